@@ -1,0 +1,1 @@
+"""Options, errors and window arithmetic: NumPy only, no I/O."""

@@ -1,0 +1,58 @@
+"""Small array idioms that keep loops out of Python."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Arrays = dict[str, Array]
+
+# Sums depend on where blocks end, so this is a constant and never follows the machine or the file.
+BLOCK_CELLS = 1 << 18
+
+
+def spans(count: int, size: int) -> Iterator[slice]:
+    return (slice(first, min(first + size, count)) for first in range(0, count, size))
+
+
+def blocks(rows: int, width: int = 1) -> Iterator[slice]:
+    """Slices small enough that a pass over rows of ``width`` cells needs little memory."""
+    return spans(rows, max(1, BLOCK_CELLS // max(1, width)))
+
+
+def offsets(counts: Array) -> Array:
+    """Where each of several stacked lengths begins, and where the last ends."""
+    return np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
+
+
+def ramps(counts: Array) -> Array:
+    """0, 1, ... up to each count, one after the other."""
+    edges = offsets(counts)
+    return np.arange(edges[-1]) - np.repeat(edges[:-1], counts)
+
+
+def owner(firsts: Array, positions: Array) -> Array:
+    """The stretch that holds each position, given where the stretches begin."""
+    return np.searchsorted(firsts, positions, side="right") - 1
+
+
+def changes(*columns: Array) -> Array:
+    """True at the first row and wherever any column differs from the row before."""
+    changed = np.zeros(len(columns[0]), bool)
+    changed[:1] = True
+    for column in columns:
+        changed[1:] |= column[1:] != column[:-1]
+    return changed
+
+
+def bisect(values: Array, low: Array, high: Array, wanted: Array | int) -> Array:
+    """``searchsorted`` within many sorted stretches ``[low, high)`` of ``values`` at once."""
+    low, high = low.copy(), high.copy()
+    while (unsettled := low < high).any():
+        middle = (low + high) // 2
+        before = values[np.minimum(middle, len(values) - 1)] < wanted
+        low = np.where(unsettled & before, middle + 1, low)
+        high = np.where(unsettled & ~before, middle, high)
+    return low

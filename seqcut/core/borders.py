@@ -1,0 +1,46 @@
+"""Where train, val and test begin and end."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from seqcut.core.arrays import Array
+from seqcut.core.errors import SeqcutError
+from seqcut.core.options import SPLITS
+from seqcut.core.report import notice
+
+
+def requested(split: Sequence[float | str]) -> tuple[str, ...]:
+    """The splits that a ``--split`` value asks for."""
+    if isinstance(split[0], str):
+        return SPLITS[: len(split) + 1]
+    return tuple(name for name, part in zip(SPLITS, split, strict=True) if part)
+
+
+def borders(sizes: Array, split: Sequence[float], unit: str = "rows") -> Array:
+    """For each size, the start of val, the start of test and the end of test: ``(sizes, 3)``."""
+    if isinstance(split[0], int):
+        _check_counts(sizes, split, unit)
+        return np.minimum(np.cumsum(split), sizes[:, None])
+    train, val, test = split
+    test_start = sizes - (test * sizes).astype(np.int64)
+    val_start = np.minimum((train * sizes).astype(np.int64), test_start) if val else test_start
+    return np.stack([val_start, test_start, sizes], axis=1)
+
+
+def _check_counts(sizes: Array, counts: Sequence[float], unit: str) -> None:
+    total, longest = sum(counts), int(sizes.max())
+    shown = ",".join(map(str, counts))
+    if total == 100 and longest > 100 and max(counts) < 100:
+        fractions = ",".join(f"{count / 100:g}" for count in counts)
+        raise SeqcutError(
+            f"--split {shown} looks like percentages, but would use only 100 of {longest:,} {unit}",
+            f"give fractions: --split {fractions}",
+        )
+    if total > longest:
+        raise SeqcutError(
+            f"--split {shown} needs {total:,} {unit}, and there are {longest:,}",
+            "lower the counts in --split, or give fractions such as 0.7,0.1,0.2",
+        )
+    if unused := int(np.maximum(sizes - total, 0).sum()):
+        notice(f"--split {shown} leaves {unused:,} {unit} unused")

@@ -1,0 +1,67 @@
+"""Refusals, and the small helpers that word them."""
+
+import difflib
+import importlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from types import ModuleType
+
+
+class SeqcutError(Exception):
+    """Base of every refusal. ``hint`` says how to go on."""
+
+    def __init__(self, message: str, hint: str = "") -> None:
+        super().__init__(message)
+        self.hint = hint
+
+
+class UsageError(SeqcutError):
+    """The options are wrong, whatever the data holds."""
+
+
+def quote(value: object, limit: int = 60) -> str:
+    text = str(value)
+    return f'"{text if len(text) <= limit else text[:limit] + "..."}"'
+
+
+def listing(values: Sequence[object], limit: int = 8) -> str:
+    more = f" and {len(values) - limit:,} more" if len(values) > limit else ""
+    return ", ".join(quote(value) for value in values[:limit]) + more
+
+
+def counted(count: int, noun: str) -> str:
+    if count == 1 or noun.endswith("series"):
+        return f"{count:,} {noun}"
+    return f"{count:,} {noun}{'es' if noun.endswith(('ch', 's')) else 's'}"
+
+
+def size_text(size: float) -> str:
+    for unit in ("B", "kB", "MB", "GB"):
+        if size < 1000:
+            return f"{size:.0f} B" if unit == "B" else f"{size:.1f} {unit}"
+        size /= 1000
+    return f"{size:,.1f} TB"
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """The start of a hint that names the nearest choice, or nothing."""
+    close = difflib.get_close_matches(word, list(choices), n=1)
+    return f"did you mean {quote(close[0])}? " if close else ""
+
+
+@contextmanager
+def refusing_os_errors(action: str, hint: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise SeqcutError(f"cannot {action}: {error.strerror or error}", hint) from error
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        hint = f'pip install ".[{extra}]" in the seqcut checkout'
+        if extra == "keras":
+            hint += ", and set KERAS_BACKEND to a backend that is installed: torch, jax or tensorflow"
+        raise SeqcutError(f"this needs {module}, which cannot be imported: {error}", hint) from error

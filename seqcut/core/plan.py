@@ -1,0 +1,110 @@
+"""Which windows an epoch holds, and in what order: a pure function of the runs, the options and the epoch."""
+
+from functools import cached_property
+
+import numpy as np
+
+from seqcut.core import order
+from seqcut.core.arrays import Array, offsets, owner
+from seqcut.core.index import Index
+from seqcut.core.options import Options
+
+
+def batch_count(windows: int, batch_size: int) -> int:
+    return -(-windows // batch_size)
+
+
+class Plan:
+    """One epoch of one split. Windows are computed by position, so any part costs only its own size."""
+
+    def __init__(self, index: Index, options: Options, split: str, epoch: int = 0) -> None:
+        self._options = options
+        self._train = split == "train"
+        self._epoch = epoch if self._train and options.reshuffle else 0
+        self._stride = options.stride if self._train else options.eval_stride
+        self._first, self._sizes = index.starts(split, options)
+
+        pinned = options.offset if self._train else 0
+        self.offset = self._drawn_offset() if pinned is None else pinned
+        largest_offset = self._stride - 1 if pinned is None else pinned
+        self._whole_lanes = (
+            self._train
+            and options.mode == "sequential"
+            and len(self._sizes) == 1
+            and self._lane_length(largest_offset) >= options.steps
+        )
+        self._fitting = self._count(self.offset)
+        self.windows = self._kept(self._fitting)
+        self.dropped = self._fitting - self.windows
+        self.batches = batch_count(self.windows, options.batch_size)
+        # A larger offset never fits more windows.
+        self.fewest_fitting = self._count(largest_offset if options.reshuffle else self.offset)
+        self.fewest_windows = self._kept(self.fewest_fitting)
+
+    def starts(self, first: int, stop: int) -> tuple[Array, Array]:
+        """For positions ``[first, stop)``: the tick where each window starts, and whether it resets a lane."""
+        positions = np.arange(first, stop)
+        batch_size = self._options.batch_size
+        if self._options.mode != "sequential":
+            return self._listed(self._shuffled(positions))[0], np.zeros(len(positions), bool)
+        batch, lane = np.divmod(positions, batch_size)
+        if self._whole_lanes:
+            lane_start = self._first[0] + self.offset + lane * self._lane_length(self.offset)
+            return lane_start + batch * self._options.steps, batch == 0
+        depth, longer_lanes = divmod(self._fitting, batch_size)
+        ticks, opens_run = self._listed(lane * depth + np.minimum(lane, longer_lanes) + batch)
+        return ticks, opens_run | (batch == 0)
+
+    def _drawn_offset(self) -> int:
+        cycle, turn = divmod(self._epoch, self._stride)
+        random = order.random_state(self._options.seed, order.Stream.OFFSETS, cycle)
+        return int(order.permutation(self._stride, random)(np.array([turn]))[0])
+
+    def _lane_length(self, offset: int) -> int:
+        # m possible starts are m + S - 1 input rows.
+        return (int(self._sizes[0]) + self._options.steps - 1 - offset) // self._options.batch_size
+
+    def _per_run(self, offset: int) -> tuple[Array, Array]:
+        """The offset that each run uses, and how many windows it then holds."""
+        shift = np.where(self._sizes < self._stride, offset % self._sizes, offset)
+        return shift, np.maximum(0, -((shift - self._sizes) // self._stride))
+
+    def _count(self, offset: int) -> int:
+        if self._whole_lanes:
+            return self._lane_length(offset) // self._options.steps * self._options.batch_size
+        return int(self._per_run(offset)[1].sum())
+
+    def _kept(self, windows: int) -> int:
+        return windows - windows % self._options.batch_size if self._train and self._options.drop_last else windows
+
+    @cached_property
+    def _listing(self) -> tuple[Array, Array]:
+        shift, counts = self._per_run(self.offset)
+        return self._first + shift, offsets(counts)
+
+    def _listed(self, ranks: Array) -> tuple[Array, Array]:
+        """The windows of these ranks in time order, and whether each is the first of its run."""
+        first, before = self._listing
+        run = owner(before, ranks)
+        within = ranks - before[run]
+        return first[run] + within * self._stride, within == 0
+
+    @cached_property
+    def _permutation(self) -> order.Permutation:
+        options = self._options
+        count = self._fitting if options.shuffle == "windows" else self._fitting // options.batch_size
+        random = order.random_state(options.seed, order.Stream.SHUFFLE, self._epoch)
+        if options.shuffle_buffer:
+            return order.buffered(count, options.shuffle_buffer, random)
+        return order.permutation(count, random)
+
+    def _shuffled(self, positions: Array) -> Array:
+        if not self._train or self._options.shuffle == "none":
+            return positions
+        if self._options.shuffle == "windows":
+            return self._permutation(positions)
+        batch_size = self._options.batch_size
+        batch, place = np.divmod(positions, batch_size)
+        full = batch < self._fitting // batch_size
+        batch[full] = self._permutation(batch[full])
+        return batch * batch_size + place

@@ -1,0 +1,68 @@
+"""The saved scaler: ``scaled = (value - center) / scale``, by column and perhaps by series."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from seqcut.core.arrays import Array
+from seqcut.core.errors import SeqcutError
+from seqcut.core.options import FLAGS
+
+
+@dataclass(frozen=True)
+class Scaler:
+    """Row 0 of ``center`` and ``scale`` serves all series; row i + 1 serves ``ids[i]``."""
+
+    kind: str
+    columns: tuple[str, ...]
+    ids: tuple[str, ...]
+    center: Array  # (1 + ids, columns)
+    scale: Array
+
+    def table(self, columns: Sequence[str], ids: Sequence[str] = ()) -> tuple[Array, Array]:
+        """Centers and scales, ``(ids, columns)``; ``(1, columns)`` where all series share them.
+
+        A column that was not fitted, such as a categorical one, passes unchanged.
+        """
+        rows = [0]
+        if self.ids and len(ids):
+            position = dict(zip(self.ids, range(1, len(self.ids) + 1), strict=True))
+            rows = [position.get(name, 0) for name in ids]
+        place = {name: i for i, name in enumerate(self.columns)}
+        picks = [place.get(name, -1) for name in columns]
+        center = np.pad(self.center[rows], ((0, 0), (0, 1)))
+        scale = np.pad(self.scale[rows], ((0, 0), (0, 1)), constant_values=1)
+        return center.take(picks, axis=1), scale.take(picks, axis=1)
+
+    def to_json(self) -> dict[str, Any]:
+        entries = [
+            {name: {"center": c, "scale": s} for name, c, s in zip(self.columns, centers, scales, strict=True)}
+            for centers, scales in zip(self.center.tolist(), self.scale.tolist(), strict=True)
+        ]
+        saved: dict[str, Any] = {"kind": self.kind, "columns": entries[0]}
+        if self.ids:
+            saved["series"] = dict(zip(self.ids, entries[1:], strict=True))
+        return saved
+
+    @classmethod
+    def from_json(cls, saved: Any, name: str) -> Self:
+        try:
+            shared, series = saved["columns"], saved.get("series", {})
+            center, scale = (
+                np.array(
+                    [[entry.get(c, shared[c])[key] for c in shared] for entry in (shared, *series.values())],
+                    np.float64,
+                )
+                for key in ("center", "scale")
+            )
+            sound = saved["kind"] in FLAGS["scaler"].choices and np.isfinite([center, scale]).all() and scale.all()
+        except (KeyError, TypeError, ValueError, AttributeError):
+            sound = False
+        if not sound:
+            raise SeqcutError(
+                f"{name} is not a scaler with a kind, and a finite center and scale for each column",
+                "use the scaler.json of a dataset that seqcut wrote",
+            )
+        return cls(saved["kind"], tuple(shared), tuple(series), center, scale)

@@ -1,0 +1,112 @@
+"""Turning what a user typed for one option into its value."""
+
+import math
+import operator
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping
+from datetime import datetime
+from typing import Any
+
+from seqcut.core.errors import UsageError, quote, suggestion
+from seqcut.core.options import FLAGS, Flag, spelled
+
+_LARGEST = 2**40
+_ALIASES = {flag.alias: name for name, flag in FLAGS.items() if flag.alias}
+_OPPOSITES = {flag.opposite: name for name, flag in FLAGS.items() if flag.opposite}
+_SPLIT_HINT = "give --split fractions (0.7,0.1,0.2), row counts (8640,2880,2880) or dates (2020-01-01)"
+
+
+def normalise(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Checked values under their own names. ``None`` means that an option was not given."""
+    values: dict[str, Any] = {}
+    for key, value in given.items():
+        name = key.replace("-", "_")
+        name = _ALIASES.get(name, name)
+        if name not in FLAGS and name not in _OPPOSITES:
+            hint = suggestion(name, FLAGS) + "seqcut split --help lists the options"
+            raise UsageError(f"there is no option {quote(key)}", hint)
+        if value is None:
+            continue
+        if name in _OPPOSITES:
+            values[_OPPOSITES[name]] = not _value(name, FLAGS[_OPPOSITES[name]], value)
+        elif name in _PARSERS:
+            values[name] = _PARSERS[name](value)
+        else:
+            values[name] = _value(name, FLAGS[name], value)
+    return values
+
+
+def _value(name: str, flag: Flag, value: Any) -> Any:
+    def refuse(expected: str) -> UsageError:
+        return UsageError(f"{spelled(name)} cannot be {quote(value)}", f"give {spelled(name)} {expected}")
+
+    if flag.kind == "bool":
+        if value not in (True, False):
+            raise refuse("as true or false")
+        return bool(value)
+    if flag.kind == "int":
+        largest = 2**63 if name == "seed" else _LARGEST
+        if isinstance(value, bool) or not hasattr(value, "__index__") or not flag.least <= value < largest:
+            raise refuse(f"a whole number, {flag.least} or more")
+        return operator.index(value)
+    if flag.kind == "choice":
+        choice = str(getattr(value, "__name__", value)).lower()
+        if choice not in flag.choices:
+            raise refuse("one of " + ", ".join(flag.choices))
+        return choice
+    if flag.kind == "text":
+        return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
+    items = tuple(str(item) for item in _items(value))
+    return items if flag.kind == "texts" else tuple(p for item in items for p in item.split(",") if p)
+
+
+def _items(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
+def _split(value: Any) -> tuple[Any, ...]:
+    """Fractions as floats, row counts as integers, or moments as ISO text."""
+    parts = [part.strip() for item in _items(value) for part in str(item).split(",")]
+    shown = f"--split {','.join(parts)}"
+    try:
+        numbers = [float(part) for part in parts]
+    except ValueError:
+        return _moments(parts, shown)
+    if not 1 <= len(numbers) <= 3 or not all(0 <= number < _LARGEST for number in numbers):
+        raise UsageError(f"{shown} is not one to three numbers of 0 or more", _SPLIT_HINT)
+    numbers += [0.0] * (3 - len(numbers))
+    if math.isclose(sum(numbers), 1, abs_tol=1e-6):
+        return tuple(numbers)
+    if sum(numbers) > 1 and all(part.isdigit() for part in parts):
+        return tuple(int(number) for number in numbers)
+    raise UsageError(f"the fractions in {shown} sum to {sum(numbers):g}, not 1", _SPLIT_HINT)
+
+
+def _moments(parts: list[str], shown: str) -> tuple[str, ...]:
+    try:
+        moments = [datetime.fromisoformat(p + "-01" * bool(re.fullmatch(r"\d{4}-\d\d", p))) for p in parts]
+        rising = moments == sorted(moments)
+    except (ValueError, TypeError):
+        raise UsageError(f"{shown} is neither numbers nor ISO timestamps", _SPLIT_HINT) from None
+    if len(moments) > 2 or not rising:
+        raise UsageError(f"{shown} is not the first moment of val and then of test", _SPLIT_HINT)
+    return tuple(moment.isoformat() for moment in moments)
+
+
+def _size(value: Any) -> int:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) *(?:([kmgt])(i?))?b?", str(value).strip().lower())
+    if not match or float(match[1]) == 0:
+        raise UsageError(f"--shard-size cannot be {quote(value)}", "give a size such as 64MB or 1GiB")
+    power = "kmgt".index(match[2]) + 1 if match[2] else 0
+    return int(float(match[1]) * (1024 if match[3] else 1000) ** power)
+
+
+def _separator(value: Any) -> str:
+    sep = {"tab": "\t", "\\t": "\t", "space": " "}.get(str(value).lower(), str(value))
+    if len(sep) != 1 or not sep.isascii() or sep in '"\r\n\0':
+        raise UsageError(f"--sep cannot be {quote(value)}", "give one ASCII character, tab or space")
+    return sep
+
+
+_PARSERS: dict[str, Callable[[Any], Any]] = {"split": _split, "shard_size": _size, "sep": _separator}
