@@ -1,0 +1,1 @@
+"""The dataset on disk: manifest, rows, shards, and publishing them whole."""

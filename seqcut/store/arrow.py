@@ -1,0 +1,52 @@
+"""Between NumPy and Arrow through buffers, since pyarrow's own conversions import pandas."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from seqcut.core.arrays import Array, offsets
+
+
+def to_arrow(array: Array) -> Any:
+    """A plain column, or a tensor column if the array has more than one axis."""
+    flat = np.ascontiguousarray(array).reshape(-1)
+    data = np.packbits(flat, bitorder="little") if flat.dtype == bool else flat
+    values = pa.Array.from_buffers(pa.from_numpy_dtype(flat.dtype), len(flat), [None, pa.py_buffer(data)])
+    if array.ndim == 1:
+        return values
+    lists = pa.FixedSizeListArray.from_arrays(values, math.prod(array.shape[1:]))
+    return pa.ExtensionArray.from_storage(pa.fixed_shape_tensor(values.type, array.shape[1:]), lists)
+
+
+def strings(texts: Iterable[str]) -> Any:
+    encoded = [text.encode() for text in texts]
+    edges = offsets(np.fromiter(map(len, encoded), np.int64)).astype(np.int32)
+    return pa.StringArray.from_buffers(len(encoded), pa.py_buffer(edges), pa.py_buffer(b"".join(encoded)))
+
+
+def whole(column: Any) -> Any:
+    if not isinstance(column, pa.ChunkedArray):
+        return column
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def to_numpy(column: Any, null: float = 0) -> Array:
+    """Numbers, booleans or tensors, with ``null`` where there is none. It may be read-only."""
+    column = whole(column)
+    if isinstance(column.type, pa.FixedShapeTensorType):
+        return to_numpy(column.storage.flatten()).reshape(len(column), *column.type.shape)
+    validity, data = column.buffers()
+    part = slice(column.offset, column.offset + len(column))
+    if pa.types.is_boolean(column.type):
+        values = _bits(data, part)
+    else:
+        kind = "f" if pa.types.is_floating(column.type) else "i"
+        values = np.frombuffer(data or b"", f"{kind}{column.type.byte_width}", part.stop)[part]
+    return np.where(_bits(validity, part), values, values.dtype.type(null)) if column.null_count else values
+
+
+def _bits(buffer: Any, part: slice) -> Array:
+    return np.unpackbits(np.frombuffer(buffer or b"", np.uint8), bitorder="little")[part].view(bool)

@@ -1,0 +1,83 @@
+"""Each file of a dataset is listed with its size and two checksums.
+
+``sha256`` is for ``verify``. ``crc32`` is several times quicker, so loaders can afford to check it.
+"""
+
+import hashlib
+from collections.abc import Callable
+from typing import Any, BinaryIO
+
+from zlib_ng.zlib_ng import crc32
+
+from seqcut.core.errors import SeqcutError, refusing_os_errors
+from seqcut.store.folder import Buffer, Folder
+
+Entry = dict[str, Any]
+DAMAGE_HINT = "copy the dataset again, or rerun seqcut split to rebuild it"
+
+
+class Sink:
+    """A write-only file that hashes what passes through while it is still in the CPU's cache."""
+
+    closed = False
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self._sha, self._crc, self._size = file, hashlib.sha256(), 0, 0
+
+    def write(self, data: Any) -> int:
+        self._sha.update(data)
+        self._crc = crc32(data, self._crc)
+        written = self._file.write(data)
+        self._size += written
+        return written
+
+    def tell(self) -> int:
+        return self._size
+
+    def entry(self) -> Entry:
+        return {"bytes": self._size, "sha256": self._sha.hexdigest(), "crc32": self._crc}
+
+
+def write_file(folder: Folder, path: str, write: Callable[[Sink], object]) -> Entry:
+    with folder.writing(path) as file:
+        sink = Sink(file)
+        write(sink)
+    return {"path": path} | sink.entry()
+
+
+def damaged(folder: Folder, path: str, how: str) -> SeqcutError:
+    return SeqcutError(f"{folder.shown(path)} {how}", DAMAGE_HINT)
+
+
+def check_size(folder: Folder, entry: Entry) -> None:
+    size = folder.size(entry["path"])
+    if size is None:
+        raise damaged(folder, entry["path"], "is missing")
+    if size != entry["bytes"]:
+        raise damaged(folder, entry["path"], f"has {size:,} bytes, and the manifest says {entry['bytes']:,}")
+
+
+def load_file(folder: Folder, entry: Entry, check: bool = True) -> Buffer:
+    with refusing_os_errors(f"read {folder.shown(entry['path'])}", DAMAGE_HINT):
+        check_size(folder, entry)
+        data = folder.mapped(entry["path"])
+    if check and crc32(data) != entry["crc32"]:
+        raise damaged(folder, entry["path"], "is damaged: its checksum is not the manifest's")
+    return data
+
+
+def check_quickly(folder: Folder, entry: Entry) -> None:
+    """The size, and the CRC too where that needs no download."""
+    if folder.remote:
+        check_size(folder, entry)
+    else:
+        load_file(folder, entry)
+
+
+def sha256(file: BinaryIO) -> tuple[int, str]:
+    """The size and hash of what is left to read."""
+    digest, size = hashlib.sha256(), 0
+    while block := file.read(1 << 20):
+        digest.update(block)
+        size += len(block)
+    return size, digest.hexdigest()

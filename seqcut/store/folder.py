@@ -1,0 +1,299 @@
+"""A place that holds a dataset: a local folder, or a prefix on any fsspec filesystem."""
+
+import mmap
+import os
+import re
+import shutil
+import tempfile
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from seqcut.core.errors import SeqcutError, quote
+from seqcut.core.report import notice
+
+LOCK = ".seqcut-lock"
+Buffer = bytes | mmap.mmap
+
+
+def is_url(location: str) -> bool:
+    return bool(re.match(r"[A-Za-z][\w+.:-]*://", location))
+
+
+def filesystem(url: str) -> tuple[Any, str]:
+    import fsspec
+
+    try:
+        return fsspec.core.url_to_fs(url, use_listings_cache=False)
+    except (ImportError, ValueError) as error:
+        hint = 'install the fsspec package for this kind of URL; for S3, pip install ".[s3]" in the checkout'
+        raise SeqcutError(f"cannot open {url}: {error}", hint) from error
+
+
+@contextmanager
+def as_os_errors() -> Iterator[None]:
+    """Each store's client has exceptions of its own for a lost connection or a missing credential."""
+    try:
+        yield
+    except (OSError, SeqcutError):
+        raise
+    except Exception as error:
+        raise OSError(str(error)) from error
+
+
+def _mapped(file: BinaryIO) -> Buffer:
+    return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if os.fstat(file.fileno()).st_size else b""
+
+
+class Folder(ABC):
+    """Paths are relative and use ``/``. Failures are ``OSError``."""
+
+    remote: bool
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    @staticmethod
+    def at(location: "str | os.PathLike[str]") -> "Folder":
+        name = os.fspath(location)
+        return RemoteFolder(name) if is_url(name) and not name.startswith("file://") else LocalFolder(name)
+
+    def shown(self, path: str) -> str:
+        return f"{self.name.rstrip('/')}/{path}"
+
+    def is_file(self, path: str) -> bool:
+        return self.size(path) is not None
+
+    def read(self, path: str) -> bytes:
+        with self.reading(path) as file:
+            return file.read()
+
+    @abstractmethod
+    def child(self, path: str) -> "Folder": ...
+
+    @abstractmethod
+    def size(self, path: str) -> int | None:
+        """None if there is no such file."""
+
+    @abstractmethod
+    def entries(self) -> list[str]: ...
+
+    @abstractmethod
+    def reading(self, path: str) -> AbstractContextManager[BinaryIO]: ...
+
+    @abstractmethod
+    def writing(self, path: str) -> AbstractContextManager[BinaryIO]:
+        """The file appears only once it is complete, so a task may safely run twice."""
+
+    @abstractmethod
+    def mapped(self, path: str) -> Buffer:
+        """The file's bytes, read-only, without holding them in memory."""
+
+    @abstractmethod
+    def move(self, path: str, to: str) -> None: ...
+
+    @abstractmethod
+    def remove_tree(self, path: str) -> None: ...
+
+    def set_aside(self, path: str, to: str) -> None:
+        """Get rid of a file in whichever way is quickest."""
+        self.move(path, to)
+
+    def make(self, path: str) -> None:  # noqa: B027
+        """Create a subfolder, where the filesystem has them."""
+
+    def free_bytes(self) -> int | None:
+        return None
+
+    @contextmanager
+    def owned(self) -> Iterator[None]:
+        """Keep other runs out, where the filesystem can."""
+        yield
+
+
+class LocalFolder(Folder):
+    remote = False
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self._root = Path(os.path.realpath(os.path.expanduser(name.removeprefix("file://"))))
+
+    def _path(self, path: str) -> Path:
+        if not Path(os.path.realpath(self._root / path)).is_relative_to(self._root):
+            raise SeqcutError(
+                f"{self.shown(path)} is a link that leaves the folder",
+                f"replace the link with a copy of what it points to, as cp -rL {quote(self.name)} COPY does",
+            )
+        return self._root / path
+
+    def child(self, path: str) -> Folder:
+        return LocalFolder(str(self._path(path)))
+
+    def size(self, path: str) -> int | None:
+        file = self._path(path)
+        return file.stat().st_size if file.is_file() else None
+
+    def entries(self) -> list[str]:
+        try:
+            return os.listdir(self._root)
+        except FileNotFoundError:
+            return []
+
+    def reading(self, path: str) -> BinaryIO:
+        return self._path(path).open("rb")
+
+    @contextmanager
+    def writing(self, path: str) -> Iterator[BinaryIO]:
+        # The folder itself is never made here: a worker that outlives a failed run must not bring it back.
+        for parent in reversed(Path(path).parents[:-1]):
+            (self._root / parent).mkdir(exist_ok=True)
+        with replacing(self._path(path)) as file:
+            yield file
+
+    def mapped(self, path: str) -> Buffer:
+        with self.reading(path) as file:
+            return _mapped(file)
+
+    def move(self, path: str, to: str) -> None:
+        source, target = self._path(path), self._path(to)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        os.replace(source, target)
+        for parent in Path(path).parents[:-1]:
+            with suppress(OSError):
+                (self._root / parent).rmdir()
+
+    def remove_tree(self, path: str) -> None:
+        with suppress(FileNotFoundError):
+            shutil.rmtree(self._path(path))
+
+    def make(self, path: str) -> None:
+        self._path(path).mkdir()
+
+    def free_bytes(self) -> int:
+        return shutil.disk_usage(next(p for p in (self._root, *self._root.parents) if p.exists())).free
+
+    @contextmanager
+    def owned(self) -> Iterator[None]:
+        made = [folder for folder in (self._root, *self._root.parents) if not folder.exists()]
+        try:
+            with self._lock():
+                try:
+                    yield
+                finally:
+                    (self._root / LOCK).unlink(missing_ok=True)
+        finally:
+            for folder in made:
+                with suppress(OSError):
+                    folder.rmdir()
+
+    def _lock(self) -> BinaryIO:
+        import fcntl
+
+        path = self._path(LOCK)
+        while True:
+            self._root.mkdir(parents=True, exist_ok=True)
+            file = path.open("ab")
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                notice(f"waiting for another run that is writing {self.name}")
+                fcntl.flock(file, fcntl.LOCK_EX)
+            # The holder removes the file as it leaves, and a lock on a removed file keeps nobody out.
+            with suppress(FileNotFoundError):
+                if os.path.samestat(os.fstat(file.fileno()), path.stat()):
+                    return file
+            file.close()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Write a local file whole or not at all."""
+    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.part")
+    try:
+        with partial.open("wb") as file:
+            yield file
+        os.replace(partial, path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+class RemoteFolder(Folder):
+    remote = True
+
+    def _locate(self, path: str) -> tuple[Any, str]:
+        fs, root = filesystem(self.name)
+        return fs, f"{root.rstrip('/')}/{path}".rstrip("/")
+
+    def child(self, path: str) -> Folder:
+        return RemoteFolder(self.shown(path))
+
+    @as_os_errors()
+    def size(self, path: str) -> int | None:
+        fs, key = self._locate(path)
+        try:
+            info = fs.info(key)
+        except FileNotFoundError:
+            return None
+        return None if info["type"] == "directory" else info["size"]
+
+    @as_os_errors()
+    def entries(self) -> list[str]:
+        fs, key = self._locate("")
+        try:
+            return [name.rpartition("/")[2] for name in fs.ls(key, detail=False) if name != key + "/"]
+        except FileNotFoundError:
+            return []
+
+    @as_os_errors()
+    def read(self, path: str) -> bytes:
+        fs, key = self._locate(path)
+        return fs.cat_file(key)
+
+    @contextmanager
+    def reading(self, path: str) -> Iterator[BinaryIO]:
+        fs, key = self._locate(path)
+        with as_os_errors(), fs.open(key, "rb") as file:
+            yield file
+
+    @contextmanager
+    def writing(self, path: str) -> Iterator[BinaryIO]:
+        fs, key = self._locate(path)
+        # Closing an fsspec file commits it even after an exception, so the upload starts from a whole file.
+        with tempfile.NamedTemporaryFile() as file:
+            yield file.file  # type: ignore[misc]
+            file.flush()
+            with as_os_errors():
+                self._make_parent(fs, key)
+                fs.put_file(file.name, key)
+
+    def mapped(self, path: str) -> Buffer:
+        with self.reading(path) as remote, tempfile.TemporaryFile() as copy:
+            shutil.copyfileobj(remote, copy, 1 << 23)
+            copy.flush()
+            return _mapped(copy)
+
+    @as_os_errors()
+    def move(self, path: str, to: str) -> None:
+        (fs, source), (_, target) = self._locate(path), self._locate(to)
+        self._make_parent(fs, target)
+        fs.cp_file(source, target)
+        fs.rm_file(source)
+
+    @as_os_errors()
+    def set_aside(self, path: str, to: str) -> None:
+        fs, key = self._locate(path)
+        fs.rm_file(key)
+
+    @as_os_errors()
+    def remove_tree(self, path: str) -> None:
+        fs, key = self._locate(path)
+        if fs.exists(key):
+            fs.rm(key, recursive=True)
+
+    @staticmethod
+    def _make_parent(fs: Any, key: str) -> None:
+        # Object stores, which are the asynchronous ones, have no folders and would create a mistyped bucket.
+        if not fs.async_impl:
+            fs.makedirs(key.rpartition("/")[0], exist_ok=True)

@@ -1,0 +1,31 @@
+"""NumPy's ``.npy`` layout, written in pieces and read without a copy."""
+
+import io
+import math
+from typing import Any
+
+import numpy as np
+from numpy.lib import format as npy_format
+
+from seqcut.core.arrays import Array
+
+
+def header(shape: tuple[int, ...], dtype: "np.dtype[Any]") -> bytes:
+    """A multiple of 64 bytes long."""
+    text = io.BytesIO()
+    fields = {"descr": dtype.str, "fortran_order": False, "shape": tuple(map(int, shape))}
+    npy_format.write_array_header_1_0(text, fields)
+    return text.getvalue()
+
+
+def raw(array: Array) -> Array:
+    return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+
+
+def view(data: Any) -> Array:
+    """A read-only array over the bytes of a ``.npy`` file. Object arrays, which need pickle, are refused."""
+    start = io.BytesIO(data[:4096])
+    npy_format.read_magic(start)
+    shape, fortran_order, dtype = npy_format.read_array_header_1_0(start)
+    flat = np.frombuffer(data, dtype, math.prod(shape), start.tell())
+    return flat.reshape(shape, order="F" if fortran_order else "C")

@@ -1,0 +1,107 @@
+"""Making a dataset appear whole or not at all.
+
+A run builds in ``.seqcut-staging`` inside the folder and writes the manifest there last. From that moment the
+new dataset is whole, and ``commit`` can be finished by any later run: it takes the old manifest away, swaps
+the files, and puts the new manifest in place. No manifest ever stands beside another dataset's files, and
+files that no manifest lists are never touched.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import PurePosixPath
+
+from seqcut.core.errors import SeqcutError, refusing_os_errors, size_text
+from seqcut.store import manifest
+from seqcut.store.folder import LOCK, Folder
+from seqcut.store.manifest import NAME, STAGING, Manifest
+
+_NEW, _OLD = f"{STAGING}/{NAME}", f"{STAGING}/old-{NAME}"
+
+
+def _names(folder: Folder) -> set[str]:
+    with refusing_os_errors(f"write {folder.name}", "give --out a folder that you can write to"):
+        return set(folder.entries())
+
+
+def existing(folder: Folder) -> Manifest | None:
+    """The dataset in the folder. A folder that holds something else is refused."""
+    names = _names(folder)
+    if NAME in names:
+        try:
+            return manifest.read(folder)
+        except SeqcutError as error:
+            hint = "seqcut cannot tell which files here are its own: remove the folder, or choose another --out"
+            raise SeqcutError(str(error), hint) from error
+    if names - {LOCK} and STAGING not in names:
+        raise SeqcutError(
+            f"{folder.name} is not empty and is not a dataset",
+            "give --out a new or empty folder; --force replaces only datasets",
+        )
+    return None
+
+
+def has_leftovers(folder: Folder) -> bool:
+    return bool({STAGING, LOCK} & _names(folder))
+
+
+@contextmanager
+def claimed(folder: Folder) -> Iterator[None]:
+    """Hold the folder for one run. What a killed run left is finished if it is whole, and cleared if not."""
+    hint = "give --out a folder that you can write to, with room for the dataset"
+    with refusing_os_errors(f"write {folder.name}", hint), folder.owned():
+        _settle(folder)
+        try:
+            yield
+        finally:
+            _settle(folder)
+
+
+def stage(folder: Folder) -> Folder:
+    """Where to build. Writing a manifest there publishes the dataset when ``claimed`` ends."""
+    folder.make(STAGING)
+    return folder.child(STAGING)
+
+
+def check_room(folder: Folder, needed: int) -> None:
+    free = folder.free_bytes()
+    if free is not None and needed > free:
+        raise SeqcutError(
+            f"the dataset needs {size_text(needed)}, and the disk of {folder.name} has {size_text(free)} free",
+            "add --no-shards, which the loader does not need; or lower --epochs, or choose another --out",
+        )
+
+
+def check_clashes(folder: Folder, paths: list[str]) -> None:
+    """Refuse to put a new file where one of the user's is."""
+    old = existing(folder)
+    own = {entry["path"] for entry in manifest.entries(old)} if old else set()
+    present = _names(folder)
+    needed = {str(part) for path in paths for part in (path, *PurePosixPath(path).parents[:-1])}
+    for path in sorted(needed - own):
+        if path.partition("/")[0] in present and folder.is_file(path):
+            raise SeqcutError(
+                f"{folder.shown(path)} is in the way, and seqcut did not write it",
+                "move that file, or choose another --out",
+            )
+
+
+def _settle(folder: Folder) -> None:
+    if folder.is_file(_NEW):
+        _commit(folder)
+    folder.remove_tree(STAGING)
+
+
+def _commit(folder: Folder) -> None:
+    """Every step can be repeated, so it does not matter where an earlier attempt stopped."""
+    new = {entry["path"] for entry in manifest.entries(manifest.read(folder, _NEW))}
+    waiting = sorted(path for path in new if folder.is_file(f"{STAGING}/{path}"))
+    arrived = new.difference(waiting)
+    if folder.is_file(NAME):
+        folder.move(NAME, _OLD)
+    if folder.is_file(_OLD):
+        for entry in manifest.entries(manifest.read(folder, _OLD)):
+            if entry["path"] not in arrived and folder.is_file(entry["path"]):
+                folder.set_aside(entry["path"], f"{STAGING}/old/{entry['path']}")
+    for path in waiting:
+        folder.move(f"{STAGING}/{path}", path)
+    folder.move(_NEW, NAME)

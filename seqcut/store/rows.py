@@ -1,0 +1,84 @@
+"""``rows/``: the scaled rows and the table of runs, one ``.npy`` file per array."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from seqcut.core.arrays import Array, Arrays
+from seqcut.core.index import Index
+from seqcut.store import npy
+from seqcut.store.files import Entry, Sink, damaged, load_file, write_file
+from seqcut.store.folder import Folder
+
+# Checking reads the whole file, which each worker would repeat. Past this size it is left to `verify`.
+_LARGEST_CHECKED = 1 << 28
+
+
+@dataclass(frozen=True)
+class Streamed:
+    """An array that is computed a block of rows at a time, as it is written."""
+
+    shape: tuple[int, ...]
+    dtype: "np.dtype[Any]"
+    blocks: Iterable[Array]
+
+    @classmethod
+    def of(cls, array: Array) -> "Streamed":
+        return cls(array.shape, array.dtype, [array])
+
+    @property
+    def item_bytes(self) -> int:
+        return int(np.prod(self.shape[1:])) * self.dtype.itemsize
+
+
+def path(name: str) -> str:
+    return f"rows/{name}.npy"
+
+
+def write(folder: Folder, name: str, array: Streamed) -> Entry:
+    def content(sink: Sink) -> None:
+        sink.write(npy.header(array.shape, array.dtype))
+        for block in array.blocks:
+            sink.write(npy.raw(block.astype(array.dtype, copy=False)))
+
+    return write_file(folder, path(name), content)
+
+
+class Rows(Mapping[str, Array]):
+    """The stored arrays by name, each mapped read-only when it is first used."""
+
+    def __init__(self, folder: Folder, files: list[Entry], check: bool = True) -> None:
+        self._folder, self._check = folder, check
+        self._entries = {f["path"][5:-4]: f for f in files if f["path"].startswith("rows/")}
+        self._mapped: Arrays = {}
+
+    def __getitem__(self, name: str) -> Array:
+        if name not in self._mapped:
+            entry = self._entries[name]
+            data = load_file(self._folder, entry, self._check and entry["bytes"] <= _LARGEST_CHECKED)
+            try:
+                self._mapped[name] = npy.view(data)
+            except ValueError as error:
+                raise damaged(self._folder, entry["path"], f"is damaged: {error}") from error
+        return self._mapped[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._entries
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._entries)
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def left_behind(self) -> bool:
+        """Whether the dataset was copied without its rows."""
+        return not any(self._folder.is_file(entry["path"]) for entry in self._entries.values())
+
+    def offsets(self, rows: slice | Array) -> Array | None:
+        return self["utc_offset"][rows] if "utc_offset" in self else None
+
+    def index(self) -> Index:
+        return Index(self["runs"], self["series"], self["timelines"])

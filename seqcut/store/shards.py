@@ -1,0 +1,41 @@
+"""Shards in either format. pyarrow is imported only for Parquet."""
+
+import struct
+import zlib
+from collections.abc import Mapping
+from zipfile import BadZipFile
+
+from seqcut.core.arrays import Array, Arrays
+from seqcut.core.gather import Picked
+from seqcut.core.options import Options
+from seqcut.store import npz
+from seqcut.store.files import Entry, damaged, load_file, write_file
+from seqcut.store.folder import Folder
+
+
+def write(folder: Folder, path: str, arrays: Mapping[str, Array | Picked], options: Options) -> Entry:
+    if options.format == "npz":
+        entry = write_file(folder, path, lambda sink: npz.write(sink, arrays, options.compress))
+    else:
+        from seqcut.store import parquet
+
+        entry = write_file(folder, path, lambda sink: parquet.write(sink, arrays, options))
+    return {"path": path, "windows": len(arrays["start"])} | entry
+
+
+def read(folder: Folder, entry: Entry, options: Options, check: bool = True) -> Arrays:
+    data = load_file(folder, entry, check)
+    try:
+        if options.format == "npz":
+            arrays = npz.read(data)
+        else:
+            from seqcut.store import parquet
+
+            arrays = parquet.read(data, options)
+        windows = len(arrays["start"])
+    except (ValueError, KeyError, OSError, BadZipFile, zlib.error, struct.error) as error:
+        raise damaged(folder, entry["path"], f"is damaged: {error}") from error
+    if windows != entry["windows"]:
+        how = f"holds {windows:,} windows, and manifest.json says {entry['windows']:,}"
+        raise damaged(folder, entry["path"], how)
+    return arrays
