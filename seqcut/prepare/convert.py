@@ -1,0 +1,235 @@
+"""Turning one piece of an input into a block of numbers. These tasks run on threads or on Dask workers."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from seqcut.core.arrays import Array, Arrays
+from seqcut.core.errors import SeqcutError, quote
+from seqcut.core.options import Options
+from seqcut.core.step import SECOND
+from seqcut.prepare import dates, numbers, records
+from seqcut.prepare.layout import Column, Layout, as_text
+from seqcut.prepare.numbers import Kind, Style
+from seqcut.prepare.records import Records
+from seqcut.prepare.roles import NUMERIC_TIME_FORMATS, Roles, date_cells, is_temporal
+from seqcut.prepare.text import Chunk
+from seqcut.store.arrow import strings, to_arrow, to_numpy
+
+ID_JOINT = "\0"  # sorts before any character, so joined ids sort as tuples do
+_WATCHED_CELLS = 64
+
+
+class Misled(Exception):
+    """A number is written in a style that the first rows did not show."""
+
+
+@dataclass
+class Block:
+    columns: Arrays  # line, values and, where they apply, time, offset, packed and series
+    words: dict[int | None, Any] = field(default_factory=dict)  # what codes stand for; None for the series
+    watched: dict[int, list[str]] = field(default_factory=dict)  # some cells of the columns left out
+    left_out: Counter[str] = field(default_factory=Counter)
+
+
+@dataclass(frozen=True)
+class _Field:
+    position: int
+    name: str
+    style: Style | None = None  # None for text
+
+
+class Converter:
+    """All that is needed to convert any piece of one input, and no more, since workers are sent a copy."""
+
+    def __init__(self, layout: Layout, roles: Roles, options: Options) -> None:
+        self._source, self._dialect, self._surveyed = layout.source.described, layout.dialect, layout.surveyed
+        self._markers, self._skip_bad = layout.markers, options.skip_bad_rows
+        self._blanks = ("", *(marker.strip() for marker in options.na))
+        self._sentinels = numbers.missing_numbers(options)
+        evidence = numbers.decimal_evidence(c.tally for c in layout.columns if c.type is None)
+        sep = layout.dialect.sep if layout.dialect else ","
+
+        def number(column: Column, name: str, integers: bool = False) -> _Field:
+            tally = column.tally
+            decimal, thousands = numbers.choose_marks(tally, evidence, sep, options)
+            return _Field(column.position, name, Style(decimal, thousands, tally.unit, integers, tally.truth))
+
+        def text(name: str) -> _Field:
+            return _Field(layout.need(name).position, name)
+
+        self.values = [
+            text(name)
+            if name in roles.coded
+            else number(layout.need(name), name, roles.integer_label and name in roles.labels)
+            for name in roles.values
+        ]
+        self._ids = list(map(text, roles.ids))
+        self._time = list(map(text, roles.time))
+        unsure = (layout.find(name) for name, why in roles.left_out.items() if why != "index")
+        self._watched = [column.position for column in unsure if column and column.type is None]
+
+        self.date_format: dates.Format | None = None
+        self.zone: str | None = None
+        self.numeric_time = False
+        time = [layout.need(name) for name in roles.time]
+        strptime = None if options.time_format in NUMERIC_TIME_FORMATS else options.time_format
+        if len(time) == 1 and is_temporal(time[0]):
+            self.zone = getattr(time[0].type, "tz", None)
+        elif len(time) == 1 and not strptime and (time[0].tally.numeric or options.time_format):
+            self._time, self.numeric_time = [number(time[0], roles.time[0])], True
+        elif time:
+            # With no format that fits, the first cell will be named as the bad one.
+            self.date_format = dates.detect(date_cells(layout, time), strptime)[0] or dates.Format("(?P<y>x^)", False)
+        styles = [f.style for f in self.values + self._time if f.style]
+        self.decimal = Counter(style.decimal for style in styles).most_common(1)[0][0] if styles else "."
+
+    @property
+    def zoned(self) -> bool:
+        return bool(self.zone or (self.date_format and self.date_format.zoned))
+
+    def __call__(self, piece: Chunk | Records) -> Block | None:
+        if isinstance(piece, Records):
+            return self._block(piece)
+        assert self._dialect
+        chunk, footer = records.tidy(piece, self._dialect)
+        if not chunk.lines:
+            return Block({}, left_out=footer)
+        block = None
+        if found := records.quick(chunk, self._dialect, self._types(), self.decimal, self._markers):
+            block = self._block(found, hopeful=True)
+        if block is None:
+            valued = [f.position for f in self.values if f.style] + [f.position for f in self._time]
+            block = self._block(records.careful(chunk, self._dialect, self._source, self._skip_bad, valued))
+        assert block
+        block.left_out += footer
+        return block
+
+    def _types(self) -> dict[int, Any]:
+        types = dict.fromkeys(self._watched, pa.string())
+        for f in self.values + self._ids + self._time:
+            plain = f.style and f.style.decimal == self.decimal and not (f.style.unit or f.style.truth)
+            types[f.position] = (pa.int64() if f.style.integers else pa.float64()) if f.style and plain else pa.string()
+        if self.date_format and self.date_format.iso_suffix == 0 and len(self._time) == 1:
+            types[self._time[0].position] = pa.timestamp("us")
+        return types
+
+    def _block(self, found: Records, hopeful: bool = False) -> Block | None:
+        """None if ``hopeful`` and some row needs a closer look."""
+        block = Block({"line": found.lines}, left_out=found.left_out)
+        faults: list[tuple[Array, str, Any, str]] = []  # rows, column, cells, what was expected
+        if self._time:
+            faults.append(self._read_time(found, block))
+        if self._ids:
+            faults += self._read_ids(found, block)
+        values = block.columns["values"] = np.empty((len(found.lines), len(self.values)))
+        for place, f in enumerate(self.values):
+            cells = found.columns[f.position]
+            if f.style:
+                values[:, place], bad = self._numbers(cells, f.style, self._sentinels)
+                faults.append((bad, f.name, cells, "integer" if f.style.integers else "number"))
+            else:
+                coded = numbers.without_missing(as_text(cells), self._blanks).dictionary_encode()
+                values[:, place] = to_numpy(coded.indices.cast(pa.float64()), np.nan)
+                block.words[place] = coded.dictionary
+
+        faults = [fault for fault in faults if fault[0].any()]
+        if hopeful and (faults or (not self._time and np.isnan(values).all(axis=1).any())):
+            return None
+        if faults:
+            self._judge(faults, found)
+            keep = ~np.logical_or.reduce([fault[0] for fault in faults])
+            found.left_out["bad_rows"] += int((~keep).sum())
+            return self._block(found.select(keep))
+        for position in self._watched:
+            cells = numbers.without_missing(found.columns[position], self._markers).drop_null()
+            picks = np.unique(np.linspace(0, len(cells) - 1, min(len(cells), _WATCHED_CELLS)).astype(np.int64))
+            block.watched[position] = cells.take(to_arrow(picks)).to_pylist()
+        return block
+
+    def _numbers(self, cells: Any, style: Style, sentinels: list[float]) -> tuple[Array, Array]:
+        bad = np.zeros(1, bool)
+        if pa.types.is_temporal(cells.type) or pa.types.is_nested(cells.type) or pa.types.is_binary(cells.type):
+            return np.full(len(cells), np.nan), np.ones(len(cells), bool)
+        if pa.types.is_string(cells.type):
+            values, bad = numbers.convert(numbers.without_missing(cells, self._markers), style)
+        else:
+            values = to_numpy(cells.cast(pa.float64(), safe=False), np.nan)
+        missing = np.isinf(values) | np.isin(values, sentinels) if sentinels else np.isinf(values)
+        return np.where(missing, np.nan, values) if missing.any() else values, np.broadcast_to(bad, len(values))
+
+    def _read_time(self, found: Records, block: Block) -> tuple[Array, str, Any, str]:
+        name = ",".join(f.name for f in self._time)
+        cells, style = found.columns[self._time[0].position], self._time[0].style
+        if style:
+            block.columns["time"] = self._numbers(cells, style, [])[0]
+            return np.isnan(block.columns["time"]), name, cells, "time"
+        if len(self._time) == 1 and not pa.types.is_string(cells.type) and pa.types.is_temporal(cells.type):
+            wall = pc.local_timestamp(cells) if self.zone else cells
+            time = block.columns["time"] = to_numpy(wall.cast(pa.timestamp("us"), safe=False))
+            if self.zone:
+                instant = to_numpy(cells.cast(pa.timestamp("us", self.zone), safe=False))
+                block.columns["offset"] = ((time - instant) // SECOND).astype(np.int32)
+            return to_numpy(cells.is_null()), name, cells, "date"
+        assert self.date_format
+        cells = _joined([as_text(found.columns[f.position]) for f in self._time], " ")
+        columns, bad = dates.parse(cells, self.date_format)
+        block.columns |= columns
+        return bad, name, cells, "date"
+
+    def _read_ids(self, found: Records, block: Block) -> list[tuple[Array, str, Any, str]]:
+        parts = [as_text(found.columns[f.position]) for f in self._ids]
+        coded = _joined(parts, ID_JOINT).dictionary_encode()
+        block.columns["series"] = to_numpy(coded.indices)
+        block.words[None] = pc.utf8_trim_whitespace(coded.dictionary)
+        blank = pc.match_substring_regex(block.words[None], r"(^|\x00)(\x00|$)")
+        if not coded.null_count and not to_numpy(blank).any():
+            return []
+        lengths = [to_numpy(pc.binary_length(pc.utf8_trim_whitespace(part))) for part in parts]
+        return [(n == 0, f.name, part, "id") for n, f, part in zip(lengths, self._ids, parts, strict=True)]
+
+    def _judge(self, faults: list[tuple[Array, str, Any, str]], found: Records) -> None:
+        """Raise for the bad cell that matters most, unless bad rows may be skipped."""
+        described = []
+        for bad, name, cells, expected in faults:
+            row = int(bad.argmax())
+            cell = (as_text(cells[row : row + 1]).to_pylist()[0] or "").strip()
+            if expected not in ("date", "id") and not self._surveyed and numbers.kind(cell) is not Kind.WORD:
+                raise Misled
+            described.append((expected not in ("date", "time"), found.lines[row], name, cell, expected))
+        for _, line, name, cell, expected in sorted(described):
+            ambiguous = numbers.kind(cell) in (Kind.POINT_OR_THOUSANDS, Kind.COMMA_OR_THOUSANDS)
+            if not self._skip_bad or (ambiguous and expected == "number"):
+                raise bad_cell(self._source.at(line), name, cell, expected)
+
+
+def _joined(parts: list[Any], joint: str) -> Any:
+    if len(parts) == 1:
+        return parts[0]
+    return pc.binary_join_element_wise(*map(pc.utf8_trim_whitespace, parts), strings([joint])[0])
+
+
+def bad_cell(where: str, column: str, cell: str, expected: str) -> SeqcutError:
+    subject, skip = (
+        f"{where}: {quote(cell)} in column {quote(column)}",
+        "add --skip-bad-rows to leave the row out",
+    )
+    kind = numbers.kind(cell)
+    if expected == "id":
+        return SeqcutError(f"{where}: the id in column {quote(column)} is blank", f"name the series, or {skip}")
+    if expected in ("date", "time"):
+        hint = f"mend the cell, or {skip}; --time-format gives the column's format, and --time none ignores it"
+        return SeqcutError(f"{subject} is not a {expected} in the column's format", hint)
+    if kind in (Kind.POINT_OR_THOUSANDS, Kind.COMMA_OR_THOUSANDS) and expected == "number":
+        mark = "." if "." in cell else ","
+        message = f"{subject} is ambiguous: {quote(mark)} could mark decimals or thousands"
+        return SeqcutError(message, f"add --decimal {mark} or --thousands {mark}")
+    if kind is not Kind.WORD:
+        message = f"{subject} is not written like the column's other {expected}s"
+        return SeqcutError(message, f"mend the cell, set --decimal and --thousands, or {skip}")
+    hint = f"add --na {quote(cell)} to treat it as missing; for a column of text, use --exclude or --categorical"
+    return SeqcutError(f"{subject} is not a number", hint)
