@@ -1,0 +1,89 @@
+"""Writes the synthetic samples: ``python sample_data/generate.py [FOLDER]``. The seeds fix every value."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+
+def weather(random: np.random.RandomState, rows: int, hours: float) -> np.ndarray:
+    """Noise of unit variance that stays alike for about ``hours``."""
+    kernel = np.exp(-np.arange(8 * hours) / hours)
+    return np.convolve(random.normal(size=rows + len(kernel) - 1), kernel / np.linalg.norm(kernel), "valid")
+
+
+def farm(rows: int = 60_695) -> pd.DataFrame:
+    """Hourly weather: yearly and daily cycles, and passing fronts that bring cloud and rain."""
+    random = np.random.RandomState(2013)
+    time = pd.date_range("2013-01-01", periods=rows, freq="h")
+    summer = -np.cos(2 * np.pi * (time.day_of_year.to_numpy() - 20) / 365.25)
+    afternoon = np.cos(2 * np.pi * (time.hour.to_numpy() - 15) / 24)
+    front = weather(random, rows, 60)
+    cloud = 1 / (1 + np.exp(front * 1.5 + weather(random, rows, 10)))
+    warmth = (5 + 1.5 * summer) * (1.15 - 0.7 * cloud) * afternoon
+    rain = np.maximum(cloud - 0.8, 0) * 14 * random.gamma(0.7, size=rows) * (weather(random, rows, 3) > 0)
+    humidity = 63 - 6 * summer - 2.8 * warmth + 24 * cloud + 5 * weather(random, rows, 12)
+    columns = {
+        "temperature": 11 + 9.5 * summer + warmth + 3 * weather(random, rows, 90),
+        "humidity": np.clip(humidity + 4 * np.sqrt(rain), 15, 100),
+        "precipitation": rain,
+        "pressure": 1014 + (7.5 - 2 * summer) * front + 0.5 * np.cos(4 * np.pi * (time.hour.to_numpy() - 10) / 24),
+    }
+    return pd.DataFrame({"time": time} | {name: values.round(1) + 0.0 for name, values in columns.items()})
+
+
+def stores(days: int = 365) -> pd.DataFrame:
+    """Daily sales of six stores of very different sizes. The last week has planned promotions and no sales yet."""
+    random = np.random.RandomState(5)
+    date = pd.date_range("2023-01-01", periods=days + 7)
+    frames = []
+    for number, area in enumerate([40, 90, 250, 800, 2400, 9000], 1):
+        promotion = (random.uniform(size=len(date)) < 0.15).astype(int)
+        level = area * (1 + 0.3 * (date.day_of_week >= 5)) * (1 + 0.5 * promotion)
+        sales = pd.array(random.poisson(level), "Int64")
+        sales[days:] = pd.NA
+        region = ["north", "south", "west"][number % 3]
+        frame = {
+            "date": date,
+            "store": f"{number:03}",
+            "region": region,
+            "area": area,
+            "promotion": promotion,
+        }
+        frames.append(pd.DataFrame(frame | {"sales": sales}))
+    return pd.concat(frames).sort_values("date", kind="stable")
+
+
+def scenes(count: int = 120, steps: int = 12) -> pd.DataFrame:
+    """Two to six people in a scene, who gather or scatter."""
+    random = np.random.RandomState(7)
+    frames = []
+    for scene in range(count):
+        activity, people = random.choice(["gather", "scatter"]), random.randint(2, 7)
+        spread = np.linspace(1, 0.3 if activity == "gather" else 1.7, steps)[:, None]
+        paths = random.normal(size=(people, 1, 2)) * spread + random.normal(0, 0.03, size=(people, steps, 2))
+        person, time = np.indices((people, steps)).reshape(2, -1)
+        east, north = paths.reshape(-1, 2).round(2).T + 0.0
+        frame = {"scene": f"s{scene:03}", "person": person, "time": time, "east": east, "north": north}
+        frames.append(pd.DataFrame(frame | {"activity": activity}))
+    return pd.concat(frames)
+
+
+def plots(rows: int = 100) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Rain, sun and fertiliser of some plots of land, and their yields."""
+    random = np.random.RandomState(11)
+    inputs = random.uniform([300, 1200, 0], [900, 2000, 150], size=(rows, 3)).round(1)
+    yields = inputs @ [0.004, 0.001, 0.02] + random.normal(0, 0.1, rows)
+    return pd.DataFrame(inputs), pd.DataFrame(yields.round(2))
+
+
+def main(folder: Path) -> None:
+    for name, frame in {"farm": farm(), "stores": stores(), "scenes": scenes()}.items():
+        frame.to_csv(folder / f"{name}.csv", index=False)
+    for name, frame in zip(("plots", "yields"), plots(), strict=True):
+        frame.to_csv(folder / f"{name}.csv", index=False, header=False)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parent)

@@ -1,0 +1,10 @@
+"""Cut time series into training windows, and load them.
+
+The names in ``__all__`` are the public API. Submodules are private.
+"""
+
+from seqcut.api import Dataset, decoder_input, open, split
+from seqcut.core.errors import SeqcutError
+from seqcut.core.version import __version__
+
+__all__ = ["Dataset", "SeqcutError", "__version__", "decoder_input", "open", "split"]

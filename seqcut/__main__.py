@@ -1,0 +1,3 @@
+from seqcut.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Thin conversions of batches for each training framework."""

@@ -1,0 +1,35 @@
+"""Choosing arrays from a batch."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from seqcut.core.errors import SeqcutError, listing, quote
+from seqcut.load.opened import Opened
+
+Keys = Sequence[str] | Mapping[str, str] | str | None
+
+
+def check(opened: Opened, *choices: Keys) -> None:
+    arrays = list(opened.manifest["arrays"])
+    for keys in filter(None, choices):
+        for key in [keys] if isinstance(keys, str) else keys.values() if isinstance(keys, Mapping) else keys:
+            if key not in arrays:
+                raise SeqcutError(f"the dataset has no array {quote(key)}", f"its arrays are {listing(arrays, 12)}")
+
+
+def chosen(batch: Mapping[str, Any], keys: Keys) -> Any:
+    """One array, a tuple, or a dict under the caller's names, as ``keys`` is; the whole batch for None."""
+    if keys is None or isinstance(keys, str):
+        return batch if keys is None else batch[keys]
+    if isinstance(keys, Mapping):
+        return {name: batch[key] for name, key in keys.items()}
+    return tuple(batch[key] for key in keys)
+
+
+def pair(batch: Mapping[str, Any], inputs: Keys, target: Keys) -> tuple[Any, ...]:
+    return (chosen(batch, inputs),) if target is None else (chosen(batch, inputs), chosen(batch, target))
+
+
+def available_target(opened: Opened, target: Keys) -> Keys:
+    """The default target is dropped where there is no ``y``, as in new data that has no labels."""
+    return None if target == "y" and "y" not in opened.manifest["arrays"] else target

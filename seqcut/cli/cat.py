@@ -1,0 +1,21 @@
+from typing import Annotated
+
+import typer
+
+from seqcut.cli import console, flags
+
+EXAMPLES = ("seqcut cat farm.seqcut --split test --unscaled | head -1",)
+
+
+def command(
+    dataset: flags.DatasetPath,
+    split: flags.SplitName = "train",
+    epoch: Annotated[int, typer.Option(metavar="N", help="The training epoch.")] = 0,
+    to: Annotated[str, typer.Option(metavar="NAME", help="jsonl, csv or arrow (an IPC stream).")] = "jsonl",
+    unscaled: Annotated[bool, typer.Option("--unscaled", help="In original units.")] = False,
+) -> None:
+    """Stream a split's windows to stdout."""
+    from seqcut.jobs.cat import cat
+
+    with console.reporting(quiet=True):
+        console.write(cat(dataset, split, epoch, to, unscaled))

@@ -1,0 +1,73 @@
+"""Giving a command the options that ``seqcut.core.options`` declares."""
+
+import inspect
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any
+
+import typer
+
+from seqcut.core import options
+from seqcut.core.options import FLAGS, Flag, spelled
+
+Command = Callable[..., None]
+
+_GROUPS = (
+    options.WINDOWS, options.BORDERS, options.COLUMNS, options.SCALING, options.SERIES, options.CLEANING,
+    options.READING, options.OUTPUT,
+)  # fmt: skip
+_TYPES = {"int": int, "bool": bool, "text": str, "choice": str, "columns": list[str], "texts": list[str]}
+
+DatasetPath = Annotated[str, typer.Argument(metavar="DIR", help="A dataset: folder or URL.", show_default=False)]
+InputPaths = Annotated[
+    list[str],
+    typer.Argument(metavar="INPUT", help="CSV or Parquet files or URLs; - is stdin.", show_default=False),
+]
+AsJson = Annotated[bool, typer.Option("--json", metavar=" ", help="Print JSON.")]
+ManifestAsJson = Annotated[
+    bool, typer.Option("--json", metavar=" ", help="Print the manifest, not the path.", rich_help_panel=options.OUTPUT)
+]
+Quiet = Annotated[
+    bool,
+    typer.Option("--quiet", "-q", metavar=" ", help="Hide progress and the summary.", rich_help_panel=options.OUTPUT),
+]
+SplitName = Annotated[str, typer.Option("--split", metavar="NAME", help="train, val or test.")]
+TimeMajor = Annotated[
+    bool | None,
+    typer.Option("--time-major/--batch-major", help="Whether predictions are (H, n, T).", show_default=False),
+]
+
+
+def in_group(group: str) -> list[str]:
+    return [name for name, flag in FLAGS.items() if flag.group == group]
+
+
+def _parameter(name: str, flag: Flag) -> inspect.Parameter:
+    spellings = [spelled(name) + (f"/{spelled(flag.opposite)}" if flag.opposite else "")]
+    spellings += [f"--{flag.alias}"] * bool(flag.alias) + ["-o"] * (name == "out")
+    choices = [f"{c} (default)" if c == getattr(options.Options, name, None) else c for c in flag.choices]
+    option = typer.Option(
+        *spellings,
+        help=f"{flag.help} One of: {', '.join(choices)}." if choices else flag.help,
+        metavar=flag.metavar or " ",
+        rich_help_panel=flag.group,
+        show_default=False,
+        autocompletion=(lambda: list(flag.choices)) if choices else None,
+    )
+    # None is "not given", which lets a config file or a preset speak.
+    annotation: Any = Annotated[_TYPES[flag.kind] | None, option]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+
+def taking(names: Iterable[str]) -> Callable[[Command], Command]:
+    """The command receives these options in its ``**given``."""
+
+    def decorate(command: Command) -> Command:
+        own = list(inspect.signature(command).parameters.values())[:-1]
+        ordered = sorted(names, key=lambda name: _GROUPS.index(FLAGS[name].group))
+        declared = [_parameter(name, FLAGS[name]) for name in ordered]
+        parameters = sorted(declared + own, key=lambda parameter: parameter.kind)
+        command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return command
+
+    return decorate

@@ -1,0 +1,77 @@
+import math
+import shutil
+import sys
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any
+
+import typer
+
+from seqcut.cli import console, flags, summary
+from seqcut.core.errors import counted
+from seqcut.core.options import COLUMNS, READING
+
+EXAMPLES = ("seqcut inspect farm.csv", "seqcut inspect farm.seqcut --plot farm.png")
+_OPTIONS = "id group label_column freq resample tz duplicates"
+_BARS = "▁▂▃▄▅▆▇█"
+_LISTED_COLUMNS = 40
+
+
+@flags.taking([*flags.in_group(COLUMNS), *flags.in_group(READING), *_OPTIONS.split()])
+def command(
+    path: Annotated[str, typer.Argument(metavar="DIR|CSV", help="A dataset, or an input file.", show_default=False)],
+    *,
+    plot: Annotated[str | None, typer.Option(metavar="FILE.png", help="Draw the splits, gaps and windows.")] = None,
+    as_json: flags.AsJson = False,
+    **given: Any,
+) -> None:
+    """Show what a dataset holds, or how a file would be read."""
+    from seqcut.jobs.inspect import inspect
+
+    with console.reporting():
+        found = inspect(path, given, plot, bins=max(10, min(shutil.get_terminal_size().columns, 120) - 40))
+    if as_json:
+        return console.result_json(found.report)
+    if "splits" in found.report:
+        parts = [summary.summary(path, found.report, sys.stdout), _chart(found.profiles)]
+    else:
+        parts = [
+            *_reading(found.report),
+            _chart(found.profiles),
+            f"try: {console.plain(found.report['command'])}",
+        ]
+    return console.result("\n\n".join(filter(None, parts)))
+
+
+def _reading(report: dict[str, Any]) -> list[str]:
+    read_as = report["format"]
+    if report["encoding"]:
+        sep = {None: "one column", "\t": "tabs", " ": "spaces"}.get(report["sep"], f'separator "{report["sep"]}"')
+        header = "a header" if report["header"] else "no header"
+        read_as = f'{report["encoding"]} text, {sep}, decimal "{report["decimal"]}", {header}'
+    facts = [["read as", read_as], ["rows", f"{report['rows']:,} in {counted(report['series'], 'series')}"]]
+    if report["time"] == "none":
+        facts += [["time", "no time column: row order is time"]]
+    else:
+        widest = f", the widest {report['widest_gap']}" if report["gaps"] else ""
+        facts += [["time", f"{report['first']} to {report['last']}"], ["step", report["step"]]]
+        facts += [["gaps", f"{report['gaps']:,}{widest}"], ["duplicates", f"{report['duplicates']:,}"]]
+    facts += [["missing cells", f"{report['missing_cells']:,}"]]
+    if report["cleaning"]:
+        facts += [["cleaning", summary.changes(report["cleaning"])]]
+    columns = [[c["name"], c["role"], f"{c['missing']:,}"] for c in report["columns"][:_LISTED_COLUMNS]]
+    if (more := len(report["columns"]) - _LISTED_COLUMNS) > 0:
+        columns.append([f"and {more:,} more", "", ""])
+    return [
+        console.table(facts, sys.stdout, header=False),
+        console.table([["column", "read as", "missing"], *columns], sys.stdout, right=[2]),
+    ]
+
+
+def _chart(profiles: Mapping[str, Iterable[float]]) -> str:
+    rows = []
+    for name, means in profiles.items():
+        if known := [mean for mean in means if math.isfinite(mean)]:
+            low, high = min(known), max(known)
+            bars = (_BARS[round((m - low) / (high - low or 1) * 7)] if math.isfinite(m) else " " for m in means)
+            rows.append([name[:16], "".join(bars), f"{low:.4g} to {high:.4g}"])
+    return console.table([["first series", "from start to end", "bin means"], *rows], sys.stdout) if rows else ""

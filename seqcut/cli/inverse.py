@@ -1,0 +1,23 @@
+from typing import Annotated
+
+import typer
+
+from seqcut.cli import console, flags
+
+EXAMPLES = ("seqcut inverse farm.seqcut predictions.npy > forecast.csv",)
+
+
+def command(
+    dataset: flags.DatasetPath,
+    predictions: Annotated[
+        str,
+        typer.Argument(metavar="PRED.npy", help="(n, H, T), in the order of ds.arrays(split).", show_default=False),
+    ],
+    split: flags.SplitName = "test",
+    time_major: flags.TimeMajor = None,
+) -> None:
+    """Print predictions as CSV, with timestamps and in original units."""
+    from seqcut.jobs.inverse import inverse
+
+    with console.reporting(quiet=True):
+        console.write(inverse(dataset, predictions, split, time_major))

@@ -1,0 +1,76 @@
+"""The ``seqcut`` program: its commands, and how each way of failing ends."""
+
+import signal
+import sys
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import typer
+
+from seqcut.cli import apply, baseline, cat, console, inspect, inverse, split, verify
+from seqcut.core.errors import SeqcutError, UsageError
+from seqcut.core.version import __version__
+
+_COMMANDS = (split, inspect, verify, cat, apply, inverse, baseline)
+
+
+def _examples(lines: Sequence[str]) -> str:
+    return "\n\n".join(["Examples:", *(f"$ {line}" for line in lines)])
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        console.result(f"seqcut {__version__}")
+        raise typer.Exit
+
+
+app = typer.Typer(
+    epilog=_examples([inspect.EXAMPLES[0], split.EXAMPLES[0]]),
+    context_settings={"help_option_names": ["--help", "-h"]},
+    pretty_exceptions_enable=False,
+)
+for _module in _COMMANDS:
+    app.command(_module.__name__.rpartition(".")[2], epilog=_examples(_module.EXAMPLES))(_module.command)
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Cut a time series into training windows that do not leak, cross gaps or go missing."""
+
+
+def run(arguments: Sequence[str]) -> int:
+    """The exit status: 0 for success, 1 for bad data or a failed check, 2 for bad usage, 130 after Ctrl-C."""
+    try:
+        return app(list(arguments) or ["--help"], prog_name="seqcut", standalone_mode=False) or 0
+    except SeqcutError as error:
+        return _fail(error, error.hint, 2 if isinstance(error, UsageError) else 1)
+    except typer.TyperException as error:
+        context: Any = getattr(error, "ctx", None)
+        return _fail(error.format_message(), f"see {context.command_path if context else 'seqcut'} --help", 2)
+    except MemoryError:
+        return _fail("there is not enough memory", "lower --jobs, --batch-size or --shard-size", 1)
+    except OSError as error:
+        return _fail(error, "check the paths, and your access to them", 1)
+    except (KeyboardInterrupt, typer.Abort):
+        return 130
+    except SystemExit as exit:
+        # typer and rich exit with 1 when --help meets a closed pipe.
+        if isinstance(exit.__context__, BrokenPipeError):
+            return 0
+        raise
+
+
+def _fail(message: object, hint: str, status: int) -> int:
+    console.labelled("error", message)
+    console.labelled("hint", hint)
+    return status
+
+
+def main() -> None:
+    # CI systems cancel a job with SIGTERM, which would otherwise skip the cleaning up.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,97 @@
+"""A manifest for people to read."""
+
+import sys
+from typing import TYPE_CHECKING, Any, TextIO
+
+from seqcut.cli import console
+from seqcut.core.errors import counted, size_text
+
+if TYPE_CHECKING:
+    from seqcut.jobs.build import Built
+
+
+def _names(names: list[str]) -> str:
+    return ", ".join(names[:10]) + (f" and {len(names) - 10:,} more" if len(names) > 10 else "")
+
+
+def _shape(name: str, manifest: dict[str, Any]) -> str:
+    options, array = manifest["options"], manifest["arrays"][name]
+    axes = [options["batch_size"], *array["shape"]]
+    if options["group"] and (name != "y" or options["predict"]):
+        axes[0] = "members"
+        if options["mode"] != "rows" and name != "static":
+            axes[:2] = axes[1], axes[0]
+    return f"({', '.join(map(str, axes))}{',' * (len(axes) == 1)})"
+
+
+def _arrays(manifest: dict[str, Any]) -> list[list[str]]:
+    columns = manifest["columns"]
+    holds = {
+        "x": "features",
+        "y": "targets" if columns["targets"] else "labels",
+        "x_mark": "marks",
+        "y_mark": "marks",
+    }
+    holds["static"] = "static"
+    return [[n, _shape(n, manifest), _names(columns[role])] for n, role in holds.items() if n in manifest["arrays"]]
+
+
+def _splits(manifest: dict[str, Any]) -> list[list[str]]:
+    splits = manifest["splits"]
+    counts = {
+        "rows": [about["rows"] for about in splits.values()],
+        **{key: [about["epochs"][0][key] for about in splits.values()] for key in ("windows", "batches", "dropped")},
+        "lost to gaps": [about["lost_windows"]["gap"] for about in splits.values()],
+        "lost to missing": [about["lost_windows"]["missing"] for about in splits.values()],
+    }
+    columns = [["split", *splits]]
+    columns += [[title, *(f"{n:,}" for n in numbers)] for title, numbers in counts.items() if any(numbers)]
+    columns += [
+        [title, *(about[key] for about in splits.values())] for title, key in (("from", "first"), ("to", "last"))
+    ]
+    return [list(row) for row in zip(*columns, strict=True)]
+
+
+def changes(cleaning: dict[str, int]) -> str:
+    return ", ".join(f"{reason.replace('_', ' ')} {count:,}" for reason, count in cleaning.items())
+
+
+def summary(name: str, manifest: dict[str, Any], stream: TextIO) -> str:
+    from seqcut.core.step import Step
+    from seqcut.store.manifest import entries
+
+    options = manifest["options"]
+    if manifest.get("dry_run"):
+        size = f"would take {'at most' if options['compress'] else 'about'} {size_text(manifest['estimated_bytes'])}"
+    else:
+        size = size_text(sum(entry["bytes"] for entry in entries(manifest)))
+    written = (
+        f"{counted(options['epochs'], 'epoch')} of {options['format']} shards" if options["shards"] else "no shards"
+    )
+    timed = manifest["time"]["kind"] != "none"
+    facts = [f"{options['mode']} mode", f"{options['scaler']} scaler"]
+    facts += [f"step {Step(**manifest['time']['step'])}" if timed else "no time column: row order is time"]
+    facts += [counted(len(manifest["ids"]), "series")] * bool(manifest["ids"])
+    facts += [counted(len(manifest["classes"] or ()), "class")] * bool(manifest["classes"])
+    splits = _splits(manifest)
+    parts = [
+        f"{console.styled(console.plain(name), stream)}: {size}, {written}\n{', '.join(facts)}",
+        console.table([["array", "batch", "columns"], *_arrays(manifest)], stream),
+        console.table(splits, stream, right=range(1, len(splits[0]) - 2)),
+    ]
+    if manifest["cleaning"]:
+        parts.append("cleaning: " + changes(manifest["cleaning"]))
+    return "\n\n".join(parts)
+
+
+def show(built: "Built", as_json: bool, quiet: bool) -> None:
+    """The end of ``split`` and ``apply``. A dry run's result is its summary."""
+    name, manifest, dry = built.folder.name, built.manifest, built.manifest.get("dry_run")
+    if built.up_to_date:
+        console.labelled("notice", f"{name} is up to date")
+    elif not quiet and not dry:
+        console.say(summary(name, manifest, sys.stderr) + "\n")
+    if as_json:
+        console.result_json(manifest)
+    else:
+        console.result(summary(name or "dry run", manifest, sys.stdout) if dry else name)

@@ -1,0 +1,32 @@
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from seqcut.cli import console, flags
+from seqcut.core.errors import SeqcutError, counted, size_text
+
+EXAMPLES = ("seqcut verify farm.seqcut --deep",)
+
+
+def command(
+    dataset: flags.DatasetPath,
+    deep: Annotated[bool, typer.Option("--deep", help="Recut every window, and prove the splits apart.")] = False,
+    as_json: flags.AsJson = False,
+) -> None:
+    """Check a dataset's sizes, hashes, shapes and counts."""
+    from seqcut.jobs.verify import verify
+
+    with console.reporting():
+        verdict = verify(dataset, deep)
+    if as_json:
+        console.result_json({"ok": not verdict.problems} | asdict(verdict))
+    if verdict.problems:
+        for problem in verdict.problems[:-1]:
+            console.labelled("error", problem["message"])
+        raise SeqcutError(verdict.problems[-1]["message"], verdict.hint)
+    if not as_json:
+        recut = f"; {counted(verdict.recut_windows, 'window')} recut, no forecast row in two splits" * deep
+        console.result(
+            f"{console.plain(dataset)}: ok, {counted(verdict.files, 'file')}, {size_text(verdict.bytes)}{recut}"
+        )

@@ -1,0 +1,1 @@
+"""What each command does, and running its tasks on threads or Dask."""

@@ -1,0 +1,48 @@
+"""``inspect``: what a dataset holds, or how a file would be read."""
+
+import os
+import tempfile
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+
+from seqcut.core.arrays import Array
+from seqcut.core.errors import UsageError
+from seqcut.core.options import spelled
+from seqcut.core.values import normalise
+from seqcut.jobs import profile
+from seqcut.jobs.plot import draw
+from seqcut.jobs.split import split
+from seqcut.load.opened import Opened
+from seqcut.prepare.sources import open_source
+from seqcut.store.folder import Folder, is_url
+from seqcut.store.manifest import NAME
+
+
+@dataclass(frozen=True)
+class Inspection:
+    report: dict[str, Any]  # the manifest, or how the file is read
+    profiles: dict[str, Array]  # the first series of some columns, in a few bins
+
+
+def inspect(location: str, given: Mapping[str, Any], plot: str | None, bins: int) -> Inspection:
+    values = normalise(given)
+    if Folder.at(location).is_file(NAME) if is_url(location) else os.path.isdir(location):
+        if values:
+            raise UsageError(f"{spelled(next(iter(values)))} says how to read a file, and this is a dataset", "drop it")
+        opened = Opened.at(location)
+        if plot:
+            draw(opened, plot)
+        return Inspection(opened.manifest, profile.of_dataset(opened, bins))
+
+    from seqcut.jobs.examine import examine
+
+    with ExitStack() as stack:
+        source = open_source(location, stack)
+        report, suggested, profiles = examine(source, values, bins)
+        if plot:
+            out = stack.enter_context(tempfile.TemporaryDirectory())
+            built = split(source.location, suggested | {"out": out, "shards": False})
+            draw(Opened(built.folder, built.manifest), plot)
+    return Inspection(report, profiles)

@@ -1,0 +1,166 @@
+"""Dividing a prepared dataset into files, and writing them."""
+
+import json
+import math
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, partial
+from typing import Any
+
+import numpy as np
+
+from seqcut.core.arrays import spans
+from seqcut.core.errors import SeqcutError, size_text
+from seqcut.core.gather import Cutter, Picked, per_sample
+from seqcut.core.options import Options
+from seqcut.core.plan import Plan
+from seqcut.core.report import progress
+from seqcut.core.tasks import Run
+from seqcut.prepare.pipeline import Prepared
+from seqcut.store import rows, shards
+from seqcut.store.files import Entry, write_file
+from seqcut.store.folder import Folder
+from seqcut.store.manifest import SCALER, shard_path
+
+MAX_BATCH_BYTES = 2 << 30
+_HEADER_BYTES = 1000  # of one array in a shard, generously
+_BEST_COMPRESSION = 20
+
+
+@dataclass(frozen=True, eq=False)
+class _Stored:
+    """The rows as a worker finds them. Equal content is equal, so a worker opens it once for all its tasks."""
+
+    folder: Folder
+    files: list[Entry]
+    options: Options
+
+    def __hash__(self) -> int:
+        return hash((self.options, *(entry["sha256"] for entry in self.files)))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Stored) and (self.files, self.options) == (other.files, other.options)
+
+
+_opening = threading.Lock()
+
+
+@lru_cache(maxsize=1)
+def _rows(stored: _Stored) -> rows.Rows:
+    return rows.Rows(stored.folder, stored.files, check=False)
+
+
+@lru_cache(maxsize=2)
+def _cutter(stored: _Stored, split: str, epoch: int) -> Cutter:
+    index = _rows(stored).index()
+    cutter = Cutter(_rows(stored), index, stored.options, Plan(index, stored.options, split, epoch))
+    cutter.pick(0, 1)  # Draws the order and maps the last files while the lock is held.
+    return cutter
+
+
+def _write_shard(stored: _Stored, split: str, epoch: int, windows: slice, path: str) -> Entry:
+    with _opening:
+        cutter = _cutter(stored, split, epoch)
+    return shards.write(stored.folder, path, cutter.pick(windows.start, windows.stop), stored.options)
+
+
+class Writer:
+    def __init__(self, prepared: Prepared) -> None:
+        self._prepared, self._options = prepared, prepared.options
+        options, index = prepared.options, prepared.index
+        self._first = {split: Plan(index, options, split) for split in prepared.splits}
+
+        # Cutting from rows that take no memory shows the arrays before anything is written.
+        stand_ins = {name: np.broadcast_to(np.zeros((), a.dtype), a.shape) for name, a in prepared.rows.items()}
+        plan = next(iter(self._first.values()))
+        sampled = min(plan.windows, 1000)
+        picked = Cutter(stand_ins, index, options, plan).pick(0, sampled)
+        items = {name: array.source if isinstance(array, Picked) else array for name, array in picked.items()}
+        self.arrays = {name: {"dtype": a.dtype.name, "shape": list(a.shape[1:])} for name, a in items.items()}
+        sizes = {name: a.itemsize * math.prod(a.shape[1:]) for name, a in items.items()}
+        shared = sum(size for name, size in sizes.items() if per_sample(name, options))
+        member = sum(sizes.values()) - shared
+        self._window_bytes = shared + member * len(picked["x"]) / sampled
+        largest = (shared + member) * int(np.bincount(index.series[:, 1]).max())
+
+        batch = largest * min(options.batch_size, max(plan.windows for plan in self._first.values()))
+        if batch > MAX_BATCH_BYTES:
+            raise SeqcutError(
+                f"one batch would take {size_text(batch)}, over the limit of {size_text(MAX_BATCH_BYTES)}",
+                "lower --batch-size, --steps or --predict, or choose fewer --features",
+            )
+        # Parquet spends a few bytes on each row of each column.
+        largest += 32 * len(items) * (options.format == "parquet") + largest // 200 * (options.format == "parquet")
+        room = options.shard_size - _HEADER_BYTES * len(items)
+        self._shard_windows = max(1, room // (largest * options.batch_size)) * options.batch_size
+
+    def _epoch_count(self, split: str) -> int:
+        return self._options.epochs if split == "train" else 1
+
+    @cached_property
+    def _splits(self) -> dict[str, Any]:
+        splits = {}
+        for split, about in self._prepared.splits.items():
+            plans = (Plan(self._prepared.index, self._options, split, e) for e in range(self._epoch_count(split)))
+            epochs = [
+                {
+                    "offset": p.offset,
+                    "windows": p.windows,
+                    "batches": p.batches,
+                    "dropped": p.dropped,
+                    "shards": [],
+                }
+                for p in plans
+            ]
+            splits[split] = about | {"fewest_windows": self._first[split].fewest_windows, "epochs": epochs}
+        return splits
+
+    def _shards(self) -> Iterator[tuple[str, int, slice, str]]:
+        for split, about in self._splits.items() if self._options.shards else ():
+            for epoch, counts in enumerate(about["epochs"]):
+                for number, windows in enumerate(spans(counts["windows"], self._shard_windows)):
+                    yield split, epoch, windows, shard_path(split, epoch, number, self._options.format)
+
+    def _bytes(self) -> tuple[int, int]:
+        """Of the rows, and of the shards before any compression."""
+        windows = sum(plan.windows * self._epoch_count(split) for split, plan in self._first.items())
+        stored = sum(array.shape[0] * array.item_bytes for array in self._prepared.rows.values())
+        return stored, int(windows * self._window_bytes * self._options.shards)
+
+    def least_bytes(self) -> int:
+        stored, cut = self._bytes()
+        return stored + cut // (_BEST_COMPRESSION if self._options.compress else 1)
+
+    def paths(self) -> list[str]:
+        return [SCALER, *map(rows.path, self._prepared.rows), *(shard[-1] for shard in self._shards())]
+
+    def describe(self) -> dict[str, Any]:
+        return {"files": [], "splits": self._splits, "dry_run": True, "estimated_bytes": sum(self._bytes())}
+
+    def write(self, folder: Folder, local: Run, run: Run) -> dict[str, Any]:
+        """The manifest's ``files`` and ``splits``. The table is let go once the rows are stored."""
+        prepared = self._prepared
+        done, total = 0, sum(self._bytes())
+
+        def write_scaler() -> Entry:
+            # Indenting would switch off the JSON encoder's C code, which thousands of series need.
+            text = json.dumps(prepared.scaler.to_json(), indent=None if prepared.scaler.ids else 1, allow_nan=False)
+            return write_file(folder, SCALER, lambda sink: sink.write(text.encode() + b"\n"))
+
+        files = []
+        for entry in local([write_scaler, *(partial(rows.write, folder, *item) for item in prepared.rows.items())]):
+            files.append(entry)
+            progress("writing", done := done + entry["bytes"], total)
+        prepared.rows.clear()
+
+        stored, planned = _Stored(folder, files, self._options), list(self._shards())
+        try:
+            entries = run(partial(_write_shard, stored, *shard) for shard in planned)
+            for (split, epoch, _, _), entry in zip(planned, entries, strict=True):
+                self._splits[split]["epochs"][epoch]["shards"].append(entry)
+                progress("writing", done := done + int(entry["windows"] * self._window_bytes), total)
+        finally:
+            _cutter.cache_clear()
+            _rows.cache_clear()
+        return {"files": files, "splits": self._splits}

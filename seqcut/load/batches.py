@@ -1,0 +1,114 @@
+"""An epoch as batches for one rank, or as single windows."""
+
+import operator
+from collections.abc import Iterator
+
+import numpy as np
+
+from seqcut.core.arrays import Arrays
+from seqcut.core.errors import SeqcutError, counted
+from seqcut.core.gather import has_steps, per_sample
+from seqcut.core.options import Options
+from seqcut.core.plan import batch_count
+from seqcut.load.opened import Opened
+
+
+def _time_major(batch: Arrays, options: Options) -> Arrays:
+    return {n: np.ascontiguousarray(a.swapaxes(0, 1)) if has_steps(n, options) else a for n, a in batch.items()}
+
+
+class Batches:
+    """``even`` gives every training epoch the smallest batch count of any offset, for trainers that cache it."""
+
+    def __init__(
+        self,
+        opened: Opened,
+        split: str,
+        epoch: int = 0,
+        rank: int = 0,
+        world_size: int = 1,
+        start_batch: int = 0,
+        batch_size: int | None = None,
+        time_major: bool = False,
+        even: bool = False,
+    ) -> None:
+        options = self._options = opened.options
+        size = self._size = options.batch_size if batch_size is None else operator.index(batch_size)
+        _check_sharing(options, size, rank, world_size)
+        self._epoch = opened.epoch(split, epoch)
+        self._time_major = time_major or bool(options.group)
+        train = split == "train"
+        windows = opened.split(split)["fewest_windows"] if even and train else self._epoch.windows
+        if train and options.drop_last:
+            windows -= windows % size
+
+        # Each batch is positions [first, first + width), for first in this range.
+        if options.mode == "sequential":
+            self._width = size // world_size
+            stop = windows - windows % size if train and world_size > 1 else windows
+            firsts = range(rank * self._width, stop, size)
+        else:
+            self._width, count = size, batch_count(windows, size)
+            count -= count % world_size if train else 0
+            firsts = range(rank * size, count * size, world_size * size)
+        if train and not firsts:
+            raise SeqcutError(
+                f"{counted(windows, 'training window')} make no batch of {size} for {counted(world_size, 'rank')}",
+                "lower the batch size or world_size",
+            )
+        if not 0 <= start_batch <= len(firsts):
+            message = f"start_batch is {start_batch}, and this rank has {counted(len(firsts), 'batch')}"
+            raise SeqcutError(message, "start_batch counts the batches of one rank in one epoch")
+        self._firsts = firsts[start_batch:]
+
+    def __len__(self) -> int:
+        return len(self._firsts)
+
+    def __getitem__(self, number: int) -> Arrays:
+        first = self._firsts[operator.index(number)]
+        batch = self._epoch.take(first, min(first + self._width, self._epoch.windows))
+        return _time_major(batch, self._options) if self._time_major else batch
+
+    def __iter__(self) -> Iterator[Arrays]:
+        return map(self.__getitem__, range(len(self)))
+
+
+def _check_sharing(options: Options, size: int, rank: int, world_size: int) -> None:
+    if size < 1:
+        raise SeqcutError(f"batch_size cannot be {size}", "give 1 or more")
+    if not 0 <= rank < world_size:
+        raise SeqcutError(f"there is no rank {rank} in a world_size of {world_size}", "ranks count from 0")
+    if options.mode == "sequential" and size != options.batch_size:
+        raise SeqcutError(
+            f"a sequential dataset has {options.batch_size} lanes, so batch_size cannot be {size}",
+            f"split again with --batch-size {size}",
+        )
+    if options.mode == "sequential" and size % world_size:
+        raise SeqcutError(
+            f"{size} lanes cannot be shared equally by a world_size of {world_size}",
+            f"split again with a --batch-size that is a multiple of {world_size}",
+        )
+
+
+class Windows:
+    def __init__(self, opened: Opened, split: str, epoch: int) -> None:
+        self._arguments = opened, split, epoch
+        self._options, self._epoch = opened.options, opened.epoch(split, epoch)
+
+    def __reduce__(self) -> tuple[type, tuple[Opened, str, int]]:
+        return Windows, self._arguments
+
+    def __len__(self) -> int:
+        return self._epoch.windows
+
+    def __getitem__(self, number: int) -> Arrays:
+        first, options = range(len(self))[operator.index(number)], self._options
+        batch = self._take(first, first + 1)
+        return {name: a[0] if per_sample(name, options) or not options.group else a for name, a in batch.items()}
+
+    def together(self) -> Arrays:
+        return self._take(0, len(self))
+
+    def _take(self, first: int, stop: int) -> Arrays:
+        batch = self._epoch.take(first, stop)
+        return _time_major(batch, self._options) if self._options.group else batch
