@@ -48,7 +48,7 @@ def _fitted(opened: Opened) -> Fitted:
         static=options.static,
         labels=labels,
         coded=tuple(vocabularies),
-        integer_label=manifest["arrays"].get("y", {}).get("dtype") == "int64",
+        integer_label=manifest["integer_label"],
     )
     means = Scaler.from_json(manifest["fill_values"], "fill_values") if manifest["fill_values"] else None
     return Fitted(opened.scaler, roles, Axis.from_json(manifest["time"]), means, vocabularies)

@@ -108,7 +108,7 @@ def _window_options(reading: Reading, options: Options, axis: Axis, series: Seri
         window = {"steps": steps, "predict": 0 if options.labelled else steps}
         trial = replace(options, steps=steps, predict=window["predict"])
         timelines = Timelines(table, series, axis, trial, last=False)
-        index = Index(timelines.runs(gaps=True, missing=True), timelines.series, timelines.ticks)
+        index = Index(timelines.runs(), timelines.series, timelines.ticks)
         if all(len(index.starts(split, trial)[0]) for split in SPLITS):
             return window
         steps //= 2

@@ -73,7 +73,7 @@ class Forecasts:
             )
         options = self._opened.options
         if not options.predict:
-            if self._opened.manifest["arrays"].get("y", {}).get("dtype") == "int64" or self._opened.manifest["classes"]:
+            if self._opened.manifest["integer_label"]:
                 return found.argmax(axis=1) if found.shape[1:] > (1,) else found.reshape(count)
             return found.reshape(count, -1)
         found = found.swapaxes(0, 1) if time_major or found.shape[0] != count else found
@@ -82,9 +82,12 @@ class Forecasts:
     def _shapes(self, found: Array, count: int, time_major: bool | None) -> list[tuple[int, ...]]:
         options, manifest, width = self._opened.options, self._opened.manifest, len(self.columns)
         if not options.predict:
-            whole = manifest["classes"] or manifest["arrays"].get("y", {}).get("dtype") == "int64"
             scores = [(count, len(manifest["classes"]))] if manifest["classes"] else [(count, *found.shape[1:2])]
-            return [(count,), (count, 1), *scores] if whole else [(count, width)] + [(count,)] * (width == 1)
+            return (
+                [(count,), (count, 1), *scores]
+                if manifest["integer_label"]
+                else [(count, width)] + [(count,)] * (width == 1)
+            )
         lengths = (options.predict, options.label_len + options.predict)
         by_window: list[tuple[int, ...]] = [(count, length, width) for length in lengths]
         by_time: list[tuple[int, ...]] = [(length, count, width) for length in lengths]

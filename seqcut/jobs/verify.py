@@ -102,14 +102,11 @@ def _check_counts(opened: Opened, can_plan: bool) -> None:
     options = opened.options
     index = opened.rows("verify").index() if can_plan else None
     for split, number, epoch in manifests.epochs(opened.manifest):
-        expected = {"batches": batch_count(epoch["windows"], options.batch_size)}
-        if options.shards:
-            expected["windows"] = sum(shard["windows"] for shard in epoch["shards"])
-        claims = list(expected.items())
+        claims = [("windows", sum(shard["windows"] for shard in epoch["shards"]))] if options.shards else []
         if index:
             plan = Plan(index, options, split, number)
             claims += [(key, getattr(plan, key)) for key in ("offset", "windows", "dropped")]
-        for key, value in claims:
+        for key, value in [*claims, ("batches", batch_count(epoch["windows"], options.batch_size))]:
             if epoch[key] != value:
                 how = f"gives {key} {epoch[key]:,} for epoch {number} of {split}, and the files give {value:,}"
                 raise damaged(opened.folder, NAME, how)

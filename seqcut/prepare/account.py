@@ -90,7 +90,7 @@ def describe_splits(
     table: Table, timelines: Timelines, index: Index, options: Options, step: Step, splits: tuple[str, ...]
 ) -> dict[str, dict[str, Any]]:
     """Rows, times and lost windows. Windows are counted at stride 1, so that the seed plays no part."""
-    stages = [replace(index, runs=timelines.runs(gaps=gaps, missing=False)) for gaps in (False, True)] + [index]
+    stages = [replace(index, runs=runs) for runs in (timelines.unbroken(), timelines.runs(missing=False), index.runs)]
     described = {}
     for split in splits:
         unbroken, between_gaps, kept = (int(stage.starts(split, options)[1].sum()) for stage in stages)

@@ -83,7 +83,7 @@ def prepare(
     splits = requested(options.split)
     training = timelines.training()
     by_series = series.ids if options.scale_by == "series" else []
-    vocabularies = fit.code_words(reading, training, saved.vocabularies)
+    vocabularies = fit.code_words(reading, training, saved.vocabularies) | (saved.vocabularies or {})
     _check_training(reading, timelines, options, splits, saved)
     scaler = saved.scaler or fit.fit_scaler(reading, training, options.scaler, by_series)
     _check_scaler(scaler, reading.roles, series)
@@ -93,13 +93,15 @@ def prepare(
     if missing:
         cells.treat_missing(reading, options, axis, means, series)
 
-    index = Index(timelines.runs(gaps=True, missing=True), timelines.series, timelines.ticks)
+    index = Index(timelines.runs(), timelines.series, timelines.ticks)
     account.tell_short_series(reading, series, index, options, last)
     changes = account.tell_changes(reading)
     described = account.describe_splits(reading.table, timelines, index, options, axis.step, splits)
     account.check_windows(described, index, options, last, missing, changes.get("gaps", 0), widest_gap)
 
     roles = reading.roles
+    # New data may lack the labels, and its predictions still need their names and classes.
+    labelled = saved.roles or roles
     mark_step = Step.parse(options.mark_freq, "--mark-freq") if options.mark_freq else axis.step
     facts = {
         "columns": {
@@ -108,7 +110,7 @@ def prepare(
             "targets": list(roles.targets),
             "marks": marks.names(options.marks, mark_step) + list(roles.known),
             "static": list(roles.static),
-            "labels": list(roles.labels),
+            "labels": list(labelled.labels),
             "left_out": left_out,
         },
         "time": axis.to_json(),
@@ -116,8 +118,9 @@ def prepare(
         "missing": missing,
         "forecast": last,
         "ids": series.ids,
-        "classes": vocabularies.pop(roles.labels[0], None) if roles.labels else None,
-        "vocabularies": vocabularies,
+        "integer_label": labelled.integer_label,
+        "classes": vocabularies.get(labelled.labels[0]) if labelled.labels else None,
+        "vocabularies": {name: words for name, words in vocabularies.items() if name not in labelled.labels},
         "fill_values": means.to_json() if means else None,
     }
     rows = scaled.streams(reading, options, scaler, series.ids, index, mark_step)

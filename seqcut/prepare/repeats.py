@@ -178,7 +178,9 @@ def _explaining_columns(reading: Reading, first: int, repeats: int) -> dict[str,
         and 2 * len(set(moments[-1][column.position]) - set(moments[0][column.position]))
         <= len(set(moments[-1][column.position]))
     ]
-    ids = next(([column] for column in recurring if tells_apart([column])), recurring[:3])
+    texts = [column for column in recurring if not column.tally.numeric]
+    choices = [*([column] for column in texts), texts[:3], *([column] for column in recurring)]
+    ids = next(filter(tells_apart, filter(None, choices)), recurring[:3])
     return {"id": (*roles.ids, *(column.name for column in ids))} if ids else {}
 
 

@@ -95,12 +95,17 @@ class Timelines:
         """Where the training rows of each series stop."""
         return self.rows_within(self.ticks[:, 0], self.ticks[:, 1])[1]
 
-    def runs(self, *, gaps: bool, missing: bool) -> Array:
-        """The table of runs, if gaps and missing cells break them. Runs too short for a window are left out."""
+    def unbroken(self) -> Array:
+        """The table of runs as it would be if each timeline were one."""
+        series = np.searchsorted(self._group, np.arange(len(self.ticks)))
+        return np.stack([series, self._edges[series], np.diff(self._firsts), self._firsts[:-1]], axis=1)
+
+    def runs(self, missing: bool = True) -> Array:
+        """The table of runs, as broken by gaps and perhaps by missing cells, less those too short for a window."""
         table, shortest = self._table, self._options.length
         usable = table.get("usable") if missing else None
         found, carried = [np.empty((0, 2), np.int64)], np.empty(0, np.int64)
-        for firsts in self._run_starts(gaps, usable):
+        for firsts in self._run_starts(usable):
             firsts = np.concatenate([carried, firsts])
             sizes, carried, firsts = np.diff(firsts), firsts[-1:], firsts[:-1]
             keep = (sizes >= shortest) & (True if usable is None else usable[firsts])
@@ -108,11 +113,8 @@ class Timelines:
         firsts, sizes = np.concatenate(found).T
         return np.stack([table["series"][firsts], firsts, sizes, self.tick(firsts)], axis=1)
 
-    def _run_starts(self, gaps: bool, usable: Array | None) -> Iterator[Array]:
+    def _run_starts(self, usable: Array | None) -> Iterator[Array]:
         table = self._table
-        if not gaps:
-            yield self._edges
-            return
         for part in blocks(length(table)):
             rows, skip = with_previous(part), int(part.start == 0)
             opens = table["opens"][part].copy()

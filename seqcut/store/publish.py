@@ -74,7 +74,8 @@ def check_room(folder: Folder, needed: int) -> None:
 def check_clashes(folder: Folder, paths: list[str]) -> None:
     """Refuse to put a new file where one of the user's is."""
     old = existing(folder)
-    own = {entry["path"] for entry in manifest.entries(old)} if old else set()
+    # Looking at the old files also refuses a link that leaves the folder, while nothing has moved yet.
+    own = {entry["path"] for entry in manifest.entries(old) if folder.is_file(entry["path"])} if old else set()
     present = _names(folder)
     needed = {str(part) for path in paths for part in (path, *PurePosixPath(path).parents[:-1])}
     for path in sorted(needed - own):

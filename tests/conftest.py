@@ -1,0 +1,86 @@
+import itertools
+import os
+from types import SimpleNamespace
+
+import pandas as pd
+import pytest
+
+import seqcut
+from seqcut.cli.main import run
+from seqcut.core import arrays
+from seqcut.prepare import table, text
+
+os.environ.setdefault("KERAS_BACKEND", "torch")
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """Saves a DataFrame, text or bytes as a file."""
+    numbers = itertools.count()
+
+    def save(content, name=None):
+        path = tmp_path / (name or f"input{next(numbers)}.csv")
+        content = content.to_csv(index=False) if isinstance(content, pd.DataFrame) else content
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return save
+
+
+@pytest.fixture
+def cut(tmp_path, saved):
+    """Splits a path, or content that is saved as CSV first, into a new folder."""
+    numbers = itertools.count()
+
+    def split(source, **options):
+        source = saved(source) if isinstance(source, pd.DataFrame | str | bytes) else source
+        return seqcut.split(source, **{"out": tmp_path / f"dataset{next(numbers)}"} | options)
+
+    return split
+
+
+@pytest.fixture
+def refusal(cut):
+    """The message and hint of a split that must be refused."""
+
+    def refused(source, **options):
+        with pytest.raises(seqcut.SeqcutError) as caught:
+            cut(source, **options)
+        assert caught.value.hint
+        return f"{caught.value}\nhint: {caught.value.hint}"
+
+    return refused
+
+
+@pytest.fixture
+def cli(capsysbinary):
+    def call(*arguments, status=0):
+        capsysbinary.readouterr()
+        found = run(list(map(str, arguments)))
+        out, err = capsysbinary.readouterr()
+        assert found == status, err.decode()
+        if status:
+            assert b"error: " in err and b"hint: " in err
+        return SimpleNamespace(raw=out, out=out.decode(errors="replace"), err=err.decode())
+
+    return call
+
+
+@pytest.fixture
+def small_memory(monkeypatch):
+    """Call it to make a small file take the paths of one that is larger than memory."""
+
+    def shrink(blocks=False):
+        monkeypatch.setattr(text, "CHUNK_BYTES", 700)
+        monkeypatch.setattr(table, "SPILL_BYTES", 100)
+        monkeypatch.setattr(table, "SORT_ROWS", 64)
+        if blocks:
+            monkeypatch.setattr(arrays, "BLOCK_CELLS", 14)
+
+    return shrink

@@ -1,0 +1,157 @@
+import io
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import seqcut
+from tests.helpers import SAMPLES, assert_same, hourly, panel
+
+
+@pytest.fixture
+def applied(cli, saved):
+    def apply(dataset, content, *flags):
+        cli(
+            "apply",
+            dataset.path,
+            content if isinstance(content, Path) else saved(content),
+            "-o",
+            "new",
+            "--force",
+            *flags,
+        )
+        return seqcut.open("new")
+
+    return apply
+
+
+@pytest.fixture
+def inverted(cli):
+    def invert(dataset, predictions, *flags):
+        np.save("predictions.npy", predictions)
+        out = cli("inverse", dataset.path, "predictions.npy", *flags).out
+        return pd.read_csv(io.StringIO(out), dtype={"series": str}, keep_default_na=False, na_values={"actual": [""]})
+
+    return invert
+
+
+def test_new_data_goes_through_the_saved_scaler_whatever_its_column_order(cut, applied):
+    frame = hourly(200).assign(sky=["sun", "rain"] * 100)
+    frame.loc[180, "a"] = np.nan
+    options = {"steps": 5, "predict": 2, "label_len": 1, "categorical": "sky", "missing": "mean", "scaler": "robust"}
+    dataset = cut(frame, **options)
+    new = applied(dataset, frame[155:][["sky", "b", "time", "a"]].rename(columns=str.upper).assign(extra=1))
+    assert list(new.manifest["splits"]) == ["test"]
+    found = new.arrays("test")
+    assert_same(found | {"start": found["start"] + 155}, dataset.arrays("test"))
+    assert Path("new/scaler.json").read_bytes() == Path(dataset.path, "scaler.json").read_bytes()
+
+
+def test_new_data_that_does_not_fit_is_refused_by_name(cut, cli, saved):
+    dataset = cut(hourly(200), steps=5)
+    for frame, expected in [
+        (hourly(50, "a"), 'no column "b"'),
+        (hourly(50, freq="30min"), "step of 30 minutes, and the dataset's is 1 hour"),
+        (hourly(50, freq="D"), "step of 1 day"),
+        (hourly(4), "5 + 1 = 6"),
+    ]:
+        assert expected in cli("apply", dataset.path, saved(frame), "-o", "new", status=1).err
+    cli("apply", dataset.path, saved(hourly(50)), "-o", dataset.path, "--force", status=2)
+    assert not Path("new").exists()
+
+
+def test_the_saved_date_order_settles_a_short_file(cut, applied):
+    def day_first(frame):
+        return frame.to_csv(index=False, date_format="%d/%m/%Y %H:%M")
+
+    new = applied(cut(day_first(hourly(400)), steps=5), day_first(hourly(8, start="2021-04-03")))
+    assert new.manifest["splits"]["test"]["first"] == "2021-04-03 00:00:00"
+
+
+@pytest.mark.parametrize("mode", ["random", "sequential", "sliding"])
+@pytest.mark.parametrize("freq", ["h", "B", "ME"])
+def test_last_forecasts_beyond_the_end(cut, applied, inverted, freq, mode):
+    longer = hourly(103, freq=freq)
+    dataset = cut(longer[:100], steps=6, predict=3, label_len=2, mode=mode)
+    expected = applied(dataset, longer[94:]).arrays("test")
+    expected["y"][:, 2:] = 0
+    last = applied(dataset, longer[:100], "--last")
+    assert_same(last.arrays("test"), expected | {"start": np.array([94])})
+    table = inverted(last, np.zeros((1, 3, 2)))
+    assert list(pd.to_datetime(table["time"][::2])) == list(longer["time"][100:])
+    assert set(pd.to_datetime(table["cutoff"])) == {longer["time"][99]} and table["actual"].isna().all()
+
+
+def test_last_takes_known_values_from_trailing_rows(cut, cli, saved, applied):
+    frame = pd.read_csv(SAMPLES / "stores.csv", dtype={"store": str})
+    options = {"id": "store", "known": "promotion", "static": "area", "steps": 14, "predict": 5, "missing": "ffill"}
+    dataset = cut(frame, **options)
+    found = applied(dataset, frame, "--last").arrays("test")
+    planned = frame.pivot(index="store", columns="date", values="promotion").to_numpy()[:, -7:-2]
+    assert np.array_equal(found["y_mark"][..., -1], planned) and planned.any()
+    assert found["x_mask"].all() and not found["y_mask"].any() and not found["y"].any()
+    error = cli("apply", dataset.path, saved(frame[:-18]), "--last", "-o", "short", status=1).err
+    assert 'known column "promotion" of series "001" has no value for 2024-01-05' in error
+
+
+def test_last_names_series_whose_end_is_too_short(cut, cli, saved):
+    dataset = cut(panel({"p": 60, "q": 60}), id="id", steps=6, predict=2)
+    frame = panel({"p": 20, "q": 20, "r": 3}).drop(37)
+    assert '"q", "r"' in cli("apply", dataset.path, saved(frame), "--last", "-o", "new").err
+    assert seqcut.open("new").arrays("test")["start"].tolist() == [14]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("options", [{}, {"mode": "sequential", "batch_size": 3}, {"label_len": 2}, {"group": "team"}])
+def test_inverse_of_the_true_y_is_the_files_own_values_and_times(cut, applied, inverted, options, dtype):
+    frame = panel({"007": 80, "7": 80, "NA": 70}).assign(team="all")
+    dataset = cut(frame, id="id", steps=5, predict=3, scale_by="series", dtype=dtype, **options)
+    reordered = pd.concat([panel({"0": 30}).assign(team="all"), frame[::-1]])
+    for source, data in ((frame, dataset), (reordered, applied(dataset, reordered))):
+        table = inverted(data, data.arrays("test")["y"])
+        assert list(table) == ["series", "cutoff", "time", "column", "prediction", "actual"]
+        truth = source.set_index(["id", "time"])[["a", "b"]].stack()
+        keys = zip(
+            table["series"].str.removeprefix("all/"), pd.to_datetime(table["time"]), table["column"], strict=True
+        )
+        assert table["prediction"].tolist() == table["actual"].tolist() == truth[list(keys)].tolist()
+        ahead = (pd.to_datetime(table["time"]) - pd.to_datetime(table["cutoff"])) // pd.Timedelta(hours=1)
+        assert ahead.tolist() == [1, 1, 2, 2, 3, 3] * (len(table) // 6)
+
+
+def test_inverse_keeps_offsets_and_leaves_filled_cells_empty(cut, inverted):
+    frame = hourly(6, "a", start=pd.Timestamp("2021-10-31", tz="Europe/Berlin"))
+    frame.loc[3, "a"] = np.nan
+    dataset = cut(frame, steps=2, split="1", shuffle="none", mode="sliding", missing="ffill")
+    table = inverted(dataset, dataset.arrays()["y"], "--split", "train")
+    assert table["time"].tolist() == list(map(str, frame["time"][2:]))
+    assert table["actual"].isna().tolist() == [False, True, False, False]
+
+
+def test_inverse_refuses_a_wrong_shape_or_file(cut, cli, saved):
+    dataset = cut(hourly(100), steps=5, predict=2)
+    np.save("wrong.npy", np.zeros((10, 3, 2)))
+    failed = cli("inverse", dataset.path, "wrong.npy", status=1)
+    assert "(10, 3, 2), and test needs (10, 2, 2)" in failed.err and not failed.out
+    for path in (saved("1,2\n", "text.npy"), saved("", "empty.npy"), "absent.npy"):
+        assert str(path) in cli("inverse", dataset.path, path, status=1).err
+
+
+def test_labels_are_optional_in_new_data_and_come_back_as_class_names(cut, cli, saved, applied, inverted):
+    frame = pd.read_csv(SAMPLES / "scenes.csv")
+    dataset = cut(frame, group="scene", id="person", label_column="activity", steps=12)
+    scatter = frame[frame["activity"] == "scatter"]
+    assert set(applied(dataset, scatter).arrays("test")["y"]) == {1}
+    assert '"dance"' in cli("apply", dataset.path, saved(frame.assign(activity="dance")), "-o", "x", status=1).err
+    unlabelled = applied(dataset, frame.drop(columns="activity"), "--last")
+    assert "y" not in unlabelled.arrays("test")
+    table = inverted(unlabelled, np.tile([0.2, 0.8], (120, 1)))
+    assert table["series"].tolist() == sorted(set(frame["scene"])) and set(table["prediction"]) == {"scatter"}
+
+
+def test_rows_mode_applies_with_or_without_a_label_file(cut, applied, inverted):
+    dataset = cut(SAMPLES / "plots.csv", mode="rows", label_file=SAMPLES / "yields.csv")
+    assert list(applied(dataset, SAMPLES / "plots.csv").arrays("test")) == ["x", "start"]
+    labelled = applied(dataset, SAMPLES / "plots.csv", "--label-file", SAMPLES / "yields.csv")
+    assert inverted(labelled, np.zeros(100))["actual"].tolist() == np.loadtxt(SAMPLES / "yields.csv").tolist()

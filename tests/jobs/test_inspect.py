@@ -1,0 +1,67 @@
+import json
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.helpers import FARM, SAMPLES, hourly, panel
+
+
+def test_a_csv_is_described_and_nothing_is_written(cli, saved, tmp_path):
+    frame = hourly(300).assign(note="x")
+    frame.loc[[7, 9], "b"] = np.nan
+    frame = pd.concat([frame.drop([50, 100, 101, 102]), frame[20:22].assign(a=0)])
+    path = saved(frame.to_csv(index=False, sep=";", decimal=",").encode("utf-16"))
+    report = json.loads(cli("inspect", path, "--json").out)
+    expected = {"encoding": "utf_16", "sep": ";", "decimal": ",", "rows": 298, "step": "1 hour", "gaps": 2}
+    assert report.items() >= (expected | {"duplicates": 2, "missing_cells": 2}).items()
+    assert [column["role"] for column in report["columns"]] == ["time", "feature", "feature", "text"]
+    assert "between 2021-03-05 03:00:00 and 2021-03-05 07:00:00" in cli("inspect", path).out
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def irregular():
+    frame = hourly(400, freq="10min")
+    return frame.assign(time=frame["time"] + pd.to_timedelta(np.random.RandomState(0).randint(0, 200, 400), "s"))
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        hourly(2000),
+        hourly(4),
+        hourly(40, freq="MS"),
+        hourly(90).drop(columns="time"),
+        irregular(),
+        panel({"p": 90, "q": 60}).rename(columns={"id": "the shop"}),
+        pd.concat([hourly(90), hourly(2, seed=1)]),
+        hourly(200).assign(clock=lambda f: f["time"].dt.time, time=lambda f: f["time"].dt.date),
+    ],
+)
+def test_the_suggested_command_works(cli, saved, frame):
+    command = json.loads(cli("inspect", saved(frame, "my data.csv"), "--json").out)["command"]
+    done = cli(*shlex.split(command)[1:])
+    assert done.out == "my data.seqcut\n" and "warning" not in done.err
+
+
+def test_a_dataset_is_summarised_with_a_chart(cut, cli):
+    dataset = cut(hourly(100).assign(a=range(100)), steps=4)
+    assert json.loads(cli("inspect", dataset.path, "--json").out) == dataset.manifest
+    bars = next(line for line in cli("inspect", dataset.path).out.splitlines() if line.startswith("a ")).split()[1]
+    assert list(bars) == sorted(bars) and bars[0] + bars[-1] == "▁█"
+
+
+@pytest.mark.parametrize(
+    ("source", "options"),
+    [
+        (hourly(500).drop(range(100, 140)).rename(columns={"a": r"$\broken$"}), {"steps": 8, "mode": "sequential"}),
+        (SAMPLES / "scenes.csv", {"steps": 6, "group": "scene", "id": "person", "label_column": "activity"}),
+        (SAMPLES / "plots.csv", {"mode": "rows"}),
+        (FARM, None),
+    ],
+)
+def test_plots_are_drawn(cut, cli, source, options):
+    cli("inspect", cut(source, **options).path if options else source, "--plot", "picture.png")
+    assert Path("picture.png").read_bytes().startswith(b"\x89PNG")

@@ -1,0 +1,140 @@
+"""A real Dask cluster and a real S3 protocol server, on 127.0.0.1."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from distributed import Client, LocalCluster
+
+import seqcut
+from tests.helpers import FARM, SEQCUT, assert_same_batches, contents, hourly, process
+
+
+def wait_for(condition, job=None):
+    deadline = time.monotonic() + 90
+    while not condition():
+        assert time.monotonic() < deadline and (job is None or job.poll() is None)
+        time.sleep(0.005)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def two_workers():
+    addresses = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **addresses) as cluster, Client(cluster) as client:
+        yield client
+
+
+def test_a_cluster_gives_the_same_bytes_even_if_a_worker_is_killed(cut, cli, saved, refusal):
+    frame = hourly(30_000, "abc")
+    files = [saved(frame[part::4]) for part in range(4)]
+    options = {"steps": 24, "mode": "sliding", "shard_size": "100kB", "scaler": "standard"}
+    expected = contents(cut(files, **options, jobs=1).path)
+    with two_workers() as client:
+        address = client.scheduler.address
+        assert contents(cut(files, **options, scheduler=address).path) == expected
+        assert all(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+        assert "line 2" in refusal([files[0], saved("time,a,b,c\n2020-01-01,1,x,1\n")], steps=2, scheduler=address)
+
+        victim = next(iter(client.run(os.getpid).values()))
+        flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
+        with subprocess.Popen([*SEQCUT, "split", *files, *flags, "-qo", "d", "--scheduler", address]) as job:
+            wait_for(lambda: len(list(Path("d").glob(".seqcut-staging/train/*/*.npz"))) > 10, job)
+            os.kill(victim, signal.SIGKILL)
+            assert not Path("d/manifest.json").exists()
+        assert job.returncode == 0 and contents("d") == expected
+
+
+def test_an_address_that_is_no_scheduler_is_refused(cli):
+    cli("split", FARM, "--steps", 4, "--scheduler", "nonsense://127.0.0.1", status=1)
+    assert not Path("farm.seqcut").exists()
+
+
+@pytest.fixture(scope="module")
+def s3():
+    port = free_port()
+    command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)]
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith(("AWS_", "FSSPEC_"))]:
+            patch.delenv(name)
+        settings = {"ACCESS_KEY_ID": "dummy", "SECRET_ACCESS_KEY": "dummy", "DEFAULT_REGION": "us-east-1"}
+        settings |= {"EC2_METADATA_DISABLED": "true", "ENDPOINT_URL": f"http://127.0.0.1:{port}"}
+        for name, value in (settings | {"CONFIG_FILE": os.devnull, "SHARED_CREDENTIALS_FILE": os.devnull}).items():
+            patch.setenv(f"AWS_{name}", value)
+        server = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+        def listening():
+            with socket.socket() as probe:
+                return probe.connect_ex(("127.0.0.1", port)) == 0
+
+        try:
+            wait_for(listening, server)
+            import s3fs
+
+            filesystem = s3fs.S3FileSystem(endpoint_url=settings["ENDPOINT_URL"], use_listings_cache=False)
+            filesystem.mkdir("bucket")
+            yield filesystem
+        finally:
+            server.kill()
+            server.wait()
+
+
+def remote_contents(s3, prefix):
+    return {path.removeprefix(f"{prefix}/"): s3.cat_file(path) for path in s3.find(prefix)}
+
+
+def test_split_verify_and_load_on_s3(s3, cut, cli, saved):
+    path = saved(hourly(600), "data.csv")
+    s3.put_file(str(path), "bucket/data.csv")
+    local = cut(path, steps=6, batch_size=8, shard_size="12kB")
+    command = ["split", "s3://bucket/data.csv", "-o", "s3://bucket/d", "--batch-size=8", "--shard-size=12kB"]
+    cli(*command, "--steps=5", "--epochs=2")
+    s3.pipe_file("bucket/d/notes.txt", b"mine")
+    cli(*command, "--steps=6", status=1)
+    assert cli(*command, "--steps=6", "--force").out == "s3://bucket/d\n"
+    assert remote_contents(s3, "bucket/d") == contents(local.path) | {"notes.txt": b"mine"}
+    assert "up to date" in cli(*command, "--steps=6").err
+    cli("verify", "s3://bucket/d", "--deep")
+    cli("inspect", "s3://bucket/d")
+    for epoch in (0, 1):
+        assert_same_batches(seqcut.open("s3://bucket/d").batches(epoch=epoch), local.batches(epoch=epoch))
+
+    s3.rm_file("bucket/d/train/epoch-000/shard-00001.npz")
+    with pytest.raises(seqcut.SeqcutError, match=r"shard-00001\.npz is missing"):
+        list(seqcut.open("s3://bucket/d").batches())
+    cli("split", "s3://bucket/absent.csv", "--steps=6", status=1)
+    cli("split", path, "-o", "s3://absent/d", "--steps=6", status=1)
+    assert not s3.exists("absent")
+
+
+def test_a_cluster_reads_from_and_writes_to_s3(s3, cut, saved):
+    files = [saved(hourly(400)[part::2], f"{part}.csv") for part in range(2)]
+    for file in files:
+        s3.put_file(str(file), f"bucket/{file.name}")
+    with two_workers() as client:
+        urls = [f"s3://bucket/{file.name}" for file in files]
+        cut(urls, steps=4, out="s3://bucket/cluster", scheduler=client.scheduler.address)
+    assert remote_contents(s3, "bucket/cluster") == contents(cut(files, steps=4).path)
+
+
+def test_an_interrupted_upload_leaves_no_dataset_that_opens(s3):
+    command = ["split", str(FARM), "-o", "s3://bucket/killed", "--steps=24", "--epochs=20"]
+    with subprocess.Popen([*SEQCUT, *command]) as job:
+        wait_for(lambda: any("shard" in path for path in s3.find("bucket/killed")), job)
+        job.kill()
+    with pytest.raises(seqcut.SeqcutError, match="not a dataset"):
+        seqcut.open("s3://bucket/killed")
+    assert process(*command[:-1]).returncode == 0
+    assert not any("staging" in path for path in s3.find("bucket/killed"))
+    assert process("verify", "s3://bucket/killed").returncode == 0

@@ -1,0 +1,259 @@
+"""A file as people really save it gives what the clean file gives."""
+
+import bz2
+import gzip
+import io
+import lzma
+import re
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+import seqcut
+from tests.helpers import PLAIN, assert_same, hourly
+
+FRAME = hourly(60).assign(b=lambda frame: (frame["b"] * 300 - 5000).round(1))
+CLEAN = FRAME.to_csv(index=False)
+HEAD, *ROWS = CLEAN.splitlines()
+
+
+def lines(*parts):
+    return "\n".join(parts) + "\n"
+
+
+def spelled(number, sep=",", **keywords):
+    return FRAME.assign(a=FRAME["a"].map(number), b=FRAME["b"].map(number)).to_csv(index=False, sep=sep, **keywords)
+
+
+def zipped(**members):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, text in members.items():
+            archive.writestr(name, text)
+    return file.getvalue()
+
+
+FORMS = {
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "aligned with spaces": re.sub(r"(?m)^", "  ", CLEAN.replace(" ", "T").replace(",", "   ")),
+    "windows line ends": CLEAN.replace("\n", "\r\n"),
+    "doubled carriage returns": CLEAN.replace("\n", "\r\r\n"),
+    "old mac line ends": CLEAN.replace("\n", "\r"),
+    "no final newline": CLEAN.rstrip(),
+    "double spaced": CLEAN.replace("\n", "\n\n"),
+    "all quoted": FRAME.to_csv(index=False, quoting=1),
+    "spaces after commas": CLEAN.replace(",", ", "),
+    "spaces before quotes": FRAME.to_csv(index=False, quoting=1).replace(",", ", "),
+    "decimal commas": FRAME.to_csv(index=False, sep=";", decimal=","),
+    "quoted decimal commas": FRAME.to_csv(index=False, decimal=","),
+    "thousands commas": spelled("{:,}".format),
+    "thousands points": spelled(lambda n: f"{n:,}".translate(str.maketrans(",.", ".,")), ";"),
+    "thousands spaces": spelled(lambda n: f"{n:,}".translate(str.maketrans(",.", "\u202f,")), ";"),
+    "thousands apostrophes": spelled(lambda n: f"{n:,}".replace(",", "'"), ";"),
+    "exponents": spelled("{:+.8E}".format),
+    "typographic minus": spelled(lambda n: str(n).replace("-", "−")),
+    "accountants' minus": spelled(lambda n: f"({-n})" if n < 0 else n),
+    "currency": spelled(lambda n: f"${n:,}"),
+    "utf-8 bom": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "cp1252": lines("Gewächshaus 4 in °C", HEAD, *ROWS).encode("cp1252"),
+    "title": lines("Site 4, hourly, raw", "", HEAD, *ROWS),
+    "padded title": lines("Report,,", ",,", HEAD, *ROWS),
+    "export details": lines("Station,Harbour", "Exported,2024-01-05", "Height,12", HEAD, *ROWS),
+    "a small table above": lines("lat,lon,height", "52.5,13.4,38", "", HEAD, *ROWS),
+    "long comment": lines(*["# a, b, c"] * 700, HEAD, *ROWS),
+    "commented header": lines("# made by a script", "# " + HEAD, *ROWS),
+    "declared separator": "sep=;\n" + CLEAN.replace(",", ";"),
+    "units": lines(HEAD, "UTC,degC,hPa", *ROWS),
+    "two rows of units": lines(HEAD, "TS,Deg C,mbar", ",Avg,Avg", *ROWS),
+    "group names": lines("When,Sensors,", HEAD, *ROWS),
+    "blank rows": lines(HEAD, "", *ROWS[:9], "", "  ", ",,", *ROWS[9:], ",,", ""),
+    "comments among rows": lines(HEAD, *ROWS[:9], "# restarted", "#" + ROWS[9], *ROWS[9:]),
+    "totals and a note": lines(HEAD, *ROWS, "", "Total,12,34", "Source: our own sensors"),
+    "code fence": lines("```csv", HEAD, *ROWS, "```"),
+    "joined files": lines(HEAD, *ROWS[:30], HEAD, *ROWS[30:]),
+    "trailing separators": CLEAN.replace("\n", ",,\n"),
+    "trailing separators below the header": lines(HEAD, *(row + "," for row in ROWS)),
+    "trailing separators in the header": lines(HEAD + ",", *ROWS),
+    "some trailing separators": lines(HEAD, *(row + "," * (i % 3) for i, row in enumerate(ROWS))),
+    "saved index": FRAME.to_csv(),
+    "row counter": FRAME.rename_axis("No").to_csv(),
+    "newest first": lines(HEAD, *ROWS[::-1]),
+    "resent rows": lines(HEAD, *ROWS, *ROWS[5:9]),
+    "notes over several lines": FRAME.assign(note='first, "so"\nsecond').to_csv(index=False),
+    "inch marks": lines(HEAD + ",part", *(row + ',5" pipe' for row in ROWS)),
+    "empty column": FRAME.assign(spare=np.nan).to_csv(index=False),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "bz2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+    "zstd": pa.compress(CLEAN.encode(), "zstd", asbytes=True),
+    "zip": zipped(data=CLEAN),
+    "parquet": FRAME.to_parquet(),
+    "parquet with a time index": FRAME.set_index("time").to_parquet(),
+}
+
+
+@pytest.mark.parametrize("in_pieces", [False, True])
+@pytest.mark.parametrize("form", FORMS)
+def test_an_ordinary_file_reads_like_the_clean_one(cut, small_memory, form, in_pieces):
+    expected = cut(CLEAN, **PLAIN).arrays()
+    assert np.array_equal(expected["x"][:, 0], FRAME[["a", "b"]][:-2])
+    if in_pieces:
+        small_memory()
+    dataset = cut(FORMS[form], **PLAIN)
+    assert dataset.manifest["columns"]["features"] == ["a", "b"]
+    assert_same(dataset.arrays(), expected)
+
+
+@pytest.mark.parametrize(
+    "frame", [FRAME, FRAME.set_index("time"), FRAME.set_index("time").rename_axis(None).to_period(), FRAME.astype(str)]
+)
+def test_a_dataframe_reads_like_its_csv(cut, frame):
+    assert_same(seqcut.split(frame, out="frame", **PLAIN).arrays(), cut(CLEAN, **PLAIN).arrays())
+
+
+def test_several_files_are_stacked_by_column_name(cut, saved, refusal):
+    late = FRAME[30:][["b", "time", "a"]].rename(columns=str.upper)
+    files = [saved(FRAME[:30]), saved(late.to_csv(index=False, sep=";", decimal=",", date_format="%d %b %Y %H:%M"))]
+    assert_same(cut(files, **PLAIN).arrays(), cut(CLEAN, **PLAIN).arrays())
+    assert 'short.csv has no column "b"' in refusal([files[0], saved(FRAME[["time", "a"]], "short.csv")], **PLAIN)
+
+
+def test_what_was_left_out_is_counted(cut):
+    text = lines("Report", HEAD, ",kg,kg", *ROWS[:9], "", "# note", "oops", *ROWS[9:], ROWS[0], "Total,1,2")
+    assert cut(text, **PLAIN, skip_bad_rows=True).manifest["cleaning"] == {
+        **dict.fromkeys(["title_lines", "units_rows", "blank_rows", "comment_lines", "totals_rows", "bad_rows"], 1),
+        "identical_rows": 1,
+        "out_of_order_rows": 1,
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "features", "first"),
+    [
+        ("1.5,2\n2.5,3\n3.5,4\n", ["c0", "c1"], [1.5, 2]),
+        ("1,5;2\n2,5;3\n3,5;4\n", ["c0", "c1"], [1.5, 2]),
+        ("1.5 2\n2.5 3\n3.5 4\n", ["c0", "c1"], [1.5, 2]),
+        ("1,5\n2,6\n3,7\n", ["c0", "c1"], [1, 5]),
+        ("0,1\n5.5,2\n6,3\n7,4\n", ["0", "1"], [5.5, 2]),
+        (",0,1\n0,5.5,2\n1,6,3\n2,7,4\n", ["0", "1"], [5.5, 2]),
+        ("0\n0.5\n1.5\n2.5\n", ["0"], [0.5]),
+        ("0\n1\n1\n", ["c0"], [0]),
+        ("v\n1,5\n2,5\n3,5\n", ["v"], [1.5]),
+        ("2021-01-01,5\n2021-01-02,6\n2021-01-03,7\n", ["c1"], [5]),
+        ("date,101,102\n2021-01-01,5,1\n2021-01-02,6,1\n2021-01-03,7,1\n", ["101", "102"], [5, 1]),
+        (",773,767\n2021-01-01,5,1\n2021-01-02,6,1\n2021-01-03,7,1\n", ["773", "767"], [5, 1]),
+        ("v,v\n1,2\n3,4\n5,6\n", ["v", "v.1"], [1, 2]),
+        ('"wind\nspeed",v\n1,2\n3,4\n5,6\n', ["wind\nspeed", "v"], [1, 2]),
+        ("a, mean;b, mean\n1,5;2\n2,5;3\n3,5;4\n", ["a, mean", "b, mean"], [1.5, 2]),
+        ("quarter,v\n1-01,5\n1-02,6\n1-03,7\n", ["v"], [5]),
+        ("a;b\n1.234;1,5\n2.345;2\n3.456;3\n", ["a", "b"], [1234, 1.5]),
+        ('a,b\n"1,234",1\n987,2\n5,3\n', ["a", "b"], [1234, 1]),
+        ("tag,v\n#1,5\n#2,6\n#3,7\n", ["v"], [5]),
+        ("no,v\n7,5\n3,6\n9,7\n", ["no", "v"], [7, 5]),
+    ],
+)
+def test_headers_and_separators_of_small_files(cut, text, features, first):
+    dataset = cut(text, **PLAIN)
+    assert dataset.manifest["columns"]["features"] == features
+    assert dataset.arrays()["x"][:, 0].tolist() == [first]
+
+
+def test_an_empty_line_in_a_single_column_is_a_missing_cell(cut):
+    dataset = cut("v\n1\n2\n3\n\n5\n6\n7\n\n\n", **PLAIN)
+    assert dataset.arrays()["x"][..., 0].tolist() == [[1, 2], [5, 6]]
+
+
+def test_flags_settle_what_the_file_does_not(cut, refusal):
+    text = "a;b\n1.234;1\n2.345;2\n3.456;3\n"
+    assert "--decimal . or --thousands ." in refusal(text, **PLAIN)
+    assert cut(text, **PLAIN, decimal=".").arrays()["x"][0, 0, 0] == 1.234
+    assert cut(text, **PLAIN, thousands=".").arrays()["x"][0, 0, 0] == 1234
+    japanese = "気温:b\n1:1\n2:2\n3:3\n".encode("shift_jis")
+    assert cut(japanese, **PLAIN, encoding="shift_jis", sep=":").manifest["columns"]["features"] == ["気温", "b"]
+    years = cut("9,9\n2019,2020\n1,1\n2,2\n3,3\n", **PLAIN, skip_rows=1, header=True)
+    assert years.manifest["columns"]["features"] == ["2019", "2020"]
+    assert len(cut("0,1\n1,1\n2,2\n", **PLAIN, no_header=True).windows()) == 1
+
+
+@pytest.mark.parametrize(
+    ("early", "late", "value"), [("7", "1,5", 1.5), ("7", "1.5", 1.5), ("", "2.5", 2.5), ("7", "1.234,5", 1234.5)]
+)
+def test_a_column_may_show_its_style_only_after_many_rows(cut, early, late, value):
+    dataset = cut(lines("a;b", *[f"1;{early}"] * 900, *[f"1;{late}"] * 5), **PLAIN)
+    assert dataset.arrays()["y"][-1, 0].tolist() == [1, value]
+
+
+def test_an_accent_far_down_a_file_decides_its_encoding(cut, small_memory):
+    small_memory()
+    text = lines("v,site", *["1,a"] * 40_000, *["2,Zürich"] * 3).encode("cp1252")
+    assert cut(text, **PLAIN, id="site", shards=False).manifest["ids"] == ["Zürich", "a"]
+
+
+def test_missing_markers_match_numbers_by_value(cut):
+    text = lines("a;b", *(f"{cell};1,5" for cell in ["-999", "-999,0", "off, line", " NA", "#DIV/0!", "inf", *"1234"]))
+    dataset = cut(text, **PLAIN, na=["-999", "off, line"])
+    assert dataset.manifest["missing"] == {"a": 6}
+
+
+def test_names_in_flags_ignore_case_and_may_hold_commas(cut, refusal):
+    text = 'Wind ,"Rain, mm",t,T\n1,2,3,4\n1,2,3,4\n1,2,3,4\n'
+    assert cut(text, **PLAIN, features="rain, mm, WIND,T").arrays()["x"][0, 0].tolist() == [2, 1, 4]
+    assert 'did you mean "Wind"' in refusal(text, **PLAIN, features="Wnd")
+
+
+@pytest.mark.parametrize("in_pieces", [False, True])
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        (b"", ["is empty"]),
+        ("\n \n", ["is empty"]),
+        (HEAD, ["no rows"]),
+        (HEAD + "\n\n", ["no rows"]),
+        (np.random.RandomState(0).bytes(4000), ["binary"]),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(40), ["binary"]),
+        (zipped(**{"[Content_Types].xml": "", "xl/workbook.xml": ""}), ["spreadsheet", "as CSV"]),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(600), ["spreadsheet"]),
+        (zipped(one=CLEAN, two=CLEAN), ["holds 2 files"]),
+        *[(FORMS[kind][:-30], ["truncated"]) for kind in ("gzip", "bz2", "xz", "zstd", "zip", "parquet")],
+        (lines(HEAD, "", *ROWS[:40], ROWS[40] + ",9", *ROWS[41:]), ["line 43", "4 fields, not 3", "--skip-bad-rows"]),
+        (lines(HEAD, *ROWS[:-1], ROWS[-1][:12]), ["line 61", "1 field, not 3"]),
+        (lines(HEAD, *(row + ",5" for row in ROWS)), ["line 2", "4 fields, not 3"]),
+        (lines("Title", HEAD, *ROWS[:50], "2021-03-03 02:00:00,1,ERR"), ["line 53", '"ERR"', '"b"', '--na "ERR"']),
+        (lines(HEAD, "2021-02-28 23:00:00,ERR,1", *ROWS), ["line 2", '"ERR"']),
+        (lines("1.5,ERR", *["1.5,2"] * 9), ["line 1", '"ERR"']),
+        (lines("a,b", *["1,offline"] * 700, *(f"1,{n}" for n in range(300))), ["line 2", '"offline"']),
+        (lines("v,note", '1,"two\nlines"', "2,x", "3,x", "oops,x"), ["line 6", '"oops"']),
+        (lines("v,note", "1,x", '2,"open', "3,x", "4,x"), ["line 3", "quote is not closed"]),
+        (lines(HEAD, "2021-02-28 23:00:00,ERR,1", "today,1,1", *ROWS), ["line 3", '"today"', "not a date"]),
+        (lines(HEAD, *ROWS, ",1,1"), ["line 62", "not a date"]),
+        (lines("name,city", "a,b", "c,d"), ["no numeric column"]),
+    ],
+    ids=lambda value: "-".join(value) if isinstance(value, list) else "",
+)
+def test_a_file_that_cannot_be_read_names_its_cause(refusal, saved, small_memory, content, expected, in_pieces):
+    if in_pieces:
+        small_memory()
+    message = refusal(saved(content, "bad.csv"), **PLAIN)
+    for part in ["bad.csv", *expected]:
+        assert part in message
+
+
+def test_limits_are_refused(refusal):
+    assert "longer than the limit" in refusal(b"v\n1\n" + b"7" * (20 << 20), **PLAIN)
+    assert "100,001 columns" in refusal(lines(*[",".join("7" * 100_001)] * 3), **PLAIN)
+    wide = pd.DataFrame(np.ones((3000, 200)))
+    assert "one batch would take" in refusal(
+        wide, steps=1500, mode="sliding", batch_size=2000, split="1", dtype="float64"
+    )
+
+
+def test_a_wide_file_is_read(cut):
+    values = np.random.RandomState(0).uniform(size=(5, 3000))
+    dataset = cut(pd.DataFrame(values).add_prefix("sensor " * 60), **PLAIN)
+    assert np.array_equal(dataset.arrays()["x"][:, 0], values[:3])

@@ -1,0 +1,49 @@
+import zipfile
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import pandas as pd
+import polars
+import pyarrow.parquet as pq
+import pytest
+
+from tests.helpers import assert_same, hourly, panel
+
+
+@pytest.mark.parametrize("compress", [False, True])
+def test_an_npz_shard_opens_with_np_load(cut, compress):
+    dataset = cut(hourly(300), steps=6, predict=2, missing="ffill", compress=compress)
+    path = f"{dataset.path}/train/epoch-000/shard-00000.npz"
+    with np.load(path, allow_pickle=False) as shard, zipfile.ZipFile(path) as archive:
+        assert_same(dict(shard), dataset.arrays())
+        assert archive.testzip() is None
+
+
+@pytest.mark.parametrize("compress", [False, True])
+def test_a_parquet_shard_opens_in_other_libraries(cut, compress):
+    dataset = cut(hourly(300), steps=6, predict=2, missing="ffill", format="parquet", compress=compress)
+    path, x = f"{dataset.path}/test/shard-00000.parquet", dataset.arrays("test")["x"]
+    assert np.array_equal(pq.read_table(path)["x"].combine_chunks().to_numpy_ndarray(), x)
+    flat = [
+        pd.read_parquet(path)["x"].tolist(),
+        polars.read_parquet(path)["x"].to_list(),
+        [row[0] for row in duckdb.read_parquet(path).select("x").fetchall()],
+    ]
+    for rows in flat:
+        assert np.array_equal(np.array(rows).reshape(x.shape), x)
+
+
+def test_a_parquet_shard_of_groups_has_a_row_per_member(cut):
+    frame = panel({"p": 4, "q": 4, "r": 4}).assign(team=lambda f: f["id"] < "r")
+    dataset = cut(frame, id="id", group="team", steps=3, split="1", shuffle="none", format="parquet")
+    table = pq.read_table(f"{dataset.path}/train/epoch-000/shard-00000.parquet")
+    assert table["sample"].to_pylist() == [0, 1, 1] and table["series"].to_pylist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("shards", ["npz", "parquet"])
+def test_shards_hold_whole_batches_up_to_their_size(cut, shards):
+    dataset = cut(hourly(3000), steps=8, mode="sliding", batch_size=10, shard_size="50kB", format=shards)
+    *full, last = dataset.manifest["splits"]["train"]["epochs"][0]["shards"]
+    assert {shard["windows"] % 10 for shard in full} == {0} and last["windows"] % 10
+    assert all(25_000 < Path(dataset.path, shard["path"]).stat().st_size <= 50_000 for shard in full)

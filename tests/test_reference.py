@@ -1,0 +1,65 @@
+"""Against real data and expected values that are kept beside the checkout."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import seqcut
+from tests.helpers import PLAIN, shared
+
+
+@pytest.mark.parametrize("number", range(3))
+def test_presets_give_the_tensors_of_the_time_series_library(cli, number):
+    expected = json.loads(shared("data/etth1_expected.json").read_text())[number]
+    cli("split", shared("data/ETTh1.csv"), "--no-shards", *expected["flags"].split())
+    dataset = seqcut.open("ETTh1.seqcut")
+    columns = json.loads(Path("ETTh1.seqcut/scaler.json").read_text())["columns"].values()
+    for key in ("center", "scale"):
+        np.testing.assert_allclose([column[key] for column in columns], expected[key], rtol=0, atol=1e-5)
+    for split, about in expected["splits"].items():
+        arrays = dataset.arrays(split)
+        assert len(arrays["x"]) == about["windows"]
+        for name in ("x", "y", "x_mark", "y_mark"):
+            a = arrays[name]
+            assert list(a.shape) == about[name]["shape"]
+            found = {"first": a[0, 0], "middle": a[len(a) // 2, a.shape[1] // 2], "last": a[-1, -1]}
+            for key, value in (found | {"mean_abs": np.abs(a).mean(dtype=np.float64)}).items():
+                np.testing.assert_allclose(value, about[name][key], rtol=0, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("predict", "figures", "whole_batches"),
+    [
+        (96, [1.2944, 0.7132, 0.3702], 1.295),
+        (192, [1.3249, 0.7331, 0.4034], 1.325),
+        (336, [1.3299, 0.7460, 0.4277], 1.323),
+        (720, [1.3351, 0.7550, 0.4344], 1.339),
+    ],
+)
+def test_baselines_on_etth1(cli, cut, predict, figures, whole_batches):
+    dataset = cut(shared("data/ETTh1.csv"), preset="tslib-etth", steps=336, predict=predict, shards=False)
+    scores = json.loads(cli("baseline", dataset.path, "--json").out)
+    assert [round(n, 4) for n in (*scores["repeat"].values(), scores["linear"]["mse"])] == figures
+    errors = [
+        np.mean((b["y"][:, -predict:] - b["x"][:, -1:]) ** 2) for b in dataset.batches("test") if len(b["x"]) == 32
+    ]
+    assert round(float(np.mean(errors)), 3) == whole_batches
+
+
+def test_awkward_inputs(cli, subtests):
+    plain = [word for name, value in PLAIN.items() for word in (f"--{name}", value)]
+    for number, case in enumerate(json.loads(shared("cases/cases.json").read_text())):
+        with subtests.test(f"{case['file']}: {case['why']}"):
+            command = ["split", shared(f"cases/{case['file']}"), "-o", number, *plain, *case["flags"]]
+            if "error" in case:
+                assert case["error"] in cli(*command, status=1).err
+                continue
+            cli(*command, *["--marks", "int"] * ("first_mark" in case))
+            dataset = seqcut.open(str(number))
+            arrays = dataset.arrays()
+            assert dataset.manifest["columns"]["features"] == case["features"]
+            assert (len(arrays["x"]), arrays["x"].sum()) == (case["windows"], case["x_sum"])
+            if "first_mark" in case:
+                assert arrays["x_mark"][0, 0, :4].tolist() == case["first_mark"]
