@@ -9,9 +9,9 @@ EXAMPLES = ("seqcut cat farm.seqcut --split test --unscaled | head -1",)
 
 def command(
     dataset: flags.DatasetPath,
-    split: flags.SplitName = "train",
-    epoch: Annotated[int, typer.Option(metavar="N", help="The training epoch.")] = 0,
-    to: Annotated[str, typer.Option(metavar="NAME", help="jsonl, csv or arrow (an IPC stream).")] = "jsonl",
+    split: Annotated[str, typer.Option(metavar="NAME", help="train (default), val or test.")] = "train",
+    epoch: Annotated[int, typer.Option(metavar="N", help="The training epoch. Default: 0.")] = 0,
+    to: Annotated[str, typer.Option(metavar="NAME", help="jsonl (default), csv or arrow (an IPC stream).")] = "jsonl",
     unscaled: Annotated[bool, typer.Option("--unscaled", help="In original units.")] = False,
 ) -> None:
     """Stream a split's windows to stdout."""

@@ -17,23 +17,23 @@ _GROUPS = (
 )  # fmt: skip
 _TYPES = {"int": int, "bool": bool, "text": str, "choice": str, "columns": list[str], "texts": list[str]}
 
-DatasetPath = Annotated[str, typer.Argument(metavar="DIR", help="A dataset: folder or URL.", show_default=False)]
+DatasetPath = Annotated[str, typer.Argument(metavar="DIR", help="A dataset: folder or URL.")]
 InputPaths = Annotated[
     list[str],
-    typer.Argument(metavar="INPUT", help="CSV or Parquet files or URLs; - is stdin.", show_default=False),
+    typer.Argument(metavar="INPUT...", help="CSV or Parquet files or URLs; - is stdin."),
 ]
-AsJson = Annotated[bool, typer.Option("--json", metavar=" ", help="Print JSON.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 ManifestAsJson = Annotated[
-    bool, typer.Option("--json", metavar=" ", help="Print the manifest, not the path.", rich_help_panel=options.OUTPUT)
+    bool, typer.Option("--json", help="Print the manifest, not the path.", rich_help_panel=options.OUTPUT)
 ]
 Quiet = Annotated[
     bool,
-    typer.Option("--quiet", "-q", metavar=" ", help="Hide progress and the summary.", rich_help_panel=options.OUTPUT),
+    typer.Option("--quiet", "-q", help="Hide progress and the summary.", rich_help_panel=options.OUTPUT),
 ]
-SplitName = Annotated[str, typer.Option("--split", metavar="NAME", help="train, val or test.")]
+SplitName = Annotated[str, typer.Option("--split", metavar="NAME", help="train, val or test (default).")]
 TimeMajor = Annotated[
     bool | None,
-    typer.Option("--time-major/--batch-major", help="Whether predictions are (H, n, T).", show_default=False),
+    typer.Option("--time-major/--batch-major", help="Whether predictions are (H, n, T)."),
 ]
 
 
@@ -48,9 +48,8 @@ def _parameter(name: str, flag: Flag) -> inspect.Parameter:
     option = typer.Option(
         *spellings,
         help=f"{flag.help} One of: {', '.join(choices)}." if choices else flag.help,
-        metavar=flag.metavar or " ",
+        metavar=flag.metavar or None,
         rich_help_panel=flag.group,
-        show_default=False,
         autocompletion=(lambda: list(flag.choices)) if choices else None,
     )
     # None is "not given", which lets a config file or a preset speak.

@@ -18,7 +18,7 @@ _LISTED_COLUMNS = 40
 
 @flags.taking([*flags.in_group(COLUMNS), *flags.in_group(READING), *_OPTIONS.split()])
 def command(
-    path: Annotated[str, typer.Argument(metavar="DIR|CSV", help="A dataset, or an input file.", show_default=False)],
+    path: Annotated[str, typer.Argument(metavar="DIR|CSV", help="A dataset, or an input file.")],
     *,
     plot: Annotated[str | None, typer.Option(metavar="FILE.png", help="Draw the splits, gaps and windows.")] = None,
     as_json: flags.AsJson = False,

@@ -11,7 +11,7 @@ def command(
     dataset: flags.DatasetPath,
     predictions: Annotated[
         str,
-        typer.Argument(metavar="PRED.npy", help="(n, H, T), in the order of ds.arrays(split).", show_default=False),
+        typer.Argument(metavar="PRED.npy", help="(n, H, T), in the order of ds.arrays(split)."),
     ],
     split: flags.SplitName = "test",
     time_major: flags.TimeMajor = None,

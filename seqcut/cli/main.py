@@ -8,14 +8,11 @@ from typing import Annotated, Any
 import typer
 
 from seqcut.cli import apply, baseline, cat, console, inspect, inverse, split, verify
+from seqcut.cli.commands import Command, Group
 from seqcut.core.errors import SeqcutError, UsageError
 from seqcut.core.version import __version__
 
 _COMMANDS = (split, inspect, verify, cat, apply, inverse, baseline)
-
-
-def _examples(lines: Sequence[str]) -> str:
-    return "\n\n".join(["Examples:", *(f"$ {line}" for line in lines)])
 
 
 def _version(wanted: bool) -> None:
@@ -25,12 +22,14 @@ def _version(wanted: bool) -> None:
 
 
 app = typer.Typer(
-    epilog=_examples([inspect.EXAMPLES[0], split.EXAMPLES[0]]),
+    cls=Group,
+    epilog="\n".join([inspect.EXAMPLES[0], split.EXAMPLES[0]]),
+    rich_markup_mode=None,
     context_settings={"help_option_names": ["--help", "-h"]},
     pretty_exceptions_enable=False,
 )
 for _module in _COMMANDS:
-    app.command(_module.__name__.rpartition(".")[2], epilog=_examples(_module.EXAMPLES))(_module.command)
+    app.command(_module.__name__.rpartition(".")[2], cls=Command, epilog="\n".join(_module.EXAMPLES))(_module.command)
 
 
 @app.callback()
@@ -58,7 +57,7 @@ def run(arguments: Sequence[str]) -> int:
     except (KeyboardInterrupt, typer.Abort):
         return 130
     except SystemExit as exit:
-        # typer and rich exit with 1 when --help meets a closed pipe.
+        # typer exits with 1 when --help meets a closed pipe.
         if isinstance(exit.__context__, BrokenPipeError):
             return 0
         raise

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from seqcut.core.arrays import Array, Arrays, offsets, owner, ramps
 from seqcut.core.index import Index
@@ -32,16 +31,28 @@ def ranges(counts: Array) -> Array:
     return np.stack([edges[:-1], edges[1:]], axis=1)
 
 
-def window_view(rows: Array, first: int, length: int) -> Array:
-    """Item j is rows ``[j + first, j + first + length)``. Indexing it with starts copies only the windows."""
-    return sliding_window_view(rows[first:], length, axis=0).transpose(0, 2, 1)
+class WindowView:
+    """Item j is rows ``[j + first, j + first + length)``. Indexing it with starts copies only those windows."""
+
+    def __init__(self, rows: Array, first: int, length: int) -> None:
+        self._rows, self.dtype = rows[first:], rows.dtype
+        self.shape = len(rows) - first - length + 1, length, rows.shape[1]
+
+    @cached_property
+    def _items(self) -> Array:
+        # Each window is one opaque item that overlaps the next, so NumPy copies it with a single memcpy.
+        row_bytes = self._rows.strides[0]
+        return np.ndarray(self.shape[0], f"V{row_bytes * self.shape[1]}", self._rows, strides=(row_bytes,))
+
+    def __getitem__(self, starts: Array) -> Array:
+        return np.ndarray((len(starts), *self.shape[1:]), self.dtype, self._items[starts])
 
 
 @dataclass(frozen=True)
 class Picked:
     """Windows that are chosen but not yet copied, so that a writer can take them a piece at a time."""
 
-    source: Array
+    source: Array | WindowView
     picks: Array
 
     def __len__(self) -> int:
@@ -114,7 +125,7 @@ class Cutter:
             small["static"] = self._rows["static"][series]
         return rows, small
 
-    def _window_views(self) -> Arrays:
+    def _window_views(self) -> Mapping[str, Array | WindowView]:
         rows, options = self._rows, self._options
         inputs = {"x": "features", "x_mark": "marks", "x_mask": "features_mask"}
         inputs = {name: source for name, source in inputs.items() if source in rows}
@@ -122,12 +133,12 @@ class Cutter:
             return {name: rows[source] for name, source in inputs.items()}
         views = {}
         for name, source in inputs.items():
-            views[name] = window_view(rows[source], 0, options.steps)
+            views[name] = WindowView(rows[source], 0, options.steps)
             if options.predict:
                 # Targets are stored apart only where they differ from the features.
                 outputs = rows.get(source.replace("features", "targets"), rows[source])
                 first, length = options.steps - options.label_len, options.label_len + options.predict
-                views["y" + name[1:]] = window_view(outputs, first, length)
+                views["y" + name[1:]] = WindowView(outputs, first, length)
         return views
 
     @cached_property

@@ -7,7 +7,7 @@ import numpy as np
 
 from seqcut.core.arrays import Array, blocks
 from seqcut.core.errors import SeqcutError, refusing_os_errors
-from seqcut.core.gather import window_view
+from seqcut.core.gather import WindowView
 from seqcut.load.opened import Opened
 
 
@@ -46,10 +46,10 @@ class Forecasts:
     def targets(self, part: Part) -> tuple[Array, Array]:
         """The scaled targets of the whole window, ``(windows, S + H, T)``, and which were observed."""
         options, name = self._opened.options, "targets" if "targets" in self.rows else "features"
-        values = window_view(self.rows[name], 0, options.length)[part.rows]
+        values = WindowView(self.rows[name], 0, options.length)[part.rows]
         observed = ~np.isnan(values)
         if options.masked:
-            observed = window_view(self.rows[f"{name}_mask"], 0, options.length)[part.rows]
+            observed = WindowView(self.rows[f"{name}_mask"], 0, options.length)[part.rows]
         if self._opened.manifest["forecast"]:
             observed[:, options.steps :] = False
         return values, observed

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from seqcut.core.arrays import Array
-from seqcut.store.arrow import strings, to_arrow
+from seqcut.store.arrow import pc, strings, to_arrow
 
 
 def csv_cell(text: str) -> str:

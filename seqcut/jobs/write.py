@@ -78,7 +78,7 @@ class Writer:
         picked = Cutter(stand_ins, index, options, plan).pick(0, sampled)
         items = {name: array.source if isinstance(array, Picked) else array for name, array in picked.items()}
         self.arrays = {name: {"dtype": a.dtype.name, "shape": list(a.shape[1:])} for name, a in items.items()}
-        sizes = {name: a.itemsize * math.prod(a.shape[1:]) for name, a in items.items()}
+        sizes = {name: a.dtype.itemsize * math.prod(a.shape[1:]) for name, a in items.items()}
         shared = sum(size for name, size in sizes.items() if per_sample(name, options))
         member = sum(sizes.values()) - shared
         self._window_bytes = shared + member * len(picked["x"]) / sampled
@@ -90,9 +90,9 @@ class Writer:
                 f"one batch would take {size_text(batch)}, over the limit of {size_text(MAX_BATCH_BYTES)}",
                 "lower --batch-size, --steps or --predict, or choose fewer --features",
             )
-        # Parquet spends a few bytes on each row of each column.
-        largest += 32 * len(items) * (options.format == "parquet") + largest // 200 * (options.format == "parquet")
-        room = options.shard_size - _HEADER_BYTES * len(items)
+        # Parquet spends a few bytes on each row of each column, and both formats on each page or header.
+        largest += 5 * len(items) * (options.format == "parquet")
+        room = options.shard_size * 9999 // 10_000 - _HEADER_BYTES * len(items)
         self._shard_windows = max(1, room // (largest * options.batch_size)) * options.batch_size
 
     def _epoch_count(self, split: str) -> int:
@@ -141,7 +141,8 @@ class Writer:
     def write(self, folder: Folder, local: Run, run: Run) -> dict[str, Any]:
         """The manifest's ``files`` and ``splits``. The table is let go once the rows are stored."""
         prepared = self._prepared
-        done, total = 0, sum(self._bytes())
+        done, total = 0, self._bytes()[0]
+        progress("storing rows", done, total)
 
         def write_scaler() -> Entry:
             # Indenting would switch off the JSON encoder's C code, which thousands of series need.
@@ -151,15 +152,17 @@ class Writer:
         files = []
         for entry in local([write_scaler, *(partial(rows.write, folder, *item) for item in prepared.rows.items())]):
             files.append(entry)
-            progress("writing", done := done + entry["bytes"], total)
+            progress("storing rows", done := done + entry["bytes"], total)
         prepared.rows.clear()
 
         stored, planned = _Stored(folder, files, self._options), list(self._shards())
+        done, total = 0, sum(windows.stop - windows.start for _, _, windows, _ in planned)
+        progress("writing shards", done, total)
         try:
             entries = run(partial(_write_shard, stored, *shard) for shard in planned)
             for (split, epoch, _, _), entry in zip(planned, entries, strict=True):
                 self._splits[split]["epochs"][epoch]["shards"].append(entry)
-                progress("writing", done := done + int(entry["windows"] * self._window_bytes), total)
+                progress("writing shards", done := done + entry["windows"], total)
         finally:
             _cutter.cache_clear()
             _rows.cache_clear()

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from seqcut.core.arrays import Array, Arrays
 from seqcut.core.errors import SeqcutError, quote
@@ -18,7 +17,7 @@ from seqcut.prepare.numbers import Kind, Style
 from seqcut.prepare.records import Records
 from seqcut.prepare.roles import NUMERIC_TIME_FORMATS, Roles, date_cells, is_temporal
 from seqcut.prepare.text import Chunk
-from seqcut.store.arrow import strings, to_arrow, to_numpy
+from seqcut.store.arrow import cast, pc, strings, to_arrow, to_numpy
 
 ID_JOINT = "\0"  # sorts before any character, so joined ids sort as tuples do
 _WATCHED_CELLS = 64
@@ -158,7 +157,7 @@ class Converter:
         if pa.types.is_string(cells.type):
             values, bad = numbers.convert(numbers.without_missing(cells, self._markers), style)
         else:
-            values = to_numpy(cells.cast(pa.float64(), safe=False), np.nan)
+            values = to_numpy(cast(cells, pa.float64(), safe=False), np.nan)
         missing = np.isinf(values) | np.isin(values, sentinels) if sentinels else np.isinf(values)
         return np.where(missing, np.nan, values) if missing.any() else values, np.broadcast_to(bad, len(values))
 
@@ -170,11 +169,11 @@ class Converter:
             return np.isnan(block.columns["time"]), name, cells, "time"
         if len(self._time) == 1 and not pa.types.is_string(cells.type) and pa.types.is_temporal(cells.type):
             wall = pc.local_timestamp(cells) if self.zone else cells
-            time = block.columns["time"] = to_numpy(wall.cast(pa.timestamp("us"), safe=False))
+            time = block.columns["time"] = to_numpy(cast(wall, pa.timestamp("us"), safe=False))
             if self.zone:
                 instant = to_numpy(cells.cast(pa.timestamp("us", self.zone), safe=False))
                 block.columns["offset"] = ((time - instant) // SECOND).astype(np.int32)
-            return to_numpy(cells.is_null()), name, cells, "date"
+            return to_numpy(cells.is_null()) if cells.null_count else np.zeros(len(cells), bool), name, cells, "date"
         assert self.date_format
         cells = _joined([as_text(found.columns[f.position]) for f in self._time], " ")
         columns, bad = dates.parse(cells, self.date_format)

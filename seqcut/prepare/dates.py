@@ -13,12 +13,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from seqcut.core.arrays import Array, Arrays
 from seqcut.core.errors import UsageError, quote
 from seqcut.core.step import DAY, HOUR, MINUTE, SECOND, month_start
-from seqcut.store.arrow import strings, to_numpy
+from seqcut.store.arrow import pc, strings, to_numpy
 
 # English, German, French, Spanish, Italian, Portuguese and Dutch, by their first letters.
 _MONTHS = (

@@ -90,7 +90,7 @@ def sniff(source: Source, options: Options, numbered_header: bool = False) -> tu
         past = f" after the first {skip:,} lines" if skip else ""
         raise SeqcutError(f"{source.name} is empty{past}", "check the export that wrote it, and any --skip-rows")
 
-    body = _Body(rows[-_JUDGED_ROWS:], markers)
+    body = _Body(rows[:: -max(1, len(rows) // (2 * _JUDGED_ROWS))][:_JUDGED_ROWS][::-1], markers)
     first = next((row for row in rows if body.is_data(row)), None)
     header = _header(lines, first, body, options, numbered_header)
     below = [line for line in lines if header is None or line.number > header.number]
@@ -183,7 +183,7 @@ def _is_one_column(lines: list[str], markers: Collection[str]) -> bool:
 
 
 class _Body:
-    """What rows of data look like, judged by the last rows of the sample."""
+    """What rows of data look like, judged by some rows from the later half of the sample."""
 
     def __init__(self, rows: list[Line], markers: Collection[str]) -> None:
         self._markers = markers
@@ -200,7 +200,6 @@ class _Body:
                 self.numbers.append(column)
             elif cells and 2 * sum(map(is_date, words)) >= len(cells):
                 self.dates.append(column)
-        self.text_only = not self.dates and not self.numbers
 
     def judge(self, row: Line) -> tuple[int, int]:
         """How many cells hold the value that their column expects, and how many hold something else."""
@@ -217,10 +216,11 @@ class _Body:
         return self.judge(row)[0] > 0 and len(row.cells) == self.width
 
     def is_units(self, row: Line) -> bool:
-        """True of blank rows too, but not of a row of missing markers."""
-        words = any(cell not in self._markers for cell in row.cells)
-        if not words or self.judge(row)[0]:
+        """True of blank rows too. Dashes are units only where they lack a date that data would have."""
+        if not row.width or self.judge(row)[0]:
             return not row.width and self.width > 1
+        if all(cell in self._markers for cell in row.cells):
+            return bool(self.dates)
         # Under a single name, only a real unit can be told from a stray word.
         return self.width > 1 or _looks_like_units(row)
 
@@ -247,10 +247,11 @@ def _header(lines: list[Line], first: Line | None, body: _Body, options: Options
     if numbered and not (plain and plain[-1].last + 1 == numbered.number and plain[-1].width >= body.filled):
         return numbered
     # Sensor ids and years make headers of numbers, in which the word over the dates stands out.
-    last = above[-1] if above else None
-    mixed = last and last.width >= body.filled and body.judge(last)[0] and _names_numbers(last, body)
-    if mixed and not any(row.width >= body.filled and row.last + 3 >= first.number for row in plain):
-        return last
+    if above and above[-1].width >= body.filled and body.judge(above[-1])[0] and _names_numbers(above[-1], body):
+        # Under a header or under rows like itself, it is data with a bad cell.
+        touching = [row for row in above[-2:-1] if row.last + 1 == above[-1].number]
+        if not any(row.width >= body.filled for row in touching):
+            return above[-1]
     if not plain:
         return first if options.header else None
 
@@ -263,7 +264,7 @@ def _header(lines: list[Line], first: Line | None, body: _Body, options: Options
     def fitness(row: Line) -> tuple[bool, int, bool, int]:
         over_dates = any(_TIME_NAME.search(row.cells[c]) for c in body.dates if c < len(row.cells))
         # The first name is often blank, over an index.
-        distinct = len(set(row.cells[1:]) - {""}) + bool(row.cells[0] or not _looks_like_units(row))
+        distinct = len(set(row.cells) - {""}) + (not row.cells[0] and not _looks_like_units(row))
         return over_dates and not _looks_like_units(row), distinct, not _looks_like_units(row), row.number
 
     return max(block, key=fitness)

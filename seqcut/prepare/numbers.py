@@ -11,11 +11,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from seqcut.core.arrays import Array
 from seqcut.core.options import Options
-from seqcut.store.arrow import strings, to_arrow, to_numpy
+from seqcut.store.arrow import pc, strings, to_arrow, to_numpy
 
 _MISSING = (
     "NA N/A n/a na NaN nan NAN -nan null NULL Null None none NaT <NA> \\N - -- – — ? . "

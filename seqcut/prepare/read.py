@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from seqcut.core.arrays import Array
 from seqcut.core.errors import SeqcutError, listing, quote
@@ -23,7 +22,7 @@ from seqcut.prepare.roles import Roles
 from seqcut.prepare.sources import Source
 from seqcut.prepare.table import Table, collect, column_of, length, row_blocks
 from seqcut.prepare.text import Chunk
-from seqcut.store.arrow import strings, to_numpy
+from seqcut.store.arrow import pc, strings, to_numpy
 
 # A row's origin is its input's number in the high bits, and its line in the low ones.
 _LINE_BITS = 40

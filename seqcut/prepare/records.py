@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyarrow import csv
 
 from seqcut.core.arrays import Array
@@ -17,7 +16,7 @@ from seqcut.prepare.dates import is_date
 from seqcut.prepare.dialect import ONE_COLUMN, Dialect, is_comment, is_value, split_lines
 from seqcut.prepare.sources import Source
 from seqcut.prepare.text import Chunk
-from seqcut.store.arrow import strings, to_arrow, to_numpy, whole
+from seqcut.store.arrow import pc, strings, to_arrow, to_numpy, whole
 
 _TOTAL = re.compile(r"(?i)(grand |sub)?(totals?|sum|summe|gesamt|average|avg|mean|totale?|totaal)\b[^\d]{0,20}")
 _FOOTER_LINES = 20

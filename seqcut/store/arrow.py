@@ -1,5 +1,6 @@
 """Between NumPy and Arrow through buffers, since pyarrow's own conversions import pandas."""
 
+import importlib
 import math
 from collections.abc import Iterable
 from typing import Any
@@ -8,6 +9,20 @@ import numpy as np
 import pyarrow as pa
 
 from seqcut.core.arrays import Array, offsets
+
+
+class _Compute:
+    """``pyarrow.compute``, imported on first use. A clean file needs none of it, and the import is slow."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(importlib.import_module("pyarrow.compute"), name)
+
+
+pc = _Compute()
+
+
+def cast(column: Any, kind: Any, safe: bool = True) -> Any:
+    return column if column.type == kind else column.cast(kind, safe=safe)
 
 
 def to_arrow(array: Array) -> Any:

@@ -19,14 +19,12 @@ DAMAGE_HINT = "copy the dataset again, or rerun seqcut split to rebuild it"
 class Sink:
     """A write-only file that hashes what passes through while it is still in the CPU's cache."""
 
-    closed = False
-
     def __init__(self, file: BinaryIO) -> None:
-        self._file, self._sha, self._crc, self._size = file, hashlib.sha256(), 0, 0
+        self._file, self._sha, self.crc, self._size = file, hashlib.sha256(), 0, 0
 
     def write(self, data: Any) -> int:
         self._sha.update(data)
-        self._crc = crc32(data, self._crc)
+        self.crc = crc32(data, self.crc)
         written = self._file.write(data)
         self._size += written
         return written
@@ -35,7 +33,7 @@ class Sink:
         return self._size
 
     def entry(self) -> Entry:
-        return {"bytes": self._size, "sha256": self._sha.hexdigest(), "crc32": self._crc}
+        return {"bytes": self._size, "sha256": self._sha.hexdigest(), "crc32": self.crc}
 
 
 def write_file(folder: Folder, path: str, write: Callable[[Sink], object]) -> Entry:
@@ -60,9 +58,11 @@ def check_size(folder: Folder, entry: Entry) -> None:
 def load_file(folder: Folder, entry: Entry, check: bool = True) -> Buffer:
     with refusing_os_errors(f"read {folder.shown(entry['path'])}", DAMAGE_HINT):
         check_size(folder, entry)
-        data = folder.mapped(entry["path"])
-    if check and crc32(data) != entry["crc32"]:
-        raise damaged(folder, entry["path"], "is damaged: its checksum is not the manifest's")
+        data, stamp = folder.mapped(entry["path"]), (folder.stamp(entry["path"]), entry["crc32"])
+    if check and stamp not in folder.checked:
+        if crc32(data) != entry["crc32"]:
+            raise damaged(folder, entry["path"], "is damaged: its checksum is not the manifest's")
+        folder.checked.add(stamp)
     return data
 
 

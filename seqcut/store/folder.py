@@ -54,6 +54,7 @@ class Folder(ABC):
 
     def __init__(self, name: str) -> None:
         self.name = name
+        self.checked: set[object] = set()  # stamps of files whose checksum was right
 
     @staticmethod
     def at(location: "str | os.PathLike[str]") -> "Folder":
@@ -103,6 +104,10 @@ class Folder(ABC):
 
     def make(self, path: str) -> None:  # noqa: B027
         """Create a subfolder, where the filesystem has them."""
+
+    def stamp(self, path: str) -> object:
+        """Equal to an earlier stamp only if the file is sure to be the same."""
+        return object()
 
     def free_bytes(self) -> int | None:
         return None
@@ -170,6 +175,10 @@ class LocalFolder(Folder):
 
     def make(self, path: str) -> None:
         self._path(path).mkdir()
+
+    def stamp(self, path: str) -> object:
+        found = (self._root / path).stat()
+        return path, found.st_ino, found.st_mtime_ns, found.st_ctime_ns
 
     def free_bytes(self) -> int:
         return shutil.disk_usage(next(p for p in (self._root, *self._root.parents) if p.exists())).free

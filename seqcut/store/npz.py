@@ -12,7 +12,7 @@ import zlib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from zlib_ng.zlib_ng import crc32
+from zlib_ng.zlib_ng import crc32, crc32_combine
 
 from seqcut.core.arrays import Array, Arrays, spans
 from seqcut.core.gather import Picked
@@ -40,6 +40,22 @@ def _pieces(array: Array | Picked) -> Iterator[Any]:
         yield npy.raw(array[part])
 
 
+def _store(sink: Sink, pieces: Iterator[Any]) -> tuple[int, int]:
+    """Write the pieces, and return their CRC and size."""
+    before, size = sink.crc, sum(map(sink.write, pieces))
+    # CRCs are linear, so the sink's own, less the part that earlier bytes contribute, spares a second pass.
+    return sink.crc ^ crc32_combine(before, 0, size), size
+
+
+def _deflate(sink: Sink, pieces: Iterator[Any]) -> tuple[int, int]:
+    deflate, crc, size = zlib.compressobj(1, wbits=-15), 0, 0
+    for piece in pieces:
+        crc, size = crc32(piece, crc), size + len(piece)
+        sink.write(deflate.compress(piece))
+    sink.write(deflate.flush())
+    return crc, size
+
+
 def _member(sink: Sink, name: bytes, array: Array | Picked, compress: bool) -> bytes:
     """Write one array, and return its record for the zip directory."""
     at = sink.tell()
@@ -49,13 +65,8 @@ def _member(sink: Sink, name: bytes, array: Array | Picked, compress: bool) -> b
     sink.write(b"PK\3\4" + common + struct.pack("<3L2H", 0, _SEE_ZIP64, _SEE_ZIP64, len(name), len(extra)))
     sink.write(name + extra)
 
-    data_start, crc, size = sink.tell(), 0, 0
-    deflate = zlib.compressobj(1, wbits=-15) if compress else None
-    for piece in _pieces(array):
-        crc, size = crc32(piece, crc), size + len(piece)
-        sink.write(deflate.compress(piece) if deflate else piece)
-    if deflate:
-        sink.write(deflate.flush())
+    data_start = sink.tell()
+    crc, size = (_deflate if compress else _store)(sink, _pieces(array))
     stored = sink.tell() - data_start
     sink.write(struct.pack("<4sL2Q", b"PK\7\x08", crc, stored, size))
 

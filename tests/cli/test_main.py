@@ -136,9 +136,12 @@ def test_version_and_completion(cli):
 @pytest.mark.parametrize(
     ("code", "absent"),
     [
-        ("run(['split', '--help'])", {"numpy", "pyarrow", "pandas"}),
+        ("run(['split', '--help'])", {"numpy", "pyarrow", "pandas", "rich"}),
         (f"run(['split', {str(FARM)!r}, '--steps=24', '-o', 'npz'])", {"numpy", "pyarrow", "pandas"}),
-        (f"run(['split', {str(FARM)!r}, '--steps=24', '-o', 'fresh'])", {"pandas", "sklearn", "fsspec"}),
+        (
+            f"run(['split', {str(FARM)!r}, '--steps=24', '-o', 'fresh'])",
+            {"pandas", "sklearn", "fsspec", "pyarrow.compute"},
+        ),
         ("run(['verify', 'npz', '--deep']); list(seqcut.open('npz').batches())", {"pyarrow", "pandas"}),
         ("run(['verify', 'parquet', '--deep'])", {"pandas"}),
     ],

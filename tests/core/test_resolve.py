@@ -16,7 +16,7 @@ def test_every_spelling_of_the_same_options_gives_the_same_bytes(cut, cli, saved
     cli(
         "split",
         path,
-        *"-o same --seq_len 6 --pred_len 2 --label_len 1 --batch_size 4".split(),
+        *["-o", "same", "--seq_len", "6", "--pred_len", "2", "--label_len", "1", "--batch_size", "4"],
         "--features=c,a",
         "--split=.8,.2",
     )

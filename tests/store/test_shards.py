@@ -8,6 +8,7 @@ import polars
 import pyarrow.parquet as pq
 import pytest
 
+from seqcut.store import parquet
 from tests.helpers import assert_same, hourly, panel
 
 
@@ -21,17 +22,34 @@ def test_an_npz_shard_opens_with_np_load(cut, compress):
 
 
 @pytest.mark.parametrize("compress", [False, True])
-def test_a_parquet_shard_opens_in_other_libraries(cut, compress):
-    dataset = cut(hourly(300), steps=6, predict=2, missing="ffill", format="parquet", compress=compress)
-    path, x = f"{dataset.path}/test/shard-00000.parquet", dataset.arrays("test")["x"]
-    assert np.array_equal(pq.read_table(path)["x"].combine_chunks().to_numpy_ndarray(), x)
-    flat = [
-        pd.read_parquet(path)["x"].tolist(),
-        polars.read_parquet(path)["x"].to_list(),
-        [row[0] for row in duckdb.read_parquet(path).select("x").fetchall()],
-    ]
-    for rows in flat:
-        assert np.array_equal(np.array(rows).reshape(x.shape), x)
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"steps": 70, "predict": 3, "dtype": "float64"},
+        {"steps": 1, "features": "a"},
+        {"steps": 3, "mode": "sequential"},
+        {"mode": "rows", "label_column": "b"},
+    ],
+)
+def test_a_parquet_shard_reads_the_same_in_four_libraries(cut, monkeypatch, options, compress):
+    monkeypatch.setattr(parquet, "_PAGE_BYTES", 100)
+    monkeypatch.setattr(parquet, "_ROW_GROUP_BYTES", 500)
+    frame = hourly(900)
+    frame.loc[::17, "a"] = np.nan
+    dataset = cut(frame, missing="ffill", format="parquet", compress=compress, **options)
+    path, arrays = f"{dataset.path}/test/shard-00000.parquet", dataset.arrays("test")
+    table = pq.read_table(path)
+    table.validate(full=True)
+    assert pq.read_metadata(path).num_row_groups > 1 and table.column_names == list(arrays)
+    assert np.array_equal(table["x"].combine_chunks().to_numpy_ndarray(), arrays["x"])
+    for name, array in arrays.items():
+        flat = [
+            pd.read_parquet(path)[name].tolist(),
+            polars.read_parquet(path)[name].to_list(),
+            [row[0] for row in duckdb.read_parquet(path).select(f'"{name}"').fetchall()],
+        ]
+        for rows in flat:
+            assert np.array_equal(np.array(rows).reshape(array.shape), array)
 
 
 def test_a_parquet_shard_of_groups_has_a_row_per_member(cut):

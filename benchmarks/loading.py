@@ -1,0 +1,94 @@
+"""One shuffled epoch of sliding windows, 96 in and 48 + 96 out, in batches of 32."""
+
+import importlib.util
+import os
+import shutil
+from collections import deque
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from measuring import Cost, call, medians, speed
+from torch.utils.data import DataLoader, Dataset
+
+import seqcut
+
+STEPS, LABEL_LEN, PREDICT, TRAIN_ROWS = 96, 48, 96, 8640
+
+
+class PerItem(Dataset):
+    """Slices one window a call from float64 rows, as the loaders of research repositories do."""
+
+    def __init__(self, values: np.ndarray, marks: np.ndarray) -> None:
+        self.values, self.marks = values, marks
+
+    def __len__(self) -> int:
+        return len(self.values) - STEPS - PREDICT + 1
+
+    def __getitem__(self, start: int) -> tuple[np.ndarray, ...]:
+        past, future = slice(start, start + STEPS), slice(start + STEPS - LABEL_LEN, start + STEPS + PREDICT)
+        return self.values[past], self.values[future], self.marks[past], self.marks[future]
+
+
+def epoch(batches: Callable[[], Iterable[object]]) -> Callable[[], Cost]:
+    return partial(call, lambda: deque(batches(), maxlen=0))
+
+
+def run(source: Path, folder: Path, repeats: int) -> None:
+    rows, shards = folder / "rows.seqcut", folder / "shards.seqcut"
+    seqcut.split(source, preset="tslib-etth", steps=STEPS, predict=PREDICT, out=rows, force=True)
+    shutil.copytree(rows, shards, ignore=shutil.ignore_patterns("rows"), dirs_exist_ok=True)
+    values, marks = (np.load(rows / f"rows/{name}.npy")[:TRAIN_ROWS] for name in ("features", "marks"))
+    per_item = PerItem(values.astype(np.float64), marks.astype(np.float64))
+    keys = ("x", "y", "x_mark", "y_mark")
+    # seqcut's epochs include opening the dataset and checking its files, but for "again".
+    opened = seqcut.open(shards)
+    costs = medians(
+        repeats,
+        peer=epoch(lambda: DataLoader(per_item, batch_size=32, shuffle=True)),
+        rows=epoch(lambda: seqcut.open(rows).batches()),
+        shards=epoch(lambda: seqcut.open(shards).batches()),
+        again=epoch(opened.batches),
+        torch=epoch(lambda: DataLoader(seqcut.open(rows).torch(keys=keys), batch_size=None)),
+    )
+    speed("an epoch: `batches` from rows", costs["rows"], costs["peer"], "per-item Dataset", "15")
+    speed("an epoch: `batches` from NPZ shards", costs["shards"], costs["peer"], "per-item Dataset", "8")
+    speed("the same, once the shards have been checked", costs["again"], costs["peer"], "per-item Dataset", "8")
+    speed("an epoch: `ds.torch` in a DataLoader", costs["torch"], costs["peer"], "per-item Dataset", "3")
+
+    for module, name, peer in (
+        ("tensorflow", "Keras `timeseries_dataset_from_array`", _keras),
+        ("darts", "Darts", _darts),
+    ):
+        if importlib.util.find_spec(module):
+            costs = medians(3, peer=epoch(peer(values, marks)), rows=epoch(lambda: seqcut.open(rows).batches()))
+            speed("an epoch: `batches` from rows", costs["rows"], costs["peer"], name)
+
+
+def _keras(values: np.ndarray, marks: np.ndarray) -> Callable[[], Iterable[object]]:
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    import keras
+
+    both = np.hstack([values, marks])
+    windows = keras.utils.timeseries_dataset_from_array(both, None, STEPS + PREDICT, batch_size=32, shuffle=True)
+    return lambda: windows
+
+
+def _darts(values: np.ndarray, marks: np.ndarray) -> Callable[[], Iterable[object]]:
+    import torch
+    from darts import TimeSeries
+    from darts.utils.data import SequentialTorchTrainingDataset
+
+    series, covariates = (TimeSeries.from_dataframe(pd.DataFrame(rows).add_prefix("v")) for rows in (values, marks))
+    windows = SequentialTorchTrainingDataset(
+        series, future_covariates=covariates, input_chunk_length=STEPS, output_chunk_length=PREDICT
+    )
+
+    def collate(items: list[tuple[object, ...]]) -> list[object]:
+        return [
+            torch.from_numpy(np.stack(part)) for part in zip(*items, strict=True) if isinstance(part[0], np.ndarray)
+        ]
+
+    return lambda: DataLoader(windows, batch_size=32, shuffle=True, collate_fn=collate)

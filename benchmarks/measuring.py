@@ -1,0 +1,62 @@
+"""Timing whole processes and functions. Peers take turns, so that a busy moment hits them alike."""
+
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+SEQCUT = [str(Path(sys.executable).with_name("seqcut"))]
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    resident: float = 0  # peak bytes, with mapped files
+    private: float = 0  # peak bytes that the system cannot hand back to a file
+
+
+def process(*command: object) -> Cost:
+    """Memory comes from Linux's /proc: the resident peak is the kernel's, the private one is sampled."""
+    peaks = {"VmHWM": 0, "RssAnon": 0}
+    start = time.perf_counter()
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as job:
+        while job.poll() is None:
+            with suppress(OSError):
+                for line in Path(f"/proc/{job.pid}/status").read_text().splitlines():
+                    if (key := line.partition(":")[0]) in peaks:
+                        peaks[key] = max(peaks[key], int(line.split()[1]) * 1024)
+            time.sleep(0.005)
+        if job.returncode:
+            raise SystemExit(f"{command} failed: {job.stderr.read().decode()}")
+    return Cost(time.perf_counter() - start, *peaks.values())
+
+
+def call(function: Callable[[], object]) -> Cost:
+    start = time.perf_counter()
+    function()
+    return Cost(time.perf_counter() - start)
+
+
+def medians(repeats: int, **peers: Callable[[], Cost]) -> dict[str, Cost]:
+    rounds = [{name: measure() for name, measure in peers.items()} for _ in range(repeats)]
+    return {
+        name: Cost(*(statistics.median(getattr(r[name], key) for r in rounds) for key in vars(rounds[0][name])))
+        for name in peers
+    }
+
+
+def row(work: str, ours: str, peer: str, ratio: float, target: str = "") -> None:
+    print(f"| {work} | {ours} | {peer} | {ratio:.2f} | {target} |", flush=True)
+
+
+def seconds(cost: Cost) -> str:
+    return f"{cost.seconds:.2f} s" if cost.seconds >= 0.2 else f"{cost.seconds * 1000:.1f} ms"
+
+
+def speed(work: str, ours: Cost, peer: Cost, name: str, target: str = "") -> None:
+    """The ratio is how many times faster seqcut is."""
+    row(work, seconds(ours), f"{name}: {seconds(peer)}", peer.seconds / ours.seconds, target)

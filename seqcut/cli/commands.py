@@ -1,0 +1,70 @@
+"""typer's command classes, less their two slowest imports: pydantic, and rich's Markdown for the help.
+
+Each takes longer to load than farm.csv takes to cut.
+"""
+
+import shutil
+import sys
+import textwrap
+from typing import Any
+
+import typer
+from typer.core import TyperCommand, TyperGroup
+
+from seqcut.cli import console
+
+_NAME_WIDTH = 32
+
+
+class _AsTyped:
+    """Values pass as the parser found them, but for whole numbers (``N``). The library checks them all."""
+
+    def coerce(self, value: Any, param: Any, ctx: Any) -> Any:
+        try:
+            return int(value) if param.metavar == "N" and value is not None else value
+        except ValueError:
+            raise typer.BadParameter(f"{value!r} is not a whole number", ctx=ctx, param=param) from None
+
+
+def _spelling(param: Any) -> str:
+    if param.param_type_name == "argument":
+        return param.metavar
+    names = ", ".join(sorted(param.opts, key=lambda name: not name.startswith("--")))
+    return " / ".join([names, *param.secondary_opts]) + ("" if param.is_flag else f" {param.metavar}")
+
+
+def _entry(name: str, text: str, width: int) -> list[str]:
+    lines = [" " * _NAME_WIDTH + line for line in textwrap.wrap(text, width - _NAME_WIDTH, break_on_hyphens=False)]
+    shown = "  " + console.styled(name, sys.stdout, "cyan")
+    return [shown, *lines] if len(name) + 4 > _NAME_WIDTH else [shown + lines[0][len(name) + 2 :], *lines[1:]]
+
+
+class _Quick:
+    def get_params(self: Any, ctx: Any) -> Any:
+        params = super().get_params(ctx)  # type: ignore[misc]
+        for param in params:
+            # A typer that no longer reads this attribute converts values its own way, which is only slower.
+            param._runtime_param = _AsTyped()
+        return params
+
+    def get_help(self: Any, ctx: Any) -> str:
+        width = max(60, min(shutil.get_terminal_size().columns, 120))
+        sections = {"Commands": [(name, c.help) for name, c in getattr(self, "commands", {}).items()]}
+        for param in self.get_params(ctx):
+            title = "Arguments" if param.param_type_name == "argument" else param.rich_help_panel or "Options"
+            sections.setdefault(title, []).append((_spelling(param), param.help))
+        positional = [name for name, _ in sections.get("Arguments", [("COMMAND", "")])]
+        lines = [*textwrap.wrap(self.help, width), "", f"Usage: {ctx.command_path} {' '.join(positional)} [OPTIONS]"]
+        lines += ["", console.styled("Examples:", sys.stdout), *(f"  {line}" for line in self.epilog.splitlines())]
+        for title, entries in sections.items():
+            lines += ["", console.styled(f"{title}:", sys.stdout)] * bool(entries)
+            lines += [line for name, text in entries for line in _entry(name, text, width)]
+        return "\n".join(lines)
+
+
+class Command(_Quick, TyperCommand):
+    pass
+
+
+class Group(_Quick, TyperGroup):
+    pass
