@@ -1,0 +1,48 @@
+"""Draws the pictures in the docs from seqcut's own output: ``make pictures``."""
+
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+import seqcut
+from seqcut.cli.main import run
+
+HERE = Path(__file__).parent
+ROWS, STEPS, PREDICT, LANES = 64, 6, 2, 3
+
+
+def modes(scratch: Path) -> None:
+    figure = Figure(figsize=(9, 6.5), layout="constrained")
+    for axes, mode in zip(figure.subplots(3, sharex=True), ("random", "sliding", "sequential"), strict=True):
+        options = {"steps": STEPS, "predict": PREDICT, "batch_size": LANES, "split": "1", "shuffle": "none"}
+        dataset = seqcut.split(pd.DataFrame({"v": range(ROWS)}), mode=mode, out=scratch / mode, **options)
+        if mode == "random":
+            lines = {f"epoch {epoch}": dataset.arrays(epoch=epoch)["start"] for epoch in range(3)}
+        elif mode == "sliding":
+            lines = {f"window {start}": [start] for start in dataset.arrays()["start"][[0, 1, 2, -1]]}
+        else:
+            lines = {f"batch {number}": batch["start"] for number, batch in enumerate(dataset.batches())}
+        for height, starts in enumerate(lines.values()):
+            axes.broken_barh([(s, STEPS) for s in starts], (height - 0.35, 0.35), fc="#3b75af", ec="w", label="x")
+            axes.broken_barh([(s + STEPS, PREDICT) for s in starts], (height, 0.35), fc="#d1495b", ec="w", label="y")
+        axes.set_yticks(range(len(lines)), list(lines))
+        axes.invert_yaxis()
+        axes.set_title(mode, loc="left")
+        axes.spines[["top", "right"]].set_visible(False)
+    axes.set(xlim=(0, ROWS), xlabel=f"row, with --steps {STEPS} --predict {PREDICT} --batch-size {LANES}")
+    figure.legend(axes.collections[:2], ["x", "y"], ncols=2, frameon=False, loc="upper right")
+    figure.savefig(HERE / "modes.png", dpi=100)
+
+
+def inspection(scratch: Path) -> None:
+    farm = pd.read_csv(HERE.parent.parent / "sample_data/farm.csv").drop(range(15_000, 16_500))
+    dataset = seqcut.split(farm, steps=24, predict=24, out=scratch / "farm")
+    run(["inspect", dataset.path, "--plot", str(HERE / "inspect.png")])
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        modes(Path(folder))
+        inspection(Path(folder))
