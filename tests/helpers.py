@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -58,3 +59,8 @@ def assert_same_batches(found, expected):
 
 def process(*arguments, **keywords):
     return subprocess.run([*SEQCUT, *map(str, arguments)], capture_output=True, text=True, timeout=120, **keywords)
+
+
+def shell(script):
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    return subprocess.run(["bash", "-eo", "pipefail", "-c", script], capture_output=True, text=True, env=environment)

@@ -72,7 +72,9 @@ def test_random_flags(saved, seed):
         dataset = seqcut.open(folder)
         split = list(dataset.manifest["splits"])[-1]
         assert status("verify", folder, "--deep") == status("inspect", folder) == 0
-        assert status("cat", folder, "--split", split, "--unscaled", "--to", draw.choice(["jsonl", "csv", "arrow"])) == 0
+        assert (
+            status("cat", folder, "--split", split, "--unscaled", "--to", draw.choice(["jsonl", "csv", "arrow"])) == 0
+        )
         status("baseline", folder, "--split", split)
         if "y" in (arrays := dataset.arrays(split)):
             np.save("y.npy", arrays["y"])

@@ -1,6 +1,5 @@
 """Batches for Keras 3, on any backend."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from keras.utils import PyDataset
@@ -9,8 +8,8 @@ from seqcut.adapters import keys
 from seqcut.load.batches import Batches
 from seqcut.load.opened import Opened
 
-# Before training, Keras begins an epoch, looks at up to this many batches to build the model, and ends it.
-_PEEKED = 4
+# Before training, Keras looks at up to this many batches to build the model, and then calls on_epoch_end.
+_PEEKED = 3
 
 
 class KerasBatches(PyDataset):
@@ -27,7 +26,7 @@ class KerasBatches(PyDataset):
         self._opened, self._split, self._batch_size = opened, split, batch_size
         self._keys = inputs, keys.available_target(opened, target)
         keys.check(opened, *self._keys)
-        self._served: int | None = None  # None outside an epoch
+        self._in_epoch, self._served = False, 0
         self._go_to(epoch)
 
     def _go_to(self, epoch: int) -> None:
@@ -37,21 +36,17 @@ class KerasBatches(PyDataset):
     def __len__(self) -> int:
         return len(self._batches)
 
-    def __iter__(self) -> Iterator[Any]:
-        return (keys.pair(batch, *self._keys) for batch in self._batches)
-
     def __getitem__(self, number: int) -> Any:
-        if self._served is not None:
-            # fit() asks in a shuffled order by default. Lanes need their own.
-            if self._opened.options.mode == "sequential":
-                number = self._served % len(self)
-            self._served += 1
+        # fit() asks in a shuffled order by default. Lanes need their own.
+        if self._in_epoch and self._opened.options.mode == "sequential":
+            number = self._served % len(self)
+        self._served += 1
         return keys.pair(self._batches[number], *self._keys)
 
     def on_epoch_begin(self) -> None:
-        self._served = 0
+        self._in_epoch, self._served = True, 0
 
     def on_epoch_end(self) -> None:
-        if (self._served or 0) >= min(len(self), _PEEKED + 1):
+        if self._served > _PEEKED or (self._in_epoch and self._served >= len(self)):
             self._go_to(self._epoch + 1)
-        self._served = None
+        self._in_epoch, self._served = False, 0

@@ -151,7 +151,7 @@ class Converter:
         return block
 
     def _numbers(self, cells: Any, style: Style, sentinels: list[float]) -> tuple[Array, Array]:
-        bad = np.zeros(1, bool)
+        bad = np.zeros(len(cells), bool)
         if pa.types.is_temporal(cells.type) or pa.types.is_nested(cells.type) or pa.types.is_binary(cells.type):
             return np.full(len(cells), np.nan), np.ones(len(cells), bool)
         if pa.types.is_string(cells.type):
@@ -159,7 +159,7 @@ class Converter:
         else:
             values = to_numpy(cast(cells, pa.float64(), safe=False), np.nan)
         missing = np.isinf(values) | np.isin(values, sentinels) if sentinels else np.isinf(values)
-        return np.where(missing, np.nan, values) if missing.any() else values, np.broadcast_to(bad, len(values))
+        return np.where(missing, np.nan, values) if missing.any() else values, bad
 
     def _read_time(self, found: Records, block: Block) -> tuple[Array, str, Any, str]:
         name = ",".join(f.name for f in self._time)

@@ -21,7 +21,8 @@ _HEAD_BYTES, _HEAD_LINES, _JUDGED_ROWS, _JUDGED_CELLS = 1 << 17, 600, 24, 40
 _TIME_NAME = re.compile(r"(?i)time|date|datum|zeit|fecha|\b(day|month|ds|ts)\b")
 _UNIT = re.compile(
     r"(?i)[(\[].*[)\]]|.*[%°/²³].*|units?|utc|local|ts|rn|deg ?[cf]?|percent|[ymdh]{2,4}[-.:].*"
-    r"|[kmhµcn]?(m|g|s|l|w|wh|pa|v|a|bar|hz|t)|[cfk]|ppm|ppb|usd|eur|[$€£-]|"
+    r"|[kmhµcn]?(m|g|s|l|w|wh|pa|v|a|bar|hz|t)|[cfk]|ppm|ppb|usd|eur|[$€£-]|local time|celsius|fahrenheit"
+    r"|kelvin|degrees|seconds|(kilo|mega|milli)?(watt|volt|gram|met(re|er)|lit(re|er))s?|"
 )
 
 
@@ -166,7 +167,7 @@ def _separator(head: str, markers: Collection[str]) -> str:
     if len(present) == 1 and 2 * sum(present[0] in line for line in lines[-_JUDGED_ROWS:]) >= _JUDGED_ROWS:
         return present[0]
     scores = {sep: score(sep) for sep in present}
-    if not any(scores.values()) and not is_date(lines[-1].strip() if lines else ""):
+    if not any(scores.values()):
         scores[" "] = score(" ")
     return max(scores, key=scores.__getitem__) if any(scores.values()) else ONE_COLUMN
 
@@ -226,6 +227,8 @@ class _Body:
 
 
 def _looks_like_units(row: Line) -> bool:
+    if row.width == 1 and len(row.cells[0]) == 1:
+        return False  # A lone v is a name more often than it is volts.
     return 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in row.cells[: row.width]) > row.width
 
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 from seqcut.core.arrays import spans
 from seqcut.core.errors import SeqcutError, listing, quote, suggestion
 from seqcut.core.options import Options
-from seqcut.prepare import numbers, records
+from seqcut.prepare import numbers, records, text
 from seqcut.prepare.dialect import SAMPLE_ROWS, Dialect, sniff
 from seqcut.prepare.records import Records
 from seqcut.prepare.sources import Source
@@ -72,6 +72,8 @@ class Layout:
             cells = Counter(cell for cell in sample if cell not in missing)
             if kind is not None and is_number(kind):
                 cells = Counter(["1" if pa.types.is_integer(kind) else "1.5"])
+            elif kind is not None and pa.types.is_duration(kind):
+                cells = Counter(["a duration"])
             self.columns.append(Column(position, name, bool(header) and not given, sample, numbers.Tally(cells), kind))
         self._exact = {column.name: column for column in self.columns}
         self._loose: dict[str, list[Column]] = {}
@@ -101,7 +103,9 @@ class Layout:
     def pieces(self) -> Iterator[Chunk | Records]:
         """The rows in parts that can be converted independently."""
         if self.dialect:
-            yield from Text(self.source, self.dialect.encoding).chunks(self.dialect.skip)
+            # Each column of each chunk has a fixed cost, so a wide file takes larger chunks.
+            wide = min(1 + len(self.columns) // 2000, 8)
+            yield from Text(self.source, self.dialect.encoding).chunks(self.dialect.skip, text.CHUNK_BYTES * wide)
             return
         first = 1
         for batch in self._batches(max(1, _TYPED_CELLS // max(1, len(self.columns)))):

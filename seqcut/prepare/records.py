@@ -18,7 +18,10 @@ from seqcut.prepare.sources import Source
 from seqcut.prepare.text import Chunk
 from seqcut.store.arrow import pc, strings, to_arrow, to_numpy, whole
 
-_TOTAL = re.compile(r"(?i)(grand |sub)?(totals?|sum|summe|gesamt|average|avg|mean|totale?|totaal)\b[^\d]{0,20}")
+_TOTAL = re.compile(
+    r"(?i)(grand |sub)?(totals?|totale|totaal|sum|summe|somme|gesamt|average|avg|mean|mittelwert|moyenne)"
+    r"\b[^\d]{0,20}"
+)
 _FOOTER_LINES = 20
 
 
@@ -51,19 +54,14 @@ def _footer(tail: list[str], dialect: Dialect) -> Counter[str]:
     rows = [next((line.cells for line in split_lines(text, dialect.sep)), []) for text in tail]
     found = Counter[str]()
     for place, cells in reversed(list(enumerate(rows))):
-        filled = [cell for cell in cells if cell]
+        filled = [cell for cell in cells if cell not in ("", "\x1a")]  # DOS ends a file with Ctrl-Z.
         if not filled:
             found["blank_rows"] += 1
         elif filled[0].startswith("```"):
             found["comment_lines"] += 1
         elif _is_total(cells, filled[0], rows[:place]):
             found["totals_rows"] += 1
-        elif (
-            dialect.needed > 1
-            and len(filled) == 1
-            and re.fullmatch(r'[^\d"]+[ :][^"]*', cells[0])
-            and not is_value(cells[0])
-        ):
+        elif dialect.needed > 1 and _is_note(cells, rows[:place]):
             found["footnotes"] += 1
         else:
             break
@@ -73,6 +71,13 @@ def _footer(tail: list[str], dialect: Dialect) -> Counter[str]:
 def _is_total(cells: list[str], first: str, earlier: list[list[str]]) -> bool:
     """A series may be named Total too, but then it has a date, or more rows than one."""
     return bool(_TOTAL.fullmatch(first)) and not any(map(is_date, cells)) and not any(first in r for r in earlier)
+
+
+def _is_note(cells: list[str], earlier: list[list[str]]) -> bool:
+    """Prose below the table, unlike a last row that was cut short."""
+    prose = re.fullmatch(r"\D+[ :].*", cells[0]) and not is_value(cells[0])
+    apart = bool(earlier) and not any(earlier[-1]) and not any(map(is_date, cells))
+    return bool(prose) and (apart or not any(map(is_value, cells))) and not any(cells[0] in row for row in earlier)
 
 
 def _read(chunk: Chunk, dialect: Dialect, convert: Any, on_invalid: Any = None) -> Any:

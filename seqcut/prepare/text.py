@@ -32,7 +32,7 @@ class Text:
         self._source = source
         self.encoding = encoding  # None for as long as all is ASCII
 
-    def chunks(self, skip: int = 0, size: int | None = None) -> Iterator[Chunk]:
+    def chunks(self, skip: int, size: int) -> Iterator[Chunk]:
         """All but the first ``skip`` lines. The last chunk is never a sliver, so it holds any footer."""
         line, held = 1, b""
 
@@ -49,7 +49,6 @@ class Text:
                     data, first = data.split(b"\n", skip + 1 - first)[-1], skip + 1
                 yield Chunk(data, first, line - first, last)
 
-        size = size or CHUNK_BYTES
         for block in self._decoded(size):
             if len(block) >= size // 4 and (cut := _row_end(held)):
                 yield from chunk(held[:cut], last=False)

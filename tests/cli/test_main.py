@@ -5,17 +5,11 @@ import pty
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 import seqcut
-from tests.helpers import FARM, SEQCUT, contents, hourly, process
-
-
-def shell(script):
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    return subprocess.run(["bash", "-o", "pipefail", "-c", script], capture_output=True, text=True, env=environment)
+from tests.helpers import FARM, SEQCUT, contents, hourly, process, shell
 
 
 def test_the_path_goes_to_stdout_and_the_summary_to_stderr(cli):

@@ -1,0 +1,66 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from tests.helpers import ROOT, SAMPLES
+
+
+@pytest.fixture
+def example(cli):
+    """Runs a script on the dataset of a config, made by the command on the config's first line."""
+    for name in ("sample_data", "configs"):
+        Path(name).symlink_to(ROOT / name)
+
+    def run(script, config, *flags):
+        command = Path("configs", config).read_text().splitlines()[0].split()[2:]
+        dataset = cli(*command, *flags).out.strip()
+        return subprocess.check_output([sys.executable, ROOT / "examples" / script, dataset], text=True)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("stateful_rnn.py", "farm-sequential.toml"),
+        ("stateful_rnn.py", "stores.toml", "--mode=sequential", "--batch-size=4"),
+        ("encoder_decoder.py", "farm-random.toml", "--label-len=12"),
+        ("keras_fit.py", "farm-random.toml"),
+        ("keras_rows.py", "plots.toml"),
+    ],
+    ids=" ".join,
+)
+def test_a_model_learns(example, arguments):
+    losses = [float(loss) for loss in re.findall(r"loss (\S+)", example(*arguments))]
+    assert losses[-1] < 0.95 * losses[0]
+
+
+def test_the_group_classifier_tells_the_activities_apart(example):
+    assert float(example("group_classifier.py", "scenes.toml").split()[-1]) > 0.9
+
+
+def test_the_plain_reader_sees_every_batch(example):
+    shapes = example("numpy_reader.py", "farm-random.toml", "--shard-size=500kB").splitlines()
+    assert shapes == ["(32, 24, 4) (32, 24, 1)"] * 55 + ["(9, 24, 4) (9, 24, 1)"]
+
+
+def test_the_ett_config_is_the_benchmarks_setting(cut):
+    splits = cut(SAMPLES / "farm.csv", config=ROOT / "configs/ett.toml").manifest["splits"]
+    assert [about["epochs"][0]["windows"] for about in splits.values()] == [8449, 2785, 2785]
+
+
+def test_the_samples_are_what_their_generator_writes(tmp_path):
+    subprocess.run([sys.executable, SAMPLES / "generate.py", tmp_path], check=True)
+    for sample in SAMPLES.glob("*.csv"):
+        pd.testing.assert_frame_equal(pd.read_csv(tmp_path / sample.name), pd.read_csv(sample))
+
+
+def test_the_benchmarks_run():
+    table = subprocess.check_output([sys.executable, ROOT / "benchmarks/run.py", "--quick"], text=True)
+    documented = (ROOT / "docs/performance.md").read_text()
+    works = [line.split(" | ")[0] for line in table.splitlines() if "GB of" not in line]
+    assert len(works) > 20 and all(work in documented for work in works)
