@@ -27,10 +27,8 @@ def run_page(page):
             continue
         if language == "make":
             Path("Makefile").write_text(code)
-        # Of recipes and of commands that install or never end, the calls of seqcut are run.
-        script = {"sh": code, "make": "make"}.get(language) or "\n".join(
-            re.findall(r"(?:runs?|cmd): (seqcut .*)", code)
-        )
+        # Of recipes for other tools, the calls of seqcut are run.
+        script = {"sh": code, "make": "make"}.get(language) or "\n".join(re.findall(r"(?:run|cmd): (seqcut .*)", code))
         done = shell(script)
         assert done.returncode == 0, done.stderr
         outputs.append(done.stdout)

@@ -15,6 +15,7 @@ _GROUPS = (
     options.WINDOWS, options.BORDERS, options.COLUMNS, options.SCALING, options.SERIES, options.CLEANING,
     options.READING, options.OUTPUT,
 )  # fmt: skip
+_SHORT = {"out": ["-o"], "quiet": ["-q"]}
 _TYPES = {"int": int, "bool": bool, "text": str, "choice": str, "columns": list[str], "texts": list[str]}
 
 DatasetPath = Annotated[str, typer.Argument(metavar="DIR", help="A dataset: folder or URL.")]
@@ -23,13 +24,6 @@ InputPaths = Annotated[
     typer.Argument(metavar="INPUT...", help="CSV or Parquet files or URLs; - is stdin."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-ManifestAsJson = Annotated[
-    bool, typer.Option("--json", help="Print the manifest, not the path.", rich_help_panel=options.OUTPUT)
-]
-Quiet = Annotated[
-    bool,
-    typer.Option("--quiet", "-q", help="Hide progress and the summary.", rich_help_panel=options.OUTPUT),
-]
 SplitName = Annotated[str, typer.Option("--split", metavar="NAME", help="train, val or test (default).")]
 TimeMajor = Annotated[
     bool | None,
@@ -43,7 +37,7 @@ def in_group(group: str) -> list[str]:
 
 def _parameter(name: str, flag: Flag) -> inspect.Parameter:
     spellings = [spelled(name) + (f"/{spelled(flag.opposite)}" if flag.opposite else "")]
-    spellings += [f"--{flag.alias}"] * bool(flag.alias) + ["-o"] * (name == "out")
+    spellings += [f"--{flag.alias}"] * bool(flag.alias) + _SHORT.get(name, [])
     choices = [f"{c} (default)" if c == getattr(options.Options, name, None) else c for c in flag.choices]
     option = typer.Option(
         *spellings,

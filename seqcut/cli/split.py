@@ -11,16 +11,10 @@ EXAMPLES = (
 
 
 @flags.taking(FLAGS)
-def command(
-    inputs: flags.InputPaths,
-    *,
-    as_json: flags.ManifestAsJson = False,
-    quiet: flags.Quiet = False,
-    **given: Any,
-) -> None:
+def command(inputs: flags.InputPaths, **given: Any) -> None:
     """Cut a time series into training windows, and print the dataset's path."""
     from seqcut.jobs.split import split
 
-    with console.reporting(quiet):
+    with console.reporting():
         built = split(inputs, given)
-    summary.show(built, as_json, quiet)
+    summary.show(built)

@@ -84,14 +84,14 @@ def summary(name: str, manifest: dict[str, Any], stream: TextIO) -> str:
     return "\n\n".join(parts)
 
 
-def show(built: "Built", as_json: bool, quiet: bool) -> None:
+def show(built: "Built") -> None:
     """The end of ``split`` and ``apply``. A dry run's result is its summary."""
     name, manifest, dry = built.folder.name, built.manifest, built.manifest.get("dry_run")
     if built.up_to_date:
         console.labelled("notice", f"{name} is up to date")
-    elif not quiet and not dry:
+    elif not built.execution.quiet and not dry:
         console.say(summary(name, manifest, sys.stderr) + "\n")
-    if as_json:
+    if built.execution.json:
         console.result_json(manifest)
     else:
         console.result(summary(name or "dry run", manifest, sys.stdout) if dry else name)

@@ -89,8 +89,11 @@ class Cutter:
         page_first, page_stop, starts, small = self._page
         if first < page_first or stop > page_stop:
             # Planning costs more per call than per window, so a reader in order gets a page at a time.
-            in_order = page_first <= first <= max(page_stop, 0) + _PAGE // 8
-            page_first, page_stop = first, max(stop, min(first + _PAGE * in_order, self.windows))
+            if self.windows <= _PAGE or page_first <= first <= page_stop + _PAGE // 8:
+                page_first = first - first % _PAGE
+                page_stop = max(stop, min(page_first + _PAGE, self.windows))
+            else:
+                page_first, page_stop = first, stop
             starts, small = self.locate(page_first, page_stop)
             self._page = page_first, page_stop, starts, small
         part = slice(first - page_first, stop - page_first)

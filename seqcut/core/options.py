@@ -172,6 +172,8 @@ class Execution:
     strict: bool = _switch(False, CLEANING, "Fail if a gap or a missing cell costs a window.")
     jobs: int | None = _int(None, OUTPUT, "Threads. Default: the cores.", 1)
     scheduler: str | None = _text(OUTPUT, "ADDRESS", "Parse and write on this Dask cluster.")
+    json: bool = _switch(False, OUTPUT, "Print the manifest, not the path.")
+    quiet: bool = _switch(False, OUTPUT, "Hide progress and the summary, but not notices.")
 
 
 @dataclass(frozen=True)

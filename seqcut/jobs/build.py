@@ -1,14 +1,15 @@
 """Deciding whether a dataset has to be built, and building it. Deciding imports neither NumPy nor pyarrow."""
 
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
+from threading import Event
 from typing import TYPE_CHECKING, Any
 
 from seqcut.core.errors import SeqcutError
 from seqcut.core.options import Execution, Options, spelled
-from seqcut.core.report import notice
+from seqcut.core.report import listener, notice
 from seqcut.core.version import __version__
 from seqcut.jobs import running
 from seqcut.prepare.sources import Source, open_source
@@ -36,6 +37,7 @@ class Request:
 class Built:
     folder: Folder
     manifest: Manifest
+    execution: Execution
     up_to_date: bool = False
 
 
@@ -44,11 +46,12 @@ class _Inputs:
         self.data = [open_source(given, stack) for given in request.inputs]
         paths = {"labels": request.options.label_file, "scaler": request.options.scaler_from}
         self.others = {role: open_source(path, stack) for role, path in paths.items() if path}
-        # Hashing runs beside the parsing.
-        pool = ThreadPoolExecutor(1)
-        stack.callback(pool.shutdown, wait=False, cancel_futures=True)
+        # Hashing runs beside the parsing, and must not keep a refused job waiting.
+        pool, abandoned = ThreadPoolExecutor(1), Event()
+        stack.callback(pool.shutdown, cancel_futures=True)
+        stack.callback(abandoned.set)
         sources = [*(("data", source) for source in self.data), *self.others.items()]
-        self._hashes: list[tuple[str, Future[Entry]]] = [(role, pool.submit(s.fingerprint)) for role, s in sources]
+        self._hashes = [(role, pool.submit(s.fingerprint, abandoned)) for role, s in sources]
 
     def entries(self) -> list[Entry]:
         return [hashed.result() | ({} if role == "data" else {"role": role}) for role, hashed in self._hashes]
@@ -57,16 +60,18 @@ class _Inputs:
 def build(request: Request) -> Built:
     folder, execution = Folder.at(request.out), request.execution
     with ExitStack() as stack:
+        if execution.quiet:
+            stack.callback(listener.reset, listener.set(None))
         inputs = _Inputs(request, stack)
         if execution.dry_run:
-            return Built(folder, _make(request, inputs, None))
+            return Built(folder, _make(request, inputs, None), execution)
         # Looking first, without the lock, leaves a dataset that is up to date untouched, even a read-only one.
         if not publish.has_leftovers(folder) and (current := _current(folder, request, inputs)):
             return current
         with publish.claimed(folder):
             if current := _current(folder, request, inputs, tell=True):
                 return current
-            return Built(folder, _make(request, inputs, folder))
+            return Built(folder, _make(request, inputs, folder), execution)
 
 
 def _current(folder: Folder, request: Request, inputs: _Inputs, tell: bool = False) -> Built | None:
@@ -91,7 +96,7 @@ def _current(folder: Folder, request: Request, inputs: _Inputs, tell: bool = Fal
             notice(f"building the dataset again, because {error}")
         return None
     _check_strict(manifest["splits"], request.execution)
-    return Built(folder, manifest, up_to_date=True)
+    return Built(folder, manifest, request.execution, up_to_date=True)
 
 
 def _difference(manifest: Manifest, request: Request, inputs: _Inputs) -> str:

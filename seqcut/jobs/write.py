@@ -1,5 +1,6 @@
 """Dividing a prepared dataset into files, and writing them."""
 
+import itertools
 import json
 import math
 import threading
@@ -149,10 +150,14 @@ class Writer:
             text = json.dumps(prepared.scaler.to_json(), indent=None if prepared.scaler.ids else 1, allow_nan=False)
             return write_file(folder, SCALER, lambda sink: sink.write(text.encode() + b"\n"))
 
-        files = []
-        for entry in local([write_scaler, *(partial(rows.write, folder, *item) for item in prepared.rows.items())]):
-            files.append(entry)
-            progress("storing rows", done := done + entry["bytes"], total)
+        files, abandoned = [], threading.Event()
+        try:
+            arrays = (partial(rows.write, folder, name, array, abandoned) for name, array in prepared.rows.items())
+            for entry in local(itertools.chain([write_scaler], arrays)):
+                files.append(entry)
+                progress("storing rows", done := done + entry["bytes"], total)
+        finally:
+            abandoned.set()
         prepared.rows.clear()
 
         stored, planned = _Stored(folder, files, self._options), list(self._shards())

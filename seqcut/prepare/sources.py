@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from threading import Event
 from typing import Any, BinaryIO
 
 from seqcut.core.errors import SeqcutError, UsageError, listing, refusing_os_errors
@@ -103,11 +104,11 @@ class Source:
                 raise SeqcutError(message, "unpack it, and name the files to read")
         raise SeqcutError(f"{self.name} is a spreadsheet workbook, not text", "save the sheet as CSV")
 
-    def fingerprint(self) -> Entry:
+    def fingerprint(self, abandoned: Event) -> Entry:
         if self.frame is not None:
             return {"name": self.name} | _frame_fingerprint(self.frame)
         with self.raw() as file:
-            size, digest = sha256(file)
+            size, digest = sha256(file, abandoned)
         return {"name": base_name(self.name), "bytes": size, "sha256": digest}
 
 

@@ -5,6 +5,7 @@
 
 import hashlib
 from collections.abc import Callable
+from threading import Event
 from typing import Any, BinaryIO
 
 from zlib_ng.zlib_ng import crc32
@@ -74,10 +75,10 @@ def check_quickly(folder: Folder, entry: Entry) -> None:
         load_file(folder, entry)
 
 
-def sha256(file: BinaryIO) -> tuple[int, str]:
+def sha256(file: BinaryIO, abandoned: Event | None = None) -> tuple[int, str]:
     """The size and hash of what is left to read."""
     digest, size = hashlib.sha256(), 0
-    while block := file.read(1 << 20):
+    while not (abandoned and abandoned.is_set()) and (block := file.read(1 << 20)):
         digest.update(block)
         size += len(block)
     return size, digest.hexdigest()

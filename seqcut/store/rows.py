@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import takewhile
+from threading import Event
 from typing import Any
 
 import numpy as np
@@ -37,10 +39,12 @@ def path(name: str) -> str:
     return f"rows/{name}.npy"
 
 
-def write(folder: Folder, name: str, array: Streamed) -> Entry:
+def write(folder: Folder, name: str, array: Streamed, abandoned: Event) -> Entry:
+    """One file may take hours, so it stops early once the job is ``abandoned``."""
+
     def content(sink: Sink) -> None:
         sink.write(npy.header(array.shape, array.dtype))
-        for block in array.blocks:
+        for block in takewhile(lambda _: not abandoned.is_set(), array.blocks):
             sink.write(npy.raw(block.astype(array.dtype, copy=False)))
 
     return write_file(folder, path(name), content)

@@ -68,3 +68,8 @@ def test_bad_usage_exits_2_and_leaves_nothing(cli, saved, tmp_path, flags):
 def test_a_bad_config_is_named(refusal, saved, config, expected):
     message = refusal(hourly(50), config=saved(config, "job.toml"))
     assert expected in message and "job.toml" in message
+
+
+def test_a_config_may_hold_the_flags_that_only_change_what_is_printed(cli, saved):
+    done = cli("split", saved(hourly(50)), "--config", saved("steps = 2\nquiet = true\njson = true\n", "c.toml"))
+    assert done.err == "" and done.out.startswith("{")

@@ -1,4 +1,5 @@
 import pickle
+import queue
 import shutil
 from pathlib import Path
 
@@ -6,6 +7,7 @@ import numpy as np
 import pytest
 
 import seqcut
+from seqcut.store import shards
 from tests.helpers import assert_same, assert_same_batches, hourly, panel
 
 FRAME = panel({"p": 150, "q": 90, "r": 120}).assign(team=lambda f: f["id"] < "r", size=lambda f: f["id"].map(ord))
@@ -24,10 +26,10 @@ def without_rows(dataset):
     return seqcut.open("copy")
 
 
-@pytest.mark.parametrize(("shards", "compress"), [("npz", False), ("npz", True), ("parquet", False), ("parquet", True)])
+@pytest.mark.parametrize(("form", "compress"), [("npz", False), ("npz", True), ("parquet", False), ("parquet", True)])
 @pytest.mark.parametrize("kind", KINDS)
-def test_an_epoch_cut_from_the_rows_equals_its_shards(cut, cli, kind, shards, compress):
-    options = KINDS[kind] | {"id": "id", "batch_size": 4, "format": shards, "compress": compress}
+def test_an_epoch_cut_from_the_rows_equals_its_shards(cut, cli, kind, form, compress):
+    options = KINDS[kind] | {"id": "id", "batch_size": 4, "format": form, "compress": compress}
     frame = FRAME.assign(c=FRAME["time"].dt.day).drop([20, 21])
     rows = cut(frame, **options, shards=False)
     written = cut(frame, **options, epochs=3, shard_size="3kB")
@@ -162,3 +164,11 @@ def test_inverse_gives_each_series_its_own_units(cut):
     ]:
         with pytest.raises(seqcut.SeqcutError, match=message):
             dataset.inverse(*arguments)
+
+
+def test_the_next_shard_is_fetched_while_this_one_is_read(cut, monkeypatch):
+    dataset, fetched = cut(hourly(900), steps=4, shard_size=1, out="memory://prefetched"), queue.Queue()
+    read = shards.read
+    monkeypatch.setattr(shards, "read", lambda *arguments: fetched.put(arguments[1]["path"]) or read(*arguments))
+    dataset.batches()[0]
+    assert [fetched.get(timeout=30)[-9:] for _ in range(2)] == ["00000.npz", "00001.npz"] and fetched.empty()
