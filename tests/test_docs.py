@@ -43,6 +43,13 @@ def test_the_commands_on_a_page_work(page):
 
 
 def test_the_readme_leads_to_tomorrows_temperatures():
+    # make demo, with this environment standing in for the one that it would install.
+    Path(".venv").mkdir()
+    Path(".venv/bin").symlink_to(Path(sys.executable).parent)
+    Path("sample_data").symlink_to(ROOT / "sample_data")
+    subprocess.run(["make", "-f", ROOT / "Makefile", "demo", "VENV=.venv", "--old-file=.venv/installed"], check=True)
+    Path("sample_data").unlink()
+
     mse = dict(re.findall(r"(?m)^(repeat|predictions) +([\d.]+)", run_page(PAGES[0])))
     assert float(mse["predictions"]) < float(mse["repeat"]) / 2
     forecast, farm = pd.read_csv("forecast.csv", parse_dates=["time"]), pd.read_csv("sample_data/farm.csv")
