@@ -77,18 +77,13 @@ def _keras(values: np.ndarray, marks: np.ndarray) -> Callable[[], Iterable[objec
 
 
 def _darts(values: np.ndarray, marks: np.ndarray) -> Callable[[], Iterable[object]]:
-    import torch
+    """The dataset and the collate function that Darts 0.48 gives its own trainer."""
     from darts import TimeSeries
     from darts.utils.data import SequentialTorchTrainingDataset
+    from darts.utils.data.torch_datasets.utils import _batch_collate_fn_train
 
     series, covariates = (TimeSeries.from_dataframe(pd.DataFrame(rows).add_prefix("v")) for rows in (values, marks))
     windows = SequentialTorchTrainingDataset(
         series, future_covariates=covariates, input_chunk_length=STEPS, output_chunk_length=PREDICT
     )
-
-    def collate(items: list[tuple[object, ...]]) -> list[object]:
-        return [
-            torch.from_numpy(np.stack(part)) for part in zip(*items, strict=True) if isinstance(part[0], np.ndarray)
-        ]
-
-    return lambda: DataLoader(windows, batch_size=32, shuffle=True, collate_fn=collate)
+    return lambda: DataLoader(windows, batch_size=32, shuffle=True, collate_fn=_batch_collate_fn_train)

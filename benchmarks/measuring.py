@@ -3,6 +3,7 @@
 import statistics
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -22,16 +23,23 @@ class Cost:
 def process(*command: object) -> Cost:
     """Memory comes from Linux's /proc: the resident peak is the kernel's, the private one is sampled."""
     peaks = {"VmHWM": 0, "RssAnon": 0}
-    start = time.perf_counter()
-    with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as job:
-        while job.poll() is None:
+    ended = threading.Event()
+
+    def sample(pid: int) -> None:
+        # Sampling more often takes a core's time from a job that uses them all.
+        while not ended.wait(0.05):
             with suppress(OSError):
-                for line in Path(f"/proc/{job.pid}/status").read_text().splitlines():
+                for line in Path(f"/proc/{pid}/status").read_text().splitlines():
                     if (key := line.partition(":")[0]) in peaks:
                         peaks[key] = max(peaks[key], int(line.split()[1]) * 1024)
-            time.sleep(0.005)
-        if job.returncode:
-            raise SystemExit(f"{command} failed: {job.stderr.read().decode()}")
+
+    start = time.perf_counter()
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as job:
+        threading.Thread(target=sample, args=[job.pid], daemon=True).start()
+        errors = job.communicate()[1]
+        ended.set()
+    if job.returncode:
+        raise SystemExit(f"{command} failed: {errors.decode()}")
     return Cost(time.perf_counter() - start, *peaks.values())
 
 

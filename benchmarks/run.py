@@ -33,6 +33,7 @@ class Suite:
     def fresh(self) -> Path:
         shutil.rmtree(self.out, ignore_errors=True)
         self.out.mkdir()
+        os.sync()  # Or the system would write back one peer's output in the next one's time.
         return self.out
 
     def split(self, source: Path, *flags: object) -> Cost:
@@ -56,7 +57,7 @@ class Suite:
     def large(self) -> None:
         source = generated(self.folder, 5_000_000 // self.shrink)
         parse = partial(process, sys.executable, "-c", PARSE, source)
-        costs = medians(self.few, usual=partial(self.usual, source), ours=partial(self.split, source), parse=parse)
+        costs = medians(self.many, usual=partial(self.usual, source), ours=partial(self.split, source), parse=parse)
         ours, usual = costs["ours"], costs["usual"]
         speed("5M rows x 4, whole process", ours, usual, "usual script", "2")
         megabytes = [f"{cost.resident / 1e6:.0f} MB" for cost in (ours, usual)]

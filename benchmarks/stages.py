@@ -2,6 +2,7 @@
 
 import cProfile
 import pstats
+import statistics
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -28,7 +29,9 @@ def run(farm: Path, large: Path, fresh: Callable[[], Path], repeats: int) -> Non
         work = f"{name}: share of the time spent on dialect, order, step, gaps and missing cells"
         row(work, f"{checks * 1000:.0f} ms", f"whole process: {whole:.2f} s", checks / whole, "under 0.1")
 
-    for stage, seconds in _stage_seconds(large, fresh()).items():
+    rounds = [_stage_seconds(large, fresh()) for _ in range(repeats)]
+    for stage in rounds[0]:
+        seconds = statistics.median(spent[stage] for spent in rounds)
         rate = f"{large.stat().st_size / seconds / 1e6:,.0f} MB of CSV a second"
         print(f"| 5M rows, {stage} | {seconds:.2f} s | {rate} | | |", flush=True)
 
