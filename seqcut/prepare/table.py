@@ -49,7 +49,7 @@ class _Spool:
         self._bytes += part.nbytes
         self._like = part[:0].copy()
         if self._bytes > SPILL_BYTES:
-            hint = "set TMPDIR to a folder on a disk with room for about twice the input"
+            hint = "set TMPDIR to a folder on a disk with room for about three times the input"
             with refusing_os_errors(f"write scratch files in {tempfile.gettempdir()}", hint):
                 self._file = self._file or self._files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
                 self._file.writelines(map(raw, self._parts))

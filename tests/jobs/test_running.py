@@ -1,19 +1,20 @@
 """A real Dask cluster and a real S3 protocol server, on 127.0.0.1."""
 
 import os
+import re
 import signal
 import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
 from distributed import Client, LocalCluster
 
 import seqcut
-from tests.helpers import FARM, SEQCUT, assert_same_batches, contents, hourly, process
+from tests.helpers import FARM, ROOT, SEQCUT, assert_same_batches, contents, hourly, process
 
 
 def wait_for(condition, job=None):
@@ -27,6 +28,16 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def documented(containing):
+    page = (ROOT / "docs/large-data.md").read_text()
+    return [command for command in re.findall(r"(?m)^\$ (.*)", page) if containing in command]
 
 
 @contextmanager
@@ -56,6 +67,22 @@ def test_a_cluster_gives_the_same_bytes_even_if_a_worker_is_killed(cut, cli, sav
         assert job.returncode == 0 and contents("d") == expected
 
 
+def test_the_documented_cluster_works_from_another_directory(cut, cli):
+    commands = [line.replace("HOST", "127.0.0.1") for line in documented("HOST")]
+    port = str(free_port())
+    scheduler, worker, split = (line.replace("8786", port).split() for line in commands)
+    Path("sample_data").symlink_to(FARM.parent)
+    Path("elsewhere").mkdir()
+    with ExitStack() as servers:
+        for command in (scheduler, [*worker, "--host", "127.0.0.1"]):
+            command = [sys.executable, "-m", *command, "--dashboard-address", "127.0.0.1:0"]
+            server = servers.enter_context(subprocess.Popen(command, cwd="elsewhere", start_new_session=True))
+            servers.callback(os.killpg, server.pid, signal.SIGKILL)
+            wait_for(lambda: listening(int(port)), server)
+        dataset = cli(*split[1:]).out.strip()
+    assert contents(dataset) == contents(cut(FARM, steps=24, jobs=1).path)
+
+
 def test_an_address_that_is_no_scheduler_is_refused(cli):
     cli("split", FARM, "--steps", 4, "--scheduler", "nonsense://127.0.0.1", status=1)
     assert not Path("farm.seqcut").exists()
@@ -73,13 +100,8 @@ def s3():
         for name, value in (settings | {"CONFIG_FILE": os.devnull, "SHARED_CREDENTIALS_FILE": os.devnull}).items():
             patch.setenv(f"AWS_{name}", value)
         server = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-
-        def listening():
-            with socket.socket() as probe:
-                return probe.connect_ex(("127.0.0.1", port)) == 0
-
         try:
-            wait_for(listening, server)
+            wait_for(lambda: listening(port), server)
             import s3fs
 
             filesystem = s3fs.S3FileSystem(endpoint_url=settings["ENDPOINT_URL"], use_listings_cache=False)
@@ -116,6 +138,13 @@ def test_split_verify_and_load_on_s3(s3, cut, cli, saved):
     cli("split", "s3://bucket/absent.csv", "--steps=6", status=1)
     cli("split", path, "-o", "s3://absent/d", "--steps=6", status=1)
     assert not s3.exists("absent")
+
+
+def test_the_documented_s3_commands_work(s3, cut, cli):
+    s3.put_file(str(FARM), "bucket/farm.csv")
+    for command in documented("s3://"):
+        cli(*command.split()[1:])
+    assert remote_contents(s3, "bucket/farm.seqcut") == contents(cut(FARM, steps=24).path)
 
 
 def test_a_cluster_reads_from_and_writes_to_s3(s3, cut, saved):
