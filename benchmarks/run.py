@@ -62,7 +62,7 @@ class Suite:
         speed("5M rows x 4, whole process", ours, usual, "usual script", "2")
         megabytes = [f"{cost.resident / 1e6:.0f} MB" for cost in (ours, usual)]
         row(
-            "its peak resident memory",
+            "5M rows x 4: peak resident memory",
             megabytes[0],
             f"usual script: {megabytes[1]}",
             ours.resident / max(usual.resident, 1),

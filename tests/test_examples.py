@@ -27,7 +27,8 @@ def example(cli):
     "arguments",
     [
         ("stateful_rnn.py", "farm-sequential.toml"),
-        ("stateful_rnn.py", "stores.toml", "--mode=sequential", "--batch-size=4"),
+        # One offset, or each of these short epochs would start on another weekday and their losses would not compare.
+        ("stateful_rnn.py", "stores.toml", "--mode=sequential", "--batch-size=4", "--offset=0"),
         ("encoder_decoder.py", "farm-random.toml", "--label-len=12"),
         ("keras_fit.py", "farm-random.toml"),
         ("keras_rows.py", "plots.toml"),
