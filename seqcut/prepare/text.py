@@ -49,38 +49,38 @@ class Text:
                     data, first = data.split(b"\n", skip + 1 - first)[-1], skip + 1
                 yield Chunk(data, first, line - first, last)
 
-        for block in self._decoded(size):
-            if len(block) >= size // 4 and (cut := _row_end(held)):
-                yield from chunk(held[:cut], last=False)
-                held = held[cut:]
-            held += block
-            if len(held) > MAX_LINE_BYTES and not re.search(rb"[\r\n]", held[-MAX_LINE_BYTES:]):
-                raise SeqcutError(
-                    f"{self._source.at(line)} is longer than the limit of {size_text(MAX_LINE_BYTES)}",
-                    "a CSV has one row per line; for a very wide table, use Parquet",
-                )
+        try:
+            for block in self._decoded(size):
+                if len(block) >= size // 4 and (cut := _row_end(held)):
+                    yield from chunk(held[:cut], last=False)
+                    held = held[cut:]
+                held += block
+                if len(held) > MAX_LINE_BYTES and not re.search(rb"[\r\n]", held[-MAX_LINE_BYTES:]):
+                    raise SeqcutError(
+                        f"{self._source.at(line)} is longer than the limit of {size_text(MAX_LINE_BYTES)}",
+                        "a CSV has one row per line; for a very wide table, use Parquet",
+                    )
+        except UnicodeError as error:
+            line += _count(held, "\n")
+            if isinstance(error, UnicodeDecodeError):
+                line += error.object.count(b"\n", 0, error.start)
+            raise SeqcutError(f"{self._source.at(line)} is not {self.encoding} text", _ENCODING_HINT) from None
         if held:
             yield from chunk(held if held.endswith(b"\n") else held + b"\n", last=True)
 
     def _decoded(self, size: int) -> Iterator[bytes]:
-        decoder, line = None, 1
+        decoder = None
         blocks = self._source.blocks(size)
-        try:
-            for block in blocks:
-                if decoder is None and (self.encoding or not block.isascii()):
-                    if not self.encoding:
-                        block += next(blocks, b"")
-                        self.encoding = self._detect(block, whole=len(block) <= size)
-                    decoder = codecs.getincrementaldecoder(self.encoding)()
-                decoded = decoder.decode(block).encode() if decoder else block
-                yield decoded.removeprefix(codecs.BOM_UTF8) if line == 1 else decoded
-                line += _count(decoded, "\n")
-            if decoder:
-                decoder.decode(b"", final=True)
-        except UnicodeError as error:
-            if isinstance(error, UnicodeDecodeError):
-                line += error.object.count(b"\n", 0, error.start)
-            raise SeqcutError(f"{self._source.at(line)} is not {self.encoding} text", _ENCODING_HINT) from None
+        for number, block in enumerate(blocks):
+            if decoder is None and (self.encoding or not block.isascii()):
+                if not self.encoding:
+                    block += next(blocks, b"")
+                    self.encoding = self._detect(block, whole=len(block) <= size)
+                decoder = codecs.getincrementaldecoder(self.encoding)()
+            decoded = decoder.decode(block).encode() if decoder else block
+            yield decoded if number else decoded.removeprefix(codecs.BOM_UTF8)
+        if decoder:
+            decoder.decode(b"", final=True)
 
     def _detect(self, sample: bytes, whole: bool) -> str:
         from charset_normalizer import from_bytes

@@ -202,6 +202,14 @@ def test_an_accent_far_down_a_file_decides_its_encoding(cut, small_memory):
     assert cut(text, **PLAIN, id="site", shards=False).manifest["ids"] == ["Zürich", "a"]
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize("rows", [3, 80_000])
+def test_a_byte_that_is_not_of_the_encoding_is_named_by_its_line(refusal, small_memory, rows, end):
+    small_memory()
+    text = lines("v,site", *["1,a"] * rows, "2,Zürich", "3,a").replace("\n", end).encode("cp1252")
+    assert f"line {rows + 2:,} is not utf-8 text" in refusal(text, **PLAIN, encoding="utf-8")
+
+
 def test_missing_markers_match_numbers_by_value(cut):
     text = lines("a;b", *(f"{cell};1,5" for cell in ["-999", "-999,0", "off, line", " NA", "#DIV/0!", "inf", *"1234"]))
     dataset = cut(text, **PLAIN, na=["-999", "off, line"])
