@@ -10,7 +10,7 @@ from seqcut.core.arrays import Array, blocks, offsets, owner
 from seqcut.core.errors import SeqcutError, UsageError, counted
 from seqcut.core.options import Options
 from seqcut.core.report import notice
-from seqcut.core.step import COUNT, DAY, HOUR, SECOND, Step
+from seqcut.core.step import COUNT, DAY, HOUR, Step
 from seqcut.prepare import repeats, spacing, zones
 from seqcut.prepare.clock import Clock, settle
 from seqcut.prepare.convert import ID_JOINT
@@ -229,12 +229,9 @@ def with_rows_inserted(table: Table, axis: Axis, after: Callable[[slice], Array]
             new = np.flatnonzero(steps)
             block["values"][new] = np.nan
             before = spacing.wall(block, new) if step.on_wall else block["time"][new]
-            time = step.advance(before, steps[new])
-            if step.on_wall and zone:
-                time = zones.instants(time, zone, skipped="shift_forward")
-            elif step.on_wall and "offset" in block:
-                time -= block["offset"][new].astype(np.int64) * SECOND
-            block["time"][new] = time
-            if zone:
-                block["offset"][new] = zones.offsets(time, zone)
+            block["time"][new] = step.advance(before, steps[new])
+            if step.on_wall and "offset" in block:
+                zones.from_wall_clock(block, new, zone)
+            elif zone:
+                block["offset"][new] = zones.offsets(block["time"][new], zone)
             yield block

@@ -62,7 +62,7 @@ def settle(reading: Reading, options: Options, saved: Clock | None = None) -> Cl
     absolute = "offset" in table or clock.numbers in _EPOCHS
     if "offset" in table:
         for part in row_blocks(table):
-            table["time"][part] -= table["offset"][part].astype(np.int64) * SECOND
+            zones.from_wall_clock(table, part, None)
     if clock.zone and clock.zone != converter.zone:
         zones.check(clock.zone)
         if not absolute:

@@ -15,7 +15,7 @@ from seqcut.prepare import dates, numbers, records
 from seqcut.prepare.layout import Column, Layout, as_text
 from seqcut.prepare.numbers import Kind, Style
 from seqcut.prepare.records import Records
-from seqcut.prepare.roles import NUMERIC_TIME_FORMATS, Roles, date_cells, is_temporal
+from seqcut.prepare.roles import Roles, date_cells, is_temporal, strptime_of
 from seqcut.prepare.text import Chunk
 from seqcut.store.arrow import cast, pc, strings, to_arrow, to_numpy
 
@@ -76,7 +76,7 @@ class Converter:
         self.zone: str | None = None
         self.numeric_time = False
         time = [layout.need(name) for name in roles.time]
-        strptime = None if options.time_format in NUMERIC_TIME_FORMATS else options.time_format
+        strptime = strptime_of(options)
         if len(time) == 1 and is_temporal(time[0]):
             self.zone = getattr(time[0].type, "tz", None)
         elif len(time) == 1 and not strptime and (time[0].tally.numeric or options.time_format):

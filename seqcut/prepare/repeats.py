@@ -9,7 +9,7 @@ import numpy as np
 from seqcut.core.arrays import Array, bisect, blocks, changes
 from seqcut.core.errors import SeqcutError, quote
 from seqcut.core.options import Options
-from seqcut.core.step import DAY, HOUR, SECOND, Step, days, month_start, months
+from seqcut.core.step import DAY, HOUR, Step, days, month_start, months
 from seqcut.prepare import spacing, zones
 from seqcut.prepare.clock import Clock
 from seqcut.prepare.layout import Column
@@ -101,11 +101,7 @@ def resample(reading: Reading, step: Step, clock: Clock, origin: int | None) -> 
     reading.table = sort(table, _KEYS)
     table = reading.table = collect(_collapse(reading, "mean", clock))
     for part in blocks(length(table)) if step.on_wall and "offset" in table else ():
-        if clock.zone:
-            table["time"][part] = zones.instants(table["time"][part], clock.zone, skipped="shift_forward")
-            table["offset"][part] = zones.offsets(table["time"][part], clock.zone)
-        else:
-            table["time"][part] -= table["offset"][part].astype(np.int64) * SECOND
+        zones.from_wall_clock(table, part, clock.zone)
     return step, origin
 
 

@@ -14,7 +14,7 @@ from seqcut.prepare import dates
 from seqcut.prepare.layout import Column, Layout
 from seqcut.prepare.numbers import Kind, kind
 
-NUMERIC_TIME_FORMATS = ("epoch-s", "epoch-ms", "excel")
+_NUMERIC_TIME_FORMATS = ("epoch-s", "epoch-ms", "excel")
 _TIME_NAMES = ("time", "timestamp", "date", "datetime")
 _INDEX_NAMES = ("no", "index", "row", "unnamed: 0")
 _DATE_PARTS = ("year", "month", "day", "hour", "minute", "second")
@@ -144,6 +144,10 @@ def _unfit(column: Column) -> str:
     return "index" if column.name.startswith("__index_level_") else ""
 
 
+def strptime_of(options: Options) -> str | None:
+    return None if options.time_format in _NUMERIC_TIME_FORMATS else options.time_format
+
+
 def date_cells(layout: Layout, columns: Sequence[Column]) -> list[str]:
     rows = zip(*(column.sample for column in columns), strict=True)
     return [" ".join(cells) for cells in rows if cells[0] not in layout.markers]
@@ -165,7 +169,7 @@ def _time_columns(layout: Layout, options: Options, taken: set[str]) -> Names:
         if all(name.casefold() in _DATE_PARTS for name in names) and not options.time_format:
             return tuple(sorted(names, key=lambda name: _DATE_PARTS.index(name.casefold())))
         return names
-    strptime = None if options.time_format in NUMERIC_TIME_FORMATS else options.time_format
+    strptime = strptime_of(options)
     # Among several columns of dates, the one named as such wins wherever it stands.
     free = sorted((c for c in layout.columns if c.name not in taken), key=lambda c: not has_time_name(c.name))
     for column in free:

@@ -7,6 +7,7 @@ import numpy as np
 from seqcut.core.arrays import Array
 from seqcut.core.errors import UsageError, quote
 from seqcut.core.step import SECOND
+from seqcut.prepare.table import Table
 
 NO_SUCH_TIME = np.iinfo(np.int64).min
 
@@ -37,3 +38,12 @@ def instants(wall: Array, zone: str, later: bool = False, skipped: str = "NaT") 
         for summer in (True, False)
     ]
     return np.maximum(*both) if later else np.minimum(*both)
+
+
+def from_wall_clock(table: Table, rows: slice | Array, zone: str | None) -> None:
+    """Turn these rows' times into instants: by the zone, which gives new offsets too, or else by their own offsets."""
+    if zone:
+        table["time"][rows] = instants(table["time"][rows], zone, skipped="shift_forward")
+        table["offset"][rows] = offsets(table["time"][rows], zone)
+    else:
+        table["time"][rows] -= table["offset"][rows].astype(np.int64) * SECOND
