@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 from seqcut.cli import console
 from seqcut.core.errors import counted, size_text
+from seqcut.core.options import Options
 
 if TYPE_CHECKING:
     from seqcut.jobs.build import Built
@@ -14,26 +15,19 @@ def _names(names: list[str]) -> str:
     return ", ".join(names[:10]) + (f" and {len(names) - 10:,} more" if len(names) > 10 else "")
 
 
-def _shape(name: str, manifest: dict[str, Any]) -> str:
-    options, array = manifest["options"], manifest["arrays"][name]
-    axes = [options["batch_size"], *array["shape"]]
-    if options["group"] and (name != "y" or options["predict"]):
-        axes[0] = "members"
-        if options["mode"] != "rows" and name != "static":
-            axes[:2] = axes[1], axes[0]
-    return f"({', '.join(map(str, axes))}{',' * (len(axes) == 1)})"
-
-
 def _arrays(manifest: dict[str, Any]) -> list[list[str]]:
-    columns = manifest["columns"]
-    holds = {
-        "x": "features",
-        "y": "targets" if columns["targets"] else "labels",
-        "x_mark": "marks",
-        "y_mark": "marks",
-    }
-    holds["static"] = "static"
-    return [[n, _shape(n, manifest), _names(columns[role])] for n, role in holds.items() if n in manifest["arrays"]]
+    from seqcut.core.gather import has_steps, per_sample
+    from seqcut.store.manifest import column_names
+
+    options, rows = Options.from_json(manifest["options"]), []
+    for name, columns in column_names(manifest).items():
+        axes = [options.batch_size, *manifest["arrays"][name]["shape"]]
+        if options.group and not per_sample(name, options):
+            axes[0] = "members"
+            if has_steps(name, options):
+                axes[:2] = axes[1], axes[0]
+        rows.append([name, f"({', '.join(map(str, axes))}{',' * (len(axes) == 1)})", _names(columns)])
+    return rows
 
 
 def _splits(manifest: dict[str, Any]) -> list[list[str]]:

@@ -18,6 +18,11 @@ class Index:
     series: Array  # (series, 2): first row, timeline
     timelines: Array  # (timelines, 5): first tick, then the ticks where train, val, test and the timeline end
 
+    @property
+    def most_members(self) -> int:
+        """The series of the largest group; 1 without groups."""
+        return int(np.bincount(self.series[:, 1]).max())
+
     def span(self, split: str) -> tuple[Array, Array]:
         """The ticks ``[first, stop)`` of a split on every timeline."""
         column = SPLITS.index(split)

@@ -15,6 +15,7 @@ from seqcut.jobs import texts
 from seqcut.load.opened import Opened
 from seqcut.load.units import shortest_inverse
 from seqcut.store.arrow import strings, to_arrow
+from seqcut.store.manifest import column_names
 
 
 def cat(location: str, split: str, epoch: int, to: str, unscaled: bool) -> Iterator[bytes]:
@@ -24,24 +25,12 @@ def cat(location: str, split: str, epoch: int, to: str, unscaled: bool) -> Itera
     return _WRITERS[to](opened, _blocks(opened, split, epoch, unscaled))
 
 
-def _column_names(opened: Opened) -> dict[str, list[str]]:
-    """What the last axis of each array holds."""
-    roles = opened.manifest["columns"]
-    names = {"x": roles["features"], "y": roles["targets"] or roles["labels"], "static": roles["static"]}
-    return names | {
-        "x_mask": names["x"],
-        "y_mask": names["y"],
-        "x_mark": roles["marks"],
-        "y_mark": roles["marks"],
-    }
-
-
 def _blocks(opened: Opened, split: str, epoch: int, unscaled: bool) -> Iterator[Arrays]:
     options, manifest = opened.options, opened.manifest
     windows = opened.epoch(split, epoch)
-    names, scalers = _column_names(opened), {}
-    for name in ("x", "y", "x_mark", "y_mark", "static") if unscaled else ():
-        if name in manifest["arrays"] and not (name == "y" and options.labelled):
+    names, scalers = column_names(manifest), {}
+    for name in names if unscaled else ():
+        if not (name == "y" and options.labelled):
             # A calendar mark may share its name with a scaled column.
             calendar = len(names[name]) - len(options.known) if "mark" in name else 0
             scalers[name] = opened.scaler.table([""] * calendar + names[name][calendar:], manifest["ids"])
@@ -76,7 +65,7 @@ def _jsonl(opened: Opened, parts: Iterator[Arrays]) -> Iterator[bytes]:
 
 
 def _csv(opened: Opened, parts: Iterator[Arrays]) -> Iterator[bytes]:
-    names, ids = _column_names(opened), texts.csv_cells(opened.manifest["ids"])
+    names, ids = column_names(opened.manifest), texts.csv_cells(opened.manifest["ids"])
     for number, block in enumerate(parts):
         arrays = dict(sorted(block.items(), key=lambda item: item[1].ndim > 1))
         header, cells = ([], []) if "series" not in block else (["id"], [ids.take(to_arrow(block["series"]))])
@@ -84,7 +73,8 @@ def _csv(opened: Opened, parts: Iterator[Arrays]) -> Iterator[bytes]:
             cells.append(texts.in_rows_of(texts.number_cells(array), array[0].size))
             if number == 0:
                 steps = [f"[{step}]" for step in range(array.shape[1])] if has_steps(name, opened.options) else [""]
-                header += [f"{name}{s}.{c}" for s in steps for c in names[name]] if array.ndim > 1 else [name]
+                columns = names.get(name.removesuffix("_mask"), [])
+                header += [f"{name}{s}.{c}" for s in steps for c in columns] if array.ndim > 1 else [name]
         yield (b"" if number else texts.csv_line(header)) + texts.lines(texts.joined(cells, ","))
 
 

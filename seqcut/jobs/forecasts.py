@@ -29,12 +29,11 @@ class Forecasts:
         self.columns: list[str] = opened.manifest["columns"]["targets" if options.predict else "labels"]
         if not self.columns:
             raise SeqcutError(f"{opened.folder.name} has no y to predict", "split with --predict, or with labels")
-        self._width = options.length * len(self.columns)
+        self._width = options.length * len(self.columns) * self.rows.index().most_members
 
     def parts(self) -> Iterator[Part]:
         options, done = self._opened.options, 0
-        members = int(np.bincount(self.rows["series"][:, 1]).max())
-        for part in blocks(self._cutter.windows, self._width * members):
+        for part in blocks(self._cutter.windows, self._width):
             rows, small = self._cutter.locate(part.start, part.stop)
             series = small.get("series", np.zeros(len(rows), int))
             if options.group and not options.predict:

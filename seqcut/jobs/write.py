@@ -83,7 +83,7 @@ class Writer:
         shared = sum(size for name, size in sizes.items() if per_sample(name, options))
         member = sum(sizes.values()) - shared
         self._window_bytes = shared + member * len(picked["x"]) / sampled
-        largest = (shared + member) * int(np.bincount(index.series[:, 1]).max())
+        largest = (shared + member) * index.most_members
 
         batch = largest * min(options.batch_size, max(plan.windows for plan in self._first.values()))
         if batch > MAX_BATCH_BYTES:

@@ -35,6 +35,14 @@ def entries(manifest: Manifest) -> list[Entry]:
     return manifest["files"] + [shard for _, _, epoch in epochs(manifest) for shard in epoch["shards"]]
 
 
+def column_names(manifest: Manifest) -> dict[str, list[str]]:
+    """What the last axis holds, for each of the dataset's arrays of values. A mask has the columns of its array."""
+    roles = manifest["columns"]
+    names = {"x": roles["features"], "y": roles["targets"] or roles["labels"]}
+    names |= {"x_mark": roles["marks"], "y_mark": roles["marks"], "static": roles["static"]}
+    return {name: columns for name, columns in names.items() if name in manifest["arrays"]}
+
+
 def checksum(manifest: Manifest) -> str:
     content = {key: value for key, value in manifest.items() if key != "checksum"}
     return hashlib.sha256(json.dumps(content, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
