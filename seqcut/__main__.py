@@ -1,3 +1,5 @@
+"""``python -m seqcut``."""
+
 from seqcut.cli.main import main
 
 main()

@@ -8,6 +8,7 @@ from functools import cached_property
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
+from seqcut import keywords
 from seqcut.core.errors import SeqcutError, import_extra
 
 if TYPE_CHECKING:
@@ -17,12 +18,13 @@ if TYPE_CHECKING:
     from seqcut.load.units import FittedScaler
 
 
+@keywords.taking(keywords.Split)
 def split(inputs: Any, **options: Any) -> Dataset:
     """Cut a path, a list of paths or a DataFrame into a dataset, and open it.
 
     The keywords are the flags of ``seqcut split`` with ``_`` for ``-``, such as ``steps=24, out="farm.seqcut"``.
     """
-    from seqcut.jobs.split import split
+    from seqcut.jobs.make.split import split
     from seqcut.load.opened import Opened
 
     built = split(inputs, options)
@@ -53,8 +55,8 @@ class Dataset:
         self._opened = opened
 
     def __repr__(self) -> str:
-        splits = self._opened.manifest["splits"]
-        counts = ", ".join(f"{name} {about['epochs'][0]['windows']:,}" for name, about in splits.items())
+        splits = self._opened.manifest.splits
+        counts = ", ".join(f"{name} {about.epochs[0].windows:,}" for name, about in splits.items())
         return f"<seqcut.Dataset {self.path}: {counts} windows>"
 
     @property
@@ -63,7 +65,7 @@ class Dataset:
 
     @cached_property
     def manifest(self) -> dict[str, Any]:
-        return copy.deepcopy(self._opened.manifest)
+        return copy.deepcopy(self._opened.manifest.json)
 
     @property
     def scaler(self) -> FittedScaler:

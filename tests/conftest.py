@@ -8,7 +8,8 @@ import pytest
 import seqcut
 from seqcut.cli.main import run
 from seqcut.core import arrays
-from seqcut.prepare import table, text
+from seqcut.prepare.read import text
+from seqcut.prepare.table import sorting, spill
 
 os.environ.setdefault("KERAS_BACKEND", "torch")
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
@@ -53,7 +54,7 @@ def refusal(cut):
         with pytest.raises(seqcut.SeqcutError) as caught:
             cut(source, **options)
         assert caught.value.hint
-        return f"{caught.value}\nhint: {caught.value.hint}"
+        return str(caught.value)
 
     return refused
 
@@ -78,8 +79,8 @@ def small_memory(monkeypatch):
 
     def shrink(blocks=False):
         monkeypatch.setattr(text, "CHUNK_BYTES", 700)
-        monkeypatch.setattr(table, "SPILL_BYTES", 100)
-        monkeypatch.setattr(table, "SORT_ROWS", 64)
+        monkeypatch.setattr(spill, "SPILL_BYTES", 100)
+        monkeypatch.setattr(sorting, "SORT_ROWS", 64)
         if blocks:
             monkeypatch.setattr(arrays, "BLOCK_CELLS", 14)
 

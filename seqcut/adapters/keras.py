@@ -13,6 +13,8 @@ _PEEKED = 3
 
 
 class KerasBatches(PyDataset):
+    """``ds.keras``."""
+
     def __init__(
         self,
         opened: Opened,

@@ -10,7 +10,8 @@ Keys = Sequence[str] | Mapping[str, str] | str | None
 
 
 def check(opened: Opened, *choices: Keys) -> None:
-    arrays = list(opened.manifest["arrays"])
+    """Refuse a key that names no array of the dataset."""
+    arrays = list(opened.manifest.arrays)
     for keys in filter(None, choices):
         for key in [keys] if isinstance(keys, str) else keys.values() if isinstance(keys, Mapping) else keys:
             if key not in arrays:
@@ -27,9 +28,10 @@ def chosen(batch: Mapping[str, Any], keys: Keys) -> Any:
 
 
 def pair(batch: Mapping[str, Any], inputs: Keys, target: Keys) -> tuple[Any, ...]:
+    """``(inputs, target)`` as Keras takes them, or ``(inputs,)``."""
     return (chosen(batch, inputs),) if target is None else (chosen(batch, inputs), chosen(batch, target))
 
 
 def available_target(opened: Opened, target: Keys) -> Keys:
     """The default target is dropped where there is no ``y``, as in new data that has no labels."""
-    return None if target == "y" and "y" not in opened.manifest["arrays"] else target
+    return None if target == "y" and "y" not in opened.manifest.arrays else target

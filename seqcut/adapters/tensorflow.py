@@ -10,25 +10,27 @@ from seqcut.adapters import keys
 from seqcut.core.gather import has_steps
 from seqcut.load.batches import Batches
 from seqcut.load.opened import Opened
+from seqcut.store.manifest import Spec
 
 
 def tensorflow_batches(
     opened: Opened, split: str, inputs: keys.Keys, target: keys.Keys, epoch: int, batch_size: int | None
 ) -> Any:
+    """``ds.tensorflow``."""
     target = keys.available_target(opened, target)
     keys.check(opened, inputs, target)
     options, epochs = opened.options, itertools.count(epoch)
 
-    def spec(name: str, array: dict[str, Any]) -> Any:
-        shape = list(array["shape"])
+    def spec(name: str, array: Spec) -> Any:
+        shape: list[int | None] = [*array.shape]
         shape.insert(1 if options.group and has_steps(name, options) else 0, None)
-        return tf.TensorSpec(shape, array["dtype"])
+        return tf.TensorSpec(shape, array.dtype)
 
     def generate() -> Iterator[Any]:
         for batch in Batches(opened, split, next(epochs), batch_size=batch_size, even=True):
             yield keys.pair(batch, inputs, target)
 
-    specs = {name: spec(name, array) for name, array in opened.manifest["arrays"].items()}
+    specs = {name: spec(name, array) for name, array in opened.manifest.arrays.items()}
     dataset = tf.data.Dataset.from_generator(generate, output_signature=keys.pair(specs, inputs, target))
     count = len(Batches(opened, split, epoch, batch_size=batch_size, even=True))
     return dataset.apply(tf.data.experimental.assert_cardinality(count))

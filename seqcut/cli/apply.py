@@ -1,10 +1,12 @@
+"""``seqcut apply``."""
+
 from typing import Annotated, Any
 
 import typer
 
 from seqcut.cli import console, flags, summary
+from seqcut.core.declare import flags as declared
 from seqcut.core.options import READING, Execution
-from seqcut.core.options import flags as declared
 
 EXAMPLES = ("seqcut apply farm.seqcut farm.csv --last -o tomorrow.seqcut",)
 _READING = ("label_file", "tz", "resample", "duplicates")
@@ -20,7 +22,7 @@ def command(
     **given: Any,
 ) -> None:
     """Put new data through a dataset's columns, scaler and options, as one test split."""
-    from seqcut.jobs.apply import apply
+    from seqcut.jobs.make.apply import apply
 
     with console.reporting():
         built = apply(dataset, inputs, last, given)

@@ -1,3 +1,5 @@
+"""``seqcut baseline``."""
+
 import sys
 from typing import Annotated
 
@@ -17,7 +19,7 @@ def command(
     as_json: flags.AsJson = False,
 ) -> None:
     """Score simple forecasts that a model has to beat, in scaled units."""
-    from seqcut.jobs.baseline import baseline
+    from seqcut.jobs.score.baseline import baseline
 
     with console.reporting():
         scores = baseline(dataset, split, season, predictions, time_major)

@@ -1,3 +1,5 @@
+"""``seqcut cat``."""
+
 from typing import Annotated
 
 import typer
@@ -15,7 +17,7 @@ def command(
     unscaled: Annotated[bool, typer.Option("--unscaled", help="In original units.")] = False,
 ) -> None:
     """Stream a split's windows to stdout."""
-    from seqcut.jobs.cat import cat
+    from seqcut.jobs.look.cat import cat
 
     with console.reporting(quiet=True):
         console.write(cat(dataset, split, epoch, to, unscaled))

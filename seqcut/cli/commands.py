@@ -1,4 +1,4 @@
-"""typer's command classes, less their two slowest imports: pydantic, and rich's Markdown for the help.
+"""The command classes of typer, less their two slowest imports: pydantic, and the Markdown of rich for the help.
 
 Each takes longer to load than farm.csv takes to cut.
 """
@@ -6,6 +6,7 @@ Each takes longer to load than farm.csv takes to cut.
 import shutil
 import sys
 import textwrap
+from functools import partial
 from typing import Any
 
 import typer
@@ -16,14 +17,17 @@ from seqcut.cli import console
 _NAME_WIDTH = 32
 
 
-class _AsTyped:
+def _as_typed(param: Any, ctx: Any, value: Any) -> Any:
     """Values pass as the parser found them, but for whole numbers (``N``). The library checks them all."""
-
-    def coerce(self, value: Any, param: Any, ctx: Any) -> Any:
-        try:
-            return int(value) if param.metavar == "N" and value is not None else value
-        except ValueError:
-            raise typer.BadParameter(f"{value!r} is not a whole number", ctx=ctx, param=param) from None
+    if param.required and param.value_is_missing(value):
+        return type(param).process_value(param, ctx, value)
+    if value is None and (param.multiple or param.nargs == -1):
+        value = ()
+    try:
+        value = int(value) if param.metavar == "N" and value is not None else value
+    except ValueError:
+        raise typer.BadParameter(f"{value!r} is not a whole number", ctx=ctx, param=param) from None
+    return param.callback(ctx, param, value) if param.callback else value
 
 
 def _spelling(param: Any) -> str:
@@ -43,8 +47,7 @@ class _Quick:
     def get_params(self: Any, ctx: Any) -> Any:
         params = super().get_params(ctx)  # type: ignore[misc]
         for param in params:
-            # A typer that no longer reads this attribute converts values its own way, which is only slower.
-            param._runtime_param = _AsTyped()
+            param.process_value = partial(_as_typed, param)
         return params
 
     def get_help(self: Any, ctx: Any) -> str:
@@ -57,14 +60,19 @@ class _Quick:
         lines = [*textwrap.wrap(self.help, width), "", f"Usage: {ctx.command_path} {' '.join(positional)} [OPTIONS]"]
         lines += ["", console.styled("Examples:", sys.stdout), *(f"  {line}" for line in self.epilog.splitlines())]
         for title, entries in sections.items():
-            lines += ["", console.styled(f"{title}:", sys.stdout)] * bool(entries)
+            if entries:
+                lines += ["", console.styled(f"{title}:", sys.stdout)]
             lines += [line for name, text in entries for line in _entry(name, text, width)]
         return "\n".join(lines)
 
 
 class Command(_Quick, TyperCommand):
+    """One command."""
+
     pass
 
 
 class Group(_Quick, TyperGroup):
+    """The program."""
+
     pass

@@ -20,10 +20,12 @@ _PROGRESS_AFTER_SECONDS = 0.5
 
 
 def plain(text: object) -> str:
+    """The text with its control characters spelled out."""
     return re.sub("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", lambda m: ascii(m[0])[1:-1], str(text))
 
 
 def styled(text: str, stream: TextIO, colour: str | None = None) -> str:
+    """Bold, and perhaps coloured, if the stream is a terminal that wants it."""
     coloured = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     return typer.style(text, fg=colour, bold=True) if coloured else text
 
@@ -35,6 +37,7 @@ def say(text: str) -> None:
 
 
 def labelled(label: str, text: object) -> None:
+    """An error, hint, warning or notice, to stderr."""
     say(f"{styled(label + ':', sys.stderr, _COLOURS[label])} {plain(text)}")
 
 
@@ -53,14 +56,17 @@ def write(parts: Iterable[bytes]) -> None:
 
 
 def result(text: str) -> None:
+    """A line to stdout."""
     write([text.encode(errors="surrogateescape") + b"\n"])
 
 
 def result_json(value: Any) -> None:
+    """A value to stdout, as JSON."""
     result(json.dumps(value, indent=1, allow_nan=False))
 
 
 def table(rows: Sequence[Sequence[object]], stream: TextIO, right: Sequence[int] = (), header: bool = True) -> str:
+    """Aligned columns; those numbered in ``right`` keep to the right."""
     cells = [[plain(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     lines = [

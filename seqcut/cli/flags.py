@@ -7,7 +7,8 @@ from typing import Annotated, Any
 import typer
 
 from seqcut.core import options
-from seqcut.core.options import FLAGS, Flag, spelled
+from seqcut.core.declare import Flag, spelled
+from seqcut.core.options import FLAGS
 
 Command = Callable[..., None]
 
@@ -32,12 +33,13 @@ TimeMajor = Annotated[
 
 
 def in_group(group: str) -> list[str]:
+    """The options under one title of the help."""
     return [name for name, flag in FLAGS.items() if flag.group == group]
 
 
 def _parameter(name: str, flag: Flag) -> inspect.Parameter:
     spellings = [spelled(name) + (f"/{spelled(flag.opposite)}" if flag.opposite else "")]
-    spellings += [f"--{flag.alias}"] * bool(flag.alias) + _SHORT.get(name, [])
+    spellings += [f"--{flag.alias}"] if flag.alias else _SHORT.get(name, [])
     choices = [f"{c} (default)" if c == getattr(options.Options, name, None) else c for c in flag.choices]
     option = typer.Option(
         *spellings,

@@ -1,3 +1,5 @@
+"""``seqcut inspect``."""
+
 import math
 import shutil
 import sys
@@ -25,14 +27,14 @@ def command(
     **given: Any,
 ) -> None:
     """Show what a dataset holds, or how a file would be read."""
-    from seqcut.jobs.inspect import inspect
+    from seqcut.jobs.look.inspect import inspect
 
     with console.reporting():
         found = inspect(path, given, plot, bins=max(10, min(shutil.get_terminal_size().columns, 120) - 40))
     if as_json:
         return console.result_json(found.report)
-    if "splits" in found.report:
-        parts = [summary.summary(path, found.report, sys.stdout), _chart(found.profiles)]
+    if found.manifest:
+        parts = [summary.summary(path, found.manifest, sys.stdout), _chart(found.profiles)]
     else:
         parts = [
             *_reading(found.report),

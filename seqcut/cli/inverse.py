@@ -1,3 +1,5 @@
+"""``seqcut inverse``."""
+
 from typing import Annotated
 
 import typer
@@ -17,7 +19,7 @@ def command(
     time_major: flags.TimeMajor = None,
 ) -> None:
     """Print predictions as CSV, with timestamps and in original units."""
-    from seqcut.jobs.inverse import inverse
+    from seqcut.jobs.score.inverse import inverse
 
     with console.reporting(quiet=True):
         console.write(inverse(dataset, predictions, split, time_major))

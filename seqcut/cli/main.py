@@ -46,7 +46,7 @@ def run(arguments: Sequence[str]) -> int:
     try:
         return app(list(arguments) or ["--help"], prog_name="seqcut", standalone_mode=False) or 0
     except SeqcutError as error:
-        return _fail(error, error.hint, 2 if isinstance(error, UsageError) else 1)
+        return _fail(error.message, error.hint, 2 if isinstance(error, UsageError) else 1)
     except typer.TyperException as error:
         context: Any = getattr(error, "ctx", None)
         return _fail(error.format_message(), f"see {context.command_path if context else 'seqcut'} --help", 2)
@@ -70,6 +70,7 @@ def _fail(message: object, hint: str, status: int) -> int:
 
 
 def main() -> None:
+    """The entry point."""
     # CI systems cancel a job with SIGTERM, which would otherwise skip the cleaning up.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     sys.exit(run(sys.argv[1:]))

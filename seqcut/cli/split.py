@@ -1,3 +1,5 @@
+"""``seqcut split``."""
+
 from typing import Any
 
 from seqcut.cli import console, flags, summary
@@ -13,7 +15,7 @@ EXAMPLES = (
 @flags.taking(FLAGS)
 def command(inputs: flags.InputPaths, **given: Any) -> None:
     """Cut a time series into training windows, and print the dataset's path."""
-    from seqcut.jobs.split import split
+    from seqcut.jobs.make.split import split
 
     with console.reporting():
         built = split(inputs, given)

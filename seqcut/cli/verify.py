@@ -1,3 +1,5 @@
+"""``seqcut verify``."""
+
 from dataclasses import asdict
 from typing import Annotated
 
@@ -15,7 +17,7 @@ def command(
     as_json: flags.AsJson = False,
 ) -> None:
     """Check a dataset's sizes, hashes, shapes and counts."""
-    from seqcut.jobs.verify import verify
+    from seqcut.jobs.look.verify import verify
 
     with console.reporting():
         verdict = verify(dataset, deep)
@@ -26,7 +28,7 @@ def command(
             console.labelled("error", problem["message"])
         raise SeqcutError(verdict.problems[-1]["message"], verdict.hint)
     if not as_json:
-        recut = f"; {counted(verdict.recut_windows, 'window')} recut, no forecast row in two splits" * deep
+        recut = f"; {counted(verdict.recut_windows, 'window')} recut, no forecast row in two splits" if deep else ""
         console.result(
             f"{console.plain(dataset)}: ok, {counted(verdict.files, 'file')}, {size_text(verdict.bytes)}{recut}"
         )

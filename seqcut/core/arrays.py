@@ -14,6 +14,7 @@ BLOCK_CELLS = 1 << 18
 
 
 def spans(count: int, size: int) -> Iterator[slice]:
+    """``count`` positions in slices of ``size``."""
     return (slice(first, min(first + size, count)) for first in range(0, count, size))
 
 

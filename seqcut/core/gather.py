@@ -17,6 +17,7 @@ _PAGE = 1 << 15
 
 
 def per_sample(name: str, options: Options) -> bool:
+    """Whether a dataset of groups holds the array once per sample, not once per member."""
     return name in _PER_SAMPLE or (name == "y" and options.labelled)
 
 
@@ -111,8 +112,8 @@ class Cutter:
         """The first row of each window (of each member, for groups), and the arrays with no time axis."""
         index, options = self._index, self._options
         ticks, reset = self._plan.starts(first, stop)
-        timeline = owner(index.timelines[:, 0], ticks)
-        start = ticks - index.timelines[timeline, 0]
+        timeline = owner(index.timelines.first, ticks)
+        start = ticks - index.timelines.first[timeline]
         rows, series, small = ticks, timeline, {}
         if options.group:
             rows, series, small["start_end"] = self._members(timeline, start)
@@ -147,11 +148,10 @@ class Cutter:
     @cached_property
     def _run_keys(self) -> tuple[int, Array, Array]:
         """Runs as sorted numbers, series * width + start, and the first series of each group."""
-        index = self._index
-        width = int((index.timelines[:, -1] - index.timelines[:, 0]).max()) + 1
-        series = index.runs[:, 0]
-        keys = series * width + index.runs[:, 3] - index.timelines[index.series[series, 1], 0]
-        return width, keys, offsets(np.bincount(index.series[:, 1]))
+        runs, series, timelines = self._index.runs, self._index.series, self._index.timelines
+        width = int((timelines.stop - timelines.first).max()) + 1
+        keys = runs.series * width + runs.first_tick - timelines.first[series.timeline[runs.series]]
+        return width, keys, offsets(np.bincount(series.timeline))
 
     def _members(self, group: Array, start: Array) -> tuple[Array, Array, Array]:
         """The series of each sample that have a run over its whole window."""
@@ -161,7 +161,7 @@ class Cutter:
         series = first_series[group][sample] + ramps(sizes)
         wanted = series * width + start[sample]
         run = owner(keys, wanted)
-        within, runs = wanted - keys[run], self._index.runs[run]
-        whole = (run >= 0) & (runs[:, 0] == series) & (within + self._options.length <= runs[:, 2])
+        within, runs = wanted - keys[run], self._index.runs.where(run)
+        whole = (run >= 0) & (runs.series == series) & (within + self._options.length <= runs.rows)
         counts = np.bincount(sample[whole], minlength=len(group))
-        return (runs[:, 1] + within)[whole], series[whole], ranges(counts)
+        return (runs.first_row + within)[whole], series[whole], ranges(counts)

@@ -17,12 +17,15 @@ _DRAWS = 1 << 20
 
 
 class Stream(IntEnum):
+    """What a seed's random numbers are used for. Each use has a stream of its own."""
+
     OFFSETS = 0
     SHUFFLE = 1
     SERIES = 2
 
 
 def random_state(seed: int, stream: Stream, epoch: int = 0) -> "np.random.RandomState":
+    """The random numbers of one use in one epoch."""
     return np.random.RandomState(np.random.MT19937(np.random.SeedSequence(seed, spawn_key=(stream, epoch))))
 
 

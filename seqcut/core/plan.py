@@ -1,4 +1,4 @@
-"""Which windows an epoch holds, and in what order: a pure function of the runs, the options and the epoch."""
+"""Which windows an epoch holds, and in what order: a pure function of the allowed starts, the options and the epoch."""
 
 from functools import cached_property
 
@@ -6,23 +6,23 @@ import numpy as np
 
 from seqcut.core import order
 from seqcut.core.arrays import Array, offsets, owner
-from seqcut.core.index import Index
-from seqcut.core.options import Options
+from seqcut.core.options import Windows
+from seqcut.core.starts import Stretches
 
 
 def batch_count(windows: int, batch_size: int) -> int:
+    """With a short last batch."""
     return -(-windows // batch_size)
 
 
 class Plan:
     """One epoch of one split. Windows are computed by position, so any part costs only its own size."""
 
-    def __init__(self, index: Index, options: Options, split: str, epoch: int = 0) -> None:
-        self._options = options
-        self._train = split == "train"
+    def __init__(self, allowed: Stretches, options: Windows, train: bool, epoch: int) -> None:
+        self._options, self._train = options, train
         self._epoch = epoch if self._train and options.reshuffle else 0
         self._stride = options.stride if self._train else options.eval_stride
-        self._first, self._sizes = index.starts(split, options)
+        self._first, self._sizes = allowed
 
         pinned = options.offset if self._train else 0
         self.offset = self._drawn_offset() if pinned is None else pinned

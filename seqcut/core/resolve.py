@@ -4,8 +4,9 @@ import codecs
 from collections.abc import Mapping
 from typing import Any
 
+from seqcut.core.declare import flags
 from seqcut.core.errors import UsageError, quote
-from seqcut.core.options import PRESETS, Execution, Options, flags
+from seqcut.core.options import PRESETS, Execution, Options
 from seqcut.core.values import normalise
 
 MAX_EPOCHS = 100_000
@@ -13,7 +14,7 @@ MAX_EPOCHS = 100_000
 
 def resolve(given: Mapping[str, Any]) -> tuple[Options, Execution]:
     """``given`` is normalised. Explicit options outrank the preset, which outranks the defaults."""
-    values = {name: value for name, value in given.items() if name in flags(Options)}
+    values = {name: given[name] for name in flags(Options) if name in given}
     if preset := given.get("preset"):
         bundle = normalise(PRESETS[preset]) | {"label_len": values.get("steps", 0) // 2}
         if values.get("gaps", "ignore") != "ignore":

@@ -36,6 +36,7 @@ def wall_clock(time: Array, offset: Array | None) -> Array:
 
 
 def days(wall: Array) -> Array:
+    """The date of each time."""
     return (wall // DAY).view("datetime64[D]")
 
 
@@ -45,6 +46,7 @@ def months(wall: Array) -> Array:
 
 
 def month_start(month: Array) -> Array:
+    """The first midnight of each month, counted as ``months`` does."""
     return month.view("datetime64[M]").astype("datetime64[D]").view(np.int64) * DAY
 
 
@@ -97,6 +99,16 @@ class Step:
         last_day = month_start(later + 1) - DAY + clock % DAY
         same_day = month_start(later) + clock - month_start(month)
         return np.where(months(clock + DAY) > month, last_day, np.minimum(same_day, last_day))
+
+    def floor(self, wall: Array, origin: int) -> Array:
+        """The start of the bin that holds each time, where bins of a fixed length count from ``origin``."""
+        if self.unit == "month":
+            return month_start(months(wall) // self.size * self.size)
+        if self.unit == "business":
+            day = np.busday_offset(days(wall), 0, roll="backward")
+            late = self.positions(day.view(np.int64) * DAY) % self.size
+            return np.busday_offset(day, -late).view(np.int64) * DAY
+        return wall - (wall - origin) % self.size
 
     @property
     def season(self) -> int:

@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from typing import Any
 
+from seqcut.core.declare import Flag, spelled
 from seqcut.core.errors import UsageError, quote, suggestion
-from seqcut.core.options import FLAGS, Flag, spelled
+from seqcut.core.options import FLAGS
 
 _LARGEST = 2**40
 _ALIASES = {flag.alias: name for name, flag in FLAGS.items() if flag.alias}
@@ -85,7 +86,7 @@ def _split(value: Any) -> tuple[Any, ...]:
 
 def _moments(parts: list[str], shown: str) -> tuple[str, ...]:
     try:
-        moments = [datetime.fromisoformat(p + "-01" * bool(re.fullmatch(r"\d{4}-\d\d", p))) for p in parts]
+        moments = [datetime.fromisoformat(f"{p}-01" if re.fullmatch(r"\d{4}-\d\d", p) else p) for p in parts]
         rising = moments == sorted(moments)
     except (ValueError, TypeError):
         raise UsageError(f"{shown} is neither numbers nor ISO timestamps", _SPLIT_HINT) from None

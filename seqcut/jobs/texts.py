@@ -19,10 +19,12 @@ def csv_cell(text: str) -> str:
 
 
 def csv_line(cells: Iterable[str]) -> bytes:
+    """One row of text cells."""
     return (",".join(map(csv_cell, cells)) + "\n").encode()
 
 
 def csv_cells(texts: Iterable[str]) -> Any:
+    """An Arrow array of text cells."""
     return strings(map(csv_cell, texts))
 
 
@@ -49,6 +51,7 @@ def joined(parts: Sequence[Any], joint: str = "") -> Any:
 
 
 def lines(cells: Any) -> bytes:
+    """The bytes of an Arrow array of text, a line for each cell."""
     cells = joined([cells, "\n"])
     edges = np.frombuffer(cells.buffers()[1], np.int32)
     return cells.buffers()[2][edges[0] : edges[len(cells)]].to_pybytes()

@@ -38,7 +38,7 @@ class Batches:
         self._epoch = opened.epoch(split, epoch)
         self._time_major = time_major or bool(options.group)
         train = split == "train"
-        windows = opened.split(split)["fewest_windows"] if even and train else self._epoch.windows
+        windows = opened.split(split).fewest_windows if even and train else self._epoch.windows
         if train and options.drop_last:
             windows -= windows % size
 
@@ -91,6 +91,8 @@ def _check_sharing(options: Options, size: int, rank: int, world_size: int) -> N
 
 
 class Windows:
+    """``ds.windows``: an epoch's windows one at a time."""
+
     def __init__(self, opened: Opened, split: str, epoch: int) -> None:
         self._arguments = opened, split, epoch
         self._options, self._epoch = opened.options, opened.epoch(split, epoch)

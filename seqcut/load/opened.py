@@ -8,16 +8,15 @@ from typing import Any, Protocol, Self
 from seqcut.core.arrays import Arrays
 from seqcut.core.errors import SeqcutError, listing, quote
 from seqcut.core.gather import Cutter
-from seqcut.core.options import Options
-from seqcut.core.plan import Plan
+from seqcut.core.planner import Planner
 from seqcut.core.report import warn
 from seqcut.core.scaler import Scaler
 from seqcut.core.step import Step
 from seqcut.load.shards import ShardReader
-from seqcut.store import manifest as manifests
-from seqcut.store.files import Entry, damaged, load_file
+from seqcut.store import manifest_file
+from seqcut.store.files import damaged, load_file
 from seqcut.store.folder import Folder
-from seqcut.store.manifest import SCALER, Manifest
+from seqcut.store.manifest import NAME, SCALER, Entry, Manifest, Split
 from seqcut.store.rows import Rows
 
 
@@ -30,16 +29,18 @@ class Epoch(Protocol):
 
 
 class Opened:
+    """A folder and its manifest. Other files are opened when they are first needed."""
+
     def __init__(self, folder: Folder, manifest: Manifest) -> None:
         self.folder, self.manifest = folder, manifest
-        self.options = Options.from_json(manifest["options"])
+        self.options = manifest.options
 
     @classmethod
     def at(cls, location: "str | os.PathLike[str]") -> Self:
         folder = Folder.at(location)
-        manifest = manifests.read(folder)
-        if manifests.is_edited(manifest):
-            warn(f"{folder.shown(manifests.NAME)} was changed after it was written; run seqcut verify")
+        manifest = manifest_file.read(folder)
+        if manifest.edited:
+            warn(f"{folder.shown(NAME)} was changed after it was written; run seqcut verify")
         return cls(folder, manifest)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -48,13 +49,13 @@ class Opened:
 
     @property
     def step(self) -> Step:
-        return Step(**self.manifest["time"]["step"])
+        return self.manifest.axis.step
 
     @property
     def _files(self) -> list[Entry]:
-        if self.manifest.get("dry_run"):
+        if self.manifest.dry_run:
             raise SeqcutError("a dry run writes nothing to load", "drop dry_run")
-        return self.manifest["files"]
+        return self.manifest.files
 
     @cached_property
     def _stored(self) -> Rows:
@@ -72,32 +73,40 @@ class Opened:
 
     @cached_property
     def scaler(self) -> Scaler:
-        entry = next(entry for entry in self._files if entry["path"] == SCALER)
+        entry = next(entry for entry in self._files if entry.path == SCALER)
         try:
             saved = json.loads(load_file(self.folder, entry)[:])
         except ValueError as error:
             raise damaged(self.folder, SCALER, f"is not valid JSON: {error}") from None
         return Scaler.from_json(saved, self.folder.shown(SCALER))
 
-    def split(self, split: str) -> dict[str, Any]:
-        splits = self.manifest["splits"]
+    def split(self, split: str) -> Split:
+        splits = self.manifest.splits
         if split not in splits:
             message = f"{self.folder.name} has no split {quote(split)}"
             raise SeqcutError(message, f"it has {listing(list(splits))}; --split chooses")
         return splits[split]
 
+    def planner(self, purpose: str) -> Planner:
+        """``purpose`` says what needs the rows, should they be missing."""
+        self.rows(purpose)
+        return self._planner
+
+    @cached_property
+    def _planner(self) -> Planner:
+        return Planner.of(self._stored, self.options)
+
     def cutter(self, split: str, epoch: int, purpose: str) -> Cutter:
+        """An epoch as cut from the rows."""
         self.split(split)
-        rows = self.rows(purpose)
-        index = rows.index()
-        return Cutter(rows, index, self.options, Plan(index, self.options, split, epoch))
+        return self.planner(purpose).cutter(self._stored, split, epoch)
 
     def epoch(self, split: str, epoch: int) -> Epoch:
-        written = self.split(split)["epochs"]
+        written = self.split(split).epochs
         if not hasattr(epoch, "__index__") or epoch < 0:
             raise SeqcutError(f"there is no epoch {epoch}", "epochs count 0, 1, 2 and so on")
         epoch = int(epoch) if split == "train" and self.options.reshuffle else 0
-        shards = written[epoch]["shards"] if epoch < len(written) else []
+        shards = written[epoch].shards if epoch < len(written) else []
         if shards and (self.folder.remote or not self.has_rows):
             return ShardReader(self.folder, shards, self.options)
         return self.cutter(split, epoch, f"epoch {epoch} of {split} was not written as shards, so it")

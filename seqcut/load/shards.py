@@ -8,16 +8,18 @@ from seqcut.core.arrays import Arrays, offsets, owner
 from seqcut.core.gather import per_sample, ranges
 from seqcut.core.options import Options
 from seqcut.store import shards
-from seqcut.store.files import Entry
 from seqcut.store.folder import Folder
+from seqcut.store.manifest import Entry
 
 _HELD_MAPPED, _HELD_IN_MEMORY = 64, 2
 
 
 class ShardReader:
+    """The windows of one written epoch, by position."""
+
     def __init__(self, folder: Folder, entries: list[Entry], options: Options) -> None:
         self._folder, self._entries, self._options = folder, entries, options
-        self._edges = offsets(np.array([entry["windows"] for entry in entries]))
+        self._edges = offsets(np.array([entry.windows for entry in entries]))
         self.windows = int(self._edges[-1])
         mapped = options.format == "npz" and not options.compress and not folder.remote
         self._most_held = _HELD_MAPPED if mapped else _HELD_IN_MEMORY

@@ -11,8 +11,8 @@ from seqcut.load.opened import Opened
 
 
 def _columns(opened: Opened, columns: Sequence[str] | str | None, default: list[str]) -> list[str]:
-    roles = opened.manifest["columns"]
-    known = list(dict.fromkeys(roles["features"] + roles["targets"] + roles["marks"] + roles["static"]))
+    roles = opened.manifest.columns
+    known = list(dict.fromkeys(roles.features + roles.targets + roles.marks + roles.static))
     loose = {name.casefold(): name for name in known} | {name: name for name in known}
     found = []
     for name in default if columns is None else [columns] if isinstance(columns, str) else columns:
@@ -23,7 +23,7 @@ def _columns(opened: Opened, columns: Sequence[str] | str | None, default: list[
 
 
 def _series_numbers(opened: Opened, series: Any) -> Array:
-    ids, series = opened.manifest["ids"], _as_array(series)
+    ids, series = opened.manifest.ids, _as_array(series)
     if series.dtype.kind in "OUT":
         numbers = dict(zip(ids, range(len(ids)), strict=True))
         distinct, which = np.unique(series, return_inverse=True)
@@ -40,16 +40,17 @@ def _as_array(values: Any) -> Array:
 
 
 def inverse(opened: Opened, y: Any, series: Any, columns: Sequence[str] | str | None) -> Array:
-    roles, y = opened.manifest["columns"], _as_array(y)
-    if columns is None and not roles["targets"] and roles["labels"]:
+    """``y`` (..., columns) in original units, as float64."""
+    roles, y = opened.manifest.columns, _as_array(y)
+    if columns is None and not roles.targets and roles.labels:
         raise SeqcutError("y holds labels, which are not scaled", "use it as it is; for x, pass its columns")
-    names = _columns(opened, columns, roles["targets"] or roles["features"])
+    names = _columns(opened, columns, roles.targets or roles.features)
     if y.shape[-1:] != (len(names),):
         raise SeqcutError(
             f"the last axis of shape {y.shape} is not the {len(names)} columns {listing(names)}",
             "add that axis, or say which columns it holds with columns=",
         )
-    center, scale = opened.scaler.table(names, opened.manifest["ids"])
+    center, scale = opened.scaler.table(names, opened.manifest.ids)
     if len(center) == 1:
         return y * scale[0] + center[0]
     if series is None:
@@ -95,8 +96,8 @@ class FittedScaler:
         from sklearn import preprocessing
 
         opened = self._opened
-        names = _columns(opened, columns, opened.manifest["columns"]["features"])
-        ids = [] if series is None else [opened.manifest["ids"][_series_numbers(opened, series)]]
+        names = _columns(opened, columns, opened.manifest.columns.features)
+        ids = [] if series is None else [opened.manifest.ids[_series_numbers(opened, series)]]
         center, scale = (row[0] for row in opened.scaler.table(names, ids))
         # Fitting on two rows that have this center and scale sets every attribute, as a real fit would.
         around = [center - scale, center + scale]

@@ -22,6 +22,7 @@ pc = _Compute()
 
 
 def cast(column: Any, kind: Any, safe: bool = True) -> Any:
+    """As Arrow's own, but it imports nothing where the type is right already."""
     return column if column.type == kind else column.cast(kind, safe=safe)
 
 
@@ -37,12 +38,14 @@ def to_arrow(array: Array) -> Any:
 
 
 def strings(texts: Iterable[str]) -> Any:
+    """An Arrow array of text."""
     encoded = [text.encode() for text in texts]
     edges = offsets(np.fromiter(map(len, encoded), np.int64)).astype(np.int32)
     return pa.StringArray.from_buffers(len(encoded), pa.py_buffer(edges), pa.py_buffer(b"".join(encoded)))
 
 
 def whole(column: Any) -> Any:
+    """A column as one array."""
     if not isinstance(column, pa.ChunkedArray):
         return column
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()

@@ -4,6 +4,7 @@
 """
 
 import hashlib
+import io
 from collections.abc import Callable
 from threading import Event
 from typing import Any, BinaryIO
@@ -12,20 +13,23 @@ from zlib_ng.zlib_ng import crc32
 
 from seqcut.core.errors import SeqcutError, refusing_os_errors
 from seqcut.store.folder import Buffer, Folder
+from seqcut.store.manifest import Entry
 
-Entry = dict[str, Any]
 DAMAGE_HINT = "copy the dataset again, or rerun seqcut split to rebuild it"
 
 
-class Sink:
+class Sink(io.RawIOBase):
     """A write-only file that hashes what passes through while it is still in the CPU's cache."""
 
     def __init__(self, file: BinaryIO) -> None:
-        self._file, self._sha, self.crc, self._size = file, hashlib.sha256(), 0, 0
+        self._file, self._sha, self._crc, self._size = file, hashlib.sha256(), 0, 0
+
+    def writable(self) -> bool:
+        return True
 
     def write(self, data: Any) -> int:
         self._sha.update(data)
-        self.crc = crc32(data, self.crc)
+        self._crc = crc32(data, self._crc)
         written = self._file.write(data)
         self._size += written
         return written
@@ -33,36 +37,40 @@ class Sink:
     def tell(self) -> int:
         return self._size
 
-    def entry(self) -> Entry:
-        return {"bytes": self._size, "sha256": self._sha.hexdigest(), "crc32": self.crc}
+    def entry(self, path: str) -> Entry:
+        return Entry(path, self._size, self._sha.hexdigest(), self._crc)
 
 
 def write_file(folder: Folder, path: str, write: Callable[[Sink], object]) -> Entry:
+    """Write a file through a ``Sink``, and describe it."""
     with folder.writing(path) as file:
         sink = Sink(file)
         write(sink)
-    return {"path": path} | sink.entry()
+    return sink.entry(path)
 
 
 def damaged(folder: Folder, path: str, how: str) -> SeqcutError:
+    """The refusal of a file that is not as it was written."""
     return SeqcutError(f"{folder.shown(path)} {how}", DAMAGE_HINT)
 
 
 def check_size(folder: Folder, entry: Entry) -> None:
-    size = folder.size(entry["path"])
+    """Refuse a file that is missing, or has another size than the manifest's."""
+    size = folder.size(entry.path)
     if size is None:
-        raise damaged(folder, entry["path"], "is missing")
-    if size != entry["bytes"]:
-        raise damaged(folder, entry["path"], f"has {size:,} bytes, and the manifest says {entry['bytes']:,}")
+        raise damaged(folder, entry.path, "is missing")
+    if size != entry.bytes:
+        raise damaged(folder, entry.path, f"has {size:,} bytes, and the manifest says {entry.bytes:,}")
 
 
 def load_file(folder: Folder, entry: Entry, check: bool = True) -> Buffer:
-    with refusing_os_errors(f"read {folder.shown(entry['path'])}", DAMAGE_HINT):
+    """A file's bytes, mapped. Its CRC is checked once for as long as it stays the same file."""
+    with refusing_os_errors(f"read {folder.shown(entry.path)}", DAMAGE_HINT):
         check_size(folder, entry)
-        data, stamp = folder.mapped(entry["path"]), (folder.stamp(entry["path"]), entry["crc32"])
+        data, stamp = folder.mapped(entry.path), (folder.stamp(entry.path), entry.crc32)
     if check and stamp not in folder.checked:
-        if crc32(data) != entry["crc32"]:
-            raise damaged(folder, entry["path"], "is damaged: its checksum is not the manifest's")
+        if crc32(data) != entry.crc32:
+            raise damaged(folder, entry.path, "is damaged: its checksum is not the manifest's")
         folder.checked.add(stamp)
     return data
 

@@ -2,27 +2,24 @@
 
 import mmap
 import os
-import re
 import shutil
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from seqcut.core.errors import SeqcutError, quote
-from seqcut.core.report import notice
+from seqcut.core.locations import is_url
+from seqcut.store.lock import locked
 
 LOCK = ".seqcut-lock"
 Buffer = bytes | mmap.mmap
 
 
-def is_url(location: str) -> bool:
-    return bool(re.match(r"[A-Za-z][\w+.:-]*://", location))
-
-
 def filesystem(url: str) -> tuple[Any, str]:
+    """The fsspec filesystem of a URL, and the path within it."""
     import fsspec
 
     try:
@@ -105,6 +102,9 @@ class Folder(ABC):
     def make(self, path: str) -> None:  # noqa: B027
         """Create a subfolder, where the filesystem has them."""
 
+    def sync(self, paths: Iterable[str]) -> None:  # noqa: B027
+        """Make the names of these files survive a power cut. ``writing`` has seen to their content."""
+
     def stamp(self, path: str) -> object:
         """Equal to an earlier stamp only if the file is sure to be the same."""
         return object()
@@ -119,6 +119,8 @@ class Folder(ABC):
 
 
 class LocalFolder(Folder):
+    """A folder on a disk. Links that leave it are refused."""
+
     remote = False
 
     def __init__(self, name: str) -> None:
@@ -176,6 +178,16 @@ class LocalFolder(Folder):
     def make(self, path: str) -> None:
         self._path(path).mkdir()
 
+    def sync(self, paths: Iterable[str]) -> None:
+        for parent in {parent for path in paths for parent in Path(path).parents}:
+            # Windows cannot open a folder, and some network filesystems cannot sync one.
+            with suppress(OSError):
+                descriptor = os.open(self._root / parent, os.O_RDONLY)
+                try:
+                    os.fsync(descriptor)
+                finally:
+                    os.close(descriptor)
+
     def stamp(self, path: str) -> object:
         found = (self._root / path).stat()
         return path, found.st_ino, found.st_mtime_ns, found.st_ctime_ns
@@ -187,33 +199,12 @@ class LocalFolder(Folder):
     def owned(self) -> Iterator[None]:
         made = [folder for folder in (self._root, *self._root.parents) if not folder.exists()]
         try:
-            with self._lock():
-                try:
-                    yield
-                finally:
-                    (self._root / LOCK).unlink(missing_ok=True)
+            with locked(self._path(LOCK), self.name):
+                yield
         finally:
             for folder in made:
                 with suppress(OSError):
                     folder.rmdir()
-
-    def _lock(self) -> BinaryIO:
-        import fcntl
-
-        path = self._path(LOCK)
-        while True:
-            self._root.mkdir(parents=True, exist_ok=True)
-            file = path.open("ab")
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                notice(f"waiting for another run that is writing {self.name}")
-                fcntl.flock(file, fcntl.LOCK_EX)
-            # The holder removes the file as it leaves, and a lock on a removed file keeps nobody out.
-            with suppress(FileNotFoundError):
-                if os.path.samestat(os.fstat(file.fileno()), path.stat()):
-                    return file
-            file.close()
 
 
 @contextmanager
@@ -223,12 +214,16 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     try:
         with partial.open("wb") as file:
             yield file
+            file.flush()
+            os.fsync(file.fileno())
         os.replace(partial, path)
     finally:
         partial.unlink(missing_ok=True)
 
 
 class RemoteFolder(Folder):
+    """A prefix on an fsspec filesystem."""
+
     remote = True
 
     def _locate(self, path: str) -> tuple[Any, str]:
@@ -270,12 +265,13 @@ class RemoteFolder(Folder):
     def writing(self, path: str) -> Iterator[BinaryIO]:
         fs, key = self._locate(path)
         # Closing an fsspec file commits it even after an exception, so the upload starts from a whole file.
-        with tempfile.NamedTemporaryFile() as file:
-            yield file.file  # type: ignore[misc]
-            file.flush()
+        with tempfile.TemporaryDirectory(prefix="seqcut-") as scratch:
+            whole = Path(scratch, "upload")
+            with whole.open("wb") as file:
+                yield file
             with as_os_errors():
                 self._make_parent(fs, key)
-                fs.put_file(file.name, key)
+                fs.put_file(str(whole), key)
 
     def mapped(self, path: str) -> Buffer:
         with self.reading(path) as remote, tempfile.TemporaryFile() as copy:

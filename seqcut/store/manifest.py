@@ -1,105 +1,229 @@
-"""Reading and writing ``manifest.json``, and the names of the files that it lists."""
+"""The manifest as typed values. docs/format.md describes its JSON."""
 
 import hashlib
 import json
-import re
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
-from seqcut.core.errors import SeqcutError, quote, refusing_os_errors
-from seqcut.store.files import DAMAGE_HINT, Entry, damaged
-from seqcut.store.folder import Folder
+from seqcut.core.options import Options
 
-Manifest = dict[str, Any]
+if TYPE_CHECKING:
+    from seqcut.core.axis import Axis
 
 NAME, SCALER, STAGING = "manifest.json", "scaler.json", ".seqcut-staging"
 FORMAT_VERSION = 1
-# Only these are ever read or deleted, whatever an edited manifest lists.
-_OWN_PATH = re.compile(r"scaler\.json|rows/[a-z_]+\.npy|(train/epoch-\d+|val|test)/shard-\d+\.(npz|parquet)")
+
+Json = dict[str, Any]
+_Record = TypeVar("_Record")
 
 
-def shard_path(split: str, epoch: int, number: int, suffix: str) -> str:
-    folder = f"train/epoch-{epoch:03}" if split == "train" else split
-    return f"{folder}/shard-{number:05}.{suffix}"
+class Entry(NamedTuple):
+    """One file of a dataset."""
+
+    path: str
+    bytes: int
+    sha256: str
+    crc32: int
+    windows: int = 0  # of a shard
 
 
-def epochs(manifest: Manifest) -> Iterator[tuple[str, int, dict[str, Any]]]:
-    for split, about in manifest["splits"].items():
-        for number, epoch in enumerate(about["epochs"]):
-            yield split, number, epoch
+class Input(NamedTuple):
+    """One file that the dataset was made from."""
+
+    name: str
+    bytes: int
+    sha256: str
+    role: str | None = None  # labels or scaler
 
 
-def entries(manifest: Manifest) -> list[Entry]:
-    """Every file that the dataset holds, but the manifest."""
-    return manifest["files"] + [shard for _, _, epoch in epochs(manifest) for shard in epoch["shards"]]
+class Applied(NamedTuple):
+    """What ``apply`` was asked."""
+
+    dataset: str  # its checksum
+    last: bool
 
 
-def column_names(manifest: Manifest) -> dict[str, list[str]]:
-    """What the last axis holds, for each of the dataset's arrays of values. A mask has the columns of its array."""
-    roles = manifest["columns"]
-    names = {"x": roles["features"], "y": roles["targets"] or roles["labels"]}
-    names |= {"x_mark": roles["marks"], "y_mark": roles["marks"], "static": roles["static"]}
-    return {name: columns for name, columns in names.items() if name in manifest["arrays"]}
+class Spec(NamedTuple):
+    """One window of an array."""
+
+    dtype: str
+    shape: list[int]
 
 
-def checksum(manifest: Manifest) -> str:
-    content = {key: value for key, value in manifest.items() if key != "checksum"}
+class ColumnNames(NamedTuple):
+    """The columns of each role."""
+
+    time: str | list[str] | None
+    features: list[str]
+    targets: list[str]
+    marks: list[str]
+    static: list[str]
+    labels: list[str]
+    left_out: dict[str, str]
+
+
+class Lost(NamedTuple):
+    """Windows at stride 1 that a split does not have, by cause."""
+
+    gap: int
+    missing: int
+
+
+class Epoch(NamedTuple):
+    """One epoch that was counted, and perhaps written."""
+
+    offset: int
+    windows: int
+    batches: int
+    dropped: int
+    shards: list[Entry]
+
+
+class Split(NamedTuple):
+    """Train, val or test."""
+
+    rows: int
+    first: str
+    last: str
+    possible_windows: int
+    lost_windows: Lost
+    fewest_windows: int
+    epochs: list[Epoch]
+
+
+class Facts(NamedTuple):
+    """What preparing the rows found out."""
+
+    columns: ColumnNames
+    time: Json
+    cleaning: dict[str, int]
+    missing: dict[str, int]
+    forecast: bool
+    ids: list[str]
+    integer_label: bool
+    classes: list[str] | None
+    vocabularies: dict[str, list[str]]
+    fill_values: Json | None
+
+
+def _plain(value: Any) -> Any:
+    """As JSON. A field that has a default is left out while it holds it."""
+    if hasattr(value, "_fields"):
+        defaults = value._field_defaults
+        return {k: _plain(v) for k, v in value._asdict().items() if k not in defaults or v != defaults[k]}
+    if isinstance(value, list) and value and hasattr(value[0], "_fields"):
+        return list(map(_plain, value))
+    return value
+
+
+def _typed(record: type[_Record], saved: Json, **parts: Any) -> _Record:
+    names = record._fields  # type: ignore[attr-defined]
+    return record(**{name: saved[name] for name in names if name in saved} | parts)
+
+
+def checksum(content: Json) -> str:
+    """The hash of all keys but ``checksum`` itself."""
+    content = {key: value for key, value in content.items() if key != "checksum"}
     return hashlib.sha256(json.dumps(content, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
 
 
-def sealed(content: Manifest) -> Manifest:
-    manifest = {"format": "seqcut", "format_version": FORMAT_VERSION} | content
-    return manifest | {"checksum": checksum(manifest)}
+@dataclass(frozen=True)
+class Manifest:
+    """All that is known of a dataset without opening its other files."""
 
+    seqcut_version: str
+    sources: list[Input]
+    options: Options
+    requested: Json
+    applied: Applied | None
+    arrays: dict[str, Spec]
+    facts: Facts
+    files: list[Entry]
+    splits: dict[str, Split]
+    estimated_bytes: int | None = None  # of a dry run
+    saved: Json | None = field(default=None, repr=False)  # as it was read, with any keys that are not known here
+    edited: bool = False  # its checksum is wrong
 
-def write(folder: Folder, manifest: Manifest) -> None:
-    with folder.writing(NAME) as file:
-        file.write(json.dumps(manifest, indent=1, allow_nan=False).encode() + b"\n")
+    @classmethod
+    def from_json(cls, saved: Json, edited: bool) -> Self:
+        def split(about: Json) -> Split:
+            epochs = [_typed(Epoch, e, shards=[_typed(Entry, s) for s in e["shards"]]) for e in about["epochs"]]
+            return _typed(Split, about, lost_windows=_typed(Lost, about["lost_windows"]), epochs=epochs)
 
-
-def read(folder: Folder, path: str = NAME) -> Manifest:
-    """A manifest that this release understands, of the right shape, that lists only seqcut's own paths."""
-    with refusing_os_errors(f"read {folder.shown(path)}", "check the path, and your access to it"):
-        if not folder.is_file(path):
-            interrupted = folder.is_file(f"{STAGING}/{NAME}")
-            raise SeqcutError(
-                f"{folder.name} is not a dataset: it has no {NAME}",
-                "a run was interrupted here; run seqcut split again to finish it"
-                if interrupted
-                else "give the folder that seqcut split printed",
-            )
-        text = folder.read(path)
-    try:
-        manifest = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise damaged(folder, path, f"is not valid JSON: {error}") from None
-    if not isinstance(manifest, dict) or manifest.get("format") != "seqcut":
-        raise SeqcutError(f"{folder.shown(path)} is not a seqcut manifest", "give a folder that seqcut wrote")
-    version = manifest.get("format_version")
-    if isinstance(version, int) and version > FORMAT_VERSION:
-        raise SeqcutError(
-            f"{folder.shown(path)} has format_version {version}; this seqcut reads up to {FORMAT_VERSION}",
-            "upgrade seqcut to a newer release",
+        return cls(
+            seqcut_version=saved["seqcut_version"],
+            sources=[_typed(Input, source) for source in saved["sources"]],
+            options=Options.from_json(saved["options"]),
+            requested=saved["requested"],
+            applied=saved["applied"] and _typed(Applied, saved["applied"]),
+            arrays={name: _typed(Spec, spec) for name, spec in saved["arrays"].items()},
+            facts=_typed(Facts, saved, columns=_typed(ColumnNames, saved["columns"])),
+            files=[_typed(Entry, entry) for entry in saved["files"]],
+            splits={name: split(about) for name, about in saved["splits"].items()},
+            saved=saved,
+            edited=edited,
         )
-    # The schema is slow to load, and a manifest that is as seqcut wrote it has no need of it.
-    if is_edited(manifest):
-        check_schema(folder, manifest)
-    for entry in entries(manifest):
-        if not _OWN_PATH.fullmatch(entry["path"]):
-            raise damaged(folder, path, f"lists {quote(entry['path'])}, a path outside the dataset")
-    return manifest
 
+    @cached_property
+    def json(self) -> Json:
+        """What ``manifest.json`` holds."""
+        if self.saved:
+            return self.saved
+        content = {
+            "format": "seqcut",
+            "format_version": FORMAT_VERSION,
+            "seqcut_version": self.seqcut_version,
+            "sources": _plain(self.sources),
+            "options": self.options.to_json(),
+            "requested": self.requested,
+            "applied": _plain(self.applied),
+            "arrays": {name: _plain(spec) for name, spec in self.arrays.items()},
+            **_plain(self.facts),
+            "files": _plain(self.files),
+            "splits": {name: _plain(split) for name, split in self.splits.items()},
+        }
+        if self.dry_run:
+            content |= {"dry_run": True, "estimated_bytes": self.estimated_bytes}
+        return content | {"checksum": checksum(content)}
 
-def is_edited(manifest: Manifest) -> bool:
-    return bool(manifest.get("checksum") != checksum(manifest))
+    @property
+    def checksum(self) -> str:
+        return self.json["checksum"]
 
+    @property
+    def dry_run(self) -> bool:
+        return self.estimated_bytes is not None
 
-def check_schema(folder: Folder, manifest: Manifest) -> None:
-    from jsonschema import Draft202012Validator
-    from jsonschema.exceptions import best_match
+    @property
+    def columns(self) -> ColumnNames:
+        return self.facts.columns
 
-    schema = json.loads(Path(__file__).with_name("manifest.schema.json").read_bytes())
-    if error := best_match(Draft202012Validator(schema).iter_errors(manifest)):
-        message = f"{folder.shown(NAME)} breaks the schema at {error.json_path}: {error.message[:200]}"
-        raise SeqcutError(message, DAMAGE_HINT)
+    @property
+    def ids(self) -> list[str]:
+        return self.facts.ids
+
+    @cached_property
+    def axis(self) -> "Axis":
+        # It needs NumPy, which finding a dataset up to date does not.
+        from seqcut.core.axis import Axis
+
+        return Axis.from_json(self.facts.time)
+
+    def epochs(self) -> Iterator[tuple[str, int, Epoch]]:
+        """Each counted epoch, with its split and number."""
+        for name, split in self.splits.items():
+            for number, epoch in enumerate(split.epochs):
+                yield name, number, epoch
+
+    def entries(self) -> list[Entry]:
+        """Every file that the dataset holds, but the manifest."""
+        return self.files + [shard for _, _, epoch in self.epochs() for shard in epoch.shards]
+
+    def array_columns(self) -> dict[str, list[str]]:
+        """What the last axis holds, for each of the arrays of values. A mask has the columns of its array."""
+        roles = self.columns
+        names = {"x": roles.features, "y": roles.targets or roles.labels}
+        names |= {"x_mark": roles.marks, "y_mark": roles.marks, "static": roles.static}
+        return {name: columns for name, columns in names.items() if name in self.arrays}

@@ -19,6 +19,7 @@ def header(shape: tuple[int, ...], dtype: "np.dtype[Any]") -> bytes:
 
 
 def raw(array: Array) -> Array:
+    """An array's bytes, in C order."""
     return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
 
 

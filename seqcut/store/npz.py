@@ -1,8 +1,4 @@
-"""NPZ shards.
-
-``zipfile`` cannot write these quickly: its CRC is several times slower than zlib-ng's. Writing the few
-records here also fixes every byte of them, and aligns each array to 64 bytes so that it can be mapped.
-"""
+"""NPZ shards. Every field of the zip is fixed, and each array is aligned to 64 bytes so that it can be mapped."""
 
 import io
 import mmap
@@ -12,8 +8,6 @@ import zlib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from zlib_ng.zlib_ng import crc32, crc32_combine
-
 from seqcut.core.arrays import Array, Arrays, spans
 from seqcut.core.gather import Picked
 from seqcut.store import npy
@@ -21,16 +15,28 @@ from seqcut.store.files import Sink
 from seqcut.store.folder import Buffer
 
 _PIECE = 1 << 19
-_ZIP64, _UNIX, _SIZES_FOLLOW, _JANUARY_1980, _SEE_ZIP64, _PADDING = 45, 3 << 8, 8, 33, 0xFFFFFFFF, 0xD935
+_UNIX, _PADDING_FIELD = 3, 0xD935
+_HEADER_BYTES = 54  # of a member, with its zip64 field and the head of the padding field, less its name
 
 
 def write(sink: Sink, arrays: Mapping[str, Array | Picked], compress: bool) -> None:
-    directory = b"".join(_member(sink, f"{name}.npy".encode(), array, compress) for name, array in arrays.items())
-    start, count = sink.tell(), len(arrays)
-    end = struct.pack("<4sQ2H2L4Q", b"PK\6\6", 44, _ZIP64, _ZIP64, 0, 0, count, count, len(directory), start)
-    end += struct.pack("<4sLQL", b"PK\6\7", 0, start + len(directory), 1)
-    end += struct.pack("<4s4H2LH", b"PK\5\6", 0, 0, count, count, len(directory), min(start, _SEE_ZIP64), 0)
-    sink.write(directory + end)
+    """One member for each array, which is cut a piece at a time."""
+    method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
+    with zipfile.ZipFile(sink, "w", method, compresslevel=1) as archive:
+        for name, array in arrays.items():
+            # Only a member that is opened by name takes the archive's level of compression.
+            member = f"{name}.npy" if compress else _aligned(f"{name}.npy", sink.tell())
+            with archive.open(member, "w", force_zip64=True) as file:
+                for piece in _pieces(array):
+                    file.write(piece)
+        for written in archive.infolist():
+            written.create_system, written.external_attr = _UNIX, 0o100644 << 16
+
+
+def _aligned(name: str, position: int) -> zipfile.ZipInfo:
+    member, padding = zipfile.ZipInfo(name), -(position + _HEADER_BYTES + len(name)) % 64
+    member.extra = struct.pack("<2H", _PADDING_FIELD, padding) + bytes(padding)
+    return member
 
 
 def _pieces(array: Array | Picked) -> Iterator[Any]:
@@ -38,41 +44,6 @@ def _pieces(array: Array | Picked) -> Iterator[Any]:
     yield npy.header((len(array), *first.shape[1:]), first.dtype)
     for part in spans(len(array), max(1, _PIECE // first.nbytes)):
         yield npy.raw(array[part])
-
-
-def _store(sink: Sink, pieces: Iterator[Any]) -> tuple[int, int]:
-    """Write the pieces, and return their CRC and size."""
-    before, size = sink.crc, sum(map(sink.write, pieces))
-    # CRCs are linear, so the sink's own, less the part that earlier bytes contribute, spares a second pass.
-    return sink.crc ^ crc32_combine(before, 0, size), size
-
-
-def _deflate(sink: Sink, pieces: Iterator[Any]) -> tuple[int, int]:
-    deflate, crc, size = zlib.compressobj(1, wbits=-15), 0, 0
-    for piece in pieces:
-        crc, size = crc32(piece, crc), size + len(piece)
-        sink.write(deflate.compress(piece))
-    sink.write(deflate.flush())
-    return crc, size
-
-
-def _member(sink: Sink, name: bytes, array: Array | Picked, compress: bool) -> bytes:
-    """Write one array, and return its record for the zip directory."""
-    at = sink.tell()
-    common = struct.pack("<5H", _ZIP64, _SIZES_FOLLOW, zipfile.ZIP_DEFLATED * compress, 0, _JANUARY_1980)
-    padding = -(at + 54 + len(name)) % 64
-    extra = struct.pack("<2H2Q2H", 1, 16, 0, 0, _PADDING, padding) + bytes(padding)
-    sink.write(b"PK\3\4" + common + struct.pack("<3L2H", 0, _SEE_ZIP64, _SEE_ZIP64, len(name), len(extra)))
-    sink.write(name + extra)
-
-    data_start = sink.tell()
-    crc, size = (_deflate if compress else _store)(sink, _pieces(array))
-    stored = sink.tell() - data_start
-    sink.write(struct.pack("<4sL2Q", b"PK\7\x08", crc, stored, size))
-
-    record = b"PK\1\2" + struct.pack("<H", _UNIX | _ZIP64) + common
-    record += struct.pack("<3L5H2L", crc, _SEE_ZIP64, _SEE_ZIP64, len(name), 28, 0, 0, 0, 0o100644 << 16, _SEE_ZIP64)
-    return record + name + struct.pack("<2H3Q", 1, 24, size, stored, at)
 
 
 def read(data: Buffer) -> Arrays:

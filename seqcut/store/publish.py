@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import PurePosixPath
 
 from seqcut.core.errors import SeqcutError, refusing_os_errors, size_text
-from seqcut.store import manifest
+from seqcut.store import manifest_file
 from seqcut.store.folder import LOCK, Folder
 from seqcut.store.manifest import NAME, STAGING, Manifest
 
@@ -28,10 +28,10 @@ def existing(folder: Folder) -> Manifest | None:
     names = _names(folder)
     if NAME in names:
         try:
-            return manifest.read(folder)
+            return manifest_file.read(folder)
         except SeqcutError as error:
             hint = "seqcut cannot tell which files here are its own: remove the folder, or choose another --out"
-            raise SeqcutError(str(error), hint) from error
+            raise SeqcutError(error.message, hint) from error
     if names - {LOCK} and STAGING not in names:
         raise SeqcutError(
             f"{folder.name} is not empty and is not a dataset",
@@ -41,6 +41,7 @@ def existing(folder: Folder) -> Manifest | None:
 
 
 def has_leftovers(folder: Folder) -> bool:
+    """Whether a run is at work in the folder, or was killed there."""
     return bool({STAGING, LOCK} & _names(folder))
 
 
@@ -63,6 +64,7 @@ def stage(folder: Folder) -> Folder:
 
 
 def check_room(folder: Folder, needed: int) -> None:
+    """Refuse a dataset that cannot fit the disk."""
     free = folder.free_bytes()
     if free is not None and needed > free:
         raise SeqcutError(
@@ -75,7 +77,7 @@ def check_clashes(folder: Folder, paths: list[str]) -> None:
     """Refuse to put a new file where one of the user's is."""
     old = existing(folder)
     # Looking at the old files also refuses a link that leaves the folder, while nothing has moved yet.
-    own = {entry["path"] for entry in manifest.entries(old) if folder.is_file(entry["path"])} if old else set()
+    own = {entry.path for entry in old.entries() if folder.is_file(entry.path)} if old else set()
     present = _names(folder)
     needed = {str(part) for path in paths for part in (path, *PurePosixPath(path).parents[:-1])}
     for path in sorted(needed - own):
@@ -94,15 +96,18 @@ def _settle(folder: Folder) -> None:
 
 def _commit(folder: Folder) -> None:
     """Every step can be repeated, so it does not matter where an earlier attempt stopped."""
-    new = {entry["path"] for entry in manifest.entries(manifest.read(folder, _NEW))}
+    new = {entry.path for entry in manifest_file.read(folder, _NEW).entries()}
     waiting = sorted(path for path in new if folder.is_file(f"{STAGING}/{path}"))
     arrived = new.difference(waiting)
     if folder.is_file(NAME):
         folder.move(NAME, _OLD)
     if folder.is_file(_OLD):
-        for entry in manifest.entries(manifest.read(folder, _OLD)):
-            if entry["path"] not in arrived and folder.is_file(entry["path"]):
-                folder.set_aside(entry["path"], f"{STAGING}/old/{entry['path']}")
+        for entry in manifest_file.read(folder, _OLD).entries():
+            if entry.path not in arrived and folder.is_file(entry.path):
+                folder.set_aside(entry.path, f"{STAGING}/old/{entry.path}")
     for path in waiting:
         folder.move(f"{STAGING}/{path}", path)
+    # The manifest must not reach the disk before the names of its files have.
+    folder.sync(new)
     folder.move(_NEW, NAME)
+    folder.sync([NAME])

@@ -3,16 +3,17 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import takewhile
+from pathlib import PurePosixPath
 from threading import Event
 from typing import Any
 
 import numpy as np
 
 from seqcut.core.arrays import Array, Arrays
-from seqcut.core.index import Index
 from seqcut.store import npy
-from seqcut.store.files import Entry, Sink, damaged, load_file, write_file
+from seqcut.store.files import Sink, damaged, load_file, write_file
 from seqcut.store.folder import Folder
+from seqcut.store.manifest import Entry
 
 # Checking reads the whole file, which each worker would repeat. Past this size it is left to `verify`.
 _LARGEST_CHECKED = 1 << 28
@@ -36,6 +37,7 @@ class Streamed:
 
 
 def path(name: str) -> str:
+    """Of an array, within the dataset."""
     return f"rows/{name}.npy"
 
 
@@ -55,17 +57,17 @@ class Rows(Mapping[str, Array]):
 
     def __init__(self, folder: Folder, files: list[Entry], check: bool = True) -> None:
         self._folder, self._check = folder, check
-        self._entries = {f["path"][5:-4]: f for f in files if f["path"].startswith("rows/")}
+        self._entries = {PurePosixPath(f.path).stem: f for f in files if f.path.startswith("rows/")}
         self._mapped: Arrays = {}
 
     def __getitem__(self, name: str) -> Array:
         if name not in self._mapped:
             entry = self._entries[name]
-            data = load_file(self._folder, entry, self._check and entry["bytes"] <= _LARGEST_CHECKED)
+            data = load_file(self._folder, entry, self._check and entry.bytes <= _LARGEST_CHECKED)
             try:
                 self._mapped[name] = npy.view(data)
             except ValueError as error:
-                raise damaged(self._folder, entry["path"], f"is damaged: {error}") from error
+                raise damaged(self._folder, entry.path, f"is damaged: {error}") from error
         return self._mapped[name]
 
     def __contains__(self, name: object) -> bool:
@@ -79,10 +81,7 @@ class Rows(Mapping[str, Array]):
 
     def left_behind(self) -> bool:
         """Whether the dataset was copied without its rows."""
-        return not any(self._folder.is_file(entry["path"]) for entry in self._entries.values())
+        return not any(self._folder.is_file(entry.path) for entry in self._entries.values())
 
     def offsets(self, rows: slice | Array) -> Array | None:
         return self["utc_offset"][rows] if "utc_offset" in self else None
-
-    def index(self) -> Index:
-        return Index(self["runs"], self["series"], self["timelines"])

@@ -9,21 +9,24 @@ from seqcut.core.arrays import Array, Arrays
 from seqcut.core.gather import Picked
 from seqcut.core.options import Options
 from seqcut.store import npz
-from seqcut.store.files import Entry, damaged, load_file, write_file
+from seqcut.store.files import damaged, load_file, write_file
 from seqcut.store.folder import Folder
+from seqcut.store.manifest import Entry
 
 
 def write(folder: Folder, path: str, arrays: Mapping[str, Array | Picked], options: Options) -> Entry:
+    """One shard, in the format of the options."""
     if options.format == "npz":
         entry = write_file(folder, path, lambda sink: npz.write(sink, arrays, options.compress))
     else:
         from seqcut.store import parquet
 
         entry = write_file(folder, path, lambda sink: parquet.write(sink, arrays, options))
-    return {"path": path, "windows": len(arrays["start"])} | entry
+    return entry._replace(windows=len(arrays["start"]))
 
 
 def read(folder: Folder, entry: Entry, options: Options, check: bool = True) -> Arrays:
+    """A shard's arrays, which may be read-only."""
     data = load_file(folder, entry, check)
     try:
         if options.format == "npz":
@@ -34,8 +37,8 @@ def read(folder: Folder, entry: Entry, options: Options, check: bool = True) -> 
             arrays = parquet.read(data, options)
         windows = len(arrays["start"])
     except (ValueError, KeyError, OSError, BadZipFile, zlib.error, struct.error) as error:
-        raise damaged(folder, entry["path"], f"is damaged: {error}") from error
-    if windows != entry["windows"]:
-        how = f"holds {windows:,} windows, and manifest.json says {entry['windows']:,}"
-        raise damaged(folder, entry["path"], how)
+        raise damaged(folder, entry.path, f"is damaged: {error}") from error
+    if windows != entry.windows:
+        how = f"holds {windows:,} windows, and manifest.json says {entry.windows:,}"
+        raise damaged(folder, entry.path, how)
     return arrays

@@ -169,6 +169,6 @@ def test_inverse_gives_each_series_its_own_units(cut):
 def test_the_next_shard_is_fetched_while_this_one_is_read(cut, monkeypatch):
     dataset, fetched = cut(hourly(900), steps=4, shard_size=1, out="memory://prefetched"), queue.Queue()
     read = shards.read
-    monkeypatch.setattr(shards, "read", lambda *arguments: fetched.put(arguments[1]["path"]) or read(*arguments))
+    monkeypatch.setattr(shards, "read", lambda *arguments: fetched.put(arguments[1].path) or read(*arguments))
     dataset.batches()[0]
     assert [fetched.get(timeout=30)[-9:] for _ in range(2)] == ["00000.npz", "00001.npz"] and fetched.empty()

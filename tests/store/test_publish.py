@@ -18,7 +18,7 @@ from tests.helpers import FARM, SEQCUT, contents, hourly, process
 KILLED_AT = """
 import itertools, os, signal, sys
 from seqcut.cli.main import run
-import numpy.random, seqcut.jobs.write
+import numpy.random, seqcut.jobs.make.write
 
 for line in sys.stdin:
     point, *arguments = line.split()

@@ -32,7 +32,6 @@ def test_an_npz_shard_opens_with_np_load(cut, compress):
     ],
 )
 def test_a_parquet_shard_reads_the_same_in_four_libraries(cut, monkeypatch, options, compress):
-    monkeypatch.setattr(parquet, "_PAGE_BYTES", 100)
     monkeypatch.setattr(parquet, "_ROW_GROUP_BYTES", 500)
     frame = hourly(900)
     frame.loc[::17, "a"] = np.nan

@@ -1,0 +1,34 @@
+"""What is known of a table's time: how it was written, and its step."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+from seqcut.core.step import Step
+
+
+@dataclass(frozen=True)
+class Clock:
+    """How the time column was read."""
+
+    kind: str  # dates, counter or none
+    zone: str | None = None
+    order: str | None = None  # of the fields of a date such as 01/02/03
+    numbers: str | None = None  # how a numeric column was read
+
+
+@dataclass(frozen=True)
+class Axis:
+    """The manifest's ``time``."""
+
+    clock: Clock
+    step: Step
+    regular: bool  # most rows keep to the step
+    origin: int | None  # of the bins of --resample
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self.clock) | {"step": asdict(self.step), "regular": self.regular, "origin": self.origin}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self:
+        clock = Clock(saved["kind"], saved["zone"], saved["order"], saved["numbers"])
+        return cls(clock, Step(**saved["step"]), saved["regular"], saved["origin"])

@@ -1,0 +1,103 @@
+"""The means by which ``options.py`` declares an option once, for the command line, config files and Python."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
+from os import PathLike
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar, dataclass_transform
+
+Given = TypeVar("Given")
+Value = TypeVar("Value")
+Group = TypeVar("Group", bound=type)
+
+
+class Option(Generic[Given, Value]):
+    """An annotation that tells a type checker what a caller may give, and what the library then reads."""
+
+    if TYPE_CHECKING:
+
+        def __get__(self, options: object, owner: object = None) -> Value: ...
+
+        def __set__(self, options: object, given: Given | None) -> None: ...
+
+
+Count = Option[int, int]
+MaybeCount = Option[int, int | None]
+Switch = Option[bool, bool]
+MaybeSwitch = Option[bool, bool | None]
+Choice = Option[str | type, str]
+Text = Option[str | float | PathLike[str], str | None]
+Texts = Option[str | float | PathLike[str] | Iterable[object], tuple[str, ...]]
+
+
+class Flag(NamedTuple):
+    """How an option is spelled, checked and explained."""
+
+    group: str
+    help: str
+    kind: str  # int, bool, text, choice, columns or texts
+    metavar: str = ""
+    choices: tuple[str, ...] = ()
+    least: int = 0
+    alias: str = ""
+    opposite: str = ""
+
+
+# Both are frozen. Told so, mypy would read an inherited Option as what a caller may give.
+@dataclass_transform(kw_only_default=True)
+def option_group(declaration: Group) -> Group:
+    """Declare options that belong together. A group is only inherited from, so it needs no methods."""
+    dataclass(frozen=True, kw_only=True, init=False, repr=False, eq=False)(declaration)
+    return declaration
+
+
+@dataclass_transform(kw_only_default=True)
+def option_set(declaration: Group) -> Group:
+    """Declare options of which a value is made."""
+    dataclass(frozen=True, kw_only=True)(declaration)
+    return declaration
+
+
+def option(default: object, flag: Flag) -> Any:
+    """A field that carries its flag."""
+    return field(default=default, metadata={"flag": flag})
+
+
+def count(default: int | None, group: str, help: str, least: int = 0, alias: str = "") -> Any:
+    """A whole number."""
+    return option(default, Flag(group, help, "int", "N", least=least, alias=alias))
+
+
+def switch(default: bool | None, group: str, help: str, opposite: str = "") -> Any:
+    """On or off."""
+    return option(default, Flag(group, help, "bool", opposite=opposite))
+
+
+def text(group: str, metavar: str, help: str, default: object = None) -> Any:
+    """One value."""
+    return option(default, Flag(group, help, "text", metavar))
+
+
+def texts(group: str, metavar: str, help: str) -> Any:
+    """A flag that may be repeated."""
+    return option((), Flag(group, help, "texts", metavar))
+
+
+def choice(group: str, choices: str, help: str) -> Any:
+    """One of some names, of which the first is the default."""
+    names = tuple(choices.split())
+    return option(names[0], Flag(group, help, "choice", "NAME", names))
+
+
+def columns(group: str, help: str) -> Any:
+    """Names of columns, with commas between."""
+    return option((), Flag(group, help, "columns", "COLS"))
+
+
+def flags(*declarations: type) -> dict[str, Flag]:
+    """The options of these groups, by name."""
+    return {f.name: f.metadata["flag"] for declaration in declarations for f in fields(declaration)}
+
+
+def spelled(name: str) -> str:
+    """An option's name on the command line."""
+    return "--" + name.replace("_", "-")

@@ -1,0 +1,46 @@
+"""Which windows may be used: stretches of allowed starts."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from seqcut.core.arrays import Array, changes
+from seqcut.core.index import Index
+from seqcut.core.options import Options
+
+
+class Stretches(NamedTuple):
+    """Ranges of ticks at which a window may start, in order. Each field is ``(stretches,)``."""
+
+    first: Array
+    size: Array
+
+    @property
+    def windows(self) -> int:
+        return int(self.size.sum())
+
+
+def within_runs(index: Index, options: Options, split: str) -> Stretches:
+    """Every start from which a window stays in its run and belongs to the split."""
+    runs = index.runs
+    timeline = index.series.timeline[runs.series]
+    split_first, split_stop = (edge[timeline] for edge in index.timelines.span(split))
+    if split != "train":
+        split_first = split_first + options.embargo
+    # Inputs may reach back into the previous split; forecast rows may not.
+    first = np.maximum(runs.first_tick, split_first - (options.steps if options.predict else 0))
+    stop = np.minimum(runs.first_tick + runs.rows, split_stop) - options.length + 1
+    fits = first < stop
+    first, stop = first[fits], stop[fits]
+    if options.group and len(first):
+        first, stop = _union(first, stop, timeline[fits])
+    return Stretches(first, stop - first)
+
+
+def _union(first: Array, stop: Array, timeline: Array) -> tuple[Array, Array]:
+    """A group has a sample wherever any of its members has a window."""
+    order = np.argsort(first, kind="stable")
+    first, reach = first[order], np.maximum.accumulate(stop[order])
+    opens = changes(timeline[order])
+    opens[1:] |= first[1:] > reach[:-1]
+    return first[opens], reach[np.roll(opens, -1)]

@@ -1,0 +1,53 @@
+"""``inspect``: what a dataset holds, or how a file would be read."""
+
+import os
+import tempfile
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+
+from seqcut.core.arrays import Array
+from seqcut.core.declare import spelled
+from seqcut.core.errors import UsageError
+from seqcut.core.locations import is_url
+from seqcut.core.values import normalise
+from seqcut.jobs.look import profile
+from seqcut.jobs.look.plot import draw
+from seqcut.jobs.make.split import split
+from seqcut.load.opened import Opened
+from seqcut.prepare.read.sources import open_source
+from seqcut.store.folder import Folder
+from seqcut.store.manifest import NAME, Manifest
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """What ``inspect`` found."""
+
+    report: dict[str, Any]  # the manifest, or how the file is read
+    profiles: dict[str, Array]  # the first series of some columns, in a few bins
+    manifest: Manifest | None = None
+
+
+def inspect(location: str, given: Mapping[str, Any], plot: str | None, bins: int) -> Inspection:
+    """Describe a dataset or a file, and draw it into ``plot`` if that is given."""
+    values = normalise(given)
+    if Folder.at(location).is_file(NAME) if is_url(location) else os.path.isdir(location):
+        if values:
+            raise UsageError(f"{spelled(next(iter(values)))} says how to read a file, and this is a dataset", "drop it")
+        opened = Opened.at(location)
+        if plot:
+            draw(opened, plot)
+        return Inspection(opened.manifest.json, profile.of_dataset(opened, bins), opened.manifest)
+
+    from seqcut.jobs.look.examine import examine
+
+    with ExitStack() as stack:
+        source = open_source(location, stack)
+        report, suggested, profiles = examine(source, values, bins)
+        if plot:
+            out = stack.enter_context(tempfile.TemporaryDirectory())
+            built = split(source.location, suggested | {"out": out, "shards": False})
+            draw(Opened(built.folder, built.manifest), plot)
+    return Inspection(report, profiles)

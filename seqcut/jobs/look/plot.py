@@ -1,0 +1,126 @@
+"""``inspect --plot``: the first series with its splits and gaps, sample windows, and how windows tile the rows."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from seqcut.core.arrays import Array, owner
+from seqcut.core.errors import UsageError, import_extra, refusing_os_errors
+from seqcut.core.planner import Planner
+from seqcut.core.step import COUNT, wall_clock
+from seqcut.jobs.look.profile import first_series_rows, sample
+from seqcut.load.opened import Opened
+from seqcut.store.folder import replacing
+
+_SPLIT_COLOURS = {"train": "#3b75af", "val": "#e39a2d", "test": "#519e3e"}
+_INPUT, _FORECAST, _GAP = "#3b75af", "#d1495b", "#d9d9d9"
+_DRAWN_ROWS, _DRAWN_GAPS, _TILED_WINDOWS, _EPOCHS = 20_000, 500, 8, 3
+
+
+def draw(opened: Opened, path: str) -> None:
+    """Save the picture of a dataset."""
+    matplotlib = import_extra("matplotlib", "plot")
+    from matplotlib.figure import Figure
+
+    kind = Path(path).suffix[1:].lower()
+    if kind not in ("png", "svg", "pdf"):
+        raise UsageError(f"--plot cannot write {path}", "end its name with .png, .svg or .pdf")
+    # Names from the data are text, even between dollar signs.
+    style = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "font.size": 9}
+    with matplotlib.rc_context(style):
+        figure = Figure(figsize=(10, 7), layout="constrained")
+        axes = figure.subplot_mosaic("sss;abc;ttt", height_ratios=[1.1, 0.8, 1.1])
+        picture = _Picture(opened)
+        picture.series(axes["s"])
+        picture.windows([axes[key] for key in "abc"])
+        picture.tiling(axes["t"])
+        with (
+            refusing_os_errors(f"write {path}", "give --plot a path that you can write to"),
+            replacing(Path(path)) as file,
+        ):
+            figure.savefig(file, format=kind, dpi=110)
+
+
+class _Picture:
+    def __init__(self, opened: Opened) -> None:
+        self._opened, self._options, self._rows = opened, opened.options, opened.rows("--plot")
+        self._index, self._ids = opened.planner("--plot").index, opened.manifest.ids
+        columns = opened.manifest.columns
+        self._name = (columns.targets or columns.features)[0]
+        self._scaled = self._rows["targets" if "targets" in self._rows else "features"][:, 0]
+        self._center, self._scale = (a[:, 0] for a in opened.scaler.table([self._name], self._ids))
+
+    def _values(self, rows: Array) -> Array:
+        series = owner(self._index.series.first_row, rows) if len(self._center) > 1 else 0
+        return self._scaled[rows] * self._scale[series] + self._center[series]
+
+    def _times(self, rows: Array) -> Array:
+        wall = wall_clock(self._rows["time"][rows], self._rows.offsets(rows))
+        return wall / COUNT if self._opened.step.unit == "count" else wall.view("datetime64[us]")
+
+    def series(self, axes: Any) -> None:
+        index = self._index
+        number = index.runs.series[0]
+        first = index.series.first_row[number]
+        count = first_series_rows(index.series.first_row[number:], len(self._scaled)) - first
+        _, firsts, sizes, ticks = index.runs.where(index.runs.series == number)
+        edges = np.concatenate([firsts[:_DRAWN_GAPS], (firsts + sizes - 1)[:_DRAWN_GAPS]])
+        rows = np.union1d(first + sample(count, _DRAWN_ROWS), edges)
+        run = np.maximum(owner(firsts, rows), 0)
+        tick, values = ticks[run] + rows - firsts[run], self._values(rows)
+        values[(rows < firsts[run]) | (rows >= firsts[run] + sizes[run])] = np.nan
+        breaks = np.flatnonzero(np.diff(run)) + 1
+        for split in self._opened.manifest.splits:
+            low, high = (edge[index.series.timeline[number]] for edge in index.timelines.span(split))
+            line = np.insert(np.where((tick >= low) & (tick < high), values, np.nan), breaks, np.nan)
+            axes.plot(
+                self._times(np.insert(rows, breaks, rows[breaks])),
+                line,
+                lw=0.5,
+                c=_SPLIT_COLOURS[split],
+                label=split,
+            )
+        ends, resumes = (
+            self._times((firsts + sizes - 1)[:-1][:_DRAWN_GAPS]),
+            self._times(firsts[1:][:_DRAWN_GAPS]),
+        )
+        for place, (end, resume) in enumerate(zip(ends, resumes, strict=True)):
+            axes.axvspan(end, resume, color=_GAP, zorder=0, label=None if place else "gap or missing")
+        axes.set_title(self._name + (f" of series {self._ids[number]}" if self._ids else ""), loc="left")
+        for handle in axes.legend(ncols=4, frameon=False, loc="lower right", bbox_to_anchor=(1, 0.97)).get_lines():
+            handle.set_linewidth(3)
+
+    def windows(self, panels: list[Any]) -> None:
+        steps, splits = self._options.steps, list(self._opened.manifest.splits)
+        for place, axes in enumerate(panels):
+            split = splits[place % len(splits)]
+            cutter = self._opened.cutter(split, 0, "--plot")
+            position = cutter.windows * (place + 1) // (len(panels) + 1)
+            rows = cutter.locate(position, position + 1)[0][0] + np.arange(self._options.length)
+            ahead, values = np.arange(len(rows)) - steps + 1, self._values(rows)
+            axes.plot(ahead[:steps], values[:steps], ".-", c=_INPUT, ms=3, label="x")
+            if self._options.predict:
+                axes.plot(ahead[steps:], values[steps:], ".-", c=_FORECAST, ms=3, label="y")
+            axes.set_title(f"{split} window {position:,}", loc="left")
+            axes.set_xlabel("rows after the last input")
+        panels[0].legend(frameon=False)
+
+    def tiling(self, axes: Any) -> None:
+        options, split = self._options, next(iter(self._opened.manifest.splits))
+        lanes = options.mode == "sequential"
+        ordered, labels = Planner.of(self._rows, replace(options, shuffle="none")), []
+        for epoch in range(_EPOCHS if split == "train" and options.offset is None and options.reshuffle else 1):
+            plan = ordered.plan(split, epoch)
+            apart = options.batch_size if lanes else 1
+            ticks = plan.starts(0, min(plan.windows, _TILED_WINDOWS * apart))[0][::apart]
+            height = epoch * (_TILED_WINDOWS + 2) + np.arange(len(ticks))
+            axes.barh(height, options.steps, left=ticks, color=_INPUT)
+            axes.barh(height, options.predict, left=ticks + options.steps, color=_FORECAST)
+            labels.append((height.mean(), f"epoch {epoch}\noffset {plan.offset}"))
+        axes.set_yticks(*zip(*labels, strict=True))
+        axes.invert_yaxis()
+        axes.set_xlabel("row")
+        which = "lane 0 in the first batches" if lanes else "the first windows, before any shuffle"
+        axes.set_title(f"{options.mode} mode: {which}", loc="left")

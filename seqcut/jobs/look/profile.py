@@ -1,0 +1,40 @@
+"""A series in a few bins, for a chart in the terminal."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from seqcut.core.arrays import Array
+from seqcut.load.opened import Opened
+
+_COLUMNS, _SAMPLED_ROWS = 8, 1 << 16
+
+
+def first_series_rows(firsts: Array, rows: int) -> int:
+    """Where the first series stops, given the first row of each."""
+    return int(firsts[1]) if len(firsts) > 1 else rows
+
+
+def sample(rows: int, most: int) -> Array:
+    """At most ``most`` evenly spaced row numbers."""
+    return np.linspace(0, rows - 1, min(rows, most)).astype(np.int64)
+
+
+def of_rows(values: Array, names: Sequence[str], bins: int) -> dict[str, Array]:
+    """Means of the first columns; NaN where a bin has no value."""
+    cells = values[sample(len(values), _SAMPLED_ROWS), : min(len(names), _COLUMNS)].astype(np.float64)
+    firsts = np.unique(np.arange(bins) * len(cells) // bins)
+    with np.errstate(invalid="ignore", over="ignore"):
+        means = np.add.reduceat(np.nan_to_num(cells), firsts) / np.add.reduceat(~np.isnan(cells), firsts, dtype=int)
+    return dict(zip(names, means.T, strict=False))
+
+
+def of_dataset(opened: Opened, bins: int) -> dict[str, Array]:
+    """The first series of a local dataset, in original units: ``(bins,)`` for each column."""
+    if opened.folder.remote or not opened.has_rows:
+        return {}
+    rows = opened.rows("inspect")
+    count = first_series_rows(opened.planner("inspect").index.series.first_row, len(rows["features"]))
+    profiles = of_rows(rows["features"][:count], opened.manifest.columns.features, bins)
+    center, scale = opened.scaler.table(list(profiles), opened.manifest.ids[:1])
+    return {name: means * scale[0, i] + center[0, i] for i, (name, means) in enumerate(profiles.items())}

@@ -1,0 +1,180 @@
+"""``verify``: is every file as it was written, and is every window the right one?"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from seqcut.core.arrays import Arrays, blocks, owner, spans
+from seqcut.core.errors import SeqcutError, refusing_os_errors
+from seqcut.core.gather import Cutter, per_sample
+from seqcut.core.plan import batch_count
+from seqcut.core.report import notice, progress
+from seqcut.jobs.make import running
+from seqcut.load.opened import Opened
+from seqcut.store import manifest_file, shards
+from seqcut.store.files import DAMAGE_HINT, check_size, damaged, sha256
+from seqcut.store.folder import Folder
+from seqcut.store.manifest import NAME, Entry, Spec
+
+_COMPARED_WINDOWS = 1 << 16
+
+
+@dataclass
+class Verdict:
+    """How much was checked, and what is wrong."""
+
+    files: int = 0
+    bytes: int = 0
+    recut_windows: int = 0
+    problems: list[dict[str, str]] = field(default_factory=list)
+    hint: str = ""
+
+
+def verify(location: str, deep: bool) -> Verdict:
+    """Check every file against the manifest; if ``deep``, also every window against the rows."""
+    folder, verdict = Folder.at(location), Verdict()
+    try:
+        manifest = manifest_file.read(folder)
+        manifest_file.check_schema(folder, manifest.json)
+    except SeqcutError as error:
+        return Verdict(problems=[{"path": NAME, "message": error.message}], hint=error.hint)
+    opened = Opened(folder, manifest)
+
+    def record(path: str, problem: str | None) -> None:
+        if problem and all(problem != other["message"] for other in verdict.problems):
+            verdict.problems.append({"path": path, "message": problem})
+            verdict.hint = DAMAGE_HINT
+
+    entries = manifest.entries()
+    if not opened.has_rows and opened.options.shards and not deep:
+        notice("rows/ was left behind, so only the written epochs can be loaded")
+        entries = [entry for entry in entries if not entry.path.startswith("rows/")]
+    total = sum(entry.bytes for entry in entries)
+    with running.threads(None) as run:
+        for entry, problem in zip(
+            entries, run(partial(_problem, _check_file, opened, e) for e in entries), strict=True
+        ):
+            record(entry.path, problem)
+            verdict.files, verdict.bytes = verdict.files + 1, verdict.bytes + entry.bytes
+            progress("hashing", verdict.bytes, total)
+    broken = {problem["path"] for problem in verdict.problems}
+    can_plan = opened.has_rows and not any(path.startswith("rows/") for path in broken)
+    record(NAME, _problem(_check_counts, opened, can_plan))
+    if deep and can_plan and not any(problem["path"] == NAME for problem in verdict.problems):
+        for path, problem in _deep(opened, broken, verdict):
+            record(path, problem)
+    if manifest.edited:
+        record(NAME, f"{folder.shown(NAME)} was changed after it was written: its checksum is wrong")
+    return verdict
+
+
+def _problem(check: Callable[..., None], opened: Opened, *arguments: object) -> str | None:
+    try:
+        check(opened, *arguments)
+    except SeqcutError as error:
+        return error.message
+    except (ValueError, IndexError, KeyError, ZeroDivisionError) as error:
+        # Options that were edited may ask for windows that the rows cannot give.
+        return f"{opened.folder.shown(NAME)} does not describe these files: {error}"
+    return None
+
+
+def _check_file(opened: Opened, entry: Entry) -> None:
+    folder, path = opened.folder, entry.path
+    with refusing_os_errors(f"read {folder.shown(path)}", DAMAGE_HINT):
+        check_size(folder, entry)
+        with folder.reading(path) as file:
+            if sha256(file)[1] != entry.sha256:
+                raise damaged(folder, path, "is damaged: its sha256 is not the manifest's")
+    if not entry.windows:
+        return
+    arrays = shards.read(folder, entry, opened.options, check=False)
+    found = {name: Spec(array.dtype.name, list(array.shape[1:])) for name, array in arrays.items()}
+    if found != opened.manifest.arrays:
+        raise damaged(folder, path, f"holds other arrays than {NAME} lists: {found}")
+    members = arrays["start_end"][-1, 1] if opened.options.group else entry.windows
+    for name, array in arrays.items():
+        if len(array) != (entry.windows if per_sample(name, opened.options) else members):
+            raise damaged(folder, path, f"holds {len(array):,} items of {name}, for {entry.windows:,} windows")
+
+
+def _check_counts(opened: Opened, can_plan: bool) -> None:
+    options = opened.options
+    for split, number, epoch in opened.manifest.epochs():
+        claims = [("windows", sum(shard.windows for shard in epoch.shards))] if options.shards else []
+        if can_plan:
+            plan = opened.planner("verify").plan(split, number)
+            claims += [(key, getattr(plan, key)) for key in ("offset", "windows", "dropped")]
+        for key, value in [*claims, ("batches", batch_count(epoch.windows, options.batch_size))]:
+            if getattr(epoch, key) != value:
+                how = f"gives {key} {getattr(epoch, key):,} for epoch {number} of {split}, and the files give {value:,}"
+                raise damaged(opened.folder, NAME, how)
+
+
+class _Reach:
+    """The first and last tick that each split's windows forecast (with H = 0, cover), on every timeline."""
+
+    def __init__(self, opened: Opened) -> None:
+        self._options, self._index = opened.options, opened.planner("--deep").index
+        count = len(self._index.timelines.first)
+        self._reach = {s: (np.full(count, np.iinfo(np.int64).max), np.full(count, -1)) for s in opened.manifest.splits}
+
+    def add(self, split: str, arrays: Arrays) -> None:
+        options, start = self._options, arrays["start"]
+        series = arrays["series"] if options.id else np.zeros(len(start), int)
+        timeline = self._index.series.timeline[series[arrays["start_end"][:, 0]] if options.group else series]
+        first, last = self._reach[split]
+        np.minimum.at(first, timeline, start + (options.steps if options.predict else 0))
+        np.maximum.at(last, timeline, start + options.length - 1)
+
+    def overlap(self) -> str | None:
+        reached = -1
+        for split, (first, last) in self._reach.items():
+            if (first <= reached).any():
+                return f"{split} forecasts a row that an earlier split reaches"
+            reached = np.maximum(reached, last)
+        return None
+
+
+def _deep(opened: Opened, broken: set[str], verdict: Verdict) -> Iterator[tuple[str, str | None]]:
+    reach = _Reach(opened)
+    total = sum(epoch.windows for _, _, epoch in opened.manifest.epochs())
+    for split, number, epoch in opened.manifest.epochs():
+        cutter, first = opened.cutter(split, number, "--deep"), 0
+        for part in spans(cutter.windows, _COMPARED_WINDOWS):
+            reach.add(split, cutter.locate(part.start, part.stop)[1])
+        for entry in epoch.shards:
+            if entry.path not in broken:
+                yield entry.path, _problem(_compare, opened, cutter, first, entry)
+                verdict.recut_windows += entry.windows
+                progress("recutting", verdict.recut_windows, total)
+            first += entry.windows
+    if overlap := reach.overlap():
+        yield NAME, f"{opened.folder.shown(NAME)}: {overlap}"
+    yield "rows/runs.npy", _problem(_check_runs, opened)
+
+
+def _compare(opened: Opened, cutter: Cutter, first: int, entry: Entry) -> None:
+    stored = shards.read(opened.folder, entry, opened.options, check=False)
+    for name, recut in cutter.pick(first, first + entry.windows).items():
+        for part in blocks(len(recut), stored[name][:1].size):
+            if len(recut) != len(stored[name]) or recut[part].tobytes() != stored[name][part].tobytes():
+                raise damaged(opened.folder, entry.path, f"holds a window whose {name} is not what the rows give")
+
+
+def _check_runs(opened: Opened) -> None:
+    """Within a run, each row is one step after the last."""
+    rows, step = opened.rows("--deep"), opened.step
+    if opened.options.gaps == "ignore":
+        return
+    _, firsts, sizes, _ = opened.planner("--deep").index.runs
+    for part in blocks(len(rows["time"]) - 1):
+        pairs = slice(part.start, part.stop + 1)
+        jumps = part.start + np.flatnonzero(
+            np.diff(step.positions(rows["time"][pairs], rows.offsets(pairs))) != step.size
+        )
+        run = owner(firsts, jumps)
+        if (inside := (run >= 0) & (jumps + 1 < firsts[run] + sizes[run])).any():
+            raise damaged(opened.folder, "rows/runs.npy", f"has a run across the gap after row {jumps[inside][0]:,}")

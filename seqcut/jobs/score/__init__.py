@@ -1,0 +1,1 @@
+"""The commands that take a model's predictions."""

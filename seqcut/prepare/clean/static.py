@@ -1,0 +1,49 @@
+"""Static columns: a value may be given on any of its series' rows, and then holds for all."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from seqcut.core.arrays import Array, changes
+from seqcut.core.errors import SeqcutError, quote
+from seqcut.prepare.shape.value import Legend
+from seqcut.prepare.table.blocks import Table
+from seqcut.prepare.table.spill import column_of
+
+
+def spread_static(table: Table, legend: Legend) -> Table:
+    """The table with each series' static values on all its rows."""
+    roles = legend.roles
+    places = roles.places(roles.static)
+    found = [_values(table, legend, name, place) for name, place in zip(roles.static, places, strict=True)]
+    if not any(lacking for _, lacking in found):
+        return table
+    static = np.stack([values for values, _ in found], axis=1)
+
+    def spread(part: slice) -> Array:
+        values = table.values[part].copy()
+        values[:, places] = static[table.series[part]]
+        return values
+
+    return replace(table, values=column_of(map(spread, table.blocks())))
+
+
+def _values(table: Table, legend: Legend, name: str, place: int) -> tuple[Array, bool]:
+    """The column's value in each series, and whether any row lacks it."""
+    value, lacking = np.full(len(legend.series), np.nan), False
+    for part in table.blocks():
+        own, cells = table.series[part], table.values[part, place]
+        given = ~np.isnan(cells)
+        news = np.flatnonzero(given & np.isnan(value[own]))
+        firsts = news[changes(own[news])]
+        value[own[firsts]] = cells[firsts]
+        lacking |= not given.all()
+        if (differs := given & (cells != value[own])).any():
+            row = part.start + int(differs.argmax())
+            origin = table.origin[row]
+            raise SeqcutError(
+                f"{legend.origins.where(origin)}: the static column {quote(name)} changes to "
+                f"{quote(legend.origins.cell(origin, [name]))}{legend.series.mention(table.series[row], 'in')}",
+                "make it one of the --features or --known, or check --id",
+            )
+    return value, lacking

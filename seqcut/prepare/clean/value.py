@@ -1,0 +1,31 @@
+"""What the clean stage returns."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from seqcut.core.arrays import Array
+from seqcut.core.axis import Axis
+from seqcut.prepare.shape.value import Legend
+from seqcut.prepare.table.blocks import Table
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """The gaps in the time axis, before any were filled."""
+
+    count: int = 0
+    off_grid: int = 0
+    widest: str = ""  # between which times
+
+
+@dataclass(frozen=True)
+class Steady:
+    """The rows sorted by series and time, one to a step, with ``opens`` marking where they are not."""
+
+    table: Table
+    legend: Legend
+    axis: Axis
+    edges: Array  # (series + 1,): the first row of each series, and the number of rows
+    gaps: Gaps
+    missing: dict[str, int]  # cells, for the columns that lack any
+    counts: Counter[str]  # of all changes so far, by reason

@@ -1,0 +1,83 @@
+"""Gathering what the stages found into the facts of a manifest."""
+
+from dataclasses import dataclass, replace
+
+from seqcut.core.options import Options
+from seqcut.core.planner import Planner
+from seqcut.core.scaler import Scaler
+from seqcut.prepare import account
+from seqcut.prepare.clean.value import Steady
+from seqcut.prepare.fit.value import Fitted
+from seqcut.prepare.place.value import Placed
+from seqcut.prepare.scale.value import Scaled
+from seqcut.prepare.shape.value import Roles
+from seqcut.store.manifest import ColumnNames, Facts, Split
+from seqcut.store.rows import Streamed
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A dataset that is ready to be written."""
+
+    options: Options  # with what the data decided
+    planner: Planner
+    scaler: Scaler
+    rows: dict[str, Streamed]
+    splits: dict[str, Split]  # with no epochs yet
+    facts: Facts
+
+
+def describe(
+    steady: Steady, placed: Placed, fitted: Fitted, rows: Scaled, options: Options, saved: Roles | None, last: bool
+) -> Prepared:
+    """Report what was changed and lost, and refuse a split that has no window."""
+    legend, roles = steady.legend, steady.legend.roles
+    options = _resolved(options, steady, fitted.scaler if saved or options.scaler_from else None)
+    planner = Planner(rows.index, options)
+    short = account.tell_short_series(legend.series, rows.index, options, last)
+    changes = account.tell_changes({**rows.counts, "short_series": short})
+    splits = account.describe_splits(steady, placed, rows, planner, last)
+
+    # New data may lack the labels, and its predictions still need their names and classes.
+    labelled = saved or roles
+    columns = ColumnNames(
+        time=roles.time[0] if len(roles.time) == 1 else list(roles.time) or None,
+        features=list(roles.features),
+        targets=list(roles.targets),
+        marks=rows.marks,
+        static=list(roles.static),
+        labels=list(labelled.labels),
+        left_out=legend.left_out,
+    )
+    facts = Facts(
+        columns=columns,
+        time=steady.axis.to_json(),
+        cleaning=changes,
+        missing=steady.missing,
+        forecast=last,
+        ids=legend.series.ids,
+        integer_label=labelled.integer_label,
+        classes=fitted.vocabularies.get(labelled.labels[0]) if labelled.labels else None,
+        vocabularies={name: words for name, words in fitted.vocabularies.items() if name not in labelled.labels},
+        fill_values=fitted.means.to_json() if fitted.means else None,
+    )
+    return Prepared(options, planner, fitted.scaler, rows.arrays, splits, facts)
+
+
+def _resolved(options: Options, steady: Steady, reused: Scaler | None) -> Options:
+    roles = steady.legend.roles
+    if reused:
+        options = replace(options, scaler=reused.kind, scale_by="series" if reused.ids else "all")
+    return replace(
+        options,
+        time=roles.time or ("none",),
+        features=roles.features,
+        target=roles.targets,
+        known=roles.known,
+        static=roles.static,
+        categorical=tuple(name for name in roles.coded if name not in roles.labels),
+        id=roles.ids[1:] if roles.grouped else roles.ids,
+        group=roles.ids[0] if roles.grouped else None,
+        label_column=() if options.label_file else roles.labels,
+        marks=options.marks if steady.axis.clock.kind == "dates" else "none",
+    )

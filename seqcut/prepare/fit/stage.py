@@ -1,0 +1,76 @@
+"""Fitting on the observed cells of the training rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from seqcut.core.errors import SeqcutError, counted, listing, quote
+from seqcut.core.options import Scaling
+from seqcut.core.report import progress
+from seqcut.core.scaler import Scaler
+from seqcut.prepare.clean.value import Steady
+from seqcut.prepare.fit.scalers import statistics
+from seqcut.prepare.fit.training import Training
+from seqcut.prepare.fit.value import Fitted
+from seqcut.prepare.place.value import Placed
+from seqcut.prepare.table.words import ranked
+
+
+def fit(steady: Steady, placed: Placed, options: Scaling, scaler: Scaler | None) -> Fitted:
+    """``scaler`` is one to reuse."""
+    progress("fitting")
+    table, roles = steady.table, steady.legend.roles
+    first, stop = placed.rows("train")
+    if ((options.scaler != "none" and not scaler) or options.missing == "mean") and (first == stop).all():
+        reuse = "" if "train" in placed.splits else ", or reuse a scaler with --scaler-from"
+        raise SeqcutError(
+            f"train has no window and no row to fit on: there {'is' if len(table) == 1 else 'are'} "
+            f"{counted(len(table), 'row')}, and --split gives it none",
+            f"give train rows with --split{reuse}",
+        )
+    training = Training(table, stop, roles.places(roles.scaled))
+    by_series = bool(scaler.ids) if scaler else options.scale_by == "series"
+    ids = steady.legend.series.ids if by_series else []
+    return Fitted(
+        scaler=scaler or _scaler(steady, training, options.scaler, ids),
+        means=_scaler(steady, training, "standard", ids) if options.missing == "mean" else None,
+        vocabularies={name: _vocabulary(steady, training, name) for name in roles.values if name in roles.coded},
+    )
+
+
+def _vocabulary(steady: Steady, training: Training, name: str) -> list[str]:
+    """The categories that training saw; or, for a label, the classes of all rows."""
+    roles, words = steady.legend.roles, steady.legend.words[name]
+    stops = steady.edges[1:] if name in roles.labels else training.stops
+    used = np.zeros(len(words), bool)
+    for _, cells in replace(training, stops=stops, places=roles.places([name])).blocks():
+        used[cells[~np.isnan(cells)].astype(int)] = True
+    return ranked(words, used)[0]
+
+
+def _scaler(steady: Steady, training: Training, kind: str, ids: Sequence[str]) -> Scaler:
+    """``ids`` asks for a scaler per series too. Series with no training row get no entry."""
+    roles = steady.legend.roles
+    columns = roles.scaled
+    center, scale = statistics(training, kind)
+    if unseen := [name for name, value in zip(columns, center[0], strict=True) if np.isnan(value)]:
+        raise SeqcutError(
+            f"no training row has a value in {listing(unseen)}, so there is nothing to fit",
+            "leave the column out with --exclude, or give train more rows with --split",
+        )
+    names: tuple[str, ...] = ()
+    if ids and kind != "none":
+        own_center, own_scale = statistics(replace(training, by_series=True), kind)
+        # Scaled by its own series, a static column would be 0 everywhere.
+        shared = np.isnan(own_center) | np.isin(columns, roles.static)
+        seen = ~shared.all(axis=1)
+        names = tuple(np.array(ids, object)[seen])
+        center = np.vstack([center, np.where(shared, center, own_center)[seen]])
+        scale = np.vstack([scale, np.where(shared, scale, own_scale)[seen]])
+    if not (finite := np.isfinite([center, scale]).all(axis=(0, 1))).all():
+        raise SeqcutError(
+            f"the values in column {quote(columns[finite.argmin()])} are too large to scale",
+            "if they stand for missing readings, declare them with --na",
+        )
+    return Scaler(kind, columns, names, center, scale)

@@ -1,0 +1,14 @@
+"""What the fit stage returns."""
+
+from dataclasses import dataclass
+
+from seqcut.core.scaler import Scaler
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """All that is learnt from the training rows."""
+
+    scaler: Scaler
+    means: Scaler | None  # for --missing mean: each mean is a center
+    vocabularies: dict[str, list[str]]  # the sorted words of each coded column

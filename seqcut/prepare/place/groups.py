@@ -1,0 +1,43 @@
+"""``--group``: the series of a group share one timeline."""
+
+import numpy as np
+
+from seqcut.core.arrays import Array, Arrays, bisect
+from seqcut.core.errors import SeqcutError
+from seqcut.prepare.clean.value import Steady
+from seqcut.prepare.table.blocks import numbers, row_blocks, rows_of, with_previous
+from seqcut.prepare.table.sorting import distinct, sort
+from seqcut.prepare.table.spill import collect, column_of
+
+
+def align(steady: Steady) -> tuple[Array, Array, Array]:
+    """The time of each tick, the ticks between which each group lies, and the tick of each row."""
+    table, groups = steady.table, steady.legend.series.group
+    group = column_of(groups[table.series[part]] for part in table.narrow_blocks())
+    moments = distinct({"group": group, "time": table.time})
+    edges = np.searchsorted(moments["group"], np.arange(groups[-1] + 2))
+    tick = column_of(
+        bisect(moments["time"], edges[group[part]], edges[group[part] + 1], table.time[part])
+        for part in table.narrow_blocks()
+    )
+    return moments["time"], edges, tick
+
+
+def check_labels(steady: Steady, tick: Array) -> None:
+    """The members of a group must agree on the label of each moment."""
+    table, origins, first = steady.table, steady.legend.origins, len(steady.legend.roles.inputs)
+
+    def labelled(part: slice) -> Arrays:
+        labels = table.values[part, first:]
+        return rows_of({"tick": tick[part], "row": numbers(part), "values": labels}, np.all(~np.isnan(labels), axis=1))
+
+    by_moment = sort(collect(map(labelled, table.blocks())), ["tick"])
+    for rows in map(with_previous, row_blocks(by_moment)):
+        block = rows_of(by_moment, rows)
+        if (clash := (np.diff(block["tick"]) == 0) & np.diff(block["values"], axis=0).any(axis=1)).any():
+            one, other = table.origin[block["row"][clash.argmax() :][:2]]
+            raise SeqcutError(
+                f"{origins.where(other)}: the label differs from that of {origins.where(one)}, "
+                "in the same group at the same time",
+                "give the members of a group one label, or drop --group to label each series",
+            )

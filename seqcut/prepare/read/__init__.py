@@ -1,0 +1,1 @@
+"""Stage 1: the cells of each file become typed columns."""

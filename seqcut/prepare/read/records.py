@@ -1,0 +1,204 @@
+"""A chunk of CSV as a table of cells, with each row's line, less the lines that hold no data."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv
+
+from seqcut.core.arrays import Array
+from seqcut.core.errors import SeqcutError, counted, quote
+from seqcut.prepare.read.dialect import ONE_COLUMN, Dialect, is_comment, is_value, split_lines
+from seqcut.prepare.read.sources import Source
+from seqcut.prepare.read.text import Chunk
+from seqcut.prepare.spelling.dates import is_date
+from seqcut.store.arrow import pc, strings, to_arrow, to_numpy, whole
+
+_TOTAL = re.compile(
+    r"(?i)(grand |sub)?(totals?|totale|totaal|sum|summe|somme|gesamt|average|avg|mean|mittelwert|moyenne)"
+    r"\b[^\d]{0,20}"
+)
+_FOOTER_LINES = 20
+
+
+@dataclass
+class Records:
+    """Some rows as Arrow columns."""
+
+    columns: Mapping[int, Any]  # Arrow arrays, by position in the file
+    lines: Array
+    left_out: Counter[str] = field(default_factory=Counter)
+
+    def select(self, keep: Array) -> "Records":
+        mask = to_arrow(keep)
+        return Records({p: c.filter(mask) for p, c in self.columns.items()}, self.lines[keep], self.left_out)
+
+
+def tidy(chunk: Chunk, dialect: Dialect) -> tuple[Chunk, Counter[str]]:
+    """The chunk as Arrow can parse it, without the footer."""
+    data, left_out = chunk.data, Counter[str]()
+    if dialect.sep == " ":
+        data = re.sub(rb"(?m)^ | (?=\r?$)", b"", re.sub(rb"[ \t]+", b" ", data))
+    if dialect.padded_quotes:
+        data = re.sub(rb'(?m)(^|%s) +"' % re.escape(dialect.sep.encode()), rb'\1"', data)
+    if chunk.last:
+        tail = data.rsplit(b"\n", _FOOTER_LINES + 1)[-_FOOTER_LINES - 1 : -1]
+        left_out = _footer([line.decode() for line in tail], dialect)
+        data = data[: len(data) - sum(len(line) + 1 for line in tail[len(tail) - left_out.total() :])]
+    return replace(chunk, data=data, lines=chunk.lines - left_out.total()), left_out
+
+
+def _footer(tail: list[str], dialect: Dialect) -> Counter[str]:
+    rows = [next((line.cells for line in split_lines(text, dialect.sep)), []) for text in tail]
+    found = Counter[str]()
+    for place, cells in reversed(list(enumerate(rows))):
+        filled = [cell for cell in cells if cell not in ("", "\x1a")]  # DOS ends a file with Ctrl-Z.
+        if not filled:
+            found["blank_rows"] += 1
+        elif filled[0].startswith("```"):
+            found["comment_lines"] += 1
+        elif _is_total(cells, filled[0], rows[:place]):
+            found["totals_rows"] += 1
+        elif dialect.needed > 1 and _is_note(cells, rows[:place]):
+            found["footnotes"] += 1
+        else:
+            break
+    return found
+
+
+def _is_total(cells: list[str], first: str, earlier: list[list[str]]) -> bool:
+    """A series may be named Total too, but then it has a date, or more rows than one."""
+    return bool(_TOTAL.fullmatch(first)) and not any(map(is_date, cells)) and not any(first in r for r in earlier)
+
+
+def _is_note(cells: list[str], earlier: list[list[str]]) -> bool:
+    """Prose below the table, unlike a last row that was cut short."""
+    prose = re.fullmatch(r"\D+[ :].*", cells[0]) and not is_value(cells[0])
+    apart = bool(earlier) and not any(earlier[-1]) and not any(map(is_date, cells))
+    return bool(prose) and (apart or not any(map(is_value, cells))) and not any(cells[0] in row for row in earlier)
+
+
+def _read(chunk: Chunk, dialect: Dialect, convert: Any, on_invalid: Any = None) -> Any:
+    names = list(map(str, range(dialect.width)))
+    return csv.read_csv(
+        pa.BufferReader(chunk.data),
+        csv.ReadOptions(column_names=names, use_threads=False, block_size=len(chunk.data) + 1),
+        # Blank lines stay as rows, so that a row's place gives its line.
+        csv.ParseOptions(
+            delimiter=dialect.sep, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=on_invalid
+        ),
+        convert,
+    )
+
+
+def quick(
+    chunk: Chunk, dialect: Dialect, types: Mapping[int, Any], decimal: str, markers: Sequence[str]
+) -> Records | None:
+    """The wanted columns, converted by Arrow; None if anything in the chunk is irregular."""
+    wanted = {str(position): kind for position, kind in types.items()}
+    convert = csv.ConvertOptions(
+        check_utf8=False,
+        column_types=wanted,
+        include_columns=list(wanted),
+        null_values=list(markers),
+        decimal_point=decimal,
+    )
+    try:
+        table = _read(chunk, dialect, convert)
+    except pa.ArrowInvalid:
+        return None
+    if len(table) != chunk.lines:
+        return None
+    columns = {int(name): whole(column) for name, column in zip(table.column_names, table.columns, strict=True)}
+    return Records(columns, np.arange(chunk.first_line, chunk.first_line + chunk.lines))
+
+
+def careful(chunk: Chunk, dialect: Dialect, source: Source, skip_bad: bool, valued: Collection[int]) -> Records:
+    """Every column as trimmed text. ``valued`` columns hold numbers or dates, and so no leading #."""
+    irregular: list[tuple[int, str]] = []
+
+    def note(row: Any) -> str:
+        irregular.append((row.number - 1, row.text))
+        return "skip"
+
+    as_text = csv.ConvertOptions(check_utf8=False, column_types={str(i): pa.string() for i in range(dialect.width)})
+    table = _read(chunk, dialect, as_text, note)
+    columns = [whole(column) for column in table.columns]
+    odd = np.array([place for place, _ in irregular], np.int64)
+    places = np.delete(np.arange(len(table) + len(odd)), odd)
+
+    heights = np.ones(len(table) + len(odd), np.int64)
+    heights[odd] += np.array([text.count("\n") for _, text in irregular], np.int64)
+    tall = [(place, text) for place, text in irregular if "\n" in text]
+    for column in columns if len(heights) != chunk.lines else ():
+        extra = to_numpy(pc.count_substring(column, "\n"))
+        heights[places] += extra
+        tall += zip(places[extra > 0], column.filter(to_arrow(extra > 0)).to_pylist(), strict=True)
+    lines = chunk.first_line + np.cumsum(heights) - heights
+    for place, text in sorted(tall):
+        _refuse_unclosed_quote(text, dialect, source.at(lines[place]))
+
+    left_out = Counter[str]()
+    mended: dict[int, list[str]] = {}
+    for place, text in irregular:
+        cells = next((line.cells for line in split_lines(text, dialect.sep)), [])
+        if not any(cells):
+            left_out["blank_rows"] += 1
+        elif is_comment(cells):
+            left_out["comment_lines"] += 1
+        elif len(cells) >= dialect.needed and not any(cells[dialect.width :]):
+            mended[place] = cells + [""] * dialect.width
+        elif skip_bad:
+            left_out["bad_rows"] += 1
+        else:
+            raise SeqcutError(
+                f"{source.at(lines[place])}: {quote(text)} has {counted(len(cells), 'field')}, not {dialect.width}",
+                "mend the row, or add --skip-bad-rows; if every row is like it, set --sep or --skip-rows",
+            )
+    if mended:
+        places = np.concatenate([places, list(mended)])
+        order = np.argsort(places)
+        places = places[order]
+        columns = [
+            pa.concat_arrays([column, strings(cells[i] for cells in mended.values())]).take(to_arrow(order))
+            for i, column in enumerate(columns)
+        ]
+    records = Records(dict(enumerate(map(pc.utf8_trim_whitespace, columns))), lines[places], left_out)
+    return _without_remarks(records, dialect, valued)
+
+
+def _refuse_unclosed_quote(cell: str, dialect: Dialect, where: str) -> None:
+    for text in cell.split("\n")[1:]:
+        cells = [part.strip() for part in text.split(dialect.sep)]
+        if len(cells) >= dialect.needed and any(map(is_value, cells)):
+            message = f"{where}: a quote is not closed, so the cell {quote(cell)} swallows the rows below it"
+            raise SeqcutError(message, 'close the quote or remove it; inside quotes, write a quote as ""')
+
+
+def _without_remarks(records: Records, dialect: Dialect, valued: Collection[int]) -> Records:
+    columns = list(records.columns.values())
+
+    def everywhere(tests: Any) -> Array:
+        return np.logical_and.reduce([np.ones(len(records.lines), bool), *map(to_numpy, tests)])
+
+    comment = to_numpy(pc.starts_with(columns[0], "#"))
+    if comment.any():
+        comment = comment & everywhere([pc.invert(pc.match_substring_regex(columns[0], r"^#([A-Z]+[/!?]|N[AV]$)"))])
+        if 0 not in valued:
+            comment &= everywhere(pc.invert(pc.match_substring_regex(c, r"^[+-]?\.?\d")) for c in columns[1:])
+    reasons = {"comment_lines": comment}
+    # With one column, an empty line is how a spreadsheet saves an empty cell.
+    if dialect.sep != ONE_COLUMN:
+        reasons["blank_rows"] = everywhere(pc.invert(pc.binary_length(c).cast(pa.bool_())) for c in columns)
+    if dialect.header and not all(map(is_value, dialect.header)):
+        names = zip(columns, dialect.header, strict=False)
+        reasons["repeated_headers"] = everywhere(pc.is_in(column, strings([name])) for column, name in names)
+    keep = np.ones(len(records.lines), bool)
+    for reason, rows in reasons.items():
+        records.left_out[reason] += int((rows & keep).sum())
+        keep &= ~rows
+    return records if keep.all() else records.select(keep)

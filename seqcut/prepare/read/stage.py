@@ -1,0 +1,162 @@
+"""Reading the inputs into tables."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from seqcut.core.arrays import Arrays
+from seqcut.core.errors import SeqcutError
+from seqcut.core.options import Options, Reading
+from seqcut.core.report import progress
+from seqcut.core.tasks import Run, Task
+from seqcut.prepare.read.convert import Block, Converter, Misled
+from seqcut.prepare.read.dialect import ONE_COLUMN
+from seqcut.prepare.read.layout import Layout, no_rows
+from seqcut.prepare.read.sources import Inputs, Source
+from seqcut.prepare.read.text import Chunk
+from seqcut.prepare.read.value import LINE_BITS, AnyDesign, Headings, Origins, Raw, Typed, View, Writing
+from seqcut.prepare.spelling.numbers import Tally
+from seqcut.prepare.table.blocks import Table, length, zeros
+from seqcut.prepare.table.spill import collect
+from seqcut.prepare.table.words import Words, recoded
+
+_WHOLE_FILE_BYTES = 1 << 23
+_Converted = tuple[int, list[Block], int]  # the input's number, its blocks, and the bytes that they took
+
+
+def read(inputs: Inputs, options: Reading, run: Run, design: Callable[[Headings], AnyDesign]) -> Raw[AnyDesign]:
+    """``design`` says what to read, given the columns that the first rows show.
+
+    They nearly always show what a column holds. Where the rest differs, it is asked again.
+    """
+    data = [Layout(source, options) for source in inputs.data]
+    labels = _label_layout(inputs.labels, data[0], options) if inputs.labels else None
+    while True:
+        chosen = design(Headings([layout.heading for layout in data], labels.heading if labels else None))
+        try:
+            typed = _Reader(data, chosen.data).read(run)
+            return Raw(chosen, typed, _Reader([labels], chosen.labels).read(run) if labels and chosen.labels else None)
+        except Misled:
+            continue
+
+
+def _label_layout(source: Source, beside: Layout, options: Reading) -> Layout:
+    header = beside.dialect.header if beside.dialect else None
+    plain = Options(na=options.na, decimal=options.decimal, header=False if options.header is False else None)
+    return Layout(source, plain, numbered_header=header is not None and header[0] == "0")
+
+
+def _convert_piece(number: int, converter: Converter, piece: Any) -> _Converted:
+    return number, [converter(piece)], len(piece.data) if isinstance(piece, Chunk) else 0
+
+
+def _convert_file(number: int, converter: Converter, layout: Layout) -> _Converted:
+    return number, [converter(piece) for piece in layout.pieces()], layout.source.size
+
+
+class _Reader:
+    """One attempt at one table. If it is misled, it corrects the layouts before it gives up."""
+
+    def __init__(self, layouts: list[Layout], view: View) -> None:
+        self._layouts, self._view, self._wanted = layouts, view, view.wanted
+        self._converters = [Converter(*pair, view.wanted) for pair in zip(layouts, view.headings, strict=True)]
+        self._refuse_mixed_times()
+        self._words = {name: Words() for name in view.wanted.values if name in view.wanted.coded}
+        self._key_words = {name: Words() for name in view.wanted.keys}
+        self._watched: dict[str, Counter[str]] = {}
+        self._counts = Counter[str]()
+
+    def read(self, run: Run) -> Typed:
+        try:
+            columns = collect(self._blocks(run))
+        except Misled:
+            for layout in self._layouts:
+                layout.survey()
+            raise
+        tallies = {name: Tally(cells) for name, cells in self._watched.items() if cells}
+        if late := {name: tally for name, tally in tallies.items() if tally.numeric}:
+            for layout, heading in zip(self._layouts, self._view.headings, strict=True):
+                layout.retally({c.position: tally for name, tally in late.items() if (c := heading.find(name))})
+            raise Misled
+        if not columns or not (rows := length(columns)):
+            raise self._nothing_left()
+        return Typed(
+            table=Table(**{"time": zeros(rows, np.int64), "series": zeros(rows, np.int32)} | columns),
+            wanted=self._wanted,
+            words={name: words.seen() for name, words in self._words.items()},
+            key_words={name: words.seen() for name, words in self._key_words.items()},
+            texts=tuple(tallies),
+            writing=self._writing(),
+            origins=Origins(self._layouts, self._view.headings),
+            counts=self._counts,
+        )
+
+    def _writing(self) -> Writing:
+        dialect, converter = self._layouts[0].dialect, self._converters[0]
+        return Writing(
+            format=self._layouts[0].source.kind,
+            encodings=[layout.dialect.encoding or "ascii" for layout in self._layouts if layout.dialect],
+            sep=dialect.sep if dialect and dialect.sep != ONE_COLUMN else None,
+            decimal=converter.decimal if dialect else None,
+            header=not dialect or dialect.header is not None,
+            signed=tuple(field.name for field in converter.values if field.style and field.style.unit),
+            numeric_time=converter.numeric_time,
+            zone=converter.zone,
+        )
+
+    def _nothing_left(self) -> SeqcutError:
+        source = self._layouts[0].source
+        if not self._counts["bad_rows"]:
+            return no_rows(source)
+        return SeqcutError(f"every row of {source.name} is malformed", "drop --skip-bad-rows to see the first cause")
+
+    def _refuse_mixed_times(self) -> None:
+        kinds = [
+            "numbers" if c.numeric_time else "dates with offsets" if c.zoned else "dates without offsets"
+            for c in self._converters
+        ]
+        for layout, kind in zip(self._layouts, kinds, strict=True):
+            if kind != kinds[0]:
+                raise SeqcutError(
+                    f"times are {kinds[0]} in {self._layouts[0].source.name}, and {kind} in {layout.source.name}",
+                    "export them alike, or split the files one by one",
+                )
+
+    def _tasks(self) -> Iterator[Task]:
+        for number, (layout, converter) in enumerate(zip(self._layouts, self._converters, strict=True)):
+            if len(self._layouts) > 1 and layout.source.size < _WHOLE_FILE_BYTES and layout.source.shared:
+                yield partial(_convert_file, number, converter, layout)
+            else:
+                yield from (partial(_convert_piece, number, converter, piece) for piece in layout.pieces())
+
+    def _blocks(self, run: Run) -> Iterator[Arrays]:
+        sources = [layout.source for layout in self._layouts]
+        done, total = 0, sum(s.size for s in sources) if all(s.kind == "plain" for s in sources) else None
+        packs = any(c.date_format and c.date_format.may_pack for c in self._converters)
+        for layout in self._layouts:
+            self._counts.update(layout.dialect.left_out if layout.dialect else {})
+        for number, blocks, size in run(self._tasks()):
+            progress("reading", done := done + size, total)
+            for block in blocks:
+                self._counts.update(block.left_out)
+                for name, cells in block.watched.items():
+                    self._watched.setdefault(name, Counter()).update(cells)
+                if columns := block.columns:
+                    columns["origin"] = columns.pop("line") + (number << LINE_BITS)
+                    if packs:
+                        columns.setdefault("packed", np.zeros(len(columns["origin"]), np.int32))
+                    self._recode(block)
+                    yield columns
+
+    def _recode(self, block: Block) -> None:
+        """From the block's own codes to those of the whole table."""
+        for place, (name, words) in enumerate(self._key_words.items()):
+            keys = block.columns["keys"] = np.require(block.columns["keys"], requirements="W")
+            keys[:, place] = words.codes(block.key_words[name])[keys[:, place]]
+        for name, words in self._words.items():
+            place = self._wanted.values.index(name)
+            values = block.columns["values"] = np.require(block.columns["values"], requirements="W")
+            values[:, place] = recoded(values[:, place], words.codes(block.words[name]))

@@ -1,0 +1,1 @@
+"""Stage 6: the rows filled, scaled and marked, and their runs."""

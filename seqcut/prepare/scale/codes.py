@@ -1,0 +1,33 @@
+"""From the codes given while reading to those of each column's vocabulary."""
+
+import numpy as np
+
+from seqcut.core.arrays import Array
+from seqcut.core.errors import SeqcutError, listing, quote
+from seqcut.prepare.clean.value import Steady
+from seqcut.prepare.table.words import recoded
+
+
+def code_tables(steady: Steady, vocabularies: dict[str, list[str]]) -> dict[str, Array]:
+    """For each coded column, the number that each of its words becomes, and last that of an unknown word.
+
+    Categories count from 1, and are 0 where training lacks them. Classes count from 0.
+    """
+    legend, tables = steady.legend, {}
+    for name in legend.roles.coded:
+        known, seen = {word: rank for rank, word in enumerate(vocabularies[name])}, legend.words[name].to_pylist()
+        ranks = np.array([*(known.get(word, -1) for word in seen), -1])
+        tables[name] = ranks if name in legend.roles.labels else ranks + 1
+        if name in legend.roles.labels and (ranks[:-1] < 0).any():
+            _check_classes(steady, ranks, seen, vocabularies[name])
+    return tables
+
+
+def _check_classes(steady: Steady, ranks: Array, seen: list[str], classes: list[str]) -> None:
+    for part in steady.table.blocks():
+        labels = steady.table.values[part, -1]
+        if (unknown := recoded(labels, ranks) < 0).any():
+            raise SeqcutError(
+                f"the label {quote(seen[int(labels[unknown][0])])} is not one of the classes {listing(classes)}",
+                "correct it, or leave the labels out of the new data",
+            )

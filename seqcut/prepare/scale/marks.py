@@ -1,0 +1,111 @@
+"""Calendar features of the wall clock."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from seqcut.core.arrays import Array
+from seqcut.core.axis import Axis
+from seqcut.core.options import Scaling
+from seqcut.core.step import DAY, HOUR, MINUTE, SECOND, WEEK, Step
+
+
+def _within(day: Array, unit: str) -> tuple[Array, Array]:
+    """Each day's place in its month or year, from 0, and how many days that has."""
+    period = day.view("datetime64[D]").astype(f"datetime64[{unit}]")
+    first, following = (p.astype("datetime64[D]").view(np.int64) for p in (period, period + np.timedelta64(1, unit)))  # type: ignore[call-overload]
+    return day - first, following - first
+
+
+def _weekday(day: Array) -> tuple[Array, int]:
+    return (day + 3) % 7, 7
+
+
+def _week(day: Array) -> tuple[Array, Array]:
+    """An ISO week belongs to the year of its Thursday."""
+    place, year = _within(day - _weekday(day)[0] + 3, "Y")
+    return place // 7, (year - place % 7 + 6) // 7
+
+
+def _month(day: Array) -> tuple[Array, int]:
+    return day.view("datetime64[D]").astype("datetime64[M]").view(np.int64) % 12, 12
+
+
+@dataclass(frozen=True)
+class _Field:
+    unit: int  # it changes no more often than this
+    count: Callable[[Array], tuple[Array, Array | int]]  # from units since 1970 to its value from 0, and its period
+    top: int  # timef divides by this
+    first: int = 0  # int counts from this
+
+
+_FIELDS = {
+    "second": _Field(SECOND, lambda second: (second % 60, 60), 59),
+    "minute": _Field(MINUTE, lambda minute: (minute % 60, 60), 59),
+    "quarter_hour": _Field(15 * MINUTE, lambda quarter: (quarter % 4, 4), 3),
+    "hour": _Field(HOUR, lambda hour: (hour % 24, 24), 23),
+    "weekday": _Field(DAY, _weekday, 6),
+    "day": _Field(DAY, lambda day: _within(day, "M"), 30, 1),
+    "dayofyear": _Field(DAY, lambda day: _within(day, "Y"), 365),
+    "week": _Field(DAY, _week, 52),
+    "month": _Field(DAY, _month, 11, 1),
+}
+
+
+def _fields(kind: str, step: Step) -> list[str]:
+    if kind == "none":
+        return []
+    if kind == "int":
+        return ["month", "day", "weekday", "hour"] + (["quarter_hour"] if step.nominal < HOUR else [])
+    if step.unit in ("instant", "wall") and step.size % WEEK == 0:
+        return ["day", "week"]
+    if step.unit != "business" and step.nominal >= 30 * DAY:
+        return ["month"]
+    clock = [name for name, under in (("second", MINUTE), ("minute", HOUR), ("hour", DAY)) if step.nominal < under]
+    return [*clock, "weekday", "day", "dayofyear"]
+
+
+def _encoded(field: _Field, kind: str, units: Array) -> list[Array]:
+    value, period = field.count(units)
+    if kind == "cyclic":
+        angle = 2 * np.pi * value / period
+        return [np.sin(angle), np.cos(angle)]
+    return [value / field.top - 0.5 if kind == "timef" else value + field.first]
+
+
+@dataclass(frozen=True)
+class Calendar:
+    """The time marks of one dataset."""
+
+    kind: str
+    step: Step  # which chooses the fields
+
+    @classmethod
+    def of(cls, axis: Axis, options: Scaling) -> Self:
+        step = Step.parse(options.mark_freq, "--mark-freq") if options.mark_freq else axis.step
+        return cls(options.marks if axis.clock.kind == "dates" else "none", step)
+
+    def names(self) -> list[str]:
+        suffixes = ("_sin", "_cos") if self.kind == "cyclic" else ("",)
+        return [name + suffix for name in _fields(self.kind, self.step) for suffix in suffixes]
+
+    def marks(self, wall: Array, dtype: "np.dtype[Any]") -> Array:
+        """``(rows, marks)``."""
+        result = np.empty((len(wall), len(self.names())), dtype)
+        columns = iter(result.T)
+        spread: dict[int, tuple[Array, Array | slice]] = {}
+        for field in (_FIELDS[name] for name in _fields(self.kind, self.step)):
+            if field.unit not in spread:
+                spread[field.unit] = _spread(wall // field.unit)
+            units, rows = spread[field.unit]
+            for encoded in _encoded(field, self.kind, units):
+                next(columns)[:] = encoded.astype(dtype)[rows]
+        return result
+
+
+def _spread(units: Array) -> tuple[Array, Array | slice]:
+    """Values, and where each row finds its own. Calendar arithmetic is slow, and a block has fewer days than rows."""
+    low, high = units.min(), units.max()
+    return (np.arange(low, high + 1), units - low) if high - low < len(units) // 2 else (units, slice(None))

@@ -1,0 +1,86 @@
+"""The ``--missing`` policies."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from seqcut.core.arrays import Array
+from seqcut.core.errors import SeqcutError, quote
+from seqcut.core.options import Holes
+from seqcut.core.scaler import Scaler
+from seqcut.prepare.clean.value import Steady
+from seqcut.prepare.table.blocks import Table
+from seqcut.prepare.table.spill import column_of
+
+
+class Filled(NamedTuple):
+    """The values under the policy. Those of the steady table still show which were observed."""
+
+    values: Array  # (N, columns)
+    usable: Array | None  # (N,): the rows that a window may hold; None if all
+    counts: Counter[str]
+
+
+def treat_missing(steady: Steady, options: Holes, means: Scaler | None) -> Filled:
+    """Fill what the policy fills, and find the rows that stay unusable."""
+    table, legend, roles, counts = steady.table, steady.legend, steady.legend.roles, Counter[str]()
+    if not steady.missing:
+        return Filled(table.values, None, counts)
+    if options.missing == "error":
+        part = next(part for part in table.blocks() if table.absent(part).any())
+        row, place = np.argwhere(table.absent(part))[0] + (part.start, 0)
+        raise SeqcutError(
+            f"{legend.origins.where(table.origin[row])}: column {quote(roles.values[place])} is missing or infinite "
+            f"at {table.shown(row, steady.axis.step)}",
+            "choose --missing drop, ffill, mean or keep",
+        )
+    inputs = len(roles.inputs)
+    # The code after a column's last word stands for an unknown one.
+    unknown = {place: len(legend.words[name]) for place, name in enumerate(roles.inputs) if name in roles.coded}
+    centers = means.table(roles.inputs, legend.series.ids)[0] if means else None
+    if centers is not None:
+        centers[:, list(unknown)] = list(unknown.values())
+
+    def treated(part: slice) -> Array:
+        values = table.values[part].copy()
+        if options.missing == "keep":
+            for place, code in unknown.items():
+                values[:, place] = np.nan_to_num(values[:, place], nan=code)
+        elif np.isnan(values[:, :inputs]).any():
+            counts["filled_cells"] += _fill(values[:, :inputs], table, part, options.max_fill, centers)
+        return values
+
+    edits = options.missing in ("ffill", "mean") or (options.missing == "keep" and unknown)
+    filled = replace(table, values=column_of(map(treated, table.blocks()))) if edits else table
+    # A label is never filled or kept.
+    needed = slice(inputs if options.missing == "keep" else 0, None)
+    usable = column_of(np.all(~filled.absent(part)[:, needed], axis=1) for part in table.blocks())
+    counts["unusable_rows"] = sum(int((~usable[part]).sum()) for part in table.blocks())
+    return Filled(filled.values, usable, counts)
+
+
+def _fill(values: Array, table: Table, part: slice, longest: int, means: Array | None) -> int:
+    """Fill a block's holes of at most ``longest`` rows: with ``means``, else with the value before."""
+    assert table.opens is not None
+    around = slice(max(part.start - longest - 1, 0), min(part.stop + longest + 1, len(table)))
+    observed, opens = ~table.absent(around)[:, : values.shape[1]], table.opens[around]
+    inside = slice(part.start - around.start, part.stop - around.start)
+    filled = 0
+    for place in np.flatnonzero(~observed[inside].all(axis=0)):
+        hole = ~observed[:, place]
+        # Holes end at the ends of a stretch, and nothing is carried across a gap.
+        begins = hole & (opens | ~np.append(False, hole[:-1]))
+        firsts, number = np.flatnonzero(begins), np.cumsum(begins) - 1
+        sizes = np.bincount(number[hole])
+        rows = inside.start + np.flatnonzero(hole[inside])
+        rows = rows[sizes[number[rows]] <= longest]
+
+        if means is None:
+            rows = rows[~opens[firsts[number[rows]]]]
+            values[rows - inside.start, place] = table.values[around, place][firsts[number[rows]] - 1]
+        else:
+            values[rows - inside.start, place] = means[table.series[around][rows] if len(means) > 1 else 0, place]
+        filled += len(rows)
+    return filled

@@ -1,0 +1,207 @@
+"""Settling the time column as a whole: what its numbers mean, which field is the day, and its zone.
+
+Afterwards ``time`` is the instant in microseconds and ``offset``, if present, the wall clock's lead in seconds.
+"""
+
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from seqcut.core.arrays import Array, changes, ramps
+from seqcut.core.axis import Clock
+from seqcut.core.errors import SeqcutError, quote
+from seqcut.core.options import Reading
+from seqcut.core.report import notice
+from seqcut.core.step import COUNT, DAY, HOUR, MINUTE, SECOND
+from seqcut.prepare.read.value import Typed
+from seqcut.prepare.spelling import dates
+from seqcut.prepare.spelling.faults import bad_cell
+from seqcut.prepare.table import spacing, zones
+from seqcut.prepare.table.blocks import Table, with_previous
+from seqcut.prepare.table.sorting import distinct
+from seqcut.prepare.table.spill import collect, column_of
+
+_EPOCHS = {
+    "epoch-s": (1e8, SECOND),
+    "epoch-ms": (1e11, 1000),
+    "epoch-us": (1e14, 1),
+    "epoch-ns": (1e17, 1e-3),
+}
+_COMPACT = "YYYYMMDDHHMMSS"
+_EXCEL_1970 = 25569
+_ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+
+
+def settle(data: Typed, options: Reading, saved: Clock | None) -> tuple[Typed, Clock]:
+    """The table with instants as its time, and how they were read."""
+    if not data.wanted.time:
+        return data, Clock("none")
+    column, before = _TimeColumn(data, options), saved or Clock("none")
+    zone, order, numbers = options.tz or data.writing.zone or before.zone, None, None
+    if data.writing.numeric_time:
+        numbers = _settle_numbers(column, before.numbers)
+        if numbers == "counter":
+            if options.tz:
+                raise SeqcutError("the time column is a counter, which has no zone", "drop --tz, or set --time-format")
+            return column.result(), Clock("counter", numbers="counter")
+    elif column.table.packed is not None:
+        order = _settle_dates(column, column.table.packed, before.order)
+    table = column.table
+    if (offset := table.offset) is not None:
+        column.set(time=column_of(zones.from_wall_clock(table.time[p], offset[p], None)[0] for p in table.blocks()))
+    if zone and zone != data.writing.zone:
+        zones.check(zone)
+        if offset is None and numbers not in _EPOCHS:
+            _localise(column, zone)
+        table = column.table
+        column.set(offset=column_of(zones.offsets(table.time[part], zone) for part in table.blocks()))
+    return column.result(), Clock("dates", zone, order, numbers)
+
+
+class _TimeColumn:
+    """The table while its time is being settled."""
+
+    def __init__(self, data: Typed, options: Reading) -> None:
+        self._data, self.table, self.names, self.options = data, data.table, data.wanted.time, options
+        self.ids = len(data.wanted.ids)  # which come first among the keys
+
+    def set(self, **columns: Any) -> None:
+        self.table = replace(self.table, **columns)
+
+    def cell(self, row: int) -> tuple[str, str]:
+        """Where a row stands, and its time as written."""
+        origins, origin = self._data.origins, self.table.origin[row]
+        return origins.where(origin), origins.cell(origin, self.names)
+
+    def keep(self, good: Array, error: SeqcutError | None = None) -> None:
+        """Refuse the first row that is not ``good``, unless such rows may be skipped."""
+        count = sum(int(good[part].sum()) for part in self.table.blocks())
+        if count == len(good):
+            return
+        if not self.options.skip_bad_rows or not count:
+            where, cell = self.cell(int(good.argmin()))
+            raise error or bad_cell(where, ",".join(self.names), cell, "date")
+        self.table = self.table.where(good)
+
+    def result(self) -> Typed:
+        skipped = Counter(bad_rows=len(self._data.table) - len(self.table))
+        return replace(self._data, table=self.table, counts=self._data.counts + skipped)
+
+
+def _from_numbers(numbers: Array, meaning: str) -> tuple[Array, Array]:
+    """Microseconds, and which numbers are such times."""
+    if _COMPACT.startswith(meaning):
+        digits = len(meaning)
+        good = (numbers >= 1.5 * 10 ** (digits - 1)) & (numbers < 2.5 * 10 ** (digits - 1)) & (numbers % 1 == 0)
+        full = np.where(good, numbers, 0).astype(np.int64) * 10 ** (14 - digits) + (digits == 6) * 10**6
+        day, month, hour, minute, second = (full // 10**power % 100 for power in (6, 8, 4, 2, 0))
+        midnight, exists = dates.calendar_days(full // 10**10, month, day)
+        time = hour * HOUR + minute * MINUTE + second * SECOND
+        return midnight + time, good & exists & (time <= DAY) & (minute < 60) & (second < 60)
+    with np.errstate(over="ignore"):
+        if meaning == "excel":
+            time = np.round((numbers - _EXCEL_1970) * 86400) * SECOND
+        else:
+            time = np.round(numbers * (COUNT if meaning == "counter" else _EPOCHS[meaning][1]))
+    good = np.abs(time) < 2.5e17  # the year 9892
+    return np.where(good, time, 0).astype(np.int64), good
+
+
+def _settle_numbers(column: _TimeColumn, saved: str | None) -> str:
+    table, name = column.table, quote(column.names[0])
+    numbers, meaning = table.time, column.options.time_format
+    if not meaning:
+        sample = numbers[:: max(1, len(numbers) // 10_000)]
+        typical = float(np.median(sample))
+        compact = _COMPACT[: len(str(int(typical)))]
+        if len(compact) in (6, 8, 10, 12, 14) and _from_numbers(sample, compact)[1].mean() > 0.8:
+            meaning = compact
+        # A count of milliseconds from 0 grows as large as an epoch time, but does not start there.
+        elif np.quantile(sample, 0.01) > typical / 10:
+            meaning = next((m for m, (least, _) in reversed(_EPOCHS.items()) if typical >= least), None)
+        meaning = "counter" if saved == "counter" or not meaning else meaning
+        reads = "a plain counter, which has no marks" if meaning == "counter" else f"{meaning} times"
+        if meaning == "counter" and 10_000 < typical < 80_000:
+            reads += "; if they are spreadsheet dates, add --time-format excel"
+        notice(f"{name} is read as {reads}")
+    converted = collect(
+        dict(zip(("time", "good"), _from_numbers(numbers[p], meaning), strict=True)) for p in table.blocks()
+    )
+    column.set(time=converted["time"])
+    column.keep(converted["good"])
+    return meaning
+
+
+def _settle_dates(column: _TimeColumn, fields: Array, saved: str | None) -> str | None:
+    table, options = column.table, column.options
+    packed = distinct({"packed": fields})["packed"]
+    pivots = {order: dates.century_pivot(packed, order) for order in _ORDERS}
+    settled = {order: dates.settle(packed, order, pivots[order]) for order in _ORDERS}
+
+    def per_row(values: Array, part: slice) -> Array:
+        return values[np.searchsorted(packed, fields[part])]
+
+    def gaps(order: str) -> tuple[int, int]:
+        times = column_of(table.time[part] + per_row(settled[order][0], part) for part in table.blocks())
+        axis = Table.of_times(distinct({"time": times})["time"])
+        return len(axis) - 1 - spacing.infer(axis)[1], int(axis.time[-1] - axis.time[0])
+
+    orders = list(_ORDERS) if options.dayfirst is None else ["dmy" if options.dayfirst else "mdy"]
+    most = max(settled[order][1].sum() for order in orders)
+    orders = [order for order in orders if settled[order][1].sum() == most]
+    if saved in orders:
+        orders = [saved]
+    if len(orders) > 1 and "ymd" in orders:
+        # Two-digit years seldom come first, so that reading has to be strictly the better.
+        others = orders[:-1]
+        orders = ["ymd"] if gaps("ymd") < min(map(gaps, others)) else others
+        if len(orders) == 1:
+            notice(f"dates are read {_ORDERS[orders[0]]}; --time-format says otherwise")
+    if len(orders) > 1 and not np.array_equal(settled["dmy"][0], settled["mdy"][0]):
+        counts = {order: gaps(order)[0] for order in orders}
+        if counts["dmy"] == counts["mdy"]:
+            differs = settled["dmy"][0] != settled["mdy"][0]
+            row = next(p.start + int(d.argmax()) for p in table.blocks() if (d := per_row(differs, p)).any())
+            where, cell = column.cell(row)
+            raise SeqcutError(
+                f"{where}: {quote(cell)} could be day first or month first, and no other row settles it",
+                "add --dayfirst or --monthfirst",
+            )
+        orders = [min(counts, key=counts.__getitem__)]
+        notice(f"dates are read {_ORDERS[orders[0]]}, which leaves fewer gaps; --dayfirst or --monthfirst decides")
+
+    midnight, exists = settled[orders[0]]
+    column.set(time=column_of(table.time[part] + per_row(midnight, part) for part in table.blocks()), packed=None)
+    column.keep(column_of(per_row(exists, part) for part in table.blocks()))
+    return orders[0] if (packed > 0).any() and len(orders) == 1 else None
+
+
+def _localise(column: _TimeColumn, zone: str) -> None:
+    table = column.table
+    wall = table.time
+    earlier = column_of(zones.instants(wall[part], zone) for part in table.blocks())
+    repeated, direction = [], 0
+    for part in table.blocks():
+        repeated.append(part.start + np.flatnonzero(zones.instants(wall[part], zone, later=True) != earlier[part]))
+        direction += int(np.sign(np.diff(wall[with_previous(part)])).sum())
+
+    # Of the rows of a series that show one time of the repeated hour, the later half have the later instant.
+    rows = np.concatenate(repeated)[:: -1 if direction < 0 else 1]
+    ids = [] if table.keys is None else list(table.keys[rows].T[: column.ids])
+    order = np.lexsort([wall[rows], *ids])
+    rows = rows[order]
+    sizes = np.diff(np.flatnonzero(changes(wall[rows], *(key[order] for key in ids))), append=len(rows))
+    second = rows[2 * ramps(sizes) >= np.repeat(sizes, sizes)]
+    earlier[second] = zones.instants(wall[second], zone, later=True)
+
+    column.set(time=earlier)
+    good = column_of(earlier[part] != zones.NO_SUCH_TIME for part in table.blocks())
+    if not good[row := int(good.argmin())]:
+        where, cell = column.cell(row)
+        error = SeqcutError(
+            f"{where}: {quote(cell)} does not exist in {zone}, where clocks went forward",
+            "check --tz: a logger that ignores daylight saving needs none; or add --skip-bad-rows",
+        )
+        column.keep(good, error)

@@ -1,0 +1,60 @@
+"""Numbering the series in the order of their ids."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from seqcut.core.arrays import Array, blocks, changes
+from seqcut.prepare.read.value import Typed
+from seqcut.prepare.shape.value import Roles, Series
+from seqcut.prepare.table.blocks import Table
+from seqcut.prepare.table.sorting import distinct
+from seqcut.prepare.table.spill import column_of
+from seqcut.store.arrow import pc, strings, to_arrow, to_numpy
+
+_LARGEST_LOOKUP = 1 << 24
+
+
+def number_series(data: Typed, roles: Roles) -> tuple[Table, Series]:
+    """The table with ``series`` in place of its keys."""
+    table = data.table
+    if not roles.ids or table.keys is None:
+        return replace(table, keys=None), Series([], np.zeros(1, np.int64))
+    number, places = table.series, np.zeros((1, 0), np.int64)
+    words = []
+    # Each id column in turn divides the series found so far. ``places`` holds their words, as (series, columns).
+    for name in roles.ids:
+        order = to_numpy(pc.sort_indices(data.key_words[name]))
+        words.append(data.key_words[name].take(to_arrow(order)))
+        codes = table.keys[:, list(data.key_words).index(name)]
+        number, pairs = _divided(number, len(places), codes, np.argsort(order))
+        places = np.column_stack([places[pairs // len(order)], pairs % len(order)])
+    group = np.cumsum(changes(places[:, 0])) - 1 if roles.grouped else np.arange(len(places))
+    ids = _joined([column.take(to_arrow(place)) for column, place in zip(words, places.T, strict=True)])
+    return replace(table, series=number, keys=None), Series(ids, group)
+
+
+def _divided(number: Array, count: int, codes: Array, ranks: Array) -> tuple[Array, Array]:
+    """Each row's place among the distinct pairs of a number and a rank, and those pairs."""
+
+    def pairs(part: slice) -> Array:
+        own = ranks[codes[part]]
+        return own if count == 1 else number[part].astype(np.int64) * len(ranks) + own
+
+    parts = list(blocks(len(codes)))
+    if count * len(ranks) > _LARGEST_LOOKUP:
+        found = distinct({"pair": column_of(map(pairs, parts))})["pair"]
+        return column_of(np.searchsorted(found, pairs(part)).astype(np.int32) for part in parts), found
+    used = np.zeros(count * len(ranks), bool)
+    for part in parts:
+        used[pairs(part)] = True
+    place = np.cumsum(used, dtype=np.int32) - 1
+    return column_of(place[pairs(part)] for part in parts), np.flatnonzero(used)
+
+
+def _joined(parts: list[Any]) -> list[str]:
+    if len(parts) == 1:
+        return parts[0].to_pylist()
+    escaped = (pc.replace_substring_regex(part, r"[\\/]", r"\\\0") for part in parts)
+    return pc.binary_join_element_wise(*escaped, strings(["/"])[0]).to_pylist()

@@ -1,0 +1,84 @@
+"""What the shape stage returns."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from seqcut.core.arrays import Array
+from seqcut.core.axis import Clock
+from seqcut.core.errors import quote
+from seqcut.prepare.read.value import Names, Origins, Writing
+from seqcut.prepare.table.blocks import Table
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Which column does what."""
+
+    time: Names = ()
+    ids: Names = ()  # the group first, if there is one
+    features: Names = ()
+    targets: Names = ()
+    known: Names = ()
+    static: Names = ()
+    labels: Names = ()
+    coded: Names = ()  # text that becomes numbers: categorical columns, and a label of classes
+    integer_label: bool = False
+    grouped: bool = False
+
+    @cached_property
+    def inputs(self) -> Names:
+        return tuple(dict.fromkeys(self.features + self.targets + self.known + self.static))
+
+    @cached_property
+    def values(self) -> Names:
+        """The columns of the table's ``values``, in order."""
+        return self.inputs + self.labels
+
+    @property
+    def scaled(self) -> Names:
+        return tuple(name for name in self.inputs if name not in self.coded)
+
+    def places(self, names: Sequence[str]) -> list[int]:
+        """Where these columns stand among the values."""
+        place = {name: i for i, name in enumerate(self.values)}
+        return [place[name] for name in names]
+
+
+@dataclass(frozen=True)
+class Series:
+    """What the numbers in ``Table.series`` stand for."""
+
+    ids: list[str]  # sorted; empty without --id
+    group: Array  # (series,); without --group, each one's own number
+
+    def __len__(self) -> int:
+        return len(self.group)
+
+    def mention(self, number: int, preposition: str) -> str:
+        """Words that name a series in a message, if the series have names."""
+        return f" {preposition} series {quote(self.ids[number])}" if self.ids else ""
+
+
+@dataclass(frozen=True)
+class Legend:
+    """What a table's numbers stand for. It holds through all later stages."""
+
+    roles: Roles
+    series: Series
+    words: dict[str, Any]  # for each coded column, an Arrow array of what its codes stand for
+    left_out: dict[str, str]  # column: text, empty or index
+    origins: Origins
+    writing: Writing
+
+
+@dataclass(frozen=True)
+class Shaped:
+    """One long table in the order of the files, with each row's series and instant."""
+
+    table: Table
+    legend: Legend
+    clock: Clock
+    counts: Counter[str]  # of all changes so far, by reason

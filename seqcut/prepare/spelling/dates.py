@@ -1,0 +1,251 @@
+"""Dates as people write them. One pattern serves a whole column.
+
+Where a cell cannot say which field is the day, or which century it is in, its fields are kept *packed* into one
+number, and ``settle`` reads them once the whole column is known.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from seqcut.core.arrays import Array, Arrays
+from seqcut.core.errors import UsageError, quote
+from seqcut.core.step import DAY, HOUR, MINUTE, SECOND, month_start
+from seqcut.store.arrow import pc, strings, to_numpy
+
+# English, German, French, Spanish, Italian, Portuguese and Dutch, by their first letters.
+_MONTHS = (
+    "jan|jän|ene|gen", "feb|fév|fev", "mar|mär|mrz|maa|mrt", "apr|avr|abr", "may|mai|mag|mei", "jun|juin|giu",
+    "jul|juil|lug", "aug|aoû|aou|ago", "sep|set", "oct|okt|ott|out", "nov", "dec|dez|déc|dic",
+)  # fmt: skip
+_ZONES = {
+    "z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2, "mez": 1, "mesz": 2, "eet": 2,
+    "eest": 3, "jst": 9, "aest": 10, "aedt": 11, "est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6,
+    "pst": -8, "pdt": -7,
+}  # fmt: skip
+
+_NAME = rf"(?:{'|'.join(_MONTHS)})[a-zà-ü]{{0,7}}\.?"
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
+_OFFSET = r"[+-]\d\d?(?::?\d\d)?"
+_ZONE = rf"(?:utc|gmt)? ?{_OFFSET}(?: ?[a-z]{{3,4}})?|{'|'.join(_ZONES)}"
+_GAP = "[ \u202f\xa0]"
+_CLOCK = (
+    r"(?P<H>\d\d?)(?:[:.h -]?(?P<M>\d\d)|[: ](?P<M1>\d))?(?:[:. -]?(?P<S>\d\d)|[: ](?P<S1>\d))?"
+    rf"(?:[.,:](?P<f>\d+))?(?:{_GAP}?(?P<p>[ap])\.?m\.?)?(?: ?(?P<z>{_ZONE}))?"
+)
+_THEN_CLOCK = rf"(?:(?:[t_:]|,?{_GAP}+(?:at |- )?|[,-]){_CLOCK})?"
+_YEAR, _ANY_YEAR, _DAY = r"(?P<y>\d{4})", r"(?P<y>\d{4}|\d\d)", r"(?P<d>\d\d?)(?:st|nd|rd|th)?"
+_PATTERNS = (
+    rf"{_YEAR}[-/. 年] ?(?P<m>\d\d?|{_NAME})[-/. 月] ?(?P<d>\d\d?)[.日]?{_THEN_CLOCK}",
+    rf"{_WEEKDAY}(?P<a>\d\d?)[-/.] ?(?P<b>\d\d?)[-/.] ?{_ANY_YEAR}\.?{_THEN_CLOCK}",
+    rf"{_WEEKDAY}{_DAY}[-/.]? ?(?:de |of )?(?P<m>{_NAME})[-/,]? ?(?:de )?{_ANY_YEAR}{_THEN_CLOCK}",
+    rf"{_WEEKDAY}(?P<m>{_NAME})[-/ ] ?{_DAY}[-/, ] ?{_ANY_YEAR}{_THEN_CLOCK}",
+    rf"{_WEEKDAY}(?P<m>{_NAME}) +{_DAY} {_CLOCK} {_YEAR}",
+    rf"(?P<y>[12]\d{{3}})(?P<m>\d\d)(?P<d>\d\d)[t_ -]{_CLOCK}",
+    rf"(?P<a>\d\d?) (?P<b>\d\d?) {_YEAR}{_THEN_CLOCK}",
+    rf"(?P<y>[12]\d{{3}})[-/ m年](?P<m>0?[1-9]|1[0-2]|{_NAME})月?",
+    r"(?P<m>0?[1-9]|1[0-2])[-/](?P<y>[12]\d{3})",
+    rf"(?P<m>{_NAME})[-/ ,']{{0,2}}{_ANY_YEAR}",
+    rf"{_YEAR}[- ]?q(?P<q>[1-4])",
+    rf"q(?P<q>[1-4])[-/ ]?{_YEAR}",
+    rf"{_YEAR}-?w(?P<w>\d\d)",
+)
+_DIRECTIVES = {
+    "Y": _YEAR, "y": r"(?P<y>\d\d)", "m": r"(?P<m>\d\d?)", "b": f"(?P<m>{_NAME})", "B": f"(?P<m>{_NAME})",
+    "d": r"(?P<d>\d\d?)", "e": r" ?(?P<d>\d\d?)", "j": r"(?P<j>\d{1,3})", "H": r"(?P<H>\d\d?)", "I": r"(?P<H>\d\d?)",
+    "M": r"(?P<M>\d\d?)", "S": r"(?P<S>\d\d?)", "f": r"(?P<f>\d+)", "p": r"(?P<p>[ap])m", "z": f"(?P<z>{_ZONE})",
+    "Z": f"(?P<z>{_ZONE})", "a": r"[a-z]+", "A": r"[a-z]+", "%": "%",
+}  # fmt: skip
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?(Z|[+-]\d\d:?\d\d)?)?")
+_SHORT_YEAR = 10**8
+
+
+@dataclass(frozen=True)
+class Format:
+    """How the dates of a column are written."""
+
+    pattern: str
+    zoned: bool  # cells carry an offset
+    iso_suffix: int | None = None  # length of the offset, where Arrow's own ISO parser will do
+
+    @property
+    def open_order(self) -> bool:
+        return "<a>" in self.pattern
+
+    @property
+    def may_pack(self) -> bool:
+        return self.open_order or _ANY_YEAR in self.pattern or _DIRECTIVES["y"] in self.pattern
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(f"(?i)^{pattern}$")
+
+
+def is_date(cell: str) -> bool:
+    """Whether a cell has any of the known forms."""
+    # The cheap tests spare a clean file the compiling of every pattern.
+    return bool(
+        _ISO.fullmatch(cell)
+        or (5 < len(cell) < 60 and re.search(r"\d\d", cell) and any(_compiled(p).match(cell) for p in _PATTERNS))
+    )
+
+
+def detect(cells: Sequence[str], strptime: str | None = None) -> tuple[Format | None, float]:
+    """The format that most of these cells have, and the share that it reads."""
+    if not strptime and cells and (iso := _ISO.fullmatch(cells[0])) and all(map(_ISO.fullmatch, cells)):
+        zoned = sum(bool(re.search(r":.*[Z+-]", cell)) for cell in cells)
+        return Format(_PATTERNS[0], 2 * zoned > len(cells), len(iso[1] or "")), 1.0
+    best: list[re.Match[str]] = []
+    patterns = [_translated(strptime)] if strptime else _PATTERNS
+    found = patterns[0] if strptime else None
+    for pattern in patterns if any(re.search(r"\d\d", cell) for cell in cells) else ():
+        matches = [match for cell in cells if (match := _compiled(pattern).match(cell))]
+        if len(matches) > len(best):
+            best, found = matches, pattern
+        if len(best) == len(cells):
+            break
+    if found is None:
+        return None, 0.0
+    form = Format(found, 2 * sum(bool(match.groupdict().get("z")) for match in best) > len(best))
+    return form, float((~parse(strings(cells), form)[1]).mean()) if cells else 0.0
+
+
+def strptime_of(time_format: str | None) -> str | None:
+    """``--time-format``, unless it says what numbers mean."""
+    return None if time_format in ("epoch-s", "epoch-ms", "excel") else time_format
+
+
+def _translated(strptime: str) -> str:
+    text = strptime.replace("%F", "%Y-%m-%d").replace("%T", "%H:%M:%S").replace("%-", "%")
+    parts = re.findall(r"%.?|[^%]", text)
+    with suppress(KeyError, re.error):
+        pattern = "".join(_DIRECTIVES[p[1:]] if p[0] == "%" else " +" if p == " " else re.escape(p) for p in parts)
+        if "y" in re.compile(pattern).groupindex:
+            return pattern
+    known = " ".join(f"%{letter}" for letter in _DIRECTIVES)
+    raise UsageError(
+        f"--time-format cannot be {quote(strptime)}",
+        f"give epoch-s, epoch-ms, excel, or a format with a year, made of {known}",
+    )
+
+
+def _month(text: str) -> int:
+    if text.isdigit():
+        return int(text)
+    return next((n for n, names in enumerate(_MONTHS, 1) if re.match(names, text.lower())), 0)
+
+
+def _zone_seconds(text: str) -> int:
+    if match := re.search(r"([+-])(\d\d?):?(\d\d)?(?!\d)", text):
+        return int(match[1] + "1") * (int(match[2]) * 3600 + int(match[3] or 0) * 60)
+    return _ZONES[text.lower()] * 3600
+
+
+def _by_value(cells: Any, read: Callable[[str], int], absent: int) -> Array:
+    """A field has few distinct values, so each is read once."""
+    coded = cells.dictionary_encode()
+    table = [read(text) if text else absent for text in coded.dictionary.to_pylist()]
+    return np.array([*table, absent])[to_numpy(coded.indices, -1)]
+
+
+def calendar_days(year: Array, month: Array, day: Array) -> tuple[Array, Array]:
+    """Midnight of each date, and whether there is such a date."""
+    months = (year.astype(np.int64) - 1970) * 12 + month - 1
+    midnight = month_start(months) + (day - 1) * DAY
+    return midnight, (month >= 1) & (month <= 12) & (day >= 1) & (midnight < month_start(months + 1))
+
+
+def parse(cells: Any, form: Format) -> tuple[Arrays, Array]:
+    """``time`` on the wall clock, perhaps ``offset`` and ``packed``; and which cells are bad."""
+    if form.iso_suffix is not None and not cells.null_count and form.zoned == bool(form.iso_suffix):
+        with suppress(pa.ArrowInvalid):
+            return _parse_iso(cells, form.iso_suffix), np.zeros(len(cells), bool)
+    found = pc.extract_regex(pc.utf8_trim_whitespace(cells), f"(?i)^{form.pattern}$")
+    texts = dict(zip((field.name for field in found.type), found.flatten(), strict=True))
+
+    def field(name: str, absent: int = 0, read: Callable[[str], int] = int) -> Array:
+        return _by_value(texts[name], read, absent) if name in texts else np.full(len(cells), absent)
+
+    time, good = _clock(texts, field)
+    good &= to_numpy(found.is_valid())
+    columns = {}
+    if form.zoned:
+        columns["offset"] = field("z", 0, _zone_seconds).astype(np.int32)
+    good &= (field("z", 0, len) > 0) == form.zoned
+
+    year, short = field("y"), field("y", 0, len) == 2
+    month = field("q") * 3 - 2 if "q" in texts else field("m", 1, _month)
+    first, second = (field("a"), field("b")) if form.open_order else (field("d", 1), month)
+    midnight, exists = calendar_days(year + 2000 * short, second, first)
+    if form.open_order or short.any():
+        packed = short * _SHORT_YEAR + first * 10**6 + second * 10**4 + year
+        for order in ("mdy", "ymd") if form.open_order else ():
+            exists |= settle(packed, order, 100)[1]
+        # A negative number says that the day comes first, and only the century is open.
+        columns["packed"] = (packed if form.open_order else -packed).astype(np.int32)
+        midnight = np.zeros_like(midnight)
+    if "j" in texts:
+        day = field("j")
+        time += (day - 1) * DAY
+        good &= (day >= 1) & (day <= 365 + (year % 4 == 0))
+    if "w" in texts:
+        week = field("w")
+        # Week 1 holds 4 January, and day 0 was a Thursday.
+        time += (3 - (midnight // DAY + 6) % 7 + (week - 1) * 7) * DAY
+        good &= (week >= 1) & (week <= 53)
+    return columns | {"time": midnight + time}, ~(good & exists)
+
+
+def _clock(texts: dict[str, Any], field: Callable[..., Array]) -> tuple[Array, Array]:
+    hour, minute, second = field("H"), field("M") + field("M1"), field("S") + field("S1")
+    half = field("p", -1, lambda text: text.lower() == "p")
+    good = (minute < 60) & (second < 61) & ((half < 0) | (hour <= 12))
+    hour = np.where(half < 0, hour, hour % 12 + 12 * half)
+    time = hour * HOUR + minute * MINUTE + second * SECOND
+    if "f" in texts:
+        digits = pc.utf8_rpad(pc.utf8_slice_codeunits(texts["f"], 0, 6), 6, "0")
+        time += to_numpy(digits.cast(pa.int64()))
+    return time, good & (time <= DAY)
+
+
+def _parse_iso(cells: Any, suffix: int) -> Arrays:
+    if not suffix:
+        return {"time": to_numpy(cells.cast(pa.timestamp("us")))}
+    # Arrow's result is the instant, and marks need the wall clock too.
+    instant = to_numpy(cells.cast(pa.timestamp("us", "UTC")))
+    wall = to_numpy(pc.utf8_slice_codeunits(cells, 0, -suffix).cast(pa.timestamp("us")))
+    if ((wall - instant) % (15 * MINUTE)).any() or len(pc.unique(pc.binary_length(cells))) > 1:
+        raise pa.ArrowInvalid("offsets of several lengths")
+    return {"time": wall, "offset": ((wall - instant) // SECOND).astype(np.int32)}
+
+
+def _fields(packed: Array, order: str) -> tuple[Array, Array, Array, Array]:
+    number = np.abs(packed).astype(np.int64)
+    short, a, b, c = number >= _SHORT_YEAR, number // 10**6 % 100, number // 10**4 % 100, number % 10**4
+    year, month, day = {"dmy": (c, b, a), "mdy": (c, a, b), "ymd": (a, b, np.where(short, c, 0))}[order]
+    known = packed < 0
+    return np.where(known, c, year), np.where(known, b, month), np.where(known, a, day), short
+
+
+def settle(packed: Array, order: str, pivot: int) -> tuple[Array, Array]:
+    """Midnight of each packed date, and whether it exists. Two-digit years from ``pivot`` on are 19xx."""
+    year, month, day, short = _fields(packed, order)
+    midnight, exists = calendar_days(year + short * np.where(year < pivot, 2000, 1900), month, day)
+    return np.where(packed == 0, 0, midnight), exists | (packed == 0)
+
+
+def century_pivot(packed: Array, order: str) -> int:
+    """The pivot that keeps two-digit years together; years that all lie under 50 are 20xx."""
+    year, _, _, short = _fields(packed, order)
+    years = np.unique(year[short])
+    if not len(years):
+        return 100
+    first = int(years[np.argmax(np.diff(years, prepend=years[-1] - 100))])
+    return 100 if years[-1] < 50 else first

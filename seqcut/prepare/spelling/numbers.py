@@ -1,0 +1,162 @@
+"""Numbers as people write them: telling the style from a sample of cells, and converting a column."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from seqcut.core.arrays import Array
+from seqcut.core.options import Reading
+from seqcut.store.arrow import pc, strings, to_arrow, to_numpy
+
+_MISSING = (
+    "NA N/A n/a na NaN nan NAN -nan null NULL Null None none NaT <NA> \\N - -- – — ? . "
+    "#N/A #NA #NV #DIV/0! #VALUE! #REF! #NUM! #NAME? #NULL!"
+)
+_GROUPING = " '’_"
+_UNIT = r" ?[$€£¥%] ?"
+_SIGNS = ((r"[−–]", "-"), (r"^\(([\d.,].*)\)$", r"-\1"), (r"^([\d.,].*)-$", r"-\1"))
+_TRUTH = ((r"(?i)^(true|yes)$", "1"), (r"(?i)^(false|no)$", "0"))
+
+
+class Kind(Enum):
+    """What one cell shows of how its column is written."""
+
+    INTEGER = auto()
+    UNMARKED = auto()  # 1e3, 1 234
+    POINT = auto()  # 1.5, 1,234.5
+    COMMA = auto()  # 1,5, 1.234,5
+    POINT_OR_THOUSANDS = auto()  # 1.234
+    COMMA_OR_THOUSANDS = auto()  # 1,234
+    WORD = auto()
+
+
+def missing_markers(options: Reading) -> tuple[str, ...]:
+    """The cells that stand for no value."""
+    return ("", *_MISSING.split(), *(marker.strip() for marker in options.na))
+
+
+def missing_numbers(options: Reading) -> list[float]:
+    """Those of ``--na`` that are numbers, and so match by value."""
+    texts = (marker.strip().replace(",", ".") for marker in options.na)
+    return [float(text) for text in texts if re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", text)]
+
+
+@cache
+def _pattern(decimal: str, thousands: str) -> str:
+    """A syntax that Python and Arrow read alike."""
+    group, point = f"[{_GROUPING}{thousands}]", f"[{decimal}]"
+    whole = rf"\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+" + (r"|[1-9]\d?(?:,\d\d)+,\d{3}" if thousands == "," else "")
+    return rf"(?i)^[+-]?(?:(?:(?:{whole})(?:{point}\d*)?|{point}\d+)(?:e[+-]?\d+)?|inf|infinity|nan)$"
+
+
+_INTEGER, _POINT, _COMMA = (re.compile(p, re.ASCII) for p in (r"^[+-]?\d+$", _pattern(".", ","), _pattern(",", ".")))
+
+
+def kind(cell: str) -> Kind:
+    """Of one cell."""
+    if _INTEGER.match(cell):
+        return Kind.INTEGER
+    point, comma = _POINT.match(cell), _COMMA.match(cell)
+    if point and comma:
+        return Kind.POINT_OR_THOUSANDS if "." in cell else Kind.COMMA_OR_THOUSANDS if "," in cell else Kind.UNMARKED
+    if point or comma:
+        return Kind.POINT if point else Kind.COMMA
+    tidy = re.sub(_UNIT, "", unicodedata.normalize("NFKC", cell))
+    for pattern, replacement in _SIGNS:
+        tidy = re.sub(pattern, replacement, tidy)
+    return Kind.WORD if tidy == cell else kind(tidy)
+
+
+class Tally:
+    """What kinds of cell a column holds, from the counts of its cells that are not missing."""
+
+    def __init__(self, cells: Mapping[str, int]) -> None:
+        self.kinds: Counter[Kind] = Counter()
+        self.example: dict[Kind, str] = {}
+        distinct_words = 0
+        for cell, count in cells.items():
+            found = kind(cell)
+            self.kinds[found] += count
+            self.example.setdefault(found, cell)
+            distinct_words += found is Kind.WORD
+        words = self.kinds[Kind.WORD]
+        numbers = self.kinds.total() - words
+        self.empty = not cells
+        # A sensor may be "offline" more often than not; its column still holds numbers.
+        self.numeric = numbers > 0 and (numbers >= words or distinct_words < min(3, len(cells) - distinct_words))
+        self.integers = self.numeric and numbers == self.kinds[Kind.INTEGER]
+        self.unit = self.numeric and 2 * sum(n for c, n in cells.items() if re.search(_UNIT, c)) > numbers
+        self.truth = bool(cells) and all(any(re.match(p, cell) for p, _ in _TRUTH) for cell in cells)
+
+
+@dataclass(frozen=True)
+class Style:
+    """How the numbers of a column are written."""
+
+    decimal: str = "."
+    thousands: str = ""  # empty until the file has shown that the other mark groups thousands
+    unit: bool = False  # a currency or percent sign goes with the numbers
+    integers: bool = False  # anything else is a bad cell
+    truth: bool = False  # true and false stand for 1 and 0
+
+
+def decimal_evidence(tallies: Iterable[Tally]) -> str:
+    """The decimal mark that most cells prove, or nothing."""
+    points = commas = 0
+    for tally in tallies:
+        if tally.numeric:
+            points, commas = points + tally.kinds[Kind.POINT], commas + tally.kinds[Kind.COMMA]
+    return "" if not points + commas else "." if points >= commas else ","
+
+
+def choose_marks(tally: Tally, in_file: str, sep: str, options: Reading) -> tuple[str, str]:
+    """The decimal and thousands marks: from the flags, else the column's evidence, else the file's."""
+    other = {".": ",", ",": "."}
+    decimal = options.decimal or other.get(options.thousands or "") or decimal_evidence([tally]) or in_file
+    if not decimal and sep == "," and tally.kinds[Kind.COMMA_OR_THOUSANDS] and tally.kinds[Kind.INTEGER]:
+        decimal = "."  # 987 beside "1,234"
+    if decimal:
+        return decimal, other[decimal]
+    # Files use semicolons because their numbers use commas.
+    return "," if sep == ";" else ".", ""
+
+
+def without_missing(cells: Any, markers: Iterable[str]) -> Any:
+    """Trimmed, with null for each missing marker."""
+    cells = pc.utf8_trim_whitespace(cells)
+    return pc.if_else(pc.is_in(cells, strings(markers)), pa.nulls(len(cells), cells.type), cells)
+
+
+def shapes(cells: Any) -> Counter[str]:
+    """Counts of the cells with their digits levelled, which keeps their kind and leaves few distinct ones."""
+    cells = pc.replace_substring_regex(cells.drop_null(), r"^([+-]?)0", "\\1\x01")
+    cells = pc.replace_substring(pc.replace_substring_regex(cells, r"\d", "1"), "\x01", "0")
+    counts = pc.value_counts(cells)
+    return Counter(dict(zip(counts.field(0).to_pylist(), counts.field(1).to_pylist(), strict=True)))
+
+
+def convert(cells: Any, style: Style) -> tuple[Array, Array]:
+    """Text from ``without_missing`` as float64, and which cells are no numbers."""
+    if style.decimal == "." and not style.integers:
+        try:
+            return to_numpy(cells.cast(pa.float64()), np.nan), np.zeros(len(cells), bool)
+        except pa.ArrowInvalid:
+            pass
+    cells = pc.utf8_normalize(cells, "NFKC")
+    if style.unit:
+        cells = pc.replace_substring_regex(cells, _UNIT, "")
+    for pattern, replacement in _SIGNS + _TRUTH if style.truth else _SIGNS:
+        cells = pc.replace_substring_regex(cells, pattern, replacement)
+    syntax = _INTEGER.pattern if style.integers else _pattern(style.decimal, style.thousands)
+    good = to_numpy(pc.match_substring_regex(cells, syntax), True)
+    cells = pc.if_else(to_arrow(good), cells, pa.nulls(len(cells), cells.type))
+    cells = pc.replace_substring_regex(cells, rf"[{_GROUPING}{style.thousands}]|^\+", "")
+    return to_numpy(pc.replace_substring(cells, style.decimal, ".").cast(pa.float64()), np.nan), ~good

@@ -1,0 +1,123 @@
+"""The table that the stages hand on, and walking its columns a block at a time."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from seqcut.core.arrays import Array, Arrays, blocks, changes
+from seqcut.core.step import Step, time_text, wall_clock
+from seqcut.prepare.table.spill import collect
+
+Rows = slice | Array
+
+
+def length(columns: Arrays) -> int:
+    """The number of rows."""
+    return len(next(iter(columns.values())))
+
+
+def row_blocks(columns: Arrays) -> Iterator[slice]:
+    """Slices that suit the width of ``values``, if there is such a column."""
+    return blocks(length(columns), columns["values"].shape[1] if "values" in columns else 1)
+
+
+def rows_of(columns: Arrays, rows: Rows) -> Arrays:
+    """The same rows of every column."""
+    if isinstance(rows, slice) or rows.dtype == bool:
+        return {name: column[rows] for name, column in columns.items()}
+    return {name: column.take(rows, axis=0) for name, column in columns.items()}
+
+
+def with_previous(part: slice) -> slice:
+    """The block and the row before it, for comparing neighbours."""
+    return slice(max(part.start - 1, 0), part.stop)
+
+
+def opens(part: slice, *columns: Array) -> Array:
+    """Which rows of the block differ from the row before in some column."""
+    return changes(*(column[with_previous(part)] for column in columns))[part.start - part.stop :]
+
+
+def numbers(part: slice) -> Array:
+    """The numbers of the block's rows."""
+    return np.arange(part.start, part.stop)
+
+
+def zeros(rows: int, dtype: type) -> Array:
+    """A column of zeros that takes no memory."""
+    return np.broadcast_to(dtype(0), rows)
+
+
+@dataclass(frozen=True)
+class Table:
+    """N rows. Its arrays are made read-only, so that no stage can edit what it was given."""
+
+    origin: Array  # (N,): where in the inputs each row stood
+    values: Array  # (N, columns), float64: numbers, or the codes of words; NaN where missing
+    time: Array  # (N,): the instant, in microseconds; until the shape stage, what the cell said
+    series: Array  # (N,)
+    offset: Array | None = None  # (N,): the wall clock's lead over UTC, in seconds
+    packed: Array | None = None  # (N,), until the shape stage: dates whose order of fields is still open
+    keys: Array | None = None  # (N, columns), until the shape stage: the codes of ids
+    opens: Array | None = None  # (N,), from the clean stage: the row does not follow the one before by a step
+    future: Array | None = None  # (N,), from the clean stage: the row lies beyond the data, to be forecast
+
+    def __post_init__(self) -> None:
+        for column in self.columns().values():
+            column.flags.writeable = False
+
+    @staticmethod
+    def collect(parts: Iterable["Table"]) -> "Table":
+        """Blocks of rows as one table."""
+        return Table(**collect(part.columns() for part in parts))
+
+    @staticmethod
+    def of_times(time: Array) -> "Table":
+        """One series that has times and no values."""
+        return Table(zeros(len(time), np.int64), np.empty((len(time), 0)), time, zeros(len(time), np.int32))
+
+    def columns(self) -> Arrays:
+        return {name: column for name, column in vars(self).items() if column is not None}
+
+    def __len__(self) -> int:
+        return len(self.origin)
+
+    def __getitem__(self, rows: Rows) -> "Table":
+        return Table(**rows_of(self.columns(), rows))
+
+    def where(self, keep: Array) -> "Table":
+        """The rows for which ``keep`` (N,) is true."""
+        return Table.collect(self[part][keep[part]] for part in self.blocks())
+
+    def blocks(self) -> Iterator[slice]:
+        """Slices for a pass over the values."""
+        return blocks(len(self), self.values.shape[1])
+
+    def narrow_blocks(self) -> Iterator[slice]:
+        """Slices for a pass over single columns."""
+        return blocks(len(self))
+
+    def times(self, rows: Rows) -> tuple[Array, Array | None]:
+        """Instants and offsets."""
+        return self.time[rows], None if self.offset is None else self.offset[rows]
+
+    def wall(self, rows: Rows) -> Array:
+        """What the local clock showed."""
+        return wall_clock(*self.times(rows))
+
+    def shown(self, row: int, step: Step) -> str:
+        """A row's time, for a message."""
+        return str(time_text(*self.times(slice(row, row + 1)), step)[0])
+
+    def absent(self, part: slice) -> Array:
+        """Which values are missing. Rows beyond the end of the data lack none: they are to be forecast."""
+        absent = np.isnan(self.values[part])
+        if self.future is not None:
+            absent[self.future[part]] = False
+        return absent
+
+    def series_edges(self) -> Array:
+        """Of a sorted table: the first row of each series, and the number of rows."""
+        firsts = [part.start + np.flatnonzero(opens(part, self.series)) for part in self.narrow_blocks()]
+        return np.concatenate([*firsts, [len(self)]])

@@ -1,0 +1,58 @@
+"""Gathering blocks into columns: in memory while they are small, and in mapped scratch files once they are not."""
+
+import mmap
+import tempfile
+from collections.abc import Iterable
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+
+from seqcut.core.arrays import Array, Arrays
+from seqcut.core.errors import refusing_os_errors
+from seqcut.store.npy import raw
+
+SPILL_BYTES = 1 << 24
+
+
+class _Spool:
+    """One column, appended to in memory at first and then in a file that has no name, so none is left."""
+
+    def __init__(self, files: ExitStack) -> None:
+        self._files = files
+        self._parts: list[Array] = []
+        self._bytes = 0
+        self._file: Any = None
+
+    def append(self, part: Array) -> None:
+        self._parts.append(part)
+        self._bytes += part.nbytes
+        self._like = part[:0].copy()
+        if self._bytes > SPILL_BYTES:
+            hint = "set TMPDIR to a folder on a disk with room for about three times the input"
+            with refusing_os_errors(f"write scratch files in {tempfile.gettempdir()}", hint):
+                self._file = self._file or self._files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+                self._file.writelines(map(raw, self._parts))
+                self._file.flush()
+            self._parts.clear()
+
+    def finish(self) -> Array:
+        if self._file is None:
+            return np.concatenate(self._parts)
+        flat = np.frombuffer(mmap.mmap(self._file.fileno(), 0), self._like.dtype)
+        return flat.reshape(-1, *self._like.shape[1:])
+
+
+def collect(parts: Iterable[Arrays]) -> Arrays:
+    """Blocks of rows as writable columns."""
+    spools: dict[str, _Spool] = {}
+    with ExitStack() as files:
+        for part in parts:
+            for name, column in part.items():
+                spools.setdefault(name, _Spool(files)).append(column)
+        return {name: spool.finish() for name, spool in spools.items()}
+
+
+def column_of(parts: Iterable[Array]) -> Array:
+    """Blocks of one column as one array."""
+    return collect({"column": part} for part in parts)["column"]

@@ -1,0 +1,49 @@
+"""Text as codes. A table holds the codes, and an Arrow array beside it holds what they stand for."""
+
+import itertools
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from seqcut.core.arrays import Array
+from seqcut.store.arrow import pc, strings, to_numpy
+
+
+class Words:
+    """Gives each distinct text a code, in order of appearance."""
+
+    def __init__(self) -> None:
+        self._seen = strings([])
+        self._many: defaultdict[str, int] | None = None
+
+    def codes(self, words: Any) -> Array:
+        """The codes of one block's distinct words."""
+        # Arrow keeps no hash table between calls, so it serves only while the known words are few beside the new.
+        if self._many is None and len(self._seen) <= 4 * len(words) + 1000:
+            merged = pa.concat_arrays([self._seen, words]).dictionary_encode()
+            known, self._seen = len(self._seen), merged.dictionary
+            return to_numpy(merged.indices)[known:]
+        if self._many is None:
+            counter = itertools.count()
+            self._many = defaultdict(counter.__next__, zip(self._seen.to_pylist(), counter, strict=False))
+        return np.fromiter(map(self._many.__getitem__, words.to_pylist()), np.int32, len(words))
+
+    def seen(self) -> Any:
+        """All words, by code."""
+        return self._seen if self._many is None else strings(self._many)
+
+
+def ranked(words: Any, used: Array) -> tuple[list[str], Array]:
+    """The used words, sorted, and for each code its place among them, or -1."""
+    order = to_numpy(pc.sort_indices(words))
+    order = order[used[order]]
+    ranks = np.full(len(words), -1, np.int32)
+    ranks[order] = np.arange(len(order))
+    return np.array(words.to_pylist(), object)[order].tolist(), ranks
+
+
+def recoded(codes: Array, table: Array) -> Array:
+    """``table[codes]`` for float codes, where NaN stays NaN."""
+    return np.append(table, np.nan)[np.nan_to_num(codes, nan=-1).astype(np.int64)]

@@ -1,0 +1,70 @@
+"""Reading and writing ``manifest.json``, and the names of the files that it lists."""
+
+import json
+import re
+from pathlib import Path
+
+from seqcut.core.errors import SeqcutError, quote, refusing_os_errors
+from seqcut.store.files import DAMAGE_HINT, damaged
+from seqcut.store.folder import Folder
+from seqcut.store.manifest import FORMAT_VERSION, NAME, STAGING, Json, Manifest, checksum
+
+# Only these are ever read or deleted, whatever an edited manifest lists.
+_OWN_PATH = re.compile(r"scaler\.json|rows/[a-z_]+\.npy|(train/epoch-\d+|val|test)/shard-\d+\.(npz|parquet)")
+
+
+def shard_path(split: str, epoch: int, number: int, suffix: str) -> str:
+    """Within the dataset."""
+    folder = f"train/epoch-{epoch:03}" if split == "train" else split
+    return f"{folder}/shard-{number:05}.{suffix}"
+
+
+def write(folder: Folder, manifest: Manifest) -> None:
+    """This is what makes a folder a dataset, so it comes last."""
+    with folder.writing(NAME) as file:
+        file.write(json.dumps(manifest.json, indent=1, allow_nan=False).encode() + b"\n")
+
+
+def read(folder: Folder, path: str = NAME) -> Manifest:
+    """A manifest that this release understands, of the right shape, that lists only seqcut's own paths."""
+    with refusing_os_errors(f"read {folder.shown(path)}", "check the path, and your access to it"):
+        if not folder.is_file(path):
+            interrupted = folder.is_file(f"{STAGING}/{NAME}")
+            raise SeqcutError(
+                f"{folder.name} is not a dataset: it has no {NAME}",
+                "a run was interrupted here; run seqcut split again to finish it"
+                if interrupted
+                else "give the folder that seqcut split printed",
+            )
+        text = folder.read(path)
+    try:
+        manifest = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise damaged(folder, path, f"is not valid JSON: {error}") from None
+    if not isinstance(manifest, dict) or manifest.get("format") != "seqcut":
+        raise SeqcutError(f"{folder.shown(path)} is not a seqcut manifest", "give a folder that seqcut wrote")
+    version = manifest.get("format_version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise SeqcutError(
+            f"{folder.shown(path)} has format_version {version}; this seqcut reads up to {FORMAT_VERSION}",
+            "upgrade seqcut to a newer release",
+        )
+    # The schema is slow to load, and a manifest that is as seqcut wrote it has no need of it.
+    if edited := manifest.get("checksum") != checksum(manifest):
+        check_schema(folder, manifest)
+    typed = Manifest.from_json(manifest, edited)
+    for entry in typed.entries():
+        if not _OWN_PATH.fullmatch(entry.path):
+            raise damaged(folder, path, f"lists {quote(entry.path)}, a path outside the dataset")
+    return typed
+
+
+def check_schema(folder: Folder, manifest: Json) -> None:
+    """Refuse a manifest that breaks its JSON Schema."""
+    from jsonschema import Draft202012Validator
+    from jsonschema.exceptions import best_match
+
+    schema = json.loads(Path(__file__).with_name("manifest.schema.json").read_bytes())
+    if error := best_match(Draft202012Validator(schema).iter_errors(manifest)):
+        message = f"{folder.shown(NAME)} breaks the schema at {error.json_path}: {error.message[:200]}"
+        raise SeqcutError(message, DAMAGE_HINT)
