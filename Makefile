@@ -2,10 +2,20 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint format bench pictures
+.PHONY: demo quick test test-lowest lint format bench pictures
 
 demo: $(VENV)/installed
 	$(BIN)/seqcut split sample_data/farm.csv --steps 24 --predict 24
+
+quick: $(VENV)/installed-for-quick
+	$(BIN)/pytest -n auto --maxprocesses 4 -m "not slow and not framework"
+
+# Every dependency at the floor that pyproject.toml gives it, in a venv of its own.
+test-lowest: $(VENV)/installed
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(VENV)/lowest
+	$(BIN)/uv pip install --quiet --python $(VENV)/lowest --resolution lowest-direct --editable ".[quick]"
+	$(VENV)/lowest/bin/pytest -n auto --maxprocesses 4 -m "not framework"
 
 test: $(VENV)/installed-for-tests
 	$(BIN)/pytest -n auto --maxprocesses 4
@@ -33,6 +43,10 @@ $(VENV)/installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
+$(VENV)/installed-for-quick: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable ".[quick]"
+	touch $@ $(VENV)/installed
+
 $(VENV)/installed-for-tests: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable ".[test]"
-	touch $@ $(VENV)/installed
+	touch $@ $(VENV)/installed-for-quick $(VENV)/installed

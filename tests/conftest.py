@@ -15,6 +15,21 @@ os.environ.setdefault("KERAS_BACKEND", "torch")
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 
 
+# These import a framework at their top, so they are not even collected where their mark is deselected.
+FRAMEWORKS = ("adapters", "test_running.py", "test_cluster.py", "test_docs.py", "test_examples.py", "test_install.py")
+
+
+def pytest_ignore_collect(collection_path, config):
+    return ("not framework" in config.option.markexpr and collection_path.name in FRAMEWORKS) or None
+
+
+def pytest_itemcollected(item):
+    if item.path.name in FRAMEWORKS or item.path.parent.name in FRAMEWORKS:
+        item.add_marker("framework")
+    if hasattr(item, "callspec") and item.callspec.params.get("seed", 0) >= 12:
+        item.add_marker("slow")
+
+
 @pytest.fixture(autouse=True)
 def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -51,6 +51,7 @@ def start_and_wait_for_shards(*arguments):
     return job
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("replacing", [False, True])
 def test_a_run_killed_at_any_point_leaves_the_old_dataset_the_new_one_or_none(cut, cli, saved, replacing):
     path = saved(hourly(100))
@@ -81,6 +82,20 @@ def test_a_run_killed_at_any_point_leaves_the_old_dataset_the_new_one_or_none(cu
     assert outcomes == {"new", "none"} | ({"old"} if replacing else set())
 
 
+def test_every_file_reaches_the_disk_before_the_manifest_appears(cut, monkeypatch):
+    synced, fsync = set(), os.fsync
+
+    def watched(descriptor):
+        if not Path("d/manifest.json").exists():
+            synced.add(os.fstat(descriptor).st_ino)
+        fsync(descriptor)
+
+    monkeypatch.setattr(os, "fsync", watched)
+    cut(hourly(100), steps=4, out="d")
+    assert synced >= {path.stat().st_ino for path in Path("d").rglob("*")}
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_a_run_killed_from_outside_while_it_writes_keeps_the_old_dataset(cli, seed):
     cli("split", FARM, "-o", "d", "--steps", 24, "--no-shards")

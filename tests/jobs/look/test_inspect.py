@@ -53,6 +53,7 @@ def test_a_dataset_is_summarised_with_a_chart(cut, cli):
     assert list(bars) == sorted(bars) and bars[0] + bars[-1] == "▁█"
 
 
+@pytest.mark.framework
 @pytest.mark.parametrize(
     ("source", "options"),
     [

@@ -273,3 +273,10 @@ def test_a_wide_file_is_read(cut):
     values = np.random.RandomState(0).uniform(size=(5, 3000))
     dataset = cut(pd.DataFrame(values).add_prefix("sensor " * 60), **PLAIN)
     assert np.array_equal(dataset.arrays()["x"][:, 0], values[:3])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["price €", "°C", "Größe", "µg/m³"])
+def test_one_unusual_character_is_enough_to_tell_the_encoding(cut, name, encoding):
+    text = lines(f"date,{name}", *(f"2024-05-0{day},1.5" for day in range(1, 9)))
+    assert cut(text.encode(encoding), **PLAIN).manifest["columns"]["features"] == [name]

@@ -1,0 +1,45 @@
+import dataclasses
+import pickle
+import re
+import subprocess
+import sys
+
+import pytest
+
+import seqcut
+from seqcut.core.options import FLAGS, Options
+from seqcut.jobs.make.running import threads
+from seqcut.prepare.pipeline import Saved, tidy
+from seqcut.prepare.read.sources import Inputs, open_source
+from tests.helpers import ROOT, hourly
+
+
+@pytest.mark.framework
+def test_mypy_knows_every_option_and_catches_a_mistyped_one(saved):
+    spellings = [name for key, flag in FLAGS.items() for name in (key, flag.alias, flag.opposite) if name]
+    calls = [
+        f"seqcut.split('f', {', '.join(f'{name}=None' for name in spellings)})",
+        "seqcut.split(inputs=['f'], steps=24, features='a,b', target=['a'], split=(0.8, 0.2), shard_size='1MB').path",
+        "seqcut.split('f', stpes=24)",
+        "seqcut.split('f', steps='24')",
+    ]
+    script = saved("\n".join(["import seqcut", *calls]), "script.py")
+    command = [sys.executable, "-m", "mypy", "--cache-dir", script.with_name("cache"), script]
+    said = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout
+    assert re.findall(r"(?m):(\d+): error", said) == ["4", "5"] and '"stpes"' in said
+
+
+def test_the_text_of_a_refusal_holds_its_hint_also_from_another_process(cut):
+    with pytest.raises(seqcut.SeqcutError) as caught:
+        cut(hourly(9))
+    for error in (caught.value, pickle.loads(pickle.dumps(caught.value))):
+        assert str(error) == f"--steps is required\nhint: {error.hint}" and "--steps 24" in error.hint
+
+
+def test_a_stage_cannot_edit_what_it_was_given():
+    with threads(1) as run:
+        steady = tidy(Inputs([open_source(hourly(9), None)]), Options(steps=2), run, Saved())
+    with pytest.raises(ValueError, match="read-only"):
+        steady.table.values[0] = 0
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        steady.table.time = None
