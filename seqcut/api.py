@@ -5,11 +5,11 @@ from __future__ import annotations
 import copy
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from os import PathLike
+from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
 from seqcut import keywords
-from seqcut.core.errors import SeqcutError, import_extra
+from seqcut.core.errors import SeqcutError, UsageError, import_extra
 
 if TYPE_CHECKING:
     from seqcut.core.arrays import Array, Arrays
@@ -27,8 +27,25 @@ def split(inputs: Any, **options: Any) -> Dataset:
     from seqcut.jobs.make.split import split
     from seqcut.load.opened import Opened
 
-    built = split(inputs, options)
+    (built,) = split(inputs, options, one=True)
     return Dataset(Opened(built.folder, built.manifest))
+
+
+@keywords.taking(keywords.Folds)
+def folds(inputs: Any, k: int, **options: Any) -> list[Dataset]:
+    """As ``split`` with ``--folds k``: the datasets ``out/fold-0`` and on, from one read of the inputs."""
+    from seqcut.jobs.make.split import split
+    from seqcut.load.opened import Opened
+
+    return [Dataset(Opened(built.folder, built.manifest)) for built in split(inputs, options | {"folds": k})]
+
+
+@keywords.taking(keywords.Inspect)
+def inspect(path: Any, **options: Any) -> dict[str, Any]:
+    """What ``seqcut inspect --json`` prints: a dataset's manifest, or how a file or a frame would be read."""
+    from seqcut.jobs.look.inspect import inspect
+
+    return inspect(path, options, plot=None, bins=1).report
 
 
 def open(path: str | PathLike[str]) -> Dataset:
@@ -100,14 +117,118 @@ class Dataset:
 
         return Windows(self._opened, split, epoch)
 
-    def inverse(self, y: Any, series: Any = None, columns: Sequence[str] | str | None = None) -> Array:
+    def inverse(
+        self,
+        y: Any,
+        series: Any = None,
+        columns: Sequence[str] | str | None = None,
+        batch: Mapping[str, Any] | None = None,
+    ) -> Array:
         """``y`` (..., columns) in original units, as float64. ``columns`` defaults to the targets.
 
-        A dataset scaled by series needs ``series``: the batch's array of that name, or one id.
+        A dataset scaled by series needs ``series``: the batch's array of that name, or one id. One that is scaled by
+        window needs the ``batch`` itself, which serves for ``series`` too.
         """
         from seqcut.load.units import inverse
 
-        return inverse(self._opened, y, series, columns)
+        return inverse(self._opened, y, series, columns, batch)
+
+    def apply(
+        self,
+        inputs: Any,
+        out: str | PathLike[str] | None = None,
+        last: bool = False,
+        *,
+        from_: Any = None,
+        **options: Any,
+    ) -> Dataset:
+        """New data through this dataset's recipe, as one test split. With no ``out`` it lives in memory.
+
+        ``options`` are the further flags of ``seqcut apply``. Several threads may call it at once.
+        """
+        from seqcut.jobs.make.apply import apply
+        from seqcut.load.opened import Opened
+
+        built = apply(self._opened, inputs, last, from_, options | {"out": out}, in_memory=True)
+        return Dataset(Opened(built.folder, built.manifest))
+
+    def to_frame(
+        self,
+        predictions: Any,
+        split: str = "test",
+        *,
+        time_major: bool | None = None,
+        quantiles: Sequence[float] | str | None = None,
+    ) -> Any:
+        """What ``seqcut inverse`` prints, as a pandas DataFrame. ``predictions`` is (n, H, T), or a ``.npy`` file."""
+        from seqcut.jobs.score.inverse import Tidy
+
+        return Tidy(self._opened, predictions, split, time_major, quantiles).frame()
+
+    def score(
+        self,
+        predictions: Any = None,
+        split: str = "test",
+        *,
+        season: int | None = None,
+        time_major: bool | None = None,
+        unscaled: bool = False,
+        by: str | None = None,
+        quantiles: Sequence[float] | str | None = None,
+        plot: str | PathLike[str] | None = None,
+    ) -> dict[str, dict[str, Any]]:
+        """What ``seqcut score --json`` prints. ``predictions`` is an array, a path, paths, or a dict of them by name."""
+        from seqcut.jobs.score.score import Asked, score
+
+        asked = Asked(split, season, time_major, unscaled, by, quantiles, None if plot is None else fspath(plot))
+        return score(self._opened, predictions, asked).report
+
+    def baseline(
+        self, predictions: Any = None, split: str = "test", *, season: int | None = None, time_major: bool | None = None
+    ) -> dict[str, dict[str, float]]:
+        """What ``seqcut baseline --json`` prints: errors in scaled units."""
+        from seqcut.jobs.score.baseline import baseline
+
+        return baseline(self._opened, split, season, predictions, time_major)
+
+    def verify(self, deep: bool = False) -> dict[str, Any]:
+        """What ``seqcut verify --json`` prints. A damaged dataset raises nothing: ``ok`` is false."""
+        from seqcut.jobs.look.verify import verify
+
+        return verify(self._opened.folder, deep).to_json()
+
+    def check(self, ignore: Sequence[str] | str = ()) -> dict[str, Any]:
+        """What ``seqcut check --json`` prints."""
+        from seqcut.jobs.look.check import check
+
+        found = check(self._opened, [ignore] if isinstance(ignore, str) else ignore)
+        return {"findings": [finding._asdict() for finding in found]}
+
+    def dataloader(
+        self,
+        split: str = "train",
+        keys: Sequence[str] | Mapping[str, str] | str | None = None,
+        *,
+        epoch: int = 0,
+        batch_size: int | None = None,
+        time_major: bool = False,
+        **kwargs: Any,
+    ) -> Any:
+        """A torch ``DataLoader`` of dicts, or tuples of ``keys``, that moves to the next epoch after each full pass.
+
+        It finds its rank when it is iterated, and has ``set_epoch``, ``state_dict`` and ``load_state_dict``. Lightning
+        and Accelerate take it as it is, and the Hugging Face Trainer takes its ``dataset``. ``kwargs`` are torch's.
+        """
+        import_extra("torch", "torch")
+        from seqcut.adapters.dataloader import SETTLED, Loader
+        from seqcut.adapters.torch_windows import EpochWindows
+
+        if settled := [name for name in SETTLED if kwargs.get(name)]:
+            hint = (
+                "drop it: --shuffle and --drop-last set the order when the dataset is made, and ranks need no sampler"
+            )
+            raise UsageError(f"ds.dataloader takes no {settled[0]}", hint)
+        return Loader(EpochWindows(self._opened, split, keys, epoch, batch_size, time_major), **kwargs)
 
     def torch(
         self,

@@ -28,8 +28,20 @@ if TYPE_CHECKING:
 
         inputs: Any
 
+    @dataclass
+    class Folds(Split):
+        """``seqcut.folds``."""
+
+        k: int
+
+    @dataclass
+    class Inspect(_Flags):
+        """``seqcut.inspect``."""
+
+        path: Any
+
 else:
-    Split = object
+    Split = Folds = Inspect = object
 
 
 def taking(signature: Callable[Parameters, object]) -> Callable[[Callable[..., Result]], Callable[Parameters, Result]]:

@@ -48,16 +48,18 @@ def test_baselines_on_etth1(cli, cut, predict, figures, whole_batches):
     assert round(float(np.mean(errors)), 3) == whole_batches
 
 
-def test_awkward_inputs(cli, subtests):
+@pytest.mark.parametrize("folder", ["cases", "cases/exports"])
+def test_awkward_inputs(cli, subtests, folder, tmp_path, monkeypatch):
     plain = [word for name, value in PLAIN.items() for word in (f"--{name}", value)]
-    for number, case in enumerate(json.loads(shared("cases/cases.json").read_text())):
+    monkeypatch.chdir(shared(folder))
+    for number, case in enumerate(json.loads(Path("cases.json").read_text())):
         with subtests.test(f"{case['file']}: {case['why']}"):
-            command = ["split", shared(f"cases/{case['file']}"), "-o", number, *plain, *case["flags"]]
+            command = ["split", case["file"], "-o", tmp_path / str(number), *plain, *case["flags"]]
             if "error" in case:
                 assert case["error"] in cli(*command, status=1).err
                 continue
-            cli(*command, *["--marks", "int"] * ("first_mark" in case))
-            dataset = seqcut.open(str(number))
+            assert case.get("says", "") in cli(*command, *["--marks", "int"] * ("first_mark" in case)).err
+            dataset = seqcut.open(tmp_path / str(number))
             arrays = dataset.arrays()
             assert dataset.manifest["columns"]["features"] == case["features"]
             assert (len(arrays["x"]), arrays["x"].sum()) == (case["windows"], case["x_sum"])

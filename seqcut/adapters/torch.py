@@ -4,12 +4,21 @@ from collections.abc import Iterator
 from typing import Any
 
 import torch
-from torch import distributed
 from torch.utils.data import IterableDataset, get_worker_info
 
 from seqcut.adapters import keys as choosing
+from seqcut.adapters.processes import Ranks, SharedCounts
+from seqcut.core.arrays import Arrays
+from seqcut.core.report import warn
 from seqcut.load.batches import Batches
 from seqcut.load.opened import Opened
+
+_EPOCH, _SERVED, _WARNED = range(3)
+
+
+def as_tensors(batch: Arrays, keys: choosing.Keys) -> Any:
+    """The arrays that ``keys`` chooses, as tensors over the same memory."""
+    return choosing.chosen({name: torch.from_numpy(array) for name, array in batch.items()}, keys)
 
 
 class TorchBatches(IterableDataset):
@@ -31,27 +40,21 @@ class TorchBatches(IterableDataset):
         self._opened, self._split, self._keys = opened, split, keys
         self._resume, self._given_ranks = (epoch, start_batch), (rank, world_size)
         self._batch_size, self._time_major = batch_size, time_major
-        # Persistent workers hold their own copy of this object, and see a change only in shared memory.
-        self._epoch = torch.tensor(epoch).share_memory_()
+        self._state, self._found_ranks = SharedCounts(epoch, False, False), Ranks()
         len(self)  # A refusal is clearer here than from inside a worker.
 
     def set_epoch(self, epoch: int) -> None:
-        self._epoch.fill_(epoch)
+        self._state()[[_EPOCH, _SERVED]] = epoch, False
 
     def _ranks(self) -> tuple[int, int]:
-        joined = distributed.is_available() and distributed.is_initialized()
-        found = (distributed.get_rank(), distributed.get_world_size()) if joined else (0, 1)
+        found = self._found_ranks()
         rank, world_size = self._given_ranks
         if world_size == 1:
             found = (0, 1)
         return found[0] if rank is None else rank, found[1] if world_size is None else world_size
 
-    def __getstate__(self) -> dict[str, Any]:
-        # A spawned worker is not in the process group.
-        return vars(self) | {"_given_ranks": self._ranks()}
-
     def _batches(self) -> Batches:
-        epoch = int(self._epoch)
+        epoch = int(self._state()[_EPOCH])
         start = self._resume[1] if epoch == self._resume[0] else 0
         return Batches(
             self._opened,
@@ -69,6 +72,21 @@ class TorchBatches(IterableDataset):
 
     def __iter__(self) -> Iterator[Any]:
         batches, worker = self._batches(), get_worker_info()
+        state, (first, apart) = self._state(), (worker.id, worker.num_workers) if worker else (0, 1)
+        if (
+            first == 0
+            and state[_SERVED]
+            and not state[_WARNED]
+            and self._split == "train"
+            and self._opened.options.reshuffle
+        ):
+            state[_WARNED] = True
+            warn(
+                f"training epoch {state[_EPOCH]} is being served again; call set_epoch, or use ds.dataloader, which moves on"
+            )
         # The DataLoader takes from its workers in turn, which restores the order.
-        for number in range(worker.id, len(batches), worker.num_workers) if worker else range(len(batches)):
-            yield choosing.chosen({name: torch.from_numpy(a) for name, a in batches[number].items()}, self._keys)
+        numbers = range(first, len(batches), apart)
+        for number in numbers:
+            if first == 0 and number == numbers[-1]:
+                state[_SERVED] = True
+            yield as_tensors(batches[number], self._keys)

@@ -5,25 +5,26 @@ from typing import Annotated, Any
 import typer
 
 from seqcut.cli import console, flags, summary
-from seqcut.core.declare import flags as declared
-from seqcut.core.options import READING, Execution
+from seqcut.core.options import APPLY_OPTIONS
 
 EXAMPLES = ("seqcut apply farm.seqcut farm.csv --last -o tomorrow.seqcut",)
-_READING = ("label_file", "tz", "resample", "duplicates")
-_WRITING = ("eval_stride", "format", "shards", "compress")
 
 
-@flags.taking([*flags.in_group(READING), *_READING, *_WRITING, *declared(Execution)])
+@flags.taking(APPLY_OPTIONS)
 def command(
     dataset: flags.DatasetPath,
     inputs: flags.InputPaths,
     *,
     last: Annotated[bool, typer.Option("--last", help="One window per series, to forecast beyond its end.")] = False,
+    since: Annotated[
+        str | None, typer.Option("--from", metavar="TIME", help="Only the windows that forecast from this moment on.")
+    ] = None,
     **given: Any,
 ) -> None:
     """Put new data through a dataset's columns, scaler and options, as one test split."""
     from seqcut.jobs.make.apply import apply
+    from seqcut.load.opened import Opened
 
     with console.reporting():
-        built = apply(dataset, inputs, last, given)
+        built = apply(Opened.at(dataset), inputs, last, since, given)
     summary.show(built)

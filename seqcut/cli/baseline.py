@@ -13,21 +13,19 @@ EXAMPLES = ("seqcut baseline farm.seqcut --predictions predictions.npy",)
 def command(
     dataset: flags.DatasetPath,
     split: flags.SplitName = "test",
-    season: Annotated[int | None, typer.Option(metavar="N", help="Rows in a season. Default: from the step.")] = None,
+    season: flags.Season = None,
     predictions: Annotated[str | None, typer.Option(metavar="FILE.npy", help="Score these too.")] = None,
     time_major: flags.TimeMajor = None,
     as_json: flags.AsJson = False,
 ) -> None:
     """Score simple forecasts that a model has to beat, in scaled units."""
     from seqcut.jobs.score.baseline import baseline
+    from seqcut.load.opened import Opened
 
     with console.reporting():
-        scores = baseline(dataset, split, season, predictions, time_major)
+        scores = baseline(Opened.at(dataset), split, season, predictions, time_major)
     if as_json:
         return console.result_json(scores)
     rows = [[split, *next(iter(scores.values()))]]
-    rows += [
-        [name, *(f"{value:.4f}" if value >= 0.01 else f"{value:.4g}" for value in s.values())]
-        for name, s in scores.items()
-    ]
+    rows += [[name, *(console.figure(value) for value in s.values())] for name, s in scores.items()]
     return console.result(console.table(rows, sys.stdout, right=(1, 2)))

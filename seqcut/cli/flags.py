@@ -14,7 +14,7 @@ Command = Callable[..., None]
 
 _GROUPS = (
     options.WINDOWS, options.BORDERS, options.COLUMNS, options.SCALING, options.SERIES, options.CLEANING,
-    options.READING, options.OUTPUT,
+    options.SHAPING, options.READING, options.OUTPUT,
 )  # fmt: skip
 _SHORT = {"out": ["-o"], "quiet": ["-q"]}
 _TYPES = {"int": int, "bool": bool, "text": str, "choice": str, "columns": list[str], "texts": list[str]}
@@ -22,10 +22,15 @@ _TYPES = {"int": int, "bool": bool, "text": str, "choice": str, "columns": list[
 DatasetPath = Annotated[str, typer.Argument(metavar="DIR", help="A dataset: folder or URL.")]
 InputPaths = Annotated[
     list[str],
-    typer.Argument(metavar="INPUT...", help="CSV or Parquet files or URLs; - is stdin."),
+    typer.Argument(metavar="INPUT...", help="Tables, as files, folders, quoted globs or URLs; - is stdin."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 SplitName = Annotated[str, typer.Option("--split", metavar="NAME", help="train, val or test (default).")]
+Season = Annotated[int | None, typer.Option(metavar="N", help="Rows in a season. Default: from the step.")]
+Quantiles = Annotated[
+    str | None,
+    typer.Option(metavar="LEVELS", help="Predictions are (n, H, T, Q), at levels such as 0.1,0.5,0.9."),
+]
 TimeMajor = Annotated[
     bool | None,
     typer.Option("--time-major/--batch-major", help="Whether predictions are (H, n, T)."),

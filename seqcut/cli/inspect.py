@@ -10,17 +10,17 @@ import typer
 
 from seqcut.cli import console, flags, summary
 from seqcut.core.errors import counted
-from seqcut.core.options import COLUMNS, READING
+from seqcut.core.options import COLUMNS, READING, SHAPING
 
 EXAMPLES = ("seqcut inspect farm.csv", "seqcut inspect farm.seqcut --plot farm.png")
-_OPTIONS = "id group label_column freq resample tz duplicates"
+_OPTIONS = "id group label_column freq resample agg snap zero_fill tz duplicates"
 _BARS = "▁▂▃▄▅▆▇█"
 _LISTED_COLUMNS = 40
 
 
-@flags.taking([*flags.in_group(COLUMNS), *flags.in_group(READING), *_OPTIONS.split()])
+@flags.taking([*flags.in_group(COLUMNS), *flags.in_group(SHAPING), *flags.in_group(READING), *_OPTIONS.split()])
 def command(
-    path: Annotated[str, typer.Argument(metavar="DIR|CSV", help="A dataset, or an input file.")],
+    paths: Annotated[list[str], typer.Argument(metavar="DIR|INPUT...", help="A dataset, or what split would read.")],
     *,
     plot: Annotated[str | None, typer.Option(metavar="FILE.png", help="Draw the splits, gaps and windows.")] = None,
     as_json: flags.AsJson = False,
@@ -30,11 +30,11 @@ def command(
     from seqcut.jobs.look.inspect import inspect
 
     with console.reporting():
-        found = inspect(path, given, plot, bins=max(10, min(shutil.get_terminal_size().columns, 120) - 40))
+        found = inspect(paths, given, plot, bins=max(10, min(shutil.get_terminal_size().columns, 120) - 40))
     if as_json:
         return console.result_json(found.report)
     if found.manifest:
-        parts = [summary.summary(path, found.manifest, sys.stdout), _chart(found.profiles)]
+        parts = [summary.summary(paths[0], found.manifest, sys.stdout), _chart(found.profiles)]
     else:
         parts = [
             *_reading(found.report),
@@ -50,6 +50,8 @@ def _reading(report: dict[str, Any]) -> list[str]:
         sep = {None: "one column", "\t": "tabs", " ": "spaces"}.get(report["sep"], f'separator "{report["sep"]}"')
         header = "a header" if report["header"] else "no header"
         read_as = f'{report["encoding"]} text, {sep}, decimal "{report["decimal"]}", {header}'
+    if report["files"] > 1:
+        read_as = f"{report['files']:,} files, the first of them {read_as}"
     facts = [["read as", read_as], ["rows", f"{report['rows']:,} in {counted(report['series'], 'series')}"]]
     if report["time"] == "none":
         facts += [["time", "no time column: row order is time"]]

@@ -17,9 +17,11 @@ def command(
     ],
     split: flags.SplitName = "test",
     time_major: flags.TimeMajor = None,
+    quantiles: flags.Quantiles = None,
 ) -> None:
     """Print predictions as CSV, with timestamps and in original units."""
-    from seqcut.jobs.score.inverse import inverse
+    from seqcut.jobs.score.inverse import Tidy
+    from seqcut.load.opened import Opened
 
     with console.reporting(quiet=True):
-        console.write(inverse(dataset, predictions, split, time_major))
+        console.write(Tidy(Opened.at(dataset), predictions, split, time_major, quantiles).csv())

@@ -1,5 +1,6 @@
 """The ``seqcut`` program: its commands, and how each way of failing ends."""
 
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -7,12 +8,12 @@ from typing import Annotated, Any
 
 import typer
 
-from seqcut.cli import apply, baseline, cat, console, inspect, inverse, split, verify
+from seqcut.cli import apply, baseline, cat, check, console, inspect, inverse, score, split, verify
 from seqcut.cli.commands import Command, Group
 from seqcut.core.errors import SeqcutError, UsageError
 from seqcut.core.version import __version__
 
-_COMMANDS = (split, inspect, verify, cat, apply, inverse, baseline)
+_COMMANDS = (split, inspect, verify, check, cat, apply, inverse, score, baseline)
 
 
 def _version(wanted: bool) -> None:
@@ -73,4 +74,13 @@ def main() -> None:
     """The entry point."""
     # CI systems cancel a job with SIGTERM, which would otherwise skip the cleaning up.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    sys.exit(run(sys.argv[1:]))
+    try:
+        status = run(sys.argv[1:])
+    except SystemExit as exit:
+        if exit.code != 128 + signal.SIGTERM:
+            raise
+        status = 128 + signal.SIGTERM
+    if status >= 128:
+        # All has been cleaned up, and a computation that was left behind on a thread must not be waited for.
+        os._exit(status)
+    sys.exit(status)

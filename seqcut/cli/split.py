@@ -19,4 +19,4 @@ def command(inputs: flags.InputPaths, **given: Any) -> None:
 
     with console.reporting():
         built = split(inputs, given)
-    summary.show(built)
+    summary.show(*built)

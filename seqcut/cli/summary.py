@@ -33,6 +33,7 @@ def _splits(manifest: "Manifest") -> list[list[str]]:
     splits = manifest.splits.values()
     counts = {
         "rows": [split.rows for split in splits],
+        "series": [split.series or 0 for split in splits],
         "windows": [split.epochs[0].windows for split in splits],
         "batches": [split.epochs[0].batches for split in splits],
         "dropped": [split.epochs[0].dropped for split in splits],
@@ -43,6 +44,10 @@ def _splits(manifest: "Manifest") -> list[list[str]]:
     columns += [[title, *(f"{n:,}" for n in numbers)] for title, numbers in counts.items() if any(numbers)]
     columns += [["from", *(split.first for split in splits)], ["to", *(split.last for split in splits)]]
     return [list(row) for row in zip(*columns, strict=True)]
+
+
+def _classes(counts: dict[str, int]) -> str:
+    return _names([f"{name}: {count:,}" for name, count in counts.items()])
 
 
 def changes(cleaning: dict[str, int]) -> str:
@@ -60,6 +65,10 @@ def summary(name: str, manifest: "Manifest", stream: TextIO) -> str:
     written = f"{counted(options.epochs, 'epoch')} of {options.format} shards" if options.shards else "no shards"
     facts = [f"{options.mode} mode", f"{options.scaler} scaler"]
     facts.append("no time column: row order is time" if axis.clock.kind == "none" else f"step {axis.step}")
+    if options.jitter:
+        facts[0] += " with jitter"
+    if options.scale_by == "window":
+        facts[1] += " by window"
     if manifest.ids:
         facts.append(counted(len(manifest.ids), "series"))
     if classes:
@@ -70,19 +79,22 @@ def summary(name: str, manifest: "Manifest", stream: TextIO) -> str:
         console.table([["array", "batch", "columns"], *_arrays(manifest)], stream),
         console.table(splits, stream, right=range(1, len(splits[0]) - 2)),
     ]
+    if tallies := [[name, _classes(split.classes)] for name, split in manifest.splits.items() if split.classes]:
+        parts.append(console.table([["split", "windows by class"], *tallies], stream))
     if manifest.facts.cleaning:
         parts.append("cleaning: " + changes(manifest.facts.cleaning))
     return "\n\n".join(parts)
 
 
-def show(built: "Built") -> None:
+def show(*datasets: "Built") -> None:
     """The end of ``split`` and ``apply``. A dry run's result is its summary."""
-    name, manifest, dry = built.folder.name, built.manifest, built.manifest.dry_run
-    if built.up_to_date:
-        console.labelled("notice", f"{name} is up to date")
-    elif not built.execution.quiet and not dry:
-        console.say(summary(name, manifest, sys.stderr) + "\n")
-    if built.execution.json:
-        console.result_json(manifest.json)
-    else:
-        console.result(summary(name or "dry run", manifest, sys.stdout) if dry else name)
+    for built in datasets:
+        name, manifest = built.folder.name, built.manifest
+        if built.up_to_date:
+            console.labelled("notice", f"{name} is up to date")
+        elif not built.execution.quiet and not manifest.dry_run:
+            console.say(summary(name, manifest, sys.stderr) + "\n")
+        if not built.execution.json:
+            console.result(summary(name or "dry run", manifest, sys.stdout) if manifest.dry_run else name)
+    if datasets[0].execution.json:
+        console.result_json([built.manifest.json for built in datasets] if datasets[1:] else datasets[0].manifest.json)

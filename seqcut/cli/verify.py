@@ -1,6 +1,5 @@
 """``seqcut verify``."""
 
-from dataclasses import asdict
 from typing import Annotated
 
 import typer
@@ -18,11 +17,12 @@ def command(
 ) -> None:
     """Check a dataset's sizes, hashes, shapes and counts."""
     from seqcut.jobs.look.verify import verify
+    from seqcut.store.folder import Folder
 
     with console.reporting():
-        verdict = verify(dataset, deep)
+        verdict = verify(Folder.at(dataset), deep)
     if as_json:
-        console.result_json({"ok": not verdict.problems} | asdict(verdict))
+        console.result_json(verdict.to_json())
     if verdict.problems:
         for problem in verdict.problems[:-1]:
             console.labelled("error", problem["message"])

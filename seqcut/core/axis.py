@@ -25,8 +25,14 @@ class Axis:
     regular: bool  # most rows keep to the step
     origin: int | None  # of the bins of --resample
 
+    @property
+    def format_version(self) -> int:
+        """Format 1 knows only steps that a unit and a size describe."""
+        return 1 if self.step == Step(self.step.unit, self.step.size) else 2
+
     def to_json(self) -> dict[str, Any]:
-        return asdict(self.clock) | {"step": asdict(self.step), "regular": self.regular, "origin": self.origin}
+        step = {name: value for name, value in asdict(self.step).items() if value}
+        return asdict(self.clock) | {"step": step, "regular": self.regular, "origin": self.origin}
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:

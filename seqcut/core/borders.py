@@ -1,24 +1,20 @@
 """Where train, val and test begin and end."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from seqcut.core.arrays import Array
 from seqcut.core.errors import SeqcutError
-from seqcut.core.options import SPLITS
+from seqcut.core.options import REST
 from seqcut.core.report import notice
 
 
-def requested(split: Sequence[float | str]) -> tuple[str, ...]:
-    """The splits that a ``--split`` value asks for."""
-    if isinstance(split[0], str):
-        return SPLITS[: len(split) + 1]
-    return tuple(name for name, part in zip(SPLITS, split, strict=True) if part)
-
-
-def borders(sizes: Array, split: Sequence[float], unit: str = "rows") -> Array:
+def borders(sizes: Array, split: Sequence[Any], unit: str = "rows") -> Array:
     """For each size, the start of val, the start of test and the end of test: ``(sizes, 3)``."""
+    if REST in split:
+        return _around_the_rest(sizes, split, unit)
     if isinstance(split[0], int):
         _check_counts(sizes, split, unit)
         return np.minimum(np.cumsum(split), sizes[:, None])
@@ -26,6 +22,20 @@ def borders(sizes: Array, split: Sequence[float], unit: str = "rows") -> Array:
     test_start = sizes - (test * sizes).astype(np.int64)
     val_start = np.minimum((train * sizes).astype(np.int64), test_start) if val else test_start
     return np.stack([val_start, test_start, sizes], axis=1)
+
+
+def _around_the_rest(sizes: Array, split: Sequence[Any], unit: str) -> Array:
+    """The counts before ``rest`` are taken from the start, and those after it from the end."""
+    place, counts = split.index(REST), np.array([0 if part == REST else part for part in split])
+    if counts.sum() >= sizes.max():
+        shown = ",".join(map(str, split))
+        message = f"--split {shown} leaves no rest: it takes {counts.sum():,} {unit}, and there are {sizes.max():,}"
+        raise SeqcutError(message, "lower the counts in --split")
+    ends = np.minimum(np.cumsum(counts), sizes[:, None])
+    ends[:, place:] = np.maximum(
+        sizes[:, None] - (counts.sum() - np.cumsum(counts)[place:]), ends[:, place : place + 1]
+    )
+    return ends
 
 
 def _check_counts(sizes: Array, counts: Sequence[float], unit: str) -> None:

@@ -40,6 +40,8 @@ class Flag(NamedTuple):
     least: int = 0
     alias: str = ""
     opposite: str = ""
+    # 0: every manifest lists it. Otherwise one lists it only where it is used, and is then at least of this format.
+    format: int = 0
 
 
 # Both are frozen. Told so, mypy would read an inherited Option as what a caller may give.
@@ -88,14 +90,24 @@ def choice(group: str, choices: str, help: str) -> Any:
     return option(names[0], Flag(group, help, "choice", "NAME", names))
 
 
+def maybe(group: str, choices: str, help: str) -> Any:
+    """One of some names, or none."""
+    return option(None, Flag(group, help, "choice", "NAME", tuple(choices.split())))
+
+
 def columns(group: str, help: str) -> Any:
     """Names of columns, with commas between."""
     return option((), Flag(group, help, "columns", "COLS"))
 
 
+def added(format: int, declared: Any) -> Any:
+    """An option that the first release lacks. ``format`` is 2 if that release would misread a dataset that uses it."""
+    return option(declared.default, declared.metadata["flag"]._replace(format=format))
+
+
 def flags(*declarations: type) -> dict[str, Flag]:
     """The options of these groups, by name."""
-    return {f.name: f.metadata["flag"] for declaration in declarations for f in fields(declaration)}
+    return {f.name: f.metadata["flag"] for declaration in declarations for f in fields(declaration) if f.metadata}
 
 
 def spelled(name: str) -> str:

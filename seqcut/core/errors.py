@@ -2,18 +2,21 @@
 
 import difflib
 import importlib
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
+
+from seqcut.core.locations import without_secrets
 
 
 class SeqcutError(Exception):
     """Base of every refusal. ``message`` says what is wrong and ``hint`` how to go on; its text holds both."""
 
     def __init__(self, message: str, hint: str = "") -> None:
-        super().__init__(message)
-        self.message, self.hint = message, hint
+        self.message, self.hint = without_secrets(message), without_secrets(hint)
+        super().__init__(self.message)
 
     def __str__(self) -> str:
         return f"{self.message}\nhint: {self.hint}" if self.hint else self.message
@@ -35,6 +38,12 @@ def quote(value: object, limit: int = 60) -> str:
     """A value in double quotes, cut short if it is long."""
     text = str(value)
     return f'"{text if len(text) <= limit else text[:limit] + "..."}"'
+
+
+def argument(names: Sequence[str]) -> str:
+    """Names of columns as one word of a command."""
+    text = ",".join(names)
+    return text if re.fullmatch(r"[\w,.:=-]+", text) else quote(text, 200)
 
 
 def listing(values: Sequence[object], limit: int = 8) -> str:
@@ -71,7 +80,8 @@ def refusing_os_errors(action: str, hint: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise SeqcutError(f"cannot {action}: {error.strerror or error}", hint) from error
+        # A traceback prints the causes too, and those of a remote file may hold its whole URL.
+        raise SeqcutError(f"cannot {action}: {error.strerror or error}", hint) from (None if "://" in action else error)
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -1,18 +1,21 @@
 """Cutting planned windows out of the rows. The writer, the loader and ``verify`` all cut here."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
-from seqcut.core.arrays import Array, Arrays, offsets, owner, ramps
+from seqcut.core import finishing
+from seqcut.core.arrays import Array, Arrays, blocks
 from seqcut.core.index import Index
+from seqcut.core.locate import Locator, ranges
 from seqcut.core.options import Options
 from seqcut.core.plan import Plan
+from seqcut.core.views import OverhangingView, Picked, WindowView
 
 # Arrays that a dataset of groups holds once per sample. All others have one entry per member.
 _PER_SAMPLE = ("start", "reset", "start_end")
+_PER_WINDOW = ("y_center", "y_scale")
 _PAGE = 1 << 15
 
 
@@ -23,44 +26,18 @@ def per_sample(name: str, options: Options) -> bool:
 
 def has_steps(name: str, options: Options) -> bool:
     """Whether the array has a time axis."""
-    return name[0] in "xy" and options.mode != "rows" and not per_sample(name, options)
+    return name[0] in "xy" and name not in _PER_WINDOW and options.mode != "rows" and not per_sample(name, options)
 
 
-def ranges(counts: Array) -> Array:
-    """``start_end`` for samples with these numbers of members."""
-    edges = offsets(counts)
-    return np.stack([edges[:-1], edges[1:]], axis=1)
-
-
-class WindowView:
-    """Item j is rows ``[j + first, j + first + length)``. Indexing it with starts copies only those windows."""
-
-    def __init__(self, rows: Array, first: int, length: int) -> None:
-        self._rows, self.dtype = rows[first:], rows.dtype
-        self.shape = len(rows) - first - length + 1, length, rows.shape[1]
-
-    @cached_property
-    def _items(self) -> Array:
-        # Each window is one opaque item that overlaps the next, so NumPy copies it with a single memcpy.
-        row_bytes = self._rows.strides[0]
-        return np.ndarray(self.shape[0], f"V{row_bytes * self.shape[1]}", self._rows, strides=(row_bytes,))
-
-    def __getitem__(self, starts: Array) -> Array:
-        return np.ndarray((len(starts), *self.shape[1:]), self.dtype, self._items[starts])
-
-
-@dataclass(frozen=True)
-class Picked:
-    """Windows that are chosen but not yet copied, so that a writer can take them a piece at a time."""
-
-    source: Array | WindowView
-    picks: Array
-
-    def __len__(self) -> int:
-        return len(self.picks)
-
-    def __getitem__(self, part: slice) -> Array:
-        return self.source[self.picks[part]]
+def stacked(parts: Sequence[Arrays]) -> Arrays:
+    """Several batches, with the window axis first, as a fresh one."""
+    if len(parts) == 1:
+        batch = {name: array.copy() for name, array in parts[0].items()}
+    else:
+        batch = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    if "start_end" in batch:
+        batch["start_end"] = ranges(np.diff(batch["start_end"])[:, 0])
+    return batch
 
 
 def per_member(arrays: Mapping[str, Array | Picked], options: Options) -> dict[str, Array | Picked]:
@@ -79,7 +56,9 @@ class Cutter:
 
     def __init__(self, rows: Mapping[str, Array], index: Index, options: Options, plan: Plan) -> None:
         self.windows = plan.windows
-        self._rows, self._index, self._options, self._plan = rows, index, options, plan
+        self._rows, self._options, self._plan, self.locator = rows, options, plan, Locator(index, options)
+        self.scaler = finishing.WindowScaler(rows, self.locator, options) if options.scale_by == "window" else None
+        self._finishes = bool(self.scaler or options.padding)
         self._views = self._window_views()
         self._page: tuple[int, int, Array, Arrays] = (0, -1, np.empty(0), {})
 
@@ -99,28 +78,49 @@ class Cutter:
             self._page = page_first, page_stop, starts, small
         part = slice(first - page_first, stop - page_first)
         starts = starts[part]
-        batch = {name: view[starts] for name, view in self._views.items()}
+        batch = self._finished(starts) if self._finishes else {name: view[starts] for name, view in self._views.items()}
         for name, array in small.items():
             batch[name] = array[part].copy()
         return batch
 
     def pick(self, first: int, stop: int) -> dict[str, Array | Picked]:
+        """As ``take``, but windows that are plain copies of rows are left to be copied a piece at a time."""
         starts, small = self.locate(first, stop)
+        if self._finishes:
+            return {**self._finished(starts), **small}
         return {name: Picked(view, starts) for name, view in self._views.items()} | small
+
+    def items(self) -> dict[str, tuple["np.dtype[Any]", tuple[int, ...]]]:
+        """The type and shape of one item of each array. It reads no more than the labels and static values."""
+        items = {name: (view.dtype, view.shape[1:]) for name, view in self._views.items()}
+        if self.scaler:
+            dtype = np.dtype(self._options.dtype)
+            items |= {name: (dtype, items[name][1]) for name in ("x", "y") if name in items}
+            items |= dict.fromkeys(_PER_WINDOW if "y" in items else (), (dtype, (len(self._options.target),)))
+        return items | {name: (array.dtype, array.shape[1:]) for name, array in self.locate(0, 1)[1].items()}
+
+    def _finished(self, starts: Array) -> Arrays:
+        options, scaled = self._options, {}
+        if self.scaler:
+            parts = [self.scaler(starts[p]) for p in blocks(len(starts), options.length * len(options.features))]
+            scaled = parts[0] if len(parts) == 1 else stacked(parts)
+        batch = {name: scaled[name] if name in scaled else view[starts] for name, view in self._views.items()} | scaled
+        if options.padding:
+            finishing.blank(batch, self.locator.padding(starts), options)
+        return batch
 
     def locate(self, first: int, stop: int) -> tuple[Array, Arrays]:
         """The first row of each window (of each member, for groups), and the arrays with no time axis."""
-        index, options = self._index, self._options
-        ticks, reset = self._plan.starts(first, stop)
-        timeline = owner(index.timelines.first, ticks)
-        start = ticks - index.timelines.first[timeline]
-        rows, series, small = ticks, timeline, {}
-        if options.group:
-            rows, series, small["start_end"] = self._members(timeline, start)
+        options, (ticks, reset) = self._options, self._plan.starts(first, stop)
+        found = self.locator(ticks)
+        rows, series, small = (
+            found.rows,
+            found.series,
+            {} if found.start_end is None else {"start_end": found.start_end},
+        )
         if "labels" in self._rows:
-            leaders = rows[small["start_end"][:, 0]] if options.group else rows
-            small["y"] = self._rows["labels"][leaders + options.steps - 1]
-        small["start"] = start
+            small["y"] = self._rows["labels"][found.leaders + options.steps - 1]
+        small["start"] = found.start
         if options.id:
             small["series"] = series
         if options.mode == "sequential":
@@ -135,33 +135,12 @@ class Cutter:
         inputs = {name: source for name, source in inputs.items() if source in rows}
         if options.mode == "rows":
             return {name: rows[source] for name, source in inputs.items()}
-        views = {}
+        views, view = {}, OverhangingView if options.padding else WindowView
         for name, source in inputs.items():
-            views[name] = WindowView(rows[source], 0, options.steps)
+            views[name] = view(rows[source], 0, options.steps)
             if options.predict:
                 # Targets are stored apart only where they differ from the features.
                 outputs = rows.get(source.replace("features", "targets"), rows[source])
                 first, length = options.steps - options.label_len, options.label_len + options.predict
-                views["y" + name[1:]] = WindowView(outputs, first, length)
+                views["y" + name[1:]] = view(outputs, first, length)
         return views
-
-    @cached_property
-    def _run_keys(self) -> tuple[int, Array, Array]:
-        """Runs as sorted numbers, series * width + start, and the first series of each group."""
-        runs, series, timelines = self._index.runs, self._index.series, self._index.timelines
-        width = int((timelines.stop - timelines.first).max()) + 1
-        keys = runs.series * width + runs.first_tick - timelines.first[series.timeline[runs.series]]
-        return width, keys, offsets(np.bincount(series.timeline))
-
-    def _members(self, group: Array, start: Array) -> tuple[Array, Array, Array]:
-        """The series of each sample that have a run over its whole window."""
-        width, keys, first_series = self._run_keys
-        sizes = np.diff(first_series)[group]
-        sample = np.repeat(np.arange(len(group)), sizes)
-        series = first_series[group][sample] + ramps(sizes)
-        wanted = series * width + start[sample]
-        run = owner(keys, wanted)
-        within, runs = wanted - keys[run], self._index.runs.where(run)
-        whole = (run >= 0) & (runs.series == series) & (within + self._options.length <= runs.rows)
-        counts = np.bincount(sample[whole], minlength=len(group))
-        return (runs.first_row + within)[whole], series[whole], ranges(counts)

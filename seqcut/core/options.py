@@ -4,6 +4,7 @@ The classes group the options by the stage that reads them; the names in capital
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, Self
 
 from seqcut.core.declare import (
@@ -16,10 +17,12 @@ from seqcut.core.declare import (
     Switch,
     Text,
     Texts,
+    added,
     choice,
     columns,
     count,
     flags,
+    maybe,
     option,
     option_group,
     option_set,
@@ -30,8 +33,11 @@ from seqcut.core.declare import (
 from seqcut.core.locations import base_name
 
 SPLITS = ("train", "val", "test")
+REST = "rest"
+UNLIMITED = 2**40 - 1  # as --max-fill
 
 WINDOWS, BORDERS, COLUMNS, SERIES = "Windows", "Splits and order", "Columns", "Many series and labels"
+SHAPING = "Making one long table"
 SCALING, CLEANING, READING, OUTPUT = "Scaling and marks", "Cleaning", "Reading", "Output"
 
 _TSLIB = {
@@ -42,6 +48,10 @@ _TSLIB = {
     "gaps": "ignore",
     "duplicates": "keep",
 }
+_EVERY_WINDOW: dict[str, Any] = {
+    "stride": 1, "offset": 0, "drop_last": False, "shuffle": "windows", "shuffle_buffer": None,
+    "jitter": False, "balance": None, "weight": None,
+}  # fmt: skip
 PRESETS: dict[str, dict[str, str]] = {
     "tslib": _TSLIB,
     "tslib-etth": _TSLIB | {"split": "8640,2880,2880"},
@@ -67,10 +77,26 @@ class Windows:
     reshuffle: Switch = switch(True, BORDERS, "Draw a new order and offset each epoch.", "no_reshuffle")
     seed: Count = count(0, BORDERS, "Seed of every order and offset. Default: 0.")
 
+    jitter: Switch = added(2, switch(False, WINDOWS, "Start an epoch's windows at every phase of the stride."))
+    origin: Text = added(2, text(WINDOWS, "WHEN", "Only forecast from 00:00, Mon, 'Mon 06:00' or the end."))
+    min_steps: MaybeCount = added(2, count(None, WINDOWS, "Pad windows that have at least N input rows.", 1))
+    balance: Text = added(2, maybe(BORDERS, "class series", "Draw training windows in equal shares."))
+    weight: Text = added(2, text(BORDERS, "COL", "Draw training windows in proportion to a column."))
+
     @property
     def length(self) -> int:
         """Rows that one window covers."""
         return self.steps + self.predict
+
+    @property
+    def padding(self) -> int:
+        """The most input rows that a window may lack."""
+        return self.steps - (self.min_steps or self.steps)
+
+    @property
+    def drawn(self) -> bool:
+        """Whether a training epoch is drawn, with repeats, from all windows."""
+        return bool(self.balance or self.weight)
 
 
 @option_group
@@ -88,6 +114,8 @@ class Reading:
     na: Texts = texts(READING, "VALUE", "One more missing marker; repeatable.")
     skip_bad_rows: Switch = switch(False, READING, "Leave out malformed rows and count them.")
     tz: Text = text(CLEANING, "ZONE", "Time zone of the wall clock, such as Europe/Berlin.")
+    sheet: Text = added(1, text(READING, "NAME", "The sheet of a workbook. Default: the first."))
+    wide: Text = added(1, maybe(SHAPING, "rows columns", "Each row, or each column, is a series."))
 
 
 @option_group
@@ -106,65 +134,103 @@ class Columns:
     label_column: Texts = columns(SERIES, "Make y the label of the window's last row.")
     label_file: Text = text(SERIES, "FILE", "Take the labels from a file, row for row.")
 
+    from_path: Text = added(1, text(SHAPING, "PATTERN", "Make columns of the path, as in '{subject}/{task}.csv'."))
+    rename: Texts = added(1, texts(SHAPING, "OLD=NEW", "Rename a column in any table that has it. Repeatable."))
+    join: Texts = added(1, texts(SHAPING, "FILE", "Add a table's columns, matched on shared names. Repeatable."))
+    where: Texts = added(1, texts(SHAPING, "COL=A,B", "Keep these rows; != drops them. Repeatable."))
+    label_type: Text = added(1, maybe(SERIES, "class number", "What a label is. Default: integers are classes."))
+    val_where: Text = added(1, text(BORDERS, "COL=A,B", "These rows are val."))
+    test_where: Text = added(1, text(BORDERS, "COL=A,B", "These rows are test."))
+    train_where: Text = added(2, text(BORDERS, "COL=A,B", "Train and fit only on these of the training rows."))
+
     @property
     def labelled(self) -> bool:
         return bool(self.label_column or self.label_file)
 
 
 @option_group
-class Holes:
+class Holes(Windows):
     """What becomes of absent rows and missing cells."""
 
     gaps: Choice = choice(CLEANING, "break fill ignore error", "Holes in the time axis.")
     missing: Choice = choice(CLEANING, "drop ffill mean keep error", "Missing and infinite cells.")
+    log1p: Texts = added(2, columns(SCALING, "Columns to take log(1 + value) of before scaling."))
+    zero_fill: Texts = added(1, columns(CLEANING, "Columns in which a missing cell or an absent row is 0."))
     max_fill: Count = count(0, CLEANING, "Longest hole that is filled, in rows. Default: S.")
 
     @property
     def masked(self) -> bool:
         """Whether batches say which cells were observed."""
-        return self.gaps == "fill" or self.missing in ("ffill", "mean", "keep")
+        return self.gaps == "fill" or self.missing in ("ffill", "mean", "keep") or bool(self.min_steps)
 
 
 @option_group
-class Cleaning(Holes, Windows):
+class Cleaning(Holes):
     """How the rows come to be one step apart."""
 
     freq: Text = text(CLEANING, "STEP", "The step, such as 15min, h, D, B, W or M. Default: inferred.")
-    resample: Text = text(CLEANING, "STEP", "Average the readings into bins of this step.")
+    resample: Text = text(CLEANING, "STEP", "Gather the readings into bins of this step.")
     duplicates: Choice = choice(CLEANING, "error first last mean keep", "Rows that share a timestamp.")
+    agg: Texts = added(
+        1, texts(CLEANING, "[COL=]HOW", "For --resample: mean, sum, min, max, first or last. Repeatable.")
+    )
+    snap: Switch = added(1, switch(False, CLEANING, "Move each stamp to the nearest point of the grid."))
 
 
 @option_group
-class Borders(Windows):
+class Borders(Windows, Columns):
     """Where the splits lie."""
 
     split: Option[str | float | Iterable[object], tuple[Any, ...]] = text(
         BORDERS,
         "PARTS",
-        "Fractions, row counts, or the first ISO moment of val and of test. Default: 0.7,0.1,0.2.",
+        "Fractions, row counts (one may be rest), or the first ISO moment of val and of test. Default: 0.7,0.1,0.2.",
         (0.7, 0.1, 0.2),
     )
     embargo: Count = count(0, BORDERS, "Rows at the start of val and test that are never forecast.")
     split_by: Choice = choice(SERIES, "time each series", "Where borders fall; series with labels and --id.")
+    # Which of --folds this is: the rows by which it ends sooner, or its number and how many there are of series.
+    fold_ends_sooner: int = 0
+    fold_of_series: tuple[int, ...] = ()
+
+    @property
+    def by_date(self) -> bool:
+        return isinstance(self.split[0], str) and REST not in self.split
+
+    @property
+    def chosen(self) -> tuple[str, ...]:
+        """The splits that are picked by a column or a fold. ``split`` divides the rest among the others."""
+        picked = {"val": self.val_where, "test": self.test_where or self.fold_of_series}
+        return tuple(name for name, how in picked.items() if how)
+
+    @property
+    def splits(self) -> tuple[str, ...]:
+        """The splits that are asked for."""
+        parts = [True] * (len(self.split) + 1) if self.by_date else self.split
+        others = [name for name in SPLITS if name not in self.chosen]
+        divided = [name for name, part in zip(others, parts, strict=False) if part]
+        return tuple(name for name in SPLITS if name in divided or name in self.chosen)
 
 
 @option_group
-class Scaling(Holes, Windows):
+class Scaling(Holes):
     """How cells become tensors."""
 
     scaler: Choice = choice(SCALING, "minmax standard robust maxabs none", "Fitted on training rows.")
-    scale_by: Choice = choice(SCALING, "all series", "One scaler for all rows, or one per series.")
+    scale_by: Choice = choice(SCALING, "all series window", "One scaler for all rows, each series or each window.")
     scaler_from: Text = text(SCALING, "FILE", "Reuse a saved scaler.json.")
     dtype: Choice = choice(SCALING, "float32 float64", "Type of the tensors.")
     marks: Choice = choice(SCALING, "timef int cyclic none", "Calendar encoding; none without dates.")
     mark_freq: Text = text(SCALING, "STEP", "Choose the marks of this step, not of the data's.")
+    holidays: Text = added(1, text(SCALING, "PLACE", "Add the mark holiday, for a place such as US or DE-BY."))
+    label_rule: Choice = added(1, choice(SERIES, "last majority max pure", "Which of its rows' labels a window gets."))
 
 
 @option_group
 class Output:
     """Which files are written."""
 
-    format: Choice = choice(OUTPUT, "npz parquet", "Shard format.")
+    format: Choice = choice(OUTPUT, "npz parquet parquet-lists", "Shard format.")
     epochs: Count = count(1, OUTPUT, "Training epochs to write as shards. Default: 1.", 1)
     shards: Switch = switch(True, OUTPUT, "Write shards beside the rows.", "no_shards")
     shard_size: Option[str | int, int] = text(OUTPUT, "SIZE", "Largest shard. Default: 64MB.", 64_000_000)
@@ -172,19 +238,37 @@ class Output:
 
 
 @option_set
-class Options(Output, Reading, Cleaning, Scaling, Borders, Columns):
+class Options(Output, Reading, Cleaning, Scaling, Borders):
     """All that shapes the output. ``resolve`` builds it, with every default that depends on another."""
 
-    def to_json(self) -> dict[str, Any]:
-        plain: dict[str, Any] = {name: list(v) if isinstance(v, tuple) else v for name, v in vars(self).items()}
+    def of_every_window(self) -> Self:
+        """The options under which one training epoch holds every allowed window, in a random order."""
+        return replace(self, mode="rows" if self.mode == "rows" else "sliding", **_EVERY_WINDOW)
+
+    @property
+    def format_version(self) -> int:
+        """The oldest format whose readers cut, check and invert such a dataset rightly."""
+        values = (self.format == "parquet-lists", self.scale_by == "window", self.label_rule == "pure")
+        used = (FLAGS[name].format for name in self.to_json() if name in FLAGS)
+        return 2 if any(values) else max(1, *used)
+
+    def to_json(self, whole: bool = False) -> dict[str, Any]:
+        """As the manifest lists them; ``whole`` includes the later options that are not used."""
+        plain: dict[str, Any] = {
+            name: list(value) if isinstance(value, tuple) else value
+            for name, value in vars(self).items()
+            if whole or (name in FLAGS and not FLAGS[name].format) or value != getattr(Options, name)
+        }
         # A manifest holds no path: these files are known by name, size and hash.
         for name in ("label_file", "scaler_from"):
             plain[name] = plain[name] and base_name(plain[name])
+        if self.join:
+            plain["join"] = list(map(base_name, self.join))
         return plain
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
-        known: dict[str, Any] = {name: saved[name] for name in flags(cls) if name in saved}
+        known: dict[str, Any] = {name: saved[name] for name in vars(cls()) if name in saved}
         known |= {name: tuple(value) for name, value in known.items() if isinstance(value, list)}
         return cls(**known)
 
@@ -196,7 +280,8 @@ class Execution:
     out: Text = text(OUTPUT, "DIR", "Folder or URL to write. Default: the input's stem + .seqcut.")
     force: Switch = switch(False, OUTPUT, "Replace another dataset in that folder.")
     dry_run: Switch = switch(False, OUTPUT, "Report shapes, counts and bytes; write nothing.")
-    strict: Switch = switch(False, CLEANING, "Fail if a gap or a missing cell costs a window.")
+    strict: Switch = switch(False, CLEANING, "Fail if gaps or missing cells cost a window, or a series has none.")
+    fail_on_warning: Switch = switch(False, OUTPUT, "Fail, with nothing written, where there would be a warning.")
     jobs: MaybeCount = count(None, OUTPUT, "Threads. Default: the cores.", 1)
     scheduler: Text = text(OUTPUT, "ADDRESS", "Parse and write on this Dask cluster.")
     json: Switch = switch(False, OUTPUT, "Print the manifest, not the path.")
@@ -210,7 +295,14 @@ class Bundles:
     preset: Text = option(
         None, Flag(WINDOWS, "Match the Time-Series-Library loader.", "choice", "NAME", tuple(PRESETS))
     )
+    folds: MaybeCount = count(None, BORDERS, "Write N datasets, OUT/fold-0 and on, by time or by series.", 2)
+    fold_step: MaybeCount = count(None, BORDERS, "Rows between the ends of folds. Default: the last split's.", 1)
     config: Text = text(OUTPUT, "FILE", "TOML file with these flags as keys; flags win.")
 
 
 FLAGS = flags(Options, Execution, Bundles)
+# What apply may set anew: how to read the new files, and how to write.
+APPLY_OPTIONS = (
+    *flags(Reading), "label_file", "join", "from_path", "resample", "duplicates", "eval_stride", "format", "shards", "compress",
+    *flags(Execution),
+)  # fmt: skip

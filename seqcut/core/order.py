@@ -22,6 +22,8 @@ class Stream(IntEnum):
     OFFSETS = 0
     SHUFFLE = 1
     SERIES = 2
+    JITTER = 3
+    DRAWS = 4
 
 
 def random_state(seed: int, stream: Stream, epoch: int = 0) -> "np.random.RandomState":
@@ -52,6 +54,19 @@ def permutation(count: int, random: "np.random.RandomState") -> Permutation:
             values[outside] = encipher(values[outside])
             outside = outside[values[outside] >= count]
         return values.astype(np.int64)
+
+    return lookup
+
+
+def fractions(random: "np.random.RandomState") -> Callable[[Array], Array]:
+    """Maps each number to a random fraction in ``[0, 1)`` of its own. This is SplitMix64, which needs no table."""
+    key = random.randint(0, 2**64, dtype=np.uint64)
+
+    def lookup(numbers: Array) -> Array:
+        mixed = numbers.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + key
+        mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+        mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+        return ((mixed ^ (mixed >> np.uint64(31))) >> np.uint64(11)) / 2.0**53
 
     return lookup
 

@@ -5,7 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from seqcut.core import order
-from seqcut.core.arrays import Array, offsets, owner
+from seqcut.core.arrays import Array
+from seqcut.core.listings import Drawn, Jittered, Listing, Tiled
 from seqcut.core.options import Windows
 from seqcut.core.starts import Stretches
 
@@ -18,10 +19,13 @@ def batch_count(windows: int, batch_size: int) -> int:
 class Plan:
     """One epoch of one split. Windows are computed by position, so any part costs only its own size."""
 
-    def __init__(self, allowed: Stretches, options: Windows, train: bool, epoch: int) -> None:
+    def __init__(
+        self, allowed: Stretches, options: Windows, train: bool, epoch: int, shares: Array | None = None
+    ) -> None:
         self._options, self._train = options, train
         self._epoch = epoch if self._train and options.reshuffle else 0
         self._stride = options.stride if self._train else options.eval_stride
+        self._allowed, self._shares = allowed, shares
         self._first, self._sizes = allowed
 
         pinned = options.offset if self._train else 0
@@ -46,13 +50,13 @@ class Plan:
         positions = np.arange(first, stop)
         batch_size = self._options.batch_size
         if self._options.mode != "sequential":
-            return self._listed(self._shuffled(positions))[0], np.zeros(len(positions), bool)
+            return self._listing.at(self._shuffled(positions))[0], np.zeros(len(positions), bool)
         batch, lane = np.divmod(positions, batch_size)
         if self._whole_lanes:
             lane_start = self._first[0] + self.offset + lane * self._lane_length(self.offset)
             return lane_start + batch * self._options.steps, batch == 0
         depth, longer_lanes = divmod(self._fitting, batch_size)
-        ticks, opens_run = self._listed(lane * depth + np.minimum(lane, longer_lanes) + batch)
+        ticks, opens_run = self._listing.at(lane * depth + np.minimum(lane, longer_lanes) + batch)
         return ticks, opens_run | (batch == 0)
 
     def _drawn_offset(self) -> int:
@@ -64,30 +68,26 @@ class Plan:
         # m possible starts are m + S - 1 input rows.
         return (int(self._sizes[0]) + self._options.steps - 1 - offset) // self._options.batch_size
 
-    def _per_run(self, offset: int) -> tuple[Array, Array]:
-        """The offset that each run uses, and how many windows it then holds."""
-        shift = np.where(self._sizes < self._stride, offset % self._sizes, offset)
-        return shift, np.maximum(0, -((shift - self._sizes) // self._stride))
+    def _spaced(self, offset: int) -> Listing:
+        if not (self._train and self._options.jitter):
+            return Tiled(self._allowed, self._stride, offset)
+        random = order.random_state(self._options.seed, order.Stream.JITTER, self._epoch // self._stride)
+        return Jittered(self._allowed, self._stride, offset, random)
 
     def _count(self, offset: int) -> int:
         if self._whole_lanes:
             return self._lane_length(offset) // self._options.steps * self._options.batch_size
-        return int(self._per_run(offset)[1].sum())
+        return self._spaced(offset).count
 
     def _kept(self, windows: int) -> int:
         return windows - windows % self._options.batch_size if self._train and self._options.drop_last else windows
 
     @cached_property
-    def _listing(self) -> tuple[Array, Array]:
-        shift, counts = self._per_run(self.offset)
-        return self._first + shift, offsets(counts)
-
-    def _listed(self, ranks: Array) -> tuple[Array, Array]:
-        """The windows of these ranks in time order, and whether each is the first of its run."""
-        first, before = self._listing
-        run = owner(before, ranks)
-        within = ranks - before[run]
-        return first[run] + within * self._stride, within == 0
+    def _listing(self) -> Listing:
+        if self._shares is None:
+            return self._spaced(self.offset)
+        random = order.random_state(self._options.seed, order.Stream.DRAWS, self._epoch)
+        return Drawn(self._allowed, self._shares, self._fitting, random)
 
     @cached_property
     def _permutation(self) -> order.Permutation:

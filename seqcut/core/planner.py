@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from seqcut.core import starts
+from seqcut.core import choosing, starts
 from seqcut.core.arrays import Array
 from seqcut.core.gather import Cutter
 from seqcut.core.index import Index
@@ -14,14 +14,18 @@ from seqcut.core.starts import Stretches
 class Planner:
     """Plans any epoch of any split of one dataset."""
 
-    def __init__(self, index: Index, options: Options) -> None:
+    def __init__(
+        self, index: Index, options: Options, chosen: Mapping[str, Stretches] | None = None, shares: Array | None = None
+    ) -> None:
+        """``chosen`` and ``shares`` are those of ``seqcut.core.choosing``, where the options ask for them."""
         self.index, self.options = index, options
-        self._stretches: dict[str, Stretches] = {}
+        self._stretches, self._shares = dict(chosen or {}), shares
 
     @staticmethod
     def of(rows: Mapping[str, Array], options: Options) -> "Planner":
         """That of a dataset's stored rows."""
-        return Planner(Index.from_arrays(rows), options)
+        chosen = choosing.from_array(rows["starts"]) if choosing.chooses(options) else None
+        return Planner(Index.from_arrays(rows), options, chosen, rows["shares"] if options.drawn else None)
 
     def stretches(self, split: str) -> Stretches:
         """Where the split's windows may start."""
@@ -31,7 +35,8 @@ class Planner:
 
     def plan(self, split: str, epoch: int = 0) -> Plan:
         """Which of them the epoch holds, and in what order."""
-        return Plan(self.stretches(split), self.options, split == "train", epoch)
+        train = split == "train"
+        return Plan(self.stretches(split), self.options, train, epoch, self._shares if train else None)
 
     def cutter(self, rows: Mapping[str, Array], split: str, epoch: int = 0) -> Cutter:
         """The epoch's windows, cut from ``rows``."""

@@ -2,13 +2,41 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from seqcut.core.arrays import Array
 from seqcut.core.errors import SeqcutError
 from seqcut.core.options import FLAGS
+
+
+class Units(NamedTuple):
+    """The way between scaled values (..., columns) and original ones."""
+
+    center: Array  # (..., columns)
+    scale: Array
+    logged: Array  # (columns,): true where log(1 + value) is what was scaled
+
+    def of(self, rows: Array | int) -> "Units":
+        """Those of some series, given as an array that broadcasts against the values; or of all, if they share."""
+        rows = rows if len(self.center) > 1 else 0
+        return Units(self.center[rows], self.scale[rows], self.logged)
+
+    def back(self, scaled: Array) -> Array:
+        """Original units, as float64."""
+        values = scaled * self.scale + self.center
+        if self.logged.any():
+            with np.errstate(over="ignore"):
+                values[..., self.logged] = np.expm1(values[..., self.logged])
+        return values
+
+    def forth(self, original: Array) -> Array:
+        """Scaled, as float64."""
+        if self.logged.any():
+            with np.errstate(invalid="ignore", divide="ignore"):
+                original = np.where(self.logged, np.log1p(original), original)
+        return (original - self.center) / self.scale
 
 
 @dataclass(frozen=True)
@@ -20,6 +48,11 @@ class Scaler:
     ids: tuple[str, ...]
     center: Array  # (1 + ids, columns)
     scale: Array
+    log1p: tuple[str, ...] = ()
+
+    def units(self, columns: Sequence[str], ids: Sequence[str] = ()) -> Units:
+        """As ``table``, and with the logarithms."""
+        return Units(*self.table(columns, ids), np.array([name in self.log1p for name in columns], bool))
 
     def table(self, columns: Sequence[str], ids: Sequence[str] = ()) -> tuple[Array, Array]:
         """Centers and scales, ``(ids, columns)``; ``(1, columns)`` where all series share them.
@@ -42,6 +75,8 @@ class Scaler:
             for centers, scales in zip(self.center.tolist(), self.scale.tolist(), strict=True)
         ]
         saved: dict[str, Any] = {"kind": self.kind, "columns": entries[0]}
+        if self.log1p:
+            saved["log1p"] = list(self.log1p)
         if self.ids:
             saved["series"] = dict(zip(self.ids, entries[1:], strict=True))
         return saved
@@ -49,7 +84,7 @@ class Scaler:
     @classmethod
     def from_json(cls, saved: Any, name: str) -> Self:
         try:
-            shared, series = saved["columns"], saved.get("series", {})
+            shared, series, log1p = saved["columns"], saved.get("series", {}), tuple(saved.get("log1p", ()))
             center, scale = (
                 np.array(
                     [[entry.get(c, shared[c])[key] for c in shared] for entry in (shared, *series.values())],
@@ -65,4 +100,4 @@ class Scaler:
                 f"{name} is not a scaler with a kind, and a finite center and scale for each column",
                 "use the scaler.json of a dataset that seqcut wrote",
             )
-        return cls(saved["kind"], tuple(shared), tuple(series), center, scale)
+        return cls(saved["kind"], tuple(shared), tuple(series), center, scale, log1p)

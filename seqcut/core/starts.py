@@ -20,16 +20,24 @@ class Stretches(NamedTuple):
         return int(self.size.sum())
 
 
-def within_runs(index: Index, options: Options, split: str) -> Stretches:
-    """Every start from which a window stays in its run and belongs to the split."""
+def by_run(index: Index, options: Options, split: str) -> tuple[Array, Array]:
+    """For each run, the starts ``[first, stop)`` from which a window stays in it and belongs to the split."""
     runs = index.runs
-    timeline = index.series.timeline[runs.series]
-    split_first, split_stop = (edge[timeline] for edge in index.timelines.span(split))
+    split_first, split_stop = (edge[index.series.timeline[runs.series]] for edge in index.timelines.span(split))
     if split != "train":
         split_first = split_first + options.embargo
-    # Inputs may reach back into the previous split; forecast rows may not.
-    first = np.maximum(runs.first_tick, split_first - (options.steps if options.predict else 0))
-    stop = np.minimum(runs.first_tick + runs.rows, split_stop) - options.length + 1
+    first = runs.first_tick - options.padding
+    if options.predict:
+        # Inputs may reach back into the previous split; forecast rows may not.
+        first = np.maximum(first, split_first - options.steps)
+    else:
+        first = np.where(runs.first_tick < split_first, split_first, first)
+    return first, np.minimum(runs.first_tick + runs.rows, split_stop) - options.length + 1
+
+
+def within_runs(index: Index, options: Options, split: str) -> Stretches:
+    """Every start from which a window stays in its run and belongs to the split."""
+    (first, stop), timeline = by_run(index, options, split), index.series.timeline[index.runs.series]
     fits = first < stop
     first, stop = first[fits], stop[fits]
     if options.group and len(first):

@@ -1,5 +1,6 @@
 """The spacing of a time axis. Times are int64 microseconds; ``wall`` is what a local clock shows."""
 
+import math
 import re
 from dataclasses import dataclass
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from seqcut.core.arrays import Array
 from seqcut.core.errors import UsageError, counted, quote
+from seqcut.core.phrases import WEEKDAYS
 
 SECOND = 1_000_000
 MINUTE, HOUR, DAY = 60 * SECOND, 3600 * SECOND, 86400 * SECOND
@@ -52,31 +54,53 @@ def month_start(month: Array) -> Array:
 
 @dataclass(frozen=True)
 class Step:
-    """``size`` counts microseconds (``instant``, ``wall``), ``business`` days, ``month``s or a ``count``."""
+    """``size`` counts microseconds (``instant``, ``wall``), ``business`` days, ``month``s, ``half`` months or a ``count``."""
 
     unit: str
     size: int
+    # Where stamps are too coarse for their rate, as microseconds are for 256 Hz: the true step, and their resolution.
+    period: float = 0
+    slack: int = 0
+    # Of business days other than Monday to Friday, a 0 or 1 for each weekday; of half months, the two dates, as 1,15.
+    days: str = ""
+
+    @property
+    def _weekmask(self) -> str:
+        return self.days or "1111100"
+
+    @property
+    def _per_cycle(self) -> int:
+        """Calendar units in a week or a year."""
+        return self._weekmask.count("1") if self.unit == "business" else 24 if self.unit == "half" else 12
+
+    def _half_dates(self, half: Array) -> Array:
+        """The midnights of half months that are counted since 1970. A date of 31 is each month's last."""
+        date = np.array([int(day) for day in self.days.split(",")])[half % 2]
+        return np.minimum(month_start(half // 2) + (date - 1) * DAY, month_start(half // 2 + 1) - DAY)
 
     @classmethod
     def parse(cls, text: str, flag: str) -> "Step":
-        if match := re.fullmatch(r"(\d{0,9}(?:\.\d+)?) *(.*)", text.strip()):
+        if match := re.fullmatch(r"(\d{0,9}(?:\.\d+)?) *(.*)", re.sub(r",(?=\d{3} )|,(?=\d{3},)", "", text.strip())):
             factor = float(match[1] or 1)
             for pattern, unit, size in (*_SPELLINGS, ("", "count", COUNT)):
                 total = factor * size
-                if re.fullmatch(pattern, match[2]) and 1 <= total < 2**60 and abs(total - round(total)) < 1e-3:
-                    return cls(unit, round(total))
+                if re.fullmatch(pattern, match[2]) and 1 <= total < 2**60:
+                    if abs(total - round(total)) < 1e-3:
+                        return cls(unit, round(total))
+                    if flag == "--freq" and unit in ("instant", "count"):
+                        return cls(unit, round(total), total, 1)
         hint = f"give {flag} a step such as 30s, 15min, h, D, B (business days), W, M, Q or Y"
         raise UsageError(f"{flag} cannot be {quote(text)}", hint)
 
     @property
     def nominal(self) -> int:
         """About how many microseconds it lasts."""
-        return self.size * {"business": DAY, "month": 31 * DAY}.get(self.unit, 1)
+        return self.size * {"business": DAY, "month": 31 * DAY, "half": 15 * DAY}.get(self.unit, 1)
 
     @property
     def on_wall(self) -> bool:
         """Whether it is counted on the local clock, where a day is a day in spite of daylight saving."""
-        return self.unit in ("wall", "business", "month")
+        return self.unit in ("wall", "business", "month", "half")
 
     def positions(self, time: Array, offset: Array | None = None) -> Array:
         """Times as numbers that rise by ``size`` with each step."""
@@ -84,16 +108,31 @@ class Step:
         if self.unit == "month":
             return months(clock)
         if self.unit == "business":
-            return np.busday_count(np.datetime64(0, "D"), days(clock), holidays=[])
+            return np.busday_count(np.datetime64(0, "D"), days(clock), weekmask=self._weekmask, holidays=[])
+        if self.unit == "half":
+            first = 2 * months(clock)
+            return first + (clock >= self._half_dates(first + 1)) - (clock < self._half_dates(first))
         return clock
+
+    def distances(self, time: Array, offset: Array | None = None) -> Array:
+        """From each time to the next, in the units of ``size``: ``(times - 1,)``."""
+        distance = np.diff(self.positions(time, offset))
+        if not self.slack:
+            return distance
+        steps = np.round(distance / self.period).astype(np.int64)
+        return np.where(
+            (np.abs(distance - steps * self.period) <= self.slack) & (steps > 0), steps * self.size, distance
+        )
 
     def advance(self, clock: Array, count: Array) -> Array:
         """The times ``count`` steps later, on the wall clock if ``on_wall``. A month's end stays one."""
         if self.unit == "business":
-            later = np.busday_offset(days(clock), count * self.size, roll="backward")
+            later = np.busday_offset(days(clock), count * self.size, roll="backward", weekmask=self._weekmask)
             return later.view(np.int64) * DAY + clock % DAY
+        if self.unit == "half":
+            return self._half_dates(self.positions(clock) + count * self.size) + clock % DAY
         if self.unit != "month":
-            return clock + count * self.size
+            return clock + (np.round(count * self.period).astype(np.int64) if self.slack else count * self.size)
         month = months(clock)
         later = month + count * self.size
         last_day = month_start(later + 1) - DAY + clock % DAY
@@ -110,18 +149,36 @@ class Step:
             return np.busday_offset(day, -late).view(np.int64) * DAY
         return wall - (wall - origin) % self.size
 
+    def nearest(self, wall: Array, origin: int) -> Array:
+        """The point of a fixed grid that is nearest to each time. A tie goes to the later."""
+        if not self.slack:
+            return wall + self.size // 2 - (wall + self.size // 2 - origin) % self.size
+        return origin + np.round(np.floor((wall - origin) / self.period + 0.5) * self.period).astype(np.int64)
+
     @property
     def season(self) -> int:
         """Steps in the cycle that such data usually has: a day, a week or a year."""
-        if self.unit in ("business", "month"):
-            return max(1, (5 if self.unit == "business" else 12) // self.size)
+        if self.unit in ("business", "month", "half"):
+            return max(1, self._per_cycle // self.size)
         if self.unit == "count":
             return 1
         return max(1, (DAY if self.size < DAY else WEEK if self.size < WEEK else 52 * WEEK) // self.size)
 
+    @property
+    def cycle(self) -> int:
+        """Rows until the calendar repeats: its week, or its year for steps of weeks and longer."""
+        period = WEEK if self.size < WEEK else 52 * WEEK
+        period = self._per_cycle if self.unit in ("business", "month", "half") else period
+        return period // math.gcd(period, self.size)
+
     def __str__(self) -> str:
         if self.unit == "count":
             return f"{self.size / COUNT:g}"
+        if self.unit == "half":
+            return f"half a month (days {self.days.replace(',', ' and ').replace('31', 'last')})"
+        if self.days:
+            closed = (name for name, is_open in zip(WEEKDAYS, self.days, strict=True) if is_open == "0")
+            return f"1 day, but no {' or '.join(closed)}"
         if self.unit in ("business", "month"):
             return counted(self.size, "business day" if self.unit == "business" else "month")
         name = next((name for name, size in _FIXED.items() if self.size % size == 0), "microsecond")

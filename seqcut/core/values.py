@@ -4,17 +4,20 @@ import math
 import operator
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from seqcut.core.declare import Flag, spelled
 from seqcut.core.errors import UsageError, quote, suggestion
-from seqcut.core.options import FLAGS
+from seqcut.core.options import FLAGS, REST
+from seqcut.core.phrases import WEEKDAYS, condition
 
 _LARGEST = 2**40
 _ALIASES = {flag.alias: name for name, flag in FLAGS.items() if flag.alias}
 _OPPOSITES = {flag.opposite: name for name, flag in FLAGS.items() if flag.opposite}
+_PATHS = [name for name, flag in FLAGS.items() if flag.metavar in ("FILE", "DIR")]
 _SPLIT_HINT = "give --split fractions (0.7,0.1,0.2), row counts (8640,2880,2880) or dates (2020-01-01)"
 
 
@@ -29,6 +32,9 @@ def normalise(given: Mapping[str, Any]) -> dict[str, Any]:
             raise UsageError(f"there is no option {quote(key)}", hint)
         if value is None:
             continue
+        value = list(value) if isinstance(value, Iterator) else value
+        if name not in _PATHS and re.search("[\ud800-\udfff]", "".join(map(str, _items(value)))):
+            raise UsageError(f"{spelled(name)} holds bytes that are not UTF-8 text", "type it in a UTF-8 terminal")
         if name in _OPPOSITES:
             values[_OPPOSITES[name]] = not _value(name, FLAGS[_OPPOSITES[name]], value)
         elif name in _PARSERS:
@@ -70,6 +76,12 @@ def _split(value: Any) -> tuple[Any, ...]:
     """Fractions as floats, row counts as integers, or moments as ISO text."""
     parts = [part.strip() for item in _items(value) for part in str(item).split(",")]
     shown = f"--split {','.join(parts)}"
+    if (words := [part.lower() for part in parts]).count(REST) == 1:
+        if len(parts) > 3 or not all(word == REST or re.fullmatch(r"[0-9]{1,12}", word) for word in words):
+            raise UsageError(
+                f"{shown} is not {REST} among one or two row counts", "give --split rest,28,28 or the like"
+            )
+        return (*(word if word == REST else int(word) for word in words), 0, 0)[:3]
     try:
         numbers = [float(part) for part in parts]
     except ValueError:
@@ -95,6 +107,17 @@ def _moments(parts: list[str], shown: str) -> tuple[str, ...]:
     return tuple(moment.isoformat() for moment in moments)
 
 
+def moment(value: Any) -> str:
+    """``apply --from``: ISO text, or the number of a counter."""
+    text = str(value).strip()
+    if re.fullmatch(r"[+-]?\d{1,12}(\.\d+)?", text):
+        return text
+    try:
+        return _moments([text], "")[0]
+    except UsageError:
+        raise UsageError(f"--from cannot be {quote(value)}", "give --from a moment such as 2020-01-31T06:00") from None
+
+
 def _size(value: Any) -> int:
     match = re.fullmatch(r"(\d+(?:\.\d+)?) *(?:([kmgt])(i?))?b?", str(value).strip().lower())
     if not match or float(match[1]) == 0:
@@ -110,4 +133,23 @@ def _separator(value: Any) -> str:
     return sep
 
 
-_PARSERS: dict[str, Callable[[Any], Any]] = {"split": _split, "shard_size": _size, "sep": _separator}
+def _origin(value: Any) -> str:
+    """``end``, or a weekday, a time of day or both, in one spelling."""
+    text = str(value).strip().lower()
+    match = re.fullmatch(r"(?:([a-z]{3,9})\b,? *)?(?:([01]?\d|2[0-3]):([0-5]\d)(:[0-5]\d)?)?", text)
+    day = next((day[:3] for day in WEEKDAYS if match and match[1] and day.lower().startswith(match[1])), None)
+    if text != "end" and not (match and text and bool(day) == bool(match[1])):
+        raise UsageError(
+            f"--origin cannot be {quote(value)}", "give a time or a day such as 00:00, Mon or 'Mon 06:00', or end"
+        )
+    clock = match and match[2] and f"{int(match[2]):02}:{match[3]}{(match[4] or '').removesuffix(':00')}"
+    return " ".join(filter(None, [day, clock])) or "end"
+
+
+def _condition(name: str, value: Any) -> str:
+    condition(str(value), spelled(name))
+    return str(value)
+
+
+_PARSERS: dict[str, Callable[[Any], Any]] = {"split": _split, "shard_size": _size, "sep": _separator, "origin": _origin}
+_PARSERS |= {name: partial(_condition, name) for name in ("val_where", "test_where", "train_where")}

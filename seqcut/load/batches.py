@@ -1,13 +1,13 @@
 """An epoch as batches for one rank, or as single windows."""
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from seqcut.core.arrays import Arrays
 from seqcut.core.errors import SeqcutError, counted
-from seqcut.core.gather import has_steps, per_sample
+from seqcut.core.gather import has_steps, per_sample, stacked
 from seqcut.core.options import Options
 from seqcut.core.plan import batch_count
 from seqcut.load.opened import Opened
@@ -18,7 +18,10 @@ def _time_major(batch: Arrays, options: Options) -> Arrays:
 
 
 class Batches:
-    """``even`` gives every training epoch the smallest batch count of any offset, for trainers that cache it."""
+    """``even`` gives every training epoch the smallest batch count of any offset, for trainers that cache it.
+
+    ``full`` also keeps several ranks to steps of full batches, where there is one such step.
+    """
 
     def __init__(
         self,
@@ -31,6 +34,7 @@ class Batches:
         batch_size: int | None = None,
         time_major: bool = False,
         even: bool = False,
+        full: bool = False,
     ) -> None:
         options = self._options = opened.options
         size = self._size = options.batch_size if batch_size is None else operator.index(batch_size)
@@ -41,14 +45,16 @@ class Batches:
         windows = opened.split(split).fewest_windows if even and train else self._epoch.windows
         if train and options.drop_last:
             windows -= windows % size
+        if train and full and world_size > 1 and options.mode != "sequential" and windows >= size * world_size:
+            windows -= windows % (size * world_size)
 
         # Each batch is positions [first, first + width), for first in this range.
         if options.mode == "sequential":
-            self._width = size // world_size
+            self.width = size // world_size
             stop = windows - windows % size if train and world_size > 1 else windows
-            firsts = range(rank * self._width, stop, size)
+            firsts = range(rank * self.width, stop, size)
         else:
-            self._width, count = size, batch_count(windows, size)
+            self.width, count = size, batch_count(windows, size)
             count -= count % world_size if train else 0
             firsts = range(rank * size, count * size, world_size * size)
         if train and not firsts:
@@ -60,13 +66,28 @@ class Batches:
             message = f"start_batch is {start_batch}, and this rank has {counted(len(firsts), 'batch')}"
             raise SeqcutError(message, "start_batch counts the batches of one rank in one epoch")
         self._firsts = firsts[start_batch:]
+        # The positions that all ranks together take: in every epoch at least, and in this one.
+        covered = len(firsts) * self.width * world_size if train else windows
+        self.fewest, self.windows = min(covered, windows), min(covered, self._epoch.windows)
 
     def __len__(self) -> int:
         return len(self._firsts)
 
     def __getitem__(self, number: int) -> Arrays:
         first = self._firsts[operator.index(number)]
-        batch = self._epoch.take(first, min(first + self._width, self._epoch.windows))
+        return self.between(first, min(first + self.width, self._epoch.windows))
+
+    def between(self, first: int, stop: int) -> Arrays:
+        """The windows at positions ``[first, stop)`` of the epoch, as a batch."""
+        return self._laid_out(self._epoch.take(first, stop))
+
+    def at(self, positions: Sequence[int]) -> Arrays:
+        """The windows at any positions of the epoch, as a batch."""
+        if list(positions) == list(range(positions[0], positions[0] + len(positions))):
+            return self.between(positions[0], positions[-1] + 1)
+        return self._laid_out(stacked([self._epoch.take(position, position + 1) for position in positions]))
+
+    def _laid_out(self, batch: Arrays) -> Arrays:
         return _time_major(batch, self._options) if self._time_major else batch
 
     def __iter__(self) -> Iterator[Arrays]:

@@ -5,7 +5,9 @@ import os
 from functools import cached_property
 from typing import Any, Protocol, Self
 
-from seqcut.core.arrays import Arrays
+import numpy as np
+
+from seqcut.core.arrays import Array, Arrays, bisect
 from seqcut.core.errors import SeqcutError, listing, quote
 from seqcut.core.gather import Cutter
 from seqcut.core.planner import Planner
@@ -59,7 +61,7 @@ class Opened:
 
     @cached_property
     def _stored(self) -> Rows:
-        return Rows(self.folder, self._files)
+        return Rows(self.folder, self._files, self.manifest.checksum)
 
     @cached_property
     def has_rows(self) -> bool:
@@ -95,6 +97,20 @@ class Opened:
     @cached_property
     def _planner(self) -> Planner:
         return Planner.of(self._stored, self.options)
+
+    def split_rows(self, split: str) -> tuple[Array, Array]:
+        """The rows ``[first, stop)`` that each series has in a split."""
+        index, time = self.planner(split).index, self.rows(split)["time"]
+        if not self.options.group:
+            return index.timelines.span(split)
+        # A group's ticks are its distinct times, so a border's time tells where each member crosses it.
+        firsts, stops = index.series.first_row, np.append(index.series.first_row[1:], len(time))
+        group = np.repeat(index.series.timeline, stops - firsts)
+        times = np.append(np.unique(np.stack([group, time], axis=1), axis=0)[:, 1], 0)
+        ends = index.timelines.stop[index.series.timeline]
+        ticks = (edge[index.series.timeline] for edge in index.timelines.span(split))
+        first, stop = (np.where(tick < ends, bisect(time, firsts, stops, times[tick]), stops) for tick in ticks)
+        return first, stop
 
     def cutter(self, split: str, epoch: int, purpose: str) -> Cutter:
         """An epoch as cut from the rows."""

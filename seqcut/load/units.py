@@ -1,12 +1,14 @@
 """From scaled values back to original units."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from seqcut.core.arrays import Array
 from seqcut.core.errors import SeqcutError, listing, quote
+from seqcut.core.scaler import Units
 from seqcut.load.opened import Opened
 
 
@@ -23,7 +25,7 @@ def _columns(opened: Opened, columns: Sequence[str] | str | None, default: list[
 
 
 def _series_numbers(opened: Opened, series: Any) -> Array:
-    ids, series = opened.manifest.ids, _as_array(series)
+    ids, series = opened.manifest.ids, as_array(series)
     if series.dtype.kind in "OUT":
         numbers = dict(zip(ids, range(len(ids)), strict=True))
         distinct, which = np.unique(series, return_inverse=True)
@@ -35,13 +37,14 @@ def _series_numbers(opened: Opened, series: Any) -> Array:
     return series
 
 
-def _as_array(values: Any) -> Array:
+def as_array(values: Any) -> Array:
+    """Also of a torch tensor."""
     return np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
 
 
-def inverse(opened: Opened, y: Any, series: Any, columns: Sequence[str] | str | None) -> Array:
+def inverse(opened: Opened, y: Any, series: Any, columns: Sequence[str] | str | None, batch: Any) -> Array:
     """``y`` (..., columns) in original units, as float64."""
-    roles, y = opened.manifest.columns, _as_array(y)
+    roles, y = opened.manifest.columns, as_array(y)
     if columns is None and not roles.targets and roles.labels:
         raise SeqcutError("y holds labels, which are not scaled", "use it as it is; for x, pass its columns")
     names = _columns(opened, columns, roles.targets or roles.features)
@@ -50,31 +53,52 @@ def inverse(opened: Opened, y: Any, series: Any, columns: Sequence[str] | str | 
             f"the last axis of shape {y.shape} is not the {len(names)} columns {listing(names)}",
             "add that axis, or say which columns it holds with columns=",
         )
-    center, scale = opened.scaler.table(names, opened.manifest.ids)
-    if len(center) == 1:
-        return y * scale[0] + center[0]
-    if series is None:
+    units = opened.scaler.units(names, opened.manifest.ids)
+    if opened.options.scale_by == "window" and set(names) & set(roles.features):
+        return _by_window(opened, y, names, batch, units)
+    if len(units.center) == 1:
+        return units.of(0).back(y)
+    if series is None and not (isinstance(batch, Mapping) and (series := batch.get("series")) is not None):
         raise SeqcutError("this dataset is scaled by series, and none is given", 'pass series=batch["series"]')
     numbers = _series_numbers(opened, series)
-    if numbers.ndim:
-        # Batches of groups are time-major; any other batch may be.
-        axes = [axis for axis in range(y.ndim - 1) if y.shape[axis : axis + 1] == numbers.shape]
-        if not axes:
-            message = f"series of shape {numbers.shape} matches no axis of shape {y.shape}"
-            raise SeqcutError(message, "pass the series array of the same batch")
-        axis = axes[-1] if opened.options.group else axes[0]
-        numbers = numbers.reshape([-1 if other == axis else 1 for other in range(y.ndim - 1)])
-    return y * scale[numbers] + center[numbers]
+    return units.of(_along(opened, numbers, y) if numbers.ndim else numbers).back(y)
 
 
-def shortest_inverse(scaled: Array, center: Array, scale: Array) -> Array:
+def _along(opened: Opened, numbers: Array, y: Array) -> Array:
+    """One number for each window, shaped to broadcast against all but the last axis of ``y``."""
+    # Batches of groups are time-major; any other batch may be.
+    axes = [axis for axis in range(y.ndim - 1) if y.shape[axis : axis + 1] == numbers.shape]
+    if not axes:
+        message = f"series of shape {numbers.shape} matches no axis of shape {y.shape}"
+        raise SeqcutError(message, "pass the series array of the same batch")
+    axis = axes[-1] if opened.options.group else axes[0]
+    return numbers.reshape([-1 if other == axis else 1 for other in range(y.ndim - 1)])
+
+
+def _by_window(opened: Opened, y: Array, names: list[str], batch: Any, units: Units) -> Array:
+    targets = opened.manifest.columns.targets
+    if lacking := [name for name in names if name not in targets]:
+        message = f"{quote(lacking[0])} is scaled by each window, and batches tell how only for targets"
+        raise SeqcutError(message, "make it a --target, or use seqcut cat --unscaled")
+    if not (isinstance(batch, Mapping) and "y_center" in batch and "y_scale" in batch):
+        raise SeqcutError(
+            "this dataset is scaled by window", "pass batch=, a dict with that batch's y_center and y_scale"
+        )
+    center, scale = (as_array(batch[key])[..., list(map(targets.index, names))] for key in ("y_center", "y_scale"))
+    if center.ndim > 1:
+        windows = _along(opened, np.arange(len(center)), y)
+        center, scale = center[windows], scale[windows]
+    return Units(center.astype(np.float64), scale.astype(np.float64), units.logged).back(y)
+
+
+def shortest_inverse(scaled: Array, units: Units) -> Array:
     """Original units with the fewest decimals that scale back to the same bits: 12.3, not 12.2999997."""
-    exact = scaled.astype(np.float64) * scale + center
+    exact = units.back(scaled.astype(np.float64))
     result, unsettled = exact.copy(), np.isfinite(exact)
     with np.errstate(over="ignore", invalid="ignore"):
         for decimals in range(16):
             rounded = exact.round(decimals)
-            fits = unsettled & (((rounded - center) / scale).astype(scaled.dtype) == scaled)
+            fits = unsettled & (units.forth(rounded).astype(scaled.dtype) == scaled)
             np.copyto(result, rounded + 0.0, where=fits)
             if not (unsettled := unsettled & ~fits).any():
                 break
@@ -92,12 +116,19 @@ class FittedScaler:
         return self._opened.scaler.kind
 
     def to_sklearn(self, columns: Sequence[str] | None = None, series: str | None = None) -> Any:
-        """The fitted scikit-learn scaler of ``columns`` (default: the features), for all series or for one id."""
+        """The fitted scikit-learn scaler of ``columns`` (default: the features), for all series or for one id.
+
+        Under ``--log1p`` it is a pipeline of the logarithm and that scaler.
+        """
         from sklearn import preprocessing
 
         opened = self._opened
         names = _columns(opened, columns, opened.manifest.columns.features)
         ids = [] if series is None else [opened.manifest.ids[_series_numbers(opened, series)]]
+        if opened.options.scale_by == "window" and set(names) & set(opened.manifest.columns.features):
+            raise SeqcutError(
+                "the features are scaled by each window, so no one scaler serves", "use ds.inverse(y, batch=batch)"
+            )
         center, scale = (row[0] for row in opened.scaler.table(names, ids))
         # Fitting on two rows that have this center and scale sets every attribute, as a real fit would.
         around = [center - scale, center + scale]
@@ -113,4 +144,16 @@ class FittedScaler:
             "none": (preprocessing.StandardScaler(), around, {"mean_": center, "scale_": scale}),
         }[self.kind]
         vars(scaler.fit(np.array(rows))).update(exact)
-        return scaler
+        if not (logged := opened.scaler.units(names).logged).any():
+            return scaler
+        from sklearn.pipeline import make_pipeline
+
+        logs = Units(np.zeros(len(names)), np.ones(len(names)), logged)
+        forth, back = (partial(_on_array, way) for way in (logs.forth, logs.back))
+        return make_pipeline(
+            preprocessing.FunctionTransformer(forth, back, check_inverse=False).fit(np.array(rows)), scaler
+        )
+
+
+def _on_array(function: Callable[[Array], Array], values: Any) -> Array:
+    return function(np.asarray(values, np.float64))

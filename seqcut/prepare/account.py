@@ -9,7 +9,7 @@ from seqcut.core.errors import SeqcutError, counted, listing, quote
 from seqcut.core.index import Index, Runs
 from seqcut.core.options import Options
 from seqcut.core.planner import Planner
-from seqcut.core.report import notice, warn
+from seqcut.core.report import notice, say, warn
 from seqcut.core.starts import within_runs
 from seqcut.prepare.clean.value import Steady
 from seqcut.prepare.place.value import Placed
@@ -27,16 +27,25 @@ _CHANGES = {
     "totals_rows": ("row", "left out {} of totals"),
     "footnotes": ("line", "left out {} of notes below the table"),
     "bad_rows": ("malformed row", "left out {}"),
+    "unfilled_names": ("name", "left out {} at the end of the header, which no row has a cell for"),
+    "melted_rows": ("row", ""),
+    "empty_cells": ("empty cell", "left out {} before or after a series"),
+    "unmatched_rows": ("row", ""),
+    "filtered_rows": ("row", "left out {} by --where"),
     "out_of_order_rows": ("row", "sorted by time: {} out of order"),
     "identical_rows": ("row", "left out {} identical to another"),
     "duplicate_rows": ("row", "collapsed {} with a repeated timestamp"),
-    "resampled_rows": ("row", "averaged {} into bins"),
+    "resampled_rows": ("row", "gathered {} into bins"),
+    "snapped_rows": ("stamp", "moved {} to the grid"),
     "gaps": ("gap", "found {} in the time axis"),
-    "ignored_gaps": ("gap", "windows may cross {}, because of --gaps ignore"),
+    "ignored_gaps": ("gap", "windows may cross {}; --gaps break keeps them apart"),
     "inserted_rows": ("row", "inserted {} into gaps"),
+    "zero_cells": ("cell", "set {} to 0"),
     "missing_cells": ("cell", "found {} missing or infinite"),
     "filled_cells": ("cell", "filled {}"),
     "unusable_rows": ("row", "no window uses {} with a missing cell"),
+    "mixed_windows": ("window", "left out {} with mixed labels"),
+    "untrainable_windows": ("training window", "left out {} with a row that fails --train-where"),
     "short_series": ("series", ""),
 }
 
@@ -60,9 +69,10 @@ def tell_short_series(series: Series, index: Index, options: Options, last: bool
     has_window[runs.series] = True
     short = np.array(series.ids, object)[~has_window].tolist() if series.ids else []
     if short:
-        notice(
+        say(
+            "warning" if last else "notice",
             f"{counted(len(short), 'series')} too short for a window, "
-            f"without {options.length} unbroken rows{' at the end' if last else ''}: {listing(short)}"
+            f"without {options.length - options.padding} unbroken rows{' at the end' if last else ''}: {listing(short)}",
         )
     return len(short)
 
@@ -76,19 +86,19 @@ def describe_splits(steady: Steady, placed: Placed, rows: Scaled, planner: Plann
 
     for split in placed.splits:
         unbroken, between_gaps, kept = (windows(r, split) for r in (rows.unbroken, rows.between_gaps, rows.index.runs))
-        lost = Lost(gap=unbroken - between_gaps, missing=between_gaps - kept)
+        lost = Lost(gap=max(unbroken - between_gaps, 0), missing=max(between_gaps - kept, 0))
         first, stop = placed.rows(split)
         first, final, count = first[stop > first], stop[stop > first] - 1, int((stop - first).sum())
         if not kept and unbroken:
-            why, hint = _causes([lost], steady)
-            raise SeqcutError(f"{split} has no window: of {unbroken:,} it loses {why}", f"lower --steps, or {hint}")
+            why, hint = _causes([lost], steady, rows, options)
+            raise SeqcutError(f"{split} has no window: of {unbroken:,} it loses {why}", f"{hint}; or lower --steps")
         if not kept:
             raise _too_few_rows(split, count, rows.index, options, alone=len(placed.splits) == 1, last=last)
         splits[split] = Split(
             rows=count,
             first=table.shown(first[table.time[first].argmin()], step),
             last=table.shown(final[table.time[final].argmax()], step),
-            possible_windows=kept,
+            possible_windows=planner.stretches(split).windows,
             lost_windows=lost,
             fewest_windows=planner.plan(split).fewest_windows,
             epochs=[],
@@ -96,22 +106,34 @@ def describe_splits(steady: Steady, placed: Placed, rows: Scaled, planner: Plann
     if "train" in splits and not splits["train"].fewest_windows:
         raise _empty_epoch(planner)
     losses = [split.lost_windows for split in splits.values()]
-    if (gone := sum(map(sum, losses))) > (kept := sum(split.possible_windows for split in splits.values())):
-        why, hint = _causes(losses, steady)
+    if (gone := sum(map(sum, losses))) and gone > (kept := sum(windows(rows.index.runs, split) for split in splits)):
+        why, hint = _causes(losses, steady, rows, options)
         warn(f"{gone:,} of {gone + kept:,} windows are lost: {why}; {hint}")
     return splits
 
 
-def _causes(losses: list[Lost], steady: Steady) -> tuple[str, str]:
+def _causes(losses: list[Lost], steady: Steady, rows: Scaled, options: Options) -> tuple[str, str]:
     """What cost the windows, and the flags that help."""
-    missing, gaps = steady.missing, steady.counts["gaps"]
+    missing, gaps = rows.unfilled, steady.counts["gaps"]
     by_gap, by_cell = sum(lost.gap for lost in losses), sum(lost.missing for lost in losses)
     worst = sorted(missing, key=lambda name: -missing[name])[:3]
     columns = ", ".join(f"{quote(name)} ({missing[name]:,})" for name in worst)
     holes = f"{counted(gaps, 'gap')}, the widest {steady.gaps.widest}" if gaps else "rows that members lack"
+    for_gaps = "--gaps fill, --gaps ignore or --resample STEP"
+    if options.labelled or 2 * steady.gaps.off_grid > steady.gaps.count:
+        for_gaps = "--gaps ignore or --resample STEP"
+    elif options.gaps == "fill":
+        for_gaps = "a larger --max-fill, --gaps ignore or --resample STEP"
+    if steady.gaps.scatter:
+        for_gaps = f"--snap, {for_gaps}"
+    for_cells = "a larger --max-fill, --missing keep or --exclude" if options.masked else "--missing ffill or --exclude"
+    if worst and worst[0] in steady.legend.roles.labels:
+        for_cells = "giving every row a label, since none is ever filled"
+        if steady.counts["inserted_rows"]:
+            for_cells = "--gaps ignore, since an inserted row has no label and none is ever filled"
     found = [
-        (by_gap, f"{by_gap:,} to {holes}", "--gaps fill, --gaps ignore or --resample STEP"),
-        (by_cell, f"{by_cell:,} to missing cells in {columns}", "--missing ffill, --max-fill or --exclude"),
+        (by_gap, f"{by_gap:,} to {holes}", for_gaps),
+        (by_cell, f"{by_cell:,} to missing cells in {columns}", for_cells),
     ]
     found = sorted((cause for cause in found if cause[0]), reverse=True)
     return " and ".join(cause[1] for cause in found), "try " + "; or ".join(cause[2] for cause in found)
@@ -119,6 +141,10 @@ def _causes(losses: list[Lost], steady: Steady) -> tuple[str, str]:
 
 def _empty_epoch(planner: Planner) -> SeqcutError:
     options, fitting = planner.options, planner.plan("train").fewest_fitting
+    if not fitting and options.jitter:
+        windows = planner.stretches("train").windows
+        message = f"train has {counted(windows, 'window')}, too few for the {options.stride:,} epochs that --jitter deals them to"
+        return SeqcutError(message, f"give --stride {windows}, or less")
     if not fitting:
         return SeqcutError(f"--offset {options.offset} leaves train with no window", "lower --offset")
     return SeqcutError(
@@ -137,7 +163,9 @@ def _too_few_rows(split: str, rows: int, index: Index, options: Options, alone: 
         holds += f", less {embargo:,} for --embargo"
     more = "give it more rows" if alone else f"give {split} more rows with --split"
     if last:
-        return SeqcutError(f"no series has the {steps:,} observed rows that a window reads", "give more rows")
+        return SeqcutError(
+            f"no series has the {steps - options.padding:,} observed rows that a window reads", "give more rows"
+        )
     if split != "train" and not alone and longest - embargo < predict:
         message = f"{split} has no window: {holds}, and a window forecasts {predict:,}"
         return SeqcutError(message, f"lower --predict{' or --embargo' if embargo else ''}, or {more}")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from seqcut.core.options import Options
 from seqcut.core.planner import Planner
 from seqcut.core.scaler import Scaler
-from seqcut.prepare import account
+from seqcut.prepare import account, starts, tallies
 from seqcut.prepare.clean.value import Steady
 from seqcut.prepare.fit.value import Fitted
 from seqcut.prepare.place.value import Placed
@@ -33,10 +33,13 @@ def describe(
     """Report what was changed and lost, and refuse a split that has no window."""
     legend, roles = steady.legend, steady.legend.roles
     options = _resolved(options, steady, fitted.scaler if saved or options.scaler_from else None)
-    planner = Planner(rows.index, options)
+    options = starts.with_eval_stride(options, steady.axis)
+    planner, arrays, left_out = starts.choose(rows, options, steady.axis)
     short = account.tell_short_series(legend.series, rows.index, options, last)
-    changes = account.tell_changes({**rows.counts, "short_series": short})
+    changes = account.tell_changes({**rows.counts, **left_out, "short_series": short})
     splits = account.describe_splits(steady, placed, rows, planner, last)
+    splits = tallies.with_tallies(splits, steady, rows, planner, fitted.vocabularies)
+    starts.tell_locked_phase(options, steady.axis)
 
     # New data may lack the labels, and its predictions still need their names and classes.
     labelled = saved or roles
@@ -61,12 +64,12 @@ def describe(
         vocabularies={name: words for name, words in fitted.vocabularies.items() if name not in labelled.labels},
         fill_values=fitted.means.to_json() if fitted.means else None,
     )
-    return Prepared(options, planner, fitted.scaler, rows.arrays, splits, facts)
+    return Prepared(options, planner, fitted.scaler, rows.arrays | arrays, splits, facts)
 
 
 def _resolved(options: Options, steady: Steady, reused: Scaler | None) -> Options:
     roles = steady.legend.roles
-    if reused:
+    if reused and not roles.by_window:
         options = replace(options, scaler=reused.kind, scale_by="series" if reused.ids else "all")
     return replace(
         options,
@@ -79,5 +82,8 @@ def _resolved(options: Options, steady: Steady, reused: Scaler | None) -> Option
         id=roles.ids[1:] if roles.grouped else roles.ids,
         group=roles.ids[0] if roles.grouped else None,
         label_column=() if options.label_file else roles.labels,
+        log1p=roles.logged,
+        zero_fill=roles.zeroed,
+        weight=roles.weight[0] if roles.weight else None,
         marks=options.marks if steady.axis.clock.kind == "dates" else "none",
     )

@@ -1,5 +1,6 @@
 """The stages from input files to scaled rows, in order."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -28,8 +29,10 @@ class Saved:
     scaler: Scaler | None = None
     roles: Roles | None = None
     axis: Axis | None = None
+    ids: Sequence[str] = ()
     fitted: Fitted | None = None
     last: bool = False  # only each series' last window is wanted, to forecast beyond its end
+    since: str | None = None  # only the windows that forecast from this moment on
 
 
 def tidy(inputs: Inputs, options: Options, run: Run, saved: Saved) -> Steady:
@@ -37,7 +40,7 @@ def tidy(inputs: Inputs, options: Options, run: Run, saved: Saved) -> Steady:
     # Cells become typed columns.
     raw = read(inputs, options, run, partial(design, options=options, saved=saved.roles))
     # One long table, in which each column has its role.
-    table = shape(raw, options, saved.axis.clock if saved.axis else None)
+    table = shape(raw, options, saved.axis.clock if saved.axis else None, saved.ids, saved.last)
     del raw  # Its scratch files go with it.
     # Sorted, one row a step, with the gaps known.
     return clean(table, options, saved.axis, saved.last)
@@ -46,7 +49,7 @@ def tidy(inputs: Inputs, options: Options, run: Run, saved: Saved) -> Steady:
 def finish(steady: Steady, options: Options, saved: Saved) -> Prepared:
     """The stages that depend on the splits."""
     # The borders of the splits.
-    placed = place(steady, options, saved.last)
+    placed = place(steady, options, saved.last, saved.since)
     # The scaler, the vocabularies and the fill values.
     fitted = saved.fitted or fit(steady, placed, options, saved.scaler)
     # Filled, scaled and marked, and the runs.

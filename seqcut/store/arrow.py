@@ -37,6 +37,14 @@ def to_arrow(array: Array) -> Any:
     return pa.ExtensionArray.from_storage(pa.fixed_shape_tensor(values.type, array.shape[1:]), lists)
 
 
+def to_lists(array: Array) -> Any:
+    """As ``to_arrow``, but with a level of fixed-size lists for each further axis."""
+    column = to_arrow(array.reshape(-1))
+    for size in reversed(array.shape[1:]):
+        column = pa.FixedSizeListArray.from_arrays(column, size)
+    return column
+
+
 def strings(texts: Iterable[str]) -> Any:
     """An Arrow array of text."""
     encoded = [text.encode() for text in texts]
@@ -56,6 +64,9 @@ def to_numpy(column: Any, null: float = 0) -> Array:
     column = whole(column)
     if isinstance(column.type, pa.FixedShapeTensorType):
         return to_numpy(column.storage.flatten()).reshape(len(column), *column.type.shape)
+    if pa.types.is_fixed_size_list(column.type):
+        inner = to_numpy(column.flatten())
+        return inner.reshape(len(column), column.type.list_size, *inner.shape[1:])
     validity, data = column.buffers()
     part = slice(column.offset, column.offset + len(column))
     if pa.types.is_boolean(column.type):

@@ -15,7 +15,7 @@ from seqcut.core.errors import SeqcutError, refusing_os_errors
 from seqcut.store.folder import Buffer, Folder
 from seqcut.store.manifest import Entry
 
-DAMAGE_HINT = "copy the dataset again, or rerun seqcut split to rebuild it"
+DAMAGE_HINT = "copy the dataset again, or rerun seqcut split to rebuild it; if it was replaced meanwhile, open it again"
 
 
 class Sink(io.RawIOBase):

@@ -1,5 +1,6 @@
 """A place that holds a dataset: a local folder, or a prefix on any fsspec filesystem."""
 
+import errno
 import mmap
 import os
 import shutil
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from seqcut.core.errors import SeqcutError, quote
-from seqcut.core.locations import is_url
+from seqcut.core.locations import is_url, is_web
 from seqcut.store.lock import locked
 
 LOCK = ".seqcut-lock"
@@ -26,7 +27,7 @@ def filesystem(url: str) -> tuple[Any, str]:
         return fsspec.core.url_to_fs(url, use_listings_cache=False)
     except (ImportError, ValueError) as error:
         hint = 'install the fsspec package for this kind of URL; for S3, pip install ".[s3]" in the checkout'
-        raise SeqcutError(f"cannot open {url}: {error}", hint) from error
+        raise SeqcutError(f"cannot open {url}: {error}", hint) from None
 
 
 @contextmanager
@@ -34,6 +35,12 @@ def as_os_errors() -> Iterator[None]:
     """Each store's client has exceptions of its own for a lost connection or a missing credential."""
     try:
         yield
+    except FileNotFoundError as error:
+        # fsspec reports every answer of a web server that is no success as a missing file.
+        status = getattr(error.__cause__, "status", 404 if error.__cause__ is None else None)
+        if status == 404 or not is_web(str(error)):
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT)) from error
+        raise OSError(str(error.__cause__)) from error
     except (OSError, SeqcutError):
         raise
     except Exception as error:
@@ -98,6 +105,14 @@ class Folder(ABC):
     def set_aside(self, path: str, to: str) -> None:
         """Get rid of a file in whichever way is quickest."""
         self.move(path, to)
+
+    def copy_from(self, other: "Folder", path: str) -> None:
+        """Copy a file of the same name from another folder."""
+        with other.reading(path) as source, self.writing(path) as target:
+            shutil.copyfileobj(source, target, 1 << 20)
+
+    def remove_if_empty(self) -> None:  # noqa: B027
+        """Remove the folder itself, where the filesystem has them."""
 
     def make(self, path: str) -> None:  # noqa: B027
         """Create a subfolder, where the filesystem has them."""
@@ -175,6 +190,10 @@ class LocalFolder(Folder):
         with suppress(FileNotFoundError):
             shutil.rmtree(self._path(path))
 
+    def remove_if_empty(self) -> None:
+        with suppress(OSError):
+            self._root.rmdir()
+
     def make(self, path: str) -> None:
         self._path(path).mkdir()
 
@@ -221,6 +240,11 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
+def part_bytes(size: int) -> int:
+    """The size of the parts of an upload to S3, which takes at most 10,000."""
+    return max(50 << 20, -(-size // 10_000))
+
+
 class RemoteFolder(Folder):
     """A prefix on an fsspec filesystem."""
 
@@ -237,7 +261,8 @@ class RemoteFolder(Folder):
     def size(self, path: str) -> int | None:
         fs, key = self._locate(path)
         try:
-            info = fs.info(key)
+            with as_os_errors():
+                info = fs.info(key)
         except FileNotFoundError:
             return None
         return None if info["type"] == "directory" else info["size"]
@@ -258,7 +283,8 @@ class RemoteFolder(Folder):
     @contextmanager
     def reading(self, path: str) -> Iterator[BinaryIO]:
         fs, key = self._locate(path)
-        with as_os_errors(), fs.open(key, "rb") as file:
+        # Files are read from start to end, for which a web server need not serve ranges.
+        with as_os_errors(), fs.open(key, "rb", block_size=0 if is_web(self.name) else None) as file:
             yield file
 
     @contextmanager
@@ -271,7 +297,8 @@ class RemoteFolder(Folder):
                 yield file
             with as_os_errors():
                 self._make_parent(fs, key)
-                fs.put_file(str(whole), key)
+                parts = {"chunksize": part_bytes(whole.stat().st_size)} if "s3" in fs.protocol else {}
+                fs.put_file(str(whole), key, **parts)
 
     def mapped(self, path: str) -> Buffer:
         with self.reading(path) as remote, tempfile.TemporaryFile() as copy:
@@ -294,8 +321,10 @@ class RemoteFolder(Folder):
     @as_os_errors()
     def remove_tree(self, path: str) -> None:
         fs, key = self._locate(path)
-        if fs.exists(key):
-            fs.rm(key, recursive=True)
+        # fs.rm would take a * or ? in the folder's own name for a pattern.
+        for name, info in sorted(fs.find(key, withdirs=not fs.async_impl, detail=True).items(), reverse=True):
+            with suppress(FileNotFoundError):
+                (fs.rmdir if info["type"] == "directory" and not fs.async_impl else fs.rm_file)(name)
 
     @staticmethod
     def _make_parent(fs: Any, key: str) -> None:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from seqcut.core.axis import Axis
 
 NAME, SCALER, STAGING = "manifest.json", "scaler.json", ".seqcut-staging"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # the newest; a dataset has the oldest that serves
 
 Json = dict[str, Any]
 _Record = TypeVar("_Record")
@@ -36,6 +36,8 @@ class Input(NamedTuple):
     bytes: int
     sha256: str
     role: str | None = None  # labels or scaler
+    joined: bool = False
+    from_path: list[str] | None = None  # what --from-path makes of it
 
 
 class Applied(NamedTuple):
@@ -43,6 +45,7 @@ class Applied(NamedTuple):
 
     dataset: str  # its checksum
     last: bool
+    since: str | None = None
 
 
 class Spec(NamedTuple):
@@ -91,6 +94,8 @@ class Split(NamedTuple):
     lost_windows: Lost
     fewest_windows: int
     epochs: list[Epoch]
+    series: int | None = None  # that have a window in it
+    classes: dict[str, int] | None = None  # the windows of its first epoch, by label
 
 
 class Facts(NamedTuple):
@@ -173,7 +178,7 @@ class Manifest:
             return self.saved
         content = {
             "format": "seqcut",
-            "format_version": FORMAT_VERSION,
+            "format_version": max(self.options.format_version, self.axis.format_version),
             "seqcut_version": self.seqcut_version,
             "sources": _plain(self.sources),
             "options": self.options.to_json(),
@@ -226,4 +231,5 @@ class Manifest:
         roles = self.columns
         names = {"x": roles.features, "y": roles.targets or roles.labels}
         names |= {"x_mark": roles.marks, "y_mark": roles.marks, "static": roles.static}
+        names |= {"y_center": roles.targets, "y_scale": roles.targets}
         return {name: columns for name, columns in names.items() if name in self.arrays}

@@ -16,7 +16,7 @@ _OWN_PATH = re.compile(r"scaler\.json|rows/[a-z_]+\.npy|(train/epoch-\d+|val|tes
 def shard_path(split: str, epoch: int, number: int, suffix: str) -> str:
     """Within the dataset."""
     folder = f"train/epoch-{epoch:03}" if split == "train" else split
-    return f"{folder}/shard-{number:05}.{suffix}"
+    return f"{folder}/shard-{number:05}.{suffix.partition('-')[0]}"
 
 
 def write(folder: Folder, manifest: Manifest) -> None:

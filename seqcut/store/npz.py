@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from seqcut.core.arrays import Array, Arrays, spans
-from seqcut.core.gather import Picked
+from seqcut.core.views import Picked
 from seqcut.store import npy
 from seqcut.store.files import Sink
 from seqcut.store.folder import Buffer

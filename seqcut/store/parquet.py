@@ -7,9 +7,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from seqcut.core.arrays import Array, Arrays, spans
-from seqcut.core.gather import Picked, per_member, per_sample, ranges
+from seqcut.core.gather import per_member, per_sample
+from seqcut.core.locate import ranges
 from seqcut.core.options import Options
-from seqcut.store.arrow import to_arrow, to_numpy
+from seqcut.core.views import Picked
+from seqcut.store.arrow import to_arrow, to_lists, to_numpy
 from seqcut.store.files import Sink
 from seqcut.store.folder import Buffer
 
@@ -18,14 +20,14 @@ _ROW_GROUP_BYTES = 1 << 22
 
 def write(sink: Sink, arrays: Mapping[str, Array | Picked], options: Options) -> None:
     """A column for each array, cut a row group at a time."""
-    columns = per_member(arrays, options)
+    columns, convert = per_member(arrays, options), to_lists if options.format == "parquet-lists" else to_arrow
     first = {name: column[:1] for name, column in columns.items()}
-    schema = pa.schema([pa.field(name, to_arrow(row).type, nullable=False) for name, row in first.items()])
+    schema = pa.schema([pa.field(name, convert(row).type, nullable=False) for name, row in first.items()])
     # Dictionaries and statistics are of no use to tensors, and would halve the speed.
     quick = {"use_dictionary": False, "write_statistics": False, "write_batch_size": 1 << 16}
     with pq.ParquetWriter(sink, schema, compression="zstd" if options.compress else "none", **quick) as writer:
         for rows in spans(len(columns["x"]), max(1, _ROW_GROUP_BYTES // sum(row.nbytes for row in first.values()))):
-            writer.write_batch(pa.record_batch([to_arrow(column[rows]) for column in columns.values()], schema=schema))
+            writer.write_batch(pa.record_batch([convert(column[rows]) for column in columns.values()], schema=schema))
 
 
 def read(data: Buffer, options: Options) -> Arrays:

@@ -6,8 +6,8 @@ the files, and puts the new manifest in place. No manifest ever stands beside an
 files that no manifest lists are never touched.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import PurePosixPath
 
 from seqcut.core.errors import SeqcutError, refusing_os_errors, size_text
@@ -61,6 +61,29 @@ def stage(folder: Folder) -> Folder:
     """Where to build. Writing a manifest there publishes the dataset when ``claimed`` ends."""
     folder.make(STAGING)
     return folder.child(STAGING)
+
+
+def seal(staged: Mapping[Folder, Folder], manifests: Mapping[Folder, Manifest]) -> None:
+    """Write the manifest into each folder's staging area. If one cannot be written, none stays."""
+    try:
+        for folder, staging in staged.items():
+            manifest_file.write(staging, manifests[folder])
+    except BaseException:
+        for staging in staged.values():
+            with suppress(OSError):
+                staging.set_aside(NAME, f"unsealed-{NAME}")
+        raise
+
+
+def discard(folder: Folder) -> None:
+    """Remove a dataset: its manifest first, and only the files that it lists."""
+    with claimed(folder):
+        if old := existing(folder):
+            stage(folder)
+            for path in (NAME, *(entry.path for entry in old.entries())):
+                if folder.is_file(path):
+                    folder.set_aside(path, f"{STAGING}/old/{path}")
+    folder.remove_if_empty()
 
 
 def check_room(folder: Folder, needed: int) -> None:

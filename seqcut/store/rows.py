@@ -9,14 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from seqcut.core.arrays import Array, Arrays
+from seqcut.core.arrays import Array, Arrays, blocks
+from seqcut.core.errors import SeqcutError, refusing_os_errors
 from seqcut.store import npy
 from seqcut.store.files import Sink, damaged, load_file, write_file
 from seqcut.store.folder import Folder
-from seqcut.store.manifest import Entry
+from seqcut.store.manifest import NAME, Entry
 
 # Checking reads the whole file, which each worker would repeat. Past this size it is left to `verify`.
 _LARGEST_CHECKED = 1 << 28
+_REPLACED_HINT = "open the dataset again; give each version its own --out while others read it"
 
 
 @dataclass(frozen=True)
@@ -26,10 +28,11 @@ class Streamed:
     shape: tuple[int, ...]
     dtype: "np.dtype[Any]"
     blocks: Iterable[Array]
+    unfitted: bool = False  # the same wherever the borders lie, and so in every fold
 
     @classmethod
     def of(cls, array: Array) -> "Streamed":
-        return cls(array.shape, array.dtype, [array])
+        return cls(array.shape, array.dtype, [array[part] for part in blocks(len(array))])
 
     @property
     def item_bytes(self) -> int:
@@ -55,20 +58,30 @@ def write(folder: Folder, name: str, array: Streamed, abandoned: Event) -> Entry
 class Rows(Mapping[str, Array]):
     """The stored arrays by name, each mapped read-only when it is first used."""
 
-    def __init__(self, folder: Folder, files: list[Entry], check: bool = True) -> None:
-        self._folder, self._check = folder, check
+    def __init__(self, folder: Folder, files: list[Entry], checksum: str | None) -> None:
+        """``checksum`` is that of the manifest that lists the files; None while they are being written."""
+        self._folder, self._checksum = folder, checksum
         self._entries = {PurePosixPath(f.path).stem: f for f in files if f.path.startswith("rows/")}
         self._mapped: Arrays = {}
 
     def __getitem__(self, name: str) -> Array:
         if name not in self._mapped:
             entry = self._entries[name]
-            data = load_file(self._folder, entry, self._check and entry.bytes <= _LARGEST_CHECKED)
+            large = entry.bytes > _LARGEST_CHECKED
+            data = load_file(self._folder, entry, check=bool(self._checksum) and not large)
+            if self._checksum and large:
+                self._check_not_replaced(self._checksum)
             try:
                 self._mapped[name] = npy.view(data)
             except ValueError as error:
                 raise damaged(self._folder, entry.path, f"is damaged: {error}") from error
         return self._mapped[name]
+
+    def _check_not_replaced(self, checksum: str) -> None:
+        """A manifest goes before any of its files does, so a file that was mapped while it stood is its own."""
+        with refusing_os_errors(f"read {self._folder.shown(NAME)}", _REPLACED_HINT):
+            if checksum.encode() not in self._folder.read(NAME):
+                raise SeqcutError(f"{self._folder.name} was replaced after it was opened", _REPLACED_HINT)
 
     def __contains__(self, name: object) -> bool:
         return name in self._entries

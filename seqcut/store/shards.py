@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from zipfile import BadZipFile
 
 from seqcut.core.arrays import Array, Arrays
-from seqcut.core.gather import Picked
 from seqcut.core.options import Options
+from seqcut.core.views import Picked
 from seqcut.store import npz
 from seqcut.store.files import damaged, load_file, write_file
 from seqcut.store.folder import Folder

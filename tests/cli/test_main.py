@@ -20,7 +20,7 @@ def test_the_path_goes_to_stdout_and_the_summary_to_stderr(cli):
 
 
 def test_quiet_hides_the_summary_but_not_notices(cli, saved):
-    done = cli("split", saved(hourly(50)[::-1]), "--steps", 2, "-o", "d", "--quiet", "--json")
+    done = cli("split", saved(hourly(50)[::-1]), "--steps", 5, "-o", "d", "--quiet", "--json")
     assert done.err == "notice: sorted by time: 49 rows out of order\n"
     assert json.loads(done.out) == seqcut.open("d").manifest
 
@@ -115,7 +115,7 @@ def on_a_terminal(*arguments, **environment):
 
 def test_a_terminal_gets_progress_and_colour_unless_declined():
     assert "writing" in on_a_terminal("split", FARM, "--steps", 24)
-    assert on_a_terminal("split", FARM, "--steps", 24, "-qo", "quiet") == ""
+    assert on_a_terminal("split", FARM, "--steps", 24, "--jitter", "-qo", "quiet") == ""
     assert "\x1b[31m" in on_a_terminal("verify", "absent")
     assert "\x1b" not in on_a_terminal("verify", "absent", NO_COLOR="1")
 

@@ -4,13 +4,16 @@ import io
 import json
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
 
-from seqcut.core.arrays import Arrays, blocks
+from seqcut.core.arrays import Array, Arrays, blocks
 from seqcut.core.errors import UsageError, quote
+from seqcut.core.finishing import blank
 from seqcut.core.gather import has_steps, per_member
+from seqcut.core.planner import Planner
 from seqcut.jobs import texts
 from seqcut.load.opened import Opened
 from seqcut.load.units import shortest_inverse
@@ -27,26 +30,37 @@ def cat(location: str, split: str, epoch: int, to: str, unscaled: bool) -> Itera
 
 def _blocks(opened: Opened, split: str, epoch: int, unscaled: bool) -> Iterator[Arrays]:
     options, manifest = opened.options, opened.manifest
-    windows = opened.epoch(split, epoch)
+    windows, own = opened.epoch(split, epoch), unscaled and options.scale_by == "window"
+    if own:  # The rows hold the values before each window scaled them.
+        rows = opened.rows("--unscaled")
+        windows = Planner.of(rows, replace(options, scale_by="all")).cutter(rows, split, epoch)
     names, scalers = manifest.array_columns(), {}
     for name in names if unscaled else ():
-        if not (name == "y" and options.labelled):
+        if not (name == "y" and options.labelled) and name not in ("y_center", "y_scale"):
             # A calendar mark may share its name with a scaled column.
             calendar = len(names[name]) - len(options.known) if "mark" in name else 0
-            scalers[name] = opened.scaler.table([""] * calendar + names[name][calendar:], manifest.ids)
+            scalers[name] = opened.scaler.units([""] * calendar + names[name][calendar:], manifest.ids)
     width = sum(math.prod(array.shape) for array in manifest.arrays.values())
     members = (
         math.ceil(len(manifest.ids) / len(opened.planner("cat").index.timelines.first))
         if options.group and opened.has_rows
         else 1
     )
+
+    def padding(part: slice) -> Array:
+        return cutter.locator.padding(cutter.locate(part.start, part.stop)[0])
+
+    if unscaled and options.padding:
+        cutter = opened.cutter(split, epoch, "--unscaled")
     for part in blocks(windows.windows, width * members):
         block = {name: array[:] for name, array in per_member(windows.take(part.start, part.stop), options).items()}
         if options.group:
             block["sample"] += part.start
-        for name, (center, scale) in scalers.items():
-            rows = block["series"].reshape(-1, *[1] * (block[name].ndim - 2)) if len(center) > 1 else 0
-            block[name] = shortest_inverse(block[name], center[rows], scale[rows])
+        for name, units in scalers.items():
+            series = block["series"].reshape(-1, *[1] * (block[name].ndim - 2)) if "series" in block else 0
+            block[name] = shortest_inverse(block[name], units.of(series))
+        if scalers and options.padding:
+            blank({name: block[name] for name in scalers if name != "static"}, padding(part), options)
         yield block
 
 

@@ -1,38 +1,60 @@
 """How a file would be read, and the ``split`` command to try on it."""
 
-import shlex
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any, NamedTuple
 
 from seqcut.core import report
 from seqcut.core.arrays import Array
-from seqcut.core.declare import spelled
-from seqcut.core.errors import FixableError, SeqcutError
-from seqcut.core.options import FLAGS, Options
+from seqcut.core.errors import FixableError
+from seqcut.core.locations import without_secrets
+from seqcut.core.options import Options
 from seqcut.core.resolve import resolve
-from seqcut.jobs.look import profile
+from seqcut.jobs.look import habits, profile, suggest
+from seqcut.jobs.look.suggest import Given
 from seqcut.jobs.make import running
+from seqcut.jobs.make.inputs import open_tables
 from seqcut.prepare.clean.value import Steady
-from seqcut.prepare.pipeline import Saved, finish, tidy
-from seqcut.prepare.read.sources import Inputs, Source
+from seqcut.prepare.pipeline import Saved, tidy
 
 # What the report says in other words, or is no change until a policy is chosen.
 _NOT_CLEANING = ("gaps", "missing_cells")
 _COLLAPSED = ("identical_rows", "duplicate_rows")
 
 
-def examine(
-    source: Source, given: dict[str, Any], bins: int
-) -> tuple[dict[str, Any], dict[str, Any], dict[str, Array]]:
-    """The report, the options of the command to try, and profiles of the features."""
-    steady, options, given = _tidied(source, given)
-    table, axis, legend = steady.table, steady.axis, steady.legend
-    if not axis.regular and steady.gaps.off_grid:
-        given["resample"] = f"{axis.step}"
-    suggested = given | _window_options(steady, options)
-    inputs = ["-", "--out", "data.seqcut"] if source.name == "stdin" else [source.name]
+class Examined(NamedTuple):
+    """What ``examine`` found."""
+
+    report: dict[str, Any]
+    suggested: Given  # the options of the command to try
+    profiles: dict[str, Array]
+    inputs: list[Any]  # as they can be read once more
+
+
+def examine(inputs: list[Any], given: Given, bins: int, stack: ExitStack) -> Examined:
+    """Read the inputs as ``split`` would, with whatever further options they turn out to need."""
+    tables = open_tables(inputs, resolve({"steps": 1} | given)[0], stack)
+
+    def tidied(options: Options) -> Steady:
+        with running.threads(None) as run:
+            return tidy(tables, options, run, Saved())
+
+    with report.captured() as said:
+        steady, given = _fixed(tidied, given, [source.path for source in tables.data])
+        while more := habits.of_layout(steady, given, [source.path for source in tables.data]):
+            said.clear()
+            steady, given = _fixed(tidied, given | more, [])
+    for label, message in said:
+        report.say(label, message)
+    regular, table, axis, legend = steady, steady.table, steady.axis, steady.legend
+    if more := habits.of_values(steady, given):
+        with report.captured():
+            regular, given = _fixed(tidied, given | more, [])
+    suggested = suggest.window_options(regular, given, tidied)
+    names = [without_secrets(item) if isinstance(item, str) else "FILE" for item in inputs]
     found = {
-        "source": source.name,
+        "source": tables.data[0].name if len(tables.data) == 1 else " ".join(names),
+        "files": len(tables.data),
         "format": legend.writing.format,
         "encoding": next(iter(legend.writing.encodings), None),
         "sep": legend.writing.sep,
@@ -50,22 +72,26 @@ def examine(
         "missing_cells": sum(steady.missing.values()),
         "columns": _columns(steady),
         "cleaning": {why: count for why, count in steady.counts.items() if count and why not in _NOT_CLEANING},
-        "command": shlex.join(["seqcut", "split", *inputs, *_flags(suggested)]),
+        "command": suggest.command(names, suggested),
     }
-    return found, suggested, profile.of_rows(table.values[: steady.edges[1]], legend.roles.features, bins)
+    again = [source.location for source in tables.data] if inputs == ["-"] else inputs
+    return Examined(
+        found, suggested, profile.of_rows(table.values[: steady.edges[1]], legend.roles.features, bins), again
+    )
 
 
-def _tidied(source: Source, given: dict[str, Any]) -> tuple[Steady, Options, dict[str, Any]]:
+def _fixed(tidied: Callable[[Options], Steady], given: Given, paths: list[str]) -> tuple[Steady, Given]:
     """The table, and the options that it took: those given, and the fixes of any refusals."""
-    given = dict(given)
+    given = {name: value for name, value in given.items() if value is not None}
     while True:
-        options = resolve({"steps": 1} | given)[0]
         try:
-            with running.threads(None) as run:
-                return tidy(Inputs([source]), options, run, Saved()), options, given
+            return tidied(resolve({"steps": 1} | given)[0]), given
         except FixableError as error:
+            if given | error.fix == given:
+                raise
             report.notice(f"{error.message}; {error.hint}")
-            given |= error.fix
+            by_file = "--from-path" in error.hint and habits.series_from_paths(paths, given)
+            given |= by_file or error.fix
 
 
 def _columns(steady: Steady) -> list[dict[str, Any]]:
@@ -75,34 +101,6 @@ def _columns(steady: Steady) -> list[dict[str, Any]]:
     role_of = left_out | {name: role for role, names in uses.items() for name in names}
     return [
         {"name": c.name, "role": role_of.get(c.name, "unused"), "missing": steady.missing.get(c.name, 0)}
-        for c in steady.legend.origins.headings[0].columns
+        for c in steady.legend.heading.columns
         if c.name in role_of or not c.unnamed
     ]
-
-
-def _window_options(steady: Steady, options: Options) -> dict[str, Any]:
-    """The longest windows, up to a season, of which every split gets one."""
-    season = steady.axis.step.season
-    steps = season if 1 < season <= 96 else 24
-    while steps:
-        window = {"steps": steps, "predict": 0 if options.labelled else steps}
-        try:
-            with report.captured():
-                finish(steady, replace(options, steps=steps, predict=window["predict"]), Saved())
-            return window
-        except SeqcutError:
-            steps //= 2
-    return {"steps": 1, "split": "1"}
-
-
-def _flags(options: dict[str, Any]) -> list[str]:
-    words = []
-    for name, value in options.items():
-        flag = FLAGS[name]
-        if flag.kind == "bool":
-            words += [spelled(name if value else flag.opposite)]
-        elif flag.kind == "texts":
-            words += [f"{spelled(name)}={item}" for item in value]
-        else:
-            words += [spelled(name), ",".join(value) if flag.kind == "columns" else str(value)]
-    return words

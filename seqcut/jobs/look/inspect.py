@@ -16,9 +16,9 @@ from seqcut.jobs.look import profile
 from seqcut.jobs.look.plot import draw
 from seqcut.jobs.make.split import split
 from seqcut.load.opened import Opened
-from seqcut.prepare.read.sources import open_source
+from seqcut.prepare.read.sources import listed
 from seqcut.store.folder import Folder
-from seqcut.store.manifest import NAME, Manifest
+from seqcut.store.manifest import NAME, SCALER, STAGING, Manifest
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,18 @@ class Inspection:
     manifest: Manifest | None = None
 
 
-def inspect(location: str, given: Mapping[str, Any], plot: str | None, bins: int) -> Inspection:
+def _is_dataset(given: Any) -> bool:
+    if not isinstance(given, str) or (is_url(given) and "?" in given):
+        return False
+    if is_url(given):
+        return Folder.at(given).is_file(NAME)
+    return any(os.path.exists(os.path.join(given, name)) for name in (NAME, STAGING, SCALER))
+
+
+def inspect(location: Any, given: Mapping[str, Any], plot: str | None, bins: int) -> Inspection:
     """Describe a dataset or a file, and draw it into ``plot`` if that is given."""
-    values = normalise(given)
-    if Folder.at(location).is_file(NAME) if is_url(location) else os.path.isdir(location):
+    values, (location, *others) = normalise(given), listed(location)
+    if not others and _is_dataset(location):
         if values:
             raise UsageError(f"{spelled(next(iter(values)))} says how to read a file, and this is a dataset", "drop it")
         opened = Opened.at(location)
@@ -44,10 +52,9 @@ def inspect(location: str, given: Mapping[str, Any], plot: str | None, bins: int
     from seqcut.jobs.look.examine import examine
 
     with ExitStack() as stack:
-        source = open_source(location, stack)
-        report, suggested, profiles = examine(source, values, bins)
+        report, suggested, profiles, files = examine([location, *others], values, bins, stack)
         if plot:
             out = stack.enter_context(tempfile.TemporaryDirectory())
-            built = split(source.location, suggested | {"out": out, "shards": False})
+            built = split(files, suggested | {"out": out, "shards": False})[0]
             draw(Opened(built.folder, built.manifest), plot)
     return Inspection(report, profiles)

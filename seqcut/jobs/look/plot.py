@@ -1,18 +1,16 @@
 """``inspect --plot``: the first series with its splits and gaps, sample windows, and how windows tile the rows."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from seqcut.core.arrays import Array, owner
-from seqcut.core.errors import UsageError, import_extra, refusing_os_errors
 from seqcut.core.planner import Planner
 from seqcut.core.step import COUNT, wall_clock
 from seqcut.jobs.look.profile import first_series_rows, sample
+from seqcut.jobs.pictures import saved_figure
 from seqcut.load.opened import Opened
-from seqcut.store.folder import replacing
 
 _SPLIT_COLOURS = {"train": "#3b75af", "val": "#e39a2d", "test": "#519e3e"}
 _INPUT, _FORECAST, _GAP = "#3b75af", "#d1495b", "#d9d9d9"
@@ -21,26 +19,12 @@ _DRAWN_ROWS, _DRAWN_GAPS, _TILED_WINDOWS, _EPOCHS = 20_000, 500, 8, 3
 
 def draw(opened: Opened, path: str) -> None:
     """Save the picture of a dataset."""
-    matplotlib = import_extra("matplotlib", "plot")
-    from matplotlib.figure import Figure
-
-    kind = Path(path).suffix[1:].lower()
-    if kind not in ("png", "svg", "pdf"):
-        raise UsageError(f"--plot cannot write {path}", "end its name with .png, .svg or .pdf")
-    # Names from the data are text, even between dollar signs.
-    style = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "font.size": 9}
-    with matplotlib.rc_context(style):
-        figure = Figure(figsize=(10, 7), layout="constrained")
+    with saved_figure(path) as figure:
         axes = figure.subplot_mosaic("sss;abc;ttt", height_ratios=[1.1, 0.8, 1.1])
         picture = _Picture(opened)
         picture.series(axes["s"])
         picture.windows([axes[key] for key in "abc"])
         picture.tiling(axes["t"])
-        with (
-            refusing_os_errors(f"write {path}", "give --plot a path that you can write to"),
-            replacing(Path(path)) as file,
-        ):
-            figure.savefig(file, format=kind, dpi=110)
 
 
 class _Picture:
@@ -50,11 +34,10 @@ class _Picture:
         columns = opened.manifest.columns
         self._name = (columns.targets or columns.features)[0]
         self._scaled = self._rows["targets" if "targets" in self._rows else "features"][:, 0]
-        self._center, self._scale = (a[:, 0] for a in opened.scaler.table([self._name], self._ids))
+        self._units = opened.scaler.units([self._name], self._ids)
 
     def _values(self, rows: Array) -> Array:
-        series = owner(self._index.series.first_row, rows) if len(self._center) > 1 else 0
-        return self._scaled[rows] * self._scale[series] + self._center[series]
+        return self._units.of(owner(self._index.series.first_row, rows)).back(self._scaled[rows, None])[:, 0]
 
     def _times(self, rows: Array) -> Array:
         wall = wall_clock(self._rows["time"][rows], self._rows.offsets(rows))
@@ -98,8 +81,10 @@ class _Picture:
             split = splits[place % len(splits)]
             cutter = self._opened.cutter(split, 0, "--plot")
             position = cutter.windows * (place + 1) // (len(panels) + 1)
-            rows = cutter.locate(position, position + 1)[0][0] + np.arange(self._options.length)
-            ahead, values = np.arange(len(rows)) - steps + 1, self._values(rows)
+            start = cutter.locate(position, position + 1)[0][:1]
+            rows = start + np.arange(self._options.length)
+            ahead, values = np.arange(len(rows)) - steps + 1, self._values(np.maximum(rows, 0))
+            values[: cutter.locator.padding(start)[0]] = np.nan
             axes.plot(ahead[:steps], values[:steps], ".-", c=_INPUT, ms=3, label="x")
             if self._options.predict:
                 axes.plot(ahead[steps:], values[steps:], ".-", c=_FORECAST, ms=3, label="y")

@@ -36,5 +36,5 @@ def of_dataset(opened: Opened, bins: int) -> dict[str, Array]:
     rows = opened.rows("inspect")
     count = first_series_rows(opened.planner("inspect").index.series.first_row, len(rows["features"]))
     profiles = of_rows(rows["features"][:count], opened.manifest.columns.features, bins)
-    center, scale = opened.scaler.table(list(profiles), opened.manifest.ids[:1])
-    return {name: means * scale[0, i] + center[0, i] for i, (name, means) in enumerate(profiles.items())}
+    units = opened.scaler.units(list(profiles), opened.manifest.ids[:1]).of(0)
+    return dict(zip(profiles, units.back(np.stack(list(profiles.values()), axis=1)).T, strict=True))

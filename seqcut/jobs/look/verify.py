@@ -1,16 +1,16 @@
 """``verify``: is every file as it was written, and is every window the right one?"""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import partial
+from typing import Any
 
-import numpy as np
-
-from seqcut.core.arrays import Arrays, blocks, owner, spans
+from seqcut.core.arrays import blocks, spans
 from seqcut.core.errors import SeqcutError, refusing_os_errors
 from seqcut.core.gather import Cutter, per_sample
 from seqcut.core.plan import batch_count
 from seqcut.core.report import notice, progress
+from seqcut.jobs.look import proofs
 from seqcut.jobs.make import running
 from seqcut.load.opened import Opened
 from seqcut.store import manifest_file, shards
@@ -31,10 +31,13 @@ class Verdict:
     problems: list[dict[str, str]] = field(default_factory=list)
     hint: str = ""
 
+    def to_json(self) -> dict[str, Any]:
+        return {"ok": not self.problems} | asdict(self)
 
-def verify(location: str, deep: bool) -> Verdict:
+
+def verify(folder: Folder, deep: bool) -> Verdict:
     """Check every file against the manifest; if ``deep``, also every window against the rows."""
-    folder, verdict = Folder.at(location), Verdict()
+    verdict = Verdict()
     try:
         manifest = manifest_file.read(folder)
         manifest_file.check_schema(folder, manifest.json)
@@ -63,7 +66,8 @@ def verify(location: str, deep: bool) -> Verdict:
     can_plan = opened.has_rows and not any(path.startswith("rows/") for path in broken)
     record(NAME, _problem(_check_counts, opened, can_plan))
     if deep and can_plan and not any(problem["path"] == NAME for problem in verdict.problems):
-        for path, problem in _deep(opened, broken, verdict):
+        unsound = [(path, _problem(check, opened)) for path, check in proofs.OF_THE_TABLES.items()]
+        for path, problem in unsound if any(problem for _, problem in unsound) else _recut(opened, broken, verdict):
             record(path, problem)
     if manifest.edited:
         record(NAME, f"{folder.shown(NAME)} was changed after it was written: its checksum is wrong")
@@ -113,38 +117,13 @@ def _check_counts(opened: Opened, can_plan: bool) -> None:
                 raise damaged(opened.folder, NAME, how)
 
 
-class _Reach:
-    """The first and last tick that each split's windows forecast (with H = 0, cover), on every timeline."""
-
-    def __init__(self, opened: Opened) -> None:
-        self._options, self._index = opened.options, opened.planner("--deep").index
-        count = len(self._index.timelines.first)
-        self._reach = {s: (np.full(count, np.iinfo(np.int64).max), np.full(count, -1)) for s in opened.manifest.splits}
-
-    def add(self, split: str, arrays: Arrays) -> None:
-        options, start = self._options, arrays["start"]
-        series = arrays["series"] if options.id else np.zeros(len(start), int)
-        timeline = self._index.series.timeline[series[arrays["start_end"][:, 0]] if options.group else series]
-        first, last = self._reach[split]
-        np.minimum.at(first, timeline, start + (options.steps if options.predict else 0))
-        np.maximum.at(last, timeline, start + options.length - 1)
-
-    def overlap(self) -> str | None:
-        reached = -1
-        for split, (first, last) in self._reach.items():
-            if (first <= reached).any():
-                return f"{split} forecasts a row that an earlier split reaches"
-            reached = np.maximum(reached, last)
-        return None
-
-
-def _deep(opened: Opened, broken: set[str], verdict: Verdict) -> Iterator[tuple[str, str | None]]:
-    reach = _Reach(opened)
+def _recut(opened: Opened, broken: set[str], verdict: Verdict) -> Iterator[tuple[str, str | None]]:
+    reach = proofs.Reach(opened)
     total = sum(epoch.windows for _, _, epoch in opened.manifest.epochs())
     for split, number, epoch in opened.manifest.epochs():
         cutter, first = opened.cutter(split, number, "--deep"), 0
         for part in spans(cutter.windows, _COMPARED_WINDOWS):
-            reach.add(split, cutter.locate(part.start, part.stop)[1])
+            reach.add(split, cutter, part)
         for entry in epoch.shards:
             if entry.path not in broken:
                 yield entry.path, _problem(_compare, opened, cutter, first, entry)
@@ -153,7 +132,6 @@ def _deep(opened: Opened, broken: set[str], verdict: Verdict) -> Iterator[tuple[
             first += entry.windows
     if overlap := reach.overlap():
         yield NAME, f"{opened.folder.shown(NAME)}: {overlap}"
-    yield "rows/runs.npy", _problem(_check_runs, opened)
 
 
 def _compare(opened: Opened, cutter: Cutter, first: int, entry: Entry) -> None:
@@ -162,19 +140,3 @@ def _compare(opened: Opened, cutter: Cutter, first: int, entry: Entry) -> None:
         for part in blocks(len(recut), stored[name][:1].size):
             if len(recut) != len(stored[name]) or recut[part].tobytes() != stored[name][part].tobytes():
                 raise damaged(opened.folder, entry.path, f"holds a window whose {name} is not what the rows give")
-
-
-def _check_runs(opened: Opened) -> None:
-    """Within a run, each row is one step after the last."""
-    rows, step = opened.rows("--deep"), opened.step
-    if opened.options.gaps == "ignore":
-        return
-    _, firsts, sizes, _ = opened.planner("--deep").index.runs
-    for part in blocks(len(rows["time"]) - 1):
-        pairs = slice(part.start, part.stop + 1)
-        jumps = part.start + np.flatnonzero(
-            np.diff(step.positions(rows["time"][pairs], rows.offsets(pairs))) != step.size
-        )
-        run = owner(firsts, jumps)
-        if (inside := (run >= 0) & (jumps + 1 < firsts[run] + sizes[run])).any():
-            raise damaged(opened.folder, "rows/runs.npy", f"has a run across the gap after row {jumps[inside][0]:,}")

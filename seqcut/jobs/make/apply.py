@@ -1,45 +1,112 @@
 """``apply``: new data through a dataset's columns, scaler and options."""
 
 import os
+import re
 from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
-from seqcut.core.errors import UsageError
-from seqcut.core.resolve import resolve
+from seqcut.core.declare import spelled
+from seqcut.core.errors import SeqcutError, UsageError
+from seqcut.core.locations import is_url
+from seqcut.core.options import APPLY_OPTIONS, FLAGS, Options
+from seqcut.core.report import offering
+from seqcut.core.resolve import checked, execution
 from seqcut.core.scaler import Scaler
-from seqcut.core.values import normalise
+from seqcut.core.values import moment, normalise
 from seqcut.jobs.make.build import Built, Request, build
 from seqcut.load.opened import Opened
 from seqcut.prepare.fit.value import Fitted
 from seqcut.prepare.pipeline import Saved
 from seqcut.prepare.read.sources import listed
 from seqcut.prepare.shape.value import Roles
+from seqcut.prepare.table.spill import may_spill
+from seqcut.store.folder import Folder
 from seqcut.store.manifest import Applied
+from seqcut.store.memory import MemoryFolder
+
+_FLAGS = {"--last", "--from", *(spelled(n) for name in APPLY_OPTIONS for n in (name, FLAGS[name].opposite) if n)}
 
 
-def apply(dataset: str, inputs: Any, last: bool, given: Mapping[str, Any]) -> Built:
-    """``given`` may say how to read the new files and how to write, and overrides the saved options there."""
-    opened, values = Opened.at(dataset), normalise(given)
-    if "out" not in values and not values.get("dry_run"):
+# What chose and weighed the training rows has no part in new data, all of which is test.
+_ALL_TEST: dict[str, Any] = {
+    "split": (0.0, 0.0, 1.0), "split_by": "each", "embargo": 0, "epochs": 1, "scaler_from": None, "label_file": None,
+    "val_where": None, "test_where": None, "train_where": None, "balance": None, "weight": None, "jitter": False,
+    "fold_ends_sooner": 0, "fold_of_series": (),
+}  # fmt: skip
+
+
+def apply(
+    opened: Opened, inputs: Any, last: bool, since: Any, given: Mapping[str, Any], in_memory: bool = False
+) -> Built:
+    """``given`` may say how to read the new files and how to write, and overrides the saved options there.
+
+    Without an ``out``, the dataset lives ``in_memory`` if that is allowed.
+    """
+    values, inputs = normalise(given), listed(inputs)
+    if fixed := [name for name in values if name not in APPLY_OPTIONS]:
+        raise UsageError(f"apply keeps the dataset's {spelled(fixed[0])}", "drop it, or split again")
+    if last and since is not None:
+        raise UsageError("--last forecasts beyond the end, so there is no --from", "drop one of them")
+    out = values.get("out", "")
+    if not (out or in_memory or values.get("dry_run")):
         raise UsageError("apply needs a folder for the new dataset", "add --out DIR")
-    out, saved = values.get("out", ""), opened.options
-    if out and os.path.realpath(out) == os.path.realpath(dataset):
+    if out and os.path.realpath(out) == os.path.realpath(opened.folder.name):
         raise UsageError("--out is the dataset that is being applied", "give --out another folder")
     if values.get("label_file") and not opened.manifest.columns.labels:
-        raise UsageError(f"{dataset} has no labels", "drop --label-file")
-    kept = replace(saved, split=(0.0, 0.0, 1.0), split_by="each", embargo=0, epochs=1, scaler_from=None)
-    kept = replace(kept, label_file=None, label_column=() if values.get("label_file") else saved.label_column)
-    kept = replace(kept, scale_by=saved.scale_by if saved.id else "all")
-    options, execution = resolve(vars(kept) | values)
-    applied = Applied(opened.manifest.checksum, last)
-    return build(Request(listed(inputs), options, execution, out, lambda _: _saved(opened, last), applied))
+        raise UsageError(f"{opened.folder.name} has no labels", "drop --label-file")
+    applied = Applied(opened.manifest.checksum, last, None if since is None else moment(since))
+    with ExitStack() as stack:
+        if in_memory := in_memory and not out:
+            values = {"shards": False, "jobs": 1} | values
+            stack.callback(may_spill.reset, may_spill.set(False))
+        stack.enter_context(
+            offering(_FLAGS, "mend the new data: apply keeps the options that the dataset was made with")
+        )
+        wanted = {MemoryFolder() if in_memory else Folder.at(out): _options(opened, values, last, inputs)}
+        return build(Request(inputs, wanted, execution(values), lambda _: _saved(opened, applied), applied))[0]
 
 
-def _saved(opened: Opened, last: bool) -> Saved:
+def _options(opened: Opened, values: dict[str, Any], last: bool, inputs: list[Any]) -> Options:
+    saved, changes = opened.options, dict(_ALL_TEST)
+    if values.get("label_file"):
+        changes["label_column"] = ()
+    elif not saved.label_column:
+        changes |= {"label_rule": "last", "label_type": None}
+    if saved.scale_by == "series" and not saved.id:
+        changes["scale_by"] = "all"
+    if last:  # The last window is wanted, whenever it falls and whatever it holds.
+        changes |= {"origin": None} | ({"label_rule": "last"} if saved.label_rule == "pure" else {})
+    if saved.sheet and not all(
+        re.search(r"(?i)\.(xls[xmb]?|ods)$", str(item)) or os.path.isdir(item)
+        for item in inputs
+        if isinstance(item, str)
+    ):
+        changes["sheet"] = None
+    if saved.join and "join" not in values:
+        changes["join"] = tuple(_find_joined(name, inputs, opened.folder.name) for name in saved.join)
+    return checked(replace(saved, **changes | {name: value for name, value in values.items() if hasattr(saved, name)}))
+
+
+def _find_joined(name: str, inputs: list[Any], dataset: str) -> str:
+    """A manifest holds no paths, so the file is looked for beside the input, here, and beside the dataset."""
+    first = inputs[0] if isinstance(inputs[0], str) else ""
+    folders = [first, os.path.dirname(first.rstrip("/")), "", os.path.dirname(dataset.rstrip("/"))]
+    for folder in folders:
+        if Folder.at(folder or ".").is_file(name) if is_url(folder) else os.path.exists(os.path.join(folder, name)):
+            return f"{folder}/{name}" if folder else name
+    raise SeqcutError(
+        f"the dataset joins {name}, which is neither beside the input nor here",
+        "name each joined file with --join FILE",
+    )
+
+
+def _saved(opened: Opened, applied: Applied) -> Saved:
     facts, options = opened.manifest.facts, opened.options
     labels = tuple(facts.columns.labels)
     vocabularies = facts.vocabularies | ({labels[0]: facts.classes} if facts.classes else {})
+    shown = options.features + options.target + options.known + options.static  # and not the weights
     roles = Roles(
         time=options.time if facts.columns.time else (),
         ids=((options.group,) if options.group else ()) + options.id,
@@ -51,6 +118,12 @@ def _saved(opened: Opened, last: bool) -> Saved:
         coded=tuple(vocabularies),
         integer_label=facts.integer_label,
         grouped=bool(options.group),
+        logged=tuple(name for name in options.log1p if name in shown),
+        zeroed=tuple(name for name in options.zero_fill if name in shown),
+        by_window=options.scale_by == "window",
     )
     means = Scaler.from_json(facts.fill_values, "fill_values") if facts.fill_values else None
-    return Saved(roles=roles, axis=opened.manifest.axis, fitted=Fitted(opened.scaler, means, vocabularies), last=last)
+    fitted = Fitted(opened.scaler, means, vocabularies)
+    return Saved(
+        roles=roles, axis=opened.manifest.axis, ids=facts.ids, fitted=fitted, last=applied.last, since=applied.since
+    )

@@ -1,38 +1,44 @@
 """Deciding whether a dataset has to be built, and building it. Deciding imports neither NumPy nor pyarrow."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from threading import Event
 from typing import TYPE_CHECKING, Any
 
 from seqcut.core.declare import spelled
 from seqcut.core.errors import SeqcutError
-from seqcut.core.options import Execution, Options
-from seqcut.core.report import listener, notice
+from seqcut.core.locations import base_name
+from seqcut.core.options import FLAGS, Execution, Options
+from seqcut.core.report import counting_warnings, listener, notice
+from seqcut.core.tasks import Run
 from seqcut.core.version import __version__
 from seqcut.jobs.make import running
-from seqcut.prepare.read.sources import Inputs, Source, open_source
-from seqcut.store import manifest_file, publish
+from seqcut.jobs.make.inputs import Sources
+from seqcut.prepare.read.sources import Source
+from seqcut.store import publish
 from seqcut.store.files import check_quickly
 from seqcut.store.folder import Folder
-from seqcut.store.manifest import NAME, Applied, Input, Manifest, Split
+from seqcut.store.manifest import NAME, Applied, Entry, Facts, Manifest, Split
+from seqcut.store.memory import MemoryFolder
 
 if TYPE_CHECKING:
+    from seqcut.prepare.describe import Prepared
     from seqcut.prepare.pipeline import Saved
 
 
 @dataclass(frozen=True)
 class Request:
-    """A dataset that is wanted."""
+    """The datasets that are wanted of some inputs. Their options differ only in where the borders lie."""
 
     inputs: list[Any]
-    options: Options
+    wanted: dict[Folder, Options]
     execution: Execution
-    out: str
     saved: Callable[[Source | None], "Saved"]  # given the file of --scaler-from
     applied: Applied | None = None
+
+    @property
+    def options(self) -> Options:
+        return next(iter(self.wanted.values()))
 
 
 @dataclass(frozen=True)
@@ -45,46 +51,33 @@ class Built:
     up_to_date: bool = False
 
 
-class _Inputs:
-    def __init__(self, request: Request, stack: ExitStack) -> None:
-        self.data = [open_source(given, stack) for given in request.inputs]
-        paths = {"labels": request.options.label_file, "scaler": request.options.scaler_from}
-        self.others = {role: open_source(path, stack) for role, path in paths.items() if path}
-        # Hashing runs beside the parsing, and must not keep a refused job waiting.
-        pool, abandoned = ThreadPoolExecutor(1), Event()
-        stack.callback(pool.shutdown, cancel_futures=True)
-        stack.callback(abandoned.set)
-        sources = [*(("data", source) for source in self.data), *self.others.items()]
-        self._hashes = [(role, pool.submit(s.fingerprint, abandoned)) for role, s in sources]
-
-    def entries(self) -> list[Input]:
-        return [hashed.result()._replace(role=None if role == "data" else role) for role, hashed in self._hashes]
-
-
-def build(request: Request) -> Built:
-    """Build the dataset, unless its folder already holds it."""
-    folder, execution = Folder.at(request.out), request.execution
+def build(request: Request) -> list[Built]:
+    """Build the datasets, but for those that their folders already hold. None is published until all are whole."""
+    execution, folders = request.execution, list(request.wanted)
     with ExitStack() as stack:
         if execution.quiet:
             stack.callback(listener.reset, listener.set(None))
-        inputs = _Inputs(request, stack)
-        if execution.dry_run:
-            return Built(folder, _make(request, inputs, None), execution)
+        inputs = Sources(request.inputs, request.options, stack)
+        found: dict[Folder, Built | None] = dict.fromkeys(folders)
         # Looking first, without the lock, leaves a dataset that is up to date untouched, even a read-only one.
-        if not publish.has_leftovers(folder) and (current := _current(folder, request, inputs)):
-            return current
-        with publish.claimed(folder):
-            if current := _current(folder, request, inputs, tell=True):
-                return current
-            return Built(folder, _make(request, inputs, folder), execution)
+        published = not execution.dry_run and not isinstance(folders[0], MemoryFolder)
+        if published and not any(map(publish.has_leftovers, folders)):
+            found = {folder: _current(folder, request, inputs) for folder in folders}
+        if published and not all(found.values()):
+            for folder in folders:
+                stack.enter_context(publish.claimed(folder))
+            found = {folder: _current(folder, request, inputs, tell=True) for folder in folders}
+        lacking = [folder for folder in folders if not found[folder]]
+        made = _make(request, inputs, lacking) if lacking else {}
+        return [found[folder] or Built(folder, made[folder], execution) for folder in folders]
 
 
-def _current(folder: Folder, request: Request, inputs: _Inputs, tell: bool = False) -> Built | None:
+def _current(folder: Folder, request: Request, inputs: Sources, tell: bool = False) -> Built | None:
     """The dataset in the folder, if it is the one asked for and is intact."""
     manifest = publish.existing(folder)
     if manifest is None:
         return None
-    if difference := _difference(manifest, request, inputs):
+    if difference := _difference(manifest, request.wanted[folder], request, inputs):
         if request.execution.force:
             return None
         raise SeqcutError(
@@ -100,23 +93,26 @@ def _current(folder: Folder, request: Request, inputs: _Inputs, tell: bool = Fal
         if tell:
             notice(f"building the dataset again, because {error.message}")
         return None
-    _check_strict(manifest.splits, request.execution)
+    _check_strict(manifest.splits, manifest.facts, request.execution)
+    if request.execution.fail_on_warning:
+        # Only preparing it again tells whether it would warn.
+        _make(replace(request, execution=replace(request.execution, dry_run=True)), inputs, [folder])
     return Built(folder, manifest, request.execution, up_to_date=True)
 
 
-def _difference(manifest: Manifest, request: Request, inputs: _Inputs) -> str:
-    resolved = manifest.options.to_json()
-    for name, value in request.options.to_json().items():
+def _difference(manifest: Manifest, options: Options, request: Request, inputs: Sources) -> str:
+    resolved = manifest.options.to_json(whole=True)
+    for name, value in options.to_json(whole=True).items():
         saved = resolved[name]
         if value not in (saved, manifest.requested.get(name, saved)):
-            return f"its {spelled(name)} differs"
+            return f"its {spelled(name)} differs" if name in FLAGS else "it is another fold"
     if manifest.applied != request.applied:
         return "it was not made by the same command from the same dataset"
-    old, new = ([(s.sha256, s.role) for s in found] for found in (manifest.sources, inputs.entries()))
+    old, new = ([s._replace(name="") for s in found] for found in (manifest.sources, inputs.entries()))
     return "" if old == new else "its input differs"
 
 
-def _check_strict(splits: dict[str, Split], execution: Execution) -> None:
+def _check_strict(splits: dict[str, Split], facts: Facts, execution: Execution) -> None:
     gap = sum(split.lost_windows.gap for split in splits.values())
     missing = sum(split.lost_windows.missing for split in splits.values())
     if execution.strict and gap + missing:
@@ -124,40 +120,74 @@ def _check_strict(splits: dict[str, Split], execution: Execution) -> None:
             f"--strict: {gap:,} windows are lost to gaps, and {missing:,} to missing cells",
             "mend the data, fill it with --gaps fill or --missing ffill, or drop --strict",
         )
+    if execution.strict and (short := facts.cleaning.get("short_series")):
+        raise SeqcutError(
+            f"--strict: {short:,} of {len(facts.ids):,} series have no window", "lower --steps, or drop --strict"
+        )
 
 
-def _make(request: Request, inputs: _Inputs, folder: Folder | None) -> Manifest:
-    """Build in the folder's staging area; with no folder, only describe what would be built."""
-    from seqcut.jobs.make import write
-    from seqcut.prepare.pipeline import finish, tidy
+def _make(request: Request, inputs: Sources, folders: list[Folder]) -> dict[Folder, Manifest]:
+    """Build in the folders' staging areas; in a dry run, only describe what would be built."""
+    from seqcut.jobs.make.write import Writer
 
     execution = request.execution
     with ExitStack() as stack:
         local = stack.enter_context(running.threads(execution.jobs))
         run = stack.enter_context(running.cluster(execution.scheduler)) if execution.scheduler else local
-        saved, tables = request.saved(inputs.others.get("scaler")), Inputs(inputs.data, inputs.others.get("labels"))
-        prepared = finish(tidy(tables, request.options, run, saved), request.options, saved)
-        _check_strict(prepared.splits, execution)
-        writer = write.Writer(prepared)
-        if folder:
-            publish.check_room(folder, writer.least_bytes())
-        asked, resolved = request.options.to_json(), prepared.options.to_json()
-        manifest = Manifest(
-            seqcut_version=__version__,
-            sources=[],
-            options=prepared.options,
-            requested={name: value for name, value in asked.items() if value != resolved[name]},
-            applied=request.applied,
-            arrays=writer.arrays,
-            facts=prepared.facts,
-            files=[],
-            splits=writer.splits,
-        )
-        if folder is None:
-            return replace(manifest, sources=inputs.entries(), estimated_bytes=writer.estimated_bytes())
-        publish.check_clashes(folder, writer.paths())
-        staging = publish.stage(folder)
-        files, splits = writer.write(staging, local, run)
-        manifest = replace(manifest, sources=inputs.entries(), files=files, splits=splits)
-        manifest_file.write(staging, manifest)
-        return manifest
+        with counting_warnings() as warnings:
+            prepared = _prepare(request, inputs, folders, run)
+        if warnings and execution.fail_on_warning:
+            raise SeqcutError(
+                f"--fail-on-warning: {warnings[0].partition('; ')[0]}",
+                "heed the warning above, or drop --fail-on-warning",
+            )
+        writers = {folder: Writer(dataset) for folder, dataset in prepared.items()}
+
+        def described(folder: Folder, **known: Any) -> Manifest:
+            dataset, asked = prepared[folder], request.wanted[folder].to_json(whole=True)
+            resolved = dataset.options.to_json(whole=True)
+            return Manifest(
+                seqcut_version=__version__,
+                sources=inputs.entries(),
+                options=dataset.options,
+                requested={name: value for name, value in asked.items() if value != resolved[name]},
+                applied=request.applied,
+                arrays=writers[folder].arrays,
+                facts=dataset.facts,
+                **known,
+            )
+
+        if execution.dry_run:
+            return {
+                f: described(f, files=[], splits=w.splits, estimated_bytes=w.estimated_bytes())
+                for f, w in writers.items()
+            }
+        publish.check_room(folders[0], sum(writer.least_bytes() for writer in writers.values()))
+        for folder, writer in writers.items():
+            publish.check_clashes(folder, writer.paths())
+        staged, manifests = {folder: publish.stage(folder) for folder in folders}, {}
+        twins: dict[str, tuple[Folder, Entry]] = {}
+        for folder, writer in writers.items():
+            files, splits = writer.write(staged[folder], local, run, twins)
+            manifests[folder] = described(folder, files=files, splits=splits)
+        publish.seal(staged, manifests)
+        return manifests
+
+
+def _prepare(request: Request, inputs: Sources, folders: list[Folder], run: Run) -> dict[Folder, "Prepared"]:
+    from seqcut.prepare.pipeline import finish, tidy
+
+    saved, prepared = request.saved(inputs.scaler), {}
+    try:
+        steady = tidy(inputs.tables, request.options, run, saved)
+    finally:
+        inputs.check_unchanged()
+    for folder in folders:
+        try:
+            prepared[folder] = finish(steady, request.wanted[folder], saved)
+        except SeqcutError as error:
+            if len(request.wanted) == 1:
+                raise
+            raise type(error)(f"{base_name(folder.name)}: {error.message}", f"{error.hint}; or lower --folds") from None
+        _check_strict(prepared[folder].splits, prepared[folder].facts, request.execution)
+    return prepared

@@ -2,9 +2,10 @@
 
 import operator
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -37,10 +38,21 @@ class _Runner:
         self.broadcast(task)
 
 
+class _Here:
+    def __call__(self, tasks: Iterable[Task]) -> Iterator[Any]:
+        return map(operator.call, tasks)
+
+    def everywhere(self, task: Task) -> None:
+        task()
+
+
 @contextmanager
 def threads(jobs: int | None) -> Iterator[Run]:
     """Run tasks on ``jobs`` threads, by default one for each core."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if jobs == 1:
+        yield _Here()
+        return
     pool = ThreadPoolExecutor(jobs or cores)
     try:
         yield _Runner(pool.submit, 2 * (jobs or cores))
@@ -65,3 +77,17 @@ def cluster(address: str) -> Iterator[Run]:
             yield _Runner(partial(client.submit, pure=False), ahead, partial(client.run, on_error="ignore"))
         except (TimeoutError, distributed.KilledWorker, distributed.client.FutureCancelledError) as error:
             raise SeqcutError(f"the cluster at {address} failed: {error}", "see the logs of its workers") from error
+
+
+def interruptibly(task: Task) -> Any:
+    """The result of a long call into compiled code. Made on the main thread, it would keep signals waiting."""
+    future: Future[Any] = Future()
+
+    def work() -> None:
+        try:
+            future.set_result(task())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    return future.result()

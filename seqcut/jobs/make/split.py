@@ -1,6 +1,7 @@
 """``split``: from the options as given to a dataset."""
 
 import json
+import os
 import re
 import tomllib
 from collections.abc import Mapping
@@ -10,22 +11,39 @@ from seqcut.core.errors import SeqcutError, UsageError, refusing_os_errors
 from seqcut.core.locations import base_name
 from seqcut.core.resolve import resolve
 from seqcut.core.values import normalise
+from seqcut.jobs.make import folds
 from seqcut.jobs.make.build import Built, Request, build
+from seqcut.prepare.read.folders import PACKED
 from seqcut.prepare.read.sources import Source, listed
+from seqcut.store import publish
+from seqcut.store.folder import Folder
 
 if TYPE_CHECKING:
     from seqcut.prepare.pipeline import Saved
 
 
-def split(inputs: Any, given: Mapping[str, Any]) -> Built:
-    """``given`` holds the options as a user typed them."""
+def split(inputs: Any, given: Mapping[str, Any], one: bool = False) -> list[Built]:
+    """The dataset, or each fold. ``given`` holds the options as a user typed them; ``one`` refuses folds."""
     values = normalise(given)
     if "config" in values:
         values = _config(values["config"]) | values
     options, execution = resolve(values)
     inputs = listed(inputs)
-    out = execution.out or _default_out(inputs, needed=not execution.dry_run)
-    return build(Request(inputs, options, execution, out, _saved_scaler))
+    out = execution.out or default_out(inputs)
+    if not out and not execution.dry_run:
+        raise UsageError("stdin, a frame, a glob or several inputs give the dataset no name", "add --out DIR")
+    if not (count := values.get("folds")):
+        if "fold_step" in values:
+            raise UsageError("--fold-step has no folds to space", "add --folds 3, or drop --fold-step")
+        return build(Request(inputs, {Folder.at(out): options}, execution, _saved_scaler))
+    if one:
+        raise UsageError("seqcut.split gives one dataset", f"call seqcut.folds(inputs, {count}) for a list of them")
+    wanted = folds.of(options, count, values.get("fold_step"), out)
+    surplus = [] if execution.dry_run else folds.surplus(out, count, execution)
+    built = build(Request(inputs, wanted, execution, _saved_scaler))
+    for folder in surplus:
+        publish.discard(folder)
+    return built
 
 
 def _config(path: str) -> dict[str, Any]:
@@ -41,15 +59,15 @@ def _config(path: str) -> dict[str, Any]:
         raise UsageError(f"{path}: {error.message}", error.hint) from None
 
 
-def _default_out(inputs: list[Any], needed: bool) -> str:
-    if len(inputs) == 1 and isinstance(inputs[0], str) and inputs[0] != "-":
-        return (
-            re.sub(r"(?i)(?<=.)(\.[a-z]\w*)?(\.(gz|bz2|xz|zst|lz4|zip))?$", "", base_name(inputs[0]), count=1)
-            + ".seqcut"
-        )
-    if needed:
-        raise UsageError("stdin, a DataFrame or several inputs give the dataset no name", "add --out DIR")
-    return ""
+def default_out(inputs: list[Any]) -> str:
+    """The folder that is named after the input, or nothing where that has no one name."""
+    if len(inputs) > 1 or not isinstance(given := inputs[0], str) or given == "-":
+        return ""
+    if os.path.isdir(given):
+        return f"{base_name(os.path.abspath(given))}.seqcut"
+    if re.search(r"[*?[]", name := base_name(given)) and not os.path.exists(given):
+        return ""
+    return re.sub(rf"(?i)(?<=.)(\.[a-z]\w*)?({PACKED})?$", "", name, count=1) + ".seqcut"
 
 
 def _saved_scaler(source: Source | None) -> "Saved":

@@ -12,7 +12,7 @@ import numpy as np
 
 from seqcut.core.arrays import spans
 from seqcut.core.errors import SeqcutError, size_text
-from seqcut.core.gather import Cutter, Picked, per_sample
+from seqcut.core.gather import Cutter, per_sample
 from seqcut.core.options import Options
 from seqcut.core.planner import Planner
 from seqcut.core.report import progress
@@ -49,7 +49,7 @@ _opening = threading.Lock()
 
 @lru_cache(maxsize=1)
 def _opened(stored: _Stored) -> tuple[rows.Rows, Planner]:
-    mapped = rows.Rows(stored.folder, stored.files, check=False)
+    mapped = rows.Rows(stored.folder, stored.files, None)
     return mapped, Planner.of(mapped, stored.options)
 
 
@@ -84,13 +84,12 @@ class Writer:
         stand_ins = {name: np.broadcast_to(np.zeros((), a.dtype), a.shape) for name, a in prepared.rows.items()}
         cutter = planner.cutter(stand_ins, next(iter(self._first)))
         sampled = min(cutter.windows, 1000)
-        picked = cutter.pick(0, sampled)
-        items = {name: array.source if isinstance(array, Picked) else array for name, array in picked.items()}
-        self.arrays = {name: Spec(a.dtype.name, list(a.shape[1:])) for name, a in items.items()}
-        sizes = {name: a.dtype.itemsize * math.prod(a.shape[1:]) for name, a in items.items()}
+        items = cutter.items()
+        self.arrays = {name: Spec(dtype.name, list(shape)) for name, (dtype, shape) in items.items()}
+        sizes = {name: dtype.itemsize * math.prod(shape) for name, (dtype, shape) in items.items()}
         shared = sum(size for name, size in sizes.items() if per_sample(name, options))
         member = sum(sizes.values()) - shared
-        self._window_bytes = shared + member * len(picked["x"]) / sampled
+        self._window_bytes = shared + member * len(cutter.locate(0, sampled)[0]) / sampled
         largest = (shared + member) * planner.index.most_members
 
         batch = largest * min(options.batch_size, max(self._first.values()))
@@ -101,7 +100,7 @@ class Writer:
             )
         # Parquet spends a few bytes on each row of each column, and both formats on each page or header.
         if options.format != "npz":
-            largest += 5 * len(items)
+            largest += sum(5 * (1 if options.format == "parquet" else math.prod(s[:-1])) for _, s in items.values())
         room = options.shard_size * 9999 // 10_000 - _HEADER_BYTES * len(items)
         self._shard_windows = max(1, room // (largest * options.batch_size)) * options.batch_size
 
@@ -140,8 +139,13 @@ class Writer:
     def estimated_bytes(self) -> int:
         return sum(self._bytes())
 
-    def write(self, folder: Folder, local: Run, run: Run) -> tuple[list[Entry], dict[str, Split]]:
-        """The manifest's ``files`` and ``splits``. The table is let go once the rows are stored."""
+    def write(
+        self, folder: Folder, local: Run, run: Run, twins: dict[str, tuple[Folder, Entry]]
+    ) -> tuple[list[Entry], dict[str, Split]]:
+        """The manifest's ``files`` and ``splits``. The table is let go once the rows are stored.
+
+        ``twins`` holds the arrays that an earlier fold has written, some of which are the same in this one.
+        """
         prepared = self._prepared
         done, total = 0, self._bytes()[0]
         progress("storing rows", done, total)
@@ -151,9 +155,16 @@ class Writer:
             text = json.dumps(prepared.scaler.to_json(), indent=None if prepared.scaler.ids else 1, allow_nan=False)
             return write_file(folder, SCALER, lambda sink: sink.write(text.encode() + b"\n"))
 
+        def write_array(name: str, array: rows.Streamed) -> Entry:
+            if array.unfitted and name in twins:
+                folder.copy_from(twins[name][0], rows.path(name))
+            else:
+                twins[name] = folder, rows.write(folder, name, array, abandoned)
+            return twins[name][1]
+
         files, abandoned = [], threading.Event()
         try:
-            arrays = (partial(rows.write, folder, name, array, abandoned) for name, array in prepared.rows.items())
+            arrays = (partial(write_array, name, array) for name, array in prepared.rows.items())
             for entry in local(itertools.chain([write_scaler], arrays)):
                 files.append(entry)
                 progress("storing rows", done := done + entry.bytes, total)

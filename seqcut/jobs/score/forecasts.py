@@ -1,13 +1,17 @@
-"""A split's windows beside their true values and a user's predictions, for ``inverse`` and ``baseline``."""
+"""A split's windows beside their true values, for the commands that take predictions."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from seqcut.core.arrays import Array, blocks
-from seqcut.core.errors import SeqcutError, refusing_os_errors
-from seqcut.core.gather import WindowView
+from seqcut.core.arrays import Array, blocks, spans
+from seqcut.core.errors import SeqcutError
+from seqcut.core.planner import Planner
+from seqcut.core.scaler import Units
+from seqcut.core.views import OverhangingView
 from seqcut.load.opened import Opened
 
 
@@ -21,21 +25,71 @@ class Part:
     labels: Array | None
 
 
+@dataclass(frozen=True)
+class Targets:
+    """The targets of a part, scaled as in its batches."""
+
+    values: Array  # (windows, S + H, T)
+    observed: Array  # the same
+    units: Units  # which broadcast against them
+    steps: int
+
+    @property
+    def inputs(self) -> Array:
+        """``(windows, T, S)`` as float64. A hole takes the value before it, or else the first that there is."""
+        inputs = self.values[:, : self.steps].swapaxes(1, 2).astype(np.float64, order="C")
+        if (holes := np.isnan(inputs)).any():
+            latest = np.maximum.accumulate(np.where(holes, 0, np.arange(self.steps)), axis=2)
+            first = np.argmin(holes, axis=2, keepdims=True)
+            inputs = np.nan_to_num(np.take_along_axis(inputs, np.maximum(latest, first), axis=2))
+        return inputs
+
+    @property
+    def outputs(self) -> Array:
+        """``(windows, H, T)``."""
+        return self.values[:, self.steps :]
+
+    @property
+    def scored(self) -> Array:
+        """Which outputs were observed."""
+        return self.observed[:, self.steps :]
+
+
 class Forecasts:
     """The windows of one split, in the order that predictions have."""
 
-    def __init__(self, opened: Opened, split: str, purpose: str) -> None:
-        self._opened, self._split, options = opened, split, opened.options
-        self.rows = opened.rows(purpose)
-        self._cutter = opened.cutter(split, 0, purpose)
-        self.columns = opened.manifest.columns.targets if options.predict else opened.manifest.columns.labels
+    def __init__(self, opened: Opened, split: str, purpose: str, every_window: bool = False) -> None:
+        """``every_window`` asks for all that the split allows, shuffled, in place of those of its first epoch."""
+        self.opened, self.split, self.options = opened, split, opened.options
+        self.rows, self._cutter = opened.rows(purpose), opened.cutter(split, 0, purpose)
+        if every_window:
+            self._cutter = Planner.of(self.rows, self.options.of_every_window()).cutter(self.rows, split)
+        self.columns = opened.manifest.columns.targets if self.options.predict else opened.manifest.columns.labels
         if not self.columns:
             raise SeqcutError(f"{opened.folder.name} has no y to predict", "split with --predict, or with labels")
-        self._width = options.length * len(self.columns) * opened.planner(purpose).index.most_members
+        self.index, self.units = opened.planner(purpose).index, opened.scaler.units(self.columns, opened.manifest.ids)
+        self.stored = "targets" if "targets" in self.rows else "features"
+        self._width = self.options.length * len(self.columns) * self.index.most_members
 
-    def parts(self) -> Iterator[Part]:
-        options, done = self._opened.options, 0
-        for part in blocks(self._cutter.windows, self._width):
+    @cached_property
+    def names(self) -> list[str]:
+        """Of each series. A label belongs to the group."""
+        ids = self.opened.manifest.ids
+        return (
+            [re.split(r"(?<!\\)/", name)[0] for name in ids] if self.options.group and not self.options.predict else ids
+        )
+
+    def count(self) -> int:
+        """How many predictions it takes."""
+        return sum(len(part.rows) for part in self.parts()) if self.options.group else self._cutter.windows
+
+    def parts(self, examples: int | None = None, cells: int = 0) -> Iterator[Part]:
+        """All windows, or the first that make up ``examples`` columns of them, in parts of at least ``cells``."""
+        options, done = self.options, 0
+        size = max(next(blocks(self._cutter.windows, self._width)).stop, cells // self._width)
+        for part in spans(self._cutter.windows, size):
+            if examples and done * len(self.columns) >= examples:
+                return
             rows, small = self._cutter.locate(part.start, part.stop)
             series = small.get("series", np.zeros(len(rows), int))
             if options.group and not options.predict:
@@ -44,61 +98,18 @@ class Forecasts:
             yield Part(slice(done, done + len(rows)), rows, series, small.get("y"))
             done += len(rows)
 
-    def targets(self, part: Part) -> tuple[Array, Array]:
-        """The scaled targets of the whole window, ``(windows, S + H, T)``, and which were observed."""
-        options, name = self._opened.options, "targets" if "targets" in self.rows else "features"
-        values = WindowView(self.rows[name], 0, options.length)[part.rows]
+    def targets(self, part: Part) -> Targets:
+        """Rows before a padded window's run are NaN."""
+        options, units = self.options, self.units.of(part.series[:, None])
+        values = OverhangingView(self.rows[self.stored], 0, options.length)[part.rows]
+        if options.padding:
+            values[np.arange(options.length) < self._cutter.locator.padding(part.rows)[:, None]] = np.nan
         observed = ~np.isnan(values)
         if options.masked:
-            observed = WindowView(self.rows[f"{name}_mask"], 0, options.length)[part.rows]
-        if self._opened.manifest.facts.forecast:
+            observed &= OverhangingView(self.rows[f"{self.stored}_mask"], 0, options.length)[part.rows]
+        if self.opened.manifest.facts.forecast:
             observed[:, options.steps :] = False
-        return values, observed
-
-    def predictions(self, path: str, time_major: bool | None = None) -> Array:
-        """``(n, H, T)`` for forecasts, ``(n,)`` for classes and ``(n, k)`` for other labels."""
-        with refusing_os_errors(f"read {path}", "check the path of the predictions"):
-            try:
-                found = np.lib.format.open_memmap(path, "r")
-            except (ValueError, EOFError) as error:
-                raise SeqcutError(f"{path} is not a .npy array of numbers: {error}", "write it with np.save") from None
-        if found.dtype.kind not in "fiub":
-            raise SeqcutError(f"{path} holds {found.dtype}, not numbers", "save the model's output with np.save")
-        count = sum(len(part.rows) for part in self.parts())
-        shapes = self._shapes(found, count, time_major)
-        if found.shape not in shapes:
-            axes = "windows, forecast rows, targets" if self._opened.options.predict else "windows, labels"
-            raise SeqcutError(
-                f"{path} has shape {found.shape}, and {self._split} needs {shapes[0]}: ({axes})",
-                f'predict every window in the order of ds.arrays("{self._split}"), or choose another --split',
-            )
-        options = self._opened.options
-        if not options.predict:
-            if self._opened.manifest.facts.integer_label:
-                return found.argmax(axis=1) if found.shape[1:] > (1,) else found.reshape(count)
-            return found.reshape(count, -1)
-        found = found.swapaxes(0, 1) if time_major or found.shape[0] != count else found
-        return found.reshape(count, -1, len(self.columns))[:, -options.predict :]
-
-    def _shapes(self, found: Array, count: int, time_major: bool | None) -> list[tuple[int, ...]]:
-        options, manifest, width = self._opened.options, self._opened.manifest, len(self.columns)
-        if not options.predict:
-            classes = manifest.facts.classes
-            if manifest.facts.integer_label:
-                return [(count,), (count, 1), (count, len(classes)) if classes else (count, *found.shape[1:2])]
-            return [(count, 1), (count,)] if width == 1 else [(count, width)]
-        lengths = (options.predict, options.label_len + options.predict)
-        by_window: list[tuple[int, ...]] = [(count, length, width) for length in lengths]
-        by_time: list[tuple[int, ...]] = [(length, count, width) for length in lengths]
-        if time_major is None and options.group:
-            if found.shape in by_window and found.shape in by_time and count > 1:
-                message = f"shape {found.shape} could have the members first or the forecast rows"
-                raise SeqcutError(message, "add --time-major or --batch-major")
-            return by_window + by_time
-        if time_major:
-            return by_time
-        if width == 1:
-            by_window.append((count, options.predict))
-        if options.predict == 1:
-            by_window.append((count, width))
-        return by_window
+        if self._cutter.scaler:
+            center, scale = (array[:, None] for array in self._cutter.scaler.statistics(part.rows))
+            values, units = ((values - center) / scale).astype(options.dtype), Units(center, scale, units.logged)
+        return Targets(values, observed, units, options.steps)

@@ -6,15 +6,17 @@ import numpy as np
 
 from seqcut.core.arrays import Array
 from seqcut.core.axis import Axis
-from seqcut.core.errors import SeqcutError, quote
+from seqcut.core.errors import SeqcutError, counted, listing, quote
 from seqcut.core.options import Cleaning
+from seqcut.core.report import warn
 from seqcut.prepare.clean.gaps import with_opens, with_rows_inserted
-from seqcut.prepare.shape.value import Legend
+from seqcut.prepare.clean.repeats import aggregates
+from seqcut.prepare.shape.value import Ahead, Legend
 from seqcut.prepare.table.blocks import Table, numbers
 from seqcut.prepare.table.spill import column_of
 
 
-def extend(table: Table, legend: Legend, axis: Axis, options: Cleaning) -> Table:
+def extend(table: Table, legend: Legend, axis: Axis, options: Cleaning, ahead: Ahead | None) -> Table:
     """Cut each series after its last observed targets, and follow it with H rows marked ``future``.
 
     The file's own trailing rows serve as those where it has them, since they hold the known values.
@@ -44,15 +46,64 @@ def extend(table: Table, legend: Legend, axis: Axis, options: Cleaning) -> Table
     table = with_opens(Table.collect(with_rows_inserted(cut, axis, after)), axis.step, options.gaps == "ignore")
     first_future = table.series_edges()[1:] - options.predict
     future = column_of(numbers(part) >= first_future[table.series[part]] for part in table.narrow_blocks())
-    long_enough = last + 1 - edges[:-1] >= options.steps
+    table = replace(table, future=future)
+    if ahead:
+        table = _with_joined(
+            table, legend, axis, options, ahead, (first_future[:, None] + np.arange(options.predict)).reshape(-1)
+        )
+    tell_stale(table, legend, axis, first_future - 1)
+    return _without_the_unknown(table, legend, axis, options, long_enough=last + 1 - edges[:-1] >= options.steps)
+
+
+def _with_joined(table: Table, legend: Legend, axis: Axis, options: Cleaning, ahead: Ahead, rows: Array) -> Table:
+    """The ``rows`` to forecast take the known values that they lack from the joined tables."""
+    found, values = (
+        ahead(table.series[rows], table.times(rows)),
+        column_of(table.values[part] for part in table.blocks()),
+    )
+    for other in legend.joined:
+        # A bin's value is made of all its rows, so the one at its start stands for it only if none is finer.
+        coarse = bool(other.step and other.step.nominal >= axis.step.nominal)
+        for name in set(other.columns).intersection(legend.roles.known):
+            place = legend.roles.values.index(name)
+            if options.resample and not (coarse and aggregates(table, legend, options.agg)[place] != "sum"):
+                continue
+            values[rows, place] = np.where(np.isnan(values[rows, place]), found[name], values[rows, place])
+    return replace(table, values=values)
+
+
+def tell_stale(table: Table, legend: Legend, axis: Axis, last: Array) -> None:
+    """Name the series whose ``last`` (series,) row of data is earlier than another's."""
+    ends = table.time[last]
+    if axis.clock.kind != "none" and len(stale := np.flatnonzero(ends < ends.max())):
+        stale = stale[np.argsort(ends[stale], kind="stable")]
+        names = [legend.series.ids[number] for number in stale]
+        warn(
+            f"the table runs to {table.shown(last[ends.argmax()], axis.step)}, but {counted(len(names), 'series')} "
+            f"end earlier, from {table.shown(last[stale[0]], axis.step)} on, and their windows with them: "
+            f"{listing(names)}"
+        )
+
+
+def _without_the_unknown(table: Table, legend: Legend, axis: Axis, options: Cleaning, long_enough: Array) -> Table:
+    """Break the last run of each series that lacks a known value for a row to forecast, so that it has no window."""
+    assert table.future is not None and table.opens is not None
+    roles, found = legend.roles, []
     for part in table.blocks():
-        rows = part.start + np.flatnonzero(future[part] & long_enough[table.series[part]])
-        lacks = np.argwhere(np.isnan(table.values[rows][:, roles.places(roles.known)]))
-        if len(lacks):
-            row, column = rows[lacks[0, 0]], roles.known[lacks[0, 1]]
-            whose = legend.series.mention(table.series[row], "of")
-            raise SeqcutError(
-                f"the known column {quote(column)}{whose} has no value for {table.shown(row, axis.step)}",
-                f"end each series with {options.predict} rows that give the known columns and leave the targets empty",
-            )
-    return replace(table, future=future)
+        rows = part.start + np.flatnonzero(table.future[part] & long_enough[table.series[part]])
+        found.append(rows[np.isnan(table.values[rows][:, roles.places(roles.known)]).any(axis=1)])
+    if not len(rows := np.concatenate(found)):
+        return table
+    column = roles.known[np.isnan(table.values[rows[0], roles.places(roles.known)]).argmax()]
+    whose, lacking = legend.series.mention(table.series[rows[0]], "of"), np.unique(table.series[rows])
+    message = f"the known column {quote(column)}{whose} has no value for {table.shown(rows[0], axis.step)}"
+    hint = f"end each series with {options.predict} rows that give the known columns and leave the targets empty"
+    if other := next((other for other in legend.joined if column in other.columns), None):
+        hint = f"{other.name} has to reach {options.predict} rows past each series, and be matched on the time, ids or static columns"
+    if len(lacking) == long_enough.sum():
+        raise SeqcutError(message, hint)
+    names = [legend.series.ids[number] for number in lacking]
+    warn(f"left out {counted(len(names), 'series')} with known values lacking: {listing(names)}; {message}; {hint}")
+    opens = column_of(table.opens[part] for part in table.narrow_blocks())
+    opens[rows] = True
+    return replace(table, opens=opens)

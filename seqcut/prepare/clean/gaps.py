@@ -9,7 +9,7 @@ import numpy as np
 from seqcut.core.arrays import Array, blocks, offsets, owner
 from seqcut.core.axis import Axis
 from seqcut.core.errors import SeqcutError, counted
-from seqcut.core.options import Cleaning
+from seqcut.core.options import UNLIMITED, Cleaning
 from seqcut.core.report import notice
 from seqcut.core.step import Step, wall_clock
 from seqcut.prepare.clean.value import Gaps
@@ -21,12 +21,21 @@ from seqcut.prepare.table.spill import column_of
 _MOST_INSERTED, _MOST_INSERTED_PER_ROW = 10_000_000, 100
 
 
-def treat_gaps(table: Table, legend: Legend, axis: Axis, options: Cleaning, counts: Counter[str]) -> tuple[Table, Gaps]:
-    """The table under the policy, with ``opens``; and the gaps that it had."""
+def treat_gaps(
+    table: Table, legend: Legend, axis: Axis, options: Cleaning, counts: Counter[str], end: int | None
+) -> tuple[Table, Gaps]:
+    """The table under the policy, with ``opens``; and the gaps that it had. Series go on to the time of the row ``end``."""
     step = axis.step
     gaps, after_first = (Gaps(), 0) if options.mode == "rows" and options.gaps == "ignore" else _find(table, step)
     counts["ignored_gaps" if options.gaps == "ignore" else "gaps"] += gaps.count
-    if gaps.off_grid and options.gaps != "ignore":
+    if gaps.off_grid and options.gaps != "ignore" and not options.snap and not step.on_wall:
+        spacing_now, share = spacing.typical(table)
+        gaps = replace(gaps, scatter=share >= 0.7 and 10 * gaps.off_grid > len(table))
+    if gaps.scatter:
+        notice(
+            f"the spacings scatter round {spacing.made_round(spacing_now, step.unit == 'count')}; --snap moves each stamp to that grid"
+        )
+    elif gaps.off_grid and options.gaps != "ignore":
         notice(
             f"{counted(gaps.off_grid, 'spacing')} off the grid of {step}; "
             "--resample STEP averages readings onto a grid, and --gaps ignore takes them as they come"
@@ -37,8 +46,8 @@ def treat_gaps(table: Table, legend: Legend, axis: Axis, options: Cleaning, coun
             f"where the step is {step} ({gaps.count:,} in all)",
             "choose --gaps break, fill or ignore, or set the step with --freq",
         )
-    if gaps.count and options.gaps == "fill":
-        rows, table = len(table), _filled(table, axis, options.max_fill)
+    if (gaps.count or end is not None) and options.gaps == "fill":
+        rows, table = len(table), _filled(table, axis, options.max_fill if end is None else UNLIMITED, end)
         counts["inserted_rows"] += len(table) - rows
     return with_opens(table, step, whole=not gaps.count or options.gaps == "ignore"), gaps
 
@@ -72,21 +81,27 @@ def with_opens(table: Table, step: Step, whole: bool) -> Table:
     return replace(table, opens=column_of(marks))
 
 
-def _filled(table: Table, axis: Axis, longest: int) -> Table:
+def _filled(table: Table, axis: Axis, longest: int, end: int | None) -> Table:
     step, rows = axis.step, len(table)
 
     def holes(part: slice) -> Array:
         distance = spacing.distances(table, step, slice(part.start, min(part.stop + 1, rows)))
-        steps, rest = np.divmod(np.append(distance, -1)[1 : part.stop - part.start + 1], step.size)
-        return np.where((rest == 0) & (steps > 1) & (steps - 1 <= longest), steps - 1, 0)
+        distance = np.append(distance, -1)[1 : part.stop - part.start + 1]
+        steps, rest = np.divmod(distance, step.size)
+        holes = np.where((rest == 0) & (steps > 1) & (steps - 1 <= longest), steps - 1, 0)
+        if end is not None:
+            lasts = np.flatnonzero(distance < 0)
+            span = step.positions(*table.times(np.array([end]))) - step.positions(*table.times(part.start + lasts))
+            holes[lasts] = np.maximum((span + step.slack) // (step.period or step.size), 0)
+        return holes
 
     inserted = sum(int(holes(part).sum()) for part in blocks(rows))
     if inserted > max(_MOST_INSERTED, _MOST_INSERTED_PER_ROW * rows):
         raise SeqcutError(
-            f"--gaps fill would add {inserted:,} rows to the {rows:,} that were read",
-            "lower --max-fill, and look for a mistyped date with seqcut inspect",
+            f"{'--gaps fill' if end is None else '--zero-fill'} would add {inserted:,} rows to the {rows:,} that were read",
+            f"{'lower --max-fill' if end is None else 'choose a longer step with --resample'}, and look for a mistyped date with seqcut inspect",
         )
-    return Table.collect(with_rows_inserted(table, axis, holes))
+    return Table.collect(with_rows_inserted(table, axis, holes)) if inserted else table
 
 
 def with_rows_inserted(table: Table, axis: Axis, after: Callable[[slice], Array]) -> Iterator[Table]:

@@ -1,16 +1,18 @@
 """Rows that share a timestamp: ``--duplicates``, and the bins of ``--resample``."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from seqcut.core import phrases
 from seqcut.core.arrays import Array, changes
 from seqcut.core.axis import Axis, Clock
-from seqcut.core.step import DAY, HOUR, Step
+from seqcut.core.errors import UsageError, listing, quote
+from seqcut.core.step import HOUR, Step
 from seqcut.prepare.clean.clash import clash, stop_of_moment
-from seqcut.prepare.shape.value import Legend, Roles
+from seqcut.prepare.shape.value import Legend
 from seqcut.prepare.table import zones
 from seqcut.prepare.table.blocks import Table, opens
 from seqcut.prepare.table.sorting import sort
@@ -32,14 +34,14 @@ def drop_duplicates(table: Table, legend: Legend, clock: Clock, how: str, counts
             row = int(differs.argmax()) + 1
             first = int(np.flatnonzero(new[:row])[-1])
             raise clash(table, legend, clock, part.start + row, part.start + first, repeats)
-    return Table.collect(_collapsed(table[part], legend.roles, how) for part in _whole_moments(table))
+    hows = aggregates(table, legend, ()) if how == "mean" else how
+    return Table.collect(_collapsed(table[part], hows) for part in _whole_moments(table))
 
 
-def resample(table: Table, legend: Legend, clock: Clock, step: Step, origin: int | None) -> tuple[Table, Axis]:
-    """Average the rows into bins counted from ``origin``, by default the first midnight."""
-    if origin is None:
-        first = min(int(table.wall(part).min()) for part in table.narrow_blocks())
-        origin = 0 if clock.kind == "counter" else first - first % DAY
+def resample(
+    table: Table, legend: Legend, clock: Clock, step: Step, origin: int, agg: Sequence[str]
+) -> tuple[Table, Axis]:
+    """Gather the rows into bins counted from ``origin``."""
     # Short bins keep the two halves of a repeated hour apart; longer ones follow the wall clock.
     if step.unit == "instant" and step.size > HOUR:
         step = Step("wall", step.size)
@@ -57,7 +59,8 @@ def resample(table: Table, legend: Legend, clock: Clock, step: Step, origin: int
 
     binned = replace(table, time=column_of(map(starts, table.narrow_blocks())))
     binned = Table(**sort(binned.columns(), ["series", "time"]))
-    parts = (in_instants(_collapsed(binned[part], legend.roles, "mean")) for part in _whole_moments(binned))
+    hows = aggregates(table, legend, agg)
+    parts = (in_instants(_collapsed(binned[part], hows)) for part in _whole_moments(binned))
     return Table.collect(parts), Axis(clock, step, True, origin)
 
 
@@ -71,18 +74,59 @@ def _whole_moments(table: Table) -> Iterator[slice]:
             first = stop
 
 
-def _collapsed(block: Table, roles: Roles, how: str) -> Table:
+def aggregates(table: Table, legend: Legend, agg: Sequence[str]) -> list[str]:
+    """How each column of values is combined. Codes have no mean, nor have labels that are whole numbers."""
+    roles, asked = legend.roles, dict(map(phrases.aggregate, agg))
+    labels = zip(roles.labels, roles.places(roles.labels), strict=True)
+    whole = [
+        n for n, place in labels if agg or not any((table.values[part, place] % 1 > 0).any() for part in table.blocks())
+    ]
+    hows = dict.fromkeys(roles.values, asked.pop("", "mean")) | dict.fromkeys(
+        [*roles.coded, *roles.static, *whole], "last"
+    )
+    for column, how in asked.items():
+        name = found.name if (found := legend.heading.find(column)) else column
+        if name not in hows and not found:
+            raise UsageError(
+                f"--agg names no column: {quote(column)}", f"the columns in use are {listing(roles.values)}"
+            )
+        if name in roles.coded + roles.static + roles.labels and how not in ("first", "last"):
+            raise UsageError(
+                f"{quote(name)} is a label, a category or static, so it has no {how}", "give it first or last"
+            )
+        hows[name] = how
+    return [hows[name] for name in roles.values]
+
+
+def _combined(values: Array, firsts: Array, how: str) -> Array:
+    """Of the observed cells of each bin; NaN where it has none."""
+    observed = ~np.isnan(values)
+    if how in ("min", "max"):
+        return (np.fmin if how == "min" else np.fmax).reduceat(values, firsts)
+    counts = np.add.reduceat(observed, firsts, dtype=np.int64)
+    if how in ("first", "last"):
+        rows = np.where(observed, np.arange(len(values))[:, None], len(values) - 1 if how == "first" else 0)
+        found = np.take_along_axis(values, (np.minimum if how == "first" else np.maximum).reduceat(rows, firsts), 0)
+    else:
+        with np.errstate(invalid="ignore", over="ignore"):
+            found = np.add.reduceat(np.where(observed, values, 0), firsts) / (counts if how == "mean" else 1)
+    return np.where(counts > 0, found, np.nan)
+
+
+def _collapsed(block: Table, how: str | list[str]) -> Table:
+    """One row of each timestamp; or, given ``how`` for each column, their combination."""
     values, new = block.values, changes(block.series, block.time)
     firsts = np.flatnonzero(new)
     kept = block[np.flatnonzero(np.roll(new, -1)) if how == "last" else firsts]
-    if how != "mean":
+    # Rows that are mixed into one count as the latest split among them, and as trainable only if all are.
+    if block.side is not None:
+        kept = replace(kept, side=np.maximum.reduceat(block.side, firsts))
+    if block.trainable is not None:
+        kept = replace(kept, trainable=np.logical_and.reduceat(block.trainable, firsts))
+    if isinstance(how, str):
         return kept
-    # Codes and whole-number labels have no mean.
-    exact = roles.places(roles.coded + roles.static + (roles.labels if roles.integer_label else ()))
-    observed = ~np.isnan(values)
-    with np.errstate(invalid="ignore", over="ignore"):
-        means = np.add.reduceat(np.where(observed, values, 0), firsts)
-        means /= np.add.reduceat(observed, firsts, dtype=np.int64)
-    latest = np.maximum.reduceat(np.where(observed[:, exact], np.arange(len(new))[:, None], -1), firsts)
-    means[:, exact] = np.where(latest < 0, np.nan, np.take_along_axis(values[:, exact], latest, 0))
-    return replace(kept, values=means)
+    combined = np.empty_like(kept.values)
+    for name in set(how):
+        places = np.flatnonzero(np.array(how) == name)
+        combined[:, places] = _combined(values.take(places, axis=1), firsts, name)
+    return replace(kept, values=combined)

@@ -2,14 +2,18 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from seqcut.core.axis import Axis
+from seqcut.core.errors import argument, listing
 from seqcut.core.options import Cleaning
+from seqcut.core.report import warn
 from seqcut.core.step import COUNT
-from seqcut.prepare.clean import future
+from seqcut.prepare.clean import cells, future
 from seqcut.prepare.clean.gaps import treat_gaps
+from seqcut.prepare.clean.ranges import check_ranges, with_logarithms
 from seqcut.prepare.clean.static import spread_static
 from seqcut.prepare.clean.steps import find_step
 from seqcut.prepare.clean.value import Steady
@@ -22,22 +26,49 @@ from seqcut.prepare.table.spill import column_of
 def clean(shaped: Shaped, options: Cleaning, saved: Axis | None, last: bool) -> Steady:
     """``saved`` is the axis of a dataset that is being applied, and ``last`` adds the rows to forecast."""
     legend, counts = shaped.legend, Counter(shaped.counts)
-    table = _in_order(shaped, counts)
+    check_ranges(shaped.table, legend)
+    table = _in_order(shaped, counts, last)
     table, axis = find_step(table, legend, shaped.clock, options, saved, counts)
-    table, gaps = treat_gaps(table, legend, axis, options, counts)
+    _tell_coarser(legend, axis)
+    end = cells.last_row(table, legend, last) if legend.roles.zeroed else None
+    table, gaps = treat_gaps(table, legend, axis, options, counts, end)
+    if end is not None:
+        table = cells.with_zeros(table, legend, counts, last)
     if last and options.predict:
-        table = future.extend(table, legend, axis, options)
-    table = spread_static(table, legend)
-    missing = _count_missing(table, legend)
+        table = future.extend(table, legend, axis, options, shaped.ahead)
+    elif last:
+        future.tell_stale(table, legend, axis, table.series_edges()[1:] - 1)
+    missing, sentinels = cells.survey(table := spread_static(table, legend), legend)
     counts["missing_cells"] = sum(missing.values())
-    return Steady(table, legend, axis, table.series_edges(), gaps, missing, counts)
+    bin_of = (
+        None
+        if axis.origin is None
+        else partial(axis.step.nearest if options.snap else axis.step.floor, origin=axis.origin)
+    )
+    return Steady(
+        with_logarithms(table, legend), legend, axis, table.series_edges(), gaps, missing, sentinels, counts, bin_of
+    )
 
 
-def _in_order(shaped: Shaped, counts: Counter[str]) -> Table:
+def _tell_coarser(legend: Legend, axis: Axis) -> None:
+    for other in legend.joined:
+        features = [name for name in other.columns if name in legend.roles.features]
+        if features and other.step and other.step.nominal > axis.step.nominal:
+            warn(
+                f"{other.name} has a step of {other.step}, so its {listing(features)} may sum up rows that are yet to come; "
+                f"if they are set in advance, give --known {argument(features)}"
+            )
+
+
+def _in_order(shaped: Shaped, counts: Counter[str], last: bool) -> Table:
     """Sorted by series and time. Without a time column, the rows of each series are counted."""
     timed, columns = shaped.clock.kind != "none", shaped.table.columns()
     ordered = sort(columns, ["series", "time"] if timed else ["series"])
     table = Table(**ordered)
+    if shaped.legend.heading.melt:
+        table = cells.without_empty_ends(
+            table, shaped.legend, counts, keep_trailing=last and bool(shaped.legend.roles.known)
+        )
     if not timed:
         edges = table.series_edges()
         places = (numbers(part) - edges[table.series[part]] for part in table.narrow_blocks())
@@ -46,11 +77,3 @@ def _in_order(shaped: Shaped, counts: Counter[str]) -> Table:
         backward = (np.diff(table.origin[rows]) < 0) & (np.diff(table.series[rows]) == 0)
         counts["out_of_order_rows"] += int(backward.sum())
     return table
-
-
-def _count_missing(table: Table, legend: Legend) -> dict[str, int]:
-    counts = np.zeros(len(legend.roles.values), np.int64)
-    for part in table.blocks():
-        if (absent := table.absent(part)).any():
-            counts += absent.sum(axis=0)
-    return {name: count for name, count in zip(legend.roles.values, counts.tolist(), strict=True) if count}

@@ -42,8 +42,8 @@ def _values(table: Table, legend: Legend, name: str, place: int) -> tuple[Array,
             row = part.start + int(differs.argmax())
             origin = table.origin[row]
             raise SeqcutError(
-                f"{legend.origins.where(origin)}: the static column {quote(name)} changes to "
-                f"{quote(legend.origins.cell(origin, [name]))}{legend.series.mention(table.series[row], 'in')}",
+                f"{legend.where(origin, name, table.values[row, place])}: the static column {quote(name)} changes to "
+                f"{quote(legend.origins.cell(origin, [name]) or 'another value')}{legend.series.mention(table.series[row], 'in')}",
                 "make it one of the --features or --known, or check --id",
             )
     return value, lacking

@@ -2,14 +2,18 @@
 
 from collections import Counter
 
+from seqcut.core.arrays import Arrays
 from seqcut.core.axis import Axis, Clock
 from seqcut.core.errors import SeqcutError, UsageError
 from seqcut.core.options import Cleaning
+from seqcut.core.report import notice
 from seqcut.core.step import COUNT, DAY, HOUR, Step
 from seqcut.prepare.clean import repeats
 from seqcut.prepare.shape.value import Legend
-from seqcut.prepare.table import spacing
+from seqcut.prepare.table import spacing, zones
 from seqcut.prepare.table.blocks import Table
+from seqcut.prepare.table.sorting import sort
+from seqcut.prepare.table.spill import collect
 
 
 def find_step(
@@ -17,13 +21,18 @@ def find_step(
 ) -> tuple[Table, Axis]:
     """The sorted table less its repeats, unless those are kept, and its axis."""
     if clock.kind == "none":
+        if options.snap:
+            raise UsageError("--snap moves times, and there are none", "drop --snap, or name them with --time")
         return table, Axis(clock, Step("count", COUNT), True, None)
     if options.resample:
         counts["resampled_rows"] += len(table)
         bins = _given_step(options.resample, "--resample", clock)
-        return repeats.resample(table, legend, clock, bins, saved.origin if saved else None)
+        return repeats.resample(table, legend, clock, bins, _origin(table, clock, saved), options.agg)
+    if options.snap:
+        table, axis = _snapped(table, clock, options, saved, counts)
+        return repeats.drop_duplicates(table, legend, clock, options.duplicates, counts), axis
     table = repeats.drop_duplicates(table, legend, clock, options.duplicates, counts)
-    step, fitting = spacing.infer(table, clock.kind == "counter")
+    step, fitting = spacing.infer(table, clock.kind == "counter", guess=options.mode != "rows")
     if saved:
         expected = spacing.best_clock(table, saved.step)
         if saved.regular and 2 * spacing.on_step(table, expected) < fitting:
@@ -36,8 +45,52 @@ def find_step(
     if options.freq:
         step = spacing.best_clock(table, _given_step(options.freq, "--freq", clock))
         fitting = spacing.on_step(table, step)
+    elif step and step.days:
+        notice(f"the step is read as {step}; --freq D takes the other days for gaps")
     regular = 2 * fitting > len(table) - len(legend.series)
     return table, Axis(clock, step or _step_of_lone_rows(table, clock), regular, None)
+
+
+def _origin(table: Table, clock: Clock, saved: Axis | None) -> int:
+    """Where a grid is counted from: the first midnight."""
+    if saved and saved.origin is not None:
+        return saved.origin
+    first = min(int(table.wall(part).min()) for part in table.narrow_blocks())
+    return 0 if clock.kind == "counter" else first - first % DAY
+
+
+def _snapped(
+    table: Table, clock: Clock, options: Cleaning, saved: Axis | None, counts: Counter[str]
+) -> tuple[Table, Axis]:
+    if saved or options.freq:
+        step = saved.step if saved else _given_step(options.freq or "", "--freq", clock)
+    else:
+        typical = spacing.typical(table)[0]
+        step = spacing.made_round(typical, clock.kind == "counter") if typical else _step_of_lone_rows(table, clock)
+    if step.unit not in ("instant", "wall", "count") or (
+        step.unit == "wall" and step.size >= 28 * DAY and not options.freq
+    ):
+        raise UsageError(
+            "--snap needs a step of a fixed length, which months and business days are not", "use --resample"
+        )
+    # As with bins, a grid of more than an hour follows the wall clock through its changes.
+    step = Step("wall", step.size) if step.unit == "instant" and step.size > HOUR else step
+    origin = _origin(table, clock, saved)
+
+    def moved(part: slice) -> Arrays:
+        (time, offset), wall = table.times(part), table.wall(part)
+        point = step.nearest(wall, origin)
+        counts["snapped_rows"] += int((point != wall).sum())
+        if offset is None:
+            return {"time": point}
+        if step.on_wall:
+            time, offset = zones.from_wall_clock(point, offset, clock.zone)
+        else:
+            time = time + point - wall
+        return {"time": time, "offset": zones.offsets(time, clock.zone) if clock.zone else offset}
+
+    snapped = table.columns() | collect(map(moved, table.narrow_blocks()))
+    return Table(**sort(snapped, ["series", "time"])), Axis(clock, step, True, origin)
 
 
 def _step_of_lone_rows(table: Table, clock: Clock) -> Step:

@@ -1,6 +1,7 @@
 """What the clean stage returns."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from seqcut.core.arrays import Array
@@ -16,6 +17,7 @@ class Gaps:
     count: int = 0
     off_grid: int = 0
     widest: str = ""  # between which times
+    scatter: bool = False  # the spacings scatter round one step
 
 
 @dataclass(frozen=True)
@@ -28,4 +30,6 @@ class Steady:
     edges: Array  # (series + 1,): the first row of each series, and the number of rows
     gaps: Gaps
     missing: dict[str, int]  # cells, for the columns that lack any
+    sentinels: list[float]  # likely ones
     counts: Counter[str]  # of all changes so far, by reason
+    bin_of: Callable[[Array], Array] | None  # where rows were gathered into bins: from a wall time to that of its bin

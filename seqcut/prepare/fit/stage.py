@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from seqcut.core.errors import SeqcutError, counted, listing, quote
+from seqcut.core.errors import SeqcutError, argument, counted, listing, quote
 from seqcut.core.options import Scaling
 from seqcut.core.report import progress
 from seqcut.core.scaler import Scaler
@@ -14,7 +14,7 @@ from seqcut.prepare.fit.scalers import statistics
 from seqcut.prepare.fit.training import Training
 from seqcut.prepare.fit.value import Fitted
 from seqcut.prepare.place.value import Placed
-from seqcut.prepare.table.words import ranked
+from seqcut.prepare.table.words import plain_word, ranked
 
 
 def fit(steady: Steady, placed: Placed, options: Scaling, scaler: Scaler | None) -> Fitted:
@@ -29,12 +29,16 @@ def fit(steady: Steady, placed: Placed, options: Scaling, scaler: Scaler | None)
             f"{counted(len(table), 'row')}, and --split gives it none",
             f"give train rows with --split{reuse}",
         )
-    training = Training(table, stop, roles.places(roles.scaled))
+    training = Training(table, stop, ())
     by_series = bool(scaler.ids) if scaler else options.scale_by == "series"
     ids = steady.legend.series.ids if by_series else []
+    if scaler and set(scaler.log1p).intersection(roles.inputs) != set(roles.logged):
+        hint = f"give --log1p {argument(scaler.log1p)}" if scaler.log1p else "drop --log1p"
+        raise SeqcutError("the saved scaler was fitted under another --log1p", f"{hint}, or drop --scaler-from")
+    filled = tuple(name for name in roles.inputs if name not in roles.coded)
     return Fitted(
-        scaler=scaler or _scaler(steady, training, options.scaler, ids),
-        means=_scaler(steady, training, "standard", ids) if options.missing == "mean" else None,
+        scaler=scaler or replace(_scaler(steady, training, roles.scaled, options.scaler, ids), log1p=roles.logged),
+        means=_scaler(steady, training, filled, "standard", ids) if options.missing == "mean" else None,
         vocabularies={name: _vocabulary(steady, training, name) for name in roles.values if name in roles.coded},
     )
 
@@ -42,17 +46,20 @@ def fit(steady: Steady, placed: Placed, options: Scaling, scaler: Scaler | None)
 def _vocabulary(steady: Steady, training: Training, name: str) -> list[str]:
     """The categories that training saw; or, for a label, the classes of all rows."""
     roles, words = steady.legend.roles, steady.legend.words[name]
-    stops = steady.edges[1:] if name in roles.labels else training.stops
+    if name in roles.labels:
+        training = Training(replace(steady.table, trainable=None), steady.edges[1:], ())
     used = np.zeros(len(words), bool)
-    for _, cells in replace(training, stops=stops, places=roles.places([name])).blocks():
+    for _, cells in replace(training, places=roles.places([name])).blocks():
         used[cells[~np.isnan(cells)].astype(int)] = True
-    return ranked(words, used)[0]
+    # Files that are stacked may write one category in two ways.
+    spellings = {plain_word(word): word for word in reversed(ranked(words, used)[0])}
+    return sorted(spellings.values())
 
 
-def _scaler(steady: Steady, training: Training, kind: str, ids: Sequence[str]) -> Scaler:
+def _scaler(steady: Steady, training: Training, columns: tuple[str, ...], kind: str, ids: Sequence[str]) -> Scaler:
     """``ids`` asks for a scaler per series too. Series with no training row get no entry."""
     roles = steady.legend.roles
-    columns = roles.scaled
+    training = replace(training, places=roles.places(columns))
     center, scale = statistics(training, kind)
     if unseen := [name for name, value in zip(columns, center[0], strict=True) if np.isnan(value)]:
         raise SeqcutError(

@@ -30,6 +30,8 @@ class Training:
                 rows: slice | Array = slice(max(0, self.stops[series[0]] - part.start))
             else:
                 rows = np.flatnonzero(numbers(part) < self.stops[series])
+            if (trainable := self.table.trainable) is not None:
+                rows = np.arange(len(series))[rows][trainable[part][rows]]
             block = rows_of({"series": series, "values": values}, rows)
             if count := len(block["series"]):
                 group = block["series"] if self.by_series else np.broadcast_to(0, count)

@@ -1,65 +1,108 @@
 """Placing the rows on timelines, and drawing the borders of the splits."""
 
 from datetime import UTC, datetime
+from functools import partial
 
 import numpy as np
 
 from seqcut.core import order
 from seqcut.core.arrays import Array, bisect
-from seqcut.core.borders import borders, requested
+from seqcut.core.borders import borders
 from seqcut.core.errors import SeqcutError
 from seqcut.core.index import SeriesTable, Timelines
 from seqcut.core.options import Borders
+from seqcut.core.step import COUNT, SECOND
 from seqcut.prepare.clean.value import Steady
-from seqcut.prepare.place import groups
+from seqcut.prepare.place import chosen, groups
 from seqcut.prepare.place.value import Placed
+from seqcut.prepare.table import zones
 from seqcut.prepare.table.sorting import distinct
 
 
-def place(steady: Steady, options: Borders, last: bool) -> Placed:
-    """``last`` asks for a test split of only each timeline's last window."""
+def place(steady: Steady, options: Borders, last: bool, since: str | None) -> Placed:
+    """For ``apply``: ``last`` asks for only each timeline's last window, and ``since`` for those from a moment on."""
     roles = steady.legend.roles
     times, edges, tick = groups.align(steady) if roles.grouped else (steady.table.time, steady.edges, None)
     if last:
         start = np.maximum(np.diff(edges) - (options.predict or options.steps), 0)
         cuts = np.stack([start, start, np.diff(edges)], axis=1)
+    elif since:
+        start = bisect(times, edges[:-1], edges[1:], _moment(steady, since, "--from")) - edges[:-1]
+        cuts = np.stack([start, start, np.diff(edges)], axis=1)
+    elif steady.table.side is not None:
+        cuts = chosen.borders(steady, times, edges, tick, options, partial(_borders, steady, options))
     else:
-        cuts = _borders(steady, times, edges, options)
+        cuts = _borders(steady, options, times, edges)
     if tick is not None and roles.labels:
         groups.check_labels(steady, tick)
     train_stop, val_stop, test_stop = edges[:-1] + cuts.T
     timelines = Timelines(edges[:-1], train_stop, val_stop, test_stop, edges[1:])
     series = SeriesTable(steady.edges[:-1], steady.legend.series.group)
-    return Placed(requested(options.split), series, timelines, steady.edges, tick)
+    return Placed(options.splits, series, timelines, steady.edges, tick)
 
 
-def _borders(steady: Steady, times: Array, edges: Array, options: Borders) -> Array:
-    """How many ticks into each timeline train, val and test end: ``(timelines, 3)``."""
+def _borders(steady: Steady, options: Borders, times: Array, edges: Array) -> Array:
+    """How many ticks into each timeline the three parts of ``--split`` end: ``(timelines, 3)``."""
     sizes = np.diff(edges)
     if options.split_by == "series":
-        dealt = order.random_state(options.seed, order.Stream.SERIES).permutation(len(sizes))
-        cuts = borders(np.array([len(sizes)]), options.split, "groups" if steady.legend.roles.grouped else "series")
-        return (dealt[:, None] < cuts) * sizes[:, None]
-    if isinstance(options.split[0], str):
-        moments = [_moment(steady, text) for text in options.split]
+        return _dealt(sizes, options, "groups" if steady.legend.roles.grouped else "series")
+    if options.by_date:
+        moments = [_moment(steady, text, "--split") for text in options.split]
     elif options.split_by == "each" or len(sizes) == 1:
-        return borders(sizes, options.split)
+        return borders(np.maximum(sizes - options.fold_ends_sooner, 0), options.split)
     else:
         shared = distinct({"time": times})["time"]
-        cuts = borders(np.array([len(shared)]), options.split, "timestamps")[0]
+        cuts = borders(np.array([max(len(shared) - options.fold_ends_sooner, 0)]), options.split, "timestamps")[0]
         moments = [int(shared[cut]) for cut in cuts if cut < len(shared)]
     found = [bisect(times, edges[:-1], edges[1:], moment) - edges[:-1] for moment in moments]
     return np.stack(found + [sizes] * (3 - len(found)), axis=1)
 
 
-def _moment(steady: Steady, text: str) -> int:
+def _dealt(sizes: Array, options: Borders, unit: str) -> Array:
+    """Whole timelines go to each part. Those that have no ticks, since a column has claimed them, take no place."""
+    turn = order.random_state(options.seed, order.Stream.SERIES).permutation(len(sizes))
+    tested = np.zeros(len(sizes), bool)
+    if options.fold_of_series:
+        number, count = options.fold_of_series
+        if count > len(sizes):
+            raise SeqcutError(f"{len(sizes):,} {unit} cannot make {count:,} folds", "add --split-by time")
+        tested = turn % count == number
+    left = np.flatnonzero((sizes > 0) & ~tested)
+    place = np.full(len(sizes), len(sizes))
+    place[left[np.argsort(turn[left])]] = np.arange(len(left))
+    cuts = (place[:, None] < borders(np.array([len(left)]), options.split, unit)) * sizes[:, None]
+    cuts[tested, 2] = sizes[tested]
+    return cuts
+
+
+def _lead(steady: Steady, instant: int) -> int:
+    """How far the wall clock is ahead of UTC at an instant; where the rows cannot tell, the least that it may be."""
+    table, zone = steady.table, steady.axis.clock.zone
+    if table.offset is None:
+        return 0
+    if zone:
+        return int(zones.offsets(np.array([instant]), zone)[0]) * SECOND
+    exact = np.concatenate([table.offset[part][table.time[part] == instant] for part in table.narrow_blocks()])
+    return int((exact if len(exact) else table.offset).min()) * SECOND
+
+
+def _moment(steady: Steady, text: str, flag: str) -> int:
     """The first instant of the data at or after a moment, which is on the wall clock unless it has an offset."""
-    table, clock, moment = steady.table, steady.axis.clock, datetime.fromisoformat(text)
+    table, clock = steady.table, steady.axis.clock
+    if not (dated := ":" in text) and clock.kind != "dates":
+        return round(float(text) * COUNT)
+    if not dated:
+        raise SeqcutError(f"{flag} gives a number, and the rows have dates", f"give {flag} a date such as 2020-01-31")
     if clock.kind != "dates":
-        raise SeqcutError("--split gives a date, and the rows have none", "give --split fractions or row counts")
+        hint = "give --split fractions or row counts" if flag == "--split" else f"give {flag} a number"
+        raise SeqcutError(f"{flag} gives a date, and the rows have none", hint)
+    moment = datetime.fromisoformat(text)
     absolute = moment.tzinfo is not None and (table.offset is not None or clock.numbers is not None)
     naive = (moment.astimezone(UTC) if absolute else moment).replace(tzinfo=None)
     wanted, never = np.datetime64(naive, "us").astype(np.int64), np.iinfo(np.int64).max
-    if absolute:
+    if steady.bin_of:
+        # The bin that a border falls in holds readings from after it, so all of that bin belongs to the later split.
+        wanted = steady.bin_of(np.array([wanted + (_lead(steady, int(wanted)) if absolute else 0)]))[0]
+    elif absolute:
         return int(wanted)
     return min(int(table.time[p].min(initial=never, where=table.wall(p) >= wanted)) for p in table.narrow_blocks())

@@ -2,28 +2,35 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from seqcut.core.arrays import Array, Arrays
-from seqcut.core.step import SECOND
-from seqcut.prepare.read import records
+from seqcut.prepare.read import fields, records
+from seqcut.prepare.read.fields import Converted, Field, once_each
 from seqcut.prepare.read.layout import Layout, as_text
-from seqcut.prepare.read.records import Records
+from seqcut.prepare.read.melt import melted
+from seqcut.prepare.read.records import Records, Repeated, whole_column
 from seqcut.prepare.read.text import Chunk
+from seqcut.prepare.read.times import TimeReader
 from seqcut.prepare.read.value import Column, Heading, Wanted
-from seqcut.prepare.spelling import dates, numbers
+from seqcut.prepare.spelling import numbers, zone_names
 from seqcut.prepare.spelling.faults import bad_cell
 from seqcut.prepare.spelling.numbers import Kind, Style
-from seqcut.store.arrow import cast, pc, strings, to_arrow, to_numpy
+from seqcut.store.arrow import strings, to_arrow, to_numpy
 
 _WATCHED_CELLS = 64
 
 
 class Misled(Exception):
     """The first rows did not show what a column holds, or how its numbers are written."""
+
+
+class _Irregular(Exception):
+    """Some row of a piece that was parsed quickly needs a closer look."""
 
 
 @dataclass
@@ -44,13 +51,6 @@ class _Fault(NamedTuple):
     expected: str
 
 
-@dataclass(frozen=True)
-class _Field:
-    position: int
-    name: str
-    style: Style | None = None  # None for text
-
-
 class Converter:
     """All that is needed to convert any piece of one input, and no more, since workers are sent a copy."""
 
@@ -63,162 +63,188 @@ class Converter:
         evidence = numbers.decimal_evidence(c.tally for c in layout.heading.columns if c.type is None)
         sep = layout.dialect.sep if layout.dialect else ","
 
-        def number(column: Column, name: str, integers: bool = False) -> _Field:
+        def number(column: Column, name: str) -> Field:
             tally = column.tally
-            decimal, thousands = numbers.choose_marks(tally, evidence, sep, options)
-            return _Field(column.position, name, Style(decimal, thousands, tally.unit, integers, tally.truth))
+            marks = numbers.choose_marks(tally, evidence, sep, options)
+            # A sheet's own numbers were written out with a point, whatever its text cells have.
+            marks = (
+                (".", ",") if layout.source.text is not None and not (options.decimal or options.thousands) else marks
+            )
+            return Field(
+                column.position, name, Style(*marks, tally.unit, name in wanted.integers, tally.truth, tally.suffix)
+            )
 
-        def text(name: str) -> _Field:
-            return _Field(heading.need(name).position, name)
+        def text(name: str) -> Field:
+            return Field(heading.need(name).position, name)
 
         self.values = [
-            text(name) if name in wanted.coded else number(heading.need(name), name, name in wanted.integers)
-            for name in wanted.values
+            text(name) if name in wanted.coded else number(heading.need(name), name) for name in wanted.values
         ]
         self._keys, self._ids = list(map(text, wanted.keys)), wanted.ids
-        self._time = list(map(text, wanted.time))
-        self._watched = {name: c.position for name in wanted.watched if (c := heading.find(name)) and c.type is None}
-
-        self.date_format: dates.Format | None = None
-        self.zone: str | None = None
-        self.numeric_time = False
-        time = [heading.need(name) for name in wanted.time]
-        strptime = dates.strptime_of(options.time_format)
-        if len(time) == 1 and time[0].temporal:
-            self.zone = getattr(time[0].type, "tz", None)
-        elif len(time) == 1 and not strptime and (time[0].tally.numeric or options.time_format):
-            self._time, self.numeric_time = [number(time[0], wanted.time[0])], True
-        elif time:
-            # With no format that fits, the first cell will be named as the bad one.
-            self.date_format = dates.detect(heading.date_cells(time), strptime)[0] or dates.Format("(?P<y>x^)", False)
-        styles = [f.style for f in self.values + self._time if f.style]
+        self.time = TimeReader(heading, wanted.time, options, number)
+        self._watched = {
+            n: c.position for n in wanted.watched if (c := heading.find(n)) and c.type is None and c.position >= 0
+        }
+        self._constants = {c.position: c.constant for c in heading.columns if c.constant is not None}
+        melt = heading.melt
+        self._melted = [number(column, column.name) for column in melt.columns] if melt else []
+        self._melted_names: Any = strings(melt.names) if melt else None
+        self._trimmed = bool(melt and melt.trimmed)
+        self._parsed = [f for f in self.values + self.time.fields + self._melted if f.position >= 0]
+        styles = [f.style for f in self._parsed if f.style]
         self.decimal = Counter(style.decimal for style in styles).most_common(1)[0][0] if styles else "."
 
-    @property
-    def zoned(self) -> bool:
-        return bool(self.zone or (self.date_format and self.date_format.zoned))
-
     def __call__(self, piece: Chunk | Records) -> Block:
-        block = self._block(piece) if isinstance(piece, Records) else self._parsed(piece)
-        assert block
-        return block
-
-    def _parsed(self, piece: Chunk) -> Block | None:
+        if isinstance(piece, Records):
+            return self._block(piece, hopeful=False)
         assert self._dialect
         chunk, footer = records.tidy(piece, self._dialect)
-        if not chunk.lines:
-            return Block({}, left_out=footer)
-        block = None
-        if found := records.quick(chunk, self._dialect, self._types(), self.decimal, self._markers):
-            block = self._block(found, hopeful=True)
-        if block is None:
-            valued = [f.position for f in self.values if f.style] + [f.position for f in self._time]
-            block = self._block(records.careful(chunk, self._dialect, self._source, self._skip_bad, valued))
-        assert block
+        block = self._of_text(chunk) if chunk.lines else Block({})
         block.left_out += footer
         return block
 
+    def _of_text(self, chunk: Chunk) -> Block:
+        assert self._dialect
+        if found := records.quick(chunk, self._dialect, self._types(), self.decimal, self._markers):
+            try:
+                return self._block(found, hopeful=True)
+            except _Irregular:
+                pass
+        valued = [f.position for f in self._parsed if f.style or f in self.time.fields]
+        return self._block(records.careful(chunk, self._dialect, self._source, self._skip_bad, valued), hopeful=False)
+
     def _types(self) -> dict[int, Any]:
         types = dict.fromkeys(self._watched.values(), pa.string())
-        for f in self.values + self._time + self._keys:
-            plain = f.style and f.style.decimal == self.decimal and not (f.style.unit or f.style.truth)
-            types[f.position] = (pa.int64() if f.style.integers else pa.float64()) if f.style and plain else pa.string()
-        if self.date_format and self.date_format.iso_suffix == 0 and len(self._time) == 1:
-            types[self._time[0].position] = pa.timestamp("us")
-        return types
+        for f in self._parsed:
+            style = f.style
+            plain = (
+                style
+                and style.decimal == self.decimal
+                and not (style.unit or style.truth or style.suffix or style.prefix)
+            )
+            types[f.position] = (pa.int64() if style.integers else pa.float64()) if style and plain else pa.string()
+        if self.time.plain_iso and self.time.fields[0].position >= 0:
+            types[self.time.fields[0].position] = pa.timestamp("us")
+        # A column may be a key as well as a value or the time, and a key is text.
+        return types | dict.fromkeys((f.position for f in self._keys if f.position >= 0), pa.string())
 
-    def _block(self, found: Records, hopeful: bool = False) -> Block | None:
-        """None if ``hopeful`` and some row needs a closer look."""
-        block = Block({"line": found.lines}, left_out=found.left_out)
-        faults: list[_Fault] = []
-        if self._time:
-            faults.append(self._read_time(found, block))
-        if self._keys:
-            faults += self._read_keys(found, block)
-        values = block.columns["values"] = np.empty((len(found.lines), len(self.values)))
-        for place, f in enumerate(self.values):
-            cells = found.columns[f.position]
-            if f.style:
-                values[:, place], bad = self._numbers(cells, f.style, self._sentinels)
-                faults.append(_Fault(bad, f.name, cells, "integer" if f.style.integers else "number"))
-            else:
-                coded = numbers.without_missing(as_text(cells), self._blanks).dictionary_encode()
-                values[:, place] = to_numpy(coded.indices.cast(pa.float64()), np.nan)
-                block.words[f.name] = coded.dictionary
-
-        faults = [fault for fault in faults if fault.rows.any()]
-        if hopeful and (faults or (not self._time and np.isnan(values).all(axis=1).any())):
-            return None
-        if faults:
-            self._judge(faults, found)
-            keep = ~np.logical_or.reduce([fault.rows for fault in faults])
-            found.left_out["bad_rows"] += int((~keep).sum())
-            return self._block(found.select(keep))
+    def _block(self, found: Records, hopeful: bool) -> Block:
+        if self._melted:
+            found = self._melt(found, hopeful)
+        for position, text in self._constants.items():
+            found.columns[position] = Repeated(strings([text]), np.zeros(len(found.lines), np.int32))
+        block, faults = self._convert(found)
+        blank = (
+            hopeful
+            and not (self.time.fields or self._melted or self._ids)
+            and np.isnan(block.columns["values"]).all(axis=1).any()
+        )
+        if (hopeful and faults) or (blank and self.values):
+            raise _Irregular
+        while faults:
+            found = self._without(faults, found, block.columns, len(self._melted) or 1)
+            block, faults = self._convert(found)
         for name, position in self._watched.items():
-            cells = numbers.without_missing(found.columns[position], self._markers).drop_null()
+            cells = found.columns[position]
+            cells = numbers.without_missing(
+                cells.cells if isinstance(cells, Repeated) else cells, self._markers
+            ).drop_null()
             picks = np.unique(np.linspace(0, len(cells) - 1, min(len(cells), _WATCHED_CELLS)).astype(np.int64))
             block.watched[name] = cells.take(to_arrow(picks)).to_pylist()
         return block
 
-    def _numbers(self, cells: Any, style: Style, sentinels: list[float]) -> tuple[Array, Array]:
-        bad = np.zeros(len(cells), bool)
-        if pa.types.is_temporal(cells.type) or pa.types.is_nested(cells.type) or pa.types.is_binary(cells.type):
-            return np.full(len(cells), np.nan), np.ones(len(cells), bool)
-        if pa.types.is_string(cells.type):
-            values, bad = numbers.convert(numbers.without_missing(cells, self._markers), style)
+    def _numbers(self, cells: Any, style: Style) -> Converted:
+        return (fields.as_integers if style.integers else fields.as_numbers)(
+            cells, style, self._markers, self._sentinels
+        )
+
+    def _melt(self, found: Records, hopeful: bool) -> Records:
+        columns = [found.columns[f.position] for f in self._melted]
+        if all(column.type == pa.float64() for column in columns):
+            values = self._numbers(pa.concat_arrays(columns), Style()).values.reshape(len(columns), -1)
         else:
-            values = to_numpy(cast(cells, pa.float64(), safe=False), np.nan)
-        missing = np.isinf(values) | np.isin(values, sentinels) if sentinels else np.isinf(values)
-        return np.where(missing, np.nan, values) if missing.any() else values, bad
+            converted = [
+                self._numbers(cells, f.style or Style()) for f, cells in zip(self._melted, columns, strict=True)
+            ]
+            parts = zip(converted, self._melted, columns, strict=True)
+            if faults := [
+                _Fault(c.bad, f.name, cells, "number") for c, f, cells in parts if c.bad is not None and c.bad.any()
+            ]:
+                if hopeful:
+                    raise _Irregular
+                return self._melt(self._without(faults, found, {}, 1), hopeful)
+            values = np.stack([c.values for c in converted])
+        others = found.columns.keys() - {f.position for f in self._melted}
+        wide = Records({position: found.columns[position] for position in others}, found.lines, found.left_out)
+        return melted(wide, np.ascontiguousarray(values.T), self._melted_names, self._trimmed)
 
-    def _read_time(self, found: Records, block: Block) -> _Fault:
-        name = ",".join(f.name for f in self._time)
-        cells, style = found.columns[self._time[0].position], self._time[0].style
-        if style:
-            block.columns["time"] = self._numbers(cells, style, [])[0]
-            return _Fault(np.isnan(block.columns["time"]), name, cells, "time")
-        if len(self._time) == 1 and not pa.types.is_string(cells.type) and pa.types.is_temporal(cells.type):
-            wall = pc.local_timestamp(cells) if self.zone else cells
-            time = block.columns["time"] = to_numpy(cast(wall, pa.timestamp("us"), safe=False))
-            if self.zone:
-                instant = to_numpy(cells.cast(pa.timestamp("us", self.zone), safe=False))
-                block.columns["offset"] = ((time - instant) // SECOND).astype(np.int32)
-            absent = to_numpy(cells.is_null()) if cells.null_count else np.zeros(len(cells), bool)
-            return _Fault(absent, name, cells, "date")
-        assert self.date_format
-        cells = _joined([as_text(found.columns[f.position]) for f in self._time], " ")
-        columns, bad = dates.parse(cells, self.date_format)
-        block.columns |= columns
-        return _Fault(bad, name, cells, "date")
+    def _convert(self, found: Records) -> tuple[Block, list[_Fault]]:
+        block, faults = Block({"line": found.lines}, left_out=found.left_out), []
+        if self.time.fields:
+            columns, bad = self.time(found.columns)
+            block.columns |= columns
+            unknown = (columns["offset"] == zone_names.UNKNOWN) & ~bad if "offset" in columns else bad[:0]
+            for rows, expected in ((bad, "time" if self.time.kind == "numbers" else "date"), (unknown, "zone")):
+                if rows.any():
+                    faults.append(
+                        _Fault(
+                            rows, ",".join(f.name for f in self.time.fields), self.time.text(found.columns), expected
+                        )
+                    )
+        if self._keys:
+            keys, blanks = np.empty((len(found.lines), len(self._keys)), np.int32), []
+            for place, f in enumerate(self._keys):
+                keys[:, place], blank, block.key_words[f.name] = once_each(found.columns[f.position], fields.as_keys)
+                blanks += [blank] if f.name in self._ids else []
+            block.columns["keys"] = keys
+            if (
+                blanks
+                and all(blank is not None for blank in blanks)
+                and (rows := np.logical_and.reduce(np.array(blanks))).any()
+            ):
+                faults.append(_Fault(rows, self._ids[0], found.columns[self._keys[0].position], "id"))
+        values = block.columns["values"] = np.empty((len(found.lines), len(self.values)))
+        for place, f in enumerate(self.values):
+            convert = (
+                partial(self._numbers, style=f.style) if f.style else partial(fields.as_categories, blanks=self._blanks)
+            )
+            values[:, place], wrong, block.words[f.name] = once_each(found.columns[f.position], convert)
+            if wrong is not None and wrong.any():
+                faults.append(
+                    _Fault(
+                        wrong,
+                        f.name,
+                        found.columns[f.position],
+                        "integer" if f.style and f.style.integers else "number",
+                    )
+                )
+        return block, faults
 
-    def _read_keys(self, found: Records, block: Block) -> list[_Fault]:
-        keys = block.columns["keys"] = np.empty((len(found.lines), len(self._keys)), np.int32)
-        faults = []
-        for place, f in enumerate(self._keys):
-            cells = as_text(found.columns[f.position])
-            coded = (pc.fill_null(cells, strings([""])[0]) if cells.null_count else cells).dictionary_encode()
-            keys[:, place] = to_numpy(coded.indices)
-            words = block.key_words[f.name] = pc.utf8_trim_whitespace(coded.dictionary)
-            if f.name in self._ids and (blank := to_numpy(pc.binary_length(words)) == 0).any():
-                faults.append(_Fault(blank[keys[:, place]], f.name, cells, "id"))
-        return faults
-
-    def _judge(self, faults: list[_Fault], found: Records) -> None:
-        """Raise for the bad cell that matters most, unless bad rows may be skipped."""
+    def _without(self, faults: list[_Fault], found: Records, columns: Arrays, per_line: int) -> Records:
+        """Raise for the bad cell that matters most; or, where bad rows may be skipped, leave them out."""
         described = []
         for bad, name, cells, expected in faults:
-            row = int(bad.argmax())
+            row, cells = int(bad.argmax()), whole_column(cells)
             cell = (as_text(cells[row : row + 1]).to_pylist()[0] or "").strip()
-            if expected not in ("date", "id") and not self._surveyed and numbers.kind(cell) is not Kind.WORD:
+            if expected in ("time", "number", "integer") and not self._surveyed and numbers.Tally({cell: 1}).numeric:
                 raise Misled
-            described.append((expected not in ("date", "time"), found.lines[row], name, cell, expected))
+            if expected == "number" and not self._ids and _tells_apart(cells, columns):
+                expected = "series"
+            described.append((expected not in ("date", "time"), found.lines[row] // per_line, name, cell, expected))
         for _, line, name, cell, expected in sorted(described):
             ambiguous = numbers.kind(cell) in (Kind.POINT_OR_THOUSANDS, Kind.COMMA_OR_THOUSANDS)
-            if not self._skip_bad or (ambiguous and expected == "number"):
+            if not self._skip_bad or (ambiguous and expected == "number") or expected == "zone":
                 raise bad_cell(self._source.at(line), name, cell, expected)
+        keep = ~np.logical_or.reduce([fault.rows for fault in faults])
+        found.left_out["bad_rows"] += int((~keep).sum())
+        return found.select(keep)
 
 
-def _joined(parts: list[Any], joint: str) -> Any:
-    if len(parts) == 1:
-        return parts[0]
-    return pc.binary_join_element_wise(*map(pc.utf8_trim_whitespace, parts), strings([joint])[0])
+def _tells_apart(cells: Any, columns: Arrays) -> bool:
+    """Whether times repeat, and a column that has few values differs wherever they do."""
+    time = [columns[name] for name in ("time", "packed") if name in columns]
+    if not time or not pa.types.is_string(cells.type):
+        return False
+    coded = cells.dictionary_encode()
+    times, pairs = (np.unique(np.stack(keys), axis=1).shape[1] for keys in (time, [*time, to_numpy(coded.indices, -1)]))
+    return 2 * len(coded.dictionary) <= len(cells) == pairs > times

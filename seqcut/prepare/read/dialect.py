@@ -6,7 +6,7 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from seqcut.core.errors import SeqcutError
 from seqcut.core.options import Reading
@@ -16,11 +16,11 @@ from seqcut.prepare.spelling.dates import is_date
 from seqcut.prepare.spelling.numbers import Kind, kind, missing_markers
 
 ONE_COLUMN = "\x1f"
-SAMPLE_ROWS = 200
+SAMPLE_ROWS, _SAMPLE_CELLS = 200, 200_000
 _HEAD_BYTES, _HEAD_LINES, _JUDGED_ROWS, _JUDGED_CELLS = 1 << 17, 600, 24, 40
 _TIME_NAME = re.compile(r"(?i)time|date|datum|zeit|fecha|\b(day|month|ds|ts)\b")
 _UNIT = re.compile(
-    r"(?i)[(\[].*[)\]]|.*[%°/²³].*|units?|utc|local|ts|rn|deg ?[cf]?|percent|[ymdh]{2,4}[-.:].*"
+    r"(?i)[(\[].*[)\]]|.*[%°/²³].*|units?|#?yr|mo|dy|hr|mn|sec|degT|nmi|ft|utc|local|ts|rn|deg ?[cf]?|percent|[ymdh]{2,4}[-.:].*"
     r"|[kmhµcn]?(m|g|s|l|w|wh|pa|v|a|bar|hz|t)|[cfk]|ppm|ppb|usd|eur|[$€£-]|local time|celsius|fahrenheit"
     r"|kelvin|degrees|seconds|(kilo|mega|milli)?(watt|volt|gram|met(re|er)|lit(re|er))s?|"
 )
@@ -81,11 +81,11 @@ def split_lines(text: str, sep: str, first: int = 1) -> list[Line]:
 
 def sniff(source: Source, options: Reading, numbered_header: bool = False) -> tuple[Dialect, list[list[str]]]:
     """The dialect, and the first rows of data. ``numbered_header`` says that a lone 0 is a header too."""
-    text, skip = Text(source, options.encoding), options.skip_rows or 0
+    text, skip = Text(source, "utf_8" if source.text is not None else options.encoding), options.skip_rows or 0
     head = _head(text, skip)
     if len(re.findall("[\x01-\x08\x0e-\x19]", head[:4096])) > min(len(head), 4096) // 100:
         raise SeqcutError(f"{source.name} is binary data, not a CSV", "export the table as CSV or Parquet")
-    sep = options.sep
+    sep = source.sep or options.sep
     if declared := re.match(r'(?i)"?sep=(.)"?[,;\t]*\r?\n', head):
         sep, head, skip = sep or declared[1], head[declared.end() :], skip + 1
     markers = set(missing_markers(options))
@@ -118,9 +118,13 @@ def sniff(source: Source, options: Reading, numbered_header: bool = False) -> tu
         names = (header.cells[0].removeprefix("#").strip() or header.cells[0], *header.cells[1:])
         names = names[1:] if sep == " " and names[0] == "#" and len(names) > width else names
         needed = Line(0, 0, list(names)).width
+        if needed == body.width + 1 and {len(line.cells) for line in below if line.width} == {body.width}:
+            # A last name that no row has a cell for.
+            names, needed, left_out["unfilled_names"] = names[: body.width], body.width, 1
         width = max(needed, len(names) if body.filled > len(names) else width)
     else:
         needed = body.filled
+    sampled = max(_JUDGED_ROWS, min(SAMPLE_ROWS, _SAMPLE_CELLS // width))
     data = [line.cells for line in below[len(units) :] if line.width and not _is_remark(line, width)]
     dialect = Dialect(
         sep=sep,
@@ -132,7 +136,7 @@ def sniff(source: Source, options: Reading, numbered_header: bool = False) -> tu
         padded_quotes=sep != " " and bool(re.search(f'(?m)(^|{re.escape(sep)}) +"', head)),
         left_out={reason: count for reason, count in left_out.items() if count},
     )
-    return dialect, [(cells + [""] * width)[:width] for cells in data[:SAMPLE_ROWS] if len(cells) >= needed]
+    return dialect, [(cells + [""] * width)[:width] for cells in data[:sampled] if len(cells) >= needed]
 
 
 def _is_remark(line: Line, width: int) -> bool:
@@ -251,8 +255,15 @@ def _header(lines: list[Line], first: Line | None, body: _Body, options: Reading
         return filled[0]
 
     above = [line for line in filled if line.number < first.number]
+    if _names_times(first, options) and not (
+        above and above[-1].last + 1 == first.number and above[-1].width >= body.filled
+    ):
+        return first
     names = [row for row in above if not body.judge(row)[0] and body.judge(row)[1] and 2 * row.width > body.filled]
-    plain = [row for row in names if not is_comment(row.cells) or (row is above[-1] and row.width >= body.filled)]
+    # A header may be commented out, and its units with it.
+    full = list(itertools.takewhile(lambda row: row.width >= body.filled, reversed(above[-2:])))
+    commented = full if len(full) == 2 and _looks_like_units(full[0]) else full[:1]
+    plain = [row for row in names if not is_comment(row.cells) or row in commented]
     numbered = next((row for row in (*above[-1:], first) if _counts_columns(row, lines, lone_zero)), None)
     if numbered and not (plain and plain[-1].last + 1 == numbered.number and plain[-1].width >= body.filled):
         return numbered
@@ -270,6 +281,10 @@ def _header(lines: list[Line], first: Line | None, body: _Body, options: Reading
     for row in reversed(plain[:-1]):
         if row.last + 1 == block[-1].number:
             block.append(row)
+    # pandas saves a frame with two levels of names with that of its index on a line of its own, below them.
+    if len(block) > 1 and above[-1].width == 1 and above[-1].number == block[0].last + 1:
+        named = max(reversed(block), key=lambda row: len(set(row.cells)))
+        return replace(named, cells=[above[-1].cells[0], *named.cells[1:]])
 
     def fitness(row: Line) -> tuple[bool, int, bool, int]:
         over_dates = any(_TIME_NAME.search(row.cells[c]) for c in body.dates if c < len(row.cells))
@@ -278,6 +293,18 @@ def _header(lines: list[Line], first: Line | None, body: _Body, options: Reading
         return over_dates and not _looks_like_units(row), distinct, not _looks_like_units(row), row.number
 
     return max(block, key=fitness)
+
+
+def _names_times(row: Line, options: Reading) -> bool:
+    """Consecutive years beside a word head a wide table; so do other counting numbers, once the table is said to be one."""
+    cells = row.cells[: row.width]
+    words = list(itertools.takewhile(lambda cell: kind(cell) is Kind.WORD, cells))
+    counts = [
+        int(cell) for cell in itertools.takewhile(lambda cell: cell.isascii() and cell.isdigit(), cells[len(words) :])
+    ]
+    if len(counts) < 3 or {b - a for a, b in itertools.pairwise(counts)} not in ({1}, {-1}) or any(map(is_date, words)):
+        return False
+    return options.wide == "rows" or (bool(words) and min(counts) >= 1800 and max(counts) <= 2100)
 
 
 def _counts_columns(row: Line, lines: list[Line], lone_zero: bool) -> bool:

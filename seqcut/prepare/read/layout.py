@@ -1,8 +1,10 @@
 """What one input holds, column by column, whether it is CSV, Parquet or a DataFrame."""
 
+import copy
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ import pyarrow as pa
 from seqcut.core.arrays import spans
 from seqcut.core.errors import SeqcutError
 from seqcut.core.options import Reading
-from seqcut.prepare.read import records, text
+from seqcut.prepare.read import frames, records, text
 from seqcut.prepare.read.dialect import SAMPLE_ROWS, Dialect, sniff
 from seqcut.prepare.read.records import Records
 from seqcut.prepare.read.sources import Source
@@ -21,7 +23,7 @@ from seqcut.prepare.spelling import numbers
 from seqcut.store.arrow import whole
 
 MAX_COLUMNS = 100_000
-_TYPED_CELLS = 1 << 20
+_TYPED_CELLS = _BORROWING_BYTES = 1 << 20
 
 
 class Layout:
@@ -29,13 +31,18 @@ class Layout:
 
     def __init__(self, source: Source, options: Reading, numbered_header: bool = False) -> None:
         self.source, self.options = source, options
-        self.surveyed = False
-        self.heading = Heading(source.name, [], numbers.missing_markers(options))
+        self.surveyed = self.borrowed = False
+        self.heading = Heading(source.name, [], numbers.missing_markers(options), path=source.path)
+        if source.kind == "tsf":
+            self.heading = replace(self.heading, ids=tuple(source.frame.column_names[:1]), features=("value",))
         self.dialect: Dialect | None = None
         header: Sequence[str] | None
         if source.typed:
             head = next(self._batches(SAMPLE_ROWS), None)
+            head = head and head[: max(30, _TYPED_CELLS // max(1, head.num_columns))]
             header, width = (head.schema.names, head.num_columns) if head else ([], 0)
+            levels = source.levels or (frames.saved_levels(head.schema) if head else ())
+            self.heading = replace(self.heading, levels=levels)
         else:
             self.dialect, rows = sniff(source, options, numbered_header)
             header, width = self.dialect.header, self.dialect.width
@@ -70,6 +77,31 @@ class Layout:
             columns.append(Column(position, name, bool(header) and not given, sample, numbers.Tally(cells), kind))
         self.heading = replace(self.heading, columns=columns)
 
+    def of_another(self, source: Source) -> "Layout":
+        """The layout of a further input. A small file that begins as this one does borrows it, to be spared a look."""
+        if self._head and source.kind == "plain" and source.shared and source.size < _BORROWING_BYTES:
+            with source.raw() as file:
+                alike = file.read(len(self._head)) == self._head
+            if alike and source.size > len(self._head) + 2:
+                assert self.dialect
+                layout = copy.copy(self)
+                layout.source, layout.borrowed = source, True
+                layout.heading = replace(self.heading, name=source.name, path=source.path)
+                layout.dialect = replace(self.dialect, encoding=self.dialect.encoding or "ascii")
+                return layout
+        return Layout(source, self.options)
+
+    @cached_property
+    def _head(self) -> bytes:
+        """The lines above the data, if they can vouch for another file. They cannot if faults are skipped."""
+        dialect = self.dialect
+        if not dialect or not dialect.header or self.source.kind != "plain" or self.options.skip_bad_rows:
+            return b""
+        if dialect.encoding not in (None, "utf_8"):
+            return b""
+        with self.source.raw() as file:
+            return b"".join(file.readline(_BORROWING_BYTES) for _ in range(dialect.skip))
+
     def _refuse_no_rows(self) -> None:
         # Rows that are all malformed have a cause of their own.
         for _ in self.all_records():
@@ -101,13 +133,14 @@ class Layout:
             elif self.dialect and (chunk := records.tidy(piece, self.dialect)[0]).lines:
                 yield records.careful(chunk, self.dialect, self.source, self.options.skip_bad_rows, ())
 
-    def cells_at(self, lines: Sequence[int]) -> list[list[str]]:
-        """For each column, its text on these lines."""
-        cells: list[list[str]] = [[] for _ in self.heading.columns]
+    def cells_at(self, lines: Sequence[int]) -> dict[int, tuple[str, ...]]:
+        """The cells of those of these lines that hold data."""
+        found: dict[int, tuple[str, ...]] = {}
         for part in self.all_records(lines):
-            for position, column in part.select(np.isin(part.lines, lines)).columns.items():
-                cells[position] += [cell or "" for cell in as_text(column).to_pylist()]
-        return cells
+            part = part.select(np.isin(part.lines, lines))
+            columns = ([(cell or "").strip() for cell in as_text(c).to_pylist()] for c in part.columns.values())
+            found |= dict(zip(part.lines.tolist(), zip(*columns, strict=True), strict=True))
+        return found
 
     def survey(self) -> None:
         """Judge the number columns by all their cells, because the first rows misled."""
@@ -134,7 +167,8 @@ class Layout:
 
         with self.source.raw() as file:
             try:
-                yield from pq.ParquetFile(file, pre_buffer=False).iter_batches(rows, use_threads=False)
+                batches = pq.ParquetFile(file, pre_buffer=False).iter_batches(rows, use_threads=False)
+                yield from map(frames.with_periods_as_dates, batches)
             except pa.ArrowException as error:
                 message = f"{self.source.name} is a truncated or damaged Parquet file: {error}"
                 raise SeqcutError(message, "download or export it again") from error

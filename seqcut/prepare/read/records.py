@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -25,17 +25,33 @@ _TOTAL = re.compile(
 _FOOTER_LINES = 20
 
 
+class Repeated(NamedTuple):
+    """A long column that is made of a few cells."""
+
+    cells: Any  # an Arrow array
+    picks: Array  # (rows,)
+
+
+def whole_column(column: Any) -> Any:
+    """As an Arrow array."""
+    return column.cells.take(to_arrow(column.picks)) if isinstance(column, Repeated) else column
+
+
 @dataclass
 class Records:
     """Some rows as Arrow columns."""
 
-    columns: Mapping[int, Any]  # Arrow arrays, by position in the file
+    columns: dict[int, Any]  # Arrow arrays or Repeated ones, by position in the file
     lines: Array
     left_out: Counter[str] = field(default_factory=Counter)
 
     def select(self, keep: Array) -> "Records":
         mask = to_arrow(keep)
-        return Records({p: c.filter(mask) for p, c in self.columns.items()}, self.lines[keep], self.left_out)
+        kept = {
+            p: Repeated(c.cells, c.picks[keep]) if isinstance(c, Repeated) else c.filter(mask)
+            for p, c in self.columns.items()
+        }
+        return Records(kept, self.lines[keep], self.left_out)
 
 
 def tidy(chunk: Chunk, dialect: Dialect) -> tuple[Chunk, Counter[str]]:
@@ -47,15 +63,30 @@ def tidy(chunk: Chunk, dialect: Dialect) -> tuple[Chunk, Counter[str]]:
         data = re.sub(rb'(?m)(^|%s) +"' % re.escape(dialect.sep.encode()), rb'\1"', data)
     if chunk.last:
         tail = data.rsplit(b"\n", _FOOTER_LINES + 1)[-_FOOTER_LINES - 1 : -1]
-        left_out = _footer([line.decode() for line in tail], dialect)
+        # The closing line of a cell that spans lines is no note, however much it reads like one.
+        below = len(tail)
+        for count, line in enumerate(reversed(tail)):
+            above = len(data) - sum(len(later) + 1 for later in tail[-1 - count :])
+            if line.count(b'"') % 2 and _open_quote(data[:above], dialect.sep) is not None:
+                below = count
+                break
+        left_out = _footer([line.decode() for line in tail], dialect, below)
         data = data[: len(data) - sum(len(line) + 1 for line in tail[len(tail) - left_out.total() :])]
     return replace(chunk, data=data, lines=chunk.lines - left_out.total()), left_out
 
 
-def _footer(tail: list[str], dialect: Dialect) -> Counter[str]:
+def _open_quote(data: bytes, sep: str) -> int | None:
+    """Where the first cell begins that spans lines and does not end with a quote, as CSV has it."""
+    edge = re.escape(sep.encode())
+    one_line, many_lines = rb'"[^"\n]*+(?:""[^"\n]*+)*+"', rb'"[^"]*+(?:""[^"]*+)*+"(?= *(?:%s|\r?\n))' % edge
+    sound = re.match(rb'(?:[^"]++|(?<=[^%s\n])"|%s|%s)*+' % (edge, one_line, many_lines), data)
+    return sound.end() if sound and sound.end() < len(data) else None
+
+
+def _footer(tail: list[str], dialect: Dialect, most: int) -> Counter[str]:
     rows = [next((line.cells for line in split_lines(text, dialect.sep)), []) for text in tail]
     found = Counter[str]()
-    for place, cells in reversed(list(enumerate(rows))):
+    for place, cells in list(enumerate(rows))[::-1][:most]:
         filled = [cell for cell in cells if cell not in ("", "\x1a")]  # DOS ends a file with Ctrl-Z.
         if not filled:
             found["blank_rows"] += 1
@@ -111,7 +142,8 @@ def quick(
         table = _read(chunk, dialect, convert)
     except pa.ArrowInvalid:
         return None
-    if len(table) != chunk.lines:
+    # A quote that is left open on the last line has no row to swallow.
+    if len(table) != chunk.lines or chunk.data.count(b'"', chunk.data.rfind(b"\n", 0, -1) + 1) % 2:
         return None
     columns = {int(name): whole(column) for name, column in zip(table.column_names, table.columns, strict=True)}
     return Records(columns, np.arange(chunk.first_line, chunk.first_line + chunk.lines))
@@ -119,6 +151,9 @@ def quick(
 
 def careful(chunk: Chunk, dialect: Dialect, source: Source, skip_bad: bool, valued: Collection[int]) -> Records:
     """Every column as trimmed text. ``valued`` columns hold numbers or dates, and so no leading #."""
+    if (at := _open_quote(chunk.data, dialect.sep)) is not None:
+        line = chunk.first_line + chunk.data.count(b"\n", 0, at)
+        raise _unclosed(chunk.data[at + 1 : at + 100].decode(errors="ignore"), source.at(line))
     irregular: list[tuple[int, str]] = []
 
     def note(row: Any) -> str:
@@ -140,7 +175,8 @@ def careful(chunk: Chunk, dialect: Dialect, source: Source, skip_bad: bool, valu
         tall += zip(places[extra > 0], column.filter(to_arrow(extra > 0)).to_pylist(), strict=True)
     lines = chunk.first_line + np.cumsum(heights) - heights
     for place, text in sorted(tall):
-        _refuse_unclosed_quote(text, dialect, source.at(lines[place]))
+        if _holds_rows(text, dialect, valued):
+            raise _unclosed(text, source.at(lines[place]))
 
     left_out = Counter[str]()
     mended: dict[int, list[str]] = {}
@@ -171,12 +207,19 @@ def careful(chunk: Chunk, dialect: Dialect, source: Source, skip_bad: bool, valu
     return _without_remarks(records, dialect, valued)
 
 
-def _refuse_unclosed_quote(cell: str, dialect: Dialect, where: str) -> None:
-    for text in cell.split("\n")[1:]:
-        cells = [part.strip() for part in text.split(dialect.sep)]
-        if len(cells) >= dialect.needed and any(map(is_value, cells)):
-            message = f"{where}: a quote is not closed, so the cell {quote(cell)} swallows the rows below it"
-            raise SeqcutError(message, 'close the quote or remove it; inside quotes, write a quote as ""')
+def _holds_rows(cell: str, dialect: Dialect, valued: Collection[int]) -> bool:
+    """Two stray quotes, such as ditto marks, make valid CSV of the rows between. Those read as the file's own do."""
+    rows = [[part.strip() for part in text.split(dialect.sep)] for text in cell.split("\n")[1:]]
+    rows = [
+        cells for cells in rows if len(cells) == dialect.width and valued and all(is_value(cells[p]) for p in valued)
+    ]
+    dated = any(is_date(cells[p]) for cells in rows for p in valued)
+    return dated or len(rows) >= max(2, cell.count("\n"))
+
+
+def _unclosed(cell: str, where: str) -> SeqcutError:
+    message = f"{where}: a quote is not closed, so the cell {quote(cell)} swallows the rows below it"
+    return SeqcutError(message, 'close the quote or remove it; inside quotes, write a quote as ""')
 
 
 def _without_remarks(records: Records, dialect: Dialect, valued: Collection[int]) -> Records:

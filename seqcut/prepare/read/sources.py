@@ -1,24 +1,24 @@
 """The inputs as bytes: files, URLs, stdin and DataFrames, unpacked if they are compressed."""
 
-import hashlib
 import io
 import os
 import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass, replace
 from threading import Event
 from typing import Any, BinaryIO, NamedTuple
 
 from seqcut.core.errors import SeqcutError, UsageError, listing, refusing_os_errors
-from seqcut.core.locations import base_name, is_url
+from seqcut.core.locations import as_path, base_name, is_url, is_web, without_secrets
 from seqcut.store.files import sha256
 from seqcut.store.folder import as_os_errors, filesystem
 from seqcut.store.manifest import Input
 
+_ACCESS_HINT = "check the path, and your access to it"
 # Told by content, so that stdin and a misnamed file work too.
 _KINDS = {
     "gzip": rb"\x1f\x8b",
@@ -42,22 +42,30 @@ class Source:
     size: int = 0
     frame: Any = None  # an Arrow table, where the input is a DataFrame
     shared: bool = False  # whether a worker on another machine can open it too
+    version: object = None  # what told the file's state when it was first looked at
+    levels: tuple[str, ...] = ()  # the columns of a frame that were its index
+    path: str = ""  # whole, with / between its parts; empty for stdin and frames
+    text: bytes | None = None  # a sheet, as CSV
+    sep: str | None = None  # of that
+    lines: Any = None  # where a file became a frame: for each of its lines, the rows up to its end
 
     @property
     def typed(self) -> bool:
-        return self.kind in ("parquet", "frame")
+        return self.kind in ("parquet", "frame", "tsf")
 
     @property
     def described(self) -> "Source":
         """Enough to name the source in a message, without its data."""
-        return Source(self.name, kind=self.kind)
+        return Source(self.name, kind=self.kind, lines=self.lines)
 
     def at(self, line: int) -> str:
+        if self.lines is not None:
+            return f"{self.name}, line {self.lines.searchsorted(line):,}"
         return f"{self.name}, {'row' if self.typed else 'line'} {line:,}"
 
     @contextmanager
     def raw(self) -> Iterator[BinaryIO]:
-        with refusing_os_errors(f"read {self.name}", "check the path, and your access to it"):
+        with refusing_os_errors(f"read {self.name}", _ACCESS_HINT):
             if is_url(self.location):
                 fs, key = filesystem(self.location)
                 with as_os_errors():
@@ -68,9 +76,9 @@ class Source:
                 with open(self.location, "rb") as file:
                     yield file
 
-    def blocks(self, size: int) -> Iterator[bytes]:
+    def blocks(self, size: int) -> Generator[bytes, None, None]:
         """The content, unpacked."""
-        with self.raw() as raw:
+        with self.raw() if self.text is None else io.BytesIO(self.text) as raw:
             try:
                 with self._unpacked(raw) as file:
                     while block := file.read(size):
@@ -82,7 +90,7 @@ class Source:
                 raise SeqcutError(message, "download or export it again") from error
 
     def _unpacked(self, raw: BinaryIO) -> Any:
-        if self.kind == "plain":
+        if self.kind in ("plain", "workbook"):
             return raw
         if self.kind in ("gzip", "bz2", "xz"):
             import bz2
@@ -94,24 +102,33 @@ class Source:
             import pyarrow as pa
 
             return pa.CompressedInputStream(raw, self.kind)
-        if self.kind == "zip":
-            import zipfile
+        import zipfile
 
-            archive = zipfile.ZipFile(raw)
-            names = [n for n in archive.namelist() if not n.endswith("/") and not n.startswith("__MACOSX/")]
-            if len(names) == 1:
-                return archive.open(names[0])
-            if not {"[Content_Types].xml", "mimetype", "xl/workbook.xml"} & set(names):
-                message = f"{self.name} holds {len(names)} files: {listing(names)}"
-                raise SeqcutError(message, "unpack it, and name the files to read")
-        raise SeqcutError(f"{self.name} is a spreadsheet workbook, not text", "save the sheet as CSV")
+        archive = zipfile.ZipFile(raw)
+        names = [n for n in archive.namelist() if not n.endswith("/") and not n.startswith("__MACOSX/")]
+        if len(names) != 1:
+            raise SeqcutError(
+                f"{self.name} holds {len(names)} files: {listing(names)}", "unpack it, and name the folder"
+            )
+        return archive.open(names[0])
 
     def fingerprint(self, abandoned: Event) -> Input:
         """What the manifest says of it. Hashing stops early once the job is ``abandoned``."""
         if self.frame is not None:
-            return Input(self.name, *_frame_fingerprint(self.frame))
+            from seqcut.prepare.read import frames
+
+            return Input(self.name, *frames.fingerprint(self.frame))
         with self.raw() as file:
-            return Input(base_name(self.name), *sha256(file, abandoned))
+            entry = Input(base_name(self.name), *sha256(file, abandoned))
+        self.check_unchanged()
+        return entry
+
+    def check_unchanged(self) -> None:
+        """The rows and the hash are read apart, and must be those of one version."""
+        if self.version is not None and self.version != _version(self):
+            raise SeqcutError(
+                f"{self.name} changed while it was being read", "run again once it is written, or give a copy"
+            )
 
 
 class Inputs(NamedTuple):
@@ -119,6 +136,7 @@ class Inputs(NamedTuple):
 
     data: list[Source]
     labels: Source | None = None
+    joined: Sequence[Source] = ()
 
 
 def listed(inputs: Any) -> list[Any]:
@@ -132,61 +150,41 @@ def listed(inputs: Any) -> list[Any]:
 def open_source(given: Any, stack: ExitStack) -> Source:
     """Find out what an input is. A pipe is copied to a scratch file that lasts as long as ``stack``."""
     if not isinstance(given, str):
-        return _frame_source(given)
-    name, location = ("stdin", "") if given == "-" else (given, given)
-    shared = True
-    with refusing_os_errors(f"read {name}", "check the path; an input is a CSV or Parquet file, or - for stdin"):
-        if not is_url(location):
-            location = os.path.abspath(os.path.expanduser(location)) if location else ""
-            if not os.path.isfile(location):
-                # A pipe can be read only once.
-                pipe = stack.enter_context(open(location, "rb")) if location else sys.stdin.buffer  # noqa: SIM115
-                scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="seqcut-"))
-                location, shared = os.path.join(scratch, "input"), False
-                with open(location, "wb") as copy:
-                    shutil.copyfileobj(pipe, copy, 1 << 20)
-    with Source(name, location).raw() as file:
+        from seqcut.prepare.read import frames
+
+        table, levels = frames.as_table(given)
+        return Source("DataFrame", kind="frame", size=table.nbytes, frame=table, levels=levels)
+    source = Source("stdin" if given == "-" else without_secrets(given), given, shared=True)
+    with refusing_os_errors(f"read {source.name}", "check the path; an input is a CSV or Parquet file, or - for stdin"):
+        if not is_url(given) and given != "-":
+            source = replace(source, location=os.path.abspath(os.path.expanduser(given)))
+        if given != "-":
+            source = replace(source, path=as_path(source.location).as_posix())
+        # A pipe can be read only once, and a web server need not serve parts of a file.
+        if is_web(given) or given == "-" or not (is_url(given) or os.path.isfile(source.location)):
+            copy = os.path.join(stack.enter_context(tempfile.TemporaryDirectory(prefix="seqcut-")), "input")
+            _copy(source.location, copy)
+            source = replace(source, location=copy, shared=False)
+    source = replace(source, version=_version(source))
+    with source.raw() as file:
         start, size = file.read(8), file.seek(0, io.SEEK_END)
-    kind = next((kind for kind, magic in _KINDS.items() if re.match(magic, start)), "plain")
-    return Source(name, location, kind, size, shared=shared)
+    return replace(source, kind=next((k for k, magic in _KINDS.items() if re.match(magic, start)), "plain"), size=size)
 
 
-def _frame_source(frame: Any) -> Source:
-    import pandas as pd
-    import pyarrow as pa
-
-    if isinstance(frame, pd.Series):
-        frame = frame.to_frame()
-    if not isinstance(frame, pd.DataFrame):
-        message = f"the input cannot be a {type(frame).__name__}"
-        raise UsageError(message, "give a path, a list of paths or a pandas DataFrame")
-    index = frame.index
-    if isinstance(index, pd.DatetimeIndex | pd.PeriodIndex) and index.name is None:
-        frame = frame.rename_axis("time")
-    if any(name is not None and name not in frame.columns for name in frame.index.names):
-        frame = frame.reset_index(allow_duplicates=True)
-
-    def converted(column: Any) -> Any:
-        if isinstance(column.dtype, pd.PeriodDtype):
-            column = column.dt.start_time
-        try:
-            return pa.array(column, from_pandas=True)
-        except (pa.ArrowException, OverflowError):  # Numbers mixed with words: judged as a CSV's would be.
-            return pa.array(column.astype("string"), from_pandas=True)
-
-    table = pa.table([converted(column) for _, column in frame.items()], names=list(map(str, frame.columns)))
-    return Source("DataFrame", kind="frame", size=table.nbytes, frame=table)
+def _copy(location: str, copy: str) -> None:
+    if is_url(location):
+        fs, key = filesystem(location)
+        with as_os_errors():
+            return fs.get_file(key, copy)
+    with nullcontext(sys.stdin.buffer) if location == "-" else open(location, "rb") as pipe, open(copy, "wb") as file:
+        return shutil.copyfileobj(pipe, file, 1 << 20)
 
 
-def _frame_fingerprint(table: Any) -> tuple[int, str]:
-    import pyarrow as pa
-
-    digest, size = hashlib.sha256(), 0
-    for first in range(0, len(table), 1 << 16):
-        sink = pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, table.schema) as writer:
-            writer.write_table(table.slice(first, 1 << 16).combine_chunks())
-        data = sink.getvalue()
-        digest.update(data)
-        size += data.size
-    return size, digest.hexdigest()
+def _version(source: Source) -> object:
+    with refusing_os_errors(f"read {source.name}", _ACCESS_HINT):
+        if not is_url(source.location):
+            found = os.stat(source.location)
+            return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+        fs, key = filesystem(source.location)
+        with as_os_errors():
+            return fs.ukey(key)

@@ -2,18 +2,20 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from seqcut.core.arrays import Arrays
-from seqcut.core.errors import SeqcutError
+from seqcut.core.errors import SeqcutError, UsageError
 from seqcut.core.options import Options, Reading
 from seqcut.core.report import progress
 from seqcut.core.tasks import Run, Task
 from seqcut.prepare.read.convert import Block, Converter, Misled
 from seqcut.prepare.read.dialect import ONE_COLUMN
+from seqcut.prepare.read.kinds import converted
 from seqcut.prepare.read.layout import Layout, no_rows
 from seqcut.prepare.read.sources import Inputs, Source
 from seqcut.prepare.read.text import Chunk
@@ -24,7 +26,8 @@ from seqcut.prepare.table.spill import collect
 from seqcut.prepare.table.words import Words, recoded
 
 _WHOLE_FILE_BYTES = 1 << 23
-_Converted = tuple[int, list[Block], int]  # the input's number, its blocks, and the bytes that they took
+# The input's number; its blocks, or None if a borrowed layout does not fit it; and the bytes that they took.
+_Converted = tuple[int, list[Block] | None, int]
 
 
 def read(inputs: Inputs, options: Reading, run: Run, design: Callable[[Headings], AnyDesign]) -> Raw[AnyDesign]:
@@ -32,21 +35,35 @@ def read(inputs: Inputs, options: Reading, run: Run, design: Callable[[Headings]
 
     They nearly always show what a column holds. Where the rest differs, it is asked again.
     """
-    data = [Layout(source, options) for source in inputs.data]
+    first, *further = (converted(source, options) for source in inputs.data)
+    if options.sheet and all(source.kind != "workbook" for source in (first, *further)) and first.path:
+        raise UsageError(f"--sheet chooses among the sheets of a workbook, and {first.name} is none", "drop --sheet")
+    data = [Layout(first, options)]
+    data += map(data[0].of_another, further)
+    # How the input is laid out says nothing of the other files.
+    common = Options(
+        na=options.na,
+        dayfirst=options.dayfirst,
+        encoding=options.encoding,
+        skip_bad_rows=options.skip_bad_rows,
+        tz=options.tz,
+    )
+    joined = [Layout(converted(source, common), common) for source in inputs.joined]
     labels = _label_layout(inputs.labels, data[0], options) if inputs.labels else None
     while True:
-        chosen = design(Headings([layout.heading for layout in data], labels.heading if labels else None))
-        try:
-            typed = _Reader(data, chosen.data).read(run)
-            return Raw(chosen, typed, _Reader([labels], chosen.labels).read(run) if labels and chosen.labels else None)
-        except Misled:
-            continue
+        shown = [layout.heading for layout in data], [layout.heading for layout in joined]
+        chosen = design(Headings(*shown, labels.heading if labels else None))
+        with suppress(Misled):
+            # The small tables come first, since any that misleads means starting again.
+            tables = [_Reader([layout], view).read(run) for layout, view in zip(joined, chosen.joined, strict=True)]
+            labelled = _Reader([labels], chosen.labels).read(run) if labels and chosen.labels else None
+            return Raw(chosen, _Reader(data, chosen.data).read(run), tables, labelled)
 
 
 def _label_layout(source: Source, beside: Layout, options: Reading) -> Layout:
     header = beside.dialect.header if beside.dialect else None
     plain = Options(na=options.na, decimal=options.decimal, header=False if options.header is False else None)
-    return Layout(source, plain, numbered_header=header is not None and header[0] == "0")
+    return Layout(converted(source, plain), plain, numbered_header=header is not None and header[0] == "0")
 
 
 def _convert_piece(number: int, converter: Converter, piece: Any) -> _Converted:
@@ -54,7 +71,12 @@ def _convert_piece(number: int, converter: Converter, piece: Any) -> _Converted:
 
 
 def _convert_file(number: int, converter: Converter, layout: Layout) -> _Converted:
-    return number, [converter(piece) for piece in layout.pieces()], layout.source.size
+    try:
+        return number, [converter(piece) for piece in layout.pieces()], layout.source.size
+    except (Misled, SeqcutError):
+        if not layout.borrowed:
+            raise
+        return number, None, layout.source.size
 
 
 class _Reader:
@@ -64,18 +86,24 @@ class _Reader:
         self._layouts, self._view, self._wanted = layouts, view, view.wanted
         self._converters = [Converter(*pair, view.wanted) for pair in zip(layouts, view.headings, strict=True)]
         self._refuse_mixed_times()
-        self._words = {name: Words() for name in view.wanted.values if name in view.wanted.coded}
+        self._words = {name: Words() for name in view.wanted.values if name in view.wanted.coded + view.wanted.integers}
         self._key_words = {name: Words() for name in view.wanted.keys}
         self._watched: dict[str, Counter[str]] = {}
         self._counts = Counter[str]()
+        self._misfits: list[int] = []
 
     def read(self, run: Run) -> Typed:
         try:
             columns = collect(self._blocks(run))
         except Misled:
             for layout in self._layouts:
-                layout.survey()
+                if not layout.borrowed:
+                    layout.survey()
             raise
+        for number in self._misfits:
+            self._layouts[number] = Layout(self._layouts[number].source, self._layouts[number].options)
+        if self._misfits:
+            raise Misled
         tallies = {name: Tally(cells) for name, cells in self._watched.items() if cells}
         if late := {name: tally for name, tally in tallies.items() if tally.numeric}:
             for layout, heading in zip(self._layouts, self._view.headings, strict=True):
@@ -95,16 +123,18 @@ class _Reader:
         )
 
     def _writing(self) -> Writing:
-        dialect, converter = self._layouts[0].dialect, self._converters[0]
+        converter = self._converters[0]
+        dialect = self._layouts[0].dialect if self._layouts[0].source.text is None else None
         return Writing(
             format=self._layouts[0].source.kind,
-            encodings=[layout.dialect.encoding or "ascii" for layout in self._layouts if layout.dialect],
+            encodings=[layout.dialect.encoding or "ascii" for layout in self._layouts if dialect and layout.dialect],
             sep=dialect.sep if dialect and dialect.sep != ONE_COLUMN else None,
             decimal=converter.decimal if dialect else None,
-            header=not dialect or dialect.header is not None,
+            header=not self._layouts[0].dialect or self._layouts[0].dialect.header is not None,
             signed=tuple(field.name for field in converter.values if field.style and field.style.unit),
-            numeric_time=converter.numeric_time,
-            zone=converter.zone,
+            suffixes={f.name: f.style.suffix for f in converter.values if f.style and f.style.suffix},
+            numeric_time=converter.time.kind == "numbers",
+            zone=converter.time.zone,
         )
 
     def _nothing_left(self) -> SeqcutError:
@@ -114,10 +144,7 @@ class _Reader:
         return SeqcutError(f"every row of {source.name} is malformed", "drop --skip-bad-rows to see the first cause")
 
     def _refuse_mixed_times(self) -> None:
-        kinds = [
-            "numbers" if c.numeric_time else "dates with offsets" if c.zoned else "dates without offsets"
-            for c in self._converters
-        ]
+        kinds = [converter.time.kind for converter in self._converters]
         for layout, kind in zip(self._layouts, kinds, strict=True):
             if kind != kinds[0]:
                 raise SeqcutError(
@@ -135,12 +162,14 @@ class _Reader:
     def _blocks(self, run: Run) -> Iterator[Arrays]:
         sources = [layout.source for layout in self._layouts]
         done, total = 0, sum(s.size for s in sources) if all(s.kind == "plain" for s in sources) else None
-        packs = any(c.date_format and c.date_format.may_pack for c in self._converters)
+        packs = any(c.time.may_pack for c in self._converters)
         for layout in self._layouts:
             self._counts.update(layout.dialect.left_out if layout.dialect else {})
         for number, blocks, size in run(self._tasks()):
             progress("reading", done := done + size, total)
-            for block in blocks:
+            if blocks is None:
+                self._misfits.append(number)
+            for block in blocks or ():
                 self._counts.update(block.left_out)
                 for name, cells in block.watched.items():
                     self._watched.setdefault(name, Counter()).update(cells)
@@ -155,7 +184,9 @@ class _Reader:
         """From the block's own codes to those of the whole table."""
         for place, (name, words) in enumerate(self._key_words.items()):
             keys = block.columns["keys"] = np.require(block.columns["keys"], requirements="W")
-            keys[:, place] = words.codes(block.key_words[name])[keys[:, place]]
+            codes = words.codes(block.key_words[name])
+            if not np.array_equal(codes, np.arange(len(codes))):
+                keys[:, place] = codes.take(keys[:, place])
         for name, words in self._words.items():
             place = self._wanted.values.index(name)
             values = block.columns["values"] = np.require(block.columns["values"], requirements="W")

@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 Names = tuple[str, ...]
 # A row's origin is its input's number in the high bits, and its line in the low ones.
 LINE_BITS = 40
+# The positions of the columns that a wide table gains; those from a path follow them downward.
+MELTED_NAME, MELTED_VALUE, FROM_PATH = -1, -2, -3
+UNNAMED_LEVEL = "__index_level_"  # how Arrow names a level of a frame's index that has no name
 
 
 @dataclass(frozen=True)
@@ -31,10 +34,19 @@ class Column:
     sample: list[str]
     tally: Tally
     type: Any = None  # where the source has types, and this one is not text
+    constant: str | None = None  # where it is made of the file's path
 
     @property
     def temporal(self) -> bool:
         return self.type is not None and (pa.types.is_timestamp(self.type) or pa.types.is_date(self.type))
+
+
+class Melt(NamedTuple):
+    """The columns of a wide table whose cells each become a row."""
+
+    columns: list[Column]
+    names: list[str]  # what each puts in the column at MELTED_NAME
+    trimmed: bool  # empty cells at either end of a line make no rows
 
 
 @dataclass(frozen=True)
@@ -44,6 +56,12 @@ class Heading:
     name: str  # of the input
     columns: list[Column]
     markers: tuple[str, ...]  # of missing cells
+    levels: Names = ()  # the columns that were a frame's index
+    path: str = ""  # with / between its parts; empty for stdin and frames
+    melt: Melt | None = None
+    # The roles that the kind of table implies, unless flags say otherwise.
+    ids: Names = ()
+    features: Names = ()
 
     @cached_property
     def _exact(self) -> dict[str, Column]:
@@ -82,14 +100,19 @@ class Heading:
 
     def date_cells(self, columns: Sequence[Column]) -> list[str]:
         """The first rows of some columns, joined as the parts of a date are."""
-        rows = zip(*(column.sample for column in columns), strict=True)
-        return [" ".join(cells) for cells in rows if cells[0] not in self.markers]
+        return list(map(" ".join, zip(*self.filled(columns), strict=True)))
+
+    def filled(self, columns: Sequence[Column]) -> list[list[str]]:
+        """The samples of some columns, less the rows in which the first is missing."""
+        kept = [place for place, cell in enumerate(columns[0].sample) if cell not in self.markers]
+        return [[column.sample[place % len(column.sample)] for place in kept] for column in columns]
 
 
 class Headings(NamedTuple):
     """The columns of every input."""
 
     data: list[Heading]
+    joined: list[Heading]
     labels: Heading | None
 
 
@@ -99,10 +122,10 @@ class Wanted:
 
     time: Names = ()
     keys: Names = ()  # text, for Table.keys
-    ids: Names = ()  # those keys that may not be blank
+    ids: Names = ()  # the first of the keys, which may not all be blank
     values: Names = ()  # for Table.values
     coded: Names = ()  # those values that are text
-    integers: Names = ()  # those values that must be whole
+    integers: Names = ()  # those values that must be whole; they are coded too, which keeps them exact
     watched: Names = ()  # left out for their first rows, though numbers may follow
 
 
@@ -120,35 +143,57 @@ class Design(Protocol):
     def data(self) -> View: ...
 
     @property
+    def joined(self) -> list[View]: ...
+
+    @property
     def labels(self) -> View | None: ...
 
 
 @dataclass(frozen=True)
 class Origins:
-    """Leads from a row's ``origin`` back to its file, for messages."""
+    """Leads from a row's ``origin`` back to its file, for messages. A melted row has a place on its line too."""
 
     layouts: list["Layout"]
     headings: list[Heading]
 
-    def _locate(self, origin: int) -> tuple[int, int]:
-        return int(origin) >> LINE_BITS, int(origin) & ((1 << LINE_BITS) - 1)
+    def _locate(self, origin: int) -> tuple[int, int, int]:
+        number = max(int(origin) >> LINE_BITS, 0)
+        melt = self.headings[number].melt
+        return number, *divmod(int(origin) & ((1 << LINE_BITS) - 1), len(melt.columns) if melt else 1)
 
     def where(self, origin: int) -> str:
         """The file and the line."""
-        number, line = self._locate(origin)
-        return self.layouts[number].source.at(line)
+        number, line, place = self._locate(origin)
+        melt, where = self.headings[number].melt, self.layouts[number].source.at(line)
+        return f"{where}, under {quote(melt.columns[place].name)}" if melt else where
 
     def cell(self, origin: int, names: Sequence[str]) -> str:
-        """The row's text in these columns, read again."""
-        heading, cells = self.cells(origin, [origin])
-        return " ".join(cell for name in names for cell in cells[heading.need(name).name])
+        """The row's text in those of these columns that its file has, read again."""
+        heading, cells = self.cells([origin])
+        return " ".join(cell for column in map(heading.find, names) if column for cell in cells[column.name])
 
-    def cells(self, first: int, origins: Array | Sequence[int]) -> tuple[Heading, dict[str, list[str]]]:
-        """The heading of the file that holds ``first``, and by column the text of those rows that it holds."""
-        number = self._locate(first)[0]
-        lines = [line for found, line in map(self._locate, origins) if found == number]
-        heading, cells = self.headings[number], self.layouts[number].cells_at(lines or [0])
-        return heading, {column.name: cells[column.position] for column in heading.columns}
+    def cells(self, origins: Array | Sequence[int]) -> tuple[Heading, dict[str, list[str]]]:
+        """The heading of the first row's file, and by its columns the text of the rows, whichever file holds each."""
+        located = list(map(self._locate, origins))
+        first = self.headings[located[0][0]]
+        found: dict[str, list[str]] = {column.name: [] for column in first.columns}
+        for number in dict.fromkeys(number for number, _, _ in located):
+            heading, own = self.headings[number], [(line, place) for n, line, place in located if n == number]
+            lines = self.layouts[number].cells_at([line for line, _ in own])
+            for name, cells in found.items():
+                column = heading.find(name)
+                cells += [
+                    _text(heading, column, lines[line], place) if column else "" for line, place in own if line in lines
+                ]
+        return first, found
+
+
+def _text(heading: Heading, column: Column, line: Sequence[str], place: int) -> str:
+    if heading.melt and column.position in (MELTED_NAME, MELTED_VALUE):
+        return (
+            heading.melt.names[place] if column.position == MELTED_NAME else line[heading.melt.columns[place].position]
+        )
+    return line[column.position] if column.constant is None else column.constant
 
 
 class Writing(NamedTuple):
@@ -159,7 +204,8 @@ class Writing(NamedTuple):
     sep: str | None
     decimal: str | None
     header: bool
-    signed: Names  # columns whose numbers have a unit
+    signed: Names  # columns whose numbers have a currency or percent sign
+    suffixes: dict[str, str]  # the unit that follows the numbers of a column, or KMB
     numeric_time: bool
     zone: str | None  # of a typed time column
 
@@ -187,4 +233,5 @@ class Raw(Generic[AnyDesign]):
 
     design: AnyDesign
     data: Typed
+    joined: list[Typed]
     labels: Typed | None

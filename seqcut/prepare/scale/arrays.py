@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from seqcut.prepare.clean.value import Steady
 from seqcut.prepare.scale.marks import Calendar
 from seqcut.prepare.scale.missing import Filled
 from seqcut.prepare.table.blocks import Rows
+from seqcut.prepare.table.spill import column_of
 from seqcut.prepare.table.words import recoded
 from seqcut.store.rows import Streamed
 
@@ -25,44 +27,61 @@ class RowArrays:
     ) -> None:
         self._steady, self._table, self._roles = steady, steady.table, steady.legend.roles
         self._values, self._masked, self._dtype = filled.values, options.masked, np.dtype(options.dtype)
+        # Rows that each window scales by itself are stored as they are, and must not lose digits before that.
+        self._unscaled = np.dtype(np.float64) if self._roles.by_window else self._dtype
         self._codes = dict(zip(self._roles.places(list(codes)), codes.values(), strict=True))
         self._centers, self._scales = scaler.table(self._roles.values, steady.legend.series.ids)
         # A reused scaler may know a column that is a code or a label here.
         unscaled = ~np.isin(self._roles.values, self._roles.scaled)
         self._centers[:, unscaled], self._scales[:, unscaled] = 0, 1
 
-    def streams(self, calendar: Calendar) -> dict[str, Streamed]:
+    def labels(self) -> Array:
+        """Each row's own: (N,) integers, or (N, k) floats."""
+        floats = partial(self._past, self._roles.places(self._roles.labels), self._dtype)
+        return column_of(map(self._integer_labels if self._roles.integer_label else floats, self._table.blocks()))
+
+    def weights(self) -> Array:
+        """(N,), as they were written; 0 where one is missing."""
+        (place,), logged = self._roles.places(self._roles.weight), self._roles.weight[0] in self._roles.logged
+        parts = (np.nan_to_num(self._values[part, place]) for part in self._table.blocks())
+        return column_of(map(np.expm1, parts) if logged else parts)
+
+    def streams(self, calendar: Calendar, labels: Array | None) -> dict[str, Streamed]:
         """By name, in the order in which they are stored."""
         table, roles, arrays = self._table, self._roles, {}
         for name, columns in (("features", roles.features), ("targets", roles.targets)):
             if name == "features" or columns not in ((), roles.features):
-                arrays[name] = self._stream(partial(self._past, roles.places(columns)))
+                arrays[name] = self._stream(partial(self._past, roles.places(columns), self._unscaled))
                 if self._masked:
-                    arrays[f"{name}_mask"] = self._stream(partial(self._mask, roles.places(columns)))
+                    arrays[f"{name}_mask"] = self._stream(partial(self._mask, roles.places(columns)), unfitted=True)
         if calendar.names() or roles.known:
-            arrays["marks"] = self._stream(partial(self._marks, calendar, roles.places(roles.known)))
-        if roles.integer_label:
-            arrays["labels"] = self._stream(self._integer_labels)
-        elif roles.labels:
-            arrays["labels"] = self._stream(partial(self._past, roles.places(roles.labels)))
-        arrays["time"] = self._stream(table.time.__getitem__)
+            arrays["marks"] = self._stream(
+                partial(self._marks, calendar, roles.places(roles.known)), unfitted=not roles.known
+            )
+        if labels is not None:
+            arrays["labels"] = Streamed.of(labels)
+        arrays["time"] = self._stream(table.time.__getitem__, unfitted=True)
         if table.offset is not None:
-            arrays["utc_offset"] = self._stream(table.offset.__getitem__)
+            arrays["utc_offset"] = self._stream(table.offset.__getitem__, unfitted=True)
+        if table.future is not None and roles.by_window:
+            arrays["future"] = Streamed.of(table.future)
         if roles.static:
-            arrays["static"] = Streamed.of(self._scaled(roles.places(roles.static), self._steady.edges[:-1]))
+            arrays["static"] = Streamed.of(
+                self._scaled(roles.places(roles.static), self._dtype, self._steady.edges[:-1])
+            )
         return arrays
 
-    def _stream(self, block: Callable[[slice], Array]) -> Streamed:
+    def _stream(self, block: Callable[[slice], Array], unfitted: bool = False) -> Streamed:
         first = block(slice(0, 1))
-        return Streamed((len(self._table), *first.shape[1:]), first.dtype, map(block, self._table.blocks()))
+        return Streamed((len(self._table), *first.shape[1:]), first.dtype, map(block, self._table.blocks()), unfitted)
 
-    def _scaled(self, places: list[int], rows: Rows) -> Array:
+    def _scaled(self, places: list[int], dtype: "np.dtype[Any]", rows: Rows) -> Array:
         # Columns first, because NumPy is slow along a short last axis.
         cells = np.ascontiguousarray(self._values[rows].T[places])
         for place in self._codes.keys() & places:
             cells[places.index(place)] = recoded(cells[places.index(place)], self._codes[place])
         series = self._table.series[rows] if len(self._centers) > 1 else [0]
-        result = np.empty(cells.shape[::-1], self._dtype)
+        result = np.empty(cells.shape[::-1], dtype)
         with np.errstate(over="ignore"):
             cells -= self._centers.T[places].take(series, axis=1)
             cells /= self._scales.T[places].take(series, axis=1)
@@ -73,14 +92,15 @@ class RowArrays:
         return result
 
     def _too_large(self, row: int, place: int) -> SeqcutError:
+        name, value = self._roles.values[place], self._values[row, place]
         return SeqcutError(
-            f"{self._steady.legend.origins.where(self._table.origin[row])}: {self._values[row, place]:g} in column "
-            f"{quote(self._roles.values[place])} is too large for {self._dtype} once scaled",
+            f"{self._steady.legend.where(self._table.origin[row], name, value)}: {value:g} in column {quote(name)} "
+            f"is too large for {self._dtype} once scaled",
             "add --dtype float64; if it stands for a missing reading, declare it with --na",
         )
 
-    def _past(self, places: list[int], part: slice) -> Array:
-        result = self._scaled(places, part)
+    def _past(self, places: list[int], dtype: "np.dtype[Any]", part: slice) -> Array:
+        result = self._scaled(places, dtype, part)
         if self._table.future is not None:
             result[self._table.future[part]] = 0
         return result
@@ -91,8 +111,8 @@ class RowArrays:
 
     def _marks(self, calendar: Calendar, known: list[int], part: slice) -> Array:
         marks = calendar.marks(self._table.wall(part), self._dtype)
-        return np.hstack([marks, self._scaled(known, part)]) if known else marks
+        return np.hstack([marks, self._scaled(known, self._dtype, part)]) if known else marks
 
     def _integer_labels(self, part: slice) -> Array:
-        labels, codes = self._values[part, -1], self._codes.get(len(self._roles.inputs))
-        return np.nan_to_num(labels if codes is None else recoded(labels, codes), nan=-1).astype(np.int64)
+        # A missing label takes the last entry of the table, which is -1.
+        return self._codes[len(self._roles.inputs)][np.nan_to_num(self._values[part, -1], nan=-1).astype(np.int64)]

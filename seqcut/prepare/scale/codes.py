@@ -1,11 +1,14 @@
 """From the codes given while reading to those of each column's vocabulary."""
 
 import numpy as np
+import pyarrow as pa
 
 from seqcut.core.arrays import Array
 from seqcut.core.errors import SeqcutError, listing, quote
+from seqcut.core.report import warn
 from seqcut.prepare.clean.value import Steady
-from seqcut.prepare.table.words import recoded
+from seqcut.prepare.table.words import matched, recoded
+from seqcut.store.arrow import to_numpy
 
 
 def code_tables(steady: Steady, vocabularies: dict[str, list[str]]) -> dict[str, Array]:
@@ -15,11 +18,15 @@ def code_tables(steady: Steady, vocabularies: dict[str, list[str]]) -> dict[str,
     """
     legend, tables = steady.legend, {}
     for name in legend.roles.coded:
-        known, seen = {word: rank for rank, word in enumerate(vocabularies[name])}, legend.words[name].to_pylist()
-        ranks = np.array([*(known.get(word, -1) for word in seen), -1])
+        seen = legend.words[name].to_pylist()
+        ranks = np.append(matched(seen, vocabularies[name], numbers=True), -1)
+        if name not in legend.roles.labels and seen and (ranks < 0).all():
+            warn(f"training saw none of the categories in {quote(name)}, so all are coded 0: {listing(seen)}")
         tables[name] = ranks if name in legend.roles.labels else ranks + 1
         if name in legend.roles.labels and (ranks[:-1] < 0).any():
             _check_classes(steady, ranks, seen, vocabularies[name])
+    for name in set(legend.words).difference(tables):  # a label of integers
+        tables[name] = np.append(to_numpy(legend.words[name].cast(pa.int64())), -1)
     return tables
 
 

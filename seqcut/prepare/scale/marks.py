@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
 
 from seqcut.core.arrays import Array
 from seqcut.core.axis import Axis
+from seqcut.core.errors import SeqcutError, UsageError, listing, quote
 from seqcut.core.options import Scaling
 from seqcut.core.step import DAY, HOUR, MINUTE, SECOND, WEEK, Step
 
@@ -81,15 +83,21 @@ class Calendar:
 
     kind: str
     step: Step  # which chooses the fields
+    place: str | None  # whose holidays are marked
 
     @classmethod
     def of(cls, axis: Axis, options: Scaling) -> Self:
         step = Step.parse(options.mark_freq, "--mark-freq") if options.mark_freq else axis.step
-        return cls(options.marks if axis.clock.kind == "dates" else "none", step)
+        if options.holidays and axis.clock.kind != "dates":
+            raise SeqcutError(
+                "--holidays needs dates, and the rows have none", "name them with --time, or drop --holidays"
+            )
+        return cls(options.marks if axis.clock.kind == "dates" else "none", step, options.holidays)
 
     def names(self) -> list[str]:
         suffixes = ("_sin", "_cos") if self.kind == "cyclic" else ("",)
-        return [name + suffix for name in _fields(self.kind, self.step) for suffix in suffixes]
+        names = [name + suffix for name in _fields(self.kind, self.step) for suffix in suffixes]
+        return [*names, "holiday"] if self.place else names
 
     def marks(self, wall: Array, dtype: "np.dtype[Any]") -> Array:
         """``(rows, marks)``."""
@@ -102,7 +110,35 @@ class Calendar:
             units, rows = spread[field.unit]
             for encoded in _encoded(field, self.kind, units):
                 next(columns)[:] = encoded.astype(dtype)[rows]
+        if self.place:
+            day = wall // DAY
+            first, last = (
+                1970 + int(end.view("datetime64[D]").astype("datetime64[Y]").view(np.int64))
+                for end in (day.min(), day.max())
+            )
+            result[:, -1] = np.isin(
+                day, np.concatenate([_holidays(self.place, year) for year in range(first, last + 1)])
+            )
         return result
+
+
+@lru_cache(maxsize=1000)
+def _holidays(place: str, year: int) -> Array:
+    """As days since 1970."""
+    import holidays
+
+    country, _, region = place.partition("-")
+    try:
+        found = holidays.country_holidays(country.upper(), subdiv=region.upper() or None, years=year)
+    except NotImplementedError:
+        regions = holidays.list_supported_countries().get(country.upper())
+        hint = (
+            f"the regions of {country.upper()} are {listing(regions, 30)}"
+            if regions
+            else "give an ISO 3166 code, as in --holidays US"
+        )
+        raise UsageError(f"no holidays are known for {quote(place)}", hint) from None
+    return np.array(list(found), "datetime64[D]").view(np.int64)
 
 
 def _spread(units: Array) -> tuple[Array, Array | slice]:

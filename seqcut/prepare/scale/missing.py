@@ -20,6 +20,7 @@ class Filled(NamedTuple):
 
     values: Array  # (N, columns)
     usable: Array | None  # (N,): the rows that a window may hold; None if all
+    unfilled: dict[str, int]  # the missing cells of the other rows, by column
     counts: Counter[str]
 
 
@@ -27,7 +28,7 @@ def treat_missing(steady: Steady, options: Holes, means: Scaler | None) -> Fille
     """Fill what the policy fills, and find the rows that stay unusable."""
     table, legend, roles, counts = steady.table, steady.legend, steady.legend.roles, Counter[str]()
     if not steady.missing:
-        return Filled(table.values, None, counts)
+        return Filled(table.values, None, {}, counts)
     if options.missing == "error":
         part = next(part for part in table.blocks() if table.absent(part).any())
         row, place = np.argwhere(table.absent(part))[0] + (part.start, 0)
@@ -58,13 +59,30 @@ def treat_missing(steady: Steady, options: Holes, means: Scaler | None) -> Fille
     needed = slice(inputs if options.missing == "keep" else 0, None)
     usable = column_of(np.all(~filled.absent(part)[:, needed], axis=1) for part in table.blocks())
     counts["unusable_rows"] = sum(int((~usable[part]).sum()) for part in table.blocks())
-    return Filled(filled.values, usable, counts)
+    lacking = np.sum([filled.absent(part)[:, needed].sum(axis=0) for part in table.blocks()], axis=0).tolist()
+    unfilled = {name: count for name, count in zip(roles.values[needed], lacking, strict=True) if count}
+    return Filled(filled.values, usable, unfilled, counts)
+
+
+def _last_values(table: Table, row: int, columns: int) -> int:
+    """A row from which each column has a value, or a stretch begins, by ``row``."""
+    assert table.opens is not None
+    reach = 1
+    while (
+        (since := slice(max(row - reach, 0), row + 1)).start
+        and not table.opens[since].any()
+        and table.absent(since)[:, :columns].all(axis=0).any()
+    ):
+        reach *= 4
+    return since.start
 
 
 def _fill(values: Array, table: Table, part: slice, longest: int, means: Array | None) -> int:
     """Fill a block's holes of at most ``longest`` rows: with ``means``, else with the value before."""
     assert table.opens is not None
     around = slice(max(part.start - longest - 1, 0), min(part.stop + longest + 1, len(table)))
+    if longest >= len(table):  # No hole is too long, so it is enough to look back to the values before them.
+        around = slice(_last_values(table, part.start, values.shape[1]), part.stop)
     observed, opens = ~table.absent(around)[:, : values.shape[1]], table.opens[around]
     inside = slice(part.start - around.start, part.stop - around.start)
     filled = 0

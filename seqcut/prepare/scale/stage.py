@@ -11,6 +11,7 @@ from seqcut.prepare.place.value import Placed
 from seqcut.prepare.scale import runs
 from seqcut.prepare.scale.arrays import RowArrays
 from seqcut.prepare.scale.codes import code_tables
+from seqcut.prepare.scale.labels import of_windows
 from seqcut.prepare.scale.marks import Calendar
 from seqcut.prepare.scale.missing import treat_missing
 from seqcut.prepare.scale.value import Scaled
@@ -24,15 +25,32 @@ def scale(steady: Steady, placed: Placed, fitted: Fitted, options: Scaling) -> S
     codes = code_tables(steady, fitted.vocabularies)
     _check_scaler(fitted.scaler, legend)
     filled = treat_missing(steady, options, fitted.means)
-    between_gaps = runs.find(steady.table, placed, options.length, None)
-    found = between_gaps if filled.usable is None else runs.find(steady.table, placed, options.length, filled.usable)
+    shortest = options.length - options.padding
+    between_gaps = runs.find(steady.table, placed, shortest, None)
+    found = between_gaps if filled.usable is None else runs.find(steady.table, placed, shortest, filled.usable)
     index = Index(found, placed.series, placed.timelines)
 
     calendar = Calendar.of(steady.axis, options)
-    arrays = RowArrays(steady, filled, fitted.scaler, codes, options).streams(calendar)
+    rows, table = RowArrays(steady, filled, fitted.scaler, codes, options), steady.table
+    if legend.roles.labels and not legend.roles.integer_label:
+        _refuse_what_needs_classes(options)
+    labels = of_windows(rows.labels(), found, options.steps, options.label_rule) if legend.roles.labels else None
+    judged = {"weights": rows.weights() if legend.roles.weight else None, "trainable": table.trainable}
+    arrays = rows.streams(calendar, labels) | {name: Streamed.of(a) for name, a in judged.items() if a is not None}
+    judged |= {"labels": labels, "time": table.time, "utc_offset": table.offset}
     arrays |= {name: Streamed.of(table) for name, table in index.to_arrays().items()}
     marks = calendar.names() + list(legend.roles.known)
-    return Scaled(arrays, marks, index, runs.unbroken(placed), between_gaps, steady.counts + filled.counts)
+    counts = steady.counts + filled.counts
+    whole = {name: array for name, array in judged.items() if array is not None}
+    return Scaled(arrays, whole, marks, index, runs.unbroken(placed), between_gaps, filled.unfilled, counts)
+
+
+def _refuse_what_needs_classes(options: Scaling) -> None:
+    if options.balance == "class" or options.label_rule in ("majority", "pure"):
+        asked = "--balance class" if options.balance == "class" else f"--label-rule {options.label_rule}"
+        raise SeqcutError(
+            f"{asked} needs classes, and the labels are numbers", "give one label, with --label-type class"
+        )
 
 
 def _check_scaler(scaler: Scaler, legend: Legend) -> None:

@@ -65,7 +65,7 @@ class _TimeColumn:
 
     def __init__(self, data: Typed, options: Reading) -> None:
         self._data, self.table, self.names, self.options = data, data.table, data.wanted.time, options
-        self.ids = len(data.wanted.ids)  # which come first among the keys
+        self.ids = len(data.wanted.ids) or None  # How many of the keys tell the series apart: without ids, all.
 
     def set(self, **columns: Any) -> None:
         self.table = replace(self.table, **columns)

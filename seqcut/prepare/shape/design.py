@@ -2,11 +2,17 @@
 
 from dataclasses import dataclass, replace
 
-from seqcut.core.errors import SeqcutError, listing
+from seqcut.core import phrases
+from seqcut.core.errors import SeqcutError, listing, quote, suggestion
 from seqcut.core.options import Options
-from seqcut.prepare.read.value import Heading, Headings, View, Wanted
+from seqcut.core.phrases import Condition
+from seqcut.core.report import captured, warn
+from seqcut.prepare.read.value import Heading, Headings, Names, View, Wanted
+from seqcut.prepare.shape import reshaping
 from seqcut.prepare.shape import roles as roles_of
+from seqcut.prepare.shape.links import Link, Linked, linked
 from seqcut.prepare.shape.value import Roles
+from seqcut.prepare.shape.where import conditions
 
 
 @dataclass(frozen=True)
@@ -14,34 +20,123 @@ class Design:
     """The roles of the columns, and a view of each table."""
 
     roles: Roles
-    left_out: dict[str, str]  # column: text, empty or index
+    left_out: dict[str, str]  # column: text, empty, index or time
+    heading: Heading  # of the long table, with the joined columns
     data: View
+    joined: list[View]
+    links: list[Link]  # how each of those is matched
     labels: View | None
+    tests: list[Condition]
     forecasts: bool  # so it needs a target
+    numbered: int  # columns that are named by one prefix and a number, where they may be moments
+    remarks: list[tuple[str, str]]  # notices and warnings, held until the design has proved right
 
 
 def design(headings: Headings, options: Options, saved: Roles | None) -> Design:
     """The roles follow from the options and the first input, unless they are ``saved``."""
-    first = headings.data[0]
-    roles, left_out = (_again(saved, first, headings.labels), {}) if saved else roles_of.assign(first, options)
+    with captured() as remarks:
+        data = [reshaping.reshaped(heading, options, bool(saved)) for heading in headings.data]
+        joined = [reshaping.renamed(heading, options) for heading in headings.joined]
+        unasked = not (saved or options.wide or options.features or options.mode == "rows")
+        if unasked:
+            reshaping.refuse_if_wide(data[0])
+        if not saved:
+            _check_renamed(headings, options)
+        tables = linked(data[0], joined, options)
+        keys = [name for link in tables.links for name in link.on]
+        heading = tables.heading
+        roles, left_out = (
+            (_again(saved, heading, headings.labels), {})
+            if saved
+            else roles_of.assign(heading, options, tables.time, keys)
+        )
+        _check_time(heading, roles, options, len(data))
+
+    tests = [test._replace(column=heading.need(test.column, test.flag).name) for test in conditions(options)]
     wanted = Wanted(
         time=roles.time,
-        keys=roles.ids,
+        keys=tuple(dict.fromkeys([*roles.ids, *(test.column for test in tests), *keys])),
         ids=roles.ids,
         values=roles.values,
         coded=roles.coded,
         integers=roles.labels if roles.integer_label else (),
-        watched=tuple(name for name, why in left_out.items() if why != "index"),
+        watched=tuple(
+            name for name, why in left_out.items() if why in ("text", "empty") and not heading.need(name).tally.numeric
+        ),
     )
     labels = None
     if headings.labels:
-        labels = View([headings.labels], _wanted_labels(headings.labels, saved))
+        labels = View([headings.labels], _wanted_labels(headings.labels, saved, options.label_type))
         # Headerless files both have a c0.
         names = tuple(f"label {name}" if name in roles.inputs else name for name in labels.wanted.values)
         names = saved.labels if saved else names
         coded = roles.coded + names if labels.wanted.coded else roles.coded
         roles = replace(roles, labels=names, coded=coded, integer_label=bool(labels.wanted.integers))
-    return Design(roles, left_out, View(headings.data, wanted), labels, bool(options.predict))
+    kind, across = (
+        reshaping.times_across(data[0]) if unasked and not roles.time and len(data[0].columns) > 4 else ("", [])
+    )
+    return Design(
+        roles=roles,
+        left_out=left_out,
+        heading=heading,
+        data=View(data, _share(wanted, tables, 0)),
+        joined=[View([other], _share(wanted, tables, number)) for number, other in enumerate(joined, 1)],
+        links=tables.links,
+        labels=labels,
+        tests=tests,
+        forecasts=bool(options.predict),
+        numbered=len(across) if kind.endswith("#") and 2 * len(across) > len(data[0].columns) else 0,
+        remarks=remarks,
+    )
+
+
+def _share(wanted: Wanted, tables: Linked, number: int) -> Wanted:
+    """What one table gives of all that is wanted, and what it is matched on. The input is table 0."""
+    if not tables.links:
+        return wanted
+
+    def own(names: Names) -> Names:
+        return tuple(name for name in names if tables.owner(name) == number)
+
+    link = tables.links[number - 1] if number else Link()
+    ids = wanted.ids if own(wanted.ids) == wanted.ids else ()
+    keys = tuple(dict.fromkeys(link.on + own(wanted.keys)))
+    return replace(
+        wanted,
+        time=link.time or own(wanted.time),
+        keys=keys,
+        ids=() if number else ids,
+        values=own(wanted.values),
+        watched=own(wanted.watched),
+    )
+
+
+def _check_renamed(headings: Headings, options: Options) -> None:
+    made = {"rows": ["time", "value"], "columns": ["series", "value"]}.get(options.wide or "", [])
+    made += phrases.path_pattern(options.from_path)[1] if options.from_path else []
+    for old, _ in map(phrases.renaming, options.rename):
+        if old.casefold() not in map(str.casefold, made) and not any(
+            h.find(old) for h in headings.data + headings.joined
+        ):
+            names = [column.name for heading in headings.data[:1] + headings.joined for column in heading.columns]
+            raise SeqcutError(
+                f"no table has a column {quote(old)} for --rename",
+                f"{suggestion(old, names)}they have {listing(names, 20)}",
+            )
+
+
+def _check_time(heading: Heading, roles: Roles, options: Options, files: int) -> None:
+    if roles.time:
+        return
+    if not options.time and (options.time_format or options.freq or options.resample or options.tz or options.snap):
+        named = roles_of.named_columns(heading, options)
+        free = [column.name for column in heading.columns if column.name not in named]
+        raise SeqcutError(f"{heading.name} has no column of dates among {listing(free)}", "name it with --time COL")
+    if files > 1 and not roles.ids and options.mode != "rows":
+        warn(
+            f"{files:,} files have no time column, so windows run from each into the next; "
+            'if each is a series, add --from-path "{name}" --id name'
+        )
 
 
 def _again(saved: Roles, heading: Heading, label_file: Heading | None) -> Roles:
@@ -52,12 +147,12 @@ def _again(saved: Roles, heading: Heading, label_file: Heading | None) -> Roles:
     return saved
 
 
-def _wanted_labels(heading: Heading, saved: Roles | None) -> Wanted:
+def _wanted_labels(heading: Heading, saved: Roles | None, label_type: str | None) -> Wanted:
     names = tuple(c.name for c in heading.columns if not (c.unnamed and (c.tally.empty or c.position == 0)))
     if saved and len(saved.labels) != len(names):
         message = f"{heading.name} has the columns {listing(names)}, and the labels are {listing(saved.labels)}"
         raise SeqcutError(message, "give a label file like the one that the dataset was made from")
-    coded, integers = roles_of.label_kind(heading, names)
+    coded, integers = roles_of.label_kind(heading, names, (), label_type)
     if saved:
         coded, integers = names if saved.labels[0] in saved.coded else (), saved.integer_label
     return Wanted(values=names, coded=coded, integers=names if integers else ())

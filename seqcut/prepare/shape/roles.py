@@ -1,41 +1,84 @@
 """Which column does what."""
 
 import itertools
+from collections import Counter
+from collections.abc import Collection
 
-from seqcut.core.errors import UsageError, quote
+from seqcut.core.declare import spelled
+from seqcut.core.errors import UsageError, listing, quote
 from seqcut.core.options import Options
-from seqcut.prepare.read.value import Column, Heading, Names
-from seqcut.prepare.shape.time_columns import time_columns
+from seqcut.core.report import notice
+from seqcut.prepare.read.value import UNNAMED_LEVEL, Column, Heading, Names
+from seqcut.prepare.shape.time_columns import holds_epochs
 from seqcut.prepare.shape.value import Roles
+from seqcut.prepare.shape.where import conditions
 
 _INDEX_NAMES = ("no", "index", "row", "unnamed: 0")
+_COUNTER_NAMES = (
+    "#",
+    "record",
+    "rec",
+    "recnbr",
+    "record number",
+    "record_number",
+    "row_id",
+    "rowid",
+    "rownum",
+    "row_number",
+)
 
 
-def assign(heading: Heading, options: Options) -> tuple[Roles, dict[str, str]]:
-    """The roles, and why each other column is no default feature."""
-    given = {
-        flag: heading.named(getattr(options, flag[2:].replace("-", "_")), flag)
-        for flag in ("--features", "--target", "--exclude", "--known", "--static", "--categorical", "--id")
-    }
-    given["--label-column"] = labels = heading.named(options.label_column, "--label-column")
+_FLAGS = ("features", "target", "exclude", "known", "static", "categorical", "id", "label_column")
+
+
+def named_columns(heading: Heading, options: Options, time: bool = True) -> set[str]:
+    """Those of the heading's columns that some flag names. A flag may also name a column of another table."""
+    lists = [getattr(options, name) for name in (*_FLAGS, *(["time"] if time else []))]
+    lists.append([options.group or "", options.weight or ""])
+    # A name may hold commas, at which the flag's text was split.
+    names = (
+        ",".join(words[first:stop])
+        for words in lists
+        for first in range(len(words))
+        for stop in range(first + 1, first + 9)
+    )
+    tested = [test.column for test in conditions(options) if time]
+    return {column.name for name in (*names, *tested) if (column := heading.find(name))}
+
+
+def assign(heading: Heading, options: Options, time: Names, keys: Collection[str]) -> tuple[Roles, dict[str, str]]:
+    """The roles, and why each other column is no default feature. ``keys`` are those on which tables are joined."""
+    given = {spelled(name): heading.named(getattr(options, name), spelled(name)) for name in _FLAGS}
     given["--group"] = heading.named([options.group] if options.group else [], "--group")
-    given["--time"] = time_columns(heading, options, {name for names in given.values() for name in names})
+    given["--time"], labels = time, given["--label-column"]
+    weight = heading.named([options.weight] if options.weight else [], "--weight")
+    tested = tuple(heading.need(test.column, test.flag).name for test in conditions(options))
     _refuse_two_roles(given)
+    given["--id"] = _ids(heading, options, given)
 
     categorical = given["--categorical"]
     taken = {n for flag, names in given.items() if flag not in ("--target", "--categorical") for n in names}
     features, left_out = given["--features"], {}
-    if not features:
-        free = [column for column in heading.columns if column.name not in taken]
+    if not features and heading.features:
+        features = tuple(dict.fromkeys(name for name in heading.features + categorical if name not in taken))
+    elif not features:
         wanted = given["--target"] + categorical
-        left_out = {c.name: why for c in free if c.name not in wanted and (why := _unfit(c))}
+        taken |= {*weight, *tested, *keys}.difference(wanted)
+        free = [column for column in heading.columns if column.name not in taken]
+        left_out = {
+            c.name: why
+            for c in free
+            if c.name not in wanted and (why := unfit(c) or _guessed_unfit(heading, c, options))
+        }
         features = tuple(column.name for column in free if column.name not in left_out)
     targets = given["--target"] or tuple(name for name in features if name not in categorical)
     if unused := set(categorical).difference(features, targets, given["--known"], given["--static"], labels):
         hint = "add it to --features, --known or --static"
         raise UsageError(f"--categorical names {quote(min(unused))}, which has no role", hint)
-    coded, integers = label_kind(heading, labels, categorical)
-    return Roles(
+    # An id is text, also where it looks like a number.
+    categorical += tuple(name for name in given["--group"] + given["--id"] if name in given["--static"])
+    coded, integers = label_kind(heading, labels, categorical, options.label_type)
+    roles = Roles(
         time=given["--time"],
         ids=given["--group"] + given["--id"],
         features=features,
@@ -46,15 +89,55 @@ def assign(heading: Heading, options: Options) -> tuple[Roles, dict[str, str]]:
         coded=tuple(dict.fromkeys(categorical + coded)),
         integer_label=integers,
         grouped=bool(options.group),
-    ), left_out
+        weight=weight,
+        logged=heading.named(options.log1p, "--log1p"),
+        zeroed=heading.named(options.zero_fill, "--zero-fill"),
+        by_window=options.scale_by == "window",
+    )
+    _check_values(roles)
+    return roles, left_out
 
 
-def label_kind(heading: Heading, labels: Names, categorical: Names = ()) -> tuple[Names, bool]:
+def _check_values(roles: Roles) -> None:
+    for flag, names in (("--log1p", roles.logged), ("--zero-fill", roles.zeroed), ("--weight", roles.weight)):
+        if wrong := [name for name in names if name in roles.coded + roles.labels or name not in roles.inputs]:
+            hint = f"give {flag} a column of numbers" + (
+                " among the features, targets, known or static" if flag != "--weight" else ""
+            )
+            raise UsageError(f"{flag} names {quote(wrong[0])}, which is a label, a category or unused", hint)
+    if roles.by_window and (apart := [name for name in roles.targets if name not in roles.features]):
+        raise UsageError(
+            f"--scale-by window scales a target by its inputs, and {quote(apart[0])} is no feature",
+            "add it to --features",
+        )
+
+
+def _ids(heading: Heading, options: Options, given: dict[str, Names]) -> Names:
+    """Those of ``--id``, and those that the kind of table implies."""
+    implied = tuple(name for name in heading.ids if name not in given["--group"] + given["--time"])
+    if options.wide == "columns":
+        return tuple(dict.fromkeys(given["--id"] + implied))
+    return given["--id"] or implied or _ids_of_index(heading, given)
+
+
+def _ids_of_index(heading: Heading, given: dict[str, Names]) -> Names:
+    """The unnamed levels of a MultiIndex name the series, but for an innermost one that counts the rows."""
+    taken = {name for names in given.values() for name in names}
+    levels = heading.levels if set(heading.levels) & set(given["--time"]) else heading.levels[:-1]
+    ids = tuple(name for name in levels if name.startswith(UNNAMED_LEVEL) and name not in taken)
+    if ids:
+        notice(f"the unnamed levels of the index tell the series apart: {listing(ids)}; --id chooses others")
+    return ids
+
+
+def label_kind(heading: Heading, labels: Names, categorical: Names, label_type: str | None) -> tuple[Names, bool]:
     """The label that is coded as classes, if any, and whether ``y`` is one integer."""
-    if len(labels) != 1:
+    if label_type == ("number" if set(labels) & set(categorical) else "class" if len(labels) > 1 else ""):
+        raise UsageError(f"the labels {listing(labels)} cannot be one {label_type}", "drop --label-type")
+    if len(labels) != 1 or label_type == "number":
         return (), False
     tally = heading.need(labels[0]).tally
-    if labels[0] in categorical or not (tally.numeric or tally.empty):
+    if labels[0] in categorical or not (tally.numeric or tally.empty) or (label_type and not tally.integers):
         return labels, True
     return (), tally.integers
 
@@ -63,14 +146,29 @@ def _refuse_two_roles(given: dict[str, Names]) -> None:
     allowed = {"--features": ("--target", "--exclude"), "--target": ("--exclude",)}
     for (flag, names), (other, others) in itertools.combinations(given.items(), 2):
         pair = {flag, other}
-        coded = "--categorical" in pair and not pair & {"--id", "--group", "--time"}
+        coded = "--categorical" in pair and "--time" not in pair
+        # What names a series may also describe it, or be its label.
+        coded |= bool(pair & {"--id", "--group"} and pair & {"--static", "--label-column"})
         both = set(names) & set(others)
         if both and not coded and other not in allowed.get(flag, ()) and flag != "--exclude":
             raise UsageError(f"{quote(min(both))} is named by both {flag} and {other}", "give it one role")
 
 
-def _unfit(column: Column) -> str:
+def _guessed_unfit(heading: Heading, column: Column, options: Options) -> str:
+    """Rows mode takes a table as it is."""
+    if options.mode == "rows":
+        return "text" if column.tally.suffix else ""
+    if column.name.casefold() in _COUNTER_NAMES and all(cell.isascii() and cell.isdigit() for cell in column.sample):
+        rises = Counter(int(b) - int(a) for a, b in itertools.pairwise(column.sample))
+        if 10 * rises[1] >= 9 * rises.total() > 0:
+            return "index"
+    return "time" if options.time != ("none",) and holds_epochs(heading, column) else ""
+
+
+def unfit(column: Column) -> str:
     """Why the column is no default feature, if it is not."""
+    if column.name.startswith(UNNAMED_LEVEL):
+        return "index"
     if not column.tally.numeric:
         return "empty" if column.tally.empty else "text"
     if column.position == 0 and column.tally.integers:
@@ -78,4 +176,4 @@ def _unfit(column: Column) -> str:
         rising = len(counts) > len(column.sample) // 2 and counts == sorted(set(counts))
         if column.unnamed or (column.name.casefold().rstrip(".") in _INDEX_NAMES and rising):
             return "index"
-    return "index" if column.name.startswith("__index_level_") else ""
+    return ""

@@ -1,5 +1,6 @@
 """Numbering the series in the order of their ids."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,11 +10,10 @@ from seqcut.core.arrays import Array, blocks, changes
 from seqcut.prepare.read.value import Typed
 from seqcut.prepare.shape.value import Roles, Series
 from seqcut.prepare.table.blocks import Table
-from seqcut.prepare.table.sorting import distinct
+from seqcut.prepare.table.pairs import Numbering
 from seqcut.prepare.table.spill import column_of
+from seqcut.prepare.table.words import matched
 from seqcut.store.arrow import pc, strings, to_arrow, to_numpy
-
-_LARGEST_LOOKUP = 1 << 24
 
 
 def number_series(data: Typed, roles: Roles) -> tuple[Table, Series]:
@@ -39,18 +39,12 @@ def _divided(number: Array, count: int, codes: Array, ranks: Array) -> tuple[Arr
     """Each row's place among the distinct pairs of a number and a rank, and those pairs."""
 
     def pairs(part: slice) -> Array:
-        own = ranks[codes[part]]
+        own = ranks.take(codes[part])
         return own if count == 1 else number[part].astype(np.int64) * len(ranks) + own
 
     parts = list(blocks(len(codes)))
-    if count * len(ranks) > _LARGEST_LOOKUP:
-        found = distinct({"pair": column_of(map(pairs, parts))})["pair"]
-        return column_of(np.searchsorted(found, pairs(part)).astype(np.int32) for part in parts), found
-    used = np.zeros(count * len(ranks), bool)
-    for part in parts:
-        used[pairs(part)] = True
-    place = np.cumsum(used, dtype=np.int32) - 1
-    return column_of(place[pairs(part)] for part in parts), np.flatnonzero(used)
+    place = Numbering(map(pairs, parts), count * len(ranks))
+    return column_of(place(pairs(part)) for part in parts), place.found
 
 
 def _joined(parts: list[Any]) -> list[str]:
@@ -58,3 +52,10 @@ def _joined(parts: list[Any]) -> list[str]:
         return parts[0].to_pylist()
     escaped = (pc.replace_substring_regex(part, r"[\\/]", r"\\\0") for part in parts)
     return pc.binary_join_element_wise(*escaped, strings(["/"])[0]).to_pylist()
+
+
+def respelled(series: Series, known: Sequence[str]) -> Series:
+    """New data keeps the ids of a dataset where it writes them another way, such as 1.0 for 1."""
+    places = matched(series.ids, known)
+    ids = [name if place < 0 else known[place] for name, place in zip(series.ids, places.tolist(), strict=True)]
+    return replace(series, ids=ids) if len(set(ids)) == len(ids) else series

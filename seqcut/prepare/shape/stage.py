@@ -1,43 +1,89 @@
 """From typed columns to one long table."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from seqcut.core.arrays import Arrays
 from seqcut.core.axis import Clock
-from seqcut.core.errors import SeqcutError, listing, quote
+from seqcut.core.errors import SeqcutError, counted, listing, quote
 from seqcut.core.options import Reading
-from seqcut.core.report import notice, progress, warn
+from seqcut.core.report import notice, progress, say, warn
 from seqcut.prepare.read.value import Raw, Typed
+from seqcut.prepare.shape import where
 from seqcut.prepare.shape.clock import settle
 from seqcut.prepare.shape.design import Design
-from seqcut.prepare.shape.series import number_series
+from seqcut.prepare.shape.joins import Join, ahead, joined
+from seqcut.prepare.shape.series import number_series, respelled
 from seqcut.prepare.shape.time_columns import has_time_name
 from seqcut.prepare.shape.value import Legend, Roles, Shaped
+from seqcut.prepare.table.blocks import Table
 from seqcut.prepare.table.spill import column_of
 
-_LEFT_OUT = {"text": "text", "empty": "empty", "index": "a saved row index"}
+_LEFT_OUT = {"text": "text", "empty": "empty", "index": "a saved row index", "time": "further times"}
 
 
-def shape(raw: Raw[Design], options: Reading, saved: Clock | None) -> Shaped:
-    """``saved`` is how the times were read when the dataset that is being applied was made."""
+def shape(raw: Raw[Design], options: Reading, saved: Clock | None, ids: Sequence[str], last: bool) -> Shaped:
+    """For ``apply``: how the dataset's times were read, its ``ids``, and whether rows to forecast will follow."""
     design, data, roles = raw.design, raw.data, raw.design.roles
-    left_out = design.left_out | dict.fromkeys(data.texts, "text")
+    left_out = design.left_out | dict.fromkeys((name for typed in (data, *raw.joined) for name in typed.texts), "text")
     _refuse_if_useless(design, left_out)
     if raw.labels:
         data = _with_labels(data, raw.labels, roles)
-    left_out = _tell_columns(data, roles, left_out)
+    left_out = _tell_columns(raw, left_out)
 
     progress("cleaning")
     data, clock = settle(data, options, saved)
+    own, joins = data, list[Join]()
+    if raw.joined:
+        data, clock, joins = _joined(raw, data, clock, options, saved)
     if saved and clock.kind != saved.kind:
         raise SeqcutError(
             f"the time column was read as {clock.kind}, and the dataset's as {saved.kind}",
             "say how to read it with --time-format",
         )
+    data = where.apply(data, design.tests, roles.ids, strict=saved is None)
     table, series = number_series(data, roles)
-    return Shaped(table, Legend(roles, series, data.words, left_out, data.origins, data.writing), clock, data.counts)
+    if ids:
+        series = respelled(series, ids)
+    legend = Legend(
+        roles, series, data.words, left_out, data.origins, data.writing, design.heading, [join.about for join in joins]
+    )
+    future = partial(ahead, joins, _lasting_keys(own, table, legend)) if joins and last else None
+    return Shaped(table, legend, clock, data.counts, future)
+
+
+def _joined(
+    raw: Raw[Design], data: Typed, clock: Clock, options: Reading, saved: Clock | None
+) -> tuple[Typed, Clock, list[Join]]:
+    design, others = raw.design, []
+    for other, link in zip(raw.joined, design.links, strict=True):
+        other, own = settle(other, other.origins.layouts[0].options, saved if link.gives_time else None)
+        if link.time and own.kind != clock.kind:
+            name = other.origins.headings[0].name
+            raise SeqcutError(
+                f"the time of {name} is read as {own.kind}, and the input's as {clock.kind}", "write them alike"
+            )
+        clock = own if link.gives_time else clock
+        others.append((other, link, own))
+    kept = tuple(dict.fromkeys([*design.roles.ids, *(test.column for test in design.tests)]))
+    data, joins = joined(data, others, design.roles, kept, options.skip_bad_rows)
+    return data, clock, joins
+
+
+def _lasting_keys(own: Typed, table: Table, legend: Legend) -> Arrays:
+    """The input's keys that hold for all of a series, and so for its future: its ids and its static columns."""
+    origin = np.zeros(len(legend.series), np.int64)
+    for part in table.narrow_blocks():
+        origin[table.series[part]] = table.origin[part]
+    keys, lasting = own.table.keys, legend.roles.ids + legend.roles.static
+    rows = np.searchsorted(own.table.origin, origin)
+    return {
+        name: keys[rows, place] for place, name in enumerate(own.wanted.keys) if name in lasting and keys is not None
+    }
 
 
 def _refuse_if_useless(design: Design, left_out: dict[str, str]) -> None:
@@ -62,14 +108,16 @@ def _with_labels(data: Typed, labels: Typed, roles: Roles) -> Typed:
         )
     values = column_of(np.hstack([table.values[part], labels.table.values[part]]) for part in table.blocks())
     words: dict[str, Any] = dict(zip(roles.labels, labels.words.values(), strict=False))
-    return replace(data, table=replace(table, values=values), words=data.words | words)
+    wanted = replace(data.wanted, values=data.wanted.values + roles.labels)
+    return replace(data, table=replace(table, values=values), wanted=wanted, words=data.words | words)
 
 
-def _tell_columns(data: Typed, roles: Roles, left_out: dict[str, str]) -> dict[str, str]:
+def _tell_columns(raw: Raw[Design], left_out: dict[str, str]) -> dict[str, str]:
     """Report how the columns were read, and return those that were left out."""
+    design, data, roles = raw.design, raw.data, raw.design.roles
     first, *others = data.origins.headings
     # A trailing separator makes a column that nobody thinks of as one.
-    left_out = {n: why for n, why in left_out.items() if not (why == "empty" and first.need(n).unnamed)}
+    left_out = {n: why for n, why in left_out.items() if not (why == "empty" and design.heading.need(n).unnamed)}
     for why, words in _LEFT_OUT.items():
         if names := [name for name in left_out if left_out[name] == why]:
             notice(f"left out as {words}: {listing(names)}")
@@ -80,6 +128,18 @@ def _tell_columns(data: Typed, roles: Roles, left_out: dict[str, str]) -> dict[s
             notice(f"left out of {heading.name}, as {first.name} lacks them: {listing(extra)}")
     if data.writing.signed:
         notice(f"read without their currency or percent signs: {listing(data.writing.signed)}")
+    for name, suffix in (item for typed in (data, *raw.joined) for item in typed.writing.suffixes.items()):
+        notice(
+            f"{quote(name)} is read "
+            + ("with K, M and B as multipliers" if suffix == "KMB" else f"without its unit {quote(suffix)}")
+        )
+    if design.numbered > len(data.table):
+        warn(
+            f"{first.name} has {design.numbered:,} numbered columns and only {counted(len(data.table), 'row')}; if each row is a series, add --wide rows"
+        )
     if "cp1252" in data.writing.encodings:
         notice("text is read as cp1252; if names look wrong, set --encoding")
-    return left_out
+    for label, message in design.remarks:
+        say(label, message)
+    # To the manifest, a further time column is one more index of the rows.
+    return {name: "index" if why == "time" else why for name, why in left_out.items()}

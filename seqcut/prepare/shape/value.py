@@ -1,15 +1,16 @@
 """What the shape stage returns."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
-from seqcut.core.arrays import Array
+from seqcut.core.arrays import Array, Arrays
 from seqcut.core.axis import Clock
 from seqcut.core.errors import quote
-from seqcut.prepare.read.value import Names, Origins, Writing
+from seqcut.core.step import Step
+from seqcut.prepare.read.value import Heading, Names, Origins, Writing
 from seqcut.prepare.table.blocks import Table
 
 
@@ -27,10 +28,14 @@ class Roles:
     coded: Names = ()  # text that becomes numbers: categorical columns, and a label of classes
     integer_label: bool = False
     grouped: bool = False
+    weight: Names = ()
+    logged: Names = ()
+    zeroed: Names = ()  # by --zero-fill
+    by_window: bool = False  # the features are scaled by each window, so not here
 
     @cached_property
     def inputs(self) -> Names:
-        return tuple(dict.fromkeys(self.features + self.targets + self.known + self.static))
+        return tuple(dict.fromkeys(self.features + self.targets + self.known + self.static + self.weight))
 
     @cached_property
     def values(self) -> Names:
@@ -39,7 +44,9 @@ class Roles:
 
     @property
     def scaled(self) -> Names:
-        return tuple(name for name in self.inputs if name not in self.coded)
+        """The columns that the saved scaler serves."""
+        shown = () if self.by_window else self.features + self.targets
+        return tuple(name for name in dict.fromkeys(shown + self.known + self.static) if name not in self.coded)
 
     def places(self, names: Sequence[str]) -> list[int]:
         """Where these columns stand among the values."""
@@ -62,6 +69,20 @@ class Series:
         return f" {preposition} series {quote(self.ids[number])}" if self.ids else ""
 
 
+class Joined(NamedTuple):
+    """What later stages know of a joined table."""
+
+    name: str
+    columns: Names  # the values that it gives
+    step: Step | None  # if it was matched by its dates
+    table: Table
+    origins: Origins
+
+
+# From the series and times of rows beyond the input to their joined values, by column.
+Ahead = Callable[[Array, tuple[Array, Array | None]], Arrays]
+
+
 @dataclass(frozen=True)
 class Legend:
     """What a table's numbers stand for. It holds through all later stages."""
@@ -72,6 +93,15 @@ class Legend:
     left_out: dict[str, str]  # column: text, empty or index
     origins: Origins
     writing: Writing
+    heading: Heading  # all the columns, with those that were joined
+    joined: list[Joined]
+
+    def where(self, origin: int, column: str, value: float) -> str:
+        """The file and line of a value. That of a joined column is the first that holds it."""
+        for other in (other for other in self.joined if column in other.columns):
+            if (same := other.table.values[:, other.columns.index(column)] == value).any():
+                return other.origins.where(other.table.origin[same.argmax()])
+        return self.origins.where(origin)
 
 
 @dataclass(frozen=True)
@@ -82,3 +112,4 @@ class Shaped:
     legend: Legend
     clock: Clock
     counts: Counter[str]  # of all changes so far, by reason
+    ahead: Ahead | None  # for apply --last

@@ -7,8 +7,8 @@ number, and ``settle`` reads them once the whole column is known.
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,8 @@ import pyarrow as pa
 
 from seqcut.core.arrays import Array, Arrays
 from seqcut.core.errors import UsageError, quote
-from seqcut.core.step import DAY, HOUR, MINUTE, SECOND, month_start
+from seqcut.core.step import DAY, HOUR, MINUTE, SECOND, month_start, months
+from seqcut.prepare.spelling import zone_names
 from seqcut.store.arrow import pc, strings, to_numpy
 
 # English, German, French, Spanish, Italian, Portuguese and Dutch, by their first letters.
@@ -24,16 +25,15 @@ _MONTHS = (
     "jan|jän|ene|gen", "feb|fév|fev", "mar|mär|mrz|maa|mrt", "apr|avr|abr", "may|mai|mag|mei", "jun|juin|giu",
     "jul|juil|lug", "aug|aoû|aou|ago", "sep|set", "oct|okt|ott|out", "nov", "dec|dez|déc|dic",
 )  # fmt: skip
-_ZONES = {
-    "z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2, "mez": 1, "mesz": 2, "eet": 2,
-    "eest": 3, "jst": 9, "aest": 10, "aedt": 11, "est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6,
-    "pst": -8, "pdt": -7,
-}  # fmt: skip
 
+_WHOLE_MONTHS = (
+    "january|february|march|april|june|july|august|september|october|november|december|januar|februar|märz|juni|juli"
+    "|oktober|dezember"
+)
 _NAME = rf"(?:{'|'.join(_MONTHS)})[a-zà-ü]{{0,7}}\.?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
 _OFFSET = r"[+-]\d\d?(?::?\d\d)?"
-_ZONE = rf"(?:utc|gmt)? ?{_OFFSET}(?: ?[a-z]{{3,4}})?|{'|'.join(_ZONES)}"
+_ZONE = rf"(?:utc|gmt)? ?{_OFFSET}(?: ?[a-z]{{3,4}})?|{'|'.join(zone_names.HOURS)}|(?-i:[A-Z]{{3,4}})"
 _GAP = "[ \u202f\xa0]"
 _CLOCK = (
     r"(?P<H>\d\d?)(?:[:.h -]?(?P<M>\d\d)|[: ](?P<M1>\d))?(?:[:. -]?(?P<S>\d\d)|[: ](?P<S1>\d))?"
@@ -61,8 +61,13 @@ _DIRECTIVES = {
     "d": r"(?P<d>\d\d?)", "e": r" ?(?P<d>\d\d?)", "j": r"(?P<j>\d{1,3})", "H": r"(?P<H>\d\d?)", "I": r"(?P<H>\d\d?)",
     "M": r"(?P<M>\d\d?)", "S": r"(?P<S>\d\d?)", "f": r"(?P<f>\d+)", "p": r"(?P<p>[ap])m", "z": f"(?P<z>{_ZONE})",
     "Z": f"(?P<z>{_ZONE})", "a": r"[a-z]+", "A": r"[a-z]+", "%": "%",
+    "q": r"q?(?P<q>[1-4])", "V": r"(?P<w>\d\d?)",
 }  # fmt: skip
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?(Z|[+-]\d\d:?\d\d)?)?")
+# What follows the start of an interval: a second date, or a second time of day. Python and Arrow read it alike.
+_INTERVAL_END = (
+    r"(\d:\d\d(?: ?[aApP][mM])?|\dZ?)(?: (?:-|–|to) |–|/)\d+[./-]\d+[./-]\d+.*$|(\d:\d\d) ?(?:-|–|to) \d\d?:\d\d.*$"
+)
 _SHORT_YEAR = 10**8
 
 
@@ -73,6 +78,7 @@ class Format:
     pattern: str
     zoned: bool  # cells carry an offset
     iso_suffix: int | None = None  # length of the offset, where Arrow's own ISO parser will do
+    interval: bool = False  # cells give a start and an end
 
     @property
     def open_order(self) -> bool:
@@ -81,6 +87,9 @@ class Format:
     @property
     def may_pack(self) -> bool:
         return self.open_order or _ANY_YEAR in self.pattern or _DIRECTIVES["y"] in self.pattern
+
+
+YEAR_FIRST = Format(_PATTERNS[0], zoned=False)
 
 
 @cache
@@ -94,14 +103,33 @@ def is_date(cell: str) -> bool:
     return bool(
         _ISO.fullmatch(cell)
         or (5 < len(cell) < 60 and re.search(r"\d\d", cell) and any(_compiled(p).match(cell) for p in _PATTERNS))
+        or (15 < len(cell) < 120 and (start := _start(cell)) != cell and is_date(start))
     )
+
+
+def _start(cell: str) -> str:
+    return re.sub(_INTERVAL_END, r"\1\2", cell, count=1)
+
+
+def is_month(cell: str) -> bool:
+    """Whether a cell is the name of a month, whole or short."""
+    return bool(re.fullmatch(rf"(?i)(?:{'|'.join(_MONTHS)}|sept|{_WHOLE_MONTHS})\.?", cell))
 
 
 def detect(cells: Sequence[str], strptime: str | None = None) -> tuple[Format | None, float]:
     """The format that most of these cells have, and the share that it reads."""
+    return _detect(tuple(cells), strptime)
+
+
+@lru_cache(maxsize=8)
+def _detect(cells: tuple[str, ...], strptime: str | None) -> tuple[Format | None, float]:
     if not strptime and cells and (iso := _ISO.fullmatch(cells[0])) and all(map(_ISO.fullmatch, cells)):
         zoned = sum(bool(re.search(r":.*[Z+-]", cell)) for cell in cells)
         return Format(_PATTERNS[0], 2 * zoned > len(cells), len(iso[1] or "")), 1.0
+    if not strptime and cells and len(cells[0]) > 15 and _start(cells[0]) != cells[0]:
+        form, share = _detect(tuple(map(_start, cells)), None)
+        if form and share:
+            return replace(form, interval=True, iso_suffix=None), share
     best: list[re.Match[str]] = []
     patterns = [_translated(strptime)] if strptime else _PATTERNS
     found = patterns[0] if strptime else None
@@ -142,10 +170,22 @@ def _month(text: str) -> int:
     return next((n for n, names in enumerate(_MONTHS, 1) if re.match(names, text.lower())), 0)
 
 
-def _zone_seconds(text: str) -> int:
-    if match := re.search(r"([+-])(\d\d?):?(\d\d)?(?!\d)", text):
-        return int(match[1] + "1") * (int(match[2]) * 3600 + int(match[3] or 0) * 60)
-    return _ZONES[text.lower()] * 3600
+def _offsets(cells: Any, wall: Array, zone: str | None) -> Array:
+    """Each distinct text is read once; under ``--tz``, once for each month, since zones change their rules."""
+    coded = pc.fill_null(cells, strings([""])[0]).dictionary_encode()
+    texts, codes = coded.dictionary.to_pylist(), to_numpy(coded.indices).astype(np.int64)
+    pairs, which = (
+        np.unique(months(wall) * len(texts) + codes, return_inverse=True) if zone else (range(len(texts)), codes)
+    )
+    found = (divmod(int(pair), len(texts)) for pair in pairs)
+    return np.array([zone_names.seconds(texts[code] or "z", zone, month) for month, code in found], np.int32)[which]
+
+
+def abbreviation(cell: str, form: Format) -> str:
+    """The name of the zone that a cell ends with, if it does."""
+    match = _compiled(form.pattern).match(cell)
+    found = match.groupdict().get("z") if match else None
+    return found if found and found.isalpha() else ""
 
 
 def _by_value(cells: Any, read: Callable[[str], int], absent: int) -> Array:
@@ -157,13 +197,15 @@ def _by_value(cells: Any, read: Callable[[str], int], absent: int) -> Array:
 
 def calendar_days(year: Array, month: Array, day: Array) -> tuple[Array, Array]:
     """Midnight of each date, and whether there is such a date."""
-    months = (year.astype(np.int64) - 1970) * 12 + month - 1
-    midnight = month_start(months) + (day - 1) * DAY
-    return midnight, (month >= 1) & (month <= 12) & (day >= 1) & (midnight < month_start(months + 1))
+    count = (year.astype(np.int64) - 1970) * 12 + month - 1
+    midnight = month_start(count) + (day - 1) * DAY
+    return midnight, (month >= 1) & (month <= 12) & (day >= 1) & (midnight < month_start(count + 1))
 
 
-def parse(cells: Any, form: Format) -> tuple[Arrays, Array]:
+def parse(cells: Any, form: Format, zone: str | None = None) -> tuple[Arrays, Array]:
     """``time`` on the wall clock, perhaps ``offset`` and ``packed``; and which cells are bad."""
+    if form.interval:
+        cells = pc.replace_substring_regex(cells, _INTERVAL_END, r"\1\2", max_replacements=1)
     if form.iso_suffix is not None and not cells.null_count and form.zoned == bool(form.iso_suffix):
         with suppress(pa.ArrowInvalid):
             return _parse_iso(cells, form.iso_suffix), np.zeros(len(cells), bool)
@@ -176,14 +218,15 @@ def parse(cells: Any, form: Format) -> tuple[Arrays, Array]:
     time, good = _clock(texts, field)
     good &= to_numpy(found.is_valid())
     columns = {}
-    if form.zoned:
-        columns["offset"] = field("z", 0, _zone_seconds).astype(np.int32)
     good &= (field("z", 0, len) > 0) == form.zoned
 
     year, short = field("y"), field("y", 0, len) == 2
     month = field("q") * 3 - 2 if "q" in texts else field("m", 1, _month)
     first, second = (field("a"), field("b")) if form.open_order else (field("d", 1), month)
     midnight, exists = calendar_days(year + 2000 * short, second, first)
+    if form.zoned:
+        columns["offset"] = _offsets(texts["z"], midnight, zone)
+        good &= columns["offset"] != zone_names.IMPOSSIBLE
     if form.open_order or short.any():
         packed = short * _SHORT_YEAR + first * 10**6 + second * 10**4 + year
         for order in ("mdy", "ymd") if form.open_order else ():
@@ -194,13 +237,18 @@ def parse(cells: Any, form: Format) -> tuple[Arrays, Array]:
     if "j" in texts:
         day = field("j")
         time += (day - 1) * DAY
-        good &= (day >= 1) & (day <= 365 + (year % 4 == 0))
+        good &= (day >= 1) & (day <= _days_in(year + 2000 * short))
     if "w" in texts:
         week = field("w")
         # Week 1 holds 4 January, and day 0 was a Thursday.
         time += (3 - (midnight // DAY + 6) % 7 + (week - 1) * 7) * DAY
-        good &= (week >= 1) & (week <= 53)
+        # A week belongs to the year of its Thursday.
+        good &= (week >= 1) & (time // DAY + 3 < _days_in(year))
     return columns | {"time": midnight + time}, ~(good & exists)
+
+
+def _days_in(year: Array) -> Array:
+    return 365 + ((year % 4 == 0) & ((year % 100 != 0) | (year % 400 == 0)))
 
 
 def _clock(texts: dict[str, Any], field: Callable[..., Array]) -> tuple[Array, Array]:
@@ -221,7 +269,8 @@ def _parse_iso(cells: Any, suffix: int) -> Arrays:
     # Arrow's result is the instant, and marks need the wall clock too.
     instant = to_numpy(cells.cast(pa.timestamp("us", "UTC")))
     wall = to_numpy(pc.utf8_slice_codeunits(cells, 0, -suffix).cast(pa.timestamp("us")))
-    if ((wall - instant) % (15 * MINUTE)).any() or len(pc.unique(pc.binary_length(cells))) > 1:
+    odd = ((wall - instant) % (15 * MINUTE) != 0) | (np.abs(wall - instant) > 14 * HOUR)
+    if odd.any() or len(pc.unique(pc.binary_length(cells))) > 1:
         raise pa.ArrowInvalid("offsets of several lengths")
     return {"time": wall, "offset": ((wall - instant) // SECOND).astype(np.int32)}
 

@@ -1,6 +1,6 @@
 """The refusal of a cell that cannot be read."""
 
-from seqcut.core.errors import SeqcutError, quote
+from seqcut.core.errors import FixableError, SeqcutError, argument, quote
 from seqcut.prepare.spelling import numbers
 from seqcut.prepare.spelling.numbers import Kind
 
@@ -14,6 +14,12 @@ def bad_cell(where: str, column: str, cell: str, expected: str) -> SeqcutError:
     kind = numbers.kind(cell)
     if expected == "id":
         return SeqcutError(f"{where}: the id in column {quote(column)} is blank", f"name the series, or {skip}")
+    if expected == "zone":
+        hint = "name the place whose clock it is with --tz, such as --tz Asia/Kolkata"
+        return SeqcutError(f"{subject} ends with a zone that could be any of several, or is not that of --tz", hint)
+    if expected == "series":
+        hint = f"it tells apart the rows of one time, so add --id {argument([column])}; or leave it out with --exclude"
+        return FixableError(f"{subject} is not a number", hint, {"id": (column,)})
     if expected in ("date", "time"):
         hint = f"mend the cell, or {skip}; --time-format gives the column's format, and --time none ignores it"
         return SeqcutError(f"{subject} is not a {expected} in the column's format", hint)

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cache
 from typing import Any
@@ -24,6 +24,13 @@ _GROUPING = " '’_"
 _UNIT = r" ?[$€£¥%] ?"
 _SIGNS = ((r"[−–]", "-"), (r"^\(([\d.,].*)\)$", r"-\1"), (r"^([\d.,].*)-$", r"-\1"))
 _TRUTH = ((r"(?i)^(true|yes)$", "1"), (r"(?i)^(false|no)$", "0"))
+
+
+MULTIPLIERS = {"k": 3, "K": 3, "M": 6, "B": 9}  # powers of ten
+# A unit stands apart from its number, unless it is one that nobody would take for part of a code such as 12A.
+_SUFFIXED = re.compile(
+    r"(.*[\d.])(?:\s((?:[^\W\d]|°)[\w°/²³]{0,7})|([kKMB]|°[CF]?|[kMG]?Wh?|[km]?g|[kcm]m|km/h|m/s|mph|[hk]Pa|ms|m[lL]|ppm|[kMG]B))"
+)
 
 
 class Kind(Enum):
@@ -75,10 +82,33 @@ def kind(cell: str) -> Kind:
     return Kind.WORD if tidy == cell else kind(tidy)
 
 
+def _without_suffix(cells: Mapping[str, int]) -> tuple[str, Mapping[str, int]]:
+    """The unit that all the cells share, or KMB where some have a multiplier; and the numbers before those."""
+    bare, suffixes = Counter[str](), set[str]()
+    for cell, count in cells.items():
+        match = None if cell[-1:].isdigit() else _SUFFIXED.fullmatch(cell)
+        if (match and kind(match[1]) is Kind.WORD) or (not match and len(bare) < 3 and kind(cell) is Kind.WORD):
+            return "", cells
+        bare[match[1] if match else cell] += count
+        suffixes.add((f" {match[2]}" if match[2] else match[3]) if match else "")
+    if suffixes - {""} and suffixes <= {"", *MULTIPLIERS}:
+        # Whole numbers that all end in B are seats or rooms.
+        return ("", cells) if suffixes == {"B"} and all(cell.isdigit() for cell in bare) else ("KMB", bare)
+    units = {suffix.strip() for suffix in suffixes}
+    return (units.pop(), bare) if len(units) == 1 and len(bare) > 1 else ("", cells)
+
+
+def numbered_prefix(cells: Iterable[str]) -> str | None:
+    """What comes before the number, where all cells are one prefix and a number, as d_1 and d_2 are."""
+    prefixes = {match[1] if (match := re.fullmatch(r"(\D*)[0-9]{1,9}", cell)) else None for cell in cells}
+    return prefixes.pop() if len(prefixes) == 1 else None
+
+
 class Tally:
     """What kinds of cell a column holds, from the counts of its cells that are not missing."""
 
     def __init__(self, cells: Mapping[str, int]) -> None:
+        self.suffix, cells = _without_suffix(cells)
         self.kinds: Counter[Kind] = Counter()
         self.example: dict[Kind, str] = {}
         distinct_words = 0
@@ -92,7 +122,7 @@ class Tally:
         self.empty = not cells
         # A sensor may be "offline" more often than not; its column still holds numbers.
         self.numeric = numbers > 0 and (numbers >= words or distinct_words < min(3, len(cells) - distinct_words))
-        self.integers = self.numeric and numbers == self.kinds[Kind.INTEGER]
+        self.integers = self.numeric and numbers == self.kinds[Kind.INTEGER] and not self.suffix
         self.unit = self.numeric and 2 * sum(n for c, n in cells.items() if re.search(_UNIT, c)) > numbers
         self.truth = bool(cells) and all(any(re.match(p, cell) for p, _ in _TRUTH) for cell in cells)
 
@@ -106,6 +136,8 @@ class Style:
     unit: bool = False  # a currency or percent sign goes with the numbers
     integers: bool = False  # anything else is a bad cell
     truth: bool = False  # true and false stand for 1 and 0
+    suffix: str = ""  # a unit after the numbers, or KMB for multipliers
+    prefix: str = ""
 
 
 def decimal_evidence(tallies: Iterable[Tally]) -> str:
@@ -150,6 +182,15 @@ def convert(cells: Any, style: Style) -> tuple[Array, Array]:
             return to_numpy(cells.cast(pa.float64()), np.nan), np.zeros(len(cells), bool)
         except pa.ArrowInvalid:
             pass
+    if style.suffix == "KMB":
+        ends = pc.index_in(pc.utf8_slice_codeunits(cells, -1), strings(MULTIPLIERS))
+        values, bad = convert(pc.replace_substring_regex(cells, r"([\d.])[kKMB]$", r"\1"), replace(style, suffix=""))
+        powers = np.array([*MULTIPLIERS.values(), 0])[to_numpy(ends, -1)]
+        # Rounding undoes the error of the product: 1.1M is 1100000 exactly.
+        return np.where(powers > 0, np.round(values * 10.0**powers, 4), values), bad
+    if style.suffix or style.prefix:
+        ends = rf"^\Q{style.prefix}\E" if style.prefix else rf"\s?\Q{style.suffix}\E$"
+        return convert(pc.replace_substring_regex(cells, ends, ""), replace(style, suffix="", prefix=""))
     cells = pc.utf8_normalize(cells, "NFKC")
     if style.unit:
         cells = pc.replace_substring_regex(cells, _UNIT, "")

@@ -60,6 +60,8 @@ class Table:
     offset: Array | None = None  # (N,): the wall clock's lead over UTC, in seconds
     packed: Array | None = None  # (N,), until the shape stage: dates whose order of fields is still open
     keys: Array | None = None  # (N, columns), until the shape stage: the codes of ids
+    side: Array | None = None  # (N,): 1 where --val-where holds, 2 where --test-where does, else 0
+    trainable: Array | None = None  # (N,): --train-where holds
     opens: Array | None = None  # (N,), from the clean stage: the row does not follow the one before by a step
     future: Array | None = None  # (N,), from the clean stage: the row lies beyond the data, to be forecast
 

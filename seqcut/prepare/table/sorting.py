@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from seqcut.core.arrays import Array, Arrays, blocks, changes, spans
+from seqcut.core.arrays import Array, Arrays, blocks, changes, offsets, owner, spans
 from seqcut.prepare.table.blocks import length, opens, row_blocks, rows_of, with_previous
 from seqcut.prepare.table.spill import collect
 
 SORT_ROWS, SORT_BYTES = 1 << 23, 1 << 29
+_SHORTEST_STRETCH = 32  # on average
 
 
 def _in_order(keys: Sequence[Array]) -> bool:
@@ -43,10 +44,41 @@ def sort(table: Arrays, keys: Sequence[str]) -> Arrays:
     count = length(table)
     if all(_in_order([table[key][with_previous(part)] for key in keys]) for part in blocks(count)):
         return table
+    if (stretches := _stretches_in_order([table[key] for key in keys])) is not None:
+        return collect(_reordered(table, *stretches))
     size = max(1, min(SORT_ROWS, SORT_BYTES // sum(column[:1].nbytes for column in table.values())))
     pieces = list(spans(count, size))
     table = collect(block for piece in pieces for block in _sorted_blocks(rows_of(table, piece), keys))
     return collect(_merged(table, keys, pieces, max(1, size // 4))) if len(pieces) > 1 else table
+
+
+def _stretches_in_order(keys: Sequence[Array]) -> tuple[Array, Array] | None:
+    """The first rows and sizes of long sorted stretches, such as stacked series, that need only change places."""
+    count, found = len(keys[0]), []
+    for part in blocks(count):
+        rows = with_previous(part)
+        breaks = keys[-1][rows][1:] < keys[-1][rows][:-1]
+        for key in keys[:-1] or keys:
+            breaks |= key[rows][1:] != key[rows][:-1]
+        found.append(rows.start + 1 + np.flatnonzero(breaks))
+        if sum(map(len, found)) > count // _SHORTEST_STRETCH:
+            return None
+    firsts = np.concatenate([[0], *found])
+    sizes = np.diff(firsts, append=count)
+    order = np.lexsort([key[firsts] for key in reversed(keys)])
+    firsts, sizes = firsts[order], sizes[order]
+    # Position comes last among the keys, which keeps the sort stable.
+    ends = np.stack([firsts, firsts + sizes - 1], axis=1).reshape(-1)
+    return (firsts, sizes) if _in_order([*(key[ends] for key in keys), ends]) else None
+
+
+def _reordered(table: Arrays, firsts: Array, sizes: Array) -> Iterator[Arrays]:
+    edges = offsets(sizes)
+    moves = firsts - edges[:-1]
+    for part in row_blocks(table):
+        low, high = owner(edges, np.array([part.start, part.stop - 1]))
+        counts = np.diff(edges[low : high + 2].clip(part.start, part.stop))
+        yield rows_of(table, np.arange(part.start, part.stop) + moves[low : high + 1].repeat(counts))
 
 
 def _merged(table: Arrays, keys: Sequence[str], pieces: list[slice], size: int) -> Iterator[Arrays]:

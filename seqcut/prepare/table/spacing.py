@@ -1,5 +1,7 @@
 """The step of a sorted table, and where its rows are not one step apart."""
 
+import itertools
+import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,16 +9,16 @@ from dataclasses import replace
 import numpy as np
 
 from seqcut.core.arrays import Array
-from seqcut.core.step import DAY, HOUR, Step, days, months
+from seqcut.core.step import DAY, HOUR, MINUTE, SECOND, Step, days, month_start, months
 from seqcut.prepare.table.blocks import Table, opens, with_previous
 
-_COMMONEST_PER_BLOCK = 64
+_COMMONEST_PER_BLOCK, _EXAMINED_ROWS = 64, 100_000
 
 
 def distances(table: Table, step: Step, part: slice) -> Array:
     """How far each row is from the one before, in the units of ``step.size``; -1 at a series' first row."""
-    position = step.positions(*table.times(with_previous(part)))
-    distance = np.diff(position, prepend=position[:1])[part.start - part.stop :]
+    distance = np.empty(part.stop - part.start, np.int64)
+    distance[int(part.start == 0) :] = step.distances(*table.times(with_previous(part)))
     distance[opens(part, table.series)] = -1
     return distance
 
@@ -51,15 +53,89 @@ def best_clock(table: Table, step: Step) -> Step:
     return other if on_step(table, other) > on_step(table, step) else step
 
 
-def infer(table: Table, counter: bool = False) -> tuple[Step | None, int]:
-    """The commonest spacing within series, by the calendar where that fits, and how many rows keep to it."""
+def infer(table: Table, counter: bool = False, guess: bool = True) -> tuple[Step | None, int]:
+    """The commonest spacing within series, by the calendar where that fits, and how many rows keep to it.
+
+    ``guess`` allows the rarer calendars too: six-day weeks, and two dates a month.
+    """
     step = _commonest(table, "count" if counter else "instant")
     if step is None:
         return None, 0
     if not counter and step.size >= DAY - HOUR:
         step = _by_calendar(table, _commonest(table, "wall") or step)
+        step = (guess and _rare_calendar(table, step)) or step
     step = best_clock(table, step)
-    return step, on_step(table, step)
+    fitting = on_step(table, step)
+    if step.size < SECOND and fitting < len(table) - 1 and (exact := allowing_rounding(table, step)) is not step:
+        return exact, on_step(table, exact)
+    return step, fitting
+
+
+def allowing_rounding(table: Table, step: Step) -> Step:
+    """The step with its true period, if the stamps are those of an exact rate rounded to a micro- or millisecond.
+
+    Such stamps have two spacings one unit apart, and never stray from a straight line by more than that unit.
+    """
+    if step.unit not in ("instant", "count"):
+        return step
+    distance = distances(table, step, slice(0, min(len(table), _EXAMINED_ROWS)))
+    for unit, sign in itertools.product((1, 10, 100, 1000), (1, -1)):
+        near = (distance == step.size) | (distance == step.size + sign * unit)
+        if step.size % unit or step.size < 3 * unit or np.count_nonzero(near & (distance != step.size)) < 2:
+            continue
+        edges = np.flatnonzero(np.diff(near, prepend=False, append=False)).reshape(-1, 2)
+        first, stop = edges[np.diff(edges).argmax()]
+        elapsed = np.cumsum(distance[first:stop])
+        period = elapsed[-1] / len(elapsed)
+        if period != step.size and np.abs(elapsed - period * np.arange(1, len(elapsed) + 1)).max() <= unit:
+            return replace(step, period=float(period), slack=unit)
+    return step
+
+
+def _rare_calendar(table: Table, step: Step) -> Step | None:
+    if step == Step("wall", DAY):
+        weekdays = sum(np.bincount((table.wall(part) // DAY + 3) % 7, minlength=7) for part in table.narrow_blocks())
+        if np.count_nonzero(weekdays) == 6:
+            six = Step("business", 1, days="".join("1" if count else "0" for count in np.asarray(weekdays)))
+            # One or two missing Sundays are gaps.
+            spanned = [
+                days(table.wall(p))[(distances(table, six, p) == 1) & (distances(table, step, p) > DAY)]
+                for p in table.narrow_blocks()
+            ]
+            return six if len(np.unique(np.concatenate(spanned))) >= 3 else None
+    if step.unit == "wall" and 13 * DAY <= step.size <= 17 * DAY and len(table) >= 5:
+        dates: set[int] = set()
+        for wall in map(table.wall, table.narrow_blocks()):
+            date = (wall - month_start(months(wall))) // DAY + 1
+            dates.update(np.unique(np.where(months(wall + DAY) > months(wall), 31, date)).tolist())
+        if len(dates) == 2:
+            return Step("half", 1, days=",".join(map(str, sorted(dates))))
+    return None
+
+
+def typical(table: Table) -> tuple[float, float]:
+    """The mean of the spacings near the median, and the share of all that lie within a quarter of it."""
+    distance = distances(table, Step("count", 1), slice(0, min(len(table), _EXAMINED_ROWS)))
+    if not len(distance := distance[distance > 0]):
+        return 0, 0
+    off = np.abs(distance / np.sort(distance)[len(distance) // 2] - 1)
+    return float(distance[off < 0.5].mean()), float((off <= 0.25).mean())
+
+
+def made_round(spacing: float, counter: bool) -> Step:
+    """The step that a logger with this spacing was likely set to: a round time, or a whole number of hertz."""
+    unit, power = "count" if counter else "instant", 10 ** math.floor(math.log10(max(spacing, 1)))
+    sizes = [power * factor for factor in (1, 2, 2.5, 3, 4, 5, 10)]
+    if not counter and spacing > SECOND:
+        sizes = [n * size for size in (SECOND, MINUTE) for n in (1, 2, 3, 4, 5, 6, 10, 12, 15, 20, 30)]
+        sizes += [n * HOUR for n in (1, 2, 3, 4, 6, 8, 12)] + [max(1, round(spacing / DAY)) * DAY]
+    size = min(sizes, key=lambda size: abs(size - spacing))
+    period = SECOND / max(1, round(SECOND / spacing))
+    if abs(size / spacing - 1) > 0.015 and spacing < SECOND / 5:
+        return Step(unit, round(period)) if period % 1 == 0 else Step(unit, round(period), period, 1)
+    if abs(size / spacing - 1) > 0.1:
+        size = round(spacing / power, 1) * power
+    return Step("wall" if not counter and size >= DAY else unit, max(1, round(size)))
 
 
 def _by_calendar(table: Table, fixed: Step) -> Step:

@@ -4,6 +4,7 @@ import mmap
 import tempfile
 from collections.abc import Iterable
 from contextlib import ExitStack
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from seqcut.core.errors import refusing_os_errors
 from seqcut.store.npy import raw
 
 SPILL_BYTES = 1 << 24
+may_spill = ContextVar("may_spill", default=True)
 
 
 class _Spool:
@@ -28,7 +30,7 @@ class _Spool:
         self._parts.append(part)
         self._bytes += part.nbytes
         self._like = part[:0].copy()
-        if self._bytes > SPILL_BYTES:
+        if self._bytes > SPILL_BYTES and may_spill.get():
             hint = "set TMPDIR to a folder on a disk with room for about three times the input"
             with refusing_os_errors(f"write scratch files in {tempfile.gettempdir()}", hint):
                 self._file = self._file or self._files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115

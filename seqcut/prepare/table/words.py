@@ -1,7 +1,10 @@
 """Text as codes. A table holds the codes, and an Arrow array beside it holds what they stand for."""
 
 import itertools
+import re
 from collections import defaultdict
+from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -47,3 +50,28 @@ def ranked(words: Any, used: Array) -> tuple[list[str], Array]:
 def recoded(codes: Array, table: Array) -> Array:
     """``table[codes]`` for float codes, where NaN stays NaN."""
     return np.append(table, np.nan)[np.nan_to_num(codes, nan=-1).astype(np.int64)]
+
+
+def plain_word(word: str) -> str:
+    """One spelling for what exports write in several: 1.0 is 1, as after a column gains a hole, and True is true."""
+    if word.lower() in ("true", "false"):
+        return word.lower()
+    return re.sub(r"^([+-]?\d+)[.,]0*$", r"\1", word)
+
+
+def matched(words: Sequence[str], known: Sequence[str], numbers: bool = False) -> Array:
+    """Each word's place among those ``known``, or -1: by its text, else by its plain form, else perhaps by value."""
+    exact = {word: place for place, word in enumerate(known)}
+    places = np.array([exact.get(word, -1) for word in words], np.int64)
+    for form in (plain_word, by_value) if numbers else (plain_word,):
+        if len(lacking := np.flatnonzero(places < 0)):
+            forms: dict[object, int] = {}
+            for place, word in enumerate(known):
+                forms[form(word)] = -1 if form(word) in forms else place
+            places[lacking] = [forms.get(form(words[place]), -1) for place in lacking.tolist()]
+    return places
+
+
+def by_value(word: str) -> object:
+    """A number's exact value, or else the word itself."""
+    return Decimal(word) if re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", word) else word

@@ -14,6 +14,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import seqcut
+from seqcut.store import folder
 from tests.helpers import FARM, ROOT, SEQCUT, assert_same_batches, contents, hourly, process
 
 
@@ -167,3 +168,27 @@ def test_an_interrupted_upload_leaves_no_dataset_that_opens(s3):
     assert process(*command[:-1]).returncode == 0
     assert not any("staging" in path for path in s3.find("bucket/killed"))
     assert process("verify", "s3://bucket/killed").returncode == 0
+
+
+@pytest.mark.parametrize("name", ["run*", "run?", "run[12]"])
+def test_a_pattern_in_a_remote_name_is_only_a_name(s3, cut, name):
+    other = "bucket/run1/.seqcut-staging/rows/features.npy"
+    s3.pipe_file(other, b"another run's")
+    cut(hourly(100), steps=4, out=f"s3://bucket/{name}")
+    assert s3.cat_file(other) == b"another run's"
+    assert not any("staging" in path for path in s3.find(f"bucket/{name}"))
+
+
+def test_an_upload_of_any_size_keeps_within_ten_thousand_parts(s3, cut, monkeypatch):
+    sizes, put_file = [], type(s3)._put_file
+
+    async def watched(self, *arguments, chunksize=None, **keywords):
+        sizes.append(chunksize)
+        return await put_file(self, *arguments, chunksize=chunksize, **keywords)
+
+    monkeypatch.setattr(type(s3), "_put_file", watched)
+    type(s3).clear_instance_cache()
+    cut(hourly(100), steps=4, out="s3://bucket/parts")
+    type(s3).clear_instance_cache()
+    assert set(sizes) == {folder.part_bytes(1)}
+    assert all(size / folder.part_bytes(size) <= 10_000 for size in (525 * 10**9, 5 * 10**12 + 1))

@@ -1,10 +1,12 @@
 import json
+import subprocess
+import time
 
 import numpy as np
 import pytest
 from sklearn.linear_model import LinearRegression
 
-from tests.helpers import hourly
+from tests.helpers import FARM, SEQCUT, hourly
 
 
 def scores(errors):
@@ -49,3 +51,27 @@ def test_labels_are_scored_against_the_commonest_class_or_the_mean(cut, cli):
     classes, sizes = (cut(frame, label_column=name, **options).path for name in ("kind", "size"))
     assert json.loads(cli("baseline", classes, "--json").out) == {"majority": {"accuracy": 1 / 3}}
     assert json.loads(cli("baseline", sizes, "--json").out) == {"mean": scores(np.array([1, 2, 4]))}
+
+
+def test_the_linear_model_learns_a_sine_whatever_the_stride(cut, cli):
+    dataset = cut(hourly(2000, "a").assign(a=np.sin(np.arange(2000) * np.pi / 12)), steps=24, predict=24, eval_stride=7)
+    assert json.loads(cli("baseline", dataset.path, "--json").out)["linear"]["mse"] < 1e-10
+
+
+def test_long_windows_are_solved_without_an_svd_to_the_same_scores(cut, cli, monkeypatch):
+    dataset = cut(hourly(900), steps=30, predict=4)
+    exact = json.loads(cli("baseline", dataset.path, "--json").out)["linear"]
+    monkeypatch.setattr("seqcut.jobs.score.linear._LARGEST_SVD", 1)
+    assert json.loads(cli("baseline", dataset.path, "--json").out)["linear"] == pytest.approx(exact, rel=1e-6)
+
+
+@pytest.mark.slow
+def test_the_longest_fit_gives_way_to_sigterm(cut):
+    dataset = cut(FARM, steps=8192, shards=False)
+    with subprocess.Popen([*SEQCUT, "baseline", dataset.path]) as job:
+        time.sleep(6)
+        job.terminate()
+        try:
+            assert job.wait(20) in (0, 143)
+        finally:
+            job.kill()

@@ -280,3 +280,21 @@ def test_a_wide_file_is_read(cut):
 def test_one_unusual_character_is_enough_to_tell_the_encoding(cut, name, encoding):
     text = lines(f"date,{name}", *(f"2024-05-0{day},1.5" for day in range(1, 9)))
     assert cut(text.encode(encoding), **PLAIN).manifest["columns"]["features"] == [name]
+
+
+@pytest.mark.parametrize("row", [0, 20, 59])
+@pytest.mark.parametrize(
+    "note", ["checked\nfan, 3, belts, 2", "see below\nNote: all well", 'a\n\n"b", 1, 2, 3\n', "x\n# y"]
+)
+def test_a_quoted_cell_may_span_lines(cut, row, note):
+    frame = hourly(60).assign(note="none")
+    frame.loc[row, "note"] = note
+    dataset = cut(frame, **PLAIN, categorical="note")
+    assert dataset.manifest["vocabularies"] == {"note": sorted([note.strip(), "none"])}
+    assert len(dataset.windows()) == 58 and not dataset.manifest["cleaning"]
+
+
+@pytest.mark.parametrize("notes", [{59: '"open'}, {57: '"open'}, {9: '"open', 10: '"shut"'}, {9: '"', 10: '"'}])
+def test_a_quote_that_is_left_open_is_refused(refusal, notes):
+    text = lines(f"{HEAD},note", *(f"{row},{notes.get(number, 'x')}" for number, row in enumerate(ROWS)))
+    assert f"line {min(notes) + 2}: a quote is not closed" in refusal(text, **PLAIN)

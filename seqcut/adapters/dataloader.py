@@ -1,0 +1,140 @@
+"""``ds.dataloader``: a torch ``DataLoader`` that is right by itself, and in each trainer's hands.
+
+- A plain loop and Lightning iterate the loader, which takes its own rank's batches and moves on after the last.
+- Lightning adds a ``DistributedSampler`` unless there is one, and tells only the sampler the epoch.
+- Accelerate keeps just the dataset and the batch sampler, and deals the batches out. So that lists those of all ranks.
+"""
+
+import itertools
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from torch.utils.data import BatchSampler, DataLoader, DistributedSampler
+
+from seqcut.adapters.torch import as_tensors
+from seqcut.adapters.torch_windows import EPOCH_BITS, EpochWindows, Fetched
+
+# What the dataset has settled already. Lightning passes them when it builds the class again to predict.
+SETTLED = ("shuffle", "sampler", "batch_sampler", "drop_last")
+_OF_WORKERS = (
+    "num_workers", "collate_fn", "pin_memory", "timeout", "worker_init_fn", "multiprocessing_context", "generator",
+    "prefetch_factor", "persistent_workers",
+)  # fmt: skip
+
+
+@dataclass
+class _Cursor:
+    epoch: int
+    start: int = 0  # the batch at which a pass of this epoch begins
+    served: int = 0
+
+
+class _Positions(DistributedSampler):
+    """Every position of the epoch, for all ranks."""
+
+    shuffle = drop_last = False
+
+    def __init__(self, dataset: EpochWindows) -> None:
+        self.dataset, self.cursor = dataset, _Cursor(dataset.first_epoch)
+
+    def set_epoch(self, epoch: int) -> None:
+        """As trainers count: from the epoch that the loader began with."""
+        self.go_to(self.dataset.first_epoch + epoch)
+
+    def go_to(self, epoch: int) -> None:
+        if epoch != self.cursor.epoch:
+            self.cursor = _Cursor(epoch)
+        self.dataset.go_to(epoch)
+
+    def indices(self) -> range:
+        first = (self.cursor.epoch + 1) << EPOCH_BITS
+        return range(first, first + self.dataset.batches(self.cursor.epoch, 0).windows)
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self.indices())
+
+    def __len__(self) -> int:
+        return len(self.indices())
+
+
+class _AllBatches(BatchSampler):
+    """The batches of all ranks, in turn. Where ranks share lanes, the size depends on how many they are."""
+
+    def __init__(self, sampler: _Positions, batch_size: object = None, drop_last: object = None) -> None:
+        self.sampler, self.drop_last = sampler, False
+
+    @property
+    def batch_size(self) -> int:
+        return self.sampler.dataset.batches(self.sampler.cursor.epoch, 0).width
+
+    def __iter__(self) -> Iterator[list[int]]:
+        indices, size = self.sampler.indices(), self.batch_size
+        return (list(indices[first : first + size]) for first in range(0, len(indices), size))
+
+
+class _OwnBatches:
+    """What this rank has still to take of them."""
+
+    def __init__(self, every: _AllBatches) -> None:
+        self._every = every
+
+    def __iter__(self) -> Iterator[list[int]]:
+        sampler = self._every.sampler
+        rank, ranks = sampler.dataset.ranks()
+        return itertools.islice(self._every, rank + sampler.cursor.start * ranks, None, ranks)
+
+
+class Loader(DataLoader):
+    """See ``Dataset.dataloader``."""
+
+    def __init__(self, dataset: EpochWindows, **keywords: Any) -> None:
+        keywords = {name: value for name, value in keywords.items() if name not in (*SETTLED, "batch_size")}
+        keywords["collate_fn"] = keywords.get("collate_fn") or Fetched.whole
+        super().__init__(dataset, batch_sampler=_AllBatches(_Positions(dataset)), **keywords)
+        # DataLoader takes a sampler or a batch sampler, and the trainers look for one each.
+        object.__setattr__(self, "sampler", self.batch_sampler.sampler)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_workers"}
+
+    def __len__(self) -> int:
+        return len(self.dataset.batches(self.sampler.cursor.epoch, self.dataset.ranks()[0]))
+
+    @cached_property
+    def _workers(self) -> Any:
+        keywords = {name: getattr(self, name) for name in _OF_WORKERS}
+        return DataLoader(self.dataset, batch_sampler=_OwnBatches(self.batch_sampler), **keywords)
+
+    def __iter__(self) -> Iterator[Any]:
+        # As a generator it does nothing until the first batch is asked for. Lightning sets the epoch before that.
+        dataset, cursor = self.dataset, self.sampler.cursor
+        batches, cursor.served = dataset.batches(cursor.epoch, dataset.ranks()[0]), cursor.start
+        count, train = len(batches), dataset.split == "train"
+        source = (as_tensors(batches[number], dataset.keys) for number in range(cursor.start, count))
+        if self.num_workers or self.pin_memory or self.collate_fn is not Fetched.whole:
+            source = self._workers
+        for batch in source:
+            cursor.served += 1
+            # Lightning never asks for the batch after the last. But a lone batch may be only a look.
+            if train and cursor.served == count > 1 and self.sampler.cursor is cursor:
+                self.sampler.go_to(cursor.epoch + 1)
+            yield batch
+        if self.sampler.cursor is cursor:
+            cursor.start = cursor.served = 0
+            self.set_epoch(cursor.epoch + 1 if train else cursor.epoch)
+
+    def set_epoch(self, epoch: int) -> None:
+        """Make the next pass that of ``epoch``. A pass of it that was resumed still goes on where it stopped."""
+        self.sampler.go_to(epoch)
+
+    def state_dict(self) -> dict[str, int]:
+        """The epoch, and how many of its batches this rank has had."""
+        cursor = self.sampler.cursor
+        return {"epoch": cursor.epoch, "batch": cursor.served}
+
+    def load_state_dict(self, state: Mapping[str, int]) -> None:
+        """Make the next pass go on from a ``state_dict``, on as many ranks and with the same batch size."""
+        self.sampler.cursor = _Cursor(state["epoch"], state["batch"], state["batch"])
+        self.set_epoch(state["epoch"])

@@ -1,0 +1,127 @@
+"""The options that look at the rows to choose among the starts, or to weigh them.
+
+``rows`` holds arrays by their names in ``rows/``. What is worked out here is stored, and ``verify`` works it out again.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+
+import numpy as np
+
+from seqcut.core import phrases
+from seqcut.core.arrays import Array, blocks, changes, offsets, owner
+from seqcut.core.index import Index
+from seqcut.core.listings import Tiled
+from seqcut.core.locate import Located, Locator
+from seqcut.core.options import SPLITS, Options
+from seqcut.core.starts import Stretches, within_runs
+from seqcut.core.step import DAY, SECOND, Step, wall_clock
+
+Rows = Mapping[str, Array]
+
+
+def chooses(options: Options) -> bool:
+    """Whether the runs alone do not tell where windows may start."""
+    return bool(options.origin or options.train_where or options.label_rule == "pure")
+
+
+def _every(allowed: Stretches, index: Index, options: Options) -> Iterator[tuple[Array, Located]]:
+    every, locate = Tiled(allowed, 1, 0), Locator(index, options)
+    for part in blocks(every.count, index.most_members):
+        ticks = every.at(np.arange(part.start, part.stop))[0]
+        yield ticks, locate(ticks)
+
+
+def _kept(allowed: Stretches, index: Index, options: Options, test: Callable[[Located], Array]) -> Stretches:
+    found = [Stretches(allowed.first[:0], allowed.size[:0])]
+    timelines = [allowed.first[:0]]
+    for ticks, located in _every(allowed, index, options):
+        keep = test(located)
+        ticks, timeline = ticks[keep], located.timeline[keep]
+        firsts = np.flatnonzero(changes(ticks - np.arange(len(ticks)), timeline))
+        found.append(Stretches(ticks[firsts], np.diff(firsts, append=len(ticks))))
+        timelines.append(timeline[firsts])
+    # Stretches that the end of a block has parted are joined again.
+    first, size = map(np.concatenate, zip(*found, strict=True))
+    firsts = np.flatnonzero(changes(first - offsets(size)[:-1], np.concatenate(timelines)))
+    return Stretches(first[firsts], np.add.reduceat(size, firsts) if len(firsts) else size)
+
+
+def _none_within(marks: Callable[[slice], Array], first: Array, stop: Array) -> Array:
+    """Whether each range of rows ``[first, stop)`` is free of marked rows."""
+    low = int(first.min())
+    before = offsets(marks(slice(low, int(stop.max()))))
+    return before[stop - low] == before[first - low]
+
+
+def chosen(index: Index, options: Options, step: Step, rows: Rows, split: str) -> tuple[Stretches, dict[str, int]]:
+    """The starts that the split may use, and how many windows each of two options left out."""
+    locate, steps = Locator(index, options), options.steps
+
+    def pure(found: Located) -> Array:
+        first, labels = found.leaders + locate.padding(found.leaders), rows["labels"]
+
+        def differs_from_next(part: slice) -> Array:
+            return labels[part] != labels[part.start + 1 : part.stop + 1]
+
+        return _none_within(differs_from_next, first, found.leaders + steps - 1)
+
+    def trainable(found: Located) -> Array:
+        first, stop = found.rows + locate.padding(found.rows), found.rows + options.length
+        return found.in_all_members(_none_within(lambda part: ~rows["trainable"][part], first, stop))
+
+    def on_time(found: Located) -> Array:
+        at: Array = found.leaders + (steps if options.predict else locate.padding(found.leaders))
+        wall = wall_clock(rows["time"][at], rows["utc_offset"][at] if "utc_offset" in rows else None)
+        day, second = phrases.origin(options.origin or "")
+        # Rows within a day reach Monday at its midnight.
+        second = 0 if second is None and step.nominal < DAY else second
+        keep = np.ones(len(wall), bool) if day is None else (wall // DAY + 3) % 7 == day
+        return keep if second is None else keep & (wall % DAY == second * SECOND)
+
+    allowed, left_out = within_runs(index, options, split), {}
+    for reason, test, asked in (
+        ("mixed_windows", pure, options.label_rule == "pure"),
+        ("untrainable_windows", trainable, options.train_where and split == "train"),
+    ):
+        if asked:
+            before, allowed = allowed.windows, _kept(allowed, index, options, test)
+            left_out[reason] = before - allowed.windows
+    if options.origin == "end":
+        last = allowed.first + allowed.size - 1
+        last = last[np.roll(changes(owner(index.timelines.first, last + steps - 1)), -1)]
+        allowed = Stretches(last, np.ones_like(last))
+    elif options.origin:
+        allowed = _kept(allowed, index, options, on_time)
+    return allowed, left_out
+
+
+def to_array(stretches: Mapping[str, Stretches]) -> Array:
+    """``rows/starts.npy``: for each stretch, the number of its split, its first tick and its size."""
+    tables = ([np.full(len(s.first), SPLITS.index(split)), *s] for split, s in stretches.items())
+    return np.concatenate([np.stack(table, axis=1) for table in tables]).astype(np.int64)
+
+
+def from_array(stored: Array) -> dict[str, Stretches]:
+    """The stretches of each split."""
+    return {split: Stretches(*stored[stored[:, 0] == number, 1:].T) for number, split in enumerate(SPLITS)}
+
+
+def shares(allowed: Stretches, index: Index, options: Options, rows: Rows) -> Iterator[Array]:
+    """``rows/shares.npy`` in blocks: the running total of the weights of all training windows."""
+
+    def kinds(found: Located) -> Array:
+        return found.timeline if options.balance == "series" else rows["labels"][found.leaders + options.steps - 1]
+
+    if options.balance:
+        tallies = [np.unique(kinds(found), return_counts=True) for _, found in _every(allowed, index, options)]
+        distinct, which = np.unique(np.concatenate([tally[0] for tally in tallies]), return_inverse=True)
+        counts = np.bincount(which, np.concatenate([tally[1] for tally in tallies]))
+    total = 0.0
+    for _, found in _every(allowed, index, options):
+        if options.balance:
+            weights = 1 / counts[np.searchsorted(distinct, kinds(found))]
+        else:
+            weights = rows["weights"][found.rows + options.steps - (0 if options.predict else 1)]
+        running = np.cumsum(np.append(total, weights))[1:]
+        total = running[-1]
+        yield running

@@ -1,0 +1,77 @@
+"""What is done to windows once they are cut: scaling each by itself, and blanking the rows before its run."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from seqcut.core import window_scaling
+from seqcut.core.arrays import Array, Arrays
+from seqcut.core.locate import Locator
+from seqcut.core.options import Options
+
+
+def _window_first(array: Array, dtype: "np.dtype[Any]") -> Array:
+    """From (steps, windows, columns) to (windows, steps, columns), moving each row as one item."""
+    array = np.ascontiguousarray(array, dtype)
+    items = array.view(f"V{array.shape[2] * dtype.itemsize}").swapaxes(0, 1)
+    return items.copy().view(dtype)
+
+
+class WindowScaler:
+    """Cuts ``x`` and ``y`` from unscaled rows, and scales each window by its own inputs."""
+
+    def __init__(self, rows: Mapping[str, Array], locator: Locator, options: Options) -> None:
+        self._rows, self._locator, self._options, self._dtype = rows, locator, options, np.dtype(options.dtype)
+        self._codes = [place for place, name in enumerate(options.features) if name in options.categorical]
+        self._targets = [options.features.index(name) for name in options.target]
+
+    def statistics(self, starts: Array) -> tuple[Array, Array]:
+        """The targets' centers and scales, each (windows, T), in float64."""
+        center, scale = self._fitted(starts)[1:]
+        return center[:, self._targets], scale[:, self._targets]
+
+    def _cut(self, name: str, starts: Array, first: int, stop: int) -> Array:
+        return self._rows[name].take(starts + np.arange(first, stop)[:, None], axis=0, mode="clip")
+
+    def _fitted(self, starts: Array) -> tuple[Array, Array, Array]:
+        options = self._options
+        inputs = self._cut("features", starts, 0, options.steps)
+        observed = self._cut("features_mask", starts, 0, options.steps) if options.masked else None
+        if options.padding and observed is not None:
+            observed[np.arange(options.steps)[:, None] < self._locator.padding(starts)] = False
+        center, scale = window_scaling.statistics(inputs, observed, options.scaler)
+        if self._codes:
+            center[:, self._codes], scale[:, self._codes] = 0, 1
+        return inputs, center, scale
+
+    def _scaled(self, values: Array, center: Array, scale: Array) -> Array:
+        values -= center
+        values /= scale
+        with np.errstate(over="ignore"):
+            return _window_first(values, self._dtype)
+
+    def __call__(self, starts: Array) -> Arrays:
+        options, (inputs, center, scale) = self._options, self._fitted(starts)
+        batch = {"x": self._scaled(inputs, center, scale)}
+        if options.predict:
+            name = "targets" if "targets" in self._rows else "features"
+            center, scale = center.take(self._targets, axis=1), scale.take(self._targets, axis=1)
+            batch["y"] = self._scaled(
+                self._cut(name, starts, options.steps - options.label_len, options.length), center, scale
+            )
+            if "future" in self._rows:
+                batch["y"][:, options.label_len :] = 0
+            batch |= {"y_center": center.astype(self._dtype), "y_scale": scale.astype(self._dtype)}
+        return batch
+
+
+def blank(windows: Arrays, padding: Array, options: Options) -> None:
+    """Zero the first ``padding`` (windows,) rows of each window, in every array that has them."""
+    if padding.any():
+        before = np.arange(options.steps) < padding[:, None]
+        for name, array in windows.items():
+            if name[0] == "x":
+                array[before] = 0
+            elif array.ndim == 3 and options.label_len:
+                array[:, : options.label_len][before[:, -options.label_len :]] = 0

@@ -1,0 +1,78 @@
+"""From the tick at which a window starts to its rows."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from seqcut.core.arrays import Array, offsets, owner, ramps
+from seqcut.core.index import Index
+from seqcut.core.options import Options
+
+
+def ranges(counts: Array) -> Array:
+    """``start_end`` for samples with these numbers of members."""
+    edges = offsets(counts)
+    return np.stack([edges[:-1], edges[1:]], axis=1)
+
+
+class Located(NamedTuple):
+    """Some windows. Without groups, each has one member."""
+
+    timeline: Array  # (windows,)
+    start: Array  # (windows,): within the timeline
+    rows: Array  # (members,): the first row, which lies before the run where a window is padded
+    series: Array  # (members,)
+    start_end: Array | None  # (windows, 2), for groups: the range of each one's members
+
+    @property
+    def leaders(self) -> Array:
+        """The first row of each window's first member."""
+        return self.rows if self.start_end is None else self.rows[self.start_end[:, 0]]
+
+    def in_all_members(self, holds: Array) -> Array:
+        """From (members,) to (windows,)."""
+        return holds if self.start_end is None else np.logical_and.reduceat(holds, self.start_end[:, 0])
+
+
+class Locator:
+    """Finds the windows of one dataset."""
+
+    def __init__(self, index: Index, options: Options) -> None:
+        self._index, self._options = index, options
+        # Searched on every call, so they must not be strided views.
+        self._timeline_first = np.ascontiguousarray(index.timelines.first)
+        self._run_first = np.ascontiguousarray(index.runs.first_row)
+
+    def __call__(self, ticks: Array) -> Located:
+        # Whatever a window lacks, it has its last input row.
+        timeline = owner(self._timeline_first, ticks + (self._options.steps - 1))
+        start = ticks - self._timeline_first[timeline]
+        if self._options.group:
+            return Located(timeline, start, *self._members(timeline, start))
+        return Located(timeline, start, ticks, timeline, None)
+
+    def padding(self, rows: Array) -> Array:
+        """How many rows of the windows that begin at ``rows`` lie before their run."""
+        return np.maximum(self._run_first[owner(self._run_first, rows + (self._options.steps - 1))] - rows, 0)
+
+    @cached_property
+    def _run_keys(self) -> tuple[int, Array, Array]:
+        """Runs as sorted numbers, series * width + start, and the first series of each group."""
+        runs, series, timelines = self._index.runs, self._index.series, self._index.timelines
+        width = int((timelines.stop - timelines.first).max()) + 1
+        keys = runs.series * width + runs.first_tick - timelines.first[series.timeline[runs.series]]
+        return width, keys, offsets(np.bincount(series.timeline))
+
+    def _members(self, group: Array, start: Array) -> tuple[Array, Array, Array]:
+        """The series of each sample that have a run over its whole window."""
+        width, keys, first_series = self._run_keys
+        sizes = np.diff(first_series)[group]
+        sample = np.repeat(np.arange(len(group)), sizes)
+        series = first_series[group][sample] + ramps(sizes)
+        wanted = series * width + start[sample]
+        run = owner(keys, wanted)
+        within, runs = wanted - keys[run], self._index.runs.where(run)
+        whole = (run >= 0) & (runs.series == series) & (within + self._options.length <= runs.rows)
+        counts = np.bincount(sample[whole], minlength=len(group))
+        return (runs.first_row + within)[whole], series[whole], ranges(counts)

@@ -1,0 +1,111 @@
+"""``check``: likely faults in the values of a dataset."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from seqcut.core.arrays import blocks, owner
+from seqcut.core.errors import UsageError, counted, listing, quote
+from seqcut.core.report import notice, progress
+from seqcut.jobs.look import faults, leaks
+from seqcut.jobs.look.findings import Column, Finding, Sheet
+from seqcut.jobs.make import running
+from seqcut.load.opened import Opened
+
+KINDS = ("sentinel", "stuck", "drift", "leak", "unseen")
+
+
+def check(opened: Opened, ignore: Sequence[str]) -> list[Finding]:
+    """All findings, less those of a ``KIND`` or a ``KIND:COLUMN`` in ``ignore``."""
+    sheet, ignored = Sheet(opened), _ignored(opened, ignore)
+    columns, findings, blind = sheet.columns(), list[Finding](), list[str]()
+    with running.threads(None) as run:
+        for done, found in enumerate(run(partial(_of_column, column, blind) for column in columns), 1):
+            findings += found
+            progress("checking", done, len(columns))
+    if blind:
+        notice(f"drift is not looked for in {listing(sorted(blind))}: the scaler does not tell what training saw")
+    if opened.options.predict:
+        findings += leaks.of_forecasts(sheet, columns)
+    elif "labels" in sheet.rows:
+        findings += [*leaks.of_labels(sheet, columns), *_unseen_classes(sheet)]
+    findings += _unseen_static(sheet)
+    kept = (f for f in findings if not {(f.kind, ""), (f.kind, f.column.casefold())} & ignored)
+    return sorted(kept, key=lambda finding: KINDS.index(finding.kind))
+
+
+def _ignored(opened: Opened, ignore: Sequence[str]) -> set[tuple[str, str]]:
+    names = opened.manifest.columns
+    known = [*dict.fromkeys(names.features + names.targets + list(opened.options.known) + names.static + names.labels)]
+    pairs = [item.partition(":") for text in ignore for item in ([text] if ":" in text else text.split(","))]
+    for kind, _, column in pairs:
+        if kind not in KINDS:
+            raise UsageError(
+                f"--ignore cannot be {quote(kind)}",
+                f"give KIND or KIND:COLUMN, where KIND is one of {', '.join(KINDS)}",
+            )
+        if column and column.casefold() not in map(str.casefold, known):
+            raise UsageError(
+                f"--ignore names no column of the dataset: {quote(column)}", f"its columns are {listing(known)}"
+            )
+    return {(kind, column.casefold()) for kind, _, column in pairs}
+
+
+def _of_column(column: Column, blind: list[str]) -> list[Finding]:
+    opened = column.sheet.opened
+    if column.coded:
+        # A known column has no mask, and where its holes are kept or filled with the mean they are coded 0 too.
+        doubtful = (
+            column.array == "marks"
+            and column.name in opened.manifest.facts.missing
+            and opened.options.missing in ("mean", "keep")
+        )
+        return [] if doubtful else list(faults.unseen(column))
+    findings = list(faults.sentinel(column))
+    if column.array != "marks":  # A price or a plan may well stand still.
+        findings += faults.stuck(column)
+    if trained := faults.trained_range(column):
+        findings += faults.drift(column, *trained)
+    else:
+        blind.append(column.name)
+    return findings
+
+
+def _unseen_static(sheet: Sheet) -> Iterator[Finding]:
+    manifest = sheet.opened.manifest
+    for place, name in enumerate(manifest.columns.static):
+        for split, (first, stop) in sheet.spans.items() if name in manifest.options.categorical else ():
+            lacking = np.flatnonzero((sheet.rows["static"][:, place] == 0) & (first < stop))
+            if split != "train" and len(lacking):
+                named = f": {listing([manifest.ids[series] for series in lacking])}" if manifest.ids else ""
+                yield faults.unseen_category(name, split, counted(len(lacking), "series") + named)
+
+
+def _unseen_classes(sheet: Sheet) -> Iterator[Finding]:
+    facts = sheet.opened.manifest.facts
+    # Under --train-where, training lacks some classes on purpose.
+    if not facts.integer_label or "train" not in sheet.spans or "trainable" in sheet.rows:
+        return
+
+    def classes(split: str) -> set[int]:
+        (first, stop), found = sheet.spans[split], set()
+        for part in blocks(len(sheet.rows["labels"])):
+            rows = np.arange(part.start, part.stop)
+            series = owner(sheet.firsts, rows)
+            held = (rows >= first[series]) & (rows < stop[series])
+            found.update(np.unique(sheet.rows["labels"][part][held]).tolist())
+        return found - {-1} if facts.columns.labels[0] in facts.missing else found
+
+    trained = classes("train")
+    for split in sheet.spans:
+        if lacking := sorted(classes(split) - trained):
+            names = [facts.classes[label] for label in lacking] if facts.classes else lacking
+            hint = "hold out other series or rows; if the label is a quantity, add --label-type number"
+            yield Finding(
+                "unseen",
+                facts.columns.labels[0],
+                split,
+                f"{split} has classes that training lacks: {listing(names)}",
+                hint,
+            )

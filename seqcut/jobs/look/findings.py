@@ -1,0 +1,122 @@
+"""What ``check`` looks at, and what it reports."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from seqcut.core.arrays import Array, blocks, owner
+from seqcut.core.errors import quote
+from seqcut.core.scaler import Units
+from seqcut.core.step import time_text
+from seqcut.load.opened import Opened
+from seqcut.load.units import shortest_inverse
+
+
+class Finding(NamedTuple):
+    """One likely fault."""
+
+    kind: str
+    column: str
+    split: str
+    message: str
+    hint: str
+
+
+class Block(NamedTuple):
+    """Some rows of one column."""
+
+    first: int
+    cells: Array  # scaled; NaN where not observed
+    edges: Array  # where each series among them begins
+    series: Array  # which those are
+
+    def reduced(self, ufunc: np.ufunc, terms: Array) -> Array:
+        """For each of its series."""
+        return ufunc.reduceat(terms, self.edges, dtype=np.float64)
+
+    def spread(self, by_series: Array) -> Array:
+        """A figure of each series, on each of its rows."""
+        return (
+            by_series[self.series]
+            if len(self.series) == 1
+            else by_series[self.series].repeat(np.diff(self.edges, append=len(self.cells)))
+        )
+
+
+class Sheet:
+    """Where the rows of a dataset lie: in which series and split."""
+
+    def __init__(self, opened: Opened) -> None:
+        self.opened, self.rows = opened, opened.rows("check")
+        self.firsts = np.ascontiguousarray(opened.planner("check").index.series.first_row)
+        self.spans = {split: opened.split_rows(split) for split in opened.manifest.splits}
+
+    def columns(self) -> list["Column"]:
+        """The features, the targets and the known columns."""
+        names, known = self.opened.manifest.columns, self.opened.options.known
+        places = {name: ("marks", len(names.marks) - len(known) + place) for place, name in enumerate(known)}
+        places |= {name: ("targets", place) for place, name in enumerate(names.targets) if "targets" in self.rows}
+        places |= {name: ("features", place) for place, name in enumerate(names.features)}
+        ordered = dict.fromkeys([*names.features, *names.targets, *known])
+        return [
+            Column(self, name, *places[name], self.opened.scaler.units([name], self.opened.manifest.ids))
+            for name in ordered
+        ]
+
+    def split_of(self, row: int) -> str:
+        """Rows that no split holds are inputs to the next, or else lie after the last."""
+        series = owner(self.firsts, np.array(row))
+        return next((split for split, (_, stop) in self.spans.items() if row < stop[series]), list(self.spans)[-1])
+
+    def within(self, split: str, block: Block) -> Array:
+        """Which of the block's rows the split holds."""
+        first, stop = self.spans[split]
+        rows = np.arange(block.first, block.first + len(block.cells))
+        return (rows >= block.spread(first)) & (rows < block.spread(stop))
+
+    def at(self, row: int) -> str:
+        """A row's time and series, for a message."""
+        part, ids = slice(row, row + 1), self.opened.manifest.ids
+        time = time_text(self.rows["time"][part], self.rows.offsets(part), self.opened.step)[0]
+        return f"{time} in series {quote(ids[owner(self.firsts, np.array(row))])}" if ids else str(time)
+
+
+@dataclass(frozen=True)
+class Column:
+    """One stored column."""
+
+    sheet: Sheet
+    name: str
+    array: str
+    place: int
+    units: Units
+
+    @property
+    def coded(self) -> bool:
+        return self.name in self.sheet.opened.options.categorical
+
+    def cells(self, rows: slice | Array) -> Array:
+        """Scaled, with NaN for what was missing, filled or is yet to come."""
+        stored, opened = self.sheet.rows, self.sheet.opened
+        cells = np.array(stored[self.array][rows, self.place])
+        if f"{self.array}_mask" in stored:
+            cells[~stored[f"{self.array}_mask"][rows, self.place]] = np.nan
+        if opened.manifest.facts.forecast and opened.options.predict and self.array != "marks":
+            numbers = np.arange(rows.start, rows.stop) if isinstance(rows, slice) else rows
+            stops = np.append(self.sheet.firsts[1:], len(stored["time"]))
+            cells[numbers >= stops[owner(self.sheet.firsts, numbers)] - opened.options.predict] = np.nan
+        return cells
+
+    def blocks(self) -> Iterator[Block]:
+        firsts = self.sheet.firsts
+        for part in blocks(len(self.sheet.rows["time"])):
+            low, high = owner(firsts, np.array([part.start, part.stop - 1]))
+            series = np.arange(low, high + 1)
+            yield Block(part.start, self.cells(part), np.maximum(firsts[series] - part.start, 0), series)
+
+    def original(self, scaled: Array, series: Array) -> Array:
+        """Stored values of these series as they were written."""
+        dtype = self.sheet.rows[self.array].dtype
+        return shortest_inverse(scaled.astype(dtype)[:, None], self.units.of(series))[:, 0]

@@ -1,0 +1,93 @@
+"""Fetching shards ahead of a reader that goes in order, and keeping them for one that does not."""
+
+import mmap
+import os
+import tempfile
+import threading
+import weakref
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from seqcut.core.arrays import Arrays
+from seqcut.core.errors import refusing_os_errors
+from seqcut.core.options import Options
+from seqcut.store import npy, shards
+from seqcut.store.folder import Folder
+from seqcut.store.manifest import Entry
+
+# Each map takes a file descriptor.
+_HELD_MAPPED, _HELD_IN_MEMORY = 8, 2
+
+
+class ShardCache:
+    """The arrays of each shard of one epoch, by its number."""
+
+    def __init__(self, folder: Folder, entries: list[Entry], options: Options) -> None:
+        self._folder, self._entries, self._options = folder, entries, options
+        self._mapped = options.format == "npz" and not options.compress and not folder.remote
+        self._begin()
+
+    def _begin(self) -> None:
+        self._process, self._lock, self._furthest = os.getpid(), threading.Lock(), -1
+        self._held: dict[int, Future[Arrays]] = {}
+        self._spool: _Spool | None = None
+
+    def __getitem__(self, number: int) -> Arrays:
+        if self._process != os.getpid():
+            self._begin()  # The threads that were fetching did not come through the fork.
+        with self._lock:
+            if number < self._furthest and number not in self._held and not self._mapped:
+                self._spool = self._spool or _Spool()
+            self._furthest = max(self._furthest, number)
+            if self._spool:
+                return self._spooled(self._spool, number)
+            wanted = self._fetched(number)
+        return wanted.result()
+
+    def _read(self, number: int) -> Arrays:
+        return shards.read(self._folder, self._entries[number], self._options)
+
+    def _fetched(self, number: int) -> "Future[Arrays]":
+        """The next shard is fetched and checked meanwhile."""
+        pool = ThreadPoolExecutor(1)
+        for wanted in range(number, min(number + 2, len(self._entries))):
+            held = self._held.pop(wanted, None)
+            self._held[wanted] = held or pool.submit(self._read, wanted)
+        pool.shutdown(wait=False)
+        for old in list(self._held)[: -(_HELD_MAPPED if self._mapped else _HELD_IN_MEMORY)]:
+            del self._held[old]
+        return self._held[number]
+
+    def _spooled(self, spool: "_Spool", number: int) -> Arrays:
+        if number not in spool.places:
+            held = self._held.pop(number, None)
+            spool.add(number, held.result() if held else self._read(number))
+        return spool.arrays(number)
+
+
+class _Spool:
+    """Decoded shards, end to end in one scratch file, so that none is fetched or unpacked again."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self.places: dict[int, dict[str, tuple[Any, ...]]] = {}
+
+    def add(self, number: int, arrays: Arrays) -> None:
+        places = {}
+        with refusing_os_errors(
+            f"keep shards in {tempfile.gettempdir()}", "set TMPDIR to a disk with room for an epoch"
+        ):
+            for name, array in arrays.items():
+                self._file.write(bytes(-self._file.tell() % 64))
+                places[name] = array.shape, array.dtype, self._file.tell()
+                self._file.write(npy.raw(array).data)
+            self._file.flush()
+        self._map, self.places[number] = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ), places
+
+    def arrays(self, number: int) -> Arrays:
+        return {
+            name: np.ndarray(shape, dtype, self._map, at) for name, (shape, dtype, at) in self.places[number].items()
+        }

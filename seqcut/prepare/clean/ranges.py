@@ -1,0 +1,42 @@
+"""Columns whose values have a lower bound: weights, and those of ``--log1p``."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from seqcut.core.arrays import Array
+from seqcut.core.errors import SeqcutError, quote
+from seqcut.prepare.shape.value import Legend
+from seqcut.prepare.table.blocks import Table
+from seqcut.prepare.table.spill import column_of
+
+
+def check_ranges(table: Table, legend: Legend) -> None:
+    """Refuse a negative weight, and a value that has no logarithm."""
+    roles = legend.roles
+    for names, least, problem, hint in (
+        (roles.weight, 0, "is a negative weight", "give --weight a column of 0 or more"),
+        (roles.logged, np.nextafter(-1, 0), "has no log(1 + value)", "leave the column out of --log1p"),
+    ):
+        places = roles.places(names)
+        for part in table.blocks() if names else ():
+            if (below := table.values[part][:, places] < least).any():
+                row, column = np.argwhere(below)[0] + (part.start, 0)
+                value = table.values[row, places[column]]
+                raise SeqcutError(
+                    f"{legend.where(table.origin[row], names[column], value)}: {value:g} in column "
+                    f"{quote(names[column])} {problem}",
+                    f"{hint}; if it stands for a missing reading, add --na {value:g}",
+                )
+
+
+def with_logarithms(table: Table, legend: Legend) -> Table:
+    """The table with log(1 + value) in the columns of ``--log1p``."""
+    places = legend.roles.places(legend.roles.logged)
+
+    def logged(part: slice) -> Array:
+        values = table.values[part].copy()
+        values[:, places] = np.log1p(values[:, places])
+        return values
+
+    return replace(table, values=column_of(map(logged, table.blocks()))) if places else table

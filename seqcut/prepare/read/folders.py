@@ -1,0 +1,82 @@
+"""The files that a folder or a quoted glob stands for."""
+
+import glob
+import os
+import re
+from collections.abc import Collection
+from typing import Any
+
+from seqcut.core.errors import SeqcutError, refusing_os_errors
+from seqcut.core.locations import as_path, is_url, is_web
+from seqcut.store.folder import as_os_errors, filesystem
+from seqcut.store.manifest import NAME
+
+PACKED = r"\.(gz|bz2|xz|zst|lz4|zip)"
+_DATA = re.compile(
+    rf"(?i)(?!(readme|licen[cs]e|changelog|notes)\.).*\.(csv|tsv|tab|psv|txt|dat|data|parquet|pq|xls[xmb]?|ods|tsf)({PACKED})?"
+)
+# What systems and other programs leave among files, and seqcut's own output.
+_HIDDEN = re.compile(r"\..*|~\$.*|__MACOSX|_temporary")
+
+
+def expanded(given: Any, others: Collection[str] = ()) -> list[Any]:
+    """The files of one input in natural order, less ``others`` that have another part in the job."""
+    if not isinstance(given, str) or given == "-" or is_web(given):
+        return [given]
+    with refusing_os_errors(f"read {given}", "check the path, and your access to it"):
+        found = _remote(given) if is_url(given) else _local(os.path.expanduser(given))
+    if found is None:
+        return [given]
+    taken = set(map(os.path.abspath, others))
+    if not (found := [path for path in found if os.path.abspath(path) not in taken] if taken else found):
+        hint = 'a folder is searched for CSV, Parquet, workbook and .tsf files; name others with a quoted glob, as in "logs/*.log"'
+        raise SeqcutError(f"{given} holds no data file", hint)
+    return sorted(found, key=_natural)
+
+
+def _natural(path: str) -> tuple[list[list[Any]], str]:
+    """2 comes before 10."""
+    parts = (re.split(r"([0-9]+)", part.casefold()) for part in as_path(path).parts)
+    return [[int(piece) if place % 2 else piece for place, piece in enumerate(part)] for part in parts], path
+
+
+def _local(path: str) -> list[str] | None:
+    if not os.path.exists(path):
+        return (
+            [match for match in glob.glob(path, recursive=True) if os.path.isfile(match)]
+            if re.search(r"[*?[]", path)
+            else None
+        )
+    if not os.path.isdir(path):
+        return None
+
+    def fail(error: OSError) -> None:
+        raise error
+
+    found, seen = [], set()
+    for folder, below, names in os.walk(path, onerror=fail, followlinks=True):
+        # A link may lead to a folder that was already searched.
+        skipped = os.path.realpath(folder) in seen or (NAME in names and "scaler.json" in names)
+        seen.add(os.path.realpath(folder))
+        below[:] = [] if skipped else sorted(name for name in below if not _HIDDEN.fullmatch(name))
+        found += [
+            os.path.join(folder, n) for n in names if not skipped and _DATA.fullmatch(n) and not _HIDDEN.fullmatch(n)
+        ]
+    return found
+
+
+def _remote(url: str) -> list[str] | None:
+    fs, key = filesystem(url)
+    with as_os_errors():
+        if fs.isfile(key):
+            return None
+        if not fs.isdir(key):
+            return (
+                [fs.unstrip_protocol(path) for path in fs.glob(key) if fs.isfile(path)]
+                if re.search(r"[*[]", key)
+                else None
+            )
+        paths = [tuple(path.removeprefix(key).lstrip("/").split("/")) for path in fs.find(key)]
+    datasets = {parts[:-1] for parts in paths if parts[-1] == "scaler.json"}
+    kept = (p for p in paths if _DATA.fullmatch(p[-1]) and not any(map(_HIDDEN.fullmatch, p)))
+    return ["/".join([url.rstrip("/"), *p]) for p in kept if not any(p[:depth] in datasets for depth in range(len(p)))]

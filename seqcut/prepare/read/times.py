@@ -1,0 +1,111 @@
+"""The time column of one input: numbers, typed timestamps, or dates as text in one column or several."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from seqcut.core.arrays import Array, Arrays
+from seqcut.core.options import Reading
+from seqcut.core.report import notice
+from seqcut.core.step import SECOND
+from seqcut.prepare.read.fields import Field, as_numbers
+from seqcut.prepare.read.layout import as_text
+from seqcut.prepare.read.records import Repeated, whole_column
+from seqcut.prepare.read.value import MELTED_NAME, Column, Heading
+from seqcut.prepare.spelling import dates, numbers, parts, zone_names
+from seqcut.store.arrow import cast, pc, strings, to_numpy
+
+_NO_DATE = dates.Format("(?P<y>x^)", False)  # With it, the first cell is named as the bad one.
+
+
+class TimeReader:
+    """It holds no more than a worker needs."""
+
+    def __init__(
+        self, heading: Heading, names: Sequence[str], options: Reading, number: Callable[[Column, str], Field]
+    ) -> None:
+        columns = [heading.need(name) for name in names]
+        self.fields = [Field(column.position, name) for column, name in zip(columns, names, strict=True)]
+        self.zone: str | None = None
+        self._format: dates.Format | None = None
+        self._tz, self._markers, self._clock_digits = options.tz, heading.markers, 0
+        if not columns or (len(columns) == 1 and columns[0].temporal):
+            self.zone = getattr(columns[0].type, "tz", None) if columns else None
+            return
+        samples, strptime = heading.filled(columns), dates.strptime_of(options.time_format)
+        if columns[0].position == MELTED_NAME and all(
+            re.fullmatch(r"1[89]\d\d|2[01]\d\d", cell) for cell in samples[0]
+        ):
+            strptime = strptime or "%Y"
+        if len(columns) == 1 and not strptime:
+            prefix = (
+                None if columns[0].tally.numeric or dates.detect(samples[0])[1] else numbers.numbered_prefix(samples[0])
+            )
+            if columns[0].tally.numeric or options.time_format or prefix:
+                field = number(columns[0], names[0])
+                self.fields = [field._replace(style=replace(field.style or numbers.Style(), prefix=prefix or ""))]
+                return
+        if len(columns) > 1 and not strptime:
+            strptime, self._clock_digits = parts.strptime(names, samples), parts.clock_digits(names[-1], samples[-1])
+        cells = self._text(list(map(strings, samples))).to_pylist() if len(columns) > 1 else samples[0]
+        self._format = dates.detect(cells, strptime)[0] or _NO_DATE
+        name = (
+            dates.abbreviation(cells[0], self._format) if self._format.zoned and self._format.iso_suffix is None else ""
+        )
+        if name.lower() in zone_names.SHARED and not self._tz:
+            hours = zone_names.HOURS[name.lower()]
+            notice(f"{name} is read as UTC{hours:+}, though other places use that name; --tz names the place")
+
+    @property
+    def kind(self) -> str:
+        """For a message; the files of one table must agree on it."""
+        if self.fields and self.fields[0].style:
+            return "numbers"
+        return "dates with offsets" if self.zone or (self._format and self._format.zoned) else "dates without offsets"
+
+    @property
+    def may_pack(self) -> bool:
+        return bool(self._format and self._format.may_pack)
+
+    @property
+    def plain_iso(self) -> bool:
+        """Whether Arrow's CSV parser can read it by itself."""
+        return bool(self._format and self._format.iso_suffix == 0 and len(self.fields) == 1)
+
+    def text(self, columns: dict[int, Any]) -> Any:
+        """The cells, joined."""
+        return self._text([as_text(whole_column(columns[field.position])) for field in self.fields])
+
+    def _text(self, cells: list[Any]) -> Any:
+        if len(cells) == 1:
+            return cells[0]
+        # A column of integers that has a hole is saved by pandas as 2021.0.
+        cells = [pc.replace_substring_regex(pc.utf8_trim_whitespace(part), r"^(\d+)\.0$", r"\1") for part in cells]
+        if self._clock_digits:
+            cells[-1] = parts.as_clock(cells[-1], self._clock_digits)
+        return pc.binary_join_element_wise(*cells, strings([" "])[0])
+
+    def __call__(self, columns: dict[int, Any]) -> tuple[Arrays, Array]:
+        """``time``, and perhaps ``offset`` and ``packed``; and which cells are bad."""
+        cells = columns[self.fields[0].position] if len(self.fields) == 1 else self.text(columns)
+        if not isinstance(cells, Repeated):
+            return self._read(cells)
+        found, bad = self._read(cells.cells)
+        return {name: column.take(cells.picks) for name, column in found.items()}, bad.take(cells.picks)
+
+    def _read(self, cells: Any) -> tuple[Arrays, Array]:
+        if style := self.fields[0].style:
+            time = as_numbers(cells, style, self._markers, ()).values
+            return {"time": time}, np.isnan(time)
+        if self._format and not pa.types.is_timestamp(cells.type):
+            return dates.parse(as_text(cells), self._format, self._tz)
+        wall = to_numpy(cast(pc.local_timestamp(cells) if self.zone else cells, pa.timestamp("us"), safe=False))
+        absent = to_numpy(cells.is_null()) if cells.null_count else np.zeros(len(cells), bool)
+        if not self.zone:
+            return {"time": wall}, absent
+        instant = to_numpy(cells.cast(pa.timestamp("us", self.zone), safe=False))
+        return {"time": wall, "offset": ((wall - instant) // SECOND).astype(np.int32)}, absent

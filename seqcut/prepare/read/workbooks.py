@@ -1,0 +1,82 @@
+"""A sheet of a workbook as CSV, a line to a row, so that its titles and header are found as any file's are."""
+
+import csv
+import io
+import re
+import zipfile
+import zlib
+from typing import Any, BinaryIO
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
+
+from seqcut.core.errors import SeqcutError, listing, quote, size_text, suggestion
+
+# The whole sheet is unpacked into memory, up to its last used row and column.
+MAX_UNPACKED_BYTES, MAX_CELLS = 1 << 29, 30_000_000
+_TOO_LARGE_HINT = "save the sheet as CSV, or delete the stray cells far from the table"
+
+
+def as_csv(file: BinaryIO, name: str, sheet: str | None) -> tuple[str, bytes, int]:
+    """The name of the sheet, its text, and its width."""
+    try:
+        if zipfile.is_zipfile(file):
+            _check_size(zipfile.ZipFile(file), name)
+        file.seek(0)
+        book = CalamineWorkbook.from_filelike(file)
+        names = [about.name for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet]
+        loose = {known.strip().casefold(): known for known in names}
+        chosen = names[0] if sheet is None else sheet if sheet in names else loose.get(sheet.strip().casefold())
+        if chosen is None:
+            hint = f"{suggestion(sheet or '', names)}its sheets are {listing(names, 20)}"
+            raise SeqcutError(f"{name} has no sheet {quote(sheet)}", hint)
+        rows = book.get_sheet_by_name(chosen).to_python(skip_empty_area=False)
+    except (CalamineError, zipfile.BadZipFile, zlib.error, IndexError) as error:
+        message = f"{name} is a spreadsheet that is damaged, encrypted or of another kind: {error}"
+        raise SeqcutError(message, "export it again, or save the sheet as CSV") from None
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(_cell, row) for row in rows)
+    return chosen, text.getvalue().encode(), len(rows[0]) if rows else 0
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, float):  # A sheet has no integers, and an id 7 must not become 7.0.
+        return int(value) if value.is_integer() and abs(value) < 1e15 else value
+    return " ".join(value.splitlines()) if isinstance(value, str) else value
+
+
+def _check_size(archive: zipfile.ZipFile, name: str) -> None:
+    if (size := sum(member.file_size for member in archive.infolist())) > MAX_UNPACKED_BYTES:
+        message = f"{name} unpacks to {size_text(size)}, over the limit of {size_text(MAX_UNPACKED_BYTES)}"
+        raise SeqcutError(message, _TOO_LARGE_HINT)
+    for member in archive.namelist():
+        if member == "content.xml" or re.fullmatch(r"xl/worksheets/[^/]*\.xml", member):
+            rows, columns = (_ods_extent if member == "content.xml" else _xlsx_extent)(archive.read(member))
+            if rows * columns > MAX_CELLS:
+                message = (
+                    f"{name} has a sheet of {rows:,} rows by {columns:,} columns, over the limit of {MAX_CELLS:,} cells"
+                )
+                raise SeqcutError(message, _TOO_LARGE_HINT)
+
+
+def _xlsx_extent(xml: bytes) -> tuple[int, int]:
+    """Of the cells that have a value. A sheet's own claim of its size may be wrong."""
+    filled = rb"<(?:\w+:)?c [^>]*?\br=[\"']%s[\"'][^>]*(?<!/)>"
+    letters = {match[1] for match in re.finditer(filled % rb"([A-Z]+)\d+", xml)}
+    widest = max(letters, key=lambda word: (len(word), word), default=b"")
+    rows = max((int(match[1]) for match in re.finditer(filled % rb"[A-Z]+(\d{1,18})", xml)), default=0)
+    return rows, sum((letter - 64) * 26**power for power, letter in enumerate(reversed(widest)))
+
+
+def _ods_extent(xml: bytes) -> tuple[int, int]:
+    """Of the largest sheet. Rows and cells may be repeated, and empty ones count only where a value follows."""
+    extents = [(0, 0)]
+    for sheet in xml.split(b"<table:table ")[1:]:
+        row = column = rows = columns = 0
+        for match in re.finditer(rb"<table:(?:covered-)?table-(row|cell)\b([^>]*)>", sheet):
+            repeated = re.search(rb"number-(?:rows|columns)-repeated=.(\d{1,18})", match[2])
+            count = int(repeated[1]) if repeated else 1
+            row, column = (row + count, 0) if match[1] == b"row" else (row, column + count)
+            if b"value-type" in match[2]:
+                rows, columns = row, max(columns, column)
+        extents.append((rows, columns))
+    return max(extents, key=lambda extent: extent[0] * extent[1])

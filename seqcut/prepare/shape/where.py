@@ -1,0 +1,79 @@
+"""The flags that test a column's text: ``--where`` keeps rows, and the others mark them for a split."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from seqcut.core.arrays import Array
+from seqcut.core.errors import SeqcutError, listing, quote, suggestion
+from seqcut.core.options import Columns
+from seqcut.core.phrases import Condition, condition
+from seqcut.prepare.read.value import Typed
+from seqcut.prepare.table.spill import column_of
+from seqcut.prepare.table.words import by_value, plain_word
+
+
+def conditions(options: Columns) -> list[Condition]:
+    """All that the options hold."""
+    given = [("--where", text) for text in options.where]
+    given += [("--val-where", options.val_where or ""), ("--test-where", options.test_where or "")]
+    return [condition(text, flag) for flag, text in [*given, ("--train-where", options.train_where or "")] if text]
+
+
+def _holds(test: Condition, words: Any, as_text: bool, strict: bool) -> Array:
+    """For each of a column's words, whether it passes. Ids match ``as_text``, where the text occurs: 007 is not 7."""
+    seen: list[str] = words.to_pylist()
+    values, found = [by_value(plain_word(word)) for word in seen], np.zeros(len(seen), bool)
+    for wanted in [test.values] if test.values in seen else [part.strip() for part in test.values.split(",")]:
+        if as_text and wanted in seen:
+            found[seen.index(wanted)] = True
+            continue
+        found |= (same := np.array(values, object) == by_value(plain_word(wanted)))
+        if strict and not same.any():
+            raise SeqcutError(
+                f"{test.flag}: {quote(wanted)} never occurs in column {quote(test.column)}",
+                f"{suggestion(wanted, seen[:10_000])}it holds {listing(sorted(seen))}",
+            )
+    return found != test.negated
+
+
+def apply(data: Typed, tests: Sequence[Condition], ids: Sequence[str], strict: bool) -> Typed:
+    """Keep and mark the rows. New data is not ``strict``: it need not hold every value that the tests name."""
+    table, keys = data.table, data.table.keys
+    if not tests or keys is None:
+        return data
+    passing = [_holds(test, data.key_words[test.column], test.column in ids, strict) for test in tests]
+
+    def column(flag: str) -> Array | None:
+        own = [(list(data.key_words).index(t.column), p) for t, p in zip(tests, passing, strict=True) if t.flag == flag]
+        blocks = (np.logical_and.reduce([p[keys[part, key]] for key, p in own]) for part in table.narrow_blocks())
+        return column_of(blocks) if own else None
+
+    def count(marks: Array) -> int:
+        return sum(int(marks[part].sum()) for part in table.narrow_blocks())
+
+    keep, val, test = column("--where"), column("--val-where"), column("--test-where")
+    table = replace(table, trainable=column("--train-where"))
+    if val is not None or test is not None:
+        table = replace(table, side=column_of(_sides(data, val, test, part) for part in table.narrow_blocks()))
+    if keep is None or (kept := count(keep)) == len(table):
+        return replace(data, table=table)
+    if not kept:
+        raise SeqcutError(
+            "no row passes --where", "several --where flags must all hold; join the values of one column with commas"
+        )
+    return replace(data, table=table.where(keep), counts=data.counts + Counter(filtered_rows=len(table) - kept))
+
+
+def _sides(data: Typed, val: Array | None, test: Array | None, part: slice) -> Array:
+    side = np.zeros(part.stop - part.start, np.int8)
+    for number, marks in enumerate((val, test), 1):
+        if marks is not None:
+            side[marks[part]] += number
+    if (side == 3).any():
+        where = data.origins.where(data.table.origin[part.start + side.argmax()])
+        raise SeqcutError(f"{where}: the row passes both --val-where and --test-where", "give them different rows")
+    return side

@@ -1,0 +1,84 @@
+"""Settling where windows may start and how they are spaced, now that the rows are known."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+from seqcut.core import choosing
+from seqcut.core.axis import Axis
+from seqcut.core.errors import SeqcutError, quote
+from seqcut.core.options import Options
+from seqcut.core.planner import Planner
+from seqcut.core.report import notice
+from seqcut.core.resolve import tiling_stride
+from seqcut.core.starts import Stretches, within_runs
+from seqcut.core.step import DAY
+from seqcut.prepare.scale.value import Scaled
+from seqcut.prepare.table.spill import column_of
+from seqcut.store.rows import Streamed
+
+
+class Starts(NamedTuple):
+    """The planner, the arrays of ``rows/`` that it adds, and the windows that were left out, by reason."""
+
+    planner: Planner
+    arrays: dict[str, Streamed]
+    counts: dict[str, int]
+
+
+def with_eval_stride(options: Options, axis: Axis) -> Options:
+    """Under ``--jitter`` it shares no factor with the cycle, so that val and test show every phase too."""
+    if options.eval_stride:
+        return options
+    cycle = axis.step.cycle if axis.clock.kind == "dates" else options.steps
+    strides = range(tiling_stride(options.mode, options.stride, options.predict), 0, -1)
+    return replace(options, eval_stride=next(stride for stride in strides if math.gcd(stride, cycle) == 1))
+
+
+def tell_locked_phase(options: Options, axis: Axis) -> None:
+    """Point to ``--jitter`` where an epoch's windows keep to some times of the day."""
+    step = axis.step
+    if axis.clock.kind != "dates" or step.nominal >= DAY or DAY % step.size or "train" not in options.splits:
+        return
+    day = DAY // step.size
+    tiled = options.mode in ("random", "sliding") and not (options.jitter or options.origin or options.drawn)
+    if tiled and (shared := math.gcd(options.stride, day)) > 1:
+        times = "one time" if shared == day else f"only {day // shared:,} times"
+        flags = "--jitter" if options.mode == "random" else "--jitter in random mode"
+        notice(f"an epoch's windows start at {times} of day; {flags} mixes them")
+
+
+def choose(rows: Scaled, options: Options, axis: Axis) -> Starts:
+    """Apply the options that look at the rows."""
+    if options.origin not in (None, "end") and axis.clock.kind != "dates":
+        raise SeqcutError(
+            "--origin names a time, and the rows have no dates", "give --origin end, or name the dates with --time"
+        )
+    chosen: dict[str, Stretches] = {}
+    arrays, counts, shares = {}, dict[str, int](), None
+    if choosing.chooses(options):
+        for split in options.splits:
+            chosen[split], left_out = choosing.chosen(rows.index, options, axis.step, rows.whole, split)
+            counts |= {reason: counts.get(reason, 0) + count for reason, count in left_out.items()}
+            if not chosen[split].windows and (possible := within_runs(rows.index, options, split).windows):
+                raise _none_chosen(split, possible, left_out, options)
+        arrays["starts"] = Streamed.of(choosing.to_array(chosen))
+    if options.drawn and (train := chosen.get("train") or within_runs(rows.index, options, "train")).windows:
+        shares = column_of(choosing.shares(train, rows.index, options, rows.whole))
+        if not 0 < shares[-1] < math.inf:
+            message = f"the weights in {quote(options.weight)} add up to {shares[-1]:g} over the training windows"
+            raise SeqcutError(message, "give --weight another column")
+        arrays["shares"] = Streamed.of(shares)
+    return Starts(Planner(rows.index, options, chosen, shares), arrays, counts)
+
+
+def _none_chosen(split: str, possible: int, left_out: dict[str, int], options: Options) -> SeqcutError:
+    start = f"{split} has no window: of {possible:,}, none"
+    if left_out.get("mixed_windows") == possible:
+        return SeqcutError(f"{start} has one label throughout", "choose --label-rule majority, or lower --steps")
+    if sum(left_out.values()) == possible:
+        return SeqcutError(
+            f"{start} lies wholly in rows that pass --train-where", "lower --steps, or widen --train-where"
+        )
+    hint = "give --origin a time that the rows have, on the clock of --tz; or give that split more rows with --split"
+    return SeqcutError(f"{start} falls at --origin {options.origin}", hint)

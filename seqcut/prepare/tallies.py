@@ -1,0 +1,71 @@
+"""How many series, and how many windows of each class, the splits hold."""
+
+from collections import Counter
+
+import numpy as np
+
+from seqcut.core.arrays import blocks, owner
+from seqcut.core.errors import counted
+from seqcut.core.locate import Locator
+from seqcut.core.planner import Planner
+from seqcut.core.report import warn
+from seqcut.core.starts import by_run
+from seqcut.prepare.clean.value import Steady
+from seqcut.prepare.scale.value import Scaled
+from seqcut.store.manifest import Split
+
+_MOST_CLASSES = 1000  # Integers with more values than this are hardly classes.
+
+
+def with_tallies(
+    splits: dict[str, Split], steady: Steady, rows: Scaled, planner: Planner, vocabularies: dict[str, list[str]]
+) -> dict[str, Split]:
+    """The splits with their ``series`` and ``classes``, where those apply."""
+    legend, found = steady.legend, {}
+    for name, split in splits.items():
+        series = _series(planner, name) if legend.series.ids else None
+        classes = None
+        if legend.roles.integer_label and len(counts := _classes(rows, planner, name)) <= _MOST_CLASSES:
+            words = vocabularies.get(legend.roles.labels[0])
+            classes = {words[label] if words else str(label): counts[label] for label in sorted(counts)}
+        found[name] = split._replace(series=series, classes=classes)
+    if legend.series.ids and planner.options.split_by == "time" and not planner.options.chosen:
+        _tell_left_out(found, steady, planner)
+    return found
+
+
+def _series(planner: Planner, split: str) -> int:
+    index, options = planner.index, planner.options
+    first, stop = by_run(index, options, split)
+    series = np.unique(index.runs.series[first < stop])
+    timelines = owner(index.timelines.first, planner.stretches(split).first + options.steps - 1)
+    return int(np.isin(index.series.timeline[series], timelines).sum())
+
+
+def _classes(rows: Scaled, planner: Planner, split: str) -> Counter[int]:
+    plan, locate, counts = planner.plan(split), Locator(planner.index, planner.options), Counter[int]()
+    for part in blocks(plan.windows, planner.index.most_members):
+        last_rows = locate(plan.starts(part.start, part.stop)[0]).leaders + planner.options.steps - 1
+        labels, sizes = np.unique(rows.whole["labels"][last_rows], return_counts=True)
+        counts.update(dict(zip(labels.tolist(), sizes.tolist(), strict=True)))
+    return counts
+
+
+def _tell_left_out(splits: dict[str, Split], steady: Steady, planner: Planner) -> None:
+    """Series either have no rows at the time of a split, or too few for a window."""
+    index, options, count = planner.index, planner.options, len(steady.legend.series)
+    name = min(splits, key=lambda name: splits[name].series or 0)
+    if 10 * (lacking := count - (splits[name].series or 0)) <= count:
+        return
+    first, stop = (edge[index.series.timeline] for edge in index.timelines.span(name))
+    short = np.diff(steady.edges) < options.length
+    elsewhere = int(((stop - first < (options.predict or 1)) & ~short).sum())
+    ways = []
+    if elsewhere and len(splits) > 1:
+        ways.append(
+            "--split-by each draws the borders within each series"
+            + (", given fractions or counts" if options.by_date else "")
+        )
+    if lacking > elsewhere and options.steps > 1 and not options.group:
+        ways.append(f"{'a lower ' if options.min_steps else ''}--min-steps pads those that are too short")
+    warn("; ".join([f"{name} leaves out {lacking:,} of {counted(count, 'series')}", *ways]))

@@ -1,0 +1,47 @@
+"""A dataset that lives in this process and touches no file."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
+
+from seqcut.store.folder import Buffer, Folder
+
+
+class MemoryFolder(Folder):
+    """Nobody else can see it, so it is written in place, with no staging."""
+
+    remote = False
+
+    def __init__(self) -> None:
+        super().__init__("(in memory)")
+        self._files: dict[str, bytes] = {}
+
+    def child(self, path: str) -> Folder:
+        return self
+
+    def size(self, path: str) -> int | None:
+        return len(self._files[path]) if path in self._files else None
+
+    def entries(self) -> list[str]:
+        return list({path.partition("/")[0] for path in self._files})
+
+    def reading(self, path: str) -> BinaryIO:
+        return io.BytesIO(self._files[path])
+
+    @contextmanager
+    def writing(self, path: str) -> Iterator[BinaryIO]:
+        yield (file := io.BytesIO())
+        self._files[path] = file.getvalue()
+
+    def mapped(self, path: str) -> Buffer:
+        return self._files[path]
+
+    def move(self, path: str, to: str) -> None:
+        self._files[to] = self._files.pop(path)
+
+    def remove_tree(self, path: str) -> None:
+        self._files = {name: data for name, data in self._files.items() if not name.startswith(f"{path}/")}
+
+    def stamp(self, path: str) -> object:
+        return path

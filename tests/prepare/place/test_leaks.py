@@ -1,0 +1,53 @@
+"""No value from after a border may change a byte of what is trained on."""
+
+import random
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.helpers import contents, hourly, panel
+
+MIXING = {
+    "resample": ["5h", "D", "B", "W"],
+    "tz": ["America/New_York"],
+    "gaps": ["fill", "ignore"],
+    "missing": ["ffill", "mean", "keep"],
+    "scaler": ["standard", "robust"],
+    "scale_by": ["series"],
+    "split_by": ["each"],
+}
+
+
+def training_bytes(dataset):
+    return {path: data for path, data in contents(dataset.path).items() if path.startswith(("train", "scaler"))}
+
+
+@pytest.mark.parametrize(
+    ("step", "border"),
+    [("W", "2013-04-04"), ("D", "2013-04-04 12:00"), ("M", "2013-06-15"), ("15min", "2013-04-04 12:05")],
+)
+@pytest.mark.parametrize("zone", ["", "+05:30"])
+def test_the_bin_that_straddles_a_border_belongs_to_the_later_split(cut, step, border, zone):
+    frame = hourly(2000 * 24 if step == "15min" else 9000, start="2013-01-01", freq="5min" if step == "15min" else "h")
+    later = frame["time"] >= border
+    frame["time"] = frame["time"].astype(str) + zone
+    one, other = (
+        cut(f, steps=2, resample=step, split=border + (" 00:00" * (len(border) == 10) + zone))
+        for f in (frame, frame.assign(a=frame["a"] + 99 * later))
+    )
+    assert training_bytes(one) == training_bytes(other)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_no_later_value_changes_a_byte_of_train(cut, seed):
+    draw = random.Random(seed)
+    frame = panel({"p": 1500, "q": 1400}, seed, starts=[0, 30])
+    frame = pd.concat([frame, frame.sample(20, random_state=seed)]).sample(frac=0.998, random_state=seed)
+    frame["time"] += pd.Timedelta(days=30)
+    frame.iloc[draw.sample(range(len(frame)), 2), 1] = np.nan
+    border = frame["time"].min() + pd.Timedelta(minutes=draw.randrange(1000 * 60, 1150 * 60))
+    options = {name: draw.choice(MIXING[name]) for name in draw.sample(list(MIXING), 4)}
+    options |= {"steps": 2, "id": "id", "split": str(border), "duplicates": draw.choice(["mean", "last"])}
+    changed = frame.assign(a=frame["a"].mask(frame["time"] >= border, frame["a"] * 7 + 1))
+    assert training_bytes(cut(frame, **options)) == training_bytes(cut(changed, **options))

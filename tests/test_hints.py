@@ -1,0 +1,110 @@
+"""A hint that names a flag and a value gets past its error, and what inspect suggests runs."""
+
+import json
+import random
+import re
+import shlex
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from seqcut.cli.main import run
+from seqcut.core.options import FLAGS
+from tests.helpers import hourly
+
+SHOPS = ["007", "7", "NA", "store 9"]
+
+
+def stacked(frame, draw):
+    return pd.concat([frame.assign(a=frame["a"] + n, shop=name) for n, name in enumerate(draw.sample(SHOPS, 3))])
+
+
+def overlapping(frame, draw):
+    return pd.concat([frame[:130].assign(shop="007"), frame[125:].assign(shop="store 9", a=1.5)])
+
+
+def with_cell(value):
+    return lambda frame, draw: frame.astype({"a": object}).assign(
+        a=lambda f: f["a"].mask(f.index == draw.randrange(9, 99), value)
+    )
+
+
+FAULTS = {
+    "stacked": stacked,
+    "overlapping": overlapping,
+    "resent": lambda frame, draw: pd.concat([frame, frame.sample(3, random_state=1).assign(a=0.5)]),
+    "stray word": with_cell("off line"),
+    "holes": lambda frame, draw: frame[np.arange(len(frame)) % draw.choice([3, 4]) > 0],
+    "missing cells": lambda frame, draw: frame.assign(a=frame["a"].mask(frame.index % draw.choice([2, 3]) == 1)),
+    "bad date": lambda frame, draw: frame.astype({"time": str}).replace(str(frame["time"][30]), "2021-02-30 00:00:00"),
+    "date and clock": lambda frame, draw: frame.assign(clock=frame["time"].dt.time, time=frame["time"].dt.date),
+    "clock change": lambda frame, draw: frame.assign(
+        time=pd.date_range("2021-10-25", periods=len(frame), freq="h", tz="Europe/Berlin").tz_localize(None)
+    ),
+    "zone name": lambda frame, draw: frame.assign(time=frame["time"].astype(str) + " IST"),
+    "irregular": lambda frame, draw: frame.assign(
+        time=frame["time"] + pd.to_timedelta([draw.randrange(900) for _ in frame.index], "s")
+    ),
+    "huge": with_cell(1e300),
+}
+EXTRAS = [[], [], ["--gaps=error"], ["--missing=error"], ["--split=70,10,20"], ["--gaps=fill"], ["--duplicates=keep"]]
+
+
+def advice(hint):
+    """Each flag of the hint that comes with a value or needs none; of "--flag a, b or c", each."""
+    for flag, rest in re.findall(r"(--[a-z-]+)(?=(.*))", hint):
+        declared = FLAGS.get(flag[2:].replace("-", "_"))
+        value = re.match(r' ("[^"]*"|[^\s;]*[^\s;,])', rest)
+        if declared and declared.kind == "bool" and f"drop {flag}" not in hint:
+            yield [flag]
+        elif declared and declared.kind == "choice":
+            choices = re.match(r"(?:,? (?:or )?[a-z]+)*", rest)[0]
+            yield from ([flag, word] for word in re.findall("[a-z]+", choices) if word in declared.choices)
+        elif declared and value and not re.fullmatch(r"[A-Z]+|or|and|to|gives|ignores|says", value[1]):
+            yield [flag, *shlex.split(value[1])]
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("seed", [0, 1, *range(12, 18)])
+def test_following_a_hint_gets_past_its_error(saved, capsys, fault, seed):
+    draw = random.Random(f"{fault}{seed}")
+    command = ["split", str(saved(FAULTS[fault](hourly(240), draw))), "--steps=4", *draw.choice(EXTRAS)]
+
+    def error_and_hint(*more):
+        capsys.readouterr()
+        status = run([*command, "--out=d", "--force", *more])
+        return [line.partition(": ")[2] for line in capsys.readouterr().err.splitlines()[-2:]] if status else ("", "")
+
+    error, hint = error_and_hint()
+    for flags in advice(hint):
+        assert error_and_hint(*flags)[0] != error, flags
+
+
+@pytest.mark.parametrize(
+    "fault", [name for name in FAULTS if name not in ("stray word", "bad date", "zone name", "huge")]
+)
+@pytest.mark.parametrize("seed", [0, *range(12, 16)])
+def test_what_inspect_suggests_runs_and_reads_more_than_one_row(cli, saved, fault, seed):
+    draw = random.Random(seed)
+    frame = FAULTS[fault](hourly(240), draw)[: draw.choice([9, 60, 999, 999])]
+    path = saved(frame, "-data.csv")
+    for _ in range(2):  # The second time, the default folder is taken.
+        words = shlex.split(json.loads(cli("inspect", "--json", "--", path.name).out)["command"])
+        cli(*words[1:])
+        assert int(words[words.index("--steps") + 1]) > 1
+        saved(frame.assign(b=1.5), path.name)
+
+
+@pytest.mark.parametrize("make", [stacked, overlapping])
+@pytest.mark.parametrize("features", [None, "a"])
+@pytest.mark.parametrize("seed", range(4))
+def test_id_is_named_first_where_a_column_tells_the_repeats_apart(refusal, make, features, seed):
+    hint = refusal(make(hourly(240), random.Random(seed)), steps=4, features=features).partition("hint: ")[2]
+    assert next(advice(hint)) == ["--id", "shop"]
+
+
+def test_filled_gaps_that_lack_labels_are_blamed_on_the_labels(refusal):
+    frame = hourly(240).assign(kind="u")[np.arange(240) % 3 > 0]
+    message = refusal(frame, steps=4, label_column="kind", gaps="fill")
+    assert '"kind"' in message and '"a"' not in message and "--gaps ignore" in message
