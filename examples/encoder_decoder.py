@@ -27,9 +27,8 @@ columns, label_len = ds.manifest["columns"], ds.manifest["options"]["label_len"]
 model = Model(len(columns["features"]), len(columns["targets"]), len(columns["marks"]))
 optimizer = torch.optim.Adam(model.parameters(), lr=0.003)
 
-train = ds.torch("train", keys=("x", "y", "x_mark", "y_mark"))
+train = ds.dataloader("train", keys=("x", "y", "x_mark", "y_mark"))
 for epoch in range(3):
-    train.set_epoch(epoch)
     total = 0.0
     for x, y, x_mark, y_mark in train:
         forecast = model(x, x_mark, seqcut.decoder_input(y, label_len), y_mark)

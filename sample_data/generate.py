@@ -78,8 +78,91 @@ def plots(rows: int = 100) -> tuple[pd.DataFrame, pd.DataFrame]:
     return pd.DataFrame(inputs), pd.DataFrame(yields.round(2))
 
 
+def retail(days: int = 364) -> dict[str, pd.DataFrame]:
+    """Sales with a column for each day, and a calendar and weekly prices that reach two weeks further."""
+    random, day = np.random.RandomState(5), np.arange(days + 14)
+    calendar = pd.DataFrame({"d": [f"d_{n + 1}" for n in day], "date": pd.date_range("2024-01-01", periods=len(day))})
+    calendar = calendar.assign(
+        week=101 + day // 7, event=random.choice(["none", "fair", "match"], len(day), p=[0.9, 0.05, 0.05])
+    )
+    sales, prices = [], []
+    for store, size in (("north", 9), ("south", 4), ("harbour", 6)):
+        for item, usual in (("tea", 3.0), ("bread", 2.0), ("jam", 4.5), ("soap", 1.5)):
+            price = (usual * random.choice([1, 0.9, 0.7], len(day) // 7, p=[0.7, 0.2, 0.1])).round(2)
+            demand = (
+                size
+                * (1 + 0.4 * (day % 7 > 4))
+                * (usual / price[day // 7]) ** 2
+                * np.where(calendar["event"] == "none", 1, 1.6)
+            )
+            sales.append([item, store, *random.poisson(demand)[:days]])
+            prices.append(
+                pd.DataFrame({"store": store, "item": item, "week": calendar["week"].unique(), "price": price})
+            )
+    tables = {"sales": pd.DataFrame(sales, columns=["item", "store", *calendar["d"][:days]])}
+    return {
+        f"retail/{name}": table
+        for name, table in (tables | {"calendar": calendar, "prices": pd.concat(prices)}).items()
+    }
+
+
+def motion() -> dict[str, pd.DataFrame]:
+    """A phone's accelerometer at about 25 Hz: a folder for each person, and a file for each activity."""
+    random, files = np.random.RandomState(3), {}
+    for person in range(1, 7):
+        for activity, pace, force, rows in (("sit", 0.3, 0.1, 300), ("walk", 1.8, 2, 300), ("run", 2.8, 6, 100)):
+            time = np.arange(rows) * 0.04
+            swing = (
+                force * random.uniform(0.8, 1.2) * np.sin(2 * np.pi * pace * time[:, None] + random.uniform(0, 6, 3))
+            )
+            frame = pd.DataFrame(swing + random.normal([0, 0, 9.8], 0.3, (rows, 3)), columns=["x", "y", "z"]).round(3)
+            frame.insert(0, "Time (s)", (time + random.uniform(0, 0.008, rows)).round(6))
+            files[f"motion/p{person}/{activity}"] = frame
+    return files
+
+
+def engines(count: int = 20) -> pd.DataFrame:
+    """Engines that are run until they fail: unit, cycle, three readings, and the cycles that remain."""
+    random, frames = np.random.RandomState(8), []
+    for unit in range(1, count + 1):
+        cycle = np.arange(1, (life := random.randint(60, 140)) + 1)
+        readings = (
+            [520, 14.6, 2388]
+            + np.exp((cycle - life) / 40)[:, None] * [9, -1.2, 3]
+            + random.normal(0, [0.6, 0.1, 0.4], (life, 3))
+        )
+        frames.append(
+            pd.DataFrame({"unit": unit, "cycle": cycle, **dict(enumerate(readings.round(2).T)), "left": life - cycle})
+        )
+    return pd.concat(frames)
+
+
+def pump(rows: int = 3000) -> pd.DataFrame:
+    """A pump by the minute, which now and then runs rough."""
+    random = np.random.RandomState(9)
+    rough = np.isin(np.arange(rows) // 20, [31, 74, 128, 141])
+    flow = 40 + 3 * weather(random, rows, 30)
+    readings = {"flow": flow.round(2), "vibration": (flow / 20 + random.normal(0, np.where(rough, 0.6, 0.1))).round(3)}
+    return pd.DataFrame(
+        {
+            "time": pd.date_range("2024-06-01", periods=rows, freq="min"),
+            **readings,
+            "state": np.where(rough, "rough", "normal"),
+        }
+    )
+
+
 def main(folder: Path) -> None:
-    for name, frame in {"farm": farm(), "stores": stores(), "scenes": scenes()}.items():
+    engines().to_csv(folder / "engines.txt", sep=" ", index=False, header=False)
+    for name, frame in {
+        "farm": farm(),
+        "stores": stores(),
+        "scenes": scenes(),
+        "pump": pump(),
+        **retail(),
+        **motion(),
+    }.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         frame.to_csv(folder / f"{name}.csv", index=False)
     for name, frame in zip(("plots", "yields"), plots(), strict=True):
         frame.to_csv(folder / f"{name}.csv", index=False, header=False)

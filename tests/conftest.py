@@ -12,6 +12,7 @@ from seqcut.prepare.read import text
 from seqcut.prepare.table import sorting, spill
 
 os.environ.setdefault("KERAS_BACKEND", "torch")
+os.environ["HF_HUB_OFFLINE"] = "1"
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 
 

@@ -1,5 +1,7 @@
 """The rules of docs/windows.md as plain loops, sharing no code with seqcut."""
 
+import numpy as np
+
 
 def borders(rows, fractions):
     train, val, test = fractions
@@ -53,3 +55,23 @@ def runs(times, step, usable=None):
         else:
             found.append([row, row + 1])
     return found
+
+
+def scaler(values, kind):
+    """The center and scale of some observed values."""
+    if kind == "none" or not len(values):
+        return 0, 1
+    low, first, median, third, high = np.percentile(values, [0, 25, 50, 75, 100])
+    center, scale = {
+        "minmax": (low, high - low),
+        "standard": (np.mean(values), np.std(values)),
+        "robust": (median, third - first),
+        "maxabs": (0, max(-low, high)),
+    }[kind]
+    return center, scale if scale > 1e-12 else 1
+
+
+def label(labels, rule):
+    if rule == "majority":
+        return max(reversed(labels), key=labels.count)
+    return max(labels) if rule == "max" else labels[-1]

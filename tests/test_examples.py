@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from tests.helpers import ROOT, SAMPLES
+from tests.helpers import ROOT, SAMPLES, shared
 
 
 @pytest.fixture
@@ -40,13 +40,26 @@ def test_a_model_learns(example, arguments):
     assert losses[-1] < 0.95 * losses[0]
 
 
+@pytest.mark.parametrize("script", ["lightning_fit.py", "trainer_fit.py"])
+def test_the_lstm_beats_the_seasonal_forecast_in_each_trainer(example, script):
+    rmse = dict(re.findall(r"(\w+): rmse (\S+)", example(script, "farm-random.toml")))
+    assert float(rmse["lstm"]) < float(rmse["seasonal"])
+
+
+def test_the_lstm_beats_the_seasonal_forecast_on_etth1(cut):
+    dataset = cut(shared("data/ETTh1.csv"), steps=24, predict=24, scaler="standard", jitter=True)
+    subprocess.run([sys.executable, ROOT / "examples/lstm.py", dataset.path, dataset.path, "lstm.npy"], check=True)
+    scores = dataset.baseline("lstm.npy")
+    assert scores["predictions"]["mse"] < scores["seasonal"]["mse"]
+
+
 def test_the_group_classifier_tells_the_activities_apart(example):
     assert float(example("group_classifier.py", "scenes.toml").split()[-1]) > 0.9
 
 
 def test_the_plain_reader_sees_every_batch(example):
     shapes = example("numpy_reader.py", "farm-random.toml", "--shard-size=500kB").splitlines()
-    assert shapes == ["(32, 24, 4) (32, 24, 1)"] * 55 + ["(9, 24, 4) (9, 24, 1)"]
+    assert shapes == ["(32, 24, 4) (32, 24, 1)"] * 55 + ["(8, 24, 4) (8, 24, 1)"]
 
 
 def test_the_ett_config_is_the_benchmarks_setting(cut):
@@ -56,8 +69,8 @@ def test_the_ett_config_is_the_benchmarks_setting(cut):
 
 def test_the_samples_are_what_their_generator_writes(tmp_path):
     subprocess.run([sys.executable, SAMPLES / "generate.py", tmp_path], check=True)
-    for sample in SAMPLES.glob("*.csv"):
-        pd.testing.assert_frame_equal(pd.read_csv(tmp_path / sample.name), pd.read_csv(sample))
+    for sample in (*SAMPLES.rglob("*.csv"), SAMPLES / "engines.txt"):
+        pd.testing.assert_frame_equal(pd.read_csv(tmp_path / sample.relative_to(SAMPLES)), pd.read_csv(sample))
 
 
 def test_the_benchmarks_run():

@@ -17,10 +17,10 @@ CHOICES = {
     "predict": [0, 1, 3],
     "label-len": [1],
     "batch-size": [1, 3],
-    "split": ["1", "0.5,0.5", "0.6,0,0.4", "9,5,5", "2021-03-02"],
+    "split": ["1", "0.5,0.5", "0.6,0,0.4", "9,5,5", "rest,5,5", "2021-03-02"],
     "split-by": ["time", "each", "series"],
     "scaler": ["standard", "robust", "maxabs", "none"],
-    "scale-by": ["series"],
+    "scale-by": ["series", "window"],
     "gaps": ["fill", "ignore"],
     "missing": ["ffill", "mean", "keep"],
     "duplicates": ["first", "mean", "keep"],
@@ -36,7 +36,22 @@ CHOICES = {
     "features": ["b"],
     "group": ["team"],
     "label-column": ["level", "team", "a,b"],
-    "format": ["parquet"],
+    "format": ["parquet", "parquet-lists"],
+    "origin": ["end", "06:00"],
+    "min-steps": [1],
+    "log1p": ["count"],
+    "weight": ["count"],
+    "balance": ["class", "series"],
+    "label-rule": ["majority", "max", "pure"],
+    "label-type": ["class", "number"],
+    "where": ["id!=p", "level=3"],
+    "test-where": ["team=two", "count=69"],
+    "train-where": ["id!=q"],
+    "zero-fill": ["a"],
+    "agg": ["sum"],
+    "holidays": ["US"],
+    "rename": ["b=c"],
+    "wide": ["columns"],
     "shuffle-buffer": [3],
     "embargo": [1],
 }
@@ -63,6 +78,7 @@ def test_random_flags(saved, seed):
     path = saved(frame(draw))
     flags = [f"--{name}={draw.choice(CHOICES[name])}" for name in draw.sample(list(CHOICES), draw.randrange(7))]
     flags += ["--mode=rows"] if draw.random() < 0.15 else [f"--steps={draw.choice([1, 2, 4])}"]
+    flags += [flag for flag in ("--jitter", "--snap") if draw.random() < 0.15]
     if status("split", path, "-o", "d", "--id=id", *flags):
         assert not os.path.exists("d")
         return
@@ -76,6 +92,8 @@ def test_random_flags(saved, seed):
             status("cat", folder, "--split", split, "--unscaled", "--to", draw.choice(["jsonl", "csv", "arrow"])) == 0
         )
         status("baseline", folder, "--split", split)
+        status("check", folder)
+        status("score", folder, "--split", split, *draw.choice([[], ["--by=series"], ["--by=step"]]))
         if "y" in (arrays := dataset.arrays(split)):
             np.save("y.npy", arrays["y"])
             order = "--time-major" if dataset.manifest["options"]["group"] else "--batch-major"

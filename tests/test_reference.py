@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.linear_model import LinearRegression
 
 import seqcut
 from tests.helpers import PLAIN, shared
@@ -29,6 +30,7 @@ def test_presets_give_the_tensors_of_the_time_series_library(cli, number):
                 np.testing.assert_allclose(value, about[name][key], rtol=0, atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("predict", "figures", "whole_batches"),
     [
@@ -65,3 +67,30 @@ def test_awkward_inputs(cli, subtests, folder, tmp_path, monkeypatch):
             assert (len(arrays["x"]), arrays["x"].sum()) == (case["windows"], case["x_sum"])
             if "first_mark" in case:
                 assert arrays["x_mark"][0, 0, :4].tolist() == case["first_mark"]
+
+
+@pytest.mark.slow
+def test_one_jittered_epoch_trains_a_linear_model_as_well_as_all_windows(cut):
+    options = {"steps": 24, "predict": 24, "scaler": "standard", "eval_stride": 1, "shards": False}
+    errors = []
+    for more in ({"jitter": True}, {"mode": "sliding"}, {}):
+        dataset = cut(shared("data/ETTh1.csv"), **options, **more)
+        (x, y), (new, truth) = (
+            [dataset.arrays(s)[n].swapaxes(1, 2).reshape(-1, 24) for n in "xy"] for s in ("train", "test")
+        )
+        errors.append(np.mean((LinearRegression().fit(x, y).predict(new) - truth) ** 2))
+    assert errors[0] < 1.05 * errors[1] < errors[2]
+
+
+def test_the_m4_files_as_they_are_give_the_published_scores(cli):
+    flags = "--wide rows --id V1 --time none --split-by each --split rest,0,48 --steps 96 --predict 48 --dtype float64"
+    cli("split", shared("data/Hourly-train.csv"), shared("data/Hourly-test.csv"), *flags.split(), "-o", "m4")
+    scores, dataset = json.loads(cli("score", "m4", "--season", 24, "--json").out), seqcut.open("m4")
+    assert [(round(100 * scores[n]["smape"], 3), round(scores[n]["mase"], 3)) for n in ("repeat", "seasonal")] == [
+        (43.003, 11.608),
+        (13.912, 1.193),
+    ]
+    seasonal = np.tile(dataset.inverse(dataset.arrays("test")["x"][:, -24:]), (1, 2, 1))[..., None] * [0.9, 1, 1.1]
+    found = dataset.score(seasonal, season=24, unscaled=True, quantiles=[0.1, 0.5, 0.9])["predictions"]
+    expected = [353.85625, 1901.14591, 0.13912, 0.04831, 1.19321, 1.19234, 0.03288, 1.58473]
+    assert list(found.values()) == [*(pytest.approx(n, abs=1e-5) for n in expected), pytest.approx(0.68951, abs=1e-3)]

@@ -40,11 +40,11 @@ def test_a_dry_run_writes_nothing_and_foretells_the_real_one(cli, tmp_path):
     ("arguments", "status", "expected"),
     [
         ("absent.csv --steps 4", 1, "absent.csv"),
-        (". --steps 4 -o d", 1, "Is a directory"),
+        ("*.tsv --steps 4 -o d", 1, "holds no data file"),
         ("data.csv --steps 4 --target c", 1, 'no column "c"'),
         ("data.csv --steps 400 -o new/folder", 1, "400 + 1 = 401"),
         ("data.csv --steps 4 --split 0.7,0.7", 2, "sum to 1.4"),
-        ("data.csv --steps 4 -o data.csv/d", 1, "cannot write data.csv/d"),
+        ("data.csv --steps 5 -o data.csv/d", 1, "cannot write data.csv/d"),
         ("data.csv --steps 4 -o /dev/null/d", 1, "cannot write"),
         ("data.csv", 2, "--steps is required"),
         ("data.csv data.csv --steps 4", 2, "--out"),

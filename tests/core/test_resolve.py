@@ -71,5 +71,5 @@ def test_a_bad_config_is_named(refusal, saved, config, expected):
 
 
 def test_a_config_may_hold_the_flags_that_only_change_what_is_printed(cli, saved):
-    done = cli("split", saved(hourly(50)), "--config", saved("steps = 2\nquiet = true\njson = true\n", "c.toml"))
+    done = cli("split", saved(hourly(50)), "--config", saved("steps = 5\nquiet = true\njson = true\n", "c.toml"))
     assert done.err == "" and done.out.startswith("{")

@@ -64,3 +64,12 @@ def test_shards_hold_whole_batches_up_to_their_size(cut, shards):
     *full, last = dataset.manifest["splits"]["train"]["epochs"][0]["shards"]
     assert {shard["windows"] % 10 for shard in full} == {0} and last["windows"] % 10
     assert all(25_000 < Path(dataset.path, shard["path"]).stat().st_size <= 50_000 for shard in full)
+
+
+def test_parquet_lists_keep_their_shapes_and_types_in_polars_and_duckdb(cut):
+    dataset = cut(hourly(200), steps=5, missing="ffill", format="parquet-lists")
+    path, arrays = f"{dataset.path}/test/shard-00000.parquet", dataset.arrays("test")
+    assert_same({column.name: column.to_numpy() for column in polars.read_parquet(path)}, arrays)
+    assert duckdb.read_parquet(path).select("x, x_mask").fetchall() == list(
+        zip(arrays["x"].tolist(), arrays["x_mask"].tolist(), strict=True)
+    )

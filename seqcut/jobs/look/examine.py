@@ -74,7 +74,7 @@ def examine(inputs: list[Any], given: Given, bins: int, stack: ExitStack) -> Exa
         "cleaning": {why: count for why, count in steady.counts.items() if count and why not in _NOT_CLEANING},
         "command": suggest.command(names, suggested),
     }
-    again = [source.location for source in tables.data] if inputs == ["-"] else inputs
+    again = [source.location for source in tables.data] if names == ["-"] else inputs
     return Examined(
         found, suggested, profile.of_rows(table.values[: steady.edges[1]], legend.roles.features, bins), again
     )

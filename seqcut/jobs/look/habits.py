@@ -17,6 +17,15 @@ _EXAMINED_ROWS = 100_000
 def of_layout(steady: Steady, given: Given, paths: list[str]) -> Given:
     """Where the series and the time are, in a table that names neither."""
     roles, columns = steady.legend.roles, steady.legend.heading.columns
+    if (
+        not roles.ids
+        and len(paths) > 1
+        and not steady.axis.regular
+        and 10 * steady.counts["out_of_order_rows"] > len(steady.table)
+    ):
+        # Each file has a clock of its own, and sorting has shuffled them into one another.
+        found = series_from_paths(paths, given)
+        return found and found | {"duplicates": None}
     if roles.time or roles.ids or "time" in given or "wide" in given:
         return {}
     if len(paths) > 1:

@@ -30,6 +30,12 @@ def clean(shaped: Shaped, options: Cleaning, saved: Axis | None, last: bool) -> 
     table = _in_order(shaped, counts, last)
     table, axis = find_step(table, legend, shaped.clock, options, saved, counts)
     _tell_coarser(legend, axis)
+    files = len(legend.origins.headings)
+    if files > 1 and not (legend.roles.ids or axis.regular) and 10 * counts["out_of_order_rows"] > len(table):
+        warn(
+            f"the times of {files:,} files overlap, so their rows are shuffled into one series; "
+            'if each is a series, add --from-path "{name}" --id name'
+        )
     end = cells.last_row(table, legend, last) if legend.roles.zeroed else None
     table, gaps = treat_gaps(table, legend, axis, options, counts, end)
     if end is not None:

@@ -36,7 +36,8 @@ _OFFSET = r"[+-]\d\d?(?::?\d\d)?"
 _ZONE = rf"(?:utc|gmt)? ?{_OFFSET}(?: ?[a-z]{{3,4}})?|{'|'.join(zone_names.HOURS)}|(?-i:[A-Z]{{3,4}})"
 _GAP = "[ \u202f\xa0]"
 _CLOCK = (
-    r"(?P<H>\d\d?)(?:[:.h -]?(?P<M>\d\d)|[: ](?P<M1>\d))?(?:[:. -]?(?P<S>\d\d)|[: ](?P<S1>\d))?"
+    r"(?P<H>\d\d?)(?:-(?P<M2>\d\d)(?:-(?P<S2>\d\d))?|"  # After 10:00, a dash begins an offset and not the seconds.
+    r"(?:[:.h ]?(?P<M>\d\d)|[: ](?P<M1>\d))?(?:[:. ]?(?P<S>\d\d)|[: ](?P<S1>\d))?)"
     rf"(?:[.,:](?P<f>\d+))?(?:{_GAP}?(?P<p>[ap])\.?m\.?)?(?: ?(?P<z>{_ZONE}))?"
 )
 _THEN_CLOCK = rf"(?:(?:[t_:]|,?{_GAP}+(?:at |- )?|[,-]){_CLOCK})?"
@@ -65,9 +66,7 @@ _DIRECTIVES = {
 }  # fmt: skip
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?(Z|[+-]\d\d:?\d\d)?)?")
 # What follows the start of an interval: a second date, or a second time of day. Python and Arrow read it alike.
-_INTERVAL_END = (
-    r"(\d:\d\d(?: ?[aApP][mM])?|\dZ?)(?: (?:-|–|to) |–|/)\d+[./-]\d+[./-]\d+.*$|(\d:\d\d) ?(?:-|–|to) \d\d?:\d\d.*$"
-)
+_INTERVAL_END = r"(\d:\d\d(?: ?[aApP][mM])?|\dZ?)(?: (?:-|–|to) |–|/)\d+[./-]\d+[./-]\d+.*$|(\d:\d\d) ?(?:-|–|to) ?\d\d?:\d\d(?::\d\d)?$"
 _SHORT_YEAR = 10**8
 
 
@@ -123,13 +122,15 @@ def detect(cells: Sequence[str], strptime: str | None = None) -> tuple[Format | 
 
 @lru_cache(maxsize=8)
 def _detect(cells: tuple[str, ...], strptime: str | None) -> tuple[Format | None, float]:
+    if not strptime and cells and len(cells[0]) > 15 and (start := _start(cells[0])) != cells[0]:
+        # 10:00-11:00 could be a time and its offset, but a column has few offsets.
+        if cells[0][len(start)] != "-" or len({cell[-5:] for cell in cells}) > 4:
+            form, share = _detect(tuple(map(_start, cells)), None)
+            if form and share:
+                return replace(form, interval=True, iso_suffix=None), share
     if not strptime and cells and (iso := _ISO.fullmatch(cells[0])) and all(map(_ISO.fullmatch, cells)):
         zoned = sum(bool(re.search(r":.*[Z+-]", cell)) for cell in cells)
         return Format(_PATTERNS[0], 2 * zoned > len(cells), len(iso[1] or "")), 1.0
-    if not strptime and cells and len(cells[0]) > 15 and _start(cells[0]) != cells[0]:
-        form, share = _detect(tuple(map(_start, cells)), None)
-        if form and share:
-            return replace(form, interval=True, iso_suffix=None), share
     best: list[re.Match[str]] = []
     patterns = [_translated(strptime)] if strptime else _PATTERNS
     found = patterns[0] if strptime else None
@@ -252,7 +253,7 @@ def _days_in(year: Array) -> Array:
 
 
 def _clock(texts: dict[str, Any], field: Callable[..., Array]) -> tuple[Array, Array]:
-    hour, minute, second = field("H"), field("M") + field("M1"), field("S") + field("S1")
+    hour, minute, second = (sum(field(name) for name in texts if name[0] == letter) + field("") for letter in "HMS")
     half = field("p", -1, lambda text: text.lower() == "p")
     good = (minute < 60) & (second < 61) & ((half < 0) | (hour <= 12))
     hour = np.where(half < 0, hour, hour % 12 + 12 * half)

@@ -15,7 +15,7 @@ from distributed import Client, LocalCluster
 
 import seqcut
 from seqcut.store import folder
-from tests.helpers import FARM, ROOT, SEQCUT, assert_same_batches, contents, hourly, process
+from tests.helpers import FARM, ROOT, SEQCUT, assert_same_batches, contents, free_port, hourly, process
 
 
 def wait_for(condition, job=None):
@@ -23,12 +23,6 @@ def wait_for(condition, job=None):
     while not condition():
         assert time.monotonic() < deadline and (job is None or job.poll() is None)
         time.sleep(0.005)
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def listening(port):

@@ -1,13 +1,17 @@
 """``apply`` on data that is not quite like the training data."""
 
+import os
+import pickle
 import re
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import seqcut
-from tests.helpers import assert_same, hourly, panel
+from tests.helpers import assert_same, assert_same_batches, hourly, panel
 
 
 @pytest.mark.parametrize(
@@ -71,3 +75,55 @@ def test_apply_names_only_flags_that_it_has(cut, cli, saved, frame):
     dataset = cut(hourly(90), steps=4)
     named = re.findall(r"--[a-z-]+", cli("apply", dataset.path, saved(frame), "-o", "a", status=1).err)
     assert set(named) <= set(re.findall(r"--[a-z-]+", cli("apply", "--help").out))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"scale_by": "series", "scaler": "robust", "marks": "cyclic", "holidays": "US"},
+        {"scale_by": "window", "log1p": "a", "label_len": 2, "min_steps": 2},
+        {"missing": "mean", "embargo": 2, "origin": "05:00"},
+        {"label_column": "kind", "label_rule": "pure", "split_by": "time", "predict": 0, "balance": "class"},
+        {"group": "kind", "tz": "Asia/Tokyo", "static": "level"},
+        {"time": "none", "train_where": "level=3", "weight": "level"},
+        {"resample": "2h", "agg": "sum"},
+    ],
+)
+def test_the_last_rows_give_the_x_that_training_cut_from_them(cut, options):
+    frame = panel({"p": 200, "q": 200}).assign(kind="u", level=3, a=lambda f: f["a"].abs())
+    spacing = {} if "origin" in options else {"mode": "sliding"}
+    dataset = cut(frame, **{"id": "id", "steps": 6, "predict": 3} | spacing | options)
+    window, rows = dataset.windows("test")[-1], 2 if "resample" in options else 1
+    new = frame[frame.index % 200 // rows - window["start"] < 6].groupby("id").tail(6 * rows)
+    served = dataset.apply(new.drop(columns="kind" if "label_column" in options else []), last=True).windows("test")[-1]
+    names = [name for name in window if name.startswith(("x", "y_center", "y_mark", "static"))]
+    assert_same({name: served[name] for name in names}, {name: window[name] for name in names})
+    assert "y" not in served or not served["y"][-3:].any()
+
+
+def test_serving_writes_no_file_and_is_safe_from_threads(cut, small_memory, monkeypatch):
+    dataset, frames = cut(hourly(200), steps=6), [hourly(30, seed=seed) for seed in range(40)]
+    expected = [dataset.apply(frame, last=True).arrays("test") for frame in frames]
+    small_memory()
+    written, watching = [], [True]
+    sys.addaudithook(
+        lambda event, a: watching and event == "open" and a[2] & (os.O_WRONLY | os.O_RDWR) and written.append(a[0])
+    )
+    with ThreadPoolExecutor(8) as pool:
+        served = list(pool.map(lambda frame: dataset.apply(frame, last=True), frames))
+    watching.clear()
+    assert not written
+    assert_same_batches((one.arrays("test") for one in served), expected)
+    assert_same(pickle.loads(pickle.dumps(served[0].windows("test")))[0], served[0].windows("test")[0])
+    assert served[0].verify(deep=True)["ok"]
+
+
+def test_from_keeps_the_windows_that_forecast_from_a_moment_on(cut, cli, saved):
+    frame = hourly(100)
+    dataset = cut(frame, steps=6, predict=2)
+    cli("apply", dataset.path, saved(frame), "--from", "2021-03-04T01:00", "-o", "a")
+    for applied in (seqcut.open("a"), dataset.apply(frame, from_=frame["time"][73])):
+        assert applied.arrays("test")["start"].tolist() == list(range(67, 93, 2))
+        assert applied.score(season=1)["repeat"]["mase"] > 0
+    assert "not made by the same command" in cli("apply", dataset.path, saved(frame), "-o", "a", status=1).err

@@ -131,7 +131,7 @@ def test_a_repeated_timestamp_gets_the_hint_that_explains_it_first(refusal):
     resent = refusal(pd.concat([frame, frame[40:42].assign(a=0)]), **PLAIN)
     assert "line 98" in resent and "line 42" in resent and "hint: choose among them with --duplicates" in resent
     apart = frame.assign(time=frame["time"].dt.date, clock=frame["time"].dt.time)
-    assert "hint: join the clock time to the date with --time time,clock" in refusal(apart, **PLAIN)
+    assert "hint: join the clock time to the date with --time time,clock" in refusal(apart, **PLAIN, time="time")
     stores = [frame.assign(sold=range(n * 100, n * 100 + 96), store=n, a=n * frame["a"]) for n in (1, 2, 3)]
     assert "hint: if these are many series, add --id store;" in refusal(pd.concat(stores), **PLAIN)
     pairs = [frame.assign(shop=shop, item=item, a=ord(shop) + ord(item) * 2) for shop in "pq" for item in "uv"]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.helpers import contents, hourly, panel
+from tests.helpers import hourly, panel, training_bytes
 
 MIXING = {
     "resample": ["5h", "D", "B", "W"],
@@ -16,11 +16,10 @@ MIXING = {
     "scaler": ["standard", "robust"],
     "scale_by": ["series"],
     "split_by": ["each"],
+    "zero_fill": ["a"],
+    "snap": [True],
+    "agg": ["sum", "last"],
 }
-
-
-def training_bytes(dataset):
-    return {path: data for path, data in contents(dataset.path).items() if path.startswith(("train", "scaler"))}
 
 
 @pytest.mark.parametrize(
@@ -49,5 +48,11 @@ def test_no_later_value_changes_a_byte_of_train(cut, seed):
     border = frame["time"].min() + pd.Timedelta(minutes=draw.randrange(1000 * 60, 1150 * 60))
     options = {name: draw.choice(MIXING[name]) for name in draw.sample(list(MIXING), 4)}
     options |= {"steps": 2, "id": "id", "split": str(border), "duplicates": draw.choice(["mean", "last"])}
+    if "zero_fill" in options:
+        options.pop("gaps", None)
+    options.pop("snap" if "resample" in options else "agg", None)
+    if "snap" in options:
+        frame["time"] += pd.to_timedelta([draw.randrange(1500) for _ in frame.index], "s")
+        options["freq"] = "h"
     changed = frame.assign(a=frame["a"].mask(frame["time"] >= border, frame["a"] * 7 + 1))
     assert training_bytes(cut(frame, **options)) == training_bytes(cut(changed, **options))

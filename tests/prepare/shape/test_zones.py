@@ -64,3 +64,8 @@ def test_stamps_that_wander_are_not_taken_for_rounded_ones(cut):
 def test_whole_labels_are_never_averaged(cut):
     dataset = cut(hourly(12).assign(b=[0.0, 1.0] * 6), **PLAIN, label_column="b", resample="2h")
     assert set(dataset.arrays()["y"].flat) == {1}
+
+
+def test_a_negative_offset_after_the_minutes_is_not_their_seconds(cut):
+    dataset = cut(hourly(9).assign(time=[f"13/01/2021 {hour:02}:00-05:00" for hour in range(9)]), **PLAIN)
+    assert dataset.manifest["splits"]["train"]["first"] == "2021-01-13 00:00:00-05:00"
