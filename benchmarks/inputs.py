@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 from pyarrow import csv
 
@@ -37,3 +38,40 @@ def _blocks(rows: int, series: int, order: str, columns: int, step: str) -> Iter
         table = {"time": (np.datetime64("2000-01-01", step) + tick.astype(f"m8[{step}]")).astype("M8[s]")}
         table |= {"id": number} if series > 1 else {}
         yield pa.table(table | {f"v{n}": random.normal(50, 20, len(place)).round(2) for n in range(columns)})
+
+
+def respelled(source: Path, name: str, spelling: str) -> Path:
+    """The file with its times in a strftime format."""
+    path = source.with_name(f"{source.stem}-{name}.csv")
+    if not path.exists():
+        table = pl.read_csv(source, schema_overrides={"time": pl.Datetime("us")})
+        table.write_csv(path, datetime_format=spelling)
+    return path
+
+
+def retail(folder: Path, series: int, days: int) -> Path:
+    """Sales with a row for each item and store and a column a day, a calendar, and weekly prices."""
+    path, random = folder / f"retail-{series}x{days}", np.random.RandomState(0)
+    if not (path / "sales.csv").exists():
+        path.mkdir(exist_ok=True)
+        day, (store, item) = np.arange(days + 28), np.divmod(np.arange(series), series // 10)
+        names = [f"d_{n + 1}" for n in day]
+        calendar = {"d": names, "date": np.datetime64("2011-01-29") + day, "week": 101 + day // 7}
+        pl.DataFrame(calendar | {"event": random.choice(["none", "fair", "match"], len(day))}).write_csv(
+            path / "calendar.csv"
+        )
+        ids = pl.DataFrame({"item": [f"item_{n}" for n in item], "store": [f"store_{n}" for n in store]})
+        prices = ids.join(pl.DataFrame({"week": np.unique(calendar["week"])}), how="cross")
+        prices.with_columns(price=random.uniform(1, 9, len(prices)).round(2)).write_csv(path / "prices.csv")
+        ids.hstack(pl.DataFrame(random.poisson(1.5, (series, days)), names[:days])).write_csv(path / "sales.csv")
+    return path
+
+
+def small_files(folder: Path, count: int) -> Path:
+    """A folder with a file of 100 rows for each stretch of one series."""
+    path = folder / f"files-{count}"
+    if not path.exists():
+        path.mkdir()
+        for number, part in enumerate(pl.read_csv(generated(folder, 100 * count)).iter_slices(100)):
+            part.write_csv(path / f"{number}.csv")
+    return path

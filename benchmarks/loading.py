@@ -15,7 +15,7 @@ from torch.utils.data import DataLoader, Dataset
 
 import seqcut
 
-STEPS, LABEL_LEN, PREDICT, TRAIN_ROWS = 96, 48, 96, 8640
+STEPS, LABEL_LEN, PREDICT, TRAIN_ROWS, MIN_STEPS = 96, 48, 96, 8640, 24
 
 
 class PerItem(Dataset):
@@ -30,6 +30,34 @@ class PerItem(Dataset):
     def __getitem__(self, start: int) -> tuple[np.ndarray, ...]:
         past, future = slice(start, start + STEPS), slice(start + STEPS - LABEL_LEN, start + STEPS + PREDICT)
         return self.values[past], self.values[future], self.marks[past], self.marks[future]
+
+
+class PerItemScaled(PerItem):
+    """Scales each window by its own inputs."""
+
+    def __getitem__(self, start: int) -> tuple[np.ndarray, ...]:
+        x, y, *marks = super().__getitem__(start)
+        center, scale = x.mean(axis=0), x.std(axis=0)
+        scale[scale == 0] = 1
+        return (x - center) / scale, (y - center) / scale, *marks, center, scale
+
+
+class PerItemPadded(PerItem):
+    """Also has the windows that begin before the first row, with masks."""
+
+    def __len__(self) -> int:
+        return super().__len__() + STEPS - MIN_STEPS
+
+    def __getitem__(self, number: int) -> tuple[np.ndarray, ...]:
+        start = number - (STEPS - MIN_STEPS)
+        rows = slice(max(start, 0), start + STEPS + PREDICT)
+        values, marks = (
+            np.zeros((STEPS + PREDICT, self.values.shape[1])),
+            np.zeros((STEPS + PREDICT, self.marks.shape[1])),
+        )
+        mask, own = np.zeros(values.shape, bool), slice(max(-start, 0), None)
+        values[own], marks[own], mask[own] = self.values[rows], self.marks[rows], True
+        return tuple(a[part] for a in (values, marks, mask) for part in (slice(STEPS), slice(STEPS - LABEL_LEN, None)))
 
 
 def epoch(batches: Callable[[], Iterable[object]]) -> Callable[[], Cost]:
@@ -52,11 +80,14 @@ def run(source: Path, folder: Path, repeats: int) -> None:
         shards=epoch(lambda: seqcut.open(shards).batches()),
         again=epoch(opened.batches),
         torch=epoch(lambda: DataLoader(seqcut.open(rows).torch(keys=keys), batch_size=None)),
+        dataloader=epoch(lambda: seqcut.open(rows).dataloader(keys=keys)),
     )
-    speed("an epoch: `batches` from rows", costs["rows"], costs["peer"], "per-item Dataset", "15")
-    speed("an epoch: `batches` from NPZ shards", costs["shards"], costs["peer"], "per-item Dataset", "8")
-    speed("the same, once the shards have been checked", costs["again"], costs["peer"], "per-item Dataset", "8")
-    speed("an epoch: `ds.torch` in a DataLoader", costs["torch"], costs["peer"], "per-item Dataset", "3")
+    speed("an epoch: `batches` from rows", costs["rows"], costs["peer"], "per-item Dataset")
+    speed("an epoch: `batches` from NPZ shards", costs["shards"], costs["peer"], "per-item Dataset")
+    speed("the same, once the shards have been checked", costs["again"], costs["peer"], "per-item Dataset")
+    speed("an epoch: `ds.torch` in a DataLoader", costs["torch"], costs["peer"], "per-item Dataset")
+    speed("an epoch: `ds.dataloader`", costs["dataloader"], costs["peer"], "per-item Dataset")
+    _variants(source, folder, per_item, repeats)
 
     for module, name, peer in (
         ("tensorflow", "Keras `timeseries_dataset_from_array`", _keras),
@@ -67,8 +98,33 @@ def run(source: Path, folder: Path, repeats: int) -> None:
             speed("an epoch: `batches` from rows", costs["rows"], costs["peer"], name)
 
 
+def _variants(source: Path, folder: Path, per_item: PerItem, repeats: int) -> None:
+    def made(name: str, **options: object) -> seqcut.Dataset:
+        return seqcut.split(
+            source, preset="tslib-etth", steps=STEPS, predict=PREDICT, shards=False, out=folder / name, **options
+        )
+
+    def cycle(dataset: seqcut.Dataset) -> Callable[[], Cost]:
+        return epoch(lambda: (batch for number in range(4) for batch in dataset.batches(epoch=number)))
+
+    tiled, jittered = (made(f"jitter-{jitter}", mode="random", stride=4, jitter=jitter) for jitter in (False, True))
+    costs = medians(3 * repeats, jittered=cycle(jittered), tiled=cycle(tiled))
+    speed("four epochs at stride 4: `--jitter`", costs["jittered"], costs["tiled"], "without it")
+    plain = epoch(made("plain").batches)
+    for flag, options, peer in (
+        ("--min-steps", {"min_steps": MIN_STEPS}, PerItemPadded),
+        ("--scale-by window", {"scale_by": "window"}, PerItemScaled),
+    ):
+        loader = DataLoader(peer(per_item.values, per_item.marks), batch_size=32, shuffle=True)
+        costs = medians(
+            repeats, ours=epoch(made(peer.__name__, **options).batches), plain=plain, peer=epoch(loader.__iter__)
+        )
+        speed(f"an epoch: `{flag}`", costs["ours"], costs["plain"], "plain batches")
+        speed(f"an epoch: `{flag}`", costs["ours"], costs["peer"], "per-item Dataset that does the same")
+
+
 def _keras(values: np.ndarray, marks: np.ndarray) -> Callable[[], Iterable[object]]:
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL")
     import keras
 
     both = np.hstack([values, marks])

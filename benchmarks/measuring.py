@@ -57,14 +57,19 @@ def medians(repeats: int, **peers: Callable[[], Cost]) -> dict[str, Cost]:
     }
 
 
-def row(work: str, ours: str, peer: str, ratio: float, target: str = "") -> None:
-    print(f"| {work} | {ours} | {peer} | {ratio:.2f} | {target} |", flush=True)
+def row(work: str, ours: str, peer: str, ratio: float) -> None:
+    print(f"| {work} | {ours} | {peer} | {ratio:.2f} |", flush=True)
 
 
 def seconds(cost: Cost) -> str:
     return f"{cost.seconds:.2f} s" if cost.seconds >= 0.2 else f"{cost.seconds * 1000:.1f} ms"
 
 
-def speed(work: str, ours: Cost, peer: Cost, name: str, target: str = "") -> None:
+def speed(work: str, ours: Cost, peer: Cost, name: str) -> None:
     """The ratio is how many times faster seqcut is."""
-    row(work, seconds(ours), f"{name}: {seconds(peer)}", peer.seconds / ours.seconds, target)
+    row(work, seconds(ours), f"{name}: {seconds(peer)}", peer.seconds / ours.seconds)
+
+
+def cost(work: str, ours: Cost, peer: Cost, name: str) -> None:
+    """The ratio is how many times as long seqcut takes."""
+    row(work, seconds(ours), f"{name}: {seconds(peer)}", ours.seconds / peer.seconds)

@@ -12,8 +12,8 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from inputs import generated
-from measuring import SEQCUT, Cost, call, medians, process, row, seconds, speed
+from inputs import generated, respelled, retail, small_files
+from measuring import SEQCUT, Cost, call, cost, medians, process, row, speed
 
 import seqcut
 from seqcut.core import report
@@ -21,14 +21,14 @@ from seqcut.core import report
 HERE = Path(__file__).parent
 FARM = HERE.parent / "sample_data/farm.csv"
 WINDOWS = ["--steps", 24, "--predict", 24]
-PARSE = "import sys, pyarrow.csv; pyarrow.csv.read_csv(sys.argv[1])"
+READ_ALL = "import glob, sys, pandas; pandas.concat(map(pandas.read_csv, glob.glob(sys.argv[1] + '/*')))"
 
 
 class Suite:
     def __init__(self, folder: Path, quick: bool, ett: Path | None) -> None:
         self.folder, self.out, self.ett = folder, folder / "out", ett
         self.shrink = 100 if quick else 1
-        self.few, self.many = (1, 1) if quick else (3, 9)
+        self.few, self.many = (1, 1) if quick else (3, 7)
 
     def fresh(self) -> Path:
         shutil.rmtree(self.out, ignore_errors=True)
@@ -39,36 +39,102 @@ class Suite:
     def split(self, source: Path, *flags: object) -> Cost:
         return process(*SEQCUT, "split", source, *WINDOWS, "-qo", self.fresh(), *flags)
 
-    def usual(self, source: Path) -> Cost:
-        return process(sys.executable, HERE / "usual_script.py", source, self.fresh() / "windows.npz")
+    def script(self, name: str, source: Path) -> Cost:
+        return process(sys.executable, HERE / f"{name}_script.py", source, self.fresh() / "windows.npz")
+
+    def against_scripts(self, work: str, source: Path, repeats: int) -> dict[str, Cost]:
+        scripts = {name: partial(self.script, name, source) for name in ("usual", "expert")}
+        costs = medians(repeats, **scripts, ours=partial(self.split, source))
+        for name in scripts:
+            speed(f"{work}, whole process", costs["ours"], costs[name], f"{name} script")
+        return costs
 
     def farm(self) -> None:
-        costs = medians(self.many, usual=partial(self.usual, FARM), ours=partial(self.split, FARM))
-        speed("farm.csv, whole process", costs["ours"], costs["usual"], "usual script", "2.5")
+        self.against_scripts("farm.csv", FARM, self.many)
         costs = medians(
             self.many,
             pandas=partial(process, sys.executable, "-c", "import pandas"),
             help=partial(process, *SEQCUT, "split", "--help"),
             again=partial(process, *SEQCUT, "split", FARM, *WINDOWS, "-qo", self.out),
         )
-        speed("`split --help`", costs["help"], costs["pandas"], "`import pandas`", "1")
-        speed("an up-to-date `split` of farm.csv", costs["again"], costs["pandas"], "`import pandas`", "1")
+        speed("`split --help`", costs["help"], costs["pandas"], "`import pandas`")
+        speed("an up-to-date `split` of farm.csv", costs["again"], costs["pandas"], "`import pandas`")
 
     def large(self) -> None:
         source = generated(self.folder, 5_000_000 // self.shrink)
-        parse = partial(process, sys.executable, "-c", PARSE, source)
-        costs = medians(self.many, usual=partial(self.usual, source), ours=partial(self.split, source), parse=parse)
-        ours, usual = costs["ours"], costs["usual"]
-        speed("5M rows x 4, whole process", ours, usual, "usual script", "2")
-        megabytes = [f"{cost.resident / 1e6:.0f} MB" for cost in (ours, usual)]
-        row(
-            "5M rows x 4: peak resident memory",
-            megabytes[0],
-            f"usual script: {megabytes[1]}",
-            ours.resident / max(usual.resident, 1),
-            "under 0.65",
+        costs = self.against_scripts("5M rows x 4", source, self.few)
+        ours = costs.pop("ours").resident
+        for name, peer in costs.items():
+            sizes = f"{ours / 1e6:.0f} MB", f"{name} script: {peer.resident / 1e6:.0f} MB"
+            row("5M rows x 4: peak resident memory", *sizes, ours / max(peer.resident, 1))
+
+    def dates(self) -> None:
+        source = generated(self.folder, 5_000_000 // self.shrink)
+        spellings = {"31.12.2020 00:00": "%d.%m.%Y %H:%M", "12/31/2020 1:00 PM": "%m/%d/%Y %-I:%M %p"}
+        files = {name: respelled(source, str(n), spelling) for n, (name, spelling) in enumerate(spellings.items())}
+        costs = medians(
+            self.few, **{name: partial(self.split, path) for name, path in (files | {"ISO": source}).items()}
         )
-        speed("5M rows x 4, whole process", ours, costs["parse"], "pyarrow, parsing alone")
+        for name in files:
+            cost(f"5M rows with dates such as `{name}`: time", costs[name], costs["ISO"], "ISO dates")
+
+    def files(self) -> None:
+        folder = small_files(self.folder, 3000 // self.shrink)
+        one = partial(self.split, folder / "0.csv", "--split=1")
+        costs = medians(
+            self.few,
+            ours=partial(self.split, folder),
+            one=one,
+            pandas=partial(process, sys.executable, "-c", READ_ALL, folder),
+        )
+        cost(
+            "3,000 small files: time",
+            costs["ours"],
+            Cost(costs["one"].seconds + costs["pandas"].seconds),
+            "one file, plus pandas reading all",
+        )
+
+    def retail(self) -> None:
+        folder = retail(self.folder, 30_000 // self.shrink, 1900 if self.shrink == 1 else 400)
+        flags = (
+            "--wide=rows --rename=time=d --id=item,store --known=price,event --categorical=event --steps=28 "
+            "--predict=28"
+        )
+        joins = [f"--join={folder}/{name}.csv" for name in ("calendar", "prices")]
+        ours = self.split(folder / "sales.csv", *flags.split(), *joins, "--no-shards")
+        peer = process(sys.executable, HERE / "melt_and_merge.py", folder, self.fresh())
+        speed("30,000 series x 1,900 days, wide, with two joins", ours, peer, "melt and merge, then seqcut")
+        sizes = f"{ours.private / 1e6:,.0f} MB", f"melt and merge, then seqcut: {peer.private / 1e6:,.0f} MB"
+        row("the retail tables: peak private memory", *sizes, ours.private / max(peer.private, 1))
+
+    def experiments(self) -> None:
+        source = generated(self.folder, 5_000_000 // self.shrink)
+        split = partial(self.split, source, "--split=rest,2400,2400")
+        costs = medians(self.few, folds=partial(split, "--folds=5"), one=split)
+        cost("5 folds of 5M rows: time", costs["folds"], costs["one"], "one split")
+        after = {
+            name: partial(process, *SEQCUT, name, self.out, *flags)
+            for name, flags in (("score", []), ("check", ["--ignore=drift"]))
+        }
+        costs = medians(self.few, split=partial(self.split, source), **after)
+        for name in after:
+            cost(f"`{name}` of 5M rows: time", costs[name], costs["split"], "`split`")
+
+    def serving(self) -> None:
+        import pandas as pd
+
+        dataset = seqcut.split(FARM, steps=24, predict=24, out=self.fresh(), shards=False)
+        for rows in (24, 200):
+            pd.read_csv(FARM).tail(rows).to_csv(path := self.out / "new.csv", index=False)
+            frame = pd.read_csv(path)
+            costs = medians(
+                30 * self.many,
+                ours=partial(call, lambda frame=frame: dataset.apply(frame, last=True).arrays("test")),
+                peer=partial(call, partial(pd.read_csv, path)),
+            )
+            cost(
+                f"`ds.apply(frame, last=True)` on {rows} rows: time", costs["ours"], costs["peer"], "`pandas.read_csv`"
+            )
 
     def growth(self) -> None:
         for order, series in (("sorted", 1), ("scrambled", 1000)):
@@ -77,14 +143,11 @@ class Suite:
                 generated(self.folder, n // self.shrink, max(1, series // self.shrink), order)
                 for n in (5_000_000, 50_000_000)
             )
-            costs = medians(
-                self.few, small=partial(self.split, small, *flags), large=partial(self.split, large, *flags)
-            )
+            costs = medians(1, small=partial(self.split, small, *flags), large=partial(self.split, large, *flags))
             work = "50M rows" + f", {series:,} series, scrambled" * (series > 1)
-            ratio = costs["large"].seconds / costs["small"].seconds
-            row(f"{work}: time", seconds(costs["large"]), f"5M rows: {seconds(costs['small'])}", ratio, "at most 11")
+            cost(f"{work}: time", costs["large"], costs["small"], "5M rows")
             private = costs["large"].private
-            row(f"{work}: peak private memory", f"{private / 1e6:.0f} MB", "1 GB", private / 1e9, "under 1")
+            row(f"{work}: peak private memory", f"{private / 1e6:.0f} MB", "1 GB", private / 1e9)
 
     def series(self) -> None:
         rows, count = 6_000_000 // self.shrink, 30_000 // self.shrink
@@ -98,9 +161,8 @@ class Suite:
             },
         )
         one = costs.pop("one")
-        for order, cost in costs.items():
-            work = f"30,000 series of 200 rows, {order}, scaled by series: time"
-            row(work, seconds(cost), f"one series: {seconds(one)}", cost.seconds / one.seconds, "at most 2")
+        for order, found in costs.items():
+            cost(f"30,000 series of 200 rows, {order}, scaled by series: time", found, one, "one series")
 
     def writing(self) -> None:
         """The whole job in this process, of which reading farm.csv is a few percent."""
@@ -108,9 +170,9 @@ class Suite:
         sizes = []
 
         def write(shards: str) -> Cost:
-            cost = call(partial(seqcut.split, FARM, out=self.fresh(), format=shards, **options))
+            spent = call(partial(seqcut.split, FARM, out=self.fresh(), format=shards, **options))
             sizes[:] = [path.stat().st_size for path in self.out.rglob("shard-*")]
-            return cost
+            return spent
 
         def plain() -> Cost:
             out, piece = self.fresh(), memoryview(np.random.RandomState(0).bytes(1 << 19))
@@ -121,14 +183,16 @@ class Suite:
                     for first in range(0, sizes[number], len(piece)):
                         digest.update(part := piece[: sizes[number] - first])
                         file.write(part)
+                    file.flush()
+                    os.fsync(file.fileno())
 
             with ThreadPoolExecutor(os.cpu_count()) as pool:
                 return call(lambda: list(pool.map(write_and_hash, range(len(sizes)))))
 
-        costs = medians(2 * self.few - 1, parquet=partial(write, "parquet"), npz=partial(write, "npz"), plain=plain)
-        for shards, name, target in (("npz", "NPZ", "0.8"), ("parquet", "Parquet", "0.5")):
+        costs = medians(self.few, parquet=partial(write, "parquet"), npz=partial(write, "npz"), plain=plain)
+        for shards, name in (("npz", "NPZ"), ("parquet", "Parquet")):
             work = f"writing {sum(sizes) / 1e9:.1f} GB of {name} shards"
-            speed(work, costs[shards], costs["plain"], "plain write and sha256", target)
+            speed(work, costs[shards], costs["plain"], "plain write, sha256 and fsync")
 
     def loading(self) -> None:
         import loading
@@ -142,7 +206,20 @@ class Suite:
         stages.run(FARM, generated(self.folder, 5_000_000 // self.shrink), self.fresh, self.many)
 
 
-NAMES = ("farm", "large", "series", "writing", "stages", "growth", "loading")
+NAMES = (
+    "farm",
+    "large",
+    "dates",
+    "files",
+    "series",
+    "experiments",
+    "serving",
+    "writing",
+    "stages",
+    "loading",
+    "retail",
+    "growth",
+)
 
 
 def main() -> None:
@@ -155,7 +232,7 @@ def main() -> None:
     report.log.setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as scratch:
         suite = Suite(arguments.folder or Path(scratch), arguments.quick, arguments.ett)
-        print("| Work | seqcut | Peer | Ratio | Target |\n|---|---|---|---|---|")
+        print("| Work | seqcut | Peer | Ratio |\n|---|---|---|---|")
         for name in arguments.names or NAMES:
             getattr(suite, name)()
         shutil.rmtree(suite.out)

@@ -14,9 +14,8 @@ import seqcut
 from seqcut.core import report
 
 # Everything that a file known to be clean, sorted and regular could skip.
-CHECKS = {"__init__": ("layout.py", "convert.py"), "assign": ("roles.py",), "arrange": ("axis.py",)}
-CHECKS |= {"find_step": ("axis.py",), "treat_gaps": ("axis.py",), "count_missing": ("cells.py",)}
-CHECKS |= {"runs": ("timelines.py",)}
+CHECKS = {"__init__": ("layout.py", "convert.py"), "design": ("design.py",), "settle": ("clock.py",)}
+CHECKS |= {"clean": ("stage.py",), "find": ("runs.py",)}
 
 
 def run(farm: Path, large: Path, fresh: Callable[[], Path], repeats: int) -> None:
@@ -27,13 +26,13 @@ def run(farm: Path, large: Path, fresh: Callable[[], Path], repeats: int) -> Non
         )
         checks = min(_seconds_in_checks(source, fresh()) for _ in range(repeats))
         work = f"{name}: share of the time spent on dialect, order, step, gaps and missing cells"
-        row(work, f"{checks * 1000:.0f} ms", f"whole process: {whole:.2f} s", checks / whole, "under 0.1")
+        row(work, f"{checks * 1000:.0f} ms", f"whole process: {whole:.2f} s", checks / whole)
 
     rounds = [_stage_seconds(large, fresh()) for _ in range(repeats)]
     for stage in rounds[0]:
         seconds = statistics.median(spent[stage] for spent in rounds)
         rate = f"{large.stat().st_size / seconds / 1e6:,.0f} MB of CSV a second"
-        print(f"| 5M rows, {stage} | {seconds:.2f} s | {rate} | | |", flush=True)
+        print(f"| 5M rows, {stage} | {seconds:.2f} s | {rate} | |", flush=True)
 
 
 def _seconds_in_checks(source: Path, out: Path) -> float:

@@ -177,7 +177,7 @@ class Dataset:
         quantiles: Sequence[float] | str | None = None,
         plot: str | PathLike[str] | None = None,
     ) -> dict[str, dict[str, Any]]:
-        """What ``seqcut score --json`` prints. ``predictions`` is an array, a path, paths, or a dict of them by name."""
+        """What ``seqcut score --json`` prints. ``predictions`` is an array, paths, or a dict of either by name."""
         from seqcut.jobs.score.score import Asked, score
 
         asked = Asked(split, season, time_major, unscaled, by, quantiles, None if plot is None else fspath(plot))

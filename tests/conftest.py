@@ -13,6 +13,7 @@ from seqcut.prepare.table import sorting, spill
 
 os.environ.setdefault("KERAS_BACKEND", "torch")
 os.environ["HF_HUB_OFFLINE"] = "1"
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # Or trainers that run side by side spin on each other's cores.
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 
 

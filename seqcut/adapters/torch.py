@@ -82,7 +82,8 @@ class TorchBatches(IterableDataset):
         ):
             state[_WARNED] = True
             warn(
-                f"training epoch {state[_EPOCH]} is being served again; call set_epoch, or use ds.dataloader, which moves on"
+                f"training epoch {state[_EPOCH]} is being served again; call set_epoch, or use ds.dataloader, "
+                "which moves on"
             )
         # The DataLoader takes from its workers in turn, which restores the order.
         numbers = range(first, len(batches), apart)

@@ -303,6 +303,6 @@ class Bundles:
 FLAGS = flags(Options, Execution, Bundles)
 # What apply may set anew: how to read the new files, and how to write.
 APPLY_OPTIONS = (
-    *flags(Reading), "label_file", "join", "from_path", "resample", "duplicates", "eval_stride", "format", "shards", "compress",
-    *flags(Execution),
+    *flags(Reading), "label_file", "join", "from_path", "resample", "duplicates",
+    "eval_stride", "format", "shards", "compress", *flags(Execution),
 )  # fmt: skip

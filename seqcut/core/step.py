@@ -54,7 +54,10 @@ def month_start(month: Array) -> Array:
 
 @dataclass(frozen=True)
 class Step:
-    """``size`` counts microseconds (``instant``, ``wall``), ``business`` days, ``month``s, ``half`` months or a ``count``."""
+    """``size`` counts microseconds (``instant``, ``wall``), ``business`` days, ``month``s or ``half`` months.
+
+    Of a ``count`` it counts millionths.
+    """
 
     unit: str
     size: int

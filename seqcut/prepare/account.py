@@ -72,7 +72,8 @@ def tell_short_series(series: Series, index: Index, options: Options, last: bool
         say(
             "warning" if last else "notice",
             f"{counted(len(short), 'series')} too short for a window, "
-            f"without {options.length - options.padding} unbroken rows{' at the end' if last else ''}: {listing(short)}",
+            f"without {options.length - options.padding} unbroken rows{' at the end' if last else ''}: "
+            f"{listing(short)}",
         )
     return len(short)
 
@@ -143,7 +144,10 @@ def _empty_epoch(planner: Planner) -> SeqcutError:
     options, fitting = planner.options, planner.plan("train").fewest_fitting
     if not fitting and options.jitter:
         windows = planner.stretches("train").windows
-        message = f"train has {counted(windows, 'window')}, too few for the {options.stride:,} epochs that --jitter deals them to"
+        message = (
+            f"train has {counted(windows, 'window')}, "
+            f"too few for the {options.stride:,} epochs that --jitter deals them to"
+        )
         return SeqcutError(message, f"give --stride {windows}, or less")
     if not fitting:
         return SeqcutError(f"--offset {options.offset} leaves train with no window", "lower --offset")

@@ -26,7 +26,7 @@ def filesystem(url: str) -> tuple[Any, str]:
     try:
         return fsspec.core.url_to_fs(url, use_listings_cache=False)
     except (ImportError, ValueError) as error:
-        hint = 'install the fsspec package for this kind of URL; for S3, pip install ".[s3]" in the checkout'
+        hint = 'install the fsspec package for this kind of URL; pip install ".[s3]" or ".[http]" in the checkout'
         raise SeqcutError(f"cannot open {url}: {error}", hint) from None
 
 

@@ -66,7 +66,10 @@ def sentinel(column: Column) -> Iterator[Finding]:
             )
             times = counted(int(repeats[side][value == found].sum()), "time")
             rest = " to ".join(f"{end:.6g}" for end in sorted((near[series], far[series])))
-            message = f"{quote(column.name)} holds {found:.10g} {times}, first at {column.sheet.at(row)}, and otherwise {rest}"
+            message = (
+                f"{quote(column.name)} holds {found:.10g} {times}, first at {column.sheet.at(row)}, "
+                f"and otherwise {rest}"
+            )
             yield Finding("sentinel", column.name, column.sheet.split_of(row), message, f"--na {found:.10g}")
 
 
@@ -136,7 +139,7 @@ def trained_range(column: Column) -> tuple[Array, Array] | None:
 
 
 def drift(column: Column, low: Array, high: Array) -> Iterator[Finding]:
-    """Many rows beyond the training range by half its width, most of one series by three widths, or a shrunken spread."""
+    """Many rows half a training range beyond it, most of one series three ranges beyond, or a shrunken spread."""
     sheet = column.sheet
     splits = [split for split in sheet.spans if split != "train"]
     sums = {split: np.zeros((3, len(low))) for split in splits}
@@ -164,7 +167,10 @@ def drift(column: Column, low: Array, high: Array) -> Iterator[Finding]:
                 for ends in (reach[split], (low, high))
             )
             whose = f" of series {quote(sheet.opened.manifest.ids[worst[0]])}" if sheet.opened.manifest.ids else ""
-            message = f"{quote(column.name)}{whose} runs from {now} in {split}, and from {'' if 'train' in sheet.spans else 'about '}{then} in training"
+            message = (
+                f"{quote(column.name)}{whose} runs from {now} in {split}, "
+                f"and from {'' if 'train' in sheet.spans else 'about '}{then} in training"
+            )
             yield Finding(
                 "drift", column.name, split, message, "check its units; for a real trend, try --scale-by window"
             )

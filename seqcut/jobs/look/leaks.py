@@ -49,7 +49,8 @@ def of_forecasts(sheet: Sheet, columns: list[Column]) -> Iterator[Finding]:
     rows = int(min(_MOST_ROWS, _MOST_WORK / (9 * len(inputs) * len(targets) * (options.predict + 1))))
     if rows < _FEWEST_ROWS:
         notice(
-            f"leaks are not looked for among {len(inputs):,} columns and {options.predict:,} steps; choose fewer with --target"
+            f"leaks are not looked for among {len(inputs):,} columns and {options.predict:,} steps; "
+            "choose fewer with --target"
         )
         return
     part = slice(0, min(rows + options.predict, len(sheet.rows["time"])))

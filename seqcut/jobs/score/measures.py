@@ -89,7 +89,7 @@ class Sums:
 
 
 def of_classes(pairs: Counter[tuple[int, int]], names: Sequence[str] | None) -> dict[str, Any]:
-    """From the counts of (actual, predicted). ``confusion`` has a row for each actual class, in the order of ``classes``."""
+    """From the counts of (actual, predicted). ``confusion`` has a row for each of the actual ``classes``."""
     labels, places = np.unique(np.array([*pairs, *((n, n) for n in range(len(names or ())))]), return_inverse=True)
     (actual, predicted), counts = places.reshape(-1, 2)[: len(pairs)].T, np.array(list(pairs.values()))
     right, held, said = (

@@ -29,7 +29,7 @@ def levels_of(quantiles: str | Sequence[float] | None) -> Levels:
 
 
 def load(forecasts: Forecasts, given: Any, time_major: bool | None, levels: Levels = (), finite: bool = True) -> Array:
-    """``(n, H, T)`` for forecasts, or ``(n, H, T, Q)`` with ``levels``; ``(n,)`` for classes; ``(n, k)`` for other labels."""
+    """Forecasts are (n, H, T), or (n, H, T, Q) with ``levels``; classes are (n,), and other labels (n, k)."""
     name, found = _read(given)
     options, count, width = forecasts.options, forecasts.count(), len(forecasts.columns)
     if levels and not options.predict:

@@ -150,7 +150,8 @@ def _of_forecasts(scored: Forecasts, loaded: dict[str, Array], levels: predictio
     result = _report(scored, sums, keys, asked.by)
     if unscalable := int((seen & (per_absolute == 0).any(axis=1)).sum()):
         notice(
-            f"mase and rmsse leave out {counted(unscalable, 'series')} with no change over {season:,} rows before {scored.split}"
+            f"mase and rmsse leave out {counted(unscalable, 'series')} with no change over {season:,} rows "
+            f"before {scored.split}"
         )
         for scores in result.report.values():
             scores["series_left_out"] = unscalable

@@ -45,7 +45,8 @@ def clash(table: Table, legend: Legend, clock: Clock, row: int, first: int, repe
         fixes.insert(0, "if clocks went back that night, name the zone with --tz, such as --tz Europe/Berlin")
     origin = table.origin[row]
     return FixableError(
-        f"{origins.where(origin)}: {quote(origins.cell(origin, legend.roles.time) or table.shown(row, Step('instant', 1)))} is also the time of "
+        f"{origins.where(origin)}: "
+        f"{quote(origins.cell(origin, legend.roles.time) or table.shown(row, Step('instant', 1)))} is also the time of "
         f"{origins.where(table.origin[row - 1])}, with other values ({repeats:,} repeated in all)",
         "; or ".join(fixes),
         fix or {"duplicates": "last"},

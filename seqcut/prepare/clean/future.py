@@ -99,7 +99,10 @@ def _without_the_unknown(table: Table, legend: Legend, axis: Axis, options: Clea
     message = f"the known column {quote(column)}{whose} has no value for {table.shown(rows[0], axis.step)}"
     hint = f"end each series with {options.predict} rows that give the known columns and leave the targets empty"
     if other := next((other for other in legend.joined if column in other.columns), None):
-        hint = f"{other.name} has to reach {options.predict} rows past each series, and be matched on the time, ids or static columns"
+        hint = (
+            f"{other.name} has to reach {options.predict} rows past each series, and be matched on the time, "
+            "ids or static columns"
+        )
     if len(lacking) == long_enough.sum():
         raise SeqcutError(message, hint)
     names = [legend.series.ids[number] for number in lacking]

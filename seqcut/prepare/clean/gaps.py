@@ -24,7 +24,7 @@ _MOST_INSERTED, _MOST_INSERTED_PER_ROW = 10_000_000, 100
 def treat_gaps(
     table: Table, legend: Legend, axis: Axis, options: Cleaning, counts: Counter[str], end: int | None
 ) -> tuple[Table, Gaps]:
-    """The table under the policy, with ``opens``; and the gaps that it had. Series go on to the time of the row ``end``."""
+    """The table under the policy, with ``opens``, and the gaps that it had. Series go on to the row ``end``."""
     step = axis.step
     gaps, after_first = (Gaps(), 0) if options.mode == "rows" and options.gaps == "ignore" else _find(table, step)
     counts["ignored_gaps" if options.gaps == "ignore" else "gaps"] += gaps.count
@@ -33,7 +33,8 @@ def treat_gaps(
         gaps = replace(gaps, scatter=share >= 0.7 and 10 * gaps.off_grid > len(table))
     if gaps.scatter:
         notice(
-            f"the spacings scatter round {spacing.made_round(spacing_now, step.unit == 'count')}; --snap moves each stamp to that grid"
+            f"the spacings scatter round {spacing.made_round(spacing_now, step.unit == 'count')}; "
+            "--snap moves each stamp to that grid"
         )
     elif gaps.off_grid and options.gaps != "ignore":
         notice(
@@ -98,8 +99,10 @@ def _filled(table: Table, axis: Axis, longest: int, end: int | None) -> Table:
     inserted = sum(int(holes(part).sum()) for part in blocks(rows))
     if inserted > max(_MOST_INSERTED, _MOST_INSERTED_PER_ROW * rows):
         raise SeqcutError(
-            f"{'--gaps fill' if end is None else '--zero-fill'} would add {inserted:,} rows to the {rows:,} that were read",
-            f"{'lower --max-fill' if end is None else 'choose a longer step with --resample'}, and look for a mistyped date with seqcut inspect",
+            f"{'--gaps fill' if end is None else '--zero-fill'} would add {inserted:,} rows to the {rows:,} "
+            "that were read",
+            f"{'lower --max-fill' if end is None else 'choose a longer step with --resample'}, "
+            "and look for a mistyped date with seqcut inspect",
         )
     return Table.collect(with_rows_inserted(table, axis, holes)) if inserted else table
 

@@ -61,7 +61,8 @@ def _tell_coarser(legend: Legend, axis: Axis) -> None:
         features = [name for name in other.columns if name in legend.roles.features]
         if features and other.step and other.step.nominal > axis.step.nominal:
             warn(
-                f"{other.name} has a step of {other.step}, so its {listing(features)} may sum up rows that are yet to come; "
+                f"{other.name} has a step of {other.step}, "
+                f"so its {listing(features)} may sum up rows that are yet to come; "
                 f"if they are set in advance, give --known {argument(features)}"
             )
 

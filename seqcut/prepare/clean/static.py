@@ -43,7 +43,8 @@ def _values(table: Table, legend: Legend, name: str, place: int) -> tuple[Array,
             origin = table.origin[row]
             raise SeqcutError(
                 f"{legend.where(origin, name, table.values[row, place])}: the static column {quote(name)} changes to "
-                f"{quote(legend.origins.cell(origin, [name]) or 'another value')}{legend.series.mention(table.series[row], 'in')}",
+                f"{quote(legend.origins.cell(origin, [name]) or 'another value')}"
+                f"{legend.series.mention(table.series[row], 'in')}",
                 "make it one of the --features or --known, or check --id",
             )
     return value, lacking

@@ -73,7 +73,10 @@ def _by_tick(steady: Steady, tick: Array | None, ticks: int) -> Array:
 
 def _out_of_order(steady: Steady, row: int, earlier: int, later: int) -> SeqcutError:
     legend, table = steady.legend, steady.table
-    where = f"{legend.origins.where(table.origin[row])}: a row of {SPLITS[later]}{legend.series.mention(table.series[row], 'in')}"
+    where = (
+        f"{legend.origins.where(table.origin[row])}: "
+        f"a row of {SPLITS[later]}{legend.series.mention(table.series[row], 'in')}"
+    )
     if earlier == _UNUSED:
         return SeqcutError(
             f"{where} follows rows that --split leaves unused", "give --split fractions, or one count and rest"

@@ -20,7 +20,8 @@ SAMPLE_ROWS, _SAMPLE_CELLS = 200, 200_000
 _HEAD_BYTES, _HEAD_LINES, _JUDGED_ROWS, _JUDGED_CELLS = 1 << 17, 600, 24, 40
 _TIME_NAME = re.compile(r"(?i)time|date|datum|zeit|fecha|\b(day|month|ds|ts)\b")
 _UNIT = re.compile(
-    r"(?i)[(\[].*[)\]]|.*[%°/²³].*|units?|#?yr|mo|dy|hr|mn|sec|degT|nmi|ft|utc|local|ts|rn|deg ?[cf]?|percent|[ymdh]{2,4}[-.:].*"
+    r"(?i)[(\[].*[)\]]|.*[%°/²³].*|units?|#?yr|mo|dy|hr|mn|sec|degT|nmi|ft|utc|local|ts|rn|"
+    r"deg ?[cf]?|percent|[ymdh]{2,4}[-.:].*"
     r"|[kmhµcn]?(m|g|s|l|w|wh|pa|v|a|bar|hz|t)|[cfk]|ppm|ppb|usd|eur|[$€£-]|local time|celsius|fahrenheit"
     r"|kelvin|degrees|seconds|(kilo|mega|milli)?(watt|volt|gram|met(re|er)|lit(re|er))s?|"
 )
@@ -296,7 +297,7 @@ def _header(lines: list[Line], first: Line | None, body: _Body, options: Reading
 
 
 def _names_times(row: Line, options: Reading) -> bool:
-    """Consecutive years beside a word head a wide table; so do other counting numbers, once the table is said to be one."""
+    """Consecutive years beside a word head a wide table; so do other counting numbers, in a table said to be wide."""
     cells = row.cells[: row.width]
     words = list(itertools.takewhile(lambda cell: kind(cell) is Kind.WORD, cells))
     counts = [

@@ -29,7 +29,10 @@ def expanded(given: Any, others: Collection[str] = ()) -> list[Any]:
         return [given]
     taken = set(map(os.path.abspath, others))
     if not (found := [path for path in found if os.path.abspath(path) not in taken] if taken else found):
-        hint = 'a folder is searched for CSV, Parquet, workbook and .tsf files; name others with a quoted glob, as in "logs/*.log"'
+        hint = (
+            "a folder is searched for CSV, Parquet, workbook and .tsf files; name others with a quoted glob, "
+            'as in "logs/*.log"'
+        )
         raise SeqcutError(f"{given} holds no data file", hint)
     return sorted(found, key=_natural)
 

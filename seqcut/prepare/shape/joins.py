@@ -28,7 +28,7 @@ Times = tuple[Array, Array | None]
 
 
 class _Lookup:
-    """Finds rows of one table by some of its keys and, if ``timed``, by time. Key codes count from 1; 0 matches none."""
+    """Finds a table's rows by some of its keys and, if ``timed``, by time. Key codes count from 1; 0 matches none."""
 
     def __init__(self, other: Typed, on: Names, timed: bool, clock: Clock) -> None:
         self._other, self._levels, self._clock = other, list[tuple[Numbering, int]](), clock
@@ -157,7 +157,8 @@ class Join:
         both = " and ".join(origins.where(table.origin[r]) for r in sorted((row, self._lookup.twin_of(row))))
         return SeqcutError(
             f"{what} matches two rows on {listing(self.link.on + self.link.time)}: {both}",
-            f"leave one row for each in {self.name}, or make the column that tells them apart a shared one with --rename",
+            f"leave one row for each in {self.name}, "
+            "or make the column that tells them apart a shared one with --rename",
         )
 
 
@@ -241,7 +242,7 @@ def _unplaced(data: Typed, origin: int, join: Join) -> SeqcutError:
 
 
 def ahead(joins: Sequence[Join], keys: Arrays, series: Array, times: Times) -> Arrays:
-    """The joined values, by column, of moments beyond the input. ``keys`` holds those that each series keeps for good."""
+    """The joined values, by column, of moments beyond the input. ``keys``: those that each series keeps for good."""
     known = {name: np.full(len(series), -1) for join in joins for name in join.link.on}
     known |= {name: codes[series] for name, codes in keys.items()}
     found: Arrays = {}

@@ -37,7 +37,10 @@ def _with_path(heading: Heading, options: Options, applying: bool) -> Heading:
     if not (match := pattern.search(heading.path)):
         if applying and all(map(heading.find, names)):
             return heading  # New data may bring them as columns.
-        hint = 'give --from-path a pattern for the end of every path, such as "{name}.csv", or name only the files that match'
+        hint = (
+            'give --from-path a pattern for the end of every path, such as "{name}.csv", '
+            "or name only the files that match"
+        )
         raise SeqcutError(f"{heading.name} does not match --from-path {quote(options.from_path)}", hint)
     if taken := [name for name in names if heading.find(name)]:
         raise SeqcutError(
@@ -116,7 +119,8 @@ def refuse_if_wide(heading: Heading) -> None:
         )
         if not any(moving):
             raise FixableError(
-                f"{heading.name} has {kind} along its header, from {quote(columns[0].name)} to {quote(columns[-1].name)}",
+                f"{heading.name} has {kind} along its header, "
+                f"from {quote(columns[0].name)} to {quote(columns[-1].name)}",
                 "add --wide rows if each row is a series; if each row is a moment, name the columns with --features",
                 {"wide": "rows"},
             )

@@ -135,7 +135,8 @@ def _tell_columns(raw: Raw[Design], left_out: dict[str, str]) -> dict[str, str]:
         )
     if design.numbered > len(data.table):
         warn(
-            f"{first.name} has {design.numbered:,} numbered columns and only {counted(len(data.table), 'row')}; if each row is a series, add --wide rows"
+            f"{first.name} has {design.numbered:,} numbered columns and only "
+            f"{counted(len(data.table), 'row')}; if each row is a series, add --wide rows"
         )
     if "cp1252" in data.writing.encodings:
         notice("text is read as cp1252; if names look wrong, set --encoding")

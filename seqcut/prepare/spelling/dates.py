@@ -66,7 +66,10 @@ _DIRECTIVES = {
 }  # fmt: skip
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?(Z|[+-]\d\d:?\d\d)?)?")
 # What follows the start of an interval: a second date, or a second time of day. Python and Arrow read it alike.
-_INTERVAL_END = r"(\d:\d\d(?: ?[aApP][mM])?|\dZ?)(?: (?:-|–|to) |–|/)\d+[./-]\d+[./-]\d+.*$|(\d:\d\d) ?(?:-|–|to) ?\d\d?:\d\d(?::\d\d)?$"
+_INTERVAL_END = (
+    r"(\d:\d\d(?: ?[aApP][mM])?|\dZ?)(?: (?:-|–|to) |–|/)\d+[./-]\d+[./-]\d+.*$"
+    r"|(\d:\d\d) ?(?:-|–|to) ?\d\d?:\d\d(?::\d\d)?$"
+)
 _SHORT_YEAR = 10**8
 
 
@@ -110,6 +113,13 @@ def _start(cell: str) -> str:
     return re.sub(_INTERVAL_END, r"\1\2", cell, count=1)
 
 
+def _are_intervals(cells: Sequence[str]) -> bool:
+    if not cells or len(cells[0]) <= 15 or (start := _start(cells[0])) == cells[0]:
+        return False
+    # 10:00-11:00 could be a time and its offset, but a column has few offsets.
+    return cells[0][len(start)] != "-" or len({cell[-5:] for cell in cells}) > 4
+
+
 def is_month(cell: str) -> bool:
     """Whether a cell is the name of a month, whole or short."""
     return bool(re.fullmatch(rf"(?i)(?:{'|'.join(_MONTHS)}|sept|{_WHOLE_MONTHS})\.?", cell))
@@ -122,12 +132,8 @@ def detect(cells: Sequence[str], strptime: str | None = None) -> tuple[Format | 
 
 @lru_cache(maxsize=8)
 def _detect(cells: tuple[str, ...], strptime: str | None) -> tuple[Format | None, float]:
-    if not strptime and cells and len(cells[0]) > 15 and (start := _start(cells[0])) != cells[0]:
-        # 10:00-11:00 could be a time and its offset, but a column has few offsets.
-        if cells[0][len(start)] != "-" or len({cell[-5:] for cell in cells}) > 4:
-            form, share = _detect(tuple(map(_start, cells)), None)
-            if form and share:
-                return replace(form, interval=True, iso_suffix=None), share
+    if not strptime and _are_intervals(cells) and (starts := _detect(tuple(map(_start, cells)), None))[0]:
+        return replace(starts[0], interval=True, iso_suffix=None), starts[1]
     if not strptime and cells and (iso := _ISO.fullmatch(cells[0])) and all(map(_ISO.fullmatch, cells)):
         zoned = sum(bool(re.search(r":.*[Z+-]", cell)) for cell in cells)
         return Format(_PATTERNS[0], 2 * zoned > len(cells), len(iso[1] or "")), 1.0
