@@ -12,7 +12,7 @@ import pytest
 from tests.helpers import ROOT, shared, shell
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-COMMANDS = ["split", "inspect", "verify", "cat", "apply", "inverse", "baseline"]
+COMMANDS = ["split", "inspect", "verify", "check", "cat", "apply", "inverse", "score", "baseline"]
 
 
 def run_page(page):
@@ -20,8 +20,8 @@ def run_page(page):
         Path(name).symlink_to(ROOT / name)
     outputs = []
     for language, code in re.findall(r"(?ms)^```(\w+)\n(.*?)^```", page.read_text()):
-        if "ETTh1.csv" in code:
-            Path("ETTh1.csv").symlink_to(shared("data/ETTh1.csv"))
+        for name in re.findall(r"ETTh1\.csv|Hourly-\w+\.csv", code):
+            Path(name).symlink_to(shared(f"data/{name}"))
         if language == "python":
             subprocess.run([sys.executable, "-c", code], check=True)
             continue
@@ -50,8 +50,8 @@ def test_the_readme_leads_to_tomorrows_temperatures():
     subprocess.run(["make", "-f", ROOT / "Makefile", "demo", "VENV=.venv", "--old-file=.venv/installed"], check=True)
     Path("sample_data").unlink()
 
-    mse = dict(re.findall(r"(?m)^(repeat|predictions) +([\d.]+)", run_page(PAGES[0])))
-    assert float(mse["predictions"]) < float(mse["repeat"]) / 2
+    mae = dict(re.findall(r"(?m)^(seasonal|lstm) +([\d.]+)", run_page(PAGES[0])))
+    assert float(mae["lstm"]) < float(mae["seasonal"])
     forecast, farm = pd.read_csv("forecast.csv", parse_dates=["time"]), pd.read_csv("sample_data/farm.csv")
     assert list(forecast["time"]) == list(pd.date_range(farm["time"].iloc[-1], periods=25, freq="h")[1:])
     assert abs(forecast["prediction"].mean() - farm["temperature"][-24:].mean()) < 5
@@ -59,6 +59,7 @@ def test_the_readme_leads_to_tomorrows_temperatures():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
+    assert "../shared" not in page.read_text()
     for path, anchor in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", page.read_text()):
         assert (page.parent / path).exists()
         if anchor:
