@@ -170,6 +170,9 @@ def _too_few_rows(split: str, rows: int, index: Index, options: Options, alone: 
         return SeqcutError(
             f"no series has the {steps - options.padding:,} observed rows that a window reads", "give more rows"
         )
+    if not rows and not alone and options.split_by == "series":
+        message = f"{split} has no window: it gets none of the {len(first):,} series, which are split whole"
+        return SeqcutError(message, f"use --split-by each, or {more}")
     if split != "train" and not alone and longest - embargo < predict:
         message = f"{split} has no window: {holds}, and a window forecasts {predict:,}"
         return SeqcutError(message, f"lower --predict{' or --embargo' if embargo else ''}, or {more}")

@@ -8,6 +8,7 @@ from seqcut.core.errors import SeqcutError, quote, refusing_os_errors
 from seqcut.store.files import DAMAGE_HINT, damaged
 from seqcut.store.folder import Folder
 from seqcut.store.manifest import FORMAT_VERSION, NAME, STAGING, Json, Manifest, checksum
+from seqcut.store.memory import MemoryFolder
 
 # Only these are ever read or deleted, whatever an edited manifest lists.
 _OWN_PATH = re.compile(r"scaler\.json|rows/[a-z_]+\.npy|(train/epoch-\d+|val|test)/shard-\d+\.(npz|parquet)")
@@ -21,8 +22,9 @@ def shard_path(split: str, epoch: int, number: int, suffix: str) -> str:
 
 def write(folder: Folder, manifest: Manifest) -> None:
     """This is what makes a folder a dataset, so it comes last."""
+    indent = None if isinstance(folder, MemoryFolder) else 1  # Indenting is slow, and is for people.
     with folder.writing(NAME) as file:
-        file.write(json.dumps(manifest.json, indent=1, allow_nan=False).encode() + b"\n")
+        file.write(json.dumps(manifest.json, indent=indent, allow_nan=False).encode() + b"\n")
 
 
 def read(folder: Folder, path: str = NAME) -> Manifest:

@@ -45,8 +45,11 @@ def sentinel(column: Column) -> Iterator[Finding]:
     every = np.arange(len(low))
     ends = [column.original(values, every) for values in (low, inner[0], inner[1], high)]
     for side, (value, near, far) in enumerate(((ends[0], ends[1], ends[3]), (ends[3], ends[2], ends[0]))):
+        span = np.abs(far - near)
+        # Among sales of 0 and 1, a dozen is not far out.
+        counts = np.isclose([near, far], np.rint([near, far]), atol=1e-4).all(axis=0) & (span > 0.5)
         with np.errstate(invalid="ignore", divide="ignore"):
-            apart = np.abs(value - near) / np.abs(far - near)
+            apart = np.abs(value - near) / np.where(counts, np.maximum(span, 5), span)
         # A rare spike may stand far out too, but it seldom recurs exactly, and is seldom all nines.
         usual, rare = looks_like_sentinel(value), 20 * repeats[side] <= count
         odd = (usual & ((apart > 2) | ((value < 0) & (near >= 0)))) | (
@@ -106,6 +109,10 @@ def stuck(column: Column) -> Iterator[Finding]:
     )
     first, size, series, runner_up = first[odd], size[odd], series[odd], runner_up[odd]
     value = column.original(column.cells(first), series)
+    if len(first):
+        # A gauge may well rest at its ceiling for a while, as humidity does at 100.
+        at_ceiling = column.cells(first) == _extremes(column)[1][series]
+        size = np.where(at_ceiling & (size < 10 * runner_up), 0, size)
     if (value == 0).any():
         # Nothing sold before a launch or after the end, or for a while among other zeros, is no fault.
         zero = column.units.of(np.arange(len(stops))).forth(np.zeros((len(stops), 1)))[:, 0]

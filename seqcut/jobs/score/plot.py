@@ -21,7 +21,7 @@ def draw(
     """Save the picture."""
     steps, ahead = scored.options.steps, np.arange(1, scored.options.predict + 1)
     own = [name for name in by_step if name not in _SIMPLE]
-    styles = {name: {"c": _SIMPLE[name], "lw": 1} for name in by_step if name in _SIMPLE}
+    styles = {name: {"c": _SIMPLE[name], "lw": 1.2, "ls": "--", "zorder": 3} for name in by_step if name in _SIMPLE}
     styles |= {name: {"c": _MODELS[place % len(_MODELS)], "lw": 1.8} for place, name in enumerate(own)}
     marker = "o" if len(ahead) == 1 else ""
     with saved_figure(path) as figure:

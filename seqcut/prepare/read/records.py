@@ -22,7 +22,7 @@ _TOTAL = re.compile(
     r"(?i)(grand |sub)?(totals?|totale|totaal|sum|summe|somme|gesamt|average|avg|mean|mittelwert|moyenne)"
     r"\b[^\d]{0,20}"
 )
-_FOOTER_LINES = 20
+_FOOTER_LINES, _MANY_COLUMNS = 20, 2000
 
 
 class Repeated(NamedTuple):
@@ -131,6 +131,8 @@ def quick(
 ) -> Records | None:
     """The wanted columns, converted by Arrow; None if anything in the chunk is irregular."""
     wanted = {str(position): kind for position, kind in types.items()}
+    if len(wanted) > _MANY_COLUMNS:  # Arrow gives every column a table of the markers, of 14 kB for them all.
+        markers = [marker for marker in markers if marker.encode() in chunk.data]
     convert = csv.ConvertOptions(
         check_utf8=False,
         column_types=wanted,
@@ -160,7 +162,8 @@ def careful(chunk: Chunk, dialect: Dialect, source: Source, skip_bad: bool, valu
         irregular.append((row.number - 1, row.text))
         return "skip"
 
-    as_text = csv.ConvertOptions(check_utf8=False, column_types={str(i): pa.string() for i in range(dialect.width)})
+    texts = {str(position): pa.string() for position in range(dialect.width)}
+    as_text = csv.ConvertOptions(check_utf8=False, column_types=texts, null_values=[])
     table = _read(chunk, dialect, as_text, note)
     columns = [whole(column) for column in table.columns]
     odd = np.array([place for place, _ in irregular], np.int64)

@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from enum import Enum, auto
+from enum import IntEnum, auto
 from functools import cache
 from typing import Any
 
@@ -23,6 +23,7 @@ _MISSING = (
 _GROUPING = " '’_"
 _UNIT = r" ?[$€£¥%] ?"
 _SIGNS = ((r"[−–]", "-"), (r"^\(([\d.,].*)\)$", r"-\1"), (r"^([\d.,].*)-$", r"-\1"))
+_DRESSED = re.compile(r"[$%(]|-$")  # what ASCII has of units and of those signs
 _TRUTH = ((r"(?i)^(true|yes)$", "1"), (r"(?i)^(false|no)$", "0"))
 
 
@@ -33,7 +34,7 @@ _SUFFIXED = re.compile(
 )
 
 
-class Kind(Enum):
+class Kind(IntEnum):
     """What one cell shows of how its column is written."""
 
     INTEGER = auto()
@@ -66,16 +67,24 @@ def _pattern(decimal: str, thousands: str) -> str:
 
 _INTEGER, _POINT, _COMMA = (re.compile(p, re.ASCII) for p in (r"^[+-]?\d+$", _pattern(".", ","), _pattern(",", ".")))
 
+_PLAINLY_POINT = re.compile(r"-?[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,})$")  # by far the commonest cell
+
 
 def kind(cell: str) -> Kind:
     """Of one cell."""
+    if _PLAINLY_POINT.match(cell):
+        return Kind.POINT
     if _INTEGER.match(cell):
         return Kind.INTEGER
+    if ":" in cell:  # A column of times is spared the closer look.
+        return Kind.WORD
     point, comma = _POINT.match(cell), _COMMA.match(cell)
     if point and comma:
         return Kind.POINT_OR_THOUSANDS if "." in cell else Kind.COMMA_OR_THOUSANDS if "," in cell else Kind.UNMARKED
     if point or comma:
         return Kind.POINT if point else Kind.COMMA
+    if cell.isascii() and not _DRESSED.search(cell):
+        return Kind.WORD
     tidy = re.sub(_UNIT, "", unicodedata.normalize("NFKC", cell))
     for pattern, replacement in _SIGNS:
         tidy = re.sub(pattern, replacement, tidy)
@@ -123,7 +132,8 @@ class Tally:
         # A sensor may be "offline" more often than not; its column still holds numbers.
         self.numeric = numbers > 0 and (numbers >= words or distinct_words < min(3, len(cells) - distinct_words))
         self.integers = self.numeric and numbers == self.kinds[Kind.INTEGER] and not self.suffix
-        self.unit = self.numeric and 2 * sum(n for c, n in cells.items() if re.search(_UNIT, c)) > numbers
+        signed = self.numeric and re.search(_UNIT, "".join(cells)) is not None
+        self.unit = signed and 2 * sum(n for c, n in cells.items() if re.search(_UNIT, c)) > numbers
         self.truth = bool(cells) and all(any(re.match(p, cell) for p, _ in _TRUTH) for cell in cells)
 
 

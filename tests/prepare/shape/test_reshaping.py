@@ -52,7 +52,7 @@ def test_every_form_of_a_table_gives_the_tensors_of_the_long_one(cut, saved, sma
     source, options = {
         "rows": lambda: (saved(across), {"wide": "rows"}),
         "rows in two files": lambda: (
-            [saved(across[:1]), saved(across[1:].dropna(axis=1, how="all"))],
+            [saved(across[:1]), saved(across[1:].loc[:, : across[1:].count().loc[lambda n: n > 0].index[-1]])],
             {"wide": "rows"},
         ),
         "columns": lambda: (saved(wide.reset_index()), {"wide": "columns"}),
