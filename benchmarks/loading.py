@@ -124,7 +124,7 @@ def _variants(source: Path, folder: Path, per_item: PerItem, repeats: int) -> No
 
 
 def _keras(values: np.ndarray, marks: np.ndarray) -> Callable[[], Iterable[object]]:
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL")
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
     import keras
 
     both = np.hstack([values, marks])

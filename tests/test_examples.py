@@ -59,7 +59,7 @@ def test_the_group_classifier_tells_the_activities_apart(example):
 
 def test_the_plain_reader_sees_every_batch(example):
     shapes = example("numpy_reader.py", "farm-random.toml", "--shard-size=500kB").splitlines()
-    assert shapes == ["(32, 24, 4) (32, 24, 1)"] * 55 + ["(8, 24, 4) (8, 24, 1)"]
+    assert shapes == ["(32, 24, 4) (32, 24, 1)"] * 55 + ["(9, 24, 4) (9, 24, 1)"]
 
 
 def test_the_ett_config_is_the_benchmarks_setting(cut):

@@ -132,8 +132,14 @@ def _make(request: Request, inputs: Sources, folders: list[Folder]) -> dict[Fold
 
     execution = request.execution
     with ExitStack() as stack:
-        local = stack.enter_context(running.threads(execution.jobs))
-        run = stack.enter_context(running.cluster(execution.scheduler)) if execution.scheduler else local
+        run = local = stack.enter_context(running.threads(execution.jobs))
+        if execution.scheduler:
+            from seqcut.jobs.make.cluster import cluster
+
+            data = inputs.tables.data
+            reads = [s for s in data if s.read_whole(len(data)) and s.kind not in ("workbook", "tsf")]
+            writes = folders if request.options.shards and not execution.dry_run else []
+            run = stack.enter_context(cluster(execution.scheduler, reads, writes))
         with counting_warnings() as warnings:
             prepared = _prepare(request, inputs, folders, run)
         if warnings and execution.fail_on_warning:

@@ -100,7 +100,8 @@ class Layout:
         if dialect.encoding not in (None, "utf_8"):
             return b""
         with self.source.raw() as file:
-            return b"".join(file.readline(_BORROWING_BYTES) for _ in range(dialect.skip))
+            *head, _ = file.read(_BORROWING_BYTES).split(b"\n", dialect.skip)
+        return b"\n".join([*head, b""]) if len(head) == dialect.skip else b""
 
     def _refuse_no_rows(self) -> None:
         # Rows that are all malformed have a cause of their own.

@@ -45,6 +45,11 @@ class Records:
     lines: Array
     left_out: Counter[str] = field(default_factory=Counter)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """On its way to a worker, a slice of an Arrow array would take the whole array with it."""
+        own = {p: c if isinstance(c, Repeated) else pa.concat_arrays([c]) for p, c in self.columns.items()}
+        return vars(self) | {"columns": own}
+
     def select(self, keep: Array) -> "Records":
         mask = to_arrow(keep)
         kept = {

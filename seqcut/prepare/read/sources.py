@@ -20,6 +20,7 @@ from seqcut.store.manifest import Input
 
 _ACCESS_HINT = "check the path, and your access to it"
 # Told by content, so that stdin and a misnamed file work too.
+_WHOLE_FILE_BYTES = 1 << 23
 _KINDS = {
     "gzip": rb"\x1f\x8b",
     "bz2": rb"BZh\d1AY",
@@ -57,6 +58,10 @@ class Source:
     def described(self) -> "Source":
         """Enough to name the source in a message, without its data."""
         return Source(self.name, kind=self.kind, lines=self.lines)
+
+    def read_whole(self, inputs: int) -> bool:
+        """Whether one task opens and reads it, as one of so many inputs. Otherwise tasks are handed its pieces."""
+        return inputs > 1 and self.shared and self.size < _WHOLE_FILE_BYTES
 
     def at(self, line: int) -> str:
         if self.lines is not None:

@@ -25,7 +25,6 @@ from seqcut.prepare.table.blocks import Table, length, zeros
 from seqcut.prepare.table.spill import collect
 from seqcut.prepare.table.words import Words, recoded
 
-_WHOLE_FILE_BYTES = 1 << 23
 # The input's number; its blocks, or None if a borrowed layout does not fit it; and the bytes that they took.
 _Converted = tuple[int, list[Block] | None, int]
 
@@ -154,7 +153,7 @@ class _Reader:
 
     def _tasks(self) -> Iterator[Task]:
         for number, (layout, converter) in enumerate(zip(self._layouts, self._converters, strict=True)):
-            if len(self._layouts) > 1 and layout.source.size < _WHOLE_FILE_BYTES and layout.source.shared:
+            if layout.source.read_whole(len(self._layouts)):
                 yield partial(_convert_file, number, converter, layout)
             else:
                 yield from (partial(_convert_piece, number, converter, piece) for piece in layout.pieces())

@@ -70,7 +70,7 @@ _INTERVAL_END = (
     r"(\d:\d\d(?: ?[aApP][mM])?|\dZ?)(?: (?:-|–|to) |–|/)\d+[./-]\d+[./-]\d+.*$"
     r"|(\d:\d\d) ?(?:-|–|to) ?\d\d?:\d\d(?::\d\d)?$"
 )
-_SHORT_YEAR = 10**8
+_SHORT_YEAR, MANY_CELLS = 10**8, 2000
 
 
 @dataclass(frozen=True)
@@ -216,6 +216,37 @@ def parse(cells: Any, form: Format, zone: str | None = None) -> tuple[Arrays, Ar
     if form.iso_suffix is not None and not cells.null_count and form.zoned == bool(form.iso_suffix):
         with suppress(pa.ArrowInvalid):
             return _parse_iso(cells, form.iso_suffix), np.zeros(len(cells), bool)
+    if len(cells) >= MANY_CELLS and (columns := _parse_halves(cells, form)):
+        return columns, np.zeros(len(cells), bool)
+    return _parse_each(cells, form, zone)
+
+
+def _parse_halves(cells: Any, form: Format) -> Arrays | None:
+    """Many cells share few days and few times of day, so each is read once. None unless all cells are that regular."""
+    if form.zoned or form.pattern not in _PATTERNS[:2] or cells.null_count:
+        return None
+    halves = pc.split_pattern(cells, " ", max_splits=1).flatten()
+    if len(halves) != 2 * len(cells):
+        return None
+    coded = halves.dictionary_encode()
+    codes, is_day = to_numpy(coded.indices), pc.match_substring_regex(coded.dictionary, r"^\d+[-/.]\d+[-/.]\d+,?$")
+    day_of, clock_of = codes[::2], codes[1::2]
+    if not to_numpy(is_day).take(day_of).all() or to_numpy(is_day).take(clock_of).any():
+        return None
+    # Each day is read at midnight, and each time of day on the first cell's day.
+    midnight, space = strings(["00:00", " "])
+    days = pc.if_else(is_day, coded.dictionary, halves[0])
+    clocks = pc.if_else(is_day, midnight, coded.dictionary)
+    columns, bad = _parse_each(pc.binary_join_element_wise(days, clocks, space), form, None)
+    if bad.any():
+        return None
+    since_midnight = columns["time"] - columns["time"][day_of[0]]
+    columns = {name: column.take(day_of) for name, column in columns.items()}
+    columns["time"] += since_midnight.take(clock_of)
+    return columns
+
+
+def _parse_each(cells: Any, form: Format, zone: str | None) -> tuple[Arrays, Array]:
     found = pc.extract_regex(pc.utf8_trim_whitespace(cells), f"(?i)^{form.pattern}$")
     texts = dict(zip((field.name for field in found.type), found.flatten(), strict=True))
 

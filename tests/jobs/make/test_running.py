@@ -10,10 +10,13 @@ import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, SchedulerPlugin, protocol
 
 import seqcut
+from seqcut.jobs.make.cluster import cluster
 from seqcut.store import folder
 from tests.helpers import FARM, ROOT, SEQCUT, assert_same_batches, contents, free_port, hourly, process
 
@@ -38,7 +41,7 @@ def documented(containing):
 @contextmanager
 def two_workers():
     addresses = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **addresses) as cluster, Client(cluster) as client:
+    with LocalCluster(n_workers=2, threads_per_worker=1, **addresses) as local, Client(local) as client:
         yield client
 
 
@@ -60,6 +63,50 @@ def test_a_cluster_gives_the_same_bytes_even_if_a_worker_is_killed(cut, cli, sav
             os.kill(victim, signal.SIGKILL)
             assert not Path("d/manifest.json").exists()
         assert job.returncode == 0 and contents("d") == expected
+
+
+def test_a_worker_that_could_not_do_the_job_is_named_before_any_work(cut, refusal):
+    # Each process has a memory:// of its own.
+    inputs = [f"memory://unseen/{part}.csv" for part in range(2)]
+    for part, url in enumerate(inputs):
+        hourly(100)[part::2].to_csv(url, index=False)
+    with two_workers() as client:
+        options, worker = {"steps": 4, "scheduler": client.scheduler.address}, min(client.nthreads())
+        assert "cannot see memory://unseen/0.csv" in refusal(inputs, **options)
+        assert "cannot see memory://unseen/d" in refusal(FARM, **options, out="memory://unseen/d")
+        cut(FARM, **options, out="memory://unseen/d", shards=False).verify()
+        client.run(exec, "import seqcut; seqcut.__version__ = '0.0.1'", {}, workers=[worker])
+        assert f"{worker} has seqcut 0.0.1" in refusal(FARM, **options, out="d")
+        assert not Path("d").exists()
+
+
+def test_each_piece_of_a_frame_is_sent_without_the_rest():
+    frame = pd.DataFrame(np.random.RandomState(0).normal(size=(1_000_000, 8))).add_prefix("v")
+    with two_workers() as client:
+        sizes = []
+
+        class Weighing(SchedulerPlugin):
+            def update_graph(self, scheduler, *, tasks, **_):
+                sizes.extend(
+                    len(b"".join(protocol.dumps(protocol.to_serialize(scheduler.tasks[t].run_spec)))) for t in tasks
+                )
+
+        client.cluster.scheduler.add_plugin(Weighing())
+        seqcut.split(frame, steps=4, shards=False, out="d", scheduler=client.scheduler.address)
+    assert len(sizes) > 4 and 1 < sum(sizes) / frame.memory_usage().sum() < 1.3
+
+
+def test_more_tasks_are_in_flight_once_the_cluster_has_grown():
+    with two_workers() as client, cluster(client.scheduler.address, [], []) as run:
+        sent = []
+        results = run(sent.append(number) or int for number in range(40))
+        next(results)
+        assert len(sent) == 5
+        client.cluster.scale(3)
+        client.wait_for_workers(3)
+        next(results)
+        assert len(sent) == 8
+        results.close()
 
 
 def test_the_documented_cluster_works_from_another_directory(cut, cli):

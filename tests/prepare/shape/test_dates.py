@@ -1,9 +1,13 @@
+import random
+
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import seqcut
-from tests.helpers import PLAIN
+from seqcut.prepare.spelling import dates
+from tests.helpers import PLAIN, assert_same
 
 
 def table(cells, header="date"):
@@ -173,3 +177,29 @@ def test_local_midnights_are_daily_across_a_clock_change(cut):
     assert len(cut(table(index), **PLAIN).windows()) == 7
     filled = cut(table(index.delete([4, 5])), **PLAIN, gaps="fill", tz="Europe/Berlin")
     assert times(filled) == list(index.tz_convert(None))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_dates_read_by_halves_equal_those_read_one_by_one(monkeypatch, seed):
+    draw = random.Random(seed)
+    day = draw.choice(["%d.%m.%Y", "%m/%d/%y", "%Y/%m/%d", "%-d-%-m-%Y,", "%d. %m. %Y"])
+    clock = draw.choice(["%H:%M", "%-I:%M %p", "%H:%M:%S.%f", "%H.%M.%S", "%Hh%M"])
+    cells = list(pd.date_range("1999-12-01", periods=60, freq="431min").strftime(f"{day} {clock}"))
+    form = dates.detect(cells)[0]
+    date, time = cells[9].split(" ", 1)
+    cells[draw.choice([0, 30])] = draw.choice(
+        [
+            cells[9],
+            cells[9],
+            date,
+            f"{date} 24:00",
+            f"{date} 25:00",
+            f" {cells[9]}",
+            f"31.31.31 {time}",
+            f"{date}T10 15",
+        ]
+    )
+    expected, bad = dates.parse(pa.array(cells), form)
+    monkeypatch.setattr(dates, "MANY_CELLS", 1)
+    found, found_bad = dates.parse(pa.array(cells), form)
+    assert_same(found | {"bad": found_bad}, expected | {"bad": bad})
