@@ -14,7 +14,7 @@ quick: $(VENV)/installed-for-quick
 test-lowest: $(VENV)/installed
 	$(BIN)/pip install --quiet uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(VENV)/lowest
-	$(BIN)/uv pip install --quiet --python $(VENV)/lowest --resolution lowest-direct --editable ".[quick]"
+	$(BIN)/uv pip install --quiet --python $(VENV)/lowest --compile-bytecode --resolution lowest-direct --editable ".[quick]"
 	$(VENV)/lowest/bin/pytest -n auto --maxprocesses 4 -m "not framework"
 
 test: $(VENV)/installed-for-tests

@@ -28,7 +28,7 @@ def pytest_ignore_collect(collection_path, config):
 def pytest_itemcollected(item):
     if item.path.name in FRAMEWORKS or item.path.parent.name in FRAMEWORKS:
         item.add_marker("framework")
-    if hasattr(item, "callspec") and item.callspec.params.get("seed", 0) >= 12:
+    if hasattr(item, "callspec") and item.callspec.params.get("seed", 0) >= 3:
         item.add_marker("slow")
 
 

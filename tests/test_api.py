@@ -16,7 +16,7 @@ from tests.helpers import ROOT, hourly
 
 @pytest.mark.framework
 def test_mypy_knows_every_option_and_catches_a_mistyped_one(saved):
-    spellings = [name for key, flag in FLAGS.items() for name in (key, flag.alias, flag.opposite) if name]
+    spellings = {name for key, flag in FLAGS.items() for name in (key, flag.alias, flag.opposite) if name}
     calls = [
         f"seqcut.split('f', {', '.join(f'{name}=None' for name in spellings)})",
         "seqcut.split(inputs=['f'], steps=24, features='a,b', target=['a'], split=(0.8, 0.2), shard_size='1MB').path",

@@ -68,10 +68,12 @@ class WindowScaler:
 
 def blank(windows: Arrays, padding: Array, options: Options) -> None:
     """Zero the first ``padding`` (windows,) rows of each window, in every array that has them."""
-    if padding.any():
-        before = np.arange(options.steps) < padding[:, None]
-        for name, array in windows.items():
-            if name[0] == "x":
-                array[before] = 0
-            elif array.ndim == 3 and options.label_len:
-                array[:, : options.label_len][before[:, -options.label_len :]] = 0
+    (padded,) = padding.nonzero()
+    window, step = (np.arange(options.steps) < padding[padded, None]).nonzero()
+    window, repeated = padded[window], step >= options.steps - options.label_len
+    in_y = window[repeated], step[repeated] - (options.steps - options.label_len)
+    for name, array in windows.items():
+        if name[0] == "x":
+            array[window, step] = 0
+        elif array.ndim == 3:
+            array[in_y] = 0

@@ -58,15 +58,16 @@ class Cutter:
         self.windows = plan.windows
         self._rows, self._options, self._plan, self.locator = rows, options, plan, Locator(index, options)
         self.scaler = finishing.WindowScaler(rows, self.locator, options) if options.scale_by == "window" else None
-        self._finishes = bool(self.scaler or options.padding)
-        self._views = self._window_views()
-        self._page: tuple[int, int, Array, Arrays] = (0, -1, np.empty(0), {})
+
+        self._whole_views = self._window_views(WindowView)
+        self._views = self._window_views(OverhangingView) if options.padding else self._whole_views
+        self._page: tuple[int, int, Array, Array | None, Arrays] = (0, -1, np.empty(0), None, {})
 
     def take(self, first: int, stop: int) -> Arrays:
         """Fresh, writable arrays for positions ``[first, stop)``."""
         if self._options.group:
             return {name: array[:] for name, array in self.pick(first, stop).items()}
-        page_first, page_stop, starts, small = self._page
+        page_first, page_stop, starts, padding, small = self._page
         if first < page_first or stop > page_stop:
             # Planning costs more per call than per window, so a reader in order gets a page at a time.
             if self.windows <= _PAGE or page_first <= first <= page_stop + _PAGE // 8:
@@ -75,10 +76,14 @@ class Cutter:
             else:
                 page_first, page_stop = first, stop
             starts, small = self.locate(page_first, page_stop)
-            self._page = page_first, page_stop, starts, small
+            padding = self.locator.padding(starts) if self._options.padding else None
+            self._page = page_first, page_stop, starts, padding, small
         part = slice(first - page_first, stop - page_first)
         starts = starts[part]
-        batch = self._finished(starts) if self._finishes else {name: view[starts] for name, view in self._views.items()}
+        if self.scaler or (padding is not None and np.count_nonzero(padding[part])):
+            batch = self._finished(starts)
+        else:
+            batch = {name: view[starts] for name, view in self._whole_views.items()}
         for name, array in small.items():
             batch[name] = array[part].copy()
         return batch
@@ -86,7 +91,7 @@ class Cutter:
     def pick(self, first: int, stop: int) -> dict[str, Array | Picked]:
         """As ``take``, but windows that are plain copies of rows are left to be copied a piece at a time."""
         starts, small = self.locate(first, stop)
-        if self._finishes:
+        if self.scaler or self._options.padding:
             return {**self._finished(starts), **small}
         return {name: Picked(view, starts) for name, view in self._views.items()} | small
 
@@ -129,13 +134,13 @@ class Cutter:
             small["static"] = self._rows["static"][series]
         return rows, small
 
-    def _window_views(self) -> Mapping[str, Array | WindowView]:
+    def _window_views(self, view: type[WindowView]) -> Mapping[str, Array | WindowView]:
         rows, options = self._rows, self._options
         inputs = {"x": "features", "x_mark": "marks", "x_mask": "features_mask"}
         inputs = {name: source for name, source in inputs.items() if source in rows}
         if options.mode == "rows":
             return {name: rows[source] for name, source in inputs.items()}
-        views, view = {}, OverhangingView if options.padding else WindowView
+        views = {}
         for name, source in inputs.items():
             views[name] = view(rows[source], 0, options.steps)
             if options.predict:

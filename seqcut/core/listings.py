@@ -45,18 +45,20 @@ class Jittered:
     their turns one after the other, so that epochs differ in length by at most one window.
     """
 
-    def __init__(self, allowed: Stretches, stride: int, offset: int, random: "np.random.RandomState") -> None:
+    def __init__(
+        self, allowed: Stretches, stride: int, offset: int, rotation: order.Fractions, precedence: order.Fractions
+    ) -> None:
         self._allowed, self._stride, self._offset = allowed, stride, offset
-        self._rotation = order.fractions(random)
+        self._rotation = rotation
         self._whole, self._short = np.divmod(allowed.size, stride)
-        queue = np.argsort(order.fractions(random)(np.arange(len(allowed.size))), kind="stable")
+        queue = np.argsort(precedence(np.arange(len(allowed.size))), kind="stable")
         self._turn = np.empty_like(self._short)
         self._turn[queue] = (offset - offsets(self._short[queue])[:-1]) % stride
         self._before, self._cells = offsets(self._whole + (self._turn < self._short)), offsets(self._whole + 1)
         self.count = int(self._before[-1])
 
     def at(self, ranks: Array) -> tuple[Array, Array]:
-        stretch = owner(self._before, ranks)
+        stretch = owner(self._before, ranks) if len(self._whole) > 1 else 0
         cell = ranks - self._before[stretch]
         whole = cell < self._whole[stretch]
         size, turn = (

@@ -11,6 +11,7 @@ import numpy as np
 from seqcut.core.arrays import Array, changes, spans
 
 Permutation = Callable[[Array], Array]
+Fractions = Callable[[Array], Array]
 
 _LARGEST_TABLE = 1 << 20
 _DRAWS = 1 << 20
@@ -58,7 +59,7 @@ def permutation(count: int, random: "np.random.RandomState") -> Permutation:
     return lookup
 
 
-def fractions(random: "np.random.RandomState") -> Callable[[Array], Array]:
+def fractions(random: "np.random.RandomState") -> Fractions:
     """Maps each number to a random fraction in ``[0, 1)`` of its own. This is SplitMix64, which needs no table."""
     key = random.randint(0, 2**64, dtype=np.uint64)
 

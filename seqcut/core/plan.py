@@ -1,6 +1,6 @@
 """Which windows an epoch holds, and in what order: a pure function of the allowed starts, the options and the epoch."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -14,6 +14,13 @@ from seqcut.core.starts import Stretches
 def batch_count(windows: int, batch_size: int) -> int:
     """With a short last batch."""
     return -(-windows // batch_size)
+
+
+@lru_cache(maxsize=1)
+def _jitter(seed: int, cycle: int) -> tuple[order.Fractions, order.Fractions]:
+    """Seeding a generator costs as much as several batches, and the epochs of a cycle share these."""
+    random = order.random_state(seed, order.Stream.JITTER, cycle)
+    return order.fractions(random), order.fractions(random)
 
 
 class Plan:
@@ -37,13 +44,22 @@ class Plan:
             and len(self._sizes) == 1
             and self._lane_length(largest_offset) >= options.steps
         )
-        self._fitting = self._count(self.offset)
+        self._largest_offset = largest_offset if options.reshuffle else self.offset
+        self._spaced = self._spaced_from(self.offset)
+        self._fitting = self._count(self.offset) if self._whole_lanes else self._spaced.count
         self.windows = self._kept(self._fitting)
         self.dropped = self._fitting - self.windows
         self.batches = batch_count(self.windows, options.batch_size)
-        # A larger offset never fits more windows.
-        self.fewest_fitting = self._count(largest_offset if options.reshuffle else self.offset)
-        self.fewest_windows = self._kept(self.fewest_fitting)
+
+    @cached_property
+    def fewest_fitting(self) -> int:
+        """In any epoch, before ``--drop-last``. A larger offset never fits more windows."""
+        return self._count(self._largest_offset)
+
+    @property
+    def fewest_windows(self) -> int:
+        """In any epoch."""
+        return self._kept(self.fewest_fitting)
 
     def starts(self, first: int, stop: int) -> tuple[Array, Array]:
         """For positions ``[first, stop)``: the tick where each window starts, and whether it resets a lane."""
@@ -68,16 +84,15 @@ class Plan:
         # m possible starts are m + S - 1 input rows.
         return (int(self._sizes[0]) + self._options.steps - 1 - offset) // self._options.batch_size
 
-    def _spaced(self, offset: int) -> Listing:
+    def _spaced_from(self, offset: int) -> Listing:
         if not (self._train and self._options.jitter):
             return Tiled(self._allowed, self._stride, offset)
-        random = order.random_state(self._options.seed, order.Stream.JITTER, self._epoch // self._stride)
-        return Jittered(self._allowed, self._stride, offset, random)
+        return Jittered(self._allowed, self._stride, offset, *_jitter(self._options.seed, self._epoch // self._stride))
 
     def _count(self, offset: int) -> int:
         if self._whole_lanes:
             return self._lane_length(offset) // self._options.steps * self._options.batch_size
-        return self._spaced(offset).count
+        return self._spaced_from(offset).count
 
     def _kept(self, windows: int) -> int:
         return windows - windows % self._options.batch_size if self._train and self._options.drop_last else windows
@@ -85,7 +100,7 @@ class Plan:
     @cached_property
     def _listing(self) -> Listing:
         if self._shares is None:
-            return self._spaced(self.offset)
+            return self._spaced
         random = order.random_state(self._options.seed, order.Stream.DRAWS, self._epoch)
         return Drawn(self._allowed, self._shares, self._fitting, random)
 

@@ -34,9 +34,15 @@ class OverhangingView(WindowView):
 
     def __getitem__(self, starts: Array) -> Array:
         starts = starts + self._first
-        if starts.min() >= 0:
+        (early,) = (starts < 0).nonzero()
+        if not len(early):
             return super().__getitem__(starts)
-        return self._rows.take(starts[:, None] + np.arange(self.shape[1]), axis=0, mode="clip")
+        overhanging = self._rows.take(starts[early, None] + np.arange(self.shape[1]), axis=0, mode="clip")
+        if len(early) == len(starts):
+            return overhanging
+        windows = super().__getitem__(np.maximum(starts, 0))
+        windows[early] = overhanging
+        return windows
 
 
 @dataclass(frozen=True)

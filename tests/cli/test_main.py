@@ -69,6 +69,7 @@ def test_names_from_the_data_are_only_text(cli, saved, tmp_path):
     assert sorted(os.listdir(tmp_path)) == ["data.csv", "data.seqcut"]
 
 
+@pytest.mark.slow
 def test_pipelines(saved):
     saved(gzip.compress(FARM.read_bytes()), "x.gz")
     assert shell("gzip -dc x.gz | seqcut split - --steps 24 -o d | xargs seqcut verify").stdout.startswith("d: ok")
@@ -79,6 +80,7 @@ def test_pipelines(saved):
         assert (done.returncode, done.stderr) == (0, "")
 
 
+@pytest.mark.slow
 def test_the_bytes_do_not_depend_on_the_surroundings(tmp_path, saved):
     frame = hourly(300, ["é", "b"]).assign(id=["ß", "Z", "a"] * 100, sky=["sun", "Rain"] * 150)
     found = []
@@ -113,6 +115,7 @@ def on_a_terminal(*arguments, **environment):
     return shown.decode()
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_progress_and_colour_unless_declined():
     assert "writing" in on_a_terminal("split", FARM, "--steps", 24)
     assert on_a_terminal("split", FARM, "--steps", 24, "--jitter", "-qo", "quiet") == ""
@@ -140,6 +143,7 @@ def test_version_and_completion(cli):
         ("run(['verify', 'parquet', '--deep'])", {"pandas"}),
     ],
 )
+@pytest.mark.slow
 def test_slow_libraries_are_imported_only_where_they_are_needed(cut, code, absent):
     for shards in ("npz", "parquet"):
         cut(FARM, steps=24, out=shards, format=shards)

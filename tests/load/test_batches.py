@@ -28,6 +28,7 @@ def without_rows(dataset):
 
 @pytest.mark.parametrize(("form", "compress"), [("npz", False), ("npz", True), ("parquet", False), ("parquet", True)])
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.slow
 def test_an_epoch_cut_from_the_rows_equals_its_shards(cut, cli, kind, form, compress):
     options = KINDS[kind] | {"id": "id", "batch_size": 4, "format": form, "compress": compress}
     frame = FRAME.assign(c=FRAME["time"].dt.day).drop([20, 21])

@@ -53,6 +53,7 @@ def test_a_fork_does_not_wait_for_its_parents_fetch(remote, monkeypatch):
     assert os.waitpid(child, 0)[1] == 0
 
 
+@pytest.mark.slow
 def test_hundreds_of_shards_need_few_file_descriptors(cut):
     dataset = cut(hourly(1000), **SMALL, shard_size=1)
     shutil.rmtree(f"{dataset.path}/rows")

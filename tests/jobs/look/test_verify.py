@@ -24,6 +24,7 @@ def reseal(manifest, entry=None):
     Path("d/manifest.json").write_text(json.dumps(manifest | {"checksum": checksum(manifest)}))
 
 
+@pytest.mark.slow
 def test_a_flipped_bit_in_any_file_is_named(cli, manifest):
     assert json.loads(cli("verify", "d", "--deep", "--json").out)["ok"]
     random = np.random.RandomState(0)
