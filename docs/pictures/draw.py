@@ -42,7 +42,15 @@ def inspection(scratch: Path) -> None:
     run(["inspect", dataset.path, "--plot", str(HERE / "inspect.png")])
 
 
+def scores(scratch: Path) -> None:
+    farm = HERE.parent.parent / "sample_data/farm.csv"
+    dataset = seqcut.split(farm, steps=24, predict=24, target="temperature", jitter=True, out=scratch / "scored")
+    band = dataset.arrays("test")["x"][:, :, :1, None] + [-0.05, 0, 0.05]
+    dataset.score({"band": band}, quantiles=[0.1, 0.5, 0.9], plot=HERE / "score.png")
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         modes(Path(folder))
         inspection(Path(folder))
+        scores(Path(folder))

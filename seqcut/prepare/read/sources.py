@@ -158,7 +158,7 @@ def open_source(given: Any, stack: ExitStack) -> Source:
         from seqcut.prepare.read import frames
 
         table, levels = frames.as_table(given)
-        return Source("DataFrame", kind="frame", size=table.nbytes, frame=table, levels=levels)
+        return Source("DataFrame", kind="frame", size=table.get_total_buffer_size(), frame=table, levels=levels)
     source = Source("stdin" if given == "-" else without_secrets(given), given, shared=True)
     with refusing_os_errors(f"read {source.name}", "check the path; an input is a CSV or Parquet file, or - for stdin"):
         if not is_url(given) and given != "-":
