@@ -1,5 +1,6 @@
 """The ``seqcut`` program: its commands, and how each way of failing ends."""
 
+import gc
 import os
 import signal
 import sys
@@ -74,6 +75,8 @@ def main() -> None:
     """The entry point."""
     # CI systems cancel a job with SIGTERM, which would otherwise skip the cleaning up.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # Searching the imported modules for garbage, as they load and again at the end, is a tenth of a small job.
+    gc.set_threshold(100_000)
     try:
         status = run(sys.argv[1:])
     except SystemExit as exit:
@@ -83,4 +86,5 @@ def main() -> None:
     if status >= 128:
         # All has been cleaned up, and a computation that was left behind on a thread must not be waited for.
         os._exit(status)
+    gc.freeze()
     sys.exit(status)
