@@ -195,7 +195,7 @@ class LocalFolder(Folder):
             self._root.rmdir()
 
     def make(self, path: str) -> None:
-        self._path(path).mkdir()
+        self._path(path).mkdir(exist_ok=True)
 
     def sync(self, paths: Iterable[str]) -> None:
         for parent in {parent for path in paths for parent in Path(path).parents}:
