@@ -69,10 +69,6 @@ class _Quick:
 class Command(_Quick, TyperCommand):
     """One command."""
 
-    pass
-
 
 class Group(_Quick, TyperGroup):
     """The program."""
-
-    pass
