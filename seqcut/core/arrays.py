@@ -1,6 +1,6 @@
 """Small array idioms that keep loops out of Python."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,27 @@ Arrays = dict[str, Array]
 BLOCK_CELLS = 1 << 18
 
 
-def spans(count: int, size: int) -> Iterator[slice]:
+class _Spans(Sequence[slice]):
+    """Computed when they are asked for, so that a million are as small to send as one."""
+
+    def __init__(self, firsts: range, size: int, count: int) -> None:
+        self._firsts, self._size, self._count = firsts, size, count
+
+    def __len__(self) -> int:
+        return len(self._firsts)
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(first := self._firsts[key], range):
+            return _Spans(first, self._size, self._count)
+        return slice(first, min(first + self._size, self._count))
+
+
+def spans(count: int, size: int) -> Sequence[slice]:
     """``count`` positions in slices of ``size``."""
-    return (slice(first, min(first + size, count)) for first in range(0, count, size))
+    return _Spans(range(0, count, size), size, count)
 
 
-def blocks(rows: int, width: int = 1) -> Iterator[slice]:
+def blocks(rows: int, width: int = 1) -> Sequence[slice]:
     """Slices small enough that a pass over rows of ``width`` cells needs little memory."""
     return spans(rows, max(1, BLOCK_CELLS // max(1, width)))
 
@@ -46,6 +61,13 @@ def changes(*columns: Array) -> Array:
     for column in columns:
         changed[1:] |= column[1:] != column[:-1]
     return changed
+
+
+def grouped(keys: Array) -> Iterator[tuple[int, Array]]:
+    """Each distinct integer, with the places at which it stands."""
+    order = np.argsort(keys, kind="stable")
+    firsts = np.flatnonzero(changes(keys[order]))
+    return zip(keys[order[firsts]].tolist(), np.split(order, firsts[1:]), strict=False)
 
 
 def bisect(values: Array, low: Array, high: Array, wanted: Array | int) -> Array:

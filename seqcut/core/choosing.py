@@ -3,7 +3,8 @@
 ``rows`` holds arrays by their names in ``rows/``. What is worked out here is stored, and ``verify`` works it out again.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from seqcut.core.starts import Stretches, within_runs
 from seqcut.core.step import DAY, SECOND, Step, wall_clock
 
 Rows = Mapping[str, Array]
+Each = Callable[[Callable[[slice], Any], Sequence[slice]], Iterable[Any]]  # as ``map``
 
 
 def chooses(options: Options) -> bool:
@@ -24,25 +26,32 @@ def chooses(options: Options) -> bool:
     return bool(options.origin or options.train_where or options.label_rule == "pure")
 
 
-def _every(allowed: Stretches, index: Index, options: Options) -> Iterator[tuple[Array, Located]]:
+def _over_all(
+    allowed: Stretches, index: Index, options: Options, function: Callable[[Array, Located], Any], each: Each = map
+) -> Iterable[Any]:
+    """A function of the ticks and the rows of each block of windows."""
     every, locate = Tiled(allowed, 1, 0), Locator(index, options)
-    for part in blocks(every.count, index.most_members):
+
+    def block(part: slice) -> Any:
         ticks = every.at(np.arange(part.start, part.stop))[0]
-        yield ticks, locate(ticks)
+        return function(ticks, locate(ticks))
+
+    return each(block, blocks(every.count, index.most_members))
 
 
-def _kept(allowed: Stretches, index: Index, options: Options, test: Callable[[Located], Array]) -> Stretches:
-    found = [Stretches(allowed.first[:0], allowed.size[:0])]
-    timelines = [allowed.first[:0]]
-    for ticks, located in _every(allowed, index, options):
+def _kept(
+    allowed: Stretches, index: Index, options: Options, test: Callable[[Located], Array], each: Each
+) -> Stretches:
+    def passing(ticks: Array, located: Located) -> tuple[Array, Array, Array]:
         keep = test(located)
         ticks, timeline = ticks[keep], located.timeline[keep]
         firsts = np.flatnonzero(changes(ticks - np.arange(len(ticks)), timeline))
-        found.append(Stretches(ticks[firsts], np.diff(firsts, append=len(ticks))))
-        timelines.append(timeline[firsts])
+        return ticks[firsts], np.diff(firsts, append=len(ticks)), timeline[firsts]
+
+    found = [[allowed.first[:0]] * 3, *_over_all(allowed, index, options, passing, each)]
     # Stretches that the end of a block has parted are joined again.
-    first, size = map(np.concatenate, zip(*found, strict=True))
-    firsts = np.flatnonzero(changes(first - offsets(size)[:-1], np.concatenate(timelines)))
+    first, size, timeline = map(np.concatenate, zip(*found, strict=True))
+    firsts = np.flatnonzero(changes(first - offsets(size)[:-1], timeline))
     return Stretches(first[firsts], np.add.reduceat(size, firsts) if len(firsts) else size)
 
 
@@ -53,7 +62,9 @@ def _none_within(marks: Callable[[slice], Array], first: Array, stop: Array) -> 
     return before[stop - low] == before[first - low]
 
 
-def chosen(index: Index, options: Options, step: Step, rows: Rows, split: str) -> tuple[Stretches, dict[str, int]]:
+def chosen(
+    index: Index, options: Options, step: Step, rows: Rows, split: str, each: Each = map
+) -> tuple[Stretches, dict[str, int]]:
     """The starts that the split may use, and how many windows each of two options left out."""
     locate, steps = Locator(index, options), options.steps
 
@@ -84,14 +95,14 @@ def chosen(index: Index, options: Options, step: Step, rows: Rows, split: str) -
         ("untrainable_windows", trainable, options.train_where and split == "train"),
     ):
         if asked:
-            before, allowed = allowed.windows, _kept(allowed, index, options, test)
+            before, allowed = allowed.windows, _kept(allowed, index, options, test, each)
             left_out[reason] = before - allowed.windows
     if options.origin == "end":
         last = allowed.first + allowed.size - 1
         last = last[np.roll(changes(owner(index.timelines.first, last + steps - 1)), -1)]
         allowed = Stretches(last, np.ones_like(last))
     elif options.origin:
-        allowed = _kept(allowed, index, options, on_time)
+        allowed = _kept(allowed, index, options, on_time, each)
     return allowed, left_out
 
 
@@ -113,11 +124,11 @@ def shares(allowed: Stretches, index: Index, options: Options, rows: Rows) -> It
         return found.timeline if options.balance == "series" else rows["labels"][found.leaders + options.steps - 1]
 
     if options.balance:
-        tallies = [np.unique(kinds(found), return_counts=True) for _, found in _every(allowed, index, options)]
+        tallies = list(_over_all(allowed, index, options, lambda _, found: np.unique(kinds(found), return_counts=True)))
         distinct, which = np.unique(np.concatenate([tally[0] for tally in tallies]), return_inverse=True)
         counts = np.bincount(which, np.concatenate([tally[1] for tally in tallies]))
     total = 0.0
-    for _, found in _every(allowed, index, options):
+    for found in _over_all(allowed, index, options, lambda _, found: found):
         if options.balance:
             weights = 1 / counts[np.searchsorted(distinct, kinds(found))]
         else:

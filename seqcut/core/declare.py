@@ -101,7 +101,7 @@ def columns(group: str, help: str) -> Any:
 
 
 def added(format: int, declared: Any) -> Any:
-    """An option that the first release lacks. ``format`` is 2 if that release would misread a dataset that uses it."""
+    """An option that the first release lacks. ``format`` is the oldest whose readers do not misread its datasets."""
     return option(declared.default, declared.metadata["flag"]._replace(format=format))
 
 

@@ -1,6 +1,6 @@
 """Cutting planned windows out of the rows. The writer, the loader and ``verify`` all cut here."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from seqcut.core.index import Index
 from seqcut.core.locate import Locator, ranges
 from seqcut.core.options import Options
 from seqcut.core.plan import Plan
-from seqcut.core.views import OverhangingView, Picked, WindowView
+from seqcut.core.views import OverhangingView, Picked, WindowView, window_view
 
 # Arrays that a dataset of groups holds once per sample. All others have one entry per member.
 _PER_SAMPLE = ("start", "reset", "start_end")
@@ -59,7 +59,7 @@ class Cutter:
         self._rows, self._options, self._plan, self.locator = rows, options, plan, Locator(index, options)
         self.scaler = finishing.WindowScaler(rows, self.locator, options) if options.scale_by == "window" else None
 
-        self._whole_views = self._window_views(WindowView)
+        self._whole_views = self._window_views(window_view)
         self._views = self._window_views(OverhangingView) if options.padding else self._whole_views
         self._page: tuple[int, int, Array, Array | None, Arrays] = (0, -1, np.empty(0), None, {})
 
@@ -134,7 +134,7 @@ class Cutter:
             small["static"] = self._rows["static"][series]
         return rows, small
 
-    def _window_views(self, view: type[WindowView]) -> Mapping[str, Array | WindowView]:
+    def _window_views(self, view: Callable[[Array, int, int], WindowView]) -> Mapping[str, Array | WindowView]:
         rows, options = self._rows, self._options
         inputs = {"x": "features", "x_mark": "marks", "x_mask": "features_mask"}
         inputs = {name: source for name, source in inputs.items() if source in rows}

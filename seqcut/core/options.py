@@ -234,6 +234,9 @@ class Output:
     epochs: Count = count(1, OUTPUT, "Training epochs to write as shards. Default: 1.", 1)
     shards: Switch = switch(True, OUTPUT, "Write shards beside the rows.", "no_shards")
     shard_size: Option[str | int, int] = text(OUTPUT, "SIZE", "Largest shard. Default: 64MB.", 64_000_000)
+    part_size: Option[str | int, int | None] = added(
+        3, text(OUTPUT, "SIZE", "Store the rows in parts of this size, such as 256MB.")
+    )
     compress: Switch = switch(False, OUTPUT, "Compress the shards.")
 
 
@@ -250,7 +253,7 @@ class Options(Output, Reading, Cleaning, Scaling, Borders):
         """The oldest format whose readers cut, check and invert such a dataset rightly."""
         values = (self.format == "parquet-lists", self.scale_by == "window", self.label_rule == "pure")
         used = (FLAGS[name].format for name in self.to_json() if name in FLAGS)
-        return 2 if any(values) else max(1, *used)
+        return max(2 if any(values) else 1, *used)
 
     def to_json(self, whole: bool = False) -> dict[str, Any]:
         """As the manifest lists them; ``whole`` includes the later options that are not used."""
@@ -283,7 +286,7 @@ class Execution:
     strict: Switch = switch(False, CLEANING, "Fail if gaps or missing cells cost a window, or a series has none.")
     fail_on_warning: Switch = switch(False, OUTPUT, "Fail, with nothing written, where there would be a warning.")
     jobs: MaybeCount = count(None, OUTPUT, "Threads. Default: the cores.", 1)
-    scheduler: Text = text(OUTPUT, "ADDRESS", "Parse and write on this Dask cluster.")
+    scheduler: Text = text(OUTPUT, "ADDRESS", "A Dask cluster; with --part-size it does the whole job.")
     json: Switch = switch(False, OUTPUT, "Print the manifest, not the path.")
     quiet: Switch = switch(False, OUTPUT, "Hide progress and the summary, but not notices.")
 
@@ -304,5 +307,5 @@ FLAGS = flags(Options, Execution, Bundles)
 # What apply may set anew: how to read the new files, and how to write.
 APPLY_OPTIONS = (
     *flags(Reading), "label_file", "join", "from_path", "resample", "duplicates",
-    "eval_stride", "format", "shards", "compress", *flags(Execution),
+    "eval_stride", "format", "shards", "part_size", "compress", *flags(Execution),
 )  # fmt: skip

@@ -27,6 +27,10 @@ class Planner:
         chosen = choosing.from_array(rows["starts"]) if choosing.chooses(options) else None
         return Planner(Index.from_arrays(rows), options, chosen, rows["shares"] if options.drawn else None)
 
+    def under(self, options: Options) -> "Planner":
+        """One with the same starts, which it takes in another way."""
+        return Planner(self.index, options, self._stretches, self._shares)
+
     def stretches(self, split: str) -> Stretches:
         """Where the split's windows may start."""
         if split not in self._stretches:

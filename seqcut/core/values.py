@@ -118,12 +118,12 @@ def moment(value: Any) -> str:
         raise UsageError(f"--from cannot be {quote(value)}", "give --from a moment such as 2020-01-31T06:00") from None
 
 
-def _size(value: Any) -> int:
+def _size(name: str, value: Any) -> int:
     match = re.fullmatch(r"(\d+(?:\.\d+)?) *(?:([kmgt])(i?))?b?", str(value).strip().lower())
     if not match or float(match[1]) == 0:
-        raise UsageError(f"--shard-size cannot be {quote(value)}", "give a size such as 64MB or 1GiB")
+        raise UsageError(f"{spelled(name)} cannot be {quote(value)}", "give a size such as 64MB or 1GiB")
     power = "kmgt".index(match[2]) + 1 if match[2] else 0
-    return int(float(match[1]) * (1024 if match[3] else 1000) ** power)
+    return max(1, int(float(match[1]) * (1024 if match[3] else 1000) ** power))
 
 
 def _separator(value: Any) -> str:
@@ -151,5 +151,6 @@ def _condition(name: str, value: Any) -> str:
     return str(value)
 
 
-_PARSERS: dict[str, Callable[[Any], Any]] = {"split": _split, "shard_size": _size, "sep": _separator, "origin": _origin}
+_PARSERS: dict[str, Callable[[Any], Any]] = {"split": _split, "sep": _separator, "origin": _origin}
+_PARSERS |= {name: partial(_size, name) for name in ("shard_size", "part_size")}
 _PARSERS |= {name: partial(_condition, name) for name in ("val_where", "test_where", "train_where")}

@@ -5,42 +5,68 @@ from functools import cached_property
 
 import numpy as np
 
-from seqcut.core.arrays import Array
+from seqcut.core.arrays import Array, grouped, owner
+from seqcut.core.parts import Parts
 
 
 class WindowView:
     """Item j is rows ``[j + first, j + first + length)``. Indexing it with starts copies only those windows."""
 
     def __init__(self, rows: Array, first: int, length: int) -> None:
-        self._rows, self.dtype = rows[first:], rows.dtype
+        self._rows, self._first, self.dtype = rows, first, rows.dtype
         self.shape = len(rows) - first - length + 1, length, rows.shape[1]
 
     @cached_property
     def _items(self) -> Array:
         # Each window is one opaque item that overlaps the next, so NumPy copies it with a single memcpy.
-        row_bytes = self._rows.strides[0]
-        return np.ndarray(self.shape[0], f"V{row_bytes * self.shape[1]}", self._rows, strides=(row_bytes,))
+        rows, row_bytes = self._rows[self._first :], self._rows.strides[0]
+        return np.ndarray(self.shape[0], f"V{row_bytes * self.shape[1]}", rows, strides=(row_bytes,))
 
     def __getitem__(self, starts: Array) -> Array:
         return np.ndarray((len(starts), *self.shape[1:]), self.dtype, self._items[starts])
+
+
+class _PartedView(WindowView):
+    """Of rows in parts. The few windows that cross from one part to the next are gathered row by row."""
+
+    def __init__(self, rows: Parts, first: int, length: int) -> None:
+        super().__init__(rows.as_array(), first, length)
+        self._parts, self._views = rows, dict[int, WindowView]()
+
+    def __getitem__(self, starts: Array) -> Array:
+        starts, edges, length = starts + self._first, self._parts.edges, self.shape[1]
+        windows, numbers = np.empty((len(starts), *self.shape[1:]), self.dtype), owner(edges, starts)
+        for number, places in grouped(np.where(starts + length <= edges[numbers + 1], numbers, -1)):
+            if number < 0:
+                windows[places] = self._parts.take(starts[places, None] + np.arange(length))
+                continue
+            if number not in self._views:
+                self._views[number] = WindowView(self._parts.read(number, slice(None)), 0, length)
+            windows[places] = self._views[number][starts[places] - edges[number]]
+        return windows
+
+
+def window_view(rows: Array | Parts, first: int, length: int) -> WindowView:
+    """A ``WindowView``, however the rows are stored."""
+    return _PartedView(rows, first, length) if isinstance(rows, Parts) else WindowView(rows, first, length)
 
 
 class OverhangingView(WindowView):
     """Its windows may begin before the first row, which then stands in for those that there are not."""
 
     def __init__(self, rows: Array, first: int, length: int) -> None:
-        super().__init__(rows, 0, length)
-        self._first = first
+        super().__init__(rows, first, length)
+        self._whole = window_view(rows, 0, length)
 
     def __getitem__(self, starts: Array) -> Array:
         starts = starts + self._first
         (early,) = (starts < 0).nonzero()
         if not len(early):
-            return super().__getitem__(starts)
+            return self._whole[starts]
         overhanging = self._rows.take(starts[early, None] + np.arange(self.shape[1]), axis=0, mode="clip")
         if len(early) == len(starts):
             return overhanging
-        windows = super().__getitem__(np.maximum(starts, 0))
+        windows = self._whole[np.maximum(starts, 0)]
         windows[early] = overhanging
         return windows
 

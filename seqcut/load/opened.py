@@ -61,7 +61,7 @@ class Opened:
 
     @cached_property
     def _stored(self) -> Rows:
-        return Rows(self.folder, self._files, self.manifest.checksum)
+        return Rows(self.folder, self._files, self.manifest.parts, self.manifest.checksum)
 
     @cached_property
     def has_rows(self) -> bool:
@@ -77,7 +77,7 @@ class Opened:
     def scaler(self) -> Scaler:
         entry = next(entry for entry in self._files if entry.path == SCALER)
         try:
-            saved = json.loads(load_file(self.folder, entry)[:])
+            saved = json.loads(bytes(load_file(self.folder, entry)))
         except ValueError as error:
             raise damaged(self.folder, SCALER, f"is not valid JSON: {error}") from None
         return Scaler.from_json(saved, self.folder.shown(SCALER))
@@ -106,7 +106,7 @@ class Opened:
         # A group's ticks are its distinct times, so a border's time tells where each member crosses it.
         firsts, stops = index.series.first_row, np.append(index.series.first_row[1:], len(time))
         group = np.repeat(index.series.timeline, stops - firsts)
-        times = np.append(np.unique(np.stack([group, time], axis=1), axis=0)[:, 1], 0)
+        times = np.append(np.unique(np.stack([group, time[:]], axis=1), axis=0)[:, 1], 0)
         ends = index.timelines.stop[index.series.timeline]
         ticks = (edge[index.series.timeline] for edge in index.timelines.span(split))
         first, stop = (np.where(tick < ends, bisect(time, firsts, stops, times[tick]), stops) for tick in ticks)

@@ -14,6 +14,7 @@ from seqcut.core.resolve import tiling_stride
 from seqcut.core.starts import Stretches, within_runs
 from seqcut.core.step import DAY
 from seqcut.prepare.scale.value import Scaled
+from seqcut.prepare.table import passes
 from seqcut.prepare.table.spill import column_of
 from seqcut.store.rows import Streamed
 
@@ -58,7 +59,7 @@ def choose(rows: Scaled, options: Options, axis: Axis) -> Starts:
     arrays, counts, shares = {}, dict[str, int](), None
     if choosing.chooses(options):
         for split in options.splits:
-            chosen[split], left_out = choosing.chosen(rows.index, options, axis.step, rows.whole, split)
+            chosen[split], left_out = choosing.chosen(rows.index, options, axis.step, rows.whole, split, passes.each)
             counts |= {reason: counts.get(reason, 0) + count for reason, count in left_out.items()}
             if not chosen[split].windows and (possible := within_runs(rows.index, options, split).windows):
                 raise _none_chosen(split, possible, left_out, options)

@@ -1,17 +1,21 @@
 """How many series, and how many windows of each class, the splits hold."""
 
 from collections import Counter
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from seqcut.core.arrays import blocks, owner
 from seqcut.core.errors import counted
 from seqcut.core.locate import Locator
+from seqcut.core.plan import Plan
 from seqcut.core.planner import Planner
 from seqcut.core.report import warn
 from seqcut.core.starts import by_run
 from seqcut.prepare.clean.value import Steady
 from seqcut.prepare.scale.value import Scaled
+from seqcut.prepare.table import passes
 from seqcut.store.manifest import Split
 
 _MOST_CLASSES = 1000  # Integers with more values than this are hardly classes.
@@ -43,12 +47,21 @@ def _series(planner: Planner, split: str) -> int:
 
 
 def _classes(rows: Scaled, planner: Planner, split: str) -> Counter[int]:
-    plan, locate, counts = planner.plan(split), Locator(planner.index, planner.options), Counter[int]()
-    for part in blocks(plan.windows, planner.index.most_members):
-        last_rows = locate(plan.starts(part.start, part.stop)[0]).leaders + planner.options.steps - 1
-        labels, sizes = np.unique(rows.whole["labels"][last_rows], return_counts=True)
-        counts.update(dict(zip(labels.tolist(), sizes.tolist(), strict=True)))
-    return counts
+    options, labels, locate = planner.options, rows.whole["labels"], Locator(planner.index, planner.options)
+
+    def counted(plan: Plan, part: slice) -> Counter[int]:
+        last_rows = locate(plan.starts(part.start, part.stop)[0]).leaders + options.steps - 1
+        found, sizes = np.unique(labels[last_rows], return_counts=True)
+        return Counter(dict(zip(found.tolist(), sizes.tolist(), strict=True)))
+
+    def added(counts: Counter[int], more: Counter[int]) -> Counter[int]:
+        counts.update(more)
+        return counts
+
+    # Counted in the order of the rows, so that a block of windows reads only one of labels.
+    plan, in_order = planner.plan(split), planner.under(replace(options, shuffle="none", drop_last=False)).plan(split)
+    counts = passes.total(partial(counted, in_order), blocks(in_order.windows, planner.index.most_members), added)
+    return counts - counted(plan, slice(plan.windows, in_order.windows)) if plan.dropped else counts
 
 
 def _tell_left_out(splits: dict[str, Split], steady: Steady, planner: Planner) -> None:

@@ -63,11 +63,11 @@ def check_size(folder: Folder, entry: Entry) -> None:
         raise damaged(folder, entry.path, f"has {size:,} bytes, and the manifest says {entry.bytes:,}")
 
 
-def load_file(folder: Folder, entry: Entry, check: bool = True) -> Buffer:
+def load_file(folder: Folder, entry: Entry, check: bool = True, many: bool = False) -> Buffer:
     """A file's bytes, mapped. Its CRC is checked once for as long as it stays the same file."""
     with refusing_os_errors(f"read {folder.shown(entry.path)}", DAMAGE_HINT):
         check_size(folder, entry)
-        data, stamp = folder.mapped(entry.path), (folder.stamp(entry.path), entry.crc32)
+        data, stamp = folder.mapped(entry.path, many), (folder.stamp(entry.path), entry.crc32)
     if check and stamp not in folder.checked:
         if crc32(data) != entry.crc32:
             raise damaged(folder, entry.path, "is damaged: its checksum is not the manifest's")
@@ -83,10 +83,10 @@ def check_quickly(folder: Folder, entry: Entry) -> None:
         load_file(folder, entry)
 
 
-def sha256(file: BinaryIO, abandoned: Event | None = None) -> tuple[int, str]:
-    """The size and hash of what is left to read."""
+def sha256(file: BinaryIO, abandoned: Event | None = None, most: int | None = None) -> tuple[int, str]:
+    """The size and hash of what is left to read, or of at ``most`` so many bytes."""
     digest, size = hashlib.sha256(), 0
-    while not (abandoned and abandoned.is_set()) and (block := file.read(1 << 20)):
+    while not (abandoned and abandoned.is_set()) and (block := file.read(min(1 << 20, (most or 1 << 62) - size))):
         digest.update(block)
         size += len(block)
     return size, digest.hexdigest()

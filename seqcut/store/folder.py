@@ -9,14 +9,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any, BinaryIO
 
 from seqcut.core.errors import SeqcutError, quote
 from seqcut.core.locations import is_url, is_web
 from seqcut.store.lock import locked
 
 LOCK = ".seqcut-lock"
-Buffer = bytes | mmap.mmap
+Buffer = bytes | memoryview | mmap.mmap
 
 
 def filesystem(url: str) -> tuple[Any, str]:
@@ -47,8 +47,16 @@ def as_os_errors() -> Iterator[None]:
         raise OSError(str(error)) from error
 
 
-def _mapped(file: BinaryIO) -> Buffer:
-    return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if os.fstat(file.fileno()).st_size else b""
+def _mapped(file: IO[bytes], many: bool) -> Buffer:
+    if not os.fstat(file.fileno()).st_size:
+        return b""
+    if not many:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    import pyarrow as pa
+
+    # Each of Python's maps holds a file descriptor, and a process has about a thousand. Arrow's hold none.
+    with pa.memory_map(os.fsencode(file.name)) as opened:
+        return memoryview(opened.read_buffer())
 
 
 class Folder(ABC):
@@ -75,6 +83,11 @@ class Folder(ABC):
         with self.reading(path) as file:
             return file.read()
 
+    def read_range(self, path: str, first: int, stop: int) -> bytes:
+        with self.reading(path) as file:
+            file.seek(first)
+            return file.read(stop - first)
+
     @abstractmethod
     def child(self, path: str) -> "Folder": ...
 
@@ -89,12 +102,15 @@ class Folder(ABC):
     def reading(self, path: str) -> AbstractContextManager[BinaryIO]: ...
 
     @abstractmethod
-    def writing(self, path: str) -> AbstractContextManager[BinaryIO]:
-        """The file appears only once it is complete, so a task may safely run twice."""
+    def writing(self, path: str, lasting: bool = True) -> AbstractContextManager[BinaryIO]:
+        """The file appears only once it is complete, so a task may safely run twice.
+
+        Only a ``lasting`` file is sure to survive a power cut.
+        """
 
     @abstractmethod
-    def mapped(self, path: str) -> Buffer:
-        """The file's bytes, read-only, without holding them in memory."""
+    def mapped(self, path: str, many: bool = False) -> Buffer:
+        """The file's bytes, read-only, without holding them in memory. It may be one of ``many`` that are held."""
 
     @abstractmethod
     def move(self, path: str, to: str) -> None: ...
@@ -167,16 +183,16 @@ class LocalFolder(Folder):
         return self._path(path).open("rb")
 
     @contextmanager
-    def writing(self, path: str) -> Iterator[BinaryIO]:
+    def writing(self, path: str, lasting: bool = True) -> Iterator[BinaryIO]:
         # The folder itself is never made here: a worker that outlives a failed run must not bring it back.
         for parent in reversed(Path(path).parents[:-1]):
             (self._root / parent).mkdir(exist_ok=True)
-        with replacing(self._path(path)) as file:
+        with replacing(self._path(path), lasting) as file:
             yield file
 
-    def mapped(self, path: str) -> Buffer:
+    def mapped(self, path: str, many: bool = False) -> Buffer:
         with self.reading(path) as file:
-            return _mapped(file)
+            return _mapped(file, many)
 
     def move(self, path: str, to: str) -> None:
         source, target = self._path(path), self._path(to)
@@ -227,14 +243,15 @@ class LocalFolder(Folder):
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
+def replacing(path: Path, lasting: bool = True) -> Iterator[BinaryIO]:
     """Write a local file whole or not at all."""
     partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.part")
     try:
         with partial.open("wb") as file:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
+            if lasting:
+                file.flush()
+                os.fsync(file.fileno())
         os.replace(partial, path)
     finally:
         partial.unlink(missing_ok=True)
@@ -280,6 +297,11 @@ class RemoteFolder(Folder):
         fs, key = self._locate(path)
         return fs.cat_file(key)
 
+    @as_os_errors()
+    def read_range(self, path: str, first: int, stop: int) -> bytes:
+        fs, key = self._locate(path)
+        return fs.cat_file(key, start=first, end=stop)
+
     @contextmanager
     def reading(self, path: str) -> Iterator[BinaryIO]:
         fs, key = self._locate(path)
@@ -288,7 +310,7 @@ class RemoteFolder(Folder):
             yield file
 
     @contextmanager
-    def writing(self, path: str) -> Iterator[BinaryIO]:
+    def writing(self, path: str, lasting: bool = True) -> Iterator[BinaryIO]:
         fs, key = self._locate(path)
         # Closing an fsspec file commits it even after an exception, so the upload starts from a whole file.
         with tempfile.TemporaryDirectory(prefix="seqcut-") as scratch:
@@ -300,11 +322,12 @@ class RemoteFolder(Folder):
                 parts = {"chunksize": part_bytes(whole.stat().st_size)} if "s3" in fs.protocol else {}
                 fs.put_file(str(whole), key, **parts)
 
-    def mapped(self, path: str) -> Buffer:
-        with self.reading(path) as remote, tempfile.TemporaryFile() as copy:
+    def mapped(self, path: str, many: bool = False) -> Buffer:
+        scratch = tempfile.NamedTemporaryFile if many else tempfile.TemporaryFile
+        with self.reading(path) as remote, scratch(prefix="seqcut-") as copy:
             shutil.copyfileobj(remote, copy, 1 << 23)
             copy.flush()
-            return _mapped(copy)
+            return _mapped(copy, many)
 
     @as_os_errors()
     def move(self, path: str, to: str) -> None:

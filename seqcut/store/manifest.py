@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from seqcut.core.axis import Axis
 
 NAME, SCALER, STAGING = "manifest.json", "scaler.json", ".seqcut-staging"
-FORMAT_VERSION = 2  # the newest; a dataset has the oldest that serves
+FORMAT_VERSION = 3  # the newest; a dataset has the oldest that serves
 
 Json = dict[str, Any]
 _Record = TypeVar("_Record")
@@ -38,6 +38,7 @@ class Input(NamedTuple):
     role: str | None = None  # labels or scaler
     joined: bool = False
     from_path: list[str] | None = None  # what --from-path makes of it
+    piece_bytes: int | None = None  # where ``sha256`` is that of the digests of pieces of this size
 
 
 class Applied(NamedTuple):
@@ -53,6 +54,13 @@ class Spec(NamedTuple):
 
     dtype: str
     shape: list[int]
+
+
+class Parted(NamedTuple):
+    """How the rows are divided by ``--part-size``."""
+
+    rows: int  # in each part but the last
+    arrays: dict[str, Spec]  # those that are stored in parts; each shape is that of the whole
 
 
 class ColumnNames(NamedTuple):
@@ -147,6 +155,7 @@ class Manifest:
     facts: Facts
     files: list[Entry]
     splits: dict[str, Split]
+    parts: Parted | None = None
     estimated_bytes: int | None = None  # of a dry run
     saved: Json | None = field(default=None, repr=False)  # as it was read, with any keys that are not known here
     edited: bool = False  # its checksum is wrong
@@ -157,16 +166,20 @@ class Manifest:
             epochs = [_typed(Epoch, e, shards=[_typed(Entry, s) for s in e["shards"]]) for e in about["epochs"]]
             return _typed(Split, about, lost_windows=_typed(Lost, about["lost_windows"]), epochs=epochs)
 
+        def specs(arrays: Json) -> dict[str, Spec]:
+            return {name: _typed(Spec, spec) for name, spec in arrays.items()}
+
         return cls(
             seqcut_version=saved["seqcut_version"],
             sources=[_typed(Input, source) for source in saved["sources"]],
             options=Options.from_json(saved["options"]),
             requested=saved["requested"],
             applied=saved["applied"] and _typed(Applied, saved["applied"]),
-            arrays={name: _typed(Spec, spec) for name, spec in saved["arrays"].items()},
+            arrays=specs(saved["arrays"]),
             facts=_typed(Facts, saved, columns=_typed(ColumnNames, saved["columns"])),
             files=[_typed(Entry, entry) for entry in saved["files"]],
             splits={name: split(about) for name, about in saved["splits"].items()},
+            parts=Parted(saved["parts"]["rows"], specs(saved["parts"]["arrays"])) if "parts" in saved else None,
             saved=saved,
             edited=edited,
         )
@@ -189,6 +202,8 @@ class Manifest:
             "files": _plain(self.files),
             "splits": {name: _plain(split) for name, split in self.splits.items()},
         }
+        if self.parts:
+            content["parts"] = {"rows": self.parts.rows, "arrays": {n: _plain(s) for n, s in self.parts.arrays.items()}}
         if self.dry_run:
             content |= {"dry_run": True, "estimated_bytes": self.estimated_bytes}
         return content | {"checksum": checksum(content)}

@@ -11,7 +11,9 @@ from seqcut.store.manifest import FORMAT_VERSION, NAME, STAGING, Json, Manifest,
 from seqcut.store.memory import MemoryFolder
 
 # Only these are ever read or deleted, whatever an edited manifest lists.
-_OWN_PATH = re.compile(r"scaler\.json|rows/[a-z_]+\.npy|(train/epoch-\d+|val|test)/shard-\d+\.(npz|parquet)")
+_OWN_PATH = re.compile(
+    r"scaler\.json|rows/(part-\d+/)?[a-z_]+\.npy|(train/epoch-\d+|val|test)/shard-\d+\.(npz|parquet)"
+)
 
 
 def shard_path(split: str, epoch: int, number: int, suffix: str) -> str:

@@ -30,11 +30,11 @@ class MemoryFolder(Folder):
         return io.BytesIO(self._files[path])
 
     @contextmanager
-    def writing(self, path: str) -> Iterator[BinaryIO]:
+    def writing(self, path: str, lasting: bool = True) -> Iterator[BinaryIO]:
         yield (file := io.BytesIO())
         self._files[path] = file.getvalue()
 
-    def mapped(self, path: str) -> Buffer:
+    def mapped(self, path: str, many: bool = False) -> Buffer:
         return self._files[path]
 
     def move(self, path: str, to: str) -> None:

@@ -13,7 +13,7 @@ from seqcut.core.arrays import Array
 def header(shape: tuple[int, ...], dtype: "np.dtype[Any]") -> bytes:
     """A multiple of 64 bytes long."""
     text = io.BytesIO()
-    fields = {"descr": dtype.str, "fortran_order": False, "shape": tuple(map(int, shape))}
+    fields = {"descr": npy_format.dtype_to_descr(dtype), "fortran_order": False, "shape": tuple(map(int, shape))}
     npy_format.write_array_header_1_0(text, fields)
     return text.getvalue()
 

@@ -1,24 +1,29 @@
-"""``rows/``: the scaled rows and the table of runs, one ``.npy`` file per array."""
+"""``rows/``: the scaled rows and the table of runs, one ``.npy`` file per array, or per array and part."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import math
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import PurePosixPath
 from threading import Event
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from seqcut.core.arrays import Array, Arrays, blocks
-from seqcut.core.errors import SeqcutError, refusing_os_errors
+from seqcut.core.arrays import Array, Arrays, blocks, spans
+from seqcut.core.errors import SeqcutError, refusing_os_errors, size_text
+from seqcut.core.parts import Parts
 from seqcut.store import npy
 from seqcut.store.files import Sink, damaged, load_file, write_file
 from seqcut.store.folder import Folder
-from seqcut.store.manifest import NAME, Entry
+from seqcut.store.manifest import NAME, Entry, Parted, Spec
 
-# Checking reads the whole file, which each worker would repeat. Past this size it is left to `verify`.
+MAX_PART_FILES = 50_000  # A loader may map them all, and Linux allows a process 65,530 maps.
+# Checking reads a whole array, which each worker would repeat. Past this size it is left to `verify`.
 _LARGEST_CHECKED = 1 << 28
 _REPLACED_HINT = "open the dataset again; give each version its own --out while others read it"
+_NOT_BY_ROW = ("static", "runs", "series", "timelines", "starts", "shares")
+_HEADER_BYTES = 128
 
 
 @dataclass(frozen=True)
@@ -27,61 +32,125 @@ class Streamed:
 
     shape: tuple[int, ...]
     dtype: "np.dtype[Any]"
-    blocks: Iterable[Array]
+    block: Callable[[slice], Array]
+    width: int = 1  # the cells that it takes to compute a row
     unfitted: bool = False  # the same wherever the borders lie, and so in every fold
 
     @classmethod
-    def of(cls, array: Array) -> "Streamed":
-        return cls(array.shape, array.dtype, [array[part] for part in blocks(len(array))])
+    def of(cls, array: Array, unfitted: bool = False) -> "Streamed":
+        return cls(array.shape, array.dtype, lambda rows: array[rows], math.prod(array.shape[1:]), unfitted)
 
     @property
     def item_bytes(self) -> int:
-        return int(np.prod(self.shape[1:])) * self.dtype.itemsize
+        return math.prod(self.shape[1:]) * self.dtype.itemsize
 
 
-def path(name: str) -> str:
-    """Of an array, within the dataset."""
-    return f"rows/{name}.npy"
+class File(NamedTuple):
+    """One file of ``rows/``: some rows of one array."""
+
+    path: str
+    array: str
+    rows: slice
 
 
-def write(folder: Folder, name: str, array: Streamed, abandoned: Event) -> Entry:
+def parted(arrays: Mapping[str, Streamed], size: int) -> Parted:
+    """As many rows to a part as keep its files within ``size`` bytes together, and at least one."""
+    divided = {name: array for name, array in arrays.items() if name not in _NOT_BY_ROW}
+    count, row_bytes = arrays["time"].shape[0], sum(array.item_bytes for array in divided.values())
+    rows, most = max(1, (size - _HEADER_BYTES * len(divided)) // row_bytes), MAX_PART_FILES // len(divided)
+    if count > rows * most:
+        enough = size_text(1.1 * (-(-count // most) * row_bytes + _HEADER_BYTES * len(divided)))
+        raise SeqcutError(
+            f"--part-size would make {-(-count // rows) * len(divided):,} files, over the limit of {MAX_PART_FILES:,}",
+            f"give --part-size {enough.replace(' ', '').replace(',', '')} or more",
+        )
+    return Parted(min(rows, count), {name: Spec(a.dtype.name, list(a.shape)) for name, a in divided.items()})
+
+
+def files(name: str, count: int, parts: Parted | None) -> list[File]:
+    """Those of an array of ``count`` rows."""
+    if not parts or name not in parts.arrays:
+        return [File(f"rows/{name}.npy", name, slice(0, count))]
+    return [File(f"rows/part-{n:05}/{name}.npy", name, rows) for n, rows in enumerate(spans(count, parts.rows))]
+
+
+def write(folder: Folder, file: File, array: Streamed, abandoned: Event | None) -> Entry:
     """One file may take hours, so it stops early once the job is ``abandoned``."""
+    first, count = file.rows.start, file.rows.stop - file.rows.start
 
     def content(sink: Sink) -> None:
-        sink.write(npy.header(array.shape, array.dtype))
-        for block in takewhile(lambda _: not abandoned.is_set(), array.blocks):
+        sink.write(npy.header((count, *array.shape[1:]), array.dtype))
+        for part in takewhile(lambda _: not (abandoned and abandoned.is_set()), blocks(count, array.width)):
+            block = array.block(slice(first + part.start, first + part.stop))
             sink.write(npy.raw(block.astype(array.dtype, copy=False)))
 
-    return write_file(folder, path(name), content)
+    return write_file(folder, file.path, content)
+
+
+class _Stored(Parts):
+    """An array of ``--part-size``. A part is fetched when it is first read."""
+
+    def __init__(self, spec: Spec, rows: int, mapped: Callable[[int, Spec], Array]) -> None:
+        count, *item = spec.shape
+        super().__init__(np.append(np.arange(0, count, rows), count), np.dtype(spec.dtype), tuple(item))
+        self._mapped, self._held = mapped, dict[int, Array]()
+
+    def read(self, number: int, rows: slice) -> Array:
+        if number not in self._held:
+            shape = [int(self.edges[number + 1] - self.edges[number]), *self.shape[1:]]
+            self._held[number] = self._mapped(number, Spec(self.dtype.name, shape))
+        return self._held[number][rows]
 
 
 class Rows(Mapping[str, Array]):
     """The stored arrays by name, each mapped read-only when it is first used."""
 
-    def __init__(self, folder: Folder, files: list[Entry], checksum: str | None) -> None:
+    def __init__(self, folder: Folder, files: list[Entry], parts: Parted | None, checksum: str | None) -> None:
         """``checksum`` is that of the manifest that lists the files; None while they are being written."""
-        self._folder, self._checksum = folder, checksum
-        self._entries = {PurePosixPath(f.path).stem: f for f in files if f.path.startswith("rows/")}
-        self._mapped: Arrays = {}
+        self._folder, self._parts, self._checksum = folder, parts, checksum
+        self._entries: dict[str, list[Entry]] = {}
+        for entry in (entry for entry in files if entry.path.startswith("rows/")):
+            self._entries.setdefault(PurePosixPath(entry.path).stem, []).append(entry)
+        self._arrays: Arrays = {}
+        self._manifest_stamp: object = None
 
     def __getitem__(self, name: str) -> Array:
-        if name not in self._mapped:
-            entry = self._entries[name]
-            large = entry.bytes > _LARGEST_CHECKED
-            data = load_file(self._folder, entry, check=bool(self._checksum) and not large)
-            if self._checksum and large:
-                self._check_not_replaced(self._checksum)
-            try:
-                self._mapped[name] = npy.view(data)
-            except ValueError as error:
-                raise damaged(self._folder, entry.path, f"is damaged: {error}") from error
-        return self._mapped[name]
+        if name not in self._arrays:
+            self._arrays[name] = self._opened(name, self._entries[name])
+        return self._arrays[name]
+
+    def _opened(self, name: str, entries: list[Entry]) -> Array:
+        # Checking costs little beside a download.
+        fetched_in_parts = self._folder.remote and len(entries) > 1
+        check = fetched_in_parts or sum(entry.bytes for entry in entries) <= _LARGEST_CHECKED
+        if not self._parts or name not in self._parts.arrays:
+            return self._mapped(entries[0], check, None)
+        spec = self._parts.arrays[name]
+        if [entry.path for entry in entries] != [file.path for file in files(name, spec.shape[0], self._parts)]:
+            raise damaged(self._folder, NAME, f"does not list every part of {name}")
+        if len(entries) == 1:
+            return self._mapped(entries[0], check, spec)
+        return _Stored(spec, self._parts.rows, lambda n, own: self._mapped(entries[n], check, own)).as_array()
+
+    def _mapped(self, entry: Entry, check: bool, part: Spec | None) -> Array:
+        data = load_file(self._folder, entry, check=bool(self._checksum) and check, many=bool(part))
+        if self._checksum and not check:
+            self._check_not_replaced(self._checksum)
+        try:
+            array = npy.view(data)
+        except ValueError as error:
+            raise damaged(self._folder, entry.path, f"is damaged: {error}") from error
+        if part and part != Spec(array.dtype.name, list(array.shape)):
+            raise damaged(self._folder, entry.path, f"holds {array.dtype} of {array.shape}, unlike what {NAME} says")
+        return array
 
     def _check_not_replaced(self, checksum: str) -> None:
         """A manifest goes before any of its files does, so a file that was mapped while it stood is its own."""
         with refusing_os_errors(f"read {self._folder.shown(NAME)}", _REPLACED_HINT):
-            if checksum.encode() not in self._folder.read(NAME):
+            stamp = self._folder.stamp(NAME)
+            if stamp != self._manifest_stamp and checksum.encode() not in self._folder.read(NAME):
                 raise SeqcutError(f"{self._folder.name} was replaced after it was opened", _REPLACED_HINT)
+        self._manifest_stamp = stamp
 
     def __contains__(self, name: object) -> bool:
         return name in self._entries
@@ -94,7 +163,7 @@ class Rows(Mapping[str, Array]):
 
     def left_behind(self) -> bool:
         """Whether the dataset was copied without its rows."""
-        return not any(self._folder.is_file(entry.path) for entry in self._entries.values())
+        return not any(self._folder.is_file(entries[0].path) for entries in self._entries.values())
 
     def offsets(self, rows: slice | Array) -> Array | None:
         return self["utc_offset"][rows] if "utc_offset" in self else None

@@ -76,7 +76,7 @@ def examine(inputs: list[Any], given: Given, bins: int, stack: ExitStack) -> Exa
     }
     again = [source.location for source in tables.data] if names == ["-"] else inputs
     return Examined(
-        found, suggested, profile.of_rows(table.values[: steady.edges[1]], legend.roles.features, bins), again
+        found, suggested, profile.of_rows(table.values, steady.edges[1], legend.roles.features, bins), again
     )
 
 

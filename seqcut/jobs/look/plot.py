@@ -33,11 +33,11 @@ class _Picture:
         self._index, self._ids = opened.planner("--plot").index, opened.manifest.ids
         columns = opened.manifest.columns
         self._name = (columns.targets or columns.features)[0]
-        self._scaled = self._rows["targets" if "targets" in self._rows else "features"][:, 0]
+        self._scaled = self._rows["targets" if "targets" in self._rows else "features"]
         self._units = opened.scaler.units([self._name], self._ids)
 
     def _values(self, rows: Array) -> Array:
-        return self._units.of(owner(self._index.series.first_row, rows)).back(self._scaled[rows, None])[:, 0]
+        return self._units.of(owner(self._index.series.first_row, rows)).back(self._scaled[rows, :1])[:, 0]
 
     def _times(self, rows: Array) -> Array:
         wall = wall_clock(self._rows["time"][rows], self._rows.offsets(rows))

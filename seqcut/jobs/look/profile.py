@@ -20,9 +20,9 @@ def sample(rows: int, most: int) -> Array:
     return np.linspace(0, rows - 1, min(rows, most)).astype(np.int64)
 
 
-def of_rows(values: Array, names: Sequence[str], bins: int) -> dict[str, Array]:
-    """Means of the first columns; NaN where a bin has no value."""
-    cells = values[sample(len(values), _SAMPLED_ROWS), : min(len(names), _COLUMNS)].astype(np.float64)
+def of_rows(values: Array, rows: int, names: Sequence[str], bins: int) -> dict[str, Array]:
+    """Means of the first ``rows`` of the first columns; NaN where a bin has no value."""
+    cells = values[sample(rows, _SAMPLED_ROWS), : min(len(names), _COLUMNS)].astype(np.float64)
     firsts = np.unique(np.arange(bins) * len(cells) // bins)
     with np.errstate(invalid="ignore", over="ignore"):
         means = np.add.reduceat(np.nan_to_num(cells), firsts) / np.add.reduceat(~np.isnan(cells), firsts, dtype=int)
@@ -35,6 +35,6 @@ def of_dataset(opened: Opened, bins: int) -> dict[str, Array]:
         return {}
     rows = opened.rows("inspect")
     count = first_series_rows(opened.planner("inspect").index.series.first_row, len(rows["features"]))
-    profiles = of_rows(rows["features"][:count], opened.manifest.columns.features, bins)
+    profiles = of_rows(rows["features"], count, opened.manifest.columns.features, bins)
     units = opened.scaler.units(list(profiles), opened.manifest.ids[:1]).of(0)
     return dict(zip(profiles, units.back(np.stack(list(profiles.values()), axis=1)).T, strict=True))

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from seqcut.core.declare import spelled
@@ -12,8 +13,8 @@ from seqcut.core.options import FLAGS, Execution, Options
 from seqcut.core.report import counting_warnings, listener, notice
 from seqcut.core.tasks import Run
 from seqcut.core.version import __version__
-from seqcut.jobs.make import running
 from seqcut.jobs.make.inputs import Sources
+from seqcut.jobs.make.team import Team
 from seqcut.prepare.read.sources import Source
 from seqcut.store import publish
 from seqcut.store.files import check_quickly
@@ -58,21 +59,27 @@ def build(request: Request) -> list[Built]:
         if execution.quiet:
             stack.callback(listener.reset, listener.set(None))
         inputs = Sources(request.inputs, request.options, stack)
+        last, in_memory = bool(request.applied and request.applied.last), isinstance(folders[0], MemoryFolder)
+        team = Team(inputs.tables, request.options, execution, last, in_memory, stack)
+        if team.on_workers:
+            inputs.hash_on(lambda: team.cluster)
+        else:
+            inputs.hash_meanwhile(stack)
         found: dict[Folder, Built | None] = dict.fromkeys(folders)
         # Looking first, without the lock, leaves a dataset that is up to date untouched, even a read-only one.
-        published = not execution.dry_run and not isinstance(folders[0], MemoryFolder)
+        published = not execution.dry_run and not in_memory
         if published and not any(map(publish.has_leftovers, folders)):
-            found = {folder: _current(folder, request, inputs) for folder in folders}
+            found = {folder: _current(folder, request, inputs, team) for folder in folders}
         if published and not all(found.values()):
             for folder in folders:
                 stack.enter_context(publish.claimed(folder))
-            found = {folder: _current(folder, request, inputs, tell=True) for folder in folders}
+            found = {folder: _current(folder, request, inputs, team, tell=True) for folder in folders}
         lacking = [folder for folder in folders if not found[folder]]
-        made = _make(request, inputs, lacking) if lacking else {}
+        made = _make(request, inputs, team, lacking) if lacking else {}
         return [found[folder] or Built(folder, made[folder], execution) for folder in folders]
 
 
-def _current(folder: Folder, request: Request, inputs: Sources, tell: bool = False) -> Built | None:
+def _current(folder: Folder, request: Request, inputs: Sources, team: Team, tell: bool = False) -> Built | None:
     """The dataset in the folder, if it is the one asked for and is intact."""
     manifest = publish.existing(folder)
     if manifest is None:
@@ -87,8 +94,7 @@ def _current(folder: Folder, request: Request, inputs: Sources, tell: bool = Fal
     try:
         if manifest.seqcut_version != __version__ or manifest.edited:
             raise SeqcutError(f"{folder.shown(NAME)} is not as this release of seqcut writes it")
-        for entry in manifest.entries():
-            check_quickly(folder, entry)
+        list((team.cluster.map if team.on_workers else map)(partial(check_quickly, folder), manifest.entries()))
     except SeqcutError as error:
         if tell:
             notice(f"building the dataset again, because {error.message}")
@@ -96,7 +102,7 @@ def _current(folder: Folder, request: Request, inputs: Sources, tell: bool = Fal
     _check_strict(manifest.splits, manifest.facts, request.execution)
     if request.execution.fail_on_warning:
         # Only preparing it again tells whether it would warn.
-        _make(replace(request, execution=replace(request.execution, dry_run=True)), inputs, [folder])
+        _make(replace(request, execution=replace(request.execution, dry_run=True)), inputs, team, [folder])
     return Built(folder, manifest, request.execution, up_to_date=True)
 
 
@@ -126,22 +132,14 @@ def _check_strict(splits: dict[str, Split], facts: Facts, execution: Execution) 
         )
 
 
-def _make(request: Request, inputs: Sources, folders: list[Folder]) -> dict[Folder, Manifest]:
+def _make(request: Request, inputs: Sources, team: Team, folders: list[Folder]) -> dict[Folder, Manifest]:
     """Build in the folders' staging areas; in a dry run, only describe what would be built."""
     from seqcut.jobs.make.write import Writer
 
     execution = request.execution
-    with ExitStack() as stack:
-        run = local = stack.enter_context(running.threads(execution.jobs))
-        if execution.scheduler:
-            from seqcut.jobs.make.cluster import cluster
-
-            data = inputs.tables.data
-            reads = [s for s in data if s.read_whole(len(data)) and s.kind not in ("workbook", "tsf")]
-            writes = folders if request.options.shards and not execution.dry_run else []
-            run = stack.enter_context(cluster(execution.scheduler, reads, writes))
+    with team.working(folders, execution.dry_run) as runs:
         with counting_warnings() as warnings:
-            prepared = _prepare(request, inputs, folders, run)
+            prepared = _prepare(request, inputs, folders, runs.rest)
         if warnings and execution.fail_on_warning:
             raise SeqcutError(
                 f"--fail-on-warning: {warnings[0].partition('; ')[0]}",
@@ -159,6 +157,7 @@ def _make(request: Request, inputs: Sources, folders: list[Folder]) -> dict[Fold
                 requested={name: value for name, value in asked.items() if value != resolved[name]},
                 applied=request.applied,
                 arrays=writers[folder].arrays,
+                parts=writers[folder].parts,
                 facts=dataset.facts,
                 **known,
             )
@@ -174,10 +173,11 @@ def _make(request: Request, inputs: Sources, folders: list[Folder]) -> dict[Fold
         staged, manifests = {folder: publish.stage(folder) for folder in folders}, {}
         twins: dict[str, tuple[Folder, Entry]] = {}
         for folder, writer in writers.items():
-            files, splits = writer.write(staged[folder], local, run, twins)
+            files = writer.write_rows(staged[folder], runs.rows, twins)
+            splits = writer.write_shards(staged[folder], runs.rest, files)
             manifests[folder] = described(folder, files=files, splits=splits)
-        publish.seal(staged, manifests)
-        return manifests
+    publish.seal(staged, manifests)
+    return manifests
 
 
 def _prepare(request: Request, inputs: Sources, folders: list[Folder], run: Run) -> dict[Folder, "Prepared"]:

@@ -1,18 +1,28 @@
 """Opening a job's files, and hashing them beside the parsing."""
 
-from concurrent.futures import Future, ThreadPoolExecutor
+import hashlib
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from itertools import takewhile
+from functools import cache, partial
+from itertools import groupby, islice, takewhile
 from threading import Event
 from typing import Any
 
+from seqcut.core.locations import base_name
 from seqcut.core.options import Options
 from seqcut.core.phrases import path_pattern
+from seqcut.core.tasks import Run
 from seqcut.prepare.read.folders import expanded
 from seqcut.prepare.read.sources import Inputs, Source, open_source
+from seqcut.store.files import sha256
 from seqcut.store.manifest import Input
 
+# One SHA-256 cannot be shared among workers, so under --part-size a larger file is hashed in pieces of this size.
+PIECE_BYTES = 1 << 28
 _HASHED_APART_BYTES = 1 << 20
+
+_Piece = tuple[Source, int, int | None]  # with its first byte, and the most that it holds
 
 
 def open_tables(given: list[Any], options: Options, stack: ExitStack) -> Inputs:
@@ -23,6 +33,21 @@ def open_tables(given: list[Any], options: Options, stack: ExitStack) -> Inputs:
         labels=open_source(options.label_file, stack) if options.label_file else None,
         joined=[open_source(path, stack) for path in options.join],
     )
+
+
+def _hash(piece: _Piece, abandoned: Event | None = None) -> tuple[int, str]:
+    source, first, most = piece
+    if source.frame is not None:
+        from seqcut.prepare.read import frames
+
+        return frames.fingerprint(source.frame)
+    with source.raw() as file:
+        file.seek(first)
+        return sha256(file, abandoned, most)
+
+
+def _hash_all(pieces: list[_Piece]) -> list[tuple[int, str]]:
+    return list(map(_hash, pieces))
 
 
 class Sources:
@@ -41,16 +66,59 @@ class Sources:
             (s, {"role": role}) for role, s in (("labels", self.tables.labels), ("scaler", self.scaler)) if s
         ]
         self._parts += [(source, {"joined": True}) for source in self.tables.joined]
-        self._abandoned = Event()
-        self._hashed: Future[list[Input]] | None = None
-        if any(source.location or source.size > _HASHED_APART_BYTES for source, _ in self._parts):
-            self._hashed = stack.enter_context(ThreadPoolExecutor(1)).submit(self._hash)
-            # Hashing must not keep a refused job waiting.
-            stack.callback(self._abandoned.set)
+        self._in_pieces = bool(options.part_size)
+        self._entries: Callable[[], list[Input]] = partial(self._hashed_here, None)
 
-    def _hash(self) -> list[Input]:
-        wanted = takewhile(lambda _: not self._abandoned.is_set(), self._parts)
-        return [source.fingerprint(self._abandoned)._replace(**part) for source, part in wanted]
+    def hash_meanwhile(self, stack: ExitStack) -> None:
+        """Begin on a thread, unless the files are small."""
+        if any(source.location or source.size > _HASHED_APART_BYTES for source, _ in self._parts):
+            abandoned = Event()
+            self._entries = stack.enter_context(ThreadPoolExecutor(1)).submit(self._hashed_here, abandoned).result
+            # Hashing must not keep a refused job waiting.
+            stack.callback(abandoned.set)
+
+    def hash_on(self, cluster: Callable[[], Run]) -> None:
+        """Leave the data and the labels to workers, who hash them when they are first asked for."""
+        self._entries = cache(lambda: self._hashed_there(cluster()))
+
+    def _pieces(self, source: Source) -> list[_Piece]:
+        if self._in_pieces and source.frame is None and source.size > PIECE_BYTES:
+            return [(source, first, PIECE_BYTES) for first in range(0, source.size, PIECE_BYTES)]
+        return [(source, 0, None)]
+
+    def _hashed_here(self, abandoned: Event | None) -> list[Input]:
+        wanted = takewhile(lambda _: not (abandoned and abandoned.is_set()), self._parts)
+        return [
+            self._entry(source, part, [_hash(piece, abandoned) for piece in self._pieces(source)])
+            for source, part in wanted
+        ]
+
+    def _hashed_there(self, run: Run) -> list[Input]:
+        long = [source for source, part in self._parts if "from_path" in part or part.get("role") == "labels"]
+        pieces, before = [piece for source in long for piece in self._pieces(source)], 0
+
+        def task_of(piece: _Piece) -> int:
+            nonlocal before
+            before += piece[2] or piece[0].size
+            return (before - 1) // PIECE_BYTES
+
+        results = run.map(_hash_all, [list(own) for _, own in groupby(pieces, task_of)])
+        hashed: Iterator[tuple[int, str]] = (found for result in results for found in result)
+        entries = []
+        for number, (source, part) in enumerate(self._parts):
+            own = self._pieces(source)
+            found = islice(hashed, len(own)) if number < len(long) else map(_hash, own)
+            entries.append(self._entry(source, part, list(found)))
+        return entries
+
+    @staticmethod
+    def _entry(source: Source, part: dict[str, Any], hashed: list[tuple[int, str]]) -> Input:
+        source.check_unchanged()
+        entry = Input(base_name(source.name), *hashed[0], **part)
+        if len(hashed) == 1:
+            return entry
+        digest = hashlib.sha256(b"".join(bytes.fromhex(digest) for _, digest in hashed)).hexdigest()
+        return entry._replace(bytes=sum(size for size, _ in hashed), sha256=digest, piece_bytes=PIECE_BYTES)
 
     def check_unchanged(self) -> None:
         for source, _ in self._parts:
@@ -58,4 +126,4 @@ class Sources:
 
     def entries(self) -> list[Input]:
         """For the manifest."""
-        return self._hashed.result() if self._hashed else self._hash()
+        return self._entries()

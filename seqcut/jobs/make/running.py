@@ -3,30 +3,44 @@
 import operator
 import os
 import threading
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from seqcut.core.tasks import Run, Task
 
 
-@dataclass(frozen=True)
-class Runner:
-    """Only ``ahead()`` tasks wait at a time, which bounds the memory that they and their results hold."""
+class Runner(ABC):
+    """Only two tasks for each thread are under way at a time, which bounds the memory that their results hold."""
 
-    submit: Callable[[Task], Any]
-    ahead: Callable[[], int]
-    broadcast: Callable[[Task], Any] = operator.call
+    remote = False
+
+    @abstractmethod
+    def threads(self) -> int: ...
+
+    @abstractmethod
+    def submit(self, task: Task) -> Any:
+        """A future."""
 
     def __call__(self, tasks: Iterable[Task]) -> Iterator[Any]:
+        return self.in_order(map(self.submit, tasks), None)
+
+    def map(self, function: Callable[[Any], Any], items: Iterable[Any], most: int | None = None) -> Iterator[Any]:
+        return self.in_order((self.submit(partial(function, item)) for item in items), most)
+
+    def everywhere(self, task: Task) -> None:
+        task()
+
+    def in_order(self, futures: Iterable[Any], most: int | None) -> Iterator[Any]:
         waiting: deque[Any] = deque()
         try:
-            for task in tasks:
-                waiting.append(self.submit(task))
-                if len(waiting) > self.ahead():
+            for future in futures:
+                waiting.append(future)
+                if len(waiting) == most or len(waiting) > 2 * self.threads():
                     yield waiting.popleft().result()
             while waiting:
                 yield waiting.popleft().result()
@@ -34,13 +48,26 @@ class Runner:
             for future in waiting:
                 future.cancel()
 
-    def everywhere(self, task: Task) -> None:
-        self.broadcast(task)
+
+class _Threads(Runner):
+    def __init__(self, pool: ThreadPoolExecutor, count: int) -> None:
+        self._pool, self._count = pool, count
+
+    def threads(self) -> int:
+        return self._count
+
+    def submit(self, task: Task) -> Any:
+        return self._pool.submit(task)
 
 
 class _Here:
+    remote = False
+
     def __call__(self, tasks: Iterable[Task]) -> Iterator[Any]:
         return map(operator.call, tasks)
+
+    def map(self, function: Callable[[Any], Any], items: Iterable[Any], most: int | None = None) -> Iterator[Any]:
+        return map(function, items)
 
     def everywhere(self, task: Task) -> None:
         task()
@@ -55,7 +82,7 @@ def threads(jobs: int | None) -> Iterator[Run]:
         return
     pool = ThreadPoolExecutor(jobs or cores)
     try:
-        yield Runner(pool.submit, lambda: 2 * (jobs or cores))
+        yield _Threads(pool, jobs or cores)
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -1,24 +1,21 @@
 """Dividing a prepared dataset into files, and writing them."""
 
-import itertools
 import json
 import math
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from seqcut.core.arrays import spans
 from seqcut.core.errors import SeqcutError, size_text
-from seqcut.core.gather import Cutter, per_sample
-from seqcut.core.options import Options
-from seqcut.core.planner import Planner
+from seqcut.core.gather import per_sample
 from seqcut.core.report import progress
 from seqcut.core.tasks import Run
+from seqcut.jobs.make import cutting
 from seqcut.prepare.describe import Prepared
-from seqcut.store import rows, shards
+from seqcut.store import rows
 from seqcut.store.files import write_file
 from seqcut.store.folder import Folder
 from seqcut.store.manifest import SCALER, Entry, Epoch, Spec, Split
@@ -29,47 +26,17 @@ _HEADER_BYTES = 1000  # of one array in a shard, generously
 _BEST_COMPRESSION = 20
 
 
-@dataclass(frozen=True, eq=False)
-class _Stored:
-    """The rows as a worker finds them. Equal content is equal, so a worker opens it once for all its tasks."""
-
-    folder: Folder
-    files: list[Entry]
-    options: Options
-
-    def __hash__(self) -> int:
-        return hash((self.options, *(entry.sha256 for entry in self.files)))
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Stored) and (self.files, self.options) == (other.files, other.options)
-
-
-_opening = threading.Lock()
-
-
-@lru_cache(maxsize=1)
-def _opened(stored: _Stored) -> tuple[rows.Rows, Planner]:
-    mapped = rows.Rows(stored.folder, stored.files, None)
-    return mapped, Planner.of(mapped, stored.options)
-
-
-@lru_cache(maxsize=2)
-def _cutter(stored: _Stored, split: str, epoch: int) -> Cutter:
-    mapped, planner = _opened(stored)
-    cutter = planner.cutter(mapped, split, epoch)
-    cutter.pick(0, 1)  # Draws the order and maps the last files while the lock is held.
-    return cutter
-
-
-def _let_go() -> None:
-    _cutter.cache_clear()
-    _opened.cache_clear()
-
-
-def _write_shard(stored: _Stored, split: str, epoch: int, windows: slice, path: str) -> Entry:
-    with _opening:
-        cutter = _cutter(stored, split, epoch)
-    return shards.write(stored.folder, path, cutter.pick(windows.start, windows.stop), stored.options)
+def _write_rows(
+    folder: Folder,
+    arrays: dict[str, rows.Streamed],
+    abandoned: threading.Event | None,
+    wanted: tuple[rows.File, tuple[Folder, Entry] | None],
+) -> Entry:
+    file, twin = wanted
+    if twin is None:
+        return rows.write(folder, file, arrays[file.array], abandoned)
+    folder.copy_from(twin[0], file.path)
+    return twin[1]
 
 
 class Writer:
@@ -79,6 +46,8 @@ class Writer:
         self._prepared, self._options = prepared, prepared.options
         options, planner = prepared.options, prepared.planner
         self._first = {split: planner.plan(split).windows for split in prepared.splits}
+        self.parts = rows.parted(prepared.rows, options.part_size) if options.part_size else None
+        self._files = [file for name, a in prepared.rows.items() for file in rows.files(name, a.shape[0], self.parts)]
 
         # Cutting from rows that take no memory shows the arrays before anything is written.
         stand_ins = {name: np.broadcast_to(np.zeros((), a.dtype), a.shape) for name, a in prepared.rows.items()}
@@ -109,7 +78,7 @@ class Writer:
 
     @cached_property
     def splits(self) -> dict[str, Split]:
-        """With their epochs counted. ``write`` adds the shards."""
+        """With their epochs counted. ``write_shards`` adds the shards."""
 
         def epochs(split: str) -> list[Epoch]:
             plans = (self._prepared.planner.plan(split, epoch) for epoch in range(self._epoch_count(split)))
@@ -117,11 +86,11 @@ class Writer:
 
         return {name: split._replace(epochs=epochs(name)) for name, split in self._prepared.splits.items()}
 
-    def _shards(self) -> Iterator[tuple[str, int, slice, str]]:
+    def _shards(self) -> Iterator[cutting.Shard]:
         for split, about in self.splits.items() if self._options.shards else ():
             for epoch, counts in enumerate(about.epochs):
                 for number, windows in enumerate(spans(counts.windows, self._shard_windows)):
-                    yield split, epoch, windows, shard_path(split, epoch, number, self._options.format)
+                    yield cutting.Shard(split, epoch, windows, shard_path(split, epoch, number, self._options.format))
 
     def _bytes(self) -> tuple[int, int]:
         """Of the rows, and of the shards before any compression."""
@@ -134,53 +103,42 @@ class Writer:
         return stored + cut // (_BEST_COMPRESSION if self._options.compress else 1)
 
     def paths(self) -> list[str]:
-        return [SCALER, *map(rows.path, self._prepared.rows), *(shard[-1] for shard in self._shards())]
+        return [SCALER, *(file.path for file in self._files), *(shard.path for shard in self._shards())]
 
     def estimated_bytes(self) -> int:
         return sum(self._bytes())
 
-    def write(
-        self, folder: Folder, local: Run, run: Run, twins: dict[str, tuple[Folder, Entry]]
-    ) -> tuple[list[Entry], dict[str, Split]]:
-        """The manifest's ``files`` and ``splits``. The table is let go once the rows are stored.
+    def write_rows(self, folder: Folder, run: Run, twins: dict[str, tuple[Folder, Entry]]) -> list[Entry]:
+        """The manifest's ``files``. The table is let go once they are written.
 
-        ``twins`` holds the arrays that an earlier fold has written, some of which are the same in this one.
+        ``twins`` holds the files that an earlier fold has written, some of which are the same in this one.
         """
-        prepared = self._prepared
+        arrays, scaler = self._prepared.rows, self._prepared.scaler
         done, total = 0, self._bytes()[0]
         progress("storing rows", done, total)
-
-        def write_scaler() -> Entry:
-            # Indenting would switch off the JSON encoder's C code, which thousands of series need.
-            text = json.dumps(prepared.scaler.to_json(), indent=None if prepared.scaler.ids else 1, allow_nan=False)
-            return write_file(folder, SCALER, lambda sink: sink.write(text.encode() + b"\n"))
-
-        def write_array(name: str, array: rows.Streamed) -> Entry:
-            if array.unfitted and name in twins:
-                folder.copy_from(twins[name][0], rows.path(name))
-            else:
-                twins[name] = folder, rows.write(folder, name, array, abandoned)
-            return twins[name][1]
-
-        files, abandoned = [], threading.Event()
+        wanted = [(file, twins.get(file.path) if arrays[file.array].unfitted else None) for file in self._files]
+        entries, abandoned = [], threading.Event()
         try:
-            arrays = (partial(write_array, name, array) for name, array in prepared.rows.items())
-            for entry in local(itertools.chain([write_scaler], arrays)):
-                files.append(entry)
+            for entry in run.map(partial(_write_rows, folder, arrays, None if run.remote else abandoned), wanted):
+                entries.append(entry)
+                twins[entry.path] = folder, entry
                 progress("storing rows", done := done + entry.bytes, total)
         finally:
             abandoned.set()
-        prepared.rows.clear()
+        arrays.clear()
+        # Indenting would switch off the JSON encoder's C code, which thousands of series need.
+        text = json.dumps(scaler.to_json(), indent=None if scaler.ids else 1, allow_nan=False)
+        return [write_file(folder, SCALER, lambda sink: sink.write(text.encode() + b"\n")), *entries]
 
-        stored, planned = _Stored(folder, files, self._options), list(self._shards())
-        done, total = 0, sum(windows.stop - windows.start for _, _, windows, _ in planned)
+    def write_shards(self, folder: Folder, run: Run, files: list[Entry]) -> dict[str, Split]:
+        """The manifest's ``splits``, given its ``files``."""
+        stored, planned = cutting.Stored(folder, files, self.parts, self._options), list(self._shards())
+        done, total = 0, sum(shard.windows.stop - shard.windows.start for shard in planned)
         progress("writing shards", done, total)
         try:
-            entries = run(partial(_write_shard, stored, *shard) for shard in planned)
-            for (split, epoch, _, _), entry in zip(planned, entries, strict=True):
-                self.splits[split].epochs[epoch].shards.append(entry)
+            for shard, entry in zip(planned, run.map(partial(cutting.write, stored), planned), strict=True):
+                self.splits[shard.split].epochs[shard.epoch].shards.append(entry)
                 progress("writing shards", done := done + entry.windows, total)
         finally:
-            # Windows moves no file that is mapped, and a worker would hold the disk space of a replaced dataset.
-            run.everywhere(_let_go)
-        return files, self.splits
+            run.everywhere(cutting.let_go)
+        return self.splits

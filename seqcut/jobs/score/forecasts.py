@@ -86,7 +86,7 @@ class Forecasts:
     def parts(self, examples: int | None = None, cells: int = 0) -> Iterator[Part]:
         """All windows, or the first that make up ``examples`` columns of them, in parts of at least ``cells``."""
         options, done = self.options, 0
-        size = max(next(blocks(self._cutter.windows, self._width)).stop, cells // self._width)
+        size = max(blocks(self._cutter.windows, self._width)[0].stop, cells // self._width)
         for part in spans(self._cutter.windows, size):
             if examples and done * len(self.columns) >= examples:
                 return

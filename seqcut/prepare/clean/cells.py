@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from seqcut.core import sentinels
-from seqcut.core.arrays import Array
+from seqcut.core.arrays import Array, changes
 from seqcut.core.errors import listing
 from seqcut.core.report import warn
 from seqcut.prepare.shape.value import Legend
+from seqcut.prepare.table import passes
 from seqcut.prepare.table.blocks import Table, numbers
-from seqcut.prepare.table.spill import column_of
 
 
 def without_empty_ends(table: Table, legend: Legend, counts: Counter[str], keep_trailing: bool) -> Table:
@@ -19,21 +19,29 @@ def without_empty_ends(table: Table, legend: Legend, counts: Counter[str], keep_
     (name,), edges = legend.heading.features, table.series_edges()
     if name not in legend.roles.values:
         return table
-    cells = table.values[:, legend.roles.values.index(name)]
-    if not (np.isnan(cells[edges[:-1]]) | np.isnan(cells[edges[1:] - 1])).any():
+    place = legend.roles.values.index(name)
+    if not np.isnan(table.values[np.concatenate([edges[:-1], edges[1:] - 1]), place]).any():
         return table
+
+    def ends(part: slice) -> tuple[Array, Array, Array]:
+        rows = np.flatnonzero(~np.isnan(table.values[part, place]))
+        new = changes(series := table.series[part][rows])
+        return series[new], part.start + rows[new], part.start + rows[np.roll(new, -1)]
+
     first, last = np.full(len(edges) - 1, len(table)), np.full(len(edges) - 1, -1)
-    for part in table.blocks():
-        rows = part.start + np.flatnonzero(~np.isnan(cells[part]))
-        np.minimum.at(first, table.series[rows], rows)
-        np.maximum.at(last, table.series[rows], rows)
+    for series, low, high in passes.each(ends, table.blocks()):
+        first[series], last[series] = np.minimum(first[series], low), high
     # A series with no value at all keeps one row, and is then reported as too short.
     first, last = (
         np.where(last < 0, edges[:-1], first),
         edges[1:] - 1 if keep_trailing else np.maximum(last, edges[:-1]),
     )
-    own = ((numbers(part), table.series[part]) for part in table.narrow_blocks())
-    kept = table.where(column_of((rows >= first[series]) & (rows <= last[series]) for rows, series in own))
+
+    def inner(part: slice) -> Array:
+        rows, series = numbers(part), table.series[part]
+        return (rows >= first[series]) & (rows <= last[series])
+
+    kept = table.where(inner)
     counts["empty_cells"] += len(table) - len(kept)
     counts["melted_rows"] -= len(table) - len(kept)
     return kept
@@ -41,56 +49,64 @@ def without_empty_ends(table: Table, legend: Legend, counts: Counter[str], keep_
 
 def last_row(table: Table, legend: Legend, last: bool) -> int:
     """A row at the table's last moment. Under ``apply --last``, rows that only give known values lie beyond it."""
-    places, found = legend.roles.places(legend.roles.targets or legend.roles.zeroed), []
-    for part in table.blocks():
-        observed = ~np.isnan(table.values[part][:, places]).all(axis=1) if last and legend.roles.known else True
+    places, ahead = legend.roles.places(legend.roles.targets or legend.roles.zeroed), last and legend.roles.known
+
+    def latest(part: slice) -> tuple[int, int]:
+        observed = ~np.isnan(table.values[part][:, places]).all(axis=1) if ahead else True
         time = np.where(observed, table.time[part], np.iinfo(np.int64).min)
-        found.append((time.max(), part.start + int(time.argmax())))
-    return max(found)[1]
+        return int(time.max()), part.start + int(time.argmax())
+
+    return passes.total(latest, table.blocks(), max)[1]
 
 
 def with_zeros(table: Table, legend: Legend, counts: Counter[str], last: bool) -> Table:
     """``--zero-fill``, up to the table's last moment."""
     places, end = legend.roles.places(legend.roles.zeroed), table.time[last_row(table, legend, last)]
 
+    def empty(part: slice) -> Array:
+        return np.isnan(table.values[part][:, places]) & (table.time[part] <= end)[:, None]
+
     def filled(part: slice) -> Array:
         values = table.values[part].copy()
-        empty = np.isnan(values[:, places]) & (table.time[part] <= end)[:, None]
-        values[:, places] = np.where(empty, 0, values[:, places])
-        counts["zero_cells"] += int(empty.sum())
+        values[:, places] = np.where(empty(part), 0, values[:, places])
         return values
 
-    return replace(table, values=column_of(map(filled, table.blocks())))
+    counts["zero_cells"] += passes.count(empty, table.blocks())
+    return replace(table, values=passes.computed(filled, table.blocks()))
 
 
 def survey(table: Table, legend: Legend) -> tuple[dict[str, int], list[float]]:
     """The missing cells of each column that has any, and the likely sentinels, which bring a warning."""
     names = legend.roles.values
-    missing, low_blocks = np.zeros(len(names), np.int64), False
-    for part in table.blocks():
+
+    def counted(part: slice) -> Array:
+        """The missing cells of each column, and last whether any cell is low."""
+        values, counts = table.values[part], np.zeros(len(names) + 1, np.int64)
         # One pass tells of both, since the minimum is NaN if any cell is.
-        if np.isnan(lowest := table.values[part].min()):
-            missing += table.absent(part).sum(axis=0)
-            lowest = np.fmin.reduce(table.values[part], axis=None)
-        low_blocks |= bool(lowest <= -99)
+        if np.isnan(lowest := values.min()):
+            counts[:-1], lowest = table.absent(part).sum(axis=0), np.fmin.reduce(values, axis=None)
+        counts[-1] = lowest <= -99
+        return counts
+
+    *missing, low_blocks = passes.total(counted, table.blocks()).tolist()
     found = _sentinels(table, names) if low_blocks else {}
     for value, columns in found.items():
         warn(f"{value:.10g} in {listing(columns)} looks like a missing reading; if it is one, add --na {value:.10g}")
-    return {name: count for name, count in zip(names, missing.tolist(), strict=True) if count}, list(found)
+    return {name: count for name, count in zip(names, missing, strict=True) if count}, list(found)
 
 
 def _sentinels(table: Table, names: tuple[str, ...]) -> dict[float, list[str]]:
     """A column's lowest value, where that is all nines and none of the others comes halfway to it."""
-    lowest, others = np.full((2, len(names)), np.nan)
-    for part in table.blocks():
-        lowest = np.fmin(lowest, np.fmin.reduce(np.ascontiguousarray(table.values[part].T), axis=1))
-    places = np.flatnonzero(np.isin(lowest, sentinels.NEGATIVE))
-    for part in table.blocks() if len(places) else ():
+
+    def lowest_other(part: slice) -> Array:
         cells = table.values[part].T[places]
-        others[places] = np.fmin(
-            others[places], np.fmin.reduce(np.where(np.isin(cells, sentinels.NEGATIVE), np.nan, cells), axis=1)
-        )
+        return np.fmin.reduce(np.where(np.isin(cells, sentinels.NEGATIVE), np.nan, cells), axis=1)
+
+    parts = table.blocks()
+    lowest = passes.total(lambda p: np.fmin.reduce(np.ascontiguousarray(table.values[p].T), axis=1), parts, np.fmin)
+    if not len(places := np.flatnonzero(np.isin(lowest, sentinels.NEGATIVE))):
+        return {}
     found: dict[float, list[str]] = {}
-    for place in places[~(others[places] < lowest[places] / 2)]:
+    for place in places[~(passes.total(lowest_other, parts, np.fmin) < lowest[places] / 2)]:
         found.setdefault(float(lowest[place]), []).append(names[place])
     return found

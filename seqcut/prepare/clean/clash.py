@@ -5,23 +5,27 @@ from collections import defaultdict
 
 import numpy as np
 
-from seqcut.core.arrays import bisect
 from seqcut.core.axis import Clock
 from seqcut.core.errors import FixableError, argument, quote
 from seqcut.core.step import DAY, HOUR, Step, months
 from seqcut.prepare.read.value import LINE_BITS, Column
 from seqcut.prepare.shape.value import Legend
 from seqcut.prepare.spelling.numbers import Kind, kind
-from seqcut.prepare.table.blocks import Table
+from seqcut.prepare.table import passes
+from seqcut.prepare.table.blocks import Table, opens
 
-_EXAMINED_ROWS = 200
+_EXAMINED_ROWS, _LONGEST_REACH = 200, 1 << 18
 
 
 def stop_of_moment(table: Table, row: int) -> int:
     """Just past the last row that has this row's series and time."""
-    low, high = np.array([row]), np.array([len(table)])
-    high = bisect(table.series, low, high, int(table.series[row]) + 1)
-    return int(bisect(table.time, low, high, int(table.time[row]) + 1)[0])
+    first, reach = row + 1, 16
+    while first < len(table):
+        part = slice(first, min(first + reach, len(table)))
+        if (new := opens(part, table.series, table.time)).any():
+            return first + int(new.argmax())
+        first, reach = part.stop, min(4 * reach, _LONGEST_REACH)
+    return len(table)
 
 
 def clash(table: Table, legend: Legend, clock: Clock, row: int, first: int, repeats: int) -> FixableError:
@@ -54,7 +58,7 @@ def clash(table: Table, legend: Legend, clock: Clock, row: int, first: int, repe
 
 
 def _has_clock_times(table: Table) -> bool:
-    return any((table.time[part] % DAY).any() for part in table.narrow_blocks())
+    return passes.some(lambda part: table.time[part] % DAY, table.narrow_blocks())
 
 
 def _explaining_columns(table: Table, legend: Legend, first: int, common: bool) -> dict[str, tuple[str, ...]]:

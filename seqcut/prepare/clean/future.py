@@ -36,14 +36,14 @@ def extend(table: Table, legend: Legend, axis: Axis, options: Cleaning, ahead: A
         rows = rows[rows > last[table.series[rows]]]
         np.minimum.at(ends, table.series[rows], rows)
 
-    cut = Table.collect(table[part][numbers(part) < ends[table.series[part]]] for part in table.blocks())
+    cut = table.where(lambda part: numbers(part) < ends[table.series[part]])
     stops, lacking = cut.series_edges()[1:], options.predict - (ends - last - 1)
 
     def after(part: slice) -> Array:
         own = cut.series[part]
         return np.where(numbers(part) == stops[own] - 1, lacking[own], 0)
 
-    table = with_opens(Table.collect(with_rows_inserted(cut, axis, after)), axis.step, options.gaps == "ignore")
+    table = with_opens(with_rows_inserted(cut, axis, after), axis.step, options.gaps == "ignore")
     first_future = table.series_edges()[1:] - options.predict
     future = column_of(numbers(part) >= first_future[table.series[part]] for part in table.narrow_blocks())
     table = replace(table, future=future)

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from seqcut.core.arrays import Array, blocks, offsets, owner
+from seqcut.core.arrays import Array, Arrays, blocks, offsets, owner
 from seqcut.core.axis import Axis
 from seqcut.core.errors import SeqcutError, counted
 from seqcut.core.options import UNLIMITED, Cleaning
@@ -14,9 +15,8 @@ from seqcut.core.report import notice
 from seqcut.core.step import Step, wall_clock
 from seqcut.prepare.clean.value import Gaps
 from seqcut.prepare.shape.value import Legend
-from seqcut.prepare.table import spacing, zones
+from seqcut.prepare.table import passes, spacing, zones
 from seqcut.prepare.table.blocks import Table, numbers, opens, rows_of
-from seqcut.prepare.table.spill import column_of
 
 _MOST_INSERTED, _MOST_INSERTED_PER_ROW = 10_000_000, 100
 
@@ -57,46 +57,61 @@ def _between(table: Table, step: Step, row: int) -> str:
     return f"between {table.shown(row - 1, step)} and {table.shown(row, step)}"
 
 
+class _Found(NamedTuple):
+    """The gaps among some rows."""
+
+    gaps: int = 0
+    off_grid: int = 0
+    after_first: int = 0
+    widest: tuple[int, int] = (0, 0)  # its size, and the row after it
+
+    def then(self, later: "_Found") -> "_Found":
+        after_first, widest = self.after_first or later.after_first, max(self.widest, later.widest)
+        return _Found(self.gaps + later.gaps, self.off_grid + later.off_grid, after_first, widest)
+
+
 def _find(table: Table, step: Step) -> tuple[Gaps, int]:
     """The gaps, and the row after the first."""
-    count = off_grid = widest = after_widest = after_first = 0
-    for part in table.narrow_blocks():
+
+    def within(part: slice) -> _Found:
         distance = spacing.distances(table, step, part)
-        rows = np.flatnonzero((distance != step.size) & (distance >= 0))
-        if len(rows):
-            distance = distance[rows]
-            after_first = after_first or part.start + int(rows[0])
-            count += len(rows)
-            off_grid += int(((distance % step.size > 0) | (distance == 0)).sum())
-            if distance.max() >= widest:
-                widest, after_widest = int(distance.max()), part.start + int(rows[distance.argmax()])
-    return Gaps(count, off_grid, _between(table, step, after_widest) if count else ""), after_first
+        if not len(rows := np.flatnonzero((distance != step.size) & (distance >= 0))):
+            return _Found()
+        distance, rows = distance[rows], part.start + rows
+        off_grid = int(((distance % step.size > 0) | (distance == 0)).sum())
+        return _Found(len(rows), off_grid, int(rows[0]), (int(distance.max()), int(rows[distance.argmax()])))
+
+    found = passes.total(within, table.narrow_blocks(), _Found.then)
+    return Gaps(
+        found.gaps, found.off_grid, _between(table, step, found.widest[1]) if found.gaps else ""
+    ), found.after_first
 
 
 def with_opens(table: Table, step: Step, whole: bool) -> Table:
     """Mark the rows that open a stretch of consecutive times. In a ``whole`` table only each series' first does."""
-    marks = (
-        opens(part, table.series) if whole else spacing.distances(table, step, part) != step.size
-        for part in table.narrow_blocks()
-    )
-    return replace(table, opens=column_of(marks))
+
+    def marks(part: slice) -> Array:
+        return opens(part, table.series) if whole else spacing.distances(table, step, part) != step.size
+
+    return replace(table, opens=passes.computed(marks, table.narrow_blocks()))
 
 
 def _filled(table: Table, axis: Axis, longest: int, end: int | None) -> Table:
     step, rows = axis.step, len(table)
+    final = None if end is None else step.positions(*table.times(slice(end, end + 1)))
 
     def holes(part: slice) -> Array:
         distance = spacing.distances(table, step, slice(part.start, min(part.stop + 1, rows)))
         distance = np.append(distance, -1)[1 : part.stop - part.start + 1]
         steps, rest = np.divmod(distance, step.size)
         holes = np.where((rest == 0) & (steps > 1) & (steps - 1 <= longest), steps - 1, 0)
-        if end is not None:
+        if final is not None:
             lasts = np.flatnonzero(distance < 0)
-            span = step.positions(*table.times(np.array([end]))) - step.positions(*table.times(part.start + lasts))
+            span = final - step.positions(*table.times(part))[lasts]
             holes[lasts] = np.maximum((span + step.slack) // (step.period or step.size), 0)
         return holes
 
-    inserted = sum(int(holes(part).sum()) for part in blocks(rows))
+    inserted = passes.total(lambda part: int(holes(part).sum()), blocks(rows))
     if inserted > max(_MOST_INSERTED, _MOST_INSERTED_PER_ROW * rows):
         raise SeqcutError(
             f"{'--gaps fill' if end is None else '--zero-fill'} would add {inserted:,} rows to the {rows:,} "
@@ -104,24 +119,27 @@ def _filled(table: Table, axis: Axis, longest: int, end: int | None) -> Table:
             f"{'lower --max-fill' if end is None else 'choose a longer step with --resample'}, "
             "and look for a mistyped date with seqcut inspect",
         )
-    return Table.collect(with_rows_inserted(table, axis, holes)) if inserted else table
+    return with_rows_inserted(table, axis, holes) if inserted else table
 
 
-def with_rows_inserted(table: Table, axis: Axis, after: Callable[[slice], Array]) -> Iterator[Table]:
+def with_rows_inserted(table: Table, axis: Axis, after: Callable[[slice], Array]) -> Table:
     """The table with ``after(block)`` empty rows, a step apart, following each row."""
-    for part in table.blocks():
-        edges = offsets(after(part) + 1)
+
+    def made_of(part: slice) -> Iterator[Arrays]:
+        own, edges = table[part], offsets(after(part) + 1)
         for made in blocks(int(edges[-1]), table.values.shape[1]):
             places = numbers(made)
             source = owner(edges, places)
-            block = rows_of(table.columns(), part.start + source)
+            block = rows_of(own.columns(), source)
             steps = places - edges[source]
             new = np.flatnonzero(steps)
             block["values"][new] = np.nan
-            block["time"][new], offset = later(*table.times(part.start + source[new]), axis, steps[new])
+            block["time"][new], offset = later(*own.times(source[new]), axis, steps[new])
             if offset is not None:
                 block["offset"][new] = offset
-            yield Table(**block)
+            yield block
+
+    return Table(**passes.gathered(made_of, table.blocks()))
 
 
 def later(time: Array, offset: Array | None, axis: Axis, steps: Array) -> tuple[Array, Array | None]:

@@ -7,8 +7,8 @@ import numpy as np
 from seqcut.core.arrays import Array
 from seqcut.core.errors import SeqcutError, quote
 from seqcut.prepare.shape.value import Legend
+from seqcut.prepare.table import passes
 from seqcut.prepare.table.blocks import Table
-from seqcut.prepare.table.spill import column_of
 
 
 def check_ranges(table: Table, legend: Legend) -> None:
@@ -19,15 +19,18 @@ def check_ranges(table: Table, legend: Legend) -> None:
         (roles.logged, np.nextafter(-1, 0), "has no log(1 + value)", "leave the column out of --log1p"),
     ):
         places = roles.places(names)
-        for part in table.blocks() if names else ():
-            if (below := table.values[part][:, places] < least).any():
-                row, column = np.argwhere(below)[0] + (part.start, 0)
-                value = table.values[row, places[column]]
-                raise SeqcutError(
-                    f"{legend.where(table.origin[row], names[column], value)}: {value:g} in column "
-                    f"{quote(names[column])} {problem}",
-                    f"{hint}; if it stands for a missing reading, add --na {value:g}",
-                )
+        if names and (row := _first_below(table, places, least)) is not None:
+            column = (table.values[row][places] < least).argmax()
+            value = table.values[row, places[column]]
+            raise SeqcutError(
+                f"{legend.where(table.origin[row], names[column], value)}: {value:g} in column "
+                f"{quote(names[column])} {problem}",
+                f"{hint}; if it stands for a missing reading, add --na {value:g}",
+            )
+
+
+def _first_below(table: Table, places: list[int], least: float) -> int | None:
+    return passes.first_marked(lambda part: (table.values[part][:, places] < least).any(axis=1), table.blocks())
 
 
 def with_logarithms(table: Table, legend: Legend) -> Table:
@@ -39,4 +42,4 @@ def with_logarithms(table: Table, legend: Legend) -> Table:
         values[:, places] = np.log1p(values[:, places])
         return values
 
-    return replace(table, values=column_of(map(logged, table.blocks()))) if places else table
+    return replace(table, values=passes.computed(logged, table.blocks())) if places else table

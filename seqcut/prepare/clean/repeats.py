@@ -1,41 +1,46 @@
 """Rows that share a timestamp: ``--duplicates``, and the bins of ``--resample``."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from seqcut.core import phrases
-from seqcut.core.arrays import Array, changes
+from seqcut.core.arrays import Array, Arrays, changes
 from seqcut.core.axis import Axis, Clock
 from seqcut.core.errors import UsageError, listing, quote
 from seqcut.core.step import HOUR, Step
 from seqcut.prepare.clean.clash import clash, stop_of_moment
 from seqcut.prepare.shape.value import Legend
-from seqcut.prepare.table import zones
+from seqcut.prepare.table import passes, zones
 from seqcut.prepare.table.blocks import Table, opens
 from seqcut.prepare.table.sorting import sort
-from seqcut.prepare.table.spill import column_of
 
 
 def drop_duplicates(table: Table, legend: Legend, clock: Clock, how: str, counts: Counter[str]) -> Table:
     """The sorted table with one row for each timestamp of a series, unless ``how`` is keep."""
     if how == "keep":
         return table
-    repeats = sum(int((~opens(part, table.series, table.time)).sum()) for part in table.narrow_blocks())
+    repeats = passes.count(lambda part: ~opens(part, table.series, table.time), table.narrow_blocks())
     if not repeats:
         return table
     counts["identical_rows" if how == "error" else "duplicate_rows"] += repeats
-    for part in _whole_moments(table) if how == "error" else ():
-        values, new = table.values[part], changes(table.series[part], table.time[part])
-        same = ((values[1:] == values[:-1]) | (np.isnan(values[1:]) & np.isnan(values[:-1]))).all(axis=1)
-        if (differs := ~same & ~new[1:]).any():
-            row = int(differs.argmax()) + 1
-            first = int(np.flatnonzero(new[:row])[-1])
-            raise clash(table, legend, clock, part.start + row, part.start + first, repeats)
+
+    def first_clash(block: slice) -> tuple[int, int] | None:
+        """A row that differs from the one before, and the first of their timestamp."""
+        if part := _whole_moments(table, block):
+            values, new = table.values[part], changes(table.series[part], table.time[part])
+            same = ((values[1:] == values[:-1]) | (np.isnan(values[1:]) & np.isnan(values[:-1]))).all(axis=1)
+            if (differs := ~same & ~new[1:]).any():
+                row = int(differs.argmax()) + 1
+                return part.start + row, part.start + int(np.flatnonzero(new[:row])[-1])
+        return None
+
+    if how == "error" and (rows := passes.first(first_clash, table.blocks())):
+        raise clash(table, legend, clock, *rows, repeats)
     hows = aggregates(table, legend, ()) if how == "mean" else how
-    return Table.collect(_collapsed(table[part], hows) for part in _whole_moments(table))
+    return _by_moments(table, lambda block: _collapsed(block, hows))
 
 
 def resample(
@@ -57,30 +62,36 @@ def resample(
         time, offset = zones.from_wall_clock(bins.time, bins.offset, clock.zone)
         return replace(bins, time=time, offset=offset)
 
-    binned = replace(table, time=column_of(map(starts, table.narrow_blocks())))
+    binned = replace(table, time=passes.computed(starts, table.narrow_blocks()))
     binned = Table(**sort(binned.columns(), ["series", "time"]))
     hows = aggregates(table, legend, agg)
-    parts = (in_instants(_collapsed(binned[part], hows)) for part in _whole_moments(binned))
-    return Table.collect(parts), Axis(clock, step, True, origin)
+    return _by_moments(binned, lambda block: in_instants(_collapsed(block, hows))), Axis(clock, step, True, origin)
 
 
-def _whole_moments(table: Table) -> Iterator[slice]:
-    """Blocks that never part the rows of one timestamp."""
-    first = 0
-    for part in table.blocks():
-        if part.stop > first:
-            stop = stop_of_moment(table, part.stop - 1)
-            yield slice(first, stop)
-            first = stop
+def _whole_moments(table: Table, block: slice) -> slice | None:
+    """All the rows of the timestamps that begin in the block, if any does."""
+    new = opens(block, table.series, table.time)
+    return slice(block.start + int(new.argmax()), stop_of_moment(table, block.stop - 1)) if new.any() else None
+
+
+def _by_moments(table: Table, change: Callable[[Table], Table]) -> Table:
+    """The table as changed in blocks that never part the rows of one timestamp."""
+
+    def changed(block: slice) -> Arrays | Iterator[Arrays]:
+        return change(table[part]).columns() if (part := _whole_moments(table, block)) else iter(())
+
+    return Table(**passes.gathered(changed, table.blocks()))
+
+
+def _has_fractions(table: Table, place: int) -> bool:
+    return passes.some(lambda part: table.values[part, place] % 1 > 0, table.blocks())
 
 
 def aggregates(table: Table, legend: Legend, agg: Sequence[str]) -> list[str]:
     """How each column of values is combined. Codes have no mean, nor have labels that are whole numbers."""
     roles, asked = legend.roles, dict(map(phrases.aggregate, agg))
     labels = zip(roles.labels, roles.places(roles.labels), strict=True)
-    whole = [
-        n for n, place in labels if agg or not any((table.values[part, place] % 1 > 0).any() for part in table.blocks())
-    ]
+    whole = [name for name, place in labels if agg or not _has_fractions(table, place)]
     hows = dict.fromkeys(roles.values, asked.pop("", "mean")) | dict.fromkeys(
         [*roles.coded, *roles.static, *whole], "last"
     )

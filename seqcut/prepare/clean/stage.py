@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from seqcut.core.arrays import Array
 from seqcut.core.axis import Axis
 from seqcut.core.errors import argument, listing
 from seqcut.core.options import Cleaning
@@ -18,9 +19,9 @@ from seqcut.prepare.clean.static import spread_static
 from seqcut.prepare.clean.steps import find_step
 from seqcut.prepare.clean.value import Steady
 from seqcut.prepare.shape.value import Legend, Shaped
+from seqcut.prepare.table import passes
 from seqcut.prepare.table.blocks import Table, numbers, with_previous
 from seqcut.prepare.table.sorting import sort
-from seqcut.prepare.table.spill import column_of
 
 
 def clean(shaped: Shaped, options: Cleaning, saved: Axis | None, last: bool) -> Steady:
@@ -78,9 +79,13 @@ def _in_order(shaped: Shaped, counts: Counter[str], last: bool) -> Table:
         )
     if not timed:
         edges = table.series_edges()
-        places = (numbers(part) - edges[table.series[part]] for part in table.narrow_blocks())
-        return replace(table, time=column_of(place * COUNT for place in places))
-    for rows in map(with_previous, table.narrow_blocks()) if ordered is not columns else ():
-        backward = (np.diff(table.origin[rows]) < 0) & (np.diff(table.series[rows]) == 0)
-        counts["out_of_order_rows"] += int(backward.sum())
+        time = passes.computed(lambda part: (numbers(part) - edges[table.series[part]]) * COUNT, table.narrow_blocks())
+        return replace(table, time=time)
+
+    def backward(part: slice) -> Array:
+        rows = with_previous(part)
+        return (np.diff(table.origin[rows]) < 0) & (np.diff(table.series[rows]) == 0)
+
+    if ordered is not columns:
+        counts["out_of_order_rows"] += passes.count(backward, table.narrow_blocks())
     return table

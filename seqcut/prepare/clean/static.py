@@ -7,8 +7,8 @@ import numpy as np
 from seqcut.core.arrays import Array, changes
 from seqcut.core.errors import SeqcutError, quote
 from seqcut.prepare.shape.value import Legend
+from seqcut.prepare.table import passes
 from seqcut.prepare.table.blocks import Table
-from seqcut.prepare.table.spill import column_of
 
 
 def spread_static(table: Table, legend: Legend) -> Table:
@@ -25,26 +25,32 @@ def spread_static(table: Table, legend: Legend) -> Table:
         values[:, places] = static[table.series[part]]
         return values
 
-    return replace(table, values=column_of(map(spread, table.blocks())))
+    return replace(table, values=passes.computed(spread, table.blocks()))
 
 
 def _values(table: Table, legend: Legend, name: str, place: int) -> tuple[Array, bool]:
     """The column's value in each series, and whether any row lacks it."""
-    value, lacking = np.full(len(legend.series), np.nan), False
-    for part in table.blocks():
+
+    def firsts(part: slice) -> tuple[Array, Array, bool]:
         own, cells = table.series[part], table.values[part, place]
-        given = ~np.isnan(cells)
-        news = np.flatnonzero(given & np.isnan(value[own]))
-        firsts = news[changes(own[news])]
-        value[own[firsts]] = cells[firsts]
-        lacking |= not given.all()
-        if (differs := given & (cells != value[own])).any():
-            row = part.start + int(differs.argmax())
-            origin = table.origin[row]
-            raise SeqcutError(
-                f"{legend.where(origin, name, table.values[row, place])}: the static column {quote(name)} changes to "
-                f"{quote(legend.origins.cell(origin, [name]) or 'another value')}"
-                f"{legend.series.mention(table.series[row], 'in')}",
-                "make it one of the --features or --known, or check --id",
-            )
+        given = np.flatnonzero(~np.isnan(cells))
+        rows = given[changes(own[given])]
+        return own[rows], cells[rows], len(given) < len(cells)
+
+    def differs(part: slice) -> Array:
+        cells = table.values[part, place]
+        return ~np.isnan(cells) & (cells != value[table.series[part]])
+
+    value, lacking = np.full(len(legend.series), np.nan), False
+    for series, cells, lacks in passes.each(firsts, table.blocks()):
+        value[series] = np.where(np.isnan(value[series]), cells, value[series])
+        lacking |= lacks
+    if (row := passes.first_marked(differs, table.blocks())) is not None:
+        origin = table.origin[row]
+        raise SeqcutError(
+            f"{legend.where(origin, name, table.values[row, place])}: the static column {quote(name)} changes to "
+            f"{quote(legend.origins.cell(origin, [name]) or 'another value')}"
+            f"{legend.series.mention(table.series[row], 'in')}",
+            "make it one of the --features or --known, or check --id",
+        )
     return value, lacking

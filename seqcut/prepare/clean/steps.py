@@ -10,10 +10,9 @@ from seqcut.core.report import notice
 from seqcut.core.step import COUNT, DAY, HOUR, Step
 from seqcut.prepare.clean import repeats
 from seqcut.prepare.shape.value import Legend
-from seqcut.prepare.table import spacing, zones
+from seqcut.prepare.table import passes, spacing, zones
 from seqcut.prepare.table.blocks import Table
 from seqcut.prepare.table.sorting import sort
-from seqcut.prepare.table.spill import collect
 
 
 def find_step(
@@ -55,7 +54,7 @@ def _origin(table: Table, clock: Clock, saved: Axis | None) -> int:
     """Where a grid is counted from: the first midnight."""
     if saved and saved.origin is not None:
         return saved.origin
-    first = min(int(table.wall(part).min()) for part in table.narrow_blocks())
+    first = passes.total(lambda part: int(table.wall(part).min()), table.narrow_blocks(), min)
     return 0 if clock.kind == "counter" else first - first % DAY
 
 
@@ -80,7 +79,6 @@ def _snapped(
     def moved(part: slice) -> Arrays:
         (time, offset), wall = table.times(part), table.wall(part)
         point = step.nearest(wall, origin)
-        counts["snapped_rows"] += int((point != wall).sum())
         if offset is None:
             return {"time": point}
         if step.on_wall:
@@ -89,14 +87,17 @@ def _snapped(
             time = time + point - wall
         return {"time": time, "offset": zones.offsets(time, clock.zone) if clock.zone else offset}
 
-    snapped = table.columns() | collect(map(moved, table.narrow_blocks()))
+    parts = table.narrow_blocks()
+    counts["snapped_rows"] += passes.count(lambda p: step.nearest(wall := table.wall(p), origin) != wall, parts)
+    snapped = table.columns() | passes.gathered(moved, parts)
     return Table(**sort(snapped, ["series", "time"])), Axis(clock, step, True, origin)
 
 
 def _step_of_lone_rows(table: Table, clock: Clock) -> Step:
     if clock.kind == "counter":
         return Step("count", COUNT)
-    return Step("instant", HOUR) if (table.wall(slice(0, 1000)) % DAY).any() else Step("wall", DAY)
+    timed = passes.some(lambda part: table.wall(part) % DAY, [slice(0, 1000)])
+    return Step("instant", HOUR) if timed else Step("wall", DAY)
 
 
 def _given_step(text: str, flag: str, clock: Clock) -> Step:

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from seqcut.core.arrays import Array
+from seqcut.core.arrays import Array, Arrays, offsets
 from seqcut.prepare.fit.training import Training
+from seqcut.prepare.table import passes
 from seqcut.prepare.table.sorting import sort
-from seqcut.prepare.table.spill import collect
 
 _EPSILON = np.finfo(np.float64).eps
 
@@ -42,25 +42,39 @@ def _standard(training: Training) -> tuple[Array, Array]:
     return mean, np.where(constant & np.isfinite(variance), 1, np.sqrt(variance))
 
 
-def _quartiles(training: Training) -> Array:
-    """Of one column, as ``(3, groups)``."""
-    parts = ({"group": g[ok], "cell": c[0, ok]} for g, c in training.blocks() if (ok := ~np.isnan(c[0])).any())
-    table = collect(parts if training.groups > 1 else ({"cell": part["cell"]} for part in parts))
-    if not table:
+def _ranked(training: Training, ranks: Array) -> Array:
+    """The observed cells of one column that have these ranks, in the order of their groups and values."""
+
+    def observed(part: slice) -> Arrays:
+        group, (cells,) = training.block(part)
+        given = ~np.isnan(cells)
+        # Adding 0 leaves no -0.0, whose place among the zeros would depend on the way of sorting.
+        return ({"group": group[given]} if training.groups > 1 else {}) | {"cell": cells[given] + 0}
+
+    table = passes.gathered(observed, training.table.blocks())
+    if training.groups == 1 and isinstance(table["cell"], np.ndarray):
+        table["cell"].partition(ranks.reshape(-1))
+        return table["cell"][ranks]
+    return sort(table, list(table))["cell"].take(ranks, mode="clip")
+
+
+def _quartiles(training: Training, sizes: Array) -> Array:
+    """Of one column, as ``(3, groups)``, given how many cells each group has."""
+    if not sizes.any():
         return np.full((3, training.groups), np.nan)
-    if training.groups == 1:
-        return np.percentile(table["cell"], [25, 50, 75], overwrite_input=True)[:, None]
-    table = sort(table, ["group", "cell"])
-    edges = np.searchsorted(table["group"], np.arange(training.groups + 1, dtype=table["group"].dtype))
-    sizes = np.diff(edges)
     below, weight = np.divmod(np.array([[0.25], [0.5], [0.75]]) * (sizes - 1), 1)
-    low, high = (table["cell"].take(edges[:-1] + below.astype(int) + up, mode="clip") for up in (0, weight > 0))
-    return np.where(sizes > 0, low + (high - low) * weight, np.nan)
+    rank = offsets(sizes)[:-1] + below.astype(int)
+    low, high = _ranked(training, np.stack([rank, rank + (weight > 0)]))
+    between = low + (high - low) * weight
+    if training.groups == 1:  # It rounds as np.percentile does, which scikit-learn calls.
+        between = np.where(weight < 0.5, between, high - (high - low) * (1 - weight))
+    return np.where(sizes > 0, between, np.nan)
 
 
 def _robust(training: Training) -> tuple[Array, Array]:
+    sizes = training.reduce((np.add, lambda _, cells: ~np.isnan(cells)))[0].astype(np.int64)
     columns = (replace(training, places=[p]) for p in training.places)
-    low, median, high = np.stack(list(map(_quartiles, columns)), axis=2)
+    low, median, high = np.stack(list(map(_quartiles, columns, sizes.T)), axis=2)
     return median, high - low
 
 

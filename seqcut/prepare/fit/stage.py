@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from seqcut.core.arrays import Array
 from seqcut.core.errors import SeqcutError, argument, counted, listing, quote
 from seqcut.core.options import Scaling
 from seqcut.core.report import progress
@@ -14,6 +15,7 @@ from seqcut.prepare.fit.scalers import statistics
 from seqcut.prepare.fit.training import Training
 from seqcut.prepare.fit.value import Fitted
 from seqcut.prepare.place.value import Placed
+from seqcut.prepare.table import passes
 from seqcut.prepare.table.words import plain_word, ranked
 
 
@@ -48,9 +50,14 @@ def _vocabulary(steady: Steady, training: Training, name: str) -> list[str]:
     roles, words = steady.legend.roles, steady.legend.words[name]
     if name in roles.labels:
         training = Training(replace(steady.table, trainable=None), steady.edges[1:], ())
-    used = np.zeros(len(words), bool)
-    for _, cells in replace(training, places=roles.places([name])).blocks():
-        used[cells[~np.isnan(cells)].astype(int)] = True
+    column, count = replace(training, places=roles.places([name])), len(words)
+
+    def held(part: slice) -> Array:
+        cells, marks = column.block(part)[1], np.zeros(count, bool)
+        marks[cells[~np.isnan(cells)].astype(int)] = True
+        return marks
+
+    used = passes.total(held, steady.table.blocks(), np.logical_or)
     # Files that are stacked may write one category in two ways.
     spellings = {plain_word(word): word for word in reversed(ranked(words, used)[0])}
     return sorted(spellings.values())

@@ -8,6 +8,7 @@ from seqcut.core.arrays import Array, blocks, offsets, owner
 from seqcut.core.errors import SeqcutError
 from seqcut.core.options import SPLITS, Borders
 from seqcut.prepare.clean.value import Steady
+from seqcut.prepare.table import passes
 from seqcut.prepare.table.blocks import numbers, with_previous
 from seqcut.prepare.table.spill import column_of
 
@@ -23,35 +24,39 @@ def borders(
     divide: Callable[[Array, Array], Array],
 ) -> Array:
     """How many ticks into each timeline the splits end: ``(timelines, 3)``. ``divide`` gives those of the rest."""
-    side, parts, count = _by_tick(steady, tick, len(times)), list(blocks(len(times))), len(edges) - 1
+    side, parts, count = _by_tick(steady, tick, len(times)), blocks(len(times)), len(edges) - 1
 
     def tally(sides: Array) -> Array:
         """``(timelines, splits and unused)``."""
-        pairs = (owner(edges, numbers(part)) * 4 + sides[part] for part in parts)
-        return np.sum([np.bincount(pair, minlength=4 * count) for pair in pairs], axis=0).reshape(count, 4)
+        counts = passes.total(
+            lambda p: np.bincount(owner(edges, numbers(p)) * 4 + sides[p], minlength=4 * count), parts
+        )
+        return counts.reshape(count, 4)
 
     rest = offsets(tally(side)[:, 0])
     if not rest[-1]:
         raise SeqcutError(
             "every row is in val or test, so none is left for train", "choose fewer rows with the -where flags"
         )
-    ends = rest[:-1, None] + divide(column_of(times[part][side[part] == 0] for part in parts), rest)
+    ends = rest[:-1, None] + divide(passes.computed(lambda part: times[part][side[part] == 0], parts), rest)
     others = np.array([n for n, name in enumerate(SPLITS) if name not in options.chosen] + [_UNUSED] * 3, np.int8)
-    before = offsets(np.array([np.count_nonzero(side[part] == 0) for part in parts]))
+    before = offsets(np.array(list(passes.each(lambda part: np.count_nonzero(side[part] == 0), parts))))
 
-    def divided(part: slice, first: int) -> Array:
-        sides = side[part].copy()
+    def divided(part: slice) -> Array:
+        sides, first = side[part].copy(), before[part.start // parts[0].stop]
         free = np.flatnonzero(sides == 0)
         own = ends[owner(edges, part.start + free)]
         sides[free] = others[(first + np.arange(len(free))[:, None] >= own).sum(axis=1)]
         return sides
 
-    sides = column_of(map(divided, parts, before))
-    for part in map(with_previous, parts):
-        falls = (np.diff(sides[part]) < 0) & (np.diff(owner(edges, numbers(part))) == 0)
-        if falls.any():
-            at = part.start + int(falls.argmax()) + 1
-            raise _out_of_order(steady, at if tick is None else int((tick == at).argmax()), *sides[at - 1 : at + 1])
+    def falls(part: slice) -> Array:
+        rows = with_previous(part)
+        found = (np.diff(sides[rows]) < 0) & (np.diff(owner(edges, numbers(rows))) == 0)
+        return found if part.start else np.append(False, found)
+
+    sides = passes.computed(divided, parts)
+    if (at := passes.first_marked(falls, parts)) is not None:
+        raise _out_of_order(steady, at if tick is None else int((tick == at).argmax()), *sides[at - 1 : at + 1])
     return np.cumsum(tally(sides)[:, :3], axis=1)
 
 

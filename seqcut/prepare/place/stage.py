@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from seqcut.core import order
-from seqcut.core.arrays import Array, bisect
+from seqcut.core.arrays import Array
 from seqcut.core.borders import borders
 from seqcut.core.errors import SeqcutError
 from seqcut.core.index import SeriesTable, Timelines
@@ -15,7 +15,8 @@ from seqcut.core.step import COUNT, SECOND
 from seqcut.prepare.clean.value import Steady
 from seqcut.prepare.place import chosen, groups
 from seqcut.prepare.place.value import Placed
-from seqcut.prepare.table import zones
+from seqcut.prepare.table import passes, zones
+from seqcut.prepare.table.blocks import rows_before
 from seqcut.prepare.table.sorting import distinct
 
 
@@ -27,7 +28,7 @@ def place(steady: Steady, options: Borders, last: bool, since: str | None) -> Pl
         start = np.maximum(np.diff(edges) - (options.predict or options.steps), 0)
         cuts = np.stack([start, start, np.diff(edges)], axis=1)
     elif since:
-        start = bisect(times, edges[:-1], edges[1:], _moment(steady, since, "--from")) - edges[:-1]
+        start = rows_before(times, edges, [_moment(steady, since, "--from")])[:, 0]
         cuts = np.stack([start, start, np.diff(edges)], axis=1)
     elif steady.table.side is not None:
         cuts = chosen.borders(steady, times, edges, tick, options, partial(_borders, steady, options))
@@ -54,8 +55,7 @@ def _borders(steady: Steady, options: Borders, times: Array, edges: Array) -> Ar
         shared = distinct({"time": times})["time"]
         cuts = borders(np.array([max(len(shared) - options.fold_ends_sooner, 0)]), options.split, "timestamps")[0]
         moments = [int(shared[cut]) for cut in cuts if cut < len(shared)]
-    found = [bisect(times, edges[:-1], edges[1:], moment) - edges[:-1] for moment in moments]
-    return np.stack(found + [sizes] * (3 - len(found)), axis=1)
+    return np.column_stack([rows_before(times, edges, moments), *[sizes] * (3 - len(moments))])
 
 
 def _dealt(sizes: Array, options: Borders, unit: str) -> Array:
@@ -82,8 +82,13 @@ def _lead(steady: Steady, instant: int) -> int:
         return 0
     if zone:
         return int(zones.offsets(np.array([instant]), zone)[0]) * SECOND
-    exact = np.concatenate([table.offset[part][table.time[part] == instant] for part in table.narrow_blocks()])
-    return int((exact if len(exact) else table.offset).min()) * SECOND
+    offset, time = table.offset, table.time
+
+    def least(part: slice) -> tuple[bool, int]:
+        exact = offset[part][time[part] == instant]
+        return not len(exact), int((exact if len(exact) else offset[part]).min())
+
+    return passes.total(least, table.narrow_blocks(), min)[1] * SECOND
 
 
 def _moment(steady: Steady, text: str, flag: str) -> int:
@@ -105,4 +110,8 @@ def _moment(steady: Steady, text: str, flag: str) -> int:
         wanted = steady.bin_of(np.array([wanted + (_lead(steady, int(wanted)) if absolute else 0)]))[0]
     elif absolute:
         return int(wanted)
-    return min(int(table.time[p].min(initial=never, where=table.wall(p) >= wanted)) for p in table.narrow_blocks())
+    return passes.total(
+        lambda part: int(table.time[part].min(initial=never, where=table.wall(part) >= wanted)),
+        table.narrow_blocks(),
+        min,
+    )

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from seqcut.core.arrays import Array, Arrays
+from seqcut.core.errors import SeqcutError
 from seqcut.prepare.read import fields, records
 from seqcut.prepare.read.fields import Converted, Field, once_each
 from seqcut.prepare.read.layout import Layout, as_text
@@ -25,8 +26,11 @@ from seqcut.store.arrow import strings, to_arrow, to_numpy
 _WATCHED_CELLS = 64
 
 
-class Misled(Exception):
-    """The first rows did not show what a column holds, or how its numbers are written."""
+class Misled(SeqcutError):
+    """The first rows did not show what a column holds, or how its numbers are written. The read stage starts again."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(message)
 
 
 class _Irregular(Exception):
@@ -40,7 +44,7 @@ class Block:
     columns: Arrays  # line, values and, where they apply, time, offset, packed and keys
     words: dict[str, Any] = field(default_factory=dict)  # what the codes among the values stand for
     key_words: dict[str, Any] = field(default_factory=dict)
-    watched: dict[str, list[str]] = field(default_factory=dict)  # some cells of the columns left out
+    watched: dict[str, Any] = field(default_factory=dict)  # some cells of the columns left out
     left_out: Counter[str] = field(default_factory=Counter)
 
 

@@ -16,6 +16,11 @@ def converted(source: Source, options: Reading) -> Source:
     return next((convert(source, options) for test, convert in _CONVERTERS if test(source)), source)
 
 
+def is_converted(source: Source) -> bool:
+    """Whether it is of such a kind, and so is held whole."""
+    return any(test(source) for test, _ in _CONVERTERS)
+
+
 def _is_workbook(source: Source) -> bool:
     if source.kind != "zip":
         return source.kind == "spreadsheet"

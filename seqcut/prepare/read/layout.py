@@ -2,25 +2,24 @@
 
 import copy
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from seqcut.core.arrays import spans
 from seqcut.core.errors import SeqcutError
 from seqcut.core.options import Reading
-from seqcut.prepare.read import frames, records, text
+from seqcut.prepare.read import frames, text
 from seqcut.prepare.read.dialect import SAMPLE_ROWS, Dialect, sniff
-from seqcut.prepare.read.records import Records
+from seqcut.prepare.read.pieces import Piece, Pieces, batches, plain
 from seqcut.prepare.read.sources import Source
-from seqcut.prepare.read.text import Chunk, Text
+from seqcut.prepare.read.text import Chunk
 from seqcut.prepare.read.value import Column, Heading
 from seqcut.prepare.spelling import numbers
-from seqcut.store.arrow import whole
+from seqcut.prepare.table import passes
 
 MAX_COLUMNS = 100_000
 _TYPED_CELLS = _BORROWING_BYTES = 1 << 20
@@ -38,7 +37,7 @@ class Layout:
         self.dialect: Dialect | None = None
         header: Sequence[str] | None
         if source.typed:
-            head = next(self._batches(SAMPLE_ROWS), None)
+            head = next(batches(source, SAMPLE_ROWS), None)
             head = head and head[: max(30, _TYPED_CELLS // max(1, head.num_columns))]
             header, width = (head.schema.names, head.num_columns) if head else ([], 0)
             levels = source.levels or (frames.saved_levels(head.schema) if head else ())
@@ -52,7 +51,7 @@ class Layout:
                 "put many series in rows, one per timestamp and series, and use --id",
             )
         if source.typed:
-            arrays = [_plain(array) for array in head.columns] if head else []
+            arrays = [plain(array) for array in head.columns] if head else []
             samples = [[(cell or "").strip() for cell in as_text(array).to_pylist()] for array in arrays]
             types = [None if pa.types.is_string(array.type) else array.type for array in arrays]
         else:
@@ -105,51 +104,31 @@ class Layout:
 
     def _refuse_no_rows(self) -> None:
         # Rows that are all malformed have a cause of their own.
-        for _ in self.all_records():
-            pass
+        for piece in (pieces := self.pieces()):
+            pieces.as_records(piece)
         raise no_rows(self.source)
 
-    def pieces(self) -> Iterator[Chunk | Records]:
-        """The rows in parts that can be converted independently."""
-        if self.dialect:
-            # Each column of each chunk has a fixed cost, so a wide file takes larger chunks.
-            wide = min(1 + len(self.heading.columns) // 2000, 8)
-            yield from Text(self.source, self.dialect.encoding).chunks(self.dialect.skip, text.CHUNK_BYTES * wide)
-            return
-        first = 1
-        for batch in self._batches(max(1, _TYPED_CELLS // max(1, len(self.heading.columns)))):
-            yield Records(dict(enumerate(map(_plain, batch.columns))), np.arange(first, first + len(batch)))
-            first += len(batch)
-
-    def all_records(self, lines: Sequence[int] | None = None) -> Iterator[Records]:
-        """Every column, for a second look; only the parts that hold ``lines``, if they are given."""
-        for piece in self.pieces():
-            first = piece.first_line if isinstance(piece, Chunk) else piece.lines[0]
-            count = piece.lines if isinstance(piece, Chunk) else len(piece.lines)
-            if lines is not None and not any(first <= line < first + count for line in lines):
-                if first > max(lines):
-                    return
-            elif isinstance(piece, Records):
-                yield piece
-            elif self.dialect and (chunk := records.tidy(piece, self.dialect)[0]).lines:
-                yield records.careful(chunk, self.dialect, self.source, self.options.skip_bad_rows, ())
+    def pieces(self) -> Pieces:
+        columns = len(self.heading.columns)
+        # Each column of each chunk has a fixed cost, so a wide file takes larger chunks.
+        size = text.CHUNK_BYTES * min(1 + columns // 2000, 8) if self.dialect else _TYPED_CELLS // max(1, columns)
+        return Pieces(self.source, self.dialect, size, self.options.skip_bad_rows)
 
     def cells_at(self, lines: Sequence[int]) -> dict[int, tuple[str, ...]]:
         """The cells of those of these lines that hold data."""
-        found: dict[int, tuple[str, ...]] = {}
-        for part in self.all_records(lines):
-            part = part.select(np.isin(part.lines, lines))
-            columns = ([(cell or "").strip() for cell in as_text(c).to_pylist()] for c in part.columns.values())
-            found |= dict(zip(part.lines.tolist(), zip(*columns, strict=True), strict=True))
-        return found
+        find = partial(_cells_at, self.pieces(), lines)
+        return passes.elsewhere(find) if self.source.shared else find()
 
-    def survey(self) -> None:
-        """Judge the number columns by all their cells, because the first rows misled."""
-        shapes = {c.position: Counter[str]() for c in self.heading.columns if c.type is None and c.tally.numeric}
-        for part in self.all_records():
-            for position, counts in shapes.items():
-                counts.update(numbers.shapes(numbers.without_missing(part.columns[position], self.heading.markers)))
-        tallies = {position: numbers.Tally(counts) for position, counts in shapes.items()}
+    def surveyor(self) -> "Surveyor":
+        positions = [c.position for c in self.heading.columns if c.type is None and c.tally.numeric]
+        return Surveyor(self.pieces(), positions, self.heading.markers)
+
+    def take_survey(self, shapes: Iterable[dict[int, Counter[str]]]) -> None:
+        """Judge the number columns by the shapes of all their cells, because the first rows misled."""
+        merged: dict[int, Counter[str]] = {}
+        for position, counts in (item for found in shapes for item in found.items()):
+            merged.setdefault(position, Counter()).update(counts)
+        tallies = {position: numbers.Tally(counts) for position, counts in merged.items()}
         for tally in tallies.values():
             tally.numeric = True
         self.retally(tallies)
@@ -160,19 +139,35 @@ class Layout:
         columns = [replace(c, tally=tallies.get(c.position, c.tally)) for c in self.heading.columns]
         self.heading = replace(self.heading, columns=columns)
 
-    def _batches(self, rows: int) -> Iterator[Any]:
-        if (frame := self.source.frame) is not None:
-            yield from (frame[part] for part in spans(len(frame), rows))
-            return
-        import pyarrow.parquet as pq
 
-        with self.source.raw() as file:
-            try:
-                batches = pq.ParquetFile(file, pre_buffer=False).iter_batches(rows, use_threads=False)
-                yield from map(frames.with_periods_as_dates, batches)
-            except pa.ArrowException as error:
-                message = f"{self.source.name} is a truncated or damaged Parquet file: {error}"
-                raise SeqcutError(message, "download or export it again") from error
+class Surveyor(NamedTuple):
+    """Counts the shapes of the cells of one input's number columns."""
+
+    pieces: Pieces
+    positions: list[int]
+    markers: tuple[str, ...]
+
+    def __call__(self, pieces: Iterable[Piece]) -> dict[int, Counter[str]]:
+        shapes = {position: Counter[str]() for position in self.positions}
+        for part in filter(None, map(self.pieces.as_records, pieces)):
+            for position, counts in shapes.items():
+                counts.update(numbers.shapes(numbers.without_missing(part.columns[position], self.markers)))
+        return shapes
+
+
+def _cells_at(pieces: Pieces, lines: Sequence[int]) -> dict[int, tuple[str, ...]]:
+    found: dict[int, tuple[str, ...]] = {}
+    for piece in pieces:
+        first, count = (
+            (piece.first_line, piece.lines) if isinstance(piece, Chunk) else (piece.lines[0], len(piece.lines))
+        )
+        if first > max(lines):
+            break
+        if any(first <= line < first + count for line in lines) and (part := pieces.as_records(piece)):
+            part = part.select(np.isin(part.lines, lines))
+            columns = ([(cell or "").strip() for cell in as_text(c).to_pylist()] for c in part.columns.values())
+            found |= dict(zip(part.lines.tolist(), zip(*columns, strict=True), strict=True))
+    return found
 
 
 def no_rows(source: Source) -> SeqcutError:
@@ -186,15 +181,6 @@ def no_rows(source: Source) -> SeqcutError:
 def is_number(kind: Any) -> bool:
     """Whether an Arrow type holds numbers."""
     return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind))
-
-
-def _plain(array: Any) -> Any:
-    array = whole(array)
-    if pa.types.is_dictionary(array.type):
-        array = array.dictionary_decode()
-    if pa.types.is_large_string(array.type) or pa.types.is_string_view(array.type) or pa.types.is_null(array.type):
-        array = array.cast(pa.string())
-    return array
 
 
 def as_text(array: Any) -> Any:

@@ -9,18 +9,15 @@ import tempfile
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, replace
-from threading import Event
 from typing import Any, BinaryIO, NamedTuple
 
 from seqcut.core.errors import SeqcutError, UsageError, listing, refusing_os_errors
-from seqcut.core.locations import as_path, base_name, is_url, is_web, without_secrets
-from seqcut.store.files import sha256
+from seqcut.core.locations import as_path, is_url, is_web, without_secrets
 from seqcut.store.folder import as_os_errors, filesystem
-from seqcut.store.manifest import Input
 
 _ACCESS_HINT = "check the path, and your access to it"
-# Told by content, so that stdin and a misnamed file work too.
 _WHOLE_FILE_BYTES = 1 << 23
+# Told by content, so that stdin and a misnamed file work too.
 _KINDS = {
     "gzip": rb"\x1f\x8b",
     "bz2": rb"BZh\d1AY",
@@ -81,9 +78,10 @@ class Source:
                 with open(self.location, "rb") as file:
                     yield file
 
-    def blocks(self, size: int) -> Generator[bytes, None, None]:
-        """The content, unpacked."""
+    def blocks(self, size: int, first: int = 0) -> Generator[bytes, None, None]:
+        """The content, unpacked; of a plain file, from its byte ``first``."""
         with self.raw() if self.text is None else io.BytesIO(self.text) as raw:
+            raw.seek(first)
             try:
                 with self._unpacked(raw) as file:
                     while block := file.read(size):
@@ -116,17 +114,6 @@ class Source:
                 f"{self.name} holds {len(names)} files: {listing(names)}", "unpack it, and name the folder"
             )
         return archive.open(names[0])
-
-    def fingerprint(self, abandoned: Event) -> Input:
-        """What the manifest says of it. Hashing stops early once the job is ``abandoned``."""
-        if self.frame is not None:
-            from seqcut.prepare.read import frames
-
-            return Input(self.name, *frames.fingerprint(self.frame))
-        with self.raw() as file:
-            entry = Input(base_name(self.name), *sha256(file, abandoned))
-        self.check_unchanged()
-        return entry
 
     def check_unchanged(self) -> None:
         """The rows and the hash are read apart, and must be those of one version."""

@@ -1,10 +1,9 @@
 """Reading the inputs into tables."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -15,15 +14,20 @@ from seqcut.core.report import progress
 from seqcut.core.tasks import Run, Task
 from seqcut.prepare.read.convert import Block, Converter, Misled
 from seqcut.prepare.read.dialect import ONE_COLUMN
+from seqcut.prepare.read.gathering import Gathering, Input
 from seqcut.prepare.read.kinds import converted
 from seqcut.prepare.read.layout import Layout, no_rows
+from seqcut.prepare.read.pieces import Piece, Pieces
 from seqcut.prepare.read.sources import Inputs, Source
 from seqcut.prepare.read.text import Chunk
-from seqcut.prepare.read.value import LINE_BITS, AnyDesign, Headings, Origins, Raw, Typed, View, Writing
+from seqcut.prepare.read.value import AnyDesign, Headings, Origins, Raw, Typed, View, Writing
 from seqcut.prepare.spelling.numbers import Tally
-from seqcut.prepare.table.blocks import Table, length, zeros
+from seqcut.prepare.table import passes
+from seqcut.prepare.table.blocks import Table, length
 from seqcut.prepare.table.spill import collect
-from seqcut.prepare.table.words import Words, recoded
+
+if TYPE_CHECKING:
+    from seqcut.prepare.table.workers import Workers
 
 # The input's number; its blocks, or None if a borrowed layout does not fit it; and the bytes that they took.
 _Converted = tuple[int, list[Block] | None, int]
@@ -54,7 +58,8 @@ def read(inputs: Inputs, options: Reading, run: Run, design: Callable[[Headings]
         chosen = design(Headings(*shown, labels.heading if labels else None))
         with suppress(Misled):
             # The small tables come first, since any that misleads means starting again.
-            tables = [_Reader([layout], view).read(run) for layout, view in zip(joined, chosen.joined, strict=True)]
+            with passes.run_by():
+                tables = [_Reader([own], view).read(run) for own, view in zip(joined, chosen.joined, strict=True)]
             labelled = _Reader([labels], chosen.labels).read(run) if labels and chosen.labels else None
             return Raw(chosen, _Reader(data, chosen.data).read(run), tables, labelled)
 
@@ -65,17 +70,13 @@ def _label_layout(source: Source, beside: Layout, options: Reading) -> Layout:
     return Layout(converted(source, plain), plain, numbered_header=header is not None and header[0] == "0")
 
 
-def _convert_piece(number: int, converter: Converter, piece: Any) -> _Converted:
-    return number, [converter(piece)], len(piece.data) if isinstance(piece, Chunk) else 0
+def _convert_piece(given: Input, piece: Piece) -> _Converted:
+    return given.number, [given.converter(piece)], len(piece.data) if isinstance(piece, Chunk) else 0
 
 
-def _convert_file(number: int, converter: Converter, layout: Layout) -> _Converted:
-    try:
-        return number, [converter(piece) for piece in layout.pieces()], layout.source.size
-    except (Misled, SeqcutError):
-        if not layout.borrowed:
-            raise
-        return number, None, layout.source.size
+def _convert_file(given: Input, pieces: Pieces) -> _Converted:
+    blocks = given.blocks(pieces)
+    return given.number, None if blocks is None else list(blocks), pieces.source.size
 
 
 class _Reader:
@@ -85,25 +86,23 @@ class _Reader:
         self._layouts, self._view, self._wanted = layouts, view, view.wanted
         self._converters = [Converter(*pair, view.wanted) for pair in zip(layouts, view.headings, strict=True)]
         self._refuse_mixed_times()
-        self._words = {name: Words() for name in view.wanted.values if name in view.wanted.coded + view.wanted.integers}
-        self._key_words = {name: Words() for name in view.wanted.keys}
-        self._watched: dict[str, Counter[str]] = {}
-        self._counts = Counter[str]()
-        self._misfits: list[int] = []
+        self._gathering = Gathering(view.wanted, any(c.time.may_pack for c in self._converters))
+        self._workers = cast("Workers", crew) if (crew := passes.crew()).remote else None
 
     def read(self, run: Run) -> Typed:
         try:
-            columns = collect(self._blocks(run))
+            columns = self._columns(run)
         except Misled:
-            for layout in self._layouts:
-                if not layout.borrowed:
-                    layout.survey()
+            self._survey([layout for layout in self._layouts if not layout.borrowed])
             raise
-        for number in self._misfits:
+        summary, misfits = self._gathering.summary(), self._gathering.misfits
+        for layout in self._layouts:
+            summary.left_out.update(layout.dialect.left_out if layout.dialect else {})
+        for number in misfits:
             self._layouts[number] = Layout(self._layouts[number].source, self._layouts[number].options)
-        if self._misfits:
+        if misfits:
             raise Misled
-        tallies = {name: Tally(cells) for name, cells in self._watched.items() if cells}
+        tallies = {name: Tally(cells) for name, cells in summary.watched.items() if cells}
         if late := {name: tally for name, tally in tallies.items() if tally.numeric}:
             for layout, heading in zip(self._layouts, self._view.headings, strict=True):
                 layout.retally({c.position: tally for name, tally in late.items() if (c := heading.find(name))})
@@ -111,14 +110,14 @@ class _Reader:
         if not columns or not (rows := length(columns)):
             raise self._nothing_left()
         return Typed(
-            table=Table(**{"time": zeros(rows, np.int64), "series": zeros(rows, np.int32)} | columns),
+            table=Table(**{"time": passes.zeros(rows, np.int64), "series": passes.zeros(rows, np.int32)} | columns),
             wanted=self._wanted,
-            words={name: words.seen() for name, words in self._words.items()},
-            key_words={name: words.seen() for name, words in self._key_words.items()},
+            words=summary.words,
+            key_words=summary.key_words,
             texts=tuple(tallies),
             writing=self._writing(),
             origins=Origins(self._layouts, self._view.headings),
-            counts=self._counts,
+            counts=summary.left_out,
         )
 
     def _writing(self) -> Writing:
@@ -138,7 +137,7 @@ class _Reader:
 
     def _nothing_left(self) -> SeqcutError:
         source = self._layouts[0].source
-        if not self._counts["bad_rows"]:
+        if not self._gathering.counts["bad_rows"]:
             return no_rows(source)
         return SeqcutError(f"every row of {source.name} is malformed", "drop --skip-bad-rows to see the first cause")
 
@@ -151,42 +150,36 @@ class _Reader:
                     "export them alike, or split the files one by one",
                 )
 
-    def _tasks(self) -> Iterator[Task]:
-        for number, (layout, converter) in enumerate(zip(self._layouts, self._converters, strict=True)):
-            if layout.source.read_whole(len(self._layouts)):
-                yield partial(_convert_file, number, converter, layout)
-            else:
-                yield from (partial(_convert_piece, number, converter, piece) for piece in layout.pieces())
+    def _columns(self, run: Run) -> Arrays:
+        inputs = [
+            (Input(number, converter, layout.borrowed), layout.pieces())
+            for number, (layout, converter) in enumerate(zip(self._layouts, self._converters, strict=True))
+        ]
+        if not self._workers:
+            return collect(self._blocks(run, inputs))
+        from seqcut.prepare.read import spread
 
-    def _blocks(self, run: Run) -> Iterator[Arrays]:
+        per_line = [len(heading.melt.columns) if heading.melt else 1 for heading in self._view.headings]
+        return spread.columns(self._workers, inputs, per_line, self._gathering)
+
+    def _survey(self, layouts: list[Layout]) -> None:
+        if self._workers:
+            from seqcut.prepare.read import spread
+
+            return spread.survey(self._workers, layouts)
+        for layout in layouts:
+            layout.take_survey([layout.surveyor()(layout.pieces())])
+
+    def _blocks(self, run: Run, inputs: list[tuple[Input, Pieces]]) -> Iterator[Arrays]:
+        def tasks() -> Iterator[Task]:
+            for given, pieces in inputs:
+                if pieces.source.read_whole(len(inputs)):
+                    yield partial(_convert_file, given, pieces)
+                else:
+                    yield from (partial(_convert_piece, given, piece) for piece in pieces)
+
         sources = [layout.source for layout in self._layouts]
         done, total = 0, sum(s.size for s in sources) if all(s.kind == "plain" for s in sources) else None
-        packs = any(c.time.may_pack for c in self._converters)
-        for layout in self._layouts:
-            self._counts.update(layout.dialect.left_out if layout.dialect else {})
-        for number, blocks, size in run(self._tasks()):
+        for number, blocks, size in run(tasks()):
             progress("reading", done := done + size, total)
-            if blocks is None:
-                self._misfits.append(number)
-            for block in blocks or ():
-                self._counts.update(block.left_out)
-                for name, cells in block.watched.items():
-                    self._watched.setdefault(name, Counter()).update(cells)
-                if columns := block.columns:
-                    columns["origin"] = columns.pop("line") + (number << LINE_BITS)
-                    if packs:
-                        columns.setdefault("packed", np.zeros(len(columns["origin"]), np.int32))
-                    self._recode(block)
-                    yield columns
-
-    def _recode(self, block: Block) -> None:
-        """From the block's own codes to those of the whole table."""
-        for place, (name, words) in enumerate(self._key_words.items()):
-            keys = block.columns["keys"] = np.require(block.columns["keys"], requirements="W")
-            codes = words.codes(block.key_words[name])
-            if not np.array_equal(codes, np.arange(len(codes))):
-                keys[:, place] = codes.take(keys[:, place])
-        for name, words in self._words.items():
-            place = self._wanted.values.index(name)
-            values = block.columns["values"] = np.require(block.columns["values"], requirements="W")
-            values[:, place] = recoded(values[:, place], words.codes(block.words[name]))
+            yield from self._gathering.columns(number, blocks)

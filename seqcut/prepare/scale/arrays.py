@@ -13,8 +13,8 @@ from seqcut.core.scaler import Scaler
 from seqcut.prepare.clean.value import Steady
 from seqcut.prepare.scale.marks import Calendar
 from seqcut.prepare.scale.missing import Filled
+from seqcut.prepare.table import passes
 from seqcut.prepare.table.blocks import Rows
-from seqcut.prepare.table.spill import column_of
 from seqcut.prepare.table.words import recoded
 from seqcut.store.rows import Streamed
 
@@ -38,13 +38,17 @@ class RowArrays:
     def labels(self) -> Array:
         """Each row's own: (N,) integers, or (N, k) floats."""
         floats = partial(self._past, self._roles.places(self._roles.labels), self._dtype)
-        return column_of(map(self._integer_labels if self._roles.integer_label else floats, self._table.blocks()))
+        return passes.computed(self._integer_labels if self._roles.integer_label else floats, self._table.blocks())
 
     def weights(self) -> Array:
         """(N,), as they were written; 0 where one is missing."""
         (place,), logged = self._roles.places(self._roles.weight), self._roles.weight[0] in self._roles.logged
-        parts = (np.nan_to_num(self._values[part, place]) for part in self._table.blocks())
-        return column_of(map(np.expm1, parts) if logged else parts)
+
+        def block(part: slice) -> Array:
+            cells = np.nan_to_num(self._values[part, place])
+            return np.expm1(cells) if logged else cells
+
+        return passes.computed(block, self._table.blocks())
 
     def streams(self, calendar: Calendar, labels: Array | None) -> dict[str, Streamed]:
         """By name, in the order in which they are stored."""
@@ -60,9 +64,9 @@ class RowArrays:
             )
         if labels is not None:
             arrays["labels"] = Streamed.of(labels)
-        arrays["time"] = self._stream(table.time.__getitem__, unfitted=True)
+        arrays["time"] = Streamed.of(table.time, unfitted=True)
         if table.offset is not None:
-            arrays["utc_offset"] = self._stream(table.offset.__getitem__, unfitted=True)
+            arrays["utc_offset"] = Streamed.of(table.offset, unfitted=True)
         if table.future is not None and roles.by_window:
             arrays["future"] = Streamed.of(table.future)
         if roles.static:
@@ -73,7 +77,7 @@ class RowArrays:
 
     def _stream(self, block: Callable[[slice], Array], unfitted: bool = False) -> Streamed:
         first = block(slice(0, 1))
-        return Streamed((len(self._table), *first.shape[1:]), first.dtype, map(block, self._table.blocks()), unfitted)
+        return Streamed((len(self._table), *first.shape[1:]), first.dtype, block, self._values.shape[1], unfitted)
 
     def _scaled(self, places: list[int], dtype: "np.dtype[Any]", rows: Rows) -> Array:
         # Columns first, because NumPy is slow along a short last axis.

@@ -7,6 +7,7 @@ from seqcut.core.arrays import Array
 from seqcut.core.errors import SeqcutError, listing, quote
 from seqcut.core.report import warn
 from seqcut.prepare.clean.value import Steady
+from seqcut.prepare.table import passes
 from seqcut.prepare.table.words import matched, recoded
 from seqcut.store.arrow import to_numpy
 
@@ -31,10 +32,10 @@ def code_tables(steady: Steady, vocabularies: dict[str, list[str]]) -> dict[str,
 
 
 def _check_classes(steady: Steady, ranks: Array, seen: list[str], classes: list[str]) -> None:
-    for part in steady.table.blocks():
-        labels = steady.table.values[part, -1]
-        if (unknown := recoded(labels, ranks) < 0).any():
-            raise SeqcutError(
-                f"the label {quote(seen[int(labels[unknown][0])])} is not one of the classes {listing(classes)}",
-                "correct it, or leave the labels out of the new data",
-            )
+    values = steady.table.values
+    row = passes.first_marked(lambda part: recoded(values[part, -1], ranks) < 0, steady.table.blocks())
+    if row is not None:
+        raise SeqcutError(
+            f"the label {quote(seen[int(values[row, -1])])} is not one of the classes {listing(classes)}",
+            "correct it, or leave the labels out of the new data",
+        )

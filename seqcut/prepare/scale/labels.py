@@ -4,8 +4,8 @@ import numpy as np
 
 from seqcut.core.arrays import Array, blocks, owner
 from seqcut.core.index import Runs
+from seqcut.prepare.table import passes
 from seqcut.prepare.table.blocks import numbers
-from seqcut.prepare.table.spill import column_of
 
 
 def of_windows(labels: Array, runs: Runs, steps: int, rule: str) -> Array:
@@ -19,7 +19,7 @@ def of_windows(labels: Array, runs: Runs, steps: int, rule: str) -> Array:
         first = np.clip(runs.first_row[owner(runs.first_row, rows)], np.maximum(rows - steps + 1, around.start), rows)
         return _RULES[rule](labels[around], first - around.start)[part.start - around.start :]
 
-    return column_of(map(block, blocks(len(labels))))
+    return passes.computed(block, blocks(len(labels)))
 
 
 def _largest(labels: Array, first: Array) -> Array:

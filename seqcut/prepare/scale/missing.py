@@ -11,8 +11,8 @@ from seqcut.core.errors import SeqcutError, quote
 from seqcut.core.options import Holes
 from seqcut.core.scaler import Scaler
 from seqcut.prepare.clean.value import Steady
+from seqcut.prepare.table import passes
 from seqcut.prepare.table.blocks import Table
-from seqcut.prepare.table.spill import column_of
 
 
 class Filled(NamedTuple):
@@ -30,8 +30,8 @@ def treat_missing(steady: Steady, options: Holes, means: Scaler | None) -> Fille
     if not steady.missing:
         return Filled(table.values, None, {}, counts)
     if options.missing == "error":
-        part = next(part for part in table.blocks() if table.absent(part).any())
-        row, place = np.argwhere(table.absent(part))[0] + (part.start, 0)
+        row = passes.first_marked(lambda part: table.absent(part).any(axis=1), table.blocks()) or 0
+        place = table.absent(slice(row, row + 1)).argmax()
         raise SeqcutError(
             f"{legend.origins.where(table.origin[row])}: column {quote(roles.values[place])} is missing or infinite "
             f"at {table.shown(row, steady.axis.step)}",
@@ -50,16 +50,18 @@ def treat_missing(steady: Steady, options: Holes, means: Scaler | None) -> Fille
             for place, code in unknown.items():
                 values[:, place] = np.nan_to_num(values[:, place], nan=code)
         elif np.isnan(values[:, :inputs]).any():
-            counts["filled_cells"] += _fill(values[:, :inputs], table, part, options.max_fill, centers)
+            _fill(values[:, :inputs], table, part, options.max_fill, centers)
         return values
 
     edits = options.missing in ("ffill", "mean") or (options.missing == "keep" and unknown)
-    filled = replace(table, values=column_of(map(treated, table.blocks()))) if edits else table
+    filled = replace(table, values=passes.computed(treated, table.blocks())) if edits else table
     # A label is never filled or kept.
     needed = slice(inputs if options.missing == "keep" else 0, None)
-    usable = column_of(np.all(~filled.absent(part)[:, needed], axis=1) for part in table.blocks())
-    counts["unusable_rows"] = sum(int((~usable[part]).sum()) for part in table.blocks())
-    lacking = np.sum([filled.absent(part)[:, needed].sum(axis=0) for part in table.blocks()], axis=0).tolist()
+    usable = passes.computed(lambda part: np.all(~filled.absent(part)[:, needed], axis=1), table.blocks())
+    counts["unusable_rows"] = passes.count(lambda part: ~usable[part], table.narrow_blocks())
+    lacking = passes.total(lambda part: filled.absent(part)[:, needed].sum(axis=0), table.blocks()).tolist()
+    if options.missing in ("ffill", "mean"):
+        counts["filled_cells"] = sum(steady.missing.values()) - sum(lacking)
     unfilled = {name: count for name, count in zip(roles.values[needed], lacking, strict=True) if count}
     return Filled(filled.values, usable, unfilled, counts)
 
@@ -77,7 +79,7 @@ def _last_values(table: Table, row: int, columns: int) -> int:
     return since.start
 
 
-def _fill(values: Array, table: Table, part: slice, longest: int, means: Array | None) -> int:
+def _fill(values: Array, table: Table, part: slice, longest: int, means: Array | None) -> None:
     """Fill a block's holes of at most ``longest`` rows: with ``means``, else with the value before."""
     assert table.opens is not None
     around = slice(max(part.start - longest - 1, 0), min(part.stop + longest + 1, len(table)))
@@ -85,7 +87,6 @@ def _fill(values: Array, table: Table, part: slice, longest: int, means: Array |
         around = slice(_last_values(table, part.start, values.shape[1]), part.stop)
     observed, opens = ~table.absent(around)[:, : values.shape[1]], table.opens[around]
     inside = slice(part.start - around.start, part.stop - around.start)
-    filled = 0
     for place in np.flatnonzero(~observed[inside].all(axis=0)):
         hole = ~observed[:, place]
         # Holes end at the ends of a stretch, and nothing is carried across a gap.
@@ -100,5 +101,3 @@ def _fill(values: Array, table: Table, part: slice, longest: int, means: Array |
             values[rows - inside.start, place] = table.values[around, place][firsts[number[rows]] - 1]
         else:
             values[rows - inside.start, place] = means[table.series[around][rows] if len(means) > 1 else 0, place]
-        filled += len(rows)
-    return filled

@@ -1,12 +1,11 @@
 """Finding the runs: the stretches of a series with no gap and no unusable row."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
-from seqcut.core.arrays import Array
+from seqcut.core.arrays import Array, owner
 from seqcut.core.index import Runs
 from seqcut.prepare.place.value import Placed
+from seqcut.prepare.table import passes
 from seqcut.prepare.table.blocks import Table, with_previous
 
 
@@ -19,26 +18,29 @@ def unbroken(placed: Placed) -> Runs:
 
 def find(table: Table, placed: Placed, shortest: int, usable: Array | None) -> Runs:
     """The runs of at least ``shortest`` rows, as broken by gaps and by rows that are not ``usable`` (N,)."""
-    found, carried = [np.empty((0, 2), np.int64)], np.empty(0, np.int64)
-    for firsts in _starts(table, placed.tick, usable):
-        firsts = np.concatenate([carried, firsts])
-        sizes, carried, firsts = np.diff(firsts), firsts[-1:], firsts[:-1]
-        keep = (sizes >= shortest) & (True if usable is None else usable[firsts])
-        found.append(np.stack([firsts[keep], sizes[keep]], axis=1))
-    firsts, sizes = np.concatenate(found).T
-    return Runs(
-        table.series[firsts].astype(np.int64), firsts, sizes, firsts if placed.tick is None else placed.tick[firsts]
-    )
+    tick = placed.tick
+
+    def within(part: slice) -> tuple[Array, Array, Array]:
+        """The block's first start; and those of its runs that may be long enough, with their ends or else -1."""
+        starts = _starts(table, tick, usable, part)
+        stops = np.append(starts[1:], -1)[: len(starts)]
+        keep = ((stops - starts >= shortest) | (stops < 0)) & (usable is None or usable[part][starts - part.start])
+        return starts[:1], starts[keep], stops[keep]
+
+    heads, firsts, stops = map(np.concatenate, zip(*passes.each(within, table.narrow_blocks()), strict=True))
+    # The last run of a block ends at the first start of a later one.
+    stops[stops < 0] = np.append(heads, len(table))[np.searchsorted(heads, firsts[stops < 0], side="right")]
+    long = stops - firsts >= shortest
+    firsts, sizes = firsts[long], (stops - firsts)[long]
+    return Runs(owner(placed.edges, firsts), firsts, sizes, firsts if tick is None else tick[firsts])
 
 
-def _starts(table: Table, tick: Array | None, usable: Array | None) -> Iterator[Array]:
+def _starts(table: Table, tick: Array | None, usable: Array | None, part: slice) -> Array:
     assert table.opens is not None
-    for part in table.narrow_blocks():
-        rows, skip = with_previous(part), int(part.start == 0)
-        opens = table.opens[part].copy()
-        if tick is not None:  # Another member has a row here that this one lacks.
-            opens[skip:] |= np.diff(tick[rows]) != 1
-        if usable is not None:
-            opens[skip:] |= np.diff(usable[rows])
-        yield part.start + np.flatnonzero(opens)
-    yield np.array([len(table)])
+    rows, skip = with_previous(part), int(part.start == 0)
+    opens = table.opens[part].copy()
+    if tick is not None:  # Another member has a row here that this one lacks.
+        opens[skip:] |= np.diff(tick[rows]) != 1
+    if usable is not None:
+        opens[skip:] |= np.diff(usable[rows])
+    return part.start + np.flatnonzero(opens)

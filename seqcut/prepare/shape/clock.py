@@ -4,6 +4,7 @@ Afterwards ``time`` is the instant in microseconds and ``offset``, if present, t
 """
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -18,10 +19,9 @@ from seqcut.core.step import COUNT, DAY, HOUR, MINUTE, SECOND
 from seqcut.prepare.read.value import Typed
 from seqcut.prepare.spelling import dates
 from seqcut.prepare.spelling.faults import bad_cell
-from seqcut.prepare.table import spacing, zones
+from seqcut.prepare.table import passes, spacing, zones
 from seqcut.prepare.table.blocks import Table, with_previous
 from seqcut.prepare.table.sorting import distinct
-from seqcut.prepare.table.spill import collect, column_of
 
 _EPOCHS = {
     "epoch-s": (1e8, SECOND),
@@ -48,15 +48,15 @@ def settle(data: Typed, options: Reading, saved: Clock | None) -> tuple[Typed, C
             return column.result(), Clock("counter", numbers="counter")
     elif column.table.packed is not None:
         order = _settle_dates(column, column.table.packed, before.order)
-    table = column.table
-    if (offset := table.offset) is not None:
-        column.set(time=column_of(zones.from_wall_clock(table.time[p], offset[p], None)[0] for p in table.blocks()))
+    wall, offset, parts = column.table.time, column.table.offset, column.table.narrow_blocks()
+    if offset is not None:
+        column.set(time=passes.computed(lambda part: zones.from_wall_clock(wall[part], offset[part], None)[0], parts))
     if zone and zone != data.writing.zone:
         zones.check(zone)
         if offset is None and numbers not in _EPOCHS:
             _localise(column, zone)
-        table = column.table
-        column.set(offset=column_of(zones.offsets(table.time[part], zone) for part in table.blocks()))
+        time = column.table.time
+        column.set(offset=passes.computed(lambda part: zones.offsets(time[part], zone), column.table.narrow_blocks()))
     return column.result(), Clock("dates", zone, order, numbers)
 
 
@@ -75,14 +75,14 @@ class _TimeColumn:
         origins, origin = self._data.origins, self.table.origin[row]
         return origins.where(origin), origins.cell(origin, self.names)
 
-    def keep(self, good: Array, error: SeqcutError | None = None) -> None:
+    def keep(self, good: Callable[[slice], Array], refusal: Callable[[str, str], SeqcutError] | None = None) -> None:
         """Refuse the first row that is not ``good``, unless such rows may be skipped."""
-        count = sum(int(good[part].sum()) for part in self.table.blocks())
-        if count == len(good):
+        parts = self.table.narrow_blocks()
+        if (row := passes.first_marked(lambda part: ~good(part), parts)) is None:
             return
-        if not self.options.skip_bad_rows or not count:
-            where, cell = self.cell(int(good.argmin()))
-            raise error or bad_cell(where, ",".join(self.names), cell, "date")
+        if not self.options.skip_bad_rows or not passes.some(good, parts):
+            where, cell = self.cell(row)
+            raise refusal(where, cell) if refusal else bad_cell(where, ",".join(self.names), cell, "date")
         self.table = self.table.where(good)
 
     def result(self) -> Typed:
@@ -126,26 +126,29 @@ def _settle_numbers(column: _TimeColumn, saved: str | None) -> str:
         if meaning == "counter" and 10_000 < typical < 80_000:
             reads += "; if they are spreadsheet dates, add --time-format excel"
         notice(f"{name} is read as {reads}")
-    converted = collect(
-        dict(zip(("time", "good"), _from_numbers(numbers[p], meaning), strict=True)) for p in table.blocks()
+    converted = passes.gathered(
+        lambda part: dict(zip(("time", "good"), _from_numbers(numbers[part], meaning), strict=True)),
+        table.narrow_blocks(),
     )
     column.set(time=converted["time"])
-    column.keep(converted["good"])
+    column.keep(converted["good"].__getitem__)
     return meaning
 
 
 def _settle_dates(column: _TimeColumn, fields: Array, saved: str | None) -> str | None:
     table, options = column.table, column.options
-    packed = distinct({"packed": fields})["packed"]
+    packed = distinct({"packed": fields})["packed"][:]
     pivots = {order: dates.century_pivot(packed, order) for order in _ORDERS}
     settled = {order: dates.settle(packed, order, pivots[order]) for order in _ORDERS}
 
     def per_row(values: Array, part: slice) -> Array:
         return values[np.searchsorted(packed, fields[part])]
 
+    def times(order: str) -> Array:
+        return passes.computed(lambda part: table.time[part] + per_row(settled[order][0], part), table.narrow_blocks())
+
     def gaps(order: str) -> tuple[int, int]:
-        times = column_of(table.time[part] + per_row(settled[order][0], part) for part in table.blocks())
-        axis = Table.of_times(distinct({"time": times})["time"])
+        axis = Table.of_times(distinct({"time": times(order)})["time"])
         return len(axis) - 1 - spacing.infer(axis)[1], int(axis.time[-1] - axis.time[0])
 
     orders = list(_ORDERS) if options.dayfirst is None else ["dmy" if options.dayfirst else "mdy"]
@@ -163,8 +166,7 @@ def _settle_dates(column: _TimeColumn, fields: Array, saved: str | None) -> str 
         counts = {order: gaps(order)[0] for order in orders}
         if counts["dmy"] == counts["mdy"]:
             differs = settled["dmy"][0] != settled["mdy"][0]
-            row = next(p.start + int(d.argmax()) for p in table.blocks() if (d := per_row(differs, p)).any())
-            where, cell = column.cell(row)
+            where, cell = column.cell(passes.first_marked(lambda p: per_row(differs, p), table.narrow_blocks()) or 0)
             raise SeqcutError(
                 f"{where}: {quote(cell)} could be day first or month first, and no other row settles it",
                 "add --dayfirst or --monthfirst",
@@ -172,36 +174,40 @@ def _settle_dates(column: _TimeColumn, fields: Array, saved: str | None) -> str 
         orders = [min(counts, key=counts.__getitem__)]
         notice(f"dates are read {_ORDERS[orders[0]]}, which leaves fewer gaps; --dayfirst or --monthfirst decides")
 
-    midnight, exists = settled[orders[0]]
-    column.set(time=column_of(table.time[part] + per_row(midnight, part) for part in table.blocks()), packed=None)
-    column.keep(column_of(per_row(exists, part) for part in table.blocks()))
+    exists = settled[orders[0]][1]
+    column.set(time=times(orders[0]), packed=None)
+    if not exists.all():
+        column.keep(lambda part: per_row(exists, part))
     return orders[0] if (packed > 0).any() and len(orders) == 1 else None
 
 
 def _localise(column: _TimeColumn, zone: str) -> None:
     table = column.table
-    wall = table.time
-    earlier = column_of(zones.instants(wall[part], zone) for part in table.blocks())
-    repeated, direction = [], 0
-    for part in table.blocks():
-        repeated.append(part.start + np.flatnonzero(zones.instants(wall[part], zone, later=True) != earlier[part]))
-        direction += int(np.sign(np.diff(wall[with_previous(part)])).sum())
+    wall, parts = table.time, table.narrow_blocks()
+    earlier = passes.computed(lambda part: zones.instants(wall[part], zone), parts)
 
+    def repeated(part: slice) -> tuple[Array, int]:
+        rows = part.start + np.flatnonzero(zones.instants(wall[part], zone, later=True) != earlier[part])
+        return rows, int(np.sign(np.diff(wall[with_previous(part)])).sum())
+
+    found, directions = zip(*passes.each(repeated, parts), strict=True)
     # Of the rows of a series that show one time of the repeated hour, the later half have the later instant.
-    rows = np.concatenate(repeated)[:: -1 if direction < 0 else 1]
-    ids = [] if table.keys is None else list(table.keys[rows].T[: column.ids])
-    order = np.lexsort([wall[rows], *ids])
-    rows = rows[order]
-    sizes = np.diff(np.flatnonzero(changes(wall[rows], *(key[order] for key in ids))), append=len(rows))
-    second = rows[2 * ramps(sizes) >= np.repeat(sizes, sizes)]
-    earlier[second] = zones.instants(wall[second], zone, later=True)
+    rows = np.concatenate(found)[:: -1 if sum(directions) < 0 else 1]
+    shown, ids = wall[rows], [] if table.keys is None else list(table.keys[rows].T[: column.ids])
+    order = np.lexsort([shown, *ids])
+    sizes = np.diff(np.flatnonzero(changes(shown[order], *(key[order] for key in ids))), append=len(rows))
+    second = np.sort(rows[order][2 * ramps(sizes) >= np.repeat(sizes, sizes)])
 
-    column.set(time=earlier)
-    good = column_of(earlier[part] != zones.NO_SUCH_TIME for part in table.blocks())
-    if not good[row := int(good.argmin())]:
-        where, cell = column.cell(row)
-        error = SeqcutError(
+    def instants(part: slice) -> Array:
+        time, own = earlier[part].copy(), second[slice(*np.searchsorted(second, [part.start, part.stop]))] - part.start
+        time[own] = zones.instants(wall[part][own], zone, later=True)
+        return time
+
+    column.set(time=passes.computed(instants, parts) if len(second) else earlier)
+    column.keep(
+        lambda part: earlier[part] != zones.NO_SUCH_TIME,
+        lambda where, cell: SeqcutError(
             f"{where}: {quote(cell)} does not exist in {zone}, where clocks went forward",
             "check --tz: a logger that ignores daylight saving needs none; or add --skip-bad-rows",
-        )
-        column.keep(good, error)
+        ),
+    )

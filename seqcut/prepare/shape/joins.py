@@ -17,10 +17,9 @@ from seqcut.core.step import Step, wall_clock
 from seqcut.prepare.read.value import Names, Typed
 from seqcut.prepare.shape.links import Link
 from seqcut.prepare.shape.value import Joined, Roles
-from seqcut.prepare.table import spacing
+from seqcut.prepare.table import passes, spacing
 from seqcut.prepare.table.blocks import Table
 from seqcut.prepare.table.pairs import Numbering
-from seqcut.prepare.table.spill import collect
 from seqcut.prepare.table.words import matched
 from seqcut.store.arrow import strings
 
@@ -38,7 +37,9 @@ class _Lookup:
             assert table.keys is not None
             size = len(other.key_words[name]) + 1
             pairs = number * size + table.keys[:, other.wanted.keys.index(name)] + 1
-            self._levels.append((numbering := Numbering([pairs], (int(number.max()) + 1) * size), size))
+            self._levels.append(
+                (numbering := Numbering(pairs.__getitem__, [slice(None)], (int(number.max()) + 1) * size), size)
+            )
             number = numbering(pairs).astype(np.int64) + 1
         self._number, self._timed = number, timed
         self._sorted: dict[tuple[bool, bool], tuple[Array, Array, Array, Array]] = {}
@@ -103,6 +104,7 @@ class Join:
         self.other, self.link, self.clock = other, link, clock
         self.name = other.origins.headings[0].name
         self._lookup = _Lookup(other, link.on, bool(link.time), clock)
+        self.about = Joined(self.name, other.wanted.values, self._lookup.step, other.table, other.origins)
         # From the codes of the long table to those of this one, plus 1. The last entry serves the code -1.
         self._codes = {
             name: np.append(
@@ -122,10 +124,6 @@ class Join:
         self._keys = {
             n: np.append(keys[:, other.wanted.keys.index(n)], np.int32(-1)) for n in self.keys if keys is not None
         }
-
-    @property
-    def about(self) -> Joined:
-        return Joined(self.name, self.other.wanted.values, self._lookup.step, self.other.table, self.other.origins)
 
     def rows(self, keys: Arrays, times: Times) -> tuple[Array, Array]:
         return self._lookup({name: codes.take(keys[name]) for name, codes in self._codes.items()}, times)
@@ -174,10 +172,10 @@ def joined(
             for name in link.on
             if link.gives_time and name not in roles.ids
         }
-        joins.append(Join(other, link, clock, words, roles.ids))
+        with passes.run_by():
+            joins.append(Join(other, link, clock, words, roles.ids))
         # A row that has no match has a blank key.
         words |= {name: _with(other.key_words[name], strings([""])) for name in joins[-1].keys}
-    unmatched = np.zeros(len(joins), np.int64)
     blanks = {name: words[name].to_pylist().index("") for join in joins for name in join.keys}
     table = data.table
 
@@ -185,12 +183,12 @@ def joined(
         keys = {name: table.keys[part, place] for place, name in enumerate(data.wanted.keys) if table.keys is not None}
         values, times = np.empty((part.stop - part.start, len(roles.values))), table.times(part)
         values[:, roles.places(data.wanted.values)] = table.values[part]
-        found = {"values": values}
+        found = {"values": values, "unmatched": np.empty((len(values), len(joins)), bool, order="F")}
         for number, join in enumerate(joins):
             rows, twice = join.rows(keys, times)
             if twice.any():
                 raise join.two_matches(data.origins.where(table.origin[part][twice.argmax()]), rows[twice.argmax()])
-            unmatched[number] += np.count_nonzero(rows < 0)
+            found["unmatched"][:, number] = rows < 0
             if join.link.gives_time or (roles.ids and set(roles.ids) <= set(join.keys)):
                 found["placed"] = found.get("placed", True) & (rows >= 0)
                 if not skip_bad and not found["placed"].all():
@@ -205,11 +203,12 @@ def joined(
             )
         return found
 
-    columns = collect(map(block, table.blocks()))
-    placed = columns.pop("placed", None)
+    columns = passes.gathered(block, table.blocks())
+    placed, lacking, parts = columns.pop("placed", None), columns.pop("unmatched"), table.narrow_blocks()
+    unmatched = passes.total(lambda part: np.array([np.count_nonzero(marks) for marks in lacking[part].T]), parts)
     result = Table(**replace(table, keys=None).columns() | columns)
-    if placed is not None and not placed.all() and placed.any():
-        result = result.where(placed)
+    if placed is not None and 0 < passes.count(placed.__getitem__, parts) < len(table):
+        result = result.where(placed.__getitem__)
     for join, count in zip(joins, unmatched.tolist(), strict=True):
         if count == len(table):
             hint = (

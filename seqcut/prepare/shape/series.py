@@ -9,9 +9,9 @@ import numpy as np
 from seqcut.core.arrays import Array, blocks, changes
 from seqcut.prepare.read.value import Typed
 from seqcut.prepare.shape.value import Roles, Series
+from seqcut.prepare.table import passes
 from seqcut.prepare.table.blocks import Table
 from seqcut.prepare.table.pairs import Numbering
-from seqcut.prepare.table.spill import column_of
 from seqcut.prepare.table.words import matched
 from seqcut.store.arrow import pc, strings, to_arrow, to_numpy
 
@@ -27,24 +27,23 @@ def number_series(data: Typed, roles: Roles) -> tuple[Table, Series]:
     for name in roles.ids:
         order = to_numpy(pc.sort_indices(data.key_words[name]))
         words.append(data.key_words[name].take(to_arrow(order)))
-        codes = table.keys[:, list(data.key_words).index(name)]
-        number, pairs = _divided(number, len(places), codes, np.argsort(order))
+        key = list(data.key_words).index(name)
+        number, pairs = _divided(number, len(places), table.keys, key, np.argsort(order))
         places = np.column_stack([places[pairs // len(order)], pairs % len(order)])
     group = np.cumsum(changes(places[:, 0])) - 1 if roles.grouped else np.arange(len(places))
     ids = _joined([column.take(to_arrow(place)) for column, place in zip(words, places.T, strict=True)])
     return replace(table, series=number, keys=None), Series(ids, group)
 
 
-def _divided(number: Array, count: int, codes: Array, ranks: Array) -> tuple[Array, Array]:
+def _divided(number: Array, count: int, keys: Array, key: int, ranks: Array) -> tuple[Array, Array]:
     """Each row's place among the distinct pairs of a number and a rank, and those pairs."""
 
     def pairs(part: slice) -> Array:
-        own = ranks.take(codes[part])
+        own = ranks.take(keys[part, key])
         return own if count == 1 else number[part].astype(np.int64) * len(ranks) + own
 
-    parts = list(blocks(len(codes)))
-    place = Numbering(map(pairs, parts), count * len(ranks))
-    return column_of(place(pairs(part)) for part in parts), place.found
+    place = Numbering(pairs, blocks(len(keys)), count * len(ranks))
+    return passes.computed(lambda part: place(pairs(part)), blocks(len(keys))), place.found
 
 
 def _joined(parts: list[Any]) -> list[str]:

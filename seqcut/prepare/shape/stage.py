@@ -20,8 +20,8 @@ from seqcut.prepare.shape.joins import Join, ahead, joined
 from seqcut.prepare.shape.series import number_series, respelled
 from seqcut.prepare.shape.time_columns import has_time_name
 from seqcut.prepare.shape.value import Legend, Roles, Shaped
+from seqcut.prepare.table import passes
 from seqcut.prepare.table.blocks import Table
-from seqcut.prepare.table.spill import column_of
 
 _LEFT_OUT = {"text": "text", "empty": "empty", "index": "a saved row index", "time": "further times"}
 
@@ -61,7 +61,8 @@ def _joined(
 ) -> tuple[Typed, Clock, list[Join]]:
     design, others = raw.design, []
     for other, link in zip(raw.joined, design.links, strict=True):
-        other, own = settle(other, other.origins.layouts[0].options, saved if link.gives_time else None)
+        with passes.run_by():
+            other, own = settle(other, other.origins.layouts[0].options, saved if link.gives_time else None)
         if link.time and own.kind != clock.kind:
             name = other.origins.headings[0].name
             raise SeqcutError(
@@ -106,7 +107,8 @@ def _with_labels(data: Typed, labels: Typed, roles: Roles) -> Typed:
             f"{heading.name} has {len(labels.table):,} rows of labels, and the input has {len(table):,} rows",
             f"give one label per row; {quote(heading.columns[0].sample[0])} was read as the first{skipped}",
         )
-    values = column_of(np.hstack([table.values[part], labels.table.values[part]]) for part in table.blocks())
+    own, more = table.values, labels.table.values
+    values = passes.computed(lambda part: np.hstack([own[part], more[part]]), table.blocks())
     words: dict[str, Any] = dict(zip(roles.labels, labels.words.values(), strict=False))
     wanted = replace(data.wanted, values=data.wanted.values + roles.labels)
     return replace(data, table=replace(table, values=values), wanted=wanted, words=data.words | words)

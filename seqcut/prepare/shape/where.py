@@ -1,7 +1,7 @@
 """The flags that test a column's text: ``--where`` keeps rows, and the others mark them for a split."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from seqcut.core.errors import SeqcutError, listing, quote, suggestion
 from seqcut.core.options import Columns
 from seqcut.core.phrases import Condition, condition
 from seqcut.prepare.read.value import Typed
-from seqcut.prepare.table.spill import column_of
+from seqcut.prepare.table import passes
 from seqcut.prepare.table.words import by_value, plain_word
 
 
@@ -47,33 +47,28 @@ def apply(data: Typed, tests: Sequence[Condition], ids: Sequence[str], strict: b
         return data
     passing = [_holds(test, data.key_words[test.column], test.column in ids, strict) for test in tests]
 
-    def column(flag: str) -> Array | None:
+    def marks(flag: str) -> Callable[[slice], Array] | None:
         own = [(list(data.key_words).index(t.column), p) for t, p in zip(tests, passing, strict=True) if t.flag == flag]
-        blocks = (np.logical_and.reduce([p[keys[part, key]] for key, p in own]) for part in table.narrow_blocks())
-        return column_of(blocks) if own else None
+        return (lambda part: np.logical_and.reduce([p[keys[part, key]] for key, p in own])) if own else None
 
-    def count(marks: Array) -> int:
-        return sum(int(marks[part].sum()) for part in table.narrow_blocks())
+    keep, val, test, trainable = map(marks, ("--where", "--val-where", "--test-where", "--train-where"))
+    parts = table.narrow_blocks()
+    if val and test and (row := passes.first_marked(lambda part: val(part) & test(part), parts)) is not None:
+        where = data.origins.where(table.origin[row])
+        raise SeqcutError(f"{where}: the row passes both --val-where and --test-where", "give them different rows")
 
-    keep, val, test = column("--where"), column("--val-where"), column("--test-where")
-    table = replace(table, trainable=column("--train-where"))
-    if val is not None or test is not None:
-        table = replace(table, side=column_of(_sides(data, val, test, part) for part in table.narrow_blocks()))
-    if keep is None or (kept := count(keep)) == len(table):
+    def sides(part: slice) -> Array:
+        return np.add(val(part) if val else 0, 2 * test(part) if test else 0).astype(np.int8)
+
+    table = replace(
+        table,
+        trainable=passes.computed(trainable, parts) if trainable else None,
+        side=passes.computed(sides, parts) if val or test else None,
+    )
+    if keep is None or (kept := passes.count(keep, parts)) == len(table):
         return replace(data, table=table)
     if not kept:
         raise SeqcutError(
             "no row passes --where", "several --where flags must all hold; join the values of one column with commas"
         )
     return replace(data, table=table.where(keep), counts=data.counts + Counter(filtered_rows=len(table) - kept))
-
-
-def _sides(data: Typed, val: Array | None, test: Array | None, part: slice) -> Array:
-    side = np.zeros(part.stop - part.start, np.int8)
-    for number, marks in enumerate((val, test), 1):
-        if marks is not None:
-            side[marks[part]] += number
-    if (side == 3).any():
-        where = data.origins.where(data.table.origin[part.start + side.argmax()])
-        raise SeqcutError(f"{where}: the row passes both --val-where and --test-where", "give them different rows")
-    return side

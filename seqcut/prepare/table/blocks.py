@@ -1,13 +1,13 @@
 """The table that the stages hand on, and walking its columns a block at a time."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from seqcut.core.arrays import Array, Arrays, blocks, changes
+from seqcut.core.arrays import Array, Arrays, bisect, blocks, changes
 from seqcut.core.step import Step, time_text, wall_clock
-from seqcut.prepare.table.spill import collect
+from seqcut.prepare.table.passes import each, gathered, zeros
 
 Rows = slice | Array
 
@@ -17,7 +17,7 @@ def length(columns: Arrays) -> int:
     return len(next(iter(columns.values())))
 
 
-def row_blocks(columns: Arrays) -> Iterator[slice]:
+def row_blocks(columns: Arrays) -> Sequence[slice]:
     """Slices that suit the width of ``values``, if there is such a column."""
     return blocks(length(columns), columns["values"].shape[1] if "values" in columns else 1)
 
@@ -44,9 +44,19 @@ def numbers(part: slice) -> Array:
     return np.arange(part.start, part.stop)
 
 
-def zeros(rows: int, dtype: type) -> Array:
-    """A column of zeros that takes no memory."""
-    return np.broadcast_to(dtype(0), rows)
+def rows_before(values: Array, edges: Array, wanted: Sequence[int]) -> Array:
+    """How many values of each sorted stretch between ``edges`` are less than each of these: ``(stretches, wanted)``."""
+
+    def within(part: slice) -> tuple[int, Array]:
+        first, stop = np.searchsorted(edges[1:], part.start, side="right"), np.searchsorted(edges[:-1], part.stop)
+        own = edges[first : stop + 1].clip(part.start, part.stop) - part.start
+        low, high = (edge[:, None].repeat(len(wanted), axis=1) for edge in (own[:-1], own[1:]))
+        return int(first), bisect(values[part], low, high, np.array(wanted, np.int64)) - low
+
+    found = np.zeros((len(edges) - 1, len(wanted)), np.int64)
+    for first, counts in each(within, blocks(len(values))):
+        found[first : first + len(counts)] += counts
+    return found
 
 
 @dataclass(frozen=True)
@@ -67,12 +77,8 @@ class Table:
 
     def __post_init__(self) -> None:
         for column in self.columns().values():
-            column.flags.writeable = False
-
-    @staticmethod
-    def collect(parts: Iterable["Table"]) -> "Table":
-        """Blocks of rows as one table."""
-        return Table(**collect(part.columns() for part in parts))
+            if isinstance(column, np.ndarray):
+                column.flags.writeable = False
 
     @staticmethod
     def of_times(time: Array) -> "Table":
@@ -88,15 +94,15 @@ class Table:
     def __getitem__(self, rows: Rows) -> "Table":
         return Table(**rows_of(self.columns(), rows))
 
-    def where(self, keep: Array) -> "Table":
-        """The rows for which ``keep`` (N,) is true."""
-        return Table.collect(self[part][keep[part]] for part in self.blocks())
+    def where(self, keep: Callable[[slice], Array]) -> "Table":
+        """The rows of each block for which ``keep`` is true."""
+        return Table(**gathered(lambda part: self[part][keep(part)].columns(), self.blocks()))
 
-    def blocks(self) -> Iterator[slice]:
+    def blocks(self) -> Sequence[slice]:
         """Slices for a pass over the values."""
         return blocks(len(self), self.values.shape[1])
 
-    def narrow_blocks(self) -> Iterator[slice]:
+    def narrow_blocks(self) -> Sequence[slice]:
         """Slices for a pass over single columns."""
         return blocks(len(self))
 
@@ -121,5 +127,5 @@ class Table:
 
     def series_edges(self) -> Array:
         """Of a sorted table: the first row of each series, and the number of rows."""
-        firsts = [part.start + np.flatnonzero(opens(part, self.series)) for part in self.narrow_blocks()]
+        firsts = each(lambda part: part.start + np.flatnonzero(opens(part, self.series)), self.narrow_blocks())
         return np.concatenate([*firsts, [len(self)]])

@@ -1,28 +1,31 @@
 """Numbering the distinct values of a column of integers, such as pairs of codes."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from seqcut.core.arrays import Array
+from seqcut.prepare.table.passes import computed, total
 from seqcut.prepare.table.sorting import distinct
-from seqcut.prepare.table.spill import column_of
 
 LARGEST_LOOKUP = 1 << 24
 
 
 class Numbering:
-    """``found`` holds the distinct values of some blocks, sorted. All lie from 0 to below ``bound``."""
+    """``found`` holds the distinct ``values`` of some blocks, sorted. All lie from 0 to below ``bound``."""
 
-    def __init__(self, blocks: Iterable[Array], bound: int) -> None:
+    def __init__(self, values: Callable[[slice], Array], parts: Sequence[slice], bound: int) -> None:
+        def used(part: slice) -> Array:
+            marks = np.zeros(bound, bool)
+            marks[values(part)] = True
+            return np.packbits(marks)
+
         self._table = None
         if bound > LARGEST_LOOKUP:
-            self.found = distinct({"value": column_of(blocks)})["value"]
+            self.found = distinct({"value": computed(values, parts)})["value"][:]
             return
-        used = np.zeros(bound, bool)
-        for block in blocks:
-            used[block] = True
-        self.found, self._table = np.flatnonzero(used), np.full(bound, -1, np.int32)
+        self.found = np.flatnonzero(np.unpackbits(total(used, parts, np.bitwise_or)))
+        self._table = np.full(bound, -1, np.int32)
         self._table[self.found] = np.arange(len(self.found))
 
     def __call__(self, values: Array) -> Array:

@@ -1,15 +1,19 @@
 """Stable sorting and distinct rows, for columns of any length."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from seqcut.core.arrays import Array, Arrays, blocks, changes, offsets, owner, spans
+from seqcut.core.parts import Parts
+from seqcut.prepare.table import passes
 from seqcut.prepare.table.blocks import length, opens, row_blocks, rows_of, with_previous
-from seqcut.prepare.table.spill import collect
 
-SORT_ROWS, SORT_BYTES = 1 << 23, 1 << 29
-_SHORTEST_STRETCH = 32  # on average
+SORT_ROWS, SORT_BYTES = 1 << 20, 1 << 26  # of one piece
+_MOST_PIECES, _SAMPLES_PER_BUCKET = 2048, 32
+# On average. Workers would fetch far more than they need for short ones.
+_SHORTEST_STRETCH, _SHORTEST_FETCHED = 32, 1 << 16
 
 
 def _in_order(keys: Sequence[Array]) -> bool:
@@ -34,35 +38,42 @@ def _order(keys: Sequence[Array]) -> Array:
     return order[np.argsort(small[order], kind="stable")]
 
 
-def _sorted_blocks(table: Arrays, keys: Sequence[str]) -> Iterator[Arrays]:
-    order = _order([table[key] for key in keys])
-    return (rows_of(table, order[part]) for part in row_blocks(table))
+def _sorted(keys: Sequence[str], table: Arrays) -> Arrays:
+    return rows_of(table, _order([table[key] for key in keys]))
 
 
 def sort(table: Arrays, keys: Sequence[str]) -> Arrays:
     """The table in stable order; the same object if it is in order already."""
-    count = length(table)
-    if all(_in_order([table[key][with_previous(part)] for key in keys]) for part in blocks(count)):
+    count, columns = length(table), [table[key] for key in keys]
+    if not passes.first(lambda part: not _in_order([c[with_previous(part)] for c in columns]) or None, blocks(count)):
         return table
-    if (stretches := _stretches_in_order([table[key] for key in keys])) is not None:
-        return collect(_reordered(table, *stretches))
-    size = max(1, min(SORT_ROWS, SORT_BYTES // sum(column[:1].nbytes for column in table.values())))
-    pieces = list(spans(count, size))
-    table = collect(block for piece in pieces for block in _sorted_blocks(rows_of(table, piece), keys))
-    return collect(_merged(table, keys, pieces, max(1, size // 4))) if len(pieces) > 1 else table
+    if (stretches := _stretches_in_order(columns)) is not None:
+        firsts, edges = stretches[0], offsets(stretches[1])
+        return passes.gathered(partial(_reordered, table, edges, firsts - edges[:-1]), row_blocks(table))
+    row_bytes = sum(column.dtype.itemsize * int(np.prod(column.shape[1:])) for column in table.values())
+    pieces = spans(count, max(min(SORT_ROWS, SORT_BYTES // row_bytes), -(-count // _MOST_PIECES)))
+    if len(pieces) == 1:
+        return passes.gathered(lambda piece: _sorted(keys, rows_of(table, piece)), pieces)
+    divide = partial(_divided, table, keys, _splitters(columns, len(pieces)))
+    return passes.exchanged(divide, pieces, partial(_sorted, keys), len(pieces))
 
 
 def _stretches_in_order(keys: Sequence[Array]) -> tuple[Array, Array] | None:
     """The first rows and sizes of long sorted stretches, such as stacked series, that need only change places."""
-    count, found = len(keys[0]), []
-    for part in blocks(count):
-        rows = with_previous(part)
-        breaks = keys[-1][rows][1:] < keys[-1][rows][:-1]
-        for key in keys[:-1] or keys:
-            breaks |= key[rows][1:] != key[rows][:-1]
-        found.append(rows.start + 1 + np.flatnonzero(breaks))
-        if sum(map(len, found)) > count // _SHORTEST_STRETCH:
-            return None
+
+    def breaks(part: slice) -> Array:
+        *others, last = (key[with_previous(part)] for key in keys)
+        found = last[1:] < last[:-1]
+        for key in others or [last]:
+            found |= key[1:] != key[:-1]
+        return found
+
+    count = len(keys[0])
+    if passes.count(breaks, blocks(count)) > count // (
+        _SHORTEST_FETCHED if isinstance(keys[0], Parts) else _SHORTEST_STRETCH
+    ):
+        return None
+    found = passes.each(lambda part: max(part.start, 1) + np.flatnonzero(breaks(part)), blocks(count))
     firsts = np.concatenate([[0], *found])
     sizes = np.diff(firsts, append=count)
     order = np.lexsort([key[firsts] for key in reversed(keys)])
@@ -72,47 +83,44 @@ def _stretches_in_order(keys: Sequence[Array]) -> tuple[Array, Array] | None:
     return (firsts, sizes) if _in_order([*(key[ends] for key in keys), ends]) else None
 
 
-def _reordered(table: Arrays, firsts: Array, sizes: Array) -> Iterator[Arrays]:
-    edges = offsets(sizes)
-    moves = firsts - edges[:-1]
-    for part in row_blocks(table):
-        low, high = owner(edges, np.array([part.start, part.stop - 1]))
-        counts = np.diff(edges[low : high + 2].clip(part.start, part.stop))
-        yield rows_of(table, np.arange(part.start, part.stop) + moves[low : high + 1].repeat(counts))
+def _reordered(table: Arrays, edges: Array, moves: Array, part: slice) -> Arrays:
+    low, high = owner(edges, np.array([part.start, part.stop - 1]))
+    counts = np.diff(edges[low : high + 2].clip(part.start, part.stop))
+    return rows_of(table, np.arange(part.start, part.stop) + moves[low : high + 1].repeat(counts))
 
 
-def _merged(table: Arrays, keys: Sequence[str], pieces: list[slice], size: int) -> Iterator[Arrays]:
-    """Merge sorted pieces a bucket at a time, reading and writing only in order."""
-    sample = np.arange(0, length(table), max(1, size // (4 * len(pieces))))
-    sample = sample[np.lexsort([table[key][sample] for key in reversed(keys)])]
-    splitters = sample[4 * len(pieces) :: 4 * len(pieces)]
-    firsts, stops = (np.array([getattr(piece, end) for piece in pieces]) for end in ("start", "stop"))
-    done = firsts
-    for splitter in (*splitters, None):
-        low, high = (stops, stops) if splitter is None else (done, stops)
-        while (unsettled := low < high).any():
-            middle = np.minimum((low + high) // 2, stops - 1)
-            # Position breaks ties, which keeps the sort stable and the buckets small when keys repeat.
-            before = middle < splitter
-            for column in (table[key] for key in reversed(keys)):
-                before = (column[middle] < column[splitter]) | (before & (column[middle] == column[splitter]))
-            low, high = (
-                np.where(unsettled & before, middle + 1, low),
-                np.where(unsettled & ~before, middle, high),
-            )
-        if (low > done).any():
-            parts = [slice(first, stop) for first, stop in zip(done, low, strict=True)]
-            bucket = {name: np.concatenate([column[part] for part in parts]) for name, column in table.items()}
-            yield from _sorted_blocks(bucket, keys)
-        done = low
+def _splitters(keys: Sequence[Array], buckets: int) -> list[Array]:
+    """The keys and the position of the rows with which buckets of about equal size begin."""
+    # Drawn at random, since evenly spaced rows may all be of one series. The sorted result does not depend on them.
+    rows = np.random.default_rng(0).integers(0, len(keys[0]), _SAMPLES_PER_BUCKET * buckets)
+    sample = [*(key[rows] for key in keys), rows]
+    chosen = np.lexsort(sample[::-1])[_SAMPLES_PER_BUCKET::_SAMPLES_PER_BUCKET]
+    return [column[chosen] for column in sample]
+
+
+def _divided(table: Arrays, keys: Sequence[str], splitters: list[Array], piece: slice) -> tuple[Arrays, Array]:
+    """A piece in order, and where the splitters fall in it."""
+    table = rows_of(table, piece)
+    order = _order([table[key] for key in keys])
+    table = rows_of(table, order)
+    low, high = np.zeros(len(splitters[0]), np.int64), np.full(len(splitters[0]), len(order))
+    while (unsettled := low < high).any():
+        middle = np.minimum((low + high) // 2, len(order) - 1)
+        # Position breaks ties, which keeps the buckets small when keys repeat.
+        before = piece.start + order[middle] < splitters[-1]
+        for key, splitter in zip(reversed(keys), reversed(splitters[:-1]), strict=True):
+            before = (table[key][middle] < splitter) | (before & (table[key][middle] == splitter))
+        low, high = np.where(unsettled & before, middle + 1, low), np.where(unsettled & ~before, middle, high)
+    return table, np.concatenate([[0], low, [len(order)]])
 
 
 def distinct(table: Arrays) -> Arrays:
     """The distinct rows of one or two columns, sorted."""
 
-    def unique(part: Arrays) -> Arrays:
-        part = {n: np.sort(c) for n, c in part.items()} if len(part) == 1 else rows_of(part, _order([*part.values()]))
+    def unique(rows: slice) -> Arrays:
+        part = rows_of(table, rows)
+        part = {name: np.sort(column) for name, column in part.items()} if len(part) == 1 else _sorted(list(part), part)
         return rows_of(part, changes(*part.values()))
 
-    table = sort(collect(unique(rows_of(table, part)) for part in row_blocks(table)), list(table))
-    return collect(rows_of(rows_of(table, part), opens(part, *table.values())) for part in row_blocks(table))
+    fewer = sort(passes.gathered(unique, row_blocks(table)), list(table))
+    return passes.gathered(lambda part: rows_of(rows_of(fewer, part), opens(part, *fewer.values())), row_blocks(fewer))

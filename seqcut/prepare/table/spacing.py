@@ -3,13 +3,14 @@
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from seqcut.core.arrays import Array
 from seqcut.core.step import DAY, HOUR, MINUTE, SECOND, Step, days, month_start, months
+from seqcut.prepare.table import passes
 from seqcut.prepare.table.blocks import Table, opens, with_previous
 
 _COMMONEST_PER_BLOCK, _EXAMINED_ROWS = 64, 100_000
@@ -23,25 +24,26 @@ def distances(table: Table, step: Step, part: slice) -> Array:
     return distance
 
 
-def _all_distances(table: Table, step: Step) -> Iterator[Array]:
-    return (distances(table, step, part) for part in table.narrow_blocks())
-
-
 def on_step(table: Table, step: Step) -> int:
     """Rows that are one step after the row before."""
-    return sum(int(np.count_nonzero(d == step.size)) for d in _all_distances(table, step))
+    return passes.count(lambda part: distances(table, step, part) == step.size, table.narrow_blocks())
 
 
 def _commonest(table: Table, unit: str) -> Step | None:
-    tally = Counter[int]()
-    for distance in _all_distances(table, Step(unit, 1)):
+    def counted(part: slice) -> Counter[int]:
+        distance = distances(table, Step(unit, 1), part)
         distance = distance[distance > 0]
         if len(distance) and distance.min() == distance.max():
-            tally[int(distance[0])] += len(distance)
-            continue
+            return Counter({int(distance[0]): len(distance)})
         sizes, counts = np.unique(distance, return_counts=True)
         top = np.argsort(-counts, kind="stable")[:_COMMONEST_PER_BLOCK]
-        tally.update(dict(zip(sizes[top].tolist(), counts[top].tolist(), strict=True)))
+        return Counter(dict(zip(sizes[top].tolist(), counts[top].tolist(), strict=True)))
+
+    def added(tally: Counter[int], more: Counter[int]) -> Counter[int]:
+        tally.update(more)
+        return tally
+
+    tally = passes.total(counted, table.narrow_blocks(), added)
     return Step(unit, min(tally, key=lambda size: (-tally[size], size))) if tally else None
 
 
@@ -66,7 +68,7 @@ def infer(table: Table, counter: bool = False, guess: bool = True) -> tuple[Step
         step = (guess and _rare_calendar(table, step)) or step
     step = best_clock(table, step)
     fitting = on_step(table, step)
-    if step.size < SECOND and fitting < len(table) - 1 and (exact := allowing_rounding(table, step)) is not step:
+    if step.size < SECOND and fitting < len(table) - 1 and (exact := allowing_rounding(table, step)) != step:
         return exact, on_step(table, exact)
     return step, fitting
 
@@ -76,8 +78,10 @@ def allowing_rounding(table: Table, step: Step) -> Step:
 
     Such stamps have two spacings one unit apart, and never stray from a straight line by more than that unit.
     """
-    if step.unit not in ("instant", "count"):
-        return step
+    return passes.elsewhere(partial(_with_period, table, step)) if step.unit in ("instant", "count") else step
+
+
+def _with_period(table: Table, step: Step) -> Step:
     distance = distances(table, step, slice(0, min(len(table), _EXAMINED_ROWS)))
     for unit, sign in itertools.product((1, 10, 100, 1000), (1, -1)):
         near = (distance == step.size) | (distance == step.size + sign * unit)
@@ -93,28 +97,36 @@ def allowing_rounding(table: Table, step: Step) -> Step:
 
 
 def _rare_calendar(table: Table, step: Step) -> Step | None:
+    parts = table.narrow_blocks()
     if step == Step("wall", DAY):
-        weekdays = sum(np.bincount((table.wall(part) // DAY + 3) % 7, minlength=7) for part in table.narrow_blocks())
+        weekdays = passes.total(lambda part: np.bincount((table.wall(part) // DAY + 3) % 7, minlength=7), parts)
         if np.count_nonzero(weekdays) == 6:
-            six = Step("business", 1, days="".join("1" if count else "0" for count in np.asarray(weekdays)))
+            six = Step("business", 1, days="".join("1" if count else "0" for count in weekdays))
+
+            def spanned(part: slice) -> Array:
+                skips = (distances(table, six, part) == 1) & (distances(table, step, part) > DAY)
+                return np.unique(days(table.wall(part))[skips])
+
             # One or two missing Sundays are gaps.
-            spanned = [
-                days(table.wall(p))[(distances(table, six, p) == 1) & (distances(table, step, p) > DAY)]
-                for p in table.narrow_blocks()
-            ]
-            return six if len(np.unique(np.concatenate(spanned))) >= 3 else None
+            return six if len(passes.total(spanned, parts, np.union1d)) >= 3 else None
     if step.unit == "wall" and 13 * DAY <= step.size <= 17 * DAY and len(table) >= 5:
-        dates: set[int] = set()
-        for wall in map(table.wall, table.narrow_blocks()):
+
+        def of_month(part: slice) -> Array:
+            wall = table.wall(part)
             date = (wall - month_start(months(wall))) // DAY + 1
-            dates.update(np.unique(np.where(months(wall + DAY) > months(wall), 31, date)).tolist())
-        if len(dates) == 2:
+            return np.unique(np.where(months(wall + DAY) > months(wall), 31, date))
+
+        if len(dates := passes.total(of_month, parts, np.union1d).tolist()) == 2:
             return Step("half", 1, days=",".join(map(str, sorted(dates))))
     return None
 
 
 def typical(table: Table) -> tuple[float, float]:
     """The mean of the spacings near the median, and the share of all that lie within a quarter of it."""
+    return passes.elsewhere(partial(_typical, table))
+
+
+def _typical(table: Table) -> tuple[float, float]:
     distance = distances(table, Step("count", 1), slice(0, min(len(table), _EXAMINED_ROWS)))
     if not len(distance := distance[distance > 0]):
         return 0, 0
@@ -139,20 +151,19 @@ def made_round(spacing: float, counter: bool) -> Step:
 
 
 def _by_calendar(table: Table, fixed: Step) -> Step:
-    def walls() -> Iterator[Array]:
-        return (table.wall(part) for part in table.narrow_blocks())
+    def within_month(part: slice) -> Array:
+        wall = table.wall(part)
+        return months(wall + DAY) == months(wall - DAY)
 
+    parts, business = table.narrow_blocks(), Step("business", 1)
     if fixed.size == DAY:
-        business = Step("business", 1)
-        weekdays_only = all(np.is_busday(days(w)).all() for w in walls())
-        weekend = (
-            (distances(table, fixed, part) // DAY > distances(table, business, part)).any()
-            for part in table.narrow_blocks()
-        )
-        return business if weekdays_only and any(weekend) else fixed
+        if passes.some(lambda part: ~np.is_busday(days(table.wall(part))), parts):
+            return fixed
+        weekend = passes.some(lambda p: distances(table, fixed, p) // DAY > distances(table, business, p), parts)
+        return business if weekend else fixed
     if fixed.size < 26 * DAY or (monthly := _commonest(table, "month")) is None:
         return fixed
-    at_edges = all(((months(w + DAY) > months(w)) | (months(w - DAY) < months(w))).all() for w in walls())
+    at_edges = not passes.some(within_month, parts)
     lead = on_step(table, monthly) - on_step(table, fixed)
     # Every four weeks is not monthly, though it often falls in successive months.
     return monthly if at_edges or lead > 0 or (lead == 0 and fixed.size % (7 * DAY)) else fixed

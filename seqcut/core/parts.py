@@ -1,0 +1,65 @@
+"""A long array whose rows lie in parts, of which only those that are asked for are read."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any, cast
+
+import numpy as np
+
+from seqcut.core.arrays import Array, grouped, owner
+
+
+class Parts(ABC):
+    """Read-only. It is indexed as a NumPy array is, and gives NumPy arrays."""
+
+    def __init__(self, edges: Array, dtype: "np.dtype[Any]", item: tuple[int, ...]) -> None:
+        """``edges`` holds the first row of each part, and the number of rows. ``item`` is the shape of a row."""
+        self.edges, self.dtype, self.shape = edges, dtype, (int(edges[-1]), *item)
+
+    @abstractmethod
+    def read(self, number: int, rows: slice) -> Array:
+        """Some rows of one part, counted from its first."""
+
+    def picked(self, rows: Array) -> Array:
+        """Any rows, given as (n,)."""
+        found = np.empty((len(rows), *self.shape[1:]), self.dtype)
+        for number, places in grouped(owner(self.edges, rows)):
+            found[places] = self.read(number, slice(None)).take(rows[places] - self.edges[number], axis=0)
+        return found
+
+    def between(self, first: int, stop: int) -> Array:
+        """The rows ``[first, stop)``, of which there is at least one."""
+        found = list(self._pieces(first, stop))
+        return found[0] if len(found) == 1 else np.concatenate(found)
+
+    def _pieces(self, first: int, stop: int) -> Iterator[Array]:
+        low, high = owner(self.edges, np.array([first, stop - 1])).tolist()
+        for number in range(low, high + 1):
+            begins, ends = self.edges[number : number + 2].tolist()
+            yield self.read(number, slice(max(first, begins) - begins, min(stop, ends) - begins))
+
+    def take(self, rows: Array, axis: int = 0, mode: str = "raise") -> Array:
+        rows = np.asarray(rows)
+        rows = rows.clip(0, len(self) - 1) if mode == "clip" else np.where(rows < 0, rows + len(self), rows)
+        if axis or ((rows < 0) | (rows >= len(self))).any():
+            raise IndexError(f"there are {len(self):,} rows")
+        return self.picked(rows.reshape(-1)).reshape(rows.shape + self.shape[1:])
+
+    def __getitem__(self, key: Any) -> Any:
+        rows, *rest = key if isinstance(key, tuple) else (key,)
+        if isinstance(rows, slice):
+            first, stop, step = rows.indices(len(self))
+            if step == 1 and first < stop:
+                return self.between(first, stop)[:, *rest]
+            rows = np.arange(first, stop, step)
+        return self.take(rows)[*[slice(None)] * np.ndim(rows), *rest]
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __array__(self, *_: object, **__: object) -> Array:
+        raise TypeError("an array in parts may be larger than memory, so it is read a block at a time")
+
+    def as_array(self) -> Array:
+        """Itself, for code that only indexes it."""
+        return cast(Array, self)

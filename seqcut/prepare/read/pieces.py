@@ -1,0 +1,74 @@
+"""An input's rows in pieces that can be converted independently."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from seqcut.core.arrays import spans
+from seqcut.core.errors import SeqcutError
+from seqcut.prepare.read import frames, records
+from seqcut.prepare.read.dialect import Dialect
+from seqcut.prepare.read.records import Records
+from seqcut.prepare.read.sources import Source
+from seqcut.prepare.read.text import Chunk, Text
+from seqcut.store.arrow import whole
+
+Piece = Chunk | Records
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """All that it takes to read them, and no more, since workers are sent a copy."""
+
+    source: Source
+    dialect: Dialect | None
+    size: int  # of one: bytes of text, or else rows
+    skip_bad: bool
+
+    def __iter__(self) -> Iterator[Piece]:
+        if self.dialect:
+            return Text(self.source, self.dialect.encoding).chunks(self.dialect.skip, self.size)
+        return self.typed(None, 1)
+
+    def typed(self, groups: Sequence[int] | None, first: int) -> Iterator[Records]:
+        """Of a frame or of Parquet; or of some row ``groups``, which begin with the row of this number."""
+        for batch in batches(self.source, self.size, groups):
+            yield Records(dict(enumerate(map(plain, batch.columns))), np.arange(first, first + len(batch)))
+            first += len(batch)
+
+    def as_records(self, piece: Piece) -> Records | None:
+        """Every column, for a second look."""
+        if isinstance(piece, Records):
+            return piece
+        assert self.dialect
+        chunk = records.tidy(piece, self.dialect)[0]
+        return records.careful(chunk, self.dialect, self.source, self.skip_bad, ()) if chunk.lines else None
+
+
+def batches(source: Source, rows: int, groups: Sequence[int] | None = None) -> Iterator[Any]:
+    """A frame or a Parquet file as Arrow's batches."""
+    if (frame := source.frame) is not None:
+        yield from (frame[part] for part in spans(len(frame), rows))
+        return
+    import pyarrow.parquet as pq
+
+    with source.raw() as file:
+        try:
+            found = pq.ParquetFile(file, pre_buffer=False).iter_batches(rows, groups, use_threads=False)
+            yield from map(frames.with_periods_as_dates, found)
+        except pa.ArrowException as error:
+            message = f"{source.name} is a truncated or damaged Parquet file: {error}"
+            raise SeqcutError(message, "download or export it again") from error
+
+
+def plain(array: Any) -> Any:
+    """An Arrow column in one piece, with any kind of text as plain strings."""
+    array = whole(array)
+    if pa.types.is_dictionary(array.type):
+        array = array.dictionary_decode()
+    if pa.types.is_large_string(array.type) or pa.types.is_string_view(array.type) or pa.types.is_null(array.type):
+        array = array.cast(pa.string())
+    return array

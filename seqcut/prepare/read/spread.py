@@ -1,0 +1,67 @@
+"""Reading a table on a cluster's workers, who keep its columns."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from copy import deepcopy
+from functools import partial
+from itertools import groupby
+from typing import Any, cast
+
+import numpy as np
+
+from seqcut.core.arrays import Arrays, blocks
+from seqcut.prepare.read import portions
+from seqcut.prepare.read.convert import Block
+from seqcut.prepare.read.gathering import Gathering, Input, Recoding
+from seqcut.prepare.read.layout import Layout, Surveyor
+from seqcut.prepare.read.pieces import Piece, Pieces
+from seqcut.prepare.table.blocks import rows_of
+from seqcut.prepare.table.scratch import Scratch, Shelf, Shelved
+from seqcut.prepare.table.workers import Workers
+
+
+def columns(crew: Workers, inputs: list[tuple[Input, Pieces]], per_line: Sequence[int], gathering: Gathering) -> Arrays:
+    """``per_line`` holds how many origins a line of each input has. ``gathering``, new, takes in the summaries."""
+    shelf, shelved, shifts, recodings = crew.shelf(), [], [], []
+    for done in portions.through(crew, inputs, partial(_converted, shelf, deepcopy(gathering))):
+        own, summary, misfits = done.result
+        recoding = gathering.add(summary)
+        gathering.misfits += misfits
+        if own.like:
+            shelved.append(own)
+            shifts.append(done.lines * per_line[done.number])
+            recodings.append(recoding)
+    if not (found := crew.columns(shelf, shelved)) or gathering.misfits:
+        return found
+    origin = cast(Scratch, found["origin"])
+    origin.shifts, rows = (
+        np.array(shifts, np.int64),
+        list(map(slice, origin.edges[:-1].tolist(), origin.edges[1:].tolist())),
+    )
+    if stale := {name: found[name] for name in Recoding._fields if any(getattr(each, name) for each in recodings)}:
+        found |= crew.one_by_one(partial(_recoded, stale), list(zip(rows, recodings, strict=True)))
+    return found
+
+
+def _converted(
+    shelf: Shelf, gathering: Gathering, name: str, inputs: Iterable[tuple[Input, Iterable[Piece]]]
+) -> tuple[Shelved, Block, list[int]]:
+    made = (block for given, pieces in inputs for block in gathering.columns(given.number, given.blocks(pieces)))
+    return shelf.put(name, made), gathering.summary(), gathering.misfits
+
+
+def _recoded(stale: Arrays, task: tuple[slice, Recoding]) -> Iterator[Arrays]:
+    rows, recoding = task
+    for part in blocks(rows.stop - rows.start, sum(column.shape[1] for column in stale.values())):
+        yield recoding(rows_of(stale, slice(rows.start + part.start, rows.start + part.stop)))
+
+
+def survey(crew: Workers, layouts: list[Layout]) -> None:
+    """Have the workers count the shapes of all cells."""
+    inputs = [((number, layout.surveyor()), layout.pieces()) for number, layout in enumerate(layouts)]
+    found = (each for done in portions.through(crew, inputs, _surveyed) for each in done.result)
+    for number, own in groupby(found, lambda each: each[0]):
+        layouts[number].take_survey(shapes for _, shapes in own)
+
+
+def _surveyed(_: str, inputs: Iterable[tuple[tuple[int, Surveyor], Iterable[Piece]]]) -> list[tuple[int, Any]]:
+    return [(number, surveyor(pieces)) for (number, surveyor), pieces in inputs]

@@ -1,0 +1,153 @@
+"""Passes over a table: a function for each block of rows, run on threads or by a cluster's workers.
+
+The functions change nothing outside themselves, since they may run side by side, twice, or in another process. What
+they return must not depend on who runs them, and but for ``gathered`` it must be small beside the rows.
+"""
+
+import operator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import reduce
+from typing import Any, TypeVar
+
+import numpy as np
+
+from seqcut.core.arrays import Array, Arrays
+from seqcut.prepare.table.spill import collect
+
+Part = TypeVar("Part")
+Found = TypeVar("Found")
+Made = Arrays | Iterator[Arrays]  # One block; or several, which are made as they are stored.
+Divide = Callable[[slice], tuple[Arrays, Array]]
+
+_PIECES_AT_ONCE = 4
+
+
+def _in_turn(function: Callable[[Any], Any], items: Iterable[Any], most: int | None = None) -> Iterator[Any]:
+    return map(function, items)
+
+
+def flattened(made: Iterable[Made]) -> Iterator[Arrays]:
+    """One block after the other."""
+    return (block for each in made for block in ([each] if isinstance(each, dict) else each))
+
+
+class Crew:
+    """Runs passes in this process. The functions of this module say what each method does."""
+
+    remote = False
+
+    def __init__(self, run: Callable[..., Iterator[Any]] = _in_turn) -> None:
+        self._run = run
+
+    def each(self, function: Callable[[Any], Any], parts: Sequence[Any]) -> Iterator[Any]:
+        return self._run(function, parts) if len(parts) > 1 else map(function, parts)
+
+    def total(self, function: Callable[[Any], Any], parts: Sequence[Any], combine: Callable[[Any, Any], Any]) -> Any:
+        return reduce(combine, self.each(function, parts))
+
+    def first(self, function: Callable[[Any], Any], parts: Sequence[Any]) -> Any:
+        return next((found for found in self.each(function, parts) if found is not None), None)
+
+    def gathered(self, make: Callable[[Any], Made], parts: Sequence[Any]) -> Arrays:
+        return collect(flattened(self.each(make, parts)))
+
+    def exchanged(
+        self, divide: Divide, pieces: Sequence[slice], finish: Callable[[Arrays], Arrays], count: int
+    ) -> Arrays:
+        edges = np.empty((len(pieces), count + 1), np.int64)
+
+        def divided() -> Iterator[Arrays]:
+            for number, (columns, cuts) in enumerate(self._run(divide, pieces, _PIECES_AT_ONCE)):
+                edges[number] = pieces[number].start + cuts
+                yield columns
+
+        def finished(bucket: int) -> Arrays:
+            own = [slice(first, stop) for first, stop in edges[:, bucket : bucket + 2].tolist() if first < stop]
+            return finish({name: np.concatenate([column[rows] for rows in own]) for name, column in held.items()})
+
+        held = collect(divided())
+        return collect(self._run(finished, np.flatnonzero(np.diff(edges).any(axis=0)).tolist(), _PIECES_AT_ONCE))
+
+    def zeros(self, rows: int, dtype: type) -> Array:
+        return np.broadcast_to(dtype(0), rows)
+
+
+_ALONE = Crew()
+_crew = ContextVar("crew", default=_ALONE)
+
+
+def crew() -> Crew:
+    """Who runs passes now. Within a pass, nobody helps."""
+    return _crew.get()
+
+
+@contextmanager
+def run_by(crew: Crew = _ALONE) -> Iterator[None]:
+    """Passes go to this crew meanwhile; by default to none, which suits a table that is held whole."""
+    token = _crew.set(crew)
+    try:
+        yield
+    finally:
+        _crew.reset(token)
+
+
+def each(function: Callable[[Part], Found], parts: Sequence[Part]) -> Iterator[Found]:
+    """The results, in order."""
+    return crew().each(function, parts)
+
+
+def total(
+    function: Callable[[Part], Found], parts: Sequence[Part], combine: Callable[[Any, Any], Any] = operator.add
+) -> Found:
+    """The results of at least one part, combined in order but in any grouping: so no sum of floats."""
+    return crew().total(function, parts, combine)
+
+
+def first(function: Callable[[Part], Found | None], parts: Sequence[Part]) -> Found | None:
+    """The first result that is not None."""
+    return crew().first(function, parts)
+
+
+def elsewhere(function: Callable[[], Found]) -> Found:
+    """The result of a function that reads a few blocks' worth of rows."""
+    return next(each(lambda _: function(), [None]))
+
+
+def count(marks: Callable[[slice], Array], parts: Sequence[slice]) -> int:
+    """How many are true."""
+    return total(lambda part: int(np.count_nonzero(marks(part))), parts)
+
+
+def some(marks: Callable[[slice], Array], parts: Sequence[slice]) -> bool:
+    """Whether any is true."""
+    return bool(first(lambda part: marks(part).any() or None, parts))
+
+
+def first_marked(marks: Callable[[slice], Any], parts: Sequence[slice]) -> int | None:
+    """The first row that is true."""
+    return first(lambda part: part.start + int(found.argmax()) if (found := marks(part)).any() else None, parts)
+
+
+def gathered(make: Callable[[Part], Made], parts: Sequence[Part]) -> Arrays:
+    """New columns, from the rows that each part makes."""
+    return crew().gathered(make, parts)
+
+
+def computed(make: Callable[[Part], Array], parts: Sequence[Part]) -> Array:
+    """One new column."""
+    return gathered(lambda part: {"column": make(part)}, parts)["column"]
+
+
+def exchanged(divide: Divide, pieces: Sequence[slice], finish: Callable[[Arrays], Arrays], count: int) -> Arrays:
+    """Rows dealt into ``count`` buckets, and each bucket finished.
+
+    ``divide`` gives a piece's rows in the order of their buckets, and the ``count + 1`` edges between those.
+    """
+    return crew().exchanged(divide, pieces, finish, count)
+
+
+def zeros(rows: int, dtype: type) -> Array:
+    """A column of zeros that takes no memory."""
+    return crew().zeros(rows, dtype)

@@ -1,0 +1,108 @@
+"""Passes that a cluster's workers run, on columns that only they read and write."""
+
+import itertools
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+
+from seqcut.core import arrays
+from seqcut.core.arrays import Array, Arrays, spans
+from seqcut.core.tasks import Shuffling
+from seqcut.prepare.table.passes import Crew, Divide, Made, flattened
+from seqcut.prepare.table.scratch import Shelf, Shelved, Zeros
+from seqcut.store import npy
+from seqcut.store.folder import Folder
+
+
+class Workers(Crew):
+    """A task takes the blocks of about ``part_size`` bytes, or fewer if threads would stand idle."""
+
+    remote = True
+
+    def __init__(self, run: Shuffling, folder: Folder, part_size: int) -> None:
+        self.run, self._folder, self.part_size = run, folder, part_size
+        self._numbers = itertools.count()
+        self._kept: set[str] = set()
+        self._unused: list[str] = []
+
+    def _batches(self, parts: Sequence[Any]) -> list[Sequence[Any]]:
+        most = min(self.part_size // (8 * arrays.BLOCK_CELLS), -(-len(parts) // self.run.threads()))
+        tasks = -(-len(parts) // max(1, most))
+        return [parts[span] for span in spans(len(parts), -(-len(parts) // tasks))] if tasks else []
+
+    def each(self, function: Callable[[Any], Any], parts: Sequence[Any]) -> Iterator[Any]:
+        return itertools.chain.from_iterable(self.run.map(partial(_each, function), self._batches(parts)))
+
+    def total(self, function: Callable[[Any], Any], parts: Sequence[Any], combine: Callable[[Any, Any], Any]) -> Any:
+        return reduce(combine, self.run.map(partial(Crew().total, function, combine=combine), self._batches(parts)))
+
+    def first(self, function: Callable[[Any], Any], parts: Sequence[Any]) -> Any:
+        results = self.run.map(partial(Crew().first, function), self._batches(parts))
+        return next((found for found in results if found is not None), None)
+
+    def gathered(self, make: Callable[[Any], Made], parts: Sequence[Any]) -> Arrays:
+        return self.one_by_one(lambda batch: flattened(map(make, batch)), self._batches(parts))
+
+    def one_by_one(self, make: Callable[[Any], Iterable[Arrays]], items: Sequence[Any]) -> Arrays:
+        """As ``gathered``, with a task for each item."""
+        shelf = self.shelf()
+        return self.columns(shelf, self.run.map(lambda task: shelf.put(str(task[0]), make(task[1])), enumerate(items)))
+
+    def exchanged(
+        self, divide: Divide, pieces: Sequence[slice], finish: Callable[[Arrays], Arrays], count: int
+    ) -> Arrays:
+        shelf = self.shelf()
+        return self.columns(
+            shelf, self.run.shuffle(partial(_sent, divide), pieces, partial(_received, shelf, finish), count)
+        )
+
+    def zeros(self, rows: int, dtype: type) -> Array:
+        return Zeros(rows, dtype).as_array()
+
+    def shelf(self) -> Shelf:
+        """A place for new columns. Those that no table holds any more are cleared first."""
+        self._remove([self._unused.pop() for _ in range(len(self._unused))])
+        return Shelf(self._folder, f"scratch/{next(self._numbers)}")
+
+    def columns(self, shelf: Shelf, shelved: Iterable[Shelved]) -> Arrays:
+        columns = shelf.columns(shelved)
+        for name, column in columns.items():
+            self._kept.add(path := f"{shelf.prefix}/{name}")
+            weakref.finalize(column, self._unused.append, path)
+        return {name: column.as_array() for name, column in columns.items()}
+
+    def _remove(self, paths: list[str]) -> None:
+        self._kept.difference_update(paths)
+        list(self.run.map(self._folder.remove_tree, paths))
+
+    @contextmanager
+    def clearing(self) -> Iterator[None]:
+        """Workers remove their columns at the end. What a failure leaves goes with the staging folder."""
+        yield
+        self._remove(sorted(self._kept))
+
+
+def _each(function: Callable[[Any], Any], parts: Sequence[Any]) -> list[Any]:
+    return list(map(function, parts))
+
+
+def _sent(divide: Divide, piece: slice) -> dict[int, bytes]:
+    """A parcel is a ``.npy`` of one record, whose fields are the columns."""
+    (columns, edges), parcels = divide(piece), {}
+    for bucket in np.flatnonzero(np.diff(edges)).tolist():
+        own = {name: column[edges[bucket] : edges[bucket + 1]] for name, column in columns.items()}
+        record = np.dtype([(name, cells.dtype, cells.shape) for name, cells in own.items()])
+        parcels[bucket] = b"".join([npy.header((), record), *(npy.raw(cells).data for cells in own.values())])
+    return parcels
+
+
+def _received(shelf: Shelf, finish: Callable[[Arrays], Arrays], bucket: int, parcels: list[bytes]) -> Shelved:
+    records = list(map(npy.view, parcels))
+    if not records:
+        return shelf.put(str(bucket), [])
+    names = records[0].dtype.names or ()
+    return shelf.put(str(bucket), [finish({name: np.concatenate([r[name] for r in records]) for name in names})])
