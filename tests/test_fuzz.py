@@ -54,6 +54,7 @@ CHOICES = {
     "wide": ["columns"],
     "shuffle-buffer": [3],
     "embargo": [1],
+    "part-size": ["2kB"],
 }
 
 

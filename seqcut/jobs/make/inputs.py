@@ -12,6 +12,7 @@ from typing import Any
 from seqcut.core.locations import base_name
 from seqcut.core.options import Options
 from seqcut.core.phrases import path_pattern
+from seqcut.core.report import progress
 from seqcut.core.tasks import Run
 from seqcut.prepare.read.folders import expanded
 from seqcut.prepare.read.sources import Inputs, Source, open_source
@@ -41,7 +42,7 @@ def _hash(piece: _Piece, abandoned: Event | None = None) -> tuple[int, str]:
         from seqcut.prepare.read import frames
 
         return frames.fingerprint(source.frame)
-    with source.raw() as file:
+    with source.raw(ahead=1 << 24) as file:
         file.seek(first)
         return sha256(file, abandoned, most)
 
@@ -102,6 +103,7 @@ class Sources:
             before += piece[2] or piece[0].size
             return (before - 1) // PIECE_BYTES
 
+        progress("hashing")
         results = run.map(_hash_all, [list(own) for _, own in groupby(pieces, task_of)])
         hashed: Iterator[tuple[int, str]] = (found for result in results for found in result)
         entries = []

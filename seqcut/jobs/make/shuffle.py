@@ -1,5 +1,6 @@
 """Parcels of bytes through Dask's peer-to-peer shuffle, which moves the rows of DataFrames."""
 
+import uuid
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -16,7 +17,7 @@ def _frame(sender: int, parcels: dict[int, bytes]) -> Any:
     return pd.DataFrame({"to": np.array(list(parcels), np.int64), "sender": sender, "content": content})
 
 
-def _sent(send: Callable[[Any], dict[int, bytes]], items: Sequence[Any], sender: int) -> Any:
+def _sent(send: Callable[[Any], dict[int, bytes]], items: Sequence[Any], sender: int, run: str) -> Any:
     return _frame(sender, send(items[sender]))
 
 
@@ -31,7 +32,8 @@ def graph(
     count: int,
 ) -> list[Any]:
     """What each number makes of its parcels, as Dask's delayed values."""
-    sent = dd.from_map(partial(_sent, send, items), range(len(items)), meta=_frame(0, {}))
+    # Dask names tasks after their arguments, and these may be those of a run whose scratch files held other rows.
+    sent = dd.from_map(partial(_sent, send, items), range(len(items)), args=[uuid.uuid4().hex], meta=_frame(0, {}))
     arrived = sent.set_index("to", divisions=list(range(count + 1)), shuffle_method="p2p").to_delayed()
     received = delayed(partial(_received, receive), name="receive")
     return [received(number, frame) for number, frame in enumerate(arrived)]

@@ -49,6 +49,7 @@ def through(crew: Workers, inputs: Sequence[tuple[Any, Pieces]], work: Work) -> 
     keyed = ((-n - 1 if portion.span else before[n] // size, portion) for n, portion in enumerate(portions))
     tasks = [[portion for _, portion in own] for _, own in groupby(keyed, lambda pair: pair[0])]
     read, place = partial(_read, work), Place(0, 1, None)
+    progress("reading", done, total)
     for number, found in enumerate(crew.run.map(read, ((str(n), task) for n, task in enumerate(tasks)))):
         first, lines = tasks[number][0], 0
         if first.span and not first.place:

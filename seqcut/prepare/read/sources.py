@@ -66,12 +66,13 @@ class Source:
         return f"{self.name}, {'row' if self.typed else 'line'} {line:,}"
 
     @contextmanager
-    def raw(self) -> Iterator[BinaryIO]:
+    def raw(self, ahead: int = 1 << 16) -> Iterator[BinaryIO]:
+        """A request to a server fetches ``ahead`` bytes more than are asked for."""
         with refusing_os_errors(f"read {self.name}", _ACCESS_HINT):
             if is_url(self.location):
                 fs, key = filesystem(self.location)
                 with as_os_errors():
-                    remote = fs.open(key, "rb")
+                    remote = fs.open(key, "rb", block_size=ahead)
                 with remote:
                     yield remote
             else:
@@ -80,7 +81,7 @@ class Source:
 
     def blocks(self, size: int, first: int = 0) -> Generator[bytes, None, None]:
         """The content, unpacked; of a plain file, from its byte ``first``."""
-        with self.raw() if self.text is None else io.BytesIO(self.text) as raw:
+        with self.raw(4 * size) if self.text is None else io.BytesIO(self.text) as raw:
             raw.seek(first)
             try:
                 with self._unpacked(raw) as file:

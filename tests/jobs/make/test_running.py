@@ -3,34 +3,21 @@
 import os
 import re
 import signal
-import socket
 import subprocess
 import sys
-import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster, SchedulerPlugin, protocol
+from distributed import SchedulerPlugin, protocol
 
 import seqcut
-from seqcut.jobs.make.cluster import cluster
+from seqcut.jobs.make.cluster import connected
 from seqcut.store import folder
 from tests.helpers import FARM, ROOT, SEQCUT, assert_same_batches, contents, free_port, hourly, process
-
-
-def wait_for(condition, job=None):
-    deadline = time.monotonic() + 90
-    while not condition():
-        assert time.monotonic() < deadline and (job is None or job.poll() is None)
-        time.sleep(0.005)
-
-
-def listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+from tests.servers import listening, remote_contents, wait_for, workers
 
 
 def documented(containing):
@@ -38,19 +25,12 @@ def documented(containing):
     return [command for command in re.findall(r"(?m)^\$ (.*)", page) if containing in command]
 
 
-@contextmanager
-def two_workers():
-    addresses = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **addresses) as local, Client(local) as client:
-        yield client
-
-
 def test_a_cluster_gives_the_same_bytes_even_if_a_worker_is_killed(cut, cli, saved, refusal):
     frame = hourly(30_000, "abc")
     files = [saved(frame[part::4]) for part in range(4)]
     options = {"steps": 24, "mode": "sliding", "shard_size": "100kB", "scaler": "standard"}
     expected = contents(cut(files, **options, jobs=1).path)
-    with two_workers() as client:
+    with workers(2) as client:
         address = client.scheduler.address
         assert contents(cut(files, **options, scheduler=address).path) == expected
         assert all(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
@@ -70,7 +50,7 @@ def test_a_worker_that_could_not_do_the_job_is_named_before_any_work(cut, refusa
     inputs = [f"memory://unseen/{part}.csv" for part in range(2)]
     for part, url in enumerate(inputs):
         hourly(100)[part::2].to_csv(url, index=False)
-    with two_workers() as client:
+    with workers(2) as client:
         options, worker = {"steps": 4, "scheduler": client.scheduler.address}, min(client.nthreads())
         assert "cannot see memory://unseen/0.csv" in refusal(inputs, **options)
         assert "cannot see memory://unseen/d" in refusal(FARM, **options, out="memory://unseen/d")
@@ -82,7 +62,7 @@ def test_a_worker_that_could_not_do_the_job_is_named_before_any_work(cut, refusa
 
 def test_each_piece_of_a_frame_is_sent_without_the_rest():
     frame = pd.DataFrame(np.random.RandomState(0).normal(size=(1_000_000, 8))).add_prefix("v")
-    with two_workers() as client:
+    with workers(2) as client:
         sizes = []
 
         class Weighing(SchedulerPlugin):
@@ -97,13 +77,14 @@ def test_each_piece_of_a_frame_is_sent_without_the_rest():
 
 
 def test_more_tasks_are_in_flight_once_the_cluster_has_grown():
-    with two_workers() as client, cluster(client.scheduler.address, [], []) as run:
+    with workers(2) as client, connected(client.scheduler.address) as run:
         sent = []
         results = run(sent.append(number) or int for number in range(40))
         next(results)
         assert len(sent) == 5
         client.cluster.scale(3)
         client.wait_for_workers(3)
+        wait_for(lambda: run.threads() == 3)
         next(results)
         assert len(sent) == 8
         results.close()
@@ -128,34 +109,6 @@ def test_the_documented_cluster_works_from_another_directory(cut, cli):
 def test_an_address_that_is_no_scheduler_is_refused(cli):
     cli("split", FARM, "--steps", 4, "--scheduler", "nonsense://127.0.0.1", status=1)
     assert not Path("farm.seqcut").exists()
-
-
-@pytest.fixture(scope="module")
-def s3():
-    port = free_port()
-    command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)]
-    with pytest.MonkeyPatch.context() as patch:
-        for name in [name for name in os.environ if name.startswith(("AWS_", "FSSPEC_"))]:
-            patch.delenv(name)
-        settings = {"ACCESS_KEY_ID": "dummy", "SECRET_ACCESS_KEY": "dummy", "DEFAULT_REGION": "us-east-1"}
-        settings |= {"EC2_METADATA_DISABLED": "true", "ENDPOINT_URL": f"http://127.0.0.1:{port}"}
-        for name, value in (settings | {"CONFIG_FILE": os.devnull, "SHARED_CREDENTIALS_FILE": os.devnull}).items():
-            patch.setenv(f"AWS_{name}", value)
-        server = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        try:
-            wait_for(lambda: listening(port), server)
-            import s3fs
-
-            filesystem = s3fs.S3FileSystem(endpoint_url=settings["ENDPOINT_URL"], use_listings_cache=False)
-            filesystem.mkdir("bucket")
-            yield filesystem
-        finally:
-            server.kill()
-            server.wait()
-
-
-def remote_contents(s3, prefix):
-    return {path.removeprefix(f"{prefix}/"): s3.cat_file(path) for path in s3.find(prefix)}
 
 
 def test_split_verify_and_load_on_s3(s3, cut, cli, saved):
@@ -193,7 +146,7 @@ def test_a_cluster_reads_from_and_writes_to_s3(s3, cut, saved):
     files = [saved(hourly(400)[part::2], f"{part}.csv") for part in range(2)]
     for file in files:
         s3.put_file(str(file), f"bucket/{file.name}")
-    with two_workers() as client:
+    with workers(2) as client:
         urls = [f"s3://bucket/{file.name}" for file in files]
         cut(urls, steps=4, out="s3://bucket/cluster", scheduler=client.scheduler.address)
     assert remote_contents(s3, "bucket/cluster") == contents(cut(files, steps=4).path)
