@@ -1,6 +1,7 @@
 """Prints the table of docs/performance.md: ``run.py [NAME ...] [--quick] [--ett ETTh1.csv] [--folder DIR]``."""
 
 import argparse
+import compileall
 import hashlib
 import logging
 import os
@@ -230,6 +231,8 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, help="where to keep inputs between runs; needs 15 GB")
     arguments = parser.parse_args()
     report.log.setLevel(logging.ERROR)
+    # pip has done so for the peers. An editable install under PYTHONDONTWRITEBYTECODE would compile on every run.
+    compileall.compile_dir(Path(seqcut.__file__).parent, quiet=1)
     with tempfile.TemporaryDirectory() as scratch:
         suite = Suite(arguments.folder or Path(scratch), arguments.quick, arguments.ett)
         print("| Work | seqcut | Peer | Ratio |\n|---|---|---|---|")

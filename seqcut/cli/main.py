@@ -5,16 +5,17 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 
-from seqcut.cli import apply, baseline, cat, check, console, inspect, inverse, score, split, verify
+from seqcut.cli import console, tuning
 from seqcut.cli.commands import Command, Group
 from seqcut.core.errors import SeqcutError, UsageError
 from seqcut.core.version import __version__
 
-_COMMANDS = (split, inspect, verify, check, cat, apply, inverse, score, baseline)
+_COMMANDS = ("split", "inspect", "verify", "check", "cat", "apply", "inverse", "score", "baseline")
 
 
 def _version(wanted: bool) -> None:
@@ -23,18 +24,6 @@ def _version(wanted: bool) -> None:
         raise typer.Exit
 
 
-app = typer.Typer(
-    cls=Group,
-    epilog="\n".join([inspect.EXAMPLES[0], split.EXAMPLES[0]]),
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["--help", "-h"]},
-    pretty_exceptions_enable=False,
-)
-for _module in _COMMANDS:
-    app.command(_module.__name__.rpartition(".")[2], cls=Command, epilog="\n".join(_module.EXAMPLES))(_module.command)
-
-
-@app.callback()
 def _root(
     version: Annotated[
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
@@ -43,10 +32,27 @@ def _root(
     """Cut a time series into training windows that do not leak, cross gaps or go missing."""
 
 
+def _app(arguments: Sequence[str]) -> typer.Typer:
+    """With only the command that is named, if one is, since declaring the options of each takes its time."""
+    names = [name for name in _COMMANDS if name in arguments[:1]] or _COMMANDS
+    modules = {name: import_module(f"seqcut.cli.{name}") for name in names}
+    app = typer.Typer(
+        cls=Group,
+        epilog="\n".join(modules[name].EXAMPLES[0] for name in ("inspect", "split") if name in modules),
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["--help", "-h"]},
+        pretty_exceptions_enable=False,
+    )
+    app.callback()(_root)
+    for name, module in modules.items():
+        app.command(name, cls=Command, epilog="\n".join(module.EXAMPLES))(module.command)
+    return app
+
+
 def run(arguments: Sequence[str]) -> int:
     """The exit status: 0 for success, 1 for bad data or a failed check, 2 for bad usage, 130 after Ctrl-C."""
     try:
-        return app(list(arguments) or ["--help"], prog_name="seqcut", standalone_mode=False) or 0
+        return _app(arguments)(list(arguments) or ["--help"], prog_name="seqcut", standalone_mode=False) or 0
     except SeqcutError as error:
         return _fail(error.message, error.hint, 2 if isinstance(error, UsageError) else 1)
     except typer.TyperException as error:
@@ -75,8 +81,7 @@ def main() -> None:
     """The entry point."""
     # CI systems cancel a job with SIGTERM, which would otherwise skip the cleaning up.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    # Searching the imported modules for garbage, as they load and again at the end, is a tenth of a small job.
-    gc.set_threshold(100_000)
+    tuning.prepare(writes=sys.argv[1:2] in (["split"], ["apply"]))
     try:
         status = run(sys.argv[1:])
     except SystemExit as exit:

@@ -1,12 +1,13 @@
 """What is known of a table's time: how it was written, and its step."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any, Self
 
+from seqcut.core.record import record
 from seqcut.core.step import Step
 
 
-@dataclass(frozen=True)
+@record
 class Clock:
     """How the time column was read."""
 
@@ -16,7 +17,7 @@ class Clock:
     numbers: str | None = None  # how a numeric column was read
 
 
-@dataclass(frozen=True)
+@record
 class Axis:
     """The manifest's ``time``."""
 

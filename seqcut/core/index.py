@@ -6,12 +6,12 @@ Each table is stored as one array, with its fields as the columns.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from seqcut.core.arrays import Array, Arrays
+from seqcut.core.record import record
 
 
 class Runs(NamedTuple):
@@ -50,7 +50,7 @@ class Timelines(NamedTuple):
         return (self.train_stop, self.val_stop) if split == "val" else (self.val_stop, self.test_stop)
 
 
-@dataclass(frozen=True)
+@record
 class Index:
     """The three tables."""
 

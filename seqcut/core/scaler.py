@@ -1,7 +1,6 @@
 """The saved scaler: ``scaled = (value - center) / scale``, by column and perhaps by series."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from seqcut.core.arrays import Array
 from seqcut.core.errors import SeqcutError
 from seqcut.core.options import FLAGS
+from seqcut.core.record import record
 
 
 class Units(NamedTuple):
@@ -39,7 +39,7 @@ class Units(NamedTuple):
         return (original - self.center) / self.scale
 
 
-@dataclass(frozen=True)
+@record
 class Scaler:
     """Row 0 of ``center`` and ``scale`` serves all series; row i + 1 serves ``ids[i]``."""
 

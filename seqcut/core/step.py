@@ -2,13 +2,13 @@
 
 import math
 import re
-from dataclasses import dataclass
 
 import numpy as np
 
 from seqcut.core.arrays import Array
 from seqcut.core.errors import UsageError, counted, quote
 from seqcut.core.phrases import WEEKDAYS
+from seqcut.core.record import record
 
 SECOND = 1_000_000
 MINUTE, HOUR, DAY = 60 * SECOND, 3600 * SECOND, 86400 * SECOND
@@ -52,7 +52,7 @@ def month_start(month: Array) -> Array:
     return month.view("datetime64[M]").astype("datetime64[D]").view(np.int64) * DAY
 
 
-@dataclass(frozen=True)
+@record
 class Step:
     """``size`` counts microseconds (``instant``, ``wall``), ``business`` days, ``month``s or ``half`` months.
 

@@ -1,12 +1,12 @@
 """Rows seen as windows."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from seqcut.core.arrays import Array, grouped, owner
 from seqcut.core.parts import Parts
+from seqcut.core.record import record
 
 
 class WindowView:
@@ -71,7 +71,7 @@ class OverhangingView(WindowView):
         return windows
 
 
-@dataclass(frozen=True)
+@record
 class Picked:
     """Windows that are chosen but not yet copied, so that a writer can take them a piece at a time."""
 

@@ -1,9 +1,10 @@
 """Gathering what the stages found into the facts of a manifest."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from seqcut.core.options import Options
 from seqcut.core.planner import Planner
+from seqcut.core.record import record
 from seqcut.core.scaler import Scaler
 from seqcut.prepare import account, starts, tallies
 from seqcut.prepare.clean.value import Steady
@@ -15,7 +16,7 @@ from seqcut.store.manifest import ColumnNames, Facts, Split
 from seqcut.store.rows import Streamed
 
 
-@dataclass(frozen=True)
+@record
 class Prepared:
     """A dataset that is ready to be written."""
 

@@ -1,11 +1,11 @@
 """The stages from input files to scaled rows, in order."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 
 from seqcut.core.axis import Axis
 from seqcut.core.options import Options
+from seqcut.core.record import record
 from seqcut.core.scaler import Scaler
 from seqcut.core.tasks import Run
 from seqcut.prepare.clean.stage import clean
@@ -22,7 +22,7 @@ from seqcut.prepare.shape.stage import shape
 from seqcut.prepare.shape.value import Roles
 
 
-@dataclass(frozen=True)
+@record
 class Saved:
     """What is not to be worked out again. ``split`` brings at most a scaler; ``apply`` brings all the rest."""
 

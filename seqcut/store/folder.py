@@ -159,12 +159,13 @@ class LocalFolder(Folder):
         self._root = Path(os.path.realpath(os.path.expanduser(name.removeprefix("file://"))))
 
     def _path(self, path: str) -> Path:
-        if not Path(os.path.realpath(self._root / path)).is_relative_to(self._root):
+        joined = self._root / path
+        if not os.path.join(os.path.realpath(joined), "").startswith(os.path.join(self._root, "")):
             raise SeqcutError(
                 f"{self.shown(path)} is a link that leaves the folder",
                 f"replace the link with a copy of what it points to, as cp -rL {quote(self.name)} COPY does",
             )
-        return self._root / path
+        return joined
 
     def child(self, path: str) -> Folder:
         return LocalFolder(str(self._path(path)))

@@ -3,11 +3,12 @@
 import hashlib
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 from seqcut.core.options import Options
+from seqcut.core.record import record
 
 if TYPE_CHECKING:
     from seqcut.core.axis import Axis
@@ -142,7 +143,7 @@ def checksum(content: Json) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
 
 
-@dataclass(frozen=True)
+@record
 class Manifest:
     """All that is known of a dataset without opening its other files."""
 

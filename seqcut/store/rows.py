@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import PurePosixPath
 from threading import Event
@@ -13,6 +12,7 @@ import numpy as np
 from seqcut.core.arrays import Array, Arrays, blocks, spans
 from seqcut.core.errors import SeqcutError, refusing_os_errors, size_text
 from seqcut.core.parts import Parts
+from seqcut.core.record import record
 from seqcut.store import npy
 from seqcut.store.files import Sink, damaged, load_file, write_file
 from seqcut.store.folder import Folder
@@ -26,7 +26,7 @@ _NOT_BY_ROW = ("static", "runs", "series", "timelines", "starts", "shares")
 _HEADER_BYTES = 128
 
 
-@dataclass(frozen=True)
+@record
 class Streamed:
     """An array that is computed a block of rows at a time, as it is written."""
 

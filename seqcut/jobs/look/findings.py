@@ -1,13 +1,13 @@
 """What ``check`` looks at, and what it reports."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from seqcut.core.arrays import Array, blocks, owner
 from seqcut.core.errors import quote
+from seqcut.core.record import record
 from seqcut.core.scaler import Units
 from seqcut.core.step import time_text
 from seqcut.load.opened import Opened
@@ -83,7 +83,7 @@ class Sheet:
         return f"{time} in series {quote(ids[owner(self.firsts, np.array(row))])}" if ids else str(time)
 
 
-@dataclass(frozen=True)
+@record
 class Column:
     """One stored column."""
 

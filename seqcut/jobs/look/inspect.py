@@ -4,13 +4,13 @@ import os
 import tempfile
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
 from typing import Any
 
 from seqcut.core.arrays import Array
 from seqcut.core.declare import spelled
 from seqcut.core.errors import UsageError
 from seqcut.core.locations import is_url
+from seqcut.core.record import record
 from seqcut.core.values import normalise
 from seqcut.jobs.look import profile
 from seqcut.jobs.look.plot import draw
@@ -21,7 +21,7 @@ from seqcut.store.folder import Folder
 from seqcut.store.manifest import NAME, SCALER, STAGING, Manifest
 
 
-@dataclass(frozen=True)
+@record
 class Inspection:
     """What ``inspect`` found."""
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +10,7 @@ from seqcut.core.declare import spelled
 from seqcut.core.errors import SeqcutError
 from seqcut.core.locations import base_name
 from seqcut.core.options import FLAGS, Execution, Options
+from seqcut.core.record import record
 from seqcut.core.report import counting_warnings, listener, notice
 from seqcut.core.tasks import Run
 from seqcut.core.version import __version__
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
     from seqcut.prepare.pipeline import Saved
 
 
-@dataclass(frozen=True)
+@record
 class Request:
     """The datasets that are wanted of some inputs. Their options differ only in where the borders lie."""
 
@@ -42,7 +43,7 @@ class Request:
         return next(iter(self.wanted.values()))
 
 
-@dataclass(frozen=True)
+@record
 class Built:
     """A dataset that was written, found up to date, or only described."""
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -10,12 +9,13 @@ import numpy as np
 from seqcut.core.arrays import Array, blocks, spans
 from seqcut.core.errors import SeqcutError
 from seqcut.core.planner import Planner
+from seqcut.core.record import record
 from seqcut.core.scaler import Units
 from seqcut.core.views import OverhangingView
 from seqcut.load.opened import Opened
 
 
-@dataclass(frozen=True)
+@record
 class Part:
     """Some windows; for groups that are forecast, their members."""
 
@@ -25,7 +25,7 @@ class Part:
     labels: Array | None
 
 
-@dataclass(frozen=True)
+@record
 class Targets:
     """The targets of a part, scaled as in its batches."""
 

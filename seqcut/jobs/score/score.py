@@ -3,7 +3,7 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import PurePath
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from seqcut.core.arrays import Array, blocks, owner
 from seqcut.core.errors import SeqcutError, UsageError, counted, quote
+from seqcut.core.record import record
 from seqcut.core.report import notice, progress
 from seqcut.core.scaler import Units
 from seqcut.jobs.score import measures, predictions, simple
@@ -23,7 +24,7 @@ _SIMPLE = ("repeat", "seasonal", "linear", "majority", "mean")
 _DRAWN_WINDOWS = 3
 
 
-@dataclass(frozen=True)
+@record
 class Asked:
     """The flags of ``score``."""
 
@@ -36,7 +37,7 @@ class Asked:
     plot: str | None = None
 
 
-@dataclass(frozen=True)
+@record
 class Scored:
     """``report`` is the JSON. With several targets, ``columns`` is what ``--by column`` would add to it."""
 

@@ -2,15 +2,15 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from seqcut.core.arrays import Array
 from seqcut.core.axis import Axis
+from seqcut.core.record import record
 from seqcut.prepare.shape.value import Legend
 from seqcut.prepare.table.blocks import Table
 
 
-@dataclass(frozen=True)
+@record
 class Gaps:
     """The gaps in the time axis, before any were filled."""
 
@@ -20,7 +20,7 @@ class Gaps:
     scatter: bool = False  # the spacings scatter round one step
 
 
-@dataclass(frozen=True)
+@record
 class Steady:
     """The rows sorted by series and time, one to a step, with ``opens`` marking where they are not."""
 

@@ -1,11 +1,10 @@
 """What the fit stage returns."""
 
-from dataclasses import dataclass
-
+from seqcut.core.record import record
 from seqcut.core.scaler import Scaler
 
 
-@dataclass(frozen=True)
+@record
 class Fitted:
     """All that is learnt from the training rows."""
 

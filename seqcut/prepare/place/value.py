@@ -1,12 +1,11 @@
 """What the place stage returns."""
 
-from dataclasses import dataclass
-
 from seqcut.core.arrays import Array, bisect
 from seqcut.core.index import SeriesTable, Timelines
+from seqcut.core.record import record
 
 
-@dataclass(frozen=True)
+@record
 class Placed:
     """The rows on their timelines, with the borders of the splits. See ``seqcut.core.index``."""
 

@@ -6,10 +6,11 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from seqcut.core.errors import SeqcutError
 from seqcut.core.options import Reading
+from seqcut.core.record import record
 from seqcut.prepare.read.sources import Source
 from seqcut.prepare.read.text import Text
 from seqcut.prepare.spelling.dates import is_date
@@ -27,7 +28,7 @@ _UNIT = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@record
 class Line:
     """One row of the sample."""
 
@@ -41,7 +42,7 @@ class Line:
         return next((i + 1 for i in reversed(range(len(self.cells))) if self.cells[i]), 0)
 
 
-@dataclass(frozen=True)
+@record
 class Dialect:
     """All that the parser has to be told."""
 

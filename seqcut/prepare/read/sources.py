@@ -8,11 +8,12 @@ import sys
 import tempfile
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, BinaryIO, NamedTuple
 
 from seqcut.core.errors import SeqcutError, UsageError, listing, refusing_os_errors
 from seqcut.core.locations import as_path, is_url, is_web, without_secrets
+from seqcut.core.record import record
 from seqcut.store.folder import as_os_errors, filesystem
 
 _ACCESS_HINT = "check the path, and your access to it"
@@ -30,7 +31,7 @@ _KINDS = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class Source:
     """One input that can be read as often as needed."""
 

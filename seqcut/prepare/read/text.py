@@ -3,13 +3,13 @@
 import codecs
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from seqcut.core.errors import SeqcutError, size_text
+from seqcut.core.record import record
 from seqcut.prepare.read.sources import Source
 
 CHUNK_BYTES = 1 << 22
@@ -20,7 +20,7 @@ _ENCODINGS = {"utf-8": "utf_8", "utf-8-sig": "utf_8", "utf-16": "utf_16", "cp125
 _ENCODING_HINT = "if it is text, name its encoding with --encoding, such as shift_jis or utf-16-le"
 
 
-@dataclass(frozen=True)
+@record
 class Chunk:
     """Whole rows of UTF-8."""
 

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
 
@@ -10,6 +9,7 @@ import pyarrow as pa
 
 from seqcut.core.arrays import Array
 from seqcut.core.errors import SeqcutError, listing, quote, suggestion
+from seqcut.core.record import record
 from seqcut.prepare.spelling.numbers import Tally
 from seqcut.prepare.table.blocks import Table
 
@@ -24,7 +24,7 @@ MELTED_NAME, MELTED_VALUE, FROM_PATH = -1, -2, -3
 UNNAMED_LEVEL = "__index_level_"  # how Arrow names a level of a frame's index that has no name
 
 
-@dataclass(frozen=True)
+@record
 class Column:
     """One column of one input, as its first rows show it."""
 
@@ -49,7 +49,7 @@ class Melt(NamedTuple):
     trimmed: bool  # empty cells at either end of a line make no rows
 
 
-@dataclass(frozen=True)
+@record
 class Heading:
     """The columns of one input."""
 
@@ -116,7 +116,7 @@ class Headings(NamedTuple):
     labels: Heading | None
 
 
-@dataclass(frozen=True)
+@record
 class Wanted:
     """Which columns of a table to read, and as what."""
 
@@ -149,7 +149,7 @@ class Design(Protocol):
     def labels(self) -> View | None: ...
 
 
-@dataclass(frozen=True)
+@record
 class Origins:
     """Leads from a row's ``origin`` back to its file, for messages. A melted row has a place on its line too."""
 
@@ -210,7 +210,7 @@ class Writing(NamedTuple):
     zone: str | None  # of a typed time column
 
 
-@dataclass(frozen=True)
+@record
 class Typed:
     """One table, in the order of its files."""
 
@@ -227,7 +227,7 @@ class Typed:
 AnyDesign = TypeVar("AnyDesign", bound=Design)
 
 
-@dataclass(frozen=True)
+@record
 class Raw(Generic[AnyDesign]):
     """Every input as typed columns, and the design that they were read for."""
 

@@ -1,7 +1,6 @@
 """Calendar features of the wall clock."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Self
 
@@ -11,6 +10,7 @@ from seqcut.core.arrays import Array
 from seqcut.core.axis import Axis
 from seqcut.core.errors import SeqcutError, UsageError, listing, quote
 from seqcut.core.options import Scaling
+from seqcut.core.record import record
 from seqcut.core.step import DAY, HOUR, MINUTE, SECOND, WEEK, Step
 
 
@@ -35,7 +35,7 @@ def _month(day: Array) -> tuple[Array, int]:
     return day.view("datetime64[D]").astype("datetime64[M]").view(np.int64) % 12, 12
 
 
-@dataclass(frozen=True)
+@record
 class _Field:
     unit: int  # it changes no more often than this
     count: Callable[[Array], tuple[Array, Array | int]]  # from units since 1970 to its value from 0, and its period
@@ -77,7 +77,7 @@ def _encoded(field: _Field, kind: str, units: Array) -> list[Array]:
     return [value / field.top - 0.5 if kind == "timef" else value + field.first]
 
 
-@dataclass(frozen=True)
+@record
 class Calendar:
     """The time marks of one dataset."""
 

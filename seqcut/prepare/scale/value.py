@@ -1,14 +1,14 @@
 """What the scale stage returns."""
 
 from collections import Counter
-from dataclasses import dataclass
 
 from seqcut.core.arrays import Arrays
 from seqcut.core.index import Index, Runs
+from seqcut.core.record import record
 from seqcut.store.rows import Streamed
 
 
-@dataclass(frozen=True)
+@record
 class Scaled:
     """The arrays of ``rows/``, which are computed as they are written, and their runs."""
 

@@ -1,11 +1,12 @@
 """Deciding, from the columns alone, what the table will be and so what has to be read."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from seqcut.core import phrases
 from seqcut.core.errors import SeqcutError, listing, quote, suggestion
 from seqcut.core.options import Options
 from seqcut.core.phrases import Condition
+from seqcut.core.record import record
 from seqcut.core.report import captured, warn
 from seqcut.prepare.read.value import Heading, Headings, Names, View, Wanted
 from seqcut.prepare.shape import reshaping
@@ -15,7 +16,7 @@ from seqcut.prepare.shape.value import Roles
 from seqcut.prepare.shape.where import conditions
 
 
-@dataclass(frozen=True)
+@record
 class Design:
     """The roles of the columns, and a view of each table."""
 

@@ -1,10 +1,11 @@
 """Deciding how each table of ``--join`` is matched, and which table gives the time."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from seqcut.core.errors import SeqcutError, listing
 from seqcut.core.options import Options
+from seqcut.core.record import record
 from seqcut.core.report import captured, notice
 from seqcut.prepare.read.value import Heading, Names
 from seqcut.prepare.shape.roles import named_columns
@@ -19,7 +20,7 @@ class Link(NamedTuple):
     gives_time: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class Linked:
     """The long table, with the columns of all joined ones."""
 

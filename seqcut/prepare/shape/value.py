@@ -2,19 +2,19 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from seqcut.core.arrays import Array, Arrays
 from seqcut.core.axis import Clock
 from seqcut.core.errors import quote
+from seqcut.core.record import record
 from seqcut.core.step import Step
 from seqcut.prepare.read.value import Heading, Names, Origins, Writing
 from seqcut.prepare.table.blocks import Table
 
 
-@dataclass(frozen=True)
+@record
 class Roles:
     """Which column does what."""
 
@@ -54,7 +54,7 @@ class Roles:
         return [place[name] for name in names]
 
 
-@dataclass(frozen=True)
+@record
 class Series:
     """What the numbers in ``Table.series`` stand for."""
 
@@ -83,7 +83,7 @@ class Joined(NamedTuple):
 Ahead = Callable[[Array, tuple[Array, Array | None]], Arrays]
 
 
-@dataclass(frozen=True)
+@record
 class Legend:
     """What a table's numbers stand for. It holds through all later stages."""
 
@@ -104,7 +104,7 @@ class Legend:
         return self.origins.where(origin)
 
 
-@dataclass(frozen=True)
+@record
 class Shaped:
     """One long table in the order of the files, with each row's series and instant."""
 

@@ -7,7 +7,7 @@ number, and ``settle`` reads them once the whole column is known.
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, lru_cache
 from typing import Any
 
@@ -16,6 +16,7 @@ import pyarrow as pa
 
 from seqcut.core.arrays import Array, Arrays
 from seqcut.core.errors import UsageError, quote
+from seqcut.core.record import record
 from seqcut.core.step import DAY, HOUR, MINUTE, SECOND, month_start, months
 from seqcut.prepare.spelling import zone_names
 from seqcut.store.arrow import pc, strings, to_numpy
@@ -73,7 +74,7 @@ _INTERVAL_END = (
 _SHORT_YEAR, MANY_CELLS = 10**8, 2000
 
 
-@dataclass(frozen=True)
+@record
 class Format:
     """How the dates of a column are written."""
 

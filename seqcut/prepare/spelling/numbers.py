@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import IntEnum, auto
 from functools import cache
 from typing import Any
@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from seqcut.core.arrays import Array
 from seqcut.core.options import Reading
+from seqcut.core.record import record
 from seqcut.store.arrow import pc, strings, to_arrow, to_numpy
 
 _MISSING = (
@@ -137,7 +138,7 @@ class Tally:
         self.truth = bool(cells) and all(any(re.match(p, cell) for p, _ in _TRUTH) for cell in cells)
 
 
-@dataclass(frozen=True)
+@record
 class Style:
     """How the numbers of a column are written."""
 
