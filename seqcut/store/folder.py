@@ -6,8 +6,10 @@ import os
 import shutil
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
+from itertools import compress
 from pathlib import Path
 from typing import IO, Any, BinaryIO
 
@@ -16,6 +18,7 @@ from seqcut.core.locations import is_url, is_web
 from seqcut.store.lock import locked
 
 LOCK = ".seqcut-lock"
+_REQUESTS_AT_ONCE = 10  # as many as botocore has connections
 Buffer = bytes | memoryview | mmap.mmap
 
 
@@ -117,6 +120,14 @@ class Folder(ABC):
 
     @abstractmethod
     def remove_tree(self, path: str) -> None: ...
+
+    def each(self, function: Callable[[str], Any], paths: Iterable[str]) -> list[Any]:
+        """What a function makes of each path, side by side where each call waits for a server."""
+        return list(map(function, paths))
+
+    def those_present(self, paths: Iterable[str]) -> list[str]:
+        ordered = sorted(paths)
+        return list(compress(ordered, self.each(self.is_file, ordered)))
 
     def set_aside(self, path: str, to: str) -> None:
         """Get rid of a file in whichever way is quickest."""
@@ -275,6 +286,13 @@ class RemoteFolder(Folder):
     def child(self, path: str) -> Folder:
         return RemoteFolder(self.shown(path))
 
+    def each(self, function: Callable[[str], Any], paths: Iterable[str]) -> list[Any]:
+        # The others, such as FTP, share one connection.
+        if not self._locate("")[0].async_impl:
+            return super().each(function, paths)
+        with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+            return list(pool.map(function, paths))
+
     @as_os_errors()
     def size(self, path: str) -> int | None:
         fs, key = self._locate(path)
@@ -346,9 +364,13 @@ class RemoteFolder(Folder):
     def remove_tree(self, path: str) -> None:
         fs, key = self._locate(path)
         # fs.rm would take a * or ? in the folder's own name for a pattern.
-        for name, info in sorted(fs.find(key, withdirs=not fs.async_impl, detail=True).items(), reverse=True):
+        found = fs.find(key, withdirs=not fs.async_impl, detail=True)
+
+        def remove(name: str) -> None:
             with suppress(FileNotFoundError):
-                (fs.rmdir if info["type"] == "directory" and not fs.async_impl else fs.rm_file)(name)
+                (fs.rmdir if found[name]["type"] == "directory" and not fs.async_impl else fs.rm_file)(name)
+
+        self.each(remove, sorted(found, reverse=True))
 
     @staticmethod
     def _make_parent(fs: Any, key: str) -> None:

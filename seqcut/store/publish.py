@@ -100,15 +100,14 @@ def check_clashes(folder: Folder, paths: list[str]) -> None:
     """Refuse to put a new file where one of the user's is."""
     old = existing(folder)
     # Looking at the old files also refuses a link that leaves the folder, while nothing has moved yet.
-    own = {entry.path for entry in old.entries() if folder.is_file(entry.path)} if old else set()
+    own = set(folder.those_present(entry.path for entry in old.entries())) if old else set()
     present = _names(folder)
     needed = {str(part) for path in paths for part in (path, *PurePosixPath(path).parents[:-1])}
-    for path in sorted(needed - own):
-        if path.partition("/")[0] in present and folder.is_file(path):
-            raise SeqcutError(
-                f"{folder.shown(path)} is in the way, and seqcut did not write it",
-                "move that file, or choose another --out",
-            )
+    if clashes := folder.those_present(path for path in needed - own if path.partition("/")[0] in present):
+        raise SeqcutError(
+            f"{folder.shown(clashes[0])} is in the way, and seqcut did not write it",
+            "move that file, or choose another --out",
+        )
 
 
 def _settle(folder: Folder) -> None:
@@ -120,16 +119,14 @@ def _settle(folder: Folder) -> None:
 def _commit(folder: Folder) -> None:
     """Every step can be repeated, so it does not matter where an earlier attempt stopped."""
     new = {entry.path for entry in manifest_file.read(folder, _NEW).entries()}
-    waiting = sorted(path for path in new if folder.is_file(f"{STAGING}/{path}"))
+    waiting = [path.removeprefix(f"{STAGING}/") for path in folder.those_present(f"{STAGING}/{path}" for path in new)]
     arrived = new.difference(waiting)
     if folder.is_file(NAME):
         folder.move(NAME, _OLD)
     if folder.is_file(_OLD):
-        for entry in manifest_file.read(folder, _OLD).entries():
-            if entry.path not in arrived and folder.is_file(entry.path):
-                folder.set_aside(entry.path, f"{STAGING}/old/{entry.path}")
-    for path in waiting:
-        folder.move(f"{STAGING}/{path}", path)
+        old = {entry.path for entry in manifest_file.read(folder, _OLD).entries()}
+        folder.each(lambda path: folder.set_aside(path, f"{STAGING}/old/{path}"), folder.those_present(old - arrived))
+    folder.each(lambda path: folder.move(f"{STAGING}/{path}", path), waiting)
     # The manifest must not reach the disk before the names of its files have.
     folder.sync(new)
     folder.move(_NEW, NAME)
