@@ -49,6 +49,17 @@ def respelled(source: Path, name: str, spelling: str) -> Path:
     return path
 
 
+def divided(source: Path, count: int) -> Path:
+    """A folder with the file's rows, in order, in so many files."""
+    path = source.with_name(f"{source.stem}-in-{count}")
+    if not path.exists():
+        path.mkdir()
+        table = pl.read_csv(source)
+        for number, part in enumerate(table.iter_slices(-(-len(table) // count))):
+            part.write_csv(path / f"{number}.csv")
+    return path
+
+
 def retail(folder: Path, series: int, days: int) -> Path:
     """Sales with a row for each item and store and a column a day, a calendar, and weekly prices."""
     path, random = folder / f"retail-{series}x{days}", np.random.RandomState(0)
@@ -64,14 +75,4 @@ def retail(folder: Path, series: int, days: int) -> Path:
         prices = ids.join(pl.DataFrame({"week": np.unique(calendar["week"])}), how="cross")
         prices.with_columns(price=random.uniform(1, 9, len(prices)).round(2)).write_csv(path / "prices.csv")
         ids.hstack(pl.DataFrame(random.poisson(1.5, (series, days)), names[:days])).write_csv(path / "sales.csv")
-    return path
-
-
-def small_files(folder: Path, count: int) -> Path:
-    """A folder with a file of 100 rows for each stretch of one series."""
-    path = folder / f"files-{count}"
-    if not path.exists():
-        path.mkdir()
-        for number, part in enumerate(pl.read_csv(generated(folder, 100 * count)).iter_slices(100)):
-            part.write_csv(path / f"{number}.csv")
     return path

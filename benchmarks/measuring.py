@@ -1,5 +1,6 @@
 """Timing whole processes and functions. Peers take turns, so that a busy moment hits them alike."""
 
+import os
 import statistics
 import subprocess
 import sys
@@ -18,6 +19,7 @@ class Cost:
     seconds: float
     resident: float = 0  # peak bytes, with mapped files
     private: float = 0  # peak bytes that the system cannot hand back to a file
+    cpu: float = 0  # seconds, of all threads
 
 
 def process(*command: object) -> Cost:
@@ -33,14 +35,15 @@ def process(*command: object) -> Cost:
                     if (key := line.partition(":")[0]) in peaks:
                         peaks[key] = max(peaks[key], int(line.split()[1]) * 1024)
 
-    start = time.perf_counter()
+    before, start = os.times(), time.perf_counter()
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as job:
         threading.Thread(target=sample, args=[job.pid], daemon=True).start()
         errors = job.communicate()[1]
         ended.set()
     if job.returncode:
         raise SystemExit(f"{command} failed: {errors.decode()}")
-    return Cost(time.perf_counter() - start, *peaks.values())
+    cpu = sum(os.times()[2:4]) - before.children_user - before.children_system
+    return Cost(time.perf_counter() - start, *peaks.values(), cpu)
 
 
 def call(function: Callable[[], object]) -> Cost:

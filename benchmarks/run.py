@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from inputs import generated, respelled, retail, small_files
+from inputs import divided, generated, respelled, retail
 from measuring import SEQCUT, Cost, call, cost, medians, process, row, speed
 
 import seqcut
@@ -80,7 +80,7 @@ class Suite:
             cost(f"5M rows with dates such as `{name}`: time", costs[name], costs["ISO"], "ISO dates")
 
     def files(self) -> None:
-        folder = small_files(self.folder, 3000 // self.shrink)
+        folder = divided(generated(self.folder, 300_000 // self.shrink), 3000 // self.shrink)
         one = partial(self.split, folder / "0.csv", "--split=1")
         costs = medians(
             self.few,
@@ -206,6 +206,13 @@ class Suite:
 
         stages.run(FARM, generated(self.folder, 5_000_000 // self.shrink), self.fresh, self.many)
 
+    def cluster(self) -> None:
+        import cluster
+
+        small, large = (generated(self.folder, rows // self.shrink) for rows in (5_000_000, 20_000_000))
+        cluster.own_share(small, large, self.split, self.few)
+        cluster.rates(large, self.fresh, self.few, self.shrink)
+
 
 NAMES = (
     "farm",
@@ -220,6 +227,7 @@ NAMES = (
     "loading",
     "retail",
     "growth",
+    "cluster",
 )
 
 

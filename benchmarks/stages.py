@@ -28,11 +28,14 @@ def run(farm: Path, large: Path, fresh: Callable[[], Path], repeats: int) -> Non
         work = f"{name}: share of the time spent on dialect, order, step, gaps and missing cells"
         row(work, f"{checks * 1000:.0f} ms", f"whole process: {whole:.2f} s", checks / whole)
 
-    rounds = [_stage_seconds(large, fresh()) for _ in range(repeats)]
+    show_rates("5M rows", large, [stage_seconds(large, fresh()) for _ in range(repeats)])
+
+
+def show_rates(work: str, source: Path, rounds: list[Counter[str]]) -> None:
     for stage in rounds[0]:
         seconds = statistics.median(spent[stage] for spent in rounds)
-        rate = f"{large.stat().st_size / seconds / 1e6:,.0f} MB of CSV a second"
-        print(f"| 5M rows, {stage} | {seconds:.2f} s | {rate} | |", flush=True)
+        rate = f"{source.stat().st_size / seconds / 1e6:,.0f} MB of CSV a second"
+        print(f"| {work}, {stage} | {seconds:.2f} s | {rate} | |", flush=True)
 
 
 def _seconds_in_checks(source: Path, out: Path) -> float:
@@ -47,8 +50,8 @@ def _seconds_in_checks(source: Path, out: Path) -> float:
     )
 
 
-def _stage_seconds(source: Path, out: Path) -> Counter[str]:
-    spent, current = Counter[str](), ["reading", time.perf_counter()]
+def stage_seconds(source: Path, out: Path, **options: object) -> Counter[str]:
+    spent, current = Counter[str](), ["starting" if options else "reading", time.perf_counter()]
 
     def tell(stage: str, done: int = 0, total: int | None = None) -> None:
         now = time.perf_counter()
@@ -56,7 +59,7 @@ def _stage_seconds(source: Path, out: Path) -> Counter[str]:
         current[:] = stage, now
 
     token = report.listener.set(tell)
-    seqcut.split(source, steps=24, predict=24, out=out)
+    seqcut.split(source, steps=24, predict=24, out=out, **options)
     tell("")
     report.listener.reset(token)
     return spent
