@@ -1,7 +1,6 @@
 """What stays with the machine that runs seqcut when a cluster does the job, and how fast one worker is."""
 
 import logging
-import statistics
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -42,18 +41,15 @@ def own_share(small: Path, large: Path, split: Callable[..., Cost], repeats: int
         row(work, f"{many / 1e6:.0f} MB", f"5M rows: {few / 1e6:.0f} MB", many / max(few, 1))
 
 
-def rates(source: Path, fresh: Callable[[], Path], repeats: int, shrink: int) -> None:
+def rates(tiny: Path, source: Path, fresh: Callable[[], Path], repeats: int) -> None:
     with _workers(1) as address:
+        stage_seconds(tiny, fresh(), part_size=PART_BYTES, scheduler=address)  # Imports are paid once.
+        rounds = [stage_seconds(source, fresh(), part_size=PART_BYTES, scheduler=address) for _ in range(repeats)]
+        show_rates("20M rows on one worker", source, rounds)
 
-        def job(part_size: int) -> tuple[object, float]:
-            out, before = fresh(), time.process_time()
-            spent = stage_seconds(source, out, part_size=part_size // shrink, scheduler=address)
-            return spent, time.process_time() - before
-
-        job(PART_BYTES)  # Imports are paid once.
-        show_rates("20M rows on one worker", source, [job(PART_BYTES)[0] for _ in range(repeats)])
-        # Many small parts show what each costs. All that does not grow with their number is charged to them too.
-        serial = statistics.median(job(SMALL_PART_BYTES)[1] for _ in range(repeats))
-        parts = source.stat().st_size / (SMALL_PART_BYTES // shrink)
+        # Small parts and shards, in the usual proportion, take as many tasks as a far larger input.
+        out, before = fresh(), time.process_time()
+        stage_seconds(source, out, part_size=SMALL_PART_BYTES, shard_size=SMALL_PART_BYTES // 4, scheduler=address)
+        serial, parts = time.process_time() - before, source.stat().st_size / SMALL_PART_BYTES
         work = "20M rows in parts of 8 MB, CPU time of `seqcut` and the scheduler"
         print(f"| {work} | {serial:.2f} s | {serial / parts * 1000:.0f} ms a part | |", flush=True)

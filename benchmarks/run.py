@@ -211,7 +211,7 @@ class Suite:
 
         small, large = (generated(self.folder, rows // self.shrink) for rows in (5_000_000, 20_000_000))
         cluster.own_share(small, large, self.split, self.few)
-        cluster.rates(large, self.fresh, self.few, self.shrink)
+        cluster.rates(FARM, large, self.fresh, self.few)
 
 
 NAMES = (

@@ -51,7 +51,8 @@ def _seconds_in_checks(source: Path, out: Path) -> float:
 
 
 def stage_seconds(source: Path, out: Path, **options: object) -> Counter[str]:
-    spent, current = Counter[str](), ["starting" if options else "reading", time.perf_counter()]
+    """What comes before the first stage is counted with the reading."""
+    spent, current = Counter[str](), ["reading", time.perf_counter()]
 
     def tell(stage: str, done: int = 0, total: int | None = None) -> None:
         now = time.perf_counter()
