@@ -103,7 +103,7 @@ def test_the_documented_cluster_works_from_another_directory(cut, cli):
             servers.callback(os.killpg, server.pid, signal.SIGKILL)
             wait_for(lambda: listening(int(port)), server)
         dataset = cli(*split[1:]).out.strip()
-    assert contents(dataset) == contents(cut(FARM, steps=24, jobs=1).path)
+    assert contents(dataset) == contents(cut(FARM, steps=24, part_size="256MB", jobs=1).path)
 
 
 def test_an_address_that_is_no_scheduler_is_refused(cli):
@@ -133,6 +133,22 @@ def test_split_verify_and_load_on_s3(s3, cut, cli, saved):
     cli("split", "s3://bucket/absent.csv", "--steps=6", status=1)
     cli("split", path, "-o", "s3://absent/d", "--steps=6", status=1)
     assert not s3.exists("absent")
+
+
+def test_parts_on_s3_verify_and_apply_and_only_those_needed_are_fetched(s3, cut, cli, saved, monkeypatch):
+    path, options = saved(hourly(3000)), {"steps": 6, "predict": 2, "shards": False}
+    whole, parted = cut(path, **options), cut(path, **options, part_size="10kB", out="s3://bucket/parted")
+    cli("verify", parted.path, "--deep")
+    assert_same_batches(parted.batches(epoch=3), whole.batches(epoch=3))
+    assert_same_batches(parted.apply(path).batches("test"), whole.apply(path).batches("test"))
+
+    fetched, mapped = [], folder.RemoteFolder.mapped
+    monkeypatch.setattr(folder.RemoteFolder, "mapped", lambda *given: fetched.append(given[1]) or mapped(*given))
+    assert_same_batches(seqcut.open(parted.path).batches("test"), whole.batches("test"))
+    rows, first = parted.manifest["parts"]["rows"], 3000 - parted.manifest["splits"]["test"]["rows"] - 6
+    needed = range(first // rows, 2999 // rows + 1)
+    expected = [f"rows/part-{number:05}/{name}.npy" for number in needed for name in ("features", "marks")]
+    assert sorted(path for path in fetched if "part-" in path) == expected and needed.start > 5
 
 
 def test_the_documented_s3_commands_work(s3, cut, cli):

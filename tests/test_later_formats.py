@@ -1,0 +1,29 @@
+"""Datasets of formats 2 and 3 as they were first written. Neither they nor their values may ever be regenerated."""
+
+import json
+
+import numpy as np
+import pytest
+
+import seqcut
+from tests.helpers import ROOT, assert_same
+
+KINDS = {2: ["jitter", "origin", "window", "balanced", "weighted", "lists", "fast"], 3: ["parts", "padded"]}
+
+
+@pytest.mark.parametrize(("version", "kind"), [(version, kind) for version in KINDS for kind in KINDS[version]])
+def test_a_kept_dataset_loads_as_it_always_did(version, kind):
+    kept = ROOT / f"tests/format{version}"
+    dataset, expected = seqcut.open(kept / kind), json.loads((kept / f"{kind}.json").read_text())
+    assert dataset.manifest["format_version"] == version
+    dataset.verify(deep=True)
+    for key, arrays in expected["epochs"].items():
+        split, epoch = key.split()
+        arrays = {name: np.array(values, dataset.manifest["arrays"][name]["dtype"]) for name, values in arrays.items()}
+        assert_same(dataset.arrays(split, int(epoch)), arrays)
+    if "unscaled test y" in expected:
+        frame = dataset.to_frame(dataset.arrays("test")["y"])
+        assert frame["prediction"].tolist() == pytest.approx(expected["unscaled test y"])
+
+    applied = dataset.apply(kept / expected["command"].split()[0], last="--predict" in expected["command"])
+    assert_same({"x": applied.arrays("test")["x"]}, {"x": np.array(expected["applied x"], "float32")})
