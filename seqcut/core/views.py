@@ -1,6 +1,7 @@
 """Rows seen as windows."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -17,13 +18,17 @@ class WindowView:
         self.shape = len(rows) - first - length + 1, length, rows.shape[1]
 
     @cached_property
+    def _window(self) -> "np.dtype[Any]":
+        return np.dtype((self.dtype, self.shape[1:]))
+
+    @cached_property
     def _items(self) -> Array:
         # Each window is one opaque item that overlaps the next, so NumPy copies it with a single memcpy.
         rows, row_bytes = self._rows[self._first :], self._rows.strides[0]
         return np.ndarray(self.shape[0], f"V{row_bytes * self.shape[1]}", rows, strides=(row_bytes,))
 
     def __getitem__(self, starts: Array) -> Array:
-        return np.ndarray((len(starts), *self.shape[1:]), self.dtype, self._items[starts])
+        return np.ndarray(len(starts), self._window, self._items[starts])
 
 
 class _PartedView(WindowView):
