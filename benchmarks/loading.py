@@ -114,6 +114,7 @@ def _variants(source: Path, folder: Path, per_item: PerItem, repeats: int) -> No
     for flag, options, peer in (
         ("--min-steps", {"min_steps": MIN_STEPS}, PerItemPadded),
         ("--scale-by window", {"scale_by": "window"}, PerItemScaled),
+        ("--part-size 200kB", {"part_size": "200kB"}, PerItem),
     ):
         loader = DataLoader(peer(per_item.values, per_item.marks), batch_size=32, shuffle=True)
         costs = medians(

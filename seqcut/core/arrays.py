@@ -66,8 +66,9 @@ def changes(*columns: Array) -> Array:
 def grouped(keys: Array) -> Iterator[tuple[int, Array]]:
     """Each distinct integer, with the places at which it stands."""
     order = np.argsort(keys, kind="stable")
-    firsts = np.flatnonzero(changes(keys[order]))
-    return zip(keys[order[firsts]].tolist(), np.split(order, firsts[1:]), strict=False)
+    (firsts,) = changes(ordered := keys[order]).nonzero()
+    edges = [*firsts.tolist(), len(keys)]
+    return zip(ordered[firsts].tolist(), map(order.__getitem__, map(slice, edges, edges[1:])), strict=True)
 
 
 def bisect(values: Array, low: Array, high: Array, wanted: Array | int) -> Array:

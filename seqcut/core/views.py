@@ -36,18 +36,20 @@ class _PartedView(WindowView):
 
     def __init__(self, rows: Parts, first: int, length: int) -> None:
         super().__init__(rows.as_array(), first, length)
-        self._parts, self._views = rows, dict[int, WindowView]()
+        self._parts, self._part_items = rows, dict[int, Array]()
 
     def __getitem__(self, starts: Array) -> Array:
         starts, edges, length = starts + self._first, self._parts.edges, self.shape[1]
-        windows, numbers = np.empty((len(starts), *self.shape[1:]), self.dtype), owner(edges, starts)
-        for number, places in grouped(np.where(starts + length <= edges[numbers + 1], numbers, -1)):
+        items, numbers = np.empty(len(starts), f"V{self._window.itemsize}"), owner(edges, starts)
+        windows, within = np.ndarray(len(starts), self._window, items), starts - edges[numbers]
+        numbers[starts + length > edges[numbers + 1]] = -1
+        for number, places in grouped(numbers):
             if number < 0:
                 windows[places] = self._parts.take(starts[places, None] + np.arange(length))
                 continue
-            if number not in self._views:
-                self._views[number] = WindowView(self._parts.read(number, slice(None)), 0, length)
-            windows[places] = self._views[number][starts[places] - edges[number]]
+            if number not in self._part_items:
+                self._part_items[number] = WindowView(self._parts.read(number, slice(None)), 0, length)._items
+            items[places] = self._part_items[number][within[places]]
         return windows
 
 
