@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, fields
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar, dataclass_transform
 
+from seqcut.core.record import record
+
 Given = TypeVar("Given")
 Value = TypeVar("Value")
 Group = TypeVar("Group", bound=type)
@@ -44,19 +46,18 @@ class Flag(NamedTuple):
     format: int = 0
 
 
-# Both are frozen. Told so, mypy would read an inherited Option as what a caller may give.
+# Their values are frozen. Told so, mypy would read an inherited Option as what a caller may give.
 @dataclass_transform(kw_only_default=True)
 def option_group(declaration: Group) -> Group:
     """Declare options that belong together. A group is only inherited from, so it needs no methods."""
-    dataclass(frozen=True, kw_only=True, init=False, repr=False, eq=False)(declaration)
+    dataclass(kw_only=True, init=False, repr=False, eq=False)(declaration)
     return declaration
 
 
 @dataclass_transform(kw_only_default=True)
 def option_set(declaration: Group) -> Group:
     """Declare options of which a value is made."""
-    dataclass(frozen=True, kw_only=True)(declaration)
-    return declaration
+    return record(declaration, kw_only=True)
 
 
 def option(default: object, flag: Flag) -> Any:

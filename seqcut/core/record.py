@@ -29,9 +29,9 @@ def _set_once(value: Any, name: str, given: Any) -> None:
 
 
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
-def record(declared: Declared) -> Declared:
+def record(declared: Declared, kw_only: bool = False) -> Declared:
     """Declare a class whose instances are values."""
-    dataclass(eq=False, repr=False)(declared)
+    dataclass(eq=False, repr=False, kw_only=kw_only)(declared)
     for name, method in (("__eq__", _equal), ("__hash__", _hashed), ("__setattr__", _set_once)):
         setattr(declared, name, method)
     return declared

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import tomllib
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -47,6 +46,8 @@ def split(inputs: Any, given: Mapping[str, Any], one: bool = False) -> list[Buil
 
 
 def _config(path: str) -> dict[str, Any]:
+    import tomllib
+
     with refusing_os_errors(f"read {path}", "check the path given to --config"), open(path, "rb") as file:
         content = file.read()
     try:
