@@ -1,11 +1,13 @@
 """What stays with the machine that runs seqcut when a cluster does the job, and how fast one worker is."""
 
 import logging
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 from distributed import LocalCluster
 from inputs import divided
@@ -13,13 +15,17 @@ from measuring import Cost, medians, row
 from stages import show_rates, stage_seconds
 
 PART_BYTES, SMALL_PART_BYTES = 256_000_000, 8_000_000
+ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": "33554432", "MALLOC_TRIM_THRESHOLD_": "67108864"}  # as in docs/large-data.md
 
 
 @contextmanager
 def _workers(count: int) -> Iterator[str]:
     """Processes of one thread each. Their scheduler runs in this process."""
     addresses = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=count, threads_per_worker=1, silence_logs=logging.ERROR, **addresses) as local:
+    # Dask leaves its workers' settings in this process's environment, where they would slow down the peer.
+    with patch.dict(os.environ, ALLOCATOR):
+        local = LocalCluster(n_workers=count, threads_per_worker=1, silence_logs=logging.ERROR, **addresses)
+    with local:
         yield local.scheduler_address
 
 

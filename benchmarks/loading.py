@@ -114,7 +114,6 @@ def _variants(source: Path, folder: Path, per_item: PerItem, repeats: int) -> No
     for flag, options, peer in (
         ("--min-steps", {"min_steps": MIN_STEPS}, PerItemPadded),
         ("--scale-by window", {"scale_by": "window"}, PerItemScaled),
-        ("--part-size 200kB", {"part_size": "200kB"}, PerItem),
     ):
         loader = DataLoader(peer(per_item.values, per_item.marks), batch_size=32, shuffle=True)
         costs = medians(
@@ -122,6 +121,15 @@ def _variants(source: Path, folder: Path, per_item: PerItem, repeats: int) -> No
         )
         speed(f"an epoch: `{flag}`", costs["ours"], costs["plain"], "plain batches")
         speed(f"an epoch: `{flag}`", costs["ours"], costs["peer"], "per-item Dataset that does the same")
+
+
+def in_parts(source: Path, folder: Path, repeats: int) -> None:
+    """Random windows of 24 and 24, so that nearly every window of a batch lies in another part."""
+    options = {"steps": 24, "predict": 24, "shards": False}
+    whole = seqcut.split(source, **options, out=folder / "whole")
+    parted = seqcut.split(source, **options, out=folder / "parted", part_size=source.stat().st_size // 100)
+    costs = medians(repeats, whole=epoch(whole.batches), parted=epoch(parted.batches))
+    speed("an epoch of 5M rows in about 100 parts", costs["parted"], costs["whole"], "stored whole")
 
 
 def _keras(values: np.ndarray, marks: np.ndarray) -> Callable[[], Iterable[object]]:

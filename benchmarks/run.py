@@ -51,7 +51,7 @@ class Suite:
         return costs
 
     def farm(self) -> None:
-        self.against_scripts("farm.csv", FARM, self.many)
+        self.against_scripts("farm.csv", FARM, 2 * self.many - 1)
         costs = medians(
             self.many,
             pandas=partial(process, sys.executable, "-c", "import pandas"),
@@ -63,7 +63,7 @@ class Suite:
 
     def large(self) -> None:
         source = generated(self.folder, 5_000_000 // self.shrink)
-        costs = self.against_scripts("5M rows x 4", source, self.few)
+        costs = self.against_scripts("5M rows x 4", source, self.many)
         ours = costs.pop("ours").resident
         for name, peer in costs.items():
             sizes = f"{ours / 1e6:.0f} MB", f"{name} script: {peer.resident / 1e6:.0f} MB"
@@ -144,7 +144,9 @@ class Suite:
                 generated(self.folder, n // self.shrink, max(1, series // self.shrink), order)
                 for n in (5_000_000, 50_000_000)
             )
-            costs = medians(1, small=partial(self.split, small, *flags), large=partial(self.split, large, *flags))
+            costs = medians(
+                self.few, small=partial(self.split, small, *flags), large=partial(self.split, large, *flags)
+            )
             work = "50M rows" + f", {series:,} series, scrambled" * (series > 1)
             cost(f"{work}: time", costs["large"], costs["small"], "5M rows")
             private = costs["large"].private
@@ -200,6 +202,7 @@ class Suite:
 
         stand_in = partial(generated, self.folder, 17_420, columns=7, step="h")
         loading.run(self.ett or stand_in(), self.fresh(), 2 * self.many - 1)
+        loading.in_parts(generated(self.folder, 5_000_000 // self.shrink), self.fresh(), self.few)
 
     def stages(self) -> None:
         import stages

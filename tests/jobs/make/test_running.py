@@ -98,7 +98,8 @@ def test_the_documented_cluster_works_from_another_directory(cut, cli):
     Path("elsewhere").mkdir()
     with ExitStack() as servers:
         for command in (scheduler, [*worker, "--host", "127.0.0.1"]):
-            command = [sys.executable, "-m", *command, "--dashboard-address", "127.0.0.1:0"]
+            at = command.index("dask")
+            command = [*command[:at], sys.executable, "-m", *command[at:], "--dashboard-address", "127.0.0.1:0"]
             server = servers.enter_context(subprocess.Popen(command, cwd="elsewhere", start_new_session=True))
             servers.callback(os.killpg, server.pid, signal.SIGKILL)
             wait_for(lambda: listening(int(port)), server)
