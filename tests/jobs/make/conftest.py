@@ -24,6 +24,7 @@ def s3():
             wait_for(lambda: listening(port), server)
             import s3fs
 
+            s3fs.S3FileSystem.clear_instance_cache()  # An earlier module's client has the address of its own server.
             filesystem = s3fs.S3FileSystem(endpoint_url=settings["ENDPOINT_URL"], use_listings_cache=False)
             filesystem.mkdir("bucket")
             yield filesystem
