@@ -2,12 +2,18 @@
 
 import io
 import math
+import os
+import threading
 from typing import Any
 
 import numpy as np
 from numpy.lib import format as npy_format
 
 from seqcut.core.arrays import Array
+
+# NumPy reads a header with ``ast``, which fails in Python 3.11 if two threads are in it at once.
+# Each process has its own lock, since a fork may inherit one that is held.
+_parsing: dict[int, threading.Lock] = {}
 
 
 def header(shape: tuple[int, ...], dtype: "np.dtype[Any]") -> bytes:
@@ -27,6 +33,7 @@ def view(data: Any) -> Array:
     """A read-only array over the bytes of a ``.npy`` file. Object arrays, which need pickle, are refused."""
     start = io.BytesIO(data[:4096])
     npy_format.read_magic(start)
-    shape, fortran_order, dtype = npy_format.read_array_header_1_0(start)
+    with _parsing.setdefault(os.getpid(), threading.Lock()):
+        shape, fortran_order, dtype = npy_format.read_array_header_1_0(start)
     flat = np.frombuffer(data, dtype, math.prod(shape), start.tell())
     return flat.reshape(shape, order="F" if fortran_order else "C")

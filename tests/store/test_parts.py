@@ -1,10 +1,13 @@
 """Rows that are stored in parts serve as rows that are stored whole do."""
 
+import gc
 import hashlib
 import json
 import os
 import random
 import resource
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +16,7 @@ import pytest
 import seqcut
 from seqcut.cli.main import run
 from seqcut.jobs.make import inputs
-from seqcut.store import rows
+from seqcut.store import npy, rows
 from tests.helpers import assert_same_batches, contents, hourly, process
 from tests.test_fuzz import CHOICES, frame
 
@@ -96,6 +99,20 @@ def test_more_parts_than_a_process_may_have_open_files_are_loaded(cut):
     job = process("cat", dataset.path, "--split=train", **few_files)
     assert job.returncode == 0, job.stderr
     assert len(job.stdout.splitlines()) == dataset.manifest["splits"]["train"]["epochs"][0]["windows"]
+
+
+def test_threads_may_open_parts_at_once(request):
+    """Each collection of garbage lets another thread in, at another depth of calls."""
+    data, thresholds = npy.header((2, 3), np.dtype("float32")) + bytes(24), gc.get_threshold()
+    gc.callbacks.append(pause := lambda *_: time.sleep(0))
+    request.addfinalizer(lambda: (gc.callbacks.remove(pause), gc.set_threshold(*thresholds)))
+    gc.set_threshold(5, 10**6)
+
+    def opened(depth):
+        return opened(depth - 1) if depth else npy.view(data).shape
+
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(opened, [*range(7)] * 40)) == {(2, 3)}
 
 
 @pytest.mark.parametrize("harm", ["flip", "cut", "remove", "swap"])
