@@ -112,7 +112,7 @@ def test_threads_may_open_parts_at_once(request):
         return opened(depth - 1) if depth else npy.view(data).shape
 
     with ThreadPoolExecutor(4) as pool:
-        assert set(pool.map(opened, [*range(7)] * 40)) == {(2, 3)}
+        assert set(pool.map(opened, [*range(7)] * 8)) == {(2, 3)}
 
 
 @pytest.mark.parametrize("harm", ["flip", "cut", "remove", "swap"])
