@@ -11,7 +11,7 @@ from unittest.mock import patch
 
 from distributed import LocalCluster
 from inputs import divided
-from measuring import Cost, medians, row
+from measuring import Cost, cost, medians, row
 from stages import show_rates, stage_seconds
 
 PART_BYTES, SMALL_PART_BYTES = 256_000_000, 8_000_000
@@ -35,13 +35,8 @@ def own_share(small: Path, large: Path, split: Callable[..., Cost], repeats: int
         for work, source in (("20M rows in 8 files", divided(large, 8)), ("20M rows in one file", large)):
             there = partial(split, source, parts, "--scheduler", address)
             costs = medians(repeats, there=there, here=partial(split, source, parts, "--jobs=1"))
-            there, here = costs["there"].cpu, costs["here"].cpu
-            row(
-                f"{work} on a cluster: CPU time of `seqcut`",
-                f"{there:.2f} s",
-                f"`--jobs 1`: {here:.2f} s",
-                there / here,
-            )
+            cpu = Cost(costs["there"].cpu), Cost(costs["here"].cpu)
+            cost(f"{work} on a cluster: CPU time of `seqcut`", *cpu, "`--jobs 1`")
         many, few = costs["there"].resident, split(small, parts, "--scheduler", address).resident
         work = "20M rows on a cluster: peak resident memory of `seqcut`"
         row(work, f"{many / 1e6:.0f} MB", f"5M rows: {few / 1e6:.0f} MB", many / max(few, 1))

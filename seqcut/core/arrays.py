@@ -1,6 +1,7 @@
 """Small array idioms that keep loops out of Python."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -67,8 +68,8 @@ def grouped(keys: Array) -> Iterator[tuple[int, Array]]:
     """Each distinct integer, with the places at which it stands."""
     order = np.argsort(keys, kind="stable")
     (firsts,) = changes(ordered := keys[order]).nonzero()
-    edges = [*firsts.tolist(), len(keys)]
-    return zip(ordered[firsts].tolist(), map(order.__getitem__, map(slice, edges, edges[1:])), strict=True)
+    places = [order[first:stop] for first, stop in pairwise([*firsts.tolist(), len(keys)])]
+    return zip(ordered[firsts].tolist(), places, strict=True)
 
 
 def bisect(values: Array, low: Array, high: Array, wanted: Array | int) -> Array:

@@ -51,7 +51,6 @@ def test_every_command_says_and_writes_the_same_with_parts(seed, saved, capsysbi
         split = list(dataset.manifest["splits"])[-1]
         found += [[array.tobytes() for array in batch.values()] for batch in dataset.batches(epoch=5)]
         np.save("y.npy", dataset.arrays(split).get("y", 0))
-        capsysbinary.readouterr()
         assert run(["verify", "d", "--deep"]) == 0
         capsysbinary.readouterr()
         for command, *more in (["cat", "--unscaled"], ["score", "--by=series"], ["baseline"], ["inverse", "y.npy"]):
