@@ -26,10 +26,13 @@ def remote_contents(s3, prefix):
 @contextmanager
 def workers(count):
     """A Dask scheduler, and workers in processes of their own, which are started again if they die."""
+    import dask
     from distributed import Client, LocalCluster
 
     addresses = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
     with (
+        # By default, a worker is closed for good if it is down again 15 seconds after it was first lost.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
         LocalCluster(n_workers=count, threads_per_worker=1, **addresses) as local,
         Client(local, set_as_default=False) as client,
     ):
