@@ -41,8 +41,8 @@ def workers(count):
 
 @contextmanager
 def relay(address):
-    """Another address for a server, and the list of the sizes of what has passed through it, either way."""
-    (scheme, _, port), sizes = address.split(":"), []
+    """Another address for a server, and the sizes of what has passed through it, either way. Its end cuts the lines."""
+    (scheme, _, port), sizes, lines = address.split(":"), [], []
 
     def pump(source, target):
         with suppress(OSError):
@@ -52,6 +52,7 @@ def relay(address):
             target.shutdown(socket.SHUT_WR)
 
     def serve(near, *_):
+        lines.append(near)
         with socket.create_connection(("127.0.0.1", int(port))) as far:
             threading.Thread(target=pump, args=(near, far), daemon=True).start()
             pump(far, near)
@@ -63,3 +64,6 @@ def relay(address):
             yield f"{scheme}://127.0.0.1:{server.server_address[1]}", sizes
         finally:
             server.shutdown()
+            for line in lines:
+                with suppress(OSError):
+                    line.shutdown(socket.SHUT_RDWR)

@@ -30,6 +30,9 @@ class Shuffling(Run, Protocol):
     def threads(self) -> int:
         """As many as it has now."""
 
+    def settle(self) -> None:
+        """Wait for the tasks whose results nobody has read. None of them runs again, even if its worker dies."""
+
     def shuffle(
         self,
         send: Callable[[Any], dict[int, bytes]],

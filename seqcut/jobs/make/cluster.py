@@ -1,10 +1,7 @@
-"""Running tasks on a Dask cluster, once its workers have shown that they can do the job."""
+"""Running tasks on a Dask cluster."""
 
 import pickle
-import pkgutil
-import sys
 import time
-import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -12,13 +9,9 @@ from typing import Any, NamedTuple
 
 from seqcut.core.errors import SeqcutError, import_extra, refusing_os_errors
 from seqcut.core.tasks import Task
-from seqcut.core.version import __version__
 from seqcut.jobs.make.running import Runner
-from seqcut.prepare.read.sources import Source
-from seqcut.store import publish
-from seqcut.store.folder import Folder
+from seqcut.jobs.make.vetting import check_versions, for_this_release
 
-_SHARE = "mount it at the same path on every machine, or use a URL and give the workers its credentials"
 _RETRIES = 2
 _SENT_WITH_EACH_TASK = 1 << 14  # bytes
 _RECOUNT_SECONDS = 0.2
@@ -45,7 +38,7 @@ def _call(packed: bytes, *arguments: Any) -> Any:
 
 
 def _packed(function: Callable[..., Any]) -> bytes:
-    return import_extra("distributed.protocol.pickle", "dask").cloudpickle.dumps(function)
+    return import_extra("distributed.protocol.pickle", "dask").cloudpickle.dumps(for_this_release(function))
 
 
 def _accepted(result: Any) -> Any:
@@ -83,17 +76,18 @@ class Cluster(Runner):
 
     @contextmanager
     def failing(self) -> Iterator[None]:
+        """Every call to the client is made within this. Once it has lost its scheduler, it may raise anything."""
         distributed = import_extra("distributed", "dask")
+        losses = distributed.KilledWorker, distributed.client.FutureCancelledError, distributed.comm.CommClosedError
         try:
             yield
-        except (
-            TimeoutError,
-            distributed.KilledWorker,
-            distributed.client.FutureCancelledError,
-            distributed.comm.CommClosedError,
-        ) as error:
-            message = f"the cluster at {self._address} failed: {error}"
-            raise SeqcutError(message, "see the logs of its workers") from error
+        except Exception as error:
+            if self._client.status != "running":
+                raise SeqcutError(f"lost the scheduler at {self._address}", "see its log, and run again") from error
+            if isinstance(error, (TimeoutError, *losses)):
+                message = f"the cluster at {self._address} failed: {error}"
+                raise SeqcutError(message, "see the logs of its workers") from error
+            raise
 
     def threads(self) -> int:
         if time.monotonic() - self._counted >= _RECOUNT_SECONDS:
@@ -102,17 +96,19 @@ class Cluster(Runner):
         return self._threads
 
     def _submit(self, function: Callable[..., Any], *arguments: Any) -> _Pending:
-        future = self._client.submit(function, *arguments, pure=False, retries=_RETRIES)
+        with self.failing():
+            future = self._client.submit(function, *arguments, pure=False, retries=_RETRIES)
         return _Pending(future, self._unfinished, self.failing)
 
     def submit(self, task: Task) -> _Pending:
-        return self._submit(partial(_attempt, task))
+        return self._submit(partial(_attempt, for_this_release(task)))
 
     def map(self, function: Callable[[Any], Any], items: Iterable[Any], most: int | None = None) -> Iterator[Any]:
         packed = _packed(function)
         if len(packed) > _SENT_WITH_EACH_TASK:
             # As the result of a task, and not scattered, it outlives the worker that holds it.
-            packed = self._client.submit(partial(bytes, packed), pure=False)
+            with self.failing():
+                packed = self._client.submit(partial(bytes, packed), pure=False)
         return self.in_order((self._submit(partial(_with_item, item), packed) for item in items), most)
 
     def shuffle(
@@ -125,12 +121,25 @@ class Cluster(Runner):
         from seqcut.jobs.make import shuffle
 
         graph = shuffle.graph(partial(_raising, _packed(send)), items, partial(_call, _packed(receive)), count)
-        pending = [_Pending(f, self._unfinished, self.failing) for f in self._client.compute(graph, retries=_RETRIES)]
+        with self.failing():
+            futures = self._client.compute(graph, retries=_RETRIES)
+        pending = [_Pending(future, self._unfinished, self.failing) for future in futures]
         return [task.result() for task in pending]
 
     def everywhere(self, task: Task) -> None:
-        with suppress(OSError):
+        with suppress(OSError, SeqcutError), self.failing():
             self._client.run(task, on_error="ignore")
+
+    def ask(self, question: Task) -> dict[str, Any]:
+        """What it returns or raises on each worker. If one is lost meanwhile, those that are there then are asked."""
+        for _ in range(1 + _RETRIES):
+            with self.failing():
+                self._client.wait_for_workers(1, timeout=60)
+                answers = self._client.run(question, on_error="return")
+            silent = [worker for worker, answer in answers.items() if isinstance(answer, OSError)]
+            if not silent:
+                return answers
+        raise SeqcutError(f"the worker at {silent[0]} does not answer its scheduler", "see its log, or stop it")
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -138,43 +147,14 @@ class Cluster(Runner):
         try:
             yield
         except Exception:
-            self._wait()
+            self.settle()
             raise
-        self._wait()
+        self.settle()
 
-    def _wait(self) -> None:
+    def settle(self) -> None:
         while self._unfinished:
             with suppress(Exception):
                 self._unfinished.pop().exception()
-
-    def check_versions(self) -> None:
-        # Any other release of seqcut might lack a function of this one, so the standard library is asked.
-        asked = {"seqcut:__version__": __version__, "sys:implementation.cache_tag": sys.implementation.cache_tag}
-        for (name, own), what in zip(asked.items(), ("seqcut", "Python"), strict=True):
-            for worker, version in self._client.run(pkgutil.resolve_name, name, on_error="return").items():
-                if version != own:
-                    has = f"{what} {version}" if isinstance(version, str) else f"no {what}"
-                    raise SeqcutError(
-                        f"the worker at {worker} has {has}, and this is {what} {own}",
-                        f"install the same {what} on every machine, and restart the workers",
-                    )
-
-    def check_reading(self, sources: Sequence[Source]) -> None:
-        """One file of each folder stands for the rest."""
-        for source in {s.path.rpartition("/")[0]: s for s in reversed(sources)}.values():
-            self._check_sight(source.name, partial(_opens, source))
-
-    def check_writing(self, folder: Folder) -> None:
-        # The worker may have a folder of that name on a disk of its own.
-        staging, mark = publish.stage(folder), f"mark-{uuid.uuid4().hex}"
-        with staging.writing(mark) as file:
-            file.write(b"\n")
-        self._check_sight(folder.name, partial(staging.is_file, mark))
-
-    def _check_sight(self, name: str, sees: Callable[[], bool]) -> None:
-        for worker, seen in self._client.run(sees, on_error="return").items():
-            if seen is not True:
-                raise SeqcutError(f"the worker at {worker} cannot see {name}", _SHARE)
 
 
 def _with_item(item: Any, packed: bytes) -> Any:
@@ -184,11 +164,6 @@ def _with_item(item: Any, packed: bytes) -> Any:
 
 def _raising(packed: bytes, item: Any) -> Any:
     return _accepted(_call(packed, item))
-
-
-def _opens(source: Source) -> bool:
-    with source.raw() as file:
-        return file.seek(0, 2) == source.size
 
 
 @contextmanager
@@ -203,7 +178,5 @@ def connected(address: str) -> Iterator[Cluster]:
         raise SeqcutError(f"{address} is not a scheduler's address: {error}", hint) from None
     with client:
         cluster = Cluster(client, address)
-        with cluster.failing():
-            client.wait_for_workers(1, timeout=60)
-            cluster.check_versions()
+        check_versions(cluster.ask)
         yield cluster

@@ -51,9 +51,10 @@ class Team:
     @cached_property
     def cluster(self) -> "Cluster":
         from seqcut.jobs.make.cluster import connected
+        from seqcut.jobs.make.vetting import check_reading
 
         cluster, data = self._stack.enter_context(connected(self._execution.scheduler or "")), self._tables.data
-        cluster.check_reading(self._long if self.on_workers else [s for s in data if s.read_whole(len(data))])
+        check_reading(cluster.ask, self._long if self.on_workers else [s for s in data if s.read_whole(len(data))])
         return cluster
 
     @contextmanager
@@ -65,10 +66,12 @@ class Team:
             local = stack.enter_context(running.threads(self._execution.jobs))
             runs, crew = Runs(local, local), passes.Crew(local.map)
             if self._execution.scheduler:
+                from seqcut.jobs.make.vetting import check_writing
+
                 cluster, whole = self.cluster, self.on_workers and not dry_run
                 stack.enter_context(cluster.writing())
                 if whole or (self._options.shards and not dry_run):
-                    cluster.check_writing(folders[0])
+                    check_writing(cluster.ask, folders[0])
                 runs = Runs(cluster if whole else local, cluster)
                 if whole:
                     from seqcut.prepare.table.workers import Workers

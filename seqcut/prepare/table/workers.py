@@ -77,6 +77,7 @@ class Workers(Crew):
 
     def _remove(self, paths: list[str]) -> None:
         self._kept.difference_update(paths)
+        self.run.settle()
         list(self.run.map(self._folder.remove_tree, paths))
 
     @contextmanager

@@ -1,9 +1,10 @@
 """The whole job on a real Dask cluster, whose workers are processes of their own."""
 
+import itertools
 import os
 import random
 import signal
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -123,6 +124,77 @@ def test_a_worker_may_be_killed_in_each_stage(store, s3, on, cut, saved, tmp_pat
     stages = {"hashing", "reading", "cleaning", "shuffling", "fitting", "storing rows", "writing shards"}
     assert set(witnesses) == stages and all(map(os.path.exists, witnesses.values()))
     assert (contents("d") if store == "disk" else remote_contents(s3, "bucket/survivor")) == expected
+
+
+def die_when_asked(question, dask_worker):
+    answer, numbers = dask_worker.handlers["run"], itertools.count(1)
+
+    def fatal(comm, **message):
+        return os.kill(os.getpid(), signal.SIGKILL) if next(numbers) == question else answer(comm, **message)
+
+    dask_worker.handlers["run"] = fatal
+
+
+@pytest.mark.parametrize("question", [1, 3], ids=["version", "sight"])
+def test_a_worker_that_dies_while_it_is_checked_is_no_reason_to_refuse(question, on, cut, saved):
+    path = saved(LONG)
+    with workers(2) as client:
+        there, victim = on(client), min(client.nthreads())
+        client.run(die_when_asked, question, workers=[victim])
+        assert contents(cut(path, **JOB, **there).path) == contents(cut(path, **JOB, jobs=1).path)
+        assert victim not in client.nthreads()
+
+
+def test_a_worker_that_never_answers_is_named(refusal):
+    with workers(1) as client:
+        client.run(lambda dask_worker: dask_worker.handlers.update(run=lambda comm, **_: comm.abort()))
+        said = refusal(LONG, **JOB, scheduler=client.scheduler.address)
+        assert f"{min(client.nthreads())} does not answer" in said
+
+
+def test_no_task_outlives_the_scratch_files_that_it_reads(two, on, cut, saved, monkeypatch):
+    """Dask computes a result again if its worker dies, for as long as anyone holds its future."""
+    held, run_map = [], cluster.Cluster.map
+
+    def watched(self, function, items, most=None):
+        if getattr(function, "__name__", "") == "remove_tree" and items:
+            held.append(len(self._unfinished))
+        return run_map(self, function, items, most)
+
+    monkeypatch.setattr(cluster.Cluster, "map", watched)
+    cut(saved(MANY.sample(frac=1, random_state=0)), **JOB, id="id", **on(two))
+    assert set(held) == {0}
+
+
+def test_a_worker_of_another_release_is_refused_even_after_the_checks(on, saved, refusal):
+    def pretend(stage):
+        if stage == "cleaning":
+            client.run(exec, "import seqcut; seqcut.__version__ = '0.0.1'", {})
+
+    with workers(1) as client, listening_to(pretend):
+        assert f"{min(client.nthreads())} has seqcut 0.0.1" in refusal(saved(LONG), **JOB, **on(client), out="d")
+    assert not Path("d").exists()
+
+
+@pytest.mark.parametrize(
+    ("before", "known"),
+    [("ask", "connecting"), *((step, "closed") for step in ("ask", "threads", "_submit", "shuffle", "everywhere"))],
+)
+def test_a_lost_scheduler_is_named_and_nothing_is_left(before, known, two, on, saved, refusal, monkeypatch):
+    step, path = getattr(cluster.Cluster, before), saved(MANY.sample(frac=1, random_state=0))
+
+    def without_scheduler(self, *arguments):
+        if known == "closed":
+            self._client._timeout = 0.1  # for which it tries to connect again
+        line.close()
+        wait_for(lambda: self._client.status in (known, "closed"))
+        return step(self, *arguments)
+
+    monkeypatch.setattr(cluster.Cluster, before, without_scheduler)
+    with ExitStack() as line:
+        address, _ = line.enter_context(relay(on(two)["scheduler"]))
+        assert f"lost the scheduler at {address}" in refusal(path, **JOB, id="id", scheduler=address, out="d")
+    assert not Path("d").exists()
 
 
 def test_the_bytes_to_and_from_seqcut_do_not_grow_with_the_rows(two, s3, saved):

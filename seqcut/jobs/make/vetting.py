@@ -1,0 +1,80 @@
+"""Having a cluster's workers show that they can do the job."""
+
+import pkgutil
+import sys
+import uuid
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from seqcut.core.errors import SeqcutError, import_extra
+from seqcut.core.version import __version__
+from seqcut.prepare.read.sources import Source
+from seqcut.store import publish
+from seqcut.store.folder import Folder
+
+Ask = Callable[[Callable[[], Any]], dict[str, Any]]  # what a function returns or raises, by worker
+
+_RELEASE = "seqcut:__version__"
+_SHARE = "mount it at the same path on every machine, or use a URL and give the workers its credentials"
+
+
+def _mismatch(worker: str, what: str, found: object, wanted: str) -> SeqcutError:
+    has = f"{what} {found}" if isinstance(found, str) else f"no {what}"
+    return SeqcutError(
+        f"the worker at {worker} has {has}, and this is {what} {wanted}",
+        f"install the same {what} on every machine, and restart the workers",
+    )
+
+
+def check_versions(ask: Ask) -> None:
+    """Any other release of seqcut might lack a function of this one, so the standard library is asked."""
+    python = "Python", "sys:implementation.cache_tag", sys.implementation.cache_tag
+    for what, name, own in (("seqcut", _RELEASE, __version__), python):
+        for worker, found in ask(partial(pkgutil.resolve_name, name)).items():
+            if found != own:
+                raise _mismatch(worker, what, found, own)
+
+
+def for_this_release(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The function, which a worker of another release refuses to call. One may join after the checks."""
+    return partial(_in_release, __version__, function)
+
+
+def _in_release(wanted: str, function: Callable[..., Any], *arguments: Any) -> Any:
+    if (found := pkgutil.resolve_name(_RELEASE)) != wanted:
+        raise _mismatch(import_extra("distributed", "dask").get_worker().address, "seqcut", found, wanted)
+    return function(*arguments)
+
+
+def check_reading(ask: Ask, sources: Sequence[Source]) -> None:
+    """One file of each folder stands for the rest."""
+    for source in {s.path.rpartition("/")[0]: s for s in reversed(sources)}.values():
+        _check_sight(ask, source.name, partial(_opens, source))
+
+
+def check_writing(ask: Ask, folder: Folder) -> None:
+    """A worker may have a folder of that name on a disk of its own, so it must find a mark there."""
+    staging, mark = publish.stage(folder), f"mark-{uuid.uuid4().hex}"
+    with staging.writing(mark) as file:
+        file.write(b"\n")
+    _check_sight(ask, folder.name, partial(staging.is_file, mark))
+
+
+def _check_sight(ask: Ask, name: str, sees: Callable[[], bool]) -> None:
+    for worker, seen in ask(partial(_unless_it_fails, sees)).items():
+        if seen is not True:
+            raise SeqcutError(f"the worker at {worker} cannot see {name}", _SHARE)
+
+
+def _unless_it_fails(sees: Callable[[], bool]) -> bool:
+    """Raised, an ``OSError`` would pass for a lost connection to the worker."""
+    try:
+        return sees()
+    except OSError:
+        return False
+
+
+def _opens(source: Source) -> bool:
+    with source.raw() as file:
+        return file.seek(0, 2) == source.size
