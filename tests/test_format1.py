@@ -29,3 +29,13 @@ def test_a_dataset_of_format_1_loads_as_it_always_did(cli, kind):
 
     cli("apply", folder, KEPT / "input.csv" if kind in ("series", "groups") else KEPT / "one.csv", "-o", "new")
     assert_same({"x": seqcut.open("new").arrays("test")["x"]}, {"x": np.array(expected["applied x"], "float32")})
+
+
+def test_a_dataset_of_an_earlier_release_is_built_again(cli):
+    """That release may have had a fault that this one corrects."""
+    shutil.copytree(KEPT / "npz", "d")
+    flags = "--steps 2 --predict 1 --label-len 1 --batch-size 2 --stride 2 --split 0.6,0.2,0.2 --scaler minmax"
+    command = "split", KEPT / "one.csv", *flags.split(), "--gaps", "fill", "--missing", "ffill", "--max-fill", 2
+    assert "building the dataset again" in cli(*command, "-o", "d").err
+    assert_same(seqcut.open("d").arrays("train"), seqcut.open(KEPT / "npz").arrays("train"))
+    assert "up to date" in cli(*command, "-o", "d").err
