@@ -33,7 +33,7 @@ class Suite:
 
     def fresh(self) -> Path:
         shutil.rmtree(self.out, ignore_errors=True)
-        self.out.mkdir()
+        self.out.mkdir(parents=True)
         os.sync()  # Or the system would write back one peer's output in the next one's time.
         return self.out
 
