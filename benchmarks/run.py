@@ -27,13 +27,14 @@ READ_ALL = "import glob, sys, pandas; pandas.concat(map(pandas.read_csv, glob.gl
 
 class Suite:
     def __init__(self, folder: Path, quick: bool, ett: Path | None) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
         self.folder, self.out, self.ett = folder, folder / "out", ett
         self.shrink = 100 if quick else 1
         self.few, self.many = (1, 1) if quick else (3, 7)
 
     def fresh(self) -> Path:
         shutil.rmtree(self.out, ignore_errors=True)
-        self.out.mkdir(parents=True)
+        self.out.mkdir()
         os.sync()  # Or the system would write back one peer's output in the next one's time.
         return self.out
 
