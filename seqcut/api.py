@@ -13,8 +13,8 @@ from seqcut.core.errors import SeqcutError, UsageError, import_extra
 
 if TYPE_CHECKING:
     from seqcut.core.arrays import Array, Arrays
-    from seqcut.load.batches import Batches, Windows
-    from seqcut.load.opened import Opened
+    from seqcut.load.batches import Batches, WindowList
+    from seqcut.load.opened import OpenedDataset
     from seqcut.load.units import FittedScaler
 
 
@@ -25,19 +25,19 @@ def split(inputs: Any, **options: Any) -> Dataset:
     The keywords are the flags of ``seqcut split`` with ``_`` for ``-``, such as ``steps=24, out="farm.seqcut"``.
     """
     from seqcut.jobs.make.split import split
-    from seqcut.load.opened import Opened
+    from seqcut.load.opened import OpenedDataset
 
     (built,) = split(inputs, options, one=True)
-    return Dataset(Opened(built.folder, built.manifest))
+    return Dataset(OpenedDataset(built.folder, built.manifest))
 
 
 @keywords.taking(keywords.Folds)
 def folds(inputs: Any, k: int, **options: Any) -> list[Dataset]:
     """As ``split`` with ``--folds k``: the datasets ``out/fold-0`` and on, from one read of the inputs."""
     from seqcut.jobs.make.split import split
-    from seqcut.load.opened import Opened
+    from seqcut.load.opened import OpenedDataset
 
-    return [Dataset(Opened(built.folder, built.manifest)) for built in split(inputs, options | {"folds": k})]
+    return [Dataset(OpenedDataset(built.folder, built.manifest)) for built in split(inputs, options | {"folds": k})]
 
 
 @keywords.taking(keywords.Inspect)
@@ -50,9 +50,9 @@ def inspect(path: Any, **options: Any) -> dict[str, Any]:
 
 def open(path: str | PathLike[str]) -> Dataset:
     """Open the dataset in a local folder or at an fsspec URL."""
-    from seqcut.load.opened import Opened
+    from seqcut.load.opened import OpenedDataset
 
-    return Dataset(Opened.at(path))
+    return Dataset(OpenedDataset.at(path))
 
 
 def decoder_input(y: Any, label_len: int) -> Any:
@@ -68,7 +68,7 @@ def decoder_input(y: Any, label_len: int) -> Any:
 class Dataset:
     """What ``seqcut.split`` and ``seqcut.open`` return. Val and test have one epoch, whatever ``epoch`` is."""
 
-    def __init__(self, opened: Opened) -> None:
+    def __init__(self, opened: OpenedDataset) -> None:
         self._opened = opened
 
     def __repr__(self) -> str:
@@ -107,15 +107,15 @@ class Dataset:
 
     def arrays(self, split: str = "train", epoch: int = 0) -> Arrays:
         """The whole split as one batch, in memory."""
-        from seqcut.load.batches import Windows
+        from seqcut.load.batches import WindowList
 
-        return Windows(self._opened, split, epoch).together()
+        return WindowList(self._opened, split, epoch).together()
 
-    def windows(self, split: str = "train", epoch: int = 0) -> Windows:
+    def windows(self, split: str = "train", epoch: int = 0) -> WindowList:
         """``len()`` and ``[i]``: single windows in the epoch's order, with no batch axis."""
-        from seqcut.load.batches import Windows
+        from seqcut.load.batches import WindowList
 
-        return Windows(self._opened, split, epoch)
+        return WindowList(self._opened, split, epoch)
 
     def inverse(
         self,
@@ -147,10 +147,10 @@ class Dataset:
         ``options`` are the further flags of ``seqcut apply``. Several threads may call it at once.
         """
         from seqcut.jobs.make.apply import apply
-        from seqcut.load.opened import Opened
+        from seqcut.load.opened import OpenedDataset
 
         built = apply(self._opened, inputs, last, from_, options | {"out": out}, in_memory=True)
-        return Dataset(Opened(built.folder, built.manifest))
+        return Dataset(OpenedDataset(built.folder, built.manifest))
 
     def to_frame(
         self,
@@ -161,9 +161,9 @@ class Dataset:
         quantiles: Sequence[float] | str | None = None,
     ) -> Any:
         """What ``seqcut inverse`` prints, as a pandas DataFrame. ``predictions`` is (n, H, T), or a ``.npy`` file."""
-        from seqcut.jobs.score.inverse import Tidy
+        from seqcut.jobs.score.inverse import ForecastTable
 
-        return Tidy(self._opened, predictions, split, time_major, quantiles).frame()
+        return ForecastTable(self._opened, predictions, split, time_major, quantiles).frame()
 
     def score(
         self,
@@ -178,9 +178,9 @@ class Dataset:
         plot: str | PathLike[str] | None = None,
     ) -> dict[str, dict[str, Any]]:
         """What ``seqcut score --json`` prints. ``predictions`` is an array, paths, or a dict of either by name."""
-        from seqcut.jobs.score.score import Asked, score
+        from seqcut.jobs.score.score import ScoreOptions, score
 
-        asked = Asked(split, season, time_major, unscaled, by, quantiles, None if plot is None else fspath(plot))
+        asked = ScoreOptions(split, season, time_major, unscaled, by, quantiles, None if plot is None else fspath(plot))
         return score(self._opened, predictions, asked).report
 
     def baseline(

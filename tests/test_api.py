@@ -38,8 +38,8 @@ def test_the_text_of_a_refusal_holds_its_hint_also_from_another_process(cut):
 
 def test_a_stage_cannot_edit_what_it_was_given():
     with threads(1) as run:
-        steady = tidy(Inputs([open_source(hourly(9), None)]), Options(steps=2), run, Saved())
+        cleaned = tidy(Inputs([open_source(hourly(9), None)]), Options(steps=2), run, Saved())
     with pytest.raises(ValueError, match="read-only"):
-        steady.table.values[0] = 0
+        cleaned.table.values[0] = 0
     with pytest.raises(dataclasses.FrozenInstanceError):
-        steady.table.time = None
+        cleaned.table.time = None

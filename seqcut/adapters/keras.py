@@ -6,7 +6,7 @@ from keras.utils import PyDataset
 
 from seqcut.adapters import keys
 from seqcut.load.batches import Batches
-from seqcut.load.opened import Opened
+from seqcut.load.opened import OpenedDataset
 
 # Before training, Keras looks at up to this many batches to build the model, and then calls on_epoch_end.
 _PEEKED = 3
@@ -17,7 +17,7 @@ class KerasBatches(PyDataset):
 
     def __init__(
         self,
-        opened: Opened,
+        opened: OpenedDataset,
         split: str,
         inputs: keys.Keys,
         target: keys.Keys,

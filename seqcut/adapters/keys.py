@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from seqcut.core.errors import SeqcutError, listing, quote
-from seqcut.load.opened import Opened
+from seqcut.load.opened import OpenedDataset
 
 Keys = Sequence[str] | Mapping[str, str] | str | None
 
 
-def check(opened: Opened, *choices: Keys) -> None:
+def check(opened: OpenedDataset, *choices: Keys) -> None:
     """Refuse a key that names no array of the dataset."""
     arrays = list(opened.manifest.arrays)
     for keys in filter(None, choices):
@@ -32,6 +32,6 @@ def pair(batch: Mapping[str, Any], inputs: Keys, target: Keys) -> tuple[Any, ...
     return (chosen(batch, inputs),) if target is None else (chosen(batch, inputs), chosen(batch, target))
 
 
-def available_target(opened: Opened, target: Keys) -> Keys:
+def available_target(opened: OpenedDataset, target: Keys) -> Keys:
     """The default target is dropped where there is no ``y``, as in new data that has no labels."""
     return None if target == "y" and "y" not in opened.manifest.arrays else target

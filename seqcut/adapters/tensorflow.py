@@ -9,12 +9,12 @@ import tensorflow as tf
 from seqcut.adapters import keys
 from seqcut.core.gather import has_steps
 from seqcut.load.batches import Batches
-from seqcut.load.opened import Opened
+from seqcut.load.opened import OpenedDataset
 from seqcut.store.manifest import Spec
 
 
 def tensorflow_batches(
-    opened: Opened, split: str, inputs: keys.Keys, target: keys.Keys, epoch: int, batch_size: int | None
+    opened: OpenedDataset, split: str, inputs: keys.Keys, target: keys.Keys, epoch: int, batch_size: int | None
 ) -> Any:
     """``ds.tensorflow``."""
     target = keys.available_target(opened, target)

@@ -11,7 +11,7 @@ from seqcut.adapters.processes import Ranks, SharedCounts
 from seqcut.core.arrays import Arrays
 from seqcut.core.report import warn
 from seqcut.load.batches import Batches
-from seqcut.load.opened import Opened
+from seqcut.load.opened import OpenedDataset
 
 _EPOCH, _SERVED, _WARNED = range(3)
 
@@ -26,7 +26,7 @@ class TorchBatches(IterableDataset):
 
     def __init__(
         self,
-        opened: Opened,
+        opened: OpenedDataset,
         split: str,
         keys: choosing.Keys,
         epoch: int,

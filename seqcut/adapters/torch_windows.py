@@ -9,8 +9,8 @@ from torch.utils.data import Dataset, get_worker_info
 from seqcut.adapters import keys as choosing
 from seqcut.adapters.processes import Ranks, SharedCounts
 from seqcut.adapters.torch import as_tensors
-from seqcut.load.batches import Batches, Windows
-from seqcut.load.opened import Opened
+from seqcut.load.batches import Batches, WindowList
+from seqcut.load.opened import OpenedDataset
 
 # An index may carry its epoch, plus one, above these bits. A worker that runs ahead then cannot mistake it.
 EPOCH_BITS = 44
@@ -21,7 +21,13 @@ class EpochWindows(Dataset):
     """One window an item. A plain index means the epoch of ``set_epoch``."""
 
     def __init__(
-        self, opened: Opened, split: str, keys: choosing.Keys, epoch: int, batch_size: int | None, time_major: bool
+        self,
+        opened: OpenedDataset,
+        split: str,
+        keys: choosing.Keys,
+        epoch: int,
+        batch_size: int | None,
+        time_major: bool,
     ) -> None:
         choosing.check(opened, keys)
         self._opened, self.split, self.keys, self.first_epoch = opened, split, keys, epoch
@@ -46,7 +52,7 @@ class EpochWindows(Dataset):
     def window(self, epoch: int, position: int) -> Any:
         """With no batch axis."""
         if (held := self._held.get("windows")) is None or held[0] != epoch:
-            held = self._held["windows"] = epoch, Windows(self._opened, self.split, epoch)
+            held = self._held["windows"] = epoch, WindowList(self._opened, self.split, epoch)
         return as_tensors({name: np.asarray(array) for name, array in held[1][position].items()}, self.keys)
 
     def set_epoch(self, epoch: int) -> None:

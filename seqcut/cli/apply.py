@@ -23,8 +23,8 @@ def command(
 ) -> None:
     """Put new data through a dataset's columns, scaler and options, as one test split."""
     from seqcut.jobs.make.apply import apply
-    from seqcut.load.opened import Opened
+    from seqcut.load.opened import OpenedDataset
 
     with console.reporting():
-        built = apply(Opened.at(dataset), inputs, last, since, given)
+        built = apply(OpenedDataset.at(dataset), inputs, last, since, given)
     summary.show(built)

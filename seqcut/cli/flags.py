@@ -10,7 +10,7 @@ from seqcut.core import options
 from seqcut.core.declare import Flag, spelled
 from seqcut.core.options import FLAGS
 
-Command = Callable[..., None]
+CommandFunction = Callable[..., None]
 
 _GROUPS = (
     options.WINDOWS, options.BORDERS, options.COLUMNS, options.SCALING, options.SERIES, options.CLEANING,
@@ -58,10 +58,10 @@ def _parameter(name: str, flag: Flag) -> inspect.Parameter:
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
 
-def taking(names: Iterable[str]) -> Callable[[Command], Command]:
+def taking(names: Iterable[str]) -> Callable[[CommandFunction], CommandFunction]:
     """The command receives these options in its ``**given``."""
 
-    def decorate(command: Command) -> Command:
+    def decorate(command: CommandFunction) -> CommandFunction:
         own = list(inspect.signature(command).parameters.values())[:-1]
         ordered = sorted(names, key=lambda name: _GROUPS.index(FLAGS[name].group))
         declared = [_parameter(name, FLAGS[name]) for name in ordered]

@@ -20,8 +20,8 @@ def command(
     quantiles: flags.Quantiles = None,
 ) -> None:
     """Print predictions as CSV, with timestamps and in original units."""
-    from seqcut.jobs.score.inverse import Tidy
-    from seqcut.load.opened import Opened
+    from seqcut.jobs.score.inverse import ForecastTable
+    from seqcut.load.opened import OpenedDataset
 
     with console.reporting(quiet=True):
-        console.write(Tidy(Opened.at(dataset), predictions, split, time_major, quantiles).csv())
+        console.write(ForecastTable(OpenedDataset.at(dataset), predictions, split, time_major, quantiles).csv())

@@ -27,12 +27,12 @@ def command(
     as_json: flags.AsJson = False,
 ) -> None:
     """Score predictions and simple forecasts, in original units."""
-    from seqcut.jobs.score.score import Asked, score
-    from seqcut.load.opened import Opened
+    from seqcut.jobs.score.score import ScoreOptions, score
+    from seqcut.load.opened import OpenedDataset
 
     with console.reporting():
-        asked = Asked(split, season, time_major, unscaled, by, quantiles, plot)
-        scored = score(Opened.at(dataset), predictions or None, asked)
+        asked = ScoreOptions(split, season, time_major, unscaled, by, quantiles, plot)
+        scored = score(OpenedDataset.at(dataset), predictions or None, asked)
     if as_json:
         return console.result_json(scored.report)
     keys = [key for key in next(iter(scored.report.values())) if key not in _NO_FIGURES]

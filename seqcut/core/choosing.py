@@ -11,13 +11,13 @@ import numpy as np
 from seqcut.core import phrases
 from seqcut.core.arrays import Array, blocks, changes, offsets, owner
 from seqcut.core.index import Index
-from seqcut.core.listings import Tiled
 from seqcut.core.locate import Located, Locator
 from seqcut.core.options import SPLITS, Options
+from seqcut.core.samplers import Tiled
 from seqcut.core.starts import Stretches, within_runs
 from seqcut.core.step import DAY, SECOND, Step, wall_clock
 
-Rows = Mapping[str, Array]
+NamedArrays = Mapping[str, Array]
 Each = Callable[[Callable[[slice], Any], Sequence[slice]], Iterable[Any]]  # as ``map``
 
 
@@ -32,11 +32,11 @@ def _over_all(
     """A function of the ticks and the rows of each block of windows."""
     every, locate = Tiled(allowed, 1, 0), Locator(index, options)
 
-    def block(part: slice) -> Any:
-        ticks = every.at(np.arange(part.start, part.stop))[0]
+    def of_block(block: slice) -> Any:
+        ticks = every.at(np.arange(block.start, block.stop))[0]
         return function(ticks, locate(ticks))
 
-    return each(block, blocks(every.count, index.most_members))
+    return each(of_block, blocks(every.count, index.most_members))
 
 
 def _kept(
@@ -63,7 +63,7 @@ def _none_within(marks: Callable[[slice], Array], first: Array, stop: Array) -> 
 
 
 def chosen(
-    index: Index, options: Options, step: Step, rows: Rows, split: str, each: Each = map
+    index: Index, options: Options, step: Step, rows: NamedArrays, split: str, each: Each = map
 ) -> tuple[Stretches, dict[str, int]]:
     """The starts that the split may use, and how many windows each of two options left out."""
     locate, steps = Locator(index, options), options.steps
@@ -71,20 +71,20 @@ def chosen(
     def pure(found: Located) -> Array:
         first, labels = found.leaders + locate.padding(found.leaders), rows["labels"]
 
-        def differs_from_next(part: slice) -> Array:
-            return labels[part] != labels[part.start + 1 : part.stop + 1]
+        def differs_from_next(block: slice) -> Array:
+            return labels[block] != labels[block.start + 1 : block.stop + 1]
 
         return _none_within(differs_from_next, first, found.leaders + steps - 1)
 
     def trainable(found: Located) -> Array:
         first, stop = found.rows + locate.padding(found.rows), found.rows + options.length
-        return found.in_all_members(_none_within(lambda part: ~rows["trainable"][part], first, stop))
+        return found.in_all_members(_none_within(lambda block: ~rows["trainable"][block], first, stop))
 
     def on_time(found: Located) -> Array:
         at: Array = found.leaders + (steps if options.predict else locate.padding(found.leaders))
         wall = wall_clock(rows["time"][at], rows["utc_offset"][at] if "utc_offset" in rows else None)
         day, second = phrases.origin(options.origin or "")
-        # Rows within a day reach Monday at its midnight.
+        # NamedArrays within a day reach Monday at its midnight.
         second = 0 if second is None and step.nominal < DAY else second
         keep = np.ones(len(wall), bool) if day is None else (wall // DAY + 3) % 7 == day
         return keep if second is None else keep & (wall % DAY == second * SECOND)
@@ -117,7 +117,7 @@ def from_array(stored: Array) -> dict[str, Stretches]:
     return {split: Stretches(*stored[stored[:, 0] == number, 1:].T) for number, split in enumerate(SPLITS)}
 
 
-def shares(allowed: Stretches, index: Index, options: Options, rows: Rows) -> Iterator[Array]:
+def shares(allowed: Stretches, index: Index, options: Options, rows: NamedArrays) -> Iterator[Array]:
     """``rows/shares.npy`` in blocks: the running total of the weights of all training windows."""
 
     def kinds(found: Located) -> Array:

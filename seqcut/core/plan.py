@@ -6,8 +6,8 @@ import numpy as np
 
 from seqcut.core import order
 from seqcut.core.arrays import Array
-from seqcut.core.listings import Drawn, Jittered, Listing, Tiled
 from seqcut.core.options import Windows
+from seqcut.core.samplers import Drawn, Jittered, Sampler, Tiled
 from seqcut.core.starts import Stretches
 
 
@@ -66,13 +66,13 @@ class Plan:
         positions = np.arange(first, stop)
         batch_size = self._options.batch_size
         if self._options.mode != "sequential":
-            return self._listing.at(self._shuffled(positions))[0], np.zeros(len(positions), bool)
+            return self._sampler.at(self._shuffled(positions))[0], np.zeros(len(positions), bool)
         batch, lane = np.divmod(positions, batch_size)
         if self._whole_lanes:
             lane_start = self._first[0] + self.offset + lane * self._lane_length(self.offset)
             return lane_start + batch * self._options.steps, batch == 0
         depth, longer_lanes = divmod(self._fitting, batch_size)
-        ticks, opens_run = self._listing.at(lane * depth + np.minimum(lane, longer_lanes) + batch)
+        ticks, opens_run = self._sampler.at(lane * depth + np.minimum(lane, longer_lanes) + batch)
         return ticks, opens_run | (batch == 0)
 
     def _drawn_offset(self) -> int:
@@ -84,7 +84,7 @@ class Plan:
         # m possible starts are m + S - 1 input rows.
         return (int(self._sizes[0]) + self._options.steps - 1 - offset) // self._options.batch_size
 
-    def _spaced_from(self, offset: int) -> Listing:
+    def _spaced_from(self, offset: int) -> Sampler:
         if not (self._train and self._options.jitter):
             return Tiled(self._allowed, self._stride, offset)
         return Jittered(self._allowed, self._stride, offset, *_jitter(self._options.seed, self._epoch // self._stride))
@@ -98,7 +98,7 @@ class Plan:
         return windows - windows % self._options.batch_size if self._train and self._options.drop_last else windows
 
     @cached_property
-    def _listing(self) -> Listing:
+    def _sampler(self) -> Sampler:
         if self._shares is None:
             return self._spaced
         random = order.random_state(self._options.seed, order.Stream.DRAWS, self._epoch)

@@ -18,6 +18,11 @@ def _equal(value: Any, other: Any) -> Any:
     return _compared(value) == _compared(other) if type(value) is type(other) else NotImplemented
 
 
+def _shown(value: Any) -> str:
+    shown = (f"{each.name}={getattr(value, each.name)!r}" for each in fields(value) if each.repr)
+    return f"{type(value).__name__}({', '.join(shown)})"
+
+
 def _hashed(value: Any) -> int:
     return hash(_compared(value))
 
@@ -32,6 +37,7 @@ def _set_once(value: Any, name: str, given: Any) -> None:
 def record(declared: Declared, kw_only: bool = False) -> Declared:
     """Declare a class whose instances are values."""
     dataclass(eq=False, repr=False, kw_only=kw_only)(declared)
-    for name, method in (("__eq__", _equal), ("__hash__", _hashed), ("__setattr__", _set_once)):
+    shared = {"__eq__": _equal, "__hash__": _hashed, "__repr__": _shown, "__setattr__": _set_once}
+    for name, method in shared.items():
         setattr(declared, name, method)
     return declared

@@ -10,7 +10,7 @@ from seqcut.core.errors import SeqcutError, counted
 from seqcut.core.gather import has_steps, per_sample, stacked
 from seqcut.core.options import Options
 from seqcut.core.plan import batch_count
-from seqcut.load.opened import Opened
+from seqcut.load.opened import OpenedDataset
 
 
 def _time_major(batch: Arrays, options: Options) -> Arrays:
@@ -25,7 +25,7 @@ class Batches:
 
     def __init__(
         self,
-        opened: Opened,
+        opened: OpenedDataset,
         split: str,
         epoch: int = 0,
         rank: int = 0,
@@ -111,15 +111,15 @@ def _check_sharing(options: Options, size: int, rank: int, world_size: int) -> N
         )
 
 
-class Windows:
+class WindowList:
     """``ds.windows``: an epoch's windows one at a time."""
 
-    def __init__(self, opened: Opened, split: str, epoch: int) -> None:
+    def __init__(self, opened: OpenedDataset, split: str, epoch: int) -> None:
         self._arguments = opened, split, epoch
         self._options, self._epoch = opened.options, opened.epoch(split, epoch)
 
-    def __reduce__(self) -> tuple[type, tuple[Opened, str, int]]:
-        return Windows, self._arguments
+    def __reduce__(self) -> tuple[type, tuple[OpenedDataset, str, int]]:
+        return WindowList, self._arguments
 
     def __len__(self) -> int:
         return self._epoch.windows

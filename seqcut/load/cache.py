@@ -32,14 +32,14 @@ class ShardCache:
     def _begin(self) -> None:
         self._process, self._lock, self._furthest = os.getpid(), threading.Lock(), -1
         self._held: dict[int, Future[Arrays]] = {}
-        self._spool: _Spool | None = None
+        self._spool: _ShardFile | None = None
 
     def __getitem__(self, number: int) -> Arrays:
         if self._process != os.getpid():
             self._begin()  # The threads that were fetching did not come through the fork.
         with self._lock:
             if number < self._furthest and number not in self._held and not self._mapped:
-                self._spool = self._spool or _Spool()
+                self._spool = self._spool or _ShardFile()
             self._furthest = max(self._furthest, number)
             if self._spool:
                 return self._spooled(self._spool, number)
@@ -60,14 +60,14 @@ class ShardCache:
             del self._held[old]
         return self._held[number]
 
-    def _spooled(self, spool: "_Spool", number: int) -> Arrays:
+    def _spooled(self, spool: "_ShardFile", number: int) -> Arrays:
         if number not in spool.places:
             held = self._held.pop(number, None)
             spool.add(number, held.result() if held else self._read(number))
         return spool.arrays(number)
 
 
-class _Spool:
+class _ShardFile:
     """Decoded shards, end to end in one scratch file, so that none is fetched or unpacked again."""
 
     def __init__(self) -> None:

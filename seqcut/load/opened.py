@@ -19,10 +19,10 @@ from seqcut.store import manifest_file
 from seqcut.store.files import damaged, load_file
 from seqcut.store.folder import Folder
 from seqcut.store.manifest import NAME, SCALER, Entry, Manifest, Split
-from seqcut.store.rows import Rows
+from seqcut.store.rows import StoredRows
 
 
-class Epoch(Protocol):
+class EpochSource(Protocol):
     """The windows of one epoch by position, with the window axis first."""
 
     windows: int
@@ -30,7 +30,7 @@ class Epoch(Protocol):
     def take(self, first: int, stop: int) -> Arrays: ...
 
 
-class Opened:
+class OpenedDataset:
     """A folder and its manifest. Other files are opened when they are first needed."""
 
     def __init__(self, folder: Folder, manifest: Manifest) -> None:
@@ -47,7 +47,7 @@ class Opened:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A spawned worker maps the files again: sending the maps would copy all their data.
-        return Opened, (self.folder, self.manifest)
+        return OpenedDataset, (self.folder, self.manifest)
 
     @property
     def step(self) -> Step:
@@ -60,14 +60,14 @@ class Opened:
         return self.manifest.files
 
     @cached_property
-    def _stored(self) -> Rows:
-        return Rows(self.folder, self._files, self.manifest.parts, self.manifest.checksum)
+    def _stored(self) -> StoredRows:
+        return StoredRows(self.folder, self._files, self.manifest.parts, self.manifest.checksum)
 
     @cached_property
     def has_rows(self) -> bool:
         return not self._stored.left_behind()
 
-    def rows(self, purpose: str) -> Rows:
+    def rows(self, purpose: str) -> StoredRows:
         if not self.has_rows:
             message = f"{purpose} needs {self.folder.shown('rows')}, which is missing"
             raise SeqcutError(message, "copy the whole dataset, or rerun seqcut split")
@@ -117,7 +117,7 @@ class Opened:
         self.split(split)
         return self.planner(purpose).cutter(self._stored, split, epoch)
 
-    def epoch(self, split: str, epoch: int) -> Epoch:
+    def epoch(self, split: str, epoch: int) -> EpochSource:
         written = self.split(split).epochs
         if not hasattr(epoch, "__index__") or epoch < 0:
             raise SeqcutError(f"there is no epoch {epoch}", "epochs count 0, 1, 2 and so on")

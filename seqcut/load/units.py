@@ -9,10 +9,10 @@ import numpy as np
 from seqcut.core.arrays import Array
 from seqcut.core.errors import SeqcutError, listing, quote
 from seqcut.core.scaler import Units
-from seqcut.load.opened import Opened
+from seqcut.load.opened import OpenedDataset
 
 
-def _columns(opened: Opened, columns: Sequence[str] | str | None, default: list[str]) -> list[str]:
+def _columns(opened: OpenedDataset, columns: Sequence[str] | str | None, default: list[str]) -> list[str]:
     roles = opened.manifest.columns
     known = list(dict.fromkeys(roles.features + roles.targets + roles.marks + roles.static))
     loose = {name.casefold(): name for name in known} | {name: name for name in known}
@@ -24,7 +24,7 @@ def _columns(opened: Opened, columns: Sequence[str] | str | None, default: list[
     return found
 
 
-def _series_numbers(opened: Opened, series: Any) -> Array:
+def _series_numbers(opened: OpenedDataset, series: Any) -> Array:
     ids, series = opened.manifest.ids, as_array(series)
     if series.dtype.kind in "OUT":
         numbers = dict(zip(ids, range(len(ids)), strict=True))
@@ -42,7 +42,7 @@ def as_array(values: Any) -> Array:
     return np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
 
 
-def inverse(opened: Opened, y: Any, series: Any, columns: Sequence[str] | str | None, batch: Any) -> Array:
+def inverse(opened: OpenedDataset, y: Any, series: Any, columns: Sequence[str] | str | None, batch: Any) -> Array:
     """``y`` (..., columns) in original units, as float64."""
     roles, y = opened.manifest.columns, as_array(y)
     if columns is None and not roles.targets and roles.labels:
@@ -64,7 +64,7 @@ def inverse(opened: Opened, y: Any, series: Any, columns: Sequence[str] | str | 
     return units.of(_along(opened, numbers, y) if numbers.ndim else numbers).back(y)
 
 
-def _along(opened: Opened, numbers: Array, y: Array) -> Array:
+def _along(opened: OpenedDataset, numbers: Array, y: Array) -> Array:
     """One number for each window, shaped to broadcast against all but the last axis of ``y``."""
     # Batches of groups are time-major; any other batch may be.
     axes = [axis for axis in range(y.ndim - 1) if y.shape[axis : axis + 1] == numbers.shape]
@@ -75,7 +75,7 @@ def _along(opened: Opened, numbers: Array, y: Array) -> Array:
     return numbers.reshape([-1 if other == axis else 1 for other in range(y.ndim - 1)])
 
 
-def _by_window(opened: Opened, y: Array, names: list[str], batch: Any, units: Units) -> Array:
+def _by_window(opened: OpenedDataset, y: Array, names: list[str], batch: Any, units: Units) -> Array:
     targets = opened.manifest.columns.targets
     if lacking := [name for name in names if name not in targets]:
         message = f"{quote(lacking[0])} is scaled by each window, and batches tell how only for targets"
@@ -108,7 +108,7 @@ def shortest_inverse(scaled: Array, units: Units) -> Array:
 class FittedScaler:
     """``ds.scaler``. The numbers themselves are in ``scaler.json``."""
 
-    def __init__(self, opened: Opened) -> None:
+    def __init__(self, opened: OpenedDataset) -> None:
         self._opened = opened
 
     @property

@@ -11,8 +11,8 @@ from seqcut.core.options import Options
 from seqcut.core.planner import Planner
 from seqcut.core.report import notice, say, warn
 from seqcut.core.starts import within_runs
-from seqcut.prepare.clean.value import Steady
-from seqcut.prepare.place.value import Placed
+from seqcut.prepare.clean.value import CleanTable
+from seqcut.prepare.place.value import SplitBorders
 from seqcut.prepare.scale.value import Scaled
 from seqcut.prepare.shape.value import Series
 from seqcut.store.manifest import Lost, Split
@@ -78,9 +78,11 @@ def tell_short_series(series: Series, index: Index, options: Options, last: bool
     return len(short)
 
 
-def describe_splits(steady: Steady, placed: Placed, rows: Scaled, planner: Planner, last: bool) -> dict[str, Split]:
+def describe_splits(
+    cleaned: CleanTable, placed: SplitBorders, rows: Scaled, planner: Planner, last: bool
+) -> dict[str, Split]:
     """Rows, times and lost windows. Windows are counted at stride 1, so that the seed plays no part."""
-    table, step, options, splits = steady.table, steady.axis.step, planner.options, {}
+    table, step, options, splits = cleaned.table, cleaned.axis.step, planner.options, {}
 
     def windows(runs: Runs, split: str) -> int:
         return within_runs(replace(rows.index, runs=runs), options, split).windows
@@ -91,7 +93,7 @@ def describe_splits(steady: Steady, placed: Placed, rows: Scaled, planner: Plann
         first, stop = placed.rows(split)
         first, final, count = first[stop > first], stop[stop > first] - 1, int((stop - first).sum())
         if not kept and unbroken:
-            why, hint = _causes([lost], steady, rows, options)
+            why, hint = _causes([lost], cleaned, rows, options)
             raise SeqcutError(f"{split} has no window: of {unbroken:,} it loses {why}", f"{hint}; or lower --steps")
         if not kept:
             raise _too_few_rows(split, count, rows.index, options, alone=len(placed.splits) == 1, last=last)
@@ -108,29 +110,29 @@ def describe_splits(steady: Steady, placed: Placed, rows: Scaled, planner: Plann
         raise _empty_epoch(planner)
     losses = [split.lost_windows for split in splits.values()]
     if (gone := sum(map(sum, losses))) and gone > (kept := sum(windows(rows.index.runs, split) for split in splits)):
-        why, hint = _causes(losses, steady, rows, options)
+        why, hint = _causes(losses, cleaned, rows, options)
         warn(f"{gone:,} of {gone + kept:,} windows are lost: {why}; {hint}")
     return splits
 
 
-def _causes(losses: list[Lost], steady: Steady, rows: Scaled, options: Options) -> tuple[str, str]:
+def _causes(losses: list[Lost], cleaned: CleanTable, rows: Scaled, options: Options) -> tuple[str, str]:
     """What cost the windows, and the flags that help."""
-    missing, gaps = rows.unfilled, steady.counts["gaps"]
+    missing, gaps = rows.unfilled, cleaned.counts["gaps"]
     by_gap, by_cell = sum(lost.gap for lost in losses), sum(lost.missing for lost in losses)
     worst = sorted(missing, key=lambda name: -missing[name])[:3]
     columns = ", ".join(f"{quote(name)} ({missing[name]:,})" for name in worst)
-    holes = f"{counted(gaps, 'gap')}, the widest {steady.gaps.widest}" if gaps else "rows that members lack"
+    holes = f"{counted(gaps, 'gap')}, the widest {cleaned.gaps.widest}" if gaps else "rows that members lack"
     for_gaps = "--gaps fill, --gaps ignore or --resample STEP"
-    if options.labelled or 2 * steady.gaps.off_grid > steady.gaps.count:
+    if options.labelled or 2 * cleaned.gaps.off_grid > cleaned.gaps.count:
         for_gaps = "--gaps ignore or --resample STEP"
     elif options.gaps == "fill":
         for_gaps = "a larger --max-fill, --gaps ignore or --resample STEP"
-    if steady.gaps.scatter:
+    if cleaned.gaps.scatter:
         for_gaps = f"--snap, {for_gaps}"
     for_cells = "a larger --max-fill, --missing keep or --exclude" if options.masked else "--missing ffill or --exclude"
-    if worst and worst[0] in steady.legend.roles.labels:
+    if worst and worst[0] in cleaned.info.roles.labels:
         for_cells = "giving every row a label, since none is ever filled"
-        if steady.counts["inserted_rows"]:
+        if cleaned.counts["inserted_rows"]:
             for_cells = "--gaps ignore, since an inserted row has no label and none is ever filled"
     found = [
         (by_gap, f"{by_gap:,} to {holes}", for_gaps),

@@ -7,13 +7,13 @@ from seqcut.core.planner import Planner
 from seqcut.core.record import record
 from seqcut.core.scaler import Scaler
 from seqcut.prepare import account, starts, tallies
-from seqcut.prepare.clean.value import Steady
+from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.fit.value import Fitted
-from seqcut.prepare.place.value import Placed
+from seqcut.prepare.place.value import SplitBorders
 from seqcut.prepare.scale.value import Scaled
 from seqcut.prepare.shape.value import Roles
 from seqcut.store.manifest import ColumnNames, Facts, Split
-from seqcut.store.rows import Streamed
+from seqcut.store.rows import LazyArray
 
 
 @record
@@ -23,24 +23,30 @@ class Prepared:
     options: Options  # with what the data decided
     planner: Planner
     scaler: Scaler
-    rows: dict[str, Streamed]
+    rows: dict[str, LazyArray]
     splits: dict[str, Split]  # with no epochs yet
     facts: Facts
 
 
 def describe(
-    steady: Steady, placed: Placed, fitted: Fitted, rows: Scaled, options: Options, saved: Roles | None, last: bool
+    cleaned: CleanTable,
+    placed: SplitBorders,
+    fitted: Fitted,
+    rows: Scaled,
+    options: Options,
+    saved: Roles | None,
+    last: bool,
 ) -> Prepared:
     """Report what was changed and lost, and refuse a split that has no window."""
-    legend, roles = steady.legend, steady.legend.roles
-    options = _resolved(options, steady, fitted.scaler if saved or options.scaler_from else None)
-    options = starts.with_eval_stride(options, steady.axis)
-    planner, arrays, left_out = starts.choose(rows, options, steady.axis)
-    short = account.tell_short_series(legend.series, rows.index, options, last)
+    info, roles = cleaned.info, cleaned.info.roles
+    options = _resolved(options, cleaned, fitted.scaler if saved or options.scaler_from else None)
+    options = starts.with_eval_stride(options, cleaned.axis)
+    planner, arrays, left_out = starts.choose(rows, options, cleaned.axis)
+    short = account.tell_short_series(info.series, rows.index, options, last)
     changes = account.tell_changes({**rows.counts, **left_out, "short_series": short})
-    splits = account.describe_splits(steady, placed, rows, planner, last)
-    splits = tallies.with_tallies(splits, steady, rows, planner, fitted.vocabularies)
-    starts.tell_locked_phase(options, steady.axis)
+    splits = account.describe_splits(cleaned, placed, rows, planner, last)
+    splits = tallies.with_tallies(splits, cleaned, rows, planner, fitted.vocabularies)
+    starts.tell_locked_phase(options, cleaned.axis)
 
     # New data may lack the labels, and its predictions still need their names and classes.
     labelled = saved or roles
@@ -51,15 +57,15 @@ def describe(
         marks=rows.marks,
         static=list(roles.static),
         labels=list(labelled.labels),
-        left_out=legend.left_out,
+        left_out=info.left_out,
     )
     facts = Facts(
         columns=columns,
-        time=steady.axis.to_json(),
+        time=cleaned.axis.to_json(),
         cleaning=changes,
-        missing=steady.missing,
+        missing=cleaned.missing,
         forecast=last,
-        ids=legend.series.ids,
+        ids=info.series.ids,
         integer_label=labelled.integer_label,
         classes=fitted.vocabularies.get(labelled.labels[0]) if labelled.labels else None,
         vocabularies={name: words for name, words in fitted.vocabularies.items() if name not in labelled.labels},
@@ -68,8 +74,8 @@ def describe(
     return Prepared(options, planner, fitted.scaler, rows.arrays | arrays, splits, facts)
 
 
-def _resolved(options: Options, steady: Steady, reused: Scaler | None) -> Options:
-    roles = steady.legend.roles
+def _resolved(options: Options, cleaned: CleanTable, reused: Scaler | None) -> Options:
+    roles = cleaned.info.roles
     if reused and not roles.by_window:
         options = replace(options, scaler=reused.kind, scale_by="series" if reused.ids else "all")
     return replace(
@@ -86,5 +92,5 @@ def _resolved(options: Options, steady: Steady, reused: Scaler | None) -> Option
         log1p=roles.logged,
         zero_fill=roles.zeroed,
         weight=roles.weight[0] if roles.weight else None,
-        marks=options.marks if steady.axis.clock.kind == "dates" else "none",
+        marks=options.marks if cleaned.axis.clock.kind == "dates" else "none",
     )

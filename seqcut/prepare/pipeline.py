@@ -9,7 +9,7 @@ from seqcut.core.record import record
 from seqcut.core.scaler import Scaler
 from seqcut.core.tasks import Run
 from seqcut.prepare.clean.stage import clean
-from seqcut.prepare.clean.value import Steady
+from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.describe import Prepared, describe
 from seqcut.prepare.fit.stage import fit
 from seqcut.prepare.fit.value import Fitted
@@ -35,7 +35,7 @@ class Saved:
     since: str | None = None  # only the windows that forecast from this moment on
 
 
-def tidy(inputs: Inputs, options: Options, run: Run, saved: Saved) -> Steady:
+def tidy(inputs: Inputs, options: Options, run: Run, saved: Saved) -> CleanTable:
     """The stages that know nothing of the splits."""
     # Cells become typed columns.
     raw = read(inputs, options, run, partial(design, options=options, saved=saved.roles))
@@ -46,13 +46,13 @@ def tidy(inputs: Inputs, options: Options, run: Run, saved: Saved) -> Steady:
     return clean(table, options, saved.axis, saved.last)
 
 
-def finish(steady: Steady, options: Options, saved: Saved) -> Prepared:
+def finish(cleaned: CleanTable, options: Options, saved: Saved) -> Prepared:
     """The stages that depend on the splits."""
     # The borders of the splits.
-    placed = place(steady, options, saved.last, saved.since)
+    placed = place(cleaned, options, saved.last, saved.since)
     # The scaler, the vocabularies and the fill values.
-    fitted = saved.fitted or fit(steady, placed, options, saved.scaler)
+    fitted = saved.fitted or fit(cleaned, placed, options, saved.scaler)
     # Filled, scaled and marked, and the runs.
-    rows = scale(steady, placed, fitted, options)
+    rows = scale(cleaned, placed, fitted, options)
     # The account of it all, for the manifest.
-    return describe(steady, placed, fitted, rows, options, saved.roles, saved.last)
+    return describe(cleaned, placed, fitted, rows, options, saved.roles, saved.last)

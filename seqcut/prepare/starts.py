@@ -16,14 +16,14 @@ from seqcut.core.step import DAY
 from seqcut.prepare.scale.value import Scaled
 from seqcut.prepare.table import passes
 from seqcut.prepare.table.spill import column_of
-from seqcut.store.rows import Streamed
+from seqcut.store.rows import LazyArray
 
 
 class Starts(NamedTuple):
     """The planner, the arrays of ``rows/`` that it adds, and the windows that were left out, by reason."""
 
     planner: Planner
-    arrays: dict[str, Streamed]
+    arrays: dict[str, LazyArray]
     counts: dict[str, int]
 
 
@@ -63,13 +63,13 @@ def choose(rows: Scaled, options: Options, axis: Axis) -> Starts:
             counts |= {reason: counts.get(reason, 0) + count for reason, count in left_out.items()}
             if not chosen[split].windows and (possible := within_runs(rows.index, options, split).windows):
                 raise _none_chosen(split, possible, left_out, options)
-        arrays["starts"] = Streamed.of(choosing.to_array(chosen))
+        arrays["starts"] = LazyArray.of(choosing.to_array(chosen))
     if options.drawn and (train := chosen.get("train") or within_runs(rows.index, options, "train")).windows:
         shares = column_of(choosing.shares(train, rows.index, options, rows.whole))
         if not 0 < shares[-1] < math.inf:
             message = f"the weights in {quote(options.weight)} add up to {shares[-1]:g} over the training windows"
             raise SeqcutError(message, "give --weight another column")
-        arrays["shares"] = Streamed.of(shares)
+        arrays["shares"] = LazyArray.of(shares)
     return Starts(Planner(rows.index, options, chosen, shares), arrays, counts)
 
 

@@ -13,7 +13,7 @@ from seqcut.core.plan import Plan
 from seqcut.core.planner import Planner
 from seqcut.core.report import warn
 from seqcut.core.starts import by_run
-from seqcut.prepare.clean.value import Steady
+from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.scale.value import Scaled
 from seqcut.prepare.table import passes
 from seqcut.store.manifest import Split
@@ -22,19 +22,19 @@ _MOST_CLASSES = 1000  # Integers with more values than this are hardly classes.
 
 
 def with_tallies(
-    splits: dict[str, Split], steady: Steady, rows: Scaled, planner: Planner, vocabularies: dict[str, list[str]]
+    splits: dict[str, Split], cleaned: CleanTable, rows: Scaled, planner: Planner, vocabularies: dict[str, list[str]]
 ) -> dict[str, Split]:
     """The splits with their ``series`` and ``classes``, where those apply."""
-    legend, found = steady.legend, {}
+    info, found = cleaned.info, {}
     for name, split in splits.items():
-        series = _series(planner, name) if legend.series.ids else None
+        series = _series(planner, name) if info.series.ids else None
         classes = None
-        if legend.roles.integer_label and len(counts := _classes(rows, planner, name)) <= _MOST_CLASSES:
-            words = vocabularies.get(legend.roles.labels[0])
+        if info.roles.integer_label and len(counts := _classes(rows, planner, name)) <= _MOST_CLASSES:
+            words = vocabularies.get(info.roles.labels[0])
             classes = {words[label] if words else str(label): counts[label] for label in sorted(counts)}
         found[name] = split._replace(series=series, classes=classes)
-    if legend.series.ids and planner.options.split_by == "time" and not planner.options.chosen:
-        _tell_left_out(found, steady, planner)
+    if info.series.ids and planner.options.split_by == "time" and not planner.options.chosen:
+        _tell_left_out(found, cleaned, planner)
     return found
 
 
@@ -49,8 +49,8 @@ def _series(planner: Planner, split: str) -> int:
 def _classes(rows: Scaled, planner: Planner, split: str) -> Counter[int]:
     options, labels, locate = planner.options, rows.whole["labels"], Locator(planner.index, planner.options)
 
-    def counted(plan: Plan, part: slice) -> Counter[int]:
-        last_rows = locate(plan.starts(part.start, part.stop)[0]).leaders + options.steps - 1
+    def counted(plan: Plan, block: slice) -> Counter[int]:
+        last_rows = locate(plan.starts(block.start, block.stop)[0]).leaders + options.steps - 1
         found, sizes = np.unique(labels[last_rows], return_counts=True)
         return Counter(dict(zip(found.tolist(), sizes.tolist(), strict=True)))
 
@@ -64,14 +64,14 @@ def _classes(rows: Scaled, planner: Planner, split: str) -> Counter[int]:
     return counts - counted(plan, slice(plan.windows, in_order.windows)) if plan.dropped else counts
 
 
-def _tell_left_out(splits: dict[str, Split], steady: Steady, planner: Planner) -> None:
+def _tell_left_out(splits: dict[str, Split], cleaned: CleanTable, planner: Planner) -> None:
     """Series either have no rows at the time of a split, or too few for a window."""
-    index, options, count = planner.index, planner.options, len(steady.legend.series)
+    index, options, count = planner.index, planner.options, len(cleaned.info.series)
     name = min(splits, key=lambda name: splits[name].series or 0)
     if 10 * (lacking := count - (splits[name].series or 0)) <= count:
         return
     first, stop = (edge[index.series.timeline] for edge in index.timelines.span(name))
-    short = np.diff(steady.edges) < options.length
+    short = np.diff(cleaned.edges) < options.length
     elsewhere = int(((stop - first < (options.predict or 1)) & ~short).sum())
     ways = []
     if elsewhere and len(splits) > 1:

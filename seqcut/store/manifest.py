@@ -30,7 +30,7 @@ class Entry(NamedTuple):
     windows: int = 0  # of a shard
 
 
-class Input(NamedTuple):
+class SourceEntry(NamedTuple):
     """One file that the dataset was made from."""
 
     name: str
@@ -148,7 +148,7 @@ class Manifest:
     """All that is known of a dataset without opening its other files."""
 
     seqcut_version: str
-    sources: list[Input]
+    sources: list[SourceEntry]
     options: Options
     requested: Json
     applied: Applied | None
@@ -172,7 +172,7 @@ class Manifest:
 
         return cls(
             seqcut_version=saved["seqcut_version"],
-            sources=[_typed(Input, source) for source in saved["sources"]],
+            sources=[_typed(SourceEntry, source) for source in saved["sources"]],
             options=Options.from_json(saved["options"]),
             requested=saved["requested"],
             applied=saved["applied"] and _typed(Applied, saved["applied"]),

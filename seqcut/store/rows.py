@@ -27,7 +27,7 @@ _HEADER_BYTES = 128
 
 
 @record
-class Streamed:
+class LazyArray:
     """An array that is computed a block of rows at a time, as it is written."""
 
     shape: tuple[int, ...]
@@ -37,7 +37,7 @@ class Streamed:
     unfitted: bool = False  # the same wherever the borders lie, and so in every fold
 
     @classmethod
-    def of(cls, array: Array, unfitted: bool = False) -> "Streamed":
+    def of(cls, array: Array, unfitted: bool = False) -> "LazyArray":
         return cls(array.shape, array.dtype, lambda rows: array[rows], math.prod(array.shape[1:]), unfitted)
 
     @property
@@ -53,7 +53,7 @@ class File(NamedTuple):
     rows: slice
 
 
-def parted(arrays: Mapping[str, Streamed], size: int) -> Parted:
+def parted(arrays: Mapping[str, LazyArray], size: int) -> Parted:
     """As many rows to a part as keep its files within ``size`` bytes together, and at least one."""
     divided = {name: array for name, array in arrays.items() if name not in _NOT_BY_ROW}
     count, row_bytes = arrays["time"].shape[0], sum(array.item_bytes for array in divided.values())
@@ -74,7 +74,7 @@ def files(name: str, count: int, parts: Parted | None) -> list[File]:
     return [File(f"rows/part-{n:05}/{name}.npy", name, rows) for n, rows in enumerate(spans(count, parts.rows))]
 
 
-def write(folder: Folder, file: File, array: Streamed, abandoned: Event | None) -> Entry:
+def write(folder: Folder, file: File, array: LazyArray, abandoned: Event | None) -> Entry:
     """One file may take hours, so it stops early once the job is ``abandoned``."""
     first, count = file.rows.start, file.rows.stop - file.rows.start
 
@@ -102,7 +102,7 @@ class _Stored(Parts):
         return self._held[number][rows]
 
 
-class Rows(Mapping[str, Array]):
+class StoredRows(Mapping[str, Array]):
     """The stored arrays by name, each mapped read-only when it is first used."""
 
     def __init__(self, folder: Folder, files: list[Entry], parts: Parted | None, checksum: str | None) -> None:

@@ -16,3 +16,7 @@ def test_a_record_is_a_value_as_a_frozen_dataclass_is():
     assert point == Point(1) != replace(point, x=2) and point != (1,) and hash(point) == hash(Point(1))
     with pytest.raises(FrozenInstanceError):
         point.x = 2
+
+
+def test_a_record_prints_its_fields():
+    assert repr(Point(1, "one")) == "Point(x=1, note='one')"

@@ -15,7 +15,7 @@ from seqcut.core.finishing import blank
 from seqcut.core.gather import has_steps, per_member
 from seqcut.core.planner import Planner
 from seqcut.jobs import texts
-from seqcut.load.opened import Opened
+from seqcut.load.opened import OpenedDataset
 from seqcut.load.units import shortest_inverse
 from seqcut.store.arrow import strings, to_arrow
 
@@ -24,11 +24,11 @@ def cat(location: str, split: str, epoch: int, to: str, unscaled: bool) -> Itera
     """One epoch in the format ``to``, a block of windows at a time."""
     if to not in _WRITERS:
         raise UsageError(f"--to cannot be {quote(to)}", "give --to jsonl, csv or arrow")
-    opened = Opened.at(location)
+    opened = OpenedDataset.at(location)
     return _WRITERS[to](opened, _blocks(opened, split, epoch, unscaled))
 
 
-def _blocks(opened: Opened, split: str, epoch: int, unscaled: bool) -> Iterator[Arrays]:
+def _blocks(opened: OpenedDataset, split: str, epoch: int, unscaled: bool) -> Iterator[Arrays]:
     options, manifest = opened.options, opened.manifest
     windows, own = opened.epoch(split, epoch), unscaled and options.scale_by == "window"
     if own:  # The rows hold the values before each window scaled them.
@@ -64,7 +64,7 @@ def _blocks(opened: Opened, split: str, epoch: int, unscaled: bool) -> Iterator[
         yield block
 
 
-def _jsonl(opened: Opened, parts: Iterator[Arrays]) -> Iterator[bytes]:
+def _jsonl(opened: OpenedDataset, parts: Iterator[Arrays]) -> Iterator[bytes]:
     ids = strings(map(json.dumps, opened.manifest.ids))
     for block in parts:
         fields: list[Any] = []
@@ -78,7 +78,7 @@ def _jsonl(opened: Opened, parts: Iterator[Arrays]) -> Iterator[bytes]:
         yield texts.lines(texts.joined([*fields, "}"]))
 
 
-def _csv(opened: Opened, parts: Iterator[Arrays]) -> Iterator[bytes]:
+def _csv(opened: OpenedDataset, parts: Iterator[Arrays]) -> Iterator[bytes]:
     names, ids = opened.manifest.array_columns(), texts.csv_cells(opened.manifest.ids)
     for number, block in enumerate(parts):
         arrays = dict(sorted(block.items(), key=lambda item: item[1].ndim > 1))
@@ -92,7 +92,7 @@ def _csv(opened: Opened, parts: Iterator[Arrays]) -> Iterator[bytes]:
         yield (b"" if number else texts.csv_line(header)) + texts.lines(texts.joined(cells, ","))
 
 
-def _arrow(opened: Opened, parts: Iterator[Arrays]) -> Iterator[bytes]:
+def _arrow(opened: OpenedDataset, parts: Iterator[Arrays]) -> Iterator[bytes]:
     ids, sink, writer = strings(opened.manifest.ids), io.BytesIO(), None
     for block in parts:
         columns = {name: to_arrow(array) for name, array in block.items()}

@@ -9,17 +9,17 @@ from seqcut.core.arrays import blocks, owner
 from seqcut.core.errors import UsageError, counted, listing, quote
 from seqcut.core.report import notice, progress
 from seqcut.jobs.look import faults, leaks
-from seqcut.jobs.look.findings import Column, Finding, Sheet
+from seqcut.jobs.look.findings import DatasetRows, Finding, StoredColumn
 from seqcut.jobs.make import running
-from seqcut.load.opened import Opened
+from seqcut.load.opened import OpenedDataset
 
 KINDS = ("sentinel", "stuck", "drift", "leak", "unseen")
 
 
-def check(opened: Opened, ignore: Sequence[str]) -> list[Finding]:
+def check(opened: OpenedDataset, ignore: Sequence[str]) -> list[Finding]:
     """All findings, less those of a ``KIND`` or a ``KIND:COLUMN`` in ``ignore``."""
-    sheet, ignored = Sheet(opened), _ignored(opened, ignore)
-    columns, findings, blind = sheet.columns(), list[Finding](), list[str]()
+    dataset, ignored = DatasetRows(opened), _ignored(opened, ignore)
+    columns, findings, blind = dataset.columns(), list[Finding](), list[str]()
     with running.threads(None) as run:
         for done, found in enumerate(run(partial(_of_column, column, blind) for column in columns), 1):
             findings += found
@@ -27,15 +27,15 @@ def check(opened: Opened, ignore: Sequence[str]) -> list[Finding]:
     if blind:
         notice(f"drift is not looked for in {listing(sorted(blind))}: the scaler does not tell what training saw")
     if opened.options.predict:
-        findings += leaks.of_forecasts(sheet, columns)
-    elif "labels" in sheet.rows:
-        findings += [*leaks.of_labels(sheet, columns), *_unseen_classes(sheet)]
-    findings += _unseen_static(sheet)
+        findings += leaks.of_forecasts(dataset, columns)
+    elif "labels" in dataset.rows:
+        findings += [*leaks.of_labels(dataset, columns), *_unseen_classes(dataset)]
+    findings += _unseen_static(dataset)
     kept = (f for f in findings if not {(f.kind, ""), (f.kind, f.column.casefold())} & ignored)
     return sorted(kept, key=lambda finding: KINDS.index(finding.kind))
 
 
-def _ignored(opened: Opened, ignore: Sequence[str]) -> set[tuple[str, str]]:
+def _ignored(opened: OpenedDataset, ignore: Sequence[str]) -> set[tuple[str, str]]:
     names = opened.manifest.columns
     known = [*dict.fromkeys(names.features + names.targets + list(opened.options.known) + names.static + names.labels)]
     pairs = [item.partition(":") for text in ignore for item in ([text] if ":" in text else text.split(","))]
@@ -52,8 +52,8 @@ def _ignored(opened: Opened, ignore: Sequence[str]) -> set[tuple[str, str]]:
     return {(kind, column.casefold()) for kind, _, column in pairs}
 
 
-def _of_column(column: Column, blind: list[str]) -> list[Finding]:
-    opened = column.sheet.opened
+def _of_column(column: StoredColumn, blind: list[str]) -> list[Finding]:
+    opened = column.dataset.opened
     if column.coded:
         # A known column has no mask, and where its holes are kept or filled with the mean they are coded 0 too.
         doubtful = (
@@ -72,33 +72,33 @@ def _of_column(column: Column, blind: list[str]) -> list[Finding]:
     return findings
 
 
-def _unseen_static(sheet: Sheet) -> Iterator[Finding]:
-    manifest = sheet.opened.manifest
+def _unseen_static(dataset: DatasetRows) -> Iterator[Finding]:
+    manifest = dataset.opened.manifest
     for place, name in enumerate(manifest.columns.static):
-        for split, (first, stop) in sheet.spans.items() if name in manifest.options.categorical else ():
-            lacking = np.flatnonzero((sheet.rows["static"][:, place] == 0) & (first < stop))
+        for split, (first, stop) in dataset.spans.items() if name in manifest.options.categorical else ():
+            lacking = np.flatnonzero((dataset.rows["static"][:, place] == 0) & (first < stop))
             if split != "train" and len(lacking):
                 named = f": {listing([manifest.ids[series] for series in lacking])}" if manifest.ids else ""
                 yield faults.unseen_category(name, split, counted(len(lacking), "series") + named)
 
 
-def _unseen_classes(sheet: Sheet) -> Iterator[Finding]:
-    facts = sheet.opened.manifest.facts
+def _unseen_classes(dataset: DatasetRows) -> Iterator[Finding]:
+    facts = dataset.opened.manifest.facts
     # Under --train-where, training lacks some classes on purpose.
-    if not facts.integer_label or "train" not in sheet.spans or "trainable" in sheet.rows:
+    if not facts.integer_label or "train" not in dataset.spans or "trainable" in dataset.rows:
         return
 
     def classes(split: str) -> set[int]:
-        (first, stop), found = sheet.spans[split], set()
-        for part in blocks(len(sheet.rows["labels"])):
+        (first, stop), found = dataset.spans[split], set()
+        for part in blocks(len(dataset.rows["labels"])):
             rows = np.arange(part.start, part.stop)
-            series = owner(sheet.firsts, rows)
+            series = owner(dataset.firsts, rows)
             held = (rows >= first[series]) & (rows < stop[series])
-            found.update(np.unique(sheet.rows["labels"][part][held]).tolist())
+            found.update(np.unique(dataset.rows["labels"][part][held]).tolist())
         return found - {-1} if facts.columns.labels[0] in facts.missing else found
 
     trained = classes("train")
-    for split in sheet.spans:
+    for split in dataset.spans:
         if lacking := sorted(classes(split) - trained):
             names = [facts.classes[label] for label in lacking] if facts.classes else lacking
             hint = "hold out other series or rows; if the label is a quantity, add --label-type number"

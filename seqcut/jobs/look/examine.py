@@ -10,11 +10,11 @@ from seqcut.core.errors import FixableError
 from seqcut.core.locations import without_secrets
 from seqcut.core.options import Options
 from seqcut.core.resolve import resolve
-from seqcut.jobs.look import habits, profile, suggest
+from seqcut.jobs.look import heuristics, profile, suggest
 from seqcut.jobs.look.suggest import Given
 from seqcut.jobs.make import running
 from seqcut.jobs.make.inputs import open_tables
-from seqcut.prepare.clean.value import Steady
+from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.pipeline import Saved, tidy
 
 # What the report says in other words, or is no change until a policy is chosen.
@@ -35,19 +35,19 @@ def examine(inputs: list[Any], given: Given, bins: int, stack: ExitStack) -> Exa
     """Read the inputs as ``split`` would, with whatever further options they turn out to need."""
     tables = open_tables(inputs, resolve({"steps": 1} | given)[0], stack)
 
-    def tidied(options: Options) -> Steady:
+    def tidied(options: Options) -> CleanTable:
         with running.threads(None) as run:
             return tidy(tables, options, run, Saved())
 
     with report.captured() as said:
-        steady, given = _fixed(tidied, given, [source.path for source in tables.data])
-        while more := habits.of_layout(steady, given, [source.path for source in tables.data]):
+        cleaned, given = _fixed(tidied, given, [source.path for source in tables.data])
+        while more := heuristics.of_layout(cleaned, given, [source.path for source in tables.data]):
             said.clear()
-            steady, given = _fixed(tidied, given | more, [])
+            cleaned, given = _fixed(tidied, given | more, [])
     for label, message in said:
         report.say(label, message)
-    regular, table, axis, legend = steady, steady.table, steady.axis, steady.legend
-    if more := habits.of_values(steady, given):
+    regular, table, axis, info = cleaned, cleaned.table, cleaned.axis, cleaned.info
+    if more := heuristics.of_values(cleaned, given):
         with report.captured():
             regular, given = _fixed(tidied, given | more, [])
     suggested = suggest.window_options(regular, given, tidied)
@@ -55,32 +55,30 @@ def examine(inputs: list[Any], given: Given, bins: int, stack: ExitStack) -> Exa
     found = {
         "source": tables.data[0].name if len(tables.data) == 1 else " ".join(names),
         "files": len(tables.data),
-        "format": legend.writing.format,
-        "encoding": next(iter(legend.writing.encodings), None),
-        "sep": legend.writing.sep,
-        "decimal": legend.writing.decimal,
-        "header": legend.writing.header,
-        "rows": steady.counts["resampled_rows"] or len(table) + sum(steady.counts[why] for why in _COLLAPSED),
-        "series": len(legend.series),
+        "format": info.writing.format,
+        "encoding": next(iter(info.writing.encodings), None),
+        "sep": info.writing.sep,
+        "decimal": info.writing.decimal,
+        "header": info.writing.header,
+        "rows": cleaned.counts["resampled_rows"] or len(table) + sum(cleaned.counts[why] for why in _COLLAPSED),
+        "series": len(info.series),
         "time": axis.clock.kind,
         "first": table.shown(int(table.time.argmin()), axis.step),
         "last": table.shown(int(table.time.argmax()), axis.step),
         "step": str(axis.step),
-        "gaps": steady.gaps.count,
-        "widest_gap": steady.gaps.widest or None,
-        "duplicates": sum(steady.counts[why] for why in _COLLAPSED),
-        "missing_cells": sum(steady.missing.values()),
-        "columns": _columns(steady),
-        "cleaning": {why: count for why, count in steady.counts.items() if count and why not in _NOT_CLEANING},
+        "gaps": cleaned.gaps.count,
+        "widest_gap": cleaned.gaps.widest or None,
+        "duplicates": sum(cleaned.counts[why] for why in _COLLAPSED),
+        "missing_cells": sum(cleaned.missing.values()),
+        "columns": _columns(cleaned),
+        "cleaning": {why: count for why, count in cleaned.counts.items() if count and why not in _NOT_CLEANING},
         "command": suggest.command(names, suggested),
     }
     again = [source.location for source in tables.data] if names == ["-"] else inputs
-    return Examined(
-        found, suggested, profile.of_rows(table.values, steady.edges[1], legend.roles.features, bins), again
-    )
+    return Examined(found, suggested, profile.of_rows(table.values, cleaned.edges[1], info.roles.features, bins), again)
 
 
-def _fixed(tidied: Callable[[Options], Steady], given: Given, paths: list[str]) -> tuple[Steady, Given]:
+def _fixed(tidied: Callable[[Options], CleanTable], given: Given, paths: list[str]) -> tuple[CleanTable, Given]:
     """The table, and the options that it took: those given, and the fixes of any refusals."""
     given = {name: value for name, value in given.items() if value is not None}
     while True:
@@ -90,17 +88,17 @@ def _fixed(tidied: Callable[[Options], Steady], given: Given, paths: list[str]) 
             if given | error.fix == given:
                 raise
             report.notice(f"{error.message}; {error.hint}")
-            by_file = "--from-path" in error.hint and habits.series_from_paths(paths, given)
+            by_file = "--from-path" in error.hint and heuristics.series_from_paths(paths, given)
             given |= by_file or error.fix
 
 
-def _columns(steady: Steady) -> list[dict[str, Any]]:
-    roles, left_out = steady.legend.roles, steady.legend.left_out
+def _columns(cleaned: CleanTable) -> list[dict[str, Any]]:
+    roles, left_out = cleaned.info.roles, cleaned.info.left_out
     uses = {"target": roles.targets, "feature": roles.features, "time": roles.time, "id": roles.ids}
     uses |= {"known": roles.known, "static": roles.static, "label": roles.labels}
     role_of = left_out | {name: role for role, names in uses.items() for name in names}
     return [
-        {"name": c.name, "role": role_of.get(c.name, "unused"), "missing": steady.missing.get(c.name, 0)}
-        for c in steady.legend.heading.columns
+        {"name": c.name, "role": role_of.get(c.name, "unused"), "missing": cleaned.missing.get(c.name, 0)}
+        for c in cleaned.info.schema.columns
         if c.name in role_of or not c.unnamed
     ]

@@ -7,7 +7,7 @@ import numpy as np
 from seqcut.core.arrays import Array, changes, owner
 from seqcut.core.errors import counted, quote
 from seqcut.core.sentinels import looks_like_sentinel
-from seqcut.jobs.look.findings import Column, Finding
+from seqcut.jobs.look.findings import Finding, StoredColumn
 
 _FEWEST_ROWS = 20  # to tell what is usual for a series
 _SHORTEST_STUCK, _SHORTEST_NOTED = 12, 4
@@ -15,13 +15,13 @@ _SHORTEST_STUCK, _SHORTEST_NOTED = 12, 4
 _SCALED_RANGE = {"minmax": (0, 1), "maxabs": (-1, 1), "standard": (-3, 3), "robust": (-2.5, 2.5)}
 
 
-def _extremes(column: Column, keep: str | None = None) -> tuple[Array, Array, Array]:
+def _extremes(column: StoredColumn, keep: str | None = None) -> tuple[Array, Array, Array]:
     """Each series' lowest and highest value and its count: of all rows, or of one split."""
-    low, high, count = np.full((3, len(column.sheet.firsts)), np.nan)
+    low, high, count = np.full((3, len(column.dataset.firsts)), np.nan)
     count[:] = 0
     for block in column.blocks():
         cells, own = (
-            np.where(column.sheet.within(keep, block), block.cells, np.nan) if keep else block.cells,
+            np.where(column.dataset.within(keep, block), block.cells, np.nan) if keep else block.cells,
             block.series,
         )
         low[own] = np.fmin(low[own], np.fmin.reduceat(cells, block.edges))
@@ -30,7 +30,7 @@ def _extremes(column: Column, keep: str | None = None) -> tuple[Array, Array, Ar
     return low, high, count
 
 
-def sentinel(column: Column) -> Iterator[Finding]:
+def sentinel(column: StoredColumn) -> Iterator[Finding]:
     """The lowest or highest value of a series, if it lies far from all the others."""
     low, high, count = _extremes(column)
     inner, repeats = np.full((2, len(low)), np.nan), np.zeros((2, len(low)))
@@ -70,19 +70,19 @@ def sentinel(column: Column) -> Iterator[Finding]:
             times = counted(int(repeats[side][value == found].sum()), "time")
             rest = " to ".join(f"{end:.6g}" for end in sorted((near[series], far[series])))
             message = (
-                f"{quote(column.name)} holds {found:.10g} {times}, first at {column.sheet.at(row)}, "
+                f"{quote(column.name)} holds {found:.10g} {times}, first at {column.dataset.at(row)}, "
                 f"and otherwise {rest}"
             )
-            yield Finding("sentinel", column.name, column.sheet.split_of(row), message, f"--na {found:.10g}")
+            yield Finding("sentinel", column.name, column.dataset.split_of(row), message, f"--na {found:.10g}")
 
 
-def _repeats(column: Column) -> tuple[Array, Array, Array]:
+def _repeats(column: StoredColumn) -> tuple[Array, Array, Array]:
     """The first rows and the sizes of the longer stretches of one value, and how often each series changes."""
-    firsts, sizes, moves, begun = [], [], np.zeros(len(column.sheet.firsts)), 0
+    firsts, sizes, moves, begun = [], [], np.zeros(len(column.dataset.firsts)), 0
     last = np.full(1, np.nan)
     for block in column.blocks():
         opens = block.cells != np.concatenate([last.astype(block.cells.dtype), block.cells[:-1]])
-        opens[block.edges[column.sheet.firsts[block.series] >= block.first]] = True
+        opens[block.edges[column.dataset.firsts[block.series] >= block.first]] = True
         moves[block.series] += block.reduced(np.add, opens & ~np.isnan(block.cells))
         starts = np.append(begun, block.first + np.flatnonzero(opens))
         size, begun, last, end = np.diff(starts), starts[-1], block.cells[-1:], block.first + len(block.cells)
@@ -91,16 +91,16 @@ def _repeats(column: Column) -> tuple[Array, Array, Array]:
     return np.concatenate([*firsts, [begun]]), np.concatenate([*sizes, [end - begun]]), moves
 
 
-def stuck(column: Column) -> Iterator[Finding]:
+def stuck(column: StoredColumn) -> Iterator[Finding]:
     """The longest stretch of one value in a series that mostly moves, if it is three times the next longest."""
-    sheet, (first, size, moves) = column.sheet, _repeats(column)
-    series = owner(sheet.firsts, first)
+    dataset, (first, size, moves) = column.dataset, _repeats(column)
+    series = owner(dataset.firsts, first)
     order = np.lexsort([-size, series])
     first, size, series = first[order], size[order], series[order]
     longest = changes(series)
     runner_up = np.where(np.roll(longest, -1), 0, np.roll(size, -1)).clip(_SHORTEST_NOTED)
-    stops = np.append(sheet.firsts[1:], len(sheet.rows["time"]))
-    others = (stops - sheet.firsts)[series] - size
+    stops = np.append(dataset.firsts[1:], len(dataset.rows["time"]))
+    others = (stops - dataset.firsts)[series] - size
     odd = (
         longest
         & (size >= _SHORTEST_STUCK)
@@ -119,41 +119,42 @@ def stuck(column: Column) -> Iterator[Finding]:
         zeros = np.zeros(len(stops))
         for block in column.blocks():
             zeros[block.series] += block.reduced(np.add, block.cells == block.spread(zero).astype(block.cells.dtype))
-        at_an_end = (first == sheet.firsts[series]) | (first + size == stops[series])
-        often = 100 * (zeros[series] - size) > (stops - sheet.firsts)[series]
+        at_an_end = (first == dataset.firsts[series]) | (first + size == stops[series])
+        often = 100 * (zeros[series] - size) > (stops - dataset.firsts)[series]
         size = np.where((value == 0) & (at_an_end | often), 0, size)
     if size.any():
         worst, more = int(size.argmax()), np.count_nonzero(size) - 1
         message = (
-            f"{quote(column.name)} stays at {value[worst]:.6g} for {size[worst]:,} rows from {sheet.at(first[worst])}, "
-            f"and elsewhere for at most {runner_up[worst]:,}" + (f"; so do {more:,} more series" if more else "")
+            f"{quote(column.name)} stays at {value[worst]:.6g} for {size[worst]:,} rows "
+            f"from {dataset.at(first[worst])}, and elsewhere for at most {runner_up[worst]:,}"
+            + (f"; so do {more:,} more series" if more else "")
         )
         hint = "blank those cells if the sensor was frozen, or leave the column out with --exclude"
-        yield Finding("stuck", column.name, sheet.split_of(first[worst]), message, hint)
+        yield Finding("stuck", column.name, dataset.split_of(first[worst]), message, hint)
 
 
-def trained_range(column: Column) -> tuple[Array, Array] | None:
+def trained_range(column: StoredColumn) -> tuple[Array, Array] | None:
     """How far training reached in each series, scaled. New data has only the scaler to tell."""
-    opened = column.sheet.opened
-    if "train" not in column.sheet.spans:
+    opened = column.dataset.opened
+    if "train" not in column.dataset.spans:
         if column.name not in opened.scaler.columns or opened.scaler.kind not in _SCALED_RANGE:
             return None
-        low, high = (np.full(len(column.sheet.firsts), float(end)) for end in _SCALED_RANGE[opened.scaler.kind])
+        low, high = (np.full(len(column.dataset.firsts), float(end)) for end in _SCALED_RANGE[opened.scaler.kind])
         return low, high
     low, high, count = _extremes(column, "train")
     own = (count >= _FEWEST_ROWS) & (high > low)
     return np.where(own, low, np.fmin.reduce(low)), np.where(own, high, np.fmax.reduce(high))
 
 
-def drift(column: Column, low: Array, high: Array) -> Iterator[Finding]:
+def drift(column: StoredColumn, low: Array, high: Array) -> Iterator[Finding]:
     """Many rows half a training range beyond it, most of one series three ranges beyond, or a shrunken spread."""
-    sheet = column.sheet
-    splits = [split for split in sheet.spans if split != "train"]
+    dataset = column.dataset
+    splits = [split for split in dataset.spans if split != "train"]
     sums = {split: np.zeros((3, len(low))) for split in splits}
     reach = {split: np.full((2, len(low)), np.nan) for split in splits}
     for block in column.blocks():
         for split in splits:
-            if not (inside := sheet.within(split, block)).any():
+            if not (inside := dataset.within(split, block)).any():
                 continue
             cells, own = np.where(inside, block.cells, np.nan), block.series
             beyond = np.maximum(block.spread(low) - cells, cells - block.spread(high))
@@ -173,23 +174,23 @@ def drift(column: Column, low: Array, high: Array) -> Iterator[Finding]:
                 " to ".join(f"{column.original(end[worst], worst)[0]:.6g}" for end in ends)
                 for ends in (reach[split], (low, high))
             )
-            whose = f" of series {quote(sheet.opened.manifest.ids[worst[0]])}" if sheet.opened.manifest.ids else ""
+            whose = f" of series {quote(dataset.opened.manifest.ids[worst[0]])}" if dataset.opened.manifest.ids else ""
             message = (
                 f"{quote(column.name)}{whose} runs from {now} in {split}, "
-                f"and from {'' if 'train' in sheet.spans else 'about '}{then} in training"
+                f"and from {'' if 'train' in dataset.spans else 'about '}{then} in training"
             )
             yield Finding(
                 "drift", column.name, split, message, "check its units; for a real trend, try --scale-by window"
             )
 
 
-def unseen(column: Column) -> Iterator[Finding]:
+def unseen(column: StoredColumn) -> Iterator[Finding]:
     """Categories are coded 0 where training lacks them."""
-    for split in column.sheet.spans:
-        hits = [b.first + np.flatnonzero((b.cells == 0) & column.sheet.within(split, b)) for b in column.blocks()]
+    for split in column.dataset.spans:
+        hits = [b.first + np.flatnonzero((b.cells == 0) & column.dataset.within(split, b)) for b in column.blocks()]
         if split != "train" and len(rows := np.concatenate(hits)):
             yield unseen_category(
-                column.name, split, f"{counted(len(rows), 'row')}, first at {column.sheet.at(rows[0])}"
+                column.name, split, f"{counted(len(rows), 'row')}, first at {column.dataset.at(rows[0])}"
             )
 
 

@@ -10,7 +10,7 @@ from seqcut.core.errors import quote
 from seqcut.core.record import record
 from seqcut.core.scaler import Units
 from seqcut.core.step import time_text
-from seqcut.load.opened import Opened
+from seqcut.load.opened import OpenedDataset
 from seqcut.load.units import shortest_inverse
 
 
@@ -24,7 +24,7 @@ class Finding(NamedTuple):
     hint: str
 
 
-class Block(NamedTuple):
+class ColumnBlock(NamedTuple):
     """Some rows of one column."""
 
     first: int
@@ -45,15 +45,15 @@ class Block(NamedTuple):
         )
 
 
-class Sheet:
+class DatasetRows:
     """Where the rows of a dataset lie: in which series and split."""
 
-    def __init__(self, opened: Opened) -> None:
+    def __init__(self, opened: OpenedDataset) -> None:
         self.opened, self.rows = opened, opened.rows("check")
         self.firsts = np.ascontiguousarray(opened.planner("check").index.series.first_row)
         self.spans = {split: opened.split_rows(split) for split in opened.manifest.splits}
 
-    def columns(self) -> list["Column"]:
+    def columns(self) -> list["StoredColumn"]:
         """The features, the targets and the known columns."""
         names, known = self.opened.manifest.columns, self.opened.options.known
         places = {name: ("marks", len(names.marks) - len(known) + place) for place, name in enumerate(known)}
@@ -61,7 +61,7 @@ class Sheet:
         places |= {name: ("features", place) for place, name in enumerate(names.features)}
         ordered = dict.fromkeys([*names.features, *names.targets, *known])
         return [
-            Column(self, name, *places[name], self.opened.scaler.units([name], self.opened.manifest.ids))
+            StoredColumn(self, name, *places[name], self.opened.scaler.units([name], self.opened.manifest.ids))
             for name in ordered
         ]
 
@@ -70,7 +70,7 @@ class Sheet:
         series = owner(self.firsts, np.array(row))
         return next((split for split, (_, stop) in self.spans.items() if row < stop[series]), list(self.spans)[-1])
 
-    def within(self, split: str, block: Block) -> Array:
+    def within(self, split: str, block: ColumnBlock) -> Array:
         """Which of the block's rows the split holds."""
         first, stop = self.spans[split]
         rows = np.arange(block.first, block.first + len(block.cells))
@@ -84,10 +84,10 @@ class Sheet:
 
 
 @record
-class Column:
+class StoredColumn:
     """One stored column."""
 
-    sheet: Sheet
+    dataset: DatasetRows
     name: str
     array: str
     place: int
@@ -95,28 +95,28 @@ class Column:
 
     @property
     def coded(self) -> bool:
-        return self.name in self.sheet.opened.options.categorical
+        return self.name in self.dataset.opened.options.categorical
 
     def cells(self, rows: slice | Array) -> Array:
         """Scaled, with NaN for what was missing, filled or is yet to come."""
-        stored, opened = self.sheet.rows, self.sheet.opened
+        stored, opened = self.dataset.rows, self.dataset.opened
         cells = np.array(stored[self.array][rows, self.place])
         if f"{self.array}_mask" in stored:
             cells[~stored[f"{self.array}_mask"][rows, self.place]] = np.nan
         if opened.manifest.facts.forecast and opened.options.predict and self.array != "marks":
             numbers = np.arange(rows.start, rows.stop) if isinstance(rows, slice) else rows
-            stops = np.append(self.sheet.firsts[1:], len(stored["time"]))
-            cells[numbers >= stops[owner(self.sheet.firsts, numbers)] - opened.options.predict] = np.nan
+            stops = np.append(self.dataset.firsts[1:], len(stored["time"]))
+            cells[numbers >= stops[owner(self.dataset.firsts, numbers)] - opened.options.predict] = np.nan
         return cells
 
-    def blocks(self) -> Iterator[Block]:
-        firsts = self.sheet.firsts
-        for part in blocks(len(self.sheet.rows["time"])):
+    def blocks(self) -> Iterator[ColumnBlock]:
+        firsts = self.dataset.firsts
+        for part in blocks(len(self.dataset.rows["time"])):
             low, high = owner(firsts, np.array([part.start, part.stop - 1]))
             series = np.arange(low, high + 1)
-            yield Block(part.start, self.cells(part), np.maximum(firsts[series] - part.start, 0), series)
+            yield ColumnBlock(part.start, self.cells(part), np.maximum(firsts[series] - part.start, 0), series)
 
     def original(self, scaled: Array, series: Array) -> Array:
         """Stored values of these series as they were written."""
-        dtype = self.sheet.rows[self.array].dtype
+        dtype = self.dataset.rows[self.array].dtype
         return shortest_inverse(scaled.astype(dtype)[:, None], self.units.of(series))[:, 0]

@@ -15,7 +15,7 @@ from seqcut.core.values import normalise
 from seqcut.jobs.look import profile
 from seqcut.jobs.look.plot import draw
 from seqcut.jobs.make.split import split
-from seqcut.load.opened import Opened
+from seqcut.load.opened import OpenedDataset
 from seqcut.prepare.read.sources import listed
 from seqcut.store.folder import Folder
 from seqcut.store.manifest import NAME, SCALER, STAGING, Manifest
@@ -44,7 +44,7 @@ def inspect(location: Any, given: Mapping[str, Any], plot: str | None, bins: int
     if not others and _is_dataset(location):
         if values:
             raise UsageError(f"{spelled(next(iter(values)))} says how to read a file, and this is a dataset", "drop it")
-        opened = Opened.at(location)
+        opened = OpenedDataset.at(location)
         if plot:
             draw(opened, plot)
         return Inspection(opened.manifest.json, profile.of_dataset(opened, bins), opened.manifest)
@@ -56,5 +56,5 @@ def inspect(location: Any, given: Mapping[str, Any], plot: str | None, bins: int
         if plot:
             out = stack.enter_context(tempfile.TemporaryDirectory())
             built = split(files, suggested | {"out": out, "shards": False})[0]
-            draw(Opened(built.folder, built.manifest), plot)
+            draw(OpenedDataset(built.folder, built.manifest), plot)
     return Inspection(report, profiles)

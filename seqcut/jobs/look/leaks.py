@@ -7,7 +7,7 @@ import numpy as np
 from seqcut.core.arrays import Array, changes, owner
 from seqcut.core.errors import argument, counted, quote
 from seqcut.core.report import notice
-from seqcut.jobs.look.findings import Column, Finding, Sheet
+from seqcut.jobs.look.findings import DatasetRows, Finding, StoredColumn
 
 _MOST_ROWS, _FEWEST_ROWS, _MOST_WORK = 20_000, 200, 3e9
 _FEWEST_PAIRS = 30
@@ -15,7 +15,7 @@ _FEWEST_PAIRS = 30
 _ALL_BUT_EQUAL = 0.01
 
 
-def _centred(columns: list[Column], rows: slice, series: Array) -> Array:
+def _centred(columns: list[StoredColumn], rows: slice, series: Array) -> Array:
     """``(rows, 3 * columns)``: in original units less each series' mean, their squares, and 1 where observed."""
     values = np.stack([c.units.of(series).back(c.cells(rows)[:, None])[:, 0] for c in columns], axis=1)
     known, edges = ~np.isnan(values), np.flatnonzero(changes(series))
@@ -39,9 +39,9 @@ def _unexplained(early: Array, late: Array, series: Array, lag: int, pairwise: b
     return np.where((count >= _FEWEST_PAIRS) & np.isfinite(explained), np.maximum(1 - explained, 0), 1)
 
 
-def of_forecasts(sheet: Sheet, columns: list[Column]) -> Iterator[Finding]:
+def of_forecasts(dataset: DatasetRows, columns: list[StoredColumn]) -> Iterator[Finding]:
     """A smooth or periodic target resembles its own past, so a leak has to come much closer than that does."""
-    options = sheet.opened.options
+    options = dataset.opened.options
     targets = [c for c in columns if c.name in options.target and not c.coded]
     inputs = [c for c in columns if c.name in options.features + options.known and not c.coded]
     if not targets or not inputs:
@@ -53,10 +53,10 @@ def of_forecasts(sheet: Sheet, columns: list[Column]) -> Iterator[Finding]:
             "choose fewer with --target"
         )
         return
-    part = slice(0, min(rows + options.predict, len(sheet.rows["time"])))
-    series = owner(sheet.firsts, np.arange(part.stop))
+    part = slice(0, min(rows + options.predict, len(dataset.rows["time"])))
+    series = owner(dataset.firsts, np.arange(part.stop))
     early, late = _centred(inputs, part, series), _centred(targets, part, series)
-    lags = range(1, max(min(options.steps, 48), options.predict, min(sheet.opened.step.season, 400)) + 1)
+    lags = range(1, max(min(options.steps, 48), options.predict, min(dataset.opened.step.season, 400)) + 1)
     own = np.min([_unexplained(late, late, series, lag, pairwise=False) for lag in lags], axis=0)
     ahead = np.stack([_unexplained(early, late, series, lag) for lag in range(options.predict + 1)])
     # A target that hardly ever moves, or follows a formula, matches other columns by chance.
@@ -70,14 +70,14 @@ def of_forecasts(sheet: Sheet, columns: list[Column]) -> Iterator[Finding]:
             when = "at the same time, and is given as known" if known else f"{counted(int(lag) + 1, 'row')} later"
             message = f"{quote(column.name)} all but equals the target {quote(targets[target].name)} {when}"
             hint = "take it out of --known" if known else f"--exclude {argument([column.name])}"
-            yield Finding("leak", column.name, next(iter(sheet.spans)), message, hint)
+            yield Finding("leak", column.name, next(iter(dataset.spans)), message, hint)
 
 
-def of_labels(sheet: Sheet, columns: list[Column]) -> Iterator[Finding]:
+def of_labels(dataset: DatasetRows, columns: list[StoredColumn]) -> Iterator[Finding]:
     """A column that is all but constant within each class, a category that fixes it, or the label's own numbers."""
-    count = len(sheet.rows["time"])
+    count = len(dataset.rows["time"])
     rows = np.unique(np.linspace(0, count - 1, min(count, _MOST_ROWS)).astype(int))
-    labels, series = np.array(sheet.rows["labels"][rows]), owner(sheet.firsts, rows)
+    labels, series = np.array(dataset.rows["labels"][rows]), owner(dataset.firsts, rows)
     for column in columns:
         values = column.units.of(series).back(column.cells(rows)[:, None])[:, 0]
         for label in labels.reshape(len(rows), -1).T:
@@ -85,7 +85,7 @@ def of_labels(sheet: Sheet, columns: list[Column]) -> Iterator[Finding]:
             if known.sum() >= _FEWEST_PAIRS and _gives_away(values[known], label[known], column.coded):
                 message = f"{quote(column.name)} gives the label away"
                 yield Finding(
-                    "leak", column.name, next(iter(sheet.spans)), message, f"--exclude {argument([column.name])}"
+                    "leak", column.name, next(iter(dataset.spans)), message, f"--exclude {argument([column.name])}"
                 )
                 break
 

@@ -10,14 +10,14 @@ from seqcut.core.planner import Planner
 from seqcut.core.step import COUNT, wall_clock
 from seqcut.jobs.look.profile import first_series_rows, sample
 from seqcut.jobs.pictures import saved_figure
-from seqcut.load.opened import Opened
+from seqcut.load.opened import OpenedDataset
 
 _SPLIT_COLOURS = {"train": "#3b75af", "val": "#e39a2d", "test": "#519e3e"}
 _INPUT, _FORECAST, _GAP = "#3b75af", "#d1495b", "#d9d9d9"
 _DRAWN_ROWS, _DRAWN_GAPS, _TILED_WINDOWS, _EPOCHS = 20_000, 500, 8, 3
 
 
-def draw(opened: Opened, path: str) -> None:
+def draw(opened: OpenedDataset, path: str) -> None:
     """Save the picture of a dataset."""
     with saved_figure(path) as figure:
         axes = figure.subplot_mosaic("sss;abc;ttt", height_ratios=[1.1, 0.8, 1.1])
@@ -28,7 +28,7 @@ def draw(opened: Opened, path: str) -> None:
 
 
 class _Picture:
-    def __init__(self, opened: Opened) -> None:
+    def __init__(self, opened: OpenedDataset) -> None:
         self._opened, self._options, self._rows = opened, opened.options, opened.rows("--plot")
         self._index, self._ids = opened.planner("--plot").index, opened.manifest.ids
         columns = opened.manifest.columns

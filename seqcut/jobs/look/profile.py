@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from seqcut.core.arrays import Array
-from seqcut.load.opened import Opened
+from seqcut.load.opened import OpenedDataset
 
 _COLUMNS, _SAMPLED_ROWS = 8, 1 << 16
 
@@ -29,7 +29,7 @@ def of_rows(values: Array, rows: int, names: Sequence[str], bins: int) -> dict[s
     return dict(zip(names, means.T, strict=False))
 
 
-def of_dataset(opened: Opened, bins: int) -> dict[str, Array]:
+def of_dataset(opened: OpenedDataset, bins: int) -> dict[str, Array]:
     """The first series of a local dataset, in original units: ``(bins,)`` for each column."""
     if opened.folder.remote or not opened.has_rows:
         return {}

@@ -5,14 +5,14 @@ import numpy as np
 from seqcut.core import choosing
 from seqcut.core.arrays import blocks, owner
 from seqcut.core.gather import Cutter
-from seqcut.load.opened import Opened
+from seqcut.load.opened import OpenedDataset
 from seqcut.store.files import damaged
 
 
 class Reach:
     """The first and last tick that each split's windows forecast (with H = 0, cover), on every timeline."""
 
-    def __init__(self, opened: Opened) -> None:
+    def __init__(self, opened: OpenedDataset) -> None:
         self._options, self._index = opened.options, opened.planner("--deep").index
         count = len(self._index.timelines.first)
         self._reach = {s: (np.full(count, np.iinfo(np.int64).max), np.full(count, -1)) for s in opened.manifest.splits}
@@ -35,7 +35,7 @@ class Reach:
         return None
 
 
-def _runs(opened: Opened) -> None:
+def _runs(opened: OpenedDataset) -> None:
     """Within a run, each row is one step after the last."""
     rows, step, runs = opened.rows("--deep"), opened.step, opened.planner("--deep").index.runs
     if opened.options.gaps == "ignore":
@@ -48,7 +48,7 @@ def _runs(opened: Opened) -> None:
             raise damaged(opened.folder, "rows/runs.npy", f"has a run across the gap after row {jumps[inside][0]:,}")
 
 
-def _starts(opened: Opened) -> None:
+def _starts(opened: OpenedDataset) -> None:
     """The stored starts are those that the options choose from the rows."""
     rows, planner = opened.rows("--deep"), opened.planner("--deep")
     for split in opened.manifest.splits if choosing.chooses(opened.options) else ():
@@ -57,7 +57,7 @@ def _starts(opened: Opened) -> None:
             raise damaged(opened.folder, "rows/starts.npy", f"allows other windows in {split} than the options do")
 
 
-def _shares(opened: Opened) -> None:
+def _shares(opened: OpenedDataset) -> None:
     """The stored shares are those that the options give the training windows."""
     rows, planner, first = opened.rows("--deep"), opened.planner("--deep"), 0
     allowed = planner.stretches("train")

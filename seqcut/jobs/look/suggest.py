@@ -13,16 +13,16 @@ from seqcut.core.options import FLAGS, Options
 from seqcut.core.resolve import resolve
 from seqcut.core.values import normalise
 from seqcut.jobs.make.split import default_out
-from seqcut.prepare.clean.value import Steady
+from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.pipeline import Saved, finish
 
 Given = dict[str, Any]
 
 
-def window_options(steady: Steady, given: Given, tidy: Callable[[Options], Steady]) -> Given:
+def window_options(cleaned: CleanTable, given: Given, tidy: Callable[[Options], CleanTable]) -> Given:
     """``given`` and the longest windows, up to a season, that cost no warning; failing that, any that work."""
-    tidied, working = {False: steady}, None
-    for candidate in _candidates(steady, given):
+    tidied, working = {False: cleaned}, None
+    for candidate in _candidates(cleaned, given):
         try:
             with report.captured() as said:
                 options = resolve(normalise(candidate))[0]
@@ -43,16 +43,16 @@ def window_options(steady: Steady, given: Given, tidy: Callable[[Options], Stead
     return working or given | {"mode": "rows", "split": "1", "scaler": "none", "missing": "keep"}
 
 
-def _candidates(steady: Steady, given: Given) -> Iterator[Given]:
-    step, labelled = steady.axis.step, bool(steady.legend.roles.labels)
+def _candidates(cleaned: CleanTable, given: Given) -> Iterator[Given]:
+    step, labelled = cleaned.axis.step, bool(cleaned.info.roles.labels)
     longest = step.season if 1 < step.season <= 96 else 24
     sizes = [longest >> halved for halved in range(longest.bit_length() - 1)]
-    cells: list[Given] = [{}, {"missing": "ffill"}, {"missing": "keep"}] if steady.missing else [{}]
+    cells: list[Given] = [{}, {"missing": "ffill"}, {"missing": "keep"}] if cleaned.missing else [{}]
     gaps: list[Given] = [{}]
-    if steady.gaps.count and "zero_fill" not in given:
+    if cleaned.gaps.count and "zero_fill" not in given:
         # A holiday is no missing reading, and a label cannot be filled.
         gaps += [{"gaps": "ignore"}] if step.unit == "business" or labelled else [{"gaps": "fill"}, {"gaps": "ignore"}]
-    borders: list[Given] = [{}, {"split_by": "each"}] if len(steady.legend.series) > 1 else [{}]
+    borders: list[Given] = [{}, {"split_by": "each"}] if len(cleaned.info.series) > 1 else [{}]
     for steps, gap, cell, border in itertools.product(sizes, gaps, cells, borders):
         yield given | {"steps": steps, "predict": 0 if labelled else steps, "jitter": True} | gap | cell | border
     for steps, gap, cell in itertools.product(sizes, gaps, cells):

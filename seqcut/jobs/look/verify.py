@@ -12,7 +12,7 @@ from seqcut.core.plan import batch_count
 from seqcut.core.report import notice, progress
 from seqcut.jobs.look import proofs
 from seqcut.jobs.make import running
-from seqcut.load.opened import Opened
+from seqcut.load.opened import OpenedDataset
 from seqcut.store import manifest_file, shards
 from seqcut.store.files import DAMAGE_HINT, check_size, damaged, sha256
 from seqcut.store.folder import Folder
@@ -43,7 +43,7 @@ def verify(folder: Folder, deep: bool) -> Verdict:
         manifest_file.check_schema(folder, manifest.json)
     except SeqcutError as error:
         return Verdict(problems=[{"path": NAME, "message": error.message}], hint=error.hint)
-    opened = Opened(folder, manifest)
+    opened = OpenedDataset(folder, manifest)
 
     def record(path: str, problem: str | None) -> None:
         if problem and all(problem != other["message"] for other in verdict.problems):
@@ -74,7 +74,7 @@ def verify(folder: Folder, deep: bool) -> Verdict:
     return verdict
 
 
-def _problem(check: Callable[..., None], opened: Opened, *arguments: object) -> str | None:
+def _problem(check: Callable[..., None], opened: OpenedDataset, *arguments: object) -> str | None:
     try:
         check(opened, *arguments)
     except SeqcutError as error:
@@ -85,7 +85,7 @@ def _problem(check: Callable[..., None], opened: Opened, *arguments: object) -> 
     return None
 
 
-def _check_file(opened: Opened, entry: Entry) -> None:
+def _check_file(opened: OpenedDataset, entry: Entry) -> None:
     folder, path = opened.folder, entry.path
     with refusing_os_errors(f"read {folder.shown(path)}", DAMAGE_HINT):
         check_size(folder, entry)
@@ -104,7 +104,7 @@ def _check_file(opened: Opened, entry: Entry) -> None:
             raise damaged(folder, path, f"holds {len(array):,} items of {name}, for {entry.windows:,} windows")
 
 
-def _check_counts(opened: Opened, can_plan: bool) -> None:
+def _check_counts(opened: OpenedDataset, can_plan: bool) -> None:
     options = opened.options
     for split, number, epoch in opened.manifest.epochs():
         claims = [("windows", sum(shard.windows for shard in epoch.shards))] if options.shards else []
@@ -117,7 +117,7 @@ def _check_counts(opened: Opened, can_plan: bool) -> None:
                 raise damaged(opened.folder, NAME, how)
 
 
-def _recut(opened: Opened, broken: set[str], verdict: Verdict) -> Iterator[tuple[str, str | None]]:
+def _recut(opened: OpenedDataset, broken: set[str], verdict: Verdict) -> Iterator[tuple[str, str | None]]:
     reach = proofs.Reach(opened)
     total = sum(epoch.windows for _, _, epoch in opened.manifest.epochs())
     for split, number, epoch in opened.manifest.epochs():
@@ -134,7 +134,7 @@ def _recut(opened: Opened, broken: set[str], verdict: Verdict) -> Iterator[tuple
         yield NAME, f"{opened.folder.shown(NAME)}: {overlap}"
 
 
-def _compare(opened: Opened, cutter: Cutter, first: int, entry: Entry) -> None:
+def _compare(opened: OpenedDataset, cutter: Cutter, first: int, entry: Entry) -> None:
     stored = shards.read(opened.folder, entry, opened.options, check=False)
     for name, recut in cutter.pick(first, first + entry.windows).items():
         for part in blocks(len(recut), stored[name][:1].size):

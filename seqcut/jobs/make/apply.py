@@ -16,7 +16,7 @@ from seqcut.core.resolve import checked, execution
 from seqcut.core.scaler import Scaler
 from seqcut.core.values import moment, normalise
 from seqcut.jobs.make.build import Built, Request, build
-from seqcut.load.opened import Opened
+from seqcut.load.opened import OpenedDataset
 from seqcut.prepare.fit.value import Fitted
 from seqcut.prepare.pipeline import Saved
 from seqcut.prepare.read.sources import listed
@@ -38,7 +38,7 @@ _ALL_TEST: dict[str, Any] = {
 
 
 def apply(
-    opened: Opened, inputs: Any, last: bool, since: Any, given: Mapping[str, Any], in_memory: bool = False
+    opened: OpenedDataset, inputs: Any, last: bool, since: Any, given: Mapping[str, Any], in_memory: bool = False
 ) -> Built:
     """``given`` may say how to read the new files and how to write, and overrides the saved options there.
 
@@ -68,7 +68,7 @@ def apply(
         return build(Request(inputs, wanted, execution(values), lambda _: _saved(opened, applied), applied))[0]
 
 
-def _options(opened: Opened, values: dict[str, Any], last: bool, inputs: list[Any]) -> Options:
+def _options(opened: OpenedDataset, values: dict[str, Any], last: bool, inputs: list[Any]) -> Options:
     saved, changes = opened.options, dict(_ALL_TEST)
     if values.get("label_file"):
         changes["label_column"] = ()
@@ -102,7 +102,7 @@ def _find_joined(name: str, inputs: list[Any], dataset: str) -> str:
     )
 
 
-def _saved(opened: Opened, applied: Applied) -> Saved:
+def _saved(opened: OpenedDataset, applied: Applied) -> Saved:
     facts, options = opened.manifest.facts, opened.options
     labels = tuple(facts.columns.labels)
     vocabularies = facts.vocabularies | ({labels[0]: facts.classes} if facts.classes else {})

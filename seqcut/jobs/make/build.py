@@ -186,12 +186,12 @@ def _prepare(request: Request, inputs: Sources, folders: list[Folder], run: Run)
 
     saved, prepared = request.saved(inputs.scaler), {}
     try:
-        steady = tidy(inputs.tables, request.options, run, saved)
+        cleaned = tidy(inputs.tables, request.options, run, saved)
     finally:
         inputs.check_unchanged()
     for folder in folders:
         try:
-            prepared[folder] = finish(steady, request.wanted[folder], saved)
+            prepared[folder] = finish(cleaned, request.wanted[folder], saved)
         except SeqcutError as error:
             if len(request.wanted) == 1:
                 raise

@@ -39,8 +39,8 @@ _opening = threading.Lock()
 
 
 @lru_cache(maxsize=1)
-def _opened(stored: Stored) -> tuple[rows.Rows, Planner]:
-    mapped = rows.Rows(stored.folder, stored.files, stored.parts, None)
+def _opened(stored: Stored) -> tuple[rows.StoredRows, Planner]:
+    mapped = rows.StoredRows(stored.folder, stored.files, stored.parts, None)
     return mapped, Planner.of(mapped, stored.options)
 
 

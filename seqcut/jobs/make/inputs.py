@@ -17,7 +17,7 @@ from seqcut.core.tasks import Run
 from seqcut.prepare.read.folders import expanded
 from seqcut.prepare.read.sources import Inputs, Source, open_source
 from seqcut.store.files import sha256
-from seqcut.store.manifest import Input
+from seqcut.store.manifest import SourceEntry
 
 # One SHA-256 cannot be shared among workers, so under --part-size a larger file is hashed in pieces of this size.
 PIECE_BYTES = 1 << 28
@@ -68,7 +68,7 @@ class Sources:
         ]
         self._parts += [(source, {"joined": True}) for source in self.tables.joined]
         self._in_pieces = bool(options.part_size)
-        self._entries: Callable[[], list[Input]] = partial(self._hashed_here, None)
+        self._entries: Callable[[], list[SourceEntry]] = partial(self._hashed_here, None)
 
     def hash_meanwhile(self, stack: ExitStack) -> None:
         """Begin on a thread, unless the files are small."""
@@ -87,14 +87,14 @@ class Sources:
             return [(source, first, PIECE_BYTES) for first in range(0, source.size, PIECE_BYTES)]
         return [(source, 0, None)]
 
-    def _hashed_here(self, abandoned: Event | None) -> list[Input]:
+    def _hashed_here(self, abandoned: Event | None) -> list[SourceEntry]:
         wanted = takewhile(lambda _: not (abandoned and abandoned.is_set()), self._parts)
         return [
             self._entry(source, part, [_hash(piece, abandoned) for piece in self._pieces(source)])
             for source, part in wanted
         ]
 
-    def _hashed_there(self, run: Run) -> list[Input]:
+    def _hashed_there(self, run: Run) -> list[SourceEntry]:
         long = [source for source, part in self._parts if "from_path" in part or part.get("role") == "labels"]
         pieces, before = [piece for source in long for piece in self._pieces(source)], 0
 
@@ -114,9 +114,9 @@ class Sources:
         return entries
 
     @staticmethod
-    def _entry(source: Source, part: dict[str, Any], hashed: list[tuple[int, str]]) -> Input:
+    def _entry(source: Source, part: dict[str, Any], hashed: list[tuple[int, str]]) -> SourceEntry:
         source.check_unchanged()
-        entry = Input(base_name(source.name), *hashed[0], **part)
+        entry = SourceEntry(base_name(source.name), *hashed[0], **part)
         if len(hashed) == 1:
             return entry
         digest = hashlib.sha256(b"".join(bytes.fromhex(digest) for _, digest in hashed)).hexdigest()
@@ -126,6 +126,6 @@ class Sources:
         for source, _ in self._parts:
             source.check_unchanged()
 
-    def entries(self) -> list[Input]:
+    def entries(self) -> list[SourceEntry]:
         """For the manifest."""
         return self._entries()

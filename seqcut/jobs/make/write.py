@@ -28,7 +28,7 @@ _BEST_COMPRESSION = 20
 
 def _write_rows(
     folder: Folder,
-    arrays: dict[str, rows.Streamed],
+    arrays: dict[str, rows.LazyArray],
     abandoned: threading.Event | None,
     wanted: tuple[rows.File, tuple[Folder, Entry] | None],
 ) -> Entry:

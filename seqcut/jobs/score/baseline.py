@@ -10,12 +10,12 @@ from seqcut.core.errors import SeqcutError
 from seqcut.jobs.score import predictions as given_predictions
 from seqcut.jobs.score import simple
 from seqcut.jobs.score.forecasts import Forecasts
-from seqcut.load.opened import Opened
+from seqcut.load.opened import OpenedDataset
 
 Scores = dict[str, dict[str, float]]
 
 
-def baseline(opened: Opened, split: str, season: int | None, given: Any, time_major: bool | None) -> Scores:
+def baseline(opened: OpenedDataset, split: str, season: int | None, given: Any, time_major: bool | None) -> Scores:
     """The scores, in scaled units, of each simple forecast and of the predictions that are ``given``."""
     scored = simple.scored_split(opened, split, "baseline")
     predictions = None if given is None else given_predictions.load(scored, given, time_major, finite=False)

@@ -12,7 +12,7 @@ from seqcut.core.planner import Planner
 from seqcut.core.record import record
 from seqcut.core.scaler import Units
 from seqcut.core.views import OverhangingView
-from seqcut.load.opened import Opened
+from seqcut.load.opened import OpenedDataset
 
 
 @record
@@ -58,7 +58,7 @@ class Targets:
 class Forecasts:
     """The windows of one split, in the order that predictions have."""
 
-    def __init__(self, opened: Opened, split: str, purpose: str, every_window: bool = False) -> None:
+    def __init__(self, opened: OpenedDataset, split: str, purpose: str, every_window: bool = False) -> None:
         """``every_window`` asks for all that the split allows, shuffled, in place of those of its first epoch."""
         self.opened, self.split, self.options = opened, split, opened.options
         self.rows, self._cutter = opened.rows(purpose), opened.cutter(split, 0, purpose)

@@ -11,18 +11,23 @@ from seqcut.core.step import COUNT, time_text
 from seqcut.jobs import texts
 from seqcut.jobs.score import predictions
 from seqcut.jobs.score.forecasts import Forecasts, Part
-from seqcut.load.opened import Opened
+from seqcut.load.opened import OpenedDataset
 from seqcut.load.units import shortest_inverse
 from seqcut.store.arrow import to_arrow
 
 _TIMES = ("cutoff", "time")
 
 
-class Tidy:
+class ForecastTable:
     """A row for each window, step and column. Its blocks hold numbers: of series, rows, columns and classes."""
 
     def __init__(
-        self, opened: Opened, given: Any, split: str, time_major: bool | None, quantiles: str | Sequence[float] | None
+        self,
+        opened: OpenedDataset,
+        given: Any,
+        split: str,
+        time_major: bool | None,
+        quantiles: str | Sequence[float] | None,
     ) -> None:
         forecasts = self._forecasts = Forecasts(opened, split, "inverse")
         self._levels, self._opened = predictions.levels_of(quantiles), opened

@@ -9,7 +9,7 @@ from seqcut.core.arrays import Array
 from seqcut.core.report import notice, progress
 from seqcut.jobs.make.running import interruptibly
 from seqcut.jobs.score.forecasts import Forecasts
-from seqcut.load.opened import Opened
+from seqcut.load.opened import OpenedDataset
 
 MAX_STEPS = 8192  # Its normal equations then take half a gigabyte.
 # The fit takes the examples times the square of S, so both are bounded. An example is one target of one window.
@@ -25,7 +25,7 @@ def _design(inputs: Array) -> Array:
     return design
 
 
-def fit(opened: Opened, purpose: str) -> Callable[[Array], Array] | None:
+def fit(opened: OpenedDataset, purpose: str) -> Callable[[Array], Array] | None:
     """A function from inputs (..., S) to outputs (..., H), fitted on training windows of every phase."""
     steps, predict = opened.options.steps, opened.options.predict
     if "train" not in opened.manifest.splits or steps > MAX_STEPS:

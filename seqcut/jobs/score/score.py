@@ -17,7 +17,7 @@ from seqcut.core.scaler import Units
 from seqcut.jobs.score import measures, predictions, simple
 from seqcut.jobs.score.forecasts import Forecasts
 from seqcut.jobs.score.measures import Sums, Truth
-from seqcut.load.opened import Opened
+from seqcut.load.opened import OpenedDataset
 
 Report = dict[str, dict[str, Any]]
 _SIMPLE = ("repeat", "seasonal", "linear", "majority", "mean")
@@ -25,7 +25,7 @@ _DRAWN_WINDOWS = 3
 
 
 @record
-class Asked:
+class ScoreOptions:
     """The flags of ``score``."""
 
     split: str = "test"
@@ -45,7 +45,7 @@ class Scored:
     columns: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
 
 
-def score(opened: Opened, given: Any, asked: Asked) -> Scored:
+def score(opened: OpenedDataset, given: Any, asked: ScoreOptions) -> Scored:
     """``given`` is an array or a path, a list of paths, a dict of either by name, or None."""
     if asked.by not in (None, "step", "series", "column"):
         raise UsageError(f"--by cannot be {quote(asked.by)}", "give --by step, series or column")
@@ -120,7 +120,9 @@ def _changes(scored: Forecasts, season: int) -> tuple[Array, Array]:
     return per_absolute, per_squared
 
 
-def _of_forecasts(scored: Forecasts, loaded: dict[str, Array], levels: predictions.Levels, asked: Asked) -> Scored:
+def _of_forecasts(
+    scored: Forecasts, loaded: dict[str, Array], levels: predictions.Levels, asked: ScoreOptions
+) -> Scored:
     opened, season = scored.opened, simple.season_of(scored.opened, asked.season)
     models, (per_absolute, per_squared) = simple.forecasters(opened, season, "score"), _changes(scored, season)
     sizes = _sizes(scored, asked.by, "step" if asked.plot else None)

@@ -11,12 +11,12 @@ from seqcut.core.report import notice
 from seqcut.core.step import DAY, HOUR, wall_clock
 from seqcut.jobs.score import linear
 from seqcut.jobs.score.forecasts import Forecasts
-from seqcut.load.opened import Opened
+from seqcut.load.opened import OpenedDataset
 
 Model = Callable[[Array], Array]  # from inputs (windows, T, S) to outputs that broadcast against (windows, T, H)
 
 
-def scored_split(opened: Opened, split: str, purpose: str) -> Forecasts:
+def scored_split(opened: OpenedDataset, split: str, purpose: str) -> Forecasts:
     """A split that has true values."""
     scored = Forecasts(opened, split, purpose)
     if (opened.manifest.facts.forecast and opened.options.predict) or "y" not in opened.manifest.arrays:
@@ -45,7 +45,7 @@ def _tell_one_hour(scored: Forecasts) -> None:
         )
 
 
-def season_of(opened: Opened, season: int | None) -> int:
+def season_of(opened: OpenedDataset, season: int | None) -> int:
     """``--season``, or its default."""
     steps = opened.options.steps
     if season is None:
@@ -57,7 +57,7 @@ def season_of(opened: Opened, season: int | None) -> int:
     return season
 
 
-def forecasters(opened: Opened, season: int, purpose: str) -> dict[str, Model]:
+def forecasters(opened: OpenedDataset, season: int, purpose: str) -> dict[str, Model]:
     """``repeat``, ``seasonal`` and, where it can be fitted, ``linear``."""
     tiled = opened.options.steps - season + np.arange(opened.options.predict) % season
     models: dict[str, Model] = {
@@ -69,7 +69,7 @@ def forecasters(opened: Opened, season: int, purpose: str) -> dict[str, Model]:
     return models
 
 
-def label_guesses(opened: Opened, purpose: str) -> dict[str, Array]:
+def label_guesses(opened: OpenedDataset, purpose: str) -> dict[str, Array]:
     """The commonest class of training, or the mean of its labels."""
     if "train" not in opened.manifest.splits:
         return {}

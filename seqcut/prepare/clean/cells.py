@@ -9,24 +9,24 @@ from seqcut.core import sentinels
 from seqcut.core.arrays import Array, changes
 from seqcut.core.errors import listing
 from seqcut.core.report import warn
-from seqcut.prepare.shape.value import Legend
+from seqcut.prepare.shape.value import TableInfo
 from seqcut.prepare.table import passes
-from seqcut.prepare.table.blocks import Table, numbers
+from seqcut.prepare.table.blocks import LongTable, numbers
 
 
-def without_empty_ends(table: Table, legend: Legend, counts: Counter[str], keep_trailing: bool) -> Table:
+def without_empty_ends(table: LongTable, info: TableInfo, counts: Counter[str], keep_trailing: bool) -> LongTable:
     """A series of a wide table begins with its first value and ends with its last."""
-    (name,), edges = legend.heading.features, table.series_edges()
-    if name not in legend.roles.values:
+    (name,), edges = info.schema.features, table.series_edges()
+    if name not in info.roles.values:
         return table
-    place = legend.roles.values.index(name)
+    place = info.roles.values.index(name)
     if not np.isnan(table.values[np.concatenate([edges[:-1], edges[1:] - 1]), place]).any():
         return table
 
-    def ends(part: slice) -> tuple[Array, Array, Array]:
-        rows = np.flatnonzero(~np.isnan(table.values[part, place]))
-        new = changes(series := table.series[part][rows])
-        return series[new], part.start + rows[new], part.start + rows[np.roll(new, -1)]
+    def ends(block: slice) -> tuple[Array, Array, Array]:
+        rows = np.flatnonzero(~np.isnan(table.values[block, place]))
+        new = changes(series := table.series[block][rows])
+        return series[new], block.start + rows[new], block.start + rows[np.roll(new, -1)]
 
     first, last = np.full(len(edges) - 1, len(table)), np.full(len(edges) - 1, -1)
     for series, low, high in passes.each(ends, table.blocks()):
@@ -37,8 +37,8 @@ def without_empty_ends(table: Table, legend: Legend, counts: Counter[str], keep_
         edges[1:] - 1 if keep_trailing else np.maximum(last, edges[:-1]),
     )
 
-    def inner(part: slice) -> Array:
-        rows, series = numbers(part), table.series[part]
+    def inner(block: slice) -> Array:
+        rows, series = numbers(block), table.series[block]
         return (rows >= first[series]) & (rows <= last[series])
 
     kept = table.where(inner)
@@ -47,44 +47,44 @@ def without_empty_ends(table: Table, legend: Legend, counts: Counter[str], keep_
     return kept
 
 
-def last_row(table: Table, legend: Legend, last: bool) -> int:
+def last_row(table: LongTable, info: TableInfo, last: bool) -> int:
     """A row at the table's last moment. Under ``apply --last``, rows that only give known values lie beyond it."""
-    places, ahead = legend.roles.places(legend.roles.targets or legend.roles.zeroed), last and legend.roles.known
+    places, ahead = info.roles.places(info.roles.targets or info.roles.zeroed), last and info.roles.known
 
-    def latest(part: slice) -> tuple[int, int]:
-        observed = ~np.isnan(table.values[part][:, places]).all(axis=1) if ahead else True
-        time = np.where(observed, table.time[part], np.iinfo(np.int64).min)
-        return int(time.max()), part.start + int(time.argmax())
+    def latest(block: slice) -> tuple[int, int]:
+        observed = ~np.isnan(table.values[block][:, places]).all(axis=1) if ahead else True
+        time = np.where(observed, table.time[block], np.iinfo(np.int64).min)
+        return int(time.max()), block.start + int(time.argmax())
 
     return passes.total(latest, table.blocks(), max)[1]
 
 
-def with_zeros(table: Table, legend: Legend, counts: Counter[str], last: bool) -> Table:
+def with_zeros(table: LongTable, info: TableInfo, counts: Counter[str], last: bool) -> LongTable:
     """``--zero-fill``, up to the table's last moment."""
-    places, end = legend.roles.places(legend.roles.zeroed), table.time[last_row(table, legend, last)]
+    places, end = info.roles.places(info.roles.zeroed), table.time[last_row(table, info, last)]
 
-    def empty(part: slice) -> Array:
-        return np.isnan(table.values[part][:, places]) & (table.time[part] <= end)[:, None]
+    def empty(block: slice) -> Array:
+        return np.isnan(table.values[block][:, places]) & (table.time[block] <= end)[:, None]
 
-    def filled(part: slice) -> Array:
-        values = table.values[part].copy()
-        values[:, places] = np.where(empty(part), 0, values[:, places])
+    def filled(block: slice) -> Array:
+        values = table.values[block].copy()
+        values[:, places] = np.where(empty(block), 0, values[:, places])
         return values
 
     counts["zero_cells"] += passes.count(empty, table.blocks())
     return replace(table, values=passes.computed(filled, table.blocks()))
 
 
-def survey(table: Table, legend: Legend) -> tuple[dict[str, int], list[float]]:
+def survey(table: LongTable, info: TableInfo) -> tuple[dict[str, int], list[float]]:
     """The missing cells of each column that has any, and the likely sentinels, which bring a warning."""
-    names = legend.roles.values
+    names = info.roles.values
 
-    def counted(part: slice) -> Array:
+    def counted(block: slice) -> Array:
         """The missing cells of each column, and last whether any cell is low."""
-        values, counts = table.values[part], np.zeros(len(names) + 1, np.int64)
+        values, counts = table.values[block], np.zeros(len(names) + 1, np.int64)
         # One pass tells of both, since the minimum is NaN if any cell is.
         if np.isnan(lowest := values.min()):
-            counts[:-1], lowest = table.absent(part).sum(axis=0), np.fmin.reduce(values, axis=None)
+            counts[:-1], lowest = table.absent(block).sum(axis=0), np.fmin.reduce(values, axis=None)
         counts[-1] = lowest <= -99
         return counts
 
@@ -95,18 +95,18 @@ def survey(table: Table, legend: Legend) -> tuple[dict[str, int], list[float]]:
     return {name: count for name, count in zip(names, missing, strict=True) if count}, list(found)
 
 
-def _sentinels(table: Table, names: tuple[str, ...]) -> dict[float, list[str]]:
+def _sentinels(table: LongTable, names: tuple[str, ...]) -> dict[float, list[str]]:
     """A column's lowest value, where that is all nines and none of the others comes halfway to it."""
 
-    def lowest_other(part: slice) -> Array:
-        cells = table.values[part].T[places]
+    def lowest_other(block: slice) -> Array:
+        cells = table.values[block].T[places]
         return np.fmin.reduce(np.where(np.isin(cells, sentinels.NEGATIVE), np.nan, cells), axis=1)
 
-    parts = table.blocks()
-    lowest = passes.total(lambda p: np.fmin.reduce(np.ascontiguousarray(table.values[p].T), axis=1), parts, np.fmin)
+    slices = table.blocks()
+    lowest = passes.total(lambda p: np.fmin.reduce(np.ascontiguousarray(table.values[p].T), axis=1), slices, np.fmin)
     if not len(places := np.flatnonzero(np.isin(lowest, sentinels.NEGATIVE))):
         return {}
     found: dict[float, list[str]] = {}
-    for place in places[~(passes.total(lowest_other, parts, np.fmin) < lowest[places] / 2)]:
+    for place in places[~(passes.total(lowest_other, slices, np.fmin) < lowest[places] / 2)]:
         found.setdefault(float(lowest[place]), []).append(names[place])
     return found

@@ -9,15 +9,15 @@ from seqcut.core.axis import Clock
 from seqcut.core.errors import FixableError, argument, quote
 from seqcut.core.step import DAY, HOUR, Step, months
 from seqcut.prepare.read.value import LINE_BITS, Column
-from seqcut.prepare.shape.value import Legend
+from seqcut.prepare.shape.value import TableInfo
 from seqcut.prepare.spelling.numbers import Kind, kind
 from seqcut.prepare.table import passes
-from seqcut.prepare.table.blocks import Table, opens
+from seqcut.prepare.table.blocks import LongTable, opens
 
 _EXAMINED_ROWS, _LONGEST_REACH = 200, 1 << 18
 
 
-def stop_of_moment(table: Table, row: int) -> int:
+def stop_of_moment(table: LongTable, row: int) -> int:
     """Just past the last row that has this row's series and time."""
     first, reach = row + 1, 16
     while first < len(table):
@@ -28,18 +28,18 @@ def stop_of_moment(table: Table, row: int) -> int:
     return len(table)
 
 
-def clash(table: Table, legend: Legend, clock: Clock, row: int, first: int, repeats: int) -> FixableError:
+def clash(table: LongTable, info: TableInfo, clock: Clock, row: int, first: int, repeats: int) -> FixableError:
     """The refusal of ``row``, whose timestamp begins at row ``first``."""
-    fixes, origins = ["choose among them with --duplicates first, last or mean"], legend.origins
+    fixes, origins = ["choose among them with --duplicates first, last or mean"], info.origins
     moment = table.wall(slice(row, row + 1))
     month, weekday, hour = months(moment)[0] % 12 + 1, (moment[0] // DAY + 3) % 7, moment[0] % DAY // HOUR
     at_night = weekday >= 3 and (hour <= 3 or hour == 23) and month in (2, 3, 4, 9, 10, 11)
-    fix = _explaining_columns(table, legend, first, common=5 * repeats >= len(table))
+    fix = _explaining_columns(table, info, first, common=5 * repeats >= len(table))
     files = {int(origin) >> LINE_BITS for origin in table.origin[[row - 1, row]]}
     if not fix and len(files) > 1 and 5 * repeats >= len(table):
-        if legend.heading.melt and clock.kind == "counter":
+        if info.schema.melt and clock.kind == "counter":
             fixes.insert(0, "if each file goes on where the last one ended, add --time none")
-        elif not legend.roles.ids:
+        elif not info.roles.ids:
             fixes.insert(0, 'if each file is a series, add --from-path "{name}" --id name')
     elif "time" in fix:
         fixes.insert(0, f"join the clock time to the date with --time {argument(fix['time'])}")
@@ -50,25 +50,25 @@ def clash(table: Table, legend: Legend, clock: Clock, row: int, first: int, repe
     origin = table.origin[row]
     return FixableError(
         f"{origins.where(origin)}: "
-        f"{quote(origins.cell(origin, legend.roles.time) or table.shown(row, Step('instant', 1)))} is also the time of "
+        f"{quote(origins.cell(origin, info.roles.time) or table.shown(row, Step('instant', 1)))} is also the time of "
         f"{origins.where(table.origin[row - 1])}, with other values ({repeats:,} repeated in all)",
         "; or ".join(fixes),
         fix or {"duplicates": "last"},
     )
 
 
-def _has_clock_times(table: Table) -> bool:
-    return passes.some(lambda part: table.time[part] % DAY, table.narrow_blocks())
+def _has_clock_times(table: LongTable) -> bool:
+    return passes.some(lambda block: table.time[block] % DAY, table.narrow_blocks())
 
 
-def _explaining_columns(table: Table, legend: Legend, first: int, common: bool) -> dict[str, tuple[str, ...]]:
+def _explaining_columns(table: LongTable, info: TableInfo, first: int, common: bool) -> dict[str, tuple[str, ...]]:
     """A column that tells the rows of one timestamp apart, and has the same values at another or on the next lines.
 
     Unless repeats are ``common``, a column of integers may do so by chance, and only text counts.
     """
-    roles, origins, stop = legend.roles, legend.origins, stop_of_moment(table, first)
+    roles, origins, stop = info.roles, info.origins, stop_of_moment(table, first)
     rows = table.origin[first : min(stop, first + _EXAMINED_ROWS)]
-    heading, now = origins.cells(rows)
+    schema, now = origins.cells(rows)
     following = (
         table.origin[stop : min(stop_of_moment(table, stop), stop + _EXAMINED_ROWS)] if stop < len(table) else rows
     )
@@ -76,7 +76,7 @@ def _explaining_columns(table: Table, legend: Legend, first: int, common: bool) 
     around = defaultdict(list, origins.cells(np.setdiff1d(np.concatenate([rows - 1, rows + 1]), rows))[1])
 
     def is_text(column: Column) -> bool:
-        cells = set(now[column.name]).difference(heading.markers)
+        cells = set(now[column.name]).difference(schema.markers)
         return not column.tally.numeric or any(kind(cell) is Kind.WORD or re.match(r"0\d+$", cell) for cell in cells)
 
     def recurs(column: Column) -> bool:
@@ -88,7 +88,7 @@ def _explaining_columns(table: Table, legend: Legend, first: int, common: bool) 
         rows = list(zip(*(now[column.name] for column in columns), strict=True))
         return len(set(rows)) == len(rows)
 
-    columns = [c for c in heading.columns if c.name not in roles.time + roles.ids and len(set(now[c.name])) > 1]
+    columns = [c for c in schema.columns if c.name not in roles.time + roles.ids and len(set(now[c.name])) > 1]
     for column in columns if common else ():
         clock_time = all(re.match(r"\d\d?(:\d\d|\.\d\d\.\d\d)", cell) for cell in now[column.name])
         if clock_time or (column.tally.integers and re.fullmatch(r"(?i)hours?|hr|time", column.name)):

@@ -11,73 +11,75 @@ from seqcut.core.options import Cleaning
 from seqcut.core.report import warn
 from seqcut.prepare.clean.gaps import with_opens, with_rows_inserted
 from seqcut.prepare.clean.repeats import aggregates
-from seqcut.prepare.shape.value import Ahead, Legend
-from seqcut.prepare.table.blocks import Table, numbers
+from seqcut.prepare.shape.value import Ahead, TableInfo
+from seqcut.prepare.table.blocks import LongTable, numbers
 from seqcut.prepare.table.spill import column_of
 
 
-def extend(table: Table, legend: Legend, axis: Axis, options: Cleaning, ahead: Ahead | None) -> Table:
+def extend(table: LongTable, info: TableInfo, axis: Axis, options: Cleaning, ahead: Ahead | None) -> LongTable:
     """Cut each series after its last observed targets, and follow it with H rows marked ``future``.
 
     The file's own trailing rows serve as those where it has them, since they hold the known values.
     """
     assert table.opens is not None
-    roles, edges = legend.roles, table.series_edges()
+    roles, edges = info.roles, table.series_edges()
     targets = roles.places(roles.targets)
     observed_targets = np.any if options.masked else np.all
     # A series with no observed target keeps one row, and is then reported as too short.
     last = edges[:-1].copy()
-    for part in table.blocks():
-        rows = part.start + np.flatnonzero(observed_targets(~np.isnan(table.values[part][:, targets]), axis=1))
+    for block in table.blocks():
+        rows = block.start + np.flatnonzero(observed_targets(~np.isnan(table.values[block][:, targets]), axis=1))
         np.maximum.at(last, table.series[rows], rows)
     ends = np.minimum(last + 1 + options.predict, edges[1:])
-    for part in table.narrow_blocks():
-        rows = part.start + np.flatnonzero(table.opens[part])
+    for block in table.narrow_blocks():
+        rows = block.start + np.flatnonzero(table.opens[block])
         rows = rows[rows > last[table.series[rows]]]
         np.minimum.at(ends, table.series[rows], rows)
 
-    cut = table.where(lambda part: numbers(part) < ends[table.series[part]])
+    cut = table.where(lambda block: numbers(block) < ends[table.series[block]])
     stops, lacking = cut.series_edges()[1:], options.predict - (ends - last - 1)
 
-    def after(part: slice) -> Array:
-        own = cut.series[part]
-        return np.where(numbers(part) == stops[own] - 1, lacking[own], 0)
+    def after(block: slice) -> Array:
+        own = cut.series[block]
+        return np.where(numbers(block) == stops[own] - 1, lacking[own], 0)
 
     table = with_opens(with_rows_inserted(cut, axis, after), axis.step, options.gaps == "ignore")
     first_future = table.series_edges()[1:] - options.predict
-    future = column_of(numbers(part) >= first_future[table.series[part]] for part in table.narrow_blocks())
+    future = column_of(numbers(block) >= first_future[table.series[block]] for block in table.narrow_blocks())
     table = replace(table, future=future)
     if ahead:
         table = _with_joined(
-            table, legend, axis, options, ahead, (first_future[:, None] + np.arange(options.predict)).reshape(-1)
+            table, info, axis, options, ahead, (first_future[:, None] + np.arange(options.predict)).reshape(-1)
         )
-    tell_stale(table, legend, axis, first_future - 1)
-    return _without_the_unknown(table, legend, axis, options, long_enough=last + 1 - edges[:-1] >= options.steps)
+    tell_stale(table, info, axis, first_future - 1)
+    return _without_the_unknown(table, info, axis, options, long_enough=last + 1 - edges[:-1] >= options.steps)
 
 
-def _with_joined(table: Table, legend: Legend, axis: Axis, options: Cleaning, ahead: Ahead, rows: Array) -> Table:
+def _with_joined(
+    table: LongTable, info: TableInfo, axis: Axis, options: Cleaning, ahead: Ahead, rows: Array
+) -> LongTable:
     """The ``rows`` to forecast take the known values that they lack from the joined tables."""
     found, values = (
         ahead(table.series[rows], table.times(rows)),
-        column_of(table.values[part] for part in table.blocks()),
+        column_of(table.values[block] for block in table.blocks()),
     )
-    for other in legend.joined:
+    for other in info.joined:
         # A bin's value is made of all its rows, so the one at its start stands for it only if none is finer.
         coarse = bool(other.step and other.step.nominal >= axis.step.nominal)
-        for name in set(other.columns).intersection(legend.roles.known):
-            place = legend.roles.values.index(name)
-            if options.resample and not (coarse and aggregates(table, legend, options.agg)[place] != "sum"):
+        for name in set(other.columns).intersection(info.roles.known):
+            place = info.roles.values.index(name)
+            if options.resample and not (coarse and aggregates(table, info, options.agg)[place] != "sum"):
                 continue
             values[rows, place] = np.where(np.isnan(values[rows, place]), found[name], values[rows, place])
     return replace(table, values=values)
 
 
-def tell_stale(table: Table, legend: Legend, axis: Axis, last: Array) -> None:
+def tell_stale(table: LongTable, info: TableInfo, axis: Axis, last: Array) -> None:
     """Name the series whose ``last`` (series,) row of data is earlier than another's."""
     ends = table.time[last]
     if axis.clock.kind != "none" and len(stale := np.flatnonzero(ends < ends.max())):
         stale = stale[np.argsort(ends[stale], kind="stable")]
-        names = [legend.series.ids[number] for number in stale]
+        names = [info.series.ids[number] for number in stale]
         warn(
             f"the table runs to {table.shown(last[ends.argmax()], axis.step)}, but {counted(len(names), 'series')} "
             f"end earlier, from {table.shown(last[stale[0]], axis.step)} on, and their windows with them: "
@@ -85,28 +87,30 @@ def tell_stale(table: Table, legend: Legend, axis: Axis, last: Array) -> None:
         )
 
 
-def _without_the_unknown(table: Table, legend: Legend, axis: Axis, options: Cleaning, long_enough: Array) -> Table:
+def _without_the_unknown(
+    table: LongTable, info: TableInfo, axis: Axis, options: Cleaning, long_enough: Array
+) -> LongTable:
     """Break the last run of each series that lacks a known value for a row to forecast, so that it has no window."""
     assert table.future is not None and table.opens is not None
-    roles, found = legend.roles, []
-    for part in table.blocks():
-        rows = part.start + np.flatnonzero(table.future[part] & long_enough[table.series[part]])
+    roles, found = info.roles, []
+    for block in table.blocks():
+        rows = block.start + np.flatnonzero(table.future[block] & long_enough[table.series[block]])
         found.append(rows[np.isnan(table.values[rows][:, roles.places(roles.known)]).any(axis=1)])
     if not len(rows := np.concatenate(found)):
         return table
     column = roles.known[np.isnan(table.values[rows[0], roles.places(roles.known)]).argmax()]
-    whose, lacking = legend.series.mention(table.series[rows[0]], "of"), np.unique(table.series[rows])
+    whose, lacking = info.series.mention(table.series[rows[0]], "of"), np.unique(table.series[rows])
     message = f"the known column {quote(column)}{whose} has no value for {table.shown(rows[0], axis.step)}"
     hint = f"end each series with {options.predict} rows that give the known columns and leave the targets empty"
-    if other := next((other for other in legend.joined if column in other.columns), None):
+    if other := next((other for other in info.joined if column in other.columns), None):
         hint = (
             f"{other.name} has to reach {options.predict} rows past each series, and be matched on the time, "
             "ids or static columns"
         )
     if len(lacking) == long_enough.sum():
         raise SeqcutError(message, hint)
-    names = [legend.series.ids[number] for number in lacking]
+    names = [info.series.ids[number] for number in lacking]
     warn(f"left out {counted(len(names), 'series')} with known values lacking: {listing(names)}; {message}; {hint}")
-    opens = column_of(table.opens[part] for part in table.narrow_blocks())
+    opens = column_of(table.opens[block] for block in table.narrow_blocks())
     opens[rows] = True
     return replace(table, opens=opens)

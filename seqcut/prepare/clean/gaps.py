@@ -14,16 +14,16 @@ from seqcut.core.options import UNLIMITED, Cleaning
 from seqcut.core.report import notice
 from seqcut.core.step import Step, wall_clock
 from seqcut.prepare.clean.value import Gaps
-from seqcut.prepare.shape.value import Legend
+from seqcut.prepare.shape.value import TableInfo
 from seqcut.prepare.table import passes, spacing, zones
-from seqcut.prepare.table.blocks import Table, numbers, opens, rows_of
+from seqcut.prepare.table.blocks import LongTable, numbers, opens, rows_of
 
 _MOST_INSERTED, _MOST_INSERTED_PER_ROW = 10_000_000, 100
 
 
 def treat_gaps(
-    table: Table, legend: Legend, axis: Axis, options: Cleaning, counts: Counter[str], end: int | None
-) -> tuple[Table, Gaps]:
+    table: LongTable, info: TableInfo, axis: Axis, options: Cleaning, counts: Counter[str], end: int | None
+) -> tuple[LongTable, Gaps]:
     """The table under the policy, with ``opens``, and the gaps that it had. Series go on to the row ``end``."""
     step = axis.step
     gaps, after_first = (Gaps(), 0) if options.mode == "rows" and options.gaps == "ignore" else _find(table, step)
@@ -43,7 +43,7 @@ def treat_gaps(
         )
     if gaps.count and options.gaps == "error":
         raise SeqcutError(
-            f"{legend.origins.where(table.origin[after_first])}: a gap {_between(table, step, after_first)}, "
+            f"{info.origins.where(table.origin[after_first])}: a gap {_between(table, step, after_first)}, "
             f"where the step is {step} ({gaps.count:,} in all)",
             "choose --gaps break, fill or ignore, or set the step with --freq",
         )
@@ -53,7 +53,7 @@ def treat_gaps(
     return with_opens(table, step, whole=not gaps.count or options.gaps == "ignore"), gaps
 
 
-def _between(table: Table, step: Step, row: int) -> str:
+def _between(table: LongTable, step: Step, row: int) -> str:
     return f"between {table.shown(row - 1, step)} and {table.shown(row, step)}"
 
 
@@ -70,14 +70,14 @@ class _Found(NamedTuple):
         return _Found(self.gaps + later.gaps, self.off_grid + later.off_grid, after_first, widest)
 
 
-def _find(table: Table, step: Step) -> tuple[Gaps, int]:
+def _find(table: LongTable, step: Step) -> tuple[Gaps, int]:
     """The gaps, and the row after the first."""
 
-    def within(part: slice) -> _Found:
-        distance = spacing.distances(table, step, part)
+    def within(block: slice) -> _Found:
+        distance = spacing.distances(table, step, block)
         if not len(rows := np.flatnonzero((distance != step.size) & (distance >= 0))):
             return _Found()
-        distance, rows = distance[rows], part.start + rows
+        distance, rows = distance[rows], block.start + rows
         off_grid = int(((distance % step.size > 0) | (distance == 0)).sum())
         return _Found(len(rows), off_grid, int(rows[0]), (int(distance.max()), int(rows[distance.argmax()])))
 
@@ -87,31 +87,31 @@ def _find(table: Table, step: Step) -> tuple[Gaps, int]:
     ), found.after_first
 
 
-def with_opens(table: Table, step: Step, whole: bool) -> Table:
+def with_opens(table: LongTable, step: Step, whole: bool) -> LongTable:
     """Mark the rows that open a stretch of consecutive times. In a ``whole`` table only each series' first does."""
 
-    def marks(part: slice) -> Array:
-        return opens(part, table.series) if whole else spacing.distances(table, step, part) != step.size
+    def marks(block: slice) -> Array:
+        return opens(block, table.series) if whole else spacing.distances(table, step, block) != step.size
 
     return replace(table, opens=passes.computed(marks, table.narrow_blocks()))
 
 
-def _filled(table: Table, axis: Axis, longest: int, end: int | None) -> Table:
+def _filled(table: LongTable, axis: Axis, longest: int, end: int | None) -> LongTable:
     step, rows = axis.step, len(table)
     final = None if end is None else step.positions(*table.times(slice(end, end + 1)))
 
-    def holes(part: slice) -> Array:
-        distance = spacing.distances(table, step, slice(part.start, min(part.stop + 1, rows)))
-        distance = np.append(distance, -1)[1 : part.stop - part.start + 1]
+    def holes(block: slice) -> Array:
+        distance = spacing.distances(table, step, slice(block.start, min(block.stop + 1, rows)))
+        distance = np.append(distance, -1)[1 : block.stop - block.start + 1]
         steps, rest = np.divmod(distance, step.size)
         holes = np.where((rest == 0) & (steps > 1) & (steps - 1 <= longest), steps - 1, 0)
         if final is not None:
             lasts = np.flatnonzero(distance < 0)
-            span = final - step.positions(*table.times(part))[lasts]
+            span = final - step.positions(*table.times(block))[lasts]
             holes[lasts] = np.maximum((span + step.slack) // (step.period or step.size), 0)
         return holes
 
-    inserted = passes.total(lambda part: int(holes(part).sum()), blocks(rows))
+    inserted = passes.total(lambda block: int(holes(block).sum()), blocks(rows))
     if inserted > max(_MOST_INSERTED, _MOST_INSERTED_PER_ROW * rows):
         raise SeqcutError(
             f"{'--gaps fill' if end is None else '--zero-fill'} would add {inserted:,} rows to the {rows:,} "
@@ -122,7 +122,7 @@ def _filled(table: Table, axis: Axis, longest: int, end: int | None) -> Table:
     return with_rows_inserted(table, axis, holes) if inserted else table
 
 
-def with_rows_inserted(table: Table, axis: Axis, after: Callable[[slice], Array]) -> Table:
+def with_rows_inserted(table: LongTable, axis: Axis, after: Callable[[slice], Array]) -> LongTable:
     """The table with ``after(block)`` empty rows, a step apart, following each row."""
 
     def made_of(part: slice) -> Iterator[Arrays]:
@@ -139,7 +139,7 @@ def with_rows_inserted(table: Table, axis: Axis, after: Callable[[slice], Array]
                 block["offset"][new] = offset
             yield block
 
-    return Table(**passes.gathered(made_of, table.blocks()))
+    return LongTable(**passes.gathered(made_of, table.blocks()))
 
 
 def later(time: Array, offset: Array | None, axis: Axis, steps: Array) -> tuple[Array, Array | None]:

@@ -6,14 +6,14 @@ import numpy as np
 
 from seqcut.core.arrays import Array
 from seqcut.core.errors import SeqcutError, quote
-from seqcut.prepare.shape.value import Legend
+from seqcut.prepare.shape.value import TableInfo
 from seqcut.prepare.table import passes
-from seqcut.prepare.table.blocks import Table
+from seqcut.prepare.table.blocks import LongTable
 
 
-def check_ranges(table: Table, legend: Legend) -> None:
+def check_ranges(table: LongTable, info: TableInfo) -> None:
     """Refuse a negative weight, and a value that has no logarithm."""
-    roles = legend.roles
+    roles = info.roles
     for names, least, problem, hint in (
         (roles.weight, 0, "is a negative weight", "give --weight a column of 0 or more"),
         (roles.logged, np.nextafter(-1, 0), "has no log(1 + value)", "leave the column out of --log1p"),
@@ -23,22 +23,22 @@ def check_ranges(table: Table, legend: Legend) -> None:
             column = (table.values[row][places] < least).argmax()
             value = table.values[row, places[column]]
             raise SeqcutError(
-                f"{legend.where(table.origin[row], names[column], value)}: {value:g} in column "
+                f"{info.where(table.origin[row], names[column], value)}: {value:g} in column "
                 f"{quote(names[column])} {problem}",
                 f"{hint}; if it stands for a missing reading, add --na {value:g}",
             )
 
 
-def _first_below(table: Table, places: list[int], least: float) -> int | None:
-    return passes.first_marked(lambda part: (table.values[part][:, places] < least).any(axis=1), table.blocks())
+def _first_below(table: LongTable, places: list[int], least: float) -> int | None:
+    return passes.first_marked(lambda block: (table.values[block][:, places] < least).any(axis=1), table.blocks())
 
 
-def with_logarithms(table: Table, legend: Legend) -> Table:
+def with_logarithms(table: LongTable, info: TableInfo) -> LongTable:
     """The table with log(1 + value) in the columns of ``--log1p``."""
-    places = legend.roles.places(legend.roles.logged)
+    places = info.roles.places(info.roles.logged)
 
-    def logged(part: slice) -> Array:
-        values = table.values[part].copy()
+    def logged(block: slice) -> Array:
+        values = table.values[block].copy()
         values[:, places] = np.log1p(values[:, places])
         return values
 

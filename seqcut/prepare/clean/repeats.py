@@ -12,13 +12,13 @@ from seqcut.core.axis import Axis, Clock
 from seqcut.core.errors import UsageError, listing, quote
 from seqcut.core.step import HOUR, Step
 from seqcut.prepare.clean.clash import clash, stop_of_moment
-from seqcut.prepare.shape.value import Legend
+from seqcut.prepare.shape.value import TableInfo
 from seqcut.prepare.table import passes, zones
-from seqcut.prepare.table.blocks import Table, opens
+from seqcut.prepare.table.blocks import LongTable, opens
 from seqcut.prepare.table.sorting import sort
 
 
-def drop_duplicates(table: Table, legend: Legend, clock: Clock, how: str, counts: Counter[str]) -> Table:
+def drop_duplicates(table: LongTable, info: TableInfo, clock: Clock, how: str, counts: Counter[str]) -> LongTable:
     """The sorted table with one row for each timestamp of a series, unless ``how`` is keep."""
     if how == "keep":
         return table
@@ -38,14 +38,14 @@ def drop_duplicates(table: Table, legend: Legend, clock: Clock, how: str, counts
         return None
 
     if how == "error" and (rows := passes.first(first_clash, table.blocks())):
-        raise clash(table, legend, clock, *rows, repeats)
-    hows = aggregates(table, legend, ()) if how == "mean" else how
+        raise clash(table, info, clock, *rows, repeats)
+    hows = aggregates(table, info, ()) if how == "mean" else how
     return _by_moments(table, lambda block: _collapsed(block, hows))
 
 
 def resample(
-    table: Table, legend: Legend, clock: Clock, step: Step, origin: int, agg: Sequence[str]
-) -> tuple[Table, Axis]:
+    table: LongTable, info: TableInfo, clock: Clock, step: Step, origin: int, agg: Sequence[str]
+) -> tuple[LongTable, Axis]:
     """Gather the rows into bins counted from ``origin``."""
     # Short bins keep the two halves of a repeated hour apart; longer ones follow the wall clock.
     if step.unit == "instant" and step.size > HOUR:
@@ -56,47 +56,47 @@ def resample(
         start = step.floor(wall, origin)
         return start if step.on_wall else table.time[part] - (wall - start)
 
-    def in_instants(bins: Table) -> Table:
+    def in_instants(bins: LongTable) -> LongTable:
         if not step.on_wall or bins.offset is None:
             return bins
         time, offset = zones.from_wall_clock(bins.time, bins.offset, clock.zone)
         return replace(bins, time=time, offset=offset)
 
     binned = replace(table, time=passes.computed(starts, table.narrow_blocks()))
-    binned = Table(**sort(binned.columns(), ["series", "time"]))
-    hows = aggregates(table, legend, agg)
+    binned = LongTable(**sort(binned.columns(), ["series", "time"]))
+    hows = aggregates(table, info, agg)
     return _by_moments(binned, lambda block: in_instants(_collapsed(block, hows))), Axis(clock, step, True, origin)
 
 
-def _whole_moments(table: Table, block: slice) -> slice | None:
+def _whole_moments(table: LongTable, block: slice) -> slice | None:
     """All the rows of the timestamps that begin in the block, if any does."""
     new = opens(block, table.series, table.time)
     return slice(block.start + int(new.argmax()), stop_of_moment(table, block.stop - 1)) if new.any() else None
 
 
-def _by_moments(table: Table, change: Callable[[Table], Table]) -> Table:
+def _by_moments(table: LongTable, change: Callable[[LongTable], LongTable]) -> LongTable:
     """The table as changed in blocks that never part the rows of one timestamp."""
 
     def changed(block: slice) -> Arrays | Iterator[Arrays]:
         return change(table[part]).columns() if (part := _whole_moments(table, block)) else iter(())
 
-    return Table(**passes.gathered(changed, table.blocks()))
+    return LongTable(**passes.gathered(changed, table.blocks()))
 
 
-def _has_fractions(table: Table, place: int) -> bool:
-    return passes.some(lambda part: table.values[part, place] % 1 > 0, table.blocks())
+def _has_fractions(table: LongTable, place: int) -> bool:
+    return passes.some(lambda block: table.values[block, place] % 1 > 0, table.blocks())
 
 
-def aggregates(table: Table, legend: Legend, agg: Sequence[str]) -> list[str]:
+def aggregates(table: LongTable, info: TableInfo, agg: Sequence[str]) -> list[str]:
     """How each column of values is combined. Codes have no mean, nor have labels that are whole numbers."""
-    roles, asked = legend.roles, dict(map(phrases.aggregate, agg))
+    roles, asked = info.roles, dict(map(phrases.aggregate, agg))
     labels = zip(roles.labels, roles.places(roles.labels), strict=True)
     whole = [name for name, place in labels if agg or not _has_fractions(table, place)]
     hows = dict.fromkeys(roles.values, asked.pop("", "mean")) | dict.fromkeys(
         [*roles.coded, *roles.static, *whole], "last"
     )
     for column, how in asked.items():
-        name = found.name if (found := legend.heading.find(column)) else column
+        name = found.name if (found := info.schema.find(column)) else column
         if name not in hows and not found:
             raise UsageError(
                 f"--agg names no column: {quote(column)}", f"the columns in use are {listing(roles.values)}"
@@ -124,7 +124,7 @@ def _combined(values: Array, firsts: Array, how: str) -> Array:
     return np.where(counts > 0, found, np.nan)
 
 
-def _collapsed(block: Table, how: str | list[str]) -> Table:
+def _collapsed(block: LongTable, how: str | list[str]) -> LongTable:
     """One row of each timestamp; or, given ``how`` for each column, their combination."""
     values, new = block.values, changes(block.series, block.time)
     firsts = np.flatnonzero(new)

@@ -6,51 +6,51 @@ import numpy as np
 
 from seqcut.core.arrays import Array, changes
 from seqcut.core.errors import SeqcutError, quote
-from seqcut.prepare.shape.value import Legend
+from seqcut.prepare.shape.value import TableInfo
 from seqcut.prepare.table import passes
-from seqcut.prepare.table.blocks import Table
+from seqcut.prepare.table.blocks import LongTable
 
 
-def spread_static(table: Table, legend: Legend) -> Table:
+def spread_static(table: LongTable, info: TableInfo) -> LongTable:
     """The table with each series' static values on all its rows."""
-    roles = legend.roles
+    roles = info.roles
     places = roles.places(roles.static)
-    found = [_values(table, legend, name, place) for name, place in zip(roles.static, places, strict=True)]
+    found = [_values(table, info, name, place) for name, place in zip(roles.static, places, strict=True)]
     if not any(lacking for _, lacking in found):
         return table
     static = np.stack([values for values, _ in found], axis=1)
 
-    def spread(part: slice) -> Array:
-        values = table.values[part].copy()
-        values[:, places] = static[table.series[part]]
+    def spread(block: slice) -> Array:
+        values = table.values[block].copy()
+        values[:, places] = static[table.series[block]]
         return values
 
     return replace(table, values=passes.computed(spread, table.blocks()))
 
 
-def _values(table: Table, legend: Legend, name: str, place: int) -> tuple[Array, bool]:
+def _values(table: LongTable, info: TableInfo, name: str, place: int) -> tuple[Array, bool]:
     """The column's value in each series, and whether any row lacks it."""
 
-    def firsts(part: slice) -> tuple[Array, Array, bool]:
-        own, cells = table.series[part], table.values[part, place]
+    def firsts(block: slice) -> tuple[Array, Array, bool]:
+        own, cells = table.series[block], table.values[block, place]
         given = np.flatnonzero(~np.isnan(cells))
         rows = given[changes(own[given])]
         return own[rows], cells[rows], len(given) < len(cells)
 
-    def differs(part: slice) -> Array:
-        cells = table.values[part, place]
-        return ~np.isnan(cells) & (cells != value[table.series[part]])
+    def differs(block: slice) -> Array:
+        cells = table.values[block, place]
+        return ~np.isnan(cells) & (cells != value[table.series[block]])
 
-    value, lacking = np.full(len(legend.series), np.nan), False
+    value, lacking = np.full(len(info.series), np.nan), False
     for series, cells, lacks in passes.each(firsts, table.blocks()):
         value[series] = np.where(np.isnan(value[series]), cells, value[series])
         lacking |= lacks
     if (row := passes.first_marked(differs, table.blocks())) is not None:
         origin = table.origin[row]
         raise SeqcutError(
-            f"{legend.where(origin, name, table.values[row, place])}: the static column {quote(name)} changes to "
-            f"{quote(legend.origins.cell(origin, [name]) or 'another value')}"
-            f"{legend.series.mention(table.series[row], 'in')}",
+            f"{info.where(origin, name, table.values[row, place])}: the static column {quote(name)} changes to "
+            f"{quote(info.origins.cell(origin, [name]) or 'another value')}"
+            f"{info.series.mention(table.series[row], 'in')}",
             "make it one of the --features or --known, or check --id",
         )
     return value, lacking

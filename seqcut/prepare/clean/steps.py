@@ -9,15 +9,15 @@ from seqcut.core.options import Cleaning
 from seqcut.core.report import notice
 from seqcut.core.step import COUNT, DAY, HOUR, Step
 from seqcut.prepare.clean import repeats
-from seqcut.prepare.shape.value import Legend
+from seqcut.prepare.shape.value import TableInfo
 from seqcut.prepare.table import passes, spacing, zones
-from seqcut.prepare.table.blocks import Table
+from seqcut.prepare.table.blocks import LongTable
 from seqcut.prepare.table.sorting import sort
 
 
 def find_step(
-    table: Table, legend: Legend, clock: Clock, options: Cleaning, saved: Axis | None, counts: Counter[str]
-) -> tuple[Table, Axis]:
+    table: LongTable, info: TableInfo, clock: Clock, options: Cleaning, saved: Axis | None, counts: Counter[str]
+) -> tuple[LongTable, Axis]:
     """The sorted table less its repeats, unless those are kept, and its axis."""
     if clock.kind == "none":
         if options.snap:
@@ -26,16 +26,16 @@ def find_step(
     if options.resample:
         counts["resampled_rows"] += len(table)
         bins = _given_step(options.resample, "--resample", clock)
-        return repeats.resample(table, legend, clock, bins, _origin(table, clock, saved), options.agg)
+        return repeats.resample(table, info, clock, bins, _origin(table, clock, saved), options.agg)
     if options.snap:
         table, axis = _snapped(table, clock, options, saved, counts)
-        return repeats.drop_duplicates(table, legend, clock, options.duplicates, counts), axis
-    table = repeats.drop_duplicates(table, legend, clock, options.duplicates, counts)
+        return repeats.drop_duplicates(table, info, clock, options.duplicates, counts), axis
+    table = repeats.drop_duplicates(table, info, clock, options.duplicates, counts)
     step, fitting = spacing.infer(table, clock.kind == "counter", guess=options.mode != "rows")
     if saved:
         expected = spacing.best_clock(table, saved.step)
         if saved.regular and 2 * spacing.on_step(table, expected) < fitting:
-            name = legend.origins.headings[0].name
+            name = info.origins.schemas[0].name
             raise SeqcutError(
                 f"the rows of {name} have a step of {step}, and the dataset's is {expected}",
                 "give data with the dataset's step, or average finer readings with --resample",
@@ -46,21 +46,21 @@ def find_step(
         fitting = spacing.on_step(table, step)
     elif step and step.days:
         notice(f"the step is read as {step}; --freq D takes the other days for gaps")
-    regular = 2 * fitting > len(table) - len(legend.series)
+    regular = 2 * fitting > len(table) - len(info.series)
     return table, Axis(clock, step or _step_of_lone_rows(table, clock), regular, None)
 
 
-def _origin(table: Table, clock: Clock, saved: Axis | None) -> int:
+def _origin(table: LongTable, clock: Clock, saved: Axis | None) -> int:
     """Where a grid is counted from: the first midnight."""
     if saved and saved.origin is not None:
         return saved.origin
-    first = passes.total(lambda part: int(table.wall(part).min()), table.narrow_blocks(), min)
+    first = passes.total(lambda block: int(table.wall(block).min()), table.narrow_blocks(), min)
     return 0 if clock.kind == "counter" else first - first % DAY
 
 
 def _snapped(
-    table: Table, clock: Clock, options: Cleaning, saved: Axis | None, counts: Counter[str]
-) -> tuple[Table, Axis]:
+    table: LongTable, clock: Clock, options: Cleaning, saved: Axis | None, counts: Counter[str]
+) -> tuple[LongTable, Axis]:
     if saved or options.freq:
         step = saved.step if saved else _given_step(options.freq or "", "--freq", clock)
     else:
@@ -76,8 +76,8 @@ def _snapped(
     step = Step("wall", step.size) if step.unit == "instant" and step.size > HOUR else step
     origin = _origin(table, clock, saved)
 
-    def moved(part: slice) -> Arrays:
-        (time, offset), wall = table.times(part), table.wall(part)
+    def moved(block: slice) -> Arrays:
+        (time, offset), wall = table.times(block), table.wall(block)
         point = step.nearest(wall, origin)
         if offset is None:
             return {"time": point}
@@ -87,16 +87,16 @@ def _snapped(
             time = time + point - wall
         return {"time": time, "offset": zones.offsets(time, clock.zone) if clock.zone else offset}
 
-    parts = table.narrow_blocks()
-    counts["snapped_rows"] += passes.count(lambda p: step.nearest(wall := table.wall(p), origin) != wall, parts)
-    snapped = table.columns() | passes.gathered(moved, parts)
-    return Table(**sort(snapped, ["series", "time"])), Axis(clock, step, True, origin)
+    slices = table.narrow_blocks()
+    counts["snapped_rows"] += passes.count(lambda p: step.nearest(wall := table.wall(p), origin) != wall, slices)
+    snapped = table.columns() | passes.gathered(moved, slices)
+    return LongTable(**sort(snapped, ["series", "time"])), Axis(clock, step, True, origin)
 
 
-def _step_of_lone_rows(table: Table, clock: Clock) -> Step:
+def _step_of_lone_rows(table: LongTable, clock: Clock) -> Step:
     if clock.kind == "counter":
         return Step("count", COUNT)
-    timed = passes.some(lambda part: table.wall(part) % DAY, [slice(0, 1000)])
+    timed = passes.some(lambda block: table.wall(block) % DAY, [slice(0, 1000)])
     return Step("instant", HOUR) if timed else Step("wall", DAY)
 
 

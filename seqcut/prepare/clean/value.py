@@ -6,8 +6,8 @@ from collections.abc import Callable
 from seqcut.core.arrays import Array
 from seqcut.core.axis import Axis
 from seqcut.core.record import record
-from seqcut.prepare.shape.value import Legend
-from seqcut.prepare.table.blocks import Table
+from seqcut.prepare.shape.value import TableInfo
+from seqcut.prepare.table.blocks import LongTable
 
 
 @record
@@ -21,11 +21,11 @@ class Gaps:
 
 
 @record
-class Steady:
+class CleanTable:
     """The rows sorted by series and time, one to a step, with ``opens`` marking where they are not."""
 
-    table: Table
-    legend: Legend
+    table: LongTable
+    info: TableInfo
     axis: Axis
     edges: Array  # (series + 1,): the first row of each series, and the number of rows
     gaps: Gaps

@@ -45,8 +45,8 @@ def _standard(training: Training) -> tuple[Array, Array]:
 def _ranked(training: Training, ranks: Array) -> Array:
     """The observed cells of one column that have these ranks, in the order of their groups and values."""
 
-    def observed(part: slice) -> Arrays:
-        group, (cells,) = training.block(part)
+    def observed(block: slice) -> Arrays:
+        group, (cells,) = training.block(block)
         given = ~np.isnan(cells)
         # Adding 0 leaves no -0.0, whose place among the zeros would depend on the way of sorting.
         return ({"group": group[given]} if training.groups > 1 else {}) | {"cell": cells[given] + 0}

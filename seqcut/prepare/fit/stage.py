@@ -10,19 +10,19 @@ from seqcut.core.errors import SeqcutError, argument, counted, listing, quote
 from seqcut.core.options import Scaling
 from seqcut.core.report import progress
 from seqcut.core.scaler import Scaler
-from seqcut.prepare.clean.value import Steady
+from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.fit.scalers import statistics
 from seqcut.prepare.fit.training import Training
 from seqcut.prepare.fit.value import Fitted
-from seqcut.prepare.place.value import Placed
+from seqcut.prepare.place.value import SplitBorders
 from seqcut.prepare.table import passes
 from seqcut.prepare.table.words import plain_word, ranked
 
 
-def fit(steady: Steady, placed: Placed, options: Scaling, scaler: Scaler | None) -> Fitted:
+def fit(cleaned: CleanTable, placed: SplitBorders, options: Scaling, scaler: Scaler | None) -> Fitted:
     """``scaler`` is one to reuse."""
     progress("fitting")
-    table, roles = steady.table, steady.legend.roles
+    table, roles = cleaned.table, cleaned.info.roles
     first, stop = placed.rows("train")
     if ((options.scaler != "none" and not scaler) or options.missing == "mean") and (first == stop).all():
         reuse = "" if "train" in placed.splits else ", or reuse a scaler with --scaler-from"
@@ -33,39 +33,39 @@ def fit(steady: Steady, placed: Placed, options: Scaling, scaler: Scaler | None)
         )
     training = Training(table, stop, ())
     by_series = bool(scaler.ids) if scaler else options.scale_by == "series"
-    ids = steady.legend.series.ids if by_series else []
+    ids = cleaned.info.series.ids if by_series else []
     if scaler and set(scaler.log1p).intersection(roles.inputs) != set(roles.logged):
         hint = f"give --log1p {argument(scaler.log1p)}" if scaler.log1p else "drop --log1p"
         raise SeqcutError("the saved scaler was fitted under another --log1p", f"{hint}, or drop --scaler-from")
     filled = tuple(name for name in roles.inputs if name not in roles.coded)
     return Fitted(
-        scaler=scaler or replace(_scaler(steady, training, roles.scaled, options.scaler, ids), log1p=roles.logged),
-        means=_scaler(steady, training, filled, "standard", ids) if options.missing == "mean" else None,
-        vocabularies={name: _vocabulary(steady, training, name) for name in roles.values if name in roles.coded},
+        scaler=scaler or replace(_scaler(cleaned, training, roles.scaled, options.scaler, ids), log1p=roles.logged),
+        means=_scaler(cleaned, training, filled, "standard", ids) if options.missing == "mean" else None,
+        vocabularies={name: _vocabulary(cleaned, training, name) for name in roles.values if name in roles.coded},
     )
 
 
-def _vocabulary(steady: Steady, training: Training, name: str) -> list[str]:
+def _vocabulary(cleaned: CleanTable, training: Training, name: str) -> list[str]:
     """The categories that training saw; or, for a label, the classes of all rows."""
-    roles, words = steady.legend.roles, steady.legend.words[name]
+    roles, words = cleaned.info.roles, cleaned.info.words[name]
     if name in roles.labels:
-        training = Training(replace(steady.table, trainable=None), steady.edges[1:], ())
+        training = Training(replace(cleaned.table, trainable=None), cleaned.edges[1:], ())
     column, count = replace(training, places=roles.places([name])), len(words)
 
-    def held(part: slice) -> Array:
-        cells, marks = column.block(part)[1], np.zeros(count, bool)
+    def held(block: slice) -> Array:
+        cells, marks = column.block(block)[1], np.zeros(count, bool)
         marks[cells[~np.isnan(cells)].astype(int)] = True
         return marks
 
-    used = passes.total(held, steady.table.blocks(), np.logical_or)
+    used = passes.total(held, cleaned.table.blocks(), np.logical_or)
     # Files that are stacked may write one category in two ways.
     spellings = {plain_word(word): word for word in reversed(ranked(words, used)[0])}
     return sorted(spellings.values())
 
 
-def _scaler(steady: Steady, training: Training, columns: tuple[str, ...], kind: str, ids: Sequence[str]) -> Scaler:
+def _scaler(cleaned: CleanTable, training: Training, columns: tuple[str, ...], kind: str, ids: Sequence[str]) -> Scaler:
     """``ids`` asks for a scaler per series too. Series with no training row get no entry."""
-    roles = steady.legend.roles
+    roles = cleaned.info.roles
     training = replace(training, places=roles.places(columns))
     center, scale = statistics(training, kind)
     if unseen := [name for name, value in zip(columns, center[0], strict=True) if np.isnan(value)]:

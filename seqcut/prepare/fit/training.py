@@ -7,14 +7,14 @@ import numpy as np
 from seqcut.core.arrays import Array, changes
 from seqcut.core.record import record
 from seqcut.prepare.table import passes
-from seqcut.prepare.table.blocks import Table, numbers, rows_of
+from seqcut.prepare.table.blocks import LongTable, numbers, rows_of
 
 
 @record
 class Training:
     """The training rows of some columns, as one group or as a group per series."""
 
-    table: Table
+    table: LongTable
     stops: Array  # the row at which each series' training rows stop
     places: Sequence[int]
     by_series: bool = False
@@ -23,26 +23,26 @@ class Training:
     def groups(self) -> int:
         return len(self.stops) if self.by_series else 1
 
-    def block(self, part: slice) -> tuple[Array, Array]:
+    def block(self, block: slice) -> tuple[Array, Array]:
         """Each row's group, and the cells as ``(columns, rows)``, the layout in which NumPy reduces quickly."""
-        series = self.table.series[part]
+        series = self.table.series[block]
         if series[0] == series[-1]:
-            rows: slice | Array = slice(max(0, self.stops[series[0]] - part.start))
+            rows: slice | Array = slice(max(0, self.stops[series[0]] - block.start))
         else:
-            rows = np.flatnonzero(numbers(part) < self.stops[series])
+            rows = np.flatnonzero(numbers(block) < self.stops[series])
         if (trainable := self.table.trainable) is not None:
-            rows = np.arange(len(series))[rows][trainable[part][rows]]
+            rows = np.arange(len(series))[rows][trainable[block][rows]]
         if not len(series := series[rows]):
             return series, np.empty((len(self.places), 0))
-        values = rows_of({"values": self.table.values[part]}, rows)["values"]
+        values = rows_of({"values": self.table.values[block]}, rows)["values"]
         group = series if self.by_series else np.broadcast_to(0, len(series))
         return group, np.ascontiguousarray(values.T[self.places])
 
     def reduce(self, *reductions: tuple[np.ufunc, Callable[[Array, Array], Array]]) -> list[Array]:
         """Each ufunc over its function of (groups, cells), as ``(groups, columns)``."""
 
-        def reduced(part: slice) -> tuple[Array, list[Array]] | None:
-            group, cells = self.block(part)
+        def reduced(block: slice) -> tuple[Array, list[Array]] | None:
+            group, cells = self.block(block)
             if not len(group):
                 return None
             firsts = np.flatnonzero(changes(group)) if self.by_series else np.zeros(1, int)

@@ -7,7 +7,7 @@ import numpy as np
 from seqcut.core.arrays import Array, blocks, offsets, owner
 from seqcut.core.errors import SeqcutError
 from seqcut.core.options import SPLITS, Borders
-from seqcut.prepare.clean.value import Steady
+from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.table import passes
 from seqcut.prepare.table.blocks import numbers, with_previous
 from seqcut.prepare.table.spill import column_of
@@ -16,7 +16,7 @@ _UNUSED = len(SPLITS)
 
 
 def borders(
-    steady: Steady,
+    cleaned: CleanTable,
     times: Array,
     edges: Array,
     tick: Array | None,
@@ -24,12 +24,12 @@ def borders(
     divide: Callable[[Array, Array], Array],
 ) -> Array:
     """How many ticks into each timeline the splits end: ``(timelines, 3)``. ``divide`` gives those of the rest."""
-    side, parts, count = _by_tick(steady, tick, len(times)), blocks(len(times)), len(edges) - 1
+    side, slices, count = _by_tick(cleaned, tick, len(times)), blocks(len(times)), len(edges) - 1
 
     def tally(sides: Array) -> Array:
         """``(timelines, splits and unused)``."""
         counts = passes.total(
-            lambda p: np.bincount(owner(edges, numbers(p)) * 4 + sides[p], minlength=4 * count), parts
+            lambda p: np.bincount(owner(edges, numbers(p)) * 4 + sides[p], minlength=4 * count), slices
         )
         return counts.reshape(count, 4)
 
@@ -38,49 +38,49 @@ def borders(
         raise SeqcutError(
             "every row is in val or test, so none is left for train", "choose fewer rows with the -where flags"
         )
-    ends = rest[:-1, None] + divide(passes.computed(lambda part: times[part][side[part] == 0], parts), rest)
+    ends = rest[:-1, None] + divide(passes.computed(lambda block: times[block][side[block] == 0], slices), rest)
     others = np.array([n for n, name in enumerate(SPLITS) if name not in options.chosen] + [_UNUSED] * 3, np.int8)
-    before = offsets(np.array(list(passes.each(lambda part: np.count_nonzero(side[part] == 0), parts))))
+    before = offsets(np.array(list(passes.each(lambda block: np.count_nonzero(side[block] == 0), slices))))
 
-    def divided(part: slice) -> Array:
-        sides, first = side[part].copy(), before[part.start // parts[0].stop]
+    def divided(block: slice) -> Array:
+        sides, first = side[block].copy(), before[block.start // slices[0].stop]
         free = np.flatnonzero(sides == 0)
-        own = ends[owner(edges, part.start + free)]
+        own = ends[owner(edges, block.start + free)]
         sides[free] = others[(first + np.arange(len(free))[:, None] >= own).sum(axis=1)]
         return sides
 
-    def falls(part: slice) -> Array:
-        rows = with_previous(part)
+    def falls(block: slice) -> Array:
+        rows = with_previous(block)
         found = (np.diff(sides[rows]) < 0) & (np.diff(owner(edges, numbers(rows))) == 0)
-        return found if part.start else np.append(False, found)
+        return found if block.start else np.append(False, found)
 
-    sides = passes.computed(divided, parts)
-    if (at := passes.first_marked(falls, parts)) is not None:
-        raise _out_of_order(steady, at if tick is None else int((tick == at).argmax()), *sides[at - 1 : at + 1])
+    sides = passes.computed(divided, slices)
+    if (at := passes.first_marked(falls, slices)) is not None:
+        raise _out_of_order(cleaned, at if tick is None else int((tick == at).argmax()), *sides[at - 1 : at + 1])
     return np.cumsum(tally(sides)[:, :3], axis=1)
 
 
-def _by_tick(steady: Steady, tick: Array | None, ticks: int) -> Array:
-    table, side = steady.table, steady.table.side
+def _by_tick(cleaned: CleanTable, tick: Array | None, ticks: int) -> Array:
+    table, side = cleaned.table, cleaned.table.side
     assert side is not None
     if tick is None:
         return side
-    sides = column_of(np.zeros(part.stop - part.start, np.int8) for part in blocks(ticks))
-    for part in table.narrow_blocks():
-        np.maximum.at(sides, tick[part], side[part])
-    for part in table.narrow_blocks():
-        if (differs := sides[tick[part]] != side[part]).any():
-            where = steady.legend.origins.where(table.origin[part.start + differs.argmax()])
+    sides = column_of(np.zeros(block.stop - block.start, np.int8) for block in blocks(ticks))
+    for block in table.narrow_blocks():
+        np.maximum.at(sides, tick[block], side[block])
+    for block in table.narrow_blocks():
+        if (differs := sides[tick[block]] != side[block]).any():
+            where = cleaned.info.origins.where(table.origin[block.start + differs.argmax()])
             message = f"{where}: another member of its group is in another split at that time"
             raise SeqcutError(message, "choose whole groups, or stretches of time, with the -where flags")
     return sides
 
 
-def _out_of_order(steady: Steady, row: int, earlier: int, later: int) -> SeqcutError:
-    legend, table = steady.legend, steady.table
+def _out_of_order(cleaned: CleanTable, row: int, earlier: int, later: int) -> SeqcutError:
+    info, table = cleaned.info, cleaned.table
     where = (
-        f"{legend.origins.where(table.origin[row])}: "
-        f"a row of {SPLITS[later]}{legend.series.mention(table.series[row], 'in')}"
+        f"{info.origins.where(table.origin[row])}: "
+        f"a row of {SPLITS[later]}{info.series.mention(table.series[row], 'in')}"
     )
     if earlier == _UNUSED:
         return SeqcutError(

@@ -4,28 +4,28 @@ import numpy as np
 
 from seqcut.core.arrays import Array, Arrays, bisect
 from seqcut.core.errors import SeqcutError
-from seqcut.prepare.clean.value import Steady
+from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.table.blocks import numbers, row_blocks, rows_of, with_previous
 from seqcut.prepare.table.sorting import distinct, sort
 from seqcut.prepare.table.spill import collect, column_of
 
 
-def align(steady: Steady) -> tuple[Array, Array, Array]:
+def align(cleaned: CleanTable) -> tuple[Array, Array, Array]:
     """The time of each tick, the ticks between which each group lies, and the tick of each row."""
-    table, groups = steady.table, steady.legend.series.group
-    group = column_of(groups[table.series[part]] for part in table.narrow_blocks())
+    table, groups = cleaned.table, cleaned.info.series.group
+    group = column_of(groups[table.series[block]] for block in table.narrow_blocks())
     moments = distinct({"group": group, "time": table.time})
     edges = np.searchsorted(moments["group"], np.arange(groups[-1] + 2))
     tick = column_of(
-        bisect(moments["time"], edges[group[part]], edges[group[part] + 1], table.time[part])
-        for part in table.narrow_blocks()
+        bisect(moments["time"], edges[group[block]], edges[group[block] + 1], table.time[block])
+        for block in table.narrow_blocks()
     )
     return moments["time"], edges, tick
 
 
-def check_labels(steady: Steady, tick: Array) -> None:
+def check_labels(cleaned: CleanTable, tick: Array) -> None:
     """The members of a group must agree on the label of each moment."""
-    table, origins, first = steady.table, steady.legend.origins, len(steady.legend.roles.inputs)
+    table, origins, first = cleaned.table, cleaned.info.origins, len(cleaned.info.roles.inputs)
 
     def labelled(part: slice) -> Arrays:
         labels = table.values[part, first:]

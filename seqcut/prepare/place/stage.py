@@ -12,43 +12,43 @@ from seqcut.core.errors import SeqcutError
 from seqcut.core.index import SeriesTable, Timelines
 from seqcut.core.options import Borders
 from seqcut.core.step import COUNT, SECOND
-from seqcut.prepare.clean.value import Steady
+from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.place import chosen, groups
-from seqcut.prepare.place.value import Placed
+from seqcut.prepare.place.value import SplitBorders
 from seqcut.prepare.table import passes, zones
 from seqcut.prepare.table.blocks import rows_before
 from seqcut.prepare.table.sorting import distinct
 
 
-def place(steady: Steady, options: Borders, last: bool, since: str | None) -> Placed:
+def place(cleaned: CleanTable, options: Borders, last: bool, since: str | None) -> SplitBorders:
     """For ``apply``: ``last`` asks for only each timeline's last window, and ``since`` for those from a moment on."""
-    roles = steady.legend.roles
-    times, edges, tick = groups.align(steady) if roles.grouped else (steady.table.time, steady.edges, None)
+    roles = cleaned.info.roles
+    times, edges, tick = groups.align(cleaned) if roles.grouped else (cleaned.table.time, cleaned.edges, None)
     if last:
         start = np.maximum(np.diff(edges) - (options.predict or options.steps), 0)
         cuts = np.stack([start, start, np.diff(edges)], axis=1)
     elif since:
-        start = rows_before(times, edges, [_moment(steady, since, "--from")])[:, 0]
+        start = rows_before(times, edges, [_moment(cleaned, since, "--from")])[:, 0]
         cuts = np.stack([start, start, np.diff(edges)], axis=1)
-    elif steady.table.side is not None:
-        cuts = chosen.borders(steady, times, edges, tick, options, partial(_borders, steady, options))
+    elif cleaned.table.side is not None:
+        cuts = chosen.borders(cleaned, times, edges, tick, options, partial(_borders, cleaned, options))
     else:
-        cuts = _borders(steady, options, times, edges)
+        cuts = _borders(cleaned, options, times, edges)
     if tick is not None and roles.labels:
-        groups.check_labels(steady, tick)
+        groups.check_labels(cleaned, tick)
     train_stop, val_stop, test_stop = edges[:-1] + cuts.T
     timelines = Timelines(edges[:-1], train_stop, val_stop, test_stop, edges[1:])
-    series = SeriesTable(steady.edges[:-1], steady.legend.series.group)
-    return Placed(options.splits, series, timelines, steady.edges, tick)
+    series = SeriesTable(cleaned.edges[:-1], cleaned.info.series.group)
+    return SplitBorders(options.splits, series, timelines, cleaned.edges, tick)
 
 
-def _borders(steady: Steady, options: Borders, times: Array, edges: Array) -> Array:
+def _borders(cleaned: CleanTable, options: Borders, times: Array, edges: Array) -> Array:
     """How many ticks into each timeline the three parts of ``--split`` end: ``(timelines, 3)``."""
     sizes = np.diff(edges)
     if options.split_by == "series":
-        return _dealt(sizes, options, "groups" if steady.legend.roles.grouped else "series")
+        return _dealt(sizes, options, "groups" if cleaned.info.roles.grouped else "series")
     if options.by_date:
-        moments = [_moment(steady, text, "--split") for text in options.split]
+        moments = [_moment(cleaned, text, "--split") for text in options.split]
     elif options.split_by == "each" or len(sizes) == 1:
         return borders(np.maximum(sizes - options.fold_ends_sooner, 0), options.split)
     else:
@@ -75,25 +75,25 @@ def _dealt(sizes: Array, options: Borders, unit: str) -> Array:
     return cuts
 
 
-def _lead(steady: Steady, instant: int) -> int:
+def _lead(cleaned: CleanTable, instant: int) -> int:
     """How far the wall clock is ahead of UTC at an instant; where the rows cannot tell, the least that it may be."""
-    table, zone = steady.table, steady.axis.clock.zone
+    table, zone = cleaned.table, cleaned.axis.clock.zone
     if table.offset is None:
         return 0
     if zone:
         return int(zones.offsets(np.array([instant]), zone)[0]) * SECOND
     offset, time = table.offset, table.time
 
-    def least(part: slice) -> tuple[bool, int]:
-        exact = offset[part][time[part] == instant]
-        return not len(exact), int((exact if len(exact) else offset[part]).min())
+    def least(block: slice) -> tuple[bool, int]:
+        exact = offset[block][time[block] == instant]
+        return not len(exact), int((exact if len(exact) else offset[block]).min())
 
     return passes.total(least, table.narrow_blocks(), min)[1] * SECOND
 
 
-def _moment(steady: Steady, text: str, flag: str) -> int:
+def _moment(cleaned: CleanTable, text: str, flag: str) -> int:
     """The first instant of the data at or after a moment, which is on the wall clock unless it has an offset."""
-    table, clock = steady.table, steady.axis.clock
+    table, clock = cleaned.table, cleaned.axis.clock
     if not (dated := ":" in text) and clock.kind != "dates":
         return round(float(text) * COUNT)
     if not dated:
@@ -105,13 +105,13 @@ def _moment(steady: Steady, text: str, flag: str) -> int:
     absolute = moment.tzinfo is not None and (table.offset is not None or clock.numbers is not None)
     naive = (moment.astimezone(UTC) if absolute else moment).replace(tzinfo=None)
     wanted, never = np.datetime64(naive, "us").astype(np.int64), np.iinfo(np.int64).max
-    if steady.bin_of:
+    if cleaned.bin_of:
         # The bin that a border falls in holds readings from after it, so all of that bin belongs to the later split.
-        wanted = steady.bin_of(np.array([wanted + (_lead(steady, int(wanted)) if absolute else 0)]))[0]
+        wanted = cleaned.bin_of(np.array([wanted + (_lead(cleaned, int(wanted)) if absolute else 0)]))[0]
     elif absolute:
         return int(wanted)
     return passes.total(
-        lambda part: int(table.time[part].min(initial=never, where=table.wall(part) >= wanted)),
+        lambda block: int(table.time[block].min(initial=never, where=table.wall(block) >= wanted)),
         table.narrow_blocks(),
         min,
     )

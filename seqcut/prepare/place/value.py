@@ -6,7 +6,7 @@ from seqcut.core.record import record
 
 
 @record
-class Placed:
+class SplitBorders:
     """The rows on their timelines, with the borders of the splits. See ``seqcut.core.index``."""
 
     splits: tuple[str, ...]  # those that were asked for

@@ -1,4 +1,4 @@
-"""Turning one piece of an input into a block of numbers. These tasks run on threads or on Dask workers."""
+"""Turning one chunk of an input into a block of numbers. These tasks run on threads or on Dask workers."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -11,13 +11,13 @@ import pyarrow as pa
 from seqcut.core.arrays import Array, Arrays
 from seqcut.core.errors import SeqcutError
 from seqcut.prepare.read import fields, records
-from seqcut.prepare.read.fields import Converted, Field, once_each
+from seqcut.prepare.read.fields import ConvertedColumn, Field, once_each
 from seqcut.prepare.read.layout import Layout, as_text
 from seqcut.prepare.read.melt import melted
 from seqcut.prepare.read.records import Records, Repeated, whole_column
-from seqcut.prepare.read.text import Chunk
+from seqcut.prepare.read.text import TextChunk
 from seqcut.prepare.read.times import TimeReader
-from seqcut.prepare.read.value import Column, Heading, Wanted
+from seqcut.prepare.read.value import Column, Schema, WantedColumns
 from seqcut.prepare.spelling import numbers, zone_names
 from seqcut.prepare.spelling.faults import bad_cell
 from seqcut.prepare.spelling.numbers import Kind, Style
@@ -26,7 +26,7 @@ from seqcut.store.arrow import strings, to_arrow, to_numpy
 _WATCHED_CELLS = 64
 
 
-class Misled(SeqcutError):
+class SchemaChanged(SeqcutError):
     """The first rows did not show what a column holds, or how its numbers are written. The read stage starts again."""
 
     def __init__(self, message: str = "") -> None:
@@ -34,11 +34,11 @@ class Misled(SeqcutError):
 
 
 class _Irregular(Exception):
-    """Some row of a piece that was parsed quickly needs a closer look."""
+    """Some row of a chunk that was parsed quickly needs a closer look."""
 
 
 @dataclass
-class Block:
+class ConvertedRows:
     """Some rows, converted."""
 
     columns: Arrays  # line, values and, where they apply, time, offset, packed and keys
@@ -56,15 +56,15 @@ class _Fault(NamedTuple):
 
 
 class Converter:
-    """All that is needed to convert any piece of one input, and no more, since workers are sent a copy."""
+    """All that is needed to convert any chunk of one input, and no more, since workers are sent a copy."""
 
-    def __init__(self, layout: Layout, heading: Heading, wanted: Wanted) -> None:
+    def __init__(self, layout: Layout, schema: Schema, wanted: WantedColumns) -> None:
         options = layout.options
         self._source, self._dialect, self._surveyed = layout.source.described, layout.dialect, layout.surveyed
-        self._markers, self._skip_bad = heading.markers, options.skip_bad_rows
+        self._markers, self._skip_bad = schema.markers, options.skip_bad_rows
         self._blanks = ("", *(marker.strip() for marker in options.na))
         self._sentinels = numbers.missing_numbers(options)
-        evidence = numbers.decimal_evidence(c.tally for c in layout.heading.columns if c.type is None)
+        evidence = numbers.decimal_evidence(c.tally for c in layout.schema.columns if c.type is None)
         sep = layout.dialect.sep if layout.dialect else ","
 
         def number(column: Column, name: str) -> Field:
@@ -79,18 +79,18 @@ class Converter:
             )
 
         def text(name: str) -> Field:
-            return Field(heading.need(name).position, name)
+            return Field(schema.need(name).position, name)
 
         self.values = [
-            text(name) if name in wanted.coded else number(heading.need(name), name) for name in wanted.values
+            text(name) if name in wanted.coded else number(schema.need(name), name) for name in wanted.values
         ]
         self._keys, self._ids = list(map(text, wanted.keys)), wanted.ids
-        self.time = TimeReader(heading, wanted.time, options, number)
+        self.time = TimeReader(schema, wanted.time, options, number)
         self._watched = {
-            n: c.position for n in wanted.watched if (c := heading.find(n)) and c.type is None and c.position >= 0
+            n: c.position for n in wanted.watched if (c := schema.find(n)) and c.type is None and c.position >= 0
         }
-        self._constants = {c.position: c.constant for c in heading.columns if c.constant is not None}
-        melt = heading.melt
+        self._constants = {c.position: c.constant for c in schema.columns if c.constant is not None}
+        melt = schema.melt
         self._melted = [number(column, column.name) for column in melt.columns] if melt else []
         self._melted_names: Any = strings(melt.names) if melt else None
         self._trimmed = bool(melt and melt.trimmed)
@@ -98,24 +98,26 @@ class Converter:
         styles = [f.style for f in self._parsed if f.style]
         self.decimal = Counter(style.decimal for style in styles).most_common(1)[0][0] if styles else "."
 
-    def __call__(self, piece: Chunk | Records) -> Block:
-        if isinstance(piece, Records):
-            return self._block(piece, hopeful=False)
+    def __call__(self, chunk: TextChunk | Records) -> ConvertedRows:
+        if isinstance(chunk, Records):
+            return self._block(chunk, hopeful=False)
         assert self._dialect
-        chunk, footer = records.tidy(piece, self._dialect)
-        block = self._of_text(chunk) if chunk.lines else Block({})
+        text_chunk, footer = records.tidy(chunk, self._dialect)
+        block = self._of_text(text_chunk) if text_chunk.lines else ConvertedRows({})
         block.left_out += footer
         return block
 
-    def _of_text(self, chunk: Chunk) -> Block:
+    def _of_text(self, text_chunk: TextChunk) -> ConvertedRows:
         assert self._dialect
-        if found := records.quick(chunk, self._dialect, self._types(), self.decimal, self._markers):
+        if found := records.quick(text_chunk, self._dialect, self._types(), self.decimal, self._markers):
             try:
                 return self._block(found, hopeful=True)
             except _Irregular:
                 pass
         valued = [f.position for f in self._parsed if f.style or f in self.time.fields]
-        return self._block(records.careful(chunk, self._dialect, self._source, self._skip_bad, valued), hopeful=False)
+        return self._block(
+            records.careful(text_chunk, self._dialect, self._source, self._skip_bad, valued), hopeful=False
+        )
 
     def _types(self) -> dict[int, Any]:
         types = dict.fromkeys(self._watched.values(), pa.string())
@@ -132,7 +134,7 @@ class Converter:
         # A column may be a key as well as a value or the time, and a key is text.
         return types | dict.fromkeys((f.position for f in self._keys if f.position >= 0), pa.string())
 
-    def _block(self, found: Records, hopeful: bool) -> Block:
+    def _block(self, found: Records, hopeful: bool) -> ConvertedRows:
         if self._melted:
             found = self._melt(found, hopeful)
         for position, text in self._constants.items():
@@ -157,7 +159,7 @@ class Converter:
             block.watched[name] = cells.take(to_arrow(picks)).to_pylist()
         return block
 
-    def _numbers(self, cells: Any, style: Style) -> Converted:
+    def _numbers(self, cells: Any, style: Style) -> ConvertedColumn:
         return (fields.as_integers if style.integers else fields.as_numbers)(
             cells, style, self._markers, self._sentinels
         )
@@ -182,8 +184,8 @@ class Converter:
         wide = Records({position: found.columns[position] for position in others}, found.lines, found.left_out)
         return melted(wide, np.ascontiguousarray(values.T), self._melted_names, self._trimmed)
 
-    def _convert(self, found: Records) -> tuple[Block, list[_Fault]]:
-        block, faults = Block({"line": found.lines}, left_out=found.left_out), []
+    def _convert(self, found: Records) -> tuple[ConvertedRows, list[_Fault]]:
+        block, faults = ConvertedRows({"line": found.lines}, left_out=found.left_out), []
         if self.time.fields:
             columns, bad = self.time(found.columns)
             block.columns |= columns
@@ -230,8 +232,12 @@ class Converter:
         for bad, name, cells, expected in faults:
             row, cells = int(bad.argmax()), whole_column(cells)
             cell = (as_text(cells[row : row + 1]).to_pylist()[0] or "").strip()
-            if expected in ("time", "number", "integer") and not self._surveyed and numbers.Tally({cell: 1}).numeric:
-                raise Misled
+            if (
+                expected in ("time", "number", "integer")
+                and not self._surveyed
+                and numbers.CellKinds({cell: 1}).numeric
+            ):
+                raise SchemaChanged
             if expected == "number" and not self._ids and _tells_apart(cells, columns):
                 expected = "series"
             described.append((expected not in ("date", "time"), found.lines[row] // per_line, name, cell, expected))

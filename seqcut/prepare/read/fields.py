@@ -1,4 +1,4 @@
-"""One column of one piece, from cells to numbers or codes."""
+"""One column of one chunk, from cells to numbers or codes."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -23,7 +23,7 @@ class Field(NamedTuple):
     style: Style | None = None  # None for text
 
 
-class Converted(NamedTuple):
+class ConvertedColumn(NamedTuple):
     """Each field but ``words`` has an entry for each cell."""
 
     values: Array  # numbers, or codes
@@ -31,28 +31,30 @@ class Converted(NamedTuple):
     words: Any = None  # what the codes stand for
 
 
-def once_each(cells: Any, convert: Callable[[Any], Converted]) -> Converted:
+def once_each(cells: Any, convert: Callable[[Any], ConvertedColumn]) -> ConvertedColumn:
     """Convert a column; if its cells are repeats of a few, just those."""
     if not isinstance(cells, Repeated):
         return convert(cells)
     values, bad, words = convert(cells.cells)
-    return Converted(values.take(cells.picks), bad.take(cells.picks) if bad is not None and bad.any() else None, words)
+    return ConvertedColumn(
+        values.take(cells.picks), bad.take(cells.picks) if bad is not None and bad.any() else None, words
+    )
 
 
-def as_numbers(cells: Any, style: Style, markers: Sequence[str], sentinels: Sequence[float]) -> Converted:
+def as_numbers(cells: Any, style: Style, markers: Sequence[str], sentinels: Sequence[float]) -> ConvertedColumn:
     """float64, with NaN for what is missing or infinite."""
     bad = None
     if pa.types.is_temporal(cells.type) or pa.types.is_nested(cells.type) or pa.types.is_binary(cells.type):
-        return Converted(np.full(len(cells), np.nan), np.ones(len(cells), bool))
+        return ConvertedColumn(np.full(len(cells), np.nan), np.ones(len(cells), bool))
     if pa.types.is_string(cells.type):
         values, bad = numbers.convert(numbers.without_missing(cells, markers), style)
     else:
         values = to_numpy(cast(cells, pa.float64(), safe=False), np.nan)
     missing = np.isinf(values) | np.isin(values, sentinels) if sentinels else np.isinf(values)
-    return Converted(np.where(missing, np.nan, values) if missing.any() else values, bad)
+    return ConvertedColumn(np.where(missing, np.nan, values) if missing.any() else values, bad)
 
 
-def as_integers(cells: Any, style: Style, markers: Sequence[str], sentinels: Sequence[float]) -> Converted:
+def as_integers(cells: Any, style: Style, markers: Sequence[str], sentinels: Sequence[float]) -> ConvertedColumn:
     """Float codes. As floats themselves, integers past 2**53 would be rounded."""
     coded = cells.dictionary_encode()
     values, bad, _ = as_numbers(coded.dictionary, style, markers, sentinels)
@@ -63,19 +65,19 @@ def as_integers(cells: Any, style: Style, markers: Sequence[str], sentinels: Seq
     bad[large] |= np.array([not -(2**63) <= int(word) < 2**63 for word in words[large]], bool)
     codes = to_numpy(coded.indices, -1)
     known = np.append(~np.isnan(values), False)[codes]
-    return Converted(np.where(known, codes, np.nan), np.append(bad, False)[codes], strings(words))
+    return ConvertedColumn(np.where(known, codes, np.nan), np.append(bad, False)[codes], strings(words))
 
 
-def as_categories(cells: Any, blanks: Sequence[str]) -> Converted:
+def as_categories(cells: Any, blanks: Sequence[str]) -> ConvertedColumn:
     """Float codes, with NaN for blanks."""
     coded = numbers.without_missing(as_text(cells), blanks).dictionary_encode()
-    return Converted(to_numpy(coded.indices.cast(pa.float64()), np.nan), None, coded.dictionary)
+    return ConvertedColumn(to_numpy(coded.indices.cast(pa.float64()), np.nan), None, coded.dictionary)
 
 
-def as_keys(cells: Any) -> Converted:
+def as_keys(cells: Any) -> ConvertedColumn:
     """Integer codes. A blank is a word too, and counts as ``bad``."""
     cells = as_text(cells)
     coded = (pc.fill_null(cells, strings([""])[0]) if cells.null_count else cells).dictionary_encode()
     codes, words = to_numpy(coded.indices), pc.utf8_trim_whitespace(coded.dictionary)
     blank = to_numpy(pc.binary_length(words)) == 0
-    return Converted(codes, blank[codes] if blank.any() else None, words)
+    return ConvertedColumn(codes, blank[codes] if blank.any() else None, words)

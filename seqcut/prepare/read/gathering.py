@@ -1,4 +1,4 @@
-"""Converted blocks as the columns of one table, with one set of codes for its words."""
+"""Gathering converted rows into the columns of one table, with one set of codes for its words."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -8,25 +8,25 @@ import numpy as np
 
 from seqcut.core.arrays import Array, Arrays
 from seqcut.core.errors import SeqcutError
-from seqcut.prepare.read.convert import Block, Converter
-from seqcut.prepare.read.pieces import Piece
-from seqcut.prepare.read.value import LINE_BITS, Wanted
+from seqcut.prepare.read.chunks import Chunk
+from seqcut.prepare.read.convert import ConvertedRows, Converter
+from seqcut.prepare.read.value import LINE_BITS, WantedColumns
 from seqcut.prepare.table.words import Words, recoded
 
 
-class Input(NamedTuple):
+class InputReader(NamedTuple):
     """How one input is converted."""
 
     number: int
     converter: Converter
     borrowed: bool  # its layout, from another input
 
-    def blocks(self, pieces: Iterable[Piece]) -> Iterable[Block] | None:
+    def blocks(self, chunks: Iterable[Chunk]) -> Iterable[ConvertedRows] | None:
         """None if a borrowed layout does not fit."""
         if not self.borrowed:
-            return map(self.converter, pieces)
+            return map(self.converter, chunks)
         try:
-            return list(map(self.converter, pieces))
+            return list(map(self.converter, chunks))
         except SeqcutError:
             return None
 
@@ -50,7 +50,7 @@ class Recoding(NamedTuple):
 class Gathering:
     """What the blocks have shown so far."""
 
-    def __init__(self, wanted: Wanted, packs: bool) -> None:
+    def __init__(self, wanted: WantedColumns, packs: bool) -> None:
         self._wanted, self._packs = wanted, packs
         self._words = {name: Words() for name in wanted.values if name in wanted.coded + wanted.integers}
         self._key_words = {name: Words() for name in wanted.keys}
@@ -58,7 +58,7 @@ class Gathering:
         self.counts = Counter[str]()
         self.misfits: list[int] = []
 
-    def columns(self, number: int, blocks: Iterable[Block] | None) -> Iterator[Arrays]:
+    def columns(self, number: int, blocks: Iterable[ConvertedRows] | None) -> Iterator[Arrays]:
         """The blocks of one input, recoded."""
         if blocks is None:
             self.misfits.append(number)
@@ -70,7 +70,7 @@ class Gathering:
                     columns.setdefault("packed", np.zeros(len(columns["origin"]), np.int32))
                 yield recoding(columns)
 
-    def add(self, block: Block) -> Recoding:
+    def add(self, block: ConvertedRows) -> Recoding:
         """Take in all that a block holds but its columns."""
         self.counts.update(block.left_out)
         for name, cells in block.watched.items():
@@ -85,7 +85,7 @@ class Gathering:
             codes(self._key_words, block.key_words, wanted.keys), codes(self._words, block.words, wanted.values)
         )
 
-    def summary(self) -> Block:
+    def summary(self) -> ConvertedRows:
         """All blocks as one that has no columns."""
         words, key_words = ({name: w.seen() for name, w in own.items()} for own in (self._words, self._key_words))
-        return Block({}, words, key_words, self._watched, self.counts)
+        return ConvertedRows({}, words, key_words, self._watched, self.counts)

@@ -13,11 +13,11 @@ import pyarrow as pa
 from seqcut.core.errors import SeqcutError
 from seqcut.core.options import Reading
 from seqcut.prepare.read import frames, text
+from seqcut.prepare.read.chunks import Chunk, Chunks, batches, plain
 from seqcut.prepare.read.dialect import SAMPLE_ROWS, Dialect, sniff
-from seqcut.prepare.read.pieces import Piece, Pieces, batches, plain
 from seqcut.prepare.read.sources import Source
-from seqcut.prepare.read.text import Chunk
-from seqcut.prepare.read.value import Column, Heading
+from seqcut.prepare.read.text import TextChunk
+from seqcut.prepare.read.value import Column, Schema
 from seqcut.prepare.spelling import numbers
 from seqcut.prepare.table import passes
 
@@ -26,14 +26,14 @@ _TYPED_CELLS = _BORROWING_BYTES = 1 << 20
 
 
 class Layout:
-    """One input: its ``heading``, and its rows in pieces."""
+    """One input: its ``schema``, and its rows in chunks."""
 
     def __init__(self, source: Source, options: Reading, numbered_header: bool = False) -> None:
         self.source, self.options = source, options
         self.surveyed = self.borrowed = False
-        self.heading = Heading(source.name, [], numbers.missing_markers(options), path=source.path)
+        self.schema = Schema(source.name, [], numbers.missing_markers(options), path=source.path)
         if source.kind == "tsf":
-            self.heading = replace(self.heading, ids=tuple(source.frame.column_names[:1]), features=("value",))
+            self.schema = replace(self.schema, ids=tuple(source.frame.column_names[:1]), features=("value",))
         self.dialect: Dialect | None = None
         header: Sequence[str] | None
         if source.typed:
@@ -41,7 +41,7 @@ class Layout:
             head = head and head[: max(30, _TYPED_CELLS // max(1, head.num_columns))]
             header, width = (head.schema.names, head.num_columns) if head else ([], 0)
             levels = source.levels or (frames.saved_levels(head.schema) if head else ())
-            self.heading = replace(self.heading, levels=levels)
+            self.schema = replace(self.schema, levels=levels)
         else:
             self.dialect, rows = sniff(source, options, numbered_header)
             header, width = self.dialect.header, self.dialect.width
@@ -60,7 +60,7 @@ class Layout:
         if not samples or not samples[0]:
             self._refuse_no_rows()
 
-        missing, seen, columns = set(self.heading.markers), Counter[str](), []
+        missing, seen, columns = set(self.schema.markers), Counter[str](), []
         for position, (sample, kind) in enumerate(zip(samples, types, strict=True)):
             given = header[position].strip() if header and position < len(header) else ""
             name = given or f"c{position}"
@@ -73,8 +73,8 @@ class Layout:
                 cells = Counter(["1" if pa.types.is_integer(kind) else "1.5"])
             elif kind is not None and pa.types.is_duration(kind):
                 cells = Counter(["a duration"])
-            columns.append(Column(position, name, bool(header) and not given, sample, numbers.Tally(cells), kind))
-        self.heading = replace(self.heading, columns=columns)
+            columns.append(Column(position, name, bool(header) and not given, sample, numbers.CellKinds(cells), kind))
+        self.schema = replace(self.schema, columns=columns)
 
     def of_another(self, source: Source) -> "Layout":
         """The layout of a further input. A small file that begins as this one does borrows it, to be spared a look."""
@@ -85,7 +85,7 @@ class Layout:
                 assert self.dialect
                 layout = copy.copy(self)
                 layout.source, layout.borrowed = source, True
-                layout.heading = replace(self.heading, name=source.name, path=source.path)
+                layout.schema = replace(self.schema, name=source.name, path=source.path)
                 layout.dialect = replace(self.dialect, encoding=self.dialect.encoding or "ascii")
                 return layout
         return Layout(source, self.options)
@@ -104,66 +104,66 @@ class Layout:
 
     def _refuse_no_rows(self) -> None:
         # Rows that are all malformed have a cause of their own.
-        for piece in (pieces := self.pieces()):
-            pieces.as_records(piece)
+        for chunk in (chunks := self.chunks()):
+            chunks.as_records(chunk)
         raise no_rows(self.source)
 
-    def pieces(self) -> Pieces:
-        columns = len(self.heading.columns)
+    def chunks(self) -> Chunks:
+        columns = len(self.schema.columns)
         # Each column of each chunk has a fixed cost, so a wide file takes larger chunks.
         size = text.CHUNK_BYTES * min(1 + columns // 2000, 8) if self.dialect else _TYPED_CELLS // max(1, columns)
-        return Pieces(self.source, self.dialect, size, self.options.skip_bad_rows)
+        return Chunks(self.source, self.dialect, size, self.options.skip_bad_rows)
 
     def cells_at(self, lines: Sequence[int]) -> dict[int, tuple[str, ...]]:
         """The cells of those of these lines that hold data."""
-        find = partial(_cells_at, self.pieces(), lines)
+        find = partial(_cells_at, self.chunks(), lines)
         return passes.elsewhere(find) if self.source.shared else find()
 
     def surveyor(self) -> "Surveyor":
-        positions = [c.position for c in self.heading.columns if c.type is None and c.tally.numeric]
-        return Surveyor(self.pieces(), positions, self.heading.markers)
+        positions = [c.position for c in self.schema.columns if c.type is None and c.tally.numeric]
+        return Surveyor(self.chunks(), positions, self.schema.markers)
 
     def take_survey(self, shapes: Iterable[dict[int, Counter[str]]]) -> None:
         """Judge the number columns by the shapes of all their cells, because the first rows misled."""
         merged: dict[int, Counter[str]] = {}
         for position, counts in (item for found in shapes for item in found.items()):
             merged.setdefault(position, Counter()).update(counts)
-        tallies = {position: numbers.Tally(counts) for position, counts in merged.items()}
+        tallies = {position: numbers.CellKinds(counts) for position, counts in merged.items()}
         for tally in tallies.values():
             tally.numeric = True
         self.retally(tallies)
         self.surveyed = True
 
-    def retally(self, tallies: Mapping[int, numbers.Tally]) -> None:
+    def retally(self, tallies: Mapping[int, numbers.CellKinds]) -> None:
         """Correct what is known of the columns at some positions."""
-        columns = [replace(c, tally=tallies.get(c.position, c.tally)) for c in self.heading.columns]
-        self.heading = replace(self.heading, columns=columns)
+        columns = [replace(c, tally=tallies.get(c.position, c.tally)) for c in self.schema.columns]
+        self.schema = replace(self.schema, columns=columns)
 
 
 class Surveyor(NamedTuple):
     """Counts the shapes of the cells of one input's number columns."""
 
-    pieces: Pieces
+    chunks: Chunks
     positions: list[int]
     markers: tuple[str, ...]
 
-    def __call__(self, pieces: Iterable[Piece]) -> dict[int, Counter[str]]:
+    def __call__(self, chunks: Iterable[Chunk]) -> dict[int, Counter[str]]:
         shapes = {position: Counter[str]() for position in self.positions}
-        for part in filter(None, map(self.pieces.as_records, pieces)):
+        for part in filter(None, map(self.chunks.as_records, chunks)):
             for position, counts in shapes.items():
                 counts.update(numbers.shapes(numbers.without_missing(part.columns[position], self.markers)))
         return shapes
 
 
-def _cells_at(pieces: Pieces, lines: Sequence[int]) -> dict[int, tuple[str, ...]]:
+def _cells_at(chunks: Chunks, lines: Sequence[int]) -> dict[int, tuple[str, ...]]:
     found: dict[int, tuple[str, ...]] = {}
-    for piece in pieces:
+    for chunk in chunks:
         first, count = (
-            (piece.first_line, piece.lines) if isinstance(piece, Chunk) else (piece.lines[0], len(piece.lines))
+            (chunk.first_line, chunk.lines) if isinstance(chunk, TextChunk) else (chunk.lines[0], len(chunk.lines))
         )
         if first > max(lines):
             break
-        if any(first <= line < first + count for line in lines) and (part := pieces.as_records(piece)):
+        if any(first <= line < first + count for line in lines) and (part := chunks.as_records(chunk)):
             part = part.select(np.isin(part.lines, lines))
             columns = ([(cell or "").strip() for cell in as_text(c).to_pylist()] for c in part.columns.values())
             found |= dict(zip(part.lines.tolist(), zip(*columns, strict=True), strict=True))

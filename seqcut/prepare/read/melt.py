@@ -1,4 +1,4 @@
-"""Turning the rows of a wide table into long ones, a piece at a time, as the shape stage has designed."""
+"""Turning the rows of a wide table into long ones, a chunk at a time, as the shape stage has designed."""
 
 from typing import Any
 

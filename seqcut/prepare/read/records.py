@@ -14,7 +14,7 @@ from seqcut.core.arrays import Array
 from seqcut.core.errors import SeqcutError, counted, quote
 from seqcut.prepare.read.dialect import ONE_COLUMN, Dialect, is_comment, is_value, split_lines
 from seqcut.prepare.read.sources import Source
-from seqcut.prepare.read.text import Chunk
+from seqcut.prepare.read.text import TextChunk
 from seqcut.prepare.spelling.dates import is_date
 from seqcut.store.arrow import pc, strings, to_arrow, to_numpy, whole
 
@@ -59,7 +59,7 @@ class Records:
         return Records(kept, self.lines[keep], self.left_out)
 
 
-def tidy(chunk: Chunk, dialect: Dialect) -> tuple[Chunk, Counter[str]]:
+def tidy(chunk: TextChunk, dialect: Dialect) -> tuple[TextChunk, Counter[str]]:
     """The chunk as Arrow can parse it, without the footer."""
     data, left_out = chunk.data, Counter[str]()
     if dialect.sep == " ":
@@ -118,7 +118,7 @@ def _is_note(cells: list[str], earlier: list[list[str]]) -> bool:
     return bool(prose) and (apart or not any(map(is_value, cells))) and not any(cells[0] in row for row in earlier)
 
 
-def _read(chunk: Chunk, dialect: Dialect, convert: Any, on_invalid: Any = None) -> Any:
+def _read(chunk: TextChunk, dialect: Dialect, convert: Any, on_invalid: Any = None) -> Any:
     names = list(map(str, range(dialect.width)))
     return csv.read_csv(
         pa.BufferReader(chunk.data),
@@ -132,7 +132,7 @@ def _read(chunk: Chunk, dialect: Dialect, convert: Any, on_invalid: Any = None) 
 
 
 def quick(
-    chunk: Chunk, dialect: Dialect, types: Mapping[int, Any], decimal: str, markers: Sequence[str]
+    chunk: TextChunk, dialect: Dialect, types: Mapping[int, Any], decimal: str, markers: Sequence[str]
 ) -> Records | None:
     """The wanted columns, converted by Arrow; None if anything in the chunk is irregular."""
     wanted = {str(position): kind for position, kind in types.items()}
@@ -156,7 +156,7 @@ def quick(
     return Records(columns, np.arange(chunk.first_line, chunk.first_line + chunk.lines))
 
 
-def careful(chunk: Chunk, dialect: Dialect, source: Source, skip_bad: bool, valued: Collection[int]) -> Records:
+def careful(chunk: TextChunk, dialect: Dialect, source: Source, skip_bad: bool, valued: Collection[int]) -> Records:
     """Every column as trimmed text. ``valued`` columns hold numbers or dates, and so no leading #."""
     if (at := _open_quote(chunk.data, dialect.sep)) is not None:
         line = chunk.first_line + chunk.data.count(b"\n", 0, at)

@@ -9,20 +9,22 @@ from typing import Any, cast
 import numpy as np
 
 from seqcut.core.arrays import Arrays, blocks
-from seqcut.prepare.read import portions
-from seqcut.prepare.read.convert import Block
-from seqcut.prepare.read.gathering import Gathering, Input, Recoding
+from seqcut.prepare.read import ranges
+from seqcut.prepare.read.chunks import Chunk, Chunks
+from seqcut.prepare.read.convert import ConvertedRows
+from seqcut.prepare.read.gathering import Gathering, InputReader, Recoding
 from seqcut.prepare.read.layout import Layout, Surveyor
-from seqcut.prepare.read.pieces import Piece, Pieces
 from seqcut.prepare.table.blocks import rows_of
-from seqcut.prepare.table.scratch import Scratch, Shelf, Shelved
+from seqcut.prepare.table.scratch import Scratch, ScratchFile, ScratchFolder
 from seqcut.prepare.table.workers import Workers
 
 
-def columns(crew: Workers, inputs: list[tuple[Input, Pieces]], per_line: Sequence[int], gathering: Gathering) -> Arrays:
+def columns(
+    crew: Workers, inputs: list[tuple[InputReader, Chunks]], per_line: Sequence[int], gathering: Gathering
+) -> Arrays:
     """``per_line`` holds how many origins a line of each input has. ``gathering``, new, takes in the summaries."""
     shelf, shelved, shifts, recodings = crew.shelf(), [], [], []
-    for done in portions.through(crew, inputs, partial(_converted, shelf, deepcopy(gathering))):
+    for done in ranges.through(crew, inputs, partial(_converted, shelf, deepcopy(gathering))):
         own, summary, misfits = done.result
         recoding = gathering.add(summary)
         gathering.misfits += misfits
@@ -43,9 +45,9 @@ def columns(crew: Workers, inputs: list[tuple[Input, Pieces]], per_line: Sequenc
 
 
 def _converted(
-    shelf: Shelf, gathering: Gathering, name: str, inputs: Iterable[tuple[Input, Iterable[Piece]]]
-) -> tuple[Shelved, Block, list[int]]:
-    made = (block for given, pieces in inputs for block in gathering.columns(given.number, given.blocks(pieces)))
+    shelf: ScratchFolder, gathering: Gathering, name: str, inputs: Iterable[tuple[InputReader, Iterable[Chunk]]]
+) -> tuple[ScratchFile, ConvertedRows, list[int]]:
+    made = (block for given, chunks in inputs for block in gathering.columns(given.number, given.blocks(chunks)))
     return shelf.put(name, made), gathering.summary(), gathering.misfits
 
 
@@ -57,11 +59,11 @@ def _recoded(stale: Arrays, task: tuple[slice, Recoding]) -> Iterator[Arrays]:
 
 def survey(crew: Workers, layouts: list[Layout]) -> None:
     """Have the workers count the shapes of all cells."""
-    inputs = [((number, layout.surveyor()), layout.pieces()) for number, layout in enumerate(layouts)]
-    found = (each for done in portions.through(crew, inputs, _surveyed) for each in done.result)
+    inputs = [((number, layout.surveyor()), layout.chunks()) for number, layout in enumerate(layouts)]
+    found = (each for done in ranges.through(crew, inputs, _surveyed) for each in done.result)
     for number, own in groupby(found, lambda each: each[0]):
         layouts[number].take_survey(shapes for _, shapes in own)
 
 
-def _surveyed(_: str, inputs: Iterable[tuple[tuple[int, Surveyor], Iterable[Piece]]]) -> list[tuple[int, Any]]:
-    return [(number, surveyor(pieces)) for (number, surveyor), pieces in inputs]
+def _surveyed(_: str, inputs: Iterable[tuple[tuple[int, Surveyor], Iterable[Chunk]]]) -> list[tuple[int, Any]]:
+    return [(number, surveyor(chunks)) for (number, surveyor), chunks in inputs]

@@ -12,28 +12,28 @@ from seqcut.core.errors import SeqcutError, UsageError
 from seqcut.core.options import Options, Reading
 from seqcut.core.report import progress
 from seqcut.core.tasks import Run, Task
-from seqcut.prepare.read.convert import Block, Converter, Misled
+from seqcut.prepare.read.chunks import Chunk, Chunks
+from seqcut.prepare.read.convert import ConvertedRows, Converter, SchemaChanged
 from seqcut.prepare.read.dialect import ONE_COLUMN
-from seqcut.prepare.read.gathering import Gathering, Input
+from seqcut.prepare.read.gathering import Gathering, InputReader
 from seqcut.prepare.read.kinds import converted
 from seqcut.prepare.read.layout import Layout, no_rows
-from seqcut.prepare.read.pieces import Piece, Pieces
 from seqcut.prepare.read.sources import Inputs, Source
-from seqcut.prepare.read.text import Chunk
-from seqcut.prepare.read.value import AnyDesign, Headings, Origins, Raw, Typed, View, Writing
-from seqcut.prepare.spelling.numbers import Tally
+from seqcut.prepare.read.text import TextChunk
+from seqcut.prepare.read.value import AnyDesign, FileFormat, Origins, RawTables, Schemas, Selection, TypedTable
+from seqcut.prepare.spelling.numbers import CellKinds
 from seqcut.prepare.table import passes
-from seqcut.prepare.table.blocks import Table, length
+from seqcut.prepare.table.blocks import LongTable, length
 from seqcut.prepare.table.spill import collect
 
 if TYPE_CHECKING:
     from seqcut.prepare.table.workers import Workers
 
 # The input's number; its blocks, or None if a borrowed layout does not fit it; and the bytes that they took.
-_Converted = tuple[int, list[Block] | None, int]
+_Converted = tuple[int, list[ConvertedRows] | None, int]
 
 
-def read(inputs: Inputs, options: Reading, run: Run, design: Callable[[Headings], AnyDesign]) -> Raw[AnyDesign]:
+def read(inputs: Inputs, options: Reading, run: Run, design: Callable[[Schemas], AnyDesign]) -> RawTables[AnyDesign]:
     """``design`` says what to read, given the columns that the first rows show.
 
     They nearly always show what a column holds. Where the rest differs, it is asked again.
@@ -54,14 +54,14 @@ def read(inputs: Inputs, options: Reading, run: Run, design: Callable[[Headings]
     joined = [Layout(converted(source, common), common) for source in inputs.joined]
     labels = _label_layout(inputs.labels, data[0], options) if inputs.labels else None
     while True:
-        shown = [layout.heading for layout in data], [layout.heading for layout in joined]
-        chosen = design(Headings(*shown, labels.heading if labels else None))
-        with suppress(Misled):
+        shown = [layout.schema for layout in data], [layout.schema for layout in joined]
+        chosen = design(Schemas(*shown, labels.schema if labels else None))
+        with suppress(SchemaChanged):
             # The small tables come first, since any that misleads means starting again.
             with passes.run_by():
                 tables = [_Reader([own], view).read(run) for own, view in zip(joined, chosen.joined, strict=True)]
             labelled = _Reader([labels], chosen.labels).read(run) if labels and chosen.labels else None
-            return Raw(chosen, _Reader(data, chosen.data).read(run), tables, labelled)
+            return RawTables(chosen, _Reader(data, chosen.data).read(run), tables, labelled)
 
 
 def _label_layout(source: Source, beside: Layout, options: Reading) -> Layout:
@@ -70,29 +70,29 @@ def _label_layout(source: Source, beside: Layout, options: Reading) -> Layout:
     return Layout(converted(source, plain), plain, numbered_header=header is not None and header[0] == "0")
 
 
-def _convert_piece(given: Input, piece: Piece) -> _Converted:
-    return given.number, [given.converter(piece)], len(piece.data) if isinstance(piece, Chunk) else 0
+def _convert_chunk(given: InputReader, chunk: Chunk) -> _Converted:
+    return given.number, [given.converter(chunk)], len(chunk.data) if isinstance(chunk, TextChunk) else 0
 
 
-def _convert_file(given: Input, pieces: Pieces) -> _Converted:
-    blocks = given.blocks(pieces)
-    return given.number, None if blocks is None else list(blocks), pieces.source.size
+def _convert_file(given: InputReader, chunks: Chunks) -> _Converted:
+    blocks = given.blocks(chunks)
+    return given.number, None if blocks is None else list(blocks), chunks.source.size
 
 
 class _Reader:
     """One attempt at one table. If it is misled, it corrects the layouts before it gives up."""
 
-    def __init__(self, layouts: list[Layout], view: View) -> None:
+    def __init__(self, layouts: list[Layout], view: Selection) -> None:
         self._layouts, self._view, self._wanted = layouts, view, view.wanted
-        self._converters = [Converter(*pair, view.wanted) for pair in zip(layouts, view.headings, strict=True)]
+        self._converters = [Converter(*pair, view.wanted) for pair in zip(layouts, view.schemas, strict=True)]
         self._refuse_mixed_times()
         self._gathering = Gathering(view.wanted, any(c.time.may_pack for c in self._converters))
         self._workers = cast("Workers", crew) if (crew := passes.crew()).remote else None
 
-    def read(self, run: Run) -> Typed:
+    def read(self, run: Run) -> TypedTable:
         try:
             columns = self._columns(run)
-        except Misled:
+        except SchemaChanged:
             self._survey([layout for layout in self._layouts if not layout.borrowed])
             raise
         summary, misfits = self._gathering.summary(), self._gathering.misfits
@@ -101,29 +101,29 @@ class _Reader:
         for number in misfits:
             self._layouts[number] = Layout(self._layouts[number].source, self._layouts[number].options)
         if misfits:
-            raise Misled
-        tallies = {name: Tally(cells) for name, cells in summary.watched.items() if cells}
+            raise SchemaChanged
+        tallies = {name: CellKinds(cells) for name, cells in summary.watched.items() if cells}
         if late := {name: tally for name, tally in tallies.items() if tally.numeric}:
-            for layout, heading in zip(self._layouts, self._view.headings, strict=True):
-                layout.retally({c.position: tally for name, tally in late.items() if (c := heading.find(name))})
-            raise Misled
+            for layout, schema in zip(self._layouts, self._view.schemas, strict=True):
+                layout.retally({c.position: tally for name, tally in late.items() if (c := schema.find(name))})
+            raise SchemaChanged
         if not columns or not (rows := length(columns)):
             raise self._nothing_left()
-        return Typed(
-            table=Table(**{"time": passes.zeros(rows, np.int64), "series": passes.zeros(rows, np.int32)} | columns),
+        return TypedTable(
+            table=LongTable(**{"time": passes.zeros(rows, np.int64), "series": passes.zeros(rows, np.int32)} | columns),
             wanted=self._wanted,
             words=summary.words,
             key_words=summary.key_words,
             texts=tuple(tallies),
             writing=self._writing(),
-            origins=Origins(self._layouts, self._view.headings),
+            origins=Origins(self._layouts, self._view.schemas),
             counts=summary.left_out,
         )
 
-    def _writing(self) -> Writing:
+    def _writing(self) -> FileFormat:
         converter = self._converters[0]
         dialect = self._layouts[0].dialect if self._layouts[0].source.text is None else None
-        return Writing(
+        return FileFormat(
             format=self._layouts[0].source.kind,
             encodings=[layout.dialect.encoding or "ascii" for layout in self._layouts if dialect and layout.dialect],
             sep=dialect.sep if dialect and dialect.sep != ONE_COLUMN else None,
@@ -152,14 +152,14 @@ class _Reader:
 
     def _columns(self, run: Run) -> Arrays:
         inputs = [
-            (Input(number, converter, layout.borrowed), layout.pieces())
+            (InputReader(number, converter, layout.borrowed), layout.chunks())
             for number, (layout, converter) in enumerate(zip(self._layouts, self._converters, strict=True))
         ]
         if not self._workers:
             return collect(self._blocks(run, inputs))
         from seqcut.prepare.read import spread
 
-        per_line = [len(heading.melt.columns) if heading.melt else 1 for heading in self._view.headings]
+        per_line = [len(schema.melt.columns) if schema.melt else 1 for schema in self._view.schemas]
         return spread.columns(self._workers, inputs, per_line, self._gathering)
 
     def _survey(self, layouts: list[Layout]) -> None:
@@ -168,15 +168,15 @@ class _Reader:
 
             return spread.survey(self._workers, layouts)
         for layout in layouts:
-            layout.take_survey([layout.surveyor()(layout.pieces())])
+            layout.take_survey([layout.surveyor()(layout.chunks())])
 
-    def _blocks(self, run: Run, inputs: list[tuple[Input, Pieces]]) -> Iterator[Arrays]:
+    def _blocks(self, run: Run, inputs: list[tuple[InputReader, Chunks]]) -> Iterator[Arrays]:
         def tasks() -> Iterator[Task]:
-            for given, pieces in inputs:
-                if pieces.source.read_whole(len(inputs)):
-                    yield partial(_convert_file, given, pieces)
+            for given, chunks in inputs:
+                if chunks.source.read_whole(len(inputs)):
+                    yield partial(_convert_file, given, chunks)
                 else:
-                    yield from (partial(_convert_piece, given, piece) for piece in pieces)
+                    yield from (partial(_convert_chunk, given, chunk) for chunk in chunks)
 
         sources = [layout.source for layout in self._layouts]
         done, total = 0, sum(s.size for s in sources) if all(s.kind == "plain" for s in sources) else None

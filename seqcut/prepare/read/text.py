@@ -21,7 +21,7 @@ _ENCODING_HINT = "if it is text, name its encoding with --encoding, such as shif
 
 
 @record
-class Chunk:
+class TextChunk:
     """Whole rows of UTF-8."""
 
     data: bytes  # ends with a newline
@@ -69,14 +69,14 @@ class Text:
         """Where it begins; after ``chunks`` with a ``stop``, where the rest does."""
         return Place(self._byte, self._line, self.encoding)
 
-    def chunks(self, skip: int, size: int, begins: int = 0, stop: int | None = None) -> Iterator[Chunk]:
+    def chunks(self, skip: int, size: int, begins: int = 0, stop: int | None = None) -> Iterator[TextChunk]:
         """All but the first ``skip`` lines. The last chunk is never a sliver, so it holds any footer.
 
         Given multiples of ``size``, only those chunks of the whole file that end in the bytes ``[begins, stop)``.
         """
         line, held = self._line, b""
 
-        def chunk(data: bytes, last: bool) -> Iterator[Chunk]:
+        def chunk(data: bytes, last: bool) -> Iterator[TextChunk]:
             nonlocal line
             if b"\r" in data and _count(data, "\r") != data.count(b"\r\n"):
                 data = re.sub(rb"\r+\n|\r", b"\n", data)
@@ -87,7 +87,7 @@ class Text:
             if line > skip + 1:
                 if first <= skip:
                     data, first = data.split(b"\n", skip + 1 - first)[-1], skip + 1
-                yield Chunk(data, first, line - first, last)
+                yield TextChunk(data, first, line - first, last)
 
         try:
             for block in islice(self._decoded(size, begins), None if stop is None else (stop - begins) // size):

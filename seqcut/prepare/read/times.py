@@ -15,7 +15,7 @@ from seqcut.core.step import SECOND
 from seqcut.prepare.read.fields import Field, as_numbers
 from seqcut.prepare.read.layout import as_text
 from seqcut.prepare.read.records import Repeated, whole_column
-from seqcut.prepare.read.value import MELTED_NAME, Column, Heading
+from seqcut.prepare.read.value import MELTED_NAME, Column, Schema
 from seqcut.prepare.spelling import dates, numbers, parts, zone_names
 from seqcut.store.arrow import cast, pc, strings, to_numpy
 
@@ -26,17 +26,17 @@ class TimeReader:
     """It holds no more than a worker needs."""
 
     def __init__(
-        self, heading: Heading, names: Sequence[str], options: Reading, number: Callable[[Column, str], Field]
+        self, schema: Schema, names: Sequence[str], options: Reading, number: Callable[[Column, str], Field]
     ) -> None:
-        columns = [heading.need(name) for name in names]
+        columns = [schema.need(name) for name in names]
         self.fields = [Field(column.position, name) for column, name in zip(columns, names, strict=True)]
         self.zone: str | None = None
         self._format: dates.Format | None = None
-        self._tz, self._markers, self._clock_digits = options.tz, heading.markers, 0
+        self._tz, self._markers, self._clock_digits = options.tz, schema.markers, 0
         if not columns or (len(columns) == 1 and columns[0].temporal):
             self.zone = getattr(columns[0].type, "tz", None) if columns else None
             return
-        samples, strptime = heading.filled(columns), dates.strptime_of(options.time_format)
+        samples, strptime = schema.filled(columns), dates.strptime_of(options.time_format)
         if columns[0].position == MELTED_NAME and all(
             re.fullmatch(r"1[89]\d\d|2[01]\d\d", cell) for cell in samples[0]
         ):

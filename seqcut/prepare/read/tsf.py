@@ -9,7 +9,7 @@ import pyarrow as pa
 from seqcut.core.arrays import Array, ramps
 from seqcut.core.errors import SeqcutError, UsageError, quote
 from seqcut.core.step import Step
-from seqcut.prepare.read.text import Chunk
+from seqcut.prepare.read.text import TextChunk
 from seqcut.prepare.spelling import dates
 from seqcut.store.arrow import pc, strings, to_arrow, to_numpy
 
@@ -19,7 +19,7 @@ _HINT = (
 )
 
 
-def as_table(chunks: Iterable[Chunk], name: str) -> tuple[Any, Array]:
+def as_table(chunks: Iterable[TextChunk], name: str) -> tuple[Any, Array]:
     """A long table whose values are still text, and for each line of the file the rows up to its end."""
     lines = b"".join(chunk.data for chunk in chunks).decode().split("\n")
     begins = next((number for number, line in enumerate(lines, 1) if line.strip().lower() == "@data"), 0)

@@ -10,8 +10,8 @@ import pyarrow as pa
 from seqcut.core.arrays import Array
 from seqcut.core.errors import SeqcutError, listing, quote, suggestion
 from seqcut.core.record import record
-from seqcut.prepare.spelling.numbers import Tally
-from seqcut.prepare.table.blocks import Table
+from seqcut.prepare.spelling.numbers import CellKinds
+from seqcut.prepare.table.blocks import LongTable
 
 if TYPE_CHECKING:
     from seqcut.prepare.read.layout import Layout
@@ -32,7 +32,7 @@ class Column:
     name: str
     unnamed: bool
     sample: list[str]
-    tally: Tally
+    tally: CellKinds
     type: Any = None  # where the source has types, and this one is not text
     constant: str | None = None  # where it is made of the file's path
 
@@ -50,7 +50,7 @@ class Melt(NamedTuple):
 
 
 @record
-class Heading:
+class Schema:
     """The columns of one input."""
 
     name: str  # of the input
@@ -108,45 +108,45 @@ class Heading:
         return [[column.sample[place % len(column.sample)] for place in kept] for column in columns]
 
 
-class Headings(NamedTuple):
+class Schemas(NamedTuple):
     """The columns of every input."""
 
-    data: list[Heading]
-    joined: list[Heading]
-    labels: Heading | None
+    data: list[Schema]
+    joined: list[Schema]
+    labels: Schema | None
 
 
 @record
-class Wanted:
+class WantedColumns:
     """Which columns of a table to read, and as what."""
 
     time: Names = ()
-    keys: Names = ()  # text, for Table.keys
+    keys: Names = ()  # text, for LongTable.keys
     ids: Names = ()  # the first of the keys, which may not all be blank
-    values: Names = ()  # for Table.values
+    values: Names = ()  # for LongTable.values
     coded: Names = ()  # those values that are text
     integers: Names = ()  # those values that must be whole; they are coded too, which keeps them exact
     watched: Names = ()  # left out for their first rows, though numbers may follow
 
 
-class View(NamedTuple):
+class Selection(NamedTuple):
     """One table to read: the columns of each of its files, and what is wanted of them."""
 
-    headings: list[Heading]
-    wanted: Wanted
+    schemas: list[Schema]
+    wanted: WantedColumns
 
 
-class Design(Protocol):
-    """The answer to a set of ``Headings``: what to read."""
-
-    @property
-    def data(self) -> View: ...
+class ReadPlan(Protocol):
+    """The answer to a set of ``Schemas``: what to read."""
 
     @property
-    def joined(self) -> list[View]: ...
+    def data(self) -> Selection: ...
 
     @property
-    def labels(self) -> View | None: ...
+    def joined(self) -> list[Selection]: ...
+
+    @property
+    def labels(self) -> Selection | None: ...
 
 
 @record
@@ -154,49 +154,47 @@ class Origins:
     """Leads from a row's ``origin`` back to its file, for messages. A melted row has a place on its line too."""
 
     layouts: list["Layout"]
-    headings: list[Heading]
+    schemas: list[Schema]
 
     def _locate(self, origin: int) -> tuple[int, int, int]:
         number = max(int(origin) >> LINE_BITS, 0)
-        melt = self.headings[number].melt
+        melt = self.schemas[number].melt
         return number, *divmod(int(origin) & ((1 << LINE_BITS) - 1), len(melt.columns) if melt else 1)
 
     def where(self, origin: int) -> str:
         """The file and the line."""
         number, line, place = self._locate(origin)
-        melt, where = self.headings[number].melt, self.layouts[number].source.at(line)
+        melt, where = self.schemas[number].melt, self.layouts[number].source.at(line)
         return f"{where}, under {quote(melt.columns[place].name)}" if melt else where
 
     def cell(self, origin: int, names: Sequence[str]) -> str:
         """The row's text in those of these columns that its file has, read again."""
-        heading, cells = self.cells([origin])
-        return " ".join(cell for column in map(heading.find, names) if column for cell in cells[column.name])
+        schema, cells = self.cells([origin])
+        return " ".join(cell for column in map(schema.find, names) if column for cell in cells[column.name])
 
-    def cells(self, origins: Array | Sequence[int]) -> tuple[Heading, dict[str, list[str]]]:
-        """The heading of the first row's file, and by its columns the text of the rows, whichever file holds each."""
+    def cells(self, origins: Array | Sequence[int]) -> tuple[Schema, dict[str, list[str]]]:
+        """The schema of the first row's file, and by its columns the text of the rows, whichever file holds each."""
         located = list(map(self._locate, origins))
-        first = self.headings[located[0][0]]
+        first = self.schemas[located[0][0]]
         found: dict[str, list[str]] = {column.name: [] for column in first.columns}
         for number in dict.fromkeys(number for number, _, _ in located):
-            heading, own = self.headings[number], [(line, place) for n, line, place in located if n == number]
+            schema, own = self.schemas[number], [(line, place) for n, line, place in located if n == number]
             lines = self.layouts[number].cells_at([line for line, _ in own])
             for name, cells in found.items():
-                column = heading.find(name)
+                column = schema.find(name)
                 cells += [
-                    _text(heading, column, lines[line], place) if column else "" for line, place in own if line in lines
+                    _text(schema, column, lines[line], place) if column else "" for line, place in own if line in lines
                 ]
         return first, found
 
 
-def _text(heading: Heading, column: Column, line: Sequence[str], place: int) -> str:
-    if heading.melt and column.position in (MELTED_NAME, MELTED_VALUE):
-        return (
-            heading.melt.names[place] if column.position == MELTED_NAME else line[heading.melt.columns[place].position]
-        )
+def _text(schema: Schema, column: Column, line: Sequence[str], place: int) -> str:
+    if schema.melt and column.position in (MELTED_NAME, MELTED_VALUE):
+        return schema.melt.names[place] if column.position == MELTED_NAME else line[schema.melt.columns[place].position]
     return line[column.position] if column.constant is None else column.constant
 
 
-class Writing(NamedTuple):
+class FileFormat(NamedTuple):
     """How a table turned out to be written."""
 
     format: str
@@ -211,27 +209,27 @@ class Writing(NamedTuple):
 
 
 @record
-class Typed:
+class TypedTable:
     """One table, in the order of its files."""
 
-    table: Table
-    wanted: Wanted
+    table: LongTable
+    wanted: WantedColumns
     words: dict[str, Any]  # for each coded value, what its codes stand for
     key_words: dict[str, Any]  # the same for each key
     texts: Names  # watched columns that hold text further down
-    writing: Writing
+    writing: FileFormat
     origins: Origins
     counts: Counter[str]  # of the lines left out, by reason
 
 
-AnyDesign = TypeVar("AnyDesign", bound=Design)
+AnyDesign = TypeVar("AnyDesign", bound=ReadPlan)
 
 
 @record
-class Raw(Generic[AnyDesign]):
+class RawTables(Generic[AnyDesign]):
     """Every input as typed columns, and the design that they were read for."""
 
     design: AnyDesign
-    data: Typed
-    joined: list[Typed]
-    labels: Typed | None
+    data: TypedTable
+    joined: list[TypedTable]
+    labels: TypedTable | None

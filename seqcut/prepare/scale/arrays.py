@@ -10,27 +10,27 @@ from seqcut.core.arrays import Array
 from seqcut.core.errors import SeqcutError, quote
 from seqcut.core.options import Scaling
 from seqcut.core.scaler import Scaler
-from seqcut.prepare.clean.value import Steady
+from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.scale.marks import Calendar
 from seqcut.prepare.scale.missing import Filled
 from seqcut.prepare.table import passes
-from seqcut.prepare.table.blocks import Rows
+from seqcut.prepare.table.blocks import RowSelector
 from seqcut.prepare.table.words import recoded
-from seqcut.store.rows import Streamed
+from seqcut.store.rows import LazyArray
 
 
 class RowArrays:
     """docs/format.md lists the arrays and their shapes."""
 
     def __init__(
-        self, steady: Steady, filled: Filled, scaler: Scaler, codes: dict[str, Array], options: Scaling
+        self, cleaned: CleanTable, filled: Filled, scaler: Scaler, codes: dict[str, Array], options: Scaling
     ) -> None:
-        self._steady, self._table, self._roles = steady, steady.table, steady.legend.roles
+        self._steady, self._table, self._roles = cleaned, cleaned.table, cleaned.info.roles
         self._values, self._masked, self._dtype = filled.values, options.masked, np.dtype(options.dtype)
-        # Rows that each window scales by itself are stored as they are, and must not lose digits before that.
+        # RowSelector that each window scales by itself are stored as they are, and must not lose digits before that.
         self._unscaled = np.dtype(np.float64) if self._roles.by_window else self._dtype
         self._codes = dict(zip(self._roles.places(list(codes)), codes.values(), strict=True))
-        self._centers, self._scales = scaler.table(self._roles.values, steady.legend.series.ids)
+        self._centers, self._scales = scaler.table(self._roles.values, cleaned.info.series.ids)
         # A reused scaler may know a column that is a code or a label here.
         unscaled = ~np.isin(self._roles.values, self._roles.scaled)
         self._centers[:, unscaled], self._scales[:, unscaled] = 0, 1
@@ -44,13 +44,13 @@ class RowArrays:
         """(N,), as they were written; 0 where one is missing."""
         (place,), logged = self._roles.places(self._roles.weight), self._roles.weight[0] in self._roles.logged
 
-        def block(part: slice) -> Array:
-            cells = np.nan_to_num(self._values[part, place])
+        def of_block(block: slice) -> Array:
+            cells = np.nan_to_num(self._values[block, place])
             return np.expm1(cells) if logged else cells
 
-        return passes.computed(block, self._table.blocks())
+        return passes.computed(of_block, self._table.blocks())
 
-    def streams(self, calendar: Calendar, labels: Array | None) -> dict[str, Streamed]:
+    def streams(self, calendar: Calendar, labels: Array | None) -> dict[str, LazyArray]:
         """By name, in the order in which they are stored."""
         table, roles, arrays = self._table, self._roles, {}
         for name, columns in (("features", roles.features), ("targets", roles.targets)):
@@ -63,23 +63,23 @@ class RowArrays:
                 partial(self._marks, calendar, roles.places(roles.known)), unfitted=not roles.known
             )
         if labels is not None:
-            arrays["labels"] = Streamed.of(labels)
-        arrays["time"] = Streamed.of(table.time, unfitted=True)
+            arrays["labels"] = LazyArray.of(labels)
+        arrays["time"] = LazyArray.of(table.time, unfitted=True)
         if table.offset is not None:
-            arrays["utc_offset"] = Streamed.of(table.offset, unfitted=True)
+            arrays["utc_offset"] = LazyArray.of(table.offset, unfitted=True)
         if table.future is not None and roles.by_window:
-            arrays["future"] = Streamed.of(table.future)
+            arrays["future"] = LazyArray.of(table.future)
         if roles.static:
-            arrays["static"] = Streamed.of(
+            arrays["static"] = LazyArray.of(
                 self._scaled(roles.places(roles.static), self._dtype, self._steady.edges[:-1])
             )
         return arrays
 
-    def _stream(self, block: Callable[[slice], Array], unfitted: bool = False) -> Streamed:
+    def _stream(self, block: Callable[[slice], Array], unfitted: bool = False) -> LazyArray:
         first = block(slice(0, 1))
-        return Streamed((len(self._table), *first.shape[1:]), first.dtype, block, self._values.shape[1], unfitted)
+        return LazyArray((len(self._table), *first.shape[1:]), first.dtype, block, self._values.shape[1], unfitted)
 
-    def _scaled(self, places: list[int], dtype: "np.dtype[Any]", rows: Rows) -> Array:
+    def _scaled(self, places: list[int], dtype: "np.dtype[Any]", rows: RowSelector) -> Array:
         # Columns first, because NumPy is slow along a short last axis.
         cells = np.ascontiguousarray(self._values[rows].T[places])
         for place in self._codes.keys() & places:
@@ -98,25 +98,25 @@ class RowArrays:
     def _too_large(self, row: int, place: int) -> SeqcutError:
         name, value = self._roles.values[place], self._values[row, place]
         return SeqcutError(
-            f"{self._steady.legend.where(self._table.origin[row], name, value)}: {value:g} in column {quote(name)} "
+            f"{self._steady.info.where(self._table.origin[row], name, value)}: {value:g} in column {quote(name)} "
             f"is too large for {self._dtype} once scaled",
             "add --dtype float64; if it stands for a missing reading, declare it with --na",
         )
 
-    def _past(self, places: list[int], dtype: "np.dtype[Any]", part: slice) -> Array:
-        result = self._scaled(places, dtype, part)
+    def _past(self, places: list[int], dtype: "np.dtype[Any]", block: slice) -> Array:
+        result = self._scaled(places, dtype, block)
         if self._table.future is not None:
-            result[self._table.future[part]] = 0
+            result[self._table.future[block]] = 0
         return result
 
-    def _mask(self, places: list[int], part: slice) -> Array:
-        observed, future = ~np.isnan(self._table.values[part])[:, places], self._table.future
-        return observed if future is None else observed & ~future[part, None]
+    def _mask(self, places: list[int], block: slice) -> Array:
+        observed, future = ~np.isnan(self._table.values[block])[:, places], self._table.future
+        return observed if future is None else observed & ~future[block, None]
 
-    def _marks(self, calendar: Calendar, known: list[int], part: slice) -> Array:
-        marks = calendar.marks(self._table.wall(part), self._dtype)
-        return np.hstack([marks, self._scaled(known, self._dtype, part)]) if known else marks
+    def _marks(self, calendar: Calendar, known: list[int], block: slice) -> Array:
+        marks = calendar.marks(self._table.wall(block), self._dtype)
+        return np.hstack([marks, self._scaled(known, self._dtype, block)]) if known else marks
 
-    def _integer_labels(self, part: slice) -> Array:
+    def _integer_labels(self, block: slice) -> Array:
         # A missing label takes the last entry of the table, which is -1.
-        return self._codes[len(self._roles.inputs)][np.nan_to_num(self._values[part, -1], nan=-1).astype(np.int64)]
+        return self._codes[len(self._roles.inputs)][np.nan_to_num(self._values[block, -1], nan=-1).astype(np.int64)]

@@ -13,13 +13,13 @@ def of_windows(labels: Array, runs: Runs, steps: int, rule: str) -> Array:
     if rule not in _RULES or not len(runs.rows):
         return labels
 
-    def block(part: slice) -> Array:
-        around = slice(max(part.start - steps + 1, 0), part.stop)
+    def of_block(block: slice) -> Array:
+        around = slice(max(block.start - steps + 1, 0), block.stop)
         rows = numbers(around)
         first = np.clip(runs.first_row[owner(runs.first_row, rows)], np.maximum(rows - steps + 1, around.start), rows)
-        return _RULES[rule](labels[around], first - around.start)[part.start - around.start :]
+        return _RULES[rule](labels[around], first - around.start)[block.start - around.start :]
 
-    return passes.computed(block, blocks(len(labels)))
+    return passes.computed(of_block, blocks(len(labels)))
 
 
 def _largest(labels: Array, first: Array) -> Array:

@@ -10,13 +10,13 @@ from seqcut.core.arrays import Array
 from seqcut.core.errors import SeqcutError, quote
 from seqcut.core.options import Holes
 from seqcut.core.scaler import Scaler
-from seqcut.prepare.clean.value import Steady
+from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.table import passes
-from seqcut.prepare.table.blocks import Table
+from seqcut.prepare.table.blocks import LongTable
 
 
 class Filled(NamedTuple):
-    """The values under the policy. Those of the steady table still show which were observed."""
+    """The values under the policy. Those of the cleaned table still show which were observed."""
 
     values: Array  # (N, columns)
     usable: Array | None  # (N,): the rows that a window may hold; None if all
@@ -24,49 +24,49 @@ class Filled(NamedTuple):
     counts: Counter[str]
 
 
-def treat_missing(steady: Steady, options: Holes, means: Scaler | None) -> Filled:
+def treat_missing(cleaned: CleanTable, options: Holes, means: Scaler | None) -> Filled:
     """Fill what the policy fills, and find the rows that stay unusable."""
-    table, legend, roles, counts = steady.table, steady.legend, steady.legend.roles, Counter[str]()
-    if not steady.missing:
+    table, info, roles, counts = cleaned.table, cleaned.info, cleaned.info.roles, Counter[str]()
+    if not cleaned.missing:
         return Filled(table.values, None, {}, counts)
     if options.missing == "error":
-        row = passes.first_marked(lambda part: table.absent(part).any(axis=1), table.blocks()) or 0
+        row = passes.first_marked(lambda block: table.absent(block).any(axis=1), table.blocks()) or 0
         place = table.absent(slice(row, row + 1)).argmax()
         raise SeqcutError(
-            f"{legend.origins.where(table.origin[row])}: column {quote(roles.values[place])} is missing or infinite "
-            f"at {table.shown(row, steady.axis.step)}",
+            f"{info.origins.where(table.origin[row])}: column {quote(roles.values[place])} is missing or infinite "
+            f"at {table.shown(row, cleaned.axis.step)}",
             "choose --missing drop, ffill, mean or keep",
         )
     inputs = len(roles.inputs)
     # The code after a column's last word stands for an unknown one.
-    unknown = {place: len(legend.words[name]) for place, name in enumerate(roles.inputs) if name in roles.coded}
-    centers = means.table(roles.inputs, legend.series.ids)[0] if means else None
+    unknown = {place: len(info.words[name]) for place, name in enumerate(roles.inputs) if name in roles.coded}
+    centers = means.table(roles.inputs, info.series.ids)[0] if means else None
     if centers is not None:
         centers[:, list(unknown)] = list(unknown.values())
 
-    def treated(part: slice) -> Array:
-        values = table.values[part].copy()
+    def treated(block: slice) -> Array:
+        values = table.values[block].copy()
         if options.missing == "keep":
             for place, code in unknown.items():
                 values[:, place] = np.nan_to_num(values[:, place], nan=code)
         elif np.isnan(values[:, :inputs]).any():
-            _fill(values[:, :inputs], table, part, options.max_fill, centers)
+            _fill(values[:, :inputs], table, block, options.max_fill, centers)
         return values
 
     edits = options.missing in ("ffill", "mean") or (options.missing == "keep" and unknown)
     filled = replace(table, values=passes.computed(treated, table.blocks())) if edits else table
     # A label is never filled or kept.
     needed = slice(inputs if options.missing == "keep" else 0, None)
-    usable = passes.computed(lambda part: np.all(~filled.absent(part)[:, needed], axis=1), table.blocks())
-    counts["unusable_rows"] = passes.count(lambda part: ~usable[part], table.narrow_blocks())
-    lacking = passes.total(lambda part: filled.absent(part)[:, needed].sum(axis=0), table.blocks()).tolist()
+    usable = passes.computed(lambda block: np.all(~filled.absent(block)[:, needed], axis=1), table.blocks())
+    counts["unusable_rows"] = passes.count(lambda block: ~usable[block], table.narrow_blocks())
+    lacking = passes.total(lambda block: filled.absent(block)[:, needed].sum(axis=0), table.blocks()).tolist()
     if options.missing in ("ffill", "mean"):
-        counts["filled_cells"] = sum(steady.missing.values()) - sum(lacking)
+        counts["filled_cells"] = sum(cleaned.missing.values()) - sum(lacking)
     unfilled = {name: count for name, count in zip(roles.values[needed], lacking, strict=True) if count}
     return Filled(filled.values, usable, unfilled, counts)
 
 
-def _last_values(table: Table, row: int, columns: int) -> int:
+def _last_values(table: LongTable, row: int, columns: int) -> int:
     """A row from which each column has a value, or a stretch begins, by ``row``."""
     assert table.opens is not None
     reach = 1
@@ -79,14 +79,14 @@ def _last_values(table: Table, row: int, columns: int) -> int:
     return since.start
 
 
-def _fill(values: Array, table: Table, part: slice, longest: int, means: Array | None) -> None:
+def _fill(values: Array, table: LongTable, block: slice, longest: int, means: Array | None) -> None:
     """Fill a block's holes of at most ``longest`` rows: with ``means``, else with the value before."""
     assert table.opens is not None
-    around = slice(max(part.start - longest - 1, 0), min(part.stop + longest + 1, len(table)))
+    around = slice(max(block.start - longest - 1, 0), min(block.stop + longest + 1, len(table)))
     if longest >= len(table):  # No hole is too long, so it is enough to look back to the values before them.
-        around = slice(_last_values(table, part.start, values.shape[1]), part.stop)
+        around = slice(_last_values(table, block.start, values.shape[1]), block.stop)
     observed, opens = ~table.absent(around)[:, : values.shape[1]], table.opens[around]
-    inside = slice(part.start - around.start, part.stop - around.start)
+    inside = slice(block.start - around.start, block.stop - around.start)
     for place in np.flatnonzero(~observed[inside].all(axis=0)):
         hole = ~observed[:, place]
         # Holes end at the ends of a stretch, and nothing is carried across a gap.

@@ -16,11 +16,11 @@ from seqcut.core.errors import SeqcutError, quote
 from seqcut.core.options import Reading
 from seqcut.core.report import notice
 from seqcut.core.step import COUNT, DAY, HOUR, MINUTE, SECOND
-from seqcut.prepare.read.value import Typed
+from seqcut.prepare.read.value import TypedTable
 from seqcut.prepare.spelling import dates
 from seqcut.prepare.spelling.faults import bad_cell
 from seqcut.prepare.table import passes, spacing, zones
-from seqcut.prepare.table.blocks import Table, with_previous
+from seqcut.prepare.table.blocks import LongTable, with_previous
 from seqcut.prepare.table.sorting import distinct
 
 _EPOCHS = {
@@ -34,7 +34,7 @@ _EXCEL_1970 = 25569
 _ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 
-def settle(data: Typed, options: Reading, saved: Clock | None) -> tuple[Typed, Clock]:
+def settle(data: TypedTable, options: Reading, saved: Clock | None) -> tuple[TypedTable, Clock]:
     """The table with instants as its time, and how they were read."""
     if not data.wanted.time:
         return data, Clock("none")
@@ -48,22 +48,24 @@ def settle(data: Typed, options: Reading, saved: Clock | None) -> tuple[Typed, C
             return column.result(), Clock("counter", numbers="counter")
     elif column.table.packed is not None:
         order = _settle_dates(column, column.table.packed, before.order)
-    wall, offset, parts = column.table.time, column.table.offset, column.table.narrow_blocks()
+    wall, offset, slices = column.table.time, column.table.offset, column.table.narrow_blocks()
     if offset is not None:
-        column.set(time=passes.computed(lambda part: zones.from_wall_clock(wall[part], offset[part], None)[0], parts))
+        column.set(
+            time=passes.computed(lambda block: zones.from_wall_clock(wall[block], offset[block], None)[0], slices)
+        )
     if zone and zone != data.writing.zone:
         zones.check(zone)
         if offset is None and numbers not in _EPOCHS:
             _localise(column, zone)
         time = column.table.time
-        column.set(offset=passes.computed(lambda part: zones.offsets(time[part], zone), column.table.narrow_blocks()))
+        column.set(offset=passes.computed(lambda block: zones.offsets(time[block], zone), column.table.narrow_blocks()))
     return column.result(), Clock("dates", zone, order, numbers)
 
 
 class _TimeColumn:
     """The table while its time is being settled."""
 
-    def __init__(self, data: Typed, options: Reading) -> None:
+    def __init__(self, data: TypedTable, options: Reading) -> None:
         self._data, self.table, self.names, self.options = data, data.table, data.wanted.time, options
         self.ids = len(data.wanted.ids) or None  # How many of the keys tell the series apart: without ids, all.
 
@@ -77,15 +79,15 @@ class _TimeColumn:
 
     def keep(self, good: Callable[[slice], Array], refusal: Callable[[str, str], SeqcutError] | None = None) -> None:
         """Refuse the first row that is not ``good``, unless such rows may be skipped."""
-        parts = self.table.narrow_blocks()
-        if (row := passes.first_marked(lambda part: ~good(part), parts)) is None:
+        slices = self.table.narrow_blocks()
+        if (row := passes.first_marked(lambda block: ~good(block), slices)) is None:
             return
-        if not self.options.skip_bad_rows or not passes.some(good, parts):
+        if not self.options.skip_bad_rows or not passes.some(good, slices):
             where, cell = self.cell(row)
             raise refusal(where, cell) if refusal else bad_cell(where, ",".join(self.names), cell, "date")
         self.table = self.table.where(good)
 
-    def result(self) -> Typed:
+    def result(self) -> TypedTable:
         skipped = Counter(bad_rows=len(self._data.table) - len(self.table))
         return replace(self._data, table=self.table, counts=self._data.counts + skipped)
 
@@ -127,7 +129,7 @@ def _settle_numbers(column: _TimeColumn, saved: str | None) -> str:
             reads += "; if they are spreadsheet dates, add --time-format excel"
         notice(f"{name} is read as {reads}")
     converted = passes.gathered(
-        lambda part: dict(zip(("time", "good"), _from_numbers(numbers[part], meaning), strict=True)),
+        lambda block: dict(zip(("time", "good"), _from_numbers(numbers[block], meaning), strict=True)),
         table.narrow_blocks(),
     )
     column.set(time=converted["time"])
@@ -141,14 +143,16 @@ def _settle_dates(column: _TimeColumn, fields: Array, saved: str | None) -> str 
     pivots = {order: dates.century_pivot(packed, order) for order in _ORDERS}
     settled = {order: dates.settle(packed, order, pivots[order]) for order in _ORDERS}
 
-    def per_row(values: Array, part: slice) -> Array:
-        return values[np.searchsorted(packed, fields[part])]
+    def per_row(values: Array, block: slice) -> Array:
+        return values[np.searchsorted(packed, fields[block])]
 
     def times(order: str) -> Array:
-        return passes.computed(lambda part: table.time[part] + per_row(settled[order][0], part), table.narrow_blocks())
+        return passes.computed(
+            lambda block: table.time[block] + per_row(settled[order][0], block), table.narrow_blocks()
+        )
 
     def gaps(order: str) -> tuple[int, int]:
-        axis = Table.of_times(distinct({"time": times(order)})["time"])
+        axis = LongTable.of_times(distinct({"time": times(order)})["time"])
         return len(axis) - 1 - spacing.infer(axis)[1], int(axis.time[-1] - axis.time[0])
 
     orders = list(_ORDERS) if options.dayfirst is None else ["dmy" if options.dayfirst else "mdy"]
@@ -177,20 +181,20 @@ def _settle_dates(column: _TimeColumn, fields: Array, saved: str | None) -> str 
     exists = settled[orders[0]][1]
     column.set(time=times(orders[0]), packed=None)
     if not exists.all():
-        column.keep(lambda part: per_row(exists, part))
+        column.keep(lambda block: per_row(exists, block))
     return orders[0] if (packed > 0).any() and len(orders) == 1 else None
 
 
 def _localise(column: _TimeColumn, zone: str) -> None:
     table = column.table
-    wall, parts = table.time, table.narrow_blocks()
-    earlier = passes.computed(lambda part: zones.instants(wall[part], zone), parts)
+    wall, slices = table.time, table.narrow_blocks()
+    earlier = passes.computed(lambda block: zones.instants(wall[block], zone), slices)
 
-    def repeated(part: slice) -> tuple[Array, int]:
-        rows = part.start + np.flatnonzero(zones.instants(wall[part], zone, later=True) != earlier[part])
-        return rows, int(np.sign(np.diff(wall[with_previous(part)])).sum())
+    def repeated(block: slice) -> tuple[Array, int]:
+        rows = block.start + np.flatnonzero(zones.instants(wall[block], zone, later=True) != earlier[block])
+        return rows, int(np.sign(np.diff(wall[with_previous(block)])).sum())
 
-    found, directions = zip(*passes.each(repeated, parts), strict=True)
+    found, directions = zip(*passes.each(repeated, slices), strict=True)
     # Of the rows of a series that show one time of the repeated hour, the later half have the later instant.
     rows = np.concatenate(found)[:: -1 if sum(directions) < 0 else 1]
     shown, ids = wall[rows], [] if table.keys is None else list(table.keys[rows].T[: column.ids])
@@ -198,14 +202,17 @@ def _localise(column: _TimeColumn, zone: str) -> None:
     sizes = np.diff(np.flatnonzero(changes(shown[order], *(key[order] for key in ids))), append=len(rows))
     second = np.sort(rows[order][2 * ramps(sizes) >= np.repeat(sizes, sizes)])
 
-    def instants(part: slice) -> Array:
-        time, own = earlier[part].copy(), second[slice(*np.searchsorted(second, [part.start, part.stop]))] - part.start
-        time[own] = zones.instants(wall[part][own], zone, later=True)
+    def instants(block: slice) -> Array:
+        time, own = (
+            earlier[block].copy(),
+            second[slice(*np.searchsorted(second, [block.start, block.stop]))] - block.start,
+        )
+        time[own] = zones.instants(wall[block][own], zone, later=True)
         return time
 
-    column.set(time=passes.computed(instants, parts) if len(second) else earlier)
+    column.set(time=passes.computed(instants, slices) if len(second) else earlier)
     column.keep(
-        lambda part: earlier[part] != zones.NO_SUCH_TIME,
+        lambda block: earlier[block] != zones.NO_SUCH_TIME,
         lambda where, cell: SeqcutError(
             f"{where}: {quote(cell)} does not exist in {zone}, where clocks went forward",
             "check --tz: a logger that ignores daylight saving needs none; or add --skip-bad-rows",

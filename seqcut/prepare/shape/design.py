@@ -8,7 +8,7 @@ from seqcut.core.options import Options
 from seqcut.core.phrases import Condition
 from seqcut.core.record import record
 from seqcut.core.report import captured, warn
-from seqcut.prepare.read.value import Heading, Headings, Names, View, Wanted
+from seqcut.prepare.read.value import Names, Schema, Schemas, Selection, WantedColumns
 from seqcut.prepare.shape import reshaping
 from seqcut.prepare.shape import roles as roles_of
 from seqcut.prepare.shape.links import Link, Linked, linked
@@ -22,39 +22,39 @@ class Design:
 
     roles: Roles
     left_out: dict[str, str]  # column: text, empty, index or time
-    heading: Heading  # of the long table, with the joined columns
-    data: View
-    joined: list[View]
+    schema: Schema  # of the long table, with the joined columns
+    data: Selection
+    joined: list[Selection]
     links: list[Link]  # how each of those is matched
-    labels: View | None
+    labels: Selection | None
     tests: list[Condition]
     forecasts: bool  # so it needs a target
     numbered: int  # columns that are named by one prefix and a number, where they may be moments
     remarks: list[tuple[str, str]]  # notices and warnings, held until the design has proved right
 
 
-def design(headings: Headings, options: Options, saved: Roles | None) -> Design:
+def design(schemas: Schemas, options: Options, saved: Roles | None) -> Design:
     """The roles follow from the options and the first input, unless they are ``saved``."""
     with captured() as remarks:
-        data = [reshaping.reshaped(heading, options, bool(saved)) for heading in headings.data]
-        joined = [reshaping.renamed(heading, options) for heading in headings.joined]
+        data = [reshaping.reshaped(schema, options, bool(saved)) for schema in schemas.data]
+        joined = [reshaping.renamed(schema, options) for schema in schemas.joined]
         unasked = not (saved or options.wide or options.features or options.mode == "rows")
         if unasked:
             reshaping.refuse_if_wide(data[0])
         if not saved:
-            _check_renamed(headings, options)
+            _check_renamed(schemas, options)
         tables = linked(data[0], joined, options)
         keys = [name for link in tables.links for name in link.on]
-        heading = tables.heading
+        schema = tables.schema
         roles, left_out = (
-            (_again(saved, heading, headings.labels), {})
+            (_again(saved, schema, schemas.labels), {})
             if saved
-            else roles_of.assign(heading, options, tables.time, keys)
+            else roles_of.assign(schema, options, tables.time, keys)
         )
-        _check_time(heading, roles, options, len(data))
+        _check_time(schema, roles, options, len(data))
 
-    tests = [test._replace(column=heading.need(test.column, test.flag).name) for test in conditions(options)]
-    wanted = Wanted(
+    tests = [test._replace(column=schema.need(test.column, test.flag).name) for test in conditions(options)]
+    wanted = WantedColumns(
         time=roles.time,
         keys=tuple(dict.fromkeys([*roles.ids, *(test.column for test in tests), *keys])),
         ids=roles.ids,
@@ -62,12 +62,12 @@ def design(headings: Headings, options: Options, saved: Roles | None) -> Design:
         coded=roles.coded,
         integers=roles.labels if roles.integer_label else (),
         watched=tuple(
-            name for name, why in left_out.items() if why in ("text", "empty") and not heading.need(name).tally.numeric
+            name for name, why in left_out.items() if why in ("text", "empty") and not schema.need(name).tally.numeric
         ),
     )
     labels = None
-    if headings.labels:
-        labels = View([headings.labels], _wanted_labels(headings.labels, saved, options.label_type))
+    if schemas.labels:
+        labels = Selection([schemas.labels], _wanted_labels(schemas.labels, saved, options.label_type))
         # Headerless files both have a c0.
         names = tuple(f"label {name}" if name in roles.inputs else name for name in labels.wanted.values)
         names = saved.labels if saved else names
@@ -79,9 +79,9 @@ def design(headings: Headings, options: Options, saved: Roles | None) -> Design:
     return Design(
         roles=roles,
         left_out=left_out,
-        heading=heading,
-        data=View(data, _share(wanted, tables, 0)),
-        joined=[View([other], _share(wanted, tables, number)) for number, other in enumerate(joined, 1)],
+        schema=schema,
+        data=Selection(data, _share(wanted, tables, 0)),
+        joined=[Selection([other], _share(wanted, tables, number)) for number, other in enumerate(joined, 1)],
         links=tables.links,
         labels=labels,
         tests=tests,
@@ -91,7 +91,7 @@ def design(headings: Headings, options: Options, saved: Roles | None) -> Design:
     )
 
 
-def _share(wanted: Wanted, tables: Linked, number: int) -> Wanted:
+def _share(wanted: WantedColumns, tables: Linked, number: int) -> WantedColumns:
     """What one table gives of all that is wanted, and what it is matched on. The input is table 0."""
     if not tables.links:
         return wanted
@@ -112,27 +112,27 @@ def _share(wanted: Wanted, tables: Linked, number: int) -> Wanted:
     )
 
 
-def _check_renamed(headings: Headings, options: Options) -> None:
+def _check_renamed(schemas: Schemas, options: Options) -> None:
     made = {"rows": ["time", "value"], "columns": ["series", "value"]}.get(options.wide or "", [])
     made += phrases.path_pattern(options.from_path)[1] if options.from_path else []
     for old, _ in map(phrases.renaming, options.rename):
         if old.casefold() not in map(str.casefold, made) and not any(
-            h.find(old) for h in headings.data + headings.joined
+            h.find(old) for h in schemas.data + schemas.joined
         ):
-            names = [column.name for heading in headings.data[:1] + headings.joined for column in heading.columns]
+            names = [column.name for schema in schemas.data[:1] + schemas.joined for column in schema.columns]
             raise SeqcutError(
                 f"no table has a column {quote(old)} for --rename",
                 f"{suggestion(old, names)}they have {listing(names, 20)}",
             )
 
 
-def _check_time(heading: Heading, roles: Roles, options: Options, files: int) -> None:
+def _check_time(schema: Schema, roles: Roles, options: Options, files: int) -> None:
     if roles.time:
         return
     if not options.time and (options.time_format or options.freq or options.resample or options.tz or options.snap):
-        named = roles_of.named_columns(heading, options)
-        free = [column.name for column in heading.columns if column.name not in named]
-        raise SeqcutError(f"{heading.name} has no column of dates among {listing(free)}", "name it with --time COL")
+        named = roles_of.named_columns(schema, options)
+        free = [column.name for column in schema.columns if column.name not in named]
+        raise SeqcutError(f"{schema.name} has no column of dates among {listing(free)}", "name it with --time COL")
     if files > 1 and not roles.ids and options.mode != "rows":
         warn(
             f"{files:,} files have no time column, so windows run from each into the next; "
@@ -140,20 +140,20 @@ def _check_time(heading: Heading, roles: Roles, options: Options, files: int) ->
         )
 
 
-def _again(saved: Roles, heading: Heading, label_file: Heading | None) -> Roles:
+def _again(saved: Roles, schema: Schema, label_file: Schema | None) -> Roles:
     """New data need not have labels."""
-    if label_file or not any(map(heading.find, saved.labels)):
+    if label_file or not any(map(schema.find, saved.labels)):
         coded = tuple(name for name in saved.coded if name not in saved.labels)
         return replace(saved, labels=(), coded=coded, integer_label=False)
     return saved
 
 
-def _wanted_labels(heading: Heading, saved: Roles | None, label_type: str | None) -> Wanted:
-    names = tuple(c.name for c in heading.columns if not (c.unnamed and (c.tally.empty or c.position == 0)))
+def _wanted_labels(schema: Schema, saved: Roles | None, label_type: str | None) -> WantedColumns:
+    names = tuple(c.name for c in schema.columns if not (c.unnamed and (c.tally.empty or c.position == 0)))
     if saved and len(saved.labels) != len(names):
-        message = f"{heading.name} has the columns {listing(names)}, and the labels are {listing(saved.labels)}"
+        message = f"{schema.name} has the columns {listing(names)}, and the labels are {listing(saved.labels)}"
         raise SeqcutError(message, "give a label file like the one that the dataset was made from")
-    coded, integers = roles_of.label_kind(heading, names, (), label_type)
+    coded, integers = roles_of.label_kind(schema, names, (), label_type)
     if saved:
         coded, integers = names if saved.labels[0] in saved.coded else (), saved.integer_label
-    return Wanted(values=names, coded=coded, integers=names if integers else ())
+    return WantedColumns(values=names, coded=coded, integers=names if integers else ())

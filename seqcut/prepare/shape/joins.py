@@ -14,11 +14,11 @@ from seqcut.core.axis import Clock
 from seqcut.core.errors import SeqcutError, counted, listing, quote
 from seqcut.core.report import notice
 from seqcut.core.step import Step, wall_clock
-from seqcut.prepare.read.value import Names, Typed
+from seqcut.prepare.read.value import Names, TypedTable
 from seqcut.prepare.shape.links import Link
 from seqcut.prepare.shape.value import Joined, Roles
 from seqcut.prepare.table import passes, spacing
-from seqcut.prepare.table.blocks import Table
+from seqcut.prepare.table.blocks import LongTable
 from seqcut.prepare.table.pairs import Numbering
 from seqcut.prepare.table.words import matched
 from seqcut.store.arrow import strings
@@ -29,7 +29,7 @@ Times = tuple[Array, Array | None]
 class _Lookup:
     """Finds a table's rows by some of its keys and, if ``timed``, by time. Key codes count from 1; 0 matches none."""
 
-    def __init__(self, other: Typed, on: Names, timed: bool, clock: Clock) -> None:
+    def __init__(self, other: TypedTable, on: Names, timed: bool, clock: Clock) -> None:
         self._other, self._levels, self._clock = other, list[tuple[Numbering, int]](), clock
         table, self._on = other.table, on
         number = np.zeros(len(table), np.int64)
@@ -54,7 +54,7 @@ class _Lookup:
         if not self._timed or self._clock.kind != "dates":
             return None
         table = replace(self._other.table, series=self._number)[self._in_order]
-        return spacing.infer(table)[0] or spacing.infer(Table.of_times(np.unique(table.wall(slice(None)))))[0]
+        return spacing.infer(table)[0] or spacing.infer(LongTable.of_times(np.unique(table.wall(slice(None)))))[0]
 
     @cached_property
     def _by_number(self) -> tuple[Array, Array]:
@@ -99,10 +99,10 @@ class _Lookup:
 class Join:
     """One joined table."""
 
-    def __init__(self, other: Typed, link: Link, clock: Clock, words: Mapping[str, Any], ids: Names) -> None:
+    def __init__(self, other: TypedTable, link: Link, clock: Clock, words: Mapping[str, Any], ids: Names) -> None:
         """``words`` are those of the keys of the tables before it."""
         self.other, self.link, self.clock = other, link, clock
-        self.name = other.origins.headings[0].name
+        self.name = other.origins.schemas[0].name
         self._lookup = _Lookup(other, link.on, bool(link.time), clock)
         self.about = Joined(self.name, other.wanted.values, self._lookup.step, other.table, other.origins)
         # From the codes of the long table to those of this one, plus 1. The last entry serves the code -1.
@@ -161,8 +161,8 @@ class Join:
 
 
 def joined(
-    data: Typed, others: Sequence[tuple[Typed, Link, Clock]], roles: Roles, kept: Names, skip_bad: bool
-) -> tuple[Typed, list[Join]]:
+    data: TypedTable, others: Sequence[tuple[TypedTable, Link, Clock]], roles: Roles, kept: Names, skip_bad: bool
+) -> tuple[TypedTable, list[Join]]:
     """The long table, with all its values in their final order, and the keys that are to be ``kept``."""
     words, joins = dict(data.key_words), list[Join]()
     for other, link, clock in others:
@@ -179,20 +179,20 @@ def joined(
     blanks = {name: words[name].to_pylist().index("") for join in joins for name in join.keys}
     table = data.table
 
-    def block(part: slice) -> Arrays:
-        keys = {name: table.keys[part, place] for place, name in enumerate(data.wanted.keys) if table.keys is not None}
-        values, times = np.empty((part.stop - part.start, len(roles.values))), table.times(part)
-        values[:, roles.places(data.wanted.values)] = table.values[part]
+    def of_block(block: slice) -> Arrays:
+        keys = {name: table.keys[block, place] for place, name in enumerate(data.wanted.keys) if table.keys is not None}
+        values, times = np.empty((block.stop - block.start, len(roles.values))), table.times(block)
+        values[:, roles.places(data.wanted.values)] = table.values[block]
         found = {"values": values, "unmatched": np.empty((len(values), len(joins)), bool, order="F")}
         for number, join in enumerate(joins):
             rows, twice = join.rows(keys, times)
             if twice.any():
-                raise join.two_matches(data.origins.where(table.origin[part][twice.argmax()]), rows[twice.argmax()])
+                raise join.two_matches(data.origins.where(table.origin[block][twice.argmax()]), rows[twice.argmax()])
             found["unmatched"][:, number] = rows < 0
             if join.link.gives_time or (roles.ids and set(roles.ids) <= set(join.keys)):
                 found["placed"] = found.get("placed", True) & (rows >= 0)
                 if not skip_bad and not found["placed"].all():
-                    raise _unplaced(data, table.origin[part][rows.argmin()], join)
+                    raise _unplaced(data, table.origin[block][rows.argmin()], join)
             if join.link.gives_time:
                 times = join.other.table.times(rows)
                 found |= {"time": times[0]} | ({} if times[1] is None else {"offset": times[1]})
@@ -203,11 +203,11 @@ def joined(
             )
         return found
 
-    columns = passes.gathered(block, table.blocks())
-    placed, lacking, parts = columns.pop("placed", None), columns.pop("unmatched"), table.narrow_blocks()
-    unmatched = passes.total(lambda part: np.array([np.count_nonzero(marks) for marks in lacking[part].T]), parts)
-    result = Table(**replace(table, keys=None).columns() | columns)
-    if placed is not None and 0 < passes.count(placed.__getitem__, parts) < len(table):
+    columns = passes.gathered(of_block, table.blocks())
+    placed, lacking, slices = columns.pop("placed", None), columns.pop("unmatched"), table.narrow_blocks()
+    unmatched = passes.total(lambda block: np.array([np.count_nonzero(marks) for marks in lacking[block].T]), slices)
+    result = LongTable(**replace(table, keys=None).columns() | columns)
+    if placed is not None and 0 < passes.count(placed.__getitem__, slices) < len(table):
         result = result.where(placed.__getitem__)
     for join, count in zip(joins, unmatched.tolist(), strict=True):
         if count == len(table):
@@ -232,7 +232,7 @@ def _with(words: Any, more: Any) -> Any:
     return pa.concat_arrays([words, more]).dictionary_encode().dictionary
 
 
-def _unplaced(data: Typed, origin: int, join: Join) -> SeqcutError:
+def _unplaced(data: TypedTable, origin: int, join: Join) -> SeqcutError:
     return SeqcutError(
         f"{data.origins.where(origin)}: {quote(data.origins.cell(origin, join.link.on))} has no match in {join.name}, "
         f"which gives each row its {'time' if join.link.gives_time else 'id'}",

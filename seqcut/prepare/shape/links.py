@@ -7,7 +7,7 @@ from seqcut.core.errors import SeqcutError, listing
 from seqcut.core.options import Options
 from seqcut.core.record import record
 from seqcut.core.report import captured, notice
-from seqcut.prepare.read.value import Heading, Names
+from seqcut.prepare.read.value import Names, Schema
 from seqcut.prepare.shape.roles import named_columns
 from seqcut.prepare.shape.time_columns import Found, given_time, is_dated, is_timely, time_columns
 
@@ -24,26 +24,26 @@ class Link(NamedTuple):
 class Linked:
     """The long table, with the columns of all joined ones."""
 
-    heading: Heading
+    schema: Schema
     time: Names
     links: list[Link]
     owners: dict[str, int]  # for each joined column, the number of its table, from 1
 
     def owner(self, name: str) -> int:
-        return self.owners.get(self.heading.need(name).name, 0)
+        return self.owners.get(self.schema.need(name).name, 0)
 
 
-def linked(heading: Heading, joined: list[Heading], options: Options) -> Linked:
+def linked(schema: Schema, joined: list[Schema], options: Options) -> Linked:
     """Each table is matched on the names that it shares with those before it."""
     given = bool(options.time) and [name.lower() for name in options.time] != ["none"]
     # --time may name a column that is yet to be joined.
-    later = given and bool(joined) and not any(map(heading.find, (*options.time, ",".join(options.time))))
-    time = Found() if later else time_columns(heading, options, named_columns(heading, options, time=False))
+    later = given and bool(joined) and not any(map(schema.find, (*options.time, ",".join(options.time))))
+    time = Found() if later else time_columns(schema, options, named_columns(schema, options, time=False))
     links: list[Link] = []
     owners: dict[str, int] = {}
     for number, other in enumerate(joined, 1):
         shared = tuple(
-            c.name for c in heading.columns if not c.unnamed and (found := other.find(c.name)) and not found.unnamed
+            c.name for c in schema.columns if not c.unnamed and (found := other.find(c.name)) and not found.unnamed
         )
         own, link = _own_time(other, shared, options), Link(shared)
         if later and other.find(options.time[0]):
@@ -58,27 +58,25 @@ def linked(heading: Heading, joined: list[Heading], options: Options) -> Linked:
             len(time.names) == 1 and time.names[0] in shared and not time.dated and not (own.dated and not options.time)
         ):
             link = Link(tuple(name for name in shared if name not in time.names), time.names)
-        elif (
-            own.dated and not options.time and not any(map(heading.find, own.names)) and set(time.names) <= set(shared)
-        ):
+        elif own.dated and not options.time and not any(map(schema.find, own.names)) and set(time.names) <= set(shared):
             notice(f"the time is {listing(own.names)} of {other.name}; --time says otherwise")
             time, link = own, Link(shared, gives_time=True)
         if not link.on and not link.time:
             shown = listing([column.name for column in other.columns])
             raise SeqcutError(
-                f"{other.name} shares no column with {heading.name}: it has {shown}",
+                f"{other.name} shares no column with {schema.name}: it has {shown}",
                 "make two names the same with --rename OLD=NEW",
             )
-        added = [c for c in other.columns if not c.unnamed and not heading.find(c.name) and c.name not in link.time]
-        heading = replace(heading, columns=heading.columns + added)
+        added = [c for c in other.columns if not c.unnamed and not schema.find(c.name) and c.name not in link.time]
+        schema = replace(schema, columns=schema.columns + added)
         owners |= dict.fromkeys((column.name for column in added), number)
         links.append(link)
     if later:
-        given_time(heading, options)
-    return Linked(heading, time.names, links, owners)
+        given_time(schema, options)
+    return Linked(schema, time.names, links, owners)
 
 
-def _own_time(other: Heading, shared: Names, options: Options) -> Found:
+def _own_time(other: Schema, shared: Names, options: Options) -> Found:
     """A table that has a row for each key holds facts, and its dates, such as a shop's opening, are no time."""
     with captured():
         taken = named_columns(other, options, time=False).difference(options.time)

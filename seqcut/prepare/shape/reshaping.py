@@ -11,7 +11,7 @@ from seqcut.core import phrases
 from seqcut.core.errors import FixableError, SeqcutError, argument, listing, quote
 from seqcut.core.options import Options
 from seqcut.core.report import captured
-from seqcut.prepare.read.value import FROM_PATH, MELTED_NAME, MELTED_VALUE, Column, Heading, Melt
+from seqcut.prepare.read.value import FROM_PATH, MELTED_NAME, MELTED_VALUE, Column, Melt, Schema
 from seqcut.prepare.shape.roles import named_columns, unfit
 from seqcut.prepare.shape.time_columns import holds_dates, time_columns
 from seqcut.prepare.spelling import dates, numbers
@@ -20,64 +20,62 @@ _YEAR = re.compile(r"((?:1[89]|2[01])\d\d)(?: \[\w+\]|\.0)?")
 _SAMPLED_NAMES = 200
 
 
-def reshaped(heading: Heading, options: Options, applying: bool) -> Heading:
+def reshaped(schema: Schema, options: Options, applying: bool) -> Schema:
     """One input's columns as the other flags see them."""
-    own, heading = heading, renamed(_with_path(heading, options, applying), options)
+    own, schema = schema, renamed(_with_path(schema, options, applying), options)
     if options.wide:
         # A name that the file has itself is that column's, and not that of one which is made here.
         options = replace(options, rename=[text for text in options.rename if not own.find(phrases.renaming(text)[0])])
-        return _wide_rows(heading, options) if options.wide == "rows" else _wide_columns(heading, options)
-    return heading
+        return _wide_rows(schema, options) if options.wide == "rows" else _wide_columns(schema, options)
+    return schema
 
 
-def _with_path(heading: Heading, options: Options, applying: bool) -> Heading:
+def _with_path(schema: Schema, options: Options, applying: bool) -> Schema:
     if not options.from_path:
-        return heading
+        return schema
     pattern, names = phrases.path_pattern(options.from_path)
-    if not (match := pattern.search(heading.path)):
-        if applying and all(map(heading.find, names)):
-            return heading  # New data may bring them as columns.
+    if not (match := pattern.search(schema.path)):
+        if applying and all(map(schema.find, names)):
+            return schema  # New data may bring them as columns.
         hint = (
             'give --from-path a pattern for the end of every path, such as "{name}.csv", '
             "or name only the files that match"
         )
-        raise SeqcutError(f"{heading.name} does not match --from-path {quote(options.from_path)}", hint)
-    if taken := [name for name in names if heading.find(name)]:
-        raise SeqcutError(
-            f"{heading.name} has a column {quote(taken[0])} already", "choose another name in --from-path"
-        )
+        raise SeqcutError(f"{schema.name} does not match --from-path {quote(options.from_path)}", hint)
+    if taken := [name for name in names if schema.find(name)]:
+        raise SeqcutError(f"{schema.name} has a column {quote(taken[0])} already", "choose another name in --from-path")
     if re.search("[\ud800-\udfff]", match[0]):
         raise SeqcutError(f"the path {match[0]!a} is not UTF-8 text", "rename the file")
-    rows, word = len(heading.columns[0].sample), numbers.Tally({"text": 1})
+    rows, word = len(schema.columns[0].sample), numbers.CellKinds({"text": 1})
     made = [
         Column(FROM_PATH - place, name, False, [text] * rows, word, constant=text)
         for place, (name, text) in enumerate(zip(names, match.groups(), strict=True))
     ]
-    return replace(heading, columns=heading.columns + made)
+    return replace(schema, columns=schema.columns + made)
 
 
 def _new_name(name: str, options: Options) -> str:
     return next((new for old, new in map(phrases.renaming, options.rename) if old.casefold() == name.casefold()), name)
 
 
-def renamed(heading: Heading, options: Options) -> Heading:
+def renamed(schema: Schema, options: Options) -> Schema:
     """All names change at once, so two may be swapped."""
     if not options.rename:
-        return heading
-    names = {column.name: new for old, new in map(phrases.renaming, options.rename) if (column := heading.find(old))}
-    columns = [replace(c, name=names[c.name], unnamed=False) if c.name in names else c for c in heading.columns]
+        return schema
+    names = {column.name: new for old, new in map(phrases.renaming, options.rename) if (column := schema.find(old))}
+    columns = [replace(c, name=names[c.name], unnamed=False) if c.name in names else c for c in schema.columns]
     ids, features, levels = (
-        tuple(names.get(n, n) for n in own) for own in (heading.ids, heading.features, heading.levels)
+        tuple(names.get(n, n) for n in own) for own in (schema.ids, schema.features, schema.levels)
     )
-    return _distinct(replace(heading, columns=columns, ids=ids, features=features, levels=levels))
+    return _distinct(replace(schema, columns=columns, ids=ids, features=features, levels=levels))
 
 
-def _distinct(heading: Heading) -> Heading:
-    name, count = Counter(column.name for column in heading.columns).most_common(1)[0]
+def _distinct(schema: Schema) -> Schema:
+    name, count = Counter(column.name for column in schema.columns).most_common(1)[0]
     if count > 1:
         hint = f"give one of them another name with --rename {argument([name + '=NEW'])}"
-        raise SeqcutError(f"{heading.name} would have two columns named {quote(name)}", hint)
-    return heading
+        raise SeqcutError(f"{schema.name} would have two columns named {quote(name)}", hint)
+    return schema
 
 
 def _kind_of_name(name: str) -> str | None:
@@ -94,10 +92,10 @@ def _kind_of_name(name: str) -> str | None:
     return "dates" if dates.is_date(name) or re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])(\d\d)?", name) else None
 
 
-def times_across(heading: Heading, taken: Collection[str] = ()) -> tuple[str, list[Column]]:
+def times_across(schema: Schema, taken: Collection[str] = ()) -> tuple[str, list[Column]]:
     """The commonest kind of time among the names of the numeric columns, and the columns that have it."""
     kinds: dict[str | None, list[Column]] = {}
-    for column in heading.columns:
+    for column in schema.columns:
         if column.name not in taken and not column.unnamed and column.position >= 0:
             kind = _kind_of_name(column.name)
             # Under a date, cells such as *** are bad numbers, to be named. Under V1 they may be the ids.
@@ -110,68 +108,66 @@ def times_across(heading: Heading, taken: Collection[str] = ()) -> tuple[str, li
     return kind or "", kinds.get(kind, [])
 
 
-def refuse_if_wide(heading: Heading) -> None:
+def refuse_if_wide(schema: Schema) -> None:
     """A table whose headers are mostly times would be cut sideways."""
-    kind, columns = times_across(heading)
-    if kind in ("dates", "years", "months") and 2 * len(columns) > len(heading.columns) and len(columns) > 2:
+    kind, columns = times_across(schema)
+    if kind in ("dates", "years", "months") and 2 * len(columns) > len(schema.columns) and len(columns) > 2:
         moving = (
-            c for c in heading.columns if not c.tally.numeric and len(set(c.sample)) > 2 and holds_dates(heading, c)
+            c for c in schema.columns if not c.tally.numeric and len(set(c.sample)) > 2 and holds_dates(schema, c)
         )
         if not any(moving):
             raise FixableError(
-                f"{heading.name} has {kind} along its header, "
+                f"{schema.name} has {kind} along its header, "
                 f"from {quote(columns[0].name)} to {quote(columns[-1].name)}",
                 "add --wide rows if each row is a series; if each row is a moment, name the columns with --features",
                 {"wide": "rows"},
             )
 
 
-def _wide_rows(heading: Heading, options: Options) -> Heading:
-    kind, columns = times_across(heading, named_columns(heading, options))
+def _wide_rows(schema: Schema, options: Options) -> Schema:
+    kind, columns = times_across(schema, named_columns(schema, options))
     if not columns:
-        shown = listing([column.name for column in heading.columns])
+        shown = listing([column.name for column in schema.columns])
         hint = "if each column is a series, give --wide columns; if the header was missed, set --skip-rows and --header"
-        raise SeqcutError(f"{heading.name} has no numeric columns named like times or numbered among {shown}", hint)
+        raise SeqcutError(f"{schema.name} has no numeric columns named like times or numbered among {shown}", hint)
     names = [match[1] if kind == "years" and (match := _YEAR.fullmatch(c.name)) else c.name for c in columns]
     # Where a row is a year or a day, the next row goes on with its series.
     whole_series = kind not in ("months", "times of day") and len(options.time) < 2
-    long = _melted(heading, Melt(columns, names, whole_series or options.time == ("none",)), "time", options)
-    first = next((c for c in heading.columns if long.find(c.name) and not c.tally.numeric and not c.tally.empty), None)
+    long = _melted(schema, Melt(columns, names, whole_series or options.time == ("none",)), "time", options)
+    first = next((c for c in schema.columns if long.find(c.name) and not c.tally.numeric and not c.tally.empty), None)
     if (
         whole_series
         and first
         and first.constant is None
         and len(set(first.sample)) == len(first.sample)
-        and not holds_dates(heading, first)
+        and not holds_dates(schema, first)
     ):
         return replace(long, ids=(first.name,))
     return long
 
 
-def _wide_columns(heading: Heading, options: Options) -> Heading:
-    taken = named_columns(heading, options)
+def _wide_columns(schema: Schema, options: Options) -> Schema:
+    taken = named_columns(schema, options)
     with captured():
-        taken |= set(time_columns(heading, options, taken).names)
-    columns = [
-        c for c in heading.columns if c.name not in taken and (not unfit(c) or (c.tally.empty and not c.unnamed))
-    ]
+        taken |= set(time_columns(schema, options, taken).names)
+    columns = [c for c in schema.columns if c.name not in taken and (not unfit(c) or (c.tally.empty and not c.unnamed))]
     if not columns:
         raise SeqcutError(
-            f"{heading.name} has no numeric column to make a series of", "check --sep and --decimal, or drop --wide"
+            f"{schema.name} has no numeric column to make a series of", "check --sep and --decimal, or drop --wide"
         )
-    long = _melted(heading, Melt(columns, [column.name for column in columns], False), "series", options)
+    long = _melted(schema, Melt(columns, [column.name for column in columns], False), "series", options)
     return replace(long, ids=(_new_name("series", options),))
 
 
-def _melted(heading: Heading, melt: Melt, name: str, options: Options) -> Heading:
+def _melted(schema: Schema, melt: Melt, name: str, options: Options) -> Schema:
     gone, sample = {column.position for column in melt.columns}, melt.names[:_SAMPLED_NAMES]
     value = _new_name("value", options)
-    columns = [column for column in heading.columns if column.position not in gone]
+    columns = [column for column in schema.columns if column.position not in gone]
     columns += [
-        Column(MELTED_NAME, _new_name(name, options), False, sample, numbers.Tally(Counter(sample))),
-        Column(MELTED_VALUE, value, False, melt.columns[0].sample, numbers.Tally({"1.5": 1}), pa.float64()),
+        Column(MELTED_NAME, _new_name(name, options), False, sample, numbers.CellKinds(Counter(sample))),
+        Column(MELTED_VALUE, value, False, melt.columns[0].sample, numbers.CellKinds({"1.5": 1}), pa.float64()),
     ]
     if clash := next((c.name for c in columns[:-2] if c.name in (columns[-2].name, value)), None):
         hint = f"give the file's own another name with --rename {argument([clash + '=NEW'])}"
-        raise SeqcutError(f"--wide makes a column {quote(clash)}, and {heading.name} has one", hint)
-    return replace(heading, columns=columns, melt=melt, features=(value,))
+        raise SeqcutError(f"--wide makes a column {quote(clash)}, and {schema.name} has one", hint)
+    return replace(schema, columns=columns, melt=melt, features=(value,))

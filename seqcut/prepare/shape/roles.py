@@ -8,7 +8,7 @@ from seqcut.core.declare import spelled
 from seqcut.core.errors import UsageError, listing, quote
 from seqcut.core.options import Options
 from seqcut.core.report import notice
-from seqcut.prepare.read.value import UNNAMED_LEVEL, Column, Heading, Names
+from seqcut.prepare.read.value import UNNAMED_LEVEL, Column, Names, Schema
 from seqcut.prepare.shape.time_columns import holds_epochs
 from seqcut.prepare.shape.value import Roles
 from seqcut.prepare.shape.where import conditions
@@ -31,8 +31,8 @@ _COUNTER_NAMES = (
 _FLAGS = ("features", "target", "exclude", "known", "static", "categorical", "id", "label_column")
 
 
-def named_columns(heading: Heading, options: Options, time: bool = True) -> set[str]:
-    """Those of the heading's columns that some flag names. A flag may also name a column of another table."""
+def named_columns(schema: Schema, options: Options, time: bool = True) -> set[str]:
+    """Those of the schema's columns that some flag names. A flag may also name a column of another table."""
     lists = [getattr(options, name) for name in (*_FLAGS, *(["time"] if time else []))]
     lists.append([options.group or "", options.weight or ""])
     # A name may hold commas, at which the flag's text was split.
@@ -43,32 +43,32 @@ def named_columns(heading: Heading, options: Options, time: bool = True) -> set[
         for stop in range(first + 1, first + 9)
     )
     tested = [test.column for test in conditions(options) if time]
-    return {column.name for name in (*names, *tested) if (column := heading.find(name))}
+    return {column.name for name in (*names, *tested) if (column := schema.find(name))}
 
 
-def assign(heading: Heading, options: Options, time: Names, keys: Collection[str]) -> tuple[Roles, dict[str, str]]:
+def assign(schema: Schema, options: Options, time: Names, keys: Collection[str]) -> tuple[Roles, dict[str, str]]:
     """The roles, and why each other column is no default feature. ``keys`` are those on which tables are joined."""
-    given = {spelled(name): heading.named(getattr(options, name), spelled(name)) for name in _FLAGS}
-    given["--group"] = heading.named([options.group] if options.group else [], "--group")
+    given = {spelled(name): schema.named(getattr(options, name), spelled(name)) for name in _FLAGS}
+    given["--group"] = schema.named([options.group] if options.group else [], "--group")
     given["--time"], labels = time, given["--label-column"]
-    weight = heading.named([options.weight] if options.weight else [], "--weight")
-    tested = tuple(heading.need(test.column, test.flag).name for test in conditions(options))
+    weight = schema.named([options.weight] if options.weight else [], "--weight")
+    tested = tuple(schema.need(test.column, test.flag).name for test in conditions(options))
     _refuse_two_roles(given)
-    given["--id"] = _ids(heading, options, given)
+    given["--id"] = _ids(schema, options, given)
 
     categorical = given["--categorical"]
     taken = {n for flag, names in given.items() if flag not in ("--target", "--categorical") for n in names}
     features, left_out = given["--features"], {}
-    if not features and heading.features:
-        features = tuple(dict.fromkeys(name for name in heading.features + categorical if name not in taken))
+    if not features and schema.features:
+        features = tuple(dict.fromkeys(name for name in schema.features + categorical if name not in taken))
     elif not features:
         wanted = given["--target"] + categorical
         taken |= {*weight, *tested, *keys}.difference(wanted)
-        free = [column for column in heading.columns if column.name not in taken]
+        free = [column for column in schema.columns if column.name not in taken]
         left_out = {
             c.name: why
             for c in free
-            if c.name not in wanted and (why := unfit(c) or _guessed_unfit(heading, c, options))
+            if c.name not in wanted and (why := unfit(c) or _guessed_unfit(schema, c, options))
         }
         features = tuple(column.name for column in free if column.name not in left_out)
     targets = given["--target"] or tuple(name for name in features if name not in categorical)
@@ -77,7 +77,7 @@ def assign(heading: Heading, options: Options, time: Names, keys: Collection[str
         raise UsageError(f"--categorical names {quote(min(unused))}, which has no role", hint)
     # An id is text, also where it looks like a number.
     categorical += tuple(name for name in given["--group"] + given["--id"] if name in given["--static"])
-    coded, integers = label_kind(heading, labels, categorical, options.label_type)
+    coded, integers = label_kind(schema, labels, categorical, options.label_type)
     roles = Roles(
         time=given["--time"],
         ids=given["--group"] + given["--id"],
@@ -90,8 +90,8 @@ def assign(heading: Heading, options: Options, time: Names, keys: Collection[str
         integer_label=integers,
         grouped=bool(options.group),
         weight=weight,
-        logged=heading.named(options.log1p, "--log1p"),
-        zeroed=heading.named(options.zero_fill, "--zero-fill"),
+        logged=schema.named(options.log1p, "--log1p"),
+        zeroed=schema.named(options.zero_fill, "--zero-fill"),
         by_window=options.scale_by == "window",
     )
     _check_values(roles)
@@ -112,31 +112,31 @@ def _check_values(roles: Roles) -> None:
         )
 
 
-def _ids(heading: Heading, options: Options, given: dict[str, Names]) -> Names:
+def _ids(schema: Schema, options: Options, given: dict[str, Names]) -> Names:
     """Those of ``--id``, and those that the kind of table implies."""
-    implied = tuple(name for name in heading.ids if name not in given["--group"] + given["--time"])
+    implied = tuple(name for name in schema.ids if name not in given["--group"] + given["--time"])
     if options.wide == "columns":
         return tuple(dict.fromkeys(given["--id"] + implied))
-    return given["--id"] or implied or _ids_of_index(heading, given)
+    return given["--id"] or implied or _ids_of_index(schema, given)
 
 
-def _ids_of_index(heading: Heading, given: dict[str, Names]) -> Names:
+def _ids_of_index(schema: Schema, given: dict[str, Names]) -> Names:
     """The unnamed levels of a MultiIndex name the series, but for an innermost one that counts the rows."""
     taken = {name for names in given.values() for name in names}
-    levels = heading.levels if set(heading.levels) & set(given["--time"]) else heading.levels[:-1]
+    levels = schema.levels if set(schema.levels) & set(given["--time"]) else schema.levels[:-1]
     ids = tuple(name for name in levels if name.startswith(UNNAMED_LEVEL) and name not in taken)
     if ids:
         notice(f"the unnamed levels of the index tell the series apart: {listing(ids)}; --id chooses others")
     return ids
 
 
-def label_kind(heading: Heading, labels: Names, categorical: Names, label_type: str | None) -> tuple[Names, bool]:
+def label_kind(schema: Schema, labels: Names, categorical: Names, label_type: str | None) -> tuple[Names, bool]:
     """The label that is coded as classes, if any, and whether ``y`` is one integer."""
     if label_type == ("number" if set(labels) & set(categorical) else "class" if len(labels) > 1 else ""):
         raise UsageError(f"the labels {listing(labels)} cannot be one {label_type}", "drop --label-type")
     if len(labels) != 1 or label_type == "number":
         return (), False
-    tally = heading.need(labels[0]).tally
+    tally = schema.need(labels[0]).tally
     if labels[0] in categorical or not (tally.numeric or tally.empty) or (label_type and not tally.integers):
         return labels, True
     return (), tally.integers
@@ -154,7 +154,7 @@ def _refuse_two_roles(given: dict[str, Names]) -> None:
             raise UsageError(f"{quote(min(both))} is named by both {flag} and {other}", "give it one role")
 
 
-def _guessed_unfit(heading: Heading, column: Column, options: Options) -> str:
+def _guessed_unfit(schema: Schema, column: Column, options: Options) -> str:
     """Rows mode takes a table as it is."""
     if options.mode == "rows":
         return "text" if column.tally.suffix else ""
@@ -162,7 +162,7 @@ def _guessed_unfit(heading: Heading, column: Column, options: Options) -> str:
         rises = Counter(int(b) - int(a) for a, b in itertools.pairwise(column.sample))
         if 10 * rises[1] >= 9 * rises.total() > 0:
             return "index"
-    return "time" if options.time != ("none",) and holds_epochs(heading, column) else ""
+    return "time" if options.time != ("none",) and holds_epochs(schema, column) else ""
 
 
 def unfit(column: Column) -> str:

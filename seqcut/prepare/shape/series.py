@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from seqcut.core.arrays import Array, blocks, changes
-from seqcut.prepare.read.value import Typed
+from seqcut.prepare.read.value import TypedTable
 from seqcut.prepare.shape.value import Roles, Series
 from seqcut.prepare.table import passes
-from seqcut.prepare.table.blocks import Table
+from seqcut.prepare.table.blocks import LongTable
 from seqcut.prepare.table.pairs import Numbering
 from seqcut.prepare.table.words import matched
 from seqcut.store.arrow import pc, strings, to_arrow, to_numpy
 
 
-def number_series(data: Typed, roles: Roles) -> tuple[Table, Series]:
+def number_series(data: TypedTable, roles: Roles) -> tuple[LongTable, Series]:
     """The table with ``series`` in place of its keys."""
     table = data.table
     if not roles.ids or table.keys is None:
@@ -38,12 +38,12 @@ def number_series(data: Typed, roles: Roles) -> tuple[Table, Series]:
 def _divided(number: Array, count: int, keys: Array, key: int, ranks: Array) -> tuple[Array, Array]:
     """Each row's place among the distinct pairs of a number and a rank, and those pairs."""
 
-    def pairs(part: slice) -> Array:
-        own = ranks.take(keys[part, key])
-        return own if count == 1 else number[part].astype(np.int64) * len(ranks) + own
+    def pairs(block: slice) -> Array:
+        own = ranks.take(keys[block, key])
+        return own if count == 1 else number[block].astype(np.int64) * len(ranks) + own
 
     place = Numbering(pairs, blocks(len(keys)), count * len(ranks))
-    return passes.computed(lambda part: place(pairs(part)), blocks(len(keys))), place.found
+    return passes.computed(lambda block: place(pairs(block)), blocks(len(keys))), place.found
 
 
 def _joined(parts: list[Any]) -> list[str]:

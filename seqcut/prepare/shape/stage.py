@@ -12,21 +12,21 @@ from seqcut.core.axis import Clock
 from seqcut.core.errors import SeqcutError, counted, listing, quote
 from seqcut.core.options import Reading
 from seqcut.core.report import notice, progress, say, warn
-from seqcut.prepare.read.value import Raw, Typed
+from seqcut.prepare.read.value import RawTables, TypedTable
 from seqcut.prepare.shape import where
 from seqcut.prepare.shape.clock import settle
 from seqcut.prepare.shape.design import Design
 from seqcut.prepare.shape.joins import Join, ahead, joined
 from seqcut.prepare.shape.series import number_series, respelled
 from seqcut.prepare.shape.time_columns import has_time_name
-from seqcut.prepare.shape.value import Legend, Roles, Shaped
+from seqcut.prepare.shape.value import Roles, ShapedTable, TableInfo
 from seqcut.prepare.table import passes
-from seqcut.prepare.table.blocks import Table
+from seqcut.prepare.table.blocks import LongTable
 
 _LEFT_OUT = {"text": "text", "empty": "empty", "index": "a saved row index", "time": "further times"}
 
 
-def shape(raw: Raw[Design], options: Reading, saved: Clock | None, ids: Sequence[str], last: bool) -> Shaped:
+def shape(raw: RawTables[Design], options: Reading, saved: Clock | None, ids: Sequence[str], last: bool) -> ShapedTable:
     """For ``apply``: how the dataset's times were read, its ``ids``, and whether rows to forecast will follow."""
     design, data, roles = raw.design, raw.data, raw.design.roles
     left_out = design.left_out | dict.fromkeys((name for typed in (data, *raw.joined) for name in typed.texts), "text")
@@ -49,22 +49,22 @@ def shape(raw: Raw[Design], options: Reading, saved: Clock | None, ids: Sequence
     table, series = number_series(data, roles)
     if ids:
         series = respelled(series, ids)
-    legend = Legend(
-        roles, series, data.words, left_out, data.origins, data.writing, design.heading, [join.about for join in joins]
+    info = TableInfo(
+        roles, series, data.words, left_out, data.origins, data.writing, design.schema, [join.about for join in joins]
     )
-    future = partial(ahead, joins, _lasting_keys(own, table, legend)) if joins and last else None
-    return Shaped(table, legend, clock, data.counts, future)
+    future = partial(ahead, joins, _lasting_keys(own, table, info)) if joins and last else None
+    return ShapedTable(table, info, clock, data.counts, future)
 
 
 def _joined(
-    raw: Raw[Design], data: Typed, clock: Clock, options: Reading, saved: Clock | None
-) -> tuple[Typed, Clock, list[Join]]:
+    raw: RawTables[Design], data: TypedTable, clock: Clock, options: Reading, saved: Clock | None
+) -> tuple[TypedTable, Clock, list[Join]]:
     design, others = raw.design, []
     for other, link in zip(raw.joined, design.links, strict=True):
         with passes.run_by():
             other, own = settle(other, other.origins.layouts[0].options, saved if link.gives_time else None)
         if link.time and own.kind != clock.kind:
-            name = other.origins.headings[0].name
+            name = other.origins.schemas[0].name
             raise SeqcutError(
                 f"the time of {name} is read as {own.kind}, and the input's as {clock.kind}", "write them alike"
             )
@@ -75,12 +75,12 @@ def _joined(
     return data, clock, joins
 
 
-def _lasting_keys(own: Typed, table: Table, legend: Legend) -> Arrays:
+def _lasting_keys(own: TypedTable, table: LongTable, info: TableInfo) -> Arrays:
     """The input's keys that hold for all of a series, and so for its future: its ids and its static columns."""
-    origin = np.zeros(len(legend.series), np.int64)
-    for part in table.narrow_blocks():
-        origin[table.series[part]] = table.origin[part]
-    keys, lasting = own.table.keys, legend.roles.ids + legend.roles.static
+    origin = np.zeros(len(info.series), np.int64)
+    for block in table.narrow_blocks():
+        origin[table.series[block]] = table.origin[block]
+    keys, lasting = own.table.keys, info.roles.ids + info.roles.static
     rows = np.searchsorted(own.table.origin, origin)
     return {
         name: keys[rows, place] for place, name in enumerate(own.wanted.keys) if name in lasting and keys is not None
@@ -91,43 +91,43 @@ def _refuse_if_useless(design: Design, left_out: dict[str, str]) -> None:
     if not design.roles.features:
         found = "; ".join(f"{quote(name)} is {why}" for name, why in list(left_out.items())[:5])
         raise SeqcutError(
-            f"{design.data.headings[0].name} has no numeric column to use" + (f": {found}" if found else ""),
+            f"{design.data.schemas[0].name} has no numeric column to use" + (f": {found}" if found else ""),
             "check --sep, --decimal and --skip-rows, or name the columns with --features",
         )
     if design.forecasts and not design.roles.targets:
         raise SeqcutError("every feature is categorical, so there is no default target", "name one with --target")
 
 
-def _with_labels(data: Typed, labels: Typed, roles: Roles) -> Typed:
+def _with_labels(data: TypedTable, labels: TypedTable, roles: Roles) -> TypedTable:
     """The columns of a label file appended, row for row."""
-    table, heading = data.table, labels.origins.headings[0]
+    table, schema = data.table, labels.origins.schemas[0]
     if len(table) != len(labels.table):
         skipped = "; --skip-bad-rows left rows out, so use --label-column" if data.counts["bad_rows"] else ""
         raise SeqcutError(
-            f"{heading.name} has {len(labels.table):,} rows of labels, and the input has {len(table):,} rows",
-            f"give one label per row; {quote(heading.columns[0].sample[0])} was read as the first{skipped}",
+            f"{schema.name} has {len(labels.table):,} rows of labels, and the input has {len(table):,} rows",
+            f"give one label per row; {quote(schema.columns[0].sample[0])} was read as the first{skipped}",
         )
     own, more = table.values, labels.table.values
-    values = passes.computed(lambda part: np.hstack([own[part], more[part]]), table.blocks())
+    values = passes.computed(lambda block: np.hstack([own[block], more[block]]), table.blocks())
     words: dict[str, Any] = dict(zip(roles.labels, labels.words.values(), strict=False))
     wanted = replace(data.wanted, values=data.wanted.values + roles.labels)
     return replace(data, table=replace(table, values=values), wanted=wanted, words=data.words | words)
 
 
-def _tell_columns(raw: Raw[Design], left_out: dict[str, str]) -> dict[str, str]:
+def _tell_columns(raw: RawTables[Design], left_out: dict[str, str]) -> dict[str, str]:
     """Report how the columns were read, and return those that were left out."""
     design, data, roles = raw.design, raw.data, raw.design.roles
-    first, *others = data.origins.headings
+    first, *others = data.origins.schemas
     # A trailing separator makes a column that nobody thinks of as one.
-    left_out = {n: why for n, why in left_out.items() if not (why == "empty" and design.heading.need(n).unnamed)}
+    left_out = {n: why for n, why in left_out.items() if not (why == "empty" and design.schema.need(n).unnamed)}
     for why, words in _LEFT_OUT.items():
         if names := [name for name in left_out if left_out[name] == why]:
             notice(f"left out as {words}: {listing(names)}")
     if not roles.time and (name := next(filter(has_time_name, left_out), None)):
         warn(f"{quote(name)} holds no dates, so row order is time; --time and --time-format can say otherwise")
-    for heading in others:
-        if extra := [c.name for c in heading.columns if not c.unnamed and not first.find(c.name)]:
-            notice(f"left out of {heading.name}, as {first.name} lacks them: {listing(extra)}")
+    for schema in others:
+        if extra := [c.name for c in schema.columns if not c.unnamed and not first.find(c.name)]:
+            notice(f"left out of {schema.name}, as {first.name} lacks them: {listing(extra)}")
     if data.writing.signed:
         notice(f"read without their currency or percent signs: {listing(data.writing.signed)}")
     for name, suffix in (item for typed in (data, *raw.joined) for item in typed.writing.suffixes.items()):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from seqcut.core.errors import listing, quote
 from seqcut.core.options import Options
 from seqcut.core.report import notice
-from seqcut.prepare.read.value import MELTED_NAME, Column, Heading, Names
+from seqcut.prepare.read.value import MELTED_NAME, Column, Names, Schema
 from seqcut.prepare.spelling import dates, parts
 from seqcut.prepare.spelling.numbers import Kind, kind
 
@@ -40,22 +40,22 @@ def is_timely(name: str) -> bool:
     return bool(_TIMELY.search(name))
 
 
-def holds_dates(heading: Heading, column: Column, strptime: str | None = None) -> bool:
+def holds_dates(schema: Schema, column: Column, strptime: str | None = None) -> bool:
     """Whether a column is typed or written as dates."""
     if column.temporal or (column.tally.numeric and not strptime):
         return column.temporal
-    share = dates.detect(heading.date_cells([column]), strptime)[1]
+    share = dates.detect(schema.date_cells([column]), strptime)[1]
     return share >= 0.5 or bool(share and has_time_name(column.name))
 
 
-def _all(heading: Heading, column: Column, pattern: re.Pattern[str]) -> bool:
-    cells = heading.filled([column])[0] if column.tally.numeric else []
+def _all(schema: Schema, column: Column, pattern: re.Pattern[str]) -> bool:
+    cells = schema.filled([column])[0] if column.tally.numeric else []
     return bool(cells) and all(map(pattern.fullmatch, cells))
 
 
-def holds_epochs(heading: Heading, column: Column) -> bool:
+def holds_epochs(schema: Schema, column: Column) -> bool:
     """Seconds to nanoseconds since 1970, under a name that hints at time."""
-    return is_timely(column.name) and _all(heading, column, _EPOCH)
+    return is_timely(column.name) and _all(schema, column, _EPOCH)
 
 
 def _share_in_order(cells: Sequence[str]) -> float:
@@ -65,62 +65,62 @@ def _share_in_order(cells: Sequence[str]) -> float:
     return max(sum(rises), len(rises) - sum(rises)) / len(rises) if rises else 0
 
 
-def is_dated(heading: Heading, names: Names, options: Options) -> bool:
+def is_dated(schema: Schema, names: Names, options: Options) -> bool:
     """Whether a time is made of dates, and not a counter, by its first rows."""
     if len(names) != 1 or options.time_format:
         return bool(names)
-    column = heading.need(names[0])
-    years = column.position == MELTED_NAME and _all(heading, column, re.compile(r"(1[89]|2[01])\d\d"))
-    return years or holds_dates(heading, column) or _all(heading, column, _COMPACT) or _all(heading, column, _EPOCH)
+    column = schema.need(names[0])
+    years = column.position == MELTED_NAME and _all(schema, column, re.compile(r"(1[89]|2[01])\d\d"))
+    return years or holds_dates(schema, column) or _all(schema, column, _COMPACT) or _all(schema, column, _EPOCH)
 
 
-def time_columns(heading: Heading, options: Options, taken: Collection[str]) -> Found:
+def time_columns(schema: Schema, options: Options, taken: Collection[str]) -> Found:
     """Those of ``--time``, or else the likeliest that no other flag has ``taken``."""
     if [name.lower() for name in options.time] == ["none"]:
         return Found()
-    names = given_time(heading, options) if options.time else _unasked(heading, options, taken)
-    return Found(names, is_dated(heading, names, options))
+    names = given_time(schema, options) if options.time else _unasked(schema, options, taken)
+    return Found(names, is_dated(schema, names, options))
 
 
-def given_time(heading: Heading, options: Options) -> Names:
+def given_time(schema: Schema, options: Options) -> Names:
     """The columns of ``--time``; the parts of a date in their order."""
-    names = heading.named(options.time, "--time")
+    names = schema.named(options.time, "--time")
     ordered = tuple(parts.part_names(names).values())
     return ordered if len(ordered) == len(names) and not options.time_format else names
 
 
-def _unasked(heading: Heading, options: Options, taken: Collection[str]) -> Names:
-    free = [column for column in heading.columns if column.name not in taken and column.constant is None]
+def _unasked(schema: Schema, options: Options, taken: Collection[str]) -> Names:
+    free = [column for column in schema.columns if column.name not in taken and column.constant is None]
     if header := next((c for c in free if c.position == MELTED_NAME and options.wide == "rows"), None):
-        return _of_header(heading, header, free)
-    guess, column = options.mode != "rows", _named_or_dates(heading, free, options)
-    dated = column and is_dated(heading, (column.name,), options)
+        return _of_header(schema, header, free)
+    guess, column = options.mode != "rows", _named_or_dates(schema, free, options)
+    dated = column and is_dated(schema, (column.name,), options)
     if guess and not dated:
-        if names := _in_parts(heading, free, options):
+        if names := _in_parts(schema, free, options):
             notice(f"the time is read from {listing(names)}; {_WAY_BACK}")
             return names
         # A numeric "time" may be the hour of a date that is a number too.
-        found = _numeric_dates(heading, free)
-        if found and (not column or _with_clock(heading, found, free, options) == (found.name, column.name)):
+        found = _numeric_dates(schema, free)
+        if found and (not column or _with_clock(schema, found, free, options) == (found.name, column.name)):
             column, dated = found, True
         elif not column and (column := next((c for c in free if _is_elapsed(c)), None)):
             notice(f"{quote(column.name)} is read as elapsed time; {_WAY_BACK}")
     if not column:
         return ()
-    if guess and dated and len(names := _with_clock(heading, column, free, options)) > 1:
+    if guess and dated and len(names := _with_clock(schema, column, free, options)) > 1:
         notice(f"the time is read from {listing(names)}; --time {quote(column.name)} reads the date alone")
         return names
     if (
         dated
         and not column.tally.numeric
         and not column.temporal
-        and getattr(dates.detect(heading.date_cells([column]))[0], "interval", False)
+        and getattr(dates.detect(schema.date_cells([column]))[0], "interval", False)
     ):
         notice(f"{quote(column.name)} holds intervals, each of which is read as its start")
     return (column.name,)
 
 
-def _of_header(heading: Heading, header: Column, free: list[Column]) -> Names:
+def _of_header(schema: Schema, header: Column, free: list[Column]) -> Names:
     """Months need the year of their row, and times of day its date."""
     if dates.is_month(header.sample[0]):
         other = next(
@@ -128,16 +128,16 @@ def _of_header(heading: Heading, header: Column, free: list[Column]) -> Names:
         )
     else:
         other = next(
-            (c for c in free if c is not header and ":" in header.sample[0][:3] and holds_dates(heading, c)), None
+            (c for c in free if c is not header and ":" in header.sample[0][:3] and holds_dates(schema, c)), None
         )
     return (other.name, header.name) if other else (header.name,)
 
 
-def _named_or_dates(heading: Heading, free: list[Column], options: Options) -> Column | None:
+def _named_or_dates(schema: Schema, free: list[Column], options: Options) -> Column | None:
     strptime = dates.strptime_of(options.time_format)
     # Among several columns of dates, the one named as such wins wherever it stands.
     free = sorted(free, key=lambda column: not has_time_name(column.name))
-    dated = (column for column in free if holds_dates(heading, column, strptime))
+    dated = (column for column in free if holds_dates(schema, column, strptime))
     if first := next(dated, None):
         if len(set(first.sample)) == 1 and not is_timely(first.name) and options.mode != "rows":
             # It is the start or the end of the whole export, if another column moves steadily.
@@ -147,26 +147,26 @@ def _named_or_dates(heading: Heading, free: list[Column], options: Options) -> C
             )
         return first
     for column in filter(lambda c: has_time_name(c.name), free):
-        cells = heading.date_cells([column])
+        cells = schema.date_cells([column])
         with_year = [c for c in cells if kind(c) is Kind.WORD and re.search(r"(?<![\d.])(19|20)\d\d(?!\d)", c)]
         if column.tally.numeric or 2 * len(with_year) > len(cells):
             return column
     return None
 
 
-def _distinct_share(heading: Heading, columns: Sequence[Column], options: Options, text: bool = False) -> float:
+def _distinct_share(schema: Schema, columns: Sequence[Column], options: Options, text: bool = False) -> float:
     """The share of the first rows that these columns tell apart, with the ids and perhaps any ``text`` like ids."""
-    ids = set(heading.named([name for name in options.id if heading.find(name)], "--id"))
+    ids = set(schema.named([name for name in options.id if schema.find(name)], "--id"))
     texts = [
         c
-        for c in heading.columns
+        for c in schema.columns
         if c.name in ids or (text and not c.tally.numeric and 2 * len(set(c.sample)) <= len(c.sample))
     ]
-    rows = list(zip(*heading.filled([*columns, *texts]), strict=True))
+    rows = list(zip(*schema.filled([*columns, *texts]), strict=True))
     return len(set(rows)) / max(len(rows), 1)
 
 
-def _in_parts(heading: Heading, free: list[Column], options: Options) -> Names:
+def _in_parts(schema: Schema, free: list[Column], options: Options) -> Names:
     """A year and its finer parts, unless they are only facts about rows that come in no order of time."""
     named = parts.part_names([column.name for column in free])
     if "year" not in named:
@@ -176,7 +176,7 @@ def _in_parts(heading: Heading, free: list[Column], options: Options) -> Names:
     found = {
         part: column
         for part, name in named.items()
-        if parts.fits(part, heading.filled([column := heading.need(name)])[0])
+        if parts.fits(part, schema.filled([column := schema.need(name)])[0])
     }
     for date in (("month", "day"), ("dayofyear",), ("week",), ("month",), ("quarter",)):
         if found.keys() >= {"year", *date}:
@@ -184,22 +184,22 @@ def _in_parts(heading: Heading, free: list[Column], options: Options) -> Names:
             if date[-1] in ("day", "dayofyear"):
                 clock = list(itertools.takewhile(bool, map(found.get, ("hour", "minute", "second"))))
                 columns += [c for c in clock if c] or [c for c in free if parts.clock_digits(c.name, c.sample)][:1]
-            years = heading.filled(columns[:1])[0]
+            years = schema.filled(columns[:1])[0]
             in_order = 3 * sum(a != b for a, b in itertools.pairwise(years)) <= len(years)
-            if in_order and _distinct_share(heading, columns, options, text=not options.id) >= 0.9:
+            if in_order and _distinct_share(schema, columns, options, text=not options.id) >= 0.9:
                 return tuple(column.name for column in columns)
     return ()
 
 
-def _numeric_dates(heading: Heading, free: list[Column]) -> Column | None:
+def _numeric_dates(schema: Schema, free: list[Column]) -> Column | None:
     """Epochs, or numbers such as 20210309."""
     for column in free:
-        if _all(heading, column, _COMPACT):
-            cells = heading.filled([column])[0]
+        if _all(schema, column, _COMPACT):
+            cells = schema.filled([column])[0]
             if is_timely(column.name) or (len(cells[0]) >= 8 and len(set(cells)) > 2 and _share_in_order(cells) == 1):
                 return column
     return next(
-        (c for c in free if holds_epochs(heading, c) and (len(set(c.sample)) == 1 or _share_in_order(c.sample) >= 0.9)),
+        (c for c in free if holds_epochs(schema, c) and (len(set(c.sample)) == 1 or _share_in_order(c.sample) >= 0.9)),
         None,
     )
 
@@ -224,7 +224,7 @@ def _rises_evenly(column: Column) -> bool:
     return low > 0 and (len(column.name) > 1 or (column.name == "t" and high < 1.001 * low and column.position == 0))
 
 
-def _with_clock(heading: Heading, date: Column, free: list[Column], options: Options) -> Names:
+def _with_clock(schema: Schema, date: Column, free: list[Column], options: Options) -> Names:
     """The date, and a column of its hours if the rows of one day differ in that."""
     if (
         options.time_format
@@ -233,7 +233,7 @@ def _with_clock(heading: Heading, date: Column, free: list[Column], options: Opt
     ):
         return (date.name,)
     named = parts.part_names([column.name for column in free])
-    hours = [heading.need(named[part]) for part in itertools.takewhile(named.__contains__, ("hour", "minute"))]
+    hours = [schema.need(named[part]) for part in itertools.takewhile(named.__contains__, ("hour", "minute"))]
     choices = [[c] for c in free if c is not date and parts.clock_digits(c.name, c.sample)]
     choices += [
         hours[:count]
@@ -249,8 +249,8 @@ def _with_clock(heading: Heading, date: Column, free: list[Column], options: Opt
             if all(re.fullmatch(r"(?i)\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?", cell) for cell in c.sample)
         ]
     if choices:
-        alone = _distinct_share(heading, [date], options)
+        alone = _distinct_share(schema, [date], options)
         for clock in choices:
-            if alone <= 0.7 * _distinct_share(heading, [date, *clock], options):
+            if alone <= 0.7 * _distinct_share(schema, [date, *clock], options):
                 return (date.name, *(column.name for column in clock))
     return (date.name,)

@@ -10,8 +10,8 @@ from seqcut.core.axis import Clock
 from seqcut.core.errors import quote
 from seqcut.core.record import record
 from seqcut.core.step import Step
-from seqcut.prepare.read.value import Heading, Names, Origins, Writing
-from seqcut.prepare.table.blocks import Table
+from seqcut.prepare.read.value import FileFormat, Names, Origins, Schema
+from seqcut.prepare.table.blocks import LongTable
 
 
 @record
@@ -56,7 +56,7 @@ class Roles:
 
 @record
 class Series:
-    """What the numbers in ``Table.series`` stand for."""
+    """What the numbers in ``LongTable.series`` stand for."""
 
     ids: list[str]  # sorted; empty without --id
     group: Array  # (series,); without --group, each one's own number
@@ -75,7 +75,7 @@ class Joined(NamedTuple):
     name: str
     columns: Names  # the values that it gives
     step: Step | None  # if it was matched by its dates
-    table: Table
+    table: LongTable
     origins: Origins
 
 
@@ -84,7 +84,7 @@ Ahead = Callable[[Array, tuple[Array, Array | None]], Arrays]
 
 
 @record
-class Legend:
+class TableInfo:
     """What a table's numbers stand for. It holds through all later stages."""
 
     roles: Roles
@@ -92,8 +92,8 @@ class Legend:
     words: dict[str, Any]  # for each coded column, an Arrow array of what its codes stand for
     left_out: dict[str, str]  # column: text, empty or index
     origins: Origins
-    writing: Writing
-    heading: Heading  # all the columns, with those that were joined
+    writing: FileFormat
+    schema: Schema  # all the columns, with those that were joined
     joined: list[Joined]
 
     def where(self, origin: int, column: str, value: float) -> str:
@@ -105,11 +105,11 @@ class Legend:
 
 
 @record
-class Shaped:
+class ShapedTable:
     """One long table in the order of the files, with each row's series and instant."""
 
-    table: Table
-    legend: Legend
+    table: LongTable
+    info: TableInfo
     clock: Clock
     counts: Counter[str]  # of all changes so far, by reason
     ahead: Ahead | None  # for apply --last

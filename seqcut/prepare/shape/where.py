@@ -11,7 +11,7 @@ from seqcut.core.arrays import Array
 from seqcut.core.errors import SeqcutError, listing, quote, suggestion
 from seqcut.core.options import Columns
 from seqcut.core.phrases import Condition, condition
-from seqcut.prepare.read.value import Typed
+from seqcut.prepare.read.value import TypedTable
 from seqcut.prepare.table import passes
 from seqcut.prepare.table.words import by_value, plain_word
 
@@ -40,7 +40,7 @@ def _holds(test: Condition, words: Any, as_text: bool, strict: bool) -> Array:
     return found != test.negated
 
 
-def apply(data: Typed, tests: Sequence[Condition], ids: Sequence[str], strict: bool) -> Typed:
+def apply(data: TypedTable, tests: Sequence[Condition], ids: Sequence[str], strict: bool) -> TypedTable:
     """Keep and mark the rows. New data is not ``strict``: it need not hold every value that the tests name."""
     table, keys = data.table, data.table.keys
     if not tests or keys is None:
@@ -49,23 +49,23 @@ def apply(data: Typed, tests: Sequence[Condition], ids: Sequence[str], strict: b
 
     def marks(flag: str) -> Callable[[slice], Array] | None:
         own = [(list(data.key_words).index(t.column), p) for t, p in zip(tests, passing, strict=True) if t.flag == flag]
-        return (lambda part: np.logical_and.reduce([p[keys[part, key]] for key, p in own])) if own else None
+        return (lambda block: np.logical_and.reduce([p[keys[block, key]] for key, p in own])) if own else None
 
     keep, val, test, trainable = map(marks, ("--where", "--val-where", "--test-where", "--train-where"))
-    parts = table.narrow_blocks()
-    if val and test and (row := passes.first_marked(lambda part: val(part) & test(part), parts)) is not None:
+    slices = table.narrow_blocks()
+    if val and test and (row := passes.first_marked(lambda block: val(block) & test(block), slices)) is not None:
         where = data.origins.where(table.origin[row])
         raise SeqcutError(f"{where}: the row passes both --val-where and --test-where", "give them different rows")
 
-    def sides(part: slice) -> Array:
-        return np.add(val(part) if val else 0, 2 * test(part) if test else 0).astype(np.int8)
+    def sides(block: slice) -> Array:
+        return np.add(val(block) if val else 0, 2 * test(block) if test else 0).astype(np.int8)
 
     table = replace(
         table,
-        trainable=passes.computed(trainable, parts) if trainable else None,
-        side=passes.computed(sides, parts) if val or test else None,
+        trainable=passes.computed(trainable, slices) if trainable else None,
+        side=passes.computed(sides, slices) if val or test else None,
     )
-    if keep is None or (kept := passes.count(keep, parts)) == len(table):
+    if keep is None or (kept := passes.count(keep, slices)) == len(table):
         return replace(data, table=table)
     if not kept:
         raise SeqcutError(

@@ -114,7 +114,7 @@ def numbered_prefix(cells: Iterable[str]) -> str | None:
     return prefixes.pop() if len(prefixes) == 1 else None
 
 
-class Tally:
+class CellKinds:
     """What kinds of cell a column holds, from the counts of its cells that are not missing."""
 
     def __init__(self, cells: Mapping[str, int]) -> None:
@@ -151,7 +151,7 @@ class Style:
     prefix: str = ""
 
 
-def decimal_evidence(tallies: Iterable[Tally]) -> str:
+def decimal_evidence(tallies: Iterable[CellKinds]) -> str:
     """The decimal mark that most cells prove, or nothing."""
     points = commas = 0
     for tally in tallies:
@@ -160,7 +160,7 @@ def decimal_evidence(tallies: Iterable[Tally]) -> str:
     return "" if not points + commas else "." if points >= commas else ","
 
 
-def choose_marks(tally: Tally, in_file: str, sep: str, options: Reading) -> tuple[str, str]:
+def choose_marks(tally: CellKinds, in_file: str, sep: str, options: Reading) -> tuple[str, str]:
     """The decimal and thousands marks: from the flags, else the column's evidence, else the file's."""
     other = {".": ",", ",": "."}
     decimal = options.decimal or other.get(options.thousands or "") or decimal_evidence([tally]) or in_file

@@ -9,7 +9,7 @@ from seqcut.core.record import record
 from seqcut.core.step import Step, time_text, wall_clock
 from seqcut.prepare.table.passes import each, gathered, zeros
 
-Rows = slice | Array
+RowSelector = slice | Array
 
 
 def length(columns: Arrays) -> int:
@@ -22,36 +22,36 @@ def row_blocks(columns: Arrays) -> Sequence[slice]:
     return blocks(length(columns), columns["values"].shape[1] if "values" in columns else 1)
 
 
-def rows_of(columns: Arrays, rows: Rows) -> Arrays:
+def rows_of(columns: Arrays, rows: RowSelector) -> Arrays:
     """The same rows of every column."""
     if isinstance(rows, slice) or rows.dtype == bool:
         return {name: column[rows] for name, column in columns.items()}
     return {name: column.take(rows, axis=0) for name, column in columns.items()}
 
 
-def with_previous(part: slice) -> slice:
+def with_previous(block: slice) -> slice:
     """The block and the row before it, for comparing neighbours."""
-    return slice(max(part.start - 1, 0), part.stop)
+    return slice(max(block.start - 1, 0), block.stop)
 
 
-def opens(part: slice, *columns: Array) -> Array:
+def opens(block: slice, *columns: Array) -> Array:
     """Which rows of the block differ from the row before in some column."""
-    return changes(*(column[with_previous(part)] for column in columns))[part.start - part.stop :]
+    return changes(*(column[with_previous(block)] for column in columns))[block.start - block.stop :]
 
 
-def numbers(part: slice) -> Array:
+def numbers(block: slice) -> Array:
     """The numbers of the block's rows."""
-    return np.arange(part.start, part.stop)
+    return np.arange(block.start, block.stop)
 
 
 def rows_before(values: Array, edges: Array, wanted: Sequence[int]) -> Array:
     """How many values of each sorted stretch between ``edges`` are less than each of these: ``(stretches, wanted)``."""
 
-    def within(part: slice) -> tuple[int, Array]:
-        first, stop = np.searchsorted(edges[1:], part.start, side="right"), np.searchsorted(edges[:-1], part.stop)
-        own = edges[first : stop + 1].clip(part.start, part.stop) - part.start
+    def within(block: slice) -> tuple[int, Array]:
+        first, stop = np.searchsorted(edges[1:], block.start, side="right"), np.searchsorted(edges[:-1], block.stop)
+        own = edges[first : stop + 1].clip(block.start, block.stop) - block.start
         low, high = (edge[:, None].repeat(len(wanted), axis=1) for edge in (own[:-1], own[1:]))
-        return int(first), bisect(values[part], low, high, np.array(wanted, np.int64)) - low
+        return int(first), bisect(values[block], low, high, np.array(wanted, np.int64)) - low
 
     found = np.zeros((len(edges) - 1, len(wanted)), np.int64)
     for first, counts in each(within, blocks(len(values))):
@@ -60,7 +60,7 @@ def rows_before(values: Array, edges: Array, wanted: Sequence[int]) -> Array:
 
 
 @record
-class Table:
+class LongTable:
     """N rows. Its arrays are made read-only, so that no stage can edit what it was given."""
 
     origin: Array  # (N,): where in the inputs each row stood
@@ -81,9 +81,9 @@ class Table:
                 column.flags.writeable = False
 
     @staticmethod
-    def of_times(time: Array) -> "Table":
+    def of_times(time: Array) -> "LongTable":
         """One series that has times and no values."""
-        return Table(zeros(len(time), np.int64), np.empty((len(time), 0)), time, zeros(len(time), np.int32))
+        return LongTable(zeros(len(time), np.int64), np.empty((len(time), 0)), time, zeros(len(time), np.int32))
 
     def columns(self) -> Arrays:
         return {name: column for name, column in vars(self).items() if column is not None}
@@ -91,12 +91,12 @@ class Table:
     def __len__(self) -> int:
         return len(self.origin)
 
-    def __getitem__(self, rows: Rows) -> "Table":
-        return Table(**rows_of(self.columns(), rows))
+    def __getitem__(self, rows: RowSelector) -> "LongTable":
+        return LongTable(**rows_of(self.columns(), rows))
 
-    def where(self, keep: Callable[[slice], Array]) -> "Table":
+    def where(self, keep: Callable[[slice], Array]) -> "LongTable":
         """The rows of each block for which ``keep`` is true."""
-        return Table(**gathered(lambda part: self[part][keep(part)].columns(), self.blocks()))
+        return LongTable(**gathered(lambda block: self[block][keep(block)].columns(), self.blocks()))
 
     def blocks(self) -> Sequence[slice]:
         """Slices for a pass over the values."""
@@ -106,11 +106,11 @@ class Table:
         """Slices for a pass over single columns."""
         return blocks(len(self))
 
-    def times(self, rows: Rows) -> tuple[Array, Array | None]:
+    def times(self, rows: RowSelector) -> tuple[Array, Array | None]:
         """Instants and offsets."""
         return self.time[rows], None if self.offset is None else self.offset[rows]
 
-    def wall(self, rows: Rows) -> Array:
+    def wall(self, rows: RowSelector) -> Array:
         """What the local clock showed."""
         return wall_clock(*self.times(rows))
 
@@ -118,14 +118,14 @@ class Table:
         """A row's time, for a message."""
         return str(time_text(*self.times(slice(row, row + 1)), step)[0])
 
-    def absent(self, part: slice) -> Array:
-        """Which values are missing. Rows beyond the end of the data lack none: they are to be forecast."""
-        absent = np.isnan(self.values[part])
+    def absent(self, block: slice) -> Array:
+        """Which values are missing. RowSelector beyond the end of the data lack none: they are to be forecast."""
+        absent = np.isnan(self.values[block])
         if self.future is not None:
-            absent[self.future[part]] = False
+            absent[self.future[block]] = False
         return absent
 
     def series_edges(self) -> Array:
         """Of a sorted table: the first row of each series, and the number of rows."""
-        firsts = each(lambda part: part.start + np.flatnonzero(opens(part, self.series)), self.narrow_blocks())
+        firsts = each(lambda block: block.start + np.flatnonzero(opens(block, self.series)), self.narrow_blocks())
         return np.concatenate([*firsts, [len(self)]])

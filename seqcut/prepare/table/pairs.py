@@ -14,17 +14,17 @@ LARGEST_LOOKUP = 1 << 24
 class Numbering:
     """``found`` holds the distinct ``values`` of some blocks, sorted. All lie from 0 to below ``bound``."""
 
-    def __init__(self, values: Callable[[slice], Array], parts: Sequence[slice], bound: int) -> None:
-        def used(part: slice) -> Array:
+    def __init__(self, values: Callable[[slice], Array], slices: Sequence[slice], bound: int) -> None:
+        def used(block: slice) -> Array:
             marks = np.zeros(bound, bool)
-            marks[values(part)] = True
+            marks[values(block)] = True
             return np.packbits(marks)
 
         self._table = None
         if bound > LARGEST_LOOKUP:
-            self.found = distinct({"value": computed(values, parts)})["value"][:]
+            self.found = distinct({"value": computed(values, slices)})["value"][:]
             return
-        self.found = np.flatnonzero(np.unpackbits(total(used, parts, np.bitwise_or)))
+        self.found = np.flatnonzero(np.unpackbits(total(used, slices, np.bitwise_or)))
         self._table = np.full(bound, -1, np.int32)
         self._table[self.found] = np.arange(len(self.found))
 

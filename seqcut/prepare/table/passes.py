@@ -16,8 +16,8 @@ import numpy as np
 from seqcut.core.arrays import Array, Arrays
 from seqcut.prepare.table.spill import collect
 
-Part = TypeVar("Part")
-Found = TypeVar("Found")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 Made = Arrays | Iterator[Arrays]  # One block; or several, which are made as they are stored.
 Divide = Callable[[slice], tuple[Arrays, Array]]
 
@@ -41,17 +41,17 @@ class Crew:
     def __init__(self, run: Callable[..., Iterator[Any]] = _in_turn) -> None:
         self._run = run
 
-    def each(self, function: Callable[[Any], Any], parts: Sequence[Any]) -> Iterator[Any]:
-        return self._run(function, parts) if len(parts) > 1 else map(function, parts)
+    def each(self, function: Callable[[Any], Any], slices: Sequence[Any]) -> Iterator[Any]:
+        return self._run(function, slices) if len(slices) > 1 else map(function, slices)
 
-    def total(self, function: Callable[[Any], Any], parts: Sequence[Any], combine: Callable[[Any, Any], Any]) -> Any:
-        return reduce(combine, self.each(function, parts))
+    def total(self, function: Callable[[Any], Any], slices: Sequence[Any], combine: Callable[[Any, Any], Any]) -> Any:
+        return reduce(combine, self.each(function, slices))
 
-    def first(self, function: Callable[[Any], Any], parts: Sequence[Any]) -> Any:
-        return next((found for found in self.each(function, parts) if found is not None), None)
+    def first(self, function: Callable[[Any], Any], slices: Sequence[Any]) -> Any:
+        return next((found for found in self.each(function, slices) if found is not None), None)
 
-    def gathered(self, make: Callable[[Any], Made], parts: Sequence[Any]) -> Arrays:
-        return collect(flattened(self.each(make, parts)))
+    def gathered(self, make: Callable[[Any], Made], slices: Sequence[Any]) -> Arrays:
+        return collect(flattened(self.each(make, slices)))
 
     def exchanged(
         self, divide: Divide, pieces: Sequence[slice], finish: Callable[[Arrays], Arrays], count: int
@@ -93,51 +93,51 @@ def run_by(crew: Crew = _ALONE) -> Iterator[None]:
         _crew.reset(token)
 
 
-def each(function: Callable[[Part], Found], parts: Sequence[Part]) -> Iterator[Found]:
+def each(function: Callable[[Item], Result], slices: Sequence[Item]) -> Iterator[Result]:
     """The results, in order."""
-    return crew().each(function, parts)
+    return crew().each(function, slices)
 
 
 def total(
-    function: Callable[[Part], Found], parts: Sequence[Part], combine: Callable[[Any, Any], Any] = operator.add
-) -> Found:
-    """The results of at least one part, combined in order but in any grouping: so no sum of floats."""
-    return crew().total(function, parts, combine)
+    function: Callable[[Item], Result], slices: Sequence[Item], combine: Callable[[Any, Any], Any] = operator.add
+) -> Result:
+    """The results of at least one block, combined in order but in any grouping: so no sum of floats."""
+    return crew().total(function, slices, combine)
 
 
-def first(function: Callable[[Part], Found | None], parts: Sequence[Part]) -> Found | None:
+def first(function: Callable[[Item], Result | None], slices: Sequence[Item]) -> Result | None:
     """The first result that is not None."""
-    return crew().first(function, parts)
+    return crew().first(function, slices)
 
 
-def elsewhere(function: Callable[[], Found]) -> Found:
+def elsewhere(function: Callable[[], Result]) -> Result:
     """The result of a function that reads a few blocks' worth of rows."""
     return next(each(lambda _: function(), [None]))
 
 
-def count(marks: Callable[[slice], Array], parts: Sequence[slice]) -> int:
+def count(marks: Callable[[slice], Array], slices: Sequence[slice]) -> int:
     """How many are true."""
-    return total(lambda part: int(np.count_nonzero(marks(part))), parts)
+    return total(lambda block: int(np.count_nonzero(marks(block))), slices)
 
 
-def some(marks: Callable[[slice], Array], parts: Sequence[slice]) -> bool:
+def some(marks: Callable[[slice], Array], slices: Sequence[slice]) -> bool:
     """Whether any is true."""
-    return bool(first(lambda part: marks(part).any() or None, parts))
+    return bool(first(lambda block: marks(block).any() or None, slices))
 
 
-def first_marked(marks: Callable[[slice], Any], parts: Sequence[slice]) -> int | None:
+def first_marked(marks: Callable[[slice], Any], slices: Sequence[slice]) -> int | None:
     """The first row that is true."""
-    return first(lambda part: part.start + int(found.argmax()) if (found := marks(part)).any() else None, parts)
+    return first(lambda block: block.start + int(found.argmax()) if (found := marks(block)).any() else None, slices)
 
 
-def gathered(make: Callable[[Part], Made], parts: Sequence[Part]) -> Arrays:
-    """New columns, from the rows that each part makes."""
-    return crew().gathered(make, parts)
+def gathered(make: Callable[[Item], Made], slices: Sequence[Item]) -> Arrays:
+    """New columns, from the rows that each block makes."""
+    return crew().gathered(make, slices)
 
 
-def computed(make: Callable[[Part], Array], parts: Sequence[Part]) -> Array:
+def computed(make: Callable[[Item], Array], slices: Sequence[Item]) -> Array:
     """One new column."""
-    return gathered(lambda part: {"column": make(part)}, parts)["column"]
+    return gathered(lambda block: {"column": make(block)}, slices)["column"]
 
 
 def exchanged(divide: Divide, pieces: Sequence[slice], finish: Callable[[Arrays], Arrays], count: int) -> Arrays:

@@ -19,7 +19,7 @@ _HINT = "give --out a place that all workers share, with room for the dataset an
 _NEAR_BYTES, _AHEAD_BYTES = 1 << 16, 1 << 24
 
 
-class Shelved(NamedTuple):
+class ScratchFile(NamedTuple):
     """The rows that one task has written."""
 
     name: str
@@ -28,7 +28,7 @@ class Shelved(NamedTuple):
 
 
 @record
-class Shelf:
+class ScratchFolder:
     """The place of the columns that one pass makes."""
 
     folder: Folder
@@ -37,7 +37,7 @@ class Shelf:
     def path(self, column: str, name: str) -> str:
         return f"{self.prefix}/{column}/{name}"
 
-    def put(self, name: str, blocks: Iterable[Arrays]) -> Shelved:
+    def put(self, name: str, blocks: Iterable[Arrays]) -> ScratchFile:
         files, like, rows = dict[str, Any](), dict[str, Array](), 0
         with refusing_os_errors(f"write scratch files in {self.folder.name}", _HINT), ExitStack() as stack:
             for block in blocks:
@@ -47,9 +47,9 @@ class Shelf:
                         like[column] = cells[:0].copy()
                     files[column].write(raw(cells.astype(like[column].dtype, casting="no", copy=False)))
                 rows += len(next(iter(block.values()), ()))
-        return Shelved(name, rows, like)
+        return ScratchFile(name, rows, like)
 
-    def columns(self, shelved: Iterable[Shelved]) -> "dict[str, Scratch]":
+    def columns(self, shelved: Iterable[ScratchFile]) -> "dict[str, Scratch]":
         written = [each for each in shelved if each.like]
         assert len({tuple(sorted((c, like.dtype) for c, like in each.like.items())) for each in written}) <= 1
         names, edges = [each.name for each in written], offsets(np.array([each.rows for each in written], np.int64))
@@ -59,7 +59,7 @@ class Shelf:
 class Scratch(Parts):
     """One column."""
 
-    def __init__(self, shelf: Shelf, column: str, names: Sequence[str], edges: Array, like: Array) -> None:
+    def __init__(self, shelf: ScratchFolder, column: str, names: Sequence[str], edges: Array, like: Array) -> None:
         super().__init__(edges, like.dtype, like.shape[1:])
         self.shelf, self.column, self.names = shelf, column, names
         self.shifts: Array | None = None  # what is to be added to the cells of each part

@@ -31,7 +31,7 @@ def _order(keys: Sequence[Array]) -> Array:
     # NumPy sorts 16-bit keys by radix.
     small = first.astype(np.uint16) if first.max() < 1 << 16 else first
     order = np.argsort(small, kind="stable")
-    neighbours = (order[with_previous(part)] for part in blocks(len(order)))
+    neighbours = (order[with_previous(block)] for block in blocks(len(order)))
     if all(_in_order([key[rows] for key in keys]) for rows in neighbours):
         return order
     order = np.argsort(keys[1], kind="stable")
@@ -45,7 +45,7 @@ def _sorted(keys: Sequence[str], table: Arrays) -> Arrays:
 def sort(table: Arrays, keys: Sequence[str]) -> Arrays:
     """The table in stable order; the same object if it is in order already."""
     count, columns = length(table), [table[key] for key in keys]
-    if not passes.first(lambda part: not _in_order([c[with_previous(part)] for c in columns]) or None, blocks(count)):
+    if not passes.first(lambda block: not _in_order([c[with_previous(block)] for c in columns]) or None, blocks(count)):
         return table
     if (stretches := _stretches_in_order(columns)) is not None:
         firsts, edges = stretches[0], offsets(stretches[1])
@@ -61,8 +61,8 @@ def sort(table: Arrays, keys: Sequence[str]) -> Arrays:
 def _stretches_in_order(keys: Sequence[Array]) -> tuple[Array, Array] | None:
     """The first rows and sizes of long sorted stretches, such as stacked series, that need only change places."""
 
-    def breaks(part: slice) -> Array:
-        *others, last = (key[with_previous(part)] for key in keys)
+    def breaks(block: slice) -> Array:
+        *others, last = (key[with_previous(block)] for key in keys)
         found = last[1:] < last[:-1]
         for key in others or [last]:
             found |= key[1:] != key[:-1]
@@ -73,7 +73,7 @@ def _stretches_in_order(keys: Sequence[Array]) -> tuple[Array, Array] | None:
         _SHORTEST_FETCHED if isinstance(keys[0], Parts) else _SHORTEST_STRETCH
     ):
         return None
-    found = passes.each(lambda part: max(part.start, 1) + np.flatnonzero(breaks(part)), blocks(count))
+    found = passes.each(lambda block: max(block.start, 1) + np.flatnonzero(breaks(block)), blocks(count))
     firsts = np.concatenate([[0], *found])
     sizes = np.diff(firsts, append=count)
     order = np.lexsort([key[firsts] for key in reversed(keys)])
@@ -83,10 +83,10 @@ def _stretches_in_order(keys: Sequence[Array]) -> tuple[Array, Array] | None:
     return (firsts, sizes) if _in_order([*(key[ends] for key in keys), ends]) else None
 
 
-def _reordered(table: Arrays, edges: Array, moves: Array, part: slice) -> Arrays:
-    low, high = owner(edges, np.array([part.start, part.stop - 1]))
-    counts = np.diff(edges[low : high + 2].clip(part.start, part.stop))
-    return rows_of(table, np.arange(part.start, part.stop) + moves[low : high + 1].repeat(counts))
+def _reordered(table: Arrays, edges: Array, moves: Array, block: slice) -> Arrays:
+    low, high = owner(edges, np.array([block.start, block.stop - 1]))
+    counts = np.diff(edges[low : high + 2].clip(block.start, block.stop))
+    return rows_of(table, np.arange(block.start, block.stop) + moves[low : high + 1].repeat(counts))
 
 
 def _splitters(keys: Sequence[Array], buckets: int) -> list[Array]:
@@ -118,9 +118,15 @@ def distinct(table: Arrays) -> Arrays:
     """The distinct rows of one or two columns, sorted."""
 
     def unique(rows: slice) -> Arrays:
-        part = rows_of(table, rows)
-        part = {name: np.sort(column) for name, column in part.items()} if len(part) == 1 else _sorted(list(part), part)
-        return rows_of(part, changes(*part.values()))
+        block = rows_of(table, rows)
+        block = (
+            {name: np.sort(column) for name, column in block.items()}
+            if len(block) == 1
+            else _sorted(list(block), block)
+        )
+        return rows_of(block, changes(*block.values()))
 
     fewer = sort(passes.gathered(unique, row_blocks(table)), list(table))
-    return passes.gathered(lambda part: rows_of(rows_of(fewer, part), opens(part, *fewer.values())), row_blocks(fewer))
+    return passes.gathered(
+        lambda block: rows_of(rows_of(fewer, block), opens(block, *fewer.values())), row_blocks(fewer)
+    )

@@ -11,27 +11,27 @@ import numpy as np
 from seqcut.core.arrays import Array
 from seqcut.core.step import DAY, HOUR, MINUTE, SECOND, Step, days, month_start, months
 from seqcut.prepare.table import passes
-from seqcut.prepare.table.blocks import Table, opens, with_previous
+from seqcut.prepare.table.blocks import LongTable, opens, with_previous
 
 _COMMONEST_PER_BLOCK, _EXAMINED_ROWS = 64, 100_000
 
 
-def distances(table: Table, step: Step, part: slice) -> Array:
+def distances(table: LongTable, step: Step, block: slice) -> Array:
     """How far each row is from the one before, in the units of ``step.size``; -1 at a series' first row."""
-    distance = np.empty(part.stop - part.start, np.int64)
-    distance[int(part.start == 0) :] = step.distances(*table.times(with_previous(part)))
-    distance[opens(part, table.series)] = -1
+    distance = np.empty(block.stop - block.start, np.int64)
+    distance[int(block.start == 0) :] = step.distances(*table.times(with_previous(block)))
+    distance[opens(block, table.series)] = -1
     return distance
 
 
-def on_step(table: Table, step: Step) -> int:
+def on_step(table: LongTable, step: Step) -> int:
     """Rows that are one step after the row before."""
-    return passes.count(lambda part: distances(table, step, part) == step.size, table.narrow_blocks())
+    return passes.count(lambda block: distances(table, step, block) == step.size, table.narrow_blocks())
 
 
-def _commonest(table: Table, unit: str) -> Step | None:
-    def counted(part: slice) -> Counter[int]:
-        distance = distances(table, Step(unit, 1), part)
+def _commonest(table: LongTable, unit: str) -> Step | None:
+    def counted(block: slice) -> Counter[int]:
+        distance = distances(table, Step(unit, 1), block)
         distance = distance[distance > 0]
         if len(distance) and distance.min() == distance.max():
             return Counter({int(distance[0]): len(distance)})
@@ -47,7 +47,7 @@ def _commonest(table: Table, unit: str) -> Step | None:
     return Step(unit, min(tally, key=lambda size: (-tally[size], size))) if tally else None
 
 
-def best_clock(table: Table, step: Step) -> Step:
+def best_clock(table: LongTable, step: Step) -> Step:
     """A fixed step counted in instants or on the wall clock, whichever fits more rows."""
     if table.offset is None or step.unit not in ("instant", "wall"):
         return step
@@ -55,7 +55,7 @@ def best_clock(table: Table, step: Step) -> Step:
     return other if on_step(table, other) > on_step(table, step) else step
 
 
-def infer(table: Table, counter: bool = False, guess: bool = True) -> tuple[Step | None, int]:
+def infer(table: LongTable, counter: bool = False, guess: bool = True) -> tuple[Step | None, int]:
     """The commonest spacing within series, by the calendar where that fits, and how many rows keep to it.
 
     ``guess`` allows the rarer calendars too: six-day weeks, and two dates a month.
@@ -73,7 +73,7 @@ def infer(table: Table, counter: bool = False, guess: bool = True) -> tuple[Step
     return step, fitting
 
 
-def allowing_rounding(table: Table, step: Step) -> Step:
+def allowing_rounding(table: LongTable, step: Step) -> Step:
     """The step with its true period, if the stamps are those of an exact rate rounded to a micro- or millisecond.
 
     Such stamps have two spacings one unit apart, and never stray from a straight line by more than that unit.
@@ -81,7 +81,7 @@ def allowing_rounding(table: Table, step: Step) -> Step:
     return passes.elsewhere(partial(_with_period, table, step)) if step.unit in ("instant", "count") else step
 
 
-def _with_period(table: Table, step: Step) -> Step:
+def _with_period(table: LongTable, step: Step) -> Step:
     distance = distances(table, step, slice(0, min(len(table), _EXAMINED_ROWS)))
     for unit, sign in itertools.product((1, 10, 100, 1000), (1, -1)):
         near = (distance == step.size) | (distance == step.size + sign * unit)
@@ -96,37 +96,37 @@ def _with_period(table: Table, step: Step) -> Step:
     return step
 
 
-def _rare_calendar(table: Table, step: Step) -> Step | None:
-    parts = table.narrow_blocks()
+def _rare_calendar(table: LongTable, step: Step) -> Step | None:
+    slices = table.narrow_blocks()
     if step == Step("wall", DAY):
-        weekdays = passes.total(lambda part: np.bincount((table.wall(part) // DAY + 3) % 7, minlength=7), parts)
+        weekdays = passes.total(lambda block: np.bincount((table.wall(block) // DAY + 3) % 7, minlength=7), slices)
         if np.count_nonzero(weekdays) == 6:
             six = Step("business", 1, days="".join("1" if count else "0" for count in weekdays))
 
-            def spanned(part: slice) -> Array:
-                skips = (distances(table, six, part) == 1) & (distances(table, step, part) > DAY)
-                return np.unique(days(table.wall(part))[skips])
+            def spanned(block: slice) -> Array:
+                skips = (distances(table, six, block) == 1) & (distances(table, step, block) > DAY)
+                return np.unique(days(table.wall(block))[skips])
 
             # One or two missing Sundays are gaps.
-            return six if len(passes.total(spanned, parts, np.union1d)) >= 3 else None
+            return six if len(passes.total(spanned, slices, np.union1d)) >= 3 else None
     if step.unit == "wall" and 13 * DAY <= step.size <= 17 * DAY and len(table) >= 5:
 
-        def of_month(part: slice) -> Array:
-            wall = table.wall(part)
+        def of_month(block: slice) -> Array:
+            wall = table.wall(block)
             date = (wall - month_start(months(wall))) // DAY + 1
             return np.unique(np.where(months(wall + DAY) > months(wall), 31, date))
 
-        if len(dates := passes.total(of_month, parts, np.union1d).tolist()) == 2:
+        if len(dates := passes.total(of_month, slices, np.union1d).tolist()) == 2:
             return Step("half", 1, days=",".join(map(str, sorted(dates))))
     return None
 
 
-def typical(table: Table) -> tuple[float, float]:
+def typical(table: LongTable) -> tuple[float, float]:
     """The mean of the spacings near the median, and the share of all that lie within a quarter of it."""
     return passes.elsewhere(partial(_typical, table))
 
 
-def _typical(table: Table) -> tuple[float, float]:
+def _typical(table: LongTable) -> tuple[float, float]:
     distance = distances(table, Step("count", 1), slice(0, min(len(table), _EXAMINED_ROWS)))
     if not len(distance := distance[distance > 0]):
         return 0, 0
@@ -150,20 +150,20 @@ def made_round(spacing: float, counter: bool) -> Step:
     return Step("wall" if not counter and size >= DAY else unit, max(1, round(size)))
 
 
-def _by_calendar(table: Table, fixed: Step) -> Step:
-    def within_month(part: slice) -> Array:
-        wall = table.wall(part)
+def _by_calendar(table: LongTable, fixed: Step) -> Step:
+    def within_month(block: slice) -> Array:
+        wall = table.wall(block)
         return months(wall + DAY) == months(wall - DAY)
 
-    parts, business = table.narrow_blocks(), Step("business", 1)
+    slices, business = table.narrow_blocks(), Step("business", 1)
     if fixed.size == DAY:
-        if passes.some(lambda part: ~np.is_busday(days(table.wall(part))), parts):
+        if passes.some(lambda block: ~np.is_busday(days(table.wall(block))), slices):
             return fixed
-        weekend = passes.some(lambda p: distances(table, fixed, p) // DAY > distances(table, business, p), parts)
+        weekend = passes.some(lambda p: distances(table, fixed, p) // DAY > distances(table, business, p), slices)
         return business if weekend else fixed
     if fixed.size < 26 * DAY or (monthly := _commonest(table, "month")) is None:
         return fixed
-    at_edges = not passes.some(within_month, parts)
+    at_edges = not passes.some(within_month, slices)
     lead = on_step(table, monthly) - on_step(table, fixed)
     # Every four weeks is not monthly, though it often falls in successive months.
     return monthly if at_edges or lead > 0 or (lead == 0 and fixed.size % (7 * DAY)) else fixed

@@ -17,7 +17,7 @@ SPILL_BYTES = 1 << 24
 may_spill = ContextVar("may_spill", default=True)
 
 
-class _Spool:
+class _GrowingColumn:
     """One column, appended to in memory at first and then in a file that has no name, so none is left."""
 
     def __init__(self, files: ExitStack) -> None:
@@ -47,11 +47,11 @@ class _Spool:
 
 def collect(parts: Iterable[Arrays]) -> Arrays:
     """Blocks of rows as writable columns."""
-    spools: dict[str, _Spool] = {}
+    spools: dict[str, _GrowingColumn] = {}
     with ExitStack() as files:
         for part in parts:
             for name, column in part.items():
-                spools.setdefault(name, _Spool(files)).append(column)
+                spools.setdefault(name, _GrowingColumn(files)).append(column)
         return {name: spool.finish() for name, spool in spools.items()}
 
 

@@ -13,7 +13,7 @@ from seqcut.core import arrays
 from seqcut.core.arrays import Array, Arrays, spans
 from seqcut.core.tasks import Shuffling
 from seqcut.prepare.table.passes import Crew, Divide, Made, flattened
-from seqcut.prepare.table.scratch import Shelf, Shelved, Zeros
+from seqcut.prepare.table.scratch import ScratchFile, ScratchFolder, Zeros
 from seqcut.store import npy
 from seqcut.store.folder import Folder
 
@@ -29,23 +29,23 @@ class Workers(Crew):
         self._kept: set[str] = set()
         self._unused: list[str] = []
 
-    def _batches(self, parts: Sequence[Any]) -> list[Sequence[Any]]:
-        most = min(self.part_size // (8 * arrays.BLOCK_CELLS), -(-len(parts) // self.run.threads()))
-        tasks = -(-len(parts) // max(1, most))
-        return [parts[span] for span in spans(len(parts), -(-len(parts) // tasks))] if tasks else []
+    def _batches(self, slices: Sequence[Any]) -> list[Sequence[Any]]:
+        most = min(self.part_size // (8 * arrays.BLOCK_CELLS), -(-len(slices) // self.run.threads()))
+        tasks = -(-len(slices) // max(1, most))
+        return [slices[span] for span in spans(len(slices), -(-len(slices) // tasks))] if tasks else []
 
-    def each(self, function: Callable[[Any], Any], parts: Sequence[Any]) -> Iterator[Any]:
-        return itertools.chain.from_iterable(self.run.map(partial(_each, function), self._batches(parts)))
+    def each(self, function: Callable[[Any], Any], slices: Sequence[Any]) -> Iterator[Any]:
+        return itertools.chain.from_iterable(self.run.map(partial(_each, function), self._batches(slices)))
 
-    def total(self, function: Callable[[Any], Any], parts: Sequence[Any], combine: Callable[[Any, Any], Any]) -> Any:
-        return reduce(combine, self.run.map(partial(Crew().total, function, combine=combine), self._batches(parts)))
+    def total(self, function: Callable[[Any], Any], slices: Sequence[Any], combine: Callable[[Any, Any], Any]) -> Any:
+        return reduce(combine, self.run.map(partial(Crew().total, function, combine=combine), self._batches(slices)))
 
-    def first(self, function: Callable[[Any], Any], parts: Sequence[Any]) -> Any:
-        results = self.run.map(partial(Crew().first, function), self._batches(parts))
+    def first(self, function: Callable[[Any], Any], slices: Sequence[Any]) -> Any:
+        results = self.run.map(partial(Crew().first, function), self._batches(slices))
         return next((found for found in results if found is not None), None)
 
-    def gathered(self, make: Callable[[Any], Made], parts: Sequence[Any]) -> Arrays:
-        return self.one_by_one(lambda batch: flattened(map(make, batch)), self._batches(parts))
+    def gathered(self, make: Callable[[Any], Made], slices: Sequence[Any]) -> Arrays:
+        return self.one_by_one(lambda batch: flattened(map(make, batch)), self._batches(slices))
 
     def one_by_one(self, make: Callable[[Any], Iterable[Arrays]], items: Sequence[Any]) -> Arrays:
         """As ``gathered``, with a task for each item."""
@@ -63,12 +63,12 @@ class Workers(Crew):
     def zeros(self, rows: int, dtype: type) -> Array:
         return Zeros(rows, dtype).as_array()
 
-    def shelf(self) -> Shelf:
+    def shelf(self) -> ScratchFolder:
         """A place for new columns. Those that no table holds any more are cleared first."""
         self._remove([self._unused.pop() for _ in range(len(self._unused))])
-        return Shelf(self._folder, f"scratch/{next(self._numbers)}")
+        return ScratchFolder(self._folder, f"scratch/{next(self._numbers)}")
 
-    def columns(self, shelf: Shelf, shelved: Iterable[Shelved]) -> Arrays:
+    def columns(self, shelf: ScratchFolder, shelved: Iterable[ScratchFile]) -> Arrays:
         columns = shelf.columns(shelved)
         for name, column in columns.items():
             self._kept.add(path := f"{shelf.prefix}/{name}")
@@ -87,8 +87,8 @@ class Workers(Crew):
         self._remove(sorted(self._kept))
 
 
-def _each(function: Callable[[Any], Any], parts: Sequence[Any]) -> list[Any]:
-    return list(map(function, parts))
+def _each(function: Callable[[Any], Any], slices: Sequence[Any]) -> list[Any]:
+    return list(map(function, slices))
 
 
 def _sent(divide: Divide, piece: slice) -> dict[int, bytes]:
@@ -101,7 +101,9 @@ def _sent(divide: Divide, piece: slice) -> dict[int, bytes]:
     return parcels
 
 
-def _received(shelf: Shelf, finish: Callable[[Arrays], Arrays], bucket: int, parcels: list[bytes]) -> Shelved:
+def _received(
+    shelf: ScratchFolder, finish: Callable[[Arrays], Arrays], bucket: int, parcels: list[bytes]
+) -> ScratchFile:
     records = list(map(npy.view, parcels))
     if not records:
         return shelf.put(str(bucket), [])

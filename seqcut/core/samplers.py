@@ -10,7 +10,7 @@ from seqcut.core.arrays import Array, offsets, owner
 from seqcut.core.starts import Stretches
 
 
-class Listing(Protocol):
+class Sampler(Protocol):
     """The windows of one epoch."""
 
     count: int

@@ -8,20 +8,20 @@ import numpy as np
 
 from seqcut.core.report import notice
 from seqcut.jobs.look.suggest import Given
-from seqcut.prepare.clean.value import Steady
+from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.table import spacing
 
 _EXAMINED_ROWS = 100_000
 
 
-def of_layout(steady: Steady, given: Given, paths: list[str]) -> Given:
+def of_layout(cleaned: CleanTable, given: Given, paths: list[str]) -> Given:
     """Where the series and the time are, in a table that names neither."""
-    roles, columns = steady.legend.roles, steady.legend.heading.columns
+    roles, columns = cleaned.info.roles, cleaned.info.schema.columns
     if (
         not roles.ids
         and len(paths) > 1
-        and not steady.axis.regular
-        and 10 * steady.counts["out_of_order_rows"] > len(steady.table)
+        and not cleaned.axis.regular
+        and 10 * cleaned.counts["out_of_order_rows"] > len(cleaned.table)
     ):
         # Each file has a clock of its own, and sorting has shuffled them into one another.
         found = series_from_paths(paths, given)
@@ -31,11 +31,11 @@ def of_layout(steady: Steady, given: Given, paths: list[str]) -> Given:
     if len(paths) > 1:
         return series_from_paths(paths, given)
     numbered = (
-        sum(bool(re.fullmatch(r"\D*\d+", column.name)) for column in columns) if steady.legend.writing.header else 0
+        sum(bool(re.fullmatch(r"\D*\d+", column.name)) for column in columns) if cleaned.info.writing.header else 0
     )
-    if numbered > max(len(steady.table), len(columns) / 2, 4) and "features" not in given:
+    if numbered > max(len(cleaned.table), len(columns) / 2, 4) and "features" not in given:
         return {"wide": "rows"}
-    values = steady.table.values[:_EXAMINED_ROWS, :2]
+    values = cleaned.table.values[:_EXAMINED_ROWS, :2]
     if values.shape[1] == 2 and len(roles.features) > 2 and (values % 1 == 0).all():
         # The first column stands still while the second counts, and when it moves on the count begins again.
         moves, counts = np.diff(values[:, 0]) != 0, np.diff(values[:, 1])
@@ -58,14 +58,14 @@ def series_from_paths(paths: list[str], given: Given) -> Given:
     return {"from_path": pattern, "id": (*names, *given.get("id", ()))}
 
 
-def of_values(steady: Steady, given: Given) -> Given:
+def of_values(cleaned: CleanTable, given: Given) -> Given:
     """A grid for stamps that keep to none, and the markers of missing readings."""
     more: Given = {}
-    if steady.gaps.scatter:
+    if cleaned.gaps.scatter:
         more |= {"snap": True}
-    elif not steady.axis.regular and steady.gaps.off_grid:
-        step = spacing.made_round(spacing.typical(steady.table)[0], steady.axis.clock.kind == "counter")
+    elif not cleaned.axis.regular and cleaned.gaps.off_grid:
+        step = spacing.made_round(spacing.typical(cleaned.table)[0], cleaned.axis.clock.kind == "counter")
         more |= {"resample": str(step).replace(",", ""), "freq": None}
-    if steady.sentinels:
-        more |= {"na": (*given.get("na", ()), *(f"{value:.10g}" for value in steady.sentinels))}
+    if cleaned.sentinels:
+        more |= {"na": (*given.get("na", ()), *(f"{value:.10g}" for value in cleaned.sentinels))}
     return more

@@ -1,4 +1,4 @@
-"""An input's rows in pieces that can be converted independently."""
+"""An input's rows in chunks that can be converted independently."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -13,14 +13,14 @@ from seqcut.prepare.read import frames, records
 from seqcut.prepare.read.dialect import Dialect
 from seqcut.prepare.read.records import Records
 from seqcut.prepare.read.sources import Source
-from seqcut.prepare.read.text import Chunk, Text
+from seqcut.prepare.read.text import Text, TextChunk
 from seqcut.store.arrow import whole
 
-Piece = Chunk | Records
+Chunk = TextChunk | Records
 
 
 @record
-class Pieces:
+class Chunks:
     """All that it takes to read them, and no more, since workers are sent a copy."""
 
     source: Source
@@ -28,7 +28,7 @@ class Pieces:
     size: int  # of one: bytes of text, or else rows
     skip_bad: bool
 
-    def __iter__(self) -> Iterator[Piece]:
+    def __iter__(self) -> Iterator[Chunk]:
         if self.dialect:
             return Text(self.source, self.dialect.encoding).chunks(self.dialect.skip, self.size)
         return self.typed(None, 1)
@@ -39,13 +39,13 @@ class Pieces:
             yield Records(dict(enumerate(map(plain, batch.columns))), np.arange(first, first + len(batch)))
             first += len(batch)
 
-    def as_records(self, piece: Piece) -> Records | None:
+    def as_records(self, chunk: Chunk) -> Records | None:
         """Every column, for a second look."""
-        if isinstance(piece, Records):
-            return piece
+        if isinstance(chunk, Records):
+            return chunk
         assert self.dialect
-        chunk = records.tidy(piece, self.dialect)[0]
-        return records.careful(chunk, self.dialect, self.source, self.skip_bad, ()) if chunk.lines else None
+        text_chunk = records.tidy(chunk, self.dialect)[0]
+        return records.careful(text_chunk, self.dialect, self.source, self.skip_bad, ()) if text_chunk.lines else None
 
 
 def batches(source: Source, rows: int, groups: Sequence[int] | None = None) -> Iterator[Any]:
@@ -65,7 +65,7 @@ def batches(source: Source, rows: int, groups: Sequence[int] | None = None) -> I
 
 
 def plain(array: Any) -> Any:
-    """An Arrow column in one piece, with any kind of text as plain strings."""
+    """An Arrow column in one chunk, with any kind of text as plain strings."""
     array = whole(array)
     if pa.types.is_dictionary(array.type):
         array = array.dictionary_decode()
