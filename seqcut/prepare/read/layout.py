@@ -114,6 +114,10 @@ class Layout:
         size = text.CHUNK_BYTES * min(1 + columns // 2000, 8) if self.dialect else _TYPED_CELLS // max(1, columns)
         return Chunks(self.source, self.dialect, size, self.options.skip_bad_rows)
 
+    def place_of(self, line: int) -> str:
+        """Return the file's name and this line, in the words of a message."""
+        return self.source.at(line)
+
     def cells_at(self, lines: Sequence[int]) -> dict[int, tuple[str, ...]]:
         """The cells of those of these lines that hold data."""
         find = partial(_cells_at, self.chunks(), lines)

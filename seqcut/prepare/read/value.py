@@ -3,18 +3,16 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import pyarrow as pa
 
 from seqcut.core.arrays import Array
 from seqcut.core.errors import SeqcutError, listing, quote, suggestion
+from seqcut.core.options import Reading
 from seqcut.core.record import record
 from seqcut.prepare.spelling.numbers import CellKinds
 from seqcut.prepare.table.blocks import LongTable
-
-if TYPE_CHECKING:
-    from seqcut.prepare.read.layout import Layout
 
 Names = tuple[str, ...]
 # A row's origin is its input's number in the high bits, and its line in the low ones.
@@ -149,11 +147,25 @@ class ReadPlan(Protocol):
     def labels(self) -> Selection | None: ...
 
 
+class InputFile(Protocol):
+    """What later stages may ask of an input once it has been read."""
+
+    @property
+    def options(self) -> Reading:
+        """The options that it was read with."""
+
+    def place_of(self, line: int) -> str:
+        """Return the file's name and this line, in the words of a message."""
+
+    def cells_at(self, lines: Sequence[int]) -> dict[int, tuple[str, ...]]:
+        """Read these lines again, and return the cells of each by its number."""
+
+
 @record
 class Origins:
     """Leads from a row's ``origin`` back to its file, for messages. A melted row has a place on its line too."""
 
-    layouts: list["Layout"]
+    files: Sequence[InputFile]
     schemas: list[Schema]
 
     def _locate(self, origin: int) -> tuple[int, int, int]:
@@ -164,7 +176,7 @@ class Origins:
     def where(self, origin: int) -> str:
         """The file and the line."""
         number, line, place = self._locate(origin)
-        melt, where = self.schemas[number].melt, self.layouts[number].source.at(line)
+        melt, where = self.schemas[number].melt, self.files[number].place_of(line)
         return f"{where}, under {quote(melt.columns[place].name)}" if melt else where
 
     def cell(self, origin: int, names: Sequence[str]) -> str:
@@ -179,7 +191,7 @@ class Origins:
         found: dict[str, list[str]] = {column.name: [] for column in first.columns}
         for number in dict.fromkeys(number for number, _, _ in located):
             schema, own = self.schemas[number], [(line, place) for n, line, place in located if n == number]
-            lines = self.layouts[number].cells_at([line for line, _ in own])
+            lines = self.files[number].cells_at([line for line, _ in own])
             for name, cells in found.items():
                 column = schema.find(name)
                 cells += [

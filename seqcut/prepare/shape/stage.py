@@ -62,7 +62,7 @@ def _joined(
     design, others = raw.design, []
     for other, link in zip(raw.joined, design.links, strict=True):
         with passes.run_by():
-            other, own = settle(other, other.origins.layouts[0].options, saved if link.gives_time else None)
+            other, own = settle(other, other.origins.files[0].options, saved if link.gives_time else None)
         if link.time and own.kind != clock.kind:
             name = other.origins.schemas[0].name
             raise SeqcutError(
