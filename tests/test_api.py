@@ -8,7 +8,6 @@ import pytest
 
 import seqcut
 from seqcut.core.options import FLAGS, Options
-from seqcut.jobs.make.running import threads
 from seqcut.prepare.pipeline import Saved, tidy
 from seqcut.prepare.read.sources import Inputs, open_source
 from tests.helpers import ROOT, hourly
@@ -37,8 +36,7 @@ def test_the_text_of_a_refusal_holds_its_hint_also_from_another_process(cut):
 
 
 def test_a_stage_cannot_edit_what_it_was_given():
-    with threads(1) as run:
-        cleaned = tidy(Inputs([open_source(hourly(9), None)]), Options(steps=2), run, Saved())
+    cleaned = tidy(Inputs([open_source(hourly(9), None)]), Options(steps=2), Saved())
     with pytest.raises(ValueError, match="read-only"):
         cleaned.table.values[0] = 0
     with pytest.raises(dataclasses.FrozenInstanceError):

@@ -7,7 +7,6 @@ from seqcut.core.axis import Axis
 from seqcut.core.options import Options
 from seqcut.core.record import record
 from seqcut.core.scaler import Scaler
-from seqcut.core.tasks import Run
 from seqcut.prepare.clean.stage import clean
 from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.describe import Prepared, describe
@@ -35,10 +34,10 @@ class Saved:
     since: str | None = None  # only the windows that forecast from this moment on
 
 
-def tidy(inputs: Inputs, options: Options, run: Run, saved: Saved) -> CleanTable:
+def tidy(inputs: Inputs, options: Options, saved: Saved) -> CleanTable:
     """The stages that know nothing of the splits."""
     # Cells become typed columns.
-    raw = read(inputs, options, run, partial(design, options=options, saved=saved.roles))
+    raw = read(inputs, options, partial(design, options=options, saved=saved.roles))
     # One long table, in which each column has its role.
     table = shape(raw, options, saved.axis.clock if saved.axis else None, saved.ids, saved.last)
     del raw  # Its scratch files go with it.

@@ -20,8 +20,8 @@ def check(opened: OpenedDataset, ignore: Sequence[str]) -> list[Finding]:
     """All findings, less those of a ``KIND`` or a ``KIND:COLUMN`` in ``ignore``."""
     dataset, ignored = DatasetRows(opened), _ignored(opened, ignore)
     columns, findings, blind = dataset.columns(), list[Finding](), list[str]()
-    with running.threads(None) as run:
-        for done, found in enumerate(run(partial(_of_column, column, blind) for column in columns), 1):
+    with running.threads(None) as executor:
+        for done, found in enumerate(executor.run(partial(_of_column, column, blind) for column in columns), 1):
             findings += found
             progress("checking", done, len(columns))
     if blind:

@@ -16,6 +16,7 @@ from seqcut.jobs.make import running
 from seqcut.jobs.make.inputs import open_tables
 from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.pipeline import Saved, tidy
+from seqcut.prepare.table import passes
 
 # What the report says in other words, or is no change until a policy is chosen.
 _NOT_CLEANING = ("gaps", "missing_cells")
@@ -36,8 +37,8 @@ def examine(inputs: list[Any], given: Given, bins: int, stack: ExitStack) -> Exa
     tables = open_tables(inputs, resolve({"steps": 1} | given)[0], stack)
 
     def tidied(options: Options) -> CleanTable:
-        with running.threads(None) as run:
-            return tidy(tables, options, run, Saved())
+        with running.threads(None) as executor, passes.run_by(passes.PassRunner(executor)):
+            return tidy(tables, options, Saved())
 
     with report.captured() as said:
         cleaned, given = _fixed(tidied, given, [source.path for source in tables.data])

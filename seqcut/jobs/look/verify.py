@@ -55,9 +55,9 @@ def verify(folder: Folder, deep: bool) -> Verdict:
         notice("rows/ was left behind, so only the written epochs can be loaded")
         entries = [entry for entry in entries if not entry.path.startswith("rows/")]
     total = sum(entry.bytes for entry in entries)
-    with running.threads(None) as run:
+    with running.threads(None) as executor:
         for entry, problem in zip(
-            entries, run(partial(_problem, _check_file, opened, e) for e in entries), strict=True
+            entries, executor.run(partial(_problem, _check_file, opened, e) for e in entries), strict=True
         ):
             record(entry.path, problem)
             verdict.files, verdict.bytes = verdict.files + 1, verdict.bytes + entry.bytes

@@ -12,10 +12,9 @@ from seqcut.core.locations import base_name
 from seqcut.core.options import FLAGS, Execution, Options
 from seqcut.core.record import record
 from seqcut.core.report import counting_warnings, listener, notice
-from seqcut.core.tasks import Run
 from seqcut.core.version import __version__
 from seqcut.jobs.make.inputs import Sources
-from seqcut.jobs.make.team import Team
+from seqcut.jobs.make.resources import Resources
 from seqcut.prepare.read.sources import Source
 from seqcut.store import publish
 from seqcut.store.files import check_quickly
@@ -61,26 +60,28 @@ def build(request: Request) -> list[Built]:
             stack.callback(listener.reset, listener.set(None))
         inputs = Sources(request.inputs, request.options, stack)
         last, in_memory = bool(request.applied and request.applied.last), isinstance(folders[0], MemoryFolder)
-        team = Team(inputs.tables, request.options, execution, last, in_memory, stack)
-        if team.on_workers:
-            inputs.hash_on(lambda: team.cluster)
+        resources = Resources(inputs.tables, request.options, execution, last, in_memory, stack)
+        if resources.on_workers:
+            inputs.hash_on(lambda: resources.cluster)
         else:
             inputs.hash_meanwhile(stack)
         found: dict[Folder, Built | None] = dict.fromkeys(folders)
         # Looking first, without the lock, leaves a dataset that is up to date untouched, even a read-only one.
         published = not execution.dry_run and not in_memory
         if published and not any(map(publish.has_leftovers, folders)):
-            found = {folder: _current(folder, request, inputs, team) for folder in folders}
+            found = {folder: _current(folder, request, inputs, resources) for folder in folders}
         if published and not all(found.values()):
             for folder in folders:
                 stack.enter_context(publish.claimed(folder))
-            found = {folder: _current(folder, request, inputs, team, tell=True) for folder in folders}
+            found = {folder: _current(folder, request, inputs, resources, tell=True) for folder in folders}
         lacking = [folder for folder in folders if not found[folder]]
-        made = _make(request, inputs, team, lacking) if lacking else {}
+        made = _make(request, inputs, resources, lacking) if lacking else {}
         return [found[folder] or Built(folder, made[folder], execution) for folder in folders]
 
 
-def _current(folder: Folder, request: Request, inputs: Sources, team: Team, tell: bool = False) -> Built | None:
+def _current(
+    folder: Folder, request: Request, inputs: Sources, resources: Resources, tell: bool = False
+) -> Built | None:
     """The dataset in the folder, if it is the one asked for and is intact."""
     manifest = publish.existing(folder)
     if manifest is None:
@@ -95,7 +96,9 @@ def _current(folder: Folder, request: Request, inputs: Sources, team: Team, tell
     try:
         if manifest.seqcut_version != __version__ or manifest.edited:
             raise SeqcutError(f"{folder.shown(NAME)} is not as this release of seqcut writes it")
-        list((team.cluster.map if team.on_workers else map)(partial(check_quickly, folder), manifest.entries()))
+        list(
+            (resources.cluster.map if resources.on_workers else map)(partial(check_quickly, folder), manifest.entries())
+        )
     except SeqcutError as error:
         if tell:
             notice(f"building the dataset again, because {error.message}")
@@ -103,7 +106,7 @@ def _current(folder: Folder, request: Request, inputs: Sources, team: Team, tell
     _check_strict(manifest.splits, manifest.facts, request.execution)
     if request.execution.fail_on_warning:
         # Only preparing it again tells whether it would warn.
-        _make(replace(request, execution=replace(request.execution, dry_run=True)), inputs, team, [folder])
+        _make(replace(request, execution=replace(request.execution, dry_run=True)), inputs, resources, [folder])
     return Built(folder, manifest, request.execution, up_to_date=True)
 
 
@@ -133,14 +136,14 @@ def _check_strict(splits: dict[str, Split], facts: Facts, execution: Execution) 
         )
 
 
-def _make(request: Request, inputs: Sources, team: Team, folders: list[Folder]) -> dict[Folder, Manifest]:
+def _make(request: Request, inputs: Sources, resources: Resources, folders: list[Folder]) -> dict[Folder, Manifest]:
     """Build in the folders' staging areas; in a dry run, only describe what would be built."""
     from seqcut.jobs.make.write import Writer
 
     execution = request.execution
-    with team.working(folders, execution.dry_run) as runs:
+    with resources.working(folders, execution.dry_run) as executors:
         with counting_warnings() as warnings:
-            prepared = _prepare(request, inputs, folders, runs.rest)
+            prepared = _prepare(request, inputs, folders)
         if warnings and execution.fail_on_warning:
             raise SeqcutError(
                 f"--fail-on-warning: {warnings[0].partition('; ')[0]}",
@@ -174,19 +177,19 @@ def _make(request: Request, inputs: Sources, team: Team, folders: list[Folder]) 
         staged, manifests = {folder: publish.stage(folder) for folder in folders}, {}
         twins: dict[str, tuple[Folder, Entry]] = {}
         for folder, writer in writers.items():
-            files = writer.write_rows(staged[folder], runs.rows, twins)
-            splits = writer.write_shards(staged[folder], runs.rest, files)
+            files = writer.write_rows(staged[folder], executors.rows, twins)
+            splits = writer.write_shards(staged[folder], executors.shards, files)
             manifests[folder] = described(folder, files=files, splits=splits)
     publish.seal(staged, manifests)
     return manifests
 
 
-def _prepare(request: Request, inputs: Sources, folders: list[Folder], run: Run) -> dict[Folder, "Prepared"]:
+def _prepare(request: Request, inputs: Sources, folders: list[Folder]) -> dict[Folder, "Prepared"]:
     from seqcut.prepare.pipeline import finish, tidy
 
     saved, prepared = request.saved(inputs.scaler), {}
     try:
-        cleaned = tidy(inputs.tables, request.options, run, saved)
+        cleaned = tidy(inputs.tables, request.options, saved)
     finally:
         inputs.check_unchanged()
     for folder in folders:

@@ -8,8 +8,8 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from seqcut.core.errors import SeqcutError, import_extra, refusing_os_errors
-from seqcut.core.tasks import Task
-from seqcut.jobs.make.running import Runner
+from seqcut.core.executor import RemoteExecutor, Task
+from seqcut.jobs.make.running import PooledExecutor
 from seqcut.jobs.make.vetting import check_versions, for_this_release
 
 _RETRIES = 2
@@ -64,10 +64,8 @@ class _Pending:
         """It is left to finish."""
 
 
-class Cluster(Runner):
-    """The workers of one scheduler."""
-
-    remote = True
+class Cluster(PooledExecutor, RemoteExecutor):
+    """Runs tasks on the workers of one Dask scheduler."""
 
     def __init__(self, client: Any, address: str) -> None:
         self._client, self._address = client, address
@@ -76,7 +74,7 @@ class Cluster(Runner):
 
     @contextmanager
     def failing(self) -> Iterator[None]:
-        """Every call to the client is made within this. Once it has lost its scheduler, it may raise anything."""
+        """Turn the loss of the cluster into a refusal. Every call to the client is made within this."""
         distributed = import_extra("distributed", "dask")
         losses = distributed.KilledWorker, distributed.client.FutureCancelledError, distributed.comm.CommClosedError
         try:
@@ -131,7 +129,7 @@ class Cluster(Runner):
             self._client.run(task, on_error="ignore")
 
     def ask(self, question: Task) -> dict[str, Any]:
-        """What it returns or raises on each worker. If one is lost meanwhile, those that are there then are asked."""
+        """Return, by worker, what a function returns or raises there. If one is lost meanwhile, all are asked again."""
         for _ in range(1 + _RETRIES):
             with self.failing():
                 self._client.wait_for_workers(1, timeout=60)
@@ -143,7 +141,7 @@ class Cluster(Runner):
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """At its end no task is still at work, so that what they wrote can be cleared away. Ctrl-C does not wait."""
+        """Wait at the end until no task is at work, so that their files can be cleared. Ctrl-C does not wait."""
         try:
             yield
         except Exception:
@@ -168,7 +166,7 @@ def _raising(packed: bytes, item: Any) -> Any:
 
 @contextmanager
 def connected(address: str) -> Iterator[Cluster]:
-    """The cluster of a scheduler, once it has a worker and all its workers have this release."""
+    """Connect to a scheduler, and yield its cluster once it has a worker and all its workers have this release."""
     distributed = import_extra("distributed", "dask")
     hint = "start a scheduler and workers, and give --scheduler its address, such as tcp://HOST:8786"
     try:

@@ -9,11 +9,11 @@ from itertools import groupby, islice, takewhile
 from threading import Event
 from typing import Any
 
+from seqcut.core.executor import Executor
 from seqcut.core.locations import base_name
 from seqcut.core.options import Options
 from seqcut.core.phrases import path_pattern
 from seqcut.core.report import progress
-from seqcut.core.tasks import Run
 from seqcut.prepare.read.folders import expanded
 from seqcut.prepare.read.sources import Inputs, Source, open_source
 from seqcut.store.files import sha256
@@ -78,7 +78,7 @@ class Sources:
             # Hashing must not keep a refused job waiting.
             stack.callback(abandoned.set)
 
-    def hash_on(self, cluster: Callable[[], Run]) -> None:
+    def hash_on(self, cluster: Callable[[], Executor]) -> None:
         """Leave the data and the labels to workers, who hash them when they are first asked for."""
         self._entries = cache(lambda: self._hashed_there(cluster()))
 
@@ -94,7 +94,7 @@ class Sources:
             for source, part in wanted
         ]
 
-    def _hashed_there(self, run: Run) -> list[SourceEntry]:
+    def _hashed_there(self, executor: Executor) -> list[SourceEntry]:
         long = [source for source, part in self._parts if "from_path" in part or part.get("role") == "labels"]
         pieces, before = [piece for source in long for piece in self._pieces(source)], 0
 
@@ -104,7 +104,7 @@ class Sources:
             return (before - 1) // PIECE_BYTES
 
         progress("hashing")
-        results = run.map(_hash_all, [list(own) for _, own in groupby(pieces, task_of)])
+        results = executor.map(_hash_all, [list(own) for _, own in groupby(pieces, task_of)])
         hashed: Iterator[tuple[int, str]] = (found for result in results for found in result)
         entries = []
         for number, (source, part) in enumerate(self._parts):

@@ -1,6 +1,5 @@
 """Running tasks side by side, with results in order."""
 
-import operator
 import os
 import threading
 from abc import ABC, abstractmethod
@@ -11,31 +10,24 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from seqcut.core.tasks import Run, Task
+from seqcut.core.executor import Executor, Task
 
 
-class Runner(ABC):
-    """Only two tasks for each thread are under way at a time, which bounds the memory that their results hold."""
-
-    remote = False
-
-    @abstractmethod
-    def threads(self) -> int: ...
+class PooledExecutor(Executor, ABC):
+    """Runs tasks side by side. Only two for each thread are under way, which bounds the memory of their results."""
 
     @abstractmethod
     def submit(self, task: Task) -> Any:
-        """A future."""
+        """Start a task, and return its future."""
 
-    def __call__(self, tasks: Iterable[Task]) -> Iterator[Any]:
+    def run(self, tasks: Iterable[Task]) -> Iterator[Any]:
         return self.in_order(map(self.submit, tasks), None)
 
     def map(self, function: Callable[[Any], Any], items: Iterable[Any], most: int | None = None) -> Iterator[Any]:
         return self.in_order((self.submit(partial(function, item)) for item in items), most)
 
-    def everywhere(self, task: Task) -> None:
-        task()
-
     def in_order(self, futures: Iterable[Any], most: int | None) -> Iterator[Any]:
+        """Yield the futures' results in order, and take a further future only when there is room for it."""
         waiting: deque[Any] = deque()
         try:
             for future in futures:
@@ -49,7 +41,7 @@ class Runner(ABC):
                 future.cancel()
 
 
-class _Threads(Runner):
+class _Threads(PooledExecutor):
     def __init__(self, pool: ThreadPoolExecutor, count: int) -> None:
         self._pool, self._count = pool, count
 
@@ -60,25 +52,12 @@ class _Threads(Runner):
         return self._pool.submit(task)
 
 
-class _Here:
-    remote = False
-
-    def __call__(self, tasks: Iterable[Task]) -> Iterator[Any]:
-        return map(operator.call, tasks)
-
-    def map(self, function: Callable[[Any], Any], items: Iterable[Any], most: int | None = None) -> Iterator[Any]:
-        return map(function, items)
-
-    def everywhere(self, task: Task) -> None:
-        task()
-
-
 @contextmanager
-def threads(jobs: int | None) -> Iterator[Run]:
+def threads(jobs: int | None) -> Iterator[Executor]:
     """Run tasks on ``jobs`` threads, by default one for each core."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     if jobs == 1:
-        yield _Here()
+        yield Executor()
         return
     pool = ThreadPoolExecutor(jobs or cores)
     try:
@@ -88,7 +67,7 @@ def threads(jobs: int | None) -> Iterator[Run]:
 
 
 def interruptibly(task: Task) -> Any:
-    """The result of a long call into compiled code. Made on the main thread, it would keep signals waiting."""
+    """Return the result of a long call into compiled code, which on the main thread would keep Ctrl-C waiting."""
     future: Future[Any] = Future()
 
     def work() -> None:

@@ -10,9 +10,9 @@ import numpy as np
 
 from seqcut.core.arrays import spans
 from seqcut.core.errors import SeqcutError, size_text
+from seqcut.core.executor import Executor
 from seqcut.core.gather import per_sample
 from seqcut.core.report import progress
-from seqcut.core.tasks import Run
 from seqcut.jobs.make import cutting
 from seqcut.prepare.describe import Prepared
 from seqcut.store import rows
@@ -108,7 +108,7 @@ class Writer:
     def estimated_bytes(self) -> int:
         return sum(self._bytes())
 
-    def write_rows(self, folder: Folder, run: Run, twins: dict[str, tuple[Folder, Entry]]) -> list[Entry]:
+    def write_rows(self, folder: Folder, executor: Executor, twins: dict[str, tuple[Folder, Entry]]) -> list[Entry]:
         """The manifest's ``files``. The table is let go once they are written.
 
         ``twins`` holds the files that an earlier fold has written, some of which are the same in this one.
@@ -119,7 +119,9 @@ class Writer:
         wanted = [(file, twins.get(file.path) if arrays[file.array].unfitted else None) for file in self._files]
         entries, abandoned = [], threading.Event()
         try:
-            for entry in run.map(partial(_write_rows, folder, arrays, None if run.remote else abandoned), wanted):
+            for entry in executor.map(
+                partial(_write_rows, folder, arrays, None if executor.remote else abandoned), wanted
+            ):
                 entries.append(entry)
                 twins[entry.path] = folder, entry
                 progress("storing rows", done := done + entry.bytes, total)
@@ -130,15 +132,15 @@ class Writer:
         text = json.dumps(scaler.to_json(), indent=None if scaler.ids else 1, allow_nan=False)
         return [write_file(folder, SCALER, lambda sink: sink.write(text.encode() + b"\n")), *entries]
 
-    def write_shards(self, folder: Folder, run: Run, files: list[Entry]) -> dict[str, Split]:
+    def write_shards(self, folder: Folder, executor: Executor, files: list[Entry]) -> dict[str, Split]:
         """The manifest's ``splits``, given its ``files``."""
         stored, planned = cutting.Stored(folder, files, self.parts, self._options), list(self._shards())
         done, total = 0, sum(shard.windows.stop - shard.windows.start for shard in planned)
         progress("writing shards", done, total)
         try:
-            for shard, entry in zip(planned, run.map(partial(cutting.write, stored), planned), strict=True):
+            for shard, entry in zip(planned, executor.map(partial(cutting.write, stored), planned), strict=True):
                 self.splits[shard.split].epochs[shard.epoch].shards.append(entry)
                 progress("writing shards", done := done + entry.windows, total)
         finally:
-            run.everywhere(cutting.let_go)
+            executor.everywhere(cutting.let_go)
         return self.splits

@@ -17,7 +17,7 @@ from seqcut.core.report import progress
 from seqcut.prepare.read import text
 from seqcut.prepare.read.chunks import Chunk, Chunks
 from seqcut.prepare.read.text import Place, Text
-from seqcut.prepare.table.workers import Workers
+from seqcut.prepare.table.workers import ClusterPassRunner
 
 # From a name that no other task has, and some chunks of some inputs, each with what it was given for that input.
 Work = Callable[[str, Iterable[tuple[Any, Iterable[Chunk]]]], Any]
@@ -40,24 +40,24 @@ class _InputRange(NamedTuple):
     place: Place | None = None  # where it is known
 
 
-def through(crew: Workers, inputs: Sequence[tuple[Any, Chunks]], work: Work) -> Iterator[Done]:
+def through(runner: ClusterPassRunner, inputs: Sequence[tuple[Any, Chunks]], work: Work) -> Iterator[Done]:
     """The results in the order of the rows."""
     done, total = 0, sum(chunks.source.size for _, chunks in inputs)
-    size = min(crew.part_size, max(text.CHUNK_BYTES, -(-total // crew.run.threads())))
+    size = min(runner.part_size, max(text.CHUNK_BYTES, -(-total // runner.executor.threads())))
     ranges = [input_range for number, each in enumerate(inputs) for input_range in _divided(number, *each, size)]
     before = offsets(np.array([input_range.bytes for input_range in ranges])).tolist()
     keyed = ((-n - 1 if input_range.span else before[n] // size, input_range) for n, input_range in enumerate(ranges))
     tasks = [[input_range for _, input_range in own] for _, own in groupby(keyed, lambda pair: pair[0])]
     read, place = partial(_read, work), Place(0, 1, None)
     progress("reading", done, total)
-    for number, found in enumerate(crew.run.map(read, ((str(n), task) for n, task in enumerate(tasks)))):
+    for number, found in enumerate(runner.executor.map(read, ((str(n), task) for n, task in enumerate(tasks)))):
         first, lines = tasks[number][0], 0
         if first.span and not first.place:
             assert first.chunks.dialect
             if found and _guessed_right(found[1], found[2], place) and place.line > first.chunks.dialect.skip:
                 lines = place.line - 1
             else:
-                (found,) = crew.run.map(read, [(f"{number}-again", [first._replace(place=place)])])
+                (found,) = runner.executor.map(read, [(f"{number}-again", [first._replace(place=place)])])
         result, _, end = found
         place = Place(end.byte, end.line + lines, end.encoding or (None if first.place else place.encoding))
         progress("reading", done := done + sum(input_range.bytes for input_range in tasks[number]), total)

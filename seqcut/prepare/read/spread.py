@@ -16,15 +16,15 @@ from seqcut.prepare.read.gathering import Gathering, InputReader, Recoding
 from seqcut.prepare.read.layout import Layout, Surveyor
 from seqcut.prepare.table.blocks import rows_of
 from seqcut.prepare.table.scratch import Scratch, ScratchFile, ScratchFolder
-from seqcut.prepare.table.workers import Workers
+from seqcut.prepare.table.workers import ClusterPassRunner
 
 
 def columns(
-    crew: Workers, inputs: list[tuple[InputReader, Chunks]], per_line: Sequence[int], gathering: Gathering
+    runner: ClusterPassRunner, inputs: list[tuple[InputReader, Chunks]], per_line: Sequence[int], gathering: Gathering
 ) -> Arrays:
     """``per_line`` holds how many origins a line of each input has. ``gathering``, new, takes in the summaries."""
-    shelf, shelved, shifts, recodings = crew.shelf(), [], [], []
-    for done in ranges.through(crew, inputs, partial(_converted, shelf, deepcopy(gathering))):
+    shelf, shelved, shifts, recodings = runner.shelf(), [], [], []
+    for done in ranges.through(runner, inputs, partial(_converted, shelf, deepcopy(gathering))):
         own, summary, misfits = done.result
         recoding = gathering.add(summary)
         gathering.misfits += misfits
@@ -32,7 +32,7 @@ def columns(
             shelved.append(own)
             shifts.append(done.lines * per_line[done.number])
             recodings.append(recoding)
-    if not (found := crew.columns(shelf, shelved)) or gathering.misfits:
+    if not (found := runner.columns(shelf, shelved)) or gathering.misfits:
         return found
     origin = cast(Scratch, found["origin"])
     origin.shifts, rows = (
@@ -40,7 +40,7 @@ def columns(
         list(map(slice, origin.edges[:-1].tolist(), origin.edges[1:].tolist())),
     )
     if stale := {name: found[name] for name in Recoding._fields if any(getattr(each, name) for each in recodings)}:
-        found |= crew.one_by_one(partial(_recoded, stale), list(zip(rows, recodings, strict=True)))
+        found |= runner.one_by_one(partial(_recoded, stale), list(zip(rows, recodings, strict=True)))
     return found
 
 
@@ -57,10 +57,10 @@ def _recoded(stale: Arrays, task: tuple[slice, Recoding]) -> Iterator[Arrays]:
         yield recoding(rows_of(stale, slice(rows.start + part.start, rows.start + part.stop)))
 
 
-def survey(crew: Workers, layouts: list[Layout]) -> None:
+def survey(runner: ClusterPassRunner, layouts: list[Layout]) -> None:
     """Have the workers count the shapes of all cells."""
     inputs = [((number, layout.surveyor()), layout.chunks()) for number, layout in enumerate(layouts)]
-    found = (each for done in ranges.through(crew, inputs, _surveyed) for each in done.result)
+    found = (each for done in ranges.through(runner, inputs, _surveyed) for each in done.result)
     for number, own in groupby(found, lambda each: each[0]):
         layouts[number].take_survey(shapes for _, shapes in own)
 

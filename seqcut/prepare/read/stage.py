@@ -9,9 +9,9 @@ import numpy as np
 
 from seqcut.core.arrays import Arrays
 from seqcut.core.errors import SeqcutError, UsageError
+from seqcut.core.executor import Task
 from seqcut.core.options import Options, Reading
 from seqcut.core.report import progress
-from seqcut.core.tasks import Run, Task
 from seqcut.prepare.read.chunks import Chunk, Chunks
 from seqcut.prepare.read.convert import ConvertedRows, Converter, SchemaChanged
 from seqcut.prepare.read.dialect import ONE_COLUMN
@@ -27,13 +27,13 @@ from seqcut.prepare.table.blocks import LongTable, length
 from seqcut.prepare.table.spill import collect
 
 if TYPE_CHECKING:
-    from seqcut.prepare.table.workers import Workers
+    from seqcut.prepare.table.workers import ClusterPassRunner
 
 # The input's number; its blocks, or None if a borrowed layout does not fit it; and the bytes that they took.
 _Converted = tuple[int, list[ConvertedRows] | None, int]
 
 
-def read(inputs: Inputs, options: Reading, run: Run, design: Callable[[Schemas], AnyDesign]) -> RawTables[AnyDesign]:
+def read(inputs: Inputs, options: Reading, design: Callable[[Schemas], AnyDesign]) -> RawTables[AnyDesign]:
     """``design`` says what to read, given the columns that the first rows show.
 
     They nearly always show what a column holds. Where the rest differs, it is asked again.
@@ -58,10 +58,10 @@ def read(inputs: Inputs, options: Reading, run: Run, design: Callable[[Schemas],
         chosen = design(Schemas(*shown, labels.schema if labels else None))
         with suppress(SchemaChanged):
             # The small tables come first, since any that misleads means starting again.
-            with passes.run_by():
-                tables = [_Reader([own], view).read(run) for own, view in zip(joined, chosen.joined, strict=True)]
-            labelled = _Reader([labels], chosen.labels).read(run) if labels and chosen.labels else None
-            return RawTables(chosen, _Reader(data, chosen.data).read(run), tables, labelled)
+            with passes.in_this_thread():
+                tables = [_Reader([own], view).read() for own, view in zip(joined, chosen.joined, strict=True)]
+            labelled = _Reader([labels], chosen.labels).read() if labels and chosen.labels else None
+            return RawTables(chosen, _Reader(data, chosen.data).read(), tables, labelled)
 
 
 def _label_layout(source: Source, beside: Layout, options: Reading) -> Layout:
@@ -87,11 +87,12 @@ class _Reader:
         self._converters = [Converter(*pair, view.wanted) for pair in zip(layouts, view.schemas, strict=True)]
         self._refuse_mixed_times()
         self._gathering = Gathering(view.wanted, any(c.time.may_pack for c in self._converters))
-        self._workers = cast("Workers", crew) if (crew := passes.crew()).remote else None
+        runner = passes.runner()
+        self._workers = cast("ClusterPassRunner", runner) if runner.executor.remote else None
 
-    def read(self, run: Run) -> TypedTable:
+    def read(self) -> TypedTable:
         try:
-            columns = self._columns(run)
+            columns = self._columns()
         except SchemaChanged:
             self._survey([layout for layout in self._layouts if not layout.borrowed])
             raise
@@ -150,13 +151,13 @@ class _Reader:
                     "export them alike, or split the files one by one",
                 )
 
-    def _columns(self, run: Run) -> Arrays:
+    def _columns(self) -> Arrays:
         inputs = [
             (InputReader(number, converter, layout.borrowed), layout.chunks())
             for number, (layout, converter) in enumerate(zip(self._layouts, self._converters, strict=True))
         ]
         if not self._workers:
-            return collect(self._blocks(run, inputs))
+            return collect(self._blocks(inputs))
         from seqcut.prepare.read import spread
 
         per_line = [len(schema.melt.columns) if schema.melt else 1 for schema in self._view.schemas]
@@ -170,7 +171,7 @@ class _Reader:
         for layout in layouts:
             layout.take_survey([layout.surveyor()(layout.chunks())])
 
-    def _blocks(self, run: Run, inputs: list[tuple[InputReader, Chunks]]) -> Iterator[Arrays]:
+    def _blocks(self, inputs: list[tuple[InputReader, Chunks]]) -> Iterator[Arrays]:
         def tasks() -> Iterator[Task]:
             for given, chunks in inputs:
                 if chunks.source.read_whole(len(inputs)):
@@ -180,6 +181,6 @@ class _Reader:
 
         sources = [layout.source for layout in self._layouts]
         done, total = 0, sum(s.size for s in sources) if all(s.kind == "plain" for s in sources) else None
-        for number, blocks, size in run(tasks()):
+        for number, blocks, size in passes.parsed(tasks()):
             progress("reading", done := done + size, total)
             yield from self._gathering.columns(number, blocks)

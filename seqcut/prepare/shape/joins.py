@@ -172,7 +172,7 @@ def joined(
             for name in link.on
             if link.gives_time and name not in roles.ids
         }
-        with passes.run_by():
+        with passes.in_this_thread():
             joins.append(Join(other, link, clock, words, roles.ids))
         # A row that has no match has a blank key.
         words |= {name: _with(other.key_words[name], strings([""])) for name in joins[-1].keys}

@@ -61,7 +61,7 @@ def _joined(
 ) -> tuple[TypedTable, Clock, list[Join]]:
     design, others = raw.design, []
     for other, link in zip(raw.joined, design.links, strict=True):
-        with passes.run_by():
+        with passes.in_this_thread():
             other, own = settle(other, other.origins.files[0].options, saved if link.gives_time else None)
         if link.time and own.kind != clock.kind:
             name = other.origins.schemas[0].name

@@ -1,12 +1,13 @@
-"""Passes over a table: a function for each block of rows, run on threads or by a cluster's workers.
+"""Passes over a table: a function is called for each block of rows, on threads or by a cluster's workers.
 
-The functions change nothing outside themselves, since they may run side by side, twice, or in another process. What
-they return must not depend on who runs them, and but for ``gathered`` it must be small beside the rows.
+This module is all that the stages know of where they run. The functions that they give it must change nothing outside
+themselves, since those may run side by side, twice, or in another process. What they return must not depend on who runs
+them, and except for ``gathered`` it must be small beside the rows.
 """
 
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import reduce
 from typing import Any, TypeVar
@@ -14,6 +15,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from seqcut.core.arrays import Array, Arrays
+from seqcut.core.executor import Executor, Task
 from seqcut.prepare.table.spill import collect
 
 Item = TypeVar("Item")
@@ -24,25 +26,21 @@ Divide = Callable[[slice], tuple[Arrays, Array]]
 _PIECES_AT_ONCE = 4
 
 
-def _in_turn(function: Callable[[Any], Any], items: Iterable[Any], most: int | None = None) -> Iterator[Any]:
-    return map(function, items)
-
-
 def flattened(made: Iterable[Made]) -> Iterator[Arrays]:
-    """One block after the other."""
+    """Yield the blocks one after the other, whether each was made alone or among several."""
     return (block for each in made for block in ([each] if isinstance(each, dict) else each))
 
 
-class Crew:
-    """Runs passes in this process. The functions of this module say what each method does."""
+class PassRunner:
+    """Runs passes on columns that this process holds. The functions of this module say what each method does."""
 
-    remote = False
-
-    def __init__(self, run: Callable[..., Iterator[Any]] = _in_turn) -> None:
-        self._run = run
+    def __init__(self, executor: Executor | None = None, parser: Executor | None = None) -> None:
+        """``parser`` converts the chunks of the inputs, where another executor than that of the passes does so."""
+        self.executor = executor or Executor()
+        self.parser = parser or self.executor
 
     def each(self, function: Callable[[Any], Any], slices: Sequence[Any]) -> Iterator[Any]:
-        return self._run(function, slices) if len(slices) > 1 else map(function, slices)
+        return self.executor.map(function, slices) if len(slices) > 1 else map(function, slices)
 
     def total(self, function: Callable[[Any], Any], slices: Sequence[Any], combine: Callable[[Any, Any], Any]) -> Any:
         return reduce(combine, self.each(function, slices))
@@ -59,7 +57,7 @@ class Crew:
         edges = np.empty((len(pieces), count + 1), np.int64)
 
         def divided() -> Iterator[Arrays]:
-            for number, (columns, cuts) in enumerate(self._run(divide, pieces, _PIECES_AT_ONCE)):
+            for number, (columns, cuts) in enumerate(self.executor.map(divide, pieces, _PIECES_AT_ONCE)):
                 edges[number] = pieces[number].start + cuts
                 yield columns
 
@@ -68,86 +66,101 @@ class Crew:
             return finish({name: np.concatenate([column[rows] for rows in own]) for name, column in held.items()})
 
         held = collect(divided())
-        return collect(self._run(finished, np.flatnonzero(np.diff(edges).any(axis=0)).tolist(), _PIECES_AT_ONCE))
+        return collect(
+            self.executor.map(finished, np.flatnonzero(np.diff(edges).any(axis=0)).tolist(), _PIECES_AT_ONCE)
+        )
 
     def zeros(self, rows: int, dtype: type) -> Array:
         return np.broadcast_to(dtype(0), rows)
 
 
-_ALONE = Crew()
-_crew = ContextVar("crew", default=_ALONE)
+_IN_THIS_THREAD = PassRunner()
+_runner = ContextVar("runner", default=_IN_THIS_THREAD)
 
 
-def crew() -> Crew:
-    """Who runs passes now. Within a pass, nobody helps."""
-    return _crew.get()
+def runner() -> PassRunner:
+    """Return the runner of the current job. A pass that is started inside another runs in its own thread."""
+    return _runner.get()
 
 
 @contextmanager
-def run_by(crew: Crew = _ALONE) -> Iterator[None]:
-    """Passes go to this crew meanwhile; by default to none, which suits a table that is held whole."""
-    token = _crew.set(crew)
+def run_by(runner: PassRunner) -> Iterator[None]:
+    """Give all passes to this runner meanwhile."""
+    token = _runner.set(runner)
     try:
         yield
     finally:
-        _crew.reset(token)
+        _runner.reset(token)
+
+
+def in_this_thread() -> AbstractContextManager[None]:
+    """Run the passes in the calling thread meanwhile, which suits a small table that is held whole."""
+    return run_by(PassRunner(parser=runner().parser))
+
+
+def parsed(tasks: Iterable[Task]) -> Iterator[Any]:
+    """Run the tasks that convert chunks of the inputs, and yield their results in order."""
+    return runner().parser.run(tasks)
 
 
 def each(function: Callable[[Item], Result], slices: Sequence[Item]) -> Iterator[Result]:
-    """The results, in order."""
-    return crew().each(function, slices)
+    """Yield the function's result for each block, in order."""
+    return runner().each(function, slices)
 
 
 def total(
     function: Callable[[Item], Result], slices: Sequence[Item], combine: Callable[[Any, Any], Any] = operator.add
 ) -> Result:
-    """The results of at least one block, combined in order but in any grouping: so no sum of floats."""
-    return crew().total(function, slices, combine)
+    """Combine the function's results for at least one block.
+
+    They are combined in order but in any grouping, so a sum of floats would not always give the same bits.
+    """
+    return runner().total(function, slices, combine)
 
 
 def first(function: Callable[[Item], Result | None], slices: Sequence[Item]) -> Result | None:
-    """The first result that is not None."""
-    return crew().first(function, slices)
+    """Return the first of the function's results that is not None."""
+    return runner().first(function, slices)
 
 
 def elsewhere(function: Callable[[], Result]) -> Result:
-    """The result of a function that reads a few blocks' worth of rows."""
+    """Call a function that reads only a few blocks of rows, in the place where the rows are."""
     return next(each(lambda _: function(), [None]))
 
 
 def count(marks: Callable[[slice], Array], slices: Sequence[slice]) -> int:
-    """How many are true."""
+    """Count the true values that ``marks`` gives for all blocks."""
     return total(lambda block: int(np.count_nonzero(marks(block))), slices)
 
 
 def some(marks: Callable[[slice], Array], slices: Sequence[slice]) -> bool:
-    """Whether any is true."""
+    """Return whether ``marks`` gives a true value for any block."""
     return bool(first(lambda block: marks(block).any() or None, slices))
 
 
 def first_marked(marks: Callable[[slice], Any], slices: Sequence[slice]) -> int | None:
-    """The first row that is true."""
+    """Return the number of the first row for which ``marks`` is true, or None."""
     return first(lambda block: block.start + int(found.argmax()) if (found := marks(block)).any() else None, slices)
 
 
 def gathered(make: Callable[[Item], Made], slices: Sequence[Item]) -> Arrays:
-    """New columns, from the rows that each block makes."""
-    return crew().gathered(make, slices)
+    """Return new columns, which hold the rows that ``make`` gives for each block, end to end."""
+    return runner().gathered(make, slices)
 
 
 def computed(make: Callable[[Item], Array], slices: Sequence[Item]) -> Array:
-    """One new column."""
+    """Return one new column, which holds the cells that ``make`` gives for each block, end to end."""
     return gathered(lambda block: {"column": make(block)}, slices)["column"]
 
 
 def exchanged(divide: Divide, pieces: Sequence[slice], finish: Callable[[Arrays], Arrays], count: int) -> Arrays:
-    """Rows dealt into ``count`` buckets, and each bucket finished.
+    """Deal the rows into ``count`` buckets, and return the columns that ``finish`` makes of each bucket.
 
-    ``divide`` gives a piece's rows in the order of their buckets, and the ``count + 1`` edges between those.
+    ``divide`` gives some rows in the order of their buckets, and the ``count + 1`` edges between those.
     """
-    return crew().exchanged(divide, pieces, finish, count)
+    return runner().exchanged(divide, pieces, finish, count)
 
 
 def zeros(rows: int, dtype: type) -> Array:
-    """A column of zeros that takes no memory."""
-    return crew().zeros(rows, dtype)
+    """Return a column of zeros that takes no memory."""
+    return runner().zeros(rows, dtype)

@@ -11,60 +11,63 @@ import numpy as np
 
 from seqcut.core import arrays
 from seqcut.core.arrays import Array, Arrays, spans
-from seqcut.core.tasks import Shuffling
-from seqcut.prepare.table.passes import Crew, Divide, Made, flattened
+from seqcut.core.executor import RemoteExecutor
+from seqcut.prepare.table.passes import Divide, Made, PassRunner, flattened
 from seqcut.prepare.table.scratch import ScratchFile, ScratchFolder, Zeros
 from seqcut.store import npy
 from seqcut.store.folder import Folder
 
 
-class Workers(Crew):
-    """A task takes the blocks of about ``part_size`` bytes, or fewer if threads would stand idle."""
+class ClusterPassRunner(PassRunner):
+    """Runs passes on a cluster. A task takes about ``part_size`` bytes, or fewer if threads would stand idle."""
 
-    remote = True
-
-    def __init__(self, run: Shuffling, folder: Folder, part_size: int) -> None:
-        self.run, self._folder, self.part_size = run, folder, part_size
+    def __init__(self, cluster: RemoteExecutor, folder: Folder, part_size: int) -> None:
+        super().__init__(cluster)
+        self._cluster, self._folder, self.part_size = cluster, folder, part_size
         self._numbers = itertools.count()
         self._kept: set[str] = set()
         self._unused: list[str] = []
 
     def _batches(self, slices: Sequence[Any]) -> list[Sequence[Any]]:
-        most = min(self.part_size // (8 * arrays.BLOCK_CELLS), -(-len(slices) // self.run.threads()))
+        most = min(self.part_size // (8 * arrays.BLOCK_CELLS), -(-len(slices) // self.executor.threads()))
         tasks = -(-len(slices) // max(1, most))
         return [slices[span] for span in spans(len(slices), -(-len(slices) // tasks))] if tasks else []
 
     def each(self, function: Callable[[Any], Any], slices: Sequence[Any]) -> Iterator[Any]:
-        return itertools.chain.from_iterable(self.run.map(partial(_each, function), self._batches(slices)))
+        return itertools.chain.from_iterable(self.executor.map(partial(_each, function), self._batches(slices)))
 
     def total(self, function: Callable[[Any], Any], slices: Sequence[Any], combine: Callable[[Any, Any], Any]) -> Any:
-        return reduce(combine, self.run.map(partial(Crew().total, function, combine=combine), self._batches(slices)))
+        return reduce(
+            combine, self.executor.map(partial(PassRunner().total, function, combine=combine), self._batches(slices))
+        )
 
     def first(self, function: Callable[[Any], Any], slices: Sequence[Any]) -> Any:
-        results = self.run.map(partial(Crew().first, function), self._batches(slices))
+        results = self.executor.map(partial(PassRunner().first, function), self._batches(slices))
         return next((found for found in results if found is not None), None)
 
     def gathered(self, make: Callable[[Any], Made], slices: Sequence[Any]) -> Arrays:
         return self.one_by_one(lambda batch: flattened(map(make, batch)), self._batches(slices))
 
     def one_by_one(self, make: Callable[[Any], Iterable[Arrays]], items: Sequence[Any]) -> Arrays:
-        """As ``gathered``, with a task for each item."""
+        """Return new columns as ``gathered`` does, with a task for each item."""
         shelf = self.shelf()
-        return self.columns(shelf, self.run.map(lambda task: shelf.put(str(task[0]), make(task[1])), enumerate(items)))
+        return self.columns(
+            shelf, self.executor.map(lambda task: shelf.put(str(task[0]), make(task[1])), enumerate(items))
+        )
 
     def exchanged(
         self, divide: Divide, pieces: Sequence[slice], finish: Callable[[Arrays], Arrays], count: int
     ) -> Arrays:
         shelf = self.shelf()
         return self.columns(
-            shelf, self.run.shuffle(partial(_sent, divide), pieces, partial(_received, shelf, finish), count)
+            shelf, self._cluster.shuffle(partial(_sent, divide), pieces, partial(_received, shelf, finish), count)
         )
 
     def zeros(self, rows: int, dtype: type) -> Array:
         return Zeros(rows, dtype).as_array()
 
     def shelf(self) -> ScratchFolder:
-        """A place for new columns. Those that no table holds any more are cleared first."""
+        """Return a place for new columns, after clearing those that no table holds any more."""
         self._remove([self._unused.pop() for _ in range(len(self._unused))])
         return ScratchFolder(self._folder, f"scratch/{next(self._numbers)}")
 
@@ -77,8 +80,8 @@ class Workers(Crew):
 
     def _remove(self, paths: list[str]) -> None:
         self._kept.difference_update(paths)
-        self.run.settle()
-        list(self.run.map(self._folder.remove_tree, paths))
+        self._cluster.settle()
+        list(self.executor.map(self._folder.remove_tree, paths))
 
     @contextmanager
     def clearing(self) -> Iterator[None]:

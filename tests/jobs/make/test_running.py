@@ -77,14 +77,14 @@ def test_each_piece_of_a_frame_is_sent_without_the_rest():
 
 
 def test_more_tasks_are_in_flight_once_the_cluster_has_grown():
-    with workers(2) as client, connected(client.scheduler.address) as run:
+    with workers(2) as client, connected(client.scheduler.address) as executor:
         sent = []
-        results = run(sent.append(number) or int for number in range(40))
+        results = executor.run(sent.append(number) or int for number in range(40))
         next(results)
         assert len(sent) == 5
         client.cluster.scale(3)
         client.wait_for_workers(3)
-        wait_for(lambda: run.threads() == 3)
+        wait_for(lambda: executor.threads() == 3)
         next(results)
         assert len(sent) == 8
         results.close()

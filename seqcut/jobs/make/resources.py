@@ -1,13 +1,13 @@
-"""Who does the work of one job: this machine, with a cluster's help, or a cluster alone."""
+"""Choosing where one job runs: on this machine, with a cluster's help, or on a cluster alone."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+from seqcut.core.executor import Executor
 from seqcut.core.options import Execution, Options
 from seqcut.core.report import notice
-from seqcut.core.tasks import Run
 from seqcut.jobs.make import running
 from seqcut.prepare.read.sources import Inputs, Source
 from seqcut.store import publish
@@ -17,15 +17,15 @@ if TYPE_CHECKING:
     from seqcut.jobs.make.cluster import Cluster
 
 
-class Runs(NamedTuple):
-    """Where two kinds of task run."""
+class Executors(NamedTuple):
+    """The executors that write the two kinds of file."""
 
-    rows: Run  # storing the rows
-    rest: Run  # parsing, and writing shards
+    rows: Executor  # storing the rows
+    shards: Executor  # writing the shards
 
 
 def _obstacle(tables: Sequence[Source], options: Options, last: bool, in_memory: bool) -> str:
-    """Why workers cannot do the whole job, if they cannot."""
+    """Return why workers cannot do the whole job, or an empty string if they can."""
     from seqcut.prepare.read.kinds import is_converted
 
     if own := next((source for source in tables if not source.shared or is_converted(source)), None):
@@ -36,8 +36,8 @@ def _obstacle(tables: Sequence[Source], options: Options, last: bool, in_memory:
     return "the dataset is held in memory" if in_memory else ""
 
 
-class Team:
-    """It connects to the cluster when there is first work for it, and stays connected for as long as ``stack``."""
+class Resources:
+    """The threads and the cluster of one job. It connects when there is first work, and leaves when ``stack`` ends."""
 
     def __init__(
         self, tables: Inputs, options: Options, execution: Execution, last: bool, in_memory: bool, stack: ExitStack
@@ -58,28 +58,36 @@ class Team:
         return cluster
 
     @contextmanager
-    def working(self, folders: Sequence[Folder], dry_run: bool) -> Iterator[Runs]:
-        """Meanwhile the stages' passes over the rows run on the team."""
+    def working(self, folders: Sequence[Folder], dry_run: bool) -> Iterator[Executors]:
+        """Yield the executors that write. Meanwhile the stages' passes run on this machine's threads or the cluster."""
         from seqcut.prepare.table import passes
 
         with ExitStack() as stack:
             local = stack.enter_context(running.threads(self._execution.jobs))
-            runs, crew = Runs(local, local), passes.Crew(local.map)
-            if self._execution.scheduler:
-                from seqcut.jobs.make.vetting import check_writing
+            if not self._execution.scheduler:
+                executors, runner = Executors(local, local), passes.PassRunner(local)
+            elif self.on_workers and not dry_run:
+                from seqcut.prepare.table.workers import ClusterPassRunner
 
-                cluster, whole = self.cluster, self.on_workers and not dry_run
-                stack.enter_context(cluster.writing())
-                if whole or (self._options.shards and not dry_run):
-                    check_writing(cluster.ask, folders[0])
-                runs = Runs(cluster if whole else local, cluster)
-                if whole:
-                    from seqcut.prepare.table.workers import Workers
-
-                    crew = Workers(cluster, publish.stage(folders[0]), self._options.part_size or 0)
-                    stack.enter_context(crew.clearing())
-                elif self._options.part_size:
+                cluster = self._writing_cluster(stack, folders[0])
+                on_cluster = ClusterPassRunner(cluster, publish.stage(folders[0]), self._options.part_size or 0)
+                stack.enter_context(on_cluster.clearing())
+                executors, runner = Executors(cluster, cluster), on_cluster
+            else:
+                writes = self._options.shards and not dry_run
+                cluster = self._writing_cluster(stack, folders[0] if writes else None)
+                executors, runner = Executors(local, cluster), passes.PassRunner(local, parser=cluster)
+                if self._options.part_size:
                     why = self._obstacle or "a dry run gives workers no place to write"
                     notice(f"the rows pass through this machine, since {why}")
-            with passes.run_by(crew):
-                yield runs
+            with passes.run_by(runner):
+                yield executors
+
+    def _writing_cluster(self, stack: ExitStack, folder: Folder | None) -> "Cluster":
+        """Return the cluster, once its workers have shown that they can see the folder that they will write."""
+        from seqcut.jobs.make.vetting import check_writing
+
+        stack.enter_context(self.cluster.writing())
+        if folder:
+            check_writing(self.cluster.ask, folder)
+        return self.cluster
