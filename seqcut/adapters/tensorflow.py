@@ -7,7 +7,6 @@ from typing import Any
 import tensorflow as tf
 
 from seqcut.adapters import keys
-from seqcut.core.gather import has_steps
 from seqcut.load.batches import Batches
 from seqcut.load.opened import OpenedDataset
 from seqcut.store.manifest import Spec
@@ -23,7 +22,7 @@ def tensorflow_batches(
 
     def spec(name: str, array: Spec) -> Any:
         shape: list[int | None] = [*array.shape]
-        shape.insert(1 if options.group and has_steps(name, options) else 0, None)
+        shape.insert(1 if options.group and options.arrays[name].has_steps else 0, None)
         return tf.TensorSpec(shape, array.dtype)
 
     def generate() -> Iterator[Any]:

@@ -16,16 +16,20 @@ def _names(names: list[str]) -> str:
 
 
 def _arrays(manifest: "Manifest") -> list[list[str]]:
-    from seqcut.core.gather import has_steps, per_sample
-
     options, rows = manifest.options, []
     for name, columns in manifest.array_columns().items():
         axes: list[int | str] = [options.batch_size, *manifest.arrays[name].shape]
-        if options.group and not per_sample(name, options):
+        if options.group and not options.arrays[name].per_sample:
             axes[0] = "members"
-            if has_steps(name, options):
+            if options.arrays[name].has_steps:
                 axes[:2] = axes[1], axes[0]
-        rows.append([name, f"({', '.join(map(str, axes))}{',' if len(axes) == 1 else ''})", _names(columns)])
+        rows.append(
+            [
+                name,
+                f"({', '.join(map(str, axes))}{',' if len(axes) == 1 else ''})",
+                "true where observed" if options.arrays[name].is_mask else _names(columns),
+            ]
+        )
     return rows
 
 

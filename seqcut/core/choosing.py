@@ -22,14 +22,14 @@ Each = Callable[[Callable[[slice], Any], Sequence[slice]], Iterable[Any]]  # as 
 
 
 def chooses(options: Options) -> bool:
-    """Whether the runs alone do not tell where windows may start."""
+    """Return whether the options look at the rows to tell where windows may start."""
     return bool(options.origin or options.train_where or options.label_rule == "pure")
 
 
 def _over_all(
     allowed: Stretches, index: Index, options: Options, function: Callable[[Array, Located], Any], each: Each = map
 ) -> Iterable[Any]:
-    """A function of the ticks and the rows of each block of windows."""
+    """Yield ``function(ticks, located)`` for each block of the allowed windows."""
     every, locate = Tiled(allowed, 1, 0), Locator(index, options)
 
     def of_block(block: slice) -> Any:
@@ -42,6 +42,8 @@ def _over_all(
 def _kept(
     allowed: Stretches, index: Index, options: Options, test: Callable[[Located], Array], each: Each
 ) -> Stretches:
+    """Return those of the allowed starts whose windows pass the test."""
+
     def passing(ticks: Array, located: Located) -> tuple[Array, Array, Array]:
         keep = test(located)
         ticks, timeline = ticks[keep], located.timeline[keep]
@@ -56,7 +58,7 @@ def _kept(
 
 
 def _none_within(marks: Callable[[slice], Array], first: Array, stop: Array) -> Array:
-    """Whether each range of rows ``[first, stop)`` is free of marked rows."""
+    """Return whether each range of rows ``[first, stop)`` is free of marked rows."""
     low = int(first.min())
     before = offsets(marks(slice(low, int(stop.max()))))
     return before[stop - low] == before[first - low]
@@ -65,8 +67,8 @@ def _none_within(marks: Callable[[slice], Array], first: Array, stop: Array) -> 
 def chosen(
     index: Index, options: Options, step: Step, rows: NamedArrays, split: str, each: Each = map
 ) -> tuple[Stretches, dict[str, int]]:
-    """The starts that the split may use, and how many windows each of two options left out."""
-    locate, steps = Locator(index, options), options.steps
+    """Return the starts that the split may use, and how many windows were left out, by reason."""
+    locate, window = Locator(index, options), options.window
 
     def pure(found: Located) -> Array:
         first, labels = found.leaders + locate.padding(found.leaders), rows["labels"]
@@ -74,14 +76,14 @@ def chosen(
         def differs_from_next(block: slice) -> Array:
             return labels[block] != labels[block.start + 1 : block.stop + 1]
 
-        return _none_within(differs_from_next, first, found.leaders + steps - 1)
+        return _none_within(differs_from_next, first, window.last_input(found.leaders))
 
     def trainable(found: Located) -> Array:
-        first, stop = found.rows + locate.padding(found.rows), found.rows + options.length
+        first, stop = found.rows + locate.padding(found.rows), window.stop(found.rows)
         return found.in_all_members(_none_within(lambda block: ~rows["trainable"][block], first, stop))
 
     def on_time(found: Located) -> Array:
-        at: Array = found.leaders + (steps if options.predict else locate.padding(found.leaders))
+        at = window.moment(found.leaders) if window.horizon else found.leaders + locate.padding(found.leaders)
         wall = wall_clock(rows["time"][at], rows["utc_offset"][at] if "utc_offset" in rows else None)
         day, second = phrases.origin(options.origin or "")
         # NamedArrays within a day reach Monday at its midnight.
@@ -99,7 +101,7 @@ def chosen(
             left_out[reason] = before - allowed.windows
     if options.origin == "end":
         last = allowed.first + allowed.size - 1
-        last = last[np.roll(changes(owner(index.timelines.first, last + steps - 1)), -1)]
+        last = last[np.roll(changes(owner(index.timelines.first, window.last_input(last))), -1)]
         allowed = Stretches(last, np.ones_like(last))
     elif options.origin:
         allowed = _kept(allowed, index, options, on_time, each)
@@ -107,21 +109,25 @@ def chosen(
 
 
 def to_array(stretches: Mapping[str, Stretches]) -> Array:
-    """``rows/starts.npy``: for each stretch, the number of its split, its first tick and its size."""
+    """Return ``rows/starts.npy``: for each stretch, the number of its split, its first tick and its size."""
     tables = ([np.full(len(s.first), SPLITS.index(split)), *s] for split, s in stretches.items())
     return np.concatenate([np.stack(table, axis=1) for table in tables]).astype(np.int64)
 
 
 def from_array(stored: Array) -> dict[str, Stretches]:
-    """The stretches of each split."""
+    """Return the stretches of each split that ``rows/starts.npy`` holds."""
     return {split: Stretches(*stored[stored[:, 0] == number, 1:].T) for number, split in enumerate(SPLITS)}
 
 
 def shares(allowed: Stretches, index: Index, options: Options, rows: NamedArrays) -> Iterator[Array]:
-    """``rows/shares.npy`` in blocks: the running total of the weights of all training windows."""
+    """Yield ``rows/shares.npy`` in blocks. It is the running total of the weights of all training windows."""
+
+    window = options.window
 
     def kinds(found: Located) -> Array:
-        return found.timeline if options.balance == "series" else rows["labels"][found.leaders + options.steps - 1]
+        if options.balance == "series":
+            return found.timeline
+        return rows["labels"][window.last_input(found.leaders)]
 
     if options.balance:
         tallies = list(_over_all(allowed, index, options, lambda _, found: np.unique(kinds(found), return_counts=True)))
@@ -132,7 +138,8 @@ def shares(allowed: Stretches, index: Index, options: Options, rows: NamedArrays
         if options.balance:
             weights = 1 / counts[np.searchsorted(distinct, kinds(found))]
         else:
-            weights = rows["weights"][found.rows + options.steps - (0 if options.predict else 1)]
+            weighed = window.moment(found.rows) if window.horizon else window.last_input(found.rows)
+            weights = rows["weights"][weighed]
         running = np.cumsum(np.append(total, weights))[1:]
         total = running[-1]
         yield running

@@ -12,7 +12,7 @@ from seqcut.core.options import Options
 
 
 def _window_first(array: Array, dtype: "np.dtype[Any]") -> Array:
-    """From (steps, windows, columns) to (windows, steps, columns), moving each row as one item."""
+    """Turn (steps, windows, columns) into (windows, steps, columns), moving each row as one item."""
     array = np.ascontiguousarray(array, dtype)
     items = array.view(f"V{array.shape[2] * dtype.itemsize}").swapaxes(0, 1)
     return items.copy().view(dtype)
@@ -27,18 +27,18 @@ class WindowScaler:
         self._targets = [options.features.index(name) for name in options.target]
 
     def statistics(self, starts: Array) -> tuple[Array, Array]:
-        """The targets' centers and scales, each (windows, T), in float64."""
+        """Return the targets' centers and scales, each (windows, T), in float64."""
         center, scale = self._fitted(starts)[1:]
         return center[:, self._targets], scale[:, self._targets]
 
-    def _cut(self, name: str, starts: Array, first: int, stop: int) -> Array:
-        return self._rows[name].take(starts + np.arange(first, stop)[:, None], axis=0, mode="clip")
+    def _cut(self, name: str, starts: Array, span: slice) -> Array:
+        return self._rows[name].take(starts + np.arange(span.start, span.stop)[:, None], axis=0, mode="clip")
 
     def _fitted(self, starts: Array) -> tuple[Array, Array, Array]:
         options = self._options
-        inputs = self._cut("features", starts, 0, options.steps)
-        observed = self._cut("features_mask", starts, 0, options.steps) if options.masked else None
-        if options.padding and observed is not None:
+        inputs = self._cut("features", starts, options.window.inputs)
+        observed = self._cut("features_mask", starts, options.window.inputs) if options.masked else None
+        if options.window.padding and observed is not None:
             observed[np.arange(options.steps)[:, None] < self._locator.padding(starts)] = False
         center, scale = window_scaling.statistics(inputs, observed, options.scaler)
         if self._codes:
@@ -57,9 +57,7 @@ class WindowScaler:
         if options.predict:
             name = "targets" if "targets" in self._rows else "features"
             center, scale = center.take(self._targets, axis=1), scale.take(self._targets, axis=1)
-            batch["y"] = self._scaled(
-                self._cut(name, starts, options.steps - options.label_len, options.length), center, scale
-            )
+            batch["y"] = self._scaled(self._cut(name, starts, options.window.outputs), center, scale)
             if "future" in self._rows:
                 batch["y"][:, options.label_len :] = 0
             batch |= {"y_center": center.astype(self._dtype), "y_scale": scale.astype(self._dtype)}
@@ -67,13 +65,12 @@ class WindowScaler:
 
 
 def blank(windows: Arrays, padding: Array, options: Options) -> None:
-    """Zero the first ``padding`` (windows,) rows of each window, in every array that has them."""
+    """Set the first ``padding`` (windows,) rows of each window to 0, in every array that covers those rows."""
     (padded,) = padding.nonzero()
-    window, step = (np.arange(options.steps) < padding[padded, None]).nonzero()
-    window, repeated = padded[window], step >= options.steps - options.label_len
-    in_y = window[repeated], step[repeated] - (options.steps - options.label_len)
+    window, row = (np.arange(options.steps) < padding[padded, None]).nonzero()
+    window = padded[window]
     for name, array in windows.items():
-        if name[0] == "x":
-            array[window, step] = 0
-        elif array.ndim == 3:
-            array[in_y] = 0
+        if (spec := options.arrays[name]).has_steps:
+            first = spec.rows(options.window).start
+            covered = row >= first if first else slice(None)
+            array[window[covered], row[covered] - first] = 0

@@ -11,13 +11,13 @@ from seqcut.core.options import Options
 
 
 def ranges(counts: Array) -> Array:
-    """``start_end`` for samples with these numbers of members."""
+    """Return ``start_end`` for samples that have these numbers of members."""
     edges = offsets(counts)
     return np.stack([edges[:-1], edges[1:]], axis=1)
 
 
 class Located(NamedTuple):
-    """Some windows. Without groups, each has one member."""
+    """Where some windows lie. Without groups, each has one member."""
 
     timeline: Array  # (windows,)
     start: Array  # (windows,): within the timeline
@@ -31,12 +31,12 @@ class Located(NamedTuple):
         return self.rows if self.start_end is None else self.rows[self.start_end[:, 0]]
 
     def in_all_members(self, holds: Array) -> Array:
-        """From (members,) to (windows,)."""
+        """Turn a truth value for each member into one for each window, which is true if it holds for all members."""
         return holds if self.start_end is None else np.logical_and.reduceat(holds, self.start_end[:, 0])
 
 
 class Locator:
-    """Finds the windows of one dataset."""
+    """Finds the rows of a window, given the tick at which it starts."""
 
     def __init__(self, index: Index, options: Options) -> None:
         self._index, self._options = index, options
@@ -45,16 +45,16 @@ class Locator:
         self._run_first = np.ascontiguousarray(index.runs.first_row)
 
     def __call__(self, ticks: Array) -> Located:
-        # Whatever a window lacks, it has its last input row.
-        timeline = owner(self._timeline_first, ticks + (self._options.steps - 1))
+        timeline = owner(self._timeline_first, self._options.window.last_input(ticks))
         start = ticks - self._timeline_first[timeline]
         if self._options.group:
             return Located(timeline, start, *self._members(timeline, start))
         return Located(timeline, start, ticks, timeline, None)
 
     def padding(self, rows: Array) -> Array:
-        """How many rows of the windows that begin at ``rows`` lie before their run."""
-        return np.maximum(self._run_first[owner(self._run_first, rows + (self._options.steps - 1))] - rows, 0)
+        """Return how many rows of the windows that begin at ``rows`` lie before their run."""
+        run = owner(self._run_first, self._options.window.last_input(rows))
+        return np.maximum(self._run_first[run] - rows, 0)
 
     @cached_property
     def _run_keys(self) -> tuple[int, Array, Array]:
@@ -65,7 +65,7 @@ class Locator:
         return width, keys, offsets(np.bincount(series.timeline))
 
     def _members(self, group: Array, start: Array) -> tuple[Array, Array, Array]:
-        """The series of each sample that have a run over its whole window."""
+        """Return the first row and series of each member whose run covers the whole window, and ``start_end``."""
         width, keys, first_series = self._run_keys
         sizes = np.diff(first_series)[group]
         sample = np.repeat(np.arange(len(group)), sizes)
@@ -73,6 +73,6 @@ class Locator:
         wanted = series * width + start[sample]
         run = owner(keys, wanted)
         within, runs = wanted - keys[run], self._index.runs.where(run)
-        whole = (run >= 0) & (runs.series == series) & (within + self._options.length <= runs.rows)
+        whole = (run >= 0) & (runs.series == series) & (self._options.window.stop(within) <= runs.rows)
         counts = np.bincount(sample[whole], minlength=len(group))
         return (runs.first_row + within)[whole], series[whole], ranges(counts)

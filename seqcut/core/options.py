@@ -4,9 +4,11 @@ The classes group the options by the stage that reads them; the names in capital
 """
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import fields, replace
+from functools import cached_property
 from typing import Any, Self
 
+from seqcut.core.array_specs import ArraySpec, array_specs
 from seqcut.core.declare import (
     Choice,
     Count,
@@ -31,6 +33,7 @@ from seqcut.core.declare import (
     texts,
 )
 from seqcut.core.locations import base_name
+from seqcut.core.window import WindowSpec
 
 SPLITS = ("train", "val", "test")
 REST = "rest"
@@ -83,15 +86,15 @@ class Windows:
     balance: Text = added(2, maybe(BORDERS, "class series", "Draw training windows in equal shares."))
     weight: Text = added(2, text(BORDERS, "COL", "Draw training windows in proportion to a column."))
 
-    @property
-    def length(self) -> int:
-        """Rows that one window covers."""
-        return self.steps + self.predict
+    @cached_property
+    def window(self) -> WindowSpec:
+        """The geometry of a window."""
+        return WindowSpec(self.steps, self.predict, self.label_len, self.steps - (self.min_steps or self.steps))
 
-    @property
-    def padding(self) -> int:
-        """The most input rows that a window may lack."""
-        return self.steps - (self.min_steps or self.steps)
+    @cached_property
+    def arrays(self) -> dict[str, ArraySpec]:
+        """Every array that a batch can have, by name."""
+        return array_specs(self.window, single_rows=self.mode == "rows")
 
     @property
     def drawn(self) -> bool:
@@ -259,7 +262,7 @@ class Options(Output, Reading, Cleaning, Scaling, Borders):
         """As the manifest lists them; ``whole`` includes the later options that are not used."""
         plain: dict[str, Any] = {
             name: list(value) if isinstance(value, tuple) else value
-            for name, value in vars(self).items()
+            for name, value in ((each.name, getattr(self, each.name)) for each in fields(self))
             if whole or (name in FLAGS and not FLAGS[name].format) or value != getattr(Options, name)
         }
         # A manifest holds no path: these files are known by name, size and hash.

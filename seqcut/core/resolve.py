@@ -90,7 +90,7 @@ def _experiment_conflicts(o: Options) -> list[tuple[object, str, str]]:
         (o.jitter and o.mode != "random", f"--jitter is for random mode, not {o.mode}", "drop --jitter or --mode"),
         (o.origin and sequential, "lanes run on without a break, so they cannot keep to --origin", "drop --mode"),
         (o.origin and (o.stride, o.eval_stride) != (1, 1), "--origin keeps all its windows", "drop --eval-stride"),
-        (o.padding < 0, f"--min-steps {o.min_steps} is over --steps {o.steps}", "lower --min-steps"),
+        (o.window.padding < 0, f"--min-steps {o.min_steps} is over --steps {o.steps}", "lower --min-steps"),
         (o.group and lone, f"{lone} works on single series, and a sample of --group has several", f"drop {lone}"),
         (o.drawn and sequential, "lanes keep to the order of time, so their windows cannot be drawn", "drop --mode"),
         (o.balance and o.weight, "--balance and --weight both set the shares", "drop one of them"),
@@ -123,7 +123,7 @@ def checked(o: Options) -> Options:
         (o.label_len > o.steps, f"--label-len {o.label_len} is over --steps {o.steps}", "lower --label-len"),
         (o.labelled and o.predict, "with labels, y is the label and nothing is forecast", "drop --predict"),
         (
-            o.mode == "rows" and o.length != 1,
+            o.mode == "rows" and o.window.length != 1,
             "--mode rows makes each row one sample",
             "drop --steps and --predict, or choose another --mode",
         ),

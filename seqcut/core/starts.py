@@ -21,22 +21,23 @@ class Stretches(NamedTuple):
 
 
 def by_run(index: Index, options: Options, split: str) -> tuple[Array, Array]:
-    """For each run, the starts ``[first, stop)`` from which a window stays in it and belongs to the split."""
+    """Return, for each run, the starts ``[first, stop)`` from which a window stays in it and belongs to the split."""
     runs = index.runs
     split_first, split_stop = (edge[index.series.timeline[runs.series]] for edge in index.timelines.span(split))
     if split != "train":
         split_first = split_first + options.embargo
-    first = runs.first_tick - options.padding
+    first = runs.first_tick - options.window.padding
     if options.predict:
         # Inputs may reach back into the previous split; forecast rows may not.
-        first = np.maximum(first, split_first - options.steps)
+        first = np.maximum(first, options.window.start_with_moment(split_first))
     else:
         first = np.where(runs.first_tick < split_first, split_first, first)
-    return first, np.minimum(runs.first_tick + runs.rows, split_stop) - options.length + 1
+    last = options.window.start_with_stop(np.minimum(runs.first_tick + runs.rows, split_stop))
+    return first, last + 1
 
 
 def within_runs(index: Index, options: Options, split: str) -> Stretches:
-    """Every start from which a window stays in its run and belongs to the split."""
+    """Return every start from which a window stays in its run and belongs to the split."""
     (first, stop), timeline = by_run(index, options, split), index.series.timeline[index.runs.series]
     fits = first < stop
     first, stop = first[fits], stop[fits]
@@ -46,7 +47,7 @@ def within_runs(index: Index, options: Options, split: str) -> Stretches:
 
 
 def _union(first: Array, stop: Array, timeline: Array) -> tuple[Array, Array]:
-    """A group has a sample wherever any of its members has a window."""
+    """Merge overlapping ranges of starts, since a group has a sample wherever any of its members has a window."""
     order = np.argsort(first, kind="stable")
     first, reach = first[order], np.maximum.accumulate(stop[order])
     opens = changes(timeline[order])

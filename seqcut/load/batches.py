@@ -7,14 +7,14 @@ import numpy as np
 
 from seqcut.core.arrays import Arrays
 from seqcut.core.errors import SeqcutError, counted
-from seqcut.core.gather import has_steps, per_sample, stacked
+from seqcut.core.gather import stacked
 from seqcut.core.options import Options
 from seqcut.core.plan import batch_count
 from seqcut.load.opened import OpenedDataset
 
 
 def _time_major(batch: Arrays, options: Options) -> Arrays:
-    return {n: np.ascontiguousarray(a.swapaxes(0, 1)) if has_steps(n, options) else a for n, a in batch.items()}
+    return {n: np.ascontiguousarray(a.swapaxes(0, 1)) if options.arrays[n].has_steps else a for n, a in batch.items()}
 
 
 class Batches:
@@ -127,7 +127,7 @@ class WindowList:
     def __getitem__(self, number: int) -> Arrays:
         first, options = range(len(self))[operator.index(number)], self._options
         batch = self._take(first, first + 1)
-        return {name: a[0] if per_sample(name, options) or not options.group else a for name, a in batch.items()}
+        return {name: a[0] if options.arrays[name].per_sample or not options.group else a for name, a in batch.items()}
 
     def together(self) -> Arrays:
         return self._take(0, len(self))

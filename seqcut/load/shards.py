@@ -3,7 +3,7 @@
 import numpy as np
 
 from seqcut.core.arrays import Arrays, offsets, owner
-from seqcut.core.gather import per_sample, stacked
+from seqcut.core.gather import stacked
 from seqcut.core.options import Options
 from seqcut.load.cache import ShardCache
 from seqcut.store.folder import Folder
@@ -35,4 +35,4 @@ class ShardReader:
         if not self._options.group:
             return {name: array[first:stop] for name, array in arrays.items()}
         members = slice(arrays["start_end"][first, 0], arrays["start_end"][stop - 1, 1])
-        return {n: a[slice(first, stop) if per_sample(n, self._options) else members] for n, a in arrays.items()}
+        return {n: a[slice(first, stop) if self._options.arrays[n].per_sample else members] for n, a in arrays.items()}

@@ -72,7 +72,7 @@ def tell_short_series(series: Series, index: Index, options: Options, last: bool
         say(
             "warning" if last else "notice",
             f"{counted(len(short), 'series')} too short for a window, "
-            f"without {options.length - options.padding} unbroken rows{' at the end' if last else ''}: "
+            f"without {options.window.shortest_run} unbroken rows{' at the end' if last else ''}: "
             f"{listing(short)}",
         )
     return len(short)
@@ -170,7 +170,7 @@ def _too_few_rows(split: str, rows: int, index: Index, options: Options, alone: 
     more = "give it more rows" if alone else f"give {split} more rows with --split"
     if last:
         return SeqcutError(
-            f"no series has the {steps - options.padding:,} observed rows that a window reads", "give more rows"
+            f"no series has the {steps - options.window.padding:,} observed rows that a window reads", "give more rows"
         )
     if not rows and not alone and options.split_by == "series":
         message = f"{split} has no window: it gets none of the {len(first):,} series, which are split whole"
@@ -178,5 +178,5 @@ def _too_few_rows(split: str, rows: int, index: Index, options: Options, alone: 
     if split != "train" and not alone and longest - embargo < predict:
         message = f"{split} has no window: {holds}, and a window forecasts {predict:,}"
         return SeqcutError(message, f"lower --predict{' or --embargo' if embargo else ''}, or {more}")
-    message = f"{split} has no window: {holds}, and a window needs {steps:,} + {predict:,} = {options.length:,}"
+    message = f"{split} has no window: {holds}, and a window needs {steps:,} + {predict:,} = {options.window.length:,}"
     return SeqcutError(message, f"lower --steps or --predict, or {more}")

@@ -42,7 +42,7 @@ def _series(planner: Planner, split: str) -> int:
     index, options = planner.index, planner.options
     first, stop = by_run(index, options, split)
     series = np.unique(index.runs.series[first < stop])
-    timelines = owner(index.timelines.first, planner.stretches(split).first + options.steps - 1)
+    timelines = owner(index.timelines.first, options.window.last_input(planner.stretches(split).first))
     return int(np.isin(index.series.timeline[series], timelines).sum())
 
 
@@ -50,7 +50,7 @@ def _classes(rows: Scaled, planner: Planner, split: str) -> Counter[int]:
     options, labels, locate = planner.options, rows.whole["labels"], Locator(planner.index, planner.options)
 
     def counted(plan: Plan, block: slice) -> Counter[int]:
-        last_rows = locate(plan.starts(block.start, block.stop)[0]).leaders + options.steps - 1
+        last_rows = options.window.last_input(locate(plan.starts(block.start, block.stop)[0]).leaders)
         found, sizes = np.unique(labels[last_rows], return_counts=True)
         return Counter(dict(zip(found.tolist(), sizes.tolist(), strict=True)))
 
@@ -71,7 +71,7 @@ def _tell_left_out(splits: dict[str, Split], cleaned: CleanTable, planner: Plann
     if 10 * (lacking := count - (splits[name].series or 0)) <= count:
         return
     first, stop = (edge[index.series.timeline] for edge in index.timelines.span(name))
-    short = np.diff(cleaned.edges) < options.length
+    short = np.diff(cleaned.edges) < options.window.length
     elsewhere = int(((stop - first < (options.predict or 1)) & ~short).sum())
     ways = []
     if elsewhere and len(splits) > 1:

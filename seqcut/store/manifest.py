@@ -243,9 +243,6 @@ class Manifest:
         return self.files + [shard for _, _, epoch in self.epochs() for shard in epoch.shards]
 
     def array_columns(self) -> dict[str, list[str]]:
-        """What the last axis holds, for each of the arrays of values. A mask has the columns of its array."""
-        roles = self.columns
-        names = {"x": roles.features, "y": roles.targets or roles.labels}
-        names |= {"x_mark": roles.marks, "y_mark": roles.marks, "static": roles.static}
-        names |= {"y_center": roles.targets, "y_scale": roles.targets}
-        return {name: columns for name, columns in names.items() if name in self.arrays}
+        """Return the names of the columns of each array that has columns."""
+        specs = (spec for name, spec in self.options.arrays.items() if name in self.arrays)
+        return {spec.name: getattr(self.columns, spec.columns) for spec in specs if spec.columns}

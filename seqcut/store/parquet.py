@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from seqcut.core.arrays import Array, Arrays, spans
-from seqcut.core.gather import per_member, per_sample
+from seqcut.core.gather import per_member
 from seqcut.core.locate import ranges
 from seqcut.core.options import Options
 from seqcut.core.views import Picked
@@ -37,5 +37,5 @@ def read(data: Buffer, options: Options) -> Arrays:
     if "sample" not in arrays:
         return arrays
     start_end = ranges(np.bincount(arrays.pop("sample")))
-    arrays = {name: a[start_end[:, 0]] if per_sample(name, options) else a for name, a in arrays.items()}
+    arrays = {name: a[start_end[:, 0]] if options.arrays[name].per_sample else a for name, a in arrays.items()}
     return arrays | {"start_end": start_end}

@@ -9,11 +9,12 @@ from typing import Any
 
 import pyarrow as pa
 
-from seqcut.core.arrays import Array, Arrays, blocks
+from seqcut.core.arrays import Arrays, blocks
 from seqcut.core.errors import UsageError, quote
 from seqcut.core.finishing import blank
-from seqcut.core.gather import has_steps, per_member
+from seqcut.core.gather import per_member
 from seqcut.core.planner import Planner
+from seqcut.core.scaler import Units
 from seqcut.jobs import texts
 from seqcut.load.opened import OpenedDataset
 from seqcut.load.units import shortest_inverse
@@ -29,39 +30,46 @@ def cat(location: str, split: str, epoch: int, to: str, unscaled: bool) -> Itera
 
 
 def _blocks(opened: OpenedDataset, split: str, epoch: int, unscaled: bool) -> Iterator[Arrays]:
-    options, manifest = opened.options, opened.manifest
-    windows, own = opened.epoch(split, epoch), unscaled and options.scale_by == "window"
-    if own:  # The rows hold the values before each window scaled them.
+    """Yield the epoch's windows a block at a time, with a row for each window or member."""
+    options = opened.options
+    windows = opened.epoch(split, epoch)
+    if unscaled and options.scale_by == "window":  # The rows hold the values before each window scaled them.
         rows = opened.rows("--unscaled")
         windows = Planner.of(rows, replace(options, scale_by="all")).cutter(rows, split, epoch)
-    names, scalers = manifest.array_columns(), {}
-    for name in names if unscaled else ():
-        if not (name == "y" and options.labelled) and name not in ("y_center", "y_scale"):
-            # A calendar mark may share its name with a scaled column.
-            calendar = len(names[name]) - len(options.known) if "mark" in name else 0
-            scalers[name] = opened.scaler.units([""] * calendar + names[name][calendar:], manifest.ids)
-    width = sum(math.prod(array.shape) for array in manifest.arrays.values())
-    members = (
-        math.ceil(len(manifest.ids) / len(opened.planner("cat").index.timelines.first))
-        if options.group and opened.has_rows
-        else 1
-    )
-
-    def padding(part: slice) -> Array:
-        return cutter.locator.padding(cutter.locate(part.start, part.stop)[0])
-
-    if unscaled and options.padding:
-        cutter = opened.cutter(split, epoch, "--unscaled")
-    for part in blocks(windows.windows, width * members):
+    units = _units(opened) if unscaled else {}
+    padded = opened.cutter(split, epoch, "--unscaled") if unscaled and options.window.padding else None
+    for part in blocks(windows.windows, _cells_in_a_sample(opened)):
         block = {name: array[:] for name, array in per_member(windows.take(part.start, part.stop), options).items()}
         if options.group:
             block["sample"] += part.start
-        for name, units in scalers.items():
-            series = block["series"].reshape(-1, *[1] * (block[name].ndim - 2)) if "series" in block else 0
-            block[name] = shortest_inverse(block[name], units.of(series))
-        if scalers and options.padding:
-            blank({name: block[name] for name in scalers if name != "static"}, padding(part), options)
+        for name, own in units.items():
+            later_axes = len(options.arrays[name].axes) - 2
+            series = block["series"].reshape(-1, *[1] * later_axes) if "series" in block else 0
+            block[name] = shortest_inverse(block[name], own.of(series))
+        if padded:
+            starts = padded.locate(part.start, part.stop)[0]
+            blank({name: block[name] for name in units}, padded.locator.padding(starts), options)
         yield block
+
+
+def _units(opened: OpenedDataset) -> dict[str, Units]:
+    """Return the way back to original units for each array that was scaled."""
+    units = {}
+    for name, columns in opened.manifest.array_columns().items():
+        spec = opened.options.arrays[name]
+        # A calendar mark may share its name with a scaled column.
+        calendar = len(columns) - len(opened.options.known) if spec.columns == "marks" else 0
+        if spec.scaled:
+            units[name] = opened.scaler.units([""] * calendar + columns[calendar:], opened.manifest.ids)
+    return units
+
+
+def _cells_in_a_sample(opened: OpenedDataset) -> int:
+    cells = sum(math.prod(array.shape) for array in opened.manifest.arrays.values())
+    if not (opened.options.group and opened.has_rows):
+        return cells
+    groups = len(opened.planner("cat").index.timelines.first)
+    return cells * math.ceil(len(opened.manifest.ids) / groups)
 
 
 def _jsonl(opened: OpenedDataset, parts: Iterator[Arrays]) -> Iterator[bytes]:
@@ -79,17 +87,24 @@ def _jsonl(opened: OpenedDataset, parts: Iterator[Arrays]) -> Iterator[bytes]:
 
 
 def _csv(opened: OpenedDataset, parts: Iterator[Arrays]) -> Iterator[bytes]:
-    names, ids = opened.manifest.array_columns(), texts.csv_cells(opened.manifest.ids)
+    ids = texts.csv_cells(opened.manifest.ids)
     for number, block in enumerate(parts):
         arrays = dict(sorted(block.items(), key=lambda item: item[1].ndim > 1))
         header, cells = ([], []) if "series" not in block else (["id"], [ids.take(to_arrow(block["series"]))])
         for name, array in arrays.items():
             cells.append(texts.in_rows_of(texts.number_cells(array), array[0].size))
             if number == 0:
-                steps = [f"[{step}]" for step in range(array.shape[1])] if has_steps(name, opened.options) else [""]
-                columns = names.get(name.removesuffix("_mask"), [])
-                header += [f"{name}{s}.{c}" for s in steps for c in columns] if array.ndim > 1 else [name]
+                header += _column_names(opened, name, array.shape[1:])
         yield (b"" if number else texts.csv_line(header)) + texts.lines(texts.joined(cells, ","))
+
+
+def _column_names(opened: OpenedDataset, name: str, shape: tuple[int, ...]) -> list[str]:
+    """Return a name for each cell of one window of an array, such as ``x[0].price``."""
+    if not shape:
+        return [name]
+    steps = [f"[{step}]" for step in range(shape[0])] if opened.options.arrays[name].has_steps else [""]
+    columns = opened.manifest.array_columns()[name]
+    return [f"{name}{step}.{column}" for step in steps for column in columns]
 
 
 def _arrow(opened: OpenedDataset, parts: Iterator[Arrays]) -> Iterator[bytes]:

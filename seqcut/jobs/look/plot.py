@@ -82,7 +82,7 @@ class _Picture:
             cutter = self._opened.cutter(split, 0, "--plot")
             position = cutter.windows * (place + 1) // (len(panels) + 1)
             start = cutter.locate(position, position + 1)[0][:1]
-            rows = start + np.arange(self._options.length)
+            rows = start + np.arange(self._options.window.length)
             ahead, values = np.arange(len(rows)) - steps + 1, self._values(np.maximum(rows, 0))
             values[: cutter.locator.padding(start)[0]] = np.nan
             axes.plot(ahead[:steps], values[:steps], ".-", c=_INPUT, ms=3, label="x")
@@ -102,7 +102,7 @@ class _Picture:
             ticks = plan.starts(0, min(plan.windows, _TILED_WINDOWS * apart))[0][::apart]
             height = epoch * (_TILED_WINDOWS + 2) + np.arange(len(ticks))
             axes.barh(height, options.steps, left=ticks, color=_INPUT)
-            axes.barh(height, options.predict, left=ticks + options.steps, color=_FORECAST)
+            axes.barh(height, options.predict, left=options.window.moment(ticks), color=_FORECAST)
             labels.append((height.mean(), f"epoch {epoch}\noffset {plan.offset}"))
         axes.set_yticks(*zip(*labels, strict=True))
         axes.invert_yaxis()

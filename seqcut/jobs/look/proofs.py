@@ -21,10 +21,13 @@ class Reach:
         options, (rows, arrays) = self._options, cutter.locate(part.start, part.stop)
         start, series = arrays["start"], arrays["series"] if options.id else np.zeros(len(rows), int)
         timeline = self._index.series.timeline[series[arrays["start_end"][:, 0]] if options.group else series]
-        lead = options.steps if options.predict else cutter.locator.padding(rows) if options.padding else 0
+        if options.predict:
+            owned = options.window.moment(start)
+        else:
+            owned = start + cutter.locator.padding(rows) if options.window.padding else start
         first, last = self._reach[split]
-        np.minimum.at(first, timeline, start + lead)
-        np.maximum.at(last, timeline, start + options.length - 1)
+        np.minimum.at(first, timeline, owned)
+        np.maximum.at(last, timeline, options.window.stop(start) - 1)
 
     def overlap(self) -> str | None:
         reached = -1

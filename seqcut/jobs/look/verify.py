@@ -7,7 +7,7 @@ from typing import Any
 
 from seqcut.core.arrays import blocks, spans
 from seqcut.core.errors import SeqcutError, refusing_os_errors
-from seqcut.core.gather import Cutter, per_sample
+from seqcut.core.gather import Cutter
 from seqcut.core.plan import batch_count
 from seqcut.core.report import notice, progress
 from seqcut.jobs.look import proofs
@@ -100,7 +100,7 @@ def _check_file(opened: OpenedDataset, entry: Entry) -> None:
         raise damaged(folder, path, f"holds other arrays than {NAME} lists: {found}")
     members = arrays["start_end"][-1, 1] if opened.options.group else entry.windows
     for name, array in arrays.items():
-        if len(array) != (entry.windows if per_sample(name, opened.options) else members):
+        if len(array) != (entry.windows if opened.options.arrays[name].per_sample else members):
             raise damaged(folder, path, f"holds {len(array):,} items of {name}, for {entry.windows:,} windows")
 
 

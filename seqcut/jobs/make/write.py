@@ -11,7 +11,6 @@ import numpy as np
 from seqcut.core.arrays import spans
 from seqcut.core.errors import SeqcutError, size_text
 from seqcut.core.executor import Executor
-from seqcut.core.gather import per_sample
 from seqcut.core.report import progress
 from seqcut.jobs.make import cutting
 from seqcut.prepare.describe import Prepared
@@ -56,7 +55,7 @@ class Writer:
         items = cutter.items()
         self.arrays = {name: Spec(dtype.name, list(shape)) for name, (dtype, shape) in items.items()}
         sizes = {name: dtype.itemsize * math.prod(shape) for name, (dtype, shape) in items.items()}
-        shared = sum(size for name, size in sizes.items() if per_sample(name, options))
+        shared = sum(size for name, size in sizes.items() if options.arrays[name].per_sample)
         member = sum(sizes.values()) - shared
         self._window_bytes = shared + member * len(cutter.locate(0, sampled)[0]) / sampled
         largest = (shared + member) * planner.index.most_members

@@ -12,6 +12,7 @@ from seqcut.core.planner import Planner
 from seqcut.core.record import record
 from seqcut.core.scaler import Units
 from seqcut.core.views import OverhangingView
+from seqcut.core.window import WindowSpec
 from seqcut.load.opened import OpenedDataset
 
 
@@ -32,14 +33,14 @@ class Targets:
     values: Array  # (windows, S + H, T)
     observed: Array  # the same
     units: Units  # which broadcast against them
-    steps: int
+    window: WindowSpec
 
     @property
     def inputs(self) -> Array:
         """``(windows, T, S)`` as float64. A hole takes the value before it, or else the first that there is."""
-        inputs = self.values[:, : self.steps].swapaxes(1, 2).astype(np.float64, order="C")
+        inputs = self.values[:, self.window.inputs].swapaxes(1, 2).astype(np.float64, order="C")
         if (holes := np.isnan(inputs)).any():
-            latest = np.maximum.accumulate(np.where(holes, 0, np.arange(self.steps)), axis=2)
+            latest = np.maximum.accumulate(np.where(holes, 0, np.arange(self.window.steps)), axis=2)
             first = np.argmin(holes, axis=2, keepdims=True)
             inputs = np.nan_to_num(np.take_along_axis(inputs, np.maximum(latest, first), axis=2))
         return inputs
@@ -47,12 +48,12 @@ class Targets:
     @property
     def outputs(self) -> Array:
         """``(windows, H, T)``."""
-        return self.values[:, self.steps :]
+        return self.values[:, self.window.forecast]
 
     @property
     def scored(self) -> Array:
         """Which outputs were observed."""
-        return self.observed[:, self.steps :]
+        return self.observed[:, self.window.forecast]
 
 
 class Forecasts:
@@ -69,7 +70,7 @@ class Forecasts:
             raise SeqcutError(f"{opened.folder.name} has no y to predict", "split with --predict, or with labels")
         self.index, self.units = opened.planner(purpose).index, opened.scaler.units(self.columns, opened.manifest.ids)
         self.stored = "targets" if "targets" in self.rows else "features"
-        self._width = self.options.length * len(self.columns) * self.index.most_members
+        self._width = self.options.window.length * len(self.columns) * self.index.most_members
 
     @cached_property
     def names(self) -> list[str]:
@@ -101,15 +102,15 @@ class Forecasts:
     def targets(self, part: Part) -> Targets:
         """Rows before a padded window's run are NaN."""
         options, units = self.options, self.units.of(part.series[:, None])
-        values = OverhangingView(self.rows[self.stored], 0, options.length)[part.rows]
-        if options.padding:
-            values[np.arange(options.length) < self._cutter.locator.padding(part.rows)[:, None]] = np.nan
+        values = OverhangingView(self.rows[self.stored], 0, options.window.length)[part.rows]
+        if options.window.padding:
+            values[np.arange(options.window.length) < self._cutter.locator.padding(part.rows)[:, None]] = np.nan
         observed = ~np.isnan(values)
         if options.masked:
-            observed &= OverhangingView(self.rows[f"{self.stored}_mask"], 0, options.length)[part.rows]
+            observed &= OverhangingView(self.rows[f"{self.stored}_mask"], 0, options.window.length)[part.rows]
         if self.opened.manifest.facts.forecast:
-            observed[:, options.steps :] = False
+            observed[:, options.window.forecast] = False
         if self._cutter.scaler:
             center, scale = (array[:, None] for array in self._cutter.scaler.statistics(part.rows))
             values, units = ((values - center) / scale).astype(options.dtype), Units(center, scale, units.logged)
-        return Targets(values, observed, units, options.steps)
+        return Targets(values, observed, units, options.window)

@@ -44,14 +44,13 @@ class ForecastTable:
             window, ahead, column = np.indices((len(part.rows), options.predict or 1, len(forecasts.columns))).reshape(
                 3, -1
             )
-            cutoff = part.rows[window] + options.steps - 1
+            cutoff = options.window.last_input(part.rows[window])
             block: dict[str, Array | None] = {"series": part.series[window]} if forecasts.names else {}
-            block |= {"cutoff": cutoff, "time": cutoff + ahead + bool(options.predict), "column": column}
-            yield block | (
-                self._values(part)
-                if options.predict
-                else {"prediction": self._predictions[part.place], "actual": part.labels}
-            )
+            if options.predict:
+                time, values = options.window.moment(part.rows[window]) + ahead, self._values(part)
+            else:
+                time, values = cutoff, {"prediction": self._predictions[part.place], "actual": part.labels}
+            yield block | {"cutoff": cutoff, "time": time, "column": column} | values
 
     def _values(self, part: Part) -> dict[str, Array | None]:
         targets, predicted = self._forecasts.targets(part), self._predictions[part.place]

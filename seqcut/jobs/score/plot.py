@@ -38,7 +38,7 @@ def draw(
                     axes[key].fill_between(ahead, guess[:, 0], guess[:, -1], color=styles[name]["c"], alpha=0.2, lw=0)
                     guess = guess[:, levels.index(0.5)] if 0.5 in levels else np.array(np.nan)
                 axes[key].plot(ahead, np.broadcast_to(guess, ahead.shape), marker=marker, **styles[name])
-            cutoff = slice(row + steps - 1, row + steps)
+            cutoff = slice(scored.options.window.last_input(row), scored.options.window.moment(row))
             time = time_text(scored.rows["time"][cutoff], scored.rows.offsets(cutoff), scored.opened.step)[0]
             axes[key].set_title(
                 f"{scored.names[series][:24]}, after {time}" if scored.names else f"after {time}", loc="left"

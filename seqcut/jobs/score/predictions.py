@@ -92,7 +92,7 @@ def _shapes(forecasts: Forecasts, found: tuple[int, ...], count: int, time_major
         if facts.integer_label:
             return [(count,), (count, 1), (count, len(facts.classes)) if facts.classes else (count, *found[1:2])]
         return [(count, 1), (count,)] if width == 1 else [(count, width)]
-    lengths = (options.predict, options.label_len + options.predict)
+    lengths = (options.predict, options.window.overlap + options.window.horizon)
     by_window: list[tuple[int, ...]] = [(count, length, width) for length in lengths]
     by_time: list[tuple[int, ...]] = [(length, count, width) for length in lengths]
     if time_major is None and options.group:

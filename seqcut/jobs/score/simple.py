@@ -32,7 +32,7 @@ def _tell_one_hour(scored: Forecasts) -> None:
         return
     hours, days = set(), set()
     for part in scored.parts():
-        rows = part.rows + scored.options.steps
+        rows = scored.options.window.moment(part.rows)
         day, time = np.divmod(wall_clock(scored.rows["time"][rows], scored.rows.offsets(rows)), DAY)
         hours |= {int(time.min() // HOUR), int(time.max() // HOUR)}
         days |= {day.min(), day.max()}

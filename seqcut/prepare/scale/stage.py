@@ -25,7 +25,7 @@ def scale(cleaned: CleanTable, placed: SplitBorders, fitted: Fitted, options: Sc
     codes = code_tables(cleaned, fitted.vocabularies)
     _check_scaler(fitted.scaler, info)
     filled = treat_missing(cleaned, options, fitted.means)
-    shortest = options.length - options.padding
+    shortest = options.window.shortest_run
     between_gaps = runs.find(cleaned.table, placed, shortest, None)
     found = between_gaps if filled.usable is None else runs.find(cleaned.table, placed, shortest, filled.usable)
     index = Index(found, placed.series, placed.timelines)

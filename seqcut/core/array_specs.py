@@ -1,0 +1,69 @@
+"""The arrays that a batch can hold: where each comes from, which rows it covers, and what its axes are."""
+
+from typing import NamedTuple
+
+from seqcut.core.window import WindowSpec
+
+# The first axis counts windows or samples. The two differ only with --group, where a sample has a window per member.
+WINDOW, SAMPLE = "window", "sample"
+STEP, COLUMN = "step", "column"
+INPUTS, OUTPUTS = "inputs", "outputs"
+
+
+class ArraySpec(NamedTuple):
+    """One array of a batch."""
+
+    name: str
+    axes: tuple[str, ...]
+    sources: tuple[str, ...] = ()  # the arrays of rows/ that it may be cut from; the first that exists is used
+    span: str | None = None  # which of a window's rows it covers
+    columns: str | None = None  # the key of the manifest's "columns" that names its last axis
+    scaled: bool = False  # whether the dataset's scaler was applied to those columns
+    is_mask: bool = False
+
+    @property
+    def has_steps(self) -> bool:
+        """Whether it has a time axis."""
+        return STEP in self.axes
+
+    @property
+    def per_sample(self) -> bool:
+        """Whether a dataset of groups holds it once for each sample, and not once for each member."""
+        return self.axes[0] == SAMPLE
+
+    def rows(self, window: WindowSpec) -> slice:
+        """Return the rows that it covers, counted from the window's start."""
+        return window.inputs if self.span == INPUTS else window.outputs
+
+
+_OVER_TIME = (WINDOW, STEP, COLUMN)
+
+X = ArraySpec("x", _OVER_TIME, ("features",), INPUTS, "features", scaled=True)
+X_MARK = ArraySpec("x_mark", _OVER_TIME, ("marks",), INPUTS, "marks", scaled=True)
+X_MASK = ArraySpec("x_mask", _OVER_TIME, ("features_mask",), INPUTS, "features", is_mask=True)
+# Targets are stored apart only where they differ from the features.
+Y = ArraySpec("y", _OVER_TIME, ("targets", "features"), OUTPUTS, "targets", scaled=True)
+Y_MARK = ArraySpec("y_mark", _OVER_TIME, ("marks",), OUTPUTS, "marks", scaled=True)
+Y_MASK = ArraySpec("y_mask", _OVER_TIME, ("targets_mask", "features_mask"), OUTPUTS, "targets", is_mask=True)
+Y_CENTER = ArraySpec("y_center", (WINDOW, COLUMN), columns="targets")
+Y_SCALE = ArraySpec("y_scale", (WINDOW, COLUMN), columns="targets")
+LABEL = ArraySpec("y", (SAMPLE, COLUMN), ("labels",), columns="labels")  # Classes lack the last axis.
+
+_FOR_EVERY_TASK = (
+    ArraySpec("start_end", (SAMPLE, "edge")),
+    ArraySpec("start", (SAMPLE,)),
+    ArraySpec("series", (WINDOW,)),
+    ArraySpec("reset", (SAMPLE,)),
+    ArraySpec("static", (WINDOW, COLUMN), ("static",), columns="static", scaled=True),
+)
+# The order is that of the arrays in a shard.
+_FOR_FORECASTS = (X, Y, X_MARK, Y_MARK, X_MASK, Y_MASK, Y_CENTER, Y_SCALE)
+_FOR_LABELS = (X, X_MARK, X_MASK, LABEL)
+
+
+def array_specs(window: WindowSpec, single_rows: bool) -> dict[str, ArraySpec]:
+    """Return, by name, every array that such windows can have. Samples that are ``single_rows`` have no time axis."""
+    specs = (_FOR_FORECASTS if window.horizon else _FOR_LABELS) + _FOR_EVERY_TASK
+    if single_rows:
+        specs = tuple(spec._replace(axes=(WINDOW, COLUMN)) if spec.has_steps else spec for spec in specs)
+    return {spec.name: spec for spec in specs}

@@ -1,0 +1,70 @@
+"""The geometry of a window. All arithmetic on where a window's rows lie is done here."""
+
+from typing import TypeVar
+
+from seqcut.core.record import record
+
+# The number of a row or a tick, or a NumPy array of such numbers.
+Position = TypeVar("Position")
+
+
+@record
+class WindowSpec:
+    """How many rows a window reads and forecasts.
+
+    A window's *start* is its first input row, and its *moment* is the first row after its inputs.
+    """
+
+    steps: int  # input rows (S)
+    horizon: int = 0  # forecast rows (H)
+    overlap: int = 0  # the last input rows, which y repeats before the forecast rows (L)
+    padding: int = 0  # the most input rows that a window may lack at its start
+
+    @property
+    def length(self) -> int:
+        """The number of rows that one window covers."""
+        return self.steps + self.horizon
+
+    @property
+    def shortest_run(self) -> int:
+        """The fewest unbroken rows that can hold a window."""
+        return self.length - self.padding
+
+    @property
+    def inputs(self) -> slice:
+        """The rows of ``x``, counted from the window's start."""
+        return slice(0, self.steps)
+
+    @property
+    def forecast(self) -> slice:
+        """The rows that are forecast, counted from the window's start."""
+        return slice(self.steps, self.length)
+
+    @property
+    def outputs(self) -> slice:
+        """The rows of ``y``, counted from the window's start: the overlap, and then the forecast rows."""
+        return slice(self.steps - self.overlap, self.length)
+
+    def last_input(self, start: Position) -> Position:
+        """Return the last input row of the window that begins at ``start``. Even a padded window has this row."""
+        return _moved(start, self.steps - 1)
+
+    def moment(self, start: Position) -> Position:
+        """Return the first row after the inputs of the window that begins at ``start``."""
+        return _moved(start, self.steps)
+
+    def stop(self, start: Position) -> Position:
+        """Return the first row after the window that begins at ``start``."""
+        return _moved(start, self.length)
+
+    def start_with_moment(self, moment: Position) -> Position:
+        """Return the start of the window whose moment is this row."""
+        return _moved(moment, -self.steps)
+
+    def start_with_stop(self, stop: Position) -> Position:
+        """Return the start of the window that ends just before this row."""
+        return _moved(stop, -self.length)
+
+
+def _moved(position: Position, rows: int) -> Position:
+    return position + rows  # type: ignore[operator, return-value]
