@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from seqcut.core.errors import SeqcutError, listing, quote
+from seqcut.core.errors import SeqcutError
+from seqcut.core.wording import listing, quote
 from seqcut.load.opened import OpenedDataset
 
 Keys = Sequence[str] | Mapping[str, str] | str | None

@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from seqcut.cli import console, flags
-from seqcut.core.errors import SeqcutError, argument, counted
+from seqcut.core.errors import SeqcutError
+from seqcut.core.wording import argument, counted
 
 EXAMPLES = ("seqcut check farm.seqcut --ignore drift",)
 

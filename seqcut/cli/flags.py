@@ -7,8 +7,9 @@ from typing import Annotated, Any
 import typer
 
 from seqcut.core import options
-from seqcut.core.declare import Flag, spelled
+from seqcut.core.declare import Flag
 from seqcut.core.options import FLAGS
+from seqcut.core.wording import spelled
 
 CommandFunction = Callable[..., None]
 

@@ -9,8 +9,8 @@ from typing import Annotated, Any
 import typer
 
 from seqcut.cli import console, flags, summary
-from seqcut.core.errors import counted
 from seqcut.core.options import COLUMNS, READING, SHAPING
+from seqcut.core.wording import counted
 
 EXAMPLES = ("seqcut inspect farm.csv", "seqcut inspect farm.seqcut --plot farm.png")
 _OPTIONS = "id group label_column freq resample agg snap zero_fill tz duplicates"

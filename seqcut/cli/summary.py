@@ -4,7 +4,7 @@ import sys
 from typing import TYPE_CHECKING, TextIO
 
 from seqcut.cli import console
-from seqcut.core.errors import counted, size_text
+from seqcut.core.wording import counted, size_text
 
 if TYPE_CHECKING:
     from seqcut.jobs.make.build import Built

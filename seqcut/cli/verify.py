@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from seqcut.cli import console, flags
-from seqcut.core.errors import SeqcutError, counted, size_text
+from seqcut.core.errors import SeqcutError
+from seqcut.core.wording import counted, size_text
 
 EXAMPLES = ("seqcut verify farm.seqcut --deep",)
 

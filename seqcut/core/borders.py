@@ -7,6 +7,7 @@ import numpy as np
 
 from seqcut.core.arrays import Array
 from seqcut.core.errors import SeqcutError
+from seqcut.core.hints import use
 from seqcut.core.options import REST
 from seqcut.core.report import notice
 
@@ -30,7 +31,7 @@ def _around_the_rest(sizes: Array, split: Sequence[Any], unit: str) -> Array:
     if counts.sum() >= sizes.max():
         shown = ",".join(map(str, split))
         message = f"--split {shown} leaves no rest: it takes {counts.sum():,} {unit}, and there are {sizes.max():,}"
-        raise SeqcutError(message, "lower the counts in --split")
+        raise SeqcutError(message, use("lower the counts in", "split"))
     ends = np.minimum(np.cumsum(counts), sizes[:, None])
     ends[:, place:] = np.maximum(
         sizes[:, None] - (counts.sum() - np.cumsum(counts)[place:]), ends[:, place : place + 1]
@@ -45,12 +46,13 @@ def _check_counts(sizes: Array, counts: Sequence[float], unit: str) -> None:
         fractions = ",".join(f"{count / 100:g}" for count in counts)
         raise SeqcutError(
             f"--split {shown} looks like percentages, but would use only 100 of {longest:,} {unit}",
-            f"give fractions: --split {fractions}",
+            use("give fractions:", split=fractions),
         )
     if total > longest:
         raise SeqcutError(
             f"--split {shown} needs {total:,} {unit}, and there are {longest:,}",
-            "lower the counts in --split, or give fractions such as 0.7,0.1,0.2",
+            use("lower the counts in", "split"),
+            use("give fractions such as", split="0.7,0.1,0.2"),
         )
     if unused := int(np.maximum(sizes - total, 0).sum()):
         notice(f"--split {shown} leaves {unused:,} {unit} unused")

@@ -109,8 +109,3 @@ def added(format: int, declared: Any) -> Any:
 def flags(*declarations: type) -> dict[str, Flag]:
     """The options of these groups, by name."""
     return {f.name: f.metadata["flag"] for declaration in declarations for f in fields(declaration) if f.metadata}
-
-
-def spelled(name: str) -> str:
-    """An option's name on the command line."""
-    return "--" + name.replace("_", "-")

@@ -1,22 +1,26 @@
-"""Refusals, and the small helpers that word them."""
+"""Refusals: the errors that seqcut raises for bad input or bad usage."""
 
-import difflib
 import importlib
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from types import ModuleType
-from typing import Any
 
+from seqcut.core.hints import Advice, Fix, worded
 from seqcut.core.locations import without_secrets
 
 
 class SeqcutError(Exception):
     """Base of every refusal. ``message`` says what is wrong and ``hint`` how to go on; its text holds both."""
 
-    def __init__(self, message: str, hint: str = "") -> None:
-        self.message, self.hint = without_secrets(message), without_secrets(hint)
+    def __init__(self, message: str, hint: Advice = "", *more: Advice) -> None:
+        self.message = without_secrets(message)
+        self.advise([hint, *more])
         super().__init__(self.message)
+
+    def advise(self, advice: Iterable[Advice]) -> None:
+        """Replace the advice from which the hint is worded."""
+        self.advice = [each for each in advice if each]
+        self.hint = without_secrets(worded(self.advice))
 
     def __str__(self) -> str:
         return f"{self.message}\nhint: {self.hint}" if self.hint else self.message
@@ -27,55 +31,15 @@ class UsageError(SeqcutError):
 
 
 class FixableError(SeqcutError):
-    """A refusal that the options in ``fix`` would get past, which lets ``inspect`` try them."""
+    """A refusal that ``inspect`` may try to get past, by applying ``fix``."""
 
-    def __init__(self, message: str, hint: str = "", fix: Mapping[str, Any] | None = None) -> None:
-        super().__init__(message, hint)
-        self.fix = dict(fix or {})
-
-
-def quote(value: object, limit: int = 60) -> str:
-    """A value in double quotes, cut short if it is long."""
-    text = str(value)
-    return f'"{text if len(text) <= limit else text[:limit] + "..."}"'
-
-
-def argument(names: Sequence[str]) -> str:
-    """Names of columns as one word of a command."""
-    text = ",".join(names)
-    return text if re.fullmatch(r"[\w,.:=-]+", text) else quote(text, 200)
-
-
-def listing(values: Sequence[object], limit: int = 8) -> str:
-    """The first few values, quoted, and how many more there are."""
-    more = f" and {len(values) - limit:,} more" if len(values) > limit else ""
-    return ", ".join(quote(value) for value in values[:limit]) + more
-
-
-def counted(count: int, noun: str) -> str:
-    """A number and its noun: 1 row, 2 rows."""
-    if count == 1 or noun.endswith("series"):
-        return f"{count:,} {noun}"
-    return f"{count:,} {noun}{'es' if noun.endswith(('ch', 's')) else 's'}"
-
-
-def size_text(size: float) -> str:
-    """Bytes as people read them: 1.5 MB."""
-    for unit in ("B", "kB", "MB", "GB"):
-        if size < 1000:
-            return f"{size:.0f} B" if unit == "B" else f"{size:.1f} {unit}"
-        size /= 1000
-    return f"{size:,.1f} TB"
-
-
-def suggestion(word: str, choices: Iterable[str]) -> str:
-    """The start of a hint that names the nearest choice, or nothing."""
-    close = difflib.get_close_matches(word, list(choices), n=1)
-    return f"did you mean {quote(close[0])}? " if close else ""
+    def __init__(self, message: str, *advice: Advice, fix: Fix | None = None) -> None:
+        super().__init__(message, *advice)
+        self.fix = fix
 
 
 @contextmanager
-def refusing_os_errors(action: str, hint: str) -> Iterator[None]:
+def refusing_os_errors(action: str, hint: Advice) -> Iterator[None]:
     """Turn an ``OSError`` into the refusal "cannot ``action``"."""
     try:
         yield

@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple
 
-from seqcut.core.errors import UsageError, quote
+from seqcut.core.errors import UsageError
+from seqcut.core.wording import quote
 
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 

@@ -1,12 +1,13 @@
 """How the library speaks: notices go to the ``seqcut`` logger, progress to whoever listens."""
 
 import logging
-import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import NamedTuple
 
 from seqcut.core.errors import SeqcutError
+from seqcut.core.hints import Advice, offered, worded
 from seqcut.core.locations import without_secrets
 
 log = logging.getLogger("seqcut")
@@ -15,35 +16,53 @@ log = logging.getLogger("seqcut")
 listener: ContextVar[Callable[[str, int, int | None], None] | None] = ContextVar("listener", default=None)
 
 
+class Remark(NamedTuple):
+    """A notice or a warning."""
+
+    label: str
+    message: str
+    advice: tuple[Advice, ...]
+
+    def __str__(self) -> str:
+        return f"{self.message}; {without_secrets(worded(self.advice))}" if self.advice else self.message
+
+
+_offered: ContextVar[Collection[str] | None] = ContextVar("offered", default=None)
 _warnings: ContextVar[list[str] | None] = ContextVar("warnings", default=None)
-_held: ContextVar[list[tuple[str, str]] | None] = ContextVar("held", default=None)
+_held: ContextVar[list[Remark] | None] = ContextVar("held", default=None)
 
 
-def say(label: str, message: str) -> None:
-    """Log a notice or a warning."""
-    message = without_secrets(message)
-    if label == "warning" and (warnings := _warnings.get()) is not None and message not in warnings:
-        warnings.append(message)
+def say(label: str, message: str, *advice: Advice) -> None:
+    """Log a notice or a warning, followed by the advice that the running command can follow."""
+    remark = Remark(label, without_secrets(message), tuple(offered(advice, _offered.get())))
+    if label == "warning" and (warnings := _warnings.get()) is not None and remark.message not in warnings:
+        warnings.append(remark.message)
     if (held := _held.get()) is None:
-        log.warning(message, extra={"label": label})
+        log.warning(str(remark), extra={"label": label})
     else:
-        held.append((label, message))
+        held.append(remark)
 
 
-def notice(message: str) -> None:
-    """Something that was done, and that the user may want to know."""
-    say("notice", message)
+def repeat(remarks: Iterable[Remark]) -> None:
+    """Say the remarks that were captured."""
+    for label, message, advice in remarks:
+        say(label, message, *advice)
 
 
-def warn(message: str) -> None:
-    """Something that is likely to be a mistake."""
-    say("warning", message)
+def notice(message: str, *advice: Advice) -> None:
+    """Tell the user of something that was done, and that they may want to know."""
+    say("notice", message, *advice)
+
+
+def warn(message: str, *advice: Advice) -> None:
+    """Tell the user of something that is likely to be a mistake."""
+    say("warning", message, *advice)
 
 
 @contextmanager
-def captured() -> Iterator[list[tuple[str, str]]]:
-    """Gather the labels and messages, in place of logging them."""
-    held: list[tuple[str, str]] = []
+def captured() -> Iterator[list[Remark]]:
+    """Gather the notices and warnings meanwhile, in place of logging them."""
+    held: list[Remark] = []
     token, counting = _held.set(held), _warnings.set(None)
     try:
         yield held
@@ -54,7 +73,7 @@ def captured() -> Iterator[list[tuple[str, str]]]:
 
 @contextmanager
 def counting_warnings() -> Iterator[list[str]]:
-    """The warnings that are given meanwhile. They are logged as ever."""
+    """Gather the messages of the warnings meanwhile. They are logged as well."""
     warnings: list[str] = []
     token = _warnings.set(warnings)
     try:
@@ -64,25 +83,17 @@ def counting_warnings() -> Iterator[list[str]]:
 
 
 @contextmanager
-def offering(flags: Collection[str], otherwise: str) -> Iterator[None]:
-    """Keep advice to the flags that the running command has. ``otherwise`` stands in for a hint that loses all."""
-
-    def offered(advice: str) -> list[str]:
-        clauses = (clause.removeprefix("or ") for clause in re.split(r"; |, or |, and (?=--)", advice))
-        return [clause for clause in clauses if all(flag in flags for flag in re.findall(r"--[a-z][\w-]*", clause))]
-
-    said: list[tuple[str, str]] = []
+def offering(options: Collection[str], otherwise: Advice) -> Iterator[None]:
+    """Keep all advice to the options that the running command has. ``otherwise`` replaces a hint that loses all."""
+    token = _offered.set(options)
     try:
-        with captured() as said:
-            yield
+        yield
     except SeqcutError as error:
-        if any(flag not in flags for flag in re.findall(r"--[a-z][\w-]*", error.hint)):
-            error.hint = "; or ".join(offered(error.hint)) or otherwise
+        if (kept := offered(error.advice, options)) != error.advice:
+            error.advise(kept or [otherwise])
         raise
     finally:
-        for label, message in said:
-            fact, _, advice = message.partition("; ")
-            say(label, "; ".join([fact, *offered(advice)]) if advice else message)
+        _offered.reset(token)
 
 
 def progress(stage: str, done: int = 0, total: int | None = None) -> None:

@@ -6,9 +6,10 @@ import re
 import numpy as np
 
 from seqcut.core.arrays import Array
-from seqcut.core.errors import UsageError, counted, quote
+from seqcut.core.errors import UsageError
 from seqcut.core.phrases import WEEKDAYS
 from seqcut.core.record import record
+from seqcut.core.wording import counted, quote
 
 SECOND = 1_000_000
 MINUTE, HOUR, DAY = 60 * SECOND, 3600 * SECOND, 86400 * SECOND

@@ -9,10 +9,11 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from seqcut.core.declare import Flag, spelled
-from seqcut.core.errors import UsageError, quote, suggestion
+from seqcut.core.declare import Flag
+from seqcut.core.errors import UsageError
 from seqcut.core.options import FLAGS, REST
 from seqcut.core.phrases import WEEKDAYS, condition
+from seqcut.core.wording import quote, spelled, suggestion
 
 _LARGEST = 2**40
 _ALIASES = {flag.alias: name for name, flag in FLAGS.items() if flag.alias}

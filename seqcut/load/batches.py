@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from seqcut.core.arrays import Arrays
-from seqcut.core.errors import SeqcutError, counted
+from seqcut.core.errors import SeqcutError
 from seqcut.core.gather import stacked
 from seqcut.core.options import Options
 from seqcut.core.plan import batch_count
+from seqcut.core.wording import counted
 from seqcut.load.opened import OpenedDataset
 
 

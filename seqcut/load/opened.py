@@ -8,12 +8,13 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from seqcut.core.arrays import Array, Arrays, bisect
-from seqcut.core.errors import SeqcutError, listing, quote
+from seqcut.core.errors import SeqcutError
 from seqcut.core.gather import Cutter
 from seqcut.core.planner import Planner
 from seqcut.core.report import warn
 from seqcut.core.scaler import Scaler
 from seqcut.core.step import Step
+from seqcut.core.wording import listing, quote
 from seqcut.load.shards import ShardReader
 from seqcut.store import manifest_file
 from seqcut.store.files import damaged, load_file

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from seqcut.core.arrays import Array
-from seqcut.core.errors import SeqcutError, listing, quote
+from seqcut.core.errors import SeqcutError
 from seqcut.core.scaler import Units
+from seqcut.core.wording import listing, quote
 from seqcut.load.opened import OpenedDataset
 
 

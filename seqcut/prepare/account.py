@@ -5,12 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from seqcut.core.errors import SeqcutError, counted, listing, quote
+from seqcut.core.errors import SeqcutError
+from seqcut.core.hints import Advice, drop, lower, use
 from seqcut.core.index import Index, Runs
 from seqcut.core.options import Options
 from seqcut.core.planner import Planner
 from seqcut.core.report import notice, say, warn
 from seqcut.core.starts import within_runs
+from seqcut.core.wording import counted, listing, quote
 from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.place.value import SplitBorders
 from seqcut.prepare.scale.value import Scaled
@@ -93,8 +95,8 @@ def describe_splits(
         first, stop = placed.rows(split)
         first, final, count = first[stop > first], stop[stop > first] - 1, int((stop - first).sum())
         if not kept and unbroken:
-            why, hint = _causes([lost], cleaned, rows, options)
-            raise SeqcutError(f"{split} has no window: of {unbroken:,} it loses {why}", f"{hint}; or lower --steps")
+            why, advice = _causes([lost], cleaned, rows, options)
+            raise SeqcutError(f"{split} has no window: of {unbroken:,} it loses {why}", *advice, lower("steps"))
         if not kept:
             raise _too_few_rows(split, count, rows.index, options, alone=len(placed.splits) == 1, last=last)
         splits[split] = Split(
@@ -110,36 +112,42 @@ def describe_splits(
         raise _empty_epoch(planner)
     losses = [split.lost_windows for split in splits.values()]
     if (gone := sum(map(sum, losses))) and gone > (kept := sum(windows(rows.index.runs, split) for split in splits)):
-        why, hint = _causes(losses, cleaned, rows, options)
-        warn(f"{gone:,} of {gone + kept:,} windows are lost: {why}; {hint}")
+        why, advice = _causes(losses, cleaned, rows, options)
+        warn(f"{gone:,} of {gone + kept:,} windows are lost: {why}", *advice)
     return splits
 
 
-def _causes(losses: list[Lost], cleaned: CleanTable, rows: Scaled, options: Options) -> tuple[str, str]:
-    """What cost the windows, and the flags that help."""
+def _causes(losses: list[Lost], cleaned: CleanTable, rows: Scaled, options: Options) -> tuple[str, list[Advice]]:
+    """Return what cost the windows, the greater cause first, and the options that would help."""
     missing, gaps = rows.unfilled, cleaned.counts["gaps"]
     by_gap, by_cell = sum(lost.gap for lost in losses), sum(lost.missing for lost in losses)
     worst = sorted(missing, key=lambda name: -missing[name])[:3]
     columns = ", ".join(f"{quote(name)} ({missing[name]:,})" for name in worst)
     holes = f"{counted(gaps, 'gap')}, the widest {cleaned.gaps.widest}" if gaps else "rows that members lack"
-    for_gaps = "--gaps fill, --gaps ignore or --resample STEP"
-    if options.labelled or 2 * cleaned.gaps.off_grid > cleaned.gaps.count:
-        for_gaps = "--gaps ignore or --resample STEP"
-    elif options.gaps == "fill":
-        for_gaps = "a larger --max-fill, --gaps ignore or --resample STEP"
-    if cleaned.gaps.scatter:
-        for_gaps = f"--snap, {for_gaps}"
-    for_cells = "a larger --max-fill, --missing keep or --exclude" if options.masked else "--missing ffill or --exclude"
-    if worst and worst[0] in cleaned.info.roles.labels:
-        for_cells = "giving every row a label, since none is ever filled"
-        if cleaned.counts["inserted_rows"]:
-            for_cells = "--gaps ignore, since an inserted row has no label and none is ever filled"
-    found = [
-        (by_gap, f"{by_gap:,} to {holes}", for_gaps),
-        (by_cell, f"{by_cell:,} to missing cells in {columns}", for_cells),
+    causes = [
+        (by_gap, f"{by_gap:,} to {holes}", _against_gaps(cleaned, options)),
+        (by_cell, f"{by_cell:,} to missing cells in {columns}", _against_missing_cells(worst, cleaned, options)),
     ]
-    found = sorted((cause for cause in found if cause[0]), reverse=True)
-    return " and ".join(cause[1] for cause in found), "try " + "; or ".join(cause[2] for cause in found)
+    causes = sorted((cause for cause in causes if cause[0]), key=lambda cause: cause[:2], reverse=True)
+    return " and ".join(why for _, why, _ in causes), [each for _, _, advice in causes for each in advice]
+
+
+def _against_gaps(cleaned: CleanTable, options: Options) -> list[Advice]:
+    advice: list[Advice] = [use("try", "snap")] if cleaned.gaps.scatter else []
+    # Neither a label nor a row off the grid can be filled in.
+    if not options.labelled and 2 * cleaned.gaps.off_grid <= cleaned.gaps.count:
+        advice.append(use("try a larger", "max_fill") if options.gaps == "fill" else use("try", gaps="fill"))
+    return [*advice, use("try", gaps="ignore"), use("try", resample="STEP")]
+
+
+def _against_missing_cells(worst: list[str], cleaned: CleanTable, options: Options) -> list[Advice]:
+    if worst and worst[0] in cleaned.info.roles.labels:
+        if cleaned.counts["inserted_rows"]:
+            return [use("try", gaps="ignore").then("(an inserted row has no label, and none is ever filled)")]
+        return ["give every row a label, since none is ever filled"]
+    if options.masked:
+        return [use("try a larger", "max_fill"), use("try", missing="keep"), use("try", "exclude")]
+    return [use("try", missing="ffill"), use("try", "exclude")]
 
 
 def _empty_epoch(planner: Planner) -> SeqcutError:
@@ -150,13 +158,14 @@ def _empty_epoch(planner: Planner) -> SeqcutError:
             f"train has {counted(windows, 'window')}, "
             f"too few for the {options.stride:,} epochs that --jitter deals them to"
         )
-        return SeqcutError(message, f"give --stride {windows}, or less")
+        return SeqcutError(message, use("give", stride=windows).then("or less"))
     if not fitting:
-        return SeqcutError(f"--offset {options.offset} leaves train with no window", "lower --offset")
+        return SeqcutError(f"--offset {options.offset} leaves train with no window", lower("offset"))
     return SeqcutError(
         f"--drop-last leaves an epoch empty: it has {counted(fitting, 'window')}, "
         f"and a batch takes {options.batch_size}",
-        "lower --batch-size or --stride, or drop --drop-last",
+        lower("batch_size", "stride"),
+        drop("drop_last"),
     )
 
 
@@ -167,16 +176,16 @@ def _too_few_rows(split: str, rows: int, index: Index, options: Options, alone: 
     holds = f"it holds {counted(rows, 'row')}" + (f", at most {longest:,} in a series" if len(first) > 1 else "")
     if embargo:
         holds += f", less {embargo:,} for --embargo"
-    more = "give it more rows" if alone else f"give {split} more rows with --split"
+    more: Advice = "give it more rows" if alone else use(f"give {split} more rows with", "split")
     if last:
         return SeqcutError(
             f"no series has the {steps - options.window.padding:,} observed rows that a window reads", "give more rows"
         )
     if not rows and not alone and options.split_by == "series":
         message = f"{split} has no window: it gets none of the {len(first):,} series, which are split whole"
-        return SeqcutError(message, f"use --split-by each, or {more}")
+        return SeqcutError(message, use("use", split_by="each"), more)
     if split != "train" and not alone and longest - embargo < predict:
         message = f"{split} has no window: {holds}, and a window forecasts {predict:,}"
-        return SeqcutError(message, f"lower --predict{' or --embargo' if embargo else ''}, or {more}")
+        return SeqcutError(message, lower("predict", "embargo") if embargo else lower("predict"), more)
     message = f"{split} has no window: {holds}, and a window needs {steps:,} + {predict:,} = {options.window.length:,}"
-    return SeqcutError(message, f"lower --steps or --predict, or {more}")
+    return SeqcutError(message, lower("steps", "predict"), more)

@@ -6,13 +6,15 @@ from typing import NamedTuple
 
 from seqcut.core import choosing
 from seqcut.core.axis import Axis
-from seqcut.core.errors import SeqcutError, quote
+from seqcut.core.errors import SeqcutError
+from seqcut.core.hints import lower, use
 from seqcut.core.options import Options
 from seqcut.core.planner import Planner
 from seqcut.core.report import notice
 from seqcut.core.resolve import tiling_stride
 from seqcut.core.starts import Stretches, within_runs
 from seqcut.core.step import DAY
+from seqcut.core.wording import quote
 from seqcut.prepare.scale.value import Scaled
 from seqcut.prepare.table import passes
 from seqcut.prepare.table.spill import column_of
@@ -45,15 +47,17 @@ def tell_locked_phase(options: Options, axis: Axis) -> None:
     tiled = options.mode in ("random", "sliding") and not (options.jitter or options.origin or options.drawn)
     if tiled and (shared := math.gcd(options.stride, day)) > 1:
         times = "one time" if shared == day else f"only {day // shared:,} times"
-        flags = "--jitter" if options.mode == "random" else "--jitter in random mode"
-        notice(f"an epoch's windows start at {times} of day; {flags} mixes them")
+        mixes = "mixes them" if options.mode == "random" else "in random mode mixes them"
+        notice(f"an epoch's windows start at {times} of day", use("", "jitter").then(mixes))
 
 
 def choose(rows: Scaled, options: Options, axis: Axis) -> Starts:
     """Apply the options that look at the rows."""
     if options.origin not in (None, "end") and axis.clock.kind != "dates":
         raise SeqcutError(
-            "--origin names a time, and the rows have no dates", "give --origin end, or name the dates with --time"
+            "--origin names a time, and the rows have no dates",
+            use("give", origin="end"),
+            use("name the dates with", "time"),
         )
     chosen: dict[str, Stretches] = {}
     arrays, counts, shares = {}, dict[str, int](), None
@@ -68,7 +72,7 @@ def choose(rows: Scaled, options: Options, axis: Axis) -> Starts:
         shares = column_of(choosing.shares(train, rows.index, options, rows.whole))
         if not 0 < shares[-1] < math.inf:
             message = f"the weights in {quote(options.weight)} add up to {shares[-1]:g} over the training windows"
-            raise SeqcutError(message, "give --weight another column")
+            raise SeqcutError(message, use("name another column with", "weight"))
         arrays["shares"] = LazyArray.of(shares)
     return Starts(Planner(rows.index, options, chosen, shares), arrays, counts)
 
@@ -76,10 +80,13 @@ def choose(rows: Scaled, options: Options, axis: Axis) -> Starts:
 def _none_chosen(split: str, possible: int, left_out: dict[str, int], options: Options) -> SeqcutError:
     start = f"{split} has no window: of {possible:,}, none"
     if left_out.get("mixed_windows") == possible:
-        return SeqcutError(f"{start} has one label throughout", "choose --label-rule majority, or lower --steps")
+        return SeqcutError(f"{start} has one label throughout", use("choose", label_rule="majority"), lower("steps"))
     if sum(left_out.values()) == possible:
         return SeqcutError(
-            f"{start} lies wholly in rows that pass --train-where", "lower --steps, or widen --train-where"
+            f"{start} lies wholly in rows that pass --train-where", lower("steps"), use("widen", "train_where")
         )
-    hint = "give --origin a time that the rows have, on the clock of --tz; or give that split more rows with --split"
-    return SeqcutError(f"{start} falls at --origin {options.origin}", hint)
+    return SeqcutError(
+        f"{start} falls at --origin {options.origin}",
+        use("give", "origin").then("a time that the rows have on their wall clock"),
+        use("give that split more rows with", "split"),
+    )

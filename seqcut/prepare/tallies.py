@@ -7,12 +7,13 @@ from functools import partial
 import numpy as np
 
 from seqcut.core.arrays import blocks, owner
-from seqcut.core.errors import counted
+from seqcut.core.hints import use
 from seqcut.core.locate import Locator
 from seqcut.core.plan import Plan
 from seqcut.core.planner import Planner
 from seqcut.core.report import warn
 from seqcut.core.starts import by_run
+from seqcut.core.wording import counted
 from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.scale.value import Scaled
 from seqcut.prepare.table import passes
@@ -73,12 +74,10 @@ def _tell_left_out(splits: dict[str, Split], cleaned: CleanTable, planner: Plann
     first, stop = (edge[index.series.timeline] for edge in index.timelines.span(name))
     short = np.diff(cleaned.edges) < options.window.length
     elsewhere = int(((stop - first < (options.predict or 1)) & ~short).sum())
-    ways = []
+    advice = []
     if elsewhere and len(splits) > 1:
-        ways.append(
-            "--split-by each draws the borders within each series"
-            + (", given fractions or counts" if options.by_date else "")
-        )
+        condition = ", given fractions or counts" if options.by_date else ""
+        advice.append(use("", split_by="each").then(f"draws the borders within each series{condition}"))
     if lacking > elsewhere and options.steps > 1 and not options.group:
-        ways.append(f"{'a lower ' if options.min_steps else ''}--min-steps pads those that are too short")
-    warn("; ".join([f"{name} leaves out {lacking:,} of {counted(count, 'series')}", *ways]))
+        advice.append(use("a lower" if options.min_steps else "", "min_steps").then("pads those that are too short"))
+    warn(f"{name} leaves out {lacking:,} of {counted(count, 'series')}", *advice)

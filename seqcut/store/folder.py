@@ -13,8 +13,9 @@ from itertools import compress
 from pathlib import Path
 from typing import IO, Any, BinaryIO
 
-from seqcut.core.errors import SeqcutError, quote
+from seqcut.core.errors import SeqcutError
 from seqcut.core.locations import is_url, is_web
+from seqcut.core.wording import quote
 from seqcut.store.lock import locked
 
 LOCK = ".seqcut-lock"

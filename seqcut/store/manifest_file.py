@@ -4,7 +4,8 @@ import json
 import re
 from pathlib import Path
 
-from seqcut.core.errors import SeqcutError, quote, refusing_os_errors
+from seqcut.core.errors import SeqcutError, refusing_os_errors
+from seqcut.core.wording import quote
 from seqcut.store.files import DAMAGE_HINT, damaged
 from seqcut.store.folder import Folder
 from seqcut.store.manifest import FORMAT_VERSION, NAME, STAGING, Json, Manifest, checksum

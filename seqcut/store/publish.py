@@ -10,7 +10,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import PurePosixPath
 
-from seqcut.core.errors import SeqcutError, refusing_os_errors, size_text
+from seqcut.core.errors import SeqcutError, refusing_os_errors
+from seqcut.core.hints import add, lower, use
+from seqcut.core.wording import size_text
 from seqcut.store import manifest_file
 from seqcut.store.folder import LOCK, Folder
 from seqcut.store.manifest import NAME, STAGING, Manifest
@@ -92,7 +94,9 @@ def check_room(folder: Folder, needed: int) -> None:
     if free is not None and needed > free:
         raise SeqcutError(
             f"the dataset needs {size_text(needed)}, and the disk of {folder.name} has {size_text(free)} free",
-            "add --no-shards, which the loader does not need; or lower --epochs, or choose another --out",
+            add(no_shards=True).then("(the loader needs none)"),
+            lower("epochs"),
+            use("choose another", "out"),
         )
 
 

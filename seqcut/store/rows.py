@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seqcut.core.arrays import Array, Arrays, blocks, spans
-from seqcut.core.errors import SeqcutError, refusing_os_errors, size_text
+from seqcut.core.errors import SeqcutError, refusing_os_errors
 from seqcut.core.parts import Parts
 from seqcut.core.record import record
+from seqcut.core.wording import size_text
 from seqcut.store import npy
 from seqcut.store.files import Sink, damaged, load_file, write_file
 from seqcut.store.folder import Folder

@@ -10,11 +10,12 @@ from typing import Any
 import pyarrow as pa
 
 from seqcut.core.arrays import Arrays, blocks
-from seqcut.core.errors import UsageError, quote
+from seqcut.core.errors import UsageError
 from seqcut.core.finishing import blank
 from seqcut.core.gather import per_member
 from seqcut.core.planner import Planner
 from seqcut.core.scaler import Units
+from seqcut.core.wording import quote
 from seqcut.jobs import texts
 from seqcut.load.opened import OpenedDataset
 from seqcut.load.units import shortest_inverse

@@ -6,8 +6,9 @@ from functools import partial
 import numpy as np
 
 from seqcut.core.arrays import blocks, owner
-from seqcut.core.errors import UsageError, counted, listing, quote
+from seqcut.core.errors import UsageError
 from seqcut.core.report import notice, progress
+from seqcut.core.wording import counted, listing, quote
 from seqcut.jobs.look import faults, leaks
 from seqcut.jobs.look.findings import DatasetRows, Finding, StoredColumn
 from seqcut.jobs.make import running

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from seqcut.core import report
 from seqcut.core.arrays import Array
 from seqcut.core.errors import FixableError
+from seqcut.core.hints import SERIES_BY_FILE
 from seqcut.core.locations import without_secrets
 from seqcut.core.options import Options
 from seqcut.core.resolve import resolve
@@ -45,8 +46,7 @@ def examine(inputs: list[Any], given: Given, bins: int, stack: ExitStack) -> Exa
         while more := heuristics.of_layout(cleaned, given, [source.path for source in tables.data]):
             said.clear()
             cleaned, given = _fixed(tidied, given | more, [])
-    for label, message in said:
-        report.say(label, message)
+    report.repeat(said)
     regular, table, axis, info = cleaned, cleaned.table, cleaned.axis, cleaned.info
     if more := heuristics.of_values(cleaned, given):
         with report.captured():
@@ -86,11 +86,11 @@ def _fixed(tidied: Callable[[Options], CleanTable], given: Given, paths: list[st
         try:
             return tidied(resolve({"steps": 1} | given)[0]), given
         except FixableError as error:
-            if given | error.fix == given:
+            if not error.fix or given | dict(error.fix.values) == given:
                 raise
-            report.notice(f"{error.message}; {error.hint}")
-            by_file = "--from-path" in error.hint and heuristics.series_from_paths(paths, given)
-            given |= by_file or error.fix
+            report.notice(error.message, *error.advice)
+            by_file = SERIES_BY_FILE in error.advice and heuristics.series_from_paths(paths, given)
+            given |= by_file or error.fix.values
 
 
 def _columns(cleaned: CleanTable) -> list[dict[str, Any]]:

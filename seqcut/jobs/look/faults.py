@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from seqcut.core.arrays import Array, changes, owner
-from seqcut.core.errors import counted, quote
 from seqcut.core.sentinels import looks_like_sentinel
+from seqcut.core.wording import counted, quote
 from seqcut.jobs.look.findings import Finding, StoredColumn
 
 _FEWEST_ROWS = 20  # to tell what is usual for a series

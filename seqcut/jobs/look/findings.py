@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from seqcut.core.arrays import Array, blocks, owner
-from seqcut.core.errors import quote
 from seqcut.core.record import record
 from seqcut.core.scaler import Units
 from seqcut.core.step import time_text
+from seqcut.core.wording import quote
 from seqcut.load.opened import OpenedDataset
 from seqcut.load.units import shortest_inverse
 

@@ -7,11 +7,11 @@ from contextlib import ExitStack
 from typing import Any
 
 from seqcut.core.arrays import Array
-from seqcut.core.declare import spelled
 from seqcut.core.errors import UsageError
 from seqcut.core.locations import is_url
 from seqcut.core.record import record
 from seqcut.core.values import normalise
+from seqcut.core.wording import spelled
 from seqcut.jobs.look import profile
 from seqcut.jobs.look.plot import draw
 from seqcut.jobs.make.split import split

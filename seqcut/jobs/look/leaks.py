@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from seqcut.core.arrays import Array, changes, owner
-from seqcut.core.errors import argument, counted, quote
 from seqcut.core.report import notice
+from seqcut.core.wording import argument, counted, quote
 from seqcut.jobs.look.findings import DatasetRows, Finding, StoredColumn
 
 _MOST_ROWS, _FEWEST_ROWS, _MOST_WORK = 20_000, 200, 3e9

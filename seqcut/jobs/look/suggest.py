@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from seqcut.core import report
-from seqcut.core.declare import spelled
 from seqcut.core.errors import SeqcutError
 from seqcut.core.options import FLAGS, Options
 from seqcut.core.resolve import resolve
 from seqcut.core.values import normalise
+from seqcut.core.wording import spelled
 from seqcut.jobs.make.split import default_out
 from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.pipeline import Saved, finish
@@ -37,7 +37,7 @@ def window_options(cleaned: CleanTable, given: Given, tidy: Callable[[Options], 
                 finish(tidied[key], options, Saved())
         except SeqcutError:
             continue
-        if all(label != "warning" for label, _ in said):
+        if all(remark.label != "warning" for remark in said):
             return working if working and "split" in candidate else candidate
         working = working or candidate
     return working or given | {"mode": "rows", "split": "1", "scaler": "none", "missing": "keep"}

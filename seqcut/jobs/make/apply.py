@@ -7,14 +7,15 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
-from seqcut.core.declare import spelled
+from seqcut.core.conflicts import checked
 from seqcut.core.errors import SeqcutError, UsageError
 from seqcut.core.locations import is_url
 from seqcut.core.options import APPLY_OPTIONS, FLAGS, Options
 from seqcut.core.report import offering
-from seqcut.core.resolve import checked, execution
+from seqcut.core.resolve import execution
 from seqcut.core.scaler import Scaler
 from seqcut.core.values import moment, normalise
+from seqcut.core.wording import spelled
 from seqcut.jobs.make.build import Built, Request, build
 from seqcut.load.opened import OpenedDataset
 from seqcut.prepare.fit.value import Fitted
@@ -26,7 +27,7 @@ from seqcut.store.folder import Folder
 from seqcut.store.manifest import Applied
 from seqcut.store.memory import MemoryFolder
 
-_FLAGS = {"--last", "--from", *(spelled(n) for name in APPLY_OPTIONS for n in (name, FLAGS[name].opposite) if n)}
+_OFFERED = {*APPLY_OPTIONS, *(FLAGS[name].opposite for name in APPLY_OPTIONS)}
 
 
 # What chose and weighed the training rows has no part in new data, all of which is test.
@@ -62,7 +63,7 @@ def apply(
             values = {"shards": False, "jobs": 1} | values
             stack.callback(may_spill.reset, may_spill.set(False))
         stack.enter_context(
-            offering(_FLAGS, "mend the new data: apply keeps the options that the dataset was made with")
+            offering(_OFFERED, "mend the new data: apply keeps the options that the dataset was made with")
         )
         wanted = {MemoryFolder() if in_memory else Folder.at(out): _options(opened, values, last, inputs)}
         return build(Request(inputs, wanted, execution(values), lambda _: _saved(opened, applied), applied))[0]

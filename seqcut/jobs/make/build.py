@@ -6,13 +6,14 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from seqcut.core.declare import spelled
 from seqcut.core.errors import SeqcutError
+from seqcut.core.hints import add, drop, lower, use
 from seqcut.core.locations import base_name
 from seqcut.core.options import FLAGS, Execution, Options
 from seqcut.core.record import record
 from seqcut.core.report import counting_warnings, listener, notice
 from seqcut.core.version import __version__
+from seqcut.core.wording import spelled
 from seqcut.jobs.make.inputs import Sources
 from seqcut.jobs.make.resources import Resources
 from seqcut.prepare.read.sources import Source
@@ -91,7 +92,8 @@ def _current(
             return None
         raise SeqcutError(
             f"{folder.name} holds another dataset: {difference}",
-            "add --force to replace it, or choose another --out",
+            add(force=True).then("to replace it"),
+            use("choose another", "out"),
         )
     try:
         if manifest.seqcut_version != __version__ or manifest.edited:
@@ -128,11 +130,13 @@ def _check_strict(splits: dict[str, Split], facts: Facts, execution: Execution) 
     if execution.strict and gap + missing:
         raise SeqcutError(
             f"--strict: {gap:,} windows are lost to gaps, and {missing:,} to missing cells",
-            "mend the data, fill it with --gaps fill or --missing ffill, or drop --strict",
+            "mend the data",
+            use("fill it with", gaps="fill", missing="ffill"),
+            drop("strict"),
         )
     if execution.strict and (short := facts.cleaning.get("short_series")):
         raise SeqcutError(
-            f"--strict: {short:,} of {len(facts.ids):,} series have no window", "lower --steps, or drop --strict"
+            f"--strict: {short:,} of {len(facts.ids):,} series have no window", lower("steps"), drop("strict")
         )
 
 
@@ -146,8 +150,9 @@ def _make(request: Request, inputs: Sources, resources: Resources, folders: list
             prepared = _prepare(request, inputs, folders)
         if warnings and execution.fail_on_warning:
             raise SeqcutError(
-                f"--fail-on-warning: {warnings[0].partition('; ')[0]}",
-                "heed the warning above, or drop --fail-on-warning",
+                f"--fail-on-warning: {warnings[0]}",
+                "heed the warning above",
+                drop("fail_on_warning"),
             )
         writers = {folder: Writer(dataset) for folder, dataset in prepared.items()}
 
@@ -198,6 +203,6 @@ def _prepare(request: Request, inputs: Sources, folders: list[Folder]) -> dict[F
         except SeqcutError as error:
             if len(request.wanted) == 1:
                 raise
-            raise type(error)(f"{base_name(folder.name)}: {error.message}", f"{error.hint}; or lower --folds") from None
+            raise type(error)(f"{base_name(folder.name)}: {error.message}", *error.advice, lower("folds")) from None
         _check_strict(prepared[folder].splits, prepared[folder].facts, request.execution)
     return prepared

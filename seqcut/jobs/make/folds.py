@@ -3,9 +3,9 @@
 import re
 from dataclasses import replace
 
+from seqcut.core.conflicts import checked
 from seqcut.core.errors import SeqcutError, UsageError, refusing_os_errors
 from seqcut.core.options import REST, Execution, Options
-from seqcut.core.resolve import checked
 from seqcut.store.folder import Folder
 from seqcut.store.manifest import NAME
 

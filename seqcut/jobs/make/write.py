@@ -9,9 +9,11 @@ from functools import cached_property, partial
 import numpy as np
 
 from seqcut.core.arrays import spans
-from seqcut.core.errors import SeqcutError, size_text
+from seqcut.core.errors import SeqcutError
 from seqcut.core.executor import Executor
+from seqcut.core.hints import lower, use
 from seqcut.core.report import progress
+from seqcut.core.wording import size_text
 from seqcut.jobs.make import cutting
 from seqcut.prepare.describe import Prepared
 from seqcut.store import rows
@@ -64,7 +66,8 @@ class Writer:
         if batch > MAX_BATCH_BYTES:
             raise SeqcutError(
                 f"one batch would take {size_text(batch)}, over the limit of {size_text(MAX_BATCH_BYTES)}",
-                "lower --batch-size, --steps or --predict, or choose fewer --features",
+                lower("batch_size", "steps", "predict"),
+                use("choose fewer", "features"),
             )
         # Parquet spends a few bytes on each row of each column, and both formats on each page or header.
         if options.format != "npz":

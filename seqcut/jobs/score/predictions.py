@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from seqcut.core.arrays import Array, blocks
-from seqcut.core.errors import SeqcutError, UsageError, quote, refusing_os_errors
+from seqcut.core.errors import SeqcutError, UsageError, refusing_os_errors
+from seqcut.core.wording import quote
 from seqcut.jobs.score.forecasts import Forecasts
 from seqcut.load.units import as_array
 

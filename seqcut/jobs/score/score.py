@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from seqcut.core.arrays import Array, blocks, owner
-from seqcut.core.errors import SeqcutError, UsageError, counted, quote
+from seqcut.core.errors import SeqcutError, UsageError
 from seqcut.core.record import record
 from seqcut.core.report import notice, progress
 from seqcut.core.scaler import Units
+from seqcut.core.wording import counted, quote
 from seqcut.jobs.score import measures, predictions, simple
 from seqcut.jobs.score.forecasts import Forecasts
 from seqcut.jobs.score.measures import Sums, Truth

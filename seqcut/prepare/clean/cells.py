@@ -7,8 +7,9 @@ import numpy as np
 
 from seqcut.core import sentinels
 from seqcut.core.arrays import Array, changes
-from seqcut.core.errors import listing
+from seqcut.core.hints import add
 from seqcut.core.report import warn
+from seqcut.core.wording import listing
 from seqcut.prepare.shape.value import TableInfo
 from seqcut.prepare.table import passes
 from seqcut.prepare.table.blocks import LongTable, numbers
@@ -91,7 +92,10 @@ def survey(table: LongTable, info: TableInfo) -> tuple[dict[str, int], list[floa
     *missing, low_blocks = passes.total(counted, table.blocks()).tolist()
     found = _sentinels(table, names) if low_blocks else {}
     for value, columns in found.items():
-        warn(f"{value:.10g} in {listing(columns)} looks like a missing reading; if it is one, add --na {value:.10g}")
+        warn(
+            f"{value:.10g} in {listing(columns)} looks like a missing reading",
+            add(na=f"{value:.10g}").when("it is one"),
+        )
     return {name: count for name, count in zip(names, missing, strict=True) if count}, list(found)
 
 

@@ -6,9 +6,10 @@ import numpy as np
 
 from seqcut.core.arrays import Array
 from seqcut.core.axis import Axis
-from seqcut.core.errors import SeqcutError, counted, listing, quote
+from seqcut.core.errors import SeqcutError
 from seqcut.core.options import Cleaning
 from seqcut.core.report import warn
+from seqcut.core.wording import counted, listing, quote
 from seqcut.prepare.clean.gaps import with_opens, with_rows_inserted
 from seqcut.prepare.clean.repeats import aggregates
 from seqcut.prepare.shape.value import Ahead, TableInfo

@@ -9,10 +9,12 @@ import numpy as np
 
 from seqcut.core.arrays import Array, Arrays, blocks, offsets, owner
 from seqcut.core.axis import Axis
-from seqcut.core.errors import SeqcutError, counted
+from seqcut.core.errors import SeqcutError
+from seqcut.core.hints import choose, lower, use
 from seqcut.core.options import UNLIMITED, Cleaning
 from seqcut.core.report import notice
 from seqcut.core.step import Step, wall_clock
+from seqcut.core.wording import counted
 from seqcut.prepare.clean.value import Gaps
 from seqcut.prepare.shape.value import TableInfo
 from seqcut.prepare.table import passes, spacing, zones
@@ -33,19 +35,21 @@ def treat_gaps(
         gaps = replace(gaps, scatter=share >= 0.7 and 10 * gaps.off_grid > len(table))
     if gaps.scatter:
         notice(
-            f"the spacings scatter round {spacing.made_round(spacing_now, step.unit == 'count')}; "
-            "--snap moves each stamp to that grid"
+            f"the spacings scatter round {spacing.made_round(spacing_now, step.unit == 'count')}",
+            use("", "snap").then("moves each stamp to that grid"),
         )
     elif gaps.off_grid and options.gaps != "ignore":
         notice(
-            f"{counted(gaps.off_grid, 'spacing')} off the grid of {step}; "
-            "--resample STEP averages readings onto a grid, and --gaps ignore takes them as they come"
+            f"{counted(gaps.off_grid, 'spacing')} off the grid of {step}",
+            use("", resample="STEP").then("averages readings onto a grid"),
+            use("", gaps="ignore").then("takes them as they come"),
         )
     if gaps.count and options.gaps == "error":
         raise SeqcutError(
             f"{info.origins.where(table.origin[after_first])}: a gap {_between(table, step, after_first)}, "
             f"where the step is {step} ({gaps.count:,} in all)",
-            "choose --gaps break, fill or ignore, or set the step with --freq",
+            choose("gaps", "break", "fill", "ignore"),
+            use("set the step with", "freq"),
         )
     if (gaps.count or end is not None) and options.gaps == "fill":
         rows, table = len(table), _filled(table, axis, options.max_fill if end is None else UNLIMITED, end)
@@ -116,8 +120,8 @@ def _filled(table: LongTable, axis: Axis, longest: int, end: int | None) -> Long
         raise SeqcutError(
             f"{'--gaps fill' if end is None else '--zero-fill'} would add {inserted:,} rows to the {rows:,} "
             "that were read",
-            f"{'lower --max-fill' if end is None else 'choose a longer step with --resample'}, "
-            "and look for a mistyped date with seqcut inspect",
+            "look for a mistyped date with seqcut inspect",
+            lower("max_fill") if end is None else use("choose a longer step with", "resample"),
         )
     return with_rows_inserted(table, axis, holes) if inserted else table
 

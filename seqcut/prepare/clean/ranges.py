@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from seqcut.core.arrays import Array
-from seqcut.core.errors import SeqcutError, quote
+from seqcut.core.errors import SeqcutError
+from seqcut.core.hints import add, use
+from seqcut.core.wording import quote
 from seqcut.prepare.shape.value import TableInfo
 from seqcut.prepare.table import passes
 from seqcut.prepare.table.blocks import LongTable
@@ -15,8 +17,8 @@ def check_ranges(table: LongTable, info: TableInfo) -> None:
     """Refuse a negative weight, and a value that has no logarithm."""
     roles = info.roles
     for names, least, problem, hint in (
-        (roles.weight, 0, "is a negative weight", "give --weight a column of 0 or more"),
-        (roles.logged, np.nextafter(-1, 0), "has no log(1 + value)", "leave the column out of --log1p"),
+        (roles.weight, 0, "is a negative weight", use("give", "weight").then("a column of 0 or more")),
+        (roles.logged, np.nextafter(-1, 0), "has no log(1 + value)", use("leave the column out of", "log1p")),
     ):
         places = roles.places(names)
         if names and (row := _first_below(table, places, least)) is not None:
@@ -25,7 +27,8 @@ def check_ranges(table: LongTable, info: TableInfo) -> None:
             raise SeqcutError(
                 f"{info.where(table.origin[row], names[column], value)}: {value:g} in column "
                 f"{quote(names[column])} {problem}",
-                f"{hint}; if it stands for a missing reading, add --na {value:g}",
+                hint,
+                add(na=f"{value:g}").when("it stands for a missing reading"),
             )
 
 

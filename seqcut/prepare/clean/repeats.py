@@ -9,8 +9,9 @@ import numpy as np
 from seqcut.core import phrases
 from seqcut.core.arrays import Array, Arrays, changes
 from seqcut.core.axis import Axis, Clock
-from seqcut.core.errors import UsageError, listing, quote
+from seqcut.core.errors import UsageError
 from seqcut.core.step import HOUR, Step
+from seqcut.core.wording import listing, quote
 from seqcut.prepare.clean.clash import clash, stop_of_moment
 from seqcut.prepare.shape.value import TableInfo
 from seqcut.prepare.table import passes, zones

@@ -8,10 +8,11 @@ import numpy as np
 
 from seqcut.core.arrays import Array
 from seqcut.core.axis import Axis
-from seqcut.core.errors import argument, listing
+from seqcut.core.hints import SERIES_BY_FILE, use
 from seqcut.core.options import Cleaning
 from seqcut.core.report import warn
 from seqcut.core.step import COUNT
+from seqcut.core.wording import listing
 from seqcut.prepare.clean import cells, future
 from seqcut.prepare.clean.gaps import treat_gaps
 from seqcut.prepare.clean.ranges import check_ranges, with_logarithms
@@ -33,10 +34,7 @@ def clean(shaped: ShapedTable, options: Cleaning, saved: Axis | None, last: bool
     _tell_coarser(info, axis)
     files = len(info.origins.schemas)
     if files > 1 and not (info.roles.ids or axis.regular) and 10 * counts["out_of_order_rows"] > len(table):
-        warn(
-            f"the times of {files:,} files overlap, so their rows are shuffled into one series; "
-            'if each is a series, add --from-path "{name}" --id name'
-        )
+        warn(f"the times of {files:,} files overlap, so their rows are shuffled into one series", SERIES_BY_FILE)
     end = cells.last_row(table, info, last) if info.roles.zeroed else None
     table, gaps = treat_gaps(table, info, axis, options, counts, end)
     if end is not None:
@@ -63,8 +61,8 @@ def _tell_coarser(info: TableInfo, axis: Axis) -> None:
         if features and other.step and other.step.nominal > axis.step.nominal:
             warn(
                 f"{other.name} has a step of {other.step}, "
-                f"so its {listing(features)} may sum up rows that are yet to come; "
-                f"if they are set in advance, give --known {argument(features)}"
+                f"so its {listing(features)} may sum up rows that are yet to come",
+                use("give", known=tuple(features)).when("they are set in advance"),
             )
 
 

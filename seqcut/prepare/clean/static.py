@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from seqcut.core.arrays import Array, changes
-from seqcut.core.errors import SeqcutError, quote
+from seqcut.core.errors import SeqcutError
+from seqcut.core.hints import use
+from seqcut.core.wording import quote
 from seqcut.prepare.shape.value import TableInfo
 from seqcut.prepare.table import passes
 from seqcut.prepare.table.blocks import LongTable
@@ -51,6 +53,7 @@ def _values(table: LongTable, info: TableInfo, name: str, place: int) -> tuple[A
             f"{info.where(origin, name, table.values[row, place])}: the static column {quote(name)} changes to "
             f"{quote(info.origins.cell(origin, [name]) or 'another value')}"
             f"{info.series.mention(table.series[row], 'in')}",
-            "make it one of the --features or --known, or check --id",
+            use("make it one of the", "features", "known"),
+            use("check", "id"),
         )
     return value, lacking

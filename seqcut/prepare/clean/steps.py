@@ -5,6 +5,7 @@ from collections import Counter
 from seqcut.core.arrays import Arrays
 from seqcut.core.axis import Axis, Clock
 from seqcut.core.errors import SeqcutError, UsageError
+from seqcut.core.hints import drop, use
 from seqcut.core.options import Cleaning
 from seqcut.core.report import notice
 from seqcut.core.step import COUNT, DAY, HOUR, Step
@@ -21,7 +22,7 @@ def find_step(
     """The sorted table less its repeats, unless those are kept, and its axis."""
     if clock.kind == "none":
         if options.snap:
-            raise UsageError("--snap moves times, and there are none", "drop --snap, or name them with --time")
+            raise UsageError("--snap moves times, and there are none", drop("snap"), use("name them with", "time"))
         return table, Axis(clock, Step("count", COUNT), True, None)
     if options.resample:
         counts["resampled_rows"] += len(table)
@@ -38,14 +39,15 @@ def find_step(
             name = info.origins.schemas[0].name
             raise SeqcutError(
                 f"the rows of {name} have a step of {step}, and the dataset's is {expected}",
-                "give data with the dataset's step, or average finer readings with --resample",
+                "give data with the dataset's step",
+                use("average finer readings with", "resample"),
             )
         return table, Axis(clock, expected, saved.regular, None)
     if options.freq:
         step = spacing.best_clock(table, _given_step(options.freq, "--freq", clock))
         fitting = spacing.on_step(table, step)
     elif step and step.days:
-        notice(f"the step is read as {step}; --freq D takes the other days for gaps")
+        notice(f"the step is read as {step}", use("", freq="D").then("takes the other days for gaps"))
     regular = 2 * fitting > len(table) - len(info.series)
     return table, Axis(clock, step or _step_of_lone_rows(table, clock), regular, None)
 
@@ -70,7 +72,7 @@ def _snapped(
         step.unit == "wall" and step.size >= 28 * DAY and not options.freq
     ):
         raise UsageError(
-            "--snap needs a step of a fixed length, which months and business days are not", "use --resample"
+            "--snap needs a step of a fixed length, which months and business days are not", use("use", "resample")
         )
     # As with bins, a grid of more than an hour follows the wall clock through its changes.
     step = Step("wall", step.size) if step.unit == "instant" and step.size > HOUR else step

@@ -6,10 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from seqcut.core.arrays import Array
-from seqcut.core.errors import SeqcutError, argument, counted, listing, quote
+from seqcut.core.errors import SeqcutError
+from seqcut.core.hints import Advice, drop, use
 from seqcut.core.options import Scaling
 from seqcut.core.report import progress
 from seqcut.core.scaler import Scaler
+from seqcut.core.wording import counted, listing, quote
 from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.fit.scalers import statistics
 from seqcut.prepare.fit.training import Training
@@ -25,18 +27,19 @@ def fit(cleaned: CleanTable, placed: SplitBorders, options: Scaling, scaler: Sca
     table, roles = cleaned.table, cleaned.info.roles
     first, stop = placed.rows("train")
     if ((options.scaler != "none" and not scaler) or options.missing == "mean") and (first == stop).all():
-        reuse = "" if "train" in placed.splits else ", or reuse a scaler with --scaler-from"
+        reuse: Advice = "" if "train" in placed.splits else use("reuse a scaler with", "scaler_from")
         raise SeqcutError(
             f"train has no window and no row to fit on: there {'is' if len(table) == 1 else 'are'} "
             f"{counted(len(table), 'row')}, and --split gives it none",
-            f"give train rows with --split{reuse}",
+            use("give train rows with", "split"),
+            reuse,
         )
     training = Training(table, stop, ())
     by_series = bool(scaler.ids) if scaler else options.scale_by == "series"
     ids = cleaned.info.series.ids if by_series else []
     if scaler and set(scaler.log1p).intersection(roles.inputs) != set(roles.logged):
-        hint = f"give --log1p {argument(scaler.log1p)}" if scaler.log1p else "drop --log1p"
-        raise SeqcutError("the saved scaler was fitted under another --log1p", f"{hint}, or drop --scaler-from")
+        hint = use("give", log1p=scaler.log1p) if scaler.log1p else drop("log1p")
+        raise SeqcutError("the saved scaler was fitted under another --log1p", hint, drop("scaler_from"))
     filled = tuple(name for name in roles.inputs if name not in roles.coded)
     return Fitted(
         scaler=scaler or replace(_scaler(cleaned, training, roles.scaled, options.scaler, ids), log1p=roles.logged),
@@ -71,7 +74,8 @@ def _scaler(cleaned: CleanTable, training: Training, columns: tuple[str, ...], k
     if unseen := [name for name, value in zip(columns, center[0], strict=True) if np.isnan(value)]:
         raise SeqcutError(
             f"no training row has a value in {listing(unseen)}, so there is nothing to fit",
-            "leave the column out with --exclude, or give train more rows with --split",
+            use("leave the column out with", "exclude"),
+            use("give train more rows with", "split"),
         )
     names: tuple[str, ...] = ()
     if ids and kind != "none":
@@ -85,6 +89,6 @@ def _scaler(cleaned: CleanTable, training: Training, columns: tuple[str, ...], k
     if not (finite := np.isfinite([center, scale]).all(axis=(0, 1))).all():
         raise SeqcutError(
             f"the values in column {quote(columns[finite.argmin()])} are too large to scale",
-            "if they stand for missing readings, declare them with --na",
+            use("declare them with", "na").when("they stand for missing readings"),
         )
     return Scaler(kind, columns, names, center, scale)

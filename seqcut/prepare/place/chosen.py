@@ -6,6 +6,7 @@ import numpy as np
 
 from seqcut.core.arrays import Array, blocks, offsets, owner
 from seqcut.core.errors import SeqcutError
+from seqcut.core.hints import use
 from seqcut.core.options import SPLITS, Borders
 from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.table import passes
@@ -84,9 +85,11 @@ def _out_of_order(cleaned: CleanTable, row: int, earlier: int, later: int) -> Se
     )
     if earlier == _UNUSED:
         return SeqcutError(
-            f"{where} follows rows that --split leaves unused", "give --split fractions, or one count and rest"
+            f"{where} follows rows that --split leaves unused",
+            use("give", "split").then("fractions, or one count and rest"),
         )
     return SeqcutError(
         f"{where} comes after rows of {SPLITS[earlier]}, which would leak its future",
-        "hold out whole series, named by --id, or the end of each; files with no time column must be given in order",
+        use("hold out whole series, named by", "id"),
+        "hold out the end of each, and give files with no time column in order",
     )

@@ -4,6 +4,7 @@ import numpy as np
 
 from seqcut.core.arrays import Array, Arrays, bisect
 from seqcut.core.errors import SeqcutError
+from seqcut.core.hints import drop
 from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.table.blocks import numbers, row_blocks, rows_of, with_previous
 from seqcut.prepare.table.sorting import distinct, sort
@@ -39,5 +40,6 @@ def check_labels(cleaned: CleanTable, tick: Array) -> None:
             raise SeqcutError(
                 f"{origins.where(other)}: the label differs from that of {origins.where(one)}, "
                 "in the same group at the same time",
-                "give the members of a group one label, or drop --group to label each series",
+                "give the members of a group one label",
+                drop("group").then("to label each series"),
             )

@@ -9,6 +9,7 @@ from seqcut.core import order
 from seqcut.core.arrays import Array
 from seqcut.core.borders import borders
 from seqcut.core.errors import SeqcutError
+from seqcut.core.hints import add
 from seqcut.core.index import SeriesTable, Timelines
 from seqcut.core.options import Borders
 from seqcut.core.step import COUNT, SECOND
@@ -65,7 +66,7 @@ def _dealt(sizes: Array, options: Borders, unit: str) -> Array:
     if options.fold_of_series:
         number, count = options.fold_of_series
         if count > len(sizes):
-            raise SeqcutError(f"{len(sizes):,} {unit} cannot make {count:,} folds", "add --split-by time")
+            raise SeqcutError(f"{len(sizes):,} {unit} cannot make {count:,} folds", add(split_by="time"))
         tested = turn % count == number
     left = np.flatnonzero((sizes > 0) & ~tested)
     place = np.full(len(sizes), len(sizes))

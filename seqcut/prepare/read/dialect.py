@@ -9,6 +9,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from seqcut.core.errors import SeqcutError
+from seqcut.core.hints import use
 from seqcut.core.options import Reading
 from seqcut.core.record import record
 from seqcut.prepare.read.sources import Source
@@ -98,7 +99,9 @@ def sniff(source: Source, options: Reading, numbered_header: bool = False) -> tu
         rows = [line for line in lines if line.width]
     if not rows:
         past = f" after the first {skip:,} lines" if skip else ""
-        raise SeqcutError(f"{source.name} is empty{past}", "check the export that wrote it, and any --skip-rows")
+        raise SeqcutError(
+            f"{source.name} is empty{past}", "check the export that wrote it", use("check any", "skip_rows")
+        )
 
     body = _Body(rows[:: -max(1, len(rows) // (2 * _JUDGED_ROWS))][:_JUDGED_ROWS][::-1], markers)
     first = next((row for row in rows if body.is_data(row)), None)

@@ -4,8 +4,8 @@ import re
 from contextlib import closing, suppress
 from dataclasses import replace
 
-from seqcut.core.errors import quote
 from seqcut.core.options import Reading
+from seqcut.core.wording import quote
 from seqcut.prepare.read.dialect import ONE_COLUMN
 from seqcut.prepare.read.sources import Source
 from seqcut.prepare.read.text import CHUNK_BYTES, Text

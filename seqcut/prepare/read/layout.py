@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from seqcut.core.errors import SeqcutError
+from seqcut.core.hints import add, use
 from seqcut.core.options import Reading
 from seqcut.prepare.read import frames, text
 from seqcut.prepare.read.chunks import Chunk, Chunks, batches, plain
@@ -48,7 +49,7 @@ class Layout:
         if width > MAX_COLUMNS:
             raise SeqcutError(
                 f"{source.name} has {width:,} columns, over the limit of {MAX_COLUMNS:,}",
-                "put many series in rows, one per timestamp and series, and use --id",
+                use("put many series in rows, one per timestamp and series, and use", "id"),
             )
         if source.typed:
             arrays = [plain(array) for array in head.columns] if head else []
@@ -178,7 +179,8 @@ def no_rows(source: Source) -> SeqcutError:
     """The refusal of a file that holds no data."""
     return SeqcutError(
         f"{source.name} has a header and no rows of data",
-        "check the export that wrote it; if its only line is data, add --no-header",
+        "check the export that wrote it",
+        add(no_header=True).when("its only line is data"),
     )
 
 

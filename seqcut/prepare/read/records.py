@@ -11,7 +11,9 @@ import pyarrow as pa
 from pyarrow import csv
 
 from seqcut.core.arrays import Array
-from seqcut.core.errors import SeqcutError, counted, quote
+from seqcut.core.errors import SeqcutError
+from seqcut.core.hints import add, use
+from seqcut.core.wording import counted, quote
 from seqcut.prepare.read.dialect import ONE_COLUMN, Dialect, is_comment, is_value, split_lines
 from seqcut.prepare.read.sources import Source
 from seqcut.prepare.read.text import TextChunk
@@ -201,7 +203,9 @@ def careful(chunk: TextChunk, dialect: Dialect, source: Source, skip_bad: bool, 
         else:
             raise SeqcutError(
                 f"{source.at(lines[place])}: {quote(text)} has {counted(len(cells), 'field')}, not {dialect.width}",
-                "mend the row, or add --skip-bad-rows; if every row is like it, set --sep or --skip-rows",
+                "mend the row",
+                add(skip_bad_rows=True),
+                use("set", "sep", "skip_rows").when("every row is like it"),
             )
     if mended:
         places = np.concatenate([places, list(mended)])

@@ -11,9 +11,10 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from typing import Any, BinaryIO, NamedTuple
 
-from seqcut.core.errors import SeqcutError, UsageError, listing, refusing_os_errors
+from seqcut.core.errors import SeqcutError, UsageError, refusing_os_errors
 from seqcut.core.locations import as_path, is_url, is_web, without_secrets
 from seqcut.core.record import record
+from seqcut.core.wording import listing
 from seqcut.store.folder import as_os_errors, filesystem
 
 _ACCESS_HINT = "check the path, and your access to it"

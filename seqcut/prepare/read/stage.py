@@ -10,6 +10,7 @@ import numpy as np
 from seqcut.core.arrays import Arrays
 from seqcut.core.errors import SeqcutError, UsageError
 from seqcut.core.executor import Task
+from seqcut.core.hints import drop
 from seqcut.core.options import Options, Reading
 from seqcut.core.report import progress
 from seqcut.prepare.read.chunks import Chunk, Chunks
@@ -40,7 +41,7 @@ def read(inputs: Inputs, options: Reading, design: Callable[[Schemas], AnyDesign
     """
     first, *further = (converted(source, options) for source in inputs.data)
     if options.sheet and all(source.kind != "workbook" for source in (first, *further)) and first.path:
-        raise UsageError(f"--sheet chooses among the sheets of a workbook, and {first.name} is none", "drop --sheet")
+        raise UsageError(f"--sheet chooses among the sheets of a workbook, and {first.name} is none", drop("sheet"))
     data = [Layout(first, options)]
     data += map(data[0].of_another, further)
     # How the input is laid out says nothing of the other files.
@@ -140,7 +141,9 @@ class _Reader:
         source = self._layouts[0].source
         if not self._gathering.counts["bad_rows"]:
             return no_rows(source)
-        return SeqcutError(f"every row of {source.name} is malformed", "drop --skip-bad-rows to see the first cause")
+        return SeqcutError(
+            f"every row of {source.name} is malformed", drop("skip_bad_rows").then("to see the first cause")
+        )
 
     def _refuse_mixed_times(self) -> None:
         kinds = [converter.time.kind for converter in self._converters]

@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqcut.core.errors import SeqcutError, size_text
+from seqcut.core.errors import SeqcutError
+from seqcut.core.hints import use
 from seqcut.core.record import record
+from seqcut.core.wording import size_text
 from seqcut.prepare.read.sources import Source
 
 CHUNK_BYTES = 1 << 22
@@ -17,7 +19,7 @@ MAX_LINE_BYTES = 1 << 24
 _LOOKED_BACK = 1 << 21
 # Those that are found unasked, and their names in reports.
 _ENCODINGS = {"utf-8": "utf_8", "utf-8-sig": "utf_8", "utf-16": "utf_16", "cp1252": "cp1252"}
-_ENCODING_HINT = "if it is text, name its encoding with --encoding, such as shift_jis or utf-16-le"
+_ENCODING_HINT = use("name its encoding with", "encoding").when("it is text").then("(such as shift_jis or utf-16-le)")
 
 
 @record

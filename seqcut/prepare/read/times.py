@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from seqcut.core.arrays import Array, Arrays
+from seqcut.core.hints import use
 from seqcut.core.options import Reading
 from seqcut.core.report import notice
 from seqcut.core.step import SECOND
@@ -58,7 +59,10 @@ class TimeReader:
         )
         if name.lower() in zone_names.SHARED and not self._tz:
             hours = zone_names.HOURS[name.lower()]
-            notice(f"{name} is read as UTC{hours:+}, though other places use that name; --tz names the place")
+            notice(
+                f"{name} is read as UTC{hours:+}, though other places use that name",
+                use("", "tz").then("names the place"),
+            )
 
     @property
     def kind(self) -> str:

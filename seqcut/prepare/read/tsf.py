@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from seqcut.core.arrays import Array, ramps
-from seqcut.core.errors import SeqcutError, UsageError, quote
+from seqcut.core.errors import SeqcutError, UsageError
 from seqcut.core.step import Step
+from seqcut.core.wording import quote
 from seqcut.prepare.read.text import TextChunk
 from seqcut.prepare.spelling import dates
 from seqcut.store.arrow import pc, strings, to_arrow, to_numpy

@@ -8,9 +8,10 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 import pyarrow as pa
 
 from seqcut.core.arrays import Array
-from seqcut.core.errors import SeqcutError, listing, quote, suggestion
+from seqcut.core.errors import SeqcutError
 from seqcut.core.options import Reading
 from seqcut.core.record import record
+from seqcut.core.wording import listing, quote, suggestion
 from seqcut.prepare.spelling.numbers import CellKinds
 from seqcut.prepare.table.blocks import LongTable
 

@@ -9,7 +9,8 @@ from typing import Any, BinaryIO
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
 
-from seqcut.core.errors import SeqcutError, listing, quote, size_text, suggestion
+from seqcut.core.errors import SeqcutError
+from seqcut.core.wording import listing, quote, size_text, suggestion
 
 # The whole sheet is unpacked into memory, up to its last used row and column.
 MAX_UNPACKED_BYTES, MAX_CELLS = 1 << 29, 30_000_000

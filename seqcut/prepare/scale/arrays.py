@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from seqcut.core.arrays import Array
-from seqcut.core.errors import SeqcutError, quote
+from seqcut.core.errors import SeqcutError
+from seqcut.core.hints import add, use
 from seqcut.core.options import Scaling
 from seqcut.core.scaler import Scaler
+from seqcut.core.wording import quote
 from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.scale.marks import Calendar
 from seqcut.prepare.scale.missing import Filled
@@ -100,7 +102,8 @@ class RowArrays:
         return SeqcutError(
             f"{self._steady.info.where(self._table.origin[row], name, value)}: {value:g} in column {quote(name)} "
             f"is too large for {self._dtype} once scaled",
-            "add --dtype float64; if it stands for a missing reading, declare it with --na",
+            add(dtype="float64"),
+            use("declare it with", "na").when("it stands for a missing reading"),
         )
 
     def _past(self, places: list[int], dtype: "np.dtype[Any]", block: slice) -> Array:

@@ -4,8 +4,9 @@ import numpy as np
 import pyarrow as pa
 
 from seqcut.core.arrays import Array
-from seqcut.core.errors import SeqcutError, listing, quote
+from seqcut.core.errors import SeqcutError
 from seqcut.core.report import warn
+from seqcut.core.wording import listing, quote
 from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.table import passes
 from seqcut.prepare.table.words import matched, recoded

@@ -8,10 +8,12 @@ import numpy as np
 
 from seqcut.core.arrays import Array
 from seqcut.core.axis import Axis
-from seqcut.core.errors import SeqcutError, UsageError, listing, quote
+from seqcut.core.errors import SeqcutError, UsageError
+from seqcut.core.hints import drop, use
 from seqcut.core.options import Scaling
 from seqcut.core.record import record
 from seqcut.core.step import DAY, HOUR, MINUTE, SECOND, WEEK, Step
+from seqcut.core.wording import listing, quote
 
 
 def _within(day: Array, unit: str) -> tuple[Array, Array]:
@@ -90,7 +92,7 @@ class Calendar:
         step = Step.parse(options.mark_freq, "--mark-freq") if options.mark_freq else axis.step
         if options.holidays and axis.clock.kind != "dates":
             raise SeqcutError(
-                "--holidays needs dates, and the rows have none", "name them with --time, or drop --holidays"
+                "--holidays needs dates, and the rows have none", use("name them with", "time"), drop("holidays")
             )
         return cls(options.marks if axis.clock.kind == "dates" else "none", step, options.holidays)
 

@@ -7,9 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from seqcut.core.arrays import Array
-from seqcut.core.errors import SeqcutError, quote
+from seqcut.core.errors import SeqcutError
+from seqcut.core.hints import choose
 from seqcut.core.options import Holes
 from seqcut.core.scaler import Scaler
+from seqcut.core.wording import quote
 from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.table import passes
 from seqcut.prepare.table.blocks import LongTable
@@ -35,7 +37,7 @@ def treat_missing(cleaned: CleanTable, options: Holes, means: Scaler | None) -> 
         raise SeqcutError(
             f"{info.origins.where(table.origin[row])}: column {quote(roles.values[place])} is missing or infinite "
             f"at {table.shown(row, cleaned.axis.step)}",
-            "choose --missing drop, ffill, mean or keep",
+            choose("missing", "drop", "ffill", "mean", "keep"),
         )
     inputs = len(roles.inputs)
     # The code after a column's last word stands for an unknown one.

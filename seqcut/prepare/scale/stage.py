@@ -1,10 +1,12 @@
 """From a cleaned table and what was fitted to the rows of a dataset."""
 
-from seqcut.core.errors import SeqcutError, counted, listing, quote
+from seqcut.core.errors import SeqcutError
+from seqcut.core.hints import drop, use
 from seqcut.core.index import Index
 from seqcut.core.options import Scaling
 from seqcut.core.report import notice
 from seqcut.core.scaler import Scaler
+from seqcut.core.wording import counted, listing, quote
 from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.fit.value import Fitted
 from seqcut.prepare.place.value import SplitBorders
@@ -49,7 +51,7 @@ def _refuse_what_needs_classes(options: Scaling) -> None:
     if options.balance == "class" or options.label_rule in ("majority", "pure"):
         asked = "--balance class" if options.balance == "class" else f"--label-rule {options.label_rule}"
         raise SeqcutError(
-            f"{asked} needs classes, and the labels are numbers", "give one label, with --label-type class"
+            f"{asked} needs classes, and the labels are numbers", use("give one label, with", label_type="class")
         )
 
 
@@ -58,7 +60,8 @@ def _check_scaler(scaler: Scaler, info: TableInfo) -> None:
     if lacking := [name for name in info.roles.scaled if name not in fitted]:
         raise SeqcutError(
             f"the saved scaler has no column {quote(lacking[0])}",
-            f"its columns are {listing(scaler.columns)}; choose among them with --features, or drop --scaler-from",
+            use(f"choose among {listing(scaler.columns)} with", "features"),
+            drop("scaler_from"),
         )
     if scaler.ids and (unseen := sorted(set(info.series.ids).difference(scaler.ids))):
         notice(f"{counted(len(unseen), 'series')} not seen in training, and scaled like all: {listing(unseen)}")

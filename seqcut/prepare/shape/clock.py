@@ -12,10 +12,12 @@ import numpy as np
 
 from seqcut.core.arrays import Array, changes, ramps
 from seqcut.core.axis import Clock
-from seqcut.core.errors import SeqcutError, quote
+from seqcut.core.errors import SeqcutError
+from seqcut.core.hints import add, drop, use
 from seqcut.core.options import Reading
 from seqcut.core.report import notice
 from seqcut.core.step import COUNT, DAY, HOUR, MINUTE, SECOND
+from seqcut.core.wording import quote
 from seqcut.prepare.read.value import TypedTable
 from seqcut.prepare.spelling import dates
 from seqcut.prepare.spelling.faults import bad_cell
@@ -44,7 +46,9 @@ def settle(data: TypedTable, options: Reading, saved: Clock | None) -> tuple[Typ
         numbers = _settle_numbers(column, before.numbers)
         if numbers == "counter":
             if options.tz:
-                raise SeqcutError("the time column is a counter, which has no zone", "drop --tz, or set --time-format")
+                raise SeqcutError(
+                    "the time column is a counter, which has no zone", drop("tz"), use("set", "time_format")
+                )
             return column.result(), Clock("counter", numbers="counter")
     elif column.table.packed is not None:
         order = _settle_dates(column, column.table.packed, before.order)
@@ -125,9 +129,9 @@ def _settle_numbers(column: _TimeColumn, saved: str | None) -> str:
             meaning = next((m for m, (least, _) in reversed(_EPOCHS.items()) if typical >= least), None)
         meaning = "counter" if saved == "counter" or not meaning else meaning
         reads = "a plain counter, which has no marks" if meaning == "counter" else f"{meaning} times"
-        if meaning == "counter" and 10_000 < typical < 80_000:
-            reads += "; if they are spreadsheet dates, add --time-format excel"
-        notice(f"{name} is read as {reads}")
+        serials = meaning == "counter" and 10_000 < typical < 80_000
+        advice = [add(time_format="excel").when("they are spreadsheet dates")] if serials else []
+        notice(f"{name} is read as {reads}", *advice)
     converted = passes.gathered(
         lambda block: dict(zip(("time", "good"), _from_numbers(numbers[block], meaning), strict=True)),
         table.narrow_blocks(),
@@ -165,7 +169,7 @@ def _settle_dates(column: _TimeColumn, fields: Array, saved: str | None) -> str 
         others = orders[:-1]
         orders = ["ymd"] if gaps("ymd") < min(map(gaps, others)) else others
         if len(orders) == 1:
-            notice(f"dates are read {_ORDERS[orders[0]]}; --time-format says otherwise")
+            notice(f"dates are read {_ORDERS[orders[0]]}", use("", "time_format").then("says otherwise"))
     if len(orders) > 1 and not np.array_equal(settled["dmy"][0], settled["mdy"][0]):
         counts = {order: gaps(order)[0] for order in orders}
         if counts["dmy"] == counts["mdy"]:
@@ -173,10 +177,13 @@ def _settle_dates(column: _TimeColumn, fields: Array, saved: str | None) -> str 
             where, cell = column.cell(passes.first_marked(lambda p: per_row(differs, p), table.narrow_blocks()) or 0)
             raise SeqcutError(
                 f"{where}: {quote(cell)} could be day first or month first, and no other row settles it",
-                "add --dayfirst or --monthfirst",
+                use("add", "dayfirst", "monthfirst"),
             )
         orders = [min(counts, key=counts.__getitem__)]
-        notice(f"dates are read {_ORDERS[orders[0]]}, which leaves fewer gaps; --dayfirst or --monthfirst decides")
+        notice(
+            f"dates are read {_ORDERS[orders[0]]}, which leaves fewer gaps",
+            use("", "dayfirst", "monthfirst").then("decides"),
+        )
 
     exists = settled[orders[0]][1]
     column.set(time=times(orders[0]), packed=None)
@@ -215,6 +222,7 @@ def _localise(column: _TimeColumn, zone: str) -> None:
         lambda block: earlier[block] != zones.NO_SUCH_TIME,
         lambda where, cell: SeqcutError(
             f"{where}: {quote(cell)} does not exist in {zone}, where clocks went forward",
-            "check --tz: a logger that ignores daylight saving needs none; or add --skip-bad-rows",
+            use("check", "tz").then("(a logger that ignores daylight saving needs none)"),
+            add(skip_bad_rows=True),
         ),
     )

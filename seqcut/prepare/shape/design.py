@@ -3,11 +3,13 @@
 from dataclasses import replace
 
 from seqcut.core import phrases
-from seqcut.core.errors import SeqcutError, listing, quote, suggestion
+from seqcut.core.errors import SeqcutError
+from seqcut.core.hints import SERIES_BY_FILE, use
 from seqcut.core.options import Options
 from seqcut.core.phrases import Condition
 from seqcut.core.record import record
-from seqcut.core.report import captured, warn
+from seqcut.core.report import Remark, captured, warn
+from seqcut.core.wording import listing, quote, suggestion
 from seqcut.prepare.read.value import Names, Schema, Schemas, Selection, WantedColumns
 from seqcut.prepare.shape import reshaping
 from seqcut.prepare.shape import roles as roles_of
@@ -30,7 +32,7 @@ class Design:
     tests: list[Condition]
     forecasts: bool  # so it needs a target
     numbered: int  # columns that are named by one prefix and a number, where they may be moments
-    remarks: list[tuple[str, str]]  # notices and warnings, held until the design has proved right
+    remarks: list[Remark]  # notices and warnings, held until the design has proved right
 
 
 def design(schemas: Schemas, options: Options, saved: Roles | None) -> Design:
@@ -132,12 +134,11 @@ def _check_time(schema: Schema, roles: Roles, options: Options, files: int) -> N
     if not options.time and (options.time_format or options.freq or options.resample or options.tz or options.snap):
         named = roles_of.named_columns(schema, options)
         free = [column.name for column in schema.columns if column.name not in named]
-        raise SeqcutError(f"{schema.name} has no column of dates among {listing(free)}", "name it with --time COL")
-    if files > 1 and not roles.ids and options.mode != "rows":
-        warn(
-            f"{files:,} files have no time column, so windows run from each into the next; "
-            'if each is a series, add --from-path "{name}" --id name'
+        raise SeqcutError(
+            f"{schema.name} has no column of dates among {listing(free)}", use("name it with", time="COL")
         )
+    if files > 1 and not roles.ids and options.mode != "rows":
+        warn(f"{files:,} files have no time column, so windows run from each into the next", SERIES_BY_FILE)
 
 
 def _again(saved: Roles, schema: Schema, label_file: Schema | None) -> Roles:

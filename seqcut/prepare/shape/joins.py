@@ -11,9 +11,11 @@ import pyarrow as pa
 
 from seqcut.core.arrays import Array, Arrays
 from seqcut.core.axis import Clock
-from seqcut.core.errors import SeqcutError, counted, listing, quote
+from seqcut.core.errors import SeqcutError
+from seqcut.core.hints import add, use
 from seqcut.core.report import notice
 from seqcut.core.step import Step, wall_clock
+from seqcut.core.wording import counted, listing, quote
 from seqcut.prepare.read.value import Names, TypedTable
 from seqcut.prepare.shape.links import Link
 from seqcut.prepare.shape.value import Joined, Roles
@@ -155,8 +157,8 @@ class Join:
         both = " and ".join(origins.where(table.origin[r]) for r in sorted((row, self._lookup.twin_of(row))))
         return SeqcutError(
             f"{what} matches two rows on {listing(self.link.on + self.link.time)}: {both}",
-            f"leave one row for each in {self.name}, "
-            "or make the column that tells them apart a shared one with --rename",
+            f"leave one row for each in {self.name}",
+            use("make the column that tells them apart a shared one with", "rename"),
         )
 
 
@@ -211,10 +213,12 @@ def joined(
         result = result.where(placed.__getitem__)
     for join, count in zip(joins, unmatched.tolist(), strict=True):
         if count == len(table):
-            hint = (
-                "check that they are written alike in both; a name that is shared by chance needs --rename in one file"
+            hint = use("change it in one file with", "rename").when("a name is shared by chance")
+            raise SeqcutError(
+                f"no row has a match in {join.name} on {listing(join.link.on + join.link.time)}",
+                "check that they are written alike in both",
+                hint,
             )
-            raise SeqcutError(f"no row has a match in {join.name} on {listing(join.link.on + join.link.time)}", hint)
         if count:
             notice(f"{counted(count, 'row')} without a match in {join.name}")
     counts = sum((other.counts for other, _, _ in others), data.counts)
@@ -236,7 +240,8 @@ def _unplaced(data: TypedTable, origin: int, join: Join) -> SeqcutError:
     return SeqcutError(
         f"{data.origins.where(origin)}: {quote(data.origins.cell(origin, join.link.on))} has no match in {join.name}, "
         f"which gives each row its {'time' if join.link.gives_time else 'id'}",
-        f"add it to {join.name}, or add --skip-bad-rows",
+        f"add it to {join.name}",
+        add(skip_bad_rows=True),
     )
 
 

@@ -3,10 +3,12 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from seqcut.core.errors import SeqcutError, listing
+from seqcut.core.errors import SeqcutError
+from seqcut.core.hints import use
 from seqcut.core.options import Options
 from seqcut.core.record import record
 from seqcut.core.report import captured, notice
+from seqcut.core.wording import listing
 from seqcut.prepare.read.value import Names, Schema
 from seqcut.prepare.shape.roles import named_columns
 from seqcut.prepare.shape.time_columns import Found, given_time, is_dated, is_timely, time_columns
@@ -59,13 +61,13 @@ def linked(schema: Schema, joined: list[Schema], options: Options) -> Linked:
         ):
             link = Link(tuple(name for name in shared if name not in time.names), time.names)
         elif own.dated and not options.time and not any(map(schema.find, own.names)) and set(time.names) <= set(shared):
-            notice(f"the time is {listing(own.names)} of {other.name}; --time says otherwise")
+            notice(f"the time is {listing(own.names)} of {other.name}", use("", "time").then("says otherwise"))
             time, link = own, Link(shared, gives_time=True)
         if not link.on and not link.time:
             shown = listing([column.name for column in other.columns])
             raise SeqcutError(
                 f"{other.name} shares no column with {schema.name}: it has {shown}",
-                "make two names the same with --rename OLD=NEW",
+                use("make two names the same with", rename="OLD=NEW"),
             )
         added = [c for c in other.columns if not c.unnamed and not schema.find(c.name) and c.name not in link.time]
         schema = replace(schema, columns=schema.columns + added)

@@ -8,9 +8,11 @@ from dataclasses import replace
 import pyarrow as pa
 
 from seqcut.core import phrases
-from seqcut.core.errors import FixableError, SeqcutError, argument, listing, quote
+from seqcut.core.errors import FixableError, SeqcutError
+from seqcut.core.hints import add, drop, use
 from seqcut.core.options import Options
 from seqcut.core.report import captured
+from seqcut.core.wording import listing, quote
 from seqcut.prepare.read.value import FROM_PATH, MELTED_NAME, MELTED_VALUE, Column, Melt, Schema
 from seqcut.prepare.shape.roles import named_columns, unfit
 from seqcut.prepare.shape.time_columns import holds_dates, time_columns
@@ -37,13 +39,16 @@ def _with_path(schema: Schema, options: Options, applying: bool) -> Schema:
     if not (match := pattern.search(schema.path)):
         if applying and all(map(schema.find, names)):
             return schema  # New data may bring them as columns.
-        hint = (
-            'give --from-path a pattern for the end of every path, such as "{name}.csv", '
-            "or name only the files that match"
+        hint = use("give a pattern for the end of every path, as in", from_path="{name}.csv")
+        raise SeqcutError(
+            f"{schema.name} does not match --from-path {quote(options.from_path)}",
+            hint,
+            "name only the files that match",
         )
-        raise SeqcutError(f"{schema.name} does not match --from-path {quote(options.from_path)}", hint)
     if taken := [name for name in names if schema.find(name)]:
-        raise SeqcutError(f"{schema.name} has a column {quote(taken[0])} already", "choose another name in --from-path")
+        raise SeqcutError(
+            f"{schema.name} has a column {quote(taken[0])} already", use("choose another name in", "from_path")
+        )
     if re.search("[\ud800-\udfff]", match[0]):
         raise SeqcutError(f"the path {match[0]!a} is not UTF-8 text", "rename the file")
     rows, word = len(schema.columns[0].sample), numbers.CellKinds({"text": 1})
@@ -73,7 +78,7 @@ def renamed(schema: Schema, options: Options) -> Schema:
 def _distinct(schema: Schema) -> Schema:
     name, count = Counter(column.name for column in schema.columns).most_common(1)[0]
     if count > 1:
-        hint = f"give one of them another name with --rename {argument([name + '=NEW'])}"
+        hint = use("give one of them another name with", rename=(f"{name}=NEW",))
         raise SeqcutError(f"{schema.name} would have two columns named {quote(name)}", hint)
     return schema
 
@@ -116,11 +121,13 @@ def refuse_if_wide(schema: Schema) -> None:
             c for c in schema.columns if not c.tally.numeric and len(set(c.sample)) > 2 and holds_dates(schema, c)
         )
         if not any(moving):
+            fix = add(wide="rows").when("each row is a series")
             raise FixableError(
                 f"{schema.name} has {kind} along its header, "
                 f"from {quote(columns[0].name)} to {quote(columns[-1].name)}",
-                "add --wide rows if each row is a series; if each row is a moment, name the columns with --features",
-                {"wide": "rows"},
+                fix,
+                use("name the columns with", "features").when("each row is a moment"),
+                fix=fix,
             )
 
 
@@ -128,8 +135,11 @@ def _wide_rows(schema: Schema, options: Options) -> Schema:
     kind, columns = times_across(schema, named_columns(schema, options))
     if not columns:
         shown = listing([column.name for column in schema.columns])
-        hint = "if each column is a series, give --wide columns; if the header was missed, set --skip-rows and --header"
-        raise SeqcutError(f"{schema.name} has no numeric columns named like times or numbered among {shown}", hint)
+        hints = (
+            use("give", wide="columns").when("each column is a series"),
+            use("set", skip_rows=True, header=True).when("the header was missed"),
+        )
+        raise SeqcutError(f"{schema.name} has no numeric columns named like times or numbered among {shown}", *hints)
     names = [match[1] if kind == "years" and (match := _YEAR.fullmatch(c.name)) else c.name for c in columns]
     # Where a row is a year or a day, the next row goes on with its series.
     whole_series = kind not in ("months", "times of day") and len(options.time) < 2
@@ -153,7 +163,7 @@ def _wide_columns(schema: Schema, options: Options) -> Schema:
     columns = [c for c in schema.columns if c.name not in taken and (not unfit(c) or (c.tally.empty and not c.unnamed))]
     if not columns:
         raise SeqcutError(
-            f"{schema.name} has no numeric column to make a series of", "check --sep and --decimal, or drop --wide"
+            f"{schema.name} has no numeric column to make a series of", use("check", "sep", "decimal"), drop("wide")
         )
     long = _melted(schema, Melt(columns, [column.name for column in columns], False), "series", options)
     return replace(long, ids=(_new_name("series", options),))
@@ -168,6 +178,6 @@ def _melted(schema: Schema, melt: Melt, name: str, options: Options) -> Schema:
         Column(MELTED_VALUE, value, False, melt.columns[0].sample, numbers.CellKinds({"1.5": 1}), pa.float64()),
     ]
     if clash := next((c.name for c in columns[:-2] if c.name in (columns[-2].name, value)), None):
-        hint = f"give the file's own another name with --rename {argument([clash + '=NEW'])}"
+        hint = use("give the file's own another name with", rename=(f"{clash}=NEW",))
         raise SeqcutError(f"--wide makes a column {quote(clash)}, and {schema.name} has one", hint)
     return replace(schema, columns=columns, melt=melt, features=(value,))

@@ -4,10 +4,11 @@ import itertools
 from collections import Counter
 from collections.abc import Collection
 
-from seqcut.core.declare import spelled
-from seqcut.core.errors import UsageError, listing, quote
+from seqcut.core.errors import UsageError
+from seqcut.core.hints import drop, use
 from seqcut.core.options import Options
 from seqcut.core.report import notice
+from seqcut.core.wording import listing, quote, spelled
 from seqcut.prepare.read.value import UNNAMED_LEVEL, Column, Names, Schema
 from seqcut.prepare.shape.time_columns import holds_epochs
 from seqcut.prepare.shape.value import Roles
@@ -73,7 +74,7 @@ def assign(schema: Schema, options: Options, time: Names, keys: Collection[str])
         features = tuple(column.name for column in free if column.name not in left_out)
     targets = given["--target"] or tuple(name for name in features if name not in categorical)
     if unused := set(categorical).difference(features, targets, given["--known"], given["--static"], labels):
-        hint = "add it to --features, --known or --static"
+        hint = use("add it to", "features", "known", "static")
         raise UsageError(f"--categorical names {quote(min(unused))}, which has no role", hint)
     # An id is text, also where it looks like a number.
     categorical += tuple(name for name in given["--group"] + given["--id"] if name in given["--static"])
@@ -108,7 +109,7 @@ def _check_values(roles: Roles) -> None:
     if roles.by_window and (apart := [name for name in roles.targets if name not in roles.features]):
         raise UsageError(
             f"--scale-by window scales a target by its inputs, and {quote(apart[0])} is no feature",
-            "add it to --features",
+            use("add it to", "features"),
         )
 
 
@@ -126,14 +127,17 @@ def _ids_of_index(schema: Schema, given: dict[str, Names]) -> Names:
     levels = schema.levels if set(schema.levels) & set(given["--time"]) else schema.levels[:-1]
     ids = tuple(name for name in levels if name.startswith(UNNAMED_LEVEL) and name not in taken)
     if ids:
-        notice(f"the unnamed levels of the index tell the series apart: {listing(ids)}; --id chooses others")
+        notice(
+            f"the unnamed levels of the index tell the series apart: {listing(ids)}",
+            use("", "id").then("chooses others"),
+        )
     return ids
 
 
 def label_kind(schema: Schema, labels: Names, categorical: Names, label_type: str | None) -> tuple[Names, bool]:
     """The label that is coded as classes, if any, and whether ``y`` is one integer."""
     if label_type == ("number" if set(labels) & set(categorical) else "class" if len(labels) > 1 else ""):
-        raise UsageError(f"the labels {listing(labels)} cannot be one {label_type}", "drop --label-type")
+        raise UsageError(f"the labels {listing(labels)} cannot be one {label_type}", drop("label_type"))
     if len(labels) != 1 or label_type == "number":
         return (), False
     tally = schema.need(labels[0]).tally

@@ -9,9 +9,11 @@ import numpy as np
 
 from seqcut.core.arrays import Arrays
 from seqcut.core.axis import Clock
-from seqcut.core.errors import SeqcutError, counted, listing, quote
+from seqcut.core.errors import SeqcutError
+from seqcut.core.hints import add, use
 from seqcut.core.options import Reading
-from seqcut.core.report import notice, progress, say, warn
+from seqcut.core.report import notice, progress, repeat, warn
+from seqcut.core.wording import counted, listing, quote
 from seqcut.prepare.read.value import RawTables, TypedTable
 from seqcut.prepare.shape import where
 from seqcut.prepare.shape.clock import settle
@@ -43,7 +45,7 @@ def shape(raw: RawTables[Design], options: Reading, saved: Clock | None, ids: Se
     if saved and clock.kind != saved.kind:
         raise SeqcutError(
             f"the time column was read as {clock.kind}, and the dataset's as {saved.kind}",
-            "say how to read it with --time-format",
+            use("say how to read it with", "time_format"),
         )
     data = where.apply(data, design.tests, roles.ids, strict=saved is None)
     table, series = number_series(data, roles)
@@ -92,20 +94,22 @@ def _refuse_if_useless(design: Design, left_out: dict[str, str]) -> None:
         found = "; ".join(f"{quote(name)} is {why}" for name, why in list(left_out.items())[:5])
         raise SeqcutError(
             f"{design.data.schemas[0].name} has no numeric column to use" + (f": {found}" if found else ""),
-            "check --sep, --decimal and --skip-rows, or name the columns with --features",
+            use("check", "sep", "decimal", "skip_rows"),
+            use("name the columns with", "features"),
         )
     if design.forecasts and not design.roles.targets:
-        raise SeqcutError("every feature is categorical, so there is no default target", "name one with --target")
+        raise SeqcutError("every feature is categorical, so there is no default target", use("name one with", "target"))
 
 
 def _with_labels(data: TypedTable, labels: TypedTable, roles: Roles) -> TypedTable:
     """The columns of a label file appended, row for row."""
     table, schema = data.table, labels.origins.schemas[0]
     if len(table) != len(labels.table):
-        skipped = "; --skip-bad-rows left rows out, so use --label-column" if data.counts["bad_rows"] else ""
+        skipped = [use("use", "label_column").when("bad rows are to be skipped")] if data.counts["bad_rows"] else []
         raise SeqcutError(
             f"{schema.name} has {len(labels.table):,} rows of labels, and the input has {len(table):,} rows",
-            f"give one label per row; {quote(schema.columns[0].sample[0])} was read as the first{skipped}",
+            f"give one label per row; {quote(schema.columns[0].sample[0])} was read as the first",
+            *skipped,
         )
     own, more = table.values, labels.table.values
     values = passes.computed(lambda block: np.hstack([own[block], more[block]]), table.blocks())
@@ -124,7 +128,10 @@ def _tell_columns(raw: RawTables[Design], left_out: dict[str, str]) -> dict[str,
         if names := [name for name in left_out if left_out[name] == why]:
             notice(f"left out as {words}: {listing(names)}")
     if not roles.time and (name := next(filter(has_time_name, left_out), None)):
-        warn(f"{quote(name)} holds no dates, so row order is time; --time and --time-format can say otherwise")
+        warn(
+            f"{quote(name)} holds no dates, so row order is time",
+            use("", "time", "time_format").then("can say otherwise"),
+        )
     for schema in others:
         if extra := [c.name for c in schema.columns if not c.unnamed and not first.find(c.name)]:
             notice(f"left out of {schema.name}, as {first.name} lacks them: {listing(extra)}")
@@ -137,12 +144,11 @@ def _tell_columns(raw: RawTables[Design], left_out: dict[str, str]) -> dict[str,
         )
     if design.numbered > len(data.table):
         warn(
-            f"{first.name} has {design.numbered:,} numbered columns and only "
-            f"{counted(len(data.table), 'row')}; if each row is a series, add --wide rows"
+            f"{first.name} has {design.numbered:,} numbered columns and only {counted(len(data.table), 'row')}",
+            add(wide="rows").when("each row is a series"),
         )
     if "cp1252" in data.writing.encodings:
-        notice("text is read as cp1252; if names look wrong, set --encoding")
-    for label, message in design.remarks:
-        say(label, message)
+        notice("text is read as cp1252", use("set", "encoding").when("names look wrong"))
+    repeat(design.remarks)
     # To the manifest, a further time column is one more index of the rows.
     return {name: "index" if why == "time" else why for name, why in left_out.items()}

@@ -5,9 +5,10 @@ import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from seqcut.core.errors import listing, quote
+from seqcut.core.hints import use
 from seqcut.core.options import Options
 from seqcut.core.report import notice
+from seqcut.core.wording import listing, quote
 from seqcut.prepare.read.value import MELTED_NAME, Column, Names, Schema
 from seqcut.prepare.spelling import dates, parts
 from seqcut.prepare.spelling.numbers import Kind, kind
@@ -20,7 +21,7 @@ _UNIT = r"(s|secs?|seconds?|ms|msec|millis(econds)?|[uµ]s|ns|min|minutes|h|hour
 _ELAPSED = re.compile(rf"(?i)(time|timestamp|t|zeit)[ _/]*[(\[ _/]{_UNIT}[)\]]?|.*elapsed.*|t|seconds|millis")
 _COMPACT = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])((0[1-9]|[12]\d|3[01])(([01]\d|2[0-4])([0-5]\d){0,2})?)?")
 _EPOCH = re.compile(r"(9\d{8}|1\d{9}|2[01]\d{8})(\d{3}){0,3}(\.\d+)?")
-_WAY_BACK = "--time none reads the rows in their order instead"
+_WAY_BACK = use("", time="none").then("reads the rows in their order instead")
 
 
 class Found(NamedTuple):
@@ -97,18 +98,18 @@ def _unasked(schema: Schema, options: Options, taken: Collection[str]) -> Names:
     dated = column and is_dated(schema, (column.name,), options)
     if guess and not dated:
         if names := _in_parts(schema, free, options):
-            notice(f"the time is read from {listing(names)}; {_WAY_BACK}")
+            notice(f"the time is read from {listing(names)}", _WAY_BACK)
             return names
         # A numeric "time" may be the hour of a date that is a number too.
         found = _numeric_dates(schema, free)
         if found and (not column or _with_clock(schema, found, free, options) == (found.name, column.name)):
             column, dated = found, True
         elif not column and (column := next((c for c in free if _is_elapsed(c)), None)):
-            notice(f"{quote(column.name)} is read as elapsed time; {_WAY_BACK}")
+            notice(f"{quote(column.name)} is read as elapsed time", _WAY_BACK)
     if not column:
         return ()
     if guess and dated and len(names := _with_clock(schema, column, free, options)) > 1:
-        notice(f"the time is read from {listing(names)}; --time {quote(column.name)} reads the date alone")
+        notice(f"the time is read from {listing(names)}", use("", time=(column.name,)).then("reads the date alone"))
         return names
     if (
         dated

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from seqcut.core.arrays import Array, Arrays
 from seqcut.core.axis import Clock
-from seqcut.core.errors import quote
 from seqcut.core.record import record
 from seqcut.core.step import Step
+from seqcut.core.wording import quote
 from seqcut.prepare.read.value import FileFormat, Names, Origins, Schema
 from seqcut.prepare.table.blocks import LongTable
 

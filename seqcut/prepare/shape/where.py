@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from seqcut.core.arrays import Array
-from seqcut.core.errors import SeqcutError, listing, quote, suggestion
+from seqcut.core.errors import SeqcutError
+from seqcut.core.hints import use
 from seqcut.core.options import Columns
 from seqcut.core.phrases import Condition, condition
+from seqcut.core.wording import listing, quote, suggestion
 from seqcut.prepare.read.value import TypedTable
 from seqcut.prepare.table import passes
 from seqcut.prepare.table.words import by_value, plain_word
@@ -69,6 +71,7 @@ def apply(data: TypedTable, tests: Sequence[Condition], ids: Sequence[str], stri
         return replace(data, table=table)
     if not kept:
         raise SeqcutError(
-            "no row passes --where", "several --where flags must all hold; join the values of one column with commas"
+            "no row passes --where",
+            use("all tests must hold, so join the values of one column with commas in one", "where"),
         )
     return replace(data, table=table.where(keep), counts=data.counts + Counter(filtered_rows=len(table) - kept))

@@ -15,9 +15,10 @@ import numpy as np
 import pyarrow as pa
 
 from seqcut.core.arrays import Array, Arrays
-from seqcut.core.errors import UsageError, quote
+from seqcut.core.errors import UsageError
 from seqcut.core.record import record
 from seqcut.core.step import DAY, HOUR, MINUTE, SECOND, month_start, months
+from seqcut.core.wording import quote
 from seqcut.prepare.spelling import zone_names
 from seqcut.store.arrow import pc, strings, to_numpy
 

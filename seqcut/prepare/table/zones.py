@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 
 from seqcut.core.arrays import Array
-from seqcut.core.errors import UsageError, quote
+from seqcut.core.errors import UsageError
+from seqcut.core.hints import use
 from seqcut.core.step import SECOND
+from seqcut.core.wording import quote
 
 NO_SUCH_TIME = np.iinfo(np.int64).min
 
@@ -22,7 +24,9 @@ def check(zone: str) -> None:
     try:
         offsets(np.zeros(1, np.int64), zone)
     except (KeyError, ValueError, OSError, IndexError):
-        raise UsageError(f"there is no time zone {quote(zone)}", "give --tz a name such as Europe/Berlin") from None
+        raise UsageError(
+            f"there is no time zone {quote(zone)}", use("give a name such as", tz="Europe/Berlin")
+        ) from None
 
 
 def offsets(time: Array, zone: str) -> Array:

@@ -1,0 +1,167 @@
+"""The combinations of options that contradict each other. Each function yields the refusals for one subject."""
+
+import codecs
+from collections.abc import Iterator
+
+from seqcut.core import phrases
+from seqcut.core.errors import UsageError
+from seqcut.core.hints import add, choose, drop, lower, use
+from seqcut.core.options import SPLITS, Options
+from seqcut.core.wording import quote, spelled
+
+MAX_EPOCHS = 100_000
+_THOUSANDS_MARKS = (".", ",", " ", "'", "_", "\xa0", "\u202f", "’")
+
+
+def checked(options: Options) -> Options:
+    """Return the options, unless they contradict each other."""
+    for subject in (_geometry, _modes, _drawing, _labels, _series, _splits, _scaling, _cleaning, _reading):
+        for refusal in subject(options):
+            raise refusal
+    _parse_phrases(options)
+    return options
+
+
+def _geometry(options: Options) -> Iterator[UsageError]:
+    if options.window.padding < 0:
+        message = f"--min-steps {options.min_steps} is over --steps {options.steps}"
+        yield UsageError(message, lower("min_steps"))
+    if options.label_len > options.steps:
+        yield UsageError(f"--label-len {options.label_len} is over --steps {options.steps}", lower("label_len"))
+    if options.labelled and options.predict:
+        yield UsageError("with labels, y is the label and nothing is forecast", drop("predict"))
+    if options.mode == "rows" and options.window.length != 1:
+        yield UsageError(
+            "--mode rows makes each row one sample", drop("steps", "predict"), use("choose another", "mode")
+        )
+    if options.label_len and not options.predict:
+        yield UsageError("--label-len needs rows to forecast", drop("label_len"), use("set", "predict"))
+    if options.target and not options.predict:
+        message = "--target names what to forecast, and --predict is 0"
+        yield UsageError(message, use("use", "label_column").then("for a label"), use("set", "predict"))
+
+
+def _modes(options: Options) -> Iterator[UsageError]:
+    if options.jitter and options.mode != "random":
+        yield UsageError(f"--jitter is for random mode, not {options.mode}", drop("jitter", "mode"))
+    if options.origin and (options.stride, options.eval_stride) != (1, 1):
+        yield UsageError("--origin keeps all its windows", drop("eval_stride"))
+    if options.shuffle_buffer and options.shuffle == "none":
+        message = "--shuffle-buffer has nothing to shuffle"
+        yield UsageError(message, drop("shuffle_buffer"), choose("shuffle", "windows", "batches"))
+    if options.epochs > MAX_EPOCHS:
+        message = f"--epochs is over the limit of {MAX_EPOCHS:,}"
+        yield UsageError(message, lower("epochs").then("(the loader cuts any epoch that was not written)"))
+    if options.mode != "sequential":
+        return
+    if options.origin:
+        yield UsageError("lanes run on without a break, so they cannot keep to --origin", drop("mode", "origin"))
+    if options.drawn:
+        message = "lanes keep to the order of time, so their windows cannot be drawn"
+        yield UsageError(message, drop("mode", "balance" if options.balance else "weight"))
+    if options.shuffle != "none":
+        yield UsageError("sequential batches cannot be shuffled", drop("shuffle", "mode"))
+    for name in ("stride", "eval_stride"):
+        if getattr(options, name) != options.steps:
+            message = "in sequential mode each window continues the last, so the stride is --steps"
+            yield UsageError(message, drop(name, "mode"))
+
+
+def _drawing(options: Options) -> Iterator[UsageError]:
+    if options.balance and options.weight:
+        yield UsageError("--balance and --weight both set the shares", drop("balance", "weight"))
+    if options.balance == "series" and not options.id:
+        yield UsageError("--balance series needs series", add(id="COL"))
+    if "train" not in options.splits and (options.drawn or options.train_where):
+        message = "--balance, --weight and --train-where work on train, which has no rows"
+        yield UsageError(message, use("give train rows with", "split"))
+
+
+def _labels(options: Options) -> Iterator[UsageError]:
+    about_labels = options.balance == "class" or options.label_type or options.label_rule != "last"
+    if about_labels and not options.labelled:
+        yield UsageError("--balance class, --label-rule and --label-type need labels", add(label_column="COL"))
+    if options.label_column and options.label_file:
+        yield UsageError("labels are given twice", drop("label_column", "label_file"))
+    if options.wide and options.label_file:
+        message = "a label file has a label for each row, and --wide changes the rows"
+        yield UsageError(message, use("use", "join"))
+
+
+def _series(options: Options) -> Iterator[UsageError]:
+    if not options.group:
+        return
+    if not options.id:
+        yield UsageError("--group gathers series, and none are named", add(id="COL"))
+    for name in ("min_steps", "weight"):
+        if getattr(options, name):
+            yield UsageError(f"{spelled(name)} works on single series, and a sample of --group has several", drop(name))
+    if options.duplicates == "keep" and options.mode != "rows":
+        message = "the members of a group are aligned by time, which must not repeat"
+        yield UsageError(message, choose("duplicates", "first", "last", "mean"))
+
+
+def _splits(options: Options) -> Iterator[UsageError]:
+    if options.by_date:
+        parts = len(options.split) + 1
+    else:
+        parts = max(number for number, part in enumerate(options.split, 1) if part)
+    left = len(SPLITS) - len(options.chosen)
+    if parts > left == 2:
+        message = f"--split has {parts} parts, and only train and one more are left"
+        yield UsageError(message, use("give", split="0.9,0.1"), drop("split"))
+    if parts > left == 1:
+        yield UsageError(f"--split has {parts} parts, and only train is left", drop("split"))
+    if options.split_by == "series" and not options.id:
+        yield UsageError("--split-by series needs series to deal", add(id="COL"))
+    if options.split_by == "series" and options.by_date:
+        message = "--split-by series deals whole series, so it cannot split at a date"
+        yield UsageError(message, add(split_by="time"), use("give", "split").then("fractions"))
+
+
+def _scaling(options: Options) -> Iterator[UsageError]:
+    if options.scale_by == "window" and options.mode == "rows":
+        yield UsageError("a single row has no spread to scale by", drop("scale_by"))
+    if options.scale_by == "window" and options.scaler_from:
+        yield UsageError("--scale-by window fits each window anew", drop("scaler_from"))
+    if options.scale_by == "series" and not options.id:
+        yield UsageError("--scale-by series needs series to scale", add(id="COL"))
+
+
+def _cleaning(options: Options) -> Iterator[UsageError]:
+    if options.duplicates == "keep" and options.gaps != "ignore":
+        yield UsageError("--duplicates keep leaves no regular time axis to find gaps in", add(gaps="ignore"))
+    if options.zero_fill and options.gaps != "fill":
+        yield UsageError(f"--zero-fill fills gaps, and --gaps is {options.gaps}", drop("gaps"))
+    if options.agg and not options.resample:
+        yield UsageError("--agg says how to combine bins, and there are none", add(resample="STEP"))
+    if options.snap and options.resample:
+        yield UsageError("--snap and --resample both put rows on a grid", drop("snap", "resample"))
+    if options.freq and options.resample:
+        yield UsageError("--resample already sets the step", drop("freq"))
+
+
+def _reading(options: Options) -> Iterator[UsageError]:
+    if options.decimal not in (None, ".", ","):
+        yield UsageError(f"--decimal cannot be {quote(options.decimal)}", 'give "." or ","')
+    if options.thousands not in (None, *_THOUSANDS_MARKS):
+        hint = "give a point, a comma, a space or an apostrophe"
+        yield UsageError(f"--thousands cannot be {quote(options.thousands)}", hint)
+    if options.decimal and options.decimal == options.thousands:
+        yield UsageError("--decimal and --thousands are the same", use("change", "decimal", "thousands"))
+    encoding = options.encoding or "utf-8"
+    try:
+        codecs.getincrementaldecoder(encoding)().decode("a,b\n".encode(encoding))
+    except (LookupError, TypeError, ValueError):
+        fix = use("give", "encoding").then("a name such as utf-8 or shift_jis")
+        yield UsageError(f"there is no encoding {quote(encoding)}", fix)
+
+
+def _parse_phrases(options: Options) -> None:
+    """Refuse a malformed phrase now, before any file is read."""
+    for text in options.rename:
+        phrases.renaming(text)
+    for text in options.agg:
+        phrases.aggregate(text)
+    if options.from_path:
+        phrases.path_pattern(options.from_path)

@@ -1,0 +1,50 @@
+"""Small helpers that put values, names and counts into messages."""
+
+import difflib
+import re
+from collections.abc import Iterable, Sequence
+
+
+def quote(value: object, limit: int = 60) -> str:
+    """Return a value in double quotes, cut short if it is long."""
+    text = str(value)
+    return f'"{text if len(text) <= limit else text[:limit] + "..."}"'
+
+
+def argument(names: Sequence[str]) -> str:
+    """Return names of columns as one word of a command."""
+    text = ",".join(names)
+    return text if re.fullmatch(r"[\w,.:=-]+", text) else quote(text, 200)
+
+
+def listing(values: Sequence[object], limit: int = 8) -> str:
+    """Return the first few values, quoted, and how many more there are."""
+    more = f" and {len(values) - limit:,} more" if len(values) > limit else ""
+    return ", ".join(quote(value) for value in values[:limit]) + more
+
+
+def counted(count: int, noun: str) -> str:
+    """Return a number with its noun, such as 1 row or 2 rows."""
+    if count == 1 or noun.endswith("series"):
+        return f"{count:,} {noun}"
+    return f"{count:,} {noun}{'es' if noun.endswith(('ch', 's')) else 's'}"
+
+
+def size_text(size: float) -> str:
+    """Return a number of bytes as people read it, such as 1.5 MB."""
+    for unit in ("B", "kB", "MB", "GB"):
+        if size < 1000:
+            return f"{size:.0f} B" if unit == "B" else f"{size:.1f} {unit}"
+        size /= 1000
+    return f"{size:,.1f} TB"
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """Return the start of a hint that names the nearest choice, or nothing if none is near."""
+    close = difflib.get_close_matches(word, list(choices), n=1)
+    return f"did you mean {quote(close[0])}? " if close else ""
+
+
+def spelled(name: str) -> str:
+    """Return an option's name as it is typed on the command line."""
+    return "--" + name.replace("_", "-")
