@@ -8,7 +8,7 @@ import pytest
 
 import seqcut
 from seqcut.core.options import FLAGS, Options
-from seqcut.prepare.pipeline import Saved, tidy
+from seqcut.prepare.pipeline import tidy
 from seqcut.prepare.read.sources import Inputs, open_source
 from tests.helpers import ROOT, hourly
 
@@ -36,7 +36,7 @@ def test_the_text_of_a_refusal_holds_its_hint_also_from_another_process(cut):
 
 
 def test_a_stage_cannot_edit_what_it_was_given():
-    cleaned = tidy(Inputs([open_source(hourly(9), None)]), Options(steps=2), Saved())
+    cleaned = tidy(Inputs([open_source(hourly(9), None)]), Options(steps=2).for_table())
     with pytest.raises(ValueError, match="read-only"):
         cleaned.table.values[0] = 0
     with pytest.raises(dataclasses.FrozenInstanceError):

@@ -7,16 +7,12 @@ from typing import Annotated, Any
 import typer
 
 from seqcut.core import options
-from seqcut.core.declare import Flag
+from seqcut.core.declare import TITLES, Flag
 from seqcut.core.options import FLAGS
 from seqcut.core.wording import spelled
 
 CommandFunction = Callable[..., None]
 
-_GROUPS = (
-    options.WINDOWS, options.BORDERS, options.COLUMNS, options.SCALING, options.SERIES, options.CLEANING,
-    options.SHAPING, options.READING, options.OUTPUT,
-)  # fmt: skip
 _SHORT = {"out": ["-o"], "quiet": ["-q"]}
 _TYPES = {"int": int, "bool": bool, "text": str, "choice": str, "columns": list[str], "texts": list[str]}
 
@@ -64,7 +60,7 @@ def taking(names: Iterable[str]) -> Callable[[CommandFunction], CommandFunction]
 
     def decorate(command: CommandFunction) -> CommandFunction:
         own = list(inspect.signature(command).parameters.values())[:-1]
-        ordered = sorted(names, key=lambda name: _GROUPS.index(FLAGS[name].group))
+        ordered = sorted(names, key=lambda name: TITLES.index(FLAGS[name].group))
         declared = [_parameter(name, FLAGS[name]) for name in ordered]
         parameters = sorted(declared + own, key=lambda parameter: parameter.kind)
         command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from seqcut.cli import console, flags, summary
-from seqcut.core.options import COLUMNS, READING, SHAPING
+from seqcut.core.declare import COLUMNS, READING, SHAPING
 from seqcut.core.wording import counted
 
 EXAMPLES = ("seqcut inspect farm.csv", "seqcut inspect farm.seqcut --plot farm.png")

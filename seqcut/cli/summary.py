@@ -7,7 +7,7 @@ from seqcut.cli import console
 from seqcut.core.wording import counted, size_text
 
 if TYPE_CHECKING:
-    from seqcut.jobs.make.build import Built
+    from seqcut.jobs.make.request import Built
     from seqcut.store.manifest import Manifest
 
 

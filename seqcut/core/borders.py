@@ -8,8 +8,8 @@ import numpy as np
 from seqcut.core.arrays import Array
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import use
-from seqcut.core.options import REST
 from seqcut.core.report import notice
+from seqcut.core.table_options import REST
 
 
 def borders(sizes: Array, split: Sequence[Any], unit: str = "rows") -> Array:

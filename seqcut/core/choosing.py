@@ -12,10 +12,11 @@ from seqcut.core import phrases
 from seqcut.core.arrays import Array, blocks, changes, offsets, owner
 from seqcut.core.index import Index
 from seqcut.core.locate import Located, Locator
-from seqcut.core.options import SPLITS, Options
+from seqcut.core.options import Options
 from seqcut.core.samplers import Tiled
 from seqcut.core.starts import Stretches, within_runs
 from seqcut.core.step import DAY, SECOND, Step, wall_clock
+from seqcut.core.table_options import SPLITS
 
 NamedArrays = Mapping[str, Array]
 Each = Callable[[Callable[[slice], Any], Sequence[slice]], Iterable[Any]]  # as ``map``
@@ -86,7 +87,7 @@ def chosen(
         at = window.moment(found.leaders) if window.horizon else found.leaders + locate.padding(found.leaders)
         wall = wall_clock(rows["time"][at], rows["utc_offset"][at] if "utc_offset" in rows else None)
         day, second = phrases.origin(options.origin or "")
-        # NamedArrays within a day reach Monday at its midnight.
+        # Rows within a day reach Monday at its midnight.
         second = 0 if second is None and step.nominal < DAY else second
         keep = np.ones(len(wall), bool) if day is None else (wall // DAY + 3) % 7 == day
         return keep if second is None else keep & (wall % DAY == second * SECOND)

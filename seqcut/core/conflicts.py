@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from seqcut.core import phrases
 from seqcut.core.errors import UsageError
 from seqcut.core.hints import add, choose, drop, lower, use
-from seqcut.core.options import SPLITS, Options
+from seqcut.core.options import Options
+from seqcut.core.table_options import SPLITS
 from seqcut.core.wording import quote, spelled
 
 MAX_EPOCHS = 100_000

@@ -1,4 +1,4 @@
-"""The means by which ``options.py`` declares an option once, for the command line, config files and Python."""
+"""The means by which an option is declared once, for the command line, config files and Python."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
@@ -6,6 +6,12 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar, dataclass_transform
 
 from seqcut.core.record import record
+
+# The titles under which --help lists the options, in its order.
+WINDOWS, ORDER, BORDERS, COLUMNS = "Windows", "Order", "Splits", "Columns"
+SCALING, SERIES, CLEANING = "Scaling and marks", "Many series and labels", "Cleaning"
+SHAPING, READING, OUTPUT = "Making one long table", "Reading", "Output"
+TITLES = (WINDOWS, ORDER, BORDERS, COLUMNS, SCALING, SERIES, CLEANING, SHAPING, READING, OUTPUT)
 
 Given = TypeVar("Given")
 Value = TypeVar("Value")
@@ -44,6 +50,7 @@ class Flag(NamedTuple):
     opposite: str = ""
     # 0: every manifest lists it. Otherwise one lists it only where it is used, and is then at least of this format.
     format: int = 0
+    training: bool = False  # whether apply leaves it out
 
 
 # Their values are frozen. Told so, mypy would read an inherited Option as what a caller may give.
@@ -61,51 +68,56 @@ def option_set(declaration: Group) -> Group:
 
 
 def option(default: object, flag: Flag) -> Any:
-    """A field that carries its flag."""
+    """Return a dataclass field that carries its flag."""
     return field(default=default, metadata={"flag": flag})
 
 
 def count(default: int | None, group: str, help: str, least: int = 0, alias: str = "") -> Any:
-    """A whole number."""
+    """Declare an option that takes a whole number."""
     return option(default, Flag(group, help, "int", "N", least=least, alias=alias))
 
 
 def switch(default: bool | None, group: str, help: str, opposite: str = "") -> Any:
-    """On or off."""
+    """Declare an option that is on or off."""
     return option(default, Flag(group, help, "bool", opposite=opposite))
 
 
 def text(group: str, metavar: str, help: str, default: object = None) -> Any:
-    """One value."""
+    """Declare an option that takes one value as text."""
     return option(default, Flag(group, help, "text", metavar))
 
 
 def texts(group: str, metavar: str, help: str) -> Any:
-    """A flag that may be repeated."""
+    """Declare an option that may be given several times."""
     return option((), Flag(group, help, "texts", metavar))
 
 
 def choice(group: str, choices: str, help: str) -> Any:
-    """One of some names, of which the first is the default."""
+    """Declare an option that takes one of some names. The first is the default."""
     names = tuple(choices.split())
     return option(names[0], Flag(group, help, "choice", "NAME", names))
 
 
 def maybe(group: str, choices: str, help: str) -> Any:
-    """One of some names, or none."""
+    """Declare an option that takes one of some names, and has no default."""
     return option(None, Flag(group, help, "choice", "NAME", tuple(choices.split())))
 
 
 def columns(group: str, help: str) -> Any:
-    """Names of columns, with commas between."""
+    """Declare an option that takes names of columns, with commas between them."""
     return option((), Flag(group, help, "columns", "COLS"))
 
 
 def added(format: int, declared: Any) -> Any:
-    """An option that the first release lacks. ``format`` is the oldest whose readers do not misread its datasets."""
+    """Mark an option that format 1 lacks. ``format`` is the oldest whose readers do not misread its datasets."""
     return option(declared.default, declared.metadata["flag"]._replace(format=format))
 
 
 def flags(*declarations: type) -> dict[str, Flag]:
-    """The options of these groups, by name."""
+    """Return the options of these groups, by name."""
     return {f.name: f.metadata["flag"] for declaration in declarations for f in fields(declaration) if f.metadata}
+
+
+def training(declared: Any) -> Any:
+    """Mark an option that chooses, weighs or fits training rows, and so has no part in new data."""
+    return option(declared.default, declared.metadata["flag"]._replace(training=True))

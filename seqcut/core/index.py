@@ -6,6 +6,7 @@ Each table is stored as one array, with its fields as the columns.
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -15,7 +16,7 @@ from seqcut.core.record import record
 
 
 class Runs(NamedTuple):
-    """The unbroken stretches of rows that can hold a window. Each field is ``(runs,)``."""
+    """The stretches of a series with no gap and no unusable row. Each field is ``(runs,)``."""
 
     series: Array
     first_row: Array
@@ -23,12 +24,12 @@ class Runs(NamedTuple):
     first_tick: Array
 
     def where(self, chosen: Array) -> "Runs":
-        """Some of the runs."""
+        """Return some of the runs."""
         return Runs(*(field[chosen] for field in self))
 
 
 class SeriesTable(NamedTuple):
-    """Each field is ``(series,)``."""
+    """Where each series begins, and on which timeline it lies. Each field is ``(series,)``."""
 
     first_row: Array
     timeline: Array
@@ -44,7 +45,7 @@ class Timelines(NamedTuple):
     stop: Array
 
     def span(self, split: str) -> tuple[Array, Array]:
-        """The ticks ``[first, stop)`` of a split."""
+        """Return the ticks ``[first, stop)`` of a split."""
         if split == "train":
             return self.first, self.train_stop
         return (self.train_stop, self.val_stop) if split == "val" else (self.val_stop, self.test_stop)
@@ -52,17 +53,29 @@ class Timelines(NamedTuple):
 
 @record
 class Index:
-    """The three tables."""
+    """The three tables together."""
 
     runs: Runs
     series: SeriesTable
     timelines: Timelines
 
+    def unbroken_runs(self) -> Runs:
+        """Return the runs as they would be if each timeline were one."""
+        timelines = self.timelines
+        series = np.unique(self.series.timeline, return_index=True)[1]
+        return Runs(series, self.series.first_row[series], timelines.stop - timelines.first, timelines.first)
+
+    def with_runs_of(self, rows: int) -> "Index":
+        """Return the index with only the runs that have at least so many rows."""
+        return replace(self, runs=self.runs.where(self.runs.rows >= rows))
+
     @classmethod
     def from_arrays(cls, stored: Mapping[str, Array]) -> Self:
+        """Return the index that a dataset's stored arrays hold."""
         return cls(Runs(*stored["runs"].T), SeriesTable(*stored["series"].T), Timelines(*stored["timelines"].T))
 
     def to_arrays(self) -> Arrays:
+        """Return the three tables as they are stored."""
         tables = {"runs": self.runs, "series": self.series, "timelines": self.timelines}
         return {name: np.stack(table, axis=1) for name, table in tables.items()}
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from seqcut.core import order
 from seqcut.core.arrays import Array
-from seqcut.core.options import Windows
 from seqcut.core.samplers import Drawn, Jittered, Sampler, Tiled
 from seqcut.core.starts import Stretches
+from seqcut.core.window_options import Windows
 
 
 def batch_count(windows: int, batch_size: int) -> int:
@@ -51,6 +51,13 @@ class Plan:
         self.dropped = self._fitting - self.windows
         self.batches = batch_count(self.windows, options.batch_size)
 
+    @property
+    def tiling(self) -> Tiled:
+        """The starts that some epoch of the split takes, in time order."""
+        if self._train or not isinstance(self._spaced, Tiled):
+            return Tiled(self._allowed, 1, 0)
+        return self._spaced
+
     @cached_property
     def fewest_fitting(self) -> int:
         """In any epoch, before ``--drop-last``. A larger offset never fits more windows."""
@@ -85,6 +92,8 @@ class Plan:
         return (int(self._sizes[0]) + self._options.steps - 1 - offset) // self._options.batch_size
 
     def _spaced_from(self, offset: int) -> Sampler:
+        if not self._train and self._options.eval_from == "end":
+            return Tiled(self._allowed, self._stride, (self._sizes - 1) % self._stride)
         if not (self._train and self._options.jitter):
             return Tiled(self._allowed, self._stride, offset)
         return Jittered(self._allowed, self._stride, offset, *_jitter(self._options.seed, self._epoch // self._stride))

@@ -18,7 +18,7 @@ class Planner:
         self, index: Index, options: Options, chosen: Mapping[str, Stretches] | None = None, shares: Array | None = None
     ) -> None:
         """``chosen`` and ``shares`` are those of ``seqcut.core.choosing``, where the options ask for them."""
-        self.index, self.options = index, options
+        self.index, self.options = index.with_runs_of(options.window.shortest_run), options
         self._stretches, self._shares = dict(chosen or {}), shares
 
     @staticmethod

@@ -7,10 +7,16 @@ from seqcut.core.conflicts import checked
 from seqcut.core.declare import flags
 from seqcut.core.errors import UsageError
 from seqcut.core.hints import drop, use
-from seqcut.core.options import PRESETS, UNLIMITED, Execution, Options
+from seqcut.core.options import PRESETS, Execution, Options
+from seqcut.core.table_options import UNLIMITED
 from seqcut.core.values import normalise
 from seqcut.core.wording import spelled
 
+# The options whose defaults depend on other options, and the preset, which has such a default for --label-len.
+DEPENDENT = (
+    "preset", "predict", "label_len", "stride", "eval_stride", "offset", "shuffle", "max_fill", "gaps", "missing",
+    "duplicates", "split_by",
+)  # fmt: skip
 _RULED_BY_ORIGIN = ("stride", "eval_stride", "offset", "jitter")
 
 
@@ -47,6 +53,11 @@ def _refuse_what_has_no_use(given: Mapping[str, Any]) -> None:
             raise UsageError(message, drop(name, "origin"))
     if given.get("jitter") and "offset" in given:
         raise UsageError("--jitter gives each stretch of rows an offset of its own", drop("offset", "jitter"))
+
+
+def asked(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return those of the ``given`` options that a manifest could not otherwise tell from their defaults."""
+    return {name: given[name] for name in DEPENDENT if name in given}
 
 
 def execution(given: Mapping[str, Any]) -> Execution:

@@ -22,20 +22,20 @@ class Sampler(Protocol):
 class Tiled:
     """A start every ``stride`` ticks from an offset. A stretch shorter than the stride takes it modulo its size."""
 
-    def __init__(self, allowed: Stretches, stride: int, offset: int) -> None:
+    def __init__(self, allowed: Stretches, stride: int, offset: int | Array) -> None:
         shift = np.where(allowed.size < stride, offset % allowed.size, offset)
-        self._first, self._stride = allowed.first + shift, stride
-        self._counts = np.maximum(0, -((shift - allowed.size) // stride))
-        self.count = int(self._counts.sum())
+        self.firsts, self.stride = allowed.first + shift, stride
+        self.counts = np.maximum(0, -((shift - allowed.size) // stride))
+        self.count = int(self.counts.sum())
 
     @cached_property
     def _before(self) -> Array:
-        return offsets(self._counts)
+        return offsets(self.counts)
 
     def at(self, ranks: Array) -> tuple[Array, Array]:
         stretch = owner(self._before, ranks)
         within = ranks - self._before[stretch]
-        return self._first[stretch] + within * self._stride, within == 0
+        return self.firsts[stretch] + within * self.stride, within == 0
 
 
 class Jittered:

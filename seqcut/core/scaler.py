@@ -6,9 +6,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from seqcut.core.arrays import Array
+from seqcut.core.declare import flags
 from seqcut.core.errors import SeqcutError
-from seqcut.core.options import FLAGS
 from seqcut.core.record import record
+from seqcut.core.table_options import Scaling
 
 
 class Units(NamedTuple):
@@ -92,7 +93,9 @@ class Scaler:
                 )
                 for key in ("center", "scale")
             )
-            sound = saved["kind"] in FLAGS["scaler"].choices and np.isfinite([center, scale]).all() and scale.all()
+            sound = (
+                saved["kind"] in flags(Scaling)["scaler"].choices and np.isfinite([center, scale]).all() and scale.all()
+            )
         except (KeyError, TypeError, ValueError, AttributeError):
             sound = False
         if not sound:

@@ -11,8 +11,9 @@ from typing import Any
 
 from seqcut.core.declare import Flag
 from seqcut.core.errors import UsageError
-from seqcut.core.options import FLAGS, REST
+from seqcut.core.options import FLAGS
 from seqcut.core.phrases import WEEKDAYS, condition
+from seqcut.core.table_options import REST
 from seqcut.core.wording import quote, spelled, suggestion
 
 _LARGEST = 2**40

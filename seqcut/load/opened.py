@@ -11,15 +11,18 @@ from seqcut.core.arrays import Array, Arrays, bisect
 from seqcut.core.errors import SeqcutError
 from seqcut.core.gather import Cutter
 from seqcut.core.planner import Planner
+from seqcut.core.recipe import Recipe
 from seqcut.core.report import warn
 from seqcut.core.scaler import Scaler
 from seqcut.core.step import Step
 from seqcut.core.wording import listing, quote
 from seqcut.load.shards import ShardReader
 from seqcut.store import manifest_file
+from seqcut.store.facts import recipe_of
 from seqcut.store.files import damaged, load_file
 from seqcut.store.folder import Folder
-from seqcut.store.manifest import NAME, SCALER, Entry, Manifest, Split
+from seqcut.store.manifest import Entry, Manifest, Split
+from seqcut.store.names import NAME, SCALER
 from seqcut.store.rows import StoredRows
 
 
@@ -82,6 +85,11 @@ class OpenedDataset:
         except ValueError as error:
             raise damaged(self.folder, SCALER, f"is not valid JSON: {error}") from None
         return Scaler.from_json(saved, self.folder.shown(SCALER))
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        """What turns new rows into this dataset's inputs."""
+        return recipe_of(self.manifest, self.scaler)
 
     def split(self, split: str) -> Split:
         splits = self.manifest.splits

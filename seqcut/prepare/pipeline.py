@@ -1,57 +1,42 @@
-"""The stages from input files to scaled rows, in order."""
+"""The stages from input files to a table, in order."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
-from seqcut.core.axis import Axis
-from seqcut.core.options import Options
-from seqcut.core.record import record
+from seqcut.core.recipe import Recipe
 from seqcut.core.scaler import Scaler
+from seqcut.core.table import Table
+from seqcut.core.table_options import TableOptions
 from seqcut.prepare.clean.stage import clean
 from seqcut.prepare.clean.value import CleanTable
-from seqcut.prepare.describe import Prepared, describe
 from seqcut.prepare.fit.stage import fit
-from seqcut.prepare.fit.value import Fitted
-from seqcut.prepare.place.stage import place
+from seqcut.prepare.place.stage import place, place_as_test
 from seqcut.prepare.read.sources import Inputs
 from seqcut.prepare.read.stage import read
 from seqcut.prepare.scale.stage import scale
 from seqcut.prepare.shape.design import design
 from seqcut.prepare.shape.stage import shape
-from seqcut.prepare.shape.value import Roles
 
 
-@record
-class Saved:
-    """What is not to be worked out again. ``split`` brings at most a scaler; ``apply`` brings all the rest."""
-
-    scaler: Scaler | None = None
-    roles: Roles | None = None
-    axis: Axis | None = None
-    ids: Sequence[str] = ()
-    fitted: Fitted | None = None
-    last: bool = False  # only each series' last window is wanted, to forecast beyond its end
-    since: str | None = None  # only the windows that forecast from this moment on
-
-
-def tidy(inputs: Inputs, options: Options, saved: Saved) -> CleanTable:
-    """The stages that know nothing of the splits."""
-    # Cells become typed columns.
-    raw = read(inputs, options, partial(design, options=options, saved=saved.roles))
-    # One long table, in which each column has its role.
-    table = shape(raw, options, saved.axis.clock if saved.axis else None, saved.ids, saved.last)
+def tidy(inputs: Inputs, options: TableOptions, recipe: Recipe | None = None) -> CleanTable:
+    """Return the inputs as one sorted table with a row for each step. What a ``recipe`` settles is not guessed."""
+    # The cells become typed columns.
+    raw = read(inputs, options, partial(design, options=options, saved=recipe.roles if recipe else None))
+    # The files become one long table, in which each column has its role.
+    shaped = shape(raw, options, recipe)
     del raw  # Its scratch files go with it.
-    # Sorted, one row a step, with the gaps known.
-    return clean(table, options, saved.axis, saved.last)
+    return clean(shaped, options, recipe.axis if recipe else None)
 
 
-def finish(cleaned: CleanTable, options: Options, saved: Saved) -> Prepared:
-    """The stages that depend on the splits."""
-    # The borders of the splits.
-    placed = place(cleaned, options, saved.last, saved.since)
-    # The scaler, the vocabularies and the fill values.
-    fitted = saved.fitted or fit(cleaned, placed, options, saved.scaler)
-    # Filled, scaled and marked, and the runs.
-    rows = scale(cleaned, placed, fitted, options)
-    # The account of it all, for the manifest.
-    return describe(cleaned, placed, fitted, rows, options, saved.roles, saved.last)
+def fit_and_transform(cleaned: CleanTable, options: TableOptions, scaler: Scaler | None = None) -> tuple[Table, Recipe]:
+    """Draw the borders, fit a recipe on the training rows, and return the table that it makes, and the recipe."""
+    placed = place(cleaned, options)
+    recipe = fit(cleaned, placed, options, scaler)
+    return scale(cleaned, placed, recipe, options), recipe
+
+
+def transform(cleaned: CleanTable, options: TableOptions, recipe: Recipe, since: str | None) -> tuple[Table, Recipe]:
+    """Return new data as a table whose one split is test, and the recipe with the new data's series and clock."""
+    placed = place_as_test(cleaned, options.future, since)
+    recipe = replace(recipe, ids=cleaned.info.series.ids, axis=cleaned.axis)
+    return scale(cleaned, placed, recipe, options), recipe

@@ -13,8 +13,7 @@ from seqcut.core.record import record
 if TYPE_CHECKING:
     from seqcut.core.axis import Axis
 
-NAME, SCALER, STAGING = "manifest.json", "scaler.json", ".seqcut-staging"
-FORMAT_VERSION = 3  # the newest; a dataset has the oldest that serves
+FORMAT_VERSION = 4  # the newest; a dataset has the oldest that serves
 
 Json = dict[str, Any]
 _Record = TypeVar("_Record")
@@ -51,7 +50,7 @@ class Applied(NamedTuple):
 
 
 class Spec(NamedTuple):
-    """One window of an array."""
+    """The type and shape of one window of an array."""
 
     dtype: str
     shape: list[int]
@@ -107,6 +106,15 @@ class Split(NamedTuple):
     classes: dict[str, int] | None = None  # the windows of its first epoch, by label
 
 
+class TableFacts(NamedTuple):
+    """What ``recut`` has to know of a table, beyond its arrays."""
+
+    gaps: Json
+    unfilled: dict[str, int]
+    fingerprint: str | None
+    shortest_run: int = 1
+
+
 class Facts(NamedTuple):
     """What preparing the rows found out."""
 
@@ -120,10 +128,11 @@ class Facts(NamedTuple):
     classes: list[str] | None
     vocabularies: dict[str, list[str]]
     fill_values: Json | None
+    table: TableFacts | None = None  # Release 0.2.0 wrote none.
 
 
 def _plain(value: Any) -> Any:
-    """As JSON. A field that has a default is left out while it holds it."""
+    """Return a value as JSON. A field that has a default is left out while it holds that default."""
     if hasattr(value, "_fields"):
         defaults = value._field_defaults
         return {k: _plain(v) for k, v in value._asdict().items() if k not in defaults or v != defaults[k]}
@@ -137,8 +146,13 @@ def _typed(record: type[_Record], saved: Json, **parts: Any) -> _Record:
     return record(**{name: saved[name] for name in names if name in saved} | parts)
 
 
+def _facts(saved: Json) -> Facts:
+    table = _typed(TableFacts, saved["table"]) if "table" in saved else None
+    return _typed(Facts, saved, columns=_typed(ColumnNames, saved["columns"]), table=table)
+
+
 def checksum(content: Json) -> str:
-    """The hash of all keys but ``checksum`` itself."""
+    """Return the hash of all keys but ``checksum`` itself."""
     content = {key: value for key, value in content.items() if key != "checksum"}
     return hashlib.sha256(json.dumps(content, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
 
@@ -156,6 +170,8 @@ class Manifest:
     facts: Facts
     files: list[Entry]
     splits: dict[str, Split]
+    asked: Json | None = None  # those options that were given and whose defaults depend on others
+    recut_from: str | None = None  # the checksum of the parent
     parts: Parted | None = None
     estimated_bytes: int | None = None  # of a dry run
     saved: Json | None = field(default=None, repr=False)  # as it was read, with any keys that are not known here
@@ -177,7 +193,9 @@ class Manifest:
             requested=saved["requested"],
             applied=saved["applied"] and _typed(Applied, saved["applied"]),
             arrays=specs(saved["arrays"]),
-            facts=_typed(Facts, saved, columns=_typed(ColumnNames, saved["columns"])),
+            facts=_facts(saved),
+            asked=saved.get("asked"),
+            recut_from=saved.get("recut_from"),
             files=[_typed(Entry, entry) for entry in saved["files"]],
             splits={name: split(about) for name, about in saved["splits"].items()},
             parts=Parted(saved["parts"]["rows"], specs(saved["parts"]["arrays"])) if "parts" in saved else None,
@@ -203,6 +221,10 @@ class Manifest:
             "files": _plain(self.files),
             "splits": {name: _plain(split) for name, split in self.splits.items()},
         }
+        if self.asked is not None:
+            content["asked"] = self.asked
+        if self.recut_from:
+            content["recut_from"] = self.recut_from
         if self.parts:
             content["parts"] = {"rows": self.parts.rows, "arrays": {n: _plain(s) for n, s in self.parts.arrays.items()}}
         if self.dry_run:
@@ -233,13 +255,13 @@ class Manifest:
         return Axis.from_json(self.facts.time)
 
     def epochs(self) -> Iterator[tuple[str, int, Epoch]]:
-        """Each counted epoch, with its split and number."""
+        """Yield each counted epoch, with its split and its number."""
         for name, split in self.splits.items():
             for number, epoch in enumerate(split.epochs):
                 yield name, number, epoch
 
     def entries(self) -> list[Entry]:
-        """Every file that the dataset holds, but the manifest."""
+        """Return every file that the dataset holds, other than the manifest."""
         return self.files + [shard for _, _, epoch in self.epochs() for shard in epoch.shards]
 
     def array_columns(self) -> dict[str, list[str]]:

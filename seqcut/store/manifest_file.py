@@ -8,8 +8,9 @@ from seqcut.core.errors import SeqcutError, refusing_os_errors
 from seqcut.core.wording import quote
 from seqcut.store.files import DAMAGE_HINT, damaged
 from seqcut.store.folder import Folder
-from seqcut.store.manifest import FORMAT_VERSION, NAME, STAGING, Json, Manifest, checksum
+from seqcut.store.manifest import FORMAT_VERSION, Json, Manifest, checksum
 from seqcut.store.memory import MemoryFolder
+from seqcut.store.names import NAME, STAGING
 
 # Only these are ever read or deleted, whatever an edited manifest lists.
 _OWN_PATH = re.compile(

@@ -15,7 +15,8 @@ from seqcut.core.hints import add, lower, use
 from seqcut.core.wording import size_text
 from seqcut.store import manifest_file
 from seqcut.store.folder import LOCK, Folder
-from seqcut.store.manifest import NAME, STAGING, Manifest
+from seqcut.store.manifest import Manifest
+from seqcut.store.names import NAME, STAGING
 
 _NEW, _OLD = f"{STAGING}/{NAME}", f"{STAGING}/old-{NAME}"
 

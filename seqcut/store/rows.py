@@ -1,49 +1,30 @@
 """``rows/``: the scaled rows and the table of runs, one ``.npy`` file per array, or per array and part."""
 
-import math
 from collections.abc import Callable, Iterator, Mapping
 from itertools import takewhile
 from pathlib import PurePosixPath
 from threading import Event
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from seqcut.core.arrays import Array, Arrays, blocks, spans
 from seqcut.core.errors import SeqcutError, refusing_os_errors
+from seqcut.core.lazy import LazyArray
 from seqcut.core.parts import Parts
-from seqcut.core.record import record
 from seqcut.core.wording import size_text
 from seqcut.store import npy
 from seqcut.store.files import Sink, damaged, load_file, write_file
 from seqcut.store.folder import Folder
-from seqcut.store.manifest import NAME, Entry, Parted, Spec
+from seqcut.store.manifest import Entry, Parted, Spec
+from seqcut.store.names import NAME
 
 MAX_PART_FILES = 50_000  # A loader may map them all, and Linux allows a process 65,530 maps.
 # Checking reads a whole array, which each worker would repeat. Past this size it is left to `verify`.
 _LARGEST_CHECKED = 1 << 28
 _REPLACED_HINT = "open the dataset again; give each version its own --out while others read it"
-_NOT_BY_ROW = ("static", "runs", "series", "timelines", "starts", "shares")
+_NOT_BY_ROW = ("static", "runs", "gapless", "series", "timelines", "starts", "shares")
 _HEADER_BYTES = 128
-
-
-@record
-class LazyArray:
-    """An array that is computed a block of rows at a time, as it is written."""
-
-    shape: tuple[int, ...]
-    dtype: "np.dtype[Any]"
-    block: Callable[[slice], Array]
-    width: int = 1  # the cells that it takes to compute a row
-    unfitted: bool = False  # the same wherever the borders lie, and so in every fold
-
-    @classmethod
-    def of(cls, array: Array, unfitted: bool = False) -> "LazyArray":
-        return cls(array.shape, array.dtype, lambda rows: array[rows], math.prod(array.shape[1:]), unfitted)
-
-    @property
-    def item_bytes(self) -> int:
-        return math.prod(self.shape[1:]) * self.dtype.itemsize
 
 
 class File(NamedTuple):

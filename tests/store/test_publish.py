@@ -208,7 +208,7 @@ def listing(path):
         (listing("../precious.txt"), "outside the dataset"),
         (listing("val/../../precious.txt"), "outside the dataset"),
         (lambda manifest: listing(os.path.abspath("precious.txt"))(manifest), "outside the dataset"),
-        (lambda manifest: json.dumps(manifest | {"format_version": 4}), "format_version 4"),
+        (lambda manifest: json.dumps(manifest | {"format_version": 99}), "format_version 99"),
         (lambda manifest: json.dumps(manifest)[:-20], "not valid JSON"),
         (lambda manifest: json.dumps(manifest | {"splits": 3}), "$.splits"),
         (lambda manifest: "[]", "not a seqcut manifest"),

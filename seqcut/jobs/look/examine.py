@@ -16,7 +16,7 @@ from seqcut.jobs.look.suggest import Given
 from seqcut.jobs.make import running
 from seqcut.jobs.make.inputs import open_tables
 from seqcut.prepare.clean.value import CleanTable
-from seqcut.prepare.pipeline import Saved, tidy
+from seqcut.prepare.pipeline import tidy
 from seqcut.prepare.table import passes
 
 # What the report says in other words, or is no change until a policy is chosen.
@@ -39,7 +39,7 @@ def examine(inputs: list[Any], given: Given, bins: int, stack: ExitStack) -> Exa
 
     def tidied(options: Options) -> CleanTable:
         with running.threads(None) as executor, passes.run_by(passes.PassRunner(executor)):
-            return tidy(tables, options, Saved())
+            return tidy(tables, options.for_table())
 
     with report.captured() as said:
         cleaned, given = _fixed(tidied, given, [source.path for source in tables.data])

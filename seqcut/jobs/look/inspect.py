@@ -18,7 +18,8 @@ from seqcut.jobs.make.split import split
 from seqcut.load.opened import OpenedDataset
 from seqcut.prepare.read.sources import listed
 from seqcut.store.folder import Folder
-from seqcut.store.manifest import NAME, SCALER, STAGING, Manifest
+from seqcut.store.manifest import Manifest
+from seqcut.store.names import NAME, SCALER, STAGING
 
 
 @record

@@ -12,9 +12,10 @@ from seqcut.core.options import FLAGS, Options
 from seqcut.core.resolve import resolve
 from seqcut.core.values import normalise
 from seqcut.core.wording import spelled
+from seqcut.cut.view import cut
 from seqcut.jobs.make.split import default_out
 from seqcut.prepare.clean.value import CleanTable
-from seqcut.prepare.pipeline import Saved, finish
+from seqcut.prepare.pipeline import fit_and_transform
 
 Given = dict[str, Any]
 
@@ -34,7 +35,7 @@ def window_options(cleaned: CleanTable, given: Given, tidy: Callable[[Options], 
                 )
                 tidied[key] = tidied.get(key) or tidy(options)
                 said.clear()
-                finish(tidied[key], options, Saved())
+                cut(*fit_and_transform(tidied[key], options.for_table()), options)
         except SeqcutError:
             continue
         if all(remark.label != "warning" for remark in said):

@@ -16,7 +16,8 @@ from seqcut.load.opened import OpenedDataset
 from seqcut.store import manifest_file, shards
 from seqcut.store.files import DAMAGE_HINT, check_size, damaged, sha256
 from seqcut.store.folder import Folder
-from seqcut.store.manifest import NAME, Entry, Spec
+from seqcut.store.manifest import Entry, Spec
+from seqcut.store.names import NAME
 
 _COMPARED_WINDOWS = 1 << 16
 

@@ -13,29 +13,19 @@ from seqcut.core.locations import is_url
 from seqcut.core.options import APPLY_OPTIONS, FLAGS, Options
 from seqcut.core.report import offering
 from seqcut.core.resolve import execution
-from seqcut.core.scaler import Scaler
 from seqcut.core.values import moment, normalise
 from seqcut.core.wording import spelled
-from seqcut.jobs.make.build import Built, Request, build
+from seqcut.jobs.make.build import build
+from seqcut.jobs.make.from_files import Transforming
+from seqcut.jobs.make.request import Built, Request
 from seqcut.load.opened import OpenedDataset
-from seqcut.prepare.fit.value import Fitted
-from seqcut.prepare.pipeline import Saved
 from seqcut.prepare.read.sources import listed
-from seqcut.prepare.shape.value import Roles
 from seqcut.prepare.table.spill import may_spill
 from seqcut.store.folder import Folder
 from seqcut.store.manifest import Applied
 from seqcut.store.memory import MemoryFolder
 
 _OFFERED = {*APPLY_OPTIONS, *(FLAGS[name].opposite for name in APPLY_OPTIONS)}
-
-
-# What chose and weighed the training rows has no part in new data, all of which is test.
-_ALL_TEST: dict[str, Any] = {
-    "split": (0.0, 0.0, 1.0), "split_by": "each", "embargo": 0, "epochs": 1, "scaler_from": None, "label_file": None,
-    "val_where": None, "test_where": None, "train_where": None, "balance": None, "weight": None, "jitter": False,
-    "fold_ends_sooner": 0, "fold_of_series": (),
-}  # fmt: skip
 
 
 def apply(
@@ -66,11 +56,12 @@ def apply(
             offering(_OFFERED, "mend the new data: apply keeps the options that the dataset was made with")
         )
         wanted = {MemoryFolder() if in_memory else Folder.at(out): _options(opened, values, last, inputs)}
-        return build(Request(inputs, wanted, execution(values), lambda _: _saved(opened, applied), applied))[0]
+        request = Request(wanted, execution(values), opened.manifest.asked, applied)
+        return build(request, Transforming(inputs, request, stack, opened.recipe.for_new_data()))[0]
 
 
 def _options(opened: OpenedDataset, values: dict[str, Any], last: bool, inputs: list[Any]) -> Options:
-    saved, changes = opened.options, dict(_ALL_TEST)
+    saved, changes = opened.options.for_new_data(), dict[str, Any]()
     if values.get("label_file"):
         changes["label_column"] = ()
     elif not saved.label_column:
@@ -100,31 +91,4 @@ def _find_joined(name: str, inputs: list[Any], dataset: str) -> str:
     raise SeqcutError(
         f"the dataset joins {name}, which is neither beside the input nor here",
         "name each joined file with --join FILE",
-    )
-
-
-def _saved(opened: OpenedDataset, applied: Applied) -> Saved:
-    facts, options = opened.manifest.facts, opened.options
-    labels = tuple(facts.columns.labels)
-    vocabularies = facts.vocabularies | ({labels[0]: facts.classes} if facts.classes else {})
-    shown = options.features + options.target + options.known + options.static  # and not the weights
-    roles = Roles(
-        time=options.time if facts.columns.time else (),
-        ids=((options.group,) if options.group else ()) + options.id,
-        features=options.features,
-        targets=options.target,
-        known=options.known,
-        static=options.static,
-        labels=labels,
-        coded=tuple(vocabularies),
-        integer_label=facts.integer_label,
-        grouped=bool(options.group),
-        logged=tuple(name for name in options.log1p if name in shown),
-        zeroed=tuple(name for name in options.zero_fill if name in shown),
-        by_window=options.scale_by == "window",
-    )
-    means = Scaler.from_json(facts.fill_values, "fill_values") if facts.fill_values else None
-    fitted = Fitted(opened.scaler, means, vocabularies)
-    return Saved(
-        roles=roles, axis=opened.manifest.axis, ids=facts.ids, fitted=fitted, last=applied.last, since=applied.since
     )

@@ -1,130 +1,60 @@
-"""Deciding whether a dataset has to be built, and building it. Deciding imports neither NumPy nor pyarrow."""
+"""Building the datasets of a request, and publishing them once all are whole."""
 
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from seqcut.core.errors import SeqcutError
-from seqcut.core.hints import add, drop, lower, use
+from seqcut.core.hints import drop, lower, use
 from seqcut.core.locations import base_name
-from seqcut.core.options import FLAGS, Execution, Options
-from seqcut.core.record import record
-from seqcut.core.report import counting_warnings, listener, notice
+from seqcut.core.options import Execution
+from seqcut.core.report import counting_warnings, listener
 from seqcut.core.version import __version__
-from seqcut.core.wording import spelled
-from seqcut.jobs.make.inputs import Sources
-from seqcut.jobs.make.resources import Resources
-from seqcut.prepare.read.sources import Source
+from seqcut.jobs.make import freshness
+from seqcut.jobs.make.request import Built, Request, TableMaker
 from seqcut.store import publish
-from seqcut.store.files import check_quickly
 from seqcut.store.folder import Folder
-from seqcut.store.manifest import NAME, Applied, Entry, Facts, Manifest, Split
+from seqcut.store.manifest import Entry, Manifest, Split
 from seqcut.store.memory import MemoryFolder
 
 if TYPE_CHECKING:
-    from seqcut.prepare.describe import Prepared
-    from seqcut.prepare.pipeline import Saved
+    from seqcut.cut.view import View
+    from seqcut.jobs.make.write import Writer
 
 
-@record
-class Request:
-    """The datasets that are wanted of some inputs. Their options differ only in where the borders lie."""
-
-    inputs: list[Any]
-    wanted: dict[Folder, Options]
-    execution: Execution
-    saved: Callable[[Source | None], "Saved"]  # given the file of --scaler-from
-    applied: Applied | None = None
-
-    @property
-    def options(self) -> Options:
-        return next(iter(self.wanted.values()))
-
-
-@record
-class Built:
-    """A dataset that was written, found up to date, or only described."""
-
-    folder: Folder
-    manifest: Manifest
-    execution: Execution
-    up_to_date: bool = False
-
-
-def build(request: Request) -> list[Built]:
-    """Build the datasets, but for those that their folders already hold. None is published until all are whole."""
+def build(request: Request, maker: TableMaker) -> list[Built]:
+    """Return the datasets, after building those that their folders do not hold yet."""
     execution, folders = request.execution, list(request.wanted)
+    published = not execution.dry_run and not isinstance(folders[0], MemoryFolder)
+    found: dict[Folder, Manifest | None] = dict.fromkeys(folders)
     with ExitStack() as stack:
         if execution.quiet:
             stack.callback(listener.reset, listener.set(None))
-        inputs = Sources(request.inputs, request.options, stack)
-        last, in_memory = bool(request.applied and request.applied.last), isinstance(folders[0], MemoryFolder)
-        resources = Resources(inputs.tables, request.options, execution, last, in_memory, stack)
-        if resources.on_workers:
-            inputs.hash_on(lambda: resources.cluster)
-        else:
-            inputs.hash_meanwhile(stack)
-        found: dict[Folder, Built | None] = dict.fromkeys(folders)
         # Looking first, without the lock, leaves a dataset that is up to date untouched, even a read-only one.
-        published = not execution.dry_run and not in_memory
         if published and not any(map(publish.has_leftovers, folders)):
-            found = {folder: _current(folder, request, inputs, resources) for folder in folders}
+            found = {folder: freshness.current(folder, request, maker, tell=False) for folder in folders}
         if published and not all(found.values()):
             for folder in folders:
                 stack.enter_context(publish.claimed(folder))
-            found = {folder: _current(folder, request, inputs, resources, tell=True) for folder in folders}
-        lacking = [folder for folder in folders if not found[folder]]
-        made = _make(request, inputs, resources, lacking) if lacking else {}
-        return [found[folder] or Built(folder, made[folder], execution) for folder in folders]
+            found = {folder: freshness.current(folder, request, maker, tell=True) for folder in folders}
+        current = {folder: manifest for folder, manifest in found.items() if manifest}
+        _check_current(current, request, maker)
+        lacking = [folder for folder in folders if folder not in current]
+        manifests = current | (_make(request, maker, lacking) if lacking else {})
+        return [Built(folder, manifests[folder], execution, up_to_date=folder in current) for folder in folders]
 
 
-def _current(
-    folder: Folder, request: Request, inputs: Sources, resources: Resources, tell: bool = False
-) -> Built | None:
-    """The dataset in the folder, if it is the one asked for and is intact."""
-    manifest = publish.existing(folder)
-    if manifest is None:
-        return None
-    if difference := _difference(manifest, request.wanted[folder], request, inputs):
-        if request.execution.force:
-            return None
-        raise SeqcutError(
-            f"{folder.name} holds another dataset: {difference}",
-            add(force=True).then("to replace it"),
-            use("choose another", "out"),
-        )
-    try:
-        if manifest.seqcut_version != __version__ or manifest.edited:
-            raise SeqcutError(f"{folder.shown(NAME)} is not as this release of seqcut writes it")
-        list(
-            (resources.cluster.map if resources.on_workers else map)(partial(check_quickly, folder), manifest.entries())
-        )
-    except SeqcutError as error:
-        if tell:
-            notice(f"building the dataset again, because {error.message}")
-        return None
-    _check_strict(manifest.splits, manifest.facts, request.execution)
-    if request.execution.fail_on_warning:
-        # Only preparing it again tells whether it would warn.
-        _make(replace(request, execution=replace(request.execution, dry_run=True)), inputs, resources, [folder])
-    return Built(folder, manifest, request.execution, up_to_date=True)
+def _check_current(current: dict[Folder, Manifest], request: Request, maker: TableMaker) -> None:
+    """Hold datasets that are up to date to ``--strict`` and ``--fail-on-warning``, as new ones would be."""
+    for manifest in current.values():
+        _check_strict(manifest.splits, manifest.facts.cleaning, len(manifest.ids), request.execution)
+    if current and request.execution.fail_on_warning:
+        # Only making them again tells whether they would warn.
+        _make(replace(request, execution=replace(request.execution, dry_run=True)), maker, list(current))
 
 
-def _difference(manifest: Manifest, options: Options, request: Request, inputs: Sources) -> str:
-    resolved = manifest.options.to_json(whole=True)
-    for name, value in options.to_json(whole=True).items():
-        saved = resolved[name]
-        if value not in (saved, manifest.requested.get(name, saved)):
-            return f"its {spelled(name)} differs" if name in FLAGS else "it is another fold"
-    if manifest.applied != request.applied:
-        return "it was not made by the same command from the same dataset"
-    old, new = ([s._replace(name="") for s in found] for found in (manifest.sources, inputs.entries()))
-    return "" if old == new else "its input differs"
-
-
-def _check_strict(splits: dict[str, Split], facts: Facts, execution: Execution) -> None:
+def _check_strict(splits: dict[str, Split], changes: dict[str, int], series: int, execution: Execution) -> None:
     gap = sum(split.lost_windows.gap for split in splits.values())
     missing = sum(split.lost_windows.missing for split in splits.values())
     if execution.strict and gap + missing:
@@ -134,47 +64,20 @@ def _check_strict(splits: dict[str, Split], facts: Facts, execution: Execution) 
             use("fill it with", gaps="fill", missing="ffill"),
             drop("strict"),
         )
-    if execution.strict and (short := facts.cleaning.get("short_series")):
-        raise SeqcutError(
-            f"--strict: {short:,} of {len(facts.ids):,} series have no window", lower("steps"), drop("strict")
-        )
+    if execution.strict and (short := changes.get("short_series")):
+        raise SeqcutError(f"--strict: {short:,} of {series:,} series have no window", lower("steps"), drop("strict"))
 
 
-def _make(request: Request, inputs: Sources, resources: Resources, folders: list[Folder]) -> dict[Folder, Manifest]:
-    """Build in the folders' staging areas; in a dry run, only describe what would be built."""
+def _make(request: Request, maker: TableMaker, folders: list[Folder]) -> dict[Folder, Manifest]:
+    """Build the datasets in their folders' staging areas. In a dry run, only describe what would be built."""
     from seqcut.jobs.make.write import Writer
 
-    execution = request.execution
-    with resources.working(folders, execution.dry_run) as executors:
-        with counting_warnings() as warnings:
-            prepared = _prepare(request, inputs, folders)
-        if warnings and execution.fail_on_warning:
-            raise SeqcutError(
-                f"--fail-on-warning: {warnings[0]}",
-                "heed the warning above",
-                drop("fail_on_warning"),
-            )
-        writers = {folder: Writer(dataset) for folder, dataset in prepared.items()}
-
-        def described(folder: Folder, **known: Any) -> Manifest:
-            dataset, asked = prepared[folder], request.wanted[folder].to_json(whole=True)
-            resolved = dataset.options.to_json(whole=True)
-            return Manifest(
-                seqcut_version=__version__,
-                sources=inputs.entries(),
-                options=dataset.options,
-                requested={name: value for name, value in asked.items() if value != resolved[name]},
-                applied=request.applied,
-                arrays=writers[folder].arrays,
-                parts=writers[folder].parts,
-                facts=dataset.facts,
-                **known,
-            )
-
-        if execution.dry_run:
+    with maker.working(folders, request.execution.dry_run) as executors:
+        writers = {folder: Writer(view) for folder, view in _views(request, maker, folders).items()}
+        if request.execution.dry_run:
             return {
-                f: described(f, files=[], splits=w.splits, estimated_bytes=w.estimated_bytes())
-                for f, w in writers.items()
+                folder: _manifest(request, maker, folder, writer, files=[], estimated_bytes=writer.estimated_bytes())
+                for folder, writer in writers.items()
             }
         publish.check_room(folders[0], sum(writer.least_bytes() for writer in writers.values()))
         for folder, writer in writers.items():
@@ -183,26 +86,50 @@ def _make(request: Request, inputs: Sources, resources: Resources, folders: list
         twins: dict[str, tuple[Folder, Entry]] = {}
         for folder, writer in writers.items():
             files = writer.write_rows(staged[folder], executors.rows, twins)
-            splits = writer.write_shards(staged[folder], executors.shards, files)
-            manifests[folder] = described(folder, files=files, splits=splits)
+            writer.write_shards(staged[folder], executors.shards, files)
+            manifests[folder] = _manifest(request, maker, folder, writer, files=files)
     publish.seal(staged, manifests)
     return manifests
 
 
-def _prepare(request: Request, inputs: Sources, folders: list[Folder]) -> dict[Folder, "Prepared"]:
-    from seqcut.prepare.pipeline import finish, tidy
+def _views(request: Request, maker: TableMaker, folders: list[Folder]) -> dict[Folder, "View"]:
+    from seqcut.cut.view import cut
 
-    saved, prepared = request.saved(inputs.scaler), {}
+    views = {}
+    with counting_warnings() as warnings:
+        table_for = maker.tables()
+        for folder in folders:
+            with _naming_the_fold(folder, request):
+                view = views[folder] = cut(*table_for(request.wanted[folder]), request.wanted[folder])
+            _check_strict(view.splits, view.changes, len(view.recipe.ids), request.execution)
+    if warnings and request.execution.fail_on_warning:
+        raise SeqcutError(f"--fail-on-warning: {warnings[0]}", "heed the warning above", drop("fail_on_warning"))
+    return views
+
+
+@contextmanager
+def _naming_the_fold(folder: Folder, request: Request) -> Iterator[None]:
     try:
-        cleaned = tidy(inputs.tables, request.options, saved)
-    finally:
-        inputs.check_unchanged()
-    for folder in folders:
-        try:
-            prepared[folder] = finish(cleaned, request.wanted[folder], saved)
-        except SeqcutError as error:
-            if len(request.wanted) == 1:
-                raise
-            raise type(error)(f"{base_name(folder.name)}: {error.message}", *error.advice, lower("folds")) from None
-        _check_strict(prepared[folder].splits, prepared[folder].facts, request.execution)
-    return prepared
+        yield
+    except SeqcutError as error:
+        if len(request.wanted) == 1:
+            raise
+        raise type(error)(f"{base_name(folder.name)}: {error.message}", *error.advice, lower("folds")) from None
+
+
+def _manifest(request: Request, maker: TableMaker, folder: Folder, writer: "Writer", **written: Any) -> Manifest:
+    wanted, resolved = request.wanted[folder].to_json(whole=True), writer.options.to_json(whole=True)
+    return Manifest(
+        seqcut_version=__version__,
+        sources=maker.sources(),
+        options=writer.options,
+        requested={name: value for name, value in wanted.items() if value != resolved[name]},
+        asked=request.asked,
+        applied=request.applied,
+        recut_from=request.recut_from,
+        arrays=writer.arrays,
+        parts=writer.parts,
+        facts=writer.facts,
+        splits=writer.splits,
+        **written,
+    )

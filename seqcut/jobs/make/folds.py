@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from seqcut.core.conflicts import checked
 from seqcut.core.errors import SeqcutError, UsageError, refusing_os_errors
-from seqcut.core.options import REST, Execution, Options
+from seqcut.core.options import Execution, Options
+from seqcut.core.table_options import REST
 from seqcut.store.folder import Folder
-from seqcut.store.manifest import NAME
+from seqcut.store.names import NAME
 
 MAX_FOLDS = 200  # Each holds a lock, and so a file descriptor, until all are whole.
 

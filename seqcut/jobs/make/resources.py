@@ -6,12 +6,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from seqcut.core.executor import Executor
-from seqcut.core.options import Execution, Options
 from seqcut.core.report import notice
 from seqcut.jobs.make import running
+from seqcut.jobs.make.request import Request
 from seqcut.prepare.read.sources import Inputs, Source
 from seqcut.store import publish
 from seqcut.store.folder import Folder
+from seqcut.store.memory import MemoryFolder
 
 if TYPE_CHECKING:
     from seqcut.jobs.make.cluster import Cluster
@@ -24,28 +25,28 @@ class Executors(NamedTuple):
     shards: Executor  # writing the shards
 
 
-def _obstacle(tables: Sequence[Source], options: Options, last: bool, in_memory: bool) -> str:
+def _obstacle(tables: Sequence[Source], request: Request) -> str:
     """Return why workers cannot do the whole job, or an empty string if they can."""
     from seqcut.prepare.read.kinds import is_converted
 
     if own := next((source for source in tables if not source.shared or is_converted(source)), None):
         return f"workers cannot read {own.name} in parts"
+    options, last = request.options, request.applied and request.applied.last
     whole = {"--group": options.group, "--balance": options.balance, "--weight": options.weight, "--last": last}
     if flag := next((flag for flag, given in whole.items() if given), None):
         return f"{flag} needs the rows in one place"
-    return "the dataset is held in memory" if in_memory else ""
+    return "the dataset is held in memory" if isinstance(next(iter(request.wanted)), MemoryFolder) else ""
 
 
 class Resources:
     """The threads and the cluster of one job. It connects when there is first work, and leaves when ``stack`` ends."""
 
-    def __init__(
-        self, tables: Inputs, options: Options, execution: Execution, last: bool, in_memory: bool, stack: ExitStack
-    ) -> None:
+    def __init__(self, tables: Inputs, request: Request, stack: ExitStack) -> None:
+        options, execution = request.options, request.execution
         self._tables, self._options, self._execution, self._stack = tables, options, execution, stack
         self._long = [*tables.data, *filter(None, [tables.labels])]
         asked = bool(execution.scheduler and options.part_size)
-        self._obstacle = _obstacle(self._long, options, last, in_memory) if asked else ""
+        self._obstacle = _obstacle(self._long, request) if asked else ""
         self.on_workers = asked and not self._obstacle  # the whole job
 
     @cached_property

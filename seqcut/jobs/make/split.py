@@ -1,28 +1,27 @@
 """``split``: from the options as given to a dataset."""
 
-import json
 import os
 import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from contextlib import ExitStack
+from typing import Any
 
-from seqcut.core.errors import SeqcutError, UsageError, refusing_os_errors
+from seqcut.core.errors import UsageError, refusing_os_errors
 from seqcut.core.locations import base_name
-from seqcut.core.resolve import resolve
+from seqcut.core.resolve import asked, resolve
 from seqcut.core.values import normalise
 from seqcut.jobs.make import folds
-from seqcut.jobs.make.build import Built, Request, build
+from seqcut.jobs.make.build import build
+from seqcut.jobs.make.from_files import Fitting
+from seqcut.jobs.make.request import Built, Request
 from seqcut.prepare.read.folders import PACKED
-from seqcut.prepare.read.sources import Source, listed
+from seqcut.prepare.read.sources import listed
 from seqcut.store import publish
 from seqcut.store.folder import Folder
 
-if TYPE_CHECKING:
-    from seqcut.prepare.pipeline import Saved
-
 
 def split(inputs: Any, given: Mapping[str, Any], one: bool = False) -> list[Built]:
-    """The dataset, or each fold. ``given`` holds the options as a user typed them; ``one`` refuses folds."""
+    """Return the dataset, or each fold. ``given`` holds the options as a user typed them; ``one`` refuses folds."""
     values = normalise(given)
     if "config" in values:
         values = _config(values["config"]) | values
@@ -34,15 +33,20 @@ def split(inputs: Any, given: Mapping[str, Any], one: bool = False) -> list[Buil
     if not (count := values.get("folds")):
         if "fold_step" in values:
             raise UsageError("--fold-step has no folds to space", "add --folds 3, or drop --fold-step")
-        return build(Request(inputs, {Folder.at(out): options}, execution, _saved_scaler))
+        return _build(inputs, Request({Folder.at(out): options}, execution, asked(values)))
     if one:
         raise UsageError("seqcut.split gives one dataset", f"call seqcut.folds(inputs, {count}) for a list of them")
     wanted = folds.of(options, count, values.get("fold_step"), out)
     surplus = [] if execution.dry_run else folds.surplus(out, count, execution)
-    built = build(Request(inputs, wanted, execution, _saved_scaler))
+    built = _build(inputs, Request(wanted, execution, asked(values)))
     for folder in surplus:
         publish.discard(folder)
     return built
+
+
+def _build(inputs: list[Any], request: Request) -> list[Built]:
+    with ExitStack() as stack:
+        return build(request, Fitting(inputs, request, stack))
 
 
 def _config(path: str) -> dict[str, Any]:
@@ -61,7 +65,7 @@ def _config(path: str) -> dict[str, Any]:
 
 
 def default_out(inputs: list[Any]) -> str:
-    """The folder that is named after the input, or nothing where that has no one name."""
+    """Return the folder that is named after the input, or an empty string where the input has no single name."""
     if len(inputs) > 1 or not isinstance(given := inputs[0], str) or given == "-":
         return ""
     if os.path.isdir(given):
@@ -69,17 +73,3 @@ def default_out(inputs: list[Any]) -> str:
     if re.search(r"[*?[]", name := base_name(given)) and not os.path.exists(given):
         return ""
     return re.sub(rf"(?i)(?<=.)(\.[a-z]\w*)?({PACKED})?$", "", name, count=1) + ".seqcut"
-
-
-def _saved_scaler(source: Source | None) -> "Saved":
-    from seqcut.core.scaler import Scaler
-    from seqcut.prepare.pipeline import Saved
-
-    if source is None:
-        return Saved()
-    with source.raw() as file:
-        try:
-            saved = json.load(file)
-        except ValueError as error:
-            raise SeqcutError(f"{source.name} is not JSON: {error}", "give --scaler-from a scaler.json") from None
-    return Saved(Scaler.from_json(saved, source.name))

@@ -12,15 +12,18 @@ from seqcut.core.arrays import spans
 from seqcut.core.errors import SeqcutError
 from seqcut.core.executor import Executor
 from seqcut.core.hints import lower, use
+from seqcut.core.lazy import LazyArray
 from seqcut.core.report import progress
 from seqcut.core.wording import size_text
+from seqcut.cut.view import View
 from seqcut.jobs.make import cutting
-from seqcut.prepare.describe import Prepared
 from seqcut.store import rows
+from seqcut.store.facts import facts_of
 from seqcut.store.files import write_file
 from seqcut.store.folder import Folder
-from seqcut.store.manifest import SCALER, Entry, Epoch, Spec, Split
+from seqcut.store.manifest import Entry, Epoch, Spec, Split
 from seqcut.store.manifest_file import shard_path
+from seqcut.store.names import SCALER
 
 MAX_BATCH_BYTES = 2 << 30
 _HEADER_BYTES = 1000  # of one array in a shard, generously
@@ -29,7 +32,7 @@ _BEST_COMPRESSION = 20
 
 def _write_rows(
     folder: Folder,
-    arrays: dict[str, rows.LazyArray],
+    arrays: dict[str, LazyArray],
     abandoned: threading.Event | None,
     wanted: tuple[rows.File, tuple[Folder, Entry] | None],
 ) -> Entry:
@@ -43,15 +46,16 @@ def _write_rows(
 class Writer:
     """Knows the arrays, sizes and paths of a dataset before any of it is written."""
 
-    def __init__(self, prepared: Prepared) -> None:
-        self._prepared, self._options = prepared, prepared.options
-        options, planner = prepared.options, prepared.planner
-        self._first = {split: planner.plan(split).windows for split in prepared.splits}
-        self.parts = rows.parted(prepared.rows, options.part_size) if options.part_size else None
-        self._files = [file for name, a in prepared.rows.items() for file in rows.files(name, a.shape[0], self.parts)]
+    def __init__(self, view: View) -> None:
+        options, planner = view.options, view.planner
+        self.options, self._planner, self._rows, self._splits = options, planner, view.arrays, view.splits
+        self.facts, self._scaler = facts_of(view.table, view.recipe, options, view.changes), view.recipe.scaler
+        self._first = {split: planner.plan(split).windows for split in view.splits}
+        self.parts = rows.parted(view.arrays, options.part_size) if options.part_size else None
+        self._files = [file for name, a in view.arrays.items() for file in rows.files(name, a.shape[0], self.parts)]
 
         # Cutting from rows that take no memory shows the arrays before anything is written.
-        stand_ins = {name: np.broadcast_to(np.zeros((), a.dtype), a.shape) for name, a in prepared.rows.items()}
+        stand_ins = {name: np.broadcast_to(np.zeros((), a.dtype), a.shape) for name, a in view.arrays.items()}
         cutter = planner.cutter(stand_ins, next(iter(self._first)))
         sampled = min(cutter.windows, 1000)
         items = cutter.items()
@@ -76,46 +80,49 @@ class Writer:
         self._shard_windows = max(1, room // (largest * options.batch_size)) * options.batch_size
 
     def _epoch_count(self, split: str) -> int:
-        return self._options.epochs if split == "train" else 1
+        return self.options.epochs if split == "train" else 1
 
     @cached_property
     def splits(self) -> dict[str, Split]:
-        """With their epochs counted. ``write_shards`` adds the shards."""
+        """The splits with their epochs counted. ``write_shards`` adds the shards."""
 
         def epochs(split: str) -> list[Epoch]:
-            plans = (self._prepared.planner.plan(split, epoch) for epoch in range(self._epoch_count(split)))
+            plans = (self._planner.plan(split, epoch) for epoch in range(self._epoch_count(split)))
             return [Epoch(plan.offset, plan.windows, plan.batches, plan.dropped, []) for plan in plans]
 
-        return {name: split._replace(epochs=epochs(name)) for name, split in self._prepared.splits.items()}
+        return {name: split._replace(epochs=epochs(name)) for name, split in self._splits.items()}
 
     def _shards(self) -> Iterator[cutting.Shard]:
-        for split, about in self.splits.items() if self._options.shards else ():
+        for split, about in self.splits.items() if self.options.shards else ():
             for epoch, counts in enumerate(about.epochs):
                 for number, windows in enumerate(spans(counts.windows, self._shard_windows)):
-                    yield cutting.Shard(split, epoch, windows, shard_path(split, epoch, number, self._options.format))
+                    yield cutting.Shard(split, epoch, windows, shard_path(split, epoch, number, self.options.format))
 
     def _bytes(self) -> tuple[int, int]:
-        """Of the rows, and of the shards before any compression."""
+        """Return the bytes of the rows, and of the shards before any compression."""
         windows = sum(count * self._epoch_count(split) for split, count in self._first.items())
-        stored = sum(array.shape[0] * array.item_bytes for array in self._prepared.rows.values())
-        return stored, int(windows * self._window_bytes) if self._options.shards else 0
+        stored = sum(array.shape[0] * array.item_bytes for array in self._rows.values())
+        return stored, int(windows * self._window_bytes) if self.options.shards else 0
 
     def least_bytes(self) -> int:
+        """Return the fewest bytes that the dataset could take."""
         stored, cut = self._bytes()
-        return stored + cut // (_BEST_COMPRESSION if self._options.compress else 1)
+        return stored + cut // (_BEST_COMPRESSION if self.options.compress else 1)
 
     def paths(self) -> list[str]:
+        """Return the path of every file that will be written."""
         return [SCALER, *(file.path for file in self._files), *(shard.path for shard in self._shards())]
 
     def estimated_bytes(self) -> int:
+        """Return about how many bytes the dataset takes before compression."""
         return sum(self._bytes())
 
     def write_rows(self, folder: Folder, executor: Executor, twins: dict[str, tuple[Folder, Entry]]) -> list[Entry]:
-        """The manifest's ``files``. The table is let go once they are written.
+        """Write the scaler and the rows, let go of the table, and return the manifest's ``files``.
 
         ``twins`` holds the files that an earlier fold has written, some of which are the same in this one.
         """
-        arrays, scaler = self._prepared.rows, self._prepared.scaler
+        arrays, scaler = self._rows, self._scaler
         done, total = 0, self._bytes()[0]
         progress("storing rows", done, total)
         wanted = [(file, twins.get(file.path) if arrays[file.array].unfitted else None) for file in self._files]
@@ -134,9 +141,9 @@ class Writer:
         text = json.dumps(scaler.to_json(), indent=None if scaler.ids else 1, allow_nan=False)
         return [write_file(folder, SCALER, lambda sink: sink.write(text.encode() + b"\n")), *entries]
 
-    def write_shards(self, folder: Folder, executor: Executor, files: list[Entry]) -> dict[str, Split]:
-        """The manifest's ``splits``, given its ``files``."""
-        stored, planned = cutting.Stored(folder, files, self.parts, self._options), list(self._shards())
+    def write_shards(self, folder: Folder, executor: Executor, files: list[Entry]) -> None:
+        """Write the shards from the rows that lie in ``files``, and list them in ``splits``."""
+        stored, planned = cutting.Stored(folder, files, self.parts, self.options), list(self._shards())
         done, total = 0, sum(shard.windows.stop - shard.windows.start for shard in planned)
         progress("writing shards", done, total)
         try:
@@ -145,4 +152,3 @@ class Writer:
                 progress("writing shards", done := done + entry.windows, total)
         finally:
             executor.everywhere(cutting.let_go)
-        return self.splits

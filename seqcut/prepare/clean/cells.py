@@ -48,21 +48,21 @@ def without_empty_ends(table: LongTable, info: TableInfo, counts: Counter[str], 
     return kept
 
 
-def last_row(table: LongTable, info: TableInfo, last: bool) -> int:
-    """A row at the table's last moment. Under ``apply --last``, rows that only give known values lie beyond it."""
-    places, ahead = info.roles.places(info.roles.targets or info.roles.zeroed), last and info.roles.known
+def last_row(table: LongTable, info: TableInfo, known_ahead: bool) -> int:
+    """Return a row at the table's last moment. With ``known_ahead``, rows that have no target do not count."""
+    places = info.roles.places(info.roles.targets or info.roles.zeroed)
 
     def latest(block: slice) -> tuple[int, int]:
-        observed = ~np.isnan(table.values[block][:, places]).all(axis=1) if ahead else True
+        observed = ~np.isnan(table.values[block][:, places]).all(axis=1) if known_ahead else True
         time = np.where(observed, table.time[block], np.iinfo(np.int64).min)
         return int(time.max()), block.start + int(time.argmax())
 
     return passes.total(latest, table.blocks(), max)[1]
 
 
-def with_zeros(table: LongTable, info: TableInfo, counts: Counter[str], last: bool) -> LongTable:
+def with_zeros(table: LongTable, info: TableInfo, counts: Counter[str], known_ahead: bool) -> LongTable:
     """``--zero-fill``, up to the table's last moment."""
-    places, end = info.roles.places(info.roles.zeroed), table.time[last_row(table, info, last)]
+    places, end = info.roles.places(info.roles.zeroed), table.time[last_row(table, info, known_ahead)]
 
     def empty(block: slice) -> Array:
         return np.isnan(table.values[block][:, places]) & (table.time[block] <= end)[:, None]

@@ -11,11 +11,11 @@ from seqcut.core.arrays import Array, Arrays, blocks, offsets, owner
 from seqcut.core.axis import Axis
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import choose, lower, use
-from seqcut.core.options import UNLIMITED, Cleaning
 from seqcut.core.report import notice
 from seqcut.core.step import Step, wall_clock
+from seqcut.core.table import Gaps
+from seqcut.core.table_options import UNLIMITED, TableOptions
 from seqcut.core.wording import counted
-from seqcut.prepare.clean.value import Gaps
 from seqcut.prepare.shape.value import TableInfo
 from seqcut.prepare.table import passes, spacing, zones
 from seqcut.prepare.table.blocks import LongTable, numbers, opens, rows_of
@@ -24,11 +24,11 @@ _MOST_INSERTED, _MOST_INSERTED_PER_ROW = 10_000_000, 100
 
 
 def treat_gaps(
-    table: LongTable, info: TableInfo, axis: Axis, options: Cleaning, counts: Counter[str], end: int | None
+    table: LongTable, info: TableInfo, axis: Axis, options: TableOptions, counts: Counter[str], end: int | None
 ) -> tuple[LongTable, Gaps]:
     """The table under the policy, with ``opens``, and the gaps that it had. Series go on to the row ``end``."""
     step = axis.step
-    gaps, after_first = (Gaps(), 0) if options.mode == "rows" and options.gaps == "ignore" else _find(table, step)
+    gaps, after_first = (Gaps(), 0) if options.independent_rows and options.gaps == "ignore" else _find(table, step)
     counts["ignored_gaps" if options.gaps == "ignore" else "gaps"] += gaps.count
     if gaps.off_grid and options.gaps != "ignore" and not options.snap and not step.on_wall:
         spacing_now, share = spacing.typical(table)

@@ -1,6 +1,7 @@
 """From a long table to a cleaned one."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -9,9 +10,9 @@ import numpy as np
 from seqcut.core.arrays import Array
 from seqcut.core.axis import Axis
 from seqcut.core.hints import SERIES_BY_FILE, use
-from seqcut.core.options import Cleaning
 from seqcut.core.report import warn
 from seqcut.core.step import COUNT
+from seqcut.core.table_options import TableOptions
 from seqcut.core.wording import listing
 from seqcut.prepare.clean import cells, future
 from seqcut.prepare.clean.gaps import treat_gaps
@@ -25,34 +26,42 @@ from seqcut.prepare.table.blocks import LongTable, numbers, with_previous
 from seqcut.prepare.table.sorting import sort
 
 
-def clean(shaped: ShapedTable, options: Cleaning, saved: Axis | None, last: bool) -> CleanTable:
-    """``saved`` is the axis of a dataset that is being applied, and ``last`` adds the rows to forecast."""
+def clean(shaped: ShapedTable, options: TableOptions, saved: Axis | None) -> CleanTable:
+    """Return the rows sorted and one step apart. ``saved`` is the axis of a dataset that is being applied."""
     info, counts = shaped.info, Counter(shaped.counts)
+    # Rows at the end of new data may give nothing but the known values of the moments to forecast.
+    known_ahead = bool(options.future and info.roles.known)
     check_ranges(shaped.table, info)
-    table = _in_order(shaped, counts, last)
+    table = _in_order(shaped, counts, known_ahead)
     table, axis = find_step(table, info, shaped.clock, options, saved, counts)
     _tell_coarser(info, axis)
+    _tell_shuffled_files(table, info, axis, counts)
+
+    end = cells.last_row(table, info, known_ahead) if info.roles.zeroed else None
+    table, gaps = treat_gaps(table, info, axis, options, counts, end)
+    if end is not None:
+        table = cells.with_zeros(table, info, counts, known_ahead)
+    if options.future:
+        table = future.extend(table, info, axis, options, shaped.ahead)
+    table = spread_static(table, info)
+
+    missing, sentinels = cells.survey(table, info)
+    counts["missing_cells"] = sum(missing.values())
+    table = with_logarithms(table, info)
+    return CleanTable(table, info, axis, table.series_edges(), gaps, missing, sentinels, counts, _bin_of(axis, options))
+
+
+def _bin_of(axis: Axis, options: TableOptions) -> Callable[[Array], Array] | None:
+    """Return the function from a wall time to the point of the grid that it was moved to, if rows were moved."""
+    if axis.origin is None:
+        return None
+    return partial(axis.step.nearest if options.snap else axis.step.floor, origin=axis.origin)
+
+
+def _tell_shuffled_files(table: LongTable, info: TableInfo, axis: Axis, counts: Counter[str]) -> None:
     files = len(info.origins.schemas)
     if files > 1 and not (info.roles.ids or axis.regular) and 10 * counts["out_of_order_rows"] > len(table):
         warn(f"the times of {files:,} files overlap, so their rows are shuffled into one series", SERIES_BY_FILE)
-    end = cells.last_row(table, info, last) if info.roles.zeroed else None
-    table, gaps = treat_gaps(table, info, axis, options, counts, end)
-    if end is not None:
-        table = cells.with_zeros(table, info, counts, last)
-    if last and options.predict:
-        table = future.extend(table, info, axis, options, shaped.ahead)
-    elif last:
-        future.tell_stale(table, info, axis, table.series_edges()[1:] - 1)
-    missing, sentinels = cells.survey(table := spread_static(table, info), info)
-    counts["missing_cells"] = sum(missing.values())
-    bin_of = (
-        None
-        if axis.origin is None
-        else partial(axis.step.nearest if options.snap else axis.step.floor, origin=axis.origin)
-    )
-    return CleanTable(
-        with_logarithms(table, info), info, axis, table.series_edges(), gaps, missing, sentinels, counts, bin_of
-    )
 
 
 def _tell_coarser(info: TableInfo, axis: Axis) -> None:
@@ -66,15 +75,13 @@ def _tell_coarser(info: TableInfo, axis: Axis) -> None:
             )
 
 
-def _in_order(shaped: ShapedTable, counts: Counter[str], last: bool) -> LongTable:
+def _in_order(shaped: ShapedTable, counts: Counter[str], known_ahead: bool) -> LongTable:
     """Sorted by series and time. Without a time column, the rows of each series are counted."""
     timed, columns = shaped.clock.kind != "none", shaped.table.columns()
     ordered = sort(columns, ["series", "time"] if timed else ["series"])
     table = LongTable(**ordered)
     if shaped.info.schema.melt:
-        table = cells.without_empty_ends(
-            table, shaped.info, counts, keep_trailing=last and bool(shaped.info.roles.known)
-        )
+        table = cells.without_empty_ends(table, shaped.info, counts, keep_trailing=known_ahead)
     if not timed:
         edges = table.series_edges()
         time = passes.computed(

@@ -6,9 +6,9 @@ from seqcut.core.arrays import Arrays
 from seqcut.core.axis import Axis, Clock
 from seqcut.core.errors import SeqcutError, UsageError
 from seqcut.core.hints import drop, use
-from seqcut.core.options import Cleaning
 from seqcut.core.report import notice
 from seqcut.core.step import COUNT, DAY, HOUR, Step
+from seqcut.core.table_options import TableOptions
 from seqcut.prepare.clean import repeats
 from seqcut.prepare.shape.value import TableInfo
 from seqcut.prepare.table import passes, spacing, zones
@@ -17,7 +17,7 @@ from seqcut.prepare.table.sorting import sort
 
 
 def find_step(
-    table: LongTable, info: TableInfo, clock: Clock, options: Cleaning, saved: Axis | None, counts: Counter[str]
+    table: LongTable, info: TableInfo, clock: Clock, options: TableOptions, saved: Axis | None, counts: Counter[str]
 ) -> tuple[LongTable, Axis]:
     """The sorted table less its repeats, unless those are kept, and its axis."""
     if clock.kind == "none":
@@ -32,7 +32,7 @@ def find_step(
         table, axis = _snapped(table, clock, options, saved, counts)
         return repeats.drop_duplicates(table, info, clock, options.duplicates, counts), axis
     table = repeats.drop_duplicates(table, info, clock, options.duplicates, counts)
-    step, fitting = spacing.infer(table, clock.kind == "counter", guess=options.mode != "rows")
+    step, fitting = spacing.infer(table, clock.kind == "counter", guess=not options.independent_rows)
     if saved:
         expected = spacing.best_clock(table, saved.step)
         if saved.regular and 2 * spacing.on_step(table, expected) < fitting:
@@ -61,7 +61,7 @@ def _origin(table: LongTable, clock: Clock, saved: Axis | None) -> int:
 
 
 def _snapped(
-    table: LongTable, clock: Clock, options: Cleaning, saved: Axis | None, counts: Counter[str]
+    table: LongTable, clock: Clock, options: TableOptions, saved: Axis | None, counts: Counter[str]
 ) -> tuple[LongTable, Axis]:
     if saved or options.freq:
         step = saved.step if saved else _given_step(options.freq or "", "--freq", clock)

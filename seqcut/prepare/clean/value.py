@@ -6,18 +6,9 @@ from collections.abc import Callable
 from seqcut.core.arrays import Array
 from seqcut.core.axis import Axis
 from seqcut.core.record import record
+from seqcut.core.table import Gaps
 from seqcut.prepare.shape.value import TableInfo
 from seqcut.prepare.table.blocks import LongTable
-
-
-@record
-class Gaps:
-    """The gaps in the time axis, before any were filled."""
-
-    count: int = 0
-    off_grid: int = 0
-    widest: str = ""  # between which times
-    scatter: bool = False  # the spacings scatter round one step
 
 
 @record

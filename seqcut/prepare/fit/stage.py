@@ -8,21 +8,21 @@ import numpy as np
 from seqcut.core.arrays import Array
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import Advice, drop, use
-from seqcut.core.options import Scaling
+from seqcut.core.recipe import Recipe
 from seqcut.core.report import progress
 from seqcut.core.scaler import Scaler
+from seqcut.core.table_options import TableOptions
 from seqcut.core.wording import counted, listing, quote
 from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.fit.scalers import statistics
 from seqcut.prepare.fit.training import Training
-from seqcut.prepare.fit.value import Fitted
 from seqcut.prepare.place.value import SplitBorders
 from seqcut.prepare.table import passes
 from seqcut.prepare.table.words import plain_word, ranked
 
 
-def fit(cleaned: CleanTable, placed: SplitBorders, options: Scaling, scaler: Scaler | None) -> Fitted:
-    """``scaler`` is one to reuse."""
+def fit(cleaned: CleanTable, placed: SplitBorders, options: TableOptions, scaler: Scaler | None) -> Recipe:
+    """Return the recipe that the training rows give. A ``scaler`` that is given is reused."""
     progress("fitting")
     table, roles = cleaned.table, cleaned.info.roles
     first, stop = placed.rows("train")
@@ -41,7 +41,10 @@ def fit(cleaned: CleanTable, placed: SplitBorders, options: Scaling, scaler: Sca
         hint = use("give", log1p=scaler.log1p) if scaler.log1p else drop("log1p")
         raise SeqcutError("the saved scaler was fitted under another --log1p", hint, drop("scaler_from"))
     filled = tuple(name for name in roles.inputs if name not in roles.coded)
-    return Fitted(
+    return Recipe(
+        roles=roles,
+        axis=cleaned.axis,
+        ids=cleaned.info.series.ids,
         scaler=scaler or replace(_scaler(cleaned, training, roles.scaled, options.scaler, ids), log1p=roles.logged),
         means=_scaler(cleaned, training, filled, "standard", ids) if options.missing == "mean" else None,
         vocabularies={name: _vocabulary(cleaned, training, name) for name in roles.values if name in roles.coded},

@@ -7,7 +7,7 @@ import numpy as np
 from seqcut.core.arrays import Array, blocks, offsets, owner
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import use
-from seqcut.core.options import SPLITS, Borders
+from seqcut.core.table_options import SPLITS, TableOptions
 from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.table import passes
 from seqcut.prepare.table.blocks import numbers, with_previous
@@ -21,7 +21,7 @@ def borders(
     times: Array,
     edges: Array,
     tick: Array | None,
-    options: Borders,
+    options: TableOptions,
     divide: Callable[[Array, Array], Array],
 ) -> Array:
     """How many ticks into each timeline the splits end: ``(timelines, 3)``. ``divide`` gives those of the rest."""

@@ -11,8 +11,8 @@ from seqcut.core.borders import borders
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import add
 from seqcut.core.index import SeriesTable, Timelines
-from seqcut.core.options import Borders
 from seqcut.core.step import COUNT, SECOND
+from seqcut.core.table_options import Extension, TableOptions
 from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.place import chosen, groups
 from seqcut.prepare.place.value import SplitBorders
@@ -21,29 +21,52 @@ from seqcut.prepare.table.blocks import rows_before
 from seqcut.prepare.table.sorting import distinct
 
 
-def place(cleaned: CleanTable, options: Borders, last: bool, since: str | None) -> SplitBorders:
-    """For ``apply``: ``last`` asks for only each timeline's last window, and ``since`` for those from a moment on."""
-    roles = cleaned.info.roles
-    times, edges, tick = groups.align(cleaned) if roles.grouped else (cleaned.table.time, cleaned.edges, None)
-    if last:
-        start = np.maximum(np.diff(edges) - (options.predict or options.steps), 0)
-        cuts = np.stack([start, start, np.diff(edges)], axis=1)
-    elif since:
-        start = rows_before(times, edges, [_moment(cleaned, since, "--from")])[:, 0]
-        cuts = np.stack([start, start, np.diff(edges)], axis=1)
-    elif cleaned.table.side is not None:
+def place(cleaned: CleanTable, options: TableOptions) -> SplitBorders:
+    """Return the borders that the options draw."""
+    times, edges, tick = _timelines(cleaned)
+    if cleaned.table.side is not None:
         cuts = chosen.borders(cleaned, times, edges, tick, options, partial(_borders, cleaned, options))
     else:
         cuts = _borders(cleaned, options, times, edges)
-    if tick is not None and roles.labels:
+    return _placed(cleaned, options.splits, edges, tick, cuts)
+
+
+def place_as_test(cleaned: CleanTable, future: Extension | None, since: str | None) -> SplitBorders:
+    """Return the borders of new data, whose one split is test.
+
+    It holds all rows, or those ``since`` a moment, or only the end of each timeline where a ``future`` is asked for.
+    """
+    times, edges, tick = _timelines(cleaned)
+    sizes = np.diff(edges)
+    if future:
+        first = np.maximum(sizes - (future.rows or future.history), 0)
+    elif since:
+        first = rows_before(times, edges, [_moment(cleaned, since, "--from")])[:, 0]
+    else:
+        first = np.zeros_like(sizes)
+    return _placed(cleaned, ("test",), edges, tick, np.stack([first, first, sizes], axis=1))
+
+
+def _timelines(cleaned: CleanTable) -> tuple[Array, Array, Array | None]:
+    """Return the time of each tick, the ticks between which each timeline lies, and for groups each row's tick."""
+    if cleaned.info.roles.grouped:
+        return groups.align(cleaned)
+    return cleaned.table.time, cleaned.edges, None
+
+
+def _placed(
+    cleaned: CleanTable, splits: tuple[str, ...], edges: Array, tick: Array | None, cuts: Array
+) -> SplitBorders:
+    """Return the borders, given how many ticks into each timeline the three splits end."""
+    if tick is not None and cleaned.info.roles.labels:
         groups.check_labels(cleaned, tick)
     train_stop, val_stop, test_stop = edges[:-1] + cuts.T
     timelines = Timelines(edges[:-1], train_stop, val_stop, test_stop, edges[1:])
     series = SeriesTable(cleaned.edges[:-1], cleaned.info.series.group)
-    return SplitBorders(options.splits, series, timelines, cleaned.edges, tick)
+    return SplitBorders(splits, series, timelines, cleaned.edges, tick)
 
 
-def _borders(cleaned: CleanTable, options: Borders, times: Array, edges: Array) -> Array:
+def _borders(cleaned: CleanTable, options: TableOptions, times: Array, edges: Array) -> Array:
     """How many ticks into each timeline the three parts of ``--split`` end: ``(timelines, 3)``."""
     sizes = np.diff(edges)
     if options.split_by == "series":
@@ -59,9 +82,9 @@ def _borders(cleaned: CleanTable, options: Borders, times: Array, edges: Array) 
     return np.column_stack([rows_before(times, edges, moments), *[sizes] * (3 - len(moments))])
 
 
-def _dealt(sizes: Array, options: Borders, unit: str) -> Array:
+def _dealt(sizes: Array, options: TableOptions, unit: str) -> Array:
     """Whole timelines go to each part. Those that have no ticks, since a column has claimed them, take no place."""
-    turn = order.random_state(options.seed, order.Stream.SERIES).permutation(len(sizes))
+    turn = order.random_state(options.split_seed, order.Stream.SERIES).permutation(len(sizes))
     tested = np.zeros(len(sizes), bool)
     if options.fold_of_series:
         number, count = options.fold_of_series

@@ -10,8 +10,8 @@ from dataclasses import replace
 
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import use
-from seqcut.core.options import Reading
 from seqcut.core.record import record
+from seqcut.core.table_options import Reading
 from seqcut.prepare.read.sources import Source
 from seqcut.prepare.read.text import Text
 from seqcut.prepare.spelling.dates import is_date

@@ -9,7 +9,7 @@ from typing import Any
 from seqcut.core.errors import SeqcutError, refusing_os_errors
 from seqcut.core.locations import as_path, is_url, is_web
 from seqcut.store.folder import as_os_errors, filesystem
-from seqcut.store.manifest import NAME
+from seqcut.store.names import NAME
 
 PACKED = r"\.(gz|bz2|xz|zst|lz4|zip)"
 _DATA = re.compile(

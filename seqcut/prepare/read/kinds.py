@@ -4,7 +4,7 @@ import re
 from contextlib import closing, suppress
 from dataclasses import replace
 
-from seqcut.core.options import Reading
+from seqcut.core.table_options import Reading
 from seqcut.core.wording import quote
 from seqcut.prepare.read.dialect import ONE_COLUMN
 from seqcut.prepare.read.sources import Source

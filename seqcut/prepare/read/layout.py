@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import add, use
-from seqcut.core.options import Reading
+from seqcut.core.table_options import Reading
 from seqcut.prepare.read import frames, text
 from seqcut.prepare.read.chunks import Chunk, Chunks, batches, plain
 from seqcut.prepare.read.dialect import SAMPLE_ROWS, Dialect, sniff

@@ -11,8 +11,8 @@ from seqcut.core.arrays import Arrays
 from seqcut.core.errors import SeqcutError, UsageError
 from seqcut.core.executor import Task
 from seqcut.core.hints import drop
-from seqcut.core.options import Options, Reading
 from seqcut.core.report import progress
+from seqcut.core.table_options import Reading, TableOptions
 from seqcut.prepare.read.chunks import Chunk, Chunks
 from seqcut.prepare.read.convert import ConvertedRows, Converter, SchemaChanged
 from seqcut.prepare.read.dialect import ONE_COLUMN
@@ -45,7 +45,7 @@ def read(inputs: Inputs, options: Reading, design: Callable[[Schemas], AnyDesign
     data = [Layout(first, options)]
     data += map(data[0].of_another, further)
     # How the input is laid out says nothing of the other files.
-    common = Options(
+    common = TableOptions(
         na=options.na,
         dayfirst=options.dayfirst,
         encoding=options.encoding,
@@ -67,7 +67,7 @@ def read(inputs: Inputs, options: Reading, design: Callable[[Schemas], AnyDesign
 
 def _label_layout(source: Source, beside: Layout, options: Reading) -> Layout:
     header = beside.dialect.header if beside.dialect else None
-    plain = Options(na=options.na, decimal=options.decimal, header=False if options.header is False else None)
+    plain = TableOptions(na=options.na, decimal=options.decimal, header=False if options.header is False else None)
     return Layout(converted(source, plain), plain, numbered_header=header is not None and header[0] == "0")
 
 

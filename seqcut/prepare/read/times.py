@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from seqcut.core.arrays import Array, Arrays
 from seqcut.core.hints import use
-from seqcut.core.options import Reading
 from seqcut.core.report import notice
 from seqcut.core.step import SECOND
+from seqcut.core.table_options import Reading
 from seqcut.prepare.read.fields import Field, as_numbers
 from seqcut.prepare.read.layout import as_text
 from seqcut.prepare.read.records import Repeated, whole_column

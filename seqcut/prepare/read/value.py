@@ -9,13 +9,13 @@ import pyarrow as pa
 
 from seqcut.core.arrays import Array
 from seqcut.core.errors import SeqcutError
-from seqcut.core.options import Reading
 from seqcut.core.record import record
+from seqcut.core.roles import Names
+from seqcut.core.table_options import Reading
 from seqcut.core.wording import listing, quote, suggestion
 from seqcut.prepare.spelling.numbers import CellKinds
 from seqcut.prepare.table.blocks import LongTable
 
-Names = tuple[str, ...]
 # A row's origin is its input's number in the high bits, and its line in the low ones.
 LINE_BITS = 40
 # The positions of the columns that a wide table gains; those from a path follow them downward.

@@ -9,8 +9,11 @@ import numpy as np
 from seqcut.core.arrays import Array
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import add, use
-from seqcut.core.options import Scaling
+from seqcut.core.lazy import LazyArray
+from seqcut.core.roles import Names
 from seqcut.core.scaler import Scaler
+from seqcut.core.table import fingerprint
+from seqcut.core.table_options import TableOptions
 from seqcut.core.wording import quote
 from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.scale.marks import Calendar
@@ -18,18 +21,17 @@ from seqcut.prepare.scale.missing import Filled
 from seqcut.prepare.table import passes
 from seqcut.prepare.table.blocks import RowSelector
 from seqcut.prepare.table.words import recoded
-from seqcut.store.rows import LazyArray
 
 
 class RowArrays:
-    """docs/format.md lists the arrays and their shapes."""
+    """Computes the arrays of a table. docs/format.md lists them and their shapes."""
 
     def __init__(
-        self, cleaned: CleanTable, filled: Filled, scaler: Scaler, codes: dict[str, Array], options: Scaling
+        self, cleaned: CleanTable, filled: Filled, scaler: Scaler, codes: dict[str, Array], options: TableOptions
     ) -> None:
-        self._steady, self._table, self._roles = cleaned, cleaned.table, cleaned.info.roles
-        self._values, self._masked, self._dtype = filled.values, options.masked, np.dtype(options.dtype)
-        # RowSelector that each window scales by itself are stored as they are, and must not lose digits before that.
+        self._cleaned, self._table, self._roles = cleaned, cleaned.table, cleaned.info.roles
+        self._values, self._dtype = filled.values, np.dtype(options.dtype)
+        # Rows that each window scales by itself are stored as they are, and must not lose digits before that.
         self._unscaled = np.dtype(np.float64) if self._roles.by_window else self._dtype
         self._codes = dict(zip(self._roles.places(list(codes)), codes.values(), strict=True))
         self._centers, self._scales = scaler.table(self._roles.values, cleaned.info.series.ids)
@@ -37,13 +39,13 @@ class RowArrays:
         unscaled = ~np.isin(self._roles.values, self._roles.scaled)
         self._centers[:, unscaled], self._scales[:, unscaled] = 0, 1
 
-    def labels(self) -> Array:
-        """Each row's own: (N,) integers, or (N, k) floats."""
+    def _labels(self) -> Array:
+        """Return each row's own label: (N,) integers, or (N, k) floats."""
         floats = partial(self._past, self._roles.places(self._roles.labels), self._dtype)
         return passes.computed(self._integer_labels if self._roles.integer_label else floats, self._table.blocks())
 
-    def weights(self) -> Array:
-        """(N,), as they were written; 0 where one is missing."""
+    def _weights(self) -> Array:
+        """Return the weights as they were written, with 0 where one is missing."""
         (place,), logged = self._roles.places(self._roles.weight), self._roles.weight[0] in self._roles.logged
 
         def of_block(block: slice) -> Array:
@@ -52,32 +54,46 @@ class RowArrays:
 
         return passes.computed(of_block, self._table.blocks())
 
-    def streams(self, calendar: Calendar, labels: Array | None) -> dict[str, LazyArray]:
-        """By name, in the order in which they are stored."""
-        table, roles, arrays = self._table, self._roles, {}
-        for name, columns in (("features", roles.features), ("targets", roles.targets)):
-            if name == "features" or columns not in ((), roles.features):
-                arrays[name] = self._stream(partial(self._past, roles.places(columns), self._unscaled))
-                if self._masked:
-                    arrays[f"{name}_mask"] = self._stream(partial(self._mask, roles.places(columns)), unfitted=True)
+    def arrays(self, calendar: Calendar) -> dict[str, LazyArray]:
+        """Return the arrays by name, in the order in which they are stored."""
+        table, roles = self._table, self._roles
+        arrays = self._with_mask("features", roles.features)
+        if roles.targets not in ((), roles.features):
+            arrays |= self._with_mask("targets", roles.targets)
         if calendar.names() or roles.known:
-            arrays["marks"] = self._stream(
-                partial(self._marks, calendar, roles.places(roles.known)), unfitted=not roles.known
-            )
-        if labels is not None:
-            arrays["labels"] = LazyArray.of(labels)
+            marks = partial(self._marks, calendar, roles.places(roles.known))
+            arrays["marks"] = self._lazy(marks, unfitted=not roles.known)
+        if roles.labels:
+            arrays["labels"] = LazyArray.of(self._labels())
         arrays["time"] = LazyArray.of(table.time, unfitted=True)
         if table.offset is not None:
             arrays["utc_offset"] = LazyArray.of(table.offset, unfitted=True)
         if table.future is not None and roles.by_window:
             arrays["future"] = LazyArray.of(table.future)
         if roles.static:
-            arrays["static"] = LazyArray.of(
-                self._scaled(roles.places(roles.static), self._dtype, self._steady.edges[:-1])
-            )
+            static = self._scaled(roles.places(roles.static), self._dtype, self._cleaned.edges[:-1])
+            arrays["static"] = LazyArray.of(static)
+        if roles.weight:
+            arrays["weights"] = LazyArray.of(self._weights())
+        if table.trainable is not None:
+            arrays["trainable"] = LazyArray.of(table.trainable)
         return arrays
 
-    def _stream(self, block: Callable[[slice], Array], unfitted: bool = False) -> LazyArray:
+    def fingerprint(self) -> int:
+        """Return the checksum of the features that are numbers, as they were before scaling."""
+        values, roles = self._values, self._roles
+        places = roles.places([name for name in roles.features if name not in roles.coded])
+        columns = slice(None) if len(places) == values.shape[1] else places
+        return passes.total(lambda block: fingerprint(values[block][:, columns]), self._table.blocks()) % 2**63
+
+    def _with_mask(self, name: str, columns: Names) -> dict[str, LazyArray]:
+        places = self._roles.places(columns)
+        return {
+            name: self._lazy(partial(self._past, places, self._unscaled)),
+            f"{name}_mask": self._lazy(partial(self._mask, places), unfitted=True),
+        }
+
+    def _lazy(self, block: Callable[[slice], Array], unfitted: bool = False) -> LazyArray:
         first = block(slice(0, 1))
         return LazyArray((len(self._table), *first.shape[1:]), first.dtype, block, self._values.shape[1], unfitted)
 
@@ -100,7 +116,7 @@ class RowArrays:
     def _too_large(self, row: int, place: int) -> SeqcutError:
         name, value = self._roles.values[place], self._values[row, place]
         return SeqcutError(
-            f"{self._steady.info.where(self._table.origin[row], name, value)}: {value:g} in column {quote(name)} "
+            f"{self._cleaned.info.where(self._table.origin[row], name, value)}: {value:g} in column {quote(name)} "
             f"is too large for {self._dtype} once scaled",
             add(dtype="float64"),
             use("declare it with", "na").when("it stands for a missing reading"),

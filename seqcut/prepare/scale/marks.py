@@ -10,9 +10,9 @@ from seqcut.core.arrays import Array
 from seqcut.core.axis import Axis
 from seqcut.core.errors import SeqcutError, UsageError
 from seqcut.core.hints import drop, use
-from seqcut.core.options import Scaling
 from seqcut.core.record import record
 from seqcut.core.step import DAY, HOUR, MINUTE, SECOND, WEEK, Step
+from seqcut.core.table_options import TableOptions
 from seqcut.core.wording import listing, quote
 
 
@@ -88,7 +88,7 @@ class Calendar:
     place: str | None  # whose holidays are marked
 
     @classmethod
-    def of(cls, axis: Axis, options: Scaling) -> Self:
+    def of(cls, axis: Axis, options: TableOptions) -> Self:
         step = Step.parse(options.mark_freq, "--mark-freq") if options.mark_freq else axis.step
         if options.holidays and axis.clock.kind != "dates":
             raise SeqcutError(

@@ -9,8 +9,8 @@ import numpy as np
 from seqcut.core.arrays import Array
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import choose
-from seqcut.core.options import Holes
 from seqcut.core.scaler import Scaler
+from seqcut.core.table_options import TableOptions
 from seqcut.core.wording import quote
 from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.table import passes
@@ -26,7 +26,7 @@ class Filled(NamedTuple):
     counts: Counter[str]
 
 
-def treat_missing(cleaned: CleanTable, options: Holes, means: Scaler | None) -> Filled:
+def treat_missing(cleaned: CleanTable, options: TableOptions, means: Scaler | None) -> Filled:
     """Fill what the policy fills, and find the rows that stay unusable."""
     table, info, roles, counts = cleaned.table, cleaned.info, cleaned.info.roles, Counter[str]()
     if not cleaned.missing:

@@ -14,9 +14,9 @@ from seqcut.core.arrays import Array, changes, ramps
 from seqcut.core.axis import Clock
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import add, drop, use
-from seqcut.core.options import Reading
 from seqcut.core.report import notice
 from seqcut.core.step import COUNT, DAY, HOUR, MINUTE, SECOND
+from seqcut.core.table_options import Reading
 from seqcut.core.wording import quote
 from seqcut.prepare.read.value import TypedTable
 from seqcut.prepare.spelling import dates

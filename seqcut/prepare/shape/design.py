@@ -5,16 +5,16 @@ from dataclasses import replace
 from seqcut.core import phrases
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import SERIES_BY_FILE, use
-from seqcut.core.options import Options
 from seqcut.core.phrases import Condition
 from seqcut.core.record import record
 from seqcut.core.report import Remark, captured, warn
+from seqcut.core.roles import Names, Roles
+from seqcut.core.table_options import TableOptions
 from seqcut.core.wording import listing, quote, suggestion
-from seqcut.prepare.read.value import Names, Schema, Schemas, Selection, WantedColumns
+from seqcut.prepare.read.value import Schema, Schemas, Selection, WantedColumns
 from seqcut.prepare.shape import reshaping
 from seqcut.prepare.shape import roles as roles_of
 from seqcut.prepare.shape.links import Link, Linked, linked
-from seqcut.prepare.shape.value import Roles
 from seqcut.prepare.shape.where import conditions
 
 
@@ -30,17 +30,16 @@ class Design:
     links: list[Link]  # how each of those is matched
     labels: Selection | None
     tests: list[Condition]
-    forecasts: bool  # so it needs a target
     numbered: int  # columns that are named by one prefix and a number, where they may be moments
     remarks: list[Remark]  # notices and warnings, held until the design has proved right
 
 
-def design(schemas: Schemas, options: Options, saved: Roles | None) -> Design:
+def design(schemas: Schemas, options: TableOptions, saved: Roles | None) -> Design:
     """The roles follow from the options and the first input, unless they are ``saved``."""
     with captured() as remarks:
         data = [reshaping.reshaped(schema, options, bool(saved)) for schema in schemas.data]
         joined = [reshaping.renamed(schema, options) for schema in schemas.joined]
-        unasked = not (saved or options.wide or options.features or options.mode == "rows")
+        unasked = not (saved or options.wide or options.features or options.independent_rows)
         if unasked:
             reshaping.refuse_if_wide(data[0])
         if not saved:
@@ -87,7 +86,6 @@ def design(schemas: Schemas, options: Options, saved: Roles | None) -> Design:
         links=tables.links,
         labels=labels,
         tests=tests,
-        forecasts=bool(options.predict),
         numbered=len(across) if kind.endswith("#") and 2 * len(across) > len(data[0].columns) else 0,
         remarks=remarks,
     )
@@ -114,7 +112,7 @@ def _share(wanted: WantedColumns, tables: Linked, number: int) -> WantedColumns:
     )
 
 
-def _check_renamed(schemas: Schemas, options: Options) -> None:
+def _check_renamed(schemas: Schemas, options: TableOptions) -> None:
     made = {"rows": ["time", "value"], "columns": ["series", "value"]}.get(options.wide or "", [])
     made += phrases.path_pattern(options.from_path)[1] if options.from_path else []
     for old, _ in map(phrases.renaming, options.rename):
@@ -128,7 +126,7 @@ def _check_renamed(schemas: Schemas, options: Options) -> None:
             )
 
 
-def _check_time(schema: Schema, roles: Roles, options: Options, files: int) -> None:
+def _check_time(schema: Schema, roles: Roles, options: TableOptions, files: int) -> None:
     if roles.time:
         return
     if not options.time and (options.time_format or options.freq or options.resample or options.tz or options.snap):
@@ -137,7 +135,7 @@ def _check_time(schema: Schema, roles: Roles, options: Options, files: int) -> N
         raise SeqcutError(
             f"{schema.name} has no column of dates among {listing(free)}", use("name it with", time="COL")
         )
-    if files > 1 and not roles.ids and options.mode != "rows":
+    if files > 1 and not roles.ids and not options.independent_rows:
         warn(f"{files:,} files have no time column, so windows run from each into the next", SERIES_BY_FILE)
 
 

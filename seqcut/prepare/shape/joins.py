@@ -14,11 +14,12 @@ from seqcut.core.axis import Clock
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import add, use
 from seqcut.core.report import notice
+from seqcut.core.roles import Names, Roles
 from seqcut.core.step import Step, wall_clock
 from seqcut.core.wording import counted, listing, quote
-from seqcut.prepare.read.value import Names, TypedTable
+from seqcut.prepare.read.value import TypedTable
 from seqcut.prepare.shape.links import Link
-from seqcut.prepare.shape.value import Joined, Roles
+from seqcut.prepare.shape.value import Joined
 from seqcut.prepare.table import passes, spacing
 from seqcut.prepare.table.blocks import LongTable
 from seqcut.prepare.table.pairs import Numbering

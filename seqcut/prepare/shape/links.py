@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import use
-from seqcut.core.options import Options
 from seqcut.core.record import record
 from seqcut.core.report import captured, notice
+from seqcut.core.roles import Names
+from seqcut.core.table_options import TableOptions
 from seqcut.core.wording import listing
-from seqcut.prepare.read.value import Names, Schema
+from seqcut.prepare.read.value import Schema
 from seqcut.prepare.shape.roles import named_columns
 from seqcut.prepare.shape.time_columns import Found, given_time, is_dated, is_timely, time_columns
 
@@ -35,7 +36,7 @@ class Linked:
         return self.owners.get(self.schema.need(name).name, 0)
 
 
-def linked(schema: Schema, joined: list[Schema], options: Options) -> Linked:
+def linked(schema: Schema, joined: list[Schema], options: TableOptions) -> Linked:
     """Each table is matched on the names that it shares with those before it."""
     given = bool(options.time) and [name.lower() for name in options.time] != ["none"]
     # --time may name a column that is yet to be joined.
@@ -78,11 +79,13 @@ def linked(schema: Schema, joined: list[Schema], options: Options) -> Linked:
     return Linked(schema, time.names, links, owners)
 
 
-def _own_time(other: Schema, shared: Names, options: Options) -> Found:
+def _own_time(other: Schema, shared: Names, options: TableOptions) -> Found:
     """A table that has a row for each key holds facts, and its dates, such as a shop's opening, are no time."""
     with captured():
         taken = named_columns(other, options, time=False).difference(options.time)
-        found = time_columns(other, replace(options, time=(), time_format=None, wide=None, mode="random"), taken)
+        found = time_columns(
+            other, replace(options, time=(), time_format=None, wide=None, independent_rows=False), taken
+        )
     if not found.dated or len(found.names) > 1 or found.names[0] in shared:
         return found
     rows = list(zip(*(other.need(name).sample for name in shared), strict=True))

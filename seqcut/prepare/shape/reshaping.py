@@ -10,8 +10,8 @@ import pyarrow as pa
 from seqcut.core import phrases
 from seqcut.core.errors import FixableError, SeqcutError
 from seqcut.core.hints import add, drop, use
-from seqcut.core.options import Options
 from seqcut.core.report import captured
+from seqcut.core.table_options import TableOptions
 from seqcut.core.wording import listing, quote
 from seqcut.prepare.read.value import FROM_PATH, MELTED_NAME, MELTED_VALUE, Column, Melt, Schema
 from seqcut.prepare.shape.roles import named_columns, unfit
@@ -22,7 +22,7 @@ _YEAR = re.compile(r"((?:1[89]|2[01])\d\d)(?: \[\w+\]|\.0)?")
 _SAMPLED_NAMES = 200
 
 
-def reshaped(schema: Schema, options: Options, applying: bool) -> Schema:
+def reshaped(schema: Schema, options: TableOptions, applying: bool) -> Schema:
     """One input's columns as the other flags see them."""
     own, schema = schema, renamed(_with_path(schema, options, applying), options)
     if options.wide:
@@ -32,7 +32,7 @@ def reshaped(schema: Schema, options: Options, applying: bool) -> Schema:
     return schema
 
 
-def _with_path(schema: Schema, options: Options, applying: bool) -> Schema:
+def _with_path(schema: Schema, options: TableOptions, applying: bool) -> Schema:
     if not options.from_path:
         return schema
     pattern, names = phrases.path_pattern(options.from_path)
@@ -59,11 +59,11 @@ def _with_path(schema: Schema, options: Options, applying: bool) -> Schema:
     return replace(schema, columns=schema.columns + made)
 
 
-def _new_name(name: str, options: Options) -> str:
+def _new_name(name: str, options: TableOptions) -> str:
     return next((new for old, new in map(phrases.renaming, options.rename) if old.casefold() == name.casefold()), name)
 
 
-def renamed(schema: Schema, options: Options) -> Schema:
+def renamed(schema: Schema, options: TableOptions) -> Schema:
     """All names change at once, so two may be swapped."""
     if not options.rename:
         return schema
@@ -131,7 +131,7 @@ def refuse_if_wide(schema: Schema) -> None:
             )
 
 
-def _wide_rows(schema: Schema, options: Options) -> Schema:
+def _wide_rows(schema: Schema, options: TableOptions) -> Schema:
     kind, columns = times_across(schema, named_columns(schema, options))
     if not columns:
         shown = listing([column.name for column in schema.columns])
@@ -156,7 +156,7 @@ def _wide_rows(schema: Schema, options: Options) -> Schema:
     return long
 
 
-def _wide_columns(schema: Schema, options: Options) -> Schema:
+def _wide_columns(schema: Schema, options: TableOptions) -> Schema:
     taken = named_columns(schema, options)
     with captured():
         taken |= set(time_columns(schema, options, taken).names)
@@ -169,7 +169,7 @@ def _wide_columns(schema: Schema, options: Options) -> Schema:
     return replace(long, ids=(_new_name("series", options),))
 
 
-def _melted(schema: Schema, melt: Melt, name: str, options: Options) -> Schema:
+def _melted(schema: Schema, melt: Melt, name: str, options: TableOptions) -> Schema:
     gone, sample = {column.position for column in melt.columns}, melt.names[:_SAMPLED_NAMES]
     value = _new_name("value", options)
     columns = [column for column in schema.columns if column.position not in gone]

@@ -6,12 +6,12 @@ from collections.abc import Collection
 
 from seqcut.core.errors import UsageError
 from seqcut.core.hints import drop, use
-from seqcut.core.options import Options
 from seqcut.core.report import notice
+from seqcut.core.roles import Names, Roles
+from seqcut.core.table_options import TableOptions
 from seqcut.core.wording import listing, quote, spelled
-from seqcut.prepare.read.value import UNNAMED_LEVEL, Column, Names, Schema
+from seqcut.prepare.read.value import UNNAMED_LEVEL, Column, Schema
 from seqcut.prepare.shape.time_columns import holds_epochs
-from seqcut.prepare.shape.value import Roles
 from seqcut.prepare.shape.where import conditions
 
 _INDEX_NAMES = ("no", "index", "row", "unnamed: 0")
@@ -32,7 +32,7 @@ _COUNTER_NAMES = (
 _FLAGS = ("features", "target", "exclude", "known", "static", "categorical", "id", "label_column")
 
 
-def named_columns(schema: Schema, options: Options, time: bool = True) -> set[str]:
+def named_columns(schema: Schema, options: TableOptions, time: bool = True) -> set[str]:
     """Those of the schema's columns that some flag names. A flag may also name a column of another table."""
     lists = [getattr(options, name) for name in (*_FLAGS, *(["time"] if time else []))]
     lists.append([options.group or "", options.weight or ""])
@@ -47,7 +47,7 @@ def named_columns(schema: Schema, options: Options, time: bool = True) -> set[st
     return {column.name for name in (*names, *tested) if (column := schema.find(name))}
 
 
-def assign(schema: Schema, options: Options, time: Names, keys: Collection[str]) -> tuple[Roles, dict[str, str]]:
+def assign(schema: Schema, options: TableOptions, time: Names, keys: Collection[str]) -> tuple[Roles, dict[str, str]]:
     """The roles, and why each other column is no default feature. ``keys`` are those on which tables are joined."""
     given = {spelled(name): schema.named(getattr(options, name), spelled(name)) for name in _FLAGS}
     given["--group"] = schema.named([options.group] if options.group else [], "--group")
@@ -83,7 +83,7 @@ def assign(schema: Schema, options: Options, time: Names, keys: Collection[str])
         time=given["--time"],
         ids=given["--group"] + given["--id"],
         features=features,
-        targets=targets if options.predict else (),
+        targets=() if options.labelled or options.independent_rows else targets,
         known=given["--known"],
         static=given["--static"],
         labels=labels,
@@ -113,7 +113,7 @@ def _check_values(roles: Roles) -> None:
         )
 
 
-def _ids(schema: Schema, options: Options, given: dict[str, Names]) -> Names:
+def _ids(schema: Schema, options: TableOptions, given: dict[str, Names]) -> Names:
     """Those of ``--id``, and those that the kind of table implies."""
     implied = tuple(name for name in schema.ids if name not in given["--group"] + given["--time"])
     if options.wide == "columns":
@@ -158,9 +158,9 @@ def _refuse_two_roles(given: dict[str, Names]) -> None:
             raise UsageError(f"{quote(min(both))} is named by both {flag} and {other}", "give it one role")
 
 
-def _guessed_unfit(schema: Schema, column: Column, options: Options) -> str:
+def _guessed_unfit(schema: Schema, column: Column, options: TableOptions) -> str:
     """Rows mode takes a table as it is."""
-    if options.mode == "rows":
+    if options.independent_rows:
         return "text" if column.tally.suffix else ""
     if column.name.casefold() in _COUNTER_NAMES and all(cell.isascii() and cell.isdigit() for cell in column.sample):
         rises = Counter(int(b) - int(a) for a, b in itertools.pairwise(column.sample))

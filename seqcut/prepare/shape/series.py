@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from seqcut.core.arrays import Array, blocks, changes
+from seqcut.core.roles import Roles
 from seqcut.prepare.read.value import TypedTable
-from seqcut.prepare.shape.value import Roles, Series
+from seqcut.prepare.shape.value import Series
 from seqcut.prepare.table import passes
 from seqcut.prepare.table.blocks import LongTable
 from seqcut.prepare.table.pairs import Numbering

@@ -1,6 +1,5 @@
 """From typed columns to one long table."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -11,8 +10,10 @@ from seqcut.core.arrays import Arrays
 from seqcut.core.axis import Clock
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import add, use
-from seqcut.core.options import Reading
+from seqcut.core.recipe import Recipe
 from seqcut.core.report import notice, progress, repeat, warn
+from seqcut.core.roles import Roles
+from seqcut.core.table_options import Reading, TableOptions
 from seqcut.core.wording import counted, listing, quote
 from seqcut.prepare.read.value import RawTables, TypedTable
 from seqcut.prepare.shape import where
@@ -21,15 +22,16 @@ from seqcut.prepare.shape.design import Design
 from seqcut.prepare.shape.joins import Join, ahead, joined
 from seqcut.prepare.shape.series import number_series, respelled
 from seqcut.prepare.shape.time_columns import has_time_name
-from seqcut.prepare.shape.value import Roles, ShapedTable, TableInfo
+from seqcut.prepare.shape.value import ShapedTable, TableInfo
 from seqcut.prepare.table import passes
 from seqcut.prepare.table.blocks import LongTable
 
 _LEFT_OUT = {"text": "text", "empty": "empty", "index": "a saved row index", "time": "further times"}
 
 
-def shape(raw: RawTables[Design], options: Reading, saved: Clock | None, ids: Sequence[str], last: bool) -> ShapedTable:
-    """For ``apply``: how the dataset's times were read, its ``ids``, and whether rows to forecast will follow."""
+def shape(raw: RawTables[Design], options: TableOptions, recipe: Recipe | None) -> ShapedTable:
+    """Return the inputs as one long table. New data is read as the ``recipe`` says."""
+    saved = recipe.axis.clock if recipe else None
     design, data, roles = raw.design, raw.data, raw.design.roles
     left_out = design.left_out | dict.fromkeys((name for typed in (data, *raw.joined) for name in typed.texts), "text")
     _refuse_if_useless(design, left_out)
@@ -49,12 +51,12 @@ def shape(raw: RawTables[Design], options: Reading, saved: Clock | None, ids: Se
         )
     data = where.apply(data, design.tests, roles.ids, strict=saved is None)
     table, series = number_series(data, roles)
-    if ids:
-        series = respelled(series, ids)
+    if recipe and recipe.ids:
+        series = respelled(series, recipe.ids)
     info = TableInfo(
         roles, series, data.words, left_out, data.origins, data.writing, design.schema, [join.about for join in joins]
     )
-    future = partial(ahead, joins, _lasting_keys(own, table, info)) if joins and last else None
+    future = partial(ahead, joins, _lasting_keys(own, table, info)) if joins and options.future else None
     return ShapedTable(table, info, clock, data.counts, future)
 
 
@@ -97,8 +99,6 @@ def _refuse_if_useless(design: Design, left_out: dict[str, str]) -> None:
             use("check", "sep", "decimal", "skip_rows"),
             use("name the columns with", "features"),
         )
-    if design.forecasts and not design.roles.targets:
-        raise SeqcutError("every feature is categorical, so there is no default target", use("name one with", "target"))
 
 
 def _with_labels(data: TypedTable, labels: TypedTable, roles: Roles) -> TypedTable:

@@ -6,10 +6,11 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from seqcut.core.hints import use
-from seqcut.core.options import Options
 from seqcut.core.report import notice
+from seqcut.core.roles import Names
+from seqcut.core.table_options import TableOptions
 from seqcut.core.wording import listing, quote
-from seqcut.prepare.read.value import MELTED_NAME, Column, Names, Schema
+from seqcut.prepare.read.value import MELTED_NAME, Column, Schema
 from seqcut.prepare.spelling import dates, parts
 from seqcut.prepare.spelling.numbers import Kind, kind
 
@@ -66,7 +67,7 @@ def _share_in_order(cells: Sequence[str]) -> float:
     return max(sum(rises), len(rises) - sum(rises)) / len(rises) if rises else 0
 
 
-def is_dated(schema: Schema, names: Names, options: Options) -> bool:
+def is_dated(schema: Schema, names: Names, options: TableOptions) -> bool:
     """Whether a time is made of dates, and not a counter, by its first rows."""
     if len(names) != 1 or options.time_format:
         return bool(names)
@@ -75,7 +76,7 @@ def is_dated(schema: Schema, names: Names, options: Options) -> bool:
     return years or holds_dates(schema, column) or _all(schema, column, _COMPACT) or _all(schema, column, _EPOCH)
 
 
-def time_columns(schema: Schema, options: Options, taken: Collection[str]) -> Found:
+def time_columns(schema: Schema, options: TableOptions, taken: Collection[str]) -> Found:
     """Those of ``--time``, or else the likeliest that no other flag has ``taken``."""
     if [name.lower() for name in options.time] == ["none"]:
         return Found()
@@ -83,18 +84,18 @@ def time_columns(schema: Schema, options: Options, taken: Collection[str]) -> Fo
     return Found(names, is_dated(schema, names, options))
 
 
-def given_time(schema: Schema, options: Options) -> Names:
+def given_time(schema: Schema, options: TableOptions) -> Names:
     """The columns of ``--time``; the parts of a date in their order."""
     names = schema.named(options.time, "--time")
     ordered = tuple(parts.part_names(names).values())
     return ordered if len(ordered) == len(names) and not options.time_format else names
 
 
-def _unasked(schema: Schema, options: Options, taken: Collection[str]) -> Names:
+def _unasked(schema: Schema, options: TableOptions, taken: Collection[str]) -> Names:
     free = [column for column in schema.columns if column.name not in taken and column.constant is None]
     if header := next((c for c in free if c.position == MELTED_NAME and options.wide == "rows"), None):
         return _of_header(schema, header, free)
-    guess, column = options.mode != "rows", _named_or_dates(schema, free, options)
+    guess, column = not options.independent_rows, _named_or_dates(schema, free, options)
     dated = column and is_dated(schema, (column.name,), options)
     if guess and not dated:
         if names := _in_parts(schema, free, options):
@@ -134,13 +135,13 @@ def _of_header(schema: Schema, header: Column, free: list[Column]) -> Names:
     return (other.name, header.name) if other else (header.name,)
 
 
-def _named_or_dates(schema: Schema, free: list[Column], options: Options) -> Column | None:
+def _named_or_dates(schema: Schema, free: list[Column], options: TableOptions) -> Column | None:
     strptime = dates.strptime_of(options.time_format)
     # Among several columns of dates, the one named as such wins wherever it stands.
     free = sorted(free, key=lambda column: not has_time_name(column.name))
     dated = (column for column in free if holds_dates(schema, column, strptime))
     if first := next(dated, None):
-        if len(set(first.sample)) == 1 and not is_timely(first.name) and options.mode != "rows":
+        if len(set(first.sample)) == 1 and not is_timely(first.name) and not options.independent_rows:
             # It is the start or the end of the whole export, if another column moves steadily.
             return next(
                 (c for c in dated if len(set(c.sample)) > 1 and is_timely(c.name) and c.sample == sorted(c.sample)),
@@ -155,7 +156,7 @@ def _named_or_dates(schema: Schema, free: list[Column], options: Options) -> Col
     return None
 
 
-def _distinct_share(schema: Schema, columns: Sequence[Column], options: Options, text: bool = False) -> float:
+def _distinct_share(schema: Schema, columns: Sequence[Column], options: TableOptions, text: bool = False) -> float:
     """The share of the first rows that these columns tell apart, with the ids and perhaps any ``text`` like ids."""
     ids = set(schema.named([name for name in options.id if schema.find(name)], "--id"))
     texts = [
@@ -167,7 +168,7 @@ def _distinct_share(schema: Schema, columns: Sequence[Column], options: Options,
     return len(set(rows)) / max(len(rows), 1)
 
 
-def _in_parts(schema: Schema, free: list[Column], options: Options) -> Names:
+def _in_parts(schema: Schema, free: list[Column], options: TableOptions) -> Names:
     """A year and its finer parts, unless they are only facts about rows that come in no order of time."""
     named = parts.part_names([column.name for column in free])
     if "year" not in named:
@@ -225,7 +226,7 @@ def _rises_evenly(column: Column) -> bool:
     return low > 0 and (len(column.name) > 1 or (column.name == "t" and high < 1.001 * low and column.position == 0))
 
 
-def _with_clock(schema: Schema, date: Column, free: list[Column], options: Options) -> Names:
+def _with_clock(schema: Schema, date: Column, free: list[Column], options: TableOptions) -> Names:
     """The date, and a column of its hours if the rows of one day differ in that."""
     if (
         options.time_format

@@ -1,57 +1,17 @@
 """What the shape stage returns."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from seqcut.core.arrays import Array, Arrays
 from seqcut.core.axis import Clock
 from seqcut.core.record import record
+from seqcut.core.roles import Names, Roles
 from seqcut.core.step import Step
 from seqcut.core.wording import quote
-from seqcut.prepare.read.value import FileFormat, Names, Origins, Schema
+from seqcut.prepare.read.value import FileFormat, Origins, Schema
 from seqcut.prepare.table.blocks import LongTable
-
-
-@record
-class Roles:
-    """Which column does what."""
-
-    time: Names = ()
-    ids: Names = ()  # the group first, if there is one
-    features: Names = ()
-    targets: Names = ()
-    known: Names = ()
-    static: Names = ()
-    labels: Names = ()
-    coded: Names = ()  # text that becomes numbers: categorical columns, and a label of classes
-    integer_label: bool = False
-    grouped: bool = False
-    weight: Names = ()
-    logged: Names = ()
-    zeroed: Names = ()  # by --zero-fill
-    by_window: bool = False  # the features are scaled by each window, so not here
-
-    @cached_property
-    def inputs(self) -> Names:
-        return tuple(dict.fromkeys(self.features + self.targets + self.known + self.static + self.weight))
-
-    @cached_property
-    def values(self) -> Names:
-        """The columns of the table's ``values``, in order."""
-        return self.inputs + self.labels
-
-    @property
-    def scaled(self) -> Names:
-        """The columns that the saved scaler serves."""
-        shown = () if self.by_window else self.features + self.targets
-        return tuple(name for name in dict.fromkeys(shown + self.known + self.static) if name not in self.coded)
-
-    def places(self, names: Sequence[str]) -> list[int]:
-        """Where these columns stand among the values."""
-        place = {name: i for i, name in enumerate(self.values)}
-        return [place[name] for name in names]
 
 
 @record

@@ -10,15 +10,15 @@ import numpy as np
 from seqcut.core.arrays import Array
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import use
-from seqcut.core.options import Columns
 from seqcut.core.phrases import Condition, condition
+from seqcut.core.table_options import TableOptions
 from seqcut.core.wording import listing, quote, suggestion
 from seqcut.prepare.read.value import TypedTable
 from seqcut.prepare.table import passes
 from seqcut.prepare.table.words import by_value, plain_word
 
 
-def conditions(options: Columns) -> list[Condition]:
+def conditions(options: TableOptions) -> list[Condition]:
     """All that the options hold."""
     given = [("--where", text) for text in options.where]
     given += [("--val-where", options.val_where or ""), ("--test-where", options.test_where or "")]

@@ -13,8 +13,8 @@ import numpy as np
 import pyarrow as pa
 
 from seqcut.core.arrays import Array
-from seqcut.core.options import Reading
 from seqcut.core.record import record
+from seqcut.core.table_options import Reading
 from seqcut.store.arrow import pc, strings, to_arrow, to_numpy
 
 _MISSING = (

@@ -119,7 +119,7 @@ class LongTable:
         return str(time_text(*self.times(slice(row, row + 1)), step)[0])
 
     def absent(self, block: slice) -> Array:
-        """Which values are missing. RowSelector beyond the end of the data lack none: they are to be forecast."""
+        """Which values are missing. Rows beyond the end of the data lack none: they are to be forecast."""
         absent = np.isnan(self.values[block])
         if self.future is not None:
             absent[self.future[block]] = False

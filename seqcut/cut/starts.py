@@ -6,8 +6,11 @@ from typing import NamedTuple
 
 from seqcut.core import choosing
 from seqcut.core.axis import Axis
+from seqcut.core.choosing import NamedArrays
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import lower, use
+from seqcut.core.index import Index
+from seqcut.core.lazy import LazyArray
 from seqcut.core.options import Options
 from seqcut.core.planner import Planner
 from seqcut.core.report import notice
@@ -15,10 +18,8 @@ from seqcut.core.resolve import tiling_stride
 from seqcut.core.starts import Stretches, within_runs
 from seqcut.core.step import DAY
 from seqcut.core.wording import quote
-from seqcut.prepare.scale.value import Scaled
 from seqcut.prepare.table import passes
 from seqcut.prepare.table.spill import column_of
-from seqcut.store.rows import LazyArray
 
 
 class Starts(NamedTuple):
@@ -30,7 +31,11 @@ class Starts(NamedTuple):
 
 
 def with_eval_stride(options: Options, axis: Axis) -> Options:
-    """Under ``--jitter`` it shares no factor with the cycle, so that val and test show every phase too."""
+    """Return the options with an ``--eval-stride``.
+
+    Under ``--jitter`` its default shares no factor with the calendar's cycle, so that val and test show every phase
+    too.
+    """
     if options.eval_stride:
         return options
     cycle = axis.step.cycle if axis.clock.kind == "dates" else options.steps
@@ -51,8 +56,9 @@ def tell_locked_phase(options: Options, axis: Axis) -> None:
         notice(f"an epoch's windows start at {times} of day", use("", "jitter").then(mixes))
 
 
-def choose(rows: Scaled, options: Options, axis: Axis) -> Starts:
-    """Apply the options that look at the rows."""
+def choose_starts(index: Index, rows: NamedArrays, options: Options, axis: Axis) -> Starts:
+    """Return where windows may start, after applying the options that look at the rows."""
+    index = index.with_runs_of(options.window.shortest_run)
     if options.origin not in (None, "end") and axis.clock.kind != "dates":
         raise SeqcutError(
             "--origin names a time, and the rows have no dates",
@@ -63,18 +69,18 @@ def choose(rows: Scaled, options: Options, axis: Axis) -> Starts:
     arrays, counts, shares = {}, dict[str, int](), None
     if choosing.chooses(options):
         for split in options.splits:
-            chosen[split], left_out = choosing.chosen(rows.index, options, axis.step, rows.whole, split, passes.each)
+            chosen[split], left_out = choosing.chosen(index, options, axis.step, rows, split, passes.each)
             counts |= {reason: counts.get(reason, 0) + count for reason, count in left_out.items()}
-            if not chosen[split].windows and (possible := within_runs(rows.index, options, split).windows):
+            if not chosen[split].windows and (possible := within_runs(index, options, split).windows):
                 raise _none_chosen(split, possible, left_out, options)
         arrays["starts"] = LazyArray.of(choosing.to_array(chosen))
-    if options.drawn and (train := chosen.get("train") or within_runs(rows.index, options, "train")).windows:
-        shares = column_of(choosing.shares(train, rows.index, options, rows.whole))
+    if options.drawn and (train := chosen.get("train") or within_runs(index, options, "train")).windows:
+        shares = column_of(choosing.shares(train, index, options, rows))
         if not 0 < shares[-1] < math.inf:
             message = f"the weights in {quote(options.weight)} add up to {shares[-1]:g} over the training windows"
             raise SeqcutError(message, use("name another column with", "weight"))
         arrays["shares"] = LazyArray.of(shares)
-    return Starts(Planner(rows.index, options, chosen, shares), arrays, counts)
+    return Starts(Planner(index, options, chosen, shares), arrays, counts)
 
 
 def _none_chosen(split: str, possible: int, left_out: dict[str, int], options: Options) -> SeqcutError:

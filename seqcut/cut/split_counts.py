@@ -6,40 +6,46 @@ from functools import partial
 
 import numpy as np
 
-from seqcut.core.arrays import blocks, owner
+from seqcut.core.arrays import Array, blocks, owner
 from seqcut.core.hints import use
 from seqcut.core.locate import Locator
 from seqcut.core.plan import Plan
 from seqcut.core.planner import Planner
+from seqcut.core.recipe import Recipe
 from seqcut.core.report import warn
 from seqcut.core.starts import by_run
+from seqcut.core.table import Table
 from seqcut.core.wording import counted
-from seqcut.prepare.clean.value import CleanTable
-from seqcut.prepare.scale.value import Scaled
 from seqcut.prepare.table import passes
 from seqcut.store.manifest import Split
 
 _MOST_CLASSES = 1000  # Integers with more values than this are hardly classes.
 
 
-def with_tallies(
-    splits: dict[str, Split], cleaned: CleanTable, rows: Scaled, planner: Planner, vocabularies: dict[str, list[str]]
+def with_counts(
+    splits: dict[str, Split], table: Table, recipe: Recipe, planner: Planner, labels: Array | None
 ) -> dict[str, Split]:
-    """The splits with their ``series`` and ``classes``, where those apply."""
-    info, found = cleaned.info, {}
+    """Return the splits with their ``series`` and ``classes``, where those apply."""
+    found = {}
     for name, split in splits.items():
-        series = _series(planner, name) if info.series.ids else None
-        classes = None
-        if info.roles.integer_label and len(counts := _classes(rows, planner, name)) <= _MOST_CLASSES:
-            words = vocabularies.get(info.roles.labels[0])
-            classes = {words[label] if words else str(label): counts[label] for label in sorted(counts)}
-        found[name] = split._replace(series=series, classes=classes)
-    if info.series.ids and planner.options.split_by == "time" and not planner.options.chosen:
-        _tell_left_out(found, cleaned, planner)
+        if recipe.ids:
+            split = split._replace(series=_series(planner, name))
+        if labels is not None and recipe.roles.integer_label:
+            split = split._replace(classes=_named(_classes(labels, planner, name), recipe.classes))
+        found[name] = split
+    if recipe.ids and planner.options.split_by == "time" and not planner.options.chosen:
+        _tell_left_out(found, table, planner)
     return found
 
 
+def _named(counts: Counter[int], classes: list[str] | None) -> dict[str, int] | None:
+    if len(counts) > _MOST_CLASSES:
+        return None
+    return {classes[label] if classes else str(label): counts[label] for label in sorted(counts)}
+
+
 def _series(planner: Planner, split: str) -> int:
+    """Return how many series have a window in the split."""
     index, options = planner.index, planner.options
     first, stop = by_run(index, options, split)
     series = np.unique(index.runs.series[first < stop])
@@ -47,8 +53,9 @@ def _series(planner: Planner, split: str) -> int:
     return int(np.isin(index.series.timeline[series], timelines).sum())
 
 
-def _classes(rows: Scaled, planner: Planner, split: str) -> Counter[int]:
-    options, labels, locate = planner.options, rows.whole["labels"], Locator(planner.index, planner.options)
+def _classes(labels: Array, planner: Planner, split: str) -> Counter[int]:
+    """Return how many windows of the split's first epoch have each label."""
+    options, locate = planner.options, Locator(planner.index, planner.options)
 
     def counted(plan: Plan, block: slice) -> Counter[int]:
         last_rows = options.window.last_input(locate(plan.starts(block.start, block.stop)[0]).leaders)
@@ -65,14 +72,14 @@ def _classes(rows: Scaled, planner: Planner, split: str) -> Counter[int]:
     return counts - counted(plan, slice(plan.windows, in_order.windows)) if plan.dropped else counts
 
 
-def _tell_left_out(splits: dict[str, Split], cleaned: CleanTable, planner: Planner) -> None:
-    """Series either have no rows at the time of a split, or too few for a window."""
-    index, options, count = planner.index, planner.options, len(cleaned.info.series)
+def _tell_left_out(splits: dict[str, Split], table: Table, planner: Planner) -> None:
+    """Warn if a split lacks many series, which either have no rows at its time or too few for a window."""
+    index, options, count = planner.index, planner.options, int(np.count_nonzero(table.series_rows))
     name = min(splits, key=lambda name: splits[name].series or 0)
     if 10 * (lacking := count - (splits[name].series or 0)) <= count:
         return
     first, stop = (edge[index.series.timeline] for edge in index.timelines.span(name))
-    short = np.diff(cleaned.edges) < options.window.length
+    short = table.series_rows < options.window.length
     elsewhere = int(((stop - first < (options.predict or 1)) & ~short).sum())
     advice = []
     if elsewhere and len(splits) > 1:

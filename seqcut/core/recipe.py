@@ -1,0 +1,31 @@
+"""The recipe: all that was learnt from a table, and that turns new rows into model inputs and back."""
+
+from dataclasses import replace
+
+from seqcut.core.axis import Axis
+from seqcut.core.record import record
+from seqcut.core.roles import Roles
+from seqcut.core.scaler import Scaler
+
+
+@record
+class Recipe:
+    """``split`` fits a recipe and transforms its rows with it. ``apply`` only transforms."""
+
+    roles: Roles
+    axis: Axis
+    ids: list[str]  # the series, by their numbers; empty without --id
+    scaler: Scaler
+    means: Scaler | None  # for --missing mean: each mean is a center
+    vocabularies: dict[str, list[str]]  # the words of each coded column, by their codes
+
+    def for_new_data(self) -> "Recipe":
+        """Return the recipe without the column of weights, which only training needs."""
+        roles = replace(self.roles, weight=())
+        logged, zeroed = (tuple(n for n in names if n in roles.inputs) for names in (roles.logged, roles.zeroed))
+        return replace(self, roles=replace(roles, logged=logged, zeroed=zeroed))
+
+    @property
+    def classes(self) -> list[str] | None:
+        """The names of the classes, if the label is text."""
+        return self.vocabularies.get(self.roles.labels[0]) if self.roles.labels else None

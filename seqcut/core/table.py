@@ -1,0 +1,64 @@
+"""The table: the cleaned and scaled rows with the borders of the splits, before any window is cut from them."""
+
+from collections.abc import Mapping
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from seqcut.core.arrays import Array
+from seqcut.core.index import Index, Runs
+from seqcut.core.lazy import LazyArray
+from seqcut.core.record import record
+
+
+@record
+class Gaps:
+    """The gaps in the time axis, before any were filled."""
+
+    count: int = 0
+    off_grid: int = 0
+    widest: str = ""  # between which times
+    scatter: bool = False  # the spacings scatter round one step
+
+
+class SplitRows(NamedTuple):
+    """How many rows a split holds, and its first and last time as text."""
+
+    rows: int
+    first: str = ""
+    last: str = ""
+
+
+@record
+class Table:
+    """docs/format.md lists the arrays. Here ``labels`` are each row's own, and masks are offered in any case."""
+
+    arrays: dict[str, LazyArray]
+    index: Index
+    gapless: Runs  # the runs as they would be if no cell were missing
+    splits: dict[str, SplitRows]
+    marks: list[str]  # the columns of the array of that name
+    left_out: dict[str, str]  # why each unused column is no feature: text, empty or index
+    changes: dict[str, int]  # the rows and cells that cleaning changed, by reason
+    missing: dict[str, int]  # the missing cells, by column
+    unfilled: dict[str, int]  # those of them that make a row unusable
+    gaps: Gaps
+    fingerprint: int | None  # of the features and targets before scaling
+    forecast: bool = False  # whether each series ends with rows that lie beyond the data
+    shortest_run: int = 1  # Release 0.2.0 stored no run that was too short for its window.
+
+    @property
+    def series_rows(self) -> Array:
+        """The number of rows of each series."""
+        return np.diff(self.index.series.first_row, append=len(self.arrays["time"]))
+
+
+def fingerprint(values: Array) -> int:
+    """Return a checksum of float64 values that ignores their signs. That of several blocks is that of their sum."""
+    return int(np.ascontiguousarray(values).view(np.uint64).sum()) % 2**63
+
+
+def by_row(arrays: Mapping[str, LazyArray]) -> dict[str, Array]:
+    """Return the arrays by which windows are chosen and weighed. They can be indexed with any row numbers."""
+    names = ("labels", "time", "utc_offset", "weights", "trainable")
+    return {name: cast(Array, arrays[name]) for name in names if name in arrays}

@@ -1,0 +1,80 @@
+"""The options that decide how a table is cut into windows, and how those are written. ``recut`` may change them."""
+
+from functools import cached_property
+
+from seqcut.core.array_specs import ArraySpec, array_specs
+from seqcut.core.declare import (
+    ORDER,
+    OUTPUT,
+    SERIES,
+    WINDOWS,
+    Choice,
+    Count,
+    MaybeCount,
+    Option,
+    Switch,
+    Text,
+    added,
+    choice,
+    count,
+    maybe,
+    option_group,
+    switch,
+    text,
+    training,
+)
+from seqcut.core.window import WindowSpec
+
+
+@option_group
+class Windows:
+    """The size of a window, and the order of an epoch."""
+
+    steps: Count = count(0, WINDOWS, "Input rows in a window (S). Required, except in rows mode.", 1, "seq_len")
+    predict: Count = count(1, WINDOWS, "Rows to forecast (H). Default: 1, or 0 with labels.", 0, "pred_len")
+    label_len: Count = count(0, WINDOWS, "Last input rows repeated at the start of y (L).", 0, "label_len")
+    batch_size: Count = count(32, WINDOWS, "Windows in a batch (B). Default: 32.", 1, "batch_size")
+    mode: Choice = choice(WINDOWS, "random sequential sliding rows", "How windows tile the rows.")
+    stride: Count = count(1, WINDOWS, "Rows between training windows. Default: S; 1 when sliding.", 1)
+    eval_stride: Count = count(1, WINDOWS, "Rows between val and test windows. Default: min(stride, H).", 1)
+    eval_from: Choice = added(
+        1, choice(WINDOWS, "start end", "The end of a stretch from which val and test are tiled.")
+    )
+    offset: MaybeCount = count(None, WINDOWS, "Pin the offset that is otherwise drawn each epoch.")
+    drop_last: Switch = switch(False, WINDOWS, "Leave out the short last batch of a training epoch.")
+    shuffle: Choice = choice(ORDER, "windows batches none", "What training shuffles; none when sequential.")
+    shuffle_buffer: MaybeCount = count(None, ORDER, "Shuffle through a buffer of this size.", 1)
+    reshuffle: Switch = switch(True, ORDER, "Draw a new order and offset each epoch.", "no_reshuffle")
+    seed: Count = count(0, ORDER, "Seed of every order and offset. Default: 0.")
+
+    jitter: Switch = training(
+        added(2, switch(False, WINDOWS, "Start an epoch's windows at every phase of the stride."))
+    )
+    origin: Text = added(2, text(WINDOWS, "WHEN", "Only forecast from 00:00, Mon, 'Mon 06:00' or the end."))
+    min_steps: MaybeCount = added(2, count(None, WINDOWS, "Pad windows that have at least N input rows.", 1))
+    balance: Text = training(added(2, maybe(ORDER, "class series", "Draw training windows in equal shares.")))
+    label_rule: Choice = added(1, choice(SERIES, "last majority max pure", "Which of its rows' labels a window gets."))
+
+    @cached_property
+    def window(self) -> WindowSpec:
+        """The geometry of a window."""
+        return WindowSpec(self.steps, self.predict, self.label_len, self.steps - (self.min_steps or self.steps))
+
+    @cached_property
+    def arrays(self) -> dict[str, ArraySpec]:
+        """Every array that a batch can have, by name."""
+        return array_specs(self.window, single_rows=self.mode == "rows")
+
+
+@option_group
+class Output:
+    """Which files are written."""
+
+    format: Choice = choice(OUTPUT, "npz parquet parquet-lists", "Shard format.")
+    epochs: Count = training(count(1, OUTPUT, "Training epochs to write as shards. Default: 1.", 1))
+    shards: Switch = switch(True, OUTPUT, "Write shards beside the rows.", "no_shards")
+    shard_size: Option[str | int, int] = text(OUTPUT, "SIZE", "Largest shard. Default: 64MB.", 64_000_000)
+    part_size: Option[str | int, int | None] = added(
+        3, text(OUTPUT, "SIZE", "Store the rows in parts of this size, such as 256MB.")
+    )
+    compress: Switch = switch(False, OUTPUT, "Compress the shards.")

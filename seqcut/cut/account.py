@@ -1,0 +1,139 @@
+"""Nothing is lost in silence: the series and windows that a view loses, and why."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from seqcut.core.errors import SeqcutError
+from seqcut.core.hints import Advice, drop, lower, use
+from seqcut.core.options import Options
+from seqcut.core.planner import Planner
+from seqcut.core.recipe import Recipe
+from seqcut.core.report import notice, warn
+from seqcut.core.starts import within_runs
+from seqcut.core.table import Table
+from seqcut.core.wording import counted, listing, quote
+from seqcut.store.manifest import Lost, Split
+
+
+def tell_short_series(table: Table, ids: list[str], planner: Planner) -> int:
+    """Name the series that have no run long enough for a window, and return how many they are."""
+    lacking = table.series_rows > 0
+    lacking[planner.index.runs.series] = False
+    short = [ids[number] for number in np.flatnonzero(lacking)] if ids else []
+    if short:
+        message = (
+            f"{counted(len(short), 'series')} too short for a window, "
+            f"without {planner.options.window.shortest_run} unbroken rows"
+        )
+        if table.forecast:
+            warn(f"{message} at the end: {listing(short)}")
+        else:
+            notice(f"{message}: {listing(short)}")
+    return len(short)
+
+
+def describe_splits(table: Table, recipe: Recipe, planner: Planner) -> dict[str, Split]:
+    """Return each split's rows and windows. Windows are counted at stride 1, so that the seed plays no part."""
+    options, index, splits, kept_in_all = planner.options, planner.index, {}, 0
+    stages = (index.unbroken_runs(), table.gapless, index.runs)
+    for split, (rows, first, last) in table.splits.items():
+        unbroken, gapless, kept = (within_runs(replace(index, runs=runs), options, split).windows for runs in stages)
+        lost = Lost(gap=max(unbroken - gapless, 0), missing=max(gapless - kept, 0))
+        if not kept and unbroken:
+            why, advice = _causes([lost], table, recipe, options)
+            raise SeqcutError(f"{split} has no window: of {unbroken:,} it loses {why}", *advice, lower("steps"))
+        if not kept:
+            raise _too_few_rows(split, table, options)
+        kept_in_all += kept
+        splits[split] = Split(
+            rows=rows,
+            first=first,
+            last=last,
+            possible_windows=planner.stretches(split).windows,
+            lost_windows=lost,
+            fewest_windows=planner.plan(split).fewest_windows,
+            epochs=[],
+        )
+    if "train" in splits and not splits["train"].fewest_windows:
+        raise _empty_epoch(planner)
+    losses = [split.lost_windows for split in splits.values()]
+    if (gone := sum(map(sum, losses))) > kept_in_all:
+        why, advice = _causes(losses, table, recipe, options)
+        warn(f"{gone:,} of {gone + kept_in_all:,} windows are lost: {why}", *advice)
+    return splits
+
+
+def _causes(losses: list[Lost], table: Table, recipe: Recipe, options: Options) -> tuple[str, list[Advice]]:
+    """Return what cost the windows, the greater cause first, and the options that would help."""
+    missing, gaps = table.unfilled, table.changes.get("gaps", 0)
+    by_gap, by_cell = sum(lost.gap for lost in losses), sum(lost.missing for lost in losses)
+    worst = sorted(missing, key=lambda name: -missing[name])[:3]
+    columns = ", ".join(f"{quote(name)} ({missing[name]:,})" for name in worst)
+    holes = f"{counted(gaps, 'gap')}, the widest {table.gaps.widest}" if gaps else "rows that members lack"
+    causes = [
+        (by_gap, f"{by_gap:,} to {holes}", _against_gaps(table, options)),
+        (by_cell, f"{by_cell:,} to missing cells in {columns}", _against_missing_cells(worst, table, recipe, options)),
+    ]
+    causes = sorted((cause for cause in causes if cause[0]), key=lambda cause: cause[:2], reverse=True)
+    return " and ".join(why for _, why, _ in causes), [each for _, _, advice in causes for each in advice]
+
+
+def _against_gaps(table: Table, options: Options) -> list[Advice]:
+    advice: list[Advice] = [use("try", "snap")] if table.gaps.scatter else []
+    # Neither a label nor a row off the grid can be filled in.
+    if not options.labelled and 2 * table.gaps.off_grid <= table.gaps.count:
+        advice.append(use("try a larger", "max_fill") if options.gaps == "fill" else use("try", gaps="fill"))
+    return [*advice, use("try", gaps="ignore"), use("try", resample="STEP")]
+
+
+def _against_missing_cells(worst: list[str], table: Table, recipe: Recipe, options: Options) -> list[Advice]:
+    if worst and worst[0] in recipe.roles.labels:
+        if "inserted_rows" in table.changes:
+            return [use("try", gaps="ignore").then("(an inserted row has no label, and none is ever filled)")]
+        return ["give every row a label, since none is ever filled"]
+    if options.keeps_holes:
+        return [use("try a larger", "max_fill"), use("try", missing="keep"), use("try", "exclude")]
+    return [use("try", missing="ffill"), use("try", "exclude")]
+
+
+def _empty_epoch(planner: Planner) -> SeqcutError:
+    options, fitting = planner.options, planner.plan("train").fewest_fitting
+    if not fitting and options.jitter:
+        windows = planner.stretches("train").windows
+        message = (
+            f"train has {counted(windows, 'window')}, "
+            f"too few for the {options.stride:,} epochs that --jitter deals them to"
+        )
+        return SeqcutError(message, use("give", stride=windows).then("or less"))
+    if not fitting:
+        return SeqcutError(f"--offset {options.offset} leaves train with no window", lower("offset"))
+    return SeqcutError(
+        f"--drop-last leaves an epoch empty: it has {counted(fitting, 'window')}, "
+        f"and a batch takes {options.batch_size}",
+        lower("batch_size", "stride"),
+        drop("drop_last"),
+    )
+
+
+def _too_few_rows(split: str, table: Table, options: Options) -> SeqcutError:
+    rows, alone = table.splits[split].rows, len(table.splits) == 1
+    first, stop = table.index.timelines.span(split)
+    longest, steps, predict = int((stop - first).max()), options.steps, options.predict
+    embargo = 0 if split == "train" else options.embargo
+    holds = f"it holds {counted(rows, 'row')}" + (f", at most {longest:,} in a series" if len(first) > 1 else "")
+    if embargo:
+        holds += f", less {embargo:,} for --embargo"
+    more: Advice = "give it more rows" if alone else use(f"give {split} more rows with", "split")
+    if table.forecast:
+        return SeqcutError(
+            f"no series has the {steps - options.window.padding:,} observed rows that a window reads", "give more rows"
+        )
+    if not rows and not alone and options.split_by == "series":
+        message = f"{split} has no window: it gets none of the {len(first):,} series, which are split whole"
+        return SeqcutError(message, use("use", split_by="each"), more)
+    if split != "train" and not alone and longest - embargo < predict:
+        message = f"{split} has no window: {holds}, and a window forecasts {predict:,}"
+        return SeqcutError(message, lower("predict", "embargo") if embargo else lower("predict"), more)
+    message = f"{split} has no window: {holds}, and a window needs {steps:,} + {predict:,} = {options.window.length:,}"
+    return SeqcutError(message, lower("steps", "predict"), more)

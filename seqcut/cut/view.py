@@ -1,0 +1,103 @@
+"""A view: the windows that some options cut from a table."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from seqcut.core.changes import tell_changes
+from seqcut.core.errors import SeqcutError
+from seqcut.core.hints import use
+from seqcut.core.lazy import LazyArray
+from seqcut.core.options import Options
+from seqcut.core.planner import Planner
+from seqcut.core.recipe import Recipe
+from seqcut.core.record import record
+from seqcut.core.table import Table, by_row
+from seqcut.core.wording import spelled
+from seqcut.cut import account, labels, split_counts, starts
+from seqcut.store.manifest import Split
+
+
+@record
+class View:
+    """A dataset that is ready to be written."""
+
+    table: Table
+    recipe: Recipe
+    options: Options  # with all that the data decided
+    planner: Planner
+    arrays: dict[str, LazyArray]  # those of rows/
+    splits: dict[str, Split]  # with no epochs yet
+    changes: dict[str, int]  # those of the table, and the windows and series that were left out
+
+
+def cut(table: Table, recipe: Recipe, options: Options) -> View:
+    """Return the windows of the table. Report those that are lost, and refuse a split that has none."""
+    options = starts.with_eval_stride(_resolved(options, table, recipe), recipe.axis)
+    _refuse_what_the_table_lacks(table, recipe, options)
+    arrays = _row_arrays(table, options)
+    planner, chosen, left_out = starts.choose_starts(table.index, by_row(arrays), options, recipe.axis)
+    short = account.tell_short_series(table, recipe.ids, planner)
+    changes = table.changes | tell_changes({**left_out, "short_series": short})
+    splits = account.describe_splits(table, recipe, planner)
+    splits = split_counts.with_counts(splits, table, recipe, planner, by_row(arrays).get("labels"))
+    starts.tell_locked_phase(options, recipe.axis)
+    return View(table, recipe, options, planner, arrays | _index_arrays(table) | chosen, splits, changes)
+
+
+def _resolved(options: Options, table: Table, recipe: Recipe) -> Options:
+    """Return the options with the columns and the scaler that the recipe has."""
+    roles = recipe.roles
+    if not roles.by_window:
+        by_series = bool(recipe.scaler.ids) or (options.scale_by == "series" and not options.scaler_from)
+        options = replace(options, scaler=recipe.scaler.kind, scale_by="series" if by_series else "all")
+    has_labels = "labels" in table.arrays or "window_labels" in table.arrays
+    return replace(
+        options,
+        time=roles.time or ("none",),
+        features=roles.features,
+        target=roles.targets if options.predict else (),
+        known=roles.known,
+        static=roles.static,
+        categorical=tuple(name for name in roles.coded if name not in roles.labels),
+        id=roles.ids[1:] if roles.grouped else roles.ids,
+        group=roles.ids[0] if roles.grouped else None,
+        label_column=roles.labels if has_labels and not options.label_file else (),
+        log1p=roles.logged,
+        zero_fill=roles.zeroed,
+        weight=roles.weight[0] if options.weight else None,
+        marks=options.marks if recipe.axis.clock.kind == "dates" else "none",
+    )
+
+
+def _refuse_what_the_table_lacks(table: Table, recipe: Recipe, options: Options) -> None:
+    if options.predict and not options.target:
+        raise SeqcutError("every feature is categorical, so there is no default target", use("name one with", "target"))
+    if not options.labelled or recipe.roles.integer_label:
+        return
+    for name, needs_classes in (("balance", ("class",)), ("label_rule", ("majority", "pure"))):
+        if getattr(options, name) in needs_classes:
+            message = f"{spelled(name)} {getattr(options, name)} needs classes, and the labels are numbers"
+            raise SeqcutError(message, use("give one label, with", label_type="class"))
+
+
+def _row_arrays(table: Table, options: Options) -> dict[str, LazyArray]:
+    """Return the table's arrays that these windows need, with the label of the window that ends at each row."""
+    unused = set() if options.masked else {"features_mask", "targets_mask"}
+    if not options.predict:
+        unused |= {"targets", "targets_mask"}
+    arrays = {name: array for name, array in table.arrays.items() if name not in unused}
+    if "window_labels" in arrays:
+        arrays["labels"] = arrays.pop("window_labels")
+    elif "labels" in arrays and options.label_rule in labels.AGGREGATING:
+        arrays["row_labels"] = arrays["labels"]
+        found = labels.of_windows(by_row(arrays)["labels"], table.index.runs, options.steps, options.label_rule)
+        arrays["labels"] = LazyArray.of(found)
+    return arrays
+
+
+def _index_arrays(table: Table) -> dict[str, LazyArray]:
+    tables = table.index.to_arrays()
+    if not np.array_equal(table.gapless, table.index.runs):
+        tables["gapless"] = np.stack(table.gapless, axis=1)
+    return {name: LazyArray.of(array) for name, array in tables.items()}

@@ -1,0 +1,53 @@
+"""Deciding whether a folder already holds the dataset that is asked for. It imports neither NumPy nor pyarrow."""
+
+from functools import partial
+
+from seqcut.core.errors import SeqcutError
+from seqcut.core.hints import add, use
+from seqcut.core.options import FLAGS, Options
+from seqcut.core.report import notice
+from seqcut.core.version import __version__
+from seqcut.core.wording import spelled
+from seqcut.jobs.make.request import Request, TableMaker
+from seqcut.store import publish
+from seqcut.store.files import check_quickly
+from seqcut.store.folder import Folder
+from seqcut.store.manifest import Manifest
+from seqcut.store.names import NAME
+
+
+def current(folder: Folder, request: Request, maker: TableMaker, tell: bool) -> Manifest | None:
+    """Return the manifest in the folder if its dataset is the one asked for and is intact. ``tell`` says why not."""
+    manifest = publish.existing(folder)
+    if manifest is None:
+        return None
+    if difference := _difference(manifest, request.wanted[folder], request, maker):
+        if request.execution.force:
+            return None
+        raise SeqcutError(
+            f"{folder.name} holds another dataset: {difference}",
+            add(force=True).then("to replace it"),
+            use("choose another", "out"),
+        )
+    try:
+        if manifest.seqcut_version != __version__ or manifest.edited:
+            raise SeqcutError(f"{folder.shown(NAME)} is not as this release of seqcut writes it")
+        list(maker.checker().map(partial(check_quickly, folder), manifest.entries()))
+    except SeqcutError as error:
+        if tell:
+            notice(f"building the dataset again, because {error.message}")
+        return None
+    return manifest
+
+
+def _difference(manifest: Manifest, options: Options, request: Request, maker: TableMaker) -> str:
+    """Return how the dataset differs from the one that is asked for, or an empty string."""
+    resolved = manifest.options.to_json(whole=True)
+    for name, value in options.to_json(whole=True).items():
+        saved = resolved[name]
+        if value not in (saved, manifest.requested.get(name, saved)):
+            return f"its {spelled(name)} differs" if name in FLAGS else "it is another fold"
+    if (manifest.applied, manifest.recut_from) != (request.applied, request.recut_from):
+        return "it was not made by the same command from the same dataset"
+    old, new = ([source._replace(name="") for source in found] for found in (manifest.sources, maker.sources()))
+    return "" if old == new else "its input differs"

@@ -1,0 +1,68 @@
+"""From a table and its recipe to the facts of a manifest, and from those back to the recipe."""
+
+from dataclasses import asdict
+
+from seqcut.core.options import Options
+from seqcut.core.recipe import Recipe
+from seqcut.core.roles import Roles
+from seqcut.core.scaler import Scaler
+from seqcut.core.table import Table
+from seqcut.store.manifest import ColumnNames, Facts, Manifest, TableFacts
+
+
+def facts_of(table: Table, recipe: Recipe, options: Options, changes: dict[str, int]) -> Facts:
+    """Return what the manifest says of the rows. ``options`` are resolved."""
+    roles = recipe.roles
+    columns = ColumnNames(
+        time=roles.time[0] if len(roles.time) == 1 else list(roles.time) or None,
+        features=list(roles.features),
+        targets=list(options.target),
+        marks=table.marks,
+        static=list(roles.static),
+        labels=list(roles.labels),
+        left_out=table.left_out,
+    )
+    fingerprint = None if table.fingerprint is None else f"{table.fingerprint:016x}"
+    return Facts(
+        columns=columns,
+        time=recipe.axis.to_json(),
+        cleaning=changes,
+        missing=table.missing,
+        forecast=table.forecast,
+        ids=recipe.ids,
+        integer_label=roles.integer_label,
+        classes=recipe.classes,
+        vocabularies={name: words for name, words in recipe.vocabularies.items() if name not in roles.labels},
+        fill_values=recipe.means.to_json() if recipe.means else None,
+        table=TableFacts(asdict(table.gaps), table.unfilled, fingerprint, table.shortest_run),
+    )
+
+
+def recipe_of(manifest: Manifest, scaler: Scaler) -> Recipe:
+    """Return the recipe that a dataset was made with."""
+    facts, options = manifest.facts, manifest.options
+    labels = tuple(facts.columns.labels)
+    vocabularies = dict(facts.vocabularies)
+    if facts.classes:
+        vocabularies[labels[0]] = facts.classes
+    targets = options.target
+    if not targets and not labels and options.mode != "rows":  # Nothing was forecast, but a recut may.
+        targets = tuple(name for name in options.features if name not in options.categorical)
+    roles = Roles(
+        time=options.time if facts.columns.time else (),
+        ids=(options.group, *options.id) if options.group else options.id,
+        features=options.features,
+        targets=targets,
+        known=options.known,
+        static=options.static,
+        labels=labels,
+        coded=tuple(dict.fromkeys([*options.categorical, *vocabularies])),
+        integer_label=facts.integer_label,
+        grouped=bool(options.group),
+        weight=(options.weight,) if options.weight else (),
+        logged=options.log1p,
+        zeroed=options.zero_fill,
+        by_window=options.scale_by == "window",
+    )
+    means = Scaler.from_json(facts.fill_values, "fill_values") if facts.fill_values else None
+    return Recipe(roles, manifest.axis, facts.ids, scaler, means, vocabularies)

@@ -1,0 +1,3 @@
+"""The names of a dataset's own files."""
+
+NAME, SCALER, STAGING = "manifest.json", "scaler.json", ".seqcut-staging"
