@@ -8,7 +8,10 @@ import pytest
 import seqcut
 from tests.helpers import ROOT, assert_same
 
-KINDS = {2: ["jitter", "origin", "window", "balanced", "weighted", "lists", "fast"], 3: ["parts", "padded"]}
+KINDS = {
+    2: ["jitter", "origin", "window", "balanced", "weighted", "lists", "fast", "gappy"],
+    3: ["parts", "padded", "labelled"],
+}
 
 
 @pytest.mark.parametrize(("version", "kind"), [(version, kind) for version in KINDS for kind in KINDS[version]])
@@ -16,7 +19,7 @@ def test_a_kept_dataset_loads_as_it_always_did(version, kind):
     kept = ROOT / f"tests/format{version}"
     dataset, expected = seqcut.open(kept / kind), json.loads((kept / f"{kind}.json").read_text())
     assert dataset.manifest["format_version"] == version
-    dataset.verify(deep=True)
+    assert dataset.verify(deep=True)["problems"] == []
     for key, arrays in expected["epochs"].items():
         split, epoch = key.split()
         arrays = {name: np.array(values, dataset.manifest["arrays"][name]["dtype"]) for name, values in arrays.items()}
