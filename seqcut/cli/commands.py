@@ -13,8 +13,26 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from seqcut.cli import console
+from seqcut.core.options import FLAGS
+from seqcut.core.wording import spelled
 
 _NAME_WIDTH = 32
+# What split -h shows, in a screen of 80 columns and 24 lines.
+_COMMON_FLAGS = {
+    "steps": "Rows that a window reads. Required.",
+    "predict": "Rows that it forecasts. Default: 1.",
+    "target": "Columns to forecast. Default: all numbers.",
+    "id": "Columns that name the series of each row.",
+    "time": "The time column. Default: the dates.",
+    "label_column": "Classify windows by this column.",
+    "split": "Train, val and test. Default: 0.7,0.1,0.2.",
+    "mode": "random (default), sliding, sequential or rows.",
+    "batch_size": "Windows in a batch. Default: 32.",
+    "scaler": "minmax (default), standard, robust, maxabs or none.",
+    "gaps": "break (default), fill, ignore or error.",
+    "missing": "drop (default), ffill, mean, keep or error.",
+    "out": "Where to write. Default: the input's stem + .seqcut.",
+}
 
 
 def _as_typed(param: Any, ctx: Any, value: Any) -> Any:
@@ -43,6 +61,15 @@ def _entry(name: str, text: str, width: int) -> list[str]:
     return [shown, *lines] if len(name) + 4 > _NAME_WIDTH else [shown + lines[0][len(name) + 2 :], *lines[1:]]
 
 
+def _brief_help(command: Any, ctx: Any) -> str:
+    example = command.epilog.splitlines()[0]
+    lines = [command.help, "", f"Usage: {ctx.command_path} INPUT... [OPTIONS]", f"  {example}", ""]
+    for name, text in _COMMON_FLAGS.items():
+        flag = f"{spelled(name)} {FLAGS[name].metavar}".ljust(22)
+        lines.append(f"  {console.styled(flag, sys.stdout, 'cyan')}{text}")
+    return "\n".join([*lines, "", f"{ctx.command_path} --help lists every option."])
+
+
 class _Quick:
     def get_params(self: Any, ctx: Any) -> Any:
         params = super().get_params(ctx)  # type: ignore[misc]
@@ -50,8 +77,14 @@ class _Quick:
             param.process_value = partial(_as_typed, param)
         return params
 
+    def parse_args(self: Any, ctx: Any, args: list[str]) -> Any:
+        ctx.meta["brief"] = "-h" in args and "--help" not in args and self.name == "split"
+        return super().parse_args(ctx, args)  # type: ignore[misc]
+
     def get_help(self: Any, ctx: Any) -> str:
         width = max(60, min(shutil.get_terminal_size().columns, 120))
+        if ctx.meta.get("brief"):
+            return _brief_help(self, ctx)
         sections = {"Commands": [(name, c.help) for name, c in getattr(self, "commands", {}).items()]}
         for param in self.get_params(ctx):
             title = "Arguments" if param.param_type_name == "argument" else param.rich_help_panel or "Options"
