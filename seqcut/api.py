@@ -133,6 +133,15 @@ class Dataset:
 
         return inverse(self._opened, y, series, columns, batch)
 
+    def recut(self, **options: Any) -> Dataset:
+        """Return this dataset with other windows, such as ``steps=48``. The keywords are the flags of ``seqcut recut``.
+
+        Without an ``out``, the new dataset lives in memory and shares this one's rows.
+        """
+        from seqcut.jobs.make.recut import recut
+
+        return Dataset(recut(self._opened, options))
+
     def apply(
         self,
         inputs: Any,

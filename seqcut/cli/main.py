@@ -12,10 +12,14 @@ import typer
 
 from seqcut.cli import console, tuning
 from seqcut.cli.commands import Command, Group
+from seqcut.core.conflicts import table_option
 from seqcut.core.errors import SeqcutError, UsageError
+from seqcut.core.options import FLAGS
+from seqcut.core.values import OTHER_NAMES
 from seqcut.core.version import __version__
+from seqcut.core.wording import spelled
 
-_COMMANDS = ("split", "inspect", "verify", "check", "cat", "apply", "inverse", "score", "baseline")
+_COMMANDS = ("split", "recut", "inspect", "verify", "check", "cat", "apply", "inverse", "score", "baseline")
 
 
 def _version(wanted: bool) -> None:
@@ -56,8 +60,8 @@ def run(arguments: Sequence[str]) -> int:
     except SeqcutError as error:
         return _fail(error.message, error.hint, 2 if isinstance(error, UsageError) else 1)
     except typer.TyperException as error:
-        context: Any = getattr(error, "ctx", None)
-        return _fail(error.format_message(), f"see {context.command_path if context else 'seqcut'} --help", 2)
+        refusal = _explained(error)
+        return _fail(refusal.message, refusal.hint, 2)
     except MemoryError:
         return _fail("there is not enough memory", "lower --jobs, --batch-size or --shard-size", 1)
     except OSError as error:
@@ -71,6 +75,20 @@ def run(arguments: Sequence[str]) -> int:
         raise
 
 
+def _explained(error: Any) -> UsageError:
+    """Return one of typer's errors as a refusal. Where a flag is unknown, it names the one that was likely meant."""
+    context, unknown = getattr(error, "ctx", None), getattr(error, "option_name", None)
+    see_help = f"see {context.command_path if context else 'seqcut'} --help"
+    if not (unknown and context):
+        return UsageError(error.format_message(), see_help)
+    name, offered = unknown.lstrip("-").replace("-", "_"), {param.name for param in context.command.params}
+    if name in FLAGS and context.info_name == "recut":
+        return table_option(name)
+    if (ours := OTHER_NAMES.get(name)) in offered:
+        return UsageError(f"there is no option {unknown}", f"seqcut calls that {spelled(ours or '')}", see_help)
+    return UsageError(error.format_message(), see_help)
+
+
 def _fail(message: object, hint: str, status: int) -> int:
     console.labelled("error", message)
     console.labelled("hint", hint)
@@ -81,7 +99,7 @@ def main() -> None:
     """The entry point."""
     # CI systems cancel a job with SIGTERM, which would otherwise skip the cleaning up.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    tuning.prepare(writes=sys.argv[1:2] in (["split"], ["apply"]))
+    tuning.prepare(writes=sys.argv[1:2] in (["split"], ["recut"], ["apply"]))
     try:
         status = run(sys.argv[1:])
     except SystemExit as exit:

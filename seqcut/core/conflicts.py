@@ -46,7 +46,7 @@ def _modes(options: Options) -> Iterator[UsageError]:
     if options.jitter and options.mode != "random":
         yield UsageError(f"--jitter is for random mode, not {options.mode}", drop("jitter", "mode"))
     if options.origin and (options.stride, options.eval_stride) != (1, 1):
-        yield UsageError("--origin keeps all its windows", drop("eval_stride"))
+        yield UsageError("--origin keeps all its windows", drop("eval_stride", "origin"))
     if options.shuffle_buffer and options.shuffle == "none":
         message = "--shuffle-buffer has nothing to shuffle"
         yield UsageError(message, drop("shuffle_buffer"), choose("shuffle", "windows", "batches"))
@@ -166,3 +166,12 @@ def _parse_phrases(options: Options) -> None:
         phrases.aggregate(text)
     if options.from_path:
         phrases.path_pattern(options.from_path)
+
+
+def table_option(name: str, change: str = "") -> UsageError:
+    """Return the refusal of an option that ``recut`` cannot change, since it decides what the table holds."""
+    option = f"{spelled(name)} {change}".strip()
+    return UsageError(
+        f"recut keeps the table, its borders and its scaler, so it cannot change {option}",
+        f"run seqcut split --like DIR {spelled(name)} ... on the input",
+    )

@@ -133,7 +133,7 @@ FLAGS = flags(Options, Execution, Bundles)
 _TABLE_FIELDS = [each.name for each in fields(TableOptions)]
 
 # What recut may set anew. Of --scale-by it takes only the value window, and of --weight only the parent's column.
-RECUT_OPTIONS = (*flags(Windows, Output), "weight", "scale_by")
+RECUT_OPTIONS = (*flags(Windows, Output), "weight", "scale_by", *(n for n in flags(Execution) if n != "scheduler"))
 # What apply may set anew: how to read the new files, and how to write.
 APPLY_OPTIONS = (
     *flags(Reading), "label_file", "join", "from_path", "resample", "duplicates",

@@ -31,7 +31,7 @@ def resolve(given: Mapping[str, Any]) -> tuple[Options, Execution]:
     _refuse_what_has_no_use(given)
     if given.get("folds") or given.get("val_where") or given.get("test_where"):
         values.setdefault("split", (1.0, 0.0, 0.0))
-    return checked(Options(**_defaults(values))), execution(given)
+    return checked(Options(**defaults(values))), execution(given)
 
 
 def _of_preset(preset: str, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -41,7 +41,7 @@ def _of_preset(preset: str, given: Mapping[str, Any]) -> dict[str, Any]:
         del bundle["gaps"]
     if given.get("gaps", "ignore") != "ignore" or given.get("zero_fill"):
         del bundle["duplicates"]
-    if _defaults(given)["predict"]:
+    if defaults(given)["predict"]:
         bundle["label_len"] = given.get("steps", 0) // 2
     return bundle
 
@@ -61,11 +61,12 @@ def asked(given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def execution(given: Mapping[str, Any]) -> Execution:
-    """The options of ``given`` that say how the job runs."""
+    """Return those of the ``given`` options that say how the job runs."""
     return Execution(**{name: given[name] for name in flags(Execution) if name in given})
 
 
-def _defaults(given: Mapping[str, Any]) -> dict[str, Any]:
+def defaults(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the ``given`` values together with the defaults that follow from them."""
     values = dict(given)
     default = values.setdefault
     mode = default("mode", "random")
@@ -98,5 +99,5 @@ def _defaults(given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def tiling_stride(mode: str, stride: int, predict: int) -> int:
-    """The stride at which the forecasts of val and test lie end to end."""
+    """Return the stride at which the forecasts of val and test lie end to end."""
     return stride if mode == "sequential" or not predict else min(stride, predict)

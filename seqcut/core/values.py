@@ -11,11 +11,31 @@ from typing import Any
 
 from seqcut.core.declare import Flag
 from seqcut.core.errors import UsageError
+from seqcut.core.hints import use
 from seqcut.core.options import FLAGS
 from seqcut.core.phrases import WEEKDAYS, condition
 from seqcut.core.table_options import REST
 from seqcut.core.wording import quote, spelled, suggestion
 
+# What other tools call some of the options.
+_ELSEWHERE = {
+    "steps": "window window_size lookback look_back context context_length input_size input_length input_len "
+    "input_chunk_length sequence_length history lags max_encoder_length timesteps",
+    "predict": "horizon h forecast forecast_horizon prediction_length output_size output_length output_len "
+    "output_chunk_length max_prediction_length",
+    "stride": "step step_size hop hop_length shift sequence_stride",
+    "batch_size": "batch bs",
+    "target": "y targets target_col target_column",
+    "time": "date time_col time_column timestamp date_column",
+    "id": "series id_col id_column unique_id item_id",
+    "known": "future_covariates futr_exog known_covariates",
+    "scaler": "normalize normalise scale",
+    "split": "test_size train_size val_size ratio",
+    "folds": "cv n_splits n_windows",
+    "out": "output output_dir outdir",
+    "sep": "delimiter separator",
+}
+OTHER_NAMES = {other: name for name, others in _ELSEWHERE.items() for other in others.split()}
 _LARGEST = 2**40
 _ALIASES = {flag.alias: name for name, flag in FLAGS.items() if flag.alias}
 _OPPOSITES = {flag.opposite: name for name, flag in FLAGS.items() if flag.opposite}
@@ -30,7 +50,7 @@ def normalise(given: Mapping[str, Any]) -> dict[str, Any]:
         name = key.replace("-", "_")
         name = _ALIASES.get(name, name)
         if name not in FLAGS and name not in _OPPOSITES:
-            hint = suggestion(name, FLAGS) + "seqcut split --help lists the options"
+            hint = suggestion(OTHER_NAMES.get(name, name), FLAGS) + "seqcut split --help lists the options"
             raise UsageError(f"there is no option {quote(key)}", hint)
         if value is None:
             continue
@@ -75,15 +95,11 @@ def _items(value: Any) -> list[Any]:
 
 
 def _split(value: Any) -> tuple[Any, ...]:
-    """Fractions as floats, row counts as integers, or moments as ISO text."""
+    """Return ``--split`` as fractions (floats), row counts (integers, and perhaps rest), or moments (ISO text)."""
     parts = [part.strip() for item in _items(value) for part in str(item).split(",")]
     shown = f"--split {','.join(parts)}"
     if (words := [part.lower() for part in parts]).count(REST) == 1:
-        if len(parts) > 3 or not all(word == REST or re.fullmatch(r"[0-9]{1,12}", word) for word in words):
-            raise UsageError(
-                f"{shown} is not {REST} among one or two row counts", "give --split rest,28,28 or the like"
-            )
-        return (*(word if word == REST else int(word) for word in words), 0, 0)[:3]
+        return _counts_and_rest(words, shown)
     try:
         numbers = [float(part) for part in parts]
     except ValueError:
@@ -96,6 +112,13 @@ def _split(value: Any) -> tuple[Any, ...]:
     if sum(numbers) > 1 and all(part.isdigit() for part in parts):
         return tuple(int(number) for number in numbers)
     raise UsageError(f"the fractions in {shown} sum to {sum(numbers):g}, not 1", _SPLIT_HINT)
+
+
+def _counts_and_rest(words: list[str], shown: str) -> tuple[Any, ...]:
+    if len(words) > 3 or not all(word == REST or re.fullmatch(r"[0-9]{1,12}", word) for word in words):
+        hint = use("give", split="rest,28,28").then("or the like")
+        raise UsageError(f"{shown} is not {REST} among one or two row counts", hint)
+    return (*(word if word == REST else int(word) for word in words), 0, 0)[:3]
 
 
 def _moments(parts: list[str], shown: str) -> tuple[str, ...]:

@@ -37,8 +37,9 @@ class EpochSource(Protocol):
 class OpenedDataset:
     """A folder and its manifest. Other files are opened when they are first needed."""
 
-    def __init__(self, folder: Folder, manifest: Manifest) -> None:
-        self.folder, self.manifest = folder, manifest
+    def __init__(self, folder: Folder, manifest: Manifest, parent: "OpenedDataset | None" = None) -> None:
+        """A dataset that was recut in memory shares the rows of its ``parent``."""
+        self.folder, self.manifest, self._parent = folder, manifest, parent
         self.options = manifest.options
 
     @classmethod
@@ -51,7 +52,7 @@ class OpenedDataset:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A spawned worker maps the files again: sending the maps would copy all their data.
-        return OpenedDataset, (self.folder, self.manifest)
+        return OpenedDataset, (self.folder, self.manifest, self._parent)
 
     @property
     def step(self) -> Step:
@@ -65,7 +66,8 @@ class OpenedDataset:
 
     @cached_property
     def _stored(self) -> StoredRows:
-        return StoredRows(self.folder, self._files, self.manifest.parts, self.manifest.checksum)
+        shared = self._parent._stored if self._parent else None
+        return StoredRows(self.folder, self._files, self.manifest.parts, self.manifest.checksum, shared)
 
     @cached_property
     def has_rows(self) -> bool:

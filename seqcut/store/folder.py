@@ -378,3 +378,8 @@ class RemoteFolder(Folder):
         # Object stores, which are the asynchronous ones, have no folders and would create a mistyped bucket.
         if not fs.async_impl:
             fs.makedirs(key.rpartition("/")[0], exist_ok=True)
+
+
+def fold_folder(parent: str, number: int | str) -> Folder:
+    """Return the folder of one fold."""
+    return Folder.at(f"{parent.rstrip('/')}/fold-{number}" if parent else f"fold-{number}")

@@ -236,6 +236,11 @@ class Manifest:
         return self.json["checksum"]
 
     @property
+    def requested_options(self) -> Options:
+        """The options as they were before the data resolved any, such as the default features."""
+        return Options.from_json(self.options.to_json(whole=True) | self.requested)
+
+    @property
     def dry_run(self) -> bool:
         return self.estimated_bytes is not None
 

@@ -2,32 +2,35 @@
 
 import io
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import BinaryIO
 
 from seqcut.store.folder import Buffer, Folder
 
 
 class MemoryFolder(Folder):
-    """Nobody else can see it, so it is written in place, with no staging."""
+    """Nobody else can see it, so it is written in place. A file that is copied into it is only linked."""
 
     remote = False
 
     def __init__(self) -> None:
         super().__init__("(in memory)")
         self._files: dict[str, bytes] = {}
+        self._links: dict[str, Folder] = {}
 
     def child(self, path: str) -> Folder:
         return self
 
     def size(self, path: str) -> int | None:
+        if path in self._links:
+            return self._links[path].size(path)
         return len(self._files[path]) if path in self._files else None
 
     def entries(self) -> list[str]:
         return list({path.partition("/")[0] for path in self._files})
 
-    def reading(self, path: str) -> BinaryIO:
-        return io.BytesIO(self._files[path])
+    def reading(self, path: str) -> AbstractContextManager[BinaryIO]:
+        return self._links[path].reading(path) if path in self._links else io.BytesIO(self._files[path])
 
     @contextmanager
     def writing(self, path: str, lasting: bool = True) -> Iterator[BinaryIO]:
@@ -35,7 +38,10 @@ class MemoryFolder(Folder):
         self._files[path] = file.getvalue()
 
     def mapped(self, path: str, many: bool = False) -> Buffer:
-        return self._files[path]
+        return self._links[path].mapped(path, many) if path in self._links else self._files[path]
+
+    def copy_from(self, other: Folder, path: str) -> None:
+        self._links[path] = other
 
     def move(self, path: str, to: str) -> None:
         self._files[to] = self._files.pop(path)

@@ -29,11 +29,16 @@ def raw(array: Array) -> Array:
     return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
 
 
+def described(start: bytes) -> tuple[tuple[int, ...], bool, "np.dtype[Any]", int]:
+    """Return what the first bytes of a file say: the shape, the order, the type, and where the values begin."""
+    file = io.BytesIO(start)
+    npy_format.read_magic(file)
+    with _parsing.setdefault(os.getpid(), threading.Lock()):
+        return *npy_format.read_array_header_1_0(file), file.tell()
+
+
 def view(data: Any) -> Array:
     """A read-only array over the bytes of a ``.npy`` file. Object arrays, which need pickle, are refused."""
-    start = io.BytesIO(data[:4096])
-    npy_format.read_magic(start)
-    with _parsing.setdefault(os.getpid(), threading.Lock()):
-        shape, fortran_order, dtype = npy_format.read_array_header_1_0(start)
-    flat = np.frombuffer(data, dtype, math.prod(shape), start.tell())
+    shape, fortran_order, dtype, first = described(data[:4096])
+    flat = np.frombuffer(data, dtype, math.prod(shape), first)
     return flat.reshape(shape, order="F" if fortran_order else "C")

@@ -1,5 +1,6 @@
 """``rows/``: the scaled rows and the table of runs, one ``.npy`` file per array, or per array and part."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from itertools import takewhile
 from pathlib import PurePosixPath
@@ -14,7 +15,7 @@ from seqcut.core.lazy import LazyArray
 from seqcut.core.parts import Parts
 from seqcut.core.wording import size_text
 from seqcut.store import npy
-from seqcut.store.files import Sink, damaged, load_file, write_file
+from seqcut.store.files import DAMAGE_HINT, Sink, check_size, damaged, load_file, write_file
 from seqcut.store.folder import Folder
 from seqcut.store.manifest import Entry, Parted, Spec
 from seqcut.store.names import NAME
@@ -87,9 +88,19 @@ class _Stored(Parts):
 class StoredRows(Mapping[str, Array]):
     """The stored arrays by name, each mapped read-only when it is first used."""
 
-    def __init__(self, folder: Folder, files: list[Entry], parts: Parted | None, checksum: str | None) -> None:
-        """``checksum`` is that of the manifest that lists the files; None while they are being written."""
-        self._folder, self._parts, self._checksum = folder, parts, checksum
+    def __init__(
+        self,
+        folder: Folder,
+        files: list[Entry],
+        parts: Parted | None,
+        checksum: str | None,
+        parent: "StoredRows | None" = None,
+    ) -> None:
+        """``checksum`` is that of the manifest that lists the files, or None while they are being written.
+
+        An array whose files are those of the ``parent`` is taken from there.
+        """
+        self._folder, self._parts, self._checksum, self._parent = folder, parts, checksum, parent
         self._entries: dict[str, list[Entry]] = {}
         for entry in (entry for entry in files if entry.path.startswith("rows/")):
             self._entries.setdefault(PurePosixPath(entry.path).stem, []).append(entry)
@@ -101,7 +112,24 @@ class StoredRows(Mapping[str, Array]):
             self._arrays[name] = self._opened(name, self._entries[name])
         return self._arrays[name]
 
+    def lazy(self, name: str) -> LazyArray:
+        """Return an array of which only the header is read until its rows are asked for."""
+        if self._parts and name in self._parts.arrays:
+            shape, dtype = tuple(self._parts.arrays[name].shape), np.dtype(self._parts.arrays[name].dtype)
+        else:
+            entry = self._entries[name][0]
+            with refusing_os_errors(f"read {self._folder.shown(entry.path)}", DAMAGE_HINT):
+                check_size(self._folder, entry)
+                start = self._folder.read_range(entry.path, 0, _HEADER_BYTES)
+            try:
+                shape, _, dtype, _ = npy.described(start)
+            except ValueError as error:
+                raise damaged(self._folder, entry.path, f"is damaged: {error}") from error
+        return LazyArray(shape, dtype, lambda rows: self[name][rows], math.prod(shape[1:]), stored_as=name)
+
     def _opened(self, name: str, entries: list[Entry]) -> Array:
+        if self._parent and self._parent._entries.get(name) == entries:
+            return self._parent[name]
         # Checking costs little beside a download.
         fetched_in_parts = self._folder.remote and len(entries) > 1
         check = fetched_in_parts or sum(entry.bytes for entry in entries) <= _LARGEST_CHECKED

@@ -150,3 +150,14 @@ def test_slow_libraries_are_imported_only_where_they_are_needed(cut, code, absen
     script = f"import sys, seqcut; from seqcut.cli.main import run; {code}; print(); print(*sys.modules)"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert "error" not in done.stderr and not absent & set(done.stdout.splitlines()[-1].split())
+
+
+def test_the_short_help_of_split_fits_one_screen(cli):
+    lines = cli("split", "-h").out.splitlines()
+    assert len(lines) <= 24 and max(map(len, lines)) <= 80
+    assert "--jitter" not in str(lines) and "--jitter" in cli("split", "--help").out
+
+
+@pytest.mark.parametrize(("theirs", "ours"), [("--horizon", "--predict"), ("--window", "--steps"), ("--cv", "--folds")])
+def test_the_flag_of_another_tool_leads_to_ours(cli, theirs, ours):
+    assert f"calls that {ours}" in cli("split", "farm.csv", theirs, 3, status=2).err

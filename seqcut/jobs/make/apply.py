@@ -20,7 +20,7 @@ from seqcut.jobs.make.from_files import Transforming
 from seqcut.jobs.make.request import Built, Request
 from seqcut.load.opened import OpenedDataset
 from seqcut.prepare.read.sources import listed
-from seqcut.prepare.table.spill import may_spill
+from seqcut.prepare.table.spill import without_spilling
 from seqcut.store.folder import Folder
 from seqcut.store.manifest import Applied
 from seqcut.store.memory import MemoryFolder
@@ -51,7 +51,7 @@ def apply(
     with ExitStack() as stack:
         if in_memory := in_memory and not out:
             values = {"shards": False, "jobs": 1} | values
-            stack.callback(may_spill.reset, may_spill.set(False))
+            stack.enter_context(without_spilling())
         stack.enter_context(
             offering(_OFFERED, "mend the new data: apply keeps the options that the dataset was made with")
         )

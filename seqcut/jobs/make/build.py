@@ -85,7 +85,7 @@ def _make(request: Request, maker: TableMaker, folders: list[Folder]) -> dict[Fo
         staged, manifests = {folder: publish.stage(folder) for folder in folders}, {}
         twins: dict[str, tuple[Folder, Entry]] = {}
         for folder, writer in writers.items():
-            files = writer.write_rows(staged[folder], executors.rows, twins)
+            files = writer.write_rows(staged[folder], executors.rows, maker.stored(folder, writer.parts) or twins)
             writer.write_shards(staged[folder], executors.shards, files)
             manifests[folder] = _manifest(request, maker, folder, writer, files=files)
     publish.seal(staged, manifests)
@@ -93,14 +93,12 @@ def _make(request: Request, maker: TableMaker, folders: list[Folder]) -> dict[Fo
 
 
 def _views(request: Request, maker: TableMaker, folders: list[Folder]) -> dict[Folder, "View"]:
-    from seqcut.cut.view import cut
-
     views = {}
     with counting_warnings() as warnings:
-        table_for = maker.tables()
+        view_of = maker.views()
         for folder in folders:
             with _naming_the_fold(folder, request):
-                view = views[folder] = cut(*table_for(request.wanted[folder]), request.wanted[folder])
+                view = views[folder] = view_of(folder)
             _check_strict(view.splits, view.changes, len(view.recipe.ids), request.execution)
     if warnings and request.execution.fail_on_warning:
         raise SeqcutError(f"--fail-on-warning: {warnings[0]}", "heed the warning above", drop("fail_on_warning"))
@@ -121,12 +119,12 @@ def _manifest(request: Request, maker: TableMaker, folder: Folder, writer: "Writ
     wanted, resolved = request.wanted[folder].to_json(whole=True), writer.options.to_json(whole=True)
     return Manifest(
         seqcut_version=__version__,
-        sources=maker.sources(),
+        sources=maker.sources(folder),
         options=writer.options,
         requested={name: value for name, value in wanted.items() if value != resolved[name]},
         asked=request.asked,
         applied=request.applied,
-        recut_from=request.recut_from,
+        recut_from=request.recut_from.get(folder),
         arrays=writer.arrays,
         parts=writer.parts,
         facts=writer.facts,

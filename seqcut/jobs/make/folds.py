@@ -7,7 +7,7 @@ from seqcut.core.conflicts import checked
 from seqcut.core.errors import SeqcutError, UsageError, refusing_os_errors
 from seqcut.core.options import Execution, Options
 from seqcut.core.table_options import REST
-from seqcut.store.folder import Folder
+from seqcut.store.folder import Folder, fold_folder
 from seqcut.store.names import NAME
 
 MAX_FOLDS = 200  # Each holds a lock, and so a file descriptor, until all are whole.
@@ -32,11 +32,7 @@ def of(options: Options, count: int, step: int | None, out: str) -> dict[Folder,
             ", or add --split-by series" if options.id else ""
         )
         raise UsageError("--folds needs to know how many rows each fold holds out", hint)
-    return {_folder(out, number): checked(fold) for number, fold in enumerate(folds)}
-
-
-def _folder(out: str, number: int | str) -> Folder:
-    return Folder.at(f"{out.rstrip('/')}/fold-{number}" if out else f"fold-{number}")
+    return {fold_folder(out, number): checked(fold) for number, fold in enumerate(folds)}
 
 
 def surplus(out: str, count: int, execution: Execution) -> list[Folder]:
@@ -46,7 +42,7 @@ def surplus(out: str, count: int, execution: Execution) -> list[Folder]:
         numbers = [
             match[1] for name in names if (match := re.fullmatch(r"fold-(\d+)", name)) and int(match[1]) >= count
         ]
-        found = [folder for number in numbers if (folder := _folder(out, number)).is_file(NAME)]
+        found = [folder for number in numbers if (folder := fold_folder(out, number)).is_file(NAME)]
     if NAME in names:
         raise SeqcutError(f"{out} holds a single dataset, not folds", "choose another --out")
     if found and not execution.force:

@@ -4,7 +4,7 @@ from functools import partial
 
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import add, use
-from seqcut.core.options import FLAGS, Options
+from seqcut.core.options import FLAGS
 from seqcut.core.report import notice
 from seqcut.core.version import __version__
 from seqcut.core.wording import spelled
@@ -21,7 +21,7 @@ def current(folder: Folder, request: Request, maker: TableMaker, tell: bool) -> 
     manifest = publish.existing(folder)
     if manifest is None:
         return None
-    if difference := _difference(manifest, request.wanted[folder], request, maker):
+    if difference := _difference(manifest, folder, request, maker):
         if request.execution.force:
             return None
         raise SeqcutError(
@@ -40,14 +40,14 @@ def current(folder: Folder, request: Request, maker: TableMaker, tell: bool) -> 
     return manifest
 
 
-def _difference(manifest: Manifest, options: Options, request: Request, maker: TableMaker) -> str:
+def _difference(manifest: Manifest, folder: Folder, request: Request, maker: TableMaker) -> str:
     """Return how the dataset differs from the one that is asked for, or an empty string."""
     resolved = manifest.options.to_json(whole=True)
-    for name, value in options.to_json(whole=True).items():
+    for name, value in request.wanted[folder].to_json(whole=True).items():
         saved = resolved[name]
         if value not in (saved, manifest.requested.get(name, saved)):
             return f"its {spelled(name)} differs" if name in FLAGS else "it is another fold"
-    if (manifest.applied, manifest.recut_from) != (request.applied, request.recut_from):
+    if (manifest.applied, manifest.recut_from) != (request.applied, request.recut_from.get(folder)):
         return "it was not made by the same command from the same dataset"
-    old, new = ([source._replace(name="") for source in found] for found in (manifest.sources, maker.sources()))
+    old, new = ([source._replace(name="") for source in found] for found in (manifest.sources, maker.sources(folder)))
     return "" if old == new else "its input differs"

@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING, Any
 from seqcut.core.errors import SeqcutError
 from seqcut.core.executor import Executor
 from seqcut.core.hints import use
-from seqcut.core.options import Options
 from seqcut.core.table_options import TableOptions
 from seqcut.jobs.make.inputs import Sources
-from seqcut.jobs.make.request import Request
+from seqcut.jobs.make.request import Request, TableMaker
 from seqcut.jobs.make.resources import Executors, Resources
 from seqcut.prepare.read.sources import Source
 from seqcut.store.folder import Folder
@@ -22,11 +21,11 @@ from seqcut.store.manifest import SourceEntry
 if TYPE_CHECKING:
     from seqcut.core.recipe import Recipe
     from seqcut.core.scaler import Scaler
-    from seqcut.core.table import Table
+    from seqcut.cut.view import View
     from seqcut.prepare.clean.value import CleanTable
 
 
-class _FromFiles:
+class _FromFiles(TableMaker):
     """The input files of one job, which stay open as long as ``stack``."""
 
     def __init__(self, inputs: list[Any], request: Request, stack: ExitStack) -> None:
@@ -37,7 +36,7 @@ class _FromFiles:
         else:
             self._inputs.hash_meanwhile(stack)
 
-    def sources(self) -> list[SourceEntry]:
+    def sources(self, folder: Folder) -> list[SourceEntry]:
         return self._inputs.entries()
 
     def checker(self) -> Executor:
@@ -58,12 +57,18 @@ class _FromFiles:
 class Fitting(_FromFiles):
     """Reads and cleans the files once, and fits a recipe for each dataset."""
 
-    def tables(self) -> Callable[[Options], tuple[Table, Recipe]]:
+    def views(self) -> Callable[[Folder], View]:
+        from seqcut.cut.view import cut
         from seqcut.prepare.pipeline import fit_and_transform
 
         scaler = _saved_scaler(self._inputs.scaler) if self._inputs.scaler else None
         cleaned = self._tidied(self._request.options.for_table(), None)
-        return lambda options: fit_and_transform(cleaned, options.for_table(), scaler)
+
+        def view(folder: Folder) -> View:
+            options = self._request.wanted[folder]
+            return cut(*fit_and_transform(cleaned, options.for_table(), scaler), options)
+
+        return view
 
 
 class Transforming(_FromFiles):
@@ -73,14 +78,15 @@ class Transforming(_FromFiles):
         super().__init__(inputs, request, stack)
         self._recipe = recipe
 
-    def tables(self) -> Callable[[Options], tuple[Table, Recipe]]:
+    def views(self) -> Callable[[Folder], View]:
+        from seqcut.cut.view import cut
         from seqcut.prepare.pipeline import transform
 
         assert self._request.applied
         applied = self._request.applied
         options = self._request.options.for_table(forecast=applied.last)
         cleaned = self._tidied(options, self._recipe)
-        return lambda _: transform(cleaned, options, self._recipe, applied.since)
+        return lambda _: cut(*transform(cleaned, options, self._recipe, applied.since), self._request.options)
 
 
 def _saved_scaler(source: Source) -> Scaler:

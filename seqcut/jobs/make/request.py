@@ -1,18 +1,19 @@
 """What a command that writes datasets asks for, and what it gets back."""
 
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Protocol
+from dataclasses import field
+from typing import TYPE_CHECKING
 
 from seqcut.core.executor import Executor
 from seqcut.core.options import Execution, Options
 from seqcut.core.record import record
 from seqcut.store.folder import Folder
-from seqcut.store.manifest import Applied, Json, Manifest, SourceEntry
+from seqcut.store.manifest import Applied, Entry, Json, Manifest, Parted, SourceEntry
 
 if TYPE_CHECKING:
-    from seqcut.core.recipe import Recipe
-    from seqcut.core.table import Table
+    from seqcut.cut.view import View
     from seqcut.jobs.make.resources import Executors
 
 
@@ -24,7 +25,7 @@ class Request:
     execution: Execution
     asked: Json | None  # see Manifest
     applied: Applied | None = None
-    recut_from: str | None = None
+    recut_from: Mapping[Folder, str] = field(default_factory=dict)  # the checksum of each one's parent
 
     @property
     def options(self) -> Options:
@@ -32,20 +33,28 @@ class Request:
         return next(iter(self.wanted.values()))
 
 
-class TableMaker(Protocol):
+class TableMaker(ABC):
     """Where the tables of a request come from: input files, or a dataset that exists."""
 
-    def sources(self) -> list[SourceEntry]:
-        """Return the files that the rows were read from."""
+    @abstractmethod
+    def sources(self, folder: Folder) -> list[SourceEntry]:
+        """Return the files that the rows of one dataset were read from."""
 
-    def checker(self) -> Executor:
-        """Return the executor that checks the files of a dataset that may be up to date."""
-
+    @abstractmethod
     def working(self, folders: list[Folder], dry_run: bool) -> AbstractContextManager["Executors"]:
         """Return a context within which tables can be made and written."""
 
-    def tables(self) -> Callable[[Options], tuple["Table", "Recipe"]]:
-        """Do the work that all datasets share, and return a function that makes the table of each."""
+    @abstractmethod
+    def views(self) -> Callable[[Folder], "View"]:
+        """Do the work that all datasets share, and return a function that makes each of them."""
+
+    def checker(self) -> Executor:
+        """Return the executor that checks the files of a dataset that may be up to date."""
+        return Executor()
+
+    def stored(self, folder: Folder, parts: Parted | None) -> dict[str, tuple[Folder, Entry]]:
+        """Return, by path, where files of ``rows/`` lie that one dataset may copy."""
+        return {}
 
 
 @record

@@ -5,6 +5,7 @@ import math
 import threading
 from collections.abc import Iterator
 from functools import cached_property, partial
+from pathlib import PurePosixPath
 
 import numpy as np
 
@@ -125,14 +126,16 @@ class Writer:
         arrays, scaler = self._rows, self._scaler
         done, total = 0, self._bytes()[0]
         progress("storing rows", done, total)
-        wanted = [(file, twins.get(file.path) if arrays[file.array].unfitted else None) for file in self._files]
+        copied = {name for name, array in arrays.items() if array.unfitted or array.stored_as == name}
+        wanted = [(file, twins.get(file.path) if file.array in copied else None) for file in self._files]
         entries, abandoned = [], threading.Event()
         try:
             for entry in executor.map(
                 partial(_write_rows, folder, arrays, None if executor.remote else abandoned), wanted
             ):
                 entries.append(entry)
-                twins[entry.path] = folder, entry
+                if arrays[PurePosixPath(entry.path).stem].unfitted:
+                    twins[entry.path] = folder, entry
                 progress("storing rows", done := done + entry.bytes, total)
         finally:
             abandoned.set()

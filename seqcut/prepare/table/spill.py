@@ -2,8 +2,8 @@
 
 import mmap
 import tempfile
-from collections.abc import Iterable
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import Any
 
@@ -14,7 +14,7 @@ from seqcut.core.errors import refusing_os_errors
 from seqcut.store.npy import raw
 
 SPILL_BYTES = 1 << 24
-may_spill = ContextVar("may_spill", default=True)
+_may_spill = ContextVar("may_spill", default=True)
 
 
 class _GrowingColumn:
@@ -30,7 +30,7 @@ class _GrowingColumn:
         self._parts.append(part)
         self._bytes += part.nbytes
         self._like = part[:0].copy()
-        if self._bytes > SPILL_BYTES and may_spill.get():
+        if self._bytes > SPILL_BYTES and _may_spill.get():
             hint = "set TMPDIR to a folder on a disk with room for about three times the input"
             with refusing_os_errors(f"write scratch files in {tempfile.gettempdir()}", hint):
                 self._file = self._file or self._files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
@@ -58,3 +58,13 @@ def collect(parts: Iterable[Arrays]) -> Arrays:
 def column_of(parts: Iterable[Array]) -> Array:
     """Blocks of one column as one array."""
     return collect({"column": part} for part in parts)["column"]
+
+
+@contextmanager
+def without_spilling() -> Iterator[None]:
+    """Keep all columns in memory meanwhile, for a job that promises to write no file."""
+    token = _may_spill.set(False)
+    try:
+        yield
+    finally:
+        _may_spill.reset(token)

@@ -1,0 +1,18 @@
+"""``seqcut recut``."""
+
+from typing import Any
+
+from seqcut.cli import console, flags, summary
+from seqcut.core.options import RECUT_OPTIONS
+
+EXAMPLES = ("seqcut recut farm.seqcut --steps 48 -o longer.seqcut",)
+
+
+@flags.taking(RECUT_OPTIONS)
+def command(dataset: flags.DatasetPath, **given: Any) -> None:
+    """Cut other windows from a dataset's rows. It needs no input file, and moves no border."""
+    from seqcut.jobs.make.recut import recut_folder
+
+    with console.reporting():
+        built = recut_folder(dataset, given)
+    summary.show(*built)

@@ -1,0 +1,179 @@
+"""``recut``: other windows from the table of a dataset, without its input files."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from seqcut.core.conflicts import table_option
+from seqcut.core.declare import flags
+from seqcut.core.errors import SeqcutError, UsageError
+from seqcut.core.hints import add, use
+from seqcut.core.inherit import as_given, inheriting
+from seqcut.core.options import RECUT_OPTIONS, Options
+from seqcut.core.report import notice, offering
+from seqcut.core.resolve import asked, execution, resolve
+from seqcut.core.table import Table
+from seqcut.core.values import normalise
+from seqcut.core.window_options import Windows
+from seqcut.cut import coverage
+from seqcut.cut.view import View, cut
+from seqcut.jobs.make import running
+from seqcut.jobs.make.build import build
+from seqcut.jobs.make.folds import surplus
+from seqcut.jobs.make.request import Built, Request, TableMaker
+from seqcut.jobs.make.resources import Executors
+from seqcut.jobs.make.stored_table import table_of
+from seqcut.jobs.make.unscaled import unscaled
+from seqcut.load.folds import holds_folds, open_all
+from seqcut.load.opened import OpenedDataset
+from seqcut.prepare.table import passes
+from seqcut.prepare.table.spill import without_spilling
+from seqcut.store import publish
+from seqcut.store.files import load_file
+from seqcut.store.folder import Folder, fold_folder
+from seqcut.store.manifest import Entry, Json, Parted, SourceEntry
+from seqcut.store.memory import MemoryFolder
+
+_SPLIT_AGAIN = "run seqcut split on its input again, with --like and the dataset"
+
+
+def recut_folder(location: str, given: Mapping[str, Any]) -> list[Built]:
+    """Write the dataset in a folder, or each of its folds, with other windows."""
+    values, parents = _checked(given), open_all(location)
+    out, how = values.get("out", ""), execution(values)
+    if not out and not how.dry_run:
+        raise UsageError("recut needs a folder for the new dataset", add(out="DIR"))
+    _refuse_overlap(out, location)
+    if not holds_folds(location):
+        return _recut({Folder.at(out): parents[0]}, values)
+    left_over = [] if how.dry_run else surplus(out, len(parents), how)
+    built = _recut({fold_folder(out, number): parent for number, parent in enumerate(parents)}, values)
+    for folder in left_over:
+        publish.discard(folder)
+    return built
+
+
+def recut(parent: OpenedDataset, given: Mapping[str, Any]) -> OpenedDataset:
+    """Return the dataset with other windows. Without an ``out`` it lives in memory, and shares the parent's rows."""
+    values = _checked(given)
+    if out := values.get("out"):
+        _refuse_overlap(out, parent.folder.name)
+        (built,) = _recut({Folder.at(out): parent}, values)
+        return OpenedDataset(built.folder, built.manifest)
+    with without_spilling():
+        (built,) = _recut({MemoryFolder(): parent}, {"shards": False} | values)
+    return OpenedDataset(built.folder, built.manifest, parent)
+
+
+def _checked(given: Mapping[str, Any]) -> dict[str, Any]:
+    values = normalise(given)
+    if fixed := [name for name in values if name not in RECUT_OPTIONS]:
+        raise table_option(fixed[0])
+    return values
+
+
+def _refuse_overlap(out: str, parent: str) -> None:
+    inner, outer = (os.path.realpath(os.path.expanduser(name.removeprefix("file://"))) for name in (out, parent))
+    if out and os.path.join(inner, "").startswith(os.path.join(outer, "")):
+        raise UsageError("--out lies in the dataset that is being recut", use("choose another", "out"))
+
+
+def _recut(parents: dict[Folder, OpenedDataset], values: dict[str, Any]) -> list[Built]:
+    with offering(RECUT_OPTIONS, _SPLIT_AGAIN):
+        asked_of = {folder: _options(parent, values) for folder, parent in parents.items()}
+        request = Request(
+            wanted={folder: options for folder, (options, _) in asked_of.items()},
+            execution=execution(values),
+            asked=next(iter(asked_of.values()))[1],
+            recut_from={folder: parent.manifest.checksum for folder, parent in parents.items()},
+        )
+        return build(request, _FromDatasets(parents, request))
+
+
+def _options(parent: OpenedDataset, given: dict[str, Any]) -> tuple[Options, Json]:
+    """Return the options of the new dataset, and the manifest's ``asked``."""
+    old = parent.manifest.requested_options
+    inherited = as_given(old, parent.manifest.asked) | {"eval_stride": parent.options.eval_stride}
+    values = inheriting(inherited | {"max_fill": old.max_fill}, given, yielding=flags(Windows) | {"weight": None})
+    folds: dict[str, Any] = {"fold_ends_sooner": old.fold_ends_sooner, "fold_of_series": old.fold_of_series}
+    options = replace(resolve(values)[0], **folds)
+    if (options.mode == "rows") != (old.mode == "rows"):
+        raise table_option("mode", "to or from rows")
+    if options.scale_by not in (old.scale_by, "window"):
+        raise table_option("scale_by", f"to {options.scale_by}")
+    if options.weight and options.weight.casefold() != (parent.options.weight or "").casefold():
+        raise table_option("weight", "to a column that was not stored")
+    return options, asked(values)
+
+
+class _FromDatasets(TableMaker):
+    """The tables of datasets that exist, by the folder of the dataset that each is to give."""
+
+    def __init__(self, parents: dict[Folder, OpenedDataset], request: Request) -> None:
+        self._parents, self._request = parents, request
+
+    def sources(self, folder: Folder) -> list[SourceEntry]:
+        return self._parents[folder].manifest.sources
+
+    @contextmanager
+    def working(self, folders: list[Folder], dry_run: bool) -> Iterator[Executors]:
+        with running.threads(self._request.execution.jobs) as executor, passes.run_by(passes.PassRunner(executor)):
+            yield Executors(executor, executor)
+
+    def views(self) -> Callable[[Folder], View]:
+        return lambda folder: _view(self._parents[folder], self._request.wanted[folder])
+
+    def stored(self, folder: Folder, parts: Parted | None) -> dict[str, tuple[Folder, Entry]]:
+        parent = self._parents[folder]
+        if not isinstance(folder, MemoryFolder):  # Damage must not be copied, nor be given a new checksum.
+            for entry in parent.manifest.files:
+                load_file(parent.folder, entry)
+        if (parts and parts.rows) != (parent.manifest.parts and parent.manifest.parts.rows):
+            return {}
+        return {entry.path: (parent.folder, entry) for entry in parent.manifest.files}
+
+
+def _view(parent: OpenedDataset, options: Options) -> View:
+    table, recipe = table_of(parent), parent.recipe
+    if why := _inexact(table, parent.options, options):
+        raise SeqcutError(f"{parent.folder.name} cannot be recut exactly: {why}", _SPLIT_AGAIN)
+    if options.scale_by == "window" and not recipe.roles.by_window:
+        if not (found := unscaled(table, recipe)):
+            raise SeqcutError(
+                f"{parent.folder.name} cannot be recut exactly with --scale-by window: it holds scaled rows, "
+                "from which the original ones cannot be proved",
+                _SPLIT_AGAIN,
+            )
+        table, recipe = found
+    view = cut(table, recipe, options)
+    _tell_other_forecasts(parent, view)
+    return view
+
+
+def _inexact(table: Table, old: Options, new: Options) -> str:
+    """Return why the table cannot give the windows that a fresh split would, or an empty string if it can."""
+    if table.forecast:
+        return "apply --last made it for one window, and its last rows are those that this window forecasts"
+    if new.window.shortest_run < table.shortest_run:
+        return f"an earlier release left out its runs of fewer than {table.shortest_run:,} rows"
+    if "window_labels" in table.arrays and (new.steps, new.label_rule) != (old.steps, old.label_rule):
+        return f"an earlier release stored only the labels of its windows of {old.steps:,} rows"
+    return ""
+
+
+def _tell_other_forecasts(parent: OpenedDataset, view: View) -> None:
+    """Give a notice if val or test cannot be compared with the parent's, since they forecast other rows."""
+    old = parent.planner("recut")
+    moved = [s for s in view.splits if s != "train" and not coverage.same_forecasts(old, view.planner, s)]
+    if not moved:
+        return
+    if old.options.eval_from == view.options.eval_from == "end":
+        ending = "is set, so compare the forecasts that both have, or recut from the longest window"
+    else:
+        ending = "on both keeps the forecasts in place when --steps changes"
+    notice(
+        f"{' and '.join(moved)} would forecast other rows than in {parent.folder.name}, so their scores do not compare",
+        use("", eval_from="end").then(ending),
+    )
