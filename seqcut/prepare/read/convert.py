@@ -1,6 +1,7 @@
 """Turning one chunk of an input into a block of numbers. These tasks run on threads or on Dask workers."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
@@ -55,6 +56,35 @@ class _Fault(NamedTuple):
     expected: str
 
 
+def _marks_chooser(layout: Layout) -> Callable[[Column], tuple[str, str]]:
+    """Return a function that gives the decimal mark and the thousands mark of a column of this input."""
+    options, sep = layout.options, layout.dialect.sep if layout.dialect else ","
+    evidence = numbers.decimal_evidence(c.tally for c in layout.schema.columns if c.type is None)
+    # A sheet's own numbers were written out with a point, whatever its text cells have.
+    if layout.source.text is not None and not (options.decimal or options.thousands):
+        return lambda _: (".", ",")
+    return lambda column: numbers.choose_marks(column.tally, evidence, sep, options)
+
+
+def _number_field(
+    marks: Callable[[Column], tuple[str, str]], wanted: WantedColumns, column: Column, name: str
+) -> Field:
+    tally = column.tally
+    return Field(
+        column.position, name, Style(*marks(column), tally.unit, name in wanted.integers, tally.truth, tally.suffix)
+    )
+
+
+def _watched_positions(schema: Schema, wanted: WantedColumns) -> dict[str, int]:
+    found = {name: schema.find(name) for name in wanted.watched}
+    return {name: c.position for name, c in found.items() if c and c.type is None and c.position >= 0}
+
+
+def _commonest_decimal(parsed: list[Field]) -> str:
+    marks = Counter(field.style.decimal for field in parsed if field.style)
+    return marks.most_common(1)[0][0] if marks else "."
+
+
 class Converter:
     """All that is needed to convert any chunk of one input, and no more, since workers are sent a copy."""
 
@@ -64,19 +94,7 @@ class Converter:
         self._markers, self._skip_bad = schema.markers, options.skip_bad_rows
         self._blanks = ("", *(marker.strip() for marker in options.na))
         self._sentinels = numbers.missing_numbers(options)
-        evidence = numbers.decimal_evidence(c.tally for c in layout.schema.columns if c.type is None)
-        sep = layout.dialect.sep if layout.dialect else ","
-
-        def number(column: Column, name: str) -> Field:
-            tally = column.tally
-            marks = numbers.choose_marks(tally, evidence, sep, options)
-            # A sheet's own numbers were written out with a point, whatever its text cells have.
-            marks = (
-                (".", ",") if layout.source.text is not None and not (options.decimal or options.thousands) else marks
-            )
-            return Field(
-                column.position, name, Style(*marks, tally.unit, name in wanted.integers, tally.truth, tally.suffix)
-            )
+        number = partial(_number_field, _marks_chooser(layout), wanted)
 
         def text(name: str) -> Field:
             return Field(schema.need(name).position, name)
@@ -86,17 +104,14 @@ class Converter:
         ]
         self._keys, self._ids = list(map(text, wanted.keys)), wanted.ids
         self.time = TimeReader(schema, wanted.time, options, number)
-        self._watched = {
-            n: c.position for n in wanted.watched if (c := schema.find(n)) and c.type is None and c.position >= 0
-        }
+        self._watched = _watched_positions(schema, wanted)
         self._constants = {c.position: c.constant for c in schema.columns if c.constant is not None}
         melt = schema.melt
         self._melted = [number(column, column.name) for column in melt.columns] if melt else []
         self._melted_names: Any = strings(melt.names) if melt else None
         self._trimmed = bool(melt and melt.trimmed)
         self._parsed = [f for f in self.values + self.time.fields + self._melted if f.position >= 0]
-        styles = [f.style for f in self._parsed if f.style]
-        self.decimal = Counter(style.decimal for style in styles).most_common(1)[0][0] if styles else "."
+        self.decimal = _commonest_decimal(self._parsed)
 
     def __call__(self, chunk: TextChunk | Records) -> ConvertedRows:
         if isinstance(chunk, Records):
@@ -120,15 +135,14 @@ class Converter:
         )
 
     def _types(self) -> dict[int, Any]:
+        """Return, by position, the type as which Arrow's parser is to read each column."""
         types = dict.fromkeys(self._watched.values(), pa.string())
-        for f in self._parsed:
-            style = f.style
-            plain = (
-                style
-                and style.decimal == self.decimal
-                and not (style.unit or style.truth or style.suffix or style.prefix)
-            )
-            types[f.position] = (pa.int64() if style.integers else pa.float64()) if style and plain else pa.string()
+        for each in self._parsed:
+            style = each.style
+            if not style or style.decimal != self.decimal or style.unit or style.truth or style.suffix or style.prefix:
+                types[each.position] = pa.string()
+            else:
+                types[each.position] = pa.int64() if style.integers else pa.float64()
         if self.time.plain_iso and self.time.fields[0].position >= 0:
             types[self.time.fields[0].position] = pa.timestamp("us")
         # A column may be a key as well as a value or the time, and a key is text.
@@ -185,46 +199,47 @@ class Converter:
         return melted(wide, np.ascontiguousarray(values.T), self._melted_names, self._trimmed)
 
     def _convert(self, found: Records) -> tuple[ConvertedRows, list[_Fault]]:
-        block, faults = ConvertedRows({"line": found.lines}, left_out=found.left_out), []
-        if self.time.fields:
-            columns, bad = self.time(found.columns)
-            block.columns |= columns
-            unknown = (columns["offset"] == zone_names.UNKNOWN) & ~bad if "offset" in columns else bad[:0]
-            for rows, expected in ((bad, "time" if self.time.kind == "numbers" else "date"), (unknown, "zone")):
-                if rows.any():
-                    faults.append(
-                        _Fault(
-                            rows, ",".join(f.name for f in self.time.fields), self.time.text(found.columns), expected
-                        )
-                    )
-        if self._keys:
-            keys, blanks = np.empty((len(found.lines), len(self._keys)), np.int32), []
-            for place, f in enumerate(self._keys):
-                keys[:, place], blank, block.key_words[f.name] = once_each(found.columns[f.position], fields.as_keys)
-                blanks += [blank] if f.name in self._ids else []
-            block.columns["keys"] = keys
-            if (
-                blanks
-                and all(blank is not None for blank in blanks)
-                and (rows := np.logical_and.reduce(np.array(blanks))).any()
-            ):
-                faults.append(_Fault(rows, self._ids[0], found.columns[self._keys[0].position], "id"))
-        values = block.columns["values"] = np.empty((len(found.lines), len(self.values)))
-        for place, f in enumerate(self.values):
+        """Return the rows as numbers, and the faults of those columns that have bad cells."""
+        block = ConvertedRows({"line": found.lines}, left_out=found.left_out)
+        faults = self._add_time(block, found) if self.time.fields else []
+        faults += self._add_keys(block, found) if self._keys else []
+        return block, faults + self._add_values(block, found)
+
+    def _add_time(self, block: ConvertedRows, found: Records) -> list[_Fault]:
+        columns, bad = self.time(found.columns)
+        block.columns |= columns
+        wrong = {"time" if self.time.kind == "numbers" else "date": bad}
+        if "offset" in columns:
+            wrong["zone"] = (columns["offset"] == zone_names.UNKNOWN) & ~bad
+        name = ",".join(f.name for f in self.time.fields)
+        return [_Fault(rows, name, self.time.text(found.columns), what) for what, rows in wrong.items() if rows.any()]
+
+    def _add_keys(self, block: ConvertedRows, found: Records) -> list[_Fault]:
+        keys, blank_ids = np.empty((len(found.lines), len(self._keys)), np.int32), []
+        for place, key in enumerate(self._keys):
+            keys[:, place], blank, block.key_words[key.name] = once_each(found.columns[key.position], fields.as_keys)
+            if key.name in self._ids:
+                blank_ids.append(blank)
+        block.columns["keys"] = keys
+        # One of several id columns may be blank, but not all.
+        if not blank_ids or any(blank is None for blank in blank_ids):
+            return []
+        rows = np.logical_and.reduce(np.array(blank_ids))
+        return [_Fault(rows, self._ids[0], found.columns[self._keys[0].position], "id")] if rows.any() else []
+
+    def _add_values(self, block: ConvertedRows, found: Records) -> list[_Fault]:
+        values, faults = np.empty((len(found.lines), len(self.values))), []
+        for place, (position, name, style) in enumerate(self.values):
             convert = (
-                partial(self._numbers, style=f.style) if f.style else partial(fields.as_categories, blanks=self._blanks)
+                partial(self._numbers, style=style) if style else partial(fields.as_categories, blanks=self._blanks)
             )
-            values[:, place], wrong, block.words[f.name] = once_each(found.columns[f.position], convert)
+            values[:, place], wrong, block.words[name] = once_each(found.columns[position], convert)
             if wrong is not None and wrong.any():
                 faults.append(
-                    _Fault(
-                        wrong,
-                        f.name,
-                        found.columns[f.position],
-                        "integer" if f.style and f.style.integers else "number",
-                    )
+                    _Fault(wrong, name, found.columns[position], "integer" if style and style.integers else "number")
                 )
-        return block, faults
+        block.columns["values"] = values
+        return faults
 
     def _without(self, faults: list[_Fault], found: Records, columns: Arrays, per_line: int) -> Records:
         """Raise for the bad cell that matters most; or, where bad rows may be skipped, leave them out."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from seqcut.core.table_options import Reading
 from seqcut.core.wording import quote
-from seqcut.prepare.read.dialect import ONE_COLUMN
+from seqcut.prepare.read.separator import ONE_COLUMN
 from seqcut.prepare.read.sources import Source
 from seqcut.prepare.read.text import CHUNK_BYTES, Text
 

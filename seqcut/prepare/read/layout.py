@@ -20,6 +20,7 @@ from seqcut.prepare.read.sources import Source
 from seqcut.prepare.read.text import TextChunk
 from seqcut.prepare.read.value import Column, Schema
 from seqcut.prepare.spelling import numbers
+from seqcut.prepare.spelling.numbers import CellKinds
 from seqcut.prepare.table import passes
 
 MAX_COLUMNS = 100_000
@@ -36,49 +37,57 @@ class Layout:
         if source.kind == "tsf":
             self.schema = replace(self.schema, ids=tuple(source.frame.column_names[:1]), features=("value",))
         self.dialect: Dialect | None = None
-        header: Sequence[str] | None
-        if source.typed:
-            head = next(batches(source, SAMPLE_ROWS), None)
-            head = head and head[: max(30, _TYPED_CELLS // max(1, head.num_columns))]
-            header, width = (head.schema.names, head.num_columns) if head else ([], 0)
-            levels = source.levels or (frames.saved_levels(head.schema) if head else ())
-            self.schema = replace(self.schema, levels=levels)
-        else:
-            self.dialect, rows = sniff(source, options, numbered_header)
-            header, width = self.dialect.header, self.dialect.width
+        columns = self._typed_columns() if source.typed else self._text_columns(numbered_header)
+        if not columns or not columns[0].sample:
+            self._refuse_no_rows()
+        self.schema = replace(self.schema, columns=_with_distinct_names(columns))
+
+    def _typed_columns(self) -> list[Column]:
+        """Return the columns of a frame or a Parquet file, as its first rows show them."""
+        head = next(batches(self.source, SAMPLE_ROWS), None)
+        if not head:
+            return []
+        self._check_width(head.num_columns)
+        head = head[: max(30, _TYPED_CELLS // max(1, head.num_columns))]
+        self.schema = replace(self.schema, levels=self.source.levels or frames.saved_levels(head.schema))
+        columns = []
+        for position, (name, array) in enumerate(zip(head.schema.names, map(plain, head.columns), strict=True)):
+            sample = [(cell or "").strip() for cell in as_text(array).to_pylist()]
+            columns.append(self._column(position, name, sample, None if pa.types.is_string(array.type) else array.type))
+        return columns
+
+    def _text_columns(self, numbered_header: bool) -> list[Column]:
+        """Find the dialect of a CSV, and return its columns as its first rows show them."""
+        self.dialect, rows = sniff(self.source, self.options, numbered_header)
+        header, width = self.dialect.header, self.dialect.width
+        self._check_width(width)
+        names: Sequence[str | None] = [*header, *[""] * width] if header else [None] * width
+        return [
+            self._column(position, names[position], [row[position] for row in rows], None) for position in range(width)
+        ]
+
+    def _column(self, position: int, heading: str | None, sample: list[str], kind: Any) -> Column:
+        """Return one column. Its ``heading`` is None where the file has no header, and ``kind`` where it is text."""
+        missing = set(self.schema.markers)
+        cells = Counter(cell for cell in sample if cell not in missing)
+        if kind is not None and is_number(kind):
+            cells = Counter(["1" if pa.types.is_integer(kind) else "1.5"])
+        elif kind is not None and pa.types.is_duration(kind):
+            cells = Counter(["a duration"])
+        name = (heading or "").strip()
+        return Column(
+            position, name or f"c{position}", heading is not None and not name, sample, CellKinds(cells), kind
+        )
+
+    def _check_width(self, width: int) -> None:
         if width > MAX_COLUMNS:
             raise SeqcutError(
-                f"{source.name} has {width:,} columns, over the limit of {MAX_COLUMNS:,}",
+                f"{self.source.name} has {width:,} columns, over the limit of {MAX_COLUMNS:,}",
                 use("put many series in rows, one per timestamp and series, and use", "id"),
             )
-        if source.typed:
-            arrays = [plain(array) for array in head.columns] if head else []
-            samples = [[(cell or "").strip() for cell in as_text(array).to_pylist()] for array in arrays]
-            types = [None if pa.types.is_string(array.type) else array.type for array in arrays]
-        else:
-            samples = [list(cells) for cells in zip(*rows, strict=True)] or [[] for _ in range(width)]
-            types = [None] * width
-        if not samples or not samples[0]:
-            self._refuse_no_rows()
-
-        missing, seen, columns = set(self.schema.markers), Counter[str](), []
-        for position, (sample, kind) in enumerate(zip(samples, types, strict=True)):
-            given = header[position].strip() if header and position < len(header) else ""
-            name = given or f"c{position}"
-            while seen[name]:
-                seen[name] += 1
-                name = f"{name}.{seen[name] - 1}"
-            seen[name] = 1
-            cells = Counter(cell for cell in sample if cell not in missing)
-            if kind is not None and is_number(kind):
-                cells = Counter(["1" if pa.types.is_integer(kind) else "1.5"])
-            elif kind is not None and pa.types.is_duration(kind):
-                cells = Counter(["a duration"])
-            columns.append(Column(position, name, bool(header) and not given, sample, numbers.CellKinds(cells), kind))
-        self.schema = replace(self.schema, columns=columns)
 
     def of_another(self, source: Source) -> "Layout":
-        """The layout of a further input. A small file that begins as this one does borrows it, to be spared a look."""
+        """Return the layout of a further input. A small file that begins as this one does borrows this layout."""
         if self._head and source.kind == "plain" and source.shared and source.size < _BORROWING_BYTES:
             with source.raw() as file:
                 alike = file.read(len(self._head)) == self._head
@@ -110,6 +119,7 @@ class Layout:
         raise no_rows(self.source)
 
     def chunks(self) -> Chunks:
+        """Return the input's rows in chunks."""
         columns = len(self.schema.columns)
         # Each column of each chunk has a fixed cost, so a wide file takes larger chunks.
         size = text.CHUNK_BYTES * min(1 + columns // 2000, 8) if self.dialect else _TYPED_CELLS // max(1, columns)
@@ -120,7 +130,7 @@ class Layout:
         return self.source.at(line)
 
     def cells_at(self, lines: Sequence[int]) -> dict[int, tuple[str, ...]]:
-        """The cells of those of these lines that hold data."""
+        """Return the cells of those of these lines that hold data."""
         find = partial(_cells_at, self.chunks(), lines)
         return passes.elsewhere(find) if self.source.shared else find()
 
@@ -143,6 +153,19 @@ class Layout:
         """Correct what is known of the columns at some positions."""
         columns = [replace(c, tally=tallies.get(c.position, c.tally)) for c in self.schema.columns]
         self.schema = replace(self.schema, columns=columns)
+
+
+def _with_distinct_names(columns: list[Column]) -> list[Column]:
+    """Return the columns with a number after each name that an earlier one has: v, v.1, v.2."""
+    seen, distinct = Counter[str](), []
+    for column in columns:
+        name = column.name
+        while seen[name]:
+            seen[name] += 1
+            name = f"{name}.{seen[name] - 1}"
+        seen[name] = 1
+        distinct.append(column if name == column.name else replace(column, name=name))
+    return distinct
 
 
 class Surveyor(NamedTuple):
@@ -176,7 +199,7 @@ def _cells_at(chunks: Chunks, lines: Sequence[int]) -> dict[int, tuple[str, ...]
 
 
 def no_rows(source: Source) -> SeqcutError:
-    """The refusal of a file that holds no data."""
+    """Return the refusal of a file that holds no data."""
     return SeqcutError(
         f"{source.name} has a header and no rows of data",
         "check the export that wrote it",
@@ -185,12 +208,12 @@ def no_rows(source: Source) -> SeqcutError:
 
 
 def is_number(kind: Any) -> bool:
-    """Whether an Arrow type holds numbers."""
+    """Return whether an Arrow type holds numbers."""
     return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind))
 
 
 def as_text(array: Any) -> Any:
-    """An Arrow array of any type as text."""
+    """Return an Arrow array of any type as text."""
     try:
         return array.cast(pa.string())
     except pa.ArrowException:  # Lists, structs and blobs have no use here.

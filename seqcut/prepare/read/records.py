@@ -14,7 +14,9 @@ from seqcut.core.arrays import Array
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import add, use
 from seqcut.core.wording import counted, quote
-from seqcut.prepare.read.dialect import ONE_COLUMN, Dialect, is_comment, is_value, split_lines
+from seqcut.prepare.read.dialect import Dialect
+from seqcut.prepare.read.lines import is_comment, is_value, split_lines
+from seqcut.prepare.read.separator import ONE_COLUMN
 from seqcut.prepare.read.sources import Source
 from seqcut.prepare.read.text import TextChunk
 from seqcut.prepare.spelling.dates import is_date
@@ -159,47 +161,24 @@ def quick(
 
 
 def careful(chunk: TextChunk, dialect: Dialect, source: Source, skip_bad: bool, valued: Collection[int]) -> Records:
-    """Every column as trimmed text. ``valued`` columns hold numbers or dates, and so no leading #."""
+    """Return every column as trimmed text. The ``valued`` columns hold numbers or dates, and so no leading #."""
     if (at := _open_quote(chunk.data, dialect.sep)) is not None:
         line = chunk.first_line + chunk.data.count(b"\n", 0, at)
         raise _unclosed(chunk.data[at + 1 : at + 100].decode(errors="ignore"), source.at(line))
-    irregular: list[tuple[int, str]] = []
-
-    def note(row: Any) -> str:
-        irregular.append((row.number - 1, row.text))
-        return "skip"
-
-    texts = {str(position): pa.string() for position in range(dialect.width)}
-    as_text = csv.ConvertOptions(check_utf8=False, column_types=texts, null_values=[])
-    table = _read(chunk, dialect, as_text, note)
-    columns = [whole(column) for column in table.columns]
-    odd = np.array([place for place, _ in irregular], np.int64)
-    places = np.delete(np.arange(len(table) + len(odd)), odd)
-
-    heights = np.ones(len(table) + len(odd), np.int64)
-    heights[odd] += np.array([text.count("\n") for _, text in irregular], np.int64)
-    tall = [(place, text) for place, text in irregular if "\n" in text]
-    for column in columns if len(heights) != chunk.lines else ():
-        extra = to_numpy(pc.count_substring(column, "\n"))
-        heights[places] += extra
-        tall += zip(places[extra > 0], column.filter(to_arrow(extra > 0)).to_pylist(), strict=True)
-    lines = chunk.first_line + np.cumsum(heights) - heights
-    for place, text in sorted(tall):
+    columns, irregular = _regular_rows(chunk, dialect)
+    places = np.delete(np.arange(len(columns[0]) + len(irregular)), np.array(list(irregular), np.int64))
+    lines, tall = _line_numbers(chunk, columns, places, irregular)
+    for place, text in tall:
         if _holds_rows(text, dialect, valued):
             raise _unclosed(text, source.at(lines[place]))
 
-    left_out = Counter[str]()
-    mended: dict[int, list[str]] = {}
-    for place, text in irregular:
+    left_out, mended = Counter[str](), dict[int, list[str]]()
+    for place, text in irregular.items():
         cells = next((line.cells for line in split_lines(text, dialect.sep)), [])
-        if not any(cells):
-            left_out["blank_rows"] += 1
-        elif is_comment(cells):
-            left_out["comment_lines"] += 1
-        elif len(cells) >= dialect.needed and not any(cells[dialect.width :]):
+        if not (reason := _why_no_row(cells, dialect)):
             mended[place] = cells + [""] * dialect.width
-        elif skip_bad:
-            left_out["bad_rows"] += 1
+        elif reason != "bad_rows" or skip_bad:
+            left_out[reason] += 1
         else:
             raise SeqcutError(
                 f"{source.at(lines[place])}: {quote(text)} has {counted(len(cells), 'field')}, not {dialect.width}",
@@ -208,15 +187,55 @@ def careful(chunk: TextChunk, dialect: Dialect, source: Source, skip_bad: bool, 
                 use("set", "sep", "skip_rows").when("every row is like it"),
             )
     if mended:
-        places = np.concatenate([places, list(mended)])
-        order = np.argsort(places)
-        places = places[order]
-        columns = [
-            pa.concat_arrays([column, strings(cells[i] for cells in mended.values())]).take(to_arrow(order))
-            for i, column in enumerate(columns)
-        ]
+        columns, places = _with_rows(columns, places, mended)
     records = Records(dict(enumerate(map(pc.utf8_trim_whitespace, columns))), lines[places], left_out)
     return _without_remarks(records, dialect, valued)
+
+
+def _regular_rows(chunk: TextChunk, dialect: Dialect) -> tuple[list[Any], dict[int, str]]:
+    """Return the columns of the rows that have the table's width, and the text of the others by their place."""
+    irregular: dict[int, str] = {}
+
+    def note(row: Any) -> str:
+        irregular[row.number - 1] = row.text
+        return "skip"
+
+    texts = {str(position): pa.string() for position in range(dialect.width)}
+    table = _read(chunk, dialect, csv.ConvertOptions(check_utf8=False, column_types=texts, null_values=[]), note)
+    return [whole(column) for column in table.columns], irregular
+
+
+def _line_numbers(
+    chunk: TextChunk, columns: list[Any], places: Array, irregular: dict[int, str]
+) -> tuple[Array, list[tuple[int, str]]]:
+    """Return the line on which each row begins, and the place and text of each cell that spans lines."""
+    heights = np.ones(len(places) + len(irregular), np.int64)
+    tall = [(place, text) for place, text in irregular.items() if "\n" in text]
+    for place, text in tall:
+        heights[place] += text.count("\n")
+    for column in columns if len(heights) != chunk.lines else ():
+        extra = to_numpy(pc.count_substring(column, "\n"))
+        heights[places] += extra
+        tall += zip(places[extra > 0], column.filter(to_arrow(extra > 0)).to_pylist(), strict=True)
+    return chunk.first_line + np.cumsum(heights) - heights, sorted(tall)
+
+
+def _why_no_row(cells: list[str], dialect: Dialect) -> str:
+    """Return why a line of another width is left out. It is kept if only trailing separators make the difference."""
+    if not any(cells):
+        return "blank_rows"
+    if is_comment(cells):
+        return "comment_lines"
+    return "" if len(cells) >= dialect.needed and not any(cells[dialect.width :]) else "bad_rows"
+
+
+def _with_rows(columns: list[Any], places: Array, rows: dict[int, list[str]]) -> tuple[list[Any], Array]:
+    """Return the columns with further rows in their places, and the places of all."""
+    places = np.concatenate([places, list(rows)])
+    order = np.argsort(places)
+    added = (strings(cells[position] for cells in rows.values()) for position in range(len(columns)))
+    joined = (pa.concat_arrays(pair) for pair in zip(columns, added, strict=True))
+    return [column.take(to_arrow(order)) for column in joined], places[order]
 
 
 def _holds_rows(cell: str, dialect: Dialect, valued: Collection[int]) -> bool:

@@ -15,10 +15,10 @@ from seqcut.core.report import progress
 from seqcut.core.table_options import Reading, TableOptions
 from seqcut.prepare.read.chunks import Chunk, Chunks
 from seqcut.prepare.read.convert import ConvertedRows, Converter, SchemaChanged
-from seqcut.prepare.read.dialect import ONE_COLUMN
 from seqcut.prepare.read.gathering import Gathering, InputReader
 from seqcut.prepare.read.kinds import converted
 from seqcut.prepare.read.layout import Layout, no_rows
+from seqcut.prepare.read.separator import ONE_COLUMN
 from seqcut.prepare.read.sources import Inputs, Source
 from seqcut.prepare.read.text import TextChunk
 from seqcut.prepare.read.value import AnyDesign, FileFormat, Origins, RawTables, Schemas, Selection, TypedTable

@@ -1,6 +1,5 @@
 """The time column of one input: numbers, typed timestamps, or dates as text in one column or several."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -23,8 +22,16 @@ from seqcut.store.arrow import cast, pc, strings, to_numpy
 _NO_DATE = dates.Format("(?P<y>x^)", False)  # With it, the first cell is named as the bad one.
 
 
+def _number_prefix(column: Column, cells: list[str], options: Reading) -> str | None:
+    """Return what precedes the numbers of a time column such as d_1, d_2. It is None if the column holds dates."""
+    if column.tally.numeric:
+        return ""
+    prefix = None if dates.detect(cells)[1] else numbers.numbered_prefix(cells)
+    return prefix or ("" if options.time_format else None)
+
+
 class TimeReader:
-    """It holds no more than a worker needs."""
+    """Reads the time of each row of one input. It holds no more than a worker needs."""
 
     def __init__(
         self, schema: Schema, names: Sequence[str], options: Reading, number: Callable[[Column, str], Field]
@@ -38,35 +45,33 @@ class TimeReader:
             self.zone = getattr(columns[0].type, "tz", None) if columns else None
             return
         samples, strptime = schema.filled(columns), dates.strptime_of(options.time_format)
-        if columns[0].position == MELTED_NAME and all(
-            re.fullmatch(r"1[89]\d\d|2[01]\d\d", cell) for cell in samples[0]
+        if not strptime and columns[0].position == MELTED_NAME and all(map(dates.is_year, samples[0])):
+            strptime = "%Y"
+        if (
+            len(columns) == 1
+            and not strptime
+            and (prefix := _number_prefix(columns[0], samples[0], options)) is not None
         ):
-            strptime = strptime or "%Y"
-        if len(columns) == 1 and not strptime:
-            prefix = (
-                None if columns[0].tally.numeric or dates.detect(samples[0])[1] else numbers.numbered_prefix(samples[0])
-            )
-            if columns[0].tally.numeric or options.time_format or prefix:
-                field = number(columns[0], names[0])
-                self.fields = [field._replace(style=replace(field.style or numbers.Style(), prefix=prefix or ""))]
-                return
-        if len(columns) > 1 and not strptime:
+            field = number(columns[0], names[0])
+            self.fields = [field._replace(style=replace(field.style or numbers.Style(), prefix=prefix))]
+        else:
+            self._find_format(names, samples, strptime)
+
+    def _find_format(self, names: Sequence[str], samples: list[list[str]], strptime: str | None) -> None:
+        """Find how the dates are written, from the first cells of their columns."""
+        if len(names) > 1 and not strptime:
             strptime, self._clock_digits = parts.strptime(names, samples), parts.clock_digits(names[-1], samples[-1])
-        cells = self._text(list(map(strings, samples))).to_pylist() if len(columns) > 1 else samples[0]
+        cells = self._text(list(map(strings, samples))).to_pylist() if len(names) > 1 else samples[0]
         self._format = dates.detect(cells, strptime)[0] or _NO_DATE
-        name = (
-            dates.abbreviation(cells[0], self._format) if self._format.zoned and self._format.iso_suffix is None else ""
-        )
-        if name.lower() in zone_names.SHARED and not self._tz:
-            hours = zone_names.HOURS[name.lower()]
-            notice(
-                f"{name} is read as UTC{hours:+}, though other places use that name",
-                use("", "tz").then("names the place"),
-            )
+        if not self._format.zoned or self._format.iso_suffix is not None or self._tz:
+            return
+        if (name := dates.abbreviation(cells[0], self._format)).lower() in zone_names.SHARED:
+            message = f"{name} is read as UTC{zone_names.HOURS[name.lower()]:+}, though other places use that name"
+            notice(message, use("", "tz").then("names the place"))
 
     @property
     def kind(self) -> str:
-        """For a message; the files of one table must agree on it."""
+        """How times are written, in the words of a message. The files of one table must agree on it."""
         if self.fields and self.fields[0].style:
             return "numbers"
         return "dates with offsets" if self.zone or (self._format and self._format.zoned) else "dates without offsets"
@@ -81,7 +86,7 @@ class TimeReader:
         return bool(self._format and self._format.iso_suffix == 0 and len(self.fields) == 1)
 
     def text(self, columns: dict[int, Any]) -> Any:
-        """The cells, joined."""
+        """Return the cells of the time columns, joined by spaces."""
         return self._text([as_text(whole_column(columns[field.position])) for field in self.fields])
 
     def _text(self, cells: list[Any]) -> Any:
@@ -94,7 +99,7 @@ class TimeReader:
         return pc.binary_join_element_wise(*cells, strings([" "])[0])
 
     def __call__(self, columns: dict[int, Any]) -> tuple[Arrays, Array]:
-        """``time``, and perhaps ``offset`` and ``packed``; and which cells are bad."""
+        """Return ``time``, and perhaps ``offset`` and ``packed``, and which cells are bad."""
         cells = columns[self.fields[0].position] if len(self.fields) == 1 else self.text(columns)
         if not isinstance(cells, Repeated):
             return self._read(cells)

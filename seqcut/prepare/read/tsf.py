@@ -21,42 +21,54 @@ _HINT = (
 
 
 def as_table(chunks: Iterable[TextChunk], name: str) -> tuple[Any, Array]:
-    """A long table whose values are still text, and for each line of the file the rows up to its end."""
-    lines = b"".join(chunk.data for chunk in chunks).decode().split("\n")
-    begins = next((number for number, line in enumerate(lines, 1) if line.strip().lower() == "@data"), 0)
-    header = [line.split() for line in lines[:begins]]
+    """Return a long table whose values are still text, and for each line of the file the rows up to its end."""
+    header, data = header_and_data(chunks)
     kinds = {words[1]: words[2].lower() for words in header if len(words) == 3 and words[0].lower() == "@attribute"}
-    numbers = [n for n, line in enumerate(lines[begins:], begins + 1) if line.strip() and not line.startswith("#")]
-    if not kinds or not numbers:
+    if not kinds or not data:
         raise SeqcutError(f"{name} has no attributes, or no series below @data", _HINT)
-    fields = pc.split_pattern(strings(lines[number - 1].strip() for number in numbers), ":")
+    numbers, fields = list(data), pc.split_pattern(strings(data.values()), ":")
     if (wrong := to_numpy(pc.list_value_length(fields)) != len(kinds) + 1).any():
-        raise SeqcutError(
-            f"{name}, line {numbers[wrong.argmax()]:,} does not have {len(kinds)} attributes and the values", _HINT
-        )
-
+        where = f"{name}, line {numbers[wrong.argmax()]:,}"
+        raise SeqcutError(f"{where} does not have {len(kinds)} attributes and the values", _HINT)
     *attributes, values = (pc.list_element(fields, place) for place in range(len(kinds) + 1))
     values = pc.split_pattern(values, ",")
     counts = to_numpy(pc.list_value_length(values))
     series, columns = np.arange(len(counts)).repeat(counts), {}
-    frequency = next(
-        (words[1].lower() for words in header if len(words) == 2 and words[0].lower() == "@frequency"), None
-    )
     for (attribute, kind), cells in zip(kinds.items(), attributes, strict=True):
         if kind != "date":
             columns[attribute] = pa.DictionaryArray.from_arrays(to_arrow(series.astype(np.int32)), cells)
-        elif frequency and "time" not in columns:
-            start, bad = dates.parse(cells, dates.YEAR_FIRST)
-            if bad.any():
-                where = f"{name}, line {numbers[bad.argmax()]:,}"
-                raise SeqcutError(
-                    f"{where}: {quote(cells[bad.argmax()].as_py())} is not a date", "write it as 2020-01-31 00-00-00"
-                )
-            time = _step(frequency, name).advance(start["time"][series], ramps(counts))
+        elif (frequency := setting(header, "@frequency")) and "time" not in columns:
+            time = _step(frequency, name).advance(_starts(cells, numbers, name)[series], ramps(counts))
             columns["time"] = to_arrow(time).view(pa.timestamp("us"))
-    rows = np.zeros(len(lines) + 1, np.int64)
+    return pa.table(columns | {"value": values.flatten()}), rows_by_line(numbers, counts)
+
+
+def header_and_data(chunks: Iterable[TextChunk]) -> tuple[list[list[str]], dict[int, str]]:
+    """Return the words of each line up to ``@data``, and the lines after it by their numbers."""
+    lines = [line.strip() for line in b"".join(chunk.data for chunk in chunks).decode().split("\n")]
+    begins = next((number for number, line in enumerate(lines, 1) if line.lower() == "@data"), 0)
+    data = {number: line for number, line in enumerate(lines[begins:], begins + 1) if line[:1] not in ("", "#")}
+    return [line.split() for line in lines[:begins]], data
+
+
+def setting(header: list[list[str]], name: str) -> str:
+    """Return the word that follows ``name`` in the header, in lower case, or an empty string."""
+    return next((words[1].lower() for words in header if len(words) > 1 and words[0].lower() == name), "")
+
+
+def rows_by_line(numbers: list[int], counts: Array) -> Array:
+    """Return, for each line of a file, the rows up to its end. The lines of these ``numbers`` give ``counts`` rows."""
+    rows = np.zeros(numbers[-1] + 1, np.int64)
     rows[numbers] = counts
-    return pa.table(columns | {"value": values.flatten()}), np.cumsum(rows)
+    return np.cumsum(rows)
+
+
+def _starts(cells: Any, numbers: list[int], name: str) -> Array:
+    start, bad = dates.parse(cells, dates.YEAR_FIRST)
+    if bad.any():
+        message = f"{name}, line {numbers[bad.argmax()]:,}: {quote(cells[bad.argmax()].as_py())} is not a date"
+        raise SeqcutError(message, "write it as 2020-01-31 00-00-00")
+    return start["time"]
 
 
 def _step(frequency: str, name: str) -> Step:

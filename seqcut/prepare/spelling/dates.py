@@ -122,6 +122,11 @@ def _are_intervals(cells: Sequence[str]) -> bool:
     return cells[0][len(start)] != "-" or len({cell[-5:] for cell in cells}) > 4
 
 
+def is_year(cell: str) -> bool:
+    """Return whether a cell is a year from 1800 to 2199."""
+    return bool(re.fullmatch(r"(1[89]|2[01])\d\d", cell))
+
+
 def is_month(cell: str) -> bool:
     """Whether a cell is the name of a month, whole or short."""
     return bool(re.fullmatch(rf"(?i)(?:{'|'.join(_MONTHS)}|sept|{_WHOLE_MONTHS})\.?", cell))
@@ -139,6 +144,11 @@ def _detect(cells: tuple[str, ...], strptime: str | None) -> tuple[Format | None
     if not strptime and cells and (iso := _ISO.fullmatch(cells[0])) and all(map(_ISO.fullmatch, cells)):
         zoned = sum(bool(re.search(r":.*[Z+-]", cell)) for cell in cells)
         return Format(_PATTERNS[0], 2 * zoned > len(cells), len(iso[1] or "")), 1.0
+    form = _commonest_format(cells, strptime)
+    return form, float((~parse(strings(cells), form)[1]).mean()) if form and cells else 0.0
+
+
+def _commonest_format(cells: tuple[str, ...], strptime: str | None) -> Format | None:
     best: list[re.Match[str]] = []
     patterns = [_translated(strptime)] if strptime else _PATTERNS
     found = patterns[0] if strptime else None
@@ -149,9 +159,8 @@ def _detect(cells: tuple[str, ...], strptime: str | None) -> tuple[Format | None
         if len(best) == len(cells):
             break
     if found is None:
-        return None, 0.0
-    form = Format(found, 2 * sum(bool(match.groupdict().get("z")) for match in best) > len(best))
-    return form, float((~parse(strings(cells), form)[1]).mean()) if cells else 0.0
+        return None
+    return Format(found, 2 * sum(bool(match.groupdict().get("z")) for match in best) > len(best))
 
 
 def strptime_of(time_format: str | None) -> str | None:
