@@ -15,14 +15,10 @@ _EXAMINED_ROWS = 100_000
 
 
 def of_layout(cleaned: CleanTable, given: Given, paths: list[str]) -> Given:
-    """Where the series and the time are, in a table that names neither."""
-    roles, columns = cleaned.info.roles, cleaned.info.schema.columns
-    if (
-        not roles.ids
-        and len(paths) > 1
-        and not cleaned.axis.regular
-        and 10 * cleaned.counts["out_of_order_rows"] > len(cleaned.table)
-    ):
+    """Return the options that say where the series and the time are, in a table that names neither."""
+    roles = cleaned.info.roles
+    shuffled = not cleaned.axis.regular and 10 * cleaned.counts["out_of_order_rows"] > len(cleaned.table)
+    if not roles.ids and len(paths) > 1 and shuffled:
         # Each file has a clock of its own, and sorting has shuffled them into one another.
         found = series_from_paths(paths, given)
         return found and found | {"duplicates": None}
@@ -30,19 +26,27 @@ def of_layout(cleaned: CleanTable, given: Given, paths: list[str]) -> Given:
         return {}
     if len(paths) > 1:
         return series_from_paths(paths, given)
-    numbered = (
-        sum(bool(re.fullmatch(r"\D*\d+", column.name)) for column in columns) if cleaned.info.writing.header else 0
-    )
-    if numbered > max(len(cleaned.table), len(columns) / 2, 4) and "features" not in given:
+    if "features" not in given and _has_more_numbered_columns_than_rows(cleaned):
         return {"wide": "rows"}
-    values = cleaned.table.values[:_EXAMINED_ROWS, :2]
-    if values.shape[1] == 2 and len(roles.features) > 2 and (values % 1 == 0).all():
-        # The first column stands still while the second counts, and when it moves on the count begins again.
-        moves, counts = np.diff(values[:, 0]) != 0, np.diff(values[:, 1])
-        if 0 < 4 * moves.sum() < len(moves) and (counts[moves] < 0).all() and (counts[~moves] == 1).mean() > 0.95:
-            notice(f"{roles.features[0]} looks like the number of a unit, and {roles.features[1]} like its cycle")
-            return {"id": roles.features[:1], "time": roles.features[1:2]}
+    if _begins_with_unit_and_cycle(cleaned):
+        notice(f"{roles.features[0]} looks like the number of a unit, and {roles.features[1]} like its cycle")
+        return {"id": roles.features[:1], "time": roles.features[1:2]}
     return {}
+
+
+def _has_more_numbered_columns_than_rows(cleaned: CleanTable) -> bool:
+    columns = cleaned.info.schema.columns
+    numbered = sum(bool(re.fullmatch(r"\D*\d+", column.name)) for column in columns)
+    return cleaned.info.writing.header and numbered > max(len(cleaned.table), len(columns) / 2, 4)
+
+
+def _begins_with_unit_and_cycle(cleaned: CleanTable) -> bool:
+    """Return whether the first column stands still while the second counts, and the count restarts when it moves."""
+    values = cleaned.table.values[:_EXAMINED_ROWS, :2]
+    if len(cleaned.info.roles.features) <= 2 or (values % 1 != 0).any():
+        return False
+    moves, counts = np.diff(values[:, 0]) != 0, np.diff(values[:, 1])
+    return bool(0 < 4 * moves.sum() < len(moves) and (counts[moves] < 0).all() and (counts[~moves] == 1).mean() > 0.95)
 
 
 def series_from_paths(paths: list[str], given: Given) -> Given:

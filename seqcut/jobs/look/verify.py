@@ -32,47 +32,58 @@ class Verdict:
     problems: list[dict[str, str]] = field(default_factory=list)
     hint: str = ""
 
+    @property
+    def paths(self) -> set[str]:
+        """The files that have a problem."""
+        return {problem["path"] for problem in self.problems}
+
+    def add(self, path: str, problem: str | None) -> None:
+        """Record a problem, if there is one and it is new."""
+        if problem and all(problem != other["message"] for other in self.problems):
+            self.problems.append({"path": path, "message": problem})
+            self.hint = DAMAGE_HINT
+
     def to_json(self) -> dict[str, Any]:
+        """Return what ``verify --json`` prints."""
         return {"ok": not self.problems} | asdict(self)
 
 
 def verify(folder: Folder, deep: bool) -> Verdict:
-    """Check every file against the manifest; if ``deep``, also every window against the rows."""
-    verdict = Verdict()
+    """Check every file against the manifest and, if ``deep``, every window against the rows."""
     try:
         manifest = manifest_file.read(folder)
         manifest_file.check_schema(folder, manifest.json)
     except SeqcutError as error:
         return Verdict(problems=[{"path": NAME, "message": error.message}], hint=error.hint)
-    opened = OpenedDataset(folder, manifest)
+    opened, verdict = OpenedDataset(folder, manifest), Verdict()
+    _check_files(opened, deep, verdict)
+    can_plan = opened.has_rows and not any(path.startswith("rows/") for path in verdict.paths)
+    verdict.add(NAME, _problem(_check_counts, opened, can_plan))
+    if deep and can_plan and NAME not in verdict.paths:
+        _check_deeply(opened, verdict)
+    if manifest.edited:
+        verdict.add(NAME, f"{folder.shown(NAME)} was changed after it was written: its checksum is wrong")
+    return verdict
 
-    def record(path: str, problem: str | None) -> None:
-        if problem and all(problem != other["message"] for other in verdict.problems):
-            verdict.problems.append({"path": path, "message": problem})
-            verdict.hint = DAMAGE_HINT
 
-    entries = manifest.entries()
+def _check_files(opened: OpenedDataset, deep: bool, verdict: Verdict) -> None:
+    entries = opened.manifest.entries()
     if not opened.has_rows and opened.options.shards and not deep:
         notice("rows/ was left behind, so only the written epochs can be loaded")
         entries = [entry for entry in entries if not entry.path.startswith("rows/")]
     total = sum(entry.bytes for entry in entries)
     with running.threads(None) as executor:
-        for entry, problem in zip(
-            entries, executor.run(partial(_problem, _check_file, opened, e) for e in entries), strict=True
-        ):
-            record(entry.path, problem)
+        for entry, problem in zip(entries, executor.map(partial(_problem, _check_file, opened), entries), strict=True):
+            verdict.add(entry.path, problem)
             verdict.files, verdict.bytes = verdict.files + 1, verdict.bytes + entry.bytes
             progress("hashing", verdict.bytes, total)
-    broken = {problem["path"] for problem in verdict.problems}
-    can_plan = opened.has_rows and not any(path.startswith("rows/") for path in broken)
-    record(NAME, _problem(_check_counts, opened, can_plan))
-    if deep and can_plan and not any(problem["path"] == NAME for problem in verdict.problems):
-        unsound = [(path, _problem(check, opened)) for path, check in proofs.OF_THE_TABLES.items()]
-        for path, problem in unsound if any(problem for _, problem in unsound) else _recut(opened, broken, verdict):
-            record(path, problem)
-    if manifest.edited:
-        record(NAME, f"{folder.shown(NAME)} was changed after it was written: its checksum is wrong")
-    return verdict
+
+
+def _check_deeply(opened: OpenedDataset, verdict: Verdict) -> None:
+    """Prove the tables that windows are planned from, and if those are sound, cut every window again."""
+    problems = {path: _problem(check, opened) for path, check in proofs.OF_THE_TABLES.items()}
+    for path, problem in problems.items() if any(problems.values()) else _recut(opened, verdict.paths, verdict):
+        verdict.add(path, problem)
 
 
 def _problem(check: Callable[..., None], opened: OpenedDataset, *arguments: object) -> str | None:

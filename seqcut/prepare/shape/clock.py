@@ -6,6 +6,7 @@ Afterwards ``time`` is the instant in microseconds and ``offset``, if present, t
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -141,55 +142,77 @@ def _settle_numbers(column: _TimeColumn, saved: str | None) -> str:
     return meaning
 
 
-def _settle_dates(column: _TimeColumn, fields: Array, saved: str | None) -> str | None:
-    table, options = column.table, column.options
-    packed = distinct({"packed": fields})["packed"][:]
-    pivots = {order: dates.century_pivot(packed, order) for order in _ORDERS}
-    settled = {order: dates.settle(packed, order, pivots[order]) for order in _ORDERS}
+class _OpenDates:
+    """Dates such as 01/02/03, as each order of their fields would read them."""
 
-    def per_row(values: Array, block: slice) -> Array:
-        return values[np.searchsorted(packed, fields[block])]
+    def __init__(self, table: LongTable, fields: Array) -> None:
+        self._table, self._fields, self.packed = table, fields, distinct({"packed": fields})["packed"][:]
+        settled = {
+            order: dates.settle(self.packed, order, dates.century_pivot(self.packed, order)) for order in _ORDERS
+        }
+        # Each has an entry for each distinct date.
+        self.midnights = {order: found[0] for order, found in settled.items()}
+        self.exists = {order: found[1] for order, found in settled.items()}
 
-    def times(order: str) -> Array:
-        return passes.computed(
-            lambda block: table.time[block] + per_row(settled[order][0], block), table.narrow_blocks()
-        )
+    def per_row(self, values: Array, block: slice) -> Array:
+        """Return, for each row of the block, the one of the ``values`` that belongs to its date."""
+        return values[np.searchsorted(self.packed, self._fields[block])]
 
-    def gaps(order: str) -> tuple[int, int]:
-        axis = LongTable.of_times(distinct({"time": times(order)})["time"])
+    def times(self, order: str) -> Array:
+        """Return the wall time of every row."""
+        table, midnights = self._table, self.midnights[order]
+        return passes.computed(lambda block: table.time[block] + self.per_row(midnights, block), table.narrow_blocks())
+
+    def gaps(self, order: str) -> tuple[int, int]:
+        """Return how many gaps this order leaves among the distinct times, and how far those reach."""
+        axis = LongTable.of_times(distinct({"time": self.times(order)})["time"])
         return len(axis) - 1 - spacing.infer(axis)[1], int(axis.time[-1] - axis.time[0])
 
-    orders = list(_ORDERS) if options.dayfirst is None else ["dmy" if options.dayfirst else "mdy"]
-    most = max(settled[order][1].sum() for order in orders)
-    orders = [order for order in orders if settled[order][1].sum() == most]
+
+def _settle_dates(column: _TimeColumn, fields: Array, saved: str | None) -> str | None:
+    """Give each row its date, and return the order of the fields unless it made no difference."""
+    found = _OpenDates(column.table, fields)
+    orders = _possible_orders(found, column.options.dayfirst, saved)
+    if len(orders) > 1 and not np.array_equal(found.midnights["dmy"], found.midnights["mdy"]):
+        orders = [_order_with_fewer_gaps(found, column)]
+    exists = found.exists[orders[0]]
+    column.set(time=found.times(orders[0]), packed=None)
+    if not exists.all():
+        column.keep(partial(found.per_row, exists))
+    return orders[0] if (found.packed > 0).any() and len(orders) == 1 else None
+
+
+def _possible_orders(found: _OpenDates, dayfirst: bool | None, saved: str | None) -> list[str]:
+    """Return the orders under which the most dates exist: one, or else day first and month first."""
+    if dayfirst is not None:
+        return ["dmy" if dayfirst else "mdy"]
+    most = max(exists.sum() for exists in found.exists.values())
+    orders = [order for order in _ORDERS if found.exists[order].sum() == most]
     if saved in orders:
-        orders = [saved]
+        return [saved]
     if len(orders) > 1 and "ymd" in orders:
         # Two-digit years seldom come first, so that reading has to be strictly the better.
         others = orders[:-1]
-        orders = ["ymd"] if gaps("ymd") < min(map(gaps, others)) else others
+        orders = ["ymd"] if found.gaps("ymd") < min(map(found.gaps, others)) else others
         if len(orders) == 1:
             notice(f"dates are read {_ORDERS[orders[0]]}", use("", "time_format").then("says otherwise"))
-    if len(orders) > 1 and not np.array_equal(settled["dmy"][0], settled["mdy"][0]):
-        counts = {order: gaps(order)[0] for order in orders}
-        if counts["dmy"] == counts["mdy"]:
-            differs = settled["dmy"][0] != settled["mdy"][0]
-            where, cell = column.cell(passes.first_marked(lambda p: per_row(differs, p), table.narrow_blocks()) or 0)
-            raise SeqcutError(
-                f"{where}: {quote(cell)} could be day first or month first, and no other row settles it",
-                use("add", "dayfirst", "monthfirst"),
-            )
-        orders = [min(counts, key=counts.__getitem__)]
-        notice(
-            f"dates are read {_ORDERS[orders[0]]}, which leaves fewer gaps",
-            use("", "dayfirst", "monthfirst").then("decides"),
-        )
+    return orders
 
-    exists = settled[orders[0]][1]
-    column.set(time=times(orders[0]), packed=None)
-    if not exists.all():
-        column.keep(lambda block: per_row(exists, block))
-    return orders[0] if (packed > 0).any() and len(orders) == 1 else None
+
+def _order_with_fewer_gaps(found: _OpenDates, column: _TimeColumn) -> str:
+    counts = {order: found.gaps(order)[0] for order in ("dmy", "mdy")}
+    if counts["dmy"] == counts["mdy"]:
+        differs = partial(found.per_row, found.midnights["dmy"] != found.midnights["mdy"])
+        where, cell = column.cell(passes.first_marked(differs, column.table.narrow_blocks()) or 0)
+        raise SeqcutError(
+            f"{where}: {quote(cell)} could be day first or month first, and no other row settles it",
+            use("add", "dayfirst", "monthfirst"),
+        )
+    order = min(counts, key=counts.__getitem__)
+    notice(
+        f"dates are read {_ORDERS[order]}, which leaves fewer gaps", use("", "dayfirst", "monthfirst").then("decides")
+    )
+    return order
 
 
 def _localise(column: _TimeColumn, zone: str) -> None:

@@ -35,48 +35,27 @@ class Design:
 
 
 def design(schemas: Schemas, options: TableOptions, saved: Roles | None) -> Design:
-    """The roles follow from the options and the first input, unless they are ``saved``."""
+    """Return what the table will be. The roles follow from the options and the first input, unless ``saved``."""
+    may_be_wide = not (saved or options.wide or options.features or options.independent_rows)
     with captured() as remarks:
         data = [reshaping.reshaped(schema, options, bool(saved)) for schema in schemas.data]
         joined = [reshaping.renamed(schema, options) for schema in schemas.joined]
-        unasked = not (saved or options.wide or options.features or options.independent_rows)
-        if unasked:
+        if may_be_wide:
             reshaping.refuse_if_wide(data[0])
         if not saved:
             _check_renamed(schemas, options)
         tables = linked(data[0], joined, options)
-        keys = [name for link in tables.links for name in link.on]
         schema = tables.schema
-        roles, left_out = (
-            (_again(saved, schema, schemas.labels), {})
-            if saved
-            else roles_of.assign(schema, options, tables.time, keys)
-        )
+        if saved:
+            roles, left_out = _again(saved, schema, schemas.labels), dict[str, str]()
+        else:
+            roles, left_out = roles_of.assign(schema, options, tables.time, tables.keys)
         _check_time(schema, roles, options, len(data))
-
     tests = [test._replace(column=schema.need(test.column, test.flag).name) for test in conditions(options)]
-    wanted = WantedColumns(
-        time=roles.time,
-        keys=tuple(dict.fromkeys([*roles.ids, *(test.column for test in tests), *keys])),
-        ids=roles.ids,
-        values=roles.values,
-        coded=roles.coded,
-        integers=roles.labels if roles.integer_label else (),
-        watched=tuple(
-            name for name, why in left_out.items() if why in ("text", "empty") and not schema.need(name).tally.numeric
-        ),
-    )
-    labels = None
+    wanted, labels = _wanted(roles, left_out, tests, tables), None
     if schemas.labels:
         labels = Selection([schemas.labels], _wanted_labels(schemas.labels, saved, options.label_type))
-        # Headerless files both have a c0.
-        names = tuple(f"label {name}" if name in roles.inputs else name for name in labels.wanted.values)
-        names = saved.labels if saved else names
-        coded = roles.coded + names if labels.wanted.coded else roles.coded
-        roles = replace(roles, labels=names, coded=coded, integer_label=bool(labels.wanted.integers))
-    kind, across = (
-        reshaping.times_across(data[0]) if unasked and not roles.time and len(data[0].columns) > 4 else ("", [])
-    )
+        roles = _with_label_file(roles, labels.wanted, saved)
     return Design(
         roles=roles,
         left_out=left_out,
@@ -86,13 +65,37 @@ def design(schemas: Schemas, options: TableOptions, saved: Roles | None) -> Desi
         links=tables.links,
         labels=labels,
         tests=tests,
-        numbered=len(across) if kind.endswith("#") and 2 * len(across) > len(data[0].columns) else 0,
+        numbered=reshaping.numbered_columns(data[0]) if may_be_wide and not roles.time else 0,
         remarks=remarks,
     )
 
 
+def _wanted(roles: Roles, left_out: dict[str, str], tests: list[Condition], tables: Linked) -> WantedColumns:
+    """Return all that is to be read, from whichever table."""
+    unjudged = [name for name, why in left_out.items() if why in ("text", "empty")]
+    return WantedColumns(
+        time=roles.time,
+        keys=tuple(dict.fromkeys([*roles.ids, *(test.column for test in tests), *tables.keys])),
+        ids=roles.ids,
+        values=roles.values,
+        coded=roles.coded,
+        integers=roles.labels if roles.integer_label else (),
+        watched=tuple(name for name in unjudged if not tables.schema.need(name).tally.numeric),
+    )
+
+
+def _with_label_file(roles: Roles, wanted: WantedColumns, saved: Roles | None) -> Roles:
+    """Return the roles with the columns of the label file as the labels."""
+    # Headerless files both have a c0.
+    names = tuple(f"label {name}" if name in roles.inputs else name for name in wanted.values)
+    if saved:
+        names = saved.labels
+    coded = roles.coded + names if wanted.coded else roles.coded
+    return replace(roles, labels=names, coded=coded, integer_label=bool(wanted.integers))
+
+
 def _share(wanted: WantedColumns, tables: Linked, number: int) -> WantedColumns:
-    """What one table gives of all that is wanted, and what it is matched on. The input is table 0."""
+    """Return what one table gives of all that is wanted, and what it is matched on. The input is table 0."""
     if not tables.links:
         return wanted
 
@@ -140,7 +143,7 @@ def _check_time(schema: Schema, roles: Roles, options: TableOptions, files: int)
 
 
 def _again(saved: Roles, schema: Schema, label_file: Schema | None) -> Roles:
-    """New data need not have labels."""
+    """Return the saved roles, without the labels if the new data lacks them."""
     if label_file or not any(map(schema.find, saved.labels)):
         coded = tuple(name for name in saved.coded if name not in saved.labels)
         return replace(saved, labels=(), coded=coded, integer_label=False)

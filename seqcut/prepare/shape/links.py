@@ -32,38 +32,28 @@ class Linked:
     links: list[Link]
     owners: dict[str, int]  # for each joined column, the number of its table, from 1
 
+    @property
+    def keys(self) -> list[str]:
+        """The columns on which tables are matched."""
+        return [name for link in self.links for name in link.on]
+
     def owner(self, name: str) -> int:
+        """Return the number of the table that gives a column. The input is table 0."""
         return self.owners.get(self.schema.need(name).name, 0)
 
 
 def linked(schema: Schema, joined: list[Schema], options: TableOptions) -> Linked:
-    """Each table is matched on the names that it shares with those before it."""
-    given = bool(options.time) and [name.lower() for name in options.time] != ["none"]
-    # --time may name a column that is yet to be joined.
-    later = given and bool(joined) and not any(map(schema.find, (*options.time, ",".join(options.time))))
-    time = Found() if later else time_columns(schema, options, named_columns(schema, options, time=False))
-    links: list[Link] = []
-    owners: dict[str, int] = {}
+    """Return how each joined table is matched: on the names that it shares with the tables before it."""
+    awaited = bool(joined) and _time_is_elsewhere(schema, options)
+    time = Found() if awaited else time_columns(schema, options, named_columns(schema, options, time=False))
+    links, owners = list[Link](), dict[str, int]()
     for number, other in enumerate(joined, 1):
-        shared = tuple(
-            c.name for c in schema.columns if not c.unnamed and (found := other.find(c.name)) and not found.unnamed
-        )
-        own, link = _own_time(other, shared, options), Link(shared)
-        if later and other.find(options.time[0]):
-            time, later = Found(names := given_time(other, options), is_dated(other, names, options)), False
-            link = Link(shared, gives_time=True)
-        elif time.dated and own.dated:
-            link = Link(
-                tuple(name for name in shared if name not in time.names and other.need(name).name not in own.names),
-                own.names,
-            )
-        elif (
-            len(time.names) == 1 and time.names[0] in shared and not time.dated and not (own.dated and not options.time)
-        ):
-            link = Link(tuple(name for name in shared if name not in time.names), time.names)
-        elif own.dated and not options.time and not any(map(schema.find, own.names)) and set(time.names) <= set(shared):
-            notice(f"the time is {listing(own.names)} of {other.name}", use("", "time").then("says otherwise"))
-            time, link = own, Link(shared, gives_time=True)
+        shared = _shared_names(schema, other)
+        if awaited and other.find(options.time[0]):
+            names, awaited = given_time(other, options), False
+            link, time = Link(shared, gives_time=True), Found(names, is_dated(other, names, options))
+        else:
+            link, time = _link(schema, time, other, shared, options)
         if not link.on and not link.time:
             shown = listing([column.name for column in other.columns])
             raise SeqcutError(
@@ -74,13 +64,39 @@ def linked(schema: Schema, joined: list[Schema], options: TableOptions) -> Linke
         schema = replace(schema, columns=schema.columns + added)
         owners |= dict.fromkeys((column.name for column in added), number)
         links.append(link)
-    if later:
-        given_time(schema, options)
+    if awaited:
+        given_time(schema, options)  # No table had it, which this refuses.
     return Linked(schema, time.names, links, owners)
 
 
+def _time_is_elsewhere(schema: Schema, options: TableOptions) -> bool:
+    """Return whether ``--time`` names a column that the input lacks, and so that is yet to be joined."""
+    if [name.lower() for name in options.time] in ([], ["none"]):
+        return False
+    return not any(map(schema.find, (*options.time, ",".join(options.time))))
+
+
+def _shared_names(schema: Schema, other: Schema) -> Names:
+    named = (column.name for column in schema.columns if not column.unnamed)
+    return tuple(name for name in named if (found := other.find(name)) and not found.unnamed)
+
+
+def _link(schema: Schema, time: Found, other: Schema, shared: Names, options: TableOptions) -> tuple[Link, Found]:
+    """Return how one table is matched, and the time of the long table once it has been joined."""
+    own, keys = _own_time(other, shared, options), tuple(name for name in shared if name not in time.names)
+    if time.dated and own.dated:
+        return Link(tuple(name for name in keys if other.need(name).name not in own.names), own.names), time
+    offers_dates = own.dated and not options.time
+    if len(time.names) == 1 and time.names[0] in shared and not time.dated and not offers_dates:
+        return Link(keys, time.names), time  # Both have the same counter.
+    if offers_dates and not any(map(schema.find, own.names)) and set(time.names) <= set(shared):
+        notice(f"the time is {listing(own.names)} of {other.name}", use("", "time").then("says otherwise"))
+        return Link(shared, gives_time=True), own
+    return Link(shared), time
+
+
 def _own_time(other: Schema, shared: Names, options: TableOptions) -> Found:
-    """A table that has a row for each key holds facts, and its dates, such as a shop's opening, are no time."""
+    """Return the time of a joined table. Where it has one row for each key, a date such as an opening day is none."""
     with captured():
         taken = named_columns(other, options, time=False).difference(options.time)
         found = time_columns(
@@ -88,13 +104,10 @@ def _own_time(other: Schema, shared: Names, options: TableOptions) -> Found:
         )
     if not found.dated or len(found.names) > 1 or found.names[0] in shared:
         return found
+    if found.names[0].casefold() in ("date", "time", "timestamp", "datetime", "week", "month", "day"):
+        return found
     rows = list(zip(*(other.need(name).sample for name in shared), strict=True))
-    by_ids = bool(shared) and all(
-        name.casefold() in map(str.casefold, (*options.id, options.group or "")) for name in shared
-    )
-    facts = bool(rows) and len(set(rows)) == len(rows) and (by_ids or not is_timely(found.names[0]))
-    return (
-        Found()
-        if facts and found.names[0].casefold() not in ("date", "time", "timestamp", "datetime", "week", "month", "day")
-        else found
-    )
+    ids = [name.casefold() for name in (*options.id, options.group or "")]
+    by_ids = all(name.casefold() in ids for name in shared)
+    one_row_each = bool(rows) and len(set(rows)) == len(rows)
+    return Found() if one_row_each and (by_ids or not is_timely(found.names[0])) else found

@@ -113,6 +113,14 @@ def times_across(schema: Schema, taken: Collection[str] = ()) -> tuple[str, list
     return kind or "", kinds.get(kind, [])
 
 
+def numbered_columns(schema: Schema) -> int:
+    """Return how many columns are named by one prefix and a number, if those are most of them."""
+    if len(schema.columns) <= 4:
+        return 0
+    kind, columns = times_across(schema)
+    return len(columns) if kind.endswith("#") and 2 * len(columns) > len(schema.columns) else 0
+
+
 def refuse_if_wide(schema: Schema) -> None:
     """A table whose headers are mostly times would be cut sideways."""
     kind, columns = times_across(schema)

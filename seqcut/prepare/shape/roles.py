@@ -33,7 +33,7 @@ _FLAGS = ("features", "target", "exclude", "known", "static", "categorical", "id
 
 
 def named_columns(schema: Schema, options: TableOptions, time: bool = True) -> set[str]:
-    """Those of the schema's columns that some flag names. A flag may also name a column of another table."""
+    """Return those of the schema's columns that some flag names. A flag may also name a column of another table."""
     lists = [getattr(options, name) for name in (*_FLAGS, *(["time"] if time else []))]
     lists.append([options.group or "", options.weight or ""])
     # A name may hold commas, at which the flag's text was split.
@@ -48,7 +48,7 @@ def named_columns(schema: Schema, options: TableOptions, time: bool = True) -> s
 
 
 def assign(schema: Schema, options: TableOptions, time: Names, keys: Collection[str]) -> tuple[Roles, dict[str, str]]:
-    """The roles, and why each other column is no default feature. ``keys`` are those on which tables are joined."""
+    """Return the roles, and why each other column is no default feature. Tables are joined on the ``keys``."""
     given = {spelled(name): schema.named(getattr(options, name), spelled(name)) for name in _FLAGS}
     given["--group"] = schema.named([options.group] if options.group else [], "--group")
     given["--time"], labels = time, given["--label-column"]
@@ -57,21 +57,8 @@ def assign(schema: Schema, options: TableOptions, time: Names, keys: Collection[
     _refuse_two_roles(given)
     given["--id"] = _ids(schema, options, given)
 
+    features, left_out = _features(schema, options, given, {*weight, *tested, *keys})
     categorical = given["--categorical"]
-    taken = {n for flag, names in given.items() if flag not in ("--target", "--categorical") for n in names}
-    features, left_out = given["--features"], {}
-    if not features and schema.features:
-        features = tuple(dict.fromkeys(name for name in schema.features + categorical if name not in taken))
-    elif not features:
-        wanted = given["--target"] + categorical
-        taken |= {*weight, *tested, *keys}.difference(wanted)
-        free = [column for column in schema.columns if column.name not in taken]
-        left_out = {
-            c.name: why
-            for c in free
-            if c.name not in wanted and (why := unfit(c) or _guessed_unfit(schema, c, options))
-        }
-        features = tuple(column.name for column in free if column.name not in left_out)
     targets = given["--target"] or tuple(name for name in features if name not in categorical)
     if unused := set(categorical).difference(features, targets, given["--known"], given["--static"], labels):
         hint = use("add it to", "features", "known", "static")
@@ -99,6 +86,23 @@ def assign(schema: Schema, options: TableOptions, time: Names, keys: Collection[
     return roles, left_out
 
 
+def _features(
+    schema: Schema, options: TableOptions, given: dict[str, Names], used: set[str]
+) -> tuple[Names, dict[str, str]]:
+    """Return the features, and why each other column is none. The ``used`` columns weigh, filter or join rows."""
+    if given["--features"]:
+        return given["--features"], {}
+    taken = {name for flag, names in given.items() if flag not in ("--target", "--categorical") for name in names}
+    if schema.features:
+        return tuple(dict.fromkeys(name for name in schema.features + given["--categorical"] if name not in taken)), {}
+    wanted = given["--target"] + given["--categorical"]
+    taken |= used.difference(wanted)
+    free = [column for column in schema.columns if column.name not in taken]
+    reasons = {c.name: unfit(c) or _guessed_unfit(schema, c, options) for c in free if c.name not in wanted}
+    left_out = {name: why for name, why in reasons.items() if why}
+    return tuple(column.name for column in free if column.name not in left_out), left_out
+
+
 def _check_values(roles: Roles) -> None:
     for flag, names in (("--log1p", roles.logged), ("--zero-fill", roles.zeroed), ("--weight", roles.weight)):
         if wrong := [name for name in names if name in roles.coded + roles.labels or name not in roles.inputs]:
@@ -114,7 +118,7 @@ def _check_values(roles: Roles) -> None:
 
 
 def _ids(schema: Schema, options: TableOptions, given: dict[str, Names]) -> Names:
-    """Those of ``--id``, and those that the kind of table implies."""
+    """Return the columns of ``--id``, or those that the kind of table implies."""
     implied = tuple(name for name in schema.ids if name not in given["--group"] + given["--time"])
     if options.wide == "columns":
         return tuple(dict.fromkeys(given["--id"] + implied))
@@ -122,7 +126,7 @@ def _ids(schema: Schema, options: TableOptions, given: dict[str, Names]) -> Name
 
 
 def _ids_of_index(schema: Schema, given: dict[str, Names]) -> Names:
-    """The unnamed levels of a MultiIndex name the series, but for an innermost one that counts the rows."""
+    """Return the unnamed levels of a frame's MultiIndex, other than an innermost one that counts the rows."""
     taken = {name for names in given.values() for name in names}
     levels = schema.levels if set(schema.levels) & set(given["--time"]) else schema.levels[:-1]
     ids = tuple(name for name in levels if name.startswith(UNNAMED_LEVEL) and name not in taken)
@@ -135,8 +139,9 @@ def _ids_of_index(schema: Schema, given: dict[str, Names]) -> Names:
 
 
 def label_kind(schema: Schema, labels: Names, categorical: Names, label_type: str | None) -> tuple[Names, bool]:
-    """The label that is coded as classes, if any, and whether ``y`` is one integer."""
-    if label_type == ("number" if set(labels) & set(categorical) else "class" if len(labels) > 1 else ""):
+    """Return the label that is coded as classes, if there is one, and whether ``y`` is one integer."""
+    has_words = bool(set(labels) & set(categorical))
+    if (label_type == "number" and has_words) or (label_type == "class" and len(labels) > 1 and not has_words):
         raise UsageError(f"the labels {listing(labels)} cannot be one {label_type}", drop("label_type"))
     if len(labels) != 1 or label_type == "number":
         return (), False
@@ -159,7 +164,7 @@ def _refuse_two_roles(given: dict[str, Names]) -> None:
 
 
 def _guessed_unfit(schema: Schema, column: Column, options: TableOptions) -> str:
-    """Rows mode takes a table as it is."""
+    """Return why a column of numbers is likely no reading, or an empty string. Rows mode takes a table as it is."""
     if options.independent_rows:
         return "text" if column.tally.suffix else ""
     if column.name.casefold() in _COUNTER_NAMES and all(cell.isascii() and cell.isdigit() for cell in column.sample):
@@ -170,7 +175,7 @@ def _guessed_unfit(schema: Schema, column: Column, options: TableOptions) -> str
 
 
 def unfit(column: Column) -> str:
-    """Why the column is no default feature, if it is not."""
+    """Return why the column is no default feature, or an empty string."""
     if column.name.startswith(UNNAMED_LEVEL):
         return "index"
     if not column.tally.numeric:

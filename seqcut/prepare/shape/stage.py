@@ -135,20 +135,24 @@ def _tell_columns(raw: RawTables[Design], left_out: dict[str, str]) -> dict[str,
     for schema in others:
         if extra := [c.name for c in schema.columns if not c.unnamed and not first.find(c.name)]:
             notice(f"left out of {schema.name}, as {first.name} lacks them: {listing(extra)}")
-    if data.writing.signed:
-        notice(f"read without their currency or percent signs: {listing(data.writing.signed)}")
-    for name, suffix in (item for typed in (data, *raw.joined) for item in typed.writing.suffixes.items()):
-        notice(
-            f"{quote(name)} is read "
-            + ("with K, M and B as multipliers" if suffix == "KMB" else f"without its unit {quote(suffix)}")
-        )
+    for typed in (data, *raw.joined):
+        _tell_spelling(typed)
     if design.numbered > len(data.table):
         warn(
             f"{first.name} has {design.numbered:,} numbered columns and only {counted(len(data.table), 'row')}",
             add(wide="rows").when("each row is a series"),
         )
-    if "cp1252" in data.writing.encodings:
-        notice("text is read as cp1252", use("set", "encoding").when("names look wrong"))
     repeat(design.remarks)
     # To the manifest, a further time column is one more index of the rows.
     return {name: "index" if why == "time" else why for name, why in left_out.items()}
+
+
+def _tell_spelling(typed: TypedTable) -> None:
+    """Say what was taken off the numbers, and whether the encoding was a guess."""
+    if typed.writing.signed:
+        notice(f"read without their currency or percent signs: {listing(typed.writing.signed)}")
+    for name, suffix in typed.writing.suffixes.items():
+        how = "with K, M and B as multipliers" if suffix == "KMB" else f"without its unit {quote(suffix)}"
+        notice(f"{quote(name)} is read {how}")
+    if "cp1252" in typed.writing.encodings:
+        notice("text is read as cp1252", use("set", "encoding").when("names look wrong"))

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from seqcut.core.hints import use
@@ -22,6 +22,7 @@ _UNIT = r"(s|secs?|seconds?|ms|msec|millis(econds)?|[uµ]s|ns|min|minutes|h|hour
 _ELAPSED = re.compile(rf"(?i)(time|timestamp|t|zeit)[ _/]*[(\[ _/]{_UNIT}[)\]]?|.*elapsed.*|t|seconds|millis")
 _COMPACT = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])((0[1-9]|[12]\d|3[01])(([01]\d|2[0-4])([0-5]\d){0,2})?)?")
 _EPOCH = re.compile(r"(9\d{8}|1\d{9}|2[01]\d{8})(\d{3}){0,3}(\.\d+)?")
+_TIME_OF_DAY = re.compile(r"(?i)\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?")
 _WAY_BACK = use("", time="none").then("reads the rows in their order instead")
 
 
@@ -33,17 +34,17 @@ class Found(NamedTuple):
 
 
 def has_time_name(name: str) -> bool:
-    """Whether a column is named as times are."""
+    """Return whether a column is named as times are."""
     return name.casefold() in _TIME_NAMES
 
 
 def is_timely(name: str) -> bool:
-    """Whether its name so much as hints at time."""
+    """Return whether a name so much as hints at time."""
     return bool(_TIMELY.search(name))
 
 
 def holds_dates(schema: Schema, column: Column, strptime: str | None = None) -> bool:
-    """Whether a column is typed or written as dates."""
+    """Return whether a column is typed or written as dates."""
     if column.temporal or (column.tally.numeric and not strptime):
         return column.temporal
     share = dates.detect(schema.date_cells([column]), strptime)[1]
@@ -56,19 +57,19 @@ def _all(schema: Schema, column: Column, pattern: re.Pattern[str]) -> bool:
 
 
 def holds_epochs(schema: Schema, column: Column) -> bool:
-    """Seconds to nanoseconds since 1970, under a name that hints at time."""
+    """Return whether a column holds seconds to nanoseconds since 1970, under a name that hints at time."""
     return is_timely(column.name) and _all(schema, column, _EPOCH)
 
 
 def _share_in_order(cells: Sequence[str]) -> float:
-    """Of the changes from each number to the next, the share that go the commoner way."""
+    """Return the share of the changes from each number to the next that go the commoner way."""
     values = [float(cell) for cell in cells if re.fullmatch(r"[+-]?\d*\.?\d+([eE][+-]?\d+)?", cell)]
     rises = [b > a for a, b in itertools.pairwise(values) if a != b]
     return max(sum(rises), len(rises) - sum(rises)) / len(rises) if rises else 0
 
 
 def is_dated(schema: Schema, names: Names, options: TableOptions) -> bool:
-    """Whether a time is made of dates, and not a counter, by its first rows."""
+    """Return whether a time is made of dates, and is not a counter, by its first rows."""
     if len(names) != 1 or options.time_format:
         return bool(names)
     column = schema.need(names[0])
@@ -77,7 +78,7 @@ def is_dated(schema: Schema, names: Names, options: TableOptions) -> bool:
 
 
 def time_columns(schema: Schema, options: TableOptions, taken: Collection[str]) -> Found:
-    """Those of ``--time``, or else the likeliest that no other flag has ``taken``."""
+    """Return the columns of ``--time``, or else the likeliest that no other flag has ``taken``."""
     if [name.lower() for name in options.time] == ["none"]:
         return Found()
     names = given_time(schema, options) if options.time else _unasked(schema, options, taken)
@@ -85,45 +86,53 @@ def time_columns(schema: Schema, options: TableOptions, taken: Collection[str]) 
 
 
 def given_time(schema: Schema, options: TableOptions) -> Names:
-    """The columns of ``--time``; the parts of a date in their order."""
+    """Return the columns of ``--time``, with the parts of a date in their order."""
     names = schema.named(options.time, "--time")
     ordered = tuple(parts.part_names(names).values())
     return ordered if len(ordered) == len(names) and not options.time_format else names
 
 
 def _unasked(schema: Schema, options: TableOptions, taken: Collection[str]) -> Names:
+    """Return the columns that most likely hold the time, where ``--time`` names none."""
     free = [column for column in schema.columns if column.name not in taken and column.constant is None]
-    if header := next((c for c in free if c.position == MELTED_NAME and options.wide == "rows"), None):
+    if options.wide == "rows" and (header := next((c for c in free if c.position == MELTED_NAME), None)):
         return _of_header(schema, header, free)
-    guess, column = not options.independent_rows, _named_or_dates(schema, free, options)
-    dated = column and is_dated(schema, (column.name,), options)
-    if guess and not dated:
-        if names := _in_parts(schema, free, options):
-            notice(f"the time is read from {listing(names)}", _WAY_BACK)
-            return names
-        # A numeric "time" may be the hour of a date that is a number too.
-        found = _numeric_dates(schema, free)
-        if found and (not column or _with_clock(schema, found, free, options) == (found.name, column.name)):
-            column, dated = found, True
-        elif not column and (column := next((c for c in free if _is_elapsed(c)), None)):
-            notice(f"{quote(column.name)} is read as elapsed time", _WAY_BACK)
-    if not column:
-        return ()
-    if guess and dated and len(names := _with_clock(schema, column, free, options)) > 1:
-        notice(f"the time is read from {listing(names)}", use("", time=(column.name,)).then("reads the date alone"))
+    column = _named_or_dates(schema, free, options)
+    if column and is_dated(schema, (column.name,), options):
+        return _dates_with_clock(schema, column, free, options)
+    if not options.independent_rows and (names := _among_numbers(schema, column, free, options)):
         return names
-    if (
-        dated
-        and not column.tally.numeric
-        and not column.temporal
-        and getattr(dates.detect(schema.date_cells([column]))[0], "interval", False)
-    ):
-        notice(f"{quote(column.name)} holds intervals, each of which is read as its start")
-    return (column.name,)
+    return (column.name,) if column else ()
+
+
+def _among_numbers(schema: Schema, named: Column | None, free: list[Column], options: TableOptions) -> Names:
+    """Return a time that is written as numbers. ``named`` is a column of numbers that is called time or the like."""
+    if names := _in_parts(schema, free, options):
+        notice(f"the time is read from {listing(names)}", _WAY_BACK)
+        return names
+    # A numeric "time" may be the hour of a date that is a number too.
+    date = _numeric_dates(schema, free)
+    if date and (not named or _with_clock(schema, date, free, options) == (date.name, named.name)):
+        return _dates_with_clock(schema, date, free, options)
+    if not named and (elapsed := next(filter(is_elapsed, free), None)):
+        notice(f"{quote(elapsed.name)} is read as elapsed time", _WAY_BACK)
+        return (elapsed.name,)
+    return ()
+
+
+def _dates_with_clock(schema: Schema, date: Column, free: list[Column], options: TableOptions) -> Names:
+    """Return a column of dates with any columns of its clock, and say how it is read."""
+    if not options.independent_rows and len(names := _with_clock(schema, date, free, options)) > 1:
+        notice(f"the time is read from {listing(names)}", use("", time=(date.name,)).then("reads the date alone"))
+        return names
+    is_text = not date.tally.numeric and not date.temporal
+    if is_text and (form := dates.detect(schema.date_cells([date]))[0]) and form.interval:
+        notice(f"{quote(date.name)} holds intervals, each of which is read as its start")
+    return (date.name,)
 
 
 def _of_header(schema: Schema, header: Column, free: list[Column]) -> Names:
-    """Months need the year of their row, and times of day its date."""
+    """Return the time of a wide table. Months need the year of their row, and times of day its date."""
     if dates.is_month(header.sample[0]):
         other = next(
             (c for c in free if c is not header and len(c.sample[0]) == 4 and parts.fits("year", c.sample)), None
@@ -157,7 +166,7 @@ def _named_or_dates(schema: Schema, free: list[Column], options: TableOptions) -
 
 
 def _distinct_share(schema: Schema, columns: Sequence[Column], options: TableOptions, text: bool = False) -> float:
-    """The share of the first rows that these columns tell apart, with the ids and perhaps any ``text`` like ids."""
+    """Return the share of the first rows that these columns and the ids tell apart. ``text`` counts as ids."""
     ids = set(schema.named([name for name in options.id if schema.find(name)], "--id"))
     texts = [
         c
@@ -169,7 +178,7 @@ def _distinct_share(schema: Schema, columns: Sequence[Column], options: TableOpt
 
 
 def _in_parts(schema: Schema, free: list[Column], options: TableOptions) -> Names:
-    """A year and its finer parts, unless they are only facts about rows that come in no order of time."""
+    """Return a year and its finer parts, unless they are only facts about rows that come in no order of time."""
     named = parts.part_names([column.name for column in free])
     if "year" not in named:
         return ()
@@ -194,7 +203,7 @@ def _in_parts(schema: Schema, free: list[Column], options: TableOptions) -> Name
 
 
 def _numeric_dates(schema: Schema, free: list[Column]) -> Column | None:
-    """Epochs, or numbers such as 20210309."""
+    """Return a column of epoch times, or of numbers such as 20210309."""
     for column in free:
         if _all(schema, column, _COMPACT):
             cells = schema.filled([column])[0]
@@ -206,7 +215,8 @@ def _numeric_dates(schema: Schema, free: list[Column]) -> Column | None:
     )
 
 
-def _is_elapsed(column: Column) -> bool:
+def is_elapsed(column: Column) -> bool:
+    """Return whether a column is named as elapsed time is, and rises as that does."""
     return (
         bool(_ELAPSED.fullmatch(column.name))
         and column.tally.numeric
@@ -217,7 +227,7 @@ def _is_elapsed(column: Column) -> bool:
 
 
 def _rises_evenly(column: Column) -> bool:
-    """Unlike a temperature T, or lap times."""
+    """Return whether the numbers rise in even steps, unlike a temperature T or lap times."""
     try:
         steps = sorted(b - a for a, b in itertools.pairwise(map(float, column.sample)))
     except ValueError:
@@ -227,32 +237,22 @@ def _rises_evenly(column: Column) -> bool:
 
 
 def _with_clock(schema: Schema, date: Column, free: list[Column], options: TableOptions) -> Names:
-    """The date, and a column of its hours if the rows of one day differ in that."""
-    if (
-        options.time_format
-        or any(":" in cell for cell in date.sample)
-        or (date.tally.numeric and len(date.sample[0]) != 8)
-    ):
-        return (date.name,)
-    named = parts.part_names([column.name for column in free])
-    hours = [schema.need(named[part]) for part in itertools.takewhile(named.__contains__, ("hour", "minute"))]
-    choices = [[c] for c in free if c is not date and parts.clock_digits(c.name, c.sample)]
-    choices += [
-        hours[:count]
-        for count in (2, 1)
-        if len(hours) >= count
-        and parts.fits("hour", hours[0].sample)
-        and (count == 1 or parts.fits("minute", hours[1].sample))
-    ]
-    if options.duplicates == "error" and not options.resample:
-        choices += [
-            [c]
-            for c in free
-            if all(re.fullmatch(r"(?i)\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?", cell) for cell in c.sample)
-        ]
-    if choices:
-        alone = _distinct_share(schema, [date], options)
-        for clock in choices:
-            if alone <= 0.7 * _distinct_share(schema, [date, *clock], options):
+    """Return the date, and the columns of its time of day if the rows of one day differ in those."""
+    has_clock = any(":" in cell for cell in date.sample) or (date.tally.numeric and len(date.sample[0]) != 8)
+    if not (options.time_format or has_clock):
+        for clock in _clocks(schema, [column for column in free if column is not date], options):
+            if _distinct_share(schema, [date], options) <= 0.7 * _distinct_share(schema, [date, *clock], options):
                 return (date.name, *(column.name for column in clock))
     return (date.name,)
+
+
+def _clocks(schema: Schema, free: list[Column], options: TableOptions) -> Iterator[list[Column]]:
+    """Yield the columns that could give a time of day, the likeliest first."""
+    yield from ([column] for column in free if parts.clock_digits(column.name, column.sample))
+    named = {part: schema.need(name) for part, name in parts.part_names([column.name for column in free]).items()}
+    if "hour" in named and parts.fits("hour", named["hour"].sample):
+        if "minute" in named and parts.fits("minute", named["minute"].sample):
+            yield [named["hour"], named["minute"]]
+        yield [named["hour"]]
+    if options.duplicates == "error" and not options.resample:
+        yield from ([column] for column in free if all(map(_TIME_OF_DAY.fullmatch, column.sample)))
