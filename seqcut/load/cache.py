@@ -54,7 +54,8 @@ class ShardCache:
         pool = ThreadPoolExecutor(1)
         for wanted in range(number, min(number + 2, len(self._entries))):
             held = self._held.pop(wanted, None)
-            self._held[wanted] = held or pool.submit(self._read, wanted)
+            failed = held is not None and held.done() and held.exception() is not None
+            self._held[wanted] = held if held and not failed else pool.submit(self._read, wanted)
         pool.shutdown(wait=False)
         for old in list(self._held)[: -(_HELD_MAPPED if self._mapped else _HELD_IN_MEMORY)]:
             del self._held[old]

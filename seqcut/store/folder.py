@@ -5,13 +5,15 @@ import mmap
 import os
 import shutil
 import tempfile
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
 from itertools import compress
 from pathlib import Path
-from typing import IO, Any, BinaryIO
+from typing import IO, Any, BinaryIO, TypeVar
 
 from seqcut.core.errors import SeqcutError
 from seqcut.core.locations import is_url, is_web
@@ -20,18 +22,50 @@ from seqcut.store.lock import locked
 
 LOCK = ".seqcut-lock"
 _REQUESTS_AT_ONCE = 10  # as many as botocore has connections
+_PAUSES_SECONDS, _BUSY = (0.2, 1, 4), (429, 500, 502, 503, 504)
+Result = TypeVar("Result")
 Buffer = bytes | memoryview | mmap.mmap
 
 
 def filesystem(url: str) -> tuple[Any, str]:
-    """The fsspec filesystem of a URL, and the path within it."""
+    """Return the fsspec filesystem of a URL, and the path within it."""
     import fsspec
 
     try:
-        return fsspec.core.url_to_fs(url, use_listings_cache=False)
+        return fsspec.core.url_to_fs(url, **_settings(url))
     except (ImportError, ValueError) as error:
         hint = 'install the fsspec package for this kind of URL; pip install ".[s3]" or ".[http]" in the checkout'
         raise SeqcutError(f"cannot open {url}: {error}", hint) from None
+
+
+def _settings(url: str) -> dict[str, Any]:
+    """Return what the URL's filesystem has to be told. Some pass on to their server whatever they do not know."""
+    if is_web(url):
+        import aiohttp
+
+        # A download may take any time, as long as it moves. A signed URL is valid only as it was given.
+        timeout = aiohttp.ClientTimeout(total=None, sock_connect=60, sock_read=300)
+        is_encoded = "?" in url and url.isascii() and " " not in url
+        return {"use_listings_cache": False, "client_kwargs": {"timeout": timeout}, "encoded": is_encoded}
+    return {} if url.lower().startswith(("sftp:", "ssh:")) or "::" in url else {"use_listings_cache": False}
+
+
+def retried(request: Callable[[], Result]) -> Result:
+    """Return the answer to a request, which is made again after a pause if a server says that it is busy."""
+    for pause in _PAUSES_SECONDS:
+        try:
+            with as_os_errors():
+                return request()
+        except OSError as error:
+            if not _is_passing(error):
+                raise
+        time.sleep(pause)
+    with as_os_errors():
+        return request()
+
+
+def _is_passing(error: BaseException | None) -> bool:
+    return error is not None and (getattr(error, "status", 0) in _BUSY or _is_passing(error.__cause__))
 
 
 @contextmanager
@@ -258,16 +292,16 @@ class LocalFolder(Folder):
 @contextmanager
 def replacing(path: Path, lasting: bool = True) -> Iterator[BinaryIO]:
     """Write a local file whole or not at all."""
-    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.part")
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.part")
     try:
-        with partial.open("wb") as file:
+        with draft.open("wb") as file:
             yield file
             if lasting:
                 file.flush()
                 os.fsync(file.fileno())
-        os.replace(partial, path)
+        os.replace(draft, path)
     finally:
-        partial.unlink(missing_ok=True)
+        draft.unlink(missing_ok=True)
 
 
 def part_bytes(size: int) -> int:
@@ -294,15 +328,24 @@ class RemoteFolder(Folder):
         with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
             return list(pool.map(function, paths))
 
-    @as_os_errors()
-    def size(self, path: str) -> int | None:
-        fs, key = self._locate(path)
+    def _info(self, path: str) -> dict[str, Any] | None:
+        """Return what the server says of a file, or None if there is no such file."""
+        with as_os_errors():
+            fs, key = self._locate(path)
         try:
-            with as_os_errors():
-                info = fs.info(key)
+            info = retried(lambda: fs.info(key))
         except FileNotFoundError:
             return None
-        return None if info["type"] == "directory" else info["size"]
+        return None if info["type"] == "directory" else info
+
+    def is_file(self, path: str) -> bool:
+        return self._info(path) is not None
+
+    def size(self, path: str) -> int | None:
+        if (info := self._info(path)) is None:
+            return None
+        # A web server need not tell the size before it has sent all.
+        return len(self.mapped(path)) if info["size"] is None else info["size"]
 
     @as_os_errors()
     def entries(self) -> list[str]:
@@ -315,12 +358,12 @@ class RemoteFolder(Folder):
     @as_os_errors()
     def read(self, path: str) -> bytes:
         fs, key = self._locate(path)
-        return fs.cat_file(key)
+        return retried(lambda: fs.cat_file(key))
 
     @as_os_errors()
     def read_range(self, path: str, first: int, stop: int) -> bytes:
         fs, key = self._locate(path)
-        return fs.cat_file(key, start=first, end=stop)
+        return retried(lambda: fs.cat_file(key, start=first, end=stop))
 
     @contextmanager
     def reading(self, path: str) -> Iterator[BinaryIO]:
@@ -343,17 +386,26 @@ class RemoteFolder(Folder):
                 fs.put_file(str(whole), key, **parts)
 
     def mapped(self, path: str, many: bool = False) -> Buffer:
-        scratch = tempfile.NamedTemporaryFile if many else tempfile.TemporaryFile
-        with self.reading(path) as remote, scratch(prefix="seqcut-") as copy:
-            shutil.copyfileobj(remote, copy, 1 << 23)
-            copy.flush()
-            return _mapped(copy, many)
+        return retried(partial(self._downloaded, path, many))
+
+    def _downloaded(self, path: str, many: bool) -> Buffer:
+        # The copy is closed before it is mapped, since Windows lets nobody else open a temporary file.
+        with tempfile.TemporaryDirectory(prefix="seqcut-", ignore_cleanup_errors=True) as scratch:
+            copy = Path(scratch, "download")
+            with self.reading(path) as remote, copy.open("wb") as file:
+                shutil.copyfileobj(remote, file, 1 << 23)
+            with copy.open("rb") as file:
+                return _mapped(file, many)
 
     @as_os_errors()
     def move(self, path: str, to: str) -> None:
         (fs, source), (_, target) = self._locate(path), self._locate(to)
         self._make_parent(fs, target)
-        fs.cp_file(source, target)
+        if "abfs" in fs.protocol:  # Azure only begins a copy, and removing its source would end it.
+            with self.reading(path) as old, self.writing(to) as new:
+                shutil.copyfileobj(old, new, 1 << 23)
+        else:
+            fs.cp_file(source, target)
         fs.rm_file(source)
 
     @as_os_errors()

@@ -116,9 +116,18 @@ def check_clashes(folder: Folder, paths: list[str]) -> None:
 
 
 def _settle(folder: Folder) -> None:
-    if folder.is_file(_NEW):
-        _commit(folder)
+    """Finish the swap of a dataset that is whole, and clear the staging area. Ctrl-C and SIGTERM wait for the swap."""
+    interruption: BaseException | None = None
+    while True:
+        try:
+            if folder.is_file(_NEW):
+                _commit(folder)
+            break
+        except (KeyboardInterrupt, SystemExit) as error:
+            interruption = error
     folder.remove_tree(STAGING)
+    if interruption:
+        raise interruption
 
 
 def _commit(folder: Folder) -> None:

@@ -132,6 +132,8 @@ class Cluster(PooledExecutor, RemoteExecutor):
         """Return, by worker, what a function returns or raises there. If one is lost meanwhile, all are asked again."""
         for _ in range(1 + _RETRIES):
             with self.failing():
+                # An adaptive cluster starts a worker only once there is a task for it.
+                self._waking = self._client.submit(int, pure=False)
                 self._client.wait_for_workers(1, timeout=60)
                 answers = self._client.run(question, on_error="return")
             silent = [worker for worker, answer in answers.items() if isinstance(answer, OSError)]
@@ -172,6 +174,11 @@ def connected(address: str) -> Iterator[Cluster]:
     try:
         with refusing_os_errors(f"reach the scheduler at {address}", hint):
             client = distributed.Client(address, timeout=10, set_as_default=False)
+    except TypeError as error:
+        if not address.startswith("tls:"):
+            raise
+        hint = "name the certificates in Dask's configuration, under distributed.comm.tls"
+        raise SeqcutError(f"cannot reach {address} without TLS certificates", hint) from error
     except ValueError as error:
         raise SeqcutError(f"{address} is not a scheduler's address: {error}", hint) from None
     with client:
