@@ -6,7 +6,7 @@ import typer
 
 from seqcut.cli import console, flags
 from seqcut.core.errors import SeqcutError
-from seqcut.core.wording import argument, counted
+from seqcut.core.wording import argument, counted, visible
 
 EXAMPLES = ("seqcut check farm.seqcut --ignore drift",)
 
@@ -31,7 +31,7 @@ def command(
         lines: list[tuple[str, ...]] = [
             (f"{f['kind']} in {f['split']}: {f['message']}", f"  try: {f['hint']}") for f in findings
         ]
-        console.result("\n".join(console.plain(line) for pair in lines or [(f"{dataset}: ok",)] for line in pair))
+        console.result("\n".join(visible(line) for pair in lines or [(f"{dataset}: ok",)] for line in pair))
     if findings:
         first = argument(["{kind}:{column}".format(**findings[0])])
         hint = f"mend the data, or accept a finding as in --ignore {first}"

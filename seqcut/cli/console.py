@@ -3,7 +3,6 @@
 import json
 import logging
 import os
-import re
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,14 +13,10 @@ import typer
 
 from seqcut.core import report
 from seqcut.core.errors import refusing_os_errors
+from seqcut.core.wording import visible
 
 _COLOURS = {"error": "red", "hint": "cyan", "warning": "yellow", "notice": "blue"}
 _PROGRESS_AFTER_SECONDS = 0.5
-
-
-def plain(text: object) -> str:
-    """The text with its control characters spelled out."""
-    return re.sub("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", lambda m: ascii(m[0])[1:-1], str(text))
 
 
 def styled(text: str, stream: TextIO, colour: str | None = None) -> str:
@@ -38,7 +33,7 @@ def say(text: str) -> None:
 
 def labelled(label: str, text: object) -> None:
     """An error, hint, warning or notice, to stderr."""
-    say(f"{styled(label + ':', sys.stderr, _COLOURS[label])} {plain(text)}")
+    say(f"{styled(label + ':', sys.stderr, _COLOURS[label])} {visible(text)}")
 
 
 def write(parts: Iterable[bytes]) -> None:
@@ -72,7 +67,7 @@ def figure(value: float | None) -> str:
 
 def table(rows: Sequence[Sequence[object]], stream: TextIO, right: Sequence[int] = (), header: bool = True) -> str:
     """Aligned columns; those numbered in ``right`` keep to the right."""
-    cells = [[plain(cell) for cell in row] for row in rows]
+    cells = [[visible(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     lines = [
         "  ".join((str.rjust if i in right else str.ljust)(cell, widths[i]) for i, cell in enumerate(row)).rstrip()

@@ -10,7 +10,7 @@ import typer
 
 from seqcut.cli import console, flags, summary
 from seqcut.core.declare import COLUMNS, READING, SHAPING
-from seqcut.core.wording import counted
+from seqcut.core.wording import counted, visible
 
 EXAMPLES = ("seqcut inspect farm.csv", "seqcut inspect farm.seqcut --plot farm.png")
 _OPTIONS = "id group label_column freq resample agg snap zero_fill tz duplicates"
@@ -39,7 +39,7 @@ def command(
         parts = [
             *_reading(found.report),
             _chart(found.profiles),
-            f"try: {console.plain(found.report['command'])}",
+            f"try: {visible(found.report['command'])}",
         ]
     return console.result("\n\n".join(filter(None, parts)))
 

@@ -4,7 +4,7 @@ import sys
 from typing import TYPE_CHECKING, TextIO
 
 from seqcut.cli import console
-from seqcut.core.wording import counted, size_text
+from seqcut.core.wording import counted, size_text, visible
 
 if TYPE_CHECKING:
     from seqcut.jobs.make.request import Built
@@ -79,7 +79,7 @@ def summary(name: str, manifest: "Manifest", stream: TextIO) -> str:
         facts.append(counted(len(classes), "class"))
     splits = _splits(manifest)
     parts = [
-        f"{console.styled(console.plain(name), stream)}: {size}, {written}\n{', '.join(facts)}",
+        f"{console.styled(visible(name), stream)}: {size}, {written}\n{', '.join(facts)}",
         console.table([["array", "batch", "columns"], *_arrays(manifest)], stream),
         console.table(splits, stream, right=range(1, len(splits[0]) - 2)),
     ]

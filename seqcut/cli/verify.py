@@ -6,7 +6,7 @@ import typer
 
 from seqcut.cli import console, flags
 from seqcut.core.errors import SeqcutError
-from seqcut.core.wording import counted, size_text
+from seqcut.core.wording import counted, size_text, visible
 
 EXAMPLES = ("seqcut verify farm.seqcut --deep",)
 
@@ -30,6 +30,4 @@ def command(
         raise SeqcutError(verdict.problems[-1]["message"], verdict.hint)
     if not as_json:
         recut = f"; {counted(verdict.recut_windows, 'window')} recut, no forecast row in two splits" if deep else ""
-        console.result(
-            f"{console.plain(dataset)}: ok, {counted(verdict.files, 'file')}, {size_text(verdict.bytes)}{recut}"
-        )
+        console.result(f"{visible(dataset)}: ok, {counted(verdict.files, 'file')}, {size_text(verdict.bytes)}{recut}")

@@ -71,8 +71,6 @@ def _modes(options: Options) -> Iterator[UsageError]:
 def _drawing(options: Options) -> Iterator[UsageError]:
     if options.balance and options.weight:
         yield UsageError("--balance and --weight both set the shares", drop("balance", "weight"))
-    if options.balance == "series" and not options.id:
-        yield UsageError("--balance series needs series", add(id="COL"))
     if "train" not in options.splits and (options.drawn or options.train_where):
         message = "--balance, --weight and --train-where work on train, which has no rows"
         yield UsageError(message, use("give train rows with", "split"))
@@ -113,8 +111,6 @@ def _splits(options: Options) -> Iterator[UsageError]:
         yield UsageError(message, use("give", split="0.9,0.1"), drop("split"))
     if parts > left == 1:
         yield UsageError(f"--split has {parts} parts, and only train is left", drop("split"))
-    if options.split_by == "series" and not options.id:
-        yield UsageError("--split-by series needs series to deal", add(id="COL"))
     if options.split_by == "series" and options.by_date:
         message = "--split-by series deals whole series, so it cannot split at a date"
         yield UsageError(message, add(split_by="time"), use("give", "split").then("fractions"))
@@ -125,8 +121,6 @@ def _scaling(options: Options) -> Iterator[UsageError]:
         yield UsageError("a single row has no spread to scale by", drop("scale_by"))
     if options.scale_by == "window" and options.scaler_from:
         yield UsageError("--scale-by window fits each window anew", drop("scaler_from"))
-    if options.scale_by == "series" and not options.id:
-        yield UsageError("--scale-by series needs series to scale", add(id="COL"))
 
 
 def _cleaning(options: Options) -> Iterator[UsageError]:
@@ -134,7 +128,7 @@ def _cleaning(options: Options) -> Iterator[UsageError]:
         yield UsageError("--duplicates keep leaves no regular time axis to find gaps in", add(gaps="ignore"))
     if options.zero_fill and options.gaps != "fill":
         yield UsageError(f"--zero-fill fills gaps, and --gaps is {options.gaps}", drop("gaps"))
-    if options.agg and not options.resample:
+    if options.agg and not (options.resample or options.join):
         yield UsageError("--agg says how to combine bins, and there are none", add(resample="STEP"))
     if options.snap and options.resample:
         yield UsageError("--snap and --resample both put rows on a grid", drop("snap", "resample"))

@@ -1,11 +1,20 @@
 """The recipe: all that was learnt from a table, and that turns new rows into model inputs and back."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from seqcut.core.axis import Axis
 from seqcut.core.record import record
 from seqcut.core.roles import Roles
 from seqcut.core.scaler import Scaler
+
+
+class Spelling(NamedTuple):
+    """How a dataset's input was written, where a few of its rows might not show it."""
+
+    sep: str | None
+    marks: dict[str, str]  # by column: the decimal mark, and then any thousands mark
+    local_offsets: bool  # whether times had offsets, and never that of UTC
 
 
 @record
@@ -18,6 +27,8 @@ class Recipe:
     scaler: Scaler
     means: Scaler | None  # for --missing mean: each mean is a center
     vocabularies: dict[str, list[str]]  # the words of each coded column, by their codes
+    spelling: Spelling | None  # Release 0.2.0 saved none.
+    holidays: dict[str, list[int]]  # by year: the days since 1970 that --holidays marks
 
     def for_new_data(self) -> "Recipe":
         """Return the recipe without the column of weights, which only training needs."""

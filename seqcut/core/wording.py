@@ -48,3 +48,8 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
 def spelled(name: str) -> str:
     """Return an option's name as it is typed on the command line."""
     return "--" + name.replace("_", "-")
+
+
+def visible(text: object) -> str:
+    """Return the text with its control characters spelled out."""
+    return re.sub("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", lambda m: ascii(m[0])[1:-1], str(text))

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from seqcut.core.changes import tell_changes
-from seqcut.core.errors import SeqcutError
-from seqcut.core.hints import use
+from seqcut.core.errors import SeqcutError, UsageError
+from seqcut.core.hints import add, use
 from seqcut.core.lazy import LazyArray
 from seqcut.core.options import Options
 from seqcut.core.planner import Planner
@@ -73,6 +73,8 @@ def _resolved(options: Options, table: Table, recipe: Recipe) -> Options:
 def _refuse_what_the_table_lacks(table: Table, recipe: Recipe, options: Options) -> None:
     if options.predict and not options.target:
         raise SeqcutError("every feature is categorical, so there is no default target", use("name one with", "target"))
+    if options.balance == "series" and not recipe.ids:
+        raise UsageError("--balance series needs series, and none are named", add(id="COL"))
     if not options.labelled or recipe.roles.integer_label:
         return
     for name, needs_classes in (("balance", ("class",)), ("label_rule", ("majority", "pure"))):

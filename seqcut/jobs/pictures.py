@@ -1,11 +1,14 @@
 """What the pictures of ``inspect`` and ``score`` share."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from seqcut.core.errors import UsageError, import_extra, refusing_os_errors
+from seqcut.core.report import notice
+from seqcut.core.wording import visible
 from seqcut.store.folder import replacing
 
 
@@ -27,4 +30,17 @@ def saved_figure(path: str) -> Iterator[Any]:
             refusing_os_errors(f"write {path}", "give --plot a path that you can write to"),
             replacing(Path(path)) as file,
         ):
-            figure.savefig(file, format=kind, dpi=110)
+            _save(figure, file, kind)
+
+
+def _save(figure: Any, file: BinaryIO, kind: str) -> None:
+    """Save a figure with its control characters spelled out. Letters that the font lacks bring one notice."""
+    from matplotlib.text import Text
+
+    for text in figure.findobj(Text):
+        text.set_text("\n".join(map(visible, text.get_text().split("\n"))))
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", "Glyph ")
+        figure.savefig(file, format=kind, dpi=110)
+    if any(str(each.message).startswith("Glyph ") for each in caught):
+        notice("the font lacks some letters of the names, which are drawn as boxes", "set font.family in matplotlibrc")

@@ -13,6 +13,7 @@ from seqcut.prepare.fit.stage import fit
 from seqcut.prepare.place.stage import place, place_as_test
 from seqcut.prepare.read.sources import Inputs
 from seqcut.prepare.read.stage import read
+from seqcut.prepare.scale.marks import holidays_to_save
 from seqcut.prepare.scale.stage import scale
 from seqcut.prepare.shape.design import design
 from seqcut.prepare.shape.stage import shape
@@ -21,7 +22,7 @@ from seqcut.prepare.shape.stage import shape
 def tidy(inputs: Inputs, options: TableOptions, recipe: Recipe | None = None) -> CleanTable:
     """Return the inputs as one sorted table with a row for each step. What a ``recipe`` settles is not guessed."""
     # The cells become typed columns.
-    raw = read(inputs, options, partial(design, options=options, saved=recipe.roles if recipe else None))
+    raw = read(inputs, options, partial(design, options=options, recipe=recipe))
     # The files become one long table, in which each column has its role.
     shaped = shape(raw, options, recipe)
     del raw  # Its scratch files go with it.
@@ -32,6 +33,8 @@ def fit_and_transform(cleaned: CleanTable, options: TableOptions, scaler: Scaler
     """Draw the borders, fit a recipe on the training rows, and return the table that it makes, and the recipe."""
     placed = place(cleaned, options)
     recipe = fit(cleaned, placed, options, scaler)
+    if options.holidays and cleaned.axis.clock.kind == "dates":
+        recipe = replace(recipe, holidays=holidays_to_save(options.holidays, cleaned.table))
     return scale(cleaned, placed, recipe, options), recipe
 
 

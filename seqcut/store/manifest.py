@@ -104,6 +104,7 @@ class Split(NamedTuple):
     epochs: list[Epoch]
     series: int | None = None  # that have a window in it
     classes: dict[str, int] | None = None  # the windows of its first epoch, by label
+    unforecast_rows: int | None = None  # that no window forecasts
 
 
 class TableFacts(NamedTuple):
@@ -128,7 +129,10 @@ class Facts(NamedTuple):
     classes: list[str] | None
     vocabularies: dict[str, list[str]]
     fill_values: Json | None
-    table: TableFacts | None = None  # Release 0.2.0 wrote none.
+    # Release 0.2.0 wrote none of these.
+    table: TableFacts | None = None
+    spelling: Json | None = None
+    holidays: dict[str, list[int]] | None = None
 
 
 def _plain(value: Any) -> Any:

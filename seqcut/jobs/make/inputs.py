@@ -1,23 +1,27 @@
 """Opening a job's files, and hashing them beside the parsing."""
 
 import hashlib
+import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cache, partial
 from itertools import groupby, islice, takewhile
 from threading import Event
 from typing import Any
 
 from seqcut.core.executor import Executor
-from seqcut.core.locations import base_name
+from seqcut.core.locations import base_name, is_url
 from seqcut.core.options import Options
 from seqcut.core.phrases import path_pattern
 from seqcut.core.report import progress
-from seqcut.prepare.read.folders import expanded
+from seqcut.prepare.read.folders import expanded, partitions
 from seqcut.prepare.read.sources import Inputs, Source, open_source
 from seqcut.store.files import sha256
+from seqcut.store.folder import Folder
 from seqcut.store.manifest import SourceEntry
+from seqcut.store.names import SCALER
 
 # One SHA-256 cannot be shared among workers, so under --part-size a larger file is hashed in pieces of this size.
 PIECE_BYTES = 1 << 28
@@ -30,10 +34,16 @@ def open_tables(given: list[Any], options: Options, stack: ExitStack) -> Inputs:
     """The files of the inputs, of ``--label-file`` and of ``--join``."""
     others = [*options.join, *filter(None, [options.label_file])]
     return Inputs(
-        data=[open_source(item, stack) for each in given for item in expanded(each, others)],
+        data=[_opened(each, item, stack) for each in given for item in expanded(each, others)],
         labels=open_source(options.label_file, stack) if options.label_file else None,
         joined=[open_source(path, stack) for path in options.join],
     )
+
+
+def _opened(given: Any, item: Any, stack: ExitStack) -> Source:
+    """Open one of the files that a ``given`` input stands for."""
+    source = open_source(item, stack)
+    return source if item is given else replace(source, partitions=partitions(given, item))
 
 
 def _hash(piece: _Piece, abandoned: Event | None = None) -> tuple[int, str]:
@@ -51,16 +61,23 @@ def _hash_all(pieces: list[_Piece]) -> list[tuple[int, str]]:
     return list(map(_hash, pieces))
 
 
+def _scaler_file(given: str) -> str:
+    """Return the file that ``--scaler-from`` means, which may name the dataset that holds it."""
+    is_dataset = not given.endswith(".json") and is_url(given) and "?" not in given and Folder.at(given).is_file(SCALER)
+    return f"{given.rstrip('/')}/{SCALER}" if is_dataset or os.path.isdir(os.path.expanduser(given)) else given
+
+
 class Sources:
     """Every file that a dataset is made from."""
 
     def __init__(self, given: list[Any], options: Options, stack: ExitStack) -> None:
         self.tables = open_tables(given, options, stack)
-        self.scaler = open_source(options.scaler_from, stack) if options.scaler_from else None
+        self.scaler = open_source(_scaler_file(options.scaler_from), stack) if options.scaler_from else None
         pattern = path_pattern(options.from_path)[0] if options.from_path else None
 
         def of_path(source: Source) -> list[str] | None:
-            return list(match.groups()) if pattern and (match := pattern.search(source.path)) else None
+            parts = match.groups() if pattern and (match := pattern.search(source.path)) else ()
+            return [*parts, *(value for _, value in source.partitions)] or None
 
         self._parts: list[tuple[Source, dict[str, Any]]] = [(s, {"from_path": of_path(s)}) for s in self.tables.data]
         self._parts += [

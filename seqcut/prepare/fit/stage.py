@@ -8,7 +8,7 @@ import numpy as np
 from seqcut.core.arrays import Array
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import Advice, drop, use
-from seqcut.core.recipe import Recipe
+from seqcut.core.recipe import Recipe, Spelling
 from seqcut.core.report import progress
 from seqcut.core.scaler import Scaler
 from seqcut.core.table_options import TableOptions
@@ -45,10 +45,21 @@ def fit(cleaned: CleanTable, placed: SplitBorders, options: TableOptions, scaler
         roles=roles,
         axis=cleaned.axis,
         ids=cleaned.info.series.ids,
+        spelling=_spelling(cleaned),
+        holidays={},
         scaler=scaler or replace(_scaler(cleaned, training, roles.scaled, options.scaler, ids), log1p=roles.logged),
         means=_scaler(cleaned, training, filled, "standard", ids) if options.missing == "mean" else None,
         vocabularies={name: _vocabulary(cleaned, training, name) for name in roles.values if name in roles.coded},
     )
+
+
+def _spelling(cleaned: CleanTable) -> Spelling:
+    table, writing = cleaned.table, cleaned.info.writing
+    local = (offset := table.offset) is not None and not passes.some(
+        lambda block: offset[block] == 0, table.narrow_blocks()
+    )
+    # A point that nothing proved is what any reader assumes, so it need not be saved.
+    return Spelling(writing.sep, {name: marks for name, marks in writing.marks.items() if marks != "."}, local)
 
 
 def _vocabulary(cleaned: CleanTable, training: Training, name: str) -> list[str]:

@@ -68,7 +68,7 @@ def plain(array: Any) -> Any:
     """An Arrow column in one chunk, with any kind of text as plain strings."""
     array = whole(array)
     if pa.types.is_dictionary(array.type):
-        array = array.dictionary_decode()
+        array = plain(array.dictionary).take(array.indices)  # Arrow cannot take from Polars' kind of text.
     if pa.types.is_large_string(array.type) or pa.types.is_string_view(array.type) or pa.types.is_null(array.type):
         array = array.cast(pa.string())
     return array

@@ -1,7 +1,7 @@
 """Turning one chunk of an input into a block of numbers. These tasks run on threads or on Dask workers."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from seqcut.core.arrays import Array, Arrays
 from seqcut.core.errors import SeqcutError
+from seqcut.core.recipe import Spelling
 from seqcut.prepare.read import fields, records
 from seqcut.prepare.read.fields import ConvertedColumn, Field, once_each
 from seqcut.prepare.read.layout import Layout, as_text
@@ -18,7 +19,7 @@ from seqcut.prepare.read.melt import melted
 from seqcut.prepare.read.records import Records, Repeated, whole_column
 from seqcut.prepare.read.text import TextChunk
 from seqcut.prepare.read.times import TimeReader
-from seqcut.prepare.read.value import Column, Schema, WantedColumns
+from seqcut.prepare.read.value import MELTED_VALUE, Column, Schema, WantedColumns
 from seqcut.prepare.spelling import numbers, zone_names
 from seqcut.prepare.spelling.faults import bad_cell
 from seqcut.prepare.spelling.numbers import Kind, Style
@@ -56,14 +57,34 @@ class _Fault(NamedTuple):
     expected: str
 
 
-def _marks_chooser(layout: Layout) -> Callable[[Column], tuple[str, str]]:
+def _marks_chooser(layout: Layout, schema: Schema, saved: Spelling | None) -> Callable[[Column], tuple[str, str]]:
     """Return a function that gives the decimal mark and the thousands mark of a column of this input."""
     options, sep = layout.options, layout.dialect.sep if layout.dialect else ","
     evidence = numbers.decimal_evidence(c.tally for c in layout.schema.columns if c.type is None)
-    # A sheet's own numbers were written out with a point, whatever its text cells have.
-    if layout.source.text is not None and not (options.decimal or options.thousands):
-        return lambda _: (".", ",")
-    return lambda column: numbers.choose_marks(column.tally, evidence, sep, options)
+    settled = _settled_marks(schema, sep, saved) if saved and not (options.decimal or options.thousands) else {}
+    # The columns of a wide table all become one.
+    melted = settled.get(schema.features[0]) if schema.melt else None
+    return lambda column: (
+        settled.get(column.name) or melted or numbers.choose_marks(column.tally, evidence, sep, options)
+    )
+
+
+def _settled_marks(schema: Schema, sep: str, saved: Spelling) -> dict[str, tuple[str, str]]:
+    """Return the marks that a dataset's columns had, unless the new file shows that it is written another way."""
+    settled = {}
+    for name in saved.marks:
+        if column := schema.find(name):
+            decimal, thousands = saved.marks[name][0], saved.marks[name][1:]
+            shown = schema.melt.columns if schema.melt and column.position == MELTED_VALUE else [column]
+            took_up_commas = decimal == sep == "," and saved.sep != ","
+            if took_up_commas or numbers.decimal_evidence(c.tally for c in shown if c.type is None) not in (
+                "",
+                decimal,
+            ):
+                return {}
+            if thousands:
+                settled[column.name] = decimal, thousands
+    return settled
 
 
 def _number_field(
@@ -94,7 +115,7 @@ class Converter:
         self._markers, self._skip_bad = schema.markers, options.skip_bad_rows
         self._blanks = ("", *(marker.strip() for marker in options.na))
         self._sentinels = numbers.missing_numbers(options)
-        number = partial(_number_field, _marks_chooser(layout), wanted)
+        number = partial(_number_field, _marks_chooser(layout, schema, wanted.spelling), wanted)
 
         def text(name: str) -> Field:
             return Field(schema.need(name).position, name)
@@ -112,6 +133,12 @@ class Converter:
         self._trimmed = bool(melt and melt.trimmed)
         self._parsed = [f for f in self.values + self.time.fields + self._melted if f.position >= 0]
         self.decimal = _commonest_decimal(self._parsed)
+        self.suffixes = {f.name: f.style.suffix for f in self.values if f.style and f.style.suffix}
+        if any(f.style and f.style.suffix == numbers.STATUS for f in self._melted):
+            self.suffixes[schema.features[0]] = numbers.STATUS
+        self.marks = {f.name: f.style.decimal + f.style.thousands for f in self.values if f.style}
+        if self._melted and (style := self._melted[0].style):
+            self.marks[schema.features[0]] = style.decimal + style.thousands
 
     def __call__(self, chunk: TextChunk | Records) -> ConvertedRows:
         if isinstance(chunk, Records):
@@ -255,6 +282,8 @@ class Converter:
                 raise SchemaChanged
             if expected == "number" and not self._ids and _tells_apart(cells, columns):
                 expected = "series"
+            elif expected == "number" and _holds_no_number(cells, bad, self._markers):
+                expected = "text"
             described.append((expected not in ("date", "time"), found.lines[row] // per_line, name, cell, expected))
         for _, line, name, cell, expected in sorted(described):
             ambiguous = numbers.kind(cell) in (Kind.POINT_OR_THOUSANDS, Kind.COMMA_OR_THOUSANDS)
@@ -273,3 +302,9 @@ def _tells_apart(cells: Any, columns: Arrays) -> bool:
     coded = cells.dictionary_encode()
     times, pairs = (np.unique(np.stack(keys), axis=1).shape[1] for keys in (time, [*time, to_numpy(coded.indices, -1)]))
     return 2 * len(coded.dictionary) <= len(cells) == pairs > times
+
+
+def _holds_no_number(cells: Any, bad: Array, markers: Sequence[str]) -> bool:
+    """Return whether every cell that is not missing is a bad one, and a word."""
+    given = numbers.without_missing(as_text(cells), markers).drop_null()
+    return int(bad.sum()) >= len(given) > 1 and all(numbers.kind(c) is Kind.WORD for c in given[:200].to_pylist())

@@ -8,7 +8,7 @@ from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import use
 from seqcut.core.record import record
 from seqcut.core.table_options import Reading
-from seqcut.prepare.read.header import find_header
+from seqcut.prepare.read.header import find_header, find_subheader
 from seqcut.prepare.read.lines import JUDGED_ROWS, Body, Line, is_comment, is_value, split_lines
 from seqcut.prepare.read.separator import find_separator
 from seqcut.prepare.read.sources import Source
@@ -31,6 +31,7 @@ class Dialect:
     skip: int  # lines above the data
     padded_quotes: bool
     left_out: dict[str, int]
+    subheader: tuple[str, ...] = ()  # a second row of names
 
 
 def sniff(source: Source, options: Reading, numbered_header: bool = False) -> tuple[Dialect, list[list[str]]]:
@@ -63,6 +64,7 @@ def sniff(source: Source, options: Reading, numbered_header: bool = False) -> tu
         skip=units[-1].last if units else lines_above,
         padded_quotes=sep != " " and bool(re.search(f'(?m)(^|{re.escape(sep)}) +"', head)),
         left_out=_left_out(header.number - 1 if header else lines_above, units, columns),
+        subheader=find_subheader(header, lines, body) if header else (),
     )
     return dialect, _sample(below[len(units) :], columns)
 

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Collection
 from typing import Any
+from urllib.parse import unquote
 
 from seqcut.core.errors import SeqcutError, refusing_os_errors
 from seqcut.core.locations import as_path, is_url, is_web
@@ -17,6 +18,9 @@ _DATA = re.compile(
 )
 # What systems and other programs leave among files, and seqcut's own output.
 _HIDDEN = re.compile(r"\..*|~\$.*|__MACOSX|_temporary")
+
+
+_LOGS = {"_delta_log": ("Delta", "deltalake.DeltaTable(PATH).to_pandas()"), ".hoodie": ("Hudi", "a Hudi reader")}
 
 
 def expanded(given: Any, others: Collection[str] = ()) -> list[Any]:
@@ -35,6 +39,24 @@ def expanded(given: Any, others: Collection[str] = ()) -> list[Any]:
         )
         raise SeqcutError(f"{given} holds no data file", hint)
     return sorted(found, key=_natural)
+
+
+def partitions(given: str, path: str) -> tuple[tuple[str, str], ...]:
+    """Return the names and values of the folders such as store=A that lie between an input and one of its files."""
+    pairs_of_parts = zip(as_path(os.path.expanduser(given)).parts, as_path(path).parts, strict=False)
+    depth = sum(one == other for one, other in pairs_of_parts)
+    pairs = (folder.split("=", 1) for folder in as_path(path).parts[depth:-1] if "=" in folder[1:])
+    return tuple((unquote(name), unquote(value).replace("__HIVE_DEFAULT_PARTITION__", "")) for name, value in pairs)
+
+
+def _refuse_table_formats(folder: str, subfolders: Collection[str]) -> None:
+    """Refuse a table whose log says which files count. Its folder also holds rows that were deleted."""
+    for log, (name, reader) in _LOGS.items():
+        if log in subfolders:
+            raise SeqcutError(
+                f"{folder} is a {name} table, whose files also hold deleted rows",
+                f"read it in Python with {reader}, and give seqcut the frame or one Parquet file of it",
+            )
 
 
 def _natural(path: str) -> tuple[list[list[Any]], str]:
@@ -58,6 +80,7 @@ def _local(path: str) -> list[str] | None:
 
     found, seen = [], set()
     for folder, below, names in os.walk(path, onerror=fail, followlinks=True):
+        _refuse_table_formats(folder, below)
         # A link may lead to a folder that was already searched.
         skipped = os.path.realpath(folder) in seen or (NAME in names and "scaler.json" in names)
         seen.add(os.path.realpath(folder))
@@ -80,6 +103,7 @@ def _remote(url: str) -> list[str] | None:
                 else None
             )
         paths = [tuple(path.removeprefix(key).lstrip("/").split("/")) for path in fs.find(key)]
+    _refuse_table_formats(url, {name for parts in paths for name in parts[:-1]})
     datasets = {parts[:-1] for parts in paths if parts[-1] == "scaler.json"}
     kept = (p for p in paths if _DATA.fullmatch(p[-1]) and not any(map(_HIDDEN.fullmatch, p)))
     return ["/".join([url.rstrip("/"), *p]) for p in kept if not any(p[:depth] in datasets for depth in range(len(p)))]

@@ -4,9 +4,12 @@ import itertools
 import re
 from dataclasses import replace
 
+from seqcut.core.hints import add
+from seqcut.core.report import notice, warn
 from seqcut.core.table_options import Reading
+from seqcut.core.wording import listing
 from seqcut.prepare.read.lines import Body, Line, is_comment, looks_like_units
-from seqcut.prepare.spelling.dates import is_date
+from seqcut.prepare.spelling.dates import DOTTED_MONTH, is_date
 from seqcut.prepare.spelling.numbers import Kind, kind
 
 _TIME_NAME = re.compile(r"(?i)time|date|datum|zeit|fecha|\b(day|month|ds|ts)\b")
@@ -35,7 +38,44 @@ def find_header(lines: list[Line], first: Line | None, body: Body, options: Read
         return above[-1]
     if names:
         return _best_of(names, above[-1], body)
-    return first if options.header else None
+    return first if options.header or _names_by_number(first, filled, body) else None
+
+
+def _names_by_number(first: Line, filled: list[Line], body: Body) -> bool:
+    """Return whether the first row holds the numbers of sensors: distinct integers that lie far from their columns."""
+    cells = [first.cells[column] for column in body.numbers]
+    below = [line for line in filled if line.number > first.number and body.is_data(line)]
+    if body.dates or len(below) < 5 or len(set(cells)) < len(cells) or any(kind(c) is not Kind.INTEGER for c in cells):
+        return False
+    apart = sum(_lies_apart(int(first.cells[c]), [line.cells[c] for line in below]) for c in body.numbers)
+    if len(cells) > 1 and 10 * apart >= 9 * len(cells):
+        notice(f"the first row is read as a header: {listing(cells, 3)}", add(no_header=True).when("it is data"))
+        return True
+    if 2 * apart >= len(cells):
+        message = f"the first row is read as data, but lies far from the others: {listing(cells, 3)}"
+        warn(message, add(header=True).when("it names the columns"))
+    return False
+
+
+def _lies_apart(value: int, cells: list[str]) -> bool:
+    """Return whether a number lies more than five times the range of some cells away from them."""
+    try:
+        others = [float(cell.replace(",", ".")) for cell in cells if kind(cell) is not Kind.WORD]
+    except ValueError:
+        return False
+    low, high = min(others, default=value), max(others, default=value)
+    return max(low - value, value - high) > 5 * max(high - low, 1)
+
+
+def find_subheader(header: Line, lines: list[Line], body: Body) -> tuple[str, ...]:
+    """Return the words that touch a header whose names repeat, if they tell its columns apart, as tickers do."""
+    for line in lines:
+        touches = line.number == header.last + 1 or line.last + 1 == header.number
+        if touches and len(line.cells) == len(header.cells) and not body.judge(line)[0] and not looks_like_units(line):
+            words = ("", *line.cells[1:]) if 0 in body.dates else tuple(line.cells)
+            if len(set(header.cells)) < len(set(zip(header.cells, words, strict=True))) == len(words):
+                return words
+    return ()
 
 
 def _over_words(filled: list[Line], body: Body, options: Reading) -> Line | None:
@@ -92,6 +132,9 @@ def _names_times(row: Line, options: Reading) -> bool:
     """Return whether the row heads a wide table: it counts years beside a word, or under --wide any numbers."""
     cells = row.cells[: row.width]
     words = list(itertools.takewhile(lambda cell: kind(cell) is Kind.WORD, cells))
+    months = list(itertools.takewhile(DOTTED_MONTH.fullmatch, cells[len(words) :]))
+    if len(set(months)) >= 6 and words and not any(map(is_date, words)):
+        return True
     counts = [
         int(cell) for cell in itertools.takewhile(lambda cell: cell.isascii() and cell.isdigit(), cells[len(words) :])
     ]
@@ -112,4 +155,4 @@ def _counts_columns(row: Line, lines: list[Line], lone_zero: bool) -> bool:
 def _names_numbers(row: Line, body: Body) -> bool:
     if body.dates:
         return not any(is_date(row.cells[c]) for c in body.dates)
-    return all(kind(cell) in (Kind.INTEGER, Kind.WORD) for cell in row.cells)
+    return all(kind(cell) in (Kind.INTEGER, Kind.WORD) or DOTTED_MONTH.fullmatch(cell) for cell in row.cells)

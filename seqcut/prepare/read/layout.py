@@ -22,6 +22,7 @@ from seqcut.prepare.read.value import Column, Schema
 from seqcut.prepare.spelling import numbers
 from seqcut.prepare.spelling.numbers import CellKinds
 from seqcut.prepare.table import passes
+from seqcut.store.arrow import strings
 
 MAX_COLUMNS = 100_000
 _TYPED_CELLS = _BORROWING_BYTES = 1 << 20
@@ -33,14 +34,18 @@ class Layout:
     def __init__(self, source: Source, options: Reading, numbered_header: bool = False) -> None:
         self.source, self.options = source, options
         self.surveyed = self.borrowed = False
-        self.schema = Schema(source.name, [], numbers.missing_markers(options), path=source.path)
-        if source.kind == "tsf":
-            self.schema = replace(self.schema, ids=tuple(source.frame.column_names[:1]), features=("value",))
+        self.schema = Schema(
+            source.name, [], numbers.missing_markers(options), ids=source.ids, features=source.features
+        )
+        self.schema = _named_after(self.schema, source)
         self.dialect: Dialect | None = None
         columns = self._typed_columns() if source.typed else self._text_columns(numbered_header)
         if not columns or not columns[0].sample:
             self._refuse_no_rows()
-        self.schema = replace(self.schema, columns=_with_distinct_names(columns))
+        columns = _with_distinct_names(columns)
+        if self.dialect and self.dialect.subheader:
+            columns = _with_subheader(columns, self.dialect)
+        self.schema = replace(self.schema, columns=columns)
 
     def _typed_columns(self) -> list[Column]:
         """Return the columns of a frame or a Parquet file, as its first rows show them."""
@@ -95,7 +100,7 @@ class Layout:
                 assert self.dialect
                 layout = copy.copy(self)
                 layout.source, layout.borrowed = source, True
-                layout.schema = replace(self.schema, name=source.name, path=source.path)
+                layout.schema = _named_after(self.schema, source)
                 layout.dialect = replace(self.dialect, encoding=self.dialect.encoding or "ascii")
                 return layout
         return Layout(source, self.options)
@@ -155,6 +160,10 @@ class Layout:
         self.schema = replace(self.schema, columns=columns)
 
 
+def _named_after(schema: Schema, source: Source) -> Schema:
+    return replace(schema, name=source.name, path=source.path, partitions=source.partitions)
+
+
 def _with_distinct_names(columns: list[Column]) -> list[Column]:
     """Return the columns with a number after each name that an earlier one has: v, v.1, v.2."""
     seen, distinct = Counter[str](), []
@@ -166,6 +175,13 @@ def _with_distinct_names(columns: list[Column]) -> list[Column]:
         seen[name] = 1
         distinct.append(column if name == column.name else replace(column, name=name))
     return distinct
+
+
+def _with_subheader(columns: list[Column], dialect: Dialect) -> list[Column]:
+    """Return the columns named by both rows of the header. Each is still found by the name that one row gives it."""
+    names = map(" ".join, zip(dialect.header or (), dialect.subheader, strict=False))
+    both = [replace(c, name=name.strip(), alias=c.name) for c, name in zip(columns, names, strict=False)]
+    return both + columns[len(both) :]
 
 
 class Surveyor(NamedTuple):
@@ -198,9 +214,13 @@ def _cells_at(chunks: Chunks, lines: Sequence[int]) -> dict[int, tuple[str, ...]
     return found
 
 
+class NoRows(SeqcutError):
+    """An input holds no data. Among others that do, it is passed over."""
+
+
 def no_rows(source: Source) -> SeqcutError:
     """Return the refusal of a file that holds no data."""
-    return SeqcutError(
+    return NoRows(
         f"{source.name} has a header and no rows of data",
         "check the export that wrote it",
         add(no_header=True).when("its only line is data"),
@@ -214,7 +234,17 @@ def is_number(kind: Any) -> bool:
 
 def as_text(array: Any) -> Any:
     """Return an Arrow array of any type as text."""
+    if getattr(array.type, "extension_name", None) == "arrow.uuid" or array.type == pa.binary(16):
+        return _uuids(getattr(array, "storage", array))
     try:
         return array.cast(pa.string())
     except pa.ArrowException:  # Lists, structs and blobs have no use here.
         return pa.nulls(len(array), pa.string())
+
+
+def _uuids(array: Any) -> Any:
+    """Return UUIDs as text. Each distinct one is written out once."""
+    import uuid
+
+    coded = array.dictionary_encode()
+    return strings(str(uuid.UUID(bytes=value)) for value in coded.dictionary.to_pylist()).take(coded.indices)

@@ -26,7 +26,7 @@ _TOTAL = re.compile(
     r"(?i)(grand |sub)?(totals?|totale|totaal|sum|summe|somme|gesamt|average|avg|mean|mittelwert|moyenne)"
     r"\b[^\d]{0,20}"
 )
-_FOOTER_LINES, _MANY_COLUMNS = 20, 2000
+_FOOTER_LINES, _MANY_COLUMNS = 60, 2000
 
 
 class Repeated(NamedTuple):
@@ -103,7 +103,7 @@ def _footer(tail: list[str], dialect: Dialect, most: int) -> Counter[str]:
             found["comment_lines"] += 1
         elif _is_total(cells, filled[0], rows[:place]):
             found["totals_rows"] += 1
-        elif dialect.needed > 1 and _is_note(cells, rows[:place]):
+        elif dialect.needed > 1 and _is_note(cells, rows[:place], dialect.needed):
             found["footnotes"] += 1
         else:
             break
@@ -115,11 +115,16 @@ def _is_total(cells: list[str], first: str, earlier: list[list[str]]) -> bool:
     return bool(_TOTAL.fullmatch(first)) and not any(map(is_date, cells)) and not any(first in r for r in earlier)
 
 
-def _is_note(cells: list[str], earlier: list[list[str]]) -> bool:
-    """Prose below the table, unlike a last row that was cut short."""
-    prose = re.fullmatch(r"\D+[ :].*", cells[0]) and not is_value(cells[0])
-    apart = bool(earlier) and not any(earlier[-1]) and not any(map(is_date, cells))
-    return bool(prose) and (apart or not any(map(is_value, cells))) and not any(cells[0] in row for row in earlier)
+def _is_note(cells: list[str], earlier: list[list[str]], needed: int) -> bool:
+    """Return whether a line is prose below the table, and not a last row that was cut short."""
+    text = cells[0]
+    prose = re.match(r"\D|\d\d?[.)] ", text) and (re.search("[ :]", text) or not text.isascii()) and not is_value(text)
+    if not prose or any(text in row for row in earlier):
+        return False
+    # Below a blank line, a note may hold a number too.
+    above = next((row for row in reversed(earlier) if not any(row) or sum(map(bool, row)) >= needed), None)
+    apart = above is not None and not any(above) and not any(map(is_date, cells))
+    return apart or not any(map(is_value, cells))
 
 
 def _read(chunk: TextChunk, dialect: Dialect, convert: Any, on_invalid: Any = None) -> Any:

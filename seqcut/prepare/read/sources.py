@@ -15,10 +15,11 @@ from seqcut.core.errors import SeqcutError, UsageError, refusing_os_errors
 from seqcut.core.locations import as_path, is_url, is_web, without_secrets
 from seqcut.core.record import record
 from seqcut.core.wording import listing
-from seqcut.store.folder import as_os_errors, filesystem
+from seqcut.store.folder import as_os_errors, filesystem, retried
 
 _ACCESS_HINT = "check the path, and your access to it"
 _WHOLE_FILE_BYTES = 1 << 23
+_STATE = ("size", "mtime", "modify", "created", "CRC")
 # Told by content, so that stdin and a misnamed file work too.
 _KINDS = {
     "gzip": rb"\x1f\x8b",
@@ -48,15 +49,20 @@ class Source:
     text: bytes | None = None  # a sheet, as CSV
     sep: str | None = None  # of that
     lines: Any = None  # where a file became a frame: for each of its lines, the rows up to its end
+    # The roles that the kind of file implies, unless flags say otherwise.
+    ids: tuple[str, ...] = ()
+    features: tuple[str, ...] = ()
+    partitions: tuple[tuple[str, str], ...] = ()  # the names and values of the folders such as store=A that hold it
 
     @property
     def typed(self) -> bool:
-        return self.kind in ("parquet", "frame", "tsf")
+        """Whether its columns have types, unlike those of a text file."""
+        return self.kind == "parquet" or self.frame is not None
 
     @property
     def described(self) -> "Source":
         """Enough to name the source in a message, without its data."""
-        return Source(self.name, kind=self.kind, lines=self.lines)
+        return Source(self.name, kind="parquet" if self.typed else self.kind, lines=self.lines)
 
     def read_whole(self, inputs: int) -> bool:
         """Whether one task opens and reads it, as one of so many inputs. Otherwise tasks are handed its pieces."""
@@ -169,8 +175,7 @@ def open_source(given: Any, stack: ExitStack) -> Source:
 def _copy(location: str, copy: str) -> None:
     if is_url(location):
         fs, key = filesystem(location)
-        with as_os_errors():
-            return fs.get_file(key, copy)
+        return retried(lambda: fs.get_file(key, copy))
     with nullcontext(sys.stdin.buffer) if location == "-" else open(location, "rb") as pipe, open(copy, "wb") as file:
         return shutil.copyfileobj(pipe, file, 1 << 20)
 
@@ -182,4 +187,5 @@ def _version(source: Source) -> object:
             return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
         fs, key = filesystem(source.location)
         with as_os_errors():
-            return fs.ukey(key)
+            # An archive's member has no lasting key, but its checksum and size are among these.
+            return fs.ukey(key) if fs.async_impl else [fs.info(key).get(name) for name in _STATE]

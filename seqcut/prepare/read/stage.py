@@ -11,13 +11,14 @@ from seqcut.core.arrays import Arrays
 from seqcut.core.errors import SeqcutError, UsageError
 from seqcut.core.executor import Task
 from seqcut.core.hints import drop
-from seqcut.core.report import progress
+from seqcut.core.report import notice, progress
 from seqcut.core.table_options import Reading, TableOptions
+from seqcut.core.wording import counted, listing
 from seqcut.prepare.read.chunks import Chunk, Chunks
 from seqcut.prepare.read.convert import ConvertedRows, Converter, SchemaChanged
 from seqcut.prepare.read.gathering import Gathering, InputReader
 from seqcut.prepare.read.kinds import converted
-from seqcut.prepare.read.layout import Layout, no_rows
+from seqcut.prepare.read.layout import Layout, NoRows, no_rows
 from seqcut.prepare.read.separator import ONE_COLUMN
 from seqcut.prepare.read.sources import Inputs, Source
 from seqcut.prepare.read.text import TextChunk
@@ -42,8 +43,7 @@ def read(inputs: Inputs, options: Reading, design: Callable[[Schemas], AnyDesign
     first, *further = (converted(source, options) for source in inputs.data)
     if options.sheet and all(source.kind != "workbook" for source in (first, *further)) and first.path:
         raise UsageError(f"--sheet chooses among the sheets of a workbook, and {first.name} is none", drop("sheet"))
-    data = [Layout(first, options)]
-    data += map(data[0].of_another, further)
+    data = _layouts([first, *further], options)
     # How the input is laid out says nothing of the other files.
     common = TableOptions(
         na=options.na,
@@ -63,6 +63,23 @@ def read(inputs: Inputs, options: Reading, design: Callable[[Schemas], AnyDesign
                 tables = [_Reader([own], view).read() for own, view in zip(joined, chosen.joined, strict=True)]
             labelled = _Reader([labels], chosen.labels).read() if labels and chosen.labels else None
             return RawTables(chosen, _Reader(data, chosen.data).read(), tables, labelled)
+
+
+def _layouts(sources: list[Source], options: Reading) -> list[Layout]:
+    """Return the layout of each input that has rows. Programs that write a table in parts often leave one empty."""
+    layouts, empty = list[Layout](), list[str]()
+    for source in sources:
+        try:
+            if source.size or len(sources) == 1:
+                layouts.append(layouts[0].of_another(source) if layouts else Layout(source, options))
+                continue
+        except NoRows:
+            if not layouts and source is sources[-1]:
+                raise
+        empty.append(source.name)
+    if empty and layouts:
+        notice(f"passed over {counted(len(empty), 'file')} with no rows: {listing(empty)}")
+    return layouts or [Layout(sources[0], options)]
 
 
 def _label_layout(source: Source, beside: Layout, options: Reading) -> Layout:
@@ -132,7 +149,8 @@ class _Reader:
             decimal=converter.decimal if dialect else None,
             header=not self._layouts[0].dialect or self._layouts[0].dialect.header is not None,
             signed=tuple(field.name for field in converter.values if field.style and field.style.unit),
-            suffixes={f.name: f.style.suffix for f in converter.values if f.style and f.style.suffix},
+            suffixes=converter.suffixes,
+            marks=converter.marks,
             numeric_time=converter.time.kind == "numbers",
             zone=converter.time.zone,
         )

@@ -10,13 +10,14 @@ import pyarrow as pa
 from seqcut.core.arrays import Array, Arrays
 from seqcut.core.hints import use
 from seqcut.core.report import notice
-from seqcut.core.step import SECOND
+from seqcut.core.step import wall_clock
 from seqcut.core.table_options import Reading
 from seqcut.prepare.read.fields import Field, as_numbers
 from seqcut.prepare.read.layout import as_text
 from seqcut.prepare.read.records import Repeated, whole_column
 from seqcut.prepare.read.value import MELTED_NAME, Column, Schema
 from seqcut.prepare.spelling import dates, numbers, parts, zone_names
+from seqcut.prepare.table import zones
 from seqcut.store.arrow import cast, pc, strings, to_numpy
 
 _NO_DATE = dates.Format("(?P<y>x^)", False)  # With it, the first cell is named as the bad one.
@@ -112,9 +113,9 @@ class TimeReader:
             return {"time": time}, np.isnan(time)
         if self._format and not pa.types.is_timestamp(cells.type):
             return dates.parse(as_text(cells), self._format, self._tz)
-        wall = to_numpy(cast(pc.local_timestamp(cells) if self.zone else cells, pa.timestamp("us"), safe=False))
+        time = to_numpy(cast(cells, pa.timestamp("us", self.zone), safe=False))
         absent = to_numpy(cells.is_null()) if cells.null_count else np.zeros(len(cells), bool)
         if not self.zone:
-            return {"time": wall}, absent
-        instant = to_numpy(cells.cast(pa.timestamp("us", self.zone), safe=False))
-        return {"time": wall, "offset": ((wall - instant) // SECOND).astype(np.int32)}, absent
+            return {"time": time}, absent
+        offset = np.zeros(len(time), np.int32) if self.zone == "UTC" else zones.offsets(time, self.zone)
+        return {"time": wall_clock(time, offset), "offset": offset}, absent

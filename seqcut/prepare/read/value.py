@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from seqcut.core.arrays import Array
 from seqcut.core.errors import SeqcutError
+from seqcut.core.recipe import Spelling
 from seqcut.core.record import record
 from seqcut.core.roles import Names
 from seqcut.core.table_options import Reading
@@ -34,6 +35,7 @@ class Column:
     tally: CellKinds
     type: Any = None  # where the source has types, and this one is not text
     constant: str | None = None  # where it is made of the file's path
+    alias: str | None = None  # another name by which it is found
 
     @property
     def temporal(self) -> bool:
@@ -57,6 +59,7 @@ class Schema:
     markers: tuple[str, ...]  # of missing cells
     levels: Names = ()  # the columns that were a frame's index
     path: str = ""  # with / between its parts; empty for stdin and frames
+    partitions: tuple[tuple[str, str], ...] = ()  # see Source
     melt: Melt | None = None
     # The roles that the kind of table implies, unless flags say otherwise.
     ids: Names = ()
@@ -64,7 +67,7 @@ class Schema:
 
     @cached_property
     def _exact(self) -> dict[str, Column]:
-        return {column.name: column for column in self.columns}
+        return {c.alias: c for c in self.columns if c.alias} | {column.name: column for column in self.columns}
 
     @cached_property
     def _loose(self) -> dict[str, Column | None]:
@@ -81,7 +84,7 @@ class Schema:
         """As ``find``, but a column that is not there is refused."""
         if column := self.find(name):
             return column
-        names = list(self._exact)
+        names = [column.name for column in self.columns]
         raise SeqcutError(
             f"{self.name} has no column {quote(name)}" + (f", which {flag} names" if flag else ""),
             f"{suggestion(name, names)}its columns are {listing(names, 20)}",
@@ -125,6 +128,7 @@ class WantedColumns:
     values: Names = ()  # for LongTable.values
     coded: Names = ()  # those values that are text
     integers: Names = ()  # those values that must be whole; they are coded too, which keeps them exact
+    spelling: Spelling | None = None  # how an earlier file of this kind wrote its numbers
     watched: Names = ()  # left out for their first rows, though numbers may follow
 
 
@@ -217,6 +221,7 @@ class FileFormat(NamedTuple):
     header: bool
     signed: Names  # columns whose numbers have a currency or percent sign
     suffixes: dict[str, str]  # the unit that follows the numbers of a column, or KMB
+    marks: dict[str, str]  # the decimal mark and any thousands mark of each column of numbers that was text
     numeric_time: bool
     zone: str | None  # of a typed time column
 

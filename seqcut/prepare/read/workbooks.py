@@ -7,42 +7,60 @@ import zipfile
 import zlib
 from typing import Any, BinaryIO
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from seqcut.core.errors import SeqcutError
+from seqcut.core.hints import use
+from seqcut.core.report import notice
+from seqcut.core.table_options import Reading
 from seqcut.core.wording import listing, quote, size_text, suggestion
+from seqcut.prepare.read import sheet_cells
 
 # The whole sheet is unpacked into memory, up to its last used row and column.
 MAX_UNPACKED_BYTES, MAX_CELLS = 1 << 29, 30_000_000
 _TOO_LARGE_HINT = "save the sheet as CSV, or delete the stray cells far from the table"
 
 
-def as_csv(file: BinaryIO, name: str, sheet: str | None) -> tuple[str, bytes, int]:
-    """The name of the sheet, its text, and its width."""
+def as_csv(file: BinaryIO, name: str, options: Reading) -> tuple[str, bytes, int]:
+    """Return the name of the sheet, its text, and its width."""
     try:
         if zipfile.is_zipfile(file):
             _check_size(zipfile.ZipFile(file), name)
         file.seek(0)
         book = CalamineWorkbook.from_filelike(file)
-        names = [about.name for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet]
-        loose = {known.strip().casefold(): known for known in names}
-        chosen = names[0] if sheet is None else sheet if sheet in names else loose.get(sheet.strip().casefold())
-        if chosen is None:
-            hint = f"{suggestion(sheet or '', names)}its sheets are {listing(names, 20)}"
-            raise SeqcutError(f"{name} has no sheet {quote(sheet)}", hint)
-        rows = book.get_sheet_by_name(chosen).to_python(skip_empty_area=False)
+        chosen = _chosen(book, name, options.sheet)
+        sheet = book.get_sheet_by_name(chosen)
+        rows = _unmerged(sheet.to_python(skip_empty_area=False), sheet.merged_cell_ranges or [])
     except (CalamineError, zipfile.BadZipFile, zlib.error, IndexError) as error:
         message = f"{name} is a spreadsheet that is damaged, encrypted or of another kind: {error}"
         raise SeqcutError(message, "export it again, or save the sheet as CSV") from None
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(_cell, row) for row in rows)
+    csv.writer(text, lineterminator="\n").writerows(sheet_cells.as_written(rows, options))
     return chosen, text.getvalue().encode(), len(rows[0]) if rows else 0
 
 
-def _cell(value: Any) -> Any:
-    if isinstance(value, float):  # A sheet has no integers, and an id 7 must not become 7.0.
-        return int(value) if value.is_integer() and abs(value) < 1e15 else value
-    return " ".join(value.splitlines()) if isinstance(value, str) else value
+def _chosen(book: Any, name: str, wanted: str | None) -> str:
+    """Return the sheet that is ``wanted``, or else the first that the workbook shows."""
+    sheets = [about for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet]
+    names = [about.name for about in sheets]
+    if wanted is None:
+        shown = next((about.name for about in sheets if about.visible == SheetVisibleEnum.Visible), names[0])
+        if shown != names[0]:
+            notice(f"the first sheet of {name} is hidden, so {quote(shown)} is read", use("", "sheet").then("chooses"))
+        return shown
+    loose = {known.strip().casefold(): known for known in names}
+    if wanted not in names and wanted.strip().casefold() not in loose:
+        hint = f"{suggestion(wanted, names)}its sheets are {listing(names, 20)}"
+        raise SeqcutError(f"{name} has no sheet {quote(wanted)}", hint)
+    return wanted if wanted in names else loose[wanted.strip().casefold()]
+
+
+def _unmerged(rows: list[list[Any]], ranges: list[Any]) -> list[list[Any]]:
+    """Return the rows with the value of a cell that is merged downward in each row that it spans."""
+    for (top, column), (bottom, right) in ranges:
+        for row in rows[top + 1 : bottom + 1] if column == right and column < len(rows[0]) else ():
+            row[column] = rows[top][column]
+    return rows
 
 
 def _check_size(archive: zipfile.ZipFile, name: str) -> None:

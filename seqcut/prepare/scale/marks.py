@@ -1,19 +1,26 @@
 """Calendar features of the wall clock."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
 
 from seqcut.core.arrays import Array
-from seqcut.core.axis import Axis
 from seqcut.core.errors import SeqcutError, UsageError
-from seqcut.core.hints import drop, use
+from seqcut.core.hints import Advice, drop, use
+from seqcut.core.recipe import Recipe
 from seqcut.core.record import record
-from seqcut.core.step import DAY, HOUR, MINUTE, SECOND, WEEK, Step
+from seqcut.core.report import warn
+from seqcut.core.step import DAY, HOUR, MINUTE, SECOND, WEEK, Step, months
 from seqcut.core.table_options import TableOptions
 from seqcut.core.wording import listing, quote
+from seqcut.prepare.clean.value import CleanTable
+from seqcut.prepare.table import passes
+from seqcut.prepare.table.blocks import LongTable
+
+_YEARS_AHEAD = 2  # for which a recipe holds the holidays beyond its table
 
 
 def _within(day: Array, unit: str) -> tuple[Array, Array]:
@@ -85,21 +92,24 @@ class Calendar:
 
     kind: str
     step: Step  # which chooses the fields
-    place: str | None  # whose holidays are marked
+    holidays: Array | None  # as days since 1970
 
     @classmethod
-    def of(cls, axis: Axis, options: TableOptions) -> Self:
+    def of(cls, cleaned: CleanTable, recipe: Recipe, options: TableOptions) -> Self:
+        """Return the marks that the options ask for, and that suit the table's step."""
+        axis = cleaned.axis
         step = Step.parse(options.mark_freq, "--mark-freq") if options.mark_freq else axis.step
         if options.holidays and axis.clock.kind != "dates":
             raise SeqcutError(
                 "--holidays needs dates, and the rows have none", use("name them with", "time"), drop("holidays")
             )
-        return cls(options.marks if axis.clock.kind == "dates" else "none", step, options.holidays)
+        days = _holidays_of(options.holidays, cleaned.table, recipe.holidays) if options.holidays else None
+        return cls(options.marks if axis.clock.kind == "dates" else "none", step, days)
 
     def names(self) -> list[str]:
         suffixes = ("_sin", "_cos") if self.kind == "cyclic" else ("",)
         names = [name + suffix for name in _fields(self.kind, self.step) for suffix in suffixes]
-        return [*names, "holiday"] if self.place else names
+        return [*names, "holiday"] if self.holidays is not None else names
 
     def marks(self, wall: Array, dtype: "np.dtype[Any]") -> Array:
         """``(rows, marks)``."""
@@ -112,38 +122,63 @@ class Calendar:
             units, rows = spread[field.unit]
             for encoded in _encoded(field, self.kind, units):
                 next(columns)[:] = encoded.astype(dtype)[rows]
-        if self.place:
-            day = wall // DAY
-            first, last = (
-                1970 + int(end.view("datetime64[D]").astype("datetime64[Y]").view(np.int64))
-                for end in (day.min(), day.max())
-            )
-            result[:, -1] = np.isin(
-                day, np.concatenate([_holidays(self.place, year) for year in range(first, last + 1)])
-            )
+        if self.holidays is not None:
+            result[:, -1] = np.isin(wall // DAY, self.holidays)
         return result
-
-
-@lru_cache(maxsize=1000)
-def _holidays(place: str, year: int) -> Array:
-    """As days since 1970."""
-    import holidays
-
-    country, _, region = place.partition("-")
-    try:
-        found = holidays.country_holidays(country.upper(), subdiv=region.upper() or None, years=year)
-    except NotImplementedError:
-        regions = holidays.list_supported_countries().get(country.upper())
-        hint = (
-            f"the regions of {country.upper()} are {listing(regions, 30)}"
-            if regions
-            else "give an ISO 3166 code, as in --holidays US"
-        )
-        raise UsageError(f"no holidays are known for {quote(place)}", hint) from None
-    return np.array(list(found), "datetime64[D]").view(np.int64)
 
 
 def _spread(units: Array) -> tuple[Array, Array | slice]:
     """Values, and where each row finds its own. Calendar arithmetic is slow, and a block has fewer days than rows."""
     low, high = units.min(), units.max()
     return (np.arange(low, high + 1), units - low) if high - low < len(units) // 2 else (units, slice(None))
+
+
+def _years_of(table: LongTable) -> range:
+    """Return the years from a table's first row to its last."""
+
+    def ends(block: slice) -> list[int]:
+        wall = table.wall(block)
+        return [int(wall.min()), int(wall.max())]
+
+    years = 1970 + months(np.array(passes.total(ends, table.narrow_blocks()))) // 12
+    return range(years.min(), years.max() + 1)
+
+
+def holidays_to_save(place: str, table: LongTable) -> dict[str, list[int]]:
+    """Return the holidays of a table's years and of the next few, since the package's calendars change."""
+    years = _years_of(table)
+    found = {str(year): _holidays(place, year) for year in range(years.start, years.stop + _YEARS_AHEAD)}
+    return {year: days for year, days in found.items() if days}
+
+
+def _holidays_of(place: str, table: LongTable, saved: Mapping[str, list[int]]) -> Array:
+    """Return the holidays of a table's years as days since 1970. Those that were ``saved`` are not looked up."""
+    found = {year: saved.get(str(year)) or _holidays(place, year) for year in _years_of(table)}
+    if lacking := [year for year, days in found.items() if not days]:
+        years = f"{lacking[0]} to {lacking[-1]}" if lacking[1:] else lacking[0]
+        warn(
+            f"no holidays of {quote(place)} are known for {years}, so the mark holiday is 0 there",
+            use("give the days in a table with", "join"),
+        )
+    return np.array([day for days in found.values() for day in days], np.int64)
+
+
+@lru_cache(maxsize=1000)
+def _holidays(place: str, year: int) -> list[int]:
+    return np.array(sorted(_calendar(place, year)), "datetime64[D]").view(np.int64).tolist()
+
+
+def _calendar(place: str, year: int) -> Any:
+    import holidays
+
+    country, _, region = place.upper().partition("-")
+    with suppress(NotImplementedError):
+        return holidays.country_holidays(country, subdiv=region or None, years=year)
+    # Some regions have names, and not codes in capitals.
+    regions = holidays.list_supported_countries().get(country) or []
+    if named := next((name for name in regions if name.upper() == region), None):
+        return holidays.country_holidays(country, subdiv=named, years=year)
+    hint: Advice = use("give an ISO 3166 code, as in", holidays="US")
+    if regions:
+        hint = f"the regions of {country} are {listing(regions, 30)}"
+    raise UsageError(f"no holidays are known for {quote(place)}", hint)

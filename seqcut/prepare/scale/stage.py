@@ -31,7 +31,7 @@ def scale(cleaned: CleanTable, placed: SplitBorders, recipe: Recipe, options: Ta
     if options.future:
         found, gapless = _reaching_the_end(found, placed), _reaching_the_end(gapless, placed)
 
-    calendar = Calendar.of(cleaned.axis, options)
+    calendar = Calendar.of(cleaned, recipe, options)
     rows = RowArrays(cleaned, filled, recipe.scaler, codes, options)
     return Table(
         arrays=rows.arrays(calendar),

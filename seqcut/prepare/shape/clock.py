@@ -42,7 +42,7 @@ def settle(data: TypedTable, options: Reading, saved: Clock | None) -> tuple[Typ
     if not data.wanted.time:
         return data, Clock("none")
     column, before = _TimeColumn(data, options), saved or Clock("none")
-    zone, order, numbers = options.tz or data.writing.zone or before.zone, None, None
+    zone, order, numbers = options.tz or before.zone or data.writing.zone, None, None
     if data.writing.numeric_time:
         numbers = _settle_numbers(column, before.numbers)
         if numbers == "counter":

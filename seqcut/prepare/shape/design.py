@@ -6,6 +6,7 @@ from seqcut.core import phrases
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import SERIES_BY_FILE, use
 from seqcut.core.phrases import Condition
+from seqcut.core.recipe import Recipe
 from seqcut.core.record import record
 from seqcut.core.report import Remark, captured, warn
 from seqcut.core.roles import Names, Roles
@@ -34,14 +35,16 @@ class Design:
     remarks: list[Remark]  # notices and warnings, held until the design has proved right
 
 
-def design(schemas: Schemas, options: TableOptions, saved: Roles | None) -> Design:
-    """Return what the table will be. The roles follow from the options and the first input, unless ``saved``."""
+def design(schemas: Schemas, options: TableOptions, recipe: Recipe | None) -> Design:
+    """Return what the table will be. The roles follow from the options and the first input, or from the ``recipe``."""
+    saved = recipe.roles if recipe else None
     may_be_wide = not (saved or options.wide or options.features or options.independent_rows)
     with captured() as remarks:
         data = [reshaping.reshaped(schema, options, bool(saved)) for schema in schemas.data]
         joined = [reshaping.renamed(schema, options) for schema in schemas.joined]
         if may_be_wide:
             reshaping.refuse_if_wide(data[0])
+            reshaping.tell_clock_across(data[0])
         if not saved:
             _check_renamed(schemas, options)
         tables = linked(data[0], joined, options)
@@ -53,6 +56,7 @@ def design(schemas: Schemas, options: TableOptions, saved: Roles | None) -> Desi
         _check_time(schema, roles, options, len(data))
     tests = [test._replace(column=schema.need(test.column, test.flag).name) for test in conditions(options)]
     wanted, labels = _wanted(roles, left_out, tests, tables), None
+    wanted = replace(wanted, spelling=recipe.spelling if recipe else None)
     if schemas.labels:
         labels = Selection([schemas.labels], _wanted_labels(schemas.labels, saved, options.label_type))
         roles = _with_label_file(roles, labels.wanted, saved)

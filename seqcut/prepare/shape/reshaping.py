@@ -10,7 +10,7 @@ import pyarrow as pa
 from seqcut.core import phrases
 from seqcut.core.errors import FixableError, SeqcutError
 from seqcut.core.hints import add, drop, use
-from seqcut.core.report import captured
+from seqcut.core.report import captured, warn
 from seqcut.core.table_options import TableOptions
 from seqcut.core.wording import listing, quote
 from seqcut.prepare.read.value import FROM_PATH, MELTED_NAME, MELTED_VALUE, Column, Melt, Schema
@@ -19,12 +19,13 @@ from seqcut.prepare.shape.time_columns import holds_dates, time_columns
 from seqcut.prepare.spelling import dates, numbers
 
 _YEAR = re.compile(r"((?:1[89]|2[01])\d\d)(?: \[\w+\]|\.0)?")
+_TIME_OF_DAY = re.compile(r"(\d\d?:\d\d(?::\d\d)?)(?: ?(?:-|–|to) ?\d\d?:\d\d(?::\d\d)?)?")  # or an interval
 _SAMPLED_NAMES = 200
 
 
 def reshaped(schema: Schema, options: TableOptions, applying: bool) -> Schema:
     """One input's columns as the other flags see them."""
-    own, schema = schema, renamed(_with_path(schema, options, applying), options)
+    own, schema = schema, renamed(_with_partitions(_with_path(schema, options, applying)), options)
     if options.wide:
         # A name that the file has itself is that column's, and not that of one which is made here.
         options = replace(options, rename=[text for text in options.rename if not own.find(phrases.renaming(text)[0])])
@@ -51,10 +52,23 @@ def _with_path(schema: Schema, options: TableOptions, applying: bool) -> Schema:
         )
     if re.search("[\ud800-\udfff]", match[0]):
         raise SeqcutError(f"the path {match[0]!a} is not UTF-8 text", "rename the file")
+    return with_constants(schema, dict(zip(names, match.groups(), strict=True)))
+
+
+def _with_partitions(schema: Schema) -> Schema:
+    """Return the schema with a column for each folder such as store=A, unless it has one of that name."""
+    return with_constants(schema, {name: text for name, text in schema.partitions if not schema.find(name)})
+
+
+def with_constants(schema: Schema, texts: dict[str, str]) -> Schema:
+    """Return the schema with further columns, each of which holds one text in all rows."""
+    if not texts:
+        return schema
     rows, word = len(schema.columns[0].sample), numbers.CellKinds({"text": 1})
+    first = min(FROM_PATH, *(column.position - 1 for column in schema.columns))
     made = [
-        Column(FROM_PATH - place, name, False, [text] * rows, word, constant=text)
-        for place, (name, text) in enumerate(zip(names, match.groups(), strict=True))
+        Column(first - place, name, False, [text] * rows, word, constant=text)
+        for place, (name, text) in enumerate(texts.items())
     ]
     return replace(schema, columns=schema.columns + made)
 
@@ -89,8 +103,10 @@ def _kind_of_name(name: str) -> str | None:
         return "years"
     if dates.is_month(name):
         return "months"
-    if re.fullmatch(r"\d\d?:\d\d(:\d\d)?", name):
+    if _TIME_OF_DAY.fullmatch(name):
         return "times of day"
+    if dates.DOTTED_MONTH.fullmatch(name):
+        return "dates"
     prefix = numbers.numbered_prefix([name])
     if prefix is not None and not dates.is_month(prefix.strip(" -/")) and (prefix or len(name) < 6):
         return f"{prefix}#"
@@ -139,6 +155,25 @@ def refuse_if_wide(schema: Schema) -> None:
             )
 
 
+def tell_clock_across(schema: Schema) -> None:
+    """Warn of a table that has a row for each day, and a column for each time of day."""
+    kind, columns = times_across(schema)
+    if kind == "times of day" and 2 * len(columns) > len(schema.columns) and len(columns) > 2:
+        message = f"{schema.name} has times of day along its header, so each row is read as one moment"
+        warn(message, add(wide="rows").when("each row is a day of one series"))
+
+
+def _moments(kind: str, names: list[str]) -> list[str]:
+    """Return the headers of a wide table as its time column will hold them."""
+    if pattern := {"years": _YEAR, "times of day": _TIME_OF_DAY}.get(kind):
+        return [pattern.sub(r"\1", name) for name in names]
+    if not all(map(dates.DOTTED_MONTH.fullmatch, names)):
+        return names
+    # Where January is 2015.01, a 2015.1 is October, which a spreadsheet has taken for a number.
+    padded = any(name[5] == "0" for name in names)
+    return [f"{name[:4]}-{name[5:].ljust(2, '0') if padded else name[5:]}" for name in names]
+
+
 def _wide_rows(schema: Schema, options: TableOptions) -> Schema:
     kind, columns = times_across(schema, named_columns(schema, options))
     if not columns:
@@ -148,7 +183,7 @@ def _wide_rows(schema: Schema, options: TableOptions) -> Schema:
             use("set", skip_rows=True, header=True).when("the header was missed"),
         )
         raise SeqcutError(f"{schema.name} has no numeric columns named like times or numbered among {shown}", *hints)
-    names = [match[1] if kind == "years" and (match := _YEAR.fullmatch(c.name)) else c.name for c in columns]
+    names = _moments(kind, [column.name for column in columns])
     # Where a row is a year or a day, the next row goes on with its series.
     whole_series = kind not in ("months", "times of day") and len(options.time) < 2
     long = _melted(schema, Melt(columns, names, whole_series or options.time == ("none",)), "time", options)

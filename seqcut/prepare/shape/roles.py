@@ -5,14 +5,15 @@ from collections import Counter
 from collections.abc import Collection
 
 from seqcut.core.errors import UsageError
-from seqcut.core.hints import drop, use
+from seqcut.core.hints import add, drop, use
 from seqcut.core.report import notice
 from seqcut.core.roles import Names, Roles
 from seqcut.core.table_options import TableOptions
 from seqcut.core.wording import listing, quote, spelled
 from seqcut.prepare.read.value import UNNAMED_LEVEL, Column, Schema
-from seqcut.prepare.shape.time_columns import holds_epochs
+from seqcut.prepare.shape.time_columns import holds_epochs, is_elapsed
 from seqcut.prepare.shape.where import conditions
+from seqcut.prepare.spelling.numbers import Kind
 
 _INDEX_NAMES = ("no", "index", "row", "unnamed: 0")
 _COUNTER_NAMES = (
@@ -65,6 +66,9 @@ def assign(schema: Schema, options: TableOptions, time: Names, keys: Collection[
         raise UsageError(f"--categorical names {quote(min(unused))}, which has no role", hint)
     # An id is text, also where it looks like a number.
     categorical += tuple(name for name in given["--group"] + given["--id"] if name in given["--static"])
+    categorical += _words_among(
+        schema, [name for name in given["--static"] + given["--known"] if name not in categorical]
+    )
     coded, integers = label_kind(schema, labels, categorical, options.label_type)
     roles = Roles(
         time=given["--time"],
@@ -83,7 +87,24 @@ def assign(schema: Schema, options: TableOptions, time: Names, keys: Collection[
         by_window=options.scale_by == "window",
     )
     _check_values(roles)
+    _check_series(roles, options)
     return roles, left_out
+
+
+def _words_among(schema: Schema, names: list[str]) -> Names:
+    """Return those of these columns that hold words and no numbers, which can only be meant as categories."""
+    tallies = {name: schema.need(name).tally for name in names}
+    words = tuple(name for name, cells in tallies.items() if set(cells.kinds) == {Kind.WORD} and not cells.truth)
+    if words:
+        notice(f"read as categorical, for holding words: {listing(words)}")
+    return words
+
+
+def _check_series(roles: Roles, options: TableOptions) -> None:
+    """Refuse what needs series in a table that has none. The kind of table may imply them, so this has to wait."""
+    for name in ("split_by", "scale_by"):
+        if getattr(options, name) == "series" and not roles.ids:
+            raise UsageError(f"{spelled(name)} series needs series, and none are named", add(id="COL"))
 
 
 def _features(
@@ -106,10 +127,9 @@ def _features(
 def _check_values(roles: Roles) -> None:
     for flag, names in (("--log1p", roles.logged), ("--zero-fill", roles.zeroed), ("--weight", roles.weight)):
         if wrong := [name for name in names if name in roles.coded + roles.labels or name not in roles.inputs]:
-            hint = f"give {flag} a column of numbers" + (
-                " among the features, targets, known or static" if flag != "--weight" else ""
-            )
-            raise UsageError(f"{flag} names {quote(wrong[0])}, which is a label, a category or unused", hint)
+            among = "" if flag == "--weight" else " among the features, targets, known or static"
+            message = f"{flag} names {quote(wrong[0])}, which is a label, a category or unused"
+            raise UsageError(message, f"give {flag} a column of numbers{among}")
     if roles.by_window and (apart := [name for name in roles.targets if name not in roles.features]):
         raise UsageError(
             f"--scale-by window scales a target by its inputs, and {quote(apart[0])} is no feature",
@@ -171,7 +191,9 @@ def _guessed_unfit(schema: Schema, column: Column, options: TableOptions) -> str
         rises = Counter(int(b) - int(a) for a, b in itertools.pairwise(column.sample))
         if 10 * rises[1] >= 9 * rises.total() > 0:
             return "index"
-    return "time" if options.time != ("none",) and holds_epochs(schema, column) else ""
+    if options.time == ("none",):
+        return ""
+    return "time" if holds_epochs(schema, column) or ("elapsed" in column.name.lower() and is_elapsed(column)) else ""
 
 
 def unfit(column: Column) -> str:

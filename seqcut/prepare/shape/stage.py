@@ -23,9 +23,11 @@ from seqcut.prepare.shape.joins import Join, ahead, joined
 from seqcut.prepare.shape.series import number_series, respelled
 from seqcut.prepare.shape.time_columns import has_time_name
 from seqcut.prepare.shape.value import ShapedTable, TableInfo
+from seqcut.prepare.spelling.numbers import STATUS
 from seqcut.prepare.table import passes
 from seqcut.prepare.table.blocks import LongTable
 
+_SUFFIXES = {"KMB": "with K, M and B as multipliers", STATUS: "without the status letters after its numbers"}
 _LEFT_OUT = {"text": "text", "empty": "empty", "index": "a saved row index", "time": "further times"}
 
 
@@ -49,12 +51,16 @@ def shape(raw: RawTables[Design], options: TableOptions, recipe: Recipe | None) 
             f"the time column was read as {clock.kind}, and the dataset's as {saved.kind}",
             use("say how to read it with", "time_format"),
         )
+    if recipe and recipe.spelling and recipe.spelling.local_offsets and not (options.tz or recipe.axis.clock.zone):
+        _refuse_utc(data)
     data = where.apply(data, design.tests, roles.ids, strict=saved is None)
     table, series = number_series(data, roles)
     if recipe and recipe.ids:
         series = respelled(series, recipe.ids)
+    marks = {name: marks for typed in (*raw.joined, data) for name, marks in typed.writing.marks.items()}
+    writing = data.writing._replace(marks=marks)
     info = TableInfo(
-        roles, series, data.words, left_out, data.origins, data.writing, design.schema, [join.about for join in joins]
+        roles, series, data.words, left_out, data.origins, writing, design.schema, [join.about for join in joins]
     )
     future = partial(ahead, joins, _lasting_keys(own, table, info)) if joins and options.future else None
     return ShapedTable(table, info, clock, data.counts, future)
@@ -89,6 +95,16 @@ def _lasting_keys(own: TypedTable, table: LongTable, info: TableInfo) -> Arrays:
     return {
         name: keys[rows, place] for place, name in enumerate(own.wanted.keys) if name in lasting and keys is not None
     }
+
+
+def _refuse_utc(data: TypedTable) -> None:
+    """Refuse new times that are all in UTC, where the dataset's marks follow a local clock whose zone is unknown."""
+    table, offset = data.table, data.table.offset
+    if offset is not None and not passes.some(offset.__getitem__, table.narrow_blocks()):
+        raise SeqcutError(
+            f"the times of {data.origins.schemas[0].name} are in UTC, and the dataset's were on a local clock",
+            use("name that clock's zone, as in", tz="Europe/Berlin"),
+        )
 
 
 def _refuse_if_useless(design: Design, left_out: dict[str, str]) -> None:
@@ -152,7 +168,8 @@ def _tell_spelling(typed: TypedTable) -> None:
     if typed.writing.signed:
         notice(f"read without their currency or percent signs: {listing(typed.writing.signed)}")
     for name, suffix in typed.writing.suffixes.items():
-        how = "with K, M and B as multipliers" if suffix == "KMB" else f"without its unit {quote(suffix)}"
-        notice(f"{quote(name)} is read {how}")
+        notice(f"{quote(name)} is read {_SUFFIXES.get(suffix) or f'without its unit {quote(suffix)}'}")
     if "cp1252" in typed.writing.encodings:
-        notice("text is read as cp1252", use("set", "encoding").when("names look wrong"))
+        texts = (text for c in typed.origins.schemas[0].columns for text in (c.name, *c.sample) if not text.isascii())
+        example = f", as in {quote(text)}" if (text := next(texts, "")) else ""
+        notice(f"text is read as cp1252{example}", use("set", "encoding").when("that looks wrong"))

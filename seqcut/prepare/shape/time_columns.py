@@ -6,13 +6,14 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from seqcut.core.hints import use
-from seqcut.core.report import notice
+from seqcut.core.report import notice, warn
 from seqcut.core.roles import Names
 from seqcut.core.table_options import TableOptions
 from seqcut.core.wording import listing, quote
 from seqcut.prepare.read.value import MELTED_NAME, Column, Schema
 from seqcut.prepare.spelling import dates, parts
 from seqcut.prepare.spelling.numbers import Kind, kind
+from seqcut.prepare.spelling.parts import is_time_of_day
 
 _TIME_NAMES = ("time", "timestamp", "date", "datetime")
 _TIMELY = re.compile(
@@ -22,7 +23,6 @@ _UNIT = r"(s|secs?|seconds?|ms|msec|millis(econds)?|[uµ]s|ns|min|minutes|h|hour
 _ELAPSED = re.compile(rf"(?i)(time|timestamp|t|zeit)[ _/]*[(\[ _/]{_UNIT}[)\]]?|.*elapsed.*|t|seconds|millis")
 _COMPACT = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])((0[1-9]|[12]\d|3[01])(([01]\d|2[0-4])([0-5]\d){0,2})?)?")
 _EPOCH = re.compile(r"(9\d{8}|1\d{9}|2[01]\d{8})(\d{3}){0,3}(\.\d+)?")
-_TIME_OF_DAY = re.compile(r"(?i)\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?")
 _WAY_BACK = use("", time="none").then("reads the rows in their order instead")
 
 
@@ -242,8 +242,18 @@ def _with_clock(schema: Schema, date: Column, free: list[Column], options: Table
     if not (options.time_format or has_clock):
         for clock in _clocks(schema, [column for column in free if column is not date], options):
             if _distinct_share(schema, [date], options) <= 0.7 * _distinct_share(schema, [date, *clock], options):
-                return (date.name, *(column.name for column in clock))
+                return _unless_collapsed((date.name, *(column.name for column in clock)), clock[0], options)
     return (date.name,)
+
+
+def _unless_collapsed(names: Names, clock: Column, options: TableOptions) -> Names:
+    """Return a date and its clock. Where the options collapse a day's rows and the clock is text, return the date."""
+    if clock.tally.numeric or (options.duplicates == "error" and not options.resample):
+        return names
+    if not options.resample and options.duplicates != "keep":
+        message = f"the rows of each day differ in {quote(clock.name)}, and --duplicates makes one row of them"
+        warn(message, use("keep them all with", time=names))
+    return names[:1]
 
 
 def _clocks(schema: Schema, free: list[Column], options: TableOptions) -> Iterator[list[Column]]:
@@ -254,5 +264,4 @@ def _clocks(schema: Schema, free: list[Column], options: TableOptions) -> Iterat
         if "minute" in named and parts.fits("minute", named["minute"].sample):
             yield [named["hour"], named["minute"]]
         yield [named["hour"]]
-    if options.duplicates == "error" and not options.resample:
-        yield from ([column] for column in free if all(map(_TIME_OF_DAY.fullmatch, column.sample)))
+    yield from ([column] for column in free if is_time_of_day(column.sample))

@@ -50,7 +50,7 @@ _PATTERNS = (
     rf"{_WEEKDAY}{_DAY}[-/.]? ?(?:de |of )?(?P<m>{_NAME})[-/,]? ?(?:de )?{_ANY_YEAR}{_THEN_CLOCK}",
     rf"{_WEEKDAY}(?P<m>{_NAME})[-/ ] ?{_DAY}[-/, ] ?{_ANY_YEAR}{_THEN_CLOCK}",
     rf"{_WEEKDAY}(?P<m>{_NAME}) +{_DAY} {_CLOCK} {_YEAR}",
-    rf"(?P<y>[12]\d{{3}})(?P<m>\d\d)(?P<d>\d\d)[t_ -]{_CLOCK}",
+    rf"(?P<y>[12]\d{{3}})(?P<m>\d\d)(?P<d>\d\d)[t_ :-]{_CLOCK}",
     rf"(?P<a>\d\d?) (?P<b>\d\d?) {_YEAR}{_THEN_CLOCK}",
     rf"(?P<y>[12]\d{{3}})[-/ m年](?P<m>0?[1-9]|1[0-2]|{_NAME})月?",
     r"(?P<m>0?[1-9]|1[0-2])[-/](?P<y>[12]\d{3})",
@@ -72,6 +72,7 @@ _INTERVAL_END = (
     r"(\d:\d\d(?: ?[aApP][mM])?|\dZ?)(?: (?:-|–|to) |–|/)\d+[./-]\d+[./-]\d+.*$"
     r"|(\d:\d\d) ?(?:-|–|to) ?\d\d?:\d\d(?::\d\d)?$"
 )
+DOTTED_MONTH = re.compile(r"(?:19|20)\d\d\.(?:0?[1-9]|1[0-2])")  # Only a header shows that it is no number.
 _SHORT_YEAR, MANY_CELLS = 10**8, 2000
 
 

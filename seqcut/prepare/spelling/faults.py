@@ -21,6 +21,11 @@ def bad_cell(where: str, column: str, cell: str, expected: str) -> SeqcutError:
     if expected == "series":
         fix = use("it tells apart the rows of one time, so add", id=(column,))
         return FixableError(f"{subject} is not a number", fix, use("leave it out with", "exclude"), fix=fix)
+    if expected == "text":
+        message = f"{subject} is not a number, nor is any cell near it"
+        return SeqcutError(
+            message, add(categorical=(column,)).then("to code its words"), use("leave it out with", "exclude")
+        )
     if expected in ("date", "time"):
         return SeqcutError(
             f"{subject} is not a {expected} in the column's format",

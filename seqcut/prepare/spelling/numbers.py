@@ -21,6 +21,11 @@ _MISSING = (
     "NA N/A n/a na NaN nan NAN -nan null NULL Null None none NaT <NA> \\N - -- – — ? . "
     "#N/A #NA #NV #DIV/0! #VALUE! #REF! #NUM! #NAME? #NULL!"
 )
+# Statistics offices write : for no value, and let letters such as p (provisional) follow a cell.
+STATUS = "status"
+_STATUS_LETTERS = "bcdefnprsuz"
+_WITH_STATUS = re.compile(rf"(.*\d) [{_STATUS_LETTERS}]{{1,3}}")
+_NO_VALUE = (":", *(f": {letter}" for letter in _STATUS_LETTERS))
 _GROUPING = " '’_"
 _UNIT = r" ?[$€£¥%] ?"
 _SIGNS = ((r"[−–]", "-"), (r"^\(([\d.,].*)\)$", r"-\1"), (r"^([\d.,].*)-$", r"-\1"))
@@ -49,7 +54,7 @@ class Kind(IntEnum):
 
 def missing_markers(options: Reading) -> tuple[str, ...]:
     """The cells that stand for no value."""
-    return ("", *_MISSING.split(), *(marker.strip() for marker in options.na))
+    return ("", *_MISSING.split(), *_NO_VALUE, *(marker.strip() for marker in options.na))
 
 
 def missing_numbers(options: Reading) -> list[float]:
@@ -81,7 +86,9 @@ def kind(cell: str) -> Kind:
         return Kind.WORD
     point, comma = _POINT.match(cell), _COMMA.match(cell)
     if point and comma:
-        return Kind.POINT_OR_THOUSANDS if "." in cell else Kind.COMMA_OR_THOUSANDS if "," in cell else Kind.UNMARKED
+        if "." in cell:
+            return Kind.POINT_OR_THOUSANDS
+        return Kind.COMMA_OR_THOUSANDS if "," in cell else Kind.UNMARKED
     if point or comma:
         return Kind.POINT if point else Kind.COMMA
     if cell.isascii() and not _DRESSED.search(cell):
@@ -92,8 +99,22 @@ def kind(cell: str) -> Kind:
     return Kind.WORD if tidy == cell else kind(tidy)
 
 
+def _without_status(cells: Mapping[str, int]) -> Mapping[str, int] | None:
+    """Return the numbers before their status letters, if some have those. One letter after all cells is a unit."""
+    flagged = {cell: match[1] for cell in cells if cell[-1:].islower() and (match := _WITH_STATUS.fullmatch(cell))}
+    letters = {cell[len(number) :] for cell, number in flagged.items()}
+    if not flagged or (len(flagged) == len(cells) > 1 and len(letters) == 1):
+        return None
+    bare = Counter[str]()
+    for cell, count in cells.items():
+        bare[flagged.get(cell, cell)] += count
+    return None if any(kind(cell) is Kind.WORD for cell in bare) else bare
+
+
 def _without_suffix(cells: Mapping[str, int]) -> tuple[str, Mapping[str, int]]:
     """The unit that all the cells share, or KMB where some have a multiplier; and the numbers before those."""
+    if numbers := _without_status(cells):
+        return STATUS, numbers
     bare, suffixes = Counter[str](), set[str]()
     for cell, count in cells.items():
         match = None if cell[-1:].isdigit() else _SUFFIXED.fullmatch(cell)
@@ -157,7 +178,9 @@ def decimal_evidence(tallies: Iterable[CellKinds]) -> str:
     for tally in tallies:
         if tally.numeric:
             points, commas = points + tally.kinds[Kind.POINT], commas + tally.kinds[Kind.COMMA]
-    return "" if not points + commas else "." if points >= commas else ","
+    if not points + commas:
+        return ""
+    return "." if points >= commas else ","
 
 
 def choose_marks(tally: CellKinds, in_file: str, sep: str, options: Reading) -> tuple[str, str]:
@@ -199,6 +222,10 @@ def convert(cells: Any, style: Style) -> tuple[Array, Array]:
         powers = np.array([*MULTIPLIERS.values(), 0])[to_numpy(ends, -1)]
         # Rounding undoes the error of the product: 1.1M is 1100000 exactly.
         return np.where(powers > 0, np.round(values * 10.0**powers, 4), values), bad
+    if style.suffix == STATUS:
+        return convert(
+            pc.replace_substring_regex(cells, rf" [{_STATUS_LETTERS}]{{1,3}}$", ""), replace(style, suffix="")
+        )
     if style.suffix or style.prefix:
         ends = rf"^\Q{style.prefix}\E" if style.prefix else rf"\s?\Q{style.suffix}\E$"
         return convert(pc.replace_substring_regex(cells, ends, ""), replace(style, suffix="", prefix=""))

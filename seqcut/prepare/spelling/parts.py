@@ -18,14 +18,24 @@ _PARTS = {
     "minute": ("%M", "minute|min|mi|mn|mm", (0, 59)),
     "second": ("%S", "second|sec|ss", (0, 60)),
 }
-_CLOCK_NAME = re.compile(r"(?i)hhmm(ss)?|hrmn|hm|time|clock|zeit|uhrzeit|hour|hr|hh")
+_CLOCK_NAME = re.compile(
+    r"(?i)(hhmm(ss)?|hrmn|hm|time|clock|zeit|uhrzeit|hour|hr|hh|hora|heure|ora|tijd)(utc|gmt|local)?"
+)
+
+
+_TIME_OF_DAY = re.compile(r"(?i)\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?( ?(utc|gmt|z))?|\d{4} ?(utc|gmt|z)")
+
+
+def is_time_of_day(cells: Sequence[str]) -> bool:
+    """Return whether all cells are written as 14:30 or as 1430 UTC is."""
+    return all(map(_TIME_OF_DAY.fullmatch, cells))
 
 
 def part_names(names: Sequence[str]) -> dict[str, str]:
     """For each part that some name stands for, that name, in the order of joining. A second mm is the minute."""
     found: dict[str, str] = {}
     for name in names:
-        plain = re.sub(r"[\s_#.-]|\(.*\)", "", name)
+        plain = re.sub(r"[\s_#.<>-]|\(.*\)", "", name)
         if part := next(
             (p for p, (_, known, _) in _PARTS.items() if p not in found and re.fullmatch(known, plain, re.I)), None
         ):
@@ -54,7 +64,7 @@ def fits(part: str, cells: Sequence[str]) -> bool:
 
 def clock_digits(name: str, cells: Sequence[str]) -> int:
     """4 for a column of HHMM numbers, 6 for HHMMSS, else 0. Their leading zeros may have been lost."""
-    values = _integers(cells) if _CLOCK_NAME.fullmatch(re.sub(r"[\s_]|\(.*\)", "", name)) else []
+    values = _integers(cells) if _CLOCK_NAME.fullmatch(re.sub(r"[\s_<>]|\(.*\)", "", name)) else []
     if not values or (max(values) <= 24 and "mm" not in name.lower()):
         return 0
     digits = 6 if max(values) > 2400 or "ss" in name.lower() else 4

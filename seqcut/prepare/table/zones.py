@@ -7,7 +7,7 @@ import numpy as np
 from seqcut.core.arrays import Array
 from seqcut.core.errors import UsageError
 from seqcut.core.hints import use
-from seqcut.core.step import SECOND
+from seqcut.core.step import DAY, SECOND, month_start, months
 from seqcut.core.wording import quote
 
 NO_SUCH_TIME = np.iinfo(np.int64).min
@@ -17,6 +17,21 @@ def _index(time: Array) -> Any:
     import pandas as pd
 
     return pd.DatetimeIndex(np.ascontiguousarray(time).view("datetime64[us]"))
+
+
+def _beyond_the_rules(time: Array) -> Array | int:
+    """Return how far each time lies after the same date in a year up to 2037 that has the same calendar.
+
+    Some zone databases end in 2037, while the rules for daylight saving go on.
+    """
+    if not len(time) or time.max() < month_start(np.array((2038 - 1970) * 12)):
+        return 0
+    year = np.maximum(months(time) // 12, 0)
+    new_year = month_start(12 * np.arange(year.max() + 2)) // DAY
+    calendars = 2 * (new_year[:-1] % 7) + np.diff(new_year) - 365  # by the first weekday, and whether it is a leap year
+    latest = np.zeros(14, np.int64)
+    latest[calendars[: 2038 - 1970]] = np.arange(2038 - 1970)
+    return np.where(year < 2038 - 1970, 0, new_year[year] - new_year[latest[calendars[year]]]) * DAY
 
 
 def check(zone: str) -> None:
@@ -31,17 +46,23 @@ def check(zone: str) -> None:
 
 def offsets(time: Array, zone: str) -> Array:
     """Seconds that the zone's clock is ahead of UTC at each instant."""
+    time = time - _beyond_the_rules(time)
     wall = _index(time).tz_localize("UTC").tz_convert(zone).tz_localize(None).asi8
     return ((wall - time) // SECOND).astype(np.int32)
 
 
 def instants(wall: Array, zone: str, later: bool = False, skipped: str = "NaT") -> Array:
     """The earlier or later instant at which the clock shows each time; ``NO_SUCH_TIME`` if it never does."""
+    shift = _beyond_the_rules(wall)
     both = [
-        _index(wall).tz_localize(zone, ambiguous=np.full(len(wall), summer), nonexistent=skipped).as_unit("us").asi8
+        _index(wall - shift)
+        .tz_localize(zone, ambiguous=np.full(len(wall), summer), nonexistent=skipped)
+        .as_unit("us")
+        .asi8
         for summer in (True, False)
     ]
-    return np.maximum(*both) if later else np.minimum(*both)
+    found = np.maximum(*both) if later else np.minimum(*both)
+    return np.where(found == NO_SUCH_TIME, found, found + shift)
 
 
 def from_wall_clock(wall: Array, offset: Array, zone: str | None) -> tuple[Array, Array]:
