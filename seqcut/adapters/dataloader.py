@@ -6,13 +6,14 @@
 """
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from torch.utils.data import BatchSampler, DataLoader, DistributedSampler
 
+from seqcut.adapters.callers import lightning_evaluates
 from seqcut.adapters.torch import as_tensors
 from seqcut.adapters.torch_windows import EPOCH_BITS, EpochWindows, Fetched
 
@@ -47,6 +48,10 @@ class _Positions(DistributedSampler):
         if epoch != self.cursor.epoch:
             self.cursor = _Cursor(epoch)
         self.dataset.go_to(epoch)
+
+    def evened(self) -> bool:
+        """Return whether all ranks need equally many windows. Otherwise Lightning can hang, and it averages wrongly."""
+        return self.dataset.split != "train" and self.dataset.ranks()[1] > 1 and lightning_evaluates()
 
     def indices(self) -> range:
         first = (self.cursor.epoch + 1) << EPOCH_BITS
@@ -83,29 +88,54 @@ class _OwnBatches:
     def __iter__(self) -> Iterator[list[int]]:
         sampler = self._every.sampler
         rank, ranks = sampler.dataset.ranks()
-        return itertools.islice(self._every, rank + sampler.cursor.start * ranks, None, ranks)
+        batches = self._evened(ranks) if sampler.evened() else iter(self._every)
+        return itertools.islice(batches, rank + sampler.cursor.start * ranks, None, ranks)
+
+    def _evened(self, ranks: int) -> Iterator[list[int]]:
+        """Yield the batches of all ranks, with the last step shared equally. A few windows are repeated to fill it."""
+        indices, size = self._every.sampler.indices(), self._every.batch_size
+        whole, rest = divmod(len(indices), size * ranks)
+        yield from itertools.islice(self._every, whole * ranks)
+        if rest:
+            # A lane has to stay with its rank.
+            each = size if self._every.sampler.dataset.has_lanes else -(-rest // ranks)
+            last = list(itertools.islice(itertools.chain(indices[-rest:], itertools.cycle(indices)), each * ranks))
+            yield from (last[first : first + each] for first in range(0, len(last), each))
+
+
+def _given_a_list(collate: Callable[[list[Any]], Any], windows: Iterable[Any]) -> Any:
+    return collate(list(windows))
 
 
 class Loader(DataLoader):
     """See ``Dataset.dataloader``."""
 
     def __init__(self, dataset: EpochWindows, **keywords: Any) -> None:
+        given_sampler = keywords.get("batch_sampler")
         keywords = {name: value for name, value in keywords.items() if name not in (*SETTLED, "batch_size")}
-        keywords["collate_fn"] = keywords.get("collate_fn") or Fetched.whole
+        collate: Any = keywords.get("collate_fn") or Fetched.whole
+        keywords["collate_fn"] = collate if collate is Fetched.whole else partial(_given_a_list, collate)
         super().__init__(dataset, batch_sampler=_AllBatches(_Positions(dataset)), **keywords)
         # DataLoader takes a sampler or a batch sampler, and the trainers look for one each.
         object.__setattr__(self, "sampler", self.batch_sampler.sampler)
+        self._own = _OwnBatches(self.batch_sampler)
+        # To predict, Lightning gives a sampler of its own, and reads from that which windows each batch held.
+        self._tells_positions = type(given_sampler).__name__ == "_IndexBatchSamplerWrapper"
+        if self._tells_positions:
+            object.__setattr__(self, "batch_sampler", given_sampler)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_workers"}
 
     def __len__(self) -> int:
-        return len(self.dataset.batches(self.sampler.cursor.epoch, self.dataset.ranks()[0]))
+        # No rank has more batches than the first.
+        rank = 0 if self.sampler.evened() else self.dataset.ranks()[0]
+        return len(self.dataset.batches(self.sampler.cursor.epoch, rank))
 
     @cached_property
     def _workers(self) -> Any:
         keywords = {name: getattr(self, name) for name in _OF_WORKERS}
-        return DataLoader(self.dataset, batch_sampler=_OwnBatches(self.batch_sampler), **keywords)
+        return DataLoader(self.dataset, batch_sampler=self._own, **keywords)
 
     def __iter__(self) -> Iterator[Any]:
         # As a generator it does nothing until the first batch is asked for. Lightning sets the epoch before that.
@@ -113,8 +143,10 @@ class Loader(DataLoader):
         batches, cursor.served = dataset.batches(cursor.epoch, dataset.ranks()[0]), cursor.start
         count, train = len(batches), dataset.split == "train"
         source = (as_tensors(batches[number], dataset.keys) for number in range(cursor.start, count))
-        if self.num_workers or self.pin_memory or self.collate_fn is not Fetched.whole:
+        if self.num_workers or self.pin_memory or self.collate_fn is not Fetched.whole or self.sampler.evened():
             source = self._workers
+        if self._tells_positions:
+            self.batch_sampler.seen_batch_indices = [[index % 2**EPOCH_BITS for index in own] for own in self._own]
         for batch in source:
             cursor.served += 1
             # Lightning never asks for the batch after the last. But a lone batch may be only a look.

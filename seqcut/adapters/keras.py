@@ -28,7 +28,9 @@ class KerasBatches(PyDataset):
         self._opened, self._split, self._batch_size = opened, split, batch_size
         self._keys = inputs, keys.available_target(opened, target)
         keys.check(opened, *self._keys)
-        self._in_epoch, self._served = False, 0
+        self._lanes = opened.options.mode == "sequential"
+        self._in_epoch = self._has_ended = self._goes_on = False
+        self._served = 0
         self._go_to(epoch)
 
     def _go_to(self, epoch: int) -> None:
@@ -40,15 +42,23 @@ class KerasBatches(PyDataset):
 
     def __getitem__(self, number: int) -> Any:
         # fit() asks in a shuffled order by default. Lanes need their own.
-        if self._in_epoch and self._opened.options.mode == "sequential":
+        if self._in_epoch and self._lanes:
             number = self._served % len(self)
         self._served += 1
         return keys.pair(self._batches[number], *self._keys)
 
     def on_epoch_begin(self) -> None:
-        self._in_epoch, self._served = True, 0
+        self._in_epoch = True
+        if not self._goes_on:
+            self._served = 0
 
     def on_epoch_end(self) -> None:
-        if self._served > _PEEKED or (self._in_epoch and self._served >= len(self)):
-            self._go_to(self._epoch + 1)
-        self._in_epoch, self._served = False, 0
+        only_looked = self._served <= _PEEKED and not self._has_ended
+        # Under steps_per_epoch, Keras ends an epoch in the middle of the lanes and then asks for their next batch.
+        in_the_middle = self._in_epoch and self._lanes and self._split == "train" and 0 < self._served < len(self)
+        self._goes_on = in_the_middle and not only_looked
+        if not self._goes_on:
+            if self._served > _PEEKED or (self._in_epoch and self._served >= len(self)):
+                self._go_to(self._epoch + 1)
+            self._served = 0
+        self._in_epoch, self._has_ended = False, True

@@ -7,6 +7,7 @@ import torch
 from torch.utils.data import IterableDataset, get_worker_info
 
 from seqcut.adapters import keys as choosing
+from seqcut.adapters.callers import accelerate_loader
 from seqcut.adapters.processes import Ranks, SharedCounts
 from seqcut.core.arrays import Arrays
 from seqcut.core.report import warn
@@ -41,6 +42,7 @@ class TorchBatches(IterableDataset):
         self._resume, self._given_ranks = (epoch, start_batch), (rank, world_size)
         self._batch_size, self._time_major = batch_size, time_major
         self._state, self._found_ranks = SharedCounts(epoch, False, False), Ranks()
+        self._dealt = False
         len(self)  # A refusal is clearer here than from inside a worker.
 
     def set_epoch(self, epoch: int) -> None:
@@ -53,25 +55,23 @@ class TorchBatches(IterableDataset):
             found = (0, 1)
         return found[0] if rank is None else rank, found[1] if world_size is None else world_size
 
-    def _batches(self) -> Batches:
-        epoch = int(self._state()[_EPOCH])
+    def _shares(self) -> list[Batches]:
+        """Return this rank's batches. Accelerate deals batches out itself, so it is given those of every rank."""
+        epoch, (rank, world_size) = int(self._state()[_EPOCH]), self._ranks()
         start = self._resume[1] if epoch == self._resume[0] else 0
-        return Batches(
-            self._opened,
-            self._split,
-            epoch,
-            *self._ranks(),
-            start,
-            self._batch_size,
-            self._time_major,
-            even=True,
-        )
+        dealt = world_size > 1 and self._given_ranks[0] is None and (self._dealt or accelerate_loader() is not None)
+        settings = world_size, start, self._batch_size, self._time_major
+        ranks = range(world_size) if dealt else [rank]
+        return [Batches(self._opened, self._split, epoch, each, *settings, even=True, full=dealt) for each in ranks]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_dealt": accelerate_loader() is not None}  # A spawned worker cannot see who started it.
 
     def __len__(self) -> int:
-        return len(self._batches())
+        return sum(map(len, self._shares()))
 
     def __iter__(self) -> Iterator[Any]:
-        batches, worker = self._batches(), get_worker_info()
+        shares, worker = self._shares(), get_worker_info()
         state, (first, apart) = self._state(), (worker.id, worker.num_workers) if worker else (0, 1)
         if (
             first == 0
@@ -86,8 +86,8 @@ class TorchBatches(IterableDataset):
                 "which moves on"
             )
         # The DataLoader takes from its workers in turn, which restores the order.
-        numbers = range(first, len(batches), apart)
+        numbers = range(first, sum(map(len, shares)), apart)
         for number in numbers:
             if first == 0 and number == numbers[-1]:
                 state[_SERVED] = True
-            yield as_tensors(batches[number], self._keys)
+            yield as_tensors(shares[number % len(shares)][number // len(shares)], self._keys)

@@ -7,6 +7,7 @@ import numpy as np
 from torch.utils.data import Dataset, get_worker_info
 
 from seqcut.adapters import keys as choosing
+from seqcut.adapters.callers import accelerate_loader
 from seqcut.adapters.processes import Ranks, SharedCounts
 from seqcut.adapters.torch import as_tensors
 from seqcut.load.batches import Batches, WindowList
@@ -32,6 +33,7 @@ class EpochWindows(Dataset):
         choosing.check(opened, keys)
         self._opened, self.split, self.keys, self.first_epoch = opened, split, keys, epoch
         self._batch_size, self._time_major = batch_size, time_major
+        self.has_lanes = opened.options.mode == "sequential"
         self.ranks, self._state = Ranks(), SharedCounts(epoch, 0, *[0] * _MOST_WORKERS)
         self._held: dict[str, tuple[Any, Any]] = {}
         self.batches(epoch, 0)  # A refusal is clearer here than from inside a worker.
@@ -67,6 +69,8 @@ class EpochWindows(Dataset):
         """With a shuffling sampler on several ranks, Accelerate tells the dataset no epoch, so passes are counted."""
         state = self._state()
         steps = -(-len(self) // (state[_BATCH_SIZE] * self.ranks()[1])) if state[_BATCH_SIZE] else 1
+        if self.ranks()[1] > 1 and (loader := accelerate_loader()) is not None:
+            steps = max(len(loader), 1)  # It may drop a short last step.
         return int(state[_EPOCH] + state[_SERVED:].sum() // steps)
 
     def __len__(self) -> int:

@@ -43,15 +43,22 @@ def test_a_trainer_needs_no_glue(dataset, framework, ranks):
         return [batch["start"].tolist() for batch in dataset.batches("train", epoch, rank, ranks)][:steps]
 
     val = dataset.arrays("val")["start"].tolist()
-    assert sorted(start for own in seen for start in own["val"]) == val
+    # Lightning needs equal shares of val, so on two ranks one of its 43 windows comes twice.
+    repeated = val[:1] if (framework, ranks) == ("lightning", 2) else []
+    assert sorted(start for own in seen for start in own["val"]) == repeated + val
     for rank, own in enumerate(seen):
         whole = [batch for epoch in range(3) for batch in starts(epoch, rank)]
         assert own["whole"] == whole and own["resumed"] == whole[steps + 2 :]
-        if framework == "spawn":
+        if framework in ("spawn", "accelerate"):
             assert own["ds.torch"] == starts(0, rank)
         if framework == "lightning":
             assert own["limited"] == [batch for epoch in range(3) for batch in starts(epoch, rank)[:2]]
-            assert own["resumed at an end"] == whole[steps:] and own["predicted"] == own["val"] * 2
+            assert own["resumed at an end"] == whole[steps:]
+            predicted = [n for batch in dataset.batches("val", 0, rank, ranks) for n in batch["start"].tolist()]
+            assert own["predicted"] == predicted * 2 == [val[position] for position in own["positions"]]
+            assert own["means"] == [1, 1, 1]
+        if framework == "trainer":
+            assert set(np.ravel(own["dropping"][-3:])) <= set(dataset.arrays("train", 2)["start"])
     for epoch in range(3) if framework == "trainer" else ():
         shuffled = [start for own in seen for batch in own["shuffled"][epoch * steps :][:steps] for start in batch]
         assert sorted(shuffled) == sorted(
@@ -123,3 +130,7 @@ def test_hugging_face_datasets_opens_parquet_lists(cut, tmp_path):
     assert_same(
         {name: np.asarray(array) for name, array in found.with_format("numpy")[:].items()}, dataset.arrays("test")
     )
+
+
+def test_a_collate_function_is_given_a_list(dataset):
+    assert len(next(iter(dataset.dataloader(collate_fn=lambda windows: [] + windows[:2])))) == 2  # noqa: RUF005

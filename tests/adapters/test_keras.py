@@ -72,3 +72,25 @@ print(json.dumps([len(data), epochs]))
         for e in (0, 1)
     ]
     assert run(script, dataset.path) == [3, epochs]
+
+
+def test_steps_per_epoch_goes_on_along_the_lanes(cut):
+    import keras
+
+    dataset, seen = cut(hourly(400), steps=4, mode="sequential", batch_size=4), []
+
+    class Model(keras.Model):
+        def __init__(self):
+            super().__init__()
+            self.layer = keras.layers.Dense(2)
+
+        def call(self, inputs):
+            return self.layer(inputs[0])[:, :1]
+
+        def train_step(self, data):
+            seen.append(int(data[0][1][0]))
+            return super().train_step(data)
+
+    (model := Model()).compile("sgd", "mae")
+    model.fit(dataset.keras(inputs=("x", "start")), epochs=3, steps_per_epoch=5, verbose=0)
+    assert seen == [batch["start"][0] for batch in dataset.batches()][:15]

@@ -58,6 +58,7 @@ def lightning(ds, ranks):
             return loss_of(self.layer, batch["x"], batch["y"])
 
         def validation_step(self, batch):
+            self.log("one", torch.tensor(1.0), sync_dist=True, batch_size=len(batch["x"]), on_step=True, on_epoch=True)
             if self.run == "whole" and self.current_epoch == 1:
                 seen["val"] += batch["start"].tolist()
 
@@ -77,7 +78,15 @@ def lightning(ds, ranks):
         return trainer
 
     every_step = lightning.pytorch.callbacks.ModelCheckpoint("saved", "{step}", every_n_train_steps=1, save_top_k=-1)
-    trainer = fit("whole", callbacks=[every_step])
+
+    class Writer(lightning.pytorch.callbacks.BasePredictionWriter):
+        def write_on_epoch_end(self, trainer, model, predictions, batch_indices):
+            seen["positions"] += [position for batch in batch_indices[0] for position in batch]
+
+    trainer = fit("whole", callbacks=[every_step, Writer("epoch")])
+    for size in (8, 16, 64):  # These make an even and an odd number of batches, and fewer than there are ranks.
+        scores = trainer.validate(Model("scored"), ds.dataloader("val", batch_size=size), verbose=False)
+        seen["means"].append(scores[0]["one_epoch"])
     trainer.predict(Model("whole"))
     trainer.predict(Model("whole"), ds.dataloader("val"))
     steps = len(seen["whole"]) // EPOCHS
@@ -97,6 +106,8 @@ def accelerate(ds, ranks):
     seen["resumed"] = [batch["start"].tolist() for batch in accelerator.skip_first_batches(resumed, STOP)]
     resumed.set_epoch(2)
     seen["resumed"] += [batch["start"].tolist() for batch in resumed]
+    old = accelerator.prepare(torch.utils.data.DataLoader(ds.torch(), batch_size=None))
+    seen["ds.torch"] = [batch["start"].tolist() for batch in old]
     gathered = [start for batch in val for start in accelerator.gather_for_metrics(batch["start"]).tolist()]
     seen["val"] = gathered * accelerator.is_main_process
     save()
@@ -115,8 +126,8 @@ def trainer(ds, ranks):
                 seen[self.run].append(start.tolist())
             return {"loss": loss_of(self.layer, x, y), "start": start}
 
-    def fit(run, checkpoint=None, **more):
-        sizes = dict.fromkeys(("per_device_train_batch_size", "per_device_eval_batch_size"), 8)
+    def fit(run, checkpoint=None, size=8, **more):
+        sizes = dict.fromkeys(("per_device_train_batch_size", "per_device_eval_batch_size"), size)
         arguments = TrainingArguments(
             "saved", num_train_epochs=EPOCHS, use_cpu=True, disable_tqdm=True, **sizes, **more
         )
@@ -134,6 +145,7 @@ def trainer(ds, ranks):
         save_strategy="no",
     )
     fit("shuffled", save_strategy="no")
+    fit("dropping", size=10, dataloader_drop_last=True, save_strategy="no")
     save()
 
 
