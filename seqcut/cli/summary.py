@@ -47,6 +47,10 @@ def _splits(manifest: "Manifest") -> list[list[str]]:
     columns = [["split", *manifest.splits]]
     columns += [[title, *(f"{n:,}" for n in numbers)] for title, numbers in counts.items() if any(numbers)]
     columns += [["from", *(split.first for split in splits)], ["to", *(split.last for split in splits)]]
+    # The first rows of train are only ever inputs, which is no loss.
+    unforecast = [0 if name == "train" else split.unforecast_rows or 0 for name, split in manifest.splits.items()]
+    if any(unforecast):
+        columns.append(["rows not forecast", *(f"{count:,}" if count else "" for count in unforecast)])
     return [list(row) for row in zip(*columns, strict=True)]
 
 
@@ -81,7 +85,9 @@ def summary(name: str, manifest: "Manifest", stream: TextIO) -> str:
     parts = [
         f"{console.styled(visible(name), stream)}: {size}, {written}\n{', '.join(facts)}",
         console.table([["array", "batch", "columns"], *_arrays(manifest)], stream),
-        console.table(splits, stream, right=range(1, len(splits[0]) - 2)),
+        console.table(
+            splits, stream, right=[n for n, title in enumerate(splits[0]) if title not in ("split", "from", "to")]
+        ),
     ]
     if tallies := [[name, _classes(split.classes)] for name, split in manifest.splits.items() if split.classes]:
         parts.append(console.table([["split", "windows by class"], *tallies], stream))

@@ -25,6 +25,7 @@ class Axis:
     step: Step
     regular: bool  # most rows keep to the step
     origin: int | None  # of the bins of --resample
+    anchor: str | None = None  # first or last, where months are dated by that business day
 
     @property
     def format_version(self) -> int:
@@ -33,9 +34,10 @@ class Axis:
 
     def to_json(self) -> dict[str, Any]:
         step = {name: value for name, value in asdict(self.step).items() if value}
-        return asdict(self.clock) | {"step": step, "regular": self.regular, "origin": self.origin}
+        saved = asdict(self.clock) | {"step": step, "regular": self.regular, "origin": self.origin}
+        return saved | {"anchor": self.anchor} if self.anchor else saved
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
         clock = Clock(saved["kind"], saved["zone"], saved["order"], saved["numbers"])
-        return cls(clock, Step(**saved["step"]), saved["regular"], saved["origin"])
+        return cls(clock, Step(**saved["step"]), saved["regular"], saved["origin"], saved.get("anchor"))

@@ -31,11 +31,11 @@ class UsageError(SeqcutError):
 
 
 class FixableError(SeqcutError):
-    """A refusal that ``inspect`` may try to get past, by applying ``fix``."""
+    """A refusal that ``inspect`` may try to get past: by a ``fix`` that loses nothing, or else by a ``last_resort``."""
 
-    def __init__(self, message: str, *advice: Advice, fix: Fix | None = None) -> None:
+    def __init__(self, message: str, *advice: Advice, fix: Fix | None = None, last_resort: Fix | None = None) -> None:
         super().__init__(message, *advice)
-        self.fix = fix
+        self.fix, self.last_resort = fix, last_resort
 
 
 @contextmanager

@@ -53,6 +53,17 @@ def month_start(month: Array) -> Array:
     return month.view("datetime64[M]").astype("datetime64[D]").view(np.int64) * DAY
 
 
+def on_anchor(wall: Array, anchor: str | None) -> Array:
+    """Return the times moved to the ``first`` or ``last`` business day of their months. Without an anchor they stay."""
+    if anchor is None:
+        return wall
+    if anchor == "first":
+        day = np.busday_offset(days(month_start(months(wall))), 0, roll="forward")
+    else:
+        day = np.busday_offset(days(month_start(months(wall) + 1) - DAY), 0, roll="backward")
+    return day.view(np.int64) * DAY + wall % DAY
+
+
 @record
 class Step:
     """``size`` counts microseconds (``instant``, ``wall``), ``business`` days, ``month``s or ``half`` months.
@@ -75,7 +86,7 @@ class Step:
     @property
     def _per_cycle(self) -> int:
         """Calendar units in a week or a year."""
-        return self._weekmask.count("1") if self.unit == "business" else 24 if self.unit == "half" else 12
+        return {"business": self._weekmask.count("1"), "half": 24}.get(self.unit, 12)
 
     def _half_dates(self, half: Array) -> Array:
         """The midnights of half months that are counted since 1970. A date of 31 is each month's last."""
@@ -166,7 +177,8 @@ class Step:
             return max(1, self._per_cycle // self.size)
         if self.unit == "count":
             return 1
-        return max(1, (DAY if self.size < DAY else WEEK if self.size < WEEK else 52 * WEEK) // self.size)
+        period = next((period for period in (DAY, WEEK) if self.size < period), 52 * WEEK)
+        return max(1, period // self.size)
 
     @property
     def cycle(self) -> int:
@@ -194,7 +206,7 @@ def time_text(time: Array, offset: Array | None, step: Step) -> Array:
     if step.unit == "count":
         return (time / COUNT if (time % COUNT).any() else time // COUNT).astype(str)
     wall = wall_clock(time, offset)
-    unit = "us" if (wall % 1000).any() else "ms" if (wall % SECOND).any() else "s"
+    unit = next(unit for unit, size in (("s", SECOND), ("ms", 1000), ("us", 1)) if not (wall % size).any())
     if offset is None and step.nominal >= DAY and not (wall % DAY).any():
         unit = "D"
     text = np.strings.replace(wall.view("datetime64[us]").astype(f"datetime64[{unit}]").astype(str), "T", " ")

@@ -168,6 +168,13 @@ class Extension(NamedTuple):
     history: int  # the rows of data that are wanted before those
 
 
+class Since(NamedTuple):
+    """Where the test split of new data begins."""
+
+    moment: str
+    history: int  # the rows before that moment which belong to it too
+
+
 @option_set
 class TableOptions(Reading, Columns, Cleaning, Borders, Scaling):
     """All that ``seqcut.prepare`` is told. What follows from the window has been turned into plain values."""

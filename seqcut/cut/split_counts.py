@@ -16,6 +16,7 @@ from seqcut.core.report import warn
 from seqcut.core.starts import by_run
 from seqcut.core.table import Table
 from seqcut.core.wording import counted
+from seqcut.cut.coverage import forecast_rows
 from seqcut.prepare.table import passes
 from seqcut.store.manifest import Split
 
@@ -28,6 +29,8 @@ def with_counts(
     """Return the splits with their ``series`` and ``classes``, where those apply."""
     found = {}
     for name, split in splits.items():
+        if planner.options.predict:
+            split = split._replace(unforecast_rows=split.rows - forecast_rows(planner, name))
         if recipe.ids:
             split = split._replace(series=_series(planner, name))
         if labels is not None and recipe.roles.integer_label:

@@ -43,14 +43,14 @@ def with_eval_stride(options: Options, axis: Axis) -> Options:
     return replace(options, eval_stride=next(stride for stride in strides if math.gcd(stride, cycle) == 1))
 
 
-def tell_locked_phase(options: Options, axis: Axis) -> None:
-    """Point to ``--jitter`` where an epoch's windows keep to some times of the day."""
+def tell_locked_phase(options: Options, axis: Axis, windows: int) -> None:
+    """Point to ``--jitter`` where the ``windows`` of a training epoch keep to some times of the day."""
     step = axis.step
-    if axis.clock.kind != "dates" or step.nominal >= DAY or DAY % step.size or "train" not in options.splits:
+    if axis.clock.kind != "dates" or step.nominal >= DAY or DAY % step.size:
         return
     day = DAY // step.size
     tiled = options.mode in ("random", "sliding") and not (options.jitter or options.origin or options.drawn)
-    if tiled and (shared := math.gcd(options.stride, day)) > 1:
+    if tiled and (shared := math.gcd(options.stride, day)) > 1 and windows > day // shared:
         times = "one time" if shared == day else f"only {day // shared:,} times"
         mixes = "mixes them" if options.mode == "random" else "in random mode mixes them"
         notice(f"an epoch's windows start at {times} of day", use("", "jitter").then(mixes))

@@ -41,7 +41,8 @@ def cut(table: Table, recipe: Recipe, options: Options) -> View:
     changes = table.changes | tell_changes({**left_out, "short_series": short})
     splits = account.describe_splits(table, recipe, planner)
     splits = split_counts.with_counts(splits, table, recipe, planner, by_row(arrays).get("labels"))
-    starts.tell_locked_phase(options, recipe.axis)
+    if "train" in splits:
+        starts.tell_locked_phase(options, recipe.axis, splits["train"].fewest_windows)
     return View(table, recipe, options, planner, arrays | _index_arrays(table) | chosen, splits, changes)
 
 

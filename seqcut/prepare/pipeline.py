@@ -6,7 +6,7 @@ from functools import partial
 from seqcut.core.recipe import Recipe
 from seqcut.core.scaler import Scaler
 from seqcut.core.table import Table
-from seqcut.core.table_options import TableOptions
+from seqcut.core.table_options import Since, TableOptions
 from seqcut.prepare.clean.stage import clean
 from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.fit.stage import fit
@@ -38,7 +38,7 @@ def fit_and_transform(cleaned: CleanTable, options: TableOptions, scaler: Scaler
     return scale(cleaned, placed, recipe, options), recipe
 
 
-def transform(cleaned: CleanTable, options: TableOptions, recipe: Recipe, since: str | None) -> tuple[Table, Recipe]:
+def transform(cleaned: CleanTable, options: TableOptions, recipe: Recipe, since: Since | None) -> tuple[Table, Recipe]:
     """Return new data as a table whose one split is test, and the recipe with the new data's series and clock."""
     placed = place_as_test(cleaned, options.future, since)
     recipe = replace(recipe, ids=cleaned.info.series.ids, axis=cleaned.axis)

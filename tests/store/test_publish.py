@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import resource
@@ -12,6 +13,7 @@ import numpy as np
 import pytest
 
 import seqcut
+from seqcut.store import folder
 from tests.helpers import FARM, SEQCUT, contents, hourly, process
 
 # The real command, in a process that kills itself just before its n-th change to the filesystem.
@@ -237,3 +239,18 @@ def test_a_link_out_of_the_folder_is_neither_read_nor_deleted(cut, cli, saved):
         assert "leaves the folder" in cli(*command, status=1).err
     assert os.listdir("elsewhere") == ["shard-00000.npz"]
     assert seqcut.open("d").manifest["options"]["steps"] == 4
+
+
+def test_ctrl_c_during_the_swap_waits_until_the_new_dataset_opens(cut, monkeypatch):
+    cut(hourly(99), steps=4, out="d")
+    move, calls = folder.LocalFolder.move, itertools.count()
+
+    def interrupted(self, path, to):
+        move(self, path, to)
+        if next(calls) in (0, 3):
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(folder.LocalFolder, "move", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        cut(hourly(99), steps=5, out="d", force=True)
+    assert seqcut.open("d").verify()["ok"] and seqcut.open("d").manifest["options"]["steps"] == 5

@@ -70,6 +70,8 @@ def _options(opened: OpenedDataset, values: dict[str, Any], last: bool, inputs: 
         changes["scale_by"] = "all"
     if last:  # The last window is wanted, whenever it falls and whatever it holds.
         changes |= {"origin": None} | ({"label_rule": "last"} if saved.label_rule == "pure" else {})
+    if last and saved.min_steps and not saved.predict:  # Its last rows also hold padded windows that end sooner.
+        changes |= {"origin": "end", "mode": "sliding", "stride": 1, "eval_stride": 1, "offset": 0}
     if saved.sheet and not all(
         re.search(r"(?i)\.(xls[xmb]?|ods)$", str(item)) or os.path.isdir(item)
         for item in inputs

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from seqcut.core.errors import SeqcutError
 from seqcut.core.executor import Executor
 from seqcut.core.hints import use
-from seqcut.core.table_options import TableOptions
+from seqcut.core.table_options import Since, TableOptions
 from seqcut.jobs.make.inputs import Sources
 from seqcut.jobs.make.request import Request, TableMaker
 from seqcut.jobs.make.resources import Executors, Resources
@@ -86,7 +86,10 @@ class Transforming(_FromFiles):
         applied = self._request.applied
         options = self._request.options.for_table(forecast=applied.last)
         cleaned = self._tidied(options, self._recipe)
-        return lambda _: cut(*transform(cleaned, options, self._recipe, applied.since), self._request.options)
+        # A window that forecasts nothing lies wholly in its split, and is asked for by the time of its last row.
+        window = self._request.options.window
+        since = Since(applied.since, 0 if window.horizon else window.last_input(0)) if applied.since else None
+        return lambda _: cut(*transform(cleaned, options, self._recipe, since), self._request.options)
 
 
 def _saved_scaler(source: Source) -> Scaler:

@@ -2,17 +2,21 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from seqcut.core import sentinels
 from seqcut.core.arrays import Array, changes
-from seqcut.core.hints import add
-from seqcut.core.report import warn
+from seqcut.core.hints import add, use
+from seqcut.core.report import notice, warn
+from seqcut.core.roles import Names
 from seqcut.core.wording import listing
 from seqcut.prepare.shape.value import TableInfo
 from seqcut.prepare.table import passes
 from seqcut.prepare.table.blocks import LongTable, numbers
+
+_GLANCED_ROWS = 256
 
 
 def without_empty_ends(table: LongTable, info: TableInfo, counts: Counter[str], keep_trailing: bool) -> LongTable:
@@ -60,9 +64,11 @@ def last_row(table: LongTable, info: TableInfo, known_ahead: bool) -> int:
     return passes.total(latest, table.blocks(), max)[1]
 
 
-def with_zeros(table: LongTable, info: TableInfo, counts: Counter[str], known_ahead: bool) -> LongTable:
-    """``--zero-fill``, up to the table's last moment."""
-    places, end = info.roles.places(info.roles.zeroed), table.time[last_row(table, info, known_ahead)]
+def with_zeros(table: LongTable, info: TableInfo, names: Names, counts: Counter[str], known_ahead: bool) -> LongTable:
+    """Return the table with 0 in the missing cells of these columns, up to its last moment."""
+    if not names:
+        return table
+    places, end = info.roles.places(names), table.time[last_row(table, info, known_ahead)]
 
     def empty(block: slice) -> Array:
         return np.isnan(table.values[block][:, places]) & (table.time[block] <= end)[:, None]
@@ -114,3 +120,28 @@ def _sentinels(table: LongTable, names: tuple[str, ...]) -> dict[float, list[str
     for place in places[~(passes.total(lowest_other, slices, np.fmin) < lowest[places] / 2)]:
         found.setdefault(float(lowest[place]), []).append(names[place])
     return found
+
+
+def constant_features(table: LongTable, info: TableInfo) -> Names:
+    """Return the features that hold one number in every row, such as the id of a meter."""
+    names = [name for name in info.roles.features if name not in info.roles.coded]
+    head = table.values[:_GLANCED_ROWS][:, info.roles.places(names)]
+    found = []
+    for column in np.flatnonzero((head == head[0]).all(axis=0)) if len(table) > 1 else ():
+        (place,) = info.roles.places([names[column]])
+        if not passes.some(partial(_differs, table.values, place, head[0, column]), table.blocks()):
+            found.append(names[column])
+    return tuple(found)
+
+
+def _differs(values: Array, place: int, value: float, block: slice) -> Array:
+    return np.abs(values[block, place] - value) > 0
+
+
+def tell_constant(table: LongTable, info: TableInfo) -> None:
+    """Name the default features that never change, where others do."""
+    if (names := constant_features(table, info)) and len(names) < len(info.roles.features):
+        notice(
+            f"among the features, but the same in every row: {listing(names)}",
+            use("", "exclude").then("leaves them out"),
+        )

@@ -2,6 +2,8 @@
 
 import re
 from collections import defaultdict
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -12,11 +14,17 @@ from seqcut.core.step import DAY, HOUR, Step, months
 from seqcut.core.wording import quote
 from seqcut.prepare.read.value import LINE_BITS, Column
 from seqcut.prepare.shape.value import TableInfo
+from seqcut.prepare.spelling import parts
 from seqcut.prepare.spelling.numbers import Kind, kind
 from seqcut.prepare.table import passes
 from seqcut.prepare.table.blocks import LongTable, opens
 
 _EXAMINED_ROWS, _LONGEST_REACH = 200, 1 << 18
+# One for each rule by which many people's clocks go back.
+_ZONES = (
+    "Europe/Berlin", "Europe/London", "Europe/Helsinki", "America/New_York", "America/Mexico_City", "America/Santiago",
+    "America/Sao_Paulo", "Australia/Sydney", "Asia/Jerusalem", "Africa/Cairo",
+)  # fmt: skip
 
 
 def stop_of_moment(table: LongTable, row: int) -> int:
@@ -39,10 +47,12 @@ def clash(table: LongTable, info: TableInfo, clock: Clock, row: int, first: int,
         f"with other values ({repeats:,} repeated in all)"
     )
     common = 5 * repeats >= len(table)
-    by_column = _explaining_columns(table, info, first, common)
-    cause = by_column or _other_cause(table, info, clock, row, common)
-    collapse = use("choose among them with", duplicates=["first", "last", "mean"])
-    return FixableError(message, cause or "", collapse, fix=by_column or add(duplicates="last"))
+    explained = _explaining_columns(table, info, first, common)
+    cause = explained or _other_cause(table, info, clock, row, common)
+    # A clock column is guessed only as long as repeats are refused, so the fix has to name it.
+    time = {"time": info.roles.time} if len(info.roles.time) > 1 else {}
+    collapse = use("choose among them with", **time, duplicates=["first", "last", "mean"])
+    return FixableError(message, cause or "", collapse, fix=cause, last_resort=add(**time, duplicates="last"))
 
 
 def _other_cause(table: LongTable, info: TableInfo, clock: Clock, row: int, common: bool) -> Fix | None:
@@ -52,8 +62,8 @@ def _other_cause(table: LongTable, info: TableInfo, clock: Clock, row: int, comm
         if info.schema.melt and clock.kind == "counter":
             return add(time="none").when("each file goes on where the last one ended")
         return None if info.roles.ids else SERIES_BY_FILE
-    if clock.kind == "dates" and table.offset is None and _clocks_may_go_back(table, row) and _has_clock_times(table):
-        return use("name the zone with", tz="Europe/Berlin").when("clocks went back that night").then("or the like")
+    if clock.kind == "dates" and table.offset is None and (zone := _zone_that_repeats(table, row)):
+        return use("name the zone with", tz=zone).when("clocks went back that night").then("or the like")
     return None
 
 
@@ -64,8 +74,17 @@ def _clocks_may_go_back(table: LongTable, row: int) -> bool:
     return bool(weekday >= 3 and (hour <= 3 or hour == 23) and month in (2, 3, 4, 9, 10, 11))
 
 
-def _has_clock_times(table: LongTable) -> bool:
-    return passes.some(lambda block: table.time[block] % DAY, table.narrow_blocks())
+def _zone_that_repeats(table: LongTable, row: int) -> str | None:
+    """Return a zone whose clocks showed the row's time twice, if a well-known one did."""
+    if not _clocks_may_go_back(table, row) or not passes.some(lambda b: table.time[b] % DAY, table.narrow_blocks()):
+        return None
+    # Only its own offsets are needed of each, which spares importing pandas.
+    wall = datetime(1970, 1, 1) + timedelta(microseconds=int(table.time[row]))
+    for zone in _ZONES:
+        before, after = (wall.replace(tzinfo=ZoneInfo(zone), fold=fold).utcoffset() for fold in (0, 1))
+        if (before or timedelta()) > (after or timedelta()):
+            return zone
+    return None
 
 
 def _explaining_columns(table: LongTable, info: TableInfo, first: int, common: bool) -> Fix | None:
@@ -101,6 +120,8 @@ class _Repeat:
 
     def is_clock(self, column: Column) -> bool:
         if column.tally.integers and re.fullmatch(r"(?i)hours?|hr|time", column.name):
+            return True
+        if parts.clock_digits(column.name, column.sample) or parts.is_time_of_day(self._now[column.name]):
             return True
         return all(re.match(r"\d\d?(:\d\d|\.\d\d\.\d\d)", cell) for cell in self._now[column.name])
 

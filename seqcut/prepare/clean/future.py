@@ -7,17 +7,17 @@ import numpy as np
 from seqcut.core.arrays import Array
 from seqcut.core.axis import Axis
 from seqcut.core.errors import SeqcutError
+from seqcut.core.hints import use
 from seqcut.core.report import warn
 from seqcut.core.table_options import TableOptions
 from seqcut.core.wording import counted, listing, quote
 from seqcut.prepare.clean.gaps import with_opens, with_rows_inserted
-from seqcut.prepare.clean.repeats import aggregates
-from seqcut.prepare.shape.value import Ahead, TableInfo
+from seqcut.prepare.shape.value import Find, TableInfo
 from seqcut.prepare.table.blocks import LongTable, numbers
 from seqcut.prepare.table.spill import column_of
 
 
-def extend(table: LongTable, info: TableInfo, axis: Axis, options: TableOptions, ahead: Ahead | None) -> LongTable:
+def extend(table: LongTable, info: TableInfo, axis: Axis, options: TableOptions, ahead: Find | None) -> LongTable:
     """Cut each series after its last observed targets, and follow it with H rows marked ``future``.
 
     The file's own trailing rows serve as those where it has them, since they hold the known values.
@@ -27,13 +27,9 @@ def extend(table: LongTable, info: TableInfo, axis: Axis, options: TableOptions,
     if not horizon:
         tell_stale(table, info, axis, edges[1:] - 1)
         return table
-    targets = roles.places(roles.targets)
-    observed_targets = np.any if options.keeps_holes else np.all
     # A series with no observed target keeps one row, and is then reported as too short.
-    last = edges[:-1].copy()
-    for block in table.blocks():
-        rows = block.start + np.flatnonzero(observed_targets(~np.isnan(table.values[block][:, targets]), axis=1))
-        np.maximum.at(last, table.series[rows], rows)
+    last = _last_observed(table, roles.places(roles.targets), every=not options.keeps_holes)
+    _tell_passed_over(table, info, axis, last)
     ends = np.minimum(last + 1 + horizon, edges[1:])
     for block in table.narrow_blocks():
         rows = block.start + np.flatnonzero(table.opens[block])
@@ -52,30 +48,52 @@ def extend(table: LongTable, info: TableInfo, axis: Axis, options: TableOptions,
     future = column_of(numbers(block) >= first_future[table.series[block]] for block in table.narrow_blocks())
     table = replace(table, future=future)
     if ahead:
-        table = _with_joined(
-            table, info, axis, options, ahead, (first_future[:, None] + np.arange(horizon)).reshape(-1)
-        )
+        rows = (first_future[:, None] + np.arange(horizon)).reshape(-1)
+        table = _with_joined(table, info, ahead, rows, bool(options.resample))
     tell_stale(table, info, axis, first_future - 1)
     return _without_the_unknown(table, info, axis, horizon, long_enough=last + 1 - edges[:-1] >= history)
 
 
-def _with_joined(
-    table: LongTable, info: TableInfo, axis: Axis, options: TableOptions, ahead: Ahead, rows: Array
-) -> LongTable:
-    """The ``rows`` to forecast take the known values that they lack from the joined tables."""
-    found, values = (
-        ahead(table.series[rows], table.times(rows)),
-        column_of(table.values[block] for block in table.blocks()),
-    )
-    for other in info.joined:
-        # A bin's value is made of all its rows, so the one at its start stands for it only if none is finer.
-        coarse = bool(other.step and other.step.nominal >= axis.step.nominal)
-        for name in set(other.columns).intersection(info.roles.known):
-            place = info.roles.values.index(name)
-            if options.resample and not (coarse and aggregates(table, info, options.agg)[place] != "sum"):
-                continue
-            values[rows, place] = np.where(np.isnan(values[rows, place]), found[name], values[rows, place])
+def _with_joined(table: LongTable, info: TableInfo, ahead: Find, rows: Array, binned: bool) -> LongTable:
+    """Return the table in which the ``rows`` to forecast have the known values that the joined tables give."""
+    values = column_of(table.values[block] for block in table.blocks())
+    for other, match in zip(info.joined, ahead(table.series[rows], table.times(rows)), strict=True):
+        # A bin's value is made of all its rows, so one that is looked up at its start cannot stand for it.
+        if not match or (binned and not other.timed):
+            continue
+        for name, found in zip(other.columns, match.values.T, strict=True):
+            if name in info.roles.known:
+                place = info.roles.values.index(name)
+                found = np.nan_to_num(found) if name in info.roles.zeroed else found
+                values[rows, place] = np.where(np.isnan(values[rows, place]), found, values[rows, place])
     return replace(table, values=values)
+
+
+def _last_observed(table: LongTable, places: list[int], every: bool) -> Array:
+    """Return each series' last row that has a value in ``every`` one of some columns, or in any. That may be none."""
+    last = table.series_edges()[:-1]
+    for block in table.blocks():
+        observed = ~np.isnan(table.values[block][:, places])
+        rows = block.start + np.flatnonzero(observed.all(axis=1) if every else observed.any(axis=1))
+        np.maximum.at(last, table.series[rows], rows)
+    return last
+
+
+def _tell_passed_over(table: LongTable, info: TableInfo, axis: Axis, last: Array) -> None:
+    """Warn where a series goes on after its ``last`` row with targets, so that its forecast would be an old one."""
+    roles = info.roles
+    readings = [name for name in roles.features + roles.targets if name not in roles.coded + roles.zeroed]
+    latest = _last_observed(table, roles.places(readings), every=False)
+    if len(late := np.flatnonzero(latest > last)):
+        row, end = last[late[0]], latest[late[0]]
+        blank = roles.targets[np.isnan(table.values[end, roles.places(roles.targets)]).argmax()]
+        others = f"; so are {len(late) - 1:,} more series" if len(late) > 1 else ""
+        warn(
+            f"the forecast{info.series.mention(late[0], 'of')} is made from {table.shown(row, axis.step)}, "
+            "although the "
+            f"rows go on to {table.shown(end, axis.step)}, where {quote(blank)} is missing{others}",
+            use("", missing="ffill").then("fills short holes"),
+        )
 
 
 def tell_stale(table: LongTable, info: TableInfo, axis: Axis, last: Array) -> None:

@@ -11,11 +11,11 @@ from seqcut.core.arrays import Array, Arrays, blocks, offsets, owner
 from seqcut.core.axis import Axis
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import choose, lower, use
-from seqcut.core.report import notice
-from seqcut.core.step import Step, wall_clock
+from seqcut.core.report import notice, warn
+from seqcut.core.step import Step
 from seqcut.core.table import Gaps
 from seqcut.core.table_options import UNLIMITED, TableOptions
-from seqcut.core.wording import counted
+from seqcut.core.wording import counted, listing
 from seqcut.prepare.shape.value import TableInfo
 from seqcut.prepare.table import passes, spacing, zones
 from seqcut.prepare.table.blocks import LongTable, numbers, opens, rows_of
@@ -30,20 +30,9 @@ def treat_gaps(
     step = axis.step
     gaps, after_first = (Gaps(), 0) if options.independent_rows and options.gaps == "ignore" else _find(table, step)
     counts["ignored_gaps" if options.gaps == "ignore" else "gaps"] += gaps.count
-    if gaps.off_grid and options.gaps != "ignore" and not options.snap and not step.on_wall:
-        spacing_now, share = spacing.typical(table)
-        gaps = replace(gaps, scatter=share >= 0.7 and 10 * gaps.off_grid > len(table))
-    if gaps.scatter:
-        notice(
-            f"the spacings scatter round {spacing.made_round(spacing_now, step.unit == 'count')}",
-            use("", "snap").then("moves each stamp to that grid"),
-        )
-    elif gaps.off_grid and options.gaps != "ignore":
-        notice(
-            f"{counted(gaps.off_grid, 'spacing')} off the grid of {step}",
-            use("", resample="STEP").then("averages readings onto a grid"),
-            use("", gaps="ignore").then("takes them as they come"),
-        )
+    several_steps = gaps.count and not options.zero_fill and _tell_other_steps(table, info, step)
+    if gaps.off_grid and options.gaps != "ignore" and not several_steps:
+        gaps = replace(gaps, scatter=_tell_off_grid(table, step, gaps, options.snap))
     if gaps.count and options.gaps == "error":
         raise SeqcutError(
             f"{info.origins.where(table.origin[after_first])}: a gap {_between(table, step, after_first)}, "
@@ -55,6 +44,35 @@ def treat_gaps(
         rows, table = len(table), _filled(table, axis, options.max_fill if end is None else UNLIMITED, end)
         counts["inserted_rows"] += len(table) - rows
     return with_opens(table, step, whole=not gaps.count or options.gaps == "ignore"), gaps
+
+
+def _tell_other_steps(table: LongTable, info: TableInfo, step: Step) -> bool:
+    """Warn of series that keep to another step than the table's, and return whether there are any."""
+    others = spacing.other_steps(table, step, len(info.series)) if len(info.series) > 1 else {}
+    if others:
+        named = (f"{own} in {listing([info.series.ids[n] for n in series], 3)}" for own, series in others.items())
+        warn(
+            f"the series have different steps: {step} in most rows, but {', and '.join(named)}",
+            use("bring them to one with", resample="STEP"),
+            use("choose series of one step with", "where"),
+        )
+    return bool(others)
+
+
+def _tell_off_grid(table: LongTable, step: Step, gaps: Gaps, snapped: bool) -> bool:
+    """Say what helps rows that lie no whole steps apart, and return whether they only scatter round a grid."""
+    if not snapped and not step.on_wall and 10 * gaps.off_grid > len(table):
+        typical, share = spacing.typical(table)
+        if share >= 0.7:
+            grid = spacing.made_round(typical, step.unit == "count")
+            notice(f"the spacings scatter round {grid}", use("", "snap").then("moves each stamp to that grid"))
+            return True
+    notice(
+        f"{counted(gaps.off_grid, 'spacing')} off the grid of {step}",
+        use("", resample="STEP").then("averages readings onto a grid"),
+        use("", gaps="ignore").then("takes them as they come"),
+    )
+    return False
 
 
 def _between(table: LongTable, step: Step, row: int) -> str:
@@ -138,18 +156,9 @@ def with_rows_inserted(table: LongTable, axis: Axis, after: Callable[[slice], Ar
             steps = places - edges[source]
             new = np.flatnonzero(steps)
             block["values"][new] = np.nan
-            block["time"][new], offset = later(*own.times(source[new]), axis, steps[new])
+            block["time"][new], offset = zones.later(*own.times(source[new]), axis, steps[new])
             if offset is not None:
                 block["offset"][new] = offset
             yield block
 
     return LongTable(**passes.gathered(made_of, table.blocks()))
-
-
-def later(time: Array, offset: Array | None, axis: Axis, steps: Array) -> tuple[Array, Array | None]:
-    """The instants and offsets that lie some steps after these."""
-    step, zone = axis.step, axis.clock.zone
-    if step.on_wall and offset is not None:
-        return zones.from_wall_clock(step.advance(wall_clock(time, offset), steps), offset, zone)
-    time = step.advance(time, steps)
-    return time, zones.offsets(time, zone) if zone else offset

@@ -9,12 +9,11 @@ import numpy as np
 
 from seqcut.core.arrays import Array
 from seqcut.core.axis import Axis
-from seqcut.core.hints import SERIES_BY_FILE, use
+from seqcut.core.hints import SERIES_BY_FILE
 from seqcut.core.report import warn
 from seqcut.core.step import COUNT
 from seqcut.core.table_options import TableOptions
-from seqcut.core.wording import listing
-from seqcut.prepare.clean import cells, future
+from seqcut.prepare.clean import cells, future, joined
 from seqcut.prepare.clean.gaps import treat_gaps
 from seqcut.prepare.clean.ranges import check_ranges, with_logarithms
 from seqcut.prepare.clean.static import spread_static
@@ -31,24 +30,45 @@ def clean(shaped: ShapedTable, options: TableOptions, saved: Axis | None) -> Cle
     info, counts = shaped.info, Counter(shaped.counts)
     # Rows at the end of new data may give nothing but the known values of the moments to forecast.
     known_ahead = bool(options.future and info.roles.known)
-    check_ranges(shaped.table, info)
     table = _in_order(shaped, counts, known_ahead)
+    if options.resample:  # A bin's mean has to count the cells that stand for 0.
+        table = cells.with_zeros(table, info, info.own(info.roles.zeroed), counts, known_ahead)
     table, axis = find_step(table, info, shaped.clock, options, saved, counts)
-    _tell_coarser(info, axis)
     _tell_shuffled_files(table, info, axis, counts)
 
     end = cells.last_row(table, info, known_ahead) if info.roles.zeroed else None
     table, gaps = treat_gaps(table, info, axis, options, counts, end)
-    if end is not None:
-        table = cells.with_zeros(table, info, counts, known_ahead)
+    hows = joined.combining(table, info, axis, options, applying=saved is not None)
+    table = _with_joined(table, shaped, axis, options, hows, counts)
+    table = cells.with_zeros(table, info, info.roles.zeroed, counts, known_ahead)
     if options.future:
-        table = future.extend(table, info, axis, options, shaped.ahead)
+        ahead = shaped.joins.finder(axis, hows, beyond=True) if shaped.joins else None
+        table = future.extend(table, info, axis, options, ahead)
     table = spread_static(table, info)
-
+    check_ranges(table, info)
+    if not (saved or options.features):
+        cells.tell_constant(table, info)
     missing, sentinels = cells.survey(table, info)
     counts["missing_cells"] = sum(missing.values())
     table = with_logarithms(table, info)
     return CleanTable(table, info, axis, table.series_edges(), gaps, missing, sentinels, counts, _bin_of(axis, options))
+
+
+def _with_joined(
+    table: LongTable, shaped: ShapedTable, axis: Axis, options: TableOptions, hows: dict[str, str], counts: Counter[str]
+) -> LongTable:
+    """Return the table with the joined values of its final rows. Rows that have not moved have theirs already."""
+    info = shaped.info
+    recounted: list[int | None] = [None] * len(info.joined)
+    if shaped.joins and (hows or options.resample or options.snap or counts["inserted_rows"]):
+        table, recounted = joined.on_the_axis(table, info, shaped.joins.finder(axis, hows), bool(options.resample))
+    for other, count in zip(info.joined, recounted, strict=True):
+        if count is None:
+            joined.tell_unmatched(other, *other.unmatched, counts)
+        else:
+            joined.tell_unmatched(other, count, len(table), counts)
+    joined.tell_coarser(info, axis)
+    return table
 
 
 def _bin_of(axis: Axis, options: TableOptions) -> Callable[[Array], Array] | None:
@@ -62,17 +82,6 @@ def _tell_shuffled_files(table: LongTable, info: TableInfo, axis: Axis, counts: 
     files = len(info.origins.schemas)
     if files > 1 and not (info.roles.ids or axis.regular) and 10 * counts["out_of_order_rows"] > len(table):
         warn(f"the times of {files:,} files overlap, so their rows are shuffled into one series", SERIES_BY_FILE)
-
-
-def _tell_coarser(info: TableInfo, axis: Axis) -> None:
-    for other in info.joined:
-        features = [name for name in other.columns if name in info.roles.features]
-        if features and other.step and other.step.nominal > axis.step.nominal:
-            warn(
-                f"{other.name} has a step of {other.step}, "
-                f"so its {listing(features)} may sum up rows that are yet to come",
-                use("give", known=tuple(features)).when("they are set in advance"),
-            )
 
 
 def _in_order(shaped: ShapedTable, counts: Counter[str], known_ahead: bool) -> LongTable:

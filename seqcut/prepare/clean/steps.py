@@ -6,7 +6,7 @@ from seqcut.core.arrays import Arrays
 from seqcut.core.axis import Axis, Clock
 from seqcut.core.errors import SeqcutError, UsageError
 from seqcut.core.hints import drop, use
-from seqcut.core.report import notice
+from seqcut.core.report import notice, warn
 from seqcut.core.step import COUNT, DAY, HOUR, Step
 from seqcut.core.table_options import TableOptions
 from seqcut.prepare.clean import repeats
@@ -34,22 +34,36 @@ def find_step(
     table = repeats.drop_duplicates(table, info, clock, options.duplicates, counts)
     step, fitting = spacing.infer(table, clock.kind == "counter", guess=not options.independent_rows)
     if saved:
-        expected = spacing.best_clock(table, saved.step)
-        if saved.regular and 2 * spacing.on_step(table, expected) < fitting:
-            name = info.origins.schemas[0].name
-            raise SeqcutError(
-                f"the rows of {name} have a step of {step}, and the dataset's is {expected}",
-                "give data with the dataset's step",
-                use("average finer readings with", "resample"),
-            )
-        return table, Axis(clock, expected, saved.regular, None)
+        return table, _saved_axis(table, info, clock, options, saved, step, fitting)
     if options.freq:
         step = spacing.best_clock(table, _given_step(options.freq, "--freq", clock))
         fitting = spacing.on_step(table, step)
     elif step and step.days:
         notice(f"the step is read as {step}", use("", freq="D").then("takes the other days for gaps"))
     regular = 2 * fitting > len(table) - len(info.series)
-    return table, Axis(clock, step or _step_of_lone_rows(table, clock), regular, None)
+    step = step or _step_of_lone_rows(table, clock)
+    return table, Axis(clock, step, regular, None, spacing.anchor(table) if step.unit == "month" else None)
+
+
+def _saved_axis(
+    table: LongTable, info: TableInfo, clock: Clock, options: TableOptions, saved: Axis, own: Step | None, fitting: int
+) -> Axis:
+    """Return the axis of new data.
+
+    It has the dataset's step, unless its ``own``, which so many rows fit, rules that out.
+    """
+    step = spacing.best_clock(table, saved.step)
+    on_step = spacing.on_step(table, step)
+    if saved.regular and 2 * on_step < fitting:
+        message = f"the rows of {info.origins.schemas[0].name} have a step of {own}, and the dataset's is {step}"
+        # Rows that lie whole steps apart may be the dataset's own, with gaps between them.
+        if not spacing.all_on_grid(table, step) or not (on_step or options.gaps == "fill" or fitting < 3):
+            raise SeqcutError(
+                message, "give data with the dataset's step", use("average finer readings with", "resample")
+            )
+        if not on_step and not options.zero_fill:
+            warn(message)
+    return Axis(clock, step, saved.regular, None, saved.anchor)
 
 
 def _origin(table: LongTable, clock: Clock, saved: Axis | None) -> int:
@@ -77,6 +91,8 @@ def _snapped(
     # As with bins, a grid of more than an hour follows the wall clock through its changes.
     step = Step("wall", step.size) if step.unit == "instant" and step.size > HOUR else step
     origin = _origin(table, clock, saved)
+    if not saved and not step.on_wall:
+        step, origin = spacing.unbreaking_grid(table, step, origin, may_change_step=not options.freq)
 
     def moved(block: slice) -> Arrays:
         (time, offset), wall = table.times(block), table.wall(block)

@@ -1,5 +1,6 @@
 """Placing the rows on timelines, and drawing the borders of the splits."""
 
+import re
 from datetime import UTC, datetime
 from functools import partial
 
@@ -9,10 +10,12 @@ from seqcut.core import order
 from seqcut.core.arrays import Array
 from seqcut.core.borders import borders
 from seqcut.core.errors import SeqcutError
-from seqcut.core.hints import add
+from seqcut.core.hints import add, use
 from seqcut.core.index import SeriesTable, Timelines
+from seqcut.core.report import say
 from seqcut.core.step import COUNT, SECOND
-from seqcut.core.table_options import Extension, TableOptions
+from seqcut.core.table_options import Extension, Since, TableOptions
+from seqcut.core.wording import listing
 from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.place import chosen, groups
 from seqcut.prepare.place.value import SplitBorders
@@ -28,10 +31,25 @@ def place(cleaned: CleanTable, options: TableOptions) -> SplitBorders:
         cuts = chosen.borders(cleaned, times, edges, tick, options, partial(_borders, cleaned, options))
     else:
         cuts = _borders(cleaned, options, times, edges)
+    if options.split_by == "series" and len(cleaned.info.roles.ids) > 1 and not cleaned.info.roles.grouped:
+        _tell_parted(cleaned, cuts, bool(options.fold_of_series))
     return _placed(cleaned, options.splits, edges, tick, cuts)
 
 
-def place_as_test(cleaned: CleanTable, future: Extension | None, since: str | None) -> SplitBorders:
+def _tell_parted(cleaned: CleanTable, cuts: Array, folds: bool) -> None:
+    """Say so if dealing out series puts those with one first id, such as one person's, on both sides of a border."""
+    column, (train_stop, _, test_stop) = cleaned.info.roles.ids[0], cuts.T
+    owners = np.array([re.split(r"(?<!\\)/", name)[0] for name in cleaned.info.series.ids])
+    if len(parted := np.intersect1d(owners[train_stop > 0], owners[test_stop > train_stop])):
+        say(
+            "warning" if folds else "notice",
+            f"series of {column} {listing(parted.tolist(), 3)} are both in train and held out, so they may be "
+            "recognised",
+            use("hold out all of one with", test_where=f"{column}={parted[0]}"),
+        )
+
+
+def place_as_test(cleaned: CleanTable, future: Extension | None, since: Since | None) -> SplitBorders:
     """Return the borders of new data, whose one split is test.
 
     It holds all rows, or those ``since`` a moment, or only the end of each timeline where a ``future`` is asked for.
@@ -41,7 +59,8 @@ def place_as_test(cleaned: CleanTable, future: Extension | None, since: str | No
     if future:
         first = np.maximum(sizes - (future.rows or future.history), 0)
     elif since:
-        first = rows_before(times, edges, [_moment(cleaned, since, "--from")])[:, 0]
+        first = rows_before(times, edges, [_moment(cleaned, since.moment, "--from")])[:, 0]
+        first = np.where(first < sizes, np.maximum(first - since.history, 0), first)
     else:
         first = np.zeros_like(sizes)
     return _placed(cleaned, ("test",), edges, tick, np.stack([first, first, sizes], axis=1))

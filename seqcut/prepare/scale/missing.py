@@ -26,8 +26,11 @@ class Filled(NamedTuple):
     counts: Counter[str]
 
 
-def treat_missing(cleaned: CleanTable, options: TableOptions, means: Scaler | None) -> Filled:
-    """Fill what the policy fills, and find the rows that stay unusable."""
+def treat_missing(cleaned: CleanTable, options: TableOptions, means: Scaler | None, train_stops: Array) -> Filled:
+    """Fill what the policy fills, and find the rows that stay unusable.
+
+    Each series trains up to its ``train_stops``.
+    """
     table, info, roles, counts = cleaned.table, cleaned.info, cleaned.info.roles, Counter[str]()
     if not cleaned.missing:
         return Filled(table.values, None, {}, counts)
@@ -52,7 +55,7 @@ def treat_missing(cleaned: CleanTable, options: TableOptions, means: Scaler | No
             for place, code in unknown.items():
                 values[:, place] = np.nan_to_num(values[:, place], nan=code)
         elif np.isnan(values[:, :inputs]).any():
-            _fill(values[:, :inputs], table, block, options.max_fill, centers)
+            _fill(values[:, :inputs], table, block, options.max_fill, centers, train_stops)
         return values
 
     edits = options.missing in ("ffill", "mean") or (options.missing == "keep" and unknown)
@@ -81,7 +84,7 @@ def _last_values(table: LongTable, row: int, columns: int) -> int:
     return since.start
 
 
-def _fill(values: Array, table: LongTable, block: slice, longest: int, means: Array | None) -> None:
+def _fill(values: Array, table: LongTable, block: slice, longest: int, means: Array | None, train_stops: Array) -> None:
     """Fill a block's holes of at most ``longest`` rows: with ``means``, else with the value before."""
     assert table.opens is not None
     around = slice(max(block.start - longest - 1, 0), min(block.stop + longest + 1, len(table)))
@@ -100,6 +103,10 @@ def _fill(values: Array, table: LongTable, block: slice, longest: int, means: Ar
 
         if means is None:
             rows = rows[~opens[firsts[number[rows]]]]
+            if table.trainable is not None:  # What --train-where keeps out of training is not carried into it.
+                trainable = table.trainable[around]
+                trains = trainable[rows] & (around.start + rows < train_stops[table.series[around][rows]])
+                rows = rows[~trains | trainable[firsts[number[rows]] - 1]]
             values[rows - inside.start, place] = table.values[around, place][firsts[number[rows]] - 1]
         else:
             values[rows - inside.start, place] = means[table.series[around][rows] if len(means) > 1 else 0, place]

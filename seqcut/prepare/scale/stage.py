@@ -25,7 +25,7 @@ def scale(cleaned: CleanTable, placed: SplitBorders, recipe: Recipe, options: Ta
     info = cleaned.info
     codes = code_tables(cleaned, recipe.vocabularies)
     _check_scaler(recipe.scaler, info)
-    filled = treat_missing(cleaned, options, recipe.means)
+    filled = treat_missing(cleaned, options, recipe.means, placed.rows("train")[1])
     gapless = runs.find(cleaned.table, placed, None)
     found = gapless if filled.usable is None else runs.find(cleaned.table, placed, filled.usable)
     if options.future:

@@ -1,12 +1,10 @@
 """From typed columns to one long table."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from seqcut.core.arrays import Arrays
 from seqcut.core.axis import Clock
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import add, use
@@ -19,13 +17,13 @@ from seqcut.prepare.read.value import RawTables, TypedTable
 from seqcut.prepare.shape import where
 from seqcut.prepare.shape.clock import settle
 from seqcut.prepare.shape.design import Design
-from seqcut.prepare.shape.joins import Join, ahead, joined
+from seqcut.prepare.shape.joins import Join, joined
+from seqcut.prepare.shape.rejoin import Rejoiner
 from seqcut.prepare.shape.series import number_series, respelled
 from seqcut.prepare.shape.time_columns import has_time_name
-from seqcut.prepare.shape.value import ShapedTable, TableInfo
+from seqcut.prepare.shape.value import Series, ShapedTable, TableInfo
 from seqcut.prepare.spelling.numbers import STATUS
 from seqcut.prepare.table import passes
-from seqcut.prepare.table.blocks import LongTable
 
 _SUFFIXES = {"KMB": "with K, M and B as multipliers", STATUS: "without the status letters after its numbers"}
 _LEFT_OUT = {"text": "text", "empty": "empty", "index": "a saved row index", "time": "further times"}
@@ -43,7 +41,7 @@ def shape(raw: RawTables[Design], options: TableOptions, recipe: Recipe | None) 
 
     progress("cleaning")
     data, clock = settle(data, options, saved)
-    own, joins = data, list[Join]()
+    joins: list[Join] = []
     if raw.joined:
         data, clock, joins = _joined(raw, data, clock, options, saved)
     if saved and clock.kind != saved.kind:
@@ -59,11 +57,22 @@ def shape(raw: RawTables[Design], options: TableOptions, recipe: Recipe | None) 
         series = respelled(series, recipe.ids)
     marks = {name: marks for typed in (*raw.joined, data) for name, marks in typed.writing.marks.items()}
     writing = data.writing._replace(marks=marks)
-    info = TableInfo(
-        roles, series, data.words, left_out, data.origins, writing, design.schema, [join.about for join in joins]
-    )
-    future = partial(ahead, joins, _lasting_keys(own, table, info)) if joins and options.future else None
-    return ShapedTable(table, info, clock, data.counts, future)
+    with passes.in_this_thread():
+        rejoiner = Rejoiner(joins, data, table.series, len(series), roles) if joins else None
+    tables = rejoiner.tables if rejoiner else []
+    info = TableInfo(roles, series, data.words, left_out, data.origins, writing, design.schema, tables)
+    _tell_numbers_as_text(series, roles)
+    return ShapedTable(table, info, clock, data.counts, rejoiner)
+
+
+def _tell_numbers_as_text(series: Series, roles: Roles) -> None:
+    """Say that the members of a group are ordered as text, where their ids are numbers whose order differs."""
+    members = [name.rpartition("/")[2] for name in series.ids] if roles.grouped else []
+    if members and all(name.isascii() and name.isdigit() for name in members):
+        falls = (np.diff([float(name) for name in members]) < 0) & (np.diff(series.group) == 0)
+        if falls.any():
+            pair = listing(members[falls.argmax() :][:2])
+            notice(f"the members of a group are in the order of their ids as text, as in {pair}")
 
 
 def _joined(
@@ -80,21 +89,12 @@ def _joined(
             )
         clock = own if link.gives_time else clock
         others.append((other, link, own))
-    kept = tuple(dict.fromkeys([*design.roles.ids, *(test.column for test in design.tests)]))
+    # The input's own keys are kept too, since rows that are yet to be inserted need them.
+    keys = [name for link in design.links for name in link.on if name in data.wanted.keys and not link.gives_time]
+    lasting = [name for name in data.wanted.keys if name in design.roles.static]
+    kept = tuple(dict.fromkeys([*design.roles.ids, *(test.column for test in design.tests), *keys, *lasting]))
     data, joins = joined(data, others, design.roles, kept, options.skip_bad_rows)
     return data, clock, joins
-
-
-def _lasting_keys(own: TypedTable, table: LongTable, info: TableInfo) -> Arrays:
-    """The input's keys that hold for all of a series, and so for its future: its ids and its static columns."""
-    origin = np.zeros(len(info.series), np.int64)
-    for block in table.narrow_blocks():
-        origin[table.series[block]] = table.origin[block]
-    keys, lasting = own.table.keys, info.roles.ids + info.roles.static
-    rows = np.searchsorted(own.table.origin, origin)
-    return {
-        name: keys[rows, place] for place, name in enumerate(own.wanted.keys) if name in lasting and keys is not None
-    }
 
 
 def _refuse_utc(data: TypedTable) -> None:

@@ -1,11 +1,11 @@
 """What the shape stage returns."""
 
 from collections import Counter
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, Protocol
 
-from seqcut.core.arrays import Array, Arrays
-from seqcut.core.axis import Clock
+from seqcut.core.arrays import Array
+from seqcut.core.axis import Axis, Clock
 from seqcut.core.record import record
 from seqcut.core.roles import Names, Roles
 from seqcut.core.step import Step
@@ -34,13 +34,30 @@ class Joined(NamedTuple):
 
     name: str
     columns: Names  # the values that it gives
-    step: Step | None  # if it was matched by its dates
+    keys: Names  # the columns on which it is matched
+    step: Step | None  # for how long a row holds, if it has dates and is no table of events
+    timed: bool  # whether it is matched by its time
+    gives_time: bool
+    unmatched: tuple[int, int]  # how many rows had no match as they were read, and how many there were
     table: LongTable
     origins: Origins
 
 
-# From the series and times of rows beyond the input to their joined values, by column.
-Ahead = Callable[[Array, tuple[Array, Array | None]], Arrays]
+class Match(NamedTuple):
+    """What one joined table gives some rows."""
+
+    values: Array  # (rows, its columns)
+    found: Array  # (rows,)
+
+
+# From the series and times of some rows to a match in each joined table, or None where it cannot be reached.
+Find = Callable[[Array, tuple[Array, Array | None]], list[Match | None]]
+
+
+class Finders(Protocol):
+    """See ``Rejoiner.finder``."""
+
+    def finder(self, axis: Axis, hows: Mapping[str, str], beyond: bool = False) -> Find: ...
 
 
 @record
@@ -55,6 +72,10 @@ class TableInfo:
     writing: FileFormat
     schema: Schema  # all the columns, with those that were joined
     joined: list[Joined]
+
+    def own(self, names: Names) -> Names:
+        """Return those of these columns that come from the input, and not from a joined table."""
+        return tuple(name for name in names if not any(name in other.columns for other in self.joined))
 
     def where(self, origin: int, column: str, value: float) -> str:
         """The file and line of a value. That of a joined column is the first that holds it."""
@@ -72,4 +93,4 @@ class ShapedTable:
     info: TableInfo
     clock: Clock
     counts: Counter[str]  # of all changes so far, by reason
-    ahead: Ahead | None  # for apply --last
+    joins: Finders | None

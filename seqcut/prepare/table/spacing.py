@@ -3,13 +3,14 @@
 import itertools
 import math
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from seqcut.core.arrays import Array
-from seqcut.core.step import DAY, HOUR, MINUTE, SECOND, Step, days, month_start, months
+from seqcut.core.arrays import Array, changes, grouped
+from seqcut.core.step import DAY, HOUR, MINUTE, SECOND, Step, days, month_start, months, on_anchor
 from seqcut.prepare.table import passes
 from seqcut.prepare.table.blocks import LongTable, opens, with_previous
 
@@ -167,3 +168,79 @@ def _by_calendar(table: LongTable, fixed: Step) -> Step:
     lead = on_step(table, monthly) - on_step(table, fixed)
     # Every four weeks is not monthly, though it often falls in successive months.
     return monthly if at_edges or lead > 0 or (lead == 0 and fixed.size % (7 * DAY)) else fixed
+
+
+def all_on_grid(table: LongTable, step: Step) -> bool:
+    """Return whether the rows of each series all lie whole steps apart."""
+
+    def off_grid(block: slice) -> Array:
+        distance = distances(table, step, block)
+        return (distance == 0) | ((distance > 0) & (distance % step.size > 0))
+
+    return not passes.some(off_grid, table.narrow_blocks())
+
+
+def anchor(table: LongTable) -> str | None:
+    """Return ``first`` or ``last`` if monthly rows are dated by that business day of the month, and not by one date."""
+    wall = table.wall(slice(0, _EXAMINED_ROWS))
+    at_an_edge = months(wall + DAY) > months(wall - DAY)
+    if at_an_edge.all() or not np.is_busday(days(wall)).all():
+        return None
+    # A holiday moves a few of them further.
+    return next((end for end in ("first", "last") if (on_anchor(wall, end) == wall).mean() >= 0.75), None)
+
+
+def unbreaking_grid(table: LongTable, step: Step, origin: int, may_change_step: bool) -> tuple[Step, int]:
+    """Return the grid to snap to: the given one, unless it would break a recording that another grid leaves whole.
+
+    A steady rate that is a little off a round one drifts across the grid, so that rows would meet or leave holes.
+    """
+    return passes.elsewhere(partial(_unbreaking_grid, table, step, origin, may_change_step))
+
+
+def _unbreaking_grid(table: LongTable, step: Step, origin: int, may_change_step: bool) -> tuple[Step, int]:
+    rows = slice(0, min(len(table), _EXAMINED_ROWS))
+    wall, distance = table.wall(rows), distances(table, Step("count", 1), rows)[1:]
+    unbroken = np.abs(distance / step.size - 1) < 0.25
+
+    def breaks(step: Step, origin: int) -> bool:
+        return bool((step.distances(step.nearest(wall, origin))[unbroken] != step.size).any())
+
+    if not unbroken.any() or not breaks(step, origin):
+        return step, origin
+    period, first = float(distance[unbroken].mean()), int(wall[0])
+    own_rate = [Step(step.unit, round(period), period, 1)] if may_change_step else []
+    return next(((each, first) for each in (step, *own_rate) if not breaks(each, first)), (step, origin))
+
+
+def other_steps(table: LongTable, step: Step, count: int) -> dict[Step, list[int]]:
+    """Return those of the ``count`` series that keep to a step of their own, by that step."""
+    blocks, any_step = table.narrow_blocks(), Step("count", 1)
+
+    def by_series(ufunc: np.ufunc, start: int, terms: Callable[[Array, Array], Array]) -> Array:
+        def of_block(block: slice) -> tuple[Array, Array]:
+            series = table.series[block]
+            firsts = np.flatnonzero(changes(series))
+            return series[firsts], ufunc.reduceat(
+                terms(distances(table, any_step, block), series), firsts, dtype=np.int64
+            )
+
+        found = np.full(count, start)
+        for series, values in passes.each(of_block, blocks):
+            found[series] = ufunc(found[series], values)
+        return found
+
+    least = by_series(np.minimum, 2**60, lambda distance, _: np.where(distance > 0, distance, 2**60))
+    if not (other := (least < 2**60) & (np.abs(least / step.nominal - 1) > 0.25)).any():
+        return {}
+    # Months differ in length by a tenth.
+    steady = by_series(np.add, 0, lambda distance, series: (distance > 0) & (distance <= 1.11 * least[series]))
+    edges, found = table.series_edges(), dict[Step, list[int]]()
+    other &= (steady >= 4) & (steady >= 0.8 * (np.diff(edges) - 1))
+    for _, places in itertools.islice(grouped(least[other]), 5):
+        series = np.flatnonzero(other)[places]
+        own = infer(table[edges[series[0]] : min(edges[series[0] + 1], edges[series[0]] + 100)], step.unit == "count")[
+            0
+        ]
+        found.setdefault(own or step, []).extend(series.tolist())
+    return found

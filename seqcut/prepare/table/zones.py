@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from seqcut.core.arrays import Array
+from seqcut.core.axis import Axis
 from seqcut.core.errors import UsageError
 from seqcut.core.hints import use
-from seqcut.core.step import DAY, SECOND, month_start, months
+from seqcut.core.step import DAY, SECOND, month_start, months, on_anchor, wall_clock
 from seqcut.core.wording import quote
 
 NO_SUCH_TIME = np.iinfo(np.int64).min
@@ -71,3 +72,13 @@ def from_wall_clock(wall: Array, offset: Array, zone: str | None) -> tuple[Array
         return wall - offset.astype(np.int64) * SECOND, offset
     time = instants(wall, zone, skipped="shift_forward")
     return time, offsets(time, zone)
+
+
+def later(time: Array, offset: Array | None, axis: Axis, steps: Array) -> tuple[Array, Array | None]:
+    """Return the instants and offsets that lie some steps after these."""
+    step, zone = axis.step, axis.clock.zone
+    if step.on_wall:
+        wall = on_anchor(step.advance(wall_clock(time, offset), steps), axis.anchor)
+        return (wall, None) if offset is None else from_wall_clock(wall, offset, zone)
+    time = step.advance(time, steps)
+    return time, offsets(time, zone) if zone and offset is not None else offset

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from distributed import WorkerPlugin
+from distributed import LocalCluster, WorkerPlugin
 
 import seqcut
 from seqcut.cli.main import run
@@ -17,7 +17,7 @@ from seqcut.core import arrays, report
 from seqcut.jobs.make import cluster, inputs, shuffle
 from seqcut.prepare.read import text
 from seqcut.prepare.table import sorting
-from tests.helpers import contents, hourly, panel, process
+from tests.helpers import contents, free_port, hourly, panel, process
 from tests.servers import relay, remote_contents, wait_for, workers
 from tests.test_fuzz import CHOICES, frame
 
@@ -308,3 +308,11 @@ def test_an_input_that_workers_cannot_see_is_refused_before_any_work(two, on, re
     LONG.to_csv(url := "memory://unseen/long.csv", index=False)
     assert f"cannot see {url}" in refusal([url], **JOB, **on(two), out="d")
     assert not Path("d").exists()
+
+
+def test_an_adaptive_cluster_may_begin_without_workers_and_tls_needs_certificates(cut, refusal):
+    local = {"host": "127.0.0.1", "dashboard_address": None, "processes": False}
+    with LocalCluster(n_workers=0, threads_per_worker=1, protocol="tcp://", **local) as adaptive:
+        adaptive.adapt(minimum=0, maximum=1)
+        assert cut(hourly(99), steps=4, scheduler=adaptive.scheduler_address).verify()["ok"]
+    assert "certificates" in refusal(hourly(99), steps=4, scheduler=f"tls://127.0.0.1:{free_port()}")
