@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import seqcut
 from seqcut.cli.main import run
 from seqcut.core.options import FLAGS
 from tests.helpers import hourly
@@ -85,13 +86,20 @@ def test_following_a_hint_gets_past_its_error(saved, capsys, fault, seed):
     "fault", [name for name in FAULTS if name not in ("stray word", "bad date", "zone name", "huge")]
 )
 @pytest.mark.parametrize("seed", [0, *range(12, 16)])
-def test_what_inspect_suggests_runs_and_reads_more_than_one_row(cli, saved, fault, seed):
+def test_what_inspect_suggests_neither_loses_nor_invents_a_reading(cli, saved, fault, seed):
     draw = random.Random(seed)
     frame = FAULTS[fault](hourly(240), draw)[: draw.choice([9, 60, 999, 999])]
     path = saved(frame, "-data.csv")
     for _ in range(2):  # The second time, the default folder is taken.
-        words = shlex.split(json.loads(cli("inspect", "--json", "--", path.name).out)["command"])
-        cli(*words[1:])
+        report = json.loads(cli("inspect", "--json", "--", path.name).out)
+        words = shlex.split(report["command"])
+        assert not {"--duplicates", "--gaps", "--na", "--mode", "ffill"} & {word.partition("=")[0] for word in words}
+        if report["needs_a_choice"]:
+            cli(*words[1:], status=1)
+            cli(*words[1:], *shlex.split(report["choices"][0]["flags"]))
+        else:
+            written = seqcut.open(cli(*words[1:]).out.strip())
+            assert sum(split["rows"] for split in written.manifest["splits"].values()) == len(frame)
         assert int(words[words.index("--steps") + 1]) > 1
         saved(frame.assign(b=1.5), path.name)
 

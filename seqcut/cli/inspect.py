@@ -40,6 +40,7 @@ def command(
             *_reading(found.report),
             _chart(found.profiles),
             f"try: {visible(found.report['command'])}",
+            _choices(found.report),
         ]
     return console.result("\n\n".join(filter(None, parts)))
 
@@ -69,6 +70,14 @@ def _reading(report: dict[str, Any]) -> list[str]:
         console.table(facts, sys.stdout, header=False),
         console.table([["column", "read as", "missing"], *columns], sys.stdout, right=[2]),
     ]
+
+
+def _choices(report: dict[str, Any]) -> str:
+    if not report["choices"]:
+        return ""
+    title = "it needs one of these, which" if report["needs_a_choice"] else "you may add these, which"
+    rows = [[f"  {choice['flags']}", choice["effect"]] for choice in report["choices"]]
+    return f"{title} lose or invent data:\n{console.table(rows, sys.stdout, header=False)}"
 
 
 def _chart(profiles: Mapping[str, Iterable[float]]) -> str:

@@ -2,17 +2,18 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from typing import Any, NamedTuple
 
 from seqcut.core import report
 from seqcut.core.arrays import Array
-from seqcut.core.errors import FixableError
+from seqcut.core.errors import FixableError, SeqcutError
 from seqcut.core.hints import SERIES_BY_FILE
 from seqcut.core.locations import without_secrets
 from seqcut.core.options import Options
 from seqcut.core.resolve import resolve
 from seqcut.jobs.look import heuristics, profile, suggest
-from seqcut.jobs.look.suggest import Given
+from seqcut.jobs.look.suggest import Given, Tradeoff
 from seqcut.jobs.make import running
 from seqcut.jobs.make.inputs import open_tables
 from seqcut.prepare.clean.value import CleanTable
@@ -28,7 +29,7 @@ class Examined(NamedTuple):
     """What ``examine`` found."""
 
     report: dict[str, Any]
-    suggested: Given  # the options of the command to try
+    suggested: Given  # the options of the command to try, with any choice that it needs
     profiles: dict[str, Array]
     inputs: list[Any]  # as they can be read once more
 
@@ -41,17 +42,20 @@ def examine(inputs: list[Any], given: Given, bins: int, stack: ExitStack) -> Exa
         with running.threads(None) as executor, passes.run_by(passes.PassRunner(executor)):
             return tidy(tables, options.for_table())
 
+    reading = _Reading(tidied, [source.path for source in tables.data])
     with report.captured() as said:
-        cleaned, given = _fixed(tidied, given, [source.path for source in tables.data])
-        while more := heuristics.of_layout(cleaned, given, [source.path for source in tables.data]):
+        cleaned, given = reading.fixed(given)
+        while more := heuristics.of_layout(cleaned, given, reading.paths):
             said.clear()
-            cleaned, given = _fixed(tidied, given | more, [])
+            cleaned, given = reading.fixed(given | more)
     report.repeat(said)
     regular, table, axis, info = cleaned, cleaned.table, cleaned.axis, cleaned.info
     if more := heuristics.of_values(cleaned, given):
-        with report.captured():
-            regular, given = _fixed(tidied, given | more, [])
-    suggested = suggest.window_options(regular, given, tidied)
+        regular, given = reading.if_lossless(cleaned, given, more)
+    suggestion = suggest.window_options(regular, given, tidied)
+    suggested, choices = suggestion.options, reading.choices(regular) + suggestion.choices
+    if reading.last_resort:
+        suggested = {name: value for name, value in suggested.items() if name != "duplicates"}
     names = [without_secrets(item) if isinstance(item, str) else "FILE" for item in inputs]
     found = {
         "source": tables.data[0].name if len(tables.data) == 1 else " ".join(names),
@@ -74,23 +78,73 @@ def examine(inputs: list[Any], given: Given, bins: int, stack: ExitStack) -> Exa
         "columns": _columns(cleaned),
         "cleaning": {why: count for why, count in cleaned.counts.items() if count and why not in _NOT_CLEANING},
         "command": suggest.command(names, suggested),
+        "needs_a_choice": bool(reading.last_resort) or not suggestion.runs,
+        "choices": [choice.to_json() for choice in choices],
     }
     again = [source.location for source in tables.data] if names == ["-"] else inputs
-    return Examined(found, suggested, profile.of_rows(table.values, cleaned.edges[1], info.roles.features, bins), again)
+    return Examined(
+        found, suggestion.runnable, profile.of_rows(table.values, cleaned.edges[1], info.roles.features, bins), again
+    )
 
 
-def _fixed(tidied: Callable[[Options], CleanTable], given: Given, paths: list[str]) -> tuple[CleanTable, Given]:
-    """The table, and the options that it took: those given, and the fixes of any refusals."""
-    given = {name: value for name, value in given.items() if value is not None}
-    while True:
+class _Reading:
+    """Reads the inputs, and gets past refusals by the fixes that they offer."""
+
+    def __init__(self, tidied: Callable[[Options], CleanTable], paths: list[str]) -> None:
+        self._tidied, self.paths = tidied, paths
+        self.last_resort: Given = {}  # what had to be added although it loses readings
+        self._declined: list[Tradeoff] = []
+
+    def fixed(self, given: Given) -> tuple[CleanTable, Given]:
+        """Return the table, and the options that it took: those given, and the fixes of any refusals."""
+        given = {name: value for name, value in given.items() if value is not None}
         try:
-            return tidied(resolve({"steps": 1} | given)[0]), given
+            return self._tidied(resolve({"steps": 1} | given)[0]), given
         except FixableError as error:
-            if not error.fix or given | dict(error.fix.values) == given:
-                raise
-            report.notice(error.message, *error.advice)
-            by_file = SERIES_BY_FILE in error.advice and heuristics.series_from_paths(paths, given)
-            given |= by_file or error.fix.values
+            refusal = error
+        report.notice(refusal.message, *refusal.advice)
+        fix = dict(refusal.fix.values) if refusal.fix else {}
+        if refusal.fix == SERIES_BY_FILE:
+            fix = heuristics.series_from_paths(self.paths, given)
+        if given | fix != given:
+            try:
+                return self.fixed(given | fix)
+            except SeqcutError:
+                if not refusal.last_resort:
+                    raise
+        if not refusal.last_resort or given | dict(refusal.last_resort.values) == given:
+            raise refusal
+        self.last_resort = dict(refusal.last_resort.values)
+        return self.fixed(given | self.last_resort)
+
+    def if_lossless(self, cleaned: CleanTable, given: Given, more: Given) -> tuple[CleanTable, Given]:
+        """Return the table under ``more`` options, unless they would merge rows. Those are offered as a choice."""
+        before = self.last_resort
+        with report.captured():
+            changed, taken = self.fixed(given | more)
+        if not (lost := len(cleaned.table) - len(changed.table)):
+            return changed, taken
+        self.last_resort = before
+        flags = {name: value for name, value in taken.items() if given.get(name) != value}
+        self._declined.append(Tradeoff(flags, lost, "merges {} into others"))
+        return cleaned, given
+
+    def choices(self, cleaned: CleanTable) -> list[Tradeoff]:
+        """Return the ways of reading that lose readings, and so are not for ``inspect`` to choose."""
+        collapsed = cleaned.counts["duplicate_rows"] if self.last_resort else 0
+        found = (
+            [Tradeoff({"duplicates": "last"}, collapsed, "drops {} that share a time with another")]
+            if collapsed
+            else []
+        )
+        for value in cleaned.sentinels:
+            rows = passes.count(partial(_holds, cleaned.table.values, value), cleaned.table.blocks())
+            found.append(Tradeoff({"na": (f"{value:.10g}",)}, rows, "makes a cell missing in {}"))
+        return found + self._declined
+
+
+def _holds(values: Array, value: float, block: slice) -> Array:
+    return (values[block] == value).any(axis=1)
 
 
 def _columns(cleaned: CleanTable) -> list[dict[str, Any]]:

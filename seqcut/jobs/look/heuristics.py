@@ -7,7 +7,9 @@ from pathlib import PurePosixPath
 import numpy as np
 
 from seqcut.core.report import notice
+from seqcut.core.step import DAY, Step, days
 from seqcut.jobs.look.suggest import Given
+from seqcut.prepare.clean.cells import constant_features
 from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.table import spacing
 
@@ -63,13 +65,28 @@ def series_from_paths(paths: list[str], given: Given) -> Given:
 
 
 def of_values(cleaned: CleanTable, given: Given) -> Given:
-    """A grid for stamps that keep to none, and the markers of missing readings."""
+    """Return a grid for stamps that keep to none, and the columns to leave out for holding nothing or one number."""
     more: Given = {}
     if cleaned.gaps.scatter:
         more |= {"snap": True}
     elif not cleaned.axis.regular and cleaned.gaps.off_grid:
         step = spacing.made_round(spacing.typical(cleaned.table)[0], cleaned.axis.clock.kind == "counter")
         more |= {"resample": str(step).replace(",", ""), "freq": None}
-    if cleaned.sentinels:
-        more |= {"na": (*given.get("na", ()), *(f"{value:.10g}" for value in cleaned.sentinels))}
+    elif "freq" not in given and "resample" not in given and _has_stray_weekends(cleaned):
+        more |= {"freq": "B"}
+    features = cleaned.info.roles.features
+    empty = [name for name in features if cleaned.missing.get(name) == len(cleaned.table)]
+    useless = [
+        name
+        for name in (*constant_features(cleaned.table, cleaned.info), *empty)
+        if name not in given.get("target", ())
+    ]
+    if useless and len(useless) < len(features) and "features" not in given:
+        more |= {"exclude": (*given.get("exclude", ()), *useless)}
     return more
+
+
+def _has_stray_weekends(cleaned: CleanTable) -> bool:
+    """Return whether daily rows keep to business days, but for a few."""
+    weekend = ~np.is_busday(days(cleaned.table.wall(slice(0, _EXAMINED_ROWS))))
+    return cleaned.axis.step == Step("wall", DAY) and cleaned.gaps.count > 2 and 0 < weekend.mean() < 0.08

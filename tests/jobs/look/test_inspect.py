@@ -36,7 +36,6 @@ def irregular():
         hourly(90).drop(columns="time"),
         irregular(),
         panel({"p": 90, "q": 60}).rename(columns={"id": "the shop"}),
-        pd.concat([hourly(90), hourly(2, seed=1)]),
         hourly(200).assign(clock=lambda f: f["time"].dt.time, time=lambda f: f["time"].dt.date),
     ],
 )
@@ -44,6 +43,30 @@ def test_the_suggested_command_works(cli, saved, frame):
     command = json.loads(cli("inspect", saved(frame, "my data.csv"), "--json").out)["command"]
     done = cli(*shlex.split(command)[1:])
     assert done.out == "my data.seqcut\n" and "warning" not in done.err
+
+
+def test_what_loses_or_invents_readings_is_a_choice_with_its_cost(cli, saved):
+    frame = pd.concat([hourly(400).drop(range(100, 103)), hourly(2, seed=1)]).assign(meter=7, empty=np.nan)
+    frame.iloc[[9, 10], 1] = -999
+    report = json.loads(cli("inspect", path := saved(frame), "--json").out)
+    costs = {choice["flags"]: choice["rows"] for choice in report["choices"]}
+    assert costs == {"--duplicates last": 2, "--na=-999": 2, "--gaps fill": 3, "--gaps ignore": 3}
+    assert "--exclude meter" in report["command"] and "--duplicates" not in report["command"]
+    assert "it needs one of these" in cli("inspect", path).out
+
+
+def test_a_clock_a_register_and_a_zone_are_tried_before_rows_are_called_duplicates(cli, saved):
+    times = pd.date_range("2022-10-28", periods=120, freq="h", tz="Europe/Brussels").repeat(2)
+    frame = pd.DataFrame({"day": times.date, "clock": times.time, "register": ["in", "out"] * 120, "v": range(240)})
+    report = json.loads(cli("inspect", saved(frame), "--json").out)
+    assert "--id register --tz Europe/Berlin" in report["command"] and report["step"] == "1 hour"
+    assert (report["duplicates"], report["choices"]) == (0, [])
+
+
+def test_a_stray_saturday_among_prices_invents_no_weekends(cli, saved):
+    frame = pd.concat([hourly(90, freq="B"), hourly(1, start="2021-03-13")])
+    report = json.loads(cli("inspect", saved(frame), "--json").out)
+    assert "--freq B" in report["command"] and "fill" not in str(report)
 
 
 def test_a_dataset_is_summarised_with_a_chart(cut, cli):
