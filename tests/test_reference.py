@@ -1,6 +1,7 @@
 """Against real data and expected values that are kept beside the checkout."""
 
 import json
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -67,6 +68,24 @@ def test_awkward_inputs(cli, subtests, folder, tmp_path, monkeypatch):
             assert (len(arrays["x"]), arrays["x"].sum()) == (case["windows"], case["x_sum"])
             if "first_mark" in case:
                 assert arrays["x_mark"][0, 0, :4].tolist() == case["first_mark"]
+
+
+def test_files_as_they_are_published(cli, subtests, tmp_path, monkeypatch):
+    monkeypatch.chdir(shared("cases/more"))
+    for number, case in enumerate(json.loads(Path("cases.json").read_text())):
+        with subtests.test(case["kind"]):
+            out, plain = tmp_path / str(number), ["--steps=2", "--split=1", "--scaler=none", "--dtype=float64"]
+            command = ["split", case["file"], "-o", out, *plain, *shlex.split(case["flags"])]
+            if "error" in case:
+                assert case["error"] in cli(*command, status=1).err
+                continue
+            cli(*command)
+            manifest, values = seqcut.open(out).manifest, np.load(out / "rows/features.npy")
+            names, train = manifest["columns"]["features"], manifest["splits"]["train"]
+            assert names == case.get("features", names) and all(n in str(names) for n in case.get("names_hold", ()))
+            assert (len(values), np.nansum(values)) == (case["rows"], pytest.approx(case["sum"]))
+            if "--snap" not in case["flags"]:
+                assert train["first"].startswith(case["first_time"]) and train["last"].startswith(case["last_time"])
 
 
 @pytest.mark.slow

@@ -132,6 +132,10 @@ def _cleaning(options: Options) -> Iterator[UsageError]:
         yield UsageError("--agg says how to combine bins, and there are none", add(resample="STEP"))
     if options.snap and options.resample:
         yield UsageError("--snap and --resample both put rows on a grid", drop("snap", "resample"))
+    if options.start and not options.freq:
+        yield UsageError("--start gives the first row a time, and the others need a step", add(freq="STEP"))
+    if options.start and (options.tz or options.snap):
+        yield UsageError("--start makes times that have no zone and lie on a grid", drop("tz", "snap"))
     if options.freq and options.resample:
         yield UsageError("--resample already sets the step", drop("freq"))
 

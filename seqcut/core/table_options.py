@@ -54,6 +54,8 @@ class Reading:
     skip_bad_rows: Switch = switch(False, READING, "Leave out malformed rows and count them.")
     tz: Text = text(CLEANING, "ZONE", "Time zone of the wall clock, such as Europe/Berlin.")
     sheet: Text = added(1, text(READING, "NAME", "The sheet of a workbook. Default: the first."))
+    key: Text = added(1, text(READING, "NAME", "The array of a .npz file that holds several."))
+    start: Text = added(1, text(READING, "TIME", "The time of the first row, where rows have none. Needs --freq."))
     wide: Text = added(1, maybe(SHAPING, "rows columns", "Each row, or each column, is a series."))
 
 

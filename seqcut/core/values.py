@@ -132,15 +132,23 @@ def _moments(parts: list[str], shown: str) -> tuple[str, ...]:
     return tuple(moment.isoformat() for moment in moments)
 
 
-def moment(value: Any) -> str:
-    """``apply --from``: ISO text, or the number of a counter."""
+def moment(value: Any, flag: str) -> str:
+    """Return the value of a flag that names a moment, as ISO text or as the number of a counter."""
     text = str(value).strip()
     if re.fullmatch(r"[+-]?\d{1,12}(\.\d+)?", text):
         return text
     try:
         return _moments([text], "")[0]
     except UsageError:
-        raise UsageError(f"--from cannot be {quote(value)}", "give --from a moment such as 2020-01-31T06:00") from None
+        raise UsageError(f"{flag} cannot be {quote(value)}", f"give {flag} a moment such as 2020-01-31T06:00") from None
+
+
+def _start(value: Any) -> str:
+    if ":" not in (text := moment(value, "--start")) or datetime.fromisoformat(text).tzinfo:
+        raise UsageError(
+            f"--start cannot be {quote(value)}", use("give a date with no zone, as in", start="2020-01-31")
+        )
+    return text
 
 
 def _size(name: str, value: Any) -> int:
@@ -176,6 +184,6 @@ def _condition(name: str, value: Any) -> str:
     return str(value)
 
 
-_PARSERS: dict[str, Callable[[Any], Any]] = {"split": _split, "sep": _separator, "origin": _origin}
+_PARSERS: dict[str, Callable[[Any], Any]] = {"split": _split, "sep": _separator, "origin": _origin, "start": _start}
 _PARSERS |= {name: partial(_size, name) for name in ("shard_size", "part_size")}
 _PARSERS |= {name: partial(_condition, name) for name in ("val_where", "test_where", "train_where")}

@@ -14,6 +14,7 @@ from seqcut.core.values import normalise
 from seqcut.core.wording import spelled
 from seqcut.jobs.look import profile
 from seqcut.jobs.look.plot import draw
+from seqcut.jobs.make.implied import implied
 from seqcut.jobs.make.split import split
 from seqcut.load.opened import OpenedDataset
 from seqcut.prepare.read.sources import listed
@@ -53,7 +54,9 @@ def inspect(location: Any, given: Mapping[str, Any], plot: str | None, bins: int
     from seqcut.jobs.look.examine import examine
 
     with ExitStack() as stack:
-        report, suggested, profiles, files = examine([location, *others], values, bins, stack)
+        report, suggested, profiles, files = examine(
+            [location, *others], implied([location], values) | values, bins, stack
+        )
         if plot:
             out = stack.enter_context(tempfile.TemporaryDirectory())
             built = split(files, suggested | {"out": out, "shards": False})[0]

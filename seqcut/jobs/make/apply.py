@@ -47,7 +47,7 @@ def apply(
         raise UsageError("--out is the dataset that is being applied", "give --out another folder")
     if values.get("label_file") and not opened.manifest.columns.labels:
         raise UsageError(f"{opened.folder.name} has no labels", "drop --label-file")
-    applied = Applied(opened.manifest.checksum, last, None if since is None else moment(since))
+    applied = Applied(opened.manifest.checksum, last, None if since is None else moment(since, "--from"))
     with ExitStack() as stack:
         if in_memory := in_memory and not out:
             values = {"shards": False, "jobs": 1} | values
@@ -72,6 +72,9 @@ def _options(opened: OpenedDataset, values: dict[str, Any], last: bool, inputs: 
         changes |= {"origin": None} | ({"label_rule": "last"} if saved.label_rule == "pure" else {})
     if last and saved.min_steps and not saved.predict:  # Its last rows also hold padded windows that end sooner.
         changes |= {"origin": "end", "mode": "sliding", "stride": 1, "eval_stride": 1, "offset": 0}
+    if not all(str(item).endswith(".npz") for item in inputs if isinstance(item, str)):
+        changes["key"] = None
+    changes["start"] = None  # New data begins at another time.
     if saved.sheet and not all(
         re.search(r"(?i)\.(xls[xmb]?|ods)$", str(item)) or os.path.isdir(item)
         for item in inputs

@@ -13,6 +13,7 @@ from seqcut.core.values import normalise
 from seqcut.jobs.make import folds
 from seqcut.jobs.make.build import build
 from seqcut.jobs.make.from_files import Fitting
+from seqcut.jobs.make.implied import implied
 from seqcut.jobs.make.request import Built, Request
 from seqcut.prepare.read.folders import PACKED
 from seqcut.prepare.read.sources import listed
@@ -25,8 +26,9 @@ def split(inputs: Any, given: Mapping[str, Any], one: bool = False) -> list[Buil
     values = normalise(given)
     if "config" in values:
         values = _config(values["config"]) | values
-    options, execution = resolve(values)
     inputs = listed(inputs)
+    values = implied(inputs, values) | values
+    options, execution = resolve(values)
     out = execution.out or default_out(inputs)
     if not out and not execution.dry_run:
         raise UsageError("stdin, a frame, a glob or several inputs give the dataset no name", "add --out DIR")

@@ -11,7 +11,7 @@ from seqcut.core.arrays import Array
 from seqcut.core.axis import Axis
 from seqcut.core.hints import SERIES_BY_FILE
 from seqcut.core.report import warn
-from seqcut.core.step import COUNT
+from seqcut.core.step import COUNT, Step
 from seqcut.core.table_options import TableOptions
 from seqcut.prepare.clean import cells, future, joined
 from seqcut.prepare.clean.gaps import treat_gaps
@@ -30,7 +30,7 @@ def clean(shaped: ShapedTable, options: TableOptions, saved: Axis | None) -> Cle
     info, counts = shaped.info, Counter(shaped.counts)
     # Rows at the end of new data may give nothing but the known values of the moments to forecast.
     known_ahead = bool(options.future and info.roles.known)
-    table = _in_order(shaped, counts, known_ahead)
+    table = _in_order(shaped, options, counts, known_ahead)
     if options.resample:  # A bin's mean has to count the cells that stand for 0.
         table = cells.with_zeros(table, info, info.own(info.roles.zeroed), counts, known_ahead)
     table, axis = find_step(table, info, shaped.clock, options, saved, counts)
@@ -84,19 +84,17 @@ def _tell_shuffled_files(table: LongTable, info: TableInfo, axis: Axis, counts: 
         warn(f"the times of {files:,} files overlap, so their rows are shuffled into one series", SERIES_BY_FILE)
 
 
-def _in_order(shaped: ShapedTable, counts: Counter[str], known_ahead: bool) -> LongTable:
-    """Sorted by series and time. Without a time column, the rows of each series are counted."""
-    timed, columns = shaped.clock.kind != "none", shaped.table.columns()
+def _in_order(shaped: ShapedTable, options: TableOptions, counts: Counter[str], known_ahead: bool) -> LongTable:
+    """Return the table sorted by series and time. Without a time column, the rows of each series are counted."""
+    timed, columns = bool(shaped.info.roles.time), shaped.table.columns()
     ordered = sort(columns, ["series", "time"] if timed else ["series"])
     table = LongTable(**ordered)
+    if shaped.info.schema.melt and options.start:  # An empty cell at the top has its time too.
+        table, timed = _with_counted_times(table, options), True
     if shaped.info.schema.melt:
         table = cells.without_empty_ends(table, shaped.info, counts, keep_trailing=known_ahead)
     if not timed:
-        edges = table.series_edges()
-        time = passes.computed(
-            lambda block: (numbers(block) - edges[table.series[block]]) * COUNT, table.narrow_blocks()
-        )
-        return replace(table, time=time)
+        return _with_counted_times(table, options)
 
     def backward(block: slice) -> Array:
         rows = with_previous(block)
@@ -105,3 +103,17 @@ def _in_order(shaped: ShapedTable, counts: Counter[str], known_ahead: bool) -> L
     if ordered is not columns:
         counts["out_of_order_rows"] += passes.count(backward, table.narrow_blocks())
     return table
+
+
+def _with_counted_times(table: LongTable, options: TableOptions) -> LongTable:
+    """Return the table in which each series counts its rows from 0, or in steps of ``--freq`` from ``--start``."""
+    edges, step, first = table.series_edges(), Step("count", COUNT), 0
+    if options.start:
+        step = Step.parse(options.freq or "", "--freq")
+        first = int(np.datetime64(options.start, "us").astype(np.int64))
+
+    def times(block: slice) -> Array:
+        count = numbers(block) - edges[table.series[block]]
+        return step.advance(np.full(len(count), first), count)
+
+    return replace(table, time=passes.computed(times, table.narrow_blocks()))

@@ -14,7 +14,7 @@ from seqcut.store.names import NAME
 
 PACKED = r"\.(gz|bz2|xz|zst|lz4|zip)"
 _DATA = re.compile(
-    rf"(?i)(?!(readme|licen[cs]e|changelog|notes)\.).*\.(csv|tsv|tab|psv|txt|dat|data|parquet|pq|xls[xmb]?|ods|tsf)({PACKED})?"
+    rf"(?i)(?!(readme|licen[cs]e|changelog|notes)\.).*\.(csv|tsv|tab|psv|txt|dat|data|parquet|pq|xls[xmb]?|ods|tsf|ts|np[yz]|jsonl|ndjson)({PACKED})?"
 )
 # What systems and other programs leave among files, and seqcut's own output.
 _HIDDEN = re.compile(r"\..*|~\$.*|__MACOSX|_temporary")
@@ -34,7 +34,7 @@ def expanded(given: Any, others: Collection[str] = ()) -> list[Any]:
     taken = set(map(os.path.abspath, others))
     if not (found := [path for path in found if os.path.abspath(path) not in taken] if taken else found):
         hint = (
-            "a folder is searched for CSV, Parquet, workbook and .tsf files; name others with a quoted glob, "
+            "a folder is searched for the kinds of file that seqcut reads; name others with a quoted glob, "
             'as in "logs/*.log"'
         )
         raise SeqcutError(f"{given} holds no data file", hint)

@@ -4,18 +4,23 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
-from seqcut.core.table_options import Reading
+import numpy as np
+
+from seqcut.core.arrays import Array
+from seqcut.core.table_options import TableOptions
 from seqcut.core.wording import quote
 from seqcut.prepare.read import foreign
 from seqcut.prepare.read.separator import ONE_COLUMN
 from seqcut.prepare.read.sources import Source
 from seqcut.prepare.read.text import CHUNK_BYTES, Text
+from seqcut.store.arrow import to_arrow, to_numpy
 
-Convert = Callable[[Source, Reading], Source]
+Convert = Callable[[Source, TableOptions], Source]
 
 
-def converted(source: Source, options: Reading) -> Source:
+def converted(source: Source, options: TableOptions) -> Source:
     """Return the source as text or as an Arrow table. A format that seqcut does not read is refused."""
     convert = _converter(source)
     return convert(source, options) if convert else source
@@ -31,6 +36,8 @@ def _converter(source: Source) -> Convert | None:
         return None
     if _is_workbook(source):
         return _sheet
+    if (members := _members(source)) and all(name.endswith(".npy") for name in members):
+        return _numpy
     start = foreign.start_of(source)
     convert = next((convert for pattern, convert in _KINDS if re.search(pattern, start)), None)
     if convert is None:
@@ -54,7 +61,7 @@ def _is_workbook(source: Source) -> bool:
     )
 
 
-def _sheet(source: Source, options: Reading) -> Source:
+def _sheet(source: Source, options: TableOptions) -> Source:
     from seqcut.prepare.read import workbooks
 
     with source.raw() as file:
@@ -63,7 +70,7 @@ def _sheet(source: Source, options: Reading) -> Source:
     return replace(source, name=name, kind="workbook", text=text, sep="," if width > 1 else ONE_COLUMN, shared=False)
 
 
-def _monash(source: Source, options: Reading) -> Source:
+def _monash(source: Source, options: TableOptions) -> Source:
     from seqcut.prepare.read import tsf
 
     table, lines = tsf.as_table(Text(source, options.encoding).chunks(0, CHUNK_BYTES), source.name)
@@ -71,5 +78,64 @@ def _monash(source: Source, options: Reading) -> Source:
     return replace(source, kind="tsf", frame=table, lines=lines, shared=False, ids=ids, features=("value",))
 
 
+def _uea(source: Source, options: TableOptions) -> Source:
+    from seqcut.prepare.read import uea
+
+    table, case, lines = uea.as_table(Text(source, options.encoding).chunks(0, CHUNK_BYTES), source.name)
+    features = tuple(name for name in table.column_names if name != uea.LABEL)
+    return _numbered(replace(source, kind="ts", lines=lines, features=features), table, uea.CASE, case)
+
+
+def _numpy(source: Source, options: TableOptions) -> Source:
+    from seqcut.prepare.read import numpy_files
+
+    table, series = numpy_files.as_table(numpy_files.read_array(source, options.key), source.name)
+    source = replace(source, kind="numpy", frame=table, shared=False)
+    if series is None:
+        return source
+    # The same sensors go on from one file into the next, so their numbers are ids like any others.
+    return replace(_numbered(source, table, numpy_files.SERIES, series), cases=0, ids_in_order=True)
+
+
+def _json_lines(source: Source, options: TableOptions) -> Source:
+    import pyarrow as pa
+
+    from seqcut.prepare.read import json_lines, tsf
+
+    table, numbers = json_lines.read(Text(source, options.encoding).chunks(0, CHUNK_BYTES), source)
+    source = replace(source, kind="jsonl", shared=False)
+    if not any(pa.types.is_list(field.type) for field in table.schema):
+        return replace(source, frame=table, lines=tsf.rows_by_line(numbers, np.ones(len(table), np.int64)))
+    table, series, lines = json_lines.as_series(table, numbers, source, options.freq)
+    source = replace(source, frame=table, lines=lines, features=("target",))
+    if "item_id" in table.column_names:
+        return replace(source, ids=("item_id",))
+    return _numbered(source, table, "item_id", series)
+
+
+def _numbered(source: Source, table: Any, name: str, numbers: Array) -> Source:
+    """Return the source with a table whose series have no other id than their ``numbers``."""
+    table = table.add_column(0, name, to_arrow(numbers))
+    return replace(source, frame=table, shared=False, ids=(name,), cases=int(numbers[-1]) + 1, ids_in_order=True)
+
+
+def numbered_on(sources: list[Source]) -> list[Source]:
+    """Return the sources with their cases numbered from one file to the next, so that no two share a number."""
+    result, before = [], 0
+    for source in sources:
+        if source.cases and before:
+            numbers = to_arrow(to_numpy(source.frame.column(0)) + before)
+            source = replace(source, frame=source.frame.set_column(0, source.ids[0], numbers))
+        result.append(source)
+        before += source.cases
+    return result
+
+
 # Each kind is told by a pattern that is found among its first bytes.
-_KINDS: tuple[tuple[bytes, Convert], ...] = ((rb"(?im)^@attribute [^\n]*\n(?s:.*)^@data\s*\n[^\n:,]*:", _monash),)
+_KINDS: tuple[tuple[bytes, Convert], ...] = (
+    (rb"^\x93NUMPY", _numpy),
+    (rb"(?im)^@attribute [^\n]*\n(?s:.*)^@data\s*\n[^\n:,]*:", _monash),
+    (rb"(?im)^@(problemname|timestamps|univariate|classlabel|targetlabel) (?s:.*)^@data\s*$", _uea),
+    # Two objects on lines of their own; or one line, too long to see its end, that begins as GluonTS's do.
+    (rb"""^(\xef\xbb\xbf)?\s*\{\s*"([^\n]*\}\s*\n\s*\{|[^\n{]*\btarget"\s*:\s*\[[^{]*$)""", _json_lines),
+)

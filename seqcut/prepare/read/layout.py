@@ -37,7 +37,7 @@ class Layout:
         self.schema = Schema(
             source.name, [], numbers.missing_markers(options), ids=source.ids, features=source.features
         )
-        self.schema = _named_after(self.schema, source)
+        self.schema = _named_after(replace(self.schema, ids_in_order=source.ids_in_order), source)
         self.dialect: Dialect | None = None
         columns = self._typed_columns() if source.typed else self._text_columns(numbered_header)
         if not columns or not columns[0].sample:

@@ -52,6 +52,8 @@ class Source:
     # The roles that the kind of file implies, unless flags say otherwise.
     ids: tuple[str, ...] = ()
     features: tuple[str, ...] = ()
+    ids_in_order: bool = False  # whether its series keep the order of the file
+    cases: int = 0  # how many series it has, where their ids are only their numbers
     partitions: tuple[tuple[str, str], ...] = ()  # the names and values of the folders such as store=A that hold it
 
     @property
@@ -86,6 +88,12 @@ class Source:
             else:
                 with open(self.location, "rb") as file:
                     yield file
+
+    @contextmanager
+    def opened(self, ahead: int = 1 << 16) -> Iterator[BinaryIO]:
+        """Yield the content as a file, unpacked if it is compressed."""
+        with self.raw(ahead) as raw, self._unpacked(raw) as file:
+            yield file
 
     def blocks(self, size: int, first: int = 0) -> Generator[bytes, None, None]:
         """The content, unpacked; of a plain file, from its byte ``first``."""

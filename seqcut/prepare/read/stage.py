@@ -12,12 +12,12 @@ from seqcut.core.errors import SeqcutError, UsageError
 from seqcut.core.executor import Task
 from seqcut.core.hints import drop
 from seqcut.core.report import notice, progress
-from seqcut.core.table_options import Reading, TableOptions
+from seqcut.core.table_options import TableOptions
 from seqcut.core.wording import counted, listing
 from seqcut.prepare.read.chunks import Chunk, Chunks
 from seqcut.prepare.read.convert import ConvertedRows, Converter, SchemaChanged
 from seqcut.prepare.read.gathering import Gathering, InputReader
-from seqcut.prepare.read.kinds import converted
+from seqcut.prepare.read.kinds import converted, numbered_on
 from seqcut.prepare.read.layout import Layout, NoRows, no_rows
 from seqcut.prepare.read.separator import ONE_COLUMN
 from seqcut.prepare.read.sources import Inputs, Source
@@ -35,12 +35,12 @@ if TYPE_CHECKING:
 _Converted = tuple[int, list[ConvertedRows] | None, int]
 
 
-def read(inputs: Inputs, options: Reading, design: Callable[[Schemas], AnyDesign]) -> RawTables[AnyDesign]:
+def read(inputs: Inputs, options: TableOptions, design: Callable[[Schemas], AnyDesign]) -> RawTables[AnyDesign]:
     """``design`` says what to read, given the columns that the first rows show.
 
     They nearly always show what a column holds. Where the rest differs, it is asked again.
     """
-    first, *further = (converted(source, options) for source in inputs.data)
+    first, *further = numbered_on([converted(source, options) for source in inputs.data])
     if options.sheet and all(source.kind != "workbook" for source in (first, *further)) and first.path:
         raise UsageError(f"--sheet chooses among the sheets of a workbook, and {first.name} is none", drop("sheet"))
     data = _layouts([first, *further], options)
@@ -65,7 +65,7 @@ def read(inputs: Inputs, options: Reading, design: Callable[[Schemas], AnyDesign
             return RawTables(chosen, _Reader(data, chosen.data).read(), tables, labelled)
 
 
-def _layouts(sources: list[Source], options: Reading) -> list[Layout]:
+def _layouts(sources: list[Source], options: TableOptions) -> list[Layout]:
     """Return the layout of each input that has rows. Programs that write a table in parts often leave one empty."""
     layouts, empty = list[Layout](), list[str]()
     for source in sources:
@@ -82,7 +82,7 @@ def _layouts(sources: list[Source], options: Reading) -> list[Layout]:
     return layouts or [Layout(sources[0], options)]
 
 
-def _label_layout(source: Source, beside: Layout, options: Reading) -> Layout:
+def _label_layout(source: Source, beside: Layout, options: TableOptions) -> Layout:
     header = beside.dialect.header if beside.dialect else None
     plain = TableOptions(na=options.na, decimal=options.decimal, header=False if options.header is False else None)
     return Layout(converted(source, plain), plain, numbered_header=header is not None and header[0] == "0")

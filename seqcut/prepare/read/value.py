@@ -64,6 +64,8 @@ class Schema:
     # The roles that the kind of table implies, unless flags say otherwise.
     ids: Names = ()
     features: Names = ()
+    ids_in_order: bool = False  # whether its series keep the order of the file
+    row_id: str | None = None  # the column that numbers the rows of a wide table
 
     @cached_property
     def _exact(self) -> dict[str, Column]:

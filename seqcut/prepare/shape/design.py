@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from seqcut.core import phrases
-from seqcut.core.errors import SeqcutError
-from seqcut.core.hints import SERIES_BY_FILE, use
+from seqcut.core.errors import SeqcutError, UsageError
+from seqcut.core.hints import SERIES_BY_FILE, add, drop, use
 from seqcut.core.phrases import Condition
 from seqcut.core.recipe import Recipe
 from seqcut.core.record import record
@@ -53,7 +53,7 @@ def design(schemas: Schemas, options: TableOptions, recipe: Recipe | None) -> De
             roles, left_out = _again(saved, schema, schemas.labels), dict[str, str]()
         else:
             roles, left_out = roles_of.assign(schema, options, tables.time, tables.keys)
-        _check_time(schema, roles, options, len(data))
+        _check_time(schema, roles, options, len(data), bool(saved))
     tests = [test._replace(column=schema.need(test.column, test.flag).name) for test in conditions(options)]
     wanted, labels = _wanted(roles, left_out, tests, tables), None
     wanted = replace(wanted, spelling=recipe.spelling if recipe else None)
@@ -133,10 +133,15 @@ def _check_renamed(schemas: Schemas, options: TableOptions) -> None:
             )
 
 
-def _check_time(schema: Schema, roles: Roles, options: TableOptions, files: int) -> None:
-    if roles.time:
+def _check_time(schema: Schema, roles: Roles, options: TableOptions, files: int, saved: bool) -> None:
+    if roles.time and options.start:
+        message = f"--start is for rows that have no time, and {schema.name} has {listing(roles.time)}"
+        raise UsageError(message, drop("start"), add(time="none"))
+    if roles.time or options.start:
         return
-    if not options.time and (options.time_format or options.freq or options.resample or options.tz or options.snap):
+    if not options.time and (
+        options.time_format or (options.freq and not saved) or options.resample or options.tz or options.snap
+    ):
         named = roles_of.named_columns(schema, options)
         free = [column.name for column in schema.columns if column.name not in named]
         raise SeqcutError(

@@ -20,6 +20,7 @@ from seqcut.prepare.spelling import dates, numbers
 
 _YEAR = re.compile(r"((?:1[89]|2[01])\d\d)(?: \[\w+\]|\.0)?")
 _TIME_OF_DAY = re.compile(r"(\d\d?:\d\d(?::\d\d)?)(?: ?(?:-|–|to) ?\d\d?:\d\d(?::\d\d)?)?")  # or an interval
+ROW = "row"
 _SAMPLED_NAMES = 200
 
 
@@ -196,7 +197,22 @@ def _wide_rows(schema: Schema, options: TableOptions) -> Schema:
         and not holds_dates(schema, first)
     ):
         return replace(long, ids=(first.name,))
+    if whole_series and _numbers_its_rows(schema, long, options):
+        return replace(with_constants(long, {ROW: "0"}), ids=(ROW,), row_id=ROW, ids_in_order=True)
     return long
+
+
+def _numbers_its_rows(wide: Schema, long: Schema, options: TableOptions) -> bool:
+    """Return whether the rows of a wide table are series that nothing but their number could tell apart."""
+    if long.find(ROW):
+        return False
+    if options.id:
+        return ROW in options.id
+    named = named_columns(wide, options)
+    unused = any(column.position >= 0 and column.name not in named for column in long.columns)
+    # These options make one series of all the rows.
+    one_series = options.time or options.resample or options.where or options.duplicates != "error"
+    return len(wide.columns[0].sample) > 1 and not unused and not one_series
 
 
 def _wide_columns(schema: Schema, options: TableOptions) -> Schema:

@@ -1,4 +1,4 @@
-"""Numbering the series in the order of their ids."""
+"""Numbering the series."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,7 +8,7 @@ import numpy as np
 
 from seqcut.core.arrays import Array, blocks, changes
 from seqcut.core.roles import Roles
-from seqcut.prepare.read.value import TypedTable
+from seqcut.prepare.read.value import LINE_BITS, TypedTable
 from seqcut.prepare.shape.value import Series
 from seqcut.prepare.table import passes
 from seqcut.prepare.table.blocks import LongTable
@@ -17,8 +17,8 @@ from seqcut.prepare.table.words import matched
 from seqcut.store.arrow import pc, strings, to_arrow, to_numpy
 
 
-def number_series(data: TypedTable, roles: Roles) -> tuple[LongTable, Series]:
-    """The table with ``series`` in place of its keys."""
+def number_series(data: TypedTable, roles: Roles, in_file_order: bool) -> tuple[LongTable, Series]:
+    """Return the table with ``series`` in place of its keys. They are sorted by id, unless ``in_file_order``."""
     table = data.table
     if not roles.ids or table.keys is None:
         return replace(table, keys=None), Series([], np.zeros(1, np.int64))
@@ -33,11 +33,58 @@ def number_series(data: TypedTable, roles: Roles) -> tuple[LongTable, Series]:
         places = np.column_stack([places[pairs // len(order)], pairs % len(order)])
     group = np.cumsum(changes(places[:, 0])) - 1 if roles.grouped else np.arange(len(places))
     ids = _joined([column.take(to_arrow(place)) for column, place in zip(words, places.T, strict=True)])
-    return replace(table, series=number, keys=None), Series(ids, group)
+    table, series = replace(table, series=number, keys=None), Series(ids, group)
+    return reordered(table, series, _first_origins(table, len(ids))) if in_file_order else (table, series)
+
+
+def _first_origins(table: LongTable, count: int) -> Array:
+    """Return where in the inputs each series first occurs."""
+
+    def firsts(block: slice) -> tuple[Array, Array]:
+        series, rows = np.unique(table.series[block], return_index=True)
+        return series, table.origin[block][rows]
+
+    found = np.full(count, np.iinfo(np.int64).max)
+    for series, origins in passes.each(firsts, table.narrow_blocks()):
+        found[series] = np.minimum(found[series], origins)
+    return found
+
+
+def reordered(table: LongTable, series: Series, ranks: Array) -> tuple[LongTable, Series]:
+    """Return the table and its series, numbered anew in the order of their ``ranks``."""
+    if (np.diff(ranks) > 0).all():
+        return table, series
+    order = np.argsort(ranks)
+    new_number, old = np.argsort(order).astype(np.int32), table.series
+    table = replace(table, series=passes.computed(lambda block: new_number[old[block]], table.narrow_blocks()))
+    # The groups are numbered by their first members.
+    _, first_member, group = np.unique(series.group[order], return_index=True, return_inverse=True)
+    return table, Series([series.ids[number] for number in order], np.argsort(np.argsort(first_member))[group])
+
+
+def with_row_numbers(data: TypedTable, name: str) -> TypedTable:
+    """Return a wide table whose key ``name`` numbers the lines of its files, each of which is a series."""
+    table, keys, place = data.table, data.table.keys, list(data.key_words).index(name)
+    widths = np.array([len(schema.melt.columns) if schema.melt else 1 for schema in data.origins.schemas])
+    assert keys is not None
+
+    def lines(block: slice) -> Array:
+        file, cell = np.divmod(table.origin[block], 1 << LINE_BITS)
+        return (file << LINE_BITS) + cell // widths[file]
+
+    every = np.unique(np.concatenate(list(passes.each(lambda block: np.unique(lines(block)), table.narrow_blocks()))))
+
+    def numbered(block: slice) -> Array:
+        codes = keys[block].copy()
+        codes[:, place] = np.searchsorted(every, lines(block))
+        return codes
+
+    table = replace(table, keys=passes.computed(numbered, table.narrow_blocks()))
+    return replace(data, table=table, key_words=data.key_words | {name: strings(map(str, range(len(every))))})
 
 
 def _divided(number: Array, count: int, keys: Array, key: int, ranks: Array) -> tuple[Array, Array]:
-    """Each row's place among the distinct pairs of a number and a rank, and those pairs."""
+    """Return each row's place among the distinct pairs of a number and a rank, and those pairs."""
 
     def pairs(block: slice) -> Array:
         own = ranks.take(keys[block, key])

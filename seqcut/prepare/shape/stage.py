@@ -19,7 +19,7 @@ from seqcut.prepare.shape.clock import settle
 from seqcut.prepare.shape.design import Design
 from seqcut.prepare.shape.joins import Join, joined
 from seqcut.prepare.shape.rejoin import Rejoiner
-from seqcut.prepare.shape.series import number_series, respelled
+from seqcut.prepare.shape.series import number_series, respelled, with_row_numbers
 from seqcut.prepare.shape.time_columns import has_time_name
 from seqcut.prepare.shape.value import Series, ShapedTable, TableInfo
 from seqcut.prepare.spelling.numbers import STATUS
@@ -44,15 +44,19 @@ def shape(raw: RawTables[Design], options: TableOptions, recipe: Recipe | None) 
     joins: list[Join] = []
     if raw.joined:
         data, clock, joins = _joined(raw, data, clock, options, saved)
+    if options.start:
+        clock = Clock("dates")
     if saved and clock.kind != saved.kind:
         raise SeqcutError(
             f"the time column was read as {clock.kind}, and the dataset's as {saved.kind}",
-            use("say how to read it with", "time_format"),
+            use("say how to read it with", "time_format") if roles.time else use("give its first time with", "start"),
         )
     if recipe and recipe.spelling and recipe.spelling.local_offsets and not (options.tz or recipe.axis.clock.zone):
         _refuse_utc(data)
+    if design.schema.row_id in roles.ids:
+        data = with_row_numbers(data, design.schema.row_id)
     data = where.apply(data, design.tests, roles.ids, strict=saved is None)
-    table, series = number_series(data, roles)
+    table, series = number_series(data, roles, design.schema.ids_in_order)
     if recipe and recipe.ids:
         series = respelled(series, recipe.ids)
     marks = {name: marks for typed in (*raw.joined, data) for name, marks in typed.writing.marks.items()}

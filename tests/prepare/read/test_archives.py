@@ -1,0 +1,92 @@
+"""The files in which the field's archives come: .ts, UCR rows, NumPy arrays and JSON Lines."""
+
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.helpers import PLAIN, assert_same, hourly
+
+HEADER = "# A note\n@problemName P\n@timeStamps false\n@classLabel true up down\n@data\n"
+
+
+def rows_of(dataset):
+    return np.load(Path(dataset.path, "rows/features.npy"))
+
+
+def test_ts_cases_are_series_with_their_class_also_when_ragged_or_missing(cut, saved, refusal):
+    dataset = cut(saved(HEADER + "1,2,3:4,?,6:up\n7,8:9:down\n" * 6, "p.ts"), **PLAIN, missing="keep")
+    np.testing.assert_equal(rows_of(dataset)[:5], [[1, 4], [2, np.nan], [3, 6], [7, 9], [8, np.nan]])
+    assert dataset.manifest["ids"] == list(map(str, range(12))) and dataset.manifest["classes"] == ["down", "up"]
+    assert dataset.arrays()["y"][:3].tolist() == [1, 1, 0]
+    assert "line 7 has 2 fields" in refusal(saved(HEADER + "1,2:3,4:up\n1,2:up\n", "q.ts"), steps=2)
+    assert 'line 7: "x"' in refusal(saved(HEADER + "1,2:3,4:up\n1,x:3,4:up\n", "r.ts"), steps=2)
+
+
+@pytest.mark.parametrize("ending", ["ts", "tsv"])
+def test_a_train_file_and_a_test_file_keep_their_split(cut, saved, ending):
+    def file(part, first):
+        cases = [(n % 2 + 1, [first + n] * 6) for n in range(4)]
+        if ending == "ts":
+            text = HEADER + "".join(f"{','.join(map(str, values))}:{label}\n" for label, values in cases)
+        else:
+            text = "".join("\t".join(map(str, [label, *values])) + "\n" for label, values in cases)
+        return saved(text, f"P_{part}.{ending}")
+
+    options = {"steps": 6, "from_path": f"P_{{part}}.{ending}", "test_where": "part=TEST", "scaler": "none"}
+    dataset = cut([file("TRAIN", 10), file("TEST", 20)], **options, shuffle="none")
+    assert [dataset.arrays(split)["x"][:, 0, 0].tolist() for split in ("train", "test")] == [
+        [10, 11, 12, 13],
+        [20, 21, 22, 23],
+    ]
+    assert dataset.arrays("test")["y"].tolist() == [1, 2, 1, 2]
+
+
+def test_the_rows_of_a_wide_table_without_ids_are_numbered(cut):
+    assert cut("".join(f"{n}.5,2,3,4,5\n" for n in range(11)), **PLAIN, wide="rows").manifest["ids"][-2:] == ["9", "10"]
+
+
+@pytest.mark.parametrize("dtype", ["<f8", ">f4", "f2", "u1"])
+def test_numpy_arrays_are_tables_with_times_from_start(cut, dtype):
+    frame = hourly(30).assign(a=range(30), b=range(30, 60))
+    np.save("a.npy", np.asfortranarray(frame[["a", "b"]].to_numpy(dtype)))
+    assert_same(cut(Path("a.npy"), **PLAIN, start="2021-03-01", freq="h").arrays(), cut(frame, **PLAIN).arrays())
+
+
+def test_an_npz_of_sensors_keeps_their_order_and_needs_a_key(cut, refusal):
+    np.savez_compressed("a.npz", data=(values := np.arange(5 * 12 * 2).reshape(5, 12, 2)), other=[1])
+    assert "--key data" in refusal(Path("a.npz"), steps=2)
+    dataset = cut(Path("a.npz"), **PLAIN, key="data")
+    assert dataset.manifest["ids"] == list(map(str, range(12)))
+    assert np.array_equal(rows_of(dataset), values.swapaxes(0, 1).reshape(-1, 2))
+
+
+def test_pickled_huge_and_cut_arrays_are_refused(refusal, saved):
+    np.save("a.npy", np.array([{}, {}]))
+    assert "pickled" in refusal(Path("a.npy"), steps=2)
+    with zipfile.ZipFile("b.npz", "w", zipfile.ZIP_DEFLATED) as archive, archive.open("x.npy", "w") as file:
+        np.lib.format.write_array_header_1_0(file, {"descr": "<f8", "fortran_order": False, "shape": (10**9, 2)})
+    assert "over the limit" in refusal(Path("b.npz"), steps=2)
+    np.save("c.npy", np.zeros(99))
+    assert "truncated" in refusal(saved(Path("c.npy").read_bytes()[:-8], "c.npy"), steps=2)
+
+
+def test_json_lines_equal_the_csv_and_nested_ones_are_refused(cut, saved, refusal):
+    frame = hourly(30).assign(time=pd.date_range("2021-03-01", periods=30, freq="h", tz="Asia/Tokyo").astype(str))
+    text = "".join(json.dumps(row) + "\n" for row in frame.to_dict("records"))
+    assert_same(cut(saved(text, "a.jsonl"), **PLAIN).arrays(), cut(frame, **PLAIN).arrays())
+    assert "json_normalize" in refusal('{"a": {"b": 1}}\n{"a": {"b": 2}}\n', steps=2)
+    assert "not valid JSON Lines" in refusal(text + '{"a": ', steps=2)
+
+
+def test_lines_of_start_and_target_are_series(cut, refusal):
+    text = "".join(json.dumps({"start": f"2021-0{n}-01", "target": [n, 2, 3]}) + "\n" for n in (1, 2))
+    assert "--freq" in refusal(text, steps=2)
+    dataset = cut(text, **PLAIN, freq="M")
+    assert (rows_of(dataset).ravel().tolist(), dataset.manifest["splits"]["train"]["last"]) == (
+        [1, 2, 3, 2, 2, 3],
+        "2021-04-01",
+    )
