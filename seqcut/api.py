@@ -49,10 +49,10 @@ def inspect(path: Any, **options: Any) -> dict[str, Any]:
 
 
 def open(path: str | PathLike[str]) -> Dataset:
-    """Open the dataset in a local folder or at an fsspec URL."""
-    from seqcut.load.opened import OpenedDataset
+    """Open the dataset in a local folder or at an fsspec URL, or the file of an exported recipe."""
+    from seqcut.load.exported import open_any
 
-    return Dataset(OpenedDataset.at(path))
+    return Dataset(open_any(path))
 
 
 def decoder_input(y: Any, label_len: int) -> Any:
@@ -74,7 +74,7 @@ class Dataset:
     def __repr__(self) -> str:
         splits = self._opened.manifest.splits
         counts = ", ".join(f"{name} {about.epochs[0].windows:,}" for name, about in splits.items())
-        return f"<seqcut.Dataset {self.path}: {counts} windows>"
+        return f"<seqcut.Dataset {self.path}: {f'{counts} windows' if splits else 'a recipe'}>"
 
     @property
     def path(self) -> str:
@@ -149,6 +149,7 @@ class Dataset:
         last: bool = False,
         *,
         from_: Any = None,
+        at: Any = None,
         **options: Any,
     ) -> Dataset:
         """New data through this dataset's recipe, as one test split. With no ``out`` it lives in memory.
@@ -158,8 +159,14 @@ class Dataset:
         from seqcut.jobs.make.apply import apply
         from seqcut.load.opened import OpenedDataset
 
-        built = apply(self._opened, inputs, last, from_, options | {"out": out}, in_memory=True)
+        built = apply(self._opened, inputs, last, from_, at, options | {"out": out}, in_memory=True)
         return Dataset(OpenedDataset(built.folder, built.manifest))
+
+    def export(self, path: str | PathLike[str], *, force: bool = False) -> None:
+        """Write the recipe as one JSON file. ``seqcut.open`` of that file can apply and invert, and holds no rows."""
+        from seqcut.jobs.make.export import export
+
+        export(self._opened, fspath(path), force)
 
     def to_frame(
         self,
@@ -202,9 +209,10 @@ class Dataset:
 
     def verify(self, deep: bool = False) -> dict[str, Any]:
         """What ``seqcut verify --json`` prints. A damaged dataset raises nothing: ``ok`` is false."""
-        from seqcut.jobs.look.verify import verify
+        from seqcut.jobs.look.verify import verify, verify_at
 
-        return verify(self._opened.folder, deep).to_json()
+        is_recipe = not self._opened.manifest.splits
+        return (verify_at(self.path, deep) if is_recipe else verify(self._opened.folder, deep)).to_json()
 
     def check(self, ignore: Sequence[str] | str = ()) -> dict[str, Any]:
         """What ``seqcut check --json`` prints."""

@@ -19,12 +19,13 @@ def command(
     since: Annotated[
         str | None, typer.Option("--from", metavar="TIME", help="Only the windows that forecast from this moment on.")
     ] = None,
+    at: Annotated[str | None, typer.Option(metavar="TIME", help="One window per series, as it was known then.")] = None,
     **given: Any,
 ) -> None:
     """Put new data through a dataset's columns, scaler and options, as one test split."""
     from seqcut.jobs.make.apply import apply
-    from seqcut.load.opened import OpenedDataset
+    from seqcut.load.exported import open_any
 
     with console.reporting():
-        built = apply(OpenedDataset.at(dataset), inputs, last, since, given)
+        built = apply(open_any(dataset), inputs, last, since, at, given)
     summary.show(built)

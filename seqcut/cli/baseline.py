@@ -20,10 +20,10 @@ def command(
 ) -> None:
     """Score simple forecasts that a model has to beat, in scaled units."""
     from seqcut.jobs.score.baseline import baseline
-    from seqcut.load.opened import OpenedDataset
+    from seqcut.load.exported import open_any
 
     with console.reporting():
-        scores = baseline(OpenedDataset.at(dataset), split, season, predictions, time_major)
+        scores = baseline(open_any(dataset), split, season, predictions, time_major)
     if as_json:
         return console.result_json(scores)
     rows = [[split, *next(iter(scores.values()))]]

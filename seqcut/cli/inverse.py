@@ -21,7 +21,7 @@ def command(
 ) -> None:
     """Print predictions as CSV, with timestamps and in original units."""
     from seqcut.jobs.score.inverse import ForecastTable
-    from seqcut.load.opened import OpenedDataset
+    from seqcut.load.exported import open_any
 
     with console.reporting(quiet=True):
-        console.write(ForecastTable(OpenedDataset.at(dataset), predictions, split, time_major, quantiles).csv())
+        console.write(ForecastTable(open_any(dataset), predictions, split, time_major, quantiles).csv())

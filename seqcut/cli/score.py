@@ -28,11 +28,11 @@ def command(
 ) -> None:
     """Score predictions and simple forecasts, in original units."""
     from seqcut.jobs.score.score import ScoreOptions, score
-    from seqcut.load.opened import OpenedDataset
+    from seqcut.load.exported import open_any
 
     with console.reporting():
         asked = ScoreOptions(split, season, time_major, unscaled, by, quantiles, plot)
-        scored = score(OpenedDataset.at(dataset), predictions or None, asked)
+        scored = score(open_any(dataset), predictions or None, asked)
     if as_json:
         return console.result_json(scored.report)
     keys = [key for key in next(iter(scored.report.values())) if key not in _NO_FIGURES]

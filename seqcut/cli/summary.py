@@ -78,7 +78,8 @@ def summary(name: str, manifest: "Manifest", stream: TextIO) -> str:
     if options.scale_by == "window":
         facts[1] += " by window"
     if manifest.ids:
-        facts.append(counted(len(manifest.ids), "series"))
+        served = manifest.applied and manifest.splits["test"].series  # Its ids also list the series that it lacks.
+        facts.append(counted(served or len(manifest.ids), "series"))
     if classes:
         facts.append(counted(len(classes), "class"))
     splits = _splits(manifest)

@@ -16,12 +16,11 @@ def command(
     deep: Annotated[bool, typer.Option("--deep", help="Recut every window, and prove the splits apart.")] = False,
     as_json: flags.AsJson = False,
 ) -> None:
-    """Check a dataset's sizes, hashes, shapes and counts."""
-    from seqcut.jobs.look.verify import verify
-    from seqcut.store.folder import Folder
+    """Check a dataset's sizes, hashes, shapes and counts, or replay the probe of a recipe."""
+    from seqcut.jobs.look.verify import verify_at
 
     with console.reporting():
-        verdict = verify(Folder.at(dataset), deep)
+        verdict = verify_at(dataset, deep)
     if as_json:
         console.result_json(verdict.to_json())
     if verdict.problems:
@@ -29,5 +28,9 @@ def command(
             console.labelled("error", problem["message"])
         raise SeqcutError(verdict.problems[-1]["message"], verdict.hint)
     if not as_json:
-        recut = f"; {counted(verdict.recut_windows, 'window')} recut, no forecast row in two splits" if deep else ""
+        recut = (
+            f"; {counted(verdict.recut_windows, 'window')} recut, no forecast row in two splits"
+            if deep and verdict.files > 1
+            else ""
+        )
         console.result(f"{visible(dataset)}: ok, {counted(verdict.files, 'file')}, {size_text(verdict.bytes)}{recut}")

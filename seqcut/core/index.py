@@ -65,6 +65,22 @@ class Index:
         series = np.unique(self.series.timeline, return_index=True)[1]
         return Runs(series, self.series.first_row[series], timelines.stop - timelines.first, timelines.first)
 
+    def among(self, numbers: Array, count: int, rows: int, grouped: bool) -> "Index":
+        """Return the index in which the series have these rising ``numbers`` among ``count``.
+
+        The others have no rows.
+        """
+        following = np.searchsorted(numbers, np.arange(count))  # for each series, the next one that has rows
+        first_row = np.append(self.series.first_row, rows)[following]
+        runs = self.runs._replace(series=numbers[self.runs.series])
+        if grouped:
+            return Index(
+                runs, SeriesTable(first_row, self.series.timeline.take(following, mode="clip")), self.timelines
+            )
+        ticks = np.tile(first_row, (len(Timelines._fields), 1))
+        ticks[:, numbers] = self.timelines
+        return Index(runs, SeriesTable(first_row, np.arange(count)), Timelines(*ticks))
+
     def with_runs_of(self, rows: int) -> "Index":
         """Return the index with only the runs that have at least so many rows."""
         return replace(self, runs=self.runs.where(self.runs.rows >= rows))

@@ -57,19 +57,21 @@ class Locator:
         return np.maximum(self._run_first[run] - rows, 0)
 
     @cached_property
-    def _run_keys(self) -> tuple[int, Array, Array]:
-        """Runs as sorted numbers, series * width + start, and the first series of each group."""
+    def _run_keys(self) -> tuple[int, Array, Array, Array]:
+        """A width, the runs as the rising numbers series * width + start, the series by group, and each group's
+        first.
+        """
         runs, series, timelines = self._index.runs, self._index.series, self._index.timelines
         width = int((timelines.stop - timelines.first).max()) + 1
         keys = runs.series * width + runs.first_tick - timelines.first[series.timeline[runs.series]]
-        return width, keys, offsets(np.bincount(series.timeline))
+        return width, keys, np.argsort(series.timeline, kind="stable"), offsets(np.bincount(series.timeline))
 
     def _members(self, group: Array, start: Array) -> tuple[Array, Array, Array]:
         """Return the first row and series of each member whose run covers the whole window, and ``start_end``."""
-        width, keys, first_series = self._run_keys
+        width, keys, members, first_series = self._run_keys
         sizes = np.diff(first_series)[group]
         sample = np.repeat(np.arange(len(group)), sizes)
-        series = first_series[group][sample] + ramps(sizes)
+        series = members[first_series[group][sample] + ramps(sizes)]
         wanted = series * width + start[sample]
         run = owner(keys, wanted)
         within, runs = wanted - keys[run], self._index.runs.where(run)

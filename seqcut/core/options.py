@@ -21,7 +21,7 @@ from seqcut.core.declare import (
     text,
 )
 from seqcut.core.locations import base_name
-from seqcut.core.table_options import Borders, Cleaning, Columns, Extension, Reading, Scaling, TableOptions
+from seqcut.core.table_options import Borders, Cleaning, Columns, Reading, Scaling, TableOptions
 from seqcut.core.window_options import Output, Windows
 
 _TSLIB = {
@@ -57,11 +57,12 @@ class Options(Output, Reading, Cleaning, Scaling, Borders, Columns, Windows):
         """Whether batches say which cells were observed."""
         return self.keeps_holes or bool(self.min_steps)
 
-    def for_table(self, forecast: bool = False) -> TableOptions:
-        """Return the options that make the table. A table for a ``forecast`` goes on beyond the end of its data."""
+    def for_table(
+        self,
+    ) -> TableOptions:
+        """Return the options that make the table."""
         own = {name: getattr(self, name) for name in _TABLE_FIELDS if hasattr(self, name)}
-        future = Extension(self.window.length - self.steps, self.steps) if forecast else None
-        return TableOptions(**own, independent_rows=self.mode == "rows", split_seed=self.seed, future=future)
+        return TableOptions(**own, independent_rows=self.mode == "rows", split_seed=self.seed)
 
     def for_new_data(self) -> Self:
         """Return the options under which all rows are test, and nothing is chosen or fitted for training."""
@@ -126,6 +127,8 @@ class Bundles:
     )
     folds: MaybeCount = count(None, BORDERS, "Write N datasets, OUT/fold-0 and on, by time or by series.", 2)
     fold_step: MaybeCount = count(None, BORDERS, "Rows between the ends of folds. Default: the last split's.", 1)
+    like: Text = text(SCALING, "DIR", "Keep the options, numbers and scaler of a dataset or an exported recipe.")
+    refit: Switch = switch(False, SCALING, "With --like, fit the scaler anew and keep only the numbers.")
     config: Text = text(OUTPUT, "FILE", "TOML file with these flags as keys; flags win.")
 
 
@@ -136,6 +139,6 @@ _TABLE_FIELDS = [each.name for each in fields(TableOptions)]
 RECUT_OPTIONS = (*flags(Windows, Output), "weight", "scale_by", *(n for n in flags(Execution) if n != "scheduler"))
 # What apply may set anew: how to read the new files, and how to write.
 APPLY_OPTIONS = (
-    *flags(Reading), "label_file", "join", "from_path", "resample", "duplicates",
+    *flags(Reading), "label_file", "join", "from_path", "resample", "duplicates", "gaps", "missing", "max_fill",
     "eval_stride", "eval_from", "format", "shards", "part_size", "compress", *flags(Execution),
 )  # fmt: skip

@@ -1,5 +1,6 @@
 """The recipe: all that was learnt from a table, and that turns new rows into model inputs and back."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -17,6 +18,22 @@ class Spelling(NamedTuple):
     local_offsets: bool  # whether times had offsets, and never that of UTC
 
 
+class Precedent(NamedTuple):
+    """What an earlier dataset settles about reading a table. What it leaves as None is worked out from the table."""
+
+    roles: Roles | None = None
+    axis: Axis | None = None
+    ids: Sequence[str] = ()
+    spelling: Spelling | None = None
+
+
+class TrainedTimes(NamedTuple):
+    """The first and last time at which each series was trained or fitted on. A list of one time serves all series."""
+
+    first: list[int]
+    last: list[int]  # It lies before the first where a series had no training row.
+
+
 @record
 class Recipe:
     """``split`` fits a recipe and transforms its rows with it. ``apply`` only transforms."""
@@ -29,14 +46,28 @@ class Recipe:
     vocabularies: dict[str, list[str]]  # the words of each coded column, by their codes
     spelling: Spelling | None  # Release 0.2.0 saved none.
     holidays: dict[str, list[int]]  # by year: the days since 1970 that --holidays marks
+    trained: TrainedTimes | None = None
+
+    @property
+    def precedent(self) -> Precedent:
+        """All that it settles about reading new data."""
+        return Precedent(self.roles, self.axis, self.ids, self.spelling)
 
     def for_new_data(self) -> "Recipe":
         """Return the recipe without the column of weights, which only training needs."""
         roles = replace(self.roles, weight=())
         logged, zeroed = (tuple(n for n in names if n in roles.inputs) for names in (roles.logged, roles.zeroed))
-        return replace(self, roles=replace(roles, logged=logged, zeroed=zeroed))
+        return replace(self, roles=replace(roles, logged=logged, zeroed=zeroed), trained=None)
 
     @property
     def classes(self) -> list[str] | None:
         """The names of the classes, if the label is text."""
         return self.vocabularies.get(self.roles.labels[0]) if self.roles.labels else None
+
+
+class Kept(NamedTuple):
+    """What a new dataset takes over in place of fitting it."""
+
+    scaler: Scaler | None = None  # of --scaler-from, which serves as it is
+    like: Recipe | None = None  # of --like: its codes stay, and what it lacks is added
+    refit: bool = False  # whether the scaler and fill values of that recipe are fitted anew

@@ -1,6 +1,7 @@
 """The saved scaler: ``scaled = (value - center) / scale``, by column and perhaps by series."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -51,6 +52,11 @@ class Scaler:
     scale: Array
     log1p: tuple[str, ...] = ()
 
+    @cached_property
+    def rows(self) -> dict[str, int]:
+        """The row of each series that has its own, by its id."""
+        return dict(zip(self.ids, range(1, len(self.ids) + 1), strict=True))
+
     def units(self, columns: Sequence[str], ids: Sequence[str] = ()) -> Units:
         """As ``table``, and with the logarithms."""
         return Units(*self.table(columns, ids), np.array([name in self.log1p for name in columns], bool))
@@ -62,8 +68,7 @@ class Scaler:
         """
         rows = [0]
         if self.ids and len(ids):
-            position = dict(zip(self.ids, range(1, len(self.ids) + 1), strict=True))
-            rows = [position.get(name, 0) for name in ids]
+            rows = [self.rows.get(name, 0) for name in ids]
         place = {name: i for i, name in enumerate(self.columns)}
         picks = [place.get(name, -1) for name in columns]
         center = np.pad(self.center[rows], ((0, 0), (0, 1)))

@@ -48,6 +48,11 @@ class Table:
     shortest_run: int = 1  # Release 0.2.0 stored no run that was too short for its window.
 
     @property
+    def format_version(self) -> int:
+        """The oldest format whose readers take these rows rightly. Before 4, a group's members had to be neighbours."""
+        return 4 if (np.diff(self.index.series.timeline) < 0).any() else 1
+
+    @property
     def series_rows(self) -> Array:
         """The number of rows of each series."""
         return np.diff(self.index.series.first_row, append=len(self.arrays["time"]))

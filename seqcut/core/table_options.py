@@ -168,6 +168,8 @@ class Extension(NamedTuple):
 
     rows: int  # the empty rows to append to each series
     history: int  # the rows of data that are wanted before those
+    at: str | None = None  # the moment of the first of those rows, if they are not to follow the end of the data
+    carries: bool = False  # whether a known value that they lack may be carried forward
 
 
 class Since(NamedTuple):

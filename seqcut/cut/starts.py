@@ -13,10 +13,11 @@ from seqcut.core.index import Index
 from seqcut.core.lazy import LazyArray
 from seqcut.core.options import Options
 from seqcut.core.planner import Planner
-from seqcut.core.report import notice
+from seqcut.core.report import notice, warn
 from seqcut.core.resolve import tiling_stride
 from seqcut.core.starts import Stretches, within_runs
 from seqcut.core.step import DAY
+from seqcut.core.table import Table, by_row
 from seqcut.core.wording import quote
 from seqcut.prepare.table import passes
 from seqcut.prepare.table.spill import column_of
@@ -96,3 +97,15 @@ def _none_chosen(split: str, possible: int, left_out: dict[str, int], options: O
         use("give", "origin").then("a time that the rows have on their wall clock"),
         use("give that split more rows with", "split"),
     )
+
+
+def tell_other_origin(planner: Planner, table: Table, axis: Axis, origin: str) -> None:
+    """Warn if the windows of new data do not fall at the ``origin`` that training kept to."""
+    options, rows = replace(planner.options, origin=origin), by_row(table.arrays)
+    on_time, every = choosing.chosen(planner.index, options, axis.step, rows, "test")[0], planner.stretches("test")
+    if on_time.windows < every.windows:
+        warn(
+            f"the dataset has only windows at --origin {origin}, and {every.windows - on_time.windows:,} of these "
+            f"{every.windows:,} fall at another time, which a model has never seen",
+            "choose the moment with --at",
+        )

@@ -3,6 +3,7 @@
 import itertools
 
 from seqcut.core.errors import refusing_os_errors
+from seqcut.load.exported import names_a_file, open_any
 from seqcut.load.opened import OpenedDataset
 from seqcut.store.folder import Folder, fold_folder
 from seqcut.store.names import NAME
@@ -11,13 +12,17 @@ from seqcut.store.names import NAME
 def holds_folds(location: str) -> bool:
     """Return whether a folder is no dataset itself, and has one named ``fold-0``."""
     with refusing_os_errors(f"read {location}", "check the path, and your access to it"):
-        return not Folder.at(location).is_file(NAME) and fold_folder(location, 0).is_file(NAME)
+        return (
+            not names_a_file(location)
+            and not Folder.at(location).is_file(NAME)
+            and fold_folder(location, 0).is_file(NAME)
+        )
 
 
 def open_all(location: str) -> list[OpenedDataset]:
     """Return the one dataset in a folder, or all its folds in order."""
     if not holds_folds(location):
-        return [OpenedDataset.at(location)]
+        return [open_any(location)]
     # They are asked for by name, since a web server need not list a folder.
     folders = (fold_folder(location, number) for number in itertools.count())
     with refusing_os_errors(f"read {location}", "check the path, and your access to it"):

@@ -57,11 +57,17 @@ def inverse(opened: OpenedDataset, y: Any, series: Any, columns: Sequence[str] |
     units = opened.scaler.units(names, opened.manifest.ids)
     if opened.options.scale_by == "window" and set(names) & set(roles.features):
         return _by_window(opened, y, names, batch, units)
-    if len(units.center) == 1:
+    if not opened.scaler.ids or (len(opened.manifest.ids) <= 1 and not isinstance(batch, Mapping)):
         return units.of(0).back(y)
-    if series is None and not (isinstance(batch, Mapping) and (series := batch.get("series")) is not None):
+    if from_batch := series is None and isinstance(batch, Mapping):
+        series = batch.get("series")
+    if series is None:
         raise SeqcutError("this dataset is scaled by series, and none is given", 'pass series=batch["series"]')
-    numbers = _series_numbers(opened, series)
+    if from_batch:  # New data numbers its unknown series on from the dataset's, and they are scaled like all.
+        units = opened.scaler.units(names, [*opened.manifest.ids, ""])
+        numbers = np.minimum(as_array(series), len(opened.manifest.ids))
+    else:
+        numbers = _series_numbers(opened, series)
     return units.of(_along(opened, numbers, y) if numbers.ndim else numbers).back(y)
 
 

@@ -3,8 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from seqcut.core.recipe import Recipe
-from seqcut.core.scaler import Scaler
+from seqcut.core.recipe import Kept, Precedent, Recipe
 from seqcut.core.table import Table
 from seqcut.core.table_options import Since, TableOptions
 from seqcut.prepare.clean.stage import clean
@@ -19,27 +18,29 @@ from seqcut.prepare.shape.design import design
 from seqcut.prepare.shape.stage import shape
 
 
-def tidy(inputs: Inputs, options: TableOptions, recipe: Recipe | None = None) -> CleanTable:
-    """Return the inputs as one sorted table with a row for each step. What a ``recipe`` settles is not guessed."""
+def tidy(inputs: Inputs, options: TableOptions, earlier: Precedent | None = None) -> CleanTable:
+    """Return the inputs as one sorted table with a row for each step. What is settled ``earlier`` is not guessed."""
+    earlier = earlier or Precedent()
     # The cells become typed columns.
-    raw = read(inputs, options, partial(design, options=options, recipe=recipe))
+    raw = read(inputs, options, partial(design, options=options, earlier=earlier))
     # The files become one long table, in which each column has its role.
-    shaped = shape(raw, options, recipe)
+    shaped = shape(raw, options, earlier)
     del raw  # Its scratch files go with it.
-    return clean(shaped, options, recipe.axis if recipe else None)
+    return clean(shaped, options, earlier)
 
 
-def fit_and_transform(cleaned: CleanTable, options: TableOptions, scaler: Scaler | None = None) -> tuple[Table, Recipe]:
-    """Draw the borders, fit a recipe on the training rows, and return the table that it makes, and the recipe."""
+def fit_and_transform(cleaned: CleanTable, options: TableOptions, kept: Kept | None = None) -> tuple[Table, Recipe]:
+    """Draw the borders, fit all that is not ``kept`` on the training rows, and return the table and its recipe."""
+    kept = kept or Kept()
     placed = place(cleaned, options)
-    recipe = fit(cleaned, placed, options, scaler)
+    recipe = fit(cleaned, placed, options, kept)
     if options.holidays and cleaned.axis.clock.kind == "dates":
-        recipe = replace(recipe, holidays=holidays_to_save(options.holidays, cleaned.table))
+        recipe = replace(recipe, holidays=holidays_to_save(options.holidays, cleaned.table) | recipe.holidays)
     return scale(cleaned, placed, recipe, options), recipe
 
 
 def transform(cleaned: CleanTable, options: TableOptions, recipe: Recipe, since: Since | None) -> tuple[Table, Recipe]:
     """Return new data as a table whose one split is test, and the recipe with the new data's series and clock."""
     placed = place_as_test(cleaned, options.future, since)
-    recipe = replace(recipe, ids=cleaned.info.series.ids, axis=cleaned.axis)
+    recipe = replace(recipe, ids=cleaned.info.series.every_id or [], axis=cleaned.axis)
     return scale(cleaned, placed, recipe, options), recipe

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 
 from seqcut.core.options import Options
-from seqcut.core.recipe import Recipe, Spelling
+from seqcut.core.recipe import Recipe, Spelling, TrainedTimes
 from seqcut.core.roles import Roles
 from seqcut.core.scaler import Scaler
 from seqcut.core.table import Table
@@ -34,7 +34,8 @@ def facts_of(table: Table, recipe: Recipe, options: Options, changes: dict[str, 
         classes=recipe.classes,
         vocabularies={name: words for name, words in recipe.vocabularies.items() if name not in roles.labels},
         fill_values=recipe.means.to_json() if recipe.means else None,
-        table=TableFacts(asdict(table.gaps), table.unfilled, fingerprint, table.shortest_run),
+        table=TableFacts(asdict(table.gaps), table.unfilled, fingerprint, table.shortest_run, table.format_version),
+        trained=recipe.trained._asdict() if recipe.trained else None,
         spelling=recipe.spelling._asdict() if recipe.spelling else None,
         holidays=recipe.holidays or None,
     )
@@ -68,4 +69,5 @@ def recipe_of(manifest: Manifest, scaler: Scaler) -> Recipe:
     )
     means = Scaler.from_json(facts.fill_values, "fill_values") if facts.fill_values else None
     spelling = Spelling(**facts.spelling) if facts.spelling else None
-    return Recipe(roles, manifest.axis, facts.ids, scaler, means, vocabularies, spelling, facts.holidays or {})
+    trained = TrainedTimes(**facts.trained) if facts.trained else None
+    return Recipe(roles, manifest.axis, facts.ids, scaler, means, vocabularies, spelling, facts.holidays or {}, trained)

@@ -47,6 +47,12 @@ class Applied(NamedTuple):
     dataset: str  # its checksum
     last: bool
     since: str | None = None
+    at: str | None = None
+
+    @property
+    def forecasts(self) -> bool:
+        """Whether each series has one window, which goes on beyond what is known."""
+        return self.last or self.at is not None
 
 
 class Spec(NamedTuple):
@@ -114,6 +120,7 @@ class TableFacts(NamedTuple):
     unfilled: dict[str, int]
     fingerprint: str | None
     shortest_run: int = 1
+    format: int = 1  # the oldest whose readers take its rows rightly
 
 
 class Facts(NamedTuple):
@@ -132,6 +139,7 @@ class Facts(NamedTuple):
     # Release 0.2.0 wrote none of these.
     table: TableFacts | None = None
     spelling: Json | None = None
+    trained: Json | None = None
     holidays: dict[str, list[int]] | None = None
 
 
@@ -175,7 +183,7 @@ class Manifest:
     files: list[Entry]
     splits: dict[str, Split]
     asked: Json | None = None  # those options that were given and whose defaults depend on others
-    recut_from: str | None = None  # the checksum of the parent
+    parent: Json | None = None  # the dataset that it was recut from, or made like
     parts: Parted | None = None
     estimated_bytes: int | None = None  # of a dry run
     saved: Json | None = field(default=None, repr=False)  # as it was read, with any keys that are not known here
@@ -199,7 +207,7 @@ class Manifest:
             arrays=specs(saved["arrays"]),
             facts=_facts(saved),
             asked=saved.get("asked"),
-            recut_from=saved.get("recut_from"),
+            parent=saved.get("parent"),
             files=[_typed(Entry, entry) for entry in saved["files"]],
             splits={name: split(about) for name, about in saved["splits"].items()},
             parts=Parted(saved["parts"]["rows"], specs(saved["parts"]["arrays"])) if "parts" in saved else None,
@@ -212,9 +220,10 @@ class Manifest:
         """What ``manifest.json`` holds."""
         if self.saved:
             return self.saved
+        of_the_table = self.facts.table.format if self.facts.table else 1
         content = {
             "format": "seqcut",
-            "format_version": max(self.options.format_version, self.axis.format_version),
+            "format_version": max(self.options.format_version, self.axis.format_version, of_the_table),
             "seqcut_version": self.seqcut_version,
             "sources": _plain(self.sources),
             "options": self.options.to_json(),
@@ -227,8 +236,8 @@ class Manifest:
         }
         if self.asked is not None:
             content["asked"] = self.asked
-        if self.recut_from:
-            content["recut_from"] = self.recut_from
+        if self.parent:
+            content["parent"] = self.parent
         if self.parts:
             content["parts"] = {"rows": self.parts.rows, "arrays": {n: _plain(s) for n, s in self.parts.arrays.items()}}
         if self.dry_run:

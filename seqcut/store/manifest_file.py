@@ -49,12 +49,7 @@ def read(folder: Folder, path: str = NAME) -> Manifest:
         raise damaged(folder, path, f"is not valid JSON: {error}") from None
     if not isinstance(manifest, dict) or manifest.get("format") != "seqcut":
         raise SeqcutError(f"{folder.shown(path)} is not a seqcut manifest", "give a folder that seqcut wrote")
-    version = manifest.get("format_version")
-    if isinstance(version, int) and version > FORMAT_VERSION:
-        raise SeqcutError(
-            f"{folder.shown(path)} has format_version {version}; this seqcut reads up to {FORMAT_VERSION}",
-            "upgrade seqcut to a newer release",
-        )
+    check_version(manifest, folder.shown(path))
     # The schema is slow to load, and a manifest that is as seqcut wrote it has no need of it.
     if edited := manifest.get("checksum") != checksum(manifest):
         check_schema(folder, manifest)
@@ -63,6 +58,16 @@ def read(folder: Folder, path: str = NAME) -> Manifest:
         if not _OWN_PATH.fullmatch(entry.path):
             raise damaged(folder, path, f"lists {quote(entry.path)}, a path outside the dataset")
     return typed
+
+
+def check_version(content: Json, name: str) -> None:
+    """Refuse a manifest or a recipe of a format that is newer than this release."""
+    version = content.get("format_version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise SeqcutError(
+            f"{name} has format_version {version}; this seqcut reads up to {FORMAT_VERSION}",
+            "upgrade seqcut to a newer release",
+        )
 
 
 def check_schema(folder: Folder, manifest: Json) -> None:

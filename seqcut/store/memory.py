@@ -13,8 +13,8 @@ class MemoryFolder(Folder):
 
     remote = False
 
-    def __init__(self) -> None:
-        super().__init__("(in memory)")
+    def __init__(self, name: str = "(in memory)") -> None:
+        super().__init__(name)
         self._files: dict[str, bytes] = {}
         self._links: dict[str, Folder] = {}
 

@@ -17,6 +17,7 @@ from seqcut.core.planner import Planner
 from seqcut.core.scaler import Units
 from seqcut.core.wording import quote
 from seqcut.jobs import texts
+from seqcut.load.exported import open_any
 from seqcut.load.opened import OpenedDataset
 from seqcut.load.units import shortest_inverse
 from seqcut.store.arrow import strings, to_arrow
@@ -26,7 +27,7 @@ def cat(location: str, split: str, epoch: int, to: str, unscaled: bool) -> Itera
     """One epoch in the format ``to``, a block of windows at a time."""
     if to not in _WRITERS:
         raise UsageError(f"--to cannot be {quote(to)}", "give --to jsonl, csv or arrow")
-    opened = OpenedDataset.at(location)
+    opened = open_any(location)
     return _WRITERS[to](opened, _blocks(opened, split, epoch, unscaled))
 
 

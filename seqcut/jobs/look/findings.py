@@ -113,7 +113,7 @@ class StoredColumn:
         firsts = self.dataset.firsts
         for part in blocks(len(self.dataset.rows["time"])):
             low, high = owner(firsts, np.array([part.start, part.stop - 1]))
-            series = np.arange(low, high + 1)
+            series = low + np.flatnonzero(np.diff(firsts[low : high + 1], append=part.stop))  # Some may have no rows.
             yield ColumnBlock(part.start, self.cells(part), np.maximum(firsts[series] - part.start, 0), series)
 
     def original(self, scaled: Array, series: Array) -> Array:

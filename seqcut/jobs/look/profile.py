@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seqcut.core.arrays import Array
+from seqcut.core.arrays import Array, owner
 from seqcut.load.opened import OpenedDataset
 
 _COLUMNS, _SAMPLED_ROWS = 8, 1 << 16
 
 
 def first_series_rows(firsts: Array, rows: int) -> int:
-    """Where the first series stops, given the first row of each."""
-    return int(firsts[1]) if len(firsts) > 1 else rows
+    """Return where the first series that has rows stops, given the first row of each."""
+    return int(firsts[firsts > firsts[0]].min(initial=rows))
 
 
 def sample(rows: int, most: int) -> Array:
@@ -34,7 +34,8 @@ def of_dataset(opened: OpenedDataset, bins: int) -> dict[str, Array]:
     if opened.folder.remote or not opened.has_rows:
         return {}
     rows = opened.rows("inspect")
-    count = first_series_rows(opened.planner("inspect").index.series.first_row, len(rows["features"]))
+    firsts = opened.planner("inspect").index.series.first_row
+    count = first_series_rows(firsts, len(rows["features"]))
     profiles = of_rows(rows["features"], count, opened.manifest.columns.features, bins)
-    units = opened.scaler.units(list(profiles), opened.manifest.ids[:1]).of(0)
+    units = opened.scaler.units(list(profiles), opened.manifest.ids).of(owner(firsts, np.array(0)))
     return dict(zip(profiles, units.back(np.stack(list(profiles.values()), axis=1)).T, strict=True))

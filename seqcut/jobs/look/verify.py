@@ -1,5 +1,6 @@
 """``verify``: is every file as it was written, and is every window the right one?"""
 
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field
 from functools import partial
@@ -8,12 +9,14 @@ from typing import Any
 from seqcut.core.arrays import blocks, spans
 from seqcut.core.errors import SeqcutError, refusing_os_errors
 from seqcut.core.gather import Cutter
+from seqcut.core.locations import base_name
 from seqcut.core.plan import batch_count
 from seqcut.core.report import notice, progress
 from seqcut.jobs.look import proofs
 from seqcut.jobs.make import running
+from seqcut.load.exported import OpenedRecipe, names_a_file
 from seqcut.load.opened import OpenedDataset
-from seqcut.store import manifest_file, shards
+from seqcut.store import manifest_file, recipe_file, shards
 from seqcut.store.files import DAMAGE_HINT, check_size, damaged, sha256
 from seqcut.store.folder import Folder
 from seqcut.store.manifest import Entry, Spec
@@ -46,6 +49,28 @@ class Verdict:
     def to_json(self) -> dict[str, Any]:
         """Return what ``verify --json`` prints."""
         return {"ok": not self.problems} | asdict(self)
+
+
+def verify_at(location: str, deep: bool) -> Verdict:
+    """Check the dataset in a folder, or replay the probe of an exported recipe."""
+    if not names_a_file(location):
+        return verify(Folder.at(location), deep)
+    if base_name(location) == NAME:
+        return verify(Folder.at(os.path.dirname(location) or "."), deep)
+    from seqcut.jobs.make import probe
+
+    try:
+        opened = OpenedRecipe(location)
+        problem = _problem(probe.check, opened)
+    except SeqcutError as error:
+        return Verdict(problems=[{"path": base_name(location), "message": error.message}], hint=error.hint)
+    folder, name = recipe_file.folder_and_name(location)
+    verdict = Verdict(files=1, bytes=folder.size(name) or 0)
+    verdict.add(name, problem)
+    verdict.hint = (
+        "install the versions of seqcut and its dependencies that the training machine has" if problem else ""
+    )
+    return verdict
 
 
 def verify(folder: Folder, deep: bool) -> Verdict:

@@ -124,7 +124,7 @@ def _manifest(request: Request, maker: TableMaker, folder: Folder, writer: "Writ
         requested={name: value for name, value in wanted.items() if value != resolved[name]},
         asked=request.asked,
         applied=request.applied,
-        recut_from=request.recut_from.get(folder),
+        parent=request.parents.get(folder),
         arrays=writer.arrays,
         parts=writer.parts,
         facts=writer.facts,

@@ -5,12 +5,13 @@ from __future__ import annotations
 import json
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from seqcut.core.errors import SeqcutError
 from seqcut.core.executor import Executor
 from seqcut.core.hints import use
-from seqcut.core.table_options import Since, TableOptions
+from seqcut.core.table_options import Extension, Since, TableOptions
 from seqcut.jobs.make.inputs import Sources
 from seqcut.jobs.make.request import Request, TableMaker
 from seqcut.jobs.make.resources import Executors, Resources
@@ -19,9 +20,11 @@ from seqcut.store.folder import Folder
 from seqcut.store.manifest import SourceEntry
 
 if TYPE_CHECKING:
-    from seqcut.core.recipe import Recipe
+    from seqcut.core.recipe import Precedent
     from seqcut.core.scaler import Scaler
     from seqcut.cut.view import View
+    from seqcut.jobs.make.like import Like
+    from seqcut.load.opened import OpenedDataset
     from seqcut.prepare.clean.value import CleanTable
 
 
@@ -45,11 +48,11 @@ class _FromFiles(TableMaker):
     def working(self, folders: list[Folder], dry_run: bool) -> AbstractContextManager[Executors]:
         return self._resources.working(folders, dry_run)
 
-    def _tidied(self, options: TableOptions, recipe: Recipe | None) -> CleanTable:
+    def _tidied(self, options: TableOptions, earlier: Precedent | None) -> CleanTable:
         from seqcut.prepare.pipeline import tidy
 
         try:
-            return tidy(self._inputs.tables, options, recipe)
+            return tidy(self._inputs.tables, options, earlier)
         finally:
             self._inputs.check_unchanged()
 
@@ -57,39 +60,61 @@ class _FromFiles(TableMaker):
 class Fitting(_FromFiles):
     """Reads and cleans the files once, and fits a recipe for each dataset."""
 
+    def __init__(self, inputs: list[Any], request: Request, stack: ExitStack, like: Like | None) -> None:
+        super().__init__(inputs, request, stack)
+        self._like = like
+
     def views(self) -> Callable[[Folder], View]:
+        from seqcut.core.recipe import Kept
         from seqcut.cut.view import cut
+        from seqcut.jobs.make.like import tell_renumbering
         from seqcut.prepare.pipeline import fit_and_transform
 
-        scaler = _saved_scaler(self._inputs.scaler) if self._inputs.scaler else None
-        cleaned = self._tidied(self._request.options.for_table(), None)
+        kept = self._like.kept if self._like else Kept()
+        if source := self._inputs.scaler:
+            kept = kept._replace(scaler=_saved_scaler(source))
+        cleaned = self._tidied(self._request.options.for_table(), self._like.precedent if self._like else None)
 
         def view(folder: Folder) -> View:
             options = self._request.wanted[folder]
-            return cut(*fit_and_transform(cleaned, options.for_table(), scaler), options)
+            table, recipe = fit_and_transform(cleaned, options.for_table(), kept)
+            if source and not self._like:
+                tell_renumbering(source, recipe)
+            return cut(table, recipe, options)
 
         return view
 
 
 class Transforming(_FromFiles):
-    """Puts the files through a recipe, and fits nothing."""
+    """Puts the files through the recipe of a dataset, and fits nothing."""
 
-    def __init__(self, inputs: list[Any], request: Request, stack: ExitStack, recipe: Recipe) -> None:
+    def __init__(
+        self, inputs: list[Any], request: Request, stack: ExitStack, parent: OpenedDataset, carries: bool
+    ) -> None:
+        """``carries`` lets a known value be carried forward into the rows to forecast."""
         super().__init__(inputs, request, stack)
-        self._recipe = recipe
+        self._parent, self._carries = parent, carries
 
     def views(self) -> Callable[[Folder], View]:
+        return self._view
+
+    def _view(self, _: Folder) -> View:
+        from seqcut.cut.starts import tell_other_origin
         from seqcut.cut.view import cut
         from seqcut.prepare.pipeline import transform
 
         assert self._request.applied
-        applied = self._request.applied
-        options = self._request.options.for_table(forecast=applied.last)
-        cleaned = self._tidied(options, self._recipe)
+        applied, options, recipe = self._request.applied, self._request.options, self._parent.recipe.for_new_data()
+        window, for_table = options.window, options.for_table()
+        if applied.forecasts:
+            future = Extension(window.length - window.steps, window.steps, applied.at, self._carries)
+            for_table = replace(for_table, future=future)
         # A window that forecasts nothing lies wholly in its split, and is asked for by the time of its last row.
-        window = self._request.options.window
         since = Since(applied.since, 0 if window.horizon else window.last_input(0)) if applied.since else None
-        return lambda _: cut(*transform(cleaned, options, self._recipe, since), self._request.options)
+        view = cut(*transform(self._tidied(for_table, recipe.precedent), for_table, recipe, since), options)
+        if applied.forecasts and (origin := self._parent.options.origin) not in (None, "end"):
+            tell_other_origin(view.planner, view.table, view.recipe.axis, origin or "")
+        return view
 
 
 def _saved_scaler(source: Source) -> Scaler:

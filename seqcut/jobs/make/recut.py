@@ -87,7 +87,7 @@ def _recut(parents: dict[Folder, OpenedDataset], values: dict[str, Any]) -> list
             wanted={folder: options for folder, (options, _) in asked_of.items()},
             execution=execution(values),
             asked=next(iter(asked_of.values()))[1],
-            recut_from={folder: parent.manifest.checksum for folder, parent in parents.items()},
+            parents={folder: {"dataset": each.manifest.checksum, "how": "recut"} for folder, each in parents.items()},
         )
         return build(request, _FromDatasets(parents, request))
 

@@ -25,7 +25,7 @@ class Request:
     execution: Execution
     asked: Json | None  # see Manifest
     applied: Applied | None = None
-    recut_from: Mapping[Folder, str] = field(default_factory=dict)  # the checksum of each one's parent
+    parents: Mapping[Folder, Json] = field(default_factory=dict)  # see Manifest
 
     @property
     def options(self) -> Options:

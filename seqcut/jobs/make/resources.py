@@ -31,7 +31,7 @@ def _obstacle(tables: Sequence[Source], request: Request) -> str:
 
     if own := next((source for source in tables if not source.shared or is_converted(source)), None):
         return f"workers cannot read {own.name} in parts"
-    options, last = request.options, request.applied and request.applied.last
+    options, last = request.options, request.applied and request.applied.forecasts
     whole = {"--group": options.group, "--balance": options.balance, "--weight": options.weight, "--last": last}
     if flag := next((flag for flag, given in whole.items() if given), None):
         return f"{flag} needs the rows in one place"

@@ -4,9 +4,11 @@ import os
 import re
 from collections.abc import Mapping
 from contextlib import ExitStack
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from seqcut.core.errors import UsageError, refusing_os_errors
+from seqcut.core.hints import add, drop
 from seqcut.core.locations import base_name
 from seqcut.core.resolve import asked, resolve
 from seqcut.core.values import normalise
@@ -20,6 +22,9 @@ from seqcut.prepare.read.sources import listed
 from seqcut.store import publish
 from seqcut.store.folder import Folder
 
+if TYPE_CHECKING:
+    from seqcut.jobs.make.like import Like
+
 
 def split(inputs: Any, given: Mapping[str, Any], one: bool = False) -> list[Built]:
     """Return the dataset, or each fold. ``given`` holds the options as a user typed them; ``one`` refuses folds."""
@@ -27,7 +32,18 @@ def split(inputs: Any, given: Mapping[str, Any], one: bool = False) -> list[Buil
     if "config" in values:
         values = _config(values["config"]) | values
     inputs = listed(inputs)
-    values = implied(inputs, values) | values
+    earlier = None
+    if "like" in values:
+        from seqcut.jobs.make.like import like
+
+        earlier = like(values, inputs)
+        values = earlier.values
+    elif values.get("refit"):
+        raise UsageError(
+            "--refit fits anew what --like would keep, and there is no --like", add(like="DIR"), drop("refit")
+        )
+    else:
+        values = implied(inputs, values) | values
     options, execution = resolve(values)
     out = execution.out or default_out(inputs)
     if not out and not execution.dry_run:
@@ -35,20 +51,22 @@ def split(inputs: Any, given: Mapping[str, Any], one: bool = False) -> list[Buil
     if not (count := values.get("folds")):
         if "fold_step" in values:
             raise UsageError("--fold-step has no folds to space", "add --folds 3, or drop --fold-step")
-        return _build(inputs, Request({Folder.at(out): options}, execution, asked(values)))
+        return _build(inputs, Request({Folder.at(out): options}, execution, asked(values)), earlier)
     if one:
         raise UsageError("seqcut.split gives one dataset", f"call seqcut.folds(inputs, {count}) for a list of them")
     wanted = folds.of(options, count, values.get("fold_step"), out)
     surplus = [] if execution.dry_run else folds.surplus(out, count, execution)
-    built = _build(inputs, Request(wanted, execution, asked(values)))
+    built = _build(inputs, Request(wanted, execution, asked(values)), earlier)
     for folder in surplus:
         publish.discard(folder)
     return built
 
 
-def _build(inputs: list[Any], request: Request) -> list[Built]:
+def _build(inputs: list[Any], request: Request, earlier: "Like | None") -> list[Built]:
+    if earlier:
+        request = replace(request, parents=dict.fromkeys(request.wanted, earlier.parent))
     with ExitStack() as stack:
-        return build(request, Fitting(inputs, request, stack))
+        return build(request, Fitting(inputs, request, stack, earlier))
 
 
 def _config(path: str) -> dict[str, Any]:

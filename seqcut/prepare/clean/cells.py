@@ -64,11 +64,9 @@ def last_row(table: LongTable, info: TableInfo, known_ahead: bool) -> int:
     return passes.total(latest, table.blocks(), max)[1]
 
 
-def with_zeros(table: LongTable, info: TableInfo, names: Names, counts: Counter[str], known_ahead: bool) -> LongTable:
-    """Return the table with 0 in the missing cells of these columns, up to its last moment."""
-    if not names:
-        return table
-    places, end = info.roles.places(names), table.time[last_row(table, info, known_ahead)]
+def with_zeros(table: LongTable, info: TableInfo, names: Names, counts: Counter[str], last: int) -> LongTable:
+    """Return the table with 0 in the missing cells of these columns, up to the time of the ``last`` row."""
+    places, end = info.roles.places(names), table.time[last]
 
     def empty(block: slice) -> Array:
         return np.isnan(table.values[block][:, places]) & (table.time[block] <= end)[:, None]

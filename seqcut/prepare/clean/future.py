@@ -1,4 +1,4 @@
-"""``apply --last``: each series ends with the rows to forecast."""
+"""``apply --last`` and ``--at``: each series ends with the rows to forecast."""
 
 from dataclasses import replace
 
@@ -8,7 +8,7 @@ from seqcut.core.arrays import Array
 from seqcut.core.axis import Axis
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import use
-from seqcut.core.report import warn
+from seqcut.core.report import notice, warn
 from seqcut.core.table_options import TableOptions
 from seqcut.core.wording import counted, listing, quote
 from seqcut.prepare.clean.gaps import with_opens, with_rows_inserted
@@ -17,41 +17,84 @@ from seqcut.prepare.table.blocks import LongTable, numbers
 from seqcut.prepare.table.spill import column_of
 
 
-def extend(table: LongTable, info: TableInfo, axis: Axis, options: TableOptions, ahead: Find | None) -> LongTable:
-    """Cut each series after its last observed targets, and follow it with H rows marked ``future``.
+def extend(
+    table: LongTable, info: TableInfo, axis: Axis, options: TableOptions, ahead: Find | None, at: Array | None
+) -> LongTable:
+    """Return the table in which each series ends with the rows to forecast, which are marked ``future``.
 
-    The file's own trailing rows serve as those where it has them, since they hold the known values.
+    They follow its last observed targets, or begin ``at`` a given row of each. The file's own rows serve as those
+    where it has them, since they hold the known values.
     """
     assert table.opens is not None and options.future
-    roles, edges, (horizon, history) = info.roles, table.series_edges(), options.future
+    roles, edges, horizon = info.roles, table.series_edges(), options.future.rows
     if not horizon:
-        tell_stale(table, info, axis, edges[1:] - 1)
-        return table
-    # A series with no observed target keeps one row, and is then reported as too short.
-    last = _last_observed(table, roles.places(roles.targets), every=not options.keeps_holes)
-    _tell_passed_over(table, info, axis, last)
-    ends = np.minimum(last + 1 + horizon, edges[1:])
-    for block in table.narrow_blocks():
-        rows = block.start + np.flatnonzero(table.opens[block])
-        rows = rows[rows > last[table.series[rows]]]
-        np.minimum.at(ends, table.series[rows], rows)
+        return _without_a_horizon(table, info, axis, at)
+    if at is None:
+        # A series with no observed target keeps one row, and is then reported as too short.
+        first = _last_observed(table, roles.places(roles.targets), every=not options.keeps_holes) + 1
+        _tell_passed_over(table, info, axis, first - 1)
+    else:
+        first = at
+    table = _with_rows_from(first, table, axis, options, keep_first=at is not None)
+    first_future = table.series_edges()[1:] - horizon
+    rows = (first_future[:, None] + np.arange(horizon)).reshape(-1)
+    if ahead:
+        table = _with_joined(table, info, ahead, rows, bool(options.resample))
+    if roles.known:
+        table = _with_known_filled(table, info, options, rows.reshape(-1, horizon))
+    if at is None:
+        tell_stale(table, info, axis, first_future - 1)
+    return _without_the_unknown(table, info, axis, horizon, long_enough=first - edges[:-1] >= options.future.history)
 
+
+def _without_a_horizon(table: LongTable, info: TableInfo, axis: Axis, at: Array | None) -> LongTable:
+    """Return the table that ends where the one window of each series does."""
+    assert table.opens is not None
+    if at is None:
+        tell_stale(table, info, axis, table.series_edges()[1:] - 1)
+        return table
+    # Where a gap lies before the moment, its empty row stays, and keeps earlier rows from passing for the last.
+    stops = at + table.opens[at]
+    return table.where(lambda block: numbers(block) < stops[table.series[block]])
+
+
+def _with_rows_from(first: Array, table: LongTable, axis: Axis, options: TableOptions, keep_first: bool) -> LongTable:
+    """Return the table with as many rows from each series' ``first`` on as are to be forecast, one step apart."""
+    assert table.opens is not None and options.future
+    horizon = options.future.rows
+    ends = np.minimum(first + horizon, table.series_edges()[1:])
+    for block in table.narrow_blocks():
+        after_gaps = block.start + np.flatnonzero(table.opens[block])
+        after_gaps = after_gaps[after_gaps >= first[table.series[after_gaps]] + keep_first]
+        np.minimum.at(ends, table.series[after_gaps], after_gaps)
     cut = table.where(lambda block: numbers(block) < ends[table.series[block]])
-    stops, lacking = cut.series_edges()[1:], horizon - (ends - last - 1)
+    stops, lacking = cut.series_edges()[1:], horizon - (ends - first)
 
     def after(block: slice) -> Array:
         own = cut.series[block]
         return np.where(numbers(block) == stops[own] - 1, lacking[own], 0)
 
-    table = with_opens(with_rows_inserted(cut, axis, after), axis.step, options.gaps == "ignore")
-    first_future = table.series_edges()[1:] - horizon
-    future = column_of(numbers(block) >= first_future[table.series[block]] for block in table.narrow_blocks())
-    table = replace(table, future=future)
-    if ahead:
-        rows = (first_future[:, None] + np.arange(horizon)).reshape(-1)
-        table = _with_joined(table, info, ahead, rows, bool(options.resample))
-    tell_stale(table, info, axis, first_future - 1)
-    return _without_the_unknown(table, info, axis, horizon, long_enough=last + 1 - edges[:-1] >= history)
+    whole = with_opens(with_rows_inserted(cut, axis, after), axis.step, options.gaps == "ignore")
+    first_future = whole.series_edges()[1:] - horizon
+    future = column_of(numbers(block) >= first_future[whole.series[block]] for block in whole.narrow_blocks())
+    return replace(whole, future=future)
+
+
+def _with_known_filled(table: LongTable, info: TableInfo, options: TableOptions, rows: Array) -> LongTable:
+    """Return the table in which the ``rows`` (series, H) to forecast have zeros, or carried values, as was asked."""
+    assert options.future
+    roles, values = info.roles, column_of(table.values[block] for block in table.blocks())
+    for name, place in zip(roles.known, roles.places(roles.known), strict=True):
+        if name in roles.zeroed:
+            values[rows, place] = np.nan_to_num(values[rows, place])
+        elif options.future.carries and np.isnan(values[rows, place]).any():
+            every = np.arange(len(values))
+            source = np.maximum.accumulate(np.where(np.isnan(values[:, place]), 0, every))[rows]
+            near = (rows - source <= options.max_fill) & (table.series[source] == table.series[rows])
+            if carried := int((near & (source < rows)).sum()):
+                notice(f"carried the known column {quote(name)} forward into {counted(carried, 'row')} to forecast")
+            values[rows[near], place] = values[source[near], place]
+    return replace(table, values=values)
 
 
 def _with_joined(table: LongTable, info: TableInfo, ahead: Find, rows: Array, binned: bool) -> LongTable:
@@ -64,7 +107,6 @@ def _with_joined(table: LongTable, info: TableInfo, ahead: Find, rows: Array, bi
         for name, found in zip(other.columns, match.values.T, strict=True):
             if name in info.roles.known:
                 place = info.roles.values.index(name)
-                found = np.nan_to_num(found) if name in info.roles.zeroed else found
                 values[rows, place] = np.where(np.isnan(values[rows, place]), found, values[rows, place])
     return replace(table, values=values)
 
@@ -128,7 +170,7 @@ def _without_the_unknown(table: LongTable, info: TableInfo, axis: Axis, horizon:
             "ids or static columns"
         )
     if len(lacking) == long_enough.sum():
-        raise SeqcutError(message, hint)
+        raise SeqcutError(message, hint, use("carry the last value forward with", missing="ffill"))
     names = [info.series.ids[number] for number in lacking]
     warn(f"left out {counted(len(names), 'series')} with known values lacking: {listing(names)}; {message}; {hint}")
     opens = column_of(table.opens[block] for block in table.narrow_blocks())

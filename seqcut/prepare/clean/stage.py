@@ -9,11 +9,13 @@ import numpy as np
 
 from seqcut.core.arrays import Array
 from seqcut.core.axis import Axis
+from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import SERIES_BY_FILE
+from seqcut.core.recipe import Precedent
 from seqcut.core.report import warn
-from seqcut.core.step import COUNT, Step
+from seqcut.core.step import COUNT, SECOND, Step, time_text
 from seqcut.core.table_options import TableOptions
-from seqcut.prepare.clean import cells, future, joined
+from seqcut.prepare.clean import cells, future, joined, moment
 from seqcut.prepare.clean.gaps import treat_gaps
 from seqcut.prepare.clean.ranges import check_ranges, with_logarithms
 from seqcut.prepare.clean.static import spread_static
@@ -25,33 +27,51 @@ from seqcut.prepare.table.blocks import LongTable, numbers, with_previous
 from seqcut.prepare.table.sorting import sort
 
 
-def clean(shaped: ShapedTable, options: TableOptions, saved: Axis | None) -> CleanTable:
-    """Return the rows sorted and one step apart. ``saved`` is the axis of a dataset that is being applied."""
+def clean(shaped: ShapedTable, options: TableOptions, earlier: Precedent) -> CleanTable:
+    """Return the rows sorted and one step apart, with the step of an ``earlier`` table if there is one."""
     info, counts = shaped.info, Counter(shaped.counts)
     # Rows at the end of new data may give nothing but the known values of the moments to forecast.
     known_ahead = bool(options.future and info.roles.known)
     table = _in_order(shaped, options, counts, known_ahead)
-    if options.resample:  # A bin's mean has to count the cells that stand for 0.
-        table = cells.with_zeros(table, info, info.own(info.roles.zeroed), counts, known_ahead)
-    table, axis = find_step(table, info, shaped.clock, options, saved, counts)
+    at = moment.instant_of(options.future.at, table, shaped.clock) if options.future and options.future.at else None
+    if at:
+        table = moment.as_known_at(table, info, at[0], keep_times=options.gaps == "ignore")
+    if options.resample and (own := info.own(info.roles.zeroed)):  # A bin's mean has to count the cells that mean 0.
+        table = cells.with_zeros(table, info, own, counts, cells.last_row(table, info, known_ahead))
+    table, axis = find_step(table, info, shaped.clock, options, earlier, counts)
     _tell_shuffled_files(table, info, axis, counts)
+    if at:
+        _check_on_the_grid(at, axis, options)
+        table = moment.with_row_at(table, *at)
 
-    end = cells.last_row(table, info, known_ahead) if info.roles.zeroed else None
-    table, gaps = treat_gaps(table, info, axis, options, counts, end)
-    hows = joined.combining(table, info, axis, options, applying=saved is not None)
+    def last_row() -> int:
+        return int(moment.rows_at(table, at[0])[0]) if at else cells.last_row(table, info, known_ahead)
+
+    table, gaps = treat_gaps(table, info, axis, options, counts, last_row() if info.roles.zeroed else None)
+    hows = joined.combining(table, info, axis, options, applying=earlier.roles is not None)
     table = _with_joined(table, shaped, axis, options, hows, counts)
-    table = cells.with_zeros(table, info, info.roles.zeroed, counts, known_ahead)
+    if info.roles.zeroed:
+        table = cells.with_zeros(table, info, info.roles.zeroed, counts, last_row())
     if options.future:
         ahead = shaped.joins.finder(axis, hows, beyond=True) if shaped.joins else None
-        table = future.extend(table, info, axis, options, ahead)
+        table = future.extend(table, info, axis, options, ahead, moment.rows_at(table, at[0]) if at else None)
     table = spread_static(table, info)
     check_ranges(table, info)
-    if not (saved or options.features):
+    if not (earlier.roles or options.features):
         cells.tell_constant(table, info)
+
     missing, sentinels = cells.survey(table, info)
     counts["missing_cells"] = sum(missing.values())
     table = with_logarithms(table, info)
     return CleanTable(table, info, axis, table.series_edges(), gaps, missing, sentinels, counts, _bin_of(axis, options))
+
+
+def _check_on_the_grid(at: tuple[int, int | None], axis: Axis, options: TableOptions) -> None:
+    """Refuse a moment within a bin, whose readings would be partly known and partly not."""
+    wall = np.array([at[0] + (at[1] or 0) * SECOND])
+    if (bin_of := _bin_of(axis, options)) and bin_of(wall) != wall:
+        start = time_text(bin_of(wall), None, axis.step)[0]
+        raise SeqcutError(f"--at lies between two steps of {axis.step}", f"give a time on the grid, such as {start}")
 
 
 def _with_joined(

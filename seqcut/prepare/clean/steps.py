@@ -6,6 +6,7 @@ from seqcut.core.arrays import Arrays
 from seqcut.core.axis import Axis, Clock
 from seqcut.core.errors import SeqcutError, UsageError
 from seqcut.core.hints import drop, use
+from seqcut.core.recipe import Precedent
 from seqcut.core.report import notice, warn
 from seqcut.core.step import COUNT, DAY, HOUR, Step
 from seqcut.core.table_options import TableOptions
@@ -17,9 +18,10 @@ from seqcut.prepare.table.sorting import sort
 
 
 def find_step(
-    table: LongTable, info: TableInfo, clock: Clock, options: TableOptions, saved: Axis | None, counts: Counter[str]
+    table: LongTable, info: TableInfo, clock: Clock, options: TableOptions, earlier: Precedent, counts: Counter[str]
 ) -> tuple[LongTable, Axis]:
-    """The sorted table less its repeats, unless those are kept, and its axis."""
+    """Return the sorted table less its repeats, unless those are kept, and its axis."""
+    saved = earlier.axis
     if clock.kind == "none":
         if options.snap:
             raise UsageError("--snap moves times, and there are none", drop("snap"), use("name them with", "time"))
@@ -34,7 +36,9 @@ def find_step(
     table = repeats.drop_duplicates(table, info, clock, options.duplicates, counts)
     step, fitting = spacing.infer(table, clock.kind == "counter", guess=not options.independent_rows)
     if saved:
-        return table, _saved_axis(table, info, clock, options, saved, step, fitting)
+        # Holes may be filled in the few rows that are served, but not in all of a table that is trained on.
+        sparse = bool(options.zero_fill) or (options.gaps == "fill" and earlier.roles is not None)
+        return table, _saved_axis(table, info, clock, sparse, saved, step, fitting)
     if options.freq:
         step = spacing.best_clock(table, _given_step(options.freq, "--freq", clock))
         fitting = spacing.on_step(table, step)
@@ -46,7 +50,7 @@ def find_step(
 
 
 def _saved_axis(
-    table: LongTable, info: TableInfo, clock: Clock, options: TableOptions, saved: Axis, own: Step | None, fitting: int
+    table: LongTable, info: TableInfo, clock: Clock, sparse: bool, saved: Axis, own: Step | None, fitting: int
 ) -> Axis:
     """Return the axis of new data.
 
@@ -57,11 +61,11 @@ def _saved_axis(
     if saved.regular and 2 * on_step < fitting:
         message = f"the rows of {info.origins.schemas[0].name} have a step of {own}, and the dataset's is {step}"
         # Rows that lie whole steps apart may be the dataset's own, with gaps between them.
-        if not spacing.all_on_grid(table, step) or not (on_step or options.gaps == "fill" or fitting < 3):
+        if not spacing.all_on_grid(table, step) or not (on_step or sparse or fitting < 3):
             raise SeqcutError(
                 message, "give data with the dataset's step", use("average finer readings with", "resample")
             )
-        if not on_step and not options.zero_fill:
+        if not on_step and not info.roles.zeroed:
             warn(message)
     return Axis(clock, step, saved.regular, None, saved.anchor)
 

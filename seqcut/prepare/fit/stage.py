@@ -8,25 +8,31 @@ import numpy as np
 from seqcut.core.arrays import Array
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import Advice, drop, use
-from seqcut.core.recipe import Recipe, Spelling
+from seqcut.core.recipe import Kept, Recipe, Spelling
 from seqcut.core.report import progress
 from seqcut.core.scaler import Scaler
 from seqcut.core.table_options import TableOptions
 from seqcut.core.wording import counted, listing, quote
 from seqcut.prepare.clean.value import CleanTable
+from seqcut.prepare.fit import earlier
 from seqcut.prepare.fit.scalers import statistics
 from seqcut.prepare.fit.training import Training
 from seqcut.prepare.place.value import SplitBorders
 from seqcut.prepare.table import passes
-from seqcut.prepare.table.words import plain_word, ranked
+from seqcut.prepare.table.words import matched, plain_word, ranked
 
 
-def fit(cleaned: CleanTable, placed: SplitBorders, options: TableOptions, scaler: Scaler | None) -> Recipe:
-    """Return the recipe that the training rows give. A ``scaler`` that is given is reused."""
+def fit(cleaned: CleanTable, placed: SplitBorders, options: TableOptions, kept: Kept) -> Recipe:
+    """Return the recipe that the training rows give, together with what is ``kept`` of an earlier one."""
     progress("fitting")
+    scaler, like = kept.scaler, kept.like
+    old_scaler, old_means = (like.scaler, like.means) if like and not kept.refit else (None, None)
+    if like:
+        earlier.check_types(cleaned, like)
     table, roles = cleaned.table, cleaned.info.roles
     first, stop = placed.rows("train")
-    if ((options.scaler != "none" and not scaler) or options.missing == "mean") and (first == stop).all():
+    fits_scaler = options.scaler != "none" and not (scaler or old_scaler)
+    if (fits_scaler or (options.missing == "mean" and not old_means)) and (first == stop).all():
         reuse: Advice = "" if "train" in placed.splits else use("reuse a scaler with", "scaler_from")
         raise SeqcutError(
             f"train has no window and no row to fit on: there {'is' if len(table) == 1 else 'are'} "
@@ -41,15 +47,19 @@ def fit(cleaned: CleanTable, placed: SplitBorders, options: TableOptions, scaler
         hint = use("give", log1p=scaler.log1p) if scaler.log1p else drop("log1p")
         raise SeqcutError("the saved scaler was fitted under another --log1p", hint, drop("scaler_from"))
     filled = tuple(name for name in roles.inputs if name not in roles.coded)
+    if not scaler:
+        scaler = replace(_scaler(cleaned, training, roles.scaled, options.scaler, ids, old_scaler), log1p=roles.logged)
+    words = like.vocabularies if like else {}
     return Recipe(
         roles=roles,
         axis=cleaned.axis,
-        ids=cleaned.info.series.ids,
+        ids=cleaned.info.series.every_id or cleaned.info.series.ids,
+        scaler=scaler,
+        means=_scaler(cleaned, training, filled, "standard", ids, old_means) if options.missing == "mean" else None,
+        vocabularies={n: _vocabulary(cleaned, training, n, words.get(n, [])) for n in roles.values if n in roles.coded},
         spelling=_spelling(cleaned),
-        holidays={},
-        scaler=scaler or replace(_scaler(cleaned, training, roles.scaled, options.scaler, ids), log1p=roles.logged),
-        means=_scaler(cleaned, training, filled, "standard", ids) if options.missing == "mean" else None,
-        vocabularies={name: _vocabulary(cleaned, training, name) for name in roles.values if name in roles.coded},
+        holidays=like.holidays if like else {},
+        trained=earlier.trained_times(cleaned, placed, like),
     )
 
 
@@ -62,8 +72,8 @@ def _spelling(cleaned: CleanTable) -> Spelling:
     return Spelling(writing.sep, {name: marks for name, marks in writing.marks.items() if marks != "."}, local)
 
 
-def _vocabulary(cleaned: CleanTable, training: Training, name: str) -> list[str]:
-    """The categories that training saw; or, for a label, the classes of all rows."""
+def _vocabulary(cleaned: CleanTable, training: Training, name: str, known: list[str]) -> list[str]:
+    """Return the ``known`` words, and then the further categories that training saw. A label counts in all rows."""
     roles, words = cleaned.info.roles, cleaned.info.words[name]
     if name in roles.labels:
         training = Training(replace(cleaned.table, trainable=None), cleaned.edges[1:], ())
@@ -77,14 +87,22 @@ def _vocabulary(cleaned: CleanTable, training: Training, name: str) -> list[str]
     used = passes.total(held, cleaned.table.blocks(), np.logical_or)
     # Files that are stacked may write one category in two ways.
     spellings = {plain_word(word): word for word in reversed(ranked(words, used)[0])}
-    return sorted(spellings.values())
+    seen = sorted(spellings.values())
+    return known + [word for word, place in zip(seen, matched(seen, known, numbers=True), strict=True) if place < 0]
 
 
-def _scaler(cleaned: CleanTable, training: Training, columns: tuple[str, ...], kind: str, ids: Sequence[str]) -> Scaler:
-    """``ids`` asks for a scaler per series too. Series with no training row get no entry."""
+def _scaler(
+    cleaned: CleanTable, training: Training, columns: tuple[str, ...], kind: str, ids: Sequence[str], old: Scaler | None
+) -> Scaler:
+    """Return a fitted scaler, in which the figures of an ``old`` one stay.
+
+    ``ids`` asks for a scaler of each series too. A series with no training row gets none.
+    """
     roles = cleaned.info.roles
     training = replace(training, places=roles.places(columns))
     center, scale = statistics(training, kind)
+    if old:
+        center, scale = np.where(np.isin(columns, old.columns), old.table(columns), (center, scale))
     if unseen := [name for name, value in zip(columns, center[0], strict=True) if np.isnan(value)]:
         raise SeqcutError(
             f"no training row has a value in {listing(unseen)}, so there is nothing to fit",
@@ -105,4 +123,5 @@ def _scaler(cleaned: CleanTable, training: Training, columns: tuple[str, ...], k
             f"the values in column {quote(columns[finite.argmin()])} are too large to scale",
             use("declare them with", "na").when("they stand for missing readings"),
         )
-    return Scaler(kind, columns, names, center, scale)
+    fitted = Scaler(kind, columns, names, center, scale)
+    return earlier.with_series_kept(fitted, old, cleaned.info.series) if old and ids else fitted

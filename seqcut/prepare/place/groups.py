@@ -16,7 +16,7 @@ def align(cleaned: CleanTable) -> tuple[Array, Array, Array]:
     table, groups = cleaned.table, cleaned.info.series.group
     group = column_of(groups[table.series[block]] for block in table.narrow_blocks())
     moments = distinct({"group": group, "time": table.time})
-    edges = np.searchsorted(moments["group"], np.arange(groups[-1] + 2))
+    edges = np.searchsorted(moments["group"], np.arange(groups.max() + 2))
     tick = column_of(
         bisect(moments["time"], edges[group[block]], edges[group[block] + 1], table.time[block])
         for block in table.narrow_blocks()

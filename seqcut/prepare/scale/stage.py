@@ -1,9 +1,14 @@
 """From a cleaned table and what was fitted to the rows of a dataset."""
 
+from dataclasses import replace
+
+import numpy as np
+
 from seqcut.core.changes import tell_changes
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import drop, use
 from seqcut.core.index import Index, Runs
+from seqcut.core.lazy import LazyArray
 from seqcut.core.recipe import Recipe
 from seqcut.core.report import notice
 from seqcut.core.scaler import Scaler
@@ -33,7 +38,7 @@ def scale(cleaned: CleanTable, placed: SplitBorders, recipe: Recipe, options: Ta
 
     calendar = Calendar.of(cleaned, recipe, options)
     rows = RowArrays(cleaned, filled, recipe.scaler, codes, options)
-    return Table(
+    table = Table(
         arrays=rows.arrays(calendar),
         index=Index(found, placed.series, placed.timelines),
         gapless=gapless,
@@ -46,6 +51,23 @@ def scale(cleaned: CleanTable, placed: SplitBorders, recipe: Recipe, options: Ta
         gaps=cleaned.gaps,
         fingerprint=rows.fingerprint(),
         forecast=bool(options.future),
+    )
+    return _with_absent_series(table, info, len(recipe.ids))
+
+
+def _with_absent_series(table: Table, info: TableInfo, count: int) -> Table:
+    """Return the table in which each series has the number that an earlier dataset gave it, among ``count``."""
+    numbers = info.series.numbers
+    if numbers is None or len(numbers) == count:
+        return table
+    index = table.index.among(numbers, count, len(table.arrays["time"]), info.roles.grouped)
+    arrays = dict(table.arrays)
+    if static := arrays.get("static"):
+        values = np.zeros((count, *static.shape[1:]), static.dtype)
+        values[numbers] = static[:]
+        arrays["static"] = LazyArray.of(values)
+    return replace(
+        table, arrays=arrays, index=index, gapless=table.gapless._replace(series=numbers[table.gapless.series])
     )
 
 
@@ -71,5 +93,5 @@ def _check_scaler(scaler: Scaler, info: TableInfo) -> None:
             use(f"choose among {listing(scaler.columns)} with", "features"),
             drop("scaler_from"),
         )
-    if scaler.ids and (unseen := sorted(set(info.series.ids).difference(scaler.ids))):
+    if scaler.ids and (unseen := sorted(name for name in info.series.ids if name not in scaler.rows)):
         notice(f"{counted(len(unseen), 'series')} not seen in training, and scaled like all: {listing(unseen)}")

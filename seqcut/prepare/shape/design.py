@@ -6,7 +6,7 @@ from seqcut.core import phrases
 from seqcut.core.errors import SeqcutError, UsageError
 from seqcut.core.hints import SERIES_BY_FILE, add, drop, use
 from seqcut.core.phrases import Condition
-from seqcut.core.recipe import Recipe
+from seqcut.core.recipe import Precedent
 from seqcut.core.record import record
 from seqcut.core.report import Remark, captured, warn
 from seqcut.core.roles import Names, Roles
@@ -35,9 +35,9 @@ class Design:
     remarks: list[Remark]  # notices and warnings, held until the design has proved right
 
 
-def design(schemas: Schemas, options: TableOptions, recipe: Recipe | None) -> Design:
-    """Return what the table will be. The roles follow from the options and the first input, or from the ``recipe``."""
-    saved = recipe.roles if recipe else None
+def design(schemas: Schemas, options: TableOptions, earlier: Precedent) -> Design:
+    """Return what the table will be. The roles follow from the options and the first input, unless they are settled."""
+    saved = earlier.roles
     may_be_wide = not (saved or options.wide or options.features or options.independent_rows)
     with captured() as remarks:
         data = [reshaping.reshaped(schema, options, bool(saved)) for schema in schemas.data]
@@ -56,7 +56,7 @@ def design(schemas: Schemas, options: TableOptions, recipe: Recipe | None) -> De
         _check_time(schema, roles, options, len(data), bool(saved))
     tests = [test._replace(column=schema.need(test.column, test.flag).name) for test in conditions(options)]
     wanted, labels = _wanted(roles, left_out, tests, tables), None
-    wanted = replace(wanted, spelling=recipe.spelling if recipe else None)
+    wanted = replace(wanted, spelling=earlier.spelling)
     if schemas.labels:
         labels = Selection([schemas.labels], _wanted_labels(schemas.labels, saved, options.label_type))
         roles = _with_label_file(roles, labels.wanted, saved)

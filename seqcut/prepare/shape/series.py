@@ -101,8 +101,19 @@ def _joined(parts: list[Any]) -> list[str]:
     return pc.binary_join_element_wise(*escaped, strings(["/"])[0]).to_pylist()
 
 
-def respelled(series: Series, known: Sequence[str]) -> Series:
-    """New data keeps the ids of a dataset where it writes them another way, such as 1.0 for 1."""
-    places = matched(series.ids, known)
-    ids = [name if place < 0 else known[place] for name, place in zip(series.ids, places.tolist(), strict=True)]
-    return replace(series, ids=ids) if len(set(ids)) == len(ids) else series
+def numbered_as(known: Sequence[str], table: LongTable, series: Series) -> tuple[LongTable, Series]:
+    """Return the table with its series in the order of the ``known`` ones, and any new ones after those.
+
+    A series is known too where its id is now written another way, such as 1.0 for 1.
+    """
+    numbers = matched(series.ids, known)
+    if len(np.unique(numbers[numbers >= 0])) < np.count_nonzero(numbers >= 0):
+        numbers = np.array(
+            [place if known[place] == name else -1 for name, place in zip(series.ids, numbers, strict=True)]
+        )
+    new = np.flatnonzero(numbers < 0)
+    numbers[new] = len(known) + np.arange(len(new))
+    every_id = [*known, *(series.ids[number] for number in new)]
+    table, series = reordered(table, series, numbers)
+    numbers = np.sort(numbers)
+    return table, Series([every_id[number] for number in numbers], series.group, every_id, numbers, len(known))

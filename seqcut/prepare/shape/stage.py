@@ -8,7 +8,7 @@ import numpy as np
 from seqcut.core.axis import Clock
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import add, use
-from seqcut.core.recipe import Recipe
+from seqcut.core.recipe import Precedent
 from seqcut.core.report import notice, progress, repeat, warn
 from seqcut.core.roles import Roles
 from seqcut.core.table_options import Reading, TableOptions
@@ -19,7 +19,7 @@ from seqcut.prepare.shape.clock import settle
 from seqcut.prepare.shape.design import Design
 from seqcut.prepare.shape.joins import Join, joined
 from seqcut.prepare.shape.rejoin import Rejoiner
-from seqcut.prepare.shape.series import number_series, respelled, with_row_numbers
+from seqcut.prepare.shape.series import number_series, numbered_as, with_row_numbers
 from seqcut.prepare.shape.time_columns import has_time_name
 from seqcut.prepare.shape.value import Series, ShapedTable, TableInfo
 from seqcut.prepare.spelling.numbers import STATUS
@@ -29,9 +29,9 @@ _SUFFIXES = {"KMB": "with K, M and B as multipliers", STATUS: "without the statu
 _LEFT_OUT = {"text": "text", "empty": "empty", "index": "a saved row index", "time": "further times"}
 
 
-def shape(raw: RawTables[Design], options: TableOptions, recipe: Recipe | None) -> ShapedTable:
-    """Return the inputs as one long table. New data is read as the ``recipe`` says."""
-    saved = recipe.axis.clock if recipe else None
+def shape(raw: RawTables[Design], options: TableOptions, earlier: Precedent) -> ShapedTable:
+    """Return the inputs as one long table, read as far as possible as an ``earlier`` one was."""
+    saved = earlier.axis.clock if earlier.axis else None
     design, data, roles = raw.design, raw.data, raw.design.roles
     left_out = design.left_out | dict.fromkeys((name for typed in (data, *raw.joined) for name in typed.texts), "text")
     _refuse_if_useless(design, left_out)
@@ -51,14 +51,14 @@ def shape(raw: RawTables[Design], options: TableOptions, recipe: Recipe | None) 
             f"the time column was read as {clock.kind}, and the dataset's as {saved.kind}",
             use("say how to read it with", "time_format") if roles.time else use("give its first time with", "start"),
         )
-    if recipe and recipe.spelling and recipe.spelling.local_offsets and not (options.tz or recipe.axis.clock.zone):
+    if saved and earlier.spelling and earlier.spelling.local_offsets and not (options.tz or saved.zone):
         _refuse_utc(data)
     if design.schema.row_id in roles.ids:
         data = with_row_numbers(data, design.schema.row_id)
-    data = where.apply(data, design.tests, roles.ids, strict=saved is None)
+    data = where.apply(data, design.tests, roles.ids, strict=earlier.roles is None)
     table, series = number_series(data, roles, design.schema.ids_in_order)
-    if recipe and recipe.ids:
-        series = respelled(series, recipe.ids)
+    if earlier.ids and series.ids:
+        table, series = numbered_as(earlier.ids, table, series)
     marks = {name: marks for typed in (*raw.joined, data) for name, marks in typed.writing.marks.items()}
     writing = data.writing._replace(marks=marks)
     with passes.in_this_thread():

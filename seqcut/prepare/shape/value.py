@@ -18,8 +18,12 @@ from seqcut.prepare.table.blocks import LongTable
 class Series:
     """What the numbers in ``LongTable.series`` stand for."""
 
-    ids: list[str]  # sorted; empty without --id
+    ids: list[str]  # empty without --id
     group: Array  # (series,); without --group, each one's own number
+    # Where an earlier dataset has numbered series: all its ids and then the new ones, and the places of ``ids`` there.
+    every_id: list[str] | None = None
+    numbers: Array | None = None
+    known: int = 0  # how many ids that dataset had
 
     def __len__(self) -> int:
         return len(self.group)

@@ -1,0 +1,52 @@
+"""Opening an exported recipe in the place of its dataset."""
+
+import os
+from typing import Any
+
+from seqcut.core.errors import SeqcutError
+from seqcut.core.locations import base_name, is_url
+from seqcut.load.opened import OpenedDataset
+from seqcut.store import recipe_file
+from seqcut.store.manifest import Split
+from seqcut.store.memory import MemoryFolder
+from seqcut.store.names import NAME
+from seqcut.store.rows import StoredRows
+
+
+class OpenedRecipe(OpenedDataset):
+    """It can apply and invert as its dataset can, but has no rows and no splits."""
+
+    def __init__(self, location: str) -> None:
+        found = recipe_file.read(location)
+        super().__init__(MemoryFolder(location), found.manifest)
+        self.scaler, self.probe, self.has_rows = found.scaler, found.probe, False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return OpenedRecipe, (self.folder.name,)
+
+    def rows(self, purpose: str) -> StoredRows:
+        raise self._has_no_rows()
+
+    def split(self, split: str) -> Split:
+        raise self._has_no_rows()
+
+    def _has_no_rows(self) -> SeqcutError:
+        message = f"{self.folder.name} is an exported recipe, which holds no rows"
+        return SeqcutError(message, "apply it to new data, or give the dataset that it was exported from")
+
+
+def names_a_file(location: str) -> bool:
+    """Return whether a path or a URL leads to one file, and so not to a dataset's folder."""
+    if is_url(location):
+        return location.lower().endswith(".json")
+    return os.path.isfile(os.path.expanduser(location)) or (location.endswith(".json") and not os.path.isdir(location))
+
+
+def open_any(given: "str | os.PathLike[str]") -> OpenedDataset:
+    """Open a dataset, by its folder or by its manifest, or an exported recipe."""
+    location = os.fspath(given)
+    if not names_a_file(location):
+        return OpenedDataset.at(location)
+    if base_name(location) == NAME:
+        return OpenedDataset.at(os.path.dirname(location) or ".")
+    return OpenedRecipe(location)
