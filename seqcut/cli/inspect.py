@@ -13,7 +13,7 @@ from seqcut.core.declare import COLUMNS, READING, SHAPING
 from seqcut.core.wording import counted, visible
 
 EXAMPLES = ("seqcut inspect farm.csv", "seqcut inspect farm.seqcut --plot farm.png")
-_OPTIONS = "id group label_column freq resample agg snap zero_fill tz duplicates"
+_OPTIONS = "id group label_column freq resample agg snap zero_fill tz duplicates as_of ahead"
 _BARS = "▁▂▃▄▅▆▇█"
 _LISTED_COLUMNS = 40
 

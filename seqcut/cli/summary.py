@@ -43,6 +43,7 @@ def _splits(manifest: "Manifest") -> list[list[str]]:
         "dropped": [split.epochs[0].dropped for split in splits],
         "lost to gaps": [split.lost_windows.gap for split in splits],
         "lost to missing": [split.lost_windows.missing for split in splits],
+        "not yet known": [split.lost_windows.not_yet_known or 0 for split in splits],
     }
     columns = [["split", *manifest.splits]]
     columns += [[title, *(f"{n:,}" for n in numbers)] for title, numbers in counts.items() if any(numbers)]

@@ -31,9 +31,9 @@ class ArraySpec(NamedTuple):
         """Whether a dataset of groups holds it once for each sample, and not once for each member."""
         return self.axes[0] == SAMPLE
 
-    def rows(self, window: WindowSpec) -> slice:
-        """Return the rows that it covers, counted from the window's start."""
-        return window.inputs if self.span == INPUTS else window.outputs
+    def rows(self, window: WindowSpec) -> tuple[slice, ...]:
+        """Return the stretches of rows that it covers, counted from the window's start."""
+        return (window.inputs,) if self.span == INPUTS else window.outputs
 
 
 _OVER_TIME = (WINDOW, STEP, COLUMN)

@@ -11,6 +11,7 @@ import numpy as np
 from seqcut.core import phrases
 from seqcut.core.arrays import Array, blocks, changes, offsets, owner
 from seqcut.core.index import Index
+from seqcut.core.knowledge import Knowledge
 from seqcut.core.locate import Located, Locator
 from seqcut.core.options import Options
 from seqcut.core.samplers import Tiled
@@ -18,13 +19,16 @@ from seqcut.core.starts import Stretches, within_runs
 from seqcut.core.step import DAY, SECOND, Step, wall_clock
 from seqcut.core.table_options import SPLITS
 
+NOT_YET_KNOWN = "not_yet_known"
 NamedArrays = Mapping[str, Array]
 Each = Callable[[Callable[[slice], Any], Sequence[slice]], Iterable[Any]]  # as ``map``
 
 
 def chooses(options: Options) -> bool:
     """Return whether the options look at the rows to tell where windows may start."""
-    return bool(options.origin or options.train_where or options.label_rule == "pure")
+    return bool(
+        options.origin or options.train_where or options.label_rule == "pure" or options.versioned or options.delay
+    )
 
 
 def _over_all(
@@ -84,7 +88,7 @@ def chosen(
         return found.in_all_members(_none_within(lambda block: ~rows["trainable"][block], first, stop))
 
     def on_time(found: Located) -> Array:
-        at = window.moment(found.leaders) if window.horizon else found.leaders + locate.padding(found.leaders)
+        at = window.first_forecast(found.leaders) if window.horizon else found.leaders + locate.padding(found.leaders)
         wall = wall_clock(rows["time"][at], rows["utc_offset"][at] if "utc_offset" in rows else None)
         day, second = phrases.origin(options.origin or "")
         # Rows within a day reach Monday at its midnight.
@@ -92,14 +96,25 @@ def chosen(
         keep = np.ones(len(wall), bool) if day is None else (wall // DAY + 3) % 7 == day
         return keep if second is None else keep & (wall % DAY == second * SECOND)
 
+    def known(found: Located) -> Array:
+        parts = blocks(len(found.rows), window.length)
+        return found.in_all_members(~np.concatenate([knowledge.lacks_a_version(found.rows[part]) for part in parts]))
+
+    knowledge = Knowledge(rows, locate, options, split == "train")
     allowed, left_out = within_runs(index, options, split), {}
+    if options.delay and split == "train":
+        published = _kept(allowed, index, options, lambda found: ~knowledge.forecasts_the_unpublished(found.rows), each)
+        # If that left train empty, its windows stay, and the cells that were not yet out are carried and masked.
+        if published.windows:
+            left_out[NOT_YET_KNOWN], allowed = allowed.windows - published.windows, published
     for reason, test, asked in (
+        (NOT_YET_KNOWN, known, options.versioned),
         ("mixed_windows", pure, options.label_rule == "pure"),
         ("untrainable_windows", trainable, options.train_where and split == "train"),
     ):
         if asked:
             before, allowed = allowed.windows, _kept(allowed, index, options, test, each)
-            left_out[reason] = before - allowed.windows
+            left_out[reason] = left_out.get(reason, 0) + before - allowed.windows
     if options.origin == "end":
         last = allowed.first + allowed.size - 1
         last = last[np.roll(changes(owner(index.timelines.first, window.last_input(last))), -1)]
@@ -139,7 +154,7 @@ def shares(allowed: Stretches, index: Index, options: Options, rows: NamedArrays
         if options.balance:
             weights = 1 / counts[np.searchsorted(distinct, kinds(found))]
         else:
-            weighed = window.moment(found.rows) if window.horizon else window.last_input(found.rows)
+            weighed = window.first_forecast(found.rows) if window.horizon else window.last_input(found.rows)
             weights = rows["weights"][weighed]
         running = np.cumsum(np.append(total, weights))[1:]
         total = running[-1]

@@ -16,7 +16,18 @@ _THOUSANDS_MARKS = (".", ",", " ", "'", "_", "\xa0", "\u202f", "’")
 
 def checked(options: Options) -> Options:
     """Return the options, unless they contradict each other."""
-    for subject in (_geometry, _modes, _drawing, _labels, _series, _splits, _scaling, _cleaning, _reading):
+    for subject in (
+        _geometry,
+        _modes,
+        _drawing,
+        _labels,
+        _series,
+        _splits,
+        _scaling,
+        _point_in_time,
+        _cleaning,
+        _reading,
+    ):
         for refusal in subject(options):
             raise refusal
     _parse_phrases(options)
@@ -37,6 +48,8 @@ def _geometry(options: Options) -> Iterator[UsageError]:
         )
     if options.label_len and not options.predict:
         yield UsageError("--label-len needs rows to forecast", drop("label_len"), use("set", "predict"))
+    if options.lead and not options.predict:
+        yield UsageError("--lead needs rows to forecast", drop("lead"), use("set", "predict"))
     if options.target and not options.predict:
         message = "--target names what to forecast, and --predict is 0"
         yield UsageError(message, use("use", "label_column").then("for a label"), use("set", "predict"))
@@ -121,6 +134,17 @@ def _scaling(options: Options) -> Iterator[UsageError]:
         yield UsageError("a single row has no spread to scale by", drop("scale_by"))
     if options.scale_by == "window" and options.scaler_from:
         yield UsageError("--scale-by window fits each window anew", drop("scaler_from"))
+
+
+def _point_in_time(options: Options) -> Iterator[UsageError]:
+    for text in options.delay:
+        if not 0 < (rows := phrases.delay(text)[1]) < options.steps:
+            message = f"--delay {text} leaves no input that is known" if rows else f"--delay {text} delays nothing"
+            yield UsageError(message, f"give a delay from 1 to less than --steps, which is {options.steps}")
+    if options.delay and options.group:
+        yield UsageError("--delay works on single series, and a sample of --group has several", drop("delay", "group"))
+    if options.ahead and not options.as_of:
+        yield UsageError("--ahead counts from the time of issue, and no column gives that", add(as_of="COL"))
 
 
 def _cleaning(options: Options) -> Iterator[UsageError]:

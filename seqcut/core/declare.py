@@ -11,7 +11,8 @@ from seqcut.core.record import record
 WINDOWS, ORDER, BORDERS, COLUMNS = "Windows", "Order", "Splits", "Columns"
 SCALING, SERIES, CLEANING = "Scaling and marks", "Many series and labels", "Cleaning"
 SHAPING, READING, OUTPUT = "Making one long table", "Reading", "Output"
-TITLES = (WINDOWS, ORDER, BORDERS, COLUMNS, SCALING, SERIES, CLEANING, SHAPING, READING, OUTPUT)
+KNOWLEDGE = "What was known when"
+TITLES = (WINDOWS, ORDER, BORDERS, COLUMNS, SCALING, SERIES, KNOWLEDGE, CLEANING, SHAPING, READING, OUTPUT)
 
 Given = TypeVar("Given")
 Value = TypeVar("Value")

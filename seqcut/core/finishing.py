@@ -1,46 +1,39 @@
 """What is done to windows once they are cut: scaling each by itself, and blanking the rows before its run."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from seqcut.core import window_scaling
 from seqcut.core.arrays import Array, Arrays
-from seqcut.core.locate import Locator
 from seqcut.core.options import Options
 
 
-def _window_first(array: Array, dtype: "np.dtype[Any]") -> Array:
-    """Turn (steps, windows, columns) into (windows, steps, columns), moving each row as one item."""
+def _swapped(array: Array, dtype: "np.dtype[Any]") -> Array:
+    """Return a copy of an array with its first two axes swapped, moving each row of the last as one item."""
     array = np.ascontiguousarray(array, dtype)
     items = array.view(f"V{array.shape[2] * dtype.itemsize}").swapaxes(0, 1)
     return items.copy().view(dtype)
 
 
 class WindowScaler:
-    """Cuts ``x`` and ``y`` from unscaled rows, and scales each window by its own inputs."""
+    """Scales each window's ``x`` and ``y``, which were cut from unscaled rows, by its own observed inputs."""
 
-    def __init__(self, rows: Mapping[str, Array], locator: Locator, options: Options) -> None:
-        self._rows, self._locator, self._options, self._dtype = rows, locator, options, np.dtype(options.dtype)
+    def __init__(self, options: Options, blank_future: bool) -> None:
+        """``blank_future`` says that the forecast rows lie beyond the data, and are to be 0."""
+        self._options, self._dtype, self._blank_future = options, np.dtype(options.dtype), blank_future
         self._codes = [place for place, name in enumerate(options.features) if name in options.categorical]
         self._targets = [options.features.index(name) for name in options.target]
 
-    def statistics(self, starts: Array) -> tuple[Array, Array]:
-        """Return the targets' centers and scales, each (windows, T), in float64."""
-        center, scale = self._fitted(starts)[1:]
+    def statistics(self, batch: Arrays) -> tuple[Array, Array]:
+        """Return the targets' centers and scales for an unscaled batch, each (windows, T), in float64."""
+        center, scale = self._fitted(batch)[1:]
         return center[:, self._targets], scale[:, self._targets]
 
-    def _cut(self, name: str, starts: Array, span: slice) -> Array:
-        return self._rows[name].take(starts + np.arange(span.start, span.stop)[:, None], axis=0, mode="clip")
-
-    def _fitted(self, starts: Array) -> tuple[Array, Array, Array]:
-        options = self._options
-        inputs = self._cut("features", starts, options.window.inputs)
-        observed = self._cut("features_mask", starts, options.window.inputs) if options.masked else None
-        if options.window.padding and observed is not None:
-            observed[np.arange(options.steps)[:, None] < self._locator.padding(starts)] = False
-        center, scale = window_scaling.statistics(inputs, observed, options.scaler)
+    def _fitted(self, batch: Arrays) -> tuple[Array, Array, Array]:
+        inputs = _swapped(batch["x"], batch["x"].dtype)
+        observed = _swapped(batch["x_mask"], np.dtype(bool)) if "x_mask" in batch else None
+        center, scale = window_scaling.statistics(inputs, observed, self._options.scaler)
         if self._codes:
             center[:, self._codes], scale[:, self._codes] = 0, 1
         return inputs, center, scale
@@ -49,19 +42,19 @@ class WindowScaler:
         values -= center
         values /= scale
         with np.errstate(over="ignore"):
-            return _window_first(values, self._dtype)
+            return _swapped(values, self._dtype)
 
-    def __call__(self, starts: Array) -> Arrays:
-        options, (inputs, center, scale) = self._options, self._fitted(starts)
-        batch = {"x": self._scaled(inputs, center, scale)}
+    def __call__(self, batch: Arrays) -> Arrays:
+        """Return the scaled ``x`` and ``y`` of an unscaled batch, and the figures that ``y`` was scaled by."""
+        options, (inputs, center, scale) = self._options, self._fitted(batch)
+        scaled = {"x": self._scaled(inputs, center, scale)}
         if options.predict:
-            name = "targets" if "targets" in self._rows else "features"
             center, scale = center.take(self._targets, axis=1), scale.take(self._targets, axis=1)
-            batch["y"] = self._scaled(self._cut(name, starts, options.window.outputs), center, scale)
-            if "future" in self._rows:
-                batch["y"][:, options.label_len :] = 0
-            batch |= {"y_center": center.astype(self._dtype), "y_scale": scale.astype(self._dtype)}
-        return batch
+            scaled["y"] = self._scaled(_swapped(batch["y"], batch["y"].dtype), center, scale)
+            if self._blank_future:
+                scaled["y"][:, options.window.overlap :] = 0
+            scaled |= {"y_center": center.astype(self._dtype), "y_scale": scale.astype(self._dtype)}
+        return scaled
 
 
 def blank(windows: Arrays, padding: Array, options: Options) -> None:
@@ -71,6 +64,6 @@ def blank(windows: Arrays, padding: Array, options: Options) -> None:
     window = padded[window]
     for name, array in windows.items():
         if (spec := options.arrays[name]).has_steps:
-            first = spec.rows(options.window).start
+            first = spec.rows(options.window)[0].start
             covered = row >= first if first else slice(None)
             array[window[covered], row[covered] - first] = 0

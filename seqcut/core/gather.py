@@ -9,10 +9,11 @@ from seqcut.core import finishing
 from seqcut.core.array_specs import Y_CENTER, Y_SCALE, X, Y
 from seqcut.core.arrays import Array, Arrays, blocks
 from seqcut.core.index import Index
+from seqcut.core.knowledge import Knowledge
 from seqcut.core.locate import Locator, ranges
 from seqcut.core.options import Options
 from seqcut.core.plan import Plan
-from seqcut.core.views import OverhangingView, Picked, WindowView, window_view
+from seqcut.core.views import JoinedView, OverhangingView, Picked, WindowView, window_view
 
 _PAGE = 1 << 15
 
@@ -47,8 +48,11 @@ class Cutter:
     def __init__(self, rows: Mapping[str, Array], index: Index, options: Options, plan: Plan) -> None:
         self.windows = plan.windows
         self._rows, self._options, self._plan, self.locator = rows, options, plan, Locator(index, options)
-        self.scaler = finishing.WindowScaler(rows, self.locator, options) if options.scale_by == "window" else None
-
+        self.scaler = finishing.WindowScaler(options, "future" in rows) if options.scale_by == "window" else None
+        self.knowledge = (
+            Knowledge(rows, self.locator, options, plan.train) if options.versioned or options.delay else None
+        )
+        self._always_finished = bool(self.scaler or self.knowledge)
         self._whole_views = self._window_views(window_view)
         self._views = self._window_views(OverhangingView) if options.window.padding else self._whole_views
         self._page: tuple[int, int, Array, Array | None, Arrays] = (0, -1, np.empty(0), None, {})
@@ -70,7 +74,7 @@ class Cutter:
             self._page = page_first, page_stop, starts, padding, small
         part = slice(first - page_first, stop - page_first)
         starts = starts[part]
-        if self.scaler or (padding is not None and np.count_nonzero(padding[part])):
+        if self._always_finished or (padding is not None and np.count_nonzero(padding[part])):
             batch = self._finished(starts)
         else:
             batch = {name: view[starts] for name, view in self._whole_views.items()}
@@ -81,7 +85,7 @@ class Cutter:
     def pick(self, first: int, stop: int) -> dict[str, Array | Picked]:
         """Return the same windows as ``take``, but leave plain copies of rows to be made a few windows at a time."""
         starts, small = self.locate(first, stop)
-        if self.scaler or self._options.window.padding:
+        if self._always_finished or self._options.window.padding:
             return {**self._finished(starts), **small}
         return {name: Picked(view, starts) for name, view in self._views.items()} | small
 
@@ -95,14 +99,28 @@ class Cutter:
                 items |= {spec.name: (dtype, (len(self._options.target),)) for spec in (Y_CENTER, Y_SCALE)}
         return items | {name: (array.dtype, array.shape[1:]) for name, array in self.locate(0, 1)[1].items()}
 
+    def unscaled(self, starts: Array) -> Arrays:
+        """Return the windows that begin at these rows as they were known, before each is scaled by itself."""
+        batch = {name: view[starts] for name, view in self._views.items()}
+        if self.knowledge:
+            self.knowledge.correct(batch, starts)
+        if self._options.window.padding:
+            finishing.blank(batch, self.locator.padding(starts), self._options)
+        return batch
+
     def _finished(self, starts: Array) -> Arrays:
-        options, scaled = self._options, {}
+        """Return windows that are more than copies of rows. They are made a few at a time, within the CPU's cache."""
+        width = self._options.window.length * len(self._options.features)
+        parts = [self._scaled(starts[block]) for block in blocks(len(starts), width)]
+        return parts[0] if len(parts) == 1 else stacked(parts)
+
+    def _scaled(self, starts: Array) -> Arrays:
+        batch = self.unscaled(starts)
         if self.scaler:
-            parts = [self.scaler(starts[p]) for p in blocks(len(starts), options.window.length * len(options.features))]
-            scaled = parts[0] if len(parts) == 1 else stacked(parts)
-        batch = {name: scaled[name] if name in scaled else view[starts] for name, view in self._views.items()} | scaled
-        if options.window.padding:
-            finishing.blank(batch, self.locator.padding(starts), options)
+            scaled = self.scaler(batch)
+            if self._options.window.padding:
+                finishing.blank(scaled, self.locator.padding(starts), self._options)
+            batch |= scaled
         return batch
 
     def locate(self, first: int, stop: int) -> tuple[Array, Arrays]:
@@ -129,7 +147,10 @@ class Cutter:
             source = next((source for source in spec.sources if source in self._rows), None)
             if source is None or spec.span is None:
                 continue
-            span = spec.rows(self._options.window)
             rows = self._rows[source]
-            views[name] = view(rows, span.start, span.stop - span.start) if spec.has_steps else rows
+            spans = [view(rows, span.start, span.stop - span.start) for span in spec.rows(self._options.window)]
+            if not spec.has_steps:
+                views[name] = rows
+            else:
+                views[name] = JoinedView(spans) if spans[1:] else spans[0]
         return views

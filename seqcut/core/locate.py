@@ -39,9 +39,10 @@ class Locator:
     """Finds the rows of a window, given the tick at which it starts."""
 
     def __init__(self, index: Index, options: Options) -> None:
-        self._index, self._options = index, options
+        self.index, self._options = index, options
         # Searched on every call, so they must not be strided views.
         self._timeline_first = np.ascontiguousarray(index.timelines.first)
+        self._series_first = np.ascontiguousarray(index.series.first_row)
         self._run_first = np.ascontiguousarray(index.runs.first_row)
 
     def __call__(self, ticks: Array) -> Located:
@@ -53,15 +54,22 @@ class Locator:
 
     def padding(self, rows: Array) -> Array:
         """Return how many rows of the windows that begin at ``rows`` lie before their run."""
-        run = owner(self._run_first, self._options.window.last_input(rows))
-        return np.maximum(self._run_first[run] - rows, 0)
+        return np.maximum(self.run_start(rows) - rows, 0)
+
+    def run_start(self, rows: Array) -> Array:
+        """Return the first row of the run of each window that begins at ``rows``."""
+        return self._run_first[owner(self._run_first, self._options.window.last_input(rows))]
+
+    def series_of(self, rows: Array) -> Array:
+        """Return the series of each window that begins at ``rows``."""
+        return owner(self._series_first, self._options.window.last_input(rows))
 
     @cached_property
     def _run_keys(self) -> tuple[int, Array, Array, Array]:
         """A width, the runs as the rising numbers series * width + start, the series by group, and each group's
         first.
         """
-        runs, series, timelines = self._index.runs, self._index.series, self._index.timelines
+        runs, series, timelines = self.index.runs, self.index.series, self.index.timelines
         width = int((timelines.stop - timelines.first).max()) + 1
         keys = runs.series * width + runs.first_tick - timelines.first[series.timeline[runs.series]]
         return width, keys, np.argsort(series.timeline, kind="stable"), offsets(np.bincount(series.timeline))
@@ -74,7 +82,7 @@ class Locator:
         series = members[first_series[group][sample] + ramps(sizes)]
         wanted = series * width + start[sample]
         run = owner(keys, wanted)
-        within, runs = wanted - keys[run], self._index.runs.where(run)
+        within, runs = wanted - keys[run], self.index.runs.where(run)
         whole = (run >= 0) & (runs.series == series) & (self._options.window.stop(within) <= runs.rows)
         counts = np.bincount(sample[whole], minlength=len(group))
         return (runs.first_row + within)[whole], series[whole], ranges(counts)

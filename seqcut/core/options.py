@@ -1,8 +1,10 @@
 """All the options of ``split`` together: those of the table, those of the windows, and how the job runs."""
 
 from dataclasses import fields, replace
+from functools import cached_property
 from typing import Any, Self
 
+from seqcut.core import phrases
 from seqcut.core.declare import (
     BORDERS,
     CLEANING,
@@ -47,6 +49,13 @@ PRESETS: dict[str, dict[str, str]] = {
 class Options(Output, Reading, Cleaning, Scaling, Borders, Columns, Windows):
     """All that shapes the output. ``resolve`` builds it, with every default that depends on another."""
 
+    versioned: tuple[str, ...] = ()  # the columns that turned out to have versions, in the order of their arrays
+
+    @cached_property
+    def delays(self) -> dict[str, int]:
+        """By how many rows each column of ``--delay`` is late."""
+        return dict(map(phrases.delay, self.delay))
+
     @property
     def drawn(self) -> bool:
         """Whether a training epoch is drawn, with repeats, from all windows."""
@@ -55,7 +64,7 @@ class Options(Output, Reading, Cleaning, Scaling, Borders, Columns, Windows):
     @property
     def masked(self) -> bool:
         """Whether batches say which cells were observed."""
-        return self.keeps_holes or bool(self.min_steps)
+        return self.keeps_holes or bool(self.min_steps or self.delay)
 
     def for_table(
         self,

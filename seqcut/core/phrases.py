@@ -57,3 +57,17 @@ def path_pattern(text: str) -> tuple[re.Pattern[str], list[str]]:
         raise UsageError(f"--from-path cannot be {quote(text)}", hint)
     escaped = (re.escape(literal).replace(r"\*", "[^/]*") for literal in literals)
     return re.compile(f"(?:^|/){'([^/]+?)'.join(escaped)}$"), names
+
+
+def delay(text: str) -> tuple[str, int]:
+    """Return the column of ``--delay``, and by how many rows it is late."""
+    column, _, rows = map(str.strip, text.rpartition("="))
+    if not column or not re.fullmatch(r"[0-9]{1,9}", rows):
+        raise UsageError(f"--delay cannot be {quote(text)}", "give --delay COL=N, where N is a number of rows")
+    return column, int(rows)
+
+
+def ahead(text: str | None) -> tuple[str, str]:
+    """Return the column of ``--ahead``, and its step if one is given. Without the flag, both are empty."""
+    column, _, step = map(str.strip, (text or "").partition("="))
+    return column, step

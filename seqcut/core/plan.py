@@ -29,17 +29,17 @@ class Plan:
     def __init__(
         self, allowed: Stretches, options: Windows, train: bool, epoch: int, shares: Array | None = None
     ) -> None:
-        self._options, self._train = options, train
-        self._epoch = epoch if self._train and options.reshuffle else 0
-        self._stride = options.stride if self._train else options.eval_stride
+        self._options, self.train = options, train
+        self.epoch = epoch if self.train and options.reshuffle else 0
+        self._stride = options.stride if self.train else options.eval_stride
         self._allowed, self._shares = allowed, shares
         self._first, self._sizes = allowed
 
-        pinned = options.offset if self._train else 0
+        pinned = options.offset if self.train else 0
         self.offset = self._drawn_offset() if pinned is None else pinned
         largest_offset = self._stride - 1 if pinned is None else pinned
         self._whole_lanes = (
-            self._train
+            self.train
             and options.mode == "sequential"
             and len(self._sizes) == 1
             and self._lane_length(largest_offset) >= options.steps
@@ -54,7 +54,7 @@ class Plan:
     @property
     def tiling(self) -> Tiled:
         """The starts that some epoch of the split takes, in time order."""
-        if self._train or not isinstance(self._spaced, Tiled):
+        if self.train or not isinstance(self._spaced, Tiled):
             return Tiled(self._allowed, 1, 0)
         return self._spaced
 
@@ -83,7 +83,7 @@ class Plan:
         return ticks, opens_run | (batch == 0)
 
     def _drawn_offset(self) -> int:
-        cycle, turn = divmod(self._epoch, self._stride)
+        cycle, turn = divmod(self.epoch, self._stride)
         random = order.random_state(self._options.seed, order.Stream.OFFSETS, cycle)
         return int(order.permutation(self._stride, random)(np.array([turn]))[0])
 
@@ -92,11 +92,11 @@ class Plan:
         return (int(self._sizes[0]) + self._options.steps - 1 - offset) // self._options.batch_size
 
     def _spaced_from(self, offset: int) -> Sampler:
-        if not self._train and self._options.eval_from == "end":
+        if not self.train and self._options.eval_from == "end":
             return Tiled(self._allowed, self._stride, (self._sizes - 1) % self._stride)
-        if not (self._train and self._options.jitter):
+        if not (self.train and self._options.jitter):
             return Tiled(self._allowed, self._stride, offset)
-        return Jittered(self._allowed, self._stride, offset, *_jitter(self._options.seed, self._epoch // self._stride))
+        return Jittered(self._allowed, self._stride, offset, *_jitter(self._options.seed, self.epoch // self._stride))
 
     def _count(self, offset: int) -> int:
         if self._whole_lanes:
@@ -104,26 +104,26 @@ class Plan:
         return self._spaced_from(offset).count
 
     def _kept(self, windows: int) -> int:
-        return windows - windows % self._options.batch_size if self._train and self._options.drop_last else windows
+        return windows - windows % self._options.batch_size if self.train and self._options.drop_last else windows
 
     @cached_property
     def _sampler(self) -> Sampler:
         if self._shares is None:
             return self._spaced
-        random = order.random_state(self._options.seed, order.Stream.DRAWS, self._epoch)
+        random = order.random_state(self._options.seed, order.Stream.DRAWS, self.epoch)
         return Drawn(self._allowed, self._shares, self._fitting, random)
 
     @cached_property
     def _permutation(self) -> order.Permutation:
         options = self._options
         count = self._fitting if options.shuffle == "windows" else self._fitting // options.batch_size
-        random = order.random_state(options.seed, order.Stream.SHUFFLE, self._epoch)
+        random = order.random_state(options.seed, order.Stream.SHUFFLE, self.epoch)
         if options.shuffle_buffer:
             return order.buffered(count, options.shuffle_buffer, random)
         return order.permutation(count, random)
 
     def _shuffled(self, positions: Array) -> Array:
-        if not self._train or self._options.shuffle == "none":
+        if not self.train or self._options.shuffle == "none":
             return positions
         if self._options.shuffle == "windows":
             return self._permutation(positions)

@@ -25,6 +25,7 @@ class Roles:
     weight: Names = ()
     logged: Names = ()
     zeroed: Names = ()  # by --zero-fill
+    delayed: tuple[tuple[str, int], ...] = ()  # with the rows by which each is late
     by_window: bool = False  # the features are scaled by each window, so not here
 
     @cached_property

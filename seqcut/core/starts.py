@@ -29,7 +29,7 @@ def by_run(index: Index, options: Options, split: str) -> tuple[Array, Array]:
     first = runs.first_tick - options.window.padding
     if options.predict:
         # Inputs may reach back into the previous split; forecast rows may not.
-        first = np.maximum(first, options.window.start_with_moment(split_first))
+        first = np.maximum(first, options.window.start_with_first_forecast(split_first))
     else:
         first = np.where(runs.first_tick < split_first, split_first, first)
     last = options.window.start_with_stop(np.minimum(runs.first_tick + runs.rows, split_stop))

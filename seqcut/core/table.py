@@ -44,6 +44,7 @@ class Table:
     unfilled: dict[str, int]  # those of them that make a row unusable
     gaps: Gaps
     fingerprint: int | None  # of the features and targets before scaling
+    versioned: tuple[str, ...] = ()  # the columns that have versions
     forecast: bool = False  # whether each series ends with rows that lie beyond the data
     shortest_run: int = 1  # Release 0.2.0 stored no run that was too short for its window.
 
@@ -65,5 +66,8 @@ def fingerprint(values: Array) -> int:
 
 def by_row(arrays: Mapping[str, LazyArray]) -> dict[str, Array]:
     """Return the arrays by which windows are chosen and weighed. They can be indexed with any row numbers."""
-    names = ("labels", "time", "utc_offset", "weights", "trainable")
-    return {name: cast(Array, arrays[name]) for name in names if name in arrays}
+    names = ("labels", "time", "utc_offset", "weights", "trainable", "moments", "train_ends")
+    versions = {
+        name: arrays[name][:] for name in ("version_edges", "version_times", "version_values") if name in arrays
+    }
+    return versions | {name: cast(Array, arrays[name]) for name in names if name in arrays}

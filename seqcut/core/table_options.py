@@ -7,6 +7,7 @@ from seqcut.core.declare import (
     BORDERS,
     CLEANING,
     COLUMNS,
+    KNOWLEDGE,
     ORDER,
     READING,
     SCALING,
@@ -80,6 +81,9 @@ class Columns:
     join: Texts = added(1, texts(SHAPING, "FILE", "Add a table's columns, matched on shared names. Repeatable."))
     where: Texts = added(1, texts(SHAPING, "COL=A,B", "Keep these rows; != drops them. Repeatable."))
     label_type: Text = added(1, maybe(SERIES, "class number", "What a label is. Default: integers are classes."))
+    delay: Texts = added(4, texts(KNOWLEDGE, "COL=N", "A column that is published N rows late. Repeatable."))
+    as_of: Text = added(4, text(KNOWLEDGE, "COL", "When each row became known. Rows of one time are then versions."))
+    ahead: Text = added(4, text(KNOWLEDGE, "COL[=STEP]", "The lead from that issue time, in place of a time."))
     weight: Text = training(added(2, text(ORDER, "COL", "Draw training windows in proportion to a column.")))
 
     @property
@@ -168,6 +172,7 @@ class Extension(NamedTuple):
 
     rows: int  # the empty rows to append to each series
     history: int  # the rows of data that are wanted before those
+    lead: int = 0  # how many of those rows lie before the ones that are forecast
     at: str | None = None  # the moment of the first of those rows, if they are not to follow the end of the data
     carries: bool = False  # whether a known value that they lack may be carried forward
 

@@ -90,3 +90,14 @@ class Picked:
 
     def __getitem__(self, part: slice) -> Array:
         return self.source[self.picks[part]]
+
+
+class JoinedView(WindowView):
+    """Its windows are those of several views, one after the other along the time axis."""
+
+    def __init__(self, views: list[WindowView]) -> None:
+        self._views, self.dtype = views, views[0].dtype
+        self.shape = views[-1].shape[0], sum(view.shape[1] for view in views), views[0].shape[2]
+
+    def __getitem__(self, starts: Array) -> Array:
+        return np.concatenate([view[starts] for view in self._views], axis=1)

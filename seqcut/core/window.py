@@ -19,11 +19,12 @@ class WindowSpec:
     horizon: int = 0  # forecast rows (H)
     overlap: int = 0  # the last input rows, which y repeats before the forecast rows (L)
     padding: int = 0  # the most input rows that a window may lack at its start
+    lead: int = 0  # rows between the inputs and the forecast rows (G)
 
     @property
     def length(self) -> int:
         """The number of rows that one window covers."""
-        return self.steps + self.horizon
+        return self.steps + self.lead + self.horizon
 
     @property
     def shortest_run(self) -> int:
@@ -38,12 +39,21 @@ class WindowSpec:
     @property
     def forecast(self) -> slice:
         """The rows that are forecast, counted from the window's start."""
-        return slice(self.steps, self.length)
+        return slice(self.steps + self.lead, self.length)
 
     @property
-    def outputs(self) -> slice:
-        """The rows of ``y``, counted from the window's start: the overlap, and then the forecast rows."""
-        return slice(self.steps - self.overlap, self.length)
+    def outputs(self) -> tuple[slice, ...]:
+        """The rows of ``y``: the overlap, and then the forecast rows.
+
+        They are two stretches where a lead parts them.
+        """
+        if self.lead and self.overlap:
+            return slice(self.steps - self.overlap, self.steps), self.forecast
+        return (slice(self.forecast.start - self.overlap, self.length),)
+
+    def first_forecast(self, start: Position) -> Position:
+        """Return the first forecast row of the window that begins at ``start``."""
+        return _moved(start, self.forecast.start)
 
     def last_input(self, start: Position) -> Position:
         """Return the last input row of the window that begins at ``start``. Even a padded window has this row."""
@@ -57,9 +67,9 @@ class WindowSpec:
         """Return the first row after the window that begins at ``start``."""
         return _moved(start, self.length)
 
-    def start_with_moment(self, moment: Position) -> Position:
-        """Return the start of the window whose moment is this row."""
-        return _moved(moment, -self.steps)
+    def start_with_first_forecast(self, row: Position) -> Position:
+        """Return the start of the window whose first forecast row is this one."""
+        return _moved(row, -self.forecast.start)
 
     def start_with_stop(self, stop: Position) -> Position:
         """Return the start of the window that ends just before this row."""

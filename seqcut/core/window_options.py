@@ -33,6 +33,7 @@ class Windows:
     steps: Count = count(0, WINDOWS, "Input rows in a window (S). Required, except in rows mode.", 1, "seq_len")
     predict: Count = count(1, WINDOWS, "Rows to forecast (H). Default: 1, or 0 with labels.", 0, "pred_len")
     label_len: Count = count(0, WINDOWS, "Last input rows repeated at the start of y (L).", 0, "label_len")
+    lead: Count = added(4, count(0, WINDOWS, "Rows between the inputs and the forecast rows (G)."))
     batch_size: Count = count(32, WINDOWS, "Windows in a batch (B). Default: 32.", 1, "batch_size")
     mode: Choice = choice(WINDOWS, "random sequential sliding rows", "How windows tile the rows.")
     stride: Count = count(1, WINDOWS, "Rows between training windows. Default: S; 1 when sliding.", 1)
@@ -58,7 +59,9 @@ class Windows:
     @cached_property
     def window(self) -> WindowSpec:
         """The geometry of a window."""
-        return WindowSpec(self.steps, self.predict, self.label_len, self.steps - (self.min_steps or self.steps))
+        return WindowSpec(
+            self.steps, self.predict, self.label_len, self.steps - (self.min_steps or self.steps), self.lead
+        )
 
     @cached_property
     def arrays(self) -> dict[str, ArraySpec]:

@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from seqcut.core.errors import SeqcutError
-from seqcut.core.hints import Advice, drop, lower, use
+from seqcut.core.hints import Advice, choose, drop, lower, use
 from seqcut.core.options import Options
 from seqcut.core.planner import Planner
 from seqcut.core.recipe import Recipe
 from seqcut.core.report import notice, warn
 from seqcut.core.starts import within_runs
-from seqcut.core.table import Table
+from seqcut.core.table import Table, by_row
+from seqcut.core.versions import NEVER, Versions
 from seqcut.core.wording import counted, listing, quote
 from seqcut.store.manifest import Lost, Split
 
@@ -33,13 +34,17 @@ def tell_short_series(table: Table, ids: list[str], planner: Planner) -> int:
     return len(short)
 
 
-def describe_splits(table: Table, recipe: Recipe, planner: Planner) -> dict[str, Split]:
+def describe_splits(table: Table, recipe: Recipe, planner: Planner, unknown: dict[str, int]) -> dict[str, Split]:
     """Return each split's rows and windows. Windows are counted at stride 1, so that the seed plays no part."""
     options, index, splits, kept_in_all = planner.options, planner.index, {}, 0
     stages = (index.unbroken_runs(), table.gapless, index.runs)
     for split, (rows, first, last) in table.splits.items():
         unbroken, gapless, kept = (within_runs(replace(index, runs=runs), options, split).windows for runs in stages)
-        lost = Lost(gap=max(unbroken - gapless, 0), missing=max(gapless - kept, 0))
+        lost = Lost(gap=max(unbroken - gapless, 0), missing=max(gapless - kept, 0), not_yet_known=unknown.get(split))
+        kept -= unknown.get(split, 0)
+        if lost.not_yet_known and options.versioned and options.missing == "error":
+            message = f"{lost.not_yet_known:,} windows of {split} need a cell that was not yet known"
+            raise SeqcutError(message, choose("missing", "drop", "ffill", "mean", "keep"))
         if not kept and unbroken:
             why, advice = _causes([lost], table, recipe, options)
             raise SeqcutError(f"{split} has no window: of {unbroken:,} it loses {why}", *advice, lower("steps"))
@@ -58,7 +63,7 @@ def describe_splits(table: Table, recipe: Recipe, planner: Planner) -> dict[str,
     if "train" in splits and not splits["train"].fewest_windows:
         raise _empty_epoch(planner)
     losses = [split.lost_windows for split in splits.values()]
-    if (gone := sum(map(sum, losses))) > kept_in_all:
+    if (gone := sum(lost.total for lost in losses)) > kept_in_all:
         why, advice = _causes(losses, table, recipe, options)
         warn(f"{gone:,} of {gone + kept_in_all:,} windows are lost: {why}", *advice)
     return splits
@@ -75,8 +80,37 @@ def _causes(losses: list[Lost], table: Table, recipe: Recipe, options: Options) 
         (by_gap, f"{by_gap:,} to {holes}", _against_gaps(table, options)),
         (by_cell, f"{by_cell:,} to missing cells in {columns}", _against_missing_cells(worst, table, recipe, options)),
     ]
+    if by_time := sum(lost.not_yet_known or 0 for lost in losses):
+        advice: list[Advice] = [lower("predict", "lead"), use("try", missing="ffill")]
+        causes.append(
+            (by_time, f"{by_time:,} to cells that were not yet known{_reach(table, recipe, options)}", advice)
+        )
     causes = sorted((cause for cause in causes if cause[0]), key=lambda cause: cause[:2], reverse=True)
     return " and ".join(why for _, why, _ in causes), [each for _, _, advice in causes for each in advice]
+
+
+def _reach(table: Table, recipe: Recipe, options: Options) -> str:
+    """Return words that compare how early the versions come with how early the windows need them."""
+    if not options.versioned:
+        return ""
+    rows, step = by_row(table.arrays), recipe.axis.step
+    sample, leads = np.unique(np.linspace(0, len(rows["time"]) - 1, 100_000).astype(np.int64)), {}
+    for number, name in enumerate(options.versioned):
+        first = Versions.from_arrays(rows).first_known(number * len(rows["time"]) + sample)
+        leads[name] = (rows["time"][sample] - first)[first < NEVER] / step.nominal
+    # The column that falls furthest short of what it is needed for.
+    needed = {name: options.window.length - options.steps if name in options.known else 0 for name in leads}
+    name = max(leads, key=lambda name: needed[name] - (np.median(leads[name]) if len(leads[name]) else -np.inf))
+    if not len(leads[name]):
+        return ""
+    if name in options.known:
+        reach = f"{leads[name].max():.0f} steps of {step} ahead when they are issued"
+        return (
+            f" (the versions of {quote(name)} reach at most {reach}, and a window needs {needed[name]:,} from its "
+            "moment)"
+        )
+    late = f"{-np.median(leads[name]):.1f} steps of {step}"
+    return f" ({quote(name)} usually comes {late} after its time, and a window needs its last input within 1)"
 
 
 def _against_gaps(table: Table, options: Options) -> list[Advice]:
@@ -135,5 +169,6 @@ def _too_few_rows(split: str, table: Table, options: Options) -> SeqcutError:
     if split != "train" and not alone and longest - embargo < predict:
         message = f"{split} has no window: {holds}, and a window forecasts {predict:,}"
         return SeqcutError(message, lower("predict", "embargo") if embargo else lower("predict"), more)
-    message = f"{split} has no window: {holds}, and a window needs {steps:,} + {predict:,} = {options.window.length:,}"
+    parts = " + ".join(f"{count:,}" for count in [steps, *filter(None, [options.lead]), predict])
+    message = f"{split} has no window: {holds}, and a window needs {parts} = {options.window.length:,}"
     return SeqcutError(message, lower("steps", "predict"), more)

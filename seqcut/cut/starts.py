@@ -29,6 +29,7 @@ class Starts(NamedTuple):
     planner: Planner
     arrays: dict[str, LazyArray]
     counts: dict[str, int]
+    not_yet_known: dict[str, int]  # by split
 
 
 def with_eval_stride(options: Options, axis: Axis) -> Options:
@@ -67,12 +68,15 @@ def choose_starts(index: Index, rows: NamedArrays, options: Options, axis: Axis)
             use("name the dates with", "time"),
         )
     chosen: dict[str, Stretches] = {}
-    arrays, counts, shares = {}, dict[str, int](), None
+    arrays, counts, unknown, shares = {}, dict[str, int](), dict[str, int](), None
     if choosing.chooses(options):
         for split in options.splits:
             chosen[split], left_out = choosing.chosen(index, options, axis.step, rows, split, passes.each)
+            if options.versioned or options.delay:
+                unknown[split] = left_out.pop(choosing.NOT_YET_KNOWN, 0)
             counts |= {reason: counts.get(reason, 0) + count for reason, count in left_out.items()}
-            if not chosen[split].windows and (possible := within_runs(index, options, split).windows):
+            possible = within_runs(index, options, split).windows - unknown.get(split, 0)
+            if possible and not chosen[split].windows:
                 raise _none_chosen(split, possible, left_out, options)
         arrays["starts"] = LazyArray.of(choosing.to_array(chosen))
     if options.drawn and (train := chosen.get("train") or within_runs(index, options, "train")).windows:
@@ -81,7 +85,7 @@ def choose_starts(index: Index, rows: NamedArrays, options: Options, axis: Axis)
             message = f"the weights in {quote(options.weight)} add up to {shares[-1]:g} over the training windows"
             raise SeqcutError(message, use("name another column with", "weight"))
         arrays["shares"] = LazyArray.of(shares)
-    return Starts(Planner(index, options, chosen, shares), arrays, counts)
+    return Starts(Planner(index, options, chosen, shares), arrays, counts, unknown)
 
 
 def _none_chosen(split: str, possible: int, left_out: dict[str, int], options: Options) -> SeqcutError:

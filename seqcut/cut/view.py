@@ -36,10 +36,10 @@ def cut(table: Table, recipe: Recipe, options: Options) -> View:
     options = starts.with_eval_stride(_resolved(options, table, recipe), recipe.axis)
     _refuse_what_the_table_lacks(table, recipe, options)
     arrays = _row_arrays(table, options)
-    planner, chosen, left_out = starts.choose_starts(table.index, by_row(arrays), options, recipe.axis)
+    planner, chosen, left_out, unknown = starts.choose_starts(table.index, by_row(arrays), options, recipe.axis)
     short = account.tell_short_series(table, recipe.ids, planner)
     changes = table.changes | tell_changes({**left_out, "short_series": short})
-    splits = account.describe_splits(table, recipe, planner)
+    splits = account.describe_splits(table, recipe, planner, unknown)
     splits = split_counts.with_counts(splits, table, recipe, planner, by_row(arrays).get("labels"))
     if "train" in splits:
         starts.tell_locked_phase(options, recipe.axis, splits["train"].fewest_windows)
@@ -64,6 +64,8 @@ def _resolved(options: Options, table: Table, recipe: Recipe) -> Options:
         id=roles.ids[1:] if roles.grouped else roles.ids,
         group=roles.ids[0] if roles.grouped else None,
         label_column=roles.labels if has_labels and not options.label_file else (),
+        delay=tuple(f"{name}={rows}" for name, rows in roles.delayed),
+        versioned=table.versioned,
         log1p=roles.logged,
         zero_fill=roles.zeroed,
         weight=roles.weight[0] if options.weight else None,

@@ -9,6 +9,7 @@ from seqcut.core.table_options import Since, TableOptions
 from seqcut.prepare.clean.stage import clean
 from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.fit.stage import fit
+from seqcut.prepare.place.known import as_known_in_training
 from seqcut.prepare.place.stage import place, place_as_test
 from seqcut.prepare.read.sources import Inputs
 from seqcut.prepare.read.stage import read
@@ -33,7 +34,11 @@ def fit_and_transform(cleaned: CleanTable, options: TableOptions, kept: Kept | N
     """Draw the borders, fit all that is not ``kept`` on the training rows, and return the table and its recipe."""
     kept = kept or Kept()
     placed = place(cleaned, options)
-    recipe = fit(cleaned, placed, options, kept)
+    roles = cleaned.info.roles
+    recipe = fit(as_known_in_training(cleaned, placed, roles.inputs), placed, options, kept)
+    # A row's label and weight serve only its own split, so they need no versions from here on.
+    unshown = [name for name in roles.values if name not in roles.features + roles.targets + roles.known]
+    cleaned = as_known_in_training(cleaned, placed, tuple(unshown))
     if options.holidays and cleaned.axis.clock.kind == "dates":
         recipe = replace(recipe, holidays=holidays_to_save(options.holidays, cleaned.table) | recipe.holidays)
     return scale(cleaned, placed, recipe, options), recipe

@@ -65,6 +65,7 @@ def recipe_of(manifest: Manifest, scaler: Scaler) -> Recipe:
         weight=(options.weight,) if options.weight else (),
         logged=options.log1p,
         zeroed=options.zero_fill,
+        delayed=tuple(options.delays.items()),
         by_window=options.scale_by == "window",
     )
     means = Scaler.from_json(facts.fill_values, "fill_values") if facts.fill_values else None

@@ -86,6 +86,12 @@ class Lost(NamedTuple):
 
     gap: int
     missing: int
+    not_yet_known: int | None = None  # under --as-of or --delay
+
+    @property
+    def total(self) -> int:
+        """All that are lost."""
+        return self.gap + self.missing + (self.not_yet_known or 0)
 
 
 class Epoch(NamedTuple):

@@ -24,7 +24,8 @@ MAX_PART_FILES = 50_000  # A loader may map them all, and Linux allows a process
 # Checking reads a whole array, which each worker would repeat. Past this size it is left to `verify`.
 _LARGEST_CHECKED = 1 << 28
 _REPLACED_HINT = "open the dataset again; give each version its own --out while others read it"
-_NOT_BY_ROW = ("static", "runs", "gapless", "series", "timelines", "starts", "shares")
+_NOT_BY_ROW = ("static", "runs", "gapless", "series", "timelines", "starts", "shares", "train_ends")
+_WHOLE = ("version_",)
 _HEADER_BYTES = 128
 
 
@@ -38,7 +39,7 @@ class File(NamedTuple):
 
 def parted(arrays: Mapping[str, LazyArray], size: int) -> Parted:
     """As many rows to a part as keep its files within ``size`` bytes together, and at least one."""
-    divided = {name: array for name, array in arrays.items() if name not in _NOT_BY_ROW}
+    divided = {name: array for name, array in arrays.items() if name not in _NOT_BY_ROW and not name.startswith(_WHOLE)}
     count, row_bytes = arrays["time"].shape[0], sum(array.item_bytes for array in divided.values())
     rows, most = max(1, (size - _HEADER_BYTES * len(divided)) // row_bytes), MAX_PART_FILES // len(divided)
     if count > rows * most:

@@ -106,7 +106,9 @@ class StoredColumn:
         if opened.manifest.facts.forecast and opened.options.predict and self.array != "marks":
             numbers = np.arange(rows.start, rows.stop) if isinstance(rows, slice) else rows
             stops = np.append(self.dataset.firsts[1:], len(stored["time"]))
-            cells[numbers >= stops[owner(self.dataset.firsts, numbers)] - opened.options.predict] = np.nan
+            cells[
+                numbers >= stops[owner(self.dataset.firsts, numbers)] - opened.options.lead - opened.options.predict
+            ] = np.nan
         return cells
 
     def blocks(self) -> Iterator[ColumnBlock]:

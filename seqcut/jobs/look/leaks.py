@@ -46,19 +46,20 @@ def of_forecasts(dataset: DatasetRows, columns: list[StoredColumn]) -> Iterator[
     inputs = [c for c in columns if c.name in options.features + options.known and not c.coded]
     if not targets or not inputs:
         return
-    rows = int(min(_MOST_ROWS, _MOST_WORK / (9 * len(inputs) * len(targets) * (options.predict + 1))))
+    reach = options.window.length - options.steps
+    rows = int(min(_MOST_ROWS, _MOST_WORK / (9 * len(inputs) * len(targets) * (reach + 1))))
     if rows < _FEWEST_ROWS:
         notice(
             f"leaks are not looked for among {len(inputs):,} columns and {options.predict:,} steps; "
             "choose fewer with --target"
         )
         return
-    part = slice(0, min(rows + options.predict, len(dataset.rows["time"])))
+    part = slice(0, min(rows + reach, len(dataset.rows["time"])))
     series = owner(dataset.firsts, np.arange(part.stop))
     early, late = _centred(inputs, part, series), _centred(targets, part, series)
-    lags = range(1, max(min(options.steps, 48), options.predict, min(dataset.opened.step.season, 400)) + 1)
+    lags = range(1, max(min(options.steps, 48), reach, min(dataset.opened.step.season, 400)) + 1)
     own = np.min([_unexplained(late, late, series, lag, pairwise=False) for lag in lags], axis=0)
-    ahead = np.stack([_unexplained(early, late, series, lag) for lag in range(options.predict + 1)])
+    ahead = np.stack([_unexplained(early, late, series, lag) for lag in range(reach + 1)])
     # A target that hardly ever moves, or follows a formula, matches other columns by chance.
     telling = (own > 1e-9) & (np.count_nonzero(np.diff(late[:, : len(targets)], axis=0), axis=0) >= _FEWEST_PAIRS)
     for place, column in enumerate(inputs):

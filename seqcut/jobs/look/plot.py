@@ -87,7 +87,14 @@ class _Picture:
             values[: cutter.locator.padding(start)[0]] = np.nan
             axes.plot(ahead[:steps], values[:steps], ".-", c=_INPUT, ms=3, label="x")
             if self._options.predict:
-                axes.plot(ahead[steps:], values[steps:], ".-", c=_FORECAST, ms=3, label="y")
+                axes.plot(
+                    ahead[self._options.window.forecast],
+                    values[self._options.window.forecast],
+                    ".-",
+                    c=_FORECAST,
+                    ms=3,
+                    label="y",
+                )
             axes.set_title(f"{split} window {position:,}", loc="left")
             axes.set_xlabel("rows after the last input")
         panels[0].legend(frameon=False)
@@ -102,7 +109,7 @@ class _Picture:
             ticks = plan.starts(0, min(plan.windows, _TILED_WINDOWS * apart))[0][::apart]
             height = epoch * (_TILED_WINDOWS + 2) + np.arange(len(ticks))
             axes.barh(height, options.steps, left=ticks, color=_INPUT)
-            axes.barh(height, options.predict, left=options.window.moment(ticks), color=_FORECAST)
+            axes.barh(height, options.predict, left=options.window.first_forecast(ticks), color=_FORECAST)
             labels.append((height.mean(), f"epoch {epoch}\noffset {plan.offset}"))
         axes.set_yticks(*zip(*labels, strict=True))
         axes.invert_yaxis()

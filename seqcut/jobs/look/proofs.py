@@ -1,12 +1,18 @@
 """``verify --deep``: the tables that plans are made from agree with the rows, and no forecast row is in two splits."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from seqcut.core import choosing
-from seqcut.core.arrays import blocks, owner
+from seqcut.core.arrays import Array, blocks, owner
 from seqcut.core.gather import Cutter
+from seqcut.core.options import Options
+from seqcut.core.versions import Versions
+from seqcut.core.wording import quote
 from seqcut.load.opened import OpenedDataset
 from seqcut.store.files import damaged
+from seqcut.store.names import NAME
 
 
 class Reach:
@@ -22,7 +28,7 @@ class Reach:
         start, series = arrays["start"], arrays["series"] if options.id else np.zeros(len(rows), int)
         timeline = self._index.series.timeline[series[arrays["start_end"][:, 0]] if options.group else series]
         if options.predict:
-            owned = options.window.moment(start)
+            owned = options.window.first_forecast(start)
         else:
             owned = start + cutter.locator.padding(rows) if options.window.padding else start
         first, last = self._reach[split]
@@ -72,4 +78,79 @@ def _shares(opened: OpenedDataset) -> None:
         first += len(part)
 
 
-OF_THE_TABLES = {"rows/runs.npy": _runs, "rows/starts.npy": _starts, "rows/shares.npy": _shares}
+def _versions(opened: OpenedDataset) -> None:
+    """Check that each cell's versions come in the order of time, and that no moment lies after the next row."""
+    if not opened.options.versioned:
+        return
+    rows, runs = opened.rows("--deep"), opened.planner("--deep").index.runs
+    edges, times, _ = Versions.from_arrays(rows)
+    for block in blocks(len(edges) - 1):
+        own = edges[block.start : block.stop + 1]
+        falls = own[0] + 1 + np.flatnonzero(np.diff(times[own[0] : own[-1]]) <= 0)
+        if (np.diff(own) < 0).any() or not np.isin(falls, own).all():
+            raise damaged(opened.folder, "rows/version_times.npy", "has versions of a cell that are out of order")
+    for block in blocks(len(rows["time"]) - 1):
+        row = np.arange(block.start, block.stop)
+        run = owner(runs.first_row, row)
+        followed = (run >= 0) & (row + 1 < runs.first_row[run] + runs.rows[run])
+        if (followed & (rows["moments"][block] != rows["time"][row + 1])).any():
+            raise damaged(opened.folder, "rows/moments.npy", "gives a window another moment than its rows do")
+
+
+def holds_only_the_known(opened: OpenedDataset, cutter: Cutter, block: slice) -> None:
+    """Check that each observed input and known value of some windows is a version from before the window's moment.
+
+    It walks through each cell's versions from the oldest, and so shares no search with the code that cuts windows.
+    """
+    options, rows = opened.options, opened.rows("--deep")
+    for part in blocks(block.stop - block.start, options.window.length) if options.versioned else ():
+        starts = cutter.locate(block.start + part.start, block.start + part.stop)[0]
+        batch, moments = cutter.unscaled(starts), rows["moments"][options.window.last_input(starts)][:, None]
+        for number, name in enumerate(options.versioned):
+            for array, place, within in _where_it_is_shown(name, options):
+                row = starts[:, None] + within
+                expected = _newest_before(Versions.from_arrays(rows), number * len(rows["time"]) + row.clip(0), moments)
+                found = batch[array][:, : len(within), place]
+                shown = ~np.isnan(expected) & (row >= cutter.locator.run_start(starts)[:, None])
+                if f"{array}_mask" in batch and name not in options.zero_fill:
+                    shown = batch[f"{array}_mask"][:, : len(within), place]
+                elif not options.keeps_holes:
+                    shown = row >= cutter.locator.run_start(starts)[:, None]
+                if (found != expected.astype(found.dtype))[shown & (within < _published(name, options))].any():
+                    raise damaged(
+                        opened.folder, NAME, f"allows a window whose {quote(name)} was not known at its moment"
+                    )
+
+
+def _published(name: str, options: Options) -> int:
+    return options.steps - options.delays[name] if name in options.delays else options.window.length
+
+
+def _where_it_is_shown(name: str, options: Options) -> Iterator[tuple[str, int, Array]]:
+    """Yield each array that shows a column as it was known, the column's place there, and those rows of a window."""
+    window, rows = options.window, np.arange(options.window.length)
+    if name in options.features:
+        yield "x", options.features.index(name), rows[window.inputs]
+    if name in options.target:
+        yield "y", options.target.index(name), rows[window.steps - window.overlap : window.steps]
+    if name in options.known:
+        place = options.known.index(name) - len(options.known)
+        yield "x_mark", place, rows[window.inputs]
+        if window.horizon:
+            yield "y_mark", place, np.concatenate([rows[span] for span in window.outputs])
+
+
+def _newest_before(versions: Versions, cells: Array, moments: Array) -> Array:
+    found, version, stop = np.full(cells.shape, np.nan), versions.edges[cells], versions.edges[cells + 1]
+    while (known := (version < stop) & (versions.times.take(version, mode="clip") < moments)).any():
+        found[known] = versions.values[version[known]]
+        version += known
+    return found
+
+
+OF_THE_TABLES = {
+    "rows/version_times.npy": _versions,
+    "rows/runs.npy": _runs,
+    "rows/starts.npy": _starts,
+    "rows/shares.npy": _shares,
+}

@@ -161,6 +161,7 @@ def _recut(opened: OpenedDataset, broken: set[str], verdict: Verdict) -> Iterato
         cutter, first = opened.cutter(split, number, "--deep"), 0
         for part in spans(cutter.windows, _COMPARED_WINDOWS):
             reach.add(split, cutter, part)
+            yield NAME, _problem(proofs.holds_only_the_known, opened, cutter, part)
         for entry in epoch.shards:
             if entry.path not in broken:
                 yield entry.path, _problem(_compare, opened, cutter, first, entry)

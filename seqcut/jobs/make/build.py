@@ -64,6 +64,8 @@ def _check_strict(splits: dict[str, Split], changes: dict[str, int], series: int
             use("fill it with", gaps="fill", missing="ffill"),
             drop("strict"),
         )
+    if execution.strict and (unknown := sum(split.lost_windows.not_yet_known or 0 for split in splits.values())):
+        raise SeqcutError(f"--strict: {unknown:,} windows are lost to cells that were not yet known", drop("strict"))
     if execution.strict and (short := changes.get("short_series")):
         raise SeqcutError(f"--strict: {short:,} of {series:,} series have no window", lower("steps"), drop("strict"))
 

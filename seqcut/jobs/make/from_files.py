@@ -107,7 +107,7 @@ class Transforming(_FromFiles):
         applied, options, recipe = self._request.applied, self._request.options, self._parent.recipe.for_new_data()
         window, for_table = options.window, options.for_table()
         if applied.forecasts:
-            future = Extension(window.length - window.steps, window.steps, applied.at, self._carries)
+            future = Extension(window.length - window.steps, window.steps, window.lead, applied.at, self._carries)
             for_table = replace(for_table, future=future)
         # A window that forecasts nothing lies wholly in its split, and is asked for by the time of its last row.
         since = Since(applied.since, 0 if window.horizon else window.last_input(0)) if applied.since else None

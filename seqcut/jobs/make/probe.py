@@ -29,7 +29,7 @@ _START = 1_583_020_800 * SECOND  # 1 March 2020
 # The probe is one long table with a row for each step, so nothing has to be read, reshaped or joined.
 _UNUSED = (
     *(name for name in flags(Reading) if name != "tz"), "join", "where", "rename", "from_path", "resample", "agg",
-    "snap", "freq", "part_size", "origin",
+    "snap", "freq", "part_size", "origin", "as_of", "ahead",
 )  # fmt: skip
 
 
@@ -38,7 +38,8 @@ def made_for(opened: OpenedDataset) -> Json:
     options, window = opened.options, opened.options.window
     sizes: dict[str, Any] = {}
     if window.length * len(opened.recipe.roles.inputs) > _MOST_CELLS:
-        sizes = {"steps": min(window.steps, 4), "predict": min(window.horizon, 2), "label_len": min(window.overlap, 1)}
+        sizes = {"steps": min(window.steps, 4 + max(options.delays.values(), default=0)), "lead": min(window.lead, 1)}
+        sizes |= {"predict": min(window.horizon, 2), "label_len": min(window.overlap, 1)}
     table = _invented(opened.recipe, replace(options, **sizes).window)
     arrays = replayed(opened, {"window": sizes, "input": table})
     return {"window": sizes, "input": table, "arrays": {name: array.tolist() for name, array in arrays.items()}}

@@ -33,6 +33,7 @@ def _obstacle(tables: Sequence[Source], request: Request) -> str:
         return f"workers cannot read {own.name} in parts"
     options, last = request.options, request.applied and request.applied.forecasts
     whole = {"--group": options.group, "--balance": options.balance, "--weight": options.weight, "--last": last}
+    whole |= {"--as-of": options.as_of}
     if flag := next((flag for flag, given in whole.items() if given), None):
         return f"{flag} needs the rows in one place"
     return "the dataset is held in memory" if isinstance(next(iter(request.wanted)), MemoryFolder) else ""

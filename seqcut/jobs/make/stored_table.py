@@ -34,6 +34,7 @@ def table_of(opened: OpenedDataset) -> Table:
         unfilled=about.unfilled,
         gaps=Gaps(**about.gaps),
         fingerprint=None if about.fingerprint is None else int(about.fingerprint, 16),
+        versioned=opened.options.versioned,
         forecast=facts.forecast,
         shortest_run=about.shortest_run,
     )

@@ -22,7 +22,7 @@ def unscaled(table: Table, recipe: Recipe) -> tuple[Table, Recipe] | None:
     """
     roles, scaler = recipe.roles, recipe.scaler
     by_series = bool(scaler.ids and (roles.known or recipe.means))
-    if by_series or table.fingerprint is None or not set(roles.targets) <= set(roles.features):
+    if by_series or table.versioned or table.fingerprint is None or not set(roles.targets) <= set(roles.features):
         return None
     features, numbers = (
         table.arrays["features"],

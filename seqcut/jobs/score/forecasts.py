@@ -111,6 +111,8 @@ class Forecasts:
         if self.opened.manifest.facts.forecast:
             observed[:, options.window.forecast] = False
         if self._cutter.scaler:
-            center, scale = (array[:, None] for array in self._cutter.scaler.statistics(part.rows))
+            center, scale = (
+                array[:, None] for array in self._cutter.scaler.statistics(self._cutter.unscaled(part.rows))
+            )
             values, units = ((values - center) / scale).astype(options.dtype), Units(center, scale, units.logged)
         return Targets(values, observed, units, options.window)

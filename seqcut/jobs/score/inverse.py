@@ -47,7 +47,7 @@ class ForecastTable:
             cutoff = options.window.last_input(part.rows[window])
             block: dict[str, Array | None] = {"series": part.series[window]} if forecasts.names else {}
             if options.predict:
-                time, values = options.window.moment(part.rows[window]) + ahead, self._values(part)
+                time, values = options.window.first_forecast(part.rows[window]) + ahead, self._values(part)
             else:
                 time, values = cutoff, {"prediction": self._predictions[part.place], "actual": part.labels}
             yield block | {"cutoff": cutoff, "time": time, "column": column} | values

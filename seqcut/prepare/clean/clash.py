@@ -10,11 +10,12 @@ import numpy as np
 from seqcut.core.axis import Clock
 from seqcut.core.errors import FixableError
 from seqcut.core.hints import SERIES_BY_FILE, Fix, add, use
+from seqcut.core.report import warn
 from seqcut.core.step import DAY, HOUR, Step, months
 from seqcut.core.wording import quote
 from seqcut.prepare.read.value import LINE_BITS, Column
 from seqcut.prepare.shape.value import TableInfo
-from seqcut.prepare.spelling import parts
+from seqcut.prepare.spelling import dates, parts
 from seqcut.prepare.spelling.numbers import Kind, kind
 from seqcut.prepare.table import passes
 from seqcut.prepare.table.blocks import LongTable, opens
@@ -93,12 +94,34 @@ def _explaining_columns(table: LongTable, info: TableInfo, first: int, common: b
     Unless repeats are ``common``, a column of integers may do so by chance, and only text counts.
     """
     roles, repeat = info.roles, _Repeat(table, info, first, common)
+    if issued := _second_time(repeat, info):
+        return add(as_of=issued).when("the rows are versions, and that column says when each became known")
     columns = [c for c in repeat.schema.columns if c.name not in roles.time + roles.ids and repeat.varies(c)]
     if common and (clock := next(filter(repeat.is_clock, columns), None)):
         return use("join the clock time to the date with", time=(*roles.time, clock.name))
     if ids := _likely_ids(repeat, columns, common):
         return add(id=(*roles.ids, *(column.name for column in ids))).when("these are many series")
     return None
+
+
+def _second_time(repeat: "_Repeat", info: TableInfo) -> str | None:
+    """Return a further column of dates in which the rows of one timestamp differ."""
+    others = (c for c in repeat.schema.columns if c.name not in info.roles.time + info.roles.ids)
+    return next((column.name for column in others if repeat.varies(column) and repeat.is_dated(column)), None)
+
+
+def tell_leak(table: LongTable, info: TableInfo, first: int) -> None:
+    """Warn if the rows from ``first`` on, which are about to become one, are versions that were issued at other
+    times.
+    """
+    has_dates = (c for c in info.origins.schemas[0].columns if c.name not in info.roles.time and c.sample)
+    if not any(column.temporal or dates.is_date(column.sample[0]) for column in has_dates):
+        return
+    if issued := _second_time(_Repeat(table, info, first, True), info):
+        warn(
+            f"rows of one time differ in {quote(issued)}, so --duplicates leaks versions that were not yet known",
+            add(as_of=issued).then("to cut each window as it was known"),
+        )
 
 
 class _Repeat:
@@ -124,6 +147,9 @@ class _Repeat:
         if parts.clock_digits(column.name, column.sample) or parts.is_time_of_day(self._now[column.name]):
             return True
         return all(re.match(r"\d\d?(:\d\d|\.\d\d\.\d\d)", cell) for cell in self._now[column.name])
+
+    def is_dated(self, column: Column) -> bool:
+        return all(map(dates.is_date, self._now[column.name]))
 
     def is_text(self, column: Column) -> bool:
         cells = set(self._now[column.name]).difference(self.schema.markers)

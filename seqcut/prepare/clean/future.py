@@ -9,7 +9,7 @@ from seqcut.core.axis import Axis
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import use
 from seqcut.core.report import notice, warn
-from seqcut.core.table_options import TableOptions
+from seqcut.core.table_options import Extension, TableOptions
 from seqcut.core.wording import counted, listing, quote
 from seqcut.prepare.clean.gaps import with_opens, with_rows_inserted
 from seqcut.prepare.shape.value import Find, TableInfo
@@ -44,7 +44,9 @@ def extend(
         table = _with_known_filled(table, info, options, rows.reshape(-1, horizon))
     if at is None:
         tell_stale(table, info, axis, first_future - 1)
-    return _without_the_unknown(table, info, axis, horizon, long_enough=first - edges[:-1] >= options.future.history)
+    return _without_the_unknown(
+        table, info, axis, options.future, long_enough=first - edges[:-1] >= options.future.history
+    )
 
 
 def _without_a_horizon(table: LongTable, info: TableInfo, axis: Axis, at: Array | None) -> LongTable:
@@ -151,14 +153,14 @@ def tell_stale(table: LongTable, info: TableInfo, axis: Axis, last: Array) -> No
         )
 
 
-def _without_the_unknown(table: LongTable, info: TableInfo, axis: Axis, horizon: int, long_enough: Array) -> LongTable:
+def _without_the_unknown(
+    table: LongTable, info: TableInfo, axis: Axis, future: Extension, long_enough: Array
+) -> LongTable:
     """Break the last run of each series that lacks a known value for a row to forecast, so that it has no window."""
     assert table.future is not None and table.opens is not None
-    roles, found = info.roles, []
-    for block in table.blocks():
-        rows = block.start + np.flatnonzero(table.future[block] & long_enough[table.series[block]])
-        found.append(rows[np.isnan(table.values[rows][:, roles.places(roles.known)]).any(axis=1)])
-    if not len(rows := np.concatenate(found)):
+    roles, horizon = info.roles, future.rows
+    rows = (table.series_edges()[1:][long_enough, None] + np.arange(future.lead - horizon, 0)).reshape(-1)
+    if not len(rows := rows[np.isnan(table.values[rows][:, roles.places(roles.known)]).any(axis=1)]):
         return table
     column = roles.known[np.isnan(table.values[rows[0], roles.places(roles.known)]).argmax()]
     whose, lacking = info.series.mention(table.series[rows[0]], "of"), np.unique(table.series[rows])

@@ -14,7 +14,7 @@ from seqcut.core.hints import add
 from seqcut.core.report import warn
 from seqcut.core.step import HOUR, Step
 from seqcut.core.wording import listing, quote
-from seqcut.prepare.clean.clash import clash, stop_of_moment
+from seqcut.prepare.clean.clash import clash, stop_of_moment, tell_leak
 from seqcut.prepare.shape.value import Joined, TableInfo
 from seqcut.prepare.table import passes, zones
 from seqcut.prepare.table.bins import combined
@@ -43,6 +43,8 @@ def drop_duplicates(table: LongTable, info: TableInfo, clock: Clock, how: str, c
 
     if how == "error" and (rows := passes.first(first_clash, table.blocks())):
         raise clash(table, info, clock, *rows, repeats)
+    if how in ("last", "mean") and (rows := passes.first(first_clash, table.blocks())):
+        tell_leak(table, info, rows[1])
     hows = aggregates(table, info, ()) if how == "mean" else how
     return _by_moments(table, lambda block: _collapsed(block, hows))
 

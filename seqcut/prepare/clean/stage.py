@@ -15,7 +15,7 @@ from seqcut.core.recipe import Precedent
 from seqcut.core.report import warn
 from seqcut.core.step import COUNT, SECOND, Step, time_text
 from seqcut.core.table_options import TableOptions
-from seqcut.prepare.clean import cells, future, joined, moment
+from seqcut.prepare.clean import cells, future, joined, moment, versions
 from seqcut.prepare.clean.gaps import treat_gaps
 from seqcut.prepare.clean.ranges import check_ranges, with_logarithms
 from seqcut.prepare.clean.static import spread_static
@@ -36,6 +36,7 @@ def clean(shaped: ShapedTable, options: TableOptions, earlier: Precedent) -> Cle
     at = moment.instant_of(options.future.at, table, shaped.clock) if options.future and options.future.at else None
     if at:
         table = moment.as_known_at(table, info, at[0], keep_times=options.gaps == "ignore")
+    table, history = versions.collapsed(table, info, options) if table.as_of is not None else (table, None)
     if options.resample and (own := info.own(info.roles.zeroed)):  # A bin's mean has to count the cells that mean 0.
         table = cells.with_zeros(table, info, own, counts, cells.last_row(table, info, known_ahead))
     table, axis = find_step(table, info, shaped.clock, options, earlier, counts)
@@ -62,8 +63,19 @@ def clean(shaped: ShapedTable, options: TableOptions, earlier: Precedent) -> Cle
 
     missing, sentinels = cells.survey(table, info)
     counts["missing_cells"] = sum(missing.values())
-    table = with_logarithms(table, info)
-    return CleanTable(table, info, axis, table.series_edges(), gaps, missing, sentinels, counts, _bin_of(axis, options))
+    find = shaped.joins.finder(axis, hows) if shaped.joins and options.as_of else None
+    return CleanTable(
+        table=with_logarithms(table, info),
+        info=info,
+        axis=axis,
+        edges=table.series_edges(),
+        gaps=gaps,
+        missing=missing,
+        sentinels=sentinels,
+        counts=counts,
+        bin_of=_bin_of(axis, options),
+        versions=versions.of_table(table, info, history, find),
+    )
 
 
 def _check_on_the_grid(at: tuple[int, int | None], axis: Axis, options: TableOptions) -> None:
@@ -120,7 +132,7 @@ def _in_order(shaped: ShapedTable, options: TableOptions, counts: Counter[str], 
         rows = with_previous(block)
         return (np.diff(table.origin[rows]) < 0) & (np.diff(table.series[rows]) == 0)
 
-    if ordered is not columns:
+    if ordered is not columns and table.as_of is None:
         counts["out_of_order_rows"] += passes.count(backward, table.narrow_blocks())
     return table
 

@@ -7,6 +7,7 @@ from seqcut.core.arrays import Array
 from seqcut.core.axis import Axis
 from seqcut.core.record import record
 from seqcut.core.table import Gaps
+from seqcut.core.versions import Versions
 from seqcut.prepare.shape.value import TableInfo
 from seqcut.prepare.table.blocks import LongTable
 
@@ -24,3 +25,4 @@ class CleanTable:
     sentinels: list[float]  # likely ones
     counts: Counter[str]  # of all changes so far, by reason
     bin_of: Callable[[Array], Array] | None  # where rows were gathered into bins: from a wall time to that of its bin
+    versions: dict[str, Versions]  # of the columns that have any; the table holds the latest

@@ -1,6 +1,7 @@
 """Placing the rows on timelines, and drawing the borders of the splits."""
 
 import re
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
@@ -15,9 +16,11 @@ from seqcut.core.index import SeriesTable, Timelines
 from seqcut.core.report import say
 from seqcut.core.step import COUNT, SECOND
 from seqcut.core.table_options import Extension, Since, TableOptions
+from seqcut.core.versions import NEVER
 from seqcut.core.wording import listing
 from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.place import chosen, groups
+from seqcut.prepare.place.known import train_ends
 from seqcut.prepare.place.value import SplitBorders
 from seqcut.prepare.table import passes, zones
 from seqcut.prepare.table.blocks import rows_before
@@ -33,7 +36,11 @@ def place(cleaned: CleanTable, options: TableOptions) -> SplitBorders:
         cuts = _borders(cleaned, options, times, edges)
     if options.split_by == "series" and len(cleaned.info.roles.ids) > 1 and not cleaned.info.roles.grouped:
         _tell_parted(cleaned, cuts, bool(options.fold_of_series))
-    return _placed(cleaned, options.splits, edges, tick, cuts)
+    placed = _placed(cleaned, options.splits, edges, tick, cuts)
+    if not cleaned.versions:
+        return placed
+    by_time = options.split_by == "time" and not options.chosen
+    return replace(placed, train_ends=train_ends(cleaned, placed, shared=by_time))
 
 
 def _tell_parted(cleaned: CleanTable, cuts: Array, folds: bool) -> None:
@@ -57,7 +64,7 @@ def place_as_test(cleaned: CleanTable, future: Extension | None, since: Since | 
     times, edges, tick = _timelines(cleaned)
     sizes = np.diff(edges)
     if future:
-        first = np.maximum(sizes - (future.rows or future.history), 0)
+        first = np.maximum(sizes - (future.rows - future.lead or future.history), 0)
     elif since:
         first = rows_before(times, edges, [_moment(cleaned, since.moment, "--from")])[:, 0]
         first = np.where(first < sizes, np.maximum(first - since.history, 0), first)
@@ -82,7 +89,7 @@ def _placed(
     train_stop, val_stop, test_stop = edges[:-1] + cuts.T
     timelines = Timelines(edges[:-1], train_stop, val_stop, test_stop, edges[1:])
     series = SeriesTable(cleaned.edges[:-1], cleaned.info.series.group)
-    return SplitBorders(splits, series, timelines, cleaned.edges, tick)
+    return SplitBorders(splits, series, timelines, cleaned.edges, tick, np.full(len(cleaned.info.series), NEVER))
 
 
 def _borders(cleaned: CleanTable, options: TableOptions, times: Array, edges: Array) -> Array:

@@ -14,6 +14,7 @@ class SplitBorders:
     timelines: Timelines
     edges: Array  # (series + 1,): the first row of each series, and the number of rows
     tick: Array | None  # (rows,); None without groups, where a tick is a row
+    train_ends: Array  # (series,): the time at which each one's training ends
 
     def rows(self, split: str) -> tuple[Array, Array]:
         """The rows ``[first, stop)`` that each series has in a split."""

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import add, use
-from seqcut.core.table_options import Reading
+from seqcut.core.table_options import TableOptions
 from seqcut.prepare.read import frames, text
 from seqcut.prepare.read.chunks import Chunk, Chunks, batches, plain
 from seqcut.prepare.read.dialect import SAMPLE_ROWS, Dialect, sniff
@@ -31,7 +31,7 @@ _TYPED_CELLS = _BORROWING_BYTES = 1 << 20
 class Layout:
     """One input: its ``schema``, and its rows in chunks."""
 
-    def __init__(self, source: Source, options: Reading, numbered_header: bool = False) -> None:
+    def __init__(self, source: Source, options: TableOptions, numbered_header: bool = False) -> None:
         self.source, self.options = source, options
         self.surveyed = self.borrowed = False
         self.schema = Schema(

@@ -17,6 +17,7 @@ from seqcut.core.wording import counted, listing
 from seqcut.prepare.read.chunks import Chunk, Chunks
 from seqcut.prepare.read.convert import ConvertedRows, Converter, SchemaChanged
 from seqcut.prepare.read.gathering import Gathering, InputReader
+from seqcut.prepare.read.issues import with_issues
 from seqcut.prepare.read.kinds import converted, numbered_on
 from seqcut.prepare.read.layout import Layout, NoRows, no_rows
 from seqcut.prepare.read.separator import ONE_COLUMN
@@ -128,7 +129,7 @@ class _Reader:
             raise SchemaChanged
         if not columns or not (rows := length(columns)):
             raise self._nothing_left()
-        return TypedTable(
+        typed = TypedTable(
             table=LongTable(**{"time": passes.zeros(rows, np.int64), "series": passes.zeros(rows, np.int32)} | columns),
             wanted=self._wanted,
             words=summary.words,
@@ -138,6 +139,7 @@ class _Reader:
             origins=Origins(self._layouts, self._view.schemas),
             counts=summary.left_out,
         )
+        return with_issues(typed, self._layouts[0].options) if self._wanted.as_of else typed
 
     def _writing(self) -> FileFormat:
         converter = self._converters[0]

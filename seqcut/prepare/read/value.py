@@ -130,6 +130,7 @@ class WantedColumns:
     values: Names = ()  # for LongTable.values
     coded: Names = ()  # those values that are text
     integers: Names = ()  # those values that must be whole; they are coded too, which keeps them exact
+    as_of: Names = ()  # the key that says when each row became known, and then any that holds its lead
     spelling: Spelling | None = None  # how an earlier file of this kind wrote its numbers
     watched: Names = ()  # left out for their first rows, though numbers may follow
 
@@ -240,6 +241,7 @@ class TypedTable:
     writing: FileFormat
     origins: Origins
     counts: Counter[str]  # of the lines left out, by reason
+    issues: "TypedTable | None" = None  # under --as-of, a row for each word of that key, which is its time
 
 
 AnyDesign = TypeVar("AnyDesign", bound=ReadPlan)

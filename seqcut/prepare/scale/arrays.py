@@ -86,6 +86,15 @@ class RowArrays:
         columns = slice(None) if len(places) == values.shape[1] else places
         return passes.total(lambda block: fingerprint(values[block][:, columns]), self._table.blocks()) % 2**63
 
+    def scaled_cells(self, name: str, values: Array, series: Array) -> Array:
+        """Return values of one column, each of its own series, as the table would store them."""
+        (place,) = self._roles.places([name])
+        if place in self._codes:
+            values = recoded(values, self._codes[place])
+        own = series if len(self._centers) > 1 else 0
+        with np.errstate(over="ignore"):
+            return ((values - self._centers[own, place]) / self._scales[own, place]).astype(self._unscaled)
+
     def _with_mask(self, name: str, columns: Names) -> dict[str, LazyArray]:
         places = self._roles.places(columns)
         return {

@@ -17,7 +17,7 @@ from seqcut.core.table_options import TableOptions
 from seqcut.core.wording import counted, listing, quote
 from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.place.value import SplitBorders
-from seqcut.prepare.scale import runs
+from seqcut.prepare.scale import runs, versions
 from seqcut.prepare.scale.arrays import RowArrays
 from seqcut.prepare.scale.codes import code_tables
 from seqcut.prepare.scale.marks import Calendar
@@ -30,7 +30,8 @@ def scale(cleaned: CleanTable, placed: SplitBorders, recipe: Recipe, options: Ta
     info = cleaned.info
     codes = code_tables(cleaned, recipe.vocabularies)
     _check_scaler(recipe.scaler, info)
-    filled = treat_missing(cleaned, options, recipe.means, placed.rows("train")[1])
+    means = recipe.means if options.missing == "mean" else None
+    filled = treat_missing(cleaned, options, means, placed.rows("train")[1])
     gapless = runs.find(cleaned.table, placed, None)
     found = gapless if filled.usable is None else runs.find(cleaned.table, placed, filled.usable)
     if options.future:
@@ -39,7 +40,7 @@ def scale(cleaned: CleanTable, placed: SplitBorders, recipe: Recipe, options: Ta
     calendar = Calendar.of(cleaned, recipe, options)
     rows = RowArrays(cleaned, filled, recipe.scaler, codes, options)
     table = Table(
-        arrays=rows.arrays(calendar),
+        arrays=rows.arrays(calendar) | versions.arrays(cleaned, placed, rows, means),
         index=Index(found, placed.series, placed.timelines),
         gapless=gapless,
         splits={split: _rows_of(split, cleaned, placed) for split in placed.splits},
@@ -50,6 +51,7 @@ def scale(cleaned: CleanTable, placed: SplitBorders, recipe: Recipe, options: Ta
         unfilled=filled.unfilled,
         gaps=cleaned.gaps,
         fingerprint=rows.fingerprint(),
+        versioned=versions.versioned_columns(cleaned),
         forecast=bool(options.future),
     )
     return _with_absent_series(table, info, len(recipe.ids))
@@ -62,10 +64,10 @@ def _with_absent_series(table: Table, info: TableInfo, count: int) -> Table:
         return table
     index = table.index.among(numbers, count, len(table.arrays["time"]), info.roles.grouped)
     arrays = dict(table.arrays)
-    if static := arrays.get("static"):
-        values = np.zeros((count, *static.shape[1:]), static.dtype)
-        values[numbers] = static[:]
-        arrays["static"] = LazyArray.of(values)
+    for name in {"static", "train_ends", "version_fills"}.intersection(arrays):
+        values = np.zeros((count, *arrays[name].shape[1:]), arrays[name].dtype)
+        values[numbers] = arrays[name][:]
+        arrays[name] = LazyArray.of(values)
     return replace(
         table, arrays=arrays, index=index, gapless=table.gapless._replace(series=numbers[table.gapless.series])
     )

@@ -8,10 +8,10 @@ from seqcut.core.hints import SERIES_BY_FILE, add, drop, use
 from seqcut.core.phrases import Condition
 from seqcut.core.recipe import Precedent
 from seqcut.core.record import record
-from seqcut.core.report import Remark, captured, warn
+from seqcut.core.report import Remark, captured, notice, warn
 from seqcut.core.roles import Names, Roles
 from seqcut.core.table_options import TableOptions
-from seqcut.core.wording import listing, quote, suggestion
+from seqcut.core.wording import listing, quote, spelled, suggestion
 from seqcut.prepare.read.value import Schema, Schemas, Selection, WantedColumns
 from seqcut.prepare.shape import reshaping
 from seqcut.prepare.shape import roles as roles_of
@@ -53,6 +53,7 @@ def design(schemas: Schemas, options: TableOptions, earlier: Precedent) -> Desig
             roles, left_out = _again(saved, schema, schemas.labels), dict[str, str]()
         else:
             roles, left_out = roles_of.assign(schema, options, tables.time, tables.keys)
+        _check_versions(tables, [data[0], *joined], options, bool(saved))
         _check_time(schema, roles, options, len(data), bool(saved))
     tests = [test._replace(column=schema.need(test.column, test.flag).name) for test in conditions(options)]
     wanted, labels = _wanted(roles, left_out, tests, tables), None
@@ -100,15 +101,16 @@ def _with_label_file(roles: Roles, wanted: WantedColumns, saved: Roles | None) -
 
 def _share(wanted: WantedColumns, tables: Linked, number: int) -> WantedColumns:
     """Return what one table gives of all that is wanted, and what it is matched on. The input is table 0."""
+    wanted = replace(wanted, as_of=tables.versions[number])
     if not tables.links:
-        return wanted
+        return replace(wanted, keys=tuple(dict.fromkeys(wanted.keys + wanted.as_of)))
 
     def own(names: Names) -> Names:
         return tuple(name for name in names if tables.owner(name) == number)
 
     link = tables.links[number - 1] if number else Link()
     ids = wanted.ids if own(wanted.ids) == wanted.ids else ()
-    keys = tuple(dict.fromkeys(link.on + own(wanted.keys)))
+    keys = tuple(dict.fromkeys(link.on + own(wanted.keys) + wanted.as_of))
     return replace(
         wanted,
         time=link.time or own(wanted.time),
@@ -131,6 +133,25 @@ def _check_renamed(schemas: Schemas, options: TableOptions) -> None:
                 f"no table has a column {quote(old)} for --rename",
                 f"{suggestion(old, names)}they have {listing(names, 20)}",
             )
+
+
+def _check_versions(tables: Linked, schemas: list[Schema], options: TableOptions, saved: bool) -> None:
+    """Refuse an ``--as-of`` that no table has beside another time, and what cannot be done to versions."""
+    if not options.as_of:
+        return
+    if not any(tables.versions):
+        if saved and not any(schema.find(options.as_of) for schema in schemas):
+            notice(f"the new data has no column {quote(options.as_of)}, so all of it counts as known")
+            return
+        found = next((schema for schema in schemas if schema.find(options.as_of)), schemas[0])
+        found.need(options.as_of, "--as-of")
+        message = f"{found.name} has no time beside {quote(options.as_of)} that its rows are about"
+        raise SeqcutError(message, use("name it with", "time"), use("name a column of leads with", "ahead"))
+    if options.ahead and not any(names[1:] for names in tables.versions):
+        next(s for s in schemas if s.find(options.as_of)).need(phrases.ahead(options.ahead)[0], "--ahead")
+    for name in ("resample", "snap", "label_file") if tables.versions[0] else ():
+        if getattr(options, name):
+            raise UsageError(f"{spelled(name)} cannot keep the versions of --as-of apart", drop(name, "as_of"))
 
 
 def _check_time(schema: Schema, roles: Roles, options: TableOptions, files: int, saved: bool) -> None:

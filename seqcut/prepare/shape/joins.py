@@ -21,6 +21,7 @@ from seqcut.core.wording import listing, quote
 from seqcut.prepare.read.value import TypedTable
 from seqcut.prepare.shape.links import Link
 from seqcut.prepare.shape.lookup import Lookup, Times
+from seqcut.prepare.spelling.dates import is_date
 from seqcut.prepare.table import passes
 from seqcut.prepare.table.blocks import LongTable
 from seqcut.prepare.table.words import matched
@@ -89,9 +90,12 @@ class Join:
         table, origins = self.other.table, self.other.origins
         both = " and ".join(origins.where(table.origin[r]) for r in sorted((row, self.lookup.twin_of(row))))
         names = self.link.on + self.link.time
+        cells = origins.cells(table.origin[[row, self.lookup.twin_of(row)]])[1]
+        issued = [name for name, both in cells.items() if len(set(both)) > 1 and all(map(is_date, both))]
         key = listing([origins.cell(table.origin[row], [name]) for name in names])
         return SeqcutError(
             f"{what} matches two rows on {listing(names)}, which both have {key}: {both}",
+            *(add(as_of=name).when("they are versions, and it says when each became known") for name in issued[:1]),
             f"leave one row for each in {self.name}",
             use("make the column that tells them apart a shared one with", "rename"),
         )

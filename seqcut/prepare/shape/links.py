@@ -11,7 +11,7 @@ from seqcut.core.roles import Names
 from seqcut.core.table_options import TableOptions
 from seqcut.core.wording import listing
 from seqcut.prepare.read.value import Schema
-from seqcut.prepare.shape.roles import named_columns
+from seqcut.prepare.shape.roles import named_columns, version_columns
 from seqcut.prepare.shape.time_columns import Found, given_time, is_dated, is_timely, time_columns
 
 
@@ -31,6 +31,7 @@ class Linked:
     time: Names
     links: list[Link]
     owners: dict[str, int]  # for each joined column, the number of its table, from 1
+    versions: list[Names]  # for the input and then each joined table, its columns of --as-of and --ahead
 
     @property
     def keys(self) -> list[str]:
@@ -45,10 +46,12 @@ class Linked:
 def linked(schema: Schema, joined: list[Schema], options: TableOptions) -> Linked:
     """Return how each joined table is matched: on the names that it shares with the tables before it."""
     awaited = bool(joined) and _time_is_elsewhere(schema, options)
-    time = Found() if awaited else time_columns(schema, options, named_columns(schema, options, time=False))
+    time = Found() if awaited else _time_of(schema, options)
+    versions = [version_columns(schema, options)]
     links, owners = list[Link](), dict[str, int]()
     for number, other in enumerate(joined, 1):
-        shared = _shared_names(schema, other)
+        versions.append(version_columns(other, options))
+        shared = tuple(name for name in _shared_names(schema, other) if other.need(name).name not in versions[-1])
         if awaited and other.find(options.time[0]):
             names, awaited = given_time(other, options), False
             link, time = Link(shared, gives_time=True), Found(names, is_dated(other, names, options))
@@ -60,13 +63,26 @@ def linked(schema: Schema, joined: list[Schema], options: TableOptions) -> Linke
                 f"{other.name} shares no column with {schema.name}: it has {shown}",
                 use("make two names the same with", rename="OLD=NEW"),
             )
-        added = [c for c in other.columns if not c.unnamed and not schema.find(c.name) and c.name not in link.time]
+        added = [
+            c
+            for c in other.columns
+            if not c.unnamed and not schema.find(c.name) and c.name not in link.time + versions[-1]
+        ]
         schema = replace(schema, columns=schema.columns + added)
         owners |= dict.fromkeys((column.name for column in added), number)
         links.append(link)
     if awaited:
         given_time(schema, options)  # No table had it, which this refuses.
-    return Linked(schema, time.names, links, owners)
+    timed = [bool(time.names) and not any(link.gives_time for link in links), *(bool(link.time) for link in links)]
+    versions = [names if has_time else () for names, has_time in zip(versions, timed, strict=True)]
+    return Linked(schema, time.names, links, owners, versions)
+
+
+def _time_of(schema: Schema, options: TableOptions) -> Found:
+    """Return the time of the input. With ``--ahead``, that is its time of issue until the lead has been added."""
+    if len(names := version_columns(schema, options)) > 1:
+        return Found(names[:1], is_dated(schema, names[:1], options))
+    return time_columns(schema, options, named_columns(schema, options, time=False))
 
 
 def _time_is_elsewhere(schema: Schema, options: TableOptions) -> bool:
@@ -84,7 +100,7 @@ def _shared_names(schema: Schema, other: Schema) -> Names:
 def _link(schema: Schema, time: Found, other: Schema, shared: Names, options: TableOptions) -> tuple[Link, Found]:
     """Return how one table is matched, and the time of the long table once it has been joined."""
     own, keys = _own_time(other, shared, options), tuple(name for name in shared if name not in time.names)
-    if time.dated and own.dated:
+    if (time.dated and own.dated) or (time.names and len(version_columns(other, options)) > 1):
         return Link(tuple(name for name in keys if other.need(name).name not in own.names), own.names), time
     offers_dates = own.dated and not options.time
     if len(time.names) == 1 and time.names[0] in shared and not time.dated and not offers_dates:
@@ -97,6 +113,8 @@ def _link(schema: Schema, time: Found, other: Schema, shared: Names, options: Ta
 
 def _own_time(other: Schema, shared: Names, options: TableOptions) -> Found:
     """Return the time of a joined table. Where it has one row for each key, a date such as an opening day is none."""
+    if len(names := version_columns(other, options)) > 1:
+        return Found(names[:1], is_dated(other, names[:1], replace(options, time_format=None)))
     with captured():
         taken = named_columns(other, options, time=False).difference(options.time)
         found = time_columns(

@@ -8,6 +8,7 @@ import numpy as np
 from seqcut.core.arrays import Array, Arrays, blocks, changes, offsets
 from seqcut.core.axis import Axis
 from seqcut.core.roles import Names, Roles
+from seqcut.core.versions import Versions
 from seqcut.prepare.read.value import TypedTable
 from seqcut.prepare.shape.joins import Join
 from seqcut.prepare.shape.lookup import Lookup, Times
@@ -19,10 +20,18 @@ from seqcut.prepare.table.bins import combined
 class Rejoiner:
     """Looks rows up in the joined tables by their time, and by those keys that hold for all of a series."""
 
-    def __init__(self, joins: Sequence[Join], data: TypedTable, series: Array, count: int, roles: Roles) -> None:
+    def __init__(
+        self,
+        joins: Sequence[Join],
+        versions: list[list[Versions]],
+        data: TypedTable,
+        series: Array,
+        count: int,
+        roles: Roles,
+    ) -> None:
         """``series`` holds the number, below ``count``, of each row of ``data``."""
         self._joins, self._roles = joins, roles
-        self.tables = [_described(join) for join in joins]
+        self.tables = list(map(_described, joins, versions))
         self._rows: tuple[Array | None, Array] | None = data.table.keys, series
         self._names, self._count = list(data.key_words), count
 
@@ -59,14 +68,23 @@ class Rejoiner:
         return lambda series, times: _found(joins, {n: c[series] for n, c in keys.items()}, times, axis, hows, zeroed)
 
 
-def _described(join: Join) -> Joined:
+def _described(join: Join, versions: list[Versions]) -> Joined:
     other, link = join.other, join.link
     step, timed = join.lookup.step, bool(link.time)
     if link.gives_time:
         step = Lookup(other, (), True, join.clock).step
     keys = link.on + link.time
     return Joined(
-        join.name, other.wanted.values, keys, step, timed, link.gives_time, join.unmatched, other.table, other.origins
+        join.name,
+        other.wanted.values,
+        keys,
+        step,
+        timed,
+        link.gives_time,
+        join.unmatched,
+        other.table,
+        other.origins,
+        versions,
     )
 
 
@@ -84,7 +102,7 @@ def _found(
             continue
         if twice.any():
             raise join.two_matches("a row of the table", rows[twice.argmax()])
-        match = Match(join.take(rows, keys), rows >= 0)
+        match = Match(join.take(rows, keys), rows >= 0, rows)
         if join.link.time and any(name in hows for name in join.other.wanted.values):
             match = _combined_over_the_step(join, keys, times, axis, hows, zeroed)
         found.append(match)

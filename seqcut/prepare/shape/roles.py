@@ -4,6 +4,7 @@ import itertools
 from collections import Counter
 from collections.abc import Collection
 
+from seqcut.core import phrases
 from seqcut.core.errors import UsageError
 from seqcut.core.hints import add, drop, use
 from seqcut.core.report import notice
@@ -36,7 +37,9 @@ _FLAGS = ("features", "target", "exclude", "known", "static", "categorical", "id
 def named_columns(schema: Schema, options: TableOptions, time: bool = True) -> set[str]:
     """Return those of the schema's columns that some flag names. A flag may also name a column of another table."""
     lists = [getattr(options, name) for name in (*_FLAGS, *(["time"] if time else []))]
-    lists.append([options.group or "", options.weight or ""])
+    lead = phrases.ahead(options.ahead)[0]
+    # With --ahead, the time of issue stands for the time until the lead has been added to it.
+    lists.append([options.group or "", options.weight or "", lead, "" if schema.find(lead) else options.as_of or ""])
     # A name may hold commas, at which the flag's text was split.
     names = (
         ",".join(words[first:stop])
@@ -46,6 +49,12 @@ def named_columns(schema: Schema, options: TableOptions, time: bool = True) -> s
     )
     tested = [test.column for test in conditions(options) if time]
     return {column.name for name in (*names, *tested) if (column := schema.find(name))}
+
+
+def version_columns(schema: Schema, options: TableOptions) -> Names:
+    """Return a table's column of ``--as-of`` and then any of ``--ahead``, or nothing if it lacks the first."""
+    issued, lead = schema.find(options.as_of or ""), schema.find(phrases.ahead(options.ahead)[0])
+    return tuple(column.name for column in (issued, lead) if column) if issued else ()
 
 
 def assign(schema: Schema, options: TableOptions, time: Names, keys: Collection[str]) -> tuple[Roles, dict[str, str]]:
@@ -58,7 +67,7 @@ def assign(schema: Schema, options: TableOptions, time: Names, keys: Collection[
     _refuse_two_roles(given)
     given["--id"] = _ids(schema, options, given)
 
-    features, left_out = _features(schema, options, given, {*weight, *tested, *keys})
+    features, left_out = _features(schema, options, given, {*weight, *tested, *keys, *version_columns(schema, options)})
     categorical = given["--categorical"]
     targets = given["--target"] or tuple(name for name in features if name not in categorical)
     if unused := set(categorical).difference(features, targets, given["--known"], given["--static"], labels):
@@ -84,6 +93,7 @@ def assign(schema: Schema, options: TableOptions, time: Names, keys: Collection[
         weight=weight,
         logged=schema.named(options.log1p, "--log1p"),
         zeroed=schema.named(options.zero_fill, "--zero-fill"),
+        delayed=tuple({schema.need(name, "--delay").name: n for name, n in map(phrases.delay, options.delay)}.items()),
         by_window=options.scale_by == "window",
     )
     _check_values(roles)
@@ -130,6 +140,12 @@ def _check_values(roles: Roles) -> None:
             among = "" if flag == "--weight" else " among the features, targets, known or static"
             message = f"{flag} names {quote(wrong[0])}, which is a label, a category or unused"
             raise UsageError(message, f"give {flag} a column of numbers{among}")
+    for name, _ in roles.delayed:
+        if name not in roles.features + roles.targets:
+            why = "is known in advance" if name in roles.known else "is neither a feature nor a target"
+            raise UsageError(
+                f"--delay names {quote(name)}, which {why}", use("name a feature or a target with", "delay")
+            )
     if roles.by_window and (apart := [name for name in roles.targets if name not in roles.features]):
         raise UsageError(
             f"--scale-by window scales a target by its inputs, and {quote(apart[0])} is no feature",

@@ -11,10 +11,12 @@ from seqcut.core.hints import add, use
 from seqcut.core.recipe import Precedent
 from seqcut.core.report import notice, progress, repeat, warn
 from seqcut.core.roles import Roles
-from seqcut.core.table_options import Reading, TableOptions
+from seqcut.core.step import Step
+from seqcut.core.table_options import TableOptions
+from seqcut.core.versions import Versions
 from seqcut.core.wording import counted, listing, quote
 from seqcut.prepare.read.value import RawTables, TypedTable
-from seqcut.prepare.shape import where
+from seqcut.prepare.shape import as_of, where
 from seqcut.prepare.shape.clock import settle
 from seqcut.prepare.shape.design import Design
 from seqcut.prepare.shape.joins import Join, joined
@@ -41,9 +43,13 @@ def shape(raw: RawTables[Design], options: TableOptions, earlier: Precedent) -> 
 
     progress("cleaning")
     data, clock = settle(data, options, saved)
-    joins: list[Join] = []
+    lead_step = (
+        as_of.step_of_leads(data, clock, options, earlier.axis) if options.ahead and clock.kind != "none" else None
+    )
+    data = _with_issue_times(data, clock, options, lead_step)
+    joins, versions = list[Join](), list[list[Versions]]()
     if raw.joined:
-        data, clock, joins = _joined(raw, data, clock, options, saved)
+        data, clock, joins, versions = _joined(raw, data, clock, options, saved, lead_step)
     if options.start:
         clock = Clock("dates")
     if saved and clock.kind != saved.kind:
@@ -62,7 +68,7 @@ def shape(raw: RawTables[Design], options: TableOptions, earlier: Precedent) -> 
     marks = {name: marks for typed in (*raw.joined, data) for name, marks in typed.writing.marks.items()}
     writing = data.writing._replace(marks=marks)
     with passes.in_this_thread():
-        rejoiner = Rejoiner(joins, data, table.series, len(series), roles) if joins else None
+        rejoiner = Rejoiner(joins, versions, data, table.series, len(series), roles) if joins else None
     tables = rejoiner.tables if rejoiner else []
     info = TableInfo(roles, series, data.words, left_out, data.origins, writing, design.schema, tables)
     _tell_numbers_as_text(series, roles)
@@ -80,9 +86,15 @@ def _tell_numbers_as_text(series: Series, roles: Roles) -> None:
 
 
 def _joined(
-    raw: RawTables[Design], data: TypedTable, clock: Clock, options: Reading, saved: Clock | None
-) -> tuple[TypedTable, Clock, list[Join]]:
-    design, others = raw.design, []
+    raw: RawTables[Design],
+    data: TypedTable,
+    clock: Clock,
+    options: TableOptions,
+    saved: Clock | None,
+    lead_step: Step | None,
+) -> tuple[TypedTable, Clock, list[Join], list[list[Versions]]]:
+    """Return the table with the columns of the joined ones, its clock, the joins, and each one's versions."""
+    design, others, versions = raw.design, [], list[list[Versions]]()
     for other, link in zip(raw.joined, design.links, strict=True):
         with passes.in_this_thread():
             other, own = settle(other, other.origins.files[0].options, saved if link.gives_time else None)
@@ -92,13 +104,24 @@ def _joined(
                 f"the time of {name} is read as {own.kind}, and the input's as {clock.kind}", "write them alike"
             )
         clock = own if link.gives_time else clock
+        versions.append([])
+        if other.issues:
+            as_of.check_zones(other, data)
+            other = _with_issue_times(other, own, replace(options, time_format=None), lead_step)
+            other, versions[-1] = as_of.latest_of(other, link, own, options.duplicates)
         others.append((other, link, own))
     # The input's own keys are kept too, since rows that are yet to be inserted need them.
     keys = [name for link in design.links for name in link.on if name in data.wanted.keys and not link.gives_time]
     lasting = [name for name in data.wanted.keys if name in design.roles.static]
     kept = tuple(dict.fromkeys([*design.roles.ids, *(test.column for test in design.tests), *keys, *lasting]))
     data, joins = joined(data, others, design.roles, kept, options.skip_bad_rows)
-    return data, clock, joins
+    return data, clock, joins, versions
+
+
+def _with_issue_times(data: TypedTable, clock: Clock, options: TableOptions, lead_step: Step | None) -> TypedTable:
+    if data.issues:
+        data = as_of.with_as_of(data, clock, options)
+    return as_of.with_leads_added(data, clock, lead_step) if lead_step and data.wanted.as_of[1:] else data
 
 
 def _refuse_utc(data: TypedTable) -> None:

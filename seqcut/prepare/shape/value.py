@@ -6,12 +6,17 @@ from typing import Any, NamedTuple, Protocol
 
 from seqcut.core.arrays import Array
 from seqcut.core.axis import Axis, Clock
+from seqcut.core.errors import SeqcutError
+from seqcut.core.hints import use
 from seqcut.core.record import record
+from seqcut.core.report import notice
 from seqcut.core.roles import Names, Roles
 from seqcut.core.step import Step
-from seqcut.core.wording import quote
+from seqcut.core.versions import Versions
+from seqcut.core.wording import counted, quote
 from seqcut.prepare.read.value import FileFormat, Origins, Schema
 from seqcut.prepare.table.blocks import LongTable
+from seqcut.prepare.table.history import History, TwoValues, history_of
 
 
 @record
@@ -45,6 +50,7 @@ class Joined(NamedTuple):
     unmatched: tuple[int, int]  # how many rows had no match as they were read, and how many there were
     table: LongTable
     origins: Origins
+    versions: list[Versions]  # of each column, under --as-of
 
 
 class Match(NamedTuple):
@@ -52,6 +58,7 @@ class Match(NamedTuple):
 
     values: Array  # (rows, its columns)
     found: Array  # (rows,)
+    rows: Array | None = None  # of the joined table, unless several were combined
 
 
 # From the series and times of some rows to a match in each joined table, or None where it cannot be reached.
@@ -98,3 +105,24 @@ class ShapedTable:
     clock: Clock
     counts: Counter[str]  # of all changes so far, by reason
     joins: Finders | None
+
+
+def told_history(table: LongTable, origins: Origins, names: Names, duplicates: str) -> History:
+    """Return the history of a table whose values are the columns ``names``, and tell the user what it assumes."""
+    try:
+        history = history_of(table, duplicates)
+    except TwoValues as clash:
+        one, other, name = *clash.args[:2], names[clash.args[2]]
+        raise SeqcutError(
+            f"{origins.where(other)}: {quote(origins.cell(other, [name]))} in column {quote(name)} is the same version "
+            f"as {quote(origins.cell(one, [name]))} in {origins.where(one)}",
+            "leave one value for each time and time of issue",
+            use("tell their series apart with", "id"),
+            use("choose between them with", duplicates=["first", "last"]),
+        ) from None
+    if history.older_rows:
+        notice(
+            f"{counted(history.older_rows, 'row')} of {origins.schemas[0].name} older than its first time of issue "
+            "count as known at their own time, in their first version"
+        )
+    return history

@@ -72,6 +72,7 @@ class LongTable:
     keys: Array | None = None  # (N, columns), until the shape stage: the codes of ids
     side: Array | None = None  # (N,): 1 where --val-where holds, 2 where --test-where does, else 0
     trainable: Array | None = None  # (N,): --train-where holds
+    as_of: Array | None = None  # (N,), until the clean stage: when the row became known
     opens: Array | None = None  # (N,), from the clean stage: the row does not follow the one before by a step
     future: Array | None = None  # (N,), from the clean stage: the row lies beyond the data, to be forecast
 
