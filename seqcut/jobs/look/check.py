@@ -11,6 +11,7 @@ from seqcut.core.report import notice, progress
 from seqcut.core.wording import counted, listing, quote
 from seqcut.jobs.look import faults, leaks
 from seqcut.jobs.look.findings import DatasetRows, Finding, StoredColumn
+from seqcut.jobs.look.stuck import stuck
 from seqcut.jobs.make import running
 from seqcut.load.opened import OpenedDataset
 
@@ -65,9 +66,9 @@ def _of_column(column: StoredColumn, blind: list[str]) -> list[Finding]:
         return [] if doubtful else list(faults.unseen(column))
     findings = list(faults.sentinel(column))
     if column.array != "marks":  # A price or a plan may well stand still.
-        findings += faults.stuck(column)
+        findings += stuck(column)
     if trained := faults.trained_range(column):
-        findings += faults.drift(column, *trained)
+        findings += list(faults.drift(column, *trained)) or faults.shrunk(column)
     else:
         blind.append(column.name)
     return findings

@@ -1,21 +1,20 @@
-"""Faults that one column shows by itself: a sentinel, a stuck reading, drift, and categories that training lacks."""
+"""Faults that one column shows by itself: a sentinel, drift, and categories that training lacks."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from seqcut.core.arrays import Array, changes, owner
+from seqcut.core.arrays import Array, changes
 from seqcut.core.sentinels import looks_like_sentinel
 from seqcut.core.wording import counted, quote
 from seqcut.jobs.look.findings import Finding, StoredColumn
 
-_FEWEST_ROWS = 20  # to tell what is usual for a series
-_SHORTEST_STUCK, _SHORTEST_NOTED = 12, 4
+FEWEST_ROWS = 20  # to tell what is usual for a series
 # What a scaler says of its training rows: about how far they reach, once scaled.
 _SCALED_RANGE = {"minmax": (0, 1), "maxabs": (-1, 1), "standard": (-3, 3), "robust": (-2.5, 2.5)}
 
 
-def _extremes(column: StoredColumn, keep: str | None = None) -> tuple[Array, Array, Array]:
+def extremes(column: StoredColumn, keep: str | None = None) -> tuple[Array, Array, Array]:
     """Each series' lowest and highest value and its count: of all rows, or of one split."""
     low, high, count = np.full((3, len(column.dataset.firsts)), np.nan)
     count[:] = 0
@@ -32,7 +31,7 @@ def _extremes(column: StoredColumn, keep: str | None = None) -> tuple[Array, Arr
 
 def sentinel(column: StoredColumn) -> Iterator[Finding]:
     """The lowest or highest value of a series, if it lies far from all the others."""
-    low, high, count = _extremes(column)
+    low, high, count = extremes(column)
     inner, repeats = np.full((2, len(low)), np.nan), np.zeros((2, len(low)))
     for block in column.blocks():
         own = block.series
@@ -59,7 +58,7 @@ def sentinel(column: StoredColumn) -> Iterator[Finding]:
             & np.isfinite(apart)
             & (2 * repeats[side] < count)
         )
-        if (odd := odd & (count - repeats[side] >= _FEWEST_ROWS)).any():
+        if (odd := odd & (count - repeats[side] >= FEWEST_ROWS)).any():
             series = int(odd.argmax())
             found, scaled = value[series], (low, high)[side][series]
             row = next(
@@ -76,63 +75,6 @@ def sentinel(column: StoredColumn) -> Iterator[Finding]:
             yield Finding("sentinel", column.name, column.dataset.split_of(row), message, f"--na {found:.10g}")
 
 
-def _repeats(column: StoredColumn) -> tuple[Array, Array, Array]:
-    """The first rows and the sizes of the longer stretches of one value, and how often each series changes."""
-    firsts, sizes, moves, begun = [], [], np.zeros(len(column.dataset.firsts)), 0
-    last = np.full(1, np.nan)
-    for block in column.blocks():
-        opens = block.cells != np.concatenate([last.astype(block.cells.dtype), block.cells[:-1]])
-        opens[block.edges[column.dataset.firsts[block.series] >= block.first]] = True
-        moves[block.series] += block.reduced(np.add, opens & ~np.isnan(block.cells))
-        starts = np.append(begun, block.first + np.flatnonzero(opens))
-        size, begun, last, end = np.diff(starts), starts[-1], block.cells[-1:], block.first + len(block.cells)
-        firsts.append(starts[:-1][size >= _SHORTEST_NOTED])
-        sizes.append(size[size >= _SHORTEST_NOTED])
-    return np.concatenate([*firsts, [begun]]), np.concatenate([*sizes, [end - begun]]), moves
-
-
-def stuck(column: StoredColumn) -> Iterator[Finding]:
-    """The longest stretch of one value in a series that mostly moves, if it is three times the next longest."""
-    dataset, (first, size, moves) = column.dataset, _repeats(column)
-    series = owner(dataset.firsts, first)
-    order = np.lexsort([-size, series])
-    first, size, series = first[order], size[order], series[order]
-    longest = changes(series)
-    runner_up = np.where(np.roll(longest, -1), 0, np.roll(size, -1)).clip(_SHORTEST_NOTED)
-    stops = np.append(dataset.firsts[1:], len(dataset.rows["time"]))
-    others = (stops - dataset.firsts)[series] - size
-    odd = (
-        longest
-        & (size >= _SHORTEST_STUCK)
-        & (size >= 3 * runner_up)
-        & (moves[series] >= np.maximum(0.3 * others, _FEWEST_ROWS))
-    )
-    first, size, series, runner_up = first[odd], size[odd], series[odd], runner_up[odd]
-    value = column.original(column.cells(first), series)
-    if len(first):
-        # A gauge may well rest at its ceiling for a while, as humidity does at 100.
-        at_ceiling = column.cells(first) == _extremes(column)[1][series]
-        size = np.where(at_ceiling & (size < 10 * runner_up), 0, size)
-    if (value == 0).any():
-        # Nothing sold before a launch or after the end, or for a while among other zeros, is no fault.
-        zero = column.units.of(np.arange(len(stops))).forth(np.zeros((len(stops), 1)))[:, 0]
-        zeros = np.zeros(len(stops))
-        for block in column.blocks():
-            zeros[block.series] += block.reduced(np.add, block.cells == block.spread(zero).astype(block.cells.dtype))
-        at_an_end = (first == dataset.firsts[series]) | (first + size == stops[series])
-        often = 100 * (zeros[series] - size) > (stops - dataset.firsts)[series]
-        size = np.where((value == 0) & (at_an_end | often), 0, size)
-    if size.any():
-        worst, more = int(size.argmax()), np.count_nonzero(size) - 1
-        message = (
-            f"{quote(column.name)} stays at {value[worst]:.6g} for {size[worst]:,} rows "
-            f"from {dataset.at(first[worst])}, and elsewhere for at most {runner_up[worst]:,}"
-            + (f"; so do {more:,} more series" if more else "")
-        )
-        hint = "blank those cells if the sensor was frozen, or leave the column out with --exclude"
-        yield Finding("stuck", column.name, dataset.split_of(first[worst]), message, hint)
-
-
 def trained_range(column: StoredColumn) -> tuple[Array, Array] | None:
     """How far training reached in each series, scaled. New data has only the scaler to tell."""
     opened = column.dataset.opened
@@ -141,8 +83,8 @@ def trained_range(column: StoredColumn) -> tuple[Array, Array] | None:
             return None
         low, high = (np.full(len(column.dataset.firsts), float(end)) for end in _SCALED_RANGE[opened.scaler.kind])
         return low, high
-    low, high, count = _extremes(column, "train")
-    own = (count >= _FEWEST_ROWS) & (high > low)
+    low, high, count = extremes(column, "train")
+    own = (count >= FEWEST_ROWS) & (high > low)
     return np.where(own, low, np.fmin.reduce(low)), np.where(own, high, np.fmax.reduce(high))
 
 
@@ -166,7 +108,7 @@ def drift(column: StoredColumn, low: Array, high: Array) -> Iterator[Finding]:
                 reach[split][side, own] = ufunc(reach[split][side, own], ufunc.reduceat(cells, block.edges))
     for split in splits:
         (count, outside, far), spread = sums[split], reach[split][1] - reach[split][0]
-        shrunk = (count >= _FEWEST_ROWS) & (spread > 0) & (200 * spread < high - low)
+        shrunk = (count >= FEWEST_ROWS) & (spread > 0) & (200 * spread < high - low)
         moved = (2 * far > count) & (far >= 3)
         if 20 * outside.sum() > count.sum() or moved.any() or 2 * count[shrunk].sum() > count.sum():
             worst = np.argmax(outside + shrunk, keepdims=True)
@@ -182,6 +124,35 @@ def drift(column: StoredColumn, low: Array, high: Array) -> Iterator[Finding]:
             yield Finding(
                 "drift", column.name, split, message, "check its units; for a real trend, try --scale-by window"
             )
+
+
+def shrunk(column: StoredColumn) -> Iterator[Finding]:
+    """Yield a finding if a series suddenly falls to a fraction of its size for good, as when its unit changes."""
+    dataset = column.dataset
+    every, stops = np.arange(len(dataset.firsts)), np.append(dataset.firsts[1:], len(dataset.rows["time"]))
+    small = np.fmax(*(np.abs(column.original(end, every)) for end in extremes(column)[:2])) / 8
+    last_large, longest_lull = dataset.firsts - 1, np.zeros(len(every), np.int64)
+    for block in column.blocks():
+        series = np.broadcast_to(block.spread(every), len(block.cells))
+        (rows,) = (np.abs(column.units.of(series).back(block.cells[:, None])[:, 0]) > small[series]).nonzero()
+        series, rows = series[rows], block.first + rows
+        np.maximum.at(longest_lull, series, rows - np.where(changes(series), last_large[series], np.roll(rows, 1)))
+        np.maximum.at(last_large, series, rows)
+    lasting = stops - last_large > np.maximum(3 * longest_lull, FEWEST_ROWS)
+    (series,) = (lasting & (last_large - dataset.firsts >= FEWEST_ROWS)).nonzero()
+    rows = last_large[series, None] + 1 + np.arange(-FEWEST_ROWS, FEWEST_ROWS)
+    cells = column.cells(rows.reshape(-1)).reshape(*rows.shape, 1)
+    sizes = np.nan_to_num(np.abs(column.units.of(series[:, None]).back(cells)[..., 0]))
+    before, after = (np.median(half, axis=1) for half in np.split(sizes, 2, axis=1))
+    # Sales that end are no fault. They are 0, which the stored cells give back only nearly.
+    if (sudden := (before > 6 * after) & (after > 1e-5 * before)).any():
+        worst = int(sudden.argmax())
+        row = rows[worst, FEWEST_ROWS]
+        message = (
+            f"{quote(column.name)} falls from about {before[worst]:.3g} to about {after[worst]:.3g} "
+            f"at {dataset.at(row)}, and stays that small"
+        )
+        yield Finding("drift", column.name, dataset.split_of(row), message, "check whether its unit changes there")
 
 
 def unseen(column: StoredColumn) -> Iterator[Finding]:

@@ -116,3 +116,16 @@ def test_a_known_column_or_a_feature_may_give_the_answer_away():
     assert kinds(frame, label_column="kind", predict=0, categorical="name") == {("leak", "plan"), ("leak", "name")}
     frame.loc[399, "kind"] = 9
     assert kinds(frame, label_column="kind", predict=0, features="a") == {("unseen", "kind")}
+
+
+@pytest.mark.parametrize("name", ["farm", "ETTh1"])
+@pytest.mark.parametrize("share", [0.4, 0.9])
+def test_a_column_that_is_divided_from_some_date_on_is_found(name, share):
+    frame, _, column, rows = sample(name)
+    frame.loc[int(rows * share) :, column] /= 100
+    assert ("drift", column) in kinds(frame)
+
+
+def test_the_recurring_frozen_days_of_etth1_are_found():
+    frame = sample("ETTh1")[0]
+    assert {("stuck", column) for column in frame.columns[1:]} <= kinds(frame)
