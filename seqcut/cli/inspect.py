@@ -10,6 +10,7 @@ import typer
 
 from seqcut.cli import console, flags, summary
 from seqcut.core.declare import COLUMNS, READING, SHAPING
+from seqcut.core.errors import UsageError
 from seqcut.core.wording import counted, visible
 
 EXAMPLES = ("seqcut inspect farm.csv", "seqcut inspect farm.seqcut --plot farm.png")
@@ -23,14 +24,24 @@ def command(
     paths: Annotated[list[str], typer.Argument(metavar="DIR|INPUT...", help="A dataset, or what split would read.")],
     *,
     plot: Annotated[str | None, typer.Option(metavar="FILE.png", help="Draw the splits, gaps and windows.")] = None,
+    column: Annotated[str | None, typer.Option(metavar="COL", help="The column that --plot draws.")] = None,
+    series: Annotated[str | None, typer.Option(metavar="ID", help="The series that --plot draws.")] = None,
     as_json: flags.AsJson = False,
     **given: Any,
 ) -> None:
     """Show what a dataset holds, or how a file would be read."""
     from seqcut.jobs.look.inspect import inspect
+    from seqcut.jobs.look.plot import PlotOptions
 
+    if not plot and (column or series):
+        raise UsageError("--column and --series choose what --plot draws", "add --plot FILE.png")
     with console.reporting():
-        found = inspect(paths, given, plot, bins=max(10, min(shutil.get_terminal_size().columns, 120) - 40))
+        found = inspect(
+            paths,
+            given,
+            PlotOptions(plot, column, series) if plot else None,
+            bins=max(10, min(shutil.get_terminal_size().columns, 120) - 40),
+        )
     if as_json:
         return console.result_json(found.report)
     if found.manifest:

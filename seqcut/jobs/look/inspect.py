@@ -13,7 +13,7 @@ from seqcut.core.record import record
 from seqcut.core.values import normalise
 from seqcut.core.wording import spelled
 from seqcut.jobs.look import profile
-from seqcut.jobs.look.plot import draw
+from seqcut.jobs.look.plot import PlotOptions, draw
 from seqcut.jobs.make.implied import implied
 from seqcut.jobs.make.split import split
 from seqcut.load.opened import OpenedDataset
@@ -40,7 +40,7 @@ def _is_dataset(given: Any) -> bool:
     return any(os.path.exists(os.path.join(given, name)) for name in (NAME, STAGING, SCALER))
 
 
-def inspect(location: Any, given: Mapping[str, Any], plot: str | None, bins: int) -> Inspection:
+def inspect(location: Any, given: Mapping[str, Any], plot: PlotOptions | None, bins: int) -> Inspection:
     """Describe a dataset or a file, and draw it into ``plot`` if that is given."""
     values, (location, *others) = normalise(given), listed(location)
     if not others and _is_dataset(location):

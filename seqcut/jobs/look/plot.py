@@ -1,53 +1,78 @@
-"""``inspect --plot``: the first series with its splits and gaps, sample windows, and how windows tile the rows."""
+"""``inspect --plot``: one series with its splits and gaps, sample windows, and how windows tile the rows."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from seqcut.core.arrays import Array, owner
+from seqcut.core.arrays import Array, changes, owner
+from seqcut.core.errors import UsageError
 from seqcut.core.planner import Planner
 from seqcut.core.step import COUNT, wall_clock
+from seqcut.core.wording import listing, quote, suggestion
+from seqcut.jobs.look.findings import DatasetRows
 from seqcut.jobs.look.profile import first_series_rows, sample
 from seqcut.jobs.pictures import saved_figure
 from seqcut.load.opened import OpenedDataset
 
 _SPLIT_COLOURS = {"train": "#3b75af", "val": "#e39a2d", "test": "#519e3e"}
 _INPUT, _FORECAST, _GAP = "#3b75af", "#d1495b", "#d9d9d9"
+_LABEL_COLOURS = ("#d1495b", "#8d69b8", "#17becf", "#84584e")
 _DRAWN_ROWS, _DRAWN_GAPS, _TILED_WINDOWS, _EPOCHS = 20_000, 500, 8, 3
 
 
-def draw(opened: OpenedDataset, path: str) -> None:
+class PlotOptions(NamedTuple):
+    """Where the picture goes, and what it shows. The defaults are the first target and the first series."""
+
+    path: str
+    column: str | None = None
+    series: str | None = None
+
+
+def draw(opened: OpenedDataset, asked: PlotOptions) -> None:
     """Save the picture of a dataset."""
-    with saved_figure(path) as figure:
+    picture = _Picture(opened, asked)
+    with saved_figure(asked.path) as figure:
         axes = figure.subplot_mosaic("sss;abc;ttt", height_ratios=[1.1, 0.8, 1.1])
-        picture = _Picture(opened)
         picture.series(axes["s"])
         picture.windows([axes[key] for key in "abc"])
         picture.tiling(axes["t"])
 
 
+def _named(name: str, names: list[str], kind: str) -> str:
+    loose = {each.casefold(): each for each in names} | {each: each for each in names}
+    if found := loose.get(name) or loose.get(name.strip().casefold()):
+        return found
+    hint = f"{suggestion(name, names)}it has {listing(names)}" if names else f"drop --{kind}"
+    raise UsageError(f"the dataset has no {kind} {quote(name)}", hint)
+
+
 class _Picture:
-    def __init__(self, opened: OpenedDataset) -> None:
+    def __init__(self, opened: OpenedDataset, asked: PlotOptions) -> None:
         self._opened, self._options, self._rows = opened, opened.options, opened.rows("--plot")
         self._index, self._ids = opened.planner("--plot").index, opened.manifest.ids
-        columns = opened.manifest.columns
-        self._name = (columns.targets or columns.features)[0]
-        self._scaled = self._rows["targets" if "targets" in self._rows else "features"]
-        self._units = opened.scaler.units([self._name], self._ids)
+        columns = {column.name: column for column in DatasetRows(opened).columns()}
+        first = (opened.manifest.columns.targets or opened.manifest.columns.features)[0]
+        self._column = columns[_named(asked.column or first, list(columns), "column")]
+        self._number = self._index.runs.series[0]
+        if asked.series is not None:
+            self._number = self._ids.index(_named(asked.series, self._ids, "series"))
+        if self._number not in self._index.runs.series:
+            raise UsageError(f"the series {quote(asked.series)} has no window to draw", "choose another --series")
 
     def _values(self, rows: Array) -> Array:
-        return self._units.of(owner(self._index.series.first_row, rows)).back(self._scaled[rows, :1])[:, 0]
+        return self._column.units.of(owner(self._index.series.first_row, rows)).back(self._column.cells(rows)[:, None])[
+            :, 0
+        ]
 
     def _times(self, rows: Array) -> Array:
         wall = wall_clock(self._rows["time"][rows], self._rows.offsets(rows))
         return wall / COUNT if self._opened.step.unit == "count" else wall.view("datetime64[us]")
 
     def series(self, axes: Any) -> None:
-        index = self._index
-        number = index.runs.series[0]
+        index, number = self._index, self._number
         first = index.series.first_row[number]
-        count = first_series_rows(index.series.first_row[number:], len(self._scaled)) - first
+        count = first_series_rows(index.series.first_row[number:], len(self._rows["time"])) - first
         _, firsts, sizes, ticks = index.runs.where(index.runs.series == number)
         edges = np.concatenate([firsts[:_DRAWN_GAPS], (firsts + sizes - 1)[:_DRAWN_GAPS]])
         rows = np.union1d(first + sample(count, _DRAWN_ROWS), edges)
@@ -71,9 +96,27 @@ class _Picture:
         )
         for place, (end, resume) in enumerate(zip(ends, resumes, strict=True)):
             axes.axvspan(end, resume, color=_GAP, zorder=0, label=None if place else "gap or missing")
-        axes.set_title(self._name + (f" of series {self._ids[number]}" if self._ids else ""), loc="left")
-        for handle in axes.legend(ncols=4, frameon=False, loc="lower right", bbox_to_anchor=(1, 0.97)).get_lines():
+        if self._opened.manifest.facts.integer_label:
+            self._shade_labels(axes, first, count)
+        axes.set_title(self._column.name + (f" of series {self._ids[number]}" if self._ids else ""), loc="left")
+        for handle in axes.legend(ncols=8, frameon=False, loc="lower right", bbox_to_anchor=(1, 0.97)).get_lines():
             handle.set_linewidth(3)
+
+    def _shade_labels(self, axes: Any, first: int, count: int) -> None:
+        """Shade the rows of each class but the commonest."""
+        labels = self._rows["row_labels" if "row_labels" in self._rows else "labels"][first : first + count]
+        classes, sizes = np.unique(labels, return_counts=True)
+        firsts = np.flatnonzero(changes(labels))
+        stops, names = np.append(firsts[1:], count - 1), self._opened.manifest.facts.classes
+        for label, colour in zip(classes[np.argsort(-sizes, kind="stable")][1:], _LABEL_COLOURS, strict=False):
+            if label < 0 and self._opened.manifest.columns.labels[0] in self._opened.manifest.facts.missing:
+                continue
+            own = np.flatnonzero(labels[firsts] == label)[:_DRAWN_GAPS]
+            name = f"label {names[label] if names else label}"
+            for place, span in enumerate(
+                zip(self._times(first + firsts[own]), self._times(first + stops[own]), strict=True)
+            ):
+                axes.axvspan(*span, color=colour, alpha=0.3, zorder=0, label=None if place else name)
 
     def windows(self, panels: list[Any]) -> None:
         steps, splits = self._options.steps, list(self._opened.manifest.splits)

@@ -89,3 +89,13 @@ def test_a_dataset_is_summarised_with_a_chart(cut, cli):
 def test_plots_are_drawn(cut, cli, source, options):
     cli("inspect", cut(source, **options).path if options else source, "--plot", "picture.png")
     assert Path("picture.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.framework
+def test_the_plot_shows_the_chosen_column_and_series_with_its_labelled_rows(cut, cli):
+    frame = panel({"p": 80, "q": 80}).assign(state=lambda f: np.where(f.index % 80 // 10 == 3, "fault", "ok"))
+    path = cut(frame, id="id", steps=5, label_column="state", label_rule="each", split_by="time").path
+    cli("inspect", path, "--plot", "a.svg", "--column", "B", "--series", "q")
+    drawn = Path("a.svg").read_text()
+    assert "b of series q" in drawn and "label fault" in drawn
+    assert 'no series "r"' in cli("inspect", path, "--plot", "a.svg", "--series", "r", status=2).err
