@@ -5,14 +5,14 @@ from typing import Any
 
 from seqcut.core.errors import SeqcutError
 from seqcut.core.wording import listing, quote
-from seqcut.load.opened import OpenedDataset
+from seqcut.load.opened import Servable
 
 Keys = Sequence[str] | Mapping[str, str] | str | None
 
 
-def check(opened: OpenedDataset, *choices: Keys) -> None:
+def check(opened: Servable, *choices: Keys) -> None:
     """Refuse a key that names no array of the dataset."""
-    arrays = list(opened.manifest.arrays)
+    arrays = list(opened.arrays)
     for keys in filter(None, choices):
         for key in [keys] if isinstance(keys, str) else keys.values() if isinstance(keys, Mapping) else keys:
             if key not in arrays:
@@ -33,6 +33,6 @@ def pair(batch: Mapping[str, Any], inputs: Keys, target: Keys) -> tuple[Any, ...
     return (chosen(batch, inputs),) if target is None else (chosen(batch, inputs), chosen(batch, target))
 
 
-def available_target(opened: OpenedDataset, target: Keys) -> Keys:
+def available_target(opened: Servable, target: Keys) -> Keys:
     """The default target is dropped where there is no ``y``, as in new data that has no labels."""
-    return None if target == "y" and "y" not in opened.manifest.arrays else target
+    return None if target == "y" and "y" not in opened.arrays else target

@@ -11,7 +11,7 @@ from seqcut.adapters.callers import accelerate_loader
 from seqcut.adapters.processes import Ranks, SharedCounts
 from seqcut.adapters.torch import as_tensors
 from seqcut.load.batches import Batches, WindowList
-from seqcut.load.opened import OpenedDataset
+from seqcut.load.opened import Servable
 
 # An index may carry its epoch, plus one, above these bits. A worker that runs ahead then cannot mistake it.
 EPOCH_BITS = 44
@@ -23,7 +23,7 @@ class EpochWindows(Dataset):
 
     def __init__(
         self,
-        opened: OpenedDataset,
+        opened: Servable,
         split: str,
         keys: choosing.Keys,
         epoch: int,

@@ -4,6 +4,7 @@ import sys
 from typing import TYPE_CHECKING, TextIO
 
 from seqcut.cli import console
+from seqcut.core.array_specs import IMPUTE, LABEL_ROWS
 from seqcut.core.wording import counted, size_text, visible
 
 if TYPE_CHECKING:
@@ -23,14 +24,15 @@ def _arrays(manifest: "Manifest") -> list[list[str]]:
             axes[0] = "members"
             if options.arrays[name].has_steps:
                 axes[:2] = axes[1], axes[0]
-        rows.append(
-            [
-                name,
-                f"({', '.join(map(str, axes))}{',' if len(axes) == 1 else ''})",
-                "true where observed" if options.arrays[name].is_mask else _names(columns),
-            ]
-        )
+        shape = f"({', '.join(map(str, axes))}{',' if len(axes) == 1 else ''})"
+        rows.append([name, shape, _meaning(name, columns, manifest)])
     return rows
+
+
+def _meaning(name: str, columns: list[str], manifest: "Manifest") -> str:
+    if name == "y_mask" and manifest.options.task == IMPUTE:
+        return "true where hidden"
+    return "true where observed" if manifest.options.arrays[name].is_mask else _names(columns)
 
 
 def _splits(manifest: "Manifest") -> list[list[str]]:
@@ -92,7 +94,8 @@ def summary(name: str, manifest: "Manifest", stream: TextIO) -> str:
         ),
     ]
     if tallies := [[name, _classes(split.classes)] for name, split in manifest.splits.items() if split.classes]:
-        parts.append(console.table([["split", "windows by class"], *tallies], stream))
+        unit = "rows of windows" if options.task == LABEL_ROWS else "windows"
+        parts.append(console.table([["split", f"{unit} by class"], *tallies], stream))
     if manifest.facts.cleaning:
         parts.append("cleaning: " + changes(manifest.facts.cleaning))
     return "\n\n".join(parts)

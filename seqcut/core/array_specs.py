@@ -6,8 +6,10 @@ from seqcut.core.window import WindowSpec
 
 # The first axis counts windows or samples. The two differ only with --group, where a sample has a window per member.
 WINDOW, SAMPLE = "window", "sample"
-STEP, COLUMN = "step", "column"
+STEP, SERIES, COLUMN = "step", "series", "column"
 INPUTS, OUTPUTS = "inputs", "outputs"
+# The tasks. Each has its arrays below, and its baselines and scores in seqcut.jobs.score.tasks.
+FORECAST, LABEL_WINDOWS, LABEL_ROWS, IMPUTE = "forecast", "label windows", "label rows", "impute"
 
 
 class ArraySpec(NamedTuple):
@@ -48,7 +50,7 @@ Y_MASK = ArraySpec("y_mask", _OVER_TIME, ("targets_mask", "features_mask"), OUTP
 Y_CENTER = ArraySpec("y_center", (WINDOW, COLUMN), columns="targets")
 Y_SCALE = ArraySpec("y_scale", (WINDOW, COLUMN), columns="targets")
 LABEL = ArraySpec("y", (SAMPLE, COLUMN), ("labels",), columns="labels")  # Classes lack the last axis.
-
+ROW_LABELS = ArraySpec("y", (WINDOW, STEP), ("labels",), INPUTS, "labels")
 _FOR_EVERY_TASK = (
     ArraySpec("start_end", (SAMPLE, "edge")),
     ArraySpec("start", (SAMPLE,)),
@@ -57,13 +59,27 @@ _FOR_EVERY_TASK = (
     ArraySpec("static", (WINDOW, COLUMN), ("static",), columns="static", scaled=True),
 )
 # The order is that of the arrays in a shard.
-_FOR_FORECASTS = (X, Y, X_MARK, Y_MARK, X_MASK, Y_MASK, Y_CENTER, Y_SCALE)
-_FOR_LABELS = (X, X_MARK, X_MASK, LABEL)
+_OF_TASK = {
+    FORECAST: (X, Y, X_MARK, Y_MARK, X_MASK, Y_MASK, Y_CENTER, Y_SCALE),
+    LABEL_WINDOWS: (X, X_MARK, X_MASK, LABEL),
+    LABEL_ROWS: (X, ROW_LABELS, X_MARK, X_MASK),
+    IMPUTE: (X, X._replace(name="y"), X_MARK, X_MASK, X_MASK._replace(name="y_mask")),
+}
 
 
-def array_specs(window: WindowSpec, single_rows: bool) -> dict[str, ArraySpec]:
+def array_specs(task: str, single_rows: bool, panel: bool) -> dict[str, ArraySpec]:
     """Return, by name, every array that such windows can have. Samples that are ``single_rows`` have no time axis."""
-    specs = (_FOR_FORECASTS if window.horizon else _FOR_LABELS) + _FOR_EVERY_TASK
+    specs = _OF_TASK[task] + _FOR_EVERY_TASK
     if single_rows:
         specs = tuple(spec._replace(axes=(WINDOW, COLUMN)) if spec.has_steps else spec for spec in specs)
+    if panel:
+        specs = tuple(_of_a_panel(spec) for spec in specs if spec.name != "series")
     return {spec.name: spec for spec in specs}
+
+
+def _of_a_panel(spec: ArraySpec) -> ArraySpec:
+    """Return an array as a panel has it. All but the marks gain an axis of series before their columns."""
+    if spec.columns in (None, "marks"):
+        return spec
+    sources = tuple(f"panel_{source}" for source in spec.sources) if spec.has_steps else spec.sources
+    return spec._replace(axes=(*spec.axes[:-1], SERIES, COLUMN), sources=sources)

@@ -28,6 +28,7 @@ _CHANGES = {
     "gaps": ("gap", "found {} in the time axis"),
     "ignored_gaps": ("gap", "windows may cross {}; --gaps break keeps them apart"),
     "inserted_rows": ("row", "inserted {} into gaps"),
+    "absent_rows": ("row", "the series of the panel lack {}, which the masks show"),
     "zero_cells": ("cell", "set {} to 0"),
     "missing_cells": ("cell", "found {} missing or infinite"),
     "filled_cells": ("cell", "filled {}"),

@@ -21,7 +21,9 @@ def checked(options: Options) -> Options:
         _modes,
         _drawing,
         _labels,
+        _hiding,
         _series,
+        _panel,
         _splits,
         _scaling,
         _point_in_time,
@@ -95,9 +97,49 @@ def _labels(options: Options) -> Iterator[UsageError]:
         yield UsageError("--balance class, --label-rule and --label-type need labels", add(label_column="COL"))
     if options.label_column and options.label_file:
         yield UsageError("labels are given twice", drop("label_column", "label_file"))
+    if options.label_rule == "each":
+        if options.mode == "rows" or options.balance == "class":
+            name = "mode" if options.mode == "rows" else "balance"
+            message = f"{spelled(name)} {getattr(options, name)} needs one label for a window, and each row has its own"
+            yield UsageError(message, drop(name, "label_rule"))
+        if options.label_type == "number":
+            yield UsageError(
+                "--label-rule each gives every row a class, not a number", drop("label_type", "label_rule")
+            )
     if options.wide and options.label_file:
         message = "a label file has a label for each row, and --wide changes the rows"
         yield UsageError(message, use("use", "join"))
+
+
+def _hiding(options: Options) -> Iterator[UsageError]:
+    if options.hide is None:
+        return
+    if options.predict:
+        yield UsageError("with --hide, y is the window itself and nothing is forecast", drop("predict", "hide"))
+    if options.labelled:
+        yield UsageError("with --hide, y is the window itself and cannot be a label", drop("hide"), "drop the labels")
+    if options.mode == "rows":
+        yield UsageError("--hide works on windows, and --mode rows has none", drop("mode", "hide"))
+    if options.scale_by == "window":
+        yield UsageError("--scale-by window would scale each window by cells that are hidden", drop("scale_by", "hide"))
+
+
+def _panel(options: Options) -> Iterator[UsageError]:
+    if not options.panel:
+        return
+    reasons = {
+        "a panel is forecast or filled in as a whole": ("label_column", "label_file", "group"),
+        "a panel has its marks once, for all series; make the column a feature": ("known",),
+        "a window of a panel holds every series": ("weight", "balance", "train_where"),
+        "the series of a panel are all cut as they are stored": ("as_of", "delay", "part_size"),
+    }
+    for reason, names in reasons.items():
+        for name in (name for name in names if getattr(options, name)):
+            yield UsageError(f"--panel does not take {spelled(name)}: {reason}", drop(name, "panel"))
+    for name, value in (("mode", "rows"), ("split_by", "series"), ("scale_by", "window"), ("duplicates", "keep")):
+        if getattr(options, name) == value:
+            message = f"--panel keeps all series side by side in time, so it does not take {spelled(name)} {value}"
+            yield UsageError(message, use("choose another", name), drop("panel"))
 
 
 def _series(options: Options) -> Iterator[UsageError]:

@@ -1,13 +1,15 @@
 """Cutting planned windows out of the rows. The writer, the loader and ``verify`` all cut here."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from seqcut.core import finishing
-from seqcut.core.array_specs import Y_CENTER, Y_SCALE, X, Y
+from seqcut.core.array_specs import IMPUTE, LABEL_WINDOWS, Y_CENTER, Y_SCALE, X, Y
 from seqcut.core.arrays import Array, Arrays, blocks
+from seqcut.core.hiding import Hider
 from seqcut.core.index import Index
 from seqcut.core.knowledge import Knowledge
 from seqcut.core.locate import Locator, ranges
@@ -52,7 +54,8 @@ class Cutter:
         self.knowledge = (
             Knowledge(rows, self.locator, options, plan.train) if options.versioned or options.delay else None
         )
-        self._always_finished = bool(self.scaler or self.knowledge)
+        self._hider = Hider(options, plan) if options.task == IMPUTE else None
+        self._always_finished = bool(self.scaler or self.knowledge or self._hider)
         self._whole_views = self._window_views(window_view)
         self._views = self._window_views(OverhangingView) if options.window.padding else self._whole_views
         self._page: tuple[int, int, Array, Array | None, Arrays] = (0, -1, np.empty(0), None, {})
@@ -106,11 +109,14 @@ class Cutter:
             self.knowledge.correct(batch, starts)
         if self._options.window.padding:
             finishing.blank(batch, self.locator.padding(starts), self._options)
+        if self._hider:
+            times = self._rows["time"][self._options.window.last_input(starts)]
+            self._hider(batch, times, self.locator.series_of(starts))
         return batch
 
     def _finished(self, starts: Array) -> Arrays:
         """Return windows that are more than copies of rows. They are made a few at a time, within the CPU's cache."""
-        width = self._options.window.length * len(self._options.features)
+        width = self._options.window.length * math.prod(self._views["x"].shape[2:])
         parts = [self._scaled(starts[block]) for block in blocks(len(starts), width)]
         return parts[0] if len(parts) == 1 else stacked(parts)
 
@@ -129,15 +135,16 @@ class Cutter:
         found = self.locator(ticks)
         rows, series = found.rows, found.series
         small = {} if found.start_end is None else {"start_end": found.start_end}
-        if "labels" in self._rows:
+        if "labels" in self._rows and options.task == LABEL_WINDOWS:
             small["y"] = self._rows["labels"][options.window.last_input(found.leaders)]
         small["start"] = found.start
-        if options.id:
+        if options.id and not options.panel:
             small["series"] = series
         if options.mode == "sequential":
             small["reset"] = reset
         if "static" in self._rows:
-            small["static"] = self._rows["static"][series]
+            static = self._rows["static"]
+            small["static"] = np.broadcast_to(static, (len(rows), *static.shape)) if options.panel else static[series]
         return rows, small
 
     def _window_views(self, view: Callable[[Array, int, int], WindowView]) -> Mapping[str, Array | WindowView]:

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from seqcut.core import phrases
+from seqcut.core.array_specs import IMPUTE, LABEL_ROWS, ArraySpec, array_specs
 from seqcut.core.declare import (
     BORDERS,
     CLEANING,
@@ -50,6 +51,13 @@ class Options(Output, Reading, Cleaning, Scaling, Borders, Columns, Windows):
     """All that shapes the output. ``resolve`` builds it, with every default that depends on another."""
 
     versioned: tuple[str, ...] = ()  # the columns that turned out to have versions, in the order of their arrays
+    holes: bool = False  # whether a panel turned out to lack some cells
+    reaches_back: bool = False  # whether val and test begin a window early, as in the loader that a preset copies
+
+    @cached_property
+    def arrays(self) -> dict[str, ArraySpec]:
+        """Every array that a batch can have, by name."""
+        return array_specs(self.task, single_rows=self.mode == "rows", panel=self.panel)
 
     @cached_property
     def delays(self) -> dict[str, int]:
@@ -64,19 +72,21 @@ class Options(Output, Reading, Cleaning, Scaling, Borders, Columns, Windows):
     @property
     def masked(self) -> bool:
         """Whether batches say which cells were observed."""
-        return self.keeps_holes or bool(self.min_steps or self.delay)
+        return self.keeps_holes or self.holes or self.task == IMPUTE or bool(self.min_steps or self.delay)
 
-    def for_table(
-        self,
-    ) -> TableOptions:
+    def for_table(self) -> TableOptions:
         """Return the options that make the table."""
         own = {name: getattr(self, name) for name in _TABLE_FIELDS if hasattr(self, name)}
-        return TableOptions(**own, independent_rows=self.mode == "rows", split_seed=self.seed)
+        own |= {"independent_rows": self.mode == "rows", "labels_each_row": self.task == LABEL_ROWS}
+        if self.task == LABEL_ROWS:
+            own["label_type"] = "class"
+        return TableOptions(**own, split_seed=self.seed)
 
     def for_new_data(self) -> Self:
         """Return the options under which all rows are test, and nothing is chosen or fitted for training."""
         unused = {name: getattr(Options, name) for name, flag in FLAGS.items() if flag.training}
-        return replace(self, **unused, split=(0.0, 0.0, 1.0), split_by="each", fold_ends_sooner=0, fold_of_series=())
+        unused |= {"fold_ends_sooner": 0, "fold_of_series": (), "reaches_back": False}
+        return replace(self, **unused, split=(0.0, 0.0, 1.0), split_by="each")
 
     def of_every_window(self) -> Self:
         """Return the options under which one training epoch holds every allowed window, in a random order."""
@@ -86,6 +96,8 @@ class Options(Output, Reading, Cleaning, Scaling, Borders, Columns, Windows):
     def format_version(self) -> int:
         """The oldest format whose readers cut, check and invert such a dataset rightly."""
         if self.eval_from == "end" and self.eval_stride > 1:
+            return 4
+        if self.reaches_back or self.task == LABEL_ROWS:
             return 4
         of_format_2 = self.format == "parquet-lists" or self.scale_by == "window" or self.label_rule == "pure"
         return max(2 if of_format_2 else 1, *(FLAGS[name].format for name in self.to_json() if name in FLAGS))
@@ -149,5 +161,5 @@ RECUT_OPTIONS = (*flags(Windows, Output), "weight", "scale_by", *(n for n in fla
 # What apply may set anew: how to read the new files, and how to write.
 APPLY_OPTIONS = (
     *flags(Reading), "label_file", "join", "from_path", "resample", "duplicates", "gaps", "missing", "max_fill",
-    "eval_stride", "eval_from", "format", "shards", "part_size", "compress", *flags(Execution),
+    "eval_stride", "eval_from", "hide", "format", "shards", "part_size", "compress", *flags(Execution),
 )  # fmt: skip

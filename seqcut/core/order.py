@@ -25,6 +25,8 @@ class Stream(IntEnum):
     SERIES = 2
     JITTER = 3
     DRAWS = 4
+    HIDING = 5
+    MIXING = 6
 
 
 def random_state(seed: int, stream: Stream, epoch: int = 0) -> "np.random.RandomState":

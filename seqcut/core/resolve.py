@@ -1,6 +1,7 @@
 """From the options that a user gave to a complete set that does not contradict itself."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from seqcut.core.conflicts import checked
@@ -31,7 +32,10 @@ def resolve(given: Mapping[str, Any]) -> tuple[Options, Execution]:
     _refuse_what_has_no_use(given)
     if given.get("folds") or given.get("val_where") or given.get("test_where"):
         values.setdefault("split", (1.0, 0.0, 0.0))
-    return checked(Options(**defaults(values))), execution(given)
+    options = Options(**defaults(values))
+    if preset and not (options.predict or options.labelled or options.mode == "rows"):
+        options = replace(options, reaches_back=True)
+    return checked(options), execution(given)
 
 
 def _of_preset(preset: str, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -39,7 +43,7 @@ def _of_preset(preset: str, given: Mapping[str, Any]) -> dict[str, Any]:
     bundle = normalise(PRESETS[preset])
     if given.get("zero_fill"):
         del bundle["gaps"]
-    if given.get("gaps", "ignore") != "ignore" or given.get("zero_fill"):
+    if given.get("gaps", "ignore") != "ignore" or given.get("zero_fill") or given.get("panel"):
         del bundle["duplicates"]
     if defaults(given)["predict"]:
         bundle["label_len"] = given.get("steps", 0) // 2
@@ -51,6 +55,8 @@ def _refuse_what_has_no_use(given: Mapping[str, Any]) -> None:
         if given.get(name, False) is not False:
             message = f"every epoch holds each window of --origin, so {spelled(name)} has no use"
             raise UsageError(message, drop(name, "origin"))
+    if given.get("hide") == 0:
+        raise UsageError("--hide 0 hides nothing", use("give a share between 0 and 1, as in", hide=0.25))
     if given.get("jitter") and "offset" in given:
         raise UsageError("--jitter gives each stretch of rows an offset of its own", drop("offset", "jitter"))
 
@@ -80,7 +86,7 @@ def defaults(given: Mapping[str, Any]) -> dict[str, Any]:
             default("duplicates", "keep")
     if "steps" not in values:
         raise UsageError("--steps is required", use("say how many rows a window reads, such as", steps=24))
-    predict = default("predict", 0 if labelled or mode == "rows" else 1)
+    predict = default("predict", 0 if labelled or mode == "rows" or "hide" in values else 1)
     if "origin" in values:
         values |= {"stride": 1, "eval_stride": 1, "offset": 0}
     stride = default("stride", values["steps"] if mode in ("random", "sequential") else 1)

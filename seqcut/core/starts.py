@@ -30,6 +30,8 @@ def by_run(index: Index, options: Options, split: str) -> tuple[Array, Array]:
     if options.predict:
         # Inputs may reach back into the previous split; forecast rows may not.
         first = np.maximum(first, options.window.start_with_first_forecast(split_first))
+    elif options.reaches_back:
+        first = np.maximum(first, options.window.start_with_stop(split_first))
     else:
         first = np.where(runs.first_tick < split_first, split_first, first)
     last = options.window.start_with_stop(np.minimum(runs.first_tick + runs.rows, split_stop))
@@ -40,6 +42,8 @@ def within_runs(index: Index, options: Options, split: str) -> Stretches:
     """Return every start from which a window stays in its run and belongs to the split."""
     (first, stop), timeline = by_run(index, options, split), index.series.timeline[index.runs.series]
     fits = first < stop
+    if options.panel:  # All series have the same runs, so the first stands for the panel.
+        fits &= timeline == 0
     first, stop = first[fits], stop[fits]
     if options.group and len(first):
         first, stop = _union(first, stop, timeline[fits])

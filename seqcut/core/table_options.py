@@ -73,6 +73,7 @@ class Columns:
     categorical: Texts = columns(COLUMNS, "Columns to code by a vocabulary fitted on train.")
     id: Texts = columns(SERIES, "Columns that name the series of each row.")
     group: Text = text(SERIES, "COL", "Column that gathers series into one ragged sample.")
+    panel: Switch = added(4, switch(False, SERIES, "Put all series in each window: x is (n, S, N, F)."))
     label_column: Texts = columns(SERIES, "Make y the label of the window's last row.")
     label_file: Text = training(text(SERIES, "FILE", "Take the labels from a file, row for row."))
 
@@ -189,5 +190,6 @@ class TableOptions(Reading, Columns, Cleaning, Borders, Scaling):
     """All that ``seqcut.prepare`` is told. What follows from the window has been turned into plain values."""
 
     independent_rows: bool = False  # each row is a sample, so no guess is made about their time
+    labels_each_row: bool = False  # the labels are classes, and a file that has none is one of normal running
     split_seed: int = 0  # deals whole series to the splits
     future: Extension | None = None

@@ -159,6 +159,16 @@ def _size(name: str, value: Any) -> int:
     return max(1, int(float(match[1]) * (1024 if match[3] else 1000) ** power))
 
 
+def _share(value: Any) -> float:
+    try:
+        share = float(value)
+    except (TypeError, ValueError):
+        share = math.nan
+    if not 0 <= share < 1:
+        raise UsageError(f"--hide cannot be {quote(value)}", use("give a share between 0 and 1, as in", hide=0.25))
+    return share
+
+
 def _separator(value: Any) -> str:
     sep = {"tab": "\t", "\\t": "\t", "space": " "}.get(str(value).lower(), str(value))
     if len(sep) != 1 or not sep.isascii() or sep in '"\r\n\0':
@@ -185,5 +195,6 @@ def _condition(name: str, value: Any) -> str:
 
 
 _PARSERS: dict[str, Callable[[Any], Any]] = {"split": _split, "sep": _separator, "origin": _origin, "start": _start}
+_PARSERS |= {"hide": _share}
 _PARSERS |= {name: partial(_size, name) for name in ("shard_size", "part_size")}
 _PARSERS |= {name: partial(_condition, name) for name in ("val_where", "test_where", "train_where")}

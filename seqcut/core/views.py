@@ -15,7 +15,7 @@ class WindowView:
 
     def __init__(self, rows: Array, first: int, length: int) -> None:
         self._rows, self._first, self.dtype = rows, first, rows.dtype
-        self.shape = len(rows) - first - length + 1, length, rows.shape[1]
+        self.shape = len(rows) - first - length + 1, length, *rows.shape[1:]
 
     @cached_property
     def _window(self) -> "np.dtype[Any]":
@@ -97,7 +97,7 @@ class JoinedView(WindowView):
 
     def __init__(self, views: list[WindowView]) -> None:
         self._views, self.dtype = views, views[0].dtype
-        self.shape = views[-1].shape[0], sum(view.shape[1] for view in views), views[0].shape[2]
+        self.shape = views[-1].shape[0], sum(view.shape[1] for view in views), *views[0].shape[2:]
 
     def __getitem__(self, starts: Array) -> Array:
         return np.concatenate([view[starts] for view in self._views], axis=1)

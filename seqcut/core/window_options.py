@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from seqcut.core.array_specs import ArraySpec, array_specs
+from seqcut.core.array_specs import FORECAST, IMPUTE, LABEL_ROWS, LABEL_WINDOWS
 from seqcut.core.declare import (
     ORDER,
     OUTPUT,
@@ -54,19 +54,27 @@ class Windows:
     origin: Text = added(2, text(WINDOWS, "WHEN", "Only forecast from 00:00, Mon, 'Mon 06:00' or the end."))
     min_steps: MaybeCount = added(2, count(None, WINDOWS, "Pad windows that have at least N input rows.", 1))
     balance: Text = training(added(2, maybe(ORDER, "class series", "Draw training windows in equal shares.")))
-    label_rule: Choice = added(1, choice(SERIES, "last majority max pure", "Which of its rows' labels a window gets."))
+    label_rule: Choice = added(
+        1, choice(SERIES, "last majority max pure each", "Which of its rows' labels a window gets.")
+    )
+    hide: Option[str | float, float | None] = added(
+        4, text(WINDOWS, "P", "Hide this share of the cells of x, for a model to fill in.")
+    )
+
+    @property
+    def task(self) -> str:
+        """What ``y`` holds."""
+        if self.predict:
+            return FORECAST
+        if self.hide is not None:
+            return IMPUTE
+        return LABEL_ROWS if self.label_rule == "each" else LABEL_WINDOWS
 
     @cached_property
     def window(self) -> WindowSpec:
         """The geometry of a window."""
-        return WindowSpec(
-            self.steps, self.predict, self.label_len, self.steps - (self.min_steps or self.steps), self.lead
-        )
-
-    @cached_property
-    def arrays(self) -> dict[str, ArraySpec]:
-        """Every array that a batch can have, by name."""
-        return array_specs(self.window, single_rows=self.mode == "rows")
+        padding = self.steps - (self.min_steps or self.steps)
+        return WindowSpec(self.steps, self.predict, self.label_len, padding, self.lead)
 
 
 @option_group

@@ -33,7 +33,8 @@ def forecast_rows(planner: Planner, split: str) -> int:
     if not planner.options.group:
         last = first + (count - 1) * stride
         between = np.minimum(first[1:] - last[:-1], width).sum()
-        return int((count - 1).sum() * min(stride, width) + between + width)
+        series = len(planner.index.series.first_row) if planner.options.panel else 1
+        return series * int((count - 1).sum() * min(stride, width) + between + width)
     # Each member of a group is in those of its group's windows that lie within its own run.
     starts = np.repeat(first, count) + ramps(count) * stride
     reached = offsets(np.minimum(np.diff(starts), width))

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from seqcut.core.array_specs import LABEL_ROWS
 from seqcut.core.arrays import Array, blocks, owner
 from seqcut.core.hints import use
 from seqcut.core.locate import Locator
@@ -50,6 +51,8 @@ def _named(counts: Counter[int], classes: list[str] | None) -> dict[str, int] | 
 def _series(planner: Planner, split: str) -> int:
     """Return how many series have a window in the split."""
     index, options = planner.index, planner.options
+    if options.panel:
+        return len(index.series.first_row)
     first, stop = by_run(index, options, split)
     series = np.unique(index.runs.series[first < stop])
     timelines = owner(index.timelines.first, options.window.last_input(planner.stretches(split).first))
@@ -57,12 +60,16 @@ def _series(planner: Planner, split: str) -> int:
 
 
 def _classes(labels: Array, planner: Planner, split: str) -> Counter[int]:
-    """Return how many windows of the split's first epoch have each label."""
+    """Return how many windows of the split's first epoch have each label. Under ``each`` their rows are counted."""
     options, locate = planner.options, Locator(planner.index, planner.options)
 
     def counted(plan: Plan, block: slice) -> Counter[int]:
-        last_rows = options.window.last_input(locate(plan.starts(block.start, block.stop)[0]).leaders)
-        found, sizes = np.unique(labels[last_rows], return_counts=True)
+        located = locate(plan.starts(block.start, block.stop)[0])
+        rows = options.window.last_input(located.leaders)
+        if options.task == LABEL_ROWS:
+            rows = located.rows[:, None] + np.arange(options.steps)
+            rows = rows[rows >= locate.run_start(located.rows)[:, None]]
+        found, sizes = np.unique(labels[rows], return_counts=True)
         return Counter(dict(zip(found.tolist(), sizes.tolist(), strict=True)))
 
     def added(counts: Counter[int], more: Counter[int]) -> Counter[int]:
@@ -71,7 +78,8 @@ def _classes(labels: Array, planner: Planner, split: str) -> Counter[int]:
 
     # Counted in the order of the rows, so that a block of windows reads only one of labels.
     plan, in_order = planner.plan(split), planner.under(replace(options, shuffle="none", drop_last=False)).plan(split)
-    counts = passes.total(partial(counted, in_order), blocks(in_order.windows, planner.index.most_members), added)
+    width = planner.index.most_members * (options.steps if options.task == LABEL_ROWS else 1)
+    counts = passes.total(partial(counted, in_order), blocks(in_order.windows, width), added)
     return counts - counted(plan, slice(plan.windows, in_order.windows)) if plan.dropped else counts
 
 

@@ -15,6 +15,7 @@ from seqcut.core.record import record
 from seqcut.core.table import Table, by_row
 from seqcut.core.wording import spelled
 from seqcut.cut import account, labels, split_counts, starts
+from seqcut.cut.panel import with_panel_arrays
 from seqcut.store.manifest import Split
 
 
@@ -36,6 +37,8 @@ def cut(table: Table, recipe: Recipe, options: Options) -> View:
     options = starts.with_eval_stride(_resolved(options, table, recipe), recipe.axis)
     _refuse_what_the_table_lacks(table, recipe, options)
     arrays = _row_arrays(table, options)
+    if options.panel:
+        arrays = with_panel_arrays(arrays, len(recipe.ids))
     planner, chosen, left_out, unknown = starts.choose_starts(table.index, by_row(arrays), options, recipe.axis)
     short = account.tell_short_series(table, recipe.ids, planner)
     changes = table.changes | tell_changes({**left_out, "short_series": short})
@@ -66,6 +69,7 @@ def _resolved(options: Options, table: Table, recipe: Recipe) -> Options:
         label_column=roles.labels if has_labels and not options.label_file else (),
         delay=tuple(f"{name}={rows}" for name, rows in roles.delayed),
         versioned=table.versioned,
+        holes=options.holes or (options.panel and bool(table.missing)),
         log1p=roles.logged,
         zero_fill=roles.zeroed,
         weight=roles.weight[0] if options.weight else None,
@@ -80,7 +84,7 @@ def _refuse_what_the_table_lacks(table: Table, recipe: Recipe, options: Options)
         raise UsageError("--balance series needs series, and none are named", add(id="COL"))
     if not options.labelled or recipe.roles.integer_label:
         return
-    for name, needs_classes in (("balance", ("class",)), ("label_rule", ("majority", "pure"))):
+    for name, needs_classes in (("balance", ("class",)), ("label_rule", ("majority", "pure", "each"))):
         if getattr(options, name) in needs_classes:
             message = f"{spelled(name)} {getattr(options, name)} needs classes, and the labels are numbers"
             raise SeqcutError(message, use("give one label, with", label_type="class"))

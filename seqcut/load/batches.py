@@ -11,7 +11,7 @@ from seqcut.core.gather import stacked
 from seqcut.core.options import Options
 from seqcut.core.plan import batch_count
 from seqcut.core.wording import counted
-from seqcut.load.opened import OpenedDataset
+from seqcut.load.opened import Servable
 
 
 def _time_major(batch: Arrays, options: Options) -> Arrays:
@@ -26,7 +26,7 @@ class Batches:
 
     def __init__(
         self,
-        opened: OpenedDataset,
+        opened: Servable,
         split: str,
         epoch: int = 0,
         rank: int = 0,
@@ -43,7 +43,7 @@ class Batches:
         self._epoch = opened.epoch(split, epoch)
         self._time_major = time_major or bool(options.group)
         train = split == "train"
-        windows = opened.split(split).fewest_windows if even and train else self._epoch.windows
+        windows = opened.fewest_windows(split) if even and train else self._epoch.windows
         if train and options.drop_last:
             windows -= windows % size
         if train and full and world_size > 1 and options.mode != "sequential" and windows >= size * world_size:
@@ -115,11 +115,11 @@ def _check_sharing(options: Options, size: int, rank: int, world_size: int) -> N
 class WindowList:
     """``ds.windows``: an epoch's windows one at a time."""
 
-    def __init__(self, opened: OpenedDataset, split: str, epoch: int) -> None:
+    def __init__(self, opened: Servable, split: str, epoch: int) -> None:
         self._arguments = opened, split, epoch
         self._options, self._epoch = opened.options, opened.epoch(split, epoch)
 
-    def __reduce__(self) -> tuple[type, tuple[OpenedDataset, str, int]]:
+    def __reduce__(self) -> tuple[type, tuple[Servable, str, int]]:
         return WindowList, self._arguments
 
     def __len__(self) -> int:

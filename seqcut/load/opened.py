@@ -10,6 +10,7 @@ import numpy as np
 from seqcut.core.arrays import Array, Arrays, bisect
 from seqcut.core.errors import SeqcutError
 from seqcut.core.gather import Cutter
+from seqcut.core.options import Options
 from seqcut.core.planner import Planner
 from seqcut.core.recipe import Recipe
 from seqcut.core.report import warn
@@ -21,7 +22,7 @@ from seqcut.store import manifest_file
 from seqcut.store.facts import recipe_of
 from seqcut.store.files import damaged, load_file
 from seqcut.store.folder import Folder
-from seqcut.store.manifest import Entry, Manifest, Split
+from seqcut.store.manifest import Entry, Manifest, Spec, Split
 from seqcut.store.names import NAME, SCALER
 from seqcut.store.rows import StoredRows
 
@@ -32,6 +33,19 @@ class EpochSource(Protocol):
     windows: int
 
     def take(self, first: int, stop: int) -> Arrays: ...
+
+
+class Servable(Protocol):
+    """What batches are served from: one dataset, or a mixture."""
+
+    options: Options
+
+    @property
+    def arrays(self) -> dict[str, Spec]: ...
+
+    def fewest_windows(self, split: str) -> int: ...
+
+    def epoch(self, split: str, epoch: int) -> EpochSource: ...
 
 
 class OpenedDataset:
@@ -57,6 +71,15 @@ class OpenedDataset:
     @property
     def step(self) -> Step:
         return self.manifest.axis.step
+
+    @property
+    def arrays(self) -> dict[str, Spec]:
+        """The type and shape of one window of each array."""
+        return self.manifest.arrays
+
+    def fewest_windows(self, split: str) -> int:
+        """Return the length of the split's shortest epoch."""
+        return self.split(split).fewest_windows
 
     @property
     def _files(self) -> list[Entry]:

@@ -59,6 +59,11 @@ def inverse(opened: OpenedDataset, y: Any, series: Any, columns: Sequence[str] |
         return _by_window(opened, y, names, batch, units)
     if not opened.scaler.ids or (len(opened.manifest.ids) <= 1 and not isinstance(batch, Mapping)):
         return units.of(0).back(y)
+    if opened.options.panel and series is None:
+        if y.shape[-2:-1] != (len(opened.manifest.ids),):
+            message = f"shape {y.shape} lacks the panel's {len(opened.manifest.ids):,} series before its last axis"
+            raise SeqcutError(message, "give (..., series, columns), or name one series with series=")
+        return units.back(y)
     if from_batch := series is None and isinstance(batch, Mapping):
         series = batch.get("series")
     if series is None:

@@ -9,6 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from seqcut.core.array_specs import IMPUTE, SERIES
 from seqcut.core.arrays import Arrays, blocks
 from seqcut.core.errors import UsageError
 from seqcut.core.finishing import blank
@@ -47,7 +48,9 @@ def _blocks(opened: OpenedDataset, split: str, epoch: int, unscaled: bool) -> It
         for name, own in units.items():
             later_axes = len(options.arrays[name].axes) - 2
             series = block["series"].reshape(-1, *[1] * later_axes) if "series" in block else 0
-            block[name] = shortest_inverse(block[name], own.of(series))
+            block[name] = shortest_inverse(block[name], own if SERIES in options.arrays[name].axes else own.of(series))
+        if unscaled and options.task == IMPUTE:
+            block["x"][block["y_mask"]] = 0
         if padded:
             starts = padded.locate(part.start, part.stop)[0]
             blank({name: block[name] for name in units}, padded.locator.padding(starts), options)
@@ -106,6 +109,8 @@ def _column_names(opened: OpenedDataset, name: str, shape: tuple[int, ...]) -> l
         return [name]
     steps = [f"[{step}]" for step in range(shape[0])] if opened.options.arrays[name].has_steps else [""]
     columns = opened.manifest.array_columns()[name]
+    if SERIES in opened.options.arrays[name].axes:
+        columns = [f"{series}.{column}" for series in opened.manifest.ids for column in columns]
     return [f"{name}{step}.{column}" for step in steps for column in columns]
 
 

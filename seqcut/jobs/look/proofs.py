@@ -25,10 +25,12 @@ class Reach:
 
     def add(self, split: str, cutter: Cutter, part: slice) -> None:
         options, (rows, arrays) = self._options, cutter.locate(part.start, part.stop)
-        start, series = arrays["start"], arrays["series"] if options.id else np.zeros(len(rows), int)
+        start, series = arrays["start"], arrays.get("series", np.zeros(len(rows), int))
         timeline = self._index.series.timeline[series[arrays["start_end"][:, 0]] if options.group else series]
         if options.predict:
             owned = options.window.first_forecast(start)
+        elif options.reaches_back:  # Its windows may read the split before, so each belongs where the next row lies.
+            owned = options.window.stop(start)
         else:
             owned = start + cutter.locator.padding(rows) if options.window.padding else start
         first, last = self._reach[split]
@@ -148,7 +150,20 @@ def _newest_before(versions: Versions, cells: Array, moments: Array) -> Array:
     return found
 
 
+def _panel(opened: OpenedDataset) -> None:
+    """Check that all series of a panel have the same times, and that its arrays by time hold the rows by series."""
+    rows, series = opened.rows("--deep"), len(opened.manifest.ids)
+    for name in (name.removeprefix("panel_") for name in rows if name.startswith("panel_")):
+        by_time, by_series = rows[f"panel_{name}"], rows[name].reshape(series, -1, rows[name].shape[1])
+        times = rows["time"].reshape(series, -1)
+        for block in blocks(len(by_time), by_time[0].size):
+            same_times = (times[:, block] == times[0, block]).all()
+            if not same_times or by_time[block].tobytes() != by_series[:, block].swapaxes(0, 1).tobytes():
+                raise damaged(opened.folder, f"rows/panel_{name}.npy", "does not hold the rows of its series")
+
+
 OF_THE_TABLES = {
+    "rows/panel_features.npy": _panel,
     "rows/version_times.npy": _versions,
     "rows/runs.npy": _runs,
     "rows/starts.npy": _starts,

@@ -53,6 +53,8 @@ def apply(
         raise UsageError("--out is the dataset that is being applied", "give --out another folder")
     if values.get("label_file") and not opened.manifest.columns.labels:
         raise UsageError(f"{opened.folder.name} has no labels", "drop --label-file")
+    if "hide" in values and opened.options.hide is None:
+        raise UsageError(f"{opened.folder.name} was made without --hide", "drop --hide, or recut it first")
     if values.get("missing") == "mean" and not opened.manifest.facts.fill_values:
         raise UsageError(f"{opened.folder.name} has no means to fill with", choose("missing", "ffill", "keep"))
     since, at = (None if time is None else moment(time, flag) for time, flag in ((since, "--from"), (at, "--at")))

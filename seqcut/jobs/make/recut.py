@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+from seqcut.core.array_specs import LABEL_ROWS
 from seqcut.core.conflicts import table_option
 from seqcut.core.declare import flags
 from seqcut.core.errors import SeqcutError, UsageError
@@ -105,6 +106,8 @@ def _options(parent: OpenedDataset, given: dict[str, Any]) -> tuple[Options, Jso
         raise table_option("scale_by", f"to {options.scale_by}")
     if options.weight and options.weight.casefold() != (parent.options.weight or "").casefold():
         raise table_option("weight", "to a column that was not stored")
+    if options.task == LABEL_ROWS and not parent.manifest.facts.integer_label:
+        raise table_option("label_type", "to class")
     return options, asked(values)
 
 

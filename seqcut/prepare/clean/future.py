@@ -29,7 +29,10 @@ def extend(
     roles, edges, horizon = info.roles, table.series_edges(), options.future.rows
     if not horizon:
         return _without_a_horizon(table, info, axis, at)
-    if at is None:
+    if at is None and options.panel:  # All series go on together, from the last time at which any has a target.
+        observed = _last_observed(table, roles.places(roles.targets), every=False)
+        first = edges[:-1] + (observed - edges[:-1]).max() + 1
+    elif at is None:
         # A series with no observed target keeps one row, and is then reported as too short.
         first = _last_observed(table, roles.places(roles.targets), every=not options.keeps_holes) + 1
         _tell_passed_over(table, info, axis, first - 1)

@@ -15,7 +15,8 @@ from seqcut.core.recipe import Precedent
 from seqcut.core.report import warn
 from seqcut.core.step import COUNT, SECOND, Step, time_text
 from seqcut.core.table_options import TableOptions
-from seqcut.prepare.clean import cells, future, joined, moment, versions
+from seqcut.core.wording import listing
+from seqcut.prepare.clean import cells, future, joined, moment, panel, versions
 from seqcut.prepare.clean.gaps import treat_gaps
 from seqcut.prepare.clean.ranges import check_ranges, with_logarithms
 from seqcut.prepare.clean.static import spread_static
@@ -44,6 +45,9 @@ def clean(shaped: ShapedTable, options: TableOptions, earlier: Precedent) -> Cle
     if at:
         _check_on_the_grid(at, axis, options)
         table = moment.with_row_at(table, *at)
+    if options.panel:
+        table, info = panel.aligned(table, info, counts, applying=earlier.roles is not None)
+        _refuse_joining_the_absent(shaped, info)
 
     def last_row() -> int:
         return int(moment.rows_at(table, at[0])[0]) if at else cells.last_row(table, info, known_ahead)
@@ -86,13 +90,19 @@ def _check_on_the_grid(at: tuple[int, int | None], axis: Axis, options: TableOpt
         raise SeqcutError(f"--at lies between two steps of {axis.step}", f"give a time on the grid, such as {start}")
 
 
+def _refuse_joining_the_absent(shaped: ShapedTable, aligned: TableInfo) -> None:
+    """Refuse a panel that has joined tables and lacks a whole series, which then has no keys to be matched on."""
+    if shaped.joins and (absent := sorted(set(aligned.series.ids) - set(shaped.info.series.ids))):
+        raise SeqcutError(f"the panel's series {listing(absent)} have no rows", "give each series at least one row")
+
+
 def _with_joined(
     table: LongTable, shaped: ShapedTable, axis: Axis, options: TableOptions, hows: dict[str, str], counts: Counter[str]
 ) -> LongTable:
     """Return the table with the joined values of its final rows. Rows that have not moved have theirs already."""
     info = shaped.info
     recounted: list[int | None] = [None] * len(info.joined)
-    if shaped.joins and (hows or options.resample or options.snap or counts["inserted_rows"]):
+    if shaped.joins and (hows or options.resample or options.snap or counts["inserted_rows"] or counts["absent_rows"]):
         table, recounted = joined.on_the_axis(table, info, shaped.joins.finder(axis, hows), bool(options.resample))
     for other, count in zip(info.joined, recounted, strict=True):
         if count is None:

@@ -11,7 +11,7 @@ from seqcut.core import order
 from seqcut.core.arrays import Array
 from seqcut.core.borders import borders
 from seqcut.core.errors import SeqcutError
-from seqcut.core.hints import add, use
+from seqcut.core.hints import add, drop, use
 from seqcut.core.index import SeriesTable, Timelines
 from seqcut.core.report import say
 from seqcut.core.step import COUNT, SECOND
@@ -36,6 +36,9 @@ def place(cleaned: CleanTable, options: TableOptions) -> SplitBorders:
         cuts = _borders(cleaned, options, times, edges)
     if options.split_by == "series" and len(cleaned.info.roles.ids) > 1 and not cleaned.info.roles.grouped:
         _tell_parted(cleaned, cuts, bool(options.fold_of_series))
+    if options.panel and (cuts != cuts[0]).any():
+        message = "the series of a panel share their borders, and the -where flags choose other rows in some"
+        raise SeqcutError(message, "choose a stretch of time with them", drop("panel"))
     placed = _placed(cleaned, options.splits, edges, tick, cuts)
     if not cleaned.versions:
         return placed

@@ -31,6 +31,7 @@ class RowArrays:
     ) -> None:
         self._cleaned, self._table, self._roles = cleaned, cleaned.table, cleaned.info.roles
         self._values, self._dtype = filled.values, np.dtype(options.dtype)
+        self._holes_are_zero = options.panel and options.missing != "keep"
         # Rows that each window scales by itself are stored as they are, and must not lose digits before that.
         self._unscaled = np.dtype(np.float64) if self._roles.by_window else self._dtype
         self._codes = dict(zip(self._roles.places(list(codes)), codes.values(), strict=True))
@@ -117,6 +118,8 @@ class RowArrays:
             cells -= self._centers.T[places].take(series, axis=1)
             cells /= self._scales.T[places].take(series, axis=1)
             result.T[:] = cells
+        if self._holes_are_zero:
+            result[np.isnan(result)] = 0
         if np.isinf(result).any():
             at, column = np.argwhere(np.isinf(result))[0]
             raise self._too_large(rows.start + at if isinstance(rows, slice) else rows[at], places[column])

@@ -60,6 +60,8 @@ def treat_missing(cleaned: CleanTable, options: TableOptions, means: Scaler | No
 
     edits = options.missing in ("ffill", "mean") or (options.missing == "keep" and unknown)
     filled = replace(table, values=passes.computed(treated, table.blocks())) if edits else table
+    if options.panel:  # One series' hole must not cost all the others their windows. The masks show it.
+        return Filled(filled.values, None, {}, counts)
     # A label is never filled or kept.
     needed = slice(inputs if options.missing == "keep" else 0, None)
     usable = passes.computed(lambda block: np.all(~filled.absent(block)[:, needed], axis=1), table.blocks())

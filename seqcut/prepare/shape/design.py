@@ -13,7 +13,7 @@ from seqcut.core.roles import Names, Roles
 from seqcut.core.table_options import TableOptions
 from seqcut.core.wording import listing, quote, spelled, suggestion
 from seqcut.prepare.read.value import Schema, Schemas, Selection, WantedColumns
-from seqcut.prepare.shape import reshaping
+from seqcut.prepare.shape import reshaping, unlabelled
 from seqcut.prepare.shape import roles as roles_of
 from seqcut.prepare.shape.links import Link, Linked, linked
 from seqcut.prepare.shape.where import conditions
@@ -41,6 +41,7 @@ def design(schemas: Schemas, options: TableOptions, earlier: Precedent) -> Desig
     may_be_wide = not (saved or options.wide or options.features or options.independent_rows)
     with captured() as remarks:
         data = [reshaping.reshaped(schema, options, bool(saved)) for schema in schemas.data]
+        data = unlabelled.with_label_column(data, options)
         joined = [reshaping.renamed(schema, options) for schema in schemas.joined]
         if may_be_wide:
             reshaping.refuse_if_wide(data[0])
@@ -168,7 +169,8 @@ def _check_time(schema: Schema, roles: Roles, options: TableOptions, files: int,
         raise SeqcutError(
             f"{schema.name} has no column of dates among {listing(free)}", use("name it with", time="COL")
         )
-    if files > 1 and not roles.ids and not options.independent_rows:
+    files_are_splits = files == 2 and options.labelled and options.chosen
+    if files > 1 and not (roles.ids or options.independent_rows or files_are_splits):
         warn(f"{files:,} files have no time column, so windows run from each into the next", SERIES_BY_FILE)
 
 

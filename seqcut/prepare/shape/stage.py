@@ -16,7 +16,7 @@ from seqcut.core.table_options import TableOptions
 from seqcut.core.versions import Versions
 from seqcut.core.wording import counted, listing, quote
 from seqcut.prepare.read.value import RawTables, TypedTable
-from seqcut.prepare.shape import as_of, where
+from seqcut.prepare.shape import as_of, unlabelled, where
 from seqcut.prepare.shape.clock import settle
 from seqcut.prepare.shape.design import Design
 from seqcut.prepare.shape.joins import Join, joined
@@ -38,7 +38,7 @@ def shape(raw: RawTables[Design], options: TableOptions, earlier: Precedent) -> 
     left_out = design.left_out | dict.fromkeys((name for typed in (data, *raw.joined) for name in typed.texts), "text")
     _refuse_if_useless(design, left_out)
     if raw.labels:
-        data = _with_labels(data, raw.labels, roles)
+        data = _with_labels(data, raw.labels, roles, options.labels_each_row)
     left_out = _tell_columns(raw, left_out)
 
     progress("cleaning")
@@ -62,7 +62,7 @@ def shape(raw: RawTables[Design], options: TableOptions, earlier: Precedent) -> 
     if design.schema.row_id in roles.ids:
         data = with_row_numbers(data, design.schema.row_id)
     data = where.apply(data, design.tests, roles.ids, strict=earlier.roles is None)
-    table, series = number_series(data, roles, design.schema.ids_in_order)
+    table, series = number_series(data, roles, design.schema.ids_in_order or options.panel)
     if earlier.ids and series.ids:
         table, series = numbered_as(earlier.ids, table, series)
     marks = {name: marks for typed in (*raw.joined, data) for name, marks in typed.writing.marks.items()}
@@ -144,17 +144,19 @@ def _refuse_if_useless(design: Design, left_out: dict[str, str]) -> None:
         )
 
 
-def _with_labels(data: TypedTable, labels: TypedTable, roles: Roles) -> TypedTable:
-    """The columns of a label file appended, row for row."""
-    table, schema = data.table, labels.origins.schemas[0]
-    if len(table) != len(labels.table):
+def _with_labels(data: TypedTable, labels: TypedTable, roles: Roles, each_row: bool) -> TypedTable:
+    """Return the table with the columns of a label file appended, row for row."""
+    table, schema, more = data.table, labels.origins.schemas[0], labels.table.values
+    if each_row and len(table) > len(more) and (padded := unlabelled.for_all_files(data, labels)) is not None:
+        more = padded
+    if len(table) != len(more):
         skipped = [use("use", "label_column").when("bad rows are to be skipped")] if data.counts["bad_rows"] else []
         raise SeqcutError(
             f"{schema.name} has {len(labels.table):,} rows of labels, and the input has {len(table):,} rows",
             f"give one label per row; {quote(schema.columns[0].sample[0])} was read as the first",
             *skipped,
         )
-    own, more = table.values, labels.table.values
+    own = table.values
     values = passes.computed(lambda block: np.hstack([own[block], more[block]]), table.blocks())
     words: dict[str, Any] = dict(zip(roles.labels, labels.words.values(), strict=False))
     wanted = replace(data.wanted, values=data.wanted.values + roles.labels)
