@@ -14,7 +14,7 @@ from seqcut.core.errors import SeqcutError, UsageError, import_extra
 if TYPE_CHECKING:
     from seqcut.core.arrays import Array, Arrays
     from seqcut.load.batches import Batches, WindowList
-    from seqcut.load.opened import OpenedDataset
+    from seqcut.load.opened import OpenedDataset, Servable
     from seqcut.load.units import FittedScaler
 
 
@@ -65,8 +65,82 @@ def decoder_input(y: Any, label_len: int) -> Any:
     return result
 
 
-class Dataset:
+def mix(datasets: Sequence[Dataset | str | PathLike[str]], weights: Sequence[float] | None = None) -> Mix:
+    """Return one source of batches for several datasets whose arrays have the same shapes.
+
+    Each batch gains ``dataset``, every window's place in the list. A training epoch holds each dataset's epoch once,
+    shuffled together; with ``weights`` it is as long, and the shares follow them. Val and test are whole.
+    """
+    from seqcut.load.mixture import Mixture
+
+    return Mix(Mixture([opened for dataset in datasets for opened in _all_opened(dataset)], weights))
+
+
+def _all_opened(given: Dataset | str | PathLike[str]) -> list[OpenedDataset]:
+    """Return a dataset that is open already, or the one at a path, or all the folds there."""
+    from seqcut.load.folds import open_all
+
+    return [given._opened] if isinstance(given, Dataset) else open_all(fspath(given))
+
+
+class _Served:
+    """What a dataset and a mix have in common."""
+
+    _opened: Servable
+
+    def batches(
+        self,
+        split: str = "train",
+        epoch: int = 0,
+        rank: int = 0,
+        world_size: int = 1,
+        start_batch: int = 0,
+        batch_size: int | None = None,
+        time_major: bool = False,
+    ) -> Batches:
+        """A sized iterable of dicts of arrays, such as ``x`` (batch, steps, features). They are safe to modify."""
+        from seqcut.load.batches import Batches
+
+        return Batches(self._opened, split, epoch, rank, world_size, start_batch, batch_size, time_major)
+
+    def dataloader(
+        self,
+        split: str = "train",
+        keys: Sequence[str] | Mapping[str, str] | str | None = None,
+        *,
+        epoch: int = 0,
+        batch_size: int | None = None,
+        time_major: bool = False,
+        **kwargs: Any,
+    ) -> Any:
+        """A torch ``DataLoader`` of dicts, or tuples of ``keys``, that moves to the next epoch after each full pass.
+
+        It finds its rank when it is iterated, and has ``set_epoch``, ``state_dict`` and ``load_state_dict``. Lightning
+        and Accelerate take it as it is, and the Hugging Face Trainer takes its ``dataset``. ``kwargs`` are torch's.
+        """
+        import_extra("torch", "torch")
+        from seqcut.adapters.dataloader import SETTLED, Loader
+        from seqcut.adapters.torch_windows import EpochWindows
+
+        if settled := [name for name in SETTLED if kwargs.get(name)]:
+            hint = (
+                "drop it: --shuffle and --drop-last set the order when the dataset is made, and ranks need no sampler"
+            )
+            raise UsageError(f"ds.dataloader takes no {settled[0]}", hint)
+        return Loader(EpochWindows(self._opened, split, keys, epoch, batch_size, time_major), **kwargs)
+
+
+class Mix(_Served):
+    """What ``seqcut.mix`` returns. Its seed and its default batch size are those of the first dataset."""
+
+    def __init__(self, mixture: Servable) -> None:
+        self._opened = mixture
+
+
+class Dataset(_Served):
     """What ``seqcut.split`` and ``seqcut.open`` return. Val and test have one epoch, whatever ``epoch`` is."""
+
+    _opened: OpenedDataset
 
     def __init__(self, opened: OpenedDataset) -> None:
         self._opened = opened
@@ -89,21 +163,6 @@ class Dataset:
         from seqcut.load.units import FittedScaler
 
         return FittedScaler(self._opened)
-
-    def batches(
-        self,
-        split: str = "train",
-        epoch: int = 0,
-        rank: int = 0,
-        world_size: int = 1,
-        start_batch: int = 0,
-        batch_size: int | None = None,
-        time_major: bool = False,
-    ) -> Batches:
-        """A sized iterable of dicts of arrays, such as ``x`` (batch, steps, features). They are safe to modify."""
-        from seqcut.load.batches import Batches
-
-        return Batches(self._opened, split, epoch, rank, world_size, start_batch, batch_size, time_major)
 
     def arrays(self, split: str = "train", epoch: int = 0) -> Arrays:
         """The whole split as one batch, in memory."""
@@ -220,32 +279,6 @@ class Dataset:
 
         found = check(self._opened, [ignore] if isinstance(ignore, str) else ignore)
         return {"findings": [finding._asdict() for finding in found]}
-
-    def dataloader(
-        self,
-        split: str = "train",
-        keys: Sequence[str] | Mapping[str, str] | str | None = None,
-        *,
-        epoch: int = 0,
-        batch_size: int | None = None,
-        time_major: bool = False,
-        **kwargs: Any,
-    ) -> Any:
-        """A torch ``DataLoader`` of dicts, or tuples of ``keys``, that moves to the next epoch after each full pass.
-
-        It finds its rank when it is iterated, and has ``set_epoch``, ``state_dict`` and ``load_state_dict``. Lightning
-        and Accelerate take it as it is, and the Hugging Face Trainer takes its ``dataset``. ``kwargs`` are torch's.
-        """
-        import_extra("torch", "torch")
-        from seqcut.adapters.dataloader import SETTLED, Loader
-        from seqcut.adapters.torch_windows import EpochWindows
-
-        if settled := [name for name in SETTLED if kwargs.get(name)]:
-            hint = (
-                "drop it: --shuffle and --drop-last set the order when the dataset is made, and ranks need no sampler"
-            )
-            raise UsageError(f"ds.dataloader takes no {settled[0]}", hint)
-        return Loader(EpochWindows(self._opened, split, keys, epoch, batch_size, time_major), **kwargs)
 
     def torch(
         self,

@@ -1,0 +1,73 @@
+import pickle
+
+import numpy as np
+import pytest
+
+import seqcut
+from seqcut.load import mixture
+from tests.helpers import assert_same_batches, hourly, panel
+
+
+@pytest.fixture
+def datasets(cut, monkeypatch):
+    monkeypatch.setattr(mixture, "_BLOCK", 50)
+    options = {"steps": 4, "predict": 2, "mode": "sliding", "batch_size": 8}
+    frames = [(hourly(400), None), (panel({"p": 60, "q": 90}), "id"), (hourly(40, seed=5), None)]
+    return [cut(frame, **options, id=name) for frame, name in frames]
+
+
+def together(batches):
+    batches = list(batches)
+    return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
+
+
+@pytest.mark.parametrize(("split", "epoch"), [("train", 0), ("train", 3), ("test", 0)])
+def test_an_epoch_holds_each_datasets_epoch_once(datasets, split, epoch):
+    found = together(seqcut.mix(datasets).batches(split, epoch))
+    for number, ds in enumerate(datasets):
+        for name, array in ds.arrays(split, epoch).items():
+            np.testing.assert_array_equal(found[name][found["dataset"] == number], array)
+    assert (np.diff(found["dataset"]) >= 0).all() == (split == "test")
+    assert not found["series"][found["dataset"] != 1].any()
+
+
+def test_shares_follow_the_weights_and_every_window_gets_its_turn(datasets):
+    mixed = seqcut.mix(datasets, [1, 0, 3])
+    epochs = [together(mixed.batches(epoch=epoch)) for epoch in range(3)]
+    assert np.bincount(epochs[0]["dataset"]) / len(epochs[0]["x"]) == pytest.approx([0.25, 0, 0.75], abs=0.005)
+    seen = np.concatenate([found["start"][found["dataset"] == 0] for found in epochs])
+    assert set(seen) == set(datasets[0].arrays()["start"])
+    assert len(together(mixed.batches("val"))["x"]) == sum(len(ds.windows("val")) for ds in datasets)
+
+
+@pytest.mark.parametrize("weights", [None, [1, 2, 3]])
+def test_ranks_resuming_and_any_order_give_the_same_batches(datasets, weights):
+    mixed = pickle.loads(pickle.dumps(seqcut.mix([ds.path for ds in datasets], weights)))
+    batches = mixed.batches(epoch=1)
+    whole = [{name: array.copy() for name, array in batch.items()} for batch in batches]
+    for batch in batches:
+        batch["x"][:] = 0
+    assert_same_batches([batches[n] for n in reversed(range(len(whole)))], whole[::-1])
+    assert_same_batches(mixed.batches(epoch=1, start_batch=5), whole[5:])
+    assert_same_batches(mixed.batches(epoch=1, rank=1, world_size=3), whole[1 : len(whole) // 3 * 3 : 3])
+
+
+@pytest.mark.framework
+@pytest.mark.parametrize("workers", [0, 2])
+def test_a_mix_has_a_dataloader_that_resumes(datasets, workers):
+    mixed = seqcut.mix(datasets)
+    loader = mixed.dataloader(num_workers=workers)
+    assert_same_batches(loader, mixed.batches())
+    assert loader.state_dict() == {"epoch": 1, "batch": 0}
+    loader.load_state_dict({"epoch": 4, "batch": 7})
+    assert_same_batches(loader, mixed.batches(epoch=4, start_batch=7))
+
+
+def test_datasets_that_differ_are_refused_by_the_array(datasets):
+    with pytest.raises(seqcut.SeqcutError, match=r"y is float32 of shape \(2, 2\) in .*\(3, 2\)"):
+        seqcut.mix([datasets[0], datasets[0].recut(predict=3)])
+    with pytest.raises(seqcut.SeqcutError, match="has lanes"):
+        seqcut.mix([datasets[0].recut(mode="sequential", eval_stride=4)])
+    for weights in ([1, 2], [0, 0, 0], [1, -1, 1], [1, np.nan, 1]):
+        with pytest.raises(seqcut.SeqcutError, match="weights cannot be"):
+            seqcut.mix(datasets, weights)
