@@ -47,6 +47,7 @@ class Recipe:
     spelling: Spelling | None  # Release 0.2.0 saved none.
     holidays: dict[str, list[int]]  # by year: the days since 1970 that --holidays marks
     trained: TrainedTimes | None = None
+    label_values: list[int] | None = None  # the classes in order, where the labels are whole numbers
 
     @property
     def precedent(self) -> Precedent:

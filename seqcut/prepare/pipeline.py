@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from seqcut.core.recipe import Kept, Precedent, Recipe
-from seqcut.core.table import Table
+from seqcut.core.table import Table, by_row
 from seqcut.core.table_options import Since, TableOptions
 from seqcut.prepare.clean.stage import clean
 from seqcut.prepare.clean.value import CleanTable
@@ -13,6 +13,7 @@ from seqcut.prepare.place.known import as_known_in_training
 from seqcut.prepare.place.stage import place, place_as_test
 from seqcut.prepare.read.sources import Inputs
 from seqcut.prepare.read.stage import read
+from seqcut.prepare.scale import labels
 from seqcut.prepare.scale.marks import holidays_to_save
 from seqcut.prepare.scale.stage import scale
 from seqcut.prepare.shape.design import design
@@ -41,7 +42,10 @@ def fit_and_transform(cleaned: CleanTable, options: TableOptions, kept: Kept | N
     cleaned = as_known_in_training(cleaned, placed, tuple(unshown))
     if options.holidays and cleaned.axis.clock.kind == "dates":
         recipe = replace(recipe, holidays=holidays_to_save(options.holidays, cleaned.table) | recipe.holidays)
-    return scale(cleaned, placed, recipe, options), recipe
+    table = scale(cleaned, placed, recipe, options)
+    if len(roles.labels) == 1 and not (roles.integer_label or options.label_type):
+        labels.tell_likely_classes(by_row(table.arrays)["labels"], roles.labels[0])
+    return table, replace(recipe, label_values=labels.whole_number_classes(table, recipe))
 
 
 def transform(cleaned: CleanTable, options: TableOptions, recipe: Recipe, since: Since | None) -> tuple[Table, Recipe]:

@@ -38,6 +38,7 @@ def facts_of(table: Table, recipe: Recipe, options: Options, changes: dict[str, 
         trained=recipe.trained._asdict() if recipe.trained else None,
         spelling=recipe.spelling._asdict() if recipe.spelling else None,
         holidays=recipe.holidays or None,
+        label_values=recipe.label_values,
     )
 
 
@@ -71,4 +72,7 @@ def recipe_of(manifest: Manifest, scaler: Scaler) -> Recipe:
     means = Scaler.from_json(facts.fill_values, "fill_values") if facts.fill_values else None
     spelling = Spelling(**facts.spelling) if facts.spelling else None
     trained = TrainedTimes(**facts.trained) if facts.trained else None
-    return Recipe(roles, manifest.axis, facts.ids, scaler, means, vocabularies, spelling, facts.holidays or {}, trained)
+    holidays = facts.holidays or {}
+    return Recipe(
+        roles, manifest.axis, facts.ids, scaler, means, vocabularies, spelling, holidays, trained, facts.label_values
+    )

@@ -147,6 +147,7 @@ class Facts(NamedTuple):
     spelling: Json | None = None
     trained: Json | None = None
     holidays: dict[str, list[int]] | None = None
+    label_values: list[int] | None = None
 
 
 def _plain(value: Any) -> Any:
