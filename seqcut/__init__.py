@@ -3,8 +3,19 @@
 The names in ``__all__`` are the public API. Submodules are private.
 """
 
-from seqcut.api import Dataset, decoder_input, folds, inspect, mix, open, split
+from seqcut.api import Dataset, decoder_input, folds, inspect, mix, open, score, split
 from seqcut.core.errors import SeqcutError
 from seqcut.core.version import __version__
 
-__all__ = ["Dataset", "SeqcutError", "__version__", "decoder_input", "folds", "inspect", "mix", "open", "split"]
+__all__ = [
+    "Dataset",
+    "SeqcutError",
+    "__version__",
+    "decoder_input",
+    "folds",
+    "inspect",
+    "mix",
+    "open",
+    "score",
+    "split",
+]

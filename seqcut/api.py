@@ -13,6 +13,7 @@ from seqcut.core.errors import SeqcutError, UsageError, import_extra
 
 if TYPE_CHECKING:
     from seqcut.core.arrays import Array, Arrays
+    from seqcut.jobs.score.request import ScoreOptions
     from seqcut.load.batches import Batches, WindowList
     from seqcut.load.opened import OpenedDataset, Servable
     from seqcut.load.units import FittedScaler
@@ -74,6 +75,44 @@ def mix(datasets: Sequence[Dataset | str | PathLike[str]], weights: Sequence[flo
     from seqcut.load.mixture import Mixture
 
     return Mix(Mixture([opened for dataset in datasets for opened in _all_opened(dataset)], weights))
+
+
+def score(
+    datasets: Sequence[Dataset | str | PathLike[str]] | Dataset | str | PathLike[str],
+    predictions: Any = None,
+    split: str = "test",
+    *,
+    season: int | None = None,
+    time_major: bool | None = None,
+    unscaled: bool = False,
+    by: str | None = None,
+    quantiles: Sequence[float] | str | None = None,
+    plot: str | PathLike[str] | None = None,
+    against: str | None = None,
+    metrics: Sequence[str] | str | None = None,
+    scaled: bool = False,
+    threshold: float | None = None,
+    to: str | None = None,
+) -> Any:
+    """Return what ``Dataset.score`` does, pooled over the windows of several datasets, such as folds.
+
+    The rows of a table find their fold by their keys. A model's arrays come as a list with one for each dataset.
+    """
+    from seqcut.jobs.score.request import ScoreOptions
+
+    listed = [datasets] if isinstance(datasets, Dataset | str | PathLike) else datasets
+    drawn = None if plot is None else fspath(plot)
+    asked = ScoreOptions(split, season, time_major, unscaled, by, quantiles, drawn, against, metrics, scaled, threshold)
+    return _scored([opened for dataset in listed for opened in _all_opened(dataset)], predictions, asked, to)
+
+
+def _scored(datasets: list[OpenedDataset], predictions: Any, asked: ScoreOptions, to: str | None) -> Any:
+    from seqcut.jobs.score.score import score
+    from seqcut.jobs.score.tables import writer
+
+    write = writer(to) if to else None
+    found = score(datasets, predictions, asked)
+    return write(found) if write else found.report
 
 
 def _all_opened(given: Dataset | str | PathLike[str]) -> list[OpenedDataset]:
@@ -236,9 +275,21 @@ class Dataset(_Served):
         quantiles: Sequence[float] | str | None = None,
     ) -> Any:
         """What ``seqcut inverse`` prints, as a pandas DataFrame. ``predictions`` is (n, H, T), or a ``.npy`` file."""
-        from seqcut.jobs.score.inverse import ForecastTable
+        from seqcut.jobs.score.inverse import inverse
 
-        return ForecastTable(self._opened, predictions, split, time_major, quantiles).frame()
+        return inverse(self._opened, predictions, split, time_major, quantiles).frame()
+
+    def rows(self, split: str | Sequence[str] | None = None) -> Any:
+        """Return the cleaned rows in original units, as a pandas DataFrame with ``series``, ``time`` and ``split``."""
+        from seqcut.jobs.look.rows import rows_of
+
+        return rows_of(self._opened, split).frame()
+
+    def cutoffs(self, split: str = "test") -> Any:
+        """Return a pandas DataFrame with each window's ``series`` and ``cutoff``, the time of its last input."""
+        from seqcut.jobs.look.rows import cutoffs_of
+
+        return cutoffs_of(self._opened, split).frame()
 
     def score(
         self,
@@ -251,12 +302,23 @@ class Dataset(_Served):
         by: str | None = None,
         quantiles: Sequence[float] | str | None = None,
         plot: str | PathLike[str] | None = None,
-    ) -> dict[str, dict[str, Any]]:
-        """What ``seqcut score --json`` prints. ``predictions`` is an array, paths, or a dict of either by name."""
-        from seqcut.jobs.score.score import ScoreOptions, score
+        against: str | None = None,
+        metrics: Sequence[str] | str | None = None,
+        scaled: bool = False,
+        threshold: float | None = None,
+        to: str | None = None,
+    ) -> Any:
+        """Return what ``seqcut score --json`` prints or, with ``to``, the table as text.
 
-        asked = ScoreOptions(split, season, time_major, unscaled, by, quantiles, None if plot is None else fspath(plot))
-        return score(self._opened, predictions, asked).report
+        ``predictions`` is an array, a data frame or a path; a list of paths or frames; or a dict of any by name.
+        """
+        from seqcut.jobs.score.request import ScoreOptions
+
+        drawn = None if plot is None else fspath(plot)
+        asked = ScoreOptions(
+            split, season, time_major, unscaled, by, quantiles, drawn, against, metrics, scaled, threshold
+        )
+        return _scored([self._opened], predictions, asked, to)
 
     def baseline(
         self, predictions: Any = None, split: str = "test", *, season: int | None = None, time_major: bool | None = None
@@ -264,7 +326,7 @@ class Dataset(_Served):
         """What ``seqcut baseline --json`` prints: errors in scaled units."""
         from seqcut.jobs.score.baseline import baseline
 
-        return baseline(self._opened, split, season, predictions, time_major)
+        return baseline([self._opened], predictions, split, season, time_major)
 
     def verify(self, deep: bool = False) -> dict[str, Any]:
         """What ``seqcut verify --json`` prints. A damaged dataset raises nothing: ``ok`` is false."""

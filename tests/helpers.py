@@ -75,3 +75,12 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def close(expected, abs=None):
+    """Compares equal to scores whose numbers are nearly these."""
+    if isinstance(expected, dict):
+        return {key: close(value, abs) for key, value in expected.items()}
+    if isinstance(expected, list):
+        return [close(value, abs) for value in expected]
+    return pytest.approx(expected, rel=1e-4, abs=abs) if isinstance(expected, float) else expected

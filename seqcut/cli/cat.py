@@ -6,18 +6,24 @@ import typer
 
 from seqcut.cli import console, flags
 
-EXAMPLES = ("seqcut cat farm.seqcut --split test --unscaled | head -1",)
+EXAMPLES = (
+    "seqcut cat farm.seqcut --split test --unscaled | head -1",
+    "seqcut cat farm.seqcut --rows --to csv > rows.csv",
+)
 
 
 def command(
     dataset: flags.DatasetPath,
-    split: Annotated[str, typer.Option(metavar="NAME", help="train (default), val or test.")] = "train",
+    split: Annotated[str | None, typer.Option(metavar="NAME", help="train (default), val or test.")] = None,
     epoch: Annotated[int, typer.Option(metavar="N", help="The training epoch. Default: 0.")] = 0,
     to: Annotated[str, typer.Option(metavar="NAME", help="jsonl (default), csv or arrow (an IPC stream).")] = "jsonl",
     unscaled: Annotated[bool, typer.Option("--unscaled", help="In original units.")] = False,
+    rows: Annotated[
+        bool, typer.Option("--rows", help="Not windows, but the cleaned rows of all splits, or of one.")
+    ] = False,
 ) -> None:
-    """Stream a split's windows to stdout."""
+    """Stream a split's windows, or the rows, to stdout."""
     from seqcut.jobs.look.cat import cat
 
     with console.reporting(quiet=True):
-        console.write(cat(dataset, split, epoch, to, unscaled))
+        console.write(cat(dataset, split, epoch, to, unscaled, rows))

@@ -60,11 +60,6 @@ def result_json(value: Any) -> None:
     result(json.dumps(value, indent=1, allow_nan=False))
 
 
-def figure(value: float | None) -> str:
-    """A score, for a table."""
-    return "-" if value is None else f"{value:.4f}" if value >= 0.01 else f"{value:.4g}"
-
-
 def table(rows: Sequence[Sequence[object]], stream: TextIO, right: Sequence[int] = (), header: bool = True) -> str:
     """Aligned columns; those numbered in ``right`` keep to the right."""
     cells = [[visible(cell) for cell in row] for row in rows]

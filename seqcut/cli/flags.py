@@ -17,6 +17,7 @@ _SHORT = {"out": ["-o"], "quiet": ["-q"]}
 _TYPES = {"int": int, "bool": bool, "text": str, "choice": str, "columns": list[str], "texts": list[str]}
 
 DatasetPath = Annotated[str, typer.Argument(metavar="DIR", help="A dataset: folder or URL.")]
+DatasetOrFolds = Annotated[str, typer.Argument(metavar="DIR", help="A dataset, or a folder of folds.")]
 InputPaths = Annotated[
     list[str],
     typer.Argument(metavar="INPUT...", help="Tables, as files, folders, quoted globs or URLs; - is stdin."),

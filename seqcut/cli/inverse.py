@@ -20,8 +20,8 @@ def command(
     quantiles: flags.Quantiles = None,
 ) -> None:
     """Print predictions as CSV, with timestamps and in original units."""
-    from seqcut.jobs.score.inverse import ForecastTable
+    from seqcut.jobs.score.inverse import inverse
     from seqcut.load.exported import open_any
 
     with console.reporting(quiet=True):
-        console.write(ForecastTable(open_any(dataset), predictions, split, time_major, quantiles).csv())
+        console.write(inverse(open_any(dataset), predictions, split, time_major, quantiles).csv())

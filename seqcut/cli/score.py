@@ -6,50 +6,70 @@ from typing import Annotated, Any
 import typer
 
 from seqcut.cli import console, flags
+from seqcut.core.errors import UsageError
 
-EXAMPLES = ("seqcut score farm.seqcut predictions.npy --by step --plot score.png",)
-_NO_FIGURES = ("by", "classes", "confusion", "series_left_out")
+EXAMPLES = (
+    "seqcut score farm.seqcut predictions.npy --by step --plot score.png",
+    "seqcut score farm.seqcut forecast.csv --against seasonal --metrics mae,mase --to markdown",
+)
 _SHOWN_CLASSES = 20
+_FILES = "Tables with a row for each forecast, or .npy arrays in the order of ds.arrays(split)."
 
 
 def command(
-    dataset: flags.DatasetPath,
+    dataset: flags.DatasetOrFolds,
+    files: Annotated[list[str] | None, typer.Argument(metavar="[FILE...]", help=_FILES)] = None,
     predictions: Annotated[
-        list[str] | None, typer.Argument(metavar="[PRED.npy...]", help="(n, H, T), in the order of ds.arrays(split).")
+        list[str] | None, typer.Option(metavar="FILE", help="One more such file. Repeatable.")
     ] = None,
     split: flags.SplitName = "test",
     season: flags.Season = None,
-    unscaled: Annotated[bool, typer.Option("--unscaled", help="The predictions are in original units.")] = False,
-    by: Annotated[str | None, typer.Option(metavar="NAME", help="Also for each step, series or column.")] = None,
+    unscaled: Annotated[
+        bool, typer.Option("--unscaled", help="The arrays are in original units, as tables always are.")
+    ] = False,
+    scaled: Annotated[
+        bool, typer.Option("--scaled", help="Score in scaled units, as the long-horizon papers do.")
+    ] = False,
+    metrics: Annotated[str | None, typer.Option(metavar="NAMES", help="Only these scores, such as mae,mse.")] = None,
+    by: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Also for each step, series, column, fold or static value.")
+    ] = None,
+    against: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="Give each difference from this model, with a 95% interval.")
+    ] = None,
+    threshold: Annotated[str | None, typer.Option(metavar="V", help="Rows that score V or more are anomalies.")] = None,
     quantiles: flags.Quantiles = None,
-    plot: Annotated[str | None, typer.Option(metavar="FILE.png", help="Draw forecasts, and the error by step.")] = None,
+    plot: Annotated[
+        str | None, typer.Option(metavar="FILE.png", help="Draw the forecasts, classes or anomalies.")
+    ] = None,
     time_major: flags.TimeMajor = None,
+    to: Annotated[str | None, typer.Option(metavar="NAME", help="Print the table as markdown, latex or csv.")] = None,
     as_json: flags.AsJson = False,
 ) -> None:
-    """Score predictions and simple forecasts, in original units."""
-    from seqcut.jobs.score.score import ScoreOptions, score
-    from seqcut.load.exported import open_any
+    """Score predictions and simple models, in original units."""
+    from seqcut.jobs.score import tables
+    from seqcut.jobs.score.request import ScoreOptions
+    from seqcut.jobs.score.score import score
+    from seqcut.load.folds import open_all
 
+    if to and as_json:
+        raise UsageError("--to and --json both say how to print", "drop one")
+    write = tables.writer(to) if to else None
     with console.reporting():
-        asked = ScoreOptions(split, season, time_major, unscaled, by, quantiles, plot)
-        scored = score(open_any(dataset), predictions or None, asked)
+        asked = ScoreOptions(
+            split, season, time_major, unscaled, by, quantiles, plot, against, metrics, scaled, threshold
+        )
+        scored = score(open_all(dataset), [*(files or ()), *(predictions or ())], asked)
     if as_json:
         return console.result_json(scored.report)
-    keys = [key for key in next(iter(scored.report.values())) if key not in _NO_FIGURES]
-    group = by or ("column" if scored.columns else None)
-    rows: list[list[Any]] = [[split, *([group] if group else []), *keys]]
+    if write:
+        return console.result(write(scored))
+    rows, names = tables.table(scored, corner=split)
+    parts = [console.table(rows, sys.stdout, right=range(names, len(rows[0])))]
     for name, scores in scored.report.items():
-        for entry in [scores, *scores.get("by", scored.columns.get(name, []))]:
-            rows.append(
-                [name, *([entry.get(group, "all")] if group else []), *(console.figure(entry[key]) for key in keys)]
-            )
-    tables = [console.table(rows, sys.stdout, right=range(len(rows[0]) - len(keys), len(rows[0])))]
-    tables += [
-        _confusion(name, s)
-        for name, s in scored.report.items()
-        if name != "majority" and 0 < len(s.get("classes", ())) <= _SHOWN_CLASSES
-    ]
-    return console.result("\n\n".join(tables))
+        if name != "majority" and 0 < len(scores.get("classes", ())) <= _SHOWN_CLASSES:
+            parts.append(_confusion(name, scores))
+    return console.result("\n\n".join(parts))
 
 
 def _confusion(name: str, scores: dict[str, Any]) -> str:

@@ -1,7 +1,8 @@
 """Columns as lines of CSV or JSON, built by Arrow a block at a time."""
 
+import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -55,3 +56,18 @@ def lines(cells: Any) -> bytes:
     cells = joined([cells, "\n"])
     edges = np.frombuffer(cells.buffers()[1], np.int32)
     return cells.buffers()[2][edges[0] : edges[len(cells)]].to_pybytes()
+
+
+def arrow_stream(blocks: Iterable[dict[str, Any]]) -> Iterator[bytes]:
+    """Yield an Arrow IPC stream, with a record batch for each dict of Arrow arrays."""
+    sink, writer = io.BytesIO(), None
+    for columns in blocks:
+        batch = pa.record_batch(list(columns.values()), names=list(columns))
+        writer = writer or pa.ipc.new_stream(sink, batch.schema)
+        writer.write_batch(batch)
+        yield sink.getvalue()
+        sink.seek(0)
+        sink.truncate()
+    if writer:
+        writer.close()
+    yield sink.getvalue()

@@ -1,13 +1,10 @@
 """``cat``: a split as a stream of bytes, a row per window or per member of a group's sample."""
 
-import io
 import json
 import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
-
-import pyarrow as pa
 
 from seqcut.core.array_specs import IMPUTE, SERIES
 from seqcut.core.arrays import Arrays, blocks
@@ -18,18 +15,21 @@ from seqcut.core.planner import Planner
 from seqcut.core.scaler import Units
 from seqcut.core.wording import quote
 from seqcut.jobs import texts
+from seqcut.jobs.look.rows import rows_of
 from seqcut.load.exported import open_any
 from seqcut.load.opened import OpenedDataset
 from seqcut.load.units import shortest_inverse
 from seqcut.store.arrow import strings, to_arrow
 
 
-def cat(location: str, split: str, epoch: int, to: str, unscaled: bool) -> Iterator[bytes]:
-    """One epoch in the format ``to``, a block of windows at a time."""
+def cat(location: str, split: str | None, epoch: int, to: str, unscaled: bool, rows: bool) -> Iterator[bytes]:
+    """Yield one epoch in the format ``to``, a block of windows at a time; or else the dataset's ``rows``."""
     if to not in _WRITERS:
         raise UsageError(f"--to cannot be {quote(to)}", "give --to jsonl, csv or arrow")
     opened = open_any(location)
-    return _WRITERS[to](opened, _blocks(opened, split, epoch, unscaled))
+    if rows:
+        return getattr(rows_of(opened, split), to)()
+    return _WRITERS[to](opened, _blocks(opened, split or "train", epoch, unscaled))
 
 
 def _blocks(opened: OpenedDataset, split: str, epoch: int, unscaled: bool) -> Iterator[Arrays]:
@@ -115,19 +115,13 @@ def _column_names(opened: OpenedDataset, name: str, shape: tuple[int, ...]) -> l
 
 
 def _arrow(opened: OpenedDataset, parts: Iterator[Arrays]) -> Iterator[bytes]:
-    ids, sink, writer = strings(opened.manifest.ids), io.BytesIO(), None
-    for block in parts:
-        columns = {name: to_arrow(array) for name, array in block.items()}
-        columns |= {"id": ids.take(columns["series"])} if "series" in block else {}
-        batch = pa.record_batch(list(columns.values()), names=list(columns))
-        writer = writer or pa.ipc.new_stream(sink, batch.schema)
-        writer.write_batch(batch)
-        yield sink.getvalue()
-        sink.seek(0)
-        sink.truncate()
-    if writer:
-        writer.close()
-    yield sink.getvalue()
+    ids = strings(opened.manifest.ids)
+
+    def columns(block: Arrays) -> dict[str, Any]:
+        found = {name: to_arrow(array) for name, array in block.items()}
+        return found | {"id": ids.take(found["series"])} if "series" in block else found
+
+    return texts.arrow_stream(map(columns, parts))
 
 
 _WRITERS = {"jsonl": _jsonl, "csv": _csv, "arrow": _arrow}

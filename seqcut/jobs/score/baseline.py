@@ -1,67 +1,47 @@
-"""``baseline``: the errors that a model has to beat."""
+"""``baseline``: the errors that a model has to beat, in scaled units."""
 
-from collections import Counter
+import os
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from seqcut.core.arrays import Array
-from seqcut.core.errors import SeqcutError
-from seqcut.jobs.score import predictions as given_predictions
-from seqcut.jobs.score import simple
-from seqcut.jobs.score.forecasts import Forecasts
+from seqcut.core.array_specs import LABEL_ROWS, LABEL_WINDOWS
+from seqcut.jobs.score.request import ScoreOptions
+from seqcut.jobs.score.score import score
 from seqcut.load.opened import OpenedDataset
 
-Scores = dict[str, dict[str, float]]
+_UNITS = {
+    "standard": "in standard deviations of the training rows, as the long-horizon papers report them",
+    "none": "in original units, since the dataset has no scaler",
+}
 
 
-def baseline(opened: OpenedDataset, split: str, season: int | None, given: Any, time_major: bool | None) -> Scores:
-    """The scores, in scaled units, of each simple forecast and of the predictions that are ``given``."""
-    scored = simple.scored_split(opened, split, "baseline")
-    predictions = None if given is None else given_predictions.load(scored, given, time_major, finite=False)
-    if not opened.options.predict:
-        return _label_scores(scored, predictions)
-    models, errors = simple.forecasters(opened, simple.season_of(opened, season), "baseline"), _Errors()
-    for part in scored.parts():
-        targets = scored.targets(part)
-        inputs, outputs = targets.inputs, targets.outputs.astype(np.float64)
-        for name, model in models.items():
-            errors.add(name, (model(inputs).swapaxes(1, 2) - outputs)[targets.scored])
-        if predictions is not None:
-            errors.add("predictions", (predictions[part.place] - outputs)[targets.scored])
-    return errors.scores()
+def baseline(
+    datasets: Sequence[OpenedDataset], given: Any, split: str, season: int | None, time_major: bool | None
+) -> dict[str, dict[str, float]]:
+    """Return the main scores of each simple model, and of the predictions that are ``given``."""
+    if isinstance(given, list | tuple) and len(given) == 1 and isinstance(given[0], str | os.PathLike):
+        given = given[0]
+    if isinstance(given, str | os.PathLike) and os.fspath(given).lower().endswith(".npy"):
+        given = {"predictions": given}
+    first = datasets[0]
+    metrics: list[str] | None = ["accuracy"] if first.manifest.facts.integer_label else ["mse", "mae"]
+    if first.options.task == LABEL_ROWS:
+        metrics = None
+    found = score(
+        datasets, given, ScoreOptions(split, season, time_major, metrics=metrics, scaled=True, purpose="baseline")
+    )
+    return {name: {metric: scores[metric] for metric in found.metrics} for name, scores in found.report.items()}
 
 
-def _label_scores(scored: Forecasts, predictions: Array | None) -> Scores:
-    truth = np.concatenate([part.labels for part in scored.parts() if part.labels is not None])
-    guesses = simple.label_guesses(scored.opened, "baseline")
-    if predictions is not None:
-        guesses["predictions"] = predictions
-    if not guesses:
-        message = f"{scored.opened.folder.name} has no train split to guess labels from"
-        raise SeqcutError(message, "add --predictions FILE")
-    if truth.ndim == 1:
-        return {name: {"accuracy": float((guess == truth).mean())} for name, guess in guesses.items()}
-    errors = _Errors()
-    for name, guess in guesses.items():
-        errors.add(name, guess - truth.astype(np.float64))
-    return errors.scores()
-
-
-class _Errors:
-    def __init__(self) -> None:
-        self._sums: dict[str, Array] = {}
-        self._counts = Counter[str]()
-
-    def add(self, name: str, errors: Array) -> None:
-        with np.errstate(over="ignore"):
-            self._sums[name] = self._sums.get(name, 0) + np.array([np.square(errors).sum(), np.abs(errors).sum()])
-        self._counts[name] += errors.size
-        if not np.isfinite(self._sums[name]).all():
-            raise SeqcutError(f"the errors of {name} are not finite", "look for NaN or infinity in the model's output")
-
-    def scores(self) -> Scores:
-        if not self._counts.total():
-            raise SeqcutError("no forecast cell of this split was observed", "choose another --split")
-        means = {name: sums / self._counts[name] for name, sums in self._sums.items()}
-        return {name: {"mse": float(mse), "mae": float(mae)} for name, (mse, mae) in means.items()}
+def units_of(opened: OpenedDataset) -> str | None:
+    """Return a sentence on the units of a dataset's baseline errors, or None if it has labels, which are not scaled."""
+    options = opened.options
+    if options.task in (LABEL_WINDOWS, LABEL_ROWS):
+        return None
+    if options.scaler in _UNITS and options.scale_by == "all" and not options.log1p:
+        return f"errors are {_UNITS[options.scaler]}"
+    scope = {"all": "", "series": " by series", "window": " by window"}[options.scale_by]
+    return (
+        f"errors are in the units of the {options.scaler} scaler{scope}, so they do not compare with the papers', "
+        "which use --scaler standard; seqcut score gives original units"
+    )

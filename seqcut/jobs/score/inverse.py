@@ -1,102 +1,55 @@
-"""``inverse``: predictions as a tidy table, with timestamps and in original units."""
+"""``inverse``: predictions as a long table, with timestamps and in original units."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from seqcut.core.arrays import Array, Arrays
-from seqcut.core.step import COUNT, time_text
-from seqcut.jobs import texts
-from seqcut.jobs.score import predictions
-from seqcut.jobs.score.forecasts import Forecasts, Part
+from seqcut.core.errors import UsageError
+from seqcut.jobs.long_table import Listing
+from seqcut.jobs.score import arrays
+from seqcut.jobs.score.request import Levels, levels_of
+from seqcut.jobs.score.tasks.choice import task_of
+from seqcut.jobs.score.tasks.task import Actuals, Task
 from seqcut.load.opened import OpenedDataset
-from seqcut.load.units import shortest_inverse
-from seqcut.store.arrow import to_arrow
-
-_TIMES = ("cutoff", "time")
 
 
-class ForecastTable:
-    """A row for each window, step and column. Its blocks hold numbers: of series, rows, columns and classes."""
+def inverse(
+    opened: OpenedDataset, given: Any, split: str, time_major: bool | None, quantiles: str | Sequence[float] | None
+) -> Listing:
+    """Return a table with a row for each window, predicted row and column."""
+    task, levels = task_of(opened, split, "inverse"), levels_of(quantiles)
+    if levels and "quantiles" not in task.flags:
+        raise UsageError("--quantiles is for forecasts, and this dataset has labels", "drop --quantiles")
+    predicted = arrays.arranged(task, arrays.read(given), arrays.name_of(given), time_major, levels, finite=False)
+    words = {"series": task.windows.names, "column": task.columns}
+    classes = {"prediction": task.words(predicted), "actual": task.words(None)}
+    words |= {name: own for name, own in classes.items() if own}
+    return Listing(opened, lambda: _blocks(task, predicted, levels), words, ("cutoff", "time"))
 
-    def __init__(
-        self,
-        opened: OpenedDataset,
-        given: Any,
-        split: str,
-        time_major: bool | None,
-        quantiles: str | Sequence[float] | None,
-    ) -> None:
-        forecasts = self._forecasts = Forecasts(opened, split, "inverse")
-        self._levels, self._opened = predictions.levels_of(quantiles), opened
-        self._predictions = predictions.load(forecasts, given, time_major, self._levels, finite=False)
-        predictions.check_classes(forecasts, self._predictions, given)
-        # What the numbers in some columns stand for.
-        self._words = {"series": forecasts.names, "column": forecasts.columns}
-        if classes := opened.manifest.facts.classes:
-            self._words |= {"prediction": classes, "actual": classes}
 
-    def _blocks(self) -> Iterator[dict[str, Array | None]]:
-        forecasts, options = self._forecasts, self._opened.options
-        for part in forecasts.parts():
-            window, ahead, column = np.indices((len(part.rows), options.predict or 1, len(forecasts.columns))).reshape(
-                3, -1
-            )
-            cutoff = options.window.last_input(part.rows[window])
-            block: dict[str, Array | None] = {"series": part.series[window]} if forecasts.names else {}
-            if options.predict:
-                time, values = options.window.first_forecast(part.rows[window]) + ahead, self._values(part)
-            else:
-                time, values = cutoff, {"prediction": self._predictions[part.place], "actual": part.labels}
-            yield block | {"cutoff": cutoff, "time": time, "column": column} | values
-
-    def _values(self, part: Part) -> dict[str, Array | None]:
-        targets, predicted = self._forecasts.targets(part), self._predictions[part.place]
-        predicted = predicted if predicted.dtype.kind == "f" else predicted.astype(np.float64)
-        quantiles: Arrays = {
-            f"q{p:g}": shortest_inverse(predicted[..., n], targets.units) for n, p in enumerate(self._levels)
+def _blocks(task: Task, predicted: Array, levels: Levels) -> Iterator[Arrays]:
+    for part in task.windows.parts():
+        window, ahead, column = np.indices((len(part.rows), task.length, len(task.columns))).reshape(3, -1)
+        starts = part.rows[window]
+        block = {"series": part.series[window]} if task.windows.names else {}
+        block |= {
+            "cutoff": task.options.window.last_input(starts),
+            "time": starts + task.span.start + ahead,
+            "column": column,
         }
-        return {
-            "prediction": quantiles.get("q0.5") if quantiles else shortest_inverse(predicted, targets.units),
-            "actual": shortest_inverse(np.where(targets.scored, targets.outputs, np.nan), targets.units),
-            **quantiles,
-        }
+        block |= _values(task, task.actuals(part), predicted[part.place], levels)
+        if task.options.window.padding:  # The rows before a window's run have no time.
+            exists = block["time"] >= task.windows.cutter.locator.run_start(starts)
+            block = {name: array.ravel()[exists] for name, array in block.items()}
+        yield block
 
-    def csv(self) -> Iterator[bytes]:
-        """The lines, a block of windows at a time."""
-        rows, words = self._forecasts.rows, {name: texts.csv_cells(words) for name, words in self._words.items()}
 
-        def cells(name: str, array: Array | None) -> Any:
-            if array is None:
-                return ""
-            if name in _TIMES:
-                distinct, which = np.unique(array, return_inverse=True)
-                text = time_text(rows["time"][distinct], rows.offsets(distinct), self._opened.step)
-                return pa.array(text).take(to_arrow(which))
-            return words[name].take(to_arrow(array.astype(int))) if name in words else texts.number_cells(array)
-
-        for number, block in enumerate(self._blocks()):
-            lines = texts.lines(texts.joined([cells(*column) for column in block.items()], ","))
-            yield lines if number else texts.csv_line(block) + lines
-
-    def frame(self) -> Any:
-        """A pandas DataFrame."""
-        import pandas as pd
-
-        rows, clock, blocks = self._forecasts.rows, self._opened.manifest.axis.clock, list(self._blocks())
-
-        def typed(name: str) -> Any:
-            if blocks[0][name] is None:
-                return np.nan
-            array = np.concatenate([np.ravel(block[name]) for block in blocks])  # type: ignore[arg-type]
-            if name not in _TIMES:
-                return np.array(self._words[name], object)[array.astype(int)] if name in self._words else array
-            time = rows["time"][array]
-            if clock.kind != "dates":
-                return time / COUNT if (time % COUNT).any() else time // COUNT
-            dates = pd.DatetimeIndex(time.view("datetime64[us]"))
-            return dates.tz_localize("UTC").tz_convert(clock.zone or "UTC") if "utc_offset" in rows else dates
-
-        return pd.DataFrame({name: typed(name) for name in blocks[0]})
+def _values(task: Task, actuals: Actuals, predicted: Array, levels: Levels) -> Arrays:
+    actual = task.written(actuals, actuals.values)
+    actual = actual if actuals.scored.all() else np.where(actuals.scored, actual, np.nan)
+    if not levels:
+        return {"prediction": task.written(actuals, predicted), "actual": actual}
+    quantiles = {f"q{level:g}": task.written(actuals, predicted[..., place]) for place, level in enumerate(levels)}
+    return {"prediction": quantiles.get("q0.5", np.full(actual.shape, np.nan)), "actual": actual, **quantiles}

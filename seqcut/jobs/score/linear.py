@@ -1,15 +1,13 @@
 """The linear baseline: one least-squares map from a target's S inputs to its H outputs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 import numpy as np
 
 from seqcut.core.arrays import Array
-from seqcut.core.report import notice, progress
+from seqcut.core.report import progress
 from seqcut.jobs.make.running import interruptibly
-from seqcut.jobs.score.forecasts import Forecasts
-from seqcut.load.opened import OpenedDataset
 
 MAX_STEPS = 8192  # Its normal equations then take half a gigabyte.
 # The fit takes the examples times the square of S, so both are bounded. An example is one target of one window.
@@ -19,31 +17,39 @@ _GATHERED_CELLS = 1 << 25
 
 
 def _design(inputs: Array) -> Array:
-    """Inputs less their last value. That leaves the last column 0, so it serves as the intercept."""
+    """Return inputs less their last value. That leaves the last column 0, so it serves as the intercept."""
     design = inputs - inputs[..., -1:]
     design[..., -1] = 1
     return design
 
 
-def fit(opened: OpenedDataset, purpose: str) -> Callable[[Array], Array] | None:
-    """A function from inputs (..., S) to outputs (..., H), fitted on training windows of every phase."""
-    steps, predict = opened.options.steps, opened.options.predict
-    if "train" not in opened.manifest.splits or steps > MAX_STEPS:
-        notice(f"linear is left out: it needs a train split, and at most {MAX_STEPS:,} steps")
-        return None
-    train = Forecasts(opened, "train", purpose, every_window=True)
-    examples = int(np.clip(_MOST_WORK / steps**2, 2 * steps, _MOST_EXAMPLES))
-    gram, moments = np.zeros((steps, steps)), np.zeros((steps, predict))
-    # Adding to a large matrix costs as much as a thin product does, so long windows come in large parts.
-    for part in train.parts(examples, cells=min(4 * steps**2, _GATHERED_CELLS)):
-        progress("fitting linear", part.place.stop)
-        targets = train.targets(part)
-        inputs, outputs, whole = targets.inputs, targets.outputs.swapaxes(1, 2), targets.scored.all(axis=1)
-        design = _design(inputs)[whole]
+def most_examples(steps: int) -> int:
+    """Return how many examples are enough for a fit."""
+    return int(np.clip(_MOST_WORK / steps**2, 2 * steps, _MOST_EXAMPLES))
+
+
+def cells_at_a_time(steps: int) -> int:
+    """Return how many cells to gather at once. Adding to a large matrix costs as much as a thin product does."""
+    return min(4 * steps**2, _GATHERED_CELLS)
+
+
+def fit(examples: Iterable[tuple[Array, Array]], steps: int, horizon: int) -> Callable[[Array], Array]:
+    """Return a function from inputs (..., S) to outputs (..., H), fitted on pairs of (examples, S) and (examples,
+    H).
+    """
+    gram, moments, done = np.zeros((steps, steps)), np.zeros((steps, horizon)), 0
+    for inputs, outputs in examples:
+        progress("fitting linear", done := done + len(inputs))
+        design = _design(inputs)
         gram += interruptibly(partial(np.matmul, design.T, design))
-        moments += design.T @ (outputs - inputs[..., -1:])[whole]
+        moments += design.T @ (outputs - inputs[:, -1:])
     weights = interruptibly(partial(_solve, gram, moments))
-    return lambda inputs: _design(inputs) @ weights + inputs[..., -1:]
+
+    def predict(inputs: Array) -> Array:
+        outputs = _design(inputs).reshape(-1, steps) @ weights
+        return outputs.reshape(*inputs.shape[:-1], horizon) + inputs[..., -1:]
+
+    return predict
 
 
 def _solve(gram: Array, moments: Array) -> Array:

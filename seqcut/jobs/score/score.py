@@ -1,229 +1,115 @@
-"""``score``: errors in original units."""
+"""``score``: how good some predictions are, beside simple ones."""
 
-import os
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import field
-from pathlib import PurePath
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from seqcut.core.arrays import Array, blocks, owner
 from seqcut.core.errors import SeqcutError, UsageError
-from seqcut.core.record import record
-from seqcut.core.report import notice, progress
-from seqcut.core.scaler import Units
-from seqcut.core.wording import counted, quote
-from seqcut.jobs.score import measures, predictions, simple
-from seqcut.jobs.score.forecasts import Forecasts
-from seqcut.jobs.score.measures import Sums, Truth
+from seqcut.core.report import captured, notice, repeat
+from seqcut.core.wording import listing, quote, suggestion
+from seqcut.jobs.score import against, groups
+from seqcut.jobs.score.given import models_of
+from seqcut.jobs.score.request import ScoreOptions
+from seqcut.jobs.score.tally import Scores, Tally
+from seqcut.jobs.score.tasks.choice import task_of
+from seqcut.jobs.score.tasks.task import Model, Tallied, Task
 from seqcut.load.opened import OpenedDataset
 
-Report = dict[str, dict[str, Any]]
-_SIMPLE = ("repeat", "seasonal", "linear", "majority", "mean")
-_DRAWN_WINDOWS = 3
+_BESIDE_THE_METRICS = ("classes", "confusion")
 
 
-@record
-class ScoreOptions:
-    """The flags of ``score``."""
+class Scored(NamedTuple):
+    """What ``score`` found."""
 
-    split: str = "test"
-    season: int | None = None
-    time_major: bool | None = None
-    unscaled: bool = False
-    by: str | None = None
-    quantiles: str | Sequence[float] | None = None
-    plot: str | None = None
+    report: dict[str, Scores]  # by model; this is the JSON
+    metrics: list[str]
+    asked: ScoreOptions
 
 
-@record
-class Scored:
-    """``report`` is the JSON. With several targets, ``columns`` is what ``--by column`` would add to it."""
+def score(datasets: Sequence[OpenedDataset], given: Any, asked: ScoreOptions) -> Scored:
+    """Return the scores of the ``given`` predictions and of the baselines, pooled over the windows of all datasets."""
+    folds = _tasks(datasets, asked)
+    task, windows = folds[0], [fold.windows for fold in folds]
+    groupings = {}
+    if asked.by and asked.by not in groups.WITHIN_WINDOWS:
+        groupings["by"] = groups.asked_for(asked.by, windows)
+    resampled = groups.for_resampling(windows, task.reach) if asked.against else {}
+    models = _with_baselines(models_of(given, folds, asked), folds, asked)
+    if asked.against and asked.against not in models:
+        hint = f"{suggestion(asked.against, models)}the models are {listing(list(models))}"
+        raise UsageError(f"--against names no model: {quote(asked.against)}", hint)
 
-    report: Report
-    columns: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    found = task.tallied(folds, models, groupings | resampled, asked)
+    report = {name: _chosen(tally.scores(), found.metrics) for name, tally in found.tallies.items()}
+    for name, entry in report.items():
+        if asked.by:
+            entry["by"] = _by_group(found.tallies[name], found.metrics, task, asked.by, groupings.get("by"))
+        entry |= found.remarks
+    if asked.against:
+        _compare(report, found, asked.against, list(resampled))
+    return Scored(report, found.metrics, asked)
 
 
-def score(opened: OpenedDataset, given: Any, asked: ScoreOptions) -> Scored:
-    """``given`` is an array or a path, a list of paths, a dict of either by name, or None."""
-    if asked.by not in (None, "step", "series", "column"):
-        raise UsageError(f"--by cannot be {quote(asked.by)}", "give --by step, series or column")
-    if asked.by == "series" and not opened.manifest.ids:
-        raise UsageError("--by series needs series, and this dataset has one", "drop --by")
-    scored, levels, named = (
-        simple.scored_split(opened, asked.split, "score"),
-        predictions.levels_of(asked.quantiles),
-        _named(given),
-    )
-    loaded = {name: predictions.load(scored, item, asked.time_major, levels) for name, item in named.items()}
-    if opened.options.predict:
-        return _of_forecasts(scored, loaded, levels, asked)
-    integers = opened.manifest.facts.integer_label
-    if asked.plot or asked.by == "step" or (integers and asked.by == "column"):
-        flag = "--plot" if asked.plot else f"--by {asked.by}"
-        raise UsageError(f"{flag} is for forecasts, and this dataset has labels", f"drop {flag}")
-    guesses = {
-        n: np.broadcast_to(g, (scored.count(), *g.shape)) for n, g in simple.label_guesses(opened, "score").items()
+def _tasks(datasets: Sequence[OpenedDataset], asked: ScoreOptions) -> list[Task]:
+    """Return what each dataset asks of a model. They have to ask the same, and to have use for the flags."""
+    if not datasets:
+        raise UsageError("there is no dataset to score on", "give a dataset, a folder of folds, or a list of datasets")
+    for opened in datasets:
+        opened.rows(asked.purpose)
+        if (opened.manifest.facts.forecast and opened.options.predict) or "y" not in opened.arrays:
+            hint = "apply without --last, and with labels"
+            raise SeqcutError(f"{opened.folder.name} has no true values to score against", hint)
+    first, *others = folds = [task_of(opened, asked.split, asked.purpose) for opened in datasets]
+    for fold in others:
+        if (type(fold), fold.columns, fold.length) != (type(first), first.columns, first.length):
+            message = f"{fold.opened.folder.name} predicts other columns or rows than {first.opened.folder.name}"
+            raise SeqcutError(message, "score each by itself")
+    unused = [
+        f"--{name}"
+        for name in ("quantiles", "threshold", "plot")
+        if getattr(asked, name) is not None and name not in first.flags
+    ]
+    if asked.by in groups.WITHIN_WINDOWS and asked.by not in first.divided_by:
+        unused.append(f"--by {asked.by}")
+    if unused:
+        raise UsageError(f"{unused[0]} has no use here, where predictions are ({first.axes})", f"drop {unused[0]}")
+    return folds
+
+
+def _with_baselines(given: dict[str, list[Model]], folds: list[Task], asked: ScoreOptions) -> dict[str, list[Model]]:
+    """Return the baselines that every fold has, and then the given models."""
+    with captured() as remarks:
+        each = [fold.baselines(asked) for fold in folds]
+    repeat({remark.message: remark for remark in remarks}.values())
+    names = [name for name in each[0] if all(name in own for own in each)]
+    if taken := [name for name in names if name in given]:
+        notice(f"a model is called {quote(taken[0])}, so the baseline of that name is left out")
+    if not names and not given:
+        message = f"{folds[0].opened.folder.name} has no train split to guess labels from"
+        raise SeqcutError(message, "name a file of predictions")
+    return {name: [own[name] for own in each] for name in names if name not in given} | given
+
+
+def _chosen(scores: Scores, metrics: list[str]) -> Scores:
+    return {name: scores.get(name) for name in metrics} | {
+        name: scores[name] for name in _BESIDE_THE_METRICS if name in scores
     }
-    if not guesses and not loaded:
-        raise SeqcutError(f"{opened.folder.name} has no train split to guess labels from", "name a file of predictions")
-    for name, array in loaded.items() if integers else ():
-        predictions.check_classes(scored, array, named[name])
-        if (array % 1).any():
-            message = f"{predictions.name_of(named[name])} holds fractions, and the labels are classes"
-            raise SeqcutError(
-                message, "give class numbers or a score for each class; for a quantity, split with --label-type number"
-            )
-    return (_of_classes if integers else _of_numbers)(scored, guesses | loaded, asked.by)
 
 
-def _named(given: Any) -> dict[str, Any]:
-    if given is None or isinstance(given, Mapping):
-        if taken := set(given or ()).intersection(_SIMPLE):
-            raise UsageError(f"{quote(min(taken))} is the name of a simple forecast", "give the predictions another")
-        return dict(given or {})
-    paths = [given] if isinstance(given, str | os.PathLike) else given
-    if not isinstance(paths, list | tuple) or not all(isinstance(path, str | os.PathLike) for path in paths):
-        return {"predictions": given}
-    stems = Counter([*_SIMPLE, *(PurePath(path).stem for path in paths)])
-    return {PurePath(path).stem if stems[PurePath(path).stem] == 1 else os.fspath(path): path for path in paths}
+def _by_group(tally: Tally, metrics: list[str], task: Task, by: str, grouping: groups.Grouping | None) -> list[Scores]:
+    names: Sequence[Any] = task.columns if by == "column" else range(1, task.length + 1)
+    names, found = (grouping.names, tally.within("by")) if grouping else (names, tally.within(by))
+    return [{by: names[number]} | _chosen(scores, metrics) for number, scores in found.items()]
 
 
-def _original(scaled: Array, units: Units, stored: Any = None) -> Array:
-    """``(windows, T, H)`` from ``(windows, H, T)``. A 0 that was rounded to ``stored`` is 0 again, as sMAPE needs."""
-    zero = units.forth(np.zeros(len(units.logged))).astype(stored or scaled.dtype)
-    return np.ascontiguousarray(np.where(scaled == zero, 0, units.back(scaled)).swapaxes(1, 2))
-
-
-def _changes(scored: Forecasts, season: int) -> tuple[Array, Array]:
-    """For each series and target, 1 over the mean absolute and mean squared change in its rows before the split."""
-    index, rows, width = scored.index, scored.rows, len(scored.columns)
-    firsts, stops = np.ascontiguousarray(index.series.first_row), scored.opened.split_rows(scored.split)[0]
-    sums = np.zeros((3, len(firsts), width))
-    for part in blocks(int(stops.max()), width):
-        around = slice(max(part.start - season, 0), part.stop)
-        series = owner(firsts, np.arange(around.start, around.stop))
-        values = scored.units.of(series).back(rows[scored.stored][around])
-        if scored.options.masked:
-            values[~rows[f"{scored.stored}_mask"][around]] = np.nan
-        later, own = np.arange(around.start + season, around.stop), series[season:]
-        change = np.abs(values[season:] - values[:-season]).T.copy()
-        change[:, (own != series[:-season]) | (later >= stops[own])] = np.nan
-        if len(own):
-            edges, known = np.flatnonzero(np.diff(own, prepend=-1)), ~np.isnan(change)
-            change[~known] = 0
-            for total, terms in zip(sums, (known, change, change**2), strict=True):
-                total[own[edges]] += np.add.reduceat(terms, edges, axis=1, dtype=np.float64).T
-    count, absolute, squared = sums
-    per_absolute, per_squared = (np.divide(count, s, out=np.zeros_like(s), where=s > 0) for s in (absolute, squared))
-    return per_absolute, per_squared
-
-
-def _of_forecasts(
-    scored: Forecasts, loaded: dict[str, Array], levels: predictions.Levels, asked: ScoreOptions
-) -> Scored:
-    opened, season = scored.opened, simple.season_of(scored.opened, asked.season)
-    models, (per_absolute, per_squared) = simple.forecasters(opened, season, "score"), _changes(scored, season)
-    sizes = _sizes(scored, asked.by, "step" if asked.plot else None)
-    sums, seen = {name: Sums(sizes, levels) for name in (*models, *loaded)}, np.zeros(len(per_absolute), bool)
-    count, drawn = scored.count(), []
-    wanted = np.unique((np.arange(_DRAWN_WINDOWS) * 2 + 1) * count // (2 * _DRAWN_WINDOWS)) if asked.plot else ()
-    for part in scored.parts():
-        progress("scoring", part.place.stop, count)
-        targets, seen[part.series] = scored.targets(part), True
-        observed, units, inputs = targets.scored.swapaxes(1, 2), targets.units, targets.inputs
-        actual = np.where(observed, _original(targets.outputs, units), 0)
-        truth = Truth(
-            actual, observed, part.series, per_absolute[part.series, :, None], per_squared[part.series, :, None]
-        )
-        with np.errstate(over="ignore", invalid="ignore"):
-            guesses = {
-                n: _original(model(inputs).swapaxes(1, 2), units, targets.values.dtype) for n, model in models.items()
-            }
-            guesses |= {name: _given(array[part.place], units, asked.unscaled) for name, array in loaded.items()}
-            for name, guess in guesses.items():
-                point = guess if guess.ndim == 3 else guess[..., levels.index(0.5)] if 0.5 in levels else None
-                sums[name].add(truth, point, guess if guess.ndim == 4 else None)
-        for at in (at - part.place.start for at in wanted if part.place.start <= at < part.place.stop):
-            values = np.where(targets.observed, units.back(targets.values), np.nan)[at, :, 0]
-            drawn.append((part.rows[at], part.series[at], values, {name: g[at, 0] for name, g in guesses.items()}))
-
-    keys = [*measures.POINT, *(measures.QUANTILE if levels else ())]
-    result = _report(scored, sums, keys, asked.by)
-    if unscalable := int((seen & (per_absolute == 0).any(axis=1)).sum()):
+def _compare(report: dict[str, Scores], found: Tallied, other: str, groupings: list[str]) -> None:
+    """Add to every model but the ``other`` by how much it differs from that."""
+    has_interval = len(report) == 1
+    for name in (name for name in report if name != other):
+        differences = against.differences(found.tallies[name], found.tallies[other], found.metrics, groupings)
+        report[name]["against"] = {"name": other, **differences}
+        has_interval |= any(each["low"] is not None for each in differences.values())
+    if not has_interval:
         notice(
-            f"mase and rmsse leave out {counted(unscalable, 'series')} with no change over {season:,} rows "
-            f"before {scored.split}"
+            f"the differences have no interval: it takes {groups.FEWEST_BLOCKS} blocks of time that are each twice "
+            "as long as a forecast, or 10 series; score a longer split, or more folds"
         )
-        for scores in result.report.values():
-            scores["series_left_out"] = unscalable
-    if asked.plot:
-        from seqcut.jobs.score.plot import draw
-
-        by_step = {name: [s["mae"] for s in found.scores(["mae"], "step")] for name, found in sums.items()}
-        draw(scored, drawn, by_step, levels, asked.plot)
-    return result
-
-
-def _given(array: Array, units: Units, unscaled: bool) -> Array:
-    """``(windows, T, H)`` or ``(windows, T, H, Q)``, in original units."""
-    if unscaled:
-        return array.swapaxes(1, 2).astype(np.float64)
-    array = array if array.dtype.kind == "f" else array.astype(np.float64)
-    if array.ndim == 3:
-        return _original(array, units)
-    return np.stack([_original(array[..., level], units) for level in range(array.shape[3])], axis=3)
-
-
-def _sizes(scored: Forecasts, *wanted: str | None) -> dict[str, int]:
-    sizes = {"column": len(scored.columns), "step": scored.options.predict, "series": len(scored.opened.manifest.ids)}
-    return {by: size for by, size in sizes.items() if by in ("column", *wanted)}
-
-
-def _report(scored: Forecasts, sums: dict[str, Sums], keys: list[str], by: str | None) -> Scored:
-    def grouped(found: Sums, by: str) -> list[dict[str, Any]]:
-        names: Any = {"column": scored.columns, "series": scored.names}.get(by, range(1, scored.options.predict + 1))
-        rows = zip(names, found.scores(keys, by), found.cells(by), strict=True)
-        return [{by: name} | scores for name, scores, cells in rows if cells or by != "series"]
-
-    report: Report = {}
-    for name, found in sums.items():
-        if not found.cells("column").any():
-            raise SeqcutError("no forecast cell of this split was observed", "choose another --split")
-        if not found.finite:
-            hint = "predictions are expected scaled, as y is; add --unscaled if they are in original units"
-            raise SeqcutError(f"the errors of {name} are too large to add up", hint)
-        report[name] = {**found.scores(keys)[0], **({"by": grouped(found, by)} if by else {})}
-    several = len(scored.columns) > 1 and not by
-    return Scored(report, {name: grouped(found, "column") for name, found in sums.items() if several})
-
-
-def _of_numbers(scored: Forecasts, guesses: dict[str, Array], by: str | None) -> Scored:
-    sums = {name: Sums(_sizes(scored, by), ()) for name in guesses}
-    for part in scored.parts():
-        actual = np.asarray(part.labels, np.float64)[..., None]
-        truth = Truth(actual, np.ones(actual.shape, bool), part.series, actual * 0, actual * 0)
-        for name, guess in guesses.items():
-            with np.errstate(over="ignore", invalid="ignore"):
-                sums[name].add(truth, guess[part.place, :, None].astype(np.float64))
-    return _report(scored, sums, list(measures.POINT), by)
-
-
-def _of_classes(scored: Forecasts, guesses: dict[str, Array], by: str | None) -> Scored:
-    classes, report = scored.opened.manifest.facts.classes, {}
-    for name, guess in guesses.items():
-        pairs: defaultdict[int, Counter[tuple[int, int]]] = defaultdict(Counter)
-        for part in scored.parts():
-            cases = np.stack(
-                [part.series * bool(by), np.asarray(part.labels), guess[part.place].astype(np.int64)], axis=1
-            )
-            for (series, actual, said), count in zip(
-                *(a.tolist() for a in np.unique(cases, axis=0, return_counts=True)), strict=True
-            ):
-                pairs[series][actual, said] += count
-        report[name] = measures.of_classes(sum(pairs.values(), Counter[tuple[int, int]]()), classes)
-        if by:
-            report[name]["by"] = [{by: scored.names[s]} | measures.of_classes(pairs[s], classes) for s in sorted(pairs)]
-    return Scored(report)

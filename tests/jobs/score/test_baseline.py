@@ -42,7 +42,8 @@ def test_a_target_need_not_be_a_feature_and_kept_holes_give_finite_scores(cut, c
     dataset = cut(frame, steps=4, features="a", target="b", scaler="none", missing="keep")
     found = json.loads(cli("baseline", dataset.path, "--json", "--season", 2).out)
     assert found["repeat"] == scores(np.array([1] * 58 + [2]))
-    cli("baseline", dataset.path, "--season", 5, status=2)
+    assert "seasonal is left out" in cli("baseline", dataset.path, "--season", 5).err
+    cli("baseline", dataset.path, "--season", 0, status=2)
 
 
 def test_labels_are_scored_against_the_commonest_class_or_the_mean(cut, cli):

@@ -69,6 +69,9 @@ def naive_scores(cells):
         "wape": error.abs().sum() / cells["actual"].abs().sum(),
         "mase": (error.abs() / cells["a"])[scalable].mean(),
         "rmsse": (error**2 / cells["b"])[scalable].mean() ** 0.5,
+        "mse": metrics.mean_squared_error(cells["actual"], cells["m"]),
+        "bias": -error.mean(),
+        "mape": (error / cells["actual"])[cells["actual"] != 0].abs().mean(),
         "wql": 2 * np.mean(pinball) / cells["actual"].abs().mean(),
         "sql": (loss / cells["a"])[scalable].mean(),
         "coverage": cells["actual"].between(cells["l"], cells["h"]).mean(),
@@ -168,7 +171,7 @@ def test_wrong_predictions_are_told_what_was_expected(cut, cli, array, flags, ex
 @pytest.mark.parametrize(("options", "told"), [({}, True), ({"jitter": True}, False), ({"origin": "00:00"}, False)])
 def test_scores_for_one_hour_of_the_day_say_so(cut, cli, options, told):
     done = cli("score", cut(hourly(900), steps=24, predict=24, **options).path)
-    assert ("one hour of the day" in done.err) == told and "seasonal  b" in done.out
+    assert ("one hour of the day" in done.err) == told and len(done.out.splitlines()) == 4
 
 
 @pytest.mark.parametrize("time", [None, "counter", "zoned"])

@@ -1,0 +1,1 @@
+"""Predictions as a long table, in which each row says what it forecasts."""

@@ -1,0 +1,161 @@
+"""Reading a table of predictions. It goes through the stages that read any input, so it may be written in any way."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from seqcut.core.arrays import Array
+from seqcut.core.axis import Clock
+from seqcut.core.errors import SeqcutError
+from seqcut.core.record import record
+from seqcut.core.report import captured, notice, offering
+from seqcut.core.roles import Roles
+from seqcut.core.table_options import TableOptions
+from seqcut.core.wording import listing, quote
+from seqcut.jobs.make import running
+from seqcut.jobs.score.keyed.columns import Meaning, meaning_of
+from seqcut.jobs.score.tasks.task import Task
+from seqcut.prepare.read.sources import Inputs, listed, open_source
+from seqcut.prepare.read.stage import read
+from seqcut.prepare.read.value import Origins, Schemas, Selection, TypedTable, WantedColumns
+from seqcut.prepare.shape.clock import settle
+from seqcut.prepare.shape.series import number_series
+from seqcut.prepare.table import passes
+from seqcut.prepare.table.blocks import LongTable
+from seqcut.prepare.table.spill import without_spilling
+from seqcut.prepare.table.words import matched, recoded
+
+
+class Coded(NamedTuple):
+    """A column of words."""
+
+    codes: Array
+    words: list[str]
+
+    def places(self, known: Sequence[str]) -> Array:
+        """Return the place of each word among the ``known``, or -1."""
+        places = matched(self.words, known, numbers=True)
+        # A cell that a spreadsheet might run is written after an apostrophe.
+        lacking = np.flatnonzero(places < 0)
+        places[lacking] = matched([self.words[n].removeprefix("'") for n in lacking], known)
+        return places
+
+
+@record
+class KeyedRows:
+    """A table of predictions. Each array has an entry for each row."""
+
+    name: str
+    meaning: Meaning
+    table: LongTable  # with the times, and the columns of ``meaning.values``
+    series: Coded | None
+    column: Coded | None
+    cutoffs: tuple[Array, LongTable] | None  # each row's code, and the time that each code stands for
+    origins: Origins
+
+    def values(self, name: str) -> Array:
+        """Return one column of numbers."""
+        return self.table.values[:, self.meaning.values.index(name)]
+
+    def where(self, row: int) -> str:
+        """Return the file and line of a row."""
+        return self.origins.where(self.table.origin[row])
+
+
+class _Plan(NamedTuple):
+    meaning: Meaning
+    data: Selection
+    joined: list[Selection]
+    labels: None = None
+
+
+def read_table(pieces: Sequence[Any], task: Task, stack: ExitStack) -> KeyedRows:
+    """Return the rows of some paths or frames that have the same columns. They stay open as long as ``stack``."""
+    dated = task.opened.manifest.axis.clock.kind == "dates"
+    saved = (
+        Clock("dates", order=task.opened.manifest.axis.clock.order) if dated else Clock("counter", numbers="counter")
+    )
+    with (
+        offering((), "write the table as a forecasting library or seqcut inverse does"),
+        without_spilling(),
+        running.threads(None) as executor,
+        passes.run_by(passes.PassRunner(executor)),
+        captured(),
+    ):
+        sources = [open_source(item, stack) for piece in pieces for item in listed(piece)]
+        raw = read(Inputs(sources), TableOptions(), partial(_plan, task))
+        meaning, data = raw.design.meaning, _settled(raw.data, saved)
+        issues = _settled(data.issues, saved).table if data.issues else None
+        series = None
+        if meaning.series:
+            numbered, found = number_series(data, Roles(ids=meaning.series), in_file_order=False)
+            series = Coded(numbered.series, found.ids)
+    if meaning.passed_over:
+        notice(f"{sources[0].name} has columns that are not taken for models: {listing(meaning.passed_over)}")
+    return KeyedRows(
+        name=sources[0].name,
+        meaning=meaning,
+        table=_with_class_numbers(data, task),
+        series=series,
+        column=Coded(_key(data, meaning.column), data.key_words[meaning.column].to_pylist())
+        if meaning.column
+        else None,
+        cutoffs=(_key(data, meaning.cutoff), issues) if meaning.cutoff and issues is not None else None,
+        origins=data.origins,
+    )
+
+
+def _plan(task: Task, schemas: Schemas) -> _Plan:
+    schema = schemas.data[0]
+    meaning = meaning_of(schema, task)
+    cutoff = tuple(filter(None, [meaning.cutoff]))
+
+    def holds_classes(name: str) -> bool:
+        is_number = name != meaning.actual and schema.need(name).tally.numeric
+        return task.words(np.full((1, 1, 1), 0.5) if is_number else None) is not None
+
+    wanted = WantedColumns(
+        time=(meaning.time,),
+        keys=(*meaning.series, *filter(None, [meaning.column]), *cutoff),
+        values=meaning.values,
+        coded=tuple(filter(holds_classes, meaning.values)),
+        as_of=cutoff,
+    )
+    return _Plan(meaning, Selection(schemas.data, wanted), [])
+
+
+def _key(data: TypedTable, name: str) -> Array:
+    assert data.table.keys is not None
+    return data.table.keys[:, data.wanted.keys.index(name)]
+
+
+def _settled(data: TypedTable, saved: Clock) -> TypedTable:
+    data, clock = settle(data, TableOptions(), saved)
+    if clock.kind != saved.kind:
+        what = {"dates": "dates", "counter": "plain numbers"}
+        raise SeqcutError(
+            f"{data.origins.schemas[0].name} has {what[clock.kind]} in {quote(data.wanted.time[0])}, "
+            f"and the dataset's times are {what[saved.kind]}",
+            "give the times as ds.rows() does",
+        )
+    return data
+
+
+def _with_class_numbers(data: TypedTable, task: Task) -> LongTable:
+    """Return the table in which the names of classes have become their numbers."""
+    if not data.words:
+        return data.table
+    values, classes = data.table.values[:].copy(), task.words(None) or []
+    for name, words in data.words.items():
+        coded = Coded(values[:, data.wanted.values.index(name)], words.to_pylist())
+        places = coded.places(classes)
+        if (places < 0).any():
+            word = coded.words[int(places.argmin())]
+            message = f"{data.origins.schemas[0].name}: {quote(word)} in column {quote(name)} is not a class"
+            raise SeqcutError(message, f"the classes are {listing(classes)}")
+        coded.codes[:] = recoded(coded.codes, places)
+    return replace(data.table, values=values)

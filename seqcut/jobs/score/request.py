@@ -1,0 +1,54 @@
+"""What ``score`` is asked."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from seqcut.core.errors import UsageError
+from seqcut.core.record import record
+from seqcut.core.wording import quote, suggestion
+
+Levels = tuple[float, ...]
+
+
+@record
+class ScoreOptions:
+    """The flags of ``score``."""
+
+    split: str = "test"
+    season: int | None = None
+    time_major: bool | None = None
+    unscaled: bool = False  # whether arrays of predictions are in original units
+    by: str | None = None
+    quantiles: str | Sequence[float] | None = None
+    plot: str | None = None
+    against: str | None = None
+    metrics: str | Sequence[str] | None = None
+    scaled: bool = False  # whether the scores are to be in scaled units
+    threshold: float | str | None = None
+    purpose: str = "score"  # the command, for messages
+
+    def chosen(self, offered: Sequence[str]) -> list[str]:
+        """Return the metrics that are asked for, which are by default all that are ``offered``."""
+        if self.metrics is None:
+            return list(offered)
+        words = self.metrics.split(",") if isinstance(self.metrics, str) else self.metrics
+        names = list(dict.fromkeys(str(word).strip().lower() for word in words)) or [""]
+        if unknown := [name for name in names if name not in offered]:
+            hint = f"{suggestion(unknown[0], offered)}these predictions have {', '.join(offered)}"
+            raise UsageError(f"--metrics cannot hold {quote(unknown[0])}", hint)
+        return names
+
+
+def levels_of(quantiles: str | Sequence[float] | None) -> Levels:
+    """Return the levels of ``--quantiles``."""
+    if quantiles is None:
+        return ()
+    try:
+        levels = tuple(map(float, quantiles.split(",") if isinstance(quantiles, str) else quantiles))
+    except (TypeError, ValueError):
+        levels = ()
+    if not levels or not (np.diff([0, *levels, 1]) > 0).all():
+        hint = "give levels between 0 and 1 in rising order, as in --quantiles 0.1,0.5,0.9"
+        raise UsageError(f"--quantiles cannot be {quote(quantiles)}", hint)
+    return levels

@@ -1,0 +1,26 @@
+"""Which task a dataset poses."""
+
+from seqcut.core.array_specs import FORECAST, IMPUTE, LABEL_ROWS
+from seqcut.core.errors import SeqcutError
+from seqcut.jobs.score.tasks.classify import Classify
+from seqcut.jobs.score.tasks.forecast import Forecast
+from seqcut.jobs.score.tasks.impute import Impute
+from seqcut.jobs.score.tasks.label_rows import LabelRows
+from seqcut.jobs.score.tasks.regress import Regress
+from seqcut.jobs.score.tasks.task import Task
+from seqcut.jobs.score.windows import ScoredWindows
+from seqcut.load.opened import OpenedDataset
+
+
+def task_of(opened: OpenedDataset, split: str, purpose: str) -> Task:
+    """Return a split as something to predict. ``purpose`` names the command, for messages."""
+    windows = ScoredWindows(opened, split, purpose)
+    if opened.options.task == FORECAST:
+        return Forecast(windows)
+    if opened.options.task == IMPUTE:
+        return Impute(windows)
+    if not opened.manifest.columns.labels:
+        raise SeqcutError(f"{opened.folder.name} has no y to predict", "split with --predict, or with labels")
+    if opened.options.task == LABEL_ROWS:
+        return LabelRows(windows)
+    return Classify(windows) if opened.manifest.facts.integer_label else Regress(windows)

@@ -1,0 +1,185 @@
+"""Forecasting: predict the targets of the rows after the inputs."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from seqcut.core.arrays import Array
+from seqcut.core.errors import SeqcutError, UsageError
+from seqcut.core.report import notice
+from seqcut.core.scaler import Units
+from seqcut.core.step import DAY, HOUR, wall_clock
+from seqcut.core.views import OverhangingView
+from seqcut.core.wording import counted
+from seqcut.jobs.score import history, linear
+from seqcut.jobs.score.groups import Grouping
+from seqcut.jobs.score.request import ScoreOptions
+from seqcut.jobs.score.tasks.quantities import QuantityTask
+from seqcut.jobs.score.tasks.task import Actuals, Model, Shape, Tallied
+from seqcut.jobs.score.windows import Part, ScoredWindows
+
+
+class Forecast(QuantityTask):
+    """Predictions are (windows, H, T). A baseline is shown the targets' inputs, as (windows, T, S)."""
+
+    flags, divided_by = ("season", "quantiles", "plot"), ("step", "column")
+
+    def __init__(self, windows: ScoredWindows) -> None:
+        super().__init__(windows)
+        self.columns, self._window = self.opened.manifest.columns.targets, self.options.window
+        self.axes = f"windows, forecast rows, {'series, ' if self.options.panel else ''}targets"
+        self.units = self.opened.scaler.units(self.columns, self.opened.manifest.ids)
+        self.stored = "targets" if "targets" in windows.rows else "features"
+        self.unscalable = np.empty(0, np.int64)  # the scored series whose history gives MASE no scale
+
+    @property
+    def span(self) -> slice:
+        return self._window.forecast
+
+    def shapes(self, found: Shape, time_major: bool | None) -> list[Shape]:
+        count, horizon = self.windows.count // self.windows.panel_width, self._window.horizon
+        item = (self.windows.panel_width, len(self.columns)) if self.options.panel else (len(self.columns),)
+        lengths = (horizon, self._window.overlap + horizon)
+        by_window: list[Shape] = [(count, length, *item) for length in lengths]
+        by_time: list[Shape] = [(length, count, *item) for length in lengths]
+        if time_major is None and self.options.group:
+            if found in by_window and found in by_time and count > 1:
+                message = f"shape {found} could have the members first or the forecast rows"
+                raise SeqcutError(message, "add --time-major or --batch-major")
+            return by_window + by_time
+        if time_major:
+            return by_time
+        if item[-1] == 1:
+            by_window.append((count, horizon, *item[:-1]))
+        if horizon == 1:
+            by_window.append((count, *item))
+        return by_window
+
+    def arranged(self, found: Array, time_major: bool | None, name: str) -> Array:
+        count = self.windows.count // self.windows.panel_width
+        found = found.swapaxes(0, 1) if time_major or len(found) != count else found
+        return self.by_series(found, count)[:, -self._window.horizon :]
+
+    def actuals(self, part: Part) -> Actuals:
+        units, (values, scored) = self.units.of(part.series[:, None]), self._cells(part, self.span)
+        if self.opened.manifest.facts.forecast:
+            scored[:] = False
+        if scaler := self.windows.cutter.scaler:
+            center, scale = (array[:, None] for array in scaler.statistics(self.windows.cutter.unscaled(part.rows)))
+            units = Units(center, scale, units.logged)
+        scaled = partial(self._scaled_by_window, units)
+        return Actuals(part, scaled(values), scored, units, cache(lambda: _filled(scaled(self.inputs(part)))))
+
+    def _scaled_by_window(self, units: Units, values: Array) -> Array:
+        if not self.windows.cutter.scaler:
+            return values
+        return ((values - units.center) / units.scale).astype(self.options.dtype)
+
+    def _cells(self, part: Part, span: slice) -> tuple[Array, Array]:
+        """Return some rows of the targets as the split's batches hold them, and which of those were observed."""
+        rows, knowledge = self.windows.rows, self.windows.cutter.knowledge
+        values = OverhangingView(rows[self.stored], span.start, span.stop - span.start)[part.rows]
+        observed = ~np.isnan(values)
+        if self.options.masked:
+            observed &= OverhangingView(rows[f"{self.stored}_mask"], span.start, span.stop - span.start)[part.rows]
+        is_input = span == self._window.inputs
+        if knowledge and (is_input or self.windows.split == "train"):
+            for place, name in enumerate(self.columns):
+                if name in self.options.versioned or name in self.options.delays:
+                    known = (knowledge.inputs if is_input else knowledge.trained_on)(name, part.rows)
+                    values[..., place], observed[..., place] = known.values[:, span], known.observed[:, span]
+        return values, observed
+
+    def inputs(self, part: Part) -> Array:
+        """Return the targets' inputs as they were known, (windows, S, T). What has no value at all is NaN."""
+        values, observed = self._cells(part, self._window.inputs)
+        if self.options.panel:
+            values[~observed] = np.nan
+        if self._window.padding:
+            values[np.arange(self._window.steps) < self.windows.cutter.locator.padding(part.rows)[:, None]] = np.nan
+        return values
+
+    def season(self, asked: ScoreOptions) -> int:
+        """Return the rows in a season, which belongs to the data and not to the window."""
+        if asked.season is not None and asked.season < 1:
+            raise UsageError(f"--season cannot be {asked.season}", "give the rows in a season, or 1 if there is none")
+        return asked.season or self.opened.step.season
+
+    def baselines(self, asked: ScoreOptions) -> dict[str, Model]:
+        window, season = self._window, self.season(asked)
+        self._tell_one_hour()
+        models: dict[str, Callable[[Array], Array]] = {"repeat": lambda inputs: inputs[..., -1:]}
+        if 1 < season <= window.steps:
+            tiled = window.steps - season + (window.lead + np.arange(window.horizon)) % season
+            models["seasonal"] = lambda inputs: inputs[..., tiled]
+        elif season > 1:
+            notice(f"seasonal is left out: a season has {season:,} rows, and a window reads {window.steps:,}")
+        if "train" in self.opened.manifest.splits and window.steps <= linear.MAX_STEPS:
+            models["linear"] = linear.fit(self._examples(), window.steps, window.horizon)
+        else:
+            notice(f"linear is left out: it needs a train split, and at most {linear.MAX_STEPS:,} steps")
+        return {name: self.baseline(model) for name, model in models.items()}
+
+    def _examples(self) -> Iterator[tuple[Array, Array]]:
+        """Yield the inputs and outputs of training windows at every phase, for each target that was wholly observed."""
+        train = Forecast(ScoredWindows(self.opened, "train", self.windows.purpose, every_window=True))
+        for part in train.windows.parts(linear.cells_at_a_time(self._window.steps)):
+            if part.place.start * len(self.columns) >= linear.most_examples(self._window.steps):
+                return
+            actuals = train.actuals(part)
+            assert actuals.shown
+            whole = actuals.scored.all(axis=1)
+            yield actuals.shown()[whole], actuals.values.swapaxes(1, 2)[whole]
+
+    def changes(self, asked: ScoreOptions) -> Callable[[Actuals], tuple[Array, Array]]:
+        units = None if asked.scaled else self.units
+        per_absolute, per_squared = history.seasonal_changes(self.windows, self.stored, units, self.season(asked))
+        self.unscalable = np.intersect1d(self.windows.whole.series, np.flatnonzero((per_absolute == 0).any(axis=1)))
+
+        def of_windows(actuals: Actuals) -> tuple[Array, Array]:
+            # Rows that each window scales by itself are stored unscaled.
+            scale = actuals.units.scale.swapaxes(1, 2) if asked.scaled and self.windows.cutter.scaler else 1
+            series = actuals.part.series
+            return per_absolute[series, :, None] * scale, per_squared[series, :, None] * scale**2
+
+        return of_windows
+
+    def tallied(
+        self, folds: Sequence[Any], models: dict[str, list[Model]], groupings: dict[str, Grouping], asked: ScoreOptions
+    ) -> Tallied:
+        found = super().tallied(folds, models, groupings, asked)
+        if asked.plot:
+            from seqcut.jobs.score.tasks import plot
+
+            plot.forecasts(folds[-1], {name: own[-1] for name, own in models.items()}, found.tallies, asked)
+        if not (count := len(np.unique(np.concatenate([fold.unscalable for fold in folds])))):
+            return found
+        notice(
+            f"mase and rmsse leave out {counted(count, 'series')} with no change over {self.season(asked):,} rows "
+            f"before {self.windows.split}"
+        )
+        return found._replace(remarks={"series_left_out": count})
+
+    def _tell_one_hour(self) -> None:
+        """Give a notice if all windows forecast from one hour of the day, without having been asked to."""
+        if self.options.origin or self.opened.step.nominal >= DAY or self.opened.manifest.axis.clock.kind != "dates":
+            return
+        stored, rows = self.windows.rows, self._window.first_forecast(self.windows.whole.rows)
+        day, time = np.divmod(wall_clock(stored["time"][rows], stored.offsets(rows)), DAY)
+        if time.min() // HOUR == time.max() // HOUR and day.min() < day.max():
+            notice(
+                f"all windows of {self.windows.split} start at one hour of the day, and forecast from "
+                f"{time[0] // HOUR:02}:00, so the scores hold for that hour alone; split with --jitter for all hours"
+            )
+
+
+def _filled(inputs: Array) -> Array:
+    """Return (windows, S, T) as (windows, T, S) in float64. A hole takes the value before it, or else the first."""
+    inputs = inputs.swapaxes(1, 2).astype(np.float64, order="C")
+    if (holes := np.isnan(inputs)).any():
+        latest = np.maximum.accumulate(np.where(holes, 0, np.arange(inputs.shape[2])), axis=2)
+        first = np.argmin(holes, axis=2, keepdims=True)
+        inputs = np.nan_to_num(np.take_along_axis(inputs, np.maximum(latest, first), axis=2))
+    return inputs

@@ -1,0 +1,47 @@
+"""Regression: predict one or more numbers for each window."""
+
+import numpy as np
+
+from seqcut.core.arrays import Array
+from seqcut.jobs.score.request import ScoreOptions
+from seqcut.jobs.score.tasks.quantities import QuantityTask
+from seqcut.jobs.score.tasks.task import Actuals, Model, Shape
+from seqcut.jobs.score.windows import Part, ScoredWindows
+from seqcut.prepare.scale.labels import tell_likely_classes
+
+
+class Regress(QuantityTask):
+    """Predictions are (windows, labels), and are never scaled."""
+
+    axes, divided_by = "windows, labels", ("column",)
+
+    def __init__(self, windows: ScoredWindows) -> None:
+        super().__init__(windows)
+        self.columns = self.opened.manifest.columns.labels
+
+    @property
+    def span(self) -> slice:
+        return slice(self.options.window.last_input(0), self.options.window.moment(0))
+
+    def shapes(self, found: Shape, time_major: bool | None) -> list[Shape]:
+        count = self.windows.count
+        return [(count, 1), (count,)] if len(self.columns) == 1 else [(count, len(self.columns))]
+
+    def arranged(self, found: Array, time_major: bool | None, name: str) -> Array:
+        return found.reshape(len(found), 1, -1)
+
+    def actuals(self, part: Part) -> Actuals:
+        return self.labels_of(part, np.nan)
+
+    def written(self, actuals: Actuals, values: Array) -> Array:
+        return values
+
+    def baselines(self, asked: ScoreOptions) -> dict[str, Model]:
+        if len(self.columns) == 1 and not self.options.label_type:
+            tell_likely_classes(self.windows.rows["labels"], self.columns[0])
+        if "train" not in self.opened.manifest.splits:
+            return {}
+        train = Regress(ScoredWindows(self.opened, "train", asked.purpose, every_window=self.options.drawn))
+        sums = [train.actuals(part).values.sum(axis=0, dtype=np.float64) for part in train.windows.parts()]
+        mean = np.sum(sums, axis=0) / train.windows.count
+        return {"mean": Model(lambda _: mean[None], real=True)}

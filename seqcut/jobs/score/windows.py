@@ -1,0 +1,92 @@
+"""The windows of one split, in the order that predictions have."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from seqcut.core.array_specs import LABEL_WINDOWS
+from seqcut.core.arrays import Array, blocks, spans
+from seqcut.core.hints import use
+from seqcut.core.planner import Planner
+from seqcut.core.record import record
+from seqcut.core.report import notice
+from seqcut.cut.coverage import forecast_rows
+from seqcut.load.opened import OpenedDataset
+
+
+@record
+class Part:
+    """Some windows. The members of a group and the series of a panel each count as a window of their own."""
+
+    place: slice  # among the predictions
+    rows: Array  # where each starts
+    series: Array
+
+
+class ScoredWindows:
+    """Walks through a split a part at a time."""
+
+    def __init__(self, opened: OpenedDataset, split: str, purpose: str, every_window: bool = False) -> None:
+        """``every_window`` asks for all that the split allows, shuffled, in place of those of its first epoch."""
+        self.opened, self.split, self.options, self.purpose = opened, split, opened.options, purpose
+        self.rows, self.cutter = opened.rows(purpose), opened.cutter(split, 0, purpose)
+        if every_window:
+            self.cutter = Planner.of(self.rows, self.options.of_every_window()).cutter(self.rows, split)
+        self.index = opened.planner(purpose).index
+        self.panel_width = len(opened.manifest.ids) if self.options.panel else 1
+        # A label belongs to the whole group, for which its first member then stands.
+        self.by_group = bool(self.options.group) and self.options.task == LABEL_WINDOWS
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The name of each series, by its number."""
+        ids = self.opened.manifest.ids
+        return [re.split(r"(?<!\\)/", name)[0] for name in ids] if self.by_group else ids
+
+    @cached_property
+    def count(self) -> int:
+        """How many windows there are to predict."""
+        if self.options.group:
+            return sum(len(part.rows) for part in self.parts())
+        return self.cutter.windows * self.panel_width
+
+    def parts(self, least_cells: int = 0) -> Iterator[Part]:
+        """Yield all windows, in parts that hold at least so many cells."""
+        columns = len(self.options.target or self.options.features)
+        width = self.options.window.length * columns * self.index.most_members * self.panel_width
+        size, done = max(blocks(self.cutter.windows, width)[0].stop, least_cells // width), 0
+        for positions in spans(self.cutter.windows, size):
+            rows, series = self._located(positions)
+            yield Part(slice(done, done + len(rows)), rows, series)
+            done += len(rows)
+
+    def _located(self, positions: slice) -> tuple[Array, Array]:
+        rows, small = self.cutter.locate(positions.start, positions.stop)
+        if self.options.panel:
+            return (rows[:, None] + self.index.series.first_row).reshape(-1), np.tile(
+                np.arange(self.panel_width), len(rows)
+            )
+        series = small.get("series", np.zeros(len(rows), int))
+        leaders = small["start_end"][:, 0] if self.by_group else slice(None)
+        return rows[leaders], series[leaders]
+
+    @cached_property
+    def whole(self) -> Part:
+        """All windows as one part."""
+        rows, series = zip(*((part.rows, part.series) for part in self.parts()), strict=True)
+        return Part(slice(0, self.count), np.concatenate(rows), np.concatenate(series))
+
+    def tell_uncovered(self) -> None:
+        """Give a notice if some rows of the split lie in none of its windows, which have no horizon."""
+        rows = self.opened.split(self.split).rows
+        if (uncovered := rows - forecast_rows(self.opened.planner(self.purpose), self.split)) > 0:
+            notice(
+                f"{uncovered:,} of the {rows:,} rows of {self.split} lie in no window, and are not scored",
+                use("", eval_stride=1).then("reaches all that lie in a run of a window's length"),
+            )
+
+    def cutoffs(self, part: Part) -> Array:
+        """Return the time of each window's last input."""
+        return self.rows["time"][self.options.window.last_input(part.rows)]
