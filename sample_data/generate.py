@@ -152,7 +152,59 @@ def pump(rows: int = 3000) -> pd.DataFrame:
     )
 
 
+def wind(days: int = 180) -> dict[str, pd.DataFrame]:
+    """A wind farm's hourly output, and wind forecasts that are issued twice a day and get worse with their lead."""
+    random, rows = np.random.RandomState(23), 24 * days
+    time = pd.date_range("2024-01-01", periods=rows + 48, freq="h")
+    speed = np.maximum(8 + 2.5 * weather(random, len(time), 18), 0)
+    power = 30 / (1 + np.exp((9 - speed) / 2)) + random.normal(0, 0.5, len(time))
+    issue, lead = np.meshgrid(np.arange(0, rows, 12), np.arange(1, 49), indexing="ij")
+    error = random.normal(0, 0.25, issue.shape).cumsum(axis=1)
+    issue, about = issue.ravel(), (issue + lead).ravel()
+    forecasts = {"issued": time[issue], "time": time[about], "wind": (speed[about] + error.ravel()).clip(0).round(1)}
+    return {
+        "wind/power": pd.DataFrame({"time": time, "power": power.clip(0).round(2)})[:rows],
+        "wind/forecasts": pd.DataFrame(forecasts),
+    }
+
+
+def server(rows: int = 3000) -> dict[str, pd.DataFrame]:
+    """A server's load by the minute: a file of normal running with no labels, and a later one with labelled faults."""
+    random = np.random.RandomState(14)
+    requests = 200 + 40 * weather(random, rows, 40)
+    fault = np.isin(np.arange(rows) // 15, [141, 158, 177, 190])
+    cpu = requests / 5 + random.normal(0, 1, rows) + fault * random.uniform(1, 8, rows)
+    columns = {"requests": requests.round(), "cpu": cpu.round(1), "anomaly": fault.astype(int)}
+    frame = pd.DataFrame({"time": pd.date_range("2024-09-01", periods=rows, freq="min")} | columns)
+    return {"server/train": frame[:2000].drop(columns="anomaly"), "server/test": frame[2000:]}
+
+
+def traffic(sensors: int = 12, rows: int = 2016) -> np.ndarray:
+    """A week of speeds along a road, as (time, sensor, 1). A jam reaches each sensor ten minutes after the last."""
+    random = np.random.RandomState(207)
+    jams = np.maximum(weather(random, rows + 2 * sensors, 12), 0)
+    arrival = np.arange(rows)[:, None] + 2 * np.arange(sensors, 0, -1)
+    return (65 - 18 * jams[arrival] + random.normal(0, 1, arrival.shape)).round(1).astype(np.float32)[..., None]
+
+
+def gestures(seed: int, cases: int) -> str:
+    """The text of a .ts file: a hand's path in two dimensions, 20 to 30 rows long, and the shape that it draws."""
+    random = np.random.RandomState(seed)
+    lines = ["@problemName Gestures", "@timeStamps false", "@univariate false", "@equalLength false"]
+    lines += ["@classLabel true circle eight swipe", "@data"]
+    for shape in np.resize(["circle", "eight", "swipe"], cases):
+        turn = np.linspace(0, 2 * np.pi, random.randint(20, 31))
+        up = {"circle": np.sin(turn), "eight": np.sin(2 * turn), "swipe": 0 * turn}[shape]
+        path = np.array([np.cos(turn), up]) + random.normal(0, 0.9, (2, len(turn)))
+        lines.append(":".join([*(",".join(f"{value:.2f}" for value in axis) for axis in path), shape]))
+    return "\n".join(lines) + "\n"
+
+
 def main(folder: Path) -> None:
+    np.savez(folder / "traffic.npz", speed=traffic())
+    (folder / "gestures").mkdir(exist_ok=True)
+    for part, seed, cases in (("TRAIN", 1, 90), ("TEST", 2, 60)):
+        (folder / f"gestures/Gestures_{part}.ts").write_text(gestures(seed, cases))
     engines().to_csv(folder / "engines.txt", sep=" ", index=False, header=False)
     for name, frame in {
         "farm": farm(),
@@ -161,6 +213,8 @@ def main(folder: Path) -> None:
         "pump": pump(),
         **retail(),
         **motion(),
+        **wind(),
+        **server(),
     }.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         frame.to_csv(folder / f"{name}.csv", index=False)

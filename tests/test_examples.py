@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -71,6 +72,9 @@ def test_the_samples_are_what_their_generator_writes(tmp_path):
     subprocess.run([sys.executable, SAMPLES / "generate.py", tmp_path], check=True)
     for sample in (*SAMPLES.rglob("*.csv"), SAMPLES / "engines.txt"):
         pd.testing.assert_frame_equal(pd.read_csv(tmp_path / sample.relative_to(SAMPLES)), pd.read_csv(sample))
+    for sample in SAMPLES.rglob("*.ts"):
+        assert (tmp_path / sample.relative_to(SAMPLES)).read_text() == sample.read_text()
+    np.testing.assert_array_equal(*(np.load(folder / "traffic.npz")["speed"] for folder in (tmp_path, SAMPLES)))
 
 
 def test_the_benchmarks_run():
