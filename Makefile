@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo quick test test-lowest lint format bench pictures
+.PHONY: demo quick test test-lowest test-peers lint format bench pictures
 
 demo: $(VENV)/installed
 	$(BIN)/seqcut split sample_data/farm.csv --steps 24 --predict 24
@@ -19,6 +19,9 @@ test-lowest: $(VENV)/installed
 
 test: $(VENV)/installed-for-tests
 	$(BIN)/pytest -n auto --maxprocesses 4
+
+test-peers: $(VENV)/installed-for-tests $(VENV)/peers/installed
+	PYTHONPATH=$(abspath $(VENV))/peers $(BIN)/pytest -m peers tests/test_docs.py tests/jobs/score
 
 lint: $(VENV)/installed-for-tests
 	$(BIN)/ruff check
@@ -41,6 +44,12 @@ $(BIN)/pip:
 
 $(VENV)/installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+# In a folder of their own, so that their pandas does not replace the venv's. seqcut itself stays the checkout's.
+$(VENV)/peers/installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --upgrade --no-compile --target $(VENV)/peers ".[peers]"
+	rm -r $(VENV)/peers/seqcut*
 	touch $@
 
 $(VENV)/installed-for-quick: pyproject.toml | $(BIN)/pip

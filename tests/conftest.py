@@ -32,6 +32,11 @@ def pytest_itemcollected(item):
         item.add_marker("slow")
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("peers"):
+        pytest.importorskip("statsforecast", reason="make test-peers runs this, with the peers extra")
+
+
 @pytest.fixture(autouse=True)
 def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

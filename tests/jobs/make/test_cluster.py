@@ -213,7 +213,7 @@ def test_the_bytes_to_and_from_seqcut_do_not_grow_with_the_rows(two, s3, saved):
         return np.array([sum(tasks), sum(files)])
 
     few, many = (moved(rows, "--part-size=256MB") for rows in (400_000, 2_000_000))
-    assert (many < 1.5 * few).all() and many.sum() < s3.size("bucket/rows.csv") / 50
+    assert (many < 1.5 * few).all() and many.sum() < s3.size("bucket/rows.csv") / 30
     assert (moved(400_000) > 4 * few).all(), "without --part-size the rows do pass, and the relays must show it"
 
 

@@ -182,3 +182,31 @@ def test_rows_are_the_cleaned_rows_in_original_units(cut, cli, more):
     lines = cli("cat", ds.path, "--rows").out.splitlines()
     assert json.loads(lines[7]) == rows.iloc[7].to_dict() | {"time": "2021-03-01 07:00:00+09:00", "a": None}
     assert cli("cat", ds.path, "--rows", "--to", "csv", "--split", "test").out.splitlines()[-1].startswith("'=x,2021")
+
+
+@pytest.mark.peers
+@pytest.mark.framework
+@pytest.mark.parametrize("library", ["statsforecast", "mlforecast"])
+def test_what_the_libraries_return_scores_as_in_utilsforecast(cut, library):
+    from mlforecast import MLForecast
+    from sklearn.linear_model import Ridge
+    from statsforecast import StatsForecast, models
+    from utilsforecast import losses
+
+    ds = cut(panel({"1": 200, "2": 180, "30": 190}), **OPTIONS | {"predict": 6, "eval_stride": 2}, scale_by="series")
+    rows = ds.rows().rename(columns={"series": "unique_id", "time": "ds", "a": "y"}).astype({"unique_id": int})
+    train, rows = rows[rows["split"] == "train"], rows[["unique_id", "ds", "y"]]
+    windows = {"h": 6, "n_windows": 4, "step_size": 2}
+    if library == "statsforecast":
+        table = StatsForecast([models.Naive(alias="m")], "h").cross_validation(df=rows, **windows, level=[80])
+    else:
+        table = MLForecast({"m": Ridge()}, "h", lags=[1, 2]).cross_validation(rows, **windows)
+    found, plain = ds.score(table, by="series"), table.drop(columns="cutoff")
+    for name in ("mae", "mse", "rmse", "bias", "mape", "smape", "mase", "rmsse"):
+        history = (24, train) if name in ("mase", "rmsse") else ()
+        expected = getattr(losses, name)(plain, ["m"], *history)["m"] * (2 if name == "smape" else 1)
+        assert [entry[name] for entry in found["m"]["by"]] == close(expected.tolist())
+    assert found["m"]["mae"] == close(float(losses.mae(plain, ["m"])["m"].mean()))
+    if library == "statsforecast":
+        assert found["m"]["coverage"] == close(float(losses.coverage(plain, ["m"], 80)["m"].mean()))
+        assert found["m"]["mae"] == close(found["repeat"]["mae"])
