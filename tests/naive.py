@@ -1,4 +1,4 @@
-"""The rules of docs/windows.md as plain loops, sharing no code with seqcut."""
+"""The rules of docs/windows.md and docs/epochs.md as plain loops, sharing no code with seqcut."""
 
 import numpy as np
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -11,32 +12,55 @@ import pytest
 
 from tests.helpers import ROOT, shared, shell
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-COMMANDS = ["split", "inspect", "verify", "check", "cat", "apply", "inverse", "score", "baseline"]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+COMMANDS = ["split", "recut", "inspect", "verify", "check", "cat", "apply", "export", "inverse", "score", "baseline"]
+NUMBER = r"-?\d+(?:\.\d+)?(?:e-?\d+)?"
+
+
+def run_block(language, code):
+    for name in re.findall(r"ETTh1\.csv|Hourly-\w+\.csv", code):
+        Path(name).symlink_to(shared(f"data/{name}"))
+    if language == "make":
+        Path("Makefile").write_text(code)
+    # Of recipes for other tools, the calls of seqcut are run.
+    script = {"sh": code, "make": "make", "python": f"python -c {shlex.quote(code)}"}.get(language)
+    done = shell(script or "\n".join(re.findall(r"(?:run|cmd): (seqcut .*)", code)))
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def assert_alike(printed, shown, tolerance):
+    assert re.sub(NUMBER, "", printed).split() == re.sub(NUMBER, "", shown).split()
+    numbers = [list(map(float, re.findall(NUMBER, text))) for text in (printed, shown)]
+    assert numbers[0] == pytest.approx(numbers[1], rel=tolerance, abs=tolerance)
 
 
 def run_page(page):
     for name in ("sample_data", "configs", "examples"):
         Path(name).symlink_to(ROOT / name)
-    outputs = []
-    for language, code in re.findall(r"(?ms)^```(\w+)\n(.*?)^```", page.read_text()):
-        for name in re.findall(r"ETTh1\.csv|Hourly-\w+\.csv", code):
-            Path(name).symlink_to(shared(f"data/{name}"))
-        if language == "python":
-            subprocess.run([sys.executable, "-c", code], check=True)
-            continue
-        if language == "make":
-            Path("Makefile").write_text(code)
-        # Of recipes for other tools, the calls of seqcut are run.
-        script = {"sh": code, "make": "make"}.get(language) or "\n".join(re.findall(r"(?:run|cmd): (seqcut .*)", code))
-        done = shell(script)
-        assert done.returncode == 0, done.stderr
-        outputs.append(done.stdout)
+    text, outputs = page.read_text(), []
+
+    def block(match):
+        if match[1] != "output":
+            outputs.append(run_block(match[1], match[2]))
+        elif os.environ.get("SEQCUT_REWRITE"):
+            return f"```output\n{outputs[-1]}```"
+        else:  # What a network learns depends a little on the processor.
+            assert_alike(outputs[-1], match[2], 0.1 if "import torch" in text else 0.01)
+        return match[0]
+
+    if (rewritten := re.sub(r"(?ms)^```(\w+)\n(.*?)^```", block, text)) != text:
+        page.write_text(rewritten)
     return "".join(outputs)
 
 
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES[1:] if "```sh" in p.read_text() or "```python" in p.read_text()], ids=lambda p: p.name
+    "page",
+    [
+        pytest.param(page, id=page.name, marks=[pytest.mark.peers] if "import StatsForecast" in text else [])
+        for page in PAGES[1:]
+        if "```sh" in (text := page.read_text()) or "```python" in text
+    ],
 )
 def test_the_commands_on_a_page_work(page):
     run_page(page)

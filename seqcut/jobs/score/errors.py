@@ -9,7 +9,7 @@ from seqcut.core.arrays import Array, Arrays
 from seqcut.core.record import record
 from seqcut.jobs.score.tally import Scores
 
-# For each score, the sum above and the sum below the line. docs/reference/scores.md gives the formulas.
+# For each score, the sum above and the sum below the line. docs/scoring.md gives the formulas.
 OF_POINTS = {
     "mae": ("absolute", "cells"),
     "rmse": ("squared", "cells"),
