@@ -112,4 +112,8 @@ def test_the_m4_files_as_they_are_give_the_published_scores(cli):
     seasonal = np.tile(dataset.inverse(dataset.arrays("test")["x"][:, -24:]), (1, 2, 1))[..., None] * [0.9, 1, 1.1]
     found = dataset.score(seasonal, season=24, unscaled=True, quantiles=[0.1, 0.5, 0.9])["predictions"]
     expected = [353.85625, 1901.14591, 0.13912, 0.04831, 1.19321, 1.19234, 0.03288, 1.58473]
-    assert list(found.values()) == [*(pytest.approx(n, abs=1e-5) for n in expected), pytest.approx(0.68951, abs=1e-3)]
+    names = ("mae", "rmse", "smape", "wape", "mase", "rmsse", "wql", "sql", "coverage")
+    assert [found[name] for name in names] == [
+        *(pytest.approx(n, abs=1e-5) for n in expected),
+        pytest.approx(0.68951, abs=1e-3),
+    ]

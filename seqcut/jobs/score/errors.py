@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -50,9 +51,10 @@ class Truth:
         """The absolute actual values."""
         return self.counted(np.abs(self.actual))
 
-
-def _ratio(above: Array, below: Array) -> Array:
-    return np.divide(above, below, out=np.zeros_like(above), where=below > 0)
+    @cached_property
+    def cells(self) -> Array:
+        """1 for each cell that is scored."""
+        return np.broadcast_to(1.0, self.scored.shape) if self.all_scored else self.scored.astype(np.float64)
 
 
 class _Terms:
@@ -73,6 +75,15 @@ class _Terms:
     def _squared(self) -> Array:
         return np.square(self._error)
 
+    def _relative(self) -> Array:
+        size = self._truth.size
+        return np.divide(self._absolute, size, out=np.zeros_like(size), where=size > 0)
+
+    def _relative_to_both(self) -> Array:
+        both = np.abs(cast(Array, self._point)) + self._truth.size
+        np.maximum(both, np.finfo(np.float64).tiny, out=both)  # Where both are 0, so is the error.
+        return np.divide(self._absolute, both, out=both)
+
     @cached_property
     def _loss(self) -> Array:
         over = self._truth.actual[..., None] - self._quantiles
@@ -82,8 +93,8 @@ class _Terms:
         """Return a sum's cells and any factor that is the same for all rows, or None if the model has no such sum."""
         truth, point, quantiles = self._truth, self._point, self._quantiles
         terms = {
-            "cells": lambda: (truth.scored, None),
-            "scalable": lambda: (truth.scored, truth.per_absolute > 0),
+            "cells": lambda: (truth.cells, None),
+            "scalable": lambda: (truth.cells, truth.per_absolute > 0),
             "actual": lambda: (truth.size, None),
             "nonzero": lambda: (truth.size > 0, None),
         }
@@ -94,8 +105,8 @@ class _Terms:
                 "squared": lambda: (self._squared, None),
                 "scaled absolute": lambda: (self._absolute, truth.per_absolute),
                 "scaled squared": lambda: (self._squared, truth.per_squared),
-                "relative": lambda: (_ratio(self._absolute, truth.size), None),
-                "relative to both": lambda: (_ratio(2 * self._absolute, truth.size + np.abs(point)), None),
+                "relative": lambda: (self._relative(), None),
+                "relative to both": lambda: (self._relative_to_both(), np.full((1, 1, 1), 2)),
             }
         if quantiles is not None:
             terms |= {
@@ -123,11 +134,14 @@ class Sums:
     ) -> dict[str, Arrays]:
         """Return what some windows add. ``point`` is shaped as the truth, and ``quantiles`` have one more axis."""
         terms, found = _Terms(truth, point, quantiles, levels), {by: Arrays() for by in self._sizes}
+        totals: dict[int, tuple[Array, Array]] = {}
         for name in self._names:
             if (term := terms.of(name)) is None:
                 continue
             cells, factor = term
-            summed = np.einsum("ijk->ij", cells, dtype=np.float64) * (1 if factor is None else factor[..., 0])
+            if id(cells) not in totals:  # Several sums weigh the same cells.
+                totals[id(cells)] = cells, np.einsum("ijk->ij", cells, dtype=np.float64)
+            summed = totals[id(cells)][1] * (1 if factor is None else factor[..., 0])
             for by, sums in found.items():
                 if by == "column":
                     sums[name] = summed.sum(axis=0)

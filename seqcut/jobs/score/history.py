@@ -4,6 +4,7 @@ import numpy as np
 
 from seqcut.core.arrays import Array, bisect, blocks, owner
 from seqcut.core.scaler import Units
+from seqcut.jobs.make import running
 from seqcut.jobs.score.windows import ScoredWindows
 
 
@@ -15,7 +16,9 @@ def seasonal_changes(windows: ScoredWindows, stored: str, units: Units | None, s
     rows, width = windows.rows, windows.rows[stored].shape[1]
     firsts, stops = np.ascontiguousarray(windows.index.series.first_row), windows.opened.split_rows(windows.split)[0]
     sums = np.zeros((3, len(firsts), width))
-    for block in blocks(int(stops.max()), width):
+
+    def of_block(block: slice) -> tuple[Array, Array]:
+        """Return the series that have a change in a block, and their sums there."""
         around = slice(max(block.start - season, 0), block.stop)
         row = np.arange(around.start, around.stop)
         series = owner(firsts, row)
@@ -25,12 +28,16 @@ def seasonal_changes(windows: ScoredWindows, stored: str, units: Units | None, s
         (later,) = ((row >= block.start) & (row < stops[series])).nonzero()
         earlier = _a_season_before(windows, around, later, np.maximum(firsts[series[later]] - around.start, 0), season)
         later, earlier = later[earlier >= 0], earlier[earlier >= 0]
-        if len(later):
-            change, own = np.abs(values[later] - values[earlier]).T.copy(), series[later]
-            edges, known = np.flatnonzero(np.diff(own, prepend=-1)), ~np.isnan(change)
-            change[~known] = 0
-            for total, terms in zip(sums, (known, change, change**2), strict=True):
-                total[own[edges]] += np.add.reduceat(terms, edges, axis=1, dtype=np.float64).T
+        change, own = np.abs(values[later] - values[earlier]).T.copy(), series[later]
+        edges, known = np.flatnonzero(np.diff(own, prepend=-1)), ~np.isnan(change)
+        change[~known] = 0
+        return own[edges], np.stack(
+            [np.add.reduceat(terms, edges, axis=1, dtype=np.float64).T for terms in (known, change, change**2)]
+        )
+
+    with running.threads(None) as executor:
+        for series, found in executor.map(of_block, blocks(int(stops.max()), width)):
+            sums[:, series] += found
     count, absolute, squared = sums
     per_absolute, per_squared = (np.divide(count, s, out=np.zeros_like(s), where=s > 0) for s in (absolute, squared))
     return per_absolute, per_squared

@@ -48,19 +48,25 @@ class ScoredWindows:
     @cached_property
     def count(self) -> int:
         """How many windows there are to predict."""
-        if self.options.group:
-            return sum(len(part.rows) for part in self.parts())
-        return self.cutter.windows * self.panel_width
+        return len(self.whole.rows) if self.options.group else self.cutter.windows * self.panel_width
 
-    def parts(self, least_cells: int = 0) -> Iterator[Part]:
-        """Yield all windows, in parts that hold at least so many cells."""
-        columns = len(self.options.target or self.options.features)
-        width = self.options.window.length * columns * self.index.most_members * self.panel_width
-        size, done = max(blocks(self.cutter.windows, width)[0].stop, least_cells // width), 0
-        for positions in spans(self.cutter.windows, size):
+    def parts(self) -> Iterator[Part]:
+        """Yield all windows, a part at a time."""
+        for place in spans(self.count, self._windows_at_a_time(0) * self.panel_width):
+            yield Part(place, self.whole.rows[place], self.whole.series[place])
+
+    def walk(self, least_cells: int = 0) -> Iterator[Part]:
+        """Yield parts that hold at least so many cells, and keep none. That suits a split that is read only in part."""
+        done = 0
+        for positions in spans(self.cutter.windows, self._windows_at_a_time(least_cells)):
             rows, series = self._located(positions)
             yield Part(slice(done, done + len(rows)), rows, series)
             done += len(rows)
+
+    def _windows_at_a_time(self, least_cells: int) -> int:
+        columns = len(self.options.target or self.options.features)
+        width = self.options.window.length * columns * self.index.most_members * self.panel_width
+        return max(blocks(self.cutter.windows, width)[0].stop, least_cells // width)
 
     def _located(self, positions: slice) -> tuple[Array, Array]:
         rows, small = self.cutter.locate(positions.start, positions.stop)
@@ -75,8 +81,8 @@ class ScoredWindows:
     @cached_property
     def whole(self) -> Part:
         """All windows as one part."""
-        rows, series = zip(*((part.rows, part.series) for part in self.parts()), strict=True)
-        return Part(slice(0, self.count), np.concatenate(rows), np.concatenate(series))
+        rows, series = zip(*((part.rows, part.series) for part in self.walk()), strict=True)
+        return Part(slice(0, sum(map(len, rows))), np.concatenate(rows), np.concatenate(series))
 
     def tell_uncovered(self) -> None:
         """Give a notice if some rows of the split lie in none of its windows, which have no horizon."""

@@ -33,6 +33,7 @@ def as_a_library_writes(ds, seed=0):
 
 WAYS = {
     "shuffled": lambda f: f.sample(frac=1, random_state=0),
+    "categories": lambda f: f.astype({"unique_id": "category", "mine": "float32", "ds": "datetime64[ns]"}),
     "polars": pl.from_pandas,
     "arrow": pa.Table.from_pandas,
     "indexed": lambda f: f.rename(columns={"unique_id": "item_id", "ds": "timestamp"}).set_index(
@@ -120,6 +121,9 @@ def test_forecasts_under_the_targets_own_names_are_one_model(cut):
 def test_a_table_that_does_not_fit_is_refused_by_its_first_case(cut, cli, saved, change, said):
     ds = cut(shops(), **OPTIONS, eval_stride=1)
     assert said in cli("score", ds.path, saved(change(as_a_library_writes(ds))), status=1).err
+    with pytest.raises(seqcut.SeqcutError) as caught:
+        ds.score(change(as_a_library_writes(ds)))
+    assert said.rpartition(": ")[2] in caught.value.message
 
 
 def test_rows_find_their_fold_and_the_scores_are_pooled(cli, caplog):

@@ -9,9 +9,8 @@ from seqcut.core.errors import SeqcutError
 from seqcut.core.executor import Executor
 from seqcut.core.step import SECOND, time_text, wall_clock
 from seqcut.core.wording import quote
-from seqcut.jobs.score.keyed.reading import KeyedRows
+from seqcut.jobs.score.keyed.rows import KeyedRows, Times
 from seqcut.jobs.score.tasks.task import Task
-from seqcut.prepare.table.blocks import LongTable
 
 _SMALL_BLOCK = 4  # times smaller than usual, so that a block's temporary arrays stay in the CPU's cache
 
@@ -65,7 +64,7 @@ class Matcher:
         starts = task.windows.whole.rows
         self._first_predicted = starts + task.span.start
         # For each row of the dataset, 1 + the window that it names. Most of it is never touched, so it takes no memory.
-        self._window_at = np.zeros(len(task.windows.rows["time"]) + 1, np.int64)
+        self._window_at = np.zeros(len(task.windows.rows["time"]) + 1, np.min_scalar_type(-len(starts) - 1))
         naming = task.options.window.last_input(starts)[:, None] if rows.cutoffs else self._predicted_rows()
         self._window_at[naming] = 1 + np.arange(len(starts))[:, None]
         self._same_as = self._window_at[naming[:, -1]] - 1  # Training may draw one window several times.
@@ -78,8 +77,10 @@ class Matcher:
 
     def sources(self, executor: Executor) -> Array:
         """Return the table's row for each cell, or -1, as (windows, rows, columns). A doubled key is refused."""
-        sources = np.full(len(self._first_predicted) * self._task.length * self._width, -1)
-        row_blocks, matches = blocks(len(self._rows.table), _SMALL_BLOCK), 0
+        sources = np.full(
+            len(self._first_predicted) * self._task.length * self._width, -1, np.min_scalar_type(-len(self._rows))
+        )
+        row_blocks, matches = blocks(len(self._rows), _SMALL_BLOCK), 0
         for rows, cells in executor.map(self._cells, row_blocks):
             sources[cells], matches = rows, matches + len(rows)
         if matches > np.count_nonzero(sources >= 0):
@@ -93,9 +94,9 @@ class Matcher:
         series = np.zeros(block.stop - block.start, np.int64)
         if keyed.series and self._series is not None:
             series = self._series[keyed.series.codes[block]]
-        row = self._find(series, *keyed.table.times(block))
-        named = self._cutoff_rows(series, keyed.cutoffs[0][block], keyed.cutoffs[1]) if keyed.cutoffs else row
-        window = self._window_at[named] - 1
+        row = self._find(series, *keyed.times.of(block))
+        named = self._cutoff_rows(series, keyed.cutoffs.of(block)) if keyed.cutoffs else row
+        window = self._window_at[named].astype(np.int64) - 1
         ahead = row - self._first_predicted[window]
         matches = (window >= 0) & (row >= 0) & (ahead >= 0) & (ahead < length)
         cells = window * length + ahead
@@ -105,10 +106,10 @@ class Matcher:
         (kept,) = matches.nonzero()
         return block.start + kept, cells if len(kept) == len(cells) else cells[kept]
 
-    def _cutoff_rows(self, series: Array, codes: Array, times: LongTable) -> Array:
+    def _cutoff_rows(self, series: Array, cutoffs: Times) -> Array:
         """Return the row of each cutoff. Neighbours mostly share it, so it is looked up only where it changes."""
-        (firsts,) = changes(series, codes).nonzero()
-        return np.repeat(self._find(series[firsts], *times.times(codes[firsts])), np.diff(firsts, append=len(codes)))
+        (firsts,) = changes(series, cutoffs.instants).nonzero()
+        return np.repeat(self._find(series[firsts], *cutoffs.of(firsts)), np.diff(firsts, append=len(series)))
 
     def _doubled(self, sources: Array, row_blocks: Sequence[slice]) -> SeqcutError:
         rows, cells = map(np.concatenate, zip(*map(self._cells, row_blocks), strict=True))
@@ -116,7 +117,7 @@ class Matcher:
         cell = cells[outdone[0]]
         where = np.unravel_index(cell, (len(self._first_predicted), self._task.length, self._width))
         hint = "give each forecast one row, and each model a column or a table of its own"
-        if self._rows.table.offset is None and "utc_offset" in self._task.windows.rows:
+        if self._rows.times.offsets is None and "utc_offset" in self._task.windows.rows:
             hint += "; where clocks go back, give the times with their zone"
         return SeqcutError(
             f"{self._rows.where(sources[cell])}: {cell_text(self._task, *where)} is also given in "

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from seqcut.core.arrays import Array
+from seqcut.core.arrays import Array, blocks
 from seqcut.core.errors import SeqcutError
 from seqcut.core.executor import Executor
 from seqcut.core.report import notice
@@ -15,7 +15,8 @@ from seqcut.core.wording import counted, quote
 from seqcut.jobs.make import running
 from seqcut.jobs.score.keyed.columns import ModelColumns
 from seqcut.jobs.score.keyed.matching import Matcher, cell_text, needs_cutoffs
-from seqcut.jobs.score.keyed.reading import KeyedRows, read_table
+from seqcut.jobs.score.keyed.reading import read_table
+from seqcut.jobs.score.keyed.rows import KeyedRows
 from seqcut.jobs.score.tasks.quantities import QuantityTask
 from seqcut.jobs.score.tasks.task import Actuals, Model, Task
 from seqcut.jobs.score.windows import Part
@@ -30,22 +31,28 @@ def models_in(pieces: Sequence[Any], folds: Sequence[Task]) -> dict[str, list[Mo
     with ExitStack() as stack, running.threads(None) as executor:
         rows = read_table(pieces, folds[0], stack)
         sources = _matched_on_some_clock(rows, folds, executor)
-    used = np.zeros(len(rows.table) + 1, bool)  # The last entry takes the cells that have no row.
-    for own in sources:
-        if not rows.cutoffs and used[own[own >= 0]].any():
-            raise needs_cutoffs(rows)
-        used[own] = True
-    if extra := len(rows.table) - int(used[:-1].sum()):
-        notice(f"left out {counted(extra, 'row')} of {rows.name} that no window of {folds[0].windows.split} asks for")
+    _tell_unused(rows, sources, folds[0].windows.split)
     return {
         name: [_model(rows, columns, fold, own) for fold, own in zip(folds, sources, strict=True)]
         for name, columns in rows.meaning.models.items()
     }
 
 
+def _tell_unused(rows: KeyedRows, sources: list[Array], split: str) -> None:
+    """Count the rows that no window asks for. Refuse rows that several folds ask for, if they have no cutoffs."""
+    used = np.zeros(len(rows) + 1, bool)  # The last entry takes the cells that have no row.
+    for number, own in enumerate(sources):
+        if number and not rows.cutoffs and used[own[own >= 0]].any():
+            raise needs_cutoffs(rows)
+        for block in blocks(len(own), own[0].size):
+            used[own[block]] = True
+    if extra := len(rows) - int(np.count_nonzero(used[:-1])):
+        notice(f"left out {counted(extra, 'row')} of {rows.name} that no window of {split} asks for")
+
+
 def _matched_on_some_clock(rows: KeyedRows, folds: Sequence[Task], executor: Executor) -> list[Array]:
     """Return the table's row for each cell of each fold. Times that lack a zone are local, or failing that UTC."""
-    if (rows.table.offset is None) == ("utc_offset" not in folds[0].windows.rows):
+    if (rows.times.offsets is None) == ("utc_offset" not in folds[0].windows.rows):
         return _matched(rows, folds, False, executor)
     try:
         sources, clock = _matched(rows, folds, True, executor), "local time"
@@ -55,7 +62,7 @@ def _matched_on_some_clock(rows: KeyedRows, folds: Sequence[Task], executor: Exe
         except SeqcutError:
             raise error from None
     notice(
-        f"the times of {rows.name if rows.table.offset is None else 'the dataset'} have no zone, and are read "
+        f"the times of {rows.name if rows.times.offsets is None else 'the dataset'} have no zone, and are read "
         f"as {clock}"
     )
     return sources
@@ -66,7 +73,7 @@ def _matched(rows: KeyedRows, folds: Sequence[Task], on_the_wall: bool, executor
     for fold, own in zip(folds, sources, strict=True):
         if rows.meaning.actual:
             list(executor.map(partial(_check_actuals, rows, fold, own), fold.windows.parts()))
-    has_holes = np.isnan(rows.table.values[:].sum())
+    has_holes = not all(np.isfinite(values.sum()) for values in rows.values.values())
     if has_holes or any(own.min() < 0 for own in sources):
         for columns in rows.meaning.models.values():
             for names in filter(None, [columns.point, *([name] for name in columns.quantiles.values())]):
@@ -76,14 +83,14 @@ def _matched(rows: KeyedRows, folds: Sequence[Task], on_the_wall: bool, executor
 
 def _gathered(rows: KeyedRows, names: Sequence[str], sources: Array) -> Array:
     """Return one column's values for some cells, or those of a column for each target side by side."""
-    values = [rows.values(name)[sources] for name in names]
+    values = [rows.values[name][sources] for name in names]
     return np.concatenate(values, axis=2) if values[1:] else values[0]
 
 
 def _check_actuals(rows: KeyedRows, task: Task, sources: Array, part: Part) -> None:
     assert rows.meaning.actual
     actuals, own = task.actuals(part), sources[part.place]
-    given, expected = rows.values(rows.meaning.actual)[own], actuals.units.back(actuals.values)
+    given, expected = rows.values[rows.meaning.actual][own], actuals.units.back(actuals.values)
     with np.errstate(invalid="ignore"):
         error = np.abs(given - expected)
         # Both sides may have been rounded to float32: the table in original units, and the dataset once scaled.
@@ -104,7 +111,7 @@ def _check_complete(rows: KeyedRows, names: Sequence[str], folds: Sequence[Task]
     for number, (fold, own) in enumerate(zip(folds, sources, strict=True)):
         for actuals in map(fold.actuals, fold.windows.parts()):
             place = actuals.part.place
-            absent = ((own[place] < 0) | np.isnan(_gathered(rows, names, own[place]))) & actuals.scored
+            absent = ((own[place] < 0) | ~np.isfinite(_gathered(rows, names, own[place]))) & actuals.scored
             lacking, total = lacking + int(absent.sum()), total + int(actuals.scored.sum())
             if absent.any() and not first:
                 window, ahead, column = np.argwhere(absent)[0]
@@ -128,7 +135,7 @@ def _model(rows: KeyedRows, columns: ModelColumns, task: Task, sources: Array) -
 
     def quantiles(actuals: Actuals) -> Array:
         return np.stack(
-            [rows.values(columns.quantiles[level])[sources[actuals.part.place]] for level in levels], axis=3
+            [rows.values[columns.quantiles[level]][sources[actuals.part.place]] for level in levels], axis=3
         )
 
     if not isinstance(task, QuantityTask):  # Labels are checked as those of an array are.

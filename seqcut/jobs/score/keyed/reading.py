@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,59 +10,24 @@ import numpy as np
 from seqcut.core.arrays import Array
 from seqcut.core.axis import Clock
 from seqcut.core.errors import SeqcutError
-from seqcut.core.record import record
 from seqcut.core.report import captured, notice, offering
 from seqcut.core.roles import Roles
 from seqcut.core.table_options import TableOptions
 from seqcut.core.wording import listing, quote
 from seqcut.jobs.make import running
 from seqcut.jobs.score.keyed.columns import Meaning, meaning_of
+from seqcut.jobs.score.keyed.rows import Coded, KeyedRows, Times
+from seqcut.jobs.score.keyed.typed import of_frame
 from seqcut.jobs.score.tasks.task import Task
-from seqcut.prepare.read.sources import Inputs, listed, open_source
+from seqcut.prepare.read.layout import Layout
+from seqcut.prepare.read.sources import Inputs, Source, listed, open_source
 from seqcut.prepare.read.stage import read
-from seqcut.prepare.read.value import Origins, Schemas, Selection, TypedTable, WantedColumns
+from seqcut.prepare.read.value import Schemas, Selection, TypedTable, WantedColumns
 from seqcut.prepare.shape.clock import settle
 from seqcut.prepare.shape.series import number_series
 from seqcut.prepare.table import passes
-from seqcut.prepare.table.blocks import LongTable
 from seqcut.prepare.table.spill import without_spilling
-from seqcut.prepare.table.words import matched, recoded
-
-
-class Coded(NamedTuple):
-    """A column of words."""
-
-    codes: Array
-    words: list[str]
-
-    def places(self, known: Sequence[str]) -> Array:
-        """Return the place of each word among the ``known``, or -1."""
-        places = matched(self.words, known, numbers=True)
-        # A cell that a spreadsheet might run is written after an apostrophe.
-        lacking = np.flatnonzero(places < 0)
-        places[lacking] = matched([self.words[n].removeprefix("'") for n in lacking], known)
-        return places
-
-
-@record
-class KeyedRows:
-    """A table of predictions. Each array has an entry for each row."""
-
-    name: str
-    meaning: Meaning
-    table: LongTable  # with the times, and the columns of ``meaning.values``
-    series: Coded | None
-    column: Coded | None
-    cutoffs: tuple[Array, LongTable] | None  # each row's code, and the time that each code stands for
-    origins: Origins
-
-    def values(self, name: str) -> Array:
-        """Return one column of numbers."""
-        return self.table.values[:, self.meaning.values.index(name)]
-
-    def where(self, row: int) -> str:
-        """Return the file and line of a row."""
-        return self.origins.where(self.table.origin[row])
+from seqcut.prepare.table.words import recoded
 
 
 class _Plan(NamedTuple):
@@ -75,37 +39,39 @@ class _Plan(NamedTuple):
 
 def read_table(pieces: Sequence[Any], task: Task, stack: ExitStack) -> KeyedRows:
     """Return the rows of some paths or frames that have the same columns. They stay open as long as ``stack``."""
-    dated = task.opened.manifest.axis.clock.kind == "dates"
-    saved = (
-        Clock("dates", order=task.opened.manifest.axis.clock.order) if dated else Clock("counter", numbers="counter")
-    )
-    with (
-        offering((), "write the table as a forecasting library or seqcut inverse does"),
-        without_spilling(),
-        running.threads(None) as executor,
-        passes.run_by(passes.PassRunner(executor)),
-        captured(),
-    ):
+    with offering((), "write the table as a forecasting library or seqcut inverse does"), captured():
         sources = [open_source(item, stack) for piece in pieces for item in listed(piece)]
-        raw = read(Inputs(sources), TableOptions(), partial(_plan, task))
-        meaning, data = raw.design.meaning, _settled(raw.data, saved)
-        issues = _settled(data.issues, saved).table if data.issues else None
-        series = None
-        if meaning.series:
-            numbered, found = number_series(data, Roles(ids=meaning.series), in_file_order=False)
-            series = Coded(numbered.series, found.ids)
-    if meaning.passed_over:
-        notice(f"{sources[0].name} has columns that are not taken for models: {listing(meaning.passed_over)}")
+        rows, (first, *others) = None, sources
+        if first.frame is not None and not others:
+            rows = of_frame(first.frame, first.name, meaning_of(Layout(first, TableOptions()).schema, task), task)
+        if rows is None:
+            with without_spilling(), running.threads(None) as executor, passes.run_by(passes.PassRunner(executor)):
+                rows = _read(sources, task)
+    if rows.meaning.passed_over:
+        notice(f"{rows.name} has columns that are not taken for models: {listing(rows.meaning.passed_over)}")
+    return rows
+
+
+def _read(sources: list[Source], task: Task) -> KeyedRows:
+    clock = task.opened.manifest.axis.clock
+    saved = Clock("dates", order=clock.order) if clock.kind == "dates" else Clock("counter", numbers="counter")
+    raw = read(Inputs(sources), TableOptions(), partial(_plan, task))
+    meaning, data = raw.design.meaning, _settled(raw.data, saved)
+    series = cutoffs = column = None
+    if meaning.series:
+        numbered, found = number_series(data, Roles(ids=meaning.series), in_file_order=False)
+        series = Coded(numbered.series, found.ids)
+    if meaning.cutoff and data.issues:
+        cutoffs = Times(*_settled(data.issues, saved).table.times(_key(data, meaning.cutoff)))
+    if meaning.column:
+        column = Coded(_key(data, meaning.column), data.key_words[meaning.column].to_pylist())
+    values = dict(zip(meaning.values, _with_class_numbers(data, task).T, strict=True))
+
+    def where(row: int) -> str:
+        return data.origins.where(data.table.origin[row])
+
     return KeyedRows(
-        name=sources[0].name,
-        meaning=meaning,
-        table=_with_class_numbers(data, task),
-        series=series,
-        column=Coded(_key(data, meaning.column), data.key_words[meaning.column].to_pylist())
-        if meaning.column
-        else None,
-        cutoffs=(_key(data, meaning.cutoff), issues) if meaning.cutoff and issues is not None else None,
-        origins=data.origins,
+        sources[0].name, meaning, Times(data.table.time, data.table.offset), cutoffs, series, column, values, where
     )
 
 
@@ -145,10 +111,10 @@ def _settled(data: TypedTable, saved: Clock) -> TypedTable:
     return data
 
 
-def _with_class_numbers(data: TypedTable, task: Task) -> LongTable:
-    """Return the table in which the names of classes have become their numbers."""
+def _with_class_numbers(data: TypedTable, task: Task) -> Array:
+    """Return the table's values, in which the names of classes have become their numbers."""
     if not data.words:
-        return data.table
+        return data.table.values
     values, classes = data.table.values[:].copy(), task.words(None) or []
     for name, words in data.words.items():
         coded = Coded(values[:, data.wanted.values.index(name)], words.to_pylist())
@@ -158,4 +124,4 @@ def _with_class_numbers(data: TypedTable, task: Task) -> LongTable:
             message = f"{data.origins.schemas[0].name}: {quote(word)} in column {quote(name)} is not a class"
             raise SeqcutError(message, f"the classes are {listing(classes)}")
         coded.codes[:] = recoded(coded.codes, places)
-    return replace(data.table, values=values)
+    return values

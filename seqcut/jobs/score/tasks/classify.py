@@ -85,7 +85,7 @@ class Classify(Task):
             return {}
         train = type(self)(ScoredWindows(self.opened, "train", asked.purpose, every_window=self.options.drawn))
         counts = Counter[int]()
-        for actuals in map(train.actuals, train.windows.parts()):
+        for actuals in map(train.actuals, train.windows.walk()):
             labels, sizes = np.unique(actuals.values[actuals.scored], return_counts=True)
             counts.update(dict(zip(labels.tolist(), sizes.tolist(), strict=True)))
         commonest = max(sorted(counts), key=counts.__getitem__)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from seqcut.core.scaler import Units
 from seqcut.core.step import DAY, HOUR, wall_clock
 from seqcut.core.views import OverhangingView
 from seqcut.core.wording import counted
+from seqcut.jobs.make import running
 from seqcut.jobs.score import history, linear
 from seqcut.jobs.score.groups import Grouping
 from seqcut.jobs.score.request import ScoreOptions
@@ -125,13 +127,19 @@ class Forecast(QuantityTask):
     def _examples(self) -> Iterator[tuple[Array, Array]]:
         """Yield the inputs and outputs of training windows at every phase, for each target that was wholly observed."""
         train = Forecast(ScoredWindows(self.opened, "train", self.windows.purpose, every_window=True))
-        for part in train.windows.parts(linear.cells_at_a_time(self._window.steps)):
-            if part.place.start * len(self.columns) >= linear.most_examples(self._window.steps):
-                return
+        most = linear.most_examples(self._window.steps)
+        parts = train.windows.walk(linear.cells_at_a_time(self._window.steps))
+
+        def of_part(part: Part) -> tuple[Array, Array]:
             actuals = train.actuals(part)
             assert actuals.shown
             whole = actuals.scored.all(axis=1)
-            yield actuals.shown()[whole], actuals.values.swapaxes(1, 2)[whole]
+            return actuals.shown()[whole], actuals.values.swapaxes(1, 2)[whole]
+
+        with running.threads(2) as executor:  # The next examples are gathered while these are multiplied.
+            yield from executor.map(
+                of_part, takewhile(lambda part: part.place.start * len(self.columns) < most, parts), 2
+            )
 
     def changes(self, asked: ScoreOptions) -> Callable[[Actuals], tuple[Array, Array]]:
         units = None if asked.scaled else self.units

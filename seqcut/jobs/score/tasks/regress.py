@@ -42,6 +42,6 @@ class Regress(QuantityTask):
         if "train" not in self.opened.manifest.splits:
             return {}
         train = Regress(ScoredWindows(self.opened, "train", asked.purpose, every_window=self.options.drawn))
-        sums = [train.actuals(part).values.sum(axis=0, dtype=np.float64) for part in train.windows.parts()]
+        sums = [train.actuals(part).values.sum(axis=0, dtype=np.float64) for part in train.windows.walk()]
         mean = np.sum(sums, axis=0) / train.windows.count
         return {"mean": Model(lambda _: mean[None], real=True)}
