@@ -1,7 +1,8 @@
 """Giving a command the options that ``seqcut.core.options`` declares."""
 
+import functools
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, Any
 
 import typer
@@ -57,15 +58,38 @@ def _parameter(name: str, flag: Flag) -> inspect.Parameter:
 
 
 def taking(names: Iterable[str]) -> Callable[[CommandFunction], CommandFunction]:
-    """The command receives these options in its ``**given``."""
+    """Say which options a command receives in its ``**given``."""
 
     def decorate(command: CommandFunction) -> CommandFunction:
-        own = list(inspect.signature(command).parameters.values())[:-1]
-        ordered = sorted(names, key=lambda name: TITLES.index(FLAGS[name].group))
-        declared = [_parameter(name, FLAGS[name]) for name in ordered]
-        parameters = sorted(declared + own, key=lambda parameter: parameter.kind)
-        command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        vars(command)["option_names"] = sorted(names, key=lambda name: TITLES.index(FLAGS[name].group))
         return command
 
     return decorate
+
+
+def declared(command: CommandFunction, arguments: Sequence[str]) -> CommandFunction:
+    """Return the command with a parameter for each option that it takes, or only for those that ``arguments`` use."""
+    if not (names := getattr(command, "option_names", None)):
+        return command
+    own = list(inspect.signature(command).parameters.values())[:-1]
+    options = [_parameter(name, FLAGS[name]) for name in _needed(names, arguments)]
+    parameters = sorted(options + own, key=lambda parameter: parameter.kind)
+
+    @functools.wraps(command)
+    def with_options(**given: Any) -> None:
+        command(**given)
+
+    vars(with_options)["__signature__"] = inspect.Signature(parameters)
+    with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return with_options
+
+
+def _needed(names: list[str], arguments: Sequence[str]) -> list[str]:
+    """Return the options that typer has to know. Declaring all of them takes a thirtieth of a small job.
+
+    Help, completion and any word that is no option's plain name need them all.
+    """
+    typed = {word.partition("=")[0] for word in arguments if word.startswith("-")} - {"-", "-o", "-q", "-qo"}
+    if not arguments or not typed <= set(map(spelled, names)):
+        return names
+    return [name for name in names if spelled(name) in typed or name in _SHORT]

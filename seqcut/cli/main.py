@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from seqcut.cli import console, tuning
+from seqcut.cli import console, flags, tuning
 from seqcut.cli.commands import Command, Group
 from seqcut.core.conflicts import table_option
 from seqcut.core.errors import SeqcutError, UsageError
@@ -49,7 +49,7 @@ def _app(arguments: Sequence[str]) -> typer.Typer:
     )
     app.callback()(_root)
     for name, module in modules.items():
-        app.command(name, cls=Command, epilog="\n".join(module.EXAMPLES))(module.command)
+        app.command(name, cls=Command, epilog="\n".join(module.EXAMPLES))(flags.declared(module.command, arguments))
     return app
 
 

@@ -1,10 +1,11 @@
 """Frozen dataclasses that are quick to declare.
 
 Before Python 3.13, ``dataclass(frozen=True)`` compiles six methods for each class, which adds up to a tenth of a small
-job. Here only ``__init__`` is compiled, and all classes share the others.
+job. Here nothing is compiled, and all classes share their methods.
 """
 
-from dataclasses import FrozenInstanceError, dataclass, field, fields
+from collections.abc import Callable
+from dataclasses import MISSING, FrozenInstanceError, dataclass, field, fields
 from typing import Any, TypeVar, dataclass_transform
 
 Declared = TypeVar("Declared", bound=type)
@@ -27,17 +28,36 @@ def _hashed(value: Any) -> int:
     return hash(_compared(value))
 
 
-def _set_once(value: Any, name: str, given: Any) -> None:
-    if name in (held := vars(value)):
-        raise FrozenInstanceError(f"cannot assign to field {name!r}")
-    held[name] = given
+def _refuse_to_set(value: Any, name: str, given: Any) -> None:
+    raise FrozenInstanceError(f"cannot assign to field {name!r}")
+
+
+def _initialiser(declared: Any, kw_only: bool) -> Callable[..., None]:
+    every = fields(declared)
+    names = [each.name for each in every]
+    defaults = {each.name: each.default for each in every}
+    factories = {each.name: each.default_factory for each in every if each.default_factory is not MISSING}
+    required = {each.name for each in every if each.default is MISSING}.difference(factories)
+    most_positional, finish = 0 if kw_only else len(names), getattr(declared, "__post_init__", None)
+
+    def initialise(self: Any, /, *positional: Any, **named: Any) -> None:
+        given = dict(zip(names, positional, strict=False), **named)
+        values = defaults | {name: make() for name, make in factories.items()} | given
+        miscounted = len(given) < len(positional) + len(named) or len(positional) > most_positional
+        if miscounted or len(values) > len(names) or not required <= given.keys():
+            raise TypeError(f"{declared.__name__} takes the fields {names}")
+        vars(self).update(values)
+        if finish:
+            finish(self)
+
+    return initialise
 
 
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
 def record(declared: Declared, kw_only: bool = False) -> Declared:
     """Declare a class whose instances are values."""
-    dataclass(eq=False, repr=False, kw_only=kw_only)(declared)
-    shared = {"__eq__": _equal, "__hash__": _hashed, "__repr__": _shown, "__setattr__": _set_once}
-    for name, method in shared.items():
+    dataclass(init=False, eq=False, repr=False, kw_only=kw_only)(declared)
+    shared = {"__eq__": _equal, "__hash__": _hashed, "__repr__": _shown, "__setattr__": _refuse_to_set}
+    for name, method in (shared | {"__init__": _initialiser(declared, kw_only)}).items():
         setattr(declared, name, method)
     return declared

@@ -4,6 +4,7 @@ import io
 import math
 import os
 import threading
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ def raw(array: Array) -> Array:
     return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
 
 
+@lru_cache(maxsize=64)
 def described(start: bytes) -> tuple[tuple[int, ...], bool, "np.dtype[Any]", int]:
     """Return what the first bytes of a file say: the shape, the order, the type, and where the values begin."""
     file = io.BytesIO(start)
@@ -39,6 +41,7 @@ def described(start: bytes) -> tuple[tuple[int, ...], bool, "np.dtype[Any]", int
 
 def view(data: Any) -> Array:
     """A read-only array over the bytes of a ``.npy`` file. Object arrays, which need pickle, are refused."""
-    shape, fortran_order, dtype, first = described(data[:4096])
+    header_bytes = 10 + int.from_bytes(data[8:10], "little")
+    shape, fortran_order, dtype, first = described(bytes(data[:header_bytes]))
     flat = np.frombuffer(data, dtype, math.prod(shape), first)
     return flat.reshape(shape, order="F" if fortran_order else "C")

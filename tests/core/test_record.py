@@ -20,3 +20,9 @@ def test_a_record_is_a_value_as_a_frozen_dataclass_is():
 
 def test_a_record_prints_its_fields():
     assert repr(Point(1, "one")) == "Point(x=1, note='one')"
+
+
+@pytest.mark.parametrize(("positional", "named"), [((), {}), ((1, "a", 2), {}), ((1,), {"x": 2}), ((1,), {"y": 2})])
+def test_a_record_takes_each_of_its_fields_once_and_no_other(positional, named):
+    with pytest.raises(TypeError):
+        Point(*positional, **named)

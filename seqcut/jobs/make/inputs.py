@@ -89,7 +89,9 @@ class Sources:
 
     def hash_meanwhile(self, stack: ExitStack) -> None:
         """Begin on a thread, unless the files are small."""
-        if any(source.location or source.size > _HASHED_APART_BYTES for source, _ in self._parts):
+        if any(
+            source.size > _HASHED_APART_BYTES or (source.frame is None and source.location) for source, _ in self._parts
+        ):
             abandoned = Event()
             self._entries = stack.enter_context(ThreadPoolExecutor(1)).submit(self._hashed_here, abandoned).result
             # Hashing must not keep a refused job waiting.

@@ -64,7 +64,7 @@ def trained_times(cleaned: CleanTable, placed: SplitBorders, like: Recipe | None
     has_rows = first < stop
     span[0, own[has_rows]] = np.minimum(span[0, own[has_rows]], time[first[has_rows]])
     span[1, own[has_rows]] = np.maximum(span[1, own[has_rows]], time[stop[has_rows] - 1])
-    return TrainedTimes(*(np.unique(times).tolist() if (times == times[0]).all() else times.tolist() for times in span))
+    return TrainedTimes(*(times[:1].tolist() if (times == times[0]).all() else times.tolist() for times in span))
 
 
 def _tell_trained_rows(cleaned: CleanTable, placed: SplitBorders, span: Array) -> None:
