@@ -24,6 +24,8 @@ class WindowScaler:
         self._options, self._dtype, self._blank_future = options, np.dtype(options.dtype), blank_future
         self._codes = [place for place, name in enumerate(options.features) if name in options.categorical]
         self._targets = [options.features.index(name) for name in options.target]
+        plain = not (options.masked or options.versioned or options.lead or blank_future)
+        self.works_on_rows = plain and options.target == options.features  # whether ``of_rows`` may be used
 
     def statistics(self, batch: Arrays) -> tuple[Array, Array]:
         """Return the targets' centers and scales for an unscaled batch, each (windows, T), in float64."""
@@ -33,16 +35,39 @@ class WindowScaler:
     def _fitted(self, batch: Arrays) -> tuple[Array, Array, Array]:
         inputs = _swapped(batch["x"], batch["x"].dtype)
         observed = _swapped(batch["x_mask"], np.dtype(bool)) if "x_mask" in batch else None
+        return inputs, *self._statistics(inputs, observed)
+
+    def _statistics(self, inputs: Array, observed: Array | None) -> tuple[Array, Array]:
         center, scale = window_scaling.statistics(inputs, observed, self._options.scaler)
         if self._codes:
             center[:, self._codes], scale[:, self._codes] = 0, 1
-        return inputs, center, scale
+        return center, scale
 
     def _scaled(self, values: Array, center: Array, scale: Array) -> Array:
         values -= center
         values /= scale
         with np.errstate(over="ignore"):
             return _swapped(values, self._dtype)
+
+    def of_rows(self, rows: Array, starts: Array) -> Arrays:
+        """Return what ``__call__`` does, for windows of unmasked ``rows`` whose targets are their features.
+
+        ``x`` and ``y`` then share their rows, so those are gathered and scaled only once.
+        """
+        window = self._options.window
+        values = rows.take(np.arange(window.length)[:, None] + starts, axis=0)
+        center, scale = self._statistics(values[window.inputs], None)
+        values -= center
+        values /= scale
+        with np.errstate(over="ignore"):
+            scaled = values.astype(self._dtype)
+        (outputs,) = window.outputs
+        return {
+            "x": _swapped(scaled[window.inputs], self._dtype),
+            "y": _swapped(scaled[outputs], self._dtype),
+            "y_center": center.astype(self._dtype),
+            "y_scale": scale.astype(self._dtype),
+        }
 
     def __call__(self, batch: Arrays) -> Arrays:
         """Return the scaled ``x`` and ``y`` of an unscaled batch, and the figures that ``y`` was scaled by."""

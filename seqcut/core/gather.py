@@ -1,7 +1,9 @@
 """Cutting planned windows out of the rows. The writer, the loader and ``verify`` all cut here."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,9 +17,10 @@ from seqcut.core.knowledge import Knowledge
 from seqcut.core.locate import Locator, ranges
 from seqcut.core.options import Options
 from seqcut.core.plan import Plan
+from seqcut.core.sources import Copies, PlannedAhead
 from seqcut.core.views import JoinedView, OverhangingView, Picked, WindowView, window_view
 
-_PAGE = 1 << 15
+_PADDED_AT_ONCE = 1 << 18  # cells
 
 
 def stacked(parts: Sequence[Arrays]) -> Arrays:
@@ -44,6 +47,24 @@ def per_member(arrays: Mapping[str, Array | Picked], options: Options) -> dict[s
     return columns | {"sample": sample}
 
 
+def window_views(
+    rows: Mapping[str, Array], options: Options, view: Callable[[Array, int, int], WindowView]
+) -> Mapping[str, Array | WindowView]:
+    """Return, for each array that is a plain copy of rows, something that gives it when indexed with starts."""
+    views: dict[str, Array | WindowView] = {}
+    for name, spec in options.arrays.items():
+        source = next((source for source in spec.sources if source in rows), None)
+        if source is None or spec.span is None:
+            continue
+        stored = rows[source]
+        spans = [view(stored, span.start, span.stop - span.start) for span in spec.rows(options.window)]
+        if not spec.has_steps:
+            views[name] = stored
+        else:
+            views[name] = JoinedView(spans) if spans[1:] else spans[0]
+    return views
+
+
 class Cutter:
     """Cuts the windows of one plan by their position in the epoch. The window axis comes first."""
 
@@ -56,34 +77,57 @@ class Cutter:
         )
         self._hider = Hider(options, plan) if options.task == IMPUTE else None
         self._always_finished = bool(self.scaler or self.knowledge or self._hider)
-        self._whole_views = self._window_views(window_view)
-        self._views = self._window_views(OverhangingView) if options.window.padding else self._whole_views
-        self._page: tuple[int, int, Array, Array | None, Arrays] = (0, -1, np.empty(0), None, {})
+        self._views = window_views(rows, options, OverhangingView if options.window.padding else window_view)
+        self._planned = PlannedAhead(self.locate, self.windows)
+        self._copies = Copies(self._unpadded, self.windows, window_views(rows, options, window_view))
+        self._padded: tuple[int, int, list[int], Arrays] = (0, 0, [], {})
+
+    @property
+    def only_copies(self) -> bool:
+        """Whether every window is a plain copy of some rows."""
+        return not (self._always_finished or self._options.window.padding or self._options.group)
 
     def take(self, first: int, stop: int) -> Arrays:
         """Return fresh, writable arrays that hold the windows at positions ``[first, stop)``."""
         if self._options.group:
             return {name: array[:] for name, array in self.pick(first, stop).items()}
-        page_first, page_stop, starts, padding, small = self._page
-        if first < page_first or stop > page_stop:
-            # Planning costs more per call than per window, so a reader in order gets a page at a time.
-            if self.windows <= _PAGE or page_first <= first <= page_stop + _PAGE // 8:
-                page_first = first - first % _PAGE
-                page_stop = max(stop, min(page_first + _PAGE, self.windows))
-            else:
-                page_first, page_stop = first, stop
-            starts, small = self.locate(page_first, page_stop)
-            padding = self.locator.padding(starts) if self._options.window.padding else None
-            self._page = page_first, page_stop, starts, padding, small
-        part = slice(first - page_first, stop - page_first)
-        starts = starts[part]
-        if self._always_finished or (padding is not None and np.count_nonzero(padding[part])):
-            batch = self._finished(starts)
-        else:
-            batch = {name: view[starts] for name, view in self._whole_views.items()}
-        for name, array in small.items():
-            batch[name] = array[part].copy()
+        if self._always_finished:
+            page_first, _, starts, small = self._planned.page(first, stop)
+            part = slice(first - page_first, stop - page_first)
+            return self._finished(starts[part]) | {name: array[part].copy() for name, array in small.items()}
+        batch = self._copies.take(first, stop)
+        if self._options.min_steps:
+            self._put_padded(batch, first, stop)
         return batch
+
+    def _unpadded(self, first: int, stop: int) -> tuple[Array, Arrays]:
+        """Return what ``locate`` does, but with a start that can be copied from in place of a padded window's."""
+        _, _, starts, small = page = self._planned.page(first, stop)
+        part = slice(first - page[0], stop - page[0])
+        return np.maximum(starts[part], 0), {name: array[part] for name, array in small.items()}
+
+    def _put_padded(self, batch: Arrays, first: int, stop: int) -> None:
+        """Put the padded windows into a batch. They are usually few, so those of many batches are made together."""
+        known_first, known_stop, positions, windows = self._padded
+        if first < known_first or stop > known_stop:
+            page_first, known_stop, starts, _ = self._planned.page(first, stop)
+            most = _PADDED_AT_ONCE // self._window_cells if first == self._padded[1] or not first else 0
+            starts = starts[first - page_first : stop - page_first + 100 * most]
+            (padded,) = self.locator.padding(starts).nonzero()
+            count = np.searchsorted(padded, stop - first) + most
+            known_stop = first + (int(padded[count]) if count < len(padded) else len(starts))
+            positions = (first + padded[:count]).tolist()
+            windows = self._finished(starts[padded[:count]]) if positions else {}
+            self._padded = first, known_stop, positions, windows
+        low, high = bisect_left(positions, first), bisect_left(positions, stop)
+        if low < high:
+            places = np.array(positions[low:high]) - first
+            for name, array in windows.items():
+                batch[name][places] = array[low:high]
+
+    @cached_property
+    def _window_cells(self) -> int:
+        return self._options.window.length * math.prod(self._views["x"].shape[2:])
 
     def pick(self, first: int, stop: int) -> dict[str, Array | Picked]:
         """Return the same windows as ``take``, but leave plain copies of rows to be made a few windows at a time."""
@@ -116,11 +160,15 @@ class Cutter:
 
     def _finished(self, starts: Array) -> Arrays:
         """Return windows that are more than copies of rows. They are made a few at a time, within the CPU's cache."""
-        width = self._options.window.length * math.prod(self._views["x"].shape[2:])
-        parts = [self._scaled(starts[block]) for block in blocks(len(starts), width)]
+        parts = [self._scaled(starts[block]) for block in blocks(len(starts), self._window_cells)]
         return parts[0] if len(parts) == 1 else stacked(parts)
 
     def _scaled(self, starts: Array) -> Arrays:
+        if self.scaler and self.scaler.works_on_rows:
+            scaled = self.scaler.of_rows(self._rows["features"], starts)
+            return {
+                name: scaled[name] if name in scaled else view[starts] for name, view in self._views.items()
+            } | scaled
         batch = self.unscaled(starts)
         if self.scaler:
             scaled = self.scaler(batch)
@@ -146,18 +194,3 @@ class Cutter:
             static = self._rows["static"]
             small["static"] = np.broadcast_to(static, (len(rows), *static.shape)) if options.panel else static[series]
         return rows, small
-
-    def _window_views(self, view: Callable[[Array, int, int], WindowView]) -> Mapping[str, Array | WindowView]:
-        """Return, for each array that is a plain copy of rows, something that gives it when indexed with starts."""
-        views: dict[str, Array | WindowView] = {}
-        for name, spec in self._options.arrays.items():
-            source = next((source for source in spec.sources if source in self._rows), None)
-            if source is None or spec.span is None:
-                continue
-            rows = self._rows[source]
-            spans = [view(rows, span.start, span.stop - span.start) for span in spec.rows(self._options.window)]
-            if not spec.has_steps:
-                views[name] = rows
-            else:
-                views[name] = JoinedView(spans) if spans[1:] else spans[0]
-        return views

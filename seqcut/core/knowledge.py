@@ -13,6 +13,7 @@ from seqcut.core.arrays import Array, Arrays
 from seqcut.core.locate import Locator
 from seqcut.core.options import Options
 from seqcut.core.versions import NEVER, Versions
+from seqcut.core.views import WindowView
 
 
 class Cells(NamedTuple):
@@ -35,6 +36,10 @@ class Knowledge:
     def _versions(self) -> Versions:
         return Versions.from_arrays(self._rows)
 
+    @cached_property
+    def _snapshots(self) -> WindowView:
+        return WindowView(self._rows["snapshots"], 0, self._window.length)
+
     def moments(self, starts: Array) -> Array:
         """Return the time of each window's moment, as (windows, 1)."""
         return self._rows["moments"][self._window.last_input(starts)][:, None]
@@ -44,7 +49,7 @@ class Knowledge:
         options, window = self._options, self._window
         for name in dict.fromkeys([*options.versioned, *options.delays]):
             if name in options.known:
-                cells, place = self._as_of(name, starts, window.length, self.moments(starts)), self._mark(name)
+                cells, place = self._as_of(name, starts, window.length), self._mark(name)
                 _put(batch, "x_mark", place, cells, (window.inputs,))
                 _put(batch, "y_mark", place, cells, window.outputs)
                 continue
@@ -61,7 +66,7 @@ class Knowledge:
         """Return the input rows of a feature or a target as they were known at each window's moment."""
         steps = self._window.steps
         if name in self._options.versioned:
-            values, observed = self._as_of(name, starts, steps, self.moments(starts))
+            values, observed = self._as_of(name, starts, steps)
         else:
             values, observed = self._stored(name, starts, steps)
         if late := self._options.delays.get(name):
@@ -124,10 +129,18 @@ class Knowledge:
         first = self._locator.run_start(starts)[:, None]
         return self._options.versioned.index(name) * len(self._rows["moments"]) + np.maximum(rows, first), rows >= first
 
-    def _as_of(self, name: str, starts: Array, stop: int, times: Array) -> Cells:
-        """Return the first ``stop`` rows of a versioned column as known at some times, filled as the options say."""
-        options, (cells, _) = self._options, self._cells(name, starts, stop)
-        values = self._versions.known_at(cells, times)
+    def _as_of(self, name: str, starts: Array, stop: int, times: Array | None = None) -> Cells:
+        """Return the first ``stop`` rows of a versioned column, filled as the options say.
+
+        They are as they were known at some ``times``, which are by default the windows' moments.
+        """
+        options = self._options
+        if times is None and "snapshots" in self._rows:
+            snapshots = self._snapshots[self._rows["snapshot_starts"][self._window.last_input(starts)]]
+            values = snapshots[:, :stop, options.versioned.index(name)]
+        else:
+            times = self.moments(starts) if times is None else times
+            values = self._versions.known_at(self._cells(name, starts, stop)[0], times)
         observed = ~np.isnan(values)
         if not observed.all():
             fills = self._rows["version_fills"][self._locator.series_of(starts), options.versioned.index(name)]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from seqcut.core.arrays import Array, grouped, owner
+from seqcut.core.arrays import Array, grouped
 from seqcut.core.parts import Parts
 from seqcut.core.record import record
 
@@ -32,7 +32,7 @@ class WindowView:
 
 
 class _PartedView(WindowView):
-    """Of rows in parts. The few windows that cross from one part to the next are gathered row by row."""
+    """A view of stored rows in parts. The few windows that cross from one part to the next are gathered row by row."""
 
     def __init__(self, rows: Parts, first: int, length: int) -> None:
         super().__init__(rows.as_array(), first, length)
@@ -40,7 +40,9 @@ class _PartedView(WindowView):
 
     def __getitem__(self, starts: Array) -> Array:
         starts, edges, length = starts + self._first, self._parts.edges, self.shape[1]
-        items, numbers = np.empty(len(starts), f"V{self._window.itemsize}"), owner(edges, starts)
+        # All parts but the last are equally long. Small numbers are quicker to sort.
+        numbers = (starts // edges[1]).astype(np.min_scalar_type(-len(edges)))
+        items = np.empty(len(starts), f"V{self._window.itemsize}")
         windows, within = np.ndarray(len(starts), self._window, items), starts - edges[numbers]
         numbers[starts + length > edges[numbers + 1]] = -1
         for number, places in grouped(numbers):

@@ -16,6 +16,7 @@ from seqcut.core.table import Table, by_row
 from seqcut.core.wording import spelled
 from seqcut.cut import account, labels, split_counts, starts
 from seqcut.cut.panel import with_panel_arrays
+from seqcut.cut.snapshots import snapshots
 from seqcut.store.manifest import Split
 
 
@@ -39,6 +40,8 @@ def cut(table: Table, recipe: Recipe, options: Options) -> View:
     arrays = _row_arrays(table, options)
     if options.panel:
         arrays = with_panel_arrays(arrays, len(recipe.ids))
+    if options.versioned and options.missing != "ffill":
+        arrays |= snapshots(arrays, table.index, options.window)
     planner, chosen, left_out, unknown = starts.choose_starts(table.index, by_row(arrays), options, recipe.axis)
     short = account.tell_short_series(table, recipe.ids, planner)
     changes = table.changes | tell_changes({**left_out, "short_series": short})

@@ -92,7 +92,8 @@ class Batches:
         return _time_major(batch, self._options) if self._time_major else batch
 
     def __iter__(self) -> Iterator[Arrays]:
-        return map(self.__getitem__, range(len(self)))
+        stops = (min(first + self.width, self._epoch.windows) for first in self._firsts)
+        return map(self.between if self._time_major else self._epoch.take, self._firsts, stops)
 
 
 def _check_sharing(options: Options, size: int, rank: int, world_size: int) -> None:

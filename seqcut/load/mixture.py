@@ -1,21 +1,29 @@
 """Several datasets served as one."""
 
 import math
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from seqcut.core import order
-from seqcut.core.arrays import Array, Arrays, offsets
+from seqcut.core.arrays import Array, Arrays, grouped, offsets
 from seqcut.core.errors import SeqcutError, UsageError
-from seqcut.core.gather import stacked
-from seqcut.load.opened import EpochSource, OpenedDataset
+from seqcut.core.gather import Cutter, stacked, window_views
+from seqcut.core.sources import Copies, EpochSource, TakenAhead
+from seqcut.core.views import WindowView, window_view
+from seqcut.load.opened import CACHED_BYTES, OpenedDataset, window_bytes
 from seqcut.store.manifest import Spec
 
 _NUMBER = Spec("int64", [])
 _BLOCK = 1 << 14  # The windows of each block of so many positions are shuffled among themselves.
-_PAGE_BYTES = 1 << 20
+_MOST_POOLED_BYTES = 1 << 28
+
+
+class _Pool(NamedTuple):
+    views: Mapping[str, Array | WindowView]
+    first_rows: Array  # of each dataset
 
 
 class Mixture:
@@ -28,6 +36,9 @@ class Mixture:
         self.arrays = _common_arrays(datasets) | {"dataset": _NUMBER}
         self._weights = None if weights is None else _checked_weights(weights, len(datasets))
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_pool"}
+
     def fewest_windows(self, split: str) -> int:
         """Return the length of the split's shortest epoch."""
         return sum(dataset.fewest_windows(split) for dataset in self.datasets)
@@ -35,12 +46,35 @@ class Mixture:
     def epoch(self, split: str, epoch: int) -> EpochSource:
         """Return the windows of one epoch."""
         streams: list[EpochSource] = [dataset.epoch(split, epoch) for dataset in self.datasets]
-        if split != "train":
-            return _Mixed(streams, self.arrays, None)
-        if self._weights is not None:
+        only_copies = all(isinstance(stream, Cutter) and stream.only_copies for stream in streams)
+        if split == "train" and self._weights is not None:
             counts = _apportioned(self.fewest_windows(split), self._weights)
             streams = [_Running(dataset, epoch, n) for dataset, n in zip(self.datasets, counts.tolist(), strict=True)]
-        return _Mixed(streams, self.arrays, (self.options.seed, epoch))
+        mixed = _Mixed(streams, self.arrays, (self.options.seed, epoch) if split == "train" else None)
+        if only_copies and self._pool:
+            return Copies(partial(mixed.locate, self._pool.first_rows), mixed.windows, self._pool.views)
+        return TakenAhead(mixed, 4 * CACHED_BYTES // window_bytes(self.arrays))
+
+    @cached_property
+    def _pool(self) -> _Pool | None:
+        """The rows of all datasets end to end, if they are few and cut alike. A batch is then one copy, not two."""
+        every = [dataset.rows("mix") for dataset in self.datasets]
+        sources = {source for spec in self.options.arrays.values() if spec.span for source in spec.sources}
+        held = [sorted(sources.intersection(rows)) for rows in every]
+        ways = {
+            (dataset.options.window, dataset.options.task, *names)
+            for dataset, names in zip(self.datasets, held, strict=True)
+        }
+        if len(ways) > 1 or any(dataset.manifest.parts for dataset in self.datasets):
+            return None
+        if sum(rows[name].nbytes for rows in every for name in held[0]) > _MOST_POOLED_BYTES:
+            return None
+        # A panel's marks go on after the rows that its windows use.
+        lengths = [min(len(rows[name]) for name in held[0]) for rows in every]
+        pooled = {
+            name: np.concatenate([rows[name][:n] for rows, n in zip(every, lengths, strict=True)]) for name in held[0]
+        }
+        return _Pool(window_views(pooled, self.options, window_view), offsets(np.array(lengths)))
 
 
 def _common_arrays(datasets: Sequence[OpenedDataset]) -> dict[str, Spec]:
@@ -94,16 +128,24 @@ class _Running:
         self._length = dataset.fewest_windows("train")
         self._held: tuple[int, EpochSource] | None = None
 
-    def take(self, first: int, stop: int) -> Arrays:
-        parts, first, stop = [], self._first + first, self._first + stop
+    def _pieces(self, first: int, stop: int) -> Iterator[tuple[Any, int, int]]:
+        """Yield each of the dataset's own epochs that some positions lie in, with their range there."""
+        first, stop = self._first + first, self._first + stop
         while first < stop:
             epoch, within = divmod(first, self._length)
             if (held := self._held) is None or held[0] != epoch:
                 held = self._held = epoch, self._dataset.epoch("train", epoch)
             count = min(stop - first, self._length - within)
-            parts.append(held[1].take(within, within + count))
+            yield held[1], within, within + count
             first += count
+
+    def take(self, first: int, stop: int) -> Arrays:
+        parts = [epoch.take(*within) for epoch, *within in self._pieces(first, stop)]
         return stacked(parts) if parts[1:] else parts[0]
+
+    def locate(self, first: int, stop: int) -> tuple[Array, Arrays]:
+        starts, small = zip(*(epoch.locate(*within) for epoch, *within in self._pieces(first, stop)), strict=True)
+        return np.concatenate(starts), stacked(small)
 
 
 class _Mixed:
@@ -114,34 +156,34 @@ class _Mixed:
         self._streams, self._arrays, self._shuffle = streams, arrays, shuffle
         self._sizes = [stream.windows for stream in streams]
         self.windows = sum(self._sizes)
-        window_bytes = sum(np.dtype(spec.dtype).itemsize * math.prod(spec.shape) for spec in arrays.values())
-        self._page_windows = _PAGE_BYTES // window_bytes
         self._block = -1, np.empty((2, 0), np.int64)
-        self._ahead: dict[int, Arrays] = {}  # the windows that were gathered and not yet handed out, by their position
 
     def take(self, first: int, stop: int) -> Arrays:
-        # Each gather calls on every dataset, so a reader who goes on in order gets many batches from one.
-        size, page = stop - first, self._ahead.pop(first, None)
-        if page is None or len(page["dataset"]) < size:
-            batches = 1 if page is None else max(self._page_windows // size, 1)
-            page = self._gathered(first, min(first + batches * size, self.windows))
-        self._ahead = {stop: {name: array[size:] for name, array in page.items()}}
-        return {name: array[:size] for name, array in page.items()}
+        return self._merged(first, stop, lambda number, *within: self._streams[number].take(*within))
 
-    def _gathered(self, first: int, stop: int) -> Arrays:
+    def locate(self, first_rows: Array, first: int, stop: int) -> tuple[Array, Arrays]:
+        """Return what ``Cutter.locate`` does, where the rows of each dataset begin at its ``first_rows``."""
+
+        def of_stream(number: int, own_first: int, own_stop: int) -> Arrays:
+            starts, small = cast(Cutter, self._streams[number]).locate(own_first, own_stop)
+            return small | {"row": first_rows[number] + starts}
+
+        small = self._merged(first, stop, of_stream)
+        return small.pop("row"), small
+
+    def _merged(self, first: int, stop: int, of_stream: Callable[[int, int, int], Arrays]) -> Arrays:
+        """Return the arrays that ``of_stream`` gives for each dataset's range of windows, in the mixed order."""
         found = [self._turns(number) for number in range(first // _BLOCK, -(-stop // _BLOCK))]
         within = slice(first % _BLOCK, first % _BLOCK + stop - first)
         which, positions = np.concatenate(found, axis=1)[:, within] if found[1:] else found[0][:, within]
-        page = {name: np.empty((stop - first, *spec.shape), spec.dtype) for name, spec in self._arrays.items()}
-        if "series" in page:
-            page["series"][:] = 0
-        page["dataset"][:] = which
-        for number in np.flatnonzero(np.bincount(which)):
-            (places,) = (which == number).nonzero()
+        merged = {"series": np.zeros(stop - first, np.int64)} if "series" in self._arrays else Arrays()
+        for number, places in grouped(which):
             own_first = int(positions[places[0]])
-            for name, array in self._streams[number].take(own_first, own_first + len(places)).items():
-                page[name][places] = array
-        return page
+            for name, array in of_stream(number, own_first, own_first + len(places)).items():
+                if name not in merged:
+                    merged[name] = np.empty((stop - first, *array.shape[1:]), array.dtype)
+                merged[name][places] = array
+        return merged | {"dataset": which.copy()}
 
     def _turns(self, number: int) -> Array:
         """Return, for each position of a block, the dataset whose turn it is and the position in that one's epoch."""
@@ -152,7 +194,7 @@ class _Mixed:
         positions = np.arange(len(which)) - offsets(after - before)[which] + before[which]
         if self._shuffle:
             which = which[np.argsort(self._fractions(number * _BLOCK + np.arange(len(which))))]
-            positions[np.argsort(which, kind="stable")] = positions.copy()
+            positions[np.argsort(which.astype(np.min_scalar_type(len(before))), kind="stable")] = positions.copy()
         self._block = number, (turns := np.stack([which, positions]))
         return turns
 

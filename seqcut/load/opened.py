@@ -1,13 +1,15 @@
 """An opened dataset, and the choice between cutting its rows and reading its shards."""
 
 import json
+import math
 import os
 from functools import cached_property
 from typing import Any, Protocol, Self
 
 import numpy as np
 
-from seqcut.core.arrays import Array, Arrays, bisect
+from seqcut.core.array_specs import IMPUTE
+from seqcut.core.arrays import Array, bisect
 from seqcut.core.errors import SeqcutError
 from seqcut.core.gather import Cutter
 from seqcut.core.options import Options
@@ -15,6 +17,7 @@ from seqcut.core.planner import Planner
 from seqcut.core.recipe import Recipe
 from seqcut.core.report import warn
 from seqcut.core.scaler import Scaler
+from seqcut.core.sources import EpochSource, TakenAhead
 from seqcut.core.step import Step
 from seqcut.core.wording import listing, quote
 from seqcut.load.shards import ShardReader
@@ -26,13 +29,13 @@ from seqcut.store.manifest import Entry, Manifest, Spec, Split
 from seqcut.store.names import NAME, SCALER
 from seqcut.store.rows import StoredRows
 
+# How much is taken at once. Each part that a take draws on costs a call, so there it pays to outgrow the CPU's cache.
+CACHED_BYTES, _FROM_PARTS_BYTES = 1 << 19, 1 << 23
 
-class EpochSource(Protocol):
-    """The windows of one epoch by position, with the window axis first."""
 
-    windows: int
-
-    def take(self, first: int, stop: int) -> Arrays: ...
+def window_bytes(arrays: dict[str, Spec]) -> int:
+    """Return the size of one window."""
+    return sum(np.dtype(spec.dtype).itemsize * math.prod(spec.shape) for spec in arrays.values())
 
 
 class Servable(Protocol):
@@ -159,4 +162,10 @@ class OpenedDataset:
         shards = written[epoch].shards if epoch < len(written) else []
         if shards and (self.folder.remote or not self.has_rows):
             return ShardReader(self.folder, shards, self.options)
-        return self.cutter(split, epoch, f"epoch {epoch} of {split} was not written as shards, so it")
+        cutter = self.cutter(split, epoch, f"epoch {epoch} of {split} was not written as shards, so it")
+        # A remote dataset must not fetch parts that nobody has asked for.
+        if self.manifest.parts and not (self.folder.remote or self.options.group):
+            return TakenAhead(cutter, _FROM_PARTS_BYTES // window_bytes(self.arrays))
+        if (cutter.knowledge or self.options.task == IMPUTE or cutter.scaler) and not self.options.group:
+            return TakenAhead(cutter, CACHED_BYTES // window_bytes(self.arrays))
+        return cutter

@@ -5,11 +5,12 @@ import pytest
 
 import seqcut
 from seqcut.load import mixture
-from tests.helpers import assert_same_batches, hourly, panel
+from tests.helpers import assert_same, assert_same_batches, hourly, panel
 
 
-@pytest.fixture
-def datasets(cut, monkeypatch):
+@pytest.fixture(params=["pooled", "too large to pool"])
+def datasets(cut, monkeypatch, request):
+    monkeypatch.setattr(mixture, "_MOST_POOLED_BYTES", 10**6 * (request.param == "pooled"))
     monkeypatch.setattr(mixture, "_BLOCK", 50)
     options = {"steps": 4, "predict": 2, "mode": "sliding", "batch_size": 8}
     frames = [(hourly(400), None), (panel({"p": 60, "q": 90}), "id"), (hourly(40, seed=5), None)]
@@ -71,3 +72,17 @@ def test_datasets_that_differ_are_refused_by_the_array(datasets):
     for weights in ([1, 2], [0, 0, 0], [1, -1, 1], [1, np.nan, 1]):
         with pytest.raises(seqcut.SeqcutError, match="weights cannot be"):
             seqcut.mix(datasets, weights)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"panel": True}, {"min_steps": 2}, {"scale_by": "window"}, {"part_size": "2kB"}, {"predict": 0, "hide": 0.3}],
+)
+def test_windows_of_any_kind_can_be_mixed(cut, options):
+    frames = [panel({"p": rows, "q": rows}, seed=rows) for rows in (70, 120)]
+    datasets = [cut(frame, **{"id": "id", "steps": 4, "predict": 2} | options) for frame in frames]
+    found = together(seqcut.mix(datasets).batches(batch_size=5))
+    for number, ds in enumerate(datasets):
+        assert_same(
+            {name: array[found["dataset"] == number] for name, array in found.items() if name != "dataset"}, ds.arrays()
+        )

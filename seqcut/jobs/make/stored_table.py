@@ -14,7 +14,7 @@ from seqcut.cut import labels
 from seqcut.load.opened import OpenedDataset
 from seqcut.store.manifest import TableFacts
 
-_OF_THE_VIEW = ("starts", "shares", "runs", "gapless", "series", "timelines")
+_OF_THE_VIEW = ("starts", "shares", "runs", "gapless", "series", "timelines", "snapshots", "snapshot_starts")
 
 
 def table_of(opened: OpenedDataset) -> Table:
