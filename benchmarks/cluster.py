@@ -11,7 +11,7 @@ from unittest.mock import patch
 
 from distributed import LocalCluster
 from inputs import divided
-from measuring import Cost, cost, medians, row
+from measuring import Cost, medians, memory, row, speed
 from stages import show_rates, stage_seconds
 
 PART_BYTES, SMALL_PART_BYTES = 256_000_000, 8_000_000
@@ -36,10 +36,10 @@ def own_share(small: Path, large: Path, split: Callable[..., Cost], repeats: int
             there = partial(split, source, parts, "--scheduler", address)
             costs = medians(repeats, there=there, here=partial(split, source, parts, "--jobs=1"))
             cpu = Cost(costs["there"].cpu), Cost(costs["here"].cpu)
-            cost(f"{work} on a cluster: CPU time of `seqcut`", *cpu, "`--jobs 1`")
+            speed(f"{work} on a cluster: CPU time of `seqcut`", *cpu, "`--jobs 1`")
         many, few = costs["there"].resident, split(small, parts, "--scheduler", address).resident
         work = "20M rows on a cluster: peak resident memory of `seqcut`"
-        row(work, f"{many / 1e6:.0f} MB", f"5M rows: {few / 1e6:.0f} MB", many / max(few, 1))
+        memory(work, many, few, "5M rows")
 
 
 def rates(tiny: Path, source: Path, fresh: Callable[[], Path], repeats: int) -> None:
@@ -53,4 +53,4 @@ def rates(tiny: Path, source: Path, fresh: Callable[[], Path], repeats: int) -> 
         stage_seconds(source, out, part_size=SMALL_PART_BYTES, shard_size=SMALL_PART_BYTES // 4, scheduler=address)
         serial, parts = time.process_time() - before, source.stat().st_size / SMALL_PART_BYTES
         work = "20M rows in parts of 8 MB, CPU time of `seqcut` and the scheduler"
-        print(f"| {work} | {serial:.2f} s | {serial / parts * 1000:.0f} ms a part | |", flush=True)
+        row(work, f"{serial:.2f} s, or {serial / parts * 1000:.0f} ms a part", "", None)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import torch
 from measuring import Cost, call, medians, speed
 from torch.utils.data import DataLoader, Dataset
 
@@ -32,34 +33,6 @@ class PerItem(Dataset):
         return self.values[past], self.values[future], self.marks[past], self.marks[future]
 
 
-class PerItemScaled(PerItem):
-    """Scales each window by its own inputs."""
-
-    def __getitem__(self, start: int) -> tuple[np.ndarray, ...]:
-        x, y, *marks = super().__getitem__(start)
-        center, scale = x.mean(axis=0), x.std(axis=0)
-        scale[scale == 0] = 1
-        return (x - center) / scale, (y - center) / scale, *marks, center, scale
-
-
-class PerItemPadded(PerItem):
-    """Also has the windows that begin before the first row, with masks."""
-
-    def __len__(self) -> int:
-        return super().__len__() + STEPS - MIN_STEPS
-
-    def __getitem__(self, number: int) -> tuple[np.ndarray, ...]:
-        start = number - (STEPS - MIN_STEPS)
-        rows = slice(max(start, 0), start + STEPS + PREDICT)
-        values, marks = (
-            np.zeros((STEPS + PREDICT, self.values.shape[1])),
-            np.zeros((STEPS + PREDICT, self.marks.shape[1])),
-        )
-        mask, own = np.zeros(values.shape, bool), slice(max(-start, 0), None)
-        values[own], marks[own], mask[own] = self.values[rows], self.marks[rows], True
-        return tuple(a[part] for a in (values, marks, mask) for part in (slice(STEPS), slice(STEPS - LABEL_LEN, None)))
-
-
 def epoch(batches: Callable[[], Iterable[object]]) -> Callable[[], Cost]:
     return partial(call, lambda: deque(batches(), maxlen=0))
 
@@ -71,23 +44,23 @@ def run(source: Path, folder: Path, repeats: int) -> None:
     values, marks = (np.load(rows / f"rows/{name}.npy")[:TRAIN_ROWS] for name in ("features", "marks"))
     per_item = PerItem(values.astype(np.float64), marks.astype(np.float64))
     keys = ("x", "y", "x_mark", "y_mark")
-    # seqcut's epochs include opening the dataset and checking its files, but for "again".
-    opened = seqcut.open(shards)
+    # seqcut's epochs include opening the dataset and checking its files.
     costs = medians(
         repeats,
         peer=epoch(lambda: DataLoader(per_item, batch_size=32, shuffle=True)),
         rows=epoch(lambda: seqcut.open(rows).batches()),
         shards=epoch(lambda: seqcut.open(shards).batches()),
-        again=epoch(opened.batches),
         torch=epoch(lambda: DataLoader(seqcut.open(rows).torch(keys=keys), batch_size=None)),
         dataloader=epoch(lambda: seqcut.open(rows).dataloader(keys=keys)),
     )
-    speed("an epoch: `batches` from rows", costs["rows"], costs["peer"], "per-item Dataset")
-    speed("an epoch: `batches` from NPZ shards", costs["shards"], costs["peer"], "per-item Dataset")
-    speed("the same, once the shards have been checked", costs["again"], costs["peer"], "per-item Dataset")
-    speed("an epoch: `ds.torch` in a DataLoader", costs["torch"], costs["peer"], "per-item Dataset")
-    speed("an epoch: `ds.dataloader`", costs["dataloader"], costs["peer"], "per-item Dataset")
-    _variants(source, folder, per_item, repeats)
+    for name, work in (
+        ("rows", "an epoch of `batches` from rows"),
+        ("shards", "an epoch of `batches` from NPZ shards"),
+        ("torch", "an epoch of `ds.torch` in a DataLoader"),
+        ("dataloader", "an epoch of `ds.dataloader`"),
+    ):
+        speed(work, costs[name], costs["peer"], "per-item Dataset")
+    _variants(source, folder, repeats)
 
     for module, name, peer in (
         ("tensorflow", "Keras `timeseries_dataset_from_array`", _keras),
@@ -95,10 +68,10 @@ def run(source: Path, folder: Path, repeats: int) -> None:
     ):
         if importlib.util.find_spec(module):
             costs = medians(3, peer=epoch(peer(values, marks)), rows=epoch(lambda: seqcut.open(rows).batches()))
-            speed("an epoch: `batches` from rows", costs["rows"], costs["peer"], name)
+            speed("an epoch of `batches` from rows", costs["rows"], costs["peer"], name)
 
 
-def _variants(source: Path, folder: Path, per_item: PerItem, repeats: int) -> None:
+def _variants(source: Path, folder: Path, repeats: int) -> None:
     def made(name: str, **options: object) -> seqcut.Dataset:
         return seqcut.split(
             source, preset="tslib-etth", steps=STEPS, predict=PREDICT, shards=False, out=folder / name, **options
@@ -110,17 +83,66 @@ def _variants(source: Path, folder: Path, per_item: PerItem, repeats: int) -> No
     tiled, jittered = (made(f"jitter-{jitter}", mode="random", stride=4, jitter=jitter) for jitter in (False, True))
     costs = medians(3 * repeats, jittered=cycle(jittered), tiled=cycle(tiled))
     speed("four epochs at stride 4: `--jitter`", costs["jittered"], costs["tiled"], "without it")
-    plain = epoch(made("plain").batches)
-    for flag, options, peer in (
-        ("--min-steps", {"min_steps": MIN_STEPS}, PerItemPadded),
-        ("--scale-by window", {"scale_by": "window"}, PerItemScaled),
-    ):
-        loader = DataLoader(peer(per_item.values, per_item.marks), batch_size=32, shuffle=True)
-        costs = medians(
-            repeats, ours=epoch(made(peer.__name__, **options).batches), plain=plain, peer=epoch(loader.__iter__)
+    plain, raw = made("plain"), made("raw", scaler="none")
+    costs = medians(
+        repeats,
+        plain=epoch(plain.batches),
+        copy=bare_copy(plain),
+        padded=epoch(made("padded", min_steps=MIN_STEPS).batches),
+        scaled=epoch(made("scaled", scale_by="window").batches),
+        torch=epoch(lambda: map(scaled_in_torch, raw.dataloader())),
+    )
+    floor = "a bare copy", costs["copy"]
+    speed("an epoch of plain batches", costs["plain"], costs["copy"], "a bare copy of each batch", 1 / 1.5)
+    speed("an epoch with `--min-steps`", costs["padded"], costs["plain"], "plain batches", 0.8, floor)
+    speed("an epoch with `--scale-by window`", costs["scaled"], costs["plain"], "plain batches", 0.5, floor)
+    speed("an epoch with `--scale-by window`", costs["scaled"], costs["torch"], "the same scaling in torch", 2, floor)
+
+
+def bare_copy(dataset: seqcut.Dataset) -> Callable[[], Cost]:
+    """Copies one batch, which stays in the CPU's cache, as often as the epoch has batches."""
+    batches = dataset.batches()
+    batch = batches[0]
+    return epoch(lambda: ({name: array.copy() for name, array in batch.items()} for _ in range(len(batches))))
+
+
+def scaled_in_torch(batch: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    center, scale = batch["x"].mean(dim=1, keepdim=True), batch["x"].std(dim=1, keepdim=True, correction=0)
+    scale[scale == 0] = 1
+    return batch | {name: (batch[name] - center) / scale for name in ("x", "y")}
+
+
+def panel(folder: Path, rows: int, repeats: int) -> None:
+    """207 sensors, at 12 rows in and 12 out."""
+    np.save(folder / "speeds.npy", np.random.RandomState(0).normal(60, 9, (rows, 207, 1)).astype(np.float32))
+    options = {"panel": True, "steps": 12, "predict": 12, "mode": "sliding", "start": "2012-03-01", "freq": "5min"}
+    dataset = seqcut.split(folder / "speeds.npy", **options, shards=False, out=folder / "panel")
+    values, starts, ahead = np.load(folder / "speeds.npy"), dataset.arrays()["start"][:, None], np.arange(12)
+
+    def by_hand() -> Iterable[object]:
+        for first in range(0, len(starts), 32):
+            yield values[starts[first : first + 32] + ahead], values[starts[first : first + 32] + 12 + ahead]
+
+    costs = medians(repeats, ours=epoch(dataset.batches), peer=epoch(by_hand), copy=bare_copy(dataset))
+    speed(
+        "an epoch of a panel of 207 sensors",
+        costs["ours"],
+        costs["peer"],
+        "indexing one array",
+        1,
+        ("a bare copy", costs["copy"]),
+    )
+
+
+def mixed(source: Path, folder: Path, repeats: int) -> None:
+    for steps in (24, STEPS):
+        options = {"steps": steps, "predict": steps, "mode": "sliding", "shards": False}
+        datasets = [seqcut.split(source, **options, seed=seed, out=folder / f"{steps}-{seed}") for seed in range(4)]
+        apart = epoch(lambda datasets=datasets: (batch for dataset in datasets for batch in dataset.batches()))
+        costs = medians(repeats, mixed=epoch(seqcut.mix(datasets).batches), apart=apart)
+        speed(
+            f"an epoch of a `mix` of 4, at {steps} in and out", costs["mixed"], costs["apart"], "their own epochs", 0.8
         )
-        speed(f"an epoch: `{flag}`", costs["ours"], costs["plain"], "plain batches")
-        speed(f"an epoch: `{flag}`", costs["ours"], costs["peer"], "per-item Dataset that does the same")
 
 
 def in_parts(source: Path, folder: Path, repeats: int) -> None:
@@ -128,8 +150,9 @@ def in_parts(source: Path, folder: Path, repeats: int) -> None:
     options = {"steps": 24, "predict": 24, "shards": False}
     whole = seqcut.split(source, **options, out=folder / "whole")
     parted = seqcut.split(source, **options, out=folder / "parted", part_size=source.stat().st_size // 100)
-    costs = medians(repeats, whole=epoch(whole.batches), parted=epoch(parted.batches))
-    speed("an epoch of 5M rows in about 100 parts", costs["parted"], costs["whole"], "stored whole")
+    costs = medians(repeats, whole=epoch(whole.batches), parted=epoch(parted.batches), copy=bare_copy(whole))
+    floor = "a bare copy", costs["copy"]
+    speed("an epoch of 5M rows in about 100 parts", costs["parted"], costs["whole"], "stored whole", 0.7, floor)
 
 
 def _keras(values: np.ndarray, marks: np.ndarray) -> Callable[[], Iterable[object]]:

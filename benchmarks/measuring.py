@@ -60,19 +60,23 @@ def medians(repeats: int, **peers: Callable[[], Cost]) -> dict[str, Cost]:
     }
 
 
-def row(work: str, ours: str, peer: str, ratio: float) -> None:
-    print(f"| {work} | {ours} | {peer} | {ratio:.2f} |", flush=True)
+def row(work: str, ours: str, peer: str, ratio: float | None, goal: float | None = None, floor: str = "") -> None:
+    figures = "" if ratio is None else f"{ratio:.2f}", "" if goal is None else f"{goal:.2g}"
+    print("|", " | ".join([work, ours, peer, floor, *figures]), "|", flush=True)
 
 
 def seconds(cost: Cost) -> str:
     return f"{cost.seconds:.2f} s" if cost.seconds >= 0.2 else f"{cost.seconds * 1000:.1f} ms"
 
 
-def speed(work: str, ours: Cost, peer: Cost, name: str) -> None:
-    """The ratio is how many times faster seqcut is."""
-    row(work, seconds(ours), f"{name}: {seconds(peer)}", peer.seconds / ours.seconds)
+def speed(
+    work: str, ours: Cost, peer: Cost, name: str, goal: float | None = None, floor: tuple[str, Cost] | None = None
+) -> None:
+    """The ratio is how many times faster seqcut is. The floor is the part of the work that nothing can save."""
+    least = f"{floor[0]}: {seconds(floor[1])}" if floor else ""
+    row(work, seconds(ours), f"{name}: {seconds(peer)}", peer.seconds / ours.seconds, goal, least)
 
 
-def cost(work: str, ours: Cost, peer: Cost, name: str) -> None:
-    """The ratio is how many times as long seqcut takes."""
-    row(work, seconds(ours), f"{name}: {seconds(peer)}", ours.seconds / peer.seconds)
+def memory(work: str, ours: float, peer: float, name: str) -> None:
+    """The ratio is how many times less seqcut takes."""
+    row(work, f"{ours / 1e6:,.0f} MB", f"{name}: {peer / 1e6:,.0f} MB", peer / max(ours, 1))

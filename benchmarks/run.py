@@ -12,9 +12,11 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from floor_script import write_all
 from inputs import divided, generated, respelled, retail
-from measuring import SEQCUT, Cost, call, cost, medians, process, row, speed
+from measuring import SEQCUT, Cost, call, medians, memory, process, speed
 
 import seqcut
 from seqcut.core import report
@@ -22,6 +24,8 @@ from seqcut.core import report
 HERE = Path(__file__).parent
 FARM = HERE.parent / "sample_data/farm.csv"
 WINDOWS = ["--steps", 24, "--predict", 24]
+FLOOR = "bare parse and write"
+QUICK_PARQUET = {"compression": "none", "use_dictionary": False, "write_statistics": False}
 READ_ALL = "import glob, sys, pandas; pandas.concat(map(pandas.read_csv, glob.glob(sys.argv[1] + '/*')))"
 
 
@@ -44,15 +48,24 @@ class Suite:
     def script(self, name: str, source: Path) -> Cost:
         return process(sys.executable, HERE / f"{name}_script.py", source, self.fresh() / "windows.npz")
 
-    def against_scripts(self, work: str, source: Path, repeats: int) -> dict[str, Cost]:
-        scripts = {name: partial(self.script, name, source) for name in ("usual", "expert")}
-        costs = medians(repeats, **scripts, ours=partial(self.split, source))
-        for name in scripts:
-            speed(f"{work}, whole process", costs["ours"], costs[name], f"{name} script")
-        return costs
+    def floor(self, *arguments: object) -> Cost:
+        return process(sys.executable, HERE / "floor_script.py", *arguments)
+
+    def written(self) -> int:
+        return sum(path.stat().st_size for path in self.out.rglob("*") if path.is_file())
+
+    def against_scripts(self, source: Path, repeats: int) -> dict[str, Cost]:
+        self.split(source)
+        size, scripts = self.written(), {name: partial(self.script, name, source) for name in ("usual", "expert")}
+        floors = {"imports": self.floor, "floor": lambda: self.floor(source, self.fresh(), size)}
+        return medians(repeats, **scripts, **floors, ours=partial(self.split, source))
 
     def farm(self) -> None:
-        self.against_scripts("farm.csv", FARM, 2 * self.many - 1)
+        costs = self.against_scripts(FARM, 2 * self.many - 1)
+        work, floor = "farm.csv, whole process", (FLOOR, costs["floor"])
+        speed(work, costs["ours"], costs["usual"], "usual script", floor=floor)
+        speed(work, costs["ours"], costs["expert"], "expert script", floor=floor)
+        speed(work, costs["ours"], costs["imports"], "only the imports", 1 / 1.25, floor)
         costs = medians(
             self.many,
             pandas=partial(process, sys.executable, "-c", "import pandas"),
@@ -64,11 +77,18 @@ class Suite:
 
     def large(self) -> None:
         source = generated(self.folder, 5_000_000 // self.shrink)
-        costs = self.against_scripts("5M rows x 4", source, self.many)
-        ours = costs.pop("ours").resident
-        for name, peer in costs.items():
-            sizes = f"{ours / 1e6:.0f} MB", f"{name} script: {peer.resident / 1e6:.0f} MB"
-            row("5M rows x 4: peak resident memory", *sizes, ours / max(peer.resident, 1))
+        costs = self.against_scripts(source, self.many)
+        for name, goal in (("usual", 4), ("expert", 1.5)):
+            speed(
+                "5M rows x 4, whole process",
+                costs["ours"],
+                costs[name],
+                f"{name} script",
+                goal,
+                (FLOOR, costs["floor"]),
+            )
+        for name in ("usual", "expert"):
+            memory("5M rows x 4: peak resident memory", costs["ours"].resident, costs[name].resident, f"{name} script")
 
     def dates(self) -> None:
         source = generated(self.folder, 5_000_000 // self.shrink)
@@ -78,7 +98,7 @@ class Suite:
             self.few, **{name: partial(self.split, path) for name, path in (files | {"ISO": source}).items()}
         )
         for name in files:
-            cost(f"5M rows with dates such as `{name}`: time", costs[name], costs["ISO"], "ISO dates")
+            speed(f"5M rows with dates such as `{name}`", costs[name], costs["ISO"], "ISO dates")
 
     def files(self) -> None:
         folder = divided(generated(self.folder, 300_000 // self.shrink), 3000 // self.shrink)
@@ -89,8 +109,8 @@ class Suite:
             one=one,
             pandas=partial(process, sys.executable, "-c", READ_ALL, folder),
         )
-        cost(
-            "3,000 small files: time",
+        speed(
+            "3,000 small files",
             costs["ours"],
             Cost(costs["one"].seconds + costs["pandas"].seconds),
             "one file, plus pandas reading all",
@@ -104,39 +124,50 @@ class Suite:
         )
         joins = [f"--join={folder}/{name}.csv" for name in ("calendar", "prices")]
         ours = self.split(folder / "sales.csv", *flags.split(), *joins, "--no-shards")
+        size = self.written()
+        floor = FLOOR, self.floor(folder / "prices.csv", self.fresh(), size)
         peer = process(sys.executable, HERE / "melt_and_merge.py", folder, self.fresh())
-        speed("30,000 series x 1,900 days, wide, with two joins", ours, peer, "melt and merge, then seqcut")
-        sizes = f"{ours.private / 1e6:,.0f} MB", f"melt and merge, then seqcut: {peer.private / 1e6:,.0f} MB"
-        row("the retail tables: peak private memory", *sizes, ours.private / max(peer.private, 1))
+        speed("30,000 series x 1,900 days, wide, with two joins", ours, peer, "melt and merge, then seqcut", 3, floor)
+        memory("the retail tables: peak private memory", ours.private, peer.private, "melt and merge, then seqcut")
 
     def experiments(self) -> None:
         source = generated(self.folder, 5_000_000 // self.shrink)
         split = partial(self.split, source, "--split=rest,2400,2400")
-        costs = medians(self.few, folds=partial(split, "--folds=5"), one=split)
-        cost("5 folds of 5M rows: time", costs["folds"], costs["one"], "one split")
+        split("--folds=5")
+        size = self.written()
+        costs = medians(
+            self.few, folds=partial(split, "--folds=5"), one=split, floor=lambda: self.floor(source, self.fresh(), size)
+        )
+        speed("5 folds of 5M rows", costs["folds"], costs["one"], "one split", 0.5, (FLOOR, costs["floor"]))
         after = {
             name: partial(process, *SEQCUT, name, self.out, *flags)
             for name, flags in (("score", []), ("check", ["--ignore=drift"]))
         }
         costs = medians(self.few, split=partial(self.split, source), **after)
         for name in after:
-            cost(f"`{name}` of 5M rows: time", costs[name], costs["split"], "`split`")
+            speed(f"`{name}` of 5M rows", costs[name], costs["split"], "`split`")
+        recut = medians(self.many, recut=partial(call, lambda: seqcut.open(self.out).recut(steps=48)))["recut"]
+        speed("`ds.recut(steps=48)` of 5M rows", recut, costs["split"], "`split`", 20)
 
     def serving(self) -> None:
         import pandas as pd
 
         dataset = seqcut.split(FARM, steps=24, predict=24, out=self.fresh(), shards=False)
-        for rows in (24, 200):
-            pd.read_csv(FARM).tail(rows).to_csv(path := self.out / "new.csv", index=False)
-            frame = pd.read_csv(path)
-            costs = medians(
-                30 * self.many,
-                ours=partial(call, lambda frame=frame: dataset.apply(frame, last=True).arrays("test")),
-                peer=partial(call, partial(pd.read_csv, path)),
-            )
-            cost(
-                f"`ds.apply(frame, last=True)` on {rows} rows: time", costs["ours"], costs["peer"], "`pandas.read_csv`"
-            )
+        dataset.export(self.out / "recipe.json")
+        pd.read_csv(FARM).tail(24).to_csv(path := self.out / "new.csv", index=False)
+        frame, recipe = pd.read_csv(path), seqcut.open(self.out / "recipe.json")
+        costs = medians(
+            30 * self.many,
+            dataset=partial(call, lambda: dataset.apply(frame, last=True).arrays("test")),
+            recipe=partial(call, lambda: recipe.apply(frame, last=True).arrays("test")),
+            peer=partial(call, partial(pd.read_csv, path)),
+            floor=partial(call, partial(pa.Table.from_pandas, frame)),
+        )
+        floor = "the frame to Arrow", costs["floor"]
+        speed(
+            "`ds.apply(frame, last=True)` on 24 rows", costs["dataset"], costs["peer"], "`pandas.read_csv`", 0.5, floor
+        )
+        speed("the same from an exported recipe", costs["recipe"], costs["dataset"], "from the dataset", 1)
 
     def growth(self) -> None:
         for order, series in (("sorted", 1), ("scrambled", 1000)):
@@ -149,9 +180,8 @@ class Suite:
                 self.few, small=partial(self.split, small, *flags), large=partial(self.split, large, *flags)
             )
             work = "50M rows" + f", {series:,} series, scrambled" * (series > 1)
-            cost(f"{work}: time", costs["large"], costs["small"], "5M rows")
-            private = costs["large"].private
-            row(f"{work}: peak private memory", f"{private / 1e6:.0f} MB", "1 GB", private / 1e9)
+            speed(work, costs["large"], Cost(10 * costs["small"].seconds), "10 times 5M rows")
+            memory(f"{work}: peak private memory", costs["large"].private, large.stat().st_size, "the CSV's size")
 
     def series(self) -> None:
         rows, count = 6_000_000 // self.shrink, 30_000 // self.shrink
@@ -166,7 +196,7 @@ class Suite:
         )
         one = costs.pop("one")
         for order, found in costs.items():
-            cost(f"30,000 series of 200 rows, {order}, scaled by series: time", found, one, "one series")
+            speed(f"30,000 series of 200 rows, {order}, scaled by series", found, one, "one series")
 
     def writing(self) -> None:
         """The whole job in this process, of which reading farm.csv is a few percent."""
@@ -178,37 +208,60 @@ class Suite:
             sizes[:] = [path.stat().st_size for path in self.out.rglob("shard-*")]
             return spent
 
-        def plain() -> Cost:
-            out, piece = self.fresh(), memoryview(np.random.RandomState(0).bytes(1 << 19))
+        def arrow(durably: bool) -> Cost:
+            """The same tensors, already cut, through Arrow's writer."""
 
-            def write_and_hash(number: int) -> None:
-                digest = hashlib.sha256()
-                with open(out / str(number), "wb") as file:
-                    for first in range(0, sizes[number], len(piece)):
-                        digest.update(part := piece[: sizes[number] - first])
-                        file.write(part)
-                    file.flush()
-                    os.fsync(file.fileno())
+            def write_one(path: Path) -> None:
+                pq.write_table(shard, path, **QUICK_PARQUET)
+                if durably:
+                    with open(path, "rb") as file:
+                        hashlib.file_digest(file, "sha256")
+                        os.fsync(file.fileno())
 
+            out = self.fresh()
             with ThreadPoolExecutor(os.cpu_count()) as pool:
-                return call(lambda: list(pool.map(write_and_hash, range(len(sizes)))))
+                paths = [out / str(number) for number in range(round(sum(sizes) / shard.nbytes) or 1)]
+                return call(lambda: list(pool.map(write_one, paths)))
 
-        costs = medians(self.few, parquet=partial(write, "parquet"), npz=partial(write, "npz"), plain=plain)
-        for shards, name in (("npz", "NPZ"), ("parquet", "Parquet")):
-            work = f"writing {sum(sizes) / 1e9:.1f} GB of {name} shards"
-            speed(work, costs[shards], costs["plain"], "plain write, sha256 and fsync")
+        write("parquet")
+        shard = pq.read_table(min(self.out.rglob("shard-*")))
+        costs = medians(
+            self.few,
+            parquet=partial(write, "parquet"),
+            npz=partial(write, "npz"),
+            plain=lambda: call(partial(write_all, self.fresh(), sizes)),
+            arrow=partial(arrow, durably=False),
+            durably=partial(arrow, durably=True),
+        )
+        work, plain = f"writing {sum(sizes) / 1e9:.1f} GB of", "plain write, sha256 and fsync"
+        speed(f"{work} NPZ shards", costs["npz"], costs["plain"], plain)
+        speed(
+            f"{work} Parquet shards",
+            costs["parquet"],
+            costs["arrow"],
+            "Arrow's own write",
+            0.9,
+            ("that with sha256 and fsync", costs["durably"]),
+        )
 
     def loading(self) -> None:
         import loading
 
         stand_in = partial(generated, self.folder, 17_420, columns=7, step="h")
         loading.run(self.ett or stand_in(), self.fresh(), 2 * self.many - 1)
-        loading.in_parts(generated(self.folder, 5_000_000 // self.shrink), self.fresh(), self.few)
+        loading.in_parts(generated(self.folder, 5_000_000 // self.shrink), self.fresh(), self.many)
+        loading.panel(self.fresh(), 34_272 // self.shrink, self.many)
+        loading.mixed(self.ett or stand_in(), self.fresh(), 2 * self.many - 1)
 
-    def stages(self) -> None:
-        import stages
+    def versions(self) -> None:
+        import versions
 
-        stages.run(FARM, generated(self.folder, 5_000_000 // self.shrink), self.fresh, self.many)
+        versions.run(self.folder, self.fresh, self.shrink, self.many)
+
+    def scoring(self) -> None:
+        import scoring
+
+        scoring.run(self.fresh(), self.shrink, self.few)
 
     def cluster(self) -> None:
         import cluster
@@ -227,8 +280,9 @@ NAMES = (
     "experiments",
     "serving",
     "writing",
-    "stages",
     "loading",
+    "versions",
+    "scoring",
     "retail",
     "growth",
     "cluster",
@@ -247,7 +301,7 @@ def main() -> None:
     compileall.compile_dir(Path(seqcut.__file__).parent, quiet=1)
     with tempfile.TemporaryDirectory() as scratch:
         suite = Suite(arguments.folder or Path(scratch), arguments.quick, arguments.ett)
-        print("| Work | seqcut | Peer | Ratio |\n|---|---|---|---|")
+        print("| Work | seqcut | Peer | Floor | Ratio | Goal |\n|---|---|---|---|---|---|")
         for name in arguments.names or NAMES:
             getattr(suite, name)()
         shutil.rmtree(suite.out)
