@@ -67,7 +67,6 @@ class Fitting(_FromFiles):
     def views(self) -> Callable[[Folder], View]:
         from seqcut.core.recipe import Kept
         from seqcut.cut.view import cut
-        from seqcut.jobs.make.like import tell_renumbering
         from seqcut.prepare.pipeline import fit_and_transform
 
         kept = self._like.kept if self._like else Kept()
@@ -79,6 +78,8 @@ class Fitting(_FromFiles):
             options = self._request.wanted[folder]
             table, recipe = fit_and_transform(cleaned, options.for_table(), kept)
             if source and not self._like:
+                from seqcut.jobs.make.like import tell_renumbering
+
                 tell_renumbering(source, recipe)
             return cut(table, recipe, options)
 

@@ -2,7 +2,6 @@
 
 import itertools
 import re
-from dataclasses import replace
 
 from seqcut.core.hints import add
 from seqcut.core.report import notice, warn
@@ -116,7 +115,7 @@ def _best_of(names: list[Line], lowest: Line, body: Body) -> Line:
     # pandas saves a frame with two levels of names with that of its index on a line of its own, below them.
     if len(block) > 1 and lowest.width == 1 and lowest.number == block[0].last + 1:
         named = max(reversed(block), key=lambda row: len(set(row.cells)))
-        return replace(named, cells=[lowest.cells[0], *named.cells[1:]])
+        return named._replace(cells=[lowest.cells[0], *named.cells[1:]])
 
     def fitness(row: Line) -> tuple[bool, int, bool, int]:
         is_units = looks_like_units(row)

@@ -6,8 +6,8 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
-from seqcut.core.record import record
 from seqcut.prepare.spelling.dates import is_date
 from seqcut.prepare.spelling.numbers import Kind, kind
 
@@ -20,8 +20,7 @@ _UNIT = re.compile(
 )
 
 
-@record
-class Line:
+class Line(NamedTuple):
     """One row of the sample."""
 
     number: int
@@ -31,12 +30,14 @@ class Line:
     @property
     def width(self) -> int:
         """The number of cells up to the last that holds anything."""
+        if self.cells and self.cells[-1]:
+            return len(self.cells)
         return next((i + 1 for i in reversed(range(len(self.cells))) if self.cells[i]), 0)
 
 
 def is_comment(cells: Sequence[str]) -> bool:
     """Return whether a row begins as a comment does, and not as a spreadsheet's error such as #N/A."""
-    return bool(cells and re.match(r"#(?![A-Z]+[/!?]|N[AV]$)|```", cells[0]))
+    return bool(cells and cells[0].startswith(("#", "`")) and re.match(r"#(?![A-Z]+[/!?]|N[AV]$)|```", cells[0]))
 
 
 def is_value(cell: str) -> bool:

@@ -115,15 +115,15 @@ def _divided(table: Arrays, keys: Sequence[str], splitters: list[Array], piece: 
 
 
 def distinct(table: Arrays) -> Arrays:
-    """The distinct rows of one or two columns, sorted."""
+    """Return the distinct rows of one or two columns, sorted."""
 
     def unique(rows: slice) -> Arrays:
         block = rows_of(table, rows)
-        block = (
-            {name: np.sort(column) for name, column in block.items()}
-            if len(block) == 1
-            else _sorted(list(block), block)
-        )
+        if len(block) == 1:
+            # The stable sort merges stretches that are in order already, as the times of stacked series are.
+            block = {name: np.sort(column, kind="stable") for name, column in block.items()}
+        else:
+            block = _sorted(list(block), block)
         return rows_of(block, changes(*block.values()))
 
     fewer = sort(passes.gathered(unique, row_blocks(table)), list(table))

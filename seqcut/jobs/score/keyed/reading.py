@@ -43,7 +43,7 @@ def read_table(pieces: Sequence[Any], task: Task, stack: ExitStack) -> KeyedRows
         sources = [open_source(item, stack) for piece in pieces for item in listed(piece)]
         rows, (first, *others) = None, sources
         if first.frame is not None and not others:
-            rows = of_frame(first.frame, first.name, meaning_of(Layout(first, TableOptions()).schema, task), task)
+            rows = of_frame(first, meaning_of(Layout(first, TableOptions()).schema, task), task)
         if rows is None:
             with without_spilling(), running.threads(None) as executor, passes.run_by(passes.PassRunner(executor)):
                 rows = _read(sources, task)

@@ -10,11 +10,13 @@ from seqcut.jobs.score.keyed.columns import Meaning
 from seqcut.jobs.score.keyed.rows import Coded, KeyedRows, Times
 from seqcut.jobs.score.tasks.task import Task
 from seqcut.prepare.read.layout import as_text
+from seqcut.prepare.read.sources import Source
 from seqcut.store.arrow import cast, pc, to_numpy, whole
 
 
-def of_frame(frame: Any, name: str, meaning: Meaning, task: Task) -> KeyedRows | None:
-    """Return the rows of an Arrow table, or None if some column has to be read as any input's would be."""
+def of_frame(source: Source, meaning: Meaning, task: Task) -> KeyedRows | None:
+    """Return the rows of a frame, or None if some column has to be read as any input's would be."""
+    frame = source.frame
     keys = [*meaning.series, *filter(None, [meaning.column])]
     times = [meaning.time, *filter(None, [meaning.cutoff])]
     if len(meaning.series) > 1 or any(frame.column_names.count(each) != 1 for each in (*keys, *times, *meaning.values)):
@@ -37,14 +39,14 @@ def of_frame(frame: Any, name: str, meaning: Meaning, task: Task) -> KeyedRows |
         return Times(instants, np.broadcast_to(0, len(frame)) if zoned else None)  # Only the instants are compared.
 
     return KeyedRows(
-        name=name,
+        name=source.name,
         meaning=meaning,
         times=times_of(meaning.time),
         cutoffs=times_of(meaning.cutoff) if meaning.cutoff else None,
         series=_coded(frame[meaning.series[0]]) if meaning.series else None,
         column=_coded(frame[meaning.column]) if meaning.column else None,
         values={each: _numbers(frame[each]) for each in meaning.values},
-        where=lambda row: f"{name}, row {row + 1:,}",
+        where=lambda row: source.at(row + 1),
     )
 
 
