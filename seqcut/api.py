@@ -34,7 +34,7 @@ def split(inputs: Any, **options: Any) -> Dataset:
 
 @keywords.taking(keywords.Folds)
 def folds(inputs: Any, k: int, **options: Any) -> list[Dataset]:
-    """As ``split`` with ``--folds k``: the datasets ``out/fold-0`` and on, from one read of the inputs."""
+    """Return the datasets ``out/fold-0`` and on, as ``split`` with ``--folds k`` writes them from one read."""
     from seqcut.jobs.make.split import split
     from seqcut.load.opened import OpenedDataset
 
@@ -43,7 +43,7 @@ def folds(inputs: Any, k: int, **options: Any) -> list[Dataset]:
 
 @keywords.taking(keywords.Inspect)
 def inspect(path: Any, **options: Any) -> dict[str, Any]:
-    """What ``seqcut inspect --json`` prints: a dataset's manifest, or how a file or a frame would be read."""
+    """Return what ``seqcut inspect --json`` prints: a dataset's manifest, or how a file or a frame would be read."""
     from seqcut.jobs.look.inspect import inspect
 
     return inspect(path, options, plot=None, bins=1).report
@@ -57,7 +57,7 @@ def open(path: str | PathLike[str]) -> Dataset:
 
 
 def decoder_input(y: Any, label_len: int) -> Any:
-    """``y`` (..., L + H, T) with zeros after its first ``label_len`` rows, as a new NumPy array or torch tensor."""
+    """Return a copy of ``y`` (..., L + H, T) with zeros after its first ``label_len`` rows. It takes NumPy or torch."""
     if y.ndim < 2 or not 0 <= label_len <= y.shape[-2]:
         message = f"y of shape {tuple(y.shape)} has no first {label_len} rows to keep"
         raise SeqcutError(message, 'pass a batch\'s y and ds.manifest["options"]["label_len"]')
@@ -137,7 +137,10 @@ class _Served:
         batch_size: int | None = None,
         time_major: bool = False,
     ) -> Batches:
-        """A sized iterable of dicts of arrays, such as ``x`` (batch, steps, features). They are safe to modify."""
+        """Return a sized iterable of dicts of arrays, such as ``x`` (batch, steps, features).
+
+        They are safe to modify.
+        """
         from seqcut.load.batches import Batches
 
         return Batches(self._opened, split, epoch, rank, world_size, start_batch, batch_size, time_major)
@@ -152,7 +155,8 @@ class _Served:
         time_major: bool = False,
         **kwargs: Any,
     ) -> Any:
-        """A torch ``DataLoader`` of dicts, or tuples of ``keys``, that moves to the next epoch after each full pass.
+        """Return a torch ``DataLoader`` of dicts, or tuples of ``keys``, that moves to the next epoch after each full
+        pass.
 
         It finds its rank when it is iterated, and has ``set_epoch``, ``state_dict`` and ``load_state_dict``. Lightning
         and Accelerate take it as it is, and the Hugging Face Trainer takes its ``dataset``. ``kwargs`` are torch's.
@@ -204,13 +208,13 @@ class Dataset(_Served):
         return FittedScaler(self._opened)
 
     def arrays(self, split: str = "train", epoch: int = 0) -> Arrays:
-        """The whole split as one batch, in memory."""
+        """Return the whole split as one batch, in memory."""
         from seqcut.load.batches import WindowList
 
         return WindowList(self._opened, split, epoch).together()
 
     def windows(self, split: str = "train", epoch: int = 0) -> WindowList:
-        """``len()`` and ``[i]``: single windows in the epoch's order, with no batch axis."""
+        """Return the epoch's windows as a sequence, whose items have no batch axis."""
         from seqcut.load.batches import WindowList
 
         return WindowList(self._opened, split, epoch)
@@ -222,7 +226,7 @@ class Dataset(_Served):
         columns: Sequence[str] | str | None = None,
         batch: Mapping[str, Any] | None = None,
     ) -> Array:
-        """``y`` (..., columns) in original units, as float64. ``columns`` defaults to the targets.
+        """Return ``y`` (..., columns) in original units, as float64. ``columns`` defaults to the targets.
 
         A dataset scaled by series needs ``series``: the batch's array of that name, or one id. One that is scaled by
         window needs the ``batch`` itself, which serves for ``series`` too.
@@ -274,7 +278,10 @@ class Dataset(_Served):
         time_major: bool | None = None,
         quantiles: Sequence[float] | str | None = None,
     ) -> Any:
-        """What ``seqcut inverse`` prints, as a pandas DataFrame. ``predictions`` is (n, H, T), or a ``.npy`` file."""
+        """Return what ``seqcut inverse`` prints, as a pandas DataFrame.
+
+        ``predictions`` is (n, H, T), or a ``.npy`` file.
+        """
         from seqcut.jobs.score.inverse import inverse
 
         return inverse(self._opened, predictions, split, time_major, quantiles).frame()
@@ -323,20 +330,20 @@ class Dataset(_Served):
     def baseline(
         self, predictions: Any = None, split: str = "test", *, season: int | None = None, time_major: bool | None = None
     ) -> dict[str, dict[str, float]]:
-        """What ``seqcut baseline --json`` prints: errors in scaled units."""
+        """Return what ``seqcut baseline --json`` prints: errors in scaled units."""
         from seqcut.jobs.score.baseline import baseline
 
         return baseline([self._opened], predictions, split, season, time_major)
 
     def verify(self, deep: bool = False) -> dict[str, Any]:
-        """What ``seqcut verify --json`` prints. A damaged dataset raises nothing: ``ok`` is false."""
+        """Return what ``seqcut verify --json`` prints. A damaged dataset raises nothing: ``ok`` is false."""
         from seqcut.jobs.look.verify import verify, verify_at
 
         is_recipe = not self._opened.manifest.splits
         return (verify_at(self.path, deep) if is_recipe else verify(self._opened.folder, deep)).to_json()
 
     def check(self, ignore: Sequence[str] | str = ()) -> dict[str, Any]:
-        """What ``seqcut check --json`` prints."""
+        """Return what ``seqcut check --json`` prints."""
         from seqcut.jobs.look.check import check
 
         found = check(self._opened, [ignore] if isinstance(ignore, str) else ignore)
@@ -354,7 +361,7 @@ class Dataset(_Served):
         batch_size: int | None = None,
         time_major: bool = False,
     ) -> Any:
-        """Batches for ``DataLoader(batch_size=None)``: dicts, or tuples of ``keys``. Call its ``set_epoch``.
+        """Return batches for ``DataLoader(batch_size=None)``: dicts, or tuples of ``keys``. Call its ``set_epoch``.
 
         Ranks default to those of ``torch.distributed``. ``start_batch`` applies to ``epoch`` alone.
         """
@@ -372,7 +379,7 @@ class Dataset(_Served):
         epoch: int = 0,
         batch_size: int | None = None,
     ) -> Any:
-        """A ``keras.utils.PyDataset`` that moves on to the next epoch as ``fit`` does."""
+        """Return a ``keras.utils.PyDataset`` that moves on to the next epoch as ``fit`` does."""
         import_extra("keras", "keras")
         from seqcut.adapters.keras import KerasBatches
 
@@ -387,7 +394,7 @@ class Dataset(_Served):
         epoch: int = 0,
         batch_size: int | None = None,
     ) -> Any:
-        """A ``tf.data.Dataset`` that yields the next epoch on each iteration."""
+        """Return a ``tf.data.Dataset`` that yields the next epoch on each iteration."""
         import_extra("tensorflow", "tensorflow")
         from seqcut.adapters.tensorflow import tensorflow_batches
 

@@ -41,7 +41,7 @@ class _Positions(DistributedSampler):
         self.dataset, self.cursor = dataset, _Cursor(dataset.first_epoch)
 
     def set_epoch(self, epoch: int) -> None:
-        """As trainers count: from the epoch that the loader began with."""
+        """Go to an epoch that is counted as trainers count, from the one that the loader began with."""
         self.go_to(self.dataset.first_epoch + epoch)
 
     def go_to(self, epoch: int) -> None:
@@ -162,7 +162,7 @@ class Loader(DataLoader):
         self.sampler.go_to(epoch)
 
     def state_dict(self) -> dict[str, int]:
-        """The epoch, and how many of its batches this rank has had."""
+        """Return the epoch, and how many of its batches this rank has had."""
         cursor = self.sampler.cursor
         return {"epoch": cursor.epoch, "batch": cursor.served}
 

@@ -20,7 +20,7 @@ def check(opened: Servable, *choices: Keys) -> None:
 
 
 def chosen(batch: Mapping[str, Any], keys: Keys) -> Any:
-    """One array, a tuple, or a dict under the caller's names, as ``keys`` is; the whole batch for None."""
+    """Return one array, a tuple, or a dict under the caller's names, as ``keys`` is; the whole batch for None."""
     if keys is None or isinstance(keys, str):
         return batch if keys is None else batch[keys]
     if isinstance(keys, Mapping):
@@ -29,10 +29,10 @@ def chosen(batch: Mapping[str, Any], keys: Keys) -> Any:
 
 
 def pair(batch: Mapping[str, Any], inputs: Keys, target: Keys) -> tuple[Any, ...]:
-    """``(inputs, target)`` as Keras takes them, or ``(inputs,)``."""
+    """Return ``(inputs, target)`` as Keras takes them, or ``(inputs,)``."""
     return (chosen(batch, inputs),) if target is None else (chosen(batch, inputs), chosen(batch, target))
 
 
 def available_target(opened: Servable, target: Keys) -> Keys:
-    """The default target is dropped where there is no ``y``, as in new data that has no labels."""
+    """Return the target to serve. The default is dropped where there is no ``y``, as in new data that has no labels."""
     return None if target == "y" and "y" not in opened.arrays else target

@@ -43,7 +43,7 @@ class SharedCounts:
         _ALIVE.add(self)
 
     def __call__(self) -> Any:
-        """The integers, as a NumPy array that may be written to."""
+        """Return the integers, as a NumPy array that may be written to."""
         if get_worker_info() is None and (self._process != os.getpid() or not self._tensor.is_shared()):
             self._tensor, self._process = self._tensor.clone().share_memory_(), os.getpid()
         return self._tensor.numpy()

@@ -15,7 +15,7 @@ from seqcut.store.manifest import Spec
 def tensorflow_batches(
     opened: OpenedDataset, split: str, inputs: keys.Keys, target: keys.Keys, epoch: int, batch_size: int | None
 ) -> Any:
-    """``ds.tensorflow``."""
+    """Return what ``ds.tensorflow`` gives."""
     target = keys.available_target(opened, target)
     keys.check(opened, inputs, target)
     options, epochs = opened.options, itertools.count(epoch)

@@ -18,7 +18,7 @@ _EPOCH, _SERVED, _WARNED = range(3)
 
 
 def as_tensors(batch: Arrays, keys: choosing.Keys) -> Any:
-    """The arrays that ``keys`` chooses, as tensors over the same memory."""
+    """Return the arrays that ``keys`` chooses, as tensors over the same memory."""
     return choosing.chosen({name: torch.from_numpy(array) for name, array in batch.items()}, keys)
 
 

@@ -42,7 +42,7 @@ class EpochWindows(Dataset):
         return vars(self) | {"_held": {}}
 
     def batches(self, epoch: int, rank: int) -> Batches:
-        """One rank's share of an epoch, at the length that every epoch has."""
+        """Return one rank's share of an epoch, at the length that every epoch has."""
         asked = (epoch, rank, self.ranks()[1])
         if (held := self._held.get("batches")) is None or held[0] != asked:
             batches = Batches(
@@ -52,13 +52,13 @@ class EpochWindows(Dataset):
         return held[1]
 
     def window(self, epoch: int, position: int) -> Any:
-        """With no batch axis."""
+        """Return one window of an epoch, with no batch axis."""
         if (held := self._held.get("windows")) is None or held[0] != epoch:
             held = self._held["windows"] = epoch, WindowList(self._opened, self.split, epoch)
         return as_tensors({name: np.asarray(array) for name, array in held[1][position].items()}, self.keys)
 
     def set_epoch(self, epoch: int) -> None:
-        """As trainers count: from the epoch that the loader began with."""
+        """Go to an epoch that is counted as trainers count, from the one that the loader began with."""
         self.go_to(self.first_epoch + epoch)
 
     def go_to(self, epoch: int) -> None:
@@ -66,7 +66,7 @@ class EpochWindows(Dataset):
         state[_EPOCH], state[_BATCH_SIZE:] = epoch, 0
 
     def _epoch(self) -> int:
-        """With a shuffling sampler on several ranks, Accelerate tells the dataset no epoch, so passes are counted."""
+        """Return the current epoch. Accelerate does not always tell the dataset, so passes are counted too."""
         state = self._state()
         steps = -(-len(self) // (state[_BATCH_SIZE] * self.ranks()[1])) if state[_BATCH_SIZE] else 1
         if self.ranks()[1] > 1 and (loader := accelerate_loader()) is not None:

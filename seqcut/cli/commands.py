@@ -36,7 +36,7 @@ _COMMON_FLAGS = {
 
 
 def _as_typed(param: Any, ctx: Any, value: Any) -> Any:
-    """Values pass as the parser found them, but for whole numbers (``N``). The library checks them all."""
+    """Return a value as the parser found it, or as a whole number where one is asked for. The library checks it."""
     if param.required and param.value_is_missing(value):
         return type(param).process_value(param, ctx, value)
     if value is None and (param.multiple or param.nargs == -1):

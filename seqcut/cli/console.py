@@ -26,18 +26,18 @@ def styled(text: str, stream: TextIO, colour: str | None = None) -> str:
 
 
 def say(text: str) -> None:
-    """To stderr, where nobody need be listening."""
+    """Print a line to stderr, even if nobody is listening there."""
     with suppress(OSError):
         print(text, file=sys.stderr, flush=True)
 
 
 def labelled(label: str, text: object) -> None:
-    """An error, hint, warning or notice, to stderr."""
+    """Print an error, a hint, a warning or a notice to stderr."""
     say(f"{styled(label + ':', sys.stderr, _COLOURS[label])} {visible(text)}")
 
 
 def write(parts: Iterable[bytes]) -> None:
-    """Results, to stdout. A reader that has seen enough is no failure."""
+    """Write results to stdout. It is no failure if the reader closes the pipe early."""
     with refusing_os_errors("write to stdout", "check the disk that it is redirected to"):
         try:
             for part in parts:
@@ -51,17 +51,17 @@ def write(parts: Iterable[bytes]) -> None:
 
 
 def result(text: str) -> None:
-    """A line to stdout."""
+    """Print a line to stdout."""
     write([text.encode(errors="surrogateescape") + b"\n"])
 
 
 def result_json(value: Any) -> None:
-    """A value to stdout, as JSON."""
+    """Print a value to stdout as JSON."""
     result(json.dumps(value, indent=1, allow_nan=False))
 
 
 def table(rows: Sequence[Sequence[object]], stream: TextIO, right: Sequence[int] = (), header: bool = True) -> str:
-    """Aligned columns; those numbered in ``right`` keep to the right."""
+    """Return rows as aligned columns. Those whose numbers are in ``right`` keep to the right."""
     cells = [[visible(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     lines = [

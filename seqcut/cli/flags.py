@@ -37,7 +37,7 @@ TimeMajor = Annotated[
 
 
 def in_group(group: str) -> list[str]:
-    """The options under one title of the help."""
+    """Return the options under one title of the help."""
     return [name for name, flag in FLAGS.items() if flag.group == group]
 
 

@@ -37,7 +37,7 @@ def _root(
 
 
 def _app(arguments: Sequence[str]) -> typer.Typer:
-    """With only the command that is named, if one is, since declaring the options of each takes its time."""
+    """Return the program. If a command is named, only that one is declared, since each takes time."""
     names = [name for name in _COMMANDS if name in arguments[:1]] or _COMMANDS
     modules = {name: import_module(f"seqcut.cli.{name}") for name in names}
     app = typer.Typer(
@@ -54,7 +54,9 @@ def _app(arguments: Sequence[str]) -> typer.Typer:
 
 
 def run(arguments: Sequence[str]) -> int:
-    """The exit status: 0 for success, 1 for bad data or a failed check, 2 for bad usage, 130 after Ctrl-C."""
+    """Run a command, and return 0 for success, 1 for bad data or a failed check, 2 for bad usage, or 130 after
+    Ctrl-C.
+    """
     try:
         return _app(arguments)(list(arguments) or ["--help"], prog_name="seqcut", standalone_mode=False) or 0
     except SeqcutError as error:
@@ -96,7 +98,7 @@ def _fail(message: object, hint: str, status: int) -> int:
 
 
 def main() -> None:
-    """The entry point."""
+    """Run the program and exit with its status."""
     # CI systems cancel a job with SIGTERM, which would otherwise skip the cleaning up.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     tuning.prepare(writes=sys.argv[1:2] in (["split"], ["recut"], ["apply"]))

@@ -62,12 +62,12 @@ def _classes(counts: dict[str, int]) -> str:
 
 
 def changes(cleaning: dict[str, int]) -> str:
-    """The manifest's ``cleaning`` in one line."""
+    """Return the manifest's ``cleaning`` in one line."""
     return ", ".join(f"{reason.replace('_', ' ')} {count:,}" for reason, count in cleaning.items())
 
 
 def summary(name: str, manifest: "Manifest", stream: TextIO) -> str:
-    """What a dataset holds: its size, arrays, splits and cleaning."""
+    """Return what a dataset holds: its size, arrays, splits and cleaning."""
     options, axis, classes = manifest.options, manifest.axis, manifest.facts.classes
     if manifest.estimated_bytes is not None:
         size = f"would take {'at most' if options.compress else 'about'} {size_text(manifest.estimated_bytes)}"
@@ -102,7 +102,7 @@ def summary(name: str, manifest: "Manifest", stream: TextIO) -> str:
 
 
 def show(*datasets: "Built") -> None:
-    """The end of ``split`` and ``apply``. A dry run's result is its summary."""
+    """Print what ``split``, ``recut`` or ``apply`` made. The result of a dry run is its summary."""
     for built in datasets:
         name, manifest = built.folder.name, built.manifest
         if built.up_to_date:

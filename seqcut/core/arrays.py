@@ -30,17 +30,17 @@ class _Spans(Sequence[slice]):
 
 
 def spans(count: int, size: int) -> Sequence[slice]:
-    """``count`` positions in slices of ``size``."""
+    """Return ``count`` positions in slices of ``size``."""
     return _Spans(range(0, count, size), size, count)
 
 
 def blocks(rows: int, width: int = 1) -> Sequence[slice]:
-    """Slices small enough that a pass over rows of ``width`` cells needs little memory."""
+    """Return slices small enough that a pass over rows of ``width`` cells needs little memory."""
     return spans(rows, max(1, BLOCK_CELLS // max(1, width)))
 
 
 def offsets(counts: Array) -> Array:
-    """Where each of several stacked lengths begins, and where the last ends."""
+    """Return where each of several stacked lengths begins, and where the last ends."""
     return np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
 
 
@@ -51,7 +51,7 @@ def ramps(counts: Array) -> Array:
 
 
 def owner(firsts: Array, positions: Array) -> Array:
-    """The stretch that holds each position, given where the stretches begin."""
+    """Return the stretch that holds each position, given where the stretches begin."""
     return np.searchsorted(firsts, positions, side="right") - 1
 
 
@@ -65,7 +65,7 @@ def changes(*columns: Array) -> Array:
 
 
 def grouped(keys: Array) -> Iterator[tuple[int, Array]]:
-    """Each distinct integer, with the places at which it stands."""
+    """Return each distinct integer, with the places at which it stands."""
     order = np.argsort(keys, kind="stable")
     (firsts,) = changes(ordered := keys[order]).nonzero()
     places = [order[first:stop] for first, stop in pairwise([*firsts.tolist(), len(keys)])]
@@ -73,7 +73,7 @@ def grouped(keys: Array) -> Iterator[tuple[int, Array]]:
 
 
 def bisect(values: Array, low: Array, high: Array, wanted: Array | int) -> Array:
-    """``searchsorted`` within many sorted stretches ``[low, high)`` of ``values`` at once."""
+    """Return what ``searchsorted`` does, within many sorted stretches ``[low, high)`` of ``values`` at once."""
     low, high = low.copy(), high.copy()
     while (unsettled := low < high).any():
         middle = (low + high) // 2

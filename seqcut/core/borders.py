@@ -13,7 +13,7 @@ from seqcut.core.table_options import REST
 
 
 def borders(sizes: Array, split: Sequence[Any], unit: str = "rows") -> Array:
-    """For each size, the start of val, the start of test and the end of test: ``(sizes, 3)``."""
+    """Return the start of val, the start of test and the end of test for each size, as (sizes, 3)."""
     if REST in split:
         return _around_the_rest(sizes, split, unit)
     if isinstance(split[0], int):
@@ -26,7 +26,7 @@ def borders(sizes: Array, split: Sequence[Any], unit: str = "rows") -> Array:
 
 
 def _around_the_rest(sizes: Array, split: Sequence[Any], unit: str) -> Array:
-    """The counts before ``rest`` are taken from the start, and those after it from the end."""
+    """Return the borders where the counts before ``rest`` are taken from the start, and those after it from the end."""
     place, counts = split.index(REST), np.array([0 if part == REST else part for part in split])
     if counts.sum() >= sizes.max():
         shown = ",".join(map(str, split))

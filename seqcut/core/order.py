@@ -30,12 +30,12 @@ class Stream(IntEnum):
 
 
 def random_state(seed: int, stream: Stream, epoch: int = 0) -> "np.random.RandomState":
-    """The random numbers of one use in one epoch."""
+    """Return the random numbers of one use in one epoch."""
     return np.random.RandomState(np.random.MT19937(np.random.SeedSequence(seed, spawn_key=(stream, epoch))))
 
 
 def permutation(count: int, random: "np.random.RandomState") -> Permutation:
-    """Maps positions in ``[0, count)`` one to one onto the same range."""
+    """Return a function that maps the positions in ``[0, count)`` one to one onto the same range."""
     if count <= _LARGEST_TABLE:
         return random.permutation(count).__getitem__
     # A keyed Feistel network needs no table, so memory stays flat and a task computes only its own part.
@@ -62,7 +62,10 @@ def permutation(count: int, random: "np.random.RandomState") -> Permutation:
 
 
 def fractions(random: "np.random.RandomState") -> Fractions:
-    """Maps each number to a random fraction in ``[0, 1)`` of its own. This is SplitMix64, which needs no table."""
+    """Return a function that gives each number its own random fraction in ``[0, 1)``.
+
+    It is SplitMix64, and needs no table.
+    """
     key = random.randint(0, 2**64, dtype=np.uint64)
 
     def lookup(numbers: Array) -> Array:
@@ -75,7 +78,7 @@ def fractions(random: "np.random.RandomState") -> Fractions:
 
 
 def buffered(count: int, size: int, random: "np.random.RandomState") -> Permutation:
-    """The order of drawing from a buffer of ``size`` items that is refilled in order, as tf.data does."""
+    """Return the order of drawing from a buffer of ``size`` items that is refilled in order, as tf.data does."""
     if size >= count:
         return permutation(count, random)
     buffer = np.arange(size)

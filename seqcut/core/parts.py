@@ -18,17 +18,17 @@ class Parts(ABC):
 
     @abstractmethod
     def read(self, number: int, rows: slice) -> Array:
-        """Some rows of one part, counted from its first."""
+        """Return some rows of one part, counted from its first."""
 
     def picked(self, rows: Array) -> Array:
-        """Any rows, given as (n,)."""
+        """Return the rows that have these numbers, which are given as (n,)."""
         found = np.empty((len(rows), *self.shape[1:]), self.dtype)
         for number, places in grouped(owner(self.edges, rows)):
             found[places] = self.read(number, slice(None)).take(rows[places] - self.edges[number], axis=0)
         return found
 
     def between(self, first: int, stop: int) -> Array:
-        """The rows ``[first, stop)``, of which there is at least one."""
+        """Return the rows ``[first, stop)``, of which there is at least one."""
         found = list(self._pieces(first, stop))
         return found[0] if len(found) == 1 else np.concatenate(found)
 
@@ -61,5 +61,5 @@ class Parts(ABC):
         raise TypeError("an array in parts may be larger than memory, so it is read a block at a time")
 
     def as_array(self) -> Array:
-        """Itself, for code that only indexes it."""
+        """Return this object typed as an array, for code that only indexes it."""
         return cast(Array, self)

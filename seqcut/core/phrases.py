@@ -19,21 +19,21 @@ class Condition(NamedTuple):
 
 
 def condition(text: str, flag: str) -> Condition:
-    """The parts of a ``-where`` flag."""
+    """Return the parts of a ``-where`` flag."""
     if not (match := re.fullmatch(r"(?s)(.+?)(!=|==?)(.*)", text)) or match[1].endswith(("<", ">")):
         raise UsageError(f"{flag} cannot be {quote(text)}", f"give {flag} COL=A,B, or COL!=A,B for all other rows")
     return Condition(flag, match[1].strip(), match[3], match[2] == "!=")
 
 
 def origin(text: str) -> tuple[int | None, int | None]:
-    """The weekday, from Monday as 0, and the second of the day that a checked ``--origin`` names."""
+    """Return the weekday, from Monday as 0, and the second of the day that a checked ``--origin`` names."""
     day = next((number for number, name in enumerate(WEEKDAYS) if text.startswith(name[:3])), None)
     clock = [int(part) for part in re.findall(r"\d\d", text)]
     return day, sum(part * size for part, size in zip(clock, (3600, 60, 1), strict=False)) if clock else None
 
 
 def renaming(text: str) -> tuple[str, str]:
-    """The old and the new name of ``--rename``."""
+    """Return the old and the new name of ``--rename``."""
     old, _, new = map(str.strip, text.rpartition("="))
     if not old or not new:
         raise UsageError(f"--rename cannot be {quote(text)}", "give --rename OLD=NEW")
@@ -41,7 +41,7 @@ def renaming(text: str) -> tuple[str, str]:
 
 
 def aggregate(text: str) -> tuple[str, str]:
-    """The column of ``--agg``, which is empty for all, and how its bins are combined."""
+    """Return the column of ``--agg``, which is empty for all, and how its bins are combined."""
     column, _, how = map(str.strip, text.rpartition("="))
     if how.lower() not in ("mean", "sum", "min", "max", "first", "last"):
         raise UsageError(f"--agg cannot be {quote(text)}", "give mean, sum, min, max, first or last, or COL=HOW")
@@ -49,7 +49,7 @@ def aggregate(text: str) -> tuple[str, str]:
 
 
 def path_pattern(text: str) -> tuple[re.Pattern[str], list[str]]:
-    """``--from-path`` as a regular expression, and the name of each of its groups."""
+    """Return ``--from-path`` as a regular expression, and the name of each of its groups."""
     pieces = re.split(r"\{([^{}/]+)\}", text.removeprefix("./"))
     names, literals = pieces[1::2], pieces[::2]
     if not names or len(set(names)) < len(names) or re.search("[{}]", "".join(literals)):

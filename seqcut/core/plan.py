@@ -12,7 +12,7 @@ from seqcut.core.window_options import Windows
 
 
 def batch_count(windows: int, batch_size: int) -> int:
-    """With a short last batch."""
+    """Return the number of batches, counting a short last one."""
     return -(-windows // batch_size)
 
 
@@ -69,7 +69,7 @@ class Plan:
         return self._kept(self.fewest_fitting)
 
     def starts(self, first: int, stop: int) -> tuple[Array, Array]:
-        """For positions ``[first, stop)``: the tick where each window starts, and whether it resets a lane."""
+        """Return the tick at which each window of positions ``[first, stop)`` starts, and whether it resets a lane."""
         positions = np.arange(first, stop)
         batch_size = self._options.batch_size
         if self._options.mode != "sequential":

@@ -23,25 +23,25 @@ class Planner:
 
     @staticmethod
     def of(rows: Mapping[str, Array], options: Options) -> "Planner":
-        """That of a dataset's stored rows."""
+        """Return the planner of a dataset's stored rows."""
         chosen = choosing.from_array(rows["starts"]) if choosing.chooses(options) else None
         return Planner(Index.from_arrays(rows), options, chosen, rows["shares"] if options.drawn else None)
 
     def under(self, options: Options) -> "Planner":
-        """One with the same starts, which it takes in another way."""
+        """Return a planner that has the same starts, and takes them in the way that other options say."""
         return Planner(self.index, options, self._stretches, self._shares)
 
     def stretches(self, split: str) -> Stretches:
-        """Where the split's windows may start."""
+        """Return where the split's windows may start."""
         if split not in self._stretches:
             self._stretches[split] = starts.within_runs(self.index, self.options, split)
         return self._stretches[split]
 
     def plan(self, split: str, epoch: int = 0) -> Plan:
-        """Which of them the epoch holds, and in what order."""
+        """Return which windows an epoch holds, and in what order."""
         train = split == "train"
         return Plan(self.stretches(split), self.options, train, epoch, self._shares if train else None)
 
     def cutter(self, rows: Mapping[str, Array], split: str, epoch: int = 0) -> Cutter:
-        """The epoch's windows, cut from ``rows``."""
+        """Return what cuts the epoch's windows from ``rows``."""
         return Cutter(rows, self.index, self.options, self.plan(split, epoch))

@@ -16,7 +16,7 @@ class Sampler(Protocol):
     count: int
 
     def at(self, ranks: Array) -> tuple[Array, Array]:
-        """The starts of the windows of these ranks, and whether each is the first of its stretch."""
+        """Return the starts of the windows of these ranks, and whether each is the first of its stretch."""
 
 
 class Tiled:

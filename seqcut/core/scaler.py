@@ -21,7 +21,10 @@ class Units(NamedTuple):
     logged: Array  # (columns,): true where log(1 + value) is what was scaled
 
     def of(self, rows: Array | int) -> "Units":
-        """Those of some series, given as an array that broadcasts against the values; or of all, if they share."""
+        """Return the units of some series, given as an array that broadcasts against the values.
+
+        Shared units stay as they are.
+        """
         rows = rows if len(self.center) > 1 else 0
         return Units(self.center[rows], self.scale[rows], self.logged)
 
@@ -58,11 +61,11 @@ class Scaler:
         return dict(zip(self.ids, range(1, len(self.ids) + 1), strict=True))
 
     def units(self, columns: Sequence[str], ids: Sequence[str] = ()) -> Units:
-        """As ``table``, and with the logarithms."""
+        """Return what ``table`` does, together with which columns are logged."""
         return Units(*self.table(columns, ids), np.array([name in self.log1p for name in columns], bool))
 
     def table(self, columns: Sequence[str], ids: Sequence[str] = ()) -> tuple[Array, Array]:
-        """Centers and scales, ``(ids, columns)``; ``(1, columns)`` where all series share them.
+        """Return centers and scales as (ids, columns), or as (1, columns) where all series share them.
 
         A column that was not fitted, such as a categorical one, passes unchanged.
         """

@@ -11,5 +11,5 @@ _ALL = np.array([*NEGATIVE, *_NINES, 32767, 65535, 2**31 - 1, 2**32 - 1])
 
 
 def looks_like_sentinel(values: Array) -> Array:
-    """Also after rounding to float32."""
+    """Return whether each value is one that loggers write for a missing reading, also after rounding to float32."""
     return np.isclose(values[..., None], _ALL, rtol=3e-7, atol=0).any(axis=-1)

@@ -34,22 +34,22 @@ _SPELLINGS = (
 
 
 def wall_clock(time: Array, offset: Array | None) -> Array:
-    """``offset`` is the clock's lead over UTC, in seconds."""
+    """Return what the local clock shows at some instants. ``offset`` is its lead over UTC, in seconds."""
     return time if offset is None else time + offset.astype(np.int64) * SECOND
 
 
 def days(wall: Array) -> Array:
-    """The date of each time."""
+    """Return the date of each time."""
     return (wall // DAY).view("datetime64[D]")
 
 
 def months(wall: Array) -> Array:
-    """Months since January 1970."""
+    """Return the month of each time, counted from January 1970."""
     return days(wall).astype("datetime64[M]").view(np.int64)
 
 
 def month_start(month: Array) -> Array:
-    """The first midnight of each month, counted as ``months`` does."""
+    """Return the first midnight of each month, counted as ``months`` does."""
     return month.view("datetime64[M]").astype("datetime64[D]").view(np.int64) * DAY
 
 
@@ -89,7 +89,7 @@ class Step:
         return {"business": self._weekmask.count("1"), "half": 24}.get(self.unit, 12)
 
     def _half_dates(self, half: Array) -> Array:
-        """The midnights of half months that are counted since 1970. A date of 31 is each month's last."""
+        """Return the midnights of half months that are counted since 1970. A date of 31 is each month's last."""
         date = np.array([int(day) for day in self.days.split(",")])[half % 2]
         return np.minimum(month_start(half // 2) + (date - 1) * DAY, month_start(half // 2 + 1) - DAY)
 
@@ -118,7 +118,7 @@ class Step:
         return self.unit in ("wall", "business", "month", "half")
 
     def positions(self, time: Array, offset: Array | None = None) -> Array:
-        """Times as numbers that rise by ``size`` with each step."""
+        """Return times as numbers that rise by ``size`` with each step."""
         clock = wall_clock(time, offset) if self.on_wall else time
         if self.unit == "month":
             return months(clock)
@@ -130,7 +130,7 @@ class Step:
         return clock
 
     def distances(self, time: Array, offset: Array | None = None) -> Array:
-        """From each time to the next, in the units of ``size``: ``(times - 1,)``."""
+        """Return the distance from each time to the next, in the units of ``size``."""
         distance = np.diff(self.positions(time, offset))
         if not self.slack:
             return distance
@@ -140,7 +140,7 @@ class Step:
         )
 
     def advance(self, clock: Array, count: Array) -> Array:
-        """The times ``count`` steps later, on the wall clock if ``on_wall``. A month's end stays one."""
+        """Return the times ``count`` steps later, on the wall clock if ``on_wall``. A month's end stays one."""
         if self.unit == "business":
             later = np.busday_offset(days(clock), count * self.size, roll="backward", weekmask=self._weekmask)
             return later.view(np.int64) * DAY + clock % DAY
@@ -155,7 +155,7 @@ class Step:
         return np.where(months(clock + DAY) > month, last_day, np.minimum(same_day, last_day))
 
     def floor(self, wall: Array, origin: int) -> Array:
-        """The start of the bin that holds each time, where bins of a fixed length count from ``origin``."""
+        """Return the start of the bin that holds each time, where bins of a fixed length count from ``origin``."""
         if self.unit == "month":
             return month_start(months(wall) // self.size * self.size)
         if self.unit == "business":
@@ -165,7 +165,7 @@ class Step:
         return wall - (wall - origin) % self.size
 
     def nearest(self, wall: Array, origin: int) -> Array:
-        """The point of a fixed grid that is nearest to each time. A tie goes to the later."""
+        """Return the point of a fixed grid that is nearest to each time. A tie goes to the later."""
         if not self.slack:
             return wall + self.size // 2 - (wall + self.size // 2 - origin) % self.size
         return origin + np.round(np.floor((wall - origin) / self.period + 0.5) * self.period).astype(np.int64)
@@ -202,7 +202,7 @@ class Step:
 
 
 def time_text(time: Array, offset: Array | None, step: Step) -> Array:
-    """Times as people write them: ISO dates with no needless digits, or the counter's numbers."""
+    """Return times as people write them: ISO dates with no needless digits, or the counter's numbers."""
     if step.unit == "count":
         return (time / COUNT if (time % COUNT).any() else time // COUNT).astype(str)
     wall = wall_clock(time, offset)

@@ -177,7 +177,7 @@ def _separator(value: Any) -> str:
 
 
 def _origin(value: Any) -> str:
-    """``end``, or a weekday, a time of day or both, in one spelling."""
+    """Return ``--origin`` in one spelling: ``end``, or a weekday, a time of day or both."""
     text = str(value).strip().lower()
     match = re.fullmatch(r"(?:([a-z]{3,9})\b,? *)?(?:([01]?\d|2[0-3]):([0-5]\d)(:[0-5]\d)?)?", text)
     day = next((day[:3] for day in WEEKDAYS if match and match[1] and day.lower().startswith(match[1])), None)

@@ -56,7 +56,7 @@ class _PartedView(WindowView):
 
 
 def window_view(rows: Array | Parts, first: int, length: int) -> WindowView:
-    """A ``WindowView``, however the rows are stored."""
+    """Return a ``WindowView``, however the rows are stored."""
     return _PartedView(rows, first, length) if isinstance(rows, Parts) else WindowView(rows, first, length)
 
 

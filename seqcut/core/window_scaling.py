@@ -8,7 +8,7 @@ _EPSILON = np.finfo(np.float64).eps
 
 
 def statistics(inputs: Array, observed: Array | None, kind: str) -> tuple[Array, Array]:
-    """Centers and scales, each (windows, columns), of float64 ``inputs`` (steps, windows, columns).
+    """Return centers and scales, each (windows, columns), of float64 ``inputs`` (steps, windows, columns).
 
     Time comes first because NumPy is slow along a short last axis. A window's figures do not depend on the others.
     """

@@ -14,7 +14,7 @@ from seqcut.store.folder import replacing
 
 @contextmanager
 def saved_figure(path: str) -> Iterator[Any]:
-    """A matplotlib figure, which is saved whole once it has been drawn."""
+    """Yield a matplotlib figure, which is saved whole once it has been drawn."""
     matplotlib = import_extra("matplotlib", "plot")
     from matplotlib.figure import Figure
 

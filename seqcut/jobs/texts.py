@@ -13,19 +13,19 @@ from seqcut.store.arrow import pc, strings, to_arrow
 
 
 def csv_cell(text: str) -> str:
-    """Text that a spreadsheet will show, not run. A plain negative number is left alone."""
+    """Return text that a spreadsheet will show, not run. A plain negative number is left alone."""
     if re.match(r"\s*[=+\-@＝＋－＠]|[\t\r]", text) and not re.fullmatch(r"[+-]\d+(\.\d+)?", text):
         text = "'" + text
     return '"' + text.replace('"', '""') + '"' if re.search(r'[",;\t\r\n]', text) else text
 
 
 def csv_line(cells: Iterable[str]) -> bytes:
-    """One row of text cells."""
+    """Return one row of text cells."""
     return (",".join(map(csv_cell, cells)) + "\n").encode()
 
 
 def csv_cells(texts: Iterable[str]) -> Any:
-    """An Arrow array of text cells."""
+    """Return an Arrow array of text cells."""
     return strings(map(csv_cell, texts))
 
 
@@ -34,25 +34,28 @@ def _scalar(text: str) -> Any:
 
 
 def number_cells(array: Array, absent: str = "") -> Any:
-    """Flat, in the fewest digits that give the value back; ``absent`` stands for NaN and infinity."""
+    """Return an array's numbers as text, in the fewest digits that give them back.
+
+    ``absent`` stands for NaN and infinity.
+    """
     cells = to_arrow(array.reshape(-1)).cast(pa.string())
     finite = np.isfinite(array.reshape(-1))
     return cells if finite.all() else pc.if_else(to_arrow(finite), cells, _scalar(absent))
 
 
 def in_rows_of(cells: Any, size: int) -> Any:
-    """Each ``size`` cells as one, with commas between."""
+    """Return the cells joined by commas, ``size`` of them at a time."""
     edges = to_arrow(np.arange(0, len(cells) + 1, size, dtype=np.int32))
     return pc.binary_join(pa.ListArray.from_arrays(edges, cells), _scalar(","))
 
 
 def joined(parts: Sequence[Any], joint: str = "") -> Any:
-    """Row by row. A part that is a ``str`` is the same in every row."""
+    """Return the parts joined row by row. A part that is a ``str`` is the same in every row."""
     return pc.binary_join_element_wise(*(_scalar(p) if isinstance(p, str) else p for p in parts), _scalar(joint))
 
 
 def lines(cells: Any) -> bytes:
-    """The bytes of an Arrow array of text, a line for each cell."""
+    """Return the bytes of an Arrow array of text, a line for each cell."""
     cells = joined([cells, "\n"])
     edges = np.frombuffer(cells.buffers()[1], np.int32)
     return cells.buffers()[2][edges[0] : edges[len(cells)]].to_pybytes()

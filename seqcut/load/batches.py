@@ -79,11 +79,11 @@ class Batches:
         return self.between(first, min(first + self.width, self._epoch.windows))
 
     def between(self, first: int, stop: int) -> Arrays:
-        """The windows at positions ``[first, stop)`` of the epoch, as a batch."""
+        """Return the windows at positions ``[first, stop)`` of the epoch, as a batch."""
         return self._laid_out(self._epoch.take(first, stop))
 
     def at(self, positions: Sequence[int]) -> Arrays:
-        """The windows at any positions of the epoch, as a batch."""
+        """Return the windows at any positions of the epoch, as a batch."""
         if list(positions) == list(range(positions[0], positions[0] + len(positions))):
             return self.between(positions[0], positions[-1] + 1)
         return self._laid_out(stacked([self._epoch.take(position, position + 1) for position in positions]))

@@ -50,7 +50,7 @@ class ShardCache:
         return shards.read(self._folder, self._entries[number], self._options)
 
     def _fetched(self, number: int) -> "Future[Arrays]":
-        """The next shard is fetched and checked meanwhile."""
+        """Return the arrays of a shard, and begin to fetch and check the next one."""
         pool = ThreadPoolExecutor(1)
         for wanted in range(number, min(number + 2, len(self._entries))):
             held = self._held.pop(wanted, None)

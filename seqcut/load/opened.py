@@ -127,7 +127,7 @@ class OpenedDataset:
         return splits[split]
 
     def planner(self, purpose: str) -> Planner:
-        """``purpose`` says what needs the rows, should they be missing."""
+        """Return the planner of the dataset's epochs. ``purpose`` says what needs the rows, should they be missing."""
         self.rows(purpose)
         return self._planner
 
@@ -136,7 +136,7 @@ class OpenedDataset:
         return Planner.of(self._stored, self.options)
 
     def split_rows(self, split: str) -> tuple[Array, Array]:
-        """The rows ``[first, stop)`` that each series has in a split."""
+        """Return the rows ``[first, stop)`` that each series has in a split."""
         index, time = self.planner(split).index, self.rows(split)["time"]
         if not self.options.group:
             return index.timelines.span(split)
@@ -150,7 +150,7 @@ class OpenedDataset:
         return first, stop
 
     def cutter(self, split: str, epoch: int, purpose: str) -> Cutter:
-        """An epoch as cut from the rows."""
+        """Return an epoch as cut from the rows."""
         self.split(split)
         return self.planner(purpose).cutter(self._stored, split, epoch)
 

@@ -39,12 +39,12 @@ def _series_numbers(opened: OpenedDataset, series: Any) -> Array:
 
 
 def as_array(values: Any) -> Array:
-    """Also of a torch tensor."""
+    """Return the values as a NumPy array. They may be a torch tensor."""
     return np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
 
 
 def inverse(opened: OpenedDataset, y: Any, series: Any, columns: Sequence[str] | str | None, batch: Any) -> Array:
-    """``y`` (..., columns) in original units, as float64."""
+    """Return ``y`` (..., columns) in original units, as float64."""
     roles, y = opened.manifest.columns, as_array(y)
     if columns is None and not roles.targets and roles.labels:
         raise SeqcutError("y holds labels, which are not scaled", "use it as it is; for x, pass its columns")
@@ -77,7 +77,7 @@ def inverse(opened: OpenedDataset, y: Any, series: Any, columns: Sequence[str] |
 
 
 def _along(opened: OpenedDataset, numbers: Array, y: Array) -> Array:
-    """One number for each window, shaped to broadcast against all but the last axis of ``y``."""
+    """Return one number for each window, shaped to broadcast against all but the last axis of ``y``."""
     # Batches of groups are time-major; any other batch may be.
     axes = [axis for axis in range(y.ndim - 1) if y.shape[axis : axis + 1] == numbers.shape]
     if not axes:
@@ -128,7 +128,7 @@ class FittedScaler:
         return self._opened.scaler.kind
 
     def to_sklearn(self, columns: Sequence[str] | None = None, series: str | None = None) -> Any:
-        """The fitted scikit-learn scaler of ``columns`` (default: the features), for all series or for one id.
+        """Return the fitted scikit-learn scaler of ``columns`` (default: the features), for all series or for one id.
 
         Under ``--log1p`` it is a pipeline of the logarithm and that scaler.
         """

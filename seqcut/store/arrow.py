@@ -22,12 +22,12 @@ pc = _Compute()
 
 
 def cast(column: Any, kind: Any, safe: bool = True) -> Any:
-    """As Arrow's own, but it imports nothing where the type is right already."""
+    """Return a column as another type. Unlike Arrow's own cast, it imports nothing if the type is right already."""
     return column if column.type == kind else column.cast(kind, safe=safe)
 
 
 def to_arrow(array: Array) -> Any:
-    """A plain column, or a tensor column if the array has more than one axis."""
+    """Return a plain column, or a tensor column if the array has more than one axis."""
     flat = np.ascontiguousarray(array).reshape(-1)
     data = np.packbits(flat, bitorder="little") if flat.dtype == bool else flat
     values = pa.Array.from_buffers(pa.from_numpy_dtype(flat.dtype), len(flat), [None, pa.py_buffer(data)])
@@ -38,7 +38,7 @@ def to_arrow(array: Array) -> Any:
 
 
 def to_lists(array: Array) -> Any:
-    """As ``to_arrow``, but with a level of fixed-size lists for each further axis."""
+    """Return an array as ``to_arrow`` does, but with a level of fixed-size lists for each further axis."""
     column = to_arrow(array.reshape(-1))
     for size in reversed(array.shape[1:]):
         column = pa.FixedSizeListArray.from_arrays(column, size)
@@ -46,21 +46,21 @@ def to_lists(array: Array) -> Any:
 
 
 def strings(texts: Iterable[str]) -> Any:
-    """An Arrow array of text."""
+    """Return an Arrow array of text."""
     encoded = [text.encode() for text in texts]
     edges = offsets(np.fromiter(map(len, encoded), np.int64)).astype(np.int32)
     return pa.StringArray.from_buffers(len(encoded), pa.py_buffer(edges), pa.py_buffer(b"".join(encoded)))
 
 
 def whole(column: Any) -> Any:
-    """A column as one array."""
+    """Return a column as one array."""
     if not isinstance(column, pa.ChunkedArray):
         return column
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 def to_numpy(column: Any, null: float = 0) -> Array:
-    """Numbers, booleans or tensors, with ``null`` where there is none. It may be read-only."""
+    """Return numbers, booleans or tensors as an array, with ``null`` where there is none. It may be read-only."""
     column = whole(column)
     if isinstance(column.type, pa.FixedShapeTensorType):
         return to_numpy(column.storage.flatten()).reshape(len(column), *column.type.shape)

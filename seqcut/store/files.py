@@ -50,7 +50,7 @@ def write_file(folder: Folder, path: str, write: Callable[[Sink], object]) -> En
 
 
 def damaged(folder: Folder, path: str, how: str) -> SeqcutError:
-    """The refusal of a file that is not as it was written."""
+    """Return the refusal of a file that is not as it was written."""
     return SeqcutError(f"{folder.shown(path)} {how}", DAMAGE_HINT)
 
 
@@ -64,7 +64,7 @@ def check_size(folder: Folder, entry: Entry) -> None:
 
 
 def load_file(folder: Folder, entry: Entry, check: bool = True, many: bool = False) -> Buffer:
-    """A file's bytes, mapped. Its CRC is checked once for as long as it stays the same file."""
+    """Return a file's bytes, mapped. Its CRC is checked once for as long as it stays the same file."""
     with refusing_os_errors(f"read {folder.shown(entry.path)}", DAMAGE_HINT):
         check_size(folder, entry)
         data, stamp = folder.mapped(entry.path, many), (folder.stamp(entry.path), entry.crc32)
@@ -76,7 +76,7 @@ def load_file(folder: Folder, entry: Entry, check: bool = True, many: bool = Fal
 
 
 def check_quickly(folder: Folder, entry: Entry) -> None:
-    """The size, and the CRC too where that needs no download."""
+    """Check a file's size, and its CRC too where that needs no download."""
     if folder.remote:
         check_size(folder, entry)
     else:
@@ -84,7 +84,7 @@ def check_quickly(folder: Folder, entry: Entry) -> None:
 
 
 def sha256(file: BinaryIO, abandoned: Event | None = None, most: int | None = None) -> tuple[int, str]:
-    """The size and hash of what is left to read, or of at ``most`` so many bytes."""
+    """Return the size and hash of what is left to read, or of at ``most`` so many bytes."""
     digest, size = hashlib.sha256(), 0
     while not (abandoned and abandoned.is_set()) and (block := file.read(min(1 << 20, (most or 1 << 62) - size))):
         digest.update(block)

@@ -70,7 +70,7 @@ def _is_passing(error: BaseException | None) -> bool:
 
 @contextmanager
 def as_os_errors() -> Iterator[None]:
-    """Each store's client has exceptions of its own for a lost connection or a missing credential."""
+    """Turn the exceptions of each store's client, such as for a lost connection or credential, into ``OSError``."""
     try:
         yield
     except FileNotFoundError as error:
@@ -141,14 +141,17 @@ class Folder(ABC):
 
     @abstractmethod
     def writing(self, path: str, lasting: bool = True) -> AbstractContextManager[BinaryIO]:
-        """The file appears only once it is complete, so a task may safely run twice.
+        """Open a file for writing. It appears only once it is complete, so a task may safely run twice.
 
         Only a ``lasting`` file is sure to survive a power cut.
         """
 
     @abstractmethod
     def mapped(self, path: str, many: bool = False) -> Buffer:
-        """The file's bytes, read-only, without holding them in memory. It may be one of ``many`` that are held."""
+        """Return the file's bytes, read-only, without holding them in memory.
+
+        It may be one of ``many`` that are held.
+        """
 
     @abstractmethod
     def move(self, path: str, to: str) -> None: ...
@@ -157,7 +160,7 @@ class Folder(ABC):
     def remove_tree(self, path: str) -> None: ...
 
     def each(self, function: Callable[[str], Any], paths: Iterable[str]) -> list[Any]:
-        """What a function makes of each path, side by side where each call waits for a server."""
+        """Return what a function makes of each path, side by side where each call waits for a server."""
         return list(map(function, paths))
 
     def those_present(self, paths: Iterable[str]) -> list[str]:
@@ -305,7 +308,7 @@ def replacing(path: Path, lasting: bool = True) -> Iterator[BinaryIO]:
 
 
 def part_bytes(size: int) -> int:
-    """The size of the parts of an upload to S3, which takes at most 10,000."""
+    """Return the size of the parts of an upload to S3, which takes at most 10,000."""
     return max(50 << 20, -(-size // 10_000))
 
 

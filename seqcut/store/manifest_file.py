@@ -19,20 +19,20 @@ _OWN_PATH = re.compile(
 
 
 def shard_path(split: str, epoch: int, number: int, suffix: str) -> str:
-    """Within the dataset."""
+    """Return the path of a shard within its dataset."""
     folder = f"train/epoch-{epoch:03}" if split == "train" else split
     return f"{folder}/shard-{number:05}.{suffix.partition('-')[0]}"
 
 
 def write(folder: Folder, manifest: Manifest) -> None:
-    """This is what makes a folder a dataset, so it comes last."""
+    """Write the manifest. That is what makes a folder a dataset, so it comes last."""
     indent = None if isinstance(folder, MemoryFolder) else 1  # Indenting is slow, and is for people.
     with folder.writing(NAME) as file:
         file.write(json.dumps(manifest.json, indent=indent, allow_nan=False).encode() + b"\n")
 
 
 def read(folder: Folder, path: str = NAME) -> Manifest:
-    """A manifest that this release understands, of the right shape, that lists only seqcut's own paths."""
+    """Return a folder's manifest. It is refused if it is of a newer format, is malformed, or lists foreign paths."""
     with refusing_os_errors(f"read {folder.shown(path)}", "check the path, and your access to it"):
         if not folder.is_file(path):
             interrupted = folder.is_file(f"{STAGING}/{NAME}")

@@ -18,7 +18,7 @@ _parsing: dict[int, threading.Lock] = {}
 
 
 def header(shape: tuple[int, ...], dtype: "np.dtype[Any]") -> bytes:
-    """A multiple of 64 bytes long."""
+    """Return the header of such an array, whose length is a multiple of 64 bytes."""
     text = io.BytesIO()
     fields = {"descr": npy_format.dtype_to_descr(dtype), "fortran_order": False, "shape": tuple(map(int, shape))}
     npy_format.write_array_header_1_0(text, fields)
@@ -26,7 +26,7 @@ def header(shape: tuple[int, ...], dtype: "np.dtype[Any]") -> bytes:
 
 
 def raw(array: Array) -> Array:
-    """An array's bytes, in C order."""
+    """Return an array's bytes, in C order."""
     return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
 
 
@@ -40,7 +40,7 @@ def described(start: bytes) -> tuple[tuple[int, ...], bool, "np.dtype[Any]", int
 
 
 def view(data: Any) -> Array:
-    """A read-only array over the bytes of a ``.npy`` file. Object arrays, which need pickle, are refused."""
+    """Return a read-only array over the bytes of a ``.npy`` file. Object arrays, which need pickle, are refused."""
     header_bytes = 10 + int.from_bytes(data[8:10], "little")
     shape, fortran_order, dtype, first = described(bytes(data[:header_bytes]))
     flat = np.frombuffer(data, dtype, math.prod(shape), first)

@@ -20,7 +20,7 @@ _HEADER_BYTES = 54  # of a member, with its zip64 field and the head of the padd
 
 
 def write(sink: Sink, arrays: Mapping[str, Array | Picked], compress: bool) -> None:
-    """One member for each array, which is cut a piece at a time."""
+    """Write a shard with a member for each array, cutting a piece at a time."""
     method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
     with zipfile.ZipFile(sink, "w", method, compresslevel=1) as archive:
         for name, array in arrays.items():

@@ -19,7 +19,7 @@ _ROW_GROUP_BYTES = 1 << 22
 
 
 def write(sink: Sink, arrays: Mapping[str, Array | Picked], options: Options) -> None:
-    """A column for each array, cut a row group at a time."""
+    """Write a shard with a column for each array, cutting a row group at a time."""
     columns, convert = per_member(arrays, options), to_lists if options.format == "parquet-lists" else to_arrow
     first = {name: column[:1] for name, column in columns.items()}
     schema = pa.schema([pa.field(name, convert(row).type, nullable=False) for name, row in first.items()])
@@ -31,7 +31,7 @@ def write(sink: Sink, arrays: Mapping[str, Array | Picked], options: Options) ->
 
 
 def read(data: Buffer, options: Options) -> Arrays:
-    """The shard's arrays, as an NPZ shard would hold them."""
+    """Return the shard's arrays, as an NPZ shard would hold them."""
     table = pq.ParquetFile(pa.BufferReader(pa.py_buffer(data))).read()
     arrays = {name: to_numpy(table[name]) for name in table.column_names}
     if "sample" not in arrays:

@@ -27,7 +27,7 @@ def _names(folder: Folder) -> set[str]:
 
 
 def existing(folder: Folder) -> Manifest | None:
-    """The dataset in the folder. A folder that holds something else is refused."""
+    """Return the dataset in the folder. A folder that holds something else is refused."""
     names = _names(folder)
     if NAME in names:
         try:
@@ -44,7 +44,7 @@ def existing(folder: Folder) -> Manifest | None:
 
 
 def has_leftovers(folder: Folder) -> bool:
-    """Whether a run is at work in the folder, or was killed there."""
+    """Return whether a run is at work in the folder, or was killed there."""
     return bool({STAGING, LOCK} & _names(folder))
 
 
@@ -61,7 +61,7 @@ def claimed(folder: Folder) -> Iterator[None]:
 
 
 def stage(folder: Folder) -> Folder:
-    """Where to build. Writing a manifest there publishes the dataset when ``claimed`` ends."""
+    """Return the folder to build in. Writing a manifest there publishes the dataset when ``claimed`` ends."""
     folder.make(STAGING)
     return folder.child(STAGING)
 

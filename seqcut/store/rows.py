@@ -38,7 +38,9 @@ class File(NamedTuple):
 
 
 def parted(arrays: Mapping[str, LazyArray], size: int) -> Parted:
-    """As many rows to a part as keep its files within ``size`` bytes together, and at least one."""
+    """Return how to divide the rows: each part has as many as keep its files within ``size`` bytes, and at least
+    one.
+    """
     divided = {name: array for name, array in arrays.items() if name not in _NOT_BY_ROW and not name.startswith(_WHOLE)}
     count, row_bytes = arrays["time"].shape[0], sum(array.item_bytes for array in divided.values())
     rows, most = max(1, (size - _HEADER_BYTES * len(divided)) // row_bytes), MAX_PART_FILES // len(divided)
@@ -52,14 +54,14 @@ def parted(arrays: Mapping[str, LazyArray], size: int) -> Parted:
 
 
 def files(name: str, count: int, parts: Parted | None) -> list[File]:
-    """Those of an array of ``count`` rows."""
+    """Return the files of an array that has ``count`` rows."""
     if not parts or name not in parts.arrays:
         return [File(f"rows/{name}.npy", name, slice(0, count))]
     return [File(f"rows/part-{n:05}/{name}.npy", name, rows) for n, rows in enumerate(spans(count, parts.rows))]
 
 
 def write(folder: Folder, file: File, array: LazyArray, abandoned: Event | None) -> Entry:
-    """One file may take hours, so it stops early once the job is ``abandoned``."""
+    """Write one file and return its entry. That may take hours, so it stops early once the job is ``abandoned``."""
     first, count = file.rows.start, file.rows.stop - file.rows.start
 
     def content(sink: Sink) -> None:
@@ -156,7 +158,10 @@ class StoredRows(Mapping[str, Array]):
         return array
 
     def _check_not_replaced(self, checksum: str) -> None:
-        """A manifest goes before any of its files does, so a file that was mapped while it stood is its own."""
+        """Refuse a dataset that was replaced.
+
+        Its manifest goes first, so a file that was mapped while that stood is its own.
+        """
         with refusing_os_errors(f"read {self._folder.shown(NAME)}", _REPLACED_HINT):
             stamp = self._folder.stamp(NAME)
             if stamp != self._manifest_stamp and checksum.encode() not in self._folder.read(NAME):
@@ -173,7 +178,7 @@ class StoredRows(Mapping[str, Array]):
         return len(self._entries)
 
     def left_behind(self) -> bool:
-        """Whether the dataset was copied without its rows."""
+        """Return whether the dataset was copied without its rows."""
         return not any(self._folder.is_file(entries[0].path) for entries in self._entries.values())
 
     def offsets(self, rows: slice | Array) -> Array | None:

@@ -15,7 +15,7 @@ from seqcut.store.manifest import Entry
 
 
 def write(folder: Folder, path: str, arrays: Mapping[str, Array | Picked], options: Options) -> Entry:
-    """One shard, in the format of the options."""
+    """Write one shard in the format of the options, and return its entry."""
     if options.format == "npz":
         entry = write_file(folder, path, lambda sink: npz.write(sink, arrays, options.compress))
     else:
@@ -26,7 +26,7 @@ def write(folder: Folder, path: str, arrays: Mapping[str, Array | Picked], optio
 
 
 def read(folder: Folder, entry: Entry, options: Options, check: bool = True) -> Arrays:
-    """A shard's arrays, which may be read-only."""
+    """Return a shard's arrays, which may be read-only."""
     data = load_file(folder, entry, check)
     try:
         if options.format == "npz":

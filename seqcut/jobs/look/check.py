@@ -19,7 +19,7 @@ KINDS = ("sentinel", "stuck", "drift", "leak", "unseen")
 
 
 def check(opened: OpenedDataset, ignore: Sequence[str]) -> list[Finding]:
-    """All findings, less those of a ``KIND`` or a ``KIND:COLUMN`` in ``ignore``."""
+    """Return all findings, less those of a ``KIND`` or a ``KIND:COLUMN`` in ``ignore``."""
     dataset, ignored = DatasetRows(opened), _ignored(opened, ignore)
     columns, findings, blind = dataset.columns(), list[Finding](), list[str]()
     with running.threads(None) as executor:

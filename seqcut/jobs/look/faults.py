@@ -15,7 +15,7 @@ _SCALED_RANGE = {"minmax": (0, 1), "maxabs": (-1, 1), "standard": (-3, 3), "robu
 
 
 def extremes(column: StoredColumn, keep: str | None = None) -> tuple[Array, Array, Array]:
-    """Each series' lowest and highest value and its count: of all rows, or of one split."""
+    """Return each series' lowest and highest value and its count: of all rows, or of one split."""
     low, high, count = np.full((3, len(column.dataset.firsts)), np.nan)
     count[:] = 0
     for block in column.blocks():
@@ -30,7 +30,7 @@ def extremes(column: StoredColumn, keep: str | None = None) -> tuple[Array, Arra
 
 
 def sentinel(column: StoredColumn) -> Iterator[Finding]:
-    """The lowest or highest value of a series, if it lies far from all the others."""
+    """Yield a finding if the lowest or highest value of a series lies far from all the others."""
     low, high, count = extremes(column)
     inner, repeats = np.full((2, len(low)), np.nan), np.zeros((2, len(low)))
     for block in column.blocks():
@@ -76,7 +76,7 @@ def sentinel(column: StoredColumn) -> Iterator[Finding]:
 
 
 def trained_range(column: StoredColumn) -> tuple[Array, Array] | None:
-    """How far training reached in each series, scaled. New data has only the scaler to tell."""
+    """Return how far training reached in each series, scaled. New data has only the scaler to tell."""
     opened = column.dataset.opened
     if "train" not in column.dataset.spans:
         if column.name not in opened.scaler.columns or opened.scaler.kind not in _SCALED_RANGE:
@@ -156,7 +156,7 @@ def shrunk(column: StoredColumn) -> Iterator[Finding]:
 
 
 def unseen(column: StoredColumn) -> Iterator[Finding]:
-    """Categories are coded 0 where training lacks them."""
+    """Yield a finding for each split that has categories which training lacks, and which are therefore coded 0."""
     for split in column.dataset.spans:
         hits = [b.first + np.flatnonzero((b.cells == 0) & column.dataset.within(split, b)) for b in column.blocks()]
         if split != "train" and len(rows := np.concatenate(hits)):
@@ -166,6 +166,6 @@ def unseen(column: StoredColumn) -> Iterator[Finding]:
 
 
 def unseen_category(name: str, split: str, where: str) -> Finding:
-    """The finding for rows or series whose category is coded 0."""
+    """Return the finding for rows or series whose category is coded 0."""
     message = f"{quote(name)} has a category that training lacks in {where}"
     return Finding("unseen", name, split, message, "check the spelling, or give train more rows with --split")

@@ -33,11 +33,11 @@ class ColumnBlock(NamedTuple):
     series: Array  # which those are
 
     def reduced(self, ufunc: np.ufunc, terms: Array) -> Array:
-        """For each of its series."""
+        """Return the terms reduced by ``ufunc`` within each of the block's series."""
         return ufunc.reduceat(terms, self.edges, dtype=np.float64)
 
     def spread(self, by_series: Array) -> Array:
-        """A figure of each series, on each of its rows."""
+        """Return a figure that each series has, repeated for each of the block's rows."""
         return (
             by_series[self.series]
             if len(self.series) == 1
@@ -54,7 +54,7 @@ class DatasetRows:
         self.spans = {split: opened.split_rows(split) for split in opened.manifest.splits}
 
     def columns(self) -> list["StoredColumn"]:
-        """The features, the targets and the known columns."""
+        """Return the features, the targets and the known columns."""
         names, known = self.opened.manifest.columns, self.opened.options.known
         places = {name: ("marks", len(names.marks) - len(known) + place) for place, name in enumerate(known)}
         places |= {name: ("targets", place) for place, name in enumerate(names.targets) if "targets" in self.rows}
@@ -66,18 +66,18 @@ class DatasetRows:
         ]
 
     def split_of(self, row: int) -> str:
-        """Rows that no split holds are inputs to the next, or else lie after the last."""
+        """Return the split of a row. One that no split holds counts with the next split, or else with the last."""
         series = owner(self.firsts, np.array(row))
         return next((split for split, (_, stop) in self.spans.items() if row < stop[series]), list(self.spans)[-1])
 
     def within(self, split: str, block: ColumnBlock) -> Array:
-        """Which of the block's rows the split holds."""
+        """Return which of the block's rows the split holds."""
         first, stop = self.spans[split]
         rows = np.arange(block.first, block.first + len(block.cells))
         return (rows >= block.spread(first)) & (rows < block.spread(stop))
 
     def at(self, row: int) -> str:
-        """A row's time and series, for a message."""
+        """Return a row's time and series, for a message."""
         part, ids = slice(row, row + 1), self.opened.manifest.ids
         time = time_text(self.rows["time"][part], self.rows.offsets(part), self.opened.step)[0]
         return f"{time} in series {quote(ids[owner(self.firsts, np.array(row))])}" if ids else str(time)

@@ -52,7 +52,7 @@ def _begins_with_unit_and_cycle(cleaned: CleanTable) -> bool:
 
 
 def series_from_paths(paths: list[str], given: Given) -> Given:
-    """A series for each file, named by the parts of its path that differ."""
+    """Return the options that make a series of each file, named by the parts of its path that differ."""
     if "from_path" in given or not all(paths):
         return {}
     files = [PurePosixPath(path) for path in paths]

@@ -16,7 +16,7 @@ _ALL_BUT_EQUAL = 0.01
 
 
 def _centred(columns: list[StoredColumn], rows: slice, series: Array) -> Array:
-    """``(rows, 3 * columns)``: in original units less each series' mean, their squares, and 1 where observed."""
+    """Return (rows, 3 * columns): the original values less each series' mean, their squares, and 1 where observed."""
     values = np.stack([c.units.of(series).back(c.cells(rows)[:, None])[:, 0] for c in columns], axis=1)
     known, edges = ~np.isnan(values), np.flatnonzero(changes(series))
     values[~known] = 0
@@ -40,7 +40,7 @@ def _unexplained(early: Array, late: Array, series: Array, lag: int, pairwise: b
 
 
 def of_forecasts(dataset: DatasetRows, columns: list[StoredColumn]) -> Iterator[Finding]:
-    """A smooth or periodic target resembles its own past, so a leak has to come much closer than that does."""
+    """Yield a finding for each input that foretells a target far better than the target's own past does."""
     options = dataset.opened.options
     targets = [c for c in columns if c.name in options.target and not c.coded]
     inputs = [c for c in columns if c.name in options.features + options.known and not c.coded]
@@ -75,7 +75,7 @@ def of_forecasts(dataset: DatasetRows, columns: list[StoredColumn]) -> Iterator[
 
 
 def of_labels(dataset: DatasetRows, columns: list[StoredColumn]) -> Iterator[Finding]:
-    """A column that is all but constant within each class, a category that fixes it, or the label's own numbers."""
+    """Yield a finding for each column that gives the label away."""
     count = len(dataset.rows["time"])
     rows = np.unique(np.linspace(0, count - 1, min(count, _MOST_ROWS)).astype(int))
     labels, series = np.array(dataset.rows["labels"][rows]), owner(dataset.firsts, rows)

@@ -16,12 +16,12 @@ def first_series_rows(firsts: Array, rows: int) -> int:
 
 
 def sample(rows: int, most: int) -> Array:
-    """At most ``most`` evenly spaced row numbers."""
+    """Return at most ``most`` evenly spaced row numbers."""
     return np.linspace(0, rows - 1, min(rows, most)).astype(np.int64)
 
 
 def of_rows(values: Array, rows: int, names: Sequence[str], bins: int) -> dict[str, Array]:
-    """Means of the first ``rows`` of the first columns; NaN where a bin has no value."""
+    """Return the means in some bins of the first ``rows`` of the first columns. A bin that has no value is NaN."""
     cells = values[sample(rows, _SAMPLED_ROWS), : min(len(names), _COLUMNS)].astype(np.float64)
     firsts = np.unique(np.arange(bins) * len(cells) // bins)
     with np.errstate(invalid="ignore", over="ignore"):
@@ -30,7 +30,7 @@ def of_rows(values: Array, rows: int, names: Sequence[str], bins: int) -> dict[s
 
 
 def of_dataset(opened: OpenedDataset, bins: int) -> dict[str, Array]:
-    """The first series of a local dataset, in original units: ``(bins,)`` for each column."""
+    """Return the first series of a local dataset, in original units: ``(bins,)`` for each column."""
     if opened.folder.remote or not opened.has_rows:
         return {}
     rows = opened.rows("inspect")

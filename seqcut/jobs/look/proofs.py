@@ -47,7 +47,7 @@ class Reach:
 
 
 def _runs(opened: OpenedDataset) -> None:
-    """Within a run, each row is one step after the last."""
+    """Check that within a run each row is one step after the last."""
     rows, step, runs = opened.rows("--deep"), opened.step, opened.planner("--deep").index.runs
     if opened.options.gaps == "ignore":
         return
@@ -60,7 +60,7 @@ def _runs(opened: OpenedDataset) -> None:
 
 
 def _starts(opened: OpenedDataset) -> None:
-    """The stored starts are those that the options choose from the rows."""
+    """Check that the stored starts are those that the options choose from the rows."""
     rows, planner = opened.rows("--deep"), opened.planner("--deep")
     for split in opened.manifest.splits if choosing.chooses(opened.options) else ():
         chosen = choosing.chosen(planner.index, opened.options, opened.step, rows, split)[0]
@@ -69,7 +69,7 @@ def _starts(opened: OpenedDataset) -> None:
 
 
 def _shares(opened: OpenedDataset) -> None:
-    """The stored shares are those that the options give the training windows."""
+    """Check that the stored shares are those that the options give the training windows."""
     rows, planner, first = opened.rows("--deep"), opened.planner("--deep"), 0
     allowed = planner.stretches("train")
     for part in choosing.shares(allowed, planner.index, opened.options, rows) if opened.options.drawn else ():

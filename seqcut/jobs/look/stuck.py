@@ -25,7 +25,7 @@ class _Frozen(NamedTuple):
 
 
 def _repeats(column: StoredColumn) -> tuple[Array, Array, Array]:
-    """The first rows and the sizes of the longer stretches of one value, and how often each series changes."""
+    """Return the first rows and the sizes of the longer stretches of one value, and how often each series changes."""
     firsts, sizes, moves, begun = [], [], np.zeros(len(column.dataset.firsts)), 0
     last = np.full(1, np.nan)
     for block in column.blocks():

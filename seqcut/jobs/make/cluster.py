@@ -158,7 +158,7 @@ class Cluster(PooledExecutor, RemoteExecutor):
 
 
 def _with_item(item: Any, packed: bytes) -> Any:
-    """The item is bound beforehand, since Dask would take a tuple or a list for a part of its graph."""
+    """Call a packed function with one item. The item is bound beforehand, since Dask would take a list for a graph."""
     return _call(packed, item)
 
 

@@ -62,6 +62,9 @@ def write(stored: Stored, shard: Shard) -> Entry:
 
 
 def let_go() -> None:
-    """Windows moves no file that is mapped, and a worker would hold the disk space of a replaced dataset."""
+    """Close the mapped rows.
+
+    Windows cannot move a mapped file, and a worker would hold the space of a replaced dataset.
+    """
     _cutter.cache_clear()
     _opened.cache_clear()

@@ -14,7 +14,7 @@ MAX_FOLDS = 200  # Each holds a lock, and so a file descriptor, until all are wh
 
 
 def of(options: Options, count: int, step: int | None, out: str) -> dict[Folder, Options]:
-    """The last fold by time is the dataset that the same options give without folds."""
+    """Return the options of each fold by its folder. The last fold by time is the dataset without folds."""
     if count > MAX_FOLDS:
         raise UsageError(f"--folds is over the limit of {MAX_FOLDS}", "lower --folds")
     if options.chosen:
@@ -36,7 +36,7 @@ def of(options: Options, count: int, step: int | None, out: str) -> dict[Folder,
 
 
 def surplus(out: str, count: int, execution: Execution) -> list[Folder]:
-    """The folds of an earlier run that had more. Left there, they would pass for this run's."""
+    """Return the folds of an earlier run that had more. Left there, they would pass for this run's."""
     with refusing_os_errors(f"write {out}", "give --out a folder that you can write to"):
         names = Folder.at(out).entries()
         numbers = [

@@ -31,7 +31,7 @@ _Piece = tuple[Source, int, int | None]  # with its first byte, and the most tha
 
 
 def open_tables(given: list[Any], options: Options, stack: ExitStack) -> Inputs:
-    """The files of the inputs, of ``--label-file`` and of ``--join``."""
+    """Return the files of the inputs, of ``--label-file`` and of ``--join``."""
     others = [*options.join, *filter(None, [options.label_file])]
     return Inputs(
         data=[_opened(each, item, stack) for each in given for item in expanded(each, others)],
@@ -146,5 +146,5 @@ class Sources:
             source.check_unchanged()
 
     def entries(self) -> list[SourceEntry]:
-        """For the manifest."""
+        """Return the name, size and hash of each file, as the manifest lists them."""
         return self._entries()

@@ -31,7 +31,7 @@ def graph(
     receive: Callable[[int, list[bytes]], Any],
     count: int,
 ) -> list[Any]:
-    """What each number makes of its parcels, as Dask's delayed values."""
+    """Return what each number makes of its parcels, as Dask's delayed values."""
     # Dask names tasks after their arguments, and these may be those of a run whose scratch files held other rows.
     sent = dd.from_map(partial(_sent, send, items), range(len(items)), args=[uuid.uuid4().hex], meta=_frame(0, {}))
     arrived = sent.set_index("to", divisions=list(range(count + 1)), shuffle_method="p2p").to_delayed()

@@ -28,7 +28,7 @@ def _mismatch(worker: str, what: str, found: object, wanted: str) -> SeqcutError
 
 
 def check_versions(ask: Ask) -> None:
-    """Any other release of seqcut might lack a function of this one, so the standard library is asked."""
+    """Refuse workers that have other versions. The question uses only the standard library, which every worker has."""
     python = "Python", "sys:implementation.cache_tag", sys.implementation.cache_tag
     for what, name, own in (("seqcut", _RELEASE, __version__), python):
         for worker, found in ask(partial(pkgutil.resolve_name, name)).items():
@@ -37,7 +37,10 @@ def check_versions(ask: Ask) -> None:
 
 
 def for_this_release(function: Callable[..., Any]) -> Callable[..., Any]:
-    """The function, which a worker of another release refuses to call. One may join after the checks."""
+    """Return the function wrapped so that a worker of another release refuses it.
+
+    Such a worker may join at any time.
+    """
     return partial(_in_release, __version__, function)
 
 
@@ -48,13 +51,16 @@ def _in_release(wanted: str, function: Callable[..., Any], *arguments: Any) -> A
 
 
 def check_reading(ask: Ask, sources: Sequence[Source]) -> None:
-    """One file of each folder stands for the rest."""
+    """Refuse workers that cannot read the inputs. One file of each folder stands for the rest."""
     for source in {s.path.rpartition("/")[0]: s for s in reversed(sources)}.values():
         _check_sight(ask, source.name, partial(_opens, source))
 
 
 def check_writing(ask: Ask, folder: Folder) -> None:
-    """A worker may have a folder of that name on a disk of its own, so it must find a mark there."""
+    """Refuse workers that do not share the output folder.
+
+    Each must find a mark there, as it may have one of its own.
+    """
     staging, mark = publish.stage(folder), f"mark-{uuid.uuid4().hex}"
     with staging.writing(mark) as file:
         file.write(b"\n")

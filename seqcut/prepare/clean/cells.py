@@ -20,7 +20,7 @@ _GLANCED_ROWS = 256
 
 
 def without_empty_ends(table: LongTable, info: TableInfo, counts: Counter[str], keep_trailing: bool) -> LongTable:
-    """A series of a wide table begins with its first value and ends with its last."""
+    """Return a wide table without the empty cells before each series' first value and after its last."""
     (name,), edges = info.schema.features, table.series_edges()
     if name not in info.roles.values:
         return table
@@ -81,11 +81,11 @@ def with_zeros(table: LongTable, info: TableInfo, names: Names, counts: Counter[
 
 
 def survey(table: LongTable, info: TableInfo) -> tuple[dict[str, int], list[float]]:
-    """The missing cells of each column that has any, and the likely sentinels, which bring a warning."""
+    """Return the missing cells of each column that has any, and the likely sentinels, which bring a warning."""
     names = info.roles.values
 
     def counted(block: slice) -> Array:
-        """The missing cells of each column, and last whether any cell is low."""
+        """Return the missing cells of each column, and last whether any cell is low."""
         values, counts = table.values[block], np.zeros(len(names) + 1, np.int64)
         # One pass tells of both, since the minimum is NaN if any cell is.
         if np.isnan(lowest := values.min()):
@@ -104,7 +104,7 @@ def survey(table: LongTable, info: TableInfo) -> tuple[dict[str, int], list[floa
 
 
 def _sentinels(table: LongTable, names: tuple[str, ...]) -> dict[float, list[str]]:
-    """A column's lowest value, where that is all nines and none of the others comes halfway to it."""
+    """Return a column's lowest value, where that is all nines and none of the others comes halfway to it."""
 
     def lowest_other(block: slice) -> Array:
         cells = table.values[block].T[places]

@@ -26,7 +26,7 @@ _MOST_INSERTED, _MOST_INSERTED_PER_ROW = 10_000_000, 100
 def treat_gaps(
     table: LongTable, info: TableInfo, axis: Axis, options: TableOptions, counts: Counter[str], end: int | None
 ) -> tuple[LongTable, Gaps]:
-    """The table under the policy, with ``opens``, and the gaps that it had. Series go on to the row ``end``."""
+    """Return the table under the policy, with ``opens``, and the gaps that it had. Series go on to the row ``end``."""
     step = axis.step
     gaps, after_first = (Gaps(), 0) if options.independent_rows and options.gaps == "ignore" else _find(table, step)
     counts["ignored_gaps" if options.gaps == "ignore" else "gaps"] += gaps.count
@@ -93,7 +93,7 @@ class _Found(NamedTuple):
 
 
 def _find(table: LongTable, step: Step) -> tuple[Gaps, int]:
-    """The gaps, and the row after the first."""
+    """Return the gaps, and the row after the first."""
 
     def within(block: slice) -> _Found:
         distance = spacing.distances(table, step, block)
@@ -145,7 +145,7 @@ def _filled(table: LongTable, axis: Axis, longest: int, end: int | None) -> Long
 
 
 def with_rows_inserted(table: LongTable, axis: Axis, after: Callable[[slice], Array]) -> LongTable:
-    """The table with ``after(block)`` empty rows, a step apart, following each row."""
+    """Yield the table with ``after(block)`` empty rows, a step apart, following each row."""
 
     def made_of(part: slice) -> Iterator[Arrays]:
         own, edges = table[part], offsets(after(part) + 1)

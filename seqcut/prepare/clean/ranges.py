@@ -37,7 +37,7 @@ def _first_below(table: LongTable, places: list[int], least: float) -> int | Non
 
 
 def with_logarithms(table: LongTable, info: TableInfo) -> LongTable:
-    """The table with log(1 + value) in the columns of ``--log1p``."""
+    """Return the table with log(1 + value) in the columns of ``--log1p``."""
     places = info.roles.places(info.roles.logged)
 
     def logged(block: slice) -> Array:

@@ -32,7 +32,7 @@ def drop_duplicates(table: LongTable, info: TableInfo, clock: Clock, how: str, c
     counts["identical_rows" if how == "error" else "duplicate_rows"] += repeats
 
     def first_clash(block: slice) -> tuple[int, int] | None:
-        """A row that differs from the one before, and the first of their timestamp."""
+        """Return a row that differs from the one before, and the first of their timestamp."""
         if part := _whole_moments(table, block):
             values, new = table.values[part], changes(table.series[part], table.time[part])
             same = ((values[1:] == values[:-1]) | (np.isnan(values[1:]) & np.isnan(values[:-1]))).all(axis=1)

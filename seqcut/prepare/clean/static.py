@@ -14,7 +14,7 @@ from seqcut.prepare.table.blocks import LongTable
 
 
 def spread_static(table: LongTable, info: TableInfo) -> LongTable:
-    """The table with each series' static values on all its rows."""
+    """Return the table with each series' static values on all its rows."""
     roles = info.roles
     places = roles.places(roles.static)
     found = [_values(table, info, name, place) for name, place in zip(roles.static, places, strict=True)]
@@ -31,7 +31,7 @@ def spread_static(table: LongTable, info: TableInfo) -> LongTable:
 
 
 def _values(table: LongTable, info: TableInfo, name: str, place: int) -> tuple[Array, bool]:
-    """The column's value in each series, and whether any row lacks it."""
+    """Return the column's value in each series, and whether any row lacks it."""
 
     def firsts(block: slice) -> tuple[Array, Array, bool]:
         own, cells = table.series[block], table.values[block, place]

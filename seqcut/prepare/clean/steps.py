@@ -71,7 +71,7 @@ def _saved_axis(
 
 
 def _origin(table: LongTable, clock: Clock, saved: Axis | None) -> int:
-    """Where a grid is counted from: the first midnight."""
+    """Return the time from which a grid is counted, which is the first midnight."""
     if saved and saved.origin is not None:
         return saved.origin
     first = passes.total(lambda block: int(table.wall(block).min()), table.narrow_blocks(), min)

@@ -43,7 +43,7 @@ def _standard(training: Training) -> tuple[Array, Array]:
 
 
 def _ranked(training: Training, ranks: Array) -> Array:
-    """The observed cells of one column that have these ranks, in the order of their groups and values."""
+    """Return the observed cells of one column that have these ranks, in the order of their groups and values."""
 
     def observed(block: slice) -> Arrays:
         group, (cells,) = training.block(block)
@@ -59,7 +59,7 @@ def _ranked(training: Training, ranks: Array) -> Array:
 
 
 def _quartiles(training: Training, sizes: Array) -> Array:
-    """Of one column, as ``(3, groups)``, given how many cells each group has."""
+    """Return the quartiles of one column as (3, groups), given how many cells each group has."""
     if not sizes.any():
         return np.full((3, training.groups), np.nan)
     below, weight = np.divmod(np.array([[0.25], [0.5], [0.75]]) * (sizes - 1), 1)
@@ -87,7 +87,7 @@ _SCALERS = {"minmax": _minmax, "standard": _standard, "robust": _robust, "maxabs
 
 
 def statistics(training: Training, kind: str) -> tuple[Array, Array]:
-    """Centers and scales, ``(groups, columns)``; NaN where there is no value to fit on."""
+    """Return centers and scales, each (groups, columns). They are NaN where there is no value to fit on."""
     with np.errstate(all="ignore"):
         center, scale = (_SCALERS[kind] if training.places else _none)(training)
     return center, scale if kind == "standard" else np.where(scale < 10 * _EPSILON, 1, scale)

@@ -24,7 +24,7 @@ class Training:
         return len(self.stops) if self.by_series else 1
 
     def block(self, block: slice) -> tuple[Array, Array]:
-        """Each row's group, and the cells as ``(columns, rows)``, the layout in which NumPy reduces quickly."""
+        """Return each row's group, and the cells as ``(columns, rows)``, the layout in which NumPy reduces quickly."""
         series = self.table.series[block]
         if series[0] == series[-1]:
             rows: slice | Array = slice(max(0, self.stops[series[0]] - block.start))
@@ -39,7 +39,7 @@ class Training:
         return group, np.ascontiguousarray(values.T[self.places])
 
     def reduce(self, *reductions: tuple[np.ufunc, Callable[[Array, Array], Array]]) -> list[Array]:
-        """Each ufunc over its function of (groups, cells), as ``(groups, columns)``."""
+        """Return each ufunc reduced over what its function makes of the groups and cells, as (groups, columns)."""
 
         def reduced(block: slice) -> tuple[Array, list[Array]] | None:
             group, cells = self.block(block)

@@ -24,11 +24,14 @@ def borders(
     options: TableOptions,
     divide: Callable[[Array, Array], Array],
 ) -> Array:
-    """How many ticks into each timeline the splits end: ``(timelines, 3)``. ``divide`` gives those of the rest."""
+    """Return how many ticks into each timeline the splits end: ``(timelines, 3)``.
+
+    ``divide`` gives those of the rest.
+    """
     side, slices, count = _by_tick(cleaned, tick, len(times)), blocks(len(times)), len(edges) - 1
 
     def tally(sides: Array) -> Array:
-        """``(timelines, splits and unused)``."""
+        """Return how many ticks of each timeline lie in each split and in none, as (timelines, 4)."""
         counts = passes.total(
             lambda p: np.bincount(owner(edges, numbers(p)) * 4 + sides[p], minlength=4 * count), slices
         )

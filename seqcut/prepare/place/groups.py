@@ -12,7 +12,7 @@ from seqcut.prepare.table.spill import collect, column_of
 
 
 def align(cleaned: CleanTable) -> tuple[Array, Array, Array]:
-    """The time of each tick, the ticks between which each group lies, and the tick of each row."""
+    """Return the time of each tick, the ticks between which each group lies, and the tick of each row."""
     table, groups = cleaned.table, cleaned.info.series.group
     group = column_of(groups[table.series[block]] for block in table.narrow_blocks())
     moments = distinct({"group": group, "time": table.time})
@@ -25,7 +25,7 @@ def align(cleaned: CleanTable) -> tuple[Array, Array, Array]:
 
 
 def check_labels(cleaned: CleanTable, tick: Array) -> None:
-    """The members of a group must agree on the label of each moment."""
+    """Refuse a group whose members do not agree on the label of each moment."""
     table, origins, first = cleaned.table, cleaned.info.origins, len(cleaned.info.roles.inputs)
 
     def labelled(part: slice) -> Arrays:

@@ -96,7 +96,7 @@ def _placed(
 
 
 def _borders(cleaned: CleanTable, options: TableOptions, times: Array, edges: Array) -> Array:
-    """How many ticks into each timeline the three parts of ``--split`` end: ``(timelines, 3)``."""
+    """Return how many ticks into each timeline the three parts of ``--split`` end: ``(timelines, 3)``."""
     sizes = np.diff(edges)
     if options.split_by == "series":
         return _dealt(sizes, options, "groups" if cleaned.info.roles.grouped else "series")
@@ -129,7 +129,9 @@ def _dealt(sizes: Array, options: TableOptions, unit: str) -> Array:
 
 
 def _lead(cleaned: CleanTable, instant: int) -> int:
-    """How far the wall clock is ahead of UTC at an instant; where the rows cannot tell, the least that it may be."""
+    """Return how far the wall clock is ahead of UTC at an instant; where the rows cannot tell, the least that it may
+    be.
+    """
     table, zone = cleaned.table, cleaned.axis.clock.zone
     if table.offset is None:
         return 0
@@ -145,7 +147,7 @@ def _lead(cleaned: CleanTable, instant: int) -> int:
 
 
 def _moment(cleaned: CleanTable, text: str, flag: str) -> int:
-    """The first instant of the data at or after a moment, which is on the wall clock unless it has an offset."""
+    """Return the first instant of the data at or after a moment, which is on the wall clock unless it has an offset."""
     table, clock = cleaned.table, cleaned.axis.clock
     if not (dated := ":" in text) and clock.kind != "dates":
         return round(float(text) * COUNT)

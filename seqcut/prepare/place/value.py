@@ -17,7 +17,7 @@ class SplitBorders:
     train_ends: Array  # (series,): the time at which each one's training ends
 
     def rows(self, split: str) -> tuple[Array, Array]:
-        """The rows ``[first, stop)`` that each series has in a split."""
+        """Return the rows ``[first, stop)`` that each series has in a split."""
         first, stop = self.timelines.span(split)
         if self.tick is None:
             return first, stop

@@ -34,7 +34,9 @@ class Chunks:
         return self.typed(None, 1)
 
     def typed(self, groups: Sequence[int] | None, first: int) -> Iterator[Records]:
-        """Of a frame or of Parquet; or of some row ``groups``, which begin with the row of this number."""
+        """Yield the chunks of a frame or a Parquet file, or of some row ``groups`` that begin with the row of this
+        number.
+        """
         for batch in batches(self.source, self.size, groups):
             yield Records(dict(enumerate(map(plain, batch.columns))), np.arange(first, first + len(batch)))
             first += len(batch)
@@ -49,7 +51,7 @@ class Chunks:
 
 
 def batches(source: Source, rows: int, groups: Sequence[int] | None = None) -> Iterator[Any]:
-    """A frame or a Parquet file as Arrow's batches."""
+    """Yield a frame or a Parquet file as Arrow's batches."""
     if (frame := source.frame) is not None:
         yield from (frame[part] for part in spans(len(frame), rows))
         return
@@ -65,7 +67,7 @@ def batches(source: Source, rows: int, groups: Sequence[int] | None = None) -> I
 
 
 def plain(array: Any) -> Any:
-    """An Arrow column in one chunk, with any kind of text as plain strings."""
+    """Return an Arrow column in one chunk, with any kind of text as plain strings."""
     array = whole(array)
     if pa.types.is_dictionary(array.type):
         array = plain(array.dictionary).take(array.indices)  # Arrow cannot take from Polars' kind of text.

@@ -295,7 +295,7 @@ class Converter:
 
 
 def _tells_apart(cells: Any, columns: Arrays) -> bool:
-    """Whether times repeat, and a column that has few values differs wherever they do."""
+    """Return whether times repeat, and a column that has few values differs wherever they do."""
     time = [columns[name] for name in ("time", "packed") if name in columns]
     if not time or not pa.types.is_string(cells.type):
         return False

@@ -75,7 +75,7 @@ def as_categories(cells: Any, blanks: Sequence[str]) -> ConvertedColumn:
 
 
 def as_keys(cells: Any) -> ConvertedColumn:
-    """Integer codes. A blank is a word too, and counts as ``bad``."""
+    """Return the cells as integer codes. A blank is a word too, and counts as ``bad``."""
     if not pa.types.is_string(cells.type) and pa.types.is_primitive(cells.type) and not cells.null_count:
         coded = cells.dictionary_encode()  # Only the distinct values need to be written out.
         return ConvertedColumn(to_numpy(coded.indices), None, as_text(coded.dictionary))

@@ -24,7 +24,7 @@ _LOGS = {"_delta_log": ("Delta", "deltalake.DeltaTable(PATH).to_pandas()"), ".ho
 
 
 def expanded(given: Any, others: Collection[str] = ()) -> list[Any]:
-    """The files of one input in natural order, less ``others`` that have another part in the job."""
+    """Return the files of one input in natural order, less ``others`` that have another part in the job."""
     if not isinstance(given, str) or given == "-" or is_web(given):
         return [given]
     with refusing_os_errors(f"read {given}", "check the path, and your access to it"):

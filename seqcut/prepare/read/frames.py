@@ -12,7 +12,7 @@ from seqcut.prepare.read.value import UNNAMED_LEVEL
 
 
 def as_table(frame: Any) -> tuple[Any, tuple[str, ...]]:
-    """An Arrow table, and which of its columns were the frame's index."""
+    """Return an Arrow table, and which of its columns were the frame's index."""
     import pandas as pd
 
     if isinstance(frame, pd.Series):
@@ -37,7 +37,7 @@ def as_table(frame: Any) -> tuple[Any, tuple[str, ...]]:
 
 
 def _levels(frame: Any) -> dict[str, Any]:
-    """The levels of the index, less one that only numbers the rows or repeats a column."""
+    """Return the levels of the index, less one that only numbers the rows or repeats a column."""
     import pandas as pd
 
     levels: dict[str, Any] = {}
@@ -77,13 +77,13 @@ def _converted(column: Any) -> Any:
 
 
 def saved_levels(schema: Any) -> tuple[str, ...]:
-    """The columns of a Parquet file that were a frame's index."""
+    """Return the columns of a Parquet file that were a frame's index."""
     saved = (schema.pandas_metadata or {}).get("index_columns", [])
     return tuple(name if isinstance(name, str) else "" for name in saved)  # A range is saved as no column.
 
 
 def with_periods_as_dates(batch: Any) -> Any:
-    """pandas saves a period as its number. It stands for its first moment."""
+    """Return a batch in which each period, which pandas saves as a number, has become its first moment."""
     for place, field in enumerate(batch.schema):
         extension, about = (field.metadata or {}), None
         if getattr(field.type, "extension_name", None) == "pandas.period":
@@ -101,7 +101,7 @@ def with_periods_as_dates(batch: Any) -> Any:
 
 
 def fingerprint(table: Any) -> tuple[int, str]:
-    """The size and hash of a table's content."""
+    """Return the size and hash of a table's content."""
     digest, size = hashlib.sha256(), 0
     for first in range(0, len(table), 1 << 16):
         sink = pa.BufferOutputStream()

@@ -59,7 +59,7 @@ class Gathering:
         self.misfits: list[int] = []
 
     def columns(self, number: int, blocks: Iterable[ConvertedRows] | None) -> Iterator[Arrays]:
-        """The blocks of one input, recoded."""
+        """Yield the blocks of one input, in the codes of the whole table."""
         if blocks is None:
             self.misfits.append(number)
         for block in blocks or ():
@@ -86,6 +86,6 @@ class Gathering:
         )
 
     def summary(self) -> ConvertedRows:
-        """All blocks as one that has no columns."""
+        """Return all blocks as one that has no columns."""
         words, key_words = ({name: w.seen() for name, w in own.items()} for own in (self._words, self._key_words))
         return ConvertedRows({}, words, key_words, self._watched, self.counts)

@@ -11,7 +11,10 @@ from seqcut.prepare.read.value import MELTED_NAME, MELTED_VALUE
 
 
 def melted(wide: Records, values: Array, names: Any, trimmed: bool) -> Records:
-    """A row for each of the ``values`` (lines, melted columns). Its line also holds its place: line * width + place."""
+    """Return a row for each of the ``values`` (lines, melted columns).
+
+    Its line also holds its place: line * width + place.
+    """
     (count, width), flat = values.shape, values.reshape(-1)
     rows, places = np.arange(count).repeat(width), np.tile(np.arange(width), count)
     lines, given = (wide.lines[:, None] * width + np.arange(width)).reshape(-1), ~np.isnan(values)

@@ -41,7 +41,7 @@ class _InputRange(NamedTuple):
 
 
 def through(runner: ClusterPassRunner, inputs: Sequence[tuple[Any, Chunks]], work: Work) -> Iterator[Done]:
-    """The results in the order of the rows."""
+    """Yield the results in the order of the rows."""
     done, total = 0, sum(chunks.source.size for _, chunks in inputs)
     size = min(runner.part_size, max(text.CHUNK_BYTES, -(-total // runner.executor.threads())))
     ranges = [input_range for number, each in enumerate(inputs) for input_range in _divided(number, *each, size)]
@@ -93,7 +93,9 @@ def _divided(number: int, given: Any, chunks: Chunks, size: int) -> Iterator[_In
 
 
 def _read(work: Work, task: tuple[str, list[_InputRange]]) -> Any:
-    """The result, and the places at which it began and ended; None for a refusal that may come of a wrong guess."""
+    """Return the result, and the places at which it began and ended; None for a refusal that may come of a wrong
+    guess.
+    """
     name, ranges = task
     _, given, chunks, _, span, place = ranges[0]
     if not span:

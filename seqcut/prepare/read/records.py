@@ -37,7 +37,7 @@ class Repeated(NamedTuple):
 
 
 def whole_column(column: Any) -> Any:
-    """As an Arrow array."""
+    """Return all the cells of a column as an Arrow array."""
     return column.cells.take(to_arrow(column.picks)) if isinstance(column, Repeated) else column
 
 
@@ -64,7 +64,7 @@ class Records:
 
 
 def tidy(chunk: TextChunk, dialect: Dialect) -> tuple[TextChunk, Counter[str]]:
-    """The chunk as Arrow can parse it, without the footer."""
+    """Return the chunk as Arrow can parse it, without the footer."""
     data, left_out = chunk.data, Counter[str]()
     if dialect.sep == " ":
         data = re.sub(rb"(?m)^ | (?=\r?$)", b"", re.sub(rb"[ \t]+", b" ", data))
@@ -85,7 +85,7 @@ def tidy(chunk: TextChunk, dialect: Dialect) -> tuple[TextChunk, Counter[str]]:
 
 
 def _open_quote(data: bytes, sep: str) -> int | None:
-    """Where the first cell begins that spans lines and does not end with a quote, as CSV has it."""
+    """Return where the first cell begins that spans lines and does not end with a quote, as CSV has it."""
     edge = re.escape(sep.encode())
     one_line, many_lines = rb'"[^"\n]*+(?:""[^"\n]*+)*+"', rb'"[^"]*+(?:""[^"]*+)*+"(?= *(?:%s|\r?\n))' % edge
     sound = re.match(rb'(?:[^"]++|(?<=[^%s\n])"|%s|%s)*+' % (edge, one_line, many_lines), data)
@@ -111,7 +111,10 @@ def _footer(tail: list[str], dialect: Dialect, most: int) -> Counter[str]:
 
 
 def _is_total(cells: list[str], first: str, earlier: list[list[str]]) -> bool:
-    """A series may be named Total too, but then it has a date, or more rows than one."""
+    """Return whether a row is one of totals.
+
+    A series may be named Total too, but then it has a date or several rows.
+    """
     return bool(_TOTAL.fullmatch(first)) and not any(map(is_date, cells)) and not any(first in r for r in earlier)
 
 
@@ -143,7 +146,7 @@ def _read(chunk: TextChunk, dialect: Dialect, convert: Any, on_invalid: Any = No
 def quick(
     chunk: TextChunk, dialect: Dialect, types: Mapping[int, Any], decimal: str, markers: Sequence[str]
 ) -> Records | None:
-    """The wanted columns, converted by Arrow; None if anything in the chunk is irregular."""
+    """Return the wanted columns, converted by Arrow; None if anything in the chunk is irregular."""
     wanted = {str(position): kind for position, kind in types.items()}
     if len(wanted) > _MANY_COLUMNS:  # Arrow gives every column a table of the markers, of 14 kB for them all.
         markers = [marker for marker in markers if marker.encode() in chunk.data]

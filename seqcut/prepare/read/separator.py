@@ -19,7 +19,9 @@ def find_separator(head: str, markers: Collection[str]) -> str:
     sample = "\n".join(lines[-JUDGED_ROWS:])
 
     def score(sep: str) -> float:
-        """Rows of one width count, and count more the more of their cells are numbers or dates."""
+        """Return how well a separator fits: by the rows of one width, and the more so the more cells are numbers or
+        dates.
+        """
         rows = [line.cells for line in split_lines(sample, sep)]
         width = commonest([len(cells) for cells in rows])
         rows = [cells[:JUDGED_CELLS] for cells in rows if len(cells) == width > 1]

@@ -67,7 +67,10 @@ class Source:
         return Source(self.name, kind="parquet" if self.typed else self.kind, lines=self.lines)
 
     def read_whole(self, inputs: int) -> bool:
-        """Whether one task opens and reads it, as one of so many inputs. Otherwise tasks are handed its pieces."""
+        """Return whether one task opens and reads it, as one of so many inputs.
+
+        Otherwise tasks are handed its pieces.
+        """
         return inputs > 1 and self.shared and self.size < _WHOLE_FILE_BYTES
 
     def at(self, line: int) -> str:
@@ -77,7 +80,7 @@ class Source:
 
     @contextmanager
     def raw(self, ahead: int = 1 << 16) -> Iterator[BinaryIO]:
-        """A request to a server fetches ``ahead`` bytes more than are asked for."""
+        """Open the file as it is stored. A request to a server fetches ``ahead`` bytes more than are asked for."""
         with refusing_os_errors(f"read {self.name}", _ACCESS_HINT):
             if is_url(self.location):
                 fs, key = filesystem(self.location)
@@ -96,7 +99,7 @@ class Source:
             yield file
 
     def blocks(self, size: int, first: int = 0) -> Generator[bytes, None, None]:
-        """The content, unpacked; of a plain file, from its byte ``first``."""
+        """Yield the unpacked content in blocks. A plain file is read from its byte ``first``."""
         with self.raw(4 * size) if self.text is None else io.BytesIO(self.text) as raw:
             raw.seek(first)
             try:
@@ -133,7 +136,7 @@ class Source:
         return archive.open(names[0])
 
     def check_unchanged(self) -> None:
-        """The rows and the hash are read apart, and must be those of one version."""
+        """Refuse an input that has changed, since its rows and its hash are read apart and must be of one version."""
         if self.version is not None and self.version != _version(self):
             raise SeqcutError(
                 f"{self.name} changed while it was being read", "run again once it is written, or give a copy"
@@ -149,7 +152,7 @@ class Inputs(NamedTuple):
 
 
 def listed(inputs: Any) -> list[Any]:
-    """The inputs as a list, with paths as text."""
+    """Return the inputs as a list, with paths as text."""
     inputs = list(inputs) if isinstance(inputs, list | tuple | Iterator) else [inputs]
     if not inputs:
         raise UsageError("there is no input", "name a CSV file, or - for stdin")

@@ -22,7 +22,7 @@ from seqcut.prepare.table.workers import ClusterPassRunner
 def columns(
     runner: ClusterPassRunner, inputs: list[tuple[InputReader, Chunks]], per_line: Sequence[int], gathering: Gathering
 ) -> Arrays:
-    """``per_line`` holds how many origins a line of each input has. ``gathering``, new, takes in the summaries."""
+    """Return the columns as workers read them. ``per_line`` gives the origins in a line of each input."""
     shelf, shelved, shifts, recodings = runner.shelf(), [], [], []
     for done in ranges.through(runner, inputs, partial(_converted, shelf, deepcopy(gathering))):
         own, summary, misfits = done.result

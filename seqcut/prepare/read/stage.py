@@ -37,7 +37,7 @@ _Converted = tuple[int, list[ConvertedRows] | None, int]
 
 
 def read(inputs: Inputs, options: TableOptions, design: Callable[[Schemas], AnyDesign]) -> RawTables[AnyDesign]:
-    """``design`` says what to read, given the columns that the first rows show.
+    """Return the inputs as typed tables. ``design`` says what to read, given the columns that the first rows show.
 
     They nearly always show what a column holds. Where the rest differs, it is asked again.
     """

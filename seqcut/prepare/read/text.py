@@ -41,14 +41,16 @@ class Place(NamedTuple):
 
 
 def is_divisible(source: Source, encoding: str | None) -> bool:
-    """Whether reading can begin at any row: the file is not packed, and a line end's byte means nothing else."""
+    """Return whether reading can begin at any row: the file is not packed, and a line end's byte means nothing else."""
     return source.kind == "plain" and bool(
         re.match("utf-8|ascii|cp125|iso8859", codecs.lookup(encoding or "ascii").name)
     )
 
 
 def likely_row(source: Source, before: int) -> int:
-    """The byte at which a reader of the file's start leaves off, unless the last line end there lies within quotes."""
+    """Return the byte at which a reader of the file's start leaves off, unless the last line end there lies within
+    quotes.
+    """
     with source.raw() as file:
         first = file.seek(max(0, before - _LOOKED_BACK))
         return first + _line_end(file.read(before - first))
@@ -72,9 +74,10 @@ class Text:
         return Place(self._byte, self._line, self.encoding)
 
     def chunks(self, skip: int, size: int, begins: int = 0, stop: int | None = None) -> Iterator[TextChunk]:
-        """All but the first ``skip`` lines. The last chunk is never a sliver, so it holds any footer.
+        """Yield the text after the first ``skip`` lines in chunks.
 
-        Given multiples of ``size``, only those chunks of the whole file that end in the bytes ``[begins, stop)``.
+        The last is never a sliver, so it holds any footer. Given multiples of ``size``, only those chunks of the whole
+        file that end in the bytes ``[begins, stop)``.
         """
         line, held = self._line, b""
 

@@ -83,7 +83,7 @@ class Schema:
         return self._exact.get(name) or self._exact.get(name.strip()) or self._loose.get(name.strip().casefold())
 
     def need(self, name: str, flag: str = "") -> Column:
-        """As ``find``, but a column that is not there is refused."""
+        """Return a column as ``find`` does, but refuse one that is not there."""
         if column := self.find(name):
             return column
         names = [column.name for column in self.columns]
@@ -93,7 +93,7 @@ class Schema:
         )
 
     def named(self, pieces: Sequence[str], flag: str) -> Names:
-        """The columns that a flag lists. Its text was split at commas, which a name may hold."""
+        """Return the columns that a flag lists. Its text was split at commas, which a name may hold."""
         names, first = [], 0
         while first < len(pieces):
             stops = range(min(len(pieces), first + 8), first, -1)
@@ -103,11 +103,11 @@ class Schema:
         return tuple(dict.fromkeys(names))
 
     def date_cells(self, columns: Sequence[Column]) -> list[str]:
-        """The first rows of some columns, joined as the parts of a date are."""
+        """Return the first rows of some columns, joined as the parts of a date are."""
         return list(map(" ".join, zip(*self.filled(columns), strict=True)))
 
     def filled(self, columns: Sequence[Column]) -> list[list[str]]:
-        """The samples of some columns, less the rows in which the first is missing."""
+        """Return the samples of some columns, less the rows in which the first is missing."""
         kept = [place for place, cell in enumerate(columns[0].sample) if cell not in self.markers]
         return [[column.sample[place % len(column.sample)] for place in kept] for column in columns]
 
@@ -182,18 +182,20 @@ class Origins:
         return number, *divmod(int(origin) & ((1 << LINE_BITS) - 1), len(melt.columns) if melt else 1)
 
     def where(self, origin: int) -> str:
-        """The file and the line."""
+        """Return the file and the line of a row."""
         number, line, place = self._locate(origin)
         melt, where = self.schemas[number].melt, self.files[number].place_of(line)
         return f"{where}, under {quote(melt.columns[place].name)}" if melt else where
 
     def cell(self, origin: int, names: Sequence[str]) -> str:
-        """The row's text in those of these columns that its file has, read again."""
+        """Return the row's text in those of these columns that its file has, read again."""
         schema, cells = self.cells([origin])
         return " ".join(cell for column in map(schema.find, names) if column for cell in cells[column.name])
 
     def cells(self, origins: Array | Sequence[int]) -> tuple[Schema, dict[str, list[str]]]:
-        """The schema of the first row's file, and by its columns the text of the rows, whichever file holds each."""
+        """Return the schema of the first row's file, and by its columns the text of the rows, whichever file holds
+        each.
+        """
         located = list(map(self._locate, origins))
         first = self.schemas[located[0][0]]
         found: dict[str, list[str]] = {column.name: [] for column in first.columns}

@@ -78,7 +78,7 @@ def _check_size(archive: zipfile.ZipFile, name: str) -> None:
 
 
 def _xlsx_extent(xml: bytes) -> tuple[int, int]:
-    """Of the cells that have a value. A sheet's own claim of its size may be wrong."""
+    """Return how far the cells that have a value reach in a sheet. Its own claim of its size may be wrong."""
     filled = rb"<(?:\w+:)?c [^>]*?\br=[\"']%s[\"'][^>]*(?<!/)>"
     letters = {match[1] for match in re.finditer(filled % rb"([A-Z]+)\d+", xml)}
     widest = max(letters, key=lambda word: (len(word), word), default=b"")
@@ -87,7 +87,10 @@ def _xlsx_extent(xml: bytes) -> tuple[int, int]:
 
 
 def _ods_extent(xml: bytes) -> tuple[int, int]:
-    """Of the largest sheet. Rows and cells may be repeated, and empty ones count only where a value follows."""
+    """Return how far the largest sheet reaches.
+
+    Rows and cells may be repeated, and empty ones count only before a value.
+    """
     extents = [(0, 0)]
     for sheet in xml.split(b"<table:table ")[1:]:
         row = column = rows = columns = 0

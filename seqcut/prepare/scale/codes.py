@@ -14,7 +14,7 @@ from seqcut.store.arrow import to_numpy
 
 
 def code_tables(cleaned: CleanTable, vocabularies: dict[str, list[str]]) -> dict[str, Array]:
-    """For each coded column, the number that each of its words becomes, and last that of an unknown word.
+    """Return, for each coded column, the number that each of its words becomes, and last that of an unknown word.
 
     Categories count from 1, and are 0 where training lacks them. Classes count from 0.
     """

@@ -24,7 +24,7 @@ _YEARS_AHEAD = 2  # for which a recipe holds the holidays beyond its table
 
 
 def _within(day: Array, unit: str) -> tuple[Array, Array]:
-    """Each day's place in its month or year, from 0, and how many days that has."""
+    """Return each day's place in its month or year, from 0, and how many days that has."""
     period = day.view("datetime64[D]").astype(f"datetime64[{unit}]")
     first, following = (p.astype("datetime64[D]").view(np.int64) for p in (period, period + np.timedelta64(1, unit)))  # type: ignore[call-overload]
     return day - first, following - first
@@ -35,7 +35,7 @@ def _weekday(day: Array) -> tuple[Array, int]:
 
 
 def _week(day: Array) -> tuple[Array, Array]:
-    """An ISO week belongs to the year of its Thursday."""
+    """Return each day's ISO week from 0, and the weeks of its year. A week belongs to the year of its Thursday."""
     place, year = _within(day - _weekday(day)[0] + 3, "Y")
     return place // 7, (year - place % 7 + 6) // 7
 
@@ -112,7 +112,7 @@ class Calendar:
         return [*names, "holiday"] if self.holidays is not None else names
 
     def marks(self, wall: Array, dtype: "np.dtype[Any]") -> Array:
-        """``(rows, marks)``."""
+        """Return the marks of some wall times, as (rows, marks)."""
         result = np.empty((len(wall), len(self.names())), dtype)
         columns = iter(result.T)
         spread: dict[int, tuple[Array, Array | slice]] = {}
@@ -128,7 +128,7 @@ class Calendar:
 
 
 def _spread(units: Array) -> tuple[Array, Array | slice]:
-    """Values, and where each row finds its own. Calendar arithmetic is slow, and a block has fewer days than rows."""
+    """Return the values to compute marks for, and where each row finds its own. A block has fewer days than rows."""
     low, high = units.min(), units.max()
     return (np.arange(low, high + 1), units - low) if high - low < len(units) // 2 else (units, slice(None))
 

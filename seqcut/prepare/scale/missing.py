@@ -74,7 +74,7 @@ def treat_missing(cleaned: CleanTable, options: TableOptions, means: Scaler | No
 
 
 def _last_values(table: LongTable, row: int, columns: int) -> int:
-    """A row from which each column has a value, or a stretch begins, by ``row``."""
+    """Return a row from which each column has a value, or a stretch begins, by ``row``."""
     assert table.opens is not None
     reach = 1
     while (

@@ -38,7 +38,7 @@ _ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 
 def settle(data: TypedTable, options: Reading, saved: Clock | None) -> tuple[TypedTable, Clock]:
-    """The table with instants as its time, and how they were read."""
+    """Return the table with instants as its time, and how they were read."""
     if not data.wanted.time:
         return data, Clock("none")
     column, before = _TimeColumn(data, options), saved or Clock("none")
@@ -78,7 +78,7 @@ class _TimeColumn:
         self.table = replace(self.table, **columns)
 
     def cell(self, row: int) -> tuple[str, str]:
-        """Where a row stands, and its time as written."""
+        """Return where a row stands, and its time as written."""
         origins, origin = self._data.origins, self.table.origin[row]
         return origins.where(origin), origins.cell(origin, self.names)
 
@@ -98,7 +98,7 @@ class _TimeColumn:
 
 
 def _from_numbers(numbers: Array, meaning: str) -> tuple[Array, Array]:
-    """Microseconds, and which numbers are such times."""
+    """Return numbers as times in microseconds, and which of them are valid as such."""
     if _COMPACT.startswith(meaning):
         digits = len(meaning)
         good = (numbers >= 1.5 * 10 ** (digits - 1)) & (numbers < 2.5 * 10 ** (digits - 1)) & (numbers % 1 == 0)

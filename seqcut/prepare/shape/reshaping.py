@@ -25,7 +25,7 @@ _SAMPLED_NAMES = 200
 
 
 def reshaped(schema: Schema, options: TableOptions, applying: bool) -> Schema:
-    """One input's columns as the other flags see them."""
+    """Return one input's columns as the other flags see them."""
     own, schema = schema, renamed(_with_partitions(_with_path(schema, options, applying)), options)
     if options.wide:
         # A name that the file has itself is that column's, and not that of one which is made here.
@@ -79,7 +79,7 @@ def _new_name(name: str, options: TableOptions) -> str:
 
 
 def renamed(schema: Schema, options: TableOptions) -> Schema:
-    """All names change at once, so two may be swapped."""
+    """Return the schema with the names of ``--rename``. All change at once, so two may be swapped."""
     if not options.rename:
         return schema
     names = {column.name: new for old, new in map(phrases.renaming, options.rename) if (column := schema.find(old))}
@@ -99,7 +99,7 @@ def _distinct(schema: Schema) -> Schema:
 
 
 def _kind_of_name(name: str) -> str | None:
-    """Which kind of time a header stands for; for a numbered one, its prefix and a #."""
+    """Return which kind of time a header stands for; for a numbered one, its prefix and a #."""
     if _YEAR.fullmatch(name):
         return "years"
     if dates.is_month(name):
@@ -115,7 +115,7 @@ def _kind_of_name(name: str) -> str | None:
 
 
 def times_across(schema: Schema, taken: Collection[str] = ()) -> tuple[str, list[Column]]:
-    """The commonest kind of time among the names of the numeric columns, and the columns that have it."""
+    """Return the commonest kind of time among the names of the numeric columns, and the columns that have it."""
     kinds: dict[str | None, list[Column]] = {}
     for column in schema.columns:
         if column.name not in taken and not column.unnamed and column.position >= 0:
@@ -139,7 +139,7 @@ def numbered_columns(schema: Schema) -> int:
 
 
 def refuse_if_wide(schema: Schema) -> None:
-    """A table whose headers are mostly times would be cut sideways."""
+    """Refuse a table whose headers are mostly times, since it would be cut sideways."""
     kind, columns = times_across(schema)
     if kind in ("dates", "years", "months") and 2 * len(columns) > len(schema.columns) and len(columns) > 2:
         moving = (

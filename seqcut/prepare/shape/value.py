@@ -34,7 +34,7 @@ class Series:
         return len(self.group)
 
     def mention(self, number: int, preposition: str) -> str:
-        """Words that name a series in a message, if the series have names."""
+        """Return words that name a series in a message, if the series have names."""
         return f" {preposition} series {quote(self.ids[number])}" if self.ids else ""
 
 
@@ -89,7 +89,7 @@ class TableInfo:
         return tuple(name for name in names if not any(name in other.columns for other in self.joined))
 
     def where(self, origin: int, column: str, value: float) -> str:
-        """The file and line of a value. That of a joined column is the first that holds it."""
+        """Return the file and line of a value. That of a joined column is the first that holds it."""
         for other in (other for other in self.joined if column in other.columns):
             if (same := other.table.values[:, other.columns.index(column)] == value).any():
                 return other.origins.where(other.table.origin[same.argmax()])

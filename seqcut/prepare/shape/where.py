@@ -19,14 +19,14 @@ from seqcut.prepare.table.words import by_value, plain_word
 
 
 def conditions(options: TableOptions) -> list[Condition]:
-    """All that the options hold."""
+    """Return the conditions of all the ``-where`` flags."""
     given = [("--where", text) for text in options.where]
     given += [("--val-where", options.val_where or ""), ("--test-where", options.test_where or "")]
     return [condition(text, flag) for flag, text in [*given, ("--train-where", options.train_where or "")] if text]
 
 
 def _holds(test: Condition, words: Any, as_text: bool, strict: bool) -> Array:
-    """For each of a column's words, whether it passes. Ids match ``as_text``, where the text occurs: 007 is not 7."""
+    """Return whether each of a column's words passes. Ids match ``as_text`` where that text occurs, so 007 is not 7."""
     seen: list[str] = words.to_pylist()
     values, found = [by_value(plain_word(word)) for word in seen], np.zeros(len(seen), bool)
     for wanted in [test.values] if test.values in seen else [part.strip() for part in test.values.split(",")]:

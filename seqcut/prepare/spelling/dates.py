@@ -103,7 +103,7 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 
 def is_date(cell: str) -> bool:
-    """Whether a cell has any of the known forms."""
+    """Return whether a cell has any of the known forms."""
     # The cheap tests spare a clean file the compiling of every pattern.
     return bool(
         _ISO.fullmatch(cell)
@@ -129,12 +129,12 @@ def is_year(cell: str) -> bool:
 
 
 def is_month(cell: str) -> bool:
-    """Whether a cell is the name of a month, whole or short."""
+    """Return whether a cell is the name of a month, whole or short."""
     return bool(re.fullmatch(rf"(?i)(?:{'|'.join(_MONTHS)}|sept|{_WHOLE_MONTHS})\.?", cell))
 
 
 def detect(cells: Sequence[str], strptime: str | None = None) -> tuple[Format | None, float]:
-    """The format that most of these cells have, and the share that it reads."""
+    """Return the format that most of these cells have, and the share that it reads."""
     return _detect(tuple(cells), strptime)
 
 
@@ -165,7 +165,7 @@ def _commonest_format(cells: tuple[str, ...], strptime: str | None) -> Format | 
 
 
 def strptime_of(time_format: str | None) -> str | None:
-    """``--time-format``, unless it says what numbers mean."""
+    """Return the format of ``--time-format``, unless that says what numbers mean."""
     return None if time_format in ("epoch-s", "epoch-ms", "excel") else time_format
 
 
@@ -190,7 +190,7 @@ def _month(text: str) -> int:
 
 
 def _offsets(cells: Any, wall: Array, zone: str | None) -> Array:
-    """Each distinct text is read once; under ``--tz``, once for each month, since zones change their rules."""
+    """Return each cell's offset from UTC. Each distinct text is read once, or under ``--tz`` once for each month."""
     coded = pc.fill_null(cells, strings([""])[0]).dictionary_encode()
     texts, codes = coded.dictionary.to_pylist(), to_numpy(coded.indices).astype(np.int64)
     pairs, which = (
@@ -201,14 +201,14 @@ def _offsets(cells: Any, wall: Array, zone: str | None) -> Array:
 
 
 def abbreviation(cell: str, form: Format) -> str:
-    """The name of the zone that a cell ends with, if it does."""
+    """Return the name of the zone that a cell ends with, if it does."""
     match = _compiled(form.pattern).match(cell)
     found = match.groupdict().get("z") if match else None
     return found if found and found.isalpha() else ""
 
 
 def _by_value(cells: Any, read: Callable[[str], int], absent: int) -> Array:
-    """A field has few distinct values, so each is read once."""
+    """Return a field of every cell. It has few distinct values, so each of those is read once."""
     coded = cells.dictionary_encode()
     table = [read(text) if text else absent for text in coded.dictionary.to_pylist()]
     return np.array([*table, absent])[to_numpy(coded.indices, -1)]
@@ -222,7 +222,9 @@ def calendar_days(year: Array, month: Array, day: Array) -> tuple[Array, Array]:
 
 
 def parse(cells: Any, form: Format, zone: str | None = None) -> tuple[Arrays, Array]:
-    """``time`` on the wall clock, perhaps ``offset`` and ``packed``; and which cells are bad."""
+    """Return the columns ``time``, on the wall clock, and perhaps ``offset`` and ``packed``; and which cells are
+    bad.
+    """
     if form.interval:
         cells = pc.replace_substring_regex(cells, _INTERVAL_END, r"\1\2", max_replacements=1)
     if form.iso_suffix is not None and not cells.null_count and form.zoned == bool(form.iso_suffix):
@@ -341,7 +343,7 @@ def settle(packed: Array, order: str, pivot: int) -> tuple[Array, Array]:
 
 
 def century_pivot(packed: Array, order: str) -> int:
-    """The pivot that keeps two-digit years together; years that all lie under 50 are 20xx."""
+    """Return the pivot that keeps two-digit years together; years that all lie under 50 are 20xx."""
     year, _, _, short = _fields(packed, order)
     years = np.unique(year[short])
     if not len(years):

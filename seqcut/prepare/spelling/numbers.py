@@ -53,19 +53,19 @@ class Kind(IntEnum):
 
 
 def missing_markers(options: Reading) -> tuple[str, ...]:
-    """The cells that stand for no value."""
+    """Return the cells that stand for no value."""
     return ("", *_MISSING.split(), *_NO_VALUE, *(marker.strip() for marker in options.na))
 
 
 def missing_numbers(options: Reading) -> list[float]:
-    """Those of ``--na`` that are numbers, and so match by value."""
+    """Return those of ``--na`` that are numbers, and so match by value."""
     texts = (marker.strip().replace(",", ".") for marker in options.na)
     return [float(text) for text in texts if re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", text)]
 
 
 @cache
 def _pattern(decimal: str, thousands: str) -> str:
-    """A syntax that Python and Arrow read alike."""
+    """Return the pattern of a number, in a syntax that Python and Arrow read alike."""
     group, point = f"[{_GROUPING}{thousands}]", f"[{decimal}]"
     whole = rf"\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+" + (r"|[1-9]\d?(?:,\d\d)+,\d{3}" if thousands == "," else "")
     return rf"(?i)^[+-]?(?:(?:(?:{whole})(?:{point}\d*)?|{point}\d+)(?:e[+-]?\d+)?|inf|infinity|nan)$"
@@ -77,7 +77,7 @@ _PLAINLY_POINT = re.compile(r"-?[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,})$")  # by far th
 
 
 def kind(cell: str) -> Kind:
-    """Of one cell."""
+    """Return the kind of one cell."""
     if _PLAINLY_POINT.match(cell):
         return Kind.POINT
     if _INTEGER.match(cell):
@@ -112,7 +112,7 @@ def _without_status(cells: Mapping[str, int]) -> Mapping[str, int] | None:
 
 
 def _without_suffix(cells: Mapping[str, int]) -> tuple[str, Mapping[str, int]]:
-    """The unit that all the cells share, or KMB where some have a multiplier; and the numbers before those."""
+    """Return the unit that all the cells share, or KMB where some have a multiplier; and the numbers before those."""
     if numbers := _without_status(cells):
         return STATUS, numbers
     bare, suffixes = Counter[str](), set[str]()
@@ -130,7 +130,7 @@ def _without_suffix(cells: Mapping[str, int]) -> tuple[str, Mapping[str, int]]:
 
 
 def numbered_prefix(cells: Iterable[str]) -> str | None:
-    """What comes before the number, where all cells are one prefix and a number, as d_1 and d_2 are."""
+    """Return what comes before the number, where all cells are one prefix and a number, as d_1 and d_2 are."""
     prefixes = {match[1] if (match := re.fullmatch(r"(\D*)[0-9]{1,9}", cell)) else None for cell in cells}
     return prefixes.pop() if len(prefixes) == 1 else None
 
@@ -173,7 +173,7 @@ class Style:
 
 
 def decimal_evidence(tallies: Iterable[CellKinds]) -> str:
-    """The decimal mark that most cells prove, or nothing."""
+    """Return the decimal mark that most cells prove, or nothing."""
     points = commas = 0
     for tally in tallies:
         if tally.numeric:
@@ -184,7 +184,7 @@ def decimal_evidence(tallies: Iterable[CellKinds]) -> str:
 
 
 def choose_marks(tally: CellKinds, in_file: str, sep: str, options: Reading) -> tuple[str, str]:
-    """The decimal and thousands marks: from the flags, else the column's evidence, else the file's."""
+    """Return the decimal and thousands marks: from the flags, else the column's evidence, else the file's."""
     other = {".": ",", ",": "."}
     decimal = options.decimal or other.get(options.thousands or "") or decimal_evidence([tally]) or in_file
     if not decimal and sep == "," and tally.kinds[Kind.COMMA_OR_THOUSANDS] and tally.kinds[Kind.INTEGER]:
@@ -202,7 +202,7 @@ def without_missing(cells: Any, markers: Iterable[str]) -> Any:
 
 
 def shapes(cells: Any) -> Counter[str]:
-    """Counts of the cells with their digits levelled, which keeps their kind and leaves few distinct ones."""
+    """Return counts of the cells with their digits levelled, which keeps their kind and leaves few distinct ones."""
     cells = pc.replace_substring_regex(cells.drop_null(), r"^([+-]?)0", "\\1\x01")
     cells = pc.replace_substring(pc.replace_substring_regex(cells, r"\d", "1"), "\x01", "0")
     counts = pc.value_counts(cells)
@@ -210,7 +210,7 @@ def shapes(cells: Any) -> Counter[str]:
 
 
 def convert(cells: Any, style: Style) -> tuple[Array, Array]:
-    """Text from ``without_missing`` as float64, and which cells are no numbers."""
+    """Return text that has been through ``without_missing`` as float64, and which cells are no numbers."""
     if style.decimal == "." and not style.integers:
         try:
             return to_numpy(cells.cast(pa.float64()), np.nan), np.zeros(len(cells), bool)

@@ -32,7 +32,10 @@ def is_time_of_day(cells: Sequence[str]) -> bool:
 
 
 def part_names(names: Sequence[str]) -> dict[str, str]:
-    """For each part that some name stands for, that name, in the order of joining. A second mm is the minute."""
+    """Return the column for each part of a date that a name stands for, in the order of joining.
+
+    A second mm is the minute.
+    """
     found: dict[str, str] = {}
     for name in names:
         plain = re.sub(r"[\s_#.<>-]|\(.*\)", "", name)
@@ -44,14 +47,14 @@ def part_names(names: Sequence[str]) -> dict[str, str]:
 
 
 def _integers(cells: Sequence[str]) -> list[int]:
-    """All of them, or none."""
+    """Return the cells as integers, or nothing unless all of them are."""
     return (
         [int(float(cell)) for cell in cells] if all(re.fullmatch(r"[0-9]{1,9}(\.0)?", cell) for cell in cells) else []
     )
 
 
 def fits(part: str, cells: Sequence[str]) -> bool:
-    """Whether these cells could be that part of a date."""
+    """Return whether these cells could be that part of a date."""
     if part in ("month", "quarter") and all(
         re.fullmatch(r"(?i)q[1-4]" if part == "quarter" else r"[^\W\d]{3,}\.?", c) for c in cells
     ):
@@ -72,13 +75,13 @@ def clock_digits(name: str, cells: Sequence[str]) -> int:
 
 
 def as_clock(cells: Any, digits: int) -> Any:
-    """An Arrow array of such numbers as HH:MM:SS."""
+    """Return an Arrow array of such numbers as HH:MM:SS."""
     padded = pc.utf8_rpad(pc.utf8_lpad(cells, digits, "0"), 6, "0")
     return pc.replace_substring_regex(padded, r"^(\d\d)(\d\d)(\d\d)$", r"\1:\2:\3")
 
 
 def strptime(names: Sequence[str], samples: Sequence[Sequence[str]]) -> str | None:
-    """The format of these columns joined by spaces, if they are a year and its finer parts."""
+    """Return the format of these columns joined by spaces, if they are a year and its finer parts."""
     digits = clock_digits(names[-1], samples[-1])
     named = names[:-1] if digits else names
     found = part_names(named)

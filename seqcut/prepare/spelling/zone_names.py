@@ -19,7 +19,10 @@ _WIDEST = 14 * 3600
 
 
 def seconds(text: str, zone: str | None, month: int) -> int:
-    """The lead over UTC. An abbreviation that ``zone`` itself uses in that ``month`` since 1970 means that zone."""
+    """Return the lead over UTC.
+
+    An abbreviation that ``zone`` itself uses in that ``month`` since 1970 means that zone.
+    """
     if match := re.search(r"([+-])(\d\d?):?(\d\d)?(?!\d)", text):
         size = int(match[2]) * 3600 + int(match[3] or 0) * 60
         return int(match[1] + "1") * size if size <= _WIDEST and int(match[3] or 0) < 60 else IMPOSSIBLE

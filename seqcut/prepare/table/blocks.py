@@ -13,39 +13,41 @@ RowSelector = slice | Array
 
 
 def length(columns: Arrays) -> int:
-    """The number of rows."""
+    """Return the number of rows."""
     return len(next(iter(columns.values())))
 
 
 def row_blocks(columns: Arrays) -> Sequence[slice]:
-    """Slices that suit the width of ``values``, if there is such a column."""
+    """Return slices that suit the width of ``values``, if there is such a column."""
     return blocks(length(columns), columns["values"].shape[1] if "values" in columns else 1)
 
 
 def rows_of(columns: Arrays, rows: RowSelector) -> Arrays:
-    """The same rows of every column."""
+    """Return the same rows of every column."""
     if isinstance(rows, slice) or rows.dtype == bool:
         return {name: column[rows] for name, column in columns.items()}
     return {name: column.take(rows, axis=0) for name, column in columns.items()}
 
 
 def with_previous(block: slice) -> slice:
-    """The block and the row before it, for comparing neighbours."""
+    """Return the block and the row before it, for comparing neighbours."""
     return slice(max(block.start - 1, 0), block.stop)
 
 
 def opens(block: slice, *columns: Array) -> Array:
-    """Which rows of the block differ from the row before in some column."""
+    """Return which rows of the block differ from the row before in some column."""
     return changes(*(column[with_previous(block)] for column in columns))[block.start - block.stop :]
 
 
 def numbers(block: slice) -> Array:
-    """The numbers of the block's rows."""
+    """Return the numbers of the block's rows."""
     return np.arange(block.start, block.stop)
 
 
 def rows_before(values: Array, edges: Array, wanted: Sequence[int]) -> Array:
-    """How many values of each sorted stretch between ``edges`` are less than each of these: ``(stretches, wanted)``."""
+    """Return how many values of each sorted stretch between ``edges`` are less than each of these: ``(stretches,
+    wanted)``.
+    """
 
     def within(block: slice) -> tuple[int, Array]:
         first, stop = np.searchsorted(edges[1:], block.start, side="right"), np.searchsorted(edges[:-1], block.stop)
@@ -83,7 +85,7 @@ class LongTable:
 
     @staticmethod
     def of_times(time: Array) -> "LongTable":
-        """One series that has times and no values."""
+        """Return a table of one series that has times and no values."""
         return LongTable(zeros(len(time), np.int64), np.empty((len(time), 0)), time, zeros(len(time), np.int32))
 
     def columns(self) -> Arrays:
@@ -96,37 +98,37 @@ class LongTable:
         return LongTable(**rows_of(self.columns(), rows))
 
     def where(self, keep: Callable[[slice], Array]) -> "LongTable":
-        """The rows of each block for which ``keep`` is true."""
+        """Return the rows of each block for which ``keep`` is true."""
         return LongTable(**gathered(lambda block: self[block][keep(block)].columns(), self.blocks()))
 
     def blocks(self) -> Sequence[slice]:
-        """Slices for a pass over the values."""
+        """Return slices for a pass over the values."""
         return blocks(len(self), self.values.shape[1])
 
     def narrow_blocks(self) -> Sequence[slice]:
-        """Slices for a pass over single columns."""
+        """Return slices for a pass over single columns."""
         return blocks(len(self))
 
     def times(self, rows: RowSelector) -> tuple[Array, Array | None]:
-        """Instants and offsets."""
+        """Return the instants and the offsets of some rows."""
         return self.time[rows], None if self.offset is None else self.offset[rows]
 
     def wall(self, rows: RowSelector) -> Array:
-        """What the local clock showed."""
+        """Return what the local clock showed."""
         return wall_clock(*self.times(rows))
 
     def shown(self, row: int, step: Step) -> str:
-        """A row's time, for a message."""
+        """Return a row's time, for a message."""
         return str(time_text(*self.times(slice(row, row + 1)), step)[0])
 
     def absent(self, block: slice) -> Array:
-        """Which values are missing. Rows beyond the end of the data lack none: they are to be forecast."""
+        """Return which values are missing. Rows beyond the end of the data lack none: they are to be forecast."""
         absent = np.isnan(self.values[block])
         if self.future is not None:
             absent[self.future[block]] = False
         return absent
 
     def series_edges(self) -> Array:
-        """Of a sorted table: the first row of each series, and the number of rows."""
+        """Return the first row of each series of a sorted table, and then the number of rows."""
         firsts = each(lambda block: block.start + np.flatnonzero(opens(block, self.series)), self.narrow_blocks())
         return np.concatenate([*firsts, [len(self)]])

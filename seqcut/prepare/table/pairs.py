@@ -29,7 +29,7 @@ class Numbering:
         self._table[self.found] = np.arange(len(self.found))
 
     def __call__(self, values: Array) -> Array:
-        """The place of each among those found, or -1."""
+        """Return the place of each among those found, or -1."""
         if self._table is not None:
             return self._table.take(values)
         places = np.searchsorted(self.found, values).astype(np.int32)

@@ -94,7 +94,7 @@ class Scratch(Parts):
         return found
 
     def _picked_in_part(self, wanted: tuple[int, Array]) -> Array:
-        """Rows that lie near each other are fetched together."""
+        """Return some rows of one part. Those that lie near each other are fetched together."""
         number, rows = wanted
         found = np.empty((len(rows), *self.shape[1:]), self.dtype)
         reach = (_AHEAD_BYTES if self.shelf.folder.remote else _AHEAD_BYTES // 16) // max(1, self._row_bytes)

@@ -24,7 +24,7 @@ def _in_order(keys: Sequence[Array]) -> bool:
 
 
 def _order(keys: Sequence[Array]) -> Array:
-    """A stable order by one or two keys. Series that are interleaved but each in order need only the first."""
+    """Return a stable order by one or two keys. Series that are interleaved but each in order need only the first."""
     first = keys[0]
     if len(keys) == 1 or first.min() == first.max():
         return np.argsort(keys[-1], kind="stable")
@@ -43,7 +43,7 @@ def _sorted(keys: Sequence[str], table: Arrays) -> Arrays:
 
 
 def sort(table: Arrays, keys: Sequence[str]) -> Arrays:
-    """The table in stable order; the same object if it is in order already."""
+    """Return the table in stable order; the same object if it is in order already."""
     count, columns = length(table), [table[key] for key in keys]
     if not passes.first(lambda block: not _in_order([c[with_previous(block)] for c in columns]) or None, blocks(count)):
         return table
@@ -59,7 +59,9 @@ def sort(table: Arrays, keys: Sequence[str]) -> Arrays:
 
 
 def _stretches_in_order(keys: Sequence[Array]) -> tuple[Array, Array] | None:
-    """The first rows and sizes of long sorted stretches, such as stacked series, that need only change places."""
+    """Return the first rows and sizes of long sorted stretches, such as stacked series, that need only change
+    places.
+    """
 
     def breaks(block: slice) -> Array:
         *others, last = (key[with_previous(block)] for key in keys)
@@ -90,7 +92,7 @@ def _reordered(table: Arrays, edges: Array, moves: Array, block: slice) -> Array
 
 
 def _splitters(keys: Sequence[Array], buckets: int) -> list[Array]:
-    """The keys and the position of the rows with which buckets of about equal size begin."""
+    """Return the keys and the position of the rows with which buckets of about equal size begin."""
     # Drawn at random, since evenly spaced rows may all be of one series. The sorted result does not depend on them.
     rows = np.random.default_rng(0).integers(0, len(keys[0]), _SAMPLES_PER_BUCKET * buckets)
     sample = [*(key[rows] for key in keys), rows]
@@ -99,7 +101,7 @@ def _splitters(keys: Sequence[Array], buckets: int) -> list[Array]:
 
 
 def _divided(table: Arrays, keys: Sequence[str], splitters: list[Array], piece: slice) -> tuple[Arrays, Array]:
-    """A piece in order, and where the splitters fall in it."""
+    """Return a piece in order, and where the splitters fall in it."""
     table = rows_of(table, piece)
     order = _order([table[key] for key in keys])
     table = rows_of(table, order)

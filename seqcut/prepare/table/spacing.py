@@ -18,7 +18,7 @@ _COMMONEST_PER_BLOCK, _EXAMINED_ROWS = 64, 100_000
 
 
 def distances(table: LongTable, step: Step, block: slice) -> Array:
-    """How far each row is from the one before, in the units of ``step.size``; -1 at a series' first row."""
+    """Return how far each row is from the one before, in the units of ``step.size``; -1 at a series' first row."""
     distance = np.empty(block.stop - block.start, np.int64)
     distance[int(block.start == 0) :] = step.distances(*table.times(with_previous(block)))
     distance[opens(block, table.series)] = -1
@@ -26,7 +26,7 @@ def distances(table: LongTable, step: Step, block: slice) -> Array:
 
 
 def on_step(table: LongTable, step: Step) -> int:
-    """Rows that are one step after the row before."""
+    """Return how many rows are one step after the row before."""
     return passes.count(lambda block: distances(table, step, block) == step.size, table.narrow_blocks())
 
 
@@ -49,7 +49,7 @@ def _commonest(table: LongTable, unit: str) -> Step | None:
 
 
 def best_clock(table: LongTable, step: Step) -> Step:
-    """A fixed step counted in instants or on the wall clock, whichever fits more rows."""
+    """Return a fixed step counted in instants or on the wall clock, whichever fits more rows."""
     if table.offset is None or step.unit not in ("instant", "wall"):
         return step
     other = replace(step, unit="wall" if step.unit == "instant" else "instant")
@@ -57,7 +57,7 @@ def best_clock(table: LongTable, step: Step) -> Step:
 
 
 def infer(table: LongTable, counter: bool = False, guess: bool = True) -> tuple[Step | None, int]:
-    """The commonest spacing within series, by the calendar where that fits, and how many rows keep to it.
+    """Return the commonest spacing within series, by the calendar where that fits, and how many rows keep to it.
 
     ``guess`` allows the rarer calendars too: six-day weeks, and two dates a month.
     """
@@ -75,7 +75,8 @@ def infer(table: LongTable, counter: bool = False, guess: bool = True) -> tuple[
 
 
 def allowing_rounding(table: LongTable, step: Step) -> Step:
-    """The step with its true period, if the stamps are those of an exact rate rounded to a micro- or millisecond.
+    """Return the step with its true period, if the stamps are those of an exact rate rounded to a micro- or
+    millisecond.
 
     Such stamps have two spacings one unit apart, and never stray from a straight line by more than that unit.
     """
@@ -123,7 +124,7 @@ def _rare_calendar(table: LongTable, step: Step) -> Step | None:
 
 
 def typical(table: LongTable) -> tuple[float, float]:
-    """The mean of the spacings near the median, and the share of all that lie within a quarter of it."""
+    """Return the mean of the spacings near the median, and the share of all that lie within a quarter of it."""
     return passes.elsewhere(partial(_typical, table))
 
 
@@ -136,7 +137,7 @@ def _typical(table: LongTable) -> tuple[float, float]:
 
 
 def made_round(spacing: float, counter: bool) -> Step:
-    """The step that a logger with this spacing was likely set to: a round time, or a whole number of hertz."""
+    """Return the step that a logger with this spacing was likely set to: a round time, or a whole number of hertz."""
     unit, power = "count" if counter else "instant", 10 ** math.floor(math.log10(max(spacing, 1)))
     sizes = [power * factor for factor in (1, 2, 2.5, 3, 4, 5, 10)]
     if not counter and spacing > SECOND:

@@ -46,7 +46,7 @@ class _GrowingColumn:
 
 
 def collect(parts: Iterable[Arrays]) -> Arrays:
-    """Blocks of rows as writable columns."""
+    """Return blocks of rows as writable columns."""
     spools: dict[str, _GrowingColumn] = {}
     with ExitStack() as files:
         for part in parts:
@@ -56,7 +56,7 @@ def collect(parts: Iterable[Arrays]) -> Arrays:
 
 
 def column_of(parts: Iterable[Array]) -> Array:
-    """Blocks of one column as one array."""
+    """Return blocks of one column as one array."""
     return collect({"column": part} for part in parts)["column"]
 
 

@@ -22,7 +22,7 @@ class Words:
         self._many: defaultdict[str, int] | None = None
 
     def codes(self, words: Any) -> Array:
-        """The codes of one block's distinct words."""
+        """Return the codes of one block's distinct words."""
         # Arrow keeps no hash table between calls, so it serves only while the known words are few beside the new.
         if self._many is None and len(self._seen) <= 4 * len(words) + 1000:
             merged = pa.concat_arrays([self._seen, words]).dictionary_encode()
@@ -34,12 +34,12 @@ class Words:
         return np.fromiter(map(self._many.__getitem__, words.to_pylist()), np.int32, len(words))
 
     def seen(self) -> Any:
-        """All words, by code."""
+        """Return all words, by code."""
         return self._seen if self._many is None else strings(self._many)
 
 
 def ranked(words: Any, used: Array) -> tuple[list[str], Array]:
-    """The used words, sorted, and for each code its place among them, or -1."""
+    """Return the used words, sorted, and for each code its place among them, or -1."""
     order = to_numpy(pc.sort_indices(words))
     order = order[used[order]]
     ranks = np.full(len(words), -1, np.int32)
@@ -48,19 +48,23 @@ def ranked(words: Any, used: Array) -> tuple[list[str], Array]:
 
 
 def recoded(codes: Array, table: Array) -> Array:
-    """``table[codes]`` for float codes, where NaN stays NaN."""
+    """Return ``table[codes]`` for float codes, where NaN stays NaN."""
     return np.append(table, np.nan)[np.nan_to_num(codes, nan=-1).astype(np.int64)]
 
 
 def plain_word(word: str) -> str:
-    """One spelling for what exports write in several: 1.0 is 1, as after a column gains a hole, and True is true."""
+    """Return one spelling for what exports write in several: 1.0 is 1, as after a column gains a hole, and True is
+    true.
+    """
     if word.lower() in ("true", "false"):
         return word.lower()
     return re.sub(r"^([+-]?\d+)[.,]0*$", r"\1", word)
 
 
 def matched(words: Sequence[str], known: Sequence[str], numbers: bool = False) -> Array:
-    """Each word's place among those ``known``, or -1: by its text, else by its plain form, else perhaps by value."""
+    """Return each word's place among those ``known``, or -1: by its text, else by its plain form, else perhaps by
+    value.
+    """
     exact = {word: place for place, word in enumerate(known)}
     places = np.array([exact.get(word, -1) for word in words], np.int64)
     for form in (plain_word, by_value) if numbers else (plain_word,):
@@ -73,5 +77,5 @@ def matched(words: Sequence[str], known: Sequence[str], numbers: bool = False) -
 
 
 def by_value(word: str) -> object:
-    """A number's exact value, or else the word itself."""
+    """Return a number's exact value, or else the word itself."""
     return Decimal(word) if re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", word) else word

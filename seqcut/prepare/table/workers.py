@@ -85,7 +85,7 @@ class ClusterPassRunner(PassRunner):
 
     @contextmanager
     def clearing(self) -> Iterator[None]:
-        """Workers remove their columns at the end. What a failure leaves goes with the staging folder."""
+        """Have the workers remove their columns at the end. What a failure leaves goes with the staging folder."""
         yield
         self._remove(sorted(self._kept))
 
@@ -95,7 +95,7 @@ def _each(function: Callable[[Any], Any], slices: Sequence[Any]) -> list[Any]:
 
 
 def _sent(divide: Divide, piece: slice) -> dict[int, bytes]:
-    """A parcel is a ``.npy`` of one record, whose fields are the columns."""
+    """Return columns as a parcel, which is a ``.npy`` of one record whose fields are the columns."""
     (columns, edges), parcels = divide(piece), {}
     for bucket in np.flatnonzero(np.diff(edges)).tolist():
         own = {name: column[edges[bucket] : edges[bucket + 1]] for name, column in columns.items()}

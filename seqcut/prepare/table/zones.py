@@ -46,14 +46,14 @@ def check(zone: str) -> None:
 
 
 def offsets(time: Array, zone: str) -> Array:
-    """Seconds that the zone's clock is ahead of UTC at each instant."""
+    """Return the seconds that the zone's clock is ahead of UTC at each instant."""
     time = time - _beyond_the_rules(time)
     wall = _index(time).tz_localize("UTC").tz_convert(zone).tz_localize(None).asi8
     return ((wall - time) // SECOND).astype(np.int32)
 
 
 def instants(wall: Array, zone: str, later: bool = False, skipped: str = "NaT") -> Array:
-    """The earlier or later instant at which the clock shows each time; ``NO_SUCH_TIME`` if it never does."""
+    """Return the earlier or later instant at which the clock shows each time; ``NO_SUCH_TIME`` if it never does."""
     shift = _beyond_the_rules(wall)
     both = [
         _index(wall - shift)
@@ -67,7 +67,7 @@ def instants(wall: Array, zone: str, later: bool = False, skipped: str = "NaT") 
 
 
 def from_wall_clock(wall: Array, offset: Array, zone: str | None) -> tuple[Array, Array]:
-    """Instants and their offsets: by the zone, or else by the offsets that the wall times came with."""
+    """Return instants and their offsets, by the zone or else by the offsets that the wall times came with."""
     if not zone:
         return wall - offset.astype(np.int64) * SECOND, offset
     time = instants(wall, zone, skipped="shift_forward")
