@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from seqcut.load.units import FittedScaler
 
 
-@keywords.taking(keywords.Split)
+@keywords.taking(keywords.SplitKeywords)
 def split(inputs: Any, **options: Any) -> Dataset:
     """Cut a path, a list of paths or a DataFrame into a dataset, and open it.
 
@@ -32,7 +32,7 @@ def split(inputs: Any, **options: Any) -> Dataset:
     return Dataset(OpenedDataset(built.folder, built.manifest))
 
 
-@keywords.taking(keywords.Folds)
+@keywords.taking(keywords.FoldsKeywords)
 def folds(inputs: Any, k: int, **options: Any) -> list[Dataset]:
     """Return the datasets ``out/fold-0`` and on, as ``split`` with ``--folds k`` writes them from one read."""
     from seqcut.jobs.make.split import split
@@ -41,7 +41,7 @@ def folds(inputs: Any, k: int, **options: Any) -> list[Dataset]:
     return [Dataset(OpenedDataset(built.folder, built.manifest)) for built in split(inputs, options | {"folds": k})]
 
 
-@keywords.taking(keywords.Inspect)
+@keywords.taking(keywords.InspectKeywords)
 def inspect(path: Any, **options: Any) -> dict[str, Any]:
     """Return what ``seqcut inspect --json`` prints: a dataset's manifest, or how a file or a frame would be read."""
     from seqcut.jobs.look.inspect import inspect

@@ -23,25 +23,25 @@ if TYPE_CHECKING:
         monthfirst: bool | None = None
 
     @dataclass
-    class Split(_Flags):
+    class SplitKeywords(_Flags):
         """``seqcut.split``."""
 
         inputs: Any
 
     @dataclass
-    class Folds(Split):
+    class FoldsKeywords(SplitKeywords):
         """``seqcut.folds``."""
 
         k: int
 
     @dataclass
-    class Inspect(_Flags):
+    class InspectKeywords(_Flags):
         """``seqcut.inspect``."""
 
         path: Any
 
 else:
-    Split = Folds = Inspect = object
+    SplitKeywords = FoldsKeywords = InspectKeywords = object
 
 
 def taking(signature: Callable[Parameters, object]) -> Callable[[Callable[..., Result]], Callable[Parameters, Result]]:

@@ -14,7 +14,9 @@ def check(opened: Servable, *choices: Keys) -> None:
     """Refuse a key that names no array of the dataset."""
     arrays = list(opened.arrays)
     for keys in filter(None, choices):
-        for key in [keys] if isinstance(keys, str) else keys.values() if isinstance(keys, Mapping) else keys:
+        if isinstance(keys, Mapping):
+            keys = list(keys.values())
+        for key in [keys] if isinstance(keys, str) else keys:
             if key not in arrays:
                 raise SeqcutError(f"the dataset has no array {quote(key)}", f"its arrays are {listing(arrays, 12)}")
 

@@ -35,9 +35,10 @@ def _meaning(name: str, columns: list[str], manifest: "Manifest") -> str:
     return "true where observed" if manifest.options.arrays[name].is_mask else _names(columns)
 
 
-def _splits(manifest: "Manifest") -> list[list[str]]:
+def _counts(manifest: "Manifest") -> dict[str, list[int]]:
+    """Return each figure of the splits, by its title."""
     splits = manifest.splits.values()
-    counts = {
+    return {
         "rows": [split.rows for split in splits],
         "series": [split.series or 0 for split in splits],
         "windows": [split.epochs[0].windows for split in splits],
@@ -47,6 +48,10 @@ def _splits(manifest: "Manifest") -> list[list[str]]:
         "lost to missing": [split.lost_windows.missing for split in splits],
         "not yet known": [split.lost_windows.not_yet_known or 0 for split in splits],
     }
+
+
+def _splits(manifest: "Manifest") -> list[list[str]]:
+    splits, counts = manifest.splits.values(), _counts(manifest)
     columns = [["split", *manifest.splits]]
     columns += [[title, *(f"{n:,}" for n in numbers)] for title, numbers in counts.items() if any(numbers)]
     columns += [["from", *(split.first for split in splits)], ["to", *(split.last for split in splits)]]

@@ -18,7 +18,9 @@ def _columns(opened: OpenedDataset, columns: Sequence[str] | str | None, default
     known = list(dict.fromkeys(roles.features + roles.targets + roles.marks + roles.static))
     loose = {name.casefold(): name for name in known} | {name: name for name in known}
     found = []
-    for name in default if columns is None else [columns] if isinstance(columns, str) else columns:
+    if isinstance(columns, str):
+        columns = [columns]
+    for name in default if columns is None else columns:
         if name not in loose and name.strip().casefold() not in loose:
             raise SeqcutError(f"the dataset has no column {quote(name)}", f"its columns are {listing(known)}")
         found.append(loose.get(name) or loose[name.strip().casefold()])

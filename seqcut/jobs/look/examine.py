@@ -49,7 +49,7 @@ def examine(inputs: list[Any], given: Given, bins: int, stack: ExitStack) -> Exa
             said.clear()
             cleaned, given = reading.fixed(given | more)
     report.repeat(said)
-    regular, table, axis, info = cleaned, cleaned.table, cleaned.axis, cleaned.info
+    regular, table, info = cleaned, cleaned.table, cleaned.info
     if more := heuristics.of_values(cleaned, given):
         regular, given = reading.if_lossless(cleaned, given, more)
     suggestion = suggest.window_options(regular, given, tidied)
@@ -60,23 +60,7 @@ def examine(inputs: list[Any], given: Given, bins: int, stack: ExitStack) -> Exa
     found = {
         "source": tables.data[0].name if len(tables.data) == 1 else " ".join(names),
         "files": len(tables.data),
-        "format": info.writing.format,
-        "encoding": next(iter(info.writing.encodings), None),
-        "sep": info.writing.sep,
-        "decimal": info.writing.decimal,
-        "header": info.writing.header,
-        "rows": cleaned.counts["resampled_rows"] or len(table) + sum(cleaned.counts[why] for why in _COLLAPSED),
-        "series": len(info.series),
-        "time": axis.clock.kind,
-        "first": table.shown(int(table.time.argmin()), axis.step),
-        "last": table.shown(int(table.time.argmax()), axis.step),
-        "step": str(axis.step),
-        "gaps": cleaned.gaps.count,
-        "widest_gap": cleaned.gaps.widest or None,
-        "duplicates": sum(cleaned.counts[why] for why in _COLLAPSED),
-        "missing_cells": sum(cleaned.missing.values()),
-        "columns": _columns(cleaned),
-        "cleaning": {why: count for why, count in cleaned.counts.items() if count and why not in _NOT_CLEANING},
+        **_facts(cleaned),
         "command": suggest.command(names, suggested),
         "needs_a_choice": bool(reading.last_resort) or not suggestion.runs,
         "choices": [choice.to_json() for choice in choices],
@@ -145,6 +129,30 @@ class _Reading:
 
 def _holds(values: Array, value: float, block: slice) -> Array:
     return (values[block] == value).any(axis=1)
+
+
+def _facts(cleaned: CleanTable) -> dict[str, Any]:
+    """Return the part of the report that says how the table was read, and what it holds."""
+    table, axis, info = cleaned.table, cleaned.axis, cleaned.info
+    return {
+        "format": info.writing.format,
+        "encoding": next(iter(info.writing.encodings), None),
+        "sep": info.writing.sep,
+        "decimal": info.writing.decimal,
+        "header": info.writing.header,
+        "rows": cleaned.counts["resampled_rows"] or len(table) + sum(cleaned.counts[why] for why in _COLLAPSED),
+        "series": len(info.series),
+        "time": axis.clock.kind,
+        "first": table.shown(int(table.time.argmin()), axis.step),
+        "last": table.shown(int(table.time.argmax()), axis.step),
+        "step": str(axis.step),
+        "gaps": cleaned.gaps.count,
+        "widest_gap": cleaned.gaps.widest or None,
+        "duplicates": sum(cleaned.counts[why] for why in _COLLAPSED),
+        "missing_cells": sum(cleaned.missing.values()),
+        "columns": _columns(cleaned),
+        "cleaning": {why: count for why, count in cleaned.counts.items() if count and why not in _NOT_CLEANING},
+    }
 
 
 def _columns(cleaned: CleanTable) -> list[dict[str, Any]]:

@@ -42,21 +42,14 @@ def apply(
     Without an ``out``, the dataset lives ``in_memory`` if that is allowed.
     """
     values, inputs = normalise(given), listed(inputs)
-    if fixed := [name for name in values if name not in APPLY_OPTIONS]:
-        raise UsageError(f"apply keeps the dataset's {spelled(fixed[0])}", "drop it, or split again")
     if sum([last, since is not None, at is not None]) > 1:
         raise UsageError("--last, --from and --at each choose the windows, so only one can be given", "drop the others")
+    _refuse_what_the_dataset_settles(opened, values)
     out = values.get("out", "")
     if not (out or in_memory or values.get("dry_run")):
         raise UsageError("apply needs a folder for the new dataset", "add --out DIR")
     if out and os.path.realpath(out) == os.path.realpath(opened.folder.name):
         raise UsageError("--out is the dataset that is being applied", "give --out another folder")
-    if values.get("label_file") and not opened.manifest.columns.labels:
-        raise UsageError(f"{opened.folder.name} has no labels", "drop --label-file")
-    if "hide" in values and opened.options.hide is None:
-        raise UsageError(f"{opened.folder.name} was made without --hide", "drop --hide, or recut it first")
-    if values.get("missing") == "mean" and not opened.manifest.facts.fill_values:
-        raise UsageError(f"{opened.folder.name} has no means to fill with", choose("missing", "ffill", "keep"))
     since, at = (None if time is None else moment(time, flag) for time, flag in ((since, "--from"), (at, "--at")))
     applied = Applied(opened.manifest.checksum, last, since, at)
     with ExitStack() as stack:
@@ -69,6 +62,17 @@ def apply(
         wanted = {MemoryFolder() if in_memory else Folder.at(out): _options(opened, values, applied.forecasts, inputs)}
         request = Request(wanted, execution(values), opened.manifest.asked, applied)
         return build(request, Transforming(inputs, request, stack, opened, values.get("missing") == "ffill"))[0]
+
+
+def _refuse_what_the_dataset_settles(opened: OpenedDataset, values: dict[str, Any]) -> None:
+    if fixed := [name for name in values if name not in APPLY_OPTIONS]:
+        raise UsageError(f"apply keeps the dataset's {spelled(fixed[0])}", "drop it, or split again")
+    if values.get("label_file") and not opened.manifest.columns.labels:
+        raise UsageError(f"{opened.folder.name} has no labels", "drop --label-file")
+    if "hide" in values and opened.options.hide is None:
+        raise UsageError(f"{opened.folder.name} was made without --hide", "drop --hide, or recut it first")
+    if values.get("missing") == "mean" and not opened.manifest.facts.fill_values:
+        raise UsageError(f"{opened.folder.name} has no means to fill with", choose("missing", "ffill", "keep"))
 
 
 def _options(opened: OpenedDataset, values: dict[str, Any], last: bool, inputs: list[Any]) -> Options:

@@ -111,7 +111,8 @@ class Transforming(_FromFiles):
             future = Extension(window.length - window.steps, window.steps, window.lead, applied.at, self._carries)
             for_table = replace(for_table, future=future)
         # A window that forecasts nothing lies wholly in its split, and is asked for by the time of its last row.
-        since = Since(applied.since, 0 if window.horizon else window.last_input(0)) if applied.since else None
+        history = 0 if window.horizon else window.last_input(0)
+        since = Since(applied.since, history) if applied.since else None
         view = cut(*transform(self._tidied(for_table, recipe.precedent), for_table, recipe, since), options)
         if applied.forecasts and (origin := self._parent.options.origin) not in (None, "end"):
             tell_other_origin(view.planner, view.table, view.recipe.axis, origin or "")

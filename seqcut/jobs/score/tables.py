@@ -14,7 +14,7 @@ _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasci
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"} | {sign: f"\\{sign}" for sign in "&%$#_{}"}
 
 
-class Table(NamedTuple):
+class ScoreTable(NamedTuple):
     """A header and rows. The first few columns hold names, and the others figures."""
 
     rows: list[list[str]]
@@ -37,7 +37,7 @@ def _lines(scored: Scored) -> list[tuple[list[str], Scores]]:
     return lines
 
 
-def table(scored: Scored, corner: str = "model") -> Table:
+def table(scored: Scored, corner: str = "model") -> ScoreTable:
     """Return a line for each model and group. Differences are those of the chosen metrics, or else of the first."""
     asked = scored.asked
     compared = scored.metrics if asked.metrics else scored.metrics[:1]
@@ -47,7 +47,7 @@ def table(scored: Scored, corner: str = "model") -> Table:
     for start, scores in _lines(scored):
         differences = (_difference(scores.get("against", {}).get(metric)) for metric in compared)
         rows.append([*start, *(figure(scores[metric]) for metric in scored.metrics), *differences])
-    return Table(rows, len(names))
+    return ScoreTable(rows, len(names))
 
 
 def _difference(found: Scores | None) -> str:

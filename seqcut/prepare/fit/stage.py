@@ -33,30 +33,22 @@ def fit(cleaned: CleanTable, placed: SplitBorders, options: TableOptions, kept: 
     first, stop = placed.rows("train")
     fits_scaler = options.scaler != "none" and not (scaler or old_scaler)
     if (fits_scaler or (options.missing == "mean" and not old_means)) and (first == stop).all():
-        reuse: Advice = "" if "train" in placed.splits else use("reuse a scaler with", "scaler_from")
-        raise SeqcutError(
-            f"train has no window and no row to fit on: there {'is' if len(table) == 1 else 'are'} "
-            f"{counted(len(table), 'row')}, and --split gives it none",
-            use("give train rows with", "split"),
-            reuse,
-        )
+        raise _nothing_to_fit_on(len(table), placed)
     training = Training(table, stop, ())
     by_series = bool(scaler.ids) if scaler else options.scale_by == "series"
     ids = cleaned.info.series.ids if by_series else []
-    if scaler and set(scaler.log1p).intersection(roles.inputs) != set(roles.logged):
-        hint = use("give", log1p=scaler.log1p) if scaler.log1p else drop("log1p")
-        raise SeqcutError("the saved scaler was fitted under another --log1p", hint, drop("scaler_from"))
+    if scaler:
+        _check_logarithms(scaler, cleaned)
     filled = tuple(name for name in roles.inputs if name not in roles.coded)
     if not scaler:
         scaler = replace(_scaler(cleaned, training, roles.scaled, options.scaler, ids, old_scaler), log1p=roles.logged)
-    words = like.vocabularies if like else {}
     return Recipe(
         roles=roles,
         axis=cleaned.axis,
         ids=cleaned.info.series.every_id or cleaned.info.series.ids,
         scaler=scaler,
         means=_scaler(cleaned, training, filled, "standard", ids, old_means) if options.missing == "mean" else None,
-        vocabularies={n: _vocabulary(cleaned, training, n, words.get(n, [])) for n in roles.values if n in roles.coded},
+        vocabularies=_vocabularies(cleaned, training, like),
         spelling=_spelling(cleaned),
         holidays=like.holidays if like else {},
         trained=earlier.trained_times(cleaned, placed, like),
@@ -125,3 +117,28 @@ def _scaler(
         )
     fitted = Scaler(kind, columns, names, center, scale)
     return earlier.with_series_kept(fitted, old, cleaned.info.series) if old and ids else fitted
+
+
+def _vocabularies(cleaned: CleanTable, training: Training, like: Recipe | None) -> dict[str, list[str]]:
+    roles, words = cleaned.info.roles, like.vocabularies if like else {}
+    return {
+        name: _vocabulary(cleaned, training, name, words.get(name, [])) for name in roles.values if name in roles.coded
+    }
+
+
+def _nothing_to_fit_on(rows: int, placed: SplitBorders) -> SeqcutError:
+    reuse: Advice = "" if "train" in placed.splits else use("reuse a scaler with", "scaler_from")
+    return SeqcutError(
+        f"train has no window and no row to fit on: there {'is' if rows == 1 else 'are'} "
+        f"{counted(rows, 'row')}, and --split gives it none",
+        use("give train rows with", "split"),
+        reuse,
+    )
+
+
+def _check_logarithms(scaler: Scaler, cleaned: CleanTable) -> None:
+    """Refuse a saved scaler that was fitted on the logarithms of other columns."""
+    roles = cleaned.info.roles
+    if set(scaler.log1p).intersection(roles.inputs) != set(roles.logged):
+        hint = use("give", log1p=scaler.log1p) if scaler.log1p else drop("log1p")
+        raise SeqcutError("the saved scaler was fitted under another --log1p", hint, drop("scaler_from"))

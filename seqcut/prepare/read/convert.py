@@ -132,6 +132,10 @@ class Converter:
         self._melted_names: Any = strings(melt.names) if melt else None
         self._trimmed = bool(melt and melt.trimmed)
         self._parsed = [f for f in self.values + self.time.fields + self._melted if f.position >= 0]
+        self._note_spelling(schema)
+
+    def _note_spelling(self, schema: Schema) -> None:
+        """Keep how the numbers are written, for the notices and the recipe."""
         self.decimal = _commonest_decimal(self._parsed)
         self.suffixes = {f.name: f.style.suffix for f in self.values if f.style and f.style.suffix}
         if any(f.style and f.style.suffix == numbers.STATUS for f in self._melted):

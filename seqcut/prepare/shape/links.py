@@ -10,7 +10,7 @@ from seqcut.core.report import captured, notice
 from seqcut.core.roles import Names
 from seqcut.core.table_options import TableOptions
 from seqcut.core.wording import listing
-from seqcut.prepare.read.value import Schema
+from seqcut.prepare.read.value import Column, Schema
 from seqcut.prepare.shape.roles import named_columns, version_columns
 from seqcut.prepare.shape.time_columns import Found, given_time, is_dated, is_timely, time_columns
 
@@ -43,6 +43,20 @@ class Linked:
         return self.owners.get(self.schema.need(name).name, 0)
 
 
+def _refuse_if_unlinked(link: Link, schema: Schema, other: Schema) -> None:
+    if not link.on and not link.time:
+        shown = listing([column.name for column in other.columns])
+        raise SeqcutError(
+            f"{other.name} shares no column with {schema.name}: it has {shown}",
+            use("make two names the same with", rename="OLD=NEW"),
+        )
+
+
+def _new_columns(schema: Schema, other: Schema, times: Names) -> list[Column]:
+    """Return the columns that a joined table adds, which are neither keys nor its ``times``."""
+    return [c for c in other.columns if not c.unnamed and not schema.find(c.name) and c.name not in times]
+
+
 def linked(schema: Schema, joined: list[Schema], options: TableOptions) -> Linked:
     """Return how each joined table is matched: on the names that it shares with the tables before it."""
     awaited = bool(joined) and _time_is_elsewhere(schema, options)
@@ -57,17 +71,8 @@ def linked(schema: Schema, joined: list[Schema], options: TableOptions) -> Linke
             link, time = Link(shared, gives_time=True), Found(names, is_dated(other, names, options))
         else:
             link, time = _link(schema, time, other, shared, options)
-        if not link.on and not link.time:
-            shown = listing([column.name for column in other.columns])
-            raise SeqcutError(
-                f"{other.name} shares no column with {schema.name}: it has {shown}",
-                use("make two names the same with", rename="OLD=NEW"),
-            )
-        added = [
-            c
-            for c in other.columns
-            if not c.unnamed and not schema.find(c.name) and c.name not in link.time + versions[-1]
-        ]
+        _refuse_if_unlinked(link, schema, other)
+        added = _new_columns(schema, other, link.time + versions[-1])
         schema = replace(schema, columns=schema.columns + added)
         owners |= dict.fromkeys((column.name for column in added), number)
         links.append(link)

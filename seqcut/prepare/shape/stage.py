@@ -52,13 +52,8 @@ def shape(raw: RawTables[Design], options: TableOptions, earlier: Precedent) -> 
         data, clock, joins, versions = _joined(raw, data, clock, options, saved, lead_step)
     if options.start:
         clock = Clock("dates")
-    if saved and clock.kind != saved.kind:
-        raise SeqcutError(
-            f"the time column was read as {clock.kind}, and the dataset's as {saved.kind}",
-            use("say how to read it with", "time_format") if roles.time else use("give its first time with", "start"),
-        )
-    if saved and earlier.spelling and earlier.spelling.local_offsets and not (options.tz or saved.zone):
-        _refuse_utc(data)
+    if saved:
+        _check_clock(data, clock, saved, roles, earlier, options)
     if design.schema.row_id in roles.ids:
         data = with_row_numbers(data, design.schema.row_id)
     data = where.apply(data, design.tests, roles.ids, strict=earlier.roles is None)
@@ -73,6 +68,19 @@ def shape(raw: RawTables[Design], options: TableOptions, earlier: Precedent) -> 
     info = TableInfo(roles, series, data.words, left_out, data.origins, writing, design.schema, tables)
     _tell_numbers_as_text(series, roles)
     return ShapedTable(table, info, clock, data.counts, rejoiner)
+
+
+def _check_clock(
+    data: TypedTable, clock: Clock, saved: Clock, roles: Roles, earlier: Precedent, options: TableOptions
+) -> None:
+    """Refuse new times that cannot be put on the ``saved`` clock of an earlier dataset."""
+    if clock.kind != saved.kind:
+        raise SeqcutError(
+            f"the time column was read as {clock.kind}, and the dataset's as {saved.kind}",
+            use("say how to read it with", "time_format") if roles.time else use("give its first time with", "start"),
+        )
+    if earlier.spelling and earlier.spelling.local_offsets and not (options.tz or saved.zone):
+        _refuse_utc(data)
 
 
 def _tell_numbers_as_text(series: Series, roles: Roles) -> None:

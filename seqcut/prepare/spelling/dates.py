@@ -173,7 +173,7 @@ def _translated(strptime: str) -> str:
     text = strptime.replace("%F", "%Y-%m-%d").replace("%T", "%H:%M:%S").replace("%-", "%")
     parts = re.findall(r"%.?|[^%]", text)
     with suppress(KeyError, re.error):
-        pattern = "".join(_DIRECTIVES[p[1:]] if p[0] == "%" else " +" if p == " " else re.escape(p) for p in parts)
+        pattern = "".join(map(_pattern_of, parts))
         if "y" in re.compile(pattern).groupindex:
             return pattern
     known = " ".join(f"%{letter}" for letter in _DIRECTIVES)
@@ -350,3 +350,10 @@ def century_pivot(packed: Array, order: str) -> int:
         return 100
     first = int(years[np.argmax(np.diff(years, prepend=years[-1] - 100))])
     return 100 if years[-1] < 50 else first
+
+
+def _pattern_of(part: str) -> str:
+    """Return the pattern for one directive or one character of a strptime format."""
+    if part.startswith("%"):
+        return _DIRECTIVES[part[1:]]
+    return " +" if part == " " else re.escape(part)

@@ -121,7 +121,10 @@ def _without_suffix(cells: Mapping[str, int]) -> tuple[str, Mapping[str, int]]:
         if (match and kind(match[1]) is Kind.WORD) or (not match and len(bare) < 3 and kind(cell) is Kind.WORD):
             return "", cells
         bare[match[1] if match else cell] += count
-        suffixes.add((f" {match[2]}" if match[2] else match[3]) if match else "")
+        if not match:
+            suffixes.add("")
+        else:
+            suffixes.add(f" {match[2]}" if match[2] else match[3])
     if suffixes - {""} and suffixes <= {"", *MULTIPLIERS}:
         # Whole numbers that all end in B are seats or rooms.
         return ("", cells) if suffixes == {"B"} and all(cell.isdigit() for cell in bare) else ("KMB", bare)

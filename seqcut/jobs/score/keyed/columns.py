@@ -49,37 +49,58 @@ class Meaning(NamedTuple):
 
 def meaning_of(schema: Schema, task: Task) -> Meaning:
     """Return what a table's columns mean for a dataset. A table that lacks a key or has no model is refused."""
-
-    def first(names: Iterable[str]) -> str | None:
-        return next((column.name for name in names if (column := schema.find(name))), None)
-
-    options = task.options
-    ids = (*filter(None, [options.group]), *options.id)
-    series = tuple(filter(None, [first(_SERIES)])) or tuple(filter(None, (first([name]) for name in ids)))
-    if ids and not (first(_SERIES) or len(series) == len(ids)):
-        raise _lacking(schema, "the series", [*_SERIES, "/".join(ids)])
-    if not (time := first([*_TIME, *options.time[:1]])):
-        raise _lacking(schema, "the time", [*_TIME, *options.time[:1]])
-    cutoff, column, actual = first(["cutoff"]), first(_COLUMN), first(_ACTUAL)
-
-    targets = [name for target in task.columns if (name := first([target])) and name != actual]
-    inputs = (first([name]) for name in (*options.features, *options.known, *options.static, *ids))
-    taken = {*series, time, cutoff, column, actual, *targets}
-    rest = [each for each in schema.columns if each.name not in taken and each.name.casefold() not in _NO_MODELS]
-    no_models = set(inputs)
-    candidates = [each.name for each in rest if each.name not in no_models and _may_be_a_model(each, task)]
-    passed_over = [each.name for each in rest if each.name not in candidates and unfit(each) not in ("index", "empty")]
+    series, times = _series_columns(schema, task), [*_TIME, *task.options.time[:1]]
+    if not (time := _first(schema, times)):
+        raise _lacking(schema, "the time", times)
+    cutoff, column, actual = (_first(schema, names) for names in (["cutoff"], _COLUMN, _ACTUAL))
+    targets = [name for name in _found(schema, task.columns) if name != actual]
+    candidates, passed_over = _other_columns(
+        schema, task, {*series, *_found(schema, _SERIES), time, cutoff, column, actual, *targets}
+    )
     if candidates:
         if not column and len(task.columns) > 1:
             raise _lacking(schema, f"which of the {len(task.columns):,} targets a row is about", _COLUMN[:1])
-        actual = actual or (targets[0] if targets and len(task.columns) == 1 else None)
-        return Meaning(series if ids else (), time, cutoff, column, actual, _models(candidates, schema), passed_over)
+        if not actual and targets and len(task.columns) == 1:
+            actual = targets[0]
+        return Meaning(series, time, cutoff, column, actual, _models(candidates, schema), passed_over)
     if len(targets) < len(task.columns):
         hint = "give each model a column of numbers, headed by its name"
         raise SeqcutError(f"{schema.name} has no column of predictions among {listing(_names(schema))}", hint)
     # Darts, for one, writes its forecasts under the names of the targets.
-    actual = actual if len(targets) == 1 else None
-    return Meaning(series if ids else (), time, cutoff, None, actual, {"": ModelColumns(targets)}, passed_over)
+    if len(targets) > 1:
+        actual = None
+    return Meaning(series, time, cutoff, None, actual, {"": ModelColumns(targets)}, passed_over)
+
+
+def _found(schema: Schema, names: Iterable[str]) -> Names:
+    """Return those of these columns that the table has, as it spells them."""
+    return tuple(column.name for name in names if (column := schema.find(name)))
+
+
+def _first(schema: Schema, names: Iterable[str]) -> str | None:
+    return next(iter(_found(schema, names)), None)
+
+
+def _series_columns(schema: Schema, task: Task) -> Names:
+    ids = (*filter(None, [task.options.group]), *task.options.id)
+    if not ids:
+        return ()
+    if usual := _first(schema, _SERIES):
+        return (usual,)
+    if len(own := _found(schema, ids)) < len(ids):
+        raise _lacking(schema, "the series", [*_SERIES, "/".join(ids)])
+    return own
+
+
+def _other_columns(schema: Schema, task: Task, taken: set[str | None]) -> tuple[list[str], list[str]]:
+    """Return the columns that may hold predictions, and the others that a user may have meant to."""
+    options = task.options
+    inputs = _found(schema, (*options.features, *options.known, *options.static, *options.id))
+    rest = [each for each in schema.columns if each.name not in taken and each.name.casefold() not in _NO_MODELS]
+    candidates = [each.name for each in rest if each.name not in inputs and _may_be_a_model(each, task)]
+    return candidates, [
+        each.name for each in rest if each.name not in candidates and unfit(each) not in ("index", "empty")
+    ]
 
 
 def _names(schema: Schema) -> list[str]:
