@@ -119,7 +119,9 @@ def _all_opened(given: Dataset | str | PathLike[str]) -> list[OpenedDataset]:
     """Return a dataset that is open already, or the one at a path, or all the folds there."""
     from seqcut.load.folds import open_all
 
-    return [given._opened] if isinstance(given, Dataset) else open_all(fspath(given))
+    if isinstance(given, Dataset):
+        return [given._opened]
+    return open_all(fspath(given))
 
 
 class _Served:

@@ -114,7 +114,10 @@ class Loader(DataLoader):
         given_sampler = keywords.get("batch_sampler")
         keywords = {name: value for name, value in keywords.items() if name not in (*SETTLED, "batch_size")}
         collate: Any = keywords.get("collate_fn") or Fetched.whole
-        keywords["collate_fn"] = collate if collate is Fetched.whole else partial(_given_a_list, collate)
+        if collate is Fetched.whole:
+            keywords["collate_fn"] = collate
+        else:
+            keywords["collate_fn"] = partial(_given_a_list, collate)
         super().__init__(dataset, batch_sampler=_AllBatches(_Positions(dataset)), **keywords)
         # DataLoader takes a sampler or a batch sampler, and the trainers look for one each.
         object.__setattr__(self, "sampler", self.batch_sampler.sampler)

@@ -32,9 +32,13 @@ def chosen(batch: Mapping[str, Any], keys: Keys) -> Any:
 
 def pair(batch: Mapping[str, Any], inputs: Keys, target: Keys) -> tuple[Any, ...]:
     """Return ``(inputs, target)`` as Keras takes them, or ``(inputs,)``."""
-    return (chosen(batch, inputs),) if target is None else (chosen(batch, inputs), chosen(batch, target))
+    if target is None:
+        return (chosen(batch, inputs),)
+    return (chosen(batch, inputs), chosen(batch, target))
 
 
 def available_target(opened: Servable, target: Keys) -> Keys:
     """Return the target to serve. The default is dropped where there is no ``y``, as in new data that has no labels."""
-    return None if target == "y" and "y" not in opened.arrays else target
+    if target == "y" and "y" not in opened.arrays:
+        return None
+    return target

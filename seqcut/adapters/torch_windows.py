@@ -68,7 +68,10 @@ class EpochWindows(Dataset):
     def _epoch(self) -> int:
         """Return the current epoch. Accelerate does not always tell the dataset, so passes are counted too."""
         state = self._state()
-        steps = -(-len(self) // (state[_BATCH_SIZE] * self.ranks()[1])) if state[_BATCH_SIZE] else 1
+        if state[_BATCH_SIZE]:
+            steps = -(-len(self) // (state[_BATCH_SIZE] * self.ranks()[1]))
+        else:
+            steps = 1
         if self.ranks()[1] > 1 and (loader := accelerate_loader()) is not None:
             steps = max(len(loader), 1)  # It may drop a short last step.
         return int(state[_EPOCH] + state[_SERVED:].sum() // steps)
@@ -79,9 +82,9 @@ class EpochWindows(Dataset):
 
     def __getitem__(self, index: int) -> Any:
         carried, position = divmod(index, 1 << EPOCH_BITS)
-        return (
-            self.window(carried - 1, position) if carried > 0 else self.window(self._epoch(), range(len(self))[index])
-        )
+        if carried > 0:
+            return self.window(carried - 1, position)
+        return self.window(self._epoch(), range(len(self))[index])
 
     def __getitems__(self, indices: Sequence[int]) -> Sequence[Any]:
         epoch, positions = (indices[0] >> EPOCH_BITS) - 1, [index & ((1 << EPOCH_BITS) - 1) for index in indices]

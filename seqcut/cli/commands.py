@@ -42,10 +42,13 @@ def _as_typed(param: Any, ctx: Any, value: Any) -> Any:
     if value is None and (param.multiple or param.nargs == -1):
         value = ()
     try:
-        value = int(value) if param.metavar == "N" and value is not None else value
+        if param.metavar == "N" and value is not None:
+            value = int(value)
     except ValueError:
         raise typer.BadParameter(f"{value!r} is not a whole number", ctx=ctx, param=param) from None
-    return param.callback(ctx, param, value) if param.callback else value
+    if param.callback:
+        return param.callback(ctx, param, value)
+    return value
 
 
 def _spelling(param: Any) -> str:
@@ -58,7 +61,9 @@ def _spelling(param: Any) -> str:
 def _entry(name: str, text: str, width: int) -> list[str]:
     lines = [" " * _NAME_WIDTH + line for line in textwrap.wrap(text, width - _NAME_WIDTH, break_on_hyphens=False)]
     shown = "  " + console.styled(name, sys.stdout, "cyan")
-    return [shown, *lines] if len(name) + 4 > _NAME_WIDTH else [shown + lines[0][len(name) + 2 :], *lines[1:]]
+    if len(name) + 4 > _NAME_WIDTH:
+        return [shown, *lines]
+    return [shown + lines[0][len(name) + 2 :], *lines[1:]]
 
 
 def _brief_help(command: Any, ctx: Any) -> str:
@@ -87,7 +92,10 @@ class _Quick:
             return _brief_help(self, ctx)
         sections = {"Commands": [(name, c.help) for name, c in getattr(self, "commands", {}).items()]}
         for param in self.get_params(ctx):
-            title = "Arguments" if param.param_type_name == "argument" else param.rich_help_panel or "Options"
+            if param.param_type_name == "argument":
+                title = "Arguments"
+            else:
+                title = param.rich_help_panel or "Options"
             sections.setdefault(title, []).append((_spelling(param), param.help))
         positional = [name for name, _ in sections.get("Arguments", [("COMMAND", "")])]
         lines = [*textwrap.wrap(self.help, width), "", f"Usage: {ctx.command_path} {' '.join(positional)} [OPTIONS]"]

@@ -22,7 +22,9 @@ _PROGRESS_AFTER_SECONDS = 0.5
 def styled(text: str, stream: TextIO, colour: str | None = None) -> str:
     """Bold, and perhaps coloured, if the stream is a terminal that wants it."""
     coloured = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    return typer.style(text, fg=colour, bold=True) if coloured else text
+    if coloured:
+        return typer.style(text, fg=colour, bold=True)
+    return text
 
 
 def say(text: str) -> None:

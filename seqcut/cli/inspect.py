@@ -86,7 +86,10 @@ def _reading(report: dict[str, Any]) -> list[str]:
 def _choices(report: dict[str, Any]) -> str:
     if not report["choices"]:
         return ""
-    title = "it needs one of these, which" if report["needs_a_choice"] else "you may add these, which"
+    if report["needs_a_choice"]:
+        title = "it needs one of these, which"
+    else:
+        title = "you may add these, which"
     rows = [[f"  {choice['flags']}", choice["effect"]] for choice in report["choices"]]
     return f"{title} lose or invent data:\n{console.table(rows, sys.stdout, header=False)}"
 
@@ -98,4 +101,6 @@ def _chart(profiles: Mapping[str, Iterable[float]]) -> str:
             low, high = min(known), max(known)
             bars = (_BARS[round((m - low) / (high - low or 1) * 7)] if math.isfinite(m) else " " for m in means)
             rows.append([name[:16], "".join(bars), f"{low:.4g} to {high:.4g}"])
-    return console.table([["first series", "from start to end", "bin means"], *rows], sys.stdout) if rows else ""
+    if rows:
+        return console.table([["first series", "from start to end", "bin means"], *rows], sys.stdout)
+    return ""

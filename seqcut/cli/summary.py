@@ -32,7 +32,9 @@ def _arrays(manifest: "Manifest") -> list[list[str]]:
 def _meaning(name: str, columns: list[str], manifest: "Manifest") -> str:
     if name == "y_mask" and manifest.options.task == IMPUTE:
         return "true where hidden"
-    return "true where observed" if manifest.options.arrays[name].is_mask else _names(columns)
+    if manifest.options.arrays[name].is_mask:
+        return "true where observed"
+    return _names(columns)
 
 
 def _counts(manifest: "Manifest") -> dict[str, list[int]]:
@@ -78,7 +80,10 @@ def summary(name: str, manifest: "Manifest", stream: TextIO) -> str:
         size = f"would take {'at most' if options.compress else 'about'} {size_text(manifest.estimated_bytes)}"
     else:
         size = size_text(sum(entry.bytes for entry in manifest.entries()))
-    written = f"{counted(options.epochs, 'epoch')} of {options.format} shards" if options.shards else "no shards"
+    if options.shards:
+        written = f"{counted(options.epochs, 'epoch')} of {options.format} shards"
+    else:
+        written = "no shards"
     facts = [f"{options.mode} mode", f"{options.scaler} scaler"]
     facts.append("no time column: row order is time" if axis.clock.kind == "none" else f"step {axis.step}")
     if options.jitter:

@@ -28,9 +28,8 @@ def command(
             console.labelled("error", problem["message"])
         raise SeqcutError(verdict.problems[-1]["message"], verdict.hint)
     if not as_json:
-        recut = (
-            f"; {counted(verdict.recut_windows, 'window')} recut, no forecast row in two splits"
-            if deep and verdict.files > 1
-            else ""
-        )
+        if deep and verdict.files > 1:
+            recut = f"; {counted(verdict.recut_windows, 'window')} recut, no forecast row in two splits"
+        else:
+            recut = ""
         console.result(f"{visible(dataset)}: ok, {counted(verdict.files, 'file')}, {size_text(verdict.bytes)}{recut}")

@@ -35,7 +35,9 @@ class ArraySpec(NamedTuple):
 
     def rows(self, window: WindowSpec) -> tuple[slice, ...]:
         """Return the stretches of rows that it covers, counted from the window's start."""
-        return (window.inputs,) if self.span == INPUTS else window.outputs
+        if self.span == INPUTS:
+            return (window.inputs,)
+        return window.outputs
 
 
 _OVER_TIME = (WINDOW, STEP, COLUMN)
@@ -81,5 +83,8 @@ def _of_a_panel(spec: ArraySpec) -> ArraySpec:
     """Return an array as a panel has it. All but the marks gain an axis of series before their columns."""
     if spec.columns in (None, "marks"):
         return spec
-    sources = tuple(f"panel_{source}" for source in spec.sources) if spec.has_steps else spec.sources
+    if spec.has_steps:
+        sources = tuple(f"panel_{source}" for source in spec.sources)
+    else:
+        sources = spec.sources
     return spec._replace(axes=(*spec.axes[:-1], SERIES, COLUMN), sources=sources)

@@ -30,12 +30,16 @@ class Axis:
     @property
     def format_version(self) -> int:
         """Format 1 knows only steps that a unit and a size describe."""
-        return 1 if self.step == Step(self.step.unit, self.step.size) else 2
+        if self.step == Step(self.step.unit, self.step.size):
+            return 1
+        return 2
 
     def to_json(self) -> dict[str, Any]:
         step = {name: value for name, value in asdict(self.step).items() if value}
         saved = asdict(self.clock) | {"step": step, "regular": self.regular, "origin": self.origin}
-        return saved | {"anchor": self.anchor} if self.anchor else saved
+        if self.anchor:
+            return saved | {"anchor": self.anchor}
+        return saved
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:

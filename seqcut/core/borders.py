@@ -21,7 +21,10 @@ def borders(sizes: Array, split: Sequence[Any], unit: str = "rows") -> Array:
         return np.minimum(np.cumsum(split), sizes[:, None])
     train, val, test = split
     test_start = sizes - (test * sizes).astype(np.int64)
-    val_start = np.minimum((train * sizes).astype(np.int64), test_start) if val else test_start
+    if val:
+        val_start = np.minimum((train * sizes).astype(np.int64), test_start)
+    else:
+        val_start = test_start
     return np.stack([val_start, test_start, sizes], axis=1)
 
 

@@ -88,13 +88,22 @@ def chosen(
         return found.in_all_members(_none_within(lambda block: ~rows["trainable"][block], first, stop))
 
     def on_time(found: Located) -> Array:
-        at = window.first_forecast(found.leaders) if window.horizon else found.leaders + locate.padding(found.leaders)
+        if window.horizon:
+            at = window.first_forecast(found.leaders)
+        else:
+            at = found.leaders + locate.padding(found.leaders)
         wall = wall_clock(rows["time"][at], rows["utc_offset"][at] if "utc_offset" in rows else None)
         day, second = phrases.origin(options.origin or "")
         # Rows within a day reach Monday at its midnight.
-        second = 0 if second is None and step.nominal < DAY else second
-        keep = np.ones(len(wall), bool) if day is None else (wall // DAY + 3) % 7 == day
-        return keep if second is None else keep & (wall % DAY == second * SECOND)
+        if second is None and step.nominal < DAY:
+            second = 0
+        if day is None:
+            keep = np.ones(len(wall), bool)
+        else:
+            keep = (wall // DAY + 3) % 7 == day
+        if second is None:
+            return keep
+        return keep & (wall % DAY == second * SECOND)
 
     def known(found: Located) -> Array:
         parts = blocks(len(found.rows), window.length)
@@ -154,7 +163,10 @@ def shares(allowed: Stretches, index: Index, options: Options, rows: NamedArrays
         if options.balance:
             weights = 1 / counts[np.searchsorted(distinct, kinds(found))]
         else:
-            weighed = window.first_forecast(found.rows) if window.horizon else window.last_input(found.rows)
+            if window.horizon:
+                weighed = window.first_forecast(found.rows)
+            else:
+                weighed = window.last_input(found.rows)
             weights = rows["weights"][weighed]
         running = np.cumsum(np.append(total, weights))[1:]
         total = running[-1]

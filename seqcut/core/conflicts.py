@@ -181,7 +181,10 @@ def _scaling(options: Options) -> Iterator[UsageError]:
 def _point_in_time(options: Options) -> Iterator[UsageError]:
     for text in options.delay:
         if not 0 < (rows := phrases.delay(text)[1]) < options.steps:
-            message = f"--delay {text} leaves no input that is known" if rows else f"--delay {text} delays nothing"
+            if rows:
+                message = f"--delay {text} leaves no input that is known"
+            else:
+                message = f"--delay {text} delays nothing"
             yield UsageError(message, f"give a delay from 1 to less than --steps, which is {options.steps}")
     if options.delay and options.group:
         yield UsageError("--delay works on single series, and a sample of --group has several", drop("delay", "group"))

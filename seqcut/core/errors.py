@@ -23,7 +23,9 @@ class SeqcutError(Exception):
         self.hint = without_secrets(worded(self.advice))
 
     def __str__(self) -> str:
-        return f"{self.message}\nhint: {self.hint}" if self.hint else self.message
+        if self.hint:
+            return f"{self.message}\nhint: {self.hint}"
+        return self.message
 
 
 class UsageError(SeqcutError):

@@ -34,7 +34,10 @@ class WindowScaler:
 
     def _fitted(self, batch: Arrays) -> tuple[Array, Array, Array]:
         inputs = _swapped(batch["x"], batch["x"].dtype)
-        observed = _swapped(batch["x_mask"], np.dtype(bool)) if "x_mask" in batch else None
+        if "x_mask" in batch:
+            observed = _swapped(batch["x_mask"], np.dtype(bool))
+        else:
+            observed = None
         return inputs, *self._statistics(inputs, observed)
 
     def _statistics(self, inputs: Array, observed: Array | None) -> tuple[Array, Array]:

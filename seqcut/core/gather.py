@@ -21,6 +21,7 @@ from seqcut.core.sources import Copies, PlannedAhead
 from seqcut.core.views import JoinedView, OverhangingView, Picked, WindowView, window_view
 
 _PADDED_AT_ONCE = 1 << 18  # cells
+_SEARCHED_PER_PADDED = 100  # windows
 
 
 def stacked(parts: Sequence[Arrays]) -> Arrays:
@@ -76,11 +77,13 @@ class Cutter:
             Knowledge(rows, self.locator, options, plan.train) if options.versioned or options.delay else None
         )
         self._hider = Hider(options, plan) if options.task == IMPUTE else None
-        self._always_finished = bool(self.scaler or self.knowledge or self._hider)
+        all_padded = options.min_steps and len(rows["features"]) < options.window.length
+        self._always_finished = bool(self.scaler or self.knowledge or self._hider or all_padded)
         self._views = window_views(rows, options, OverhangingView if options.window.padding else window_view)
         self._planned = PlannedAhead(self.locate, self.windows)
         self._copies = Copies(self._unpadded, self.windows, window_views(rows, options, window_view))
         self._padded: tuple[int, int, list[int], Arrays] = (0, 0, [], {})
+        self._served = 0
 
     @property
     def only_copies(self) -> bool:
@@ -111,14 +114,16 @@ class Cutter:
         known_first, known_stop, positions, windows = self._padded
         if first < known_first or stop > known_stop:
             page_first, known_stop, starts, _ = self._planned.page(first, stop)
-            most = _PADDED_AT_ONCE // self._window_cells if first == self._padded[1] or not first else 0
-            starts = starts[first - page_first : stop - page_first + 100 * most]
+            in_order = first in (0, self._served)
+            most = _PADDED_AT_ONCE // self._window_cells if in_order else 0
+            starts = starts[first - page_first : stop - page_first + _SEARCHED_PER_PADDED * most]
             (padded,) = self.locator.padding(starts).nonzero()
             count = np.searchsorted(padded, stop - first) + most
             known_stop = first + (int(padded[count]) if count < len(padded) else len(starts))
             positions = (first + padded[:count]).tolist()
             windows = self._finished(starts[padded[:count]]) if positions else {}
             self._padded = first, known_stop, positions, windows
+        self._served = stop
         low, high = bisect_left(positions, first), bisect_left(positions, stop)
         if low < high:
             places = np.array(positions[low:high]) - first
@@ -161,7 +166,9 @@ class Cutter:
     def _finished(self, starts: Array) -> Arrays:
         """Return windows that are more than copies of rows. They are made a few at a time, within the CPU's cache."""
         parts = [self._scaled(starts[block]) for block in blocks(len(starts), self._window_cells)]
-        return parts[0] if len(parts) == 1 else stacked(parts)
+        if len(parts) == 1:
+            return parts[0]
+        return stacked(parts)
 
     def _scaled(self, starts: Array) -> Arrays:
         if self.scaler and self.scaler.works_on_rows:
@@ -192,5 +199,8 @@ class Cutter:
             small["reset"] = reset
         if "static" in self._rows:
             static = self._rows["static"]
-            small["static"] = np.broadcast_to(static, (len(rows), *static.shape)) if options.panel else static[series]
+            if options.panel:
+                small["static"] = np.broadcast_to(static, (len(rows), *static.shape))
+            else:
+                small["static"] = static[series]
         return rows, small

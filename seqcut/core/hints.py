@@ -46,7 +46,9 @@ class Fix:
         flags = [_flag(name, value) for name, value in self.values.items()]
         words = [self.verb, _one_of(flags) if self.alternatives else " ".join(flags), self.ending]
         sentence = " ".join(filter(None, words))
-        return f"if {self.condition}, {sentence}" if self.condition else sentence
+        if self.condition:
+            return f"if {self.condition}, {sentence}"
+        return sentence
 
 
 # Plain text is advice that needs no option, such as "mend the row".
@@ -110,4 +112,6 @@ def _flag(name: str, value: Any) -> str:
 
 
 def _one_of(words: list[str]) -> str:
-    return " or ".join([", ".join(words[:-1]), words[-1]]) if len(words) > 1 else words[0]
+    if len(words) > 1:
+        return " or ".join([", ".join(words[:-1]), words[-1]])
+    return words[0]

@@ -48,7 +48,9 @@ class Timelines(NamedTuple):
         """Return the ticks ``[first, stop)`` of a split."""
         if split == "train":
             return self.first, self.train_stop
-        return (self.train_stop, self.val_stop) if split == "val" else (self.val_stop, self.test_stop)
+        if split == "val":
+            return (self.train_stop, self.val_stop)
+        return (self.val_stop, self.test_stop)
 
 
 @record

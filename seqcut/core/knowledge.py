@@ -30,7 +30,10 @@ class Knowledge:
         self._rows, self._locator, self._options, self._train = rows, locator, options, train
         self._window = options.window
         # How far a value may be carried. It has to be looked for before a window's start too.
-        self._reach = min(options.max_fill, self._window.length) if options.missing == "ffill" else 0
+        if options.missing == "ffill":
+            self._reach = min(options.max_fill, self._window.length)
+        else:
+            self._reach = 0
 
     @cached_property
     def _versions(self) -> Versions:
@@ -93,7 +96,10 @@ class Knowledge:
         if options.missing == "keep":
             return lacking
         for name in (name for name in options.versioned if name not in options.zero_fill):
-            needed = [window.inputs, window.forecast] if name in options.known else [window.inputs]
+            if name in options.known:
+                needed = [window.inputs, window.forecast]
+            else:
+                needed = [window.inputs]
             if name not in options.features + options.known:
                 needed = [slice(window.steps - window.overlap, window.steps)]
             lacking |= self._unfilled(name, starts, needed, self.moments(starts))
@@ -104,7 +110,9 @@ class Knowledge:
     def forecasts_the_unpublished(self, starts: Array) -> Array:
         """Return which training windows forecast a delayed cell that was not yet out when train ends."""
         late = [self._unpublished_from(name, starts) for name in self._options.delays if name in self._options.target]
-        return self._window.stop(starts) > np.min(late, axis=0) if late else np.zeros(len(starts), bool)
+        if late:
+            return self._window.stop(starts) > np.min(late, axis=0)
+        return np.zeros(len(starts), bool)
 
     def _mark(self, name: str) -> int:
         return self._options.known.index(name) - len(self._options.known)
@@ -120,7 +128,10 @@ class Knowledge:
 
     def _stored(self, name: str, starts: Array, count: int) -> Cells:
         options, rows = self._options, np.maximum(starts[:, None] + np.arange(count), 0)
-        source, names = ("features", options.features) if name in options.features else ("targets", options.target)
+        if name in options.features:
+            source, names = ("features", options.features)
+        else:
+            source, names = ("targets", options.target)
         return Cells(*(self._rows[array][rows, names.index(name)] for array in (source, f"{source}_mask")))
 
     def _cells(self, name: str, starts: Array, stop: int) -> tuple[Array, Array]:
@@ -139,7 +150,8 @@ class Knowledge:
             snapshots = self._snapshots[self._rows["snapshot_starts"][self._window.last_input(starts)]]
             values = snapshots[:, :stop, options.versioned.index(name)]
         else:
-            times = self.moments(starts) if times is None else times
+            if times is None:
+                times = self.moments(starts)
             values = self._versions.known_at(self._cells(name, starts, stop)[0], times)
         observed = ~np.isnan(values)
         if not observed.all():

@@ -28,11 +28,15 @@ class Located(NamedTuple):
     @property
     def leaders(self) -> Array:
         """The first row of each window's first member."""
-        return self.rows if self.start_end is None else self.rows[self.start_end[:, 0]]
+        if self.start_end is None:
+            return self.rows
+        return self.rows[self.start_end[:, 0]]
 
     def in_all_members(self, holds: Array) -> Array:
         """Turn a truth value for each member into one for each window, which is true if it holds for all members."""
-        return holds if self.start_end is None else np.logical_and.reduceat(holds, self.start_end[:, 0])
+        if self.start_end is None:
+            return holds
+        return np.logical_and.reduceat(holds, self.start_end[:, 0])
 
 
 class Locator:

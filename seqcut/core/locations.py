@@ -16,7 +16,9 @@ def is_web(location: str) -> bool:
 
 def as_path(location: str) -> PurePath:
     """Return a location as a path, divided as the system that holds it divides it."""
-    return PurePosixPath(location.partition("?")[0]) if is_url(location) else PurePath(location)
+    if is_url(location):
+        return PurePosixPath(location.partition("?")[0])
+    return PurePath(location)
 
 
 def base_name(location: str) -> str:

@@ -30,7 +30,9 @@ class Parts(ABC):
     def between(self, first: int, stop: int) -> Array:
         """Return the rows ``[first, stop)``, of which there is at least one."""
         found = list(self._pieces(first, stop))
-        return found[0] if len(found) == 1 else np.concatenate(found)
+        if len(found) == 1:
+            return found[0]
+        return np.concatenate(found)
 
     def _pieces(self, first: int, stop: int) -> Iterator[Array]:
         low, high = owner(self.edges, np.array([first, stop - 1])).tolist()
@@ -40,7 +42,10 @@ class Parts(ABC):
 
     def take(self, rows: Array, axis: int = 0, mode: str = "raise") -> Array:
         rows = np.asarray(rows)
-        rows = rows.clip(0, len(self) - 1) if mode == "clip" else np.where(rows < 0, rows + len(self), rows)
+        if mode == "clip":
+            rows = rows.clip(0, len(self) - 1)
+        else:
+            rows = np.where(rows < 0, rows + len(self), rows)
         if axis or ((rows < 0) | (rows >= len(self))).any():
             raise IndexError(f"there are {len(self):,} rows")
         return self.picked(rows.reshape(-1)).reshape(rows.shape + self.shape[1:])

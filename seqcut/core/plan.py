@@ -104,7 +104,9 @@ class Plan:
         return self._spaced_from(offset).count
 
     def _kept(self, windows: int) -> int:
-        return windows - windows % self._options.batch_size if self.train and self._options.drop_last else windows
+        if self.train and self._options.drop_last:
+            return windows - windows % self._options.batch_size
+        return windows
 
     @cached_property
     def _sampler(self) -> Sampler:
@@ -116,7 +118,10 @@ class Plan:
     @cached_property
     def _permutation(self) -> order.Permutation:
         options = self._options
-        count = self._fitting if options.shuffle == "windows" else self._fitting // options.batch_size
+        if options.shuffle == "windows":
+            count = self._fitting
+        else:
+            count = self._fitting // options.batch_size
         random = order.random_state(options.seed, order.Stream.SHUFFLE, self.epoch)
         if options.shuffle_buffer:
             return order.buffered(count, options.shuffle_buffer, random)

@@ -24,7 +24,10 @@ class Planner:
     @staticmethod
     def of(rows: Mapping[str, Array], options: Options) -> "Planner":
         """Return the planner of a dataset's stored rows."""
-        chosen = choosing.from_array(rows["starts"]) if choosing.chooses(options) else None
+        if choosing.chooses(options):
+            chosen = choosing.from_array(rows["starts"])
+        else:
+            chosen = None
         return Planner(Index.from_arrays(rows), options, chosen, rows["shares"] if options.drawn else None)
 
     def under(self, options: Options) -> "Planner":

@@ -63,7 +63,9 @@ class Recipe:
     @property
     def classes(self) -> list[str] | None:
         """The names of the classes, if the label is text."""
-        return self.vocabularies.get(self.roles.labels[0]) if self.roles.labels else None
+        if self.roles.labels:
+            return self.vocabularies.get(self.roles.labels[0])
+        return None
 
 
 class Kept(NamedTuple):

@@ -16,7 +16,9 @@ def _compared(value: Any) -> tuple[Any, ...]:
 
 
 def _equal(value: Any, other: Any) -> Any:
-    return _compared(value) == _compared(other) if type(value) is type(other) else NotImplemented
+    if type(value) is type(other):
+        return _compared(value) == _compared(other)
+    return NotImplemented
 
 
 def _shown(value: Any) -> str:

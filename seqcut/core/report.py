@@ -24,7 +24,9 @@ class Remark(NamedTuple):
     advice: tuple[Advice, ...]
 
     def __str__(self) -> str:
-        return f"{self.message}; {without_secrets(worded(self.advice))}" if self.advice else self.message
+        if self.advice:
+            return f"{self.message}; {without_secrets(worded(self.advice))}"
+        return self.message
 
 
 _offered: ContextVar[Collection[str] | None] = ContextVar("offered", default=None)

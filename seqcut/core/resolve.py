@@ -106,4 +106,6 @@ def defaults(given: Mapping[str, Any]) -> dict[str, Any]:
 
 def tiling_stride(mode: str, stride: int, predict: int) -> int:
     """Return the stride at which the forecasts of val and test lie end to end."""
-    return stride if mode == "sequential" or not predict else min(stride, predict)
+    if mode == "sequential" or not predict:
+        return stride
+    return min(stride, predict)

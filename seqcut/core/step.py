@@ -35,7 +35,9 @@ _SPELLINGS = (
 
 def wall_clock(time: Array, offset: Array | None) -> Array:
     """Return what the local clock shows at some instants. ``offset`` is its lead over UTC, in seconds."""
-    return time if offset is None else time + offset.astype(np.int64) * SECOND
+    if offset is None:
+        return time
+    return time + offset.astype(np.int64) * SECOND
 
 
 def days(wall: Array) -> Array:
@@ -184,7 +186,8 @@ class Step:
     def cycle(self) -> int:
         """Rows until the calendar repeats: its week, or its year for steps of weeks and longer."""
         period = WEEK if self.size < WEEK else 52 * WEEK
-        period = self._per_cycle if self.unit in ("business", "month", "half") else period
+        if self.unit in ("business", "month", "half"):
+            period = self._per_cycle
         return period // math.gcd(period, self.size)
 
     def __str__(self) -> str:

@@ -51,7 +51,9 @@ class Table:
     @property
     def format_version(self) -> int:
         """The oldest format whose readers take these rows rightly. Before 4, a group's members had to be neighbours."""
-        return 4 if (np.diff(self.index.series.timeline) < 0).any() else 1
+        if (np.diff(self.index.series.timeline) < 0).any():
+            return 4
+        return 1
 
     @property
     def series_rows(self) -> Array:

@@ -54,7 +54,8 @@ def normalise(given: Mapping[str, Any]) -> dict[str, Any]:
             raise UsageError(f"there is no option {quote(key)}", hint)
         if value is None:
             continue
-        value = list(value) if isinstance(value, Iterator) else value
+        if isinstance(value, Iterator):
+            value = list(value)
         if name not in _PATHS and re.search("[\ud800-\udfff]", "".join(map(str, _items(value)))):
             raise UsageError(f"{spelled(name)} holds bytes that are not UTF-8 text", "type it in a UTF-8 terminal")
         if name in _OPPOSITES:
@@ -85,13 +86,19 @@ def _value(name: str, flag: Flag, value: Any) -> Any:
             raise refuse("one of " + ", ".join(flag.choices))
         return choice
     if flag.kind == "text":
-        return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
+        if isinstance(value, os.PathLike):
+            return os.fspath(value)
+        return str(value)
     items = tuple(str(item) for item in _items(value))
-    return items if flag.kind == "texts" else tuple(p for item in items for p in item.split(",") if p)
+    if flag.kind == "texts":
+        return items
+    return tuple(p for item in items for p in item.split(",") if p)
 
 
 def _items(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return list(value)
+    return [value]
 
 
 def _split(value: Any) -> tuple[Any, ...]:

@@ -57,7 +57,9 @@ class _PartedView(WindowView):
 
 def window_view(rows: Array | Parts, first: int, length: int) -> WindowView:
     """Return a ``WindowView``, however the rows are stored."""
-    return _PartedView(rows, first, length) if isinstance(rows, Parts) else WindowView(rows, first, length)
+    if isinstance(rows, Parts):
+        return _PartedView(rows, first, length)
+    return WindowView(rows, first, length)
 
 
 class OverhangingView(WindowView):

@@ -68,7 +68,9 @@ class Windows:
             return FORECAST
         if self.hide is not None:
             return IMPUTE
-        return LABEL_ROWS if self.label_rule == "each" else LABEL_WINDOWS
+        if self.label_rule == "each":
+            return LABEL_ROWS
+        return LABEL_WINDOWS
 
     @cached_property
     def window(self) -> WindowSpec:

@@ -22,7 +22,10 @@ def statistics(inputs: Array, observed: Array | None, kind: str) -> tuple[Array,
     with np.errstate(invalid="ignore", divide="ignore"):
         center, scale = _KINDS[kind](inputs, observed)
     # Rounding gives equal values a spread of a few units in their last place.
-    flat = ~(scale > len(inputs) * _EPSILON * np.abs(center)) if kind == "standard" else ~(scale >= 10 * _EPSILON)
+    if kind == "standard":
+        flat = ~(scale > len(inputs) * _EPSILON * np.abs(center))
+    else:
+        flat = ~(scale >= 10 * _EPSILON)
     scale[flat] = 1
     return center if observed is None else np.nan_to_num(center), scale
 

@@ -14,7 +14,9 @@ def quote(value: object, limit: int = 60) -> str:
 def argument(names: Sequence[str]) -> str:
     """Return names of columns as one word of a command."""
     text = ",".join(names)
-    return text if re.fullmatch(r"[\w,.:=-]+", text) else quote(text, 200)
+    if re.fullmatch(r"[\w,.:=-]+", text):
+        return text
+    return quote(text, 200)
 
 
 def listing(values: Sequence[object], limit: int = 8) -> str:
@@ -34,7 +36,9 @@ def size_text(size: float) -> str:
     """Return a number of bytes as people read it, such as 1.5 MB."""
     for unit in ("B", "kB", "MB", "GB"):
         if size < 1000:
-            return f"{size:.0f} B" if unit == "B" else f"{size:.1f} {unit}"
+            if unit == "B":
+                return f"{size:.0f} B"
+            return f"{size:.1f} {unit}"
         size /= 1000
     return f"{size:,.1f} TB"
 
@@ -42,7 +46,9 @@ def size_text(size: float) -> str:
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """Return the start of a hint that names the nearest choice, or nothing if none is near."""
     close = difflib.get_close_matches(word, list(choices), n=1)
-    return f"did you mean {quote(close[0])}? " if close else ""
+    if close:
+        return f"did you mean {quote(close[0])}? "
+    return ""
 
 
 def spelled(name: str) -> str:

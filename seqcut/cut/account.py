@@ -75,7 +75,10 @@ def _causes(losses: list[Lost], table: Table, recipe: Recipe, options: Options) 
     by_gap, by_cell = sum(lost.gap for lost in losses), sum(lost.missing for lost in losses)
     worst = sorted(missing, key=lambda name: -missing[name])[:3]
     columns = ", ".join(f"{quote(name)} ({missing[name]:,})" for name in worst)
-    holes = f"{counted(gaps, 'gap')}, the widest {table.gaps.widest}" if gaps else "rows that members lack"
+    if gaps:
+        holes = f"{counted(gaps, 'gap')}, the widest {table.gaps.widest}"
+    else:
+        holes = "rows that members lack"
     causes = [
         (by_gap, f"{by_gap:,} to {holes}", _against_gaps(table, options)),
         (by_cell, f"{by_cell:,} to missing cells in {columns}", _against_missing_cells(worst, table, recipe, options)),

@@ -80,7 +80,9 @@ def _classes(labels: Array, planner: Planner, split: str) -> Counter[int]:
     plan, in_order = planner.plan(split), planner.under(replace(options, shuffle="none", drop_last=False)).plan(split)
     width = planner.index.most_members * (options.steps if options.task == LABEL_ROWS else 1)
     counts = passes.total(partial(counted, in_order), blocks(in_order.windows, width), added)
-    return counts - counted(plan, slice(plan.windows, in_order.windows)) if plan.dropped else counts
+    if plan.dropped:
+        return counts - counted(plan, slice(plan.windows, in_order.windows))
+    return counts
 
 
 def _tell_left_out(splits: dict[str, Split], table: Table, planner: Planner) -> None:

@@ -54,7 +54,10 @@ def tell_locked_phase(options: Options, axis: Axis, windows: int) -> None:
     tiled = options.mode in ("random", "sliding") and not (options.jitter or options.origin or options.drawn)
     if tiled and (shared := math.gcd(options.stride, day)) > 1 and windows > day // shared:
         times = "one time" if shared == day else f"only {day // shared:,} times"
-        mixes = "mixes them" if options.mode == "random" else "in random mode mixes them"
+        if options.mode == "random":
+            mixes = "mixes them"
+        else:
+            mixes = "in random mode mixes them"
         notice(f"an epoch's windows start at {times} of day", use("", "jitter").then(mixes))
 
 

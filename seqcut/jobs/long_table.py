@@ -43,9 +43,13 @@ class Listing:
         rows, clock = self.opened.rows("this"), self.opened.manifest.axis.clock
         time = rows["time"][array]
         if clock.kind != "dates":
-            return time / COUNT if (time % COUNT).any() else time // COUNT
+            if (time % COUNT).any():
+                return time / COUNT
+            return time // COUNT
         dates = pd.DatetimeIndex(time.view("datetime64[us]"))
-        return dates.tz_localize("UTC").tz_convert(clock.zone or "UTC") if "utc_offset" in rows else dates
+        if "utc_offset" in rows:
+            return dates.tz_localize("UTC").tz_convert(clock.zone or "UTC")
+        return dates
 
     def _places(self, name: str, array: Array) -> Array:
         return np.where(array >= 0, array, len(self.words[name])).astype(np.int64).ravel()
@@ -62,7 +66,9 @@ class Listing:
                 return texts.number_cells(array, absent)
             distinct, which = np.unique(array, return_inverse=True)
             text = pa.array(time_text(rows["time"][distinct], rows.offsets(distinct), step)).take(to_arrow(which))
-            return texts.joined(['"', text, '"']) if quoted and step.unit != "count" else text
+            if quoted and step.unit != "count":
+                return texts.joined(['"', text, '"'])
+            return text
 
         return ({name: cells(name, array) for name, array in block.items()} for block in self.blocks())
 

@@ -16,7 +16,9 @@ def csv_cell(text: str) -> str:
     """Return text that a spreadsheet will show, not run. A plain negative number is left alone."""
     if re.match(r"\s*[=+\-@＝＋－＠]|[\t\r]", text) and not re.fullmatch(r"[+-]\d+(\.\d+)?", text):
         text = "'" + text
-    return '"' + text.replace('"', '""') + '"' if re.search(r'[",;\t\r\n]', text) else text
+    if re.search(r'[",;\t\r\n]', text):
+        return '"' + text.replace('"', '""') + '"'
+    return text
 
 
 def csv_line(cells: Iterable[str]) -> bytes:
@@ -40,7 +42,9 @@ def number_cells(array: Array, absent: str = "") -> Any:
     """
     cells = to_arrow(array.reshape(-1)).cast(pa.string())
     finite = np.isfinite(array.reshape(-1))
-    return cells if finite.all() else pc.if_else(to_arrow(finite), cells, _scalar(absent))
+    if finite.all():
+        return cells
+    return pc.if_else(to_arrow(finite), cells, _scalar(absent))
 
 
 def in_rows_of(cells: Any, size: int) -> Any:

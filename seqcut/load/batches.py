@@ -43,7 +43,10 @@ class Batches:
         self._epoch = opened.epoch(split, epoch)
         self._time_major = time_major or bool(options.group)
         train = split == "train"
-        windows = opened.fewest_windows(split) if even and train else self._epoch.windows
+        if even and train:
+            windows = opened.fewest_windows(split)
+        else:
+            windows = self._epoch.windows
         if train and options.drop_last:
             windows -= windows % size
         if train and full and world_size > 1 and options.mode != "sequential" and windows >= size * world_size:
@@ -89,7 +92,9 @@ class Batches:
         return self._laid_out(stacked([self._epoch.take(position, position + 1) for position in positions]))
 
     def _laid_out(self, batch: Arrays) -> Arrays:
-        return _time_major(batch, self._options) if self._time_major else batch
+        if self._time_major:
+            return _time_major(batch, self._options)
+        return batch
 
     def __iter__(self) -> Iterator[Arrays]:
         stops = (min(first + self.width, self._epoch.windows) for first in self._firsts)
@@ -136,4 +141,6 @@ class WindowList:
 
     def _take(self, first: int, stop: int) -> Arrays:
         batch = self._epoch.take(first, stop)
-        return _time_major(batch, self._options) if self._options.group else batch
+        if self._options.group:
+            return _time_major(batch, self._options)
+        return batch

@@ -79,15 +79,17 @@ class Mixture:
 
 def _common_arrays(datasets: Sequence[OpenedDataset]) -> dict[str, Spec]:
     """Return the arrays that all datasets have. One that has no ids counts as having the one series 0."""
-    series = {"series": _NUMBER} if any("series" in dataset.arrays for dataset in datasets) else {}
+    if any("series" in dataset.arrays for dataset in datasets):
+        series = {"series": _NUMBER}
+    else:
+        series = {}
     first = datasets[0].arrays | series
     for dataset in datasets:
         if dataset.options.group or dataset.options.mode == "sequential":
-            kind = (
-                "has groups, whose samples differ in size"
-                if dataset.options.group
-                else "has lanes, which keep their order"
-            )
+            if dataset.options.group:
+                kind = "has groups, whose samples differ in size"
+            else:
+                kind = "has lanes, which keep their order"
             raise SeqcutError(f"{dataset.folder.name} cannot be mixed: it {kind}", "mix datasets of plain windows")
         own = dataset.arrays | series
         if name := next((name for name in first | own if first.get(name) != own.get(name)), None):
@@ -100,7 +102,9 @@ def _common_arrays(datasets: Sequence[OpenedDataset]) -> dict[str, Spec]:
 
 
 def _described(spec: Spec | None) -> str:
-    return f"{spec.dtype} of shape {tuple(spec.shape)}" if spec else "absent"
+    if spec:
+        return f"{spec.dtype} of shape {tuple(spec.shape)}"
+    return "absent"
 
 
 def _checked_weights(weights: Sequence[float], count: int) -> Array:
@@ -175,8 +179,14 @@ class _Mixed:
         """Return the arrays that ``of_stream`` gives for each dataset's range of windows, in the mixed order."""
         found = [self._turns(number) for number in range(first // _BLOCK, -(-stop // _BLOCK))]
         within = slice(first % _BLOCK, first % _BLOCK + stop - first)
-        which, positions = np.concatenate(found, axis=1)[:, within] if found[1:] else found[0][:, within]
-        merged = {"series": np.zeros(stop - first, np.int64)} if "series" in self._arrays else Arrays()
+        if found[1:]:
+            which, positions = np.concatenate(found, axis=1)[:, within]
+        else:
+            which, positions = found[0][:, within]
+        if "series" in self._arrays:
+            merged = {"series": np.zeros(stop - first, np.int64)}
+        else:
+            merged = Arrays()
         for number, places in grouped(which):
             own_first = int(positions[places[0]])
             for name, array in of_stream(number, own_first, own_first + len(places)).items():

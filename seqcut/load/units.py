@@ -138,7 +138,10 @@ class FittedScaler:
 
         opened = self._opened
         names = _columns(opened, columns, opened.manifest.columns.features)
-        ids = [] if series is None else [opened.manifest.ids[_series_numbers(opened, series)]]
+        if series is None:
+            ids = []
+        else:
+            ids = [opened.manifest.ids[_series_numbers(opened, series)]]
         if opened.options.scale_by == "window" and set(names) & set(opened.manifest.columns.features):
             raise SeqcutError(
                 "the features are scaled by each window, so no one scaler serves", "use ds.inverse(y, batch=batch)"

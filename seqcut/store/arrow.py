@@ -23,7 +23,9 @@ pc = _Compute()
 
 def cast(column: Any, kind: Any, safe: bool = True) -> Any:
     """Return a column as another type. Unlike Arrow's own cast, it imports nothing if the type is right already."""
-    return column if column.type == kind else column.cast(kind, safe=safe)
+    if column.type == kind:
+        return column
+    return column.cast(kind, safe=safe)
 
 
 def to_arrow(array: Array) -> Any:
@@ -56,7 +58,9 @@ def whole(column: Any) -> Any:
     """Return a column as one array."""
     if not isinstance(column, pa.ChunkedArray):
         return column
-    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    if column.num_chunks == 1:
+        return column.chunk(0)
+    return column.combine_chunks()
 
 
 def to_numpy(column: Any, null: float = 0) -> Array:
@@ -74,7 +78,9 @@ def to_numpy(column: Any, null: float = 0) -> Array:
     else:
         kind = "f" if pa.types.is_floating(column.type) else "i"
         values = np.frombuffer(data or b"", f"{kind}{column.type.byte_width}", part.stop)[part]
-    return np.where(_bits(validity, part), values, values.dtype.type(null)) if column.null_count else values
+    if column.null_count:
+        return np.where(_bits(validity, part), values, values.dtype.type(null))
+    return values
 
 
 def _bits(buffer: Any, part: slice) -> Array:

@@ -69,7 +69,10 @@ def recipe_of(manifest: Manifest, scaler: Scaler) -> Recipe:
         delayed=tuple(options.delays.items()),
         by_window=options.scale_by == "window",
     )
-    means = Scaler.from_json(facts.fill_values, "fill_values") if facts.fill_values else None
+    if facts.fill_values:
+        means = Scaler.from_json(facts.fill_values, "fill_values")
+    else:
+        means = None
     spelling = Spelling(**facts.spelling) if facts.spelling else None
     trained = TrainedTimes(**facts.trained) if facts.trained else None
     holidays = facts.holidays or {}

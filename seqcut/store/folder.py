@@ -47,7 +47,9 @@ def _settings(url: str) -> dict[str, Any]:
         timeout = aiohttp.ClientTimeout(total=None, sock_connect=60, sock_read=300)
         is_encoded = "?" in url and url.isascii() and " " not in url
         return {"use_listings_cache": False, "client_kwargs": {"timeout": timeout}, "encoded": is_encoded}
-    return {} if url.lower().startswith(("sftp:", "ssh:")) or "::" in url else {"use_listings_cache": False}
+    if url.lower().startswith(("sftp:", "ssh:")) or "::" in url:
+        return {}
+    return {"use_listings_cache": False}
 
 
 def retried(request: Callable[[], Result]) -> Result:
@@ -109,7 +111,9 @@ class Folder(ABC):
     @staticmethod
     def at(location: "str | os.PathLike[str]") -> "Folder":
         name = os.fspath(location)
-        return RemoteFolder(name) if is_url(name) and not name.startswith("file://") else LocalFolder(name)
+        if is_url(name) and not name.startswith("file://"):
+            return RemoteFolder(name)
+        return LocalFolder(name)
 
     def shown(self, path: str) -> str:
         return f"{self.name.rstrip('/')}/{path}"
@@ -221,7 +225,9 @@ class LocalFolder(Folder):
 
     def size(self, path: str) -> int | None:
         file = self._path(path)
-        return file.stat().st_size if file.is_file() else None
+        if file.is_file():
+            return file.stat().st_size
+        return None
 
     def entries(self) -> list[str]:
         try:
@@ -339,7 +345,9 @@ class RemoteFolder(Folder):
             info = retried(lambda: fs.info(key))
         except FileNotFoundError:
             return None
-        return None if info["type"] == "directory" else info
+        if info["type"] == "directory":
+            return None
+        return info
 
     def is_file(self, path: str) -> bool:
         return self._info(path) is not None
@@ -348,7 +356,9 @@ class RemoteFolder(Folder):
         if (info := self._info(path)) is None:
             return None
         # A web server need not tell the size before it has sent all.
-        return len(self.mapped(path)) if info["size"] is None else info["size"]
+        if info["size"] is None:
+            return len(self.mapped(path))
+        return info["size"]
 
     @as_os_errors()
     def entries(self) -> list[str]:
@@ -385,7 +395,10 @@ class RemoteFolder(Folder):
                 yield file
             with as_os_errors():
                 self._make_parent(fs, key)
-                parts = {"chunksize": part_bytes(whole.stat().st_size)} if "s3" in fs.protocol else {}
+                if "s3" in fs.protocol:
+                    parts = {"chunksize": part_bytes(whole.stat().st_size)}
+                else:
+                    parts = {}
                 fs.put_file(str(whole), key, **parts)
 
     def mapped(self, path: str, many: bool = False) -> Buffer:

@@ -24,13 +24,17 @@ class MemoryFolder(Folder):
     def size(self, path: str) -> int | None:
         if path in self._links:
             return self._links[path].size(path)
-        return len(self._files[path]) if path in self._files else None
+        if path in self._files:
+            return len(self._files[path])
+        return None
 
     def entries(self) -> list[str]:
         return list({path.partition("/")[0] for path in self._files})
 
     def reading(self, path: str) -> AbstractContextManager[BinaryIO]:
-        return self._links[path].reading(path) if path in self._links else io.BytesIO(self._files[path])
+        if path in self._links:
+            return self._links[path].reading(path)
+        return io.BytesIO(self._files[path])
 
     @contextmanager
     def writing(self, path: str, lasting: bool = True) -> Iterator[BinaryIO]:
@@ -38,7 +42,9 @@ class MemoryFolder(Folder):
         self._files[path] = file.getvalue()
 
     def mapped(self, path: str, many: bool = False) -> Buffer:
-        return self._links[path].mapped(path, many) if path in self._links else self._files[path]
+        if path in self._links:
+            return self._links[path].mapped(path, many)
+        return self._files[path]
 
     def copy_from(self, other: Folder, path: str) -> None:
         self._links[path] = other

@@ -105,7 +105,10 @@ def check_clashes(folder: Folder, paths: list[str]) -> None:
     """Refuse to put a new file where one of the user's is."""
     old = existing(folder)
     # Looking at the old files also refuses a link that leaves the folder, while nothing has moved yet.
-    own = set(folder.those_present(entry.path for entry in old.entries())) if old else set()
+    if old:
+        own = set(folder.those_present(entry.path for entry in old.entries()))
+    else:
+        own = set()
     present = _names(folder)
     needed = {str(part) for path in paths for part in (path, *PurePosixPath(path).parents[:-1])}
     if clashes := folder.those_present(path for path in needed - own if path.partition("/")[0] in present):

@@ -26,7 +26,10 @@ class RecipeFile(NamedTuple):
 
 def folder_and_name(location: str) -> tuple[Folder, str]:
     """Return the folder that holds a file, and the file's name in it."""
-    path = location if is_url(location) else os.path.realpath(os.path.expanduser(location))
+    if is_url(location):
+        path = location
+    else:
+        path = os.path.realpath(os.path.expanduser(location))
     return Folder.at(os.path.dirname(path)), os.path.basename(path)
 
 

@@ -182,4 +182,6 @@ class StoredRows(Mapping[str, Array]):
         return not any(self._folder.is_file(entries[0].path) for entries in self._entries.values())
 
     def offsets(self, rows: slice | Array) -> Array | None:
-        return self["utc_offset"][rows] if "utc_offset" in self else None
+        if "utc_offset" in self:
+            return self["utc_offset"][rows]
+        return None

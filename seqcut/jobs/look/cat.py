@@ -40,7 +40,10 @@ def _blocks(opened: OpenedDataset, split: str, epoch: int, unscaled: bool) -> It
         rows = opened.rows("--unscaled")
         windows = Planner.of(rows, replace(options, scale_by="all")).cutter(rows, split, epoch)
     units = _units(opened) if unscaled else {}
-    padded = opened.cutter(split, epoch, "--unscaled") if unscaled and options.window.padding else None
+    if unscaled and options.window.padding:
+        padded = opened.cutter(split, epoch, "--unscaled")
+    else:
+        padded = None
     for part in blocks(windows.windows, _cells_in_a_sample(opened)):
         block = {name: array[:] for name, array in per_member(windows.take(part.start, part.stop), options).items()}
         if options.group:
@@ -63,7 +66,10 @@ def _units(opened: OpenedDataset) -> dict[str, Units]:
     for name, columns in opened.manifest.array_columns().items():
         spec = opened.options.arrays[name]
         # A calendar mark may share its name with a scaled column.
-        calendar = len(columns) - len(opened.options.known) if spec.columns == "marks" else 0
+        if spec.columns == "marks":
+            calendar = len(columns) - len(opened.options.known)
+        else:
+            calendar = 0
         if spec.scaled:
             units[name] = opened.scaler.units([""] * calendar + columns[calendar:], opened.manifest.ids)
     return units
@@ -95,7 +101,10 @@ def _csv(opened: OpenedDataset, parts: Iterator[Arrays]) -> Iterator[bytes]:
     ids = texts.csv_cells(opened.manifest.ids)
     for number, block in enumerate(parts):
         arrays = dict(sorted(block.items(), key=lambda item: item[1].ndim > 1))
-        header, cells = ([], []) if "series" not in block else (["id"], [ids.take(to_arrow(block["series"]))])
+        if "series" not in block:
+            header, cells = ([], [])
+        else:
+            header, cells = (["id"], [ids.take(to_arrow(block["series"]))])
         for name, array in arrays.items():
             cells.append(texts.in_rows_of(texts.number_cells(array), array[0].size))
             if number == 0:
@@ -107,7 +116,10 @@ def _column_names(opened: OpenedDataset, name: str, shape: tuple[int, ...]) -> l
     """Return a name for each cell of one window of an array, such as ``x[0].price``."""
     if not shape:
         return [name]
-    steps = [f"[{step}]" for step in range(shape[0])] if opened.options.arrays[name].has_steps else [""]
+    if opened.options.arrays[name].has_steps:
+        steps = [f"[{step}]" for step in range(shape[0])]
+    else:
+        steps = [""]
     columns = opened.manifest.array_columns()[name]
     if SERIES in opened.options.arrays[name].axes:
         columns = [f"{series}.{column}" for series in opened.manifest.ids for column in columns]
@@ -119,7 +131,9 @@ def _arrow(opened: OpenedDataset, parts: Iterator[Arrays]) -> Iterator[bytes]:
 
     def columns(block: Arrays) -> dict[str, Any]:
         found = {name: to_arrow(array) for name, array in block.items()}
-        return found | {"id": ids.take(found["series"])} if "series" in block else found
+        if "series" in block:
+            return found | {"id": ids.take(found["series"])}
+        return found
 
     return texts.arrow_stream(map(columns, parts))
 

@@ -63,7 +63,9 @@ def _of_column(column: StoredColumn, blind: list[str]) -> list[Finding]:
             and column.name in opened.manifest.facts.missing
             and opened.options.missing in ("mean", "keep")
         )
-        return [] if doubtful else list(faults.unseen(column))
+        if doubtful:
+            return []
+        return list(faults.unseen(column))
     findings = list(faults.sentinel(column))
     if column.array != "marks":  # A price or a plan may well stand still.
         findings += stuck(column)
@@ -80,7 +82,10 @@ def _unseen_static(dataset: DatasetRows) -> Iterator[Finding]:
         for split, (first, stop) in dataset.spans.items() if name in manifest.options.categorical else ():
             lacking = np.flatnonzero((dataset.rows["static"][:, place] == 0) & (first < stop))
             if split != "train" and len(lacking):
-                named = f": {listing([manifest.ids[series] for series in lacking])}" if manifest.ids else ""
+                if manifest.ids:
+                    named = f": {listing([manifest.ids[series] for series in lacking])}"
+                else:
+                    named = ""
                 yield faults.unseen_category(name, split, counted(len(lacking), "series") + named)
 
 
@@ -97,7 +102,9 @@ def _unseen_classes(dataset: DatasetRows) -> Iterator[Finding]:
             series = owner(dataset.firsts, rows)
             held = (rows >= first[series]) & (rows < stop[series])
             found.update(np.unique(dataset.rows["labels"][part][held]).tolist())
-        return found - {-1} if facts.columns.labels[0] in facts.missing else found
+        if facts.columns.labels[0] in facts.missing:
+            return found - {-1}
+        return found
 
     trained = classes("train")
     for split in dataset.spans:

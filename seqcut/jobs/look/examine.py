@@ -65,7 +65,10 @@ def examine(inputs: list[Any], given: Given, bins: int, stack: ExitStack) -> Exa
         "needs_a_choice": bool(reading.last_resort) or not suggestion.runs,
         "choices": [choice.to_json() for choice in choices],
     }
-    again = [source.location for source in tables.data] if names == ["-"] else inputs
+    if names == ["-"]:
+        again = [source.location for source in tables.data]
+    else:
+        again = inputs
     return Examined(
         found, suggestion.runnable, profile.of_rows(table.values, cleaned.edges[1], info.roles.features, bins), again
     )
@@ -116,11 +119,10 @@ class _Reading:
     def choices(self, cleaned: CleanTable) -> list[Tradeoff]:
         """Return the ways of reading that lose readings, and so are not for ``inspect`` to choose."""
         collapsed = cleaned.counts["duplicate_rows"] if self.last_resort else 0
-        found = (
-            [Tradeoff({"duplicates": "last"}, collapsed, "drops {} that share a time with another")]
-            if collapsed
-            else []
-        )
+        if collapsed:
+            found = [Tradeoff({"duplicates": "last"}, collapsed, "drops {} that share a time with another")]
+        else:
+            found = []
         for value in cleaned.sentinels:
             rows = passes.count(partial(_holds, cleaned.table.values, value), cleaned.table.blocks())
             found.append(Tradeoff({"na": (f"{value:.10g}",)}, rows, "makes a cell missing in {}"))

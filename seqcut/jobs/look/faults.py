@@ -116,7 +116,10 @@ def drift(column: StoredColumn, low: Array, high: Array) -> Iterator[Finding]:
                 " to ".join(f"{column.original(end[worst], worst)[0]:.6g}" for end in ends)
                 for ends in (reach[split], (low, high))
             )
-            whose = f" of series {quote(dataset.opened.manifest.ids[worst[0]])}" if dataset.opened.manifest.ids else ""
+            if dataset.opened.manifest.ids:
+                whose = f" of series {quote(dataset.opened.manifest.ids[worst[0]])}"
+            else:
+                whose = ""
             message = (
                 f"{quote(column.name)}{whose} runs from {now} in {split}, "
                 f"and from {'' if 'train' in dataset.spans else 'about '}{then} in training"

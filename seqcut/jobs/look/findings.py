@@ -38,11 +38,9 @@ class ColumnBlock(NamedTuple):
 
     def spread(self, by_series: Array) -> Array:
         """Return a figure that each series has, repeated for each of the block's rows."""
-        return (
-            by_series[self.series]
-            if len(self.series) == 1
-            else by_series[self.series].repeat(np.diff(self.edges, append=len(self.cells)))
-        )
+        if len(self.series) == 1:
+            return by_series[self.series]
+        return by_series[self.series].repeat(np.diff(self.edges, append=len(self.cells)))
 
 
 class DatasetRows:
@@ -80,7 +78,9 @@ class DatasetRows:
         """Return a row's time and series, for a message."""
         part, ids = slice(row, row + 1), self.opened.manifest.ids
         time = time_text(self.rows["time"][part], self.rows.offsets(part), self.opened.step)[0]
-        return f"{time} in series {quote(ids[owner(self.firsts, np.array(row))])}" if ids else str(time)
+        if ids:
+            return f"{time} in series {quote(ids[owner(self.firsts, np.array(row))])}"
+        return str(time)
 
 
 @record

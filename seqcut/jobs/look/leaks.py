@@ -68,9 +68,15 @@ def of_forecasts(dataset: DatasetRows, columns: list[StoredColumn]) -> Iterator[
         close = (left < _ALL_BUT_EQUAL) & (4 * left < (own if known else np.minimum(own, ahead[0, place]))) & telling
         if close.any():
             lag, target = np.unravel_index(np.where(close, left, 1).argmin(), left.shape)
-            when = "at the same time, and is given as known" if known else f"{counted(int(lag) + 1, 'row')} later"
+            if known:
+                when = "at the same time, and is given as known"
+            else:
+                when = f"{counted(int(lag) + 1, 'row')} later"
             message = f"{quote(column.name)} all but equals the target {quote(targets[target].name)} {when}"
-            hint = "take it out of --known" if known else f"--exclude {argument([column.name])}"
+            if known:
+                hint = "take it out of --known"
+            else:
+                hint = f"--exclude {argument([column.name])}"
             yield Finding("leak", column.name, next(iter(dataset.spans)), message, hint)
 
 

@@ -43,7 +43,10 @@ def _named(name: str, names: list[str], kind: str) -> str:
     loose = {each.casefold(): each for each in names} | {each: each for each in names}
     if found := loose.get(name) or loose.get(name.strip().casefold()):
         return found
-    hint = f"{suggestion(name, names)}it has {listing(names)}" if names else f"drop --{kind}"
+    if names:
+        hint = f"{suggestion(name, names)}it has {listing(names)}"
+    else:
+        hint = f"drop --{kind}"
     raise UsageError(f"the dataset has no {kind} {quote(name)}", hint)
 
 
@@ -67,7 +70,9 @@ class _Picture:
 
     def _times(self, rows: Array) -> Array:
         wall = wall_clock(self._rows["time"][rows], self._rows.offsets(rows))
-        return wall / COUNT if self._opened.step.unit == "count" else wall.view("datetime64[us]")
+        if self._opened.step.unit == "count":
+            return wall / COUNT
+        return wall.view("datetime64[us]")
 
     def series(self, axes: Any) -> None:
         index, number = self._index, self._number
@@ -157,5 +162,8 @@ class _Picture:
         axes.set_yticks(*zip(*labels, strict=True))
         axes.invert_yaxis()
         axes.set_xlabel("row")
-        which = "lane 0 in the first batches" if lanes else "the first windows, before any shuffle"
+        if lanes:
+            which = "lane 0 in the first batches"
+        else:
+            which = "the first windows, before any shuffle"
         axes.set_title(f"{options.mode} mode: {which}", loc="left")

@@ -32,7 +32,10 @@ class Reach:
         elif options.reaches_back:  # Its windows may read the split before, so each belongs where the next row lies.
             owned = options.window.stop(start)
         else:
-            owned = start + cutter.locator.padding(rows) if options.window.padding else start
+            if options.window.padding:
+                owned = start + cutter.locator.padding(rows)
+            else:
+                owned = start
         first, last = self._reach[split]
         np.minimum.at(first, timeline, owned)
         np.maximum.at(last, timeline, options.window.stop(start) - 1)
@@ -125,7 +128,9 @@ def holds_only_the_known(opened: OpenedDataset, cutter: Cutter, block: slice) ->
 
 
 def _published(name: str, options: Options) -> int:
-    return options.steps - options.delays[name] if name in options.delays else options.window.length
+    if name in options.delays:
+        return options.steps - options.delays[name]
+    return options.window.length
 
 
 def _where_it_is_shown(name: str, options: Options) -> Iterator[tuple[str, int, Array]]:

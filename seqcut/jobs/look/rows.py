@@ -95,7 +95,10 @@ class _Rows:
     def _values(self, name: str, rows: Array, series: Array) -> Array:
         options, (array, place, units) = self._opened.options, self._columns[name]
         cells = self._stored[array][series if array == "static" else rows, place]
-        values = cells - 1 if name in options.categorical else shortest_inverse(cells[:, None], units.of(series))[:, 0]
+        if name in options.categorical:
+            values = cells - 1
+        else:
+            values = shortest_inverse(cells[:, None], units.of(series))[:, 0]
         if array in ("features", "targets"):
             if options.holes:  # A panel stores 0 for them.
                 values[~self._stored[f"{array}_mask"][rows, place]] = np.nan

@@ -14,7 +14,7 @@ _SHORTEST_STUCK, _SHORTEST_NOTED = 12, 4
 
 
 class _Frozen(NamedTuple):
-    """The longest frozen stretch of each series that has any."""
+    """For each series that has frozen stretches, the one of middling length."""
 
     series: Array
     first: Array
@@ -57,7 +57,8 @@ def _frozen(column: StoredColumn, lengths: Array) -> _Frozen:
     moving = moves[series] >= np.maximum(0.3 * (lengths[series] - rows), FEWEST_ROWS)
     (ends,) = ((alone | recurring) & moving & (size >= _SHORTEST_STUCK)).nonzero()
     ends = ends[np.roll(changes(series[ends]), -1)]
-    return _Frozen(series[ends], first[longest[ends]], size[longest[ends]], count[ends], rows[ends], usual[ends])
+    middle = (longest[ends] + ends) // 2
+    return _Frozen(series[ends], first[middle], size[middle], count[ends], rows[ends], usual[ends])
 
 
 def _harmless(column: StoredColumn, found: _Frozen, value: Array, lengths: Array) -> Array:
@@ -79,7 +80,7 @@ def _harmless(column: StoredColumn, found: _Frozen, value: Array, lengths: Array
 
 
 def stuck(column: StoredColumn) -> Iterator[Finding]:
-    """Yield a finding for the longest frozen stretch of the column, if it has one."""
+    """Yield a finding for the column's worst series, if any has frozen stretches."""
     dataset = column.dataset
     lengths = np.diff(dataset.firsts, append=len(dataset.rows["time"]))
     found = _frozen(column, lengths)

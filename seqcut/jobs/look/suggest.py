@@ -48,7 +48,9 @@ class Suggestion(NamedTuple):
     @property
     def runnable(self) -> Given:
         """The options, or if they give no window, ones that show any table."""
-        return self.options if self.runs else self.options | _ANY_TABLE
+        if self.runs:
+            return self.options
+        return self.options | _ANY_TABLE
 
 
 def window_options(cleaned: CleanTable, given: Given, tidy: Callable[[Options], CleanTable]) -> Suggestion:

@@ -67,9 +67,10 @@ def verify_at(location: str, deep: bool) -> Verdict:
     folder, name = recipe_file.folder_and_name(location)
     verdict = Verdict(files=1, bytes=folder.size(name) or 0)
     verdict.add(name, problem)
-    verdict.hint = (
-        "install the versions of seqcut and its dependencies that the training machine has" if problem else ""
-    )
+    if problem:
+        verdict.hint = "install the versions of seqcut and its dependencies that the training machine has"
+    else:
+        verdict.hint = ""
     return verdict
 
 
@@ -144,7 +145,10 @@ def _check_file(opened: OpenedDataset, entry: Entry) -> None:
 def _check_counts(opened: OpenedDataset, can_plan: bool) -> None:
     options = opened.options
     for split, number, epoch in opened.manifest.epochs():
-        claims = [("windows", sum(shard.windows for shard in epoch.shards))] if options.shards else []
+        if options.shards:
+            claims = [("windows", sum(shard.windows for shard in epoch.shards))]
+        else:
+            claims = []
         if can_plan:
             plan = opened.planner("verify").plan(split, number)
             claims += [(key, getattr(plan, key)) for key in ("offset", "windows", "dropped")]

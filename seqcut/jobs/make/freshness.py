@@ -46,7 +46,9 @@ def _difference(manifest: Manifest, folder: Folder, request: Request, maker: Tab
     for name, value in request.wanted[folder].to_json(whole=True).items():
         saved = resolved[name]
         if value not in (saved, manifest.requested.get(name, saved)):
-            return f"its {spelled(name)} differs" if name in FLAGS else "it is another fold"
+            if name in FLAGS:
+                return f"its {spelled(name)} differs"
+            return "it is another fold"
     if (manifest.applied, manifest.parent) != (request.applied, request.parents.get(folder)):
         return "it was not made by the same command from the same dataset"
     old, new = ([source._replace(name="") for source in found] for found in (manifest.sources, maker.sources(folder)))

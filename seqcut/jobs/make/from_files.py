@@ -43,7 +43,9 @@ class _FromFiles(TableMaker):
         return self._inputs.entries()
 
     def checker(self) -> Executor:
-        return self._resources.cluster if self._resources.on_workers else Executor()
+        if self._resources.on_workers:
+            return self._resources.cluster
+        return Executor()
 
     def working(self, folders: list[Folder], dry_run: bool) -> AbstractContextManager[Executors]:
         return self._resources.working(folders, dry_run)

@@ -27,7 +27,9 @@ def implied(inputs: list[Any], given: Mapping[str, Any]) -> dict[str, Any]:
     if (named_so or (given.get("wide") == "rows" and labelled)) and "id" not in given and _NUMBERS.match(_start(first)):
         ucr = {"wide": "rows", "id": ("row",), "header": False}
         if named_so:
-            return ucr if labelled else ucr | {"label_column": ("c0",), "label_type": "class"}
+            if labelled:
+                return ucr
+            return ucr | {"label_column": ("c0",), "label_type": "class"}
         return {"id": ("row",)}
     return {}
 

@@ -43,7 +43,9 @@ def open_tables(given: list[Any], options: Options, stack: ExitStack) -> Inputs:
 def _opened(given: Any, item: Any, stack: ExitStack) -> Source:
     """Open one of the files that a ``given`` input stands for."""
     source = open_source(item, stack)
-    return source if item is given else replace(source, partitions=partitions(given, item))
+    if item is given:
+        return source
+    return replace(source, partitions=partitions(given, item))
 
 
 def _hash(piece: _Piece, abandoned: Event | None = None) -> tuple[int, str]:
@@ -64,7 +66,9 @@ def _hash_all(pieces: list[_Piece]) -> list[tuple[int, str]]:
 def _scaler_file(given: str) -> str:
     """Return the file that ``--scaler-from`` means, which may name the dataset that holds it."""
     is_dataset = not given.endswith(".json") and is_url(given) and "?" not in given and Folder.at(given).is_file(SCALER)
-    return f"{given.rstrip('/')}/{SCALER}" if is_dataset or os.path.isdir(os.path.expanduser(given)) else given
+    if is_dataset or os.path.isdir(os.path.expanduser(given)):
+        return f"{given.rstrip('/')}/{SCALER}"
+    return given
 
 
 class Sources:
@@ -76,7 +80,10 @@ class Sources:
         pattern = path_pattern(options.from_path)[0] if options.from_path else None
 
         def of_path(source: Source) -> list[str] | None:
-            parts = match.groups() if pattern and (match := pattern.search(source.path)) else ()
+            if pattern and (match := pattern.search(source.path)):
+                parts = match.groups()
+            else:
+                parts = ()
             return [*parts, *(value for _, value in source.partitions)] or None
 
         self._parts: list[tuple[Source, dict[str, Any]]] = [(s, {"from_path": of_path(s)}) for s in self.tables.data]

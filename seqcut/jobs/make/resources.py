@@ -36,7 +36,9 @@ def _obstacle(tables: Sequence[Source], request: Request) -> str:
     whole |= {"--as-of": options.as_of}
     if flag := next((flag for flag, given in whole.items() if given), None):
         return f"{flag} needs the rows in one place"
-    return "the dataset is held in memory" if isinstance(next(iter(request.wanted)), MemoryFolder) else ""
+    if isinstance(next(iter(request.wanted)), MemoryFolder):
+        return "the dataset is held in memory"
+    return ""
 
 
 class Resources:

@@ -55,7 +55,10 @@ class _Threads(PooledExecutor):
 @contextmanager
 def threads(jobs: int | None) -> Iterator[Executor]:
     """Run tasks on ``jobs`` threads, by default one for each core."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if hasattr(os, "sched_getaffinity"):
+        cores = len(os.sched_getaffinity(0))
+    else:
+        cores = os.cpu_count() or 1
     if jobs == 1:
         yield Executor()
         return

@@ -81,7 +81,9 @@ class Writer:
         self._shard_windows = max(1, room // (largest * options.batch_size)) * options.batch_size
 
     def _epoch_count(self, split: str) -> int:
-        return self.options.epochs if split == "train" else 1
+        if split == "train":
+            return self.options.epochs
+        return 1
 
     @cached_property
     def splits(self) -> dict[str, Split]:

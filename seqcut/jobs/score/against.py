@@ -27,13 +27,18 @@ def differences(model: Tally, other: Tally, metrics: Sequence[str], groupings: S
         difference = _difference(own, others, metric)
         widths = [_half_width([_difference(*pair, metric) for pair in pairs]) for pairs in resampled]
         width = max((width for width in widths if width is not None), default=None)
-        low, high = (None, None) if difference is None or width is None else (difference - width, difference + width)
+        if difference is None or width is None:
+            low, high = (None, None)
+        else:
+            low, high = (difference - width, difference + width)
         found[metric] = {"difference": difference, "low": low, "high": high}
     return found
 
 
 def _difference(one: Scores, other: Scores, metric: str) -> float | None:
-    return None if one.get(metric) is None or other.get(metric) is None else one[metric] - other[metric]
+    if one.get(metric) is None or other.get(metric) is None:
+        return None
+    return one[metric] - other[metric]
 
 
 def _half_width(estimates: list[float | None]) -> float | None:

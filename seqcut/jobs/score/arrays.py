@@ -15,7 +15,9 @@ from seqcut.load.units import as_array
 
 def name_of(given: Any) -> str:
     """Return what messages call some predictions."""
-    return os.fspath(given) if isinstance(given, str | os.PathLike) else "the array of predictions"
+    if isinstance(given, str | os.PathLike):
+        return os.fspath(given)
+    return "the array of predictions"
 
 
 def read(given: Any) -> Array:

@@ -44,7 +44,9 @@ class Truth:
 
     def counted(self, cells: Array) -> Array:
         """Return the cells with 0 for those that are not scored."""
-        return cells if self.all_scored else np.where(self.scored, cells, 0)
+        if self.all_scored:
+            return cells
+        return np.where(self.scored, cells, 0)
 
     @cached_property
     def size(self) -> Array:
@@ -54,7 +56,9 @@ class Truth:
     @cached_property
     def cells(self) -> Array:
         """1 for each cell that is scored."""
-        return np.broadcast_to(1.0, self.scored.shape) if self.all_scored else self.scored.astype(np.float64)
+        if self.all_scored:
+            return np.broadcast_to(1.0, self.scored.shape)
+        return self.scored.astype(np.float64)
 
 
 class _Terms:
@@ -185,6 +189,7 @@ class Sums:
             above, below = _RATIOS[metric]
             with np.errstate(invalid="ignore", divide="ignore"):
                 ratio = sums.get(above, np.nan) / sums[below]
-                ratio = np.sqrt(ratio) if metric in _ROOTS else ratio
+                if metric in _ROOTS:
+                    ratio = np.sqrt(ratio)
             columns.append(np.where(np.isfinite(ratio), ratio.astype(object), np.array(None)))
         return [dict(zip(self._metrics, row, strict=True)) for row in zip(*columns, strict=True)]

@@ -39,7 +39,9 @@ def models_of(given: Any, folds: Sequence[Task], asked: ScoreOptions) -> dict[st
 def _name(source: str, own: str, taken: Counter[str]) -> str:
     if not own:
         return source
-    return own if taken[own] == 1 else f"{source}/{own}"
+    if taken[own] == 1:
+        return own
+    return f"{source}/{own}"
 
 
 def _is_path(given: Any) -> bool:
@@ -63,7 +65,9 @@ def _pieces(given: Any, folds: int) -> list[Any]:
     if not isinstance(given, list | tuple) or not given:
         return [given]
     are_tables = all(_is_path(piece) or _is_table(piece) for piece in given)
-    return list(given) if are_tables or (len(given) == folds > 1 and np.ndim(given[0])) else [given]
+    if are_tables or (len(given) == folds > 1 and np.ndim(given[0])):
+        return list(given)
+    return [given]
 
 
 def _named(given: Any, folds: int) -> dict[str, list[Any]]:
@@ -88,7 +92,8 @@ def _of_arrays(pieces: list[Any], folds: Sequence[Task], asked: ScoreOptions) ->
     levels, name, found = levels_of(asked.quantiles), arrays.name_of(pieces[0]), list(map(arrays.read, pieces))
     if len(found) not in (1, len(folds)):
         raise UsageError(f"one model has {len(found)} arrays, for {len(folds)} datasets", "give it one for each")
-    found = found if found[1:] else arrays.by_fold(found[0], folds, name)
+    if not found[1:]:
+        found = arrays.by_fold(found[0], folds, name)
     return [
         arrays.as_model(arrays.arranged(fold, own, name, asked.time_major, levels), levels, asked.unscaled, name)
         for fold, own in zip(folds, found, strict=True)

@@ -22,7 +22,10 @@ def seasonal_changes(windows: ScoredWindows, stored: str, units: Units | None, s
         around = slice(max(block.start - season, 0), block.stop)
         row = np.arange(around.start, around.stop)
         series = owner(firsts, row)
-        values = units.of(series).back(rows[stored][around]) if units else rows[stored][around].astype(np.float64)
+        if units:
+            values = units.of(series).back(rows[stored][around])
+        else:
+            values = rows[stored][around].astype(np.float64)
         if windows.options.masked:
             values[~rows[f"{stored}_mask"][around]] = np.nan
         (later,) = ((row >= block.start) & (row < stops[series])).nonzero()

@@ -48,7 +48,8 @@ def _blocks(task: Task, predicted: Array, levels: Levels) -> Iterator[Arrays]:
 
 def _values(task: Task, actuals: Actuals, predicted: Array, levels: Levels) -> Arrays:
     actual = task.written(actuals, actuals.values)
-    actual = actual if actuals.scored.all() else np.where(actuals.scored, actual, np.nan)
+    if not actuals.scored.all():
+        actual = np.where(actuals.scored, actual, np.nan)
     if not levels:
         return {"prediction": task.written(actuals, predicted), "actual": actual}
     quantiles = {f"q{level:g}": task.written(actuals, predicted[..., place]) for place, level in enumerate(levels)}

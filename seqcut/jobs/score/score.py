@@ -97,7 +97,10 @@ def _chosen(scores: Scores, metrics: list[str]) -> Scores:
 
 def _by_group(tally: Tally, metrics: list[str], task: Task, by: str, grouping: groups.Grouping | None) -> list[Scores]:
     names: Sequence[Any] = task.columns if by == "column" else range(1, task.length + 1)
-    names, found = (grouping.names, tally.within("by")) if grouping else (names, tally.within(by))
+    if grouping:
+        names, found = (grouping.names, tally.within("by"))
+    else:
+        names, found = (names, tally.within(by))
     return [{by: names[number]} | _chosen(scores, metrics) for number, scores in found.items()]
 
 

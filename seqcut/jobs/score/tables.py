@@ -25,7 +25,9 @@ def figure(value: float | None) -> str:
     """Return a score with four decimals, or with four digits where it is small."""
     if value is None:
         return "-"
-    return f"{value:.4f}" if abs(value) >= 0.01 else f"{value:.4g}"
+    if abs(value) >= 0.01:
+        return f"{value:.4f}"
+    return f"{value:.4g}"
 
 
 def _lines(scored: Scored) -> list[tuple[list[str], Scores]]:
@@ -41,7 +43,8 @@ def table(scored: Scored, corner: str = "model") -> ScoreTable:
     """Return a line for each model and group. Differences are those of the chosen metrics, or else of the first."""
     asked = scored.asked
     compared = scored.metrics if asked.metrics else scored.metrics[:1]
-    compared = compared if asked.against else []
+    if not asked.against:
+        compared = []
     names = [corner, asked.by] if asked.by else [corner]
     rows = [[*names, *scored.metrics, *(f"{metric} - {asked.against} (95%)" for metric in compared)]]
     for start, scores in _lines(scored):
@@ -53,7 +56,10 @@ def table(scored: Scored, corner: str = "model") -> ScoreTable:
 def _difference(found: Scores | None) -> str:
     if not found:
         return ""
-    interval = "" if found["low"] is None else f" [{figure(found['low'])}, {figure(found['high'])}]"
+    if found["low"] is None:
+        interval = ""
+    else:
+        interval = f" [{figure(found['low'])}, {figure(found['high'])}]"
     return figure(found["difference"]) + interval
 
 
@@ -80,9 +86,10 @@ def _latex(scored: Scored) -> str:
 def _csv(scored: Scored) -> str:
     """Return all figures with all their digits, and each end of an interval in a column of its own."""
     asked = scored.asked
-    ends = (
-        [(metric, end) for metric in scored.metrics for end in ("difference", "low", "high")] if asked.against else []
-    )
+    if asked.against:
+        ends = [(metric, end) for metric in scored.metrics for end in ("difference", "low", "high")]
+    else:
+        ends = []
     lines = [map(csv_cell, ["model", *filter(None, [asked.by]), *scored.metrics, *map("_".join, ends)])]
     for start, scores in _lines(scored):
         values: list[Any] = [scores[metric] for metric in scored.metrics]

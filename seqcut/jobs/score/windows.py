@@ -43,12 +43,16 @@ class ScoredWindows:
     def names(self) -> list[str]:
         """The name of each series, by its number."""
         ids = self.opened.manifest.ids
-        return [re.split(r"(?<!\\)/", name)[0] for name in ids] if self.by_group else ids
+        if self.by_group:
+            return [re.split(r"(?<!\\)/", name)[0] for name in ids]
+        return ids
 
     @cached_property
     def count(self) -> int:
         """How many windows there are to predict."""
-        return len(self.whole.rows) if self.options.group else self.cutter.windows * self.panel_width
+        if self.options.group:
+            return len(self.whole.rows)
+        return self.cutter.windows * self.panel_width
 
     def parts(self) -> Iterator[Part]:
         """Yield all windows, a part at a time."""

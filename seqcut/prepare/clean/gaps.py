@@ -28,7 +28,10 @@ def treat_gaps(
 ) -> tuple[LongTable, Gaps]:
     """Return the table under the policy, with ``opens``, and the gaps that it had. Series go on to the row ``end``."""
     step = axis.step
-    gaps, after_first = (Gaps(), 0) if options.independent_rows and options.gaps == "ignore" else _find(table, step)
+    if options.independent_rows and options.gaps == "ignore":
+        gaps, after_first = (Gaps(), 0)
+    else:
+        gaps, after_first = _find(table, step)
     counts["ignored_gaps" if options.gaps == "ignore" else "gaps"] += gaps.count
     several_steps = gaps.count and not options.zero_fill and _tell_other_steps(table, info, step)
     if gaps.off_grid and options.gaps != "ignore" and not several_steps:
@@ -48,7 +51,10 @@ def treat_gaps(
 
 def _tell_other_steps(table: LongTable, info: TableInfo, step: Step) -> bool:
     """Warn of series that keep to another step than the table's, and return whether there are any."""
-    others = spacing.other_steps(table, step, len(info.series)) if len(info.series) > 1 else {}
+    if len(info.series) > 1:
+        others = spacing.other_steps(table, step, len(info.series))
+    else:
+        others = {}
     if others:
         named = (f"{own} in {listing([info.series.ids[n] for n in series], 3)}" for own, series in others.items())
         warn(
@@ -113,14 +119,19 @@ def with_opens(table: LongTable, step: Step, whole: bool) -> LongTable:
     """Mark the rows that open a stretch of consecutive times. In a ``whole`` table only each series' first does."""
 
     def marks(block: slice) -> Array:
-        return opens(block, table.series) if whole else spacing.distances(table, step, block) != step.size
+        if whole:
+            return opens(block, table.series)
+        return spacing.distances(table, step, block) != step.size
 
     return replace(table, opens=passes.computed(marks, table.narrow_blocks()))
 
 
 def _filled(table: LongTable, axis: Axis, longest: int, end: int | None) -> LongTable:
     step, rows = axis.step, len(table)
-    final = None if end is None else step.positions(*table.times(slice(end, end + 1)))
+    if end is None:
+        final = None
+    else:
+        final = step.positions(*table.times(slice(end, end + 1)))
 
     def holes(block: slice) -> Array:
         distance = spacing.distances(table, step, slice(block.start, min(block.stop + 1, rows)))
@@ -141,7 +152,9 @@ def _filled(table: LongTable, axis: Axis, longest: int, end: int | None) -> Long
             "look for a mistyped date with seqcut inspect",
             lower("max_fill") if end is None else use("choose a longer step with", "resample"),
         )
-    return with_rows_inserted(table, axis, holes) if inserted else table
+    if inserted:
+        return with_rows_inserted(table, axis, holes)
+    return table
 
 
 def with_rows_inserted(table: LongTable, axis: Axis, after: Callable[[slice], Array]) -> LongTable:

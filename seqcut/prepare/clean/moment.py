@@ -30,7 +30,8 @@ def instant_of(text: str, table: LongTable, clock: Clock) -> tuple[int, int | No
     if table.offset is None:
         return int(time[0]), None
     if clock.zone:
-        time = time if absolute else zones.instants(time, clock.zone, skipped="shift_forward")
+        if not absolute:
+            time = zones.instants(time, clock.zone, skipped="shift_forward")
         return int(time[0]), int(zones.offsets(time, clock.zone)[0])
     offset = _nearest_offset(table, int(time[0]), absolute)
     return int(time[0]) - (0 if absolute else offset * SECOND), offset

@@ -36,7 +36,10 @@ def aligned(table: LongTable, info: TableInfo, counts: Counter[str], applying: b
             drop("panel"),
         )
     counts["absent_rows"] += added
-    own_numbers = np.arange(len(ids)) if info.series.numbers is None else info.series.numbers
+    if info.series.numbers is None:
+        own_numbers = np.arange(len(ids))
+    else:
+        own_numbers = info.series.numbers
     every = np.arange(len(ids))
     series = Series(ids, every, info.series.every_id, None, info.series.known)
     return _with_all_rows(table, times, own_numbers, len(ids)), replace(info, series=series)

@@ -45,4 +45,6 @@ def with_logarithms(table: LongTable, info: TableInfo) -> LongTable:
         values[:, places] = np.log1p(values[:, places])
         return values
 
-    return replace(table, values=passes.computed(logged, table.blocks())) if places else table
+    if places:
+        return replace(table, values=passes.computed(logged, table.blocks()))
+    return table

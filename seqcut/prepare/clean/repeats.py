@@ -60,7 +60,9 @@ def resample(
     def starts(part: slice) -> Array:
         wall = table.wall(part)
         start = step.floor(wall, origin)
-        return start if step.on_wall else table.time[part] - (wall - start)
+        if step.on_wall:
+            return start
+        return table.time[part] - (wall - start)
 
     def in_instants(bins: LongTable) -> LongTable:
         if not step.on_wall or bins.offset is None:
@@ -98,7 +100,9 @@ def _tell_uneven_sums(counts: LongTable, info: TableInfo, axis: Axis, names: lis
         held = counts.values[rows]
         uneven = (np.diff(held, axis=0) != 0) & (np.diff(held / lengths[:, None], axis=0) != 0)
         marks = uneven.any(axis=1) & (np.diff(counts.series[rows]) == 0)
-        return marks if block.start else np.append(False, marks)
+        if block.start:
+            return marks
+        return np.append(False, marks)
 
     if (row := passes.first_marked(differs, counts.blocks())) is not None:
         column = (counts.values[row] != counts.values[row - 1]).argmax()
@@ -113,14 +117,18 @@ def _tell_uneven_sums(counts: LongTable, info: TableInfo, axis: Axis, names: lis
 def _whole_moments(table: LongTable, block: slice) -> slice | None:
     """Return all the rows of the timestamps that begin in the block, or None if none does."""
     new = opens(block, table.series, table.time)
-    return slice(block.start + int(new.argmax()), stop_of_moment(table, block.stop - 1)) if new.any() else None
+    if new.any():
+        return slice(block.start + int(new.argmax()), stop_of_moment(table, block.stop - 1))
+    return None
 
 
 def _by_moments(table: LongTable, change: Callable[[LongTable], LongTable]) -> LongTable:
     """Return the table after a ``change`` that is made in blocks which never part the rows of one timestamp."""
 
     def changed(block: slice) -> Arrays | Iterator[Arrays]:
-        return change(table[part]).columns() if (part := _whole_moments(table, block)) else iter(())
+        if part := _whole_moments(table, block):
+            return change(table[part]).columns()
+        return iter(())
 
     return LongTable(**passes.gathered(changed, table.blocks()))
 

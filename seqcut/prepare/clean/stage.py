@@ -34,10 +34,16 @@ def clean(shaped: ShapedTable, options: TableOptions, earlier: Precedent) -> Cle
     # Rows at the end of new data may give nothing but the known values of the moments to forecast.
     known_ahead = bool(options.future and info.roles.known)
     table = _in_order(shaped, options, counts, known_ahead)
-    at = moment.instant_of(options.future.at, table, shaped.clock) if options.future and options.future.at else None
+    if options.future and options.future.at:
+        at = moment.instant_of(options.future.at, table, shaped.clock)
+    else:
+        at = None
     if at:
         table = moment.as_known_at(table, info, at[0], keep_times=options.gaps == "ignore")
-    table, history = versions.collapsed(table, info, options) if table.as_of is not None else (table, None)
+    if table.as_of is not None:
+        table, history = versions.collapsed(table, info, options)
+    else:
+        table, history = (table, None)
     if options.resample and (own := info.own(info.roles.zeroed)):  # A bin's mean has to count the cells that mean 0.
         table = cells.with_zeros(table, info, own, counts, cells.last_row(table, info, known_ahead))
     table, axis = find_step(table, info, shaped.clock, options, earlier, counts)
@@ -50,7 +56,9 @@ def clean(shaped: ShapedTable, options: TableOptions, earlier: Precedent) -> Cle
         _refuse_joining_the_absent(shaped, info)
 
     def last_row() -> int:
-        return int(moment.rows_at(table, at[0])[0]) if at else cells.last_row(table, info, known_ahead)
+        if at:
+            return int(moment.rows_at(table, at[0])[0])
+        return cells.last_row(table, info, known_ahead)
 
     table, gaps = treat_gaps(table, info, axis, options, counts, last_row() if info.roles.zeroed else None)
     hows = joined.combining(table, info, axis, options, applying=earlier.roles is not None)
@@ -58,7 +66,10 @@ def clean(shaped: ShapedTable, options: TableOptions, earlier: Precedent) -> Cle
     if info.roles.zeroed:
         table = cells.with_zeros(table, info, info.roles.zeroed, counts, last_row())
     if options.future:
-        ahead = shaped.joins.finder(axis, hows, beyond=True) if shaped.joins else None
+        if shaped.joins:
+            ahead = shaped.joins.finder(axis, hows, beyond=True)
+        else:
+            ahead = None
         table = future.extend(table, info, axis, options, ahead, moment.rows_at(table, at[0]) if at else None)
     table = spread_static(table, info)
     check_ranges(table, info)
@@ -67,7 +78,10 @@ def clean(shaped: ShapedTable, options: TableOptions, earlier: Precedent) -> Cle
 
     missing, sentinels = cells.survey(table, info)
     counts["missing_cells"] = sum(missing.values())
-    find = shaped.joins.finder(axis, hows) if shaped.joins and options.as_of else None
+    if shaped.joins and options.as_of:
+        find = shaped.joins.finder(axis, hows)
+    else:
+        find = None
     return CleanTable(
         table=with_logarithms(table, info),
         info=info,

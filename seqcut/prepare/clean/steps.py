@@ -75,17 +75,25 @@ def _origin(table: LongTable, clock: Clock, saved: Axis | None) -> int:
     if saved and saved.origin is not None:
         return saved.origin
     first = passes.total(lambda block: int(table.wall(block).min()), table.narrow_blocks(), min)
-    return 0 if clock.kind == "counter" else first - first % DAY
+    if clock.kind == "counter":
+        return 0
+    return first - first % DAY
 
 
 def _snapped(
     table: LongTable, clock: Clock, options: TableOptions, saved: Axis | None, counts: Counter[str]
 ) -> tuple[LongTable, Axis]:
     if saved or options.freq:
-        step = saved.step if saved else _given_step(options.freq or "", "--freq", clock)
+        if saved:
+            step = saved.step
+        else:
+            step = _given_step(options.freq or "", "--freq", clock)
     else:
         typical = spacing.typical(table)[0]
-        step = spacing.made_round(typical, clock.kind == "counter") if typical else _step_of_lone_rows(table, clock)
+        if typical:
+            step = spacing.made_round(typical, clock.kind == "counter")
+        else:
+            step = _step_of_lone_rows(table, clock)
     if step.unit not in ("instant", "wall", "count") or (
         step.unit == "wall" and step.size >= 28 * DAY and not options.freq
     ):
@@ -93,7 +101,8 @@ def _snapped(
             "--snap needs a step of a fixed length, which months and business days are not", use("use", "resample")
         )
     # As with bins, a grid of more than an hour follows the wall clock through its changes.
-    step = Step("wall", step.size) if step.unit == "instant" and step.size > HOUR else step
+    if step.unit == "instant" and step.size > HOUR:
+        step = Step("wall", step.size)
     origin = _origin(table, clock, saved)
     if not saved and not step.on_wall:
         step, origin = spacing.unbreaking_grid(table, step, origin, may_change_step=not options.freq)
@@ -119,12 +128,17 @@ def _step_of_lone_rows(table: LongTable, clock: Clock) -> Step:
     if clock.kind == "counter":
         return Step("count", COUNT)
     timed = passes.some(lambda block: table.wall(block) % DAY, [slice(0, 1000)])
-    return Step("instant", HOUR) if timed else Step("wall", DAY)
+    if timed:
+        return Step("instant", HOUR)
+    return Step("wall", DAY)
 
 
 def _given_step(text: str, flag: str, clock: Clock) -> Step:
     step = Step.parse(text, flag)
     if (step.unit == "count") != (clock.kind != "dates"):
-        hint = "give a unit, as in 15min" if step.unit == "count" else "give a plain number, or set --time-format"
+        if step.unit == "count":
+            hint = "give a unit, as in 15min"
+        else:
+            hint = "give a plain number, or set --time-format"
         raise UsageError(f"{flag} {text} does not suit a time column of this kind: {clock.kind}", hint)
     return step

@@ -28,7 +28,10 @@ def check_types(cleaned: CleanTable, like: Recipe) -> None:
         if was_words != is_words:
             was, now = ("words", "numbers") if was_words else ("numbers", "words")
         elif name in roles.labels and name in old.labels and roles.integer_label != old.integer_label:
-            was, now = ("classes", "quantities") if old.integer_label else ("quantities", "classes")
+            if old.integer_label:
+                was, now = ("classes", "quantities")
+            else:
+                was, now = ("quantities", "classes")
         else:
             continue
         raise SeqcutError(

@@ -26,7 +26,10 @@ def fit(cleaned: CleanTable, placed: SplitBorders, options: TableOptions, kept: 
     """Return the recipe that the training rows give, together with what is ``kept`` of an earlier one."""
     progress("fitting")
     scaler, like = kept.scaler, kept.like
-    old_scaler, old_means = (like.scaler, like.means) if like and not kept.refit else (None, None)
+    if like and not kept.refit:
+        old_scaler, old_means = (like.scaler, like.means)
+    else:
+        old_scaler, old_means = (None, None)
     if like:
         earlier.check_types(cleaned, like)
     table, roles = cleaned.table, cleaned.info.roles
@@ -116,7 +119,9 @@ def _scaler(
             use("declare them with", "na").when("they stand for missing readings"),
         )
     fitted = Scaler(kind, columns, names, center, scale)
-    return earlier.with_series_kept(fitted, old, cleaned.info.series) if old and ids else fitted
+    if old and ids:
+        return earlier.with_series_kept(fitted, old, cleaned.info.series)
+    return fitted
 
 
 def _vocabularies(cleaned: CleanTable, training: Training, like: Recipe | None) -> dict[str, list[str]]:

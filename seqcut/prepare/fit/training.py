@@ -45,7 +45,10 @@ class Training:
             group, cells = self.block(block)
             if not len(group):
                 return None
-            firsts = np.flatnonzero(changes(group)) if self.by_series else np.zeros(1, int)
+            if self.by_series:
+                firsts = np.flatnonzero(changes(group))
+            else:
+                firsts = np.zeros(1, int)
             with np.errstate(all="ignore"):
                 found = [f.reduceat(terms(group, cells), firsts, axis=1, dtype=np.float64).T for f, terms in reductions]
             return group[firsts], found

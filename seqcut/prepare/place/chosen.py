@@ -56,7 +56,9 @@ def borders(
     def falls(block: slice) -> Array:
         rows = with_previous(block)
         found = (np.diff(sides[rows]) < 0) & (np.diff(owner(edges, numbers(rows))) == 0)
-        return found if block.start else np.append(False, found)
+        if block.start:
+            return found
+        return np.append(False, found)
 
     sides = passes.computed(divided, slices)
     if (at := passes.first_marked(falls, slices)) is not None:

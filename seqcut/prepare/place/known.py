@@ -20,7 +20,9 @@ def train_ends(cleaned: CleanTable, placed: SplitBorders, shared: bool) -> Array
     """
     stop = placed.rows("train")[1]
     ends = np.where(stop < cleaned.edges[1:], cleaned.table.time.take(stop, mode="clip"), NEVER)
-    return np.full_like(ends, ends.min()) if shared else ends
+    if shared:
+        return np.full_like(ends, ends.min())
+    return ends
 
 
 def as_known_in_training(cleaned: CleanTable, placed: SplitBorders, names: Names) -> CleanTable:

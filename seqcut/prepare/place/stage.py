@@ -154,7 +154,10 @@ def _moment(cleaned: CleanTable, text: str, flag: str) -> int:
     if not dated:
         raise SeqcutError(f"{flag} gives a number, and the rows have dates", f"give {flag} a date such as 2020-01-31")
     if clock.kind != "dates":
-        hint = "give --split fractions or row counts" if flag == "--split" else f"give {flag} a number"
+        if flag == "--split":
+            hint = "give --split fractions or row counts"
+        else:
+            hint = f"give {flag} a number"
         raise SeqcutError(f"{flag} gives a date, and the rows have none", hint)
     moment = datetime.fromisoformat(text)
     absolute = moment.tzinfo is not None and (table.offset is not None or clock.numbers is not None)

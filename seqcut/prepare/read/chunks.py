@@ -47,7 +47,9 @@ class Chunks:
             return chunk
         assert self.dialect
         text_chunk = records.tidy(chunk, self.dialect)[0]
-        return records.careful(text_chunk, self.dialect, self.source, self.skip_bad, ()) if text_chunk.lines else None
+        if text_chunk.lines:
+            return records.careful(text_chunk, self.dialect, self.source, self.skip_bad, ())
+        return None
 
 
 def batches(source: Source, rows: int, groups: Sequence[int] | None = None) -> Iterator[Any]:

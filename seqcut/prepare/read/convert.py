@@ -61,7 +61,10 @@ def _marks_chooser(layout: Layout, schema: Schema, saved: Spelling | None) -> Ca
     """Return a function that gives the decimal mark and the thousands mark of a column of this input."""
     options, sep = layout.options, layout.dialect.sep if layout.dialect else ","
     evidence = numbers.decimal_evidence(c.tally for c in layout.schema.columns if c.type is None)
-    settled = _settled_marks(schema, sep, saved) if saved and not (options.decimal or options.thousands) else {}
+    if saved and not (options.decimal or options.thousands):
+        settled = _settled_marks(schema, sep, saved)
+    else:
+        settled = {}
     # The columns of a wide table all become one.
     melted = settled.get(schema.features[0]) if schema.melt else None
     return lambda column: (
@@ -75,7 +78,10 @@ def _settled_marks(schema: Schema, sep: str, saved: Spelling) -> dict[str, tuple
     for name in saved.marks:
         if column := schema.find(name):
             decimal, thousands = saved.marks[name][0], saved.marks[name][1:]
-            shown = schema.melt.columns if schema.melt and column.position == MELTED_VALUE else [column]
+            if schema.melt and column.position == MELTED_VALUE:
+                shown = schema.melt.columns
+            else:
+                shown = [column]
             took_up_commas = decimal == sep == "," and saved.sep != ","
             if took_up_commas or numbers.decimal_evidence(c.tally for c in shown if c.type is None) not in (
                 "",
@@ -128,7 +134,10 @@ class Converter:
         self._watched = _watched_positions(schema, wanted)
         self._constants = {c.position: c.constant for c in schema.columns if c.constant is not None}
         melt = schema.melt
-        self._melted = [number(column, column.name) for column in melt.columns] if melt else []
+        if melt:
+            self._melted = [number(column, column.name) for column in melt.columns]
+        else:
+            self._melted = []
         self._melted_names: Any = strings(melt.names) if melt else None
         self._trimmed = bool(melt and melt.trimmed)
         self._parsed = [f for f in self.values + self.time.fields + self._melted if f.position >= 0]
@@ -256,14 +265,17 @@ class Converter:
         if not blank_ids or any(blank is None for blank in blank_ids):
             return []
         rows = np.logical_and.reduce(np.array(blank_ids))
-        return [_Fault(rows, self._ids[0], found.columns[self._keys[0].position], "id")] if rows.any() else []
+        if rows.any():
+            return [_Fault(rows, self._ids[0], found.columns[self._keys[0].position], "id")]
+        return []
 
     def _add_values(self, block: ConvertedRows, found: Records) -> list[_Fault]:
         values, faults = np.empty((len(found.lines), len(self.values))), []
         for place, (position, name, style) in enumerate(self.values):
-            convert = (
-                partial(self._numbers, style=style) if style else partial(fields.as_categories, blanks=self._blanks)
-            )
+            if style:
+                convert = partial(self._numbers, style=style)
+            else:
+                convert = partial(fields.as_categories, blanks=self._blanks)
             values[:, place], wrong, block.words[name] = once_each(found.columns[position], convert)
             if wrong is not None and wrong.any():
                 faults.append(

@@ -50,7 +50,10 @@ def as_numbers(cells: Any, style: Style, markers: Sequence[str], sentinels: Sequ
         values, bad = numbers.convert(numbers.without_missing(cells, markers), style)
     else:
         values = to_numpy(cast(cells, pa.float64(), safe=False), np.nan)
-    missing = np.isinf(values) | np.isin(values, sentinels) if sentinels else np.isinf(values)
+    if sentinels:
+        missing = np.isinf(values) | np.isin(values, sentinels)
+    else:
+        missing = np.isinf(values)
     return ConvertedColumn(np.where(missing, np.nan, values) if missing.any() else values, bad)
 
 
@@ -60,7 +63,10 @@ def as_integers(cells: Any, style: Style, markers: Sequence[str], sentinels: Seq
     values, bad, _ = as_numbers(coded.dictionary, style, markers, sentinels)
     large, bad = np.abs(values) >= 2**53, np.nan_to_num(values) % 1 != 0 if bad is None else bad.copy()
     words = np.where(large, 0, np.nan_to_num(values)).astype(np.int64).astype(str).astype(object)
-    written = as_text(coded.dictionary).filter(to_arrow(large)).to_pylist() if large.any() else []
+    if large.any():
+        written = as_text(coded.dictionary).filter(to_arrow(large)).to_pylist()
+    else:
+        written = []
     words[large] = [("-" if v < 0 else "") + re.sub(r"\D", "", w) for v, w in zip(values[large], written, strict=True)]
     bad[large] |= np.array([not -(2**63) <= int(word) < 2**63 for word in words[large]], bool)
     codes = to_numpy(coded.indices, -1)

@@ -28,7 +28,10 @@ def expanded(given: Any, others: Collection[str] = ()) -> list[Any]:
     if not isinstance(given, str) or given == "-" or is_web(given):
         return [given]
     with refusing_os_errors(f"read {given}", "check the path, and your access to it"):
-        found = _remote(given) if is_url(given) else _local(os.path.expanduser(given))
+        if is_url(given):
+            found = _remote(given)
+        else:
+            found = _local(os.path.expanduser(given))
     if found is None:
         return [given]
     taken = set(map(os.path.abspath, others))
@@ -67,11 +70,9 @@ def _natural(path: str) -> tuple[list[list[Any]], str]:
 
 def _local(path: str) -> list[str] | None:
     if not os.path.exists(path):
-        return (
-            [match for match in glob.glob(path, recursive=True) if os.path.isfile(match)]
-            if re.search(r"[*?[]", path)
-            else None
-        )
+        if re.search(r"[*?[]", path):
+            return [match for match in glob.glob(path, recursive=True) if os.path.isfile(match)]
+        return None
     if not os.path.isdir(path):
         return None
 
@@ -84,7 +85,10 @@ def _local(path: str) -> list[str] | None:
         # A link may lead to a folder that was already searched.
         skipped = os.path.realpath(folder) in seen or (NAME in names and "scaler.json" in names)
         seen.add(os.path.realpath(folder))
-        below[:] = [] if skipped else sorted(name for name in below if not _HIDDEN.fullmatch(name))
+        if skipped:
+            below[:] = []
+        else:
+            below[:] = sorted(name for name in below if not _HIDDEN.fullmatch(name))
         found += [
             os.path.join(folder, n) for n in names if not skipped and _DATA.fullmatch(n) and not _HIDDEN.fullmatch(n)
         ]
@@ -97,11 +101,9 @@ def _remote(url: str) -> list[str] | None:
         if fs.isfile(key):
             return None
         if not fs.isdir(key):
-            return (
-                [fs.unstrip_protocol(path) for path in fs.glob(key) if fs.isfile(path)]
-                if re.search(r"[*[]", key)
-                else None
-            )
+            if re.search(r"[*[]", key):
+                return [fs.unstrip_protocol(path) for path in fs.glob(key) if fs.isfile(path)]
+            return None
         paths = [tuple(path.removeprefix(key).lstrip("/").split("/")) for path in fs.find(key)]
     _refuse_table_formats(url, {name for parts in paths for name in parts[:-1]})
     datasets = {parts[:-1] for parts in paths if parts[-1] == "scaler.json"}

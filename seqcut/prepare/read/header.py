@@ -37,7 +37,9 @@ def find_header(lines: list[Line], first: Line | None, body: Body, options: Read
         return above[-1]
     if names:
         return _best_of(names, above[-1], body)
-    return first if options.header or _names_by_number(first, filled, body) else None
+    if options.header or _names_by_number(first, filled, body):
+        return first
+    return None
 
 
 def _names_by_number(first: Line, filled: list[Line], body: Body) -> bool:
@@ -81,7 +83,9 @@ def _over_words(filled: list[Line], body: Body, options: Reading) -> Line | None
     """Return the header of a table that holds no numbers. A lone word that recurs below is data."""
     row = next((line for line in filled if len(line.cells) == body.width), filled[0])
     recurs = body.width == 1 and [line.cells for line in filled].count(row.cells) > 1
-    return None if recurs and not options.header else row
+    if recurs and not options.header:
+        return None
+    return row
 
 
 def _lies_under(row: Line, above: list[Line], body: Body) -> bool:

@@ -23,7 +23,9 @@ Convert = Callable[[Source, TableOptions], Source]
 def converted(source: Source, options: TableOptions) -> Source:
     """Return the source as text or as an Arrow table. A format that seqcut does not read is refused."""
     convert = _converter(source)
-    return convert(source, options) if convert else source
+    if convert:
+        return convert(source, options)
+    return source
 
 
 def is_converted(source: Source) -> bool:

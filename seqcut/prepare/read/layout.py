@@ -39,7 +39,10 @@ class Layout:
         )
         self.schema = _named_after(replace(self.schema, ids_in_order=source.ids_in_order), source)
         self.dialect: Dialect | None = None
-        columns = self._typed_columns() if source.typed else self._text_columns(numbered_header)
+        if source.typed:
+            columns = self._typed_columns()
+        else:
+            columns = self._text_columns(numbered_header)
         if not columns or not columns[0].sample:
             self._refuse_no_rows()
         columns = _with_distinct_names(columns)
@@ -115,7 +118,9 @@ class Layout:
             return b""
         with self.source.raw() as file:
             *head, _ = file.read(_BORROWING_BYTES).split(b"\n", dialect.skip)
-        return b"\n".join([*head, b""]) if len(head) == dialect.skip else b""
+        if len(head) == dialect.skip:
+            return b"\n".join([*head, b""])
+        return b""
 
     def _refuse_no_rows(self) -> None:
         # Rows that are all malformed have a cause of their own.
@@ -127,7 +132,10 @@ class Layout:
         """Return the input's rows in chunks."""
         columns = len(self.schema.columns)
         # Each column of each chunk has a fixed cost, so a wide file takes larger chunks.
-        size = text.CHUNK_BYTES * min(1 + columns // 2000, 8) if self.dialect else _TYPED_CELLS // max(1, columns)
+        if self.dialect:
+            size = text.CHUNK_BYTES * min(1 + columns // 2000, 8)
+        else:
+            size = _TYPED_CELLS // max(1, columns)
         return Chunks(self.source, self.dialect, size, self.options.skip_bad_rows)
 
     def place_of(self, line: int) -> str:
@@ -137,7 +145,9 @@ class Layout:
     def cells_at(self, lines: Sequence[int]) -> dict[int, tuple[str, ...]]:
         """Return the cells of those of these lines that hold data."""
         find = partial(_cells_at, self.chunks(), lines)
-        return passes.elsewhere(find) if self.source.shared else find()
+        if self.source.shared:
+            return passes.elsewhere(find)
+        return find()
 
     def surveyor(self) -> "Surveyor":
         positions = [c.position for c in self.schema.columns if c.type is None and c.tally.numeric]
@@ -202,9 +212,10 @@ class Surveyor(NamedTuple):
 def _cells_at(chunks: Chunks, lines: Sequence[int]) -> dict[int, tuple[str, ...]]:
     found: dict[int, tuple[str, ...]] = {}
     for chunk in chunks:
-        first, count = (
-            (chunk.first_line, chunk.lines) if isinstance(chunk, TextChunk) else (chunk.lines[0], len(chunk.lines))
-        )
+        if isinstance(chunk, TextChunk):
+            first, count = (chunk.first_line, chunk.lines)
+        else:
+            first, count = (chunk.lines[0], len(chunk.lines))
         if first > max(lines):
             break
         if any(first <= line < first + count for line in lines) and (part := chunks.as_records(chunk)):

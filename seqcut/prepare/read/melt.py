@@ -25,7 +25,10 @@ def melted(wide: Records, values: Array, names: Any, trimmed: bool) -> Records:
         )
         wide.left_out["empty_cells"] += values.size - len(flat)
     wide.left_out["melted_rows"] += len(flat)
-    validity = None if given.all() else pa.py_buffer(np.packbits(given.reshape(-1), bitorder="little"))
+    if given.all():
+        validity = None
+    else:
+        validity = pa.py_buffer(np.packbits(given.reshape(-1), bitorder="little"))
     columns: dict[int, Any] = {position: Repeated(cells, rows) for position, cells in wide.columns.items()}
     columns[MELTED_NAME] = Repeated(names, places)
     columns[MELTED_VALUE] = pa.Array.from_buffers(pa.float64(), len(flat), [validity, pa.py_buffer(flat)])

@@ -68,7 +68,10 @@ def as_table(array: Array, name: str) -> tuple[Any, Array | None]:
     if array.shape[-1] > MAX_COLUMNS and array.ndim > 1:
         message = f"{name} has {array.shape[-1]:,} columns, over the limit of {MAX_COLUMNS:,}"
         raise SeqcutError(message, "save it with time as its first axis")
-    series = np.arange(array.shape[1]).repeat(len(array)) if array.ndim == 3 else None
+    if array.ndim == 3:
+        series = np.arange(array.shape[1]).repeat(len(array))
+    else:
+        series = None
     by_column = array.T if array.ndim > 1 else array[None]
     return pa.table(
         {f"c{number}": to_arrow(_native(cells).reshape(-1)) for number, cells in enumerate(by_column)}

@@ -38,7 +38,9 @@ class Repeated(NamedTuple):
 
 def whole_column(column: Any) -> Any:
     """Return all the cells of a column as an Arrow array."""
-    return column.cells.take(to_arrow(column.picks)) if isinstance(column, Repeated) else column
+    if isinstance(column, Repeated):
+        return column.cells.take(to_arrow(column.picks))
+    return column
 
 
 @dataclass
@@ -89,7 +91,9 @@ def _open_quote(data: bytes, sep: str) -> int | None:
     edge = re.escape(sep.encode())
     one_line, many_lines = rb'"[^"\n]*+(?:""[^"\n]*+)*+"', rb'"[^"]*+(?:""[^"]*+)*+"(?= *(?:%s|\r?\n))' % edge
     sound = re.match(rb'(?:[^"]++|(?<=[^%s\n])"|%s|%s)*+' % (edge, one_line, many_lines), data)
-    return sound.end() if sound and sound.end() < len(data) else None
+    if sound and sound.end() < len(data):
+        return sound.end()
+    return None
 
 
 def _footer(tail: list[str], dialect: Dialect, most: int) -> Counter[str]:
@@ -234,7 +238,9 @@ def _why_no_row(cells: list[str], dialect: Dialect) -> str:
         return "blank_rows"
     if is_comment(cells):
         return "comment_lines"
-    return "" if len(cells) >= dialect.needed and not any(cells[dialect.width :]) else "bad_rows"
+    if len(cells) >= dialect.needed and not any(cells[dialect.width :]):
+        return ""
+    return "bad_rows"
 
 
 def _with_rows(columns: list[Any], places: Array, rows: dict[int, list[str]]) -> tuple[list[Any], Array]:
@@ -283,4 +289,6 @@ def _without_remarks(records: Records, dialect: Dialect, valued: Collection[int]
     for reason, rows in reasons.items():
         records.left_out[reason] += int((rows & keep).sum())
         keep &= ~rows
-    return records if keep.all() else records.select(keep)
+    if keep.all():
+        return records
+    return records.select(keep)

@@ -26,7 +26,9 @@ def find_separator(head: str, markers: Collection[str]) -> str:
         width = commonest([len(cells) for cells in rows])
         rows = [cells[:JUDGED_CELLS] for cells in rows if len(cells) == width > 1]
         values = [sum(map(is_value, cells)) / max(1, sum(map(bool, cells))) for cells in rows]
-        return 0 if sep == " " and 2 * sum(values) < len(rows) else len(rows) / 2 + sum(values)
+        if sep == " " and 2 * sum(values) < len(rows):
+            return 0
+        return len(rows) / 2 + sum(values)
 
     present = [sep for sep in "\t;|," if sep in sample]
     if len(present) == 1 and 2 * sum(present[0] in line for line in lines[-JUDGED_ROWS:]) >= JUDGED_ROWS:
@@ -34,7 +36,9 @@ def find_separator(head: str, markers: Collection[str]) -> str:
     scores = {sep: score(sep) for sep in present}
     if not any(scores.values()):
         scores[" "] = score(" ")
-    return max(scores, key=scores.__getitem__) if any(scores.values()) else ONE_COLUMN
+    if any(scores.values()):
+        return max(scores, key=scores.__getitem__)
+    return ONE_COLUMN
 
 
 def _is_one_column(lines: list[str], markers: Collection[str]) -> bool:

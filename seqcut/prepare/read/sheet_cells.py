@@ -37,7 +37,10 @@ def _cell(value: Any, comma: bool) -> Any:
     if value.is_integer() and abs(value) < 1e15:
         return int(value)  # A sheet has no integers, and an id 7 must not become 7.0.
     # A further 0 keeps three decimals from being taken for thousands.
-    text = f"{value!r}0" if repr(value)[-4:-3] == "." and "e" not in repr(value) else repr(value)
+    if repr(value)[-4:-3] == "." and "e" not in repr(value):
+        text = f"{value!r}0"
+    else:
+        text = repr(value)
     return text.replace(".", ",") if comma else text
 
 

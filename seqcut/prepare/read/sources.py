@@ -153,7 +153,10 @@ class Inputs(NamedTuple):
 
 def listed(inputs: Any) -> list[Any]:
     """Return the inputs as a list, with paths as text."""
-    inputs = list(inputs) if isinstance(inputs, list | tuple | Iterator) else [inputs]
+    if isinstance(inputs, list | tuple | Iterator):
+        inputs = list(inputs)
+    else:
+        inputs = [inputs]
     if not inputs:
         raise UsageError("there is no input", "name a CSV file, or - for stdin")
     return [os.fspath(item) if isinstance(item, os.PathLike) else item for item in inputs]
@@ -199,4 +202,6 @@ def _version(source: Source) -> object:
         fs, key = filesystem(source.location)
         with as_os_errors():
             # An archive's member has no lasting key, but its checksum and size are among these.
-            return fs.ukey(key) if fs.async_impl else [fs.info(key).get(name) for name in _STATE]
+            if fs.async_impl:
+                return fs.ukey(key)
+            return [fs.info(key).get(name) for name in _STATE]

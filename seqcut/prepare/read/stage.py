@@ -54,7 +54,10 @@ def read(inputs: Inputs, options: TableOptions, design: Callable[[Schemas], AnyD
         tz=options.tz,
     )
     joined = [Layout(converted(source, common), common) for source in inputs.joined]
-    labels = _label_layout(inputs.labels, data[0], options) if inputs.labels else None
+    if inputs.labels:
+        labels = _label_layout(inputs.labels, data[0], options)
+    else:
+        labels = None
     while True:
         shown = [layout.schema for layout in data], [layout.schema for layout in joined]
         chosen = design(Schemas(*shown, labels.schema if labels else None))
@@ -62,7 +65,10 @@ def read(inputs: Inputs, options: TableOptions, design: Callable[[Schemas], AnyD
             # The small tables come first, since any that misleads means starting again.
             with passes.in_this_thread():
                 tables = [_Reader([own], view).read() for own, view in zip(joined, chosen.joined, strict=True)]
-            labelled = _Reader([labels], chosen.labels).read() if labels and chosen.labels else None
+            if labels and chosen.labels:
+                labelled = _Reader([labels], chosen.labels).read()
+            else:
+                labelled = None
             return RawTables(chosen, _Reader(data, chosen.data).read(), tables, labelled)
 
 
@@ -139,11 +145,16 @@ class _Reader:
             origins=Origins(self._layouts, self._view.schemas),
             counts=summary.left_out,
         )
-        return with_issues(typed, self._layouts[0].options) if self._wanted.as_of else typed
+        if self._wanted.as_of:
+            return with_issues(typed, self._layouts[0].options)
+        return typed
 
     def _writing(self) -> FileFormat:
         converter = self._converters[0]
-        dialect = self._layouts[0].dialect if self._layouts[0].source.text is None else None
+        if self._layouts[0].source.text is None:
+            dialect = self._layouts[0].dialect
+        else:
+            dialect = None
         return FileFormat(
             format=self._layouts[0].source.kind,
             encodings=[layout.dialect.encoding or "ascii" for layout in self._layouts if dialect and layout.dialect],

@@ -62,7 +62,10 @@ class TimeReader:
         """Find how the dates are written, from the first cells of their columns."""
         if len(names) > 1 and not strptime:
             strptime, self._clock_digits = parts.strptime(names, samples), parts.clock_digits(names[-1], samples[-1])
-        cells = self._text(list(map(strings, samples))).to_pylist() if len(names) > 1 else samples[0]
+        if len(names) > 1:
+            cells = self._text(list(map(strings, samples))).to_pylist()
+        else:
+            cells = samples[0]
         self._format = dates.detect(cells, strptime)[0] or _NO_DATE
         if not self._format.zoned or self._format.iso_suffix is not None or self._tz:
             return
@@ -75,7 +78,9 @@ class TimeReader:
         """How times are written, in the words of a message. The files of one table must agree on it."""
         if self.fields and self.fields[0].style:
             return "numbers"
-        return "dates with offsets" if self.zone or (self._format and self._format.zoned) else "dates without offsets"
+        if self.zone or (self._format and self._format.zoned):
+            return "dates with offsets"
+        return "dates without offsets"
 
     @property
     def may_pack(self) -> bool:
@@ -101,7 +106,10 @@ class TimeReader:
 
     def __call__(self, columns: dict[int, Any]) -> tuple[Arrays, Array]:
         """Return ``time``, and perhaps ``offset`` and ``packed``, and which cells are bad."""
-        cells = columns[self.fields[0].position] if len(self.fields) == 1 else self.text(columns)
+        if len(self.fields) == 1:
+            cells = columns[self.fields[0].position]
+        else:
+            cells = self.text(columns)
         if not isinstance(cells, Repeated):
             return self._read(cells)
         found, bad = self._read(cells.cells)
@@ -114,8 +122,14 @@ class TimeReader:
         if self._format and not pa.types.is_timestamp(cells.type):
             return dates.parse(as_text(cells), self._format, self._tz)
         time = to_numpy(cast(cells, pa.timestamp("us", self.zone), safe=False))
-        absent = to_numpy(cells.is_null()) if cells.null_count else np.zeros(len(cells), bool)
+        if cells.null_count:
+            absent = to_numpy(cells.is_null())
+        else:
+            absent = np.zeros(len(cells), bool)
         if not self.zone:
             return {"time": time}, absent
-        offset = np.zeros(len(time), np.int32) if self.zone == "UTC" else zones.offsets(time, self.zone)
+        if self.zone == "UTC":
+            offset = np.zeros(len(time), np.int32)
+        else:
+            offset = zones.offsets(time, self.zone)
         return {"time": wall_clock(time, offset), "offset": offset}, absent

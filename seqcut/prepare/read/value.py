@@ -185,7 +185,9 @@ class Origins:
         """Return the file and the line of a row."""
         number, line, place = self._locate(origin)
         melt, where = self.schemas[number].melt, self.files[number].place_of(line)
-        return f"{where}, under {quote(melt.columns[place].name)}" if melt else where
+        if melt:
+            return f"{where}, under {quote(melt.columns[place].name)}"
+        return where
 
     def cell(self, origin: int, names: Sequence[str]) -> str:
         """Return the row's text in those of these columns that its file has, read again."""
@@ -212,8 +214,12 @@ class Origins:
 
 def _text(schema: Schema, column: Column, line: Sequence[str], place: int) -> str:
     if schema.melt and column.position in (MELTED_NAME, MELTED_VALUE):
-        return schema.melt.names[place] if column.position == MELTED_NAME else line[schema.melt.columns[place].position]
-    return line[column.position] if column.constant is None else column.constant
+        if column.position == MELTED_NAME:
+            return schema.melt.names[place]
+        return line[schema.melt.columns[place].position]
+    if column.constant is None:
+        return line[column.position]
+    return column.constant
 
 
 class FileFormat(NamedTuple):

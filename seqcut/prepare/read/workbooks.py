@@ -52,7 +52,9 @@ def _chosen(book: Any, name: str, wanted: str | None) -> str:
     if wanted not in names and wanted.strip().casefold() not in loose:
         hint = f"{suggestion(wanted, names)}its sheets are {listing(names, 20)}"
         raise SeqcutError(f"{name} has no sheet {quote(wanted)}", hint)
-    return wanted if wanted in names else loose[wanted.strip().casefold()]
+    if wanted in names:
+        return wanted
+    return loose[wanted.strip().casefold()]
 
 
 def _unmerged(rows: list[list[Any]], ranges: list[Any]) -> list[list[Any]]:

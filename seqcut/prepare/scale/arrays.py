@@ -142,11 +142,15 @@ class RowArrays:
 
     def _mask(self, places: list[int], block: slice) -> Array:
         observed, future = ~np.isnan(self._table.values[block])[:, places], self._table.future
-        return observed if future is None else observed & ~future[block, None]
+        if future is None:
+            return observed
+        return observed & ~future[block, None]
 
     def _marks(self, calendar: Calendar, known: list[int], block: slice) -> Array:
         marks = calendar.marks(self._table.wall(block), self._dtype)
-        return np.hstack([marks, self._scaled(known, self._dtype, block)]) if known else marks
+        if known:
+            return np.hstack([marks, self._scaled(known, self._dtype, block)])
+        return marks
 
     def _integer_labels(self, block: slice) -> Array:
         # A missing label takes the last entry of the table, which is -1.

@@ -29,7 +29,9 @@ def whole_number_classes(table: Table, recipe: Recipe) -> list[int] | None:
     found = distinct_labels(by_row(table.arrays)["labels"], _MOST_SAVED_CLASSES).tolist()
     if recipe.roles.labels[0] in table.missing:
         found = [label for label in found if label != -1]
-    return found if len(found) <= _MOST_SAVED_CLASSES else None
+    if len(found) <= _MOST_SAVED_CLASSES:
+        return found
+    return None
 
 
 def tell_likely_classes(labels: Array, name: str) -> None:

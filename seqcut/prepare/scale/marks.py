@@ -98,18 +98,26 @@ class Calendar:
     def of(cls, cleaned: CleanTable, recipe: Recipe, options: TableOptions) -> Self:
         """Return the marks that the options ask for, and that suit the table's step."""
         axis = cleaned.axis
-        step = Step.parse(options.mark_freq, "--mark-freq") if options.mark_freq else axis.step
+        if options.mark_freq:
+            step = Step.parse(options.mark_freq, "--mark-freq")
+        else:
+            step = axis.step
         if options.holidays and axis.clock.kind != "dates":
             raise SeqcutError(
                 "--holidays needs dates, and the rows have none", use("name them with", "time"), drop("holidays")
             )
-        days = _holidays_of(options.holidays, cleaned.table, recipe.holidays) if options.holidays else None
+        if options.holidays:
+            days = _holidays_of(options.holidays, cleaned.table, recipe.holidays)
+        else:
+            days = None
         return cls(options.marks if axis.clock.kind == "dates" else "none", step, days)
 
     def names(self) -> list[str]:
         suffixes = ("_sin", "_cos") if self.kind == "cyclic" else ("",)
         names = [name + suffix for name in _fields(self.kind, self.step) for suffix in suffixes]
-        return [*names, "holiday"] if self.holidays is not None else names
+        if self.holidays is not None:
+            return [*names, "holiday"]
+        return names
 
     def marks(self, wall: Array, dtype: "np.dtype[Any]") -> Array:
         """Return the marks of some wall times, as (rows, marks)."""
@@ -130,7 +138,9 @@ class Calendar:
 def _spread(units: Array) -> tuple[Array, Array | slice]:
     """Return the values to compute marks for, and where each row finds its own. A block has fewer days than rows."""
     low, high = units.min(), units.max()
-    return (np.arange(low, high + 1), units - low) if high - low < len(units) // 2 else (units, slice(None))
+    if high - low < len(units) // 2:
+        return (np.arange(low, high + 1), units - low)
+    return (units, slice(None))
 
 
 def _years_of(table: LongTable) -> range:

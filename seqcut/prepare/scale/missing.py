@@ -59,7 +59,10 @@ def treat_missing(cleaned: CleanTable, options: TableOptions, means: Scaler | No
         return values
 
     edits = options.missing in ("ffill", "mean") or (options.missing == "keep" and unknown)
-    filled = replace(table, values=passes.computed(treated, table.blocks())) if edits else table
+    if edits:
+        filled = replace(table, values=passes.computed(treated, table.blocks()))
+    else:
+        filled = table
     if options.panel:  # One series' hole must not cost all the others their windows. The masks show it.
         return Filled(filled.values, None, {}, counts)
     # A label is never filled or kept.

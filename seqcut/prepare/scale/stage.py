@@ -33,7 +33,10 @@ def scale(cleaned: CleanTable, placed: SplitBorders, recipe: Recipe, options: Ta
     means = recipe.means if options.missing == "mean" else None
     filled = treat_missing(cleaned, options, means, placed.rows("train")[1])
     gapless = runs.find(cleaned.table, placed, None)
-    found = gapless if filled.usable is None else runs.find(cleaned.table, placed, filled.usable)
+    if filled.usable is None:
+        found = gapless
+    else:
+        found = runs.find(cleaned.table, placed, filled.usable)
     if options.future:
         found, gapless = _reaching_the_end(found, placed), _reaching_the_end(gapless, placed)
 

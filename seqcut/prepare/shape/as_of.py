@@ -73,7 +73,9 @@ def step_of_leads(data: TypedTable, clock: Clock, options: TableOptions, saved: 
             f"--ahead counts in steps of {step}, the time between issues",
             use("", ahead="COL=STEP").then("says otherwise"),
         )
-    return replace(step, unit="instant") if step.unit == "wall" and step.size < DAY else step
+    if step.unit == "wall" and step.size < DAY:
+        return replace(step, unit="instant")
+    return step
 
 
 def with_leads_added(data: TypedTable, clock: Clock, step: Step) -> TypedTable:
@@ -93,7 +95,9 @@ def with_leads_added(data: TypedTable, clock: Clock, step: Step) -> TypedTable:
 
     def moved(block: slice) -> Arrays:
         time, offset = zones.later(*table.times(block), axis, leads[keys[block, place]].astype(np.int64))
-        return {"time": time} if offset is None else {"time": time, "offset": offset}
+        if offset is None:
+            return {"time": time}
+        return {"time": time, "offset": offset}
 
     return replace(data, table=replace(table, **passes.gathered(moved, table.narrow_blocks())))
 

@@ -128,10 +128,17 @@ def _settle_numbers(column: _TimeColumn, saved: str | None) -> str:
         # A count of milliseconds from 0 grows as large as an epoch time, but does not start there.
         elif np.quantile(sample, 0.01) > typical / 10:
             meaning = next((m for m, (least, _) in reversed(_EPOCHS.items()) if typical >= least), None)
-        meaning = "counter" if saved == "counter" or not meaning else meaning
-        reads = "a plain counter, which has no marks" if meaning == "counter" else f"{meaning} times"
+        if saved == "counter" or not meaning:
+            meaning = "counter"
+        if meaning == "counter":
+            reads = "a plain counter, which has no marks"
+        else:
+            reads = f"{meaning} times"
         serials = meaning == "counter" and 10_000 < typical < 80_000
-        advice = [add(time_format="excel").when("they are spreadsheet dates")] if serials else []
+        if serials:
+            advice = [add(time_format="excel").when("they are spreadsheet dates")]
+        else:
+            advice = []
         notice(f"{name} is read as {reads}", *advice)
     converted = passes.gathered(
         lambda block: dict(zip(("time", "good"), _from_numbers(numbers[block], meaning), strict=True)),
@@ -179,7 +186,9 @@ def _settle_dates(column: _TimeColumn, fields: Array, saved: str | None) -> str 
     column.set(time=found.times(orders[0]), packed=None)
     if not exists.all():
         column.keep(partial(found.per_row, exists))
-    return orders[0] if (found.packed > 0).any() and len(orders) == 1 else None
+    if (found.packed > 0).any() and len(orders) == 1:
+        return orders[0]
+    return None
 
 
 def _possible_orders(found: _OpenDates, dayfirst: bool | None, saved: str | None) -> list[str]:
@@ -193,7 +202,10 @@ def _possible_orders(found: _OpenDates, dayfirst: bool | None, saved: str | None
     if len(orders) > 1 and "ymd" in orders:
         # Two-digit years seldom come first, so that reading has to be strictly the better.
         others = orders[:-1]
-        orders = ["ymd"] if found.gaps("ymd") < min(map(found.gaps, others)) else others
+        if found.gaps("ymd") < min(map(found.gaps, others)):
+            orders = ["ymd"]
+        else:
+            orders = others
         if len(orders) == 1:
             notice(f"dates are read {_ORDERS[orders[0]]}", use("", "time_format").then("says otherwise"))
     return orders

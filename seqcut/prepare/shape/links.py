@@ -133,4 +133,6 @@ def _own_time(other: Schema, shared: Names, options: TableOptions) -> Found:
     ids = [name.casefold() for name in (*options.id, options.group or "")]
     by_ids = all(name.casefold() in ids for name in shared)
     one_row_each = bool(rows) and len(set(rows)) == len(rows)
-    return Found() if one_row_each and (by_ids or not is_timely(found.names[0])) else found
+    if one_row_each and (by_ids or not is_timely(found.names[0])):
+        return Found()
+    return found

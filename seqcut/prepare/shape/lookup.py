@@ -68,7 +68,9 @@ class Lookup:
         step, fitting = spacing.infer(table)
         if step and 2 * fitting >= pairs and _is_no_chance(step, fitting, table):
             return step
-        return None if (table.wall(slice(None)) % DAY).any() else Step("wall", DAY)
+        if (table.wall(slice(None)) % DAY).any():
+            return None
+        return Step("wall", DAY)
 
     def number_of(self, codes: Mapping[str, Array], count: int) -> Array:
         """Return the number of each of ``count`` combinations of keys, or 0 where the table lacks it."""

@@ -30,7 +30,9 @@ def reshaped(schema: Schema, options: TableOptions, applying: bool) -> Schema:
     if options.wide:
         # A name that the file has itself is that column's, and not that of one which is made here.
         options = replace(options, rename=[text for text in options.rename if not own.find(phrases.renaming(text)[0])])
-        return _wide_rows(schema, options) if options.wide == "rows" else _wide_columns(schema, options)
+        if options.wide == "rows":
+            return _wide_rows(schema, options)
+        return _wide_columns(schema, options)
     return schema
 
 
@@ -111,7 +113,9 @@ def _kind_of_name(name: str) -> str | None:
     prefix = numbers.numbered_prefix([name])
     if prefix is not None and not dates.is_month(prefix.strip(" -/")) and (prefix or len(name) < 6):
         return f"{prefix}#"
-    return "dates" if dates.is_date(name) or re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])(\d\d)?", name) else None
+    if dates.is_date(name) or re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])(\d\d)?", name):
+        return "dates"
+    return None
 
 
 def times_across(schema: Schema, taken: Collection[str] = ()) -> tuple[str, list[Column]]:

@@ -54,7 +54,9 @@ def named_columns(schema: Schema, options: TableOptions, time: bool = True) -> s
 def version_columns(schema: Schema, options: TableOptions) -> Names:
     """Return a table's column of ``--as-of`` and then any of ``--ahead``, or nothing if it lacks the first."""
     issued, lead = schema.find(options.as_of or ""), schema.find(phrases.ahead(options.ahead)[0])
-    return tuple(column.name for column in (issued, lead) if column) if issued else ()
+    if issued:
+        return tuple(column.name for column in (issued, lead) if column)
+    return ()
 
 
 def assign(schema: Schema, options: TableOptions, time: Names, keys: Collection[str]) -> tuple[Roles, dict[str, str]]:
@@ -137,12 +139,18 @@ def _features(
 def _check_values(roles: Roles) -> None:
     for flag, names in (("--log1p", roles.logged), ("--zero-fill", roles.zeroed), ("--weight", roles.weight)):
         if wrong := [name for name in names if name in roles.coded + roles.labels or name not in roles.inputs]:
-            among = "" if flag == "--weight" else " among the features, targets, known or static"
+            if flag == "--weight":
+                among = ""
+            else:
+                among = " among the features, targets, known or static"
             message = f"{flag} names {quote(wrong[0])}, which is a label, a category or unused"
             raise UsageError(message, f"give {flag} a column of numbers{among}")
     for name, _ in roles.delayed:
         if name not in roles.features + roles.targets:
-            why = "is known in advance" if name in roles.known else "is neither a feature nor a target"
+            if name in roles.known:
+                why = "is known in advance"
+            else:
+                why = "is neither a feature nor a target"
             raise UsageError(
                 f"--delay names {quote(name)}, which {why}", use("name a feature or a target with", "delay")
             )
@@ -164,7 +172,10 @@ def _ids(schema: Schema, options: TableOptions, given: dict[str, Names]) -> Name
 def _ids_of_index(schema: Schema, given: dict[str, Names]) -> Names:
     """Return the unnamed levels of a frame's MultiIndex, other than an innermost one that counts the rows."""
     taken = {name for names in given.values() for name in names}
-    levels = schema.levels if set(schema.levels) & set(given["--time"]) else schema.levels[:-1]
+    if set(schema.levels) & set(given["--time"]):
+        levels = schema.levels
+    else:
+        levels = schema.levels[:-1]
     ids = tuple(name for name in levels if name.startswith(UNNAMED_LEVEL) and name not in taken)
     if ids:
         notice(
@@ -209,7 +220,9 @@ def _guessed_unfit(schema: Schema, column: Column, options: TableOptions) -> str
             return "index"
     if options.time == ("none",):
         return ""
-    return "time" if holds_epochs(schema, column) or ("elapsed" in column.name.lower() and is_elapsed(column)) else ""
+    if holds_epochs(schema, column) or ("elapsed" in column.name.lower() and is_elapsed(column)):
+        return "time"
+    return ""
 
 
 def unfit(column: Column) -> str:

@@ -31,10 +31,15 @@ def number_series(data: TypedTable, roles: Roles, in_file_order: bool) -> tuple[
         key = list(data.key_words).index(name)
         number, pairs = _divided(number, len(places), table.keys, key, np.argsort(order))
         places = np.column_stack([places[pairs // len(order)], pairs % len(order)])
-    group = np.cumsum(changes(places[:, 0])) - 1 if roles.grouped else np.arange(len(places))
+    if roles.grouped:
+        group = np.cumsum(changes(places[:, 0])) - 1
+    else:
+        group = np.arange(len(places))
     ids = _joined([column.take(to_arrow(place)) for column, place in zip(words, places.T, strict=True)])
     table, series = replace(table, series=number, keys=None), Series(ids, group)
-    return reordered(table, series, _first_origins(table, len(ids))) if in_file_order else (table, series)
+    if in_file_order:
+        return reordered(table, series, _first_origins(table, len(ids)))
+    return (table, series)
 
 
 def _first_origins(table: LongTable, count: int) -> Array:
@@ -88,7 +93,9 @@ def _divided(number: Array, count: int, keys: Array, key: int, ranks: Array) -> 
 
     def pairs(block: slice) -> Array:
         own = ranks.take(keys[block, key])
-        return own if count == 1 else number[block].astype(np.int64) * len(ranks) + own
+        if count == 1:
+            return own
+        return number[block].astype(np.int64) * len(ranks) + own
 
     place = Numbering(pairs, blocks(len(keys)), count * len(ranks))
     return passes.computed(lambda block: place(pairs(block)), blocks(len(keys))), place.found

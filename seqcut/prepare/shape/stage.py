@@ -43,9 +43,10 @@ def shape(raw: RawTables[Design], options: TableOptions, earlier: Precedent) -> 
 
     progress("cleaning")
     data, clock = settle(data, options, saved)
-    lead_step = (
-        as_of.step_of_leads(data, clock, options, earlier.axis) if options.ahead and clock.kind != "none" else None
-    )
+    if options.ahead and clock.kind != "none":
+        lead_step = as_of.step_of_leads(data, clock, options, earlier.axis)
+    else:
+        lead_step = None
     data = _with_issue_times(data, clock, options, lead_step)
     joins, versions = list[Join](), list[list[Versions]]()
     if raw.joined:
@@ -63,7 +64,10 @@ def shape(raw: RawTables[Design], options: TableOptions, earlier: Precedent) -> 
     marks = {name: marks for typed in (*raw.joined, data) for name, marks in typed.writing.marks.items()}
     writing = data.writing._replace(marks=marks)
     with passes.in_this_thread():
-        rejoiner = Rejoiner(joins, versions, data, table.series, len(series), roles) if joins else None
+        if joins:
+            rejoiner = Rejoiner(joins, versions, data, table.series, len(series), roles)
+        else:
+            rejoiner = None
     tables = rejoiner.tables if rejoiner else []
     info = TableInfo(roles, series, data.words, left_out, data.origins, writing, design.schema, tables)
     _tell_numbers_as_text(series, roles)
@@ -85,7 +89,10 @@ def _check_clock(
 
 def _tell_numbers_as_text(series: Series, roles: Roles) -> None:
     """Say that the members of a group are ordered as text, where their ids are numbers whose order differs."""
-    members = [name.rpartition("/")[2] for name in series.ids] if roles.grouped else []
+    if roles.grouped:
+        members = [name.rpartition("/")[2] for name in series.ids]
+    else:
+        members = []
     if members and all(name.isascii() and name.isdigit() for name in members):
         falls = (np.diff([float(name) for name in members]) < 0) & (np.diff(series.group) == 0)
         if falls.any():
@@ -111,7 +118,8 @@ def _joined(
             raise SeqcutError(
                 f"the time of {name} is read as {own.kind}, and the input's as {clock.kind}", "write them alike"
             )
-        clock = own if link.gives_time else clock
+        if link.gives_time:
+            clock = own
         versions.append([])
         if other.issues:
             as_of.check_zones(other, data)
@@ -129,7 +137,9 @@ def _joined(
 def _with_issue_times(data: TypedTable, clock: Clock, options: TableOptions, lead_step: Step | None) -> TypedTable:
     if data.issues:
         data = as_of.with_as_of(data, clock, options)
-    return as_of.with_leads_added(data, clock, lead_step) if lead_step and data.wanted.as_of[1:] else data
+    if lead_step and data.wanted.as_of[1:]:
+        return as_of.with_leads_added(data, clock, lead_step)
+    return data
 
 
 def _refuse_utc(data: TypedTable) -> None:
@@ -158,7 +168,10 @@ def _with_labels(data: TypedTable, labels: TypedTable, roles: Roles, each_row: b
     if each_row and len(table) > len(more) and (padded := unlabelled.for_all_files(data, labels)) is not None:
         more = padded
     if len(table) != len(more):
-        skipped = [use("use", "label_column").when("bad rows are to be skipped")] if data.counts["bad_rows"] else []
+        if data.counts["bad_rows"]:
+            skipped = [use("use", "label_column").when("bad rows are to be skipped")]
+        else:
+            skipped = []
         raise SeqcutError(
             f"{schema.name} has {len(labels.table):,} rows of labels, and the input has {len(table):,} rows",
             f"give one label per row; {quote(schema.columns[0].sample[0])} was read as the first",

@@ -65,7 +65,9 @@ def _share_in_order(cells: Sequence[str]) -> float:
     """Return the share of the changes from each number to the next that go the commoner way."""
     values = [float(cell) for cell in cells if re.fullmatch(r"[+-]?\d*\.?\d+([eE][+-]?\d+)?", cell)]
     rises = [b > a for a, b in itertools.pairwise(values) if a != b]
-    return max(sum(rises), len(rises) - sum(rises)) / len(rises) if rises else 0
+    if rises:
+        return max(sum(rises), len(rises) - sum(rises)) / len(rises)
+    return 0
 
 
 def is_dated(schema: Schema, names: Names, options: TableOptions) -> bool:
@@ -81,7 +83,10 @@ def time_columns(schema: Schema, options: TableOptions, taken: Collection[str]) 
     """Return the columns of ``--time``, or else the likeliest that no other flag has ``taken``."""
     if [name.lower() for name in options.time] == ["none"]:
         return Found()
-    names = given_time(schema, options) if options.time else _unasked(schema, options, taken)
+    if options.time:
+        names = given_time(schema, options)
+    else:
+        names = _unasked(schema, options, taken)
     return Found(names, is_dated(schema, names, options))
 
 
@@ -89,7 +94,9 @@ def given_time(schema: Schema, options: TableOptions) -> Names:
     """Return the columns of ``--time``, with the parts of a date in their order."""
     names = schema.named(options.time, "--time")
     ordered = tuple(parts.part_names(names).values())
-    return ordered if len(ordered) == len(names) and not options.time_format else names
+    if len(ordered) == len(names) and not options.time_format:
+        return ordered
+    return names
 
 
 def _unasked(schema: Schema, options: TableOptions, taken: Collection[str]) -> Names:
@@ -141,7 +148,9 @@ def _of_header(schema: Schema, header: Column, free: list[Column]) -> Names:
         other = next(
             (c for c in free if c is not header and ":" in header.sample[0][:3] and holds_dates(schema, c)), None
         )
-    return (other.name, header.name) if other else (header.name,)
+    if other:
+        return (other.name, header.name)
+    return (header.name,)
 
 
 def _named_or_dates(schema: Schema, free: list[Column], options: TableOptions) -> Column | None:

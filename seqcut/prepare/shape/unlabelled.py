@@ -20,7 +20,9 @@ def _normal_label(labels: Counter[str]) -> str:
     if zeros := [word for word in labels if by_value(word) == 0]:
         return zeros[0]
     commonest = labels.most_common(1)[0][0]
-    return commonest.replace("1", "0") if len(labels) == 1 and by_value(commonest) == 1 else commonest
+    if len(labels) == 1 and by_value(commonest) == 1:
+        return commonest.replace("1", "0")
+    return commonest
 
 
 def _tell(names: list[str], label: str) -> None:

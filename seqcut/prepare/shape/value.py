@@ -35,7 +35,9 @@ class Series:
 
     def mention(self, number: int, preposition: str) -> str:
         """Return words that name a series in a message, if the series have names."""
-        return f" {preposition} series {quote(self.ids[number])}" if self.ids else ""
+        if self.ids:
+            return f" {preposition} series {quote(self.ids[number])}"
+        return ""
 
 
 class Joined(NamedTuple):

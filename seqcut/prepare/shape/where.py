@@ -51,7 +51,9 @@ def apply(data: TypedTable, tests: Sequence[Condition], ids: Sequence[str], stri
 
     def marks(flag: str) -> Callable[[slice], Array] | None:
         own = [(list(data.key_words).index(t.column), p) for t, p in zip(tests, passing, strict=True) if t.flag == flag]
-        return (lambda block: np.logical_and.reduce([p[keys[block, key]] for key, p in own])) if own else None
+        if own:
+            return lambda block: np.logical_and.reduce([p[keys[block, key]] for key, p in own])
+        return None
 
     keep, val, test, trainable = map(marks, ("--where", "--val-where", "--test-where", "--train-where"))
     slices = table.narrow_blocks()

@@ -166,7 +166,9 @@ def _commonest_format(cells: tuple[str, ...], strptime: str | None) -> Format | 
 
 def strptime_of(time_format: str | None) -> str | None:
     """Return the format of ``--time-format``, unless that says what numbers mean."""
-    return None if time_format in ("epoch-s", "epoch-ms", "excel") else time_format
+    if time_format in ("epoch-s", "epoch-ms", "excel"):
+        return None
+    return time_format
 
 
 def _translated(strptime: str) -> str:
@@ -194,7 +196,7 @@ def _offsets(cells: Any, wall: Array, zone: str | None) -> Array:
     coded = pc.fill_null(cells, strings([""])[0]).dictionary_encode()
     texts, codes = coded.dictionary.to_pylist(), to_numpy(coded.indices).astype(np.int64)
     pairs, which = (
-        np.unique(months(wall) * len(texts) + codes, return_inverse=True) if zone else (range(len(texts)), codes)
+        np.unique(months(wall) * len(texts) + codes, return_inverse=True) if zone else ((range(len(texts)), codes))
     )
     found = (divmod(int(pair), len(texts)) for pair in pairs)
     return np.array([zone_names.seconds(texts[code] or "z", zone, month) for month, code in found], np.int32)[which]
@@ -265,7 +267,9 @@ def _parse_each(cells: Any, form: Format, zone: str | None) -> tuple[Arrays, Arr
     texts = dict(zip((field.name for field in found.type), found.flatten(), strict=True))
 
     def field(name: str, absent: int = 0, read: Callable[[str], int] = int) -> Array:
-        return _by_value(texts[name], read, absent) if name in texts else np.full(len(cells), absent)
+        if name in texts:
+            return _by_value(texts[name], read, absent)
+        return np.full(len(cells), absent)
 
     time, good = _clock(texts, field)
     good &= to_numpy(found.is_valid())
@@ -274,7 +278,10 @@ def _parse_each(cells: Any, form: Format, zone: str | None) -> tuple[Arrays, Arr
 
     year, short = field("y"), field("y", 0, len) == 2
     month = field("q") * 3 - 2 if "q" in texts else field("m", 1, _month)
-    first, second = (field("a"), field("b")) if form.open_order else (field("d", 1), month)
+    if form.open_order:
+        first, second = (field("a"), field("b"))
+    else:
+        first, second = (field("d", 1), month)
     midnight, exists = calendar_days(year + 2000 * short, second, first)
     if form.zoned:
         columns["offset"] = _offsets(texts["z"], midnight, zone)

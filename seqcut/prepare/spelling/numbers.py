@@ -88,7 +88,9 @@ def kind(cell: str) -> Kind:
     if point and comma:
         if "." in cell:
             return Kind.POINT_OR_THOUSANDS
-        return Kind.COMMA_OR_THOUSANDS if "," in cell else Kind.UNMARKED
+        if "," in cell:
+            return Kind.COMMA_OR_THOUSANDS
+        return Kind.UNMARKED
     if point or comma:
         return Kind.POINT if point else Kind.COMMA
     if cell.isascii() and not _DRESSED.search(cell):
@@ -108,7 +110,9 @@ def _without_status(cells: Mapping[str, int]) -> Mapping[str, int] | None:
     bare = Counter[str]()
     for cell, count in cells.items():
         bare[flagged.get(cell, cell)] += count
-    return None if any(kind(cell) is Kind.WORD for cell in bare) else bare
+    if any(kind(cell) is Kind.WORD for cell in bare):
+        return None
+    return bare
 
 
 def _without_suffix(cells: Mapping[str, int]) -> tuple[str, Mapping[str, int]]:
@@ -127,15 +131,21 @@ def _without_suffix(cells: Mapping[str, int]) -> tuple[str, Mapping[str, int]]:
             suffixes.add(f" {match[2]}" if match[2] else match[3])
     if suffixes - {""} and suffixes <= {"", *MULTIPLIERS}:
         # Whole numbers that all end in B are seats or rooms.
-        return ("", cells) if suffixes == {"B"} and all(cell.isdigit() for cell in bare) else ("KMB", bare)
+        if suffixes == {"B"} and all(cell.isdigit() for cell in bare):
+            return ("", cells)
+        return ("KMB", bare)
     units = {suffix.strip() for suffix in suffixes}
-    return (units.pop(), bare) if len(units) == 1 and len(bare) > 1 else ("", cells)
+    if len(units) == 1 and len(bare) > 1:
+        return (units.pop(), bare)
+    return ("", cells)
 
 
 def numbered_prefix(cells: Iterable[str]) -> str | None:
     """Return what comes before the number, where all cells are one prefix and a number, as d_1 and d_2 are."""
     prefixes = {match[1] if (match := re.fullmatch(r"(\D*)[0-9]{1,9}", cell)) else None for cell in cells}
-    return prefixes.pop() if len(prefixes) == 1 else None
+    if len(prefixes) == 1:
+        return prefixes.pop()
+    return None
 
 
 class CellKinds:
@@ -230,14 +240,20 @@ def convert(cells: Any, style: Style) -> tuple[Array, Array]:
             pc.replace_substring_regex(cells, rf" [{_STATUS_LETTERS}]{{1,3}}$", ""), replace(style, suffix="")
         )
     if style.suffix or style.prefix:
-        ends = rf"^\Q{style.prefix}\E" if style.prefix else rf"\s?\Q{style.suffix}\E$"
+        if style.prefix:
+            ends = rf"^\Q{style.prefix}\E"
+        else:
+            ends = rf"\s?\Q{style.suffix}\E$"
         return convert(pc.replace_substring_regex(cells, ends, ""), replace(style, suffix="", prefix=""))
     cells = pc.utf8_normalize(cells, "NFKC")
     if style.unit:
         cells = pc.replace_substring_regex(cells, _UNIT, "")
     for pattern, replacement in _SIGNS + _TRUTH if style.truth else _SIGNS:
         cells = pc.replace_substring_regex(cells, pattern, replacement)
-    syntax = _INTEGER.pattern if style.integers else _pattern(style.decimal, style.thousands)
+    if style.integers:
+        syntax = _INTEGER.pattern
+    else:
+        syntax = _pattern(style.decimal, style.thousands)
     good = to_numpy(pc.match_substring_regex(cells, syntax), True)
     cells = pc.if_else(to_arrow(good), cells, pa.nulls(len(cells), cells.type))
     cells = pc.replace_substring_regex(cells, rf"[{_GROUPING}{style.thousands}]|^\+", "")

@@ -48,9 +48,9 @@ def part_names(names: Sequence[str]) -> dict[str, str]:
 
 def _integers(cells: Sequence[str]) -> list[int]:
     """Return the cells as integers, or nothing unless all of them are."""
-    return (
-        [int(float(cell)) for cell in cells] if all(re.fullmatch(r"[0-9]{1,9}(\.0)?", cell) for cell in cells) else []
-    )
+    if all(re.fullmatch(r"[0-9]{1,9}(\.0)?", cell) for cell in cells):
+        return [int(float(cell)) for cell in cells]
+    return []
 
 
 def fits(part: str, cells: Sequence[str]) -> bool:
@@ -67,11 +67,16 @@ def fits(part: str, cells: Sequence[str]) -> bool:
 
 def clock_digits(name: str, cells: Sequence[str]) -> int:
     """4 for a column of HHMM numbers, 6 for HHMMSS, else 0. Their leading zeros may have been lost."""
-    values = _integers(cells) if _CLOCK_NAME.fullmatch(re.sub(r"[\s_<>]|\(.*\)", "", name)) else []
+    if _CLOCK_NAME.fullmatch(re.sub(r"[\s_<>]|\(.*\)", "", name)):
+        values = _integers(cells)
+    else:
+        values = []
     if not values or (max(values) <= 24 and "mm" not in name.lower()):
         return 0
     digits = 6 if max(values) > 2400 or "ss" in name.lower() else 4
-    return digits if max(values) <= 24 * 10 ** (digits - 2) and all(value % 100 < 60 for value in values) else 0
+    if max(values) <= 24 * 10 ** (digits - 2) and all(value % 100 < 60 for value in values):
+        return digits
+    return 0
 
 
 def as_clock(cells: Any, digits: int) -> Any:

@@ -25,12 +25,16 @@ def seconds(text: str, zone: str | None, month: int) -> int:
     """
     if match := re.search(r"([+-])(\d\d?):?(\d\d)?(?!\d)", text):
         size = int(match[2]) * 3600 + int(match[3] or 0) * 60
-        return int(match[1] + "1") * size if size <= _WIDEST and int(match[3] or 0) < 60 else IMPOSSIBLE
+        if size <= _WIDEST and int(match[3] or 0) < 60:
+            return int(match[1] + "1") * size
+        return IMPOSSIBLE
     year, name = 1970 + month // 12, text.lower()
     for when in (month % 12 + 1, 1, 7) if zone else ():
         if name in (own := _abbreviations(zone, year, when)):
             return own[name]
-    return HOURS[name] * 3600 if name in HOURS else UNKNOWN
+    if name in HOURS:
+        return HOURS[name] * 3600
+    return UNKNOWN
 
 
 @cache

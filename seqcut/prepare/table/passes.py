@@ -40,7 +40,9 @@ class PassRunner:
         self.parser = parser or self.executor
 
     def each(self, function: Callable[[Any], Any], slices: Sequence[Any]) -> Iterator[Any]:
-        return self.executor.map(function, slices) if len(slices) > 1 else map(function, slices)
+        if len(slices) > 1:
+            return self.executor.map(function, slices)
+        return map(function, slices)
 
     def total(self, function: Callable[[Any], Any], slices: Sequence[Any], combine: Callable[[Any, Any], Any]) -> Any:
         return reduce(combine, self.each(function, slices))

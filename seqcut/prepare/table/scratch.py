@@ -84,7 +84,9 @@ class Scratch(Parts):
         with refusing_os_errors(f"read {folder.shown(path)}", _HINT):
             data = folder.read_range(path, low, high) if low < high else b""
         cells = np.frombuffer(data, self.dtype).reshape(stop - first, *self.shape[1:])
-        return cells if self.shifts is None else cells + self.shifts[number]
+        if self.shifts is None:
+            return cells
+        return cells + self.shifts[number]
 
     def picked(self, rows: Array) -> Array:
         found, groups = np.empty((len(rows), *self.shape[1:]), self.dtype), list(grouped(owner(self.edges, rows)))

@@ -82,7 +82,9 @@ def _stretches_in_order(keys: Sequence[Array]) -> tuple[Array, Array] | None:
     firsts, sizes = firsts[order], sizes[order]
     # Position comes last among the keys, which keeps the sort stable.
     ends = np.stack([firsts, firsts + sizes - 1], axis=1).reshape(-1)
-    return (firsts, sizes) if _in_order([*(key[ends] for key in keys), ends]) else None
+    if _in_order([*(key[ends] for key in keys), ends]):
+        return (firsts, sizes)
+    return None
 
 
 def _reordered(table: Arrays, edges: Array, moves: Array, block: slice) -> Arrays:

@@ -45,7 +45,9 @@ def _commonest(table: LongTable, unit: str) -> Step | None:
         return tally
 
     tally = passes.total(counted, table.narrow_blocks(), added)
-    return Step(unit, min(tally, key=lambda size: (-tally[size], size))) if tally else None
+    if tally:
+        return Step(unit, min(tally, key=lambda size: (-tally[size], size)))
+    return None
 
 
 def best_clock(table: LongTable, step: Step) -> Step:
@@ -53,7 +55,9 @@ def best_clock(table: LongTable, step: Step) -> Step:
     if table.offset is None or step.unit not in ("instant", "wall"):
         return step
     other = replace(step, unit="wall" if step.unit == "instant" else "instant")
-    return other if on_step(table, other) > on_step(table, step) else step
+    if on_step(table, other) > on_step(table, step):
+        return other
+    return step
 
 
 def infer(table: LongTable, counter: bool = False, guess: bool = True) -> tuple[Step | None, int]:
@@ -80,7 +84,9 @@ def allowing_rounding(table: LongTable, step: Step) -> Step:
 
     Such stamps have two spacings one unit apart, and never stray from a straight line by more than that unit.
     """
-    return passes.elsewhere(partial(_with_period, table, step)) if step.unit in ("instant", "count") else step
+    if step.unit in ("instant", "count"):
+        return passes.elsewhere(partial(_with_period, table, step))
+    return step
 
 
 def _with_period(table: LongTable, step: Step) -> Step:
@@ -110,7 +116,9 @@ def _rare_calendar(table: LongTable, step: Step) -> Step | None:
                 return np.unique(days(table.wall(block))[skips])
 
             # One or two missing Sundays are gaps.
-            return six if len(passes.total(spanned, slices, np.union1d)) >= 3 else None
+            if len(passes.total(spanned, slices, np.union1d)) >= 3:
+                return six
+            return None
     if step.unit == "wall" and 13 * DAY <= step.size <= 17 * DAY and len(table) >= 5:
 
         def of_month(block: slice) -> Array:
@@ -146,7 +154,9 @@ def made_round(spacing: float, counter: bool) -> Step:
     size = min(sizes, key=lambda size: abs(size - spacing))
     period = SECOND / max(1, round(SECOND / spacing))
     if abs(size / spacing - 1) > 0.015 and spacing < SECOND / 5:
-        return Step(unit, round(period)) if period % 1 == 0 else Step(unit, round(period), period, 1)
+        if period % 1 == 0:
+            return Step(unit, round(period))
+        return Step(unit, round(period), period, 1)
     if abs(size / spacing - 1) > 0.1:
         size = round(spacing / power, 1) * power
     return Step("wall" if not counter and size >= DAY else unit, max(1, round(size)))
@@ -168,7 +178,9 @@ def _by_calendar(table: LongTable, fixed: Step) -> Step:
     at_edges = not passes.some(within_month, slices)
     lead = on_step(table, monthly) - on_step(table, fixed)
     # Every four weeks is not monthly, though it often falls in successive months.
-    return monthly if at_edges or lead > 0 or (lead == 0 and fixed.size % (7 * DAY)) else fixed
+    if at_edges or lead > 0 or (lead == 0 and fixed.size % (7 * DAY)):
+        return monthly
+    return fixed
 
 
 def all_on_grid(table: LongTable, step: Step) -> bool:
@@ -210,7 +222,10 @@ def _unbreaking_grid(table: LongTable, step: Step, origin: int, may_change_step:
     if not unbroken.any() or not breaks(step, origin):
         return step, origin
     period, first = float(distance[unbroken].mean()), int(wall[0])
-    own_rate = [Step(step.unit, round(period), period, 1)] if may_change_step else []
+    if may_change_step:
+        own_rate = [Step(step.unit, round(period), period, 1)]
+    else:
+        own_rate = []
     return next(((each, first) for each in (step, *own_rate) if not breaks(each, first)), (step, origin))
 
 

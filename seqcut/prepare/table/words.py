@@ -35,7 +35,9 @@ class Words:
 
     def seen(self) -> Any:
         """Return all words, by code."""
-        return self._seen if self._many is None else strings(self._many)
+        if self._many is None:
+            return self._seen
+        return strings(self._many)
 
 
 def ranked(words: Any, used: Array) -> tuple[list[str], Array]:
@@ -78,4 +80,6 @@ def matched(words: Sequence[str], known: Sequence[str], numbers: bool = False) -
 
 def by_value(word: str) -> object:
     """Return a number's exact value, or else the word itself."""
-    return Decimal(word) if re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", word) else word
+    if re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", word):
+        return Decimal(word)
+    return word

@@ -31,7 +31,9 @@ class ClusterPassRunner(PassRunner):
     def _batches(self, slices: Sequence[Any]) -> list[Sequence[Any]]:
         most = min(self.part_size // (8 * arrays.BLOCK_CELLS), -(-len(slices) // self.executor.threads()))
         tasks = -(-len(slices) // max(1, most))
-        return [slices[span] for span in spans(len(slices), -(-len(slices) // tasks))] if tasks else []
+        if tasks:
+            return [slices[span] for span in spans(len(slices), -(-len(slices) // tasks))]
+        return []
 
     def each(self, function: Callable[[Any], Any], slices: Sequence[Any]) -> Iterator[Any]:
         return itertools.chain.from_iterable(self.executor.map(partial(_each, function), self._batches(slices)))

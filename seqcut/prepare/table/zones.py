@@ -79,6 +79,8 @@ def later(time: Array, offset: Array | None, axis: Axis, steps: Array) -> tuple[
     step, zone = axis.step, axis.clock.zone
     if step.on_wall:
         wall = on_anchor(step.advance(wall_clock(time, offset), steps), axis.anchor)
-        return (wall, None) if offset is None else from_wall_clock(wall, offset, zone)
+        if offset is None:
+            return (wall, None)
+        return from_wall_clock(wall, offset, zone)
     time = step.advance(time, steps)
     return time, offsets(time, zone) if zone and offset is not None else offset

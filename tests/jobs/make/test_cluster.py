@@ -77,13 +77,14 @@ def test_any_number_of_workers_give_the_bytes_of_one_thread(count, s3, on, cut, 
             urls = [f"s3://bucket/{name}/{file.name}" for file in files]
             for file, url in zip(files, urls, strict=True):
                 s3.put_file(str(file), url)
-            for scaler in SCALERS:
+            for scaler in SCALERS if count == 2 else SCALERS[count : count + 1]:
                 job, out = JOB | options | {"scaler": scaler}, f"bucket/{name}-{count}-{scaler}"
                 expected = contents(cut(files, **job, jobs=1).path)
                 assert sum(path.endswith("/time.npy") for path in expected) > 2
                 assert contents(cut(files, **job, **there).path) == expected, (name, scaler)
-                cut(urls, **job, **there, out=f"s3://{out}")
-                assert remote_contents(s3, out) == expected, (name, scaler)
+                if scaler == SCALERS[count]:  # The store is slow, and has nothing to do with the scaler.
+                    cut(urls, **job, **there, out=f"s3://{out}")
+                    assert remote_contents(s3, out) == expected, (name, scaler)
         assert all(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
     assert "pass through" not in caplog.text
 

@@ -26,7 +26,10 @@ class RowFinder:
         self._first = np.ascontiguousarray(task.windows.index.series.first_row)
         self._stop = np.append(self._first[1:], len(self._time))
         self._last_time = self._time.take(self._stop - 1, mode="clip")
-        self._offsets = [] if self._offset is None or not on_the_wall else np.unique(self._offset[:]).tolist()
+        if self._offset is None or not on_the_wall:
+            self._offsets = []
+        else:
+            self._offsets = np.unique(self._offset[:]).tolist()
 
     def __call__(self, series: Array, time: Array, offset: Array | None) -> Array:
         """Return the row of each series and time, or -1. A series of -1 is one that the dataset lacks."""
@@ -65,7 +68,10 @@ class Matcher:
         self._first_predicted = starts + task.span.start
         # For each row of the dataset, 1 + the window that it names. Most of it is never touched, so it takes no memory.
         self._window_at = np.zeros(len(task.windows.rows["time"]) + 1, np.min_scalar_type(-len(starts) - 1))
-        naming = task.options.window.last_input(starts)[:, None] if rows.cutoffs else self._predicted_rows()
+        if rows.cutoffs:
+            naming = task.options.window.last_input(starts)[:, None]
+        else:
+            naming = self._predicted_rows()
         self._window_at[naming] = 1 + np.arange(len(starts))[:, None]
         self._same_as = self._window_at[naming[:, -1]] - 1  # Training may draw one window several times.
 
@@ -86,7 +92,9 @@ class Matcher:
         if matches > np.count_nonzero(sources >= 0):
             raise self._doubled(sources, row_blocks)
         by_window = sources.reshape(-1, self._task.length, self._width)
-        return by_window if (self._same_as == np.arange(len(by_window))).all() else by_window[self._same_as]
+        if (self._same_as == np.arange(len(by_window))).all():
+            return by_window
+        return by_window[self._same_as]
 
     def _cells(self, block: slice) -> tuple[Array, Array]:
         """Return those rows of a block that predict a cell, and the numbers of those cells."""
@@ -95,7 +103,10 @@ class Matcher:
         if keyed.series and self._series is not None:
             series = self._series[keyed.series.codes[block]]
         row = self._find(series, *keyed.times.of(block))
-        named = self._cutoff_rows(series, keyed.cutoffs.of(block)) if keyed.cutoffs else row
+        if keyed.cutoffs:
+            named = self._cutoff_rows(series, keyed.cutoffs.of(block))
+        else:
+            named = row
         window = self._window_at[named].astype(np.int64) - 1
         ahead = row - self._first_predicted[window]
         matches = (window >= 0) & (row >= 0) & (ahead >= 0) & (ahead < length)
@@ -140,5 +151,8 @@ def cell_text(task: Task, window: int | np.integer, ahead: int | np.integer, col
     rows = whole.rows[window] + np.array([task.span.start + ahead, task.options.window.last_input(0)])
     time, cutoff = time_text(stored["time"][rows], stored.offsets(rows), task.opened.step)
     what = f" of {quote(task.columns[column])}" if len(task.columns) > 1 else ""
-    whose = f" for series {quote(task.windows.names[whole.series[window]])}" if task.windows.names else ""
+    if task.windows.names:
+        whose = f" for series {quote(task.windows.names[whole.series[window]])}"
+    else:
+        whose = ""
     return f"the forecast{what}{whose} at {time} from the cutoff {cutoff}"

@@ -84,7 +84,9 @@ def _matched(rows: KeyedRows, folds: Sequence[Task], on_the_wall: bool, executor
 def _gathered(rows: KeyedRows, names: Sequence[str], sources: Array) -> Array:
     """Return one column's values for some cells, or those of a column for each target side by side."""
     values = [rows.values[name][sources] for name in names]
-    return np.concatenate(values, axis=2) if values[1:] else values[0]
+    if values[1:]:
+        return np.concatenate(values, axis=2)
+    return values[0]
 
 
 def _check_actuals(rows: KeyedRows, task: Task, sources: Array, part: Part) -> None:

@@ -54,7 +54,10 @@ def read_table(pieces: Sequence[Any], task: Task, stack: ExitStack) -> KeyedRows
 
 def _read(sources: list[Source], task: Task) -> KeyedRows:
     clock = task.opened.manifest.axis.clock
-    saved = Clock("dates", order=clock.order) if clock.kind == "dates" else Clock("counter", numbers="counter")
+    if clock.kind == "dates":
+        saved = Clock("dates", order=clock.order)
+    else:
+        saved = Clock("counter", numbers="counter")
     raw = read(Inputs(sources), TableOptions(), partial(_plan, task))
     meaning, data = raw.design.meaning, _settled(raw.data, saved)
     series = cutoffs = column = None

@@ -23,4 +23,6 @@ def task_of(opened: OpenedDataset, split: str, purpose: str) -> Task:
         raise SeqcutError(f"{opened.folder.name} has no y to predict", "split with --predict, or with labels")
     if opened.options.task == LABEL_ROWS:
         return LabelRows(windows)
-    return Classify(windows) if opened.manifest.facts.integer_label else Regress(windows)
+    if opened.manifest.facts.integer_label:
+        return Classify(windows)
+    return Regress(windows)

@@ -37,7 +37,9 @@ class Classify(Task):
         if self.names or facts.label_values:
             return np.array(facts.label_values or range(len(self.names or ())))
         found = distinct_labels(rows["row_labels" if "row_labels" in rows else "labels"], len(rows["labels"]))
-        return found[found != -1] if self.columns[0] in facts.missing else found
+        if self.columns[0] in facts.missing:
+            return found[found != -1]
+        return found
 
     @property
     def span(self) -> slice:
@@ -75,7 +77,9 @@ class Classify(Task):
         return self.labels_of(part, -1)
 
     def written(self, actuals: Actuals, values: Array) -> Array:
-        return self.classes[values.argmax(axis=-1, keepdims=True)] if values.shape[-1] > 1 else values
+        if values.shape[-1] > 1:
+            return self.classes[values.argmax(axis=-1, keepdims=True)]
+        return values
 
     def words(self, predicted: Array | None) -> list[str] | None:
         return self.names

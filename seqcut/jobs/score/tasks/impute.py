@@ -36,7 +36,8 @@ class Impute(QuantityTask):
         return [(count, steps, *item), *([(count, steps, *item[:-1])] if item[-1] == 1 else [])]
 
     def arranged(self, found: Array, time_major: bool | None, name: str) -> Array:
-        found = found.swapaxes(0, 1) if time_major or (time_major is None and self.options.group) else found
+        if time_major or (time_major is None and self.options.group):
+            found = found.swapaxes(0, 1)
         return self.by_series(found, len(found))
 
     def actuals(self, part: Part) -> Actuals:

@@ -42,13 +42,17 @@ class LabelRows(Classify):
 
     def shapes(self, found: Shape, time_major: bool | None) -> list[Shape]:
         shape = (self.windows.count, self.length)
-        shape = shape[::-1] if time_major or (time_major is None and self.options.group) else shape
+        if time_major or (time_major is None and self.options.group):
+            shape = shape[::-1]
         return [shape, (*shape, 1), (*shape, len(self.classes))]
 
     def arranged(self, found: Array, time_major: bool | None, name: str) -> Array:
-        found = found.swapaxes(0, 1) if time_major or (time_major is None and self.options.group) else found
+        if time_major or (time_major is None and self.options.group):
+            found = found.swapaxes(0, 1)
         found = found.reshape(*found.shape[:2], -1)
-        return self.checked_labels(found, name) if found.shape[2] == 1 and not self._are_ranks(found) else found
+        if found.shape[2] == 1 and not self._are_ranks(found):
+            return self.checked_labels(found, name)
+        return found
 
     def _are_ranks(self, predicted: Array) -> bool:
         """Return whether predictions are one number for each row that says how anomalous it is."""
@@ -60,7 +64,9 @@ class LabelRows(Classify):
         return found
 
     def words(self, predicted: Array | None) -> list[str] | None:
-        return None if predicted is not None and self._are_ranks(predicted) else self.names
+        if predicted is not None and self._are_ranks(predicted):
+            return None
+        return self.names
 
     def baselines(self, asked: ScoreOptions) -> dict[str, Model]:
         self.windows.tell_uncovered()
@@ -86,8 +92,10 @@ class LabelRows(Classify):
         for actuals in map(self.actuals, self.windows.parts()):
             window, step = actuals.scored[..., 0].nonzero()
             predicted = model.point(actuals)[window, step]
-            predicted = predicted == self.classes if as_votes and predicted.shape[1] == 1 else predicted
-            sums = np.zeros((len(self.covered.rows), predicted.shape[1])) if sums is None else sums
+            if as_votes and predicted.shape[1] == 1:
+                predicted = predicted == self.classes
+            if sums is None:
+                sums = np.zeros((len(self.covered.rows), predicted.shape[1]))
             np.add.at(
                 sums, np.searchsorted(self.covered.rows, actuals.part.rows[window] + step), predicted.astype(float)
             )

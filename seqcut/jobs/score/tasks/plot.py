@@ -73,7 +73,10 @@ def _one_forecast(
             )
     cutoff = task.options.window.last_input(actuals.part.rows)
     time = time_text(windows.rows["time"][cutoff], windows.rows.offsets(cutoff), task.opened.step)[0]
-    series = f"{windows.names[actuals.part.series[0]][:24]}, " if windows.names else ""
+    if windows.names:
+        series = f"{windows.names[actuals.part.series[0]][:24]}, "
+    else:
+        series = ""
     axes.set_title(f"{series}after {time}", loc="left")
     axes.set_xlabel("rows ahead")
     return actual

@@ -61,7 +61,10 @@ class QuantityTask(Task):
         sums = {name: Sums(computed, sizes) for name in models}
         for number, fold in enumerate(folds):
             own = {name: each[number] for name, each in models.items()}
-            changes = fold.changes(asked) if set(metrics) & set(errors.NEED_HISTORY) else None
+            if set(metrics) & set(errors.NEED_HISTORY):
+                changes = fold.changes(asked)
+            else:
+                changes = None
             _Adding(fold, number, own, groupings, asked.scaled, changes).add_to(sums)
         for name, found in sums.items():
             _check(name, found)

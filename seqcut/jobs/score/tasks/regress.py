@@ -25,7 +25,9 @@ class Regress(QuantityTask):
 
     def shapes(self, found: Shape, time_major: bool | None) -> list[Shape]:
         count = self.windows.count
-        return [(count, 1), (count,)] if len(self.columns) == 1 else [(count, len(self.columns))]
+        if len(self.columns) == 1:
+            return [(count, 1), (count,)]
+        return [(count, len(self.columns))]
 
     def arranged(self, found: Array, time_major: bool | None, name: str) -> Array:
         return found.reshape(len(found), 1, -1)
