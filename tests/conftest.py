@@ -28,7 +28,7 @@ def pytest_ignore_collect(collection_path, config):
 def pytest_itemcollected(item):
     if item.path.name in FRAMEWORKS or item.path.parent.name in FRAMEWORKS:
         item.add_marker("framework")
-    if hasattr(item, "callspec") and item.callspec.params.get("seed", 0) >= 3:
+    if hasattr(item, "callspec") and item.callspec.params.get("seed", 0) >= 2:
         item.add_marker("slow")
 
 
@@ -40,6 +40,12 @@ def pytest_runtest_setup(item):
 @pytest.fixture(autouse=True)
 def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def without_waiting_for_the_disk(request, monkeypatch):
+    if request.path.name != "test_publish.py":
+        monkeypatch.setattr(os, "fsync", lambda descriptor: None)
 
 
 @pytest.fixture

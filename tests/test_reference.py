@@ -101,6 +101,7 @@ def test_one_jittered_epoch_trains_a_linear_model_as_well_as_all_windows(cut):
     assert errors[0] < 1.05 * errors[1] < errors[2]
 
 
+@pytest.mark.slow
 def test_the_m4_files_as_they_are_give_the_published_scores(cli):
     flags = "--wide rows --id V1 --time none --split-by each --split rest,0,48 --steps 96 --predict 48 --dtype float64"
     cli("split", shared("data/Hourly-train.csv"), shared("data/Hourly-test.csv"), *flags.split(), "-o", "m4")

@@ -92,6 +92,7 @@ def test_too_many_parts_are_refused_with_a_size_that_serves(cut, refusal, monkey
     cut(hourly(1000), steps=4, part_size=said.split()[-3]).verify(deep=True)
 
 
+@pytest.mark.slow
 def test_more_parts_than_a_process_may_have_open_files_are_loaded(cut):
     dataset = cut(hourly(400), steps=4, part_size=1, shards=False)
     few_files = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (100, 100))}

@@ -111,6 +111,7 @@ def test_a_run_killed_from_outside_while_it_writes_keeps_the_old_dataset(cli, se
 
 
 @pytest.mark.parametrize(("sent", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+@pytest.mark.slow
 def test_an_interrupted_run_cleans_up(tmp_path, sent, status):
     with start_and_wait_for_shards(*LONG_JOB, "--epochs", 30) as job:
         job.send_signal(sent)
@@ -118,6 +119,7 @@ def test_an_interrupted_run_cleans_up(tmp_path, sent, status):
     assert job.returncode == status and not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_a_second_run_on_one_folder_waits_for_the_first(cli):
     with start_and_wait_for_shards(*LONG_JOB) as first:
         first.send_signal(signal.SIGSTOP)
@@ -131,6 +133,7 @@ def test_a_second_run_on_one_folder_waits_for_the_first(cli):
     shutil.rmtree("d")
 
 
+@pytest.mark.slow
 def test_a_write_that_fails_midway_keeps_the_old_dataset(cli):
     cli("split", FARM, "-o", "d", "--steps", 24)
     old = contents("d")

@@ -196,7 +196,7 @@ def _offsets(cells: Any, wall: Array, zone: str | None) -> Array:
     coded = pc.fill_null(cells, strings([""])[0]).dictionary_encode()
     texts, codes = coded.dictionary.to_pylist(), to_numpy(coded.indices).astype(np.int64)
     pairs, which = (
-        np.unique(months(wall) * len(texts) + codes, return_inverse=True) if zone else ((range(len(texts)), codes))
+        np.unique(months(wall) * len(texts) + codes, return_inverse=True) if zone else (range(len(texts)), codes)
     )
     found = (divmod(int(pair), len(texts)) for pair in pairs)
     return np.array([zone_names.seconds(texts[code] or "z", zone, month) for month, code in found], np.int32)[which]

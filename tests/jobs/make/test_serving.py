@@ -102,6 +102,7 @@ def test_the_last_rows_give_the_x_that_training_cut_from_them(cut, options):
     assert "y" not in served or not served["y"][-3:].any()
 
 
+@pytest.mark.slow
 def test_serving_writes_no_file_and_is_safe_from_threads(cut, small_memory, monkeypatch):
     dataset, frames = cut(hourly(200), steps=6), [hourly(30, seed=seed) for seed in range(40)]
     expected = [dataset.apply(frame, last=True).arrays("test") for frame in frames]

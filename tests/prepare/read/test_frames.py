@@ -50,6 +50,7 @@ def test_row_numbers_and_an_index_that_repeats_a_column_are_no_features():
 
 
 @pytest.mark.parametrize("freq", ["M", "Q", "D"])
+@pytest.mark.slow
 def test_periods_in_parquet_are_the_time(cli, freq):
     frame = hourly(12).assign(time=pd.period_range("2020-01", periods=12, freq=freq))
     frame.to_parquet("periods.parquet")

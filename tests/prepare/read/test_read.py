@@ -260,6 +260,7 @@ def test_a_file_that_cannot_be_read_names_its_cause(refusal, saved, small_memory
         assert part in message
 
 
+@pytest.mark.slow
 def test_limits_are_refused(refusal):
     assert "longer than the limit" in refusal(b"v\n1\n" + b"7" * (20 << 20), **PLAIN)
     assert "100,001 columns" in refusal(lines(*[",".join("7" * 100_001)] * 3), **PLAIN)
@@ -269,6 +270,7 @@ def test_limits_are_refused(refusal):
     )
 
 
+@pytest.mark.slow
 def test_a_wide_file_is_read(cut):
     values = np.random.RandomState(0).uniform(size=(5, 3000))
     dataset = cut(pd.DataFrame(values).add_prefix("sensor " * 60), **PLAIN)

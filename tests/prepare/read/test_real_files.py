@@ -197,6 +197,7 @@ class Awkward(http.server.SimpleHTTPRequestHandler):
         return super().do_GET()
 
 
+@pytest.mark.slow
 def test_an_awkward_web_server_gives_the_same_dataset(cut, saved, monkeypatch):
     import aiohttp
 

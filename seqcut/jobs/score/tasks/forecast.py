@@ -42,7 +42,7 @@ class Forecast(QuantityTask):
 
     def shapes(self, found: Shape, time_major: bool | None) -> list[Shape]:
         count, horizon = self.windows.count // self.windows.panel_width, self._window.horizon
-        item = ((self.windows.panel_width, len(self.columns))) if self.options.panel else ((len(self.columns),))
+        item = (self.windows.panel_width, len(self.columns)) if self.options.panel else (len(self.columns),)
         lengths = (horizon, self._window.overlap + horizon)
         by_window: list[Shape] = [(count, length, *item) for length in lengths]
         by_time: list[Shape] = [(length, count, *item) for length in lengths]
