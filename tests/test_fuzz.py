@@ -4,6 +4,7 @@ import os
 import random
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import seqcut
@@ -55,7 +56,21 @@ CHOICES = {
     "shuffle-buffer": [3],
     "embargo": [1],
     "part-size": ["2kB"],
+    "eval-from": ["end"],
 }
+# Each of these changes what a window is, so it gets a good share of the seeds.
+KINDS_OF_WINDOW = [
+    [],
+    [],
+    ["--panel"],
+    ["--hide=0.3"],
+    ["--panel", "--hide=0.3"],
+    ["--label-column=team", "--label-rule=each"],
+    ["--label-column=count", "--label-rule=each", "--split-by=time"],
+    ["--lead=2"],
+    ["--delay=a=1"],
+    ["--as-of=issued"],
+]
 
 
 def status(*arguments):
@@ -74,10 +89,15 @@ def frame(draw):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_random_flags(saved, seed):
+def test_random_flags(saved, seed, capsysbinary):
     draw = random.Random(seed)
-    path = saved(frame(draw))
-    flags = [f"--{name}={draw.choice(CHOICES[name])}" for name in draw.sample(list(CHOICES), draw.randrange(7))]
+    rows, flags = frame(draw), list(draw.choice(KINDS_OF_WINDOW))
+    if "--as-of=issued" in flags:
+        rows = pd.concat(
+            rows.assign(issued=rows["time"] + pd.Timedelta(hours=n), b=rows["b"] + n) for n in (-7, 0.5, 3)
+        )
+    path = saved(rows)
+    flags += [f"--{name}={draw.choice(CHOICES[name])}" for name in draw.sample(list(CHOICES), draw.randrange(6))]
     flags += ["--mode=rows"] if draw.random() < 0.15 else [f"--steps={draw.choice([1, 2, 4])}"]
     flags += [flag for flag in ("--jitter", "--snap") if draw.random() < 0.15]
     if status("split", path, "-o", "d", "--id=id", *flags):
@@ -85,20 +105,35 @@ def test_random_flags(saved, seed):
         return
     applied = [n for n, last in enumerate([[], ["--last"]]) if not status("apply", "d", path, "-o", n, *last)]
     assert 0 in applied or any(flag.startswith("--embargo") for flag in flags)
-    for folder in ("d", *map(str, applied)):
+    assert status("export", "d", "-o", "recipe.json") == status("verify", "recipe.json") == 0
+    others = {
+        "recut": status("recut", "d", "--steps=3", "-o", "recut"),
+        "like": status("split", path, "--like=recipe.json", "-o", "like"),
+        "at": status("apply", "recipe.json", path, "--at=2021-03-02 06:00", "-o", "at"),
+    }
+    for folder in ("d", *map(str, applied), *(name for name, failed in others.items() if not failed)):
         dataset = seqcut.open(folder)
         split = list(dataset.manifest["splits"])[-1]
         assert status("verify", folder, "--deep") == status("inspect", folder) == 0
         assert (
             status("cat", folder, "--split", split, "--unscaled", "--to", draw.choice(["jsonl", "csv", "arrow"])) == 0
         )
+        assert status("cat", folder, "--rows", "--to", draw.choice(["jsonl", "csv", "arrow"])) == 0
         status("baseline", folder, "--split", split)
         status("check", folder)
-        status("score", folder, "--split", split, *draw.choice([[], ["--by=series"], ["--by=step"]]))
+        how = draw.choice([[], ["--by=series"], ["--by=step"], ["--by=fold", "--scaled"]])
+        scorable = not status("score", folder, "--split", split, *how)
         if "y" in (arrays := dataset.arrays(split)):
             np.save("y.npy", arrays["y"])
             order = "--time-major" if dataset.manifest["options"]["group"] else "--batch-major"
+            capsysbinary.readouterr()
             assert status("inverse", folder, "y.npy", "--split", split, order) == 0
+            table = saved(capsysbinary.readouterr().out)
+            scored = status("score", folder, table, "--split", split, "--against", table.stem)
+            options = dataset.manifest["options"]
+            # Keys cannot tell apart windows that share their times, and the labels of groups have none.
+            if scorable and options["duplicates"] != "keep" and not (options["group"] and options["label_column"]):
+                assert scored == 0 or options.get("balance") or options.get("weight"), capsysbinary.readouterr().err
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -188,6 +188,8 @@ def _point_in_time(options: Options) -> Iterator[UsageError]:
             yield UsageError(message, f"give a delay from 1 to less than --steps, which is {options.steps}")
     if options.delay and options.group:
         yield UsageError("--delay works on single series, and a sample of --group has several", drop("delay", "group"))
+    if options.as_of and options.mode == "rows":
+        yield UsageError("--as-of looks back from a window's moment, and --mode rows has none", drop("mode", "as_of"))
     if options.ahead and not options.as_of:
         yield UsageError("--ahead counts from the time of issue, and no column gives that", add(as_of="COL"))
 

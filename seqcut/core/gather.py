@@ -146,8 +146,9 @@ class Cutter:
         items = {name: (view.dtype, view.shape[1:]) for name, view in self._views.items()}
         if self.scaler:
             dtype = np.dtype(self._options.dtype)
-            items |= {spec.name: (dtype, items[spec.name][1]) for spec in (X, Y) if spec.name in items}
+            items[X.name] = dtype, items[X.name][1]
             if self._options.predict:
+                items[Y.name] = dtype, items[Y.name][1]
                 items |= {spec.name: (dtype, (len(self._options.target),)) for spec in (Y_CENTER, Y_SCALE)}
         return items | {name: (array.dtype, array.shape[1:]) for name, array in self.locate(0, 1)[1].items()}
 

@@ -86,6 +86,13 @@ class Options(Output, Reading, Cleaning, Scaling, Borders, Columns, Windows):
         """Return the options under which all rows are test, and nothing is chosen or fitted for training."""
         unused = {name: getattr(Options, name) for name, flag in FLAGS.items() if flag.training}
         unused |= {"fold_ends_sooner": 0, "fold_of_series": (), "reaches_back": False}
+        if self.wide == "columns":  # A column that only training had a use for must not become a series.
+            tests = filter(None, (self.val_where, self.test_where, self.train_where))
+            unused["exclude"] = (
+                *self.exclude,
+                *(phrases.condition(text, "").column for text in tests),
+                *filter(None, [self.weight]),
+            )
         return replace(self, **unused, split=(0.0, 0.0, 1.0), split_by="each")
 
     def of_every_window(self) -> Self:

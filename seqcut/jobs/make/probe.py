@@ -59,7 +59,8 @@ def replayed(opened: OpenedDataset, probe: Json) -> Arrays:
     stand_in.recipe = replace(recipe, roles=roles, spelling=None)
     with captured():
         built = apply(stand_in, pa.table(columns), True, None, None, {}, in_memory=True)
-    return WindowList(OpenedDataset(built.folder, built.manifest), "test", 0).together()
+    arrays = WindowList(OpenedDataset(built.folder, built.manifest), "test", 0).together()
+    return {name: np.nan_to_num(array) for name, array in arrays.items()}  # JSON has no NaN, and the masks show it.
 
 
 def check(opened: OpenedRecipe) -> None:
@@ -87,9 +88,8 @@ def _invented(recipe: Recipe, window: WindowSpec) -> dict[str, list[Any]]:
         columns[_TIME] = (recipe.axis.step.advance(np.zeros_like(row), row) / COUNT).tolist()
     elif recipe.axis.clock.kind == "dates":
         start, zone = np.full(len(row), _START), recipe.axis.clock.zone
-        columns[_TIME] = zones.later(start, zones.offsets(start, zone) if zone else None, recipe.axis, row + 1)[
-            0
-        ].tolist()
+        offsets = zones.offsets(start, zone) if zone else None
+        columns[_TIME] = zones.later(start, offsets, recipe.axis, row + 1)[0].tolist()
     for place, name in enumerate(name for name in recipe.for_new_data().roles.inputs if name not in columns):
         pattern = series + place + (0 if name in roles.static else row)
         cells = _cells(recipe, name, pattern, [ids[number] for number in series] if ids else [])

@@ -85,7 +85,8 @@ class _Terms:
 
     def _relative_to_both(self) -> Array:
         both = np.abs(cast(Array, self._point)) + self._truth.size
-        np.maximum(both, np.finfo(np.float64).tiny, out=both)  # Where both are 0, so is the error.
+        # Where both are 0, or NaN in a cell that is not scored, the error is 0.
+        np.fmax(both, np.finfo(np.float64).tiny, out=both)
         return np.divide(self._absolute, both, out=both)
 
     @cached_property

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import seqcut
-from tests.helpers import PLAIN
+from tests.helpers import PLAIN, hourly
 
 
 def written_file(draw):
@@ -62,3 +62,9 @@ def test_months_go_on_as_they_were_dated(cut, freq):
     frame = pd.DataFrame({"date": dates[:26], "v": range(26)})
     new = cut(frame, steps=3, predict=6, split="1").apply(frame.tail(3), last=True)
     assert new.to_frame(np.zeros((1, 6, 1)))["time"].tolist() == dates[26:].tolist()
+
+
+def test_a_column_that_chose_the_test_rows_of_a_wide_table_is_no_series_in_new_data(cut):
+    frame = hourly(40).assign(part=np.arange(40) // 30)
+    ds = cut(frame, steps=4, wide="columns", test_where="part=1")
+    assert ds.apply(frame, last=True).manifest["ids"] == ds.manifest["ids"] == ["a", "b"]
