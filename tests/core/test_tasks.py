@@ -134,7 +134,11 @@ def test_a_file_of_normal_running_needs_no_labels(saved, caplog, words, own_file
     frame, faults = hourly(100), np.arange(40) % 7 // 5
     labels = pd.DataFrame({"fault": np.array(words)[faults]}, index=range(60, 100))
     files = [saved(frame[:60], "train.csv"), saved(frame[60:] if own_file else frame[60:].join(labels), "test.csv")]
-    source = {"label_file": saved(labels, "labels.csv")} if own_file else {"label_column": "fault"}
+    source = (
+        {"label_file": saved(frame[60:][["time"]].join(labels), "labels.csv")}
+        if own_file
+        else {"label_column": "fault"}
+    )
     parts = {"from_path": "{part}.csv", "test_where": "part=test"}
     ds = seqcut.split(files, steps=10, label_rule="each", out="out", **parts, **source)
     names = np.array(ds.manifest["classes"] or ["0", "1"])

@@ -60,7 +60,10 @@ def design(schemas: Schemas, options: TableOptions, earlier: Precedent) -> Desig
     wanted, labels = _wanted(roles, left_out, tests, tables), None
     wanted = replace(wanted, spelling=earlier.spelling)
     if schemas.labels:
-        labels = Selection([schemas.labels], _wanted_labels(schemas.labels, saved, options.label_type))
+        own = schemas.labels
+        if options.labels_each_row:
+            own = unlabelled.without_copied_columns(own, schema)
+        labels = Selection([schemas.labels], _wanted_labels(own, saved, options.label_type))
         roles = _with_label_file(roles, labels.wanted, saved)
     return Design(
         roles=roles,

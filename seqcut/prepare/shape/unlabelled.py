@@ -46,6 +46,12 @@ def with_label_column(schemas: list[Schema], options: TableOptions) -> list[Sche
     return [schema if schema.find(name) else with_label(schema) for schema in schemas]
 
 
+def without_copied_columns(labels: Schema, data: Schema) -> Schema:
+    """Return a label file's schema without the columns, such as a timestamp, that it repeats from the input."""
+    own = [column for column in labels.columns if not data.find(column.name)]
+    return replace(labels, columns=own or labels.columns)
+
+
 def for_all_files(data: TypedTable, labels: TypedTable) -> Array | None:
     """Return a code for every row, if a label file has one for each row of only the last input file."""
     table, files = data.table, data.origins.schemas
