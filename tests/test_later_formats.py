@@ -1,4 +1,4 @@
-"""Datasets of formats 2 and 3 as they were first written. Neither they nor their values may ever be regenerated."""
+"""Datasets of formats 2 to 4 as they were first written. Neither they nor their values may ever be regenerated."""
 
 import json
 
@@ -11,6 +11,7 @@ from tests.helpers import ROOT, assert_same
 KINDS = {
     2: ["jitter", "origin", "window", "balanced", "weighted", "lists", "fast", "gappy"],
     3: ["parts", "padded", "labelled"],
+    4: ["known", "panel", "hidden", "each"],
 }
 
 
