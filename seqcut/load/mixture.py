@@ -17,7 +17,7 @@ from seqcut.load.opened import CACHED_BYTES, OpenedDataset, window_bytes
 from seqcut.store.manifest import Spec
 
 _NUMBER = Spec("int64", [])
-_BLOCK = 1 << 14  # The windows of each block of so many positions are shuffled among themselves.
+_BLOCK = 1 << 15  # The windows of each block of so many positions are shuffled among themselves.
 _MOST_POOLED_BYTES = 1 << 28
 
 
@@ -50,7 +50,7 @@ class Mixture:
         if split == "train" and self._weights is not None:
             counts = _apportioned(self.fewest_windows(split), self._weights)
             streams = [_Running(dataset, epoch, n) for dataset, n in zip(self.datasets, counts.tolist(), strict=True)]
-        mixed = _Mixed(streams, self.arrays, (self.options.seed, epoch) if split == "train" else None)
+        mixed = _Mixed(streams, self.arrays, (self.options.seed, int(epoch)) if split == "train" else None)
         if only_copies and self._pool:
             return Copies(partial(mixed.locate, self._pool.first_rows), mixed.windows, self._pool.views)
         return TakenAhead(mixed, 4 * CACHED_BYTES // window_bytes(self.arrays))
@@ -187,7 +187,7 @@ class _Mixed:
             merged = {"series": np.zeros(stop - first, np.int64)}
         else:
             merged = Arrays()
-        for number, places in grouped(which):
+        for number, places in grouped(which.astype(np.min_scalar_type(len(self._streams)))):
             own_first = int(positions[places[0]])
             for name, array in of_stream(number, own_first, own_first + len(places)).items():
                 if name not in merged:
@@ -200,18 +200,15 @@ class _Mixed:
         if (held := self._block)[0] == number:
             return held[1]
         before, after = (self._given(min(edge * _BLOCK, self.windows)) for edge in (number, number + 1))
-        which = np.repeat(np.arange(len(before)), after - before)
+        # Small numbers are quicker to sort.
+        which = np.repeat(np.arange(len(before), dtype=np.min_scalar_type(len(before))), after - before)
         positions = np.arange(len(which)) - offsets(after - before)[which] + before[which]
         if self._shuffle:
-            which = which[np.argsort(self._fractions(number * _BLOCK + np.arange(len(which))))]
-            positions[np.argsort(which.astype(np.min_scalar_type(len(before))), kind="stable")] = positions.copy()
+            seed, epoch = self._shuffle
+            which = which[order.random_state(seed, order.Stream.MIXING, epoch << 32 | number).permutation(len(which))]
+            positions[np.argsort(which, kind="stable")] = positions.copy()
         self._block = number, (turns := np.stack([which, positions]))
         return turns
-
-    @cached_property
-    def _fractions(self) -> order.Fractions:
-        seed, epoch = self._shuffle or (0, 0)
-        return order.fractions(order.random_state(seed, order.Stream.MIXING, epoch))
 
     def _given(self, position: int) -> Array:
         """Return how many windows each dataset has given before a position."""
