@@ -74,16 +74,26 @@ def tidy(chunk: TextChunk, dialect: Dialect) -> tuple[TextChunk, Counter[str]]:
         data = re.sub(rb'(?m)(^|%s) +"' % re.escape(dialect.sep.encode()), rb'\1"', data)
     if chunk.last:
         tail = data.rsplit(b"\n", _FOOTER_LINES + 1)[-_FOOTER_LINES - 1 : -1]
-        # The closing line of a cell that spans lines is no note, however much it reads like one.
-        below = len(tail)
-        for count, line in enumerate(reversed(tail)):
-            above = len(data) - sum(len(later) + 1 for later in tail[-1 - count :])
-            if line.count(b'"') % 2 and _open_quote(data[:above], dialect.sep) is not None:
-                below = count
-                break
-        left_out = _footer([line.decode() for line in tail], dialect, below)
+        if not _ends_with_a_value(tail, dialect.sep):
+            left_out = _footer([line.decode() for line in tail], dialect, _lines_below_quotes(data, tail, dialect.sep))
         data = data[: len(data) - sum(len(line) + 1 for line in tail[len(tail) - left_out.total() :])]
     return replace(chunk, data=data, lines=chunk.lines - left_out.total()), left_out
+
+
+def _ends_with_a_value(tail: list[bytes], sep: str) -> bool:
+    """Return whether the last line begins with a number or a date, as no line of a footer does."""
+    lines = split_lines(tail[-1].decode(), sep) if tail else []
+    return bool(lines and lines[0].cells and lines[0].cells[0] and is_value(lines[0].cells[0]))
+
+
+def _lines_below_quotes(data: bytes, tail: list[bytes], sep: str) -> int:
+    """Return how many last lines lie below any cell that spans lines, whose closing line may read like a note."""
+    above = len(data)
+    for count, line in enumerate(reversed(tail)):
+        above -= len(line) + 1
+        if line.count(b'"') % 2 and _open_quote(data[:above], sep) is not None:
+            return count
+    return len(tail)
 
 
 def _open_quote(data: bytes, sep: str) -> int | None:
