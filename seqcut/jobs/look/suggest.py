@@ -67,8 +67,29 @@ def window_options(cleaned: CleanTable, given: Given, tidy: Callable[[Options], 
             working = working if working and "split" in candidate else candidate
             break
         working = working or candidate
-    options = working or {name: value for name, value in next(_candidates(cleaned, given)).items() if name != "jitter"}
-    return Suggestion(options, bool(working), _choices(cleaned, options, bool(working), tidy))
+    if working:
+        return Suggestion(working, True, _choices(cleaned, working, tidy))
+    return _with_a_needed_choice(cleaned, given, tidy)
+
+
+def _with_a_needed_choice(cleaned: CleanTable, given: Given, tidy: Callable[[Options], CleanTable]) -> Suggestion:
+    """Return the longest windows that some choice makes possible, and only the choices that do."""
+
+    def runs(options: Given) -> bool:
+        with report.captured(), suppress(SeqcutError):
+            resolved = resolve(normalise(options))[0]
+            cut(*fit_and_transform(tidy(resolved), resolved.for_table()), resolved)
+            return True
+        return False
+
+    plain = {name: value for name, value in next(_candidates(cleaned, given)).items() if name != "jitter"}
+    as_rows = Tradeoff({"mode": "rows", "steps": 1, "predict": 0}, len(cleaned.table), "ignores the order of {}")
+    choices = _choices(cleaned, plain, tidy)
+    for candidate in _candidates(cleaned, given):
+        options = {name: value for name, value in candidate.items() if name != "jitter"}
+        if helpful := [choice for choice in choices if runs(options | choice.options)]:
+            return Suggestion(options, False, [*helpful, as_rows])
+    return Suggestion(plain, False, [as_rows])
 
 
 def _candidates(cleaned: CleanTable, given: Given) -> Iterator[Given]:
@@ -84,7 +105,7 @@ def _candidates(cleaned: CleanTable, given: Given) -> Iterator[Given]:
         yield given | {"steps": steps, "split": "1"} | cell
 
 
-def _choices(cleaned: CleanTable, chosen: Given, runs: bool, tidy: Callable[[Options], CleanTable]) -> list[Tradeoff]:
+def _choices(cleaned: CleanTable, chosen: Given, tidy: Callable[[Options], CleanTable]) -> list[Tradeoff]:
     """Return what would give more windows than the ``chosen`` options, at a price."""
     choices, table, step = [], cleaned.table, cleaned.axis.step
     if cleaned.gaps.count and "zero_fill" not in chosen:
@@ -102,8 +123,6 @@ def _choices(cleaned: CleanTable, chosen: Given, runs: bool, tidy: Callable[[Opt
     if cleaned.missing:
         rows = passes.count(lambda block: table.absent(block).sum(axis=1), table.blocks())
         choices.append(Tradeoff({"missing": "ffill"}, rows, "invents cells in up to {}"))
-    if not runs:
-        choices.append(Tradeoff({"mode": "rows", "steps": 1, "predict": 0}, len(table), "ignores the order of {}"))
     return choices
 
 
