@@ -122,9 +122,16 @@ def test_rows_that_no_window_forecasts_are_counted(cli, saved):
     assert '"unforecast_rows": 2' in said.out and "rows not forecast" in said.err
 
 
+def test_a_region_that_has_a_name_is_found_in_any_letter_case(cut):
+    frame = pd.DataFrame({"date": days(365, "2021-01-01"), "v": 1})
+    town, country = (cut(frame, **PLAIN, holidays=place).arrays()["x_mark"] for place in ("it-cesena", "IT"))
+    differs = (town != country)[:, 0].any(axis=1)
+    assert frame["date"][np.flatnonzero(differs)].astype(str).tolist() == ["2021-06-24"]
+
+
 def test_holidays_are_saved_and_years_without_any_are_named(cut, caplog, monkeypatch):
     frame = pd.DataFrame({"date": days(400, "2021-01-01"), "v": 1})
-    dataset = cut(frame, **PLAIN, holidays="de-augsburg")
+    dataset = cut(frame, **PLAIN, holidays="DE-BY")
     monkeypatch.setattr("seqcut.prepare.scale.marks._holidays", lambda place, year: [])
     assert (dataset.apply(frame).arrays("test")["x_mark"] == dataset.arrays()["x_mark"]).all()
     cut(frame, **PLAIN, holidays="ES")
