@@ -23,6 +23,10 @@ class _Spans(Sequence[slice]):
     def __len__(self) -> int:
         return len(self._firsts)
 
+    def __iter__(self) -> Iterator[slice]:
+        for first in self._firsts:
+            yield slice(first, min(first + self._size, self._count))
+
     def __getitem__(self, key: Any) -> Any:
         if isinstance(first := self._firsts[key], range):
             return _Spans(first, self._size, self._count)

@@ -111,10 +111,11 @@ class Options(Output, Reading, Cleaning, Scaling, Borders, Columns, Windows):
 
     def to_json(self, whole: bool = False) -> dict[str, Any]:
         """Return the options as the manifest lists them. ``whole`` includes the later ones that are not used."""
+        values = vars(self)
         plain: dict[str, Any] = {
-            name: list(value) if isinstance(value, tuple) else value
-            for name, value in ((each.name, getattr(self, each.name)) for each in fields(self))
-            if whole or (name in FLAGS and not FLAGS[name].format) or value != getattr(Options, name)
+            name: list(values[name]) if isinstance(values[name], tuple) else values[name]
+            for name, default in _DEFAULTS.items()
+            if whole or name in _OF_FORMAT_1 or values[name] != default
         }
         # A manifest holds no path: these files are known by name, size and hash.
         for name in ("label_file", "scaler_from"):
@@ -161,6 +162,8 @@ class Bundles:
 
 
 FLAGS = flags(Options, Execution, Bundles)
+_DEFAULTS = {each.name: each.default for each in fields(Options)}
+_OF_FORMAT_1 = {name for name, flag in FLAGS.items() if not flag.format}
 _TABLE_FIELDS = [each.name for each in fields(TableOptions)]
 
 # What recut may set anew. Of --scale-by it takes only the value window, and of --weight only the parent's column.

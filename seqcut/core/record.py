@@ -43,12 +43,15 @@ def _initialiser(declared: Any, kw_only: bool) -> Callable[..., None]:
     most_positional, finish = 0 if kw_only else len(names), getattr(declared, "__post_init__", None)
 
     def initialise(self: Any, /, *positional: Any, **named: Any) -> None:
-        given = dict(zip(names, positional, strict=False), **named)
-        values = defaults | {name: make() for name, make in factories.items()} | given
+        given = dict(zip(names, positional, strict=False), **named) if positional else named
+        values = vars(self)
+        values.update(defaults)
+        for name, make in factories.items():
+            values[name] = make()
+        values.update(given)
         miscounted = len(given) < len(positional) + len(named) or len(positional) > most_positional
         if miscounted or len(values) > len(names) or not required <= given.keys():
             raise TypeError(f"{declared.__name__} takes the fields {names}")
-        vars(self).update(values)
         if finish:
             finish(self)
 

@@ -55,12 +55,15 @@ def cut(table: Table, recipe: Recipe, options: Options) -> View:
 def _resolved(options: Options, table: Table, recipe: Recipe) -> Options:
     """Return the options with the columns and the scaler that the recipe has."""
     roles = recipe.roles
+    scaler, scale_by = options.scaler, options.scale_by
     if not roles.by_window:
         by_series = bool(recipe.scaler.ids) or (options.scale_by == "series" and not options.scaler_from)
-        options = replace(options, scaler=recipe.scaler.kind, scale_by="series" if by_series else "all")
+        scaler, scale_by = recipe.scaler.kind, "series" if by_series else "all"
     has_labels = "labels" in table.arrays or "window_labels" in table.arrays
     return replace(
         options,
+        scaler=scaler,
+        scale_by=scale_by,
         time=roles.time or ("none",),
         features=roles.features,
         target=roles.targets if options.predict else (),

@@ -17,6 +17,7 @@ from seqcut.core.arrays import Array
 _parsing: dict[int, threading.Lock] = {}
 
 
+@lru_cache(maxsize=64)
 def header(shape: tuple[int, ...], dtype: "np.dtype[Any]") -> bytes:
     """Return the header of such an array, whose length is a multiple of 64 bytes."""
     text = io.BytesIO()

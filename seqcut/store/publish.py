@@ -110,8 +110,9 @@ def check_clashes(folder: Folder, paths: list[str]) -> None:
     else:
         own = set()
     present = _names(folder)
-    needed = {str(part) for path in paths for part in (path, *PurePosixPath(path).parents[:-1])}
-    if clashes := folder.those_present(path for path in needed - own if path.partition("/")[0] in present):
+    at_risk = [path for path in paths if path.partition("/")[0] in present]
+    needed = {str(part) for path in at_risk for part in (path, *PurePosixPath(path).parents[:-1])}
+    if clashes := folder.those_present(needed - own):
         raise SeqcutError(
             f"{folder.shown(clashes[0])} is in the way, and seqcut did not write it",
             "move that file, or choose another --out",

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator, Mapping
 from itertools import takewhile
-from pathlib import PurePosixPath
 from threading import Event
 from typing import NamedTuple
 
@@ -60,6 +59,11 @@ def files(name: str, count: int, parts: Parted | None) -> list[File]:
     return [File(f"rows/part-{n:05}/{name}.npy", name, rows) for n, rows in enumerate(spans(count, parts.rows))]
 
 
+def array_of(entry: Entry) -> str:
+    """Return the name of the array whose rows a file holds."""
+    return entry.path.rpartition("/")[2].removesuffix(".npy")
+
+
 def write(folder: Folder, file: File, array: LazyArray, abandoned: Event | None) -> Entry:
     """Write one file and return its entry. That may take hours, so it stops early once the job is ``abandoned``."""
     first, count = file.rows.start, file.rows.stop - file.rows.start
@@ -106,7 +110,7 @@ class StoredRows(Mapping[str, Array]):
         self._folder, self._parts, self._checksum, self._parent = folder, parts, checksum, parent
         self._entries: dict[str, list[Entry]] = {}
         for entry in (entry for entry in files if entry.path.startswith("rows/")):
-            self._entries.setdefault(PurePosixPath(entry.path).stem, []).append(entry)
+            self._entries.setdefault(array_of(entry), []).append(entry)
         self._arrays: Arrays = {}
         self._manifest_stamp: object = None
 

@@ -5,7 +5,6 @@ import math
 import threading
 from collections.abc import Iterator
 from functools import cached_property, partial
-from pathlib import PurePosixPath
 
 import numpy as np
 
@@ -136,7 +135,7 @@ class Writer:
                 partial(_write_rows, folder, arrays, None if executor.remote else abandoned), wanted
             ):
                 entries.append(entry)
-                if arrays[PurePosixPath(entry.path).stem].unfitted:
+                if arrays[rows.array_of(entry)].unfitted:
                     twins[entry.path] = folder, entry
                 progress("storing rows", done := done + entry.bytes, total)
         finally:

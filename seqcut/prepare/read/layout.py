@@ -4,7 +4,7 @@ import copy
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -76,16 +76,15 @@ class Layout:
 
     def _column(self, position: int, heading: str | None, sample: list[str], kind: Any) -> Column:
         """Return one column. Its ``heading`` is None where the file has no header, and ``kind`` where it is text."""
-        missing = set(self.schema.markers)
-        cells = Counter(cell for cell in sample if cell not in missing)
         if kind is not None and is_number(kind):
-            cells = Counter(["1" if pa.types.is_integer(kind) else "1.5"])
+            cells = _cells_like("1" if pa.types.is_integer(kind) else "1.5")
         elif kind is not None and pa.types.is_duration(kind):
-            cells = Counter(["a duration"])
+            cells = _cells_like("a duration")
+        else:
+            missing = set(self.schema.markers)
+            cells = CellKinds(Counter(cell for cell in sample if cell not in missing))
         name = (heading or "").strip()
-        return Column(
-            position, name or f"c{position}", heading is not None and not name, sample, CellKinds(cells), kind
-        )
+        return Column(position, name or f"c{position}", heading is not None and not name, sample, cells, kind)
 
     def _check_width(self, width: int) -> None:
         if width > MAX_COLUMNS:
@@ -236,6 +235,12 @@ def no_rows(source: Source) -> SeqcutError:
         "check the export that wrote it",
         add(no_header=True).when("its only line is data"),
     )
+
+
+@cache
+def _cells_like(example: str) -> CellKinds:
+    """Return what a typed column holds, which its type tells without a look at its cells."""
+    return CellKinds({example: 1})
 
 
 def is_number(kind: Any) -> bool:

@@ -45,7 +45,7 @@ def named_columns(schema: Schema, options: TableOptions, time: bool = True) -> s
         ",".join(words[first:stop])
         for words in lists
         for first in range(len(words))
-        for stop in range(first + 1, first + 9)
+        for stop in range(first + 1, min(first + 8, len(words)) + 1)
     )
     tested = [test.column for test in conditions(options) if time]
     return {column.name for name in (*names, *tested) if (column := schema.find(name))}
