@@ -74,8 +74,8 @@ class Scaler:
             rows = [self.rows.get(name, 0) for name in ids]
         place = {name: i for i, name in enumerate(self.columns)}
         picks = [place.get(name, -1) for name in columns]
-        center = np.pad(self.center[rows], ((0, 0), (0, 1)))
-        scale = np.pad(self.scale[rows], ((0, 0), (0, 1)), constant_values=1)
+        center = np.hstack([self.center[rows], np.zeros((len(rows), 1))])
+        scale = np.hstack([self.scale[rows], np.ones((len(rows), 1))])
         return center.take(picks, axis=1), scale.take(picks, axis=1)
 
     def to_json(self) -> dict[str, Any]:

@@ -130,5 +130,7 @@ class LongTable:
 
     def series_edges(self) -> Array:
         """Return the first row of each series of a sorted table, and then the number of rows."""
+        if isinstance(self.series, np.ndarray) and len(self) and self.series[0] == self.series[-1]:
+            return np.array([0, len(self)])
         firsts = each(lambda block: block.start + np.flatnonzero(opens(block, self.series)), self.narrow_blocks())
         return np.concatenate([*firsts, [len(self)]])
