@@ -17,10 +17,14 @@ import typer  # noqa: F401
 
 def write_and_hash(path: Path, size: int) -> None:
     digest, piece = hashlib.sha256(), memoryview(np.ones(1 << 19, np.uint8))
-    with open(path, "wb") as file:
-        for first in range(0, size, len(piece)):
+    with open(path, "wb") as file, ThreadPoolExecutor(1) as helper:
+        sync = None
+        for number, first in enumerate(range(0, size, len(piece)), 1):
             digest.update(part := piece[: size - first])
             file.write(part)
+            # The disk is kept busy meanwhile, as seqcut keeps it.
+            if number % 16 == 0 and (sync is None or sync.done()):
+                sync = helper.submit(os.fsync, file.fileno())
         file.flush()
         os.fsync(file.fileno())
 

@@ -208,15 +208,14 @@ class Suite:
             sizes[:] = [path.stat().st_size for path in self.out.rglob("shard-*")]
             return spent
 
-        def arrow(durably: bool) -> Cost:
+        def arrow(hashed: bool) -> Cost:
             """The same tensors, already cut, through Arrow's writer."""
 
             def write_one(path: Path) -> None:
                 pq.write_table(shard, path, **QUICK_PARQUET)
-                if durably:
+                if hashed:
                     with open(path, "rb") as file:
                         hashlib.file_digest(file, "sha256")
-                        os.fsync(file.fileno())
 
             out = self.fresh()
             with ThreadPoolExecutor(os.cpu_count()) as pool:
@@ -230,8 +229,8 @@ class Suite:
             parquet=partial(write, "parquet"),
             npz=partial(write, "npz"),
             plain=lambda: call(partial(write_all, self.fresh(), sizes)),
-            arrow=partial(arrow, durably=False),
-            durably=partial(arrow, durably=True),
+            arrow=partial(arrow, hashed=False),
+            hashed=partial(arrow, hashed=True),
         )
         work, plain = f"writing {sum(sizes) / 1e9:.1f} GB of", "plain write, sha256 and fsync"
         speed(f"{work} NPZ shards", costs["npz"], costs["plain"], plain)
@@ -241,7 +240,7 @@ class Suite:
             costs["arrow"],
             "Arrow's own write",
             0.9,
-            ("that with sha256 and fsync", costs["durably"]),
+            ("that with sha256", costs["hashed"]),
         )
 
     def loading(self) -> None:

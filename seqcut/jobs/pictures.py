@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 from seqcut.core.errors import UsageError, import_extra, refusing_os_errors
 from seqcut.core.report import notice
 from seqcut.core.wording import visible
-from seqcut.store.folder import replacing
+from seqcut.store.local_file import replacing
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from typing import IO, Any, BinaryIO, TypeVar
 from seqcut.core.errors import SeqcutError
 from seqcut.core.locations import is_url, is_web
 from seqcut.core.wording import quote
+from seqcut.store.local_file import replacing
 from seqcut.store.lock import locked
 
 LOCK = ".seqcut-lock"
@@ -296,21 +297,6 @@ class LocalFolder(Folder):
             for folder in made:
                 with suppress(OSError):
                     folder.rmdir()
-
-
-@contextmanager
-def replacing(path: Path, lasting: bool = True) -> Iterator[BinaryIO]:
-    """Write a local file whole or not at all."""
-    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.part")
-    try:
-        with draft.open("wb") as file:
-            yield file
-            if lasting:
-                file.flush()
-                os.fsync(file.fileno())
-        os.replace(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def part_bytes(size: int) -> int:
