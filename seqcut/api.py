@@ -13,7 +13,6 @@ from seqcut.core.errors import SeqcutError, UsageError, import_extra
 
 if TYPE_CHECKING:
     from seqcut.core.arrays import Array, Arrays
-    from seqcut.jobs.score.request import ScoreOptions
     from seqcut.load.batches import Batches, WindowList
     from seqcut.load.opened import OpenedDataset, Servable
     from seqcut.load.units import FittedScaler
@@ -99,19 +98,15 @@ def score(
     The rows of a table find their fold by their keys. A model's arrays come as a list with one for each dataset.
     """
     from seqcut.jobs.score.request import ScoreOptions
+    from seqcut.jobs.score.score import score
+    from seqcut.jobs.score.tables import writer
 
     listed = [datasets] if isinstance(datasets, Dataset | str | PathLike) else datasets
     drawn = None if plot is None else fspath(plot)
     asked = ScoreOptions(split, season, time_major, unscaled, by, quantiles, drawn, against, metrics, scaled, threshold)
-    return _scored([opened for dataset in listed for opened in _all_opened(dataset)], predictions, asked, to)
-
-
-def _scored(datasets: list[OpenedDataset], predictions: Any, asked: ScoreOptions, to: str | None) -> Any:
-    from seqcut.jobs.score.score import score
-    from seqcut.jobs.score.tables import writer
-
+    every = [opened for dataset in listed for opened in _all_opened(dataset)]
     write = writer(to) if to else None
-    found = score(datasets, predictions, asked)
+    found = score(every, predictions, asked)
     return write(found) if write else found.report
 
 
@@ -321,13 +316,22 @@ class Dataset(_Served):
 
         ``predictions`` is an array, a data frame or a path; a list of paths or frames; or a dict of any by name.
         """
-        from seqcut.jobs.score.request import ScoreOptions
-
-        drawn = None if plot is None else fspath(plot)
-        asked = ScoreOptions(
-            split, season, time_major, unscaled, by, quantiles, drawn, against, metrics, scaled, threshold
+        return score(
+            self,
+            predictions,
+            split,
+            season=season,
+            time_major=time_major,
+            unscaled=unscaled,
+            by=by,
+            quantiles=quantiles,
+            plot=plot,
+            against=against,
+            metrics=metrics,
+            scaled=scaled,
+            threshold=threshold,
+            to=to,
         )
-        return _scored([self._opened], predictions, asked, to)
 
     def baseline(
         self, predictions: Any = None, split: str = "test", *, season: int | None = None, time_major: bool | None = None

@@ -37,7 +37,7 @@ def by_fold(found: Array, folds: Sequence[Task], name: str) -> list[Array]:
     """Return an array that holds the predictions of all folds, one after the other, as one for each."""
     if len(folds) == 1:
         return [found]
-    edges = offsets(np.array([fold.windows.count // fold.windows.panel_width for fold in folds]))
+    edges = offsets(np.array([fold.windows.array_length for fold in folds]))
     if found.shape[:1] != (edges[-1],):
         raise SeqcutError(
             f"{name} has shape {found.shape}, and the {len(folds)} folds have {edges[-1]:,} windows in all",

@@ -96,11 +96,12 @@ def _chosen(scores: Scores, metrics: list[str]) -> Scores:
 
 
 def _by_group(tally: Tally, metrics: list[str], task: Task, by: str, grouping: groups.Grouping | None) -> list[Scores]:
-    names: Sequence[Any] = task.columns if by == "column" else range(1, task.length + 1)
     if grouping:
-        names, found = (grouping.names, tally.within("by"))
+        names, found = grouping.names, tally.within("by")
+    elif by == "column":
+        names, found = task.columns, tally.within(by)
     else:
-        names, found = (names, tally.within(by))
+        names, found = range(1, task.length + 1), tally.within(by)
     return [{by: names[number]} | _chosen(scores, metrics) for number, scores in found.items()]
 
 

@@ -54,6 +54,11 @@ class ScoredWindows:
             return len(self.whole.rows)
         return self.cutter.windows * self.panel_width
 
+    @property
+    def array_length(self) -> int:
+        """How many windows an array of predictions holds. There a panel's series share one."""
+        return self.count // self.panel_width
+
     def parts(self) -> Iterator[Part]:
         """Yield all windows, a part at a time."""
         for place in spans(self.count, self._windows_at_a_time(0) * self.panel_width):

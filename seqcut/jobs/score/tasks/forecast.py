@@ -26,7 +26,7 @@ from seqcut.jobs.score.windows import Part, ScoredWindows
 class Forecast(QuantityTask):
     """Predictions are (windows, H, T). A baseline is shown the targets' inputs, as (windows, T, S)."""
 
-    flags, divided_by = ("season", "quantiles", "plot"), ("step", "column")
+    flags, divided_by = ("quantiles", "plot"), ("step", "column")
 
     def __init__(self, windows: ScoredWindows) -> None:
         super().__init__(windows)
@@ -41,7 +41,7 @@ class Forecast(QuantityTask):
         return self._window.forecast
 
     def shapes(self, found: Shape, time_major: bool | None) -> list[Shape]:
-        count, horizon = self.windows.count // self.windows.panel_width, self._window.horizon
+        count, horizon = self.windows.array_length, self._window.horizon
         item = (self.windows.panel_width, len(self.columns)) if self.options.panel else (len(self.columns),)
         lengths = (horizon, self._window.overlap + horizon)
         by_window: list[Shape] = [(count, length, *item) for length in lengths]
@@ -60,7 +60,7 @@ class Forecast(QuantityTask):
         return by_window
 
     def arranged(self, found: Array, time_major: bool | None, name: str) -> Array:
-        count = self.windows.count // self.windows.panel_width
+        count = self.windows.array_length
         if time_major or len(found) != count:
             found = found.swapaxes(0, 1)
         return self.by_series(found, count)[:, -self._window.horizon :]

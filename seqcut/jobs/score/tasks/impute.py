@@ -30,13 +30,13 @@ class Impute(QuantityTask):
         return self.options.window.inputs
 
     def shapes(self, found: Shape, time_major: bool | None) -> list[Shape]:
-        count, (steps, *item) = self.windows.count // self.windows.panel_width, self.opened.arrays["y"].shape
-        if time_major or (time_major is None and self.options.group):
+        count, (steps, *item) = self.windows.array_length, self.opened.arrays["y"].shape
+        if self.is_time_major(time_major):
             return [(steps, count, *item)]
         return [(count, steps, *item), *([(count, steps, *item[:-1])] if item[-1] == 1 else [])]
 
     def arranged(self, found: Array, time_major: bool | None, name: str) -> Array:
-        if time_major or (time_major is None and self.options.group):
+        if self.is_time_major(time_major):
             found = found.swapaxes(0, 1)
         return self.by_series(found, len(found))
 

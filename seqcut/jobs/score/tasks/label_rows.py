@@ -42,12 +42,12 @@ class LabelRows(Classify):
 
     def shapes(self, found: Shape, time_major: bool | None) -> list[Shape]:
         shape = (self.windows.count, self.length)
-        if time_major or (time_major is None and self.options.group):
+        if self.is_time_major(time_major):
             shape = shape[::-1]
         return [shape, (*shape, 1), (*shape, len(self.classes))]
 
     def arranged(self, found: Array, time_major: bool | None, name: str) -> Array:
-        if time_major or (time_major is None and self.options.group):
+        if self.is_time_major(time_major):
             found = found.swapaxes(0, 1)
         found = found.reshape(*found.shape[:2], -1)
         if found.shape[2] == 1 and not self._are_ranks(found):

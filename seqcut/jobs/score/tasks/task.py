@@ -52,7 +52,7 @@ class Task(ABC):
 
     axes: str  # of its predictions, in words
     columns: list[str]  # that are predicted
-    flags: tuple[str, ...] = ()  # those of season, quantiles, threshold and plot that it has a use for
+    flags: tuple[str, ...] = ()  # those of quantiles, threshold and plot that it has a use for
     divided_by: tuple[str, ...] = ()  # those of step and column that --by may name
 
     def __init__(self, windows: ScoredWindows) -> None:
@@ -88,6 +88,12 @@ class Task(ABC):
             return Actuals(part, np.full(shape, unknown), np.zeros(shape, bool), units)
         labels = OverhangingView(rows["labels"], self.span.start, self.length)[part.rows]
         return Actuals(part, labels.reshape(shape), np.ones(shape, bool), units)
+
+    def is_time_major(self, time_major: bool | None) -> bool:
+        """Return whether predictions have their rows first: as the user says, or else as the batches have them."""
+        if time_major is None:
+            return bool(self.options.group)
+        return time_major
 
     @abstractmethod
     def shapes(self, found: Shape, time_major: bool | None) -> list[Shape]:
