@@ -46,9 +46,9 @@ class ColumnBlock(NamedTuple):
 class DatasetRows:
     """Where the rows of a dataset lie: in which series and split."""
 
-    def __init__(self, opened: OpenedDataset) -> None:
-        self.opened, self.rows = opened, opened.rows("check")
-        self.firsts = np.ascontiguousarray(opened.planner("check").index.series.first_row)
+    def __init__(self, opened: OpenedDataset, purpose: str = "check") -> None:
+        self.opened, self.rows = opened, opened.rows(purpose)
+        self.firsts = np.ascontiguousarray(opened.planner(purpose).index.series.first_row)
         self.spans = {split: opened.split_rows(split) for split in opened.manifest.splits}
 
     def columns(self) -> list["StoredColumn"]:

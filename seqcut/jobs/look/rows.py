@@ -1,28 +1,19 @@
 """``ds.rows`` and ``ds.cutoffs``: a dataset as the long tables that forecasting libraries take."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from seqcut.core.arrays import Array, Arrays, blocks, owner
 from seqcut.core.report import warn
-from seqcut.core.scaler import Units
 from seqcut.core.wording import listing
 from seqcut.jobs.long_table import Listing
+from seqcut.jobs.look.findings import DatasetRows, StoredColumn
 from seqcut.jobs.score.windows import ScoredWindows
 from seqcut.load.opened import OpenedDataset
 from seqcut.load.units import shortest_inverse
 
 _KEYS = ("series", "time", "split")
-
-
-class _Column(NamedTuple):
-    """Where one column is stored."""
-
-    array: str
-    place: int
-    units: Units
 
 
 def cutoffs_of(opened: OpenedDataset, split: str) -> Listing:
@@ -61,29 +52,22 @@ def _header(name: str) -> str:
 
 class _Rows:
     def __init__(self, opened: OpenedDataset) -> None:
-        self._opened, self._stored, names = opened, opened.rows("rows"), opened.manifest.columns
-        self._firsts = np.ascontiguousarray(opened.planner("rows").index.series.first_row)
-        known = opened.options.known
-        places = {name: ("features", place) for place, name in enumerate(names.features)}
-        for array, own, first in (
-            ("targets", names.targets, 0),
-            ("marks", known, len(names.marks) - len(known)),
-            ("static", names.static, 0),
-        ):
-            places |= {name: (array, first + place) for place, name in enumerate(own) if name not in places}
-        self._columns = {
-            name: _Column(*at, opened.scaler.units([name], opened.manifest.ids)) for name, at in places.items()
-        }
+        self._dataset = dataset = DatasetRows(opened, "rows")
+        self._opened, self._stored = opened, dataset.rows
+        self._stops = np.append(dataset.firsts[1:], len(dataset.rows["time"]))
+        self._columns = {column.name: column for column in dataset.columns()}
+        for place, name in enumerate(opened.manifest.columns.static):
+            units = opened.scaler.units([name], opened.manifest.ids)
+            self._columns.setdefault(name, StoredColumn(dataset, name, "static", place, units))
 
     def blocks(self, wanted: Sequence[str] | None) -> Iterator[Arrays]:
         """Yield the rows of the ``wanted`` splits, or all."""
         manifest = self._opened.manifest
-        spans = [self._opened.split_rows(name) for name in manifest.splits]
         kept = [number for number, name in enumerate(manifest.splits) if name in (wanted or ())]
         for block in blocks(len(self._stored["time"]), len(self._columns)):
             rows = np.arange(block.start, block.stop)
-            series, split = owner(self._firsts, rows), np.full(len(rows), -1)
-            for number, (first, stop) in enumerate(spans):
+            series, split = owner(self._dataset.firsts, rows), np.full(len(rows), -1)
+            for number, (first, stop) in enumerate(self._dataset.spans.values()):
                 split[(rows >= first[series]) & (rows < stop[series])] = number
             keep = slice(None) if wanted is None else np.isin(split, kept)
             rows, series, split = rows[keep], series[keep], split[keep]
@@ -93,18 +77,18 @@ class _Rows:
                 yield keys | {_header(name): values for name, values in found.items()}
 
     def _values(self, name: str, rows: Array, series: Array) -> Array:
-        options, (array, place, units) = self._opened.options, self._columns[name]
+        options, column = self._opened.options, self._columns[name]
+        array, place = column.array, column.place
         cells = self._stored[array][series if array == "static" else rows, place]
-        if name in options.categorical:
+        if column.coded:
             values = cells - 1
         else:
-            values = shortest_inverse(cells[:, None], units.of(series))[:, 0]
+            values = shortest_inverse(cells[:, None], column.units.of(series))[:, 0]
         if array in ("features", "targets"):
             if options.holes:  # A panel stores 0 for them.
                 values[~self._stored[f"{array}_mask"][rows, place]] = np.nan
             if self._opened.manifest.facts.forecast:
-                stops = np.append(self._firsts[1:], len(self._stored["time"]))
-                values[rows >= options.window.moment(options.window.start_with_stop(stops[series]))] = np.nan
+                values[rows >= options.window.moment(options.window.start_with_stop(self._stops[series]))] = np.nan
         return values
 
     def _labels(self, rows: Array) -> Arrays:

@@ -82,14 +82,16 @@ def _with_a_needed_choice(cleaned: CleanTable, given: Given, tidy: Callable[[Opt
             return True
         return False
 
-    plain = {name: value for name, value in next(_candidates(cleaned, given)).items() if name != "jitter"}
+    candidates = [
+        {name: value for name, value in candidate.items() if name != "jitter"}
+        for candidate in _candidates(cleaned, given)
+    ]
     as_rows = Tradeoff({"mode": "rows", "steps": 1, "predict": 0}, len(cleaned.table), "ignores the order of {}")
-    choices = _choices(cleaned, plain, tidy)
-    for candidate in _candidates(cleaned, given):
-        options = {name: value for name, value in candidate.items() if name != "jitter"}
+    choices = _choices(cleaned, candidates[0], tidy)
+    for options in candidates:
         if helpful := [choice for choice in choices if runs(options | choice.options)]:
             return Suggestion(options, False, [*helpful, as_rows])
-    return Suggestion(plain, False, [as_rows])
+    return Suggestion(candidates[0], False, [as_rows])
 
 
 def _candidates(cleaned: CleanTable, given: Given) -> Iterator[Given]:
