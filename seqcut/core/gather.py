@@ -79,9 +79,10 @@ class Cutter:
         self._hider = Hider(options, plan) if options.task == IMPUTE else None
         all_padded = options.min_steps and len(rows["features"]) < options.window.length
         self._always_finished = bool(self.scaler or self.knowledge or self._hider or all_padded)
-        self._views = window_views(rows, options, OverhangingView if options.window.padding else window_view)
+        whole_views = window_views(rows, options, window_view)
+        self._views = window_views(rows, options, OverhangingView) if options.window.padding else whole_views
         self._planned = PlannedAhead(self.locate, self.windows)
-        self._copies = Copies(self._unpadded, self.windows, window_views(rows, options, window_view))
+        self._copies = Copies(self._unpadded, self.windows, whole_views)
         self._padded: tuple[int, int, list[int], Arrays] = (0, 0, [], {})
         self._served = 0
 
@@ -95,9 +96,8 @@ class Cutter:
         if self._options.group:
             return {name: array[:] for name, array in self.pick(first, stop).items()}
         if self._always_finished:
-            page_first, _, starts, small = self._planned.page(first, stop)
-            part = slice(first - page_first, stop - page_first)
-            return self._finished(starts[part]) | {name: array[part].copy() for name, array in small.items()}
+            starts, small = self._planned.locate(first, stop)
+            return self._finished(starts) | {name: array.copy() for name, array in small.items()}
         batch = self._copies.take(first, stop)
         if self._options.min_steps:
             self._put_padded(batch, first, stop)
@@ -105,9 +105,8 @@ class Cutter:
 
     def _unpadded(self, first: int, stop: int) -> tuple[Array, Arrays]:
         """Return what ``locate`` does, but with a start that can be copied from in place of a padded window's."""
-        _, _, starts, small = page = self._planned.page(first, stop)
-        part = slice(first - page[0], stop - page[0])
-        return np.maximum(starts[part], 0), {name: array[part] for name, array in small.items()}
+        starts, small = self._planned.locate(first, stop)
+        return np.maximum(starts, 0), small
 
     def _put_padded(self, batch: Arrays, first: int, stop: int) -> None:
         """Put the padded windows into a batch. They are usually few, so those of many batches are made together."""

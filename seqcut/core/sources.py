@@ -40,6 +40,12 @@ class PlannedAhead:
             page = self._page = first, stop, *self._locate(first, stop)
         return page
 
+    def locate(self, first: int, stop: int) -> tuple[Array, Arrays]:
+        """Return the part of the page that holds the positions ``[first, stop)``, as views of it."""
+        page_first, _, starts, small = self.page(first, stop)
+        part = slice(first - page_first, stop - page_first)
+        return starts[part], {name: array[part] for name, array in small.items()}
+
 
 class Copies(PlannedAhead):
     """Windows that are plain copies of rows."""

@@ -158,7 +158,7 @@ def _filled(table: LongTable, axis: Axis, longest: int, end: int | None) -> Long
 
 
 def with_rows_inserted(table: LongTable, axis: Axis, after: Callable[[slice], Array]) -> LongTable:
-    """Yield the table with ``after(block)`` empty rows, a step apart, following each row."""
+    """Return the table with ``after(block)`` empty rows, a step apart, following each row."""
 
     def made_of(part: slice) -> Iterator[Arrays]:
         own, edges = table[part], offsets(after(part) + 1)
