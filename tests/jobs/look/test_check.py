@@ -128,4 +128,4 @@ def test_a_column_that_is_divided_from_some_date_on_is_found(name, share):
 
 def test_the_recurring_frozen_days_of_etth1_are_found():
     frame = sample("ETTh1")[0]
-    assert {("stuck", column) for column in ("HUFL", "MUFL", "LUFL", "OT")} <= kinds(frame)
+    assert {("stuck", column) for column in ("HUFL", "MUFL", "MULL", "LUFL", "LULL", "OT")} <= kinds(frame)
