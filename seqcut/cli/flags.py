@@ -2,15 +2,18 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Iterable, Sequence
-from typing import Annotated, Any
+from collections.abc import Callable, Iterable
+from types import GenericAlias
+from typing import Annotated, Any, get_args, get_origin
 
 import typer
+from typer.models import OptionInfo
 
 from seqcut.core import options
 from seqcut.core.declare import TITLES, Flag
+from seqcut.core.errors import UsageError
 from seqcut.core.options import FLAGS
-from seqcut.core.wording import spelled
+from seqcut.core.wording import listing, spelled
 
 CommandFunction = Callable[..., None]
 
@@ -67,29 +70,54 @@ def taking(names: Iterable[str]) -> Callable[[CommandFunction], CommandFunction]
     return decorate
 
 
-def declared(command: CommandFunction, arguments: Sequence[str]) -> CommandFunction:
-    """Return the command with a parameter for each option that it takes, or only for those that ``arguments`` use."""
-    if not (names := getattr(command, "option_names", None)):
-        return command
-    own = list(inspect.signature(command).parameters.values())[:-1]
-    options = [_parameter(name, FLAGS[name]) for name in _needed(names, arguments)]
+def declared(command: CommandFunction) -> CommandFunction:
+    """Return the command as typer is to see it, with a parameter for each option that it takes."""
+    own = [each for each in inspect.signature(command).parameters.values() if each.kind != each.VAR_KEYWORD]
+    options = [_parameter(name, FLAGS[name]) for name in getattr(command, "option_names", ())]
     parameters = sorted(options + own, key=lambda parameter: parameter.kind)
+    # Typer keeps only the last value of a flag that is given twice, so it is asked for all of them.
+    single = {each.name: each for each in parameters if _value_type(each)}
+    parameters = [_repeatable(each) if each.name in single else each for each in parameters]
 
     @functools.wraps(command)
     def with_options(**given: Any) -> None:
-        command(**given)
+        command(**given | {name: _only_value(each, given[name]) for name, each in single.items()})
 
     vars(with_options)["__signature__"] = inspect.Signature(parameters)
     with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return with_options
 
 
-def _needed(names: list[str], arguments: Sequence[str]) -> list[str]:
-    """Return the options that typer has to know. Declaring all of them takes a thirtieth of a small job.
+def _value_type(parameter: inspect.Parameter) -> type | None:
+    """Return the type of an option that takes one value, or that has an opposite. Other parameters have none."""
+    annotation, option = get_args(parameter.annotation)
+    kind = (get_args(annotation) or [annotation])[0]
+    if not isinstance(option, OptionInfo) or get_origin(kind) is list:
+        return None
+    if kind is bool and "/" not in _first_spelling(parameter):
+        return None
+    return kind
 
-    Help, completion and any word that is no option's plain name need them all.
-    """
-    typed = {word.partition("=")[0] for word in arguments if word.startswith("-")} - {"-", "-o", "-q", "-qo"}
-    if not arguments or not typed <= set(map(spelled, names)):
-        return names
-    return [name for name in names if spelled(name) in typed or name in _SHORT]
+
+def _first_spelling(parameter: inspect.Parameter) -> str:
+    # Within Annotated, the first argument of typer.Option is a spelling, which it stores as the default.
+    first = get_args(parameter.annotation)[1].default
+    return first if isinstance(first, str) else spelled(parameter.name)
+
+
+def _repeatable(parameter: inspect.Parameter) -> inspect.Parameter:
+    kind: Any = GenericAlias(list, _value_type(parameter))
+    default = parameter.empty if parameter.default is parameter.empty else None
+    return parameter.replace(annotation=Annotated[kind | None, get_args(parameter.annotation)[1]], default=default)
+
+
+def _only_value(parameter: inspect.Parameter, values: list[Any] | None) -> Any:
+    """Return the value of a flag that takes one, or its default. Two different values are refused."""
+    if not values:
+        return parameter.default
+    if len(distinct := list(dict.fromkeys(values))) == 1:
+        return values[0]
+    flag = _first_spelling(parameter)
+    if "/" in flag:
+        raise UsageError(f"{flag.replace('/', ' and ')} are both given", "drop one of them")
+    raise UsageError(f"{flag} takes one value, and is given {listing(distinct)}", "drop all but one of them")

@@ -5,13 +5,14 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from functools import cache
 from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 
 from seqcut.cli import console, flags, tuning
-from seqcut.cli.commands import Command, Group
+from seqcut.cli.help import Command, Group
 from seqcut.core.conflicts import table_option
 from seqcut.core.errors import SeqcutError, UsageError
 from seqcut.core.options import FLAGS
@@ -36,21 +37,21 @@ def _root(
     """Cut a time series into training windows that do not leak, cross gaps or go missing."""
 
 
-def _app(arguments: Sequence[str]) -> typer.Typer:
-    """Return the program. If a command is named, only that one is declared, since each takes time."""
-    names = [name for name in _COMMANDS if name in arguments[:1]] or _COMMANDS
-    modules = {name: import_module(f"seqcut.cli.{name}") for name in names}
+@cache
+def _program() -> Any:
+    """Return the parser of every command line. The commands import what is heavy only when they run."""
+    modules = {name: import_module(f"seqcut.cli.{name}") for name in _COMMANDS}
     app = typer.Typer(
         cls=Group,
-        epilog="\n".join(modules[name].EXAMPLES[0] for name in ("inspect", "split") if name in modules),
+        epilog="\n".join(modules[name].EXAMPLES[0] for name in ("inspect", "split")),
         rich_markup_mode=None,
         context_settings={"help_option_names": ["--help", "-h"]},
         pretty_exceptions_enable=False,
     )
     app.callback()(_root)
     for name, module in modules.items():
-        app.command(name, cls=Command, epilog="\n".join(module.EXAMPLES))(flags.declared(module.command, arguments))
-    return app
+        app.command(name, cls=Command, epilog="\n".join(module.EXAMPLES))(flags.declared(module.command))
+    return typer.main.get_command(app)
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -58,7 +59,7 @@ def run(arguments: Sequence[str]) -> int:
     Ctrl-C.
     """
     try:
-        return _app(arguments)(list(arguments) or ["--help"], prog_name="seqcut", standalone_mode=False) or 0
+        return _program()(list(arguments) or ["--help"], prog_name="seqcut", standalone_mode=False) or 0
     except SeqcutError as error:
         return _fail(error.message, error.hint, 2 if isinstance(error, UsageError) else 1)
     except typer.TyperException as error:

@@ -1,8 +1,11 @@
 """``seqcut split``."""
 
-from typing import Any
+from typing import Annotated, Any
+
+import typer
 
 from seqcut.cli import console, flags, summary
+from seqcut.cli.help import show_common_flags
 from seqcut.core.options import FLAGS
 
 EXAMPLES = (
@@ -12,8 +15,13 @@ EXAMPLES = (
 )
 
 
+_Brief = Annotated[
+    bool, typer.Option("-h", callback=show_common_flags, is_eager=True, help="Show only the common options.")
+]
+
+
 @flags.taking(FLAGS)
-def command(inputs: flags.InputPaths, **given: Any) -> None:
+def command(inputs: flags.InputPaths, *, brief: _Brief = False, **given: Any) -> None:
     """Cut a time series into training windows, and print the dataset's path."""
     from seqcut.jobs.make.split import split
 

@@ -9,11 +9,5 @@ def prepare(writes: bool) -> None:
     # Searching the imported modules for garbage, as they load and again at the end, is a tenth of a small job.
     gc.set_threshold(100_000)
     if writes:
-        import zipfile
-
-        from zlib_ng.zlib_ng import crc32
-
         # No matrix is multiplied, and the threads of OpenBLAS would spin for a while on cores that have work to do.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        # The same checksum, several times as fast, for the members of NPZ shards.
-        vars(zipfile)["crc32"] = crc32

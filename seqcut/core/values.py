@@ -59,11 +59,14 @@ def normalise(given: Mapping[str, Any]) -> dict[str, Any]:
         if name not in _PATHS and re.search("[\ud800-\udfff]", "".join(map(str, _items(value)))):
             raise UsageError(f"{spelled(name)} holds bytes that are not UTF-8 text", "type it in a UTF-8 terminal")
         if name in _OPPOSITES:
-            values[_OPPOSITES[name]] = not _value(name, FLAGS[_OPPOSITES[name]], value)
+            name, value = _OPPOSITES[name], not _value(name, FLAGS[_OPPOSITES[name]], value)
         elif name in _PARSERS:
-            values[name] = _PARSERS[name](value)
+            value = _PARSERS[name](value)
         else:
-            values[name] = _value(name, FLAGS[name], value)
+            value = _value(name, FLAGS[name], value)
+        if values.setdefault(name, value) != value:
+            message = f"{spelled(name)} is given twice with different values, once as {quote(key)}"
+            raise UsageError(message, "drop one of them")
     return values
 
 
