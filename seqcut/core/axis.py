@@ -1,13 +1,12 @@
 """What is known of a table's time: how it was written, and its step."""
 
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import Any, Self
 
-from seqcut.core.record import record
 from seqcut.core.step import Step
 
 
-@record
+@dataclass(frozen=True)
 class Clock:
     """How the time column was read."""
 
@@ -17,7 +16,7 @@ class Clock:
     numbers: str | None = None  # how a numeric column was read
 
 
-@record
+@dataclass(frozen=True)
 class Axis:
     """The manifest's ``time``."""
 

@@ -5,8 +5,6 @@ from dataclasses import dataclass, field, fields
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar, dataclass_transform
 
-from seqcut.core.record import record
-
 # The titles under which --help lists the options, in its order.
 WINDOWS, ORDER, BORDERS, COLUMNS = "Windows", "Order", "Splits", "Columns"
 SCALING, SERIES, CLEANING = "Scaling and marks", "Many series and labels", "Cleaning"
@@ -57,15 +55,9 @@ class Flag(NamedTuple):
 # Their values are frozen. Told so, mypy would read an inherited Option as what a caller may give.
 @dataclass_transform(kw_only_default=True)
 def option_group(declaration: Group) -> Group:
-    """Declare options that belong together. A group is only inherited from, so it needs no methods."""
-    dataclass(kw_only=True, init=False, repr=False, eq=False)(declaration)
+    """Declare options that belong together, as a frozen dataclass."""
+    dataclass(frozen=True, kw_only=True)(declaration)
     return declaration
-
-
-@dataclass_transform(kw_only_default=True)
-def option_set(declaration: Group) -> Group:
-    """Declare options of which a value is made."""
-    return record(declaration, kw_only=True)
 
 
 def option(default: object, flag: Flag) -> Any:

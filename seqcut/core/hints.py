@@ -5,16 +5,15 @@ So a command can leave out the fixes whose options it lacks, and ``inspect`` can
 
 import re
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
-from seqcut.core.record import record
 from seqcut.core.wording import argument, quote, spelled
 
 DROP = "drop"
 
 
-@record
+@dataclass(frozen=True)
 class Fix:
     """A change of options that gets past a refusal, or answers a notice.
 

@@ -6,13 +6,12 @@ Each table is stored as one array, with its fields as the columns.
 """
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from seqcut.core.arrays import Array, Arrays
-from seqcut.core.record import record
 
 
 class Runs(NamedTuple):
@@ -53,7 +52,7 @@ class Timelines(NamedTuple):
         return (self.val_stop, self.test_stop)
 
 
-@record
+@dataclass(frozen=True)
 class Index:
     """The three tables together."""
 

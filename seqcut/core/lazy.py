@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from seqcut.core.arrays import Array
-from seqcut.core.record import record
 
 
-@record
+@dataclass(frozen=True)
 class LazyArray:
     """An array that is computed a block of rows at a time, as it is written."""
 

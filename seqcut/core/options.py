@@ -19,7 +19,6 @@ from seqcut.core.declare import (
     flags,
     option,
     option_group,
-    option_set,
     switch,
     text,
 )
@@ -46,7 +45,7 @@ PRESETS: dict[str, dict[str, str]] = {
 }
 
 
-@option_set
+@option_group
 class Options(Output, Reading, Cleaning, Scaling, Borders, Columns, Windows):
     """All that shapes the output. ``resolve`` builds it, with every default that depends on another."""
 
@@ -132,7 +131,7 @@ class Options(Output, Reading, Cleaning, Scaling, Borders, Columns, Windows):
         return cls(**known)
 
 
-@option_set
+@option_group
 class Execution:
     """How a job runs. None of it changes a byte of the output."""
 

@@ -1,11 +1,10 @@
 """The recipe: all that was learnt from a table, and that turns new rows into model inputs and back."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from seqcut.core.axis import Axis
-from seqcut.core.record import record
 from seqcut.core.roles import Roles
 from seqcut.core.scaler import Scaler
 
@@ -34,7 +33,7 @@ class TrainedTimes(NamedTuple):
     last: list[int]  # It lies before the first where a series had no training row.
 
 
-@record
+@dataclass(frozen=True)
 class Recipe:
     """``split`` fits a recipe and transforms its rows with it. ``apply`` only transforms."""
 

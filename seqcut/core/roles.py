@@ -1,14 +1,13 @@
 """Which column does what."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
-
-from seqcut.core.record import record
 
 Names = tuple[str, ...]
 
 
-@record
+@dataclass(frozen=True)
 class Roles:
     """The names of the columns that have each role."""
 

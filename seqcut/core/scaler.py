@@ -1,6 +1,7 @@
 """The saved scaler: ``scaled = (value - center) / scale``, by column and perhaps by series."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -9,7 +10,6 @@ import numpy as np
 from seqcut.core.arrays import Array
 from seqcut.core.declare import flags
 from seqcut.core.errors import SeqcutError
-from seqcut.core.record import record
 from seqcut.core.table_options import Scaling
 
 
@@ -44,7 +44,7 @@ class Units(NamedTuple):
         return (original - self.center) / self.scale
 
 
-@record
+@dataclass(frozen=True)
 class Scaler:
     """Row 0 of ``center`` and ``scale`` serves all series; row i + 1 serves ``ids[i]``."""
 

@@ -2,13 +2,13 @@
 
 import math
 import re
+from dataclasses import dataclass
 
 import numpy as np
 
 from seqcut.core.arrays import Array
 from seqcut.core.errors import UsageError
 from seqcut.core.phrases import WEEKDAYS
-from seqcut.core.record import record
 from seqcut.core.wording import counted, quote
 
 SECOND = 1_000_000
@@ -66,7 +66,7 @@ def on_anchor(wall: Array, anchor: str | None) -> Array:
     return day.view(np.int64) * DAY + wall % DAY
 
 
-@record
+@dataclass(frozen=True)
 class Step:
     """``size`` counts microseconds (``instant``, ``wall``), ``business`` days, ``month``s or ``half`` months.
 

@@ -1,6 +1,7 @@
 """The table: the cleaned and scaled rows with the borders of the splits, before any window is cut from them."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -8,10 +9,9 @@ import numpy as np
 from seqcut.core.arrays import Array
 from seqcut.core.index import Index, Runs
 from seqcut.core.lazy import LazyArray
-from seqcut.core.record import record
 
 
-@record
+@dataclass(frozen=True)
 class Gaps:
     """The gaps in the time axis, before any were filled."""
 
@@ -29,7 +29,7 @@ class SplitRows(NamedTuple):
     last: str = ""
 
 
-@record
+@dataclass(frozen=True)
 class Table:
     """docs/format.md lists the arrays. Here ``labels`` are each row's own, and masks are offered in any case."""
 

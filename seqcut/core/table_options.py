@@ -27,7 +27,6 @@ from seqcut.core.declare import (
     count,
     maybe,
     option_group,
-    option_set,
     switch,
     text,
     texts,
@@ -185,7 +184,7 @@ class Since(NamedTuple):
     history: int  # the rows before that moment which belong to it too
 
 
-@option_set
+@option_group
 class TableOptions(Reading, Columns, Cleaning, Borders, Scaling):
     """All that ``seqcut.prepare`` is told. What follows from the window has been turned into plain values."""
 

@@ -1,5 +1,6 @@
 """Rows seen as windows."""
 
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -7,7 +8,6 @@ import numpy as np
 
 from seqcut.core.arrays import Array, grouped
 from seqcut.core.parts import Parts
-from seqcut.core.record import record
 
 
 class WindowView:
@@ -82,7 +82,7 @@ class OverhangingView(WindowView):
         return windows
 
 
-@record
+@dataclass(frozen=True)
 class Picked:
     """Windows that are chosen but not yet copied, so that a writer can take them a piece at a time."""
 

@@ -1,14 +1,13 @@
 """The geometry of a window. All arithmetic on where a window's rows lie is done here."""
 
+from dataclasses import dataclass
 from typing import TypeVar
-
-from seqcut.core.record import record
 
 # The number of a row or a tick, or a NumPy array of such numbers.
 Position = TypeVar("Position")
 
 
-@record
+@dataclass(frozen=True)
 class WindowSpec:
     """How many rows a window reads and forecasts.
 

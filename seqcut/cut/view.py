@@ -1,6 +1,6 @@
 """A view: the windows that some options cut from a table."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from seqcut.core.lazy import LazyArray
 from seqcut.core.options import Options
 from seqcut.core.planner import Planner
 from seqcut.core.recipe import Recipe
-from seqcut.core.record import record
 from seqcut.core.table import Table, by_row
 from seqcut.core.wording import spelled
 from seqcut.cut import account, labels, split_counts, starts
@@ -20,7 +19,7 @@ from seqcut.cut.snapshots import snapshots
 from seqcut.store.manifest import Split
 
 
-@record
+@dataclass(frozen=True)
 class View:
     """A dataset that is ready to be written."""
 

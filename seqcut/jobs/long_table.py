@@ -2,20 +2,20 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from seqcut.core.arrays import Array, Arrays
-from seqcut.core.record import record
 from seqcut.core.step import COUNT, time_text
 from seqcut.jobs import texts
 from seqcut.load.opened import OpenedDataset
 from seqcut.store.arrow import strings, to_arrow
 
 
-@record
+@dataclass(frozen=True)
 class Listing:
     """Its blocks hold only numbers. In some columns those stand for words, or for the times of the dataset's rows."""
 

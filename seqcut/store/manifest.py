@@ -3,12 +3,11 @@
 import hashlib
 import json
 from collections.abc import Iterator
-from dataclasses import field
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 from seqcut.core.options import Options
-from seqcut.core.record import record
 
 if TYPE_CHECKING:
     from seqcut.core.axis import Axis
@@ -176,7 +175,7 @@ def checksum(content: Json) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
 
 
-@record
+@dataclass(frozen=True)
 class Manifest:
     """All that is known of a dataset without opening its other files."""
 

@@ -1,12 +1,12 @@
 """What ``check`` looks at, and what it reports."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from seqcut.core.arrays import Array, blocks, owner
-from seqcut.core.record import record
 from seqcut.core.scaler import Units
 from seqcut.core.step import time_text
 from seqcut.core.wording import quote
@@ -83,7 +83,7 @@ class DatasetRows:
         return str(time)
 
 
-@record
+@dataclass(frozen=True)
 class StoredColumn:
     """One stored column."""
 

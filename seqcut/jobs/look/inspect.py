@@ -4,12 +4,12 @@ import os
 import tempfile
 from collections.abc import Mapping
 from contextlib import ExitStack
+from dataclasses import dataclass
 from typing import Any
 
 from seqcut.core.arrays import Array
 from seqcut.core.errors import UsageError
 from seqcut.core.locations import is_url
-from seqcut.core.record import record
 from seqcut.core.values import normalise
 from seqcut.core.wording import spelled
 from seqcut.jobs.look import profile
@@ -23,7 +23,7 @@ from seqcut.store.manifest import Manifest
 from seqcut.store.names import NAME, SCALER, STAGING
 
 
-@record
+@dataclass(frozen=True)
 class Inspection:
     """What ``inspect`` found."""
 

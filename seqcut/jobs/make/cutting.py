@@ -2,20 +2,19 @@
 
 import os
 import threading
-from dataclasses import field
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
 from seqcut.core.gather import Cutter
 from seqcut.core.options import Options
 from seqcut.core.planner import Planner
-from seqcut.core.record import record
 from seqcut.store import rows, shards
 from seqcut.store.folder import Folder
 from seqcut.store.manifest import Entry, Parted
 
 
-@record
+@dataclass(frozen=True)
 class Stored:
     """The rows as a worker finds them. Copies are equal, so a worker opens them once for all its tasks."""
 

@@ -3,12 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from seqcut.core.executor import Executor
 from seqcut.core.options import Execution, Options
-from seqcut.core.record import record
 from seqcut.store.folder import Folder
 from seqcut.store.manifest import Applied, Entry, Json, Manifest, Parted, SourceEntry
 
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
     from seqcut.jobs.make.resources import Executors
 
 
-@record
+@dataclass(frozen=True)
 class Request:
     """The datasets that are wanted. The options of several differ only in where the borders lie."""
 
@@ -57,7 +56,7 @@ class TableMaker(ABC):
         return {}
 
 
-@record
+@dataclass(frozen=True)
 class Built:
     """A dataset that was written, found up to date, or only described."""
 

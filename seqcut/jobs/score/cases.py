@@ -1,12 +1,12 @@
 """The scores of predicted classes. They are computed from all cases at once, since a curve needs them ranked."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from seqcut.core.arrays import Array, Arrays, grouped
-from seqcut.core.record import record
 from seqcut.jobs.score.tally import Scores
 
 OF_CLASSES = ("accuracy", "balanced_accuracy", "macro_f1")
@@ -14,7 +14,7 @@ OF_RANKS, AT_A_THRESHOLD = ("auc_roc", "auc_pr"), ("precision", "recall", "f1")
 _MOST_CONFUSION_CELLS = 1_000_000  # in all groups together
 
 
-@record
+@dataclass(frozen=True)
 class Cases:
     """One model's cases, which are windows or rows. It is a ``Tally``."""
 

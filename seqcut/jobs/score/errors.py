@@ -1,13 +1,13 @@
 """The scores of predicted quantities. Each is a ratio of two sums, which grow a part of the windows at a time."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import cast
 
 import numpy as np
 
 from seqcut.core.arrays import Array, Arrays
-from seqcut.core.record import record
 from seqcut.jobs.score.tally import Scores
 
 # For each score, the sum above and the sum below the line. docs/scoring.md gives the formulas.
@@ -27,7 +27,7 @@ NEED_HISTORY = ("mase", "rmsse", "sql")
 _RATIOS, _ROOTS = OF_POINTS | OF_QUANTILES, ("rmse", "rmsse")
 
 
-@record
+@dataclass(frozen=True)
 class Truth:
     """Some windows in the units of the scores. Rows come last, since NumPy is slow along a short last axis."""
 

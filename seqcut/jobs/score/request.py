@@ -1,17 +1,17 @@
 """What ``score`` is asked."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from seqcut.core.errors import UsageError
-from seqcut.core.record import record
 from seqcut.core.wording import quote, suggestion
 
 Levels = tuple[float, ...]
 
 
-@record
+@dataclass(frozen=True)
 class ScoreOptions:
     """The flags of ``score``."""
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -10,13 +11,12 @@ from seqcut.core.array_specs import LABEL_WINDOWS
 from seqcut.core.arrays import Array, blocks, spans
 from seqcut.core.hints import use
 from seqcut.core.planner import Planner
-from seqcut.core.record import record
 from seqcut.core.report import notice
 from seqcut.cut.coverage import forecast_rows
 from seqcut.load.opened import OpenedDataset
 
 
-@record
+@dataclass(frozen=True)
 class Part:
     """Some windows. The members of a group and the series of a panel each count as a window of their own."""
 

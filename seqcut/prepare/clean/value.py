@@ -2,17 +2,17 @@
 
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from seqcut.core.arrays import Array
 from seqcut.core.axis import Axis
-from seqcut.core.record import record
 from seqcut.core.table import Gaps
 from seqcut.core.versions import Versions
 from seqcut.prepare.shape.value import TableInfo
 from seqcut.prepare.table.blocks import LongTable
 
 
-@record
+@dataclass(frozen=True)
 class CleanTable:
     """The rows sorted by series and time, one to a step, with ``opens`` marking where they are not."""
 

@@ -1,16 +1,16 @@
 """The training rows, and reductions over them."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from seqcut.core.arrays import Array, changes
-from seqcut.core.record import record
 from seqcut.prepare.table import passes
 from seqcut.prepare.table.blocks import LongTable, numbers, rows_of
 
 
-@record
+@dataclass(frozen=True)
 class Training:
     """The training rows of some columns, as one group or as a group per series."""
 

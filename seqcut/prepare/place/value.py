@@ -1,11 +1,12 @@
 """What the place stage returns."""
 
+from dataclasses import dataclass
+
 from seqcut.core.arrays import Array, bisect
 from seqcut.core.index import SeriesTable, Timelines
-from seqcut.core.record import record
 
 
-@record
+@dataclass(frozen=True)
 class SplitBorders:
     """The rows on their timelines, with the borders of the splits. See ``seqcut.core.index``."""
 

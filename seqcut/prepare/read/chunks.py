@@ -1,6 +1,7 @@
 """An input's rows in chunks that can be converted independently."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,6 @@ import pyarrow as pa
 
 from seqcut.core.arrays import spans
 from seqcut.core.errors import SeqcutError
-from seqcut.core.record import record
 from seqcut.prepare.read import frames, records
 from seqcut.prepare.read.dialect import Dialect
 from seqcut.prepare.read.records import Records
@@ -19,7 +19,7 @@ from seqcut.store.arrow import whole
 Chunk = TextChunk | Records
 
 
-@record
+@dataclass(frozen=True)
 class Chunks:
     """All that it takes to read them, and no more, since workers are sent a copy."""
 

@@ -2,11 +2,11 @@
 
 import itertools
 import re
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import use
-from seqcut.core.record import record
 from seqcut.core.table_options import Reading
 from seqcut.prepare.read.header import find_header, find_subheader
 from seqcut.prepare.read.lines import JUDGED_ROWS, Body, Line, is_comment, is_value, split_lines
@@ -19,7 +19,7 @@ SAMPLE_ROWS, _SAMPLE_CELLS = 200, 200_000
 _HEAD_BYTES, _HEAD_LINES = 1 << 17, 600
 
 
-@record
+@dataclass(frozen=True)
 class Dialect:
     """All that the parser has to be told."""
 

@@ -8,12 +8,11 @@ import sys
 import tempfile
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, BinaryIO, NamedTuple
 
 from seqcut.core.errors import SeqcutError, UsageError, refusing_os_errors
 from seqcut.core.locations import as_path, is_url, is_web, without_secrets
-from seqcut.core.record import record
 from seqcut.core.wording import listing
 from seqcut.store.folder import as_os_errors, filesystem, retried
 
@@ -33,7 +32,7 @@ _KINDS = {
 }
 
 
-@record
+@dataclass(frozen=True)
 class Source:
     """One input that can be read as often as needed."""
 

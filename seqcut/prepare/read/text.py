@@ -3,6 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
@@ -10,7 +11,6 @@ import numpy as np
 
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import use
-from seqcut.core.record import record
 from seqcut.core.wording import size_text
 from seqcut.prepare.read.sources import Source
 
@@ -22,7 +22,7 @@ _ENCODINGS = {"utf-8": "utf_8", "utf-8-sig": "utf_8", "utf-16": "utf_16", "cp125
 _ENCODING_HINT = use("name its encoding with", "encoding").when("it is text").then("(such as shift_jis or utf-16-le)")
 
 
-@record
+@dataclass(frozen=True)
 class TextChunk:
     """Whole rows of UTF-8."""
 

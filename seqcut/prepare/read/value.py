@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
@@ -10,7 +11,6 @@ import pyarrow as pa
 from seqcut.core.arrays import Array
 from seqcut.core.errors import SeqcutError
 from seqcut.core.recipe import Spelling
-from seqcut.core.record import record
 from seqcut.core.roles import Names
 from seqcut.core.table_options import Reading
 from seqcut.core.wording import listing, quote, suggestion
@@ -24,7 +24,7 @@ MELTED_NAME, MELTED_VALUE, FROM_PATH = -1, -2, -3
 UNNAMED_LEVEL = "__index_level_"  # how Arrow names a level of a frame's index that has no name
 
 
-@record
+@dataclass(frozen=True)
 class Column:
     """One column of one input, as its first rows show it."""
 
@@ -50,7 +50,7 @@ class Melt(NamedTuple):
     trimmed: bool  # empty cells at either end of a line make no rows
 
 
-@record
+@dataclass(frozen=True)
 class Schema:
     """The columns of one input."""
 
@@ -120,7 +120,7 @@ class Schemas(NamedTuple):
     labels: Schema | None
 
 
-@record
+@dataclass(frozen=True)
 class WantedColumns:
     """Which columns of a table to read, and as what."""
 
@@ -169,7 +169,7 @@ class InputFile(Protocol):
         """Read these lines again, and return the cells of each by its number."""
 
 
-@record
+@dataclass(frozen=True)
 class Origins:
     """Leads from a row's ``origin`` back to its file, for messages. A melted row has a place on its line too."""
 
@@ -237,7 +237,7 @@ class FileFormat(NamedTuple):
     zone: str | None  # of a typed time column
 
 
-@record
+@dataclass(frozen=True)
 class TypedTable:
     """One table, in the order of its files."""
 
@@ -255,7 +255,7 @@ class TypedTable:
 AnyDesign = TypeVar("AnyDesign", bound=ReadPlan)
 
 
-@record
+@dataclass(frozen=True)
 class RawTables(Generic[AnyDesign]):
     """Every input as typed columns, and the design that they were read for."""
 

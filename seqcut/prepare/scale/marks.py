@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Self
 
@@ -11,7 +12,6 @@ from seqcut.core.arrays import Array
 from seqcut.core.errors import SeqcutError, UsageError
 from seqcut.core.hints import Advice, drop, use
 from seqcut.core.recipe import Recipe
-from seqcut.core.record import record
 from seqcut.core.report import warn
 from seqcut.core.step import DAY, HOUR, MINUTE, SECOND, WEEK, Step, months
 from seqcut.core.table_options import TableOptions
@@ -44,7 +44,7 @@ def _month(day: Array) -> tuple[Array, int]:
     return day.view("datetime64[D]").astype("datetime64[M]").view(np.int64) % 12, 12
 
 
-@record
+@dataclass(frozen=True)
 class _Field:
     unit: int  # it changes no more often than this
     count: Callable[[Array], tuple[Array, Array | int]]  # from units since 1970 to its value from 0, and its period
@@ -86,7 +86,7 @@ def _encoded(field: _Field, kind: str, units: Array) -> list[Array]:
     return [value / field.top - 0.5 if kind == "timef" else value + field.first]
 
 
-@record
+@dataclass(frozen=True)
 class Calendar:
     """The time marks of one dataset."""
 

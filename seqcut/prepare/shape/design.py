@@ -1,13 +1,12 @@
 """Deciding, from the columns alone, what the table will be and so what has to be read."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from seqcut.core import phrases
 from seqcut.core.errors import SeqcutError, UsageError
 from seqcut.core.hints import SERIES_BY_FILE, add, drop, use
 from seqcut.core.phrases import Condition
 from seqcut.core.recipe import Precedent
-from seqcut.core.record import record
 from seqcut.core.report import Remark, captured, notice, warn
 from seqcut.core.roles import Names, Roles
 from seqcut.core.table_options import TableOptions
@@ -19,7 +18,7 @@ from seqcut.prepare.shape.links import Link, Linked, linked
 from seqcut.prepare.shape.where import conditions
 
 
-@record
+@dataclass(frozen=True)
 class Design:
     """The roles of the columns, and a view of each table."""
 

@@ -1,11 +1,10 @@
 """Deciding how each table of ``--join`` is matched, and which table gives the time."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import use
-from seqcut.core.record import record
 from seqcut.core.report import captured, notice
 from seqcut.core.roles import Names
 from seqcut.core.table_options import TableOptions
@@ -23,7 +22,7 @@ class Link(NamedTuple):
     gives_time: bool = False
 
 
-@record
+@dataclass(frozen=True)
 class Linked:
     """The long table, with the columns of all joined ones."""
 

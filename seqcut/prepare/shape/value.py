@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from seqcut.core.arrays import Array
 from seqcut.core.axis import Axis, Clock
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import use
-from seqcut.core.record import record
 from seqcut.core.report import notice
 from seqcut.core.roles import Names, Roles
 from seqcut.core.step import Step
@@ -19,7 +19,7 @@ from seqcut.prepare.table.blocks import LongTable
 from seqcut.prepare.table.history import History, TwoValues, history_of
 
 
-@record
+@dataclass(frozen=True)
 class Series:
     """What the numbers in ``LongTable.series`` stand for."""
 
@@ -73,7 +73,7 @@ class Finders(Protocol):
     def finder(self, axis: Axis, hows: Mapping[str, str], beyond: bool = False) -> Find: ...
 
 
-@record
+@dataclass(frozen=True)
 class TableInfo:
     """What a table's numbers stand for. It holds through all later stages."""
 
@@ -98,7 +98,7 @@ class TableInfo:
         return self.origins.where(origin)
 
 
-@record
+@dataclass(frozen=True)
 class ShapedTable:
     """One long table in the order of the files, with each row's series and instant."""
 

@@ -7,7 +7,7 @@ number, and ``settle`` reads them once the whole column is known.
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from typing import Any
 
@@ -16,7 +16,6 @@ import pyarrow as pa
 
 from seqcut.core.arrays import Array, Arrays
 from seqcut.core.errors import UsageError
-from seqcut.core.record import record
 from seqcut.core.step import DAY, HOUR, MINUTE, SECOND, month_start, months
 from seqcut.core.wording import quote
 from seqcut.prepare.spelling import zone_names
@@ -76,7 +75,7 @@ DOTTED_MONTH = re.compile(r"(?:19|20)\d\d\.(?:0?[1-9]|1[0-2])")  # Only a header
 _SHORT_YEAR, MANY_CELLS = 10**8, 2000
 
 
-@record
+@dataclass(frozen=True)
 class Format:
     """How the dates of a column are written."""
 

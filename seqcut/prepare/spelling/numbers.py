@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from enum import IntEnum, auto
 from functools import cache
 from typing import Any
@@ -13,7 +13,6 @@ import numpy as np
 import pyarrow as pa
 
 from seqcut.core.arrays import Array
-from seqcut.core.record import record
 from seqcut.core.table_options import Reading
 from seqcut.store.arrow import pc, strings, to_arrow, to_numpy
 
@@ -172,7 +171,7 @@ class CellKinds:
         self.truth = bool(cells) and all(any(re.match(p, cell) for p, _ in _TRUTH) for cell in cells)
 
 
-@record
+@dataclass(frozen=True)
 class Style:
     """How the numbers of a column are written."""
 

@@ -1,11 +1,11 @@
 """The table that the stages hand on, and walking its columns a block at a time."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from seqcut.core.arrays import Array, Arrays, bisect, blocks, changes
-from seqcut.core.record import record
 from seqcut.core.step import Step, time_text, wall_clock
 from seqcut.prepare.table.passes import each, gathered, zeros
 
@@ -61,7 +61,7 @@ def rows_before(values: Array, edges: Array, wanted: Sequence[int]) -> Array:
     return found
 
 
-@record
+@dataclass(frozen=True)
 class LongTable:
     """N rows. Its arrays are made read-only, so that no stage can edit what it was given."""
 

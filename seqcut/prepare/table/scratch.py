@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +10,6 @@ import numpy as np
 from seqcut.core.arrays import Array, Arrays, grouped, offsets, owner
 from seqcut.core.errors import refusing_os_errors
 from seqcut.core.parts import Parts
-from seqcut.core.record import record
 from seqcut.prepare.table import passes
 from seqcut.store.folder import Folder
 from seqcut.store.npy import raw
@@ -27,7 +27,7 @@ class ScratchFile(NamedTuple):
     like: Arrays  # each column, with no rows
 
 
-@record
+@dataclass(frozen=True)
 class ScratchFolder:
     """The place of the columns that one pass makes."""
 

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from seqcut.core.errors import SeqcutError
-from seqcut.core.record import record
 from seqcut.core.roles import Names
 from seqcut.core.wording import listing, quote
 from seqcut.jobs.score.tasks.task import Task
@@ -21,7 +20,7 @@ _LEVEL = re.compile(r"q?(0?\.\d+)")
 _INTERVAL = re.compile(r"(.+)-(?:(lo|hi)-(\d\d?(?:\.\d+)?)|median)")
 
 
-@record
+@dataclass(frozen=True)
 class ModelColumns:
     """The columns of one model."""
 

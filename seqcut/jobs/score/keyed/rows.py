@@ -1,12 +1,12 @@
 """A table of predictions, once it has been read."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from seqcut.core.arrays import Array
-from seqcut.core.record import record
 from seqcut.jobs.score.keyed.columns import Meaning
 from seqcut.prepare.table.words import matched
 
@@ -37,7 +37,7 @@ class Times(NamedTuple):
         return Times(self.instants[rows], None if self.offsets is None else self.offsets[rows])
 
 
-@record
+@dataclass(frozen=True)
 class KeyedRows:
     """Each array has an entry for each row."""
 

@@ -2,12 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from seqcut.core.arrays import Array
-from seqcut.core.record import record
 from seqcut.core.scaler import Units
 from seqcut.core.views import OverhangingView
 from seqcut.jobs.score.groups import Grouping
@@ -18,7 +18,7 @@ from seqcut.jobs.score.windows import Part, ScoredWindows
 Shape = tuple[int, ...]
 
 
-@record
+@dataclass(frozen=True)
 class Actuals:
     """What a part of the windows has to predict, scaled as in its batches."""
 
