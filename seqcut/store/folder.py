@@ -19,7 +19,6 @@ from seqcut.core.errors import SeqcutError
 from seqcut.core.locations import is_url, is_web
 from seqcut.core.wording import quote
 from seqcut.store.local_file import replacing
-from seqcut.store.lock import locked
 
 LOCK = ".seqcut-lock"
 _REQUESTS_AT_ONCE = 10  # as many as botocore has connections
@@ -29,9 +28,11 @@ Buffer = bytes | memoryview | mmap.mmap
 
 
 def filesystem(url: str) -> tuple[Any, str]:
-    """Return the fsspec filesystem of a URL, and the path within it."""
+    """Return the fsspec filesystem of a URL or a local path, and the path within it."""
     import fsspec
 
+    if not is_url(url):
+        return fsspec.filesystem("file"), url
     try:
         return fsspec.core.url_to_fs(url, **_settings(url))
     except (ImportError, ValueError) as error:
@@ -289,6 +290,8 @@ class LocalFolder(Folder):
 
     @contextmanager
     def owned(self) -> Iterator[None]:
+        from seqcut.store.lock import locked
+
         made = [folder for folder in (self._root, *self._root.parents) if not folder.exists()]
         try:
             with locked(self._path(LOCK), self.name):

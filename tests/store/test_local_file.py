@@ -1,38 +1,26 @@
 import errno
 import os
-import threading
 
 import pytest
 
-from seqcut.store.local_file import SYNC_BYTES, replacing
+from seqcut.store.local_file import replacing
 
 
-def test_a_large_file_is_synced_while_it_is_written_and_again_when_it_is_whole(tmp_path, monkeypatch):
-    sizes, synced = [], threading.Event()
-
-    def watched(descriptor):
-        sizes.append(os.fstat(descriptor).st_size)
-        synced.set()
-
-    monkeypatch.setattr(os, "fsync", watched)
-    with replacing(tmp_path / "large") as file:
-        file.write(bytes(SYNC_BYTES))
-        assert synced.wait(30)
-        file.write(b"end")
-    assert sizes == [SYNC_BYTES, SYNC_BYTES + 3]
-    assert (tmp_path / "large").read_bytes() == bytes(SYNC_BYTES) + b"end"
+def test_a_file_is_synced_whole_before_it_gets_its_name(tmp_path, monkeypatch):
+    seen = []
+    monkeypatch.setattr(os, "fsync", lambda descriptor: seen.append((os.fstat(descriptor).st_size, os.listdir())))
+    with replacing(tmp_path / "file") as file:
+        file.write(b"all")
+    ((size, names),) = seen
+    assert size == 3 and "file" not in names and (tmp_path / "file").read_bytes() == b"all"
 
 
-def test_a_disk_error_that_only_an_early_sync_reports_keeps_the_old_file(tmp_path, monkeypatch):
-    errors = [OSError(errno.EIO, "Input/output error")]
+def test_a_disk_error_that_the_sync_reports_keeps_the_old_file(tmp_path, monkeypatch):
+    def failing(descriptor):
+        raise OSError(errno.EIO, "Input/output error")
 
-    def failing_once(descriptor):
-        if errors:
-            raise errors.pop()
-
-    monkeypatch.setattr(os, "fsync", failing_once)
-    (tmp_path / "large").write_bytes(b"old")
-    with pytest.raises(OSError, match="Input/output error"), replacing(tmp_path / "large") as file:
-        for _ in range(3):
-            file.write(bytes(SYNC_BYTES))
-    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"large": b"old"}
+    monkeypatch.setattr(os, "fsync", failing)
+    (tmp_path / "file").write_bytes(b"old")
+    with pytest.raises(OSError, match="Input/output error"), replacing(tmp_path / "file") as file:
+        file.write(b"new")
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"file": b"old"}

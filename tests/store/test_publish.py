@@ -1,3 +1,4 @@
+import errno
 import itertools
 import json
 import os
@@ -257,3 +258,12 @@ def test_ctrl_c_during_the_swap_waits_until_the_new_dataset_opens(cut, monkeypat
     with pytest.raises(KeyboardInterrupt):
         cut(hourly(99), steps=5, out="d", force=True)
     assert seqcut.open("d").verify()["ok"] and seqcut.open("d").manifest["options"]["steps"] == 5
+
+
+@pytest.mark.parametrize("number", [errno.ENOSYS, errno.ENOLCK])
+def test_a_file_system_without_locks_takes_a_dataset(cut, monkeypatch, number):
+    def refusing(*_):
+        raise OSError(number, os.strerror(number))
+
+    monkeypatch.setattr("fcntl.flock", refusing)
+    assert cut(hourly(99), steps=4, out="d").verify()["ok"] and not Path("d/.seqcut-lock").exists()

@@ -12,11 +12,6 @@ import numpy as np
 from seqcut.jobs.score.groups import FEWEST_BLOCKS
 from seqcut.jobs.score.tally import Scores, Tally
 
-# The 97.5th percentile of Student's t, from 4 degrees of freedom to 19.
-_STUDENT = (
-    2.776, 2.571, 2.447, 2.365, 2.306, 2.262, 2.228, 2.201, 2.179, 2.160, 2.145, 2.131, 2.120, 2.110, 2.101, 2.093,
-)  # fmt: skip
-
 
 def differences(model: Tally, other: Tally, metrics: Sequence[str], groupings: Sequence[str]) -> dict[str, Scores]:
     """Return, for each metric, the model's score less the other's and the interval's ends. Unknown ones are None."""
@@ -43,7 +38,9 @@ def _difference(one: Scores, other: Scores, metric: str) -> float | None:
 
 def _half_width(estimates: list[float | None]) -> float | None:
     """Return half the interval, given the estimate without each group."""
+    from scipy.special import stdtrit  # the quantile function of Student's t
+
     if len(estimates) < FEWEST_BLOCKS or None in estimates:
         return None
     standard_error = math.sqrt((len(estimates) - 1) * np.var(np.array(estimates)))
-    return _STUDENT[len(estimates) - FEWEST_BLOCKS] * standard_error
+    return float(stdtrit(len(estimates) - 1, 0.975)) * standard_error
