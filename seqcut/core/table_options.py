@@ -45,7 +45,9 @@ class Reading:
     sep: Text = text(READING, "CHAR", "Field separator; also tab or space.")
     decimal: Text = text(READING, "CHAR", "Decimal mark: a point or a comma.")
     thousands: Text = text(READING, "CHAR", "Thousands mark.")
-    encoding: Text = text(READING, "NAME", "Text encoding, if not UTF-8, UTF-16 or cp1252.")
+    encoding: Text = text(
+        READING, "NAME", "Text encoding, such as cp1252. Default: UTF-8, or as a byte-order mark says."
+    )
     skip_rows: MaybeCount = count(None, READING, "Lines to skip at the top of the file.")
     header: MaybeSwitch = switch(None, READING, "Whether a line names the columns.", "no_header")
     time_format: Text = text(READING, "FORMAT", "A strptime format, epoch-s, epoch-ms or excel.")

@@ -138,7 +138,7 @@ def _facts(cleaned: CleanTable) -> dict[str, Any]:
     table, axis, info = cleaned.table, cleaned.axis, cleaned.info
     return {
         "format": info.writing.format,
-        "encoding": next(iter(info.writing.encodings), None),
+        "encoding": info.writing.encoding,
         "sep": info.writing.sep,
         "decimal": info.writing.decimal,
         "header": info.writing.header,

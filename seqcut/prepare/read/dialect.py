@@ -24,7 +24,7 @@ class Dialect:
     """All that the parser has to be told."""
 
     sep: str
-    encoding: str | None
+    encoding: str
     header: tuple[str, ...] | None
     width: int  # fields in a row
     needed: int  # fields that a row cannot leave off: the rest are trailing separators
@@ -36,10 +36,7 @@ class Dialect:
 
 def sniff(source: Source, options: Reading, numbered_header: bool = False) -> tuple[Dialect, list[list[str]]]:
     """Return the dialect of a file, and its first rows of data. ``numbered_header`` says that a lone 0 is a header."""
-    text, markers = (
-        Text(source, "utf_8" if source.text is not None else options.encoding),
-        set(missing_markers(options)),
-    )
+    text, markers = Text(source, options.encoding), set(missing_markers(options))
     head, sep, skip = _head_and_separator(source, text, options)
     lines = split_lines(head, sep, skip + 1)
     rows = _filled_rows(lines, source, skip)

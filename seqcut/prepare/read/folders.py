@@ -3,14 +3,15 @@
 import glob
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
 from seqcut.core.errors import SeqcutError, refusing_os_errors
 from seqcut.core.locations import as_path, is_url, is_web
 from seqcut.store.folder import as_os_errors, filesystem
-from seqcut.store.names import NAME
+from seqcut.store.names import NAME, SCALER
 
 PACKED = r"\.(gz|bz2|xz|zst|lz4|zip)"
 _DATA = re.compile(
@@ -28,10 +29,7 @@ def expanded(given: Any, others: Collection[str] = ()) -> list[Any]:
     if not isinstance(given, str) or given == "-" or is_web(given):
         return [given]
     with refusing_os_errors(f"read {given}", "check the path, and your access to it"):
-        if is_url(given):
-            found = _remote(given)
-        else:
-            found = _local(os.path.expanduser(given))
+        found = _remote(given) if is_url(given) else _local(os.path.expanduser(given))
     if found is None:
         return [given]
     taken = set(map(os.path.abspath, others))
@@ -52,16 +50,6 @@ def partitions(given: str, path: str) -> tuple[tuple[str, str], ...]:
     return tuple((unquote(name), unquote(value).replace("__HIVE_DEFAULT_PARTITION__", "")) for name, value in pairs)
 
 
-def _refuse_table_formats(folder: str, subfolders: Collection[str]) -> None:
-    """Refuse a table whose log says which files count. Its folder also holds rows that were deleted."""
-    for log, (name, reader) in _LOGS.items():
-        if log in subfolders:
-            raise SeqcutError(
-                f"{folder} is a {name} table, whose files also hold deleted rows",
-                f"read it in Python with {reader}, and give seqcut the frame or one Parquet file of it",
-            )
-
-
 def _natural(path: str) -> tuple[list[list[Any]], str]:
     """2 comes before 10."""
     parts = (re.split(r"([0-9]+)", part.casefold()) for part in as_path(path).parts)
@@ -69,43 +57,52 @@ def _natural(path: str) -> tuple[list[list[Any]], str]:
 
 
 def _local(path: str) -> list[str] | None:
-    if not os.path.exists(path):
-        if re.search(r"[*?[]", path):
-            return [match for match in glob.glob(path, recursive=True) if os.path.isfile(match)]
-        return None
-    if not os.path.isdir(path):
-        return None
+    """Return the files of a local folder or pattern, or None if the path is neither."""
+    if os.path.isdir(path):
+        return [os.path.join(path, *parts) for parts in _data_files(path, list(_walked(path)))]
+    if not os.path.exists(path) and re.search(r"[*?[]", path):
+        return [match for match in glob.glob(path, recursive=True) if os.path.isfile(match)]
+    return None
+
+
+def _walked(top: str) -> Iterator[tuple[str, ...]]:
+    """Yield the path of each file below a folder. fsspec's find would pass over linked and unreadable folders."""
 
     def fail(error: OSError) -> None:
         raise error
 
-    found, seen = [], set()
-    for folder, below, names in os.walk(path, onerror=fail, followlinks=True):
-        _refuse_table_formats(folder, below)
-        # A link may lead to a folder that was already searched.
-        skipped = os.path.realpath(folder) in seen or (NAME in names and "scaler.json" in names)
+    seen = set()
+    for folder, below, names in os.walk(top, onerror=fail, followlinks=True):
+        if os.path.realpath(folder) in seen:
+            below.clear()
+            continue
         seen.add(os.path.realpath(folder))
-        if skipped:
-            below[:] = []
-        else:
-            below[:] = sorted(name for name in below if not _HIDDEN.fullmatch(name))
-        found += [
-            os.path.join(folder, n) for n in names if not skipped and _DATA.fullmatch(n) and not _HIDDEN.fullmatch(n)
-        ]
-    return found
+        below[:] = sorted(name for name in below if name in _LOGS or not _HIDDEN.fullmatch(name))
+        yield from ((*Path(folder).relative_to(top).parts, name) for name in names)
 
 
 def _remote(url: str) -> list[str] | None:
+    """Return the files of a folder or pattern at a URL, or None if the URL is neither."""
     fs, key = filesystem(url)
     with as_os_errors():
-        if fs.isfile(key):
-            return None
-        if not fs.isdir(key):
-            if re.search(r"[*[]", key):
-                return [fs.unstrip_protocol(path) for path in fs.glob(key) if fs.isfile(path)]
-            return None
-        paths = [tuple(path.removeprefix(key).lstrip("/").split("/")) for path in fs.find(key)]
-    _refuse_table_formats(url, {name for parts in paths for name in parts[:-1]})
-    datasets = {parts[:-1] for parts in paths if parts[-1] == "scaler.json"}
-    kept = (p for p in paths if _DATA.fullmatch(p[-1]) and not any(map(_HIDDEN.fullmatch, p)))
-    return ["/".join([url.rstrip("/"), *p]) for p in kept if not any(p[:depth] in datasets for depth in range(len(p)))]
+        if fs.isdir(key):
+            paths = [tuple(path.removeprefix(key).lstrip("/").split("/")) for path in fs.find(key)]
+            return ["/".join([url.rstrip("/"), *parts]) for parts in _data_files(url, paths)]
+        if not fs.isfile(key) and re.search(r"[*[]", key):
+            return [fs.unstrip_protocol(path) for path in fs.glob(key) if fs.isfile(path)]
+    return None
+
+
+def _data_files(folder: str, paths: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    """Return those of a folder's files that hold data, are not hidden, and are no part of a dataset."""
+    subfolders = {name for parts in paths for name in parts[:-1]}
+    for log, (name, reader) in _LOGS.items():
+        if log in subfolders:
+            raise SeqcutError(
+                f"{folder} is a {name} table, whose files also hold deleted rows",
+                f"read it in Python with {reader}, and give seqcut the frame or one Parquet file of it",
+            )
+    listed = set(paths)
+    datasets = {parts[:-1] for parts in paths if parts[-1] == NAME and (*parts[:-1], SCALER) in listed}
+    shown = (parts for parts in paths if _DATA.fullmatch(parts[-1]) and not any(map(_HIDDEN.fullmatch, parts)))
+    return [parts for parts in shown if not any(parts[:depth] in datasets for depth in range(len(parts)))]

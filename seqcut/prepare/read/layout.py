@@ -99,11 +99,9 @@ class Layout:
             with source.raw() as file:
                 alike = file.read(len(self._head)) == self._head
             if alike and source.size > len(self._head) + 2:
-                assert self.dialect
                 layout = copy.copy(self)
                 layout.source, layout.borrowed = source, True
                 layout.schema = _named_after(self.schema, source)
-                layout.dialect = replace(self.dialect, encoding=self.dialect.encoding or "ascii")
                 return layout
         return Layout(source, self.options)
 
@@ -113,7 +111,7 @@ class Layout:
         dialect = self.dialect
         if not dialect or not dialect.header or self.source.kind != "plain" or self.options.skip_bad_rows:
             return b""
-        if dialect.encoding not in (None, "utf_8"):
+        if dialect.encoding != "utf-8":
             return b""
         with self.source.raw() as file:
             *head, _ = file.read(_BORROWING_BYTES).split(b"\n", dialect.skip)

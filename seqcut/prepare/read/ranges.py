@@ -1,6 +1,6 @@
 """Dealing the inputs out to workers, who read them for themselves: small files together, and large ones in ranges.
 
-Only a reader of all that comes before knows where a range's first row begins, on which line, and in what encoding. So
+Only a reader of all that comes before knows where a range's first row begins, and on which line. So
 each task guesses, and counts lines from 1. Where the task before it ends otherwise, it is run again.
 """
 
@@ -48,24 +48,20 @@ def through(runner: ClusterPassRunner, inputs: Sequence[tuple[Any, Chunks]], wor
     before = offsets(np.array([input_range.bytes for input_range in ranges])).tolist()
     keyed = ((-n - 1 if input_range.span else before[n] // size, input_range) for n, input_range in enumerate(ranges))
     tasks = [[input_range for _, input_range in own] for _, own in groupby(keyed, lambda pair: pair[0])]
-    read, place = partial(_read, work), Place(0, 1, None)
+    read, place = partial(_read, work), Place(0, 1)
     progress("reading", done, total)
     for number, found in enumerate(runner.executor.map(read, ((str(n), task) for n, task in enumerate(tasks)))):
         first, lines = tasks[number][0], 0
         if first.span and not first.place:
             assert first.chunks.dialect
-            if found and _guessed_right(found[1], found[2], place) and place.line > first.chunks.dialect.skip:
+            if found and found[1].byte == place.byte and place.line > first.chunks.dialect.skip:
                 lines = place.line - 1
             else:
                 (found,) = runner.executor.map(read, [(f"{number}-again", [first._replace(place=place)])])
         result, _, end = found
-        place = Place(end.byte, end.line + lines, end.encoding or (None if first.place else place.encoding))
+        place = Place(end.byte, end.line + lines)
         progress("reading", done := done + sum(input_range.bytes for input_range in tasks[number]), total)
         yield Done(result, first.number, lines)
-
-
-def _guessed_right(start: Place, end: Place, true: Place) -> bool:
-    return start.byte == true.byte and (true.encoding is None or end.encoding in (None, true.encoding))
 
 
 def _divided(number: int, given: Any, chunks: Chunks, size: int) -> Iterator[_InputRange]:
@@ -74,7 +70,7 @@ def _divided(number: int, given: Any, chunks: Chunks, size: int) -> Iterator[_In
         # The last range has at least one whole chunk, so no other meets the end of the file.
         step = -(-size // chunks.size) * chunks.size
         if stops := list(range(step, source.size - chunks.size + 1, step)):
-            yield input_range(step, (0, step), Place(0, 1, chunks.dialect.encoding))
+            yield input_range(step, (0, step), Place(0, 1))
             yield from (input_range(step, (first, first + step)) for first in stops[:-1])
             yield input_range(source.size - stops[-1], (stops[-1], None))
             return
@@ -87,7 +83,7 @@ def _divided(number: int, given: Any, chunks: Chunks, size: int) -> Iterator[_In
         reached = (rows / rows[-1] * source.size).astype(np.int64)
         for _, own in groupby(range(len(rows) - 1), lambda n: reached[n] // size):
             first, stop = (groups := list(own))[0], groups[-1] + 1
-            yield input_range(int(reached[stop] - reached[first]), (first, stop), Place(0, int(rows[first]) + 1, None))
+            yield input_range(int(reached[stop] - reached[first]), (first, stop), Place(0, int(rows[first]) + 1))
         return
     yield input_range(source.size)
 
@@ -99,12 +95,12 @@ def _read(work: Work, task: tuple[str, list[_InputRange]]) -> Any:
     name, ranges = task
     _, given, chunks, _, span, place = ranges[0]
     if not span:
-        return work(name, ((input_range.given, input_range.chunks) for input_range in ranges)), None, Place(0, 1, None)
+        return work(name, ((input_range.given, input_range.chunks) for input_range in ranges)), None, Place(0, 1)
     if not chunks.dialect:
         assert place
         return work(name, [(given, chunks.typed(range(span[0], span[1] or 0), place.line))]), place, place
-    start = place or Place(text.likely_row(chunks.source, span[0]), 1, chunks.dialect.encoding)
-    reader = Text(chunks.source, start.encoding, start.byte, start.line)
+    start = place or Place(text.likely_row(chunks.source, span[0]), 1)
+    reader = Text(chunks.source, chunks.dialect.encoding, start.byte, start.line)
     try:
         result = work(name, [(given, reader.chunks(chunks.dialect.skip if place else 0, chunks.size, *span))])
     except SeqcutError:

@@ -6,6 +6,7 @@ import re
 import shutil
 import sys
 import tempfile
+import zipfile
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, replace
@@ -19,7 +20,7 @@ from seqcut.store.folder import as_os_errors, filesystem, retried
 _ACCESS_HINT = "check the path, and your access to it"
 _WHOLE_FILE_BYTES = 1 << 23
 _STATE = ("size", "mtime", "modify", "created", "CRC")
-# Told by content, so that stdin and a misnamed file work too.
+# fsspec would go by a file's name, but stdin has none and a signed URL or a download may have any.
 _KINDS = {
     "gzip": rb"\x1f\x8b",
     "bz2": rb"BZh\d1AY",
@@ -30,6 +31,8 @@ _KINDS = {
     "parquet": rb"PAR1[\x00-\x1f]",
     "spreadsheet": rb"\xd0\xcf\x11\xe0",
 }
+
+_CODECS = ("gzip", "bz2", "xz", "zstd", "lz4")
 
 
 @dataclass(frozen=True)
@@ -94,38 +97,32 @@ class Source:
     @contextmanager
     def opened(self, ahead: int = 1 << 16) -> Iterator[BinaryIO]:
         """Yield the content as a file, unpacked if it is compressed."""
-        with self.raw(ahead) as raw, self._unpacked(raw) as file:
-            yield file
+        if self.text is not None:
+            yield io.BytesIO(self.text)
+        elif self.kind in _CODECS:
+            from fsspec.core import OpenFile
+
+            with OpenFile(*filesystem(self.location), compression=self.kind) as file:
+                yield file
+        else:
+            with self.raw(ahead) as file:
+                yield self._only_member(file) if self.kind == "zip" else file
 
     def blocks(self, size: int, first: int = 0) -> Generator[bytes, None, None]:
-        """Yield the unpacked content in blocks. A plain file is read from its byte ``first``."""
-        with self.raw(4 * size) if self.text is None else io.BytesIO(self.text) as raw:
-            raw.seek(first)
-            try:
-                with self._unpacked(raw) as file:
-                    while block := file.read(size):
-                        yield block
-            except Exception as error:  # Each codec has exceptions of its own.
-                if self.kind == "plain" or isinstance(error, SeqcutError):
-                    raise
-                message = f"{self.name} is a truncated or damaged {self.kind} file: {error}"
-                raise SeqcutError(message, "download or export it again") from error
+        """Yield the unpacked content in blocks, from its byte ``first`` on."""
+        try:
+            with self.opened(4 * size) as file:
+                file.seek(first)
+                while block := file.read(size):
+                    yield block
+        except Exception as error:  # Each codec has exceptions of its own.
+            if self.kind == "plain" or isinstance(error, SeqcutError):
+                raise
+            message = f"{self.name} is a truncated or damaged {self.kind} file: {error}"
+            raise SeqcutError(message, "download or export it again") from error
 
-    def _unpacked(self, raw: BinaryIO) -> Any:
-        if self.kind in ("plain", "workbook"):
-            return raw
-        if self.kind in ("gzip", "bz2", "xz"):
-            import bz2
-            import gzip
-            import lzma
-
-            return {"gzip": gzip, "bz2": bz2, "xz": lzma}[self.kind].open(raw)
-        if self.kind in ("zstd", "lz4"):
-            import pyarrow as pa
-
-            return pa.CompressedInputStream(raw, self.kind)
-        import zipfile
-
+    def _only_member(self, raw: BinaryIO) -> Any:
+        """Open the one file of a zip archive. Of several, fsspec would read the first and lose the others."""
         archive = zipfile.ZipFile(raw)
         names = [n for n in archive.namelist() if not n.endswith("/") and not n.startswith("__MACOSX/")]
         if len(names) != 1:

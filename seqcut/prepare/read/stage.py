@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, cast
 
@@ -91,7 +92,9 @@ def _layouts(sources: list[Source], options: TableOptions) -> list[Layout]:
 
 def _label_layout(source: Source, beside: Layout, options: TableOptions) -> Layout:
     header = beside.dialect.header if beside.dialect else None
-    plain = TableOptions(na=options.na, decimal=options.decimal, header=False if options.header is False else None)
+    plain = TableOptions(na=options.na, decimal=options.decimal, encoding=options.encoding)
+    if options.header is False:
+        plain = replace(plain, header=False)
     return Layout(converted(source, plain), plain, numbered_header=header is not None and header[0] == "0")
 
 
@@ -157,7 +160,7 @@ class _Reader:
             dialect = None
         return FileFormat(
             format=self._layouts[0].source.kind,
-            encodings=[layout.dialect.encoding or "ascii" for layout in self._layouts if dialect and layout.dialect],
+            encoding=dialect.encoding if dialect else None,
             sep=dialect.sep if dialect and dialect.sep != ONE_COLUMN else None,
             decimal=converter.decimal if dialect else None,
             header=not self._layouts[0].dialect or self._layouts[0].dialect.header is not None,

@@ -3,6 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
@@ -10,16 +11,18 @@ from typing import NamedTuple
 import numpy as np
 
 from seqcut.core.errors import SeqcutError
-from seqcut.core.hints import use
+from seqcut.core.hints import add, use
 from seqcut.core.wording import size_text
 from seqcut.prepare.read.sources import Source
 
 CHUNK_BYTES = 1 << 22
 MAX_LINE_BYTES = 1 << 24
 _LOOKED_BACK = 1 << 21
-# Those that are found unasked, and their names in reports.
-_ENCODINGS = {"utf-8": "utf_8", "utf-8-sig": "utf_8", "utf-16": "utf_16", "cp1252": "cp1252"}
-_ENCODING_HINT = use("name its encoding with", "encoding").when("it is text").then("(such as shift_jis or utf-16-le)")
+_BYTE_ORDER_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
+_ENCODING_HINTS = (
+    add(encoding="cp1252").when("Excel saved it in Western Europe or the Americas"),
+    use("name another with", "encoding").then("(such as cp1251, shift_jis or utf-16-le)"),
+)
 
 
 @dataclass(frozen=True)
@@ -33,18 +36,25 @@ class TextChunk:
 
 
 class Place(NamedTuple):
-    """Where a row begins, and what is known by then."""
+    """Where a row begins."""
 
     byte: int
     line: int
-    encoding: str | None
 
 
-def is_divisible(source: Source, encoding: str | None) -> bool:
+def encoding_of(source: Source, given: str | None) -> str:
+    """Return the encoding that a byte-order mark declares, or else the ``given`` one, or else UTF-8."""
+    if source.text is not None:
+        return "utf-8"
+    with closing(source.blocks(4)) as blocks:
+        start = next(blocks, b"")
+    declared = next((name for mark, name in _BYTE_ORDER_MARKS.items() if start.startswith(mark)), None)
+    return codecs.lookup(declared or given or "utf-8").name.removesuffix("-sig")
+
+
+def is_divisible(source: Source, encoding: str) -> bool:
     """Return whether reading can begin at any row: the file is not packed, and a line end's byte means nothing else."""
-    return source.kind == "plain" and bool(
-        re.match("utf-8|ascii|cp125|iso8859", codecs.lookup(encoding or "ascii").name)
-    )
+    return source.kind == "plain" and bool(re.match("utf-8|ascii|cp125|iso8859", encoding))
 
 
 def likely_row(source: Source, before: int) -> int:
@@ -65,13 +75,13 @@ class Text:
 
     def __init__(self, source: Source, encoding: str | None, byte: int = 0, line: int = 1) -> None:
         self._source, self._byte, self._line = source, byte, line
-        self.encoding = encoding  # None for as long as all is ASCII
-        self._decoder: codecs.IncrementalDecoder | None = None
+        self.encoding = encoding_of(source, encoding)
+        self._decoder = codecs.getincrementaldecoder(self.encoding)()
 
     @property
     def place(self) -> Place:
         """Where it begins; after ``chunks`` with a ``stop``, where the rest does."""
-        return Place(self._byte, self._line, self.encoding)
+        return Place(self._byte, self._line)
 
     def chunks(self, skip: int, size: int, begins: int = 0, stop: int | None = None) -> Iterator[TextChunk]:
         """Yield the text after the first ``skip`` lines in chunks.
@@ -87,7 +97,7 @@ class Text:
                 data = re.sub(rb"\r+\n|\r", b"\n", data)
             if (nul := data.find(b"\0")) >= 0:
                 where = self._source.at(line + data.count(b"\n", 0, nul))
-                raise SeqcutError(f"{where}: a zero byte, so this is binary data, not a CSV", _ENCODING_HINT)
+                raise SeqcutError(f"{where}: a zero byte, so this is binary data, not a CSV", _ENCODING_HINTS[1])
             first, line = line, line + _count(data, "\n")
             if line > skip + 1:
                 if first <= skip:
@@ -109,7 +119,7 @@ class Text:
             line += _count(held, "\n")
             if isinstance(error, UnicodeDecodeError):
                 line += error.object.count(b"\n", 0, error.start)
-            raise SeqcutError(f"{self._source.at(line)} is not {self.encoding} text", _ENCODING_HINT) from None
+            raise SeqcutError(f"{self._source.at(line)} is not {self.encoding} text", *_ENCODING_HINTS) from None
         if stop is not None:
             if cut := _row_end(held):
                 yield from chunk(held[:cut], last=False)
@@ -118,41 +128,19 @@ class Text:
             yield from chunk(held if held.endswith(b"\n") else held + b"\n", last=True)
 
     def _bytes_read_for(self, rest: bytes) -> int:
-        if not self._decoder or not self.encoding:
-            return len(rest)
-        return len(rest.decode().encode(_unmarked(self.encoding))) + len(self._decoder.getstate()[0])
+        return len(rest.decode().encode(self.encoding)) + len(self._decoder.getstate()[0])
 
     def _decoded(self, size: int, begins: int) -> Iterator[bytes]:
-        blocks, carried, at_start = self._source.blocks(size, begins), b"", not self._byte
+        """Yield the blocks from byte ``begins`` on as UTF-8. The first is led by any bytes of the row before it."""
+        carried, at_start = b"", not self._byte
         if self._byte < begins:
             with self._source.raw() as file:
                 carried = file.read(begins - file.seek(self._byte))
-        ahead = b""
-        while block := carried + (ahead or next(blocks, b"")):
-            ahead = b""
-            if self._decoder is None and (self.encoding or not block.isascii()):
-                if not self.encoding:
-                    ahead = next(blocks, b"")
-                    self.encoding = self._detect(block[len(carried) :] + ahead)
-                self._decoder = codecs.getincrementaldecoder(self.encoding if at_start else _unmarked(self.encoding))()
-            decoded = self._decoder.decode(block).encode() if self._decoder else block
+        for block in self._source.blocks(size, begins):
+            decoded = self._decoder.decode(carried + block).encode()
             yield decoded.removeprefix(codecs.BOM_UTF8) if at_start else decoded
             carried, at_start = b"", False
-        if self._decoder:
-            self._decoder.decode(b"", final=True)
-
-    def _detect(self, sample: bytes) -> str:
-        import chardet
-
-        # Left to choose among all encodings, it misreads tables that are mostly numbers.
-        found = chardet.detect(sample, max_bytes=len(sample), include_encodings=_ENCODINGS)["encoding"]
-        if found is None:
-            raise SeqcutError(f"{self._source.name} is binary data, or text in another encoding", _ENCODING_HINT)
-        return _ENCODINGS[codecs.lookup(found).name]
-
-
-def _unmarked(encoding: str) -> str:
-    return codecs.lookup(encoding).name.removesuffix("-sig")
+        self._decoder.decode(b"", final=True)
 
 
 def _line_end(data: bytes) -> int:

@@ -226,7 +226,7 @@ class FileFormat(NamedTuple):
     """How a table turned out to be written."""
 
     format: str
-    encodings: list[str]  # of each text file
+    encoding: str | None  # of a text file
     sep: str | None
     decimal: str | None
     header: bool

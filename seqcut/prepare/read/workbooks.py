@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from typing import Any, BinaryIO
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook, MergedCellsNotSupported, SheetTypeEnum, SheetVisibleEnum
 
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import use
@@ -29,7 +29,10 @@ def as_csv(file: BinaryIO, name: str, options: Reading) -> tuple[str, bytes, int
         file.seek(0)
         book = CalamineWorkbook.from_filelike(file)
         chosen = _chosen(book, name, options.sheet)
-        sheet = book.get_sheet_by_name(chosen)
+        try:
+            sheet = book.get_sheet_by_name(chosen, load_merged_cells=True)
+        except MergedCellsNotSupported:  # as in an .ods file
+            sheet = book.get_sheet_by_name(chosen, load_merged_cells=False)
         rows = _unmerged(sheet.to_python(skip_empty_area=False), sheet.merged_cell_ranges or [])
     except (CalamineError, zipfile.BadZipFile, zlib.error, IndexError) as error:
         message = f"{name} is a spreadsheet that is damaged, encrypted or of another kind: {error}"

@@ -214,12 +214,8 @@ def _tell_columns(raw: RawTables[Design], left_out: dict[str, str]) -> dict[str,
 
 
 def _tell_spelling(typed: TypedTable) -> None:
-    """Say what was taken off the numbers, and whether the encoding was a guess."""
+    """Say what was taken off the numbers."""
     if typed.writing.signed:
         notice(f"read without their currency or percent signs: {listing(typed.writing.signed)}")
     for name, suffix in typed.writing.suffixes.items():
         notice(f"{quote(name)} is read {_SUFFIXES.get(suffix) or f'without its unit {quote(suffix)}'}")
-    if "cp1252" in typed.writing.encodings:
-        texts = (text for c in typed.origins.schemas[0].columns for text in (c.name, *c.sample) if not text.isascii())
-        example = f", as in {quote(text)}" if (text := next(texts, "")) else ""
-        notice(f"text is read as cp1252{example}", use("set", "encoding").when("that looks wrong"))
