@@ -1,27 +1,37 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints/test.txt
+PYTEST := -m pytest -n auto --maxprocesses 4
+QUICK := $(PYTEST) -m "not slow and not framework"
+COMPILE := $(BIN)/uv pip compile --quiet --upgrade --no-header --no-annotate --python-version 3.11 pyproject.toml
 
-.PHONY: demo quick test test-lowest test-peers lint format bench pictures
+.PHONY: demo quick test test-lowest test-newest test-peers constraints lint format bench pictures
 
 demo: $(VENV)/installed
 	$(BIN)/seqcut split sample_data/farm.csv --steps 24 --predict 24
 
 quick: $(VENV)/installed-for-quick
-	$(BIN)/pytest -n auto --maxprocesses 4 -m "not slow and not framework"
-
-# Every dependency at the floor that pyproject.toml gives it, in a venv of its own.
-test-lowest: $(VENV)/installed
-	$(BIN)/pip install --quiet uv
-	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(VENV)/lowest
-	$(BIN)/uv pip install --quiet --python $(VENV)/lowest --compile-bytecode --resolution lowest-direct --editable ".[quick]"
-	$(VENV)/lowest/bin/pytest -n auto --maxprocesses 4 -m "not framework"
+	$(BIN)/python $(QUICK)
 
 test: $(VENV)/installed-for-tests
-	$(BIN)/pytest -n auto --maxprocesses 4
+	$(BIN)/python $(PYTEST)
+
+# The quick tests at each end of the ranges in pyproject.toml, each in a venv of its own.
+test-lowest: RESOLUTION := lowest-direct
+test-newest: RESOLUTION := highest
+test-lowest test-newest: $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(VENV)/$@
+	$(BIN)/uv pip install --quiet --python $(VENV)/$@ --compile-bytecode --resolution $(RESOLUTION) --editable ".[quick]"
+	$(VENV)/$@/bin/python $(QUICK)
 
 test-peers: $(VENV)/installed-for-tests $(VENV)/peers/installed
-	PYTHONPATH=$(abspath $(VENV))/peers $(BIN)/pytest -m peers tests/test_docs.py tests/jobs/score
+	PYTHONPATH=$(abspath $(VENV))/peers $(BIN)/pytest -m peers
+
+# Moves the pinned versions to the newest releases. Commit the result once make test and make test-peers pass.
+constraints: $(BIN)/uv
+	$(COMPILE) --extra test --output-file constraints/test.txt
+	$(COMPILE) --extra peers --output-file constraints/peers.txt
 
 lint: $(VENV)/installed-for-tests
 	$(BIN)/ruff check
@@ -42,20 +52,23 @@ pictures: $(VENV)/installed-for-tests
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
+$(BIN)/uv: | $(BIN)/pip
+	$(BIN)/pip install --quiet uv
+
 $(VENV)/installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-# In a folder of their own, so that their pandas does not replace the venv's. seqcut itself stays the checkout's.
-$(VENV)/peers/installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --upgrade --no-compile --target $(VENV)/peers ".[peers]"
-	rm -r $(VENV)/peers/seqcut*
-	touch $@
-
-$(VENV)/installed-for-quick: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable ".[quick]"
+$(VENV)/installed-for-quick: pyproject.toml constraints/test.txt | $(BIN)/pip
+	$(INSTALL) --editable ".[quick]"
 	touch $@ $(VENV)/installed
 
-$(VENV)/installed-for-tests: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable ".[test]"
+$(VENV)/installed-for-tests: pyproject.toml constraints/test.txt | $(BIN)/pip
+	$(INSTALL) --editable ".[test]"
 	touch $@ $(VENV)/installed-for-quick $(VENV)/installed
+
+# In a folder of their own, so that their pandas does not replace the venv's. seqcut itself stays the checkout's.
+$(VENV)/peers/installed: pyproject.toml constraints/peers.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints/peers.txt --upgrade --no-compile --target $(VENV)/peers ".[peers]"
+	rm -r $(VENV)/peers/seqcut*
+	touch $@
