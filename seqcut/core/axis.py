@@ -1,5 +1,6 @@
 """What is known of a table's time: how it was written, and its step."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
@@ -26,14 +27,7 @@ class Axis:
     origin: int | None  # of the bins of --resample
     anchor: str | None = None  # first or last, where months are dated by that business day
 
-    @property
-    def format_version(self) -> int:
-        """Format 1 knows only steps that a unit and a size describe."""
-        if self.step == Step(self.step.unit, self.step.size):
-            return 1
-        return 2
-
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> Any:
         step = {name: value for name, value in asdict(self.step).items() if value}
         saved = asdict(self.clock) | {"step": step, "regular": self.regular, "origin": self.origin}
         if self.anchor:
@@ -41,6 +35,6 @@ class Axis:
         return saved
 
     @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> Self:
+    def from_json(cls, saved: Mapping[str, Any]) -> Self:
         clock = Clock(saved["kind"], saved["zone"], saved["order"], saved["numbers"])
         return cls(clock, Step(**saved["step"]), saved["regular"], saved["origin"], saved.get("anchor"))

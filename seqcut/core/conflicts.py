@@ -174,8 +174,6 @@ def _splits(options: Options) -> Iterator[UsageError]:
 def _scaling(options: Options) -> Iterator[UsageError]:
     if options.scale_by == "window" and options.mode == "rows":
         yield UsageError("a single row has no spread to scale by", drop("scale_by"))
-    if options.scale_by == "window" and options.scaler_from:
-        yield UsageError("--scale-by window fits each window anew", drop("scaler_from"))
 
 
 def _point_in_time(options: Options) -> Iterator[UsageError]:

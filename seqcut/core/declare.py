@@ -47,8 +47,6 @@ class Flag(NamedTuple):
     least: int = 0
     alias: str = ""
     opposite: str = ""
-    # 0: every manifest lists it. Otherwise one lists it only where it is used, and is then at least of this format.
-    format: int = 0
     training: bool = False  # whether apply leaves it out
 
 
@@ -99,11 +97,6 @@ def maybe(group: str, choices: str, help: str) -> Any:
 def columns(group: str, help: str) -> Any:
     """Declare an option that takes names of columns, with commas between them."""
     return option((), Flag(group, help, "columns", "COLS"))
-
-
-def added(format: int, declared: Any) -> Any:
-    """Mark an option that format 1 lacks. ``format`` is the oldest whose readers do not misread its datasets."""
-    return option(declared.default, declared.metadata["flag"]._replace(format=format))
 
 
 def flags(*declarations: type) -> dict[str, Flag]:

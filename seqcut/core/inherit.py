@@ -8,11 +8,11 @@ from seqcut.core.errors import UsageError
 from seqcut.core.hints import DROP, Fix
 from seqcut.core.options import PRESETS, Options
 from seqcut.core.report import notice
-from seqcut.core.resolve import DEPENDENT, defaults, resolve
+from seqcut.core.resolve import DEPENDENT, resolve
 from seqcut.core.wording import spelled
 
 
-def as_given(options: Options, was_asked: Mapping[str, Any] | None) -> dict[str, Any]:
+def as_given(options: Options, was_asked: Mapping[str, Any]) -> dict[str, Any]:
     """Return the fewest values from which ``resolve`` makes these options again.
 
     A default that follows other options is left out, so that it can follow them when they change.
@@ -21,21 +21,9 @@ def as_given(options: Options, was_asked: Mapping[str, Any] | None) -> dict[str,
     values = {name: value for name, value in values.items() if name not in DEPENDENT} | {"split": options.split}
     if options.mode != "rows":
         values["steps"] = options.steps
-    if was_asked is None:
-        was_asked = _inferred(options, values)
     if was_asked.get("preset"):  # Its other values are among the options already, unless those outranked it.
         values |= {name: getattr(options, name) for name in PRESETS[was_asked["preset"]]}
     return values | {name: getattr(options, name, value) for name, value in was_asked.items()}
-
-
-def _inferred(options: Options, others: Mapping[str, Any]) -> dict[str, Any]:
-    """Return what must have been asked of release 0.2.0, which did not say: the values that are no defaults."""
-    found: dict[str, Any] = {}
-    for name in DEPENDENT:
-        default = defaults({**others, **found}).get(name, getattr(Options, name, None))
-        if getattr(options, name, None) != default:
-            found[name] = getattr(options, name)
-    return found
 
 
 def inheriting(inherited: Mapping[str, Any], given: Mapping[str, Any], yielding: Collection[str]) -> dict[str, Any]:

@@ -98,35 +98,19 @@ class Options(Output, Reading, Cleaning, Scaling, Borders, Columns, Windows):
         """Return the options under which one training epoch holds every allowed window, in a random order."""
         return replace(self, mode="rows" if self.mode == "rows" else "sliding", **_EVERY_WINDOW)
 
-    @property
-    def format_version(self) -> int:
-        """The oldest format whose readers cut, check and invert such a dataset rightly."""
-        if self.eval_from == "end" and self.eval_stride > 1:
-            return 4
-        if self.reaches_back or self.task == LABEL_ROWS:
-            return 4
-        of_format_2 = self.format == "parquet-lists" or self.scale_by == "window" or self.label_rule == "pure"
-        return max(2 if of_format_2 else 1, *(FLAGS[name].format for name in self.to_json() if name in FLAGS))
-
-    def to_json(self, whole: bool = False) -> dict[str, Any]:
-        """Return the options as the manifest lists them. ``whole`` includes the later ones that are not used."""
-        values = vars(self)
-        plain: dict[str, Any] = {
-            name: list(values[name]) if isinstance(values[name], tuple) else values[name]
-            for name, default in _DEFAULTS.items()
-            if whole or name in _OF_FORMAT_1 or values[name] != default
-        }
+    def to_json(self) -> dict[str, Any]:
+        """Return every option, as the manifest lists them."""
+        plain = {each.name: getattr(self, each.name) for each in fields(self)}
+        plain |= {name: list(value) for name, value in plain.items() if isinstance(value, tuple)}
         # A manifest holds no path: these files are known by name, size and hash.
-        for name in ("label_file", "scaler_from"):
-            plain[name] = plain[name] and base_name(plain[name])
-        if self.join:
-            plain["join"] = list(map(base_name, self.join))
+        plain["label_file"] = self.label_file and base_name(self.label_file)
+        plain["join"] = list(map(base_name, self.join))
         return plain
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
         """Return the options that a manifest lists."""
-        known: dict[str, Any] = {name: saved[name] for name in vars(cls()) if name in saved}
+        known: dict[str, Any] = {each.name: saved[each.name] for each in fields(cls)}
         known |= {name: tuple(value) for name, value in known.items() if isinstance(value, list)}
         return cls(**known)
 
@@ -161,8 +145,6 @@ class Bundles:
 
 
 FLAGS = flags(Options, Execution, Bundles)
-_DEFAULTS = {each.name: each.default for each in fields(Options)}
-_OF_FORMAT_1 = {name for name, flag in FLAGS.items() if not flag.format}
 _TABLE_FIELDS = [each.name for each in fields(TableOptions)]
 
 # What recut may set anew. Of --scale-by it takes only the value window, and of --weight only the parent's column.

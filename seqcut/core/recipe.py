@@ -70,6 +70,5 @@ class Recipe:
 class Kept(NamedTuple):
     """What a new dataset takes over in place of fitting it."""
 
-    scaler: Scaler | None = None  # of --scaler-from, which serves as it is
     like: Recipe | None = None  # of --like: its codes stay, and what it lacks is added
     refit: bool = False  # whether the scaler and fill values of that recipe are fitted anew

@@ -46,14 +46,6 @@ class Table:
     fingerprint: int | None  # of the features and targets before scaling
     versioned: tuple[str, ...] = ()  # the columns that have versions
     forecast: bool = False  # whether each series ends with rows that lie beyond the data
-    shortest_run: int = 1  # Release 0.2.0 stored no run that was too short for its window.
-
-    @property
-    def format_version(self) -> int:
-        """The oldest format whose readers take these rows rightly. Before 4, a group's members had to be neighbours."""
-        if (np.diff(self.index.series.timeline) < 0).any():
-            return 4
-        return 1
 
     @property
     def series_rows(self) -> Array:

@@ -21,7 +21,6 @@ from seqcut.core.declare import (
     Switch,
     Text,
     Texts,
-    added,
     choice,
     columns,
     count,
@@ -55,10 +54,10 @@ class Reading:
     na: Texts = texts(READING, "VALUE", "One more missing marker; repeatable.")
     skip_bad_rows: Switch = switch(False, READING, "Leave out malformed rows and count them.")
     tz: Text = text(CLEANING, "ZONE", "Time zone of the wall clock, such as Europe/Berlin.")
-    sheet: Text = added(1, text(READING, "NAME", "The sheet of a workbook. Default: the first."))
-    key: Text = added(1, text(READING, "NAME", "The array of a .npz file that holds several."))
-    start: Text = added(1, text(READING, "TIME", "The time of the first row, where rows have none. Needs --freq."))
-    wide: Text = added(1, maybe(SHAPING, "rows columns", "Each row, or each column, is a series."))
+    sheet: Text = text(READING, "NAME", "The sheet of a workbook. Default: the first.")
+    key: Text = text(READING, "NAME", "The array of a .npz file that holds several.")
+    start: Text = text(READING, "TIME", "The time of the first row, where rows have none. Needs --freq.")
+    wide: Text = maybe(SHAPING, "rows columns", "Each row, or each column, is a series.")
 
 
 @option_group
@@ -74,19 +73,19 @@ class Columns:
     categorical: Texts = columns(COLUMNS, "Columns to code by a vocabulary fitted on train.")
     id: Texts = columns(SERIES, "Columns that name the series of each row.")
     group: Text = text(SERIES, "COL", "Column that gathers series into one ragged sample.")
-    panel: Switch = added(4, switch(False, SERIES, "Put all series in each window: x is (n, S, N, F)."))
+    panel: Switch = switch(False, SERIES, "Put all series in each window: x is (n, S, N, F).")
     label_column: Texts = columns(SERIES, "Make y the label of the window's last row.")
     label_file: Text = training(text(SERIES, "FILE", "Take the labels from a file, row for row."))
 
-    from_path: Text = added(1, text(SHAPING, "PATTERN", "Make columns of the path, as in '{subject}/{task}.csv'."))
-    rename: Texts = added(1, texts(SHAPING, "OLD=NEW", "Rename a column in any table that has it. Repeatable."))
-    join: Texts = added(1, texts(SHAPING, "FILE", "Add a table's columns, matched on shared names. Repeatable."))
-    where: Texts = added(1, texts(SHAPING, "COL=A,B", "Keep these rows; != drops them. Repeatable."))
-    label_type: Text = added(1, maybe(SERIES, "class number", "What a label is. Default: integers are classes."))
-    delay: Texts = added(4, texts(KNOWLEDGE, "COL=N", "A column that is published N rows late. Repeatable."))
-    as_of: Text = added(4, text(KNOWLEDGE, "COL", "When each row became known. Rows of one time are then versions."))
-    ahead: Text = added(4, text(KNOWLEDGE, "COL[=STEP]", "The lead from that issue time, in place of a time."))
-    weight: Text = training(added(2, text(ORDER, "COL", "Draw training windows in proportion to a column.")))
+    from_path: Text = text(SHAPING, "PATTERN", "Make columns of the path, as in '{subject}/{task}.csv'.")
+    rename: Texts = texts(SHAPING, "OLD=NEW", "Rename a column in any table that has it. Repeatable.")
+    join: Texts = texts(SHAPING, "FILE", "Add a table's columns, matched on shared names. Repeatable.")
+    where: Texts = texts(SHAPING, "COL=A,B", "Keep these rows; != drops them. Repeatable.")
+    label_type: Text = maybe(SERIES, "class number", "What a label is. Default: integers are classes.")
+    delay: Texts = texts(KNOWLEDGE, "COL=N", "A column that is published N rows late. Repeatable.")
+    as_of: Text = text(KNOWLEDGE, "COL", "When each row became known. Rows of one time are then versions.")
+    ahead: Text = text(KNOWLEDGE, "COL[=STEP]", "The lead from that issue time, in place of a time.")
+    weight: Text = training(text(ORDER, "COL", "Draw training windows in proportion to a column."))
 
     @property
     def labelled(self) -> bool:
@@ -100,15 +99,13 @@ class Cleaning:
 
     gaps: Choice = choice(CLEANING, "break fill ignore error", "Holes in the time axis.")
     missing: Choice = choice(CLEANING, "drop ffill mean keep error", "Missing and infinite cells.")
-    zero_fill: Texts = added(1, columns(CLEANING, "Columns in which a missing cell or an absent row is 0."))
+    zero_fill: Texts = columns(CLEANING, "Columns in which a missing cell or an absent row is 0.")
     max_fill: Count = count(0, CLEANING, "Longest hole that is filled, in rows. Default: S.")
     freq: Text = text(CLEANING, "STEP", "The step, such as 15min, h, D, B, W or M. Default: inferred.")
     resample: Text = text(CLEANING, "STEP", "Gather the readings into bins of this step.")
     duplicates: Choice = choice(CLEANING, "error first last mean keep", "Rows that share a timestamp.")
-    agg: Texts = added(
-        1, texts(CLEANING, "[COL=]HOW", "For --resample: mean, sum, min, max, first or last. Repeatable.")
-    )
-    snap: Switch = added(1, switch(False, CLEANING, "Move each stamp to the nearest point of the grid."))
+    agg: Texts = texts(CLEANING, "[COL=]HOW", "For --resample: mean, sum, min, max, first or last. Repeatable.")
+    snap: Switch = switch(False, CLEANING, "Move each stamp to the nearest point of the grid.")
 
     @property
     def keeps_holes(self) -> bool:
@@ -128,9 +125,9 @@ class Borders:
     )
     embargo: Count = training(count(0, BORDERS, "Rows at the start of val and test that are never forecast."))
     split_by: Choice = choice(SERIES, "time each series", "Where borders fall; series with labels and --id.")
-    val_where: Text = training(added(1, text(BORDERS, "COL=A,B", "These rows are val.")))
-    test_where: Text = training(added(1, text(BORDERS, "COL=A,B", "These rows are test.")))
-    train_where: Text = training(added(2, text(BORDERS, "COL=A,B", "Train and fit only on these training rows.")))
+    val_where: Text = training(text(BORDERS, "COL=A,B", "These rows are val."))
+    test_where: Text = training(text(BORDERS, "COL=A,B", "These rows are test."))
+    train_where: Text = training(text(BORDERS, "COL=A,B", "Train and fit only on these training rows."))
     # Which of --folds this is: the rows by which it ends sooner, or its number and how many there are of series.
     fold_ends_sooner: int = 0
     fold_of_series: tuple[int, ...] = ()
@@ -161,12 +158,11 @@ class Scaling:
 
     scaler: Choice = choice(SCALING, "minmax standard robust maxabs none", "Fitted on training rows.")
     scale_by: Choice = choice(SCALING, "all series window", "One scaler for all rows, each series or each window.")
-    scaler_from: Text = training(text(SCALING, "FILE", "Reuse a saved scaler.json."))
     dtype: Choice = choice(SCALING, "float32 float64", "Type of the tensors.")
     marks: Choice = choice(SCALING, "timef int cyclic none", "Calendar encoding; none without dates.")
     mark_freq: Text = text(SCALING, "STEP", "Choose the marks of this step, not of the data's.")
-    holidays: Text = added(1, text(SCALING, "PLACE", "Add the mark holiday, for a place such as US or DE-BY."))
-    log1p: Texts = added(2, columns(SCALING, "Columns to take log(1 + value) of before scaling."))
+    holidays: Text = text(SCALING, "PLACE", "Add the mark holiday, for a place such as US or DE-BY.")
+    log1p: Texts = columns(SCALING, "Columns to take log(1 + value) of before scaling.")
 
 
 class Extension(NamedTuple):

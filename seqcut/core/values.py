@@ -32,6 +32,7 @@ _ELSEWHERE = {
     "scaler": "normalize normalise scale",
     "split": "test_size train_size val_size ratio",
     "folds": "cv n_splits n_windows",
+    "like": "scaler_from",
     "out": "output output_dir outdir",
     "sep": "delimiter separator",
 }

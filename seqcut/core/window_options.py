@@ -14,7 +14,6 @@ from seqcut.core.declare import (
     Option,
     Switch,
     Text,
-    added,
     choice,
     count,
     maybe,
@@ -33,14 +32,12 @@ class Windows:
     steps: Count = count(0, WINDOWS, "Input rows in a window (S). Required, except in rows mode.", 1, "seq_len")
     predict: Count = count(1, WINDOWS, "Rows to forecast (H). Default: 1, or 0 with labels.", 0, "pred_len")
     label_len: Count = count(0, WINDOWS, "Last input rows repeated at the start of y (L).", 0, "label_len")
-    lead: Count = added(4, count(0, WINDOWS, "Rows between the inputs and the forecast rows (G)."))
+    lead: Count = count(0, WINDOWS, "Rows between the inputs and the forecast rows (G).")
     batch_size: Count = count(32, WINDOWS, "Windows in a batch (B). Default: 32.", 1, "batch_size")
     mode: Choice = choice(WINDOWS, "random sequential sliding rows", "How windows tile the rows.")
     stride: Count = count(1, WINDOWS, "Rows between training windows. Default: S; 1 when sliding.", 1)
     eval_stride: Count = count(1, WINDOWS, "Rows between val and test windows. Default: min(stride, H).", 1)
-    eval_from: Choice = added(
-        1, choice(WINDOWS, "start end", "The end of a stretch from which val and test are tiled.")
-    )
+    eval_from: Choice = choice(WINDOWS, "start end", "The end of a stretch from which val and test are tiled.")
     offset: MaybeCount = count(None, WINDOWS, "Pin the offset that is otherwise drawn each epoch.")
     drop_last: Switch = switch(False, WINDOWS, "Leave out the short last batch of a training epoch.")
     shuffle: Choice = choice(ORDER, "windows batches none", "What training shuffles; none when sequential.")
@@ -48,17 +45,13 @@ class Windows:
     reshuffle: Switch = switch(True, ORDER, "Draw a new order and offset each epoch.", "no_reshuffle")
     seed: Count = count(0, ORDER, "Seed of every order and offset. Default: 0.")
 
-    jitter: Switch = training(
-        added(2, switch(False, WINDOWS, "Start an epoch's windows at every phase of the stride."))
-    )
-    origin: Text = added(2, text(WINDOWS, "WHEN", "Only forecast from 00:00, Mon, 'Mon 06:00' or the end."))
-    min_steps: MaybeCount = added(2, count(None, WINDOWS, "Pad windows that have at least N input rows.", 1))
-    balance: Text = training(added(2, maybe(ORDER, "class series", "Draw training windows in equal shares.")))
-    label_rule: Choice = added(
-        1, choice(SERIES, "last majority max pure each", "Which of its rows' labels a window gets.")
-    )
-    hide: Option[str | float, float | None] = added(
-        4, text(WINDOWS, "P", "Hide this share of the cells of x, for a model to fill in.")
+    jitter: Switch = training(switch(False, WINDOWS, "Start an epoch's windows at every phase of the stride."))
+    origin: Text = text(WINDOWS, "WHEN", "Only forecast from 00:00, Mon, 'Mon 06:00' or the end.")
+    min_steps: MaybeCount = count(None, WINDOWS, "Pad windows that have at least N input rows.", 1)
+    balance: Text = training(maybe(ORDER, "class series", "Draw training windows in equal shares."))
+    label_rule: Choice = choice(SERIES, "last majority max pure each", "Which of its rows' labels a window gets.")
+    hide: Option[str | float, float | None] = text(
+        WINDOWS, "P", "Hide this share of the cells of x, for a model to fill in."
     )
 
     @property
@@ -87,7 +80,7 @@ class Output:
     epochs: Count = training(count(1, OUTPUT, "Training epochs to write as shards. Default: 1.", 1))
     shards: Switch = switch(True, OUTPUT, "Write shards beside the rows.", "no_shards")
     shard_size: Option[str | int, int] = text(OUTPUT, "SIZE", "Largest shard. Default: 64MB.", 64_000_000)
-    part_size: Option[str | int, int | None] = added(
-        3, text(OUTPUT, "SIZE", "Store the rows in parts of this size, such as 256MB.")
+    part_size: Option[str | int, int | None] = text(
+        OUTPUT, "SIZE", "Store the rows in parts of this size, such as 256MB."
     )
     compress: Switch = switch(False, OUTPUT, "Compress the shards.")

@@ -2,12 +2,14 @@
 
 from dataclasses import asdict
 
+from msgspec import structs
+
 from seqcut.core.options import Options
 from seqcut.core.recipe import Recipe, Spelling, TrainedTimes
 from seqcut.core.roles import Roles
 from seqcut.core.scaler import Scaler
 from seqcut.core.table import Table
-from seqcut.store.manifest import ColumnNames, Facts, Manifest, TableFacts
+from seqcut.store.manifest import ColumnNames, Facts, Manifest, SavedSpelling, TableFacts
 
 
 def facts_of(table: Table, recipe: Recipe, options: Options, changes: dict[str, int]) -> Facts:
@@ -34,9 +36,9 @@ def facts_of(table: Table, recipe: Recipe, options: Options, changes: dict[str, 
         classes=recipe.classes,
         vocabularies={name: words for name, words in recipe.vocabularies.items() if name not in roles.labels},
         fill_values=recipe.means.to_json() if recipe.means else None,
-        table=TableFacts(asdict(table.gaps), table.unfilled, fingerprint, table.shortest_run, table.format_version),
-        trained=recipe.trained._asdict() if recipe.trained else None,
-        spelling=recipe.spelling._asdict() if recipe.spelling else None,
+        table=TableFacts(asdict(table.gaps), table.unfilled, fingerprint),
+        trained={"first": recipe.trained.first, "last": recipe.trained.last} if recipe.trained else None,
+        spelling=SavedSpelling(*recipe.spelling) if recipe.spelling else None,
         holidays=recipe.holidays or None,
         label_values=recipe.label_values,
     )
@@ -73,8 +75,8 @@ def recipe_of(manifest: Manifest, scaler: Scaler) -> Recipe:
         means = Scaler.from_json(facts.fill_values, "fill_values")
     else:
         means = None
-    spelling = Spelling(**facts.spelling) if facts.spelling else None
-    trained = TrainedTimes(**facts.trained) if facts.trained else None
+    spelling = Spelling(*structs.astuple(facts.spelling)) if facts.spelling else None
+    trained = TrainedTimes(facts.trained["first"], facts.trained["last"]) if facts.trained else None
     holidays = facts.holidays or {}
     return Recipe(
         roles, manifest.axis, facts.ids, scaler, means, vocabularies, spelling, holidays, trained, facts.label_values

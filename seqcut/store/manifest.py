@@ -1,49 +1,58 @@
-"""The manifest as typed values. docs/format.md describes its JSON."""
+"""The manifest as typed values, from which its checks and its JSON Schema follow. docs/format.md describes it."""
 
 import hashlib
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NotRequired, Self, TypedDict, get_args
 
-from seqcut.core.options import Options
+import msgspec
+from msgspec import Meta, structs
+
+from seqcut.core.options import FLAGS, Options
+from seqcut.store.upgrade import upgraded
 
 if TYPE_CHECKING:
     from seqcut.core.axis import Axis
 
-FORMAT_VERSION = 4  # the newest; a dataset has the oldest that serves
-
+FORMAT_VERSION = 5
 Json = dict[str, Any]
-_Record = TypeVar("_Record")
+Count = Annotated[int, Meta(ge=0)]
+Positive = Annotated[int, Meta(ge=1)]
+Digest = Annotated[str, Meta(pattern="^[0-9a-f]{64}$")]
 
 
-class Entry(NamedTuple):
+class Record(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A part of the manifest. A field that has a default is left out of the JSON while it holds that default."""
+
+
+class Entry(Record, frozen=True):
     """One file of a dataset."""
 
     path: str
-    bytes: int
-    sha256: str
-    crc32: int
-    windows: int = 0  # of a shard
+    bytes: Count
+    sha256: Digest
+    crc32: Count
+    windows: Count = 0  # of a shard
 
 
-class SourceEntry(NamedTuple):
+class SourceEntry(Record, frozen=True):
     """One file that the dataset was made from."""
 
     name: str
-    bytes: int
-    sha256: str
-    role: str | None = None  # labels or scaler
+    bytes: Count
+    sha256: Digest
+    role: str | None = None  # labels, for a label file
     joined: bool = False
     from_path: list[str] | None = None  # what --from-path makes of it
-    piece_bytes: int | None = None  # where ``sha256`` is that of the digests of pieces of this size
+    piece_bytes: Positive | None = None  # where ``sha256`` is that of the digests of pieces of this size
 
 
-class Applied(NamedTuple):
+class Applied(Record, frozen=True):
     """What ``apply`` was asked."""
 
-    dataset: str  # its checksum
+    dataset: Digest  # its checksum
     last: bool
     since: str | None = None
     at: str | None = None
@@ -54,21 +63,28 @@ class Applied(NamedTuple):
         return self.last or self.at is not None
 
 
-class Spec(NamedTuple):
+class Parent(Record, frozen=True):
+    """The dataset that this one was recut from, or made like."""
+
+    dataset: Digest  # its checksum
+    how: Literal["recut", "like", "refit"]
+
+
+class Spec(Record, frozen=True):
     """The type and shape of one window of an array."""
 
-    dtype: str
-    shape: list[int]
+    dtype: Annotated[str, Meta(pattern="^(float32|float64|int32|int64|bool)$")]
+    shape: list[Positive]
 
 
-class Parted(NamedTuple):
+class Parted(Record, frozen=True):
     """How the rows are divided by ``--part-size``."""
 
-    rows: int  # in each part but the last
+    rows: Positive  # in each part but the last
     arrays: dict[str, Spec]  # those that are stored in parts; each shape is that of the whole
 
 
-class ColumnNames(NamedTuple):
+class ColumnNames(Record, frozen=True):
     """The columns of each role."""
 
     time: str | list[str] | None
@@ -80,12 +96,12 @@ class ColumnNames(NamedTuple):
     left_out: dict[str, str]
 
 
-class Lost(NamedTuple):
+class Lost(Record, frozen=True):
     """Windows at stride 1 that a split does not have, by cause."""
 
-    gap: int
-    missing: int
-    not_yet_known: int | None = None  # under --as-of or --delay
+    gap: Count
+    missing: Count
+    not_yet_known: Count | None = None  # under --as-of or --delay
 
     @property
     def total(self) -> int:
@@ -93,80 +109,130 @@ class Lost(NamedTuple):
         return self.gap + self.missing + (self.not_yet_known or 0)
 
 
-class Epoch(NamedTuple):
+class Epoch(Record, frozen=True):
     """One epoch that was counted, and perhaps written."""
 
-    offset: int
-    windows: int
-    batches: int
-    dropped: int
+    offset: Count
+    windows: Count
+    batches: Count
+    dropped: Count
     shards: list[Entry]
 
 
-class Split(NamedTuple):
+class Split(Record, frozen=True):
     """Train, val or test."""
 
-    rows: int
+    rows: Count
     first: str
     last: str
-    possible_windows: int
+    possible_windows: Positive
     lost_windows: Lost
-    fewest_windows: int
-    epochs: list[Epoch]
-    series: int | None = None  # that have a window in it
-    classes: dict[str, int] | None = None  # the windows of its first epoch, by label
-    unforecast_rows: int | None = None  # that no window forecasts
+    fewest_windows: Positive
+    epochs: Annotated[list[Epoch], Meta(min_length=1)]
+    series: Count | None = None  # that have a window in it
+    classes: dict[str, Count] | None = None  # the windows of its first epoch, by label
+    unforecast_rows: Count | None = None  # that no window forecasts
 
 
-class TableFacts(NamedTuple):
+class TableFacts(Record, frozen=True):
     """What ``recut`` has to know of a table, beyond its arrays."""
 
     gaps: Json
-    unfilled: dict[str, int]
-    fingerprint: str | None
-    shortest_run: int = 1
-    format: int = 1  # the oldest whose readers take its rows rightly
+    unfilled: dict[str, Count]
+    fingerprint: Annotated[str, Meta(pattern="^[0-9a-f]{16}$")] | None
 
 
-class Facts(NamedTuple):
+class SavedStep(TypedDict):
+    """The step of the time axis."""
+
+    unit: Literal["instant", "wall", "business", "month", "half", "count"]
+    size: Positive
+    period: NotRequired[Annotated[float, Meta(gt=0)]]
+    slack: NotRequired[Positive]
+    days: NotRequired[Annotated[str, Meta(pattern="^([01]{7}|[0-9]{1,2},[0-9]{1,2})$")]]
+
+
+class SavedAxis(TypedDict):
+    """How the time was written, and its step."""
+
+    kind: Literal["dates", "counter", "none"]
+    zone: str | None
+    order: Literal["dmy", "mdy", "ymd"] | None
+    numbers: str | None
+    step: SavedStep
+    regular: bool
+    origin: int | None
+    anchor: NotRequired[Literal["first", "last"]]
+
+
+class SavedSpelling(Record, frozen=True):
+    """How the input was written."""
+
+    sep: str | None
+    marks: dict[str, Annotated[str, Meta(min_length=1)]]
+    local_offsets: bool
+
+
+class Facts(Record, frozen=True):
     """What preparing the rows found out."""
 
     columns: ColumnNames
-    time: Json
-    cleaning: dict[str, int]
-    missing: dict[str, int]
+    time: SavedAxis
+    cleaning: dict[str, Count]
+    missing: dict[str, Count]
     forecast: bool
     ids: list[str]
     integer_label: bool
     classes: list[str] | None
     vocabularies: dict[str, list[str]]
     fill_values: Json | None
-    # Release 0.2.0 wrote none of these.
     table: TableFacts | None = None
-    spelling: Json | None = None
-    trained: Json | None = None
+    spelling: SavedSpelling | None = None
+    trained: dict[Literal["first", "last"], Annotated[list[int], Meta(min_length=1)]] | None = None
     holidays: dict[str, list[int]] | None = None
     label_values: list[int] | None = None
 
 
-def _plain(value: Any) -> Any:
-    """Return a value as JSON. A field that has a default is left out while it holds that default."""
-    if hasattr(value, "_fields"):
-        defaults = value._field_defaults
-        return {k: _plain(v) for k, v in value._asdict().items() if k not in defaults or v != defaults[k]}
-    if isinstance(value, list) and value and hasattr(value[0], "_fields"):
-        return list(map(_plain, value))
-    return value
+def _option_type(name: str, annotation: Any) -> Any:
+    """Return the type of an option's value, narrowed to its choices or its least value."""
+    if not (flag := FLAGS.get(name)):
+        return annotation
+    if flag.choices:
+        kind: Any = Literal[flag.choices]
+    elif flag.kind == "int":
+        kind = Annotated[int, Meta(ge=flag.least)]
+    else:
+        return get_args(annotation)[1]
+    return kind | None if getattr(Options, name) is None else kind
 
 
-def _typed(record: type[_Record], saved: Json, **parts: Any) -> _Record:
-    names = record._fields  # type: ignore[attr-defined]
-    return record(**{name: saved[name] for name in names if name in saved} | parts)
+if TYPE_CHECKING:
+    SavedOptions = Json
+else:
+    SavedOptions = TypedDict("Options", {each.name: _option_type(each.name, each.type) for each in fields(Options)})
 
 
-def _facts(saved: Json) -> Facts:
-    table = _typed(TableFacts, saved["table"]) if "table" in saved else None
-    return _typed(Facts, saved, columns=_typed(ColumnNames, saved["columns"]), table=table)
+class Content(Facts, frozen=True, kw_only=True):
+    """The manifest of a seqcut dataset, less its checksum."""
+
+    format: str
+    format_version: Positive
+    seqcut_version: str
+    sources: Annotated[list[SourceEntry], Meta(min_length=1)]
+    options: SavedOptions
+    requested: Json
+    asked: Json
+    applied: Applied | None
+    arrays: dict[str, Spec]
+    files: list[Entry]
+    splits: dict[Annotated[str, Meta(pattern="^(train|val|test)$")], Split]
+    parent: Parent | None = None
+    parts: Parted | None = None
+
+
+def schema() -> Json:
+    """Return the JSON Schema of the manifest, which is published as ``manifest.schema.json``."""
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | msgspec.json.schema(Content)
 
 
 def checksum(content: Json) -> str:
@@ -183,69 +249,35 @@ class Manifest:
     sources: list[SourceEntry]
     options: Options
     requested: Json
+    asked: Json  # those options that were given and whose defaults depend on others
     applied: Applied | None
     arrays: dict[str, Spec]
     facts: Facts
     files: list[Entry]
     splits: dict[str, Split]
-    asked: Json | None = None  # those options that were given and whose defaults depend on others
-    parent: Json | None = None  # the dataset that it was recut from, or made like
+    parent: Parent | None = None
     parts: Parted | None = None
     estimated_bytes: int | None = None  # of a dry run
     saved: Json | None = field(default=None, repr=False)  # as it was read, with any keys that are not known here
     edited: bool = False  # its checksum is wrong
 
     @classmethod
-    def from_json(cls, saved: Json, edited: bool) -> Self:
-        def split(about: Json) -> Split:
-            epochs = [_typed(Epoch, e, shards=[_typed(Entry, s) for s in e["shards"]]) for e in about["epochs"]]
-            return _typed(Split, about, lost_windows=_typed(Lost, about["lost_windows"]), epochs=epochs)
-
-        def specs(arrays: Json) -> dict[str, Spec]:
-            return {name: _typed(Spec, spec) for name, spec in arrays.items()}
-
-        return cls(
-            seqcut_version=saved["seqcut_version"],
-            sources=[_typed(SourceEntry, source) for source in saved["sources"]],
-            options=Options.from_json(saved["options"]),
-            requested=saved["requested"],
-            applied=saved["applied"] and _typed(Applied, saved["applied"]),
-            arrays=specs(saved["arrays"]),
-            facts=_facts(saved),
-            asked=saved.get("asked"),
-            parent=saved.get("parent"),
-            files=[_typed(Entry, entry) for entry in saved["files"]],
-            splits={name: split(about) for name, about in saved["splits"].items()},
-            parts=Parted(saved["parts"]["rows"], specs(saved["parts"]["arrays"])) if "parts" in saved else None,
-            saved=saved,
-            edited=edited,
-        )
+    def from_json(cls, saved: Json) -> Self:
+        """Return the manifest of any format. Malformed content raises ``msgspec.ValidationError``."""
+        content = msgspec.convert(upgraded(saved), Content)
+        alike = {name: getattr(content, name) for name in _HELD_AS_SAVED}
+        edited = saved.get("checksum") != checksum(saved)
+        return cls(**alike, options=Options.from_json(content.options), facts=content, saved=saved, edited=edited)
 
     @cached_property
     def json(self) -> Json:
         """What ``manifest.json`` holds."""
         if self.saved:
             return self.saved
-        of_the_table = self.facts.table.format if self.facts.table else 1
-        content = {
-            "format": "seqcut",
-            "format_version": max(self.options.format_version, self.axis.format_version, of_the_table),
-            "seqcut_version": self.seqcut_version,
-            "sources": _plain(self.sources),
-            "options": self.options.to_json(),
-            "requested": self.requested,
-            "applied": _plain(self.applied),
-            "arrays": {name: _plain(spec) for name, spec in self.arrays.items()},
-            **_plain(self.facts),
-            "files": _plain(self.files),
-            "splits": {name: _plain(split) for name, split in self.splits.items()},
-        }
-        if self.asked is not None:
-            content["asked"] = self.asked
-        if self.parent:
-            content["parent"] = self.parent
-        if self.parts:
-            content["parts"] = {"rows": self.parts.rows, "arrays": {n: _plain(s) for n, s in self.parts.arrays.items()}}
+        alike = {name: getattr(self, name) for name in _HELD_AS_SAVED}
+        head: Json = {"format": "seqcut", "format_version": FORMAT_VERSION}
+        typed = Content(**head, **alike, **structs.asdict(self.facts), options=self.options.to_json())
+        content = head | msgspec.to_builtins(typed)
         if self.dry_run:
             content |= {"dry_run": True, "estimated_bytes": self.estimated_bytes}
         return content | {"checksum": checksum(content)}
@@ -257,7 +289,7 @@ class Manifest:
     @property
     def requested_options(self) -> Options:
         """The options as they were before the data resolved any, such as the default features."""
-        return Options.from_json(self.options.to_json(whole=True) | self.requested)
+        return Options.from_json(self.options.to_json() | self.requested)
 
     @property
     def dry_run(self) -> bool:
@@ -292,3 +324,6 @@ class Manifest:
         """Return the names of the columns of each array that has columns."""
         specs = (spec for name, spec in self.options.arrays.items() if name in self.arrays)
         return {spec.name: getattr(self.columns, spec.columns) for spec in specs if spec.columns}
+
+
+_HELD_AS_SAVED = {each.name for each in fields(Manifest)}.intersection(Content.__struct_fields__) - {"options"}

@@ -2,15 +2,16 @@
 
 import json
 import re
-from pathlib import Path
+
+import msgspec
 
 from seqcut.core.errors import SeqcutError, refusing_os_errors
 from seqcut.core.wording import quote
 from seqcut.store.files import DAMAGE_HINT, damaged
 from seqcut.store.folder import Folder
-from seqcut.store.manifest import FORMAT_VERSION, Json, Manifest, checksum
+from seqcut.store.manifest import FORMAT_VERSION, Json, Manifest
 from seqcut.store.memory import MemoryFolder
-from seqcut.store.names import NAME, STAGING
+from seqcut.store.names import NAME, SCALER, STAGING
 
 # Only these are ever read or deleted, whatever an edited manifest lists.
 _OWN_PATH = re.compile(
@@ -50,10 +51,9 @@ def read(folder: Folder, path: str = NAME) -> Manifest:
     if not isinstance(manifest, dict) or manifest.get("format") != "seqcut":
         raise SeqcutError(f"{folder.shown(path)} is not a seqcut manifest", "give a folder that seqcut wrote")
     check_version(manifest, folder.shown(path))
-    # The schema is slow to load, and a manifest that is as seqcut wrote it has no need of it.
-    if edited := manifest.get("checksum") != checksum(manifest):
-        check_schema(folder, manifest)
-    typed = Manifest.from_json(manifest, edited)
+    typed = validated(manifest, folder.shown(path), DAMAGE_HINT)
+    if not typed.splits or SCALER not in (entry.path for entry in typed.files):
+        raise damaged(folder, path, f"lists no split, or no {SCALER}")
     for entry in typed.entries():
         if not _OWN_PATH.fullmatch(entry.path):
             raise damaged(folder, path, f"lists {quote(entry.path)}, a path outside the dataset")
@@ -70,12 +70,11 @@ def check_version(content: Json, name: str) -> None:
         )
 
 
-def check_schema(folder: Folder, manifest: Json) -> None:
-    """Refuse a manifest that breaks its JSON Schema."""
-    from jsonschema import Draft202012Validator
-    from jsonschema.exceptions import best_match
-
-    schema = json.loads(Path(__file__).with_name("manifest.schema.json").read_bytes())
-    if error := best_match(Draft202012Validator(schema).iter_errors(manifest)):
-        message = f"{folder.shown(NAME)} breaks the schema at {error.json_path}: {error.message[:200]}"
-        raise SeqcutError(message, DAMAGE_HINT)
+def validated(content: Json, name: str, hint: str) -> Manifest:
+    """Return a manifest or a recipe as typed values. One that breaks the schema is refused."""
+    try:
+        return Manifest.from_json(content)
+    except msgspec.ValidationError as error:
+        raise SeqcutError(f"{name} breaks the schema: {error}", hint) from None
+    except (KeyError, TypeError, AttributeError) as error:  # An older format is upgraded before it is checked.
+        raise SeqcutError(f"{name} breaks the schema: {error!r}", hint) from None

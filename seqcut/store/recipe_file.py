@@ -60,8 +60,7 @@ def read(location: str) -> RecipeFile:
     if content.get("checksum") != checksum(content):
         raise SeqcutError(f"{location} is damaged, or was changed after it was written: its checksum is wrong", _HINT)
     try:
-        return RecipeFile(
-            Manifest.from_json(content, False), Scaler.from_json(content["scaler"], location), content["probe"]
-        )
-    except (KeyError, TypeError, AttributeError) as error:
+        manifest = manifest_file.validated(content, location, _HINT)
+        return RecipeFile(manifest, Scaler.from_json(content["scaler"], location), content["probe"])
+    except KeyError as error:
         raise SeqcutError(f"{location} is damaged: it lacks {error}", _HINT) from None

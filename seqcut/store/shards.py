@@ -5,6 +5,8 @@ import zlib
 from collections.abc import Mapping
 from zipfile import BadZipFile
 
+from msgspec import structs
+
 from seqcut.core.arrays import Array, Arrays
 from seqcut.core.options import Options
 from seqcut.core.views import Picked
@@ -22,7 +24,7 @@ def write(folder: Folder, path: str, arrays: Mapping[str, Array | Picked], optio
         from seqcut.store import parquet
 
         entry = write_file(folder, path, lambda sink: parquet.write(sink, arrays, options))
-    return entry._replace(windows=len(arrays["start"]))
+    return structs.replace(entry, windows=len(arrays["start"]))
 
 
 def read(folder: Folder, entry: Entry, options: Options, check: bool = True) -> Arrays:

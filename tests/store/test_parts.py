@@ -53,7 +53,12 @@ def test_every_command_says_and_writes_the_same_with_parts(seed, saved, capsysbi
         np.save("y.npy", dataset.arrays(split).get("y", 0))
         assert run(["verify", "d", "--deep"]) == 0
         capsysbinary.readouterr()
-        for command, *more in (["cat", "--unscaled"], ["score", "--by=series"], ["baseline"], ["inverse", "y.npy"]):
+        for command, *more in (
+            ["cat", "--unscaled"],
+            ["score", "--by=series"],
+            ["score", "--scaled"],
+            ["inverse", "y.npy"],
+        ):
             found.append((run([command, "d", *more, "--split", split]), capsysbinary.readouterr().out))
         return [*found, run(["check", "d"]), capsysbinary.readouterr().out]
 
@@ -67,7 +72,7 @@ def test_a_part_holds_as_many_rows_as_fit_its_size(cut):
     row_bytes = 8 + 4 * (2 + len(dataset.manifest["columns"]["marks"]))
     assert all(5000 - row_bytes < size <= 5000 for size in sizes[:-1]) and sizes[-1] <= 5000
     assert len(folders) == -(-1000 // parts["rows"]) > 1 and parts["arrays"]["features"]["shape"] == [1000, 2]
-    assert dataset.manifest["format_version"] == 3 and "parts" not in cut(hourly(1000), steps=4).manifest
+    assert "parts" not in cut(hourly(1000), steps=4).manifest
 
 
 def test_a_large_input_is_hashed_in_pieces_and_a_change_in_any_is_seen(cli, saved, monkeypatch):

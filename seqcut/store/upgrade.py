@@ -1,0 +1,58 @@
+"""Reading the manifests of formats 1 to 4. No other module knows how they differ from today's."""
+
+from typing import Any
+
+from seqcut.core.table_options import UNLIMITED
+
+Json = dict[str, Any]
+
+# What an option's absence meant in those formats. These values are frozen, whatever becomes of the defaults.
+_ABSENT: Json = {
+    "agg": [], "ahead": None, "as_of": None, "balance": None, "delay": [], "eval_from": "start",
+    "fold_ends_sooner": 0, "fold_of_series": [], "from_path": None, "hide": None, "holes": False, "holidays": None,
+    "jitter": False, "join": [], "key": None, "label_rule": "last", "label_type": None, "lead": 0, "log1p": [],
+    "min_steps": None, "origin": None, "panel": False, "part_size": None, "reaches_back": False, "rename": [],
+    "sheet": None, "snap": False, "start": None, "test_where": None, "train_where": None, "val_where": None,
+    "versioned": [], "weight": None, "where": [], "wide": None, "zero_fill": [],
+}  # fmt: skip
+
+
+def upgraded(saved: Json) -> Json:
+    """Return the content of a manifest or of an exported recipe as format 5 has it.
+
+    Content that is malformed is left to be refused by whoever checks its types.
+    """
+    if saved.get("format_version") not in (1, 2, 3, 4) or not isinstance(saved.get("options"), dict):
+        return saved
+    content = saved | {"options": _ABSENT | saved["options"]}
+    if "asked" not in content:
+        content["asked"] = _inferred(content["options"] | content["requested"])
+    if content.get("table", {}).get("shortest_run", 1) > 1:
+        del content["table"]  # Its shorter runs were not stored, so its table is not whole.
+    return content
+
+
+def _inferred(options: Json) -> Json:
+    """Return what must have been asked of release 0.2.0, which did not say: the values that were no defaults."""
+    steps, mode = options["steps"], options["mode"]
+    labelled = bool(options["label_column"] or options["label_file"])
+    stride = steps if mode in ("random", "sequential") and not options["origin"] else 1
+    gaps = "ignore" if mode == "rows" else "break"
+    usual = {
+        "predict": 0 if labelled or mode == "rows" else 1,
+        "label_len": 0,
+        "stride": stride,
+        "eval_stride": options["stride"],
+        "offset": 0 if mode in ("sliding", "rows") or options["origin"] else None,
+        "shuffle": "none" if mode == "sequential" else "windows",
+        "max_fill": UNLIMITED if options["zero_fill"] else steps,
+        "gaps": "fill" if options["zero_fill"] else gaps,
+        "missing": "ffill" if options["gaps"] == "fill" else "drop",
+        "duplicates": "keep" if mode == "rows" and options["gaps"] == "ignore" else "error",
+        "split_by": "series" if labelled and options["id"] else "time",
+    }
+    if options["jitter"]:
+        usual["eval_stride"] = 0  # It was left to the step of the data.
+    elif options["predict"] and mode != "sequential":
+        usual["eval_stride"] = min(options["stride"], options["predict"])
+    return {name: options[name] for name, value in usual.items() if options[name] != value}
