@@ -50,13 +50,11 @@ def run(source: Path, folder: Path, repeats: int) -> None:
         peer=epoch(lambda: DataLoader(per_item, batch_size=32, shuffle=True)),
         rows=epoch(lambda: seqcut.open(rows).batches()),
         shards=epoch(lambda: seqcut.open(shards).batches()),
-        torch=epoch(lambda: DataLoader(seqcut.open(rows).torch(keys=keys), batch_size=None)),
         dataloader=epoch(lambda: seqcut.open(rows).dataloader(keys=keys)),
     )
     for name, work in (
         ("rows", "an epoch of `batches` from rows"),
         ("shards", "an epoch of `batches` from NPZ shards"),
-        ("torch", "an epoch of `ds.torch` in a DataLoader"),
         ("dataloader", "an epoch of `ds.dataloader`"),
     ):
         speed(work, costs[name], costs["peer"], "per-item Dataset")

@@ -26,13 +26,12 @@ model = Classifier(len(ds.manifest["columns"]["features"]), len(ds.manifest["cla
 optimizer = torch.optim.Adam(model.parameters(), lr=0.01)
 
 keys = ("x", "start_end", "y")
-train = ds.torch("train", keys=keys)
-for epoch in range(20):
-    train.set_epoch(epoch)
+train = ds.dataloader("train", keys=keys)
+for _ in range(20):
     for x, start_end, y in train:
         optimizer.zero_grad()
         nn.functional.cross_entropy(model(x, start_end), y).backward()
         optimizer.step()
 
-right = torch.cat([model(x, start_end).argmax(1) == y for x, start_end, y in ds.torch("test", keys=keys)])
+right = torch.cat([model(x, start_end).argmax(1) == y for x, start_end, y in ds.dataloader("test", keys=keys)])
 print(f"test accuracy {right.float().mean():.2f}")

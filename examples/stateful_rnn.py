@@ -14,9 +14,8 @@ gru = nn.GRU(arrays["x"]["shape"][-1], 32, batch_first=True)
 head = nn.Linear(32, arrays["y"]["shape"][0] * arrays["y"]["shape"][1])
 optimizer = torch.optim.Adam([*gru.parameters(), *head.parameters()], lr=0.01)
 
-train = ds.torch("train", keys=("x", "y", "reset"))
+train = ds.dataloader("train", keys=("x", "y", "reset"))
 for epoch in range(3):
-    train.set_epoch(epoch)
     state, total = torch.zeros(1, lanes, 32), 0.0
     for x, y, reset in train:
         # A lane starts afresh after a gap, and the last batch may have only the first lanes.

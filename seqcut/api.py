@@ -333,14 +333,6 @@ class Dataset(_Served):
             to=to,
         )
 
-    def baseline(
-        self, predictions: Any = None, split: str = "test", *, season: int | None = None, time_major: bool | None = None
-    ) -> dict[str, dict[str, float]]:
-        """Return what ``seqcut baseline --json`` prints: errors in scaled units."""
-        from seqcut.jobs.score.baseline import baseline
-
-        return baseline([self._opened], predictions, split, season, time_major)
-
     def verify(self, deep: bool = False) -> dict[str, Any]:
         """Return what ``seqcut verify --json`` prints. A damaged dataset raises nothing: ``ok`` is false."""
         from seqcut.jobs.look.verify import verify, verify_at
@@ -354,27 +346,6 @@ class Dataset(_Served):
 
         found = check(self._opened, [ignore] if isinstance(ignore, str) else ignore)
         return {"findings": [finding._asdict() for finding in found]}
-
-    def torch(
-        self,
-        split: str = "train",
-        keys: Sequence[str] | str | None = None,
-        *,
-        epoch: int = 0,
-        start_batch: int = 0,
-        rank: int | None = None,
-        world_size: int | None = None,
-        batch_size: int | None = None,
-        time_major: bool = False,
-    ) -> Any:
-        """Return batches for ``DataLoader(batch_size=None)``: dicts, or tuples of ``keys``. Call its ``set_epoch``.
-
-        Ranks default to those of ``torch.distributed``. ``start_batch`` applies to ``epoch`` alone.
-        """
-        import_extra("torch", "torch")
-        from seqcut.adapters.torch import TorchBatches
-
-        return TorchBatches(self._opened, split, keys, epoch, start_batch, rank, world_size, batch_size, time_major)
 
     def keras(
         self,

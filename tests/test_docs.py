@@ -13,7 +13,7 @@ import pytest
 from tests.helpers import ROOT, shared, shell
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-COMMANDS = ["split", "recut", "inspect", "verify", "check", "cat", "apply", "export", "inverse", "score", "baseline"]
+COMMANDS = ["split", "recut", "inspect", "verify", "check", "cat", "apply", "export", "inverse", "score"]
 NUMBER = r"-?\d+(?:\.\d+)?(?:e-?\d+)?"
 
 

@@ -50,8 +50,8 @@ def test_the_lstm_beats_the_seasonal_forecast_in_each_trainer(example, script):
 def test_the_lstm_beats_the_seasonal_forecast_on_etth1(cut):
     dataset = cut(shared("data/ETTh1.csv"), steps=24, predict=24, scaler="standard", jitter=True)
     subprocess.run([sys.executable, ROOT / "examples/lstm.py", dataset.path, dataset.path, "lstm.npy"], check=True)
-    scores = dataset.baseline("lstm.npy")
-    assert scores["predictions"]["mse"] < scores["seasonal"]["mse"]
+    scores = dataset.score("lstm.npy", scaled=True, metrics="mse")
+    assert scores["lstm"]["mse"] < scores["seasonal"]["mse"]
 
 
 def test_the_group_classifier_tells_the_activities_apart(example):

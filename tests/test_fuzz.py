@@ -119,7 +119,7 @@ def test_random_flags(saved, seed, capsysbinary):
             status("cat", folder, "--split", split, "--unscaled", "--to", draw.choice(["jsonl", "csv", "arrow"])) == 0
         )
         assert status("cat", folder, "--rows", "--to", draw.choice(["jsonl", "csv", "arrow"])) == 0
-        status("baseline", folder, "--split", split)
+        status("score", folder, "--scaled", "--split", split)
         status("check", folder)
         how = draw.choice([[], ["--by=series"], ["--by=step"], ["--by=fold", "--scaled"]])
         scorable = not status("score", folder, "--split", split, *how)

@@ -43,7 +43,7 @@ def test_presets_give_the_tensors_of_the_time_series_library(cli, number):
 )
 def test_baselines_on_etth1(cli, cut, predict, figures, whole_batches):
     dataset = cut(shared("data/ETTh1.csv"), preset="tslib-etth", steps=336, predict=predict, shards=False)
-    scores = json.loads(cli("baseline", dataset.path, "--json").out)
+    scores = json.loads(cli("score", dataset.path, "--scaled", "--metrics=mse,mae", "--json").out)
     assert [round(n, 4) for n in (*scores["repeat"].values(), scores["linear"]["mse"])] == figures
     errors = [
         np.mean((b["y"][:, -predict:] - b["x"][:, -1:]) ** 2) for b in dataset.batches("test") if len(b["x"]) == 32

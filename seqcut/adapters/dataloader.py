@@ -14,8 +14,7 @@ from typing import Any
 from torch.utils.data import BatchSampler, DataLoader, DistributedSampler
 
 from seqcut.adapters.callers import lightning_evaluates
-from seqcut.adapters.torch import as_tensors
-from seqcut.adapters.torch_windows import EPOCH_BITS, EpochWindows, Fetched
+from seqcut.adapters.torch_windows import EPOCH_BITS, EpochWindows, Fetched, as_tensors
 
 # What the dataset has settled already. Lightning passes them when it builds the class again to predict.
 SETTLED = ("shuffle", "sampler", "batch_sampler", "drop_last")

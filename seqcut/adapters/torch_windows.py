@@ -4,18 +4,24 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import torch
 from torch.utils.data import Dataset, get_worker_info
 
 from seqcut.adapters import keys as choosing
 from seqcut.adapters.callers import accelerate_loader
 from seqcut.adapters.processes import Ranks, SharedCounts
-from seqcut.adapters.torch import as_tensors
+from seqcut.core.arrays import Arrays
 from seqcut.load.batches import Batches, WindowList
 from seqcut.load.opened import Servable
 
 # An index may carry its epoch, plus one, above these bits. A worker that runs ahead then cannot mistake it.
 EPOCH_BITS = 44
 _EPOCH, _BATCH_SIZE, _SERVED, _MOST_WORKERS = 0, 1, 2, 256
+
+
+def as_tensors(batch: Arrays, keys: choosing.Keys) -> Any:
+    """Return the arrays that ``keys`` chooses, as tensors over the same memory."""
+    return choosing.chosen({name: torch.from_numpy(array) for name, array in batch.items()}, keys)
 
 
 class EpochWindows(Dataset):

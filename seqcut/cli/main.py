@@ -20,7 +20,7 @@ from seqcut.core.values import OTHER_NAMES
 from seqcut.core.version import __version__
 from seqcut.core.wording import spelled
 
-_COMMANDS = ("split", "recut", "inspect", "verify", "check", "cat", "apply", "export", "inverse", "score", "baseline")
+_COMMANDS = ("split", "recut", "inspect", "verify", "check", "cat", "apply", "export", "inverse", "score")
 
 
 def _version(wanted: bool) -> None:

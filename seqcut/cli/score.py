@@ -19,9 +19,6 @@ _FILES = "Tables with a row for each forecast, or .npy arrays in the order of ds
 def command(
     dataset: flags.DatasetOrFolds,
     files: Annotated[list[str] | None, typer.Argument(metavar="[FILE...]", help=_FILES)] = None,
-    predictions: Annotated[
-        list[str] | None, typer.Option(metavar="FILE", help="One more such file. Repeatable.")
-    ] = None,
     split: flags.SplitName = "test",
     season: flags.Season = None,
     unscaled: Annotated[
@@ -59,7 +56,7 @@ def command(
         asked = ScoreOptions(
             split, season, time_major, unscaled, by, quantiles, plot, against, metrics, scaled, threshold
         )
-        scored = score(open_all(dataset), [*(files or ()), *(predictions or ())], asked)
+        scored = score(open_all(dataset), files or [], asked)
     if as_json:
         return console.result_json(scored.report)
     if write:

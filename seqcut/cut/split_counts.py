@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from msgspec import structs
 
 from seqcut.core.array_specs import LABEL_ROWS
 from seqcut.core.arrays import Array, blocks, owner
@@ -31,11 +32,11 @@ def with_counts(
     found = {}
     for name, split in splits.items():
         if planner.options.predict:
-            split = split._replace(unforecast_rows=split.rows - forecast_rows(planner, name))
+            split = structs.replace(split, unforecast_rows=split.rows - forecast_rows(planner, name))
         if recipe.ids:
-            split = split._replace(series=_series(planner, name))
+            split = structs.replace(split, series=_series(planner, name))
         if labels is not None and recipe.roles.integer_label:
-            split = split._replace(classes=_named(_classes(labels, planner, name), recipe.classes))
+            split = structs.replace(split, classes=_named(_classes(labels, planner, name), recipe.classes))
         found[name] = split
     if recipe.ids and planner.options.split_by == "time" and not planner.options.chosen:
         _tell_left_out(found, table, planner)

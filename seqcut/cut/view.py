@@ -56,9 +56,9 @@ def _resolved(options: Options, table: Table, recipe: Recipe) -> Options:
     roles = recipe.roles
     scaler, scale_by = options.scaler, options.scale_by
     if not roles.by_window:
-        by_series = bool(recipe.scaler.ids) or (options.scale_by == "series" and not options.scaler_from)
+        by_series = bool(recipe.scaler.ids) or options.scale_by == "series"
         scaler, scale_by = recipe.scaler.kind, "series" if by_series else "all"
-    has_labels = "labels" in table.arrays or "window_labels" in table.arrays
+    has_labels = "labels" in table.arrays
     return replace(
         options,
         scaler=scaler,
@@ -101,9 +101,7 @@ def _row_arrays(table: Table, options: Options) -> dict[str, LazyArray]:
     if not options.predict:
         unused |= {"targets", "targets_mask"}
     arrays = {name: array for name, array in table.arrays.items() if name not in unused}
-    if "window_labels" in arrays:
-        arrays["labels"] = arrays.pop("window_labels")
-    elif "labels" in arrays and options.label_rule in labels.AGGREGATING:
+    if "labels" in arrays and options.label_rule in labels.AGGREGATING:
         arrays["row_labels"] = arrays["labels"]
         found = labels.of_windows(by_row(arrays)["labels"], table.index.runs, options.steps, options.label_rule)
         arrays["labels"] = LazyArray.of(found)

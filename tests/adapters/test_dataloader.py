@@ -49,8 +49,6 @@ def test_a_trainer_needs_no_glue(dataset, framework, ranks):
     for rank, own in enumerate(seen):
         whole = [batch for epoch in range(3) for batch in starts(epoch, rank)]
         assert own["whole"] == whole and own["resumed"] == whole[steps + 2 :]
-        if framework in ("spawn", "accelerate"):
-            assert own["ds.torch"] == starts(0, rank)
         if framework == "lightning":
             assert own["limited"] == [batch for epoch in range(3) for batch in starts(epoch, rank)[:2]]
             assert own["resumed at an end"] == whole[steps:]
@@ -108,18 +106,6 @@ def test_the_dataset_gives_single_windows_under_chosen_names(dataset):
     assert_same(windows[-1], {"past": dataset.arrays("val")["x"][-1], "labels": dataset.arrays("val")["y"][-1]})
     with pytest.raises(seqcut.SeqcutError, match="takes no shuffle"):
         dataset.dataloader(shuffle=True)
-
-
-def test_ds_torch_warns_once_when_it_repeats_an_epoch_unasked(dataset, caplog):
-    data = dataset.torch()
-    next(iter(data))
-    for _ in range(2):
-        list(data)
-        data.set_epoch(0)
-    assert "served again" not in caplog.text
-    for _ in range(3):
-        list(data)
-    assert caplog.text.count("epoch 0 is being served again") == 1
 
 
 def test_hugging_face_datasets_opens_parquet_lists(cut, tmp_path):

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from torch.utils.data import DataLoader
 
 import seqcut
 from tests.helpers import assert_same_batches, hourly
@@ -20,11 +19,11 @@ from torch import distributed
 rank, folder = int(sys.argv[1]), sys.argv[2]
 distributed.init_process_group("gloo", init_method=f"file://{folder}.store", rank=rank, world_size=2)
 model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(2, 2))
-data, seen = seqcut.open(folder).torch("train"), []
+data, seen = seqcut.open(folder).dataloader("train"), []
 for epoch in range(3):
     data.set_epoch(epoch)
     seen.append([])
-    for batch in torch.utils.data.DataLoader(data, batch_size=None):
+    for batch in data:
         (model(batch["x"][:, -1]) - batch["y"][:, 0]).square().mean().backward()
         seen[-1].append(batch["start"].tolist())
 print(json.dumps(seen))
@@ -43,30 +42,28 @@ def dataset(cut):
     ("workers", "persistent", "context"), [(0, False, None), (2, False, "fork"), (2, True, "fork"), (2, True, "spawn")]
 )
 def test_a_dataloader_gives_each_epoch_in_order_at_one_length(dataset, workers, persistent, context):
-    data = dataset.torch()
-    loader = DataLoader(
-        data, batch_size=None, num_workers=workers, persistent_workers=persistent, multiprocessing_context=context
-    )
+    loader = dataset.dataloader(num_workers=workers, persistent_workers=persistent, multiprocessing_context=context)
     assert {len(dataset.batches(epoch=epoch)) for epoch in range(4)} == {5, 6}
     for epoch in range(4):
-        data.set_epoch(epoch)
+        loader.set_epoch(epoch)
         assert len(loader) == 5
         assert_same_batches(loader, list(dataset.batches(epoch=epoch))[:5])
 
 
 def test_resuming_gives_exactly_the_rest_of_that_epoch(dataset):
-    data = dataset.torch(epoch=1, start_batch=3)
+    data = dataset.dataloader()
+    data.load_state_dict({"epoch": 1, "batch": 3})
     assert_same_batches(data, list(dataset.batches(epoch=1))[3:5])
     data.set_epoch(2)
     assert len(data) == 5
 
 
 def test_keys_make_tuples(dataset):
-    y, x = next(iter(DataLoader(dataset.torch(keys=("y", "x")), batch_size=None)))
+    y, x = next(iter(dataset.dataloader(keys=("y", "x"))))
     assert (x.shape, y.shape, x.dtype) == ((8, 4, 2), (8, 1, 2), torch.float32)
     np.testing.assert_array_equal(dataset.inverse(y.requires_grad_()), dataset.inverse(dataset.batches()[0]["y"]))
     with pytest.raises(seqcut.SeqcutError, match='no array "static"'):
-        dataset.torch(keys=("x", "static"))
+        dataset.dataloader(keys=("x", "static"))
 
 
 def test_two_ddp_processes_end_with_equal_steps(dataset):
@@ -94,5 +91,5 @@ def test_decoder_input_hides_the_future(convert):
 def test_an_absent_framework_is_named(dataset, monkeypatch, framework):
     monkeypatch.setitem(sys.modules, framework, None)
     with pytest.raises(seqcut.SeqcutError, match=f"needs {framework}") as caught:
-        getattr(dataset, framework)()
+        getattr(dataset, "dataloader" if framework == "torch" else framework)()
     assert f"[{framework}]" in caught.value.hint

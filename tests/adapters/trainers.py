@@ -25,7 +25,7 @@ def save():
     Path(f"seen-{os.environ.get('RANK', 0)}.json").write_text(json.dumps(seen))
 
 
-def plain_rank(rank, ranks, train, resumed, val, old):
+def plain_rank(rank, ranks, train, resumed, val):
     """The loaders were built, and pickled, before the ranks existed."""
     os.environ["RANK"] = str(rank)
     torch.distributed.init_process_group("gloo", rank=rank, world_size=ranks)
@@ -36,12 +36,12 @@ def plain_rank(rank, ranks, train, resumed, val, old):
                 resumed.load_state_dict(json.loads(json.dumps(train.state_dict())))
     seen["resumed"] = [batch["start"].tolist() for _ in range(2) for batch in resumed]
     seen["val"] = [start for batch in val for start in batch["start"].tolist()]
-    seen["ds.torch"] = [batch["start"].tolist() for batch in old]
+
     save()
 
 
 def spawn(ds, ranks):
-    loaders = ds.dataloader(num_workers=1, persistent_workers=True), ds.dataloader(), ds.dataloader("val"), ds.torch()
+    loaders = ds.dataloader(num_workers=1, persistent_workers=True), ds.dataloader(), ds.dataloader("val")
     torch.multiprocessing.spawn(plain_rank, (ranks, *loaders), ranks)
 
 
@@ -106,8 +106,7 @@ def accelerate(ds, ranks):
     seen["resumed"] = [batch["start"].tolist() for batch in accelerator.skip_first_batches(resumed, STOP)]
     resumed.set_epoch(2)
     seen["resumed"] += [batch["start"].tolist() for batch in resumed]
-    old = accelerator.prepare(torch.utils.data.DataLoader(ds.torch(), batch_size=None))
-    seen["ds.torch"] = [batch["start"].tolist() for batch in old]
+
     gathered = [start for batch in val for start in accelerator.gather_for_metrics(batch["start"]).tolist()]
     seen["val"] = gathered * accelerator.is_main_process
     save()

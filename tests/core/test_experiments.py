@@ -306,39 +306,6 @@ def test_the_scikit_learn_scaler_undoes_the_logarithm_too(cut):
 
 
 @pytest.mark.parametrize(
-    ("options", "version"),
-    [
-        *(
-            ({name: value}, 1)
-            for name, value in {
-                "split": "rest,9,9",
-                "test_where": "id=q",
-                "where": "id=q",
-                "holidays": "US",
-                "zero_fill": "a",
-            }.items()
-        ),
-        *(
-            ({name: value}, 2)
-            for name, value in {
-                "jitter": True,
-                "origin": "end",
-                "min_steps": 2,
-                "log1p": "w",
-                "scale_by": "window",
-                "format": "parquet-lists",
-                "balance": "series",
-                "weight": "w",
-                "train_where": "id=p",
-            }.items()
-        ),
-    ],
-)
-def test_a_dataset_has_format_2_only_where_the_first_release_would_misread_it(cut, options, version):
-    assert cut(panel({"p": 90, "q": 90}).assign(w=1), id="id", steps=3, **options).manifest["format_version"] == version
-
-
-@pytest.mark.parametrize(
     ("options", "expected"),
     [
         ({"jitter": True, "offset": 1}, "drop --offset"),

@@ -137,7 +137,7 @@ def test_borders_by_count_fraction_and_date(cut, split, rows):
         ({"embargo": 20}, "less 20 for --embargo"),
         ({"steps": 24, "drop_last": True}, "--drop-last leaves an epoch empty"),
         ({"offset": 500}, "--offset 500"),
-        ({"split": "0,0.5,0.5"}, "--scaler-from"),
+        ({"split": "0,0.5,0.5"}, "--like"),
     ],
 )
 def test_options_that_leave_a_split_empty_show_why(refusal, options, expected):

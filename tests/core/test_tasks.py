@@ -30,7 +30,7 @@ def test_a_panel_holds_all_series_side_by_side(cut, small_memory, seed):
         small_memory(blocks=True)
     options = PLAIN | {"id": "id", "panel": True, "target": "b,a", "format": draw.choice(["npz", "parquet"])}
     ds = cut(frame, **options | window)
-    assert ds.manifest["ids"] == ["z", "10", "9"] and ds.manifest["format_version"] == 4
+    assert ds.manifest["ids"] == ["z", "10", "9"]
     times = sorted(set(frame["time"]))
     cube = frame.set_index(["time", "id"]).reindex(pd.MultiIndex.from_product([times, ["z", "10", "9"]]))
     cube, length = cube.to_numpy().reshape(len(times), 3, 2), steps + lead + predict

@@ -78,7 +78,6 @@ def verify(folder: Folder, deep: bool) -> Verdict:
     """Check every file against the manifest and, if ``deep``, every window against the rows."""
     try:
         manifest = manifest_file.read(folder)
-        manifest_file.check_schema(folder, manifest.json)
     except SeqcutError as error:
         return Verdict(problems=[{"path": NAME, "message": error.message}], hint=error.hint)
     opened, verdict = OpenedDataset(folder, manifest), Verdict()

@@ -118,7 +118,7 @@ def _naming_the_fold(folder: Folder, request: Request) -> Iterator[None]:
 
 
 def _manifest(request: Request, maker: TableMaker, folder: Folder, writer: "Writer", **written: Any) -> Manifest:
-    wanted, resolved = request.wanted[folder].to_json(whole=True), writer.options.to_json(whole=True)
+    wanted, resolved = request.wanted[folder].to_json(), writer.options.to_json()
     return Manifest(
         seqcut_version=__version__,
         sources=maker.sources(folder),

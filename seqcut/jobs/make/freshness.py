@@ -2,6 +2,8 @@
 
 from functools import partial
 
+from msgspec import structs
+
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import add, use
 from seqcut.core.options import FLAGS
@@ -42,8 +44,8 @@ def current(folder: Folder, request: Request, maker: TableMaker, tell: bool) -> 
 
 def _difference(manifest: Manifest, folder: Folder, request: Request, maker: TableMaker) -> str:
     """Return how the dataset differs from the one that is asked for, or an empty string."""
-    resolved = manifest.options.to_json(whole=True)
-    for name, value in request.wanted[folder].to_json(whole=True).items():
+    resolved = manifest.options.to_json()
+    for name, value in request.wanted[folder].to_json().items():
         saved = resolved[name]
         if value not in (saved, manifest.requested.get(name, saved)):
             if name in FLAGS:
@@ -51,5 +53,7 @@ def _difference(manifest: Manifest, folder: Folder, request: Request, maker: Tab
             return "it is another fold"
     if (manifest.applied, manifest.parent) != (request.applied, request.parents.get(folder)):
         return "it was not made by the same command from the same dataset"
-    old, new = ([source._replace(name="") for source in found] for found in (manifest.sources, maker.sources(folder)))
+    old, new = (
+        [structs.replace(source, name="") for source in found] for found in (manifest.sources, maker.sources(folder))
+    )
     return "" if old == new else "its input differs"

@@ -2,26 +2,21 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from seqcut.core.errors import SeqcutError
 from seqcut.core.executor import Executor
-from seqcut.core.hints import use
 from seqcut.core.table_options import Extension, Since, TableOptions
 from seqcut.jobs.make.inputs import Sources
 from seqcut.jobs.make.request import Request, TableMaker
 from seqcut.jobs.make.resources import Executors, Resources
-from seqcut.prepare.read.sources import Source
 from seqcut.store.folder import Folder
 from seqcut.store.manifest import SourceEntry
 
 if TYPE_CHECKING:
     from seqcut.core.recipe import Precedent
-    from seqcut.core.scaler import Scaler
     from seqcut.cut.view import View
     from seqcut.jobs.make.like import Like
     from seqcut.load.opened import OpenedDataset
@@ -72,17 +67,11 @@ class Fitting(_FromFiles):
         from seqcut.prepare.pipeline import fit_and_transform
 
         kept = self._like.kept if self._like else Kept()
-        if source := self._inputs.scaler:
-            kept = kept._replace(scaler=_saved_scaler(source))
         cleaned = self._tidied(self._request.options.for_table(), self._like.precedent if self._like else None)
 
         def view(folder: Folder) -> View:
             options = self._request.wanted[folder]
             table, recipe = fit_and_transform(cleaned, options.for_table(), kept)
-            if source and not self._like:
-                from seqcut.jobs.make.like import tell_renumbering
-
-                tell_renumbering(source, recipe)
             return cut(table, recipe, options)
 
         return view
@@ -119,15 +108,3 @@ class Transforming(_FromFiles):
         if applied.forecasts and (origin := self._parent.options.origin) not in (None, "end"):
             tell_other_origin(view.planner, view.table, view.recipe.axis, origin or "")
         return view
-
-
-def _saved_scaler(source: Source) -> Scaler:
-    from seqcut.core.scaler import Scaler
-
-    with source.raw() as file:
-        try:
-            saved = json.load(file)
-        except ValueError as error:
-            hint = use("give", "scaler_from").then("a scaler.json")
-            raise SeqcutError(f"{source.name} is not JSON: {error}", hint) from None
-    return Scaler.from_json(saved, source.name)

@@ -1,7 +1,6 @@
 """Opening a job's files, and hashing them beside the parsing."""
 
 import hashlib
-import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -11,17 +10,17 @@ from itertools import groupby, islice, takewhile
 from threading import Event
 from typing import Any
 
+from msgspec import structs
+
 from seqcut.core.executor import Executor
-from seqcut.core.locations import base_name, is_url
+from seqcut.core.locations import base_name
 from seqcut.core.options import Options
 from seqcut.core.phrases import path_pattern
 from seqcut.core.report import progress
 from seqcut.prepare.read.folders import expanded, partitions
 from seqcut.prepare.read.sources import Inputs, Source, open_source
 from seqcut.store.files import sha256
-from seqcut.store.folder import Folder
 from seqcut.store.manifest import SourceEntry
-from seqcut.store.names import SCALER
 
 # One SHA-256 cannot be shared among workers, so under --part-size a larger file is hashed in pieces of this size.
 PIECE_BYTES = 1 << 28
@@ -63,20 +62,11 @@ def _hash_all(pieces: list[_Piece]) -> list[tuple[int, str]]:
     return list(map(_hash, pieces))
 
 
-def _scaler_file(given: str) -> str:
-    """Return the file that ``--scaler-from`` means, which may name the dataset that holds it."""
-    is_dataset = not given.endswith(".json") and is_url(given) and "?" not in given and Folder.at(given).is_file(SCALER)
-    if is_dataset or os.path.isdir(os.path.expanduser(given)):
-        return f"{given.rstrip('/')}/{SCALER}"
-    return given
-
-
 class Sources:
     """Every file that a dataset is made from."""
 
     def __init__(self, given: list[Any], options: Options, stack: ExitStack) -> None:
         self.tables = open_tables(given, options, stack)
-        self.scaler = open_source(_scaler_file(options.scaler_from), stack) if options.scaler_from else None
         pattern = path_pattern(options.from_path)[0] if options.from_path else None
 
         def of_path(source: Source) -> list[str] | None:
@@ -87,9 +77,8 @@ class Sources:
             return [*parts, *(value for _, value in source.partitions)] or None
 
         self._parts: list[tuple[Source, dict[str, Any]]] = [(s, {"from_path": of_path(s)}) for s in self.tables.data]
-        self._parts += [
-            (s, {"role": role}) for role, s in (("labels", self.tables.labels), ("scaler", self.scaler)) if s
-        ]
+        if self.tables.labels:
+            self._parts.append((self.tables.labels, {"role": "labels"}))
         self._parts += [(source, {"joined": True}) for source in self.tables.joined]
         self._in_pieces = bool(options.part_size)
         self._entries: Callable[[], list[SourceEntry]] = partial(self._hashed_here, None)
@@ -146,7 +135,7 @@ class Sources:
         if len(hashed) == 1:
             return entry
         digest = hashlib.sha256(b"".join(bytes.fromhex(digest) for _, digest in hashed)).hexdigest()
-        return entry._replace(bytes=sum(size for size, _ in hashed), sha256=digest, piece_bytes=PIECE_BYTES)
+        return structs.replace(entry, bytes=sum(size for size, _ in hashed), sha256=digest, piece_bytes=PIECE_BYTES)
 
     def check_unchanged(self) -> None:
         for source, _ in self._parts:

@@ -1,28 +1,23 @@
 """``split --like``: the options and the recipe that a new dataset takes over from an earlier one."""
 
-import os
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from seqcut.core.errors import SeqcutError, UsageError
-from seqcut.core.hints import add, use
+from seqcut.core.errors import UsageError
+from seqcut.core.hints import add
 from seqcut.core.inherit import as_given, inheriting
 from seqcut.core.options import Options
 from seqcut.core.recipe import Kept, Precedent, Recipe, TrainedTimes
 from seqcut.core.report import notice
 from seqcut.core.resolve import resolve
-from seqcut.core.wording import quote, spelled
+from seqcut.core.wording import spelled
 from seqcut.jobs.make.other_files import for_other_files
 from seqcut.load.exported import open_any
 from seqcut.load.opened import OpenedDataset
-from seqcut.prepare.read.sources import Source
-from seqcut.store import manifest_file
-from seqcut.store.folder import Folder
-from seqcut.store.manifest import Json
+from seqcut.store.manifest import Parent
 
 _ROLES = (
     "features",
@@ -46,7 +41,7 @@ class Like(NamedTuple):
     values: dict[str, Any]  # all the options, with the given ones on top
     precedent: Precedent
     kept: Kept
-    parent: Json  # see Manifest
+    parent: Parent
 
 
 def like(given: Mapping[str, Any], inputs: list[Any]) -> Like:
@@ -67,7 +62,7 @@ def like(given: Mapping[str, Any], inputs: list[Any]) -> Like:
     precedent = recipe.precedent._replace(roles=None, axis=recipe.axis if same_axis else None)
     if new.holidays != old.holidays:
         recipe = replace(recipe, holidays={})
-    about = {"dataset": parent.manifest.checksum, "how": "refit" if refit else "like"}
+    about = Parent(parent.manifest.checksum, "refit" if refit else "like")
     return Like(values, precedent, Kept(like=recipe, refit=refit), about)
 
 
@@ -75,13 +70,7 @@ def _inherited(parent: OpenedDataset, given: Mapping[str, Any]) -> dict[str, Any
     """Return the parent's options as it was asked, but with the columns and the scaler that it came to have."""
     old = parent.options
     values = as_given(parent.manifest.requested_options, parent.manifest.asked)
-    values |= {
-        "scaler": old.scaler,
-        "scale_by": old.scale_by,
-        "log1p": old.log1p,
-        "scaler_from": None,
-        "label_file": None,
-    }
+    values |= {"scaler": old.scaler, "scale_by": old.scale_by, "log1p": old.log1p, "label_file": None}
     if not set(_ROLES) & set(given):  # A column that has been added to the file since is no new feature.
         values |= {"features": old.features, "exclude": None}
     if not (old.wide or old.join):
@@ -101,23 +90,3 @@ def _with_trained_times(parent: OpenedDataset) -> Recipe:
     return replace(
         recipe, trained=TrainedTimes(first_time.tolist(), np.where(first < stop, last_time, first_time - 1).tolist())
     )
-
-
-def tell_renumbering(scaler_file: Source, recipe: Recipe) -> None:
-    """Say so if a dataset that reuses a scaler numbers its series or categories otherwise than that scaler's did."""
-    ids, vocabularies = list(recipe.scaler.ids), dict[str, list[str]]()
-    with suppress(SeqcutError):
-        facts = manifest_file.read(Folder.at(os.path.dirname(scaler_file.location))).facts
-        ids, vocabularies = facts.ids, facts.vocabularies | dict.fromkeys(facts.columns.labels, facts.classes or [])
-    pairs = {"the series": (ids, recipe.ids)}
-    pairs |= {quote(name): (old, recipe.vocabularies.get(name, [])) for name, old in vocabularies.items()}
-    if moved := [name for name, (old, new) in pairs.items() if _renumbers(old, new)]:
-        notice(
-            f"{' and '.join(moved)} have other numbers than in the dataset of that scaler",
-            use("", "like").then("keeps the numbers too"),
-        )
-
-
-def _renumbers(old: list[str], new: list[str]) -> bool:
-    """Return whether any number stands for one word in the old list and for another in the new."""
-    return any(one != other for one, other in zip(old, new, strict=False))

@@ -15,7 +15,6 @@ from seqcut.core.inherit import as_given, inheriting
 from seqcut.core.options import RECUT_OPTIONS, Options
 from seqcut.core.report import notice, offering
 from seqcut.core.resolve import asked, execution, resolve
-from seqcut.core.table import Table
 from seqcut.core.values import normalise
 from seqcut.core.window_options import Windows
 from seqcut.cut import coverage
@@ -34,7 +33,7 @@ from seqcut.prepare.table.spill import without_spilling
 from seqcut.store import publish
 from seqcut.store.files import load_file
 from seqcut.store.folder import Folder, fold_folder
-from seqcut.store.manifest import Entry, Json, Parted, SourceEntry
+from seqcut.store.manifest import Entry, Json, Parent, Parted, SourceEntry
 from seqcut.store.memory import MemoryFolder
 
 _SPLIT_AGAIN = "run seqcut split on its input again, with --like and the dataset"
@@ -88,7 +87,7 @@ def _recut(parents: dict[Folder, OpenedDataset], values: dict[str, Any]) -> list
             wanted={folder: options for folder, (options, _) in asked_of.items()},
             execution=execution(values),
             asked=next(iter(asked_of.values()))[1],
-            parents={folder: {"dataset": each.manifest.checksum, "how": "recut"} for folder, each in parents.items()},
+            parents={folder: Parent(each.manifest.checksum, "recut") for folder, each in parents.items()},
         )
         return build(request, _FromDatasets(parents, request))
 
@@ -140,7 +139,8 @@ class _FromDatasets(TableMaker):
 
 def _view(parent: OpenedDataset, options: Options) -> View:
     table, recipe = table_of(parent), parent.recipe
-    if why := _inexact(table, parent.options, options):
+    if table.forecast:
+        why = "apply --last made it for one window, and its last rows are those that this window forecasts"
         raise SeqcutError(f"{parent.folder.name} cannot be recut exactly: {why}", _SPLIT_AGAIN)
     if options.scale_by == "window" and not recipe.roles.by_window:
         if not (found := unscaled(table, recipe)):
@@ -153,17 +153,6 @@ def _view(parent: OpenedDataset, options: Options) -> View:
     view = cut(table, recipe, options)
     _tell_other_forecasts(parent, view)
     return view
-
-
-def _inexact(table: Table, old: Options, new: Options) -> str:
-    """Return why the table cannot give the windows that a fresh split would, or an empty string if it can."""
-    if table.forecast:
-        return "apply --last made it for one window, and its last rows are those that this window forecasts"
-    if new.window.shortest_run < table.shortest_run:
-        return f"an earlier release left out its runs of fewer than {table.shortest_run:,} rows"
-    if "window_labels" in table.arrays and (new.steps, new.label_rule) != (old.steps, old.label_rule):
-        return f"an earlier release stored only the labels of its windows of {old.steps:,} rows"
-    return ""
 
 
 def _tell_other_forecasts(parent: OpenedDataset, view: View) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from seqcut.core.executor import Executor
 from seqcut.core.options import Execution, Options
 from seqcut.store.folder import Folder
-from seqcut.store.manifest import Applied, Entry, Json, Manifest, Parted, SourceEntry
+from seqcut.store.manifest import Applied, Entry, Json, Manifest, Parent, Parted, SourceEntry
 
 if TYPE_CHECKING:
     from seqcut.cut.view import View
@@ -22,9 +22,9 @@ class Request:
 
     wanted: dict[Folder, Options]
     execution: Execution
-    asked: Json | None  # see Manifest
+    asked: Json  # see Manifest
     applied: Applied | None = None
-    parents: Mapping[Folder, Json] = field(default_factory=dict)  # see Manifest
+    parents: Mapping[Folder, Parent] = field(default_factory=dict)
 
     @property
     def options(self) -> Options:

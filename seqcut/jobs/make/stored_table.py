@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from seqcut.core.arrays import blocks, owner
 from seqcut.core.changes import OF_WINDOWS
 from seqcut.core.errors import SeqcutError
 from seqcut.core.index import Index, Runs
@@ -12,7 +11,6 @@ from seqcut.core.lazy import LazyArray
 from seqcut.core.table import Gaps, SplitRows, Table
 from seqcut.cut import labels
 from seqcut.load.opened import OpenedDataset
-from seqcut.store.manifest import TableFacts
 
 _OF_THE_VIEW = ("starts", "shares", "runs", "gapless", "series", "timelines", "snapshots", "snapshot_starts")
 
@@ -21,11 +19,16 @@ def table_of(opened: OpenedDataset) -> Table:
     """Return the dataset's table. Only its small arrays are read."""
     rows, facts = opened.rows("recut"), opened.manifest.facts
     index = Index.from_arrays(rows)
-    about = facts.table or _of_release_0_2(opened, index)
+    lacks_row_labels = opened.options.label_rule in labels.AGGREGATING and "row_labels" not in rows
+    if (about := facts.table) is None or lacks_row_labels:
+        raise SeqcutError(
+            f"{opened.folder.name} cannot be recut: release 0.2.0 did not store all of its table",
+            "run seqcut split --like with this dataset on its input",
+        )
     return Table(
         arrays=_arrays(opened),
         index=index,
-        gapless=_gapless(opened, index),
+        gapless=Runs(*rows["gapless"].T) if "gapless" in rows else index.runs,
         splits={name: SplitRows(split.rows, split.first, split.last) for name, split in opened.manifest.splits.items()},
         marks=facts.columns.marks,
         left_out=facts.columns.left_out,
@@ -36,7 +39,6 @@ def table_of(opened: OpenedDataset) -> Table:
         fingerprint=None if about.fingerprint is None else int(about.fingerprint, 16),
         versioned=opened.options.versioned,
         forecast=facts.forecast,
-        shortest_run=about.shortest_run,
     )
 
 
@@ -54,8 +56,6 @@ def _arrays(opened: OpenedDataset) -> dict[str, LazyArray]:
     arrays |= stored
     if "row_labels" in arrays:
         arrays["labels"] = arrays.pop("row_labels")
-    elif "labels" in arrays and opened.options.label_rule in labels.AGGREGATING:
-        arrays["window_labels"] = arrays.pop("labels")
     return arrays
 
 
@@ -66,33 +66,3 @@ def _observed(values: LazyArray) -> LazyArray:
 
 def _columns(array: LazyArray, places: list[int]) -> LazyArray:
     return replace(array, shape=(len(array), len(places)), block=lambda rows: array[rows][:, places], stored_as=None)
-
-
-def _of_release_0_2(opened: OpenedDataset, index: Index) -> TableFacts:
-    """Return what can be told of a table whose manifest does not describe it."""
-    changes, row_count = opened.manifest.facts.cleaning, len(opened.rows("recut").lazy("time"))
-    none_dropped = index.runs.rows.sum() + changes.get("unusable_rows", 0) == row_count
-    gaps = {"count": changes.get("gaps", 0), "widest": "of them not recorded"}
-    unfilled = opened.manifest.facts.missing if "unusable_rows" in changes else {}
-    return TableFacts(gaps, unfilled, None, 1 if none_dropped else opened.options.window.shortest_run)
-
-
-def _gapless(opened: OpenedDataset, index: Index) -> Runs:
-    """Return the runs as they would be if no cell were missing."""
-    rows, facts = opened.rows("recut"), opened.manifest.facts
-    if "gapless" in rows:
-        return Runs(*rows["gapless"].T)
-    if facts.table or "unusable_rows" not in facts.cleaning:
-        return index.runs
-    if opened.options.group:
-        raise SeqcutError(
-            f"{opened.folder.name} is of an earlier release, and does not say which of its groups' rows are gaps",
-            "run seqcut split on its input again",
-        )
-    firsts, count = [index.series.first_row], len(rows["time"])
-    for block in blocks(count - 1) if opened.options.gaps != "ignore" else ():
-        pairs = slice(block.start, block.stop + 1)
-        apart = opened.step.distances(rows["time"][pairs], rows.offsets(pairs)) != opened.step.size
-        firsts.append(block.start + 1 + np.flatnonzero(apart))
-    first = np.unique(np.concatenate(firsts))
-    return Runs(owner(index.series.first_row, first), first, np.diff(first, append=count), first)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property, partial
 
 import numpy as np
+from msgspec import structs
 
 from seqcut.core.arrays import spans
 from seqcut.core.errors import SeqcutError
@@ -92,7 +93,7 @@ class Writer:
             plans = (self._planner.plan(split, epoch) for epoch in range(self._epoch_count(split)))
             return [Epoch(plan.offset, plan.windows, plan.batches, plan.dropped, []) for plan in plans]
 
-        return {name: split._replace(epochs=epochs(name)) for name, split in self._splits.items()}
+        return {name: structs.replace(split, epochs=epochs(name)) for name, split in self._splits.items()}
 
     def _shards(self) -> Iterator[cutting.Shard]:
         for split, about in self.splits.items() if self.options.shards else ():

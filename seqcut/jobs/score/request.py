@@ -26,7 +26,6 @@ class ScoreOptions:
     metrics: str | Sequence[str] | None = None
     scaled: bool = False  # whether the scores are to be in scaled units
     threshold: float | str | None = None
-    purpose: str = "score"  # the command, for messages
 
     def chosen(self, offered: Sequence[str]) -> list[str]:
         """Return the metrics that are asked for, which are by default all that are ``offered``."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from seqcut.core.errors import SeqcutError, UsageError
+from seqcut.core.options import Options
 from seqcut.core.report import captured, notice, repeat
 from seqcut.core.wording import listing, quote, suggestion
 from seqcut.jobs.score import against, groups
@@ -38,6 +39,8 @@ def score(datasets: Sequence[OpenedDataset], given: Any, asked: ScoreOptions) ->
         hint = f"{suggestion(asked.against, models)}the models are {listing(list(models))}"
         raise UsageError(f"--against names no model: {quote(asked.against)}", hint)
 
+    if asked.scaled and task.options.predict:
+        _tell_units(task.options)
     found = task.tallied(folds, models, groupings | resampled, asked)
     report = {name: _chosen(tally.scores(), found.metrics) for name, tally in found.tallies.items()}
     for name, entry in report.items():
@@ -54,11 +57,11 @@ def _tasks(datasets: Sequence[OpenedDataset], asked: ScoreOptions) -> list[Task]
     if not datasets:
         raise UsageError("there is no dataset to score on", "give a dataset, a folder of folds, or a list of datasets")
     for opened in datasets:
-        opened.rows(asked.purpose)
+        opened.rows("score")
         if (opened.manifest.facts.forecast and opened.options.predict) or "y" not in opened.arrays:
             hint = "apply without --last, and with labels"
             raise SeqcutError(f"{opened.folder.name} has no true values to score against", hint)
-    first, *others = folds = [task_of(opened, asked.split, asked.purpose) for opened in datasets]
+    first, *others = folds = [task_of(opened, asked.split, "score") for opened in datasets]
     for fold in others:
         if (type(fold), fold.columns, fold.length) != (type(first), first.columns, first.length):
             message = f"{fold.opened.folder.name} predicts other columns or rows than {first.opened.folder.name}"
@@ -87,6 +90,17 @@ def _with_baselines(given: dict[str, list[Model]], folds: list[Task], asked: Sco
         message = f"{folds[0].opened.folder.name} has no train split to guess labels from"
         raise SeqcutError(message, "name a file of predictions")
     return {name: [own[name] for own in each] for name in names if name not in given} | given
+
+
+def _tell_units(options: Options) -> None:
+    """Say so if scaled errors are not in the units that the long-horizon papers report."""
+    if options.scaler == "none" or (options.scaler == "standard" and options.scale_by == "all" and not options.log1p):
+        return
+    scope = "" if options.scale_by == "all" else f" by {options.scale_by}"
+    notice(
+        f"errors are in the units of the {options.scaler} scaler{scope}, so they do not compare with the papers', "
+        "which use --scaler standard"
+    )
 
 
 def _chosen(scores: Scores, metrics: list[str]) -> Scores:

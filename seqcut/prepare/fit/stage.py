@@ -7,7 +7,7 @@ import numpy as np
 
 from seqcut.core.arrays import Array
 from seqcut.core.errors import SeqcutError
-from seqcut.core.hints import Advice, drop, use
+from seqcut.core.hints import Advice, use
 from seqcut.core.recipe import Kept, Recipe, Spelling
 from seqcut.core.report import progress
 from seqcut.core.scaler import Scaler
@@ -25,7 +25,7 @@ from seqcut.prepare.table.words import matched, plain_word, ranked
 def fit(cleaned: CleanTable, placed: SplitBorders, options: TableOptions, kept: Kept) -> Recipe:
     """Return the recipe that the training rows give, together with what is ``kept`` of an earlier one."""
     progress("fitting")
-    scaler, like = kept.scaler, kept.like
+    like = kept.like
     if like and not kept.refit:
         old_scaler, old_means = (like.scaler, like.means)
     else:
@@ -34,17 +34,13 @@ def fit(cleaned: CleanTable, placed: SplitBorders, options: TableOptions, kept: 
         earlier.check_types(cleaned, like)
     table, roles = cleaned.table, cleaned.info.roles
     first, stop = placed.rows("train")
-    fits_scaler = options.scaler != "none" and not (scaler or old_scaler)
+    fits_scaler = options.scaler != "none" and not old_scaler
     if (fits_scaler or (options.missing == "mean" and not old_means)) and (first == stop).all():
         raise _nothing_to_fit_on(len(table), placed)
     training = Training(table, stop, ())
-    by_series = bool(scaler.ids) if scaler else options.scale_by == "series"
-    ids = cleaned.info.series.ids if by_series else []
-    if scaler:
-        _check_logarithms(scaler, cleaned)
+    ids = cleaned.info.series.ids if options.scale_by == "series" else []
     filled = tuple(name for name in roles.inputs if name not in roles.coded)
-    if not scaler:
-        scaler = replace(_scaler(cleaned, training, roles.scaled, options.scaler, ids, old_scaler), log1p=roles.logged)
+    scaler = replace(_scaler(cleaned, training, roles.scaled, options.scaler, ids, old_scaler), log1p=roles.logged)
     return Recipe(
         roles=roles,
         axis=cleaned.axis,
@@ -132,18 +128,10 @@ def _vocabularies(cleaned: CleanTable, training: Training, like: Recipe | None) 
 
 
 def _nothing_to_fit_on(rows: int, placed: SplitBorders) -> SeqcutError:
-    reuse: Advice = "" if "train" in placed.splits else use("reuse a scaler with", "scaler_from")
+    reuse: Advice = "" if "train" in placed.splits else use("keep the scaler of another dataset with", "like")
     return SeqcutError(
         f"train has no window and no row to fit on: there {'is' if rows == 1 else 'are'} "
         f"{counted(rows, 'row')}, and --split gives it none",
         use("give train rows with", "split"),
         reuse,
     )
-
-
-def _check_logarithms(scaler: Scaler, cleaned: CleanTable) -> None:
-    """Refuse a saved scaler that was fitted on the logarithms of other columns."""
-    roles = cleaned.info.roles
-    if set(scaler.log1p).intersection(roles.inputs) != set(roles.logged):
-        hint = use("give", log1p=scaler.log1p) if scaler.log1p else drop("log1p")
-        raise SeqcutError("the saved scaler was fitted under another --log1p", hint, drop("scaler_from"))

@@ -66,7 +66,10 @@ def _local(path: str) -> list[str] | None:
 
 
 def _walked(top: str) -> Iterator[tuple[str, ...]]:
-    """Yield the path of each file below a folder. fsspec's find would pass over linked and unreadable folders."""
+    """Yield the path of each file below a folder, and of each folder as that of a file with no name.
+
+    fsspec's find would pass over linked and unreadable folders, and so lose their rows.
+    """
 
     def fail(error: OSError) -> None:
         raise error
@@ -78,7 +81,7 @@ def _walked(top: str) -> Iterator[tuple[str, ...]]:
             continue
         seen.add(os.path.realpath(folder))
         below[:] = sorted(name for name in below if name in _LOGS or not _HIDDEN.fullmatch(name))
-        yield from ((*Path(folder).relative_to(top).parts, name) for name in names)
+        yield from ((*Path(folder).relative_to(top).parts, name) for name in ["", *names])
 
 
 def _remote(url: str) -> list[str] | None:

@@ -96,8 +96,7 @@ class Text:
             if b"\r" in data and _count(data, "\r") != data.count(b"\r\n"):
                 data = re.sub(rb"\r+\n|\r", b"\n", data)
             if (nul := data.find(b"\0")) >= 0:
-                where = self._source.at(line + data.count(b"\n", 0, nul))
-                raise SeqcutError(f"{where}: a zero byte, so this is binary data, not a CSV", _ENCODING_HINTS[1])
+                raise self._binary(line + data.count(b"\n", 0, nul))
             first, line = line, line + _count(data, "\n")
             if line > skip + 1:
                 if first <= skip:
@@ -118,6 +117,8 @@ class Text:
         except UnicodeError as error:
             line += _count(held, "\n")
             if isinstance(error, UnicodeDecodeError):
+                if b"\0" in error.object and self.encoding == "utf-8":
+                    raise self._binary(line) from None
                 line += error.object.count(b"\n", 0, error.start)
             raise SeqcutError(f"{self._source.at(line)} is not {self.encoding} text", *_ENCODING_HINTS) from None
         if stop is not None:
@@ -126,6 +127,10 @@ class Text:
             self._byte, self._line = stop - self._bytes_read_for(held[cut:]), line
         elif held:
             yield from chunk(held if held.endswith(b"\n") else held + b"\n", last=True)
+
+    def _binary(self, line: int) -> SeqcutError:
+        message = f"{self._source.at(line)}: a zero byte, so this is binary data, not a CSV"
+        return SeqcutError(message, "export the table as CSV or Parquet", add(encoding="utf-16-le").when("it is text"))
 
     def _bytes_read_for(self, rest: bytes) -> int:
         return len(rest.decode().encode(self.encoding)) + len(self._decoder.getstate()[0])

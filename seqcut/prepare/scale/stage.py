@@ -6,7 +6,7 @@ import numpy as np
 
 from seqcut.core.changes import tell_changes
 from seqcut.core.errors import SeqcutError
-from seqcut.core.hints import drop, use
+from seqcut.core.hints import use
 from seqcut.core.index import Index, Runs
 from seqcut.core.lazy import LazyArray
 from seqcut.core.recipe import Recipe
@@ -96,7 +96,6 @@ def _check_scaler(scaler: Scaler, info: TableInfo) -> None:
         raise SeqcutError(
             f"the saved scaler has no column {quote(lacking[0])}",
             use(f"choose among {listing(scaler.columns)} with", "features"),
-            drop("scaler_from"),
         )
     if scaler.ids and (unseen := sorted(name for name in info.series.ids if name not in scaler.rows)):
         notice(f"{counted(len(unseen), 'series')} not seen in training, and scaled like all: {listing(unseen)}")

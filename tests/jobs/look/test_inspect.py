@@ -15,7 +15,7 @@ def test_a_csv_is_described_and_nothing_is_written(cli, saved, tmp_path):
     frame = pd.concat([frame.drop([50, 100, 101, 102]), frame[20:22].assign(a=0)])
     path = saved(frame.to_csv(index=False, sep=";", decimal=",").encode("utf-16"))
     report = json.loads(cli("inspect", path, "--json").out)
-    expected = {"encoding": "utf_16", "sep": ";", "decimal": ",", "rows": 298, "step": "1 hour", "gaps": 2}
+    expected = {"encoding": "utf-16", "sep": ";", "decimal": ",", "rows": 298, "step": "1 hour", "gaps": 2}
     assert report.items() >= (expected | {"duplicates": 2, "missing_cells": 2}).items()
     assert [column["role"] for column in report["columns"]] == ["time", "feature", "feature", "text"]
     assert "between 2021-03-05 03:00:00 and 2021-03-05 07:00:00" in cli("inspect", path).out

@@ -257,14 +257,27 @@ def spoiled(line, row):
     ("content", "refusal"),
     [
         (LONG.assign(note=np.where(LONG.index % 3, "two\nlines, or\nthree", "one")).to_csv(index=False), ""),
-        (LONG.assign(note=np.where(LONG.index > 2000, "café", "tea")).to_csv(index=False).encode("cp1252"), ""),
+        (
+            LONG.assign(note=np.where(LONG.index > 2000, "café", "tea")).to_csv(index=False).encode("cp1252"),
+            "line 2,003",
+        ),
+        (LONG.assign(note=np.where(LONG.index > 2000, "café", "tea")).to_csv(index=False), ""),
         ("Title\r\n\r\n" + LONG.to_csv(index=False, sep=";", decimal=",", lineterminator="\r\n"), ""),
         (LONG.to_csv(index=False).encode("utf-16"), ""),
         (spoiled(2500, "{},1,oops,3"), "line 2,500"),
         (spoiled(2500, "{},1,2,3,4"), "line 2,500"),
         (spoiled(2500, "2021-03-01 07:00:00,1,2,3"), "line 2,500"),
     ],
-    ids=["cells of several lines", "late encoding", "title", "undivided", "cell", "width", "repeated time"],
+    ids=[
+        "cells of several lines",
+        "other encoding",
+        "late accent",
+        "title",
+        "undivided",
+        "cell",
+        "width",
+        "repeated time",
+    ],
 )
 def test_workers_read_the_middle_of_a_file_as_its_first_reader_would(content, refusal, two, on, alike, saved):
     flags = ["--categorical=note"] * ("note" in str(content[:30]))

@@ -65,7 +65,7 @@ def test_a_new_member_of_an_old_group_is_appended(cut):
     }
     new = cut(scenes("s1", "s2", "t1"), like=cut(scenes("s1", "t1"), **options).path)
     batch = new.windows()[0]
-    assert new.manifest["ids"] == ["s/1", "t/1", "s/2"] and new.manifest["format_version"] == 4
+    assert new.manifest["ids"] == ["s/1", "t/1", "s/2"]
     assert (batch["series"].tolist(), batch["x"][0, :, 0].tolist()) == ([0, 2], [0, 1]) and new.verify(deep=True)["ok"]
 
 
@@ -94,12 +94,8 @@ def test_like_refuses_other_columns_or_another_step(cut, refusal, change, named)
     assert named in refusal(change(frame), like=old.path, out="new") and not Path("new").exists()
 
 
-def test_a_reused_scaler_points_to_like_where_numbers_would_shift(cut, caplog):
-    old = cut(shops(60, m="north"), **SHOPS)
-    cut(shops(60, m="north", z="south"), **SHOPS, scaler_from=old.path)
-    assert "--like" not in caplog.text
-    cut(shops(60, a="east", m="north"), **SHOPS, scaler_from=old.path)
-    assert 'the series and "region" have other numbers' in caplog.text
+def test_the_flag_that_reused_a_scaler_leads_to_like(cli):
+    assert "--like" in cli("split", "in.csv", "--scaler-from", "old", status=2).err
 
 
 def test_apply_numbers_series_as_the_dataset_does(cut, cli):

@@ -2,7 +2,6 @@
 
 import copy
 import random
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -103,7 +102,7 @@ def test_windows_without_a_forecast_gain_one_and_lose_it_again(cut):
 
 def test_an_inherited_option_that_cannot_be_turned_off_yields_with_a_notice(cut, caplog):
     found = cut(hourly(400), steps=6, jitter=True).recut(mode="sliding")
-    assert "jitter" not in found.manifest["options"] and "--jitter is left out" in caplog.text
+    assert not found.manifest["options"]["jitter"] and "--jitter is left out" in caplog.text
 
 
 def test_tiled_from_the_end_a_longer_window_only_loses_early_forecasts(cut, caplog):
@@ -115,7 +114,7 @@ def test_tiled_from_the_end_a_longer_window_only_loses_early_forecasts(cut, capl
     parent = cut(frame, steps=5, predict=4)
     assert not moments(parent.recut(steps=7)) <= moments(parent) and "--eval-from end" in caplog.text
     parent = cut(frame, steps=5, predict=4, eval_from="end")
-    assert moments(parent.recut(steps=15)) < moments(parent) and parent.manifest["format_version"] == 4
+    assert moments(parent.recut(steps=15)) < moments(parent)
     assert max(moments(parent)) + 4 == len(frame)
 
 
@@ -160,21 +159,9 @@ def test_what_cannot_be_exact_is_refused(cut):
         cut(precise, steps=4).apply(precise, last=True).recut(steps=3)
 
 
-@pytest.mark.parametrize(
-    ("kind", "changes", "refusal"),
-    [
-        ("format2/gappy", {"steps": 6}, ""),
-        ("format2/gappy", {"steps": 2}, "left out its runs"),
-        ("format3/labelled", {"stride": 2}, ""),
-        ("format3/labelled", {"steps": 5}, "only the labels of its windows"),
-    ],
-)
-def test_a_dataset_of_an_earlier_release_is_recut_where_that_is_exact(cut, kind, changes, refusal):
-    old = seqcut.open(shutil.copytree(ROOT / "tests" / kind, "old"))
-    if refusal:
-        with pytest.raises(seqcut.SeqcutError, match=refusal):
-            old.recut(**changes)
-        return
-    kept = {name: old.manifest["options"].get(name) for name in ("steps", "predict", "eval_stride", "part_size")}
-    kept |= {"label_column": "kind", "label_rule": "max"} if "labelled" in kind else {"jitter": True, "exclude": "kind"}
-    assert_equal_datasets(old.recut(**changes), cut(ROOT / "tests/format2/gappy.csv", **kept | changes))
+@pytest.mark.parametrize("kind", ["format2/gappy", "format3/labelled"])
+def test_a_dataset_of_release_0_2_is_not_recut_but_made_again_like_itself(cut, kind):
+    old = seqcut.open(ROOT / "tests" / kind)
+    with pytest.raises(seqcut.SeqcutError, match="split --like"):
+        old.recut(steps=5)
+    assert cut(ROOT / "tests/format2/gappy.csv", like=old.path, steps=5).verify(deep=True)["ok"]

@@ -84,7 +84,7 @@ def test_what_inverse_writes_can_be_scored(cut, cli, saved, more):
     y = ds.arrays("test")["y"]
     np.save("p.npy", np.roll(y, 1) if y.dtype.kind == "i" else predicted(ds))
     saved(cli("inverse", ds.path, "p.npy").out, "table.csv")
-    found = json.loads(cli("score", ds.path, "p.npy", "--predictions", "table.csv", "--json").out)
+    found = json.loads(cli("score", ds.path, "p.npy", "table.csv", "--json").out)
     assert found["table"] == close(found["p"], abs=1e-6)
 
 
@@ -147,7 +147,7 @@ def test_rows_find_their_fold_and_the_scores_are_pooled(cli, caplog):
     assert "left out 36 rows" in cli("score", folds[0].path, "all.parquet").err
     with pytest.raises(seqcut.SeqcutError, match=r"(?s)18 of 18 forecasts.*of this fold"):
         folds[0].score(tables[1])
-    assert json.loads(cli("baseline", "folds", "--json").out).keys() == {"repeat", "linear"}
+    assert json.loads(cli("score", "folds", "--json").out).keys() == {"repeat", "linear"}
 
 
 def test_several_files_are_several_models(cut, cli, saved):
@@ -155,7 +155,7 @@ def test_several_files_are_several_models(cut, cli, saved):
     files = [saved(as_a_library_writes(ds, seed), f"{name}.csv") for seed, name in enumerate("uv")]
     np.save("w.npy", predicted(ds))
     assert list(ds.score([*files, "w.npy"]))[2:] == ["u/mine", "v/mine", "w"]
-    found = json.loads(cli("baseline", ds.path, "--predictions", files[0], "--predictions", "w.npy", "--json").out)
+    found = json.loads(cli("score", ds.path, files[0], "w.npy", "--scaled", "--metrics=mse,mae", "--json").out)
     assert found["mine"] == close(found["w"]) and found["w"] == ds.score("w.npy", scaled=True, metrics="mse,mae")["w"]
 
 

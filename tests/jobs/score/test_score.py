@@ -204,7 +204,7 @@ def test_the_plot_is_drawn(cut):
 
 def test_each_command_prints_what_its_call_returns(cut, cli, saved):
     dataset = cut(path := saved(hourly(200)), steps=5)
-    calls = {"score": dataset.score, "baseline": dataset.baseline, "verify": dataset.verify, "check": dataset.check}
+    calls = {"score": dataset.score, "verify": dataset.verify, "check": dataset.check}
     for name, call in calls.items():
         assert json.loads(cli(name, dataset.path, "--json").out) == call()
     assert json.loads(cli("inspect", path, "--json").out) == seqcut.inspect(path)

@@ -47,7 +47,7 @@ def test_predictions_in_the_other_units_bring_a_warning(cut, cli):
     for flags, odd, fine in (([], "real", "scaled"), (["--unscaled"], "scaled", "real")):
         said = cli("score", ds.path, "scaled.npy", "real.npy", *flags).err
         assert f"warning: {odd}.npy" in said and "--unscaled" in said and f"{fine}.npy" not in said
-    assert "units of the minmax scaler" in cli("baseline", ds.path).err
+    assert "units of the minmax scaler" in cli("score", ds.path, "--scaled").err
 
 
 @pytest.mark.parametrize("labels", [(1, 2, 3), (-1, 1), (0, 5, 10)])
@@ -119,7 +119,7 @@ def test_imputation_counts_only_the_hidden_cells(cut, more):
     found = ds.score(np.where(test["y_mask"], test["y"], 0.5))
     for name, guess in guesses.items():
         assert found[name]["mae"] == pytest.approx((guess - whole).abs().to_numpy()[shown.isna()].mean())
-    assert found["predictions"]["mae"] == 0 and list(ds.baseline()) == list(guesses)
+    assert found["predictions"]["mae"] == 0 and list(ds.score()) == list(guesses)
 
 
 def test_a_panel_scores_as_its_series_do(cut):

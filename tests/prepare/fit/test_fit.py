@@ -71,16 +71,18 @@ def test_val_and_test_values_change_no_byte_of_the_scaler_or_a_train_shard(cut, 
 
 def test_a_saved_scaler_is_matched_by_name(cut, refusal):
     first = cut(hourly(100), steps=2, scaler="standard")
-    scaler, other = f"{first.path}/scaler.json", hourly(60, "ba", seed=3)
-    second = cut(other, **PLAIN, scaler_from=scaler)
+    other = hourly(60, "ba", seed=3, start="2022-01-01")
+    second = cut(other, **PLAIN | {"scaler": "standard"}, like=first.path, features="b,a")
     expected = first.scaler.to_sklearn(["b", "a"]).transform(other[["b", "a"]].to_numpy())
     np.testing.assert_allclose(second.arrays()["x"][:, 0], expected[:-2])
-    assert 'no column "c"' in refusal(hourly(60, "ac"), steps=2, scaler_from=scaler)
+    assert 'no column "b"' in refusal(hourly(60, "ac"), like=first.path)
 
 
 @pytest.mark.parametrize("content", ["[]", "{", '{"kind": "minmax", "columns": {"a": {"center": 0, "scale": 0}}}'])
-def test_a_broken_scaler_file_is_named(refusal, saved, content):
-    assert "mine.json" in refusal(hourly(60, "a"), steps=2, scaler_from=saved(content, "mine.json"))
+def test_a_broken_scaler_file_is_named(cut, refusal, content):
+    first = cut(hourly(60, "a"), steps=2)
+    Path(first.path, "scaler.json").write_text(content)
+    assert "scaler.json" in refusal(hourly(60, "a"), like=first.path)
 
 
 def test_a_value_that_overflows_is_refused(cut, refusal):

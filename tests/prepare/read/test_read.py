@@ -61,7 +61,7 @@ FORMS = {
     "currency": spelled(lambda n: f"${n:,}"),
     "utf-8 bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
-    "cp1252": lines("Gewächshaus 4 in °C", HEAD, *ROWS).encode("cp1252"),
+    "accented title": lines("Gewächshaus 4 in °C", HEAD, *ROWS),
     "title": lines("Site 4, hourly, raw", "", HEAD, *ROWS),
     "padded title": lines("Report,,", ",,", HEAD, *ROWS),
     "export details": lines("Station,Harbour", "Exported,2024-01-05", "Height,12", HEAD, *ROWS),
@@ -196,10 +196,10 @@ def test_a_column_may_show_its_style_only_after_many_rows(cut, early, late, valu
     assert dataset.arrays()["y"][-1, 0].tolist() == [1, value]
 
 
-def test_an_accent_far_down_a_file_decides_its_encoding(cut, small_memory):
+def test_an_accent_far_down_a_file_is_read_in_the_given_encoding(cut, small_memory):
     small_memory()
     text = lines("v,site", *["1,a"] * 40_000, *["2,Zürich"] * 3).encode("cp1252")
-    assert cut(text, **PLAIN, id="site", shards=False).manifest["ids"] == ["Zürich", "a"]
+    assert cut(text, **PLAIN, id="site", shards=False, encoding="cp1252").manifest["ids"] == ["Zürich", "a"]
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
@@ -207,7 +207,7 @@ def test_an_accent_far_down_a_file_decides_its_encoding(cut, small_memory):
 def test_a_byte_that_is_not_of_the_encoding_is_named_by_its_line(refusal, small_memory, rows, end):
     small_memory()
     text = lines("v,site", *["1,a"] * rows, "2,Zürich", "3,a").replace("\n", end).encode("cp1252")
-    assert f"line {rows + 2:,} is not utf-8 text" in refusal(text, **PLAIN, encoding="utf-8")
+    assert f"line {rows + 2:,} is not utf-8 text" in refusal(text, **PLAIN)
 
 
 def test_missing_markers_match_numbers_by_value(cut):
@@ -279,9 +279,10 @@ def test_a_wide_file_is_read(cut):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("name", ["price €", "°C", "Größe", "µg/m³"])
-def test_one_unusual_character_is_enough_to_tell_the_encoding(cut, name, encoding):
+def test_a_byte_order_mark_outranks_the_flag_which_outranks_utf8(cut, name, encoding):
     text = lines(f"date,{name}", *(f"2024-05-0{day},1.5" for day in range(1, 9)))
-    assert cut(text.encode(encoding), **PLAIN).manifest["columns"]["features"] == [name]
+    given = None if encoding == "utf-8" else "cp1252"
+    assert cut(text.encode(encoding), **PLAIN, encoding=given).manifest["columns"]["features"] == [name]
 
 
 @pytest.mark.parametrize("row", [0, 20, 59])

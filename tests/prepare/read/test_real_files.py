@@ -7,6 +7,7 @@ import http.server
 import json
 import os
 import pickle
+import re
 import threading
 import time
 import uuid
@@ -109,9 +110,11 @@ def test_two_rows_of_names_both_name_a_column_and_the_old_names_still_find_it(cu
     assert cut(text, **PLAIN, features="Close.1").manifest["columns"]["features"] == ["Close BBB"]
 
 
-def test_garbled_names_are_shown_beside_the_flag(cut, caplog):
-    cut(hourly(30, ["수위", "유량"]).to_csv(index=False).encode("cp949"), **PLAIN)
-    assert "수위".encode("cp949").decode("cp1252") in caplog.text and "--encoding" in caplog.text
+@pytest.mark.parametrize(("name", "encoding"), [("수위", "cp949"), ("Größe", "cp1252"), ("Ток", "cp1251")])
+def test_no_encoding_is_guessed_and_apply_takes_the_datasets(cut, refusal, saved, name, encoding):
+    path = saved(hourly(30, [name]).to_csv(index=False).encode(encoding))
+    assert re.search(r"(?s)line 1 is not utf-8.*--encoding cp1252", refusal(path, **PLAIN))
+    assert cut(path, **PLAIN, encoding=encoding).apply(path).manifest["columns"]["features"] == [name]
 
 
 def test_words_among_the_static_columns_are_categories(cut, refusal):
@@ -218,4 +221,4 @@ def test_an_awkward_web_server_gives_the_same_dataset(cut, saved, monkeypatch):
 def test_a_member_of_a_zip_and_the_folder_of_a_scaler(cut):
     hourly(30).to_csv("a.csv.zip", index=False)
     first = seqcut.split(f"zip://a.csv::{os.path.abspath('a.csv.zip')}", steps=2, out="d")
-    assert_same(cut(hourly(30), steps=2, scaler_from="d").arrays(), first.arrays())
+    assert_same(cut(hourly(30), steps=2, like="d").arrays(), first.arrays())

@@ -60,15 +60,15 @@ def test_a_server_that_refuses_is_not_said_to_lack_the_file(web, cli, saved):
     assert "cannot read" in cli("split", f"{web.url}/cut.csv", "--steps=4", status=1).err
 
 
-def test_the_signature_of_a_url_is_never_shown_or_saved(web, saved, cut, cli):
-    cut(saved(hourly(100), "data.csv"), steps=4, out="old")
+def test_the_signature_of_a_url_is_never_shown_or_saved(web, saved, cli):
+    saved(hourly(100), "data.csv")
     saved("label\n" + "u\nv\n" * 50, "labels.csv")
     saved("a,b\n" + "1,2\n" * 9 + "1,oops\n", "bad.csv")
-    data, labels, scaler, bad, forbidden = (
-        f"{web.url}/{name}{SIGNED}" for name in ("data.csv", "labels.csv", "old/scaler.json", "bad.csv", "forbidden")
+    data, labels, bad, forbidden = (
+        f"{web.url}/{name}{SIGNED}" for name in ("data.csv", "labels.csv", "bad.csv", "forbidden")
     )
     shown = [
-        cli("split", data, "--steps=4", "--label-file", labels, "--scaler-from", scaler, "--json"),
+        cli("split", data, "--steps=4", "--label-file", labels, "--json"),
         cli("inspect", data),
         cli("inspect", data, "--json"),
         cli("split", bad, "--steps=2", status=1),
@@ -104,7 +104,7 @@ def test_files_that_begin_alike_may_still_differ_below(cut, saved, refusal):
         saved(frame[:20]),
         saved(frame[20:40]),
         saved(frame[40:60].to_csv(index=False, date_format="%d %b %Y %H:%M")),
-        saved(frame[60:].to_csv(index=False).replace("b\n", "b\nUTC,°C,mm\n").encode("cp1252")),
+        saved(frame[60:].to_csv(index=False).replace("b\n", "b\nUTC,°C,mm\n").encode("utf-16")),
     ]
     assert_same(cut(files, **PLAIN).arrays(), cut(frame, **PLAIN).arrays())
     assert 'bad.csv, line 2: "x"' in refusal(

@@ -87,7 +87,7 @@ class Classify(Task):
     def baselines(self, asked: ScoreOptions) -> dict[str, Model]:
         if "train" not in self.opened.manifest.splits:
             return {}
-        train = type(self)(ScoredWindows(self.opened, "train", asked.purpose, every_window=self.options.drawn))
+        train = type(self)(ScoredWindows(self.opened, "train", "score", every_window=self.options.drawn))
         counts = Counter[int]()
         for actuals in map(train.actuals, train.windows.walk()):
             labels, sizes = np.unique(actuals.values[actuals.scored], return_counts=True)

@@ -43,7 +43,7 @@ class Regress(QuantityTask):
             tell_likely_classes(self.windows.rows["labels"], self.columns[0])
         if "train" not in self.opened.manifest.splits:
             return {}
-        train = Regress(ScoredWindows(self.opened, "train", asked.purpose, every_window=self.options.drawn))
+        train = Regress(ScoredWindows(self.opened, "train", "score", every_window=self.options.drawn))
         sums = [train.actuals(part).values.sum(axis=0, dtype=np.float64) for part in train.windows.walk()]
         mean = np.sum(sums, axis=0) / train.windows.count
         return {"mean": Model(lambda _: mean[None], real=True)}

@@ -1,4 +1,4 @@
-"""What every task offers to ``score``, ``baseline`` and ``inverse``."""
+"""What every task offers to ``score`` and ``inverse``."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
