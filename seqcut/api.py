@@ -83,7 +83,7 @@ def score(
     *,
     season: int | None = None,
     time_major: bool | None = None,
-    unscaled: bool = False,
+    units: str | None = None,
     by: str | None = None,
     quantiles: Sequence[float] | str | None = None,
     plot: str | PathLike[str] | None = None,
@@ -103,7 +103,7 @@ def score(
 
     listed = [datasets] if isinstance(datasets, Dataset | str | PathLike) else datasets
     drawn = None if plot is None else fspath(plot)
-    asked = ScoreOptions(split, season, time_major, unscaled, by, quantiles, drawn, against, metrics, scaled, threshold)
+    asked = ScoreOptions(split, season, time_major, units, by, quantiles, drawn, against, metrics, scaled, threshold)
     every = [opened for dataset in listed for opened in _all_opened(dataset)]
     write = writer(to) if to else None
     found = score(every, predictions, asked)
@@ -274,6 +274,7 @@ class Dataset(_Served):
         *,
         time_major: bool | None = None,
         quantiles: Sequence[float] | str | None = None,
+        units: str | None = None,
     ) -> Any:
         """Return what ``seqcut inverse`` prints, as a pandas DataFrame.
 
@@ -281,7 +282,7 @@ class Dataset(_Served):
         """
         from seqcut.jobs.score.inverse import inverse
 
-        return inverse(self._opened, predictions, split, time_major, quantiles).frame()
+        return inverse(self._opened, predictions, split, time_major, quantiles, units).frame()
 
     def rows(self, split: str | Sequence[str] | None = None) -> Any:
         """Return the cleaned rows in original units, as a pandas DataFrame with ``series``, ``time`` and ``split``."""
@@ -302,7 +303,7 @@ class Dataset(_Served):
         *,
         season: int | None = None,
         time_major: bool | None = None,
-        unscaled: bool = False,
+        units: str | None = None,
         by: str | None = None,
         quantiles: Sequence[float] | str | None = None,
         plot: str | PathLike[str] | None = None,
@@ -322,7 +323,7 @@ class Dataset(_Served):
             split,
             season=season,
             time_major=time_major,
-            unscaled=unscaled,
+            units=units,
             by=by,
             quantiles=quantiles,
             plot=plot,

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         seq_len: int | None = None
         pred_len: int | None = None
         no_reshuffle: bool | None = None
+        no_jitter: bool | None = None
         no_header: bool | None = None
         no_shards: bool | None = None
         monthfirst: bool | None = None

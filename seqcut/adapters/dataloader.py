@@ -13,7 +13,6 @@ from typing import Any
 
 from torch.utils.data import BatchSampler, DataLoader, DistributedSampler
 
-from seqcut.adapters.callers import lightning_evaluates
 from seqcut.adapters.torch_windows import EPOCH_BITS, EpochWindows, Fetched, as_tensors
 
 # What the dataset has settled already. Lightning passes them when it builds the class again to predict.
@@ -48,10 +47,6 @@ class _Positions(DistributedSampler):
             self.cursor = _Cursor(epoch)
         self.dataset.go_to(epoch)
 
-    def evened(self) -> bool:
-        """Return whether all ranks need equally many windows. Otherwise Lightning can hang, and it averages wrongly."""
-        return self.dataset.split != "train" and self.dataset.ranks()[1] > 1 and lightning_evaluates()
-
     def indices(self) -> range:
         first = (self.cursor.epoch + 1) << EPOCH_BITS
         return range(first, first + self.dataset.batches(self.cursor.epoch, 0).windows)
@@ -81,25 +76,31 @@ class _AllBatches(BatchSampler):
 class _OwnBatches:
     """What this rank has still to take of them."""
 
-    def __init__(self, every: _AllBatches) -> None:
-        self._every = every
+    def __init__(self, every: _AllBatches, predicts: bool) -> None:
+        self._every, self._predicts = every, predicts
+
+    @property
+    def evened(self) -> bool:
+        """Whether all ranks need equally many windows. Otherwise Lightning can hang, and means are wrongly weighed."""
+        dataset = self._every.sampler.dataset
+        return dataset.split != "train" and dataset.ranks()[1] > 1 and not self._predicts
 
     def __iter__(self) -> Iterator[list[int]]:
         sampler = self._every.sampler
         rank, ranks = sampler.dataset.ranks()
-        batches = self._evened(ranks) if sampler.evened() else iter(self._every)
-        return itertools.islice(batches, rank + sampler.cursor.start * ranks, None, ranks)
+        batches = self._equal_share(rank, ranks) if self.evened else itertools.islice(self._every, rank, None, ranks)
+        return itertools.islice(batches, sampler.cursor.start, None)
 
-    def _evened(self, ranks: int) -> Iterator[list[int]]:
-        """Yield the batches of all ranks, with the last step shared equally. A few windows are repeated to fill it."""
+    def _equal_share(self, rank: int, ranks: int) -> Iterator[list[int]]:
+        """Yield this rank's part of each step. If the windows do not divide among the ranks, each takes them all."""
         indices, size = self._every.sampler.indices(), self._every.batch_size
-        whole, rest = divmod(len(indices), size * ranks)
-        yield from itertools.islice(self._every, whole * ranks)
-        if rest:
-            # A lane has to stay with its rank.
-            each = size if self._every.sampler.dataset.has_lanes else -(-rest // ranks)
-            last = list(itertools.islice(itertools.chain(indices[-rest:], itertools.cycle(indices)), each * ranks))
-            yield from (last[first : first + each] for first in range(0, len(last), each))
+        has_lanes = self._every.sampler.dataset.has_lanes
+        if len(indices) % (size * ranks if has_lanes else ranks):
+            size, rank, ranks = size * ranks if has_lanes else size, 0, 1
+        for first in range(0, len(indices), size * ranks):
+            step = indices[first : first + size * ranks]
+            each = len(step) // ranks
+            yield list(step[rank * each : (rank + 1) * each])
 
 
 def _given_a_list(collate: Callable[[list[Any]], Any], windows: Iterable[Any]) -> Any:
@@ -120,9 +121,9 @@ class Loader(DataLoader):
         super().__init__(dataset, batch_sampler=_AllBatches(_Positions(dataset)), **keywords)
         # DataLoader takes a sampler or a batch sampler, and the trainers look for one each.
         object.__setattr__(self, "sampler", self.batch_sampler.sampler)
-        self._own = _OwnBatches(self.batch_sampler)
         # To predict, Lightning gives a sampler of its own, and reads from that which windows each batch held.
         self._tells_positions = type(given_sampler).__name__ == "_IndexBatchSamplerWrapper"
+        self._own = _OwnBatches(self.batch_sampler, predicts=self._tells_positions)
         if self._tells_positions:
             object.__setattr__(self, "batch_sampler", given_sampler)
 
@@ -130,9 +131,9 @@ class Loader(DataLoader):
         return {name: value for name, value in vars(self).items() if name != "_workers"}
 
     def __len__(self) -> int:
-        # No rank has more batches than the first.
-        rank = 0 if self.sampler.evened() else self.dataset.ranks()[0]
-        return len(self.dataset.batches(self.sampler.cursor.epoch, rank))
+        if self._own.evened:
+            return self.sampler.cursor.start + sum(1 for _ in self._own)
+        return len(self.dataset.batches(self.sampler.cursor.epoch, self.dataset.ranks()[0]))
 
     @cached_property
     def _workers(self) -> Any:
@@ -145,7 +146,7 @@ class Loader(DataLoader):
         batches, cursor.served = dataset.batches(cursor.epoch, dataset.ranks()[0]), cursor.start
         count, train = len(batches), dataset.split == "train"
         source = (as_tensors(batches[number], dataset.keys) for number in range(cursor.start, count))
-        if self.num_workers or self.pin_memory or self.collate_fn is not Fetched.whole or self.sampler.evened():
+        if self.num_workers or self.pin_memory or self.collate_fn is not Fetched.whole or self._own.evened:
             source = self._workers
         if self._tells_positions:
             self.batch_sampler.seen_batch_indices = [[index % 2**EPOCH_BITS for index in own] for own in self._own]

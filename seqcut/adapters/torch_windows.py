@@ -8,7 +8,6 @@ import torch
 from torch.utils.data import Dataset, get_worker_info
 
 from seqcut.adapters import keys as choosing
-from seqcut.adapters.callers import accelerate_loader
 from seqcut.adapters.processes import Ranks, SharedCounts
 from seqcut.core.arrays import Arrays
 from seqcut.load.batches import Batches, WindowList
@@ -78,8 +77,6 @@ class EpochWindows(Dataset):
             steps = -(-len(self) // (state[_BATCH_SIZE] * self.ranks()[1]))
         else:
             steps = 1
-        if self.ranks()[1] > 1 and (loader := accelerate_loader()) is not None:
-            steps = max(len(loader), 1)  # It may drop a short last step.
         return int(state[_EPOCH] + state[_SERVED:].sum() // steps)
 
     def __len__(self) -> int:

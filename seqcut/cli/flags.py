@@ -29,6 +29,9 @@ InputPaths = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 SplitName = Annotated[str, typer.Option("--split", metavar="NAME", help="train, val or test (default).")]
 Season = Annotated[int | None, typer.Option(metavar="N", help="Rows in a season. Default: from the step.")]
+Units = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Arrays are scaled (default) or original, as tables always are.")
+]
 Quantiles = Annotated[
     str | None,
     typer.Option(metavar="LEVELS", help="Predictions are (n, H, T, Q), at levels such as 0.1,0.5,0.9."),

@@ -18,10 +18,11 @@ def command(
     split: flags.SplitName = "test",
     time_major: flags.TimeMajor = None,
     quantiles: flags.Quantiles = None,
+    units: flags.Units = None,
 ) -> None:
     """Print predictions as CSV, with timestamps and in original units."""
     from seqcut.jobs.score.inverse import inverse
     from seqcut.load.exported import open_any
 
     with console.reporting(quiet=True):
-        console.write(inverse(open_any(dataset), predictions, split, time_major, quantiles).csv())
+        console.write(inverse(open_any(dataset), predictions, split, time_major, quantiles, units).csv())

@@ -21,9 +21,7 @@ def command(
     files: Annotated[list[str] | None, typer.Argument(metavar="[FILE...]", help=_FILES)] = None,
     split: flags.SplitName = "test",
     season: flags.Season = None,
-    unscaled: Annotated[
-        bool, typer.Option("--unscaled", help="The arrays are in original units, as tables always are.")
-    ] = False,
+    units: flags.Units = None,
     scaled: Annotated[
         bool, typer.Option("--scaled", help="Score in scaled units, as the long-horizon papers do.")
     ] = False,
@@ -53,9 +51,7 @@ def command(
         raise UsageError("--to and --json both say how to print", "drop one")
     write = tables.writer(to) if to else None
     with console.reporting():
-        asked = ScoreOptions(
-            split, season, time_major, unscaled, by, quantiles, plot, against, metrics, scaled, threshold
-        )
+        asked = ScoreOptions(split, season, time_major, units, by, quantiles, plot, against, metrics, scaled, threshold)
         scored = score(open_all(dataset), files or [], asked)
     if as_json:
         return console.result_json(scored.report)

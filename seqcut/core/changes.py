@@ -26,6 +26,8 @@ _CHANGES = {
     "resampled_rows": ("row", "gathered {} into bins"),
     "snapped_rows": ("stamp", "moved {} to the grid"),
     "gaps": ("gap", "found {} in the time axis"),
+    "closed_days": ("business day", "took {} with no row for holidays; --gaps break makes them gaps"),
+    "partial_bins": ("bin", "left out {} at the ends, which the readings cover only in part"),
     "ignored_gaps": ("gap", "windows may cross {}; --gaps break keeps them apart"),
     "inserted_rows": ("row", "inserted {} into gaps"),
     "absent_rows": ("row", "the series of the panel lack {}, which the masks show"),

@@ -168,6 +168,10 @@ def shares(allowed: Stretches, index: Index, options: Options, rows: NamedArrays
             else:
                 weighed = window.last_input(found.rows)
             weights = rows["weights"][weighed]
+            if window.horizon and not options.old_draws:
+                weights = weights * _none_within(
+                    lambda block: rows["weights"][block] == 0, weighed, window.stop(found.rows)
+                )
         running = np.cumsum(np.append(total, weights))[1:]
         total = running[-1]
         yield running

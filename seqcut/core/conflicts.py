@@ -127,6 +127,10 @@ def _hiding(options: Options) -> Iterator[UsageError]:
 def _panel(options: Options) -> Iterator[UsageError]:
     if not options.panel:
         return
+    if options.deals:
+        yield UsageError(
+            "--panel keeps all series side by side, so --split-by cannot deal them", drop("split_by", "panel")
+        )
     reasons = {
         "a panel is forecast or filled in as a whole": ("label_column", "label_file", "group"),
         "a panel has its marks once, for all series; make the column a feature": ("known",),
@@ -136,7 +140,7 @@ def _panel(options: Options) -> Iterator[UsageError]:
     for reason, names in reasons.items():
         for name in (name for name in names if getattr(options, name)):
             yield UsageError(f"--panel does not take {spelled(name)}: {reason}", drop(name, "panel"))
-    for name, value in (("mode", "rows"), ("split_by", "series"), ("scale_by", "window"), ("duplicates", "keep")):
+    for name, value in (("mode", "rows"), ("scale_by", "window"), ("duplicates", "keep")):
         if getattr(options, name) == value:
             message = f"--panel keeps all series side by side in time, so it does not take {spelled(name)} {value}"
             yield UsageError(message, use("choose another", name), drop("panel"))
@@ -166,7 +170,7 @@ def _splits(options: Options) -> Iterator[UsageError]:
         yield UsageError(message, use("give", split="0.9,0.1"), drop("split"))
     if parts > left == 1:
         yield UsageError(f"--split has {parts} parts, and only train is left", drop("split"))
-    if options.split_by == "series" and options.by_date:
+    if options.deals and options.by_date:
         message = "--split-by series deals whole series, so it cannot split at a date"
         yield UsageError(message, add(split_by="time"), use("give", "split").then("fractions"))
 
@@ -231,6 +235,8 @@ def _parse_phrases(options: Options) -> None:
         phrases.renaming(text)
     for text in options.agg:
         phrases.aggregate(text)
+    for text in options.suffix:
+        phrases.suffix(text)
     if options.from_path:
         phrases.path_pattern(options.from_path)
 

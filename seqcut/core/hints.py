@@ -80,6 +80,7 @@ def choose(name: str, *values: str) -> Fix:
 
 
 SERIES_BY_FILE = add(from_path="{name}", id=("name",)).when("each file is a series")
+ONE_SERIES = add(id="none").when("the rows are one series")
 
 
 def offered(advice: Iterable[Advice], options: Collection[str] | None) -> list[Advice]:
@@ -106,7 +107,7 @@ def _flag(name: str, value: Any) -> str:
     if isinstance(value, tuple):
         return f"{spelled(name)} {argument(value)}"
     # A marker of missing cells is the user's own text, and only a number needs no quotes.
-    plain = r"[+-]?[\d.]+(e[+-]?\d+)?" if name == "na" else r"[\w,.:=/-]+"
+    plain = r"[+-]?[\d.]+(e[+-]?\d+)?" if name in ("na", "not_na") else r"[\w,.:=/-]+"
     return f"{spelled(name)} {value if re.fullmatch(plain, str(value)) else quote(value)}"
 
 

@@ -93,6 +93,9 @@ class Knowledge:
     def lacks_a_version(self, starts: Array) -> Array:
         """Return which windows need a cell that had no version yet, and that ``--missing`` does not make up for."""
         options, window, lacking = self._options, self._window, np.zeros(len(starts), bool)
+        if "first_issue" in self._rows and not self._train:
+            # Rows that are older than the first issue may serve training, but nobody knew them as they now stand.
+            lacking |= self.moments(starts)[:, 0] <= self._rows["first_issue"][0]
         if options.missing == "keep":
             return lacking
         for name in (name for name in options.versioned if name not in options.zero_fill):

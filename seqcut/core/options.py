@@ -1,6 +1,6 @@
 """All the options of ``split`` together: those of the table, those of the windows, and how the job runs."""
 
-from dataclasses import fields, replace
+from dataclasses import field, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -50,7 +50,10 @@ class Options(Output, Reading, Cleaning, Scaling, Borders, Columns, Windows):
     """All that shapes the output. ``resolve`` builds it, with every default that depends on another."""
 
     versioned: tuple[str, ...] = ()  # the columns that turned out to have versions, in the order of their arrays
+    # The options that the user gave. Giving some, even at their default, accepts what would otherwise be refused.
+    said: frozenset[str] = field(default=frozenset(), compare=False)
     holes: bool = False  # whether a panel turned out to lack some cells
+    lagged: tuple[str, ...] = ()  # the features that come from a coarser table, and so from its last whole period
     reaches_back: bool = False  # whether val and test begin a window early, as in the loader that a preset copies
 
     @cached_property
@@ -79,7 +82,7 @@ class Options(Output, Reading, Cleaning, Scaling, Borders, Columns, Windows):
         own |= {"independent_rows": self.mode == "rows", "labels_each_row": self.task == LABEL_ROWS}
         if self.task == LABEL_ROWS:
             own["label_type"] = "class"
-        return TableOptions(**own, split_seed=self.seed)
+        return TableOptions(**own, split_seed=self.seed, window_rows=self.window.length)
 
     def for_new_data(self) -> Self:
         """Return the options under which all rows are test, and nothing is chosen or fitted for training."""
@@ -100,7 +103,7 @@ class Options(Output, Reading, Cleaning, Scaling, Borders, Columns, Windows):
 
     def to_json(self) -> dict[str, Any]:
         """Return every option, as the manifest lists them."""
-        plain = {each.name: getattr(self, each.name) for each in fields(self)}
+        plain = {each.name: getattr(self, each.name) for each in SAVED}
         plain |= {name: list(value) for name, value in plain.items() if isinstance(value, tuple)}
         # A manifest holds no path: these files are known by name, size and hash.
         plain["label_file"] = self.label_file and base_name(self.label_file)
@@ -110,7 +113,7 @@ class Options(Output, Reading, Cleaning, Scaling, Borders, Columns, Windows):
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
         """Return the options that a manifest lists."""
-        known: dict[str, Any] = {each.name: saved[each.name] for each in fields(cls)}
+        known: dict[str, Any] = {each.name: saved[each.name] for each in SAVED}
         known |= {name: tuple(value) for name, value in known.items() if isinstance(value, list)}
         return cls(**known)
 
@@ -145,6 +148,7 @@ class Bundles:
 
 
 FLAGS = flags(Options, Execution, Bundles)
+SAVED = [each for each in fields(Options) if each.compare]
 _TABLE_FIELDS = [each.name for each in fields(TableOptions)]
 
 # What recut may set anew. Of --scale-by it takes only the value window, and of --weight only the parent's column.

@@ -71,3 +71,11 @@ def ahead(text: str | None) -> tuple[str, str]:
     """Return the column of ``--ahead``, and its step if one is given. Without the flag, both are empty."""
     column, _, step = map(str.strip, (text or "").partition("="))
     return column, step
+
+
+def suffix(text: str) -> tuple[str, str]:
+    """Return the column of ``--suffix``, and whether what goes with its numbers is a unit or a multiplier."""
+    column, _, how = map(str.strip, text.rpartition("="))
+    if not column or how.lower() not in ("unit", "multiplier"):
+        raise UsageError(f"--suffix cannot be {quote(text)}", "give --suffix COL=unit or --suffix COL=multiplier")
+    return column, how.lower()

@@ -6,7 +6,7 @@ import numpy as np
 
 from seqcut.core import order
 from seqcut.core.arrays import Array
-from seqcut.core.samplers import Drawn, Jittered, Sampler, Tiled
+from seqcut.core.samplers import Drawn, Jittered, Sampler, Tiled, tiled_from_the_end
 from seqcut.core.starts import Stretches
 from seqcut.core.window_options import Windows
 
@@ -92,11 +92,12 @@ class Plan:
         return (int(self._sizes[0]) + self._options.steps - 1 - offset) // self._options.batch_size
 
     def _spaced_from(self, offset: int) -> Sampler:
-        if not self.train and self._options.eval_from == "end":
-            return Tiled(self._allowed, self._stride, (self._sizes - 1) % self._stride)
+        if not self.train and self._options.eval_from != "start":
+            return tiled_from_the_end(self._allowed, self._stride, and_first=self._options.eval_from == "both")
         if not (self.train and self._options.jitter):
             return Tiled(self._allowed, self._stride, offset)
-        return Jittered(self._allowed, self._stride, offset, *_jitter(self._options.seed, self.epoch // self._stride))
+        fractions = _jitter(self._options.seed, self.epoch // self._stride)
+        return Jittered(self._allowed, self._stride, offset, *fractions, every_stretch=not self._options.old_draws)
 
     def _count(self, offset: int) -> int:
         if self._whole_lanes:

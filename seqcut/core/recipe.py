@@ -1,7 +1,7 @@
 """The recipe: all that was learnt from a table, and that turns new rows into model inputs and back."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from seqcut.core.axis import Axis
@@ -15,6 +15,7 @@ class Spelling(NamedTuple):
     sep: str | None
     marks: dict[str, str]  # by column: the decimal mark, and then any thousands mark
     local_offsets: bool  # whether times had offsets, and never that of UTC
+    multiplied: Sequence[str] = ()  # the columns in which K, M and B multiply
 
 
 class Precedent(NamedTuple):
@@ -24,6 +25,7 @@ class Precedent(NamedTuple):
     axis: Axis | None = None
     ids: Sequence[str] = ()
     spelling: Spelling | None = None
+    ranges: Mapping[str, Sequence[float]] | None = None
 
 
 class TrainedTimes(NamedTuple):
@@ -47,11 +49,12 @@ class Recipe:
     holidays: dict[str, list[int]]  # by year: the days since 1970 that --holidays marks
     trained: TrainedTimes | None = None
     label_values: list[int] | None = None  # the classes in order, where the labels are whole numbers
+    ranges: dict[str, list[float]] = field(default_factory=dict)  # the lowest and highest value of each column
 
     @property
     def precedent(self) -> Precedent:
         """All that it settles about reading new data."""
-        return Precedent(self.roles, self.axis, self.ids, self.spelling)
+        return Precedent(self.roles, self.axis, self.ids, self.spelling, self.ranges)
 
     def for_new_data(self) -> "Recipe":
         """Return the recipe without the column of weights, which only training needs."""

@@ -16,8 +16,9 @@ from seqcut.core.wording import spelled
 # The options whose defaults depend on other options, and the preset, which has such a default for --label-len.
 DEPENDENT = (
     "preset", "predict", "label_len", "stride", "eval_stride", "offset", "shuffle", "max_fill", "gaps", "missing",
-    "duplicates", "split_by",
+    "duplicates", "split_by", "jitter", "eval_from",
 )  # fmt: skip
+_ACCEPTING = ("dtype", "id")  # Giving these accepts what would otherwise be refused, so they are remembered too.
 _RULED_BY_ORIGIN = ("stride", "eval_stride", "offset", "jitter")
 
 
@@ -27,12 +28,14 @@ def resolve(given: Mapping[str, Any]) -> tuple[Options, Execution]:
     An option that was given outranks the preset, which outranks the defaults.
     """
     values = {name: given[name] for name in flags(Options) if name in given}
+    if [name.lower() for name in values.get("id", ())] == ["none"]:
+        values["id"] = ()
     if preset := given.get("preset"):
         values = _of_preset(preset, values) | values
     _refuse_what_has_no_use(given)
     if given.get("folds") or given.get("val_where") or given.get("test_where"):
         values.setdefault("split", (1.0, 0.0, 0.0))
-    options = Options(**defaults(values))
+    options = Options(**defaults(values, as_published=bool(preset)), said=frozenset(given))
     if preset and not (options.predict or options.labelled or options.mode == "rows"):
         options = replace(options, reaches_back=True)
     return checked(options), execution(given)
@@ -63,7 +66,8 @@ def _refuse_what_has_no_use(given: Mapping[str, Any]) -> None:
 
 def asked(given: Mapping[str, Any]) -> dict[str, Any]:
     """Return those of the ``given`` options that a manifest could not otherwise tell from their defaults."""
-    return {name: given[name] for name in DEPENDENT if name in given}
+    found = {name: given[name] for name in DEPENDENT + _ACCEPTING if name in given}
+    return found | {name: list(value) for name, value in found.items() if isinstance(value, tuple)}
 
 
 def execution(given: Mapping[str, Any]) -> Execution:
@@ -71,8 +75,11 @@ def execution(given: Mapping[str, Any]) -> Execution:
     return Execution(**{name: given[name] for name in flags(Execution) if name in given})
 
 
-def defaults(given: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the ``given`` values together with the defaults that follow from them."""
+def defaults(given: Mapping[str, Any], as_published: bool = False) -> dict[str, Any]:
+    """Return the ``given`` values together with the defaults that follow from them.
+
+    A preset's windows lie ``as_published``: end to end from the start, as lanes do.
+    """
     values = dict(given)
     default = values.setdefault
     mode = default("mode", "random")
@@ -90,8 +97,13 @@ def defaults(given: Mapping[str, Any]) -> dict[str, Any]:
     if "origin" in values:
         values |= {"stride": 1, "eval_stride": 1, "offset": 0}
     stride = default("stride", values["steps"] if mode in ("random", "sequential") else 1)
-    # Under --jitter it depends on the step, and is 0 until that is known.
-    default("eval_stride", 0 if values.get("jitter") else tiling_stride(mode, stride, predict))
+    if as_published or mode == "sequential":
+        default("eval_stride", tiling_stride(mode, stride, predict))
+        default("eval_from", "start")
+    default("jitter", mode == "random" and "offset" not in values and not as_published)
+    default("eval_stride", 0)  # It depends on the step of the data, and is 0 until that is known.
+    scores_every_row = "hide" in values or values.get("label_rule") == "each"
+    default("eval_from", "both" if scores_every_row else "end")
     default("max_fill", UNLIMITED if values.get("zero_fill") else values["steps"])
     if mode in ("sliding", "rows"):
         default("offset", 0)

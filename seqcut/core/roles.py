@@ -1,5 +1,6 @@
 """Which column does what."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,6 +26,7 @@ class Roles:
     logged: Names = ()
     zeroed: Names = ()  # by --zero-fill
     delayed: tuple[tuple[str, int], ...] = ()  # with the rows by which each is late
+    lagged: Names = ()  # features from a coarser table, which take its last period that has ended
     by_window: bool = False  # the features are scaled by each window, so not here
 
     @cached_property
@@ -47,3 +49,10 @@ class Roles:
         """Return where these columns stand among the values."""
         place = {name: i for i, name in enumerate(self.values)}
         return [place[name] for name in names]
+
+
+def id_cells(name: str, columns: int) -> list[str]:
+    """Return the cells of which the id of a series was joined."""
+    if columns == 1:
+        return [name]
+    return [re.sub(r"\\(.)", r"\1", cell) for cell in re.findall(r"((?:\\.|[^\\/])*)/", f"{name}/")]

@@ -38,23 +38,43 @@ class Tiled:
         return self.firsts[stretch] + within * self.stride, within == 0
 
 
+def tiled_from_the_end(allowed: Stretches, stride: int, and_first: bool) -> Tiled:
+    """Return starts that are laid back from the end of each stretch, ``and_first`` with its first start as well."""
+    shift = (allowed.size - 1) % stride
+    if not and_first:
+        return Tiled(allowed, stride, shift)
+    first = np.stack([allowed.first, allowed.first + shift], axis=1).ravel()
+    size = np.stack([np.minimum(shift, 1), allowed.size - shift], axis=1).ravel()
+    return Tiled(Stretches(first[size > 0], size[size > 0]), stride, 0)
+
+
 class Jittered:
     """One start from each cell of ``stride`` ticks, at the offset plus a rotation that is the cell's own.
 
     A stretch ends with a short cell, which has a window in only as many epochs as it has starts. The short cells take
-    their turns one after the other, so that epochs differ in length by at most one window.
+    their turns one after the other, so that epochs differ in length by at most one window. With ``every_stretch``, a
+    stretch that is nothing but a short cell has a window in every epoch, so that no short series is left out.
     """
 
     def __init__(
-        self, allowed: Stretches, stride: int, offset: int, rotation: order.Fractions, precedence: order.Fractions
+        self,
+        allowed: Stretches,
+        stride: int,
+        offset: int,
+        rotation: order.Fractions,
+        precedence: order.Fractions,
+        every_stretch: bool,
     ) -> None:
         self._allowed, self._stride, self._offset = allowed, stride, offset
         self._rotation = rotation
         self._whole, self._short = np.divmod(allowed.size, stride)
         queue = np.argsort(precedence(np.arange(len(allowed.size))), kind="stable")
+        always = (self._whole == 0) & every_stretch
         self._turn = np.empty_like(self._short)
-        self._turn[queue] = (offset - offsets(self._short[queue])[:-1]) % stride
-        self._before, self._cells = offsets(self._whole + (self._turn < self._short)), offsets(self._whole + 1)
+        self._turn[queue] = (offset - offsets(np.where(always, 0, self._short)[queue])[:-1]) % stride
+        self._turn[always] = offset
+        self._before = offsets(self._whole + (always | (self._turn < self._short)))
+        self._cells = offsets(self._whole + 1)
         self.count = int(self._before[-1])
 
     def at(self, ranks: Array) -> tuple[Array, Array]:

@@ -80,6 +80,7 @@ class Step:
     slack: int = 0
     # Of business days other than Monday to Friday, a 0 or 1 for each weekday; of half months, the two dates, as 1,15.
     days: str = ""
+    closed: int = 0  # Of business days: so many absent ones in a row are holidays, and count as no distance.
 
     @property
     def _weekmask(self) -> str:
@@ -134,6 +135,8 @@ class Step:
     def distances(self, time: Array, offset: Array | None = None) -> Array:
         """Return the distance from each time to the next, in the units of ``size``."""
         distance = np.diff(self.positions(time, offset))
+        if self.closed:
+            return np.where((distance > 1) & (distance <= 1 + self.closed), 1, distance)
         if not self.slack:
             return distance
         steps = np.round(distance / self.period).astype(np.int64)

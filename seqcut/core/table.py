@@ -60,7 +60,7 @@ def fingerprint(values: Array) -> int:
 
 def by_row(arrays: Mapping[str, LazyArray]) -> dict[str, Array]:
     """Return the arrays by which windows are chosen and weighed. They can be indexed with any row numbers."""
-    names = ("labels", "time", "utc_offset", "weights", "trainable", "moments", "train_ends")
+    names = ("labels", "time", "utc_offset", "weights", "trainable", "moments", "train_ends", "first_issue")
     versions = {
         name: arrays[name][:] for name in ("version_edges", "version_times", "version_values") if name in arrays
     }

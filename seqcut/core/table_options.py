@@ -52,6 +52,8 @@ class Reading:
     time_format: Text = text(READING, "FORMAT", "A strptime format, epoch-s, epoch-ms or excel.")
     dayfirst: MaybeSwitch = switch(None, READING, "How to read 03/04/2022.", "monthfirst")
     na: Texts = texts(READING, "VALUE", "One more missing marker; repeatable.")
+    not_na: Texts = texts(READING, "VALUE", "A number such as -999 that is a real reading. Repeatable.")
+    suffix: Texts = texts(READING, "COL=HOW", "Whether K, M, B or a sign is a unit or a multiplier. Repeatable.")
     skip_bad_rows: Switch = switch(False, READING, "Leave out malformed rows and count them.")
     tz: Text = text(CLEANING, "ZONE", "Time zone of the wall clock, such as Europe/Berlin.")
     sheet: Text = text(READING, "NAME", "The sheet of a workbook. Default: the first.")
@@ -71,7 +73,7 @@ class Columns:
     known: Texts = columns(COLUMNS, "Columns known in advance, appended to the marks.")
     static: Texts = columns(COLUMNS, "Columns that are constant in a series.")
     categorical: Texts = columns(COLUMNS, "Columns to code by a vocabulary fitted on train.")
-    id: Texts = columns(SERIES, "Columns that name the series of each row.")
+    id: Texts = columns(SERIES, "Columns that name the series of each row, or none.")
     group: Text = text(SERIES, "COL", "Column that gathers series into one ragged sample.")
     panel: Switch = switch(False, SERIES, "Put all series in each window: x is (n, S, N, F).")
     label_column: Texts = columns(SERIES, "Make y the label of the window's last row.")
@@ -81,7 +83,7 @@ class Columns:
     rename: Texts = texts(SHAPING, "OLD=NEW", "Rename a column in any table that has it. Repeatable.")
     join: Texts = texts(SHAPING, "FILE", "Add a table's columns, matched on shared names. Repeatable.")
     where: Texts = texts(SHAPING, "COL=A,B", "Keep these rows; != drops them. Repeatable.")
-    label_type: Text = maybe(SERIES, "class number", "What a label is. Default: integers are classes.")
+    label_type: Text = maybe(SERIES, "class number", "What a label is. Default: up to 20 whole numbers are classes.")
     delay: Texts = texts(KNOWLEDGE, "COL=N", "A column that is published N rows late. Repeatable.")
     as_of: Text = text(KNOWLEDGE, "COL", "When each row became known. Rows of one time are then versions.")
     ahead: Text = text(KNOWLEDGE, "COL[=STEP]", "The lead from that issue time, in place of a time.")
@@ -124,7 +126,9 @@ class Borders:
         (0.7, 0.1, 0.2),
     )
     embargo: Count = training(count(0, BORDERS, "Rows at the start of val and test that are never forecast."))
-    split_by: Choice = choice(SERIES, "time each series", "Where borders fall; series with labels and --id.")
+    split_by: Choice = text(
+        SERIES, "HOW", "Borders by time (default), in each series, or between series or id COLS.", "time"
+    )
     val_where: Text = training(text(BORDERS, "COL=A,B", "These rows are val."))
     test_where: Text = training(text(BORDERS, "COL=A,B", "These rows are test."))
     train_where: Text = training(text(BORDERS, "COL=A,B", "Train and fit only on these training rows."))
@@ -136,6 +140,11 @@ class Borders:
     def by_date(self) -> bool:
         """Whether ``--split`` gives moments."""
         return isinstance(self.split[0], str) and REST not in self.split
+
+    @property
+    def deals(self) -> bool:
+        """Whether whole series are dealt to the splits."""
+        return self.split_by not in ("time", "each")
 
     @property
     def chosen(self) -> tuple[str, ...]:
@@ -172,6 +181,7 @@ class Extension(NamedTuple):
     history: int  # the rows of data that are wanted before those
     lead: int = 0  # how many of those rows lie before the ones that are forecast
     at: str | None = None  # the moment of the first of those rows, if they are not to follow the end of the data
+    least: int = 1  # the fewest rows of that history that make a window
     carries: bool = False  # whether a known value that they lack may be carried forward
 
 
@@ -189,4 +199,6 @@ class TableOptions(Reading, Columns, Cleaning, Borders, Scaling):
     independent_rows: bool = False  # each row is a sample, so no guess is made about their time
     labels_each_row: bool = False  # the labels are classes, and a file that has none is one of normal running
     split_seed: int = 0  # deals whole series to the splits
+    window_rows: int = 1  # the fewest training rows on which a series' own scaler counts as settled
+    said: frozenset[str] = frozenset()  # see Options
     future: Extension | None = None

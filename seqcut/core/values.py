@@ -200,12 +200,17 @@ def _origin(value: Any) -> str:
     return " ".join(filter(None, [day, clock])) or "end"
 
 
+def _split_by(value: Any) -> str:
+    text = ",".join(map(str, _items(value)))
+    return text.lower() if text.lower() in ("time", "each", "series") else text
+
+
 def _condition(name: str, value: Any) -> str:
     condition(str(value), spelled(name))
     return str(value)
 
 
 _PARSERS: dict[str, Callable[[Any], Any]] = {"split": _split, "sep": _separator, "origin": _origin, "start": _start}
-_PARSERS |= {"hide": _share}
+_PARSERS |= {"hide": _share, "split_by": _split_by}
 _PARSERS |= {name: partial(_size, name) for name in ("shard_size", "part_size")}
 _PARSERS |= {name: partial(_condition, name) for name in ("val_where", "test_where", "train_where")}

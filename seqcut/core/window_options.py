@@ -36,8 +36,10 @@ class Windows:
     batch_size: Count = count(32, WINDOWS, "Windows in a batch (B). Default: 32.", 1, "batch_size")
     mode: Choice = choice(WINDOWS, "random sequential sliding rows", "How windows tile the rows.")
     stride: Count = count(1, WINDOWS, "Rows between training windows. Default: S; 1 when sliding.", 1)
-    eval_stride: Count = count(1, WINDOWS, "Rows between val and test windows. Default: min(stride, H).", 1)
-    eval_from: Choice = choice(WINDOWS, "start end", "The end of a stretch from which val and test are tiled.")
+    eval_stride: Count = count(
+        1, WINDOWS, "Rows between val and test windows. Default: up to H, and meeting every hour and weekday.", 1
+    )
+    eval_from: Choice = choice(WINDOWS, "end start both", "The end of a stretch from which val and test are tiled.")
     offset: MaybeCount = count(None, WINDOWS, "Pin the offset that is otherwise drawn each epoch.")
     drop_last: Switch = switch(False, WINDOWS, "Leave out the short last batch of a training epoch.")
     shuffle: Choice = choice(ORDER, "windows batches none", "What training shuffles; none when sequential.")
@@ -45,7 +47,9 @@ class Windows:
     reshuffle: Switch = switch(True, ORDER, "Draw a new order and offset each epoch.", "no_reshuffle")
     seed: Count = count(0, ORDER, "Seed of every order and offset. Default: 0.")
 
-    jitter: Switch = training(switch(False, WINDOWS, "Start an epoch's windows at every phase of the stride."))
+    jitter: Switch = training(
+        switch(False, WINDOWS, "Start an epoch's windows at every hour. Default: on in random mode.", "no_jitter")
+    )
     origin: Text = text(WINDOWS, "WHEN", "Only forecast from 00:00, Mon, 'Mon 06:00' or the end.")
     min_steps: MaybeCount = count(None, WINDOWS, "Pad windows that have at least N input rows.", 1)
     balance: Text = training(maybe(ORDER, "class series", "Draw training windows in equal shares."))
@@ -53,6 +57,9 @@ class Windows:
     hide: Option[str | float, float | None] = text(
         WINDOWS, "P", "Hide this share of the cells of x, for a model to fill in."
     )
+
+    # Whether jitter and weights draw as in formats 1 to 4. Epochs are cut on demand, so a format has its rules.
+    old_draws: bool = False
 
     @property
     def task(self) -> str:

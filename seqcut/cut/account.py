@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from seqcut.core.errors import SeqcutError
-from seqcut.core.hints import Advice, choose, drop, lower, use
+from seqcut.core.hints import Advice, add, choose, drop, lower, use
 from seqcut.core.options import Options
 from seqcut.core.planner import Planner
 from seqcut.core.recipe import Recipe
@@ -63,10 +63,31 @@ def describe_splits(table: Table, recipe: Recipe, planner: Planner, unknown: dic
     if "train" in splits and not splits["train"].fewest_windows:
         raise _empty_epoch(planner)
     losses = [split.lost_windows for split in splits.values()]
+    accepted = not options.said.isdisjoint(("gaps", "missing"))
+    if options.labelled and recipe.ids and "missing" not in options.said:
+        _refuse_losing_series(table, planner)
     if (gone := sum(lost.total for lost in losses)) > kept_in_all:
         why, advice = _causes(losses, table, recipe, options)
-        warn(f"{gone:,} of {gone + kept_in_all:,} windows are lost: {why}", *advice)
+        message = f"{gone:,} of {gone + kept_in_all:,} windows are lost: {why}"
+        by_gap, by_cell = sum(lost.gap for lost in losses), sum(lost.missing for lost in losses)
+        if by_gap + by_cell > kept_in_all and not accepted:
+            accept = add(gaps=options.gaps) if by_gap > by_cell else add(missing=options.missing)
+            raise SeqcutError(message, *advice[:2], accept.then("to accept the loss"))
+        warn(message, *advice[:3])
     return splits
+
+
+def _refuse_losing_series(table: Table, planner: Planner) -> None:
+    """Refuse labelled series of which missing cells leave over a twentieth with no window. That skews the classes."""
+    long_enough = table.gapless.series[table.gapless.rows >= planner.options.window.shortest_run]
+    lost = len(np.setdiff1d(long_enough, planner.index.runs.series))
+    count = len(np.unique(long_enough))
+    if 20 * lost > count:
+        raise SeqcutError(
+            f"missing cells in {listing(list(table.unfilled), 3)} leave {lost:,} of {count:,} series with no window",
+            add(missing="keep").then("to keep them, with a mask"),
+            add(missing=planner.options.missing).then("to accept the loss"),
+        )
 
 
 def _causes(losses: list[Lost], table: Table, recipe: Recipe, options: Options) -> tuple[str, list[Advice]]:
@@ -136,13 +157,6 @@ def _against_missing_cells(worst: list[str], table: Table, recipe: Recipe, optio
 
 def _empty_epoch(planner: Planner) -> SeqcutError:
     options, fitting = planner.options, planner.plan("train").fewest_fitting
-    if not fitting and options.jitter:
-        windows = planner.stretches("train").windows
-        message = (
-            f"train has {counted(windows, 'window')}, "
-            f"too few for the {options.stride:,} epochs that --jitter deals them to"
-        )
-        return SeqcutError(message, use("give", stride=windows).then("or less"))
     if not fitting:
         return SeqcutError(f"--offset {options.offset} leaves train with no window", lower("offset"))
     return SeqcutError(
@@ -166,9 +180,12 @@ def _too_few_rows(split: str, table: Table, options: Options) -> SeqcutError:
         return SeqcutError(
             f"no series has the {steps - options.window.padding:,} observed rows that a window reads", "give more rows"
         )
-    if not rows and not alone and options.split_by == "series":
+    if not rows and not alone and options.deals:
         message = f"{split} has no window: it gets none of the {len(first):,} series, which are split whole"
-        return SeqcutError(message, use("use", split_by="each"), more)
+        by_all = use("deal each series by itself with", split_by=options.id) if options.id[1:] else ""
+        if options.id[1:] and options.split_by == "series":
+            message = f"{split} has no window: series are dealt by {quote(options.id[0])}, which has too few values"
+        return SeqcutError(message, by_all, use("use", split_by="each"), more)
     if split != "train" and not alone and longest - embargo < predict:
         message = f"{split} has no window: {holds}, and a window forecasts {predict:,}"
         return SeqcutError(message, lower("predict", "embargo") if embargo else lower("predict"), more)

@@ -13,10 +13,9 @@ from seqcut.core.index import Index
 from seqcut.core.lazy import LazyArray
 from seqcut.core.options import Options
 from seqcut.core.planner import Planner
-from seqcut.core.report import notice, warn
+from seqcut.core.report import warn
 from seqcut.core.resolve import tiling_stride
 from seqcut.core.starts import Stretches, within_runs
-from seqcut.core.step import DAY
 from seqcut.core.table import Table, by_row
 from seqcut.core.wording import quote
 from seqcut.prepare.table import passes
@@ -35,30 +34,18 @@ class Starts(NamedTuple):
 def with_eval_stride(options: Options, axis: Axis) -> Options:
     """Return the options with an ``--eval-stride``.
 
-    Under ``--jitter`` its default shares no factor with the calendar's cycle, so that val and test show every phase
-    too.
+    Its default shares no factor with the calendar's cycle, so that val and test meet every hour and weekday.
     """
     if options.eval_stride:
         return options
-    cycle = axis.step.cycle if axis.clock.kind == "dates" else options.steps
     strides = range(tiling_stride(options.mode, options.stride, options.predict), 0, -1)
-    return replace(options, eval_stride=next(stride for stride in strides if math.gcd(stride, cycle) == 1))
+    return replace(options, eval_stride=next(stride for stride in strides if meets_every_phase(stride, options, axis)))
 
 
-def tell_locked_phase(options: Options, axis: Axis, windows: int) -> None:
-    """Point to ``--jitter`` where the ``windows`` of a training epoch keep to some times of the day."""
-    step = axis.step
-    if axis.clock.kind != "dates" or step.nominal >= DAY or DAY % step.size:
-        return
-    day = DAY // step.size
-    tiled = options.mode in ("random", "sliding") and not (options.jitter or options.origin or options.drawn)
-    if tiled and (shared := math.gcd(options.stride, day)) > 1 and windows > day // shared:
-        times = "one time" if shared == day else f"only {day // shared:,} times"
-        if options.mode == "random":
-            mixes = "mixes them"
-        else:
-            mixes = "in random mode mixes them"
-        notice(f"an epoch's windows start at {times} of day", use("", "jitter").then(mixes))
+def meets_every_phase(stride: int, options: Options, axis: Axis) -> bool:
+    """Return whether windows so far apart start at every point of the data's cycle. Without dates, that is S rows."""
+    cycle = axis.step.cycle if axis.clock.kind == "dates" else options.steps
+    return math.gcd(stride, cycle) == 1
 
 
 def choose_starts(index: Index, rows: NamedArrays, options: Options, axis: Axis) -> Starts:

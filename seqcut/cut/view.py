@@ -6,13 +6,13 @@ import numpy as np
 
 from seqcut.core.changes import tell_changes
 from seqcut.core.errors import SeqcutError, UsageError
-from seqcut.core.hints import add, use
+from seqcut.core.hints import add, choose, use
 from seqcut.core.lazy import LazyArray
 from seqcut.core.options import Options
 from seqcut.core.planner import Planner
 from seqcut.core.recipe import Recipe
 from seqcut.core.table import Table, by_row
-from seqcut.core.wording import spelled
+from seqcut.core.wording import listing, spelled
 from seqcut.cut import account, labels, split_counts, starts
 from seqcut.cut.panel import with_panel_arrays
 from seqcut.cut.snapshots import snapshots
@@ -46,8 +46,6 @@ def cut(table: Table, recipe: Recipe, options: Options) -> View:
     changes = table.changes | tell_changes({**left_out, "short_series": short})
     splits = account.describe_splits(table, recipe, planner, unknown)
     splits = split_counts.with_counts(splits, table, recipe, planner, by_row(arrays).get("labels"))
-    if "train" in splits:
-        starts.tell_locked_phase(options, recipe.axis, splits["train"].fewest_windows)
     return View(table, recipe, options, planner, arrays | _index_arrays(table) | chosen, splits, changes)
 
 
@@ -74,6 +72,7 @@ def _resolved(options: Options, table: Table, recipe: Recipe) -> Options:
         label_column=roles.labels if has_labels and not options.label_file else (),
         delay=tuple(f"{name}={rows}" for name, rows in roles.delayed),
         versioned=table.versioned,
+        lagged=roles.lagged,
         holes=options.holes or (options.panel and bool(table.missing)),
         log1p=roles.logged,
         zero_fill=roles.zeroed,
@@ -87,12 +86,28 @@ def _refuse_what_the_table_lacks(table: Table, recipe: Recipe, options: Options)
         raise SeqcutError("every feature is categorical, so there is no default target", use("name one with", "target"))
     if options.balance == "series" and not recipe.ids:
         raise UsageError("--balance series needs series, and none are named", add(id="COL"))
+    if options.label_rule == "max" and "train" in table.splits and not _are_in_order(recipe.classes or []):
+        raise SeqcutError(
+            f"--label-rule max takes the largest label, and the classes {listing(recipe.classes or [])} are words",
+            "write the labels as numbers, with the largest for the class that should win",
+            choose("label_rule", "last", "majority", "pure"),
+        )
     if not options.labelled or recipe.roles.integer_label:
         return
     for name, needs_classes in (("balance", ("class",)), ("label_rule", ("majority", "pure", "each"))):
         if getattr(options, name) in needs_classes:
             message = f"{spelled(name)} {getattr(options, name)} needs classes, and the labels are numbers"
             raise SeqcutError(message, use("give one label, with", label_type="class"))
+
+
+def _are_in_order(classes: list[str]) -> bool:
+    """Return whether the classes are false and true, or numbers that rise, so that their order means something."""
+    if [name.lower() for name in classes] in (["false", "true"], ["no", "yes"]):
+        return True
+    try:
+        return classes == sorted(classes, key=float)
+    except ValueError:
+        return False
 
 
 def _row_arrays(table: Table, options: Options) -> dict[str, LazyArray]:

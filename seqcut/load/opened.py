@@ -15,7 +15,6 @@ from seqcut.core.gather import Cutter
 from seqcut.core.options import Options
 from seqcut.core.planner import Planner
 from seqcut.core.recipe import Recipe
-from seqcut.core.report import warn
 from seqcut.core.scaler import Scaler
 from seqcut.core.sources import EpochSource, TakenAhead
 from seqcut.core.step import Step
@@ -64,7 +63,10 @@ class OpenedDataset:
         folder = Folder.at(location)
         manifest = manifest_file.read(folder)
         if manifest.edited:
-            warn(f"{folder.shown(NAME)} was changed after it was written; run seqcut verify")
+            raise SeqcutError(
+                f"{folder.shown(NAME)} was changed after it was written: its checksum is wrong",
+                "undo the edit or copy the dataset again; seqcut recut changes the options of a dataset",
+            )
         return cls(folder, manifest)
 
     def __reduce__(self) -> tuple[Any, ...]:

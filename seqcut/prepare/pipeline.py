@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from seqcut.core.recipe import Kept, Precedent, Recipe
-from seqcut.core.table import Table, by_row
+from seqcut.core.table import Table
 from seqcut.core.table_options import Since, TableOptions
 from seqcut.prepare.clean.stage import clean
 from seqcut.prepare.clean.value import CleanTable
@@ -43,8 +43,6 @@ def fit_and_transform(cleaned: CleanTable, options: TableOptions, kept: Kept | N
     if options.holidays and cleaned.axis.clock.kind == "dates":
         recipe = replace(recipe, holidays=holidays_to_save(options.holidays, cleaned.table) | recipe.holidays)
     table = scale(cleaned, placed, recipe, options)
-    if len(roles.labels) == 1 and not (roles.integer_label or options.label_type):
-        labels.tell_likely_classes(by_row(table.arrays)["labels"], roles.labels[0])
     return table, replace(recipe, label_values=labels.whole_number_classes(table, recipe))
 
 

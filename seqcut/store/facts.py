@@ -41,6 +41,7 @@ def facts_of(table: Table, recipe: Recipe, options: Options, changes: dict[str, 
         spelling=SavedSpelling(*recipe.spelling) if recipe.spelling else None,
         holidays=recipe.holidays or None,
         label_values=recipe.label_values,
+        ranges=recipe.ranges or None,
     )
 
 
@@ -69,6 +70,7 @@ def recipe_of(manifest: Manifest, scaler: Scaler) -> Recipe:
         logged=options.log1p,
         zeroed=options.zero_fill,
         delayed=tuple(options.delays.items()),
+        lagged=options.lagged,
         by_window=options.scale_by == "window",
     )
     if facts.fill_values:
@@ -79,5 +81,15 @@ def recipe_of(manifest: Manifest, scaler: Scaler) -> Recipe:
     trained = TrainedTimes(facts.trained["first"], facts.trained["last"]) if facts.trained else None
     holidays = facts.holidays or {}
     return Recipe(
-        roles, manifest.axis, facts.ids, scaler, means, vocabularies, spelling, holidays, trained, facts.label_values
+        roles,
+        manifest.axis,
+        facts.ids,
+        scaler,
+        means,
+        vocabularies,
+        spelling,
+        holidays,
+        trained,
+        facts.label_values,
+        facts.ranges or {},
     )

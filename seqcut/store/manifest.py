@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NotRequired, Self, TypedDict, get_args
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, NotRequired, Self, Ty
 import msgspec
 from msgspec import Meta, structs
 
-from seqcut.core.options import FLAGS, Options
+from seqcut.core.options import FLAGS, SAVED, Options
 from seqcut.store.upgrade import upgraded
 
 if TYPE_CHECKING:
@@ -149,6 +149,7 @@ class SavedStep(TypedDict):
     size: Positive
     period: NotRequired[Annotated[float, Meta(gt=0)]]
     slack: NotRequired[Positive]
+    closed: NotRequired[Positive]
     days: NotRequired[Annotated[str, Meta(pattern="^([01]{7}|[0-9]{1,2},[0-9]{1,2})$")]]
 
 
@@ -171,6 +172,7 @@ class SavedSpelling(Record, frozen=True):
     sep: str | None
     marks: dict[str, Annotated[str, Meta(min_length=1)]]
     local_offsets: bool
+    multiplied: Sequence[str] = ()
 
 
 class Facts(Record, frozen=True):
@@ -191,6 +193,7 @@ class Facts(Record, frozen=True):
     trained: dict[Literal["first", "last"], Annotated[list[int], Meta(min_length=1)]] | None = None
     holidays: dict[str, list[int]] | None = None
     label_values: list[int] | None = None
+    ranges: dict[str, list[float]] | None = None
 
 
 def _option_type(name: str, annotation: Any) -> Any:
@@ -209,7 +212,7 @@ def _option_type(name: str, annotation: Any) -> Any:
 if TYPE_CHECKING:
     SavedOptions = Json
 else:
-    SavedOptions = TypedDict("Options", {each.name: _option_type(each.name, each.type) for each in fields(Options)})
+    SavedOptions = TypedDict("Options", {each.name: _option_type(each.name, each.type) for each in SAVED})
 
 
 class Content(Facts, frozen=True, kw_only=True):

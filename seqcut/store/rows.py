@@ -23,7 +23,7 @@ MAX_PART_FILES = 50_000  # A loader may map them all, and Linux allows a process
 # Checking reads a whole array, which each worker would repeat. Past this size it is left to `verify`.
 _LARGEST_CHECKED = 1 << 28
 _REPLACED_HINT = "open the dataset again; give each version its own --out while others read it"
-_NOT_BY_ROW = ("static", "runs", "gapless", "series", "timelines", "starts", "shares", "train_ends")
+_NOT_BY_ROW = ("static", "runs", "gapless", "series", "timelines", "starts", "shares", "train_ends", "first_issue")
 _WHOLE = ("version_", "snapshots")
 _HEADER_BYTES = 128
 

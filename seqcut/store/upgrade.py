@@ -14,6 +14,7 @@ _ABSENT: Json = {
     "min_steps": None, "origin": None, "panel": False, "part_size": None, "reaches_back": False, "rename": [],
     "sheet": None, "snap": False, "start": None, "test_where": None, "train_where": None, "val_where": None,
     "versioned": [], "weight": None, "where": [], "wide": None, "zero_fill": [],
+    "lagged": [], "not_na": [], "old_draws": True, "suffix": [],
 }  # fmt: skip
 
 
@@ -27,6 +28,9 @@ def upgraded(saved: Json) -> Json:
     content = saved | {"options": _ABSENT | saved["options"]}
     if "asked" not in content:
         content["asked"] = _inferred(content["options"] | content["requested"])
+    # These two were off unless they were asked for. Where they were off, a new dataset takes today's default.
+    chosen = {name: content["options"][name] for name in ("jitter", "eval_from")}
+    content["asked"] = content["asked"] | {name: value for name, value in chosen.items() if value != _ABSENT[name]}
     if content.get("table", {}).get("shortest_run", 1) > 1:
         del content["table"]  # Its shorter runs were not stored, so its table is not whole.
     return content

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from functools import partial
 from typing import Any, NamedTuple
 
 from seqcut.core import report
@@ -45,9 +44,6 @@ def examine(inputs: list[Any], given: Given, bins: int, stack: ExitStack) -> Exa
     reading = _Reading(tidied, [source.path for source in tables.data])
     with report.captured() as said:
         cleaned, given = reading.fixed(given)
-        while more := heuristics.of_layout(cleaned, given, reading.paths):
-            said.clear()
-            cleaned, given = reading.fixed(given | more)
     report.repeat(said)
     regular, table, info = cleaned, cleaned.table, cleaned.info
     if more := heuristics.of_values(cleaned, given):
@@ -123,14 +119,7 @@ class _Reading:
             found = [Tradeoff({"duplicates": "last"}, collapsed, "drops {} that share a time with another")]
         else:
             found = []
-        for value in cleaned.sentinels:
-            rows = passes.count(partial(_holds, cleaned.table.values, value), cleaned.table.blocks())
-            found.append(Tradeoff({"na": (f"{value:.10g}",)}, rows, "makes a cell missing in {}"))
         return found + self._declined
-
-
-def _holds(values: Array, value: float, block: slice) -> Array:
-    return (values[block] == value).any(axis=1)
 
 
 def _facts(cleaned: CleanTable) -> dict[str, Any]:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from seqcut.core import sentinels
 from seqcut.core.arrays import Array, changes
-from seqcut.core.sentinels import looks_like_sentinel
 from seqcut.core.wording import counted, quote
 from seqcut.jobs.look.findings import Finding, StoredColumn
 
@@ -44,14 +44,11 @@ def sentinel(column: StoredColumn) -> Iterator[Finding]:
     every = np.arange(len(low))
     ends = [column.original(values, every) for values in (low, inner[0], inner[1], high)]
     for side, (value, near, far) in enumerate(((ends[0], ends[1], ends[3]), (ends[3], ends[2], ends[0]))):
-        span = np.abs(far - near)
-        # Among sales of 0 and 1, a dozen is not far out.
-        counts = np.isclose([near, far], np.rint([near, far]), atol=1e-4).all(axis=0) & (span > 0.5)
-        with np.errstate(invalid="ignore", divide="ignore"):
-            apart = np.abs(value - near) / np.where(counts, np.maximum(span, 5), span)
+        others = np.minimum(near, far), np.maximum(near, far)
+        apart = sentinels.ranges_apart(value, *others)
         # A rare spike may stand far out too, but it seldom recurs exactly, and is seldom all nines.
-        usual, rare = looks_like_sentinel(value), 20 * repeats[side] <= count
-        odd = (usual & ((apart > 2) | ((value < 0) & (near >= 0)))) | (
+        rare = 20 * repeats[side] <= count
+        odd = sentinels.are_sentinels(value, *others, count - repeats[side]) | (
             (repeats[side] >= 3)
             & (apart > 10)
             & (rare | (value != 0))

@@ -1,54 +1,16 @@
 """The options that someone who knows such tables would add, and that ``split`` never assumes."""
 
 import posixpath
-import re
 from pathlib import PurePosixPath
 
 import numpy as np
 
-from seqcut.core.report import notice
 from seqcut.core.step import DAY, Step, days
 from seqcut.jobs.look.suggest import Given
-from seqcut.prepare.clean.cells import constant_features
 from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.table import spacing
 
 _EXAMINED_ROWS = 100_000
-
-
-def of_layout(cleaned: CleanTable, given: Given, paths: list[str]) -> Given:
-    """Return the options that say where the series and the time are, in a table that names neither."""
-    roles = cleaned.info.roles
-    shuffled = not cleaned.axis.regular and 10 * cleaned.counts["out_of_order_rows"] > len(cleaned.table)
-    if not roles.ids and len(paths) > 1 and shuffled:
-        # Each file has a clock of its own, and sorting has shuffled them into one another.
-        found = series_from_paths(paths, given)
-        return found and found | {"duplicates": None}
-    if roles.time or roles.ids or "time" in given or "wide" in given:
-        return {}
-    if len(paths) > 1:
-        return series_from_paths(paths, given)
-    if "features" not in given and _has_more_numbered_columns_than_rows(cleaned):
-        return {"wide": "rows"}
-    if _begins_with_unit_and_cycle(cleaned):
-        notice(f"{roles.features[0]} looks like the number of a unit, and {roles.features[1]} like its cycle")
-        return {"id": roles.features[:1], "time": roles.features[1:2]}
-    return {}
-
-
-def _has_more_numbered_columns_than_rows(cleaned: CleanTable) -> bool:
-    columns = cleaned.info.schema.columns
-    numbered = sum(bool(re.fullmatch(r"\D*\d+", column.name)) for column in columns)
-    return cleaned.info.writing.header and numbered > max(len(cleaned.table), len(columns) / 2, 4)
-
-
-def _begins_with_unit_and_cycle(cleaned: CleanTable) -> bool:
-    """Return whether the first column stands still while the second counts, and the count restarts when it moves."""
-    values = cleaned.table.values[:_EXAMINED_ROWS, :2]
-    if len(cleaned.info.roles.features) <= 2 or (values % 1 != 0).any():
-        return False
-    moves, counts = np.diff(values[:, 0]) != 0, np.diff(values[:, 1])
-    return bool(0 < 4 * moves.sum() < len(moves) and (counts[moves] < 0).all() and (counts[~moves] == 1).mean() > 0.95)
 
 
 def series_from_paths(paths: list[str], given: Given) -> Given:
@@ -65,7 +27,7 @@ def series_from_paths(paths: list[str], given: Given) -> Given:
 
 
 def of_values(cleaned: CleanTable, given: Given) -> Given:
-    """Return a grid for stamps that keep to none, and the columns to leave out for holding nothing or one number."""
+    """Return a grid for stamps that keep to none, and the columns to leave out for holding nothing."""
     more: Given = {}
     if cleaned.gaps.scatter:
         more |= {"snap": True}
@@ -76,11 +38,7 @@ def of_values(cleaned: CleanTable, given: Given) -> Given:
         more |= {"freq": "B"}
     features = cleaned.info.roles.features
     empty = [name for name in features if cleaned.missing.get(name) == len(cleaned.table)]
-    useless = [
-        name
-        for name in (*constant_features(cleaned.table, cleaned.info), *empty)
-        if name not in given.get("target", ())
-    ]
+    useless = [name for name in empty if name not in given.get("target", ())]
     if useless and len(useless) < len(features) and "features" not in given:
         more |= {"exclude": (*given.get("exclude", ()), *useless)}
     return more

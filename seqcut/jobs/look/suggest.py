@@ -82,10 +82,7 @@ def _with_a_needed_choice(cleaned: CleanTable, given: Given, tidy: Callable[[Opt
             return True
         return False
 
-    candidates = [
-        {name: value for name, value in candidate.items() if name != "jitter"}
-        for candidate in _candidates(cleaned, given)
-    ]
+    candidates = list(_candidates(cleaned, given))
     as_rows = Tradeoff({"mode": "rows", "steps": 1, "predict": 0}, len(cleaned.table), "ignores the order of {}")
     choices = _choices(cleaned, candidates[0], tidy)
     for options in candidates:
@@ -102,7 +99,9 @@ def _candidates(cleaned: CleanTable, given: Given) -> Iterator[Given]:
     cells: list[Given] = [{}, {"missing": "keep"}] if cleaned.missing and "zero_fill" not in given else [{}]
     borders: list[Given] = [{}, {"split_by": "each"}] if len(cleaned.info.series) > 1 else [{}]
     for cell, steps, border in itertools.product(cells, sizes, borders):
-        yield given | {"steps": steps, "predict": 0 if labelled else steps, "jitter": True} | cell | border
+        yield given | {"steps": steps, "predict": 0 if labelled else steps} | cell | border
+    if cleaned.gaps.count:  # Breaking at gaps loses windows, but no reading.
+        cells += [{"gaps": "break"} | cell for cell in cells if "gaps" not in given]
     for cell, steps in itertools.product(cells, sizes):
         yield given | {"steps": steps, "split": "1"} | cell
 

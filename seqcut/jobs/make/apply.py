@@ -25,7 +25,7 @@ from seqcut.store.folder import Folder
 from seqcut.store.manifest import Applied
 from seqcut.store.memory import MemoryFolder
 
-_OFFERED = {*APPLY_OPTIONS, *(FLAGS[name].opposite for name in APPLY_OPTIONS)}
+_OFFERED = {"at", *APPLY_OPTIONS, *(FLAGS[name].opposite for name in APPLY_OPTIONS)}
 
 
 def apply(
@@ -91,5 +91,8 @@ def _options(opened: OpenedDataset, values: dict[str, Any], last: bool, inputs: 
         changes["missing"] = "ffill"
     if values.get("gaps", "ignore") != "ignore" and saved.duplicates == "keep":
         changes["duplicates"] = "error"
+    changes["said"] = frozenset([*values, "missing", "dtype", "id"])  # The dataset has settled those three.
+    if "preset" in opened.manifest.asked:
+        changes["said"] |= {"preset"}
     changes |= for_other_files(saved, values, inputs, opened.folder.name)
     return checked(replace(saved, **changes | {name: value for name, value in values.items() if hasattr(saved, name)}))

@@ -19,7 +19,7 @@ def of(options: Options, count: int, step: int | None, out: str) -> dict[Folder,
         raise UsageError(f"--folds is over the limit of {MAX_FOLDS}", "lower --folds")
     if options.chosen:
         raise UsageError("--folds chooses val and test itself", "drop --val-where and --test-where, or --folds")
-    if options.split_by == "series":
+    if options.deals:
         if step:
             raise UsageError("folds of series have no step", "drop --fold-step, or add --split-by time")
         folds = [replace(options, fold_of_series=(number, count)) for number in range(count)]

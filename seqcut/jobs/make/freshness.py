@@ -51,6 +51,9 @@ def _difference(manifest: Manifest, folder: Folder, request: Request, maker: Tab
             if name in FLAGS:
                 return f"its {spelled(name)} differs"
             return "it is another fold"
+    # Only the default of --gaps takes holidays for closed days.
+    if manifest.facts.time["step"]["unit"] == "business" and ("gaps" in manifest.asked) != ("gaps" in request.asked):
+        return "its --gaps differs"
     if (manifest.applied, manifest.parent) != (request.applied, request.parents.get(folder)):
         return "it was not made by the same command from the same dataset"
     old, new = (

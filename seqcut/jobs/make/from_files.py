@@ -99,7 +99,14 @@ class Transforming(_FromFiles):
         applied, options, recipe = self._request.applied, self._request.options, self._parent.recipe.for_new_data()
         window, for_table = options.window, options.for_table()
         if applied.forecasts:
-            future = Extension(window.length - window.steps, window.steps, window.lead, applied.at, self._carries)
+            future = Extension(
+                rows=window.length - window.steps,
+                history=window.steps,
+                lead=window.lead,
+                at=applied.at,
+                least=window.steps - window.padding,
+                carries=self._carries,
+            )
             for_table = replace(for_table, future=future)
         # A window that forecasts nothing lies wholly in its split, and is asked for by the time of its last row.
         history = 0 if window.horizon else window.last_input(0)

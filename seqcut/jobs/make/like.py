@@ -59,7 +59,7 @@ def like(given: Mapping[str, Any], inputs: list[Any]) -> Like:
         notice(f"the scaler is fitted anew, since {spelled(changed[0])} differs from that of {parent.folder.name}")
         refit = True
     same_axis = all(given.get(name, getattr(old, name)) == getattr(old, name) for name in _OF_THE_AXIS)
-    precedent = recipe.precedent._replace(roles=None, axis=recipe.axis if same_axis else None)
+    precedent = recipe.precedent._replace(roles=None, ranges=None, axis=recipe.axis if same_axis else None)
     if new.holidays != old.holidays:
         recipe = replace(recipe, holidays={})
     about = Parent(parent.manifest.checksum, "refit" if refit else "like")
@@ -73,6 +73,8 @@ def _inherited(parent: OpenedDataset, given: Mapping[str, Any]) -> dict[str, Any
     values |= {"scaler": old.scaler, "scale_by": old.scale_by, "log1p": old.log1p, "label_file": None}
     if not set(_ROLES) & set(given):  # A column that has been added to the file since is no new feature.
         values |= {"features": old.features, "exclude": None}
+    if len(parent.manifest.columns.labels) == 1 and not parent.manifest.facts.integer_label:
+        values["label_type"] = "number"
     if not (old.wide or old.join):
         values["time"] = old.time
     if {"val_where", "test_where", "folds"} & set(given) and "split" not in given and old.split == Options.split:

@@ -1,6 +1,5 @@
 """The probe of an exported recipe: a small table of invented rows, and the tensors that it has to give."""
 
-import re
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +12,7 @@ from seqcut.core.errors import SeqcutError
 from seqcut.core.options import Options
 from seqcut.core.recipe import Recipe
 from seqcut.core.report import captured
+from seqcut.core.roles import id_cells
 from seqcut.core.step import COUNT, SECOND
 from seqcut.core.table_options import Reading
 from seqcut.core.window import WindowSpec
@@ -81,7 +81,7 @@ def _invented(recipe: Recipe, window: WindowSpec) -> dict[str, list[Any]]:
     rows = window.length if roles.known else window.steps
     series, row = np.divmod(np.arange(max(len(ids), 1) * rows), rows)
     columns: dict[str, list[Any]] = {}
-    parts = [_id_cells(name, len(roles.ids)) for name in ids]
+    parts = [id_cells(name, len(roles.ids)) for name in ids]
     for place, name in enumerate(roles.ids):
         columns[name] = [parts[number][place] for number in series]
     if recipe.axis.clock.kind == "counter":
@@ -96,13 +96,6 @@ def _invented(recipe: Recipe, window: WindowSpec) -> dict[str, list[Any]]:
         future = (row >= window.steps) & (name not in roles.known + roles.static)
         columns[name] = [None if blank else cell for cell, blank in zip(cells, future, strict=True)]
     return columns
-
-
-def _id_cells(name: str, columns: int) -> list[str]:
-    """Return the cells of which an id was joined."""
-    if columns == 1:
-        return [name]
-    return [re.sub(r"\\(.)", r"\1", cell) for cell in re.findall(r"((?:\\.|[^\\/])*)/", f"{name}/")]
 
 
 def _cells(recipe: Recipe, name: str, pattern: Array, ids: list[str]) -> list[Any]:

@@ -18,6 +18,7 @@ from seqcut.core.resolve import asked, execution, resolve
 from seqcut.core.values import normalise
 from seqcut.core.window_options import Windows
 from seqcut.cut import coverage
+from seqcut.cut.starts import meets_every_phase
 from seqcut.cut.view import View, cut
 from seqcut.jobs.make import running
 from seqcut.jobs.make.build import build
@@ -95,7 +96,9 @@ def _recut(parents: dict[Folder, OpenedDataset], values: dict[str, Any]) -> list
 def _options(parent: OpenedDataset, given: dict[str, Any]) -> tuple[Options, Json]:
     """Return the options of the new dataset, and the manifest's ``asked``."""
     old = parent.manifest.requested_options
-    inherited = as_given(old, parent.manifest.asked) | {"eval_stride": parent.options.eval_stride}
+    inherited = as_given(old, parent.manifest.asked)
+    if meets_every_phase(parent.options.eval_stride, parent.options, parent.manifest.axis):
+        inherited["eval_stride"] = parent.options.eval_stride  # It keeps the scores of a sweep comparable.
     values = inheriting(inherited | {"max_fill": old.max_fill}, given, yielding=flags(Windows) | {"weight": None})
     folds: dict[str, Any] = {"fold_ends_sooner": old.fold_ends_sooner, "fold_of_series": old.fold_of_series}
     options = replace(resolve(values)[0], **folds)
@@ -161,11 +164,7 @@ def _tell_other_forecasts(parent: OpenedDataset, view: View) -> None:
     moved = [s for s in view.splits if s != "train" and not coverage.same_forecasts(old, view.planner, s)]
     if not moved:
         return
-    if old.options.eval_from == view.options.eval_from == "end":
-        ending = "is set, so compare the forecasts that both have, or recut from the longest window"
-    else:
-        ending = "on both keeps the forecasts in place when --steps changes"
     notice(
         f"{' and '.join(moved)} would forecast other rows than in {parent.folder.name}, so their scores do not compare",
-        use("", eval_from="end").then(ending),
+        "compare the forecasts that both have, or recut from the longest window",
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from seqcut.core.arrays import Array, blocks, offsets
 from seqcut.core.errors import SeqcutError, refusing_os_errors
-from seqcut.jobs.score.request import Levels
+from seqcut.jobs.score.request import Levels, are_original
 from seqcut.jobs.score.tasks.task import Model, Task
 from seqcut.load.units import as_array
 
@@ -64,12 +64,15 @@ def arranged(
     return task.arranged(found, time_major, name)
 
 
-def as_model(predicted: Array, levels: Levels, real: bool, name: str) -> Model:
+def as_model(task: Task, predicted: Array, levels: Levels, units: str | None, name: str) -> Model:
     """Return the model of predictions that have been arranged. The median of any quantiles is its point forecast."""
+    real = are_original(units)
+    if units is None:
+        task.check_scaled(predicted, name)
     if not levels:
-        return Model(lambda actuals: predicted[actuals.part.place], real=real, given_as=name)
+        return Model(lambda actuals: predicted[actuals.part.place], real=real)
     median = (lambda actuals: predicted[actuals.part.place, ..., levels.index(0.5)]) if 0.5 in levels else None
-    return Model(median, lambda actuals: predicted[actuals.part.place], levels, real, name)
+    return Model(median, lambda actuals: predicted[actuals.part.place], levels, real)
 
 
 def _check_values(name: str, found: Array, finite: bool, rising: bool) -> None:

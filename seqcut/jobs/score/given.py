@@ -95,6 +95,6 @@ def _of_arrays(pieces: list[Any], folds: Sequence[Task], asked: ScoreOptions) ->
     if not found[1:]:
         found = arrays.by_fold(found[0], folds, name)
     return [
-        arrays.as_model(arrays.arranged(fold, own, name, asked.time_major, levels), levels, asked.unscaled, name)
+        arrays.as_model(fold, arrays.arranged(fold, own, name, asked.time_major, levels), levels, asked.units, name)
         for fold, own in zip(folds, found, strict=True)
     ]

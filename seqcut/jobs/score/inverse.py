@@ -9,27 +9,36 @@ from seqcut.core.arrays import Array, Arrays
 from seqcut.core.errors import UsageError
 from seqcut.jobs.long_table import Listing
 from seqcut.jobs.score import arrays
-from seqcut.jobs.score.request import Levels, levels_of
+from seqcut.jobs.score.request import Levels, are_original, levels_of
 from seqcut.jobs.score.tasks.choice import task_of
+from seqcut.jobs.score.tasks.quantities import QuantityTask
 from seqcut.jobs.score.tasks.task import Actuals, Task
 from seqcut.load.opened import OpenedDataset
 
 
 def inverse(
-    opened: OpenedDataset, given: Any, split: str, time_major: bool | None, quantiles: str | Sequence[float] | None
+    opened: OpenedDataset,
+    given: Any,
+    split: str,
+    time_major: bool | None,
+    quantiles: str | Sequence[float] | None,
+    units: str | None,
 ) -> Listing:
     """Return a table with a row for each window, predicted row and column."""
     task, levels = task_of(opened, split, "inverse"), levels_of(quantiles)
     if levels and "quantiles" not in task.flags:
         raise UsageError("--quantiles is for forecasts, and this dataset has labels", "drop --quantiles")
     predicted = arrays.arranged(task, arrays.read(given), arrays.name_of(given), time_major, levels, finite=False)
+    if units is None:
+        task.check_scaled(predicted, arrays.name_of(given))
+    real = are_original(units) and isinstance(task, QuantityTask)
     words = {"series": task.windows.names, "column": task.columns}
     classes = {"prediction": task.words(predicted), "actual": task.words(None)}
     words |= {name: own for name, own in classes.items() if own}
-    return Listing(opened, lambda: _blocks(task, predicted, levels), words, ("cutoff", "time"))
+    return Listing(opened, lambda: _blocks(task, predicted, levels, real), words, ("cutoff", "time"))
 
 
-def _blocks(task: Task, predicted: Array, levels: Levels) -> Iterator[Arrays]:
+def _blocks(task: Task, predicted: Array, levels: Levels, real: bool) -> Iterator[Arrays]:
     for part in task.windows.parts():
         window, ahead, column = np.indices((len(part.rows), task.length, len(task.columns))).reshape(3, -1)
         starts = part.rows[window]
@@ -39,18 +48,21 @@ def _blocks(task: Task, predicted: Array, levels: Levels) -> Iterator[Arrays]:
             "time": starts + task.span.start + ahead,
             "column": column,
         }
-        block |= _values(task, task.actuals(part), predicted[part.place], levels)
+        block |= _values(task, task.actuals(part), predicted[part.place], levels, real)
         if task.options.window.padding:  # The rows before a window's run have no time.
             exists = block["time"] >= task.windows.cutter.locator.run_start(starts)
             block = {name: array.ravel()[exists] for name, array in block.items()}
         yield block
 
 
-def _values(task: Task, actuals: Actuals, predicted: Array, levels: Levels) -> Arrays:
+def _values(task: Task, actuals: Actuals, predicted: Array, levels: Levels, real: bool) -> Arrays:
+    def written(values: Array) -> Array:
+        return values if real else task.written(actuals, values)
+
     actual = task.written(actuals, actuals.values)
     if not actuals.scored.all():
         actual = np.where(actuals.scored, actual, np.nan)
     if not levels:
-        return {"prediction": task.written(actuals, predicted), "actual": actual}
-    quantiles = {f"q{level:g}": task.written(actuals, predicted[..., place]) for place, level in enumerate(levels)}
+        return {"prediction": written(predicted), "actual": actual}
+    quantiles = {f"q{level:g}": written(predicted[..., place]) for place, level in enumerate(levels)}
     return {"prediction": quantiles.get("q0.5", np.full(actual.shape, np.nan)), "actual": actual, **quantiles}

@@ -18,7 +18,7 @@ class ScoreOptions:
     split: str = "test"
     season: int | None = None
     time_major: bool | None = None
-    unscaled: bool = False  # whether arrays of predictions are in original units
+    units: str | None = None  # of arrays of predictions: scaled or original
     by: str | None = None
     quantiles: str | Sequence[float] | None = None
     plot: str | None = None
@@ -51,3 +51,10 @@ def levels_of(quantiles: str | Sequence[float] | None) -> Levels:
         hint = "give levels between 0 and 1 in rising order, as in --quantiles 0.1,0.5,0.9"
         raise UsageError(f"--quantiles cannot be {quote(quantiles)}", hint)
     return levels
+
+
+def are_original(units: str | None) -> bool:
+    """Return whether ``--units`` says that arrays of predictions are in original units."""
+    if units not in (None, "scaled", "original"):
+        raise UsageError(f"--units cannot be {quote(units)}", "give --units scaled or --units original")
+    return units == "original"

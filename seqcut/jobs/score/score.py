@@ -12,6 +12,7 @@ from seqcut.jobs.score.given import models_of
 from seqcut.jobs.score.request import ScoreOptions
 from seqcut.jobs.score.tally import Scores, Tally
 from seqcut.jobs.score.tasks.choice import task_of
+from seqcut.jobs.score.tasks.quantities import QuantityTask
 from seqcut.jobs.score.tasks.task import Model, Tallied, Task
 from seqcut.load.opened import OpenedDataset
 
@@ -24,6 +25,7 @@ class Scored(NamedTuple):
     report: dict[str, Scores]  # by model; this is the JSON
     metrics: list[str]
     asked: ScoreOptions
+    by_column: dict[str, list[Scores]]  # by model, where the columns have different units; for the printed table
 
 
 def score(datasets: Sequence[OpenedDataset], given: Any, asked: ScoreOptions) -> Scored:
@@ -49,7 +51,10 @@ def score(datasets: Sequence[OpenedDataset], given: Any, asked: ScoreOptions) ->
         entry |= found.remarks
     if asked.against:
         _compare(report, found, asked.against, list(resampled))
-    return Scored(report, found.metrics, asked)
+    by_column = {}
+    if len(task.columns) > 1 and isinstance(task, QuantityTask) and not (asked.scaled or asked.by):
+        by_column = {name: _by_group(own, found.metrics, task, "column", None) for name, own in found.tallies.items()}
+    return Scored(report, found.metrics, asked, by_column)
 
 
 def _tasks(datasets: Sequence[OpenedDataset], asked: ScoreOptions) -> list[Task]:
@@ -63,6 +68,9 @@ def _tasks(datasets: Sequence[OpenedDataset], asked: ScoreOptions) -> list[Task]
             raise SeqcutError(f"{opened.folder.name} has no true values to score against", hint)
     first, *others = folds = [task_of(opened, asked.split, "score") for opened in datasets]
     for fold in others:
+        if fold.opened.manifest.sources != first.opened.manifest.sources:
+            names = f"{first.opened.folder.name} and {fold.opened.folder.name}"
+            raise SeqcutError(f"{names} are not folds of one job: their inputs differ", "score each by itself")
         if (type(fold), fold.columns, fold.length) != (type(first), first.columns, first.length):
             message = f"{fold.opened.folder.name} predicts other columns or rows than {first.opened.folder.name}"
             raise SeqcutError(message, "score each by itself")

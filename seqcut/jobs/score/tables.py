@@ -14,6 +14,9 @@ _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasci
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"} | {sign: f"\\{sign}" for sign in "&%$#_{}"}
 
 
+_UNITLESS = ("mase", "rmsse", "smape", "sql", "coverage")
+
+
 class ScoreTable(NamedTuple):
     """A header and rows. The first few columns hold names, and the others figures."""
 
@@ -40,17 +43,33 @@ def _lines(scored: Scored) -> list[tuple[list[str], Scores]]:
 
 
 def table(scored: Scored, corner: str = "model") -> ScoreTable:
-    """Return a line for each model and group. Differences are those of the chosen metrics, or else of the first."""
-    asked = scored.asked
-    compared = scored.metrics if asked.metrics else scored.metrics[:1]
+    """Return a line for each model and group. Differences are those of the chosen metrics, or else of the first.
+
+    Errors in different units cannot be averaged. So with several columns, the scores that have no unit come first, and
+    only those are given for all columns together.
+    """
+    asked, metrics, lines = scored.asked, scored.metrics, _lines(scored)
+    names = [corner, asked.by] if asked.by else [corner]
+    if scored.by_column:
+        names, lines = [corner, "column"], _lines_by_column(scored)
+        metrics = [name for name in _UNITLESS if name in metrics] + [name for name in metrics if name not in _UNITLESS]
+    compared = metrics if asked.metrics else metrics[:1]
     if not asked.against:
         compared = []
-    names = [corner, asked.by] if asked.by else [corner]
-    rows = [[*names, *scored.metrics, *(f"{metric} - {asked.against} (95%)" for metric in compared)]]
-    for start, scores in _lines(scored):
+    rows = [[*names, *metrics, *(f"{metric} - {asked.against} (95%)" for metric in compared)]]
+    for start, scores in lines:
         differences = (_difference(scores.get("against", {}).get(metric)) for metric in compared)
-        rows.append([*start, *(figure(scores[metric]) for metric in scored.metrics), *differences])
+        rows.append([*start, *(figure(scores[metric]) if metric in scores else "" for metric in metrics), *differences])
     return ScoreTable(rows, len(names))
+
+
+def _lines_by_column(scored: Scored) -> list[tuple[list[str], Scores]]:
+    """Return each model's pooled scores that have no unit, or that were asked for, and then each column's."""
+    shown = (*_UNITLESS, "against", *(scored.metrics if scored.asked.metrics else ()))
+    lines = [([name, "all"], {key: own[key] for key in shown if key in own}) for name, own in scored.report.items()]
+    for entries in zip(*scored.by_column.values(), strict=True):
+        lines += [([name, entry["column"]], entry) for name, entry in zip(scored.by_column, entries, strict=True)]
+    return lines
 
 
 def _difference(found: Scores | None) -> str:

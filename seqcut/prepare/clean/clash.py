@@ -2,17 +2,20 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from datetime import datetime, timedelta
+from functools import partial
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from seqcut.core.arrays import Array, changes
 from seqcut.core.axis import Clock
-from seqcut.core.errors import FixableError
-from seqcut.core.hints import SERIES_BY_FILE, Fix, add, use
-from seqcut.core.report import warn
+from seqcut.core.errors import FixableError, SeqcutError
+from seqcut.core.hints import ONE_SERIES, SERIES_BY_FILE, Fix, add, use
 from seqcut.core.step import DAY, HOUR, Step, months
-from seqcut.core.wording import quote
+from seqcut.core.table_options import TableOptions
+from seqcut.core.wording import listing, quote
 from seqcut.prepare.read.value import LINE_BITS, Column
 from seqcut.prepare.shape.value import TableInfo
 from seqcut.prepare.spelling import dates, parts
@@ -50,10 +53,8 @@ def clash(table: LongTable, info: TableInfo, clock: Clock, row: int, first: int,
     common = 5 * repeats >= len(table)
     explained = _explaining_columns(table, info, first, common)
     cause = explained or _other_cause(table, info, clock, row, common)
-    # A clock column is guessed only as long as repeats are refused, so the fix has to name it.
-    time = {"time": info.roles.time} if len(info.roles.time) > 1 else {}
-    collapse = use("choose among them with", **time, duplicates=["first", "last", "mean"])
-    return FixableError(message, cause or "", collapse, fix=cause, last_resort=add(**time, duplicates="last"))
+    collapse = use("choose among them with", duplicates=["first", "last", "mean"])
+    return FixableError(message, cause or "", collapse, fix=cause, last_resort=add(duplicates="last"))
 
 
 def _other_cause(table: LongTable, info: TableInfo, clock: Clock, row: int, common: bool) -> Fix | None:
@@ -104,24 +105,82 @@ def _explaining_columns(table: LongTable, info: TableInfo, first: int, common: b
     return None
 
 
-def _second_time(repeat: "_Repeat", info: TableInfo) -> str | None:
+def _second_time(repeat: "_Repeat", info: TableInfo, excluded: Sequence[str] = ()) -> str | None:
     """Return a further column of dates in which the rows of one timestamp differ."""
-    others = (c for c in repeat.schema.columns if c.name not in info.roles.time + info.roles.ids)
+    others = (c for c in repeat.schema.columns if c.name not in (*info.roles.time, *info.roles.ids, *excluded))
     return next((column.name for column in others if repeat.varies(column) and repeat.is_dated(column)), None)
 
 
-def tell_leak(table: LongTable, info: TableInfo, first: int) -> None:
-    """Warn if the rows from ``first`` on, which are about to become one, are versions that were issued at other
-    times.
-    """
-    has_dates = (c for c in info.origins.schemas[0].columns if c.name not in info.roles.time and c.sample)
-    if not any(column.temporal or dates.is_date(column.sample[0]) for column in has_dates):
+def refuse_mixed_rows(table: LongTable, info: TableInfo, options: TableOptions) -> None:
+    """Refuse sorted rows that belong to several series, or are versions, before anything makes one row of them."""
+    if not info.roles.time or table.as_of is not None:
         return
-    if issued := _second_time(_Repeat(table, info, first, True), info):
-        warn(
-            f"rows of one time differ in {quote(issued)}, so --duplicates leaks versions that were not yet known",
-            add(as_of=issued).then("to cut each window as it was known"),
+    slices, in_doubt = table.narrow_blocks(), not info.roles.ids and "id" not in options.said
+    files = len(info.origins.schemas)
+    if files > 1 and in_doubt and 10 * passes.count(partial(_takes_turns, table), slices) > len(table):
+        message = f"the times of {files:,} files interleave, so their rows would be shuffled into one series"
+        raise FixableError(message, SERIES_BY_FILE, ONE_SERIES, fix=SERIES_BY_FILE)
+    if (options.duplicates == "error" and not options.resample) or not (rows := first_clash(table)):
+        return
+    where = f"{info.origins.where(table.origin[rows[0]])}: rows of one time differ in"
+    repeat = _Repeat(table, info, rows[1], common=True)
+    excluded = [column.name for name in options.exclude if (column := repeat.schema.find(name))]
+    issued = _second_time(repeat, info, excluded)
+    if issued and (options.resample or options.duplicates in ("last", "mean")):
+        raise SeqcutError(
+            f"{where} {quote(issued)}, so making one row of them would leak versions that were not yet known",
+            add(as_of=issued).when("that column says when each became known"),
+            add(exclude=(*options.exclude, issued)).when("it does not"),
         )
+    if not in_doubt or 2 * passes.count(lambda block: ~opens(block, table.series, table.time), slices) < len(table) - 1:
+        return
+    taken = {*info.roles.time, *info.roles.values, *excluded}
+    columns = [column for column in repeat.schema.columns if column.name not in taken and repeat.varies(column)]
+    columns += [c for c in repeat.schema.columns if c.name in info.roles.features and _is_key(c, repeat)]
+    if (ids := _likely_ids(repeat, columns, common=True)) and repeat.told_apart_by(ids):
+        fix = add(id=tuple(column.name for column in ids)).when("these are many series")
+        message = f"{where} {listing([column.name for column in ids])}, so several series would be made one"
+        raise FixableError(message, fix, add(id="none").when("that is meant"), fix=fix)
+    if options.resample and len(set(table.origin[rows[0] - 1 : rows[0] + 1] >> LINE_BITS)) > 1:
+        message = f"{files:,} files have the same times, so their rows would be averaged into one series"
+        raise FixableError(message, SERIES_BY_FILE, ONE_SERIES, fix=SERIES_BY_FILE)
+
+
+def _is_key(column: Column, repeat: "_Repeat") -> bool:
+    """Return whether a column of whole numbers has the same few values at this time and at the next."""
+    return column.tally.integers and repeat.told_apart_by([column]) and repeat.comes_again(column)
+
+
+def _takes_turns(table: LongTable, block: slice) -> Array:
+    """Return which rows have a time of their own, and follow a row of another file."""
+    rows = slice(max(block.start - 1, 0), min(block.stop + 1, len(table)))
+    later, other_file = np.diff(table.time[rows]) > 0, np.diff(table.origin[rows] >> LINE_BITS) != 0
+    return other_file[:-1] & later[:-1] & later[1:]
+
+
+def whole_moments(table: LongTable, block: slice) -> slice | None:
+    """Return all the rows of the timestamps that begin in the block, or None if none does."""
+    new = opens(block, table.series, table.time)
+    if new.any():
+        return slice(block.start + int(new.argmax()), stop_of_moment(table, block.stop - 1))
+    return None
+
+
+def first_clash(table: LongTable) -> tuple[int, int] | None:
+    """Return a row that has the time of the one before and other values, and the first row of that time."""
+
+    def within(block: slice) -> tuple[int, int] | None:
+        part = whole_moments(table, block)
+        if not part or (new := changes(table.series[part], table.time[part])).all():
+            return None
+        values = table.values[part]
+        same = ((values[1:] == values[:-1]) | (np.isnan(values[1:]) & np.isnan(values[:-1]))).all(axis=1)
+        if not (differs := ~same & ~new[1:]).any():
+            return None
+        row = int(differs.argmax()) + 1
+        return part.start + row, part.start + int(np.flatnonzero(new[:row])[-1])
+
+    return passes.first(within, table.blocks())
 
 
 class _Repeat:
@@ -160,6 +219,10 @@ class _Repeat:
         own, later = set(self._now[column.name]), set(self._next[column.name])
         stacked = own <= set(self._around[column.name])
         return stacked or (self._common and 2 * len(later - own) <= len(later))
+
+    def comes_again(self, column: Column) -> bool:
+        """Return whether the column has just the same values at the next timestamp."""
+        return set(self._now[column.name]) == set(self._next[column.name])
 
     def told_apart_by(self, columns: list[Column]) -> bool:
         rows = list(zip(*(self._now[column.name] for column in columns), strict=True))

@@ -9,6 +9,7 @@ from seqcut.core.axis import Axis
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import use
 from seqcut.core.report import notice, warn
+from seqcut.core.roles import Roles
 from seqcut.core.table_options import Extension, TableOptions
 from seqcut.core.wording import counted, listing, quote
 from seqcut.prepare.clean.gaps import with_opens, with_rows_inserted
@@ -22,7 +23,7 @@ def extend(
 ) -> LongTable:
     """Return the table in which each series ends with the rows to forecast, which are marked ``future``.
 
-    They follow its last observed targets, or begin ``at`` a given row of each. The file's own rows serve as those
+    They follow its last reading, or begin ``at`` a given row of each. The file's own rows serve as those
     where it has them, since they hold the known values.
     """
     assert table.opens is not None and options.future
@@ -30,26 +31,26 @@ def extend(
     if not horizon:
         return _without_a_horizon(table, info, axis, at)
     if at is None and options.panel:  # All series go on together, from the last time at which any has a target.
-        observed = _last_observed(table, roles.places(roles.targets), every=False)
+        observed = _last_observed(table, roles.places(roles.targets))
         first = edges[:-1] + (observed - edges[:-1]).max() + 1
     elif at is None:
-        # A series with no observed target keeps one row, and is then reported as too short.
-        first = _last_observed(table, roles.places(roles.targets), every=not options.keeps_holes) + 1
-        _tell_passed_over(table, info, axis, first - 1)
+        # A series with no reading keeps one row, and is then reported as too short.
+        first = _moments(table, roles)
     else:
         first = at
     table = _with_rows_from(first, table, axis, options, keep_first=at is not None)
     first_future = table.series_edges()[1:] - horizon
     rows = (first_future[:, None] + np.arange(horizon)).reshape(-1)
+    if roles.delayed:
+        table = _with_unpublished_carried(table, roles, first_future)
     if ahead:
         table = _with_joined(table, info, ahead, rows, bool(options.resample))
     if roles.known:
         table = _with_known_filled(table, info, options, rows.reshape(-1, horizon))
     if at is None:
         tell_stale(table, info, axis, first_future - 1)
-    return _without_the_unknown(
-        table, info, axis, options.future, long_enough=first - edges[:-1] >= options.future.history
-    )
+    _refuse_the_unknown(table, info, axis, options.future, long_enough=first - edges[:-1] >= options.future.least)
+    return table
 
 
 def _without_a_horizon(table: LongTable, info: TableInfo, axis: Axis, at: Array | None) -> LongTable:
@@ -116,31 +117,34 @@ def _with_joined(table: LongTable, info: TableInfo, ahead: Find, rows: Array, bi
     return replace(table, values=values)
 
 
-def _last_observed(table: LongTable, places: list[int], every: bool) -> Array:
-    """Return each series' last row that has a value in ``every`` one of some columns, or in any. That may be none."""
+def _last_observed(table: LongTable, places: list[int]) -> Array:
+    """Return each series' last row that has a value in any of some columns, or its first row if none has."""
     last = table.series_edges()[:-1]
     for block in table.blocks():
-        observed = ~np.isnan(table.values[block][:, places])
-        rows = block.start + np.flatnonzero(observed.all(axis=1) if every else observed.any(axis=1))
+        rows = block.start + np.flatnonzero(~np.isnan(table.values[block][:, places]).all(axis=1))
         np.maximum.at(last, table.series[rows], rows)
     return last
 
 
-def _tell_passed_over(table: LongTable, info: TableInfo, axis: Axis, last: Array) -> None:
-    """Warn where a series goes on after its ``last`` row with targets, so that its forecast would be an old one."""
-    roles = info.roles
-    readings = [name for name in roles.features + roles.targets if name not in roles.coded + roles.zeroed]
-    latest = _last_observed(table, roles.places(readings), every=False)
-    if len(late := np.flatnonzero(latest > last)):
-        row, end = last[late[0]], latest[late[0]]
-        blank = roles.targets[np.isnan(table.values[end, roles.places(roles.targets)]).argmax()]
-        others = f"; so are {len(late) - 1:,} more series" if len(late) > 1 else ""
-        warn(
-            f"the forecast{info.series.mention(late[0], 'of')} is made from {table.shown(row, axis.step)}, "
-            "although the "
-            f"rows go on to {table.shown(end, axis.step)}, where {quote(blank)} is missing{others}",
-            use("", missing="ffill").then("fills short holes"),
+def _moments(table: LongTable, roles: Roles) -> Array:
+    """Return the row of each series that follows its last reading. A late column's reading arrives so many rows on."""
+    readings = [name for name in roles.features if name not in roles.coded + roles.zeroed] + list(roles.targets)
+    last = _last_observed(table, roles.places(readings))
+    for name, late in roles.delayed:
+        last = np.maximum(last, _last_observed(table, roles.places([name])) + late)
+    return np.minimum(last + 1, table.series_edges()[1:])
+
+
+def _with_unpublished_carried(table: LongTable, roles: Roles, moments: Array) -> LongTable:
+    """Return the table with a value in the last cells of each late column. No window reads them, so none is missing."""
+    values, edges = column_of(table.values[block] for block in table.blocks()), table.series_edges()
+    for name, late in roles.delayed:
+        (place,), published = roles.places([name]), (moments - late - 1)[moments - late > edges[:-1]]
+        rows = published[:, None] + np.arange(1, late + 1)
+        values[rows, place] = np.where(
+            np.isnan(values[rows, place]), values[published, place][:, None], values[rows, place]
         )
+    return replace(table, values=values)
 
 
 def tell_stale(table: LongTable, info: TableInfo, axis: Axis, last: Array) -> None:
@@ -156,17 +160,16 @@ def tell_stale(table: LongTable, info: TableInfo, axis: Axis, last: Array) -> No
         )
 
 
-def _without_the_unknown(
-    table: LongTable, info: TableInfo, axis: Axis, future: Extension, long_enough: Array
-) -> LongTable:
-    """Break the last run of each series that lacks a known value for a row to forecast, so that it has no window."""
-    assert table.future is not None and table.opens is not None
-    roles, horizon = info.roles, future.rows
-    rows = (table.series_edges()[1:][long_enough, None] + np.arange(future.lead - horizon, 0)).reshape(-1)
+def _refuse_the_unknown(table: LongTable, info: TableInfo, axis: Axis, future: Extension, long_enough: Array) -> None:
+    """Refuse a series that lacks a known value for a row to forecast."""
+    assert table.opens is not None
+    roles, horizon, stops = info.roles, future.rows, table.series_edges()[1:]
+    forecast = long_enough & ~table.opens[stops - horizon]  # After a gap at its moment, a series has no window anyway.
+    rows = (stops[forecast, None] + np.arange(future.lead - horizon, 0)).reshape(-1)
     if not len(rows := rows[np.isnan(table.values[rows][:, roles.places(roles.known)]).any(axis=1)]):
-        return table
+        return
     column = roles.known[np.isnan(table.values[rows[0], roles.places(roles.known)]).argmax()]
-    whose, lacking = info.series.mention(table.series[rows[0]], "of"), np.unique(table.series[rows])
+    whose = info.series.mention(table.series[rows[0]], "of")
     message = f"the known column {quote(column)}{whose} has no value for {table.shown(rows[0], axis.step)}"
     hint = f"end each series with {horizon} rows that give the known columns and leave the targets empty"
     if other := next((other for other in info.joined if column in other.columns), None):
@@ -174,10 +177,5 @@ def _without_the_unknown(
             f"{other.name} has to reach {horizon} rows past each series, and be matched on the time, "
             "ids or static columns"
         )
-    if len(lacking) == long_enough.sum():
-        raise SeqcutError(message, hint, use("carry the last value forward with", missing="ffill"))
-    names = [info.series.ids[number] for number in lacking]
-    warn(f"left out {counted(len(names), 'series')} with known values lacking: {listing(names)}; {message}; {hint}")
-    opens = column_of(table.opens[block] for block in table.narrow_blocks())
-    opens[rows] = True
-    return replace(table, opens=opens)
+    way_out = "leave that series out of the input" if whose else ""
+    raise SeqcutError(message, hint, use("carry the last value forward with", missing="ffill"), way_out)

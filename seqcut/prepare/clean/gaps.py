@@ -33,7 +33,7 @@ def treat_gaps(
     else:
         gaps, after_first = _find(table, step)
     counts["ignored_gaps" if options.gaps == "ignore" else "gaps"] += gaps.count
-    several_steps = gaps.count and not options.zero_fill and _tell_other_steps(table, info, step)
+    several_steps = gaps.count and not options.zero_fill and _check_other_steps(table, info, step, options)
     if gaps.off_grid and options.gaps != "ignore" and not several_steps:
         gaps = replace(gaps, scatter=_tell_off_grid(table, step, gaps, options.snap))
     if gaps.count and options.gaps == "error":
@@ -49,19 +49,20 @@ def treat_gaps(
     return with_opens(table, step, whole=not gaps.count or options.gaps == "ignore"), gaps
 
 
-def _tell_other_steps(table: LongTable, info: TableInfo, step: Step) -> bool:
-    """Warn of series that keep to another step than the table's, and return whether there are any."""
+def _check_other_steps(table: LongTable, info: TableInfo, step: Step, options: TableOptions) -> bool:
+    """Refuse series that keep to another step than the table's, unless ``--gaps`` is given. Return whether any do."""
     if len(info.series) > 1:
         others = spacing.other_steps(table, step, len(info.series))
     else:
         others = {}
     if others:
         named = (f"{own} in {listing([info.series.ids[n] for n in series], 3)}" for own, series in others.items())
-        warn(
-            f"the series have different steps: {step} in most rows, but {', and '.join(named)}",
-            use("bring them to one with", resample="STEP"),
-            use("choose series of one step with", "where"),
-        )
+        message = f"the series have different steps: {step} in most rows, but {', and '.join(named)}"
+        longest = max([step, *others], key=lambda own: own.nominal)
+        advice = use("bring them to one with", resample=str(longest)), use("choose series of one step with", "where")
+        if "gaps" not in options.said and options.gaps != "ignore":
+            raise SeqcutError(message, *advice)
+        warn(message, *advice)
     return bool(others)
 
 

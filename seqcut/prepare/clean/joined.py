@@ -6,16 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from seqcut.core import phrases
-from seqcut.core.arrays import Arrays
+from seqcut.core.arrays import Array, Arrays
 from seqcut.core.axis import Axis
 from seqcut.core.errors import SeqcutError, UsageError
 from seqcut.core.hints import drop, use
-from seqcut.core.report import notice, warn
+from seqcut.core.report import notice
+from seqcut.core.roles import Names
 from seqcut.core.table_options import TableOptions
 from seqcut.core.wording import counted, listing, quote
 from seqcut.prepare.clean.repeats import aggregates
 from seqcut.prepare.shape.value import Find, Joined, TableInfo
-from seqcut.prepare.table import passes
+from seqcut.prepare.table import passes, zones
 from seqcut.prepare.table.blocks import LongTable
 
 
@@ -29,7 +30,7 @@ def combining(table: LongTable, info: TableInfo, axis: Axis, options: TableOptio
     asked = {name.casefold() for name, _ in map(phrases.aggregate, options.agg)}
     unsaid = [name for name in columns if name.casefold() not in asked and name not in info.roles.coded]
     if unsaid and not options.resample and "" not in asked:
-        if applying:  # Release 0.2.0 took the row at the start of each step, and its models expect that.
+        if applying:  # The dataset said no --agg, so it took the row at the start of each step.
             return {}
         other = next(other for other in info.joined if unsaid[0] in other.columns)
         raise SeqcutError(
@@ -89,13 +90,38 @@ def tell_unmatched(other: Joined, count: int, rows: int, counts: Counter[str]) -
         counts["unmatched_rows"] += count
 
 
-def tell_coarser(info: TableInfo, axis: Axis) -> None:
-    """Warn of features from a table whose rows each stand for several steps."""
+def coarser_features(info: TableInfo, axis: Axis) -> Names:
+    """Return the features of tables whose rows each stand for several steps, and so may sum up rows yet to come."""
+    found: list[str] = []
     for other in info.joined:
         features = [name for name in other.columns if name in info.roles.features]
-        if features and other.timed and other.step and other.step.nominal > axis.step.nominal:
-            warn(
-                f"{other.name} has a step of {other.step}, "
-                f"so its {listing(features)} may sum up rows that are yet to come",
-                use("give", known=tuple(features)).when("they are set in advance"),
+        if features and other.timed and not other.history and other.step and other.step.nominal > axis.step.nominal:
+            notice(
+                f"{other.name} has a step of {other.step}, so {listing(features)} come from the last that has ended",
+                use("give", known=(*info.roles.known, *features)).when("they are set in advance"),
             )
+            found += features
+    return tuple(found)
+
+
+def from_ended_periods(table: LongTable, info: TableInfo, axis: Axis, find: Find) -> LongTable:
+    """Return the table in which each lagged feature has the value of the period before the one that holds its row."""
+
+    def of_block(block: slice) -> Array:
+        values = table.values[block].copy()
+        for number, other in enumerate(info.joined):
+            if not (names := [name for name in other.columns if name in info.roles.lagged]):
+                continue
+            if other.step is None:
+                raise SeqcutError(f"{other.name} has too few rows to show its step", "give more of its rows")
+            period = replace(axis, step=other.step, anchor=None)
+            match = find(table.series[block], zones.later(*table.times(block), period, np.full(len(values), -1)))[
+                number
+            ]
+            if match is None:
+                message = f"{other.name} is matched on columns that change, so its earlier periods cannot be found"
+                raise SeqcutError(message, use("give", known=tuple(names)).when("they are set in advance"))
+            values[:, info.roles.places(names)] = match.values[:, [other.columns.index(name) for name in names]]
+        return values
+
+    return replace(table, values=passes.computed(of_block, table.blocks()))

@@ -10,15 +10,14 @@ from seqcut.core import phrases
 from seqcut.core.arrays import Array, Arrays, changes
 from seqcut.core.axis import Axis, Clock
 from seqcut.core.errors import UsageError
-from seqcut.core.hints import add
-from seqcut.core.report import warn
+from seqcut.core.roles import Names
 from seqcut.core.step import HOUR, Step
 from seqcut.core.wording import listing, quote
-from seqcut.prepare.clean.clash import clash, stop_of_moment, tell_leak
+from seqcut.prepare.clean.clash import clash, first_clash, whole_moments
 from seqcut.prepare.shape.value import Joined, TableInfo
-from seqcut.prepare.table import passes, zones
+from seqcut.prepare.table import passes, spacing, zones
 from seqcut.prepare.table.bins import combined
-from seqcut.prepare.table.blocks import LongTable, opens, with_previous
+from seqcut.prepare.table.blocks import LongTable, numbers, opens
 from seqcut.prepare.table.sorting import sort
 
 
@@ -30,27 +29,14 @@ def drop_duplicates(table: LongTable, info: TableInfo, clock: Clock, how: str, c
     if not repeats:
         return table
     counts["identical_rows" if how == "error" else "duplicate_rows"] += repeats
-
-    def first_clash(block: slice) -> tuple[int, int] | None:
-        """Return a row that differs from the one before, and the first of their timestamp."""
-        if part := _whole_moments(table, block):
-            values, new = table.values[part], changes(table.series[part], table.time[part])
-            same = ((values[1:] == values[:-1]) | (np.isnan(values[1:]) & np.isnan(values[:-1]))).all(axis=1)
-            if (differs := ~same & ~new[1:]).any():
-                row = int(differs.argmax()) + 1
-                return part.start + row, part.start + int(np.flatnonzero(new[:row])[-1])
-        return None
-
-    if how == "error" and (rows := passes.first(first_clash, table.blocks())):
+    if how == "error" and (rows := first_clash(table)):
         raise clash(table, info, clock, *rows, repeats)
-    if how in ("last", "mean") and (rows := passes.first(first_clash, table.blocks())):
-        tell_leak(table, info, rows[1])
     hows = aggregates(table, info, ()) if how == "mean" else how
     return _by_moments(table, lambda block: _collapsed(block, hows))
 
 
 def resample(
-    table: LongTable, info: TableInfo, clock: Clock, step: Step, origin: int, agg: Sequence[str]
+    table: LongTable, info: TableInfo, clock: Clock, step: Step, origin: int, agg: Sequence[str], counts: Counter[str]
 ) -> tuple[LongTable, Axis]:
     """Return the rows gathered into bins that are counted from ``origin``, and their axis."""
     # Short bins keep the two halves of a repeated hour apart; longer ones follow the wall clock.
@@ -73,60 +59,73 @@ def resample(
     binned = replace(table, time=passes.computed(starts, table.narrow_blocks()))
     binned = LongTable(**sort(binned.columns(), ["series", "time"]))
     hows = aggregates(table, info, agg)
-    axis, summed = (
-        Axis(clock, step, True, origin),
-        (n for n, how in zip(info.roles.values, hows, strict=True) if how == "sum"),
-    )
-    if names := [name for name in info.own(tuple(summed)) if name not in info.roles.zeroed]:
-        _tell_uneven_sums(
-            _by_moments(binned, lambda block: in_instants(_counted(block, info, names))), info, axis, names
-        )
-    return _by_moments(binned, lambda block: in_instants(_collapsed(block, hows))), axis
+    axis = Axis(clock, step, True, origin)
+    bins = _by_moments(binned, lambda block: in_instants(_collapsed(block, hows)))
+    summed = info.own(tuple(name for name, how in zip(info.roles.values, hows, strict=True) if how == "sum"))
+    if summed and (grid := _grid_of(table, clock)):
+        readings = _by_moments(binned, lambda block: _counted(block, info.roles.places(summed))).values
+        bins = _without_partial_sums(bins, readings, summed, info, axis, grid, counts)
+    return bins, axis
 
 
-def _counted(block: LongTable, info: TableInfo, names: list[str]) -> LongTable:
-    """Return a row for each bin, whose values are how many readings it has in each of these columns."""
-    observed = ~np.isnan(block.values[:, info.roles.places(names)])
-    return _collapsed(replace(block, values=observed.astype(np.float64)), ["sum"] * len(names))
-
-
-def _tell_uneven_sums(counts: LongTable, info: TableInfo, axis: Axis, names: list[str]) -> None:
-    """Warn if neighbouring bins add up different numbers of readings, unless their lengths differ by as much."""
-
-    def differs(block: slice) -> Array:
-        rows = with_previous(block)
-        time, offset = counts.times(rows)
-        lengths = zones.later(time, offset, axis, np.ones(len(time), np.int64))[0] - time
-        held = counts.values[rows]
-        uneven = (np.diff(held, axis=0) != 0) & (np.diff(held / lengths[:, None], axis=0) != 0)
-        marks = uneven.any(axis=1) & (np.diff(counts.series[rows]) == 0)
-        if block.start:
-            return marks
-        return np.append(False, marks)
-
-    if (row := passes.first_marked(differs, counts.blocks())) is not None:
-        column = (counts.values[row] != counts.values[row - 1]).argmax()
-        before, now = (f"{counts.values[r, column]:,.0f} for {counts.shown(r, axis.step)}" for r in (row - 1, row))
-        warn(
-            f"the sums of {quote(names[column])} have different numbers of rows"
-            f"{info.series.mention(counts.series[row], 'in')}: {before}, and {now}",
-            add(zero_fill=(names[column],)).when("an absent row means 0"),
-        )
-
-
-def _whole_moments(table: LongTable, block: slice) -> slice | None:
-    """Return all the rows of the timestamps that begin in the block, or None if none does."""
-    new = opens(block, table.series, table.time)
-    if new.any():
-        return slice(block.start + int(new.argmax()), stop_of_moment(table, block.stop - 1))
+def _grid_of(table: LongTable, clock: Clock) -> Step | None:
+    """Return the step of readings that keep to a grid. Events have none, so no sum of them is known to lack any."""
+    step, fitting = spacing.infer(table, clock.kind == "counter")
+    pairs = len(table) - len(table.series_edges()) + 1
+    if step and fitting >= 0.8 * pairs and spacing.all_on_grid(table, step):
+        return step
     return None
+
+
+def _counted(block: LongTable, places: list[int]) -> LongTable:
+    """Return a row for each bin, whose values are how many readings it has in each of these columns."""
+    observed = ~np.isnan(block.values[:, places])
+    return _collapsed(replace(block, values=observed.astype(np.float64)), ["sum"] * len(places))
+
+
+def _without_partial_sums(
+    bins: LongTable, readings: Array, summed: Names, info: TableInfo, axis: Axis, grid: Step, counts: Counter[str]
+) -> LongTable:
+    """Return the bins with no sum that lacks readings. Such a bin is left out at the end of a series."""
+    edges, places = bins.series_edges(), info.roles.places(summed)
+    zeroed = np.isin(summed, info.roles.zeroed)
+    ends = passes.total(lambda block: [bins.time[block].min(), bins.time[block].max()], bins.narrow_blocks())
+
+    def room(block: slice) -> Array:
+        """Return how many readings each bin can hold, as (bins, 1)."""
+        stops = zones.later(*bins.times(block), axis, np.ones(block.stop - block.start, np.int64))
+        return (grid.positions(*stops) - grid.positions(*bins.times(block)))[:, None] / (grid.period or grid.size)
+
+    # A shop that closes at night never fills its day, so the fullest bin shows what is whole.
+    fullest = passes.total(lambda block: (readings[block] / np.maximum(room(block), 1)).max(), bins.blocks(), max)
+
+    def lacking(block: slice) -> Array:
+        return readings[block] < np.floor(room(block) * min(fullest, 1) + 1e-6)
+
+    def unfinished(block: slice) -> Array:
+        """Return which bins lack readings because their series begins or ends within them."""
+        rows, series = numbers(block), bins.series[block]
+        of_series = (rows == edges[series]) | (rows == edges[series + 1] - 1)
+        of_table = np.isin(bins.time[block], [min(ends), max(ends)])
+        at_an_end = np.where(zeroed, of_table[:, None], of_series[:, None])
+        return (lacking(block) & at_an_end).all(axis=1) & (np.diff(edges)[series] > 2)
+
+    def blanked(block: slice) -> Array:
+        values = bins.values[block].copy()
+        if grid.unit != "business":  # There a week with a holiday is whole.
+            values[:, places] = np.where(lacking(block) & ~zeroed, np.nan, values[:, places])
+        return values
+
+    whole = replace(bins, values=passes.computed(blanked, bins.blocks())).where(lambda block: ~unfinished(block))
+    counts["partial_bins"] += len(bins) - len(whole)
+    return whole
 
 
 def _by_moments(table: LongTable, change: Callable[[LongTable], LongTable]) -> LongTable:
     """Return the table after a ``change`` that is made in blocks which never part the rows of one timestamp."""
 
     def changed(block: slice) -> Arrays | Iterator[Arrays]:
-        if part := _whole_moments(table, block):
+        if part := whole_moments(table, block):
             return change(table[part]).columns()
         return iter(())
 

@@ -10,15 +10,15 @@ import numpy as np
 from seqcut.core.arrays import Array
 from seqcut.core.axis import Axis
 from seqcut.core.errors import SeqcutError
-from seqcut.core.hints import SERIES_BY_FILE
 from seqcut.core.recipe import Precedent
-from seqcut.core.report import warn
 from seqcut.core.step import COUNT, SECOND, Step, time_text
 from seqcut.core.table_options import TableOptions
 from seqcut.core.wording import listing
-from seqcut.prepare.clean import cells, future, joined, moment, panel, versions
+from seqcut.prepare.clean import cells, deal, future, joined, moment, panel, versions
+from seqcut.prepare.clean.clash import refuse_mixed_rows
 from seqcut.prepare.clean.gaps import treat_gaps
-from seqcut.prepare.clean.ranges import check_ranges, with_logarithms
+from seqcut.prepare.clean.idle import without_idle_columns
+from seqcut.prepare.clean.ranges import check_ranges, extremes, refuse_sentinels, with_logarithms
 from seqcut.prepare.clean.static import spread_static
 from seqcut.prepare.clean.steps import find_step
 from seqcut.prepare.clean.value import CleanTable
@@ -34,6 +34,14 @@ def clean(shaped: ShapedTable, options: TableOptions, earlier: Precedent) -> Cle
     # Rows at the end of new data may give nothing but the known values of the moments to forecast.
     known_ahead = bool(options.future and info.roles.known)
     table = _in_order(shaped, options, counts, known_ahead)
+    if not earlier.roles:
+        table, info = without_idle_columns(table, shaped.table, info, shaped.clock, options)
+        shaped = replace(shaped, info=info)
+    ends = zip(info.roles.inputs, extremes(table).T.tolist(), strict=False)
+    ranges = {name: own for name, own in ends if name not in info.roles.coded and not np.isnan(own[0])}
+    refuse_sentinels(table, info, ranges, options, earlier)
+    if not (earlier.roles or options.independent_rows or "preset" in options.said):
+        refuse_mixed_rows(table, info, options)
     if options.future and options.future.at:
         at = moment.instant_of(options.future.at, table, shaped.clock)
     else:
@@ -47,7 +55,6 @@ def clean(shaped: ShapedTable, options: TableOptions, earlier: Precedent) -> Cle
     if options.resample and (own := info.own(info.roles.zeroed)):  # A bin's mean has to count the cells that mean 0.
         table = cells.with_zeros(table, info, own, counts, cells.last_row(table, info, known_ahead))
     table, axis = find_step(table, info, shaped.clock, options, earlier, counts)
-    _tell_shuffled_files(table, info, axis, counts)
     if at:
         _check_on_the_grid(at, axis, options)
         table = moment.with_row_at(table, *at)
@@ -63,6 +70,10 @@ def clean(shaped: ShapedTable, options: TableOptions, earlier: Precedent) -> Cle
     table, gaps = treat_gaps(table, info, axis, options, counts, last_row() if info.roles.zeroed else None)
     hows = joined.combining(table, info, axis, options, applying=earlier.roles is not None)
     table = _with_joined(table, shaped, axis, options, hows, counts)
+    if not earlier.roles:
+        info = replace(info, roles=replace(info.roles, lagged=joined.coarser_features(info, axis)))
+    if shaped.joins and info.roles.lagged:
+        table = joined.from_ended_periods(table, info, axis, shaped.joins.finder(axis, hows))
     if info.roles.zeroed:
         table = cells.with_zeros(table, info, info.roles.zeroed, counts, last_row())
     if options.future:
@@ -73,10 +84,8 @@ def clean(shaped: ShapedTable, options: TableOptions, earlier: Precedent) -> Cle
         table = future.extend(table, info, axis, options, ahead, moment.rows_at(table, at[0]) if at else None)
     table = spread_static(table, info)
     check_ranges(table, info)
-    if not (earlier.roles or options.features):
-        cells.tell_constant(table, info)
 
-    missing, sentinels = cells.survey(table, info)
+    missing = cells.missing_cells(table, info)
     counts["missing_cells"] = sum(missing.values())
     if shaped.joins and options.as_of:
         find = shaped.joins.finder(axis, hows)
@@ -89,10 +98,12 @@ def clean(shaped: ShapedTable, options: TableOptions, earlier: Precedent) -> Cle
         edges=table.series_edges(),
         gaps=gaps,
         missing=missing,
-        sentinels=sentinels,
+        ranges=ranges,
         counts=counts,
         bin_of=_bin_of(axis, options),
         versions=versions.of_table(table, info, history, find),
+        # All that the newest data holds is known when a forecast is made from its end.
+        first_issue=None if options.future and not at else versions.first_issue(info, history),
     )
 
 
@@ -123,7 +134,6 @@ def _with_joined(
             joined.tell_unmatched(other, *other.unmatched, counts)
         else:
             joined.tell_unmatched(other, count, len(table), counts)
-    joined.tell_coarser(info, axis)
     return table
 
 
@@ -132,12 +142,6 @@ def _bin_of(axis: Axis, options: TableOptions) -> Callable[[Array], Array] | Non
     if axis.origin is None:
         return None
     return partial(axis.step.nearest if options.snap else axis.step.floor, origin=axis.origin)
-
-
-def _tell_shuffled_files(table: LongTable, info: TableInfo, axis: Axis, counts: Counter[str]) -> None:
-    files = len(info.origins.schemas)
-    if files > 1 and not (info.roles.ids or axis.regular) and 10 * counts["out_of_order_rows"] > len(table):
-        warn(f"the times of {files:,} files overlap, so their rows are shuffled into one series", SERIES_BY_FILE)
 
 
 def _in_order(shaped: ShapedTable, options: TableOptions, counts: Counter[str], known_ahead: bool) -> LongTable:
@@ -149,6 +153,8 @@ def _in_order(shaped: ShapedTable, options: TableOptions, counts: Counter[str], 
         table, timed = _with_counted_times(table, options), True
     if shaped.info.schema.melt:
         table = cells.without_empty_ends(table, shaped.info, counts, keep_trailing=known_ahead)
+    if deal.are_dealt(table, shaped.info, options):
+        table = deal.dealt(table, shaped.info, options.split_seed)
     if not timed:
         return _with_counted_times(table, options)
 

@@ -1,13 +1,14 @@
 """Leaving one row for each timestamp, and finding the step."""
 
 from collections import Counter
+from dataclasses import replace
 
 from seqcut.core.arrays import Arrays
 from seqcut.core.axis import Axis, Clock
 from seqcut.core.errors import SeqcutError, UsageError
-from seqcut.core.hints import drop, use
+from seqcut.core.hints import add, drop, use
 from seqcut.core.recipe import Precedent
-from seqcut.core.report import notice, warn
+from seqcut.core.report import notice
 from seqcut.core.step import COUNT, DAY, HOUR, Step
 from seqcut.core.table_options import TableOptions
 from seqcut.prepare.clean import repeats
@@ -15,6 +16,8 @@ from seqcut.prepare.shape.value import TableInfo
 from seqcut.prepare.table import passes, spacing, zones
 from seqcut.prepare.table.blocks import LongTable
 from seqcut.prepare.table.sorting import sort
+
+_MOST_CLOSED_DAYS, _LARGEST_CLOSED_SHARE = 5, 0.08
 
 
 def find_step(
@@ -29,7 +32,7 @@ def find_step(
     if options.resample:
         counts["resampled_rows"] += len(table)
         bins = _given_step(options.resample, "--resample", clock)
-        return repeats.resample(table, info, clock, bins, _origin(table, clock, saved), options.agg)
+        return repeats.resample(table, info, clock, bins, _origin(table, clock, saved), options.agg, counts)
     if options.snap:
         table, axis = _snapped(table, clock, options, saved, counts)
         return repeats.drop_duplicates(table, info, clock, options.duplicates, counts), axis
@@ -38,7 +41,8 @@ def find_step(
     if saved:
         # Holes may be filled in the few rows that are served, but not in all of a table that is trained on.
         sparse = bool(options.zero_fill) or (options.gaps == "fill" and earlier.roles is not None)
-        return table, _saved_axis(table, info, clock, sparse, saved, step, fitting)
+        axis = _saved_axis(table, info, clock, sparse, "gaps" in options.said, saved, step, fitting)
+        return table, axis if earlier.roles else _with_closed_days(table, axis, options, counts)
     if options.freq:
         step = spacing.best_clock(table, _given_step(options.freq, "--freq", clock))
         fitting = spacing.on_step(table, step)
@@ -46,11 +50,36 @@ def find_step(
         notice(f"the step is read as {step}", use("", freq="D").then("takes the other days for gaps"))
     regular = 2 * fitting > len(table) - len(info.series)
     step = step or _step_of_lone_rows(table, clock)
-    return table, Axis(clock, step, regular, None, spacing.anchor(table) if step.unit == "month" else None)
+    axis = Axis(clock, step, regular, None, spacing.anchor(table) if step.unit == "month" else None)
+    return table, _with_closed_days(table, axis, options, counts)
+
+
+def _with_closed_days(table: LongTable, axis: Axis, options: TableOptions, counts: Counter[str]) -> Axis:
+    """Return the axis on which short holes among business days are holidays, if they are as rare as those are."""
+    step = replace(axis.step, closed=0)
+    if (step.unit, step.size) != ("business", 1) or options.gaps != "break" or "gaps" in options.said:
+        return replace(axis, step=step)
+
+    def absent_days(block: slice) -> int:
+        holes = spacing.distances(table, step, block) - 1
+        return int(holes[(holes > 0) & (holes <= _MOST_CLOSED_DAYS)].sum())
+
+    absent = passes.total(absent_days, table.narrow_blocks())
+    if absent >= _LARGEST_CLOSED_SHARE * (absent + len(table)):
+        return replace(axis, step=step)
+    counts["closed_days"] += absent
+    return replace(axis, step=replace(step, closed=_MOST_CLOSED_DAYS))
 
 
 def _saved_axis(
-    table: LongTable, info: TableInfo, clock: Clock, sparse: bool, saved: Axis, own: Step | None, fitting: int
+    table: LongTable,
+    info: TableInfo,
+    clock: Clock,
+    sparse: bool,
+    accepted: bool,
+    saved: Axis,
+    own: Step | None,
+    fitting: int,
 ) -> Axis:
     """Return the axis of new data.
 
@@ -65,8 +94,8 @@ def _saved_axis(
             raise SeqcutError(
                 message, "give data with the dataset's step", use("average finer readings with", "resample")
             )
-        if not on_step and not info.roles.zeroed:
-            warn(message)
+        if not (on_step or info.roles.zeroed or accepted or fitting < 3):
+            raise SeqcutError(message, "give data with the dataset's step", add(gaps="fill").then("to invent the rest"))
     return Axis(clock, step, saved.regular, None, saved.anchor)
 
 

@@ -22,7 +22,8 @@ class CleanTable:
     edges: Array  # (series + 1,): the first row of each series, and the number of rows
     gaps: Gaps
     missing: dict[str, int]  # cells, for the columns that lack any
-    sentinels: list[float]  # likely ones
+    ranges: dict[str, list[float]]  # the lowest and highest value of each column of numbers
     counts: Counter[str]  # of all changes so far, by reason
     bin_of: Callable[[Array], Array] | None  # where rows were gathered into bins: from a wall time to that of its bin
     versions: dict[str, Versions]  # of the columns that have any; the table holds the latest
+    first_issue: int | None  # before which no window of val or test may have its moment

@@ -46,6 +46,12 @@ def collapsed(table: LongTable, info: TableInfo, options: TableOptions) -> tuple
     return replace(latest, values=passes.computed(with_first_static, latest.blocks())) if static else latest, history
 
 
+def first_issue(info: TableInfo, own: History | None) -> int | None:
+    """Return the time by which every table that has rows older than its first issue had been issued."""
+    histories = filter(None, [own, *(other.history for other in info.joined)])
+    return max((each.first_issue for each in histories if each.first_issue is not None), default=None)
+
+
 def of_table(table: LongTable, info: TableInfo, own: History | None, find: Find | None) -> dict[str, Versions]:
     """Return the versions of each column that has any, by the rows of the cleaned table."""
     roles, sources = info.roles, dict[str, _Mapped]()
@@ -53,10 +59,11 @@ def of_table(table: LongTable, info: TableInfo, own: History | None, find: Find 
         cells = passes.computed(partial(_rows_in, own.latest, own.latest.series_edges(), table), table.narrow_blocks())
         sources |= {name: _Mapped(own.columns[roles.values.index(name)], cells) for name in info.own(roles.values)}
     for number, other in enumerate(info.joined):
-        if other.versions and find:
+        if other.history and find:
             cells = passes.computed(partial(_matched_rows, find, number, other, table), table.blocks())
             sources |= {
-                name: _Mapped(versions, cells) for name, versions in zip(other.columns, other.versions, strict=True)
+                name: _Mapped(versions, cells)
+                for name, versions in zip(other.columns, other.history.columns, strict=True)
             }
     found = {name: _by_row(sources[name]) for name in roles.values if name in sources and name not in roles.static}
     for name in set(found).intersection(roles.logged):

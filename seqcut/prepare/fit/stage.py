@@ -27,7 +27,7 @@ def fit(cleaned: CleanTable, placed: SplitBorders, options: TableOptions, kept: 
     progress("fitting")
     like = kept.like
     if like and not kept.refit:
-        old_scaler, old_means = (like.scaler, like.means)
+        old_scaler, old_means = earlier.settled_scalers(like, options.window_rows)
     else:
         old_scaler, old_means = (None, None)
     if like:
@@ -50,7 +50,8 @@ def fit(cleaned: CleanTable, placed: SplitBorders, options: TableOptions, kept: 
         vocabularies=_vocabularies(cleaned, training, like),
         spelling=_spelling(cleaned),
         holidays=like.holidays if like else {},
-        trained=earlier.trained_times(cleaned, placed, like),
+        trained=earlier.trained_times(cleaned, placed, None if kept.refit else like),
+        ranges=cleaned.ranges,
     )
 
 
@@ -60,7 +61,8 @@ def _spelling(cleaned: CleanTable) -> Spelling:
         lambda block: offset[block] == 0, table.narrow_blocks()
     )
     # A point that nothing proved is what any reader assumes, so it need not be saved.
-    return Spelling(writing.sep, {name: marks for name, marks in writing.marks.items() if marks != "."}, local)
+    marks = {name: marks for name, marks in writing.marks.items() if marks != "."}
+    return Spelling(writing.sep, marks, local, [name for name, suffix in writing.suffixes.items() if suffix == "KMB"])
 
 
 def _vocabulary(cleaned: CleanTable, training: Training, name: str, known: list[str]) -> list[str]:
@@ -79,7 +81,9 @@ def _vocabulary(cleaned: CleanTable, training: Training, name: str, known: list[
     # Files that are stacked may write one category in two ways.
     spellings = {plain_word(word): word for word in reversed(ranked(words, used)[0])}
     seen = sorted(spellings.values())
-    return known + [word for word, place in zip(seen, matched(seen, known, numbers=True), strict=True) if place < 0]
+    return known + [
+        word for word, place in zip(seen, matched(seen, known, numbers=True, any_case=True), strict=True) if place < 0
+    ]
 
 
 def _scaler(
@@ -116,7 +120,7 @@ def _scaler(
         )
     fitted = Scaler(kind, columns, names, center, scale)
     if old and ids:
-        return earlier.with_series_kept(fitted, old, cleaned.info.series)
+        return earlier.with_series_kept(fitted, old)
     return fitted
 
 

@@ -1,29 +1,28 @@
 """Placing the rows on timelines, and drawing the borders of the splits."""
 
-import re
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
 import numpy as np
 
-from seqcut.core import order
-from seqcut.core.arrays import Array
+from seqcut.core import order, phrases
+from seqcut.core.arrays import Array, bisect, changes
 from seqcut.core.borders import borders
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import add, drop, use
 from seqcut.core.index import SeriesTable, Timelines
-from seqcut.core.report import say
+from seqcut.core.roles import id_cells
 from seqcut.core.step import COUNT, SECOND
 from seqcut.core.table_options import Extension, Since, TableOptions
 from seqcut.core.versions import NEVER
-from seqcut.core.wording import listing
 from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.place import chosen, groups
 from seqcut.prepare.place.known import train_ends
 from seqcut.prepare.place.value import SplitBorders
+from seqcut.prepare.read.value import LINE_BITS
 from seqcut.prepare.table import passes, zones
-from seqcut.prepare.table.blocks import rows_before
+from seqcut.prepare.table.blocks import numbers, rows_before
 from seqcut.prepare.table.sorting import distinct
 
 
@@ -34,29 +33,38 @@ def place(cleaned: CleanTable, options: TableOptions) -> SplitBorders:
         cuts = chosen.borders(cleaned, times, edges, tick, options, partial(_borders, cleaned, options))
     else:
         cuts = _borders(cleaned, options, times, edges)
-    if options.split_by == "series" and len(cleaned.info.roles.ids) > 1 and not cleaned.info.roles.grouped:
-        _tell_parted(cleaned, cuts, bool(options.fold_of_series))
     if options.panel and (cuts != cuts[0]).any():
         message = "the series of a panel share their borders, and the -where flags choose other rows in some"
         raise SeqcutError(message, "choose a stretch of time with them", drop("panel"))
     placed = _placed(cleaned, options.splits, edges, tick, cuts)
+    if cleaned.info.unlabelled:
+        _refuse_testing_the_unlabelled(cleaned, placed)
     if not cleaned.versions:
         return placed
     by_time = options.split_by == "time" and not options.chosen
     return replace(placed, train_ends=train_ends(cleaned, placed, shared=by_time))
 
 
-def _tell_parted(cleaned: CleanTable, cuts: Array, folds: bool) -> None:
-    """Say so if dealing out series puts those with one first id, such as one person's, on both sides of a border."""
-    column, (train_stop, _, test_stop) = cleaned.info.roles.ids[0], cuts.T
-    owners = np.array([re.split(r"(?<!\\)/", name)[0] for name in cleaned.info.series.ids])
-    if len(parted := np.intersect1d(owners[train_stop > 0], owners[test_stop > train_stop])):
-        say(
-            "warning" if folds else "notice",
-            f"series of {column} {listing(parted.tolist(), 3)} are both in train and held out, so they may be "
-            "recognised",
-            use("hold out all of one with", test_where=f"{column}={parted[0]}"),
-        )
+def _refuse_testing_the_unlabelled(cleaned: CleanTable, placed: SplitBorders) -> None:
+    """Refuse a file without labels that lies in test, or that gives train no row. Nothing says that it is normal."""
+    table, train_stop, (test_first, test_stop) = cleaned.table, placed.rows("train")[1], placed.rows("test")
+
+    def files(block: slice) -> Array:
+        """Return, for each file, how many of its rows are trained on, and how many are tested."""
+        rows, series, file = numbers(block), table.series[block], np.maximum(table.origin[block] >> LINE_BITS, 0)
+        splits = rows < train_stop[series], (rows >= test_first[series]) & (rows < test_stop[series])
+        return np.stack([np.bincount(file[own], minlength=len(cleaned.info.origins.schemas)) for own in splits])
+
+    trained, tested = passes.total(files, table.narrow_blocks())
+    for number in cleaned.info.unlabelled:
+        if tested[number] or not trained[number]:
+            raise SeqcutError(
+                f"{cleaned.info.origins.schemas[number].name} has no labels, and only the rows of a training file "
+                "may count as normal for that",
+                "give it the label column",
+                use("make its name the same with", rename="OLD=NEW"),
+                use("test only on labelled files with", "test_where"),
+            )
 
 
 def place_as_test(cleaned: CleanTable, future: Extension | None, since: Since | None) -> SplitBorders:
@@ -98,33 +106,82 @@ def _placed(
 def _borders(cleaned: CleanTable, options: TableOptions, times: Array, edges: Array) -> Array:
     """Return how many ticks into each timeline the three parts of ``--split`` end: ``(timelines, 3)``."""
     sizes = np.diff(edges)
-    if options.split_by == "series":
-        return _dealt(sizes, options, "groups" if cleaned.info.roles.grouped else "series")
+    if options.deals:
+        return _dealt(sizes, _owners(cleaned, options), options, "groups" if cleaned.info.roles.grouped else "series")
+    # Rows after the last observed target hold only what is known in advance, and belong to no split.
+    if (ends := _last_targets(cleaned)) is not None:
+        if options.split_by == "time":
+            ends[:] = ends.max()
+        sizes = bisect(times, edges[:-1], edges[1:], ends + 1) - edges[:-1]
     if options.by_date:
         moments = [_moment(cleaned, text, "--split") for text in options.split]
     elif options.split_by == "each" or len(sizes) == 1:
         return borders(np.maximum(sizes - options.fold_ends_sooner, 0), options.split)
     else:
         shared = distinct({"time": times})["time"]
-        cuts = borders(np.array([max(len(shared) - options.fold_ends_sooner, 0)]), options.split, "timestamps")[0]
+        count = len(shared) if ends is None else rows_before(shared, np.array([0, len(shared)]), [ends[0] + 1])[0, 0]
+        cuts = borders(np.array([max(count - options.fold_ends_sooner, 0)]), options.split, "timestamps")[0]
         moments = [int(shared[cut]) for cut in cuts if cut < len(shared)]
-    return np.column_stack([rows_before(times, edges, moments), *[sizes] * (3 - len(moments))])
+    return np.minimum(
+        np.column_stack([rows_before(times, edges, moments), *[sizes] * (3 - len(moments))]), sizes[:, None]
+    )
 
 
-def _dealt(sizes: Array, options: TableOptions, unit: str) -> Array:
-    """Whole timelines go to each part. Those that have no ticks, since a column has claimed them, take no place."""
-    turn = order.random_state(options.split_seed, order.Stream.SERIES).permutation(len(sizes))
-    tested = np.zeros(len(sizes), bool)
+def _last_targets(cleaned: CleanTable) -> Array | None:
+    """Return the time of each timeline's last observed target, or None if no row lacks all its targets."""
+    table, roles, group = cleaned.table, cleaned.info.roles, cleaned.info.series.group
+    if not roles.targets or not set(roles.targets) <= set(cleaned.missing):
+        return None
+
+    def lasts(block: slice) -> tuple[Array, Array]:
+        rows = np.flatnonzero(~np.isnan(table.values[block][:, roles.places(roles.targets)]).all(axis=1))
+        rows = rows[np.roll(changes(table.series[block][rows]), -1)]
+        return table.series[block][rows], table.time[block][rows]
+
+    ends = np.full(group.max() + 1, -NEVER)
+    for series, time in passes.each(lasts, table.blocks()):
+        np.maximum.at(ends, group[series], time)
+    return ends if ends.max() > -NEVER else None
+
+
+def _owners(cleaned: CleanTable, options: TableOptions) -> Array:
+    """Return, for each timeline, the number of the unit with which it is dealt, such as the person who was recorded.
+
+    That unit is the first id column, unless it holds the label or chooses a split.
+    """
+    roles, series = cleaned.info.roles, cleaned.info.series
+    if roles.grouped or len(roles.ids) == 1:
+        return np.arange(series.group.max() + 1)
+    ids = [name.casefold() for name in roles.ids]
+    if options.split_by == "series":
+        choosing = (phrases.condition(text, "").column for text in (options.val_where, options.test_where) if text)
+        passed_over = {name.casefold() for name in (*roles.labels, *choosing)}
+        first = next((place for place, name in enumerate(ids) if name not in passed_over), len(ids) - 1)
+        # A last id, such as a file's name, may recur under each label without being the same thing.
+        places = [first] if first < len(ids) - 1 else list(range(len(ids)))
+    else:
+        places = [ids.index(name.strip().casefold()) for name in options.split_by.split(",")]
+    numbered: dict[tuple[str, ...], int] = {}
+    cells = (id_cells(name, len(ids)) for name in series.ids)
+    return np.array([numbered.setdefault(tuple(own[place] for place in places), len(numbered)) for own in cells])
+
+
+def _dealt(sizes: Array, owners: Array, options: TableOptions, unit: str) -> Array:
+    """Deal whole owners to each part. Those that have no ticks, since a column has claimed them, take no place."""
+    total = int(owners.max()) + 1
+    turn = order.random_state(options.split_seed, order.Stream.SERIES).permutation(total)
+    tested = np.zeros(total, bool)
     if options.fold_of_series:
         number, count = options.fold_of_series
-        if count > len(sizes):
-            raise SeqcutError(f"{len(sizes):,} {unit} cannot make {count:,} folds", add(split_by="time"))
+        if count > total:
+            by_all = use("deal each series by itself with", split_by=options.id) if total < len(sizes) else ""
+            raise SeqcutError(f"{total:,} {unit} cannot make {count:,} folds", by_all, add(split_by="time"))
         tested = turn % count == number
-    left = np.flatnonzero((sizes > 0) & ~tested)
-    place = np.full(len(sizes), len(sizes))
+    left = np.flatnonzero((np.bincount(owners, sizes) > 0) & ~tested)
+    place = np.full(total, total)
     place[left[np.argsort(turn[left])]] = np.arange(len(left))
-    cuts = (place[:, None] < borders(np.array([len(left)]), options.split, unit)) * sizes[:, None]
-    cuts[tested, 2] = sizes[tested]
+    cuts = (place[owners, None] < borders(np.array([len(left)]), options.split, unit)) * sizes[:, None]
+    cuts[tested[owners], 2] = sizes[tested[owners]]
     return cuts
 
 

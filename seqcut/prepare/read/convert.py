@@ -2,16 +2,19 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from seqcut.core import phrases
 from seqcut.core.arrays import Array, Arrays
 from seqcut.core.errors import SeqcutError
+from seqcut.core.hints import add
 from seqcut.core.recipe import Spelling
+from seqcut.core.wording import listing, quote
 from seqcut.prepare.read import fields, records
 from seqcut.prepare.read.fields import ConvertedColumn, Field, once_each
 from seqcut.prepare.read.layout import Layout, as_text
@@ -94,11 +97,37 @@ def _settled_marks(schema: Schema, sep: str, saved: Spelling) -> dict[str, tuple
 
 
 def _number_field(
-    marks: Callable[[Column], tuple[str, str]], wanted: WantedColumns, column: Column, name: str
+    marks: Callable[[Column], tuple[str, str]], wanted: WantedColumns, how: str | None, column: Column, name: str
 ) -> Field:
+    """Return how to convert a column. ``how`` is what ``--suffix`` says of it."""
     tally = column.tally
-    return Field(
-        column.position, name, Style(*marks(column), tally.unit, name in wanted.integers, tally.truth, tally.suffix)
+    style = Style(*marks(column), tally.unit, name in wanted.integers, tally.truth, tally.suffix)
+    if how:
+        style = replace(style, unit=numbers.ANY_SIGN)
+    if how and tally.suffix in ("", "KMB"):
+        style = replace(style, suffix=numbers.LETTERS if how == "unit" else "KMB")
+    return Field(column.position, name, style)
+
+
+def _doubt(source: str, column: Column, name: str) -> SeqcutError:
+    """Return the refusal of a column whose signs differ, or whose letters may be units or multipliers."""
+    # A survey levels the digits, so the first rows have the better examples.
+    cells = [
+        next((cell for cell in column.sample if mark and mark in cell), example)
+        for mark, example in column.tally.doubtful.items()
+    ]
+    start = f"{source}: column {quote(column.name)} has cells like {listing(cells[:2])}"
+    if column.tally.suffix == "KMB":
+        as_unit = add(suffix=f"{name}=unit").when("it is a unit or a flag, to be dropped")
+        return SeqcutError(
+            f"{start}, whose letter has no sure meaning",
+            as_unit,
+            add(suffix=f"{name}=multiplier").when("it multiplies"),
+        )
+    return SeqcutError(
+        f"{start}, which may be in different units",
+        "write them alike",
+        add(suffix=f"{name}=unit").then("to drop the signs"),
     )
 
 
@@ -121,7 +150,19 @@ class Converter:
         self._markers, self._skip_bad = schema.markers, options.skip_bad_rows
         self._blanks = ("", *(marker.strip() for marker in options.na))
         self._sentinels = numbers.missing_numbers(options)
-        number = partial(_number_field, _marks_chooser(layout, schema, wanted.spelling), wanted)
+        marks = _marks_chooser(layout, schema, wanted.spelling)
+        said = {name.casefold(): how for name, how in map(phrases.suffix, options.suffix)}
+        self.doubts: list[SeqcutError] = []  # which stand if all rows do not settle them
+
+        def number(column: Column, name: str) -> Field:
+            known_as = schema.features[0] if schema.melt and not schema.find(name) else name
+            how = said.get(known_as.casefold())
+            # A few new rows may all have one letter, which their dataset has shown to multiply.
+            if not how and wanted.spelling and known_as in wanted.spelling.multiplied and column.tally.suffix == "KMB":
+                how = "multiplier"
+            if column.tally.doubtful and not how:
+                self.doubts.append(_doubt(schema.name, column, known_as))
+            return _number_field(marks, wanted, how, column, name)
 
         def text(name: str) -> Field:
             return Field(schema.need(name).position, name)

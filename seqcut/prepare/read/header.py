@@ -3,8 +3,9 @@
 import itertools
 import re
 
+from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import add
-from seqcut.core.report import notice, warn
+from seqcut.core.report import notice
 from seqcut.core.table_options import Reading
 from seqcut.core.wording import listing
 from seqcut.prepare.read.lines import Body, Line, is_comment, looks_like_units
@@ -53,8 +54,10 @@ def _names_by_number(first: Line, filled: list[Line], body: Body) -> bool:
         notice(f"the first row is read as a header: {listing(cells, 3)}", add(no_header=True).when("it is data"))
         return True
     if 2 * apart >= len(cells):
-        message = f"the first row is read as data, but lies far from the others: {listing(cells, 3)}"
-        warn(message, add(header=True).when("it names the columns"))
+        message = f"the first row may be a header or data, since it lies far from the others: {listing(cells, 3)}"
+        raise SeqcutError(
+            message, add(header=True).when("it names the columns"), add(no_header=True).when("it is data")
+        )
     return False
 
 

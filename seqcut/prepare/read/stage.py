@@ -49,6 +49,7 @@ def read(inputs: Inputs, options: TableOptions, design: Callable[[Schemas], AnyD
     # How the input is laid out says nothing of the other files.
     common = TableOptions(
         na=options.na,
+        suffix=options.suffix,
         dayfirst=options.dayfirst,
         encoding=options.encoding,
         skip_bad_rows=options.skip_bad_rows,
@@ -120,6 +121,7 @@ class _Reader:
 
     def read(self) -> TypedTable:
         try:
+            self._settle_doubts()
             columns = self._columns()
         except SchemaChanged:
             self._survey([layout for layout in self._layouts if not layout.borrowed])
@@ -151,6 +153,12 @@ class _Reader:
         if self._wanted.as_of:
             return with_issues(typed, self._layouts[0].options)
         return typed
+
+    def _settle_doubts(self) -> None:
+        """Look at all rows where the first leave a column's numbers in doubt, and refuse it if those do too."""
+        for layout, converter in zip(self._layouts, self._converters, strict=True):
+            if converter.doubts and not layout.borrowed:
+                raise converter.doubts[0] if layout.surveyed else SchemaChanged
 
     def _writing(self) -> FileFormat:
         converter = self._converters[0]

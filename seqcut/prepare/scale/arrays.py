@@ -22,6 +22,8 @@ from seqcut.prepare.table import passes
 from seqcut.prepare.table.blocks import RowSelector
 from seqcut.prepare.table.words import recoded
 
+_GLANCED_ROWS = 256
+
 
 class RowArrays:
     """Computes the arrays of a table. docs/format.md lists them and their shapes."""
@@ -86,6 +88,27 @@ class RowArrays:
         places = roles.places([name for name in roles.features if name not in roles.coded])
         columns = slice(None) if len(places) == values.shape[1] else places
         return passes.total(lambda block: fingerprint(values[block][:, columns]), self._table.blocks()) % 2**63
+
+    def refuse_flattened(self) -> None:
+        """Refuse a column in which float32 makes most neighbours equal that differ. A few stretches of rows show it."""
+        names = [
+            name for name in dict.fromkeys(self._roles.features + self._roles.targets) if name in self._roles.scaled
+        ]
+        places, count = self._roles.places(names), len(self._table)
+        differing, flattened = np.zeros((2, len(names)), np.int64)
+        for first in range(0, count, max(_GLANCED_ROWS, count // 8)):
+            rows = slice(first, min(first + _GLANCED_ROWS, count))
+            differs = np.abs(np.diff(self._values[rows][:, places], axis=0)) > 0
+            differs[np.diff(self._table.series[rows]) != 0] = False
+            differing += differs.sum(axis=0)
+            flattened += (differs & (np.diff(self._scaled(places, self._dtype, rows), axis=0) == 0)).sum(axis=0)
+        if (flat := 2 * flattened > differing).any():
+            raise SeqcutError(
+                f"float32 would round away most of the changes in column {quote(names[flat.argmax()])}",
+                add(dtype="float64"),
+                add(scale_by="series").when("the series differ in size") if len(self._cleaned.info.series) > 1 else "",
+                add(dtype="float32").then("to accept that"),
+            )
 
     def scaled_cells(self, name: str, values: Array, series: Array) -> Array:
         """Return values of one column, each of its own series, as the table would store them."""

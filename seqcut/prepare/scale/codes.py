@@ -21,7 +21,7 @@ def code_tables(cleaned: CleanTable, vocabularies: dict[str, list[str]]) -> dict
     info, tables = cleaned.info, {}
     for name in info.roles.coded:
         seen = info.words[name].to_pylist()
-        ranks = np.append(matched(seen, vocabularies[name], numbers=True), -1)
+        ranks = np.append(matched(seen, vocabularies[name], numbers=True, any_case=True), -1)
         if name not in info.roles.labels and seen and (ranks < 0).all():
             warn(f"training saw none of the categories in {quote(name)}, so all are coded 0: {listing(seen)}")
         tables[name] = ranks if name in info.roles.labels else ranks + 1

@@ -3,14 +3,11 @@
 import numpy as np
 
 from seqcut.core.arrays import Array, blocks
-from seqcut.core.hints import add
 from seqcut.core.recipe import Recipe
-from seqcut.core.report import notice
 from seqcut.core.table import Table, by_row
-from seqcut.core.wording import quote
 from seqcut.prepare.table import passes
 
-_MOST_SAVED_CLASSES, _MOST_LIKELY_CLASSES = 10_000, 10
+_MOST_SAVED_CLASSES = 10_000
 
 
 def distinct_labels(labels: Array, most: int) -> Array:
@@ -32,15 +29,3 @@ def whole_number_classes(table: Table, recipe: Recipe) -> list[int] | None:
     if len(found) <= _MOST_SAVED_CLASSES:
         return found
     return None
-
-
-def tell_likely_classes(labels: Array, name: str) -> None:
-    """Give a notice if labels that are read as a quantity, (rows, 1), take only a few whole values."""
-    found = distinct_labels(labels, _MOST_LIKELY_CLASSES + 1)
-    found = found[~np.isnan(found)]
-    if 1 < len(found) <= min(_MOST_LIKELY_CLASSES, len(labels) // 2) and not (found % 1).any():
-        notice(
-            f"the label {quote(name)} takes only the values {', '.join(f'{value:.1f}' for value in found)}, "
-            "but is read as a quantity, which makes this a regression",
-            add(label_type="class").when("they are classes"),
-        )

@@ -12,7 +12,6 @@ from seqcut.core.arrays import Array
 from seqcut.core.errors import SeqcutError, UsageError
 from seqcut.core.hints import Advice, drop, use
 from seqcut.core.recipe import Recipe
-from seqcut.core.report import warn
 from seqcut.core.step import DAY, HOUR, MINUTE, SECOND, WEEK, Step, months
 from seqcut.core.table_options import TableOptions
 from seqcut.core.wording import listing, quote
@@ -166,8 +165,9 @@ def _holidays_of(place: str, table: LongTable, saved: Mapping[str, list[int]]) -
     found = {year: saved.get(str(year)) or _holidays(place, year) for year in _years_of(table)}
     if lacking := [year for year, days in found.items() if not days]:
         years = f"{lacking[0]} to {lacking[-1]}" if lacking[1:] else lacking[0]
-        warn(
-            f"no holidays of {quote(place)} are known for {years}, so the mark holiday is 0 there",
+        raise SeqcutError(
+            f"no holidays of {quote(place)} are known for {years}",
+            drop("holidays"),
             use("give the days in a table with", "join"),
         )
     return np.array([day for days in found.values() for day in days], np.int64)

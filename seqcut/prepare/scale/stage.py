@@ -6,14 +6,14 @@ import numpy as np
 
 from seqcut.core.changes import tell_changes
 from seqcut.core.errors import SeqcutError
-from seqcut.core.hints import use
+from seqcut.core.hints import choose, use
 from seqcut.core.index import Index, Runs
 from seqcut.core.lazy import LazyArray
 from seqcut.core.recipe import Recipe
 from seqcut.core.report import notice
 from seqcut.core.scaler import Scaler
 from seqcut.core.table import SplitRows, Table
-from seqcut.core.table_options import TableOptions
+from seqcut.core.table_options import Extension, TableOptions
 from seqcut.core.wording import counted, listing, quote
 from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.place.value import SplitBorders
@@ -21,8 +21,9 @@ from seqcut.prepare.scale import runs, versions
 from seqcut.prepare.scale.arrays import RowArrays
 from seqcut.prepare.scale.codes import code_tables
 from seqcut.prepare.scale.marks import Calendar
-from seqcut.prepare.scale.missing import treat_missing
+from seqcut.prepare.scale.missing import Filled, treat_missing
 from seqcut.prepare.shape.value import TableInfo
+from seqcut.prepare.table import passes
 
 
 def scale(cleaned: CleanTable, placed: SplitBorders, recipe: Recipe, options: TableOptions) -> Table:
@@ -40,8 +41,12 @@ def scale(cleaned: CleanTable, placed: SplitBorders, recipe: Recipe, options: Ta
     if options.future:
         found, gapless = _reaching_the_end(found, placed), _reaching_the_end(gapless, placed)
 
+        if not info.roles.grouped:
+            _refuse_broken_history(cleaned, filled, found, options.future)
     calendar = Calendar.of(cleaned, recipe, options)
     rows = RowArrays(cleaned, filled, recipe.scaler, codes, options)
+    if options.dtype == "float32" and "dtype" not in options.said:
+        passes.elsewhere(rows.refuse_flattened)
     table = Table(
         arrays=rows.arrays(calendar) | versions.arrays(cleaned, placed, rows, means),
         index=Index(found, placed.series, placed.timelines),
@@ -79,6 +84,30 @@ def _with_absent_series(table: Table, info: TableInfo, count: int) -> Table:
 def _reaching_the_end(found: Runs, placed: SplitBorders) -> Runs:
     """Return the runs that end with their timeline. No other can hold the window that goes on beyond it."""
     return found.where(found.first_tick + found.rows == placed.timelines.stop[placed.series.timeline[found.series]])
+
+
+def _refuse_broken_history(cleaned: CleanTable, filled: Filled, last_runs: Runs, future: Extension) -> None:
+    """Refuse a series that has rows enough for its one window, but a missing cell or a gap among the last of them."""
+    table, info, moments = cleaned.table, cleaned.info, cleaned.edges[1:] - future.rows
+    unbroken_from = cleaned.edges[1:].copy()
+    unbroken_from[last_runs.series] = last_runs.first_row
+    broken = (moments - unbroken_from < future.least) & (moments - cleaned.edges[:-1] >= future.least)
+    for series in np.flatnonzero(broken).tolist():
+        row, whose = int(unbroken_from[series]) - 1, info.series.mention(series, "of")
+        time, way_out = table.shown(row, cleaned.axis.step), "leave that series out of the input" if whose else ""
+        if filled.usable is not None and not filled.usable[row]:
+            name = info.roles.values[np.isnan(filled.values[row]).argmax()]
+            raise SeqcutError(
+                f"{info.origins.where(table.origin[row])}: the window{whose} needs {quote(name)} at {time}, "
+                "which is missing",
+                use("fill it with", missing="ffill", max_fill=future.history),
+                use("forecast from an earlier moment with", "at"),
+                way_out,
+            )
+        if row + 1 < moments[series]:  # A gap just before the moment means that the series has ended.
+            raise SeqcutError(
+                f"the window{whose} would cross a gap after {time}", choose("gaps", "fill", "ignore"), way_out
+            )
 
 
 def _rows_of(split: str, cleaned: CleanTable, placed: SplitBorders) -> SplitRows:

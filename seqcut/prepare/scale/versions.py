@@ -50,6 +50,8 @@ def arrays(cleaned: CleanTable, placed: SplitBorders, rows: RowArrays, means: Sc
         ),
         "version_fills": np.stack([_fills(name, cleaned, rows, means) for name in names], axis=1),
     }
+    if cleaned.first_issue is not None:
+        found["first_issue"] = np.array([cleaned.first_issue])
     return {name: LazyArray.of(array) for name, array in found.items()}
 
 

@@ -9,10 +9,9 @@ from seqcut.core.arrays import Arrays
 from seqcut.core.axis import Axis, Clock
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import use
-from seqcut.core.report import captured, warn
+from seqcut.core.report import captured
 from seqcut.core.step import DAY, Step
 from seqcut.core.table_options import TableOptions
-from seqcut.core.versions import Versions
 from seqcut.core.wording import quote
 from seqcut.prepare.read.value import TypedTable
 from seqcut.prepare.shape.clock import settle
@@ -22,6 +21,7 @@ from seqcut.prepare.shape.value import told_history
 from seqcut.prepare.spelling import numbers
 from seqcut.prepare.table import passes, spacing, zones
 from seqcut.prepare.table.blocks import LongTable
+from seqcut.prepare.table.history import History
 from seqcut.prepare.table.sorting import distinct
 
 
@@ -69,9 +69,10 @@ def step_of_leads(data: TypedTable, clock: Clock, options: TableOptions, saved: 
     if not (step := spacing.infer(times, clock.kind == "counter")[0]):
         raise SeqcutError("the rows show no step for --ahead to count in", use("give it one, as in", ahead="COL=h"))
     if data.wanted.as_of[1:]:
-        warn(
-            f"--ahead counts in steps of {step}, the time between issues",
-            use("", ahead="COL=STEP").then("says otherwise"),
+        lead = data.wanted.as_of[1]
+        raise SeqcutError(
+            f"nothing says what unit the leads in {quote(lead)} count; the issues are {step} apart",
+            use("give that unit, as in", ahead=f"{lead}=h"),
         )
     if step.unit == "wall" and step.size < DAY:
         return replace(step, unit="instant")
@@ -102,8 +103,8 @@ def with_leads_added(data: TypedTable, clock: Clock, step: Step) -> TypedTable:
     return replace(data, table=replace(table, **passes.gathered(moved, table.narrow_blocks())))
 
 
-def latest_of(other: TypedTable, link: Link, clock: Clock, duplicates: str) -> tuple[TypedTable, list[Versions]]:
+def latest_of(other: TypedTable, link: Link, clock: Clock, duplicates: str) -> tuple[TypedTable, History]:
     """Return a joined table with one row for each key and time, and the versions of each of its columns."""
     table = replace(other.table, series=Lookup(other, link.on, False, clock).numbers)
     history = told_history(table, other.origins, other.wanted.values, duplicates)
-    return replace(other, table=history.latest), history.columns
+    return replace(other, table=history.latest), history

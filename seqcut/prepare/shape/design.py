@@ -3,18 +3,19 @@
 from dataclasses import dataclass, replace
 
 from seqcut.core import phrases
-from seqcut.core.errors import SeqcutError, UsageError
-from seqcut.core.hints import SERIES_BY_FILE, add, drop, use
+from seqcut.core.errors import FixableError, SeqcutError, UsageError
+from seqcut.core.hints import ONE_SERIES, SERIES_BY_FILE, add, drop, use
 from seqcut.core.phrases import Condition
 from seqcut.core.recipe import Precedent
-from seqcut.core.report import Remark, captured, notice, warn
+from seqcut.core.report import Remark, captured, notice
 from seqcut.core.roles import Names, Roles
 from seqcut.core.table_options import TableOptions
 from seqcut.core.wording import listing, quote, spelled, suggestion
 from seqcut.prepare.read.value import Schema, Schemas, Selection, WantedColumns
-from seqcut.prepare.shape import reshaping, unlabelled
+from seqcut.prepare.shape import reshaping, series_hints, unlabelled
 from seqcut.prepare.shape import roles as roles_of
 from seqcut.prepare.shape.links import Link, Linked, linked
+from seqcut.prepare.shape.time_columns import has_time_name
 from seqcut.prepare.shape.where import conditions
 
 
@@ -31,6 +32,7 @@ class Design:
     labels: Selection | None
     tests: list[Condition]
     numbered: int  # columns that are named by one prefix and a number, where they may be moments
+    candidate_ids: Names | None  # the columns of text that may name series; None where series are not in doubt
     remarks: list[Remark]  # notices and warnings, held until the design has proved right
 
 
@@ -44,9 +46,9 @@ def design(schemas: Schemas, options: TableOptions, earlier: Precedent) -> Desig
         joined = [reshaping.renamed(schema, options) for schema in schemas.joined]
         if may_be_wide:
             reshaping.refuse_if_wide(data[0])
-            reshaping.tell_clock_across(data[0])
         if not saved:
             _check_renamed(schemas, options)
+            options = _for_the_first_file(data, options)
         tables = linked(data[0], joined, options)
         schema = tables.schema
         if saved:
@@ -57,7 +59,9 @@ def design(schemas: Schemas, options: TableOptions, earlier: Precedent) -> Desig
         _check_time(schema, roles, options, len(data), bool(saved))
     tests = [test._replace(column=schema.need(test.column, test.flag).name) for test in conditions(options)]
     wanted, labels = _wanted(roles, left_out, tests, tables), None
-    wanted = replace(wanted, spelling=earlier.spelling)
+    in_doubt = not (roles.time or roles.ids or joined or options.independent_rows or options.said & {"id", "start"})
+    candidate_ids = series_hints.candidate_ids(schema, left_out) if in_doubt else None
+    wanted = replace(wanted, spelling=earlier.spelling, keys=wanted.keys + (candidate_ids or ()))
     if schemas.labels:
         own = schemas.labels
         if options.labels_each_row:
@@ -74,8 +78,25 @@ def design(schemas: Schemas, options: TableOptions, earlier: Precedent) -> Desig
         labels=labels,
         tests=tests,
         numbered=reshaping.numbered_columns(data[0]) if may_be_wide and not roles.time else 0,
+        candidate_ids=candidate_ids,
         remarks=remarks,
     )
+
+
+def _for_the_first_file(files: list[Schema], options: TableOptions) -> TableOptions:
+    """Return the options without excluded columns that only later files have. Other such numbers are refused."""
+    first = files[0]
+    for schema in files[1:]:
+        lacking = [column for column in schema.columns if not first.find(column.name) and not roles_of.unfit(column)]
+        named = roles_of.named_columns(schema, options)
+        if (names := [column.name for column in lacking if column.name not in named]) and not options.features:
+            raise SeqcutError(
+                f"{schema.name} has {listing(names)}, which {first.name} lacks",
+                use("leave that out with", exclude=(*options.exclude, *names)),
+                use("make the names the same with", rename="OLD=NEW"),
+            )
+    only_later = [name for name in options.exclude if not first.find(name) and any(own.find(name) for own in files)]
+    return replace(options, exclude=[name for name in options.exclude if name not in only_later])
 
 
 def _wanted(roles: Roles, left_out: dict[str, str], tests: list[Condition], tables: Linked) -> WantedColumns:
@@ -171,9 +192,21 @@ def _check_time(schema: Schema, roles: Roles, options: TableOptions, files: int,
         raise SeqcutError(
             f"{schema.name} has no column of dates among {listing(free)}", use("name it with", time="COL")
         )
+    if saved or options.independent_rows:
+        return
+    named = roles_of.named_columns(schema, options)
+    for column in schema.columns if not options.time else ():
+        if has_time_name(column.name) and column.name not in named and not column.tally.empty:
+            raise SeqcutError(
+                f"{schema.name}: column {quote(column.name)} holds no dates that can be read, "
+                f"such as {quote(column.sample[0])}",
+                use("say how they are written with", "time_format"),
+                add(time="none").when("the rows stand in the order of time, the oldest first"),
+            )
     files_are_splits = files == 2 and options.labelled and options.chosen
-    if files > 1 and not (roles.ids or options.independent_rows or files_are_splits):
-        warn(f"{files:,} files have no time column, so windows run from each into the next", SERIES_BY_FILE)
+    if files > 1 and not (roles.ids or files_are_splits or "id" in options.said):
+        message = f"{files:,} files have no time column, so windows would run from each into the next"
+        raise FixableError(message, SERIES_BY_FILE, ONE_SERIES, fix=SERIES_BY_FILE)
 
 
 def _again(saved: Roles, schema: Schema, label_file: Schema | None) -> Roles:

@@ -8,13 +8,13 @@ import numpy as np
 from seqcut.core.arrays import Array, Arrays, blocks, changes, offsets
 from seqcut.core.axis import Axis
 from seqcut.core.roles import Names, Roles
-from seqcut.core.versions import Versions
 from seqcut.prepare.read.value import TypedTable
 from seqcut.prepare.shape.joins import Join
 from seqcut.prepare.shape.lookup import Lookup, Times
 from seqcut.prepare.shape.value import Find, Joined, Match
 from seqcut.prepare.table import passes, zones
 from seqcut.prepare.table.bins import combined
+from seqcut.prepare.table.history import History
 
 
 class Rejoiner:
@@ -23,7 +23,7 @@ class Rejoiner:
     def __init__(
         self,
         joins: Sequence[Join],
-        versions: list[list[Versions]],
+        histories: list[History | None],
         data: TypedTable,
         series: Array,
         count: int,
@@ -31,7 +31,7 @@ class Rejoiner:
     ) -> None:
         """``series`` holds the number, below ``count``, of each row of ``data``."""
         self._joins, self._roles = joins, roles
-        self.tables = list(map(_described, joins, versions))
+        self.tables = list(map(_described, joins, histories))
         self._rows: tuple[Array | None, Array] | None = data.table.keys, series
         self._names, self._count = list(data.key_words), count
 
@@ -68,7 +68,7 @@ class Rejoiner:
         return lambda series, times: _found(joins, {n: c[series] for n, c in keys.items()}, times, axis, hows, zeroed)
 
 
-def _described(join: Join, versions: list[Versions]) -> Joined:
+def _described(join: Join, history: History | None) -> Joined:
     other, link = join.other, join.link
     step, timed = join.lookup.step, bool(link.time)
     if link.gives_time:
@@ -84,7 +84,7 @@ def _described(join: Join, versions: list[Versions]) -> Joined:
         join.unmatched,
         other.table,
         other.origins,
-        versions,
+        history,
     )
 
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 from seqcut.core import phrases
 from seqcut.core.errors import FixableError, SeqcutError
 from seqcut.core.hints import add, drop, use
-from seqcut.core.report import captured, warn
+from seqcut.core.report import captured
 from seqcut.core.table_options import TableOptions
 from seqcut.core.wording import listing, quote
 from seqcut.prepare.read.value import FROM_PATH, MELTED_NAME, MELTED_VALUE, Column, Melt, Schema
@@ -142,30 +142,22 @@ def numbered_columns(schema: Schema) -> int:
     return len(columns) if kind.endswith("#") and 2 * len(columns) > len(schema.columns) else 0
 
 
+def sideways(message: str, condition: str) -> FixableError:
+    """Return the refusal of a table whose time runs along its header."""
+    fix = add(wide="rows").when(condition)
+    return FixableError(message, fix, use("name the columns with", "features").when("each row is a moment"), fix=fix)
+
+
 def refuse_if_wide(schema: Schema) -> None:
     """Refuse a table whose headers are mostly times, since it would be cut sideways."""
     kind, columns = times_across(schema)
-    if kind in ("dates", "years", "months") and 2 * len(columns) > len(schema.columns) and len(columns) > 2:
-        moving = (
-            c for c in schema.columns if not c.tally.numeric and len(set(c.sample)) > 2 and holds_dates(schema, c)
-        )
-        if not any(moving):
-            fix = add(wide="rows").when("each row is a series")
-            raise FixableError(
-                f"{schema.name} has {kind} along its header, "
-                f"from {quote(columns[0].name)} to {quote(columns[-1].name)}",
-                fix,
-                use("name the columns with", "features").when("each row is a moment"),
-                fix=fix,
-            )
-
-
-def tell_clock_across(schema: Schema) -> None:
-    """Warn of a table that has a row for each day, and a column for each time of day."""
-    kind, columns = times_across(schema)
-    if kind == "times of day" and 2 * len(columns) > len(schema.columns) and len(columns) > 2:
-        message = f"{schema.name} has times of day along its header, so each row is read as one moment"
-        warn(message, add(wide="rows").when("each row is a day of one series"))
+    if kind.endswith("#") or 2 * len(columns) <= len(schema.columns) or len(columns) <= 2:
+        return
+    message = f"{schema.name} has {kind} along its header, from {quote(columns[0].name)} to {quote(columns[-1].name)}"
+    if kind == "times of day":
+        raise sideways(message, "each row is a day of one series")
+    if not any(not c.tally.numeric and len(set(c.sample)) > 2 and holds_dates(schema, c) for c in schema.columns):
+        raise sideways(message, "each row is a series")
 
 
 def _moments(kind: str, names: list[str]) -> list[str]:

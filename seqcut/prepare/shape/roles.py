@@ -1,7 +1,7 @@
 """Which column does what."""
 
 import itertools
-from collections import Counter
+import re
 from collections.abc import Collection
 
 from seqcut.core import phrases
@@ -16,19 +16,8 @@ from seqcut.prepare.shape.time_columns import holds_epochs, is_elapsed
 from seqcut.prepare.shape.where import conditions
 from seqcut.prepare.spelling.numbers import Kind
 
-_INDEX_NAMES = ("no", "index", "row", "unnamed: 0")
-_COUNTER_NAMES = (
-    "#",
-    "record",
-    "rec",
-    "recnbr",
-    "record number",
-    "record_number",
-    "row_id",
-    "rowid",
-    "rownum",
-    "row_number",
-)
+# A logger's counter may skip, and a short one proves nothing by its values, so these are known by name too.
+_COUNTER_NAME = re.compile(r"(?i)#|no\.?|index|unnamed: 0|rec(ord|nbr)?|row|(record|row)[ _]?(id|num|number)")
 
 
 _FLAGS = ("features", "target", "exclude", "known", "static", "categorical", "id", "label_column")
@@ -117,6 +106,12 @@ def _check_series(roles: Roles, options: TableOptions) -> None:
     for name in ("split_by", "scale_by"):
         if getattr(options, name) == "series" and not roles.ids:
             raise UsageError(f"{spelled(name)} series needs series, and none are named", add(id="COL"))
+    if options.deals and options.split_by != "series":
+        ids = [name.casefold() for name in roles.ids]
+        if not all(name.strip().casefold() in ids for name in options.split_by.split(",")):
+            raise UsageError(
+                f"--split-by cannot be {quote(options.split_by)}", "give time, each, series, or columns of --id"
+            )
 
 
 def _features(
@@ -214,10 +209,6 @@ def _guessed_unfit(schema: Schema, column: Column, options: TableOptions) -> str
     """Return why a column of numbers is likely no reading, or an empty string. Rows mode takes a table as it is."""
     if options.independent_rows:
         return "text" if column.tally.suffix else ""
-    if column.name.casefold() in _COUNTER_NAMES and all(cell.isascii() and cell.isdigit() for cell in column.sample):
-        rises = Counter(int(b) - int(a) for a, b in itertools.pairwise(column.sample))
-        if 10 * rises[1] >= 9 * rises.total() > 0:
-            return "index"
     if options.time == ("none",):
         return ""
     if holds_epochs(schema, column) or ("elapsed" in column.name.lower() and is_elapsed(column)):
@@ -229,11 +220,12 @@ def unfit(column: Column) -> str:
     """Return why the column is no default feature, or an empty string."""
     if column.name.startswith(UNNAMED_LEVEL):
         return "index"
-    if not column.tally.numeric:
+    if not (column.tally.numeric or column.tally.truth):
         return "empty" if column.tally.empty else "text"
-    if column.position == 0 and column.tally.integers:
+    if column.tally.integers and column.position == 0 and column.unnamed:
+        return "index"
+    if column.tally.integers and _COUNTER_NAME.fullmatch(column.name):
         counts = [int(cell) for cell in column.sample if cell.isascii() and cell.isdigit()]
-        rising = len(counts) > len(column.sample) // 2 and counts == sorted(set(counts))
-        if column.unnamed or (column.name.casefold().rstrip(".") in _INDEX_NAMES and rising):
+        if 10 * sum(a < b for a, b in itertools.pairwise(counts)) >= 9 * (len(column.sample) - 1) > 0:
             return "index"
     return ""

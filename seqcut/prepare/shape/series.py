@@ -13,12 +13,12 @@ from seqcut.prepare.shape.value import Series
 from seqcut.prepare.table import passes
 from seqcut.prepare.table.blocks import LongTable
 from seqcut.prepare.table.pairs import Numbering
-from seqcut.prepare.table.words import matched
-from seqcut.store.arrow import pc, strings, to_arrow, to_numpy
+from seqcut.prepare.table.words import matched, natural_order
+from seqcut.store.arrow import pc, strings, to_arrow
 
 
 def number_series(data: TypedTable, roles: Roles, in_file_order: bool) -> tuple[LongTable, Series]:
-    """Return the table with ``series`` in place of its keys. They are sorted by id, unless ``in_file_order``."""
+    """Return the table with ``series`` in place of its keys. They are in natural order, unless ``in_file_order``."""
     table = data.table
     if not roles.ids or table.keys is None:
         return replace(table, keys=None), Series([], np.zeros(1, np.int64))
@@ -26,7 +26,7 @@ def number_series(data: TypedTable, roles: Roles, in_file_order: bool) -> tuple[
     words = []
     # Each id column in turn divides the series found so far. ``places`` holds their words, as (series, columns).
     for name in roles.ids:
-        order = to_numpy(pc.sort_indices(data.key_words[name]))
+        order = natural_order(data.key_words[name])
         words.append(data.key_words[name].take(to_arrow(order)))
         key = list(data.key_words).index(name)
         number, pairs = _divided(number, len(places), table.keys, key, np.argsort(order))

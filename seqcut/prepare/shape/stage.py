@@ -7,27 +7,30 @@ import numpy as np
 
 from seqcut.core.axis import Clock
 from seqcut.core.errors import SeqcutError
-from seqcut.core.hints import add, use
+from seqcut.core.hints import use
 from seqcut.core.recipe import Precedent
-from seqcut.core.report import notice, progress, repeat, warn
+from seqcut.core.report import notice, progress, repeat
 from seqcut.core.roles import Roles
 from seqcut.core.step import Step
 from seqcut.core.table_options import TableOptions
-from seqcut.core.versions import Versions
 from seqcut.core.wording import counted, listing, quote
 from seqcut.prepare.read.value import RawTables, TypedTable
-from seqcut.prepare.shape import as_of, unlabelled, where
+from seqcut.prepare.shape import as_of, labels, reshaping, series_hints, unlabelled, where
 from seqcut.prepare.shape.clock import settle
 from seqcut.prepare.shape.design import Design
 from seqcut.prepare.shape.joins import Join, joined
 from seqcut.prepare.shape.rejoin import Rejoiner
 from seqcut.prepare.shape.series import number_series, numbered_as, with_row_numbers
-from seqcut.prepare.shape.time_columns import has_time_name
-from seqcut.prepare.shape.value import Series, ShapedTable, TableInfo
-from seqcut.prepare.spelling.numbers import STATUS
+from seqcut.prepare.shape.value import ShapedTable, TableInfo
+from seqcut.prepare.spelling.numbers import LETTERS, STATUS
 from seqcut.prepare.table import passes
+from seqcut.prepare.table.history import History
 
-_SUFFIXES = {"KMB": "with K, M and B as multipliers", STATUS: "without the status letters after its numbers"}
+_SUFFIXES = {
+    "KMB": "with K, M and B as multipliers",
+    LETTERS: "without the letters after its numbers",
+    STATUS: "without the status letters after its numbers",
+}
 _LEFT_OUT = {"text": "text", "empty": "empty", "index": "a saved row index", "time": "further times"}
 
 
@@ -37,9 +40,16 @@ def shape(raw: RawTables[Design], options: TableOptions, earlier: Precedent) -> 
     design, data, roles = raw.design, raw.data, raw.design.roles
     left_out = design.left_out | dict.fromkeys((name for typed in (data, *raw.joined) for name in typed.texts), "text")
     _refuse_if_useless(design, left_out)
+    without_labels = [number for number, schema in enumerate(data.origins.schemas) if schema.unlabelled]
     if raw.labels:
+        if len(data.table) > len(raw.labels.table):
+            without_labels = list(range(len(data.origins.schemas) - 1))
         data = _with_labels(data, raw.labels, roles, options.labels_each_row)
     left_out = _tell_columns(raw, left_out)
+    if not (earlier.roles or options.label_type):
+        data, roles = labels.settled(data, roles, may_be_many=earlier.axis is not None)
+    if design.candidate_ids is not None:
+        series_hints.refuse_blocks(data, design.candidate_ids)
 
     progress("cleaning")
     data, clock = settle(data, options, saved)
@@ -48,7 +58,7 @@ def shape(raw: RawTables[Design], options: TableOptions, earlier: Precedent) -> 
     else:
         lead_step = None
     data = _with_issue_times(data, clock, options, lead_step)
-    joins, versions = list[Join](), list[list[Versions]]()
+    joins, versions = list[Join](), list[History | None]()
     if raw.joined:
         data, clock, joins, versions = _joined(raw, data, clock, options, saved, lead_step)
     if options.start:
@@ -69,8 +79,7 @@ def shape(raw: RawTables[Design], options: TableOptions, earlier: Precedent) -> 
         else:
             rejoiner = None
     tables = rejoiner.tables if rejoiner else []
-    info = TableInfo(roles, series, data.words, left_out, data.origins, writing, design.schema, tables)
-    _tell_numbers_as_text(series, roles)
+    info = TableInfo(roles, series, data.words, left_out, data.origins, writing, design.schema, tables, without_labels)
     return ShapedTable(table, info, clock, data.counts, rejoiner)
 
 
@@ -87,19 +96,6 @@ def _check_clock(
         _refuse_utc(data)
 
 
-def _tell_numbers_as_text(series: Series, roles: Roles) -> None:
-    """Say that the members of a group are ordered as text, where their ids are numbers whose order differs."""
-    if roles.grouped:
-        members = [name.rpartition("/")[2] for name in series.ids]
-    else:
-        members = []
-    if members and all(name.isascii() and name.isdigit() for name in members):
-        falls = (np.diff([float(name) for name in members]) < 0) & (np.diff(series.group) == 0)
-        if falls.any():
-            pair = listing(members[falls.argmax() :][:2])
-            notice(f"the members of a group are in the order of their ids as text, as in {pair}")
-
-
 def _joined(
     raw: RawTables[Design],
     data: TypedTable,
@@ -107,9 +103,9 @@ def _joined(
     options: TableOptions,
     saved: Clock | None,
     lead_step: Step | None,
-) -> tuple[TypedTable, Clock, list[Join], list[list[Versions]]]:
+) -> tuple[TypedTable, Clock, list[Join], list[History | None]]:
     """Return the table with the columns of the joined ones, its clock, the joins, and each one's versions."""
-    design, others, versions = raw.design, [], list[list[Versions]]()
+    design, others, versions = raw.design, [], list[History | None]()
     for other, link in zip(raw.joined, design.links, strict=True):
         with passes.in_this_thread():
             other, own = settle(other, other.origins.files[0].options, saved if link.gives_time else None)
@@ -120,7 +116,7 @@ def _joined(
             )
         if link.gives_time:
             clock = own
-        versions.append([])
+        versions.append(None)
         if other.issues:
             as_of.check_zones(other, data)
             other = _with_issue_times(other, own, replace(options, time_format=None), lead_step)
@@ -186,28 +182,21 @@ def _with_labels(data: TypedTable, labels: TypedTable, roles: Roles, each_row: b
 
 def _tell_columns(raw: RawTables[Design], left_out: dict[str, str]) -> dict[str, str]:
     """Report how the columns were read, and return those that were left out."""
-    design, data, roles = raw.design, raw.data, raw.design.roles
+    design, data = raw.design, raw.data
     first, *others = data.origins.schemas
     # A trailing separator makes a column that nobody thinks of as one.
     left_out = {n: why for n, why in left_out.items() if not (why == "empty" and design.schema.need(n).unnamed)}
     for why, words in _LEFT_OUT.items():
         if names := [name for name in left_out if left_out[name] == why]:
             notice(f"left out as {words}: {listing(names)}")
-    if not roles.time and (name := next(filter(has_time_name, left_out), None)):
-        warn(
-            f"{quote(name)} holds no dates, so row order is time",
-            use("", "time", "time_format").then("can say otherwise"),
-        )
     for schema in others:
         if extra := [c.name for c in schema.columns if not c.unnamed and not first.find(c.name)]:
             notice(f"left out of {schema.name}, as {first.name} lacks them: {listing(extra)}")
     for typed in (data, *raw.joined):
         _tell_spelling(typed)
     if design.numbered > len(data.table):
-        warn(
-            f"{first.name} has {design.numbered:,} numbered columns and only {counted(len(data.table), 'row')}",
-            add(wide="rows").when("each row is a series"),
-        )
+        found = f"{design.numbered:,} numbered columns and only {counted(len(data.table), 'row')}"
+        raise reshaping.sideways(f"{first.name} has {found}", "each row is a series")
     repeat(design.remarks)
     # To the manifest, a further time column is one more index of the rows.
     return {name: "index" if why == "time" else why for name, why in left_out.items()}

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from seqcut.core.hints import use
-from seqcut.core.report import notice, warn
+from seqcut.core.report import notice
 from seqcut.core.roles import Names
 from seqcut.core.table_options import TableOptions
 from seqcut.core.wording import listing, quote
@@ -251,18 +251,8 @@ def _with_clock(schema: Schema, date: Column, free: list[Column], options: Table
     if not (options.time_format or has_clock):
         for clock in _clocks(schema, [column for column in free if column is not date], options):
             if _distinct_share(schema, [date], options) <= 0.7 * _distinct_share(schema, [date, *clock], options):
-                return _unless_collapsed((date.name, *(column.name for column in clock)), clock[0], options)
+                return (date.name, *(column.name for column in clock))
     return (date.name,)
-
-
-def _unless_collapsed(names: Names, clock: Column, options: TableOptions) -> Names:
-    """Return a date and its clock. Where the options collapse a day's rows and the clock is text, return the date."""
-    if clock.tally.numeric or (options.duplicates == "error" and not options.resample):
-        return names
-    if not options.resample and options.duplicates != "keep":
-        message = f"the rows of each day differ in {quote(clock.name)}, and --duplicates makes one row of them"
-        warn(message, use("keep them all with", time=names))
-    return names[:1]
 
 
 def _clocks(schema: Schema, free: list[Column], options: TableOptions) -> Iterator[list[Column]]:

@@ -41,7 +41,7 @@ def with_label_column(schemas: list[Schema], options: TableOptions) -> list[Sche
 
     def with_label(schema: Schema) -> Schema:
         *own, made = with_constants(schema, {labelled.name: label}).columns
-        return replace(schema, columns=[*own, replace(made, tally=labelled.tally)])
+        return replace(schema, columns=[*own, replace(made, tally=labelled.tally)], unlabelled=True)
 
     return [schema if schema.find(name) else with_label(schema) for schema in schemas]
 

@@ -1,7 +1,7 @@
 """What the shape stage returns."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -9,11 +9,9 @@ from seqcut.core.arrays import Array
 from seqcut.core.axis import Axis, Clock
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import use
-from seqcut.core.report import notice
 from seqcut.core.roles import Names, Roles
 from seqcut.core.step import Step
-from seqcut.core.versions import Versions
-from seqcut.core.wording import counted, quote
+from seqcut.core.wording import quote
 from seqcut.prepare.read.value import FileFormat, Origins, Schema
 from seqcut.prepare.table.blocks import LongTable
 from seqcut.prepare.table.history import History, TwoValues, history_of
@@ -52,7 +50,7 @@ class Joined(NamedTuple):
     unmatched: tuple[int, int]  # how many rows had no match as they were read, and how many there were
     table: LongTable
     origins: Origins
-    versions: list[Versions]  # of each column, under --as-of
+    history: History | None  # under --as-of
 
 
 class Match(NamedTuple):
@@ -85,6 +83,7 @@ class TableInfo:
     writing: FileFormat
     schema: Schema  # all the columns, with those that were joined
     joined: list[Joined]
+    unlabelled: Sequence[int] = ()  # the numbers of the files whose rows count as normal for want of labels
 
     def own(self, names: Names) -> Names:
         """Return those of these columns that come from the input, and not from a joined table."""
@@ -110,7 +109,7 @@ class ShapedTable:
 
 
 def told_history(table: LongTable, origins: Origins, names: Names, duplicates: str) -> History:
-    """Return the history of a table whose values are the columns ``names``, and tell the user what it assumes."""
+    """Return the history of a table whose values are the columns ``names``. Two values of one version are refused."""
     try:
         history = history_of(table, duplicates)
     except TwoValues as clash:
@@ -122,9 +121,4 @@ def told_history(table: LongTable, origins: Origins, names: Names, duplicates: s
             use("tell their series apart with", "id"),
             use("choose between them with", duplicates=["first", "last"]),
         ) from None
-    if history.older_rows:
-        notice(
-            f"{counted(history.older_rows, 'row')} of {origins.schemas[0].name} older than its first time of issue "
-            "count as known at their own time, in their first version"
-        )
     return history

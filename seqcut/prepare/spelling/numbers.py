@@ -26,7 +26,9 @@ _STATUS_LETTERS = "bcdefnprsuz"
 _WITH_STATUS = re.compile(rf"(.*\d) [{_STATUS_LETTERS}]{{1,3}}")
 _NO_VALUE = (":", *(f": {letter}" for letter in _STATUS_LETTERS))
 _GROUPING = " '’_"
-_UNIT = r" ?[$€£¥%] ?"
+_SIGN = "[$€£¥%]"
+_UNIT = f" ?{_SIGN} ?"
+ANY_SIGN, LETTERS = "any", "letters"  # as a unit and as a suffix: whatever goes with a number is dropped
 _SIGNS = ((r"[−–]", "-"), (r"^\(([\d.,].*)\)$", r"-\1"), (r"^([\d.,].*)-$", r"-\1"))
 _DRESSED = re.compile(r"[$%(]|-$")  # what ASCII has of units and of those signs
 _TRUTH = ((r"(?i)^(true|yes)$", "1"), (r"(?i)^(false|no)$", "0"))
@@ -139,6 +141,14 @@ def _without_suffix(cells: Mapping[str, int]) -> tuple[str, Mapping[str, int]]:
     return ("", cells)
 
 
+def _are_multipliers(cells: Iterable[str]) -> bool:
+    """Return whether K, M and B are proved to be such: two of them occur, or K stands beside numbers under 1,000."""
+    letters = {cell[-1].upper() for cell in cells if cell[-1] in MULTIPLIERS}
+    plain = [cell for cell in cells if cell[-1] not in MULTIPLIERS]
+    small = bool(plain) and all(re.fullmatch(r"\D*\d{1,3}([.,]\d{1,2})?", cell) for cell in plain)
+    return len(letters) > 1 or (letters == {"K"} and small)
+
+
 def numbered_prefix(cells: Iterable[str]) -> str | None:
     """Return what comes before the number, where all cells are one prefix and a number, as d_1 and d_2 are."""
     prefixes = {match[1] if (match := re.fullmatch(r"(\D*)[0-9]{1,9}", cell)) else None for cell in cells}
@@ -151,6 +161,7 @@ class CellKinds:
     """What kinds of cell a column holds, from the counts of its cells that are not missing."""
 
     def __init__(self, cells: Mapping[str, int]) -> None:
+        written = cells
         self.suffix, cells = _without_suffix(cells)
         self.kinds: Counter[Kind] = Counter()
         self.example: dict[Kind, str] = {}
@@ -167,7 +178,18 @@ class CellKinds:
         self.numeric = numbers > 0 and (numbers >= words or distinct_words < min(3, len(cells) - distinct_words))
         self.integers = self.numeric and numbers == self.kinds[Kind.INTEGER] and not self.suffix
         signed = self.numeric and re.search(_UNIT, "".join(cells)) is not None
-        self.unit = signed and 2 * sum(n for c, n in cells.items() if re.search(_UNIT, c)) > numbers
+        self.unit = ""
+        self.doubtful: dict[
+            str, str
+        ] = {}  # Where what goes with the numbers leaves them in doubt: a cell of each kind.
+        if signed:
+            signs = {
+                "".join(re.findall(_SIGN, cell)): cell for cell in cells if cell != "0" and kind(cell) != Kind.WORD
+            }
+            self.unit = max(signs, default="")
+            self.doubtful = signs if len(signs) > 1 else {}
+        if self.suffix == "KMB" and not _are_multipliers(written):
+            self.doubtful = {cell[-1] if cell[-1] in MULTIPLIERS else "": cell for cell in written}
         self.truth = bool(cells) and all(any(re.match(p, cell) for p, _ in _TRUTH) for cell in cells)
 
 
@@ -177,7 +199,7 @@ class Style:
 
     decimal: str = "."
     thousands: str = ""  # empty until the file has shown that the other mark groups thousands
-    unit: bool = False  # a currency or percent sign goes with the numbers
+    unit: str = ""  # the currency or percent sign that goes with every number
     integers: bool = False  # anything else is a bad cell
     truth: bool = False  # true and false stand for 1 and 0
     suffix: str = ""  # a unit after the numbers, or KMB for multipliers
@@ -223,7 +245,7 @@ def shapes(cells: Any) -> Counter[str]:
 
 def convert(cells: Any, style: Style) -> tuple[Array, Array]:
     """Return text that has been through ``without_missing`` as float64, and which cells are no numbers."""
-    if style.decimal == "." and not style.integers:
+    if style.decimal == "." and not (style.integers or style.unit):
         try:
             return to_numpy(cells.cast(pa.float64()), np.nan), np.zeros(len(cells), bool)
         except pa.ArrowInvalid:
@@ -234,6 +256,8 @@ def convert(cells: Any, style: Style) -> tuple[Array, Array]:
         powers = np.array([*MULTIPLIERS.values(), 0])[to_numpy(ends, -1)]
         # Rounding undoes the error of the product: 1.1M is 1100000 exactly.
         return np.where(powers > 0, np.round(values * 10.0**powers, 4), values), bad
+    if style.suffix == LETTERS:
+        return convert(pc.replace_substring_regex(cells, r"([\d.])[kKMB]$", r"\1"), replace(style, suffix=""))
     if style.suffix == STATUS:
         return convert(
             pc.replace_substring_regex(cells, rf" [{_STATUS_LETTERS}]{{1,3}}$", ""), replace(style, suffix="")
@@ -245,15 +269,19 @@ def convert(cells: Any, style: Style) -> tuple[Array, Array]:
             ends = rf"\s?\Q{style.suffix}\E$"
         return convert(pc.replace_substring_regex(cells, ends, ""), replace(style, suffix="", prefix=""))
     cells = pc.utf8_normalize(cells, "NFKC")
+    unsigned = np.zeros(len(cells), bool)
     if style.unit:
-        cells = pc.replace_substring_regex(cells, _UNIT, "")
+        sign = _SIGN if style.unit == ANY_SIGN else f"[{style.unit}]"
+        if style.unit != ANY_SIGN:
+            unsigned = ~to_numpy(pc.match_substring_regex(cells, f"{sign}|^0$"), True)
+        cells = pc.replace_substring_regex(cells, f" ?{sign} ?", "")
     for pattern, replacement in _SIGNS + _TRUTH if style.truth else _SIGNS:
         cells = pc.replace_substring_regex(cells, pattern, replacement)
     if style.integers:
-        syntax = _INTEGER.pattern
+        syntax, cells = _INTEGER.pattern, pc.replace_substring_regex(cells, r"\.(0|00|0000+)$", "")
     else:
         syntax = _pattern(style.decimal, style.thousands)
-    good = to_numpy(pc.match_substring_regex(cells, syntax), True)
+    good = to_numpy(pc.match_substring_regex(cells, syntax), True) & ~unsigned
     cells = pc.if_else(to_arrow(good), cells, pa.nulls(len(cells), cells.type))
     cells = pc.replace_substring_regex(cells, rf"[{_GROUPING}{style.thousands}]|^\+", "")
     return to_numpy(pc.replace_substring(cells, style.decimal, ".").cast(pa.float64()), np.nan), ~good

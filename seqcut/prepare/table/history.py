@@ -19,7 +19,7 @@ class History(NamedTuple):
 
     latest: LongTable  # a row for each series and time, with each cell's latest value
     columns: list[Versions]  # for each column of values, the versions of those rows
-    older_rows: int  # that lie before the first time of issue
+    first_issue: int | None  # the first time of issue, if some rows lie before it
 
 
 class TwoValues(Exception):
@@ -50,7 +50,7 @@ def history_of(table: LongTable, duplicates: str) -> History:
         Versions(offsets(found.pop(f"counts {n}")), found.pop(f"times {n}"), found.pop(f"values {n}"))
         for n in range(table.values.shape[1])
     ]
-    return History(LongTable(**found), versions, count)
+    return History(LongTable(**found), versions, earliest if count else None)
 
 
 def _whole_moments(table: LongTable) -> list[slice]:

@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -40,6 +40,14 @@ class Words:
         return strings(self._many)
 
 
+def natural_order(words: Any) -> Array:
+    """Return the order that sorts words with their numbers by value, so that 2 comes before 10."""
+    padded = pc.replace_substring_regex(words, "[0-9]+", "0" * 20 + r"\0")
+    padded = pc.replace_substring_regex(padded, "0*([0-9]{20,})", r"\1")
+    keys = pa.Table.from_arrays([padded, words], ["padded", "word"])
+    return to_numpy(pc.sort_indices(keys, sort_keys=[("padded", "ascending"), ("word", "ascending")]))
+
+
 def ranked(words: Any, used: Array) -> tuple[list[str], Array]:
     """Return the used words, sorted, and for each code its place among them, or -1."""
     order = to_numpy(pc.sort_indices(words))
@@ -63,13 +71,18 @@ def plain_word(word: str) -> str:
     return re.sub(r"^([+-]?\d+)[.,]0*$", r"\1", word)
 
 
-def matched(words: Sequence[str], known: Sequence[str], numbers: bool = False) -> Array:
-    """Return each word's place among those ``known``, or -1: by its text, else by its plain form, else perhaps by
-    value.
+def matched(words: Sequence[str], known: Sequence[str], numbers: bool = False, any_case: bool = False) -> Array:
+    """Return each word's place among those ``known``, or -1: by its text, else by its plain form, else perhaps by its
+    value as one of some ``numbers``, or in ``any_case``. A form that two known words share matches neither.
     """
     exact = {word: place for place, word in enumerate(known)}
     places = np.array([exact.get(word, -1) for word in words], np.int64)
-    for form in (plain_word, by_value) if numbers else (plain_word,):
+    ways: list[Callable[[str], object]] = [plain_word]
+    if numbers:
+        ways.append(by_value)
+    if any_case:
+        ways.append(lambda word: word.strip().casefold())
+    for form in ways:
         if len(lacking := np.flatnonzero(places < 0)):
             forms: dict[object, int] = {}
             for place, word in enumerate(known):

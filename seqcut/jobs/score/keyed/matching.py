@@ -7,6 +7,7 @@ import numpy as np
 from seqcut.core.arrays import Array, bisect, blocks, changes
 from seqcut.core.errors import SeqcutError
 from seqcut.core.executor import Executor
+from seqcut.core.hints import Advice, Fix, use
 from seqcut.core.step import SECOND, time_text, wall_clock
 from seqcut.core.wording import quote
 from seqcut.jobs.score.keyed.rows import KeyedRows, Times
@@ -78,7 +79,9 @@ class Matcher:
     def _predicted_rows(self) -> Array:
         """Return the rows that each window predicts, where that is enough to tell the windows apart."""
         if (np.diff(np.unique(self._first_predicted)) < self._task.length).any():
-            raise needs_cutoffs(self._rows)
+            raise needs_cutoffs(
+                self._rows, _recut_hint(self._task, self._task.length).when("its forecasts lie end to end")
+            )
         return np.maximum(self._first_predicted[:, None] + np.arange(self._task.length), 0)
 
     def sources(self, executor: Executor) -> Array:
@@ -137,11 +140,26 @@ class Matcher:
         )
 
 
-def needs_cutoffs(rows: KeyedRows) -> SeqcutError:
+def _recut_hint(task: Task, stride: int) -> Fix:
+    return use(f"score it on the result of seqcut recut {task.opened.folder.name} -o NEW", eval_stride=stride)
+
+
+def other_stride(rows: KeyedRows, task: Task) -> Fix | None:
+    """Return the recut that fits a table whose cutoffs lie at another stride than the windows of the dataset."""
+    if not rows.cutoffs:
+        return None
+    cutoffs = np.unique(task.opened.step.positions(*rows.cutoffs.of(slice(None))))
+    strides, counts = np.unique(np.diff(cutoffs) // task.opened.step.size, return_counts=True)
+    stride = int(strides[counts.argmax()]) if len(strides) else task.length
+    return _recut_hint(task, stride) if stride not in (0, task.options.eval_stride) else None
+
+
+def needs_cutoffs(rows: KeyedRows, other_way: Advice = "") -> SeqcutError:
     """Return the refusal of a table that does not say which of several windows a row is from."""
     return SeqcutError(
         f'{rows.name} has no column "cutoff", and some rows are forecast by more than one window',
         "add the time of each window's last input, as ds.cutoffs() gives it",
+        other_way,
     )
 
 

@@ -14,7 +14,7 @@ from seqcut.core.report import notice
 from seqcut.core.wording import counted, quote
 from seqcut.jobs.make import running
 from seqcut.jobs.score.keyed.columns import ModelColumns
-from seqcut.jobs.score.keyed.matching import Matcher, cell_text, needs_cutoffs
+from seqcut.jobs.score.keyed.matching import Matcher, cell_text, needs_cutoffs, other_stride
 from seqcut.jobs.score.keyed.reading import read_table
 from seqcut.jobs.score.keyed.rows import KeyedRows
 from seqcut.jobs.score.tasks.quantities import QuantityTask
@@ -124,6 +124,7 @@ def _check_complete(rows: KeyedRows, names: Sequence[str], folds: Sequence[Task]
         hint = f'forecast from every cutoff of ds.cutoffs("{folds[0].windows.split}"), over the whole horizon'
         raise SeqcutError(
             f"{rows.name} lacks {first}: {lacking:,} of {total:,} forecasts of {quote(names[0])} are missing",
+            other_stride(rows, folds[0]) or "",
             f"{hint}; or check that they are of this fold and split" if 2 * lacking >= total else hint,
         )
 

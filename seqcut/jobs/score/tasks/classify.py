@@ -9,7 +9,6 @@ import numpy as np
 
 from seqcut.core.arrays import Array, Arrays
 from seqcut.core.errors import SeqcutError
-from seqcut.core.report import warn
 from seqcut.core.wording import listing
 from seqcut.jobs.score import cases
 from seqcut.jobs.score.groups import Grouping
@@ -67,9 +66,9 @@ class Classify(Task):
             raise SeqcutError(f"{name} holds values that are not class numbers below {len(self.names)}", hint)
         # They look like the result of an argmax, which counts the classes from 0.
         if not np.isin(found, self.classes).all() and np.isin(found, range(len(self.classes))).all():
-            warn(
+            raise SeqcutError(
                 f"{name} holds labels that the dataset lacks: its classes are {listing(self.classes.tolist())}",
-                "if they are places among the classes, give the scores for all classes instead",
+                "they look like places among the classes: give the labels themselves, or the scores for all classes",
             )
         return found
 

@@ -11,7 +11,6 @@ from seqcut.core.arrays import Array
 from seqcut.core.errors import SeqcutError, UsageError
 from seqcut.core.report import notice
 from seqcut.core.scaler import Units
-from seqcut.core.step import DAY, HOUR, wall_clock
 from seqcut.core.views import OverhangingView
 from seqcut.core.wording import counted
 from seqcut.jobs.make import running
@@ -112,7 +111,6 @@ class Forecast(QuantityTask):
 
     def baselines(self, asked: ScoreOptions) -> dict[str, Model]:
         window, season = self._window, self.season(asked)
-        self._tell_one_hour()
         models: dict[str, Callable[[Array], Array]] = {"repeat": lambda inputs: inputs[..., -1:]}
         if 1 < season <= window.steps:
             tiled = window.steps - season + (window.lead + np.arange(window.horizon)) % season
@@ -170,18 +168,6 @@ class Forecast(QuantityTask):
             f"before {self.windows.split}"
         )
         return found._replace(remarks={"series_left_out": count})
-
-    def _tell_one_hour(self) -> None:
-        """Give a notice if all windows forecast from one hour of the day, without having been asked to."""
-        if self.options.origin or self.opened.step.nominal >= DAY or self.opened.manifest.axis.clock.kind != "dates":
-            return
-        stored, rows = self.windows.rows, self._window.first_forecast(self.windows.whole.rows)
-        day, time = np.divmod(wall_clock(stored["time"][rows], stored.offsets(rows)), DAY)
-        if time.min() // HOUR == time.max() // HOUR and day.min() < day.max():
-            notice(
-                f"all windows of {self.windows.split} start at one hour of the day, and forecast from "
-                f"{time[0] // HOUR:02}:00, so the scores hold for that hour alone; split with --jitter for all hours"
-            )
 
 
 def _filled(inputs: Array) -> Array:

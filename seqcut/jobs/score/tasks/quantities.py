@@ -8,7 +8,8 @@ import numpy as np
 
 from seqcut.core.arrays import Array, Arrays
 from seqcut.core.errors import SeqcutError
-from seqcut.core.report import progress, warn
+from seqcut.core.hints import add
+from seqcut.core.report import progress
 from seqcut.core.scaler import Units
 from seqcut.jobs.make import running
 from seqcut.jobs.score import errors
@@ -29,6 +30,23 @@ class QuantityTask(Task):
 
     def written(self, actuals: Actuals, values: Array) -> Array:
         return shortest_inverse(values if values.dtype.kind == "f" else values.astype(np.float64), actuals.units)
+
+    def check_scaled(self, predicted: Array, name: str) -> None:
+        actuals = self.actuals(next(self.windows.parts()))
+        own, known, counted = predicted[actuals.part.place], actuals.values, actuals.scored
+        if not counted.any() and actuals.shown:  # With no actual values, the last inputs stand in for them.
+            known, counted = actuals.shown().swapaxes(1, 2)[:, -1:], ~counted
+        with np.errstate(over="ignore", invalid="ignore"):
+            own, known = own.mean(axis=3) if own.ndim == 4 else own, actuals.units.back(known)
+            as_scaled, as_original = (
+                np.nansum(np.abs(each - known)[counted]) for each in (actuals.units.back(own), own)
+            )
+        if as_original < as_scaled / _FAR_NEARER:
+            raise SeqcutError(
+                f"{name} lies far nearer to the data if it is in original units, and predictions are expected scaled",
+                add(units="original").when("it is"),
+                add(units="scaled").when("it is not"),
+            )
 
     def by_series(self, found: Array, count: int) -> Array:
         """Return the predictions for ``count`` windows as (windows, rows, columns), with a panel's series apart."""
@@ -65,17 +83,21 @@ class QuantityTask(Task):
                 changes = fold.changes(asked)
             else:
                 changes = None
+            before = [each.cells for each in sums.values()]
             _Adding(fold, number, own, groupings, asked.scaled, changes).add_to(sums)
+            if before == [each.cells for each in sums.values()]:
+                message = (
+                    f"no cell of {asked.split} in {fold.opened.folder.name} can be scored, since none was observed"
+                )
+                raise SeqcutError(message, "choose another --split")
         for name, found in sums.items():
             _check(name, found)
         return Tallied(sums, metrics, {})
 
 
 def _check(name: str, found: Sums) -> None:
-    if not found.cells:
-        raise SeqcutError("no cell of this split can be scored, since none was observed", "choose another --split")
     if not found.finite:
-        hint = "predictions are expected scaled, as y is; add --unscaled if they are in original units"
+        hint = "predictions are expected scaled, as y is; add --units original if they are in original units"
         raise SeqcutError(f"the errors of {name} are too large to add up", hint)
 
 
@@ -115,7 +137,6 @@ class _Adding:
 
     def add_to(self, sums: dict[str, Sums]) -> None:
         windows = self._task.windows
-        self._tell_other_units(self._task.actuals(next(windows.parts())))
         with running.threads(None) as executor:
             for stop, found in executor.map(partial(self._of_part, sums), windows.parts()):
                 progress("scoring", stop, windows.count)
@@ -137,22 +158,3 @@ class _Adding:
                 )
                 found[name] = sums[name].of_part(truth, groups, point, quantiles, model.levels)
         return part.place.stop, found
-
-    def _tell_other_units(self, actuals: Actuals) -> None:
-        """Warn of arrays that would lie far nearer to some actual values if they were read in the other units."""
-        for model in self._models.values():
-            if not model.given_as or not (predict := model.point or model.quantiles):
-                continue
-            predicted = predict(actuals) if model.point else predict(actuals).mean(axis=3)
-            with np.errstate(over="ignore", invalid="ignore"):
-                actual, scored = converted(actuals.values, False, actuals, False), actuals.scored.swapaxes(1, 2)
-                as_said, otherwise = (
-                    np.abs(converted(predicted, real, actuals, False) - actual)[scored].sum()
-                    for real in (model.real, not model.real)
-                )
-            if otherwise < as_said / _FAR_NEARER:
-                looks, advice = ("scaled", "drop") if model.real else ("in original units", "add")
-                warn(
-                    f"{model.given_as} lies far nearer to the actual values if it is read as {looks}",
-                    f"if it is, {advice} --unscaled with seqcut score, which holds for all arrays",
-                )

@@ -7,7 +7,6 @@ from seqcut.jobs.score.request import ScoreOptions
 from seqcut.jobs.score.tasks.quantities import QuantityTask
 from seqcut.jobs.score.tasks.task import Actuals, Model, Shape
 from seqcut.jobs.score.windows import Part, ScoredWindows
-from seqcut.prepare.scale.labels import tell_likely_classes
 
 
 class Regress(QuantityTask):
@@ -39,8 +38,6 @@ class Regress(QuantityTask):
         return values
 
     def baselines(self, asked: ScoreOptions) -> dict[str, Model]:
-        if len(self.columns) == 1 and not self.options.label_type:
-            tell_likely_classes(self.windows.rows["labels"], self.columns[0])
         if "train" not in self.opened.manifest.splits:
             return {}
         train = Regress(ScoredWindows(self.opened, "train", "score", every_window=self.options.drawn))

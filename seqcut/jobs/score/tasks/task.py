@@ -36,7 +36,6 @@ class Model(NamedTuple):
     quantiles: Callable[[Actuals], Array] | None = None  # with one more axis, for the levels
     levels: Levels = ()
     real: bool = False  # whether they are in original units
-    given_as: str = ""  # the array or file, where a user gave them and had to know the units
 
 
 class Tallied(NamedTuple):
@@ -102,6 +101,9 @@ class Task(ABC):
     @abstractmethod
     def arranged(self, found: Array, time_major: bool | None, name: str) -> Array:
         """Return an array of such a shape as (windows, rows, columns). ``name`` is for messages."""
+
+    def check_scaled(self, predicted: Array, name: str) -> None:  # noqa: B027
+        """Refuse arranged predictions that are taken to be scaled, but plainly are not."""
 
     @abstractmethod
     def baselines(self, asked: ScoreOptions) -> dict[str, Model]:
