@@ -34,7 +34,9 @@ def test_a_dataset_of_format_1_loads_as_it_always_did(cli, kind):
 def test_a_dataset_of_an_earlier_release_is_built_again(cli):
     """That release may have had a fault that this one corrects."""
     shutil.copytree(KEPT / "npz", "d")
-    flags = "--steps 2 --predict 1 --label-len 1 --batch-size 2 --stride 2 --split 0.6,0.2,0.2 --scaler minmax"
+    flags = (
+        "--steps 2 --predict 1 --label-len 1 --batch-size 2 --stride 2 --split 0.6,0.2,0.2 --scaler minmax --no-jitter"
+    )
     command = "split", KEPT / "one.csv", *flags.split(), "--gaps", "fill", "--missing", "ffill", "--max-fill", 2
     assert "building the dataset again" in cli(*command, "-o", "d").err
     assert_same(seqcut.open("d").arrays("train"), seqcut.open(KEPT / "npz").arrays("train"))

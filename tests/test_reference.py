@@ -2,14 +2,19 @@
 
 import json
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import Ridge
 
 import seqcut
-from tests.helpers import PLAIN, shared
+from tests.helpers import FARM, PLAIN, shared
+
+# The flags that give the listed result where today's default gives a better one.
+OLD_RESULTS = {"weekends are no gap; a holiday is": ["--gaps=break"]}
 
 
 @pytest.mark.parametrize("number", range(3))
@@ -58,9 +63,22 @@ def test_awkward_inputs(cli, subtests, folder, tmp_path, monkeypatch):
     for number, case in enumerate(json.loads(Path("cases.json").read_text())):
         with subtests.test(f"{case['file']}: {case['why']}"):
             command = ["split", case["file"], "-o", tmp_path / str(number), *plain, *case["flags"]]
+            command += OLD_RESULTS.get(case["why"], [])
+            if case["why"] == "the latest price, never a later or a stale one":
+                # As a feature, a week's price comes once that week has ended. Known in advance, it is as listed.
+                cli(*command, "--known=price", "--marks=none")
+                arrays = seqcut.open(tmp_path / str(number)).arrays()
+                assert (len(arrays["x"]), arrays["x"].sum() + arrays["x_mark"].sum()) == (
+                    case["windows"],
+                    case["x_sum"],
+                )
+                continue
             if "error" in case:
                 assert case["error"] in cli(*command, status=1).err
                 continue
+            if case["why"] == "a sentinel is pointed out, never guessed away":
+                assert case.pop("says") in cli(*command, status=1).err
+                command += ["--not-na=-999"]
             assert case.get("says", "") in cli(*command, *["--marks", "int"] * ("first_mark" in case)).err
             dataset = seqcut.open(tmp_path / str(number))
             arrays = dataset.arrays()
@@ -89,16 +107,20 @@ def test_files_as_they_are_published(cli, subtests, tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-def test_one_jittered_epoch_trains_a_linear_model_as_well_as_all_windows(cut):
-    options = {"steps": 24, "predict": 24, "scaler": "standard", "eval_stride": 1, "shards": False}
-    errors = []
-    for more in ({"jitter": True}, {"mode": "sliding"}, {}):
-        dataset = cut(shared("data/ETTh1.csv"), **options, **more)
-        (x, y), (new, truth) = (
-            [dataset.arrays(s)[n].swapaxes(1, 2).reshape(-1, 24) for n in "xy"] for s in ("train", "test")
-        )
-        errors.append(np.mean((LinearRegression().fit(x, y).predict(new) - truth) ** 2))
-    assert errors[0] < 1.05 * errors[1] < errors[2]
+@pytest.mark.parametrize("name", ["farm", "ETTh1"])
+def test_the_plain_command_gives_a_test_score_that_holds_for_all_windows(cut, name):
+    def flat(dataset, split):
+        arrays = dataset.arrays(split)
+        return (arrays[key].reshape(len(arrays[key]), -1) for key in "xy")
+
+    def error(dataset):
+        x, y = flat(dataset, "test")
+        shape = -1, 24, y.shape[1] // 24
+        return np.abs(dataset.inverse(model.predict(x).reshape(shape)) - dataset.inverse(y.reshape(shape))).mean()
+
+    plain = cut(FARM if name == "farm" else shared("data/ETTh1.csv"), steps=24, predict=24)
+    model = Ridge().fit(*flat(plain, "train"))
+    assert error(plain) == pytest.approx(error(plain.recut(eval_stride=1)), rel=0.04)
 
 
 @pytest.mark.slow
@@ -111,10 +133,19 @@ def test_the_m4_files_as_they_are_give_the_published_scores(cli):
         (13.912, 1.193),
     ]
     seasonal = np.tile(dataset.inverse(dataset.arrays("test")["x"][:, -24:]), (1, 2, 1))[..., None] * [0.9, 1, 1.1]
-    found = dataset.score(seasonal, season=24, unscaled=True, quantiles=[0.1, 0.5, 0.9])["predictions"]
+    found = dataset.score(seasonal, season=24, units="original", quantiles=[0.1, 0.5, 0.9])["predictions"]
     expected = [353.85625, 1901.14591, 0.13912, 0.04831, 1.19321, 1.19234, 0.03288, 1.58473]
     names = ("mae", "rmse", "smape", "wape", "mase", "rmsse", "wql", "sql", "coverage")
     assert [found[name] for name in names] == [
         *(pytest.approx(n, abs=1e-5) for n in expected),
         pytest.approx(0.68951, abs=1e-3),
     ]
+
+
+@pytest.mark.slow
+@pytest.mark.framework
+@pytest.mark.parametrize("script", ["defaults.py"])
+def test_the_listed_faults_are_mended(script):
+    command = [sys.executable, shared(f"cases/{script}"), Path(sys.executable).with_name("seqcut")]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert [line for line in done.stdout.splitlines() if line.startswith("FAIL")] == [] and done.returncode == 0

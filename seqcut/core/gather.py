@@ -18,6 +18,7 @@ from seqcut.core.locate import Locator, ranges
 from seqcut.core.options import Options
 from seqcut.core.plan import Plan
 from seqcut.core.sources import Copies, PlannedAhead
+from seqcut.core.step import COUNT
 from seqcut.core.views import JoinedView, OverhangingView, Picked, WindowView, window_view
 
 _PADDED_AT_ONCE = 1 << 18  # cells
@@ -192,7 +193,7 @@ class Cutter:
         small = {} if found.start_end is None else {"start_end": found.start_end}
         if "labels" in self._rows and options.task == LABEL_WINDOWS:
             small["y"] = self._rows["labels"][options.window.last_input(found.leaders)]
-        small["start"] = found.start
+        small["start"] = self._rows["time"][rows] // COUNT if options.numbers_its_rows else found.start
         if options.id and not options.panel:
             small["series"] = series
         if options.mode == "sequential":

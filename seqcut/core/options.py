@@ -72,6 +72,11 @@ class Options(Output, Reading, Cleaning, Scaling, Borders, Columns, Windows):
         return bool(self.balance or self.weight)
 
     @property
+    def numbers_its_rows(self) -> bool:
+        """Whether the rows are samples whose time is their number in the file. They may be dealt in any order."""
+        return self.mode == "rows" and self.time == ("none",) and not (self.id or self.start)
+
+    @property
     def masked(self) -> bool:
         """Whether batches say which cells were observed."""
         return self.keeps_holes or self.holes or self.task == IMPUTE or bool(self.min_steps or self.delay)

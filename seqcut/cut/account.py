@@ -11,10 +11,13 @@ from seqcut.core.planner import Planner
 from seqcut.core.recipe import Recipe
 from seqcut.core.report import notice, warn
 from seqcut.core.starts import within_runs
+from seqcut.core.step import time_text
 from seqcut.core.table import Table, by_row
 from seqcut.core.versions import NEVER, Versions
 from seqcut.core.wording import counted, listing, quote
 from seqcut.store.manifest import Lost, Split
+
+_FEW_WINDOWS = 20  # A toy file may lose so many to a single hole.
 
 
 def tell_short_series(table: Table, ids: list[str], planner: Planner) -> int:
@@ -70,7 +73,7 @@ def describe_splits(table: Table, recipe: Recipe, planner: Planner, unknown: dic
         why, advice = _causes(losses, table, recipe, options)
         message = f"{gone:,} of {gone + kept_in_all:,} windows are lost: {why}"
         by_gap, by_cell = sum(lost.gap for lost in losses), sum(lost.missing for lost in losses)
-        if by_gap + by_cell > kept_in_all and not accepted:
+        if by_gap + by_cell > max(kept_in_all, _FEW_WINDOWS) and not accepted:
             accept = add(gaps=options.gaps) if by_gap > by_cell else add(missing=options.missing)
             raise SeqcutError(message, *advice[:2], accept.then("to accept the loss"))
         warn(message, *advice[:3])
@@ -118,6 +121,8 @@ def _reach(table: Table, recipe: Recipe, options: Options) -> str:
     if not options.versioned:
         return ""
     rows, step = by_row(table.arrays), recipe.axis.step
+    if "first_issue" in rows and rows["first_issue"][0] > rows["time"][min(options.steps, len(rows["time"]) - 1)]:
+        return f" (the first issue dates from {time_text(rows['first_issue'][:], None, step)[0]})"
     sample, leads = np.unique(np.linspace(0, len(rows["time"]) - 1, 100_000).astype(np.int64)), {}
     for number, name in enumerate(options.versioned):
         first = Versions.from_arrays(rows).first_known(number * len(rows["time"]) + sample)
@@ -150,9 +155,14 @@ def _against_missing_cells(worst: list[str], table: Table, recipe: Recipe, optio
         if "inserted_rows" in table.changes:
             return [use("try", gaps="ignore").then("(an inserted row has no label, and none is ever filled)")]
         return ["give every row a label, since none is ever filled"]
+    without: Advice = ""
+    if worst and worst[0] not in options.target[:1] and len(options.features) > 1 and worst[0] in options.features:
+        without = use(
+            "leave the column out with", features=tuple(name for name in options.features if name != worst[0])
+        )
     if options.keeps_holes:
-        return [use("try a larger", "max_fill"), use("try", missing="keep"), use("try", "exclude")]
-    return [use("try", missing="ffill"), use("try", "exclude")]
+        return [use("keep them, with a mask, by", missing="keep"), without or use("try a larger", "max_fill")]
+    return [use("fill them with", missing="ffill"), without or use("keep them, with a mask, by", missing="keep")]
 
 
 def _empty_epoch(planner: Planner) -> SeqcutError:

@@ -16,7 +16,7 @@ def test_the_path_goes_to_stdout_and_the_summary_to_stderr(cli):
     done = cli("split", FARM, "--steps", 24, "--predict", 24)
     assert done.out == "farm.seqcut\n"
     assert "(32, 24, 4)" in done.err and "\x1b" not in done.err
-    assert "test 12,139 505 16 2018-07-17 04:00:00 2019-12-04 22:00:00" in " ".join(done.err.split())
+    assert "test 12,139 527 17 2018-07-17 04:00:00 2019-12-04 22:00:00" in " ".join(done.err.split())
 
 
 def test_quiet_hides_the_summary_but_not_notices(cli, saved):

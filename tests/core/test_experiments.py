@@ -30,6 +30,7 @@ def drawn_case(seed):
 
     steps, labelled = draw.randrange(2, 8), draw.random() < 0.4
     options = {"id": "id", "features": "a,b", "steps": steps, "split_by": "each", "dtype": "float64", "batch_size": 4}
+    options |= {"gaps": "break"}
     options |= {"scaler": draw.choice(["minmax", "standard", "robust", "maxabs"]), "embargo": draw.randrange(2)}
     options |= {"format": draw.choice(["npz", "parquet", "parquet-lists"]), "shard_size": draw.choice(["1MB", "12kB"])}
     if labelled:
@@ -116,7 +117,8 @@ def expected_windows(frame, options, sooner):
                         [np.zeros((first - start, 2)), (values[first : cutoff + predict] - center) / scale]
                     )
                     targets = [1] if options.get("target") == "b" else [0, 1]
-                    window = {"x": padded[:steps], "weight": rows["w"][cutoff - (not predict)], "pad": first - start}
+                    weight = rows["w"][cutoff - (not predict)] * rows["w"][cutoff : cutoff + predict].all()
+                    window = {"x": padded[:steps], "weight": weight, "pad": first - start}
                     window["y"] = (
                         padded[steps - lead :, targets]
                         if predict
@@ -140,7 +142,7 @@ def check(dataset, options, expected):
         if split == "train" and options.keys() & {"balance", "weight"}:
             assert len(keys) == len(windows) and all(windows[key]["weight"] or "balance" in options for key in keys)
         else:
-            assert (sorted(keys) if split == "train" else keys) == list(windows)
+            assert (sorted(set(keys)) if split == "train" else keys) == list(windows)
         about = dataset.manifest["splits"][split]
         assert (about["possible_windows"], about["series"]) == (len(windows), len({series for series, _ in windows}))
         if not options["predict"]:
@@ -183,11 +185,7 @@ def test_every_option_of_an_experiment_equals_a_naive_loop(saved, small_memory, 
 
     trains = [fold["train"] for fold in expected]
     weightless = "weight" in options and not all(any(w["weight"] for w in train.values()) for train in trains)
-    if (
-        weightless
-        or not all(all(fold.values()) for fold in expected)
-        or min(map(len, trains)) < options.get("stride", 1)
-    ):
+    if weightless or not all(all(fold.values()) for fold in expected):
         with pytest.raises(seqcut.SeqcutError, match=r"no window|too few|add up to 0"):
             made()
         return
@@ -203,11 +201,15 @@ def test_stride_jittered_epochs_hold_every_window_once_and_are_cut_again_alike(c
     stride, options = draw.randrange(1, 40), {"steps": 2, "split": "1", "seed": draw.randrange(2**40)}
     dataset = cut(frame, **options, stride=stride, jitter=True, epochs=2)
     every = sorted(cut(frame, **options, mode="sliding").arrays()["start"])
+    runs = np.split(every, np.flatnonzero(np.diff(every) > 1) + 1)
+    short, long = [run for run in runs if len(run) < stride], [n for run in runs if len(run) >= stride for n in run]
     for cycle in (0, stride):
         epochs = [dataset.arrays("train", cycle + epoch)["start"] for epoch in range(stride)]
-        assert sorted(np.concatenate(epochs)) == every
-        assert {len(epoch) for epoch in epochs} <= {len(every) // stride, -(-len(every) // stride)}
-    assert dataset.manifest["splits"]["train"]["fewest_windows"] == len(every) // stride
+        held = np.concatenate(epochs)
+        assert sorted(set(held)) == every and sorted(held[np.isin(held, long)]) == long
+        assert all(np.isin(epoch, run).sum() == 1 for epoch in epochs for run in short)
+        assert {len(epoch) - len(short) for epoch in epochs} <= {len(long) // stride, -(-len(long) // stride)}
+    assert dataset.manifest["splits"]["train"]["fewest_windows"] == len(long) // stride + len(short)
     assert dataset.verify(deep=True)["recut_windows"] == len(dataset.windows()) + len(dataset.windows(epoch=1))
     assert_same(seqcut.open(dataset.path).arrays(epoch=77), dataset.arrays(epoch=77))
 
@@ -229,19 +231,9 @@ def test_jitter_chooses_an_evaluation_stride_that_shares_no_factor_with_the_cycl
         assert cut(frame, steps=steps, predict=steps, jitter=True, out="d").manifest["options"]["eval_stride"] == stride
 
 
-@pytest.mark.parametrize(
-    ("options", "told"),
-    [
-        ({}, True),
-        ({"stride": 9}, True),
-        ({"stride": 23}, False),
-        ({"jitter": True}, False),
-        ({"origin": "00:00"}, False),
-    ],
-)
-def test_a_stride_that_locks_the_hour_brings_a_notice(cut, caplog, options, told):
-    cut(hourly(900), steps=24, **options)
-    assert ("--jitter" in caplog.text) == told
+@pytest.mark.parametrize(("options", "hours"), [({}, range(12, 25)), ({"jitter": False}, [1]), ({"offset": 3}, [1])])
+def test_an_epoch_starts_at_all_hours_unless_one_offset_is_asked_for(cut, options, hours):
+    assert len(set(cut(hourly(1500), steps=24, **options).arrays()["start"] % 24)) in hours
 
 
 @pytest.mark.parametrize(("origin", "times"), [("00:00", "%H:%M"), ("Mon", "%a %H:%M"), ("sunday 2:00", "%a %H:%M")])
@@ -280,7 +272,7 @@ def test_a_forecast_row_has_no_part_in_how_its_window_is_scaled(cut, scaler):
 
 def test_a_flat_window_has_scale_one_and_large_values_keep_their_digits(cut):
     frame = hourly(30).assign(a=0.1, b=1e9 + np.arange(30) / 8)
-    arrays = cut(frame, steps=9, split="1", scale_by="window", scaler="standard").arrays()
+    arrays = cut(frame, steps=9, split="1", scale_by="window", scaler="standard", features="a,b").arrays()
     assert (arrays["y_scale"][:, 0] == 1).all() and np.allclose(arrays["x"][..., 1].std(axis=1), 1)
 
 

@@ -10,7 +10,7 @@ def stream(seed=0):
 
 
 def test_the_order_is_the_same_in_every_release(cut):
-    dataset = cut(hourly(50), steps=6, split="1", seed=7)
+    dataset = cut(hourly(50), steps=6, split="1", seed=7, jitter=False)
     assert [dataset.arrays("train", epoch)["start"].tolist() for epoch in (0, 1, 6)] == [
         [26, 20, 14, 2, 32, 8, 38],
         [27, 3, 33, 21, 9, 39, 15],

@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -44,7 +46,11 @@ def test_every_mode_equals_a_naive_loop(cut, seed):
         train = split == "train"
         apart = stride if train or mode == "sequential" or not predict else min(stride, predict)
         usable = [s for run in runs if (s := naive.allowed(run, span, steps, predict, 0 if train else embargo))]
-        listed = [start for s in usable for start in naive.strided(s, apart, offset if train else 0)]
+        if train or mode == "sequential":
+            listed = [start for s in usable for start in naive.strided(s, apart, offset if train else 0)]
+        else:  # Val and test are laid back from the end, at a stride that meets every hour of the week.
+            apart = max(n for n in range(1, apart + 1) if math.gcd(n, 168) == 1)
+            listed = [start for s in usable for start in s[::-apart][::-1]]
         batches = (naive.dealt if mode == "sequential" else naive.batched)(listed, size)
         if mode == "sequential" and train and len(usable) == 1:
             run = usable[0][0], usable[0][-1] + steps + predict
@@ -54,7 +60,7 @@ def test_every_mode_equals_a_naive_loop(cut, seed):
 
     options = {"mode": mode, "steps": steps, "predict": predict, "label_len": label_len, "batch_size": size}
     options |= {"stride": stride, "offset": offset, "drop_last": drop_last, "embargo": embargo, "split": fractions}
-    options |= {"shuffle": "none", "scaler": "none", "dtype": "float64", "shards": False}
+    options |= {"shuffle": "none", "scaler": "none", "dtype": "float64", "shards": False, "gaps": "break"}
     if not all(expected.values()):
         with pytest.raises(seqcut.SeqcutError, match=r"no window|empty"):
             cut(frame, **options)

@@ -160,6 +160,8 @@ def test_the_shared_cases_give_their_windows(cli, subtests, tmp_path, monkeypatc
             plain = "--mode=sliding --shuffle=none --scaler=none --marks=none"
             cli("split", case["file"], "-o", tmp_path / str(number), *shlex.split(f"{plain} {case['flags']}"))
             dataset = seqcut.open(tmp_path / str(number))
+            if case["file"] == "snapshots":  # Its first window lies before the first snapshot, so nobody knew it.
+                case |= {"x": case["x"][1:], "y": case["y"][1:], "not_yet_known": 1}
             for name, array in dataset.arrays(case["split"]).items():
                 assert array.reshape(np.shape(case.get(name, array))).tolist() == case.get(name, array.tolist())
             lost = dataset.manifest["splits"][case["split"]]["lost_windows"]
@@ -210,8 +212,10 @@ def test_bad_versions_are_refused_with_their_place(refusal, text, options, said)
 
 
 def test_warnings_name_a_leak_and_forecasts_that_reach_too_short(cut, dataset_of, caplog):
-    cut(VERSIONS, **PLAIN, duplicates="last")
-    assert "--duplicates leaks" in caplog.text
+    for how in ({"duplicates": "last"}, {"duplicates": "mean"}, {"resample": "D"}):
+        with pytest.raises(seqcut.SeqcutError, match="--as-of released"):
+            cut(VERSIONS, **PLAIN, **how)
+    cut(VERSIONS, **PLAIN, duplicates="last", exclude="released")
     load, weather, _ = drawn_tables(0)
     dataset_of(load, weather, {"steps": 2, "predict": 6})
     assert "reach at most 8 steps of 1 hour ahead when they are issued, and a window needs 6" in caplog.text

@@ -79,7 +79,7 @@ def test_a_panel_is_served_and_inverted_like_its_dataset(cut, cli):
     [
         ({"id": None}, "none are named"),
         ({"known": "b"}, "marks once"),
-        ({"split_by": "series"}, "does not take --split-by series"),
+        ({"split_by": "series"}, "--split-by cannot deal them"),
         ({"scale_by": "window"}, "does not take --scale-by window"),
         ({"test_where": "id=9"}, "share their borders"),
     ],
@@ -140,7 +140,7 @@ def test_a_file_of_normal_running_needs_no_labels(saved, caplog, words, own_file
         else {"label_column": "fault"}
     )
     parts = {"from_path": "{part}.csv", "test_where": "part=test"}
-    ds = seqcut.split(files, steps=10, label_rule="each", out="out", **parts, **source)
+    ds = seqcut.split(files, steps=10, label_rule="each", eval_stride=10, out="out", **parts, **source)
     names = np.array(ds.manifest["classes"] or ["0", "1"])
     assert set(names[ds.arrays()["y"]].ravel()) == {words[0]}
     assert names[ds.arrays("test")["y"]].ravel().tolist() == labels["fault"].tolist()

@@ -25,7 +25,10 @@ class Reach:
 
     def add(self, split: str, cutter: Cutter, part: slice) -> None:
         options, (rows, arrays) = self._options, cutter.locate(part.start, part.stop)
-        start, series = arrays["start"], arrays.get("series", np.zeros(len(rows), int))
+        start, series = (
+            rows if options.numbers_its_rows else arrays["start"],
+            arrays.get("series", np.zeros(len(rows), int)),
+        )
         timeline = self._index.series.timeline[series[arrays["start_end"][:, 0]] if options.group else series]
         if options.predict:
             owned = options.window.first_forecast(start)

@@ -8,6 +8,7 @@ from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import add, use
 from seqcut.core.options import FLAGS
 from seqcut.core.report import notice
+from seqcut.core.resolve import DEPENDENT
 from seqcut.core.version import __version__
 from seqcut.core.wording import spelled
 from seqcut.jobs.make.request import Request, TableMaker
@@ -45,7 +46,10 @@ def current(folder: Folder, request: Request, maker: TableMaker, tell: bool) -> 
 def _difference(manifest: Manifest, folder: Folder, request: Request, maker: TableMaker) -> str:
     """Return how the dataset differs from the one that is asked for, or an empty string."""
     resolved = manifest.options.to_json()
-    for name, value in request.wanted[folder].to_json().items():
+    wanted = request.wanted[folder]
+    for name, value in wanted.to_json().items():
+        if manifest.seqcut_version != __version__ and name in (*DEPENDENT, "old_draws") and name not in wanted.said:
+            continue  # That release may have had another default, and its dataset is built again anyway.
         saved = resolved[name]
         if value not in (saved, manifest.requested.get(name, saved)):
             if name in FLAGS:

@@ -169,7 +169,7 @@ class Sums:
     @property
     def cells(self) -> int:
         """How many cells were scored."""
-        return int(self._sums["column"]["cells"].sum())
+        return int(np.sum(self._sums["column"].get("cells", 0)))
 
     def scores(self) -> Scores:
         return self._ratios({name: sums.sum(keepdims=True) for name, sums in self._sums["column"].items()})[0]

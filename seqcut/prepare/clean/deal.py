@@ -14,11 +14,15 @@ from seqcut.prepare.table.sorting import sort
 def are_dealt(table: LongTable, info: TableInfo, options: TableOptions) -> bool:
     """Return whether the rows are samples whose order means nothing, and are to be divided among splits."""
     has_order = info.roles.time or info.roles.ids or not options.said.isdisjoint(("split_by", "time", "start"))
-    return options.independent_rows and not has_order and table.side is None and len(options.splits) > 1
+    divided = table.side is None and len(options.splits) > 1
+    return options.independent_rows and options.gaps == "ignore" and divided and not has_order
 
 
 def dealt(table: LongTable, info: TableInfo, seed: int) -> LongTable:
-    """Return the rows in a random order in which every stretch holds each class in its proportion."""
+    """Return the rows in a random order in which every stretch holds each class in its proportion.
+
+    Each row keeps its number in the file as its time.
+    """
     fraction = order.fractions(order.random_state(seed, order.Stream.SERIES))
 
     def keys(block: slice) -> Arrays:

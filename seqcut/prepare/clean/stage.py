@@ -154,7 +154,7 @@ def _in_order(shaped: ShapedTable, options: TableOptions, counts: Counter[str], 
     if shaped.info.schema.melt:
         table = cells.without_empty_ends(table, shaped.info, counts, keep_trailing=known_ahead)
     if deal.are_dealt(table, shaped.info, options):
-        table = deal.dealt(table, shaped.info, options.split_seed)
+        return deal.dealt(_with_counted_times(table, options), shaped.info, options.split_seed)
     if not timed:
         return _with_counted_times(table, options)
 

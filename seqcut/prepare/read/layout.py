@@ -147,7 +147,7 @@ class Layout:
         return find()
 
     def surveyor(self) -> "Surveyor":
-        positions = [c.position for c in self.schema.columns if c.type is None and c.tally.numeric]
+        positions = [c.position for c in self.schema.columns if c.type is None and (c.tally.numeric or c.tally.empty)]
         return Surveyor(self.chunks(), positions, self.schema.markers)
 
     def take_survey(self, shapes: Iterable[dict[int, Counter[str]]]) -> None:
@@ -157,7 +157,7 @@ class Layout:
             merged.setdefault(position, Counter()).update(counts)
         tallies = {position: numbers.CellKinds(counts) for position, counts in merged.items()}
         for tally in tallies.values():
-            tally.numeric = True
+            tally.numeric = tally.numeric or not tally.empty
         self.retally(tallies)
         self.surveyed = True
 

@@ -59,7 +59,9 @@ def design(schemas: Schemas, options: TableOptions, earlier: Precedent) -> Desig
         _check_time(schema, roles, options, len(data), bool(saved))
     tests = [test._replace(column=schema.need(test.column, test.flag).name) for test in conditions(options)]
     wanted, labels = _wanted(roles, left_out, tests, tables), None
-    in_doubt = not (roles.time or roles.ids or joined or options.independent_rows or options.said & {"id", "start"})
+    in_doubt = not (
+        roles.time or roles.ids or joined or options.independent_rows or options.said & {"id", "start", "time"}
+    )
     candidate_ids = series_hints.candidate_ids(schema, left_out) if in_doubt else None
     wanted = replace(wanted, spelling=earlier.spelling, keys=wanted.keys + (candidate_ids or ()))
     if schemas.labels:

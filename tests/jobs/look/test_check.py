@@ -27,7 +27,7 @@ def test_a_planted_fault_is_found(name, kind):
     frame, options, column, rows = sample(name)
     frame[column] = frame[column].astype(float)
     if kind == "sentinel":
-        frame.loc[rows // 3, column] = -9999
+        frame.loc[rows // 3, column], options["not_na"] = -9999, "-9999"
     elif kind == "stuck":
         frame.loc[rows // 3 : rows // 3 + min(rows // 6, 500), column] = frame[column][rows // 3]
     elif kind == "drift":

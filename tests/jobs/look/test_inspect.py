@@ -50,8 +50,8 @@ def test_what_loses_or_invents_readings_is_a_choice_with_its_cost(cli, saved):
     frame.iloc[[9, 10], 1] = -999
     report = json.loads(cli("inspect", path := saved(frame), "--json").out)
     costs = {choice["flags"]: choice["rows"] for choice in report["choices"]}
-    assert costs == {"--duplicates last": 2, "--na=-999": 2, "--gaps fill": 3, "--gaps ignore": 3}
-    assert "--exclude meter" in report["command"] and "--duplicates" not in report["command"]
+    assert costs == {"--duplicates last": 2, "--missing ffill": 2, "--gaps fill": 3, "--gaps ignore": 3}
+    assert "--na=-999" in report["command"] and "--duplicates" not in report["command"]
     assert "it needs one of these" in cli("inspect", path).out
 
 
@@ -70,7 +70,7 @@ def test_a_stray_saturday_among_prices_invents_no_weekends(cli, saved):
 
 
 def test_a_dataset_is_summarised_with_a_chart(cut, cli):
-    dataset = cut(hourly(100).assign(a=range(100)), steps=4)
+    dataset = cut(hourly(100).assign(a=range(100)), steps=4, features="a,b")
     assert json.loads(cli("inspect", dataset.path, "--json").out) == dataset.manifest
     bars = next(line for line in cli("inspect", dataset.path).out.splitlines() if line.startswith("a ")).split()[1]
     assert list(bars) == sorted(bars) and bars[0] + bars[-1] == "▁█"

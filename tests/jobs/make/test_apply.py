@@ -97,9 +97,11 @@ def test_last_takes_known_values_from_trailing_rows(cut, cli, saved, applied):
 
 def test_last_names_series_whose_end_is_too_short(cut, cli, saved):
     dataset = cut(panel({"p": 60, "q": 60}), id="id", steps=6, predict=2)
-    frame = panel({"p": 20, "q": 20, "r": 3}).drop(37)
-    assert '"q", "r"' in cli("apply", dataset.path, saved(frame), "--last", "-o", "new").err
-    assert seqcut.open("new").arrays("test")["start"].tolist() == [14]
+    frame = panel({"p": 20, "q": 20, "r": 3})
+    assert '"r"' in cli("apply", dataset.path, saved(frame), "--last", "-o", "new").err
+    assert seqcut.open("new").arrays("test")["start"].tolist() == [14, 14]
+    refused = cli("apply", dataset.path, saved(frame.drop(37)), "--last", "-o", "other", status=1)
+    assert 'series "q" would cross a gap' in refused.err
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
@@ -133,7 +135,7 @@ def test_inverse_refuses_a_wrong_shape_or_file(cut, cli, saved):
     dataset = cut(hourly(100), steps=5, predict=2)
     np.save("wrong.npy", np.zeros((10, 3, 2)))
     failed = cli("inverse", dataset.path, "wrong.npy", status=1)
-    assert "(10, 3, 2), and test needs (10, 2, 2)" in failed.err and not failed.out
+    assert "(10, 3, 2), and test needs (19, 2, 2)" in failed.err and not failed.out
     for path in (saved("1,2\n", "text.npy"), saved("", "empty.npy"), "absent.npy"):
         assert str(path) in cli("inverse", dataset.path, path, status=1).err
 

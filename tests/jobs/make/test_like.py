@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import shutil
 from pathlib import Path
 
@@ -69,15 +70,15 @@ def test_a_new_member_of_an_old_group_is_appended(cut):
     assert (batch["series"].tolist(), batch["x"][0, :, 0].tolist()) == ([0, 2], [0, 1]) and new.verify(deep=True)["ok"]
 
 
-def test_rows_that_were_trained_on_and_are_now_held_out_are_counted(cut, caplog):
+def test_rows_that_were_trained_on_may_not_be_held_out_unless_the_model_is_new(cut, refusal):
     old = cut(frame := shops(60, m="north", q="south"), **SHOPS)
     cut(shops(70, m="north", q="south"), like=old.path)
-    assert "trained or fitted" not in caplog.text
-    cut(frame, like=old.path, split="rest,13,10")
-    assert "6 rows that the dataset of --like trained" in caplog.text
-    kept = shutil.copytree(ROOT / "tests/format2/gappy", "kept")
-    cut(ROOT / "tests/format2/gappy.csv", like=kept, split="40,14,14")
-    assert "7 rows that the dataset" in caplog.text
+    said = refusal(frame, like=old.path, split="rest,13,10")
+    assert "6 rows that the dataset of --like trained" in said
+    cut(frame, like=old.path, split=re.search(r"--split (\S+);", said)[1])
+    cut(frame, like=old.path, split="rest,13,10", refit=True)
+    kept = ROOT / "tests/format2/gappy"
+    assert "7 rows that the dataset" in refusal(ROOT / "tests/format2/gappy.csv", like=kept, split="40,14,14")
 
 
 @pytest.mark.parametrize(
@@ -104,7 +105,7 @@ def test_apply_numbers_series_as_the_dataset_does(cut, cli):
     new = dataset.apply(frame, out="new")
     batch = new.arrays("test")
     assert new.manifest["ids"] == ["m", "p", "q", "a"] and sorted(set(batch["series"])) == [1, 3]
-    np.testing.assert_allclose(dataset.inverse(batch["x"], batch=batch)[-1], frame[["a", "b"]][2:6], rtol=1e-4)
+    np.testing.assert_allclose(dataset.inverse(batch["x"], batch=batch)[-1], frame[["a", "b"]][3:7], rtol=1e-4)
     assert new.verify(deep=True)["ok"] and set(new.to_frame(batch["y"])["series"]) == {"a", "p"}
     assert "2 series" in cli("inspect", "new").out and "findings" in new.check()
 
@@ -154,11 +155,15 @@ def test_the_window_at_a_moment_is_the_datasets_own_whatever_came_later(cut, see
         moment = first + pd.Timedelta(
             microseconds=int(times[window["start"] + options["steps"] - 1] - times[0]), hours=1
         )
+        whole = frame
+        # A hole in another series would be refused.
+        frame = frame[frame["id"] == dataset.manifest["ids"][window["series"]]]
         later = frame["time"] >= moment
         changed = frame.assign(a=frame["a"].mask(later, 7.0), b=frame["b"].mask(later, np.nan))
         served = [
             recipe.apply(f, at=moment).arrays("test") for f in (frame, changed if "known" in options else frame[~later])
         ]
+        frame = whole
         own = [
             {name: array[batch["series"] == window["series"]][0] for name, array in batch.items()} for batch in served
         ]

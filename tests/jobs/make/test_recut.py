@@ -87,8 +87,8 @@ def test_groups_are_recut_and_a_recut_is_recut_again(cut):
 def test_a_default_follows_the_new_window_and_what_was_asked_for_stays(cut):
     frame = hourly(400)
     for asked, stride in (({}, 12), ({"stride": 6}, 6)):
-        options = cut(frame, steps=6, predict=4, **asked).recut(steps=12, predict=8).manifest["options"]
-        assert (options["stride"], options["eval_stride"], options["max_fill"]) == (stride, 4, 6)
+        options = cut(frame, steps=6, predict=5, **asked).recut(steps=12, predict=12).manifest["options"]
+        assert (options["stride"], options["eval_stride"], options["max_fill"]) == (stride, 5, 6)
     assert cut(frame, steps=6, preset="tslib").recut(steps=12).manifest["options"]["label_len"] == 6
     assert cut(frame, steps=6, mode="sequential").recut(steps=12).manifest["options"]["eval_stride"] == 12
 
@@ -111,9 +111,9 @@ def test_tiled_from_the_end_a_longer_window_only_loses_early_forecasts(cut, capl
     def moments(dataset):
         return set(dataset.arrays("test")["start"] + dataset.manifest["options"]["steps"])
 
-    parent = cut(frame, steps=5, predict=4)
-    assert not moments(parent.recut(steps=7)) <= moments(parent) and "--eval-from end" in caplog.text
-    parent = cut(frame, steps=5, predict=4, eval_from="end")
+    parent = cut(frame, steps=5, predict=4, eval_stride=4, eval_from="start")
+    assert not moments(parent.recut(steps=7)) <= moments(parent) and "scores do not compare" in caplog.text
+    parent = cut(frame, steps=5, predict=4, eval_stride=4)
     assert moments(parent.recut(steps=15)) < moments(parent)
     assert max(moments(parent)) + 4 == len(frame)
 

@@ -39,16 +39,15 @@ def test_categories_that_are_all_new_bring_a_warning(cut, cli, saved):
     assert "warning: training saw none" in cli("apply", dataset.path, saved(hourly(9).assign(kind="v")), "-o", "a").err
 
 
-def test_a_series_that_ended_early_is_named_and_blocks_no_other(cut, cli, saved):
+def test_a_series_that_ended_early_is_named(cut, cli, saved):
     frame = panel({"gone": 40, "here": 90})
     plain, known = cut(frame, steps=3, id="id"), cut(frame, steps=3, id="id", known="b")
     assert re.search(
         r'warning: .* end earlier.*"gone"', cli("apply", plain.path, saved(frame), "--last", "-o", "a").err
     )
     frame.loc[frame.index[-1], "a"] = np.nan
-    assert re.search(
-        r'warning: left out 1 series.*"gone"', cli("apply", known.path, saved(frame), "--last", "-o", "b").err
-    )
+    assert '"gone" has no value' in cli("apply", known.path, saved(frame), "--last", "-o", "b", status=1).err
+    cli("apply", known.path, saved(frame[frame["id"] == "here"]), "--last", "-o", "b")
     assert seqcut.open("b").arrays("test")["series"].tolist() == [1]
 
 
@@ -125,6 +124,6 @@ def test_from_keeps_the_windows_that_forecast_from_a_moment_on(cut, cli, saved):
     dataset = cut(frame, steps=6, predict=2)
     cli("apply", dataset.path, saved(frame), "--from", "2021-03-04T01:00", "-o", "a")
     for applied in (seqcut.open("a"), dataset.apply(frame, from_=frame["time"][73])):
-        assert applied.arrays("test")["start"].tolist() == list(range(67, 93, 2))
+        assert applied.arrays("test")["start"].tolist() == list(range(67, 93))
         assert applied.score(season=1)["repeat"]["mase"] > 0
     assert "not made by the same command" in cli("apply", dataset.path, saved(frame), "-o", "a", status=1).err

@@ -50,10 +50,12 @@ def test_with_labels_the_last_window_ends_at_the_end_and_from_counts_by_the_last
     assert since.arrays("test")["x"][:, -1, 0].tolist() == list(range(52, 60))
 
 
-def test_a_forecast_from_before_the_end_brings_a_warning(cut, caplog):
-    frame = pd.DataFrame({"date": pd.date_range("2024-01-01", periods=60), "v": range(60), "u": 1.5})
-    cut(frame, steps=3).apply(frame.assign(u=frame["u"][:30]), last=True)
-    assert 'made from 2024-01-30, although the rows go on to 2024-02-29, where "u" is missing' in caplog.text
+def test_a_forecast_is_made_from_the_last_reading_or_refused(cut):
+    frame = hourly(60)
+    dataset, late = cut(frame, steps=3), frame.assign(b=frame["b"][:58])
+    with pytest.raises(seqcut.SeqcutError, match='needs "b" at 2021-03-03 11:00:00, which is missing'):
+        dataset.apply(late, last=True)
+    assert dataset.apply(late, last=True, missing="ffill").cutoffs()["cutoff"][0] == frame["time"][59]
 
 
 @pytest.mark.parametrize("freq", ["BME", "BMS", "ME"])

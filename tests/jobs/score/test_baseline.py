@@ -49,12 +49,12 @@ def test_a_target_need_not_be_a_feature_and_kept_holes_give_finite_scores(cut, c
 
 
 def test_labels_are_scored_against_the_commonest_class_or_the_mean(cut, cli):
-    frame = hourly(10).assign(kind=list("uvvvvvvuuv"), size=[1.0] * 7 + [2.0, 3.0, 5.0])
+    frame = hourly(10).assign(kind=list("uvvvvvvuuv"), size=[1.0] * 7 + [2.5, 3.0, 5.0])
     options = {"mode": "rows", "split": "0.7,0,0.3", "features": "a"}
     classes, sizes = (cut(frame, label_column=name, **options).path for name in ("kind", "size"))
     found = json.loads(cli("score", classes, "--json").out)
     assert list(found) == ["majority"] and found["majority"]["accuracy"] == 1 / 3
-    assert json.loads(cli(*SCALED, sizes, "--json").out) == {"mean": scores(np.array([1, 2, 4]))}
+    assert json.loads(cli(*SCALED, sizes, "--json").out) == {"mean": scores(np.array([1.5, 2, 4]))}
 
 
 def test_the_linear_model_learns_a_sine_whatever_the_stride(cut, cli):

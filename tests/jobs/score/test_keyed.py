@@ -13,7 +13,15 @@ import pytest
 import seqcut
 from tests.helpers import close, hourly, panel
 
-OPTIONS = {"id": "id", "steps": 6, "predict": 3, "target": "a", "split": "rest,0,12", "split_by": "each"}
+OPTIONS = {
+    "id": "id",
+    "steps": 6,
+    "predict": 3,
+    "target": "a",
+    "split": "rest,0,12",
+    "split_by": "each",
+    "eval_stride": 3,
+}
 
 
 def shops(zone=None):
@@ -100,7 +108,7 @@ def test_quantiles_are_found_by_their_headers(cut):
 
 
 def test_forecasts_under_the_targets_own_names_are_one_model(cut):
-    ds = cut(hourly(100), steps=6, predict=4)
+    ds = cut(hourly(100), steps=6, predict=4, eval_stride=4)
     wide = ds.to_frame(predicted(ds)).pivot(index="time", columns="column", values="prediction")
     assert ds.score({"darts": wide})["darts"] == close(ds.score(predicted(ds))["predictions"])
 
@@ -214,3 +222,9 @@ def test_what_the_libraries_return_scores_as_in_utilsforecast(cut, library):
     if library == "statsforecast":
         assert found["m"]["coverage"] == close(float(losses.coverage(plain, ["m"], 80)["m"].mean()))
         assert found["m"]["mae"] == close(found["repeat"]["mae"])
+
+
+def test_a_table_whose_cutoffs_lie_at_another_stride_is_told_the_recut_that_fits(cut):
+    ds = cut(shops(), **OPTIONS)
+    with pytest.raises(seqcut.SeqcutError, match="--eval-stride 3"):
+        ds.recut(eval_stride=1).score(as_a_library_writes(ds))

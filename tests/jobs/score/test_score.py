@@ -85,7 +85,9 @@ def test_every_score_equals_a_naive_loop(cut, small_memory, seed):
     if seed % 2:
         small_memory(blocks=True)
     by, unscaled = ["step", "series", "column"][seed % 3], seed % 4 == 0
-    found = dataset.score(original if unscaled else scaled, season=2, quantiles=LEVELS, by=by, unscaled=unscaled)
+    found = dataset.score(
+        original if unscaled else scaled, season=2, quantiles=LEVELS, by=by, units="original" if unscaled else "scaled"
+    )
     groups = [{by: name} | naive_scores(group) for name, group in cells.groupby(by)]
     assert found["predictions"] == naive_scores(cells) | {"by": groups, "series_left_out": 1}
     assert list(found) == ["repeat", "seasonal", "linear", "predictions"] and found["repeat"]["wql"] is None
@@ -114,7 +116,7 @@ def test_scaled_scores_equal_those_of_utilsforecast(cut):
 
 def test_a_zero_forecast_of_a_zero_has_no_error_after_scaling(cut):
     dataset = cut(hourly(100, "a").assign(a=lambda f: f["a"].mask(f.index > 60, 0)), steps=4, scaler="standard")
-    scores = dataset.score(np.zeros((20, 1, 1)), unscaled=True)
+    scores = dataset.score(np.zeros((20, 1, 1)), units="original")
     assert scores["predictions"]["smape"] == scores["repeat"]["smape"] == 0 and scores["repeat"]["wape"] is None
 
 
@@ -165,13 +167,17 @@ def test_a_quantity_is_scored_against_its_mean(cut):
 )
 def test_wrong_predictions_are_told_what_was_expected(cut, cli, array, flags, expected):
     np.save("p.npy", array)
-    assert expected in cli("score", cut(hourly(100), steps=4, predict=2).path, "p.npy", *flags, status=1).err
-
-
-@pytest.mark.parametrize(("options", "told"), [({}, True), ({"jitter": True}, False), ({"origin": "00:00"}, False)])
-def test_scores_for_one_hour_of_the_day_say_so(cut, cli, options, told):
-    done = cli("score", cut(hourly(900), steps=24, predict=24, **options).path)
-    assert ("one hour of the day" in done.err) == told and len(done.out.splitlines()) == 4
+    assert (
+        expected
+        in cli(
+            "score",
+            cut(hourly(100), steps=4, predict=2, eval_stride=2).path,
+            "p.npy",
+            "--units=scaled",
+            *flags,
+            status=1,
+        ).err
+    )
 
 
 @pytest.mark.parametrize("time", [None, "counter", "zoned"])

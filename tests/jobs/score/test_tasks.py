@@ -21,7 +21,7 @@ def test_mase_compares_rows_a_season_apart_in_time(cut, small_memory, steps, hol
     frame, lost = cycle(), [row for row in range(1, 400) if row % 70 < 5]
     frame = frame.assign(a=frame["a"].drop(index=lost)) if holes == "empty" else frame.drop(index=lost)
     gaps = {"ignored": "ignore", "filled": "fill"}.get(holes)
-    ds = cut(frame, steps=steps, predict=4, split="rest,0,100", scaler="none", gaps=gaps)
+    ds = cut(frame, steps=steps, predict=4, split="rest,0,100", scaler="none", gaps=gaps or "break")
     small_memory(blocks=True)
     found = ds.score(ds.arrays("test")["y"] + 3)
     assert found["predictions"]["mase"] == pytest.approx(3, rel=1e-4) and ("seasonal" in found) == (steps == 48)
@@ -39,14 +39,19 @@ def test_baselines_follow_a_lead_and_see_only_what_was_known(cut):
     assert revised.score()["repeat"]["bias"] == -4
 
 
-def test_predictions_in_the_other_units_bring_a_warning(cut, cli):
+def test_predictions_in_the_other_units_are_refused(cut, cli):
     ds = cut(hourly(300), steps=4)
     y = ds.arrays("test")["y"]
     np.save("scaled.npy", y + 0.01)
     np.save("real.npy", ds.inverse(y + 0.01))
-    for flags, odd, fine in (([], "real", "scaled"), (["--unscaled"], "scaled", "real")):
-        said = cli("score", ds.path, "scaled.npy", "real.npy", *flags).err
-        assert f"warning: {odd}.npy" in said and "--unscaled" in said and f"{fine}.npy" not in said
+    for command in ("score", "inverse"):
+        assert "--units original" in cli(command, ds.path, "real.npy", status=1).err
+        cli(command, ds.path, "real.npy", "--units=scaled")
+    assert ds.score("real.npy", units="original")["real"] == close(ds.score("scaled.npy")["scaled"])
+    assert np.allclose(ds.to_frame("real.npy", units="original")["prediction"], ds.to_frame("scaled.npy")["prediction"])
+    tomorrow = ds.apply(hourly(300), last=True)
+    with pytest.raises(seqcut.SeqcutError, match="original units"):
+        tomorrow.to_frame(np.full((1, 1, 2), 20.0))
     assert "units of the minmax scaler" in cli("score", ds.path, "--scaled").err
 
 
@@ -67,9 +72,13 @@ def test_column_k_is_the_kth_class_whatever_the_labels(cut, labels):
     assert ds.score(chances)["predictions"]["auc_roc"] == pytest.approx(expected)
 
 
-def test_labels_written_as_floats_say_that_they_make_a_regression(cut, caplog):
-    cut(hourly(50).assign(kind=np.arange(50) % 2 * 1.0), steps=2, label_column="kind")
-    assert "regression" in caplog.text and "--label-type class" in caplog.text
+def test_labels_are_judged_by_their_values_however_they_are_written(cut, refusal):
+    frame = hourly(50).assign(kind=np.arange(50) % 2 * 1.0)
+    ds = cut(frame, steps=2, label_column="kind")
+    assert ds.manifest["label_values"] == [0, 1] and ds.arrays()["y"].dtype == np.int64
+    assert set(ds.apply(frame).arrays("test")["y"]) == {0, 1}
+    assert "--label-type number" in refusal(frame.assign(kind=range(50)), steps=2, label_column="kind")
+    assert not cut(frame.assign(kind=np.arange(50) / 2), steps=2, label_column="kind").manifest["integer_label"]
 
 
 @pytest.mark.parametrize("stride", [1, 7, 12])
@@ -92,7 +101,7 @@ def test_each_row_counts_once_with_the_mean_of_its_windows(cut, caplog, stride, 
         }
     )
     assert found["majority"]["auc_roc"] == 0.5
-    assert (f"{100 - len(mean)} of the 100 rows of test lie in no window" in caplog.text) == (stride > 1)
+    assert len(mean) == 100 and "lie in no window" not in caplog.text
 
 
 def test_rows_of_several_classes_are_scored_as_classes(cut):

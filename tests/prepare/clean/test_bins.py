@@ -11,7 +11,7 @@ from tests.helpers import PLAIN, assert_same, hourly
 def test_aggregates_equal_those_of_pandas(cut, small_memory, how):
     small_memory(blocks=True)
     frame = hourly(200).assign(a=lambda f: f["a"].mask(f.index % 7 < 2))
-    dataset = cut(frame, **PLAIN, resample="5h", agg=["max", f"A={how}"])
+    dataset = cut(frame, **PLAIN, resample="5h", agg=["max", f"A={how}"], zero_fill="a" if how == "sum" else None)
     expected = frame.set_index("time").resample("5h").agg({"a": how, "b": "max"})
     np.testing.assert_allclose(np.load(f"{dataset.path}/rows/features.npy"), expected)
 

@@ -98,7 +98,7 @@ def test_no_filled_training_value_depends_on_a_later_split(cut, missing, seed):
 def test_the_step_is_found_in_spite_of_a_gap_and_fills_it(cut, freq, step):
     frame = hourly(30, start="2021-01-15", freq=freq)
     holed = frame.drop([10, 11])
-    broken = cut(holed, **PLAIN)
+    broken = cut(holed, **PLAIN, gaps="break")
     assert tuple(broken.manifest["time"]["step"].values()) == step
     assert len(broken.windows()) == 8 + 16
     assert len(cut(holed, **PLAIN, gaps="ignore").windows()) == 26
@@ -186,6 +186,7 @@ def test_strict_fails_also_when_the_dataset_is_up_to_date(cut, refusal, saved):
 def test_losing_most_windows_names_the_column_that_costs_them(cut, refusal, caplog):
     frame = hourly(100)
     frame.loc[::4, "b"] = np.nan
-    cut(frame, **PLAIN)
+    assert "--missing drop to accept" in refusal(frame, **PLAIN)
+    cut(frame, **PLAIN, missing="drop")
     assert 'windows are lost: 73 to missing cells in "b" (25)' in caplog.text
     assert "--missing ffill" in refusal(frame, **PLAIN | {"steps": 5})

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import seqcut
 from tests.helpers import PLAIN, hourly
 
 RAW = PLAIN | {"marks": "none"}
@@ -88,17 +89,20 @@ def test_a_value_that_is_kept_out_of_training_is_not_carried_into_it(cut):
     assert cut(frame, **RAW, train_where="bad=False", missing="ffill").arrays()["x"].max() == 1
 
 
-def test_sums_of_unequally_many_rows_bring_a_warning_but_months_of_days_do_not(cut, caplog):
-    cut(pd.DataFrame({"date": days(121), "v": 1}), **RAW, resample="M", agg="sum")
-    assert "numbers of rows" not in caplog.text
-    stores = pd.DataFrame({"date": days(9).repeat(2), "region": "north", "v": 1}).drop(7)
-    cut(stores, **RAW, id="region", resample="D", agg="sum")
-    assert "2 for 2024-01-03, and 1 for 2024-01-04" in caplog.text
+def test_a_sum_that_lacks_readings_is_missing_and_an_unfinished_bin_is_left_out(cut):
+    frame = pd.DataFrame({"date": days(155), "v": 1}).drop(40)
+    options = RAW | {"resample": "M", "agg": "sum"}
+    dataset = cut(frame, **options, missing="keep")
+    np.testing.assert_equal(dataset.rows()["v"].to_numpy(), [31, np.nan, 31, 30, 31])
+    assert dataset.manifest["cleaning"]["partial_bins"] == 1
+    assert cut(frame, **options, zero_fill="v").rows()["v"].tolist() == [31, 28, 31, 30, 31]
 
 
 def test_series_of_another_step_are_named(cut, caplog):
     frames = [hourly(200).assign(id="u"), hourly(40, freq="15min").assign(id="v"), hourly(9, freq="D").assign(id="w")]
-    cut(pd.concat(frames), **RAW, id="id")
+    with pytest.raises(seqcut.SeqcutError, match='15 minutes in "v", and 1 day in "w"'):
+        cut(pd.concat(frames), **RAW, id="id")
+    cut(pd.concat(frames), **RAW, id="id", gaps="break")
     assert '15 minutes in "v", and 1 day in "w"' in caplog.text and "--snap" not in caplog.text
 
 
@@ -108,17 +112,35 @@ def test_a_steady_rate_that_is_off_a_round_one_has_no_gap(cut):
     assert "gaps" not in dataset.manifest["cleaning"] and dataset.manifest["columns"]["features"] == ["v"]
 
 
-def test_notices_name_a_constant_column_members_in_text_order_and_a_person_on_both_sides(cut, cli, saved, caplog):
-    members = pd.concat(hourly(9).assign(scene="s", who=who, meter=5) for who in (2, 10))
-    cut(members, **RAW, group="scene", id="who")
-    assert 'same in every row: "meter"' in caplog.text and 'as text, as in "10", "2"' in caplog.text
-    files = saved(pd.concat(hourly(9).assign(person=p, task=t) for p in "uv" for t in "xyz"))
-    flags = "--steps=2", "--id=person,task", "--split-by=series", "--folds=3"
-    assert "warning: series of person" in cli("split", files, *flags).err
+def test_members_come_in_natural_order(cut):
+    members = pd.concat(hourly(9).assign(scene="s", who=who) for who in (10, 2))
+    assert cut(members, **RAW, group="scene", id="who").manifest["ids"] == ["s/2", "s/10"]
+
+
+def test_series_are_dealt_by_their_first_id_unless_all_are_named(saved):
+    path = saved(pd.concat(hourly(9).assign(person=p, task=t) for p in "uvw" for t in "xyz"))
+
+    def persons(dataset, split):
+        return {dataset.manifest["ids"][number][0] for number in dataset.arrays(split)["series"]}
+
+    options = {"steps": 2, "id": "person,task", "split_by": "series"}
+    for fold in seqcut.folds(path, 3, **options, out="by person"):
+        assert len(persons(fold, "test")) == 1 and not persons(fold, "test") & persons(fold, "train")
+    with pytest.raises(seqcut.SeqcutError, match="--split-by person,task"):
+        seqcut.folds(path, 4, **options, out="too many")
+    assert len(seqcut.folds(path, 4, **options | {"split_by": "person,task"}, out="by both")) == 4
 
 
 def test_rows_that_no_window_forecasts_are_counted(cli, saved):
-    said = cli("split", saved(pd.DataFrame({"v": range(20)})), "--steps=3", "--predict=3", "--split=12,0,8", "--json")
+    said = cli(
+        "split",
+        saved(pd.DataFrame({"v": range(20)})),
+        "--steps=3",
+        "--predict=3",
+        "--split=12,0,8",
+        "--eval-stride=3",
+        "--json",
+    )
     assert '"unforecast_rows": 2' in said.out and "rows not forecast" in said.err
 
 
@@ -134,5 +156,5 @@ def test_holidays_are_saved_and_years_without_any_are_named(cut, caplog, monkeyp
     dataset = cut(frame, **PLAIN, holidays="DE-BY")
     monkeypatch.setattr("seqcut.prepare.scale.marks._holidays", lambda place, year: [])
     assert (dataset.apply(frame).arrays("test")["x_mark"] == dataset.arrays()["x_mark"]).all()
-    cut(frame, **PLAIN, holidays="ES")
-    assert "are known for 2021 to 2022" in caplog.text
+    with pytest.raises(seqcut.SeqcutError, match="are known for 2021 to 2022"):
+        cut(frame, **PLAIN, holidays="ES")

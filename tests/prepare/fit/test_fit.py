@@ -27,7 +27,7 @@ def test_every_scaler_equals_scikit_learn_on_observed_training_cells(cut, small_
     values = frame.drop(columns="time").to_numpy()
     peer = PEERS[kind]().fit(values[: int(0.7 * len(frame))])
 
-    dataset = cut(frame, **PLAIN | {"scaler": kind, "split": "0.7,0.3", "missing": "keep"})
+    dataset = cut(frame, **PLAIN | {"scaler": kind, "split": "0.7,0.3", "missing": "keep", "features": "a,b,flat,zero"})
     rows = np.load(f"{dataset.path}/rows/features.npy")
     np.testing.assert_allclose(rows, peer.transform(values), atol=1e-10)
     np.testing.assert_allclose(dataset.inverse(rows), values)

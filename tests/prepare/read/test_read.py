@@ -192,7 +192,7 @@ def test_flags_settle_what_the_file_does_not(cut, refusal):
     ("early", "late", "value"), [("7", "1,5", 1.5), ("7", "1.5", 1.5), ("", "2.5", 2.5), ("7", "1.234,5", 1234.5)]
 )
 def test_a_column_may_show_its_style_only_after_many_rows(cut, early, late, value):
-    dataset = cut(lines("a;b", *[f"1;{early}"] * 900, *[f"1;{late}"] * 5), **PLAIN)
+    dataset = cut(lines("a;b", *[f"1;{early}"] * 900, *[f"1;{late}"] * 5), **PLAIN, features="a,b", missing="drop")
     assert dataset.arrays()["y"][-1, 0].tolist() == [1, value]
 
 

@@ -63,7 +63,9 @@ def test_numbers_of_sensors_are_a_header_and_an_ordinary_first_row_is_data(cut, 
     rows = "".join(f"{60 + n % 7},{55 + n % 5}\n" for n in range(30))
     assert cut("773869,767541\n" + rows, **PLAIN).manifest["columns"]["features"] == ["773869", "767541"]
     assert len(rows_of(cut("61,58\n" + rows, **PLAIN))) == 31 and "--header" not in caplog.text
-    assert len(rows_of(cut("773869,58\n" + rows, **PLAIN))) == 31 and "--header" in caplog.text
+    with pytest.raises(seqcut.SeqcutError, match="--no-header"):
+        cut("773869,58\n" + rows, **PLAIN)
+    assert len(rows_of(cut("773869,58\n" + rows, **PLAIN, header=False))) == 31
 
 
 @pytest.mark.parametrize(
@@ -80,8 +82,8 @@ def test_intervals_and_dotted_months_may_run_across_the_header(cut, caplog):
     names = ",".join(f"{hour:02}:00-{hour + 1:02}:00" for hour in range(24))
     days = "".join(f"2022-02-{day + 14}," + ",".join(str(24 * day + h) for h in range(24)) + "\n" for day in range(3))
     assert rows_of(cut(f"day,{names}\n{days}", **PLAIN, wide="rows")).ravel().tolist() == list(range(72))
-    cut(f"day,{names}\n{days}", **PLAIN)
-    assert "--wide rows" in caplog.text
+    with pytest.raises(seqcut.SeqcutError, match="--wide rows"):
+        cut(f"day,{names}\n{days}", **PLAIN)
     months = "name,code," + ",".join(str(float(f"2015.{month:02}")) for month in range(1, 13))
     train = cut(f"{months}\nu,0,{','.join('123456789123')}\n", **PLAIN, wide="rows").manifest["splits"]["train"]
     assert (train["first"], train["last"], train["possible_windows"]) == ("2015-01-01", "2015-12-01", 10)

@@ -117,13 +117,14 @@ def test_a_run_of_small_files_is_looked_at_once(cut, saved, monkeypatch):
 
     looks, sniff = [], layout.sniff
     monkeypatch.setattr(layout, "sniff", lambda *arguments: looks.append(1) or sniff(*arguments))
-    assert len(cut([saved(hourly(200)[part::20]) for part in range(20)], **PLAIN).windows()) == 198
+    assert len(cut([saved(hourly(200)[part::20]) for part in range(20)], **PLAIN, id="none").windows()) == 198
     assert len(looks) == 1
 
 
-def test_files_with_no_time_column_bring_a_warning(cli, saved):
+def test_files_with_no_time_column_are_one_series_only_if_that_is_said(cli, saved):
     files = [saved("v\n1\n2\n3\n") for _ in range(2)]
-    assert "warning: 2 files have no time column" in cli("split", *files, "--steps=2", "--split=1", "-o", "d").err
+    assert "2 files have no time column" in cli("split", *files, "--steps=2", "--split=1", "-o", "d", status=1).err
+    cli("split", *files, "--steps=2", "--split=1", "--id=none", "-o", "d")
     assert "warning" not in cli("split", *files, "--mode=rows", "--split=1", "-o", "e").err
 
 

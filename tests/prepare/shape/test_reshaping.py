@@ -85,7 +85,7 @@ def test_a_join_takes_the_latest_row_that_is_not_stale_and_never_a_later_one(cut
         ].max()
 
     merged = long.assign(price=long.apply(price, axis=1)).merge(shops[["series", "area"]])
-    options = OPTIONS | {"id": "series", "static": "area", "missing": "keep", "dtype": "float64"}
+    options = OPTIONS | {"id": "series", "static": "area", "known": "price", "missing": "keep", "dtype": "float64"}
     expected = cut(merged, **options)
     if seed % 2:
         small_memory(blocks=True)
@@ -99,12 +99,13 @@ def test_a_join_takes_the_latest_row_that_is_not_stale_and_never_a_later_one(cut
     )
 
 
-def test_a_coarser_table_among_the_features_brings_a_warning(cut, saved, caplog):
-    days = saved(hourly(9, ["total"], freq="D").rename(columns={"time": "date"}))
-    cut(hourly(200), steps=5, join=days, known="total")
-    assert "sum up" not in caplog.text
-    cut(hourly(200), steps=5, join=days)
-    assert "may sum up rows that are yet to come" in caplog.text
+def test_a_feature_of_a_coarser_table_comes_from_the_last_period_that_has_ended(cut, saved):
+    totals = hourly(9, ["total"], freq="D").rename(columns={"time": "date"})
+    path, days, by_hour = saved(hourly(200)), saved(totals), totals["total"].repeat(24).tolist()
+    assert cut(path, steps=5, join=days, known="total").rows()["total"].tolist() == by_hour[:200]
+    dataset = cut(path, steps=5, join=days)
+    for each in (dataset, dataset.apply(path)):
+        np.testing.assert_equal(each.rows()["total"].tolist(), [np.nan] * 24 + by_hour[:176])
 
 
 @pytest.mark.parametrize(

@@ -117,7 +117,8 @@ def test_a_static_column_that_changes_is_refused(refusal):
     [
         (["walk", "run", "sit", "run"], np.array([0, 1, 0]), ["run", "sit", "walk"]),
         ([9, 5, 7, 5], np.array([5, 7, 5]), None),
-        ([1.0, 2.0, 3.0, 4.0], np.array([[2], [3], [4]], "float32"), None),
+        ([1.0, 2.0, 3.0, 4.0], np.array([2, 3, 4]), None),
+        ([1.5, 2.0, 3.0, 4.0], np.array([[2], [3], [4]], "float32"), None),
         ([1] * 900 + ["2.5"], np.array([[1]] * 899 + [[2.5]], "float32"), None),
     ],
 )

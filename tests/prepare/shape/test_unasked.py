@@ -68,15 +68,16 @@ RANDOM = np.random.RandomState(0)
     ],
     ids=lambda columns: ",".join(columns),
 )
-def test_a_near_miss_stays_a_feature(cut, columns):
+def test_a_near_miss_is_no_time(cut, columns):
     manifest = cut(pd.DataFrame(columns).assign(v=1.5), **PLAIN).manifest
-    assert manifest["columns"]["features"] == [*columns, "v"] and manifest["time"]["kind"] == "none"
+    unread = [name for name, why in manifest["columns"]["left_out"].items() if why != "constant"]
+    assert set(unread) <= {"serial"} and manifest["time"]["kind"] == "none"
 
 
 def test_a_flag_or_rows_mode_keeps_a_column_from_any_guess(cut):
     frame = pd.DataFrame({"year": 2020, "doy": np.arange(1, 30), "RECORD": np.arange(29), "size": "5K", "v": 1.5})
-    assert cut(frame, **PLAIN).manifest["columns"]["features"] == ["size", "v"]
-    assert cut(frame, mode="rows").manifest["columns"]["features"] == ["year", "doy", "RECORD", "v"]
+    assert cut(frame, **PLAIN, suffix="size=multiplier").manifest["columns"]["features"] == ["size", "v"]
+    assert cut(frame, mode="rows").manifest["columns"]["features"] == ["year", "doy", "v"]
     assert cut(frame, **PLAIN, features="doy,RECORD").manifest["time"]["kind"] == "none"
     daily = hourly(30, freq="D").assign(hour=RANDOM.randint(24, size=30))
     assert cut(daily, **PLAIN).manifest["columns"]["features"] == ["a", "b", "hour"]
@@ -123,17 +124,16 @@ def test_rarer_calendars_are_steps_and_go_on_into_the_future(cut, dates, gaps):
 
 
 @pytest.mark.parametrize(("others", "told"), [((0, 30), True), ((-2000, 2000), False), ((-990, 0), False)])
-def test_a_sentinel_brings_a_warning_and_stays(cut, caplog, others, told):
-    dataset = cut(pd.DataFrame({"v": [-999, *np.linspace(*others, 20)]}), **PLAIN)
-    assert ("--na -999" in caplog.text) == told and dataset.arrays()["x"][0, 0, 0] == -999
+def test_a_sentinel_is_refused_unless_it_is_said_to_be_real(cut, refusal, others, told):
+    frame = pd.DataFrame({"v": [-999, *np.linspace(*others, 20)]})
+    assert not told or "--na -999" in refusal(frame, **PLAIN)
+    assert cut(frame, **PLAIN, not_na="-999" if told else None).arrays()["x"][0, 0, 0] == -999
 
 
-def test_numbered_columns_that_outnumber_the_rows_bring_a_warning(cut, caplog):
+def test_numbered_columns_that_outnumber_the_rows_are_refused(cut, refusal):
     frame = pd.DataFrame(RANDOM.uniform(size=(20, 9))).add_prefix("V")
     cut(frame, **PLAIN)
-    assert "--wide" not in caplog.text
-    cut(frame[:5], **PLAIN)
-    assert "--wide rows" in caplog.text
+    assert "--wide rows" in refusal(frame[:5], **PLAIN)
 
 
 @pytest.mark.parametrize(
@@ -142,7 +142,7 @@ def test_numbered_columns_that_outnumber_the_rows_bring_a_warning(cut, caplog):
         ("motion", "--from-path '{folder}/{file}.csv' --id folder,file --snap"),
         ("engines.txt", "--id c0 --time c1"),
         ("retail/sales.csv", "--wide rows --id item,store"),
-        ("farm.csv", "farm.csv --steps 24 --predict 24 --jitter"),
+        ("farm.csv", "farm.csv --steps 24 --predict 24"),
     ],
 )
 def test_inspect_suggests_what_an_expert_would_write(cli, source, flags):

@@ -8,7 +8,7 @@ from seqcut.core.arrays import Array, bisect, blocks, changes
 from seqcut.core.errors import SeqcutError
 from seqcut.core.executor import Executor
 from seqcut.core.hints import Advice, Fix, use
-from seqcut.core.step import SECOND, time_text, wall_clock
+from seqcut.core.step import COUNT, SECOND, time_text, wall_clock
 from seqcut.core.wording import quote
 from seqcut.jobs.score.keyed.rows import KeyedRows, Times
 from seqcut.jobs.score.tasks.task import Task
@@ -26,6 +26,7 @@ class RowFinder:
         self._offset = rows.get("utc_offset")
         self._first = np.ascontiguousarray(task.windows.index.series.first_row)
         self._stop = np.append(self._first[1:], len(self._time))
+        self._dealt = np.argsort(self._time[:]) if task.options.numbers_its_rows else None
         self._last_time = self._time.take(self._stop - 1, mode="clip")
         if self._offset is None or not on_the_wall:
             self._offsets = []
@@ -45,6 +46,9 @@ class RowFinder:
         return found
 
     def _at_instants(self, series: Array, time: Array) -> Array:
+        if self._dealt is not None:
+            rows = self._dealt.take(time // COUNT, mode="clip")
+            return np.where(self._time[rows] == time, rows, -1)
         first, stop = self._first[series], self._stop[series]
         # Without gaps, a row lies as many rows before its series' last as its time lies steps before.
         rows = stop - 1 - (self._last_time[series] - time) // self._step.nominal
