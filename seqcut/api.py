@@ -222,15 +222,18 @@ class Dataset(_Served):
         series: Any = None,
         columns: Sequence[str] | str | None = None,
         batch: Mapping[str, Any] | None = None,
+        *,
+        time_major: bool | None = None,
     ) -> Array:
         """Return ``y`` (..., columns) in original units, as float64. ``columns`` defaults to the targets.
 
         A dataset scaled by series needs ``series``: the batch's array of that name, or one id. One that is scaled by
-        window needs the ``batch`` itself, which serves for ``series`` too.
+        window needs the ``batch`` itself, which serves for ``series`` too. A batch knows whether its time axis comes
+        first; with ``series`` alone, say so with ``time_major``.
         """
         from seqcut.load.units import inverse
 
-        return inverse(self._opened, y, series, columns, batch)
+        return inverse(self._opened, y, series, columns, batch, time_major)
 
     def recut(self, **options: Any) -> Dataset:
         """Return this dataset with other windows, such as ``steps=48``. The keywords are the flags of ``seqcut recut``.
@@ -284,11 +287,15 @@ class Dataset(_Served):
 
         return inverse(self._opened, predictions, split, time_major, quantiles, units).frame()
 
-    def rows(self, split: str | Sequence[str] | None = None) -> Any:
-        """Return the cleaned rows in original units, as a pandas DataFrame with ``series``, ``time`` and ``split``."""
+    def rows(self, split: str | Sequence[str] | None = None, *, as_of: Any = None) -> Any:
+        """Return the cleaned rows in original units, as a pandas DataFrame with ``series``, ``time`` and ``split``.
+
+        Where values are revised or late, train comes as it was known at its end. Other rows need ``as_of``: a time, or
+        "latest".
+        """
         from seqcut.jobs.look.rows import rows_of
 
-        return rows_of(self._opened, split).frame()
+        return rows_of(self._opened, split, as_of).frame()
 
     def cutoffs(self, split: str = "test") -> Any:
         """Return a pandas DataFrame with each window's ``series`` and ``cutoff``, the time of its last input."""

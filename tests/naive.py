@@ -57,10 +57,10 @@ def runs(times, step, usable=None):
     return found
 
 
-def scaler(values, kind):
+def scaler(values, kind, flat=1):
     """The center and scale of some observed values."""
     if kind == "none" or not len(values):
-        return 0, 1
+        return 0, 1 if kind == "none" else flat
     low, first, median, third, high = np.percentile(values, [0, 25, 50, 75, 100])
     center, scale = {
         "minmax": (low, high - low),
@@ -68,7 +68,7 @@ def scaler(values, kind):
         "robust": (median, third - first),
         "maxabs": (0, max(-low, high)),
     }[kind]
-    return center, scale if scale > 1e-12 else 1
+    return center, scale if scale > 1e-12 else flat
 
 
 def label(labels, rule):

@@ -20,7 +20,7 @@ _EPOCH, _BATCH_SIZE, _SERVED, _MOST_WORKERS = 0, 1, 2, 256
 
 def as_tensors(batch: Arrays, keys: choosing.Keys) -> Any:
     """Return the arrays that ``keys`` chooses, as tensors over the same memory."""
-    return choosing.chosen({name: torch.from_numpy(array) for name, array in batch.items()}, keys)
+    return choosing.chosen(type(batch)({name: torch.from_numpy(array) for name, array in batch.items()}), keys)
 
 
 class EpochWindows(Dataset):

@@ -21,9 +21,12 @@ def command(
     rows: Annotated[
         bool, typer.Option("--rows", help="Not windows, but the cleaned rows of all splits, or of one.")
     ] = False,
+    as_of: Annotated[
+        str | None, typer.Option(metavar="TIME", help="With --rows: the values as they were known then, or latest.")
+    ] = None,
 ) -> None:
     """Stream a split's windows, or the rows, to stdout."""
     from seqcut.jobs.look.cat import cat
 
     with console.reporting(quiet=True):
-        console.write(cat(dataset, split, epoch, to, unscaled, rows))
+        console.write(cat(dataset, split, epoch, to, unscaled, rows, as_of))

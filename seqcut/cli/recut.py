@@ -10,7 +10,7 @@ EXAMPLES = ("seqcut recut farm.seqcut --steps 48 -o longer.seqcut",)
 
 @flags.taking(RECUT_OPTIONS)
 def command(dataset: flags.DatasetPath, **given: Any) -> None:
-    """Cut other windows from a dataset's rows. It needs no input file, and moves no border."""
+    """Make a dataset with other windows, borders or scaling from its stored table. It needs no input file."""
     from seqcut.jobs.make.recut import recut_folder
 
     with console.reporting():

@@ -69,22 +69,19 @@ _OF_TASK = {
 }
 
 
-def array_specs(task: str, single_rows: bool, panel: bool) -> dict[str, ArraySpec]:
+def array_specs(task: str, single_rows: bool, panel: bool, known: bool) -> dict[str, ArraySpec]:
     """Return, by name, every array that such windows can have. Samples that are ``single_rows`` have no time axis."""
     specs = _OF_TASK[task] + _FOR_EVERY_TASK
     if single_rows:
         specs = tuple(spec._replace(axes=(WINDOW, COLUMN)) if spec.has_steps else spec for spec in specs)
     if panel:
-        specs = tuple(_of_a_panel(spec) for spec in specs if spec.name != "series")
+        specs = tuple(_of_a_panel(spec, known) for spec in specs if spec.name != "series")
     return {spec.name: spec for spec in specs}
 
 
-def _of_a_panel(spec: ArraySpec) -> ArraySpec:
-    """Return an array as a panel has it. All but the marks gain an axis of series before their columns."""
-    if spec.columns in (None, "marks"):
+def _of_a_panel(spec: ArraySpec, known: bool) -> ArraySpec:
+    """Return an array as a panel has it, with an axis of series. Marks have one only if some columns are ``known``."""
+    if spec.columns is None or (spec.columns == "marks" and not known):
         return spec
-    if spec.has_steps:
-        sources = tuple(f"panel_{source}" for source in spec.sources)
-    else:
-        sources = spec.sources
-    return spec._replace(axes=(*spec.axes[:-1], SERIES, COLUMN), sources=sources)
+    over_time = [STEP] if spec.has_steps else []
+    return spec._replace(axes=(WINDOW, *over_time, SERIES, *[COLUMN] * (COLUMN in spec.axes)))

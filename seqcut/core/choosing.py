@@ -12,7 +12,7 @@ from seqcut.core import phrases
 from seqcut.core.arrays import Array, blocks, changes, offsets, owner
 from seqcut.core.index import Index
 from seqcut.core.knowledge import Knowledge
-from seqcut.core.locate import Located, Locator
+from seqcut.core.locate import Located, layout_of
 from seqcut.core.options import Options
 from seqcut.core.samplers import Tiled
 from seqcut.core.starts import Stretches, within_runs
@@ -35,13 +35,13 @@ def _over_all(
     allowed: Stretches, index: Index, options: Options, function: Callable[[Array, Located], Any], each: Each = map
 ) -> Iterable[Any]:
     """Yield ``function(ticks, located)`` for each block of the allowed windows."""
-    every, locate = Tiled(allowed, 1, 0), Locator(index, options)
+    every, locate = Tiled(allowed, 1, 0), layout_of(index, options)
 
     def of_block(block: slice) -> Any:
         ticks = every.at(np.arange(block.start, block.stop))[0]
         return function(ticks, locate(ticks))
 
-    return each(of_block, blocks(every.count, index.most_members))
+    return each(of_block, blocks(every.count, locate.most_members))
 
 
 def _kept(
@@ -73,15 +73,15 @@ def chosen(
     index: Index, options: Options, step: Step, rows: NamedArrays, split: str, each: Each = map
 ) -> tuple[Stretches, dict[str, int]]:
     """Return the starts that the split may use, and how many windows were left out, by reason."""
-    locate, window = Locator(index, options), options.window
+    locate, window = layout_of(index, options), options.window
 
     def pure(found: Located) -> Array:
-        first, labels = found.leaders + locate.padding(found.leaders), rows["labels"]
+        first, labels = found.rows + locate.padding(found.rows), rows["labels"]
 
         def differs_from_next(block: slice) -> Array:
             return labels[block] != labels[block.start + 1 : block.stop + 1]
 
-        return _none_within(differs_from_next, first, window.last_input(found.leaders))
+        return found.in_all_members(_none_within(differs_from_next, first, window.last_input(found.rows)))
 
     def trainable(found: Located) -> Array:
         first, stop = found.rows + locate.padding(found.rows), window.stop(found.rows)

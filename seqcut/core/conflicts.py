@@ -132,15 +132,12 @@ def _panel(options: Options) -> Iterator[UsageError]:
             "--panel keeps all series side by side, so --split-by cannot deal them", drop("split_by", "panel")
         )
     reasons = {
-        "a panel is forecast or filled in as a whole": ("label_column", "label_file", "group"),
-        "a panel has its marks once, for all series; make the column a feature": ("known",),
-        "a window of a panel holds every series": ("weight", "balance", "train_where"),
-        "the series of a panel are all cut as they are stored": ("as_of", "delay", "part_size"),
+        "a window of a panel holds every series": ("group", "weight", "balance", "train_where"),
     }
     for reason, names in reasons.items():
         for name in (name for name in names if getattr(options, name)):
             yield UsageError(f"--panel does not take {spelled(name)}: {reason}", drop(name, "panel"))
-    for name, value in (("mode", "rows"), ("scale_by", "window"), ("duplicates", "keep")):
+    for name, value in (("mode", "rows"), ("duplicates", "keep")):
         if getattr(options, name) == value:
             message = f"--panel keeps all series side by side in time, so it does not take {spelled(name)} {value}"
             yield UsageError(message, use("choose another", name), drop("panel"))
@@ -245,6 +242,6 @@ def table_option(name: str, change: str = "") -> UsageError:
     """Return the refusal of an option that ``recut`` cannot change, since it decides what the table holds."""
     option = f"{spelled(name)} {change}".strip()
     return UsageError(
-        f"recut keeps the table, its borders and its scaler, so it cannot change {option}",
+        f"recut keeps the cleaned table, so it cannot change {option}",
         f"run seqcut split --like DIR {spelled(name)} ... on the input",
     )

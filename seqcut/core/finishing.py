@@ -7,6 +7,8 @@ import numpy as np
 from seqcut.core import window_scaling
 from seqcut.core.arrays import Array, Arrays
 from seqcut.core.options import Options
+from seqcut.core.scaler import Units
+from seqcut.core.window_transform import Cutting, Items, WindowTransform
 
 
 def _swapped(array: Array, dtype: "np.dtype[Any]") -> Array:
@@ -16,35 +18,28 @@ def _swapped(array: Array, dtype: "np.dtype[Any]") -> Array:
     return items.copy().view(dtype)
 
 
-class WindowScaler:
+class WindowScaler(WindowTransform):
     """Scales each window's ``x`` and ``y``, which were cut from unscaled rows, by its own observed inputs."""
 
-    def __init__(self, options: Options, blank_future: bool) -> None:
-        """``blank_future`` says that the forecast rows lie beyond the data, and are to be 0."""
-        self._options, self._dtype, self._blank_future = options, np.dtype(options.dtype), blank_future
+    def __init__(self, cutting: Cutting) -> None:
+        super().__init__(cutting)
+        options, self._dtype = self._options, np.dtype(self._options.dtype)
         self._codes = [place for place, name in enumerate(options.features) if name in options.categorical]
         self._targets = [options.features.index(name) for name in options.target]
-        plain = not (options.masked or options.versioned or options.lead or blank_future)
-        self.works_on_rows = plain and options.target == options.features  # whether ``of_rows`` may be used
 
-    def statistics(self, batch: Arrays) -> tuple[Array, Array]:
-        """Return the targets' centers and scales for an unscaled batch, each (windows, T), in float64."""
-        center, scale = self._fitted(batch)[1:]
-        return center[:, self._targets], scale[:, self._targets]
+    @staticmethod
+    def is_wanted(options: Options) -> bool:
+        return options.scale_by == "window"
 
-    def _fitted(self, batch: Arrays) -> tuple[Array, Array, Array]:
+    def _fitted(self, batch: Arrays, starts: Array) -> tuple[Array, Array, Array]:
+        """Return the inputs as (steps, windows, columns), and the center and the scale of each window's columns."""
         inputs = _swapped(batch["x"], batch["x"].dtype)
-        if "x_mask" in batch:
-            observed = _swapped(batch["x_mask"], np.dtype(bool))
-        else:
-            observed = None
-        return inputs, *self._statistics(inputs, observed)
-
-    def _statistics(self, inputs: Array, observed: Array | None) -> tuple[Array, Array]:
-        center, scale = window_scaling.statistics(inputs, observed, self._options.scaler)
+        observed = _swapped(batch["x_mask"], np.dtype(bool)) if "x_mask" in batch else None
+        least = self._rows["least_scales"][self._layout.series_of(starts)] if "least_scales" in self._rows else None
+        center, scale = window_scaling.statistics(inputs, observed, self._options.scaler, least)
         if self._codes:
             center[:, self._codes], scale[:, self._codes] = 0, 1
-        return center, scale
+        return inputs, center, scale
 
     def _scaled(self, values: Array, center: Array, scale: Array) -> Array:
         values -= center
@@ -52,37 +47,26 @@ class WindowScaler:
         with np.errstate(over="ignore"):
             return _swapped(values, self._dtype)
 
-    def of_rows(self, rows: Array, starts: Array) -> Arrays:
-        """Return what ``__call__`` does, for windows of unmasked ``rows`` whose targets are their features.
-
-        ``x`` and ``y`` then share their rows, so those are gathered and scaled only once.
-        """
-        window = self._options.window
-        values = rows.take(np.arange(window.length)[:, None] + starts, axis=0)
-        center, scale = self._statistics(values[window.inputs], None)
-        values -= center
-        values /= scale
-        with np.errstate(over="ignore"):
-            scaled = values.astype(self._dtype)
-        (outputs,) = window.outputs
-        return {
-            "x": _swapped(scaled[window.inputs], self._dtype),
-            "y": _swapped(scaled[outputs], self._dtype),
-            "y_center": center.astype(self._dtype),
-            "y_scale": scale.astype(self._dtype),
-        }
-
-    def __call__(self, batch: Arrays) -> Arrays:
-        """Return the scaled ``x`` and ``y`` of an unscaled batch, and the figures that ``y`` was scaled by."""
-        options, (inputs, center, scale) = self._options, self._fitted(batch)
-        scaled = {"x": self._scaled(inputs, center, scale)}
-        if options.predict:
+    def apply(self, batch: Arrays, starts: Array) -> None:
+        inputs, center, scale = self._fitted(batch, starts)
+        batch["x"] = self._scaled(inputs, center, scale)
+        if self._options.predict:
             center, scale = center.take(self._targets, axis=1), scale.take(self._targets, axis=1)
-            scaled["y"] = self._scaled(_swapped(batch["y"], batch["y"].dtype), center, scale)
-            if self._blank_future:
-                scaled["y"][:, options.window.overlap :] = 0
-            scaled |= {"y_center": center.astype(self._dtype), "y_scale": scale.astype(self._dtype)}
-        return scaled
+            batch["y"] = self._scaled(_swapped(batch["y"], batch["y"].dtype), center, scale)
+            if "future" in self._rows:  # The forecast rows lie beyond the data.
+                batch["y"][:, self._options.window.overlap :] = 0
+            batch |= {"y_center": center.astype(self._dtype), "y_scale": scale.astype(self._dtype)}
+
+    def items(self, items: Items) -> Items:
+        items = items | {"x": (self._dtype, items["x"][1])}
+        if not self._options.predict:
+            return items
+        figures = self._dtype, (len(self._targets),)
+        return items | {"y": (self._dtype, items["y"][1]), "y_center": figures, "y_scale": figures}
+
+    def units(self, units: Units, batch: Arrays, starts: Array) -> Units:
+        center, scale = (figures[:, None, self._targets] for figures in self._fitted(batch, starts)[1:])
+        return Units(center, scale, units.logged)
 
 
 def blank(windows: Arrays, padding: Array, options: Options) -> None:

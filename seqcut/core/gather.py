@@ -4,25 +4,27 @@ import math
 from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from seqcut.core import finishing
-from seqcut.core.array_specs import IMPUTE, LABEL_WINDOWS, Y_CENTER, Y_SCALE, X, Y
+from seqcut.core.array_specs import LABEL_WINDOWS
 from seqcut.core.arrays import Array, Arrays, blocks
 from seqcut.core.hiding import Hider
 from seqcut.core.index import Index
 from seqcut.core.knowledge import Knowledge
-from seqcut.core.locate import Locator, ranges
+from seqcut.core.locate import layout_of, ranges
 from seqcut.core.options import Options
 from seqcut.core.plan import Plan
+from seqcut.core.scaler import Units
 from seqcut.core.sources import Copies, PlannedAhead
 from seqcut.core.step import COUNT
 from seqcut.core.views import JoinedView, OverhangingView, Picked, WindowView, window_view
+from seqcut.core.window_transform import Cutting, Items, WindowTransform
 
 _PADDED_AT_ONCE = 1 << 18  # cells
 _SEARCHED_PER_PADDED = 100  # windows
+TRANSFORMS: tuple[type[WindowTransform], ...] = (finishing.WindowScaler, Hider)  # in the order in which they work
 
 
 def stacked(parts: Sequence[Arrays]) -> Arrays:
@@ -71,15 +73,16 @@ class Cutter:
     """Cuts the windows of one plan by their position in the epoch. The window axis comes first."""
 
     def __init__(self, rows: Mapping[str, Array], index: Index, options: Options, plan: Plan) -> None:
-        self.windows = plan.windows
-        self._rows, self._options, self._plan, self.locator = rows, options, plan, Locator(index, options)
-        self.scaler = finishing.WindowScaler(options, "future" in rows) if options.scale_by == "window" else None
+        self.windows, self.layout = plan.windows, layout_of(index, options)
+        self._rows, self._options, self._plan = rows, options, plan
         self.knowledge = (
-            Knowledge(rows, self.locator, options, plan.train) if options.versioned or options.delay else None
+            Knowledge(rows, self.layout, options, plan.train) if options.versioned or options.delay else None
         )
-        self._hider = Hider(options, plan) if options.task == IMPUTE else None
+        cutting = Cutting(rows, self.layout, options, plan)
+        self.transforms = [kind(cutting) for kind in TRANSFORMS if kind.is_wanted(options)]
         all_padded = options.min_steps and len(rows["features"]) < options.window.length
-        self._always_finished = bool(self.scaler or self.knowledge or self._hider or all_padded)
+        reshaped = not (self.layout.single or self.layout.ragged)
+        self._always_finished = bool(self.transforms or self.knowledge or all_padded or reshaped)
         whole_views = window_views(rows, options, window_view)
         self._views = window_views(rows, options, OverhangingView) if options.window.padding else whole_views
         self._planned = PlannedAhead(self.locate, self.windows)
@@ -90,11 +93,11 @@ class Cutter:
     @property
     def only_copies(self) -> bool:
         """Whether every window is a plain copy of some rows."""
-        return not (self._always_finished or self._options.window.padding or self._options.group)
+        return self.layout.single and not (self._always_finished or self._options.window.padding)
 
     def take(self, first: int, stop: int) -> Arrays:
         """Return fresh, writable arrays that hold the windows at positions ``[first, stop)``."""
-        if self._options.group:
+        if not self.layout.single:
             return {name: array[:] for name, array in self.pick(first, stop).items()}
         if self._always_finished:
             starts, small = self._planned.locate(first, stop)
@@ -117,7 +120,7 @@ class Cutter:
             in_order = first in (0, self._served)
             most = _PADDED_AT_ONCE // self._window_cells if in_order else 0
             starts = starts[first - page_first : stop - page_first + _SEARCHED_PER_PADDED * most]
-            (padded,) = self.locator.padding(starts).nonzero()
+            (padded,) = self.layout.padding(starts).nonzero()
             count = np.searchsorted(padded, stop - first) + most
             known_stop = first + (int(padded[count]) if count < len(padded) else len(starts))
             positions = (first + padded[:count]).tolist()
@@ -141,67 +144,66 @@ class Cutter:
             return {**self._finished(starts), **small}
         return {name: Picked(view, starts) for name, view in self._views.items()} | small
 
-    def items(self) -> dict[str, tuple["np.dtype[Any]", tuple[int, ...]]]:
+    def items(self) -> Items:
         """Return the type and shape of one item of each array. It reads only the labels and the static values."""
-        items = {name: (view.dtype, view.shape[1:]) for name, view in self._views.items()}
-        if self.scaler:
-            dtype = np.dtype(self._options.dtype)
-            items[X.name] = dtype, items[X.name][1]
-            if self._options.predict:
-                items[Y.name] = dtype, items[Y.name][1]
-                items |= {spec.name: (dtype, (len(self._options.target),)) for spec in (Y_CENTER, Y_SCALE)}
-        return items | {name: (array.dtype, array.shape[1:]) for name, array in self.locate(0, 1)[1].items()}
+        items: Items = {name: (view.dtype, view.shape[1:]) for name, view in self._views.items()}
+        for transform in self.transforms:
+            items = transform.items(items)
+        none = self.layout.assembled({name: np.empty((0, *shape), dtype) for name, (dtype, shape) in items.items()})
+        return {name: (array.dtype, array.shape[1:]) for name, array in (none | self.locate(0, 1)[1]).items()}
 
-    def unscaled(self, starts: Array) -> Arrays:
-        """Return the windows that begin at these rows as they were known, before each is scaled by itself."""
+    def as_known(self, starts: Array) -> Arrays:
+        """Return the members that begin at these rows as they were known, before any transform."""
         batch = {name: view[starts] for name, view in self._views.items()}
         if self.knowledge:
             self.knowledge.correct(batch, starts)
+        return self._blanked(batch, starts)
+
+    def transformed(self, starts: Array) -> Arrays:
+        """Return those members after every transform."""
+        batch = self.as_known(starts)
+        for transform in self.transforms:
+            transform.apply(batch, starts)
+            self._blanked(batch, starts)
+        return batch
+
+    def units(self, units: Units, starts: Array) -> Units:
+        """Return the units of those members' ``y``, given the units of the rows that they are cut from."""
+        batch = self.as_known(starts) if self.transforms else {}
+        for transform in self.transforms:
+            units = transform.units(units, batch, starts)
+            transform.apply(batch, starts)
+        return units
+
+    def _blanked(self, batch: Arrays, starts: Array) -> Arrays:
         if self._options.window.padding:
-            finishing.blank(batch, self.locator.padding(starts), self._options)
-        if self._hider:
-            times = self._rows["time"][self._options.window.last_input(starts)]
-            self._hider(batch, times, self.locator.series_of(starts))
+            finishing.blank(batch, self.layout.padding(starts), self._options)
         return batch
 
     def _finished(self, starts: Array) -> Arrays:
         """Return windows that are more than copies of rows. They are made a few at a time, within the CPU's cache."""
-        parts = [self._scaled(starts[block]) for block in blocks(len(starts), self._window_cells)]
+        apart = self.layout.series_apart
+        parts = [
+            self.layout.assembled(self.transformed(starts[block.start * apart : block.stop * apart]))
+            for block in blocks(len(starts) // apart, self._window_cells * apart)
+        ]
         if len(parts) == 1:
             return parts[0]
         return stacked(parts)
 
-    def _scaled(self, starts: Array) -> Arrays:
-        if self.scaler and self.scaler.works_on_rows:
-            scaled = self.scaler.of_rows(self._rows["features"], starts)
-            return {
-                name: scaled[name] if name in scaled else view[starts] for name, view in self._views.items()
-            } | scaled
-        batch = self.unscaled(starts)
-        if self.scaler:
-            scaled = self.scaler(batch)
-            if self._options.window.padding:
-                finishing.blank(scaled, self.locator.padding(starts), self._options)
-            batch |= scaled
-        return batch
-
     def locate(self, first: int, stop: int) -> tuple[Array, Arrays]:
-        """Return the first row of each window (of each member, for groups), and the arrays that have no time axis."""
+        """Return the first row of each member of some windows, and the arrays that have no time axis."""
         options, (ticks, reset) = self._options, self._plan.starts(first, stop)
-        found = self.locator(ticks)
-        rows, series = found.rows, found.series
-        small = {} if found.start_end is None else {"start_end": found.start_end}
+        found = self.layout(ticks)
+        small = {"start_end": found.start_end} if self.layout.ragged and found.start_end is not None else {}
         if "labels" in self._rows and options.task == LABEL_WINDOWS:
-            small["y"] = self._rows["labels"][options.window.last_input(found.leaders)]
-        small["start"] = self._rows["time"][rows] // COUNT if options.numbers_its_rows else found.start
-        if options.id and not options.panel:
-            small["series"] = series
+            labels = self._rows["labels"][options.window.last_input(self.layout.labelled(found))]
+            small |= self.layout.assembled({"y": labels})
+        small["start"] = self._rows["time"][found.rows] // COUNT if options.numbers_its_rows else found.start
+        if options.id and "series" in options.arrays:
+            small["series"] = found.series
         if options.mode == "sequential":
             small["reset"] = reset
         if "static" in self._rows:
-            static = self._rows["static"]
-            if options.panel:
-                small["static"] = np.broadcast_to(static, (len(rows), *static.shape))
-            else:
-                small["static"] = static[series]
-        return rows, small
+            small |= self.layout.assembled({"static": self._rows["static"][found.series]})
+        return found.rows, small

@@ -95,8 +95,3 @@ class Index:
         """Return the three tables as they are stored."""
         tables = {"runs": self.runs, "series": self.series, "timelines": self.timelines}
         return {name: np.stack(table, axis=1) for name, table in tables.items()}
-
-    @property
-    def most_members(self) -> int:
-        """The series of the largest group; 1 without groups."""
-        return int(np.bincount(self.series.timeline).max())

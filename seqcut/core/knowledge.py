@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqcut.core.arrays import Array, Arrays
-from seqcut.core.locate import Locator
+from seqcut.core.locate import Layout
 from seqcut.core.options import Options
 from seqcut.core.versions import NEVER, Versions
 from seqcut.core.views import WindowView
@@ -26,8 +26,8 @@ class Cells(NamedTuple):
 class Knowledge:
     """What the windows of one split knew. Windows are given by their first rows."""
 
-    def __init__(self, rows: Mapping[str, Array], locator: Locator, options: Options, train: bool) -> None:
-        self._rows, self._locator, self._options, self._train = rows, locator, options, train
+    def __init__(self, rows: Mapping[str, Array], layout: Layout, options: Options, train: bool) -> None:
+        self._rows, self._layout, self._options, self._train = rows, layout, options, train
         self._window = options.window
         # How far a value may be carried. It has to be looked for before a window's start too.
         if options.missing == "ffill":
@@ -73,7 +73,7 @@ class Knowledge:
         else:
             values, observed = self._stored(name, starts, steps)
         if late := self._options.delays.get(name):
-            padded = self._locator.padding(starts) >= steps - late
+            padded = self._layout.padding(starts) >= steps - late
             values[:, -late:], observed[:, -late:] = np.where(padded, 0, values[:, -late - 1])[:, None], False
         return Cells(values, observed)
 
@@ -96,7 +96,7 @@ class Knowledge:
         if "first_issue" in self._rows and not self._train:
             # Rows that are older than the first issue may serve training, but nobody knew them as they now stand.
             lacking |= self.moments(starts)[:, 0] <= self._rows["first_issue"][0]
-        if options.missing == "keep":
+        if options.missing == "keep" or self._layout.series_apart > 1:  # The masks show what was not known.
             return lacking
         for name in (name for name in options.versioned if name not in options.zero_fill):
             if name in options.known:
@@ -121,11 +121,11 @@ class Knowledge:
         return self._options.known.index(name) - len(self._options.known)
 
     def _train_ends(self, starts: Array) -> Array:
-        return self._rows["train_ends"][self._locator.series_of(starts)][:, None]
+        return self._rows["train_ends"][self._layout.series_of(starts)][:, None]
 
     def _unpublished_from(self, name: str, starts: Array) -> Array:
         """Return the first row of each window's series whose cell of a delayed column is not out when train ends."""
-        timelines, series = self._locator.index.timelines, self._locator.series_of(starts)
+        timelines, series = self._layout.index.timelines, self._layout.series_of(starts)
         stop = timelines.train_stop[series]
         return np.where(stop < timelines.stop[series], stop - self._options.delays[name], NEVER)
 
@@ -140,7 +140,7 @@ class Knowledge:
     def _cells(self, name: str, starts: Array, stop: int) -> tuple[Array, Array]:
         """Return the cells from as far back as values are carried up to row ``stop``, and which lie in the run."""
         rows = starts[:, None] + np.arange(-self._reach, stop)
-        first = self._locator.run_start(starts)[:, None]
+        first = self._layout.run_start(starts)[:, None]
         return self._options.versioned.index(name) * len(self._rows["moments"]) + np.maximum(rows, first), rows >= first
 
     def _as_of(self, name: str, starts: Array, stop: int, times: Array | None = None) -> Cells:
@@ -158,7 +158,7 @@ class Knowledge:
             values = self._versions.known_at(self._cells(name, starts, stop)[0], times)
         observed = ~np.isnan(values)
         if not observed.all():
-            fills = self._rows["version_fills"][self._locator.series_of(starts), options.versioned.index(name)]
+            fills = self._rows["version_fills"][self._layout.series_of(starts), options.versioned.index(name)]
             if options.missing == "ffill" and name not in options.zero_fill:
                 values = np.take_along_axis(values, np.maximum(_last_true(observed), 0), axis=1)
             else:

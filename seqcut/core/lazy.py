@@ -21,6 +21,8 @@ class LazyArray:
     unfitted: bool = False  # the same wherever the borders lie, and so in every fold
     stored_as: str | None = None  # its name among the rows of an existing dataset, if it is read from there
 
+    is_arrow: bool = False  # whether a block is a batch of Arrow columns, which together are so many cells wide
+
     @classmethod
     def of(cls, array: Array, unfitted: bool = False) -> "LazyArray":
         """Return a lazy array over one that exists. It may be indexed with row numbers as well as with slices."""

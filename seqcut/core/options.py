@@ -59,7 +59,7 @@ class Options(Output, Reading, Cleaning, Scaling, Borders, Columns, Windows):
     @cached_property
     def arrays(self) -> dict[str, ArraySpec]:
         """Every array that a batch can have, by name."""
-        return array_specs(self.task, single_rows=self.mode == "rows", panel=self.panel)
+        return array_specs(self.task, single_rows=self.mode == "rows", panel=self.panel, known=bool(self.known))
 
     @cached_property
     def delays(self) -> dict[str, int]:
@@ -101,6 +101,10 @@ class Options(Output, Reading, Cleaning, Scaling, Borders, Columns, Windows):
                 *filter(None, [self.weight]),
             )
         return replace(self, **unused, split=(0.0, 0.0, 1.0), split_by="each")
+
+    def unscaled(self) -> Self:
+        """Return the options under which no window is scaled by itself."""
+        return replace(self, scale_by="all")
 
     def of_every_window(self) -> Self:
         """Return the options under which one training epoch holds every allowed window, in a random order."""
@@ -156,8 +160,15 @@ FLAGS = flags(Options, Execution, Bundles)
 SAVED = [each for each in fields(Options) if each.compare]
 _TABLE_FIELDS = [each.name for each in fields(TableOptions)]
 
-# What recut may set anew. Of --scale-by it takes only the value window, and of --weight only the parent's column.
-RECUT_OPTIONS = (*flags(Windows, Output), "weight", "scale_by", *(n for n in flags(Execution) if n != "scheduler"))
+# What recut may set anew. The first make it fit and scale the table again. Of --weight it takes the parent's column.
+REFITTING = (*flags(Scaling), "split", "split_by", "delay")
+RECUT_OPTIONS = (
+    *REFITTING,
+    *flags(Windows, Output),
+    "weight",
+    "embargo",
+    *(n for n in flags(Execution) if n != "scheduler"),
+)
 # What apply may set anew: how to read the new files, and how to write.
 APPLY_OPTIONS = (
     *flags(Reading), "label_file", "join", "from_path", "resample", "duplicates", "gaps", "missing", "max_fill",

@@ -12,6 +12,8 @@ from seqcut.core.arrays import Array, grouped, owner
 class Parts(ABC):
     """Read-only. It is indexed as a NumPy array is, and gives NumPy arrays."""
 
+    mapped = True  # whether reading a whole part costs nothing
+
     def __init__(self, edges: Array, dtype: "np.dtype[Any]", item: tuple[int, ...]) -> None:
         """``edges`` holds the first row of each part, and the number of rows. ``item`` is the shape of a row."""
         self.edges, self.dtype, self.shape = edges, dtype, (int(edges[-1]), *item)

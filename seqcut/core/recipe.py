@@ -1,12 +1,10 @@
-"""The recipe: all that was learnt from a table, and that turns new rows into model inputs and back."""
+"""What an earlier dataset tells of how to read a table."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from seqcut.core.axis import Axis
 from seqcut.core.roles import Roles
-from seqcut.core.scaler import Scaler
 
 
 class Spelling(NamedTuple):
@@ -33,45 +31,3 @@ class TrainedTimes(NamedTuple):
 
     first: list[int]
     last: list[int]  # It lies before the first where a series had no training row.
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """``split`` fits a recipe and transforms its rows with it. ``apply`` only transforms."""
-
-    roles: Roles
-    axis: Axis
-    ids: list[str]  # the series, by their numbers; empty without --id
-    scaler: Scaler
-    means: Scaler | None  # for --missing mean: each mean is a center
-    vocabularies: dict[str, list[str]]  # the words of each coded column, by their codes
-    spelling: Spelling | None  # Release 0.2.0 saved none.
-    holidays: dict[str, list[int]]  # by year: the days since 1970 that --holidays marks
-    trained: TrainedTimes | None = None
-    label_values: list[int] | None = None  # the classes in order, where the labels are whole numbers
-    ranges: dict[str, list[float]] = field(default_factory=dict)  # the lowest and highest value of each column
-
-    @property
-    def precedent(self) -> Precedent:
-        """All that it settles about reading new data."""
-        return Precedent(self.roles, self.axis, self.ids, self.spelling, self.ranges)
-
-    def for_new_data(self) -> "Recipe":
-        """Return the recipe without the column of weights, which only training needs."""
-        roles = replace(self.roles, weight=())
-        logged, zeroed = (tuple(n for n in names if n in roles.inputs) for names in (roles.logged, roles.zeroed))
-        return replace(self, roles=replace(roles, logged=logged, zeroed=zeroed), trained=None)
-
-    @property
-    def classes(self) -> list[str] | None:
-        """The names of the classes, if the label is text."""
-        if self.roles.labels:
-            return self.vocabularies.get(self.roles.labels[0])
-        return None
-
-
-class Kept(NamedTuple):
-    """What a new dataset takes over in place of fitting it."""
-
-    like: Recipe | None = None  # of --like: its codes stay, and what it lacks is added
-    refit: bool = False  # whether the scaler and fill values of that recipe are fitted anew

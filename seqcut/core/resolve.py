@@ -111,7 +111,7 @@ def defaults(given: Mapping[str, Any], as_published: bool = False) -> dict[str, 
         default("shuffle", "none")
     if values.get("gaps") == "fill":
         default("missing", "ffill")
-    if labelled and values.get("id"):
+    if labelled and values.get("id") and not values.get("panel"):
         default("split_by", "series")
     return values
 

@@ -112,3 +112,17 @@ class Scaler:
                 "use the scaler.json of a dataset that seqcut wrote",
             )
         return cls(saved["kind"], tuple(shared), tuple(series), center, scale, log1p)
+
+
+def shortest_inverse(scaled: Array, units: Units) -> Array:
+    """Original units with the fewest decimals that scale back to the same bits: 12.3, not 12.2999997."""
+    exact = units.back(scaled.astype(np.float64))
+    result, unsettled = exact.copy(), np.isfinite(exact)
+    with np.errstate(over="ignore", invalid="ignore"):
+        for decimals in range(16):
+            rounded = exact.round(decimals)
+            fits = unsettled & (units.forth(rounded).astype(scaled.dtype) == scaled)
+            np.copyto(result, rounded + 0.0, where=fits)
+            if not (unsettled := unsettled & ~fits).any():
+                break
+    return result

@@ -1,7 +1,7 @@
 """The table: the cleaned and scaled rows with the borders of the splits, before any window is cut from them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -43,19 +43,14 @@ class Table:
     missing: dict[str, int]  # the missing cells, by column
     unfilled: dict[str, int]  # those of them that make a row unusable
     gaps: Gaps
-    fingerprint: int | None  # of the features and targets before scaling
     versioned: tuple[str, ...] = ()  # the columns that have versions
+    real: dict[str, LazyArray] = field(default_factory=dict)  # the cleaned rows in original units, and their versions
     forecast: bool = False  # whether each series ends with rows that lie beyond the data
 
     @property
     def series_rows(self) -> Array:
         """The number of rows of each series."""
         return np.diff(self.index.series.first_row, append=len(self.arrays["time"]))
-
-
-def fingerprint(values: Array) -> int:
-    """Return a checksum of float64 values that ignores their signs. That of several blocks is that of their sum."""
-    return int(np.ascontiguousarray(values).view(np.uint64).sum()) % 2**63
 
 
 def by_row(arrays: Mapping[str, LazyArray]) -> dict[str, Array]:

@@ -55,8 +55,21 @@ class _PartedView(WindowView):
         return windows
 
 
+class _TakenView(WindowView):
+    """A view of rows that are worked out when they are asked for."""
+
+    def __getitem__(self, starts: Array) -> Array:
+        starts, length = starts + self._first, self.shape[1]
+        low, high = (int(starts.min()), int(starts.max()) + length) if len(starts) else (0, 0)
+        if 0 < high - low < len(starts) * length:  # The windows overlap, so each row is worked out once.
+            return WindowView(np.ascontiguousarray(self._rows[low:high]), 0, length)[starts - low]
+        return self._rows.take(starts[:, None] + np.arange(length), axis=0)
+
+
 def window_view(rows: Array | Parts, first: int, length: int) -> WindowView:
     """Return a ``WindowView``, however the rows are stored."""
+    if isinstance(rows, Parts) and not rows.mapped:
+        return _TakenView(rows.as_array(), first, length)
     if isinstance(rows, Parts):
         return _PartedView(rows, first, length)
     return WindowView(rows, first, length)

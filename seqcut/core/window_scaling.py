@@ -7,15 +7,17 @@ from seqcut.core.arrays import Array
 _EPSILON = np.finfo(np.float64).eps
 
 
-def statistics(inputs: Array, observed: Array | None, kind: str) -> tuple[Array, Array]:
+def statistics(inputs: Array, observed: Array | None, kind: str, least: Array | None) -> tuple[Array, Array]:
     """Return centers and scales, each (windows, columns), of float64 ``inputs`` (steps, windows, columns).
 
     Time comes first because NumPy is slow along a short last axis. A window's figures do not depend on the others.
+    No scale is under the ``least``, or the forecast rows of a window that is nearly flat would be huge.
     """
     if kind == "none":
         return np.zeros(inputs.shape[1:]), np.ones(inputs.shape[1:])
     if inputs[0].size == 1:  # NumPy would add up a lone column in another order.
-        twice = statistics(inputs.repeat(2, axis=1), None if observed is None else observed.repeat(2, axis=1), kind)
+        doubled = None if observed is None else observed.repeat(2, axis=1)
+        twice = statistics(inputs.repeat(2, axis=1), doubled, kind, least)
         return twice[0][:1], twice[1][:1]
     if observed is not None:
         inputs = np.where(observed, inputs, np.nan)
@@ -26,7 +28,9 @@ def statistics(inputs: Array, observed: Array | None, kind: str) -> tuple[Array,
         flat = ~(scale > len(inputs) * _EPSILON * np.abs(center))
     else:
         flat = ~(scale >= 10 * _EPSILON)
-    scale[flat] = 1
+    scale[flat] = 1 if least is None else 0
+    if least is not None:
+        np.maximum(scale, least, out=scale)
     return center if observed is None else np.nan_to_num(center), scale
 
 

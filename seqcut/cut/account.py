@@ -8,13 +8,13 @@ from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import Advice, add, choose, drop, lower, use
 from seqcut.core.options import Options
 from seqcut.core.planner import Planner
-from seqcut.core.recipe import Recipe
 from seqcut.core.report import notice, warn
 from seqcut.core.starts import within_runs
 from seqcut.core.step import time_text
 from seqcut.core.table import Table, by_row
 from seqcut.core.versions import NEVER, Versions
 from seqcut.core.wording import counted, listing, quote
+from seqcut.prepare.recipe import Recipe
 from seqcut.store.manifest import Lost, Split
 
 _FEW_WINDOWS = 20  # A toy file may lose so many to a single hole.

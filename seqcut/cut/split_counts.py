@@ -10,15 +10,15 @@ from msgspec import structs
 from seqcut.core.array_specs import LABEL_ROWS
 from seqcut.core.arrays import Array, blocks, owner
 from seqcut.core.hints import use
-from seqcut.core.locate import Locator
+from seqcut.core.locate import layout_of
 from seqcut.core.plan import Plan
 from seqcut.core.planner import Planner
-from seqcut.core.recipe import Recipe
 from seqcut.core.report import warn
 from seqcut.core.starts import by_run
 from seqcut.core.table import Table
 from seqcut.core.wording import counted
 from seqcut.cut.coverage import forecast_rows
+from seqcut.prepare.recipe import Recipe
 from seqcut.prepare.table import passes
 from seqcut.store.manifest import Split
 
@@ -46,7 +46,11 @@ def with_counts(
 def _named(counts: Counter[int], classes: list[str] | None) -> dict[str, int] | None:
     if len(counts) > _MOST_CLASSES:
         return None
-    return {classes[label] if classes else str(label): counts[label] for label in sorted(counts)}
+    return {
+        classes[label] if classes else str(label): counts[label]
+        for label in sorted(counts)
+        if label >= 0 or not classes
+    }
 
 
 def _series(planner: Planner, split: str) -> int:
@@ -62,11 +66,11 @@ def _series(planner: Planner, split: str) -> int:
 
 def _classes(labels: Array, planner: Planner, split: str) -> Counter[int]:
     """Return how many windows of the split's first epoch have each label. Under ``each`` their rows are counted."""
-    options, locate = planner.options, Locator(planner.index, planner.options)
+    options, locate = planner.options, layout_of(planner.index, planner.options)
 
     def counted(plan: Plan, block: slice) -> Counter[int]:
         located = locate(plan.starts(block.start, block.stop)[0])
-        rows = options.window.last_input(located.leaders)
+        rows = options.window.last_input(locate.labelled(located))
         if options.task == LABEL_ROWS:
             rows = located.rows[:, None] + np.arange(options.steps)
             rows = rows[rows >= locate.run_start(located.rows)[:, None]]
@@ -79,7 +83,7 @@ def _classes(labels: Array, planner: Planner, split: str) -> Counter[int]:
 
     # Counted in the order of the rows, so that a block of windows reads only one of labels.
     plan, in_order = planner.plan(split), planner.under(replace(options, shuffle="none", drop_last=False)).plan(split)
-    width = planner.index.most_members * (options.steps if options.task == LABEL_ROWS else 1)
+    width = locate.most_members * (options.steps if options.task == LABEL_ROWS else 1)
     counts = passes.total(partial(counted, in_order), blocks(in_order.windows, width), added)
     if plan.dropped:
         return counts - counted(plan, slice(plan.windows, in_order.windows))

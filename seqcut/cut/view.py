@@ -10,12 +10,11 @@ from seqcut.core.hints import add, choose, use
 from seqcut.core.lazy import LazyArray
 from seqcut.core.options import Options
 from seqcut.core.planner import Planner
-from seqcut.core.recipe import Recipe
 from seqcut.core.table import Table, by_row
 from seqcut.core.wording import listing, spelled
 from seqcut.cut import account, labels, split_counts, starts
-from seqcut.cut.panel import with_panel_arrays
 from seqcut.cut.snapshots import snapshots
+from seqcut.prepare.recipe import Recipe
 from seqcut.store.manifest import Split
 
 
@@ -37,8 +36,6 @@ def cut(table: Table, recipe: Recipe, options: Options) -> View:
     options = starts.with_eval_stride(_resolved(options, table, recipe), recipe.axis)
     _refuse_what_the_table_lacks(table, recipe, options)
     arrays = _row_arrays(table, options)
-    if options.panel:
-        arrays = with_panel_arrays(arrays, len(recipe.ids))
     if options.versioned and options.missing != "ffill":
         arrays |= snapshots(arrays, table.index, options.window)
     planner, chosen, left_out, unknown = starts.choose_starts(table.index, by_row(arrays), options, recipe.axis)
@@ -46,7 +43,7 @@ def cut(table: Table, recipe: Recipe, options: Options) -> View:
     changes = table.changes | tell_changes({**left_out, "short_series": short})
     splits = account.describe_splits(table, recipe, planner, unknown)
     splits = split_counts.with_counts(splits, table, recipe, planner, by_row(arrays).get("labels"))
-    return View(table, recipe, options, planner, arrays | _index_arrays(table) | chosen, splits, changes)
+    return View(table, recipe, options, planner, table.real | arrays | _index_arrays(table) | chosen, splits, changes)
 
 
 def _resolved(options: Options, table: Table, recipe: Recipe) -> Options:
@@ -73,7 +70,7 @@ def _resolved(options: Options, table: Table, recipe: Recipe) -> Options:
         delay=tuple(f"{name}={rows}" for name, rows in roles.delayed),
         versioned=table.versioned,
         lagged=roles.lagged,
-        holes=options.holes or (options.panel and bool(table.missing)),
+        holes=options.holes or (options.panel and bool(table.missing or table.versioned)),
         log1p=roles.logged,
         zero_fill=roles.zeroed,
         weight=roles.weight[0] if options.weight else None,

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -14,8 +15,13 @@ from seqcut.core.wording import counted
 from seqcut.load.opened import Servable
 
 
+class TimeMajor(dict[str, Any]):
+    """A batch whose arrays have their time axis first. Their shapes alone do not always show that."""
+
+
 def _time_major(batch: Arrays, options: Options) -> Arrays:
-    return {n: np.ascontiguousarray(a.swapaxes(0, 1)) if options.arrays[n].has_steps else a for n, a in batch.items()}
+    swapped = {n: np.ascontiguousarray(a.swapaxes(0, 1)) for n, a in batch.items() if options.arrays[n].has_steps}
+    return TimeMajor(batch | swapped)
 
 
 class Batches:

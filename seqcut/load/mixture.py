@@ -69,11 +69,8 @@ class Mixture:
             return None
         if sum(rows[name].nbytes for rows in every for name in held[0]) > _MOST_POOLED_BYTES:
             return None
-        # A panel's marks go on after the rows that its windows use.
-        lengths = [min(len(rows[name]) for name in held[0]) for rows in every]
-        pooled = {
-            name: np.concatenate([rows[name][:n] for rows, n in zip(every, lengths, strict=True)]) for name in held[0]
-        }
+        lengths = [len(rows["features"]) for rows in every]
+        pooled = {name: np.concatenate([rows[name] for rows in every]) for name in held[0]}
         return _Pool(window_views(pooled, self.options, window_view), offsets(np.array(lengths)))
 
 

@@ -4,29 +4,30 @@ import json
 import math
 import os
 from functools import cached_property
-from typing import Any, Protocol, Self
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import numpy as np
 
-from seqcut.core.array_specs import IMPUTE
 from seqcut.core.arrays import Array, bisect
 from seqcut.core.errors import SeqcutError
 from seqcut.core.gather import Cutter
 from seqcut.core.options import Options
 from seqcut.core.planner import Planner
-from seqcut.core.recipe import Recipe
 from seqcut.core.scaler import Scaler
 from seqcut.core.sources import EpochSource, TakenAhead
 from seqcut.core.step import Step
 from seqcut.core.wording import listing, quote
+from seqcut.load.real import RealRows
 from seqcut.load.shards import ShardReader
 from seqcut.store import manifest_file
-from seqcut.store.facts import recipe_of
 from seqcut.store.files import damaged, load_file
 from seqcut.store.folder import Folder
 from seqcut.store.manifest import Entry, Manifest, Spec, Split
-from seqcut.store.names import NAME, SCALER
+from seqcut.store.names import NAME, SCALER, TABLE
 from seqcut.store.rows import StoredRows
+
+if TYPE_CHECKING:
+    from seqcut.prepare.recipe import Recipe
 
 # How much is taken at once. Each part that a take draws on costs a call, so there it pays to outgrow the CPU's cache.
 CACHED_BYTES, _FROM_PARTS_BYTES = 1 << 19, 1 << 23
@@ -117,9 +118,29 @@ class OpenedDataset:
         return Scaler.from_json(saved, self.folder.shown(SCALER))
 
     @cached_property
-    def recipe(self) -> Recipe:
+    def recipe(self) -> "Recipe":
         """What turns new rows into this dataset's inputs."""
-        return recipe_of(self.manifest, self.scaler)
+        from seqcut.prepare.recipe import Recipe
+
+        facts = self.manifest.facts
+        return Recipe.from_json(facts.recipe, self.manifest.axis, facts.ids, self.scaler, facts.label_values)
+
+    def real(self, purpose: str) -> RealRows:
+        """Return the rows in original units."""
+        self.rows(purpose)
+        return self._real
+
+    @cached_property
+    def _real(self) -> RealRows:
+        from seqcut.store.table import StoredTable
+
+        table = StoredTable(self._stored, self.manifest.parts) if TABLE in self._stored.arrow_files else None
+        return RealRows(self._stored, table, self.manifest, self.scaler)
+
+    def real_cutter(self, split: str, epoch: int, purpose: str) -> Cutter:
+        """Return an epoch in original units, as it was known and before any window is scaled or anchored."""
+        self.split(split)
+        return self.planner(purpose).under(self.options.unscaled()).cutter(self.real(purpose), split, epoch)
 
     def split(self, split: str) -> Split:
         splits = self.manifest.splits
@@ -166,8 +187,10 @@ class OpenedDataset:
             return ShardReader(self.folder, shards, self.options)
         cutter = self.cutter(split, epoch, f"epoch {epoch} of {split} was not written as shards, so it")
         # A remote dataset must not fetch parts that nobody has asked for.
-        if self.manifest.parts and not (self.folder.remote or self.options.group):
+        if cutter.layout.ragged:
+            return cutter
+        if self.manifest.parts and not self.folder.remote:
             return TakenAhead(cutter, _FROM_PARTS_BYTES // window_bytes(self.arrays))
-        if (cutter.knowledge or self.options.task == IMPUTE or cutter.scaler) and not self.options.group:
+        if cutter.transforms or cutter.knowledge:
             return TakenAhead(cutter, CACHED_BYTES // window_bytes(self.arrays))
         return cutter

@@ -10,6 +10,7 @@ from seqcut.core.arrays import Array
 from seqcut.core.errors import SeqcutError
 from seqcut.core.scaler import Units
 from seqcut.core.wording import listing, quote
+from seqcut.load.batches import TimeMajor
 from seqcut.load.opened import OpenedDataset
 
 
@@ -45,7 +46,9 @@ def as_array(values: Any) -> Array:
     return np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
 
 
-def inverse(opened: OpenedDataset, y: Any, series: Any, columns: Sequence[str] | str | None, batch: Any) -> Array:
+def inverse(
+    opened: OpenedDataset, y: Any, series: Any, columns: Sequence[str] | str | None, batch: Any, time_major: bool | None
+) -> Array:
     """Return ``y`` (..., columns) in original units, as float64."""
     roles, y = opened.manifest.columns, as_array(y)
     if columns is None and not roles.targets and roles.labels:
@@ -57,8 +60,9 @@ def inverse(opened: OpenedDataset, y: Any, series: Any, columns: Sequence[str] |
             "add that axis, or say which columns it holds with columns=",
         )
     units = opened.scaler.units(names, opened.manifest.ids)
+    axis = int(_is_time_major(opened, batch) if time_major is None else time_major)
     if opened.options.scale_by == "window" and set(names) & set(roles.features):
-        return _by_window(opened, y, names, batch, units)
+        return _by_window(opened, y, names, batch, units, axis)
     if not opened.scaler.ids or (len(opened.manifest.ids) <= 1 and not isinstance(batch, Mapping)):
         return units.of(0).back(y)
     if opened.options.panel and series is None:
@@ -75,21 +79,31 @@ def inverse(opened: OpenedDataset, y: Any, series: Any, columns: Sequence[str] |
         numbers = np.minimum(as_array(series), len(opened.manifest.ids))
     else:
         numbers = _series_numbers(opened, series)
-    return units.of(_along(opened, numbers, y) if numbers.ndim else numbers).back(y)
+    return units.of(_along(numbers, y, axis) if numbers.ndim else numbers).back(y)
 
 
-def _along(opened: OpenedDataset, numbers: Array, y: Array) -> Array:
-    """Return one number for each window, shaped to broadcast against all but the last axis of ``y``."""
-    # Batches of groups are time-major; any other batch may be.
-    axes = [axis for axis in range(y.ndim - 1) if y.shape[axis : axis + 1] == numbers.shape]
-    if not axes:
-        message = f"series of shape {numbers.shape} matches no axis of shape {y.shape}"
-        raise SeqcutError(message, "pass the series array of the same batch")
-    axis = axes[-1] if opened.options.group else axes[0]
+def _is_time_major(opened: OpenedDataset, batch: Any) -> bool:
+    """Return whether the arrays of a batch have their time axis first. Those of groups always have."""
+    if isinstance(batch, TimeMajor) or opened.options.group:
+        return True
+    # A copy of a batch is a plain dict. Its x tells, unless it holds as many windows as steps.
+    shape = tuple(batch["x"].shape) if isinstance(batch, Mapping) and "x" in batch else ()
+    return len(shape) > 2 and shape[0] == opened.options.steps != shape[1]
+
+
+def _along(numbers: Array, y: Array, axis: int) -> Array:
+    """Return one number for each window, shaped to broadcast against all but the last axis of ``y``.
+
+    The windows lie along ``axis``, unless ``y`` has no time axis.
+    """
+    axis = min(axis, y.ndim - 2)
+    if y.shape[axis : axis + 1] != numbers.shape or axis < 0:
+        message = f"there are {len(numbers):,} windows, and axis {max(axis, 0)} of shape {y.shape} should count them"
+        raise SeqcutError(message, "pass the batch that y is from; if its time axis comes first, pass time_major=True")
     return numbers.reshape([-1 if other == axis else 1 for other in range(y.ndim - 1)])
 
 
-def _by_window(opened: OpenedDataset, y: Array, names: list[str], batch: Any, units: Units) -> Array:
+def _by_window(opened: OpenedDataset, y: Array, names: list[str], batch: Any, units: Units, axis: int) -> Array:
     targets = opened.manifest.columns.targets
     if lacking := [name for name in names if name not in targets]:
         message = f"{quote(lacking[0])} is scaled by each window, and batches tell how only for targets"
@@ -99,24 +113,11 @@ def _by_window(opened: OpenedDataset, y: Array, names: list[str], batch: Any, un
             "this dataset is scaled by window", "pass batch=, a dict with that batch's y_center and y_scale"
         )
     center, scale = (as_array(batch[key])[..., list(map(targets.index, names))] for key in ("y_center", "y_scale"))
-    if center.ndim > 1:
-        windows = _along(opened, np.arange(len(center)), y)
+    of_one_window = len(opened.arrays["y_center"].shape)
+    if center.ndim > of_one_window:
+        windows = _along(np.arange(len(center)), y[..., 0] if of_one_window > 1 else y, axis)
         center, scale = center[windows], scale[windows]
     return Units(center.astype(np.float64), scale.astype(np.float64), units.logged).back(y)
-
-
-def shortest_inverse(scaled: Array, units: Units) -> Array:
-    """Original units with the fewest decimals that scale back to the same bits: 12.3, not 12.2999997."""
-    exact = units.back(scaled.astype(np.float64))
-    result, unsettled = exact.copy(), np.isfinite(exact)
-    with np.errstate(over="ignore", invalid="ignore"):
-        for decimals in range(16):
-            rounded = exact.round(decimals)
-            fits = unsettled & (units.forth(rounded).astype(scaled.dtype) == scaled)
-            np.copyto(result, rounded + 0.0, where=fits)
-            if not (unsettled := unsettled & ~fits).any():
-                break
-    return result
 
 
 class FittedScaler:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from seqcut.core.recipe import Kept, Precedent, Recipe
+from seqcut.core.recipe import Precedent
 from seqcut.core.table import Table
 from seqcut.core.table_options import Since, TableOptions
 from seqcut.prepare.clean.stage import clean
@@ -13,8 +13,9 @@ from seqcut.prepare.place.known import as_known_in_training
 from seqcut.prepare.place.stage import place, place_as_test
 from seqcut.prepare.read.sources import Inputs
 from seqcut.prepare.read.stage import read
+from seqcut.prepare.recipe import Kept, Recipe
 from seqcut.prepare.scale import labels
-from seqcut.prepare.scale.marks import holidays_to_save
+from seqcut.prepare.scale.real import real_tables
 from seqcut.prepare.scale.stage import scale
 from seqcut.prepare.shape.design import design
 from seqcut.prepare.shape.stage import shape
@@ -39,10 +40,8 @@ def fit_and_transform(cleaned: CleanTable, options: TableOptions, kept: Kept | N
     recipe = fit(as_known_in_training(cleaned, placed, roles.inputs), placed, options, kept)
     # A row's label and weight serve only its own split, so they need no versions from here on.
     unshown = [name for name in roles.values if name not in roles.features + roles.targets + roles.known]
-    cleaned = as_known_in_training(cleaned, placed, tuple(unshown))
-    if options.holidays and cleaned.axis.clock.kind == "dates":
-        recipe = replace(recipe, holidays=holidays_to_save(options.holidays, cleaned.table) | recipe.holidays)
-    table = scale(cleaned, placed, recipe, options)
+    table = scale(as_known_in_training(cleaned, placed, tuple(unshown)), placed, recipe, options)
+    table = replace(table, real=real_tables(cleaned))
     return table, replace(recipe, label_values=labels.whole_number_classes(table, recipe))
 
 
@@ -50,4 +49,4 @@ def transform(cleaned: CleanTable, options: TableOptions, recipe: Recipe, since:
     """Return new data as a table whose one split is test, and the recipe with the new data's series and clock."""
     placed = place_as_test(cleaned, options.future, since)
     recipe = replace(recipe, ids=cleaned.info.series.every_id or [], axis=cleaned.axis)
-    return scale(cleaned, placed, recipe, options), recipe
+    return replace(scale(cleaned, placed, recipe, options), real=real_tables(cleaned)), recipe

@@ -177,8 +177,8 @@ class Folder(ABC):
         """Get rid of a file in whichever way is quickest."""
         self.move(path, to)
 
-    def copy_from(self, other: "Folder", path: str) -> None:
-        """Copy a file of the same name from another folder."""
+    def copy_from(self, other: "Folder", path: str, link: bool = False) -> None:
+        """Copy a file of the same name from another folder, or ``link`` to it where the file system can."""
         with other.reading(path) as source, self.writing(path) as target:
             shutil.copyfileobj(source, target, 1 << 20)
 
@@ -251,6 +251,13 @@ class LocalFolder(Folder):
     def mapped(self, path: str, many: bool = False) -> Buffer:
         with self.reading(path) as file:
             return _mapped(file, many)
+
+    def copy_from(self, other: Folder, path: str, link: bool = False) -> None:
+        if link and isinstance(other, LocalFolder):
+            with suppress(OSError):
+                self._path(path).parent.mkdir(parents=True, exist_ok=True)
+                return os.link(other._path(path), self._path(path))
+        return super().copy_from(other, path)
 
     def move(self, path: str, to: str) -> None:
         source, target = self._path(path), self._path(to)

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NotRequired, Self, TypedDict, get_args
@@ -139,7 +139,6 @@ class TableFacts(Record, frozen=True):
 
     gaps: Json
     unfilled: dict[str, Count]
-    fingerprint: Annotated[str, Meta(pattern="^[0-9a-f]{16}$")] | None
 
 
 class SavedStep(TypedDict):
@@ -166,15 +165,6 @@ class SavedAxis(TypedDict):
     anchor: NotRequired[Literal["first", "last"]]
 
 
-class SavedSpelling(Record, frozen=True):
-    """How the input was written."""
-
-    sep: str | None
-    marks: dict[str, Annotated[str, Meta(min_length=1)]]
-    local_offsets: bool
-    multiplied: Sequence[str] = ()
-
-
 class Facts(Record, frozen=True):
     """What preparing the rows found out."""
 
@@ -187,13 +177,9 @@ class Facts(Record, frozen=True):
     integer_label: bool
     classes: list[str] | None
     vocabularies: dict[str, list[str]]
-    fill_values: Json | None
+    recipe: Json  # the roles of the columns, and the transforms in order
     table: TableFacts | None = None
-    spelling: SavedSpelling | None = None
-    trained: dict[Literal["first", "last"], Annotated[list[int], Meta(min_length=1)]] | None = None
-    holidays: dict[str, list[int]] | None = None
     label_values: list[int] | None = None
-    ranges: dict[str, list[float]] | None = None
 
 
 def _option_type(name: str, annotation: Any) -> Any:

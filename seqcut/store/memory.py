@@ -46,7 +46,7 @@ class MemoryFolder(Folder):
             return self._links[path].mapped(path, many)
         return self._files[path]
 
-    def copy_from(self, other: Folder, path: str) -> None:
+    def copy_from(self, other: Folder, path: str, link: bool = False) -> None:
         self._links[path] = other
 
     def move(self, path: str, to: str) -> None:

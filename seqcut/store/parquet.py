@@ -18,11 +18,13 @@ from seqcut.store.folder import Buffer
 _ROW_GROUP_BYTES = 1 << 22
 
 
-def write(sink: Sink, arrays: Mapping[str, Array | Picked], options: Options) -> None:
-    """Write a shard with a column for each array, cutting a row group at a time."""
+def write(sink: Sink, arrays: Mapping[str, Array | Picked], options: Options, about: str) -> None:
+    """Write a shard with a column for each array, cutting a row group at a time. ``about`` becomes its metadata."""
     columns, convert = per_member(arrays, options), to_lists if options.format == "parquet-lists" else to_arrow
     first = {name: column[:1] for name, column in columns.items()}
-    schema = pa.schema([pa.field(name, convert(row).type, nullable=False) for name, row in first.items()])
+    schema = pa.schema(
+        [pa.field(name, convert(row).type, nullable=False) for name, row in first.items()], {"seqcut": about}
+    )
     # Dictionaries and statistics are of no use to tensors, and would halve the speed.
     quick = {"use_dictionary": False, "write_statistics": False, "write_batch_size": 1 << 16}
     with pq.ParquetWriter(sink, schema, compression="zstd" if options.compress else "none", **quick) as writer:

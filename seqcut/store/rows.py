@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from itertools import takewhile
 from threading import Event
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,16 +15,28 @@ from seqcut.core.parts import Parts
 from seqcut.core.wording import size_text
 from seqcut.store import npy
 from seqcut.store.files import DAMAGE_HINT, Sink, check_size, damaged, load_file, write_file
-from seqcut.store.folder import Folder
+from seqcut.store.folder import Buffer, Folder
 from seqcut.store.manifest import Entry, Parted, Spec
-from seqcut.store.names import NAME
+from seqcut.store.names import NAME, TABLE, VERSIONS
 
 MAX_PART_FILES = 50_000  # A loader may map them all, and Linux allows a process 65,530 maps.
 # Checking reads a whole array, which each worker would repeat. Past this size it is left to `verify`.
 _LARGEST_CHECKED = 1 << 28
 _REPLACED_HINT = "open the dataset again; give each version its own --out while others read it"
-_NOT_BY_ROW = ("static", "runs", "gapless", "series", "timelines", "starts", "shares", "train_ends", "first_issue")
-_WHOLE = ("version_", "snapshots")
+_NOT_BY_ROW = (
+    "static",
+    "runs",
+    "gapless",
+    "series",
+    "timelines",
+    "starts",
+    "shares",
+    "train_ends",
+    "first_issue",
+    "least_scales",
+)
+_WHOLE = ("version", "snapshots")
+_ARROW_HEADER_BYTES = 300  # for each column of an Arrow file
 _HEADER_BYTES = 128
 
 
@@ -42,9 +54,12 @@ def parted(arrays: Mapping[str, LazyArray], size: int) -> Parted:
     """
     divided = {name: array for name, array in arrays.items() if name not in _NOT_BY_ROW and not name.startswith(_WHOLE)}
     count, row_bytes = arrays["time"].shape[0], sum(array.item_bytes for array in divided.values())
-    rows, most = max(1, (size - _HEADER_BYTES * len(divided)) // row_bytes), MAX_PART_FILES // len(divided)
+    headers = sum(
+        _ARROW_HEADER_BYTES * (array.width + 2) if array.is_arrow else _HEADER_BYTES for array in divided.values()
+    )
+    rows, most = max(1, max(size - headers, size // 8) // row_bytes), MAX_PART_FILES // len(divided)
     if count > rows * most:
-        enough = size_text(1.1 * (-(-count // most) * row_bytes + _HEADER_BYTES * len(divided)))
+        enough = size_text(1.1 * (-(-count // most) * row_bytes + headers))
         raise SeqcutError(
             f"--part-size would make {-(-count // rows) * len(divided):,} files, over the limit of {MAX_PART_FILES:,}",
             f"give --part-size {enough.replace(' ', '').replace(',', '')} or more",
@@ -54,27 +69,37 @@ def parted(arrays: Mapping[str, LazyArray], size: int) -> Parted:
 
 def files(name: str, count: int, parts: Parted | None) -> list[File]:
     """Return the files of an array that has ``count`` rows."""
+    file = f"{name}.arrow" if name in (TABLE, VERSIONS) else f"{name}.npy"
     if not parts or name not in parts.arrays:
-        return [File(f"rows/{name}.npy", name, slice(0, count))]
-    return [File(f"rows/part-{n:05}/{name}.npy", name, rows) for n, rows in enumerate(spans(count, parts.rows))]
+        return [File(f"rows/{file}", name, slice(0, count))]
+    return [File(f"rows/part-{n:05}/{file}", name, rows) for n, rows in enumerate(spans(count, parts.rows))]
 
 
 def array_of(entry: Entry) -> str:
     """Return the name of the array whose rows a file holds."""
-    return entry.path.rpartition("/")[2].removesuffix(".npy")
+    return entry.path.rpartition("/")[2].partition(".")[0]
 
 
 def write(folder: Folder, file: File, array: LazyArray, abandoned: Event | None) -> Entry:
     """Write one file and return its entry. That may take hours, so it stops early once the job is ``abandoned``."""
     first, count = file.rows.start, file.rows.stop - file.rows.start
+    parts = takewhile(lambda _: not (abandoned and abandoned.is_set()), blocks(count, array.width))
+    made = (array.block(slice(first + part.start, first + part.stop)) for part in parts)
 
-    def content(sink: Sink) -> None:
+    def as_npy(sink: Sink) -> None:
         sink.write(npy.header((count, *array.shape[1:]), array.dtype))
-        for part in takewhile(lambda _: not (abandoned and abandoned.is_set()), blocks(count, array.width)):
-            block = array.block(slice(first + part.start, first + part.stop))
+        for block in made:
             sink.write(npy.raw(block.astype(array.dtype, copy=False)))
 
-    return write_file(folder, file.path, content)
+    def as_arrow(sink: Sink) -> None:
+        import pyarrow as pa
+
+        sample: Any = array.block(slice(first, first + 1))
+        with pa.ipc.new_file(sink, sample.schema) as writer:
+            for block in made:
+                writer.write_batch(block)
+
+    return write_file(folder, file.path, as_arrow if array.is_arrow else as_npy)
 
 
 class _Stored(Parts):
@@ -111,6 +136,7 @@ class StoredRows(Mapping[str, Array]):
         self._entries: dict[str, list[Entry]] = {}
         for entry in (entry for entry in files if entry.path.startswith("rows/")):
             self._entries.setdefault(array_of(entry), []).append(entry)
+        self.arrow_files = {name: self._entries.pop(name) for name in (TABLE, VERSIONS) if name in self._entries}
         self._arrays: Arrays = {}
         self._manifest_stamp: object = None
 
@@ -149,10 +175,16 @@ class StoredRows(Mapping[str, Array]):
             return self._mapped(entries[0], check, spec)
         return _Stored(spec, self._parts.rows, lambda n, own: self._mapped(entries[n], check, own)).as_array()
 
-    def _mapped(self, entry: Entry, check: bool, part: Spec | None) -> Array:
-        data = load_file(self._folder, entry, check=bool(self._checksum) and check, many=bool(part))
+    def loaded(self, entry: Entry, check: bool = True, many: bool = True) -> Buffer:
+        """Return the bytes of one file, mapped. A large one is not checked, but is known to be this dataset's."""
+        check = check and entry.bytes <= _LARGEST_CHECKED
+        data = load_file(self._folder, entry, check=bool(self._checksum) and check, many=many)
         if self._checksum and not check:
             self._check_not_replaced(self._checksum)
+        return data
+
+    def _mapped(self, entry: Entry, check: bool, part: Spec | None) -> Array:
+        data = self.loaded(entry, check, many=bool(part))
         try:
             array = npy.view(data)
         except ValueError as error:

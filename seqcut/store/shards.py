@@ -16,14 +16,14 @@ from seqcut.store.folder import Folder
 from seqcut.store.manifest import Entry
 
 
-def write(folder: Folder, path: str, arrays: Mapping[str, Array | Picked], options: Options) -> Entry:
+def write(folder: Folder, path: str, arrays: Mapping[str, Array | Picked], options: Options, about: str) -> Entry:
     """Write one shard in the format of the options, and return its entry."""
     if options.format == "npz":
         entry = write_file(folder, path, lambda sink: npz.write(sink, arrays, options.compress))
     else:
         from seqcut.store import parquet
 
-        entry = write_file(folder, path, lambda sink: parquet.write(sink, arrays, options))
+        entry = write_file(folder, path, lambda sink: parquet.write(sink, arrays, options, about))
     return structs.replace(entry, windows=len(arrays["start"]))
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from seqcut.core import phrases
 from seqcut.core.table_options import UNLIMITED
 
 Json = dict[str, Any]
@@ -31,9 +32,45 @@ def upgraded(saved: Json) -> Json:
     # These two were off unless they were asked for. Where they were off, a new dataset takes today's default.
     chosen = {name: content["options"][name] for name in ("jitter", "eval_from")}
     content["asked"] = content["asked"] | {name: value for name, value in chosen.items() if value != _ABSENT[name]}
+    content["recipe"] = _recipe(content)
     if content.get("table", {}).get("shortest_run", 1) > 1:
         del content["table"]  # Its shorter runs were not stored, so its table is not whole.
     return content
+
+
+def _recipe(content: Json) -> Json:
+    """Return the recipe, which those formats spread over the options and several keys."""
+    options, labels = content["options"], content["columns"]["labels"]
+    vocabularies = content["vocabularies"] | ({labels[0]: content["classes"]} if content["classes"] else {})
+    targets = options["target"]
+    if not targets and not labels and options["mode"] != "rows":  # Nothing was forecast, but a recut may.
+        targets = [name for name in options["features"] if name not in options["categorical"]]
+    roles = {
+        "time": options["time"] if content["columns"]["time"] else [],
+        "ids": [*filter(None, [options["group"]]), *options["id"]],
+        "features": options["features"],
+        "targets": targets,
+        "known": options["known"],
+        "static": options["static"],
+        "labels": labels,
+        "coded": list(dict.fromkeys([*options["categorical"], *vocabularies])),
+        "integer_label": content["integer_label"],
+        "grouped": bool(options["group"]),
+        "weight": list(filter(None, [options["weight"]])),
+        "logged": options["log1p"],
+        "zeroed": options["zero_fill"],
+        "delayed": list(map(phrases.delay, options["delay"])),
+        "by_window": options["scale_by"] == "window",
+    }
+    transforms = [
+        *([{"kind": "log", "columns": options["log1p"]}] if options["log1p"] else []),
+        {"kind": "fill", "means": content["fill_values"]},
+        {"kind": "codes", "vocabularies": vocabularies},
+        {"kind": "scale", "of_series": None},
+        {"kind": "marks", "place": options["holidays"], "holidays": content.get("holidays", {})},
+    ]
+    rest: dict[str, Any] = {"spelling": content.get("spelling"), "trained": content.get("trained"), "ranges": {}}
+    return {"roles": roles, "transforms": transforms} | rest
 
 
 def _inferred(options: Json) -> Json:

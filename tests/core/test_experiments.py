@@ -83,6 +83,16 @@ def spans(name, rows, options, sooner):
     return {"train": (0, val), "val": (val, test), "test": (test, end)}
 
 
+def floored(inputs, own_training, all_training, kind):
+    """A window's scales, each at least a tenth of what its series has in training, or else all series."""
+    scales = []
+    for name, cells in zip("ab", inputs.T, strict=True):
+        trained = own_training[name].dropna() if own_training[name].notna().any() else all_training[name].dropna()
+        scale = naive.scaler(cells[~np.isnan(cells)], kind, flat=0)[1]
+        scales.append(max(scale, naive.scaler(trained, kind)[1] / 10))
+    return np.array(scales)
+
+
 def expected_windows(frame, options, sooner):
     """For each split, the arrays of every allowed window by its series and start."""
     steps, predict, lead = options["steps"], options["predict"], options.get("label_len", 0)
@@ -113,6 +123,8 @@ def expected_windows(frame, options, sooner):
                         continue
                     basis = values[first:cutoff] if "scale_by" in options else training[["a", "b"]].to_numpy()
                     center, scale = np.array([naive.scaler(c[~np.isnan(c)], options["scaler"]) for c in basis.T]).T
+                    if "scale_by" in options and options["scaler"] != "none":
+                        scale = floored(basis, training[training["id"] == rows["id"][0]], training, options["scaler"])
                     padded = np.vstack(
                         [np.zeros((first - start, 2)), (values[first : cutoff + predict] - center) / scale]
                     )
@@ -264,16 +276,17 @@ def test_draws_keep_their_proportions_and_the_size_of_the_epoch(cut, how):
 def test_a_forecast_row_has_no_part_in_how_its_window_is_scaled(cut, scaler):
     frame, options = (
         hourly(30),
-        {"steps": 8, "predict": 2, "split": "1", "origin": "end", "scale_by": "window", "scaler": scaler},
+        {"steps": 8, "predict": 2, "split": "rest,0,2", "origin": "end", "scale_by": "window", "scaler": scaler},
     )
-    one, other = (cut(f, **options).arrays() for f in (frame, frame.assign(a=frame["a"].mask(frame.index > 27, 1e4))))
+    changed = frame.assign(a=frame["a"].mask(frame.index > 27, 1e4))
+    one, other = (cut(each, **options).arrays("test") for each in (frame, changed))
     assert [name for name in one if not np.array_equal(one[name], other[name])] == ["y"]
 
 
-def test_a_flat_window_has_scale_one_and_large_values_keep_their_digits(cut):
+def test_a_flat_window_has_a_tenth_of_the_training_scale_and_large_values_keep_their_digits(cut):
     frame = hourly(30).assign(a=0.1, b=1e9 + np.arange(30) / 8)
     arrays = cut(frame, steps=9, split="1", scale_by="window", scaler="standard", features="a,b").arrays()
-    assert (arrays["y_scale"][:, 0] == 1).all() and np.allclose(arrays["x"][..., 1].std(axis=1), 1)
+    assert np.allclose(arrays["y_scale"][:, 0], 0.1) and np.allclose(arrays["x"][..., 1].std(axis=1), 1)
 
 
 @pytest.mark.parametrize("options", [{"mode": "sequential"}, {"group": "team"}, {"time_major": True}])

@@ -78,9 +78,7 @@ def test_a_panel_is_served_and_inverted_like_its_dataset(cut, cli):
     ("options", "said"),
     [
         ({"id": None}, "none are named"),
-        ({"known": "b"}, "marks once"),
         ({"split_by": "series"}, "--split-by cannot deal them"),
-        ({"scale_by": "window"}, "does not take --scale-by window"),
         ({"test_where": "id=9"}, "share their borders"),
     ],
 )

@@ -155,7 +155,8 @@ def test_inverse_gives_each_series_its_own_units(cut):
     found = dataset.inverse(batch["y"], batch["series"])
     assert found.dtype == np.float64
     np.testing.assert_allclose(found, expected, rtol=1e-5)
-    np.testing.assert_allclose(dataset.inverse(batch["y"].swapaxes(0, 1), batch["series"]), found.swapaxes(0, 1))
+    swapped = dataset.inverse(batch["y"].swapaxes(0, 1), batch["series"], time_major=True)
+    np.testing.assert_allclose(swapped, found.swapaxes(0, 1))
     name = "pqr"[batch["series"][0]]
     np.testing.assert_allclose(dataset.inverse(batch["y"][0, :, 1:], name, ["A"]), found[0, :, 1:])
     for arguments, message in [

@@ -3,76 +3,47 @@
 import json
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
-from seqcut.core.array_specs import IMPUTE, SERIES
+from seqcut.core.array_specs import SERIES
 from seqcut.core.arrays import Arrays, blocks
 from seqcut.core.errors import UsageError
-from seqcut.core.finishing import blank
 from seqcut.core.gather import per_member
-from seqcut.core.planner import Planner
-from seqcut.core.scaler import Units
+from seqcut.core.hints import drop
 from seqcut.core.wording import quote
 from seqcut.jobs import texts
 from seqcut.jobs.look.rows import rows_of
 from seqcut.load.exported import open_any
 from seqcut.load.opened import OpenedDataset
-from seqcut.load.units import shortest_inverse
 from seqcut.store.arrow import strings, to_arrow
 
 
-def cat(location: str, split: str | None, epoch: int, to: str, unscaled: bool, rows: bool) -> Iterator[bytes]:
+def cat(
+    location: str, split: str | None, epoch: int, to: str, unscaled: bool, rows: bool, as_of: str | None
+) -> Iterator[bytes]:
     """Yield one epoch in the format ``to``, a block of windows at a time; or else the dataset's ``rows``."""
     if to not in _WRITERS:
         raise UsageError(f"--to cannot be {quote(to)}", "give --to jsonl, csv or arrow")
     opened = open_any(location)
     if rows:
-        return getattr(rows_of(opened, split), to)()
+        return getattr(rows_of(opened, split, as_of), to)()
+    if as_of:
+        raise UsageError("--as-of is for --rows, since each window is as it was known at its own moment", drop("as_of"))
     return _WRITERS[to](opened, _blocks(opened, split or "train", epoch, unscaled))
 
 
 def _blocks(opened: OpenedDataset, split: str, epoch: int, unscaled: bool) -> Iterator[Arrays]:
     """Yield the epoch's windows a block at a time, with a row for each window or member."""
-    options = opened.options
-    windows = opened.epoch(split, epoch)
-    if unscaled and options.scale_by == "window":  # The rows hold the values before each window scaled them.
-        rows = opened.rows("--unscaled")
-        windows = Planner.of(rows, replace(options, scale_by="all")).cutter(rows, split, epoch)
-    units = _units(opened) if unscaled else {}
-    if unscaled and options.window.padding:
-        padded = opened.cutter(split, epoch, "--unscaled")
-    else:
-        padded = None
+    windows = opened.epoch(split, epoch)  # It refuses an epoch that there is not.
+    if unscaled:
+        windows = opened.real_cutter(split, epoch, "--unscaled")
     for part in blocks(windows.windows, _cells_in_a_sample(opened)):
-        block = {name: array[:] for name, array in per_member(windows.take(part.start, part.stop), options).items()}
-        if options.group:
+        block = {
+            name: array[:] for name, array in per_member(windows.take(part.start, part.stop), opened.options).items()
+        }
+        if "sample" in block:
             block["sample"] += part.start
-        for name, own in units.items():
-            later_axes = len(options.arrays[name].axes) - 2
-            series = block["series"].reshape(-1, *[1] * later_axes) if "series" in block else 0
-            block[name] = shortest_inverse(block[name], own if SERIES in options.arrays[name].axes else own.of(series))
-        if unscaled and options.task == IMPUTE:
-            block["x"][block["y_mask"]] = 0
-        if padded:
-            starts = padded.locate(part.start, part.stop)[0]
-            blank({name: block[name] for name in units}, padded.locator.padding(starts), options)
         yield block
-
-
-def _units(opened: OpenedDataset) -> dict[str, Units]:
-    """Return the way back to original units for each array that was scaled."""
-    units = {}
-    for name, columns in opened.manifest.array_columns().items():
-        spec = opened.options.arrays[name]
-        # A calendar mark may share its name with a scaled column.
-        if spec.columns == "marks":
-            calendar = len(columns) - len(opened.options.known)
-        else:
-            calendar = 0
-        if spec.scaled:
-            units[name] = opened.scaler.units([""] * calendar + columns[calendar:], opened.manifest.ids)
-    return units
 
 
 def _cells_in_a_sample(opened: OpenedDataset) -> int:

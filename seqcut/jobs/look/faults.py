@@ -42,7 +42,7 @@ def sentinel(column: StoredColumn) -> Iterator[Finding]:
             )
             repeats[side, own] += block.reduced(np.add, same)
     every = np.arange(len(low))
-    ends = [column.original(values, every) for values in (low, inner[0], inner[1], high)]
+    ends = low, inner[0], inner[1], high
     for side, (value, near, far) in enumerate(((ends[0], ends[1], ends[3]), (ends[3], ends[2], ends[0]))):
         others = np.minimum(near, far), np.maximum(near, far)
         apart = sentinels.ranges_apart(value, *others)
@@ -73,12 +73,14 @@ def sentinel(column: StoredColumn) -> Iterator[Finding]:
 
 
 def trained_range(column: StoredColumn) -> tuple[Array, Array] | None:
-    """Return how far training reached in each series, scaled. New data has only the scaler to tell."""
+    """Return how far training reached in each series. New data has only the scaler to tell."""
     opened = column.dataset.opened
     if "train" not in column.dataset.spans:
         if column.name not in opened.scaler.columns or opened.scaler.kind not in _SCALED_RANGE:
             return None
-        low, high = (np.full(len(column.dataset.firsts), float(end)) for end in _SCALED_RANGE[opened.scaler.kind])
+        units = opened.scaler.units([column.name], opened.manifest.ids)
+        ends = units.back(np.array(_SCALED_RANGE[opened.scaler.kind], float)[:, None, None])[..., 0]
+        low, high = np.broadcast_to(ends, (2, len(column.dataset.firsts)))
         return low, high
     low, high, count = extremes(column, "train")
     own = (count >= FEWEST_ROWS) & (high > low)
@@ -109,10 +111,7 @@ def drift(column: StoredColumn, low: Array, high: Array) -> Iterator[Finding]:
         moved = (2 * far > count) & (far >= 3)
         if 20 * outside.sum() > count.sum() or moved.any() or 2 * count[shrunk].sum() > count.sum():
             worst = np.argmax(outside + shrunk, keepdims=True)
-            now, then = (
-                " to ".join(f"{column.original(end[worst], worst)[0]:.6g}" for end in ends)
-                for ends in (reach[split], (low, high))
-            )
+            now, then = (" to ".join(f"{end[worst[0]]:.6g}" for end in ends) for ends in (reach[split], (low, high)))
             if dataset.opened.manifest.ids:
                 whose = f" of series {quote(dataset.opened.manifest.ids[worst[0]])}"
             else:
@@ -130,19 +129,18 @@ def shrunk(column: StoredColumn) -> Iterator[Finding]:
     """Yield a finding if a series suddenly falls to a fraction of its size for good, as when its unit changes."""
     dataset = column.dataset
     every, stops = np.arange(len(dataset.firsts)), np.append(dataset.firsts[1:], len(dataset.rows["time"]))
-    small = np.fmax(*(np.abs(column.original(end, every)) for end in extremes(column)[:2])) / 8
+    small = np.fmax(*(np.abs(end) for end in extremes(column)[:2])) / 8
     last_large, longest_lull = dataset.firsts - 1, np.zeros(len(every), np.int64)
     for block in column.blocks():
         series = np.broadcast_to(block.spread(every), len(block.cells))
-        (rows,) = (np.abs(column.units.of(series).back(block.cells[:, None])[:, 0]) > small[series]).nonzero()
+        (rows,) = (np.abs(block.cells) > small[series]).nonzero()
         series, rows = series[rows], block.first + rows
         np.maximum.at(longest_lull, series, rows - np.where(changes(series), last_large[series], np.roll(rows, 1)))
         np.maximum.at(last_large, series, rows)
     lasting = stops - last_large > np.maximum(3 * longest_lull, FEWEST_ROWS)
     (series,) = (lasting & (last_large - dataset.firsts >= FEWEST_ROWS)).nonzero()
     rows = last_large[series, None] + 1 + np.arange(-FEWEST_ROWS, FEWEST_ROWS)
-    cells = column.cells(rows.reshape(-1)).reshape(*rows.shape, 1)
-    sizes = np.nan_to_num(np.abs(column.units.of(series[:, None]).back(cells)[..., 0]))
+    sizes = np.nan_to_num(np.abs(column.cells(rows.reshape(-1)).reshape(rows.shape)))
     before, after = (np.median(half, axis=1) for half in np.split(sizes, 2, axis=1))
     # Sales that end are no fault. They are 0, which the stored cells give back only nearly.
     if (sudden := (before > 6 * after) & (after > 1e-5 * before)).any():

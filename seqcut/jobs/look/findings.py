@@ -7,11 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from seqcut.core.arrays import Array, blocks, owner
-from seqcut.core.scaler import Units
 from seqcut.core.step import time_text
 from seqcut.core.wording import quote
 from seqcut.load.opened import OpenedDataset
-from seqcut.load.units import shortest_inverse
 
 
 class Finding(NamedTuple):
@@ -28,7 +26,7 @@ class ColumnBlock(NamedTuple):
     """Some rows of one column."""
 
     first: int
-    cells: Array  # scaled; NaN where not observed
+    cells: Array  # in original units; NaN where not observed
     edges: Array  # where each series among them begins
     series: Array  # which those are
 
@@ -58,10 +56,7 @@ class DatasetRows:
         places |= {name: ("targets", place) for place, name in enumerate(names.targets) if "targets" in self.rows}
         places |= {name: ("features", place) for place, name in enumerate(names.features)}
         ordered = dict.fromkeys([*names.features, *names.targets, *known])
-        return [
-            StoredColumn(self, name, *places[name], self.opened.scaler.units([name], self.opened.manifest.ids))
-            for name in ordered
-        ]
+        return [StoredColumn(self, name, *places[name]) for name in ordered]
 
     def split_of(self, row: int) -> str:
         """Return the split of a row. One that no split holds counts with the next split, or else with the last."""
@@ -91,20 +86,23 @@ class StoredColumn:
     name: str
     array: str
     place: int
-    units: Units
 
     @property
     def coded(self) -> bool:
         return self.name in self.dataset.opened.options.categorical
 
     def cells(self, rows: slice | Array) -> Array:
-        """Scaled, with NaN for what was missing, filled or is yet to come."""
+        """Return cells in original units, with NaN for what was missing, filled or is yet to come."""
         stored, opened = self.dataset.rows, self.dataset.opened
-        cells = np.array(stored[self.array][rows, self.place])
+        numbers = np.arange(rows.start, rows.stop) if isinstance(rows, slice) else rows
+        real = opened.real("check")
+        if real.table and not self.coded:
+            cells = real.cells([self.name], numbers)[:, 0]
+        else:
+            cells = np.array(real[self.array][numbers, self.place], np.float64)
         if f"{self.array}_mask" in stored:
             cells[~stored[f"{self.array}_mask"][rows, self.place]] = np.nan
         if opened.manifest.facts.forecast and opened.options.predict and self.array != "marks":
-            numbers = np.arange(rows.start, rows.stop) if isinstance(rows, slice) else rows
             stops = np.append(self.dataset.firsts[1:], len(stored["time"]))
             cells[
                 numbers >= stops[owner(self.dataset.firsts, numbers)] - opened.options.lead - opened.options.predict
@@ -117,8 +115,3 @@ class StoredColumn:
             low, high = owner(firsts, np.array([part.start, part.stop - 1]))
             series = low + np.flatnonzero(np.diff(firsts[low : high + 1], append=part.stop))  # Some may have no rows.
             yield ColumnBlock(part.start, self.cells(part), np.maximum(firsts[series] - part.start, 0), series)
-
-    def original(self, scaled: Array, series: Array) -> Array:
-        """Stored values of these series as they were written."""
-        dtype = self.dataset.rows[self.array].dtype
-        return shortest_inverse(scaled.astype(dtype)[:, None], self.units.of(series))[:, 0]

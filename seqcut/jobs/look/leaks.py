@@ -17,7 +17,7 @@ _ALL_BUT_EQUAL = 0.01
 
 def _centred(columns: list[StoredColumn], rows: slice, series: Array) -> Array:
     """Return (rows, 3 * columns): the original values less each series' mean, their squares, and 1 where observed."""
-    values = np.stack([c.units.of(series).back(c.cells(rows)[:, None])[:, 0] for c in columns], axis=1)
+    values = np.stack([c.cells(rows) for c in columns], axis=1)
     known, edges = ~np.isnan(values), np.flatnonzero(changes(series))
     values[~known] = 0
     means = np.add.reduceat(values, edges) / np.maximum(np.add.reduceat(known, edges, dtype=int), 1)
@@ -84,9 +84,9 @@ def of_labels(dataset: DatasetRows, columns: list[StoredColumn]) -> Iterator[Fin
     """Yield a finding for each column that gives the label away."""
     count = len(dataset.rows["time"])
     rows = np.unique(np.linspace(0, count - 1, min(count, _MOST_ROWS)).astype(int))
-    labels, series = np.array(dataset.rows["labels"][rows]), owner(dataset.firsts, rows)
+    labels = np.array(dataset.rows["labels"][rows])
     for column in columns:
-        values = column.units.of(series).back(column.cells(rows)[:, None])[:, 0]
+        values = column.cells(rows)
         for label in labels.reshape(len(rows), -1).T:
             known = ~np.isnan(values) & ~np.isnan(label)
             if known.sum() >= _FEWEST_PAIRS and _gives_away(values[known], label[known], column.coded):

@@ -64,9 +64,7 @@ class _Picture:
             raise UsageError(f"the series {quote(asked.series)} has no window to draw", "choose another --series")
 
     def _values(self, rows: Array) -> Array:
-        return self._column.units.of(owner(self._index.series.first_row, rows)).back(self._column.cells(rows)[:, None])[
-            :, 0
-        ]
+        return self._column.cells(rows)
 
     def _times(self, rows: Array) -> Array:
         wall = wall_clock(self._rows["time"][rows], self._rows.offsets(rows))
@@ -132,7 +130,7 @@ class _Picture:
             start = cutter.locate(position, position + 1)[0][:1]
             rows = start + np.arange(self._options.window.length)
             ahead, values = np.arange(len(rows)) - steps + 1, self._values(np.maximum(rows, 0))
-            values[: cutter.locator.padding(start)[0]] = np.nan
+            values[: cutter.layout.padding(start)[0]] = np.nan
             axes.plot(ahead[:steps], values[:steps], ".-", c=_INPUT, ms=3, label="x")
             if self._options.predict:
                 axes.plot(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seqcut.core.arrays import Array, owner
+from seqcut.core.arrays import Array
 from seqcut.load.opened import OpenedDataset
 
 _COLUMNS, _SAMPLED_ROWS = 8, 1 << 16
@@ -33,9 +33,7 @@ def of_dataset(opened: OpenedDataset, bins: int) -> dict[str, Array]:
     """Return the first series of a local dataset, in original units: ``(bins,)`` for each column."""
     if opened.folder.remote or not opened.has_rows:
         return {}
-    rows = opened.rows("inspect")
+    rows = opened.real("inspect")
     firsts = opened.planner("inspect").index.series.first_row
     count = first_series_rows(firsts, len(rows["features"]))
-    profiles = of_rows(rows["features"], count, opened.manifest.columns.features, bins)
-    units = opened.scaler.units(list(profiles), opened.manifest.ids).of(owner(firsts, np.array(0)))
-    return dict(zip(profiles, units.back(np.stack(list(profiles.values()), axis=1)).T, strict=True))
+    return of_rows(rows["features"], count, opened.manifest.columns.features, bins)

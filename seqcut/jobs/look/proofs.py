@@ -25,20 +25,18 @@ class Reach:
 
     def add(self, split: str, cutter: Cutter, part: slice) -> None:
         options, (rows, arrays) = self._options, cutter.locate(part.start, part.stop)
-        start, series = (
-            rows if options.numbers_its_rows else arrays["start"],
-            arrays.get("series", np.zeros(len(rows), int)),
-        )
+        rows = rows[:: cutter.layout.series_apart]
+        start = rows if options.numbers_its_rows else arrays["start"]
+        series = arrays.get("series", np.zeros(len(rows), int))
         timeline = self._index.series.timeline[series[arrays["start_end"][:, 0]] if options.group else series]
         if options.predict:
             owned = options.window.first_forecast(start)
         elif options.reaches_back:  # Its windows may read the split before, so each belongs where the next row lies.
             owned = options.window.stop(start)
+        elif options.window.padding:
+            owned = start + cutter.layout.padding(rows)
         else:
-            if options.window.padding:
-                owned = start + cutter.locator.padding(rows)
-            else:
-                owned = start
+            owned = start
         first, last = self._reach[split]
         np.minimum.at(first, timeline, owned)
         np.maximum.at(last, timeline, options.window.stop(start) - 1)
@@ -113,17 +111,17 @@ def holds_only_the_known(opened: OpenedDataset, cutter: Cutter, block: slice) ->
     options, rows = opened.options, opened.rows("--deep")
     for part in blocks(block.stop - block.start, options.window.length) if options.versioned else ():
         starts = cutter.locate(block.start + part.start, block.start + part.stop)[0]
-        batch, moments = cutter.unscaled(starts), rows["moments"][options.window.last_input(starts)][:, None]
+        batch, moments = cutter.as_known(starts), rows["moments"][options.window.last_input(starts)][:, None]
         for number, name in enumerate(options.versioned):
             for array, place, within in _where_it_is_shown(name, options):
                 row = starts[:, None] + within
                 expected = _newest_before(Versions.from_arrays(rows), number * len(rows["time"]) + row.clip(0), moments)
                 found = batch[array][:, : len(within), place]
-                shown = ~np.isnan(expected) & (row >= cutter.locator.run_start(starts)[:, None])
+                shown = ~np.isnan(expected) & (row >= cutter.layout.run_start(starts)[:, None])
                 if f"{array}_mask" in batch and name not in options.zero_fill:
                     shown = batch[f"{array}_mask"][:, : len(within), place]
                 elif not options.keeps_holes:
-                    shown = row >= cutter.locator.run_start(starts)[:, None]
+                    shown = row >= cutter.layout.run_start(starts)[:, None]
                 if (found != expected.astype(found.dtype))[shown & (within < _published(name, options))].any():
                     raise damaged(
                         opened.folder, NAME, f"allows a window whose {quote(name)} was not known at its moment"
@@ -159,19 +157,16 @@ def _newest_before(versions: Versions, cells: Array, moments: Array) -> Array:
 
 
 def _panel(opened: OpenedDataset) -> None:
-    """Check that all series of a panel have the same times, and that its arrays by time hold the rows by series."""
-    rows, series = opened.rows("--deep"), len(opened.manifest.ids)
-    for name in (name.removeprefix("panel_") for name in rows if name.startswith("panel_")):
-        by_time, by_series = rows[f"panel_{name}"], rows[name].reshape(series, -1, rows[name].shape[1])
-        times = rows["time"].reshape(series, -1)
-        for block in blocks(len(by_time), by_time[0].size):
-            same_times = (times[:, block] == times[0, block]).all()
-            if not same_times or by_time[block].tobytes() != by_series[:, block].swapaxes(0, 1).tobytes():
-                raise damaged(opened.folder, f"rows/panel_{name}.npy", "does not hold the rows of its series")
+    """Check that all series of a panel have the same times."""
+    time = opened.rows("--deep")["time"]
+    for block in blocks(len(time)) if opened.options.panel else ():
+        rows = np.arange(block.start, block.stop)
+        if (time[block] != time[rows % (len(time) // len(opened.manifest.ids))]).any():
+            raise damaged(opened.folder, "rows/time.npy", "gives the series of the panel different times")
 
 
 OF_THE_TABLES = {
-    "rows/panel_features.npy": _panel,
+    "rows/time.npy": _panel,
     "rows/version_times.npy": _versions,
     "rows/runs.npy": _runs,
     "rows/starts.npy": _starts,

@@ -69,10 +69,9 @@ def _harmless(column: StoredColumn, found: _Frozen, value: Array, lengths: Array
     if not (value == 0).any():
         return harmless
     # Nothing sold before a launch or after the end, or for a while among other zeros, is no fault.
-    zero = column.units.of(np.arange(len(lengths))).forth(np.zeros((len(lengths), 1)))[:, 0]
     zeros = np.zeros(len(lengths))
     for block in column.blocks():
-        zeros[block.series] += block.reduced(np.add, block.cells == block.spread(zero).astype(block.cells.dtype))
+        zeros[block.series] += block.reduced(np.add, block.cells == 0)
     within = found.first - column.dataset.firsts[found.series]
     at_an_end = (within == 0) | (within + found.size == lengths[found.series])
     often = 100 * (zeros[found.series] - found.size) > lengths[found.series]
@@ -86,7 +85,7 @@ def stuck(column: StoredColumn) -> Iterator[Finding]:
     found = _frozen(column, lengths)
     if not len(found.first):
         return
-    value = column.original(column.cells(found.first), found.series)
+    value = column.cells(found.first)
     size = np.where(_harmless(column, found, value, lengths), 0, found.size)
     if not size.any():
         return

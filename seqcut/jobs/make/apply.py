@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from seqcut.core.conflicts import checked
 from seqcut.core.errors import UsageError
@@ -21,6 +21,7 @@ from seqcut.jobs.make.request import Built, Request
 from seqcut.load.opened import OpenedDataset
 from seqcut.prepare.read.sources import listed
 from seqcut.prepare.table.spill import without_spilling
+from seqcut.prepare.transforms.fill import Fill
 from seqcut.store.folder import Folder
 from seqcut.store.manifest import Applied
 from seqcut.store.memory import MemoryFolder
@@ -71,7 +72,7 @@ def _refuse_what_the_dataset_settles(opened: OpenedDataset, values: dict[str, An
         raise UsageError(f"{opened.folder.name} has no labels", "drop --label-file")
     if "hide" in values and opened.options.hide is None:
         raise UsageError(f"{opened.folder.name} was made without --hide", "drop --hide, or recut it first")
-    if values.get("missing") == "mean" and not opened.manifest.facts.fill_values:
+    if values.get("missing") == "mean" and not cast(Fill, opened.recipe.find(Fill)).means:
         raise UsageError(f"{opened.folder.name} has no means to fill with", choose("missing", "ffill", "keep"))
 
 

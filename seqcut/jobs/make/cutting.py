@@ -1,5 +1,6 @@
 """Writing one shard from the stored rows. These tasks run on threads or on Dask workers."""
 
+import gc
 import os
 import threading
 from dataclasses import dataclass, field
@@ -22,6 +23,7 @@ class Stored:
     files: list[Entry] = field(compare=False)
     parts: Parted | None = field(compare=False)
     options: Options = field(compare=False)
+    about: str = field(compare=False)  # the metadata of a Parquet shard
     mark: bytes = field(default_factory=lambda: os.urandom(16))
 
 
@@ -57,7 +59,9 @@ def write(stored: Stored, shard: Shard) -> Entry:
     """Cut the shard's windows into its file."""
     with _opening:
         cutter = _cutter(stored, shard.split, shard.epoch)
-    return shards.write(stored.folder, shard.path, cutter.pick(shard.windows.start, shard.windows.stop), stored.options)
+    return shards.write(
+        stored.folder, shard.path, cutter.pick(shard.windows.start, shard.windows.stop), stored.options, stored.about
+    )
 
 
 def let_go() -> None:
@@ -67,3 +71,4 @@ def let_go() -> None:
     """
     _cutter.cache_clear()
     _opened.cache_clear()
+    gc.collect()  # A cutter and its helpers refer to each other.

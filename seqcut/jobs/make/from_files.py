@@ -62,9 +62,9 @@ class Fitting(_FromFiles):
         self._like = like
 
     def views(self) -> Callable[[Folder], View]:
-        from seqcut.core.recipe import Kept
         from seqcut.cut.view import cut
         from seqcut.prepare.pipeline import fit_and_transform
+        from seqcut.prepare.recipe import Kept
 
         kept = self._like.kept if self._like else Kept()
         cleaned = self._tidied(self._request.options.for_table(), self._like.precedent if self._like else None)

@@ -10,13 +10,14 @@ from seqcut.core.errors import UsageError
 from seqcut.core.hints import add
 from seqcut.core.inherit import as_given, inheriting
 from seqcut.core.options import Options
-from seqcut.core.recipe import Kept, Precedent, Recipe, TrainedTimes
+from seqcut.core.recipe import Precedent, TrainedTimes
 from seqcut.core.report import notice
 from seqcut.core.resolve import resolve
 from seqcut.core.wording import spelled
 from seqcut.jobs.make.other_files import for_other_files
 from seqcut.load.exported import open_any
 from seqcut.load.opened import OpenedDataset
+from seqcut.prepare.recipe import Kept, Recipe
 from seqcut.store.manifest import Parent
 
 _ROLES = (
@@ -60,8 +61,6 @@ def like(given: Mapping[str, Any], inputs: list[Any]) -> Like:
         refit = True
     same_axis = all(given.get(name, getattr(old, name)) == getattr(old, name) for name in _OF_THE_AXIS)
     precedent = recipe.precedent._replace(roles=None, ranges=None, axis=recipe.axis if same_axis else None)
-    if new.holidays != old.holidays:
-        recipe = replace(recipe, holidays={})
     about = Parent(parent.manifest.checksum, "refit" if refit else "like")
     return Like(values, precedent, Kept(like=recipe, refit=refit), about)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import use
-from seqcut.core.locations import is_url
+from seqcut.core.locations import base_name, is_url
 from seqcut.core.options import Options
 from seqcut.store.folder import Folder
 
@@ -20,7 +20,7 @@ def for_other_files(saved: Options, given: Mapping[str, Any], inputs: list[Any],
     if saved.sheet and not all(re.search(r"(?i)\.(xls[xmb]?|ods)$", path) or os.path.isdir(path) for path in paths):
         changes["sheet"] = None
     if saved.join and "join" not in given:
-        changes["join"] = tuple(_find_joined(name, inputs, dataset) for name in saved.join)
+        changes["join"] = tuple(_find_joined(base_name(name), inputs, dataset) for name in saved.join)
     return changes
 
 

@@ -10,7 +10,6 @@ from seqcut.core.arrays import Array, Arrays
 from seqcut.core.declare import flags
 from seqcut.core.errors import SeqcutError
 from seqcut.core.options import Options
-from seqcut.core.recipe import Recipe
 from seqcut.core.report import captured
 from seqcut.core.roles import id_cells
 from seqcut.core.step import COUNT, SECOND
@@ -20,6 +19,7 @@ from seqcut.jobs.make.apply import apply
 from seqcut.load.batches import WindowList
 from seqcut.load.exported import OpenedRecipe
 from seqcut.load.opened import OpenedDataset
+from seqcut.prepare.recipe import Recipe
 from seqcut.prepare.table import zones
 from seqcut.store.manifest import Json
 
@@ -104,4 +104,4 @@ def _cells(recipe: Recipe, name: str, pattern: Array, ids: list[str]) -> list[An
         words = recipe.vocabularies[name] or ["unseen"]
         return [words[number % len(words)] for number in pattern]
     shares = (pattern * 0.381966 + 0.137) % 1
-    return np.round(recipe.scaler.units([name], ids).back(shares[:, None])[:, 0].clip(-1e30, 1e30), 6).tolist()
+    return np.round(recipe.invert(shares[:, None], [name], ids)[:, 0].clip(-1e30, 1e30), 6).tolist()

@@ -12,11 +12,13 @@ from seqcut.core.declare import flags
 from seqcut.core.errors import SeqcutError, UsageError
 from seqcut.core.hints import add, use
 from seqcut.core.inherit import as_given, inheriting
-from seqcut.core.options import RECUT_OPTIONS, Options
+from seqcut.core.options import RECUT_OPTIONS, REFITTING, Options
 from seqcut.core.report import notice, offering
 from seqcut.core.resolve import asked, execution, resolve
+from seqcut.core.table import Table
 from seqcut.core.values import normalise
 from seqcut.core.window_options import Windows
+from seqcut.core.wording import spelled
 from seqcut.cut import coverage
 from seqcut.cut.starts import meets_every_phase
 from seqcut.cut.view import View, cut
@@ -25,10 +27,14 @@ from seqcut.jobs.make.build import build
 from seqcut.jobs.make.folds import surplus
 from seqcut.jobs.make.request import Built, Request, TableMaker
 from seqcut.jobs.make.resources import Executors
-from seqcut.jobs.make.stored_table import table_of
-from seqcut.jobs.make.unscaled import unscaled
+from seqcut.jobs.make.stored_table import cleaned_of, table_of
 from seqcut.load.folds import holds_folds, open_all
 from seqcut.load.opened import OpenedDataset
+from seqcut.prepare.pipeline import fit_and_transform
+from seqcut.prepare.read.value import Column, Schema
+from seqcut.prepare.recipe import Kept, Recipe
+from seqcut.prepare.shape.roles import check_series, check_values
+from seqcut.prepare.spelling.numbers import CellKinds
 from seqcut.prepare.table import passes
 from seqcut.prepare.table.spill import without_spilling
 from seqcut.store import publish
@@ -104,8 +110,6 @@ def _options(parent: OpenedDataset, given: dict[str, Any]) -> tuple[Options, Jso
     options = replace(resolve(values)[0], **folds)
     if (options.mode == "rows") != (old.mode == "rows"):
         raise table_option("mode", "to or from rows")
-    if options.scale_by not in (old.scale_by, "window"):
-        raise table_option("scale_by", f"to {options.scale_by}")
     if options.weight and options.weight.casefold() != (parent.options.weight or "").casefold():
         raise table_option("weight", "to a column that was not stored")
     if options.task == LABEL_ROWS and not parent.manifest.facts.integer_label:
@@ -141,21 +145,44 @@ class _FromDatasets(TableMaker):
 
 
 def _view(parent: OpenedDataset, options: Options) -> View:
-    table, recipe = table_of(parent), parent.recipe
-    if table.forecast:
+    if parent.manifest.facts.forecast:
         why = "apply --last made it for one window, and its last rows are those that this window forecasts"
         raise SeqcutError(f"{parent.folder.name} cannot be recut exactly: {why}", _SPLIT_AGAIN)
-    if options.scale_by == "window" and not recipe.roles.by_window:
-        if not (found := unscaled(table, recipe)):
-            raise SeqcutError(
-                f"{parent.folder.name} cannot be recut exactly with --scale-by window: it holds scaled rows, "
-                "from which the original ones cannot be proved",
-                _SPLIT_AGAIN,
-            )
-        table, recipe = found
+    old = parent.manifest.requested_options
+    changed = [
+        name for name in REFITTING if getattr(options, name) not in (getattr(old, name), getattr(parent.options, name))
+    ]
+    table, recipe = _fitted_anew(parent, options, changed[0]) if changed else (table_of(parent), parent.recipe)
     view = cut(table, recipe, options)
-    _tell_other_forecasts(parent, view)
+    if not {"split", "split_by"}.intersection(changed):
+        _tell_other_forecasts(parent, view)
     return view
+
+
+def _fitted_anew(parent: OpenedDataset, options: Options, changed: str) -> tuple[Table, Recipe]:
+    """Return the scaled table and the recipe that ``split`` would make of the dataset's cleaned rows."""
+    if not parent.real("recut").table or parent.manifest.applied:
+        why = "it was made by apply" if parent.manifest.applied else "an earlier release stored only its scaled rows"
+        raise SeqcutError(f"{parent.folder.name} cannot be recut with another {spelled(changed)}: {why}", _SPLIT_AGAIN)
+    old = parent.recipe.roles
+    names = Schema(
+        parent.folder.name, [Column(n, name, False, [], CellKinds({})) for n, name in enumerate(old.values)], ()
+    )
+    roles = replace(
+        old,
+        logged=names.named(options.log1p, "--log1p"),
+        delayed=tuple((names.need(name, "--delay").name, rows) for name, rows in options.delays.items()),
+        by_window=options.scale_by == "window",
+    )
+    check_values(roles)
+    check_series(roles, options.for_table())
+    # The numbers that --like kept of categories and classes stay.
+    was_like = parent.manifest.parent and parent.manifest.parent.how != "recut"
+    kept = Kept(parent.recipe if was_like else None, refit=True)
+    table, recipe = fit_and_transform(cleaned_of(parent, roles), options.for_table(), kept)
+    # The files of the parent are of other borders or scales, or may be, so only its table is copied.
+    arrays = {name: replace(array, unfitted=False) for name, array in table.arrays.items()}
+    return replace(table, arrays=arrays, real=table_of(parent).real), replace(recipe, spelling=parent.recipe.spelling)
 
 
 def _tell_other_forecasts(parent: OpenedDataset, view: View) -> None:

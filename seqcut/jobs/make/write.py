@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from functools import cached_property, partial
 
+import msgspec
 import numpy as np
 from msgspec import structs
 
@@ -40,7 +41,7 @@ def _write_rows(
     file, twin = wanted
     if twin is None:
         return rows.write(folder, file, arrays[file.array], abandoned)
-    folder.copy_from(twin[0], file.path)
+    folder.copy_from(twin[0], file.path, link=not arrays[file.array].stored_as)
     return twin[1]
 
 
@@ -64,8 +65,10 @@ class Writer:
         sizes = {name: dtype.itemsize * math.prod(shape) for name, (dtype, shape) in items.items()}
         shared = sum(size for name, size in sizes.items() if options.arrays[name].per_sample)
         member = sum(sizes.values()) - shared
-        self._window_bytes = shared + member * len(cutter.locate(0, sampled)[0]) / sampled
-        largest = (shared + member) * planner.index.most_members
+        self._window_bytes = shared + member * len(cutter.locate(0, sampled)[0]) / (
+            sampled * cutter.layout.series_apart
+        )
+        largest = (shared + member) * cutter.layout.most_members // cutter.layout.series_apart
 
         batch = largest * min(options.batch_size, max(self._first.values()))
         if batch > MAX_BATCH_BYTES:
@@ -78,7 +81,16 @@ class Writer:
         if options.format != "npz":
             largest += sum(5 * (1 if options.format == "parquet" else math.prod(s[:-1])) for _, s in items.values())
         room = options.shard_size * 9999 // 10_000 - _HEADER_BYTES * len(items)
+        if options.format != "npz":  # Parquet holds its metadata twice, and once of those in Base64.
+            room -= 3 * len(self._about)
         self._shard_windows = max(1, room // (largest * options.batch_size)) * options.batch_size
+
+    @cached_property
+    def _about(self) -> str:
+        """What a Parquet shard says of itself: the columns of its arrays, and the scaler."""
+        if self.options.format == "npz":
+            return ""
+        return json.dumps({"columns": msgspec.to_builtins(self.facts.columns), "scaler": self._scaler.to_json()})
 
     def _epoch_count(self, split: str) -> int:
         if split == "train":
@@ -148,7 +160,7 @@ class Writer:
 
     def write_shards(self, folder: Folder, executor: Executor, files: list[Entry]) -> None:
         """Write the shards from the rows that lie in ``files``, and list them in ``splits``."""
-        stored, planned = cutting.Stored(folder, files, self.parts, self.options), list(self._shards())
+        stored, planned = cutting.Stored(folder, files, self.parts, self.options, self._about), list(self._shards())
         done, total = 0, sum(shard.windows.stop - shard.windows.start for shard in planned)
         progress("writing shards", done, total)
         try:

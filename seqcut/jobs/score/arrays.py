@@ -50,6 +50,7 @@ def arranged(
     task: Task, found: Array, name: str, time_major: bool | None, levels: Levels, finite: bool = True
 ) -> Array:
     """Return predictions as (windows, rows, columns), with one more axis for any ``levels``."""
+    found = task.by_member(found)
     last, split = (len(levels),) if levels else (), task.windows.split
     shapes = [(*shape, *last) for shape in task.shapes(found.shape[: found.ndim - len(last)], time_major)]
     if found.shape not in shapes:

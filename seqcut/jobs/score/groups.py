@@ -7,9 +7,9 @@ import numpy as np
 
 from seqcut.core.arrays import Array
 from seqcut.core.errors import UsageError
+from seqcut.core.scaler import shortest_inverse
 from seqcut.core.wording import quote
 from seqcut.jobs.score.windows import Part, ScoredWindows
-from seqcut.load.units import shortest_inverse
 
 WITHIN_WINDOWS = ("step", "column")  # These divide the cells of a window, and not the windows.
 FEWEST_BLOCKS, _MOST_BLOCKS = 5, 10

@@ -3,15 +3,14 @@
 import numpy as np
 
 from seqcut.core.arrays import Array, bisect, blocks, owner
-from seqcut.core.scaler import Units
 from seqcut.jobs.make import running
 from seqcut.jobs.score.windows import ScoredWindows
 
 
-def seasonal_changes(windows: ScoredWindows, stored: str, units: Units | None, season: int) -> tuple[Array, Array]:
+def seasonal_changes(windows: ScoredWindows, stored: str, scaled: bool, season: int) -> tuple[Array, Array]:
     """Return 1 over the mean absolute and the mean squared change, each (series, targets), or 0 where there is none.
 
-    Without ``units`` the values are taken as they are ``stored``.
+    The values are those of the array ``stored``: in original units, unless they are to be ``scaled``.
     """
     rows, width = windows.rows, windows.rows[stored].shape[1]
     firsts, stops = np.ascontiguousarray(windows.index.series.first_row), windows.opened.split_rows(windows.split)[0]
@@ -22,10 +21,7 @@ def seasonal_changes(windows: ScoredWindows, stored: str, units: Units | None, s
         around = slice(max(block.start - season, 0), block.stop)
         row = np.arange(around.start, around.stop)
         series = owner(firsts, row)
-        if units:
-            values = units.of(series).back(rows[stored][around])
-        else:
-            values = rows[stored][around].astype(np.float64)
+        values = (rows if scaled else windows.opened.real("score"))[stored][around].astype(np.float64)
         if windows.options.masked:
             values[~rows[f"{stored}_mask"][around]] = np.nan
         (later,) = ((row >= block.start) & (row < stops[series])).nonzero()

@@ -50,7 +50,7 @@ def _blocks(task: Task, predicted: Array, levels: Levels, real: bool) -> Iterato
         }
         block |= _values(task, task.actuals(part), predicted[part.place], levels, real)
         if task.options.window.padding:  # The rows before a window's run have no time.
-            exists = block["time"] >= task.windows.cutter.locator.run_start(starts)
+            exists = block["time"] >= task.windows.cutter.layout.run_start(starts)
             block = {name: array.ravel()[exists] for name, array in block.items()}
         yield block
 
@@ -59,7 +59,7 @@ def _values(task: Task, actuals: Actuals, predicted: Array, levels: Levels, real
     def written(values: Array) -> Array:
         return values if real else task.written(actuals, values)
 
-    actual = task.written(actuals, actuals.values)
+    actual = actuals.real
     if not actuals.scored.all():
         actual = np.where(actuals.scored, actual, np.nan)
     if not levels:

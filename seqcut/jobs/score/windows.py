@@ -9,6 +9,7 @@ import numpy as np
 
 from seqcut.core.array_specs import LABEL_WINDOWS
 from seqcut.core.arrays import Array, blocks, spans
+from seqcut.core.gather import Cutter
 from seqcut.core.hints import use
 from seqcut.core.planner import Planner
 from seqcut.core.report import notice
@@ -35,9 +36,14 @@ class ScoredWindows:
         if every_window:
             self.cutter = Planner.of(self.rows, self.options.of_every_window()).cutter(self.rows, split)
         self.index = opened.planner(purpose).index
-        self.panel_width = len(opened.manifest.ids) if self.options.panel else 1
+        self.panel_width = self.cutter.layout.series_apart
         # A label belongs to the whole group, for which its first member then stands.
-        self.by_group = bool(self.options.group) and self.options.task == LABEL_WINDOWS
+        self.by_group = self.cutter.layout.ragged and self.options.task == LABEL_WINDOWS
+
+    @cached_property
+    def real(self) -> Cutter:
+        """What cuts the same windows in original units."""
+        return self.opened.real_cutter(self.split, 0, self.purpose)
 
     @cached_property
     def names(self) -> list[str]:
@@ -50,7 +56,7 @@ class ScoredWindows:
     @cached_property
     def count(self) -> int:
         """How many windows there are to predict."""
-        if self.options.group:
+        if self.cutter.layout.ragged:
             return len(self.whole.rows)
         return self.cutter.windows * self.panel_width
 
@@ -74,16 +80,12 @@ class ScoredWindows:
 
     def _windows_at_a_time(self, least_cells: int) -> int:
         columns = len(self.options.target or self.options.features)
-        width = self.options.window.length * columns * self.index.most_members * self.panel_width
+        width = self.options.window.length * columns * self.cutter.layout.most_members
         return max(blocks(self.cutter.windows, width)[0].stop, least_cells // width)
 
     def _located(self, positions: slice) -> tuple[Array, Array]:
         rows, small = self.cutter.locate(positions.start, positions.stop)
-        if self.options.panel:
-            return (rows[:, None] + self.index.series.first_row).reshape(-1), np.tile(
-                np.arange(self.panel_width), len(rows)
-            )
-        series = small.get("series", np.zeros(len(rows), int))
+        series = self.cutter.layout.series_of(rows)
         leaders = small["start_end"][:, 0] if self.by_group else slice(None)
         return rows[leaders], series[leaders]
 

@@ -1,14 +1,12 @@
 """``apply --at``: a table as it was known at one moment."""
 
 from dataclasses import replace
-from datetime import UTC, datetime
 
 import numpy as np
 
 from seqcut.core.arrays import Array
-from seqcut.core.axis import Clock
-from seqcut.core.errors import SeqcutError
-from seqcut.core.step import COUNT, SECOND
+from seqcut.core.axis import Clock, read_moment
+from seqcut.core.step import SECOND
 from seqcut.prepare.shape.value import TableInfo
 from seqcut.prepare.table import passes, zones
 from seqcut.prepare.table.blocks import LongTable, numbers, rows_before, rows_of
@@ -16,17 +14,10 @@ from seqcut.prepare.table.sorting import sort
 from seqcut.prepare.table.spill import collect
 
 
-def instant_of(text: str, table: LongTable, clock: Clock) -> tuple[int, int | None]:
-    """Return the instant that ``--at`` names, and the offset of the table's wall clock at it."""
-    if (":" in text) != (clock.kind == "dates"):
-        given, has = ("a date", "none") if ":" in text else ("a number", "dates")
-        raise SeqcutError(f"--at gives {given}, and the rows have {has}", "give --at a time as the rows write it")
-    if clock.kind != "dates":
-        return round(float(text) * COUNT), None
-    moment = datetime.fromisoformat(text)
-    absolute = moment.tzinfo is not None and (table.offset is not None or clock.numbers is not None)
-    naive = (moment.astimezone(UTC) if absolute else moment).replace(tzinfo=None)
-    time = np.array([naive], "datetime64[us]").view(np.int64)
+def instant_of(text: str, table: LongTable, clock: Clock, flag: str = "--at") -> tuple[int, int | None]:
+    """Return the instant that a flag names, and the offset of the table's wall clock at it."""
+    written, absolute = read_moment(text, flag, clock, zoned=table.offset is not None)
+    time = np.array([written])
     if table.offset is None:
         return int(time[0]), None
     if clock.zone:

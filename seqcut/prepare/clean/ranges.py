@@ -1,7 +1,6 @@
-"""The range of each column, and values that cannot be meant: sentinels, negative weights, and what has no logarithm."""
+"""The range of each column, and values that cannot be meant: sentinels, and those below a bound."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,9 +8,10 @@ import numpy as np
 from seqcut.core import sentinels
 from seqcut.core.arrays import Array
 from seqcut.core.errors import FixableError, SeqcutError
-from seqcut.core.hints import add, use
+from seqcut.core.hints import Advice, add
 from seqcut.core.recipe import Precedent
 from seqcut.core.report import warn
+from seqcut.core.roles import Names
 from seqcut.core.table_options import Reading, TableOptions
 from seqcut.core.wording import counted, quote
 from seqcut.prepare.shape.value import TableInfo
@@ -80,38 +80,18 @@ def _refuse_sentinel(
     raise FixableError(message, *advice, fix=add(na=(*options.na, text)))
 
 
-def check_ranges(table: LongTable, info: TableInfo) -> None:
-    """Refuse a negative weight, and a value that has no logarithm."""
-    roles = info.roles
-    for names, least, problem, hint in (
-        (roles.weight, 0, "is a negative weight", use("give", "weight").then("a column of 0 or more")),
-        (roles.logged, np.nextafter(-1, 0), "has no log(1 + value)", use("leave the column out of", "log1p")),
-    ):
-        places = roles.places(names)
-        if names and (row := _first_below(table, places, least)) is not None:
-            column = (table.values[row][places] < least).argmax()
-            value = table.values[row, places[column]]
-            raise SeqcutError(
-                f"{info.where(table.origin[row], names[column], value)}: {value:g} in column "
-                f"{quote(names[column])} {problem}",
-                hint,
-                add(na=f"{value:g}").when("it stands for a missing reading"),
-            )
+def refuse_below(table: LongTable, info: TableInfo, names: Names, least: float, problem: str, hint: Advice) -> None:
+    """Refuse the first value of some columns that is less than the ``least``."""
+    places = info.roles.places(names)
 
+    def too_low(block: slice) -> Array:
+        return np.asarray((table.values[block][:, places] < least).any(axis=1))
 
-def _first_below(table: LongTable, places: list[int], least: float) -> int | None:
-    return passes.first_marked(lambda block: (table.values[block][:, places] < least).any(axis=1), table.blocks())
-
-
-def with_logarithms(table: LongTable, info: TableInfo) -> LongTable:
-    """Return the table with log(1 + value) in the columns of ``--log1p``."""
-    places = info.roles.places(info.roles.logged)
-
-    def logged(block: slice) -> Array:
-        values = table.values[block].copy()
-        values[:, places] = np.log1p(values[:, places])
-        return values
-
-    if places:
-        return replace(table, values=passes.computed(logged, table.blocks()))
-    return table
+    if names and (row := passes.first_marked(too_low, table.blocks())) is not None:
+        column = (table.values[row][places] < least).argmax()
+        name, value = names[column], table.values[row, places[column]]
+        raise SeqcutError(
+            f"{info.where(table.origin[row], name, value)}: {value:g} in column {quote(name)} {problem}",
+            hint,
+            add(na=f"{value:g}").when("it stands for a missing reading"),
+        )

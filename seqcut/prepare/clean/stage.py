@@ -1,15 +1,14 @@
 """From a long table to a cleaned one."""
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from seqcut.core.arrays import Array
 from seqcut.core.axis import Axis
 from seqcut.core.errors import SeqcutError
+from seqcut.core.hints import use
 from seqcut.core.recipe import Precedent
 from seqcut.core.step import COUNT, SECOND, Step, time_text
 from seqcut.core.table_options import TableOptions
@@ -18,9 +17,9 @@ from seqcut.prepare.clean import cells, deal, future, joined, moment, panel, ver
 from seqcut.prepare.clean.clash import refuse_mixed_rows
 from seqcut.prepare.clean.gaps import treat_gaps
 from seqcut.prepare.clean.idle import without_idle_columns
-from seqcut.prepare.clean.ranges import check_ranges, extremes, refuse_sentinels, with_logarithms
+from seqcut.prepare.clean.ranges import extremes, refuse_below, refuse_sentinels
 from seqcut.prepare.clean.static import spread_static
-from seqcut.prepare.clean.steps import find_step
+from seqcut.prepare.clean.steps import find_step, snapped
 from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.shape.value import ShapedTable, TableInfo
 from seqcut.prepare.table import passes
@@ -48,6 +47,9 @@ def clean(shaped: ShapedTable, options: TableOptions, earlier: Precedent) -> Cle
         at = None
     if at:
         table = moment.as_known_at(table, info, at[0], keep_times=options.gaps == "ignore")
+    if table.as_of is not None and options.snap:  # The versions of a row have to meet before they are gathered.
+        table, grid = snapped(table, shaped.clock, options, earlier.axis, counts)
+        earlier = earlier._replace(axis=grid)
     if table.as_of is not None:
         table, history = versions.collapsed(table, info, options)
     else:
@@ -83,7 +85,9 @@ def clean(shaped: ShapedTable, options: TableOptions, earlier: Precedent) -> Cle
             ahead = None
         table = future.extend(table, info, axis, options, ahead, moment.rows_at(table, at[0]) if at else None)
     table = spread_static(table, info)
-    check_ranges(table, info)
+    refuse_below(
+        table, info, info.roles.weight, 0, "is a negative weight", use("give", "weight").then("another column")
+    )
 
     missing = cells.missing_cells(table, info)
     counts["missing_cells"] = sum(missing.values())
@@ -92,7 +96,7 @@ def clean(shaped: ShapedTable, options: TableOptions, earlier: Precedent) -> Cle
     else:
         find = None
     return CleanTable(
-        table=with_logarithms(table, info),
+        table=table,
         info=info,
         axis=axis,
         edges=table.series_edges(),
@@ -100,7 +104,7 @@ def clean(shaped: ShapedTable, options: TableOptions, earlier: Precedent) -> Cle
         missing=missing,
         ranges=ranges,
         counts=counts,
-        bin_of=_bin_of(axis, options),
+        bin_of=axis.bin_of(options.snap),
         versions=versions.of_table(table, info, history, find),
         # All that the newest data holds is known when a forecast is made from its end.
         first_issue=None if options.future and not at else versions.first_issue(info, history),
@@ -110,7 +114,7 @@ def clean(shaped: ShapedTable, options: TableOptions, earlier: Precedent) -> Cle
 def _check_on_the_grid(at: tuple[int, int | None], axis: Axis, options: TableOptions) -> None:
     """Refuse a moment within a bin, whose readings would be partly known and partly not."""
     wall = np.array([at[0] + (at[1] or 0) * SECOND])
-    if (bin_of := _bin_of(axis, options)) and bin_of(wall) != wall:
+    if (bin_of := axis.bin_of(options.snap)) and bin_of(wall) != wall:
         start = time_text(bin_of(wall), None, axis.step)[0]
         raise SeqcutError(f"--at lies between two steps of {axis.step}", f"give a time on the grid, such as {start}")
 
@@ -135,13 +139,6 @@ def _with_joined(
         else:
             joined.tell_unmatched(other, count, len(table), counts)
     return table
-
-
-def _bin_of(axis: Axis, options: TableOptions) -> Callable[[Array], Array] | None:
-    """Return the function from a wall time to the point of the grid that it was moved to, if rows were moved."""
-    if axis.origin is None:
-        return None
-    return partial(axis.step.nearest if options.snap else axis.step.floor, origin=axis.origin)
 
 
 def _in_order(shaped: ShapedTable, options: TableOptions, counts: Counter[str], known_ahead: bool) -> LongTable:

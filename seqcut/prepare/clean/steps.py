@@ -34,7 +34,7 @@ def find_step(
         bins = _given_step(options.resample, "--resample", clock)
         return repeats.resample(table, info, clock, bins, _origin(table, clock, saved), options.agg, counts)
     if options.snap:
-        table, axis = _snapped(table, clock, options, saved, counts)
+        table, axis = snapped(table, clock, options, saved, counts)
         return repeats.drop_duplicates(table, info, clock, options.duplicates, counts), axis
     table = repeats.drop_duplicates(table, info, clock, options.duplicates, counts)
     step, fitting = spacing.infer(table, clock.kind == "counter", guess=not options.independent_rows)
@@ -109,14 +109,14 @@ def _origin(table: LongTable, clock: Clock, saved: Axis | None) -> int:
     return first - first % DAY
 
 
-def _snapped(
+def snapped(
     table: LongTable, clock: Clock, options: TableOptions, saved: Axis | None, counts: Counter[str]
 ) -> tuple[LongTable, Axis]:
-    if saved or options.freq:
-        if saved:
-            step = saved.step
-        else:
-            step = _given_step(options.freq or "", "--freq", clock)
+    """Return the table with each stamp moved to the nearest point of a grid, and the axis of that grid."""
+    if saved:
+        step = saved.step
+    elif options.freq:
+        step = _given_step(options.freq, "--freq", clock)
     else:
         typical = spacing.typical(table)[0]
         if typical:
@@ -149,8 +149,8 @@ def _snapped(
 
     slices = table.narrow_blocks()
     counts["snapped_rows"] += passes.count(lambda p: step.nearest(wall := table.wall(p), origin) != wall, slices)
-    snapped = table.columns() | passes.gathered(moved, slices)
-    return LongTable(**sort(snapped, ["series", "time"])), Axis(clock, step, True, origin)
+    on_grid = table.columns() | passes.gathered(moved, slices)
+    return LongTable(**sort(on_grid, ["series", "time"])), Axis(clock, step, True, origin)
 
 
 def _step_of_lone_rows(table: LongTable, clock: Clock) -> Step:

@@ -11,7 +11,6 @@ from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import use
 from seqcut.core.table_options import TableOptions
 from seqcut.core.versions import NEVER, Versions
-from seqcut.core.wording import quote
 from seqcut.prepare.shape.value import Find, Joined, TableInfo, told_history
 from seqcut.prepare.table import passes
 from seqcut.prepare.table.blocks import LongTable
@@ -56,7 +55,8 @@ def of_table(table: LongTable, info: TableInfo, own: History | None, find: Find 
     """Return the versions of each column that has any, by the rows of the cleaned table."""
     roles, sources = info.roles, dict[str, _Mapped]()
     if own:
-        cells = passes.computed(partial(_rows_in, own.latest, own.latest.series_edges(), table), table.narrow_blocks())
+        edges = np.pad(own.latest.series_edges(), (0, len(info.series)), "edge")
+        cells = passes.computed(partial(_rows_in, own.latest, edges, table), table.narrow_blocks())
         sources |= {name: _Mapped(own.columns[roles.values.index(name)], cells) for name in info.own(roles.values)}
     for number, other in enumerate(info.joined):
         if other.history and find:
@@ -65,13 +65,7 @@ def of_table(table: LongTable, info: TableInfo, own: History | None, find: Find 
                 name: _Mapped(versions, cells)
                 for name, versions in zip(other.columns, other.history.columns, strict=True)
             }
-    found = {name: _by_row(sources[name]) for name in roles.values if name in sources and name not in roles.static}
-    for name in set(found).intersection(roles.logged):
-        if (found[name].values <= -1).any():
-            message = f"a version of column {quote(name)} is {found[name].values.min():g}, which has no log(1 + value)"
-            raise SeqcutError(message, use("leave the column out of", "log1p"))
-        found[name] = found[name]._replace(values=np.log1p(found[name].values))
-    return found
+    return {name: _by_row(sources[name]) for name in roles.values if name in sources and name not in roles.static}
 
 
 def _rows_in(latest: LongTable, edges: Array, table: LongTable, block: slice) -> Array:

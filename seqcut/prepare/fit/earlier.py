@@ -1,19 +1,18 @@
 """``--like``: holding a new table to the recipe of an earlier one."""
 
 import itertools
-from dataclasses import replace
 
 import numpy as np
 
 from seqcut.core.arrays import Array
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import Advice, add, drop, use
-from seqcut.core.recipe import Recipe, TrainedTimes
+from seqcut.core.recipe import TrainedTimes
 from seqcut.core.report import warn
-from seqcut.core.scaler import Scaler
 from seqcut.core.wording import counted, quote
 from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.place.value import SplitBorders
+from seqcut.prepare.recipe import Recipe
 from seqcut.prepare.spelling.numbers import Kind, kind
 from seqcut.prepare.table import passes
 from seqcut.prepare.table.blocks import numbers, rows_before
@@ -45,29 +44,13 @@ def _are_numbers(words: list[str]) -> bool:
     return all(kind(word) is not Kind.WORD for word in words)
 
 
-def settled_scalers(like: Recipe, window_rows: int) -> tuple[Scaler, Scaler | None]:
-    """Return the scaler and the means of a recipe, less those of any series that had no whole training window yet."""
+def settled_series(like: Recipe, window_rows: int) -> set[str]:
+    """Return the series of a recipe that were fitted on at least one whole training window."""
     if not like.trained:
-        return like.scaler, like.means
+        return set(like.ids)
     first, last = (np.broadcast_to(times, len(like.ids) or 1) for times in like.trained)
-    whole = last >= like.axis.step.advance(np.minimum(first, last.max()), np.full(len(first), window_rows - 1))
-    settled = set(itertools.compress(like.ids, whole))
-
-    def of_settled(scaler: Scaler) -> Scaler:
-        ids = tuple(name for name in scaler.ids if name in settled)
-        rows = [0, *(scaler.rows[name] for name in ids)]
-        return replace(scaler, ids=ids, center=scaler.center[rows], scale=scaler.scale[rows])
-
-    return of_settled(like.scaler), like.means and of_settled(like.means)
-
-
-def with_series_kept(fitted: Scaler, old: Scaler) -> Scaler:
-    """Return the scaler in which each series that has its own in the ``old`` one, present or not, keeps it."""
-    ids = (*old.ids, *(name for name in fitted.ids if name not in old.rows))
-    every = ["", *ids]  # No series has a blank id, so that stands for the row that serves all.
-    stays = np.isin(fitted.columns, old.columns) & (np.arange(len(every)) <= len(old.ids))[:, None]
-    center, scale = np.where(stays, old.table(fitted.columns, every), fitted.table(fitted.columns, every))
-    return replace(fitted, ids=ids, center=center, scale=scale)
+    ends = like.axis.step.advance(np.where(first <= last, first, 0), np.full(len(first), window_rows - 1))
+    return set(itertools.compress(like.ids, (first <= last) & (ends <= last)))
 
 
 def trained_times(cleaned: CleanTable, placed: SplitBorders, like: Recipe | None) -> TrainedTimes:

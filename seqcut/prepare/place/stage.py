@@ -1,19 +1,19 @@
 """Placing the rows on timelines, and drawing the borders of the splits."""
 
 from dataclasses import replace
-from datetime import UTC, datetime
 from functools import partial
 
 import numpy as np
 
 from seqcut.core import order, phrases
 from seqcut.core.arrays import Array, bisect, changes
+from seqcut.core.axis import read_moment
 from seqcut.core.borders import borders
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import add, drop, use
 from seqcut.core.index import SeriesTable, Timelines
 from seqcut.core.roles import id_cells
-from seqcut.core.step import COUNT, SECOND
+from seqcut.core.step import SECOND
 from seqcut.core.table_options import Extension, Since, TableOptions
 from seqcut.core.versions import NEVER
 from seqcut.prepare.clean.value import CleanTable
@@ -206,27 +206,14 @@ def _lead(cleaned: CleanTable, instant: int) -> int:
 def _moment(cleaned: CleanTable, text: str, flag: str) -> int:
     """Return the first instant of the data at or after a moment, which is on the wall clock unless it has an offset."""
     table, clock = cleaned.table, cleaned.axis.clock
-    if not (dated := ":" in text) and clock.kind != "dates":
-        return round(float(text) * COUNT)
-    if not dated:
-        raise SeqcutError(f"{flag} gives a number, and the rows have dates", f"give {flag} a date such as 2020-01-31")
-    if clock.kind != "dates":
-        if flag == "--split":
-            hint = "give --split fractions or row counts"
-        else:
-            hint = f"give {flag} a number"
-        raise SeqcutError(f"{flag} gives a date, and the rows have none", hint)
-    moment = datetime.fromisoformat(text)
-    absolute = moment.tzinfo is not None and (table.offset is not None or clock.numbers is not None)
-    naive = (moment.astimezone(UTC) if absolute else moment).replace(tzinfo=None)
-    wanted, never = np.datetime64(naive, "us").astype(np.int64), np.iinfo(np.int64).max
-    if cleaned.bin_of:
+    wanted, absolute = read_moment(text, flag, clock, zoned=table.offset is not None)
+    if cleaned.bin_of and clock.kind == "dates":
         # The bin that a border falls in holds readings from after it, so all of that bin belongs to the later split.
-        wanted = cleaned.bin_of(np.array([wanted + (_lead(cleaned, int(wanted)) if absolute else 0)]))[0]
+        wanted = cleaned.bin_of(np.array([wanted + (_lead(cleaned, wanted) if absolute else 0)]))[0]
     elif absolute:
-        return int(wanted)
+        return wanted
     return passes.total(
-        lambda block: int(table.time[block].min(initial=never, where=table.wall(block) >= wanted)),
+        lambda block: int(table.time[block].min(initial=NEVER, where=table.wall(block) >= wanted)),
         table.narrow_blocks(),
         min,
     )

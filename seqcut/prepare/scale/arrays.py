@@ -5,22 +5,20 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from seqcut.core.arrays import Array
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import add, use
 from seqcut.core.lazy import LazyArray
 from seqcut.core.roles import Names
-from seqcut.core.scaler import Scaler
-from seqcut.core.table import fingerprint
 from seqcut.core.table_options import TableOptions
 from seqcut.core.wording import quote
-from seqcut.prepare.clean.value import CleanTable
-from seqcut.prepare.scale.marks import Calendar
-from seqcut.prepare.scale.missing import Filled
 from seqcut.prepare.table import passes
 from seqcut.prepare.table.blocks import RowSelector
-from seqcut.prepare.table.words import recoded
+from seqcut.prepare.transforms.base import Staged
+from seqcut.prepare.transforms.marks import Calendar
+from seqcut.store.arrow import to_numpy
 
 _GLANCED_ROWS = 256
 
@@ -28,19 +26,13 @@ _GLANCED_ROWS = 256
 class RowArrays:
     """Computes the arrays of a table. docs/format.md lists them and their shapes."""
 
-    def __init__(
-        self, cleaned: CleanTable, filled: Filled, scaler: Scaler, codes: dict[str, Array], options: TableOptions
-    ) -> None:
+    def __init__(self, staged: Staged, options: TableOptions) -> None:
+        assert staged.calendar
+        cleaned, self.calendar, self._steps = staged.cleaned, staged.calendar, staged.steps
         self._cleaned, self._table, self._roles = cleaned, cleaned.table, cleaned.info.roles
-        self._values, self._dtype = filled.values, np.dtype(options.dtype)
-        self._holes_are_zero = options.panel and options.missing != "keep"
+        self._values, self._dtype = staged.filled.values, np.dtype(options.dtype)
         # Rows that each window scales by itself are stored as they are, and must not lose digits before that.
         self._unscaled = np.dtype(np.float64) if self._roles.by_window else self._dtype
-        self._codes = dict(zip(self._roles.places(list(codes)), codes.values(), strict=True))
-        self._centers, self._scales = scaler.table(self._roles.values, cleaned.info.series.ids)
-        # A reused scaler may know a column that is a code or a label here.
-        unscaled = ~np.isin(self._roles.values, self._roles.scaled)
-        self._centers[:, unscaled], self._scales[:, unscaled] = 0, 1
 
     def _labels(self) -> Array:
         """Return each row's own label: (N,) integers, or (N, k) floats."""
@@ -57,9 +49,9 @@ class RowArrays:
 
         return passes.computed(of_block, self._table.blocks())
 
-    def arrays(self, calendar: Calendar) -> dict[str, LazyArray]:
+    def arrays(self) -> dict[str, LazyArray]:
         """Return the arrays by name, in the order in which they are stored."""
-        table, roles = self._table, self._roles
+        table, roles, calendar = self._table, self._roles, self.calendar
         arrays = self._with_mask("features", roles.features)
         if roles.targets not in ((), roles.features):
             arrays |= self._with_mask("targets", roles.targets)
@@ -81,13 +73,6 @@ class RowArrays:
         if table.trainable is not None:
             arrays["trainable"] = LazyArray.of(table.trainable)
         return arrays
-
-    def fingerprint(self) -> int:
-        """Return the checksum of the features that are numbers, as they were before scaling."""
-        values, roles = self._values, self._roles
-        places = roles.places([name for name in roles.features if name not in roles.coded])
-        columns = slice(None) if len(places) == values.shape[1] else places
-        return passes.total(lambda block: fingerprint(values[block][:, columns]), self._table.blocks()) % 2**63
 
     def refuse_flattened(self) -> None:
         """Refuse a column in which float32 makes most neighbours equal that differ. A few stretches of rows show it."""
@@ -112,12 +97,11 @@ class RowArrays:
 
     def scaled_cells(self, name: str, values: Array, series: Array) -> Array:
         """Return values of one column, each of its own series, as the table would store them."""
-        (place,) = self._roles.places([name])
-        if place in self._codes:
-            values = recoded(values, self._codes[place])
-        own = series if len(self._centers) > 1 else 0
+        cells = np.array(values, np.float64)[None]
+        for step in self._steps:
+            step(cells, self._roles.places([name]), series)
         with np.errstate(over="ignore"):
-            return ((values - self._centers[own, place]) / self._scales[own, place]).astype(self._unscaled)
+            return cells[0].astype(self._unscaled)
 
     def _with_mask(self, name: str, columns: Names) -> dict[str, LazyArray]:
         places = self._roles.places(columns)
@@ -133,16 +117,11 @@ class RowArrays:
     def _scaled(self, places: list[int], dtype: "np.dtype[Any]", rows: RowSelector) -> Array:
         # Columns first, because NumPy is slow along a short last axis.
         cells = np.ascontiguousarray(self._values[rows].T[places])
-        for place in self._codes.keys() & places:
-            cells[places.index(place)] = recoded(cells[places.index(place)], self._codes[place])
-        series = self._table.series[rows] if len(self._centers) > 1 else [0]
+        for step in self._steps:
+            step(cells, places, self._table.series[rows])
         result = np.empty(cells.shape[::-1], dtype)
         with np.errstate(over="ignore"):
-            cells -= self._centers.T[places].take(series, axis=1)
-            cells /= self._scales.T[places].take(series, axis=1)
             result.T[:] = cells
-        if self._holes_are_zero:
-            result[np.isnan(result)] = 0
         if np.isinf(result).any():
             at, column = np.argwhere(np.isinf(result))[0]
             raise self._too_large(rows.start + at if isinstance(rows, slice) else rows[at], places[column])
@@ -176,5 +155,12 @@ class RowArrays:
         return marks
 
     def _integer_labels(self, block: slice) -> Array:
-        # A missing label takes the last entry of the table, which is -1.
-        return self._codes[len(self._roles.inputs)][np.nan_to_num(self._values[block, -1], nan=-1).astype(np.int64)]
+        """Return each row's class, or -1 where it has none."""
+        (name,), codes = self._roles.labels, self._values[block, -1]
+        if name in self._roles.coded:
+            return np.nan_to_num(self._scaled([len(self._roles.inputs)], np.dtype(float), block)[:, 0], nan=-1).astype(
+                np.int64
+            )
+        # Whole numbers were coded as they were read, which keeps the large ones exact.
+        numbers = np.append(to_numpy(self._cleaned.info.words[name].cast(pa.int64())), -1)
+        return numbers[np.nan_to_num(codes, nan=-1).astype(np.int64)]

@@ -3,8 +3,8 @@
 import numpy as np
 
 from seqcut.core.arrays import Array, blocks
-from seqcut.core.recipe import Recipe
 from seqcut.core.table import Table, by_row
+from seqcut.prepare.recipe import Recipe
 from seqcut.prepare.table import passes
 
 _MOST_SAVED_CLASSES = 10_000

@@ -9,30 +9,24 @@ from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import choose, use
 from seqcut.core.index import Index, Runs
 from seqcut.core.lazy import LazyArray
-from seqcut.core.recipe import Recipe
-from seqcut.core.report import notice
-from seqcut.core.scaler import Scaler
 from seqcut.core.table import SplitRows, Table
 from seqcut.core.table_options import Extension, TableOptions
-from seqcut.core.wording import counted, listing, quote
+from seqcut.core.wording import quote
 from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.place.value import SplitBorders
+from seqcut.prepare.recipe import Recipe
 from seqcut.prepare.scale import runs, versions
 from seqcut.prepare.scale.arrays import RowArrays
-from seqcut.prepare.scale.codes import code_tables
-from seqcut.prepare.scale.marks import Calendar
-from seqcut.prepare.scale.missing import Filled, treat_missing
 from seqcut.prepare.shape.value import TableInfo
 from seqcut.prepare.table import passes
+from seqcut.prepare.transforms.base import Filled, Staged
 
 
 def scale(cleaned: CleanTable, placed: SplitBorders, recipe: Recipe, options: TableOptions) -> Table:
     """Return the table that the recipe makes of the rows. Its arrays are computed only as they are written."""
     info = cleaned.info
-    codes = code_tables(cleaned, recipe.vocabularies)
-    _check_scaler(recipe.scaler, info)
-    means = recipe.means if options.missing == "mean" else None
-    filled = treat_missing(cleaned, options, means, placed.rows("train")[1])
+    staged = recipe.apply(Staged.of(cleaned, placed), options)
+    cleaned, filled = staged.cleaned, staged.filled
     gapless = runs.find(cleaned.table, placed, None)
     if filled.usable is None:
         found = gapless
@@ -43,22 +37,21 @@ def scale(cleaned: CleanTable, placed: SplitBorders, recipe: Recipe, options: Ta
 
         if not info.roles.grouped:
             _refuse_broken_history(cleaned, filled, found, options.future)
-    calendar = Calendar.of(cleaned, recipe, options)
-    rows = RowArrays(cleaned, filled, recipe.scaler, codes, options)
+    rows = RowArrays(staged, options)
+    by_series = {name: LazyArray.of(array) for name, array in staged.by_series.items()}
     if options.dtype == "float32" and "dtype" not in options.said:
         passes.elsewhere(rows.refuse_flattened)
     table = Table(
-        arrays=rows.arrays(calendar) | versions.arrays(cleaned, placed, rows, means),
+        arrays=rows.arrays() | versions.arrays(cleaned, placed, rows, filled.means) | by_series,
         index=Index(found, placed.series, placed.timelines),
         gapless=gapless,
         splits={split: _rows_of(split, cleaned, placed) for split in placed.splits},
-        marks=calendar.names() + list(info.roles.known),
+        marks=rows.calendar.names() + list(info.roles.known),
         left_out=info.left_out,
         changes=tell_changes(cleaned.counts + filled.counts),
         missing=cleaned.missing,
         unfilled=filled.unfilled,
         gaps=cleaned.gaps,
-        fingerprint=rows.fingerprint(),
         versioned=versions.versioned_columns(cleaned),
         forecast=bool(options.future),
     )
@@ -72,7 +65,7 @@ def _with_absent_series(table: Table, info: TableInfo, count: int) -> Table:
         return table
     index = table.index.among(numbers, count, len(table.arrays["time"]), info.roles.grouped)
     arrays = dict(table.arrays)
-    for name in {"static", "train_ends", "version_fills"}.intersection(arrays):
+    for name in {"static", "train_ends", "version_fills", "least_scales"}.intersection(arrays):
         values = np.zeros((count, *arrays[name].shape[1:]), arrays[name].dtype)
         values[numbers] = arrays[name][:]
         arrays[name] = LazyArray.of(values)
@@ -96,7 +89,7 @@ def _refuse_broken_history(cleaned: CleanTable, filled: Filled, last_runs: Runs,
         row, whose = int(unbroken_from[series]) - 1, info.series.mention(series, "of")
         time, way_out = table.shown(row, cleaned.axis.step), "leave that series out of the input" if whose else ""
         if filled.usable is not None and not filled.usable[row]:
-            name = info.roles.values[np.isnan(filled.values[row]).argmax()]
+            name = info.roles.values[np.flatnonzero(np.isnan(filled.values[row]))[-1]]
             raise SeqcutError(
                 f"{info.origins.where(table.origin[row])}: the window{whose} needs {quote(name)} at {time}, "
                 "which is missing",
@@ -117,14 +110,3 @@ def _rows_of(split: str, cleaned: CleanTable, placed: SplitBorders) -> SplitRows
     first, last = first[stop > first], stop[stop > first] - 1
     earliest, latest = first[table.time[first].argmin()], last[table.time[last].argmax()]
     return SplitRows(count, table.shown(earliest, step), table.shown(latest, step))
-
-
-def _check_scaler(scaler: Scaler, info: TableInfo) -> None:
-    fitted = set(scaler.columns)
-    if lacking := [name for name in info.roles.scaled if name not in fitted]:
-        raise SeqcutError(
-            f"the saved scaler has no column {quote(lacking[0])}",
-            use(f"choose among {listing(scaler.columns)} with", "features"),
-        )
-    if scaler.ids and (unseen := sorted(name for name in info.series.ids if name not in scaler.rows)):
-        notice(f"{counted(len(unseen), 'series')} not seen in training, and scaled like all: {listing(unseen)}")

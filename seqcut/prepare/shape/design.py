@@ -175,7 +175,7 @@ def _check_versions(tables: Linked, schemas: list[Schema], options: TableOptions
         raise SeqcutError(message, use("name it with", "time"), use("name a column of leads with", "ahead"))
     if options.ahead and not any(names[1:] for names in tables.versions):
         next(s for s in schemas if s.find(options.as_of)).need(phrases.ahead(options.ahead)[0], "--ahead")
-    for name in ("resample", "snap", "label_file") if tables.versions[0] else ():
+    for name in ("resample", "label_file") if tables.versions[0] else ():
         if getattr(options, name):
             raise UsageError(f"{spelled(name)} cannot keep the versions of --as-of apart", drop(name, "as_of"))
 

@@ -87,8 +87,8 @@ def assign(schema: Schema, options: TableOptions, time: Names, keys: Collection[
         delayed=tuple({schema.need(name, "--delay").name: n for name, n in map(phrases.delay, options.delay)}.items()),
         by_window=options.scale_by == "window",
     )
-    _check_values(roles)
-    _check_series(roles, options)
+    check_values(roles)
+    check_series(roles, options)
     return roles, left_out
 
 
@@ -101,7 +101,7 @@ def _words_among(schema: Schema, names: list[str]) -> Names:
     return words
 
 
-def _check_series(roles: Roles, options: TableOptions) -> None:
+def check_series(roles: Roles, options: TableOptions) -> None:
     """Refuse what needs series in a table that has none. The kind of table may imply them, so this has to wait."""
     for name in ("split_by", "scale_by"):
         if getattr(options, name) == "series" and not roles.ids:
@@ -131,7 +131,8 @@ def _features(
     return tuple(column.name for column in free if column.name not in left_out), left_out
 
 
-def _check_values(roles: Roles) -> None:
+def check_values(roles: Roles) -> None:
+    """Refuse a column that an option names, and that lacks the role which that option needs."""
     for flag, names in (("--log1p", roles.logged), ("--zero-fill", roles.zeroed), ("--weight", roles.weight)):
         if wrong := [name for name in names if name in roles.coded + roles.labels or name not in roles.inputs]:
             if flag == "--weight":

@@ -133,9 +133,7 @@ def test_in_memory_it_writes_nothing_and_notices_a_parent_that_was_replaced(cut,
         child.arrays()
 
 
-@pytest.mark.parametrize(
-    "flags", ["--scaler standard", "--split 0.5,0.5", "--embargo 2", "--scale-by series", "--weight a", "--gaps fill"]
-)
+@pytest.mark.parametrize("flags", ["--weight a", "--gaps fill", "--resample 2h", "--target a"])
 def test_a_table_option_is_refused(cli, cut, flags):
     parent = cut(hourly(99).assign(id="u"), steps=4, id="id")
     assert "split --like" in cli("recut", parent.path, "-o", "new", *flags.split(), status=2).err
@@ -153,8 +151,6 @@ def test_the_parent_is_no_place_for_the_result_and_its_damage_is_not_copied(cli,
 
 def test_what_cannot_be_exact_is_refused(cut):
     precise = pd.DataFrame({"a": np.random.RandomState(0).normal(size=99)})
-    with pytest.raises(seqcut.SeqcutError, match="cannot be recut exactly"):
-        cut(precise, steps=4).recut(scale_by="window")
     with pytest.raises(seqcut.SeqcutError, match="--last"):
         cut(precise, steps=4).apply(precise, last=True).recut(steps=3)
 

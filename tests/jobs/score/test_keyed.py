@@ -65,7 +65,7 @@ def test_a_table_scores_as_its_array_does_however_it_is_written(cut, way):
 @pytest.mark.parametrize("zone", [None, "Asia/Tokyo"])
 @pytest.mark.parametrize("written", ["local", "utc", "naive local", "naive utc"])
 def test_zoned_and_naive_times_meet(cut, zone, written):
-    ds = cut(shops(zone), **OPTIONS, eval_stride=1)
+    ds = cut(shops(zone), **OPTIONS | {"eval_stride": 1})
     table = as_a_library_writes(ds)
     for name in ("ds", "cutoff"):
         times = table[name].dt.tz_localize("UTC" if "utc" in written else "Asia/Tokyo") if zone is None else table[name]
@@ -127,7 +127,7 @@ def test_forecasts_under_the_targets_own_names_are_one_model(cut):
     ],
 )
 def test_a_table_that_does_not_fit_is_refused_by_its_first_case(cut, cli, saved, change, said):
-    ds = cut(shops(), **OPTIONS, eval_stride=1)
+    ds = cut(shops(), **OPTIONS | {"eval_stride": 1})
     assert said in cli("score", ds.path, saved(change(as_a_library_writes(ds))), status=1).err
     with pytest.raises(seqcut.SeqcutError) as caught:
         ds.score(change(as_a_library_writes(ds)))

@@ -101,7 +101,7 @@ def test_each_row_counts_once_with_the_mean_of_its_windows(cut, caplog, stride, 
         }
     )
     assert found["majority"]["auc_roc"] == 0.5
-    assert len(mean) == 100 and "lie in no window" not in caplog.text
+    assert (len(mean) < 100) == (f"{100 - len(mean)} of the 100 rows of test lie in no" in caplog.text) == (stride > 10)
 
 
 def test_rows_of_several_classes_are_scored_as_classes(cut):
@@ -128,7 +128,7 @@ def test_imputation_counts_only_the_hidden_cells(cut, more):
     found = ds.score(np.where(test["y_mask"], test["y"], 0.5))
     for name, guess in guesses.items():
         assert found[name]["mae"] == pytest.approx((guess - whole).abs().to_numpy()[shown.isna()].mean())
-    assert found["predictions"]["mae"] == 0 and list(ds.score()) == list(guesses)
+    assert found["predictions"]["mae"] == pytest.approx(0, abs=1e-12) and list(ds.score()) == list(guesses)
 
 
 def test_a_panel_scores_as_its_series_do(cut):

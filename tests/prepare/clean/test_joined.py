@@ -154,7 +154,7 @@ def test_a_region_that_has_a_name_is_found_in_any_letter_case(cut):
 def test_holidays_are_saved_and_years_without_any_are_named(cut, caplog, monkeypatch):
     frame = pd.DataFrame({"date": days(400, "2021-01-01"), "v": 1})
     dataset = cut(frame, **PLAIN, holidays="DE-BY")
-    monkeypatch.setattr("seqcut.prepare.scale.marks._holidays", lambda place, year: [])
+    monkeypatch.setattr("seqcut.prepare.transforms.marks._holidays", lambda place, year: [])
     assert (dataset.apply(frame).arrays("test")["x_mark"] == dataset.arrays()["x_mark"]).all()
     with pytest.raises(seqcut.SeqcutError, match="are known for 2021 to 2022"):
         cut(frame, **PLAIN, holidays="ES")

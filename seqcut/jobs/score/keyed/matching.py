@@ -152,7 +152,9 @@ def other_stride(rows: KeyedRows, task: Task) -> Fix | None:
     """Return the recut that fits a table whose cutoffs lie at another stride than the windows of the dataset."""
     if not rows.cutoffs:
         return None
-    cutoffs = np.unique(task.opened.step.positions(*rows.cutoffs.of(slice(None))))
+    # Series that end at different times have different cutoffs, so one series tells the stride.
+    own = rows.series.codes == rows.series.codes[0] if rows.series else slice(None)
+    cutoffs = np.unique(task.opened.step.positions(*rows.cutoffs.of(own)))
     strides, counts = np.unique(np.diff(cutoffs) // task.opened.step.size, return_counts=True)
     stride = int(strides[counts.argmax()]) if len(strides) else task.length
     return _recut_hint(task, stride) if stride not in (0, task.options.eval_stride) else None

@@ -92,7 +92,7 @@ def _gathered(rows: KeyedRows, names: Sequence[str], sources: Array) -> Array:
 def _check_actuals(rows: KeyedRows, task: Task, sources: Array, part: Part) -> None:
     assert rows.meaning.actual
     actuals, own = task.actuals(part), sources[part.place]
-    given, expected = rows.values[rows.meaning.actual][own], actuals.units.back(actuals.values)
+    given, expected = rows.values[rows.meaning.actual][own], actuals.real
     with np.errstate(invalid="ignore"):
         error = np.abs(given - expected)
         # Both sides may have been rounded to float32: the table in original units, and the dataset once scaled.

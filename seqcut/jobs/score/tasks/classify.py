@@ -100,15 +100,16 @@ class Classify(Task):
         if any(fold.names != self.names for fold in folds):
             raise SeqcutError("the datasets have different classes", "make the later ones with split --like the first")
         actuals = [fold.actuals(fold.windows.whole) for fold in folds]
-        actual = np.concatenate([own.values.reshape(-1) for own in actuals])
+        scored = np.concatenate([own.scored.reshape(-1) for own in actuals])
+        actual = np.concatenate([own.values.reshape(-1) for own in actuals])[scored]
         groups = {
-            by: np.concatenate([grouping.of(n, own.part) for n, own in enumerate(actuals)])
+            by: np.concatenate([grouping.of(n, own.part) for n, own in enumerate(actuals)])[scored]
             for by, grouping in groupings.items()
         }
         predicted = {
             name: np.concatenate(
                 [model.point(own)[:, 0] for model, own in zip(each, actuals, strict=True) if model.point]
-            )
+            )[scored]
             for name, each in models.items()
         }
         return self.tallied_classes(actual, predicted, groups, asked)

@@ -1,7 +1,7 @@
 """Forecasting: predict the targets of the rows after the inputs."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
+from functools import cache
 from itertools import takewhile
 from typing import Any
 
@@ -10,7 +10,6 @@ import numpy as np
 from seqcut.core.arrays import Array
 from seqcut.core.errors import SeqcutError, UsageError
 from seqcut.core.report import notice
-from seqcut.core.scaler import Units
 from seqcut.core.views import OverhangingView
 from seqcut.core.wording import counted
 from seqcut.jobs.make import running
@@ -65,23 +64,17 @@ class Forecast(QuantityTask):
         return self.by_series(found, count)[:, -self._window.horizon :]
 
     def actuals(self, part: Part) -> Actuals:
-        units, (values, scored) = self.units.of(part.series[:, None]), self._cells(part, self.span)
+        real, scored = self._cells(part, self.span)
         if self.opened.manifest.facts.forecast:
             scored[:] = False
-        if scaler := self.windows.cutter.scaler:
-            center, scale = (array[:, None] for array in scaler.statistics(self.windows.cutter.unscaled(part.rows)))
-            units = Units(center, scale, units.logged)
-        scaled = partial(self._scaled_by_window, units)
-        return Actuals(part, scaled(values), scored, units, cache(lambda: _filled(scaled(self.inputs(part)))))
-
-    def _scaled_by_window(self, units: Units, values: Array) -> Array:
-        if not self.windows.cutter.scaler:
-            return values
-        return ((values - units.center) / units.scale).astype(self.options.dtype)
+        units = self.windows.cutter.units(self.units.of(part.series[:, None]), part.rows)
+        with np.errstate(over="ignore"):
+            values = units.forth(real).astype(self.options.dtype)
+        return Actuals(part, values, scored, units, real, cache(lambda: _filled(units.forth(self.inputs(part)))))
 
     def _cells(self, part: Part, span: slice) -> tuple[Array, Array]:
-        """Return some rows of the targets as the split's batches hold them, and which of those were observed."""
-        rows, knowledge = self.windows.rows, self.windows.cutter.knowledge
+        """Return some rows of the targets in original units as they were known, and which of those were observed."""
+        rows, knowledge = self.opened.real(self.windows.purpose), self.windows.real.knowledge
         values = OverhangingView(rows[self.stored], span.start, span.stop - span.start)[part.rows]
         observed = ~np.isnan(values)
         if self.options.masked:
@@ -97,10 +90,10 @@ class Forecast(QuantityTask):
     def inputs(self, part: Part) -> Array:
         """Return the targets' inputs as they were known, (windows, S, T). What has no value at all is NaN."""
         values, observed = self._cells(part, self._window.inputs)
-        if self.options.panel:
+        if self.options.holes:
             values[~observed] = np.nan
         if self._window.padding:
-            values[np.arange(self._window.steps) < self.windows.cutter.locator.padding(part.rows)[:, None]] = np.nan
+            values[np.arange(self._window.steps) < self.windows.cutter.layout.padding(part.rows)[:, None]] = np.nan
         return values
 
     def season(self, asked: ScoreOptions) -> int:
@@ -141,13 +134,14 @@ class Forecast(QuantityTask):
             )
 
     def changes(self, asked: ScoreOptions) -> Callable[[Actuals], tuple[Array, Array]]:
-        units = None if asked.scaled else self.units
-        per_absolute, per_squared = history.seasonal_changes(self.windows, self.stored, units, self.season(asked))
+        per_absolute, per_squared = history.seasonal_changes(
+            self.windows, self.stored, asked.scaled, self.season(asked)
+        )
         self.unscalable = np.intersect1d(self.windows.whole.series, np.flatnonzero((per_absolute == 0).any(axis=1)))
 
         def of_windows(actuals: Actuals) -> tuple[Array, Array]:
             # Rows that each window scales by itself are stored unscaled.
-            scale = actuals.units.scale.swapaxes(1, 2) if asked.scaled and self.windows.cutter.scaler else 1
+            scale = actuals.units.scale.swapaxes(1, 2) if asked.scaled and self.options.scale_by == "window" else 1
             series = actuals.part.series
             return per_absolute[series, :, None] * scale, per_squared[series, :, None] * scale**2
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from seqcut.core.arrays import Array
+from seqcut.core.views import OverhangingView
 from seqcut.jobs.score import errors
 from seqcut.jobs.score.request import ScoreOptions
 from seqcut.jobs.score.tasks.quantities import QuantityTask
@@ -41,11 +42,12 @@ class Impute(QuantityTask):
         return self.by_series(found, len(found))
 
     def actuals(self, part: Part) -> Actuals:
-        starts = part.rows[:: self.windows.panel_width]
-        batch = self.windows.cutter.unscaled(starts)
-        values, hidden, seen = (self.by_series(batch[name], len(starts)) for name in ("y", "y_mask", "x_mask"))
-        shown = np.where(seen, values, np.nan).swapaxes(1, 2).astype(np.float64)
-        return Actuals(part, values, hidden, self._units.of(part.series[:, None]), lambda: shown)
+        cutter = self.windows.cutter
+        batch = cutter.transformed(part.rows)
+        shown = np.where(batch["x_mask"], batch["y"], np.nan).swapaxes(1, 2).astype(np.float64)
+        real = OverhangingView(self.opened.real(self.windows.purpose)["features"], 0, self.options.steps)[part.rows]
+        units = cutter.units(self._units.of(part.series[:, None]), part.rows)
+        return Actuals(part, batch["y"], batch["y_mask"], units, real, lambda: shown)
 
     def baselines(self, asked: ScoreOptions) -> dict[str, Model]:
         self.windows.tell_uncovered()

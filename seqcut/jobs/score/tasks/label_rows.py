@@ -60,7 +60,7 @@ class LabelRows(Classify):
 
     def actuals(self, part: Part) -> Actuals:
         found = self.labels_of(part, -1)
-        found.scored[np.arange(self.length) < self.windows.cutter.locator.padding(part.rows)[:, None]] = False
+        found.scored[np.arange(self.length) < self.windows.cutter.layout.padding(part.rows)[:, None]] = False
         return found
 
     def words(self, predicted: Array | None) -> list[str] | None:

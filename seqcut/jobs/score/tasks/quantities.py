@@ -10,7 +10,7 @@ from seqcut.core.arrays import Array, Arrays
 from seqcut.core.errors import SeqcutError
 from seqcut.core.hints import add
 from seqcut.core.report import progress
-from seqcut.core.scaler import Units
+from seqcut.core.scaler import Units, shortest_inverse
 from seqcut.jobs.make import running
 from seqcut.jobs.score import errors
 from seqcut.jobs.score.errors import Sums, Truth
@@ -18,7 +18,6 @@ from seqcut.jobs.score.groups import Grouping
 from seqcut.jobs.score.request import ScoreOptions
 from seqcut.jobs.score.tasks.task import Actuals, Model, Tallied, Task
 from seqcut.jobs.score.windows import Part
-from seqcut.load.units import shortest_inverse
 
 _FAR_NEARER = 3
 
@@ -33,11 +32,11 @@ class QuantityTask(Task):
 
     def check_scaled(self, predicted: Array, name: str) -> None:
         actuals = self.actuals(next(self.windows.parts()))
-        own, known, counted = predicted[actuals.part.place], actuals.values, actuals.scored
+        own, known, counted = predicted[actuals.part.place], actuals.real, actuals.scored
         if not counted.any() and actuals.shown:  # With no actual values, the last inputs stand in for them.
-            known, counted = actuals.shown().swapaxes(1, 2)[:, -1:], ~counted
+            known, counted = (actuals.shown_in or actuals.units).back(actuals.shown().swapaxes(1, 2)[:, -1:]), ~counted
         with np.errstate(over="ignore", invalid="ignore"):
-            own, known = own.mean(axis=3) if own.ndim == 4 else own, actuals.units.back(known)
+            own = own.mean(axis=3) if own.ndim == 4 else own
             as_scaled, as_original = (
                 np.nansum(np.abs(each - known)[counted]) for each in (actuals.units.back(own), own)
             )
@@ -59,9 +58,9 @@ class QuantityTask(Task):
 
         def point(actuals: Actuals) -> Array:
             assert actuals.shown
-            return predict(actuals.shown()).swapaxes(1, 2)
+            return original(predict(actuals.shown()).swapaxes(1, 2), actuals.shown_in or actuals.units, np.float64)
 
-        return Model(point)
+        return Model(point, real=True)
 
     def changes(self, asked: ScoreOptions) -> Callable[[Actuals], tuple[Array, Array]] | None:
         """Return the function that gives the last two fields of a ``Truth``, if the task has a history."""
@@ -148,7 +147,9 @@ class _Adding:
         groups = {by: grouping.of(self._number, part) for by, grouping in self._groupings.items()}
         unknown = np.zeros((len(part.rows), len(self._task.columns), 1))
         with np.errstate(over="ignore", invalid="ignore"):
-            actual = converted(actuals.values, False, actuals, self._scaled)
+            actual = converted(
+                actuals.values if self._scaled else actuals.real, not self._scaled, actuals, self._scaled
+            )
             changes = self._changes(actuals) if self._changes else (unknown, unknown)
             truth = Truth(actual, actuals.scored.swapaxes(1, 2), *changes)
             for name, model in self._models.items():

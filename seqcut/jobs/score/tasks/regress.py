@@ -41,6 +41,7 @@ class Regress(QuantityTask):
         if "train" not in self.opened.manifest.splits:
             return {}
         train = Regress(ScoredWindows(self.opened, "train", "score", every_window=self.options.drawn))
-        sums = [train.actuals(part).values.sum(axis=0, dtype=np.float64) for part in train.windows.walk()]
-        mean = np.sum(sums, axis=0) / train.windows.count
+        parts = map(train.actuals, train.windows.walk())
+        sums = [(np.nansum(own.values, axis=0, dtype=np.float64), own.scored.sum(axis=0)) for own in parts]
+        mean = np.divide(*np.sum(sums, axis=0))
         return {"mean": Model(lambda _: mean[None], real=True)}

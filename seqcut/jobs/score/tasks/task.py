@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from seqcut.core.array_specs import SERIES
 from seqcut.core.arrays import Array
+from seqcut.core.errors import SeqcutError
 from seqcut.core.scaler import Units
 from seqcut.core.views import OverhangingView
 from seqcut.jobs.score.groups import Grouping
@@ -26,7 +28,9 @@ class Actuals:
     values: Array  # (windows, rows, columns)
     scored: Array  # the same: which of them count
     units: Units  # which broadcast against them
+    real: Array  # the values in original units, as the table holds them
     shown: Callable[[], Array] | None = None  # gives what a baseline may see, in a form that its task chooses
+    shown_in: Units | None = None  # the units of that, where they are not those of the values
 
 
 class Model(NamedTuple):
@@ -84,9 +88,27 @@ class Task(ABC):
             Units(np.zeros(width), np.ones(width), np.zeros(width, bool)),
         )
         if "labels" not in rows:
-            return Actuals(part, np.full(shape, unknown), np.zeros(shape, bool), units)
+            return Actuals(part, np.full(shape, unknown), np.zeros(shape, bool), units, np.full(shape, unknown))
         labels = OverhangingView(rows["labels"], self.span.start, self.length)[part.rows]
-        return Actuals(part, labels.reshape(shape), np.ones(shape, bool), units)
+        labels, facts = labels.reshape(shape), self.opened.manifest.facts
+        # Only a panel has windows whose label is missing.
+        absent = (labels == -1 if facts.integer_label else np.isnan(labels)) & (self.columns[0] in facts.missing)
+        return Actuals(part, labels, ~absent, units, labels)
+
+    def by_member(self, found: Array) -> Array:
+        """Return the predicted labels of a panel, which have an axis of series, with each series as a window."""
+        count, apart = self.windows.array_length, self.windows.panel_width
+        spec = self.options.arrays["y"]
+        if SERIES not in spec.axes or spec.columns != "labels":
+            return found
+        axis = spec.axes.index(SERIES)
+        if found.shape[:1] != (count,) or found.shape[axis : axis + 1] != (apart,):
+            message = (
+                f"the predictions have shape {found.shape}, and a panel's have its {apart:,} series on axis {axis}"
+            )
+            raise SeqcutError(message, f'predict every window in the order of ds.arrays("{self.windows.split}")')
+        found = np.moveaxis(found, axis, 1)
+        return found.reshape(count * apart, *found.shape[2:])
 
     def is_time_major(self, time_major: bool | None) -> bool:
         """Return whether predictions have their rows first: as the user says, or else as the batches have them."""

@@ -1,8 +1,8 @@
 """The ``--missing`` policies."""
 
 from collections import Counter
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,18 +15,39 @@ from seqcut.core.wording import quote
 from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.table import passes
 from seqcut.prepare.table.blocks import LongTable
+from seqcut.prepare.transforms.base import Earlier, Filled, Staged, Transform
+from seqcut.prepare.transforms.scale import fitted_scaler
 
 
-class Filled(NamedTuple):
-    """The values under the policy. Those of the cleaned table still show which were observed."""
+@dataclass(frozen=True)
+class Fill(Transform):
+    """Fills missing cells as ``--missing`` says, and finds the rows that stay unusable."""
 
-    values: Array  # (N, columns)
-    usable: Array | None  # (N,): the rows that a window may hold; None if all
-    unfilled: dict[str, int]  # the missing cells of the other rows, by column
-    counts: Counter[str]
+    kind = "fill"
+    means: Scaler | None = None  # for --missing mean: each mean is a center
+
+    @classmethod
+    def fit(cls, rows: Staged, options: TableOptions, earlier: Earlier) -> Self:
+        if options.missing != "mean":
+            return cls()
+        roles, old = rows.cleaned.info.roles, None if earlier.refit else earlier.transform.means
+        columns = tuple(name for name in roles.inputs if name not in roles.coded)
+        return cls(fitted_scaler(rows, columns, "standard", options.scale_by == "series", old, earlier.settled))
+
+    def apply(self, rows: Staged, options: TableOptions) -> Staged:
+        means = self.means if options.missing == "mean" else None
+        filled = _treat_missing(rows.cleaned, options, means, rows.placed.rows("train")[1])
+        return replace(rows, filled=filled._replace(means=means))
+
+    def to_json(self) -> dict[str, Any]:
+        return {"means": self.means and self.means.to_json()}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any], scaler: Scaler) -> Self:
+        return cls(saved["means"] and Scaler.from_json(saved["means"], "the means of the recipe"))
 
 
-def treat_missing(cleaned: CleanTable, options: TableOptions, means: Scaler | None, train_stops: Array) -> Filled:
+def _treat_missing(cleaned: CleanTable, options: TableOptions, means: Scaler | None, train_stops: Array) -> Filled:
     """Fill what the policy fills, and find the rows that stay unusable.
 
     Each series trains up to its ``train_stops``.

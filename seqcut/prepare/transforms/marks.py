@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, Self
 
@@ -11,13 +11,13 @@ import numpy as np
 from seqcut.core.arrays import Array
 from seqcut.core.errors import SeqcutError, UsageError
 from seqcut.core.hints import Advice, drop, use
-from seqcut.core.recipe import Recipe
 from seqcut.core.step import DAY, HOUR, MINUTE, SECOND, WEEK, Step, months
 from seqcut.core.table_options import TableOptions
 from seqcut.core.wording import listing, quote
 from seqcut.prepare.clean.value import CleanTable
 from seqcut.prepare.table import passes
 from seqcut.prepare.table.blocks import LongTable
+from seqcut.prepare.transforms.base import Earlier, Staged, Transform
 
 _YEARS_AHEAD = 2  # for which a recipe holds the holidays beyond its table
 
@@ -86,6 +86,25 @@ def _encoded(field: _Field, kind: str, units: Array) -> list[Array]:
 
 
 @dataclass(frozen=True)
+class Marks(Transform):
+    """Adds the calendar's fields. It saves the holidays, since the calendars of their package change."""
+
+    kind = "marks"
+    place: str | None
+    holidays: dict[str, list[int]]  # by year: the days since 1970 that --holidays marks
+
+    @classmethod
+    def fit(cls, rows: Staged, options: TableOptions, earlier: Earlier) -> Self:
+        if not options.holidays or rows.cleaned.axis.clock.kind != "dates":
+            return cls(None, {})
+        kept = earlier.transform.holidays if earlier.transform and earlier.transform.place == options.holidays else {}
+        return cls(options.holidays, _holidays_to_save(options.holidays, rows.cleaned.table) | kept)
+
+    def apply(self, rows: Staged, options: TableOptions) -> Staged:
+        return replace(rows, calendar=Calendar.of(rows.cleaned, self.holidays, options))
+
+
+@dataclass(frozen=True)
 class Calendar:
     """The time marks of one dataset."""
 
@@ -94,7 +113,7 @@ class Calendar:
     holidays: Array | None  # as days since 1970
 
     @classmethod
-    def of(cls, cleaned: CleanTable, recipe: Recipe, options: TableOptions) -> Self:
+    def of(cls, cleaned: CleanTable, saved: Mapping[str, list[int]], options: TableOptions) -> Self:
         """Return the marks that the options ask for, and that suit the table's step."""
         axis = cleaned.axis
         if options.mark_freq:
@@ -106,7 +125,7 @@ class Calendar:
                 "--holidays needs dates, and the rows have none", use("name them with", "time"), drop("holidays")
             )
         if options.holidays:
-            days = _holidays_of(options.holidays, cleaned.table, recipe.holidays)
+            days = _holidays_of(options.holidays, cleaned.table, saved)
         else:
             days = None
         return cls(options.marks if axis.clock.kind == "dates" else "none", step, days)
@@ -153,7 +172,7 @@ def _years_of(table: LongTable) -> range:
     return range(years.min(), years.max() + 1)
 
 
-def holidays_to_save(place: str, table: LongTable) -> dict[str, list[int]]:
+def _holidays_to_save(place: str, table: LongTable) -> dict[str, list[int]]:
     """Return the holidays of a table's years and of the next few, since the package's calendars change."""
     years = _years_of(table)
     found = {str(year): _holidays(place, year) for year in range(years.start, years.stop + _YEARS_AHEAD)}

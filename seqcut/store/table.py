@@ -1,0 +1,113 @@
+"""Reading the stored table: the cleaned rows in original units, in Arrow files that are mapped."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from seqcut.core.arrays import Array, grouped, offsets
+from seqcut.core.step import COUNT
+from seqcut.core.versions import Versions
+from seqcut.store.arrow import to_numpy, whole
+from seqcut.store.folder import Buffer
+from seqcut.store.manifest import Parted
+from seqcut.store.names import TABLE, VERSIONS, header
+from seqcut.store.rows import StoredRows
+
+
+class _File:
+    """One Arrow file. All its batches but the last are equally long."""
+
+    def __init__(self, data: Buffer) -> None:
+        self._reader = pa.ipc.open_file(pa.py_buffer(data))
+        self.batches = [self._reader.get_batch(number) for number in range(self._reader.num_record_batches)]
+
+    def cells(self, names: Sequence[str], rows: Array) -> Array:
+        found, size = np.empty((len(names), len(rows))), len(self.batches[0])
+        for number, places in _by_number(rows, size):
+            own = rows[places] - number * size
+            for place, name in enumerate(names):
+                found[place, places] = _numbers(self.batches[number][name]).take(own)
+        return found.T
+
+
+def _by_number(rows: Array, size: int) -> Iterable[tuple[int, Array | slice]]:
+    """Return the number of each stretch of ``size`` rows that holds some of these, and their places among them."""
+    if len(rows) and rows.min() // size == rows.max() // size:
+        return [(int(rows[0]) // size, slice(None))]
+    return grouped(rows // size)
+
+
+def _numbers(column: Any) -> Array:
+    """Return a column of the table as numbers. Words are their codes, and what is missing is NaN."""
+    if not pa.types.is_dictionary(column.type):
+        return to_numpy(column)
+    codes = to_numpy(column.indices, -1)
+    return np.where(codes < 0, np.nan, codes)
+
+
+class StoredTable:
+    """The table of one dataset. Its files are opened when they are first read."""
+
+    def __init__(self, rows: StoredRows, parts: Parted | None) -> None:
+        self._rows, self._count = rows, len(rows.lazy("time"))
+        self._part_rows, self._files = parts.rows if parts else self._count, dict[int, _File]()
+
+    def _file(self, number: int) -> _File:
+        if number not in self._files:
+            self._files[number] = _File(self._rows.loaded(self._rows.arrow_files[TABLE][number]))
+        return self._files[number]
+
+    @property
+    def names(self) -> list[str]:
+        """The names of its columns, as the file has them."""
+        return self._file(0).batches[0].schema.names
+
+    def cells(self, names: Sequence[str], rows: Array) -> Array:
+        """Return some rows of the columns that the file names so, as (rows, columns) in float64."""
+        found = np.empty((len(rows), len(names)))
+        for number, places in _by_number(rows, self._part_rows):
+            found[places] = self._file(number).cells(names, rows[places] - number * self._part_rows)
+        return found
+
+    def length(self, name: str) -> int:
+        """Return the rows of the table, or of its versions."""
+        return self._count if name == TABLE else len(self._versions)
+
+    def batch(self, name: str, rows: slice) -> Any:
+        """Return some rows of the table, or of its versions, as one batch of Arrow columns."""
+        if name == VERSIONS:
+            return self._versions[rows].combine_chunks().to_batches()[0]
+        first, last = rows.start // self._part_rows, (rows.stop - 1) // self._part_rows
+        table = pa.Table.from_batches(
+            [each for number in range(first, last + 1) for each in self._file(number).batches]
+        )
+        return (
+            table.slice(rows.start - first * self._part_rows, rows.stop - rows.start).combine_chunks().to_batches()[0]
+        )
+
+    @cached_property
+    def _versions(self) -> Any:
+        return pa.Table.from_batches(_File(self._rows.loaded(self._rows.arrow_files[VERSIONS][0])).batches)
+
+    def words(self, name: str) -> Any:
+        """Return what the codes of a column stand for, as Arrow's text, or None if it holds numbers."""
+        column = self._file(0).batches[0][header(name)]
+        return column.dictionary.cast(pa.string()) if pa.types.is_dictionary(column.type) else None
+
+    @cached_property
+    def versions(self) -> dict[str, Versions]:
+        """The versions of each column that has any."""
+        if VERSIONS not in self._rows.arrow_files:
+            return {}
+        table = self._versions
+        column, rows, times, values = whole(table["column"]), *(to_numpy(table[n]) for n in ("row", "as_of", "value"))
+        if times.dtype.kind == "f":  # a counter
+            times = np.round(times * COUNT).astype(np.int64)
+        edges = np.searchsorted(to_numpy(column.indices), np.arange(len(column.dictionary) + 1))
+        return {
+            name: Versions(offsets(np.bincount(rows[own], minlength=self._count)), times[own], values[own])
+            for name, own in zip(column.dictionary.to_pylist(), map(slice, edges, edges[1:]), strict=True)
+        }
