@@ -19,7 +19,7 @@ from inputs import divided, generated, respelled, retail
 from measuring import SEQCUT, Cost, call, medians, memory, process, speed
 
 import seqcut
-from seqcut.core import report
+from seqcut.messages import notices as report
 
 HERE = Path(__file__).parent
 FARM = HERE.parent / "sample_data/farm.csv"

@@ -8,7 +8,7 @@ from pathlib import Path
 from measuring import row
 
 import seqcut
-from seqcut.core import report
+from seqcut.messages import notices as report
 
 
 def show_rates(work: str, source: Path, rounds: list[Counter[str]]) -> None:

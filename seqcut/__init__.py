@@ -4,8 +4,8 @@ The names in ``__all__`` are the public API. Submodules are private.
 """
 
 from seqcut.api import Dataset, decoder_input, folds, inspect, mix, open, score, split
-from seqcut.core.errors import SeqcutError
-from seqcut.core.version import __version__
+from seqcut.messages.errors import SeqcutError
+from seqcut.version import __version__
 
 __all__ = [
     "Dataset",

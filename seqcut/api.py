@@ -9,10 +9,10 @@ from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
 from seqcut import keywords
-from seqcut.core.errors import SeqcutError, UsageError, import_extra
+from seqcut.messages.errors import SeqcutError, UsageError, import_extra
 
 if TYPE_CHECKING:
-    from seqcut.core.arrays import Array, Arrays
+    from seqcut.arrays import Array, Arrays
     from seqcut.load.batches import Batches, WindowList
     from seqcut.load.opened import OpenedDataset, Servable
     from seqcut.load.units import FittedScaler
@@ -24,8 +24,8 @@ def split(inputs: Any, **options: Any) -> Dataset:
 
     The keywords are the flags of ``seqcut split`` with ``_`` for ``-``, such as ``steps=24, out="farm.seqcut"``.
     """
-    from seqcut.jobs.make.split import split
     from seqcut.load.opened import OpenedDataset
+    from seqcut.make.split import split
 
     (built,) = split(inputs, options, one=True)
     return Dataset(OpenedDataset(built.folder, built.manifest))
@@ -34,8 +34,8 @@ def split(inputs: Any, **options: Any) -> Dataset:
 @keywords.taking(keywords.FoldsKeywords)
 def folds(inputs: Any, k: int, **options: Any) -> list[Dataset]:
     """Return the datasets ``out/fold-0`` and on, as ``split`` with ``--folds k`` writes them from one read."""
-    from seqcut.jobs.make.split import split
     from seqcut.load.opened import OpenedDataset
+    from seqcut.make.split import split
 
     return [Dataset(OpenedDataset(built.folder, built.manifest)) for built in split(inputs, options | {"folds": k})]
 
@@ -43,7 +43,7 @@ def folds(inputs: Any, k: int, **options: Any) -> list[Dataset]:
 @keywords.taking(keywords.InspectKeywords)
 def inspect(path: Any, **options: Any) -> dict[str, Any]:
     """Return what ``seqcut inspect --json`` prints: a dataset's manifest, or how a file or a frame would be read."""
-    from seqcut.jobs.look.inspect import inspect
+    from seqcut.inspect.describe import inspect
 
     return inspect(path, options, plot=None, bins=1).report
 
@@ -97,9 +97,9 @@ def score(
 
     The rows of a table find their fold by their keys. A model's arrays come as a list with one for each dataset.
     """
-    from seqcut.jobs.score.request import ScoreOptions
-    from seqcut.jobs.score.score import score
-    from seqcut.jobs.score.tables import writer
+    from seqcut.score.request import ScoreOptions
+    from seqcut.score.score import score
+    from seqcut.score.tables import writer
 
     listed = [datasets] if isinstance(datasets, Dataset | str | PathLike) else datasets
     drawn = None if plot is None else fspath(plot)
@@ -159,8 +159,8 @@ class _Served:
         and Accelerate take it as it is, and the Hugging Face Trainer takes its ``dataset``. ``kwargs`` are torch's.
         """
         import_extra("torch", "torch")
-        from seqcut.adapters.dataloader import SETTLED, Loader
-        from seqcut.adapters.torch_windows import EpochWindows
+        from seqcut.load.torch.dataloader import SETTLED, Loader
+        from seqcut.load.torch.windows import EpochWindows
 
         if settled := [name for name in SETTLED if kwargs.get(name)]:
             hint = (
@@ -240,7 +240,7 @@ class Dataset(_Served):
 
         Without an ``out``, the new dataset lives in memory and shares this one's rows.
         """
-        from seqcut.jobs.make.recut import recut
+        from seqcut.make.recut import recut
 
         return Dataset(recut(self._opened, options))
 
@@ -258,15 +258,15 @@ class Dataset(_Served):
 
         ``options`` are the further flags of ``seqcut apply``. Several threads may call it at once.
         """
-        from seqcut.jobs.make.apply import apply
         from seqcut.load.opened import OpenedDataset
+        from seqcut.make.apply import apply
 
         built = apply(self._opened, inputs, last, from_, at, options | {"out": out}, in_memory=True)
         return Dataset(OpenedDataset(built.folder, built.manifest))
 
     def export(self, path: str | PathLike[str], *, force: bool = False) -> None:
         """Write the recipe as one JSON file. ``seqcut.open`` of that file can apply and invert, and holds no rows."""
-        from seqcut.jobs.make.export import export
+        from seqcut.make.export import export
 
         export(self._opened, fspath(path), force)
 
@@ -283,7 +283,7 @@ class Dataset(_Served):
 
         ``predictions`` is (n, H, T), or a ``.npy`` file.
         """
-        from seqcut.jobs.score.inverse import inverse
+        from seqcut.score.inverse import inverse
 
         return inverse(self._opened, predictions, split, time_major, quantiles, units).frame()
 
@@ -293,13 +293,13 @@ class Dataset(_Served):
         Where values are revised or late, train comes as it was known at its end. Other rows need ``as_of``: a time, or
         "latest".
         """
-        from seqcut.jobs.look.rows import rows_of
+        from seqcut.inspect.rows import rows_of
 
         return rows_of(self._opened, split, as_of).frame()
 
     def cutoffs(self, split: str = "test") -> Any:
         """Return a pandas DataFrame with each window's ``series`` and ``cutoff``, the time of its last input."""
-        from seqcut.jobs.look.rows import cutoffs_of
+        from seqcut.inspect.rows import cutoffs_of
 
         return cutoffs_of(self._opened, split).frame()
 
@@ -343,14 +343,14 @@ class Dataset(_Served):
 
     def verify(self, deep: bool = False) -> dict[str, Any]:
         """Return what ``seqcut verify --json`` prints. A damaged dataset raises nothing: ``ok`` is false."""
-        from seqcut.jobs.look.verify import verify, verify_at
+        from seqcut.inspect.verify import verify, verify_at
 
         is_recipe = not self._opened.manifest.splits
         return (verify_at(self.path, deep) if is_recipe else verify(self._opened.folder, deep)).to_json()
 
     def check(self, ignore: Sequence[str] | str = ()) -> dict[str, Any]:
         """Return what ``seqcut check --json`` prints."""
-        from seqcut.jobs.look.check import check
+        from seqcut.inspect.check.run import check
 
         found = check(self._opened, [ignore] if isinstance(ignore, str) else ignore)
         return {"findings": [finding._asdict() for finding in found]}
@@ -366,7 +366,7 @@ class Dataset(_Served):
     ) -> Any:
         """Return a ``keras.utils.PyDataset`` that moves on to the next epoch as ``fit`` does."""
         import_extra("keras", "keras")
-        from seqcut.adapters.keras import KerasBatches
+        from seqcut.load.keras import KerasBatches
 
         return KerasBatches(self._opened, split, inputs, target, epoch, batch_size)
 
@@ -381,6 +381,6 @@ class Dataset(_Served):
     ) -> Any:
         """Return a ``tf.data.Dataset`` that yields the next epoch on each iteration."""
         import_extra("tensorflow", "tensorflow")
-        from seqcut.adapters.tensorflow import tensorflow_batches
+        from seqcut.load.tensorflow import tensorflow_batches
 
         return tensorflow_batches(self._opened, split, inputs, target, epoch, batch_size)

@@ -8,7 +8,7 @@ Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
 if TYPE_CHECKING:
-    from seqcut.core.options import Bundles, Execution, Options
+    from seqcut.options.split import Bundles, Execution, Options
 
     @dataclass
     class _Flags(Options, Execution, Bundles):

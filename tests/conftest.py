@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 
 import seqcut
+from seqcut import arrays
 from seqcut.cli.main import run
-from seqcut.core import arrays
-from seqcut.prepare.read import text
-from seqcut.prepare.table import sorting, spill
+from seqcut.engine import sorting, spill
+from seqcut.read.csv import text
 
 os.environ.setdefault("KERAS_BACKEND", "torch")
 os.environ["HF_HUB_OFFLINE"] = "1"
@@ -18,7 +18,7 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 
 
 # These import a framework at their top, so they are not even collected where their mark is deselected.
-FRAMEWORKS = ("adapters", "test_running.py", "test_cluster.py", "test_docs.py", "test_examples.py", "test_install.py")
+FRAMEWORKS = ("frameworks", "test_running.py", "test_cluster.py", "test_docs.py", "test_examples.py", "test_install.py")
 
 
 def pytest_ignore_collect(collection_path, config):

@@ -7,9 +7,9 @@ import sys
 import pytest
 
 import seqcut
-from seqcut.core.options import FLAGS, Options
-from seqcut.prepare.pipeline import tidy
-from seqcut.prepare.read.sources import Inputs, open_source
+from seqcut.make.pipeline import tidy
+from seqcut.options.split import FLAGS, Options
+from seqcut.read.sources import Inputs, open_source
 from tests.helpers import ROOT, hourly
 
 

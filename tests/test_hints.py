@@ -11,7 +11,7 @@ import pytest
 
 import seqcut
 from seqcut.cli.main import run
-from seqcut.core.options import FLAGS
+from seqcut.options.split import FLAGS
 from tests.helpers import hourly
 
 SHOPS = ["007", "7", "NA", "store 9"]

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from seqcut.cli import console, flags, summary
-from seqcut.core.options import APPLY_OPTIONS
+from seqcut.options.split import APPLY_OPTIONS
 
 EXAMPLES = ("seqcut apply farm.seqcut farm.csv --last -o tomorrow.seqcut",)
 
@@ -23,8 +23,8 @@ def command(
     **given: Any,
 ) -> None:
     """Put new data through a dataset's columns, scaler and options, as one test split."""
-    from seqcut.jobs.make.apply import apply
     from seqcut.load.exported import open_any
+    from seqcut.make.apply import apply
 
     with console.reporting():
         built = apply(open_any(dataset), inputs, last, since, at, given)

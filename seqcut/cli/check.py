@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from seqcut.cli import console, flags
-from seqcut.core.errors import SeqcutError
-from seqcut.core.wording import argument, counted, visible
+from seqcut.messages.errors import SeqcutError
+from seqcut.messages.wording import argument, counted, visible
 
 EXAMPLES = ("seqcut check farm.seqcut --ignore drift",)
 

@@ -11,9 +11,9 @@ from typing import Any, TextIO
 
 import typer
 
-from seqcut.core import report
-from seqcut.core.errors import refusing_os_errors
-from seqcut.core.wording import visible
+from seqcut.messages import notices as report
+from seqcut.messages.errors import refusing_os_errors
+from seqcut.messages.wording import visible
 
 _COLOURS = {"error": "red", "hint": "cyan", "warning": "yellow", "notice": "blue"}
 _PROGRESS_AFTER_SECONDS = 0.5

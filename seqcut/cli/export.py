@@ -15,8 +15,8 @@ def command(
     force: Annotated[bool, typer.Option("--force", help="Replace a file that is no recipe.")] = False,
 ) -> None:
     """Write a dataset's recipe as one file, which can apply and invert but holds no rows."""
-    from seqcut.jobs.make.export import export
     from seqcut.load.exported import open_any
+    from seqcut.make.export import export
 
     with console.reporting():
         export(open_any(dataset), out, force)

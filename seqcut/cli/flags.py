@@ -1,4 +1,4 @@
-"""Giving a command the options that ``seqcut.core.options`` declares."""
+"""Giving a command the options that ``seqcut.options.split`` declares."""
 
 import functools
 import inspect
@@ -9,11 +9,11 @@ from typing import Annotated, Any, get_args, get_origin
 import typer
 from typer.models import OptionInfo
 
-from seqcut.core import options
-from seqcut.core.declare import TITLES, Flag
-from seqcut.core.errors import UsageError
-from seqcut.core.options import FLAGS
-from seqcut.core.wording import listing, spelled
+from seqcut.messages.errors import UsageError
+from seqcut.messages.wording import listing, spelled
+from seqcut.options import split as options
+from seqcut.options.declare import TITLES, Flag
+from seqcut.options.split import FLAGS
 
 CommandFunction = Callable[..., None]
 

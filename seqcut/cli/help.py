@@ -9,8 +9,8 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from seqcut.cli import console
-from seqcut.core.options import FLAGS
-from seqcut.core.wording import spelled
+from seqcut.messages.wording import spelled
+from seqcut.options.split import FLAGS
 
 _NAME_WIDTH = 32
 # What split -h shows, in a screen of 80 columns and 24 lines.

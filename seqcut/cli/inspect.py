@@ -9,9 +9,9 @@ from typing import Annotated, Any
 import typer
 
 from seqcut.cli import console, flags, summary
-from seqcut.core.declare import COLUMNS, READING, SHAPING
-from seqcut.core.errors import UsageError
-from seqcut.core.wording import counted, visible
+from seqcut.messages.errors import UsageError
+from seqcut.messages.wording import counted, visible
+from seqcut.options.declare import COLUMNS, READING, SHAPING
 
 EXAMPLES = ("seqcut inspect farm.csv", "seqcut inspect farm.seqcut --plot farm.png")
 _OPTIONS = "id group label_column freq resample agg snap zero_fill tz duplicates as_of ahead"
@@ -30,8 +30,8 @@ def command(
     **given: Any,
 ) -> None:
     """Show what a dataset holds, or how a file would be read."""
-    from seqcut.jobs.look.inspect import inspect
-    from seqcut.jobs.look.plot import PlotOptions
+    from seqcut.inspect.describe import inspect
+    from seqcut.inspect.plot import PlotOptions
 
     if not plot and (column or series):
         raise UsageError("--column and --series choose what --plot draws", "add --plot FILE.png")

@@ -13,12 +13,12 @@ import typer
 
 from seqcut.cli import console, flags, tuning
 from seqcut.cli.help import Command, Group
-from seqcut.core.conflicts import table_option
-from seqcut.core.errors import SeqcutError, UsageError
-from seqcut.core.options import FLAGS
-from seqcut.core.values import OTHER_NAMES
-from seqcut.core.version import __version__
-from seqcut.core.wording import spelled
+from seqcut.messages.errors import SeqcutError, UsageError
+from seqcut.messages.wording import spelled
+from seqcut.options.conflicts import table_option
+from seqcut.options.split import FLAGS
+from seqcut.options.values import OTHER_NAMES
+from seqcut.version import __version__
 
 _COMMANDS = ("split", "recut", "inspect", "verify", "check", "cat", "apply", "export", "inverse", "score")
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from seqcut.cli import console, flags
-from seqcut.core.errors import UsageError
+from seqcut.messages.errors import UsageError
 
 EXAMPLES = (
     "seqcut score farm.seqcut predictions.npy --by step --plot score.png",
@@ -42,10 +42,10 @@ def command(
     as_json: flags.AsJson = False,
 ) -> None:
     """Score predictions and simple models, in original units."""
-    from seqcut.jobs.score import tables
-    from seqcut.jobs.score.request import ScoreOptions
-    from seqcut.jobs.score.score import score
     from seqcut.load.folds import open_all
+    from seqcut.score import tables
+    from seqcut.score.request import ScoreOptions
+    from seqcut.score.score import score
 
     if to and as_json:
         raise UsageError("--to and --json both say how to print", "drop one")

@@ -6,7 +6,7 @@ import typer
 
 from seqcut.cli import console, flags, summary
 from seqcut.cli.help import show_common_flags
-from seqcut.core.options import FLAGS
+from seqcut.options.split import FLAGS
 
 EXAMPLES = (
     "seqcut split farm.csv --steps 24 --predict 24",
@@ -23,7 +23,7 @@ _Brief = Annotated[
 @flags.taking(FLAGS)
 def command(inputs: flags.InputPaths, *, brief: _Brief = False, **given: Any) -> None:
     """Cut a time series into training windows, and print the dataset's path."""
-    from seqcut.jobs.make.split import split
+    from seqcut.make.split import split
 
     with console.reporting():
         built = split(inputs, given)

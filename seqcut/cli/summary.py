@@ -4,11 +4,11 @@ import sys
 from typing import TYPE_CHECKING, TextIO
 
 from seqcut.cli import console
-from seqcut.core.array_specs import IMPUTE, LABEL_ROWS
-from seqcut.core.wording import counted, size_text, visible
+from seqcut.messages.wording import counted, size_text, visible
+from seqcut.windows.array_specs import IMPUTE, LABEL_ROWS
 
 if TYPE_CHECKING:
-    from seqcut.jobs.make.request import Built
+    from seqcut.make.request import Built
     from seqcut.store.manifest import Manifest
 
 

@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from seqcut.cli import console, flags
-from seqcut.core.errors import SeqcutError
-from seqcut.core.wording import counted, size_text, visible
+from seqcut.messages.errors import SeqcutError
+from seqcut.messages.wording import counted, size_text, visible
 
 EXAMPLES = ("seqcut verify farm.seqcut --deep",)
 
@@ -17,7 +17,7 @@ def command(
     as_json: flags.AsJson = False,
 ) -> None:
     """Check a dataset's sizes, hashes, shapes and counts, or replay the probe of a recipe."""
-    from seqcut.jobs.look.verify import verify_at
+    from seqcut.inspect.verify import verify_at
 
     with console.reporting():
         verdict = verify_at(dataset, deep)

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from seqcut.core.arrays import Arrays
-from seqcut.core.errors import SeqcutError
-from seqcut.core.gather import stacked
-from seqcut.core.options import Options
-from seqcut.core.plan import batch_count
-from seqcut.core.wording import counted
+from seqcut.arrays import Arrays
 from seqcut.load.opened import Servable
+from seqcut.messages.errors import SeqcutError
+from seqcut.messages.wording import counted
+from seqcut.options.split import Options
+from seqcut.windows.gather import stacked
+from seqcut.windows.plan import batch_count
 
 
 class TimeMajor(dict[str, Any]):

@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from seqcut.core.arrays import Arrays
-from seqcut.core.errors import refusing_os_errors
-from seqcut.core.options import Options
-from seqcut.store import npy, shards
-from seqcut.store.folder import Folder
+from seqcut.arrays import Arrays
+from seqcut.files import npy
+from seqcut.files.folder import Folder
+from seqcut.messages.errors import refusing_os_errors
+from seqcut.options.split import Options
+from seqcut.store import shards
 from seqcut.store.manifest import Entry
 
 # Each map takes a file descriptor.

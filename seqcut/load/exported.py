@@ -3,13 +3,13 @@
 import os
 from typing import Any
 
-from seqcut.core.errors import SeqcutError
-from seqcut.core.locations import base_name, is_url
+from seqcut.files.names import NAME
 from seqcut.load.opened import OpenedDataset
+from seqcut.messages.errors import SeqcutError
+from seqcut.messages.locations import base_name, is_url
 from seqcut.store import recipe_file
 from seqcut.store.manifest import Split
 from seqcut.store.memory import MemoryFolder
-from seqcut.store.names import NAME
 from seqcut.store.rows import StoredRows
 
 

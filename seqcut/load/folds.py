@@ -2,11 +2,11 @@
 
 import itertools
 
-from seqcut.core.errors import refusing_os_errors
+from seqcut.files.folder import Folder, fold_folder
+from seqcut.files.names import NAME
 from seqcut.load.exported import names_a_file, open_any
 from seqcut.load.opened import OpenedDataset
-from seqcut.store.folder import Folder, fold_folder
-from seqcut.store.names import NAME
+from seqcut.messages.errors import refusing_os_errors
 
 
 def holds_folds(location: str) -> bool:

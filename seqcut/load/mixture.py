@@ -7,14 +7,14 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from seqcut.core import order
-from seqcut.core.arrays import Array, Arrays, grouped, offsets
-from seqcut.core.errors import SeqcutError, UsageError
-from seqcut.core.gather import Cutter, stacked, window_views
-from seqcut.core.sources import Copies, EpochSource, TakenAhead
-from seqcut.core.views import WindowView, window_view
+from seqcut.arrays import Array, Arrays, grouped, offsets
+from seqcut.engine import order
 from seqcut.load.opened import CACHED_BYTES, OpenedDataset, window_bytes
+from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.store.manifest import Spec
+from seqcut.windows.gather import Cutter, stacked, window_views
+from seqcut.windows.sources import Copies, EpochSource, TakenAhead
+from seqcut.windows.views import WindowView, window_view
 
 _NUMBER = Spec("int64", [])
 _BLOCK = 1 << 15  # The windows of each block of so many positions are shuffled among themselves.

@@ -8,26 +8,26 @@ from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import numpy as np
 
-from seqcut.core.arrays import Array, bisect
-from seqcut.core.errors import SeqcutError
-from seqcut.core.gather import Cutter
-from seqcut.core.options import Options
-from seqcut.core.planner import Planner
-from seqcut.core.scaler import Scaler
-from seqcut.core.sources import EpochSource, TakenAhead
-from seqcut.core.step import Step
-from seqcut.core.wording import listing, quote
+from seqcut.arrays import Array, bisect
+from seqcut.files.folder import Folder
+from seqcut.files.names import NAME, SCALER, TABLE
 from seqcut.load.real import RealRows
 from seqcut.load.shards import ShardReader
+from seqcut.messages.errors import SeqcutError
+from seqcut.messages.wording import listing, quote
+from seqcut.options.split import Options
+from seqcut.recipe.scaler import Scaler
 from seqcut.store import manifest_file
 from seqcut.store.files import damaged, load_file
-from seqcut.store.folder import Folder
 from seqcut.store.manifest import Entry, Manifest, Spec, Split
-from seqcut.store.names import NAME, SCALER, TABLE
 from seqcut.store.rows import StoredRows
+from seqcut.time.step import Step
+from seqcut.windows.gather import Cutter
+from seqcut.windows.planner import Planner
+from seqcut.windows.sources import EpochSource, TakenAhead
 
 if TYPE_CHECKING:
-    from seqcut.prepare.recipe import Recipe
+    from seqcut.recipe.recipe import Recipe
 
 # How much is taken at once. Each part that a take draws on costs a call, so there it pays to outgrow the CPU's cache.
 CACHED_BYTES, _FROM_PARTS_BYTES = 1 << 19, 1 << 23
@@ -120,7 +120,7 @@ class OpenedDataset:
     @cached_property
     def recipe(self) -> "Recipe":
         """What turns new rows into this dataset's inputs."""
-        from seqcut.prepare.recipe import Recipe
+        from seqcut.recipe.recipe import Recipe
 
         facts = self.manifest.facts
         return Recipe.from_json(facts.recipe, self.manifest.axis, facts.ids, self.scaler, facts.label_values)

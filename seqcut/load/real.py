@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from seqcut.core.arrays import Array, Arrays, owner
-from seqcut.core.parts import Parts
-from seqcut.core.scaler import Scaler, Units, shortest_inverse
+from seqcut.arrays import Array, Arrays, owner
+from seqcut.engine.lazy import Parts
+from seqcut.files.names import header
+from seqcut.recipe.scaler import Scaler, Units, shortest_inverse
 from seqcut.store.manifest import Manifest
-from seqcut.store.names import header
 from seqcut.store.rows import StoredRows
 
 if TYPE_CHECKING:

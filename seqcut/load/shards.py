@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from seqcut.core.arrays import Arrays, offsets, owner
-from seqcut.core.gather import stacked
-from seqcut.core.options import Options
+from seqcut.arrays import Arrays, offsets, owner
+from seqcut.files.folder import Folder
 from seqcut.load.cache import ShardCache
-from seqcut.store.folder import Folder
+from seqcut.options.split import Options
 from seqcut.store.manifest import Entry
+from seqcut.windows.gather import stacked
 
 
 class ShardReader:

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from seqcut.core.arrays import Array
-from seqcut.core.errors import SeqcutError
-from seqcut.core.scaler import Units
-from seqcut.core.wording import listing, quote
+from seqcut.arrays import Array
 from seqcut.load.batches import TimeMajor
 from seqcut.load.opened import OpenedDataset
+from seqcut.messages.errors import SeqcutError
+from seqcut.messages.wording import listing, quote
+from seqcut.recipe.scaler import Units
 
 
 def _columns(opened: OpenedDataset, columns: Sequence[str] | str | None, default: list[str]) -> list[str]:

@@ -2,9 +2,9 @@
 
 from dataclasses import asdict
 
-from seqcut.core.options import Options
-from seqcut.core.table import Table
-from seqcut.prepare.recipe import Recipe
+from seqcut.options.split import Options
+from seqcut.recipe.recipe import Recipe
+from seqcut.recipe.scaled.value import Table
 from seqcut.store.manifest import ColumnNames, Facts, TableFacts
 
 

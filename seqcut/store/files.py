@@ -11,8 +11,8 @@ from typing import Any, BinaryIO
 
 from zlib_ng.zlib_ng import crc32
 
-from seqcut.core.errors import SeqcutError, refusing_os_errors
-from seqcut.store.folder import Buffer, Folder
+from seqcut.files.folder import Buffer, Folder
+from seqcut.messages.errors import SeqcutError, refusing_os_errors
 from seqcut.store.manifest import Entry
 
 DAMAGE_HINT = "copy the dataset again, or rerun seqcut split to rebuild it; if it was replaced meanwhile, open it again"

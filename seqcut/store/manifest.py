@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, NotRequired, Self, Ty
 import msgspec
 from msgspec import Meta, structs
 
-from seqcut.core.options import FLAGS, SAVED, Options
+from seqcut.options.split import FLAGS, SAVED, Options
 from seqcut.store.upgrade import upgraded
 
 if TYPE_CHECKING:
-    from seqcut.core.axis import Axis
+    from seqcut.time.axis import Axis
 
 FORMAT_VERSION = 5
 Json = dict[str, Any]
@@ -295,7 +295,7 @@ class Manifest:
     @cached_property
     def axis(self) -> "Axis":
         # It needs NumPy, which finding a dataset up to date does not.
-        from seqcut.core.axis import Axis
+        from seqcut.time.axis import Axis
 
         return Axis.from_json(self.facts.time)
 

@@ -5,13 +5,13 @@ import re
 
 import msgspec
 
-from seqcut.core.errors import SeqcutError, refusing_os_errors
-from seqcut.core.wording import quote
+from seqcut.files.folder import Folder
+from seqcut.files.names import NAME, SCALER, STAGING
+from seqcut.messages.errors import SeqcutError, refusing_os_errors
+from seqcut.messages.wording import quote
 from seqcut.store.files import DAMAGE_HINT, damaged
-from seqcut.store.folder import Folder
 from seqcut.store.manifest import FORMAT_VERSION, Json, Manifest
 from seqcut.store.memory import MemoryFolder
-from seqcut.store.names import NAME, SCALER, STAGING
 
 # Only these are ever read or deleted, whatever an edited manifest lists.
 _OWN_PATH = re.compile(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import BinaryIO
 
-from seqcut.store.folder import Buffer, Folder
+from seqcut.files.folder import Buffer, Folder
 
 
 class MemoryFolder(Folder):

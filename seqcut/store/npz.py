@@ -8,11 +8,11 @@ import zlib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from seqcut.core.arrays import Array, Arrays, spans
-from seqcut.core.views import Picked
-from seqcut.store import npy
+from seqcut.arrays import Array, Arrays, spans
+from seqcut.files import npy
+from seqcut.files.folder import Buffer
 from seqcut.store.files import Sink
-from seqcut.store.folder import Buffer
+from seqcut.windows.views import Picked
 
 _PIECE = 1 << 19
 _UNIX, _PADDING_FIELD = 3, 0xD935

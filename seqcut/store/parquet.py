@@ -6,14 +6,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from seqcut.core.arrays import Array, Arrays, spans
-from seqcut.core.gather import per_member
-from seqcut.core.locate import ranges
-from seqcut.core.options import Options
-from seqcut.core.views import Picked
-from seqcut.store.arrow import to_arrow, to_lists, to_numpy
+from seqcut.arrays import Array, Arrays, spans
+from seqcut.arrow import to_arrow, to_lists, to_numpy
+from seqcut.files.folder import Buffer
+from seqcut.options.split import Options
 from seqcut.store.files import Sink
-from seqcut.store.folder import Buffer
+from seqcut.windows.gather import per_member
+from seqcut.windows.layouts import ranges
+from seqcut.windows.views import Picked
 
 _ROW_GROUP_BYTES = 1 << 22
 

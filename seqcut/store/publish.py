@@ -10,13 +10,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import PurePosixPath
 
-from seqcut.core.errors import SeqcutError, refusing_os_errors
-from seqcut.core.hints import add, lower, use
-from seqcut.core.wording import size_text
+from seqcut.files.folder import LOCK, Folder
+from seqcut.files.names import NAME, STAGING
+from seqcut.messages.errors import SeqcutError, refusing_os_errors
+from seqcut.messages.hints import add, lower, use
+from seqcut.messages.wording import size_text
 from seqcut.store import manifest_file
-from seqcut.store.folder import LOCK, Folder
 from seqcut.store.manifest import Manifest
-from seqcut.store.names import NAME, STAGING
 
 _NEW, _OLD = f"{STAGING}/{NAME}", f"{STAGING}/old-{NAME}"
 

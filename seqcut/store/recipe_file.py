@@ -4,13 +4,13 @@ import json
 import os
 from typing import NamedTuple
 
-from seqcut.core.errors import SeqcutError, refusing_os_errors
-from seqcut.core.locations import is_url
-from seqcut.core.scaler import Scaler
-from seqcut.core.version import __version__
+from seqcut.files.folder import Folder
+from seqcut.messages.errors import SeqcutError, refusing_os_errors
+from seqcut.messages.locations import is_url
+from seqcut.recipe.scaler import Scaler
 from seqcut.store import manifest_file
-from seqcut.store.folder import Folder
 from seqcut.store.manifest import Json, Manifest, checksum
+from seqcut.version import __version__
 
 FORMAT = "seqcut-recipe"
 _HINT = "export it again with seqcut export, or copy it again"

@@ -8,16 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from seqcut.core.arrays import Array, Arrays, blocks, spans
-from seqcut.core.errors import SeqcutError, refusing_os_errors
-from seqcut.core.lazy import LazyArray
-from seqcut.core.parts import Parts
-from seqcut.core.wording import size_text
-from seqcut.store import npy
+from seqcut.arrays import Array, Arrays, blocks, spans
+from seqcut.engine.lazy import LazyArray, Parts
+from seqcut.files import npy
+from seqcut.files.folder import Buffer, Folder
+from seqcut.files.names import NAME, TABLE, VERSIONS
+from seqcut.messages.errors import SeqcutError, refusing_os_errors
+from seqcut.messages.wording import size_text
 from seqcut.store.files import DAMAGE_HINT, Sink, check_size, damaged, load_file, write_file
-from seqcut.store.folder import Buffer, Folder
 from seqcut.store.manifest import Entry, Parted, Spec
-from seqcut.store.names import NAME, TABLE, VERSIONS
 
 MAX_PART_FILES = 50_000  # A loader may map them all, and Linux allows a process 65,530 maps.
 # Checking reads a whole array, which each worker would repeat. Past this size it is left to `verify`.

@@ -7,13 +7,13 @@ from zipfile import BadZipFile
 
 from msgspec import structs
 
-from seqcut.core.arrays import Array, Arrays
-from seqcut.core.options import Options
-from seqcut.core.views import Picked
+from seqcut.arrays import Array, Arrays
+from seqcut.files.folder import Folder
+from seqcut.options.split import Options
 from seqcut.store import npz
 from seqcut.store.files import damaged, load_file, write_file
-from seqcut.store.folder import Folder
 from seqcut.store.manifest import Entry
+from seqcut.windows.views import Picked
 
 
 def write(folder: Folder, path: str, arrays: Mapping[str, Array | Picked], options: Options, about: str) -> Entry:

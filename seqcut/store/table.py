@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from seqcut.core.arrays import Array, grouped, offsets
-from seqcut.core.step import COUNT
-from seqcut.core.versions import Versions
-from seqcut.store.arrow import to_numpy, whole
-from seqcut.store.folder import Buffer
+from seqcut.arrays import Array, grouped, offsets
+from seqcut.arrow import to_numpy, whole
+from seqcut.files.folder import Buffer
+from seqcut.files.names import TABLE, VERSIONS, header
 from seqcut.store.manifest import Parted
-from seqcut.store.names import TABLE, VERSIONS, header
 from seqcut.store.rows import StoredRows
+from seqcut.table.versions.lookup import Versions
+from seqcut.time.step import COUNT
 
 
 class _File:

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from seqcut.core import phrases
-from seqcut.core.table_options import UNLIMITED
+from seqcut.options import phrases
+from seqcut.options.table import UNLIMITED
 
 Json = dict[str, Any]
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 import seqcut
-from seqcut.core.options import FLAGS
-from seqcut.core.values import normalise
-from seqcut.core.wording import spelled
-from seqcut.jobs.make import split as job
+from seqcut.make import split as job
+from seqcut.messages.wording import spelled
+from seqcut.options.split import FLAGS
+from seqcut.options.values import normalise
 from tests.helpers import hourly
 
 TEXTS = {

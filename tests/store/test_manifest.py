@@ -5,7 +5,7 @@ from dataclasses import fields
 import jsonschema
 
 import seqcut
-from seqcut.core.options import Options
+from seqcut.options.split import Options
 from seqcut.store import manifest
 from tests.helpers import ROOT, hourly, panel
 

@@ -15,8 +15,9 @@ import pytest
 
 import seqcut
 from seqcut.cli.main import run
-from seqcut.jobs.make import inputs
-from seqcut.store import npy, rows
+from seqcut.files import npy
+from seqcut.make import inputs
+from seqcut.store import rows
 from tests.helpers import assert_same_batches, contents, hourly, process
 from tests.test_fuzz import CHOICES, frame
 

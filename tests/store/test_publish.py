@@ -14,14 +14,14 @@ import numpy as np
 import pytest
 
 import seqcut
-from seqcut.store import folder
+from seqcut.files import folder
 from tests.helpers import FARM, SEQCUT, contents, hourly, process
 
 # The real command, in a process that kills itself just before its n-th change to the filesystem.
 KILLED_AT = """
 import itertools, os, signal, sys
 from seqcut.cli.main import run
-import numpy.random, seqcut.jobs.make.write
+import numpy.random, seqcut.make.write
 
 for line in sys.stdin:
     point, *arguments = line.split()

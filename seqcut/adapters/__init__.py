@@ -1,1 +1,0 @@
-"""Thin conversions of batches for each training framework."""

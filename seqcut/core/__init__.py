@@ -1,1 +1,0 @@
-"""Options, errors and window arithmetic: NumPy only, no I/O."""

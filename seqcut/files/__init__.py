@@ -1,0 +1,1 @@
+"""Folders and files, be they local or remote."""

@@ -1,0 +1,112 @@
+"""``cat``: a split as a stream of bytes, a row per window or per member of a group's sample."""
+
+import json
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from seqcut.arrays import Arrays, blocks
+from seqcut.arrow import strings, to_arrow
+from seqcut.inspect.rows import rows_of
+from seqcut.load import texts
+from seqcut.load.exported import open_any
+from seqcut.load.opened import OpenedDataset
+from seqcut.messages.errors import UsageError
+from seqcut.messages.hints import drop
+from seqcut.messages.wording import quote
+from seqcut.windows.array_specs import SERIES
+from seqcut.windows.gather import per_member
+
+
+def cat(
+    location: str, split: str | None, epoch: int, to: str, unscaled: bool, rows: bool, as_of: str | None
+) -> Iterator[bytes]:
+    """Yield one epoch in the format ``to``, a block of windows at a time; or else the dataset's ``rows``."""
+    if to not in _WRITERS:
+        raise UsageError(f"--to cannot be {quote(to)}", "give --to jsonl, csv or arrow")
+    opened = open_any(location)
+    if rows:
+        return getattr(rows_of(opened, split, as_of), to)()
+    if as_of:
+        raise UsageError("--as-of is for --rows, since each window is as it was known at its own moment", drop("as_of"))
+    return _WRITERS[to](opened, _blocks(opened, split or "train", epoch, unscaled))
+
+
+def _blocks(opened: OpenedDataset, split: str, epoch: int, unscaled: bool) -> Iterator[Arrays]:
+    """Yield the epoch's windows a block at a time, with a row for each window or member."""
+    windows = opened.epoch(split, epoch)  # It refuses an epoch that there is not.
+    if unscaled:
+        windows = opened.real_cutter(split, epoch, "--unscaled")
+    for part in blocks(windows.windows, _cells_in_a_sample(opened)):
+        block = {
+            name: array[:] for name, array in per_member(windows.take(part.start, part.stop), opened.options).items()
+        }
+        if "sample" in block:
+            block["sample"] += part.start
+        yield block
+
+
+def _cells_in_a_sample(opened: OpenedDataset) -> int:
+    cells = sum(math.prod(array.shape) for array in opened.manifest.arrays.values())
+    if not (opened.options.group and opened.has_rows):
+        return cells
+    groups = len(opened.planner("cat").index.timelines.first)
+    return cells * math.ceil(len(opened.manifest.ids) / groups)
+
+
+def _jsonl(opened: OpenedDataset, parts: Iterator[Arrays]) -> Iterator[bytes]:
+    ids = strings(map(json.dumps, opened.manifest.ids))
+    for block in parts:
+        fields: list[Any] = []
+        for name, array in block.items():
+            cells = texts.number_cells(array, "null")
+            for size in reversed(array.shape[1:]):
+                cells = texts.joined(["[", texts.in_rows_of(cells, size), "]"])
+            fields += [f'{"," if fields else "{"}"{name}":', cells]
+        if "series" in block:
+            fields += [',"id":', ids.take(to_arrow(block["series"]))]
+        yield texts.lines(texts.joined([*fields, "}"]))
+
+
+def _csv(opened: OpenedDataset, parts: Iterator[Arrays]) -> Iterator[bytes]:
+    ids = texts.csv_cells(opened.manifest.ids)
+    for number, block in enumerate(parts):
+        arrays = dict(sorted(block.items(), key=lambda item: item[1].ndim > 1))
+        if "series" not in block:
+            header, cells = ([], [])
+        else:
+            header, cells = (["id"], [ids.take(to_arrow(block["series"]))])
+        for name, array in arrays.items():
+            cells.append(texts.in_rows_of(texts.number_cells(array), array[0].size))
+            if number == 0:
+                header += _column_names(opened, name, array.shape[1:])
+        yield (b"" if number else texts.csv_line(header)) + texts.lines(texts.joined(cells, ","))
+
+
+def _column_names(opened: OpenedDataset, name: str, shape: tuple[int, ...]) -> list[str]:
+    """Return a name for each cell of one window of an array, such as ``x[0].price``."""
+    if not shape:
+        return [name]
+    if opened.options.arrays[name].has_steps:
+        steps = [f"[{step}]" for step in range(shape[0])]
+    else:
+        steps = [""]
+    columns = opened.manifest.array_columns()[name]
+    if SERIES in opened.options.arrays[name].axes:
+        columns = [f"{series}.{column}" for series in opened.manifest.ids for column in columns]
+    return [f"{name}{step}.{column}" for step in steps for column in columns]
+
+
+def _arrow(opened: OpenedDataset, parts: Iterator[Arrays]) -> Iterator[bytes]:
+    ids = strings(opened.manifest.ids)
+
+    def columns(block: Arrays) -> dict[str, Any]:
+        found = {name: to_arrow(array) for name, array in block.items()}
+        if "series" in block:
+            return found | {"id": ids.take(found["series"])}
+        return found
+
+    return texts.arrow_stream(map(columns, parts))
+
+
+_WRITERS = {"jsonl": _jsonl, "csv": _csv, "arrow": _arrow}

@@ -1,0 +1,1 @@
+"""``check``: likely faults in the values of a dataset."""

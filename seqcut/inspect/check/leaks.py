@@ -1,0 +1,113 @@
+"""Columns that give away what is to be predicted. A stretch of the rows is enough to show it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from seqcut.arrays import Array, changes, owner
+from seqcut.inspect.check.findings import DatasetRows, Finding, StoredColumn
+from seqcut.messages.notices import notice
+from seqcut.messages.wording import argument, counted, quote
+
+_MOST_ROWS, _FEWEST_ROWS, _MOST_WORK = 20_000, 200, 3e9
+_FEWEST_PAIRS = 30
+# The share of a target's variance that a column may leave unexplained, and still be all but equal to it.
+_ALL_BUT_EQUAL = 0.01
+
+
+def _centred(columns: list[StoredColumn], rows: slice, series: Array) -> Array:
+    """Return (rows, 3 * columns): the original values less each series' mean, their squares, and 1 where observed."""
+    values = np.stack([c.cells(rows) for c in columns], axis=1)
+    known, edges = ~np.isnan(values), np.flatnonzero(changes(series))
+    values[~known] = 0
+    means = np.add.reduceat(values, edges) / np.maximum(np.add.reduceat(known, edges, dtype=int), 1)
+    values = (values - means.repeat(np.diff(edges, append=len(series)), axis=0)) * known
+    return np.hstack([values, values**2, known])
+
+
+def _unexplained(early: Array, late: Array, series: Array, lag: int, pairwise: bool = True) -> Array:
+    """1 - r² between each early column and each late one ``lag`` rows on; or, unless ``pairwise``, its own."""
+    same = series[: max(len(series) - lag, 0)] == series[lag:]
+    one, other = early[: len(same)] * same[:, None], late[lag:]
+    if pairwise:
+        sums = (one.T @ other).reshape(3, early.shape[1] // 3, 3, -1).transpose(0, 2, 1, 3)
+    else:
+        sums = np.einsum("nik,njk->ijk", *(a.reshape(len(a), 3, early.shape[1] // 3) for a in (one, other)))
+    count, x, y = sums[2, 2], sums[0, 2], sums[2, 0]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        explained = (sums[0, 0] - x * y / count) ** 2 / ((sums[1, 2] - x**2 / count) * (sums[2, 1] - y**2 / count))
+    return np.where((count >= _FEWEST_PAIRS) & np.isfinite(explained), np.maximum(1 - explained, 0), 1)
+
+
+def of_forecasts(dataset: DatasetRows, columns: list[StoredColumn]) -> Iterator[Finding]:
+    """Yield a finding for each input that foretells a target far better than the target's own past does."""
+    options = dataset.opened.options
+    targets = [c for c in columns if c.name in options.target and not c.coded]
+    inputs = [c for c in columns if c.name in options.features + options.known and not c.coded]
+    if not targets or not inputs:
+        return
+    reach = options.window.length - options.steps
+    rows = int(min(_MOST_ROWS, _MOST_WORK / (9 * len(inputs) * len(targets) * (reach + 1))))
+    if rows < _FEWEST_ROWS:
+        notice(
+            f"leaks are not looked for among {len(inputs):,} columns and {options.predict:,} steps; "
+            "choose fewer with --target"
+        )
+        return
+    part = slice(0, min(rows + reach, len(dataset.rows["time"])))
+    series = owner(dataset.firsts, np.arange(part.stop))
+    early, late = _centred(inputs, part, series), _centred(targets, part, series)
+    lags = range(1, max(min(options.steps, 48), reach, min(dataset.opened.step.season, 400)) + 1)
+    own = np.min([_unexplained(late, late, series, lag, pairwise=False) for lag in lags], axis=0)
+    ahead = np.stack([_unexplained(early, late, series, lag) for lag in range(reach + 1)])
+    # A target that hardly ever moves, or follows a formula, matches other columns by chance.
+    telling = (own > 1e-9) & (np.count_nonzero(np.diff(late[:, : len(targets)], axis=0), axis=0) >= _FEWEST_PAIRS)
+    for place, column in enumerate(inputs):
+        known = column.name in options.known
+        left = ahead[:1, place] if known else ahead[1:, place]
+        close = (left < _ALL_BUT_EQUAL) & (4 * left < (own if known else np.minimum(own, ahead[0, place]))) & telling
+        if close.any():
+            lag, target = np.unravel_index(np.where(close, left, 1).argmin(), left.shape)
+            if known:
+                when = "at the same time, and is given as known"
+            else:
+                when = f"{counted(int(lag) + 1, 'row')} later"
+            message = f"{quote(column.name)} all but equals the target {quote(targets[target].name)} {when}"
+            if known:
+                hint = "take it out of --known"
+            else:
+                hint = f"--exclude {argument([column.name])}"
+            yield Finding("leak", column.name, next(iter(dataset.spans)), message, hint)
+
+
+def of_labels(dataset: DatasetRows, columns: list[StoredColumn]) -> Iterator[Finding]:
+    """Yield a finding for each column that gives the label away."""
+    count = len(dataset.rows["time"])
+    rows = np.unique(np.linspace(0, count - 1, min(count, _MOST_ROWS)).astype(int))
+    labels = np.array(dataset.rows["labels"][rows])
+    for column in columns:
+        values = column.cells(rows)
+        for label in labels.reshape(len(rows), -1).T:
+            known = ~np.isnan(values) & ~np.isnan(label)
+            if known.sum() >= _FEWEST_PAIRS and _gives_away(values[known], label[known], column.coded):
+                message = f"{quote(column.name)} gives the label away"
+                yield Finding(
+                    "leak", column.name, next(iter(dataset.spans)), message, f"--exclude {argument([column.name])}"
+                )
+                break
+
+
+def _gives_away(values: Array, label: Array, coded: bool) -> bool:
+    if not np.ptp(values) or not np.ptp(label):
+        return False
+    classes, which = np.unique(label, return_inverse=True)
+    if label.dtype.kind == "f" or 10 * len(classes) > len(label):
+        return not coded and 1 - np.corrcoef(values, label)[0, 1] ** 2 < _ALL_BUT_EQUAL / 2
+    sizes = np.bincount(which)
+    if not coded:
+        return bool(np.var(values - (np.bincount(which, values) / sizes)[which]) < _ALL_BUT_EQUAL * values.var())
+    pairs, counts = np.unique(np.stack([values, which]), axis=1, return_counts=True)
+    right = np.maximum.reduceat(counts, np.flatnonzero(changes(pairs[0])))
+    return bool(
+        10 * len(right) <= len(label) and len(label) - right.sum() < _ALL_BUT_EQUAL * (len(label) - sizes.max())
+    )

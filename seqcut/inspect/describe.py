@@ -1,0 +1,64 @@
+"""``inspect``: what a dataset holds, or how a file would be read."""
+
+import os
+import tempfile
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+
+from seqcut.arrays import Array
+from seqcut.files.folder import Folder
+from seqcut.files.names import NAME, SCALER, STAGING
+from seqcut.inspect import profile
+from seqcut.inspect.plot import PlotOptions, draw
+from seqcut.load.opened import OpenedDataset
+from seqcut.make.implied import implied
+from seqcut.make.split import split
+from seqcut.messages.errors import UsageError
+from seqcut.messages.locations import is_url
+from seqcut.messages.wording import spelled
+from seqcut.options.values import normalise
+from seqcut.read.sources import listed
+from seqcut.store.manifest import Manifest
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """What ``inspect`` found."""
+
+    report: dict[str, Any]  # the manifest, or how the file is read
+    profiles: dict[str, Array]  # the first series of some columns, in a few bins
+    manifest: Manifest | None = None
+
+
+def _is_dataset(given: Any) -> bool:
+    if not isinstance(given, str) or (is_url(given) and "?" in given):
+        return False
+    if is_url(given):
+        return Folder.at(given).is_file(NAME)
+    return any(os.path.exists(os.path.join(given, name)) for name in (NAME, STAGING, SCALER))
+
+
+def inspect(location: Any, given: Mapping[str, Any], plot: PlotOptions | None, bins: int) -> Inspection:
+    """Describe a dataset or a file, and draw it into ``plot`` if that is given."""
+    values, (location, *others) = normalise(given), listed(location)
+    if not others and _is_dataset(location):
+        if values:
+            raise UsageError(f"{spelled(next(iter(values)))} says how to read a file, and this is a dataset", "drop it")
+        opened = OpenedDataset.at(location)
+        if plot:
+            draw(opened, plot)
+        return Inspection(opened.manifest.json, profile.of_dataset(opened, bins), opened.manifest)
+
+    from seqcut.inspect.examine import examine
+
+    with ExitStack() as stack:
+        report, suggested, profiles, files = examine(
+            [location, *others], implied([location], values) | values, bins, stack
+        )
+        if plot:
+            out = stack.enter_context(tempfile.TemporaryDirectory())
+            built = split(files, suggested | {"out": out, "shards": False})[0]
+            draw(OpenedDataset(built.folder, built.manifest), plot)
+    return Inspection(report, profiles)

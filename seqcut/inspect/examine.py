@@ -1,0 +1,159 @@
+"""How a file would be read, and the ``split`` command to try on it."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any, NamedTuple
+
+from seqcut.arrays import Array
+from seqcut.engine import passes
+from seqcut.engine import threads as running
+from seqcut.inspect import profile, suggest
+from seqcut.inspect import suggest as heuristics
+from seqcut.inspect.suggest import Given, Tradeoff
+from seqcut.make.inputs import open_tables
+from seqcut.make.pipeline import tidy
+from seqcut.messages import notices as report
+from seqcut.messages.errors import FixableError, SeqcutError
+from seqcut.messages.hints import SERIES_BY_FILE
+from seqcut.messages.locations import without_secrets
+from seqcut.options.resolve import resolve
+from seqcut.options.split import Options
+from seqcut.table.clean.value import CleanTable
+
+# What the report says in other words, or is no change until a policy is chosen.
+_NOT_CLEANING = ("gaps", "missing_cells")
+_COLLAPSED = ("identical_rows", "duplicate_rows")
+
+
+class Examined(NamedTuple):
+    """What ``examine`` found."""
+
+    report: dict[str, Any]
+    suggested: Given  # the options of the command to try, with any choice that it needs
+    profiles: dict[str, Array]
+    inputs: list[Any]  # as they can be read once more
+
+
+def examine(inputs: list[Any], given: Given, bins: int, stack: ExitStack) -> Examined:
+    """Read the inputs as ``split`` would, with whatever further options they turn out to need."""
+    tables = open_tables(inputs, resolve({"steps": 1} | given)[0], stack)
+
+    def tidied(options: Options) -> CleanTable:
+        with running.threads(None) as executor, passes.run_by(passes.PassRunner(executor)):
+            return tidy(tables, options.for_table())
+
+    reading = _Reading(tidied, [source.path for source in tables.data])
+    with report.captured() as said:
+        cleaned, given = reading.fixed(given)
+    report.repeat(said)
+    regular, table, info = cleaned, cleaned.table, cleaned.info
+    if more := heuristics.of_values(cleaned, given):
+        regular, given = reading.if_lossless(cleaned, given, more)
+    suggestion = suggest.window_options(regular, given, tidied)
+    suggested, choices = suggestion.options, reading.choices(regular) + suggestion.choices
+    if reading.last_resort:
+        suggested = {name: value for name, value in suggested.items() if name != "duplicates"}
+    names = [without_secrets(item) if isinstance(item, str) else "FILE" for item in inputs]
+    found = {
+        "source": tables.data[0].name if len(tables.data) == 1 else " ".join(names),
+        "files": len(tables.data),
+        **_facts(cleaned),
+        "command": suggest.command(names, suggested),
+        "needs_a_choice": bool(reading.last_resort) or not suggestion.runs,
+        "choices": [choice.to_json() for choice in choices],
+    }
+    if names == ["-"]:
+        again = [source.location for source in tables.data]
+    else:
+        again = inputs
+    return Examined(
+        found, suggestion.runnable, profile.of_rows(table.values, cleaned.edges[1], info.roles.features, bins), again
+    )
+
+
+class _Reading:
+    """Reads the inputs, and gets past refusals by the fixes that they offer."""
+
+    def __init__(self, tidied: Callable[[Options], CleanTable], paths: list[str]) -> None:
+        self._tidied, self.paths = tidied, paths
+        self.last_resort: Given = {}  # what had to be added although it loses readings
+        self._declined: list[Tradeoff] = []
+
+    def fixed(self, given: Given) -> tuple[CleanTable, Given]:
+        """Return the table, and the options that it took: those given, and the fixes of any refusals."""
+        given = {name: value for name, value in given.items() if value is not None}
+        try:
+            return self._tidied(resolve({"steps": 1} | given)[0]), given
+        except FixableError as error:
+            refusal = error
+        report.notice(refusal.message, *refusal.advice)
+        fix = dict(refusal.fix.values) if refusal.fix else {}
+        if refusal.fix == SERIES_BY_FILE:
+            fix = heuristics.series_from_paths(self.paths, given)
+        if given | fix != given:
+            try:
+                return self.fixed(given | fix)
+            except SeqcutError:
+                if not refusal.last_resort:
+                    raise
+        if not refusal.last_resort or given | dict(refusal.last_resort.values) == given:
+            raise refusal
+        self.last_resort = dict(refusal.last_resort.values)
+        return self.fixed(given | self.last_resort)
+
+    def if_lossless(self, cleaned: CleanTable, given: Given, more: Given) -> tuple[CleanTable, Given]:
+        """Return the table under ``more`` options, unless they would merge rows. Those are offered as a choice."""
+        before = self.last_resort
+        with report.captured():
+            changed, taken = self.fixed(given | more)
+        if not (lost := len(cleaned.table) - len(changed.table)):
+            return changed, taken
+        self.last_resort = before
+        flags = {name: value for name, value in taken.items() if given.get(name) != value}
+        self._declined.append(Tradeoff(flags, lost, "merges {} into others"))
+        return cleaned, given
+
+    def choices(self, cleaned: CleanTable) -> list[Tradeoff]:
+        """Return the ways of reading that lose readings, and so are not for ``inspect`` to choose."""
+        collapsed = cleaned.counts["duplicate_rows"] if self.last_resort else 0
+        if collapsed:
+            found = [Tradeoff({"duplicates": "last"}, collapsed, "drops {} that share a time with another")]
+        else:
+            found = []
+        return found + self._declined
+
+
+def _facts(cleaned: CleanTable) -> dict[str, Any]:
+    """Return the part of the report that says how the table was read, and what it holds."""
+    table, axis, info = cleaned.table, cleaned.axis, cleaned.info
+    return {
+        "format": info.writing.format,
+        "encoding": info.writing.encoding,
+        "sep": info.writing.sep,
+        "decimal": info.writing.decimal,
+        "header": info.writing.header,
+        "rows": cleaned.counts["resampled_rows"] or len(table) + sum(cleaned.counts[why] for why in _COLLAPSED),
+        "series": len(info.series),
+        "time": axis.clock.kind,
+        "first": table.shown(int(table.time.argmin()), axis.step),
+        "last": table.shown(int(table.time.argmax()), axis.step),
+        "step": str(axis.step),
+        "gaps": cleaned.gaps.count,
+        "widest_gap": cleaned.gaps.widest or None,
+        "duplicates": sum(cleaned.counts[why] for why in _COLLAPSED),
+        "missing_cells": sum(cleaned.missing.values()),
+        "columns": _columns(cleaned),
+        "cleaning": {why: count for why, count in cleaned.counts.items() if count and why not in _NOT_CLEANING},
+    }
+
+
+def _columns(cleaned: CleanTable) -> list[dict[str, Any]]:
+    roles, left_out = cleaned.info.roles, cleaned.info.left_out
+    uses = {"target": roles.targets, "feature": roles.features, "time": roles.time, "id": roles.ids}
+    uses |= {"known": roles.known, "static": roles.static, "label": roles.labels}
+    role_of = left_out | {name: role for role, names in uses.items() for name in names}
+    return [
+        {"name": c.name, "role": role_of.get(c.name, "unused"), "missing": cleaned.missing.get(c.name, 0)}
+        for c in cleaned.info.schema.columns
+        if c.name in role_of or not c.unnamed
+    ]

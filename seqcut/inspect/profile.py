@@ -1,0 +1,39 @@
+"""A series in a few bins, for a chart in the terminal."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from seqcut.arrays import Array
+from seqcut.load.opened import OpenedDataset
+
+_COLUMNS, _SAMPLED_ROWS = 8, 1 << 16
+
+
+def first_series_rows(firsts: Array, rows: int) -> int:
+    """Return where the first series that has rows stops, given the first row of each."""
+    return int(firsts[firsts > firsts[0]].min(initial=rows))
+
+
+def sample(rows: int, most: int) -> Array:
+    """Return at most ``most`` evenly spaced row numbers."""
+    return np.linspace(0, rows - 1, min(rows, most)).astype(np.int64)
+
+
+def of_rows(values: Array, rows: int, names: Sequence[str], bins: int) -> dict[str, Array]:
+    """Return the means in some bins of the first ``rows`` of the first columns. A bin that has no value is NaN."""
+    cells = values[sample(rows, _SAMPLED_ROWS), : min(len(names), _COLUMNS)].astype(np.float64)
+    firsts = np.unique(np.arange(bins) * len(cells) // bins)
+    with np.errstate(invalid="ignore", over="ignore"):
+        means = np.add.reduceat(np.nan_to_num(cells), firsts) / np.add.reduceat(~np.isnan(cells), firsts, dtype=int)
+    return dict(zip(names, means.T, strict=False))
+
+
+def of_dataset(opened: OpenedDataset, bins: int) -> dict[str, Array]:
+    """Return the first series of a local dataset, in original units: ``(bins,)`` for each column."""
+    if opened.folder.remote or not opened.has_rows:
+        return {}
+    rows = opened.real("inspect")
+    firsts = opened.planner("inspect").index.series.first_row
+    count = first_series_rows(firsts, len(rows["features"]))
+    return of_rows(rows["features"], count, opened.manifest.columns.features, bins)

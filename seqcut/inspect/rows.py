@@ -1,0 +1,124 @@
+"""``ds.rows`` and ``ds.cutoffs``: a dataset as the long tables that forecasting libraries take."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from seqcut.arrays import Array, Arrays, bisect, blocks, owner
+from seqcut.engine.blocks import LongTable
+from seqcut.files.names import header
+from seqcut.inspect.check.findings import DatasetRows, StoredColumn
+from seqcut.load.long_table import Listing
+from seqcut.load.opened import OpenedDataset
+from seqcut.messages.errors import SeqcutError
+from seqcut.messages.wording import listing
+from seqcut.options.values import moment
+from seqcut.score.windows import ScoredWindows
+from seqcut.table.versions.lookup import NEVER, Versions
+from seqcut.table.versions.moment import instant_of
+
+
+def cutoffs_of(opened: OpenedDataset, split: str) -> Listing:
+    """Return the series and the time of the last input of each window, in the order that predictions have."""
+    windows = ScoredWindows(opened, split, "cutoffs")
+
+    def each() -> Iterator[Arrays]:
+        for part in windows.parts():
+            series = {"series": part.series} if windows.names else {}
+            yield series | {"cutoff": opened.options.window.last_input(part.rows)}
+
+    return Listing(opened, each, {"series": windows.names}, ("cutoff",))
+
+
+def rows_of(opened: OpenedDataset, split: str | Sequence[str] | None, as_of: Any = None) -> Listing:
+    """Return the cleaned rows in original units: all of them, or those of some splits."""
+    manifest, wanted = opened.manifest, split.split(",") if isinstance(split, str) else split
+    for name in wanted or ():
+        opened.split(name)
+    rows = _Rows(opened, wanted, as_of)
+    words = {"series": manifest.ids, "split": list(manifest.splits)}
+    words |= {header(name): own for name, own in manifest.facts.vocabularies.items()}
+    if manifest.facts.classes:
+        words[header(manifest.columns.labels[0])] = manifest.facts.classes
+    return Listing(opened, rows.blocks, words, ("time",))
+
+
+class _Rows:
+    """The rows of the ``wanted`` splits, or all, as they were known at one time."""
+
+    def __init__(self, opened: OpenedDataset, wanted: Sequence[str] | None, as_of: Any) -> None:
+        self._dataset, self._opened, self._wanted = DatasetRows(opened, "rows"), opened, wanted
+        self._real, self._options = opened.real("rows"), opened.options
+        self._stops = np.append(self._dataset.firsts[1:], len(self._real["time"]))
+        self._columns = {column.name: column for column in self._dataset.columns()}
+        for place, name in enumerate(opened.manifest.columns.static):
+            self._columns.setdefault(name, StoredColumn(self._dataset, name, "static", place))
+        self._known_until = self._moments(as_of)
+
+    def _moments(self, as_of: Any) -> tuple[Array, Array] | None:
+        """Return, for each series, the time up to which values are known and its first row from then on."""
+        options, time = self._options, self._real["time"]
+        late = list(dict.fromkeys([*options.versioned, *options.delays]))
+        if str(as_of).lower() == "latest" or (as_of is None and not late):
+            return None
+        if as_of is not None:
+            table = replace(LongTable.of_times(time[:]), offset=self._opened.rows("rows").offsets(slice(None)))
+            instant = instant_of(moment(as_of, "--as-of"), table, self._opened.manifest.axis.clock, "--as-of")[0]
+            return np.full(len(self._stops), instant), bisect(time, self._dataset.firsts, self._stops, instant)
+        if list(self._wanted or self._dataset.spans) != ["train"]:
+            raise SeqcutError(
+                f"{listing(late)} is revised or late, so rows other than train's depend on when they are read",
+                'say when with as_of= or --as-of TIME; "latest" gives the last versions, which a model never had',
+            )
+        stop = self._dataset.spans["train"][1]
+        ends = self._real["train_ends"] if options.versioned else np.zeros(len(stop), np.int64)
+        return ends, np.where(stop < self._stops, stop, NEVER)
+
+    def blocks(self) -> Iterator[Arrays]:
+        """Yield the rows, a block at a time."""
+        manifest = self._opened.manifest
+        kept = [number for number, name in enumerate(manifest.splits) if name in (self._wanted or ())]
+        for block in blocks(len(self._real["time"]), len(self._columns)):
+            rows = np.arange(block.start, block.stop)
+            series, split = owner(self._dataset.firsts, rows), np.full(len(rows), -1)
+            for number, (first, stop) in enumerate(self._dataset.spans.values()):
+                split[(rows >= first[series]) & (rows < stop[series])] = number
+            keep = slice(None) if self._wanted is None else np.isin(split, kept)
+            rows, series, split = rows[keep], series[keep], split[keep]
+            if len(rows):
+                arrays = {
+                    array: self._real[array].take(series if array == "static" else rows, axis=0)
+                    for array in {column.array for column in self._columns.values()}
+                }
+                found = {
+                    name: self._values(column, arrays[column.array][:, column.place], rows, series)
+                    for name, column in self._columns.items()
+                }
+                keys = ({"series": series} if manifest.ids else {}) | {"time": rows, "split": split}
+                yield keys | {header(name): values for name, values in (found | self._labels(rows)).items()}
+
+    def _values(self, column: StoredColumn, values: Array, rows: Array, series: Array) -> Array:
+        options, measured = self._options, column.array in ("features", "targets")
+        if self._known_until and column.name in options.versioned:
+            cells = options.versioned.index(column.name) * len(self._real["time"]) + rows
+            values = Versions.from_arrays(self._real).known_at(cells, self._known_until[0][series])
+        if measured and self._known_until:
+            values[rows + options.delays.get(column.name, 0) >= self._known_until[1][series]] = np.nan
+        if measured and options.holes:  # The panels of earlier releases store 0 for them.
+            values[~self._real[f"{column.array}_mask"][rows, column.place]] = np.nan
+        if measured and self._opened.manifest.facts.forecast:
+            values[rows >= options.window.moment(options.window.start_with_stop(self._stops[series]))] = np.nan
+        return values - 1 if column.coded else values
+
+    def _labels(self, rows: Array) -> Arrays:
+        facts = self._opened.manifest.facts
+        if "labels" not in self._real:
+            return {}
+        labels = self._real["row_labels" if "row_labels" in self._real else "labels"][rows]
+        if not facts.integer_label and self._real.table:
+            labels = self._real.cells(facts.columns.labels, rows)
+        elif facts.integer_label and facts.columns.labels[0] in facts.missing:
+            labels = np.where(labels == -1, np.nan, labels)
+        return dict(zip(facts.columns.labels, labels.reshape(len(rows), -1).T, strict=True))

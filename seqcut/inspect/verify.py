@@ -1,0 +1,183 @@
+"""``verify``: is every file as it was written, and is every window the right one?"""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, field
+from functools import partial
+from typing import Any
+
+from seqcut.arrays import blocks, spans
+from seqcut.engine import threads as running
+from seqcut.files.folder import Folder
+from seqcut.files.names import NAME
+from seqcut.inspect import proofs
+from seqcut.load.exported import OpenedRecipe, names_a_file
+from seqcut.load.opened import OpenedDataset
+from seqcut.messages.errors import SeqcutError, refusing_os_errors
+from seqcut.messages.locations import base_name
+from seqcut.messages.notices import notice, progress
+from seqcut.store import manifest_file, recipe_file, shards
+from seqcut.store.files import DAMAGE_HINT, check_size, damaged, sha256
+from seqcut.store.manifest import Entry, Spec
+from seqcut.windows.gather import Cutter
+from seqcut.windows.plan import batch_count
+
+_COMPARED_WINDOWS = 1 << 16
+
+
+@dataclass
+class Verdict:
+    """How much was checked, and what is wrong."""
+
+    files: int = 0
+    bytes: int = 0
+    recut_windows: int = 0
+    problems: list[dict[str, str]] = field(default_factory=list)
+    hint: str = ""
+
+    @property
+    def paths(self) -> set[str]:
+        """The files that have a problem."""
+        return {problem["path"] for problem in self.problems}
+
+    def add(self, path: str, problem: str | None) -> None:
+        """Record a problem, if there is one and it is new."""
+        if problem and all(problem != other["message"] for other in self.problems):
+            self.problems.append({"path": path, "message": problem})
+            self.hint = DAMAGE_HINT
+
+    def to_json(self) -> dict[str, Any]:
+        """Return what ``verify --json`` prints."""
+        return {"ok": not self.problems} | asdict(self)
+
+
+def verify_at(location: str, deep: bool) -> Verdict:
+    """Check the dataset in a folder, or replay the probe of an exported recipe."""
+    if not names_a_file(location):
+        return verify(Folder.at(location), deep)
+    if base_name(location) == NAME:
+        return verify(Folder.at(os.path.dirname(location) or "."), deep)
+    from seqcut.make import probe
+
+    try:
+        opened = OpenedRecipe(location)
+        problem = _problem(probe.check, opened)
+    except SeqcutError as error:
+        return Verdict(problems=[{"path": base_name(location), "message": error.message}], hint=error.hint)
+    folder, name = recipe_file.folder_and_name(location)
+    verdict = Verdict(files=1, bytes=folder.size(name) or 0)
+    verdict.add(name, problem)
+    if problem:
+        verdict.hint = "install the versions of seqcut and its dependencies that the training machine has"
+    else:
+        verdict.hint = ""
+    return verdict
+
+
+def verify(folder: Folder, deep: bool) -> Verdict:
+    """Check every file against the manifest and, if ``deep``, every window against the rows."""
+    try:
+        manifest = manifest_file.read(folder)
+    except SeqcutError as error:
+        return Verdict(problems=[{"path": NAME, "message": error.message}], hint=error.hint)
+    opened, verdict = OpenedDataset(folder, manifest), Verdict()
+    _check_files(opened, deep, verdict)
+    can_plan = opened.has_rows and not any(path.startswith("rows/") for path in verdict.paths)
+    verdict.add(NAME, _problem(_check_counts, opened, can_plan))
+    if deep and can_plan and NAME not in verdict.paths:
+        _check_deeply(opened, verdict)
+    if manifest.edited:
+        verdict.add(NAME, f"{folder.shown(NAME)} was changed after it was written: its checksum is wrong")
+    return verdict
+
+
+def _check_files(opened: OpenedDataset, deep: bool, verdict: Verdict) -> None:
+    entries = opened.manifest.entries()
+    if not opened.has_rows and opened.options.shards and not deep:
+        notice("rows/ was left behind, so only the written epochs can be loaded")
+        entries = [entry for entry in entries if not entry.path.startswith("rows/")]
+    total = sum(entry.bytes for entry in entries)
+    with running.threads(None) as executor:
+        for entry, problem in zip(entries, executor.map(partial(_problem, _check_file, opened), entries), strict=True):
+            verdict.add(entry.path, problem)
+            verdict.files, verdict.bytes = verdict.files + 1, verdict.bytes + entry.bytes
+            progress("hashing", verdict.bytes, total)
+
+
+def _check_deeply(opened: OpenedDataset, verdict: Verdict) -> None:
+    """Prove the tables that windows are planned from, and if those are sound, cut every window again."""
+    problems = {path: _problem(check, opened) for path, check in proofs.OF_THE_TABLES.items()}
+    for path, problem in problems.items() if any(problems.values()) else _recut(opened, verdict.paths, verdict):
+        verdict.add(path, problem)
+
+
+def _problem(check: Callable[..., None], opened: OpenedDataset, *arguments: object) -> str | None:
+    try:
+        check(opened, *arguments)
+    except SeqcutError as error:
+        return error.message
+    except (ValueError, IndexError, KeyError, ZeroDivisionError) as error:
+        # Options that were edited may ask for windows that the rows cannot give.
+        return f"{opened.folder.shown(NAME)} does not describe these files: {error}"
+    return None
+
+
+def _check_file(opened: OpenedDataset, entry: Entry) -> None:
+    folder, path = opened.folder, entry.path
+    with refusing_os_errors(f"read {folder.shown(path)}", DAMAGE_HINT):
+        check_size(folder, entry)
+        with folder.reading(path) as file:
+            if sha256(file)[1] != entry.sha256:
+                raise damaged(folder, path, "is damaged: its sha256 is not the manifest's")
+    if not entry.windows:
+        return
+    arrays = shards.read(folder, entry, opened.options, check=False)
+    found = {name: Spec(array.dtype.name, list(array.shape[1:])) for name, array in arrays.items()}
+    if found != opened.manifest.arrays:
+        raise damaged(folder, path, f"holds other arrays than {NAME} lists: {found}")
+    members = arrays["start_end"][-1, 1] if opened.options.group else entry.windows
+    for name, array in arrays.items():
+        if len(array) != (entry.windows if opened.options.arrays[name].per_sample else members):
+            raise damaged(folder, path, f"holds {len(array):,} items of {name}, for {entry.windows:,} windows")
+
+
+def _check_counts(opened: OpenedDataset, can_plan: bool) -> None:
+    options = opened.options
+    for split, number, epoch in opened.manifest.epochs():
+        if options.shards:
+            claims = [("windows", sum(shard.windows for shard in epoch.shards))]
+        else:
+            claims = []
+        if can_plan:
+            plan = opened.planner("verify").plan(split, number)
+            claims += [(key, getattr(plan, key)) for key in ("offset", "windows", "dropped")]
+        for key, value in [*claims, ("batches", batch_count(epoch.windows, options.batch_size))]:
+            if getattr(epoch, key) != value:
+                how = f"gives {key} {getattr(epoch, key):,} for epoch {number} of {split}, and the files give {value:,}"
+                raise damaged(opened.folder, NAME, how)
+
+
+def _recut(opened: OpenedDataset, broken: set[str], verdict: Verdict) -> Iterator[tuple[str, str | None]]:
+    reach = proofs.Reach(opened)
+    total = sum(epoch.windows for _, _, epoch in opened.manifest.epochs())
+    for split, number, epoch in opened.manifest.epochs():
+        cutter, first = opened.cutter(split, number, "--deep"), 0
+        for part in spans(cutter.windows, _COMPARED_WINDOWS):
+            reach.add(split, cutter, part)
+            yield NAME, _problem(proofs.holds_only_the_known, opened, cutter, part)
+        for entry in epoch.shards:
+            if entry.path not in broken:
+                yield entry.path, _problem(_compare, opened, cutter, first, entry)
+                verdict.recut_windows += entry.windows
+                progress("recutting", verdict.recut_windows, total)
+            first += entry.windows
+    if overlap := reach.overlap():
+        yield NAME, f"{opened.folder.shown(NAME)}: {overlap}"
+
+
+def _compare(opened: OpenedDataset, cutter: Cutter, first: int, entry: Entry) -> None:
+    stored = shards.read(opened.folder, entry, opened.options, check=False)
+    for name, recut in cutter.pick(first, first + entry.windows).items():
+        for part in blocks(len(recut), stored[name][:1].size):
+            if len(recut) != len(stored[name]) or recut[part].tobytes() != stored[name][part].tobytes():
+                raise damaged(opened.folder, entry.path, f"holds a window whose {name} is not what the rows give")

@@ -1,1 +1,0 @@
-"""What each command does, and running its tasks on threads or Dask."""

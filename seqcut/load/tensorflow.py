@@ -1,0 +1,35 @@
+"""Batches as a ``tf.data.Dataset``."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import tensorflow as tf
+
+from seqcut.load import keys
+from seqcut.load.batches import Batches
+from seqcut.load.opened import OpenedDataset
+from seqcut.store.manifest import Spec
+
+
+def tensorflow_batches(
+    opened: OpenedDataset, split: str, inputs: keys.Keys, target: keys.Keys, epoch: int, batch_size: int | None
+) -> Any:
+    """Return what ``ds.tensorflow`` gives."""
+    target = keys.available_target(opened, target)
+    keys.check(opened, inputs, target)
+    options, epochs = opened.options, itertools.count(epoch)
+
+    def spec(name: str, array: Spec) -> Any:
+        shape: list[int | None] = [*array.shape]
+        shape.insert(1 if options.group and options.arrays[name].has_steps else 0, None)
+        return tf.TensorSpec(shape, array.dtype)
+
+    def generate() -> Iterator[Any]:
+        for batch in Batches(opened, split, next(epochs), batch_size=batch_size, even=True):
+            yield keys.pair(batch, inputs, target)
+
+    specs = {name: spec(name, array) for name, array in opened.manifest.arrays.items()}
+    dataset = tf.data.Dataset.from_generator(generate, output_signature=keys.pair(specs, inputs, target))
+    count = len(Batches(opened, split, epoch, batch_size=batch_size, even=True))
+    return dataset.apply(tf.data.experimental.assert_cardinality(count))

@@ -1,0 +1,115 @@
+"""``loader.dataset``: an epoch's windows by position, for trainers that build their own loader around a dataset."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils.data import Dataset, get_worker_info
+
+from seqcut.arrays import Arrays
+from seqcut.load import keys as choosing
+from seqcut.load.batches import Batches, WindowList
+from seqcut.load.opened import Servable
+from seqcut.load.torch.processes import Ranks, SharedCounts
+
+# An index may carry its epoch, plus one, above these bits. A worker that runs ahead then cannot mistake it.
+EPOCH_BITS = 44
+_EPOCH, _BATCH_SIZE, _SERVED, _MOST_WORKERS = 0, 1, 2, 256
+
+
+def as_tensors(batch: Arrays, keys: choosing.Keys) -> Any:
+    """Return the arrays that ``keys`` chooses, as tensors over the same memory."""
+    return choosing.chosen(type(batch)({name: torch.from_numpy(array) for name, array in batch.items()}), keys)
+
+
+class EpochWindows(Dataset):
+    """One window an item. A plain index means the epoch of ``set_epoch``."""
+
+    def __init__(
+        self,
+        opened: Servable,
+        split: str,
+        keys: choosing.Keys,
+        epoch: int,
+        batch_size: int | None,
+        time_major: bool,
+    ) -> None:
+        choosing.check(opened, keys)
+        self._opened, self.split, self.keys, self.first_epoch = opened, split, keys, epoch
+        self._batch_size, self._time_major = batch_size, time_major
+        self.has_lanes = opened.options.mode == "sequential"
+        self.ranks, self._state = Ranks(), SharedCounts(epoch, 0, *[0] * _MOST_WORKERS)
+        self._held: dict[str, tuple[Any, Any]] = {}
+        self.batches(epoch, 0)  # A refusal is clearer here than from inside a worker.
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_held": {}}
+
+    def batches(self, epoch: int, rank: int) -> Batches:
+        """Return one rank's share of an epoch, at the length that every epoch has."""
+        asked = (epoch, rank, self.ranks()[1])
+        if (held := self._held.get("batches")) is None or held[0] != asked:
+            batches = Batches(
+                self._opened, self.split, *asked, 0, self._batch_size, self._time_major, even=True, full=True
+            )
+            held = self._held["batches"] = asked, batches
+        return held[1]
+
+    def window(self, epoch: int, position: int) -> Any:
+        """Return one window of an epoch, with no batch axis."""
+        if (held := self._held.get("windows")) is None or held[0] != epoch:
+            held = self._held["windows"] = epoch, WindowList(self._opened, self.split, epoch)
+        return as_tensors({name: np.asarray(array) for name, array in held[1][position].items()}, self.keys)
+
+    def set_epoch(self, epoch: int) -> None:
+        """Go to an epoch that is counted as trainers count, from the one that the loader began with."""
+        self.go_to(self.first_epoch + epoch)
+
+    def go_to(self, epoch: int) -> None:
+        state = self._state()
+        state[_EPOCH], state[_BATCH_SIZE:] = epoch, 0
+
+    def _epoch(self) -> int:
+        """Return the current epoch. Accelerate does not always tell the dataset, so passes are counted too."""
+        state = self._state()
+        if state[_BATCH_SIZE]:
+            steps = -(-len(self) // (state[_BATCH_SIZE] * self.ranks()[1]))
+        else:
+            steps = 1
+        return int(state[_EPOCH] + state[_SERVED:].sum() // steps)
+
+    def __len__(self) -> int:
+        held = self._held.get("batches")
+        return self.batches(held[0][0] if held else 0, 0).fewest
+
+    def __getitem__(self, index: int) -> Any:
+        carried, position = divmod(index, 1 << EPOCH_BITS)
+        if carried > 0:
+            return self.window(carried - 1, position)
+        return self.window(self._epoch(), range(len(self))[index])
+
+    def __getitems__(self, indices: Sequence[int]) -> Sequence[Any]:
+        epoch, positions = (indices[0] >> EPOCH_BITS) - 1, [index & ((1 << EPOCH_BITS) - 1) for index in indices]
+        if epoch >= 0:
+            return Fetched(self, epoch, positions)
+        epoch, state, worker = self._epoch(), self._state(), get_worker_info()
+        state[_BATCH_SIZE] = max(state[_BATCH_SIZE], len(indices))
+        state[_SERVED + (worker.id % _MOST_WORKERS if worker else 0)] += 1
+        return [self.window(epoch, position) for position in positions]
+
+
+class Fetched(Sequence[Any]):
+    """The windows of one batch. ``whole`` cuts them together; to any other collate function it is their list."""
+
+    def __init__(self, dataset: EpochWindows, epoch: int, positions: list[int]) -> None:
+        self._dataset, self._epoch, self._positions = dataset, epoch, positions
+
+    def __len__(self) -> int:
+        return len(self._positions)
+
+    def __getitem__(self, number: Any) -> Any:
+        return self._dataset.window(self._epoch, self._positions[number])
+
+    def whole(self) -> Any:
+        return as_tensors(self._dataset.batches(self._epoch, 0).at(self._positions), self._dataset.keys)

@@ -1,0 +1,1 @@
+"""The commands that write a dataset. ``pipeline.py`` lists the stages from input files to scaled rows."""

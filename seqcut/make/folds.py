@@ -1,0 +1,52 @@
+"""``--folds``: the options and the folder of each fold."""
+
+import re
+from dataclasses import replace
+
+from seqcut.files.folder import Folder, fold_folder
+from seqcut.files.names import NAME
+from seqcut.messages.errors import SeqcutError, UsageError, refusing_os_errors
+from seqcut.options.conflicts import checked
+from seqcut.options.split import Execution, Options
+from seqcut.options.table import REST
+
+MAX_FOLDS = 200  # Each holds a lock, and so a file descriptor, until all are whole.
+
+
+def of(options: Options, count: int, step: int | None, out: str) -> dict[Folder, Options]:
+    """Return the options of each fold by its folder. The last fold by time is the dataset without folds."""
+    if count > MAX_FOLDS:
+        raise UsageError(f"--folds is over the limit of {MAX_FOLDS}", "lower --folds")
+    if options.chosen:
+        raise UsageError("--folds chooses val and test itself", "drop --val-where and --test-where, or --folds")
+    if options.deals:
+        if step:
+            raise UsageError("folds of series have no step", "drop --fold-step, or add --split-by time")
+        folds = [replace(options, fold_of_series=(number, count)) for number in range(count)]
+    elif options.split[0] == REST and any(options.split[1:]):
+        step = step or options.split[2] or options.split[1]
+        folds = [replace(options, fold_ends_sooner=step * sooner) for sooner in reversed(range(count))]
+    else:
+        rows = options.predict or options.steps
+        hint = f"give --split rest,{rows},{rows} for folds by time" + (
+            ", or add --split-by series" if options.id else ""
+        )
+        raise UsageError("--folds needs to know how many rows each fold holds out", hint)
+    return {fold_folder(out, number): checked(fold) for number, fold in enumerate(folds)}
+
+
+def surplus(out: str, count: int, execution: Execution) -> list[Folder]:
+    """Return the folds of an earlier run that had more. Left there, they would pass for this run's."""
+    with refusing_os_errors(f"write {out}", "give --out a folder that you can write to"):
+        names = Folder.at(out).entries()
+        numbers = [
+            match[1] for name in names if (match := re.fullmatch(r"fold-(\d+)", name)) and int(match[1]) >= count
+        ]
+        found = [folder for number in numbers if (folder := fold_folder(out, number)).is_file(NAME)]
+    if NAME in names:
+        raise SeqcutError(f"{out} holds a single dataset, not folds", "choose another --out")
+    if found and not execution.force:
+        raise SeqcutError(
+            f"{found[0].name} is left from a run with more folds", "add --force to remove it, or choose another --out"
+        )
+    return found

@@ -1,0 +1,117 @@
+"""Making tables from input files: with a new recipe for ``split``, and with a saved one for ``apply``."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from seqcut.engine.executor import Executor
+from seqcut.files.folder import Folder
+from seqcut.make.inputs import Sources
+from seqcut.make.request import Request, TableMaker
+from seqcut.make.resources import Executors, Resources
+from seqcut.options.table import Extension, Since, TableOptions
+from seqcut.store.manifest import SourceEntry
+
+if TYPE_CHECKING:
+    from seqcut.load.opened import OpenedDataset
+    from seqcut.make.like import Like
+    from seqcut.make.view.view import View
+    from seqcut.table.clean.value import CleanTable
+    from seqcut.table.earlier import Precedent
+
+
+class _FromFiles(TableMaker):
+    """The input files of one job, which stay open as long as ``stack``."""
+
+    def __init__(self, inputs: list[Any], request: Request, stack: ExitStack) -> None:
+        self._request, self._inputs = request, Sources(inputs, request.options, stack)
+        self._resources = Resources(self._inputs.tables, request, stack)
+        if self._resources.on_workers:
+            self._inputs.hash_on(lambda: self._resources.cluster)
+        else:
+            self._inputs.hash_meanwhile(stack)
+
+    def sources(self, folder: Folder) -> list[SourceEntry]:
+        return self._inputs.entries()
+
+    def checker(self) -> Executor:
+        if self._resources.on_workers:
+            return self._resources.cluster
+        return Executor()
+
+    def working(self, folders: list[Folder], dry_run: bool) -> AbstractContextManager[Executors]:
+        return self._resources.working(folders, dry_run)
+
+    def _tidied(self, options: TableOptions, earlier: Precedent | None) -> CleanTable:
+        from seqcut.make.pipeline import tidy
+
+        try:
+            return tidy(self._inputs.tables, options, earlier)
+        finally:
+            self._inputs.check_unchanged()
+
+
+class Fitting(_FromFiles):
+    """Reads and cleans the files once, and fits a recipe for each dataset."""
+
+    def __init__(self, inputs: list[Any], request: Request, stack: ExitStack, like: Like | None) -> None:
+        super().__init__(inputs, request, stack)
+        self._like = like
+
+    def views(self) -> Callable[[Folder], View]:
+        from seqcut.make.pipeline import fit_and_transform
+        from seqcut.make.view.view import cut
+        from seqcut.recipe.recipe import Kept
+
+        kept = self._like.kept if self._like else Kept()
+        cleaned = self._tidied(self._request.options.for_table(), self._like.precedent if self._like else None)
+
+        def view(folder: Folder) -> View:
+            options = self._request.wanted[folder]
+            table, recipe = fit_and_transform(cleaned, options.for_table(), kept)
+            return cut(table, recipe, options)
+
+        return view
+
+
+class Transforming(_FromFiles):
+    """Puts the files through the recipe of a dataset, and fits nothing."""
+
+    def __init__(
+        self, inputs: list[Any], request: Request, stack: ExitStack, parent: OpenedDataset, carries: bool
+    ) -> None:
+        """``carries`` lets a known value be carried forward into the rows to forecast."""
+        super().__init__(inputs, request, stack)
+        self._parent, self._carries = parent, carries
+
+    def views(self) -> Callable[[Folder], View]:
+        return self._view
+
+    def _view(self, _: Folder) -> View:
+        from seqcut.make.pipeline import transform
+        from seqcut.make.view.starts import tell_other_origin
+        from seqcut.make.view.view import cut
+
+        assert self._request.applied
+        applied, options, recipe = self._request.applied, self._request.options, self._parent.recipe.for_new_data()
+        window, for_table = options.window, options.for_table()
+        if applied.forecasts:
+            future = Extension(
+                rows=window.length - window.steps,
+                history=window.steps,
+                lead=window.lead,
+                at=applied.at,
+                least=window.steps - window.padding,
+                carries=self._carries,
+            )
+            for_table = replace(for_table, future=future)
+        # A window that forecasts nothing lies wholly in its split, and is asked for by the time of its last row.
+        history = 0 if window.horizon else window.last_input(0)
+        since = Since(applied.since, history) if applied.since else None
+        view = cut(*transform(self._tidied(for_table, recipe.precedent), for_table, recipe, since), options)
+        if applied.forecasts and (origin := self._parent.options.origin) not in (None, "end"):
+            tell_other_origin(view.planner, view.table, view.recipe.axis, origin or "")
+        return view

@@ -1,0 +1,197 @@
+"""``recut``: other windows from the table of a dataset, without its input files."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from seqcut.engine import passes
+from seqcut.engine import threads as running
+from seqcut.engine.spill import without_spilling
+from seqcut.files.folder import Folder, fold_folder
+from seqcut.load.folds import holds_folds, open_all
+from seqcut.load.opened import OpenedDataset
+from seqcut.make.build import build
+from seqcut.make.folds import surplus
+from seqcut.make.pipeline import fit_and_transform
+from seqcut.make.request import Built, Request, TableMaker
+from seqcut.make.resources import Executors
+from seqcut.make.stored_table import cleaned_of, table_of
+from seqcut.make.view import coverage
+from seqcut.make.view.starts import meets_every_phase
+from seqcut.make.view.view import View, cut
+from seqcut.messages.errors import SeqcutError, UsageError
+from seqcut.messages.hints import add, use
+from seqcut.messages.notices import notice, offering
+from seqcut.messages.wording import spelled
+from seqcut.options.conflicts import table_option
+from seqcut.options.declare import flags
+from seqcut.options.inherit import as_given, inheriting
+from seqcut.options.resolve import asked, execution, resolve
+from seqcut.options.split import RECUT_OPTIONS, REFITTING, Options
+from seqcut.options.values import normalise
+from seqcut.options.window import Windows
+from seqcut.read.numbers import CellKinds
+from seqcut.read.value import Column, Schema
+from seqcut.recipe.recipe import Kept, Recipe
+from seqcut.recipe.scaled.value import Table
+from seqcut.store import publish
+from seqcut.store.files import load_file
+from seqcut.store.manifest import Entry, Json, Parent, Parted, SourceEntry
+from seqcut.store.memory import MemoryFolder
+from seqcut.table.reshape.roles import check_series, check_values
+from seqcut.windows.array_specs import LABEL_ROWS
+
+_SPLIT_AGAIN = "run seqcut split on its input again, with --like and the dataset"
+
+
+def recut_folder(location: str, given: Mapping[str, Any]) -> list[Built]:
+    """Write the dataset in a folder, or each of its folds, with other windows."""
+    values, parents = _checked(given), open_all(location)
+    out, how = values.get("out", ""), execution(values)
+    if not out and not how.dry_run:
+        raise UsageError("recut needs a folder for the new dataset", add(out="DIR"))
+    _refuse_overlap(out, location)
+    if not holds_folds(location):
+        return _recut({Folder.at(out): parents[0]}, values)
+    left_over = [] if how.dry_run else surplus(out, len(parents), how)
+    built = _recut({fold_folder(out, number): parent for number, parent in enumerate(parents)}, values)
+    for folder in left_over:
+        publish.discard(folder)
+    return built
+
+
+def recut(parent: OpenedDataset, given: Mapping[str, Any]) -> OpenedDataset:
+    """Return the dataset with other windows. Without an ``out`` it lives in memory, and shares the parent's rows."""
+    values = _checked(given)
+    if out := values.get("out"):
+        _refuse_overlap(out, parent.folder.name)
+        (built,) = _recut({Folder.at(out): parent}, values)
+        return OpenedDataset(built.folder, built.manifest)
+    with without_spilling():
+        (built,) = _recut({MemoryFolder(): parent}, {"shards": False} | values)
+    return OpenedDataset(built.folder, built.manifest, parent)
+
+
+def _checked(given: Mapping[str, Any]) -> dict[str, Any]:
+    values = normalise(given)
+    if fixed := [name for name in values if name not in RECUT_OPTIONS]:
+        raise table_option(fixed[0])
+    return values
+
+
+def _refuse_overlap(out: str, parent: str) -> None:
+    inner, outer = (os.path.realpath(os.path.expanduser(name.removeprefix("file://"))) for name in (out, parent))
+    if out and os.path.join(inner, "").startswith(os.path.join(outer, "")):
+        raise UsageError("--out lies in the dataset that is being recut", use("choose another", "out"))
+
+
+def _recut(parents: dict[Folder, OpenedDataset], values: dict[str, Any]) -> list[Built]:
+    with offering(RECUT_OPTIONS, _SPLIT_AGAIN):
+        asked_of = {folder: _options(parent, values) for folder, parent in parents.items()}
+        request = Request(
+            wanted={folder: options for folder, (options, _) in asked_of.items()},
+            execution=execution(values),
+            asked=next(iter(asked_of.values()))[1],
+            parents={folder: Parent(each.manifest.checksum, "recut") for folder, each in parents.items()},
+        )
+        return build(request, _FromDatasets(parents, request))
+
+
+def _options(parent: OpenedDataset, given: dict[str, Any]) -> tuple[Options, Json]:
+    """Return the options of the new dataset, and the manifest's ``asked``."""
+    old = parent.manifest.requested_options
+    inherited = as_given(old, parent.manifest.asked)
+    if meets_every_phase(parent.options.eval_stride, parent.options, parent.manifest.axis):
+        inherited["eval_stride"] = parent.options.eval_stride  # It keeps the scores of a sweep comparable.
+    values = inheriting(inherited | {"max_fill": old.max_fill}, given, yielding=flags(Windows) | {"weight": None})
+    folds: dict[str, Any] = {"fold_ends_sooner": old.fold_ends_sooner, "fold_of_series": old.fold_of_series}
+    options = replace(resolve(values)[0], **folds)
+    if (options.mode == "rows") != (old.mode == "rows"):
+        raise table_option("mode", "to or from rows")
+    if options.weight and options.weight.casefold() != (parent.options.weight or "").casefold():
+        raise table_option("weight", "to a column that was not stored")
+    if options.task == LABEL_ROWS and not parent.manifest.facts.integer_label:
+        raise table_option("label_type", "to class")
+    return options, asked(values)
+
+
+class _FromDatasets(TableMaker):
+    """The tables of datasets that exist, by the folder of the dataset that each is to give."""
+
+    def __init__(self, parents: dict[Folder, OpenedDataset], request: Request) -> None:
+        self._parents, self._request = parents, request
+
+    def sources(self, folder: Folder) -> list[SourceEntry]:
+        return self._parents[folder].manifest.sources
+
+    @contextmanager
+    def working(self, folders: list[Folder], dry_run: bool) -> Iterator[Executors]:
+        with running.threads(self._request.execution.jobs) as executor, passes.run_by(passes.PassRunner(executor)):
+            yield Executors(executor, executor)
+
+    def views(self) -> Callable[[Folder], View]:
+        return lambda folder: _view(self._parents[folder], self._request.wanted[folder])
+
+    def stored(self, folder: Folder, parts: Parted | None) -> dict[str, tuple[Folder, Entry]]:
+        parent = self._parents[folder]
+        if not isinstance(folder, MemoryFolder):  # Damage must not be copied, nor be given a new checksum.
+            for entry in parent.manifest.files:
+                load_file(parent.folder, entry)
+        if (parts and parts.rows) != (parent.manifest.parts and parent.manifest.parts.rows):
+            return {}
+        return {entry.path: (parent.folder, entry) for entry in parent.manifest.files}
+
+
+def _view(parent: OpenedDataset, options: Options) -> View:
+    if parent.manifest.facts.forecast:
+        why = "apply --last made it for one window, and its last rows are those that this window forecasts"
+        raise SeqcutError(f"{parent.folder.name} cannot be recut exactly: {why}", _SPLIT_AGAIN)
+    old = parent.manifest.requested_options
+    changed = [
+        name for name in REFITTING if getattr(options, name) not in (getattr(old, name), getattr(parent.options, name))
+    ]
+    table, recipe = _fitted_anew(parent, options, changed[0]) if changed else (table_of(parent), parent.recipe)
+    view = cut(table, recipe, options)
+    if not {"split", "split_by"}.intersection(changed):
+        _tell_other_forecasts(parent, view)
+    return view
+
+
+def _fitted_anew(parent: OpenedDataset, options: Options, changed: str) -> tuple[Table, Recipe]:
+    """Return the scaled table and the recipe that ``split`` would make of the dataset's cleaned rows."""
+    if not parent.real("recut").table or parent.manifest.applied:
+        why = "it was made by apply" if parent.manifest.applied else "an earlier release stored only its scaled rows"
+        raise SeqcutError(f"{parent.folder.name} cannot be recut with another {spelled(changed)}: {why}", _SPLIT_AGAIN)
+    old = parent.recipe.roles
+    names = Schema(
+        parent.folder.name, [Column(n, name, False, [], CellKinds({})) for n, name in enumerate(old.values)], ()
+    )
+    roles = replace(
+        old,
+        logged=names.named(options.log1p, "--log1p"),
+        delayed=tuple((names.need(name, "--delay").name, rows) for name, rows in options.delays.items()),
+        by_window=options.scale_by == "window",
+    )
+    check_values(roles)
+    check_series(roles, options.for_table())
+    # The numbers that --like kept of categories and classes stay.
+    was_like = parent.manifest.parent and parent.manifest.parent.how != "recut"
+    kept = Kept(parent.recipe if was_like else None, refit=True)
+    table, recipe = fit_and_transform(cleaned_of(parent, roles), options.for_table(), kept)
+    # The files of the parent are of other borders or scales, or may be, so only its table is copied.
+    arrays = {name: replace(array, unfitted=False) for name, array in table.arrays.items()}
+    return replace(table, arrays=arrays, real=table_of(parent).real), replace(recipe, spelling=parent.recipe.spelling)
+
+
+def _tell_other_forecasts(parent: OpenedDataset, view: View) -> None:
+    """Give a notice if val or test cannot be compared with the parent's, since they forecast other rows."""
+    old = parent.planner("recut")
+    moved = [s for s in view.splits if s != "train" and not coverage.same_forecasts(old, view.planner, s)]
+    if not moved:
+        return
+    notice(
+        f"{' and '.join(moved)} would forecast other rows than in {parent.folder.name}, so their scores do not compare",
+        "compare the forecasts that both have, or recut from the longest window",
+    )

@@ -1,0 +1,95 @@
+"""``split``: from the options as given to a dataset."""
+
+import os
+import re
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from seqcut.files.folder import Folder
+from seqcut.make import folds
+from seqcut.make.build import build
+from seqcut.make.from_files import Fitting
+from seqcut.make.implied import implied
+from seqcut.make.request import Built, Request
+from seqcut.messages.errors import UsageError, refusing_os_errors
+from seqcut.messages.hints import add, drop
+from seqcut.messages.locations import base_name
+from seqcut.options.resolve import asked, resolve
+from seqcut.options.values import normalise
+from seqcut.read.folders import PACKED
+from seqcut.read.sources import listed
+from seqcut.store import publish
+
+if TYPE_CHECKING:
+    from seqcut.make.like import Like
+
+
+def split(inputs: Any, given: Mapping[str, Any], one: bool = False) -> list[Built]:
+    """Return the dataset, or each fold. ``given`` holds the options as a user typed them; ``one`` refuses folds."""
+    values = normalise(given)
+    if "config" in values:
+        values = _config(values["config"]) | values
+    inputs = listed(inputs)
+    earlier = None
+    if "like" in values:
+        from seqcut.make.like import like
+
+        earlier = like(values, inputs)
+        values = earlier.values
+    elif values.get("refit"):
+        raise UsageError(
+            "--refit fits anew what --like would keep, and there is no --like", add(like="DIR"), drop("refit")
+        )
+    else:
+        values = implied(inputs, values) | values
+    options, execution = resolve(values)
+    out = execution.out or default_out(inputs)
+    if not out and not execution.dry_run:
+        raise UsageError("stdin, a frame, a glob or several inputs give the dataset no name", "add --out DIR")
+    if not (count := values.get("folds")):
+        if "fold_step" in values:
+            raise UsageError("--fold-step has no folds to space", "add --folds 3, or drop --fold-step")
+        return _build(inputs, Request({Folder.at(out): options}, execution, asked(values)), earlier)
+    if one:
+        raise UsageError("seqcut.split gives one dataset", f"call seqcut.folds(inputs, {count}) for a list of them")
+    wanted = folds.of(options, count, values.get("fold_step"), out)
+    surplus = [] if execution.dry_run else folds.surplus(out, count, execution)
+    built = _build(inputs, Request(wanted, execution, asked(values)), earlier)
+    for folder in surplus:
+        publish.discard(folder)
+    return built
+
+
+def _build(inputs: list[Any], request: Request, earlier: "Like | None") -> list[Built]:
+    if earlier:
+        request = replace(request, parents=dict.fromkeys(request.wanted, earlier.parent))
+    with ExitStack() as stack:
+        return build(request, Fitting(inputs, request, stack, earlier))
+
+
+def _config(path: str) -> dict[str, Any]:
+    import tomllib
+
+    with refusing_os_errors(f"read {path}", "check the path given to --config"), open(path, "rb") as file:
+        content = file.read()
+    try:
+        return normalise(tomllib.loads(content.decode("utf-8-sig")))
+    except ValueError as error:
+        raise UsageError(
+            f"{path} is not valid TOML: {error}", 'write one flag a line, as in mode = "sliding"'
+        ) from None
+    except UsageError as error:
+        raise UsageError(f"{path}: {error.message}", error.hint) from None
+
+
+def default_out(inputs: list[Any]) -> str:
+    """Return the folder that is named after the input, or an empty string where the input has no single name."""
+    if len(inputs) > 1 or not isinstance(given := inputs[0], str) or given == "-":
+        return ""
+    if os.path.isdir(given):
+        return f"{base_name(os.path.abspath(given))}.seqcut"
+    if re.search(r"[*?[]", name := base_name(given)) and not os.path.exists(given):
+        return ""
+    return re.sub(rf"(?i)(?<=.)(\.[a-z]\w*)?({PACKED})?$", "", name, count=1) + ".seqcut"

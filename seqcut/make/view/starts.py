@@ -1,0 +1,105 @@
+"""Settling where windows may start and how they are spaced, now that the rows are known."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+from seqcut.engine import passes
+from seqcut.engine.lazy import LazyArray
+from seqcut.engine.spill import column_of
+from seqcut.messages.errors import SeqcutError
+from seqcut.messages.hints import lower, use
+from seqcut.messages.notices import warn
+from seqcut.messages.wording import quote
+from seqcut.options.resolve import tiling_stride
+from seqcut.options.split import Options
+from seqcut.recipe.index import Index
+from seqcut.recipe.scaled.value import Table, by_row
+from seqcut.time.axis import Axis
+from seqcut.windows import choosing
+from seqcut.windows.choosing import NamedArrays
+from seqcut.windows.planner import Planner
+from seqcut.windows.starts import Stretches, within_runs
+
+
+class Starts(NamedTuple):
+    """The planner, the arrays of ``rows/`` that it adds, and the windows that were left out, by reason."""
+
+    planner: Planner
+    arrays: dict[str, LazyArray]
+    counts: dict[str, int]
+    not_yet_known: dict[str, int]  # by split
+
+
+def with_eval_stride(options: Options, axis: Axis) -> Options:
+    """Return the options with an ``--eval-stride``.
+
+    Its default shares no factor with the calendar's cycle, so that val and test meet every hour and weekday.
+    """
+    if options.eval_stride:
+        return options
+    strides = range(tiling_stride(options.mode, options.stride, options.predict), 0, -1)
+    return replace(options, eval_stride=next(stride for stride in strides if meets_every_phase(stride, options, axis)))
+
+
+def meets_every_phase(stride: int, options: Options, axis: Axis) -> bool:
+    """Return whether windows so far apart start at every point of the data's cycle. Without dates, that is S rows."""
+    cycle = axis.step.cycle if axis.clock.kind == "dates" else options.steps
+    return math.gcd(stride, cycle) == 1
+
+
+def choose_starts(index: Index, rows: NamedArrays, options: Options, axis: Axis) -> Starts:
+    """Return where windows may start, after applying the options that look at the rows."""
+    index = index.with_runs_of(options.window.shortest_run)
+    if options.origin not in (None, "end") and axis.clock.kind != "dates":
+        raise SeqcutError(
+            "--origin names a time, and the rows have no dates",
+            use("give", origin="end"),
+            use("name the dates with", "time"),
+        )
+    chosen: dict[str, Stretches] = {}
+    arrays, counts, unknown, shares = {}, dict[str, int](), dict[str, int](), None
+    if choosing.chooses(options):
+        for split in options.splits:
+            chosen[split], left_out = choosing.chosen(index, options, axis.step, rows, split, passes.each)
+            if options.versioned or options.delay:
+                unknown[split] = left_out.pop(choosing.NOT_YET_KNOWN, 0)
+            counts |= {reason: counts.get(reason, 0) + count for reason, count in left_out.items()}
+            possible = within_runs(index, options, split).windows - unknown.get(split, 0)
+            if possible and not chosen[split].windows:
+                raise _none_chosen(split, possible, left_out, options)
+        arrays["starts"] = LazyArray.of(choosing.to_array(chosen))
+    if options.drawn and (train := chosen.get("train") or within_runs(index, options, "train")).windows:
+        shares = column_of(choosing.shares(train, index, options, rows))
+        if not 0 < shares[-1] < math.inf:
+            message = f"the weights in {quote(options.weight)} add up to {shares[-1]:g} over the training windows"
+            raise SeqcutError(message, use("name another column with", "weight"))
+        arrays["shares"] = LazyArray.of(shares)
+    return Starts(Planner(index, options, chosen, shares), arrays, counts, unknown)
+
+
+def _none_chosen(split: str, possible: int, left_out: dict[str, int], options: Options) -> SeqcutError:
+    start = f"{split} has no window: of {possible:,}, none"
+    if left_out.get("mixed_windows") == possible:
+        return SeqcutError(f"{start} has one label throughout", use("choose", label_rule="majority"), lower("steps"))
+    if sum(left_out.values()) == possible:
+        return SeqcutError(
+            f"{start} lies wholly in rows that pass --train-where", lower("steps"), use("widen", "train_where")
+        )
+    return SeqcutError(
+        f"{start} falls at --origin {options.origin}",
+        use("give", "origin").then("a time that the rows have on their wall clock"),
+        use("give that split more rows with", "split"),
+    )
+
+
+def tell_other_origin(planner: Planner, table: Table, axis: Axis, origin: str) -> None:
+    """Warn if the windows of new data do not fall at the ``origin`` that training kept to."""
+    options, rows = replace(planner.options, origin=origin), by_row(table.arrays)
+    on_time, every = choosing.chosen(planner.index, options, axis.step, rows, "test")[0], planner.stretches("test")
+    if on_time.windows < every.windows:
+        warn(
+            f"the dataset has only windows at --origin {origin}, and {every.windows - on_time.windows:,} of these "
+            f"{every.windows:,} fall at another time, which a model has never seen",
+            "choose the moment with --at",
+        )

@@ -1,0 +1,1 @@
+"""Refusals, notices and hints."""

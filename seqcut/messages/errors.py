@@ -1,0 +1,61 @@
+"""Refusals: the errors that seqcut raises for bad input or bad usage."""
+
+import importlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from types import ModuleType
+
+from seqcut.messages.hints import Advice, Fix, worded
+from seqcut.messages.locations import without_secrets
+
+
+class SeqcutError(Exception):
+    """Base of every refusal. ``message`` says what is wrong and ``hint`` how to go on; its text holds both."""
+
+    def __init__(self, message: str, hint: Advice = "", *more: Advice) -> None:
+        self.message = without_secrets(message)
+        self.advise([hint, *more])
+        super().__init__(self.message)
+
+    def advise(self, advice: Iterable[Advice]) -> None:
+        """Replace the advice from which the hint is worded."""
+        self.advice = [each for each in advice if each]
+        self.hint = without_secrets(worded(self.advice))
+
+    def __str__(self) -> str:
+        if self.hint:
+            return f"{self.message}\nhint: {self.hint}"
+        return self.message
+
+
+class UsageError(SeqcutError):
+    """The options are wrong, whatever the data holds."""
+
+
+class FixableError(SeqcutError):
+    """A refusal that ``inspect`` may try to get past: by a ``fix`` that loses nothing, or else by a ``last_resort``."""
+
+    def __init__(self, message: str, *advice: Advice, fix: Fix | None = None, last_resort: Fix | None = None) -> None:
+        super().__init__(message, *advice)
+        self.fix, self.last_resort = fix, last_resort
+
+
+@contextmanager
+def refusing_os_errors(action: str, hint: Advice) -> Iterator[None]:
+    """Turn an ``OSError`` into the refusal "cannot ``action``"."""
+    try:
+        yield
+    except OSError as error:
+        # A traceback prints the causes too, and those of a remote file may hold its whole URL.
+        raise SeqcutError(f"cannot {action}: {error.strerror or error}", hint) from (None if "://" in action else error)
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import a module that one of the extras installs, or say which."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        hint = f'pip install ".[{extra}]" in the seqcut checkout'
+        if extra == "keras":
+            hint += ", and set KERAS_BACKEND to a backend that is installed: torch, jax or tensorflow"
+        raise SeqcutError(f"this needs {module}, which cannot be imported: {error}", hint) from error

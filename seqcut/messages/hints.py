@@ -1,0 +1,117 @@
+"""Hints as values. A ``Fix`` names options and their values, and is put into words only here.
+
+So a command can leave out the fixes whose options it lacks, and ``inspect`` can try one, without reading English.
+"""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from seqcut.messages.wording import argument, quote, spelled
+
+DROP = "drop"
+
+
+@dataclass(frozen=True)
+class Fix:
+    """A change of options that gets past a refusal, or answers a notice.
+
+    A value of True stands for the bare flag, a tuple for some columns, and a list for values to choose among.
+    """
+
+    verb: str  # the words before the flags
+    values: Mapping[str, Any]  # by the name of the option
+    alternatives: bool = False  # whether any one of the options would do
+    condition: str = ""
+    ending: str = ""
+
+    def when(self, condition: str) -> "Fix":
+        """Return the fix with the case in which it applies, such as "each file is a series"."""
+        return replace(self, condition=condition)
+
+    def then(self, ending: str) -> "Fix":
+        """Return the fix with words that follow the flags, such as "to leave the row out"."""
+        return replace(self, ending=ending)
+
+    def within(self, offered: Collection[str]) -> "Fix | None":
+        """Return what is left of the fix for a command that has only the ``offered`` options."""
+        values = {name: value for name, value in self.values.items() if name in offered}
+        if values and (self.alternatives or len(values) == len(self.values)):
+            return replace(self, values=values)
+        return None
+
+    def __str__(self) -> str:
+        flags = [_flag(name, value) for name, value in self.values.items()]
+        words = [self.verb, _one_of(flags) if self.alternatives else " ".join(flags), self.ending]
+        sentence = " ".join(filter(None, words))
+        if self.condition:
+            return f"if {self.condition}, {sentence}"
+        return sentence
+
+
+# Plain text is advice that needs no option, such as "mend the row".
+Advice = Fix | str
+
+
+def use(verb: str, /, *names: str, **values: Any) -> Fix:
+    """Return a fix that needs any one of the ``names``, or else all the ``values`` together."""
+    return Fix(verb, dict.fromkeys(names, True) | values, alternatives=bool(names))
+
+
+def add(**values: Any) -> Fix:
+    """Return the fix of adding these options."""
+    return Fix("add", values)
+
+
+def drop(*names: str) -> Fix:
+    """Return the fix of leaving out any one of these options."""
+    return use(DROP, *names)
+
+
+def lower(*names: str) -> Fix:
+    """Return the fix of lowering any one of these options."""
+    return use("lower", *names)
+
+
+def choose(name: str, *values: str) -> Fix:
+    """Return the fix of giving an option one of these values."""
+    return Fix("choose", {name: list(values)})
+
+
+SERIES_BY_FILE = add(from_path="{name}", id=("name",)).when("each file is a series")
+ONE_SERIES = add(id="none").when("the rows are one series")
+
+
+def offered(advice: Iterable[Advice], options: Collection[str] | None) -> list[Advice]:
+    """Return the advice that a command with these options can follow. None stands for all options."""
+    kept = (each.within(options) if isinstance(each, Fix) and options is not None else each for each in advice)
+    return [each for each in kept if each]
+
+
+def worded(advice: Iterable[Advice]) -> str:
+    """Return the advice as one line."""
+    line = ""
+    for each in filter(None, advice):
+        if line:
+            line += "; " if isinstance(each, Fix) and (each.condition or not each.verb) else "; or "
+        line += str(each)
+    return line
+
+
+def _flag(name: str, value: Any) -> str:
+    if value is True:
+        return spelled(name)
+    if isinstance(value, list):
+        return f"{spelled(name)} {_one_of(value)}"
+    if isinstance(value, tuple):
+        return f"{spelled(name)} {argument(value)}"
+    # A marker of missing cells is the user's own text, and only a number needs no quotes.
+    plain = r"[+-]?[\d.]+(e[+-]?\d+)?" if name in ("na", "not_na") else r"[\w,.:=/-]+"
+    return f"{spelled(name)} {value if re.fullmatch(plain, str(value)) else quote(value)}"
+
+
+def _one_of(words: list[str]) -> str:
+    if len(words) > 1:
+        return " or ".join([", ".join(words[:-1]), words[-1]])
+    return words[0]

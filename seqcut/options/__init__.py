@@ -1,0 +1,1 @@
+"""The options, grouped by the stage that owns them, and the rules between them."""

@@ -1,0 +1,48 @@
+"""Taking over the options of an existing dataset, as ``recut`` and ``--like`` do."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from seqcut.messages.errors import UsageError
+from seqcut.messages.hints import DROP, Fix
+from seqcut.messages.notices import notice
+from seqcut.messages.wording import spelled
+from seqcut.options.declare import flags
+from seqcut.options.resolve import DEPENDENT, resolve
+from seqcut.options.split import PRESETS, Options
+
+
+def as_given(options: Options, was_asked: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the fewest values from which ``resolve`` makes these options again.
+
+    A default that follows other options is left out, so that it can follow them when they change.
+    """
+    values = {name: value for name in flags(Options) if (value := getattr(options, name)) != getattr(Options, name)}
+    values = {name: value for name, value in values.items() if name not in DEPENDENT} | {"split": options.split}
+    if options.mode != "rows":
+        values["steps"] = options.steps
+    if was_asked.get("preset"):  # Its other values are among the options already, unless those outranked it.
+        values |= {name: getattr(options, name) for name in PRESETS[was_asked["preset"]]}
+    return values | {name: getattr(options, name, value) for name, value in was_asked.items()}
+
+
+def inheriting(inherited: Mapping[str, Any], given: Mapping[str, Any], yielding: Collection[str]) -> dict[str, Any]:
+    """Return the ``given`` values on top of the ``inherited`` ones.
+
+    Some options have no opposite, such as --jitter. So an inherited one that is among the ``yielding`` is left out,
+    with a notice, where it contradicts what was given.
+    """
+    inherited = {name: value for name, value in inherited.items() if name not in given}
+    while True:
+        try:
+            resolve(values := {**inherited, **given})
+        except UsageError as error:
+            drops = [fix for fix in error.advice if isinstance(fix, Fix) and fix.verb == DROP]
+            name = next((name for fix in drops for name in fix.values if name in inherited and name in yielding), None)
+            if name is None:
+                raise
+            del inherited[name]
+            if name != "eval_stride":  # It is inherited even where nobody asked for it.
+                notice(f"the earlier {spelled(name)} is left out: {error.message}")
+        else:
+            return values

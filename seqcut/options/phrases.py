@@ -1,0 +1,81 @@
+"""Options whose values are small phrases."""
+
+import re
+from typing import NamedTuple
+
+from seqcut.messages.errors import UsageError
+from seqcut.messages.wording import quote
+
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+
+
+class Condition(NamedTuple):
+    """``COL=A,B`` or ``COL!=A,B``."""
+
+    flag: str
+    column: str
+    values: str
+    negated: bool
+
+
+def condition(text: str, flag: str) -> Condition:
+    """Return the parts of a ``-where`` flag."""
+    if not (match := re.fullmatch(r"(?s)(.+?)(!=|==?)(.*)", text)) or match[1].endswith(("<", ">")):
+        raise UsageError(f"{flag} cannot be {quote(text)}", f"give {flag} COL=A,B, or COL!=A,B for all other rows")
+    return Condition(flag, match[1].strip(), match[3], match[2] == "!=")
+
+
+def origin(text: str) -> tuple[int | None, int | None]:
+    """Return the weekday, from Monday as 0, and the second of the day that a checked ``--origin`` names."""
+    day = next((number for number, name in enumerate(WEEKDAYS) if text.startswith(name[:3])), None)
+    clock = [int(part) for part in re.findall(r"\d\d", text)]
+    return day, sum(part * size for part, size in zip(clock, (3600, 60, 1), strict=False)) if clock else None
+
+
+def renaming(text: str) -> tuple[str, str]:
+    """Return the old and the new name of ``--rename``."""
+    old, _, new = map(str.strip, text.rpartition("="))
+    if not old or not new:
+        raise UsageError(f"--rename cannot be {quote(text)}", "give --rename OLD=NEW")
+    return old, new
+
+
+def aggregate(text: str) -> tuple[str, str]:
+    """Return the column of ``--agg``, which is empty for all, and how its bins are combined."""
+    column, _, how = map(str.strip, text.rpartition("="))
+    if how.lower() not in ("mean", "sum", "min", "max", "first", "last"):
+        raise UsageError(f"--agg cannot be {quote(text)}", "give mean, sum, min, max, first or last, or COL=HOW")
+    return column, how.lower()
+
+
+def path_pattern(text: str) -> tuple[re.Pattern[str], list[str]]:
+    """Return ``--from-path`` as a regular expression, and the name of each of its groups."""
+    pieces = re.split(r"\{([^{}/]+)\}", text.removeprefix("./"))
+    names, literals = pieces[1::2], pieces[::2]
+    if not names or len(set(names)) < len(names) or re.search("[{}]", "".join(literals)):
+        hint = 'name each part once, in braces, as in --from-path "{subject}/{activity}.csv"'
+        raise UsageError(f"--from-path cannot be {quote(text)}", hint)
+    escaped = (re.escape(literal).replace(r"\*", "[^/]*") for literal in literals)
+    return re.compile(f"(?:^|/){'([^/]+?)'.join(escaped)}$"), names
+
+
+def delay(text: str) -> tuple[str, int]:
+    """Return the column of ``--delay``, and by how many rows it is late."""
+    column, _, rows = map(str.strip, text.rpartition("="))
+    if not column or not re.fullmatch(r"[0-9]{1,9}", rows):
+        raise UsageError(f"--delay cannot be {quote(text)}", "give --delay COL=N, where N is a number of rows")
+    return column, int(rows)
+
+
+def ahead(text: str | None) -> tuple[str, str]:
+    """Return the column of ``--ahead``, and its step if one is given. Without the flag, both are empty."""
+    column, _, step = map(str.strip, (text or "").partition("="))
+    return column, step
+
+
+def suffix(text: str) -> tuple[str, str]:
+    """Return the column of ``--suffix``, and whether what goes with its numbers is a unit or a multiplier."""
+    column, _, how = map(str.strip, text.rpartition("="))
+    if not column or how.lower() not in ("unit", "multiplier"):
+        raise UsageError(f"--suffix cannot be {quote(text)}", "give --suffix COL=unit or --suffix COL=multiplier")
+    return column, how.lower()

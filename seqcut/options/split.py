@@ -1,0 +1,176 @@
+"""All the options of ``split`` together: those of the table, those of the windows, and how the job runs."""
+
+from dataclasses import field, fields, replace
+from functools import cached_property
+from typing import Any, Self
+
+from seqcut.messages.locations import base_name
+from seqcut.options import phrases
+from seqcut.options.declare import (
+    BORDERS,
+    CLEANING,
+    OUTPUT,
+    SCALING,
+    Flag,
+    MaybeCount,
+    Switch,
+    Text,
+    count,
+    flags,
+    option,
+    option_group,
+    switch,
+    text,
+)
+from seqcut.options.table import Borders, Cleaning, Columns, Reading, Scaling, TableOptions
+from seqcut.options.window import Output, Windows
+from seqcut.windows.array_specs import IMPUTE, LABEL_ROWS, ArraySpec, array_specs
+
+_TSLIB = {
+    "mode": "sliding",
+    "scaler": "standard",
+    "marks": "timef",
+    "mark_freq": "h",
+    "gaps": "ignore",
+    "duplicates": "keep",
+}
+_EVERY_WINDOW: dict[str, Any] = {
+    "stride": 1, "offset": 0, "drop_last": False, "shuffle": "windows", "shuffle_buffer": None,
+    "jitter": False, "balance": None, "weight": None,
+}  # fmt: skip
+PRESETS: dict[str, dict[str, str]] = {
+    "tslib": _TSLIB,
+    "tslib-etth": _TSLIB | {"split": "8640,2880,2880"},
+    "tslib-ettm": _TSLIB | {"split": "34560,11520,11520"},
+}
+
+
+@option_group
+class Options(Output, Reading, Cleaning, Scaling, Borders, Columns, Windows):
+    """All that shapes the output. ``resolve`` builds it, with every default that depends on another."""
+
+    versioned: tuple[str, ...] = ()  # the columns that turned out to have versions, in the order of their arrays
+    # The options that the user gave. Giving some, even at their default, accepts what would otherwise be refused.
+    said: frozenset[str] = field(default=frozenset(), compare=False)
+    holes: bool = False  # whether a panel turned out to lack some cells
+    lagged: tuple[str, ...] = ()  # the features that come from a coarser table, and so from its last whole period
+    reaches_back: bool = False  # whether val and test begin a window early, as in the loader that a preset copies
+
+    @cached_property
+    def arrays(self) -> dict[str, ArraySpec]:
+        """Every array that a batch can have, by name."""
+        return array_specs(self.task, single_rows=self.mode == "rows", panel=self.panel, known=bool(self.known))
+
+    @cached_property
+    def delays(self) -> dict[str, int]:
+        """By how many rows each column of ``--delay`` is late."""
+        return dict(map(phrases.delay, self.delay))
+
+    @property
+    def drawn(self) -> bool:
+        """Whether a training epoch is drawn, with repeats, from all windows."""
+        return bool(self.balance or self.weight)
+
+    @property
+    def numbers_its_rows(self) -> bool:
+        """Whether the rows are samples whose time is their number in the file. They may be dealt in any order."""
+        return self.mode == "rows" and self.time == ("none",) and not (self.id or self.start)
+
+    @property
+    def masked(self) -> bool:
+        """Whether batches say which cells were observed."""
+        return self.keeps_holes or self.holes or self.task == IMPUTE or bool(self.min_steps or self.delay)
+
+    def for_table(self) -> TableOptions:
+        """Return the options that make the table."""
+        own = {name: getattr(self, name) for name in _TABLE_FIELDS if hasattr(self, name)}
+        own |= {"independent_rows": self.mode == "rows", "labels_each_row": self.task == LABEL_ROWS}
+        if self.task == LABEL_ROWS:
+            own["label_type"] = "class"
+        return TableOptions(**own, split_seed=self.seed, window_rows=self.window.length)
+
+    def for_new_data(self) -> Self:
+        """Return the options under which all rows are test, and nothing is chosen or fitted for training."""
+        unused = {name: getattr(Options, name) for name, flag in FLAGS.items() if flag.training}
+        unused |= {"fold_ends_sooner": 0, "fold_of_series": (), "reaches_back": False}
+        if self.wide == "columns":  # A column that only training had a use for must not become a series.
+            tests = filter(None, (self.val_where, self.test_where, self.train_where))
+            unused["exclude"] = (
+                *self.exclude,
+                *(phrases.condition(text, "").column for text in tests),
+                *filter(None, [self.weight]),
+            )
+        return replace(self, **unused, split=(0.0, 0.0, 1.0), split_by="each")
+
+    def unscaled(self) -> Self:
+        """Return the options under which no window is scaled by itself."""
+        return replace(self, scale_by="all")
+
+    def of_every_window(self) -> Self:
+        """Return the options under which one training epoch holds every allowed window, in a random order."""
+        return replace(self, mode="rows" if self.mode == "rows" else "sliding", **_EVERY_WINDOW)
+
+    def to_json(self) -> dict[str, Any]:
+        """Return every option, as the manifest lists them."""
+        plain = {each.name: getattr(self, each.name) for each in SAVED}
+        plain |= {name: list(value) for name, value in plain.items() if isinstance(value, tuple)}
+        # A manifest holds no path: these files are known by name, size and hash.
+        plain["label_file"] = self.label_file and base_name(self.label_file)
+        plain["join"] = list(map(base_name, self.join))
+        return plain
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self:
+        """Return the options that a manifest lists."""
+        known: dict[str, Any] = {each.name: saved[each.name] for each in SAVED}
+        known |= {name: tuple(value) for name, value in known.items() if isinstance(value, list)}
+        return cls(**known)
+
+
+@option_group
+class Execution:
+    """How a job runs. None of it changes a byte of the output."""
+
+    out: Text = text(OUTPUT, "DIR", "Folder or URL to write. Default: the input's stem + .seqcut.")
+    force: Switch = switch(False, OUTPUT, "Replace another dataset in that folder.")
+    dry_run: Switch = switch(False, OUTPUT, "Report shapes, counts and bytes; write nothing.")
+    strict: Switch = switch(False, CLEANING, "Fail if gaps or missing cells cost a window, or a series has none.")
+    fail_on_warning: Switch = switch(False, OUTPUT, "Fail, with nothing written, where there would be a warning.")
+    jobs: MaybeCount = count(None, OUTPUT, "Threads. Default: the cores.", 1)
+    scheduler: Text = text(OUTPUT, "ADDRESS", "A Dask cluster; with --part-size it does the whole job.")
+    json: Switch = switch(False, OUTPUT, "Print the manifest, not the path.")
+    quiet: Switch = switch(False, OUTPUT, "Hide progress and the summary, but not notices.")
+
+
+@option_group
+class Bundles:
+    """Options that stand for other options."""
+
+    preset: Text = option(
+        None, Flag(SCALING, "Match the Time-Series-Library loader.", "choice", "NAME", tuple(PRESETS))
+    )
+    folds: MaybeCount = count(None, BORDERS, "Write N datasets, OUT/fold-0 and on, by time or by series.", 2)
+    fold_step: MaybeCount = count(None, BORDERS, "Rows between the ends of folds. Default: the last split's.", 1)
+    like: Text = text(SCALING, "DIR", "Keep the options, numbers and scaler of a dataset or an exported recipe.")
+    refit: Switch = switch(False, SCALING, "With --like, fit the scaler anew and keep only the numbers.")
+    config: Text = text(OUTPUT, "FILE", "TOML file with these flags as keys; flags win.")
+
+
+FLAGS = flags(Options, Execution, Bundles)
+SAVED = [each for each in fields(Options) if each.compare]
+_TABLE_FIELDS = [each.name for each in fields(TableOptions)]
+
+# What recut may set anew. The first make it fit and scale the table again. Of --weight it takes the parent's column.
+REFITTING = (*flags(Scaling), "split", "split_by", "delay")
+RECUT_OPTIONS = (
+    *REFITTING,
+    *flags(Windows, Output),
+    "weight",
+    "embargo",
+    *(n for n in flags(Execution) if n != "scheduler"),
+)
+# What apply may set anew: how to read the new files, and how to write.
+APPLY_OPTIONS = (
+    *flags(Reading), "label_file", "join", "from_path", "resample", "duplicates", "gaps", "missing", "max_fill",
+    "eval_stride", "eval_from", "hide", "format", "shards", "part_size", "compress", *flags(Execution),
+)  # fmt: skip

@@ -1,1 +1,0 @@
-"""Stage 4: the borders of the splits."""

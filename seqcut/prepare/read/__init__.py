@@ -1,1 +1,0 @@
-"""Stage 1: the cells of each file become typed columns."""

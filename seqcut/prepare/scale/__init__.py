@@ -1,1 +1,0 @@
-"""Stage 6: the rows filled, scaled and marked, and their runs."""

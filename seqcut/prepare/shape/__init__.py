@@ -1,1 +1,0 @@
-"""Stage 2: one long table, in which each column has its role and each row its series and time."""

@@ -1,1 +1,0 @@
-"""Dates and numbers as people write them."""

@@ -1,0 +1,1 @@
+"""The cells of each file become typed columns."""

@@ -1,0 +1,1 @@
+"""The other kinds of input, one to a module. ``kinds.py`` lists those that are converted whole."""

@@ -1,0 +1,1 @@
+"""Where train, val and test begin and end."""

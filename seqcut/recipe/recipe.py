@@ -1,0 +1,113 @@
+"""The recipe: all that was learnt from a table, and that turns new rows into model inputs and back."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import reduce
+from typing import Any, NamedTuple, Self, TypeVar, cast
+
+import msgspec
+
+from seqcut.arrays import Array
+from seqcut.options.table import TableOptions
+from seqcut.read.value import Spelling
+from seqcut.recipe.scaler import Scaler
+from seqcut.recipe.transforms.base import Staged, Transform
+from seqcut.recipe.transforms.codes import Codes
+from seqcut.recipe.transforms.fill import Fill
+from seqcut.recipe.transforms.log import Log
+from seqcut.recipe.transforms.marks import Marks
+from seqcut.recipe.transforms.scale import Scale
+from seqcut.table.earlier import Precedent, TrainedTimes
+from seqcut.table.roles import Roles
+from seqcut.time.axis import Axis
+
+TRANSFORMS: tuple[type[Transform], ...] = (Log, Fill, Codes, Scale, Marks)  # in the order in which they work
+AnyTransform = TypeVar("AnyTransform", bound=Transform)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """``split`` fits a recipe and transforms its rows with it. ``apply`` only transforms."""
+
+    roles: Roles
+    axis: Axis
+    ids: list[str]  # the series, by their numbers; empty without --id
+    transforms: tuple[Transform, ...]
+    spelling: Spelling | None
+    trained: TrainedTimes | None  # the borders of training
+    ranges: dict[str, list[float]]  # the lowest and highest value of each column
+    label_values: list[int] | None = None  # the classes in order, where the labels are whole numbers
+
+    def find(self, kind: type[AnyTransform]) -> AnyTransform | None:
+        """Return the transform of one kind, if the recipe has it."""
+        return next((each for each in self.transforms if isinstance(each, kind)), None)
+
+    @property
+    def scaler(self) -> Scaler:
+        """The figures of the scale transform, which every recipe has."""
+        return cast(Scale, self.find(Scale)).scaler
+
+    @property
+    def vocabularies(self) -> dict[str, list[str]]:
+        """The words of each coded column, by their codes."""
+        return cast(Codes, self.find(Codes)).vocabularies
+
+    @property
+    def classes(self) -> list[str] | None:
+        """The names of the classes, if the label is text."""
+        if self.roles.labels:
+            return self.vocabularies.get(self.roles.labels[0])
+        return None
+
+    @property
+    def precedent(self) -> Precedent:
+        """All that it settles about reading new data."""
+        return Precedent(self.roles, self.axis, self.ids, self.spelling, self.ranges)
+
+    def apply(self, rows: Staged, options: TableOptions) -> Staged:
+        """Return a table after each transform in turn."""
+        return reduce(lambda staged, transform: transform.apply(staged, options), self.transforms, rows)
+
+    def invert(self, values: Array, columns: Sequence[str], ids: Sequence[str]) -> Array:
+        """Return values (rows, columns) in original units. ``ids`` names each row's series, or is empty."""
+        return reduce(lambda cells, transform: transform.invert(cells, columns, ids), self.transforms[::-1], values)
+
+    def for_new_data(self) -> "Recipe":
+        """Return the recipe without the column of weights, which only training needs."""
+        roles = replace(self.roles, weight=())
+        logged, zeroed = (tuple(n for n in names if n in roles.inputs) for names in (roles.logged, roles.zeroed))
+        return replace(self, roles=replace(roles, logged=logged, zeroed=zeroed), trained=None)
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the manifest's ``recipe``. The axis, the ids and the scaler have places of their own."""
+        content = {
+            "roles": asdict(self.roles),
+            "transforms": [{"kind": each.kind} | each.to_json() for each in self.transforms],
+            "spelling": self.spelling and self.spelling._asdict(),
+            "trained": self.trained and self.trained._asdict(),
+            "ranges": self.ranges,
+        }
+        return json.loads(json.dumps(content))  # Its tuples become lists.
+
+    @classmethod
+    def from_json(
+        cls, saved: dict[str, Any], axis: Axis, ids: list[str], scaler: Scaler, label_values: list[int] | None
+    ) -> Self:
+        """Return the recipe that a manifest holds."""
+        kinds = {kind.kind: kind for kind in TRANSFORMS}
+        transforms = tuple(
+            kinds[each["kind"]].from_json({key: value for key, value in each.items() if key != "kind"}, scaler)
+            for each in saved["transforms"]
+        )
+        spelling = saved["spelling"] and Spelling(**saved["spelling"])
+        trained = saved["trained"] and TrainedTimes(**saved["trained"])
+        roles = msgspec.convert(saved["roles"], Roles)
+        return cls(roles, axis, ids, transforms, spelling, trained, saved["ranges"], label_values)
+
+
+class Kept(NamedTuple):
+    """What a new dataset takes over in place of fitting it."""
+
+    like: Recipe | None = None  # of --like: its codes stay, and what it lacks is added
+    refit: bool = False  # whether the scaler and fill values of that recipe are fitted anew

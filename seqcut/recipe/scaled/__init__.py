@@ -1,0 +1,1 @@
+"""The rows after every transform, and their runs. They are the loader's cache."""

@@ -1,0 +1,234 @@
+"""``--scaler``: fitting the center and scale of each kind on the training rows, and applying them."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from seqcut.arrays import Array, Arrays, offsets
+from seqcut.engine import passes
+from seqcut.engine.sorting import sort
+from seqcut.messages.errors import SeqcutError
+from seqcut.messages.hints import Advice, use
+from seqcut.messages.notices import notice
+from seqcut.messages.wording import counted, listing, quote
+from seqcut.options.table import Names, TableOptions
+from seqcut.recipe.borders.placed import SplitBorders
+from seqcut.recipe.scaler import Scaler
+from seqcut.recipe.transforms.base import Earlier, Staged, Transform
+from seqcut.recipe.transforms.training import Training
+from seqcut.table.reshape.value import TableInfo
+
+_EPSILON = np.finfo(np.float64).eps
+
+_LEAST_SHARE = 0.1  # of its series' training scale, below which no window's scale falls
+
+
+@dataclass(frozen=True)
+class Scale(Transform):
+    """Scales the columns by figures of the training rows. Under ``--scale-by window`` it bounds each window's own."""
+
+    kind = "scale"
+    scaler: Scaler
+    of_series: Scaler | None = None  # the training scales of the features that each window scales by itself
+
+    @classmethod
+    def fit(cls, rows: Staged, options: TableOptions, earlier: Earlier) -> Self:
+        roles, old = rows.cleaned.info.roles, None if earlier.refit else earlier.transform
+        fit = partial(fitted_scaler, rows, kind=options.scaler, settled=earlier.settled)
+        scaler = fit(roles.scaled, by_series=options.scale_by == "series", old=old and old.scaler)
+        scaler = replace(scaler, log1p=roles.logged)
+        if (
+            not roles.by_window
+            or options.scaler == "none"
+            or not ("train" in rows.placed.splits or (old and old.of_series))
+        ):
+            return cls(scaler)
+        numbers = tuple(name for name in roles.features if name not in roles.coded)
+        return cls(scaler, fit(numbers, by_series=True, old=old and old.of_series))
+
+    def apply(self, rows: Staged, options: TableOptions) -> Staged:
+        info = rows.cleaned.info
+        _check_scaler(self.scaler, info)
+        centers, scales = self.scaler.table(info.roles.values, info.series.ids)
+        # A kept scaler may know a column that is a code or a label here.
+        unscaled = ~np.isin(info.roles.values, info.roles.scaled)
+        centers[:, unscaled], scales[:, unscaled] = 0, 1
+        rows = replace(rows, steps=(*rows.steps, partial(_scale, centers.T, scales.T)))
+        if not self.of_series:
+            return rows
+        least = _LEAST_SHARE * self.of_series.table(info.roles.features, info.series.ids)[1]
+        return replace(rows, by_series={"least_scales": np.broadcast_to(least, (len(info.series), least.shape[1]))})
+
+    def invert(self, values: Array, columns: Sequence[str], ids: Sequence[str]) -> Array:
+        center, scale = self.scaler.table(columns, ids)
+        return values * scale + center
+
+    def to_json(self) -> dict[str, Any]:
+        return {"of_series": self.of_series and self.of_series.to_json()}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any], scaler: Scaler) -> Self:
+        return cls(scaler, saved["of_series"] and Scaler.from_json(saved["of_series"], "the scales of the recipe"))
+
+
+def _scale(centers: Array, scales: Array, cells: Array, places: list[int], series: Array) -> None:
+    own = series if centers.shape[1] > 1 else [0]
+    with np.errstate(over="ignore"):
+        cells -= centers[places].take(own, axis=1)
+        cells /= scales[places].take(own, axis=1)
+
+
+def _extremes(training: Training) -> list[Array]:
+    return training.reduce((np.fmin, lambda _, cells: cells), (np.fmax, lambda _, cells: cells))
+
+
+def _minmax(training: Training) -> tuple[Array, Array]:
+    low, high = _extremes(training)
+    return low, high - low
+
+
+def _maxabs(training: Training) -> tuple[Array, Array]:
+    largest = np.abs(_extremes(training)).max(axis=0)
+    return largest * 0, largest
+
+
+def _standard(training: Training) -> tuple[Array, Array]:
+    def observed(cells: Array) -> Array:
+        return np.where(np.isnan(cells), 0, cells)
+
+    count, total = training.reduce((np.add, lambda _, c: ~np.isnan(c)), (np.add, lambda _, c: observed(c)))
+    mean = total / count
+
+    def squares(group: Array, cells: Array) -> Array:
+        return observed(cells - (mean[group] if training.by_series else mean).T) ** 2
+
+    variance = training.reduce((np.add, squares))[0] / count
+    # scikit-learn's bound on the variance that rounding alone gives a constant column.
+    constant = variance <= count * _EPSILON * variance + (count * mean * _EPSILON) ** 2
+    return mean, np.where(constant & np.isfinite(variance), 1, np.sqrt(variance))
+
+
+def _ranked(training: Training, ranks: Array) -> Array:
+    """Return the observed cells of one column that have these ranks, in the order of their groups and values."""
+
+    def observed(block: slice) -> Arrays:
+        group, (cells,) = training.block(block)
+        given = ~np.isnan(cells)
+        # Adding 0 leaves no -0.0, whose place among the zeros would depend on the way of sorting.
+        return ({"group": group[given]} if training.groups > 1 else {}) | {"cell": cells[given] + 0}
+
+    table = passes.gathered(observed, training.table.blocks())
+    if training.groups == 1 and isinstance(table["cell"], np.ndarray):
+        table["cell"].partition(ranks.reshape(-1))
+        return table["cell"][ranks]
+    return sort(table, list(table))["cell"].take(ranks, mode="clip")
+
+
+def _quartiles(training: Training, sizes: Array) -> Array:
+    """Return the quartiles of one column as (3, groups), given how many cells each group has."""
+    if not sizes.any():
+        return np.full((3, training.groups), np.nan)
+    below, weight = np.divmod(np.array([[0.25], [0.5], [0.75]]) * (sizes - 1), 1)
+    rank = offsets(sizes)[:-1] + below.astype(int)
+    low, high = _ranked(training, np.stack([rank, rank + (weight > 0)]))
+    between = low + (high - low) * weight
+    if training.groups == 1:  # It rounds as np.percentile does, which scikit-learn calls.
+        between = np.where(weight < 0.5, between, high - (high - low) * (1 - weight))
+    return np.where(sizes > 0, between, np.nan)
+
+
+def _robust(training: Training) -> tuple[Array, Array]:
+    sizes = training.reduce((np.add, lambda _, cells: ~np.isnan(cells)))[0].astype(np.int64)
+    columns = (replace(training, places=[p]) for p in training.places)
+    low, median, high = np.stack(list(map(_quartiles, columns, sizes.T)), axis=2)
+    return median, high - low
+
+
+def _none(training: Training) -> tuple[Array, Array]:
+    shape = training.groups, len(training.places)
+    return np.zeros(shape), np.ones(shape)
+
+
+_SCALERS = {"minmax": _minmax, "standard": _standard, "robust": _robust, "maxabs": _maxabs, "none": _none}
+
+
+def statistics(training: Training, kind: str) -> tuple[Array, Array]:
+    """Return centers and scales, each (groups, columns). They are NaN where there is no value to fit on."""
+    with np.errstate(all="ignore"):
+        center, scale = (_SCALERS[kind] if training.places else _none)(training)
+    return center, scale if kind == "standard" else np.where(scale < 10 * _EPSILON, 1, scale)
+
+
+def fitted_scaler(
+    rows: Staged, columns: Names, kind: str, by_series: bool, old: Scaler | None, settled: Collection[str]
+) -> Scaler:
+    """Return a fitted scaler, in which the figures of an ``old`` one stay.
+
+    ``by_series`` asks for a scaler of each series too. A series with no training row gets none, and one keeps its old
+    figures only once they are ``settled``.
+    """
+    roles, ids = rows.cleaned.info.roles, rows.cleaned.info.series.ids if by_series else []
+    if kind != "none" and not old and np.array_equal(*rows.placed.rows("train")):
+        raise _nothing_to_fit_on(len(rows.cleaned.table), rows.placed)
+    training = replace(rows.training, places=roles.places(columns))
+    center, scale = statistics(training, kind)
+    if old:
+        center, scale = np.where(np.isin(columns, old.columns), old.table(columns), (center, scale))
+    if unseen := [name for name, value in zip(columns, center[0], strict=True) if np.isnan(value)]:
+        raise SeqcutError(
+            f"no training row has a value in {listing(unseen)}, so there is nothing to fit",
+            use("leave the column out with", "exclude"),
+            use("give train more rows with", "split"),
+        )
+    names: tuple[str, ...] = ()
+    if ids and kind != "none":
+        own_center, own_scale = statistics(replace(training, by_series=True), kind)
+        # Scaled by its own series, a static column would be 0 everywhere.
+        shared = np.isnan(own_center) | np.isin(columns, roles.static)
+        seen = ~shared.all(axis=1)
+        names = tuple(np.array(ids, object)[seen])
+        center = np.vstack([center, np.where(shared, center, own_center)[seen]])
+        scale = np.vstack([scale, np.where(shared, scale, own_scale)[seen]])
+    if not (finite := np.isfinite([center, scale]).all(axis=(0, 1))).all():
+        raise SeqcutError(
+            f"the values in column {quote(columns[finite.argmin()])} are too large to scale",
+            use("declare them with", "na").when("they stand for missing readings"),
+        )
+    fitted = Scaler(kind, columns, names, center, scale)
+    if old and ids:
+        return _with_series_kept(fitted, old, settled)
+    return fitted
+
+
+def _nothing_to_fit_on(rows: int, placed: SplitBorders) -> SeqcutError:
+    reuse: Advice = "" if "train" in placed.splits else use("keep the scaler of another dataset with", "like")
+    return SeqcutError(
+        f"train has no window and no row to fit on: there {'is' if rows == 1 else 'are'} "
+        f"{counted(rows, 'row')}, and --split gives it none",
+        use("give train rows with", "split"),
+        reuse,
+    )
+
+
+def _with_series_kept(fitted: Scaler, old: Scaler, settled: Collection[str]) -> Scaler:
+    """Return the scaler in which each series that is ``settled``, or is not fitted anew, keeps its ``old`` figures."""
+    ids = (*old.ids, *(name for name in fitted.ids if name not in old.rows))
+    every = ["", *ids]  # No series has a blank id, so that stands for the row that serves all.
+    keeps = [name not in fitted.rows or (name in old.rows and name in settled) for name in every]
+    stays = np.isin(fitted.columns, old.columns) & np.array(keeps)[:, None]
+    center, scale = np.where(stays, old.table(fitted.columns, every), fitted.table(fitted.columns, every))
+    return replace(fitted, ids=ids, center=center, scale=scale)
+
+
+def _check_scaler(scaler: Scaler, info: TableInfo) -> None:
+    fitted = set(scaler.columns)
+    if lacking := [name for name in info.roles.scaled if name not in fitted]:
+        raise SeqcutError(
+            f"the saved scaler has no column {quote(lacking[0])}",
+            use(f"choose among {listing(scaler.columns)} with", "features"),
+        )
+    if scaler.ids and (unseen := sorted(name for name in info.series.ids if name not in scaler.rows)):
+        notice(f"{counted(len(unseen), 'series')} not seen in training, and scaled like all: {listing(unseen)}")

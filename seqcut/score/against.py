@@ -1,0 +1,46 @@
+"""``--against``: by how much one model's scores differ from another's, with a 95% interval.
+
+Windows overlap and errors come in spells, so single windows say little. The interval is a jackknife's: the difference
+is computed again without each block of time, or each set of series, in turn. Where both are possible the wider counts.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from seqcut.score.groups import FEWEST_BLOCKS
+from seqcut.score.tasks.task import Scores, Tally
+
+
+def differences(model: Tally, other: Tally, metrics: Sequence[str], groupings: Sequence[str]) -> dict[str, Scores]:
+    """Return, for each metric, the model's score less the other's and the interval's ends. Unknown ones are None."""
+    own, others = model.scores(), other.scores()
+    resampled = [list(zip(model.without(by), other.without(by), strict=True)) for by in groupings]
+    found = {}
+    for metric in metrics:
+        difference = _difference(own, others, metric)
+        widths = [_half_width([_difference(*pair, metric) for pair in pairs]) for pairs in resampled]
+        width = max((width for width in widths if width is not None), default=None)
+        if difference is None or width is None:
+            low, high = (None, None)
+        else:
+            low, high = (difference - width, difference + width)
+        found[metric] = {"difference": difference, "low": low, "high": high}
+    return found
+
+
+def _difference(one: Scores, other: Scores, metric: str) -> float | None:
+    if one.get(metric) is None or other.get(metric) is None:
+        return None
+    return one[metric] - other[metric]
+
+
+def _half_width(estimates: list[float | None]) -> float | None:
+    """Return half the interval, given the estimate without each group."""
+    from scipy.special import stdtrit  # the quantile function of Student's t
+
+    if len(estimates) < FEWEST_BLOCKS or None in estimates:
+        return None
+    standard_error = math.sqrt((len(estimates) - 1) * np.var(np.array(estimates)))
+    return float(stdtrit(len(estimates) - 1, 0.975)) * standard_error

@@ -1,0 +1,100 @@
+"""From whatever a user gives as predictions to models that have names."""
+
+import os
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+
+from seqcut.messages.errors import UsageError
+from seqcut.messages.wording import quote
+from seqcut.score import arrays
+from seqcut.score.request import ScoreOptions, levels_of
+from seqcut.score.tasks.task import Model, Task
+
+BASELINES = ("repeat", "seasonal", "linear", "majority", "mean")
+
+
+def models_of(given: Any, folds: Sequence[Task], asked: ScoreOptions) -> dict[str, list[Model]]:
+    """Return each model with an entry for each fold.
+
+    ``given`` is None, an array, a table or a path; or several of them, in a list or in a dict by name.
+    """
+    found: list[tuple[str, str, list[Model]]] = []  # each model's source, its own name if it has one, and itself
+    for source, pieces in _named(given, len(folds)).items():
+        if not _is_table(pieces[0]):
+            found.append((source, "", _of_arrays(pieces, folds, asked)))
+            continue
+        from seqcut.score.keyed.models import models_in
+
+        models = models_in(pieces, folds)
+        named_by_key = isinstance(given, Mapping) and len(models) == 1
+        found += [(source, "" if named_by_key else name, each) for name, each in models.items()]
+    taken = Counter(name or source for source, name, _ in found)
+    return {_name(source, name, taken): each for source, name, each in found}
+
+
+def _name(source: str, own: str, taken: Counter[str]) -> str:
+    if not own:
+        return source
+    if taken[own] == 1:
+        return own
+    return f"{source}/{own}"
+
+
+def _is_path(given: Any) -> bool:
+    return isinstance(given, str | os.PathLike)
+
+
+def _is_table(given: Any) -> bool:
+    """Return whether some predictions are a table with keys, and not an array."""
+    if not _is_path(given):
+        return hasattr(given, "columns") and not all(isinstance(name, int) for name in given.columns)
+    if os.fspath(given).lower().endswith((".npy", ".npz")):
+        return False
+    if not os.path.isfile(given):
+        return True
+    with open(given, "rb") as file:
+        return file.read(6) != b"\x93NUMPY"
+
+
+def _pieces(given: Any, folds: int) -> list[Any]:
+    """Return one model's or one table's predictions as a list, which has several entries if each fold has one."""
+    if not isinstance(given, list | tuple) or not given:
+        return [given]
+    are_tables = all(_is_path(piece) or _is_table(piece) for piece in given)
+    if are_tables or (len(given) == folds > 1 and np.ndim(given[0])):
+        return list(given)
+    return [given]
+
+
+def _named(given: Any, folds: int) -> dict[str, list[Any]]:
+    """Return the sources of predictions by name, each as its pieces."""
+    if given is None or isinstance(given, Mapping):
+        if taken := set(given or ()).intersection(BASELINES):
+            raise UsageError(f"{quote(min(taken))} is the name of a simple forecast", "give the predictions another")
+        return {str(name): _pieces(each, folds) for name, each in (given or {}).items()}
+    if isinstance(given, list | tuple) and not given:
+        return {}
+    sources = _pieces(given, folds)
+    if not any(map(_is_path, sources)):
+        headers = {tuple(map(str, getattr(each, "column_names", getattr(each, "columns", ())))) for each in sources}
+        if len(sources) in (1, folds) and len(headers) == 1:
+            return {"predictions": sources}
+    stems = [PurePath(each).stem if _is_path(each) else f"predictions {n}" for n, each in enumerate(sources, 1)]
+    counts = Counter([*BASELINES, *stems])
+    return {stem if counts[stem] == 1 else os.fspath(each): [each] for stem, each in zip(stems, sources, strict=True)}
+
+
+def _of_arrays(pieces: list[Any], folds: Sequence[Task], asked: ScoreOptions) -> list[Model]:
+    levels, name, found = levels_of(asked.quantiles), arrays.name_of(pieces[0]), list(map(arrays.read, pieces))
+    if len(found) not in (1, len(folds)):
+        raise UsageError(f"one model has {len(found)} arrays, for {len(folds)} datasets", "give it one for each")
+    if not found[1:]:
+        found = arrays.by_fold(found[0], folds, name)
+    return [
+        arrays.as_model(fold, arrays.arranged(fold, own, name, asked.time_major, levels), levels, asked.units, name)
+        for fold, own in zip(folds, found, strict=True)
+    ]

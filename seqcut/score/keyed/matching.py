@@ -1,0 +1,182 @@
+"""Finding, for each cell that a split predicts, the row of a table that predicts it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from seqcut.arrays import Array, bisect, blocks, changes
+from seqcut.engine.executor import Executor
+from seqcut.messages.errors import SeqcutError
+from seqcut.messages.hints import Advice, Fix, use
+from seqcut.messages.wording import quote
+from seqcut.score.keyed.rows import KeyedRows, Times
+from seqcut.score.tasks.task import Task
+from seqcut.time.step import COUNT, SECOND, time_text, wall_clock
+
+_SMALL_BLOCK = 4  # times smaller than usual, so that a block's temporary arrays stay in the CPU's cache
+
+
+class RowFinder:
+    """Finds the rows of a dataset by series and time."""
+
+    def __init__(self, task: Task, on_the_wall: bool) -> None:
+        """Where only one side has a zone, the other's times are those ``on_the_wall``, or else UTC."""
+        rows = task.windows.rows
+        self._time, self._step, self._on_the_wall = rows["time"], task.opened.step, on_the_wall
+        self._offset = rows.get("utc_offset")
+        self._first = np.ascontiguousarray(task.windows.index.series.first_row)
+        self._stop = np.append(self._first[1:], len(self._time))
+        self._dealt = np.argsort(self._time[:]) if task.options.numbers_its_rows else None
+        self._last_time = self._time.take(self._stop - 1, mode="clip")
+        if self._offset is None or not on_the_wall:
+            self._offsets = []
+        else:
+            self._offsets = np.unique(self._offset[:]).tolist()
+
+    def __call__(self, series: Array, time: Array, offset: Array | None) -> Array:
+        """Return the row of each series and time, or -1. A series of -1 is one that the dataset lacks."""
+        if not self._on_the_wall or (offset is None) == (self._offset is None):
+            return self._at_instants(series, time)
+        if self._offset is None:
+            return self._at_instants(series, wall_clock(time, offset))
+        found = np.full(len(time), -1)
+        for seconds in self._offsets:
+            rows = self._at_instants(series, time - seconds * SECOND)
+            found = np.where((rows >= 0) & (self._offset[np.maximum(rows, 0)] == seconds), rows, found)
+        return found
+
+    def _at_instants(self, series: Array, time: Array) -> Array:
+        if self._dealt is not None:
+            rows = self._dealt.take(time // COUNT, mode="clip")
+            return np.where(self._time[rows] == time, rows, -1)
+        first, stop = self._first[series], self._stop[series]
+        # Without gaps, a row lies as many rows before its series' last as its time lies steps before.
+        rows = stop - 1 - (self._last_time[series] - time) // self._step.nominal
+        rows = np.minimum(np.maximum(rows, first), stop - 1)
+        (missed,) = ((self._time[rows] != time) | (series < 0) | (first == stop)).nonzero()
+        if len(missed):
+            searched = bisect(self._time, first[missed], stop[missed], time[missed])
+            hit = (searched < stop[missed]) & (self._time.take(searched, mode="clip") == time[missed])
+            rows[missed] = np.where(hit & (series[missed] >= 0), searched, -1)
+        return rows
+
+
+class Matcher:
+    """Matches the rows of one table with the cells of one fold."""
+
+    def __init__(self, rows: KeyedRows, task: Task, on_the_wall: bool) -> None:
+        self._rows, self._task, self._find = rows, task, RowFinder(task, on_the_wall)
+        self._series = rows.series.places(task.windows.names) if rows.series else None
+        self._columns = rows.column.places(task.columns) if rows.column else None
+        self._width = len(task.columns) if rows.column else 1
+        starts = task.windows.whole.rows
+        self._first_predicted = starts + task.span.start
+        # For each row of the dataset, 1 + the window that it names. Most of it is never touched, so it takes no memory.
+        self._window_at = np.zeros(len(task.windows.rows["time"]) + 1, np.min_scalar_type(-len(starts) - 1))
+        if rows.cutoffs:
+            naming = task.options.window.last_input(starts)[:, None]
+        else:
+            naming = self._predicted_rows()
+        self._window_at[naming] = 1 + np.arange(len(starts))[:, None]
+        self._same_as = self._window_at[naming[:, -1]] - 1  # Training may draw one window several times.
+
+    def _predicted_rows(self) -> Array:
+        """Return the rows that each window predicts, where that is enough to tell the windows apart."""
+        if (np.diff(np.unique(self._first_predicted)) < self._task.length).any():
+            raise needs_cutoffs(
+                self._rows, _recut_hint(self._task, self._task.length).when("its forecasts lie end to end")
+            )
+        return np.maximum(self._first_predicted[:, None] + np.arange(self._task.length), 0)
+
+    def sources(self, executor: Executor) -> Array:
+        """Return the table's row for each cell, or -1, as (windows, rows, columns). A doubled key is refused."""
+        sources = np.full(
+            len(self._first_predicted) * self._task.length * self._width, -1, np.min_scalar_type(-len(self._rows))
+        )
+        row_blocks, matches = blocks(len(self._rows), _SMALL_BLOCK), 0
+        for rows, cells in executor.map(self._cells, row_blocks):
+            sources[cells], matches = rows, matches + len(rows)
+        if matches > np.count_nonzero(sources >= 0):
+            raise self._doubled(sources, row_blocks)
+        by_window = sources.reshape(-1, self._task.length, self._width)
+        if (self._same_as == np.arange(len(by_window))).all():
+            return by_window
+        return by_window[self._same_as]
+
+    def _cells(self, block: slice) -> tuple[Array, Array]:
+        """Return those rows of a block that predict a cell, and the numbers of those cells."""
+        keyed, length = self._rows, self._task.length
+        series = np.zeros(block.stop - block.start, np.int64)
+        if keyed.series and self._series is not None:
+            series = self._series[keyed.series.codes[block]]
+        row = self._find(series, *keyed.times.of(block))
+        if keyed.cutoffs:
+            named = self._cutoff_rows(series, keyed.cutoffs.of(block))
+        else:
+            named = row
+        window = self._window_at[named].astype(np.int64) - 1
+        ahead = row - self._first_predicted[window]
+        matches = (window >= 0) & (row >= 0) & (ahead >= 0) & (ahead < length)
+        cells = window * length + ahead
+        if keyed.column and self._columns is not None:
+            column = self._columns[keyed.column.codes[block]]
+            cells, matches = cells * self._width + column, matches & (column >= 0)
+        (kept,) = matches.nonzero()
+        return block.start + kept, cells if len(kept) == len(cells) else cells[kept]
+
+    def _cutoff_rows(self, series: Array, cutoffs: Times) -> Array:
+        """Return the row of each cutoff. Neighbours mostly share it, so it is looked up only where it changes."""
+        (firsts,) = changes(series, cutoffs.instants).nonzero()
+        return np.repeat(self._find(series[firsts], *cutoffs.of(firsts)), np.diff(firsts, append=len(series)))
+
+    def _doubled(self, sources: Array, row_blocks: Sequence[slice]) -> SeqcutError:
+        rows, cells = map(np.concatenate, zip(*map(self._cells, row_blocks), strict=True))
+        (outdone,) = (sources[cells] != rows).nonzero()
+        cell = cells[outdone[0]]
+        where = np.unravel_index(cell, (len(self._first_predicted), self._task.length, self._width))
+        hint = "give each forecast one row, and each model a column or a table of its own"
+        if self._rows.times.offsets is None and "utc_offset" in self._task.windows.rows:
+            hint += "; where clocks go back, give the times with their zone"
+        return SeqcutError(
+            f"{self._rows.where(sources[cell])}: {cell_text(self._task, *where)} is also given in "
+            f"{self._rows.where(rows[outdone[0]])} (doubled keys: {len(outdone):,})",
+            hint if self._rows.cutoffs else f'{hint}; if windows overlap, add the column "cutoff"',
+        )
+
+
+def _recut_hint(task: Task, stride: int) -> Fix:
+    return use(f"score it on the result of seqcut recut {task.opened.folder.name} -o NEW", eval_stride=stride)
+
+
+def other_stride(rows: KeyedRows, task: Task) -> Fix | None:
+    """Return the recut that fits a table whose cutoffs lie at another stride than the windows of the dataset."""
+    if not rows.cutoffs:
+        return None
+    # Series that end at different times have different cutoffs, so one series tells the stride.
+    own = rows.series.codes == rows.series.codes[0] if rows.series else slice(None)
+    cutoffs = np.unique(task.opened.step.positions(*rows.cutoffs.of(own)))
+    strides, counts = np.unique(np.diff(cutoffs) // task.opened.step.size, return_counts=True)
+    stride = int(strides[counts.argmax()]) if len(strides) else task.length
+    return _recut_hint(task, stride) if stride not in (0, task.options.eval_stride) else None
+
+
+def needs_cutoffs(rows: KeyedRows, other_way: Advice = "") -> SeqcutError:
+    """Return the refusal of a table that does not say which of several windows a row is from."""
+    return SeqcutError(
+        f'{rows.name} has no column "cutoff", and some rows are forecast by more than one window',
+        "add the time of each window's last input, as ds.cutoffs() gives it",
+        other_way,
+    )
+
+
+def cell_text(task: Task, window: int | np.integer, ahead: int | np.integer, column: int | np.integer) -> str:
+    """Return words that name one predicted cell."""
+    stored, whole = task.windows.rows, task.windows.whole
+    rows = whole.rows[window] + np.array([task.span.start + ahead, task.options.window.last_input(0)])
+    time, cutoff = time_text(stored["time"][rows], stored.offsets(rows), task.opened.step)
+    what = f" of {quote(task.columns[column])}" if len(task.columns) > 1 else ""
+    if task.windows.names:
+        whose = f" for series {quote(task.windows.names[whole.series[window]])}"
+    else:
+        whose = ""
+    return f"the forecast{what}{whose} at {time} from the cutoff {cutoff}"

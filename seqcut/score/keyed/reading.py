@@ -1,0 +1,130 @@
+"""Reading a table of predictions. It goes through the stages that read any input, so it may be written in any way."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from seqcut.arrays import Array
+from seqcut.engine import passes
+from seqcut.engine import threads as running
+from seqcut.engine.spill import without_spilling
+from seqcut.engine.words import recoded
+from seqcut.messages.errors import SeqcutError
+from seqcut.messages.notices import captured, notice, offering
+from seqcut.messages.wording import listing, quote
+from seqcut.options.table import TableOptions
+from seqcut.read.layout import Layout
+from seqcut.read.sources import Inputs, Source, listed, open_source
+from seqcut.read.stage import read
+from seqcut.read.value import Schemas, Selection, TypedTable, WantedColumns
+from seqcut.score.keyed.columns import Meaning, meaning_of
+from seqcut.score.keyed.rows import Coded, KeyedRows, Times
+from seqcut.score.keyed.typed import of_frame
+from seqcut.score.tasks.task import Task
+from seqcut.table.reshape.clock import settle
+from seqcut.table.reshape.series import number_series
+from seqcut.table.roles import Roles
+from seqcut.time.axis import Clock
+
+
+class _Plan(NamedTuple):
+    meaning: Meaning
+    data: Selection
+    joined: list[Selection]
+    labels: None = None
+
+
+def read_table(pieces: Sequence[Any], task: Task, stack: ExitStack) -> KeyedRows:
+    """Return the rows of some paths or frames that have the same columns. They stay open as long as ``stack``."""
+    with offering((), "write the table as a forecasting library or seqcut inverse does"), captured():
+        sources = [open_source(item, stack) for piece in pieces for item in listed(piece)]
+        rows, (first, *others) = None, sources
+        if first.frame is not None and not others:
+            rows = of_frame(first, meaning_of(Layout(first, TableOptions()).schema, task), task)
+        if rows is None:
+            with without_spilling(), running.threads(None) as executor, passes.run_by(passes.PassRunner(executor)):
+                rows = _read(sources, task)
+    if rows.meaning.passed_over:
+        notice(f"{rows.name} has columns that are not taken for models: {listing(rows.meaning.passed_over)}")
+    return rows
+
+
+def _read(sources: list[Source], task: Task) -> KeyedRows:
+    clock = task.opened.manifest.axis.clock
+    if clock.kind == "dates":
+        saved = Clock("dates", order=clock.order)
+    else:
+        saved = Clock("counter", numbers="counter")
+    raw = read(Inputs(sources), TableOptions(), partial(_plan, task))
+    meaning, data = raw.design.meaning, _settled(raw.data, saved)
+    series = cutoffs = column = None
+    if meaning.series:
+        numbered, found = number_series(data, Roles(ids=meaning.series), in_file_order=False)
+        series = Coded(numbered.series, found.ids)
+    if meaning.cutoff and data.issues:
+        cutoffs = Times(*_settled(data.issues, saved).table.times(_key(data, meaning.cutoff)))
+    if meaning.column:
+        column = Coded(_key(data, meaning.column), data.key_words[meaning.column].to_pylist())
+    values = dict(zip(meaning.values, _with_class_numbers(data, task).T, strict=True))
+
+    def where(row: int) -> str:
+        return data.origins.where(data.table.origin[row])
+
+    return KeyedRows(
+        sources[0].name, meaning, Times(data.table.time, data.table.offset), cutoffs, series, column, values, where
+    )
+
+
+def _plan(task: Task, schemas: Schemas) -> _Plan:
+    schema = schemas.data[0]
+    meaning = meaning_of(schema, task)
+    cutoff = tuple(filter(None, [meaning.cutoff]))
+
+    def holds_classes(name: str) -> bool:
+        is_number = name != meaning.actual and schema.need(name).tally.numeric
+        return task.words(np.full((1, 1, 1), 0.5) if is_number else None) is not None
+
+    wanted = WantedColumns(
+        time=(meaning.time,),
+        keys=(*meaning.series, *filter(None, [meaning.column]), *cutoff),
+        values=meaning.values,
+        coded=tuple(filter(holds_classes, meaning.values)),
+        as_of=cutoff,
+    )
+    return _Plan(meaning, Selection(schemas.data, wanted), [])
+
+
+def _key(data: TypedTable, name: str) -> Array:
+    assert data.table.keys is not None
+    return data.table.keys[:, data.wanted.keys.index(name)]
+
+
+def _settled(data: TypedTable, saved: Clock) -> TypedTable:
+    data, clock = settle(data, TableOptions(), saved)
+    if clock.kind != saved.kind:
+        what = {"dates": "dates", "counter": "plain numbers"}
+        raise SeqcutError(
+            f"{data.origins.schemas[0].name} has {what[clock.kind]} in {quote(data.wanted.time[0])}, "
+            f"and the dataset's times are {what[saved.kind]}",
+            "give the times as ds.rows() does",
+        )
+    return data
+
+
+def _with_class_numbers(data: TypedTable, task: Task) -> Array:
+    """Return the table's values, in which the names of classes have become their numbers."""
+    if not data.words:
+        return data.table.values
+    values, classes = data.table.values[:].copy(), task.words(None) or []
+    for name, words in data.words.items():
+        coded = Coded(values[:, data.wanted.values.index(name)], words.to_pylist())
+        places = coded.places(classes)
+        if (places < 0).any():
+            word = coded.words[int(places.argmin())]
+            message = f"{data.origins.schemas[0].name}: {quote(word)} in column {quote(name)} is not a class"
+            raise SeqcutError(message, f"the classes are {listing(classes)}")
+        coded.codes[:] = recoded(coded.codes, places)
+    return values

@@ -1,0 +1,54 @@
+"""A table of predictions, once it has been read."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from seqcut.arrays import Array
+from seqcut.engine.words import matched
+from seqcut.score.keyed.columns import Meaning
+
+
+class Coded(NamedTuple):
+    """A column of words."""
+
+    codes: Array
+    words: list[str]
+
+    def places(self, known: Sequence[str]) -> Array:
+        """Return the place of each word among the ``known``, or -1."""
+        places = matched(self.words, known, numbers=True)
+        # A cell that a spreadsheet might run is written after an apostrophe.
+        lacking = np.flatnonzero(places < 0)
+        places[lacking] = matched([self.words[n].removeprefix("'") for n in lacking], known)
+        return places
+
+
+class Times(NamedTuple):
+    """A column of times."""
+
+    instants: Array
+    offsets: Array | None  # None if they have no zone
+
+    def of(self, rows: slice | Array) -> "Times":
+        """Return those of some rows."""
+        return Times(self.instants[rows], None if self.offsets is None else self.offsets[rows])
+
+
+@dataclass(frozen=True)
+class KeyedRows:
+    """Each array has an entry for each row."""
+
+    name: str
+    meaning: Meaning
+    times: Times
+    cutoffs: Times | None
+    series: Coded | None
+    column: Coded | None
+    values: Mapping[str, Array]  # by the names of ``meaning.values``
+    where: Callable[[int], str]  # gives the file and line of a row
+
+    def __len__(self) -> int:
+        return len(self.times.instants)

@@ -1,0 +1,127 @@
+"""Scores as a table: for the terminal, a pull request, a paper or a spreadsheet."""
+
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from seqcut.load.texts import csv_cell
+from seqcut.messages.errors import UsageError
+from seqcut.messages.wording import quote, visible
+from seqcut.score.score import Scored
+from seqcut.score.tasks.task import Scores
+
+_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "[": "{[}", "*": "{*}"}
+_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"} | {sign: f"\\{sign}" for sign in "&%$#_{}"}
+
+
+_UNITLESS = ("mase", "rmsse", "smape", "sql", "coverage")
+
+
+class ScoreTable(NamedTuple):
+    """A header and rows. The first few columns hold names, and the others figures."""
+
+    rows: list[list[str]]
+    names: int
+
+
+def figure(value: float | None) -> str:
+    """Return a score with four decimals, or with four digits where it is small."""
+    if value is None:
+        return "-"
+    if abs(value) >= 0.01:
+        return f"{value:.4f}"
+    return f"{value:.4g}"
+
+
+def _lines(scored: Scored) -> list[tuple[list[str], Scores]]:
+    """Return the names that begin each line, and its scores."""
+    by, lines = scored.asked.by, list[tuple[list[str], Scores]]()
+    for name, scores in scored.report.items():
+        lines.append(([name, "all"] if by else [name], scores))
+        lines += [([name, str(entry[by])], entry) for entry in scores.get("by", [])]
+    return lines
+
+
+def table(scored: Scored, corner: str = "model") -> ScoreTable:
+    """Return a line for each model and group. Differences are those of the chosen metrics, or else of the first.
+
+    Errors in different units cannot be averaged. So with several columns, the scores that have no unit come first, and
+    only those are given for all columns together.
+    """
+    asked, metrics, lines = scored.asked, scored.metrics, _lines(scored)
+    names = [corner, asked.by] if asked.by else [corner]
+    if scored.by_column:
+        names, lines = [corner, "column"], _lines_by_column(scored)
+        metrics = [name for name in _UNITLESS if name in metrics] + [name for name in metrics if name not in _UNITLESS]
+    compared = metrics if asked.metrics else metrics[:1]
+    if not asked.against:
+        compared = []
+    rows = [[*names, *metrics, *(f"{metric} - {asked.against} (95%)" for metric in compared)]]
+    for start, scores in lines:
+        differences = (_difference(scores.get("against", {}).get(metric)) for metric in compared)
+        rows.append([*start, *(figure(scores[metric]) if metric in scores else "" for metric in metrics), *differences])
+    return ScoreTable(rows, len(names))
+
+
+def _lines_by_column(scored: Scored) -> list[tuple[list[str], Scores]]:
+    """Return each model's pooled scores that have no unit, or that were asked for, and then each column's."""
+    shown = (*_UNITLESS, "against", *(scored.metrics if scored.asked.metrics else ()))
+    lines = [([name, "all"], {key: own[key] for key in shown if key in own}) for name, own in scored.report.items()]
+    for entries in zip(*scored.by_column.values(), strict=True):
+        lines += [([name, entry["column"]], entry) for name, entry in zip(scored.by_column, entries, strict=True)]
+    return lines
+
+
+def _difference(found: Scores | None) -> str:
+    if not found:
+        return ""
+    if found["low"] is None:
+        interval = ""
+    else:
+        interval = f" [{figure(found['low'])}, {figure(found['high'])}]"
+    return figure(found["difference"]) + interval
+
+
+def _markdown(scored: Scored) -> str:
+    rows, names = table(scored)
+    # An underscore within a word is no markup, and is common in names.
+    cells = [
+        [re.sub(r"[\\`*\[\]<>|~&$!#@]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", visible(cell)) for cell in row]
+        for row in rows
+    ]
+    for row, plain in zip(cells[1:], rows[1:], strict=True):
+        row[names:] = plain[names:]
+    rule = [":--"] * names + ["--:"] * (len(rows[0]) - names)
+    return "\n".join(f"| {' | '.join(row)} |" for row in [cells[0], rule, *cells[1:]])
+
+
+def _latex(scored: Scored) -> str:
+    rows, names = table(scored)
+    lines = [" & ".join(visible(cell).translate(str.maketrans(_LATEX)) for cell in row) + r" \\" for row in rows]
+    begin = rf"\begin{{tabular}}{{{'l' * names}{'r' * (len(rows[0]) - names)}}}"
+    return "\n".join([begin, r"\hline", lines[0], r"\hline", *lines[1:], r"\hline", r"\end{tabular}"])
+
+
+def _csv(scored: Scored) -> str:
+    """Return all figures with all their digits, and each end of an interval in a column of its own."""
+    asked = scored.asked
+    if asked.against:
+        ends = [(metric, end) for metric in scored.metrics for end in ("difference", "low", "high")]
+    else:
+        ends = []
+    lines = [map(csv_cell, ["model", *filter(None, [asked.by]), *scored.metrics, *map("_".join, ends)])]
+    for start, scores in _lines(scored):
+        values: list[Any] = [scores[metric] for metric in scored.metrics]
+        values += [scores.get("against", {}).get(metric, {}).get(end) for metric, end in ends]
+        lines.append(map(str, [*map(csv_cell, start), *("" if value is None else value for value in values)]))
+    return "\n".join(map(",".join, lines))
+
+
+_FORMATS = {"markdown": _markdown, "latex": _latex, "csv": _csv}
+
+
+def writer(to: str) -> Callable[[Scored], str]:
+    """Return the function that writes scores in the format ``to``."""
+    if to.lower() not in _FORMATS:
+        raise UsageError(f"--to cannot be {quote(to)}", "give --to markdown, latex or csv")
+    return _FORMATS[to.lower()]

@@ -1,0 +1,174 @@
+"""Forecasting: predict the targets of the rows after the inputs."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from itertools import takewhile
+from typing import Any
+
+import numpy as np
+
+from seqcut.arrays import Array
+from seqcut.engine import threads as running
+from seqcut.messages.errors import SeqcutError, UsageError
+from seqcut.messages.notices import notice
+from seqcut.messages.wording import counted
+from seqcut.score import history, linear
+from seqcut.score.groups import Grouping
+from seqcut.score.request import ScoreOptions
+from seqcut.score.tasks.quantities import QuantityTask
+from seqcut.score.tasks.task import Actuals, Model, Shape, Tallied
+from seqcut.score.windows import Part, ScoredWindows
+from seqcut.windows.views import OverhangingView
+
+
+class Forecast(QuantityTask):
+    """Predictions are (windows, H, T). A baseline is shown the targets' inputs, as (windows, T, S)."""
+
+    flags, divided_by = ("quantiles", "plot"), ("step", "column")
+
+    def __init__(self, windows: ScoredWindows) -> None:
+        super().__init__(windows)
+        self.columns, self._window = self.opened.manifest.columns.targets, self.options.window
+        self.axes = f"windows, forecast rows, {'series, ' if self.options.panel else ''}targets"
+        self.units = self.opened.scaler.units(self.columns, self.opened.manifest.ids)
+        self.stored = "targets" if "targets" in windows.rows else "features"
+        self.unscalable = np.empty(0, np.int64)  # the scored series whose history gives MASE no scale
+
+    @property
+    def span(self) -> slice:
+        return self._window.forecast
+
+    def shapes(self, found: Shape, time_major: bool | None) -> list[Shape]:
+        count, horizon = self.windows.array_length, self._window.horizon
+        item = (self.windows.panel_width, len(self.columns)) if self.options.panel else (len(self.columns),)
+        lengths = (horizon, self._window.overlap + horizon)
+        by_window: list[Shape] = [(count, length, *item) for length in lengths]
+        by_time: list[Shape] = [(length, count, *item) for length in lengths]
+        if time_major is None and self.options.group:
+            if found in by_window and found in by_time and count > 1:
+                message = f"shape {found} could have the members first or the forecast rows"
+                raise SeqcutError(message, "add --time-major or --batch-major")
+            return by_window + by_time
+        if time_major:
+            return by_time
+        if item[-1] == 1:
+            by_window.append((count, horizon, *item[:-1]))
+        if horizon == 1:
+            by_window.append((count, *item))
+        return by_window
+
+    def arranged(self, found: Array, time_major: bool | None, name: str) -> Array:
+        count = self.windows.array_length
+        if time_major or len(found) != count:
+            found = found.swapaxes(0, 1)
+        return self.by_series(found, count)[:, -self._window.horizon :]
+
+    def actuals(self, part: Part) -> Actuals:
+        real, scored = self._cells(part, self.span)
+        if self.opened.manifest.facts.forecast:
+            scored[:] = False
+        units = self.windows.cutter.units(self.units.of(part.series[:, None]), part.rows)
+        with np.errstate(over="ignore"):
+            values = units.forth(real).astype(self.options.dtype)
+        return Actuals(part, values, scored, units, real, cache(lambda: _filled(units.forth(self.inputs(part)))))
+
+    def _cells(self, part: Part, span: slice) -> tuple[Array, Array]:
+        """Return some rows of the targets in original units as they were known, and which of those were observed."""
+        rows, knowledge = self.opened.real(self.windows.purpose), self.windows.real.knowledge
+        values = OverhangingView(rows[self.stored], span.start, span.stop - span.start)[part.rows]
+        observed = ~np.isnan(values)
+        if self.options.masked:
+            observed &= OverhangingView(rows[f"{self.stored}_mask"], span.start, span.stop - span.start)[part.rows]
+        is_input = span == self._window.inputs
+        if knowledge and (is_input or self.windows.split == "train"):
+            for place, name in enumerate(self.columns):
+                if name in self.options.versioned or name in self.options.delays:
+                    known = (knowledge.inputs if is_input else knowledge.trained_on)(name, part.rows)
+                    values[..., place], observed[..., place] = known.values[:, span], known.observed[:, span]
+        return values, observed
+
+    def inputs(self, part: Part) -> Array:
+        """Return the targets' inputs as they were known, (windows, S, T). What has no value at all is NaN."""
+        values, observed = self._cells(part, self._window.inputs)
+        if self.options.holes:
+            values[~observed] = np.nan
+        if self._window.padding:
+            values[np.arange(self._window.steps) < self.windows.cutter.layout.padding(part.rows)[:, None]] = np.nan
+        return values
+
+    def season(self, asked: ScoreOptions) -> int:
+        """Return the rows in a season, which belongs to the data and not to the window."""
+        if asked.season is not None and asked.season < 1:
+            raise UsageError(f"--season cannot be {asked.season}", "give the rows in a season, or 1 if there is none")
+        return asked.season or self.opened.step.season
+
+    def baselines(self, asked: ScoreOptions) -> dict[str, Model]:
+        window, season = self._window, self.season(asked)
+        models: dict[str, Callable[[Array], Array]] = {"repeat": lambda inputs: inputs[..., -1:]}
+        if 1 < season <= window.steps:
+            tiled = window.steps - season + (window.lead + np.arange(window.horizon)) % season
+            models["seasonal"] = lambda inputs: inputs[..., tiled]
+        elif season > 1:
+            notice(f"seasonal is left out: a season has {season:,} rows, and a window reads {window.steps:,}")
+        if "train" in self.opened.manifest.splits and window.steps <= linear.MAX_STEPS:
+            models["linear"] = linear.fit(self._examples(), window.steps, window.horizon)
+        else:
+            notice(f"linear is left out: it needs a train split, and at most {linear.MAX_STEPS:,} steps")
+        return {name: self.baseline(model) for name, model in models.items()}
+
+    def _examples(self) -> Iterator[tuple[Array, Array]]:
+        """Yield the inputs and outputs of training windows at every phase, for each target that was wholly observed."""
+        train = Forecast(ScoredWindows(self.opened, "train", self.windows.purpose, every_window=True))
+        most = linear.most_examples(self._window.steps)
+        parts = train.windows.walk(linear.cells_at_a_time(self._window.steps))
+
+        def of_part(part: Part) -> tuple[Array, Array]:
+            actuals = train.actuals(part)
+            assert actuals.shown
+            whole = actuals.scored.all(axis=1)
+            return actuals.shown()[whole], actuals.values.swapaxes(1, 2)[whole]
+
+        with running.threads(2) as executor:  # The next examples are gathered while these are multiplied.
+            yield from executor.map(
+                of_part, takewhile(lambda part: part.place.start * len(self.columns) < most, parts), 2
+            )
+
+    def changes(self, asked: ScoreOptions) -> Callable[[Actuals], tuple[Array, Array]]:
+        per_absolute, per_squared = history.seasonal_changes(
+            self.windows, self.stored, asked.scaled, self.season(asked)
+        )
+        self.unscalable = np.intersect1d(self.windows.whole.series, np.flatnonzero((per_absolute == 0).any(axis=1)))
+
+        def of_windows(actuals: Actuals) -> tuple[Array, Array]:
+            # Rows that each window scales by itself are stored unscaled.
+            scale = actuals.units.scale.swapaxes(1, 2) if asked.scaled and self.options.scale_by == "window" else 1
+            series = actuals.part.series
+            return per_absolute[series, :, None] * scale, per_squared[series, :, None] * scale**2
+
+        return of_windows
+
+    def tallied(
+        self, folds: Sequence[Any], models: dict[str, list[Model]], groupings: dict[str, Grouping], asked: ScoreOptions
+    ) -> Tallied:
+        found = super().tallied(folds, models, groupings, asked)
+        if asked.plot:
+            from seqcut.score.tasks import plot
+
+            plot.forecasts(folds[-1], {name: own[-1] for name, own in models.items()}, found.tallies, asked)
+        if not (count := len(np.unique(np.concatenate([fold.unscalable for fold in folds])))):
+            return found
+        notice(
+            f"mase and rmsse leave out {counted(count, 'series')} with no change over {self.season(asked):,} rows "
+            f"before {self.windows.split}"
+        )
+        return found._replace(remarks={"series_left_out": count})
+
+
+def _filled(inputs: Array) -> Array:
+    """Return (windows, S, T) as (windows, T, S) in float64. A hole takes the value before it, or else the first."""
+    inputs = inputs.swapaxes(1, 2).astype(np.float64, order="C")
+    if (holes := np.isnan(inputs)).any():
+        latest = np.maximum.accumulate(np.where(holes, 0, np.arange(inputs.shape[2])), axis=2)
+        first = np.argmin(holes, axis=2, keepdims=True)
+        inputs = np.nan_to_num(np.take_along_axis(inputs, np.maximum(latest, first), axis=2))
+    return inputs

@@ -1,0 +1,79 @@
+"""Imputation: fill in the cells that ``--hide`` took out of a window."""
+
+import numpy as np
+
+from seqcut.arrays import Array
+from seqcut.score import errors
+from seqcut.score.request import ScoreOptions
+from seqcut.score.tasks.quantities import QuantityTask
+from seqcut.score.tasks.task import Actuals, Model, Shape
+from seqcut.score.windows import Part, ScoredWindows
+from seqcut.windows.views import OverhangingView
+
+
+class Impute(QuantityTask):
+    """Predictions are whole windows, of which only the hidden cells count.
+
+    A baseline is shown (windows, F, S), with NaN for all that was hidden or never observed.
+    """
+
+    flags, divided_by = ("quantiles",), ("step", "column")
+    metrics = tuple(name for name in errors.OF_POINTS if name not in errors.NEED_HISTORY)
+
+    def __init__(self, windows: ScoredWindows) -> None:
+        super().__init__(windows)
+        self.columns = self.opened.manifest.columns.features
+        self.axes = f"windows, rows, {'series, ' if self.options.panel else ''}features"
+        self._units = self.opened.scaler.units(self.columns, self.opened.manifest.ids)
+
+    @property
+    def span(self) -> slice:
+        return self.options.window.inputs
+
+    def shapes(self, found: Shape, time_major: bool | None) -> list[Shape]:
+        count, (steps, *item) = self.windows.array_length, self.opened.arrays["y"].shape
+        if self.is_time_major(time_major):
+            return [(steps, count, *item)]
+        return [(count, steps, *item), *([(count, steps, *item[:-1])] if item[-1] == 1 else [])]
+
+    def arranged(self, found: Array, time_major: bool | None, name: str) -> Array:
+        if self.is_time_major(time_major):
+            found = found.swapaxes(0, 1)
+        return self.by_series(found, len(found))
+
+    def actuals(self, part: Part) -> Actuals:
+        cutter = self.windows.cutter
+        batch = cutter.transformed(part.rows)
+        shown = np.where(batch["x_mask"], batch["y"], np.nan).swapaxes(1, 2).astype(np.float64)
+        real = OverhangingView(self.opened.real(self.windows.purpose)["features"], 0, self.options.steps)[part.rows]
+        units = cutter.units(self._units.of(part.series[:, None]), part.rows)
+        return Actuals(part, batch["y"], batch["y_mask"], units, real, lambda: shown)
+
+    def baselines(self, asked: ScoreOptions) -> dict[str, Model]:
+        self.windows.tell_uncovered()
+        return {"mean": self.baseline(_mean), "repeat": self.baseline(_repeat), "linear": self.baseline(_linear)}
+
+
+def _mean(shown: Array) -> Array:
+    """Return the mean of what each window shows of each column, or 0 if it shows nothing."""
+    count = (~np.isnan(shown)).sum(axis=2, keepdims=True)
+    return np.nansum(shown, axis=2, keepdims=True) / np.maximum(count, 1)
+
+
+def _neighbours(shown: Array) -> tuple[Array, Array]:
+    """Return the nearest shown row before and after each cell. Where one side has none, the other stands in."""
+    steps, known = shown.shape[2], ~np.isnan(shown)
+    before = np.maximum.accumulate(np.where(known, np.arange(steps), -1), axis=2)
+    after = np.minimum.accumulate(np.where(known, np.arange(steps), steps)[..., ::-1], axis=2)[..., ::-1]
+    before, after = np.where(before < 0, after, before), np.where(after == steps, before, after)
+    return before.clip(0, steps - 1), after.clip(0, steps - 1)
+
+
+def _repeat(shown: Array) -> Array:
+    return np.nan_to_num(np.take_along_axis(shown, _neighbours(shown)[0], axis=2))
+
+
+def _linear(shown: Array) -> Array:
+    before, after = _neighbours(shown)
+    low, high = (np.take_along_axis(shown, rows, axis=2) for rows in (before, after))
+    return np.nan_to_num(low + (high - low) * (np.arange(shown.shape[2]) - before) / np.maximum(after - before, 1))

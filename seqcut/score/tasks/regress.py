@@ -1,0 +1,47 @@
+"""Regression: predict one or more numbers for each window."""
+
+import numpy as np
+
+from seqcut.arrays import Array
+from seqcut.score.request import ScoreOptions
+from seqcut.score.tasks.quantities import QuantityTask
+from seqcut.score.tasks.task import Actuals, Model, Shape
+from seqcut.score.windows import Part, ScoredWindows
+
+
+class Regress(QuantityTask):
+    """Predictions are (windows, labels), and are never scaled."""
+
+    axes, divided_by = "windows, labels", ("column",)
+
+    def __init__(self, windows: ScoredWindows) -> None:
+        super().__init__(windows)
+        self.columns = self.opened.manifest.columns.labels
+
+    @property
+    def span(self) -> slice:
+        return slice(self.options.window.last_input(0), self.options.window.moment(0))
+
+    def shapes(self, found: Shape, time_major: bool | None) -> list[Shape]:
+        count = self.windows.count
+        if len(self.columns) == 1:
+            return [(count, 1), (count,)]
+        return [(count, len(self.columns))]
+
+    def arranged(self, found: Array, time_major: bool | None, name: str) -> Array:
+        return found.reshape(len(found), 1, -1)
+
+    def actuals(self, part: Part) -> Actuals:
+        return self.labels_of(part, np.nan)
+
+    def written(self, actuals: Actuals, values: Array) -> Array:
+        return values
+
+    def baselines(self, asked: ScoreOptions) -> dict[str, Model]:
+        if "train" not in self.opened.manifest.splits:
+            return {}
+        train = Regress(ScoredWindows(self.opened, "train", "score", every_window=self.options.drawn))
+        parts = map(train.actuals, train.windows.walk())
+        sums = [(np.nansum(own.values, axis=0, dtype=np.float64), own.scored.sum(axis=0)) for own in parts]
+        mean = np.divide(*np.sum(sums, axis=0))
+        return {"mean": Model(lambda _: mean[None], real=True)}

@@ -1,0 +1,109 @@
+"""The windows of one split, in the order that predictions have."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from seqcut.arrays import Array, blocks, spans
+from seqcut.load.opened import OpenedDataset
+from seqcut.make.view.coverage import forecast_rows
+from seqcut.messages.hints import use
+from seqcut.messages.notices import notice
+from seqcut.windows.array_specs import LABEL_WINDOWS
+from seqcut.windows.gather import Cutter
+from seqcut.windows.planner import Planner
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some windows. The members of a group and the series of a panel each count as a window of their own."""
+
+    place: slice  # among the predictions
+    rows: Array  # where each starts
+    series: Array
+
+
+class ScoredWindows:
+    """Walks through a split a part at a time."""
+
+    def __init__(self, opened: OpenedDataset, split: str, purpose: str, every_window: bool = False) -> None:
+        """``every_window`` asks for all that the split allows, shuffled, in place of those of its first epoch."""
+        self.opened, self.split, self.options, self.purpose = opened, split, opened.options, purpose
+        self.rows, self.cutter = opened.rows(purpose), opened.cutter(split, 0, purpose)
+        if every_window:
+            self.cutter = Planner.of(self.rows, self.options.of_every_window()).cutter(self.rows, split)
+        self.index = opened.planner(purpose).index
+        self.panel_width = self.cutter.layout.series_apart
+        # A label belongs to the whole group, for which its first member then stands.
+        self.by_group = self.cutter.layout.ragged and self.options.task == LABEL_WINDOWS
+
+    @cached_property
+    def real(self) -> Cutter:
+        """What cuts the same windows in original units."""
+        return self.opened.real_cutter(self.split, 0, self.purpose)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The name of each series, by its number."""
+        ids = self.opened.manifest.ids
+        if self.by_group:
+            return [re.split(r"(?<!\\)/", name)[0] for name in ids]
+        return ids
+
+    @cached_property
+    def count(self) -> int:
+        """How many windows there are to predict."""
+        if self.cutter.layout.ragged:
+            return len(self.whole.rows)
+        return self.cutter.windows * self.panel_width
+
+    @property
+    def array_length(self) -> int:
+        """How many windows an array of predictions holds. There a panel's series share one."""
+        return self.count // self.panel_width
+
+    def parts(self) -> Iterator[Part]:
+        """Yield all windows, a part at a time."""
+        for place in spans(self.count, self._windows_at_a_time(0) * self.panel_width):
+            yield Part(place, self.whole.rows[place], self.whole.series[place])
+
+    def walk(self, least_cells: int = 0) -> Iterator[Part]:
+        """Yield parts that hold at least so many cells, and keep none. That suits a split that is read only in part."""
+        done = 0
+        for positions in spans(self.cutter.windows, self._windows_at_a_time(least_cells)):
+            rows, series = self._located(positions)
+            yield Part(slice(done, done + len(rows)), rows, series)
+            done += len(rows)
+
+    def _windows_at_a_time(self, least_cells: int) -> int:
+        columns = len(self.options.target or self.options.features)
+        width = self.options.window.length * columns * self.cutter.layout.most_members
+        return max(blocks(self.cutter.windows, width)[0].stop, least_cells // width)
+
+    def _located(self, positions: slice) -> tuple[Array, Array]:
+        rows, small = self.cutter.locate(positions.start, positions.stop)
+        series = self.cutter.layout.series_of(rows)
+        leaders = small["start_end"][:, 0] if self.by_group else slice(None)
+        return rows[leaders], series[leaders]
+
+    @cached_property
+    def whole(self) -> Part:
+        """All windows as one part."""
+        rows, series = zip(*((part.rows, part.series) for part in self.walk()), strict=True)
+        return Part(slice(0, sum(map(len, rows))), np.concatenate(rows), np.concatenate(series))
+
+    def tell_uncovered(self) -> None:
+        """Give a notice if some rows of the split lie in none of its windows, which have no horizon."""
+        rows = self.opened.split(self.split).rows
+        if (uncovered := rows - forecast_rows(self.opened.planner(self.purpose), self.split)) > 0:
+            notice(
+                f"{uncovered:,} of the {rows:,} rows of {self.split} lie in no window, and are not scored",
+                use("", eval_stride=1).then("reaches all that lie in a run of a window's length"),
+            )
+
+    def cutoffs(self, part: Part) -> Array:
+        """Return the time of each window's last input."""
+        return self.rows["time"][self.options.window.last_input(part.rows)]

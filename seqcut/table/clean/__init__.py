@@ -1,0 +1,1 @@
+"""The rows sorted, one to a step, with the gaps known."""

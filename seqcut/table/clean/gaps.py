@@ -1,0 +1,179 @@
+"""Finding the gaps in a sorted table, and ``--gaps``."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from seqcut.arrays import Array, Arrays, blocks, offsets, owner
+from seqcut.engine import passes
+from seqcut.engine.blocks import LongTable, numbers, opens, rows_of
+from seqcut.messages.errors import SeqcutError
+from seqcut.messages.hints import choose, lower, use
+from seqcut.messages.notices import notice, warn
+from seqcut.messages.wording import counted, listing
+from seqcut.options.table import UNLIMITED, TableOptions
+from seqcut.table.clean import spacing
+from seqcut.table.reshape.value import TableInfo
+from seqcut.time import zones
+from seqcut.time.axis import Axis, Gaps
+from seqcut.time.step import Step
+
+_MOST_INSERTED, _MOST_INSERTED_PER_ROW = 10_000_000, 100
+
+
+def treat_gaps(
+    table: LongTable, info: TableInfo, axis: Axis, options: TableOptions, counts: Counter[str], end: int | None
+) -> tuple[LongTable, Gaps]:
+    """Return the table under the policy, with ``opens``, and the gaps that it had. Series go on to the row ``end``."""
+    step = axis.step
+    if options.independent_rows and options.gaps == "ignore":
+        gaps, after_first = (Gaps(), 0)
+    else:
+        gaps, after_first = _find(table, step)
+    counts["ignored_gaps" if options.gaps == "ignore" else "gaps"] += gaps.count
+    several_steps = gaps.count and not options.zero_fill and _check_other_steps(table, info, step, options)
+    if gaps.off_grid and options.gaps != "ignore" and not several_steps:
+        gaps = replace(gaps, scatter=_tell_off_grid(table, step, gaps, options.snap))
+    if gaps.count and options.gaps == "error":
+        raise SeqcutError(
+            f"{info.origins.where(table.origin[after_first])}: a gap {_between(table, step, after_first)}, "
+            f"where the step is {step} ({gaps.count:,} in all)",
+            choose("gaps", "break", "fill", "ignore"),
+            use("set the step with", "freq"),
+        )
+    if (gaps.count or end is not None) and options.gaps == "fill":
+        rows, table = len(table), _filled(table, axis, options.max_fill if end is None else UNLIMITED, end)
+        counts["inserted_rows"] += len(table) - rows
+    return with_opens(table, step, whole=not gaps.count or options.gaps == "ignore"), gaps
+
+
+def _check_other_steps(table: LongTable, info: TableInfo, step: Step, options: TableOptions) -> bool:
+    """Refuse series that keep to another step than the table's, unless ``--gaps`` is given. Return whether any do."""
+    if len(info.series) > 1:
+        others = spacing.other_steps(table, step, len(info.series))
+    else:
+        others = {}
+    if others:
+        named = (f"{own} in {listing([info.series.ids[n] for n in series], 3)}" for own, series in others.items())
+        message = f"the series have different steps: {step} in most rows, but {', and '.join(named)}"
+        longest = max([step, *others], key=lambda own: own.nominal)
+        advice = use("bring them to one with", resample=str(longest)), use("choose series of one step with", "where")
+        if "gaps" not in options.said and options.gaps != "ignore":
+            raise SeqcutError(message, *advice)
+        warn(message, *advice)
+    return bool(others)
+
+
+def _tell_off_grid(table: LongTable, step: Step, gaps: Gaps, snapped: bool) -> bool:
+    """Say what helps rows that lie no whole steps apart, and return whether they only scatter round a grid."""
+    if not snapped and not step.on_wall and 10 * gaps.off_grid > len(table):
+        typical, share = spacing.typical(table)
+        if share >= 0.7:
+            grid = spacing.made_round(typical, step.unit == "count")
+            notice(f"the spacings scatter round {grid}", use("", "snap").then("moves each stamp to that grid"))
+            return True
+    notice(
+        f"{counted(gaps.off_grid, 'spacing')} off the grid of {step}",
+        use("", resample="STEP").then("averages readings onto a grid"),
+        use("", gaps="ignore").then("takes them as they come"),
+    )
+    return False
+
+
+def _between(table: LongTable, step: Step, row: int) -> str:
+    return f"between {table.shown(row - 1, step)} and {table.shown(row, step)}"
+
+
+class _Found(NamedTuple):
+    """The gaps among some rows."""
+
+    gaps: int = 0
+    off_grid: int = 0
+    after_first: int = 0
+    widest: tuple[int, int] = (0, 0)  # its size, and the row after it
+
+    def then(self, later: "_Found") -> "_Found":
+        after_first, widest = self.after_first or later.after_first, max(self.widest, later.widest)
+        return _Found(self.gaps + later.gaps, self.off_grid + later.off_grid, after_first, widest)
+
+
+def _find(table: LongTable, step: Step) -> tuple[Gaps, int]:
+    """Return the gaps, and the row after the first."""
+
+    def within(block: slice) -> _Found:
+        distance = spacing.distances(table, step, block)
+        if not len(rows := np.flatnonzero((distance != step.size) & (distance >= 0))):
+            return _Found()
+        distance, rows = distance[rows], block.start + rows
+        off_grid = int(((distance % step.size > 0) | (distance == 0)).sum())
+        return _Found(len(rows), off_grid, int(rows[0]), (int(distance.max()), int(rows[distance.argmax()])))
+
+    found = passes.total(within, table.narrow_blocks(), _Found.then)
+    return Gaps(
+        found.gaps, found.off_grid, _between(table, step, found.widest[1]) if found.gaps else ""
+    ), found.after_first
+
+
+def with_opens(table: LongTable, step: Step, whole: bool) -> LongTable:
+    """Mark the rows that open a stretch of consecutive times. In a ``whole`` table only each series' first does."""
+
+    def marks(block: slice) -> Array:
+        if whole:
+            return opens(block, table.series)
+        return spacing.distances(table, step, block) != step.size
+
+    return replace(table, opens=passes.computed(marks, table.narrow_blocks()))
+
+
+def _filled(table: LongTable, axis: Axis, longest: int, end: int | None) -> LongTable:
+    step, rows = axis.step, len(table)
+    if end is None:
+        final = None
+    else:
+        final = step.positions(*table.times(slice(end, end + 1)))
+
+    def holes(block: slice) -> Array:
+        distance = spacing.distances(table, step, slice(block.start, min(block.stop + 1, rows)))
+        distance = np.append(distance, -1)[1 : block.stop - block.start + 1]
+        steps, rest = np.divmod(distance, step.size)
+        holes = np.where((rest == 0) & (steps > 1) & (steps - 1 <= longest), steps - 1, 0)
+        if final is not None:
+            lasts = np.flatnonzero(distance < 0)
+            span = final - step.positions(*table.times(block))[lasts]
+            holes[lasts] = np.maximum((span + step.slack) // (step.period or step.size), 0)
+        return holes
+
+    inserted = passes.total(lambda block: int(holes(block).sum()), blocks(rows))
+    if inserted > max(_MOST_INSERTED, _MOST_INSERTED_PER_ROW * rows):
+        raise SeqcutError(
+            f"{'--gaps fill' if end is None else '--zero-fill'} would add {inserted:,} rows to the {rows:,} "
+            "that were read",
+            "look for a mistyped date with seqcut inspect",
+            lower("max_fill") if end is None else use("choose a longer step with", "resample"),
+        )
+    if inserted:
+        return with_rows_inserted(table, axis, holes)
+    return table
+
+
+def with_rows_inserted(table: LongTable, axis: Axis, after: Callable[[slice], Array]) -> LongTable:
+    """Return the table with ``after(block)`` empty rows, a step apart, following each row."""
+
+    def made_of(part: slice) -> Iterator[Arrays]:
+        own, edges = table[part], offsets(after(part) + 1)
+        for made in blocks(int(edges[-1]), table.values.shape[1]):
+            places = numbers(made)
+            source = owner(edges, places)
+            block = rows_of(own.columns(), source)
+            steps = places - edges[source]
+            new = np.flatnonzero(steps)
+            block["values"][new] = np.nan
+            block["time"][new], offset = zones.later(*own.times(source[new]), axis, steps[new])
+            if offset is not None:
+                block["offset"][new] = offset
+            yield block
+
+    return LongTable(**passes.gathered(made_of, table.blocks()))

@@ -1,0 +1,94 @@
+"""Columns of numbers that are no readings: constants, counters, and parts of the time. Their values show them."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from seqcut.arrays import Array
+from seqcut.engine import passes
+from seqcut.engine.blocks import LongTable, with_previous
+from seqcut.messages.hints import use
+from seqcut.messages.notices import notice
+from seqcut.messages.wording import listing
+from seqcut.options import phrases
+from seqcut.options.table import TableOptions
+from seqcut.table.reshape.value import TableInfo
+from seqcut.time.axis import Clock
+from seqcut.time.step import DAY, HOUR, MINUTE, month_start, months
+
+_FEWEST_ROWS, _GLANCED_ROWS = 30, 256  # Fewer rows than the first may count or stand still by chance.
+_REASONS = {"constant": "the same in every row", "index": "counters, or parts of the time"}
+Test = Callable[[LongTable, Array], bool]  # of some rows, and of one column's cells in them
+
+
+def without_idle_columns(
+    table: LongTable, in_file_order: LongTable, info: TableInfo, clock: Clock, options: TableOptions
+) -> tuple[LongTable, TableInfo]:
+    """Return the sorted table without those of its default features that are no readings, if others are."""
+    roles = info.roles
+    if options.features or info.schema.features or "preset" in options.said or len(table) < _FEWEST_ROWS:
+        return table, info
+    tests: list[tuple[str, LongTable, Test]] = [("index", table, _counts), ("index", in_file_order, _numbers_the_rows)]
+    if clock.kind == "dates":
+        tests += [("index", table, partial(_is_part, part)) for part in _PARTS]
+    head, reasons = {id(rows): rows[:_GLANCED_ROWS] for rows in (table, in_file_order)}, {}
+    numbers = [name for name in roles.features if name not in roles.coded]
+    for name, place in zip(numbers, roles.places(numbers), strict=True):
+        first = head[id(table)].values[:, place]
+        own = [("constant", table, partial(_is_constant, first[0]))] if not np.isnan(first[0]) else []
+        for reason, rows, test in own + (tests if not (first % 1).any() else []):
+            if test(head[id(rows)], head[id(rows)].values[:, place]) and _holds_throughout(test, rows, place):
+                reasons[name] = reason
+                break
+    named = [*options.target, *roles.logged, *roles.zeroed, *dict(roles.delayed), *roles.weight]
+    named += [phrases.aggregate(text)[0] for text in options.agg]
+    kept = {column.name for name in named if (column := info.schema.find(name))}
+    idle = {name: why for name, why in reasons.items() if name not in kept and info.own((name,))}
+    if not idle or len(reasons) == len(numbers):
+        return table, info
+    for why, words in _REASONS.items():
+        if names := [name for name in idle if idle[name] == why]:
+            notice(f"left out as {words}: {listing(names)}", use("", "features").then("can name them"))
+    features, targets = (tuple(name for name in names if name not in idle) for names in (roles.features, roles.targets))
+    fewer = replace(roles, features=features, targets=targets)
+    places, values = roles.places(fewer.values), table.values
+    table = replace(table, values=passes.computed(lambda block: values[block].take(places, axis=1), table.blocks()))
+    return table, replace(info, roles=fewer, left_out=info.left_out | idle)
+
+
+def _holds_throughout(test: Test, table: LongTable, place: int) -> bool:
+    def fails(block: slice) -> Array:
+        rows = table[with_previous(block)]
+        return np.array(not test(rows, rows.values[:, place]))
+
+    return not passes.some(fails, table.blocks())
+
+
+def _is_constant(value: float, rows: LongTable, cells: Array) -> bool:
+    return not (np.abs(cells - value) > 0).any()
+
+
+def _counts(rows: LongTable, cells: Array) -> bool:
+    """Return whether the cells rise by 1 on every row of each series."""
+    within = np.diff(rows.series) == 0
+    return bool((np.diff(cells)[within] == 1).all() and (within.any() or len(cells) < _FEWEST_ROWS))
+
+
+def _numbers_the_rows(rows: LongTable, cells: Array) -> bool:
+    return bool((np.diff(cells) == 1).all())
+
+
+def _is_part(part: Callable[[Array], Array], rows: LongTable, cells: Array) -> bool:
+    return bool((part(rows.wall(slice(None))) == cells).all())
+
+
+_PARTS: tuple[Callable[[Array], Array], ...] = (
+    lambda wall: months(wall) // 12 + 1970,  # the year
+    lambda wall: months(wall) % 12 + 1,  # the month
+    lambda wall: (wall - month_start(months(wall))) // DAY + 1,  # the day of the month
+    lambda wall: (wall // DAY + 3) % 7,  # the weekday, from Monday as 0
+    lambda wall: wall % DAY // HOUR,
+    lambda wall: wall % HOUR // MINUTE,
+)

@@ -1,0 +1,1 @@
+"""``--join``: the columns of further tables."""

@@ -1,0 +1,32 @@
+"""The numbers that loggers write in place of a missing reading. Every command judges them here."""
+
+import numpy as np
+
+from seqcut.arrays import Array
+
+FEWEST_READINGS = 20  # to tell what is usual for a column
+# One digit over and over, with or without a decimal point, and the ends of 16- and 32-bit integers.
+_REPEATED = [
+    float(digit * whole + "." + digit * part)
+    for digit, fewest in (("9", 3), ("8", 4), ("7", 4))
+    for whole in range(2, 10)
+    for part in range(4)
+    if whole + part >= fewest
+]
+_LIMITS = [-99, -32767, -32768, -(2**31), 32767, 65535, 2**31 - 1, 2**32 - 1]
+CODES = np.array([*_REPEATED, *(-value for value in _REPEATED), *_LIMITS])
+
+
+def ranges_apart(value: Array, low: Array, high: Array) -> Array:
+    """Return by how many of their ranges each value lies outside the other readings, which go from low to high."""
+    span = high - low
+    # Among sales of 0 and 1, a dozen is not far out.
+    counts = (low % 1 == 0) & (high % 1 == 0)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return np.maximum(low - value, value - high) / np.where(counts, np.maximum(span, 5), span)
+
+
+def are_sentinels(value: Array, low: Array, high: Array, readings: Array) -> Array:
+    """Return whether each value is such a code, and lies far from so many other readings, from low to high."""
+    far = (ranges_apart(value, low, high) > 2) & ((readings >= FEWEST_READINGS) | (value < 0))
+    return np.isin(value, CODES) & (far | ((value < 0) & (low >= 0)))

@@ -1,0 +1,1 @@
+"""``--as-of``: the versions of each cell, and when each became known."""

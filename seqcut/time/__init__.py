@@ -1,0 +1,1 @@
+"""Steps, zones, and dates as people write them."""

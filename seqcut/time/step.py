@@ -1,0 +1,223 @@
+"""The spacing of a time axis. Times are int64 microseconds; ``wall`` is what a local clock shows."""
+
+import math
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from seqcut.arrays import Array
+from seqcut.messages.errors import UsageError
+from seqcut.messages.wording import counted, quote
+from seqcut.options.phrases import WEEKDAYS
+
+SECOND = 1_000_000
+MINUTE, HOUR, DAY = 60 * SECOND, 3600 * SECOND, 86400 * SECOND
+WEEK = 7 * DAY
+# A counter is stored in millionths, so that 0.1, 0.2, ... is a regular axis too.
+COUNT = 1_000_000
+
+_FIXED = {"week": WEEK, "day": DAY, "hour": HOUR, "minute": MINUTE, "second": SECOND, "millisecond": 1000}
+_SPELLINGS = (
+    (r"us|(?i:microseconds?)", "instant", 1),
+    (r"ms|L|(?i:milliseconds?)", "instant", 1000),
+    (r"(?i:s|secs?|seconds?)", "instant", SECOND),
+    (r"m|(?i:t|mins?|minutes?)", "instant", MINUTE),
+    (r"(?i:h|hrs?|hours?|hourly)", "instant", HOUR),
+    (r"(?i:d|days?|daily)", "wall", DAY),
+    (r"(?i:b|business ?days?)", "business", 1),
+    (r"(?i:w(-[a-z]{3})?|weeks?|weekly)", "wall", WEEK),
+    (r"M|MS|(?i:me|mo|months?|monthly)", "month", 1),
+    (r"(?i:q[se]?(-[a-z]{3})?|quarters?|quarterly)", "month", 3),
+    (r"(?i:[ya][se]?(-[a-z]{3})?|years?|yearly)", "month", 12),
+)
+
+
+def wall_clock(time: Array, offset: Array | None) -> Array:
+    """Return what the local clock shows at some instants. ``offset`` is its lead over UTC, in seconds."""
+    if offset is None:
+        return time
+    return time + offset.astype(np.int64) * SECOND
+
+
+def days(wall: Array) -> Array:
+    """Return the date of each time."""
+    return (wall // DAY).view("datetime64[D]")
+
+
+def months(wall: Array) -> Array:
+    """Return the month of each time, counted from January 1970."""
+    return days(wall).astype("datetime64[M]").view(np.int64)
+
+
+def month_start(month: Array) -> Array:
+    """Return the first midnight of each month, counted as ``months`` does."""
+    return month.view("datetime64[M]").astype("datetime64[D]").view(np.int64) * DAY
+
+
+def on_anchor(wall: Array, anchor: str | None) -> Array:
+    """Return the times moved to the ``first`` or ``last`` business day of their months. Without an anchor they stay."""
+    if anchor is None:
+        return wall
+    if anchor == "first":
+        day = np.busday_offset(days(month_start(months(wall))), 0, roll="forward")
+    else:
+        day = np.busday_offset(days(month_start(months(wall) + 1) - DAY), 0, roll="backward")
+    return day.view(np.int64) * DAY + wall % DAY
+
+
+@dataclass(frozen=True)
+class Step:
+    """``size`` counts microseconds (``instant``, ``wall``), ``business`` days, ``month``s or ``half`` months.
+
+    Of a ``count`` it counts millionths.
+    """
+
+    unit: str
+    size: int
+    # Where stamps are too coarse for their rate, as microseconds are for 256 Hz: the true step, and their resolution.
+    period: float = 0
+    slack: int = 0
+    # Of business days other than Monday to Friday, a 0 or 1 for each weekday; of half months, the two dates, as 1,15.
+    days: str = ""
+    closed: int = 0  # Of business days: so many absent ones in a row are holidays, and count as no distance.
+
+    @property
+    def _weekmask(self) -> str:
+        return self.days or "1111100"
+
+    @property
+    def _per_cycle(self) -> int:
+        """Calendar units in a week or a year."""
+        return {"business": self._weekmask.count("1"), "half": 24}.get(self.unit, 12)
+
+    def _half_dates(self, half: Array) -> Array:
+        """Return the midnights of half months that are counted since 1970. A date of 31 is each month's last."""
+        date = np.array([int(day) for day in self.days.split(",")])[half % 2]
+        return np.minimum(month_start(half // 2) + (date - 1) * DAY, month_start(half // 2 + 1) - DAY)
+
+    @classmethod
+    def parse(cls, text: str, flag: str) -> "Step":
+        if match := re.fullmatch(r"(\d{0,9}(?:\.\d+)?) *(.*)", re.sub(r",(?=\d{3} )|,(?=\d{3},)", "", text.strip())):
+            factor = float(match[1] or 1)
+            for pattern, unit, size in (*_SPELLINGS, ("", "count", COUNT)):
+                total = factor * size
+                if re.fullmatch(pattern, match[2]) and 1 <= total < 2**60:
+                    if abs(total - round(total)) < 1e-3:
+                        return cls(unit, round(total))
+                    if flag == "--freq" and unit in ("instant", "count"):
+                        return cls(unit, round(total), total, 1)
+        hint = f"give {flag} a step such as 30s, 15min, h, D, B (business days), W, M, Q or Y"
+        raise UsageError(f"{flag} cannot be {quote(text)}", hint)
+
+    @property
+    def nominal(self) -> int:
+        """About how many microseconds it lasts."""
+        return self.size * {"business": DAY, "month": 31 * DAY, "half": 15 * DAY}.get(self.unit, 1)
+
+    @property
+    def on_wall(self) -> bool:
+        """Whether it is counted on the local clock, where a day is a day in spite of daylight saving."""
+        return self.unit in ("wall", "business", "month", "half")
+
+    def positions(self, time: Array, offset: Array | None = None) -> Array:
+        """Return times as numbers that rise by ``size`` with each step."""
+        clock = wall_clock(time, offset) if self.on_wall else time
+        if self.unit == "month":
+            return months(clock)
+        if self.unit == "business":
+            return np.busday_count(np.datetime64(0, "D"), days(clock), weekmask=self._weekmask, holidays=[])
+        if self.unit == "half":
+            first = 2 * months(clock)
+            return first + (clock >= self._half_dates(first + 1)) - (clock < self._half_dates(first))
+        return clock
+
+    def distances(self, time: Array, offset: Array | None = None) -> Array:
+        """Return the distance from each time to the next, in the units of ``size``."""
+        distance = np.diff(self.positions(time, offset))
+        if self.closed:
+            return np.where((distance > 1) & (distance <= 1 + self.closed), 1, distance)
+        if not self.slack:
+            return distance
+        steps = np.round(distance / self.period).astype(np.int64)
+        return np.where(
+            (np.abs(distance - steps * self.period) <= self.slack) & (steps > 0), steps * self.size, distance
+        )
+
+    def advance(self, clock: Array, count: Array) -> Array:
+        """Return the times ``count`` steps later, on the wall clock if ``on_wall``. A month's end stays one."""
+        if self.unit == "business":
+            later = np.busday_offset(days(clock), count * self.size, roll="backward", weekmask=self._weekmask)
+            return later.view(np.int64) * DAY + clock % DAY
+        if self.unit == "half":
+            return self._half_dates(self.positions(clock) + count * self.size) + clock % DAY
+        if self.unit != "month":
+            return clock + (np.round(count * self.period).astype(np.int64) if self.slack else count * self.size)
+        month = months(clock)
+        later = month + count * self.size
+        last_day = month_start(later + 1) - DAY + clock % DAY
+        same_day = month_start(later) + clock - month_start(month)
+        return np.where(months(clock + DAY) > month, last_day, np.minimum(same_day, last_day))
+
+    def floor(self, wall: Array, origin: int) -> Array:
+        """Return the start of the bin that holds each time, where bins of a fixed length count from ``origin``."""
+        if self.unit == "month":
+            return month_start(months(wall) // self.size * self.size)
+        if self.unit == "business":
+            day = np.busday_offset(days(wall), 0, roll="backward")
+            late = self.positions(day.view(np.int64) * DAY) % self.size
+            return np.busday_offset(day, -late).view(np.int64) * DAY
+        return wall - (wall - origin) % self.size
+
+    def nearest(self, wall: Array, origin: int) -> Array:
+        """Return the point of a fixed grid that is nearest to each time. A tie goes to the later."""
+        if not self.slack:
+            return wall + self.size // 2 - (wall + self.size // 2 - origin) % self.size
+        return origin + np.round(np.floor((wall - origin) / self.period + 0.5) * self.period).astype(np.int64)
+
+    @property
+    def season(self) -> int:
+        """Steps in the cycle that such data usually has: a day, a week or a year."""
+        if self.unit in ("business", "month", "half"):
+            return max(1, self._per_cycle // self.size)
+        if self.unit == "count":
+            return 1
+        period = next((period for period in (DAY, WEEK) if self.size < period), 52 * WEEK)
+        return max(1, period // self.size)
+
+    @property
+    def cycle(self) -> int:
+        """Rows until the calendar repeats: its week, or its year for steps of weeks and longer."""
+        period = WEEK if self.size < WEEK else 52 * WEEK
+        if self.unit in ("business", "month", "half"):
+            period = self._per_cycle
+        return period // math.gcd(period, self.size)
+
+    def __str__(self) -> str:
+        if self.unit == "count":
+            return f"{self.size / COUNT:g}"
+        if self.unit == "half":
+            return f"half a month (days {self.days.replace(',', ' and ').replace('31', 'last')})"
+        if self.days:
+            closed = (name for name, is_open in zip(WEEKDAYS, self.days, strict=True) if is_open == "0")
+            return f"1 day, but no {' or '.join(closed)}"
+        if self.unit in ("business", "month"):
+            return counted(self.size, "business day" if self.unit == "business" else "month")
+        name = next((name for name, size in _FIXED.items() if self.size % size == 0), "microsecond")
+        return counted(self.size // _FIXED.get(name, 1), name)
+
+
+def time_text(time: Array, offset: Array | None, step: Step) -> Array:
+    """Return times as people write them: ISO dates with no needless digits, or the counter's numbers."""
+    if step.unit == "count":
+        return (time / COUNT if (time % COUNT).any() else time // COUNT).astype(str)
+    wall = wall_clock(time, offset)
+    unit = next(unit for unit, size in (("s", SECOND), ("ms", 1000), ("us", 1)) if not (wall % size).any())
+    if offset is None and step.nominal >= DAY and not (wall % DAY).any():
+        unit = "D"
+    text = np.strings.replace(wall.view("datetime64[us]").astype(f"datetime64[{unit}]").astype(str), "T", " ")
+    if offset is None:
+        return text
+    distinct, which = np.unique(offset // 60, return_inverse=True)
+    zones = [f"{'-' if minutes < 0 else '+'}{abs(minutes) // 60:02}:{abs(minutes) % 60:02}" for minutes in distinct]
+    return np.strings.add(text, np.array(zones)[which])

@@ -1,0 +1,1 @@
+"""Which windows an epoch holds, and cutting them out of the rows. It needs NumPy alone."""

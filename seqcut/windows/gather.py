@@ -1,0 +1,209 @@
+"""Cutting planned windows out of the rows. The writer, the loader and ``verify`` all cut here."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from seqcut.arrays import Array, Arrays, blocks
+from seqcut.options.split import Options
+from seqcut.recipe.index import Index
+from seqcut.recipe.scaler import Units
+from seqcut.time.step import COUNT
+from seqcut.windows.array_specs import LABEL_WINDOWS
+from seqcut.windows.as_of import Knowledge
+from seqcut.windows.layouts import layout_of, ranges
+from seqcut.windows.plan import Plan
+from seqcut.windows.sources import Copies, PlannedAhead
+from seqcut.windows.transforms import scale as finishing
+from seqcut.windows.transforms.base import Cutting, Items, WindowTransform
+from seqcut.windows.transforms.hide import Hider
+from seqcut.windows.views import JoinedView, OverhangingView, Picked, WindowView, window_view
+
+_PADDED_AT_ONCE = 1 << 18  # cells
+_SEARCHED_PER_PADDED = 100  # windows
+TRANSFORMS: tuple[type[WindowTransform], ...] = (finishing.WindowScaler, Hider)  # in the order in which they work
+
+
+def stacked(parts: Sequence[Arrays]) -> Arrays:
+    """Join several batches along the window axis, into fresh arrays."""
+    if len(parts) == 1:
+        batch = {name: array.copy() for name, array in parts[0].items()}
+    else:
+        batch = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    if "start_end" in batch:
+        batch["start_end"] = ranges(np.diff(batch["start_end"])[:, 0])
+    return batch
+
+
+def per_member(arrays: Mapping[str, Array | Picked], options: Options) -> dict[str, Array | Picked]:
+    """Return the arrays as the columns of a table. For groups it has a row per member, with the number of its
+    ``sample``.
+    """
+    columns = dict(arrays)
+    if not options.group:
+        return columns
+    start_end = columns.pop("start_end")[:]
+    sample = np.repeat(np.arange(len(start_end)), start_end[:, 1] - start_end[:, 0])
+    columns |= {name: array[:][sample] for name, array in columns.items() if options.arrays[name].per_sample}
+    return columns | {"sample": sample}
+
+
+def window_views(
+    rows: Mapping[str, Array], options: Options, view: Callable[[Array, int, int], WindowView]
+) -> Mapping[str, Array | WindowView]:
+    """Return, for each array that is a plain copy of rows, something that gives it when indexed with starts."""
+    views: dict[str, Array | WindowView] = {}
+    for name, spec in options.arrays.items():
+        source = next((source for source in spec.sources if source in rows), None)
+        if source is None or spec.span is None:
+            continue
+        stored = rows[source]
+        spans = [view(stored, span.start, span.stop - span.start) for span in spec.rows(options.window)]
+        if not spec.has_steps:
+            views[name] = stored
+        else:
+            views[name] = JoinedView(spans) if spans[1:] else spans[0]
+    return views
+
+
+class Cutter:
+    """Cuts the windows of one plan by their position in the epoch. The window axis comes first."""
+
+    def __init__(self, rows: Mapping[str, Array], index: Index, options: Options, plan: Plan) -> None:
+        self.windows, self.layout = plan.windows, layout_of(index, options)
+        self._rows, self._options, self._plan = rows, options, plan
+        self.knowledge = (
+            Knowledge(rows, self.layout, options, plan.train) if options.versioned or options.delay else None
+        )
+        cutting = Cutting(rows, self.layout, options, plan)
+        self.transforms = [kind(cutting) for kind in TRANSFORMS if kind.is_wanted(options)]
+        all_padded = options.min_steps and len(rows["features"]) < options.window.length
+        reshaped = not (self.layout.single or self.layout.ragged)
+        self._always_finished = bool(self.transforms or self.knowledge or all_padded or reshaped)
+        whole_views = window_views(rows, options, window_view)
+        self._views = window_views(rows, options, OverhangingView) if options.window.padding else whole_views
+        self._planned = PlannedAhead(self.locate, self.windows)
+        self._copies = Copies(self._unpadded, self.windows, whole_views)
+        self._padded: tuple[int, int, list[int], Arrays] = (0, 0, [], {})
+        self._served = 0
+
+    @property
+    def only_copies(self) -> bool:
+        """Whether every window is a plain copy of some rows."""
+        return self.layout.single and not (self._always_finished or self._options.window.padding)
+
+    def take(self, first: int, stop: int) -> Arrays:
+        """Return fresh, writable arrays that hold the windows at positions ``[first, stop)``."""
+        if not self.layout.single:
+            return {name: array[:] for name, array in self.pick(first, stop).items()}
+        if self._always_finished:
+            starts, small = self._planned.locate(first, stop)
+            return self._finished(starts) | {name: array.copy() for name, array in small.items()}
+        batch = self._copies.take(first, stop)
+        if self._options.min_steps:
+            self._put_padded(batch, first, stop)
+        return batch
+
+    def _unpadded(self, first: int, stop: int) -> tuple[Array, Arrays]:
+        """Return what ``locate`` does, but with a start that can be copied from in place of a padded window's."""
+        starts, small = self._planned.locate(first, stop)
+        return np.maximum(starts, 0), small
+
+    def _put_padded(self, batch: Arrays, first: int, stop: int) -> None:
+        """Put the padded windows into a batch. They are usually few, so those of many batches are made together."""
+        known_first, known_stop, positions, windows = self._padded
+        if first < known_first or stop > known_stop:
+            page_first, known_stop, starts, _ = self._planned.page(first, stop)
+            in_order = first in (0, self._served)
+            most = _PADDED_AT_ONCE // self._window_cells if in_order else 0
+            starts = starts[first - page_first : stop - page_first + _SEARCHED_PER_PADDED * most]
+            (padded,) = self.layout.padding(starts).nonzero()
+            count = np.searchsorted(padded, stop - first) + most
+            known_stop = first + (int(padded[count]) if count < len(padded) else len(starts))
+            positions = (first + padded[:count]).tolist()
+            windows = self._finished(starts[padded[:count]]) if positions else {}
+            self._padded = first, known_stop, positions, windows
+        self._served = stop
+        low, high = bisect_left(positions, first), bisect_left(positions, stop)
+        if low < high:
+            places = np.array(positions[low:high]) - first
+            for name, array in windows.items():
+                batch[name][places] = array[low:high]
+
+    @cached_property
+    def _window_cells(self) -> int:
+        return self._options.window.length * math.prod(self._views["x"].shape[2:])
+
+    def pick(self, first: int, stop: int) -> dict[str, Array | Picked]:
+        """Return the same windows as ``take``, but leave plain copies of rows to be made a few windows at a time."""
+        starts, small = self.locate(first, stop)
+        if self._always_finished or self._options.window.padding:
+            return {**self._finished(starts), **small}
+        return {name: Picked(view, starts) for name, view in self._views.items()} | small
+
+    def items(self) -> Items:
+        """Return the type and shape of one item of each array. It reads only the labels and the static values."""
+        items: Items = {name: (view.dtype, view.shape[1:]) for name, view in self._views.items()}
+        for transform in self.transforms:
+            items = transform.items(items)
+        none = self.layout.assembled({name: np.empty((0, *shape), dtype) for name, (dtype, shape) in items.items()})
+        return {name: (array.dtype, array.shape[1:]) for name, array in (none | self.locate(0, 1)[1]).items()}
+
+    def as_known(self, starts: Array) -> Arrays:
+        """Return the members that begin at these rows as they were known, before any transform."""
+        batch = {name: view[starts] for name, view in self._views.items()}
+        if self.knowledge:
+            self.knowledge.correct(batch, starts)
+        return self._blanked(batch, starts)
+
+    def transformed(self, starts: Array) -> Arrays:
+        """Return those members after every transform."""
+        batch = self.as_known(starts)
+        for transform in self.transforms:
+            transform.apply(batch, starts)
+            self._blanked(batch, starts)
+        return batch
+
+    def units(self, units: Units, starts: Array) -> Units:
+        """Return the units of those members' ``y``, given the units of the rows that they are cut from."""
+        batch = self.as_known(starts) if self.transforms else {}
+        for transform in self.transforms:
+            units = transform.units(units, batch, starts)
+            transform.apply(batch, starts)
+        return units
+
+    def _blanked(self, batch: Arrays, starts: Array) -> Arrays:
+        if self._options.window.padding:
+            finishing.blank(batch, self.layout.padding(starts), self._options)
+        return batch
+
+    def _finished(self, starts: Array) -> Arrays:
+        """Return windows that are more than copies of rows. They are made a few at a time, within the CPU's cache."""
+        apart = self.layout.series_apart
+        parts = [
+            self.layout.assembled(self.transformed(starts[block.start * apart : block.stop * apart]))
+            for block in blocks(len(starts) // apart, self._window_cells * apart)
+        ]
+        if len(parts) == 1:
+            return parts[0]
+        return stacked(parts)
+
+    def locate(self, first: int, stop: int) -> tuple[Array, Arrays]:
+        """Return the first row of each member of some windows, and the arrays that have no time axis."""
+        options, (ticks, reset) = self._options, self._plan.starts(first, stop)
+        found = self.layout(ticks)
+        small = {"start_end": found.start_end} if self.layout.ragged and found.start_end is not None else {}
+        if "labels" in self._rows and options.task == LABEL_WINDOWS:
+            labels = self._rows["labels"][options.window.last_input(self.layout.labelled(found))]
+            small |= self.layout.assembled({"y": labels})
+        small["start"] = self._rows["time"][found.rows] // COUNT if options.numbers_its_rows else found.start
+        if options.id and "series" in options.arrays:
+            small["series"] = found.series
+        if options.mode == "sequential":
+            small["reset"] = reset
+        if "static" in self._rows:
+            small |= self.layout.assembled({"static": self._rows["static"][found.series]})
+        return found.rows, small

@@ -1,0 +1,157 @@
+"""Layouts: from the tick at which a window starts to its rows, and from those to the arrays of a batch."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from seqcut.arrays import Array, Arrays, offsets, owner, ramps
+from seqcut.options.split import Options
+from seqcut.recipe.index import Index
+from seqcut.windows.array_specs import SERIES, ArraySpec
+
+
+def ranges(counts: Array) -> Array:
+    """Return ``start_end`` for samples that have these numbers of members."""
+    edges = offsets(counts)
+    return np.stack([edges[:-1], edges[1:]], axis=1)
+
+
+class Located(NamedTuple):
+    """Where some windows lie. Each has a member for each of its series."""
+
+    timeline: Array  # (windows,)
+    start: Array  # (windows,): within the timeline
+    rows: Array  # (members,): the first row, which lies before the run where a window is padded
+    series: Array  # (members,)
+    start_end: Array | None  # (windows, 2), unless each has one member: the range of its members
+
+    @property
+    def leaders(self) -> Array:
+        """The first row of each window's first member."""
+        if self.start_end is None:
+            return self.rows
+        return self.rows[self.start_end[:, 0]]
+
+    def in_all_members(self, holds: Array) -> Array:
+        """Turn a truth value for each member into one for each window, which is true if it holds for all members."""
+        if self.start_end is None:
+            return holds
+        return np.logical_and.reduceat(holds, self.start_end[:, 0])
+
+
+class Layout:
+    """A window is some rows of one series. The other layouts put several series, its members, into one window."""
+
+    ragged = False  # whether windows differ in their number of members
+    series_apart = 1  # how many series a window holds along an axis of their own
+    single = True
+
+    def __init__(self, index: Index, options: Options) -> None:
+        self.index, self._options = index, options
+        # Searched on every call, so they must not be strided views.
+        self._timeline_first = np.ascontiguousarray(index.timelines.first)
+        self._series_first = np.ascontiguousarray(index.series.first_row)
+        self._run_first = np.ascontiguousarray(index.runs.first_row)
+
+    def __call__(self, ticks: Array) -> Located:
+        timeline = owner(self._timeline_first, self._options.window.last_input(ticks))
+        return self._located(timeline, ticks - self._timeline_first[timeline], ticks)
+
+    def _located(self, timeline: Array, start: Array, ticks: Array) -> Located:
+        return Located(timeline, start, ticks, timeline, None)
+
+    @property
+    def most_members(self) -> int:
+        """The most series that a window holds."""
+        return self.series_apart
+
+    def labelled(self, found: Located) -> Array:
+        """Return the first row of each member that has a label of its own."""
+        return found.rows
+
+    def assembled(self, arrays: Arrays) -> Arrays:
+        """Return arrays that have an item for each member as a batch holds them."""
+        return arrays
+
+    def padding(self, rows: Array) -> Array:
+        """Return how many rows of the windows that begin at ``rows`` lie before their run."""
+        return np.maximum(self.run_start(rows) - rows, 0)
+
+    def run_start(self, rows: Array) -> Array:
+        """Return the first row of the run of each window that begins at ``rows``."""
+        return self._run_first[owner(self._run_first, self._options.window.last_input(rows))]
+
+    def series_of(self, rows: Array) -> Array:
+        """Return the series of each window that begins at ``rows``."""
+        return owner(self._series_first, self._options.window.last_input(rows))
+
+
+class _Group(Layout):
+    """A window holds those series of one group whose run covers it. They lie one after the other in a batch."""
+
+    ragged, single = True, False
+
+    @property
+    def most_members(self) -> int:
+        return int(np.bincount(self.index.series.timeline).max())
+
+    def labelled(self, found: Located) -> Array:
+        return found.leaders
+
+    @cached_property
+    def _run_keys(self) -> tuple[int, Array, Array, Array]:
+        """A width, the runs as the numbers series * width + start, the series by group, and each group's first."""
+        runs, series, timelines = self.index.runs, self.index.series, self.index.timelines
+        width = int((timelines.stop - timelines.first).max()) + 1
+        keys = runs.series * width + runs.first_tick - timelines.first[series.timeline[runs.series]]
+        return width, keys, np.argsort(series.timeline, kind="stable"), offsets(np.bincount(series.timeline))
+
+    def _located(self, timeline: Array, start: Array, ticks: Array) -> Located:
+        width, keys, members, first_series = self._run_keys
+        sizes = np.diff(first_series)[timeline]
+        sample = np.repeat(np.arange(len(timeline)), sizes)
+        series = members[first_series[timeline][sample] + ramps(sizes)]
+        wanted = series * width + start[sample]
+        run = owner(keys, wanted)
+        within, runs = wanted - keys[run], self.index.runs.where(run)
+        whole = (run >= 0) & (runs.series == series) & (self._options.window.stop(within) <= runs.rows)
+        counts = np.bincount(sample[whole], minlength=len(timeline))
+        return Located(timeline, start, (runs.first_row + within)[whole], series[whole], ranges(counts))
+
+
+class _Panel(Layout):
+    """A window holds every series, along an axis before the columns. All series have the same times."""
+
+    single = False
+
+    def __init__(self, index: Index, options: Options) -> None:
+        super().__init__(index, options)
+        self.series_apart = len(self._series_first)
+
+    def _located(self, timeline: Array, start: Array, ticks: Array) -> Located:
+        rows, count = (start[:, None] + self._series_first).ravel(), self.series_apart
+        return Located(timeline, start, rows, np.tile(np.arange(count), len(start)), ranges(np.full(len(start), count)))
+
+    def assembled(self, arrays: Arrays) -> Arrays:
+        return {name: self._side_by_side(array, self._options.arrays[name]) for name, array in arrays.items()}
+
+    def _side_by_side(self, array: Array, spec: ArraySpec) -> Array:
+        array = array.reshape(len(array) // self.series_apart, self.series_apart, *array.shape[1:])
+        if SERIES not in spec.axes:
+            return np.ascontiguousarray(array[:, 0])
+        if spec.has_steps:
+            array = np.ascontiguousarray(array.swapaxes(1, 2))
+        # One series' hole must not cost the others their window. It is 0, and the masks show it.
+        if self._options.holes and self._options.missing != "keep" and spec.columns != "labels":
+            return np.nan_to_num(array, copy=False)
+        return array
+
+
+def layout_of(index: Index, options: Options) -> Layout:
+    """Return the layout that the options ask for."""
+    if options.group:
+        return _Group(index, options)
+    if options.panel:
+        return _Panel(index, options)
+    return Layout(index, options)

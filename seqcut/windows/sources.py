@@ -1,0 +1,86 @@
+"""What an epoch's windows are taken from, and two ways to make that quicker for a reader who goes on in order."""
+
+from collections.abc import Callable, Mapping
+from typing import Protocol
+
+import numpy as np
+
+from seqcut.arrays import Array, Arrays
+from seqcut.windows.views import WindowView
+
+_PLANNED_AT_ONCE = 1 << 15
+
+# From a range of positions to the first row of each window, and the arrays that have no time axis.
+Locate = Callable[[int, int], tuple[Array, Arrays]]
+
+
+class EpochSource(Protocol):
+    """The windows of one epoch by position, with the window axis first."""
+
+    windows: int
+
+    def take(self, first: int, stop: int) -> Arrays:
+        """Return writable arrays, which nobody else has, that hold the windows at positions ``[first, stop)``."""
+
+
+class PlannedAhead:
+    """Planning costs more for each call than for each window, so this plans a page of windows at a time."""
+
+    def __init__(self, locate: Locate, windows: int) -> None:
+        self._locate, self.windows = locate, windows
+        self._page: tuple[int, int, Array, Arrays] = (0, -1, np.empty(0), {})
+
+    def page(self, first: int, stop: int) -> tuple[int, int, Array, Arrays]:
+        """Return a range of positions that holds ``[first, stop)``, and what ``locate`` gives for it."""
+        page = self._page
+        if first < page[0] or stop > page[1]:
+            if self.windows <= _PLANNED_AT_ONCE or page[0] <= first <= page[1] + _PLANNED_AT_ONCE // 8:
+                first -= first % _PLANNED_AT_ONCE
+                stop = max(stop, min(first + _PLANNED_AT_ONCE, self.windows))
+            page = self._page = first, stop, *self._locate(first, stop)
+        return page
+
+    def locate(self, first: int, stop: int) -> tuple[Array, Arrays]:
+        """Return the part of the page that holds the positions ``[first, stop)``, as views of it."""
+        page_first, _, starts, small = self.page(first, stop)
+        part = slice(first - page_first, stop - page_first)
+        return starts[part], {name: array[part] for name, array in small.items()}
+
+
+class Copies(PlannedAhead):
+    """Windows that are plain copies of rows."""
+
+    def __init__(self, locate: Locate, windows: int, views: Mapping[str, Array | WindowView]) -> None:
+        super().__init__(locate, windows)
+        self._views = views
+
+    def take(self, first: int, stop: int) -> Arrays:
+        page_first, page_stop, starts, small = self._page
+        if first < page_first or stop > page_stop:
+            page_first, _, starts, small = self.page(first, stop)
+        part = slice(first - page_first, stop - page_first)
+        starts = starts[part]
+        batch = {name: view[starts] for name, view in self._views.items()}
+        for name, array in small.items():
+            batch[name] = array[part].copy()
+        return batch
+
+
+class TakenAhead:
+    """Takes many batches at once from a source that costs much for each call, and hands each out once."""
+
+    def __init__(self, source: EpochSource, most: int) -> None:
+        """``most`` is the number of windows to take at once."""
+        self._source, self._most, self.windows = source, most, source.windows
+        self._ahead: dict[int, tuple[int, int, Arrays]] = {}  # by the next position: a range, and its windows
+
+    def take(self, first: int, stop: int) -> Arrays:
+        # Popping lets only one thread have the windows that were taken ahead.
+        if (ahead := self._ahead.pop(first, None)) is None:
+            ahead = first, stop, self._source.take(first, stop)
+        elif stop > ahead[1]:
+            last = min(first + max(self._most // (stop - first), 1) * (stop - first), self.windows)
+            ahead = first, last, self._source.take(first, last)
+        self._ahead = {stop: ahead}
+        part = slice(first - ahead[0], stop - ahead[0])
+        return {name: array[part] for name, array in ahead[2].items()}

@@ -1,0 +1,141 @@
+"""``--scale-by window``: each window is scaled by what its own observed inputs show."""
+
+from typing import Any
+
+import numpy as np
+
+from seqcut.arrays import Array, Arrays
+from seqcut.options.split import Options
+from seqcut.recipe.scaler import Units
+from seqcut.windows.transforms import scale as window_scaling
+from seqcut.windows.transforms.base import Cutting, Items, WindowTransform
+
+_EPSILON = np.finfo(np.float64).eps
+
+
+def statistics(inputs: Array, observed: Array | None, kind: str, least: Array | None) -> tuple[Array, Array]:
+    """Return centers and scales, each (windows, columns), of float64 ``inputs`` (steps, windows, columns).
+
+    Time comes first because NumPy is slow along a short last axis. A window's figures do not depend on the others.
+    No scale is under the ``least``, or the forecast rows of a window that is nearly flat would be huge.
+    """
+    if kind == "none":
+        return np.zeros(inputs.shape[1:]), np.ones(inputs.shape[1:])
+    if inputs[0].size == 1:  # NumPy would add up a lone column in another order.
+        doubled = None if observed is None else observed.repeat(2, axis=1)
+        twice = statistics(inputs.repeat(2, axis=1), doubled, kind, least)
+        return twice[0][:1], twice[1][:1]
+    if observed is not None:
+        inputs = np.where(observed, inputs, np.nan)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        center, scale = _KINDS[kind](inputs, observed)
+    # Rounding gives equal values a spread of a few units in their last place.
+    if kind == "standard":
+        flat = ~(scale > len(inputs) * _EPSILON * np.abs(center))
+    else:
+        flat = ~(scale >= 10 * _EPSILON)
+    scale[flat] = 1 if least is None else 0
+    if least is not None:
+        np.maximum(scale, least, out=scale)
+    return center if observed is None else np.nan_to_num(center), scale
+
+
+def _minmax(inputs: Array, observed: Array | None) -> tuple[Array, Array]:
+    low = np.fmin.reduce(inputs)
+    return low, np.fmax.reduce(inputs) - low
+
+
+def _maxabs(inputs: Array, observed: Array | None) -> tuple[Array, Array]:
+    return np.zeros(inputs.shape[1:]), np.fmax.reduce(np.abs(inputs))
+
+
+def _standard(inputs: Array, observed: Array | None) -> tuple[Array, Array]:
+    def mean(values: Array) -> Array:
+        if observed is None:
+            return np.add.reduce(values) / len(values)
+        return np.add.reduce(np.where(observed, values, 0)) / observed.sum(axis=0)
+
+    center = mean(inputs)
+    deviations = inputs - center
+    return center, np.sqrt(mean(np.square(deviations, out=deviations)))
+
+
+def _robust(inputs: Array, observed: Array | None) -> tuple[Array, Array]:
+    ordered, count = np.sort(inputs, axis=0), np.maximum((~np.isnan(inputs)).sum(axis=0), 1)
+    below, weight = np.divmod(np.array([0.25, 0.5, 0.75])[:, None, None] * (count - 1), 1)
+    low, high = (np.take_along_axis(ordered, below.astype(int) + up, 0) for up in (0, weight > 0))
+    first, median, third = low + (high - low) * weight
+    return median, third - first
+
+
+_KINDS = {"minmax": _minmax, "standard": _standard, "robust": _robust, "maxabs": _maxabs}
+
+
+def _swapped(array: Array, dtype: "np.dtype[Any]") -> Array:
+    """Return a copy of an array with its first two axes swapped, moving each row of the last as one item."""
+    array = np.ascontiguousarray(array, dtype)
+    items = array.view(f"V{array.shape[2] * dtype.itemsize}").swapaxes(0, 1)
+    return items.copy().view(dtype)
+
+
+class WindowScaler(WindowTransform):
+    """Scales each window's ``x`` and ``y``, which were cut from unscaled rows, by its own observed inputs."""
+
+    def __init__(self, cutting: Cutting) -> None:
+        super().__init__(cutting)
+        options, self._dtype = self._options, np.dtype(self._options.dtype)
+        self._codes = [place for place, name in enumerate(options.features) if name in options.categorical]
+        self._targets = [options.features.index(name) for name in options.target]
+
+    @staticmethod
+    def is_wanted(options: Options) -> bool:
+        return options.scale_by == "window"
+
+    def _fitted(self, batch: Arrays, starts: Array) -> tuple[Array, Array, Array]:
+        """Return the inputs as (steps, windows, columns), and the center and the scale of each window's columns."""
+        inputs = _swapped(batch["x"], batch["x"].dtype)
+        observed = _swapped(batch["x_mask"], np.dtype(bool)) if "x_mask" in batch else None
+        least = self._rows["least_scales"][self._layout.series_of(starts)] if "least_scales" in self._rows else None
+        center, scale = window_scaling.statistics(inputs, observed, self._options.scaler, least)
+        if self._codes:
+            center[:, self._codes], scale[:, self._codes] = 0, 1
+        return inputs, center, scale
+
+    def _scaled(self, values: Array, center: Array, scale: Array) -> Array:
+        values -= center
+        values /= scale
+        with np.errstate(over="ignore"):
+            return _swapped(values, self._dtype)
+
+    def apply(self, batch: Arrays, starts: Array) -> None:
+        inputs, center, scale = self._fitted(batch, starts)
+        batch["x"] = self._scaled(inputs, center, scale)
+        if self._options.predict:
+            center, scale = center.take(self._targets, axis=1), scale.take(self._targets, axis=1)
+            batch["y"] = self._scaled(_swapped(batch["y"], batch["y"].dtype), center, scale)
+            if "future" in self._rows:  # The forecast rows lie beyond the data.
+                batch["y"][:, self._options.window.overlap :] = 0
+            batch |= {"y_center": center.astype(self._dtype), "y_scale": scale.astype(self._dtype)}
+
+    def items(self, items: Items) -> Items:
+        items = items | {"x": (self._dtype, items["x"][1])}
+        if not self._options.predict:
+            return items
+        figures = self._dtype, (len(self._targets),)
+        return items | {"y": (self._dtype, items["y"][1]), "y_center": figures, "y_scale": figures}
+
+    def units(self, units: Units, batch: Arrays, starts: Array) -> Units:
+        center, scale = (figures[:, None, self._targets] for figures in self._fitted(batch, starts)[1:])
+        return Units(center, scale, units.logged)
+
+
+def blank(windows: Arrays, padding: Array, options: Options) -> None:
+    """Set the first ``padding`` (windows,) rows of each window to 0, in every array that covers those rows."""
+    (padded,) = padding.nonzero()
+    window, row = (np.arange(options.steps) < padding[padded, None]).nonzero()
+    window = padded[window]
+    for name, array in windows.items():
+        if (spec := options.arrays[name]).has_steps:
+            first = spec.rows(options.window)[0].start
+            covered = row >= first if first else slice(None)
+            array[window[covered], row[covered] - first] = 0

@@ -1,0 +1,163 @@
+"""A recut equals a fresh split, never changes its parent, and is refused where it could not be exact."""
+
+import copy
+import random
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import seqcut
+from tests.helpers import FARM, ROOT, SAMPLES, assert_same, contents, hourly
+from tests.windows.test_experiments import drawn_case
+
+
+def assert_equal_datasets(found, expected):
+    for split in expected.manifest["splits"]:
+        for epoch in (0, 1):
+            assert_same(found.arrays(split, epoch), expected.arrays(split, epoch))
+    counted = [copy.deepcopy(dataset.manifest["splits"]) for dataset in (found, expected)]
+    for epoch in (epoch for splits in counted for split in splits.values() for epoch in split["epochs"]):
+        del epoch["shards"]
+    assert counted[0] == counted[1]
+    for key in ("cleaning", "columns", "arrays", "format_version"):
+        assert found.manifest[key] == expected.manifest[key], key
+    assert found.verify(deep=True)["problems"] == []
+
+
+def other_windows(options, draw):
+    steps = draw.randrange(2, 12)
+    changes = {"steps": steps, "eval_from": draw.choice(["start", "end"]), "batch_size": 3, "seed": 5}
+    if options["predict"]:
+        changes |= {"predict": draw.randrange(1, 5), "label_len": draw.randrange(steps + 1)}
+    else:
+        changes["label_rule"] = draw.choice(["last", "majority", "max"])
+    if "min_steps" in options or draw.random() < 0.3:
+        changes["min_steps"] = draw.randrange(1, steps + 1)
+    return changes | draw.choice([{}, {}, {"scale_by": "window"}])
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_a_recut_equals_a_fresh_split(cli, saved, small_memory, seed):
+    (frame, options), draw = drawn_case(seed), random.Random(-seed)
+    options |= draw.choice([{}, {"part_size": "2kB"}]) | draw.choice([{}, {"gaps": "fill"}, {"missing": "mean"}])
+    if "origin" not in options:
+        options["eval_stride"] = draw.randrange(1, 4)
+    if "fold_step" in options:
+        options["folds"] = 2
+    changes, path = other_windows(options, draw), saved(frame)
+    if seed % 4 == 0:
+        small_memory(blocks=True)
+
+    def made(out, **flags):
+        if count := flags.pop("folds", None):
+            return seqcut.folds(path, count, out=out, **flags)
+        return [seqcut.split(path, out=out, **flags)]
+
+    try:
+        parents = made("parent", **options)
+    except seqcut.SeqcutError:
+        options |= {"origin": None, "weight": None, "train_where": None, "eval_stride": 2}
+        parents = made("parent", **options)
+    before = contents("parent")
+    try:
+        fresh = made("fresh", **options | changes | {"max_fill": options["steps"]})
+    except seqcut.SeqcutError:
+        with pytest.raises(seqcut.SeqcutError, match=r"no window|too few|add up to 0"):
+            [parent.recut(**changes) for parent in parents]
+        return
+    path.unlink()
+    cli("recut", "parent", "-o", "child", *(f"--{name.replace('_', '-')}={value}" for name, value in changes.items()))
+    for parent, expected in zip(parents, fresh, strict=True):
+        assert_equal_datasets(parent.recut(**changes), expected)
+    assert contents("parent") == before
+    written, expected = (
+        {p: data for p, data in contents(n).items() if "manifest" not in p} for n in ("child", "fresh")
+    )
+    assert written == expected
+
+
+def test_groups_are_recut_and_a_recut_is_recut_again(cut):
+    options = {"config": ROOT / "configs/scenes.toml", "eval_stride": 2, "max_fill": 1}
+    parent = cut(SAMPLES / "scenes.csv", **options)
+    assert_equal_datasets(parent.recut(steps=9).recut(steps=3), cut(SAMPLES / "scenes.csv", **options, steps=3))
+
+
+def test_a_default_follows_the_new_window_and_what_was_asked_for_stays(cut):
+    frame = hourly(400)
+    for asked, stride in (({}, 12), ({"stride": 6}, 6)):
+        options = cut(frame, steps=6, predict=5, **asked).recut(steps=12, predict=12).manifest["options"]
+        assert (options["stride"], options["eval_stride"], options["max_fill"]) == (stride, 5, 6)
+    assert cut(frame, steps=6, preset="tslib").recut(steps=12).manifest["options"]["label_len"] == 6
+    assert cut(frame, steps=6, mode="sequential").recut(steps=12).manifest["options"]["eval_stride"] == 12
+
+
+def test_windows_without_a_forecast_gain_one_and_lose_it_again(cut):
+    frame, options = hourly(200).assign(kind=["u", "v"] * 100), {"steps": 4, "categorical": "kind", "eval_stride": 2}
+    bare, ahead = cut(frame, **options, predict=0), cut(frame, **options, predict=2)
+    assert_equal_datasets(bare.recut(predict=2), ahead)
+    assert_equal_datasets(ahead.recut(predict=0), bare)
+
+
+def test_an_inherited_option_that_cannot_be_turned_off_yields_with_a_notice(cut, caplog):
+    found = cut(hourly(400), steps=6, jitter=True).recut(mode="sliding")
+    assert not found.manifest["options"]["jitter"] and "--jitter is left out" in caplog.text
+
+
+def test_tiled_from_the_end_a_longer_window_only_loses_early_forecasts(cut, caplog):
+    frame = hourly(600).drop([430, 500])
+
+    def moments(dataset):
+        return set(dataset.arrays("test")["start"] + dataset.manifest["options"]["steps"])
+
+    parent = cut(frame, steps=5, predict=4, eval_stride=4, eval_from="start")
+    assert not moments(parent.recut(steps=7)) <= moments(parent) and "scores do not compare" in caplog.text
+    parent = cut(frame, steps=5, predict=4, eval_stride=4)
+    assert moments(parent.recut(steps=15)) < moments(parent)
+    assert max(moments(parent)) + 4 == len(frame)
+
+
+def test_the_same_forecasts_bring_no_notice(cli):
+    cli("split", FARM, "--steps=24", "--predict=24")
+    assert "--eval-from" not in cli("recut", "farm.seqcut", "--steps=48", "-o", "longer").err
+    assert "up to date" in cli("recut", "farm.seqcut", "--steps=48", "-o", "longer").err
+
+
+def test_in_memory_it_writes_nothing_and_notices_a_parent_that_was_replaced(cut, tmp_path):
+    parent = cut(hourly(300), steps=4)
+    before, child = contents(tmp_path), parent.recut(steps=8)
+    assert contents(tmp_path) == before
+    cut(hourly(300, seed=1), steps=4, out=parent.path, force=True)
+    with pytest.raises(seqcut.SeqcutError, match="checksum"):
+        child.arrays()
+
+
+@pytest.mark.parametrize("flags", ["--weight a", "--gaps fill", "--resample 2h", "--target a"])
+def test_a_table_option_is_refused(cli, cut, flags):
+    parent = cut(hourly(99).assign(id="u"), steps=4, id="id")
+    assert "split --like" in cli("recut", parent.path, "-o", "new", *flags.split(), status=2).err
+    assert not Path("new").exists()
+
+
+def test_the_parent_is_no_place_for_the_result_and_its_damage_is_not_copied(cli, cut):
+    parent = cut(hourly(99), steps=4, shards=False)
+    for out in (parent.path, f"{parent.path}/inside"):
+        cli("recut", parent.path, "-o", out, "--steps=5", "--force", status=2)
+    marks = Path(parent.path, "rows/marks.npy")
+    marks.write_bytes(marks.read_bytes()[:-1] + b"!")
+    assert "damaged" in cli("recut", parent.path, "-o", "new", "--steps=5", status=1).err
+
+
+def test_what_cannot_be_exact_is_refused(cut):
+    precise = pd.DataFrame({"a": np.random.RandomState(0).normal(size=99)})
+    with pytest.raises(seqcut.SeqcutError, match="--last"):
+        cut(precise, steps=4).apply(precise, last=True).recut(steps=3)
+
+
+@pytest.mark.parametrize("kind", ["format2/gappy", "format3/labelled"])
+def test_a_dataset_of_release_0_2_is_not_recut_but_made_again_like_itself(cut, kind):
+    old = seqcut.open(ROOT / "tests" / kind)
+    with pytest.raises(seqcut.SeqcutError, match="split --like"):
+        old.recut(steps=5)
+    assert cut(ROOT / "tests/format2/gappy.csv", like=old.path, steps=5).verify(deep=True)["ok"]

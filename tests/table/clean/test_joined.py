@@ -1,0 +1,160 @@
+"""Joined values belong to a row's settled time, and cleaning steps come in an order that keeps each of them right."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import seqcut
+from tests.helpers import PLAIN, hourly
+
+RAW = PLAIN | {"marks": "none"}
+
+
+def days(count, start="2024-01-01"):
+    return pd.date_range(start, periods=count)
+
+
+def hours(count, start="2024-01-01", **more):
+    return pd.date_range(start, periods=count, freq="h", **more)
+
+
+def stored(dataset, name="features"):
+    return np.load(Path(dataset.path, f"rows/{name}.npy"))
+
+
+@pytest.fixture
+def joining(cut, saved):
+    return lambda main, other, **options: cut(pd.DataFrame(main), join=saved(pd.DataFrame(other)), **RAW | options)
+
+
+@pytest.mark.parametrize("dates", ["01-01 01-15 02-19 03-29 04-01", "01-01 01-08", "01-01 01-15 01-29"])
+def test_a_table_of_events_matches_only_their_days(joining, dates):
+    events = {"date": [f"2024-{date}" for date in dates.split()], "holiday": 1}
+    found = joining({"date": days(120), "v": 1}, events, zero_fill="holiday", known="holiday")
+    assert days(120)[stored(found, "marks")[:, 0] == 1].strftime("%m-%d").tolist() == dates.split()
+
+
+@pytest.mark.parametrize("filling", [{"zero_fill": "v"}, {"gaps": "fill"}])
+def test_inserted_rows_have_their_own_joined_values(joining, filling):
+    main = pd.DataFrame({"date": days(20), "v": 1, "region": "north"}).drop([4, 5])
+    found = joining(main, {"date": days(20), "region": "north", "price": range(20)}, known="price", **filling)
+    assert stored(found, "marks")[:, 0].tolist() == list(range(20))
+
+
+def test_a_stamp_that_is_early_takes_the_hour_that_it_is_snapped_to(joining):
+    main = {"time": hours(20) + pd.to_timedelta([0, -2, 3, -1, 2] * 4, "s"), "v": 1}
+    found = joining(main, {"time": hours(20), "price": range(20)}, known="price", snap=True)
+    assert stored(found, "marks")[:, 0].tolist() == list(range(20))
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"), [({"agg": "rain=sum"}, 276), ({"resample": "D"}, 11.5), ({"agg": "first"}, 0)]
+)
+def test_a_finer_table_is_combined_or_refused(joining, options, expected):
+    tables = {"date": days(9), "v": 1}, {"time": hours(216), "rain": np.arange(216) % 24}
+    assert stored(joining(*tables, **options))[:, 1].tolist() == [expected] * 9
+    with pytest.raises(Exception, match="--agg rain=mean"):
+        joining(*tables)
+
+
+def test_a_sum_does_not_multiply_a_joined_price(joining):
+    main, options = {"time": hours(96), "v": 1, "shop": "u"}, {"resample": "D", "agg": "sum", "id": "shop"}
+    assert stored(joining(main, {"date": days(4), "price": 3}, **options)).tolist() == [[24, 3]] * 4
+    assert stored(joining(main, {"shop": ["u"], "size": 7}, **options)).tolist() == [[24, 7]] * 4
+
+
+def test_a_joined_day_lasts_until_midnight_also_when_it_has_25_hours(joining):
+    main = {"time": hours(120, "2024-10-25", tz="UTC"), "v": 1}
+    found = joining(main, {"date": days(8, "2024-10-24"), "p": range(8)}, known="p", tz="Europe/Berlin")
+    assert (stored(found, "marks") == 3).sum() == 25 and not found.manifest["cleaning"]
+
+
+def test_two_matches_name_the_key(joining):
+    with pytest.raises(Exception, match='both have "u"'):
+        joining({"time": hours(9), "v": 1, "shop": "u"}, {"shop": ["u", "u"], "size": [1, 2]})
+
+
+def test_logarithms_are_checked_after_the_bins_and_zeros_are_set_before(cut, refusal):
+    frame = pd.DataFrame({"time": hours(96), "v": np.where(np.arange(96) // 24 == 2, -0.5, 1)})
+    assert "-12 in column" in refusal(frame, **RAW, resample="D", agg="sum", log1p="v")
+    frame["v"] = np.where(np.arange(96) % 2, np.nan, 2)
+    assert stored(cut(frame, **RAW, resample="D", zero_fill="v")).ravel().tolist() == [1] * 4
+
+
+def test_a_value_that_is_kept_out_of_training_is_not_carried_into_it(cut):
+    row = np.arange(60)
+    frame = pd.DataFrame({"v": np.select([row // 10 == 2, row == 30], [1000, np.nan], 1), "bad": row // 10 == 2})
+    assert cut(frame, **RAW, train_where="bad=False", missing="ffill").arrays()["x"].max() == 1
+
+
+def test_a_sum_that_lacks_readings_is_missing_and_an_unfinished_bin_is_left_out(cut):
+    frame = pd.DataFrame({"date": days(155), "v": 1}).drop(40)
+    options = RAW | {"resample": "M", "agg": "sum"}
+    dataset = cut(frame, **options, missing="keep")
+    np.testing.assert_equal(dataset.rows()["v"].to_numpy(), [31, np.nan, 31, 30, 31])
+    assert dataset.manifest["cleaning"]["partial_bins"] == 1
+    assert cut(frame, **options, zero_fill="v").rows()["v"].tolist() == [31, 28, 31, 30, 31]
+
+
+def test_series_of_another_step_are_named(cut, caplog):
+    frames = [hourly(200).assign(id="u"), hourly(40, freq="15min").assign(id="v"), hourly(9, freq="D").assign(id="w")]
+    with pytest.raises(seqcut.SeqcutError, match='15 minutes in "v", and 1 day in "w"'):
+        cut(pd.concat(frames), **RAW, id="id")
+    cut(pd.concat(frames), **RAW, id="id", gaps="break")
+    assert '15 minutes in "v", and 1 day in "w"' in caplog.text and "--snap" not in caplog.text
+
+
+def test_a_steady_rate_that_is_off_a_round_one_has_no_gap(cut):
+    frame = pd.DataFrame({"time": 1700000000014060 + np.arange(300) * 10060 + np.arange(300) % 3, "v": range(300)})
+    dataset = cut(frame.assign(seconds_elapsed=np.arange(300) * 0.01006), **RAW, snap=True)
+    assert "gaps" not in dataset.manifest["cleaning"] and dataset.manifest["columns"]["features"] == ["v"]
+
+
+def test_members_come_in_natural_order(cut):
+    members = pd.concat(hourly(9).assign(scene="s", who=who) for who in (10, 2))
+    assert cut(members, **RAW, group="scene", id="who").manifest["ids"] == ["s/2", "s/10"]
+
+
+def test_series_are_dealt_by_their_first_id_unless_all_are_named(saved):
+    path = saved(pd.concat(hourly(9).assign(person=p, task=t) for p in "uvw" for t in "xyz"))
+
+    def persons(dataset, split):
+        return {dataset.manifest["ids"][number][0] for number in dataset.arrays(split)["series"]}
+
+    options = {"steps": 2, "id": "person,task", "split_by": "series"}
+    for fold in seqcut.folds(path, 3, **options, out="by person"):
+        assert len(persons(fold, "test")) == 1 and not persons(fold, "test") & persons(fold, "train")
+    with pytest.raises(seqcut.SeqcutError, match="--split-by person,task"):
+        seqcut.folds(path, 4, **options, out="too many")
+    assert len(seqcut.folds(path, 4, **options | {"split_by": "person,task"}, out="by both")) == 4
+
+
+def test_rows_that_no_window_forecasts_are_counted(cli, saved):
+    said = cli(
+        "split",
+        saved(pd.DataFrame({"v": range(20)})),
+        "--steps=3",
+        "--predict=3",
+        "--split=12,0,8",
+        "--eval-stride=3",
+        "--json",
+    )
+    assert '"unforecast_rows": 2' in said.out and "rows not forecast" in said.err
+
+
+def test_a_region_that_has_a_name_is_found_in_any_letter_case(cut):
+    frame = pd.DataFrame({"date": days(365, "2021-01-01"), "v": 1})
+    town, country = (cut(frame, **PLAIN, holidays=place).arrays()["x_mark"] for place in ("it-cesena", "IT"))
+    differs = (town != country)[:, 0].any(axis=1)
+    assert frame["date"][np.flatnonzero(differs)].astype(str).tolist() == ["2021-06-24"]
+
+
+def test_holidays_are_saved_and_years_without_any_are_named(cut, caplog, monkeypatch):
+    frame = pd.DataFrame({"date": days(400, "2021-01-01"), "v": 1})
+    dataset = cut(frame, **PLAIN, holidays="DE-BY")
+    monkeypatch.setattr("seqcut.recipe.transforms.marks._holidays", lambda place, year: [])
+    assert (dataset.apply(frame).arrays("test")["x_mark"] == dataset.arrays()["x_mark"]).all()
+    with pytest.raises(seqcut.SeqcutError, match="are known for 2021 to 2022"):
+        cut(frame, **PLAIN, holidays="ES")
