@@ -32,7 +32,6 @@ def bad_cell(where: str, column: str, cell: str, expected: str) -> SeqcutError:
             "mend the cell",
             _SKIP,
             use("", "time_format").then("gives the column's format"),
-            use("", time="none").then("ignores it"),
         )
     if kind in (Kind.POINT_OR_THOUSANDS, Kind.COMMA_OR_THOUSANDS) and expected == "number":
         mark = "." if "." in cell else ","

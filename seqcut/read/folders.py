@@ -15,7 +15,9 @@ from seqcut.messages.locations import as_path, is_url, is_web
 
 PACKED = r"\.(gz|bz2|xz|zst|lz4|zip)"
 _DATA = re.compile(
-    rf"(?i)(?!(readme|licen[cs]e|changelog|notes)\.).*\.(csv|tsv|tab|psv|txt|dat|data|parquet|pq|xls[xmb]?|ods|tsf|ts|np[yz]|jsonl|ndjson)({PACKED})?"
+    r"(?i)((?!(readme|licen[cs]e|changelog|notes)\.).*"
+    r"\.(csv|tsv|tab|psv|txt|dat|data|parquet|pq|xls[xmb]?|ods|tsf|ts|np[yz]|jsonl|ndjson)"
+    rf"|data[-_\d]*\.json)({PACKED})?"  # GluonTS calls its files data.json.
 )
 # What systems and other programs leave among files, and seqcut's own output.
 _HIDDEN = re.compile(r"\..*|~\$.*|__MACOSX|_temporary")
@@ -89,10 +91,12 @@ def _remote(url: str) -> list[str] | None:
     fs, key = filesystem(url)
     with as_os_errors():
         if fs.isdir(key):
-            paths = [tuple(path.removeprefix(key).lstrip("/").split("/")) for path in fs.find(key)]
-            return ["/".join([url.rstrip("/"), *parts]) for parts in _data_files(url, paths)]
+            below = [tuple(path.removeprefix(key).lstrip("/").split("/")) for path in fs.find(key)]
+            return ["/".join([url.rstrip("/"), *parts]) for parts in _data_files(url, below)]
         if not fs.isfile(key) and re.search(r"[*[]", key):
-            return [fs.unstrip_protocol(path) for path in fs.glob(key) if fs.isfile(path)]
+            # The URL around the pattern may name a host, or the archive that holds the files.
+            paths = [path for path in fs.glob(key) if fs.isfile(path)]
+            return [url.replace(key, path, 1) if key in url else fs.unstrip_protocol(path) for path in paths]
     return None
 
 

@@ -1,6 +1,7 @@
 """What one input holds, column by column, whether it is CSV, Parquet or a DataFrame."""
 
 import copy
+import itertools
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -24,6 +25,7 @@ from seqcut.read.formats import frames
 from seqcut.read.numbers import CellKinds
 from seqcut.read.sources import Source
 from seqcut.read.value import Column, Schema
+from seqcut.time import dates, parts
 
 MAX_COLUMNS = 100_000
 _TYPED_CELLS = _BORROWING_BYTES = 1 << 20
@@ -46,7 +48,7 @@ class Layout:
             columns = self._text_columns(numbered_header)
         if not columns or not columns[0].sample:
             self._refuse_no_rows()
-        columns = _with_distinct_names(columns)
+        columns = _with_distinct_names(_with_calendar_names(columns))
         if self.dialect and self.dialect.subheader:
             columns = _with_subheader(columns, self.dialect)
         self.schema = replace(self.schema, columns=columns)
@@ -170,6 +172,21 @@ class Layout:
 
 def _named_after(schema: Schema, source: Source) -> Schema:
     return replace(schema, name=source.name, path=source.path, partitions=source.partitions)
+
+
+def _with_calendar_names(columns: list[Column]) -> list[Column]:
+    """Return the columns with names for a year, its month and so on, where they lead the table without any."""
+    nameless = list(itertools.takewhile(lambda column: column.name == f"c{column.position}", columns[:-1]))
+    named: list[Column] = []
+    for column, part in zip(nameless, ("year", "month", "day", "hour"), strict=False):
+        rows = list(zip(*(each.sample for each in named), strict=True))
+        is_complete = len(named) > 1 and 2 * len(set(rows)) > len(rows)
+        if is_complete or not parts.fits(part, column.sample):
+            break
+        named.append(replace(column, name=part, alias=column.name, unnamed=False))
+    if len(named) < 2 or not all(map(dates.is_year, named[0].sample)):
+        return columns
+    return named + columns[len(named) :]
 
 
 def _with_distinct_names(columns: list[Column]) -> list[Column]:

@@ -23,7 +23,8 @@ _MISSING = (
 # Statistics offices write : for no value, and let letters such as p (provisional) follow a cell.
 STATUS = "status"
 _STATUS_LETTERS = "bcdefnprsuz"
-_WITH_STATUS = re.compile(rf"(.*\d) [{_STATUS_LETTERS}]{{1,3}}")
+_STATUS = rf"(?: [{_STATUS_LETTERS}]{{1,3}}|[*#†]{{1,2}})"  # Others point to a footnote.
+_WITH_STATUS = re.compile(rf"(.*\d){_STATUS}")
 _NO_VALUE = (":", *(f": {letter}" for letter in _STATUS_LETTERS))
 _GROUPING = " '’_"
 _SIGN = "[$€£¥%]"
@@ -104,7 +105,7 @@ def kind(cell: str) -> Kind:
 
 def _without_status(cells: Mapping[str, int]) -> Mapping[str, int] | None:
     """Return the numbers before their status letters, if some have those. One letter after all cells is a unit."""
-    flagged = {cell: match[1] for cell in cells if cell[-1:].islower() and (match := _WITH_STATUS.fullmatch(cell))}
+    flagged = {cell: match[1] for cell in cells if not cell[-1:].isdigit() and (match := _WITH_STATUS.fullmatch(cell))}
     letters = {cell[len(number) :] for cell, number in flagged.items()}
     if not flagged or (len(flagged) == len(cells) > 1 and len(letters) == 1):
         return None
@@ -259,9 +260,7 @@ def convert(cells: Any, style: Style) -> tuple[Array, Array]:
     if style.suffix == LETTERS:
         return convert(pc.replace_substring_regex(cells, r"([\d.])[kKMB]$", r"\1"), replace(style, suffix=""))
     if style.suffix == STATUS:
-        return convert(
-            pc.replace_substring_regex(cells, rf" [{_STATUS_LETTERS}]{{1,3}}$", ""), replace(style, suffix="")
-        )
+        return convert(pc.replace_substring_regex(cells, f"{_STATUS}$", ""), replace(style, suffix=""))
     if style.suffix or style.prefix:
         if style.prefix:
             ends = rf"^\Q{style.prefix}\E"

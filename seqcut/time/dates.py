@@ -273,7 +273,8 @@ def _parse_each(cells: Any, form: Format, zone: str | None) -> tuple[Arrays, Arr
     time, good = _clock(texts, field)
     good &= to_numpy(found.is_valid())
     columns = {}
-    good &= (field("z", 0, len) > 0) == form.zoned
+    # DST only marks the hour that a clock repeats.
+    good &= (field("z", 0, lambda text: text != "DST") > 0) == form.zoned
 
     year, short = field("y"), field("y", 0, len) == 2
     month = field("q") * 3 - 2 if "q" in texts else field("m", 1, _month)

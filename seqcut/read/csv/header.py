@@ -6,7 +6,7 @@ import re
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import add
 from seqcut.messages.notices import notice
-from seqcut.messages.wording import listing
+from seqcut.messages.wording import listing, quote
 from seqcut.options.table import Reading
 from seqcut.read.csv.lines import Body, Line, is_comment, looks_like_units
 from seqcut.read.numbers import Kind, kind
@@ -38,6 +38,8 @@ def find_header(lines: list[Line], first: Line | None, body: Body, options: Read
         return above[-1]
     if names:
         return _best_of(names, above[-1], body)
+    if options.header is None and options.skip_rows is None:
+        _refuse_a_start_time(first, filled, body)
     if options.header or _names_by_number(first, filled, body):
         return first
     return None
@@ -61,21 +63,43 @@ def _names_by_number(first: Line, filled: list[Line], body: Body) -> bool:
     return False
 
 
-def _lies_apart(value: int, cells: list[str]) -> bool:
-    """Return whether a number lies more than five times the range of some cells away from them."""
+def _refuse_a_start_time(first: Line, filled: list[Line], body: Body) -> None:
+    """Refuse a first row that lies orders of magnitude from the others. Wearables put a time and a rate there."""
+    below = [line for line in filled if line.number > first.number and body.is_data(line)]
+    cells = {first.cells[column] for column in body.numbers}
+    if body.dates or len(below) < 5 or len(cells) != 1 or not re.fullmatch(r"\d+(\.\d+)?", start := cells.pop()):
+        return
+    if all(_lies_apart(float(start), [line.cells[c] for line in below], times=10_000) for c in body.numbers):
+        is_rate = len(set(below[0].cells)) == 1
+        raise SeqcutError(
+            f"line {first.number} holds {quote(start)}, which lies far outside the rows below, as a start time does",
+            add(skip_rows=(below[0] if is_rate else first).last).when("it and any rate below it are no readings"),
+            add(no_header=True).when("it is a reading"),
+        )
+
+
+def _lies_apart(value: float, cells: list[str], times: int = 5) -> bool:
+    """Return whether a number lies more than so many ``times`` the range of some cells away from them."""
     try:
         others = [float(cell.replace(",", ".")) for cell in cells if kind(cell) is not Kind.WORD]
     except ValueError:
         return False
     low, high = min(others, default=value), max(others, default=value)
-    return max(low - value, value - high) > 5 * max(high - low, 1)
+    return max(low - value, value - high) > times * max(high - low, 1)
 
 
 def find_subheader(header: Line, lines: list[Line], body: Body) -> tuple[str, ...]:
     """Return the words that touch a header whose names repeat, if they tell its columns apart, as tickers do."""
     for line in lines:
         touches = line.number == header.last + 1 or line.last + 1 == header.number
-        if touches and len(line.cells) == len(header.cells) and not body.judge(line)[0] and not looks_like_units(line):
+        is_title = line.width == 1 < len(header.cells) - 1
+        if (
+            touches
+            and not is_title
+            and len(line.cells) == len(header.cells)
+            and not body.judge(line)[0]
+            and not looks_like_units(line)
+        ):
             words = ("", *line.cells[1:]) if 0 in body.dates else tuple(line.cells)
             if len(set(header.cells)) < len(set(zip(header.cells, words, strict=True))) == len(words):
                 return words
@@ -99,6 +123,8 @@ def _lies_under(row: Line, above: list[Line], body: Body) -> bool:
 def _lines_of_names(above: list[Line], body: Body) -> list[Line]:
     """Return the lines that have words where the data has values, in at least half of the columns."""
     names = [row for row in above if not body.judge(row)[0] and body.judge(row)[1] and 2 * row.width > body.filled]
+    # Prose has more words than the table has columns.
+    names = [row for row in names if row.width <= body.width + 1] or names
     # A header may be commented out, and its units with it.
     full = list(itertools.takewhile(lambda row: row.width >= body.filled, reversed(above[-2:])))
     commented = full if len(full) == 2 and looks_like_units(full[0]) else full[:1]

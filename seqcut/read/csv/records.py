@@ -26,6 +26,8 @@ _TOTAL = re.compile(
     r"(?i)(grand |sub)?(totals?|totale|totaal|sum|summe|somme|gesamt|average|avg|mean|mittelwert|moyenne)"
     r"\b[^\d]{0,20}"
 )
+
+_RULE = re.compile(r"[-_=*]{5,}")
 _FOOTER_LINES, _MANY_COLUMNS = 60, 2000
 
 
@@ -113,7 +115,7 @@ def _footer(tail: list[str], dialect: Dialect, most: int) -> Counter[str]:
         filled = [cell for cell in cells if cell not in ("", "\x1a")]  # DOS ends a file with Ctrl-Z.
         if not filled:
             found["blank_rows"] += 1
-        elif filled[0].startswith("```"):
+        elif filled[0].startswith("```") or (dialect.needed > 1 and _RULE.fullmatch("".join(filled))):
             found["comment_lines"] += 1
         elif _is_total(cells, filled[0], rows[:place]):
             found["totals_rows"] += 1
@@ -197,7 +199,10 @@ def careful(chunk: TextChunk, dialect: Dialect, source: Source, skip_bad: bool, 
     left_out, mended = Counter[str](), dict[int, list[str]]()
     for place, text in irregular.items():
         cells = next((line.cells for line in split_lines(text, dialect.sep)), [])
-        if not (reason := _why_no_row(cells, dialect)):
+        reason = _why_no_row(cells, dialect)
+        if reason == "bad_rows":
+            _refuse_another_table(chunk, int(lines[place]), dialect, source)
+        if not reason:
             mended[place] = cells + [""] * dialect.width
         elif reason != "bad_rows" or skip_bad:
             left_out[reason] += 1
@@ -242,6 +247,20 @@ def _line_numbers(
     return chunk.first_line + np.cumsum(heights) - heights, sorted(tall)
 
 
+def _refuse_another_table(chunk: TextChunk, line: int, dialect: Dialect, source: Source) -> None:
+    """Refuse a malformed line that is a title, since the header follows it once more."""
+    if not dialect.header or dialect.header[-1].encode() not in chunk.data:
+        return
+    below = chunk.data.split(b"\n", line - chunk.first_line + 4)[line - chunk.first_line : -1]
+    title, *others = split_lines(b"\n".join(below).decode(), dialect.sep)
+    header = next((other.cells for other in others if other.width), [])
+    if tuple(header) == dialect.header and not any(map(is_value, title.cells)):
+        raise SeqcutError(
+            f"{source.at(line)}: another table begins, under the title {quote(' '.join(title.cells))}",
+            f"save each table as a file of its own; the first is the first {line - 1:,} lines",
+        )
+
+
 def _why_no_row(cells: list[str], dialect: Dialect) -> str:
     """Return why a line of another width is left out. It is kept if only trailing separators make the difference."""
     if not any(cells):
@@ -249,6 +268,10 @@ def _why_no_row(cells: list[str], dialect: Dialect) -> str:
     if is_comment(cells):
         return "comment_lines"
     if len(cells) >= dialect.needed and not any(cells[dialect.width :]):
+        return ""
+    # Where spaces part the cells, words after the last number are a remark on the row.
+    last, *remark = cells[dialect.width - 1 :] or [""]
+    if dialect.sep == " " and remark and re.match(r"[-+.\d]", last) and all(word.isalpha() for word in remark):
         return ""
     return "bad_rows"
 

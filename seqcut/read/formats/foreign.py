@@ -23,6 +23,7 @@ _FORMATS = (
     _Foreign("an ORC", rb"ORC[\x00-\x1f]", "pandas.read_orc({})"),
     _Foreign("an Avro", rb"Obj\x01", "polars.read_avro({}).to_pandas()"),
     _Foreign("an SQLite", rb"SQLite format 3\0", "pandas.read_sql('select * from TABLE', sqlite3.connect({}))"),
+    _Foreign("a DuckDB", rb"(?s).{8}DUCK[\x40-\x7f]\0", "duckdb.connect({}).sql('select * from TABLE').df()"),
     _Foreign("a MATLAB", rb"MATLAB \d\.\d MAT-file", "pandas.DataFrame(scipy.io.loadmat({})['NAME'])"),
     _Foreign("a Stata", rb"<stata_dta>", "pandas.read_stata({})"),
     _Foreign("an SPSS", rb"\$FL[23]@", "pandas.read_spss({})"),
@@ -53,7 +54,8 @@ def refusal(source: Source, name: str, reader: str) -> SeqcutError:
     """Return the refusal of a file that is of the format ``name``, which this line of Python can read."""
     hint = "export the table as CSV or Parquet"
     if reader:
-        hint = f"convert it in Python with {reader.format(repr(base_name(source.name)))}.to_parquet('table.parquet')"
+        frame = reader.format(repr(base_name(source.name)))
+        hint = f"in Python, call seqcut.split({frame}, steps=24, out='data.seqcut'), or save that frame as Parquet"
     return SeqcutError(f"{source.name} is {name} file, which seqcut does not read", hint)
 
 

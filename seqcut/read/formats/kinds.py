@@ -10,6 +10,9 @@ import numpy as np
 
 from seqcut.arrays import Array
 from seqcut.arrow import to_arrow, to_numpy
+from seqcut.messages.errors import SeqcutError
+from seqcut.messages.hints import add, use
+from seqcut.messages.notices import notice
 from seqcut.messages.wording import quote
 from seqcut.options.table import TableOptions
 from seqcut.read.csv.separator import ONE_COLUMN
@@ -85,6 +88,8 @@ def _uea(source: Source, options: TableOptions) -> Source:
 
     table, case, lines = uea.as_table(Text(source, options.encoding).chunks(0, CHUNK_BYTES), source.name)
     features = tuple(name for name in table.column_names if name != uea.LABEL)
+    if uea.LABEL in table.column_names and not options.labelled:
+        notice(f"the labels of {source.name} are left out", add(label_column=(uea.LABEL,)).then("to predict them"))
     return _numbered(replace(source, kind="ts", lines=lines, features=features), table, uea.CASE, case)
 
 
@@ -109,7 +114,8 @@ def _json_lines(source: Source, options: TableOptions) -> Source:
     if not any(pa.types.is_list(field.type) for field in table.schema):
         return replace(source, frame=table, lines=tsf.rows_by_line(numbers, np.ones(len(table), np.int64)))
     table, series, lines = json_lines.as_series(table, numbers, source, options.freq)
-    source = replace(source, frame=table, lines=lines, features=("target",))
+    features = tuple(name for name in table.column_names if re.fullmatch(r"target(_\d+)?", name))
+    source = replace(source, frame=table, lines=lines, features=features)
     if "item_id" in table.column_names:
         return replace(source, ids=("item_id",))
     return _numbered(source, table, "item_id", series)
@@ -126,6 +132,7 @@ def numbered_on(sources: list[Source]) -> list[Source]:
     result, before = [], 0
     for source in sources:
         if source.cases and before:
+            _refuse_repeated_series(sources[0], source)
             numbers = to_arrow(to_numpy(source.frame.column(0)) + before)
             source = replace(source, frame=source.frame.set_column(0, source.ids[0], numbers))
         result.append(source)
@@ -133,11 +140,41 @@ def numbered_on(sources: list[Source]) -> list[Source]:
     return result
 
 
+def _refuse_repeated_series(first: Source, later: Source) -> None:
+    """Refuse a test file of GluonTS beside its training file. It holds the training rows too, under new numbers."""
+    if first.kind != "jsonl" or later.kind != "jsonl":
+        return
+    rows = min(int((to_numpy(source.frame.column(0)) == 0).sum()) for source in (first, later))
+    one, other = (source.frame.select(["time", *source.features])[:rows] for source in (first, later))
+    is_the_same = one.equals(other) and len(one.column(1).unique()) > 2
+    if is_the_same:
+        raise SeqcutError(
+            f"the series of {later.name} repeat those of {first.name}, so rows would be both trained and tested on",
+            use(
+                "give only the longer file, and hold out the end of each series as in",
+                split_by="each",
+                split="rest,0,24",
+            ),
+        )
+
+
+def other_sheets(source: Source, options: TableOptions) -> list[str]:
+    """Return the sheets of a workbook that has several, unless one has been chosen."""
+    if options.sheet or source.typed or not _is_workbook(source):
+        return []
+    from seqcut.read.formats import workbooks
+
+    with source.raw() as file:
+        names = workbooks.sheet_names(file)
+    return names if len(names) > 1 else []
+
+
+UEA_START = rb"(?im)^\s*@(problemname|timestamps|univariate|classlabel|targetlabel)\s(?s:.*)^\s*@data\s*$"
 # Each kind is told by a pattern that is found among its first bytes.
 _KINDS: tuple[tuple[bytes, Convert], ...] = (
     (rb"^\x93NUMPY", _numpy),
     (rb"(?im)^@attribute [^\n]*\n(?s:.*)^@data\s*\n[^\n:,]*:", _monash),
-    (rb"(?im)^@(problemname|timestamps|univariate|classlabel|targetlabel) (?s:.*)^@data\s*$", _uea),
-    # Two objects on lines of their own; or one line, too long to see its end, that begins as GluonTS's do.
-    (rb"""^(\xef\xbb\xbf)?\s*\{\s*"([^\n]*\}\s*\n\s*\{|[^\n{]*\btarget"\s*:\s*\[[^{]*$)""", _json_lines),
+    (UEA_START, _uea),
+    # Two objects on lines of their own; or one line, perhaps too long to see its end, that is flat or GluonTS's.
+    (rb"""^(\xef\xbb\xbf)?\s*\{\s*"([^\n]*\}\s*\n\s*\{|[^\n{]*\btarget"\s*:\s*\[[^{]*$|[^\n{\[]*\n?$)""", _json_lines),
 )

@@ -21,6 +21,8 @@ from seqcut.read.sources import Source
 MAX_UNPACKED_BYTES = 1 << 29  # The array is held in memory.
 SERIES = "series"
 
+_MOST_HEADER_BYTES = 1 << 20
+
 
 def read_array(source: Source, key: str | None) -> Array:
     """Return the array of a ``.npy`` file, or the one that ``key`` chooses from a ``.npz`` file."""
@@ -45,7 +47,8 @@ def _member(archive: zipfile.ZipFile, name: str, key: str | None) -> str:
 
 def _array(file: IO[bytes], source: Source) -> Array:
     old = npy_format.read_magic(file) == (1, 0)
-    shape, fortran_order, dtype = (npy_format.read_array_header_1_0 if old else npy_format.read_array_header_2_0)(file)
+    read_header = npy_format.read_array_header_1_0 if old else npy_format.read_array_header_2_0
+    shape, _, dtype = read_header(file, max_header_size=_MOST_HEADER_BYTES)
     if dtype.hasobject:
         message = f"{source.name} holds pickled Python objects, which seqcut never loads"
         raise SeqcutError(message, "save an array of numbers, as np.save(PATH, array.astype(float)) does")
@@ -53,13 +56,16 @@ def _array(file: IO[bytes], source: Source) -> Array:
     if size > max(MAX_UNPACKED_BYTES, source.size):
         message = f"{source.name} unpacks to {size_text(size)}, over the limit of {size_text(MAX_UNPACKED_BYTES)}"
         raise SeqcutError(message, "save it uncompressed with np.save, or as Parquet")
-    return np.frombuffer(file.read(size), dtype).reshape(shape, order="F" if fortran_order else "C")
+    file.seek(0)
+    return npy_format.read_array(file, allow_pickle=False, max_header_size=_MOST_HEADER_BYTES)
 
 
 def as_table(array: Array, name: str) -> tuple[Any, Array | None]:
     """Return the array as a long table, and the series of each row if it has an axis for those."""
     if array.dtype.names and array.ndim == 1:
-        return pa.table({field: pa.array(_native(array[field])) for field in array.dtype.names}), None
+        return pa.table(
+            {field: pa.array(_native(array[field], f"{name}: {quote(field)}")) for field in array.dtype.names}
+        ), None
     if array.dtype.kind not in "fiub" or not 1 <= array.ndim <= 3 or not array.size:
         raise SeqcutError(
             f"{name} holds {array.dtype} of shape {array.shape}",
@@ -74,12 +80,20 @@ def as_table(array: Array, name: str) -> tuple[Any, Array | None]:
         series = None
     by_column = array.T if array.ndim > 1 else array[None]
     return pa.table(
-        {f"c{number}": to_arrow(_native(cells).reshape(-1)) for number, cells in enumerate(by_column)}
+        {f"c{number}": to_arrow(_native(cells.reshape(-1), name)) for number, cells in enumerate(by_column)}
     ), series
 
 
-def _native(array: Array) -> Array:
+def _native(array: Array, name: str) -> Array:
     """Return an array in a type that Arrow can compute with."""
-    if array.dtype.kind in "bu" or array.dtype == np.float16:
-        return array.astype(np.float64 if array.dtype.kind == "f" else np.int64)
-    return array.astype(array.dtype.newbyteorder("="), copy=False)
+    kind = array.dtype.kind
+    if kind not in "fiubMSU" or array.ndim > 1:
+        raise SeqcutError(
+            f"{name} holds {array.dtype} of shape {array.shape}", "give each field one number, date or word"
+        )
+    if kind == "u" and array.max(initial=0) >= 2**63:
+        raise SeqcutError(f"{name} holds whole numbers from 2^63 on", "save readings as float64, and ids as text")
+    if kind == "f" and array.itemsize != 4:
+        return array.astype(np.float64, copy=False)
+    wanted: Any = {"b": np.int64, "u": np.int64, "M": "datetime64[us]"}.get(kind, array.dtype.newbyteorder("="))
+    return array.astype(wanted, copy=False)

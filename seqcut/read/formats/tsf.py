@@ -15,6 +15,8 @@ from seqcut.time import dates
 from seqcut.time.step import Step
 
 _STEPS = {"minutely": "min", "half_hourly": "30min", "secondly": "s"}
+
+_MOST_CELLS, _MOST_CELLS_PER_VALUE = 5_000_000, 20
 _HINT = (
     "a .tsf file lists each @attribute, then @data, then a line for each series: its attributes and values, parted by :"
 )
@@ -77,3 +79,10 @@ def _step(frequency: str, name: str) -> Step:
     except UsageError:
         hint = "write one such as 10_minutes, hourly, daily, weekly, monthly, quarterly or yearly"
         raise SeqcutError(f"{name} has the @frequency {quote(frequency)}, which is not known", hint) from None
+
+
+def refuse_sparse(name: str, cells: int, given: int, hint: str) -> None:
+    """Refuse a file whose few ``given`` values would make a huge table of so many ``cells``."""
+    if cells > max(_MOST_CELLS, _MOST_CELLS_PER_VALUE * given):
+        message = f"{name} would make a table of {cells:,} cells from {given:,} values"
+        raise SeqcutError(f"{message}, over the limit of {_MOST_CELLS_PER_VALUE} cells for each", hint)

@@ -9,9 +9,10 @@ import pyarrow as pa
 from seqcut.arrays import Array, offsets, ramps
 from seqcut.arrow import pc, strings, to_arrow, to_numpy
 from seqcut.messages.errors import SeqcutError
-from seqcut.messages.wording import counted
+from seqcut.messages.wording import counted, listing, quote
 from seqcut.read.csv.text import TextChunk
-from seqcut.read.formats.tsf import header_and_data, rows_by_line, setting
+from seqcut.read.formats.tsf import header_and_data, refuse_sparse, rows_by_line, setting
+from seqcut.read.layout import MAX_COLUMNS
 
 CASE, LABEL = "case", "label"
 _HINT = "each line of a .ts file holds its dimensions and then any label, with : between them"
@@ -27,22 +28,44 @@ def as_table(chunks: Iterable[TextChunk], name: str) -> tuple[Any, Array, Array]
     if setting(header, "@timestamps") == "true":
         raise SeqcutError(
             f"{name} is a .ts file with timestamps, which seqcut does not read",
-            "load it with sktime.datasets.load_from_tsfile(PATH, return_data_type='pd-multiindex'), and give the frame",
+            "load it with X, y = sktime.datasets.load_from_tsfile(PATH, return_data_type='pd-multiindex'), "
+            "and give X.assign(label=y[X.index.codes[0]])",
         )
-    lines, fields = list(data), pc.split_pattern(strings(data.values()), ":")
+    # aeon ends every dimension with a colon, also where no label follows.
+    lines, fields = list(data), pc.split_pattern(pc.utf8_rtrim(strings(data.values()), ":"), ":")
     widths = to_numpy(pc.list_value_length(fields))
     labelled = "true" in (setting(header, "@classlabel"), setting(header, "@targetlabel"))
     if (wrong := (widths != widths[0]) | (widths <= labelled)).any():
         message = f"{name}, line {lines[wrong.argmax()]:,} has {counted(widths[wrong.argmax()], 'field')}"
         raise SeqcutError(f"{message}, and the first case has {widths[0]}", _HINT)
 
+    if widths[0] > MAX_COLUMNS:
+        raise SeqcutError(f"{name} has {widths[0]:,} dimensions, over the limit of {MAX_COLUMNS:,}", _HINT)
     dimensions = [pc.split_pattern(pc.list_element(fields, place), ",") for place in range(widths[0] - labelled)]
-    rows = np.max([to_numpy(pc.list_value_length(values)) for values in dimensions], axis=0)
+    lengths = np.stack([to_numpy(pc.list_value_length(values)) for values in dimensions])
+    rows = lengths.max(axis=0)
+    refuse_sparse(name, int(rows.sum()) * len(lengths), int(lengths.sum()), "give each case dimensions of one length")
     case = np.arange(len(rows)).repeat(rows)
     columns = {f"dim_{number}": _padded(values, case, ramps(rows)) for number, values in enumerate(dimensions)}
     if labelled:
-        columns[LABEL] = pc.list_element(fields, int(widths[0]) - 1).take(to_arrow(case))
+        labels = pc.list_element(fields, int(widths[0]) - 1)
+        columns[LABEL] = _as_declared(labels, header, lines, name).take(to_arrow(case))
     return pa.table(columns), case, rows_by_line(lines, rows)
+
+
+def _as_declared(labels: Any, header: list[list[str]], lines: list[int], name: str) -> Any:
+    """Return the labels as the header spells its classes. sktime and aeon ignore their letter case."""
+    declared = next((words[2:] for words in header if words and words[0].lower() == "@classlabel"), [])
+    if not declared:
+        return labels
+    places = to_numpy(pc.index_in(pc.utf8_lower(pc.utf8_trim_whitespace(labels)), pc.utf8_lower(strings(declared))), -1)
+    if (places < 0).any():
+        case = int(places.argmin())
+        message = (
+            f"{name}, line {lines[case]:,}: {quote(labels[case].as_py())} is none of the classes {listing(declared)}"
+        )
+        raise SeqcutError(message, "end the line with its class, or list that class after @classLabel true")
+    return strings(declared).take(to_arrow(places))
 
 
 def _padded(values: Any, case: Array, place: Array) -> Any:

@@ -10,15 +10,17 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, BinaryIO
 
+import numpy as np
 from python_calamine import CalamineError, CalamineWorkbook, MergedCellsNotSupported, SheetTypeEnum, SheetVisibleEnum
 
+from seqcut.arrow import strings
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import use
 from seqcut.messages.notices import notice
 from seqcut.messages.wording import listing, quote, size_text, suggestion
 from seqcut.options.table import Reading
-from seqcut.read.formats import workbooks as sheet_cells
 from seqcut.read.numbers import Kind, kind
+from seqcut.time import dates
 
 # The whole sheet is unpacked into memory, up to its last used row and column.
 MAX_UNPACKED_BYTES, MAX_CELLS = 1 << 29, 30_000_000
@@ -42,8 +44,16 @@ def as_csv(file: BinaryIO, name: str, options: Reading) -> tuple[str, bytes, int
         message = f"{name} is a spreadsheet that is damaged, encrypted or of another kind: {error}"
         raise SeqcutError(message, "export it again, or save the sheet as CSV") from None
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(sheet_cells.as_written(rows, options))
+    csv.writer(text, lineterminator="\n").writerows(as_written(rows, options))
     return chosen, text.getvalue().encode(), len(rows[0]) if rows else 0
+
+
+def sheet_names(file: BinaryIO) -> list[str]:
+    """Return the names of the sheets, or none if the workbook is damaged."""
+    try:
+        return list(CalamineWorkbook.from_filelike(file).sheet_names)
+    except CalamineError:
+        return []
 
 
 def _chosen(book: Any, name: str, wanted: str | None) -> str:
@@ -122,7 +132,9 @@ def as_written(rows: list[list[Any]], options: Reading) -> Iterator[tuple[Any, .
     """Yield the rows with each cell as it is to be written."""
     comma = _has_decimal_commas(rows, options)
     has_dates = any(isinstance(cell, dt.date) and cell.year > 1900 for row in rows[:_JUDGED_ROWS] for cell in row)
-    columns = (_with_times_mended(column, has_dates) for column in zip(*rows, strict=True))
+    columns = (
+        _with_times_mended(_with_one_kind_of_date(column, options), has_dates) for column in zip(*rows, strict=True)
+    )
     return zip(*([_cell(value, comma) for value in column] for column in columns), strict=True)
 
 
@@ -147,6 +159,24 @@ def _cell(value: Any, comma: bool) -> Any:
     else:
         text = repr(value)
     return text.replace(".", ",") if comma else text
+
+
+def _with_one_kind_of_date(column: Sequence[Any], options: Reading) -> Sequence[Any]:
+    """Return a column that has both date cells and dates as text with all as dates, if the text has one meaning."""
+    if not {dt.date, dt.datetime}.intersection(map(type, column)):
+        return column
+    texts = [cell for cell in dict.fromkeys(column) if isinstance(cell, str) and dates.is_date(cell)]
+    if not texts or not (form := dates.detect(texts)[0]) or form.zoned:
+        return column
+    found, bad = dates.parse(strings(texts), form)
+    packed = found.get("packed", np.zeros(len(texts), np.int32))
+    orders = {True: ["dmy"], False: ["mdy"], None: ["dmy", "mdy"]}[options.dayfirst]
+    readings = (dates.settle(packed, order, dates.century_pivot(packed, order)) for order in orders)
+    possible = [midnights for midnights, exists in readings if exists.all()]
+    if bad.any() or not possible or not np.array_equal(possible[0], possible[-1]):
+        return column
+    moments = dict(zip(texts, (found["time"] + possible[0]).view("datetime64[us]").tolist(), strict=True))
+    return [moments.get(cell, cell) for cell in column]
 
 
 def _with_times_mended(column: Sequence[Any], has_dates: bool) -> Sequence[Any]:

@@ -25,11 +25,17 @@ def train_ends(cleaned: CleanTable, placed: SplitBorders, shared: bool) -> Array
     return ends
 
 
-def as_known_in_training(cleaned: CleanTable, placed: SplitBorders, names: Names) -> CleanTable:
-    """Return the table whose training rows hold, in the columns ``names``, only what was known when train ends."""
+def as_known_in_training(cleaned: CleanTable, placed: SplitBorders, names: Names, lead: int = 0) -> CleanTable:
+    """Return the table whose training rows hold, in the columns ``names``, only what was known when train ends.
+
+    With a ``lead``, the first window after train has its moment so many rows sooner.
+    """
     table, roles, stop, ends = cleaned.table, cleaned.info.roles, placed.rows("train")[1], placed.train_ends
     versioned = {name: versions for name, versions in cleaned.versions.items() if name in names}
     delayed = {name: rows for name, rows in roles.delayed if name in names}
+    if lead:
+        readings = {*roles.features, *roles.targets}.difference(roles.coded)
+        delayed |= {name: delayed.get(name, 0) + lead for name in readings}
     if not (versioned or delayed):
         return cleaned
 

@@ -12,9 +12,11 @@ from seqcut.messages.hints import use
 from seqcut.messages.notices import notice, warn
 from seqcut.messages.wording import counted, listing, quote
 from seqcut.options.table import Extension, TableOptions
+from seqcut.table.clean import opening_hours
 from seqcut.table.clean.gaps import with_opens, with_rows_inserted
 from seqcut.table.reshape.value import Find, TableInfo
 from seqcut.table.roles import Roles
+from seqcut.time import zones
 from seqcut.time.axis import Axis
 
 
@@ -80,7 +82,8 @@ def _with_rows_from(first: Array, table: LongTable, axis: Axis, options: TableOp
         own = cut.series[block]
         return np.where(numbers(block) == stops[own] - 1, lacking[own], 0)
 
-    whole = with_opens(with_rows_inserted(cut, axis, after), axis.step, options.gaps == "ignore")
+    later = opening_hours.later_in(table, axis) if options.gaps == "ignore" else zones.later
+    whole = with_opens(with_rows_inserted(cut, axis, after, later), axis.step, options.gaps == "ignore")
     first_future = whole.series_edges()[1:] - horizon
     future = column_of(numbers(block) >= first_future[whole.series[block]] for block in whole.narrow_blocks())
     return replace(whole, future=future)

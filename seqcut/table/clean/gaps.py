@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -159,8 +159,10 @@ def _filled(table: LongTable, axis: Axis, longest: int, end: int | None) -> Long
     return table
 
 
-def with_rows_inserted(table: LongTable, axis: Axis, after: Callable[[slice], Array]) -> LongTable:
-    """Return the table with ``after(block)`` empty rows, a step apart, following each row."""
+def with_rows_inserted(
+    table: LongTable, axis: Axis, after: Callable[[slice], Array], later: Callable[..., Any] = zones.later
+) -> LongTable:
+    """Return the table with ``after(block)`` empty rows following each row. ``later`` gives their times."""
 
     def made_of(part: slice) -> Iterator[Arrays]:
         own, edges = table[part], offsets(after(part) + 1)
@@ -171,7 +173,7 @@ def with_rows_inserted(table: LongTable, axis: Axis, after: Callable[[slice], Ar
             steps = places - edges[source]
             new = np.flatnonzero(steps)
             block["values"][new] = np.nan
-            block["time"][new], offset = zones.later(*own.times(source[new]), axis, steps[new])
+            block["time"][new], offset = later(*own.times(source[new]), axis, steps[new])
             if offset is not None:
                 block["offset"][new] = offset
             yield block

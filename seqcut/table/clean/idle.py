@@ -15,10 +15,12 @@ from seqcut.messages.wording import listing
 from seqcut.options import phrases
 from seqcut.options.table import TableOptions
 from seqcut.table.reshape.value import TableInfo
+from seqcut.time import parts
 from seqcut.time.axis import Clock
 from seqcut.time.step import DAY, HOUR, MINUTE, month_start, months
 
-_FEWEST_ROWS, _GLANCED_ROWS = 30, 256  # Fewer rows than the first may count or stand still by chance.
+# Fewer rows than the first may count or stand still by chance. From the second on, a name or a place may vouch for it.
+_FEWEST_ROWS, _FEWEST_VOUCHED_ROWS, _GLANCED_ROWS = 30, 8, 256
 _REASONS = {"constant": "the same in every row", "index": "counters, or parts of the time"}
 Test = Callable[[LongTable, Array], bool]  # of some rows, and of one column's cells in them
 
@@ -28,7 +30,7 @@ def without_idle_columns(
 ) -> tuple[LongTable, TableInfo]:
     """Return the sorted table without those of its default features that are no readings, if others are."""
     roles = info.roles
-    if options.features or info.schema.features or "preset" in options.said or len(table) < _FEWEST_ROWS:
+    if options.features or info.schema.features or "preset" in options.said or len(table) < _FEWEST_VOUCHED_ROWS:
         return table, info
     tests: list[tuple[str, LongTable, Test]] = [("index", table, _counts), ("index", in_file_order, _numbers_the_rows)]
     if clock.kind == "dates":
@@ -36,8 +38,15 @@ def without_idle_columns(
     head, reasons = {id(rows): rows[:_GLANCED_ROWS] for rows in (table, in_file_order)}, {}
     numbers = [name for name in roles.features if name not in roles.coded]
     for name, place in zip(numbers, roles.places(numbers), strict=True):
+        leads_the_time = roles.time and name == info.schema.columns[0].name
+        if len(table) < _FEWEST_ROWS and not (leads_the_time or parts.part_names([name])):
+            continue
         first = head[id(table)].values[:, place]
-        own = [("constant", table, partial(_is_constant, first[0]))] if not np.isnan(first[0]) else []
+        own: list[tuple[str, LongTable, Test]] = (
+            [("constant", table, partial(_is_constant, first[0]))] if not np.isnan(first[0]) else []
+        )
+        if clock.kind == "dates":
+            own.append(("index", table, _is_the_year))
         for reason, rows, test in own + (tests if not (first % 1).any() else []):
             if test(head[id(rows)], head[id(rows)].values[:, place]) and _holds_throughout(test, rows, place):
                 reasons[name] = reason
@@ -80,12 +89,16 @@ def _numbers_the_rows(rows: LongTable, cells: Array) -> bool:
     return bool((np.diff(cells) == 1).all())
 
 
+def _is_the_year(rows: LongTable, cells: Array) -> bool:
+    """Return whether the cells are the year of their row, perhaps with a fraction."""
+    return bool((months(rows.wall(slice(None))) // 12 + 1970 == np.floor(cells)).all())
+
+
 def _is_part(part: Callable[[Array], Array], rows: LongTable, cells: Array) -> bool:
     return bool((part(rows.wall(slice(None))) == cells).all())
 
 
 _PARTS: tuple[Callable[[Array], Array], ...] = (
-    lambda wall: months(wall) // 12 + 1970,  # the year
     lambda wall: months(wall) % 12 + 1,  # the month
     lambda wall: (wall - month_start(months(wall))) // DAY + 1,  # the day of the month
     lambda wall: (wall // DAY + 3) % 7,  # the weekday, from Monday as 0

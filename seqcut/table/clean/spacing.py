@@ -15,6 +15,7 @@ from seqcut.engine.blocks import LongTable, opens, with_previous
 from seqcut.time.step import DAY, HOUR, MINUTE, SECOND, Step, days, month_start, months, on_anchor
 
 _COMMONEST_PER_BLOCK, _EXAMINED_ROWS = 64, 100_000
+_SLIPS_PER_STEP = 20  # A stamp may be a twentieth of a step off.
 
 
 def distances(table: LongTable, step: Step, block: slice) -> Array:
@@ -63,7 +64,7 @@ def best_clock(table: LongTable, step: Step) -> Step:
 def infer(table: LongTable, counter: bool = False, guess: bool = True) -> tuple[Step | None, int]:
     """Return the commonest spacing within series, by the calendar where that fits, and how many rows keep to it.
 
-    ``guess`` allows the rarer calendars too: six-day weeks, and two dates a month.
+    ``guess`` allows the rarer calendars too: other weekends, and two dates a month.
     """
     step = _commonest(table, "count" if counter else "instant")
     if step is None:
@@ -75,7 +76,19 @@ def infer(table: LongTable, counter: bool = False, guess: bool = True) -> tuple[
     fitting = on_step(table, step)
     if step.size < SECOND and fitting < len(table) - 1 and (exact := allowing_rounding(table, step)) != step:
         return exact, on_step(table, exact)
+    if 2 * fitting > len(table) > fitting + 1 and (slipping := allowing_slips(table, step)) != step:
+        return slipping, on_step(table, slipping)
     return step, fitting
+
+
+def allowing_slips(table: LongTable, step: Step) -> Step:
+    """Return the step with some slack, if a few stamps are a little early or late. That is no gap."""
+    if step.unit != "instant" or step.slack or step.size < 10 * SECOND:
+        return step
+    slipping = replace(step, period=float(step.size), slack=step.size // _SLIPS_PER_STEP)
+    if on_step(table, slipping) > on_step(table, step):
+        return slipping
+    return step
 
 
 def allowing_rounding(table: LongTable, step: Step) -> Step:
@@ -108,16 +121,16 @@ def _rare_calendar(table: LongTable, step: Step) -> Step | None:
     slices = table.narrow_blocks()
     if step == Step("wall", DAY):
         weekdays = passes.total(lambda block: np.bincount((table.wall(block) // DAY + 3) % 7, minlength=7), slices)
-        if np.count_nonzero(weekdays) == 6:
-            six = Step("business", 1, days="".join("1" if count else "0" for count in weekdays))
+        if 4 <= np.count_nonzero(weekdays) <= 6:
+            week = Step("business", 1, days="".join("1" if count else "0" for count in weekdays))
 
             def spanned(block: slice) -> Array:
-                skips = (distances(table, six, block) == 1) & (distances(table, step, block) > DAY)
+                skips = (distances(table, week, block) == 1) & (distances(table, step, block) > DAY)
                 return np.unique(days(table.wall(block))[skips])
 
             # One or two missing Sundays are gaps.
             if len(passes.total(spanned, slices, np.union1d)) >= 3:
-                return six
+                return week
             return None
     if step.unit == "wall" and 13 * DAY <= step.size <= 17 * DAY and len(table) >= 5:
 

@@ -49,7 +49,7 @@ def clean(shaped: ShapedTable, options: TableOptions, earlier: Precedent) -> Cle
     else:
         at = None
     if at:
-        table = moment.as_known_at(table, info, at[0], keep_times=options.gaps == "ignore")
+        table = moment.as_known_at(spread_static(table, info), info, at[0], keep_times=options.gaps == "ignore")
     if table.as_of is not None and options.snap:  # The versions of a row have to meet before they are gathered.
         table, grid = snapped(table, shaped.clock, options, earlier.axis, counts)
         earlier = earlier._replace(axis=grid)

@@ -10,13 +10,14 @@ from seqcut.engine.sorting import sort
 from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.messages.hints import add, drop, use
 from seqcut.messages.notices import notice
+from seqcut.options.phrases import WEEKDAYS
 from seqcut.options.table import TableOptions
 from seqcut.table.clean import repeats, spacing
 from seqcut.table.earlier import Precedent
 from seqcut.table.reshape.value import TableInfo
 from seqcut.time import zones
 from seqcut.time.axis import Axis, Clock
-from seqcut.time.step import COUNT, DAY, HOUR, Step
+from seqcut.time.step import COUNT, DAY, HOUR, WEEK, Step
 
 _MOST_CLOSED_DAYS, _LARGEST_CLOSED_SHARE = 5, 0.08
 
@@ -33,7 +34,9 @@ def find_step(
     if options.resample:
         counts["resampled_rows"] += len(table)
         bins = _given_step(options.resample, "--resample", clock)
-        return repeats.resample(table, info, clock, bins, _origin(table, clock, saved), options.agg, counts)
+        origin = _origin(table, clock, saved)
+        _check_start_of_bins(options.resample, bins, origin)
+        return repeats.resample(table, info, clock, bins, origin, options.agg, counts)
     if options.snap:
         table, axis = snapped(table, clock, options, saved, counts)
         return repeats.drop_duplicates(table, info, clock, options.duplicates, counts), axis
@@ -45,7 +48,7 @@ def find_step(
         axis = _saved_axis(table, info, clock, sparse, "gaps" in options.said, saved, step, fitting)
         return table, axis if earlier.roles else _with_closed_days(table, axis, options, counts)
     if options.freq:
-        step = spacing.best_clock(table, _given_step(options.freq, "--freq", clock))
+        step = spacing.allowing_slips(table, spacing.best_clock(table, _given_step(options.freq, "--freq", clock)))
         fitting = spacing.on_step(table, step)
     elif step and step.days:
         notice(f"the step is read as {step}", use("", freq="D").then("takes the other days for gaps"))
@@ -53,6 +56,19 @@ def find_step(
     step = step or _step_of_lone_rows(table, clock)
     axis = Axis(clock, step, regular, None, spacing.anchor(table) if step.unit == "month" else None)
     return table, _with_closed_days(table, axis, options, counts)
+
+
+def _check_start_of_bins(text: str, bins: Step, origin: int) -> None:
+    """Say on which day weeks begin, and refuse an anchor such as W-MON, which would not be honoured."""
+    plain, _, anchor = text.partition("-")
+    if bins.unit == "wall" and bins.size % WEEK == 0:
+        begins = f"weeks begin on the day of the first row, a {WEEKDAYS[(origin // DAY + 3) % 7]}"
+        if not anchor:
+            notice(begins)
+    else:
+        begins = "quarters and years begin in January"
+    if anchor and anchor.upper() != ("JAN" if plain.upper().endswith("S") else "DEC"):
+        raise UsageError(f"--resample cannot be {text}: {begins}", use("give", resample=plain))
 
 
 def _with_closed_days(table: LongTable, axis: Axis, options: TableOptions, counts: Counter[str]) -> Axis:
@@ -86,7 +102,7 @@ def _saved_axis(
 
     It has the dataset's step, unless its ``own``, which so many rows fit, rules that out.
     """
-    step = spacing.best_clock(table, saved.step)
+    step = spacing.allowing_slips(table, spacing.best_clock(table, saved.step))
     on_step = spacing.on_step(table, step)
     if saved.regular and 2 * on_step < fitting:
         message = f"the rows of {info.origins.schemas[0].name} have a step of {own}, and the dataset's is {step}"

@@ -85,7 +85,10 @@ def _time_of(schema: Schema, options: TableOptions) -> Found:
     """Return the time of the input. With ``--ahead``, that is its time of issue until the lead has been added."""
     if len(names := version_columns(schema, options)) > 1:
         return Found(names[:1], is_dated(schema, names[:1], options))
-    return time_columns(schema, options, named_columns(schema, options, time=False))
+    found = time_columns(schema, options, named_columns(schema, options, time=False))
+    if names and options.ahead and not (found.names or options.time):  # It names a joined table's time of issue too.
+        return Found(names, is_dated(schema, names, options))
+    return found
 
 
 def _time_is_elsewhere(schema: Schema, options: TableOptions) -> bool:

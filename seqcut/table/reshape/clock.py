@@ -4,7 +4,7 @@ Afterwards ``time`` is the instant in microseconds and ``offset``, if present, t
 """
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -54,6 +54,8 @@ def settle(data: TypedTable, options: Reading, saved: Clock | None) -> tuple[Typ
             return column.result(), Clock("counter", numbers="counter")
     elif column.table.packed is not None:
         order = _settle_dates(column, column.table.packed, before.order)
+    if column.table.offset is None:
+        _move_closing_midnights(column)
     wall, offset, slices = column.table.time, column.table.offset, column.table.narrow_blocks()
     if offset is not None:
         column.set(
@@ -228,13 +230,62 @@ def _order_with_fewer_gaps(found: _OpenDates, column: _TimeColumn) -> str:
     return order
 
 
+def _move_closing_midnights(column: _TimeColumn) -> None:
+    """Read 00:00 as 24:00, if the rows rise and every date ends with its own."""
+    wall, slices = column.table.time, column.table.narrow_blocks()
+
+    def midnights(block: slice) -> Array:
+        """Return how many midnights follow a later time of their date and how many an earlier one, and the trend."""
+        times = wall[with_previous(block)]
+        steps = np.diff(times)
+        at_midnight = steps[(times[1:] % DAY == 0) & (np.abs(steps) < DAY)]
+        return np.array([(at_midnight < 0).sum(), (at_midnight > 0).sum(), np.sign(steps).sum()])
+
+    def are_closing(blocks: Sequence[slice]) -> bool:
+        closing, opening, trend = passes.total(midnights, blocks)
+        return bool(closing > 1 and not opening and trend > 0)
+
+    def moved(block: slice) -> Array:
+        times = wall[block.start : block.stop + 1]
+        next_step = np.diff(times, append=times[-1])
+        opens_its_day = (next_step > 0) & (next_step < DAY)
+        return (times + DAY * ((times % DAY == 0) & ~opens_its_day))[: block.stop - block.start]
+
+    if are_closing(slices[:1]) and are_closing(slices):
+        notice("00:00 is read as the end of its date, since it stands after that date's other rows")
+        column.set(time=passes.computed(moved, slices))
+
+
+def _ends_its_hour(table: LongTable, zone: str) -> bool:
+    """Return whether the stamp that a series has twice is the end of the hour that clocks repeat, and not its start."""
+
+    def repeats(block: slice) -> Array:
+        rows = with_previous(block)
+        wall = table.time[rows]
+        twice = np.unique(wall[~changes(wall, *([] if table.keys is None else table.keys[rows].T))])
+        before, at = (zones.instants(own, zone) != zones.instants(own, zone, later=True) for own in (twice - 1, twice))
+        return np.array([(before & ~at).sum(), at.sum()])
+
+    ends, starts = passes.total(repeats, table.narrow_blocks())
+    return bool(ends and not starts)
+
+
 def _localise(column: _TimeColumn, zone: str) -> None:
     table = column.table
     wall, slices = table.time, table.narrow_blocks()
-    earlier = passes.computed(lambda block: zones.instants(wall[block], zone), slices)
+    ends_its_hour = _ends_its_hour(table, zone)
+
+    def instants_of(shown: Array, later: bool = False) -> Array:
+        plain = zones.instants(shown, zone, later)
+        if not ends_its_hour:
+            return plain
+        just_before = zones.instants(shown - 1, zone, later)
+        return np.where(just_before == zones.NO_SUCH_TIME, plain, just_before + 1)
+
+    earlier = passes.computed(lambda block: instants_of(wall[block]), slices)
 
     def repeated(block: slice) -> tuple[Array, int]:
-        rows = block.start + np.flatnonzero(zones.instants(wall[block], zone, later=True) != earlier[block])
+        rows = block.start + np.flatnonzero(instants_of(wall[block], later=True) != earlier[block])
         return rows, int(np.sign(np.diff(wall[with_previous(block)])).sum())
 
     found, directions = zip(*passes.each(repeated, slices), strict=True)
@@ -250,7 +301,7 @@ def _localise(column: _TimeColumn, zone: str) -> None:
             earlier[block].copy(),
             second[slice(*np.searchsorted(second, [block.start, block.stop]))] - block.start,
         )
-        time[own] = zones.instants(wall[block][own], zone, later=True)
+        time[own] = instants_of(wall[block][own], later=True)
         return time
 
     column.set(time=passes.computed(instants, slices) if len(second) else earlier)

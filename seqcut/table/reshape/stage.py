@@ -43,6 +43,8 @@ def shape(raw: RawTables[Design], options: TableOptions, earlier: Precedent) -> 
     left_out = design.left_out | dict.fromkeys((name for typed in (data, *raw.joined) for name in typed.texts), "text")
     _refuse_if_useless(design, left_out)
     without_labels = [number for number, schema in enumerate(data.origins.schemas) if schema.unlabelled]
+    if without_labels and roles.labels[0] in data.words:
+        data = unlabelled.with_normal_label(data, roles.labels[0], without_labels)
     if raw.labels:
         if len(data.table) > len(raw.labels.table):
             without_labels = list(range(len(data.origins.schemas) - 1))
@@ -71,6 +73,9 @@ def shape(raw: RawTables[Design], options: TableOptions, earlier: Precedent) -> 
         data = with_row_numbers(data, design.schema.row_id)
     data = where.apply(data, design.tests, roles.ids, strict=earlier.roles is None)
     table, series = number_series(data, roles, design.schema.ids_in_order or options.panel)
+    if earlier.roles and data.writing.format == "ts" and len(roles.ids) == 1:
+        # The cases of a new file are new series, whatever their numbers.
+        series = replace(series, ids=[str(len(earlier.ids) + number) for number in range(len(series.ids))])
     if earlier.ids and series.ids:
         table, series = numbered_as(earlier.ids, table, series)
     marks = {name: marks for typed in (*raw.joined, data) for name, marks in typed.writing.marks.items()}

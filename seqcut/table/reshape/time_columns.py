@@ -215,7 +215,9 @@ def _numeric_dates(schema: Schema, free: list[Column]) -> Column | None:
     for column in free:
         if _all(schema, column, _COMPACT):
             cells = schema.filled([column])[0]
-            if is_timely(column.name) or (len(cells[0]) >= 8 and len(set(cells)) > 2 and _share_in_order(cells) == 1):
+            # A few numbers of six digits may look like months by chance.
+            fewest = 2 if len(cells[0]) >= 8 or column.unnamed else 12
+            if is_timely(column.name) or (len(set(cells)) > fewest and _share_in_order(cells) == 1):
                 return column
     return next(
         (c for c in free if holds_epochs(schema, c) and (len(set(c.sample)) == 1 or _share_in_order(c.sample) >= 0.9)),

@@ -37,13 +37,34 @@ def with_label_column(schemas: list[Schema], options: TableOptions) -> list[Sche
     if not (options.labels_each_row and labelled and lacking):
         return schemas
     label = _normal_label(Counter(labelled.sample))
-    _tell(lacking, label)
 
     def with_label(schema: Schema) -> Schema:
         *own, made = with_constants(schema, {labelled.name: label}).columns
         return replace(schema, columns=[*own, replace(made, tally=labelled.tally)], unlabelled=True)
 
     return [schema if schema.find(name) else with_label(schema) for schema in schemas]
+
+
+def with_normal_label(data: TypedTable, name: str, files: list[int]) -> TypedTable:
+    """Return the table in which the rows of these files are normal, as all the rows of the others show that to be."""
+    table, place, words = data.table, data.wanted.values.index(name), data.words[name].to_pylist()
+
+    def is_made_up(block: slice) -> Array:
+        return np.isin(table.origin[block] >> LINE_BITS, files)
+
+    def counts(block: slice) -> Array:
+        codes = table.values[block, place][~is_made_up(block)]
+        return np.bincount(codes[~np.isnan(codes)].astype(np.int64), minlength=len(words))
+
+    label = _normal_label(+Counter(dict(zip(words, passes.total(counts, table.blocks()).tolist(), strict=True))))
+    _tell([data.origins.schemas[number].name for number in files], label)
+
+    def relabelled(block: slice) -> Array:
+        values = table.values[block].copy()
+        values[is_made_up(block), place] = words.index(label)
+        return values
+
+    return replace(data, table=replace(table, values=passes.computed(relabelled, table.blocks())))
 
 
 def without_copied_columns(labels: Schema, data: Schema) -> Schema:

@@ -45,7 +45,9 @@ def as_known_at(table: LongTable, info: TableInfo, instant: int, keep_times: boo
 
     They are left out if they then hold nothing, unless their times are needed.
     """
-    unknown = [place for place, name in enumerate(info.roles.values) if name not in info.roles.known]
+    unknown = [
+        place for place, name in enumerate(info.roles.values) if name not in info.roles.known + info.roles.static
+    ]
 
     def blanked(block: slice) -> Array:
         values = table.values[block].copy()
