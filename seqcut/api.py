@@ -6,7 +6,7 @@ import copy
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from os import PathLike, fspath
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from seqcut import keywords
 from seqcut.messages.errors import SeqcutError, UsageError, import_extra
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from seqcut.load.batches import Batches, WindowList
     from seqcut.load.opened import OpenedDataset, Servable
     from seqcut.load.units import FittedScaler
+
+    Datasets: TypeAlias = "Sequence[Dataset | str | PathLike[str]] | Dataset | str | PathLike[str]"
 
 
 @keywords.taking(keywords.SplitKeywords)
@@ -43,7 +45,7 @@ def folds(inputs: Any, k: int, **options: Any) -> list[Dataset]:
 @keywords.taking(keywords.InspectKeywords)
 def inspect(path: Any, **options: Any) -> dict[str, Any]:
     """Return what ``seqcut inspect --json`` prints: a dataset's manifest, or how a file or a frame would be read."""
-    from seqcut.inspect.describe import inspect
+    from seqcut.inspection.describe import inspect
 
     return inspect(path, options, plot=None, bins=1).report
 
@@ -65,7 +67,7 @@ def decoder_input(y: Any, label_len: int) -> Any:
     return result
 
 
-def mix(datasets: Sequence[Dataset | str | PathLike[str]], weights: Sequence[float] | None = None) -> Mix:
+def mix(datasets: Datasets, weights: Sequence[float] | None = None) -> Mix:
     """Return one source of batches for several datasets whose arrays have the same shapes.
 
     Each batch gains ``dataset``, every window's place in the list. A training epoch holds each dataset's epoch once,
@@ -73,11 +75,11 @@ def mix(datasets: Sequence[Dataset | str | PathLike[str]], weights: Sequence[flo
     """
     from seqcut.load.mixture import Mixture
 
-    return Mix(Mixture([opened for dataset in datasets for opened in _all_opened(dataset)], weights))
+    return Mix(Mixture(_all_opened(datasets), weights))
 
 
 def score(
-    datasets: Sequence[Dataset | str | PathLike[str]] | Dataset | str | PathLike[str],
+    datasets: Datasets,
     predictions: Any = None,
     split: str = "test",
     *,
@@ -97,26 +99,27 @@ def score(
 
     The rows of a table find their fold by their keys. A model's arrays come as a list with one for each dataset.
     """
-    from seqcut.score.request import ScoreOptions
-    from seqcut.score.score import score
-    from seqcut.score.tables import writer
+    from seqcut.scoring.request import ScoreOptions
+    from seqcut.scoring.score import score
+    from seqcut.scoring.tables import writer
 
-    listed = [datasets] if isinstance(datasets, Dataset | str | PathLike) else datasets
     drawn = None if plot is None else fspath(plot)
     asked = ScoreOptions(split, season, time_major, units, by, quantiles, drawn, against, metrics, scaled, threshold)
-    every = [opened for dataset in listed for opened in _all_opened(dataset)]
+    every = _all_opened(datasets)
     write = writer(to) if to else None
     found = score(every, predictions, asked)
     return write(found) if write else found.report
 
 
-def _all_opened(given: Dataset | str | PathLike[str]) -> list[OpenedDataset]:
-    """Return a dataset that is open already, or the one at a path, or all the folds there."""
+def _all_opened(given: Datasets) -> list[OpenedDataset]:
+    """Return a dataset that is open already, or the one at a path, or all the folds there, or all in a list."""
     from seqcut.load.folds import open_all
 
     if isinstance(given, Dataset):
         return [given._opened]
-    return open_all(fspath(given))
+    if isinstance(given, str | PathLike):
+        return open_all(fspath(given))
+    return [opened for each in given for opened in _all_opened(each)]
 
 
 class _Served:
@@ -283,7 +286,7 @@ class Dataset(_Served):
 
         ``predictions`` is (n, H, T), or a ``.npy`` file.
         """
-        from seqcut.score.inverse import inverse
+        from seqcut.scoring.inverse import inverse
 
         return inverse(self._opened, predictions, split, time_major, quantiles, units).frame()
 
@@ -293,13 +296,13 @@ class Dataset(_Served):
         Where values are revised or late, train comes as it was known at its end. Other rows need ``as_of``: a time, or
         "latest".
         """
-        from seqcut.inspect.rows import rows_of
+        from seqcut.inspection.rows import rows_of
 
         return rows_of(self._opened, split, as_of).frame()
 
     def cutoffs(self, split: str = "test") -> Any:
         """Return a pandas DataFrame with each window's ``series`` and ``cutoff``, the time of its last input."""
-        from seqcut.inspect.rows import cutoffs_of
+        from seqcut.inspection.rows import cutoffs_of
 
         return cutoffs_of(self._opened, split).frame()
 
@@ -343,14 +346,14 @@ class Dataset(_Served):
 
     def verify(self, deep: bool = False) -> dict[str, Any]:
         """Return what ``seqcut verify --json`` prints. A damaged dataset raises nothing: ``ok`` is false."""
-        from seqcut.inspect.verify import verify, verify_at
+        from seqcut.inspection.verify import verify, verify_at
 
         is_recipe = not self._opened.manifest.splits
         return (verify_at(self.path, deep) if is_recipe else verify(self._opened.folder, deep)).to_json()
 
     def check(self, ignore: Sequence[str] | str = ()) -> dict[str, Any]:
         """Return what ``seqcut check --json`` prints."""
-        from seqcut.inspect.check.run import check
+        from seqcut.inspection.check.run import check
 
         found = check(self._opened, [ignore] if isinstance(ignore, str) else ignore)
         return {"findings": [finding._asdict() for finding in found]}

@@ -26,7 +26,7 @@ def command(
     ] = None,
 ) -> None:
     """Stream a split's windows, or the rows, to stdout."""
-    from seqcut.inspect.cat import cat
+    from seqcut.inspection.cat import cat
 
     with console.reporting(quiet=True):
         console.write(cat(dataset, split, epoch, to, unscaled, rows, as_of))

@@ -22,7 +22,7 @@ def command(
 ) -> None:
     """Print predictions as CSV, with timestamps and in original units."""
     from seqcut.load.exported import open_any
-    from seqcut.score.inverse import inverse
+    from seqcut.scoring.inverse import inverse
 
     with console.reporting(quiet=True):
         console.write(inverse(open_any(dataset), predictions, split, time_major, quantiles, units).csv())

@@ -1,5 +1,6 @@
 """The ``seqcut`` program: its commands, and how each way of failing ends."""
 
+import difflib
 import gc
 import os
 import signal
@@ -47,6 +48,7 @@ def _program() -> Any:
         rich_markup_mode=None,
         context_settings={"help_option_names": ["--help", "-h"]},
         pretty_exceptions_enable=False,
+        suggest_commands=False,
     )
     app.callback()(_root)
     for name, module in modules.items():
@@ -82,6 +84,8 @@ def _explained(error: Any) -> UsageError:
     """Return one of typer's errors as a refusal. Where a flag is unknown, it names the one that was likely meant."""
     context, unknown = getattr(error, "ctx", None), getattr(error, "option_name", None)
     see_help = f"see {context.command_path if context else 'seqcut'} --help"
+    if error.format_message().startswith("No such command"):
+        return UsageError(error.format_message(), f"the commands are {', '.join(_COMMANDS)}")
     if not (unknown and context):
         return UsageError(error.format_message(), see_help)
     name, offered = unknown.lstrip("-").replace("-", "_"), {param.name for param in context.command.params}
@@ -89,7 +93,8 @@ def _explained(error: Any) -> UsageError:
         return table_option(name)
     if (ours := OTHER_NAMES.get(name)) in offered:
         return UsageError(f"there is no option {unknown}", f"seqcut calls that {spelled(ours or '')}", see_help)
-    return UsageError(error.format_message(), see_help)
+    near = difflib.get_close_matches(name, offered, n=1, cutoff=0.75)
+    return UsageError(f"there is no option {unknown}", *(f"did you mean {spelled(each)}?" for each in near), see_help)
 
 
 def _fail(message: object, hint: str, status: int) -> int:

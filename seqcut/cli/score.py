@@ -43,9 +43,9 @@ def command(
 ) -> None:
     """Score predictions and simple models, in original units."""
     from seqcut.load.folds import open_all
-    from seqcut.score import tables
-    from seqcut.score.request import ScoreOptions
-    from seqcut.score.score import score
+    from seqcut.scoring import tables
+    from seqcut.scoring.request import ScoreOptions
+    from seqcut.scoring.score import score
 
     if to and as_json:
         raise UsageError("--to and --json both say how to print", "drop one")

@@ -17,7 +17,7 @@ def command(
     as_json: flags.AsJson = False,
 ) -> None:
     """Check a dataset's sizes, hashes, shapes and counts, or replay the probe of a recipe."""
-    from seqcut.inspect.verify import verify_at
+    from seqcut.inspection.verify import verify_at
 
     with console.reporting():
         verdict = verify_at(dataset, deep)

@@ -7,7 +7,7 @@ from typing import Any
 
 from seqcut.arrays import Arrays, blocks
 from seqcut.arrow import strings, to_arrow
-from seqcut.inspect.rows import rows_of
+from seqcut.inspection.rows import rows_of
 from seqcut.load import texts
 from seqcut.load.exported import open_any
 from seqcut.load.opened import OpenedDataset

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from seqcut.arrays import Array
-from seqcut.files.folder import Folder
+from seqcut.files.folder import Folder, fold_folder
 from seqcut.files.names import NAME, SCALER, STAGING
-from seqcut.inspect import profile
-from seqcut.inspect.plot import PlotOptions, draw
+from seqcut.inspection import profile
+from seqcut.inspection.plot import PlotOptions, draw
+from seqcut.load.folds import holds_folds
 from seqcut.load.opened import OpenedDataset
 from seqcut.make.implied import implied
 from seqcut.make.split import split
@@ -43,6 +44,8 @@ def _is_dataset(given: Any) -> bool:
 def inspect(location: Any, given: Mapping[str, Any], plot: PlotOptions | None, bins: int) -> Inspection:
     """Describe a dataset or a file, and draw it into ``plot`` if that is given."""
     values, (location, *others) = normalise(given), listed(location)
+    if not others and isinstance(location, str) and os.path.isdir(location) and holds_folds(location):
+        raise UsageError(f"{location} holds folds", f"inspect one of them, such as {fold_folder(location, 0).name}")
     if not others and _is_dataset(location):
         if values:
             raise UsageError(f"{spelled(next(iter(values)))} says how to read a file, and this is a dataset", "drop it")
@@ -51,7 +54,7 @@ def inspect(location: Any, given: Mapping[str, Any], plot: PlotOptions | None, b
             draw(opened, plot)
         return Inspection(opened.manifest.json, profile.of_dataset(opened, bins), opened.manifest)
 
-    from seqcut.inspect.examine import examine
+    from seqcut.inspection.examine import examine
 
     with ExitStack() as stack:
         report, suggested, profiles, files = examine(

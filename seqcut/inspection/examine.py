@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from seqcut.arrays import Array
 from seqcut.engine import passes
 from seqcut.engine import threads as running
-from seqcut.inspect import profile, suggest
-from seqcut.inspect import suggest as heuristics
-from seqcut.inspect.suggest import Given, Tradeoff
+from seqcut.inspection import profile, suggest
+from seqcut.inspection import suggest as heuristics
+from seqcut.inspection.suggest import Given, Tradeoff
 from seqcut.make.inputs import open_tables
 from seqcut.make.pipeline import tidy
 from seqcut.messages import notices as report

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seqcut.arrays import Array, changes, owner
-from seqcut.inspect.check.findings import DatasetRows
-from seqcut.inspect.profile import first_series_rows, sample
+from seqcut.inspection.check.findings import DatasetRows
+from seqcut.inspection.profile import first_series_rows, sample
 from seqcut.load.opened import OpenedDataset
 from seqcut.messages.errors import UsageError
 from seqcut.messages.wording import listing, quote, suggestion
-from seqcut.score.pictures import saved_figure
+from seqcut.scoring.pictures import saved_figure
 from seqcut.time.step import COUNT, wall_clock
 from seqcut.windows.planner import Planner
 

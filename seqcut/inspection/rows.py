@@ -9,13 +9,13 @@ import numpy as np
 from seqcut.arrays import Array, Arrays, bisect, blocks, owner
 from seqcut.engine.blocks import LongTable
 from seqcut.files.names import header
-from seqcut.inspect.check.findings import DatasetRows, StoredColumn
+from seqcut.inspection.check.findings import DatasetRows, StoredColumn
 from seqcut.load.long_table import Listing
 from seqcut.load.opened import OpenedDataset
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.wording import listing
 from seqcut.options.values import moment
-from seqcut.score.windows import ScoredWindows
+from seqcut.scoring.windows import ScoredWindows
 from seqcut.table.versions.lookup import NEVER, Versions
 from seqcut.table.versions.moment import instant_of
 

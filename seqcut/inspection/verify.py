@@ -10,7 +10,7 @@ from seqcut.arrays import blocks, spans
 from seqcut.engine import threads as running
 from seqcut.files.folder import Folder
 from seqcut.files.names import NAME
-from seqcut.inspect import proofs
+from seqcut.inspection import proofs
 from seqcut.load.exported import OpenedRecipe, names_a_file
 from seqcut.load.opened import OpenedDataset
 from seqcut.messages.errors import SeqcutError, refusing_os_errors

@@ -27,4 +27,7 @@ def open_all(location: str) -> list[OpenedDataset]:
     folders = (fold_folder(location, number) for number in itertools.count())
     with refusing_os_errors(f"read {location}", "check the path, and your access to it"):
         names = [folder.name for folder in itertools.takewhile(lambda folder: folder.is_file(NAME), folders)]
+        lacking = fold_folder(location, len(names))
+        if fold_folder(location, len(names) + 1).is_file(NAME) or (not lacking.remote and lacking.entries()):
+            names.append(lacking.name)  # Opening it says what is wrong with it.
     return list(map(OpenedDataset.at, names))

@@ -58,7 +58,8 @@ class KerasBatches(PyDataset):
         in_the_middle = self._in_epoch and self._lanes and self._split == "train" and 0 < self._served < len(self)
         self._goes_on = in_the_middle and not only_looked
         if not self._goes_on:
-            if self._served > _PEEKED or (self._in_epoch and self._served >= len(self)):
+            has_trained = self._in_epoch and (self._served >= len(self) or (self._served and not only_looked))
+            if self._served > _PEEKED or has_trained:
                 self._go_to(self._epoch + 1)
             self._served = 0
         self._in_epoch, self._has_ended = False, True

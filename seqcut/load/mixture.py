@@ -17,6 +17,8 @@ from seqcut.windows.sources import Copies, EpochSource, TakenAhead
 from seqcut.windows.views import WindowView, window_view
 
 _NUMBER = Spec("int64", [])
+
+_MEANINGS = ("the classes are", "--label-len is", "--lead is")
 _BLOCK = 1 << 15  # The windows of each block of so many positions are shuffled among themselves.
 _MOST_POOLED_BYTES = 1 << 28
 
@@ -48,8 +50,8 @@ class Mixture:
         streams: list[EpochSource] = [dataset.epoch(split, epoch) for dataset in self.datasets]
         only_copies = all(isinstance(stream, Cutter) and stream.only_copies for stream in streams)
         if split == "train" and self._weights is not None:
-            counts = _apportioned(self.fewest_windows(split), self._weights)
-            streams = [_Running(dataset, epoch, n) for dataset, n in zip(self.datasets, counts.tolist(), strict=True)]
+            before, after = (_apportioned(n * self.fewest_windows(split), self._weights) for n in (epoch, epoch + 1))
+            streams = list(map(_Running, self.datasets, before, after))
         mixed = _Mixed(streams, self.arrays, (self.options.seed, int(epoch)) if split == "train" else None)
         if only_copies and self._pool:
             return Copies(partial(mixed.locate, self._pool.first_rows), mixed.windows, self._pool.views)
@@ -88,6 +90,10 @@ def _common_arrays(datasets: Sequence[OpenedDataset]) -> dict[str, Spec]:
             else:
                 kind = "has lanes, which keep their order"
             raise SeqcutError(f"{dataset.folder.name} cannot be mixed: it {kind}", "mix datasets of plain windows")
+        for what, one, other in zip(_MEANINGS, _meaning(datasets[0]), _meaning(dataset), strict=True):
+            if one != other:
+                message = f"{what} {one} in {datasets[0].folder.name}, and {other} in {dataset.folder.name}"
+                raise SeqcutError(message, "make the later datasets with split --like the first")
         own = dataset.arrays | series
         if name := next((name for name in first | own if first.get(name) != own.get(name)), None):
             raise SeqcutError(
@@ -96,6 +102,11 @@ def _common_arrays(datasets: Sequence[OpenedDataset]) -> dict[str, Spec]:
                 "split them with the same window, --marks and --dtype, and with equally many columns",
             )
     return first
+
+
+def _meaning(dataset: OpenedDataset) -> tuple[object, ...]:
+    """Return what equal shapes do not show of ``y``."""
+    return dataset.manifest.facts.classes, dataset.options.label_len, dataset.options.lead
 
 
 def _described(spec: Spec | None) -> str:
@@ -115,17 +126,20 @@ def _checked_weights(weights: Sequence[float], count: int) -> Array:
     return found
 
 
-def _apportioned(total: int, weights: Array) -> Array:
-    """Return whole numbers that add up to ``total`` and follow the weights."""
-    reached = np.cumsum(weights)
-    return np.diff(np.rint(reached / reached[-1] * total).astype(np.int64), prepend=0)
+def _apportioned(total: int, weights: Array) -> list[int]:
+    """Return whole numbers that add up to ``total`` and follow the weights. None falls as the total grows."""
+    counts = []
+    for weight, left in zip(weights, np.cumsum(weights[::-1])[::-1], strict=True):
+        counts.append(math.floor(total * (weight / left) + 0.5) if weight else 0)
+        total -= counts[-1]
+    return counts
 
 
 class _Running:
     """A weighted dataset's part of a mixed epoch. It goes on through its own epochs where the last one stopped."""
 
-    def __init__(self, dataset: OpenedDataset, epoch: int, windows: int) -> None:
-        self.windows, self._dataset, self._first = windows, dataset, epoch * windows
+    def __init__(self, dataset: OpenedDataset, first: int, stop: int) -> None:
+        self.windows, self._dataset, self._first = stop - first, dataset, first
         self._length = dataset.fewest_windows("train")
         self._held: tuple[int, EpochSource] | None = None
 

@@ -14,7 +14,7 @@ from seqcut.arrow import pc, strings, to_arrow
 
 def csv_cell(text: str) -> str:
     """Return text that a spreadsheet will show, not run. A plain negative number is left alone."""
-    if re.match(r"\s*[=+\-@＝＋－＠]|[\t\r]", text) and not re.fullmatch(r"[+-]\d+(\.\d+)?", text):
+    if re.match(r"'*(\s*[=+\-@＝＋－＠]|[\t\r])", text) and not re.fullmatch(r"[+-]\d+(\.\d+)?", text):
         text = "'" + text
     if re.search(r'[",;\t\r\n]', text):
         return '"' + text.replace('"', '""') + '"'

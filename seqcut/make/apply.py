@@ -62,7 +62,9 @@ def apply(
         )
         wanted = {MemoryFolder() if in_memory else Folder.at(out): _options(opened, values, applied.forecasts, inputs)}
         request = Request(wanted, execution(values), opened.manifest.asked, applied)
-        return build(request, Transforming(inputs, request, stack, opened, values.get("missing") == "ffill"))[0]
+        # A moment within the data gives the dataset's own window, filled as that was.
+        carries = values.get("missing", opened.options.missing if at else None) == "ffill"
+        return build(request, Transforming(inputs, request, stack, opened, carries))[0]
 
 
 def _refuse_what_the_dataset_settles(opened: OpenedDataset, values: dict[str, Any]) -> None:
@@ -90,6 +92,9 @@ def _options(opened: OpenedDataset, values: dict[str, Any], last: bool, inputs: 
         changes |= {"origin": "end", "mode": "sliding", "stride": 1, "eval_stride": 1, "offset": 0}
     if values.get("gaps") == "fill" and saved.missing == "drop":
         changes["missing"] = "ffill"
+    had_gaps = {"gaps", "ignored_gaps"}.intersection(opened.manifest.facts.cleaning)
+    if saved.as_of and saved.keeps_holes and not had_gaps:
+        changes["gaps"] = "fill"  # A row that is yet to be issued was a missing cell in the dataset, and no gap.
     if values.get("gaps", "ignore") != "ignore" and saved.duplicates == "keep":
         changes["duplicates"] = "error"
     changes["said"] = frozenset([*values, "missing", "dtype", "id"])  # The dataset has settled those three.

@@ -3,11 +3,13 @@
 import os
 import re
 from collections.abc import Mapping
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from typing import Any
 
+from seqcut.messages.errors import SeqcutError
 from seqcut.messages.locations import is_url
 from seqcut.read.folders import PACKED, expanded
+from seqcut.read.formats.kinds import UEA_START
 from seqcut.read.sources import open_source
 
 _NUMBERS = re.compile(rb"[ \t]*(?:(?:[-+\d.eE]+|NaN)(?:[ \t,]+|\r?$)){5,}", re.MULTILINE)
@@ -18,12 +20,13 @@ def implied(inputs: list[Any], given: Mapping[str, Any]) -> dict[str, Any]:
     first = inputs[0]
     if not isinstance(first, str) or given.get("predict"):
         return {}
-    if os.path.isdir(first) or (not is_url(first) and "*" in first):
-        first = expanded(first)[0]
+    first = expanded(first)[0]
+    name = first.split("::")[0].split("?")[0]  # A chained URL ends with the name of its archive.
     labelled = "label_column" in given or "label_file" in given
-    if re.search(rf"(?i)\.ts({PACKED})?$", first):
-        return _of_uea(_start(first), labelled)
-    named_so = re.search(r"_(TRAIN|TEST)\.tsv$", first) and not {"features", "mode", "time"} & set(given)
+    is_named_ts = re.search(rf"(?i)\.ts({PACKED})?$", name)
+    if (is_named_ts or not is_url(first)) and re.search(UEA_START, start := _start(first)):
+        return _of_uea(start, labelled)
+    named_so = re.search(rf"_(TRAIN|TEST)\.tsv({PACKED})?$", name) and not {"features", "mode", "time"} & set(given)
     if (named_so or (given.get("wide") == "rows" and labelled)) and "id" not in given and _NUMBERS.match(_start(first)):
         ucr = {"wide": "rows", "id": ("row",), "header": False}
         if named_so:
@@ -36,13 +39,18 @@ def implied(inputs: list[Any], given: Mapping[str, Any]) -> dict[str, Any]:
 
 def _of_uea(start: bytes, labelled: bool) -> dict[str, Any]:
     options: dict[str, Any] = {"id": ("case",)}
-    if not labelled and (found := re.search(rb"(?im)^@(class|target)label +true", start)):
-        options |= {"label_column": ("label",), "label_type": "class" if found[1].lower() == b"class" else "number"}
+    if labelled or not (found := re.search(rb"(?im)^\s*@(class|target)label[ \t]+true(.*)", start)):
+        return options
+    options |= {"label_column": ("label",), "label_type": "class" if found[1].lower() == b"class" else "number"}
+    if re.search(rb"\d[A-Za-z]", found[2]):  # A class such as 2k is a word, and no number with a multiplier.
+        options["categorical"] = ("label",)
     return options
 
 
 def _start(location: str) -> bytes:
     if not is_url(location) and not os.path.isfile(os.path.expanduser(location)):
         return b""  # A pipe can be read only once.
-    with ExitStack() as stack, closing(open_source(location, stack).blocks(1 << 16)) as blocks:
+    # What is wrong with a file is told when it is read.
+    with suppress(SeqcutError), ExitStack() as stack, closing(open_source(location, stack).blocks(1 << 16)) as blocks:
         return next(blocks, b"")
+    return b""

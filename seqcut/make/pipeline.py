@@ -3,7 +3,16 @@
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
+from seqcut.engine import passes
+from seqcut.engine.blocks import with_previous
+from seqcut.messages.errors import SeqcutError
+from seqcut.messages.hints import DROP, Advice, Fix, use
+from seqcut.messages.notices import captured
+from seqcut.messages.wording import counted, listing
 from seqcut.options.table import Since, TableOptions
+from seqcut.read.formats.kinds import other_sheets
 from seqcut.read.sources import Inputs
 from seqcut.read.stage import read
 from seqcut.recipe.borders.known import as_known_in_training
@@ -19,17 +28,43 @@ from seqcut.table.clean.value import CleanTable
 from seqcut.table.earlier import Precedent
 from seqcut.table.reshape.design import design
 from seqcut.table.reshape.stage import shape
+from seqcut.table.reshape.value import ShapedTable
+
+_FEW_ROWS, _LARGEST_SKIPPED_SHARE = 2, 0.02
 
 
 def tidy(inputs: Inputs, options: TableOptions, earlier: Precedent | None = None) -> CleanTable:
     """Return the inputs as one sorted table with a row for each step. What is settled ``earlier`` is not guessed."""
     earlier = earlier or Precedent()
-    # The cells become typed columns.
-    raw = read(inputs, options, partial(design, options=options, earlier=earlier))
-    # The files become one long table, in which each column has its role.
-    shaped = shape(raw, options, earlier)
-    del raw  # Its scratch files go with it.
-    return clean(shaped, options, earlier)
+    try:
+        return clean(_long_table(inputs, options, earlier), options, earlier)
+    except SeqcutError as error:
+        advice = [_priced(each, inputs, options, earlier) for each in error.advice]
+        if sheets := other_sheets(inputs.data[0], options):
+            advice.insert(0, use(f"the workbook has the sheets {listing(sheets, 20)}: choose one with", "sheet"))
+        error.advise(advice)
+        raise
+
+
+def _long_table(inputs: Inputs, options: TableOptions, earlier: Precedent) -> ShapedTable:
+    """Read the cells into typed columns, and make those one long table in which each column has its role."""
+    return shape(read(inputs, options, partial(design, options=options, earlier=earlier)), options, earlier)
+
+
+def _priced(advice: Advice, inputs: Inputs, options: TableOptions, earlier: Precedent) -> Advice:
+    """Return a hint to skip bad rows with its cost. It is withheld where those rows are many, or form a block."""
+    if not isinstance(advice, Fix) or advice.verb == DROP or "skip_bad_rows" not in advice.values:
+        return advice
+    try:
+        with captured():
+            shaped = _long_table(inputs, replace(options, skip_bad_rows=True), earlier)
+    except SeqcutError:
+        return ""
+    table, bad = shaped.table, shaped.counts["bad_rows"]
+    places = passes.count(lambda block: np.diff(table.origin[with_previous(block)]) > 1, table.narrow_blocks())
+    if bad > _FEW_ROWS and (bad > _FEW_ROWS * places or bad > _LARGEST_SKIPPED_SHARE * len(table)):
+        return ""
+    return advice.then(f"to leave out {bad:,} of {counted(len(table) + bad, 'row')}")
 
 
 def fit_and_transform(cleaned: CleanTable, options: TableOptions, kept: Kept | None = None) -> tuple[Table, Recipe]:
@@ -37,7 +72,7 @@ def fit_and_transform(cleaned: CleanTable, options: TableOptions, kept: Kept | N
     kept = kept or Kept()
     placed = place(cleaned, options)
     roles = cleaned.info.roles
-    recipe = fit(as_known_in_training(cleaned, placed, roles.inputs), placed, options, kept)
+    recipe = fit(as_known_in_training(cleaned, placed, roles.inputs, options.lead), placed, options, kept)
     # A row's label and weight serve only its own split, so they need no versions from here on.
     unshown = [name for name in roles.values if name not in roles.features + roles.targets + roles.known]
     table = scale(as_known_in_training(cleaned, placed, tuple(unshown)), placed, recipe, options)

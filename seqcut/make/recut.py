@@ -152,6 +152,11 @@ def _view(parent: OpenedDataset, options: Options) -> View:
     changed = [
         name for name in REFITTING if getattr(options, name) not in (getattr(old, name), getattr(parent.options, name))
     ]
+    has_own_scaler = not parent.manifest.applied and not (
+        parent.manifest.parent and parent.manifest.parent.how == "like"
+    )
+    if options.lead != old.lead and has_own_scaler:  # The scaler leaves out the rows of the lead.
+        changed.append("lead")
     table, recipe = _fitted_anew(parent, options, changed[0]) if changed else (table_of(parent), parent.recipe)
     view = cut(table, recipe, options)
     if not {"split", "split_by"}.intersection(changed):

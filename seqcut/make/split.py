@@ -36,6 +36,9 @@ def split(inputs: Any, given: Mapping[str, Any], one: bool = False) -> list[Buil
     if "like" in values:
         from seqcut.make.like import like
 
+        if values["like"] == values.get("out") and publish.has_leftovers(folder := Folder.at(values["out"])):
+            with publish.claimed(folder):
+                pass  # Claiming it finishes the swap that a killed run began.
         earlier = like(values, inputs)
         values = earlier.values
     elif values.get("refit"):

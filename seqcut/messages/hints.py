@@ -12,6 +12,8 @@ from seqcut.messages.wording import argument, quote, spelled
 
 DROP = "drop"
 
+MOST_HINTS = 3
+
 
 @dataclass(frozen=True)
 class Fix:
@@ -90,9 +92,9 @@ def offered(advice: Iterable[Advice], options: Collection[str] | None) -> list[A
 
 
 def worded(advice: Iterable[Advice]) -> str:
-    """Return the advice as one line."""
+    """Return the first few pieces of advice as one line. Callers put the likeliest first."""
     line = ""
-    for each in filter(None, advice):
+    for each in list({str(each): each for each in advice if each}.values())[:MOST_HINTS]:
         if line:
             line += "; " if isinstance(each, Fix) and (each.condition or not each.verb) else "; or "
         line += str(each)

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seqcut.score.groups import FEWEST_BLOCKS
-from seqcut.score.tasks.task import Scores, Tally
+from seqcut.scoring.groups import FEWEST_BLOCKS
+from seqcut.scoring.tasks.task import Scores, Tally
 
 
 def differences(model: Tally, other: Tally, metrics: Sequence[str], groupings: Sequence[str]) -> dict[str, Scores]:

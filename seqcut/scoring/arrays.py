@@ -9,8 +9,8 @@ import numpy as np
 from seqcut.arrays import Array, blocks, offsets
 from seqcut.load.units import as_array
 from seqcut.messages.errors import SeqcutError, refusing_os_errors
-from seqcut.score.request import Levels, are_original
-from seqcut.score.tasks.task import Model, Task
+from seqcut.scoring.request import Levels, are_original
+from seqcut.scoring.tasks.task import Model, Task
 
 
 def name_of(given: Any) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from seqcut.arrays import Array, Arrays, grouped
-from seqcut.score.tasks.task import Scores
+from seqcut.scoring.tasks.task import Scores
 
 OF_CLASSES = ("accuracy", "balanced_accuracy", "macro_f1")
 OF_RANKS, AT_A_THRESHOLD = ("auc_roc", "auc_pr"), ("precision", "recall", "f1")

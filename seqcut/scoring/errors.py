@@ -8,7 +8,7 @@ from typing import cast
 import numpy as np
 
 from seqcut.arrays import Array, Arrays
-from seqcut.score.tasks.task import Scores
+from seqcut.scoring.tasks.task import Scores
 
 # For each score, the sum above and the sum below the line. docs/scoring.md gives the formulas.
 OF_POINTS = {

@@ -10,9 +10,9 @@ import numpy as np
 
 from seqcut.messages.errors import UsageError
 from seqcut.messages.wording import quote
-from seqcut.score import arrays
-from seqcut.score.request import ScoreOptions, levels_of
-from seqcut.score.tasks.task import Model, Task
+from seqcut.scoring import arrays
+from seqcut.scoring.request import ScoreOptions, levels_of
+from seqcut.scoring.tasks.task import Model, Task
 
 BASELINES = ("repeat", "seasonal", "linear", "majority", "mean")
 
@@ -27,7 +27,7 @@ def models_of(given: Any, folds: Sequence[Task], asked: ScoreOptions) -> dict[st
         if not _is_table(pieces[0]):
             found.append((source, "", _of_arrays(pieces, folds, asked)))
             continue
-        from seqcut.score.keyed.models import models_in
+        from seqcut.scoring.keyed.models import models_in
 
         models = models_in(pieces, folds)
         named_by_key = isinstance(given, Mapping) and len(models) == 1

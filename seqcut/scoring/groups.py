@@ -9,7 +9,7 @@ from seqcut.arrays import Array
 from seqcut.messages.errors import UsageError
 from seqcut.messages.wording import quote
 from seqcut.recipe.scaler import shortest_inverse
-from seqcut.score.windows import Part, ScoredWindows
+from seqcut.scoring.windows import Part, ScoredWindows
 
 WITHIN_WINDOWS = ("step", "column")  # These divide the cells of a window, and not the windows.
 FEWEST_BLOCKS, _MOST_BLOCKS = 5, 10

@@ -4,7 +4,7 @@ import numpy as np
 
 from seqcut.arrays import Array, bisect, blocks, owner
 from seqcut.engine import threads as running
-from seqcut.score.windows import ScoredWindows
+from seqcut.scoring.windows import ScoredWindows
 
 
 def seasonal_changes(windows: ScoredWindows, stored: str, scaled: bool, season: int) -> tuple[Array, Array]:

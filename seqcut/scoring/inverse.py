@@ -9,11 +9,11 @@ from seqcut.arrays import Array, Arrays
 from seqcut.load.long_table import Listing
 from seqcut.load.opened import OpenedDataset
 from seqcut.messages.errors import UsageError
-from seqcut.score import arrays
-from seqcut.score.request import Levels, are_original, levels_of
-from seqcut.score.tasks.choice import task_of
-from seqcut.score.tasks.quantities import QuantityTask
-from seqcut.score.tasks.task import Actuals, Task
+from seqcut.scoring import arrays
+from seqcut.scoring.request import Levels, are_original, levels_of
+from seqcut.scoring.tasks.choice import task_of
+from seqcut.scoring.tasks.quantities import QuantityTask
+from seqcut.scoring.tasks.task import Actuals, Task
 
 
 def inverse(

@@ -8,12 +8,12 @@ from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.messages.notices import captured, notice, repeat
 from seqcut.messages.wording import listing, quote, suggestion
 from seqcut.options.split import Options
-from seqcut.score import against, groups
-from seqcut.score.given import models_of
-from seqcut.score.request import ScoreOptions
-from seqcut.score.tasks.choice import task_of
-from seqcut.score.tasks.quantities import QuantityTask
-from seqcut.score.tasks.task import Model, Scores, Tallied, Tally, Task
+from seqcut.scoring import against, groups
+from seqcut.scoring.given import models_of
+from seqcut.scoring.request import ScoreOptions
+from seqcut.scoring.tasks.choice import task_of
+from seqcut.scoring.tasks.quantities import QuantityTask
+from seqcut.scoring.tasks.task import Model, Scores, Tallied, Tally, Task
 
 _BESIDE_THE_METRICS = ("classes", "confusion")
 

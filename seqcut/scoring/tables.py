@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from seqcut.load.texts import csv_cell
 from seqcut.messages.errors import UsageError
 from seqcut.messages.wording import quote, visible
-from seqcut.score.score import Scored
-from seqcut.score.tasks.task import Scores
+from seqcut.scoring.score import Scored
+from seqcut.scoring.tasks.task import Scores
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "[": "{[}", "*": "{*}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"} | {sign: f"\\{sign}" for sign in "&%$#_{}"}

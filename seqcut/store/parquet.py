@@ -34,7 +34,8 @@ def write(sink: Sink, arrays: Mapping[str, Array | Picked], options: Options, ab
 
 def read(data: Buffer, options: Options) -> Arrays:
     """Return the shard's arrays, as an NPZ shard would hold them."""
-    table = pq.ParquetFile(pa.BufferReader(pa.py_buffer(data))).read()
+    # A thread of Arrow's that still held this Python buffer at exit would abort the process.
+    table = pq.ParquetFile(pa.BufferReader(pa.py_buffer(data)), pre_buffer=False).read(use_threads=False)
     arrays = {name: to_numpy(table[name]) for name in table.column_names}
     if "sample" not in arrays:
         return arrays

@@ -8,7 +8,7 @@ from seqcut.windows.spec import WindowSpec
 WINDOW, SAMPLE = "window", "sample"
 STEP, SERIES, COLUMN = "step", "series", "column"
 INPUTS, OUTPUTS = "inputs", "outputs"
-# The tasks. Each has its arrays below, and its baselines and scores in seqcut.score.tasks.
+# The tasks. Each has its arrays below, and its baselines and scores in seqcut.scoring.tasks.
 FORECAST, LABEL_WINDOWS, LABEL_ROWS, IMPUTE = "forecast", "label windows", "label rows", "impute"
 
 
@@ -58,6 +58,7 @@ _FOR_EVERY_TASK = (
     ArraySpec("start", (SAMPLE,)),
     ArraySpec("series", (WINDOW,)),
     ArraySpec("reset", (SAMPLE,)),
+    ArraySpec("dataset", (SAMPLE,)),  # of a mix
     ArraySpec("static", (WINDOW, COLUMN), ("static",), columns="static", scaled=True),
 )
 # The order is that of the arrays in a shard.

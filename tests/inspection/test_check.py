@@ -128,4 +128,34 @@ def test_a_column_that_is_divided_from_some_date_on_is_found(name, share):
 
 def test_the_recurring_frozen_days_of_etth1_are_found():
     frame = sample("ETTh1")[0]
-    assert {("stuck", column) for column in ("HUFL", "MUFL", "MULL", "LUFL", "LULL", "OT")} <= kinds(frame)
+    assert {("stuck", column) for column in ("HUFL", "HULL", "MUFL", "MULL", "LUFL", "LULL", "OT")} <= kinds(frame)
+
+
+DERIVED = {
+    "lag 1": (lambda y: y.shift(1), "known", True),
+    "lag 23": (lambda y: y.shift(23), "known", True),
+    "unshifted mean": (lambda y: y.rolling(24).mean(), "known", True),
+    "mean shifted by one": (lambda y: y.shift(1).rolling(7).mean(), "known", True),
+    "change": (lambda y: y.diff(), "known", True),
+    "centred mean": (lambda y: y.rolling(24, center=True).mean(), "features", True),
+    "next change": (lambda y: y.shift(-1) - y, "features", True),
+    "lag 24": (lambda y: y.shift(24), "known", False),
+    "mean shifted by 24": (lambda y: y.shift(24).rolling(24).mean(), "known", False),
+    "trailing mean": (lambda y: y.rolling(24).mean(), "features", False),
+}
+
+
+@pytest.mark.parametrize("name", DERIVED)
+def test_a_column_that_is_made_of_the_target_is_a_leak_only_if_it_reaches_the_forecast(cut, name):
+    derive, role, leaks = DERIVED[name]
+    frame = pd.read_csv(FARM)[:5000]
+    frame["made"] = derive(frame["temperature"]).round(3)
+    roles = {"features": "temperature", role: "made" if role == "known" else "temperature,made"}
+    dataset = cut(frame, steps=24, predict=24, target="temperature", shards=False, **roles)
+    found = [each for each in dataset.check()["findings"] if each["kind"] == "leak"]
+    assert [(each["column"], "leak" in each["message"]) for each in found] == [("made", True)] * leaks
+
+
+def test_a_trend_that_leaves_the_training_range_slowly_is_drift():
+    rising = np.arange(1000) * 0.1 + np.random.RandomState(0).normal(size=1000)
+    assert ("drift", "level") in kinds(hourly(1000).assign(level=rising))

@@ -65,7 +65,7 @@ def test_the_linear_model_learns_a_sine_whatever_the_stride(cut, cli):
 def test_long_windows_are_solved_without_an_svd_to_the_same_scores(cut, cli, monkeypatch):
     dataset = cut(hourly(900), steps=30, predict=4)
     exact = json.loads(cli(*SCALED, dataset.path, "--json").out)["linear"]
-    monkeypatch.setattr("seqcut.score.linear._LARGEST_SVD", 1)
+    monkeypatch.setattr("seqcut.scoring.linear._LARGEST_SVD", 1)
     assert json.loads(cli(*SCALED, dataset.path, "--json").out)["linear"] == pytest.approx(exact, rel=1e-6)
 
 

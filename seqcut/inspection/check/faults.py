@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from seqcut.arrays import Array, changes
-from seqcut.inspect.check.findings import Finding, StoredColumn
+from seqcut.inspection.check.findings import Finding, StoredColumn
 from seqcut.messages.wording import counted, quote
 from seqcut.table import sentinels
 
@@ -88,10 +88,10 @@ def trained_range(column: StoredColumn) -> tuple[Array, Array] | None:
 
 
 def drift(column: StoredColumn, low: Array, high: Array) -> Iterator[Finding]:
-    """Many rows half a training range beyond it, most of one series three ranges beyond, or a shrunken spread."""
+    """Yield a finding for a split that has shrunk, or left the training range: mostly, or in part and by far."""
     dataset = column.dataset
     splits = [split for split in dataset.spans if split != "train"]
-    sums = {split: np.zeros((3, len(low))) for split in splits}
+    sums = {split: np.zeros((4, len(low))) for split in splits}
     reach = {split: np.full((2, len(low)), np.nan) for split in splits}
     for block in column.blocks():
         for split in splits:
@@ -101,16 +101,18 @@ def drift(column: StoredColumn, low: Array, high: Array) -> Iterator[Finding]:
             beyond = np.maximum(block.spread(low) - cells, cells - block.spread(high))
             width = block.spread(high - low)
             sums[split][:, own] += [
-                block.reduced(np.add, terms) for terms in (~np.isnan(cells), beyond > width / 2, beyond > 3 * width)
+                block.reduced(np.add, terms)
+                for terms in (~np.isnan(cells), beyond > 0, beyond > width / 2, beyond > 3 * width)
             ]
             for side, ufunc in enumerate((np.fmin, np.fmax)):
                 reach[split][side, own] = ufunc(reach[split][side, own], ufunc.reduceat(cells, block.edges))
     for split in splits:
-        (count, outside, far), spread = sums[split], reach[split][1] - reach[split][0]
+        (count, past, outside, far), spread = sums[split], reach[split][1] - reach[split][0]
         shrunk = (count >= FEWEST_ROWS) & (spread > 0) & (200 * spread < high - low)
         moved = (2 * far > count) & (far >= 3)
-        if 20 * outside.sum() > count.sum() or moved.any() or 2 * count[shrunk].sum() > count.sum():
-            worst = np.argmax(outside + shrunk, keepdims=True)
+        mostly_past = 2 * past.sum() > max(count.sum(), 2 * FEWEST_ROWS)
+        if mostly_past or 20 * outside.sum() > count.sum() or moved.any() or 2 * count[shrunk].sum() > count.sum():
+            worst = np.argmax(past + outside + shrunk, keepdims=True)
             now, then = (" to ".join(f"{end[worst[0]]:.6g}" for end in ends) for ends in (reach[split], (low, high)))
             if dataset.opened.manifest.ids:
                 whose = f" of series {quote(dataset.opened.manifest.ids[worst[0]])}"
@@ -120,9 +122,7 @@ def drift(column: StoredColumn, low: Array, high: Array) -> Iterator[Finding]:
                 f"{quote(column.name)}{whose} runs from {now} in {split}, "
                 f"and from {'' if 'train' in dataset.spans else 'about '}{then} in training"
             )
-            yield Finding(
-                "drift", column.name, split, message, "check its units; for a real trend, try --scale-by window"
-            )
+            yield Finding("drift", column.name, split, message, "check its units; for a real trend, try --anchor last")
 
 
 def shrunk(column: StoredColumn) -> Iterator[Finding]:

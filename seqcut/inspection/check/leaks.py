@@ -1,16 +1,19 @@
 """Columns that give away what is to be predicted. A stretch of the rows is enough to show it."""
 
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
 
 from seqcut.arrays import Array, changes, owner
-from seqcut.inspect.check.findings import DatasetRows, Finding, StoredColumn
+from seqcut.inspection.check.findings import DatasetRows, Finding, StoredColumn
 from seqcut.messages.notices import notice
 from seqcut.messages.wording import argument, counted, quote
 
 _MOST_ROWS, _FEWEST_ROWS, _MOST_WORK = 20_000, 200, 3e9
 _FEWEST_PAIRS = 30
+
+_NEIGHBOURS, _MOST_REACH, _MOST_TARGETS = 32, 200, 20
 # The share of a target's variance that a column may leave unexplained, and still be all but equal to it.
 _ALL_BUT_EQUAL = 0.01
 
@@ -62,6 +65,13 @@ def of_forecasts(dataset: DatasetRows, columns: list[StoredColumn]) -> Iterator[
     ahead = np.stack([_unexplained(early, late, series, lag) for lag in range(reach + 1)])
     # A target that hardly ever moves, or follows a formula, matches other columns by chance.
     telling = (own > 1e-9) & (np.count_nonzero(np.diff(late[:, : len(targets)], axis=0), axis=0) >= _FEWEST_PAIRS)
+    # A known column is shown up to the last forecast row, and a feature up to the last input.
+    latest = np.array([-reach if column.name in options.known else 0 for column in inputs])
+    cells = np.stack([column.cells(part) for column in inputs], axis=1)
+    made_of = {
+        target.name: _made_of_the_future(target.cells(part), cells, series, latest)
+        for target in list(itertools.compress(targets, telling))[:_MOST_TARGETS]
+    }
     for place, column in enumerate(inputs):
         known = column.name in options.known
         left = ahead[:1, place] if known else ahead[1:, place]
@@ -72,12 +82,46 @@ def of_forecasts(dataset: DatasetRows, columns: list[StoredColumn]) -> Iterator[
                 when = "at the same time, and is given as known"
             else:
                 when = f"{counted(int(lag) + 1, 'row')} later"
-            message = f"{quote(column.name)} all but equals the target {quote(targets[target].name)} {when}"
-            if known:
-                hint = "take it out of --known"
-            else:
-                hint = f"--exclude {argument([column.name])}"
-            yield Finding("leak", column.name, next(iter(dataset.spans)), message, hint)
+            yield _leak(column, f"all but equals the target {quote(targets[target].name)} {when}")
+        elif name := next((name for name, own in made_of.items() if own[place] and name != column.name), None):
+            yield _leak(
+                column, f"is made of values of the target {quote(name)}, some of which a window has to forecast"
+            )
+
+
+def _leak(column: StoredColumn, how: str) -> Finding:
+    if column.name in column.dataset.opened.options.known:
+        hint = "take it out of --known"
+    else:
+        hint = f"--exclude {argument([column.name])}"
+    message = f"{quote(column.name)} is a leak: it {how}"
+    return Finding("leak", column.name, next(iter(column.dataset.spans)), message, hint)
+
+
+def _made_of_the_future(target: Array, inputs: Array, series: Array, latest: Array) -> Array:
+    """Return which ``inputs`` the neighbouring values of a target explain, but only with some that are too new.
+
+    ``latest`` is, for each column, the last of those values that it may be made of, counted from its own row.
+    """
+    near = min(_NEIGHBOURS, len(target) // 40)
+    back = min(-int(latest.min()), _MOST_REACH, len(target) // 10) + near
+    around = np.lib.stride_tricks.sliding_window_view(target, back + near + 1)
+    own = inputs[back : len(inputs) - near]
+    whole = (series[: len(around)] == series[back + near :]) & ~np.isnan(around).any(axis=1)
+    # The first rows of a lag or a rolling mean are empty, or else filled with something else.
+    whole &= ~np.isnan(own[:, np.isnan(own).mean(axis=0) < 0.5]).any(axis=1)
+    if whole.sum() < 4 * around.shape[1]:
+        return np.zeros(inputs.shape[1], bool)
+    around, own = (cells[whole] - cells[whole].mean(axis=0) for cells in (around, np.nan_to_num(own)))
+    gram, moments, spread = around.T @ around, around.T @ own, np.square(own).sum(axis=0)
+
+    def unexplained(last: int) -> Array:
+        used = slice(max(back + last + 1, 0))
+        return spread - (np.linalg.lstsq(gram[used, used], moments[used])[0] * moments[used]).sum(axis=0)
+
+    of_all, of_allowed = unexplained(near), {last: unexplained(last) for last in set(latest.tolist())}
+    fairly = np.array([of_allowed[last][place] for place, last in enumerate(latest.tolist())])
+    return (of_all < _ALL_BUT_EQUAL * spread) & (fairly > 10 * of_all + 1e-7 * spread)
 
 
 def of_labels(dataset: DatasetRows, columns: list[StoredColumn]) -> Iterator[Finding]:
@@ -90,10 +134,7 @@ def of_labels(dataset: DatasetRows, columns: list[StoredColumn]) -> Iterator[Fin
         for label in labels.reshape(len(rows), -1).T:
             known = ~np.isnan(values) & ~np.isnan(label)
             if known.sum() >= _FEWEST_PAIRS and _gives_away(values[known], label[known], column.coded):
-                message = f"{quote(column.name)} gives the label away"
-                yield Finding(
-                    "leak", column.name, next(iter(dataset.spans)), message, f"--exclude {argument([column.name])}"
-                )
+                yield _leak(column, "gives the label away")
                 break
 
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from seqcut.arrays import blocks, owner
 from seqcut.engine import threads as running
-from seqcut.inspect.check import faults, leaks
-from seqcut.inspect.check.findings import DatasetRows, Finding, StoredColumn
-from seqcut.inspect.check.stuck import stuck
+from seqcut.inspection.check import faults, leaks
+from seqcut.inspection.check.findings import DatasetRows, Finding, StoredColumn
+from seqcut.inspection.check.stuck import stuck
 from seqcut.load.opened import OpenedDataset
 from seqcut.messages.errors import UsageError
 from seqcut.messages.notices import notice, progress

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from seqcut.arrays import Array, changes, offsets, owner
-from seqcut.inspect.check.faults import FEWEST_ROWS, extremes
-from seqcut.inspect.check.findings import Finding, StoredColumn
+from seqcut.inspection.check.faults import FEWEST_ROWS, extremes
+from seqcut.inspection.check.findings import Finding, StoredColumn
 from seqcut.messages.wording import quote
 
 _SHORTEST_STUCK, _SHORTEST_NOTED = 12, 4
@@ -21,6 +21,8 @@ class _Frozen(NamedTuple):
     size: Array
     stretches: Array  # of the series' frozen stretches
     rows: Array  # in all of those
+    longest: Array  # the first row of the longest of those
+    second: Array  # and of the next, where there is one
     usual: Array  # the longest stretch of one value among the series' other rows
 
 
@@ -57,8 +59,17 @@ def _frozen(column: StoredColumn, lengths: Array) -> _Frozen:
     moving = moves[series] >= np.maximum(0.3 * (lengths[series] - rows), FEWEST_ROWS)
     (ends,) = ((alone | recurring) & moving & (size >= _SHORTEST_STUCK)).nonzero()
     ends = ends[np.roll(changes(series[ends]), -1)]
-    middle = (longest[ends] + ends) // 2
-    return _Frozen(series[ends], first[middle], size[middle], count[ends], rows[ends], usual[ends])
+    middle, second = (longest[ends] + ends) // 2, np.minimum(longest[ends] + 1, ends)
+    return _Frozen(
+        series[ends],
+        first[middle],
+        size[middle],
+        count[ends],
+        rows[ends],
+        first[longest[ends]],
+        first[second],
+        usual[ends],
+    )
 
 
 def _harmless(column: StoredColumn, found: _Frozen, value: Array, lengths: Array) -> Array:
@@ -75,7 +86,8 @@ def _harmless(column: StoredColumn, found: _Frozen, value: Array, lengths: Array
     within = found.first - column.dataset.firsts[found.series]
     at_an_end = (within == 0) | (within + found.size == lengths[found.series])
     often = 100 * (zeros[found.series] - found.size) > lengths[found.series]
-    return harmless | ((value == 0) & (at_an_end | often))
+    only_zeros = (value == 0) & (column.cells(found.longest) == 0) & (column.cells(found.second) == 0)
+    return harmless | (only_zeros & (at_an_end | often))
 
 
 def stuck(column: StoredColumn) -> Iterator[Finding]:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
-from torch.utils.data import BatchSampler, DataLoader, DistributedSampler
+from torch.utils.data import BatchSampler, DataLoader, DistributedSampler, SequentialSampler
 
 from seqcut.load.torch.windows import EPOCH_BITS, EpochWindows, Fetched, as_tensors
 
@@ -37,12 +37,17 @@ class _Positions(DistributedSampler):
 
     def __init__(self, dataset: EpochWindows) -> None:
         self.dataset, self.cursor = dataset, _Cursor(dataset.first_epoch)
+        self.pinned = False  # whether every pass is to be the same
 
     def set_epoch(self, epoch: int) -> None:
         """Go to an epoch that is counted as trainers count, from the one that the loader began with."""
+        if epoch == 0 and self.cursor.start:  # Fabric counts its passes from 0 again after a state has been loaded.
+            self.dataset.first_epoch = self.cursor.epoch
         self.go_to(self.dataset.first_epoch + epoch)
 
     def go_to(self, epoch: int) -> None:
+        if self.pinned:
+            return
         if epoch != self.cursor.epoch:
             self.cursor = _Cursor(epoch)
         self.dataset.go_to(epoch)
@@ -111,7 +116,7 @@ class Loader(DataLoader):
     """See ``Dataset.dataloader``."""
 
     def __init__(self, dataset: EpochWindows, **keywords: Any) -> None:
-        given_sampler = keywords.get("batch_sampler")
+        given_sampler, plain_sampler = keywords.get("batch_sampler"), keywords.get("sampler")
         keywords = {name: value for name, value in keywords.items() if name not in (*SETTLED, "batch_size")}
         collate: Any = keywords.get("collate_fn") or Fetched.whole
         if collate is Fetched.whole:
@@ -121,6 +126,9 @@ class Loader(DataLoader):
         super().__init__(dataset, batch_sampler=_AllBatches(_Positions(dataset)), **keywords)
         # DataLoader takes a sampler or a batch sampler, and the trainers look for one each.
         object.__setattr__(self, "sampler", self.batch_sampler.sampler)
+        # For overfit_batches, Lightning asks for the same batches every time with a sampler that does not shuffle.
+        samplers = getattr(given_sampler, "sampler", None), plain_sampler
+        self.sampler.pinned = any(isinstance(sampler, SequentialSampler) for sampler in samplers)
         # To predict, Lightning gives a sampler of its own, and reads from that which windows each batch held.
         self._tells_positions = type(given_sampler).__name__ == "_IndexBatchSamplerWrapper"
         self._own = _OwnBatches(self.batch_sampler, predicts=self._tells_positions)

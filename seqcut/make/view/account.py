@@ -160,6 +160,13 @@ def _against_missing_cells(worst: list[str], table: Table, recipe: Recipe, optio
         without = use(
             "leave the column out with", features=tuple(name for name in options.features if name != worst[0])
         )
+    runs = table.index.runs
+    apart = np.unique(np.diff(runs.first_row)[np.diff(runs.series) == 0])
+    if len(apart) == 1 and runs.rows.max() == 1 and recipe.axis.step.unit in ("instant", "wall"):
+        coarser = replace(recipe.axis.step, size=recipe.axis.step.size * int(apart[0]))
+        return [
+            use(f"one row in {apart[0]} has its readings: gather each {apart[0]} into one with", resample=str(coarser))
+        ]
     if options.keeps_holes:
         return [use("keep them, with a mask, by", missing="keep"), without or use("try a larger", "max_fill")]
     return [use("fill them with", missing="ffill"), without or use("keep them, with a mask, by", missing="keep")]

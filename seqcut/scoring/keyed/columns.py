@@ -9,13 +9,16 @@ from seqcut.messages.errors import SeqcutError
 from seqcut.messages.wording import listing, quote
 from seqcut.options.table import Names
 from seqcut.read.value import Column, Schema
-from seqcut.score.tasks.task import Task
+from seqcut.scoring.tasks.task import Task
 from seqcut.table.reshape.roles import unfit
 
 _SERIES, _TIME = ("series", "unique_id", "item_id"), ("time", "ds", "timestamp")
 _COLUMN, _ACTUAL = ("column", "target_name"), ("y", "actual")
 _UNNAMED_MODEL = ("prediction", "predictions", "mean")
-_NO_MODELS = ("fold", "split", "index", "unnamed: 0")
+_NO_MODELS = ("fold", "split", "index", "unnamed: 0", "window")
+# The parameters of neuralforecast's distributions, and Darts' sample paths.
+_NO_FORECASTS = re.compile(r".+-(loc|scale|df)|.+_s\d+")
+_NAMED_LEVEL = re.compile(r"(.+)(?:[-_]ql|_q)(0?\.\d+)")
 _LEVEL = re.compile(r"q?(0?\.\d+)")
 _INTERVAL = re.compile(r"(.+)-(?:(lo|hi)-(\d\d?(?:\.\d+)?)|median)")
 
@@ -62,6 +65,8 @@ def meaning_of(schema: Schema, task: Task) -> Meaning:
         if not actual and targets and len(task.columns) == 1:
             actual = targets[0]
         return Meaning(series, time, cutoff, column, actual, _models(candidates, schema), passed_over)
+    if actual and not targets and _found(schema, task.columns) == (actual,):  # The target itself is called y.
+        targets, actual = [actual], None
     if len(targets) < len(task.columns):
         hint = "give each model a column of numbers, headed by its name"
         raise SeqcutError(f"{schema.name} has no column of predictions among {listing(_names(schema))}", hint)
@@ -97,6 +102,11 @@ def _other_columns(schema: Schema, task: Task, taken: set[str | None]) -> tuple[
     inputs = _found(schema, (*options.features, *options.known, *options.static, *options.id))
     rest = [each for each in schema.columns if each.name not in taken and each.name.casefold() not in _NO_MODELS]
     candidates = [each.name for each in rest if each.name not in inputs and _may_be_a_model(each, task)]
+    candidates = [name for name in candidates if not _NO_FORECASTS.fullmatch(name)]
+    if {"yhat", "yhat_lower"} <= set(
+        candidates
+    ):  # Prophet adds its components, and bounds whose level it does not say.
+        candidates = ["yhat"]
     return candidates, [
         each.name for each in rest if each.name not in candidates and unfit(each) not in ("index", "empty")
     ]
@@ -126,6 +136,8 @@ def _models(names: list[str], schema: Schema) -> dict[str, ModelColumns]:
             side = {"lo": -1, "hi": 1, None: 0}[found[2]]
             level = round(0.5 + side * float(found[3] or 0) / 200, 6)
             models.setdefault(found[1], ModelColumns()).quantiles[level] = name
+        elif found := _NAMED_LEVEL.fullmatch(name):
+            models.setdefault(found[1], ModelColumns()).quantiles[float(found[2])] = name
         else:
             models.setdefault(name, ModelColumns()).point.append(name)
     if len(models) > 1:

@@ -9,8 +9,8 @@ from seqcut.engine.executor import Executor
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import Advice, Fix, use
 from seqcut.messages.wording import quote
-from seqcut.score.keyed.rows import KeyedRows, Times
-from seqcut.score.tasks.task import Task
+from seqcut.scoring.keyed.rows import KeyedRows, Times
+from seqcut.scoring.tasks.task import Task
 from seqcut.time.step import COUNT, SECOND, time_text, wall_clock
 
 _SMALL_BLOCK = 4  # times smaller than usual, so that a block's temporary arrays stay in the CPU's cache

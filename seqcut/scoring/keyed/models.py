@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,13 +14,17 @@ from seqcut.engine.executor import Executor
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.notices import notice
 from seqcut.messages.wording import counted, quote
-from seqcut.score.keyed.columns import ModelColumns
-from seqcut.score.keyed.matching import Matcher, cell_text, needs_cutoffs, other_stride
-from seqcut.score.keyed.reading import read_table
-from seqcut.score.keyed.rows import KeyedRows
-from seqcut.score.tasks.quantities import QuantityTask
-from seqcut.score.tasks.task import Actuals, Model, Task
-from seqcut.score.windows import Part
+from seqcut.scoring.keyed.columns import ModelColumns
+from seqcut.scoring.keyed.matching import Matcher, cell_text, needs_cutoffs, other_stride
+from seqcut.scoring.keyed.reading import read_table
+from seqcut.scoring.keyed.rows import KeyedRows
+from seqcut.scoring.tasks.quantities import QuantityTask
+from seqcut.scoring.tasks.task import Actuals, Model, Task
+from seqcut.scoring.windows import Part
+
+
+class _OtherActuals(SeqcutError):
+    """The column that is taken for the actual values is not the dataset's."""
 
 
 def models_in(pieces: Sequence[Any], folds: Sequence[Task]) -> dict[str, list[Model]]:
@@ -30,12 +35,31 @@ def models_in(pieces: Sequence[Any], folds: Sequence[Task]) -> dict[str, list[Mo
         )
     with ExitStack() as stack, running.threads(None) as executor:
         rows = read_table(pieces, folds[0], stack)
-        sources = _matched_on_some_clock(rows, folds, executor)
+        try:
+            sources = _matched_on_some_clock(rows, folds, executor)
+        except _OtherActuals:
+            if not _has_only_covariates(rows, folds[0]):
+                raise
+            rows = _with_forecasts_as_target(rows)
+            sources = _matched_on_some_clock(rows, folds, executor)
     _tell_unused(rows, sources, folds[0].windows.split)
     return {
         name: [_model(rows, columns, fold, own) for fold, own in zip(folds, sources, strict=True)]
         for name, columns in rows.meaning.models.items()
     }
+
+
+def _has_only_covariates(rows: KeyedRows, task: Task) -> bool:
+    """Return whether all columns beside the target's stand still in each series, as those that Darts adds do."""
+    series = len(rows.series.words) if rows.series else 1
+    others = (values for name, values in rows.values.items() if name != rows.meaning.actual)
+    return rows.meaning.actual in task.columns and all(len(np.unique(values)) <= series for values in others)
+
+
+def _with_forecasts_as_target(rows: KeyedRows) -> KeyedRows:
+    name = str(rows.meaning.actual)
+    notice(f"{quote(name)} of {rows.name} is taken for the forecast, since its other columns never change in a series")
+    return replace(rows, meaning=rows.meaning._replace(actual=None, models={"": ModelColumns([name])}))
 
 
 def _tell_unused(rows: KeyedRows, sources: list[Array], split: str) -> None:
@@ -99,7 +123,7 @@ def _check_actuals(rows: KeyedRows, task: Task, sources: Array, part: Part) -> N
         differs = (error > 1e-5 * np.abs(expected) + 1e-6 * np.abs(actuals.units.scale)) & actuals.scored & (own >= 0)
     if differs.any():
         window, ahead, column = cell = np.argwhere(differs)[0]
-        raise SeqcutError(
+        raise _OtherActuals(
             f"{rows.where(own[*cell])}: {quote(rows.meaning.actual)} is {given[*cell]:.7g}, and the dataset has "
             f"{expected[*cell]:.7g}, in {cell_text(task, part.place.start + window, ahead, column)}",
             "the predictions belong to other data, other units or another fold; score them on the dataset "

@@ -20,10 +20,10 @@ from seqcut.read.layout import Layout
 from seqcut.read.sources import Inputs, Source, listed, open_source
 from seqcut.read.stage import read
 from seqcut.read.value import Schemas, Selection, TypedTable, WantedColumns
-from seqcut.score.keyed.columns import Meaning, meaning_of
-from seqcut.score.keyed.rows import Coded, KeyedRows, Times
-from seqcut.score.keyed.typed import of_frame
-from seqcut.score.tasks.task import Task
+from seqcut.scoring.keyed.columns import Meaning, meaning_of
+from seqcut.scoring.keyed.rows import Coded, KeyedRows, Times
+from seqcut.scoring.keyed.typed import of_frame
+from seqcut.scoring.tasks.task import Task
 from seqcut.table.reshape.clock import settle
 from seqcut.table.reshape.series import number_series
 from seqcut.table.roles import Roles

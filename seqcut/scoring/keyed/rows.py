@@ -8,7 +8,7 @@ import numpy as np
 
 from seqcut.arrays import Array
 from seqcut.engine.words import matched
-from seqcut.score.keyed.columns import Meaning
+from seqcut.scoring.keyed.columns import Meaning
 
 
 class Coded(NamedTuple):
@@ -21,8 +21,9 @@ class Coded(NamedTuple):
         """Return the place of each word among the ``known``, or -1."""
         places = matched(self.words, known, numbers=True)
         # A cell that a spreadsheet might run is written after an apostrophe.
-        lacking = np.flatnonzero(places < 0)
-        places[lacking] = matched([self.words[n].removeprefix("'") for n in lacking], known)
+        if (places < 0).any():
+            bare = matched([word.removeprefix("'") for word in self.words], known, numbers=True)
+            return np.where(bare < 0, places, bare) if (bare[places < 0] >= 0).any() else places
         return places
 
 

@@ -9,9 +9,9 @@ from seqcut.arrays import Array
 from seqcut.arrow import cast, pc, to_numpy, whole
 from seqcut.read.layout import as_text
 from seqcut.read.sources import Source
-from seqcut.score.keyed.columns import Meaning
-from seqcut.score.keyed.rows import Coded, KeyedRows, Times
-from seqcut.score.tasks.task import Task
+from seqcut.scoring.keyed.columns import Meaning
+from seqcut.scoring.keyed.rows import Coded, KeyedRows, Times
+from seqcut.scoring.tasks.task import Task
 
 
 def of_frame(source: Source, meaning: Meaning, task: Task) -> KeyedRows | None:

@@ -2,13 +2,13 @@
 
 from seqcut.load.opened import OpenedDataset
 from seqcut.messages.errors import SeqcutError
-from seqcut.score.tasks.classify import Classify
-from seqcut.score.tasks.forecast import Forecast
-from seqcut.score.tasks.impute import Impute
-from seqcut.score.tasks.label_rows import LabelRows
-from seqcut.score.tasks.regress import Regress
-from seqcut.score.tasks.task import Task
-from seqcut.score.windows import ScoredWindows
+from seqcut.scoring.tasks.classify import Classify
+from seqcut.scoring.tasks.forecast import Forecast
+from seqcut.scoring.tasks.impute import Impute
+from seqcut.scoring.tasks.label_rows import LabelRows
+from seqcut.scoring.tasks.regress import Regress
+from seqcut.scoring.tasks.task import Task
+from seqcut.scoring.windows import ScoredWindows
 from seqcut.windows.array_specs import FORECAST, IMPUTE, LABEL_ROWS
 
 

@@ -11,11 +11,11 @@ from seqcut.arrays import Array, Arrays
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.wording import listing
 from seqcut.recipe.scaled.stage import distinct_labels
-from seqcut.score import cases
-from seqcut.score.groups import Grouping
-from seqcut.score.request import ScoreOptions
-from seqcut.score.tasks.task import Actuals, Model, Scores, Shape, Tallied, Task
-from seqcut.score.windows import Part, ScoredWindows
+from seqcut.scoring import cases
+from seqcut.scoring.groups import Grouping
+from seqcut.scoring.request import ScoreOptions
+from seqcut.scoring.tasks.task import Actuals, Model, Scores, Shape, Tallied, Task
+from seqcut.scoring.windows import Part, ScoredWindows
 
 
 class Classify(Task):
@@ -123,7 +123,7 @@ class Classify(Task):
             chances = own if name in ranked and "auc_roc" in metrics else None
             tallies[name] = cases.Cases(partial(self._measure, actual, said, chances), groups)
         if asked.plot:
-            from seqcut.score.tasks import plot
+            from seqcut.scoring.tasks import plot
 
             plot.confusions({name: tally.scores() for name, tally in tallies.items()}, asked.plot)
         return Tallied(tallies, metrics, {})

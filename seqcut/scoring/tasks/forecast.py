@@ -12,12 +12,12 @@ from seqcut.engine import threads as running
 from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.messages.notices import notice
 from seqcut.messages.wording import counted
-from seqcut.score import history, linear
-from seqcut.score.groups import Grouping
-from seqcut.score.request import ScoreOptions
-from seqcut.score.tasks.quantities import QuantityTask
-from seqcut.score.tasks.task import Actuals, Model, Shape, Tallied
-from seqcut.score.windows import Part, ScoredWindows
+from seqcut.scoring import history, linear
+from seqcut.scoring.groups import Grouping
+from seqcut.scoring.request import ScoreOptions
+from seqcut.scoring.tasks.quantities import QuantityTask
+from seqcut.scoring.tasks.task import Actuals, Model, Shape, Tallied
+from seqcut.scoring.windows import Part, ScoredWindows
 from seqcut.windows.views import OverhangingView
 
 
@@ -152,7 +152,7 @@ class Forecast(QuantityTask):
     ) -> Tallied:
         found = super().tallied(folds, models, groupings, asked)
         if asked.plot:
-            from seqcut.score.tasks import plot
+            from seqcut.scoring.tasks import plot
 
             plot.forecasts(folds[-1], {name: own[-1] for name, own in models.items()}, found.tallies, asked)
         if not (count := len(np.unique(np.concatenate([fold.unscalable for fold in folds])))):

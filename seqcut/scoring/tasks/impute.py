@@ -3,11 +3,11 @@
 import numpy as np
 
 from seqcut.arrays import Array
-from seqcut.score import errors
-from seqcut.score.request import ScoreOptions
-from seqcut.score.tasks.quantities import QuantityTask
-from seqcut.score.tasks.task import Actuals, Model, Shape
-from seqcut.score.windows import Part, ScoredWindows
+from seqcut.scoring import errors
+from seqcut.scoring.request import ScoreOptions
+from seqcut.scoring.tasks.quantities import QuantityTask
+from seqcut.scoring.tasks.task import Actuals, Model, Shape
+from seqcut.scoring.windows import Part, ScoredWindows
 from seqcut.windows.views import OverhangingView
 
 

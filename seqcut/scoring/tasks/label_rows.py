@@ -12,12 +12,12 @@ from seqcut.engine.words import by_value
 from seqcut.messages.errors import UsageError
 from seqcut.messages.notices import notice
 from seqcut.messages.wording import listing, quote
-from seqcut.score import cases
-from seqcut.score.groups import Grouping
-from seqcut.score.request import ScoreOptions
-from seqcut.score.tasks.classify import Classify
-from seqcut.score.tasks.task import Actuals, Model, Scores, Shape, Tallied
-from seqcut.score.windows import Part
+from seqcut.scoring import cases
+from seqcut.scoring.groups import Grouping
+from seqcut.scoring.request import ScoreOptions
+from seqcut.scoring.tasks.classify import Classify
+from seqcut.scoring.tasks.task import Actuals, Model, Scores, Shape, Tallied
+from seqcut.scoring.windows import Part
 
 
 class _Covered(NamedTuple):
@@ -99,7 +99,8 @@ class LabelRows(Classify):
                 sums, np.searchsorted(self.covered.rows, actuals.part.rows[window] + step), predicted.astype(float)
             )
         assert sums is not None
-        return sums / self.covered.windows[:, None]
+        means = sums / self.covered.windows[:, None]
+        return means.astype(np.float32) if predicted.dtype == np.float32 else _rounded(means)
 
     def tallied(
         self, folds: Sequence[Any], models: dict[str, list[Model]], groupings: dict[str, Grouping], asked: ScoreOptions
@@ -139,7 +140,7 @@ class LabelRows(Classify):
             return cases.of_anomalies(anomalous[chosen], scores[chosen], threshold)
 
         if asked.plot:
-            from seqcut.score.tasks import plot
+            from seqcut.scoring.tasks import plot
 
             plot.anomalies(anomalous, ranks, threshold, asked.plot)
         metrics = asked.chosen([*cases.OF_RANKS, *(() if threshold is None else cases.AT_A_THRESHOLD)])
@@ -172,4 +173,10 @@ def _threshold(asked: ScoreOptions) -> float | None:
         raise UsageError(
             f"--threshold cannot be {quote(asked.threshold)}", "give the number from which a row is an anomaly"
         )
-    return threshold
+    return threshold and float(_rounded(np.array(threshold)))
+
+
+def _rounded(values: Array) -> Array:
+    """Return numbers without their last bits, so that the mean of equal scores ties with that score again."""
+    fraction, exponent = np.frexp(values)
+    return np.ldexp(np.round(fraction * 2.0**40), exponent - 40)

@@ -7,11 +7,11 @@ import numpy as np
 
 from seqcut.arrays import Array, Arrays, changes
 from seqcut.messages.errors import UsageError
-from seqcut.score.pictures import saved_figure
-from seqcut.score.request import ScoreOptions
-from seqcut.score.tasks.quantities import converted
-from seqcut.score.tasks.task import Model, Scores, Tally, Task
-from seqcut.score.windows import Part
+from seqcut.scoring.pictures import saved_figure
+from seqcut.scoring.request import ScoreOptions
+from seqcut.scoring.tasks.quantities import converted
+from seqcut.scoring.tasks.task import Model, Scores, Tally, Task
+from seqcut.scoring.windows import Part
 from seqcut.time.step import time_text
 
 _SIMPLE = {"repeat": "#b0b0b0", "seasonal": "#e39a2d", "linear": "#519e3e"}

@@ -12,12 +12,12 @@ from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import add
 from seqcut.messages.notices import progress
 from seqcut.recipe.scaler import Units, shortest_inverse
-from seqcut.score import errors
-from seqcut.score.errors import Sums, Truth
-from seqcut.score.groups import Grouping
-from seqcut.score.request import ScoreOptions
-from seqcut.score.tasks.task import Actuals, Model, Tallied, Task
-from seqcut.score.windows import Part
+from seqcut.scoring import errors
+from seqcut.scoring.errors import Sums, Truth
+from seqcut.scoring.groups import Grouping
+from seqcut.scoring.request import ScoreOptions
+from seqcut.scoring.tasks.task import Actuals, Model, Tallied, Task
+from seqcut.scoring.windows import Part
 
 _FAR_NEARER = 3
 

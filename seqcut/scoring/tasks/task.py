@@ -10,9 +10,9 @@ import numpy as np
 from seqcut.arrays import Array
 from seqcut.messages.errors import SeqcutError
 from seqcut.recipe.scaler import Units
-from seqcut.score.groups import Grouping
-from seqcut.score.request import Levels, ScoreOptions
-from seqcut.score.windows import Part, ScoredWindows
+from seqcut.scoring.groups import Grouping
+from seqcut.scoring.request import Levels, ScoreOptions
+from seqcut.scoring.windows import Part, ScoredWindows
 from seqcut.windows.array_specs import SERIES
 from seqcut.windows.views import OverhangingView
 
