@@ -41,7 +41,7 @@ def expanded(given: Any, others: Collection[str] = ()) -> list[Any]:
             'as in "logs/*.log"'
         )
         raise SeqcutError(f"{given} holds no data file", hint)
-    return sorted(found, key=_natural)
+    return sorted(found, key=natural)
 
 
 def partitions(given: str, path: str) -> tuple[tuple[str, str], ...]:
@@ -52,8 +52,8 @@ def partitions(given: str, path: str) -> tuple[tuple[str, str], ...]:
     return tuple((unquote(name), unquote(value).replace("__HIVE_DEFAULT_PARTITION__", "")) for name, value in pairs)
 
 
-def _natural(path: str) -> tuple[list[list[Any]], str]:
-    """2 comes before 10."""
+def natural(path: str) -> tuple[list[list[Any]], str]:
+    """Return the key by which 2 is sorted before 10."""
     parts = (re.split(r"([0-9]+)", part.casefold()) for part in as_path(path).parts)
     return [[int(piece) if place % 2 else piece for place, piece in enumerate(part)] for part in parts], path
 

@@ -73,6 +73,7 @@ class Schema:
     features: Names = ()
     ids_in_order: bool = False  # whether its series keep the order of the file
     unlabelled: bool = False  # whether its label column was made up, and says that all rows are normal
+    pivoted: Names = ()  # the columns that --pivot made
     row_id: str | None = None  # the column that numbers the rows of a wide table
 
     @cached_property

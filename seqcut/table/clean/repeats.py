@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,10 +11,11 @@ from seqcut.arrays import Array, Arrays, changes
 from seqcut.engine import passes
 from seqcut.engine.blocks import LongTable, numbers, opens
 from seqcut.engine.sorting import sort
-from seqcut.messages.errors import UsageError
-from seqcut.messages.wording import listing, quote
+from seqcut.messages.errors import SeqcutError, UsageError
+from seqcut.messages.hints import add, choose
+from seqcut.messages.wording import counted, listing, quote
 from seqcut.options import phrases
-from seqcut.options.table import Names
+from seqcut.options.table import Names, TableOptions
 from seqcut.table.clean import spacing
 from seqcut.table.clean.clash import clash, first_clash, whole_moments
 from seqcut.table.reshape.value import Joined, TableInfo
@@ -28,6 +30,8 @@ def combined(values: Array, firsts: Array, how: str) -> Array:
     if how in ("min", "max"):
         return (np.fmin if how == "min" else np.fmax).reduceat(values, firsts)
     counts = np.add.reduceat(observed, firsts, dtype=np.int64)
+    if how == "count":
+        return counts.astype(np.float64)
     if how in ("first", "last"):
         rows = np.where(observed, np.arange(len(values))[:, None], len(values) - 1 if how == "first" else 0)
         found = np.take_along_axis(values, (np.minimum if how == "first" else np.maximum).reduceat(rows, firsts), 0)
@@ -37,8 +41,13 @@ def combined(values: Array, firsts: Array, how: str) -> Array:
     return np.where(counts > 0, found, np.nan)
 
 
-def drop_duplicates(table: LongTable, info: TableInfo, clock: Clock, how: str, counts: Counter[str]) -> LongTable:
-    """Return the sorted table with one row for each timestamp of a series, unless ``how`` is keep."""
+def drop_duplicates(
+    table: LongTable, info: TableInfo, clock: Clock, options: TableOptions, counts: Counter[str]
+) -> LongTable:
+    """Return the sorted table with one row for each timestamp of a series, unless ``--duplicates`` is keep."""
+    how = options.duplicates
+    if options.pivot:
+        return _by_moments(table, partial(_merged, info, aggregates(table, info, ()) if how == "mean" else how))
     if how == "keep":
         return table
     repeats = passes.count(lambda part: ~opens(part, table.series, table.time), table.narrow_blocks())
@@ -49,6 +58,22 @@ def drop_duplicates(table: LongTable, info: TableInfo, clock: Clock, how: str, c
         raise clash(table, info, clock, *rows, repeats)
     hows = aggregates(table, info, ()) if how == "mean" else how
     return _by_moments(table, lambda block: _collapsed(block, hows))
+
+
+def _merged(info: TableInfo, how: str | list[str], block: LongTable) -> LongTable:
+    """Return one row for each timestamp, in which each column has its own reading."""
+    if how == "error":
+        firsts = np.flatnonzero(changes(block.series, block.time))
+        low, high = (combined(block.values, firsts, end) for end in ("min", "max"))
+        for moment, place in np.argwhere(low < high)[:1]:
+            raise SeqcutError(
+                f"{info.origins.where(block.origin[firsts[moment]])}: {quote(info.roles.values[place])} has several "
+                f"values at that row's time ({counted(int((low < high).sum()), 'such cell')} or more)",
+                add(id="COL").when("they are of different series"),
+                choose("duplicates", "first", "last", "mean"),
+            )
+        how = "first"
+    return _collapsed(block, [how] * block.values.shape[1] if isinstance(how, str) else how)
 
 
 def resample(
@@ -77,7 +102,7 @@ def resample(
     hows = aggregates(table, info, agg)
     axis = Axis(clock, step, True, origin)
     bins = _by_moments(binned, lambda block: in_instants(_collapsed(block, hows)))
-    summed = info.own(tuple(name for name, how in zip(info.roles.values, hows, strict=True) if how == "sum"))
+    summed = info.own(tuple(name for name, how in zip(info.roles.values, hows, strict=True) if how in ("sum", "count")))
     if summed and (grid := _grid_of(table, clock)):
         readings = _by_moments(binned, lambda block: _counted(block, info.roles.places(summed))).values
         bins = _without_partial_sums(bins, readings, summed, info, axis, grid, counts)

@@ -23,6 +23,7 @@ from seqcut.table.clean.steps import find_step, snapped
 from seqcut.table.clean.value import CleanTable
 from seqcut.table.earlier import Precedent
 from seqcut.table.join import settled as joined
+from seqcut.table.reshape.roles import counted_columns
 from seqcut.table.reshape.value import ShapedTable, TableInfo
 from seqcut.table.versions import cells as versions
 from seqcut.table.versions import moment
@@ -42,7 +43,7 @@ def clean(shaped: ShapedTable, options: TableOptions, earlier: Precedent) -> Cle
     ends = zip(info.roles.inputs, extremes(table).T.tolist(), strict=False)
     ranges = {name: own for name, own in ends if name not in info.roles.coded and not np.isnan(own[0])}
     refuse_sentinels(table, info, ranges, options, earlier)
-    if not (earlier.roles or options.independent_rows or "preset" in options.said):
+    if not (earlier.roles or options.independent_rows or options.pivot or options.counts or "preset" in options.said):
         refuse_mixed_rows(table, info, options)
     if options.future and options.future.at:
         at = moment.instant_of(options.future.at, table, shaped.clock)
@@ -57,7 +58,9 @@ def clean(shaped: ShapedTable, options: TableOptions, earlier: Precedent) -> Cle
         table, history = versions.collapsed(table, info, options)
     else:
         table, history = (table, None)
-    if options.resample and (own := info.own(info.roles.zeroed)):  # A bin's mean has to count the cells that mean 0.
+    counted = counted_columns(info.roles, info.schema, options)
+    own = tuple(name for name in info.own(info.roles.zeroed) if name not in counted)
+    if options.resample and own and not options.pivot:  # A bin's mean has to count the cells that mean 0.
         table = cells.with_zeros(table, info, own, counts, cells.last_row(table, info, known_ahead))
     table, axis = find_step(table, info, shaped.clock, options, earlier, counts)
     if at:

@@ -28,6 +28,10 @@ def find_step(
     """Return the sorted table less its repeats, unless those are kept, and its axis."""
     saved = earlier.axis
     if clock.kind == "none":
+        if options.pivot:
+            raise UsageError(
+                "--pivot merges the rows of one time, and there are no times", use("name them with", "time")
+            )
         if options.snap:
             raise UsageError("--snap moves times, and there are none", drop("snap"), use("name them with", "time"))
         return table, Axis(clock, Step("count", COUNT), True, None)
@@ -39,8 +43,8 @@ def find_step(
         return repeats.resample(table, info, clock, bins, origin, options.agg, counts)
     if options.snap:
         table, axis = snapped(table, clock, options, saved, counts)
-        return repeats.drop_duplicates(table, info, clock, options.duplicates, counts), axis
-    table = repeats.drop_duplicates(table, info, clock, options.duplicates, counts)
+        return repeats.drop_duplicates(table, info, clock, options, counts), axis
+    table = repeats.drop_duplicates(table, info, clock, options, counts)
     step, fitting = spacing.infer(table, clock.kind == "counter", guess=not options.independent_rows)
     if saved:
         # Holes may be filled in the few rows that are served, but not in all of a table that is trained on.

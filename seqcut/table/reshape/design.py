@@ -9,13 +9,14 @@ from seqcut.messages.wording import listing, quote, spelled, suggestion
 from seqcut.options import phrases
 from seqcut.options.phrases import Condition
 from seqcut.options.table import Names, TableOptions
+from seqcut.read.numbers import CellKinds
 from seqcut.read.value import Schema, Schemas, Selection, WantedColumns
 from seqcut.table.earlier import Precedent
 from seqcut.table.join.links import Link, Linked, linked
 from seqcut.table.reshape import columns as reshaping
+from seqcut.table.reshape import pivot, series_hints, unlabelled
 from seqcut.table.reshape import roles as roles_of
-from seqcut.table.reshape import series_hints, unlabelled
-from seqcut.table.reshape.time_columns import has_time_name
+from seqcut.table.reshape.time_columns import has_time_name, time_columns
 from seqcut.table.reshape.where import conditions
 from seqcut.table.roles import Roles
 
@@ -43,8 +44,13 @@ def design(schemas: Schemas, options: TableOptions, earlier: Precedent) -> Desig
     may_be_wide = not (saved or options.wide or options.features or options.independent_rows)
     with captured() as remarks:
         data = [reshaping.reshaped(schema, options, bool(saved)) for schema in schemas.data]
-        data = unlabelled.with_label_column(data, options)
         joined = [reshaping.renamed(schema, options) for schema in schemas.joined]
+        if options.pivot:
+            words = options.pivoted or _made_by_pivot(saved, [data[0], *joined], options)
+            data = [pivot.with_columns(schema, options, words) for schema in data]
+        if options.counts:
+            data = [_with_something_to_count(schema, options, saved) for schema in data]
+        data = unlabelled.with_label_column(data, options)
         if may_be_wide:
             reshaping.refuse_if_wide(data[0])
         if not saved:
@@ -65,6 +71,9 @@ def design(schemas: Schemas, options: TableOptions, earlier: Precedent) -> Desig
     )
     candidate_ids = series_hints.candidate_ids(schema, left_out) if in_doubt else None
     wanted = replace(wanted, spelling=earlier.spelling, keys=wanted.keys + (candidate_ids or ()))
+    if options.pivot:
+        name = schema.need(phrases.pivot(options.pivot)[0], "--pivot").name
+        wanted = replace(wanted, keys=tuple(dict.fromkeys([*wanted.keys, name])))
     if schemas.labels:
         own = schemas.labels
         if options.labels_each_row:
@@ -84,6 +93,30 @@ def design(schemas: Schemas, options: TableOptions, earlier: Precedent) -> Desig
         candidate_ids=candidate_ids,
         remarks=remarks,
     )
+
+
+def _made_by_pivot(saved: Roles | None, tables: list[Schema], options: TableOptions) -> Names:
+    """Return the columns of a dataset that no table has itself."""
+    value = phrases.pivot(options.pivot)[1]
+    return tuple(
+        name for name in (saved.values if saved else ()) if name == value or not any(each.find(name) for each in tables)
+    )
+
+
+def _with_something_to_count(schema: Schema, options: TableOptions, saved: Roles | None) -> Schema:
+    """Return the schema with a column ``count``, if it is a log of events that has no numbers of its own."""
+    if saved:
+        is_needed = "count" in saved.values
+    else:
+        taken = roles_of.named_columns(schema, options)
+        with captured():
+            taken |= set(time_columns(schema, options, taken).names)
+        free = [column for column in schema.columns if column.name not in taken and not roles_of.unfit(column)]
+        is_needed = not (free or options.features or options.target) or "count" in options.features + options.target
+    if not is_needed or schema.find("count"):
+        return schema
+    *own, made = reshaping.with_constants(schema, {"count": "1"}).columns
+    return replace(schema, columns=[*own, replace(made, tally=CellKinds({"1": 1}))])
 
 
 def _for_the_first_file(files: list[Schema], options: TableOptions) -> TableOptions:

@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Collection
+from dataclasses import replace
 
 from seqcut.messages.errors import UsageError
 from seqcut.messages.hints import add, drop, use
@@ -29,6 +30,7 @@ def named_columns(schema: Schema, options: TableOptions, time: bool = True) -> s
     lead = phrases.ahead(options.ahead)[0]
     # With --ahead, the time of issue stands for the time until the lead has been added to it.
     lists.append([options.group or "", options.weight or "", lead, "" if schema.find(lead) else options.as_of or ""])
+    lists.append(phrases.pivot(options.pivot)[:1])
     # A name may hold commas, at which the flag's text was split.
     names = (
         ",".join(words[first:stop])
@@ -58,7 +60,9 @@ def assign(schema: Schema, options: TableOptions, time: Names, keys: Collection[
     _refuse_two_roles(given)
     given["--id"] = _ids(schema, options, given)
 
-    features, left_out = _features(schema, options, given, {*weight, *tested, *keys, *version_columns(schema, options)})
+    pivoted_by = schema.named(list(filter(None, phrases.pivot(options.pivot)[:1])), "--pivot")
+    used = {*weight, *tested, *keys, *pivoted_by, *version_columns(schema, options)}
+    features, left_out = _features(schema, options, given, used)
     categorical = given["--categorical"]
     targets = given["--target"] or tuple(name for name in features if name not in categorical)
     if unused := set(categorical).difference(features, targets, given["--known"], given["--static"], labels):
@@ -87,9 +91,19 @@ def assign(schema: Schema, options: TableOptions, time: Names, keys: Collection[
         delayed=tuple({schema.need(name, "--delay").name: n for name, n in map(phrases.delay, options.delay)}.items()),
         by_window=options.scale_by == "window",
     )
+    roles = replace(roles, zeroed=tuple(dict.fromkeys(roles.zeroed + counted_columns(roles, schema, options))))
     check_values(roles)
     check_series(roles, options)
     return roles, left_out
+
+
+def counted_columns(roles: Roles, schema: Schema, options: TableOptions) -> Names:
+    """Return the columns of ``--agg count``. A bin in which they have no reading is 0."""
+    hows = {
+        column.name if (column := schema.find(name)) else name: how for name, how in map(phrases.aggregate, options.agg)
+    }
+    quantities = (name for name in roles.inputs if name not in roles.coded + roles.static)
+    return tuple(name for name in quantities if hows.get(name, hows.get("")) == "count")
 
 
 def _words_among(schema: Schema, names: list[str]) -> Names:

@@ -10,6 +10,7 @@ from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import use
 from seqcut.messages.notices import notice, progress, repeat
 from seqcut.messages.wording import counted, listing, quote
+from seqcut.options import phrases
 from seqcut.options.table import TableOptions
 from seqcut.read.numbers import LETTERS, STATUS
 from seqcut.read.value import RawTables, TypedTable
@@ -17,7 +18,7 @@ from seqcut.table.earlier import Precedent
 from seqcut.table.join.moments import Rejoiner
 from seqcut.table.join.rows import Join, joined
 from seqcut.table.reshape import columns as reshaping
-from seqcut.table.reshape import labels, series_hints, unlabelled, where
+from seqcut.table.reshape import labels, pivot, series_hints, unlabelled, where
 from seqcut.table.reshape.clock import settle
 from seqcut.table.reshape.design import Design
 from seqcut.table.reshape.series import number_series, numbered_as, with_row_numbers
@@ -42,6 +43,10 @@ def shape(raw: RawTables[Design], options: TableOptions, earlier: Precedent) -> 
     design, data, roles = raw.design, raw.data, raw.design.roles
     left_out = design.left_out | dict.fromkeys((name for typed in (data, *raw.joined) for name in typed.texts), "text")
     _refuse_if_useless(design, left_out)
+    if options.pivot:
+        data = pivot.with_own_cells(
+            data, design.schema.need(phrases.pivot(options.pivot)[0]).name, design.schema.pivoted
+        )
     without_labels = [number for number, schema in enumerate(data.origins.schemas) if schema.unlabelled]
     if without_labels and roles.labels[0] in data.words:
         data = unlabelled.with_normal_label(data, roles.labels[0], without_labels)

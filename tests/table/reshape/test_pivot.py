@@ -1,0 +1,61 @@
+"""``--pivot`` and ``--agg count``, against pandas."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.helpers import assert_same, panel
+
+WIDE = panel({"p": 60, "q": 50}).rename(columns={"a": "lab 10", "b": "lab 9"})[["id", "time", "lab 9", "lab 10"]]
+LONG = WIDE.melt(["id", "time"], var_name="item").sample(frac=1, random_state=0)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"resample": "2h"}, {"resample": "2h", "agg": "lab 9=max"}, {"features": "lab 10"}]
+)
+@pytest.mark.parametrize("small", [False, True])
+def test_a_long_table_gives_what_its_wide_form_does(cut, small_memory, options, small):
+    if small:
+        small_memory(blocks=True)
+    options = options | {"id": "id", "steps": 3, "split": "1"}
+    pivoted, wide = cut(LONG, pivot="item=value", **options), cut(WIDE, **options)
+    assert pivoted.manifest["columns"]["features"] == wide.manifest["columns"]["features"]
+    assert_same(pivoted.arrays(), wide.arrays())
+
+
+def test_at_serving_the_columns_are_the_datasets(cut):
+    dataset = cut(LONG, pivot="item=value", id="id", steps=3, missing="keep")
+    new = LONG.replace({"item": {"lab 9": "other"}})
+    x = dataset.apply(new, last=True).arrays("test")["x"]
+    np.testing.assert_array_equal(x[..., 1], dataset.apply(LONG, last=True).arrays("test")["x"][..., 1])
+    assert np.isnan(x[..., 0]).all()
+
+
+def test_versions_of_a_long_table(cut):
+    def issued(frame):
+        return frame.assign(issued=frame["time"] + pd.Timedelta("30min"))
+
+    revised = issued(LONG).assign(value=lambda f: f["value"] + 1, issued=lambda f: f["issued"] + pd.Timedelta("1h"))
+    wide = issued(WIDE).assign(issued=lambda f: f["issued"] + pd.Timedelta("1h"))
+    wide[["lab 9", "lab 10"]] += 1
+    options = {"id": "id", "steps": 3, "as_of": "issued", "time": "time"}
+    found = cut(pd.concat([issued(LONG), revised]), pivot="item=value", **options)
+    assert_same(found.arrays("test"), cut(pd.concat([issued(WIDE), wide]), **options).arrays("test"))
+
+
+def test_two_readings_of_one_cell_are_refused_or_chosen_from(cut, refusal):
+    doubled, options = pd.concat([LONG, LONG[:1].assign(value=-5.0)]), {"pivot": "item=value", "id": "id", "steps": 3}
+    assert "several values" in refusal(doubled, **options)
+    assert (cut(doubled, duplicates="last", **options).rows()[LONG["item"].iloc[0]] == -5).sum() == 1
+
+
+@pytest.mark.parametrize("columns", [["time", "page"], ["time", "amount"]])
+def test_events_are_counted_and_an_empty_bin_is_0(cut, columns):
+    seconds = np.sort(np.random.RandomState(0).randint(60 * 3600, size=90))
+    log = pd.DataFrame(
+        {"time": pd.Timestamp("2021-03-01") + pd.to_timedelta(seconds, "s"), "page": "/", "amount": seconds % 97 / 4}
+    )
+    dataset = cut(log[columns], resample="h", agg="count", steps=3)
+    expected = log.resample("h", on="time").size().tolist()
+    assert 0 in expected and dataset.rows().iloc[:, -1].tolist() == expected
+    assert dataset.apply(log[columns]).rows().iloc[:, -1].tolist() == expected
