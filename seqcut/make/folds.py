@@ -14,7 +14,7 @@ MAX_FOLDS = 200  # Each holds a lock, and so a file descriptor, until all are wh
 
 
 def of(options: Options, count: int, step: int | None, out: str) -> dict[Folder, Options]:
-    """Return the options of each fold by its folder. The last fold by time is the dataset without folds."""
+    """Return the options of each fold by its folder. The last fold by time ends with the data."""
     if count > MAX_FOLDS:
         raise UsageError(f"--folds is over the limit of {MAX_FOLDS}", "lower --folds")
     if options.chosen:
@@ -23,7 +23,8 @@ def of(options: Options, count: int, step: int | None, out: str) -> dict[Folder,
         if step:
             raise UsageError("folds of series have no step", "drop --fold-step, or add --split-by time")
         folds = [replace(options, fold_of_series=(number, count)) for number in range(count)]
-    elif options.split[0] == REST and any(options.split[1:]):
+    elif (options.split[0] == REST or options.in_counts) and any(options.split[1:]):
+        options = replace(options, fixed_span=options.in_counts)
         step = step or options.split[2] or options.split[1]
         folds = [replace(options, fold_ends_sooner=step * sooner) for sooner in reversed(range(count))]
     else:

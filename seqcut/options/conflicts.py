@@ -26,6 +26,7 @@ def checked(options: Options) -> Options:
         _panel,
         _splits,
         _scaling,
+        _trees,
         _point_in_time,
         _cleaning,
         _reading,
@@ -177,6 +178,21 @@ def _scaling(options: Options) -> Iterator[UsageError]:
         yield UsageError("a single row has no spread to scale by", drop("scale_by"))
 
 
+def _trees(options: Options) -> Iterator[UsageError]:
+    reaches = {"lags": max(options.lags, default=0), "rolling": max(options.rolling, default=0)}
+    reaches["season"] = (options.season or 0) if options.anchor == "season" else 0
+    for name, rows in reaches.items():
+        if rows > options.steps:
+            message = f"{spelled(name)} {rows} reaches further back than --steps {options.steps}"
+            yield UsageError(message, use("give", steps=rows), lower(name), drop(name))
+    if options.anchor and not options.predict:
+        yield UsageError("--anchor needs rows to forecast", drop("anchor"), use("set", "predict"))
+    if options.format == "table" and options.why_no_table:
+        yield UsageError(f"--format table is not possible: {options.why_no_table}", drop("format"))
+    if options.format == "table" and options.epochs > 1:
+        yield UsageError("--format table writes one table for each split, and no epochs", drop("epochs", "format"))
+
+
 def _point_in_time(options: Options) -> Iterator[UsageError]:
     for text in options.delay:
         if not 0 < (rows := phrases.delay(text)[1]) < options.steps:
@@ -198,6 +214,12 @@ def _cleaning(options: Options) -> Iterator[UsageError]:
         yield UsageError("--duplicates keep leaves no regular time axis to find gaps in", add(gaps="ignore"))
     if options.zero_fill and options.gaps != "fill":
         yield UsageError(f"--zero-fill fills gaps, and --gaps is {options.gaps}", drop("gaps"))
+    if options.counts and (options.gaps != "fill" or not options.resample):
+        yield UsageError("--agg count needs bins, and makes an empty one 0", add(resample="STEP"), drop("gaps"))
+    if options.pivot and (options.wide or options.label_file or options.duplicates == "keep"):
+        other = "wide" if options.wide else "label_file" if options.label_file else "duplicates"
+        message = f"--pivot makes one row of those that share a time, which {spelled(other)} does not allow here"
+        yield UsageError(message, add(duplicates="error") if other == "duplicates" else drop(other))
     if options.agg and not (options.resample or options.join):
         yield UsageError("--agg says how to combine bins, and there are none", add(resample="STEP"))
     if options.snap and options.resample:
@@ -234,6 +256,7 @@ def _parse_phrases(options: Options) -> None:
         phrases.aggregate(text)
     for text in options.suffix:
         phrases.suffix(text)
+    phrases.pivot(options.pivot)
     if options.from_path:
         phrases.path_pattern(options.from_path)
 

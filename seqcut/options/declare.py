@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar, dataclass_t
 WINDOWS, ORDER, BORDERS, COLUMNS = "Windows", "Order", "Splits", "Columns"
 SCALING, SERIES, CLEANING = "Scaling and marks", "Many series and labels", "Cleaning"
 SHAPING, READING, OUTPUT = "Making one long table", "Reading", "Output"
-KNOWLEDGE = "What was known when"
-TITLES = (WINDOWS, ORDER, BORDERS, COLUMNS, SCALING, SERIES, KNOWLEDGE, CLEANING, SHAPING, READING, OUTPUT)
+KNOWLEDGE, TREES = "What was known when", "Trees and trends"
+TITLES = (WINDOWS, ORDER, BORDERS, COLUMNS, SCALING, TREES, SERIES, KNOWLEDGE, CLEANING, SHAPING, READING, OUTPUT)
 
 Given = TypeVar("Given")
 Value = TypeVar("Value")

@@ -40,11 +40,19 @@ def renaming(text: str) -> tuple[str, str]:
     return old, new
 
 
+def pivot(text: str | None) -> tuple[str, str]:
+    """Return the column of names and the column of values of ``--pivot``. Without the flag, both are empty."""
+    name, _, value = map(str.strip, (text or "").partition("="))
+    if text is not None and not (name and value and name != value):
+        raise UsageError(f"--pivot cannot be {quote(text)}", "give two columns, as in --pivot item=value")
+    return name, value
+
+
 def aggregate(text: str) -> tuple[str, str]:
     """Return the column of ``--agg``, which is empty for all, and how its bins are combined."""
     column, _, how = map(str.strip, text.rpartition("="))
-    if how.lower() not in ("mean", "sum", "min", "max", "first", "last"):
-        raise UsageError(f"--agg cannot be {quote(text)}", "give mean, sum, min, max, first or last, or COL=HOW")
+    if how.lower() not in ("mean", "sum", "count", "min", "max", "first", "last"):
+        raise UsageError(f"--agg cannot be {quote(text)}", "give mean, sum, count, min, max, first or last, or COL=HOW")
     return column, how.lower()
 
 

@@ -10,7 +10,7 @@ from seqcut.messages.wording import spelled
 from seqcut.options.conflicts import checked
 from seqcut.options.declare import flags
 from seqcut.options.split import PRESETS, Execution, Options
-from seqcut.options.table import UNLIMITED
+from seqcut.options.table import UNLIMITED, Cleaning
 from seqcut.options.values import normalise
 
 # The options whose defaults depend on other options, and the preset, which has such a default for --label-len.
@@ -84,7 +84,8 @@ def defaults(given: Mapping[str, Any], as_published: bool = False) -> dict[str, 
     default = values.setdefault
     mode = default("mode", "random")
     labelled = bool(values.get("label_column") or values.get("label_file"))
-    if values.get("zero_fill"):
+    has_zeros = values.get("zero_fill") or Cleaning(agg=values.get("agg", ())).counts
+    if has_zeros:
         default("gaps", "fill")
     if mode == "rows":
         default("steps", 1)
@@ -104,7 +105,7 @@ def defaults(given: Mapping[str, Any], as_published: bool = False) -> dict[str, 
     default("eval_stride", 0)  # It depends on the step of the data, and is 0 until that is known.
     scores_every_row = "hide" in values or values.get("label_rule") == "each"
     default("eval_from", "both" if scores_every_row else "end")
-    default("max_fill", UNLIMITED if values.get("zero_fill") else values["steps"])
+    default("max_fill", UNLIMITED if has_zeros else values["steps"])
     if mode in ("sliding", "rows"):
         default("offset", 0)
     if mode == "sequential":

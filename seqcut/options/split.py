@@ -81,6 +81,15 @@ class Options(Output, Reading, Cleaning, Scaling, Borders, Columns, Windows):
         """Whether batches say which cells were observed."""
         return self.keeps_holes or self.holes or self.task == IMPUTE or bool(self.min_steps or self.delay)
 
+    @property
+    def why_no_table(self) -> str:
+        """Why the windows cannot be the rows of a flat table, or nothing if they can."""
+        if self.group or self.panel:
+            return f"a window of {'--panel' if self.panel else '--group'} holds several series"
+        if self.task in (IMPUTE, LABEL_ROWS):
+            return "y has a value for every input row"
+        return ""
+
     def for_table(self) -> TableOptions:
         """Return the options that make the table."""
         own = {name: getattr(self, name) for name in _TABLE_FIELDS if hasattr(self, name)}
@@ -92,7 +101,7 @@ class Options(Output, Reading, Cleaning, Scaling, Borders, Columns, Windows):
     def for_new_data(self) -> Self:
         """Return the options under which all rows are test, and nothing is chosen or fitted for training."""
         unused = {name: getattr(Options, name) for name, flag in FLAGS.items() if flag.training}
-        unused |= {"fold_ends_sooner": 0, "fold_of_series": (), "reaches_back": False}
+        unused |= {"fold_ends_sooner": 0, "fold_of_series": (), "fixed_span": False, "reaches_back": False}
         if self.wide == "columns":  # A column that only training had a use for must not become a series.
             tests = filter(None, (self.val_where, self.test_where, self.train_where))
             unused["exclude"] = (
@@ -103,8 +112,8 @@ class Options(Output, Reading, Cleaning, Scaling, Borders, Columns, Windows):
         return replace(self, **unused, split=(0.0, 0.0, 1.0), split_by="each")
 
     def unscaled(self) -> Self:
-        """Return the options under which no window is scaled by itself."""
-        return replace(self, scale_by="all")
+        """Return the options under which no window is scaled or anchored by itself."""
+        return replace(self, scale_by="all", anchor=None)
 
     def of_every_window(self) -> Self:
         """Return the options under which one training epoch holds every allowed window, in a random order."""

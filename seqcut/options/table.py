@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from seqcut.options import phrases
 from seqcut.options.declare import (
     BORDERS,
     CLEANING,
@@ -80,6 +81,7 @@ class Columns:
     label_file: Text = training(text(SERIES, "FILE", "Take the labels from a file, row for row."))
 
     from_path: Text = text(SHAPING, "PATTERN", "Make columns of the path, as in '{subject}/{task}.csv'.")
+    pivot: Text = text(SHAPING, "NAME=VALUE", "Make a column of VALUE for each word of NAME.")
     rename: Texts = texts(SHAPING, "OLD=NEW", "Rename a column in any table that has it. Repeatable.")
     join: Texts = texts(SHAPING, "FILE", "Add a table's columns, matched on shared names. Repeatable.")
     where: Texts = texts(SHAPING, "COL=A,B", "Keep these rows; != drops them. Repeatable.")
@@ -106,8 +108,13 @@ class Cleaning:
     freq: Text = text(CLEANING, "STEP", "The step, such as 15min, h, D, B, W or M. Default: inferred.")
     resample: Text = text(CLEANING, "STEP", "Gather the readings into bins of this step.")
     duplicates: Choice = choice(CLEANING, "error first last mean keep", "Rows that share a timestamp.")
-    agg: Texts = texts(CLEANING, "[COL=]HOW", "For --resample: mean, sum, min, max, first or last. Repeatable.")
+    agg: Texts = texts(CLEANING, "[COL=]HOW", "For --resample: mean, sum, count, min, max, first or last. Repeatable.")
     snap: Switch = switch(False, CLEANING, "Move each stamp to the nearest point of the grid.")
+
+    @property
+    def counts(self) -> bool:
+        """Whether some column counts the readings of each bin."""
+        return any(phrases.aggregate(text)[1] == "count" for text in self.agg)
 
     @property
     def keeps_holes(self) -> bool:
@@ -135,11 +142,17 @@ class Borders:
     # Which of --folds this is: the rows by which it ends sooner, or its number and how many there are of series.
     fold_ends_sooner: int = 0
     fold_of_series: tuple[int, ...] = ()
+    fixed_span: bool = False  # whether the counts of --split are laid back from the end of that fold
 
     @property
     def by_date(self) -> bool:
         """Whether ``--split`` gives moments."""
         return isinstance(self.split[0], str) and REST not in self.split
+
+    @property
+    def in_counts(self) -> bool:
+        """Whether ``--split`` gives a number of rows for every part."""
+        return all(isinstance(part, int) for part in self.split)
 
     @property
     def deals(self) -> bool:
@@ -200,6 +213,7 @@ class TableOptions(Reading, Columns, Cleaning, Borders, Scaling):
     labels_each_row: bool = False  # the labels are classes, and a file that has none is one of normal running
     split_seed: int = 0  # deals whole series to the splits
     window_rows: int = 1  # the fewest training rows on which a series' own scaler counts as settled
+    pivoted: tuple[str, ...] = ()  # the words that the column of --pivot holds
     lead: int = 0  # the last training rows, which the first window after train cannot know
     said: frozenset[str] = frozenset()  # see Options
     future: Extension | None = None

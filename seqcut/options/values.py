@@ -20,10 +20,11 @@ from seqcut.options.table import REST
 # What other tools call some of the options.
 _ELSEWHERE = {
     "steps": "window window_size lookback look_back context context_length input_size input_length input_len "
-    "input_chunk_length sequence_length history lags max_encoder_length timesteps",
+    "input_chunk_length sequence_length history max_encoder_length timesteps",
     "predict": "horizon h forecast forecast_horizon prediction_length output_size output_length output_len "
     "output_chunk_length max_prediction_length",
     "stride": "step step_size hop hop_length shift sequence_stride",
+    "anchor": "diff difference differences detrend",
     "batch_size": "batch bs",
     "target": "y targets target_col target_column",
     "time": "date time_col time_column timestamp date_column",
@@ -180,6 +181,15 @@ def _share(value: Any) -> float:
     return share
 
 
+def _lengths(name: str, value: Any) -> tuple[int, ...]:
+    parts = [part.strip() for item in _items(value) for part in str(item).split(",")]
+    if not all(re.fullmatch(r"[1-9][0-9]{0,8}", part) for part in parts):
+        raise UsageError(
+            f"{spelled(name)} cannot be {quote(value)}", f"give rows from 1 on, as in {spelled(name)} 1,2,7"
+        )
+    return tuple(sorted(set(map(int, parts))))
+
+
 def _separator(value: Any) -> str:
     sep = {"tab": "\t", "\\t": "\t", "space": " "}.get(str(value).lower(), str(value))
     if len(sep) != 1 or not sep.isascii() or sep in '"\r\n\0':
@@ -214,3 +224,4 @@ _PARSERS: dict[str, Callable[[Any], Any]] = {"split": _split, "sep": _separator,
 _PARSERS |= {"hide": _share, "split_by": _split_by}
 _PARSERS |= {name: partial(_size, name) for name in ("shard_size", "part_size")}
 _PARSERS |= {name: partial(_condition, name) for name in ("val_where", "test_where", "train_where")}
+_PARSERS |= {name: partial(_lengths, name) for name in ("lags", "rolling")}

@@ -1,11 +1,13 @@
 """The options that decide how a table is cut into windows, and how those are written. ``recut`` may change them."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 from seqcut.options.declare import (
     ORDER,
     OUTPUT,
     SERIES,
+    TREES,
     WINDOWS,
     Choice,
     Count,
@@ -58,6 +60,14 @@ class Windows:
         WINDOWS, "P", "Hide this share of the cells of x, for a model to fill in."
     )
 
+    anchor: Text = maybe(TREES, "last season", "Make y a difference from the last input, or from a season before.")
+    season: MaybeCount = count(None, TREES, "Rows in a season. Default: from the step.", 1)
+    lags: Option[str | int | Iterable[int], tuple[int, ...]] = text(
+        TREES, "N,N", "The inputs that a table holds, with 1 for the last. Default: all.", ()
+    )
+    rolling: Option[str | int | Iterable[int], tuple[int, ...]] = text(
+        TREES, "N,N", "Add to a table the mean, std, min and max of so many last inputs.", ()
+    )
     # Whether jitter and weights draw as in formats 1 to 4. Epochs are cut on demand, so a format has its rules.
     old_draws: bool = False
 
@@ -83,7 +93,7 @@ class Windows:
 class Output:
     """Which files are written."""
 
-    format: Choice = choice(OUTPUT, "npz parquet parquet-lists", "Shard format.")
+    format: Choice = choice(OUTPUT, "npz parquet parquet-lists table", "Shard format; table is flat, for trees.")
     epochs: Count = training(count(1, OUTPUT, "Training epochs to write as shards. Default: 1.", 1))
     shards: Switch = switch(True, OUTPUT, "Write shards beside the rows.", "no_shards")
     shard_size: Option[str | int, int] = text(OUTPUT, "SIZE", "Largest shard. Default: 64MB.", 64_000_000)
@@ -91,3 +101,8 @@ class Output:
         OUTPUT, "SIZE", "Store the rows in parts of this size, such as 256MB."
     )
     compress: Switch = switch(False, OUTPUT, "Compress the shards.")
+
+    @property
+    def has_window_shards(self) -> bool:
+        """Whether the windows are written as arrays, which loaders can read."""
+        return self.shards and self.format != "table"

@@ -1,6 +1,10 @@
 """Fitting on the observed cells of the training rows."""
 
+from dataclasses import replace
+
+from seqcut.arrays import Array
 from seqcut.engine import passes
+from seqcut.engine.blocks import numbers
 from seqcut.messages.notices import progress
 from seqcut.options.table import TableOptions
 from seqcut.read.value import Spelling
@@ -14,6 +18,8 @@ from seqcut.table.clean.value import CleanTable
 def fit(cleaned: CleanTable, placed: SplitBorders, options: TableOptions, kept: Kept) -> Recipe:
     """Return the recipe that the training rows give, together with what is ``kept`` of an earlier one."""
     progress("fitting")
+    if options.fixed_span:
+        cleaned = _without_rows_before_train(cleaned, placed.rows("train")[0])
     like, rows, transforms = kept.like, Staged.of(cleaned, placed), []
     if like:
         earlier.check_types(cleaned, like)
@@ -32,6 +38,17 @@ def fit(cleaned: CleanTable, placed: SplitBorders, options: TableOptions, kept: 
         trained=earlier.trained_times(cleaned, placed, None if kept.refit else like),
         ranges=cleaned.ranges,
     )
+
+
+def _without_rows_before_train(cleaned: CleanTable, first: Array) -> CleanTable:
+    """Return the table in which nothing is fitted on the rows before each series' ``first``."""
+    table = cleaned.table
+
+    def trainable(block: slice) -> Array:
+        is_late_enough = numbers(block) >= first[table.series[block]]
+        return is_late_enough if table.trainable is None else is_late_enough & table.trainable[block]
+
+    return replace(cleaned, table=replace(table, trainable=passes.computed(trainable, table.narrow_blocks())))
 
 
 def _spelling(cleaned: CleanTable) -> Spelling:

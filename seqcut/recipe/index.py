@@ -42,11 +42,12 @@ class Timelines(NamedTuple):
     val_stop: Array
     test_stop: Array
     stop: Array
+    train_first: Array  # later than ``first`` only in a fold whose training span has a fixed length
 
     def span(self, split: str) -> tuple[Array, Array]:
         """Return the ticks ``[first, stop)`` of a split."""
         if split == "train":
-            return self.first, self.train_stop
+            return self.train_first, self.train_stop
         if split == "val":
             return (self.train_stop, self.val_stop)
         return (self.val_stop, self.test_stop)
@@ -89,9 +90,13 @@ class Index:
     @classmethod
     def from_arrays(cls, stored: Mapping[str, Array]) -> Self:
         """Return the index that a dataset's stored arrays hold."""
-        return cls(Runs(*stored["runs"].T), SeriesTable(*stored["series"].T), Timelines(*stored["timelines"].T))
+        ticks = list(stored["timelines"].T)
+        timelines = Timelines(*[*ticks, ticks[0]][: len(Timelines._fields)])
+        return cls(Runs(*stored["runs"].T), SeriesTable(*stored["series"].T), timelines)
 
     def to_arrays(self) -> Arrays:
-        """Return the three tables as they are stored."""
-        tables = {"runs": self.runs, "series": self.series, "timelines": self.timelines}
+        """Return the three tables as they are stored. ``train_first`` is left out where it says nothing."""
+        begins_late = (self.timelines.train_first != self.timelines.first).any()
+        timelines = self.timelines if begins_late else self.timelines[:-1]
+        tables = {"runs": self.runs, "series": self.series, "timelines": timelines}
         return {name: np.stack(table, axis=1) for name, table in tables.items()}

@@ -19,6 +19,7 @@ class Units(NamedTuple):
     center: Array  # (..., columns)
     scale: Array
     logged: Array  # (columns,): true where log(1 + value) is what was scaled
+    anchor: Array | None = None  # what was taken off the scaled values
 
     def of(self, rows: Array | int) -> "Units":
         """Return the units of some series, given as an array that broadcasts against the values.
@@ -30,6 +31,8 @@ class Units(NamedTuple):
 
     def back(self, scaled: Array) -> Array:
         """Original units, as float64."""
+        if self.anchor is not None:
+            scaled = scaled + self.anchor
         values = scaled * self.scale + self.center
         if self.logged.any():
             with np.errstate(over="ignore"):
@@ -41,7 +44,8 @@ class Units(NamedTuple):
         if self.logged.any():
             with np.errstate(invalid="ignore", divide="ignore"):
                 original = np.where(self.logged, np.log1p(original), original)
-        return (original - self.center) / self.scale
+        scaled = (original - self.center) / self.scale
+        return scaled if self.anchor is None else scaled - self.anchor
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,7 @@ Y_MARK = ArraySpec("y_mark", _OVER_TIME, ("marks",), OUTPUTS, "marks", scaled=Tr
 Y_MASK = ArraySpec("y_mask", _OVER_TIME, ("targets_mask", "features_mask"), OUTPUTS, "targets", is_mask=True)
 Y_CENTER = ArraySpec("y_center", (WINDOW, COLUMN), columns="targets")
 Y_SCALE = ArraySpec("y_scale", (WINDOW, COLUMN), columns="targets")
+Y_ANCHOR = ArraySpec("y_anchor", _OVER_TIME, (), OUTPUTS, "targets")
 LABEL = ArraySpec("y", (SAMPLE, COLUMN), ("labels",), columns="labels")  # Classes lack the last axis.
 ROW_LABELS = ArraySpec("y", (WINDOW, STEP), ("labels",), INPUTS, "labels")
 _FOR_EVERY_TASK = (
@@ -63,7 +64,7 @@ _FOR_EVERY_TASK = (
 )
 # The order is that of the arrays in a shard.
 _OF_TASK = {
-    FORECAST: (X, Y, X_MARK, Y_MARK, X_MASK, Y_MASK, Y_CENTER, Y_SCALE),
+    FORECAST: (X, Y, X_MARK, Y_MARK, X_MASK, Y_MASK, Y_CENTER, Y_SCALE, Y_ANCHOR),
     LABEL_WINDOWS: (X, X_MARK, X_MASK, LABEL),
     LABEL_ROWS: (X, ROW_LABELS, X_MARK, X_MASK),
     IMPUTE: (X, X._replace(name="y"), X_MARK, X_MASK, X_MASK._replace(name="y_mask")),

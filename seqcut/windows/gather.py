@@ -18,13 +18,18 @@ from seqcut.windows.layouts import layout_of, ranges
 from seqcut.windows.plan import Plan
 from seqcut.windows.sources import Copies, PlannedAhead
 from seqcut.windows.transforms import scale as finishing
+from seqcut.windows.transforms.anchor import Anchor
 from seqcut.windows.transforms.base import Cutting, Items, WindowTransform
 from seqcut.windows.transforms.hide import Hider
 from seqcut.windows.views import JoinedView, OverhangingView, Picked, WindowView, window_view
 
 _PADDED_AT_ONCE = 1 << 18  # cells
 _SEARCHED_PER_PADDED = 100  # windows
-TRANSFORMS: tuple[type[WindowTransform], ...] = (finishing.WindowScaler, Hider)  # in the order in which they work
+TRANSFORMS: tuple[type[WindowTransform], ...] = (
+    finishing.WindowScaler,
+    Anchor,
+    Hider,
+)  # in the order in which they work
 
 
 def stacked(parts: Sequence[Arrays]) -> Arrays:

@@ -27,7 +27,9 @@ def by_run(index: Index, options: Options, split: str) -> tuple[Array, Array]:
     if split != "train":
         split_first = split_first + options.embargo
     first = runs.first_tick - options.window.padding
-    if options.predict:
+    if split == "train":
+        first = np.where(runs.first_tick < split_first, split_first, first)
+    elif options.predict:
         # Inputs may reach back into the previous split; forecast rows may not.
         first = np.maximum(first, options.window.start_with_first_forecast(split_first))
     elif options.reaches_back:

@@ -120,3 +120,19 @@ def test_deep_verification_sees_through_tampering_with_matching_hashes(cut, opti
     entry |= {"sha256": hashlib.sha256(path.read_bytes()).hexdigest(), "crc32": zlib.crc32(path.read_bytes())}
     Path(dataset.path, "manifest.json").write_text(json.dumps(manifest | {"checksum": checksum(manifest)}))
     assert not seqcut.open(dataset.path).verify(deep=True)["ok"]
+
+
+@pytest.mark.parametrize("lengths", [{"p": 100}, {"p": 100, "q": 100}])
+def test_folds_of_a_fixed_length_equal_splits_of_their_own_rows(saved, cut, lengths):
+    frame, options = panel(lengths), {"id": "id", "steps": 4, "predict": 2, "mode": "sliding", "shuffle": "none"}
+    folds = seqcut.folds(saved(frame), 3, split="50,10,20", fold_step=10, out="folds", **options)
+    for number, fold in enumerate(folds):
+        own = cut(frame.groupby("id").nth[10 * number : 10 * number + 80], split="50,10,20", **options)
+        assert fold.verify(deep=True)["ok"] and fold.rows("train").equals(own.rows("train"))
+        for split in ("train", "val", "test"):
+            np.testing.assert_array_equal(fold.arrays(split)["x"], own.arrays(split)["x"])
+        np.testing.assert_array_equal(
+            fold.recut(scaler="robust").arrays()["y"], own.recut(scaler="robust").arrays()["y"]
+        )
+    with pytest.raises(seqcut.SeqcutError, match="needs 80"):
+        seqcut.folds(saved(frame), 4, split="50,10,20", fold_step=10, out="more", **options)

@@ -38,6 +38,10 @@ def place(cleaned: CleanTable, options: TableOptions) -> SplitBorders:
         message = "the series of a panel share their borders, and the -where flags choose other rows in some"
         raise SeqcutError(message, "choose a stretch of time with them", drop("panel"))
     placed = _placed(cleaned, options.splits, edges, tick, cuts)
+    if options.fixed_span:
+        before_train = replace(options, split=(0, sum(options.split[:2]), options.split[2]))
+        train_first = edges[:-1] + _borders(cleaned, before_train, times, edges)[:, 0]
+        placed = replace(placed, timelines=placed.timelines._replace(train_first=train_first))
     if cleaned.info.unlabelled:
         _refuse_testing_the_unlabelled(cleaned, placed)
     if not cleaned.versions:
@@ -99,7 +103,7 @@ def _placed(
     if tick is not None and cleaned.info.roles.labels:
         groups.check_labels(cleaned, tick)
     train_stop, val_stop, test_stop = edges[:-1] + cuts.T
-    timelines = Timelines(edges[:-1], train_stop, val_stop, test_stop, edges[1:])
+    timelines = Timelines(edges[:-1], train_stop, val_stop, test_stop, edges[1:], edges[:-1])
     series = SeriesTable(cleaned.edges[:-1], cleaned.info.series.group)
     return SplitBorders(splits, series, timelines, cleaned.edges, tick, np.full(len(cleaned.info.series), NEVER))
 
@@ -117,11 +121,12 @@ def _borders(cleaned: CleanTable, options: TableOptions, times: Array, edges: Ar
     if options.by_date:
         moments = [_moment(cleaned, text, "--split") for text in options.split]
     elif options.split_by == "each" or len(sizes) == 1:
-        return borders(np.maximum(sizes - options.fold_ends_sooner, 0), options.split)
+        return borders(np.maximum(sizes - options.fold_ends_sooner, 0), options.split, "rows", options.fixed_span)
     else:
         shared = distinct({"time": times})["time"]
         count = len(shared) if ends is None else rows_before(shared, np.array([0, len(shared)]), [ends[0] + 1])[0, 0]
-        cuts = borders(np.array([max(count - options.fold_ends_sooner, 0)]), options.split, "timestamps")[0]
+        count = max(count - options.fold_ends_sooner, 0)
+        cuts = borders(np.array([count]), options.split, "timestamps", options.fixed_span)[0]
         moments = [int(shared[cut]) for cut in cuts if cut < len(shared)]
     return np.minimum(
         np.column_stack([rows_before(times, edges, moments), *[sizes] * (3 - len(moments))]), sizes[:, None]

@@ -12,8 +12,14 @@ from seqcut.messages.notices import notice
 from seqcut.options.table import REST
 
 
-def borders(sizes: Array, split: Sequence[Any], unit: str = "rows") -> Array:
-    """Return the start of val, the start of test and the end of test for each size, as (sizes, 3)."""
+def borders(sizes: Array, split: Sequence[Any], unit: str = "rows", from_the_end: bool = False) -> Array:
+    """Return the start of val, the start of test and the end of test for each size, as (sizes, 3).
+
+    Counts may be laid back ``from_the_end``.
+    """
+    if from_the_end:
+        _check_counts(np.minimum(sizes, sum(split)), split, unit)
+        return np.maximum(sizes[:, None] - sum(split) + np.cumsum(split), 0)
     if REST in split:
         return _around_the_rest(sizes, split, unit)
     if isinstance(split[0], int):
