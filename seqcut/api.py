@@ -213,6 +213,15 @@ class Dataset(_Served):
 
         return WindowList(self._opened, split, epoch).together()
 
+    def table(self, split: str = "train", epoch: int | None = None) -> tuple[Any, Any]:
+        """Return ``X`` and ``y`` as pandas tables for trees, with a row for each window and forecast step.
+
+        In random mode, train holds every window in the order of time, unless one ``epoch`` is asked for.
+        """
+        from seqcut.load.table import table_of
+
+        return table_of(self._opened, split, epoch)
+
     def windows(self, split: str = "train", epoch: int = 0) -> WindowList:
         """Return the epoch's windows as a sequence, whose items have no batch axis."""
         from seqcut.load.batches import WindowList

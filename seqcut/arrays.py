@@ -85,3 +85,8 @@ def bisect(values: Array, low: Array, high: Array, wanted: Array | int) -> Array
         low = np.where(unsettled & before, middle + 1, low)
         high = np.where(unsettled & ~before, middle, high)
     return low
+
+
+def sample(rows: int, most: int) -> Array:
+    """Return at most ``most`` evenly spaced row numbers."""
+    return np.linspace(0, rows - 1, min(rows, most)).astype(np.int64)

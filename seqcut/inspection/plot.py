@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from seqcut.arrays import Array, changes, owner
+from seqcut.arrays import Array, changes, owner, sample
 from seqcut.inspection.check.findings import DatasetRows
-from seqcut.inspection.profile import first_series_rows, sample
+from seqcut.inspection.profile import first_series_rows
 from seqcut.load.opened import OpenedDataset
 from seqcut.messages.errors import UsageError
 from seqcut.messages.wording import listing, quote, suggestion

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seqcut.arrays import Array
+from seqcut.arrays import Array, sample
 from seqcut.load.opened import OpenedDataset
 
 _COLUMNS, _SAMPLED_ROWS = 8, 1 << 16
@@ -13,11 +13,6 @@ _COLUMNS, _SAMPLED_ROWS = 8, 1 << 16
 def first_series_rows(firsts: Array, rows: int) -> int:
     """Return where the first series that has rows stops, given the first row of each."""
     return int(firsts[firsts > firsts[0]].min(initial=rows))
-
-
-def sample(rows: int, most: int) -> Array:
-    """Return at most ``most`` evenly spaced row numbers."""
-    return np.linspace(0, rows - 1, min(rows, most)).astype(np.int64)
 
 
 def of_rows(values: Array, rows: int, names: Sequence[str], bins: int) -> dict[str, Array]:

@@ -13,11 +13,12 @@ from seqcut.files.names import NAME
 from seqcut.inspection import proofs
 from seqcut.load.exported import OpenedRecipe, names_a_file
 from seqcut.load.opened import OpenedDataset
+from seqcut.load.table import FlatTable, shard_windows
 from seqcut.messages.errors import SeqcutError, refusing_os_errors
 from seqcut.messages.locations import base_name
 from seqcut.messages.notices import notice, progress
 from seqcut.store import manifest_file, recipe_file, shards
-from seqcut.store.files import DAMAGE_HINT, check_size, damaged, sha256
+from seqcut.store.files import DAMAGE_HINT, check_size, damaged, load_file, sha256
 from seqcut.store.manifest import Entry, Spec
 from seqcut.windows.gather import Cutter
 from seqcut.windows.plan import batch_count
@@ -144,7 +145,7 @@ def _check_file(opened: OpenedDataset, entry: Entry) -> None:
 def _check_counts(opened: OpenedDataset, can_plan: bool) -> None:
     options = opened.options
     for split, number, epoch in opened.manifest.epochs():
-        if options.shards:
+        if options.has_window_shards:
             claims = [("windows", sum(shard.windows for shard in epoch.shards))]
         else:
             claims = []
@@ -171,6 +172,8 @@ def _recut(opened: OpenedDataset, broken: set[str], verdict: Verdict) -> Iterato
                 verdict.recut_windows += entry.windows
                 progress("recutting", verdict.recut_windows, total)
             first += entry.windows
+    for split in opened.manifest.splits if opened.options.shards and opened.options.format == "table" else ():
+        yield split, _problem(_compare_tables, opened, split, broken)
     if overlap := reach.overlap():
         yield NAME, f"{opened.folder.shown(NAME)}: {overlap}"
 
@@ -181,3 +184,16 @@ def _compare(opened: OpenedDataset, cutter: Cutter, first: int, entry: Entry) ->
         for part in blocks(len(recut), stored[name][:1].size):
             if len(recut) != len(stored[name]) or recut[part].tobytes() != stored[name][part].tobytes():
                 raise damaged(opened.folder, entry.path, f"holds a window whose {name} is not what the rows give")
+
+
+def _compare_tables(opened: OpenedDataset, split: str, broken: set[str]) -> None:
+    from seqcut.store import parquet
+
+    planner, facts = opened.planner("--deep"), opened.manifest.facts
+    table = FlatTable(opened.rows("--deep"), planner, facts, split)
+    entries = [entry for entry in opened.manifest.files if entry.path.startswith(f"{split}/")]
+    for entry, windows in zip(entries, shard_windows(planner, facts, split), strict=True):
+        if entry.path not in broken:
+            found = parquet.read_frame(load_file(opened.folder, entry, check=False))
+            if not found.astype(object).equals(table.frame(windows).astype(object)):
+                raise damaged(opened.folder, entry.path, "holds other rows than the windows give")

@@ -79,6 +79,11 @@ class OpenedDataset:
         return self.manifest.axis.step
 
     @property
+    def season(self) -> int:
+        """The rows in a season."""
+        return self.options.season or self.step.season
+
+    @property
     def arrays(self) -> dict[str, Spec]:
         """The type and shape of one window of each array."""
         return self.manifest.arrays
@@ -177,11 +182,15 @@ class OpenedDataset:
         self.split(split)
         return self.planner(purpose).cutter(self._stored, split, epoch)
 
-    def epoch(self, split: str, epoch: int) -> EpochSource:
-        written = self.split(split).epochs
+    def epoch_number(self, split: str, epoch: int) -> int:
+        """Return the epoch whose windows that one has. Val and test have only one."""
         if not hasattr(epoch, "__index__") or epoch < 0:
             raise SeqcutError(f"there is no epoch {epoch}", "epochs count 0, 1, 2 and so on")
-        epoch = int(epoch) if split == "train" and self.options.reshuffle else 0
+        return int(epoch) if split == "train" and self.options.reshuffle else 0
+
+    def epoch(self, split: str, epoch: int) -> EpochSource:
+        written = self.split(split).epochs
+        epoch = self.epoch_number(split, epoch)
         shards = written[epoch].shards if epoch < len(written) else []
         if shards and (self.folder.remote or not self.has_rows):
             return ShardReader(self.folder, shards, self.options)

@@ -51,6 +51,9 @@ def inverse(
 ) -> Array:
     """Return ``y`` (..., columns) in original units, as float64."""
     roles, y = opened.manifest.columns, as_array(y)
+    if columns is None and _is_flat(opened, y, batch):
+        by_window = y.reshape(-1, opened.options.predict, len(roles.targets))
+        return inverse(opened, by_window, series, None, batch, False).reshape(y.shape)
     if columns is None and not roles.targets and roles.labels:
         raise SeqcutError("y holds labels, which are not scaled", "use it as it is; for x, pass its columns")
     names = _columns(opened, columns, roles.targets or roles.features)
@@ -61,6 +64,8 @@ def inverse(
         )
     units = opened.scaler.units(names, opened.manifest.ids)
     axis = int(_is_time_major(opened, batch) if time_major is None else time_major)
+    if opened.options.anchor and set(names) & set(roles.targets):
+        y = y + _anchors(opened, y, names, batch, axis)
     if opened.options.scale_by == "window" and set(names) & set(roles.features):
         return _by_window(opened, y, names, batch, units, axis)
     if not opened.scaler.ids or (len(opened.manifest.ids) <= 1 and not isinstance(batch, Mapping)):
@@ -80,6 +85,32 @@ def inverse(
     else:
         numbers = _series_numbers(opened, series)
     return units.of(_along(numbers, y, axis) if numbers.ndim else numbers).back(y)
+
+
+def _is_flat(opened: OpenedDataset, y: Array, batch: Any) -> bool:
+    """Return whether ``y`` has a row for each window and step, as ``ds.table`` has."""
+    horizon, targets = opened.options.predict, len(opened.manifest.columns.targets)
+    if not horizon or opened.options.why_no_table or y.shape[1:] != (targets,) * (y.ndim > 1 or targets > 1):
+        return False
+    if isinstance(batch, Mapping) and np.ndim(batch.get("start", 0)) == 1:
+        return y.shape[:1] == (len(batch["start"]) * horizon,)
+    return y.ndim == 1 and len(y) % horizon == 0
+
+
+def _anchors(opened: OpenedDataset, y: Array, names: list[str], batch: Any, axis: int) -> Array:
+    """Return what was taken off ``y``, which may lack the rows of ``--label-len``. ``axis`` counts the windows."""
+    targets = opened.manifest.columns.targets
+    if not (isinstance(batch, Mapping) and "y_anchor" in batch and set(names) <= set(targets)):
+        raise SeqcutError("this dataset's targets are anchored", "pass the targets alone, and batch= with y_anchor")
+    anchors = as_array(batch["y_anchor"])[..., list(map(targets.index, names))].astype(np.float64)
+    is_one_window = anchors.ndim == len(opened.arrays["y_anchor"].shape)
+    steps = 0 if is_one_window else 1 - axis
+    if anchors.shape != y.shape:
+        anchors = anchors.take(range(-opened.options.predict, 0), axis=steps)
+    if anchors.shape != y.shape:
+        message = f"shape {y.shape} is not that of the batch's forecast rows, {anchors.shape}"
+        raise SeqcutError(message, "pass the batch that y is from; for x, use seqcut cat --unscaled")
+    return anchors
 
 
 def _is_time_major(opened: OpenedDataset, batch: Any) -> bool:

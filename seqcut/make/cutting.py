@@ -8,9 +8,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from seqcut.files.folder import Folder
+from seqcut.load.table import FlatTable
 from seqcut.options.split import Options
 from seqcut.store import rows, shards
-from seqcut.store.manifest import Entry, Parted
+from seqcut.store.files import write_file
+from seqcut.store.manifest import Entry, Facts, Parted
 from seqcut.windows.gather import Cutter
 from seqcut.windows.planner import Planner
 
@@ -24,6 +26,7 @@ class Stored:
     parts: Parted | None = field(compare=False)
     options: Options = field(compare=False)
     about: str = field(compare=False)  # the metadata of a Parquet shard
+    facts: Facts = field(compare=False)
     mark: bytes = field(default_factory=lambda: os.urandom(16))
 
 
@@ -61,6 +64,18 @@ def write(stored: Stored, shard: Shard) -> Entry:
         cutter = _cutter(stored, shard.split, shard.epoch)
     return shards.write(
         stored.folder, shard.path, cutter.pick(shard.windows.start, shard.windows.stop), stored.options, stored.about
+    )
+
+
+def write_table(stored: Stored, shard: Shard) -> Entry:
+    """Write the rows of the flat table that the shard's windows give."""
+    from seqcut.store import parquet
+
+    with _opening:
+        table = FlatTable(*_opened(stored), stored.facts, shard.split)
+    frame = table.frame(shard.windows)
+    return write_file(
+        stored.folder, shard.path, lambda sink: parquet.write_frame(sink, frame, stored.options, stored.about)
     )
 
 

@@ -63,6 +63,7 @@ class Fitting(_FromFiles):
 
     def views(self) -> Callable[[Folder], View]:
         from seqcut.make.pipeline import fit_and_transform
+        from seqcut.make.view.trend import tell_trend
         from seqcut.make.view.view import cut
         from seqcut.recipe.recipe import Kept
 
@@ -72,7 +73,9 @@ class Fitting(_FromFiles):
         def view(folder: Folder) -> View:
             options = self._request.wanted[folder]
             table, recipe = fit_and_transform(cleaned, options.for_table(), kept)
-            return cut(table, recipe, options)
+            made = cut(table, recipe, options)
+            tell_trend(cleaned, table.index, made.options)
+            return made
 
         return view
 

@@ -26,6 +26,7 @@ from seqcut.recipe.scaled.value import Table
 from seqcut.table.clean.stage import clean
 from seqcut.table.clean.value import CleanTable
 from seqcut.table.earlier import Precedent
+from seqcut.table.reshape import pivot
 from seqcut.table.reshape.design import design
 from seqcut.table.reshape.stage import shape
 from seqcut.table.reshape.value import ShapedTable
@@ -48,6 +49,10 @@ def tidy(inputs: Inputs, options: TableOptions, earlier: Precedent | None = None
 
 def _long_table(inputs: Inputs, options: TableOptions, earlier: Precedent) -> ShapedTable:
     """Read the cells into typed columns, and make those one long table in which each column has its role."""
+    if options.pivot and not earlier.roles:
+        with captured():
+            names = read(Inputs(inputs.data), options, partial(pivot.plan_for_words, options)).data
+        options = replace(options, pivoted=pivot.words_of(names, options))
     return shape(read(inputs, options, partial(design, options=options, earlier=earlier)), options, earlier)
 
 

@@ -106,8 +106,8 @@ def _options(parent: OpenedDataset, given: dict[str, Any]) -> tuple[Options, Jso
     if meets_every_phase(parent.options.eval_stride, parent.options, parent.manifest.axis):
         inherited["eval_stride"] = parent.options.eval_stride  # It keeps the scores of a sweep comparable.
     values = inheriting(inherited | {"max_fill": old.max_fill}, given, yielding=flags(Windows) | {"weight": None})
-    folds: dict[str, Any] = {"fold_ends_sooner": old.fold_ends_sooner, "fold_of_series": old.fold_of_series}
-    options = replace(resolve(values)[0], **folds)
+    options = replace(resolve(values)[0], fold_ends_sooner=old.fold_ends_sooner, fold_of_series=old.fold_of_series)
+    options = replace(options, fixed_span=old.fixed_span and options.in_counts)
     if (options.mode == "rows") != (old.mode == "rows"):
         raise table_option("mode", "to or from rows")
     if options.weight and options.weight.casefold() != (parent.options.weight or "").casefold():

@@ -15,6 +15,7 @@ from seqcut.engine.executor import Executor
 from seqcut.engine.lazy import LazyArray
 from seqcut.files.folder import Folder
 from seqcut.files.names import SCALER
+from seqcut.load import table
 from seqcut.make import cutting
 from seqcut.make.view.view import View
 from seqcut.messages.errors import SeqcutError
@@ -108,25 +109,40 @@ class Writer:
         return {name: structs.replace(split, epochs=epochs(name)) for name, split in self._splits.items()}
 
     def _shards(self) -> Iterator[cutting.Shard]:
-        for split, about in self.splits.items() if self.options.shards else ():
+        for split, about in self.splits.items() if self.options.has_window_shards else ():
             for epoch, counts in enumerate(about.epochs):
                 for number, windows in enumerate(spans(counts.windows, self._shard_windows)):
                     yield cutting.Shard(split, epoch, windows, shard_path(split, epoch, number, self.options.format))
+
+    @cached_property
+    def _table_shards(self) -> list[cutting.Shard]:
+        """The shards of ``--format table``. No loader reads them, so the manifest lists them among its ``files``."""
+        if not self.options.shards or self.options.format != "table":
+            return []
+        return [
+            cutting.Shard(split, 0, windows, f"{split}/shard-{number:05}.parquet")
+            for split in self._splits
+            for number, windows in enumerate(table.shard_windows(self._planner, self.facts, split))
+        ]
 
     def _bytes(self) -> tuple[int, int]:
         """Return the bytes of the rows, and of the shards before any compression."""
         windows = sum(count * self._epoch_count(split) for split, count in self._first.items())
         stored = sum(array.shape[0] * array.item_bytes for array in self._rows.values())
+        if self._table_shards:
+            windows = sum(shard.windows.stop - shard.windows.start for shard in self._table_shards)
+            return stored, windows * table.window_bytes(self.options, self.facts)
         return stored, int(windows * self._window_bytes) if self.options.shards else 0
 
     def least_bytes(self) -> int:
         """Return the fewest bytes that the dataset could take."""
         stored, cut = self._bytes()
-        return stored + cut // (_BEST_COMPRESSION if self.options.compress else 1)
+        return stored + cut // (_BEST_COMPRESSION if self.options.compress or self._table_shards else 1)
 
     def paths(self) -> list[str]:
         """Return the path of every file that will be written."""
-        return [SCALER, *(file.path for file in self._files), *(shard.path for shard in self._shards())]
+        shards = [*self._shards(), *self._table_shards]
+        return [SCALER, *(file.path for file in self._files), *(shard.path for shard in shards)]
 
     def estimated_bytes(self) -> int:
         """Return about how many bytes the dataset takes before compression."""
@@ -160,10 +176,12 @@ class Writer:
 
     def write_shards(self, folder: Folder, executor: Executor, files: list[Entry]) -> None:
         """Write the shards from the rows that lie in ``files``, and list them in ``splits``."""
-        stored, planned = cutting.Stored(folder, files, self.parts, self.options, self._about), list(self._shards())
+        stored = cutting.Stored(folder, list(files), self.parts, self.options, self._about, self.facts)
+        planned = list(self._shards())
         done, total = 0, sum(shard.windows.stop - shard.windows.start for shard in planned)
         progress("writing shards", done, total)
         try:
+            files += executor.map(partial(cutting.write_table, stored), self._table_shards)
             for shard, entry in zip(planned, executor.map(partial(cutting.write, stored), planned), strict=True):
                 self.splits[shard.split].epochs[shard.epoch].shards.append(entry)
                 progress("writing shards", done := done + entry.windows, total)

@@ -38,6 +38,8 @@ def by_fold(found: Array, folds: Sequence[Task], name: str) -> list[Array]:
     if len(folds) == 1:
         return [found]
     edges = offsets(np.array([fold.windows.array_length for fold in folds]))
+    if found.shape[:1] == (edges[-1] * folds[0].length,):  # in the order of ds.table
+        edges *= folds[0].length
     if found.shape[:1] != (edges[-1],):
         raise SeqcutError(
             f"{name} has shape {found.shape}, and the {len(folds)} folds have {edges[-1]:,} windows in all",

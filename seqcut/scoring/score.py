@@ -1,5 +1,6 @@
 """``score``: how good some predictions are, beside simple ones."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -42,6 +43,8 @@ def score(datasets: Sequence[OpenedDataset], given: Any, asked: ScoreOptions) ->
 
     if asked.scaled and task.options.predict:
         _tell_units(task.options)
+    for model in itertools.chain(*models.values()):
+        model.prepare()
     found = task.tallied(folds, models, groupings | resampled, asked)
     report = {name: _chosen(tally.scores(), found.metrics) for name, tally in found.tallies.items()}
     for name, entry in report.items():

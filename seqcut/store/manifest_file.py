@@ -15,7 +15,7 @@ from seqcut.store.memory import MemoryFolder
 
 # Only these are ever read or deleted, whatever an edited manifest lists.
 _OWN_PATH = re.compile(
-    r"scaler\.json|rows/(part-\d+/)?[a-z_]+\.(npy|arrow)|(train/epoch-\d+|val|test)/shard-\d+\.(npz|parquet)"
+    r"scaler\.json|rows/(part-\d+/)?[a-z_]+\.(npy|arrow)|(train(/epoch-\d+)?|val|test)/shard-\d+\.(npz|parquet)"
 )
 
 

@@ -1,6 +1,7 @@
 """Parquet shards: one row per window, or per member of a group's sample."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -32,10 +33,26 @@ def write(sink: Sink, arrays: Mapping[str, Array | Picked], options: Options, ab
             writer.write_batch(pa.record_batch([convert(column[rows]) for column in columns.values()], schema=schema))
 
 
+def write_frame(sink: Sink, frame: Any, options: Options, about: str) -> None:
+    """Write a shard of the flat table."""
+    table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
+    table = table.replace_schema_metadata({"seqcut": about})
+    pq.write_table(table, sink, compression="zstd" if options.compress else "snappy")
+
+
+def read_frame(data: Buffer) -> Any:
+    """Return a shard of the flat table."""
+    return _table(data).to_pandas(use_threads=False)
+
+
+def _table(data: Buffer) -> Any:
+    # A thread of Arrow's that still held this Python buffer at exit would abort the process.
+    return pq.ParquetFile(pa.BufferReader(pa.py_buffer(data)), pre_buffer=False).read(use_threads=False)
+
+
 def read(data: Buffer, options: Options) -> Arrays:
     """Return the shard's arrays, as an NPZ shard would hold them."""
-    # A thread of Arrow's that still held this Python buffer at exit would abort the process.
-    table = pq.ParquetFile(pa.BufferReader(pa.py_buffer(data)), pre_buffer=False).read(use_threads=False)
+    table = _table(data)
     arrays = {name: to_numpy(table[name]) for name in table.column_names}
     if "sample" not in arrays:
         return arrays

@@ -16,6 +16,7 @@ _ABSENT: Json = {
     "sheet": None, "snap": False, "start": None, "test_where": None, "train_where": None, "val_where": None,
     "versioned": [], "weight": None, "where": [], "wide": None, "zero_fill": [],
     "lagged": [], "not_na": [], "old_draws": True, "suffix": [],
+    "anchor": None, "fixed_span": False, "lags": [], "pivot": None, "rolling": [], "season": None,
 }  # fmt: skip
 
 

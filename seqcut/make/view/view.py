@@ -9,8 +9,9 @@ from seqcut.make.view import account, labels, split_counts, starts
 from seqcut.make.view.snapshots import snapshots
 from seqcut.messages.changes import tell_changes
 from seqcut.messages.errors import SeqcutError, UsageError
-from seqcut.messages.hints import add, choose, use
-from seqcut.messages.wording import listing, spelled
+from seqcut.messages.hints import add, choose, drop, use
+from seqcut.messages.wording import listing, quote, spelled
+from seqcut.options.conflicts import checked
 from seqcut.options.split import Options
 from seqcut.recipe.recipe import Recipe
 from seqcut.recipe.scaled.value import Table, by_row
@@ -34,6 +35,8 @@ class View:
 def cut(table: Table, recipe: Recipe, options: Options) -> View:
     """Return the windows of the table. Report those that are lost, and refuse a split that has none."""
     options = starts.with_eval_stride(_resolved(options, table, recipe), recipe.axis)
+    if options.anchor == "season":
+        options = checked(replace(options, season=options.season or recipe.axis.step.season))
     _refuse_what_the_table_lacks(table, recipe, options)
     arrays = _row_arrays(table, options)
     if options.versioned and options.missing != "ffill":
@@ -81,6 +84,10 @@ def _resolved(options: Options, table: Table, recipe: Recipe) -> Options:
 def _refuse_what_the_table_lacks(table: Table, recipe: Recipe, options: Options) -> None:
     if options.predict and not options.target:
         raise SeqcutError("every feature is categorical, so there is no default target", use("name one with", "target"))
+    quantities = set(options.features).difference(options.categorical)
+    if options.anchor and (apart := set(options.target) - quantities):
+        message = f"--anchor takes a target's inputs off it, and {quote(min(apart))} is no feature of numbers"
+        raise UsageError(message, use("add it to", "features"), drop("anchor"))
     if options.balance == "series" and not recipe.ids:
         raise UsageError("--balance series needs series, and none are named", add(id="COL"))
     if options.label_rule == "max" and "train" in table.splits and not _are_in_order(recipe.classes or []):

@@ -1,7 +1,7 @@
 """Forecasting: predict the targets of the rows after the inputs."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import takewhile
 from typing import Any
 
@@ -12,12 +12,14 @@ from seqcut.engine import threads as running
 from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.messages.notices import notice
 from seqcut.messages.wording import counted
+from seqcut.recipe.scaler import Units
 from seqcut.scoring import history, linear
 from seqcut.scoring.groups import Grouping
 from seqcut.scoring.request import ScoreOptions
-from seqcut.scoring.tasks.quantities import QuantityTask
+from seqcut.scoring.tasks.quantities import QuantityTask, original
 from seqcut.scoring.tasks.task import Actuals, Model, Shape, Tallied
 from seqcut.scoring.windows import Part, ScoredWindows
+from seqcut.windows import naive
 from seqcut.windows.views import OverhangingView
 
 
@@ -55,11 +57,13 @@ class Forecast(QuantityTask):
             by_window.append((count, horizon, *item[:-1]))
         if horizon == 1:
             by_window.append((count, *item))
+        if not self.options.panel:  # in the order of ds.table
+            by_window += [(count * horizon, *item), *[(count * horizon,)] * (item == (1,))]
         return by_window
 
     def arranged(self, found: Array, time_major: bool | None, name: str) -> Array:
         count = self.windows.array_length
-        if time_major or len(found) != count:
+        if time_major or (len(found) != count and found.ndim > 2):
             found = found.swapaxes(0, 1)
         return self.by_series(found, count)[:, -self._window.horizon :]
 
@@ -70,7 +74,8 @@ class Forecast(QuantityTask):
         units = self.windows.cutter.units(self.units.of(part.series[:, None]), part.rows)
         with np.errstate(over="ignore"):
             values = units.forth(real).astype(self.options.dtype)
-        return Actuals(part, values, scored, units, real, cache(lambda: _filled(units.forth(self.inputs(part)))))
+        of_inputs = units._replace(anchor=None)
+        return Actuals(part, values, scored, units, real, cache(partial(self._shown, part, of_inputs)), of_inputs)
 
     def _cells(self, part: Part, span: slice) -> tuple[Array, Array]:
         """Return some rows of the targets in original units as they were known, and which of those were observed."""
@@ -87,34 +92,50 @@ class Forecast(QuantityTask):
                     values[..., place], observed[..., place] = known.values[:, span], known.observed[:, span]
         return values, observed
 
-    def inputs(self, part: Part) -> Array:
-        """Return the targets' inputs as they were known, (windows, S, T). What has no value at all is NaN."""
+    def inputs(self, part: Part) -> tuple[Array, Array]:
+        """Return the targets' inputs as they were known, (windows, S, T), and which of them were observed."""
         values, observed = self._cells(part, self._window.inputs)
         if self.options.holes:
             values[~observed] = np.nan
         if self._window.padding:
-            values[np.arange(self._window.steps) < self.windows.cutter.layout.padding(part.rows)[:, None]] = np.nan
-        return values
+            before = np.arange(self._window.steps) < self.windows.cutter.layout.padding(part.rows)[:, None]
+            values[before], observed[before] = np.nan, False
+        return values, observed
+
+    def _shown(self, part: Part, units: Units) -> Array:
+        values, observed = self.inputs(part)
+        return naive.carried(units.forth(values), observed, None).swapaxes(1, 2).astype(np.float64, order="C")
 
     def season(self, asked: ScoreOptions) -> int:
         """Return the rows in a season, which belongs to the data and not to the window."""
         if asked.season is not None and asked.season < 1:
             raise UsageError(f"--season cannot be {asked.season}", "give the rows in a season, or 1 if there is none")
-        return asked.season or self.opened.step.season
+        return asked.season or self.opened.season
 
     def baselines(self, asked: ScoreOptions) -> dict[str, Model]:
         window, season = self._window, self.season(asked)
-        models: dict[str, Callable[[Array], Array]] = {"repeat": lambda inputs: inputs[..., -1:]}
+        models = {"repeat": self._naive(1)}
         if 1 < season <= window.steps:
-            tiled = window.steps - season + (window.lead + np.arange(window.horizon)) % season
-            models["seasonal"] = lambda inputs: inputs[..., tiled]
+            models["seasonal"] = self._naive(season)
+        elif asked.season == 1:
+            notice("seasonal is left out: with a season of 1 row, it is repeat")
         elif season > 1:
             notice(f"seasonal is left out: a season has {season:,} rows, and a window reads {window.steps:,}")
         if "train" in self.opened.manifest.splits and window.steps <= linear.MAX_STEPS:
-            models["linear"] = linear.fit(self._examples(), window.steps, window.horizon)
+            fitted = cache(lambda: linear.fit(self._examples(), window.steps, window.horizon))
+            models["linear"] = self.baseline(lambda inputs: fitted()(inputs))._replace(prepare=fitted)
         else:
             notice(f"linear is left out: it needs a train split, and at most {linear.MAX_STEPS:,} steps")
-        return {name: self.baseline(model) for name, model in models.items()}
+        return models
+
+    def _naive(self, season: int) -> Model:
+        def point(actuals: Actuals) -> Array:
+            assert actuals.shown and actuals.shown_in
+            places = naive.seasonal_places(self.windows.rows, actuals.part.rows, self._window, season)
+            forecast = naive.at_places(actuals.shown().swapaxes(1, 2), places[:, :1] if season == 1 else places)
+            return original(forecast, actuals.shown_in, np.float64)
+
+        return Model(point, real=True)
 
     def _examples(self) -> Iterator[tuple[Array, Array]]:
         """Yield the inputs and outputs of training windows at every phase, for each target that was wholly observed."""
@@ -125,8 +146,9 @@ class Forecast(QuantityTask):
         def of_part(part: Part) -> tuple[Array, Array]:
             actuals = train.actuals(part)
             assert actuals.shown
-            whole = actuals.scored.all(axis=1)
-            return actuals.shown()[whole], actuals.values.swapaxes(1, 2)[whole]
+            whole, anchor = actuals.scored.all(axis=1), actuals.units.anchor
+            outputs = actuals.values if anchor is None else actuals.values + anchor
+            return actuals.shown()[whole], outputs.swapaxes(1, 2)[whole]
 
         with running.threads(2) as executor:  # The next examples are gathered while these are multiplied.
             yield from executor.map(
@@ -162,13 +184,3 @@ class Forecast(QuantityTask):
             f"before {self.windows.split}"
         )
         return found._replace(remarks={"series_left_out": count})
-
-
-def _filled(inputs: Array) -> Array:
-    """Return (windows, S, T) as (windows, T, S) in float64. A hole takes the value before it, or else the first."""
-    inputs = inputs.swapaxes(1, 2).astype(np.float64, order="C")
-    if (holes := np.isnan(inputs)).any():
-        latest = np.maximum.accumulate(np.where(holes, 0, np.arange(inputs.shape[2])), axis=2)
-        first = np.argmin(holes, axis=2, keepdims=True)
-        inputs = np.nan_to_num(np.take_along_axis(inputs, np.maximum(latest, first), axis=2))
-    return inputs

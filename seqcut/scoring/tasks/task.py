@@ -55,6 +55,7 @@ class Model(NamedTuple):
     quantiles: Callable[[Actuals], Array] | None = None  # with one more axis, for the levels
     levels: Levels = ()
     real: bool = False  # whether they are in original units
+    prepare: Callable[[], object] = tuple  # does any long work once, before threads ask for predictions
 
 
 class Tallied(NamedTuple):

@@ -1,0 +1,39 @@
+"""The notice for a target that leaves its training range. A tree cannot follow it there, and a network hardly."""
+
+import numpy as np
+
+from seqcut.arrays import Array, sample
+from seqcut.engine import passes
+from seqcut.messages.hints import add
+from seqcut.messages.notices import notice
+from seqcut.messages.wording import quote
+from seqcut.options.split import Options
+from seqcut.recipe.index import Index
+from seqcut.table.clean.value import CleanTable
+
+_SAMPLED_ROWS, _FEWEST_ROWS, _LARGEST_SHARE = 10_000, 20, 0.2
+
+
+def tell_trend(cleaned: CleanTable, index: Index, options: Options) -> None:
+    """Name ``--anchor`` if a fifth of a target's rows in val or test lie outside its training range."""
+    if options.anchor or options.scale_by == "window" or options.group:
+        return
+    table, targets = cleaned.table, [name for name in options.target if name not in options.categorical]
+    rows, places = sample(len(table), _SAMPLED_ROWS // (1 + len(targets) // 100)), cleaned.info.roles.places(targets)
+    series, values = passes.elsewhere(lambda: (table.series[rows], table.values[rows][:, places]))
+
+    def within(split: str) -> Array:
+        first, stop = index.timelines.span(split)
+        return values[(rows >= first[series]) & (rows < stop[series])]
+
+    if not targets or len(trained := within("train")) < _FEWEST_ROWS:
+        return
+    low, high = np.fmin.reduce(trained), np.fmax.reduce(trained)
+    for split in ("test", "val"):
+        cells = within(split)
+        shares = ((cells < low) | (cells > high)).sum(axis=0) / max(len(cells), 1)
+        if len(cells) >= _FEWEST_ROWS and shares.max() >= _LARGEST_SHARE:
+            name = quote(targets[shares.argmax()])
+            message = f"{shares.max():.0%} of {name} in {split} lies outside its training range"
+            return notice(message, add(anchor="last").then("to forecast the change, and not the level"))
+    return None
