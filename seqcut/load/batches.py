@@ -1,16 +1,17 @@
 """An epoch as batches for one rank, or as single windows."""
 
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from seqcut.arrays import Arrays
 from seqcut.load.opened import Servable
-from seqcut.messages.errors import SeqcutError
+from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.messages.wording import counted
 from seqcut.options.split import Options
+from seqcut.options.table import SPLITS
 from seqcut.windows.gather import stacked
 from seqcut.windows.plan import batch_count
 
@@ -22,6 +23,33 @@ class TimeMajor(dict[str, Any]):
 def _time_major(batch: Arrays, options: Options) -> Arrays:
     swapped = {n: np.ascontiguousarray(a.swapaxes(0, 1)) for n, a in batch.items() if options.arrays[n].has_steps}
     return TimeMajor(batch | swapped)
+
+
+Transform = Callable[[Arrays, np.random.Generator], Any]
+
+
+class Seeded:
+    """A user's transform, with a generator that depends only on the seed, the split, the epoch and the batch."""
+
+    def __init__(self, transform: Transform, seed: int, split: str, epoch: int) -> None:
+        seeds = np.random.SeedSequence(seed, spawn_key=(SPLITS.index(split), epoch))
+        self._transform, self._first_state, self._idle = transform, np.random.Philox(seeds).state, list[Any]()
+
+    def __call__(self, batch: Arrays, number: int) -> Any:
+        # Making a generator costs more than cutting a batch, so they are set back and used again.
+        bits, generator, state = self._idle.pop() if self._idle else self._new_generator()
+        state["state"]["counter"][3] = number
+        bits.state = state
+        result = self._transform(batch, generator)
+        self._idle.append((bits, generator, state))
+        if result is None:
+            raise UsageError("the transform returned nothing", "end it with: return batch")
+        return result
+
+    def _new_generator(self) -> tuple[Any, np.random.Generator, Any]:
+        bits, key = np.random.Philox(0), self._first_state["state"]["key"].tolist()
+        state = self._first_state | {"state": {"counter": [0] * 4, "key": key}, "buffer": [0] * 4}
+        return bits, np.random.Generator(bits), state
 
 
 class Batches:
@@ -42,6 +70,7 @@ class Batches:
         time_major: bool = False,
         even: bool = False,
         full: bool = False,
+        transform: Transform | None = None,
     ) -> None:
         options = self._options = opened.options
         size = self._size = options.batch_size if batch_size is None else operator.index(batch_size)
@@ -49,6 +78,7 @@ class Batches:
         self._epoch = opened.epoch(split, epoch)
         self._time_major = time_major or bool(options.group)
         train = split == "train"
+        self._transform = Seeded(transform, options.seed, split, epoch if train else 0) if transform else None
         if even and train:
             windows = opened.fewest_windows(split)
         else:
@@ -89,22 +119,31 @@ class Batches:
 
     def between(self, first: int, stop: int) -> Arrays:
         """Return the windows at positions ``[first, stop)`` of the epoch, as a batch."""
-        return self._laid_out(self._epoch.take(first, stop))
+        return self._laid_out(self._epoch.take(first, stop), first)
 
     def at(self, positions: Sequence[int]) -> Arrays:
         """Return the windows at any positions of the epoch, as a batch."""
         if list(positions) == list(range(positions[0], positions[0] + len(positions))):
             return self.between(positions[0], positions[-1] + 1)
-        return self._laid_out(stacked([self._epoch.take(position, position + 1) for position in positions]))
+        return self._laid_out(
+            stacked([self._epoch.take(position, position + 1) for position in positions]), positions[0]
+        )
 
-    def _laid_out(self, batch: Arrays) -> Arrays:
+    def _laid_out(self, batch: Arrays, first: int) -> Arrays:
         if self._time_major:
-            return _time_major(batch, self._options)
+            batch = _time_major(batch, self._options)
+        if self._transform:
+            return self._transform(batch, first // self._size)
         return batch
+
+    def holding(self, position: int) -> tuple[int, Arrays]:
+        """Return the first position of the whole batch that holds a window, and that batch."""
+        first = position - position % self._size
+        return first, self.between(first, min(first + self._size, self._epoch.windows))
 
     def __iter__(self) -> Iterator[Arrays]:
         stops = (min(first + self.width, self._epoch.windows) for first in self._firsts)
-        return map(self.between if self._time_major else self._epoch.take, self._firsts, stops)
+        return map(self.between if self._time_major or self._transform else self._epoch.take, self._firsts, stops)
 
 
 def _check_sharing(options: Options, size: int, rank: int, world_size: int) -> None:

@@ -45,7 +45,7 @@ class KerasBatches(PyDataset):
         if self._in_epoch and self._lanes:
             number = self._served % len(self)
         self._served += 1
-        return keys.pair(self._batches[number], *self._keys)
+        return keys.pair(keys.with_masks(self._batches[number], *self._keys), *self._keys)
 
     def on_epoch_begin(self) -> None:
         self._in_epoch = True

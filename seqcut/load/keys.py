@@ -3,22 +3,40 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
+from seqcut.arrays import Arrays
 from seqcut.load.opened import Servable
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.wording import listing, quote
 
 Keys = Sequence[str] | Mapping[str, str] | str | None
 
+_MASKS = {"x_mask": "x", "y_mask": "y"}  # Any dataset has these on request.
+
 
 def check(opened: Servable, *choices: Keys) -> None:
     """Refuse a key that names no array of the dataset."""
-    arrays = list(opened.arrays)
+    arrays = list(opened.arrays) + [
+        mask for mask, of in _MASKS.items() if of in opened.arrays and mask not in opened.arrays
+    ]
     for keys in filter(None, choices):
-        if isinstance(keys, Mapping):
-            keys = list(keys.values())
-        for key in [keys] if isinstance(keys, str) else keys:
+        for key in _names(keys):
             if key not in arrays:
                 raise SeqcutError(f"the dataset has no array {quote(key)}", f"its arrays are {listing(arrays, 12)}")
+
+
+def _names(keys: Keys) -> Sequence[str]:
+    if isinstance(keys, Mapping):
+        return list(keys.values())
+    return [keys] if isinstance(keys, str) else keys or ()
+
+
+def with_masks(batch: Arrays, *choices: Keys) -> Arrays:
+    """Add to a batch the masks that are asked for and that it lacks, since all its cells were observed."""
+    for key in (key for keys in choices for key in _names(keys) if key not in batch and key in _MASKS):
+        batch[key] = np.ones(batch[_MASKS[key]].shape, bool)
+    return batch
 
 
 def chosen(batch: Mapping[str, Any], keys: Keys) -> Any:

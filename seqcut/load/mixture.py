@@ -10,6 +10,7 @@ import numpy as np
 from seqcut.arrays import Array, Arrays, grouped, offsets
 from seqcut.engine import order
 from seqcut.load.opened import CACHED_BYTES, OpenedDataset, window_bytes
+from seqcut.load.overlap import refuse_overlap
 from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.store.manifest import Spec
 from seqcut.windows.gather import Cutter, stacked, window_views
@@ -36,6 +37,7 @@ class Mixture:
             raise UsageError("there is no dataset to mix", "give a list of datasets")
         self.datasets, self.options = list(datasets), datasets[0].options
         self.arrays = _common_arrays(datasets) | {"dataset": _NUMBER}
+        refuse_overlap(datasets)
         self._weights = None if weights is None else _checked_weights(weights, len(datasets))
 
     def __getstate__(self) -> dict[str, Any]:

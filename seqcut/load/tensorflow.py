@@ -27,9 +27,10 @@ def tensorflow_batches(
 
     def generate() -> Iterator[Any]:
         for batch in Batches(opened, split, next(epochs), batch_size=batch_size, even=True):
-            yield keys.pair(batch, inputs, target)
+            yield keys.pair(keys.with_masks(batch, inputs, target), inputs, target)
 
     specs = {name: spec(name, array) for name, array in opened.manifest.arrays.items()}
+    specs = {f"{name}_mask": tf.TensorSpec(specs[name].shape, "bool") for name in "xy" if name in specs} | specs
     dataset = tf.data.Dataset.from_generator(generate, output_signature=keys.pair(specs, inputs, target))
     count = len(Batches(opened, split, epoch, batch_size=batch_size, even=True))
     return dataset.apply(tf.data.experimental.assert_cardinality(count))

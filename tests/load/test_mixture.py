@@ -86,3 +86,29 @@ def test_windows_of_any_kind_can_be_mixed(cut, options):
         assert_same(
             {name: array[found["dataset"] == number] for name, array in found.items() if name != "dataset"}, ds.arrays()
         )
+
+
+def noisy(batch, rng):
+    return batch | {"x": batch["x"] + rng.normal(size=batch["x"].shape).astype("float32")}
+
+
+@pytest.mark.parametrize("mixed", [False, True])
+def test_a_transform_gives_the_same_batches_on_any_rank_and_after_resuming(cut, mixed):
+    source = cut(hourly(400), steps=4, batch_size=8)
+    source = seqcut.mix([source, cut(hourly(300, seed=1), steps=4)]) if mixed else source
+    whole, plain = list(source.batches(epoch=1, transform=noisy)), list(source.batches(epoch=1))
+    assert_same_batches(source.batches(epoch=1, start_batch=3, transform=noisy), whole[3:])
+    share = source.batches(epoch=1, rank=1, world_size=2, transform=noisy)
+    assert_same_batches(share, whole[1::2][: len(share)])
+    other = source.batches(epoch=2, transform=noisy)[0]["x"] - source.batches(epoch=2)[0]["x"]
+    noises = [other, *(one["x"] - two["x"] for one, two in zip(whole[:2], plain, strict=False))]
+    assert np.abs(np.corrcoef([noise.ravel() for noise in noises]) - np.eye(3)).max() < 0.5
+
+
+def test_a_mix_that_would_train_on_test_rows_is_refused(cut, saved):
+    frame = hourly(400)
+    short = cut(frame[:300], steps=4)
+    for leaking in (cut(frame, steps=4), cut(saved(frame[:300]), steps=4, split="0.9,0,0.1", resample="2h")):
+        with pytest.raises(seqcut.SeqcutError, match=r"trains on rows that .* holds in val, from 2021-03-09 18"):
+            seqcut.mix([short, leaking])
+    assert len(seqcut.mix([short, cut(hourly(400, seed=1), steps=4), short.recut(mode="sliding")]).batches())

@@ -9,9 +9,10 @@ from torch.utils.data import Dataset, get_worker_info
 
 from seqcut.arrays import Arrays
 from seqcut.load import keys as choosing
-from seqcut.load.batches import Batches, WindowList
+from seqcut.load.batches import Batches, Transform, WindowList
 from seqcut.load.opened import Servable
 from seqcut.load.torch.processes import Ranks, SharedCounts
+from seqcut.messages.errors import UsageError
 
 # An index may carry its epoch, plus one, above these bits. A worker that runs ahead then cannot mistake it.
 EPOCH_BITS = 44
@@ -20,7 +21,8 @@ _EPOCH, _BATCH_SIZE, _SERVED, _MOST_WORKERS = 0, 1, 2, 256
 
 def as_tensors(batch: Arrays, keys: choosing.Keys) -> Any:
     """Return the arrays that ``keys`` chooses, as tensors over the same memory."""
-    return choosing.chosen(type(batch)({name: torch.from_numpy(array) for name, array in batch.items()}), keys)
+    tensors = {name: torch.as_tensor(array) for name, array in choosing.with_masks(batch, keys).items()}
+    return choosing.chosen(type(batch)(tensors), keys)
 
 
 class EpochWindows(Dataset):
@@ -34,10 +36,12 @@ class EpochWindows(Dataset):
         epoch: int,
         batch_size: int | None,
         time_major: bool,
+        transform: Transform | None = None,
     ) -> None:
-        choosing.check(opened, keys)
+        if not transform:  # A transform may add arrays.
+            choosing.check(opened, keys)
         self._opened, self.split, self.keys, self.first_epoch = opened, split, keys, epoch
-        self._batch_size, self._time_major = batch_size, time_major
+        self._batch_size, self._time_major, self._transform = batch_size, time_major, transform
         self.has_lanes = opened.options.mode == "sequential"
         self.ranks, self._state = Ranks(), SharedCounts(epoch, 0, *[0] * _MOST_WORKERS)
         self._held: dict[str, tuple[Any, Any]] = {}
@@ -51,16 +55,37 @@ class EpochWindows(Dataset):
         asked = (epoch, rank, self.ranks()[1])
         if (held := self._held.get("batches")) is None or held[0] != asked:
             batches = Batches(
-                self._opened, self.split, *asked, 0, self._batch_size, self._time_major, even=True, full=True
+                self._opened,
+                self.split,
+                *asked,
+                0,
+                self._batch_size,
+                self._time_major,
+                even=True,
+                full=True,
+                transform=self._transform,
             )
             held = self._held["batches"] = asked, batches
         return held[1]
 
     def window(self, epoch: int, position: int) -> Any:
         """Return one window of an epoch, with no batch axis."""
+        if self._transform:
+            return self._transformed_window(epoch, position)
         if (held := self._held.get("windows")) is None or held[0] != epoch:
             held = self._held["windows"] = epoch, WindowList(self._opened, self.split, epoch)
         return as_tensors({name: np.asarray(array) for name, array in held[1][position].items()}, self.keys)
+
+    def _transformed_window(self, epoch: int, position: int) -> Any:
+        """Return a window as its batch has it, so that it is the same however a trainer gathers its own batches."""
+        if self._time_major or self._opened.options.group:
+            raise UsageError("single windows of a transform need the window axis first", "iterate the loader itself")
+        held = self._held.get("transformed")
+        if held is None or held[0] != epoch or position not in held[1][0]:
+            first, batch = self.batches(epoch, 0).holding(position)
+            held = self._held["transformed"] = epoch, (range(first, first + len(batch["x"])), batch)
+        positions, batch = held[1]
+        return as_tensors({name: np.array(array[position - positions[0]]) for name, array in batch.items()}, self.keys)
 
     def set_epoch(self, epoch: int) -> None:
         """Go to an epoch that is counted as trainers count, from the one that the loader began with."""

@@ -93,3 +93,22 @@ def test_an_absent_framework_is_named(dataset, monkeypatch, framework):
     with pytest.raises(seqcut.SeqcutError, match=f"needs {framework}") as caught:
         getattr(dataset, "dataloader" if framework == "torch" else framework)()
     assert f"[{framework}]" in caught.value.hint
+
+
+def noisy(batch, rng):
+    return batch | {"x": batch["x"] + rng.normal(size=batch["x"].shape).astype("float32")}
+
+
+def test_a_transform_is_the_same_with_workers_and_for_single_windows(cut):
+    mixed = seqcut.mix([cut(hourly(300, seed=seed), steps=4, batch_size=8) for seed in range(2)])
+    expected = np.concatenate([batch["x"] for batch in mixed.batches(transform=noisy)])
+    for options in ({}, {"num_workers": 2}, {"collate_fn": torch.utils.data.default_collate}):
+        found = torch.cat([batch["x"] for batch in mixed.dataloader(transform=noisy, **options)])
+        np.testing.assert_array_equal(found, expected[: len(found)])
+    np.testing.assert_array_equal(mixed.dataloader(transform=noisy).dataset[11]["x"], expected[11])
+    assert mixed.dataloader().dataset[0]["dataset"] in (0, 1)
+
+
+def test_any_dataset_has_masks_on_request(cut):
+    x, x_mask, y_mask = next(iter(cut(hourly(300), steps=4).dataloader(keys=("x", "x_mask", "y_mask"))))
+    assert x_mask.shape == x.shape and x_mask.all() and y_mask.all() and y_mask.shape[1:] == (1, 2)
