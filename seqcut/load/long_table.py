@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from seqcut.arrays import Array, Arrays
-from seqcut.arrow import strings, to_arrow
+from seqcut.arrow import strings, to_arrow, whole
 from seqcut.load import texts
 from seqcut.load.opened import OpenedDataset
 from seqcut.time.step import COUNT, time_text
@@ -30,14 +30,15 @@ class Listing:
 
         blocks = list(self.blocks())
         return pd.DataFrame(
-            {name: self._typed(name, np.concatenate([b[name].ravel() for b in blocks])) for name in blocks[0]}
+            {name: self._typed(name, np.concatenate([b[name].ravel() for b in blocks])) for name in blocks[0]},
+            copy=False,
         )
 
     def _typed(self, name: str, array: Array) -> Any:
         import pandas as pd
 
         if name in self.words:
-            return np.array([*self.words[name], None], object)[self._places(name, array)]
+            return pd.Series([*self.words[name], None]).array.take(self._places(name, array))
         if name not in self.times:
             return array
         rows, clock = self.opened.rows("this"), self.opened.manifest.axis.clock
@@ -86,9 +87,11 @@ class Listing:
 
     def arrow(self) -> Iterator[bytes]:
         """Yield an Arrow IPC stream."""
+        import pandas as pd
 
         def column(name: str, array: Array) -> Any:
-            return pa.array(self._typed(name, array), pa.string() if name in self.words else None, from_pandas=True)
+            cells = pa.array(pd.Series(self._typed(name, array.ravel())), from_pandas=True)
+            return whole(cells.cast(pa.string()) if name in self.words else cells)
 
         return texts.arrow_stream(
             {name: column(name, array) for name, array in block.items()} for block in self.blocks()

@@ -1,8 +1,8 @@
 """The scores of predicted quantities. Each is a ratio of two sums, which grow a part of the windows at a time."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import cast
 
 import numpy as np
@@ -24,7 +24,19 @@ OF_POINTS = {
 }
 OF_QUANTILES = {"wql": ("loss", "actual"), "sql": ("scaled loss", "scalable"), "coverage": ("covered", "cells")}
 NEED_HISTORY = ("mase", "rmsse", "sql")
-_RATIOS, _ROOTS = OF_POINTS | OF_QUANTILES, ("rmse", "rmsse")
+_ROOTS = ("rmse", "rmsse")
+
+
+def intervals(levels: Sequence[float]) -> dict[str, tuple[int, int]]:
+    """Return the central intervals that some levels bound, by their percentage, with the places of both ends."""
+    places = {round(level, 6): place for place, level in enumerate(levels)}
+    lows = sorted((level for level in places if level < 0.5 and round(1 - level, 6) in places), reverse=True)
+    return {f"{100 - 200 * level:g}": (places[level], places[round(1 - level, 6)]) for level in lows}
+
+
+def _ratio(metric: str) -> tuple[str, str]:
+    """Return the two sums of a score. That of an interval, such as width_80, is a mean over the cells."""
+    return (OF_POINTS | OF_QUANTILES).get(metric, (metric, "cells"))
 
 
 @dataclass(frozen=True)
@@ -36,6 +48,8 @@ class Truth:
     # (windows, columns, 1): 1 over the series' mean absolute and mean squared change; 0 where that is 0 or unknown
     per_absolute: Array
     per_squared: Array
+    weight: Array | float = 1  # (windows, 1, 1), of the scaled errors
+    shared_levels: Sequence[float] = ()  # on which the quantiles of all models are compared
 
     @cached_property
     def all_scored(self) -> bool:
@@ -65,7 +79,8 @@ class _Terms:
     """What each cell adds to each sum, for one model and some windows. Only those that are asked for are computed."""
 
     def __init__(self, truth: Truth, point: Array | None, quantiles: Array | None, levels: Sequence[float]) -> None:
-        self._truth, self._point, self._quantiles, self._levels = truth, point, quantiles, np.array(levels)
+        self._truth, self._point, self._quantiles, self._levels = truth, point, quantiles, levels
+        self._shared = [levels.index(level) for level in truth.shared_levels or levels] if levels else []
 
     @cached_property
     def _error(self) -> Array:
@@ -91,15 +106,23 @@ class _Terms:
 
     @cached_property
     def _loss(self) -> Array:
-        over = self._truth.actual[..., None] - self._quantiles
-        return self._truth.counted(2 * np.abs(over * ((over <= 0) - self._levels)).mean(axis=3))
+        over = self._truth.actual[..., None] - cast(Array, self._quantiles)[..., self._shared]
+        return self._truth.counted(2 * np.abs(over * ((over <= 0) - np.take(self._levels, self._shared))).mean(axis=3))
+
+    def _covered(self, low: int, high: int) -> tuple[Array, None]:
+        actual, quantiles = self._truth.actual, cast(Array, self._quantiles)
+        return self._truth.scored & (quantiles[..., low] <= actual) & (actual <= quantiles[..., high]), None
+
+    def _width(self, low: int, high: int) -> tuple[Array, None]:
+        quantiles = cast(Array, self._quantiles)
+        return self._truth.counted(quantiles[..., high] - quantiles[..., low]), None
 
     def of(self, name: str) -> tuple[Array, Array | None] | None:
         """Return a sum's cells and any factor that is the same for all rows, or None if the model has no such sum."""
         truth, point, quantiles = self._truth, self._point, self._quantiles
-        terms = {
+        terms: dict[str, Callable[[], tuple[Array, Array | None]]] = {
             "cells": lambda: (truth.cells, None),
-            "scalable": lambda: (truth.cells, truth.per_absolute > 0),
+            "scalable": lambda: (truth.cells, (truth.per_absolute > 0) * truth.weight),
             "actual": lambda: (truth.size, None),
             "nonzero": lambda: (truth.size > 0, None),
         }
@@ -108,37 +131,49 @@ class _Terms:
                 "error": lambda: (self._error, None),
                 "absolute": lambda: (self._absolute, None),
                 "squared": lambda: (self._squared, None),
-                "scaled absolute": lambda: (self._absolute, truth.per_absolute),
-                "scaled squared": lambda: (self._squared, truth.per_squared),
+                "scaled absolute": lambda: (self._absolute, truth.per_absolute * truth.weight),
+                "scaled squared": lambda: (self._squared, truth.per_squared * truth.weight),
                 "relative": lambda: (self._relative(), None),
                 "relative to both": lambda: (self._relative_to_both(), np.full((1, 1, 1), 2)),
             }
         if quantiles is not None:
             terms |= {
                 "loss": lambda: (self._loss, None),
-                "scaled loss": lambda: (self._loss, truth.per_absolute),
-                "covered": lambda: (
-                    truth.scored & (quantiles[..., 0] <= truth.actual) & (truth.actual <= quantiles[..., -1]),
-                    None,
-                ),
+                "scaled loss": lambda: (self._loss, truth.per_absolute * truth.weight),
+                "covered": lambda: self._covered(self._shared[0], self._shared[-1]),
             }
+            for percent, ends in intervals(self._levels).items():
+                terms |= {
+                    f"coverage_{percent}": partial(self._covered, *ends),
+                    f"width_{percent}": partial(self._width, *ends),
+                }
         return terms[name]() if name in terms else None
+
+
+def _by_line(cells: Array, groups: Array, shape: tuple[int, int, int]) -> Array:
+    """Return the sums of (windows, columns, rows) for each line of a grouping."""
+    if shape[0] == 1:
+        return cells.sum(axis=(0, 1) if shape[1] == 1 else 0, dtype=np.float64).ravel()
+    if cells.shape[1] > shape[1]:
+        cells = cells.sum(axis=1, dtype=np.float64)
+    width = shape[1] * shape[2]
+    return np.bincount((groups[:, None] * width + np.arange(width)).ravel(), cells.ravel(), shape[0] * width)
 
 
 class Sums:
     """One model's sums, by column and by each further grouping. It is a ``Tally``."""
 
-    def __init__(self, metrics: Sequence[str], sizes: Mapping[str, int]) -> None:
-        """``sizes`` gives the number of groups of each grouping."""
-        self._metrics, self._sizes = metrics, sizes
-        self._names = list(dict.fromkeys(["cells", *(name for metric in metrics for name in _RATIOS[metric])]))
-        self._sums: dict[str, Arrays] = {by: {} for by in sizes}
+    def __init__(self, metrics: Sequence[str], shapes: Mapping[str, tuple[int, int, int]]) -> None:
+        """``shapes`` gives the ``Grouping.shape`` of each grouping. The one called column must be among them."""
+        self._metrics, self._shapes = metrics, shapes
+        self._names = list(dict.fromkeys(["cells", *(name for metric in metrics for name in _ratio(metric))]))
+        self._sums: dict[str, Arrays] = {by: {} for by in shapes}
 
     def of_part(
         self, truth: Truth, groups: Arrays, point: Array | None, quantiles: Array | None, levels: Sequence[float]
     ) -> dict[str, Arrays]:
         """Return what some windows add. ``point`` is shaped as the truth, and ``quantiles`` have one more axis."""
-        terms, found = _Terms(truth, point, quantiles, levels), {by: Arrays() for by in self._sizes}
+        terms, found = _Terms(truth, point, quantiles, levels), {by: Arrays() for by in self._shapes}
         totals: dict[int, tuple[Array, Array]] = {}
         for name in self._names:
             if (term := terms.of(name)) is None:
@@ -146,14 +181,9 @@ class Sums:
             cells, factor = term
             if id(cells) not in totals:  # Several sums weigh the same cells.
                 totals[id(cells)] = cells, np.einsum("ijk->ij", cells, dtype=np.float64)
-            summed = totals[id(cells)][1] * (1 if factor is None else factor[..., 0])
-            for by, sums in found.items():
-                if by == "column":
-                    sums[name] = summed.sum(axis=0)
-                elif by == "step":
-                    sums[name] = (cells if factor is None else cells * factor).sum(axis=(0, 1), dtype=np.float64)
-                else:
-                    sums[name] = np.bincount(groups[by], summed.sum(axis=1), self._sizes[by])
+            for by, shape in self._shapes.items():
+                own = cells if shape[2] > 1 else totals[id(cells)][1][..., None]
+                found[by][name] = _by_line(own if factor is None else own * factor, groups[by], shape)
         return found
 
     def add(self, more: dict[str, Arrays]) -> None:
@@ -177,20 +207,28 @@ class Sums:
     def within(self, grouping: str) -> dict[int, Scores]:
         sums = self._sums[grouping]
         # A step or a column is listed even where none of its cells was observed.
-        listed = np.flatnonzero((sums["cells"] > 0) | (grouping in ("step", "column")))
+        by_group = sums["cells"].reshape(self._shapes[grouping][0], -1)
+        listed = np.flatnonzero(by_group.any(axis=1).repeat(by_group.shape[1]))
         return dict(zip(listed.tolist(), self._ratios({name: own[listed] for name, own in sums.items()}), strict=True))
 
     def without(self, grouping: str) -> list[Scores]:
         sums = self._sums[grouping]
         return self._ratios({name: (own.sum() - own)[sums["cells"] > 0] for name, own in sums.items()})
 
+    def values(self, grouping: str, metric: str) -> Array:
+        """Return one score for every line of a grouping, with NaN where it has none."""
+        return _score(self._sums[grouping], metric)
+
     def _ratios(self, sums: Arrays) -> list[Scores]:
-        columns = []
-        for metric in self._metrics:
-            above, below = _RATIOS[metric]
-            with np.errstate(invalid="ignore", divide="ignore"):
-                ratio = sums.get(above, np.nan) / sums[below]
-                if metric in _ROOTS:
-                    ratio = np.sqrt(ratio)
-            columns.append(np.where(np.isfinite(ratio), ratio.astype(object), np.array(None)))
+        scores = (_score(sums, metric) for metric in self._metrics)
+        columns = [np.where(np.isnan(own), np.array(None), own.astype(object)) for own in scores]
         return [dict(zip(self._metrics, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _score(sums: Arrays, metric: str) -> Array:
+    above, below = _ratio(metric)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        ratio = sums.get(above, np.nan) / sums[below]
+        if metric in _ROOTS:
+            ratio = np.sqrt(ratio)
+    return np.where(np.isfinite(ratio), ratio, np.nan)

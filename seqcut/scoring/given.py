@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from seqcut.messages.errors import UsageError
-from seqcut.messages.wording import quote
+from seqcut.messages.notices import captured
+from seqcut.messages.wording import listing, quote
 from seqcut.scoring import arrays
-from seqcut.scoring.request import ScoreOptions, levels_of
+from seqcut.scoring.request import ScoreOptions
 from seqcut.scoring.tasks.task import Model, Task
 
 BASELINES = ("repeat", "seasonal", "linear", "majority", "mean")
@@ -24,7 +25,7 @@ def models_of(given: Any, folds: Sequence[Task], asked: ScoreOptions) -> dict[st
     """
     found: list[tuple[str, str, list[Model]]] = []  # each model's source, its own name if it has one, and itself
     for source, pieces in _named(given, len(folds)).items():
-        if not _is_table(pieces[0]):
+        if not is_table(pieces[0]):
             found.append((source, "", _of_arrays(pieces, folds, asked)))
             continue
         from seqcut.scoring.keyed.models import models_in
@@ -34,6 +35,27 @@ def models_of(given: Any, folds: Sequence[Task], asked: ScoreOptions) -> dict[st
         found += [(source, "" if named_by_key else name, each) for name, each in models.items()]
     taken = Counter(name or source for source, name, _ in found)
     return {_name(source, name, taken): each for source, name, each in found}
+
+
+def is_baseline(given: Any) -> bool:
+    """Return whether predictions are the name of a baseline, and not that of a file."""
+    return isinstance(given, str) and given in BASELINES and not os.path.exists(given)
+
+
+def one_model(given: Any, task: Task, asked: ScoreOptions) -> tuple[str, Model]:
+    """Return the name of the one model that is ``given``, and the model. It may be a baseline."""
+    if is_baseline(given):
+        with captured() as remarks:
+            baselines = task.baselines(asked)
+        if given not in baselines:
+            reasons = [f": {remark.message}" for remark in remarks if remark.message.startswith(given)]
+            raise UsageError(f"there is no baseline {given}{''.join(reasons)}", f"there are {listing(list(baselines))}")
+        return given, baselines[given]
+    models = models_of(given, [task], asked)
+    if len(models) != 1:
+        raise UsageError(f"one model is expected, and there are {listing(list(models)) or 'none'}", "give one of them")
+    ((name, (model,)),) = models.items()
+    return name, model
 
 
 def _name(source: str, own: str, taken: Counter[str]) -> str:
@@ -48,7 +70,7 @@ def _is_path(given: Any) -> bool:
     return isinstance(given, str | os.PathLike)
 
 
-def _is_table(given: Any) -> bool:
+def is_table(given: Any) -> bool:
     """Return whether some predictions are a table with keys, and not an array."""
     if not _is_path(given):
         return hasattr(given, "columns") and not all(isinstance(name, int) for name in given.columns)
@@ -64,7 +86,7 @@ def _pieces(given: Any, folds: int) -> list[Any]:
     """Return one model's or one table's predictions as a list, which has several entries if each fold has one."""
     if not isinstance(given, list | tuple) or not given:
         return [given]
-    are_tables = all(_is_path(piece) or _is_table(piece) for piece in given)
+    are_tables = all(_is_path(piece) or is_table(piece) for piece in given)
     if are_tables or (len(given) == folds > 1 and np.ndim(given[0])):
         return list(given)
     return [given]
@@ -89,12 +111,9 @@ def _named(given: Any, folds: int) -> dict[str, list[Any]]:
 
 
 def _of_arrays(pieces: list[Any], folds: Sequence[Task], asked: ScoreOptions) -> list[Model]:
-    levels, name, found = levels_of(asked.quantiles), arrays.name_of(pieces[0]), list(map(arrays.read, pieces))
+    name, found = arrays.name_of(pieces[0]), list(map(arrays.read, pieces))
     if len(found) not in (1, len(folds)):
         raise UsageError(f"one model has {len(found)} arrays, for {len(folds)} datasets", "give it one for each")
     if not found[1:]:
         found = arrays.by_fold(found[0], folds, name)
-    return [
-        arrays.as_model(fold, arrays.arranged(fold, own, name, asked.time_major, levels), levels, asked.units, name)
-        for fold, own in zip(folds, found, strict=True)
-    ]
+    return [arrays.as_model(fold, own, name, asked) for fold, own in zip(folds, found, strict=True)]

@@ -1,6 +1,6 @@
 """``inverse``: predictions as a long table, with timestamps and in original units."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,37 +8,33 @@ import numpy as np
 from seqcut.arrays import Array, Arrays
 from seqcut.load.long_table import Listing
 from seqcut.load.opened import OpenedDataset
-from seqcut.messages.errors import UsageError
-from seqcut.scoring import arrays
-from seqcut.scoring.request import Levels, are_original, levels_of
-from seqcut.scoring.tasks.choice import task_of
+from seqcut.scoring import arrays, bands
+from seqcut.scoring.given import is_baseline, is_table, one_model
+from seqcut.scoring.request import ScoreOptions
+from seqcut.scoring.tasks.choice import refuse_unused, task_of
 from seqcut.scoring.tasks.quantities import QuantityTask
-from seqcut.scoring.tasks.task import Actuals, Task
+from seqcut.scoring.tasks.task import Actuals, Model, Task
 
 
-def inverse(
-    opened: OpenedDataset,
-    given: Any,
-    split: str,
-    time_major: bool | None,
-    quantiles: str | Sequence[float] | None,
-    units: str | None,
-) -> Listing:
-    """Return a table with a row for each window, predicted row and column."""
-    task, levels = task_of(opened, split, "inverse"), levels_of(quantiles)
-    if levels and "quantiles" not in task.flags:
-        raise UsageError("--quantiles is for forecasts, and this dataset has labels", "drop --quantiles")
-    predicted = arrays.arranged(task, arrays.read(given), arrays.name_of(given), time_major, levels, finite=False)
-    if units is None:
-        task.check_scaled(predicted, arrays.name_of(given))
-    real = are_original(units) and isinstance(task, QuantityTask)
-    words = {"series": task.windows.names, "column": task.columns}
-    classes = {"prediction": task.words(predicted), "actual": task.words(None)}
-    words |= {name: own for name, own in classes.items() if own}
-    return Listing(opened, lambda: _blocks(task, predicted, levels, real), words, ("cutoff", "time"))
+def inverse(opened: OpenedDataset, given: Any, asked: ScoreOptions) -> Listing:
+    """Return a table with a row for each window, predicted row and column. ``given`` may name a baseline."""
+    task = task_of(opened, asked.split, "inverse")
+    refuse_unused(task, asked)
+    if is_baseline(given) or is_table(given):
+        model = one_model(given, task, asked)[1]
+    else:
+        model = arrays.as_model(task, arrays.read(given), arrays.name_of(given), asked, finite=False)
+    names = [f"q{level:g}" for level in model.levels]
+    if asked.bands is not None:
+        model = bands.banded(model, task, bands.read(asked.bands))
+        names = [f"prediction-{'lo' if level < 0.5 else 'hi'}-{abs(200 * level - 100):g}" for level in model.levels]
+    first = task.actuals(next(task.windows.parts()))
+    classes = {"prediction": task.words(model.point(first) if model.point else None), "actual": task.words(None)}
+    words = {"series": task.windows.names, "column": task.columns} | {name: own for name, own in classes.items() if own}
+    return Listing(opened, lambda: _blocks(task, model, names), words, ("cutoff", "time"))
 
 
-def _blocks(task: Task, predicted: Array, levels: Levels, real: bool) -> Iterator[Arrays]:
+def _blocks(task: Task, model: Model, names: list[str]) -> Iterator[Arrays]:
     for part in task.windows.parts():
         window, ahead, column = np.indices((len(part.rows), task.length, len(task.columns))).reshape(3, -1)
         starts = part.rows[window]
@@ -48,21 +44,22 @@ def _blocks(task: Task, predicted: Array, levels: Levels, real: bool) -> Iterato
             "time": starts + task.span.start + ahead,
             "column": column,
         }
-        block |= _values(task, task.actuals(part), predicted[part.place], levels, real)
+        block |= _values(task, task.actuals(part), model, names)
         if task.options.window.padding:  # The rows before a window's run have no time.
             exists = block["time"] >= task.windows.cutter.layout.run_start(starts)
             block = {name: array.ravel()[exists] for name, array in block.items()}
         yield block
 
 
-def _values(task: Task, actuals: Actuals, predicted: Array, levels: Levels, real: bool) -> Arrays:
-    def written(values: Array) -> Array:
-        return values if real else task.written(actuals, values)
+def _values(task: Task, actuals: Actuals, model: Model, names: list[str]) -> Arrays:
+    """Return the predictions, the actual values, and the model's quantiles under these ``names``."""
 
-    actual = actuals.real
-    if not actuals.scored.all():
-        actual = np.where(actuals.scored, actual, np.nan)
-    if not levels:
-        return {"prediction": written(predicted), "actual": actual}
-    quantiles = {f"q{level:g}": written(predicted[..., place]) for place, level in enumerate(levels)}
-    return {"prediction": quantiles.get("q0.5", np.full(actual.shape, np.nan)), "actual": actual, **quantiles}
+    def written(values: Array) -> Array:
+        if not (model.real and isinstance(task, QuantityTask)):
+            values = task.written(actuals, values)
+        return np.broadcast_to(values, actuals.real.shape)
+
+    actual = actuals.real if actuals.scored.all() else np.where(actuals.scored, actuals.real, np.nan)
+    point = written(model.point(actuals)) if model.point else np.full(actual.shape, np.nan)
+    quantiles = np.moveaxis(model.quantiles(actuals), 3, 0) if model.quantiles else ()
+    return {"prediction": point, "actual": actual} | dict(zip(names, map(written, quantiles), strict=True))

@@ -1,7 +1,9 @@
 """What ``score`` is asked."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, fields
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,27 +18,53 @@ class ScoreOptions:
     """The flags of ``score``."""
 
     split: str = "test"
+    _: KW_ONLY
     season: int | None = None
     time_major: bool | None = None
     units: str | None = None  # of arrays of predictions: scaled or original
-    by: str | None = None
     quantiles: str | Sequence[float] | None = None
-    plot: str | None = None
-    against: str | None = None
+    samples: bool = False  # whether the last axis of arrays holds sample paths
+    bands: Any = None  # what ``calibrate`` gave, or its file
     metrics: str | Sequence[str] | None = None
     scaled: bool = False  # whether the scores are to be in scaled units
+    by: str | Sequence[str] | None = None
+    worst: int | None = None
+    total: str | Sequence[str] | None = None
+    weight_by: str | None = None
+    against: str | None = None
     threshold: float | str | None = None
+    plot: "str | os.PathLike[str] | None" = None
+
+    @classmethod
+    def of(cls, split: str, given: Mapping[str, Any]) -> Self:
+        """Return the options that a caller has given by name."""
+        names = [each.name for each in fields(cls)]
+        if unknown := [name for name in given if name not in names]:
+            raise UsageError(
+                f"there is no option {quote(unknown[0])}", f"{suggestion(unknown[0], names)}see seqcut score --help"
+            )
+        return cls(split, **given)
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """What tells the lines of ``--by`` apart. ``--worst`` alone means series."""
+        return names_in(self.by) or (("series",) if self.worst is not None else ())
 
     def chosen(self, offered: Sequence[str]) -> list[str]:
         """Return the metrics that are asked for, which are by default all that are ``offered``."""
         if self.metrics is None:
             return list(offered)
-        words = self.metrics.split(",") if isinstance(self.metrics, str) else self.metrics
-        names = list(dict.fromkeys(str(word).strip().lower() for word in words)) or [""]
+        names = [name.lower() for name in names_in(self.metrics)] or [""]
         if unknown := [name for name in names if name not in offered]:
             hint = f"{suggestion(unknown[0], offered)}these predictions have {', '.join(offered)}"
             raise UsageError(f"--metrics cannot hold {quote(unknown[0])}", hint)
-        return names
+        return list(dict.fromkeys(names))
+
+
+def names_in(given: str | Sequence[str] | None) -> tuple[str, ...]:
+    """Return the distinct names of a flag that takes several, with commas between them or one by one."""
+    texts = [given] if isinstance(given, str) else given or ()
+    return tuple(dict.fromkeys(name.strip() for text in texts for name in str(text).split(",") if name.strip()))
 
 
 def levels_of(quantiles: str | Sequence[float] | None) -> Levels:

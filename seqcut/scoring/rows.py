@@ -9,7 +9,7 @@ import numpy as np
 from seqcut.arrays import Array, Arrays, bisect, blocks, owner
 from seqcut.engine.blocks import LongTable
 from seqcut.files.names import header
-from seqcut.inspection.check.findings import DatasetRows, StoredColumn
+from seqcut.load.columns import DatasetRows, StoredColumn
 from seqcut.load.long_table import Listing
 from seqcut.load.opened import OpenedDataset
 from seqcut.messages.errors import SeqcutError

@@ -1,62 +1,171 @@
 """``score``: how good some predictions are, beside simple ones."""
 
 import itertools
+import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
 
+import numpy as np
+
+from seqcut.arrays import Array
 from seqcut.load.opened import OpenedDataset
 from seqcut.messages.errors import SeqcutError, UsageError
+from seqcut.messages.hints import drop
 from seqcut.messages.notices import captured, notice, repeat
 from seqcut.messages.wording import listing, quote, suggestion
 from seqcut.options.split import Options
-from seqcut.scoring import against, groups
+from seqcut.scoring import against, bands, cases, groups
+from seqcut.scoring.errors import Sums
 from seqcut.scoring.given import models_of
 from seqcut.scoring.request import ScoreOptions
-from seqcut.scoring.tasks.choice import task_of
-from seqcut.scoring.tasks.quantities import QuantityTask
-from seqcut.scoring.tasks.task import Model, Scores, Tallied, Tally, Task
+from seqcut.scoring.tasks.choice import refuse_unused, task_of
+from seqcut.scoring.tasks.task import Model, Scores, Tallied, Task
 
 _BESIDE_THE_METRICS = ("classes", "confusion")
 
+_LEADING = ("mase", "mae", "sql", "wql", "accuracy", "auc_pr")
+HIGHER_IS_BETTER = (*cases.OF_CLASSES, *cases.OF_RANKS, *cases.AT_A_THRESHOLD)
 
-class Scored(NamedTuple):
+
+@dataclass(frozen=True)
+class Scored:
     """What ``score`` found."""
 
-    report: dict[str, Scores]  # by model; this is the JSON
-    metrics: list[str]
     asked: ScoreOptions
-    by_column: dict[str, list[Scores]]  # by model, where the columns have different units; for the printed table
+    folds: list[Task]
+    models: dict[str, list[Model]]  # the baselines first; each has an entry for each fold
+    baselines: list[str]
+    groupings: dict[str, groups.Grouping]
+    found: Tallied
+
+    @property
+    def metrics(self) -> list[str]:
+        """The names of the scores that were asked for."""
+        return self.found.metrics
+
+    @cached_property
+    def report(self) -> dict[str, Scores]:
+        """The scores by model, as ``--json`` prints them."""
+        report = {name: _chosen(tally.scores(), self.metrics) for name, tally in self.found.tallies.items()}
+        for name, entry in report.items():
+            if self.asked.keys:
+                entry["by"] = self.lines(name, "by", self.asked.worst)
+            entry |= self.found.remarks
+            if self.asked.against not in (None, name):
+                entry["against"] = {"name": self.asked.against, **self.differences(name, str(self.asked.against))}
+        return report
+
+    @property
+    def by_column(self) -> dict[str, list[Scores]]:
+        """Each model's lines for the columns, where those have different units and no other lines are asked for."""
+        if len(self.folds[0].columns) == 1 or "column" not in self.groupings or self.asked.scaled or self.asked.keys:
+            return {}
+        return {name: self.lines(name, "column") for name in self.models}
+
+    def lines(self, model: str, grouping: str, worst: int | None = None) -> list[Scores]:
+        """Return a model's scores for each line of a grouping, or for the ``worst`` few in that order."""
+        found = self.found.tallies[model].within(grouping)
+        if worst:
+            metric = leading(next(iter(found.values())))
+            sign = 1 if metric in HIGHER_IS_BETTER else -1
+            ranked = sorted(found, key=lambda line: math.inf if (own := found[line][metric]) is None else sign * own)
+            found = {line: found[line] for line in ranked[:worst]}
+        names = self.groupings[grouping].line_names(list(found))
+        return [name | _chosen(scores, self.metrics) for name, scores in zip(names, found.values(), strict=True)]
+
+    def values(self, model: str, grouping: str, metric: str) -> Array:
+        """Return one score of a model for every line of a grouping, with NaN where it has none."""
+        tally = self.found.tallies[model]
+        if isinstance(tally, Sums):
+            return tally.values(grouping, metric)
+        values, found = np.full(math.prod(self.groupings[grouping].shape), np.nan), tally.within(grouping)
+        values[list(found)] = np.array([scores.get(metric) for scores in found.values()], float)
+        return values
+
+    def differences(self, model: str, other: str) -> dict[str, Scores]:
+        """Return by how much each score of a model differs from another's, with an interval."""
+        resampled = [name for name, grouping in self.groupings.items() if not grouping.names]
+        return against.differences(self.found.tallies[model], self.found.tallies[other], self.metrics, resampled)
 
 
-def score(datasets: Sequence[OpenedDataset], given: Any, asked: ScoreOptions) -> Scored:
-    """Return the scores of the ``given`` predictions and of the baselines, pooled over the windows of all datasets."""
+def leading(scores: Scores) -> str:
+    """Return the metric by which lines and models are ranked."""
+    return next((name for name in _LEADING if scores.get(name) is not None), next(iter(scores)))
+
+
+def score(
+    datasets: Sequence[OpenedDataset],
+    given: Any,
+    asked: ScoreOptions,
+    further: Sequence[str] = (),
+    compare: bool = False,
+) -> Scored:
+    """Return the scores of the ``given`` predictions and of the baselines, pooled over the windows of all datasets.
+
+    Pictures ask for lines by ``further`` keys, where the windows have those, and to ``compare`` any two models.
+    """
+    if asked.worst is not None and asked.worst < 1:
+        raise UsageError(f"--worst cannot be {asked.worst}", "give the number of lines to keep")
     folds = _tasks(datasets, asked)
-    task, windows = folds[0], [fold.windows for fold in folds]
-    groupings = {}
-    if asked.by and asked.by not in groups.WITHIN_WINDOWS:
-        groupings["by"] = groups.asked_for(asked.by, windows)
-    resampled = groups.for_resampling(windows, task.reach) if asked.against else {}
-    models = _with_baselines(models_of(given, folds, asked), folds, asked)
+    own = models_of(given, folds, asked)
+    if asked.total is not None:
+        folds, own = _totals(folds, own, asked)
+    models = _with_baselines(own, folds, asked)
+    if asked.bands is not None:
+        models |= _with_bands(models, list(own), folds, asked)
     if asked.against and asked.against not in models:
         hint = f"{suggestion(asked.against, models)}the models are {listing(list(models))}"
         raise UsageError(f"--against names no model: {quote(asked.against)}", hint)
-
-    if asked.scaled and task.options.predict:
-        _tell_units(task.options)
+    if asked.scaled and folds[0].options.predict:
+        _tell_units(folds[0].options)
+    groupings = _groupings(folds, asked, further, compare or bool(asked.against))
     for model in itertools.chain(*models.values()):
         model.prepare()
-    found = task.tallied(folds, models, groupings | resampled, asked)
-    report = {name: _chosen(tally.scores(), found.metrics) for name, tally in found.tallies.items()}
-    for name, entry in report.items():
-        if asked.by:
-            entry["by"] = _by_group(found.tallies[name], found.metrics, task, asked.by, groupings.get("by"))
-        entry |= found.remarks
+    found = folds[0].tallied(folds, models, groupings, asked)
+    scored = Scored(asked, folds, models, [name for name in models if name not in own], groupings, found)
     if asked.against:
-        _compare(report, found, asked.against, list(resampled))
-    by_column = {}
-    if len(task.columns) > 1 and isinstance(task, QuantityTask) and not (asked.scaled or asked.by):
-        by_column = {name: _by_group(own, found.metrics, task, "column", None) for name, own in found.tallies.items()}
-    return Scored(report, found.metrics, asked, by_column)
+        _tell_lacking_intervals(scored)
+    return scored
+
+
+def _groupings(
+    folds: list[Task], asked: ScoreOptions, further: Sequence[str], resampled: bool
+) -> dict[str, groups.Grouping]:
+    task, windows = folds[0], [fold.windows for fold in folds]
+    by_keys = partial(groups.by_keys, folds=windows, columns=task.columns, steps=task.length)
+    groupings = {"by": by_keys(asked.keys)} if asked.keys else {}
+    for key in ("column", *further):
+        if key in task.divided_by or key not in groups.WITHIN_WINDOWS:
+            with suppress(UsageError):  # The windows have no such key.
+                groupings[key] = by_keys([key])
+    return groupings | (groups.for_resampling(windows, task.reach) if resampled else {})
+
+
+def _totals(
+    folds: list[Task], models: dict[str, list[Model]], asked: ScoreOptions
+) -> tuple[list[Task], dict[str, list[Model]]]:
+    from seqcut.scoring.totals import totals_of
+
+    if asked.bands is not None:
+        raise UsageError("the ends of intervals are quantiles, which cannot be added up", drop("bands", "total"))
+    found = [totals_of(fold, {name: own[n] for name, own in models.items()}, asked) for n, fold in enumerate(folds)]
+    return [task for task, _ in found], {name: [own[name] for _, own in found] for name in models}
+
+
+def _with_bands(
+    models: dict[str, list[Model]], given: list[str], folds: list[Task], asked: ScoreOptions
+) -> dict[str, list[Model]]:
+    """Return the one model that the bands are for, with them. It is that of their name, or else the first given."""
+    calibrated = bands.read(asked.bands)
+    name = calibrated.model if calibrated.model in models else next(iter(given), "")
+    if not name:
+        raise UsageError("--bands needs the predictions that they are for", "name a file of predictions")
+    if name != calibrated.model and given[1:]:
+        notice(f"the bands are taken to be those of the first model, {quote(name)}")
+    return {name: [bands.banded(model, fold, calibrated) for model, fold in zip(models[name], folds, strict=True)]}
 
 
 def _tasks(datasets: Sequence[OpenedDataset], asked: ScoreOptions) -> list[Task]:
@@ -76,15 +185,7 @@ def _tasks(datasets: Sequence[OpenedDataset], asked: ScoreOptions) -> list[Task]
         if (type(fold), fold.columns, fold.length) != (type(first), first.columns, first.length):
             message = f"{fold.opened.folder.name} predicts other columns or rows than {first.opened.folder.name}"
             raise SeqcutError(message, "score each by itself")
-    unused = [
-        f"--{name}"
-        for name in ("quantiles", "threshold", "plot")
-        if getattr(asked, name) is not None and name not in first.flags
-    ]
-    if asked.by in groups.WITHIN_WINDOWS and asked.by not in first.divided_by:
-        unused.append(f"--by {asked.by}")
-    if unused:
-        raise UsageError(f"{unused[0]} has no use here, where predictions are ({first.axes})", f"drop {unused[0]}")
+    refuse_unused(first, asked)
     return folds
 
 
@@ -119,24 +220,14 @@ def _chosen(scores: Scores, metrics: list[str]) -> Scores:
     }
 
 
-def _by_group(tally: Tally, metrics: list[str], task: Task, by: str, grouping: groups.Grouping | None) -> list[Scores]:
-    if grouping:
-        names, found = grouping.names, tally.within("by")
-    elif by == "column":
-        names, found = task.columns, tally.within(by)
-    else:
-        names, found = range(1, task.length + 1), tally.within(by)
-    return [{by: names[number]} | _chosen(scores, metrics) for number, scores in found.items()]
-
-
-def _compare(report: dict[str, Scores], found: Tallied, other: str, groupings: list[str]) -> None:
-    """Add to every model but the ``other`` by how much it differs from that."""
-    has_interval = len(report) == 1
-    for name in (name for name in report if name != other):
-        differences = against.differences(found.tallies[name], found.tallies[other], found.metrics, groupings)
-        report[name]["against"] = {"name": other, **differences}
-        has_interval |= any(each["low"] is not None for each in differences.values())
-    if not has_interval:
+def _tell_lacking_intervals(scored: Scored) -> None:
+    compared = [entry["against"] for entry in scored.report.values() if "against" in entry]
+    found = [entry[metric] for entry in compared for metric in scored.metrics]
+    if found and all(each["difference"] is None for each in found):
+        notice(
+            f"there are no differences, since {scored.asked.against} or the others have no {', '.join(scored.metrics)}"
+        )
+    elif found and all(each["low"] is None for each in found):
         notice(
             f"the differences have no interval: it takes {groups.FEWEST_BLOCKS} blocks of time that are each twice "
             "as long as a forecast, or 10 series; score a longer split, or more folds"

@@ -35,10 +35,10 @@ def figure(value: float | None) -> str:
 
 def _lines(scored: Scored) -> list[tuple[list[str], Scores]]:
     """Return the names that begin each line, and its scores."""
-    by, lines = scored.asked.by, list[tuple[list[str], Scores]]()
+    keys, lines = scored.asked.keys, list[tuple[list[str], Scores]]()
     for name, scores in scored.report.items():
-        lines.append(([name, "all"] if by else [name], scores))
-        lines += [([name, str(entry[by])], entry) for entry in scores.get("by", [])]
+        lines.append(([name, *["all"] * len(keys)], scores))
+        lines += [([name, *(str(entry[key]) for key in keys)], entry) for entry in scores.get("by", [])]
     return lines
 
 
@@ -49,10 +49,10 @@ def table(scored: Scored, corner: str = "model") -> ScoreTable:
     only those are given for all columns together.
     """
     asked, metrics, lines = scored.asked, scored.metrics, _lines(scored)
-    names = [corner, asked.by] if asked.by else [corner]
+    names = [corner, *asked.keys]
     if scored.by_column:
         names, lines = [corner, "column"], _lines_by_column(scored)
-        metrics = [name for name in _UNITLESS if name in metrics] + [name for name in metrics if name not in _UNITLESS]
+        metrics = sorted(metrics, key=lambda name: _UNITLESS.index(name) if name in _UNITLESS else len(_UNITLESS))
     compared = metrics if asked.metrics else metrics[:1]
     if not asked.against:
         compared = []
@@ -63,9 +63,13 @@ def table(scored: Scored, corner: str = "model") -> ScoreTable:
     return ScoreTable(rows, len(names))
 
 
+def _is_unitless(metric: str) -> bool:
+    return metric.partition("_")[0] in _UNITLESS
+
+
 def _lines_by_column(scored: Scored) -> list[tuple[list[str], Scores]]:
     """Return each model's pooled scores that have no unit, or that were asked for, and then each column's."""
-    shown = (*_UNITLESS, "against", *(scored.metrics if scored.asked.metrics else ()))
+    shown = (*filter(_is_unitless, scored.metrics), "against", *(scored.metrics if scored.asked.metrics else ()))
     lines = [([name, "all"], {key: own[key] for key in shown if key in own}) for name, own in scored.report.items()]
     for entries in zip(*scored.by_column.values(), strict=True):
         lines += [([name, entry["column"]], entry) for name, entry in zip(scored.by_column, entries, strict=True)]
@@ -102,25 +106,42 @@ def _latex(scored: Scored) -> str:
     return "\n".join([begin, r"\hline", lines[0], r"\hline", *lines[1:], r"\hline", r"\end{tabular}"])
 
 
+def _cells(scored: Scored) -> tuple[list[str], list[list[Any]]]:
+    """Return a header, and all figures as they are. Each end of an interval has a column of its own."""
+    ends = [(metric, end) for metric in scored.metrics for end in ("difference", "low", "high") if scored.asked.against]
+    rows = [
+        [
+            start[0],
+            *(scores.get(key, "all") for key in scored.asked.keys),
+            *(scores[metric] for metric in scored.metrics),
+            *(scores.get("against", {}).get(metric, {}).get(end) for metric, end in ends),
+        ]
+        for start, scores in _lines(scored)
+    ]
+    return ["model", *scored.asked.keys, *scored.metrics, *map("_".join, ends)], rows
+
+
 def _csv(scored: Scored) -> str:
-    """Return all figures with all their digits, and each end of an interval in a column of its own."""
-    asked = scored.asked
-    if asked.against:
-        ends = [(metric, end) for metric in scored.metrics for end in ("difference", "low", "high")]
-    else:
-        ends = []
-    lines = [map(csv_cell, ["model", *filter(None, [asked.by]), *scored.metrics, *map("_".join, ends)])]
-    for start, scores in _lines(scored):
-        values: list[Any] = [scores[metric] for metric in scored.metrics]
-        values += [scores.get("against", {}).get(metric, {}).get(end) for metric, end in ends]
-        lines.append(map(str, [*map(csv_cell, start), *("" if value is None else value for value in values)]))
-    return "\n".join(map(",".join, lines))
+    def cell(value: Any) -> str:
+        if value is None:
+            return ""
+        return csv_cell(value) if isinstance(value, str) else str(value)
+
+    header, rows = _cells(scored)
+    return "\n".join(",".join(map(cell, row)) for row in [header, *rows])
 
 
-_FORMATS = {"markdown": _markdown, "latex": _latex, "csv": _csv}
+def _frame(scored: Scored) -> Any:
+    import pandas as pd
+
+    header, rows = _cells(scored)
+    return pd.DataFrame(rows, columns=header).astype(dict.fromkeys(header[1 + len(scored.asked.keys) :], float))
 
 
-def writer(to: str) -> Callable[[Scored], str]:
+_FORMATS = {"markdown": _markdown, "latex": _latex, "csv": _csv, "frame": _frame}
+
+
+def writer(to: str) -> Callable[[Scored], Any]:
     """Return the function that writes scores in the format ``to``."""
     if to.lower() not in _FORMATS:
         raise UsageError(f"--to cannot be {quote(to)}", "give --to markdown, latex or csv")

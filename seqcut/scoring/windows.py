@@ -12,9 +12,12 @@ from seqcut.load.opened import OpenedDataset
 from seqcut.make.view.coverage import forecast_rows
 from seqcut.messages.hints import use
 from seqcut.messages.notices import notice
+from seqcut.time.step import time_text
 from seqcut.windows.array_specs import LABEL_WINDOWS
 from seqcut.windows.gather import Cutter
 from seqcut.windows.planner import Planner
+
+WINDOW_ID = re.compile(r"(?s)(.* )?after -?\d[-\d:.+ ]*")
 
 
 @dataclass(frozen=True)
@@ -94,6 +97,29 @@ class ScoredWindows:
         """All windows as one part."""
         rows, series = zip(*((part.rows, part.series) for part in self.walk()), strict=True)
         return Part(slice(0, sum(map(len, rows))), np.concatenate(rows), np.concatenate(series))
+
+    def keep_only(self, chosen: Array) -> None:
+        """Leave out all but some windows, given by their places. It is for a dataset of single series."""
+        self.whole = Part(slice(0, len(chosen)), self.whole.rows[chosen], self.whole.series[chosen])
+        self.count = len(chosen)
+
+    @cached_property
+    def ids(self) -> list[str]:
+        """A text for each window that names its series and its cutoff."""
+        return self._ids(slice(None))
+
+    def id_of(self, position: int) -> str:
+        """Return words that name one window."""
+        return self._ids(slice(position, position + 1))[0]
+
+    def _ids(self, places: slice) -> list[str]:
+        lasts = self.options.window.last_input(self.whole.rows[places])
+        cutoffs = np.strings.add(
+            "after ", time_text(self.rows["time"][lasts], self.rows.offsets(lasts), self.opened.step)
+        )
+        if not self.names:
+            return cutoffs.tolist()
+        return (np.array(self.names, object)[self.whole.series[places]] + " " + cutoffs.astype(object)).tolist()
 
     def tell_uncovered(self) -> None:
         """Give a notice if some rows of the split lie in none of its windows, which have no horizon."""

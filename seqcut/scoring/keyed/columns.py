@@ -10,6 +10,7 @@ from seqcut.messages.wording import listing, quote
 from seqcut.options.table import Names
 from seqcut.read.value import Column, Schema
 from seqcut.scoring.tasks.task import Task
+from seqcut.scoring.windows import WINDOW_ID
 from seqcut.table.reshape.roles import unfit
 
 _SERIES, _TIME = ("series", "unique_id", "item_id"), ("time", "ds", "timestamp")
@@ -41,6 +42,7 @@ class Meaning(NamedTuple):
     actual: str | None
     models: dict[str, ModelColumns]  # by name, which is empty for a model that its header does not name
     passed_over: list[str]
+    by_window: bool = False  # whether the one column of ``series`` holds the window ids of ``ds.contexts``
 
     @property
     def values(self) -> Names:
@@ -51,7 +53,8 @@ class Meaning(NamedTuple):
 
 def meaning_of(schema: Schema, task: Task) -> Meaning:
     """Return what a table's columns mean for a dataset. A table that lacks a key or has no model is refused."""
-    series, times = _series_columns(schema, task), [*_TIME, *task.options.time[:1]]
+    window = _window_column(schema, task)
+    series, times = window or _series_columns(schema, task), [*_TIME, *task.options.time[:1]]
     if not (time := _first(schema, times)):
         raise _lacking(schema, "the time", times)
     cutoff, column, actual = (_first(schema, names) for names in (["cutoff"], _COLUMN, _ACTUAL))
@@ -59,12 +62,14 @@ def meaning_of(schema: Schema, task: Task) -> Meaning:
     candidates, passed_over = _other_columns(
         schema, task, {*series, *_found(schema, _SERIES), time, cutoff, column, actual, *targets}
     )
+    if window:
+        cutoff = None  # The id says it.
     if candidates:
         if not column and len(task.columns) > 1:
             raise _lacking(schema, f"which of the {len(task.columns):,} targets a row is about", _COLUMN[:1])
         if not actual and targets and len(task.columns) == 1:
             actual = targets[0]
-        return Meaning(series, time, cutoff, column, actual, _models(candidates, schema), passed_over)
+        return Meaning(series, time, cutoff, column, actual, _models(candidates, schema), passed_over, bool(window))
     if actual and not targets and _found(schema, task.columns) == (actual,):  # The target itself is called y.
         targets, actual = [actual], None
     if len(targets) < len(task.columns):
@@ -73,7 +78,7 @@ def meaning_of(schema: Schema, task: Task) -> Meaning:
     # Darts, for one, writes its forecasts under the names of the targets.
     if len(targets) > 1:
         actual = None
-    return Meaning(series, time, cutoff, None, actual, {"": ModelColumns(targets)}, passed_over)
+    return Meaning(series, time, cutoff, None, actual, {"": ModelColumns(targets)}, passed_over, bool(window))
 
 
 def _found(schema: Schema, names: Iterable[str]) -> Names:
@@ -83,6 +88,15 @@ def _found(schema: Schema, names: Iterable[str]) -> Names:
 
 def _first(schema: Schema, names: Iterable[str]) -> str | None:
     return next(iter(_found(schema, names)), None)
+
+
+def _window_column(schema: Schema, task: Task) -> Names:
+    """Return the column that holds the ids of ``ds.contexts``, if there is one."""
+    for name in _found(schema, ("window", *_SERIES)):
+        first = schema.need(name).sample[0]
+        if WINDOW_ID.fullmatch(first) and first not in task.windows.names:
+            return (name,)
+    return ()
 
 
 def _series_columns(schema: Schema, task: Task) -> Names:

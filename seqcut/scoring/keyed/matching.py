@@ -66,14 +66,15 @@ class Matcher:
 
     def __init__(self, rows: KeyedRows, task: Task, on_the_wall: bool) -> None:
         self._rows, self._task, self._find = rows, task, RowFinder(task, on_the_wall)
-        self._series = rows.series.places(task.windows.names) if rows.series else None
+        known = task.windows.ids if rows.meaning.by_window else task.windows.names
+        self._series = rows.series.places(known) if rows.series else None
         self._columns = rows.column.places(task.columns) if rows.column else None
         self._width = len(task.columns) if rows.column else 1
         starts = task.windows.whole.rows
         self._first_predicted = starts + task.span.start
         # For each row of the dataset, 1 + the window that it names. Most of it is never touched, so it takes no memory.
         self._window_at = np.zeros(len(task.windows.rows["time"]) + 1, np.min_scalar_type(-len(starts) - 1))
-        if rows.cutoffs:
+        if rows.names_its_windows:
             naming = task.options.window.last_input(starts)[:, None]
         else:
             naming = self._predicted_rows()
@@ -109,10 +110,14 @@ class Matcher:
         series = np.zeros(block.stop - block.start, np.int64)
         if keyed.series and self._series is not None:
             series = self._series[keyed.series.codes[block]]
+        if keyed.meaning.by_window:
+            whole, is_known = self._task.windows.whole, series >= 0
+            named = np.where(is_known, self._task.options.window.last_input(whole.rows[series]), -1)
+            series = np.where(is_known, whole.series[series], -1)
         row = self._find(series, *keyed.times.of(block))
         if keyed.cutoffs:
             named = self._cutoff_rows(series, keyed.cutoffs.of(block))
-        else:
+        elif not keyed.meaning.by_window:
             named = row
         window = self._window_at[named].astype(np.int64) - 1
         ahead = row - self._first_predicted[window]
@@ -140,7 +145,7 @@ class Matcher:
         return SeqcutError(
             f"{self._rows.where(sources[cell])}: {cell_text(self._task, *where)} is also given in "
             f"{self._rows.where(rows[outdone[0]])} (doubled keys: {len(outdone):,})",
-            hint if self._rows.cutoffs else f'{hint}; if windows overlap, add the column "cutoff"',
+            hint if self._rows.names_its_windows else f'{hint}; if windows overlap, add the column "cutoff"',
         )
 
 

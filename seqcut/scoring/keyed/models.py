@@ -14,6 +14,7 @@ from seqcut.engine.executor import Executor
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.notices import notice
 from seqcut.messages.wording import counted, quote
+from seqcut.scoring import arrays
 from seqcut.scoring.keyed.columns import ModelColumns
 from seqcut.scoring.keyed.matching import Matcher, cell_text, needs_cutoffs, other_stride
 from seqcut.scoring.keyed.reading import read_table
@@ -42,7 +43,8 @@ def models_in(pieces: Sequence[Any], folds: Sequence[Task]) -> dict[str, list[Mo
                 raise
             rows = _with_forecasts_as_target(rows)
             sources = _matched_on_some_clock(rows, folds, executor)
-    _tell_unused(rows, sources, folds[0].windows.split)
+    _tell_unused(rows, sources, folds[0])
+    rows = _uncrossed(rows)
     return {
         name: [_model(rows, columns, fold, own) for fold, own in zip(folds, sources, strict=True)]
         for name, columns in rows.meaning.models.items()
@@ -62,16 +64,27 @@ def _with_forecasts_as_target(rows: KeyedRows) -> KeyedRows:
     return replace(rows, meaning=rows.meaning._replace(actual=None, models={"": ModelColumns([name])}))
 
 
-def _tell_unused(rows: KeyedRows, sources: list[Array], split: str) -> None:
+def _tell_unused(rows: KeyedRows, sources: list[Array], task: Task) -> None:
     """Count the rows that no window asks for. Refuse rows that several folds ask for, if they have no cutoffs."""
     used = np.zeros(len(rows) + 1, bool)  # The last entry takes the cells that have no row.
     for number, own in enumerate(sources):
-        if number and not rows.cutoffs and used[own[own >= 0]].any():
+        if number and not rows.names_its_windows and used[own[own >= 0]].any():
             raise needs_cutoffs(rows)
         for block in blocks(len(own), own[0].size):
             used[own[block]] = True
-    if extra := len(rows) - int(np.count_nonzero(used[:-1])):
-        notice(f"left out {counted(extra, 'row')} of {rows.name} that no window of {split} asks for")
+    extra = len(rows) - int(np.count_nonzero(used[:-1]))
+    if extra and not (rows.meaning.by_window and task.options.lead):  # A library forecasts the rows of a lead too.
+        notice(f"left out {counted(extra, 'row')} of {rows.name} that no window of {task.windows.split} asks for")
+
+
+def _uncrossed(rows: KeyedRows) -> KeyedRows:
+    """Return the table with each model's quantiles in order."""
+    values = dict(rows.values)
+    for model, columns in rows.meaning.models.items():
+        names = [columns.quantiles[level] for level in sorted(columns.quantiles)]
+        if names and arrays.cross([values[name] for name in names], f"{model} in {rows.name}" if model else rows.name):
+            values |= zip(names, np.sort([values[name] for name in names], axis=0), strict=True)
+    return replace(rows, values=values)
 
 
 def _matched_on_some_clock(rows: KeyedRows, folds: Sequence[Task], executor: Executor) -> list[Array]:
@@ -157,13 +170,17 @@ def _model(rows: KeyedRows, columns: ModelColumns, task: Task, sources: Array) -
     levels = tuple(sorted(columns.quantiles))
     names = columns.point or ([columns.quantiles[0.5]] if 0.5 in levels else [])
 
+    has_all = sources.min() >= 0
+
+    def given(columns: Sequence[str], actuals: Actuals) -> Array:
+        own = sources[actuals.part.place]
+        return _gathered(rows, columns, own) if has_all else np.where(own < 0, np.nan, _gathered(rows, columns, own))
+
     def point(actuals: Actuals) -> Array:
-        return _gathered(rows, names, sources[actuals.part.place])
+        return given(names, actuals)
 
     def quantiles(actuals: Actuals) -> Array:
-        return np.stack(
-            [rows.values[columns.quantiles[level]][sources[actuals.part.place]] for level in levels], axis=3
-        )
+        return np.stack([given([columns.quantiles[level]], actuals) for level in levels], axis=3)
 
     if not isinstance(task, QuantityTask):  # Labels are checked as those of an array are.
         predicted = task.arranged(np.nan_to_num(_gathered(rows, names, sources)), False, rows.name)

@@ -51,5 +51,10 @@ class KeyedRows:
     values: Mapping[str, Array]  # by the names of ``meaning.values``
     where: Callable[[int], str]  # gives the file and line of a row
 
+    @property
+    def names_its_windows(self) -> bool:
+        """Whether each row says which window it is from, by a cutoff or by an id."""
+        return bool(self.cutoffs) or self.meaning.by_window
+
     def __len__(self) -> int:
         return len(self.times.instants)

@@ -1,7 +1,10 @@
 """Which task a dataset poses."""
 
 from seqcut.load.opened import OpenedDataset
-from seqcut.messages.errors import SeqcutError
+from seqcut.messages.errors import SeqcutError, UsageError
+from seqcut.messages.wording import spelled
+from seqcut.scoring.groups import WITHIN_WINDOWS
+from seqcut.scoring.request import ScoreOptions
 from seqcut.scoring.tasks.classify import Classify
 from seqcut.scoring.tasks.forecast import Forecast
 from seqcut.scoring.tasks.impute import Impute
@@ -26,3 +29,13 @@ def task_of(opened: OpenedDataset, split: str, purpose: str) -> Task:
     if opened.manifest.facts.integer_label:
         return Classify(windows)
     return Regress(windows)
+
+
+def refuse_unused(task: Task, asked: ScoreOptions) -> None:
+    """Refuse an option that has no meaning for a task."""
+    names = ("quantiles", "samples", "threshold", "plot", "bands", "total", "weight_by")
+    given = [name for name in names if getattr(asked, name) is not None and getattr(asked, name) is not False]
+    unused = [spelled(name) for name in given if name not in task.flags]
+    unused += [f"--by {key}" for key in asked.keys if key in WITHIN_WINDOWS and key not in task.divided_by]
+    if unused:
+        raise UsageError(f"{unused[0]} has no use here, where predictions are ({task.axes})", f"drop {unused[0]}")

@@ -101,10 +101,7 @@ class Classify(Task):
         actuals = [fold.actuals(fold.windows.whole) for fold in folds]
         scored = np.concatenate([own.scored.reshape(-1) for own in actuals])
         actual = np.concatenate([own.values.reshape(-1) for own in actuals])[scored]
-        groups = {
-            by: np.concatenate([grouping.of(n, own.part) for n, own in enumerate(actuals)])[scored]
-            for by, grouping in groupings.items()
-        }
+        groups = {by: np.concatenate(grouping.numbers)[scored] for by, grouping in groupings.items()}
         predicted = {
             name: np.concatenate(
                 [model.point(own)[:, 0] for model, own in zip(each, actuals, strict=True) if model.point]
@@ -122,10 +119,6 @@ class Classify(Task):
             said = (self.classes[own.argmax(axis=1)] if own.shape[1] > 1 else own[:, 0]).astype(np.int64)
             chances = own if name in ranked and "auc_roc" in metrics else None
             tallies[name] = cases.Cases(partial(self._measure, actual, said, chances), groups)
-        if asked.plot:
-            from seqcut.scoring.tasks import plot
-
-            plot.confusions({name: tally.scores() for name, tally in tallies.items()}, asked.plot)
         return Tallied(tallies, metrics, {})
 
     def _measure(self, actual: Array, said: Array, chances: Array | None, chosen: Array | slice, groups: int) -> Scores:

@@ -9,9 +9,11 @@ import numpy as np
 
 from seqcut.arrays import Array
 from seqcut.engine import threads as running
+from seqcut.load.columns import DatasetRows
 from seqcut.messages.errors import SeqcutError, UsageError
+from seqcut.messages.hints import use
 from seqcut.messages.notices import notice
-from seqcut.messages.wording import counted
+from seqcut.messages.wording import counted, quote
 from seqcut.recipe.scaler import Units
 from seqcut.scoring import history, linear
 from seqcut.scoring.groups import Grouping
@@ -26,7 +28,7 @@ from seqcut.windows.views import OverhangingView
 class Forecast(QuantityTask):
     """Predictions are (windows, H, T). A baseline is shown the targets' inputs, as (windows, T, S)."""
 
-    flags, divided_by = ("quantiles", "plot"), ("step", "column")
+    flags, divided_by = ("quantiles", "samples", "plot", "bands", "total", "weight_by"), ("step", "column")
 
     def __init__(self, windows: ScoredWindows) -> None:
         super().__init__(windows)
@@ -169,14 +171,23 @@ class Forecast(QuantityTask):
 
         return of_windows
 
+    def weights(self, asked: ScoreOptions) -> Array | None:
+        if not asked.weight_by:
+            return None
+        column = DatasetRows(self.opened, "score").quantity(asked.weight_by, "--weight-by")
+        stops = self.opened.split_rows(self.windows.split)[0]
+        rows = stops[:, None] + np.arange(-self._window.horizon, 0)
+        cells = column.cells(rows.clip(0).ravel()).reshape(rows.shape)
+        weights = np.nansum(np.where(rows >= column.dataset.firsts[:, None], cells, 0), axis=1)
+        if (weights < 0).any() or not weights.any():
+            message = f"{quote(column.name)} is negative, or always 0, over the last rows before {self.windows.split}"
+            raise SeqcutError(message, use("give", "weight_by").then("a column such as the revenue"))
+        return weights
+
     def tallied(
         self, folds: Sequence[Any], models: dict[str, list[Model]], groupings: dict[str, Grouping], asked: ScoreOptions
     ) -> Tallied:
         found = super().tallied(folds, models, groupings, asked)
-        if asked.plot:
-            from seqcut.scoring.tasks import plot
-
-            plot.forecasts(folds[-1], {name: own[-1] for name, own in models.items()}, found.tallies, asked)
         if not (count := len(np.unique(np.concatenate([fold.unscalable for fold in folds])))):
             return found
         notice(

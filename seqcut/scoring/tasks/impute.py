@@ -17,7 +17,7 @@ class Impute(QuantityTask):
     A baseline is shown (windows, F, S), with NaN for all that was hidden or never observed.
     """
 
-    flags, divided_by = ("quantiles",), ("step", "column")
+    flags, divided_by = ("quantiles", "samples"), ("step", "column")
     metrics = tuple(name for name in errors.OF_POINTS if name not in errors.NEED_HISTORY)
 
     def __init__(self, windows: ScoredWindows) -> None:

@@ -108,7 +108,7 @@ class LabelRows(Classify):
         actual = np.concatenate([fold.windows.rows["labels"][fold.covered.rows] for fold in folds])
         groups = {
             by: np.concatenate(
-                [grouping.of(n, fold.windows.whole)[fold.covered.holder] for n, fold in enumerate(folds)]
+                [numbers[fold.covered.holder] for numbers, fold in zip(grouping.numbers, folds, strict=True)]
             )
             for by, grouping in groupings.items()
         }
@@ -139,12 +139,9 @@ class LabelRows(Classify):
         def measure(scores: Array, chosen: Array | slice, _: int) -> Scores:
             return cases.of_anomalies(anomalous[chosen], scores[chosen], threshold)
 
-        if asked.plot:
-            from seqcut.scoring.tasks import plot
-
-            plot.anomalies(anomalous, ranks, threshold, asked.plot)
         metrics = asked.chosen([*cases.OF_RANKS, *(() if threshold is None else cases.AT_A_THRESHOLD)])
-        return Tallied({name: cases.Cases(partial(measure, own), groups) for name, own in ranks.items()}, metrics, {})
+        tallies = {name: cases.Cases(partial(measure, own), groups) for name, own in ranks.items()}
+        return Tallied(tallies, metrics, {}, (anomalous, ranks))
 
     def _normal_class(self) -> int:
         """Return the place of the class that is no anomaly: the label 0, or else the commonest."""

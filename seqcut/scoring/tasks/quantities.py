@@ -1,6 +1,7 @@
 """What the tasks share that predict quantities: forecasting, imputation and regression."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -10,12 +11,12 @@ from seqcut.arrays import Array, Arrays
 from seqcut.engine import threads as running
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import add
-from seqcut.messages.notices import progress
+from seqcut.messages.notices import notice, progress
 from seqcut.recipe.scaler import Units, shortest_inverse
 from seqcut.scoring import errors
 from seqcut.scoring.errors import Sums, Truth
 from seqcut.scoring.groups import Grouping
-from seqcut.scoring.request import ScoreOptions
+from seqcut.scoring.request import Levels, ScoreOptions
 from seqcut.scoring.tasks.task import Actuals, Model, Tallied, Task
 from seqcut.scoring.windows import Part
 
@@ -66,24 +67,30 @@ class QuantityTask(Task):
         """Return the function that gives the last two fields of a ``Truth``, if the task has a history."""
         return None
 
+    def weights(self, asked: ScoreOptions) -> Array | None:
+        """Return the weight of each series' scaled errors, if they are to be weighed."""
+        return None
+
     def tallied(
         self, folds: Sequence[Any], models: dict[str, list[Model]], groupings: dict[str, Grouping], asked: ScoreOptions
     ) -> Tallied:
-        has_quantiles = any(own[0].levels for own in models.values())
-        metrics = asked.chosen([*self.metrics, *(errors.OF_QUANTILES if has_quantiles else ())])
-        sizes = {"column": len(self.columns)} | {by: len(grouping.names) for by, grouping in groupings.items()}
-        if asked.by == "step" or asked.plot:
-            sizes["step"] = self.length
-        computed = list(dict.fromkeys([*metrics, "mae"])) if asked.plot else metrics
-        sums = {name: Sums(computed, sizes) for name in models}
+        levels = [own[0].levels for own in models.values() if own[0].levels]
+        percents = sorted({percent for own in levels for percent in errors.intervals(own)}, key=float)
+        of_intervals = [f"{metric}_{percent}" for percent in percents for metric in ("coverage", "width")]
+        metrics = asked.chosen([*self.metrics, *(errors.OF_QUANTILES if levels else ()), *of_intervals])
+        # Lines are ranked and drawn by these, whatever is printed.
+        needed = [name for name in ("mae", "mase") if name in self.metrics and (asked.worst or asked.plot)]
+        computed, shared = list(dict.fromkeys(metrics + needed)), _shared_levels(levels)
+        sums = {name: Sums(computed, {by: own.shape for by, own in groupings.items()}) for name in models}
         for number, fold in enumerate(folds):
             own = {name: each[number] for name, each in models.items()}
-            if set(metrics) & set(errors.NEED_HISTORY):
+            if set(computed) & set(errors.NEED_HISTORY):
                 changes = fold.changes(asked)
             else:
                 changes = None
             before = [each.cells for each in sums.values()]
-            _Adding(fold, number, own, groupings, asked.scaled, changes).add_to(sums)
+            groups = {by: grouping.numbers[number] for by, grouping in groupings.items()}
+            _Adding(fold, own, groups, asked.scaled, changes, fold.weights(asked), shared).add_to(sums)
             if before == [each.cells for each in sums.values()]:
                 message = (
                     f"no cell of {asked.split} in {fold.opened.folder.name} can be scored, since none was observed"
@@ -92,6 +99,16 @@ class QuantityTask(Task):
         for name, found in sums.items():
             _check(name, found)
         return Tallied(sums, metrics, {})
+
+
+def _shared_levels(levels: list[Levels]) -> Levels:
+    """Return the levels that all models with quantiles have. Only on those do their scores compare."""
+    shared = tuple(sorted(set.intersection(*map(set, levels)))) if levels else ()
+    if len(set(levels)) > 1 and shared:
+        notice(f"wql, sql and coverage use the quantile levels that all models have: {', '.join(map(str, shared))}")
+    elif len(set(levels)) > 1:
+        notice("the models share no quantile level, so their wql, sql and coverage do not compare")
+    return shared
 
 
 def _check(name: str, found: Sums) -> None:
@@ -108,6 +125,14 @@ def original(scaled: Array, units: Units, stored: Any) -> Array:
     return values
 
 
+def in_original_units(model: Model, actuals: Actuals) -> Array:
+    """Return a model's point predictions for some windows, shaped as their actual values."""
+    if model.point is None:
+        raise SeqcutError("these predictions have quantiles, but no median", "add the level 0.5, or a point forecast")
+    predicted = converted(model.point(actuals), model.real, actuals, scaled=False).swapaxes(1, 2)
+    return np.broadcast_to(predicted, actuals.real.shape)
+
+
 def converted(predicted: Array, real: bool, actuals: Actuals, scaled: bool) -> Array:
     """Return (windows, rows, columns) as (windows, columns, rows), in original units or else ``scaled``."""
     if predicted.ndim == 4:
@@ -119,23 +144,20 @@ def converted(predicted: Array, real: bool, actuals: Actuals, scaled: bool) -> A
     return np.ascontiguousarray(predicted.swapaxes(1, 2), np.float64)
 
 
+@dataclass(frozen=True)
 class _Adding:
     """Adds up the errors of all models on one fold."""
 
-    def __init__(
-        self,
-        task: QuantityTask,
-        number: int,
-        models: dict[str, Model],
-        groupings: dict[str, Grouping],
-        scaled: bool,
-        changes: Callable[[Actuals], tuple[Array, Array]] | None,
-    ) -> None:
-        self._task, self._number, self._models = task, number, models
-        self._groupings, self._scaled, self._changes = groupings, scaled, changes
+    task: QuantityTask
+    models: dict[str, Model]
+    groups: Arrays  # for each grouping, the group of each window
+    scaled: bool
+    changes: Callable[[Actuals], tuple[Array, Array]] | None
+    weights: Array | None  # by series
+    shared_levels: Levels
 
     def add_to(self, sums: dict[str, Sums]) -> None:
-        windows = self._task.windows
+        windows = self.task.windows
         with running.threads(None) as executor:
             for stop, found in executor.map(partial(self._of_part, sums), windows.parts()):
                 progress("scoring", stop, windows.count)
@@ -143,18 +165,17 @@ class _Adding:
                     sums[name].add(more)
 
     def _of_part(self, sums: dict[str, Sums], part: Part) -> tuple[int, dict[str, dict[str, Arrays]]]:
-        actuals, found = self._task.actuals(part), {}
-        groups = {by: grouping.of(self._number, part) for by, grouping in self._groupings.items()}
-        unknown = np.zeros((len(part.rows), len(self._task.columns), 1))
+        actuals, found = self.task.actuals(part), {}
+        groups = {by: numbers[part.place] for by, numbers in self.groups.items()}
+        unknown = np.zeros((len(part.rows), len(self.task.columns), 1))
+        weight = 1 if self.weights is None else self.weights[part.series, None, None]
         with np.errstate(over="ignore", invalid="ignore"):
-            actual = converted(
-                actuals.values if self._scaled else actuals.real, not self._scaled, actuals, self._scaled
-            )
-            changes = self._changes(actuals) if self._changes else (unknown, unknown)
-            truth = Truth(actual, actuals.scored.swapaxes(1, 2), *changes)
-            for name, model in self._models.items():
+            actual = converted(actuals.values if self.scaled else actuals.real, not self.scaled, actuals, self.scaled)
+            per_absolute, per_squared = self.changes(actuals) if self.changes else (unknown, unknown)
+            truth = Truth(actual, actuals.scored.swapaxes(1, 2), per_absolute, per_squared, weight, self.shared_levels)
+            for name, model in self.models.items():
                 point, quantiles = (
-                    None if predict is None else converted(predict(actuals), model.real, actuals, self._scaled)
+                    None if predict is None else converted(predict(actuals), model.real, actuals, self.scaled)
                     for predict in (model.point, model.quantiles)
                 )
                 found[name] = sums[name].of_part(truth, groups, point, quantiles, model.levels)

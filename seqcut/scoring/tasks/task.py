@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from seqcut.arrays import Array
+from seqcut.arrays import Array, Arrays
 from seqcut.messages.errors import SeqcutError
 from seqcut.recipe.scaler import Units
 from seqcut.scoring.groups import Grouping
@@ -64,6 +64,7 @@ class Tallied(NamedTuple):
     tallies: Mapping[str, Tally]
     metrics: list[str]
     remarks: Scores  # further keys of every model's entry
+    anomalies: tuple[Array, Arrays] | None = None  # which rows are labelled as such, and each model's number for them
 
 
 class Task(ABC):
@@ -71,7 +72,7 @@ class Task(ABC):
 
     axes: str  # of its predictions, in words
     columns: list[str]  # that are predicted
-    flags: tuple[str, ...] = ()  # those of quantiles, threshold and plot that it has a use for
+    flags: tuple[str, ...] = ()  # those options that only some tasks have, and that it has a use for
     divided_by: tuple[str, ...] = ()  # those of step and column that --by may name
 
     def __init__(self, windows: ScoredWindows) -> None:

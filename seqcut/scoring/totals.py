@@ -1,0 +1,147 @@
+"""``--total``: the series added up before any error is taken.
+
+The totals become a dataset of their own, in memory. So their baselines and scales are found as any dataset's are.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from seqcut.arrays import Array, owner
+from seqcut.files.names import MARK
+from seqcut.load.columns import DatasetRows
+from seqcut.load.long_table import Listing
+from seqcut.load.opened import OpenedDataset
+from seqcut.make.split import split_in_memory
+from seqcut.messages.errors import SeqcutError, UsageError
+from seqcut.messages.hints import drop
+from seqcut.messages.notices import captured, notice, offering
+from seqcut.messages.wording import counted, quote
+from seqcut.options import phrases
+from seqcut.scoring.groups import facts_of_series, lasting_columns
+from seqcut.scoring.request import ScoreOptions, names_in
+from seqcut.scoring.tasks.forecast import Forecast
+from seqcut.scoring.tasks.quantities import in_original_units
+from seqcut.scoring.tasks.task import Model, Task
+from seqcut.scoring.windows import ScoredWindows
+from seqcut.table.roles import id_cells
+from seqcut.table.sentinels import CODES
+
+_SERIES, _TIME, _SPLIT = (f"{MARK}{name}" for name in ("series", "time", "split"))
+
+
+def totals_of(task: Task, models: dict[str, Model], asked: ScoreOptions) -> tuple[Task, dict[str, Model]]:
+    """Return the task of forecasting the totals, and each model's forecasts added up."""
+    if with_quantiles := [name for name, model in models.items() if model.levels]:
+        message = f"{quote(with_quantiles[0])} has quantiles, which cannot be added up"
+        raise UsageError(message, "give its point forecasts alone", drop("total"))
+    if asked.scaled or task.options.deals or task.options.versioned:
+        message = "--total needs original units, borders in time, and values that are not revised"
+        raise UsageError(message, drop("scaled") if asked.scaled else drop("total"))
+    rows = _rows(task, asked)
+    keys = _keys(task, asked)
+    total = Forecast(ScoredWindows(_dataset(task, rows, keys, asked), asked.split, "--total"))
+    places = _complete_windows(task, total, rows, keys)
+    return total, {name: _added_up(task, model, places, total.windows.count) for name, model in models.items()}
+
+
+def _keys(task: Task, asked: ScoreOptions) -> dict[str, Array]:
+    """Return, for each column of ``--total``, what it says of each series."""
+    names = names_in(asked.total)
+    if names == ("all",):
+        return {}
+    keys = {name: np.array(facts_of_series(task.opened, name), str) for name in names}
+    if unknown := [name for name, facts in keys.items() if not len(facts)]:
+        choices = ", ".join(["all", *map(quote, lasting_columns(task.opened))])
+        raise UsageError(f"--total cannot be {quote(unknown[0])}", f"give one of {choices}, or a column of --static")
+    return keys
+
+
+def _rows(task: Task, asked: ScoreOptions) -> Any:
+    """Return the rows up to the end of the scored split, with the columns to add up and their series' numbers."""
+    import pandas as pd
+
+    dataset = DatasetRows(task.opened, "--total")
+    count, names = len(dataset.rows["time"]), [*task.columns, *filter(None, [asked.weight_by])]
+    numbers = np.arange(count)
+    series = owner(dataset.firsts, numbers)
+    split = np.zeros(count, np.int64)
+    for name in {"val", "test"}.intersection(dataset.spans):
+        split += numbers >= dataset.spans[name][0][series]
+    columns = (dataset.quantity(name, "--weight-by") for name in names)
+    cells = {column.name: column.cells(slice(0, count)) for column in columns}
+    time = Listing(task.opened, lambda: iter([{"time": numbers}]), {}, ("time",)).frame()["time"]
+    rows = pd.DataFrame(cells | {_SERIES: series, _TIME: time, _SPLIT: split})
+    return rows[numbers < dataset.spans[asked.split][1][series]]
+
+
+def _dataset(task: Task, rows: Any, keys: dict[str, Array], asked: ScoreOptions) -> OpenedDataset:
+    """Return the totals as a dataset that has a window at every cutoff. A sum that lacks a reading is missing."""
+    options, columns = task.options, [name for name in rows if not name.startswith(MARK)]
+    groups = rows.assign(**{name: facts[rows[_SERIES]] for name, facts in keys.items()}).groupby([*keys, _TIME])
+    sums = groups[columns].sum().where(groups[columns].count().eq(groups.size(), axis=0))
+    later = [name for name in ("val", "test") if name in task.opened.manifest.splits]
+    sums[_SPLIT] = np.array(["train", *later])[groups[_SPLIT].max()]
+    given: dict[str, Any] = {f"{name}_where": f"{_SPLIT}={name}" for name in later if (sums[_SPLIT] == name).any()}
+    if "train" not in task.opened.manifest.splits:
+        given = {"split": "0,0,1"}
+    given |= {
+        "id": list(keys) or "none",
+        "time": _TIME,
+        "split_by": "each",
+        "features": columns,
+        "target": task.columns,
+    }
+    window = {name: getattr(options, name) for name in ("steps", "predict", "lead", "min_steps")}
+    window |= {"eval_stride": 1, "mode": "sliding", "season": task.opened.season, "marks": "none", "dtype": "float64"}
+    cleaning: dict[str, Any] = {
+        "gaps": "ignore" if options.gaps == "ignore" else "break",
+        "missing": "keep",
+        "scale_by": "series" if keys else "all",
+    }
+    cleaning |= {"delay": [text for text in options.delay if phrases.delay(text)[0] in columns], "not_na": CODES}
+    with captured(), offering((), "score without --total"):
+        return split_in_memory(sums.reset_index(), {"split": "1"} | given | window | cleaning)
+
+
+def _complete_windows(task: Task, total: Task, rows: Any, keys: dict[str, Array]) -> Array:
+    """Keep those windows of the totals for which every series with a row in the horizon has a window.
+
+    Return, for each window of a series, the place of its total's among those, or -1.
+    """
+    import pandas as pd
+
+    own, whole, span = task.windows.whole, total.windows.whole, np.arange(task.span.start, task.span.stop)
+    names = total.windows.names or [""]
+    numbers = {tuple(id_cells(name, len(keys))) if keys else (): number for number, name in enumerate(names)}
+    facts = zip(*keys.values(), strict=True) if keys else [()] * max(len(task.windows.names), 1)
+    total_of = np.array([numbers.get(fact, -1) for fact in facts])
+
+    def places_among(series: Array, times: Array, wanted_series: Array, wanted_times: Array) -> Array:
+        return pd.MultiIndex.from_arrays([series, times]).get_indexer(
+            pd.MultiIndex.from_arrays([wanted_series, wanted_times])
+        )
+
+    places = places_among(whole.series, total.windows.cutoffs(whole), total_of[own.series], task.windows.cutoffs(own))
+    time = total.windows.rows["time"][:]
+    series = owner(np.ascontiguousarray(total.windows.index.series.first_row), np.arange(len(time)))
+    members = places_among(series, time, total_of[rows[_SERIES]], task.windows.rows["time"][:][rows.index])
+    present = np.bincount(members[members >= 0], minlength=len(time))[whole.rows[:, None] + span]
+    forecast = np.bincount(places[places >= 0], minlength=len(whole.rows))
+    (complete,) = (present == forecast[:, None]).all(axis=1).nonzero()
+    if not len(complete):
+        message = "at no cutoff do all series of a total have a window"
+        raise SeqcutError(message, "recut with --eval-stride 1, or with --min-steps for series that begin late")
+    if lacking := int(np.count_nonzero(forecast)) - len(complete):
+        notice(f"left out {counted(lacking, 'window')} of totals, in which some series have rows but no forecast")
+    total.windows.keep_only(complete)
+    renumbered = np.full(len(forecast) + 1, -1)
+    renumbered[complete] = np.arange(len(complete))
+    return renumbered[places]
+
+
+def _added_up(task: Task, model: Model, places: Array, count: int) -> Model:
+    sums = np.zeros((count + 1, task.length, len(task.columns)))  # The last takes the windows that are left out.
+    for part in task.windows.parts():
+        np.add.at(sums, places[part.place], in_original_units(model, task.actuals(part)))
+    return Model(lambda actuals: sums[actuals.part.place], real=True)
