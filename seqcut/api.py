@@ -6,14 +6,15 @@ import copy
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from os import PathLike, fspath
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 from seqcut import keywords
 from seqcut.messages.errors import SeqcutError, UsageError, import_extra
 
 if TYPE_CHECKING:
     from seqcut.arrays import Array, Arrays
-    from seqcut.load.batches import Batches, WindowList
+    from seqcut.keywords import InverseKeywords, ReadingKeywords, ScoreKeywords
+    from seqcut.load.batches import Batches, Transform, WindowList
     from seqcut.load.opened import OpenedDataset, Servable
     from seqcut.load.units import FittedScaler
 
@@ -83,31 +84,19 @@ def score(
     predictions: Any = None,
     split: str = "test",
     *,
-    season: int | None = None,
-    time_major: bool | None = None,
-    units: str | None = None,
-    by: str | None = None,
-    quantiles: Sequence[float] | str | None = None,
-    plot: str | PathLike[str] | None = None,
-    against: str | None = None,
-    metrics: Sequence[str] | str | None = None,
-    scaled: bool = False,
-    threshold: float | None = None,
     to: str | None = None,
+    **options: Unpack[ScoreKeywords],
 ) -> Any:
     """Return what ``Dataset.score`` does, pooled over the windows of several datasets, such as folds.
 
     The rows of a table find their fold by their keys. A model's arrays come as a list with one for each dataset.
     """
+    from seqcut.charts.scores import scored_and_drawn
     from seqcut.scoring.request import ScoreOptions
-    from seqcut.scoring.score import score
     from seqcut.scoring.tables import writer
 
-    drawn = None if plot is None else fspath(plot)
-    asked = ScoreOptions(split, season, time_major, units, by, quantiles, drawn, against, metrics, scaled, threshold)
-    every = _all_opened(datasets)
     write = writer(to) if to else None
-    found = score(every, predictions, asked)
+    found = scored_and_drawn(_all_opened(datasets), predictions, ScoreOptions.of(split, options))
     return write(found) if write else found.report
 
 
@@ -136,14 +125,18 @@ class _Served:
         start_batch: int = 0,
         batch_size: int | None = None,
         time_major: bool = False,
+        *,
+        transform: Transform | None = None,
     ) -> Batches:
         """Return a sized iterable of dicts of arrays, such as ``x`` (batch, steps, features).
 
-        They are safe to modify.
+        They are safe to modify. ``transform(batch, rng)`` may change each, with a generator that is the batch's own.
         """
         from seqcut.load.batches import Batches
 
-        return Batches(self._opened, split, epoch, rank, world_size, start_batch, batch_size, time_major)
+        return Batches(
+            self._opened, split, epoch, rank, world_size, start_batch, batch_size, time_major, transform=transform
+        )
 
     def dataloader(
         self,
@@ -153,6 +146,7 @@ class _Served:
         epoch: int = 0,
         batch_size: int | None = None,
         time_major: bool = False,
+        transform: Transform | None = None,
         **kwargs: Any,
     ) -> Any:
         """Return a torch ``DataLoader`` of dicts, or tuples of ``keys``, that moves to the next epoch after each full
@@ -170,7 +164,7 @@ class _Served:
                 "drop it: --shuffle and --drop-last set the order when the dataset is made, and ranks need no sampler"
             )
             raise UsageError(f"ds.dataloader takes no {settled[0]}", hint)
-        return Loader(EpochWindows(self._opened, split, keys, epoch, batch_size, time_major), **kwargs)
+        return Loader(EpochWindows(self._opened, split, keys, epoch, batch_size, time_major, transform), **kwargs)
 
 
 class Mix(_Served):
@@ -192,6 +186,11 @@ class Dataset(_Served):
         splits = self._opened.manifest.splits
         counts = ", ".join(f"{name} {about.epochs[0].windows:,}" for name, about in splits.items())
         return f"<seqcut.Dataset {self.path}: {f'{counts} windows' if splits else 'a recipe'}>"
+
+    def _repr_html_(self) -> str:
+        from seqcut.report.page import summary
+
+        return summary(self._opened)
 
     @property
     def path(self) -> str:
@@ -282,22 +281,15 @@ class Dataset(_Served):
 
         export(self._opened, fspath(path), force)
 
-    def to_frame(
-        self,
-        predictions: Any,
-        split: str = "test",
-        *,
-        time_major: bool | None = None,
-        quantiles: Sequence[float] | str | None = None,
-        units: str | None = None,
-    ) -> Any:
+    def to_frame(self, predictions: Any, split: str = "test", **options: Unpack[InverseKeywords]) -> Any:
         """Return what ``seqcut inverse`` prints, as a pandas DataFrame.
 
-        ``predictions`` is (n, H, T), or a ``.npy`` file.
+        ``predictions`` is one model's, as for ``score``, or the name of a baseline.
         """
         from seqcut.scoring.inverse import inverse
+        from seqcut.scoring.request import ScoreOptions
 
-        return inverse(self._opened, predictions, split, time_major, quantiles, units).frame()
+        return inverse(self._opened, predictions, ScoreOptions.of(split, options)).frame()
 
     def rows(self, split: str | Sequence[str] | None = None, *, as_of: Any = None) -> Any:
         """Return the cleaned rows in original units, as a pandas DataFrame with ``series``, ``time`` and ``split``.
@@ -305,53 +297,54 @@ class Dataset(_Served):
         Where values are revised or late, train comes as it was known at its end. Other rows need ``as_of``: a time, or
         "latest".
         """
-        from seqcut.inspection.rows import rows_of
+        from seqcut.scoring.rows import rows_of
 
         return rows_of(self._opened, split, as_of).frame()
 
     def cutoffs(self, split: str = "test") -> Any:
         """Return a pandas DataFrame with each window's ``series`` and ``cutoff``, the time of its last input."""
-        from seqcut.inspection.rows import cutoffs_of
+        from seqcut.scoring.rows import cutoffs_of
 
         return cutoffs_of(self._opened, split).frame()
 
     def score(
-        self,
-        predictions: Any = None,
-        split: str = "test",
-        *,
-        season: int | None = None,
-        time_major: bool | None = None,
-        units: str | None = None,
-        by: str | None = None,
-        quantiles: Sequence[float] | str | None = None,
-        plot: str | PathLike[str] | None = None,
-        against: str | None = None,
-        metrics: Sequence[str] | str | None = None,
-        scaled: bool = False,
-        threshold: float | None = None,
-        to: str | None = None,
+        self, predictions: Any = None, split: str = "test", *, to: str | None = None, **options: Unpack[ScoreKeywords]
     ) -> Any:
-        """Return what ``seqcut score --json`` prints or, with ``to``, the table as text.
+        """Return what ``seqcut score --json`` prints or, with ``to``, the table as text or as a ``"frame"``.
 
         ``predictions`` is an array, a data frame or a path; a list of paths or frames; or a dict of any by name.
         """
-        return score(
-            self,
-            predictions,
-            split,
-            season=season,
-            time_major=time_major,
-            units=units,
-            by=by,
-            quantiles=quantiles,
-            plot=plot,
-            against=against,
-            metrics=metrics,
-            scaled=scaled,
-            threshold=threshold,
-            to=to,
-        )
+        return score(self, predictions, split, to=to, **options)
+
+    def calibrate(
+        self, predictions: Any, levels: Sequence[float] | float = (80, 95), **options: Unpack[ReadingKeywords]
+    ) -> dict[str, Any]:
+        """Return conformal intervals for ``bands=``, from a point forecaster's ``predictions`` for val."""
+        from seqcut.scoring.bands import calibrate
+        from seqcut.scoring.request import ScoreOptions
+
+        return calibrate(self._opened, predictions, levels, ScoreOptions.of("val", options))
+
+    def report(
+        self, path: str | PathLike[str], predictions: Any = None, split: str = "test", **options: Unpack[ScoreKeywords]
+    ) -> None:
+        """Write one HTML page about the windows, and about any ``predictions``, which are given as to ``score``."""
+        from seqcut.report.page import write_report
+        from seqcut.scoring.request import ScoreOptions
+
+        write_report([self._opened], predictions, ScoreOptions.of(split, options), fspath(path))
+
+    def plot(self, series: str | None = None, column: str | None = None) -> Any:
+        """Return a matplotlib figure of one column of one series, with its splits, gaps and windows."""
+        from seqcut.charts.dataset import figure_of
+
+        return figure_of(self._opened, series, column)
+
+    def contexts(self, split: str = "test") -> tuple[Any, Any]:
+        """Return ``past`` and ``future``: each window as a series of a long table, as it was known at its moment."""
+        from seqcut.scoring.contexts import contexts
+
+        return contexts(self._opened, split)
 
     def verify(self, deep: bool = False) -> dict[str, Any]:
         """Return what ``seqcut verify --json`` prints. A damaged dataset raises nothing: ``ok`` is false."""

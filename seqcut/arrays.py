@@ -90,3 +90,8 @@ def bisect(values: Array, low: Array, high: Array, wanted: Array | int) -> Array
 def sample(rows: int, most: int) -> Array:
     """Return at most ``most`` evenly spaced row numbers."""
     return np.linspace(0, rows - 1, min(rows, most)).astype(np.int64)
+
+
+def first_series_rows(firsts: Array, rows: int) -> int:
+    """Return where the first series that has rows stops, given the first row of each."""
+    return int(firsts[firsts > firsts[0]].min(initial=rows))

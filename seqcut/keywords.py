@@ -1,8 +1,9 @@
 """The signatures that type checkers and editors see for the calls that take the flags of ``split``."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+from os import PathLike
+from typing import TYPE_CHECKING, Any, ParamSpec, TypedDict, TypeVar
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -48,3 +49,33 @@ else:
 def taking(signature: Callable[Parameters, object]) -> Callable[[Callable[..., Result]], Callable[Parameters, Result]]:
     """Give a function the parameters of one of these classes. At run time it changes nothing."""
     return lambda function: function
+
+
+class ReadingKeywords(TypedDict, total=False):
+    """How predictions are to be read."""
+
+    season: int | None
+    time_major: bool | None
+    units: str | None
+    quantiles: Sequence[float] | str | None
+    samples: bool
+
+
+class InverseKeywords(ReadingKeywords, total=False):
+    """The flags of ``seqcut inverse``."""
+
+    bands: Mapping[str, Any] | str | PathLike[str] | None
+
+
+class ScoreKeywords(InverseKeywords, total=False):
+    """The flags of ``seqcut score``."""
+
+    metrics: Sequence[str] | str | None
+    scaled: bool
+    by: Sequence[str] | str | None
+    worst: int | None
+    total: Sequence[str] | str | None
+    weight_by: str | None
+    against: str | None
+    threshold: float | None
+    plot: str | PathLike[str] | None

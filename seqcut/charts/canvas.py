@@ -1,46 +1,127 @@
-"""What the pictures of ``inspect`` and ``score`` share."""
+"""What all charts share: their colours and axes, and becoming a file or a part of a page."""
 
+import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
+import numpy as np
+
+from seqcut.arrays import Array
 from seqcut.files.local_file import replacing
-from seqcut.messages.errors import UsageError, import_extra, refusing_os_errors
+from seqcut.load.opened import OpenedDataset
+from seqcut.messages.errors import UsageError, refusing_os_errors
 from seqcut.messages.notices import notice
 from seqcut.messages.wording import visible
+from seqcut.time.step import COUNT, Step, wall_clock
+
+# Okabe and Ito's colours, which the colour-blind can tell apart.
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY = (
+    "#0072b2",
+    "#e69f00",
+    "#009e73",
+    "#d55e00",
+    "#cc79a7",
+    "#56b4e9",
+    "#777777",
+)
+SHADE = "#dddddd"
+_STYLE = {
+    "text.parse_math": False,  # Names from the data are text, even between dollar signs.
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlelocation": "left",
+    "axes.formatter.useoffset": False,
+    "font.size": 9,
+    "date.converter": "concise",
+    "legend.frameon": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "seqcut",
+}
 
 
 @contextmanager
-def saved_figure(path: str) -> Iterator[Any]:
-    """Yield a matplotlib figure, which is saved whole once it has been drawn."""
-    matplotlib = import_extra("matplotlib", "plot")
+def new_figure(size: tuple[float, float] = (10, 7), layout: Any = "constrained") -> Iterator[Any]:
+    """Yield a matplotlib figure of so many inches. Control characters in its texts are spelled out afterwards."""
+    import matplotlib
     from matplotlib.figure import Figure
+    from matplotlib.text import Text
 
+    with matplotlib.rc_context(_STYLE):
+        figure = Figure(figsize=size, layout=layout)
+        yield figure
+        for text in figure.findobj(Text):
+            text.set_text("\n".join(map(visible, text.get_text().split("\n"))))
+
+
+def check_path(path: str) -> str:
+    """Return the format that the name of a picture asks for."""
     kind = Path(path).suffix[1:].lower()
     if kind not in ("png", "svg", "pdf"):
         raise UsageError(f"--plot cannot write {path}", "end its name with .png, .svg or .pdf")
-    # Names from the data are text, even between dollar signs.
-    style = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "font.size": 9}
-    with matplotlib.rc_context(style):
-        figure = Figure(figsize=(10, 7), layout="constrained")
-        yield figure
-        with (
-            refusing_os_errors(f"write {path}", "give --plot a path that you can write to"),
-            replacing(Path(path)) as file,
-        ):
-            _save(figure, file, kind)
+    return kind
 
 
-def _save(figure: Any, file: BinaryIO, kind: str) -> None:
-    """Save a figure with its control characters spelled out. Letters that the font lacks bring one notice."""
-    from matplotlib.text import Text
-
-    for text in figure.findobj(Text):
-        text.set_text("\n".join(map(visible, text.get_text().split("\n"))))
-    with warnings.catch_warnings(record=True) as caught:
+def save(figure: Any, path: str) -> None:
+    """Write a figure, whole or not at all. Letters that the font lacks bring one notice."""
+    kind = check_path(path)
+    with (
+        refusing_os_errors(f"write {path}", "give --plot a path that you can write to"),
+        replacing(Path(path)) as file,
+        warnings.catch_warnings(record=True) as caught,
+    ):
         warnings.filterwarnings("always", "Glyph ")
         figure.savefig(file, format=kind, dpi=110)
     if any(str(each.message).startswith("Glyph ") for each in caught):
         notice("the font lacks some letters of the names, which are drawn as boxes", "set font.family in matplotlibrc")
+
+
+def as_svg(figure: Any) -> str:
+    """Return a figure as an SVG element. Its texts stay text, which the browser sets in its own fonts."""
+    import matplotlib
+
+    text = io.StringIO()
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph ")
+        figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    return "<svg" + text.getvalue().partition("<svg")[2]
+
+
+def on_the_axis(wall: Array, step: Step) -> Array:
+    """Return times on the wall clock as an axis takes them: as dates, or as the numbers of a counter."""
+    if step.unit == "count":
+        return wall / COUNT
+    return wall.view("datetime64[us]")
+
+
+def times_of(opened: OpenedDataset, rows: Array) -> Array:
+    """Return the times of some rows as an axis takes them."""
+    stored = opened.rows("a chart")
+    return on_the_axis(wall_clock(stored["time"][rows], stored.offsets(rows)), opened.step)
+
+
+def few_ticks(axes: Any, step: Step) -> None:
+    """Give an axis of times so few labels that they fit a narrow chart."""
+    from matplotlib import dates
+
+    if step.unit != "count":
+        locator = dates.AutoDateLocator(minticks=2, maxticks=6)
+        axes.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))
+
+
+def peaks(values: Array, most: int) -> Array:
+    """Return at most so many places of a long series, among them the lowest and the highest of each stretch."""
+    if len(values) <= most:
+        return np.arange(len(values))
+    width = -(-len(values) // (most // 2))
+    stretches = np.pad(values, (0, -len(values) % width), constant_values=np.nan).reshape(-1, width)
+    holes = np.isnan(stretches)
+    ends = np.where(holes, np.inf, stretches).argmin(axis=1), np.where(holes, -np.inf, stretches).argmax(axis=1)
+    return np.unique(np.stack(ends) + np.arange(len(stretches)) * width)
+
+
+def shortened(name: object, most: int = 28) -> str:
+    """Return a name that fits a label."""
+    return str(name) if len(str(name)) <= most else f"{str(name)[: most - 1]}…"

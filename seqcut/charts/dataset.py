@@ -1,24 +1,36 @@
-"""``inspect --plot``: one series with its splits and gaps, sample windows, and how windows tile the rows."""
+"""Charts of a dataset: one series with its splits and gaps, sample windows, and how windows tile the rows."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from seqcut.arrays import Array, changes, owner, sample
-from seqcut.inspection.check.findings import DatasetRows
-from seqcut.inspection.profile import first_series_rows
+from seqcut.arrays import Array, blocks, changes, first_series_rows, owner
+from seqcut.charts.canvas import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    PURPLE,
+    RED,
+    SHADE,
+    SKY,
+    few_ticks,
+    new_figure,
+    peaks,
+    save,
+    shortened,
+    times_of,
+)
+from seqcut.load.columns import DatasetRows
 from seqcut.load.opened import OpenedDataset
 from seqcut.messages.errors import UsageError
 from seqcut.messages.wording import listing, quote, suggestion
-from seqcut.scoring.pictures import saved_figure
-from seqcut.time.step import COUNT, wall_clock
 from seqcut.windows.planner import Planner
 
-_SPLIT_COLOURS = {"train": "#3b75af", "val": "#e39a2d", "test": "#519e3e"}
-_INPUT, _FORECAST, _GAP = "#3b75af", "#d1495b", "#d9d9d9"
-_LABEL_COLOURS = ("#d1495b", "#8d69b8", "#17becf", "#84584e")
-_DRAWN_ROWS, _DRAWN_GAPS, _TILED_WINDOWS, _EPOCHS = 20_000, 500, 8, 3
+SPLIT_COLOURS = {"train": BLUE, "val": ORANGE, "test": GREEN}
+_INPUT, _FORECAST, _LABEL_COLOURS = BLUE, RED, (RED, PURPLE, SKY, GREY)
+_DRAWN_ROWS, _DRAWN_GAPS, _TILED_WINDOWS, _EPOCHS = 2000, 200, 8, 3
 
 
 class PlotOptions(NamedTuple):
@@ -29,14 +41,25 @@ class PlotOptions(NamedTuple):
     series: str | None = None
 
 
-def draw(opened: OpenedDataset, asked: PlotOptions) -> None:
-    """Save the picture of a dataset."""
-    picture = _Picture(opened, asked)
-    with saved_figure(asked.path) as figure:
+def figure_of(opened: OpenedDataset, series: str | None, column: str | None) -> Any:
+    """Return the picture of a dataset as a matplotlib figure."""
+    picture, splits = Picture(opened, series, column), list(opened.manifest.splits)
+    with new_figure() as figure:
         axes = figure.subplot_mosaic("sss;abc;ttt", height_ratios=[1.1, 0.8, 1.1])
         picture.series(axes["s"])
-        picture.windows([axes[key] for key in "abc"])
+        axes["s"].set_title(picture.title)
+        for handle in axes["s"].legend(ncols=8, loc="lower right", bbox_to_anchor=(1, 0.97)).get_lines():
+            handle.set_linewidth(3)
+        for place, key in enumerate("abc"):
+            axes[key].set_title(picture.window(axes[key], splits[place % len(splits)], (place + 1) / 4))
+        axes["a"].legend()
         picture.tiling(axes["t"])
+    return figure
+
+
+def draw(opened: OpenedDataset, asked: PlotOptions) -> None:
+    """Save the picture of a dataset."""
+    save(figure_of(opened, asked.series, asked.column), asked.path)
 
 
 def _named(name: str, names: list[str], kind: str) -> str:
@@ -50,47 +73,52 @@ def _named(name: str, names: list[str], kind: str) -> str:
     raise UsageError(f"the dataset has no {kind} {quote(name)}", hint)
 
 
-class _Picture:
-    def __init__(self, opened: OpenedDataset, asked: PlotOptions) -> None:
+class Picture:
+    """One column of one series. The defaults are the first target, and the first series that has a window."""
+
+    def __init__(self, opened: OpenedDataset, series: str | None = None, column: str | None = None) -> None:
         self._opened, self._options, self._rows = opened, opened.options, opened.rows("--plot")
         self._index, self._ids = opened.planner("--plot").index, opened.manifest.ids
-        columns = {column.name: column for column in DatasetRows(opened).columns()}
+        columns = {each.name: each for each in DatasetRows(opened).columns()}
         first = (opened.manifest.columns.targets or opened.manifest.columns.features)[0]
-        self._column = columns[_named(asked.column or first, list(columns), "column")]
+        self._column = columns[_named(column or first, list(columns), "column")]
         self._number = self._index.runs.series[0]
-        if asked.series is not None:
-            self._number = self._ids.index(_named(asked.series, self._ids, "series"))
+        if series is not None:
+            self._number = self._ids.index(_named(str(series), self._ids, "series"))
         if self._number not in self._index.runs.series:
-            raise UsageError(f"the series {quote(asked.series)} has no window to draw", "choose another --series")
+            raise UsageError(f"the series {quote(series)} has no window to draw", "choose another --series")
+        self.shades: dict[str, str] = {}  # the colour of each kind of stretch that has been shaded
+        self.title = self._column.name + (f" of series {self._ids[self._number]}" if self._ids else "")
 
     def _values(self, rows: Array) -> Array:
         return self._column.cells(rows)
 
     def _times(self, rows: Array) -> Array:
-        wall = wall_clock(self._rows["time"][rows], self._rows.offsets(rows))
-        if self._opened.step.unit == "count":
-            return wall / COUNT
-        return wall.view("datetime64[us]")
+        return times_of(self._opened, rows)
 
     def series(self, axes: Any) -> None:
+        """Draw the column over time, in the colours of the splits."""
         index, number = self._index, self._number
         first = index.series.first_row[number]
         count = first_series_rows(index.series.first_row[number:], len(self._rows["time"])) - first
         _, firsts, sizes, ticks = index.runs.where(index.runs.series == number)
         edges = np.concatenate([firsts[:_DRAWN_GAPS], (firsts + sizes - 1)[:_DRAWN_GAPS]])
-        rows = np.union1d(first + sample(count, _DRAWN_ROWS), edges)
+        parts = [slice(first + part.start, first + part.stop) for part in blocks(count)]
+        thinned = [part.start + peaks(self._column.cells(part), max(_DRAWN_ROWS // len(parts), 2)) for part in parts]
+        rows = np.union1d(np.concatenate(thinned), edges)
         run = np.maximum(owner(firsts, rows), 0)
         tick, values = ticks[run] + rows - firsts[run], self._values(rows)
         values[(rows < firsts[run]) | (rows >= firsts[run] + sizes[run])] = np.nan
         breaks = np.flatnonzero(np.diff(run)) + 1
+        axes.plot(self._times(rows[[0, -1]]), [np.nan] * 2)  # The axis spans the series, also where no split does.
         for split in self._opened.manifest.splits:
             low, high = (edge[index.series.timeline[number]] for edge in index.timelines.span(split))
             line = np.insert(np.where((tick >= low) & (tick < high), values, np.nan), breaks, np.nan)
             axes.plot(
                 self._times(np.insert(rows, breaks, rows[breaks])),
                 line,
-                lw=0.5,
-                c=_SPLIT_COLOURS[split],
+                lw=0.5 if count > 500 else 1,
+                c=SPLIT_COLOURS[split],
                 label=split,
             )
         ends, resumes = (
@@ -98,12 +126,11 @@ class _Picture:
             self._times(firsts[1:][:_DRAWN_GAPS]),
         )
         for place, (end, resume) in enumerate(zip(ends, resumes, strict=True)):
-            axes.axvspan(end, resume, color=_GAP, zorder=0, label=None if place else "gap or missing")
+            axes.axvspan(end, resume, color=SHADE, zorder=0, label=None if place else "gap or missing")
+            self.shades["gap or missing"] = SHADE
         if self._opened.manifest.facts.integer_label:
             self._shade_labels(axes, first, count)
-        axes.set_title(self._column.name + (f" of series {self._ids[number]}" if self._ids else ""), loc="left")
-        for handle in axes.legend(ncols=8, frameon=False, loc="lower right", bbox_to_anchor=(1, 0.97)).get_lines():
-            handle.set_linewidth(3)
+        axes.set_ylabel(shortened(self._column.name))
 
     def _shade_labels(self, axes: Any, first: int, count: int) -> None:
         """Shade the rows of each class but the commonest."""
@@ -116,36 +143,30 @@ class _Picture:
                 continue
             own = np.flatnonzero(labels[firsts] == label)[:_DRAWN_GAPS]
             name = f"label {names[label] if names else label}"
+            self.shades[name] = f"{colour}4d"
             for place, span in enumerate(
                 zip(self._times(first + firsts[own]), self._times(first + stops[own]), strict=True)
             ):
                 axes.axvspan(*span, color=colour, alpha=0.3, zorder=0, label=None if place else name)
 
-    def windows(self, panels: list[Any]) -> None:
-        steps, splits = self._options.steps, list(self._opened.manifest.splits)
-        for place, axes in enumerate(panels):
-            split = splits[place % len(splits)]
-            cutter = self._opened.cutter(split, 0, "--plot")
-            position = cutter.windows * (place + 1) // (len(panels) + 1)
-            start = cutter.locate(position, position + 1)[0][:1]
-            rows = start + np.arange(self._options.window.length)
-            ahead, values = np.arange(len(rows)) - steps + 1, self._values(np.maximum(rows, 0))
-            values[: cutter.layout.padding(start)[0]] = np.nan
-            axes.plot(ahead[:steps], values[:steps], ".-", c=_INPUT, ms=3, label="x")
-            if self._options.predict:
-                axes.plot(
-                    ahead[self._options.window.forecast],
-                    values[self._options.window.forecast],
-                    ".-",
-                    c=_FORECAST,
-                    ms=3,
-                    label="y",
-                )
-            axes.set_title(f"{split} window {position:,}", loc="left")
-            axes.set_xlabel("rows after the last input")
-        panels[0].legend(frameon=False)
+    def window(self, axes: Any, split: str, share: float) -> str:
+        """Draw the window that lies at some share of a split's first epoch, and return words that name it."""
+        window, cutter = self._options.window, self._opened.cutter(split, 0, "--plot")
+        position = int(cutter.windows * share)
+        start = cutter.locate(position, position + 1)[0][:1]
+        rows = np.maximum(start + np.arange(window.length), cutter.layout.run_start(start))
+        times, values = self._times(rows), self._values(rows)
+        values[: cutter.layout.padding(start)[0]] = np.nan
+        axes.plot(times[window.inputs], values[window.inputs], ".-", c=_INPUT, ms=3, label="x")
+        if window.horizon:
+            axes.plot(times[window.forecast], values[window.forecast], "s-", c=_FORECAST, ms=2.5, label="y")
+        axes.set_ylabel(shortened(self._column.name))
+        few_ticks(axes, self._opened.step)
+        whose = f", {shortened(self._ids[cutter.layout.series_of(start)[0]])}" if self._ids else ""
+        return f"{split} window {position:,}{whose}"
 
     def tiling(self, axes: Any) -> None:
+        """Draw where the first windows of a few epochs lie."""
         options, split = self._options, next(iter(self._opened.manifest.splits))
         lanes = options.mode == "sequential"
         ordered, labels = Planner.of(self._rows, replace(options, shuffle="none")), []
@@ -164,4 +185,4 @@ class _Picture:
             which = "lane 0 in the first batches"
         else:
             which = "the first windows, before any shuffle"
-        axes.set_title(f"{options.mode} mode: {which}", loc="left")
+        axes.set_title(f"{options.mode} mode: {which}")

@@ -21,6 +21,9 @@ def command(
     rows: Annotated[
         bool, typer.Option("--rows", help="Not windows, but the cleaned rows of all splits, or of one.")
     ] = False,
+    contexts: Annotated[
+        bool, typer.Option("--contexts", help="The inputs of each window (default: of test) as a long table.")
+    ] = False,
     as_of: Annotated[
         str | None, typer.Option(metavar="TIME", help="With --rows: the values as they were known then, or latest.")
     ] = None,
@@ -29,4 +32,4 @@ def command(
     from seqcut.inspection.cat import cat
 
     with console.reporting(quiet=True):
-        console.write(cat(dataset, split, epoch, to, unscaled, rows, as_of))
+        console.write(cat(dataset, split, epoch, to, unscaled, rows, contexts, as_of))

@@ -28,18 +28,6 @@ InputPaths = Annotated[
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 SplitName = Annotated[str, typer.Option("--split", metavar="NAME", help="train, val or test (default).")]
-Season = Annotated[int | None, typer.Option(metavar="N", help="Rows in a season. Default: from the step.")]
-Units = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Arrays are scaled (default) or original, as tables always are.")
-]
-Quantiles = Annotated[
-    str | None,
-    typer.Option(metavar="LEVELS", help="Predictions are (n, H, T, Q), at levels such as 0.1,0.5,0.9."),
-]
-TimeMajor = Annotated[
-    bool | None,
-    typer.Option("--time-major/--batch-major", help="Whether predictions are (H, n, T)."),
-]
 
 
 def in_group(group: str) -> list[str]:
@@ -73,11 +61,21 @@ def taking(names: Iterable[str]) -> Callable[[CommandFunction], CommandFunction]
     return decorate
 
 
+def sharing(*declarations: Callable[..., None]) -> Callable[[CommandFunction], CommandFunction]:
+    """Give a command, in its ``**given``, the parameters of some functions that do nothing but declare those."""
+
+    def decorate(command: CommandFunction) -> CommandFunction:
+        vars(command)["shared"] = [each for own in declarations for each in inspect.signature(own).parameters.values()]
+        return command
+
+    return decorate
+
+
 def declared(command: CommandFunction) -> CommandFunction:
     """Return the command as typer is to see it, with a parameter for each option that it takes."""
     own = [each for each in inspect.signature(command).parameters.values() if each.kind != each.VAR_KEYWORD]
     options = [_parameter(name, FLAGS[name]) for name in getattr(command, "option_names", ())]
-    parameters = sorted(options + own, key=lambda parameter: parameter.kind)
+    parameters = sorted(options + own + getattr(command, "shared", []), key=lambda parameter: parameter.kind)
     # Typer keeps only the last value of a flag that is given twice, so it is asked for all of them.
     single = {each.name: each for each in parameters if _value_type(each)}
     parameters = [_repeatable(each) if each.name in single else each for each in parameters]

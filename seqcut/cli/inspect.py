@@ -30,8 +30,8 @@ def command(
     **given: Any,
 ) -> None:
     """Show what a dataset holds, or how a file would be read."""
+    from seqcut.charts.dataset import PlotOptions
     from seqcut.inspection.describe import inspect
-    from seqcut.inspection.plot import PlotOptions
 
     if not plot and (column or series):
         raise UsageError("--column and --series choose what --plot draws", "add --plot FILE.png")

@@ -1,28 +1,18 @@
 """``seqcut inverse``."""
 
-from typing import Annotated
+from typing import Any
 
-import typer
-
-from seqcut.cli import console, flags
+from seqcut.cli import console, flags, predictions
 
 EXAMPLES = ("seqcut inverse farm.seqcut predictions.npy > forecast.csv",)
 
 
-def command(
-    dataset: flags.DatasetPath,
-    predictions: Annotated[
-        str,
-        typer.Argument(metavar="PRED.npy", help="(n, H, T), in the order of ds.arrays(split)."),
-    ],
-    split: flags.SplitName = "test",
-    time_major: flags.TimeMajor = None,
-    quantiles: flags.Quantiles = None,
-    units: flags.Units = None,
-) -> None:
+@flags.sharing(predictions.reading, predictions.widening)
+def command(dataset: flags.DatasetPath, file: predictions.File, split: flags.SplitName = "test", **given: Any) -> None:
     """Print predictions as CSV, with timestamps and in original units."""
     from seqcut.load.exported import open_any
     from seqcut.scoring.inverse import inverse
+    from seqcut.scoring.request import ScoreOptions
 
     with console.reporting(quiet=True):
-        console.write(inverse(open_any(dataset), predictions, split, time_major, quantiles, units).csv())
+        console.write(inverse(open_any(dataset), file, ScoreOptions(split, **given)).csv())

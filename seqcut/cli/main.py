@@ -21,7 +21,20 @@ from seqcut.options.split import FLAGS
 from seqcut.options.values import OTHER_NAMES
 from seqcut.version import __version__
 
-_COMMANDS = ("split", "recut", "inspect", "verify", "check", "cat", "apply", "export", "inverse", "score")
+_COMMANDS = (
+    "split",
+    "recut",
+    "inspect",
+    "verify",
+    "check",
+    "cat",
+    "apply",
+    "export",
+    "inverse",
+    "score",
+    "calibrate",
+    "report",
+)
 
 
 def _version(wanted: bool) -> None:

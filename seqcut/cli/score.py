@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from seqcut.cli import console, flags
+from seqcut.cli import console, flags, predictions
 from seqcut.messages.errors import UsageError
 
 EXAMPLES = (
@@ -13,46 +13,33 @@ EXAMPLES = (
     "seqcut score farm.seqcut forecast.csv --against seasonal --metrics mae,mase --to markdown",
 )
 _SHOWN_CLASSES = 20
-_FILES = "Tables with a row for each forecast, or .npy arrays in the order of ds.arrays(split)."
 
 
+@flags.sharing(predictions.reading, predictions.widening, predictions.scoring)
 def command(
     dataset: flags.DatasetOrFolds,
-    files: Annotated[list[str] | None, typer.Argument(metavar="[FILE...]", help=_FILES)] = None,
+    files: predictions.Files = None,
     split: flags.SplitName = "test",
-    season: flags.Season = None,
-    units: flags.Units = None,
-    scaled: Annotated[
-        bool, typer.Option("--scaled", help="Score in scaled units, as the long-horizon papers do.")
-    ] = False,
-    metrics: Annotated[str | None, typer.Option(metavar="NAMES", help="Only these scores, such as mae,mse.")] = None,
-    by: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Also for each step, series, column, fold or static value.")
-    ] = None,
-    against: Annotated[
-        str | None, typer.Option(metavar="MODEL", help="Give each difference from this model, with a 95% interval.")
-    ] = None,
-    threshold: Annotated[str | None, typer.Option(metavar="V", help="Rows that score V or more are anomalies.")] = None,
-    quantiles: flags.Quantiles = None,
     plot: Annotated[
         str | None, typer.Option(metavar="FILE.png", help="Draw the forecasts, classes or anomalies.")
     ] = None,
-    time_major: flags.TimeMajor = None,
     to: Annotated[str | None, typer.Option(metavar="NAME", help="Print the table as markdown, latex or csv.")] = None,
     as_json: flags.AsJson = False,
+    **given: Any,
 ) -> None:
     """Score predictions and simple models, in original units."""
+    from seqcut.charts.scores import scored_and_drawn
     from seqcut.load.folds import open_all
     from seqcut.scoring import tables
     from seqcut.scoring.request import ScoreOptions
-    from seqcut.scoring.score import score
 
     if to and as_json:
         raise UsageError("--to and --json both say how to print", "drop one")
+    if to and to.lower() == "frame":
+        raise UsageError("--to frame is for Python", "give --to markdown, latex or csv")
     write = tables.writer(to) if to else None
     with console.reporting():
-        asked = ScoreOptions(split, season, time_major, units, by, quantiles, plot, against, metrics, scaled, threshold)
-        scored = score(open_all(dataset), files or [], asked)
+        scored = scored_and_drawn(open_all(dataset), files or [], ScoreOptions(split, plot=plot, **given))
     if as_json:
         return console.result_json(scored.report)
     if write:

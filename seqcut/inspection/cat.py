@@ -7,28 +7,33 @@ from typing import Any
 
 from seqcut.arrays import Arrays, blocks
 from seqcut.arrow import strings, to_arrow
-from seqcut.inspection.rows import rows_of
 from seqcut.load import texts
 from seqcut.load.exported import open_any
 from seqcut.load.opened import OpenedDataset
 from seqcut.messages.errors import UsageError
 from seqcut.messages.hints import drop
 from seqcut.messages.wording import quote
+from seqcut.scoring.contexts import past_of
+from seqcut.scoring.rows import rows_of
 from seqcut.windows.array_specs import SERIES
 from seqcut.windows.gather import per_member
 
 
 def cat(
-    location: str, split: str | None, epoch: int, to: str, unscaled: bool, rows: bool, as_of: str | None
+    location: str, split: str | None, epoch: int, to: str, unscaled: bool, rows: bool, contexts: bool, as_of: str | None
 ) -> Iterator[bytes]:
     """Yield one epoch in the format ``to``, a block of windows at a time; or else the dataset's ``rows``."""
     if to not in _WRITERS:
         raise UsageError(f"--to cannot be {quote(to)}", "give --to jsonl, csv or arrow")
     opened = open_any(location)
+    if rows and contexts:
+        raise UsageError("--rows and --contexts each say what to print", "drop one")
     if rows:
         return getattr(rows_of(opened, split, as_of), to)()
     if as_of:
         raise UsageError("--as-of is for --rows, since each window is as it was known at its own moment", drop("as_of"))
+    if contexts:
+        return getattr(past_of(opened, split or "test"), to)()
     return _WRITERS[to](opened, _blocks(opened, split or "train", epoch, unscaled))
 
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from seqcut.arrays import Array
+from seqcut.charts.dataset import PlotOptions, draw
 from seqcut.files.folder import Folder, fold_folder
 from seqcut.files.names import NAME, SCALER, STAGING
 from seqcut.inspection import profile
-from seqcut.inspection.plot import PlotOptions, draw
 from seqcut.load.folds import holds_folds
 from seqcut.load.opened import OpenedDataset
 from seqcut.make.implied import implied

@@ -4,15 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seqcut.arrays import Array, sample
+from seqcut.arrays import Array, first_series_rows, sample
 from seqcut.load.opened import OpenedDataset
 
 _COLUMNS, _SAMPLED_ROWS = 8, 1 << 16
-
-
-def first_series_rows(firsts: Array, rows: int) -> int:
-    """Return where the first series that has rows stops, given the first row of each."""
-    return int(firsts[firsts > firsts[0]].min(initial=rows))
 
 
 def of_rows(values: Array, rows: int, names: Sequence[str], bins: int) -> dict[str, Array]:

@@ -17,9 +17,10 @@ from seqcut.make.split import default_out
 from seqcut.make.view.view import cut
 from seqcut.messages import notices as report
 from seqcut.messages.errors import SeqcutError
-from seqcut.messages.wording import counted, spelled
+from seqcut.messages.wording import counted
+from seqcut.options.inherit import as_words
 from seqcut.options.resolve import resolve
-from seqcut.options.split import FLAGS, Options
+from seqcut.options.split import Options
 from seqcut.options.values import normalise
 from seqcut.table.clean import spacing
 from seqcut.table.clean.value import CleanTable
@@ -39,7 +40,7 @@ class Tradeoff(NamedTuple):
     def to_json(self) -> dict[str, Any]:
         """Return the choice as the report lists it."""
         effect = self.effect.format(counted(self.rows, "row"))
-        return {"flags": shlex.join(_words(self.options)), "rows": self.rows, "effect": effect}
+        return {"flags": shlex.join(as_words(self.options)), "rows": self.rows, "effect": effect}
 
 
 class Suggestion(NamedTuple):
@@ -140,20 +141,7 @@ def command(inputs: list[str], options: Given) -> str:
     words = ["seqcut", "split", *(f"./{name}" if name.startswith("-") and name != "-" else name for name in inputs)]
     if free != out:
         words += [f"--out={free}"] if free.startswith("-") else ["--out", free]
-    return shlex.join(words + _words(options))
-
-
-def _words(options: Given) -> list[str]:
-    words = []
-    for option, value in options.items():
-        flag = FLAGS[option]
-        if flag.kind == "bool":
-            words += [spelled(option if value else flag.opposite)]
-        elif flag.kind == "texts":
-            words += [f"{spelled(option)}={item}" for item in value]
-        else:
-            words += [spelled(option), ",".join(value) if flag.kind == "columns" else str(value)]
-    return words
+    return shlex.join(words + as_words(options))
 
 
 _EXAMINED_ROWS = 100_000

@@ -21,8 +21,10 @@ from seqcut.options.values import normalise
 from seqcut.read.folders import PACKED
 from seqcut.read.sources import listed
 from seqcut.store import publish
+from seqcut.store.memory import MemoryFolder
 
 if TYPE_CHECKING:
+    from seqcut.load.opened import OpenedDataset
     from seqcut.make.like import Like
 
 
@@ -63,6 +65,18 @@ def split(inputs: Any, given: Mapping[str, Any], one: bool = False) -> list[Buil
     for folder in surplus:
         publish.discard(folder)
     return built
+
+
+def split_in_memory(frame: Any, given: Mapping[str, Any]) -> "OpenedDataset":
+    """Return the dataset of a frame, without writing a file."""
+    from seqcut.engine.spill import without_spilling
+    from seqcut.load.opened import OpenedDataset
+
+    values = normalise({**given, "shards": False})
+    options, execution = resolve(values)
+    with without_spilling():
+        (built,) = _build([frame], Request({MemoryFolder(): options}, execution, asked(values)), None)
+    return OpenedDataset(built.folder, built.manifest)
 
 
 def _build(inputs: list[Any], request: Request, earlier: "Like | None") -> list[Built]:

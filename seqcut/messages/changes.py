@@ -52,3 +52,12 @@ def tell_changes(counts: Mapping[str, int]) -> dict[str, int]:
 
 
 OF_WINDOWS = ("mixed_windows", "untrainable_windows", "short_series")  # the reasons that depend on the window
+
+
+def described(changes: Mapping[str, int]) -> list[str]:
+    """Return a sentence for each entry of a manifest's ``cleaning``."""
+    known = ((key, count, *_CHANGES.get(key, ("", ""))) for key, count in changes.items())
+    return [
+        sentence.format(counted(count, noun)) if sentence else f"{key.replace('_', ' ')}: {count:,}"
+        for key, count, noun, sentence in known
+    ]

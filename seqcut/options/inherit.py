@@ -9,7 +9,7 @@ from seqcut.messages.notices import notice
 from seqcut.messages.wording import spelled
 from seqcut.options.declare import flags
 from seqcut.options.resolve import DEPENDENT, resolve
-from seqcut.options.split import PRESETS, Options
+from seqcut.options.split import FLAGS, PRESETS, Options
 
 
 def as_given(options: Options, was_asked: Mapping[str, Any]) -> dict[str, Any]:
@@ -46,3 +46,17 @@ def inheriting(inherited: Mapping[str, Any], given: Mapping[str, Any], yielding:
                 notice(f"the earlier {spelled(name)} is left out: {error.message}")
         else:
             return values
+
+
+def as_words(options: Mapping[str, Any]) -> list[str]:
+    """Return options as the words of a command line."""
+    words = []
+    for option, value in options.items():
+        flag = FLAGS[option]
+        if flag.kind == "bool":
+            words += [spelled(option if value else flag.opposite)]
+        elif flag.kind == "texts":
+            words += [f"{spelled(option)}={item}" for item in value]
+        else:
+            words += [spelled(option), ",".join(map(str, value)) if isinstance(value, tuple | list) else str(value)]
+    return words

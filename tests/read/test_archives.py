@@ -31,7 +31,9 @@ def test_a_train_file_and_a_test_file_keep_their_split(cut, saved, ending):
     def file(part, first):
         cases = [(n % 2 + 1, [first + n] * 6) for n in range(4)]
         if ending == "ts":
-            text = HEADER + "".join(f"{','.join(map(str, values))}:{label}\n" for label, values in cases)
+            text = HEADER.replace("up down", "1 2") + "".join(
+                f"{','.join(map(str, values))}:{label}\n" for label, values in cases
+            )
         else:
             text = "".join("\t".join(map(str, [label, *values])) + "\n" for label, values in cases)
         return saved(text, f"P_{part}.{ending}")
@@ -79,7 +81,7 @@ def test_json_lines_equal_the_csv_and_nested_ones_are_refused(cut, saved, refusa
     text = "".join(json.dumps(row) + "\n" for row in frame.to_dict("records"))
     assert_same(cut(saved(text, "a.jsonl"), **PLAIN).arrays(), cut(frame, **PLAIN).arrays())
     assert "json_normalize" in refusal('{"a": {"b": 1}}\n{"a": {"b": 2}}\n', steps=2)
-    assert "not valid JSON Lines" in refusal(text + '{"a": ', steps=2)
+    assert "line 31 is not valid JSON" in refusal(text + '{"a": ', steps=2)
 
 
 def test_lines_of_start_and_target_are_series(cut, refusal):

@@ -1,17 +1,28 @@
 """Faults that one column shows by itself: a sentinel, drift, and categories that training lacks."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from seqcut.arrays import Array, changes
-from seqcut.inspection.check.findings import Finding, StoredColumn
+from seqcut.load.columns import StoredColumn
 from seqcut.messages.wording import counted, quote
 from seqcut.table import sentinels
 
 FEWEST_ROWS = 20  # to tell what is usual for a series
 # What a scaler says of its training rows: about how far they reach, once scaled.
 _SCALED_RANGE = {"minmax": (0, 1), "maxabs": (-1, 1), "standard": (-3, 3), "robust": (-2.5, 2.5)}
+
+
+class Finding(NamedTuple):
+    """One likely fault."""
+
+    kind: str
+    column: str
+    split: str
+    message: str
+    hint: str
 
 
 def extremes(column: StoredColumn, keep: str | None = None) -> tuple[Array, Array, Array]:

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from seqcut.arrays import Array, changes, owner
-from seqcut.inspection.check.findings import DatasetRows, Finding, StoredColumn
+from seqcut.inspection.check.faults import Finding
+from seqcut.load.columns import DatasetRows, StoredColumn
 from seqcut.messages.notices import notice
 from seqcut.messages.wording import argument, counted, quote
 

@@ -8,8 +8,9 @@ import numpy as np
 from seqcut.arrays import blocks, owner
 from seqcut.engine import threads as running
 from seqcut.inspection.check import faults, leaks
-from seqcut.inspection.check.findings import DatasetRows, Finding, StoredColumn
+from seqcut.inspection.check.faults import Finding
 from seqcut.inspection.check.stuck import stuck
+from seqcut.load.columns import DatasetRows, StoredColumn
 from seqcut.load.opened import OpenedDataset
 from seqcut.messages.errors import UsageError
 from seqcut.messages.notices import notice, progress

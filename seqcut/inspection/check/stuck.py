@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from seqcut.arrays import Array, changes, offsets, owner
-from seqcut.inspection.check.faults import FEWEST_ROWS, extremes
-from seqcut.inspection.check.findings import Finding, StoredColumn
+from seqcut.inspection.check.faults import FEWEST_ROWS, Finding, extremes
+from seqcut.load.columns import StoredColumn
 from seqcut.messages.wording import quote
 
 _SHORTEST_STUCK, _SHORTEST_NOTED = 12, 4

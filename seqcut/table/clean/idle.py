@@ -38,8 +38,8 @@ def without_idle_columns(
     head, reasons = {id(rows): rows[:_GLANCED_ROWS] for rows in (table, in_file_order)}, {}
     numbers = [name for name in roles.features if name not in roles.coded]
     for name, place in zip(numbers, roles.places(numbers), strict=True):
-        leads_the_time = roles.time and name == info.schema.columns[0].name
-        if len(table) < _FEWEST_ROWS and not (leads_the_time or parts.part_names([name])):
+        leads = name == info.schema.columns[0].name
+        if len(table) < _FEWEST_ROWS and not (roles.time and (leads or parts.part_names([name]))):
             continue
         first = head[id(table)].values[:, place]
         own: list[tuple[str, LongTable, Test]] = (

@@ -163,7 +163,7 @@ def test_daily_bins_follow_the_wall_clock_and_hourly_bins_keep_the_repeated_hour
 
 def test_readings_off_the_grid_suggest_resampling(cut, caplog):
     frame = hourly(30)
-    frame.loc[9, "time"] += pd.Timedelta(minutes=3)
+    frame.loc[9, "time"] += pd.Timedelta(minutes=10)
     assert len(cut(frame, **PLAIN).windows()) == 7 + 18
     assert "--resample" in caplog.text
 

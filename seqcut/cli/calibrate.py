@@ -1,0 +1,29 @@
+"""``seqcut calibrate``."""
+
+from typing import Annotated, Any
+
+import typer
+
+from seqcut.cli import console, flags, predictions
+
+EXAMPLES = ("seqcut calibrate farm.seqcut val.npy --level 80,95 -o bands.json",)
+
+
+@flags.sharing(predictions.reading)
+def command(
+    dataset: flags.DatasetPath,
+    file: predictions.File,
+    level: Annotated[
+        str, typer.Option(metavar="PERCENTS", help="How much the intervals are to hold. Default: 80,95.")
+    ] = "80,95",
+    out: Annotated[str, typer.Option("--out", "-o", metavar="FILE", help="Default: bands.json.")] = "bands.json",
+    **given: Any,
+) -> None:
+    """Make intervals from a point forecaster's errors on val."""
+    from seqcut.load.exported import open_any
+    from seqcut.scoring import bands
+    from seqcut.scoring.request import ScoreOptions
+
+    with console.reporting():
+        bands.save(bands.calibrate(open_any(dataset), file, level, ScoreOptions("val", **given)), out)
+    console.result(out)

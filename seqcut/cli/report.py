@@ -1,0 +1,27 @@
+"""``seqcut report``."""
+
+from typing import Annotated, Any
+
+import typer
+
+from seqcut.cli import console, flags, predictions
+
+EXAMPLES = ("seqcut report farm.seqcut", "seqcut report farm.seqcut trees.npy forecast.csv -o models.html")
+
+
+@flags.sharing(predictions.reading, predictions.widening, predictions.scoring)
+def command(
+    dataset: flags.DatasetOrFolds,
+    files: predictions.Files = None,
+    split: flags.SplitName = "test",
+    out: Annotated[str, typer.Option("--out", "-o", metavar="FILE", help="Default: report.html.")] = "report.html",
+    **given: Any,
+) -> None:
+    """Write one HTML page about the windows, and about any predictions."""
+    from seqcut.load.folds import open_all
+    from seqcut.report.page import write_report
+    from seqcut.scoring.request import ScoreOptions
+
+    with console.reporting():
+        write_report(open_all(dataset), files, ScoreOptions(split, **given), out)
+    console.result(out)

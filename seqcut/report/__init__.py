@@ -1,0 +1,1 @@
+"""``report``: one HTML page about a dataset, and about the predictions for it."""

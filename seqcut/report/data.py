@@ -1,0 +1,149 @@
+"""The part of the report that answers whether the windows are right."""
+
+import shlex
+from collections.abc import Sequence
+from typing import Any
+
+from seqcut.charts.canvas import BLUE, RED, few_ticks
+from seqcut.charts.dataset import SPLIT_COLOURS, Picture
+from seqcut.inspection.check.faults import Finding
+from seqcut.inspection.check.run import check
+from seqcut.load.columns import DatasetRows
+from seqcut.load.opened import OpenedDataset
+from seqcut.messages.changes import described
+from seqcut.messages.wording import counted, listing, quote, size_text
+from seqcut.options.inherit import as_given, as_words
+from seqcut.options.split import Options
+from seqcut.report.parts import Grid, Key, Section, chart
+
+_DRAWN_COLUMNS = 12
+
+
+def about_datasets(datasets: Sequence[OpenedDataset]) -> tuple[list[str], list[Section]]:
+    """Return the answer in a few sentences, and the sections. Of several folds, the last is drawn and checked."""
+    opened = datasets[-1]
+    findings = check(opened, ())
+    found = [f"{each.kind.capitalize()} in {each.split}: {each.message}. Try: {each.hint}." for each in findings]
+    nothing = "It found no sentinel, stuck reading, drift, leak or unseen category."
+    sections = [
+        Section("What did check find?", texts=[] if found else [nothing], items=found),
+        _reading(opened, len(datasets)),
+        Section(
+            "Where do the splits lie, and where were windows lost?", texts=[_LOSSES], grids=[splits_grid(datasets)]
+        ),
+        _columns(opened),
+        _windows(opened),
+    ]
+    return _answer(opened, findings, len(datasets)), sections
+
+
+_LOSSES = "Windows are those of one epoch. The possible and the lost ones are counted as if one began at every row."
+
+
+def _answer(opened: OpenedDataset, findings: list[Finding], folds: int) -> list[str]:
+    splits = opened.manifest.splits.values()
+    lost, possible = sum(split.lost_windows.total for split in splits), sum(split.possible_windows for split in splits)
+    verdict = "Check found nothing wrong with the values"
+    if findings:
+        kinds = ", ".join(dict.fromkeys(each.kind for each in findings))
+        verdict = f"Check has {counted(len(findings), 'finding')} to look at ({kinds})"
+    losses = (
+        f"{lost:,} of {lost + possible:,} windows were lost to gaps or missing cells" if lost else "no window was lost"
+    )
+    last_fold = [f"The charts and the findings are those of the last of {folds} folds."] if folds > 1 else []
+    return [f"{verdict}, and {losses}.", description(opened), *last_fold]
+
+
+def description(opened: OpenedDataset) -> str:
+    """Return a sentence that says what a window holds."""
+    options, names, ids = opened.options, opened.manifest.columns, opened.manifest.ids
+    text = f"A window reads {counted(options.steps, 'row')} of {listing(names.features, 4)}"
+    if options.predict:
+        text += f" and forecasts {counted(options.predict, 'row')} of {listing(names.targets, 4)}"
+    elif names.labels:
+        text += f" and is labelled by {listing(names.labels, 4)}"
+    step = f", at a step of {opened.step}" if opened.manifest.axis.clock.kind != "none" else ""
+    return f"{text}{step}{f', in {len(ids):,} series' if ids else ''}."
+
+
+def splits_grid(datasets: Sequence[OpenedDataset]) -> Grid:
+    """Return a line for each split of each dataset."""
+    rows = [["split", "from", "to", "rows", "windows", "possible", "lost to gaps", "lost to missing", "not yet known"]]
+    for number, opened in enumerate(datasets):
+        for name, split in opened.manifest.splits.items():
+            lost = split.lost_windows
+            counts = (
+                split.rows,
+                split.epochs[0].windows,
+                split.possible_windows,
+                lost.gap,
+                lost.missing,
+                lost.not_yet_known or 0,
+            )
+            rows.append(
+                [
+                    f"fold {number} {name}" if datasets[1:] else name,
+                    split.first,
+                    split.last,
+                    *(f"{n:,}" for n in counts),
+                ]
+            )
+    if not any(opened.options.versioned or opened.options.delay for opened in datasets):
+        rows = [row[:-1] for row in rows]
+    return Grid(rows, names=3)
+
+
+def _reading(opened: OpenedDataset, folds: int) -> Section:
+    manifest, options = opened.manifest, opened.options
+    names = manifest.columns
+    roles = {"features": names.features, "targets": names.targets, "known in advance": options.known}
+    roles |= {"static": names.static, "labels": names.labels, "ids": options.id}
+    items = [f"read {source.name} ({size_text(source.bytes)})" for source in manifest.sources[:10]]
+    items += [f"and {len(manifest.sources) - 10:,} more files"] * (len(manifest.sources) > 10)
+    items += [f"{role}: {listing(own, 30)}" for role, own in roles.items() if own]
+    items += [f"left out the column {quote(name)} ({why})" for name, why in list(names.left_out.items())[:30]]
+    items += described(manifest.facts.cleaning) or ["no row or cell was changed"]
+    items.append(f"scaler: {options.scaler}" + ("" if options.scale_by == "all" else f", by {options.scale_by}"))
+    texts = ["These rows went through the recipe of another dataset, with seqcut apply."] if manifest.applied else []
+    return Section("What was read, changed and left out?", texts, items, "" if texts else _command(opened, folds))
+
+
+def _command(opened: OpenedDataset, folds: int) -> str:
+    """Return a command that makes the dataset, or its folds."""
+    manifest = opened.manifest
+    given: dict[str, Any] = as_given(manifest.requested_options, manifest.asked)
+    given = {
+        name: value
+        for name, value in given.items()
+        if value not in (None, ()) and (name, value) != ("split", Options.split)
+    }
+    inputs = [source.name for source in manifest.sources if not (source.joined or source.role)]
+    in_order = dict(sorted(given.items(), key=lambda item: item[0] not in ("steps", "predict")))
+    words = as_words(in_order | ({"folds": folds} if folds > 1 else {}))
+    return shlex.join(["seqcut", "split", *(inputs if len(inputs) <= 10 else ["INPUT..."]), *words])
+
+
+def _columns(opened: OpenedDataset) -> Section:
+    names = [column.name for column in DatasetRows(opened, "report").columns() if not column.coded]
+    names.sort(key=lambda name: name not in opened.options.target)
+    pictures = [Picture(opened, column=name) for name in names[:_DRAWN_COLUMNS]]
+    shades: dict[str, Key] = {}
+
+    def draw(axes: Any, picture: Picture) -> None:
+        picture.series(axes)
+        few_ticks(axes, opened.step)
+        shades.update({name: Key(name, colour, "") for name, colour in picture.shades.items()})
+
+    charts = [chart(picture.title, draw, picture) for picture in pictures]
+    texts = [f"These are the first {_DRAWN_COLUMNS} of {len(names):,} columns."] if names[_DRAWN_COLUMNS:] else []
+    if len(opened.manifest.ids) > 1:
+        texts.append(f"This is one of {len(opened.manifest.ids):,} series. seqcut inspect --plot draws any other.")
+    legend = [Key(name, SPLIT_COLOURS[name]) for name in opened.manifest.splits] + list(shades.values())
+    return Section("How does each column run?", texts, legend=legend, charts=charts)
+
+
+def _windows(opened: OpenedDataset) -> Section:
+    picture = Picture(opened)
+    charts = [chart("", picture.window, split, 0.5) for split in opened.manifest.splits]
+    legend = [Key("inputs (x)", BLUE), *[Key("to be forecast (y)", RED)] * bool(opened.options.predict)]
+    return Section("What do the windows look like?", legend=legend, charts=charts)
