@@ -13,10 +13,11 @@ import numpy as np
 import pyarrow.compute
 import pyarrow.csv
 import typer  # noqa: F401
+import xxhash
 
 
 def write_and_hash(path: Path, size: int) -> None:
-    digest, piece = hashlib.sha256(), memoryview(np.ones(1 << 19, np.uint8))
+    digest, piece = xxhash.xxh3_128(), memoryview(np.ones(1 << 19, np.uint8))
     with open(path, "wb") as file, ThreadPoolExecutor(1) as helper:
         sync = None
         for number, first in enumerate(range(0, size, len(piece)), 1):
@@ -36,7 +37,7 @@ def write_all(folder: Path, sizes: list[int]) -> None:
 
 if __name__ == "__main__" and sys.argv[1:]:
     with ThreadPoolExecutor(1) as beside, open(sys.argv[1], "rb") as source:
-        hashed = beside.submit(hashlib.file_digest, source, "sha256")
+        hashed = beside.submit(hashlib.file_digest, source, xxhash.xxh3_128)
         pyarrow.csv.read_csv(sys.argv[1])
         hashed.result()
     if sys.argv[2:]:

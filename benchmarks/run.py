@@ -2,7 +2,6 @@
 
 import argparse
 import compileall
-import hashlib
 import logging
 import os
 import shutil
@@ -14,6 +13,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+import xxhash
 from floor_script import write_all
 from inputs import divided, generated, respelled, retail
 from measuring import SEQCUT, Cost, call, medians, memory, process, speed
@@ -215,7 +215,7 @@ class Suite:
                 pq.write_table(shard, path, **QUICK_PARQUET)
                 if hashed:
                     with open(path, "rb") as file:
-                        hashlib.file_digest(file, "sha256")
+                        xxhash.xxh3_128(file.read())
 
             out = self.fresh()
             with ThreadPoolExecutor(os.cpu_count()) as pool:
@@ -232,7 +232,7 @@ class Suite:
             arrow=partial(arrow, hashed=False),
             hashed=partial(arrow, hashed=True),
         )
-        work, plain = f"writing {sum(sizes) / 1e9:.1f} GB of", "plain write, sha256 and fsync"
+        work, plain = f"writing {sum(sizes) / 1e9:.1f} GB of", "plain write, hash and fsync"
         speed(f"{work} NPZ shards", costs["npz"], costs["plain"], plain)
         speed(
             f"{work} Parquet shards",
@@ -240,7 +240,7 @@ class Suite:
             costs["arrow"],
             "Arrow's own write",
             0.9,
-            ("that with sha256", costs["hashed"]),
+            ("that with a hash", costs["hashed"]),
         )
 
     def loading(self) -> None:

@@ -18,7 +18,7 @@ from seqcut.messages.errors import SeqcutError, refusing_os_errors
 from seqcut.messages.locations import base_name
 from seqcut.messages.notices import notice, progress
 from seqcut.store import manifest_file, recipe_file, shards
-from seqcut.store.files import DAMAGE_HINT, check_size, damaged, load_file, sha256
+from seqcut.store.files import DAMAGE_HINT, check_size, damaged, hash_of, load_file
 from seqcut.store.manifest import Entry, Spec
 from seqcut.windows.gather import Cutter
 from seqcut.windows.plan import batch_count
@@ -128,8 +128,8 @@ def _check_file(opened: OpenedDataset, entry: Entry) -> None:
     with refusing_os_errors(f"read {folder.shown(path)}", DAMAGE_HINT):
         check_size(folder, entry)
         with folder.reading(path) as file:
-            if sha256(file)[1] != entry.sha256:
-                raise damaged(folder, path, "is damaged: its sha256 is not the manifest's")
+            if hash_of(file, entry.hash_name)[1] != entry.digest:
+                raise damaged(folder, path, "is damaged: its checksum is not the manifest's")
     if not entry.windows:
         return
     arrays = shards.read(folder, entry, opened.options, check=False)

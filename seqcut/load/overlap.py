@@ -55,7 +55,7 @@ def _shared(train: _Spans, other: _Spans) -> str:
         return ""
     names, own, theirs = np.intersect1d(one.manifest.ids or [""], two.manifest.ids or [""], return_indices=True)
     first, last = np.maximum(train.first[own], other.first[theirs]), np.minimum(train.last[own], other.last[theirs])
-    sources = [{source.sha256 for source in each.manifest.sources if not source.joined} for each in (one, two)]
+    sources = [{source.digest for source in each.manifest.sources if not source.joined} for each in (one, two)]
     same_file = (
         sources[0] == sources[1] and one.options.where == two.options.where and one.options.sheet == two.options.sheet
     )

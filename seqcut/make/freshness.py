@@ -60,7 +60,6 @@ def _difference(manifest: Manifest, folder: Folder, request: Request, maker: Tab
         return "its --gaps differs"
     if (manifest.applied, manifest.parent) != (request.applied, request.parents.get(folder)):
         return "it was not made by the same command from the same dataset"
-    old, new = (
-        [structs.replace(source, name="") for source in found] for found in (manifest.sources, maker.sources(folder))
-    )
+    both = manifest.sources, maker.sources(folder, manifest.sources[0].hash_name)
+    old, new = ([structs.replace(source, name="") for source in found] for found in both)
     return "" if old == new else "its input differs"

@@ -13,7 +13,7 @@ from seqcut.make.inputs import Sources
 from seqcut.make.request import Request, TableMaker
 from seqcut.make.resources import Executors, Resources
 from seqcut.options.table import Extension, Since, TableOptions
-from seqcut.store.manifest import SourceEntry
+from seqcut.store.manifest import HASH, SourceEntry
 
 if TYPE_CHECKING:
     from seqcut.load.opened import OpenedDataset
@@ -34,8 +34,8 @@ class _FromFiles(TableMaker):
         else:
             self._inputs.hash_meanwhile(stack)
 
-    def sources(self, folder: Folder) -> list[SourceEntry]:
-        return self._inputs.entries()
+    def sources(self, folder: Folder, hash_name: str = HASH) -> list[SourceEntry]:
+        return self._inputs.entries(hash_name)
 
     def checker(self) -> Executor:
         if self._resources.on_workers:

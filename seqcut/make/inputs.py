@@ -1,6 +1,5 @@
 """Opening a job's files, and hashing them beside the parsing."""
 
-import hashlib
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -10,8 +9,6 @@ from itertools import groupby, islice, takewhile
 from threading import Event
 from typing import Any
 
-from msgspec import structs
-
 from seqcut.engine.executor import Executor
 from seqcut.messages.locations import base_name
 from seqcut.messages.notices import progress
@@ -19,10 +16,10 @@ from seqcut.options.phrases import path_pattern
 from seqcut.options.split import Options
 from seqcut.read.folders import expanded, partitions
 from seqcut.read.sources import Inputs, Source, open_source
-from seqcut.store.files import sha256
-from seqcut.store.manifest import SourceEntry
+from seqcut.store.files import hash_of
+from seqcut.store.manifest import HASH, SourceEntry, new_hash
 
-# One SHA-256 cannot be shared among workers, so under --part-size a larger file is hashed in pieces of this size.
+# One hash cannot be shared among workers, so under --part-size a larger file is hashed in pieces of this size.
 PIECE_BYTES = 1 << 28
 _HASHED_APART_BYTES = 1 << 20
 
@@ -47,15 +44,15 @@ def _opened(given: Any, item: Any, stack: ExitStack) -> Source:
     return replace(source, partitions=partitions(given, item))
 
 
-def _hash(piece: _Piece, abandoned: Event | None = None) -> tuple[int, str]:
+def _hash(piece: _Piece, abandoned: Event | None = None, name: str = HASH) -> tuple[int, str]:
     source, first, most = piece
     if source.frame is not None:
         from seqcut.read.formats import frames
 
-        return frames.fingerprint(source.frame)
+        return frames.fingerprint(source.frame, new_hash(name))
     with source.raw(ahead=1 << 24) as file:
         file.seek(first)
-        return sha256(file, abandoned, most)
+        return hash_of(file, name, abandoned, most)
 
 
 def _hash_all(pieces: list[_Piece]) -> list[tuple[int, str]]:
@@ -102,10 +99,10 @@ class Sources:
             return [(source, first, PIECE_BYTES) for first in range(0, source.size, PIECE_BYTES)]
         return [(source, 0, None)]
 
-    def _hashed_here(self, abandoned: Event | None) -> list[SourceEntry]:
+    def _hashed_here(self, abandoned: Event | None, name: str = HASH) -> list[SourceEntry]:
         wanted = takewhile(lambda _: not (abandoned and abandoned.is_set()), self._parts)
         return [
-            self._entry(source, part, [_hash(piece, abandoned) for piece in self._pieces(source)])
+            self._entry(source, part, [_hash(piece, abandoned, name) for piece in self._pieces(source)], name)
             for source, part in wanted
         ]
 
@@ -129,18 +126,22 @@ class Sources:
         return entries
 
     @staticmethod
-    def _entry(source: Source, part: dict[str, Any], hashed: list[tuple[int, str]]) -> SourceEntry:
+    def _entry(source: Source, part: dict[str, Any], hashed: list[tuple[int, str]], name: str = HASH) -> SourceEntry:
         source.check_unchanged()
-        entry = SourceEntry(base_name(source.name), *hashed[0], **part)
         if len(hashed) == 1:
-            return entry
-        digest = hashlib.sha256(b"".join(bytes.fromhex(digest) for _, digest in hashed)).hexdigest()
-        return structs.replace(entry, bytes=sum(size for size, _ in hashed), sha256=digest, piece_bytes=PIECE_BYTES)
+            part = part | {name: hashed[0][1]}
+        else:
+            of_pieces = new_hash(name)
+            of_pieces.update(b"".join(bytes.fromhex(digest) for _, digest in hashed))
+            part = part | {name: of_pieces.hexdigest(), "piece_bytes": PIECE_BYTES}
+        return SourceEntry(base_name(source.name), sum(size for size, _ in hashed), **part)
 
     def check_unchanged(self) -> None:
         for source, _ in self._parts:
             source.check_unchanged()
 
-    def entries(self) -> list[SourceEntry]:
-        """Return the name, size and hash of each file, as the manifest lists them."""
-        return self._entries()
+    def entries(self, hash_name: str) -> list[SourceEntry]:
+        """Return the name, size and hash of each file, as a manifest lists them."""
+        if hash_name == HASH:
+            return self._entries()
+        return self._hashed_here(None, hash_name)

@@ -38,7 +38,7 @@ from seqcut.recipe.recipe import Kept, Recipe
 from seqcut.recipe.scaled.value import Table
 from seqcut.store import publish
 from seqcut.store.files import load_file
-from seqcut.store.manifest import Entry, Json, Parent, Parted, SourceEntry
+from seqcut.store.manifest import HASH, Entry, Json, Parent, Parted, SourceEntry
 from seqcut.store.memory import MemoryFolder
 from seqcut.table.reshape.roles import check_series, check_values
 from seqcut.windows.array_specs import LABEL_ROWS
@@ -123,7 +123,7 @@ class _FromDatasets(TableMaker):
     def __init__(self, parents: dict[Folder, OpenedDataset], request: Request) -> None:
         self._parents, self._request = parents, request
 
-    def sources(self, folder: Folder) -> list[SourceEntry]:
+    def sources(self, folder: Folder, hash_name: str = HASH) -> list[SourceEntry]:
         return self._parents[folder].manifest.sources
 
     @contextmanager

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from seqcut.engine.executor import Executor
 from seqcut.files.folder import Folder
 from seqcut.options.split import Execution, Options
-from seqcut.store.manifest import Applied, Entry, Json, Manifest, Parent, Parted, SourceEntry
+from seqcut.store.manifest import HASH, Applied, Entry, Json, Manifest, Parent, Parted, SourceEntry
 
 if TYPE_CHECKING:
     from seqcut.make.resources import Executors
@@ -36,7 +36,7 @@ class TableMaker(ABC):
     """Where the tables of a request come from: input files, or a dataset that exists."""
 
     @abstractmethod
-    def sources(self, folder: Folder) -> list[SourceEntry]:
+    def sources(self, folder: Folder, hash_name: str = HASH) -> list[SourceEntry]:
         """Return the files that the rows of one dataset were read from."""
 
     @abstractmethod

@@ -25,8 +25,9 @@ from seqcut.messages.wording import size_text
 from seqcut.store import rows
 from seqcut.store.facts import facts_of
 from seqcut.store.files import write_file
-from seqcut.store.manifest import Entry, Epoch, Spec, Split
+from seqcut.store.manifest import HASH, Entry, Epoch, Spec, Split
 from seqcut.store.manifest_file import shard_path
+from seqcut.store.memory import MemoryFolder
 
 MAX_BATCH_BYTES = 2 << 30
 _HEADER_BYTES = 1000  # of one array in a shard, generously
@@ -40,7 +41,7 @@ def _write_rows(
     wanted: tuple[rows.File, tuple[Folder, Entry] | None],
 ) -> Entry:
     file, twin = wanted
-    if twin is None:
+    if twin is None or (twin[1].hash_name != HASH and not isinstance(folder, MemoryFolder)):
         return rows.write(folder, file, arrays[file.array], abandoned)
     folder.copy_from(twin[0], file.path, link=not arrays[file.array].stored_as)
     return twin[1]

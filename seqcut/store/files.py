@@ -1,19 +1,13 @@
-"""Each file of a dataset is listed with its size and two checksums.
+"""Each file of a dataset is listed with its size and its hash, which is quick enough for loaders to check."""
 
-``sha256`` is for ``verify``. ``crc32`` is several times quicker, so loaders can afford to check it.
-"""
-
-import hashlib
 import io
 from collections.abc import Callable
 from threading import Event
 from typing import Any, BinaryIO
 
-from zlib_ng.zlib_ng import crc32
-
 from seqcut.files.folder import Buffer, Folder
 from seqcut.messages.errors import SeqcutError, refusing_os_errors
-from seqcut.store.manifest import Entry
+from seqcut.store.manifest import Entry, new_hash
 
 DAMAGE_HINT = "copy the dataset again, or rerun seqcut split to rebuild it; if it was replaced meanwhile, open it again"
 
@@ -22,14 +16,13 @@ class Sink(io.RawIOBase):
     """A write-only file that hashes what passes through while it is still in the CPU's cache."""
 
     def __init__(self, file: BinaryIO) -> None:
-        self._file, self._sha, self._crc, self._size = file, hashlib.sha256(), 0, 0
+        self._file, self._hash, self._size = file, new_hash(), 0
 
     def writable(self) -> bool:
         return True
 
     def write(self, data: Any) -> int:
-        self._sha.update(data)
-        self._crc = crc32(data, self._crc)
+        self._hash.update(data)
         written = self._file.write(data)
         self._size += written
         return written
@@ -38,7 +31,7 @@ class Sink(io.RawIOBase):
         return self._size
 
     def entry(self, path: str) -> Entry:
-        return Entry(path, self._size, self._sha.hexdigest(), self._crc)
+        return Entry(path, self._size, xxh3_128=self._hash.hexdigest())
 
 
 def write_file(folder: Folder, path: str, write: Callable[[Sink], object]) -> Entry:
@@ -64,28 +57,30 @@ def check_size(folder: Folder, entry: Entry) -> None:
 
 
 def load_file(folder: Folder, entry: Entry, check: bool = True, many: bool = False) -> Buffer:
-    """Return a file's bytes, mapped. Its CRC is checked once for as long as it stays the same file."""
+    """Return a file's bytes, mapped. Its hash is checked once for as long as it stays the same file."""
     with refusing_os_errors(f"read {folder.shown(entry.path)}", DAMAGE_HINT):
         check_size(folder, entry)
-        data, stamp = folder.mapped(entry.path, many), (folder.stamp(entry.path), entry.crc32)
+        data, stamp = folder.mapped(entry.path, many), (folder.stamp(entry.path), entry.digest)
     if check and stamp not in folder.checked:
-        if crc32(data) != entry.crc32:
+        digest = new_hash(entry.hash_name)
+        digest.update(data)
+        if digest.hexdigest() != entry.digest:
             raise damaged(folder, entry.path, "is damaged: its checksum is not the manifest's")
         folder.checked.add(stamp)
     return data
 
 
 def check_quickly(folder: Folder, entry: Entry) -> None:
-    """Check a file's size, and its CRC too where that needs no download."""
+    """Check a file's size, and its hash too where that needs no download."""
     if folder.remote:
         check_size(folder, entry)
     else:
         load_file(folder, entry)
 
 
-def sha256(file: BinaryIO, abandoned: Event | None = None, most: int | None = None) -> tuple[int, str]:
+def hash_of(file: BinaryIO, name: str, abandoned: Event | None = None, most: int | None = None) -> tuple[int, str]:
     """Return the size and hash of what is left to read, or of at ``most`` so many bytes."""
-    digest, size = hashlib.sha256(), 0
+    digest, size = new_hash(name), 0
     while not (abandoned and abandoned.is_set()) and (block := file.read(min(1 << 20, (most or 1 << 62) - size))):
         digest.update(block)
         size += len(block)

@@ -8,10 +8,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NotRequired, Self, TypedDict, get_args
 
 import msgspec
+import xxhash
 from msgspec import Meta, structs
 
 from seqcut.options.split import FLAGS, SAVED, Options
-from seqcut.store.upgrade import upgraded
+from seqcut.store.upgrade import is_earlier, upgraded
 
 if TYPE_CHECKING:
     from seqcut.time.axis import Axis
@@ -20,33 +21,54 @@ FORMAT_VERSION = 5
 Json = dict[str, Any]
 Count = Annotated[int, Meta(ge=0)]
 Positive = Annotated[int, Meta(ge=1)]
-Digest = Annotated[str, Meta(pattern="^[0-9a-f]{64}$")]
+Digest = Annotated[str, Meta(pattern="^([0-9a-f]{32}){1,2}$")]
+# The hashes guard against damage and staleness. An attacker could rewrite the manifest too, so a quick one will do.
+HASH, EARLIER_HASH = "xxh3_128", "sha256"
+
+
+def new_hash(name: str = HASH) -> Any:
+    """Return an empty hash. Formats 1 to 4 have the earlier one."""
+    return xxhash.xxh3_128() if name == HASH else hashlib.sha256()
 
 
 class Record(msgspec.Struct, frozen=True, omit_defaults=True):
     """A part of the manifest. A field that has a default is left out of the JSON while it holds that default."""
 
 
-class Entry(Record, frozen=True):
+class Hashed(Record, frozen=True, kw_only=True):
+    """A file that is known by one of two hashes."""
+
+    xxh3_128: Digest | None = None
+    sha256: Digest | None = None
+
+    @property
+    def hash_name(self) -> str:
+        """Which of them it has."""
+        return EARLIER_HASH if self.sha256 else HASH
+
+    @property
+    def digest(self) -> str:
+        """Its value."""
+        return self.sha256 or self.xxh3_128 or ""
+
+
+class Entry(Hashed, frozen=True):
     """One file of a dataset."""
 
     path: str
     bytes: Count
-    sha256: Digest
-    crc32: Count
     windows: Count = 0  # of a shard
 
 
-class SourceEntry(Record, frozen=True):
+class SourceEntry(Hashed, frozen=True):
     """One file that the dataset was made from."""
 
     name: str
     bytes: Count
-    sha256: Digest
     role: str | None = None  # labels, for a label file
     joined: bool = False
     from_path: list[str] | None = None  # what --from-path makes of it
-    piece_bytes: Positive | None = None  # where ``sha256`` is that of the digests of pieces of this size
+    piece_bytes: Positive | None = None  # where the hash is that of the digests of pieces of this size
 
 
 class Applied(Record, frozen=True):
@@ -227,7 +249,9 @@ def schema() -> Json:
 def checksum(content: Json) -> str:
     """Return the hash of all keys but ``checksum`` itself."""
     content = {key: value for key, value in content.items() if key != "checksum"}
-    return hashlib.sha256(json.dumps(content, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+    digest = new_hash(EARLIER_HASH if is_earlier(content) else HASH)
+    digest.update(json.dumps(content, sort_keys=True, separators=(",", ":")).encode())
+    return digest.hexdigest()
 
 
 @dataclass(frozen=True)

@@ -20,12 +20,17 @@ _ABSENT: Json = {
 }  # fmt: skip
 
 
+def is_earlier(saved: Json) -> bool:
+    """Return whether a manifest is of one of those formats."""
+    return saved.get("format_version") in (1, 2, 3, 4)
+
+
 def upgraded(saved: Json) -> Json:
     """Return the content of a manifest or of an exported recipe as format 5 has it.
 
     Content that is malformed is left to be refused by whoever checks its types.
     """
-    if saved.get("format_version") not in (1, 2, 3, 4) or not isinstance(saved.get("options"), dict):
+    if not is_earlier(saved) or not isinstance(saved.get("options"), dict):
         return saved
     content = saved | {"options": _ABSENT | saved["options"]}
     if "asked" not in content:

@@ -1,11 +1,10 @@
-import hashlib
 import json
 import shutil
-import zlib
 from pathlib import Path
 
 import numpy as np
 import pytest
+import xxhash
 
 from seqcut.store.manifest import checksum
 from tests.helpers import hourly
@@ -20,7 +19,7 @@ def reseal(manifest, entry=None):
     """Make every hash agree with the files, as a faulty writer would."""
     if entry:
         data = Path("d", entry["path"]).read_bytes()
-        entry |= {"bytes": len(data), "sha256": hashlib.sha256(data).hexdigest(), "crc32": zlib.crc32(data)}
+        entry |= {"bytes": len(data), "xxh3_128": xxhash.xxh3_128(data).hexdigest()}
     Path("d/manifest.json").write_text(json.dumps(manifest | {"checksum": checksum(manifest)}))
 
 

@@ -1,11 +1,10 @@
-import hashlib
 import json
 import os
-import zlib
 from pathlib import Path
 
 import numpy as np
 import pytest
+import xxhash
 
 import seqcut
 from seqcut.store.manifest import checksum
@@ -117,7 +116,7 @@ def test_deep_verification_sees_through_tampering_with_matching_hashes(cut, opti
         array[(0, 1) if name == "starts" else 0] += 30
     np.save(path, array)
     entry = next(entry for entry in manifest["files"] if entry["path"] == f"rows/{name}.npy")
-    entry |= {"sha256": hashlib.sha256(path.read_bytes()).hexdigest(), "crc32": zlib.crc32(path.read_bytes())}
+    entry |= {"xxh3_128": xxhash.xxh3_128(path.read_bytes()).hexdigest()}
     Path(dataset.path, "manifest.json").write_text(json.dumps(manifest | {"checksum": checksum(manifest)}))
     assert not seqcut.open(dataset.path).verify(deep=True)["ok"]
 

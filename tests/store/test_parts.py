@@ -1,7 +1,6 @@
 """Rows that are stored in parts serve as rows that are stored whole do."""
 
 import gc
-import hashlib
 import json
 import os
 import random
@@ -12,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import xxhash
 
 import seqcut
 from seqcut.cli.main import run
@@ -79,11 +79,11 @@ def test_a_large_input_is_hashed_in_pieces_and_a_change_in_any_is_seen(cli, save
     monkeypatch.setattr(inputs, "PIECE_BYTES", 7000)
     path = saved(hourly(1000))
     data, command = path.read_bytes(), ["split", path, "--steps=4", "-o", "d", "--json"]
-    digests = b"".join(hashlib.sha256(data[first : first + 7000]).digest() for first in range(0, len(data), 7000))
-    whole = {"name": path.name, "bytes": len(data), "sha256": hashlib.sha256(data).hexdigest()}
+    digests = b"".join(xxhash.xxh3_128(data[first : first + 7000]).digest() for first in range(0, len(data), 7000))
+    whole = {"name": path.name, "bytes": len(data), "xxh3_128": xxhash.xxh3_128(data).hexdigest()}
     assert json.loads(cli(*command).out)["sources"] == [whole]
     command += ["--part-size=5kB", "--force"]
-    in_pieces = whole | {"sha256": hashlib.sha256(digests).hexdigest(), "piece_bytes": 7000}
+    in_pieces = whole | {"xxh3_128": xxhash.xxh3_128(digests).hexdigest(), "piece_bytes": 7000}
     assert json.loads(cli(*command).out)["sources"] == [in_pieces]
     assert "up to date" in cli(*command[:-1]).err
     path.write_bytes(data[:-2] + (b"1\n" if data[-2:] != b"1\n" else b"2\n"))

@@ -1,6 +1,5 @@
 """Tables in memory, and what pandas leaves in the Parquet that it writes."""
 
-import hashlib
 import json
 from contextlib import suppress
 from typing import Any
@@ -100,9 +99,9 @@ def with_periods_as_dates(batch: Any) -> Any:
     return batch
 
 
-def fingerprint(table: Any) -> tuple[int, str]:
+def fingerprint(table: Any, digest: Any) -> tuple[int, str]:
     """Return the size and hash of a table's content."""
-    digest, size = hashlib.sha256(), 0
+    size = 0
     for first in range(0, len(table), 1 << 16):
         sink = pa.BufferOutputStream()
         with pa.ipc.new_stream(sink, table.schema) as writer:
