@@ -98,7 +98,7 @@ class StoredColumn:
         numbers = np.arange(rows.start, rows.stop) if isinstance(rows, slice) else rows
         real = opened.real("check")
         if real.table and not self.coded:
-            cells = real.cells([self.name], numbers)[:, 0]
+            cells = real.cells([self.name], rows)[:, 0]
         else:
             cells = np.array(real[self.array][numbers, self.place], np.float64)
         if f"{self.array}_mask" in stored:

@@ -201,5 +201,5 @@ class OpenedDataset:
         if self.manifest.parts and not self.folder.remote:
             return TakenAhead(cutter, _FROM_PARTS_BYTES // window_bytes(self.arrays))
         if cutter.transforms or cutter.knowledge:
-            return TakenAhead(cutter, CACHED_BYTES // window_bytes(self.arrays))
+            return TakenAhead(cutter, 2 * CACHED_BYTES // window_bytes(self.arrays))
         return cutter

@@ -31,14 +31,15 @@ class _RealColumns(Parts):
         self._units = real.units(names)
 
     def read(self, number: int, rows: slice) -> Array:
-        return self.picked(np.arange(*rows.indices(len(self))))
+        return self.picked(slice(*rows.indices(len(self))))
 
-    def picked(self, rows: Array) -> Array:
+    def picked(self, rows: slice | Array) -> Array:
         values = self._real.cells(self._names, rows)
         if (lacking := np.isnan(values)).any():
             some = np.flatnonzero(lacking.any(axis=1))
-            units = self._units.of(owner(self._real.firsts, rows[some]))
-            back = shortest_inverse(self._scaled.take(rows[some], axis=0), units)
+            numbers = rows.start + some if isinstance(rows, slice) else rows[some]
+            units = self._units.of(owner(self._real.firsts, numbers))
+            back = shortest_inverse(self._scaled.take(numbers, axis=0), units)
             values[some] = np.where(lacking[some], back, values[some])
         return values
 
@@ -64,12 +65,12 @@ class RealRows(Mapping[str, Array]):
         """Return the way between the scaled and the original values of some columns."""
         return self._scaler.units(names, self._manifest.ids)
 
-    def cells(self, names: Sequence[str], rows: Array) -> Array:
+    def cells(self, names: Sequence[str], rows: slice | Array) -> Array:
         """Return the table's cells as (rows, columns), with NaN wherever it holds no number."""
         places = [place for place, name in enumerate(names) if name and name not in self._manifest.options.categorical]
         if self.table and len(places) == len(names):
             return self.table.cells(list(map(header, names)), rows)
-        values = np.full((len(rows), len(names)), np.nan)
+        values = np.full((rows.stop - rows.start if isinstance(rows, slice) else len(rows), len(names)), np.nan)
         if self.table and places:
             values[:, places] = self.table.cells([header(names[place]) for place in places], rows)
         return values

@@ -111,7 +111,7 @@ class FlatTable:
 
     def _batch(self, first: int, stop: int) -> Arrays:
         """Return some windows, each with a time axis."""
-        batch = self._cutter.take(first, stop)
+        batch = {name: array[:] for name, array in self._cutter.pick(first, stop).items()}
         if self._options.mode == "rows":
             batch |= {name: batch[name][:, None] for name in ("x", "x_mask", "x_mark") if name in batch}
         return batch

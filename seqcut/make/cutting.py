@@ -1,6 +1,5 @@
 """Writing one shard from the stored rows. These tasks run on threads or on Dask workers."""
 
-import gc
 import os
 import threading
 from dataclasses import dataclass, field
@@ -86,4 +85,3 @@ def let_go() -> None:
     """
     _cutter.cache_clear()
     _opened.cache_clear()
-    gc.collect()  # A cutter and its helpers refer to each other.

@@ -1,5 +1,6 @@
 """Reading the stored table: the cleaned rows in original units, in Arrow files that are mapped."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
@@ -24,20 +25,23 @@ class _File:
         self._reader = pa.ipc.open_file(pa.py_buffer(data))
         self.batches = [self._reader.get_batch(number) for number in range(self._reader.num_record_batches)]
 
-    def cells(self, names: Sequence[str], rows: Array) -> Array:
-        found, size = np.empty((len(names), len(rows))), len(self.batches[0])
+    def column(self, name: str, rows: slice | Array) -> Array:
+        """Return some rows of one column, as numbers."""
+        if isinstance(rows, slice):
+            chunks = pa.chunked_array([batch[name] for batch in self.batches])[rows].chunks
+            return np.concatenate([np.empty(0), *map(_numbers, chunks)])
+        found, size = np.empty(len(rows)), len(self.batches[0])
         for number, places in _by_number(rows, size):
-            own = rows[places] - number * size
-            for place, name in enumerate(names):
-                found[place, places] = _numbers(self.batches[number][name]).take(own)
-        return found.T
+            found[places] = _numbers(self.batches[number][name]).take(rows[places] - number * size)
+        return found
 
 
 def _by_number(rows: Array, size: int) -> Iterable[tuple[int, Array | slice]]:
     """Return the number of each stretch of ``size`` rows that holds some of these, and their places among them."""
     if len(rows) and rows.min() // size == rows.max() // size:
         return [(int(rows[0]) // size, slice(None))]
-    return grouped(rows // size)
+    numbers = rows // size
+    return grouped(numbers.astype(np.min_scalar_type(numbers.max(initial=0))))  # Small numbers are quicker to sort.
 
 
 def _numbers(column: Any) -> Array:
@@ -65,11 +69,20 @@ class StoredTable:
         """The names of its columns, as the file has them."""
         return self._file(0).batches[0].schema.names
 
-    def cells(self, names: Sequence[str], rows: Array) -> Array:
+    def cells(self, names: Sequence[str], rows: slice | Array) -> Array:
         """Return some rows of the columns that the file names so, as (rows, columns) in float64."""
-        found = np.empty((len(rows), len(names)))
-        for number, places in _by_number(rows, self._part_rows):
-            found[places] = self._file(number).cells(names, rows[places] - number * self._part_rows)
+        pieces, size = list[tuple[int, slice | Array, slice | Array]](), self._part_rows
+        if isinstance(rows, slice):
+            for number in range(rows.start // size, -(-rows.stop // size)):
+                first, stop = max(rows.start, number * size), min(rows.stop, (number + 1) * size)
+                pieces.append(
+                    (number, slice(first - rows.start, stop - rows.start), slice(first % size, stop - number * size))
+                )
+        else:
+            pieces += [(number, places, rows[places] - number * size) for number, places in _by_number(rows, size)]
+        found = np.empty((rows.stop - rows.start if isinstance(rows, slice) else len(rows), len(names)))
+        for (number, places, own), (place, name) in itertools.product(pieces, enumerate(names)):
+            found[places, place] = self._file(number).column(name, own)
         return found
 
     def length(self, name: str) -> int:

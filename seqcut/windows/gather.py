@@ -88,12 +88,19 @@ class Cutter:
         all_padded = options.min_steps and len(rows["features"]) < options.window.length
         reshaped = not (self.layout.single or self.layout.ragged)
         self._always_finished = bool(self.transforms or self.knowledge or all_padded or reshaped)
-        whole_views = window_views(rows, options, window_view)
-        self._views = window_views(rows, options, OverhangingView) if options.window.padding else whole_views
-        self._planned = PlannedAhead(self.locate, self.windows)
-        self._copies = Copies(self._unpadded, self.windows, whole_views)
+        self._views = window_views(rows, options, OverhangingView if options.window.padding else window_view)
         self._padded: tuple[int, int, list[int], Arrays] = (0, 0, [], {})
         self._served = 0
+
+    # These two refer back to the cutter, which keeps its files mapped until garbage is collected. Writers need neither.
+    @cached_property
+    def _planned(self) -> PlannedAhead:
+        return PlannedAhead(self.locate, self.windows)
+
+    @cached_property
+    def _copies(self) -> Copies:
+        views = window_views(self._rows, self._options, window_view) if self._options.window.padding else self._views
+        return Copies(self._unpadded, self.windows, views)
 
     @property
     def only_copies(self) -> bool:
@@ -159,7 +166,7 @@ class Cutter:
 
     def as_known(self, starts: Array) -> Arrays:
         """Return the members that begin at these rows as they were known, before any transform."""
-        batch = {name: view[starts] for name, view in self._views.items()}
+        batch = {name: view[self.layout.starts_of(name, starts)] for name, view in self._views.items()}
         if self.knowledge:
             self.knowledge.correct(batch, starts)
         return self._blanked(batch, starts)

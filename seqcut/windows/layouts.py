@@ -70,6 +70,10 @@ class Layout:
         """Return the first row of each member that has a label of its own."""
         return found.rows
 
+    def starts_of(self, name: str, rows: Array) -> Array:
+        """Return those of the members' first rows at which an array has an item."""
+        return rows
+
     def assembled(self, arrays: Arrays) -> Arrays:
         """Return arrays that have an item for each member as a batch holds them."""
         return arrays
@@ -133,13 +137,16 @@ class _Panel(Layout):
         rows, count = (start[:, None] + self._series_first).ravel(), self.series_apart
         return Located(timeline, start, rows, np.tile(np.arange(count), len(start)), ranges(np.full(len(start), count)))
 
+    def starts_of(self, name: str, rows: Array) -> Array:
+        return rows if SERIES in self._options.arrays[name].axes else rows[:: self.series_apart]
+
     def assembled(self, arrays: Arrays) -> Arrays:
         return {name: self._side_by_side(array, self._options.arrays[name]) for name, array in arrays.items()}
 
     def _side_by_side(self, array: Array, spec: ArraySpec) -> Array:
-        array = array.reshape(len(array) // self.series_apart, self.series_apart, *array.shape[1:])
         if SERIES not in spec.axes:
-            return np.ascontiguousarray(array[:, 0])
+            return array
+        array = array.reshape(len(array) // self.series_apart, self.series_apart, *array.shape[1:])
         if spec.has_steps:
             array = np.ascontiguousarray(array.swapaxes(1, 2))
         # One series' hole must not cost the others their window. It is 0, and the masks show it.

@@ -1,5 +1,6 @@
 """``--scale-by window``: each window is scaled by what its own observed inputs show."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -78,6 +79,11 @@ def _swapped(array: Array, dtype: "np.dtype[Any]") -> Array:
     return items.copy().view(dtype)
 
 
+@cache
+def _steps_in_a_row(steps: int) -> int:
+    return max(divisor for divisor in range(1, 25) if steps % divisor == 0)
+
+
 class WindowScaler(WindowTransform):
     """Scales each window's ``x`` and ``y``, which were cut from unscaled rows, by its own observed inputs."""
 
@@ -91,28 +97,33 @@ class WindowScaler(WindowTransform):
     def is_wanted(options: Options) -> bool:
         return options.scale_by == "window"
 
-    def _fitted(self, batch: Arrays, starts: Array) -> tuple[Array, Array, Array]:
-        """Return the inputs as (steps, windows, columns), and the center and the scale of each window's columns."""
+    def _fitted(self, batch: Arrays, starts: Array) -> tuple[Array, Array]:
+        """Return the center and the scale of each window's columns."""
         inputs = _swapped(batch["x"], batch["x"].dtype)
         observed = _swapped(batch["x_mask"], np.dtype(bool)) if "x_mask" in batch else None
         least = self._rows["least_scales"][self._layout.series_of(starts)] if "least_scales" in self._rows else None
         center, scale = window_scaling.statistics(inputs, observed, self._options.scaler, least)
         if self._codes:
             center[:, self._codes], scale[:, self._codes] = 0, 1
-        return inputs, center, scale
+        return center, scale
 
     def _scaled(self, values: Array, center: Array, scale: Array) -> Array:
-        values -= center
-        values /= scale
+        """Return (windows, steps, columns), scaled. Several steps are taken as one row, since short rows are slow."""
+        together = _steps_in_a_row(values.shape[1])
+        rows = values.reshape(len(values), -1, together * values.shape[2])
+        center, scale = (
+            figures[:, None].repeat(together, axis=1).reshape(len(values), 1, -1) for figures in (center, scale)
+        )
+        rows -= center
         with np.errstate(over="ignore"):
-            return _swapped(values, self._dtype)
+            return np.divide(rows, scale, out=np.empty(rows.shape, self._dtype)).reshape(values.shape)
 
     def apply(self, batch: Arrays, starts: Array) -> None:
-        inputs, center, scale = self._fitted(batch, starts)
-        batch["x"] = self._scaled(inputs, center, scale)
+        center, scale = self._fitted(batch, starts)
+        batch["x"] = self._scaled(batch["x"], center, scale)
         if self._options.predict:
             center, scale = center.take(self._targets, axis=1), scale.take(self._targets, axis=1)
-            batch["y"] = self._scaled(_swapped(batch["y"], batch["y"].dtype), center, scale)
+            batch["y"] = self._scaled(batch["y"], center, scale)
             if "future" in self._rows:  # The forecast rows lie beyond the data.
                 batch["y"][:, self._options.window.overlap :] = 0
             batch |= {"y_center": center.astype(self._dtype), "y_scale": scale.astype(self._dtype)}
@@ -125,7 +136,7 @@ class WindowScaler(WindowTransform):
         return items | {"y": (self._dtype, items["y"][1]), "y_center": figures, "y_scale": figures}
 
     def units(self, units: Units, batch: Arrays, starts: Array) -> Units:
-        center, scale = (figures[:, None, self._targets] for figures in self._fitted(batch, starts)[1:])
+        center, scale = (figures[:, None, self._targets] for figures in self._fitted(batch, starts))
         return Units(center, scale, units.logged)
 
 
@@ -138,4 +149,5 @@ def blank(windows: Arrays, padding: Array, options: Options) -> None:
         if (spec := options.arrays[name]).has_steps:
             first = spec.rows(options.window)[0].start
             covered = row >= first if first else slice(None)
-            array[window[covered], row[covered] - first] = 0
+            sharing = -(-len(padding) // len(array))  # All series of a panel share one item of the calendar's marks.
+            array[window[covered] // sharing, row[covered] - first] = 0
