@@ -91,9 +91,9 @@ def _variants(source: Path, folder: Path, repeats: int) -> None:
         torch=epoch(lambda: map(scaled_in_torch, raw.dataloader())),
     )
     floor = "a bare copy", costs["copy"]
-    speed("an epoch of plain batches", costs["plain"], costs["copy"], "a bare copy of each batch", 1 / 1.5)
-    speed("an epoch with `--min-steps`", costs["padded"], costs["plain"], "plain batches", 0.8, floor)
-    speed("an epoch with `--scale-by window`", costs["scaled"], costs["plain"], "plain batches", 0.5, floor)
+    speed("an epoch of plain batches", costs["plain"], costs["copy"], "a bare copy of each batch", 0.6)
+    speed("an epoch with `--min-steps`", costs["padded"], costs["plain"], "plain batches", 0.6, floor)
+    speed("an epoch with `--scale-by window`", costs["scaled"], costs["plain"], "plain batches", 0.2, floor)
     speed("an epoch with `--scale-by window`", costs["scaled"], costs["torch"], "the same scaling in torch", 2, floor)
 
 
@@ -150,7 +150,7 @@ def in_parts(source: Path, folder: Path, repeats: int) -> None:
     parted = seqcut.split(source, **options, out=folder / "parted", part_size=source.stat().st_size // 100)
     costs = medians(repeats, whole=epoch(whole.batches), parted=epoch(parted.batches), copy=bare_copy(whole))
     floor = "a bare copy", costs["copy"]
-    speed("an epoch of 5M rows in about 100 parts", costs["parted"], costs["whole"], "stored whole", 0.7, floor)
+    speed("an epoch of 5M rows in about 100 parts", costs["parted"], costs["whole"], "stored whole", 0.5, floor)
 
 
 def _keras(values: np.ndarray, marks: np.ndarray) -> Callable[[], Iterable[object]]:

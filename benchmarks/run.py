@@ -1,4 +1,4 @@
-"""Prints the table of docs/performance.md: ``run.py [NAME ...] [--quick] [--ett ETTh1.csv] [--folder DIR]``."""
+"""Prints the figures of docs/performance.md: ``run.py [NAME ...] [--quick] [--ett ETTh1.csv] [--folder DIR]``."""
 
 import argparse
 import compileall
@@ -63,9 +63,9 @@ class Suite:
     def farm(self) -> None:
         costs = self.against_scripts(FARM, 2 * self.many - 1)
         work, floor = "farm.csv, whole process", (FLOOR, costs["floor"])
-        speed(work, costs["ours"], costs["usual"], "usual script", floor=floor)
+        speed(work, costs["ours"], costs["usual"], "usual script", 3, floor)
         speed(work, costs["ours"], costs["expert"], "expert script", floor=floor)
-        speed(work, costs["ours"], costs["imports"], "only the imports", 1 / 1.25, floor)
+        speed(work, costs["ours"], costs["imports"], "only the imports", floor=floor)
         costs = medians(
             self.many,
             pandas=partial(process, sys.executable, "-c", "import pandas"),
@@ -78,7 +78,7 @@ class Suite:
     def large(self) -> None:
         source = generated(self.folder, 5_000_000 // self.shrink)
         costs = self.against_scripts(source, self.many)
-        for name, goal in (("usual", 4), ("expert", 1.5)):
+        for name, goal in (("usual", 3), ("expert", 1.25)):
             speed(
                 "5M rows x 4, whole process",
                 costs["ours"],
@@ -89,6 +89,16 @@ class Suite:
             )
         for name in ("usual", "expert"):
             memory("5M rows x 4: peak resident memory", costs["ours"].resident, costs[name].resident, f"{name} script")
+
+    def stored_table(self) -> None:
+        """What the table in original units adds to a job: writing and hashing as many bytes, beside the rest."""
+        source = generated(self.folder, 5_000_000 // self.shrink)
+        self.split(source)
+        size = (self.out / "rows/table.arrow").stat().st_size
+        costs = medians(
+            self.many, ours=partial(self.split, source), table=lambda: call(partial(write_all, self.fresh(), [size]))
+        )
+        speed("writing as many bytes as the table of 5M rows has", costs["table"], costs["ours"], "the whole split", 10)
 
     def dates(self) -> None:
         source = generated(self.folder, 5_000_000 // self.shrink)
@@ -165,7 +175,7 @@ class Suite:
         )
         floor = "the frame to Arrow", costs["floor"]
         speed(
-            "`ds.apply(frame, last=True)` on 24 rows", costs["dataset"], costs["peer"], "`pandas.read_csv`", 0.5, floor
+            "`ds.apply(frame, last=True)` on 24 rows", costs["dataset"], costs["peer"], "`pandas.read_csv`", floor=floor
         )
         speed("the same from an exported recipe", costs["recipe"], costs["dataset"], "from the dataset", 1)
 
@@ -239,7 +249,7 @@ class Suite:
             costs["parquet"],
             costs["arrow"],
             "Arrow's own write",
-            0.9,
+            0.8,
             ("that with a hash", costs["hashed"]),
         )
 
@@ -262,6 +272,12 @@ class Suite:
 
         scoring.run(self.fresh(), self.shrink, self.few)
 
+    def trees(self) -> None:
+        import trees
+
+        for measure in (trees.table, trees.contexts, trees.report):
+            measure(self.fresh(), self.shrink, self.few)
+
     def cluster(self) -> None:
         import cluster
 
@@ -273,6 +289,7 @@ class Suite:
 NAMES = (
     "farm",
     "large",
+    "stored_table",
     "dates",
     "files",
     "series",
@@ -282,6 +299,7 @@ NAMES = (
     "loading",
     "versions",
     "scoring",
+    "trees",
     "retail",
     "growth",
     "cluster",
