@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -13,13 +14,30 @@ import pytest
 from tests.helpers import ROOT, shared, shell
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-COMMANDS = ["split", "recut", "inspect", "verify", "check", "cat", "apply", "export", "inverse", "score"]
+COMMANDS = [
+    "split",
+    "recut",
+    "inspect",
+    "verify",
+    "check",
+    "cat",
+    "apply",
+    "export",
+    "inverse",
+    "score",
+    "calibrate",
+    "report",
+]
 NUMBER = r"-?\d+(?:\.\d+)?(?:e-?\d+)?"
+
+CHRONOS = "amazon/chronos-bolt-tiny"
 
 
 def run_block(language, code):
     for name in re.findall(r"ETTh1\.csv|Hourly-\w+\.csv", code):
         Path(name).symlink_to(shared(f"data/{name}"))
+    if "xxhsum" in code and not shutil.which("xxhsum"):
+        pytest.skip("xxhsum is not installed")
     if language == "make":
         Path("Makefile").write_text(code)
     # Of recipes for other tools, the calls of seqcut are run.
@@ -35,14 +53,39 @@ def assert_alike(printed, shown, tolerance):
     assert numbers[0] == pytest.approx(numbers[1], rel=tolerance, abs=tolerance)
 
 
+def stand_in_for_chronos():
+    """Where the model cannot be had, save a tiny one with random weights under its name, and return why."""
+    if not (
+        done := shell(f"python -c 'import huggingface_hub as hub; hub.snapshot_download(\"{CHRONOS}\")'")
+    ).returncode:
+        return ""
+    from chronos.chronos_bolt import ChronosBoltModelForForecasting
+    from transformers import T5Config
+
+    patches = {"context_length": 64, "prediction_length": 16, "input_patch_size": 16, "input_patch_stride": 16}
+    config = T5Config(d_model=8, d_ff=8, d_kv=4, num_layers=1, num_heads=2, decoder_start_token_id=0)
+    config.chronos_config = patches | {"quantiles": [level / 10 for level in range(1, 10)], "use_reg_token": True}
+    config.chronos_pipeline_class = "ChronosBoltPipeline"
+    model = ChronosBoltModelForForecasting(config)
+    head = model.output_patch_embedding  # Its quantiles have to rise, as those of a trained model do.
+    for layer in (head.output_layer, head.residual_layer):
+        layer.weight.data.zero_()
+        layer.bias.data.copy_(layer.bias.data.new_tensor(range(9)).repeat_interleave(16) / 10)
+    model.save_pretrained(CHRONOS)
+    return done.stderr.splitlines()[-1]
+
+
 def run_page(page):
     for name in ("sample_data", "configs", "examples"):
         Path(name).symlink_to(ROOT / name)
     text, outputs = page.read_text(), []
+    without_chronos = CHRONOS in text and stand_in_for_chronos()
 
     def block(match):
         if match[1] != "output":
             outputs.append(run_block(match[1], match[2]))
+        elif without_chronos:
+            pytest.skip(f"the page ran, and its figures need {CHRONOS}: {without_chronos}")
         elif os.environ.get("SEQCUT_REWRITE"):
             return f"```output\n{outputs[-1]}```"
         else:  # What a network learns depends a little on the processor.
@@ -62,7 +105,9 @@ def run_page(page):
         if "```sh" in (text := page.read_text()) or "```python" in text
     ],
 )
-def test_the_commands_on_a_page_work(page):
+def test_the_commands_on_a_page_work(page, monkeypatch):
+    if CHRONOS in page.read_text():
+        monkeypatch.delenv("HF_HUB_OFFLINE")
     run_page(page)
 
 

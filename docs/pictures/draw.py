@@ -1,13 +1,16 @@
 """Draws the pictures in the docs from seqcut's own output: ``make pictures``."""
 
+import contextlib
+import shutil
 import tempfile
 from pathlib import Path
 
 import pandas as pd
+from lightgbm import LGBMRegressor
 from matplotlib.figure import Figure
+from playwright.sync_api import sync_playwright
 
 import seqcut
-from seqcut.cli.main import run
 
 HERE = Path(__file__).parent
 ROWS, STEPS, PREDICT, LANES = 64, 6, 2, 3
@@ -36,21 +39,19 @@ def modes(scratch: Path) -> None:
     figure.savefig(HERE / "modes.png", dpi=100)
 
 
-def inspection(scratch: Path) -> None:
-    farm = pd.read_csv(HERE.parent.parent / "sample_data/farm.csv").drop(range(15_000, 16_500))
-    dataset = seqcut.split(farm, steps=24, predict=24, out=scratch / "farm")
-    run(["inspect", dataset.path, "--plot", str(HERE / "inspect.png")])
-
-
-def scores(scratch: Path) -> None:
-    farm = HERE.parent.parent / "sample_data/farm.csv"
-    dataset = seqcut.split(farm, steps=24, predict=24, target="temperature", jitter=True, out=scratch / "scored")
-    band = dataset.arrays("test")["x"][:, :, :1, None] + [-0.05, 0, 0.05]
-    dataset.score({"band": band}, quantiles=[0.1, 0.5, 0.9], plot=HERE / "score.png")
+def report(scratch: Path) -> None:
+    with contextlib.chdir(HERE.parent.parent):
+        dataset = seqcut.split("sample_data/retail/sales.csv", config="configs/retail.toml", out=scratch / "retail")
+    model = LGBMRegressor(verbose=-1).fit(*dataset.table("train"))
+    dataset.report(scratch / "report.html", {"LightGBM": model.predict(dataset.table("test")[0])})
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 1150, "height": 1090})
+        page.goto((scratch / "report.html").as_uri())
+        page.screenshot(path=HERE / "report.png")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         modes(Path(folder))
-        inspection(Path(folder))
-        scores(Path(folder))
+        report(Path(folder))

@@ -6,7 +6,7 @@ import typer
 
 from seqcut.cli import console, flags, predictions
 
-EXAMPLES = ("seqcut calibrate farm.seqcut val.npy --level 80,95 -o bands.json",)
+EXAMPLES = ("seqcut calibrate farm.seqcut seasonal --level 80,95 -o bands.json",)
 
 
 @flags.sharing(predictions.reading)

@@ -6,7 +6,7 @@ import typer
 
 from seqcut.cli import console, flags, predictions
 
-EXAMPLES = ("seqcut report farm.seqcut", "seqcut report farm.seqcut trees.npy forecast.csv -o models.html")
+EXAMPLES = ("seqcut report farm.seqcut", "seqcut report farm.seqcut predictions.npy forecast.csv -o models.html")
 
 
 @flags.sharing(predictions.reading, predictions.widening, predictions.scoring)
