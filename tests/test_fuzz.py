@@ -70,6 +70,13 @@ KINDS_OF_WINDOW = [
     ["--lead=2"],
     ["--delay=a=1"],
     ["--as-of=issued"],
+    ["--panel", "--delay=a=1"],
+    ["--panel", "--as-of=issued"],
+    ["--panel", "--label-column=count"],
+    ["--panel", "--known=b", "--lead=1"],
+    ["--anchor=last"],
+    ["--anchor=season", "--season=2"],
+    ["--format=table", "--lags=1"],
 ]
 
 
@@ -118,7 +125,7 @@ def test_random_flags(saved, seed, capsysbinary):
         assert (
             status("cat", folder, "--split", split, "--unscaled", "--to", draw.choice(["jsonl", "csv", "arrow"])) == 0
         )
-        assert status("cat", folder, "--rows", "--to", draw.choice(["jsonl", "csv", "arrow"])) == 0
+        assert status("cat", folder, "--rows", "--as-of=latest", "--to", draw.choice(["jsonl", "csv", "arrow"])) == 0
         status("score", folder, "--scaled", "--split", split)
         status("check", folder)
         how = draw.choice([[], ["--by=series"], ["--by=step"], ["--by=fold", "--scaled"]])

@@ -40,7 +40,10 @@ def made_for(opened: OpenedDataset) -> Json:
     if window.length * len(opened.recipe.roles.inputs) > _MOST_CELLS:
         sizes = {"steps": min(window.steps, 4 + max(options.delays.values(), default=0)), "lead": min(window.lead, 1)}
         sizes |= {"predict": min(window.horizon, 2), "label_len": min(window.overlap, 1)}
-    table = _invented(opened.recipe, replace(options, **sizes).window)
+    ids = opened.recipe.ids
+    if not options.panel:  # A panel's window holds every series. Elsewhere the first and the last will do.
+        ids = ids[:1] + ids[1:][-1:]
+    table = _invented(opened.recipe, list(ids), replace(options, **sizes).window)
     arrays = replayed(opened, {"window": sizes, "input": table})
     return {"window": sizes, "input": table, "arrays": {name: array.tolist() for name, array in arrays.items()}}
 
@@ -75,9 +78,9 @@ def check(opened: OpenedRecipe) -> None:
             )
 
 
-def _invented(recipe: Recipe, window: WindowSpec) -> dict[str, list[Any]]:
-    """Return the columns of a table with one window's rows for the first series and the last."""
-    roles, ids = recipe.roles, list(dict.fromkeys(recipe.ids[:1] + recipe.ids[-1:]))
+def _invented(recipe: Recipe, ids: list[str], window: WindowSpec) -> dict[str, list[Any]]:
+    """Return the columns of a table with one window's rows for each of these series."""
+    roles = recipe.roles
     rows = window.length if roles.known else window.steps
     series, row = np.divmod(np.arange(max(len(ids), 1) * rows), rows)
     columns: dict[str, list[Any]] = {}

@@ -109,10 +109,13 @@ def chosen(
         parts = blocks(len(found.rows), window.length)
         return found.in_all_members(~np.concatenate([knowledge.lacks_a_version(found.rows[part]) for part in parts]))
 
+    def already_out(found: Located) -> Array:
+        return found.in_all_members(~knowledge.forecasts_the_unpublished(found.rows))
+
     knowledge = Knowledge(rows, locate, options, split == "train")
     allowed, left_out = within_runs(index, options, split), {}
     if options.delay and split == "train":
-        published = _kept(allowed, index, options, lambda found: ~knowledge.forecasts_the_unpublished(found.rows), each)
+        published = _kept(allowed, index, options, already_out, each)
         # If that left train empty, its windows stay, and the cells that were not yet out are carried and masked.
         if published.windows:
             left_out[NOT_YET_KNOWN], allowed = allowed.windows - published.windows, published

@@ -1,9 +1,11 @@
+import io
 import pickle
 import queue
 import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import seqcut
@@ -174,3 +176,23 @@ def test_the_next_shard_is_fetched_while_this_one_is_read(cut, monkeypatch):
     monkeypatch.setattr(shards, "read", lambda *arguments: fetched.put(arguments[1].path) or read(*arguments))
     dataset.batches()[0]
     assert [fetched.get(timeout=30)[-9:] for _ in range(2)] == ["00000.npz", "00001.npz"] and fetched.empty()
+
+
+@pytest.mark.parametrize("scale_by", ["series", "window"])
+def test_a_time_major_batch_as_long_as_the_horizon_is_inverted_along_the_right_axis(cut, scale_by):
+    dataset = cut(panel({"p": 99, "q": 99}), id="id", steps=6, predict=4, batch_size=4, scale_by=scale_by)
+    plain, turned = dataset.batches()[0], dataset.batches(time_major=True)[0]
+    assert plain["y"].shape == turned["y"].shape and len(set(plain["series"])) == 2
+    expected = dataset.inverse(plain["y"], batch=plain)
+    np.testing.assert_array_equal(dataset.inverse(turned["y"], batch=turned), expected.swapaxes(0, 1))
+
+
+def test_small_values_beside_huge_ones_come_back_as_the_file_had_them(cut):
+    frame = panel({"p": 99, "q": 99})
+    frame["a"] += 5e7 * (frame["id"] == "q")
+    dataset = cut(frame, id="id", steps=4, predict=2, target="a")
+    assert dataset.rows()["a"].tolist() == pd.read_csv(io.StringIO(frame.to_csv()))["a"].tolist()
+    keyed = dataset.to_frame(dataset.arrays("test")["y"])
+    assert keyed["actual"].isin(frame["a"]).all()
+    perfect = keyed.assign(prediction=keyed["actual"]).drop(columns="actual")
+    assert dataset.score({"perfect": perfect})["perfect"]["smape"] == 0

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import seqcut
-from tests.helpers import FARM, ROOT, SAMPLES, assert_same, contents, hourly
+from tests.helpers import FARM, ROOT, SAMPLES, assert_same, contents, hourly, panel
 from tests.windows.test_experiments import drawn_case
 
 
@@ -76,6 +76,52 @@ def test_a_recut_equals_a_fresh_split(cli, saved, small_memory, seed):
         {p: data for p, data in contents(n).items() if "manifest" not in p} for n in ("child", "fresh")
     )
     assert written == expected
+
+
+OTHER_RECIPES = {
+    "scaler": ["robust", "standard", "maxabs", "none"],
+    "scale_by": ["series", "window"],
+    "log1p": ["a", "a,b"],
+    "marks": ["int", "cyclic", "none"],
+    "holidays": ["US"],
+    "dtype": ["float32", "float64"],
+    "split": ["0.5,0.2,0.3", "0.6,0,0.4", "rest,30,30"],
+    "anchor": ["last"],
+    "lead": [1],
+}
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_a_recut_with_another_recipe_equals_a_fresh_split(cut, saved, small_memory, seed):
+    draw = random.Random(seed)
+    frame = panel({"p": 200, "q": 200, "r": 200}, seed)
+    frame[["a", "b"]] = frame[["a", "b"]].abs()
+    frame.loc[draw.sample(list(frame.index), 3), "a"] = np.nan
+    path = saved(frame.drop(draw.sample(list(frame.index), 3)))
+    options = {"id": "id", "steps": 5, "predict": 2}
+    options |= draw.choice([{}, {"panel": True}, {"known": "b"}, {"delay": "a=1"}, {"part_size": "2kB"}])
+    options |= draw.choice([{}, {"gaps": "fill"}, {"missing": "mean"}, {"missing": "keep"}])
+    first, second = (
+        {name: draw.choice(OTHER_RECIPES[name]) for name in draw.sample(list(OTHER_RECIPES), count)} for count in (1, 3)
+    )
+    if seed % 4 == 0:
+        small_memory(blocks=True)
+    parent, fresh = cut(path, **options | first), cut(path, **options | first | second)
+    path.unlink()
+    assert_equal_datasets(parent.recut(**second), fresh)
+    written = parent.recut(**second, out="child")
+    assert_equal_datasets(written, fresh)
+    assert Path("child/scaler.json").read_bytes() == Path(fresh.path, "scaler.json").read_bytes()
+
+
+def test_the_farm_takes_another_scaler_and_other_borders_without_its_csv(cli, saved):
+    path, changes = saved(FARM.read_bytes(), "farm.csv"), ["--scaler=robust", "--split=0.5,0.2,0.3"]
+    cli("split", path, "--steps=24", "--predict=24")
+    cli("split", path, "--steps=24", "--predict=24", *changes, "-o", "fresh")
+    path.unlink()
+    cli("recut", "farm.seqcut", *changes, "-o", "recut")
+    found, expected = ({p: data for p, data in contents(n).items() if "manifest" not in p} for n in ("recut", "fresh"))
+    assert found == expected
 
 
 def test_groups_are_recut_and_a_recut_is_recut_again(cut):

@@ -56,3 +56,13 @@ def test_no_later_value_changes_a_byte_of_train(cut, seed):
         options["freq"] = "h"
     changed = frame.assign(a=frame["a"].mask(frame["time"] >= border, frame["a"] * 7 + 1))
     assert training_bytes(cut(frame, **options)) == training_bytes(cut(changed, **options))
+
+
+def test_a_series_that_ends_early_does_not_train_on_later_revisions(cut):
+    frame = panel({"short": 50, "long": 100}).assign(issued=lambda f: f["time"] + pd.Timedelta(minutes=30))
+    border = frame["time"].min() + pd.Timedelta(hours=70)
+    revised = frame[frame["id"] == "short"].assign(issued=border + pd.Timedelta(hours=5))
+    options = {"id": "id", "as_of": "issued", "steps": 4, "predict": 2, "split": str(border)}
+    one, other = (cut(pd.concat([frame, revised.assign(a=revised["a"] + n)]), **options) for n in (1, 5000))
+    assert training_bytes(one) == training_bytes(other)
+    assert not one.rows(as_of="latest").equals(other.rows(as_of="latest"))

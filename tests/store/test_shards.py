@@ -1,3 +1,4 @@
+import json
 import zipfile
 from pathlib import Path
 
@@ -73,3 +74,14 @@ def test_parquet_lists_keep_their_shapes_and_types_in_polars_and_duckdb(cut):
     assert duckdb.read_parquet(path).select("x, x_mask").fetchall() == list(
         zip(arrays["x"].tolist(), arrays["x_mask"].tolist(), strict=True)
     )
+
+
+def test_a_parquet_shard_holds_its_column_names_and_scaler(cut):
+    frame = hourly(99)
+    dataset = cut(frame, steps=3, predict=1, split="1", format="parquet", mode="sliding", shuffle="none")
+    table = pq.read_table(next(Path(dataset.path).rglob("*.parquet")))
+    about = json.loads(table.schema.metadata[b"seqcut"])
+    scalers = [about["scaler"]["columns"][name] for name in about["columns"]["features"]]
+    first = table["x"].combine_chunks().to_numpy_ndarray()[0]
+    real = first * [scaler["scale"] for scaler in scalers] + [scaler["center"] for scaler in scalers]
+    np.testing.assert_allclose(real, frame[["a", "b"]][:3], rtol=1e-5)

@@ -53,6 +53,37 @@ def test_a_panel_holds_all_series_side_by_side(cut, small_memory, seed):
     assert_same(other.recut(**window).arrays(), found)
 
 
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"known": "b"},
+        {"label_column": "fault", "predict": 0, "label_type": "class"},
+        {"label_column": "fault", "predict": 0, "label_rule": "each"},
+        {"scale_by": "window"},
+        {"delay": "a=1"},
+        {"as_of": "issued"},
+        {"part_size": "1kB"},
+    ],
+    ids=lambda more: "-".join(more),
+)
+def test_each_series_of_a_panel_has_the_windows_that_it_has_alone(cut, more):
+    frame = sensors().assign(fault=lambda f: (f.index % 7 == 0) * 1)
+    if "as_of" in more:
+        frame = pd.concat(
+            frame.assign(issued=frame["time"] + pd.Timedelta(hours=n), a=frame["a"] + n) for n in (0.5, 2)
+        )
+    options = PLAIN | {"id": "id", "features": "a", "steps": 4, "predict": 2, "scaler": "standard"} | more
+    together, apart = cut(frame, **options, panel=True), cut(frame, **options)
+    found, alone = together.arrays(), apart.arrays()
+    assert found.keys() >= alone.keys() - {"series"}
+    assert together.verify(deep=True)["ok"]
+    for place, name in enumerate(together.manifest["ids"]):
+        own = alone["series"] == apart.manifest["ids"].index(name)
+        for key in alone.keys() & {"x", "y", "x_mask", "y_mask", "y_center", "y_scale"}:
+            axis = found[key].shape.index(3, 1)
+            np.testing.assert_allclose(found[key].take(place, axis), alone[key][own], err_msg=key)
+
+
 def test_a_panel_is_served_and_inverted_like_its_dataset(cut, cli):
     frame = sensors(holes=0.05).assign(size=lambda f: f["id"].str.len())
     options = {"steps": 4, "predict": 2, "id": "id", "panel": True, "scale_by": "series", "static": "size"}
