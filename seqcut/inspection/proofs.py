@@ -120,7 +120,7 @@ def holds_only_the_known(opened: OpenedDataset, cutter: Cutter, block: slice) ->
                 shown = ~np.isnan(expected) & (row >= cutter.layout.run_start(starts)[:, None])
                 if f"{array}_mask" in batch and name not in options.zero_fill:
                     shown = batch[f"{array}_mask"][:, : len(within), place]
-                elif not options.keeps_holes:
+                elif not (options.keeps_holes or options.panel):
                     shown = row >= cutter.layout.run_start(starts)[:, None]
                 if (found != expected.astype(found.dtype))[shown & (within < _published(name, options))].any():
                     raise damaged(

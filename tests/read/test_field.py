@@ -12,7 +12,7 @@ import pytest
 
 import seqcut
 from seqcut.cli.main import run
-from tests.helpers import FARM, hourly
+from tests.helpers import FARM, hourly, panel
 
 
 def table(cut, source, **options):
@@ -24,6 +24,12 @@ def test_a_midnight_that_ends_its_date_belongs_to_the_next(cut):
     dates = (frame["time"] - pd.Timedelta("1h")).dt.strftime("%Y-%m-%d ")
     assert table(cut, frame.assign(time=dates + frame["time"].dt.strftime("%H:%M"))).equals(table(cut, frame))
     assert table(cut, frame[::-1]).equals(table(cut, frame))
+
+
+def test_series_that_each_begin_the_same_day_keep_their_midnight(cut):
+    frame = panel({"p": 24, "q": 24, "r": 24})
+    long = frame.melt(["id", "time"]).sort_values(["id", "time"], kind="stable")
+    assert table(cut, long, id="id", pivot="variable=value").equals(table(cut, frame, id="id"))
 
 
 @pytest.mark.parametrize("month", ["%m", "%B"])

@@ -234,12 +234,21 @@ def _move_closing_midnights(column: _TimeColumn) -> None:
     """Read 00:00 as 24:00, if the rows rise and every date ends with its own."""
     wall, slices = column.table.time, column.table.narrow_blocks()
 
+    def ends_its_date(times: Array) -> Array:
+        """Return which times are a midnight whose next other time is no later one of its date."""
+        differs = changes(times)
+        next_step = np.append(np.diff(times[differs]), 0)[np.cumsum(differs) - 1]
+        return (times % DAY == 0) & ~((next_step > 0) & (next_step < DAY))
+
     def midnights(block: slice) -> Array:
-        """Return how many midnights follow a later time of their date and how many an earlier one, and the trend."""
+        """Return how many midnights within a day of the row before end their date, how many do not, and the trend."""
         times = wall[with_previous(block)]
         steps = np.diff(times)
-        at_midnight = steps[(times[1:] % DAY == 0) & (np.abs(steps) < DAY)]
-        return np.array([(at_midnight < 0).sum(), (at_midnight > 0).sum(), np.sign(steps).sum()])
+        near = (times[1:] % DAY == 0) & (steps != 0) & (np.abs(steps) < DAY)
+        closing = near & (steps < 0)
+        if closing.any():
+            closing &= ends_its_date(times)[1:]
+        return np.array([closing.sum(), (near & ~closing).sum(), np.sign(steps).sum()])
 
     def are_closing(blocks: Sequence[slice]) -> bool:
         closing, opening, trend = passes.total(midnights, blocks)
@@ -247,9 +256,7 @@ def _move_closing_midnights(column: _TimeColumn) -> None:
 
     def moved(block: slice) -> Array:
         times = wall[block.start : block.stop + 1]
-        next_step = np.diff(times, append=times[-1])
-        opens_its_day = (next_step > 0) & (next_step < DAY)
-        return (times + DAY * ((times % DAY == 0) & ~opens_its_day))[: block.stop - block.start]
+        return (times + DAY * ends_its_date(times))[: block.stop - block.start]
 
     if are_closing(slices[:1]) and are_closing(slices):
         notice("00:00 is read as the end of its date, since it stands after that date's other rows")
