@@ -42,8 +42,8 @@ class Suite:
         os.sync()  # Or the system would write back one peer's output in the next one's time.
         return self.out
 
-    def split(self, source: Path, *flags: object) -> Cost:
-        return process(*SEQCUT, "split", source, *WINDOWS, "-qo", self.fresh(), *flags)
+    def split(self, source: Path, *flags: object, predict: int = 24) -> Cost:
+        return process(*SEQCUT, "split", source, "--steps", 24, "--predict", predict, "-qo", self.fresh(), *flags)
 
     def script(self, name: str, source: Path) -> Cost:
         return process(sys.executable, HERE / f"{name}_script.py", source, self.fresh() / "windows.npz")
@@ -195,12 +195,12 @@ class Suite:
 
     def series(self) -> None:
         rows, count = 6_000_000 // self.shrink, 30_000 // self.shrink
-        flags = ["--id", "id", "--scale-by", "series", "--predict", 12]
+        flags = ["--id", "id", "--scale-by", "series"]
         costs = medians(
             self.few,
-            one=partial(self.split, generated(self.folder, rows), *flags[-2:]),
+            one=partial(self.split, generated(self.folder, rows), predict=12),
             **{
-                o: partial(self.split, generated(self.folder, rows, count, o), *flags)
+                o: partial(self.split, generated(self.folder, rows, count, o), *flags, predict=12)
                 for o in ("sorted", "interleaved")
             },
         )

@@ -99,7 +99,9 @@ def test_what_inspect_suggests_neither_loses_nor_invents_a_reading(cli, saved, f
             cli(*words[1:], *shlex.split(report["choices"][0]["flags"]))
         else:
             written = seqcut.open(cli(*words[1:]).out.strip())
-            assert sum(split["rows"] for split in written.manifest["splits"].values()) == len(frame)
+            # A last row that lacks the only target belongs to no split.
+            blank_end = written.manifest["columns"]["targets"] == ["a"] and pd.isna(frame["a"].iloc[-1])
+            assert sum(split["rows"] for split in written.manifest["splits"].values()) == len(frame) - blank_end
         assert int(words[words.index("--steps") + 1]) > 1
         saved(frame.assign(b=1.5), path.name)
 

@@ -9,8 +9,7 @@ from typing import Any
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.locations import is_url
 from seqcut.read.folders import PACKED, expanded
-from seqcut.read.formats.kinds import UEA_START
-from seqcut.read.sources import open_source
+from seqcut.read.sources import UEA_START, open_source
 
 _NUMBERS = re.compile(rb"[ \t]*(?:(?:[-+\d.eE]+|NaN)(?:[ \t,]+|\r?$)){5,}", re.MULTILINE)
 

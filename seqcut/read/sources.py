@@ -32,6 +32,8 @@ _KINDS = {
     "spreadsheet": rb"\xd0\xcf\x11\xe0",
 }
 
+# How a .ts file begins.
+UEA_START = rb"(?im)^\s*@(problemname|timestamps|univariate|classlabel|targetlabel)\s(?s:.*)^\s*@data\s*$"
 _CODECS = ("gzip", "bz2", "xz", "zstd", "lz4")
 
 

@@ -15,6 +15,7 @@ from tests.helpers import hourly
 TEXTS = {
     "split": "0.6,0.2,0.2", "sep": ";", "origin": "Mon", "start": "2020-01-01", "hide": "0.25", "shard_size": "1MB",
     "part_size": "1MB", "val_where": "a=b", "test_where": "a=b", "train_where": "a=b", "na": "-999",
+    "lags": "1,7", "rolling": "7",
 }  # fmt: skip
 LISTS = {"target": ["a"], "known": ["c"], "exclude": ["d"], "delay": ["b=1"], "na": ["-999"], "log1p": ["b"]}
 UNRELATED = [["--no-shards"], ["--no-reshuffle"], ["--pred_len", "2"], ["--monthfirst"], ["--seed=3"], ["-q"]]

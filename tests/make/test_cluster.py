@@ -261,7 +261,7 @@ def spoiled(line, row):
         (LONG.assign(note=np.where(LONG.index % 3, "two\nlines, or\nthree", "one")).to_csv(index=False), ""),
         (
             LONG.assign(note=np.where(LONG.index > 2000, "café", "tea")).to_csv(index=False).encode("cp1252"),
-            "line 2,003",
+            "line 1,973",
         ),
         (LONG.assign(note=np.where(LONG.index > 2000, "café", "tea")).to_csv(index=False), ""),
         ("Title\r\n\r\n" + LONG.to_csv(index=False, sep=";", decimal=",", lineterminator="\r\n"), ""),

@@ -143,6 +143,7 @@ def test_the_window_at_a_moment_is_the_datasets_own_whatever_came_later(cut, see
     options |= draw.choice([{}, {"gaps": "fill"}, {"zero_fill": "b"}, {"known": "w"}, {"tz": "Asia/Tokyo"}])
     if "gaps" in options and options["predict"]:
         frame = frame.drop(frame.index[3::7])
+    options.setdefault("missing", "ffill" if "gaps" in options else "drop")  # It accepts the loss of windows.
     dataset = cut(frame, **options)
     dataset.export("recipe.json")
     recipe, windows = seqcut.open("recipe.json"), dataset.windows()

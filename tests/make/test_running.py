@@ -28,7 +28,7 @@ def documented(containing):
 def test_a_cluster_gives_the_same_bytes_even_if_a_worker_is_killed(cut, cli, saved, refusal):
     frame = hourly(30_000, "abc")
     files = [saved(frame[part::4]) for part in range(4)]
-    options = {"steps": 24, "mode": "sliding", "shard_size": "100kB", "scaler": "standard"}
+    options = {"steps": 24, "mode": "sliding", "shard_size": "100kB", "scaler": "standard", "id": "none"}
     expected = contents(cut(files, **options, jobs=1).path)
     with workers(2) as client:
         address = client.scheduler.address
@@ -165,8 +165,8 @@ def test_a_cluster_reads_from_and_writes_to_s3(s3, cut, saved):
         s3.put_file(str(file), f"bucket/{file.name}")
     with workers(2) as client:
         urls = [f"s3://bucket/{file.name}" for file in files]
-        cut(urls, steps=4, out="s3://bucket/cluster", scheduler=client.scheduler.address)
-    assert remote_contents(s3, "bucket/cluster") == contents(cut(files, steps=4).path)
+        cut(urls, steps=4, id="none", out="s3://bucket/cluster", scheduler=client.scheduler.address)
+    assert remote_contents(s3, "bucket/cluster") == contents(cut(files, steps=4, id="none").path)
 
 
 def test_an_interrupted_upload_leaves_no_dataset_that_opens(s3):

@@ -91,7 +91,7 @@ def test_every_score_equals_a_naive_loop(cut, small_memory, seed):
     groups = [{by: name} | naive_scores(group) for name, group in cells.groupby(by)]
     assert found["predictions"] == naive_scores(cells) | {"by": groups, "series_left_out": 1}
     assert list(found) == ["repeat", "seasonal", "linear", "predictions"] and found["repeat"]["wql"] is None
-    frame = dataset.to_frame(scaled, quantiles=LEVELS)
+    frame = dataset.to_frame(scaled, quantiles=LEVELS, units="scaled")
     np.testing.assert_allclose(
         frame[["actual", "q0.1", "prediction", "q0.8"]], cells[["actual", *"lmh"]], rtol=1e-4, atol=1e-4
     )
@@ -161,7 +161,7 @@ def test_a_quantity_is_scored_against_its_mean(cut):
         (np.zeros((10, 2, 2, 3)), [], "--quantiles"),
         (np.zeros((10, 2, 2, 3)), ["--quantiles=0.1,0.9"], "test needs (10, 2, 2, 2)"),
         (np.where(np.arange(40).reshape(10, 2, 2) == 13, np.nan, 0), [], "nan at [3, 0, 1]"),
-        (np.zeros((10, 2, 2, 2)) + np.array([1, 0]), ["--quantiles=0.1,0.9"], "out of order at [0, 0, 0]"),
+        (np.zeros((10, 2, 2, 2)) + np.array([1, 0]), ["--quantiles=0.1,0.9"], "cross in 40 of 40 forecasts"),
         (np.full((10, 2, 2), 1e200), [], "too large"),
     ],
 )

@@ -38,7 +38,7 @@ for line in sys.stdin:
         os._exit(run(arguments))
     print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
 """
-LONG_JOB = ["split", FARM, "-o", "d", "--steps", 96, "--mode", "sliding", "--epochs", 3, "--shard-size", "4MB", "-q"]
+LONG_JOB = ["split", FARM, "-o", "d", "--steps", 96, "--mode", "sliding", "--shard-size", "4MB", "-q"]
 
 
 def visible(folder):
@@ -122,7 +122,7 @@ def test_an_interrupted_run_cleans_up(tmp_path, sent, status):
 
 @pytest.mark.slow
 def test_a_second_run_on_one_folder_waits_for_the_first(cli):
-    with start_and_wait_for_shards(*LONG_JOB) as first:
+    with start_and_wait_for_shards(*LONG_JOB, "--epochs", 3) as first:
         first.send_signal(signal.SIGSTOP)
         with subprocess.Popen(first.args, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as second:
             waiting = second.stderr.readline()

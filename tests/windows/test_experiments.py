@@ -152,7 +152,10 @@ def check(dataset, options, expected):
         epochs = [dataset.arrays(split, epoch) for epoch in range(options.get("stride", 1) if split == "train" else 1)]
         keys = [key for epoch in epochs for key in zip(epoch["series"].tolist(), epoch["start"].tolist(), strict=True)]
         if split == "train" and options.keys() & {"balance", "weight"}:
-            assert len(keys) == len(windows) and all(windows[key]["weight"] or "balance" in options for key in keys)
+            # Jitter gives a stretch of starts that is shorter than the stride one window in every epoch.
+            stretches = Counter((series, start - place) for place, (series, start) in enumerate(windows))
+            assert len(keys) == sum(max(size, options.get("stride", 1)) for size in stretches.values())
+            assert all(windows[key]["weight"] or "balance" in options for key in keys)
         else:
             assert (sorted(set(keys)) if split == "train" else keys) == list(windows)
         about = dataset.manifest["splits"][split]

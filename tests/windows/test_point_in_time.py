@@ -56,6 +56,7 @@ def dataset_of(cut, saved):
             "as_of": "issued",
             "known": "temp",
             "marks": "none",
+            "missing": "drop",
             "split": f"{TRAIN},0,{ROWS - TRAIN}",
         }
         return cut(load, join=saved(joined), **PLAIN | fixed | options | more)

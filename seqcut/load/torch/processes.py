@@ -1,6 +1,7 @@
 """What the PyTorch adapters know of other processes: the ranks, and memory that is shared with workers."""
 
 import os
+import sys
 from typing import Any
 from weakref import WeakSet
 
@@ -12,6 +13,13 @@ from torch.utils.data import get_worker_info
 def _joined() -> tuple[int, int] | None:
     if distributed.is_available() and distributed.is_initialized():
         return distributed.get_rank(), distributed.get_world_size()
+    return None
+
+
+def accelerated_loader() -> Any:
+    """Return the loader that Accelerate is iterating on several ranks, if any. A forked worker inherits it."""
+    if _joined() and (accelerate := sys.modules.get("accelerate")):
+        return accelerate.state.GradientState().active_dataloader
     return None
 
 

@@ -11,7 +11,7 @@ from seqcut.arrays import Arrays
 from seqcut.load import keys as choosing
 from seqcut.load.batches import Batches, Transform, WindowList
 from seqcut.load.opened import Servable
-from seqcut.load.torch.processes import Ranks, SharedCounts
+from seqcut.load.torch.processes import Ranks, SharedCounts, accelerated_loader
 from seqcut.messages.errors import UsageError
 
 # An index may carry its epoch, plus one, above these bits. A worker that runs ahead then cannot mistake it.
@@ -102,6 +102,8 @@ class EpochWindows(Dataset):
             steps = -(-len(self) // (state[_BATCH_SIZE] * self.ranks()[1]))
         else:
             steps = 1
+        if (loader := accelerated_loader()) is not None and loader.dataset is self:
+            steps = max(len(loader), 1)  # It may drop a short last step.
         return int(state[_EPOCH] + state[_SERVED:].sum() // steps)
 
     def __len__(self) -> int:

@@ -18,7 +18,7 @@ from seqcut.options.table import TableOptions
 from seqcut.read.csv.separator import ONE_COLUMN
 from seqcut.read.csv.text import CHUNK_BYTES, Text
 from seqcut.read.formats import foreign
-from seqcut.read.sources import Source
+from seqcut.read.sources import UEA_START, Source
 
 Convert = Callable[[Source, TableOptions], Source]
 
@@ -169,7 +169,6 @@ def other_sheets(source: Source, options: TableOptions) -> list[str]:
     return names if len(names) > 1 else []
 
 
-UEA_START = rb"(?im)^\s*@(problemname|timestamps|univariate|classlabel|targetlabel)\s(?s:.*)^\s*@data\s*$"
 # Each kind is told by a pattern that is found among its first bytes.
 _KINDS: tuple[tuple[bytes, Convert], ...] = (
     (rb"^\x93NUMPY", _numpy),

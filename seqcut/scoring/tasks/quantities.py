@@ -23,6 +23,16 @@ from seqcut.scoring.windows import Part
 _FAR_NEARER = 3
 
 
+def _errors_in_both_units(predicted: Array, actuals: Actuals) -> list[float]:
+    """Return the total error of some windows if their predictions are scaled, and if they are in original units."""
+    own, known, counted = predicted[actuals.part.place], actuals.real, actuals.scored
+    if not counted.any() and actuals.shown:  # With no actual values, the last inputs stand in for them.
+        known, counted = (actuals.shown_in or actuals.units).back(actuals.shown().swapaxes(1, 2)[:, -1:]), ~counted
+    with np.errstate(over="ignore", invalid="ignore"):
+        own = own.mean(axis=3) if own.ndim == 4 else own
+        return [np.nansum(np.abs(each - known)[counted]) for each in (actuals.units.back(own), own)]
+
+
 class QuantityTask(Task):
     """A task whose scores are errors."""
 
@@ -32,15 +42,9 @@ class QuantityTask(Task):
         return shortest_inverse(values if values.dtype.kind == "f" else values.astype(np.float64), actuals.units)
 
     def check_scaled(self, predicted: Array, name: str) -> None:
-        actuals = self.actuals(next(self.windows.parts()))
-        own, known, counted = predicted[actuals.part.place], actuals.real, actuals.scored
-        if not counted.any() and actuals.shown:  # With no actual values, the last inputs stand in for them.
-            known, counted = (actuals.shown_in or actuals.units).back(actuals.shown().swapaxes(1, 2)[:, -1:]), ~counted
-        with np.errstate(over="ignore", invalid="ignore"):
-            own = own.mean(axis=3) if own.ndim == 4 else own
-            as_scaled, as_original = (
-                np.nansum(np.abs(each - known)[counted]) for each in (actuals.units.back(own), own)
-            )
+        parts = list(self.windows.parts())
+        sampled = [self.actuals(parts[number]) for number in {0, len(parts) // 2, len(parts) - 1}]
+        as_scaled, as_original = np.sum([_errors_in_both_units(predicted, actuals) for actuals in sampled], axis=0)
         if as_original < as_scaled / _FAR_NEARER:
             raise SeqcutError(
                 f"{name} lies far nearer to the data if it is in original units, and predictions are expected scaled",

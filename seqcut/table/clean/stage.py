@@ -89,6 +89,7 @@ def clean(shaped: ShapedTable, options: TableOptions, earlier: Precedent) -> Cle
             ahead = shaped.joins.finder(axis, hows, beyond=True)
         else:
             ahead = None
+        table = spread_static(table, info)  # The rows that give a static value may be about to be cut off.
         table = future.extend(table, info, axis, options, ahead, moment.rows_at(table, at[0]) if at else None)
     table = spread_static(table, info)
     refuse_below(

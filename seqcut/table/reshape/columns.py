@@ -21,6 +21,7 @@ from seqcut.time import dates
 
 _YEAR = re.compile(r"((?:1[89]|2[01])\d\d)(?: \[\w+\]|\.0)?")
 _TIME_OF_DAY = re.compile(r"(\d\d?:\d\d(?::\d\d)?)(?: ?(?:-|–|to) ?\d\d?:\d\d(?::\d\d)?)?")  # or an interval
+_NAMES_A_SERIES = re.compile(r"(?i)sensor|channel|signal|meter|station|node|series|feature")
 ROW = "row"
 _SAMPLED_NAMES = 200
 
@@ -136,10 +137,12 @@ def times_across(schema: Schema, taken: Collection[str] = ()) -> tuple[str, list
 
 
 def numbered_columns(schema: Schema) -> int:
-    """Return how many columns are named by one prefix and a number, if those are most of them."""
+    """Return how many columns may be moments: most are named by one prefix, unlike "sensor", and a number."""
     if len(schema.columns) <= 4:
         return 0
     kind, columns = times_across(schema)
+    if _NAMES_A_SERIES.search(kind):
+        return 0
     return len(columns) if kind.endswith("#") and 2 * len(columns) > len(schema.columns) else 0
 
 

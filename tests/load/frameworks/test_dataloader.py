@@ -43,9 +43,9 @@ def test_a_trainer_needs_no_glue(dataset, framework, ranks):
         return [batch["start"].tolist() for batch in dataset.batches("train", epoch, rank, ranks)][:steps]
 
     val = dataset.arrays("val")["start"].tolist()
-    # Lightning needs equal shares of val, so on two ranks one of its 43 windows comes twice.
-    repeated = val[:1] if (framework, ranks) == ("lightning", 2) else []
-    assert sorted(start for own in seen for start in own["val"]) == repeated + val
+    # The 43 windows of val do not divide, so each rank takes them all. The other two trainers gather them on one rank.
+    copies = ranks if framework in ("spawn", "lightning") else 1
+    assert [start for own in seen for start in own["val"]] == val * copies
     for rank, own in enumerate(seen):
         whole = [batch for epoch in range(3) for batch in starts(epoch, rank)]
         assert own["whole"] == whole and own["resumed"] == whole[steps + 2 :]
