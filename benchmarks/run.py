@@ -42,8 +42,8 @@ class Suite:
         os.sync()  # Or the system would write back one peer's output in the next one's time.
         return self.out
 
-    def split(self, source: Path, *flags: object, predict: int = 24) -> Cost:
-        return process(*SEQCUT, "split", source, "--steps", 24, "--predict", predict, "-qo", self.fresh(), *flags)
+    def split(self, source: Path, *flags: object, steps: int = 24, predict: int = 24) -> Cost:
+        return process(*SEQCUT, "split", source, "--steps", steps, "--predict", predict, "-qo", self.fresh(), *flags)
 
     def script(self, name: str, source: Path) -> Cost:
         return process(sys.executable, HERE / f"{name}_script.py", source, self.fresh() / "windows.npz")
@@ -128,12 +128,9 @@ class Suite:
 
     def retail(self) -> None:
         folder = retail(self.folder, 30_000 // self.shrink, 1900 if self.shrink == 1 else 400)
-        flags = (
-            "--wide=rows --rename=time=d --id=item,store --known=price,event --categorical=event --steps=28 "
-            "--predict=28"
-        )
+        flags = "--wide=rows --rename=time=d --id=item,store --known=price,event --categorical=event"
         joins = [f"--join={folder}/{name}.csv" for name in ("calendar", "prices")]
-        ours = self.split(folder / "sales.csv", *flags.split(), *joins, "--no-shards")
+        ours = self.split(folder / "sales.csv", *flags.split(), *joins, "--no-shards", steps=28, predict=28)
         size = self.written()
         floor = FLOOR, self.floor(folder / "prices.csv", self.fresh(), size)
         peer = process(sys.executable, HERE / "melt_and_merge.py", folder, self.fresh())

@@ -21,7 +21,8 @@ def forecasts(series: int, out: Path) -> tuple[seqcut.Dataset, pd.DataFrame, pd.
     ids = pd.Series([f"series {number}" for number in range(series)]).repeat(rows).to_numpy()
     frame = pd.DataFrame({"unique_id": ids, "ds": time, "y": random.normal(50, 9, len(time)).round(2)})
     split = f"rest,0,{HORIZON * WINDOWS}"
-    dataset = seqcut.split(frame, id="unique_id", steps=24, predict=HORIZON, split=split, shards=False, out=out)
+    windows = {"steps": 24, "predict": HORIZON, "eval_stride": HORIZON}
+    dataset = seqcut.split(frame, id="unique_id", **windows, split=split, shards=False, out=out)
     is_test = np.tile(np.arange(rows) >= 8 * HORIZON, series)
     table = frame[is_test].reset_index(drop=True)
     table["cutoff"] = table["ds"].dt.floor("D") - pd.Timedelta(hours=1)
