@@ -127,3 +127,17 @@ def test_from_keeps_the_windows_that_forecast_from_a_moment_on(cut, cli, saved):
         assert applied.arrays("test")["start"].tolist() == list(range(67, 93))
         assert applied.score(season=1)["repeat"]["mase"] > 0
     assert "not made by the same command" in cli("apply", dataset.path, saved(frame), "-o", "a", status=1).err
+
+
+@pytest.mark.parametrize("scaler", ["minmax", "standard"])
+@pytest.mark.parametrize("last_inputs", [[0] * 4, [300, 100, 1, 0.3]])
+def test_tomorrow_may_differ_from_a_last_input_that_looks_like_a_scaled_value(cut, scaler, last_inputs):
+    frame = hourly(200, "a").assign(a=lambda f: f["a"].abs() * 10)
+    frame.loc[196:, "a"] = last_inputs
+    tomorrow = cut(frame, steps=4, predict=2, scaler=scaler).apply(frame, last=True)
+    zero, one = tomorrow.inverse(np.array([[[0.0], [1.0]]])).ravel()
+    assert tomorrow.to_frame(np.full((1, 2, 1), (15 - zero) / (one - zero)))["prediction"].tolist() == pytest.approx(
+        [15] * 2
+    )
+    with pytest.raises(seqcut.SeqcutError, match="original units"):
+        tomorrow.to_frame(np.full((1, 2, 1), 15.0))

@@ -25,12 +25,16 @@ _FAR_NEARER = 3
 
 def _errors_in_both_units(predicted: Array, actuals: Actuals) -> list[float]:
     """Return the total error of some windows if their predictions are scaled, and if they are in original units."""
-    own, known, counted = predicted[actuals.part.place], actuals.real, actuals.scored
-    if not counted.any() and actuals.shown:  # With no actual values, the last inputs stand in for them.
-        known, counted = (actuals.shown_in or actuals.units).back(actuals.shown().swapaxes(1, 2)[:, -1:]), ~counted
+    own, known, counted, back = predicted[actuals.part.place], actuals.real, actuals.scored, actuals.units.back
+    own, leeway = own.mean(axis=3) if own.ndim == 4 else own, np.zeros(1)
     with np.errstate(over="ignore", invalid="ignore"):
-        own = own.mean(axis=3) if own.ndim == 4 else own
-        return [np.nansum(np.abs(each - known)[counted]) for each in (actuals.units.back(own), own)]
+        if not counted.any() and actuals.shown:
+            # The last inputs stand in for the actual values. A sound forecast may stray from them as far as the
+            # other inputs do, and a tenth of a scaled unit more.
+            inputs = (actuals.shown_in or actuals.units).back(actuals.shown().swapaxes(1, 2))
+            known, counted, zeros = inputs[:, -1:], ~counted, np.zeros_like(own)
+            leeway = np.nan_to_num(np.abs(inputs - known)).mean(axis=1, keepdims=True) + back(zeros + 0.1) - back(zeros)
+        return [np.nansum(error[counted]) for error in (np.abs(back(own) - known), np.abs(own - known) + leeway)]
 
 
 class QuantityTask(Task):
