@@ -1,6 +1,8 @@
-"""Datasets of formats 2 to 4 as they were first written. Neither they nor their values may ever be regenerated."""
+"""Datasets of formats 2 to 5 as they were first written. Neither they nor their values may ever be regenerated."""
 
 import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ KINDS = {
     2: ["jitter", "origin", "window", "balanced", "weighted", "lists", "fast", "gappy"],
     3: ["parts", "padded", "labelled"],
     4: ["known", "panel", "hidden", "each"],
+    5: ["plain", "anchored", "table", "panel"],
 }
 
 
@@ -31,3 +34,13 @@ def test_a_kept_dataset_loads_as_it_always_did(version, kind):
 
     applied = dataset.apply(kept / expected["command"].split()[0], last="--predict" in expected["command"])
     assert_same({"x": applied.arrays("test")["x"]}, {"x": np.array(expected["applied x"], "float32")})
+
+
+def test_splitting_again_over_an_earlier_format_replaces_it_and_its_recut_verifies(cli):
+    shutil.copytree(ROOT / "tests/format4", "kept")
+    source, *flags = json.loads(Path("kept/each.json").read_text())["command"].split()
+    cli("recut", "kept/each", "--steps=4", "-o", "recut")
+    cli("verify", "recut", "--deep")
+    cli("split", f"kept/{source}", *flags, "-o", "kept/each")
+    assert seqcut.open("kept/each").manifest["format_version"] == 5
+    cli("verify", "kept/each", "--deep")
