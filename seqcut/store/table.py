@@ -1,7 +1,6 @@
 """Reading the stored table: the cleaned rows in original units, in Arrow files that are mapped."""
 
-import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +16,8 @@ from seqcut.store.rows import StoredRows
 from seqcut.table.versions.lookup import Versions
 from seqcut.time.step import COUNT
 
+Rows = slice | Array
+
 
 class _File:
     """One Arrow file. All its batches but the last are equally long."""
@@ -25,23 +26,33 @@ class _File:
         self._reader = pa.ipc.open_file(pa.py_buffer(data))
         self.batches = [self._reader.get_batch(number) for number in range(self._reader.num_record_batches)]
 
-    def column(self, name: str, rows: slice | Array) -> Array:
-        """Return some rows of one column, as numbers."""
-        if isinstance(rows, slice):
-            chunks = pa.chunked_array([batch[name] for batch in self.batches])[rows].chunks
-            return np.concatenate([np.empty(0), *map(_numbers, chunks)])
-        found, size = np.empty(len(rows)), len(self.batches[0])
-        for number, places in _by_number(rows, size):
-            found[places] = _numbers(self.batches[number][name]).take(rows[places] - number * size)
-        return found
+    def cells(self, names: Sequence[str], rows: Rows) -> Array:
+        """Return some rows of some columns, as numbers."""
+
+        def of_batch(number: int, own: Rows) -> Array:
+            columns = [_numbers(self.batches[number][name])[own] for name in names]
+            return (
+                np.stack(columns, axis=1, dtype=np.float64) if names else np.empty((len(self.batches[number]), 0))[own]
+            )
+
+        return _gathered(of_batch, rows, len(self.batches[0]), len(names))
 
 
-def _by_number(rows: Array, size: int) -> Iterable[tuple[int, Array | slice]]:
-    """Return the number of each stretch of ``size`` rows that holds some of these, and their places among them."""
-    if len(rows) and rows.min() // size == rows.max() // size:
-        return [(int(rows[0]) // size, slice(None))]
+def _gathered(read: Callable[[int, Rows], Array], rows: Rows, size: int, width: int) -> Array:
+    """Return rows that are stored in numbered stretches of ``size``. Each stretch is asked once for its own."""
+    if isinstance(rows, slice):
+        pieces = [
+            read(first // size, slice(max(rows.start - first, 0), min(rows.stop - first, size)))
+            for first in range(rows.start - rows.start % size, rows.stop, size)
+        ]
+        return pieces[0] if len(pieces) == 1 else np.concatenate([np.empty((0, width)), *pieces])
     numbers = rows // size
-    return grouped(numbers.astype(np.min_scalar_type(numbers.max(initial=0))))  # Small numbers are quicker to sort.
+    if len(rows) and numbers.min() == numbers.max():
+        return read(int(numbers[0]), rows - numbers[0] * size)
+    found, small = np.empty((len(rows), width)), np.min_scalar_type(numbers.max(initial=0))
+    for number, places in grouped(numbers.astype(small)):  # Small numbers are quicker to sort.
+        found[places] = read(number, rows[places] - number * size)
+    return found
 
 
 def _numbers(column: Any) -> Array:
@@ -71,19 +82,7 @@ class StoredTable:
 
     def cells(self, names: Sequence[str], rows: slice | Array) -> Array:
         """Return some rows of the columns that the file names so, as (rows, columns) in float64."""
-        pieces, size = list[tuple[int, slice | Array, slice | Array]](), self._part_rows
-        if isinstance(rows, slice):
-            for number in range(rows.start // size, -(-rows.stop // size)):
-                first, stop = max(rows.start, number * size), min(rows.stop, (number + 1) * size)
-                pieces.append(
-                    (number, slice(first - rows.start, stop - rows.start), slice(first % size, stop - number * size))
-                )
-        else:
-            pieces += [(number, places, rows[places] - number * size) for number, places in _by_number(rows, size)]
-        found = np.empty((rows.stop - rows.start if isinstance(rows, slice) else len(rows), len(names)))
-        for (number, places, own), (place, name) in itertools.product(pieces, enumerate(names)):
-            found[places, place] = self._file(number).column(name, own)
-        return found
+        return _gathered(lambda number, own: self._file(number).cells(names, own), rows, self._part_rows, len(names))
 
     def length(self, name: str) -> int:
         """Return the rows of the table, or of its versions."""
