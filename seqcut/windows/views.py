@@ -9,6 +9,8 @@ import numpy as np
 from seqcut.arrays import Array, grouped
 from seqcut.engine.lazy import Parts
 
+_CLOSE_TOGETHER = 4  # rows spanned for each row that is wanted
+
 
 class WindowView:
     """Item j is rows ``[j + first, j + first + length)``. Indexing it with starts copies only those windows."""
@@ -61,7 +63,8 @@ class _TakenView(WindowView):
     def __getitem__(self, starts: Array) -> Array:
         starts, length = starts + self._first, self.shape[1]
         low, high = (int(starts.min()), int(starts.max()) + length) if len(starts) else (0, 0)
-        if 0 < high - low < len(starts) * length:  # The windows overlap, so each row is worked out once.
+        # Where the windows lie close together, it is quicker to work out all rows between them, each once.
+        if 0 < high - low < _CLOSE_TOGETHER * len(starts) * length:
             return WindowView(np.ascontiguousarray(self._rows[low:high]), 0, length)[starts - low]
         return self._rows.take(starts[:, None] + np.arange(length), axis=0)
 
