@@ -77,8 +77,10 @@ def test_the_samples_are_what_their_generator_writes(tmp_path):
     np.testing.assert_array_equal(*(np.load(folder / "traffic.npz")["speed"] for folder in (tmp_path, SAMPLES)))
 
 
-def test_the_benchmarks_run():
-    table = subprocess.check_output([sys.executable, ROOT / "benchmarks/run.py", "--quick"], text=True)
-    documented = (ROOT / "docs/performance.md").read_text()
-    works = [line.split(" | ")[0] for line in table.splitlines() if "GB of" not in line]
-    assert len(works) > 20 and all(work in documented for work in works)
+def test_the_benchmarks_print_every_documented_line():
+    def works(table):
+        return {re.sub(r"[\d.]+ gb", "gb", work.lower()) for work in re.findall(r"(?m)^\| (.*?) \|", table)}
+
+    printed = subprocess.check_output([sys.executable, ROOT / "benchmarks/run.py", "--quick"], text=True)
+    documented = works((ROOT / "docs/performance.md").read_text())
+    assert len(documented) > 10 and documented <= works(printed)

@@ -126,7 +126,7 @@ def test_folds_of_a_fixed_length_equal_splits_of_their_own_rows(saved, cut, leng
     frame, options = panel(lengths), {"id": "id", "steps": 4, "predict": 2, "mode": "sliding", "shuffle": "none"}
     folds = seqcut.folds(saved(frame), 3, split="50,10,20", fold_step=10, out="folds", **options)
     for number, fold in enumerate(folds):
-        own = cut(frame.groupby("id").nth[10 * number : 10 * number + 80], split="50,10,20", **options)
+        own = cut(frame.groupby("id").nth(slice(10 * number, 10 * number + 80)), split="50,10,20", **options)
         assert fold.verify(deep=True)["ok"] and fold.rows("train").equals(own.rows("train"))
         for split in ("train", "val", "test"):
             np.testing.assert_array_equal(fold.arrays(split)["x"], own.arrays(split)["x"])
