@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from seqcut.arrays import Array
-from seqcut.files.local_file import replacing
+from seqcut.files.local_file import output_file
 from seqcut.load.opened import OpenedDataset
-from seqcut.messages.errors import UsageError, refusing_os_errors
+from seqcut.messages.errors import UsageError
 from seqcut.messages.notices import notice
 from seqcut.messages.wording import visible
 from seqcut.time.step import COUNT, Step, wall_clock
@@ -67,11 +67,7 @@ def check_path(path: str) -> str:
 def save(figure: Any, path: str) -> None:
     """Write a figure, whole or not at all. Letters that the font lacks bring one notice."""
     kind = check_path(path)
-    with (
-        refusing_os_errors(f"write {path}", "give --plot a path that you can write to"),
-        replacing(Path(path)) as file,
-        warnings.catch_warnings(record=True) as caught,
-    ):
+    with output_file(path, "--plot") as file, warnings.catch_warnings(record=True) as caught:
         warnings.filterwarnings("always", "Glyph ")
         figure.savefig(file, format=kind, dpi=110)
     if any(str(each.message).startswith("Glyph ") for each in caught):

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from seqcut.messages.errors import refusing_os_errors
+
 
 @contextmanager
 def replacing(path: Path, lasting: bool = True) -> Iterator[BinaryIO]:
@@ -20,3 +22,11 @@ def replacing(path: Path, lasting: bool = True) -> Iterator[BinaryIO]:
         os.replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def output_file(path: str, flag: str) -> Iterator[BinaryIO]:
+    """Write the file that a flag names, whole or not at all. If it cannot be written, that is a refusal."""
+    hint = f"give {flag} a path that you can write to"
+    with refusing_os_errors(f"write {path}", hint), replacing(Path(path)) as file:
+        yield file

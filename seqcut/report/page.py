@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from seqcut.files.local_file import replacing
+from seqcut.files.local_file import output_file
 from seqcut.load.opened import OpenedDataset
-from seqcut.messages.errors import UsageError, refusing_os_errors
+from seqcut.messages.errors import UsageError
 from seqcut.messages.locations import base_name
 from seqcut.messages.notices import captured, repeat
 from seqcut.report.data import about_datasets, description, splits_grid
@@ -35,7 +35,7 @@ def write_report(datasets: Sequence[OpenedDataset], given: Any, asked: ScoreOpti
     page = rendered(
         "report.html", name=name, answer=answer + of_data, sections=sections + data_sections, version=__version__
     )
-    with refusing_os_errors(f"write {path}", "give --out a path that you can write to"), replacing(Path(path)) as file:
+    with output_file(path, "--out") as file:
         file.write(page.encode(errors="replace"))
 
 

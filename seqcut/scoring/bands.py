@@ -14,7 +14,7 @@ import msgspec
 import numpy as np
 
 from seqcut.arrays import Array
-from seqcut.files.local_file import replacing
+from seqcut.files.local_file import output_file
 from seqcut.load.columns import DatasetRows
 from seqcut.load.opened import OpenedDataset
 from seqcut.messages.errors import SeqcutError, UsageError, refusing_os_errors
@@ -66,7 +66,7 @@ def calibrate(opened: OpenedDataset, given: Any, levels: Any, asked: ScoreOption
 
 def save(bands: dict[str, Any], path: str) -> None:
     """Write bands as a JSON file, whole or not at all."""
-    with refusing_os_errors(f"write {path}", "give --out a path that you can write to"), replacing(Path(path)) as file:
+    with output_file(path, "--out") as file:
         file.write(json.dumps(bands, allow_nan=False).encode() + b"\n")
 
 
