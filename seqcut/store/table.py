@@ -23,17 +23,17 @@ class _File:
     """One Arrow file. All its batches but the last are equally long."""
 
     def __init__(self, data: Buffer) -> None:
-        self._reader = pa.ipc.open_file(pa.py_buffer(data))
-        self.batches = [self._reader.get_batch(number) for number in range(self._reader.num_record_batches)]
+        reader = pa.ipc.open_file(pa.py_buffer(data))
+        self.batches = [reader.get_batch(number) for number in range(reader.num_record_batches)]
 
     def cells(self, names: Sequence[str], rows: Rows) -> Array:
         """Return some rows of some columns, as numbers."""
 
         def of_batch(number: int, own: Rows) -> Array:
-            columns = [_numbers(self.batches[number][name])[own] for name in names]
-            return (
-                np.stack(columns, axis=1, dtype=np.float64) if names else np.empty((len(self.batches[number]), 0))[own]
-            )
+            found = np.empty((own.stop - own.start if isinstance(own, slice) else len(own), len(names)))
+            for place, name in enumerate(names):
+                found[:, place] = _numbers(self.batches[number][name])[own]
+            return found
 
         return _gathered(of_batch, rows, len(self.batches[0]), len(names))
 
@@ -80,7 +80,7 @@ class StoredTable:
         """The names of its columns, as the file has them."""
         return self._file(0).batches[0].schema.names
 
-    def cells(self, names: Sequence[str], rows: slice | Array) -> Array:
+    def cells(self, names: Sequence[str], rows: Rows) -> Array:
         """Return some rows of the columns that the file names so, as (rows, columns) in float64."""
         return _gathered(lambda number, own: self._file(number).cells(names, own), rows, self._part_rows, len(names))
 
