@@ -19,7 +19,6 @@ from seqcut.make.request import Built, Request, TableMaker
 from seqcut.make.resources import Executors
 from seqcut.make.stored_table import cleaned_of, table_of
 from seqcut.make.view import coverage
-from seqcut.make.view.starts import meets_every_phase
 from seqcut.make.view.view import View, cut
 from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.messages.hints import add, use
@@ -103,8 +102,6 @@ def _options(parent: OpenedDataset, given: dict[str, Any]) -> tuple[Options, Jso
     """Return the options of the new dataset, and the manifest's ``asked``."""
     old = parent.manifest.requested_options
     inherited = as_given(old, parent.manifest.asked)
-    if meets_every_phase(parent.options.eval_stride, parent.options, parent.manifest.axis):
-        inherited["eval_stride"] = parent.options.eval_stride  # It keeps the scores of a sweep comparable.
     values = inheriting(inherited | {"max_fill": old.max_fill}, given, yielding=flags(Windows) | {"weight": None})
     options = replace(resolve(values)[0], fold_ends_sooner=old.fold_ends_sooner, fold_of_series=old.fold_of_series)
     options = replace(options, fixed_span=old.fixed_span and options.in_counts)

@@ -42,8 +42,7 @@ def inheriting(inherited: Mapping[str, Any], given: Mapping[str, Any], yielding:
             if name is None:
                 raise
             del inherited[name]
-            if name != "eval_stride":  # It is inherited even where nobody asked for it.
-                notice(f"the earlier {spelled(name)} is left out: {error.message}")
+            notice(f"the earlier {spelled(name)} is left out: {error.message}")
         else:
             return values
 

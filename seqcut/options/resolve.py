@@ -118,7 +118,9 @@ def defaults(given: Mapping[str, Any], as_published: bool = False) -> dict[str, 
 
 
 def tiling_stride(mode: str, stride: int, predict: int) -> int:
-    """Return the stride at which the forecasts of val and test lie end to end."""
+    """Return the widest default stride of val and test: their forecasts lie end to end, or as close as they slide."""
     if mode == "sequential" or not predict:
         return stride
+    if mode == "random":  # Its training stride follows --steps, and a sweep over that must keep its forecasts.
+        return predict
     return min(stride, predict)

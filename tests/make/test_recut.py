@@ -134,9 +134,21 @@ def test_a_default_follows_the_new_window_and_what_was_asked_for_stays(cut):
     frame = hourly(400)
     for asked, stride in (({}, 12), ({"stride": 6}, 6)):
         options = cut(frame, steps=6, predict=5, **asked).recut(steps=12, predict=12).manifest["options"]
-        assert (options["stride"], options["eval_stride"], options["max_fill"]) == (stride, 5, 6)
+        assert (options["stride"], options["eval_stride"], options["max_fill"]) == (stride, 11, 6)
     assert cut(frame, steps=6, preset="tslib").recut(steps=12).manifest["options"]["label_len"] == 6
     assert cut(frame, steps=6, mode="sequential").recut(steps=12).manifest["options"]["eval_stride"] == 12
+
+
+def test_a_shorter_horizon_brings_its_own_evaluation_stride(cut):
+    assert len(cut(hourly(2000), steps=24, predict=24).recut(predict=1).arrays("test")["x"]) == 400
+
+
+@pytest.mark.parametrize("dropped", [[], ["time"]])
+def test_a_sweep_over_the_window_keeps_its_forecasts(cut, dropped):
+    frame = hourly(600).drop(columns=dropped)
+    for window in ({"steps": 5}, {"steps": 23}, {"steps": 46}, {"steps": 46, "stride": 4}):
+        starts = cut(frame, predict=24, **window).arrays("test")["start"]
+        assert list(starts + window["steps"]) == [484, 507, 530, 553, 576]
 
 
 def test_windows_without_a_forecast_gain_one_and_lose_it_again(cut):

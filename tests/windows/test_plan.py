@@ -44,7 +44,8 @@ def test_every_mode_equals_a_naive_loop(cut, seed):
     expected = {}
     for (split, span), fraction in zip(naive.borders(len(frame), fractions).items(), fractions, strict=True):
         train = split == "train"
-        apart = stride if train or mode == "sequential" or not predict else min(stride, predict)
+        apart = stride if train or mode == "sequential" or not predict else predict
+        apart = min(apart, stride) if mode == "sliding" else apart
         usable = [s for run in runs if (s := naive.allowed(run, span, steps, predict, 0 if train else embargo))]
         if train or mode == "sequential":
             listed = [start for s in usable for start in naive.strided(s, apart, offset if train else 0)]

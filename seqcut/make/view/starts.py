@@ -35,17 +35,13 @@ def with_eval_stride(options: Options, axis: Axis) -> Options:
     """Return the options with an ``--eval-stride``.
 
     Its default shares no factor with the calendar's cycle, so that val and test meet every hour and weekday.
+    Without dates, the horizon stands for that cycle, or the window if nothing is forecast.
     """
     if options.eval_stride:
         return options
+    cycle = axis.step.cycle if axis.clock.kind == "dates" else options.predict or options.steps
     strides = range(tiling_stride(options.mode, options.stride, options.predict), 0, -1)
-    return replace(options, eval_stride=next(stride for stride in strides if meets_every_phase(stride, options, axis)))
-
-
-def meets_every_phase(stride: int, options: Options, axis: Axis) -> bool:
-    """Return whether windows so far apart start at every point of the data's cycle. Without dates, that is S rows."""
-    cycle = axis.step.cycle if axis.clock.kind == "dates" else options.steps
-    return math.gcd(stride, cycle) == 1
+    return replace(options, eval_stride=next(stride for stride in strides if math.gcd(stride, cycle) == 1))
 
 
 def choose_starts(index: Index, rows: NamedArrays, options: Options, axis: Axis) -> Starts:
