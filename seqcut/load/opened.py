@@ -137,10 +137,12 @@ class OpenedDataset:
 
     @cached_property
     def _real(self) -> RealRows:
+        from seqcut.recipe.transforms.fill import Fill
         from seqcut.store.table import StoredTable
 
         table = StoredTable(self._stored, self.manifest.parts) if TABLE in self._stored.arrow_files else None
-        return RealRows(self._stored, table, self.manifest, self.scaler)
+        fill = self.recipe.find(Fill) if self.options.missing == "mean" else None
+        return RealRows(self._stored, table, self.manifest, self.scaler, fill.means if fill else None)
 
     def real_cutter(self, split: str, epoch: int, purpose: str) -> Cutter:
         """Return an epoch in original units, as it was known and before any window is scaled or anchored."""

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from seqcut.arrays import Array, Arrays, owner
+from seqcut.arrays import Array, Arrays, blocks, owner
 from seqcut.engine.lazy import Parts
 from seqcut.files.names import header
 from seqcut.recipe.scaler import Scaler, Units, shortest_inverse
@@ -16,11 +16,21 @@ if TYPE_CHECKING:
     from seqcut.store.table import StoredTable
 
 
+def _unscaled(scaled: Array, units: Units, expected: Array) -> Array:
+    """Return scaled cells in original units: the ``expected`` value wherever that scales to the same bits.
+
+    In float32 many values do, so working back from the bits alone may give another of them.
+    """
+    with np.errstate(over="ignore"):
+        fits = units.forth(expected).astype(scaled.dtype) == scaled
+    return np.where(fits, expected, shortest_inverse(scaled, units))
+
+
 class _RealColumns(Parts):
     """Some columns, as (rows, columns). Each cell is the table's.
 
-    A cell that the table lacks is worked back from the scaled rows. That is so for one that was filled, and for every
-    cell of a dataset that has no table. Codes and calendar marks stay as they are.
+    A cell that ``--missing`` filled has the value that it was filled with. In a dataset that has no table, every cell
+    is worked back from the scaled rows. Codes and calendar marks stay as they are.
     """
 
     mapped = False
@@ -39,7 +49,7 @@ class _RealColumns(Parts):
             some = np.flatnonzero(lacking.any(axis=1))
             numbers = rows.start + some if isinstance(rows, slice) else rows[some]
             units = self._units.of(owner(self._real.firsts, numbers))
-            back = shortest_inverse(self._scaled.take(numbers, axis=0), units)
+            back = _unscaled(self._scaled.take(numbers, axis=0), units, self._real.fills(self._names, numbers))
             values[some] = np.where(lacking[some], back, values[some])
         return values
 
@@ -47,8 +57,11 @@ class _RealColumns(Parts):
 class RealRows(Mapping[str, Array]):
     """The arrays of ``rows/``, with values in place of scaled ones."""
 
-    def __init__(self, rows: StoredRows, table: "StoredTable | None", manifest: Manifest, scaler: Scaler) -> None:
-        self._rows, self.table, self._manifest, self._scaler = rows, table, manifest, scaler
+    def __init__(
+        self, rows: StoredRows, table: "StoredTable | None", manifest: Manifest, scaler: Scaler, means: Scaler | None
+    ) -> None:
+        """``means`` holds, as its centers, what ``--missing mean`` fills with."""
+        self._rows, self.table, self._manifest, self._scaler, self._means = rows, table, manifest, scaler, means
         self.firsts = np.ascontiguousarray(rows["series"][:, 0])
         columns, known = manifest.columns, manifest.options.known
         # A calendar mark may share its name with a column, so it goes by none.
@@ -60,6 +73,7 @@ class RealRows(Mapping[str, Array]):
             "static": columns.static,
         }
         self._held: Arrays = {}
+        self._holes: dict[str, tuple[Array, Array]] = {}
 
     def units(self, names: Sequence[str]) -> Units:
         """Return the way between the scaled and the original values of some columns."""
@@ -75,6 +89,39 @@ class RealRows(Mapping[str, Array]):
             values[:, places] = self.table.cells([header(names[place]) for place in places], rows)
         return values
 
+    def fills(self, names: Sequence[str], rows: Array) -> Array:
+        """Return what ``--missing`` puts into an empty cell of these rows, as (rows, columns), or NaN if nothing."""
+        if self.table and self._manifest.options.missing == "ffill":
+            return np.stack([self._carried(name, rows) for name in names], axis=1)
+        return self._mean_fills(names, owner(self.firsts, rows))
+
+    def _mean_fills(self, names: Sequence[str], series: Array) -> Array:
+        """Return the means that fill the cells of some series, as (series, columns), or NaN if no means do."""
+        shape = len(series), len(names)
+        if self._means is None:
+            return np.full(shape, np.nan)
+        # The mean of a column of --log1p is that of its logarithms.
+        means = self._means.units(names, self._manifest.ids)._replace(logged=self.units(names).logged)
+        return means.of(series).back(np.zeros(shape))
+
+    def _carried(self, name: str, rows: Array) -> Array:
+        """Return, for empty cells of one column, the last value before each."""
+        if name not in self._holes:
+            self._holes[name] = self._find_holes(name)
+        firsts, values = self._holes[name]
+        return values[owner(firsts, rows)]
+
+    def _find_holes(self, name: str) -> tuple[Array, Array]:
+        """Return the row at which each hole of a column begins, and the value before it. Row 0 has no value before."""
+        firsts, values = [np.zeros(1, np.int64)], [np.full(1, np.nan)]
+        for block in blocks(len(self._rows["time"])):
+            around = slice(max(block.start - 1, 0), block.stop)
+            cells = self.cells([name], around)[:, 0]
+            (before,) = (~np.isnan(cells[:-1]) & np.isnan(cells[1:])).nonzero()
+            firsts.append(around.start + before + 1)
+            values.append(cells[before])
+        return np.concatenate(firsts), np.concatenate(values)
+
     def __getitem__(self, name: str) -> Array:
         if name not in self._held:
             self._held[name] = self._real(name, self._rows[name])
@@ -83,12 +130,16 @@ class RealRows(Mapping[str, Array]):
     def _real(self, name: str, stored: Array) -> Array:
         versioned, series = self._manifest.options.versioned, np.arange(len(self.firsts))
         if name == "static":
-            cells = self.cells(self.columns[name], np.minimum(self.firsts, len(self._rows["time"]) - 1))
-            return np.where(np.isnan(cells), shortest_inverse(stored, self.units(self.columns[name]).of(series)), cells)
+            names = self.columns[name]
+            cells = self.cells(names, np.minimum(self.firsts, len(self._rows["time"]) - 1))
+            filled = _unscaled(stored, self.units(names).of(series), self._mean_fills(names, series))
+            return np.where(np.isnan(cells), filled, cells)
         if name in self.columns and any(self.columns[name]):
             return _RealColumns(self, stored, self.columns[name]).as_array()
         if name == "version_fills":
-            return shortest_inverse(stored, self.units(versioned).of(series))
+            zeroed = np.isin(versioned, self._manifest.options.zero_fill)
+            fills = np.where(zeroed, 0, self._mean_fills(versioned, series))
+            return _unscaled(stored, self.units(versioned).of(series), fills)
         if name == "version_values":
             return np.concatenate([*map(self._version_values, versioned), [0]])
         return stored

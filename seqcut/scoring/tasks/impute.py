@@ -8,7 +8,6 @@ from seqcut.scoring.request import ScoreOptions
 from seqcut.scoring.tasks.quantities import QuantityTask
 from seqcut.scoring.tasks.task import Actuals, Model, Shape
 from seqcut.scoring.windows import Part, ScoredWindows
-from seqcut.windows.views import OverhangingView
 
 
 class Impute(QuantityTask):
@@ -44,9 +43,9 @@ class Impute(QuantityTask):
     def actuals(self, part: Part) -> Actuals:
         cutter = self.windows.cutter
         batch = cutter.transformed(part.rows)
-        shown = np.where(batch["x_mask"], batch["y"], np.nan).swapaxes(1, 2).astype(np.float64)
-        real = OverhangingView(self.opened.real(self.windows.purpose)["features"], 0, self.options.steps)[part.rows]
+        real = self.windows.real.as_known(part.rows)["x"]
         units = cutter.units(self._units.of(part.series[:, None]), part.rows)
+        shown = np.where(batch["x_mask"], units.forth(real), np.nan).swapaxes(1, 2)
         return Actuals(part, batch["y"], batch["y_mask"], units, real, lambda: shown)
 
     def baselines(self, asked: ScoreOptions) -> dict[str, Model]:
