@@ -8,6 +8,7 @@ import numpy as np
 from seqcut.arrays import Array, Arrays, blocks, owner
 from seqcut.engine.lazy import Parts
 from seqcut.files.names import header
+from seqcut.recipe.index import Index
 from seqcut.recipe.scaler import Scaler, Units, shortest_inverse
 from seqcut.store.manifest import Manifest
 from seqcut.store.rows import StoredRows
@@ -52,6 +53,24 @@ class _RealColumns(Parts):
             back = _unscaled(self._scaled.take(numbers, axis=0), units, self._real.fills(self._names, numbers))
             values[some] = np.where(lacking[some], back, values[some])
         return values
+
+
+class _LargestLabels(Parts):
+    """``--label-rule max``: for each row, the largest labels of the window that ends there, as (rows, labels)."""
+
+    mapped = False
+
+    def __init__(self, labels: Array, run_firsts: Array, steps: int) -> None:
+        super().__init__(np.array([0, len(labels)]), labels.dtype, labels.shape[1:])
+        self._labels, self._run_firsts, self._steps = labels, np.append(0, run_firsts), steps
+
+    def read(self, number: int, rows: slice) -> Array:
+        return self.picked(np.arange(*rows.indices(len(self))))
+
+    def picked(self, rows: Array) -> Array:
+        first = self._run_firsts[owner(self._run_firsts, rows)]
+        of_windows = np.maximum(rows[:, None] - np.arange(self._steps), first[:, None])
+        return self._labels.take(of_windows, axis=0).max(axis=1)
 
 
 class RealRows(Mapping[str, Array]):
@@ -136,6 +155,8 @@ class RealRows(Mapping[str, Array]):
             return np.where(np.isnan(cells), filled, cells)
         if name in self.columns and any(self.columns[name]):
             return _RealColumns(self, stored, self.columns[name]).as_array()
+        if name in ("labels", "row_labels") and self.table and not self._manifest.facts.integer_label:
+            return self._numeric_labels(name, stored)
         if name == "version_fills":
             zeroed = np.isin(versioned, self._manifest.options.zero_fill)
             fills = np.where(zeroed, 0, self._mean_fills(versioned, series))
@@ -143,6 +164,13 @@ class RealRows(Mapping[str, Array]):
         if name == "version_values":
             return np.concatenate([*map(self._version_values, versioned), [0]])
         return stored
+
+    def _numeric_labels(self, name: str, stored: Array) -> Array:
+        """Return labels that are quantities with all their digits, which ``--dtype`` may have rounded."""
+        if name == "labels" and "row_labels" in self._rows:
+            run_firsts = Index.from_arrays(self._rows).runs.first_row
+            return _LargestLabels(self["row_labels"], run_firsts, self._manifest.options.steps).as_array()
+        return _RealColumns(self, stored, self._manifest.columns.labels).as_array()
 
     def _version_values(self, name: str) -> Array:
         options, count = self._manifest.options, len(self._rows["time"])

@@ -117,8 +117,6 @@ class _Rows:
         if "labels" not in self._real:
             return {}
         labels = self._real["row_labels" if "row_labels" in self._real else "labels"][rows]
-        if not facts.integer_label and self._real.table:
-            labels = self._real.cells(facts.columns.labels, rows)
-        elif facts.integer_label and facts.columns.labels[0] in facts.missing:
+        if facts.integer_label and facts.columns.labels[0] in facts.missing:
             labels = np.where(labels == -1, np.nan, labels)
         return dict(zip(facts.columns.labels, labels.reshape(len(rows), -1).T, strict=True))

@@ -41,3 +41,16 @@ def test_baselines_for_hidden_cells_see_the_files_values(cut):
     ds = cut(giant_and_dwarf().dropna().query("t < 30"), hide=0.3, **OPTIONS | {"steps": 12})
     dwarf = next(line for line in ds.score(by="series")["repeat"]["by"] if line["series"] == "dwarf")
     assert 0.0099 < dwarf["mae"] < 0.05
+
+
+@pytest.mark.parametrize("rule", ["last", "max"])
+def test_large_labels_are_scored_with_all_their_digits(cut, cli, rule):
+    frame = pd.DataFrame({"t": range(60), "v": np.arange(60) % 5, "price": 7e7 + 0.37 * (np.arange(60) * 7 % 11)})
+    ds = cut(frame, time="t", steps=3, min_steps=1, eval_stride=1, label_column="price", label_rule=rule)
+    prices = frame["price"].rolling(3 if rule == "max" else 1, min_periods=1).max()
+    expected = prices[ds.cutoffs()["cutoff"].astype(int)].to_numpy()
+    assert ds.score(expected)["predictions"]["mae"] == 0
+    assert ds.score(expected, scaled=True)["predictions"]["mae"] == 0
+    assert ds.to_frame(expected)["actual"].tolist() == expected.tolist()
+    windows = map(json.loads, cli("cat", ds.path, "--split=test", "--unscaled").out.splitlines())
+    assert [window["y"][0] for window in windows] == expected.tolist()

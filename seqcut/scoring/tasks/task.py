@@ -99,7 +99,7 @@ class Task(ABC):
 
     def labels_of(self, part: Part, unknown: float) -> Actuals:
         """Return actuals that are labels, and so are not scaled. New data may have none: then all are ``unknown``."""
-        rows, width = self.windows.rows, len(self.columns)
+        rows, width = self.opened.real(self.windows.purpose), len(self.columns)
         shape, units = (
             (len(part.rows), self.length, width),
             Units(np.zeros(width), np.ones(width), np.zeros(width, bool)),
