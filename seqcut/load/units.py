@@ -57,13 +57,15 @@ def inverse(
     if columns is None and not roles.targets and roles.labels:
         raise SeqcutError("y holds labels, which are not scaled", "use it as it is; for x, pass its columns")
     names = _columns(opened, columns, roles.targets or roles.features)
+    axis = int(_is_time_major(opened, batch) if time_major is None else time_major)
+    if len(names) == 1 and _lacks_the_last_axis(opened, y, axis):
+        return inverse(opened, y[..., None], series, names, batch, bool(axis))[..., 0]
     if y.shape[-1:] != (len(names),):
         raise SeqcutError(
             f"the last axis of shape {y.shape} is not the {len(names)} columns {listing(names)}",
             "add that axis, or say which columns it holds with columns=",
         )
     units = opened.scaler.units(names, opened.manifest.ids)
-    axis = int(_is_time_major(opened, batch) if time_major is None else time_major)
     if opened.options.anchor and set(names) & set(roles.targets):
         y = y + _anchors(opened, y, names, batch, axis)
     if opened.options.scale_by == "window" and set(names) & set(roles.features):
@@ -97,6 +99,16 @@ def _is_flat(opened: OpenedDataset, y: Array, batch: Any) -> bool:
     return y.ndim == 1 and len(y) % horizon == 0
 
 
+def _lacks_the_last_axis(opened: OpenedDataset, y: Array, axis: int) -> bool:
+    """Return whether ``y`` holds one column of several windows with no axis for it. ``axis`` counts the windows."""
+    if "y" not in opened.arrays or not opened.options.arrays["y"].has_steps:
+        return False
+    if y.ndim < 2 or y.shape[-1] == 1:
+        return False
+    rows, *of_a_row = opened.arrays["y"].shape
+    return y.shape[1 - axis] in (rows, opened.options.predict) and list(y.shape[2:]) == of_a_row[:-1]
+
+
 def _anchors(opened: OpenedDataset, y: Array, names: list[str], batch: Any, axis: int) -> Array:
     """Return what was taken off ``y``, which may lack the rows of ``--label-len``. ``axis`` counts the windows."""
     targets = opened.manifest.columns.targets
@@ -105,12 +117,12 @@ def _anchors(opened: OpenedDataset, y: Array, names: list[str], batch: Any, axis
     anchors = as_array(batch["y_anchor"])[..., list(map(targets.index, names))].astype(np.float64)
     is_one_window = anchors.ndim == len(opened.arrays["y_anchor"].shape)
     steps = 0 if is_one_window else 1 - axis
-    if anchors.shape != y.shape:
+    if anchors.size != y.size:
         anchors = anchors.take(range(-opened.options.predict, 0), axis=steps)
-    if anchors.shape != y.shape:
+    if anchors.squeeze().shape != y.squeeze().shape:  # An axis of length 1 may be left out.
         message = f"shape {y.shape} is not that of the batch's forecast rows, {anchors.shape}"
         raise SeqcutError(message, "pass the batch that y is from; for x, use seqcut cat --unscaled")
-    return anchors
+    return anchors.reshape(y.shape)
 
 
 def _is_time_major(opened: OpenedDataset, batch: Any) -> bool:
