@@ -75,7 +75,7 @@ def as_model(task: Task, found: Array, name: str, asked: ScoreOptions, finite: b
     last = found.shape[-1:] if asked.samples else (len(levels),) if levels else ()
     predicted = _arranged(task, found, name, asked.time_major, last, finite)
     if asked.units is None:
-        task.check_scaled(predicted, name)
+        task.check_scaled(predicted, () if asked.samples else levels, name)
     if not last:
         return Model(lambda actuals: predicted[actuals.part.place], real=real)
     middle: Array | None

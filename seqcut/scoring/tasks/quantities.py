@@ -18,23 +18,8 @@ from seqcut.scoring.errors import Sums, Truth
 from seqcut.scoring.groups import Grouping
 from seqcut.scoring.request import Levels, ScoreOptions
 from seqcut.scoring.tasks.task import Actuals, Model, Tallied, Task
+from seqcut.scoring.unit_check import look_original
 from seqcut.scoring.windows import Part
-
-_FAR_NEARER = 3
-
-
-def _errors_in_both_units(predicted: Array, actuals: Actuals) -> list[float]:
-    """Return the total error of some windows if their predictions are scaled, and if they are in original units."""
-    own, known, counted, back = predicted[actuals.part.place], actuals.real, actuals.scored, actuals.units.back
-    own, leeway = own.mean(axis=3) if own.ndim == 4 else own, np.zeros(1)
-    with np.errstate(over="ignore", invalid="ignore"):
-        if not counted.any() and actuals.shown:
-            # The last inputs stand in for the actual values. A sound forecast may stray from them as far as the
-            # other inputs do, and a tenth of a scaled unit more.
-            inputs = (actuals.shown_in or actuals.units).back(actuals.shown().swapaxes(1, 2))
-            known, counted, zeros = inputs[:, -1:], ~counted, np.zeros_like(own)
-            leeway = np.nan_to_num(np.abs(inputs - known)).mean(axis=1, keepdims=True) + back(zeros + 0.1) - back(zeros)
-        return [np.nansum(error[counted]) for error in (np.abs(back(own) - known), np.abs(own - known) + leeway)]
 
 
 class QuantityTask(Task):
@@ -45,11 +30,12 @@ class QuantityTask(Task):
     def written(self, actuals: Actuals, values: Array) -> Array:
         return shortest_inverse(values if values.dtype.kind == "f" else values.astype(np.float64), actuals.units)
 
-    def check_scaled(self, predicted: Array, name: str) -> None:
+    def check_scaled(self, predicted: Array, levels: Levels, name: str) -> None:
         parts = list(self.windows.parts())
         sampled = [self.actuals(parts[number]) for number in {0, len(parts) // 2, len(parts) - 1}]
-        as_scaled, as_original = np.sum([_errors_in_both_units(predicted, actuals) for actuals in sampled], axis=0)
-        if as_original < as_scaled / _FAR_NEARER:
+        ranges = self.opened.manifest.facts.recipe.get("ranges") or {}
+        bounds = np.array([ranges.get(column, [np.nan, np.nan]) for column in self.columns], np.float64).T
+        if look_original(predicted, levels, sampled, bounds):
             raise SeqcutError(
                 f"{name} lies far nearer to the data if it is in original units, and predictions are expected scaled",
                 add(units="original").when("it is"),

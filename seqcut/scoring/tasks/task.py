@@ -141,8 +141,8 @@ class Task(ABC):
     def arranged(self, found: Array, time_major: bool | None, name: str) -> Array:
         """Return an array of such a shape as (windows, rows, columns). ``name`` is for messages."""
 
-    def check_scaled(self, predicted: Array, name: str) -> None:  # noqa: B027
-        """Refuse arranged predictions that are taken to be scaled, but plainly are not."""
+    def check_scaled(self, predicted: Array, levels: Levels, name: str) -> None:  # noqa: B027
+        """Refuse arranged predictions that are taken to be scaled, but plainly are not. Quantiles have ``levels``."""
 
     @abstractmethod
     def baselines(self, asked: ScoreOptions) -> dict[str, Model]:
