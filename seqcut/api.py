@@ -328,11 +328,15 @@ class Dataset(_Served):
     def report(
         self, path: str | PathLike[str], predictions: Any = None, split: str = "test", **options: Unpack[ScoreKeywords]
     ) -> None:
-        """Write one HTML page about the windows, and about any ``predictions``, which are given as to ``score``."""
+        """Write one HTML page about the windows, and about any ``predictions``, which are given as to ``score``.
+
+        It replaces a report of this dataset, and any other file only with ``force=True``.
+        """
         from seqcut.report.page import write_report
         from seqcut.scoring.request import ScoreOptions
 
-        write_report([self._opened], predictions, ScoreOptions.of(split, options), fspath(path))
+        force = options.pop("force", False)
+        write_report([self._opened], predictions, ScoreOptions.of(split, options), fspath(path), force)
 
     def plot(self, series: str | None = None, column: str | None = None) -> Any:
         """Return a matplotlib figure of one column of one series, with its splits, gaps and windows."""

@@ -79,3 +79,4 @@ class ScoreKeywords(InverseKeywords, total=False):
     against: str | None
     threshold: float | None
     plot: str | PathLike[str] | None
+    force: bool

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from seqcut.arrays import Array
-from seqcut.files.local_file import output_file
 from seqcut.load.opened import OpenedDataset
 from seqcut.messages.errors import UsageError
 from seqcut.messages.notices import notice
 from seqcut.messages.wording import visible
+from seqcut.store.output_file import Kind, OutputFile
 from seqcut.time.step import COUNT, Step, wall_clock
 
 # Okabe and Ito's colours, which the colour-blind can tell apart.
@@ -56,7 +56,15 @@ def new_figure(size: tuple[float, float] = (10, 7), layout: Any = "constrained")
             text.set_text("\n".join(map(visible, text.get_text().split("\n"))))
 
 
-def check_path(path: str) -> str:
+def picture_file(path: str, kind: Kind, dataset: str | None, force: bool) -> OutputFile:
+    """Return the file that a picture is to be saved in, once it is sure that it may be written."""
+    _format_of(path)
+    output = OutputFile(path, kind, dataset, force)
+    output.check()
+    return output
+
+
+def _format_of(path: str) -> str:
     """Return the format that the name of a picture asks for."""
     kind = Path(path).suffix[1:].lower()
     if kind not in ("png", "svg", "pdf"):
@@ -64,12 +72,13 @@ def check_path(path: str) -> str:
     return kind
 
 
-def save(figure: Any, path: str) -> None:
+def save(figure: Any, output: OutputFile) -> None:
     """Write a figure, whole or not at all. Letters that the font lacks bring one notice."""
-    kind = check_path(path)
-    with output_file(path, "--plot") as file, warnings.catch_warnings(record=True) as caught:
+    picture = io.BytesIO()
+    with warnings.catch_warnings(record=True) as caught:
         warnings.filterwarnings("always", "Glyph ")
-        figure.savefig(file, format=kind, dpi=110)
+        figure.savefig(picture, format=_format_of(output.path), dpi=110, metadata={"Creator": output.mark})
+    output.write(picture.getvalue())
     if any(str(each.message).startswith("Glyph ") for each in caught):
         notice("the font lacks some letters of the names, which are drawn as boxes", "set font.family in matplotlibrc")
 

@@ -18,6 +18,7 @@ from seqcut.charts.canvas import (
     few_ticks,
     new_figure,
     peaks,
+    picture_file,
     save,
     shortened,
     times_of,
@@ -26,6 +27,7 @@ from seqcut.load.columns import DatasetRows
 from seqcut.load.opened import OpenedDataset
 from seqcut.messages.errors import UsageError
 from seqcut.messages.wording import listing, quote, suggestion
+from seqcut.store.output_file import WINDOWS_PICTURE
 from seqcut.windows.planner import Planner
 
 SPLIT_COLOURS = {"train": BLUE, "val": ORANGE, "test": GREEN}
@@ -39,6 +41,7 @@ class PlotOptions(NamedTuple):
     path: str
     column: str | None = None
     series: str | None = None
+    force: bool = False
 
 
 def figure_of(opened: OpenedDataset, series: str | None, column: str | None) -> Any:
@@ -57,9 +60,10 @@ def figure_of(opened: OpenedDataset, series: str | None, column: str | None) -> 
     return figure
 
 
-def draw(opened: OpenedDataset, asked: PlotOptions) -> None:
-    """Save the picture of a dataset."""
-    save(figure_of(opened, asked.series, asked.column), asked.path)
+def draw(opened: OpenedDataset, asked: PlotOptions, dataset: str) -> None:
+    """Save the picture of a dataset. It replaces an earlier picture for the fingerprint ``dataset``."""
+    output = picture_file(asked.path, WINDOWS_PICTURE, dataset, asked.force)
+    save(figure_of(opened, asked.series, asked.column), output)
 
 
 def _named(name: str, names: list[str], kind: str) -> str:

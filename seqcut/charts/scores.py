@@ -16,17 +16,18 @@ from seqcut.charts.canvas import (
     RED,
     SHADE,
     SKY,
-    check_path,
     few_ticks,
     new_figure,
     on_the_axis,
     peaks,
+    picture_file,
     save,
     shortened,
     times_of,
 )
 from seqcut.load.opened import OpenedDataset
 from seqcut.messages.errors import UsageError
+from seqcut.messages.hints import drop
 from seqcut.scoring.errors import intervals
 from seqcut.scoring.groups import cutoff_times
 from seqcut.scoring.request import ScoreOptions
@@ -36,6 +37,7 @@ from seqcut.scoring.tasks.label_rows import LabelRows
 from seqcut.scoring.tasks.quantities import converted, in_original_units
 from seqcut.scoring.tasks.task import Scores
 from seqcut.scoring.windows import Part
+from seqcut.store.output_file import SCORES_PICTURE, fingerprint
 from seqcut.time.step import wall_clock
 
 _BASELINES = {"seasonal": (ORANGE, "--"), "linear": (GREEN, "-.")}
@@ -46,15 +48,18 @@ _DRAWN_WINDOWS, _DRAWN_MODELS, _DRAWN_POINTS, _NUMBERED_CLASSES = 3, 4, 1500, 12
 def scored_and_drawn(datasets: Sequence[OpenedDataset], given: Any, asked: ScoreOptions) -> Scored:
     """Return what ``score`` finds, after saving any picture that ``--plot`` asks for."""
     if asked.plot is None:
+        if asked.force:
+            raise UsageError("--force replaces the file of --plot, and there is no --plot", drop("force"))
         return score(datasets, given, asked)
-    check_path(path := os.fspath(asked.plot))
+    dataset = fingerprint([opened.manifest for opened in datasets])
+    output = picture_file(os.fspath(asked.plot), SCORES_PICTURE, dataset, asked.force)
     scored = score(datasets, given, asked, further=["step"])
     with new_figure() as figure:
         if isinstance(scored.folds[0], Forecast):
             _forecasts(figure, scored)
         else:
             _labels(figure, scored)
-    save(figure, path)
+    save(figure, output)
     return scored
 
 

@@ -17,13 +17,14 @@ def command(
         str, typer.Option(metavar="PERCENTS", help="How much the intervals are to hold. Default: 80,95.")
     ] = "80,95",
     out: Annotated[str, typer.Option("--out", "-o", metavar="FILE", help="Default: bands.json.")] = "bands.json",
+    force: flags.Force = False,
     **given: Any,
 ) -> None:
     """Make intervals from a point forecaster's errors on val."""
     from seqcut.load.exported import open_any
-    from seqcut.scoring import bands
+    from seqcut.scoring.bands import write_bands
     from seqcut.scoring.request import ScoreOptions
 
     with console.reporting():
-        bands.save(bands.calibrate(open_any(dataset), file, level, ScoreOptions("val", **given)), out)
-    console.result(out)
+        write_bands(open_any(dataset), file, level, ScoreOptions("val", **given), out, force)
+    console.written(out)

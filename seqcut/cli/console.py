@@ -11,6 +11,7 @@ from typing import Any, TextIO
 
 import typer
 
+from seqcut.files import streams
 from seqcut.messages import notices as report
 from seqcut.messages.errors import refusing_os_errors
 from seqcut.messages.wording import visible
@@ -55,6 +56,12 @@ def write(parts: Iterable[bytes]) -> None:
 def result(text: str) -> None:
     """Print a line to stdout."""
     write([text.encode(errors="surrogateescape") + b"\n"])
+
+
+def written(path: str) -> None:
+    """Print the path of a file that was written, unless its content went to stdout."""
+    if not streams.leads_to(path, streams.STDOUT):
+        result(path)
 
 
 def result_json(value: Any) -> None:

@@ -12,7 +12,7 @@ EXAMPLES = ("seqcut export farm.seqcut -o recipe.json",)
 def command(
     dataset: flags.DatasetPath,
     out: Annotated[str, typer.Option("--out", "-o", metavar="FILE.json", help="The file to write.")],
-    force: Annotated[bool, typer.Option("--force", help="Replace a file that is no recipe.")] = False,
+    force: flags.Force = False,
 ) -> None:
     """Write a dataset's recipe as one file, which can apply and invert but holds no rows."""
     from seqcut.load.exported import open_any
@@ -20,4 +20,4 @@ def command(
 
     with console.reporting():
         export(open_any(dataset), out, force)
-    console.result(out)
+    console.written(out)

@@ -27,6 +27,8 @@ InputPaths = Annotated[
     typer.Argument(metavar="INPUT...", help="Tables, as files, folders, quoted globs or URLs; - is stdin."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace a file of another kind, or for another dataset.")]
+ForcePlot = Annotated[bool, typer.Option("--force", help="Let --plot replace any file.")]
 SplitName = Annotated[str, typer.Option("--split", metavar="NAME", help="train, val or test (default).")]
 
 

@@ -26,6 +26,7 @@ def command(
     plot: Annotated[str | None, typer.Option(metavar="FILE.png", help="Draw the splits, gaps and windows.")] = None,
     column: Annotated[str | None, typer.Option(metavar="COL", help="The column that --plot draws.")] = None,
     series: Annotated[str | None, typer.Option(metavar="ID", help="The series that --plot draws.")] = None,
+    force: flags.ForcePlot = False,
     as_json: flags.AsJson = False,
     **given: Any,
 ) -> None:
@@ -35,11 +36,13 @@ def command(
 
     if not plot and (column or series):
         raise UsageError("--column and --series choose what --plot draws", "add --plot FILE.png")
+    if not plot and force:
+        raise UsageError("--force replaces the file of --plot, and there is no --plot", "drop --force")
     with console.reporting():
         found = inspect(
             paths,
             given,
-            PlotOptions(plot, column, series) if plot else None,
+            PlotOptions(plot, column, series, force) if plot else None,
             bins=max(10, min(shutil.get_terminal_size().columns, 120) - 40),
         )
     if as_json:

@@ -15,6 +15,7 @@ def command(
     files: predictions.Files = None,
     split: flags.SplitName = "test",
     out: Annotated[str, typer.Option("--out", "-o", metavar="FILE", help="Default: report.html.")] = "report.html",
+    force: flags.Force = False,
     **given: Any,
 ) -> None:
     """Write one HTML page about the windows, and about any predictions."""
@@ -23,5 +24,5 @@ def command(
     from seqcut.scoring.request import ScoreOptions
 
     with console.reporting():
-        write_report(open_all(dataset), files, ScoreOptions(split, **given), out)
-    console.result(out)
+        write_report(open_all(dataset), files, ScoreOptions(split, **given), out, force)
+    console.written(out)

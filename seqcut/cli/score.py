@@ -23,6 +23,7 @@ def command(
     plot: Annotated[
         str | None, typer.Option(metavar="FILE.png", help="Draw the forecasts, classes or anomalies.")
     ] = None,
+    force: flags.ForcePlot = False,
     to: Annotated[str | None, typer.Option(metavar="NAME", help="Print the table as markdown, latex or csv.")] = None,
     as_json: flags.AsJson = False,
     **given: Any,
@@ -39,7 +40,7 @@ def command(
         raise UsageError("--to frame is for Python", "give --to markdown, latex or csv")
     write = tables.writer(to) if to else None
     with console.reporting():
-        scored = scored_and_drawn(open_all(dataset), files or [], ScoreOptions(split, plot=plot, **given))
+        scored = scored_and_drawn(open_all(dataset), files or [], ScoreOptions(split, plot=plot, force=force, **given))
     if as_json:
         return console.result_json(scored.report)
     if write:

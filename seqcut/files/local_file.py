@@ -1,12 +1,11 @@
 """Writing one local file, so that it appears whole or not at all and survives a power cut."""
 
+import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
-
-from seqcut.messages.errors import refusing_os_errors
 
 
 @contextmanager
@@ -24,9 +23,9 @@ def replacing(path: Path, lasting: bool = True) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
-@contextmanager
-def output_file(path: str, flag: str) -> Iterator[BinaryIO]:
-    """Write the file that a flag names, whole or not at all. If it cannot be written, that is a refusal."""
-    hint = f"give {flag} a path that you can write to"
-    with refusing_os_errors(f"write {path}", hint), replacing(Path(path)) as file:
-        yield file
+def check_place(path: str) -> None:
+    """Raise the ``OSError`` of a path that cannot become a file: its folder is missing, or it is something else."""
+    if not os.path.isdir(os.path.dirname(path)):
+        raise OSError(errno.ENOENT, os.strerror(errno.ENOENT))
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise OSError(errno.EEXIST, "it exists, and is no regular file")

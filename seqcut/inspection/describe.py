@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from seqcut.arrays import Array
+from seqcut.charts.canvas import picture_file
 from seqcut.charts.dataset import PlotOptions, draw
 from seqcut.files.folder import Folder, fold_folder
 from seqcut.files.names import NAME, SCALER, STAGING
@@ -22,6 +23,7 @@ from seqcut.messages.wording import spelled
 from seqcut.options.values import normalise
 from seqcut.read.sources import listed
 from seqcut.store.manifest import Manifest
+from seqcut.store.output_file import WINDOWS_PICTURE, fingerprint, fingerprint_of_input
 
 
 @dataclass(frozen=True)
@@ -51,11 +53,13 @@ def inspect(location: Any, given: Mapping[str, Any], plot: PlotOptions | None, b
             raise UsageError(f"{spelled(next(iter(values)))} says how to read a file, and this is a dataset", "drop it")
         opened = OpenedDataset.at(location)
         if plot:
-            draw(opened, plot)
+            draw(opened, plot, fingerprint([opened.manifest]))
         return Inspection(opened.manifest.json, profile.of_dataset(opened, bins), opened.manifest)
 
     from seqcut.inspection.examine import examine
 
+    if plot:
+        picture_file(plot.path, WINDOWS_PICTURE, None, plot.force)  # The input is known only once it has been read.
     with ExitStack() as stack:
         report, suggested, profiles, files = examine(
             [location, *others], implied([location], values) | values, bins, stack
@@ -63,5 +67,6 @@ def inspect(location: Any, given: Mapping[str, Any], plot: PlotOptions | None, b
         if plot:
             out = stack.enter_context(tempfile.TemporaryDirectory())
             built = split(files, suggested | {"out": out, "shards": False})[0]
-            draw(OpenedDataset(built.folder, built.manifest), plot)
+            # Trying other flags on the same input draws the picture again.
+            draw(OpenedDataset(built.folder, built.manifest), plot, fingerprint_of_input(built.manifest))
     return Inspection(report, profiles)

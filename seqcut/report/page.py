@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from seqcut.files.local_file import output_file
+from seqcut.files.streams import is_stream
 from seqcut.load.opened import OpenedDataset
 from seqcut.messages.errors import UsageError
 from seqcut.messages.locations import base_name
@@ -14,13 +14,16 @@ from seqcut.report.models import KEYS, Verdict
 from seqcut.report.parts import Section, rendered
 from seqcut.scoring.request import ScoreOptions
 from seqcut.scoring.score import score
+from seqcut.store.output_file import REPORT, OutputFile, fingerprint
 from seqcut.version import __version__
 
 
-def write_report(datasets: Sequence[OpenedDataset], given: Any, asked: ScoreOptions, path: str) -> None:
+def write_report(datasets: Sequence[OpenedDataset], given: Any, asked: ScoreOptions, path: str, force: bool) -> None:
     """Write the report of a dataset or of folds, with the scores of any ``given`` predictions."""
-    if Path(path).suffix.lower() not in (".html", ".htm"):
+    if Path(path).suffix.lower() not in (".html", ".htm") and not is_stream(path):
         raise UsageError(f"a report cannot be written to {path}", "end its name with .html")
+    output = OutputFile(path, REPORT, fingerprint([opened.manifest for opened in datasets]), force)
+    output.check()
     has_predictions = given is not None and not (isinstance(given, list | tuple | dict) and not given)
     answer, sections = list[str](), list[Section]()
     with captured() as remarks:
@@ -35,8 +38,7 @@ def write_report(datasets: Sequence[OpenedDataset], given: Any, asked: ScoreOpti
     page = rendered(
         "report.html", name=name, answer=answer + of_data, sections=sections + data_sections, version=__version__
     )
-    with output_file(path, "--out") as file:
-        file.write(page.encode(errors="replace"))
+    output.write(f"{output.mark} -->\n{page.lstrip()}".encode(errors="replace"))
 
 
 def summary(opened: OpenedDataset) -> str:

@@ -14,7 +14,6 @@ import msgspec
 import numpy as np
 
 from seqcut.arrays import Array
-from seqcut.files.local_file import output_file
 from seqcut.load.columns import DatasetRows
 from seqcut.load.opened import OpenedDataset
 from seqcut.messages.errors import SeqcutError, UsageError, refusing_os_errors
@@ -28,14 +27,16 @@ from seqcut.scoring.tasks.quantities import in_original_units
 from seqcut.scoring.tasks.task import Actuals, Model
 from seqcut.scoring.windows import Part
 from seqcut.store.manifest import checksum
+from seqcut.store.output_file import BANDS, OutputFile, fingerprint
 
 _FORMAT = "seqcut-bands"
 
 
-class Bands(msgspec.Struct, frozen=True):
+class Bands(msgspec.Struct, frozen=True, kw_only=True):
     """What ``calibrate`` finds."""
 
     format: str
+    dataset: str = ""  # the fingerprint of the one that they were made on, which the first releases did not write
     recipe: str  # tells the datasets that they hold for
     model: str
     windows: int
@@ -60,14 +61,25 @@ def calibrate(opened: OpenedDataset, given: Any, levels: Any, asked: ScoreOption
     least = np.array([np.quantile(own[own > 0], 0.01) if own.any() else 1 for own in scale[:, 0].T])
     ordered = np.sort(np.concatenate(errors) / np.where(scale > 0, scale, least), axis=0)
     factors = {f"{percent:g}": _at_rank(ordered, percent).tolist() for percent in percents}
-    bands = Bands(_FORMAT, _recipe_of(opened), name, len(ordered), lag, least.tolist(), _never_negative(task), factors)
+    bands = Bands(
+        format=_FORMAT,
+        dataset=fingerprint([opened.manifest]),
+        recipe=_recipe_of(opened),
+        model=name,
+        windows=len(ordered),
+        lag=lag,
+        least_scales=least.tolist(),
+        never_negative=_never_negative(task),
+        factors=factors,
+    )
     return msgspec.to_builtins(bands)
 
 
-def save(bands: dict[str, Any], path: str) -> None:
-    """Write bands as a JSON file, whole or not at all."""
-    with output_file(path, "--out") as file:
-        file.write(json.dumps(bands, allow_nan=False).encode() + b"\n")
+def write_bands(opened: OpenedDataset, given: Any, levels: Any, asked: ScoreOptions, path: str, force: bool) -> None:
+    """Write what ``calibrate`` returns as a JSON file."""
+    output = OutputFile(path, BANDS, fingerprint([opened.manifest]), force)
+    output.check()
+    output.write(json.dumps(calibrate(opened, given, levels, asked), allow_nan=False).encode() + b"\n")
 
 
 def _percents(levels: Any) -> list[float]:

@@ -34,6 +34,7 @@ class ScoreOptions:
     against: str | None = None
     threshold: float | str | None = None
     plot: "str | os.PathLike[str] | None" = None
+    force: bool = False  # whether the picture may replace any file
 
     @classmethod
     def of(cls, split: str, given: Mapping[str, Any]) -> Self:

@@ -1,0 +1,32 @@
+"""Paths that lead to no file that could be replaced: stdout, stderr, a pipe, or a device such as /dev/null."""
+
+import os
+import stat
+from contextlib import suppress
+
+STDOUT, STDERR = 1, 2
+
+
+def leads_to(path: str, descriptor: int) -> bool:
+    """Return whether a path, such as /dev/stdout, leads to what this process has open under that descriptor."""
+    try:
+        return os.path.samestat(os.stat(path), os.fstat(descriptor))
+    except OSError:
+        return False
+
+
+def is_stream(path: str) -> bool:
+    """Return whether what is written to a path is passed on, and takes the place of nothing."""
+    try:
+        mode = os.stat(path).st_mode
+    except OSError:
+        return False
+    return stat.S_ISFIFO(mode) or stat.S_ISCHR(mode) or leads_to(path, STDOUT) or leads_to(path, STDERR)
+
+
+def write(path: str, content: bytes) -> None:
+    """Write to a stream. It is no failure if the reader closes the pipe early."""
+    # Opening /dev/stdout anew would empty a file that the shell appends to.
+    descriptor = next((each for each in (STDOUT, STDERR) if leads_to(path, each)), None)
+    with suppress(BrokenPipeError), open(os.dup(descriptor) if descriptor else path, "wb") as stream:
+        stream.write(content)
