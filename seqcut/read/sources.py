@@ -34,7 +34,7 @@ _KINDS = {
 
 # How a .ts file begins.
 UEA_START = rb"(?im)^\s*@(problemname|timestamps|univariate|classlabel|targetlabel)\s(?s:.*)^\s*@data\s*$"
-_CODECS = ("gzip", "bz2", "xz", "zstd", "lz4")
+_CODECS = ("gzip", "zstd", "lz4")  # Their own readers go through every stream, and refuse what is left over.
 
 
 @dataclass(frozen=True)
@@ -101,6 +101,11 @@ class Source:
         """Yield the content as a file, unpacked if it is compressed."""
         if self.text is not None:
             yield io.BytesIO(self.text)
+        elif self.kind in ("bz2", "xz"):
+            from seqcut.read.unpacking import unpacked
+
+            with self.raw(ahead) as file:
+                yield unpacked(file, self.kind)
         elif self.kind in _CODECS:
             from fsspec.core import OpenFile
 
