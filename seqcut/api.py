@@ -9,14 +9,16 @@ from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 from seqcut import keywords
+from seqcut.keywords import InverseKeywords, ReadingKeywords, ReportKeywords, ScoreKeywords
 from seqcut.messages.errors import SeqcutError, UsageError, import_extra
+from seqcut.options.arguments import checking_types, refuse_others
 
 if TYPE_CHECKING:
     from seqcut.arrays import Array, Arrays
-    from seqcut.keywords import InverseKeywords, ReadingKeywords, ScoreKeywords
     from seqcut.load.batches import Batches, Transform, WindowList
     from seqcut.load.opened import OpenedDataset, Servable
     from seqcut.load.units import FittedScaler
+    from seqcut.scoring.request import ScoreOptions
 
     Datasets: TypeAlias = "Sequence[Dataset | str | PathLike[str]] | Dataset | str | PathLike[str]"
 
@@ -30,6 +32,7 @@ def split(inputs: Any, **options: Any) -> Dataset:
     from seqcut.load.opened import OpenedDataset
     from seqcut.make.split import split
 
+    _refuse_json(options)
     (built,) = split(inputs, options, one=True)
     return Dataset(OpenedDataset(built.folder, built.manifest))
 
@@ -40,6 +43,9 @@ def folds(inputs: Any, k: int, **options: Any) -> list[Dataset]:
     from seqcut.load.opened import OpenedDataset
     from seqcut.make.split import split
 
+    _refuse_json(options)
+    if options.get("folds") not in (None, k):
+        raise UsageError("k and folds= both give the number of folds", "drop folds=")
     return [Dataset(OpenedDataset(built.folder, built.manifest)) for built in split(inputs, options | {"folds": k})]
 
 
@@ -58,6 +64,7 @@ def open(path: str | PathLike[str]) -> Dataset:
     return Dataset(open_any(path))
 
 
+@checking_types
 def decoder_input(y: Any, label_len: int) -> Any:
     """Return a copy of ``y`` (..., L + H, T) with zeros after its first ``label_len`` rows. It takes NumPy or torch."""
     if y.ndim < 2 or not 0 <= label_len <= y.shape[-2]:
@@ -92,12 +99,24 @@ def score(
     The rows of a table find their fold by their keys. A model's arrays come as a list with one for each dataset.
     """
     from seqcut.charts.scores import scored_and_drawn
-    from seqcut.scoring.request import ScoreOptions
     from seqcut.scoring.tables import writer
 
     write = writer(to) if to else None
-    found = scored_and_drawn(_all_opened(datasets), predictions, ScoreOptions.of(split, options))
+    found = scored_and_drawn(_all_opened(datasets), predictions, _asked("score", ScoreKeywords, split, options))
     return write(found) if write else found.report
+
+
+def _asked(call: str, declared: type, split: str, options: Mapping[str, Any]) -> ScoreOptions:
+    """Return the options of a call that takes predictions. It takes only the keywords that are ``declared`` for it."""
+    from seqcut.scoring.request import ScoreOptions
+
+    refuse_others(call, options, declared.__annotations__)
+    return ScoreOptions(split, **options)
+
+
+def _refuse_json(options: Mapping[str, Any]) -> None:
+    if options.get("json"):
+        raise UsageError("--json says what the command prints, and a call prints nothing", "drop it: read ds.manifest")
 
 
 def _all_opened(given: Datasets) -> list[OpenedDataset]:
@@ -116,6 +135,7 @@ class _Served:
 
     _opened: Servable
 
+    @checking_types
     def batches(
         self,
         split: str = "train",
@@ -138,6 +158,7 @@ class _Served:
             self._opened, split, epoch, rank, world_size, start_batch, batch_size, time_major, transform=transform
         )
 
+    @checking_types
     def dataloader(
         self,
         split: str = "train",
@@ -206,12 +227,14 @@ class Dataset(_Served):
 
         return FittedScaler(self._opened)
 
+    @checking_types
     def arrays(self, split: str = "train", epoch: int = 0) -> Arrays:
         """Return the whole split as one batch, in memory."""
         from seqcut.load.batches import WindowList
 
         return WindowList(self._opened, split, epoch).together()
 
+    @checking_types
     def table(self, split: str = "train", epoch: int | None = None) -> tuple[Any, Any]:
         """Return ``X`` and ``y`` as pandas tables for trees, with a row for each window and forecast step.
 
@@ -221,12 +244,14 @@ class Dataset(_Served):
 
         return table_of(self._opened, split, epoch)
 
+    @checking_types
     def windows(self, split: str = "train", epoch: int = 0) -> WindowList:
         """Return the epoch's windows as a sequence, whose items have no batch axis."""
         from seqcut.load.batches import WindowList
 
         return WindowList(self._opened, split, epoch)
 
+    @checking_types
     def inverse(
         self,
         y: Any,
@@ -253,8 +278,10 @@ class Dataset(_Served):
         """
         from seqcut.make.recut import recut
 
+        _refuse_json(options)
         return Dataset(recut(self._opened, options))
 
+    @checking_types
     def apply(
         self,
         inputs: Any,
@@ -272,9 +299,11 @@ class Dataset(_Served):
         from seqcut.load.opened import OpenedDataset
         from seqcut.make.apply import apply
 
+        _refuse_json(options)
         built = apply(self._opened, inputs, last, from_, at, options | {"out": out}, in_memory=True)
         return Dataset(OpenedDataset(built.folder, built.manifest))
 
+    @checking_types
     def export(self, path: str | PathLike[str], *, force: bool = False) -> None:
         """Write the recipe as one JSON file. ``seqcut.open`` of that file can apply and invert, and holds no rows."""
         from seqcut.make.export import export
@@ -287,9 +316,8 @@ class Dataset(_Served):
         ``predictions`` is one model's, as for ``score``, or the name of a baseline.
         """
         from seqcut.scoring.inverse import inverse
-        from seqcut.scoring.request import ScoreOptions
 
-        return inverse(self._opened, predictions, ScoreOptions.of(split, options)).frame()
+        return inverse(self._opened, predictions, _asked("to_frame", InverseKeywords, split, options)).frame()
 
     def rows(self, split: str | Sequence[str] | None = None, *, as_of: Any = None) -> Any:
         """Return the cleaned rows in original units, as a pandas DataFrame with ``series``, ``time`` and ``split``.
@@ -321,22 +349,27 @@ class Dataset(_Served):
     ) -> dict[str, Any]:
         """Return conformal intervals for ``bands=``, from a point forecaster's ``predictions`` for val."""
         from seqcut.scoring.bands import calibrate
-        from seqcut.scoring.request import ScoreOptions
 
-        return calibrate(self._opened, predictions, levels, ScoreOptions.of("val", options))
+        return calibrate(self._opened, predictions, levels, _asked("calibrate", ReadingKeywords, "val", options))
 
+    @checking_types
     def report(
-        self, path: str | PathLike[str], predictions: Any = None, split: str = "test", **options: Unpack[ScoreKeywords]
+        self,
+        path: str | PathLike[str],
+        predictions: Any = None,
+        split: str = "test",
+        *,
+        force: bool = False,
+        **options: Unpack[ReportKeywords],
     ) -> None:
         """Write one HTML page about the windows, and about any ``predictions``, which are given as to ``score``.
 
         It replaces a report of this dataset, and any other file only with ``force=True``.
         """
         from seqcut.report.page import write_report
-        from seqcut.scoring.request import ScoreOptions
 
-        force = options.pop("force", False)
-        write_report([self._opened], predictions, ScoreOptions.of(split, options), fspath(path), force)
+        asked = _asked("report", ReportKeywords, split, options)
+        write_report([self._opened], predictions, asked, fspath(path), force)
 
     def plot(self, series: str | None = None, column: str | None = None) -> Any:
         """Return a matplotlib figure of one column of one series, with its splits, gaps and windows."""
@@ -350,6 +383,7 @@ class Dataset(_Served):
 
         return contexts(self._opened, split)
 
+    @checking_types
     def verify(self, deep: bool = False) -> dict[str, Any]:
         """Return what ``seqcut verify --json`` prints. A damaged dataset raises nothing: ``ok`` is false."""
         from seqcut.inspection.verify import verify, verify_at
@@ -364,6 +398,7 @@ class Dataset(_Served):
         found = check(self._opened, [ignore] if isinstance(ignore, str) else ignore)
         return {"findings": [finding._asdict() for finding in found]}
 
+    @checking_types
     def keras(
         self,
         split: str = "train",
@@ -379,6 +414,7 @@ class Dataset(_Served):
 
         return KerasBatches(self._opened, split, inputs, target, epoch, batch_size)
 
+    @checking_types
     def tensorflow(
         self,
         split: str = "train",

@@ -67,8 +67,8 @@ class InverseKeywords(ReadingKeywords, total=False):
     bands: Mapping[str, Any] | str | PathLike[str] | None
 
 
-class ScoreKeywords(InverseKeywords, total=False):
-    """The flags of ``seqcut score``."""
+class ReportKeywords(InverseKeywords, total=False):
+    """The flags that ``seqcut report`` and ``seqcut score`` share."""
 
     metrics: Sequence[str] | str | None
     scaled: bool
@@ -78,5 +78,10 @@ class ScoreKeywords(InverseKeywords, total=False):
     weight_by: str | None
     against: str | None
     threshold: float | None
+
+
+class ScoreKeywords(ReportKeywords, total=False):
+    """The flags of ``seqcut score``."""
+
     plot: str | PathLike[str] | None
     force: bool

@@ -41,3 +41,26 @@ def test_a_stage_cannot_edit_what_it_was_given():
         cleaned.table.values[0] = 0
     with pytest.raises(dataclasses.FrozenInstanceError):
         cleaned.table.time = None
+
+
+@pytest.mark.parametrize(
+    ("call", "said"),
+    [
+        (lambda ds: ds.to_frame("repeat", total="all"), '"total" for to_frame'),
+        (lambda ds: ds.to_frame("repeat", against="seasonal"), '"against" for to_frame'),
+        (lambda ds: ds.calibrate("repeat", 50, by="step"), '"by" for calibrate'),
+        (lambda ds: ds.calibrate("repeat", 50, split="test"), '"split" for calibrate'),
+        (lambda ds: ds.report("a.html", plot="a.png"), '"plot" for report'),
+        (lambda ds: seqcut.inspect(hourly(50), steps=4), '"steps" for inspect'),
+        (lambda ds: seqcut.folds(hourly(50), 2, folds=3, steps=4, out="f"), "both give the number of folds"),
+        (lambda ds: ds.recut(json=True), "prints nothing"),
+        (lambda ds: ds.apply(hourly(50), last="no"), "last= cannot be"),
+        (lambda ds: ds.verify("no"), "deep= cannot be"),
+        (lambda ds: ds.arrays("test", "first"), "epoch= cannot be"),
+        (lambda ds: ds.score(scaled="no"), "scaled= cannot be"),
+        (lambda ds: ds.score(units="celsius"), "--units cannot be"),
+    ],
+)
+def test_a_keyword_that_would_have_no_effect_or_another_is_refused(cut, call, said):
+    with pytest.raises(seqcut.SeqcutError, match=said):
+        call(cut(hourly(120), steps=4))

@@ -32,11 +32,6 @@ ForcePlot = Annotated[bool, typer.Option("--force", help="Let --plot replace any
 SplitName = Annotated[str, typer.Option("--split", metavar="NAME", help="train, val or test (default).")]
 
 
-def in_group(group: str) -> list[str]:
-    """Return the options under one title of the help."""
-    return [name for name, flag in FLAGS.items() if flag.group == group]
-
-
 def _parameter(name: str, flag: Flag) -> inspect.Parameter:
     spellings = [spelled(name) + (f"/{spelled(flag.opposite)}" if flag.opposite else "")]
     spellings += [f"--{flag.alias}"] if flag.alias else _SHORT.get(name, [])

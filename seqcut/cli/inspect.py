@@ -11,15 +11,14 @@ import typer
 from seqcut.cli import console, flags, summary
 from seqcut.messages.errors import UsageError
 from seqcut.messages.wording import counted, visible
-from seqcut.options.declare import COLUMNS, READING, SHAPING
+from seqcut.options.inspecting import INSPECT_OPTIONS
 
 EXAMPLES = ("seqcut inspect farm.csv", "seqcut inspect farm.seqcut --plot farm.png")
-_OPTIONS = "id group label_column freq resample agg snap zero_fill tz duplicates as_of ahead"
 _BARS = "▁▂▃▄▅▆▇█"
 _LISTED_COLUMNS = 40
 
 
-@flags.taking([*flags.in_group(COLUMNS), *flags.in_group(SHAPING), *flags.in_group(READING), *_OPTIONS.split()])
+@flags.taking(INSPECT_OPTIONS)
 def command(
     paths: Annotated[list[str], typer.Argument(metavar="DIR|INPUT...", help="A dataset, or what split would read.")],
     *,

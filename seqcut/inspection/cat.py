@@ -28,6 +28,8 @@ def cat(
     opened = open_any(location)
     if rows and contexts:
         raise UsageError("--rows and --contexts each say what to print", "drop one")
+    if epoch and (rows or contexts):
+        raise UsageError("--epoch chooses among windows, which --rows and --contexts do not print", drop("epoch"))
     if rows:
         return getattr(rows_of(opened, split, as_of), to)()
     if as_of:

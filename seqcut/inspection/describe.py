@@ -20,6 +20,8 @@ from seqcut.make.split import split
 from seqcut.messages.errors import UsageError
 from seqcut.messages.locations import is_url
 from seqcut.messages.wording import spelled
+from seqcut.options.arguments import refuse_others
+from seqcut.options.inspecting import INSPECT_OPTIONS
 from seqcut.options.values import normalise
 from seqcut.read.sources import listed
 from seqcut.store.manifest import Manifest
@@ -46,6 +48,7 @@ def _is_dataset(given: Any) -> bool:
 def inspect(location: Any, given: Mapping[str, Any], plot: PlotOptions | None, bins: int) -> Inspection:
     """Describe a dataset or a file, and draw it into ``plot`` if that is given."""
     values, (location, *others) = normalise(given), listed(location)
+    refuse_others("inspect", values, INSPECT_OPTIONS)
     if not others and isinstance(location, str) and os.path.isdir(location) and holds_folds(location):
         raise UsageError(f"{location} holds folds", f"inspect one of them, such as {fold_folder(location, 0).name}")
     if not others and _is_dataset(location):

@@ -1,14 +1,18 @@
 """What ``score`` is asked."""
 
+from __future__ import annotations
+
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, fields
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from seqcut.messages.errors import UsageError
-from seqcut.messages.wording import quote, suggestion
+from seqcut.messages.hints import drop
+from seqcut.messages.wording import quote, spelled, suggestion
+from seqcut.options.arguments import check_type
 
 Levels = tuple[float, ...]
 
@@ -33,18 +37,27 @@ class ScoreOptions:
     weight_by: str | None = None
     against: str | None = None
     threshold: float | str | None = None
-    plot: "str | os.PathLike[str] | None" = None
+    plot: str | os.PathLike[str] | None = None
     force: bool = False  # whether the picture may replace any file
 
-    @classmethod
-    def of(cls, split: str, given: Mapping[str, Any]) -> Self:
-        """Return the options that a caller has given by name."""
-        names = [each.name for each in fields(cls)]
-        if unknown := [name for name in given if name not in names]:
-            raise UsageError(
-                f"there is no option {quote(unknown[0])}", f"{suggestion(unknown[0], names)}see seqcut score --help"
-            )
-        return cls(split, **given)
+    def __post_init__(self) -> None:
+        for each in fields(self):
+            check_type(each.name, each.type, getattr(self, each.name))
+        are_original(self.units)
+        levels_of(self.quantiles)
+
+    def refuse_those_of_arrays(self) -> None:
+        """Refuse the options that say how arrays are read. It is for predictions that hold no array."""
+        given = {
+            "units": self.units == "scaled",
+            "quantiles": self.quantiles is not None,
+            "samples": self.samples,
+            "time_major": self.time_major,
+        }
+        for name, is_given in given.items():
+            if is_given:
+                message = f"{spelled(name)} says how to read an array of predictions, and there is none"
+                raise UsageError(message, drop(name).then("(a table is in original units, and names its quantiles)"))
 
     @property
     def keys(self) -> tuple[str, ...]:

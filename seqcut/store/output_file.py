@@ -74,8 +74,6 @@ class OutputFile:
 
     def check(self) -> None:
         """Refuse a path at which writing would lose something or has to fail. Call it before any long work."""
-        if not isinstance(self.force, bool):
-            raise UsageError(f"force= cannot be {self.force!r}", "give True or False")
         if streams.is_stream(self.path):
             return
         folder, name = recipe_file.folder_and_name(self.path)

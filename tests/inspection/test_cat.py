@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from tests.helpers import panel
+from tests.helpers import hourly, panel
 
 FRAME = panel({'=HYPERLINK("x")': 40, "@sum,\nmore": 40, "-5": 40}).rename(columns={"a": "+a"}).assign(team="t")
 FRAME.loc[35, "b"] = np.nan
@@ -48,3 +48,8 @@ def test_arrow_streams_tensors_with_a_row_per_member(cut, cli, small_memory):
     arrays = dataset.arrays()
     assert np.array_equal(table["x"].combine_chunks().to_numpy_ndarray(), arrays["x"].swapaxes(0, 1))
     assert table["sample"].to_pylist() == np.repeat(range(len(arrays["start"])), 3).tolist()
+
+
+@pytest.mark.parametrize("table", ["--rows", "--contexts"])
+def test_an_epoch_is_refused_for_a_table_that_has_none(cli, cut, table):
+    assert "drop --epoch" in cli("cat", cut(hourly(60), steps=4).path, table, "--epoch", 1, status=2).err
