@@ -3,10 +3,10 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints/test.txt
 PYTEST := -m pytest -n auto --maxprocesses 4
-QUICK := $(PYTEST) -m "not slow and not framework"
+QUICK := $(PYTEST) -m "not slow and not framework" --ignore tests/laws
 COMPILE := $(BIN)/uv pip compile --quiet --upgrade --no-header --no-annotate --python-version 3.11 pyproject.toml
 
-.PHONY: demo quick test test-lowest test-newest test-peers constraints lint format bench pictures
+.PHONY: demo quick test laws laws-long test-lowest test-newest test-peers constraints lint format bench pictures
 
 demo: $(VENV)/installed
 	$(BIN)/seqcut split sample_data/farm.csv --steps 24 --predict 24
@@ -14,8 +14,15 @@ demo: $(VENV)/installed
 quick: $(VENV)/installed-for-quick
 	$(BIN)/python $(QUICK)
 
-test: $(VENV)/installed-for-tests
-	$(BIN)/python $(PYTEST)
+test: laws
+	$(BIN)/python $(PYTEST) --ignore tests/laws
+
+# The laws run apart from the other tests, since the examples that Hypothesis draws depend on what has been imported.
+laws: $(VENV)/installed-for-tests
+	$(BIN)/python $(PYTEST) tests/laws
+
+laws-long: $(VENV)/installed-for-tests
+	SEQCUT_LAW_EXAMPLES=5000 $(BIN)/python $(PYTEST) tests/laws
 
 # The quick tests at each end of the ranges in pyproject.toml, each in a venv of its own.
 test-lowest: RESOLUTION := lowest-direct
