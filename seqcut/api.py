@@ -32,7 +32,6 @@ def split(inputs: Any, **options: Any) -> Dataset:
     from seqcut.load.opened import OpenedDataset
     from seqcut.make.split import split
 
-    _refuse_json(options)
     (built,) = split(inputs, options, one=True)
     return Dataset(OpenedDataset(built.folder, built.manifest))
 
@@ -43,7 +42,6 @@ def folds(inputs: Any, k: int, **options: Any) -> list[Dataset]:
     from seqcut.load.opened import OpenedDataset
     from seqcut.make.split import split
 
-    _refuse_json(options)
     if options.get("folds") not in (None, k):
         raise UsageError("k and folds= both give the number of folds", "drop folds=")
     return [Dataset(OpenedDataset(built.folder, built.manifest)) for built in split(inputs, options | {"folds": k})]
@@ -112,11 +110,6 @@ def _asked(call: str, declared: type, split: str, options: Mapping[str, Any]) ->
 
     refuse_others(call, options, declared.__annotations__)
     return ScoreOptions(split, **options)
-
-
-def _refuse_json(options: Mapping[str, Any]) -> None:
-    if options.get("json"):
-        raise UsageError("--json says what the command prints, and a call prints nothing", "drop it: read ds.manifest")
 
 
 def _all_opened(given: Datasets) -> list[OpenedDataset]:
@@ -278,7 +271,6 @@ class Dataset(_Served):
         """
         from seqcut.make.recut import recut
 
-        _refuse_json(options)
         return Dataset(recut(self._opened, options))
 
     @checking_types
@@ -299,7 +291,6 @@ class Dataset(_Served):
         from seqcut.load.opened import OpenedDataset
         from seqcut.make.apply import apply
 
-        _refuse_json(options)
         built = apply(self._opened, inputs, last, from_, at, options | {"out": out}, in_memory=True)
         return Dataset(OpenedDataset(built.folder, built.manifest))
 

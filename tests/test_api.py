@@ -53,7 +53,6 @@ def test_a_stage_cannot_edit_what_it_was_given():
         (lambda ds: ds.report("a.html", plot="a.png"), '"plot" for report'),
         (lambda ds: seqcut.inspect(hourly(50), steps=4), '"steps" for inspect'),
         (lambda ds: seqcut.folds(hourly(50), 2, folds=3, steps=4, out="f"), "both give the number of folds"),
-        (lambda ds: ds.recut(json=True), "prints nothing"),
         (lambda ds: ds.apply(hourly(50), last="no"), "last= cannot be"),
         (lambda ds: ds.verify("no"), "deep= cannot be"),
         (lambda ds: ds.arrays("test", "first"), "epoch= cannot be"),
