@@ -13,8 +13,8 @@ from seqcut.options.table import REST
 MAX_FOLDS = 200  # Each holds a lock, and so a file descriptor, until all are whole.
 
 
-def of(options: Options, count: int, step: int | None, out: str) -> dict[Folder, Options]:
-    """Return the options of each fold by its folder. The last fold by time ends with the data."""
+def of(options: Options, count: int, step: int | None) -> list[Options]:
+    """Return the options of each fold. The last fold by time ends with the data."""
     if count > MAX_FOLDS:
         raise UsageError(f"--folds is over the limit of {MAX_FOLDS}", "lower --folds")
     if options.chosen:
@@ -25,7 +25,7 @@ def of(options: Options, count: int, step: int | None, out: str) -> dict[Folder,
         folds = [replace(options, fold_of_series=(number, count)) for number in range(count)]
     elif (options.split[0] == REST or options.in_counts) and any(options.split[1:]):
         options = replace(options, fixed_span=options.in_counts)
-        step = step or options.split[2] or options.split[1]
+        step = _step(options, step)
         folds = [replace(options, fold_ends_sooner=step * sooner) for sooner in reversed(range(count))]
     else:
         rows = options.predict or options.steps
@@ -33,7 +33,19 @@ def of(options: Options, count: int, step: int | None, out: str) -> dict[Folder,
             ", or add --split-by series" if options.id else ""
         )
         raise UsageError("--folds needs to know how many rows each fold holds out", hint)
-    return {fold_folder(out, number): checked(fold) for number, fold in enumerate(folds)}
+    return list(map(checked, folds))
+
+
+def number_of(fold: Options, count: int, step: int | None) -> int:
+    """Return the place of a fold among those that ``of`` gave."""
+    if fold.fold_of_series:
+        return fold.fold_of_series[0]
+    return count - 1 - fold.fold_ends_sooner // _step(fold, step)
+
+
+def _step(options: Options, given: int | None) -> int:
+    """Return the rows between the ends of folds by time. The default is the size of the last split."""
+    return given or options.split[2] or options.split[1]
 
 
 def surplus(out: str, count: int, execution: Execution) -> list[Folder]:

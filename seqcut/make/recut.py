@@ -12,8 +12,8 @@ from seqcut.engine.spill import without_spilling
 from seqcut.files.folder import Folder, fold_folder
 from seqcut.load.folds import holds_folds, open_all
 from seqcut.load.opened import OpenedDataset
+from seqcut.make import folds
 from seqcut.make.build import build
-from seqcut.make.folds import surplus
 from seqcut.make.pipeline import fit_and_transform
 from seqcut.make.request import Built, Request, TableMaker
 from seqcut.make.resources import Executors
@@ -27,7 +27,7 @@ from seqcut.messages.wording import spelled
 from seqcut.options.conflicts import table_option
 from seqcut.options.declare import flags
 from seqcut.options.inherit import as_given, inheriting
-from seqcut.options.resolve import asked, execution, resolve
+from seqcut.options.resolve import OF_FOLDS, asked, execution, resolve
 from seqcut.options.split import RECUT_OPTIONS, REFITTING, Options
 from seqcut.options.values import normalise
 from seqcut.options.window import Windows
@@ -54,7 +54,7 @@ def recut_folder(location: str, given: Mapping[str, Any]) -> list[Built]:
     _refuse_overlap(out, location)
     if not holds_folds(location):
         return _recut({Folder.at(out): parents[0]}, values)
-    left_over = [] if how.dry_run else surplus(out, len(parents), how)
+    left_over = [] if how.dry_run else folds.surplus(out, len(parents), how)
     built = _recut({fold_folder(out, number): parent for number, parent in enumerate(parents)}, values)
     for folder in left_over:
         publish.discard(folder)
@@ -103,8 +103,9 @@ def _options(parent: OpenedDataset, given: dict[str, Any]) -> tuple[Options, Jso
     old = parent.manifest.requested_options
     inherited = as_given(old, parent.manifest.asked)
     values = inheriting(inherited | {"max_fill": old.max_fill}, given, yielding=flags(Windows) | {"weight": None})
-    options = replace(resolve(values)[0], fold_ends_sooner=old.fold_ends_sooner, fold_of_series=old.fold_of_series)
-    options = replace(options, fixed_span=old.fixed_span and options.in_counts)
+    if not parent.manifest.applied:
+        values |= {name: value for name, value in parent.manifest.asked.items() if name in OF_FOLDS}
+    options = _as_the_same_fold(parent, resolve(values)[0], values.get("folds"), values.get("fold_step"))
     if (options.mode == "rows") != (old.mode == "rows"):
         raise table_option("mode", "to or from rows")
     if options.weight and options.weight.casefold() != (parent.options.weight or "").casefold():
@@ -112,6 +113,23 @@ def _options(parent: OpenedDataset, given: dict[str, Any]) -> tuple[Options, Jso
     if options.task == LABEL_ROWS and not parent.manifest.facts.integer_label:
         raise table_option("label_type", "to class")
     return options, asked(values)
+
+
+def _as_the_same_fold(parent: OpenedDataset, options: Options, count: int | None, step: int | None) -> Options:
+    """Return the options of the fold that has the parent's number. If the parent is no fold, they stay as they are."""
+    old = parent.options
+    if count:
+        return folds.of(options, count, step)[folds.number_of(old, count, step)]
+    # Up to release 0.4.0, a fold saved where it lies, but not --folds and --fold-step.
+    if old.fold_of_series:
+        number, count = old.fold_of_series
+        return folds.of(options, count, None)[number]
+    if (old.fold_ends_sooner or old.fixed_span) and (options.split != old.split or options.deals):
+        raise SeqcutError(
+            f"{parent.folder.name} cannot be recut with other borders: an earlier release did not save --fold-step",
+            "run seqcut split on its input again, with --folds",
+        )
+    return replace(options, fold_ends_sooner=old.fold_ends_sooner, fixed_span=old.fixed_span)
 
 
 class _FromDatasets(TableMaker):

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from seqcut.files.folder import Folder
+from seqcut.files.folder import Folder, fold_folder
 from seqcut.make import folds
 from seqcut.make.build import build
 from seqcut.make.from_files import Fitting
@@ -59,7 +59,8 @@ def split(inputs: Any, given: Mapping[str, Any], one: bool = False) -> list[Buil
         return _build(inputs, Request({Folder.at(out): options}, execution, asked(values)), earlier)
     if one:
         raise UsageError("seqcut.split gives one dataset", f"call seqcut.folds(inputs, {count}) for a list of them")
-    wanted = folds.of(options, count, values.get("fold_step"), out)
+    each = folds.of(options, count, values.get("fold_step"))
+    wanted = {fold_folder(out, number): fold for number, fold in enumerate(each)}
     surplus = [] if execution.dry_run else folds.surplus(out, count, execution)
     built = _build(inputs, Request(wanted, execution, asked(values)), earlier)
     for folder in surplus:

@@ -8,14 +8,15 @@ from seqcut.messages.hints import DROP, Fix
 from seqcut.messages.notices import notice
 from seqcut.messages.wording import spelled
 from seqcut.options.declare import flags
-from seqcut.options.resolve import DEPENDENT, resolve
+from seqcut.options.resolve import DEPENDENT, OF_FOLDS, resolve
 from seqcut.options.split import FLAGS, PRESETS, Options
 
 
 def as_given(options: Options, was_asked: Mapping[str, Any]) -> dict[str, Any]:
     """Return the fewest values from which ``resolve`` makes these options again.
 
-    A default that follows other options is left out, so that it can follow them when they change.
+    A default that follows other options is left out, so that it can follow them when they change. So is
+    ``--folds``, since these are the options of one dataset.
     """
     values = {name: value for name in flags(Options) if (value := getattr(options, name)) != getattr(Options, name)}
     values = {name: value for name, value in values.items() if name not in DEPENDENT} | {"split": options.split}
@@ -23,7 +24,7 @@ def as_given(options: Options, was_asked: Mapping[str, Any]) -> dict[str, Any]:
         values["steps"] = options.steps
     if was_asked.get("preset"):  # Its other values are among the options already, unless those outranked it.
         values |= {name: getattr(options, name) for name in PRESETS[was_asked["preset"]]}
-    return values | {name: getattr(options, name, value) for name, value in was_asked.items()}
+    return values | {name: getattr(options, name, value) for name, value in was_asked.items() if name not in OF_FOLDS}
 
 
 def inheriting(inherited: Mapping[str, Any], given: Mapping[str, Any], yielding: Collection[str]) -> dict[str, Any]:

@@ -19,6 +19,7 @@ DEPENDENT = (
     "duplicates", "split_by", "jitter", "eval_from",
 )  # fmt: skip
 _ACCEPTING = ("dtype", "id")  # Giving these accepts what would otherwise be refused, so they are remembered too.
+OF_FOLDS = ("folds", "fold_step")  # They are remembered so that recut can place each fold again.
 _RULED_BY_ORIGIN = ("stride", "eval_stride", "offset", "jitter")
 
 
@@ -66,7 +67,7 @@ def _refuse_what_has_no_use(given: Mapping[str, Any]) -> None:
 
 def asked(given: Mapping[str, Any]) -> dict[str, Any]:
     """Return those of the ``given`` options that a manifest could not otherwise tell from their defaults."""
-    found = {name: given[name] for name in DEPENDENT + _ACCEPTING if name in given}
+    found = {name: given[name] for name in DEPENDENT + _ACCEPTING + OF_FOLDS if name in given}
     return found | {name: list(value) for name, value in found.items() if isinstance(value, tuple)}
 
 

@@ -17,7 +17,10 @@ def test_the_last_fold_is_the_dataset_without_folds(cli, cut, saved):
     path = saved(FRAME)
     command = ["split", path, "--id=id", "--steps=4", "--split=rest,6,9", "--folds=3", "-o", "d"]
     assert cli(*command).out == "d/fold-0\nd/fold-1\nd/fold-2\n"
-    assert contents("d/fold-2") == contents(cut(path, id="id", steps=4, split="rest,6,9").path)
+    fold, alone = contents("d/fold-2"), contents(cut(path, id="id", steps=4, split="rest,6,9").path)
+    of_fold, of_alone = (json.loads(files.pop("manifest.json")) for files in (fold, alone))
+    assert fold == alone and of_fold["asked"] == of_alone["asked"] | {"folds": 3}
+    assert [key for key in of_fold if of_fold[key] != of_alone[key]] == ["asked", "checksum"]
     manifests = json.loads(cli(*command, "--json").out)
     assert [m["splits"]["train"]["rows"] // 6 for m in manifests] == [47, 56, 65]
     assert cli(*command).err.count("up to date") == 3

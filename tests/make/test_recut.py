@@ -1,6 +1,7 @@
 """A recut equals a fresh split, never changes its parent, and is refused where it could not be exact."""
 
 import copy
+import json
 import random
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pandas as pd
 import pytest
 
 import seqcut
+from seqcut.store.manifest import checksum
 from tests.helpers import FARM, ROOT, SAMPLES, assert_same, contents, hourly, panel
 from tests.windows.test_experiments import drawn_case
 
@@ -219,3 +221,42 @@ def test_a_dataset_of_release_0_2_is_not_recut_but_made_again_like_itself(cut, k
     with pytest.raises(seqcut.SeqcutError, match="split --like"):
         old.recut(steps=5)
     assert cut(ROOT / "tests/format2/gappy.csv", like=old.path, steps=5).verify(deep=True)["ok"]
+
+
+def forecast_rows(dataset):
+    starts = dataset.arrays("test")["start"] + dataset.manifest["options"]["steps"]
+    return int(starts.min()), int(starts.max()) + 1
+
+
+def as_release_0_4_saved_it(dataset, *unsaved):
+    """Return the dataset without some keys of its manifest, each given as (part, key)."""
+    manifest = dataset.manifest
+    for part, key in unsaved:
+        del manifest[part][key]
+    Path(dataset.path, "manifest.json").write_text(json.dumps(manifest | {"checksum": checksum(manifest)}))
+    return seqcut.open(dataset.path)
+
+
+@pytest.mark.parametrize("before", ["100,10,20", "rest,10,20"])
+@pytest.mark.parametrize(("step", "ends"), [(None, [220, 260, 300]), (20, [260, 280, 300]), (7, [286, 293, 300])])
+def test_folds_are_spaced_by_the_new_split_unless_their_step_was_given(cli, before, step, ends):
+    parents = seqcut.folds(hourly(300), 3, steps=4, split=before, fold_step=step, out="parents")
+    cli("recut", "parents", "--split=100,10,40", "-o", "new")
+    for number, (parent, end) in enumerate(zip(parents, ends, strict=True)):
+        for fold in (seqcut.open(f"new/fold-{number}"), parent.recut(steps=5).recut(split="100,10,40")):
+            assert forecast_rows(fold) == (end - 40, end) and fold.manifest["splits"]["train"]["rows"] == 100
+
+
+def test_folds_by_time_become_folds_of_series(cli):
+    seqcut.folds(panel(dict.fromkeys("pqrstu", 40)), 3, id="id", steps=4, split="rest,0,5", out="parents")
+    cli("recut", "parents", "--split-by=series", "--split=1", "-o", "new")
+    tested = [set(seqcut.open(f"new/fold-{number}").arrays("test")["series"]) for number in range(3)]
+    assert sorted(series for fold in tested for series in fold) == list(range(6))
+
+
+def test_a_fold_that_did_not_save_its_step_keeps_its_borders(cut):
+    fold = seqcut.folds(hourly(300), 3, steps=4, split="100,10,20", out="parents")[0]
+    fold = as_release_0_4_saved_it(fold, ("asked", "folds"))
+    assert forecast_rows(fold.recut(steps=5, scaler="robust")) == (240, 260)
+    with pytest.raises(seqcut.SeqcutError, match="did not save --fold-step"):
+        fold.recut(split="100,10,40")
