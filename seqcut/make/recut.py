@@ -14,35 +14,27 @@ from seqcut.load.folds import holds_folds, open_all
 from seqcut.load.opened import OpenedDataset
 from seqcut.make import folds
 from seqcut.make.build import build
-from seqcut.make.pipeline import fit_and_transform
+from seqcut.make.refit import MOVING_BORDERS, SPLIT_AGAIN, changed_options, fitted_anew
 from seqcut.make.request import Built, Request, TableMaker
 from seqcut.make.resources import Executors
-from seqcut.make.stored_table import cleaned_of, table_of
+from seqcut.make.stored_table import table_of
 from seqcut.make.view import coverage
 from seqcut.make.view.view import View, cut
 from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.messages.hints import add, use
 from seqcut.messages.notices import notice, offering
-from seqcut.messages.wording import spelled
 from seqcut.options.conflicts import table_option
 from seqcut.options.declare import flags
 from seqcut.options.inherit import as_given, inheriting
 from seqcut.options.resolve import OF_FOLDS, asked, execution, resolve
-from seqcut.options.split import RECUT_OPTIONS, REFITTING, Options
+from seqcut.options.split import RECUT_OPTIONS, Options
 from seqcut.options.values import normalise
 from seqcut.options.window import Windows
-from seqcut.read.numbers import CellKinds
-from seqcut.read.value import Column, Schema
-from seqcut.recipe.recipe import Kept, Recipe
-from seqcut.recipe.scaled.value import Table
 from seqcut.store import publish
 from seqcut.store.files import load_file
 from seqcut.store.manifest import HASH, Entry, Json, Parent, Parted, SourceEntry
 from seqcut.store.memory import MemoryFolder
-from seqcut.table.reshape.roles import check_series, check_values
 from seqcut.windows.array_specs import LABEL_ROWS
-
-_SPLIT_AGAIN = "run seqcut split on its input again, with --like and the dataset"
 
 
 def recut_folder(location: str, given: Mapping[str, Any]) -> list[Built]:
@@ -87,7 +79,7 @@ def _refuse_overlap(out: str, parent: str) -> None:
 
 
 def _recut(parents: dict[Folder, OpenedDataset], values: dict[str, Any]) -> list[Built]:
-    with offering(RECUT_OPTIONS, _SPLIT_AGAIN):
+    with offering(RECUT_OPTIONS, SPLIT_AGAIN):
         asked_of = {folder: _options(parent, values) for folder, parent in parents.items()}
         request = Request(
             wanted={folder: options for folder, (options, _) in asked_of.items()},
@@ -162,47 +154,13 @@ class _FromDatasets(TableMaker):
 def _view(parent: OpenedDataset, options: Options) -> View:
     if parent.manifest.facts.forecast:
         why = "apply --last made it for one window, and its last rows are those that this window forecasts"
-        raise SeqcutError(f"{parent.folder.name} cannot be recut exactly: {why}", _SPLIT_AGAIN)
-    old = parent.manifest.requested_options
-    changed = [
-        name for name in REFITTING if getattr(options, name) not in (getattr(old, name), getattr(parent.options, name))
-    ]
-    has_own_scaler = not parent.manifest.applied and not (
-        parent.manifest.parent and parent.manifest.parent.how == "like"
-    )
-    if options.lead != old.lead and has_own_scaler:  # The scaler leaves out the rows of the lead.
-        changed.append("lead")
-    table, recipe = _fitted_anew(parent, options, changed[0]) if changed else (table_of(parent), parent.recipe)
+        raise SeqcutError(f"{parent.folder.name} cannot be recut exactly: {why}", SPLIT_AGAIN)
+    changed = changed_options(parent, options)
+    table, recipe = fitted_anew(parent, options, changed) if changed else (table_of(parent), parent.recipe)
     view = cut(table, recipe, options)
-    if not {"split", "split_by"}.intersection(changed):
+    if MOVING_BORDERS.isdisjoint(changed):
         _tell_other_forecasts(parent, view)
     return view
-
-
-def _fitted_anew(parent: OpenedDataset, options: Options, changed: str) -> tuple[Table, Recipe]:
-    """Return the scaled table and the recipe that ``split`` would make of the dataset's cleaned rows."""
-    if not parent.real("recut").table or parent.manifest.applied:
-        why = "it was made by apply" if parent.manifest.applied else "an earlier release stored only its scaled rows"
-        raise SeqcutError(f"{parent.folder.name} cannot be recut with another {spelled(changed)}: {why}", _SPLIT_AGAIN)
-    old = parent.recipe.roles
-    names = Schema(
-        parent.folder.name, [Column(n, name, False, [], CellKinds({})) for n, name in enumerate(old.values)], ()
-    )
-    roles = replace(
-        old,
-        logged=names.named(options.log1p, "--log1p"),
-        delayed=tuple((names.need(name, "--delay").name, rows) for name, rows in options.delays.items()),
-        by_window=options.scale_by == "window",
-    )
-    check_values(roles)
-    check_series(roles, options.for_table())
-    # The numbers that --like kept of categories and classes stay.
-    was_like = parent.manifest.parent and parent.manifest.parent.how != "recut"
-    kept = Kept(parent.recipe if was_like else None, refit=True)
-    table, recipe = fit_and_transform(cleaned_of(parent, roles), options.for_table(), kept)
-    # The files of the parent are of other borders or scales, or may be, so only its table is copied.
-    arrays = {name: replace(array, unfitted=False) for name, array in table.arrays.items()}
-    return replace(table, arrays=arrays, real=table_of(parent).real), replace(recipe, spelling=parent.recipe.spelling)
 
 
 def _tell_other_forecasts(parent: OpenedDataset, view: View) -> None:

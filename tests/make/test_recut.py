@@ -260,3 +260,22 @@ def test_a_fold_that_did_not_save_its_step_keeps_its_borders(cut):
     assert forecast_rows(fold.recut(steps=5, scaler="robust")) == (240, 260)
     with pytest.raises(seqcut.SeqcutError, match="did not save --fold-step"):
         fold.recut(split="100,10,40")
+
+
+def test_another_seed_deals_the_series_again(cut):
+    frame, options = panel(dict.fromkeys("pqrstuvwxy", 20)), {"id": "id", "steps": 4, "split_by": "series"}
+    parent = cut(frame, **options)
+    assert set(parent.recut(seed=1).arrays("test")["series"]) != set(parent.arrays("test")["series"])
+    assert_equal_datasets(parent.recut(seed=1), cut(frame, **options, seed=1))
+
+
+@pytest.mark.parametrize(
+    ("before", "changes"),
+    [({}, {"seed": 1}), ({}, {"split": "1"}), ({}, {"split_by": "time"}), ({"split": "1"}, {"split": "0.5,0.2,0.3"})],
+)
+def test_rows_without_a_time_are_dealt_again(cut, before, changes):
+    frame = hourly(60).drop(columns="time").assign(kind=["v", "u", "u"] * 20)
+    options = {"mode": "rows", "label_column": "kind"} | before
+    found, expected = cut(frame, **options).recut(**changes, out="new"), cut(frame, **options | changes)
+    assert_equal_datasets(found, expected)
+    assert found.rows().equals(expected.rows())

@@ -1,0 +1,93 @@
+"""The scaled table and the recipe of a recut: those of its parent, or those that the stored table gives anew."""
+
+from dataclasses import replace
+
+from seqcut.engine.blocks import LongTable
+from seqcut.engine.lazy import LazyArray
+from seqcut.engine.sorting import sort
+from seqcut.load.opened import OpenedDataset
+from seqcut.make.pipeline import fit_and_transform
+from seqcut.make.stored_table import cleaned_of, table_of
+from seqcut.messages.errors import SeqcutError
+from seqcut.messages.wording import spelled
+from seqcut.options.split import REFITTING, Options
+from seqcut.read.numbers import CellKinds
+from seqcut.read.value import Column, Schema
+from seqcut.recipe.recipe import Kept, Recipe
+from seqcut.recipe.scaled.value import Table
+from seqcut.table.clean import deal
+from seqcut.table.clean.value import CleanTable
+from seqcut.table.reshape.roles import check_series, check_values
+from seqcut.table.roles import Roles
+
+SPLIT_AGAIN = "run seqcut split on its input again, with --like and the dataset"
+MOVING_BORDERS = frozenset({"split", "split_by", "seed"})
+
+
+def changed_options(parent: OpenedDataset, options: Options) -> list[str]:
+    """Return the names of those changed options that may give another scaled table than the parent's."""
+    old = parent.manifest.requested_options
+    names = list(REFITTING)
+    if options.deals or _may_deal_rows(parent.recipe.roles, options):
+        names.append("seed")
+    if not parent.manifest.applied and not (parent.manifest.parent and parent.manifest.parent.how == "like"):
+        names.append("lead")  # The scaler leaves out the rows of the lead.
+    return [name for name in names if getattr(options, name) not in (getattr(old, name), getattr(parent.options, name))]
+
+
+def fitted_anew(parent: OpenedDataset, options: Options, changed: list[str]) -> tuple[Table, Recipe]:
+    """Return the scaled table and the recipe that ``split`` would make of the dataset's cleaned rows."""
+    if parent.manifest.applied:
+        raise _cannot_change(parent, changed[0], "it was made by apply")
+    if not parent.real("recut").table:
+        raise _cannot_change(parent, changed[0], "an earlier release stored only its scaled rows")
+    # The numbers that --like kept of categories and classes stay.
+    was_like = parent.manifest.parent and parent.manifest.parent.how != "recut"
+    kept = Kept(parent.recipe if was_like else None, refit=True)
+    cleaned = cleaned_of(parent, _roles(parent, options))
+    reordered = _may_deal_rows(cleaned.info.roles, options)
+    if reordered:
+        cleaned = _dealt_anew(cleaned, options)
+    table, recipe = fit_and_transform(cleaned, options.for_table(), kept)
+    # The files of the parent are of other borders or scales, or may be, so at most its table is copied.
+    real = _not_to_copy(table.real) if reordered else table_of(parent).real
+    return replace(table, arrays=_not_to_copy(table.arrays), real=real), replace(
+        recipe, spelling=parent.recipe.spelling
+    )
+
+
+def _cannot_change(parent: OpenedDataset, name: str, why: str) -> SeqcutError:
+    return SeqcutError(f"{parent.folder.name} cannot be recut with another {spelled(name)}: {why}", SPLIT_AGAIN)
+
+
+def _not_to_copy(arrays: dict[str, LazyArray]) -> dict[str, LazyArray]:
+    return {name: replace(array, unfitted=False) for name, array in arrays.items()}
+
+
+def _roles(parent: OpenedDataset, options: Options) -> Roles:
+    """Return the parent's roles, with the columns that the options now log, delay or scale by window."""
+    old = parent.recipe.roles
+    columns = [Column(number, name, False, [], CellKinds({})) for number, name in enumerate(old.values)]
+    schema = Schema(parent.folder.name, columns, ())
+    roles = replace(
+        old,
+        logged=schema.named(options.log1p, "--log1p"),
+        delayed=tuple((schema.need(name, "--delay").name, rows) for name, rows in options.delays.items()),
+        by_window=options.scale_by == "window",
+    )
+    check_values(roles)
+    check_series(roles, options.for_table())
+    return roles
+
+
+def _may_deal_rows(roles: Roles, options: Options) -> bool:
+    """Return whether the rows are samples without a time or a series, whose stored order may depend on the seed."""
+    return options.mode == "rows" and not (roles.time or roles.ids)
+
+
+def _dealt_anew(cleaned: CleanTable, options: Options) -> CleanTable:
+    """Return the table with its rows in the order that the options give. Each row's time is its place in the file."""
+    table, for_table = LongTable(**sort(cleaned.table.columns(), ["time"])), options.for_table()
+    if deal.are_dealt(table, cleaned.info, for_table):
+        table = deal.dealt(table, cleaned.info, for_table.split_seed)
+    return replace(cleaned, table=replace(table, opens=cleaned.table.opens))
