@@ -15,7 +15,7 @@ from seqcut.options.resolve import DEPENDENT
 from seqcut.options.split import FLAGS
 from seqcut.store import publish
 from seqcut.store.files import check_quickly
-from seqcut.store.manifest import Manifest
+from seqcut.store.manifest import Manifest, Parent
 from seqcut.version import __version__
 
 
@@ -58,8 +58,13 @@ def _difference(manifest: Manifest, folder: Folder, request: Request, maker: Tab
     # Only the default of --gaps takes holidays for closed days.
     if manifest.facts.time["step"]["unit"] == "business" and ("gaps" in manifest.asked) != ("gaps" in request.asked):
         return "its --gaps differs"
-    if (manifest.applied, manifest.parent) != (request.applied, request.parents.get(folder)):
+    if manifest.applied != request.applied or _lineage(manifest.parent) != _lineage(request.parents.get(folder)):
         return "it was not made by the same command from the same dataset"
     both = manifest.sources, maker.sources(folder, manifest.sources[0].hash_name)
     old, new = ([structs.replace(source, name="") for source in found] for found in both)
     return "" if old == new else "its input differs"
+
+
+def _lineage(parent: Parent | None) -> tuple[str, str] | None:
+    """Return which dataset is the parent, and how. What was kept of it follows from that."""
+    return (parent.dataset, parent.how) if parent else None

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import structs
 
 from seqcut.load.exported import open_any
 from seqcut.load.opened import OpenedDataset
@@ -17,8 +18,10 @@ from seqcut.options.inherit import as_given, inheriting
 from seqcut.options.resolve import resolve
 from seqcut.options.split import Options
 from seqcut.recipe.recipe import Kept, Recipe
-from seqcut.store.manifest import Parent
+from seqcut.recipe.scaler import Scaler
+from seqcut.store.manifest import LikeRecipe, Parent
 from seqcut.table.earlier import Precedent, TrainedTimes
+from seqcut.time.axis import Axis
 
 _ROLES = (
     "features",
@@ -32,7 +35,6 @@ _ROLES = (
     "id",
     "group",
 )
-_OF_THE_SCALER = ("scaler", "scale_by", "log1p")
 _OF_THE_AXIS = ("freq", "resample", "snap", "time", "start")
 
 
@@ -55,14 +57,48 @@ def like(given: Mapping[str, Any], inputs: list[Any]) -> Like:
     inherited = {name: value for name, value in inherited.items() if value is not None}
     values = inheriting(inherited, given, yielding=[name for name in inherited if name != "steps"])
 
-    refit, new = bool(given.get("refit")), resolve(values)[0]
-    if not refit and (changed := [name for name in _OF_THE_SCALER if getattr(new, name) != getattr(old, name)]):
-        notice(f"the scaler is fitted anew, since {spelled(changed[0])} differs from that of {parent.folder.name}")
-        refit = True
+    saved = _to_save(recipe, old, refit=bool(given.get("refit")))
+    kept = Kept(recipe, _refits(recipe, saved, resolve(values)[0], parent.folder.name))
     same_axis = all(given.get(name, getattr(old, name)) == getattr(old, name) for name in _OF_THE_AXIS)
     precedent = recipe.precedent._replace(roles=None, ranges=None, axis=recipe.axis if same_axis else None)
-    about = Parent(parent.manifest.checksum, "refit" if refit else "like")
-    return Like(values, precedent, Kept(like=recipe, refit=refit), about)
+    about = Parent(parent.manifest.checksum, "refit" if kept.refit else "like", saved)
+    return Like(values, precedent, kept, about)
+
+
+def saved_by(dataset: OpenedDataset) -> LikeRecipe | None:
+    """Return the recipe that ``--like`` named when this dataset was made, or the one that it was recut from."""
+    if not (parent := dataset.manifest.parent):
+        return None
+    if parent.like or parent.how == "recut":
+        return parent.like
+    return structs.replace(_to_save(dataset.recipe, dataset.options, refit=parent.how == "refit"), stands_in=True)
+
+
+def recipe_of(saved: LikeRecipe) -> Recipe:
+    """Return the recipe that a manifest has saved of ``--like``."""
+    scaler = Scaler.from_json(saved.scaler, "the scaler of --like")
+    return Recipe.from_json(saved.recipe, Axis.from_json(saved.time), saved.ids, scaler, None)
+
+
+def kept_again(saved: LikeRecipe, options: Options) -> Kept:
+    """Return what ``split --like`` would keep of a saved recipe under these options."""
+    recipe = recipe_of(saved)
+    return Kept(recipe, _refits(recipe, saved, options, "the dataset of --like"))
+
+
+def _to_save(recipe: Recipe, options: Options, refit: bool) -> LikeRecipe:
+    scaler = recipe.scaler.to_json()
+    return LikeRecipe(recipe.to_json(), recipe.axis.to_json(), recipe.ids, scaler, options.scale_by, refit)
+
+
+def _refits(recipe: Recipe, saved: LikeRecipe, options: Options, whose: str) -> bool:
+    """Return whether the scaler is fitted anew: on request, or with a notice where the options ask for another."""
+    if saved.refit:
+        return True
+    had = {"scaler": recipe.scaler.kind, "scale_by": saved.scale_by, "log1p": recipe.roles.logged}
+    if changed := [name for name, value in had.items() if getattr(options, name) != value]:
+        notice(f"the scaler is fitted anew, since {spelled(changed[0])} differs from that of {whose}")
+    return bool(changed)
 
 
 def _inherited(parent: OpenedDataset, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from seqcut.engine.spill import without_spilling
 from seqcut.files.folder import Folder, fold_folder
 from seqcut.load.folds import holds_folds, open_all
 from seqcut.load.opened import OpenedDataset
-from seqcut.make import folds
+from seqcut.make import folds, like
 from seqcut.make.build import build
 from seqcut.make.refit import MOVING_BORDERS, SPLIT_AGAIN, changed_options, fitted_anew
 from seqcut.make.request import Built, Request, TableMaker
@@ -85,7 +85,9 @@ def _recut(parents: dict[Folder, OpenedDataset], values: dict[str, Any]) -> list
             wanted={folder: options for folder, (options, _) in asked_of.items()},
             execution=execution(values),
             asked=next(iter(asked_of.values()))[1],
-            parents={folder: Parent(each.manifest.checksum, "recut") for folder, each in parents.items()},
+            parents={
+                folder: Parent(each.manifest.checksum, "recut", like.saved_by(each)) for folder, each in parents.items()
+            },
         )
         return build(request, _FromDatasets(parents, request))
 

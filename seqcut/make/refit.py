@@ -6,6 +6,7 @@ from seqcut.engine.blocks import LongTable
 from seqcut.engine.lazy import LazyArray
 from seqcut.engine.sorting import sort
 from seqcut.load.opened import OpenedDataset
+from seqcut.make import like
 from seqcut.make.pipeline import fit_and_transform
 from seqcut.make.stored_table import cleaned_of, table_of
 from seqcut.messages.errors import SeqcutError
@@ -13,6 +14,7 @@ from seqcut.messages.wording import spelled
 from seqcut.options.split import REFITTING, Options
 from seqcut.read.numbers import CellKinds
 from seqcut.read.value import Column, Schema
+from seqcut.recipe.earlier import settled_series
 from seqcut.recipe.recipe import Kept, Recipe
 from seqcut.recipe.scaled.value import Table
 from seqcut.table.clean import deal
@@ -22,6 +24,7 @@ from seqcut.table.roles import Roles
 
 SPLIT_AGAIN = "run seqcut split on its input again, with --like and the dataset"
 MOVING_BORDERS = frozenset({"split", "split_by", "seed"})
+_CHOOSING_FITTED_ROWS = MOVING_BORDERS | {"lead", "delay"}
 
 
 def changed_options(parent: OpenedDataset, options: Options) -> list[str]:
@@ -30,9 +33,20 @@ def changed_options(parent: OpenedDataset, options: Options) -> list[str]:
     names = list(REFITTING)
     if options.deals or _may_deal_rows(parent.recipe.roles, options):
         names.append("seed")
-    if not parent.manifest.applied and not (parent.manifest.parent and parent.manifest.parent.how == "like"):
+    if not parent.manifest.applied:
         names.append("lead")  # The scaler leaves out the rows of the lead.
+    if _settles_other_series(parent, options):
+        names += ["steps", "predict"]
     return [name for name in names if getattr(options, name) not in (getattr(old, name), getattr(parent.options, name))]
+
+
+def _settles_other_series(parent: OpenedDataset, options: Options) -> bool:
+    """Return whether ``--like`` would keep the figures of other series. It keeps those fitted on a whole window."""
+    saved = like.saved_by(parent)
+    if not saved or saved.refit or options.scale_by == "all":
+        return False
+    recipe = like.recipe_of(saved)
+    return settled_series(recipe, options.window.length) != settled_series(recipe, parent.options.window.length)
 
 
 def fitted_anew(parent: OpenedDataset, options: Options, changed: list[str]) -> tuple[Table, Recipe]:
@@ -41,10 +55,11 @@ def fitted_anew(parent: OpenedDataset, options: Options, changed: list[str]) -> 
         raise _cannot_change(parent, changed[0], "it was made by apply")
     if not parent.real("recut").table:
         raise _cannot_change(parent, changed[0], "an earlier release stored only its scaled rows")
-    # The numbers that --like kept of categories and classes stay.
-    was_like = parent.manifest.parent and parent.manifest.parent.how != "recut"
-    kept = Kept(parent.recipe if was_like else None, refit=True)
-    cleaned = cleaned_of(parent, _roles(parent, options))
+    saved = like.saved_by(parent)
+    if saved and saved.stands_in and (of_train := [name for name in changed if name in _CHOOSING_FITTED_ROWS]):
+        raise _cannot_change(parent, of_train[0], "an earlier release did not save what --like kept")
+    kept = like.kept_again(saved, options) if saved else Kept()
+    cleaned = cleaned_of(parent, _roles(parent, options), known_series=len(saved.ids) if saved else 0)
     reordered = _may_deal_rows(cleaned.info.roles, options)
     if reordered:
         cleaned = _dealt_anew(cleaned, options)

@@ -106,8 +106,11 @@ class _TableFile(NamedTuple):
         return {}
 
 
-def cleaned_of(opened: OpenedDataset, roles: Roles) -> CleanTable:
-    """Return the dataset's table as it was before any border was drawn, with its columns in other ``roles``."""
+def cleaned_of(opened: OpenedDataset, roles: Roles, known_series: int) -> CleanTable:
+    """Return the dataset's table as it was before any border was drawn, with its columns in other ``roles``.
+
+    ``known_series`` says how many of its ids come from the dataset of ``--like``.
+    """
     rows, stored, facts = opened.rows("recut"), opened.real("recut").table, opened.manifest.facts
     assert stored and facts.table
     index, count = Index.from_arrays(rows), len(rows["time"])
@@ -133,8 +136,8 @@ def cleaned_of(opened: OpenedDataset, roles: Roles) -> CleanTable:
 
     group = index.series.timeline[present] if roles.grouped else np.arange(len(present))
     series = Series([facts.ids[number] for number in present] if facts.ids else [], group)
-    if len(present) < len(facts.ids):
-        series = replace(series, every_id=facts.ids, numbers=present, known=len(facts.ids))
+    if facts.ids:
+        series = replace(series, every_id=facts.ids, numbers=present, known=known_series)
     schema = Schema(opened.folder.name, [], ())
     words = {name: own for name in roles.values if (own := stored.words(name)) is not None}
     writing = FileFormat("arrow", None, None, None, True, (), {}, {}, False, None)

@@ -85,13 +85,6 @@ class Applied(Record, frozen=True):
         return self.last or self.at is not None
 
 
-class Parent(Record, frozen=True):
-    """The dataset that this one was recut from, or made like."""
-
-    dataset: Digest  # its checksum
-    how: Literal["recut", "like", "refit"]
-
-
 class Spec(Record, frozen=True):
     """The type and shape of one window of an array."""
 
@@ -185,6 +178,26 @@ class SavedAxis(TypedDict):
     regular: bool
     origin: int | None
     anchor: NotRequired[Literal["first", "last"]]
+
+
+class LikeRecipe(Record, frozen=True):
+    """The recipe that ``--like`` named, from which ``recut`` fits again as ``split`` did."""
+
+    recipe: Json
+    time: SavedAxis
+    ids: list[str]
+    scaler: Json
+    scale_by: str
+    refit: bool  # whether --refit was given
+    stands_in: bool = False  # It is the recipe that came of it, since release 0.4.0 did not save the one named.
+
+
+class Parent(Record, frozen=True):
+    """The dataset that this one was recut from, or made like."""
+
+    dataset: Digest  # its checksum
+    how: Literal["recut", "like", "refit"]
+    like: LikeRecipe | None = None  # Each recut hands it on.
 
 
 class Facts(Record, frozen=True):

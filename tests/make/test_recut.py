@@ -279,3 +279,50 @@ def test_rows_without_a_time_are_dealt_again(cut, before, changes):
     found, expected = cut(frame, **options).recut(**changes, out="new"), cut(frame, **options | changes)
     assert_equal_datasets(found, expected)
     assert found.rows().equals(expected.rows())
+
+
+def two_seasons():
+    """Return a table, and a longer one with larger values, a new series and a new class that both sort first."""
+    early = panel({"p": 60, "q": 60}).assign(kind=["m", "z"] * 60)
+    late = panel({"a": 90, "p": 90, "q": 90}, 1).assign(kind=["m", "z", "a"] * 90)
+    return early, late.assign(a=late["a"] * 2), {"id": "id", "steps": 4, "label_column": "kind", "split_by": "time"}
+
+
+@pytest.mark.parametrize(
+    "links",
+    [
+        [{"marks": "cyclic"}],
+        [{"steps": 5}, {"dtype": "float64"}, {"split": "0.6,0.2,0.2"}],
+        [{"steps": 5}, {"scaler": "robust"}],
+        [{"scaler": "robust"}, {"steps": 5}, {"scaler": "minmax"}],
+    ],
+)
+@pytest.mark.parametrize("scale_by", ["all", "series"])
+def test_what_like_kept_stays_through_a_chain_of_recuts(cut, links, scale_by):
+    early, late, options = two_seasons()
+    first = cut(early, **options, scale_by=scale_by)
+    found, changes = cut(late, like=first.path), {}
+    for link in links:
+        found, changes = found.recut(**link), changes | link
+    assert found.manifest["classes"] == ["m", "z", "a"] and found.manifest["ids"] == ["p", "q", "a"]
+    assert_equal_datasets(found, cut(late, like=first.path, **changes))
+
+
+def test_a_series_that_was_fitted_on_less_than_the_new_window_is_fitted_anew(cut):
+    first, late = cut(panel({"p": 20}), id="id", steps=2, scale_by="series"), panel({"p": 200}, 1)
+    assert_equal_datasets(cut(late, like=first.path).recut(steps=16), cut(late, like=first.path, steps=16))
+
+
+def test_a_recut_may_not_hold_out_what_the_dataset_of_like_trained_on(cut):
+    made = cut(hourly(120), like=cut(hourly(100), steps=4).path)
+    with pytest.raises(seqcut.SeqcutError, match="10 rows that the dataset of --like trained"):
+        made.recut(split="0.5,0.2,0.3")
+
+
+def test_a_dataset_that_did_not_save_what_like_kept_keeps_its_own_recipe_and_borders(cut):
+    early, late, options = two_seasons()
+    first = cut(early, **options)
+    old = as_release_0_4_saved_it(cut(late, like=first.path), ("parent", "like")).recut(steps=5)
+    assert_equal_datasets(old.recut(marks="int"), cut(late, like=first.path, steps=5, marks="int"))
+    with pytest.raises(seqcut.SeqcutError, match="did not save what --like kept"):
+        old.recut(split="0.6,0.2,0.2")
