@@ -30,14 +30,17 @@ _CHOOSING_FITTED_ROWS = MOVING_BORDERS | {"lead", "delay"}
 def changed_options(parent: OpenedDataset, options: Options) -> list[str]:
     """Return the names of those changed options that may give another scaled table than the parent's."""
     old = parent.manifest.requested_options
-    names = list(REFITTING)
-    if options.deals or _may_deal_rows(parent.recipe.roles, options):
+    names, may_deal_rows = list(REFITTING), _may_deal_rows(parent.recipe.roles, options)
+    if options.deals or may_deal_rows:
         names.append("seed")
     if not parent.manifest.applied:
         names.append("lead")  # The scaler leaves out the rows of the lead.
     if _settles_other_series(parent, options):
         names += ["steps", "predict"]
-    return [name for name in names if getattr(options, name) not in (getattr(old, name), getattr(parent.options, name))]
+    changed = [n for n in names if getattr(options, n) not in (getattr(old, n), getattr(parent.options, n))]
+    if may_deal_rows and "split_by" in options.said and "split_by" not in parent.manifest.asked:
+        changed.append("split_by")  # Giving it, even at its default, keeps the rows in their order.
+    return changed
 
 
 def _settles_other_series(parent: OpenedDataset, options: Options) -> bool:
