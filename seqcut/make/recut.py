@@ -36,6 +36,8 @@ from seqcut.store.manifest import HASH, Entry, Json, Parent, Parted, SourceEntry
 from seqcut.store.memory import MemoryFolder
 from seqcut.windows.array_specs import LABEL_ROWS
 
+_SETTLED_BY_APPLY = ("split_by", "gaps", "missing", "duplicates", "max_fill")
+
 
 def recut_folder(location: str, given: Mapping[str, Any]) -> list[Built]:
     """Write the dataset in a folder, or each of its folds, with other windows."""
@@ -96,7 +98,9 @@ def _options(parent: OpenedDataset, given: dict[str, Any]) -> tuple[Options, Jso
     """Return the options of the new dataset, and the manifest's ``asked``."""
     old = parent.manifest.requested_options
     inherited = as_given(old, parent.manifest.asked)
-    values = inheriting(inherited | {"max_fill": old.max_fill}, given, yielding=flags(Windows) | {"weight": None})
+    if parent.manifest.applied:  # What apply settled for its rows follows no option any more.
+        inherited |= {name: getattr(old, name) for name in _SETTLED_BY_APPLY}
+    values = inheriting(inherited, given, yielding=flags(Windows) | {"weight": None})
     if not parent.manifest.applied:
         values |= {name: value for name, value in parent.manifest.asked.items() if name in OF_FOLDS}
     options = _as_the_same_fold(parent, resolve(values)[0], values.get("folds"), values.get("fold_step"))

@@ -2,6 +2,10 @@
 
 from dataclasses import replace
 
+import numpy as np
+
+from seqcut.arrays import Array, offsets
+from seqcut.engine import passes
 from seqcut.engine.blocks import LongTable
 from seqcut.engine.lazy import LazyArray
 from seqcut.engine.sorting import sort
@@ -10,6 +14,7 @@ from seqcut.make import like
 from seqcut.make.pipeline import fit_and_transform
 from seqcut.make.stored_table import cleaned_of, table_of
 from seqcut.messages.errors import SeqcutError
+from seqcut.messages.hints import add
 from seqcut.messages.wording import spelled
 from seqcut.options.split import REFITTING, Options
 from seqcut.read.numbers import CellKinds
@@ -17,7 +22,7 @@ from seqcut.read.value import Column, Schema
 from seqcut.recipe.earlier import settled_series
 from seqcut.recipe.recipe import Kept, Recipe
 from seqcut.recipe.scaled.value import Table
-from seqcut.table.clean import deal
+from seqcut.table.clean import deal, spacing
 from seqcut.table.clean.value import CleanTable
 from seqcut.table.reshape.roles import check_series, check_values
 from seqcut.table.roles import Roles
@@ -37,10 +42,22 @@ def changed_options(parent: OpenedDataset, options: Options) -> list[str]:
         names.append("lead")  # The scaler leaves out the rows of the lead.
     if _settles_other_series(parent, options):
         names += ["steps", "predict"]
+    if _fills_cells(parent) or _fills_gaps(parent):
+        names.append("max_fill")
     changed = [n for n in names if getattr(options, n) not in (getattr(old, n), getattr(parent.options, n))]
     if may_deal_rows and "split_by" in options.said and "split_by" not in parent.manifest.asked:
         changed.append("split_by")  # Giving it, even at its default, keeps the rows in their order.
     return changed
+
+
+def _fills_cells(parent: OpenedDataset) -> bool:
+    return parent.options.missing in ("ffill", "mean") and bool(parent.manifest.facts.missing)
+
+
+def _fills_gaps(parent: OpenedDataset) -> bool:
+    """Return whether ``--max-fill`` chose among the gaps. With a column of zeros, all of them are filled."""
+    had_gaps = "gaps" in parent.manifest.facts.cleaning
+    return parent.options.gaps == "fill" and had_gaps and not parent.recipe.roles.zeroed
 
 
 def _settles_other_series(parent: OpenedDataset, options: Options) -> bool:
@@ -63,6 +80,8 @@ def fitted_anew(parent: OpenedDataset, options: Options, changed: list[str]) -> 
         raise _cannot_change(parent, of_train[0], "an earlier release did not save what --like kept")
     kept = like.kept_again(saved, options) if saved else Kept()
     cleaned = cleaned_of(parent, _roles(parent, options), known_series=len(saved.ids) if saved else 0)
+    if "max_fill" in changed and _fills_gaps(parent) and _would_fill_other_gaps(parent, cleaned, options.max_fill):
+        raise _cannot_change(parent, "max_fill", f"a limit of {options.max_fill:,} rows may fill other gaps")
     reordered = _may_deal_rows(cleaned.info.roles, options)
     if reordered:
         cleaned = _dealt_anew(cleaned, options)
@@ -75,7 +94,34 @@ def fitted_anew(parent: OpenedDataset, options: Options, changed: list[str]) -> 
 
 
 def _cannot_change(parent: OpenedDataset, name: str, why: str) -> SeqcutError:
-    return SeqcutError(f"{parent.folder.name} cannot be recut with another {spelled(name)}: {why}", SPLIT_AGAIN)
+    message = f"{parent.folder.name} cannot be recut with another {spelled(name)}"
+    if name != "max_fill":
+        return SeqcutError(f"{message}: {why}", SPLIT_AGAIN)
+    keep = add(max_fill=parent.options.max_fill).then("to keep its rows as they are filled")
+    return SeqcutError(f"{message}, which by default follows --steps: {why}", keep, SPLIT_AGAIN)
+
+
+def _would_fill_other_gaps(parent: OpenedDataset, cleaned: CleanTable, longest: int) -> bool:
+    """Return whether filling gaps of up to ``longest`` rows may give other rows than the parent has stored."""
+    table, step, roles = cleaned.table, cleaned.axis.step, cleaned.info.roles
+
+    def follows_a_short_gap(block: slice) -> Array:
+        steps, rest = np.divmod(spacing.distances(table, step, block), step.size)
+        return (rest == 0) & (steps > 1) & (steps - 1 <= longest)
+
+    if longest > parent.options.max_fill:
+        return passes.some(follows_a_short_gap, table.narrow_blocks())
+    if cleaned.counts["inserted_rows"] <= longest:
+        return False
+    # The table does not say which rows were inserted. They are empty, but for static values and those of a join.
+    places = roles.places([name for name in roles.values if name not in roles.static])
+
+    def begins_a_long_hole(block: slice) -> Array:
+        absent = table.absent(slice(block.start, min(block.stop + longest, len(table))))[:, places]
+        empty_before = offsets(absent.any(axis=1) if parent.options.join else absent.all(axis=1))
+        return empty_before[longest + 1 :] - empty_before[: -longest - 1] > longest
+
+    return passes.some(begins_a_long_hole, table.blocks())
 
 
 def _not_to_copy(arrays: dict[str, LazyArray]) -> dict[str, LazyArray]:

@@ -176,6 +176,7 @@ RECUT_OPTIONS = (
     *flags(Windows, Output),
     "weight",
     "embargo",
+    "max_fill",
     *(n for n in flags(Execution) if n != "scheduler"),
 )
 # What apply may set anew: how to read the new files, and how to write.

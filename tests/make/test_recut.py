@@ -46,6 +46,8 @@ def test_a_recut_equals_a_fresh_split(cli, saved, small_memory, seed):
     options |= draw.choice([{}, {"part_size": "2kB"}]) | draw.choice([{}, {"gaps": "fill"}, {"missing": "mean"}])
     if "origin" not in options:
         options["eval_stride"] = draw.randrange(1, 4)
+    if options.get("gaps") == "fill":
+        options["max_fill"] = options["steps"]
     if "fold_step" in options:
         options["folds"] = 2
     changes, path = other_windows(options, draw), saved(frame)
@@ -64,7 +66,7 @@ def test_a_recut_equals_a_fresh_split(cli, saved, small_memory, seed):
         parents = made("parent", **options)
     before = contents("parent")
     try:
-        fresh = made("fresh", **options | changes | {"max_fill": options["steps"]})
+        fresh = made("fresh", **options | changes)
     except seqcut.SeqcutError:
         with pytest.raises(seqcut.SeqcutError, match=r"no window|too few|add up to 0"):
             [parent.recut(**changes) for parent in parents]
@@ -136,7 +138,7 @@ def test_a_default_follows_the_new_window_and_what_was_asked_for_stays(cut):
     frame = hourly(400)
     for asked, stride in (({}, 12), ({"stride": 6}, 6)):
         options = cut(frame, steps=6, predict=5, **asked).recut(steps=12, predict=12).manifest["options"]
-        assert (options["stride"], options["eval_stride"], options["max_fill"]) == (stride, 11, 6)
+        assert (options["stride"], options["eval_stride"], options["max_fill"]) == (stride, 11, 12)
     assert cut(frame, steps=6, preset="tslib").recut(steps=12).manifest["options"]["label_len"] == 6
     assert cut(frame, steps=6, mode="sequential").recut(steps=12).manifest["options"]["eval_stride"] == 12
 
@@ -326,3 +328,28 @@ def test_a_dataset_that_did_not_save_what_like_kept_keeps_its_own_recipe_and_bor
     assert_equal_datasets(old.recut(marks="int"), cut(late, like=first.path, steps=5, marks="int"))
     with pytest.raises(seqcut.SeqcutError, match="did not save what --like kept"):
         old.recut(split="0.6,0.2,0.2")
+
+
+@pytest.mark.parametrize(("before", "after"), [(3, 8), (8, 3)])
+def test_the_longest_filled_hole_follows_the_new_window(cut, before, after):
+    frame = hourly(300).drop(index=[20, 21, *range(100, 120)])
+    frame.loc[50:54, "a"] = np.nan
+    found = cut(frame, steps=before, gaps="fill").recut(steps=after)
+    assert found.manifest["cleaning"]["filled_cells"] == (9 if after == 8 else 4)
+    assert_equal_datasets(found, cut(frame, steps=after, gaps="fill"))
+
+
+@pytest.mark.parametrize(("before", "after"), [(4, 5), (5, 4)])
+def test_a_window_that_would_fill_other_gaps_is_refused_unless_the_limit_stays(cut, before, after):
+    frame = hourly(300).drop(index=range(50, 55))
+    parent = cut(frame, steps=before, gaps="fill")
+    with pytest.raises(seqcut.SeqcutError, match=f"add --max-fill {before} "):
+        parent.recut(steps=after)
+    kept = {"steps": after, "max_fill": before}
+    assert_equal_datasets(parent.recut(**kept), cut(frame, gaps="fill", **kept))
+
+
+def test_new_data_is_recut_as_apply_filled_it(cut):
+    frame, live = hourly(200), hourly(60, seed=1).drop(index=[30])
+    found = cut(frame, steps=4).apply(live, gaps="fill").recut(steps=6)
+    assert_same(found.arrays("test"), cut(frame, steps=6).apply(live, gaps="fill").arrays("test"))
