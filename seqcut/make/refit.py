@@ -1,5 +1,6 @@
 """The scaled table and the recipe of a recut: those of its parent, or those that the stored table gives anew."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +16,8 @@ from seqcut.make.pipeline import fit_and_transform
 from seqcut.make.stored_table import cleaned_of, table_of
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import add
-from seqcut.messages.wording import spelled
+from seqcut.messages.notices import captured
+from seqcut.messages.wording import quote, spelled
 from seqcut.options.split import REFITTING, Options
 from seqcut.read.numbers import CellKinds
 from seqcut.read.value import Column, Schema
@@ -23,6 +25,7 @@ from seqcut.recipe.earlier import settled_series
 from seqcut.recipe.recipe import Kept, Recipe
 from seqcut.recipe.scaled.value import Table
 from seqcut.table.clean import deal, spacing
+from seqcut.table.clean.idle import without_idle_columns
 from seqcut.table.clean.value import CleanTable
 from seqcut.table.reshape.roles import check_series, check_values
 from seqcut.table.roles import Roles
@@ -82,6 +85,7 @@ def fitted_anew(parent: OpenedDataset, options: Options, changed: list[str]) -> 
     cleaned = cleaned_of(parent, _roles(parent, options), known_series=len(saved.ids) if saved else 0)
     if "max_fill" in changed and _fills_gaps(parent) and _would_fill_other_gaps(parent, cleaned, options.max_fill):
         raise _cannot_change(parent, "max_fill", f"a limit of {options.max_fill:,} rows may fill other gaps")
+    _refuse_columns_that_may_be_idle(parent, cleaned, options)
     reordered = _may_deal_rows(cleaned.info.roles, options)
     if reordered:
         cleaned = _dealt_anew(cleaned, options)
@@ -130,18 +134,37 @@ def _not_to_copy(arrays: dict[str, LazyArray]) -> dict[str, LazyArray]:
 
 def _roles(parent: OpenedDataset, options: Options) -> Roles:
     """Return the parent's roles, with the columns that the options now log, delay or scale by window."""
-    old = parent.recipe.roles
-    columns = [Column(number, name, False, [], CellKinds({})) for number, name in enumerate(old.values)]
-    schema = Schema(parent.folder.name, columns, ())
+    schema = _schema(parent.folder.name, [*parent.recipe.roles.values, *parent.manifest.columns.left_out])
     roles = replace(
-        old,
+        parent.recipe.roles,
         logged=schema.named(options.log1p, "--log1p"),
         delayed=tuple((schema.need(name, "--delay").name, rows) for name, rows in options.delays.items()),
         by_window=options.scale_by == "window",
     )
+    for flag, names in (("log1p", roles.logged), ("delay", dict(roles.delayed))):
+        if left_out := [name for name in names if name not in roles.values]:
+            raise _cannot_change(parent, flag, f"its table left out column {quote(left_out[0])}")
     check_values(roles)
     check_series(roles, options.for_table())
     return roles
+
+
+def _schema(name: str, columns: Sequence[str]) -> Schema:
+    return Schema(name, [Column(number, column, False, [], CellKinds({})) for number, column in enumerate(columns)], ())
+
+
+def _refuse_columns_that_may_be_idle(parent: OpenedDataset, cleaned: CleanTable, options: Options) -> None:
+    """Refuse to stop naming a constant or a counter that is a default feature only since an option named it."""
+    old, new = parent.recipe.roles, cleaned.info.roles
+    released = {*old.logged, *dict(old.delayed)} - {*new.logged, *dict(new.delayed)}
+    if not released:
+        return
+    info = replace(cleaned.info, schema=_schema(parent.folder.name, new.values))
+    with captured():
+        info = without_idle_columns(cleaned.table, cleaned.table, info, cleaned.axis.clock, options.for_table())[1]
+    if idle := sorted(released.intersection(info.left_out)):
+        why = f"{quote(idle[0])} is a constant or a counter, which is a feature only while an option names it"
+        raise _cannot_change(parent, "log1p" if idle[0] in old.logged else "delay", why)
 
 
 def _may_deal_rows(roles: Roles, options: Options) -> bool:

@@ -353,3 +353,10 @@ def test_new_data_is_recut_as_apply_filled_it(cut):
     frame, live = hourly(200), hourly(60, seed=1).drop(index=[30])
     found = cut(frame, steps=4).apply(live, gaps="fill").recut(steps=6)
     assert_same(found.arrays("test"), cut(frame, steps=6).apply(live, gaps="fill").arrays("test"))
+
+
+@pytest.mark.parametrize(("before", "after"), [("flat", "up"), ("up", "flat")])
+def test_a_recut_that_would_change_which_columns_are_idle_is_refused(cut, before, after):
+    frame = hourly(100).assign(flat=2.5, up=lambda rows: rows["a"].abs())
+    with pytest.raises(seqcut.SeqcutError, match=r'another --log1p: .*"flat"'):
+        cut(frame, steps=4, log1p=before).recut(log1p=after)
