@@ -110,7 +110,8 @@ def _inherited(parent: OpenedDataset, given: Mapping[str, Any]) -> dict[str, Any
         values |= {"features": old.features, "exclude": None}
     if len(parent.manifest.columns.labels) == 1 and not parent.manifest.facts.integer_label:
         values["label_type"] = "number"
-    if not (old.wide or old.join):
+    # Giving --time, even as none, would keep the rows of rows mode from being dealt.
+    if not (old.wide or old.join or old.numbers_its_rows):
         values["time"] = old.time
     if {"val_where", "test_where", "folds"} & set(given) and "split" not in given and old.split == Options.split:
         values["split"] = None

@@ -207,3 +207,9 @@ def test_a_recipe_that_is_not_as_it_was_exported_is_refused(cli, cut, edit, said
     cut(panel({"p": 60}), id="id", steps=4).export(path := Path("recipe.json"))
     path.write_text(edit(json.loads(path.read_text())))
     assert said in cli("verify", path, status=1).err
+
+
+def test_rows_without_a_time_are_dealt_as_in_the_earlier_dataset(cut):
+    frame = hourly(60).drop(columns="time").assign(kind=["u"] * 30 + ["v"] * 30)
+    old = cut(frame, mode="rows", label_column="kind")
+    assert_same(cut(frame, like=old.path).arrays("test"), old.arrays("test"))
