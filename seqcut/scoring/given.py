@@ -24,7 +24,10 @@ def models_of(given: Any, folds: Sequence[Task], asked: ScoreOptions) -> dict[st
     ``given`` is None, an array, a table or a path; or several of them, in a list or in a dict by name.
     """
     found: list[tuple[str, str, list[Model]]] = []  # each model's source, its own name if it has one, and itself
-    for source, pieces in _named(given, len(folds)).items():
+    sources = _named(given, len(folds))
+    if all(is_table(pieces[0]) for pieces in sources.values()):
+        asked.refuse_those_of_arrays()
+    for source, pieces in sources.items():
         if not is_table(pieces[0]):
             found.append((source, "", _of_arrays(pieces, folds, asked)))
             continue
@@ -45,6 +48,7 @@ def is_baseline(given: Any) -> bool:
 def one_model(given: Any, task: Task, asked: ScoreOptions) -> tuple[str, Model]:
     """Return the name of the one model that is ``given``, and the model. It may be a baseline."""
     if is_baseline(given):
+        asked.refuse_those_of_arrays()
         with captured() as remarks:
             baselines = task.baselines(asked)
         if given not in baselines:

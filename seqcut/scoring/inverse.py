@@ -8,6 +8,8 @@ import numpy as np
 from seqcut.arrays import Array, Arrays
 from seqcut.load.long_table import Listing
 from seqcut.load.opened import OpenedDataset
+from seqcut.messages.errors import UsageError
+from seqcut.messages.hints import drop
 from seqcut.scoring import arrays, bands
 from seqcut.scoring.given import is_baseline, is_table, one_model
 from seqcut.scoring.request import ScoreOptions
@@ -20,6 +22,8 @@ def inverse(opened: OpenedDataset, given: Any, asked: ScoreOptions) -> Listing:
     """Return a table with a row for each window, predicted row and column. ``given`` may name a baseline."""
     task = task_of(opened, asked.split, "inverse")
     refuse_unused(task, asked)
+    if asked.season is not None and not (is_baseline(given) and given == "seasonal"):
+        raise UsageError("--season has no use here, since it only shapes the baseline seasonal", drop("season"))
     if is_baseline(given) or is_table(given):
         model = one_model(given, task, asked)[1]
     else:

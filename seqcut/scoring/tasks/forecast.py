@@ -28,7 +28,8 @@ from seqcut.windows.views import OverhangingView
 class Forecast(QuantityTask):
     """Predictions are (windows, H, T). A baseline is shown the targets' inputs, as (windows, T, S)."""
 
-    flags, divided_by = ("quantiles", "samples", "plot", "bands", "total", "weight_by"), ("step", "column")
+    flags = ("quantiles", "samples", "plot", "bands", "total", "weight_by", "season")
+    divided_by = ("step", "column")
 
     def __init__(self, windows: ScoredWindows) -> None:
         super().__init__(windows)
