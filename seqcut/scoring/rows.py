@@ -106,7 +106,7 @@ class _Rows:
             values = Versions.from_arrays(self._real).known_at(cells, self._known_until[0][series])
         if measured and self._known_until:
             values[rows + options.delays.get(column.name, 0) >= self._known_until[1][series]] = np.nan
-        if measured and options.holes:  # The panels of earlier releases store 0 for them.
+        if measured and options.holes and not self._real.table:  # The panels of earlier releases store 0 for them.
             values[~self._real[f"{column.array}_mask"][rows, column.place]] = np.nan
         if measured and self._opened.manifest.facts.forecast:
             values[rows >= options.window.moment(options.window.start_with_stop(self._stops[series]))] = np.nan
