@@ -54,3 +54,15 @@ def test_large_labels_are_scored_with_all_their_digits(cut, cli, rule):
     assert ds.to_frame(expected)["actual"].tolist() == expected.tolist()
     windows = map(json.loads, cli("cat", ds.path, "--split=test", "--unscaled").out.splitlines())
     assert [window["y"][0] for window in windows] == expected.tolist()
+
+
+def test_a_panels_rows_show_what_was_carried_as_its_windows_do(cut):
+    frame = giant_and_dwarf()
+    assert cut(frame, panel=True, missing="ffill", **OPTIONS).rows()["v"].tolist() == frame["v"].ffill().tolist()
+
+
+def test_the_files_values_are_perfect_in_scaled_units_too(cut):
+    frame = giant_and_dwarf().ffill()
+    ds = cut(frame, **OPTIONS)
+    found = ds.score(frame.rename(columns={"v": "prediction"}), scaled=True)["predictions"]
+    assert found["mae"] == found["mase"] == 0

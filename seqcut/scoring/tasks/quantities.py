@@ -132,7 +132,8 @@ def converted(predicted: Array, real: bool, actuals: Actuals, scaled: bool) -> A
     if predicted.ndim == 4:
         return np.stack([converted(level, real, actuals, scaled) for level in np.moveaxis(predicted, 3, 0)], axis=3)
     if real and scaled:
-        predicted = actuals.units.forth(predicted)
+        # The actual values were rounded so too, and a true prediction has to equal them.
+        predicted = actuals.units.forth(predicted).astype(actuals.values.dtype)
     elif not real and not scaled:
         predicted = original(predicted, actuals.units, actuals.values.dtype)
     return np.ascontiguousarray(predicted.swapaxes(1, 2), np.float64)
