@@ -122,7 +122,7 @@ def _would_fill_other_gaps(parent: OpenedDataset, cleaned: CleanTable, longest: 
 
     def begins_a_long_hole(block: slice) -> Array:
         absent = table.absent(slice(block.start, min(block.stop + longest, len(table))))[:, places]
-        empty_before = offsets(absent.any(axis=1) if parent.options.join else absent.all(axis=1))
+        empty_before = offsets(absent.sum(axis=1) >= (1 if parent.options.join else len(places)))
         return empty_before[longest + 1 :] - empty_before[: -longest - 1] > longest
 
     return passes.some(begins_a_long_hole, table.blocks())
