@@ -59,3 +59,12 @@ def _union(first: Array, stop: Array, timeline: Array) -> tuple[Array, Array]:
     opens = changes(timeline[order])
     opens[1:] |= first[1:] > reach[:-1]
     return first[opens], reach[np.roll(opens, -1)]
+
+
+def distinct_windows(*stretches: Stretches) -> int:
+    """Return how many windows lie in at least one of several sets of stretches."""
+    first, size = map(np.concatenate, zip(*stretches, strict=True))
+    if not len(first):
+        return 0
+    first, stop = _union(first, first + size, np.zeros_like(first))
+    return int((stop - first).sum())
