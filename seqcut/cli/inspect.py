@@ -53,7 +53,8 @@ def command(
             *_reading(found.report),
             _chart(found.profiles),
             f"try: {visible(found.report['command'])}",
-            _choices(found.report),
+            _choices("it needs one of these", [each for each in found.report["choices"] if each["needed"]]),
+            _choices("you may add these", [each for each in found.report["choices"] if not each["needed"]]),
         ]
     return console.result("\n\n".join(filter(None, parts)))
 
@@ -85,15 +86,11 @@ def _reading(report: dict[str, Any]) -> list[str]:
     ]
 
 
-def _choices(report: dict[str, Any]) -> str:
-    if not report["choices"]:
+def _choices(title: str, choices: list[dict[str, Any]]) -> str:
+    if not choices:
         return ""
-    if report["needs_a_choice"]:
-        title = "it needs one of these, which"
-    else:
-        title = "you may add these, which"
-    rows = [[f"  {choice['flags']}", choice["effect"]] for choice in report["choices"]]
-    return f"{title} lose or invent data:\n{console.table(rows, sys.stdout, header=False)}"
+    rows = [[f"  {choice['flags']}", choice["effect"]] for choice in choices]
+    return f"{title}, which lose or invent data:\n{console.table(rows, sys.stdout, header=False)}"
 
 
 def _chart(profiles: Mapping[str, Iterable[float]]) -> str:

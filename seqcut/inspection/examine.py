@@ -49,26 +49,30 @@ def examine(inputs: list[Any], given: Given, bins: int, stack: ExitStack) -> Exa
     regular, table, info = cleaned, cleaned.table, cleaned.info
     if more := heuristics.of_values(cleaned, given):
         regular, given = reading.if_lossless(cleaned, given, more)
-    suggestion = suggest.window_options(regular, given, tidied)
-    suggested, choices = suggestion.options, reading.choices(regular) + suggestion.choices
+    suggestion = suggest.window_options(regular, given, tidied, reading.declined)
+    runnable = suggestion.runnable
     if reading.last_resort:
-        suggested = {name: value for name, value in suggested.items() if name != "duplicates"}
+        lost = Tradeoff(
+            reading.last_resort, regular.counts["duplicate_rows"], "drops {} that share a time with another"
+        )
+        suggestion = suggest.left_to_the_user(suggestion, lost, tidied)
     names = [without_secrets(item) if isinstance(item, str) else "FILE" for item in inputs]
     found = {
         "source": tables.data[0].name if len(tables.data) == 1 else " ".join(names),
         "files": len(tables.data),
         **_facts(cleaned),
-        "command": suggest.command(names, suggested),
-        "needs_a_choice": bool(reading.last_resort) or not suggestion.runs,
-        "choices": [choice.to_json() for choice in choices],
+        "command": suggest.command(names, suggestion.options),
+        "needs_a_choice": bool(suggestion.needed),
+        "choices": [
+            *(choice.to_json(needed=True) for choice in suggestion.needed),
+            *(choice.to_json(needed=False) for choice in suggestion.optional),
+        ],
     }
     if names == ["-"]:
         again = [source.location for source in tables.data]
     else:
         again = inputs
-    return Examined(
-        found, suggestion.runnable, profile.of_rows(table.values, cleaned.edges[1], info.roles.features, bins), again
-    )
+    return Examined(found, runnable, profile.of_rows(table.values, cleaned.edges[1], info.roles.features, bins), again)
 
 
 class _Reading:
@@ -77,7 +81,7 @@ class _Reading:
     def __init__(self, tidied: Callable[[Options], CleanTable], paths: list[str]) -> None:
         self._tidied, self.paths = tidied, paths
         self.last_resort: Given = {}  # what had to be added although it loses readings
-        self._declined: list[Tradeoff] = []
+        self.declined: list[Tradeoff] = []  # the ways of reading that lose readings, and are left to the user
 
     def fixed(self, given: Given) -> tuple[CleanTable, Given]:
         """Return the table, and the options that it took: those given, and the fixes of any refusals."""
@@ -110,17 +114,8 @@ class _Reading:
             return changed, taken
         self.last_resort = before
         flags = {name: value for name, value in taken.items() if given.get(name) != value}
-        self._declined.append(Tradeoff(flags, lost, "merges {} into others"))
+        self.declined.append(Tradeoff(flags, lost, "merges {} into others"))
         return cleaned, given
-
-    def choices(self, cleaned: CleanTable) -> list[Tradeoff]:
-        """Return the ways of reading that lose readings, and so are not for ``inspect`` to choose."""
-        collapsed = cleaned.counts["duplicate_rows"] if self.last_resort else 0
-        if collapsed:
-            found = [Tradeoff({"duplicates": "last"}, collapsed, "drops {} that share a time with another")]
-        else:
-            found = []
-        return found + self._declined
 
 
 def _facts(cleaned: CleanTable) -> dict[str, Any]:

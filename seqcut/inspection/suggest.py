@@ -27,6 +27,7 @@ from seqcut.table.clean.value import CleanTable
 from seqcut.time.step import DAY, Step, days
 
 Given = dict[str, Any]
+Tidy = Callable[[Options], CleanTable]
 _ANY_TABLE = {"mode": "rows", "steps": 1, "predict": 0, "split": "1", "scaler": "none", "missing": "keep"}
 
 
@@ -37,29 +38,36 @@ class Tradeoff(NamedTuple):
     rows: int  # that they affect
     effect: str  # a sentence with a {} for those rows
 
-    def to_json(self) -> dict[str, Any]:
+    @property
+    def cost(self) -> str:
+        """The effect, with the number of rows."""
+        return self.effect.format(counted(self.rows, "row"))
+
+    def to_json(self, needed: bool) -> dict[str, Any]:
         """Return the choice as the report lists it."""
-        effect = self.effect.format(counted(self.rows, "row"))
-        return {"flags": shlex.join(as_words(self.options)), "rows": self.rows, "effect": effect}
+        return {"flags": shlex.join(as_words(self.options)), "rows": self.rows, "effect": self.cost, "needed": needed}
 
 
 class Suggestion(NamedTuple):
     """The options to try, none of which loses or invents a reading, and the choices that do."""
 
     options: Given
-    runs: bool  # without one of the choices
-    choices: list[Tradeoff]
+    needed: list[Tradeoff]  # If there are any, the options run only with one of them.
+    optional: list[Tradeoff]
 
     @property
     def runnable(self) -> Given:
         """The options, or if they give no window, ones that show any table."""
-        if self.runs:
-            return self.options
-        return self.options | _ANY_TABLE
+        if self.needed:
+            return self.options | _ANY_TABLE
+        return self.options
 
 
-def window_options(cleaned: CleanTable, given: Given, tidy: Callable[[Options], CleanTable]) -> Suggestion:
-    """Return ``given`` with the longest windows, up to a season, that bring no warning, or else with any that work."""
+def window_options(cleaned: CleanTable, given: Given, tidy: Tidy, of_reading: list[Tradeoff]) -> Suggestion:
+    """Return ``given`` with the longest windows, up to a season, that bring no warning, or else with any that work.
+
+    ``of_reading`` are the choices that came up while the table was read.
+    """
     working = None
     for candidate in _candidates(cleaned, given):
         try:
@@ -73,27 +81,42 @@ def window_options(cleaned: CleanTable, given: Given, tidy: Callable[[Options], 
             break
         working = working or candidate
     if working:
-        return Suggestion(working, True, _choices(cleaned, working, tidy))
-    return _with_a_needed_choice(cleaned, given, tidy)
+        return Suggestion(working, [], of_reading + _choices(cleaned, working, tidy))
+    return _with_a_needed_choice(cleaned, given, tidy, of_reading)
 
 
-def _with_a_needed_choice(cleaned: CleanTable, given: Given, tidy: Callable[[Options], CleanTable]) -> Suggestion:
+def _runs(options: Given, tidy: Tidy) -> bool:
+    """Return whether ``split`` would succeed with these options."""
+    with report.captured(), suppress(SeqcutError):
+        resolved = resolve(normalise(options))[0]
+        cut(*fit_and_transform(tidy(resolved), resolved.for_table()), resolved)
+        return True
+    return False
+
+
+def left_to_the_user(found: Suggestion, taken: Tradeoff, tidy: Tidy) -> Suggestion:
+    """Return a suggestion without the options of a choice that was ``taken`` in order to find it."""
+    options = {name: value for name, value in found.options.items() if name not in taken.options}
+    if not found.needed:
+        return Suggestion(options, [taken], found.optional)
+
+    def made_enough(choice: Tradeoff) -> Tradeoff:
+        if _runs(options | choice.options, tidy):
+            return choice
+        return Tradeoff(taken.options | choice.options, choice.rows, f"{taken.cost}, and {choice.effect}")
+
+    return Suggestion(options, list(map(made_enough, found.needed)), [])
+
+
+def _with_a_needed_choice(cleaned: CleanTable, given: Given, tidy: Tidy, of_reading: list[Tradeoff]) -> Suggestion:
     """Return the longest windows that some choice makes possible, and only the choices that do."""
-
-    def runs(options: Given) -> bool:
-        with report.captured(), suppress(SeqcutError):
-            resolved = resolve(normalise(options))[0]
-            cut(*fit_and_transform(tidy(resolved), resolved.for_table()), resolved)
-            return True
-        return False
-
     candidates = list(_candidates(cleaned, given))
     as_rows = Tradeoff({"mode": "rows", "steps": 1, "predict": 0}, len(cleaned.table), "ignores the order of {}")
-    choices = _choices(cleaned, candidates[0], tidy)
+    choices = of_reading + _choices(cleaned, candidates[0], tidy)
     for options in candidates:
-        if helpful := [choice for choice in choices if runs(options | choice.options)]:
-            return Suggestion(options, False, [*helpful, as_rows])
-    return Suggestion(candidates[0], False, [as_rows])
+        if helpful := [choice for choice in choices if _runs(options | choice.options, tidy)]:
+            return Suggestion(options, [*helpful, as_rows], [])
+    return Suggestion(candidates[0], [as_rows], [])
 
 
 def _candidates(cleaned: CleanTable, given: Given) -> Iterator[Given]:
@@ -111,7 +134,7 @@ def _candidates(cleaned: CleanTable, given: Given) -> Iterator[Given]:
         yield given | {"steps": steps, "split": "1"} | cell
 
 
-def _choices(cleaned: CleanTable, chosen: Given, tidy: Callable[[Options], CleanTable]) -> list[Tradeoff]:
+def _choices(cleaned: CleanTable, chosen: Given, tidy: Tidy) -> list[Tradeoff]:
     """Return what would give more windows than the ``chosen`` options, at a price."""
     choices, table, step = [], cleaned.table, cleaned.axis.step
     if cleaned.gaps.count and "zero_fill" not in chosen:

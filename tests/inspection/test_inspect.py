@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import seqcut
 from tests.helpers import FARM, SAMPLES, hourly, panel
 
 
@@ -99,3 +100,13 @@ def test_the_plot_shows_the_chosen_column_and_series_with_its_labelled_rows(cut,
     drawn = Path("a.svg").read_text()
     assert "b of series q" in drawn and "label fault" in drawn
     assert 'no series "r"' in cli("inspect", path, "--plot", "a.svg", "--series", "r", status=2).err
+
+
+@pytest.mark.parametrize("holes", [[50], range(2, 200, 3)], ids=["one gap", "no window"])
+def test_each_needed_choice_is_enough_by_itself_beside_repeated_times(cli, saved, holes):
+    frame = hourly(200).drop(list(holes))
+    report = seqcut.inspect(saved(pd.concat([frame, frame[:2].assign(a=0.5)]), "in.csv"))
+    assert report["needs_a_choice"] and report["choices"][0]["needed"]
+    for choice in report["choices"]:
+        if choice["needed"] and "--mode" not in choice["flags"]:  # That one takes the place of --steps.
+            cli(*shlex.split(report["command"])[1:], *shlex.split(choice["flags"]), "--dry-run")
