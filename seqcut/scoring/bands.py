@@ -52,6 +52,9 @@ def calibrate(opened: OpenedDataset, given: Any, levels: Any, asked: ScoreOption
     if not isinstance(task, Forecast):
         raise UsageError(f"calibrate is for forecasts, and {opened.folder.name} has none", "split with --predict")
     name, model = one_model(given, task, asked)
+    if asked.quantiles is not None or model.point is None:
+        message = "calibrate is for point forecasts, and these are quantiles"
+        raise UsageError(message, "give a point forecast, such as their median, with no --quantiles")
     lag = task.season(asked) if 2 * task.season(asked) <= task.options.steps else 1
     errors, scales = [], []
     for actuals in map(task.actuals, task.windows.parts()):
