@@ -45,6 +45,9 @@ def read(inputs: Inputs, options: TableOptions, design: Callable[[Schemas], AnyD
     first, *further = numbered_on([converted(source, options) for source in inputs.data])
     if options.sheet and all(source.kind != "workbook" for source in (first, *further)) and first.path:
         raise UsageError(f"--sheet chooses among the sheets of a workbook, and {first.name} is none", drop("sheet"))
+    has_arrays = any(source.kind == "numpy" for source in (first, *further))
+    if options.key and first.path and not (has_arrays and any(source.kind == "zip" for source in inputs.data)):
+        raise UsageError(f"--key chooses among the arrays of a .npz file, and {first.name} is none", drop("key"))
     data = _layouts([first, *further], options)
     # How the input is laid out says nothing of the other files.
     common = TableOptions(

@@ -92,3 +92,9 @@ def test_lines_of_start_and_target_are_series(cut, refusal):
         [1, 2, 3, 2, 2, 3],
         "2021-04-01",
     )
+
+
+def test_a_key_is_refused_where_there_is_no_array_to_choose(refusal):
+    np.save("a.npy", np.arange(50.0))
+    for source in (Path("a.npy"), hourly(50)):
+        assert "drop --key" in refusal(source, steps=2, key="data")
