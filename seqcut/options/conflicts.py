@@ -45,10 +45,12 @@ def _geometry(options: Options) -> Iterator[UsageError]:
         yield UsageError(f"--label-len {options.label_len} is over --steps {options.steps}", lower("label_len"))
     if options.labelled and options.predict:
         yield UsageError("with labels, y is the label and nothing is forecast", drop("predict"))
-    if options.mode == "rows" and options.window.length != 1:
-        yield UsageError(
-            "--mode rows makes each row one sample", drop("steps", "predict"), use("choose another", "mode")
-        )
+    if options.mode == "rows" and options.steps != 1:
+        message = "--mode rows makes each row one sample, so it takes no --steps"
+        yield UsageError(message, drop("steps"), use("choose another", "mode"))
+    if options.mode == "rows" and options.predict:
+        message = "--mode rows makes each row one sample, with no later row to forecast"
+        yield UsageError(message, drop("predict"), use("choose another", "mode"))
     if options.label_len and not options.predict:
         yield UsageError("--label-len needs rows to forecast", drop("label_len"), use("set", "predict"))
     if options.lead and not options.predict:
@@ -240,6 +242,11 @@ def _reading(options: Options) -> Iterator[UsageError]:
         yield UsageError(f"--thousands cannot be {quote(options.thousands)}", hint)
     if options.decimal and options.decimal == options.thousands:
         yield UsageError("--decimal and --thousands are the same", use("change", "decimal", "thousands"))
+    for text in options.not_na:
+        try:
+            float(text.replace(",", "."))
+        except ValueError:
+            yield UsageError(f"--not-na cannot be {quote(text)}", "give it a number, such as -999")
     encoding = options.encoding or "utf-8"
     try:
         codecs.getincrementaldecoder(encoding)().decode("a,b\n".encode(encoding))
