@@ -65,8 +65,9 @@ def open(path: str | PathLike[str]) -> Dataset:
 @checking_types
 def decoder_input(y: Any, label_len: int) -> Any:
     """Return a copy of ``y`` (..., L + H, T) with zeros after its first ``label_len`` rows. It takes NumPy or torch."""
-    if y.ndim < 2 or not 0 <= label_len <= y.shape[-2]:
-        message = f"y of shape {tuple(y.shape)} has no first {label_len} rows to keep"
+    shape = tuple(getattr(y, "shape", ()))
+    if len(shape) < 2 or not 0 <= label_len <= shape[-2]:
+        message = f"y of shape {shape} has no first {label_len} rows to keep"
         raise SeqcutError(message, 'pass a batch\'s y and ds.manifest["options"]["label_len"]')
     result = y.clone() if hasattr(y, "clone") else y.copy()
     result[..., label_len:, :] = 0

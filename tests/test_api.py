@@ -63,3 +63,10 @@ def test_a_stage_cannot_edit_what_it_was_given():
 def test_a_keyword_that_would_have_no_effect_or_another_is_refused(cut, call, said):
     with pytest.raises(seqcut.SeqcutError, match=said):
         call(cut(hourly(120), steps=4))
+
+
+def test_a_transform_and_a_y_of_the_wrong_kind_are_refused_at_once(cut):
+    with pytest.raises(seqcut.SeqcutError, match="transform= cannot be"):
+        cut(hourly(120), steps=4).batches(transform="flip")
+    with pytest.raises(seqcut.SeqcutError, match="no first 1 rows"):
+        seqcut.decoder_input([[1.0], [2.0]], 1)

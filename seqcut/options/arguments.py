@@ -21,7 +21,7 @@ def refuse_others(call: str, given: Iterable[str], offered: Collection[str]) -> 
 
 
 def check_type(name: str, annotation: object, value: Any) -> None:
-    """Refuse a switch or a whole number that is given as something else, since ``last="no"`` would count as true.
+    """Refuse a switch, a whole number or a function that is given as something else, such as ``last="no"``.
 
     ``annotation`` is the declared type as text. Values of other types are checked by the code that uses them.
     """
@@ -31,6 +31,8 @@ def check_type(name: str, annotation: object, value: Any) -> None:
         raise UsageError(f"{name}= cannot be {quote(value)}", "give True or False")
     if annotation in ("int", "int | None") and not hasattr(value, "__index__"):
         raise UsageError(f"{name}= cannot be {quote(value)}", "give a whole number")
+    if annotation == "Transform | None" and not callable(value):
+        raise UsageError(f"{name}= cannot be {quote(value)}", "give a function of a batch and a random generator")
 
 
 def checking_types(call: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
