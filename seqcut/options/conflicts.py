@@ -37,6 +37,11 @@ def checked(options: Options) -> Options:
     return options
 
 
+def _times_repeat(options: Options) -> bool:
+    """Return whether several rows of a series may still share a time after cleaning. Bins never do."""
+    return options.duplicates == "keep" and not options.resample
+
+
 def _geometry(options: Options) -> Iterator[UsageError]:
     if options.window.padding < 0:
         message = f"--min-steps {options.min_steps} is over --steps {options.steps}"
@@ -140,8 +145,11 @@ def _panel(options: Options) -> Iterator[UsageError]:
     for reason, names in reasons.items():
         for name in (name for name in names if getattr(options, name)):
             yield UsageError(f"--panel does not take {spelled(name)}: {reason}", drop(name, "panel"))
-    for name, value in (("mode", "rows"), ("duplicates", "keep")):
-        if getattr(options, name) == value:
+    for name, value, holds in (
+        ("mode", "rows", options.mode == "rows"),
+        ("duplicates", "keep", _times_repeat(options)),
+    ):
+        if holds:
             message = f"--panel keeps all series side by side in time, so it does not take {spelled(name)} {value}"
             yield UsageError(message, use("choose another", name), drop("panel"))
 
@@ -154,7 +162,7 @@ def _series(options: Options) -> Iterator[UsageError]:
     for name in ("min_steps", "weight"):
         if getattr(options, name):
             yield UsageError(f"{spelled(name)} works on single series, and a sample of --group has several", drop(name))
-    if options.duplicates == "keep" and options.mode != "rows":
+    if _times_repeat(options) and options.mode != "rows":
         message = "the members of a group are aligned by time, which must not repeat"
         yield UsageError(message, choose("duplicates", "first", "last", "mean"))
 
@@ -212,13 +220,13 @@ def _point_in_time(options: Options) -> Iterator[UsageError]:
 
 
 def _cleaning(options: Options) -> Iterator[UsageError]:
-    if options.duplicates == "keep" and options.gaps != "ignore":
+    if _times_repeat(options) and options.gaps != "ignore":
         yield UsageError("--duplicates keep leaves no regular time axis to find gaps in", add(gaps="ignore"))
     if options.zero_fill and options.gaps != "fill":
         yield UsageError(f"--zero-fill fills gaps, and --gaps is {options.gaps}", drop("gaps"))
     if options.counts and (options.gaps != "fill" or not options.resample):
         yield UsageError("--agg count needs bins, and makes an empty one 0", add(resample="STEP"), drop("gaps"))
-    if options.pivot and (options.wide or options.label_file or options.duplicates == "keep"):
+    if options.pivot and (options.wide or options.label_file or _times_repeat(options)):
         other = "wide" if options.wide else "label_file" if options.label_file else "duplicates"
         message = f"--pivot makes one row of those that share a time, which {spelled(other)} does not allow here"
         yield UsageError(message, add(duplicates="error") if other == "duplicates" else drop(other))
