@@ -15,7 +15,7 @@ from seqcut.store.manifest import Lost, Split
 from seqcut.table.versions.lookup import NEVER, Versions
 from seqcut.time.step import time_text
 from seqcut.windows.planner import Planner
-from seqcut.windows.starts import within_runs
+from seqcut.windows.starts import distinct_windows, within_runs
 
 _FEW_WINDOWS = 20  # A toy file may lose so many to a single hole.
 
@@ -42,8 +42,10 @@ def describe_splits(table: Table, recipe: Recipe, planner: Planner, unknown: dic
     options, index, splits, kept_in_all = planner.options, planner.index, {}, 0
     stages = (index.unbroken_runs(), table.gapless, index.runs)
     for split, (rows, first, last) in table.splits.items():
-        unbroken, gapless, kept = (within_runs(replace(index, runs=runs), options, split).windows for runs in stages)
-        lost = Lost(gap=max(unbroken - gapless, 0), missing=max(gapless - kept, 0), not_yet_known=unknown.get(split))
+        starts = [within_runs(replace(index, runs=runs), options, split) for runs in stages]
+        # A break can add padded windows. Each stage counts those of the later ones, or they would hide lost windows.
+        unbroken, gapless, kept = (distinct_windows(*starts[stage:]) for stage in range(len(stages)))
+        lost = Lost(gap=unbroken - gapless, missing=gapless - kept, not_yet_known=unknown.get(split))
         kept -= unknown.get(split, 0)
         if lost.not_yet_known and options.versioned and options.missing == "error":
             message = f"{lost.not_yet_known:,} windows of {split} need a cell that was not yet known"
