@@ -1,8 +1,7 @@
-"""A hint that names a flag and a value gets past its error, and what inspect suggests runs."""
+"""Hints and inspect's line to try, on faults that the tables of the law of nothing in vain do not have."""
 
 import json
 import random
-import re
 import shlex
 
 import numpy as np
@@ -10,9 +9,8 @@ import pandas as pd
 import pytest
 
 import seqcut
-from seqcut.cli.main import run
-from seqcut.options.split import FLAGS
 from tests.helpers import hourly
+from tests.laws.commands import as_flags, changed, changes_in, run
 
 SHOPS = ["007", "7", "NA", "store 9"]
 
@@ -32,9 +30,7 @@ def with_cell(value):
 
 
 FAULTS = {
-    "stacked": stacked,
     "overlapping": overlapping,
-    "resent": lambda frame, draw: pd.concat([frame, frame.sample(3, random_state=1).assign(a=0.5)]),
     "stray word": with_cell("off line"),
     "holes": lambda frame, draw: frame[np.arange(len(frame)) % draw.choice([3, 4]) > 0],
     "missing cells": lambda frame, draw: frame.assign(a=frame["a"].mask(frame.index % draw.choice([2, 3]) == 1)),
@@ -49,37 +45,26 @@ FAULTS = {
     ),
     "huge": with_cell(1e300),
 }
-EXTRAS = [[], [], ["--gaps=error"], ["--missing=error"], ["--split=70,10,20"], ["--gaps=fill"], ["--duplicates=keep"]]
-
-
-def advice(hint):
-    """Each flag of the hint that comes with a value or needs none; of "--flag a, b or c", each."""
-    for flag, rest in re.findall(r"(--[a-z-]+)(?=(.*))", hint):
-        declared = FLAGS.get(flag[2:].replace("-", "_"))
-        value = re.match(r' ("[^"]*"|[^\s;]*[^\s;,])', rest)
-        if declared and declared.kind == "bool" and f"drop {flag}" not in hint:
-            yield [flag]
-        elif declared and declared.kind == "choice":
-            choices = re.match(r"(?:,? (?:or )?[a-z]+)*", rest)[0]
-            yield from ([flag, word] for word in re.findall("[a-z]+", choices) if word in declared.choices)
-        elif declared and value and not re.fullmatch(r"[A-Z]+|or|and|to|gives|ignores|says", value[1]):
-            yield [flag, *shlex.split(value[1])]
+EXTRAS = [
+    {},
+    {},
+    {"gaps": "error"},
+    {"missing": "error"},
+    {"split": "70,10,20"},
+    {"gaps": "fill"},
+    {"duplicates": "keep"},
+]
 
 
 @pytest.mark.parametrize("fault", FAULTS)
 @pytest.mark.parametrize("seed", [0, 1, *range(12, 18)])
-def test_following_a_hint_gets_past_its_error(saved, capsys, fault, seed):
+def test_following_a_hint_gets_past_its_error(saved, fault, seed):
     draw = random.Random(f"{fault}{seed}")
-    command = ["split", str(saved(FAULTS[fault](hourly(240), draw))), "--steps=4", *draw.choice(EXTRAS)]
-
-    def error_and_hint(*more):
-        capsys.readouterr()
-        status = run([*command, "--out=d", "--force", *more])
-        return [line.partition(": ")[2] for line in capsys.readouterr().err.splitlines()[-2:]] if status else ("", "")
-
-    error, hint = error_and_hint()
-    for flags in advice(hint):
-        assert error_and_hint(*flags)[0] != error, flags
+    path, options = saved(FAULTS[fault](hourly(240), draw)), {"steps": 4} | draw.choice(EXTRAS)
+    first = run("split", path, "--dry-run", *as_flags(options))
+    for change in changes_in(first.hint):
+        if None not in change.values():
+            assert run("split", path, "--dry-run", *as_flags(changed(options, change))).error != first.error, change
 
 
 @pytest.mark.parametrize(
@@ -111,7 +96,7 @@ def test_what_inspect_suggests_neither_loses_nor_invents_a_reading(cli, saved, f
 @pytest.mark.parametrize("seed", range(4))
 def test_id_is_named_first_where_a_column_tells_the_repeats_apart(refusal, make, features, seed):
     hint = refusal(make(hourly(240), random.Random(seed)), steps=4, features=features).partition("hint: ")[2]
-    assert next(advice(hint)) == ["--id", "shop"]
+    assert changes_in(hint)[0] == {"id": "shop"}
 
 
 def test_filled_gaps_that_lack_labels_are_blamed_on_the_labels(refusal):
