@@ -17,7 +17,7 @@ from seqcut.options.values import normalise
 from tests.laws import options as drawing
 from tests.laws.cases import Case, cases, new_folder
 from tests.laws.harness import Refused, assert_same_dataset, both, law, may_be_refused
-from tests.laws.tables import READINGS, SHOPS, Table
+from tests.laws.tables import KEYS, READINGS, SHOPS, Table
 
 # A recut takes only the parent's own --weight, since no other is stored. Every command here is given --jobs.
 CHANGEABLE = [name for name in drawing.DRAWN if name in RECUT_OPTIONS and name not in ("weight", "jobs")]
@@ -75,11 +75,20 @@ def _changes(draw, case, options, has_folds):
     return changes
 
 
+def as_samples(case):
+    """Return the case as samples that have no time and no series, which rows mode deals to the splits."""
+    rows = [{name: cell for name, cell in row.items() if name not in KEYS} for row in case.table.rows]
+    options = {name: case.options[name] for name in ("label_column", "missing", "dtype") if name in case.options}
+    return Case(Table(rows), options | {"mode": "rows", "steps": 1}, case.outline._replace(shops=()))
+
+
 @st.composite
 def examples(draw):
     """Draw a case, perhaps its folds, one to three links, and what the first dataset's table does not have yet."""
     subjects = [(), ("label_column",), ("known", "scale_by"), ("gaps", "missing"), ("mode",), ("split_by",)]
     case, folds = draw(cases(always=draw(st.sampled_from(subjects)))), None
+    if draw(st.sampled_from([False] * 15 + [True])):
+        case = as_samples(case)
     if len(case.outline.shops) == len(SHOPS) and "group" not in case.options and draw(st.booleans()):
         dealt = case.with_options(split_by="series", split="0.5,0.25,0.25")
         case = dealt if drawing.agree(dealt.options) else case
