@@ -1,0 +1,397 @@
+"""Accounts: each row and each window is either used or counted under one true reason, and all tell the same counts."""
+
+import html
+import io
+import json
+import re
+from collections import Counter, defaultdict
+from contextlib import redirect_stderr, redirect_stdout
+from datetime import time as clock_time
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+from hypothesis import strategies as st
+
+import seqcut
+from seqcut.cli import main
+from seqcut.options.inherit import as_words
+from seqcut.options.values import normalise
+from tests.laws.by_hand import ByHand, stretches, wall_clock
+from tests.laws.calendars import CALENDARS
+from tests.laws.cases import Case, cases
+from tests.laws.harness import Refused, expected_failure, expecting, law
+from tests.laws.tables import Table
+
+HOLIDAYS_BREAK_TOTALS = "--total cuts a second dataset, which takes holidays for gaps and does not count the loss"
+TOTALS_ARE_SPLIT_ANEW = "--total cuts a second dataset, which may be refused though the scored split has totals"
+
+
+class Printed(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+def command(*arguments):
+    out, err = io.TextIOWrapper(io.BytesIO()), io.StringIO()
+    with redirect_stdout(out), redirect_stderr(err):
+        status = main.run(list(arguments))
+    out.seek(0)
+    return Printed(status, out.read(), err.getvalue())
+
+
+def number(text):
+    return int(text.replace(",", ""))
+
+
+def check_columns(hand):
+    """Each column of the file has a role, or is left out for a reason that holds."""
+    table, options, left_out = hand.case.table, hand.options, hand.manifest["columns"]["left_out"]
+    conditions = [*options["where"], *(options[f"{split}_where"] or "" for split in ("train", "val", "test"))]
+    used = {*hand.inputs, *hand.labels, *options["id"], *options["time"], options["group"], options["as_of"]}
+    used |= {*options["exclude"], *(re.split("!?=", condition)[0] for condition in conditions)}
+    for name in [*table.columns, *(table.joined[0] if table.joined else ())]:
+        cells = [row[name] for row in (hand.kept if name in table.columns else table.joined)]
+        if options["as_of"] and name in table.columns:  # The empty cell of one version is not that of its row.
+            cells = [hand.version(readings, name, lambda issued: True) for readings in hand.readings.values()]
+        reasons = {
+            None: name in used or "features" in hand.case.options,
+            "constant": len(set(cells)) == 1,
+            "empty": set(cells) == {None},
+            "text": any(isinstance(cell, str) for cell in cells),
+            "index": all(isinstance(cell, int) for cell in cells) and len(set(cells)) > 1,
+        }
+        assert reasons[left_out.get(name)], f"the column {name} is left out as {left_out.get(name)}"
+
+
+def repeats_among(readings, hand):
+    """Return how many rows of the file repeat the time of an earlier one. Other versions of a row are no repeats."""
+    return len(readings) - len({(row.get("time"), row.get("issued")) for row in readings})
+
+
+def rows_by_reason(hand):
+    """Return the rows that ``cleaning`` has to count. Each row of the file is in the dataset, or among them."""
+    options, counts = hand.options, Counter(filtered_rows=len(hand.case.table.rows) - len(hand.kept))
+    used = {(row.shop, hand.key(row.time)) for row in hand.rows}
+    unused = [key for key in hand.readings if key not in used]
+    if options["duplicates"] != "keep":
+        repeats = sum(repeats_among(readings, hand) for readings in hand.readings.values())
+        counts["identical_rows" if options["duplicates"] == "error" else "duplicate_rows"] = repeats
+    if options["resample"]:
+        counts["resampled_rows"] = len(hand.kept) - counts["identical_rows"] - counts["duplicate_rows"]
+        counts["partial_bins"] = len(unused)
+    else:
+        assert not unused, f"the row {unused[0]} is neither used nor counted"
+    if options["snap"]:
+        counts["snapped_rows"] = sum(row["time"].minute > 0 for row in hand.kept)
+    times = {row.time for row in hand.rows if row.readings}
+    for row in hand.rows:
+        if not row.readings:
+            counts["absent_rows" if options["panel"] and row.time in times else "inserted_rows"] += 1
+    return counts
+
+
+def cells_by_reason(hand):
+    counts, names = Counter(), hand.inputs + hand.labels
+    for row in hand.rows:
+        counts["missing_cells"] += sum(row.cells[name] is None for name in names)
+        counts["filled_cells"] += sum(row.cells[name] is None and row.filled[name] is not None for name in names)
+        counts["unusable_rows"] += not hand.is_usable(row)
+    return counts
+
+
+def gaps_by_reason(hand):
+    """Return the gaps that the rows had before any was filled."""
+    gaps = 0
+    for rows in hand.series.values():
+        times = {row.time for row in hand.rows if row.readings} if hand.options["panel"] else ()
+        read = [row for row in rows if row.readings or row.time in times]
+        gaps += sum(hand.steps_between(before.time, row.time) != 1 for before, row in pairwise(read))
+    if hand.options["gaps"] != "ignore":
+        return Counter(gaps=gaps)
+    return Counter(ignored_gaps=0 if hand.options["mode"] == "rows" else gaps)
+
+
+COUNTED_BY_HAND = (
+    "filtered_rows", "identical_rows", "duplicate_rows", "resampled_rows", "partial_bins", "snapped_rows",
+    "absent_rows", "inserted_rows", "missing_cells", "filled_cells", "unusable_rows", "gaps", "ignored_gaps",
+)  # fmt: skip
+
+
+def check_rows(hand, notices):
+    expected = rows_by_reason(hand) + cells_by_reason(hand) + gaps_by_reason(hand)
+    for reason in COUNTED_BY_HAND:
+        found = hand.manifest["cleaning"].get(reason, 0)
+        assert found == expected[reason], f"{reason} are counted as {found}, and are {expected[reason]}"
+    by_split = Counter(row.split for row in hand.rows)
+    assert not by_split.pop(None, 0) or "unused" in notices, "rows lie in no split, and nothing says so"
+    assert by_split == {name: split["rows"] for name, split in hand.manifest["splits"].items()}, "rows of the splits"
+
+
+class Window(NamedTuple):
+    """A window that could have been. It is named by the place of its last input on its timeline."""
+
+    timeline: str | None
+    last: int
+    fate: str  # possible, or the reason for which it is lost
+    members: list  # for each series in it, its rows
+
+
+def timelines_of(hand):
+    """Return the series that share their windows, by the name of their timeline."""
+    if hand.options["panel"]:
+        return {None: list(hand.series.values())}
+    found = defaultdict(list)
+    for name, rows in hand.series.items():
+        found[rows[0].group if hand.options["group"] else name].append(rows)
+    return found
+
+
+def runs_of(rows, places, is_usable):
+    """Return the runs of a series, each as its first place on the timeline and its rows."""
+    before = {id(row): earlier for earlier, row in pairwise(rows)}
+
+    def goes_on(row):
+        earlier = before[id(row)]
+        is_next = places[id(row)] == places[id(earlier)] + 1
+        return row.follows and is_next and is_usable(row) and is_usable(earlier)
+
+    return [(places[id(run[0])], run) for run in stretches(rows, goes_on) if is_usable(run[0])]
+
+
+def windows_in(run_first, run, span, split, options):
+    """Return the rows of each window that lies in a run and belongs to a split, by the place of its last input."""
+    steps, beyond, found = options["steps"], options["lead"] + options["predict"], {}
+    border = span.start + (0 if split == "train" else options["embargo"])
+    for last in range(run_first + (options["min_steps"] or steps) - 1, run_first + len(run) - beyond):
+        first = max(last - steps + 1, run_first)
+        if split != "train" and options["predict"]:
+            is_inside = last + options["lead"] + 1 >= border
+        elif split != "train" and options["reaches_back"]:
+            is_inside = last + 1 >= border
+        else:
+            is_inside = first >= border
+        if is_inside and last + beyond < span.stop:
+            found[last] = run[first - run_first : last + beyond + 1 - run_first]
+    return found
+
+
+def windows_of(hand, split):
+    """Return each window that the split would have, were there neither gaps nor missing cells, and any that it has."""
+    options, found = hand.options, []
+    for name, series in timelines_of(hand).items():
+        if options["group"]:
+            by_time = {row.time: row for rows in series for row in rows}
+            timeline = [by_time[time] for time in sorted(by_time)]
+            ticks = {row.time: place for place, row in enumerate(timeline)}
+            places = {id(row): ticks[row.time] for rows in series for row in rows}
+        else:
+            timeline, places = series[0], {id(row): place for rows in series for place, row in enumerate(rows)}
+        if not (inside := [place for place, row in enumerate(timeline) if row.split == split]):
+            continue
+        span = range(inside[0], inside[-1] + 1)
+        fates = {last: ("gap", [rows]) for last, rows in windows_in(0, timeline, span, split, options).items()}
+        for fate, is_usable in (("missing", lambda row: True), ("possible", hand.is_usable)):
+            members = defaultdict(list)
+            for first, run in (run for rows in series for run in runs_of(rows, places, is_usable)):
+                for last, rows in windows_in(first, run, span, split, options).items():
+                    members[last].append(rows)
+            fates |= {last: (fate, own) for last, own in members.items()}
+        found += [Window(name, last, *fates[last]) for last in sorted(fates)]
+    return [window._replace(fate=chosen_fate(window, hand, split)) for window in found]
+
+
+def chosen_fate(window, hand, split):
+    """Return what becomes of a window under the options that look at its rows."""
+    options = hand.options
+    if window.fate != "possible":
+        return window.fate
+    if options["label_rule"] == "pure":
+        labels = ({row.cells[hand.labels[0]] for row in rows} for rows in window.members)
+        if any(len(own) > 1 for own in labels):
+            return "mixed_windows"
+    if split == "train" and not all(row.is_trainable for rows in window.members for row in rows):
+        return "untrainable_windows"
+    return "possible"
+
+
+def is_at_the_origin(window, options):
+    rows = window.members[0]
+    time = wall_clock(rows[-options["predict"]].time)
+    return time.weekday() == 0 if options["origin"] == "Mon" else time.time() == clock_time(0)
+
+
+def check_windows(hand, windows):
+    """The manifest counts each window as possible, or under the one reason that cost it."""
+    options, left_out, found_possible = hand.options, Counter(), 0
+    for name, split in hand.manifest["splits"].items():
+        fates, lost = Counter(window.fate for window in windows[name]), split["lost_windows"]
+        for reason in ("gap", "missing"):
+            assert lost[reason] == fates.pop(reason, 0), f"windows that are lost to {reason}"
+        left_out += fates
+        found_possible += split["possible_windows"] + (lost.get("not_yet_known") or 0)
+    cleaning = {reason: hand.manifest["cleaning"].get(reason, 0) for reason in ("mixed_windows", "untrainable_windows")}
+    if not options["origin"]:
+        assert found_possible + sum(cleaning.values()) == left_out.total(), "windows are neither possible nor counted"
+    if not (options["versioned"] or options["delay"]):  # Otherwise a window may be counted as not yet known first.
+        assert cleaning == {reason: left_out[reason] for reason in cleaning}, "windows that are left out"
+
+
+def served_windows(hand, dataset, split, windows):
+    """Return the windows of a split's first epoch, after checking that each is a possible one."""
+    options, batch, ids = hand.options, dataset.arrays(split), hand.manifest["ids"]
+    lasts = (batch["start"] + options["steps"] - 1).tolist()
+    if options["group"]:
+        names = [ids[batch["series"][first]].partition("/")[0] for first, _ in batch["start_end"]]
+    elif "series" in batch:
+        names = [ids[series] for series in batch["series"]]
+    else:
+        names = [None] * len(lasts)
+    possible = {(window.timeline, window.last): window for window in windows if window.fate == "possible"}
+    assert len(lasts) == hand.manifest["splits"][split]["epochs"][0]["windows"], "windows of the first epoch"
+    assert possible.keys() >= set(zip(names, lasts, strict=True)), "a window is served that was lost"
+    return [possible[key] for key in zip(names, lasts, strict=True)]
+
+
+def forecasts_of(hand, served):
+    """Return each series' last input row in each window, with the rows that the window forecasts."""
+    horizon, beyond = hand.options["predict"], hand.options["predict"] + hand.options["lead"]
+    return [(rows[-beyond - 1], rows[-horizon:]) for window in served for rows in window.members]
+
+
+def check_cutoffs(hand, split, forecasts):
+    """Each series is scored at each of its cutoffs, unless none of the cells that it forecasts there was observed."""
+    targets, by = hand.options["target"], ["--by=cutoff", *["--by=series"] * bool(hand.manifest["ids"])]
+    observed = {
+        (last.series, last.time)
+        for last, rows in forecasts
+        if any(row.cells[name] is not None for row in rows for name in targets)
+    }
+    printed = command("score", "dataset", f"--split={split}", "--json", "--metrics=mae", *by)
+    if not observed:
+        assert "none was observed" in printed.err
+        return
+    assert not printed.status, printed.err
+    assert len(json.loads(printed.out)["repeat"]["by"]) == len(observed), "cutoffs that are scored"
+
+
+def check_cutoffs_of_totals(hand, split, forecasts, total):
+    """Each cutoff of each total is scored or counted, unless every sum that it forecasts lacks a reading."""
+    options = hand.options
+    key = (lambda row: "") if total == "all" else (lambda row: row.shop)
+    lacking = defaultdict(set)
+    for row in hand.rows:
+        lacking[key(row), row.time] |= {name for name in options["target"] if row.cells[name] is None}
+    is_observed = defaultdict(bool)
+    for last, rows in forecasts:
+        is_observed[key(last), last.time] |= any(lacking[key(row), row.time] != set(options["target"]) for row in rows)
+    by = ["--by=cutoff", *["--by=series"] * (total != "all")]
+    printed = command("score", "dataset", f"--split={split}", "--json", "--metrics=mae", f"--total={total}", *by)
+    if "at no cutoff do all series" in printed.err and not has_a_whole_total(hand, forecasts, key):
+        return
+    if "none was observed" in printed.err and not any(is_observed.values()):
+        return
+    # Only a refusal of the second dataset has this hint.
+    with expecting(TOTALS_ARE_SPLIT_ANEW, lambda: "hint: score without --total" in printed.err):
+        assert not printed.status, f"--total is refused: {printed.err.partition('error: ')[2]}"
+    scored = len(json.loads(printed.out)["repeat"]["by"])
+    counted = sum(map(number, re.findall(r"left out ([\d,]+) windows? of totals", printed.err)))
+    message = f"of {len(is_observed)} cutoffs of totals, {scored} are scored and {counted} counted"
+    with expecting(
+        HOLIDAYS_BREAK_TOTALS, lambda: "closed_days" in hand.manifest["cleaning"] and scored < len(is_observed)
+    ):
+        assert sum(is_observed.values()) <= scored + counted <= len(is_observed), message
+
+
+def has_a_whole_total(hand, forecasts, key):
+    """Return whether, at some cutoff, all series that have a row at a forecast time forecast it."""
+    present = Counter((key(row), row.time) for row in hand.rows)
+    forecast = defaultdict(Counter)
+    for last, rows in {id(last): (last, rows) for last, rows in forecasts}.values():
+        forecast[key(last), last.time].update((key(row), row.time) for row in rows)
+    return any(all(present[cell] == count for cell, count in own.items()) for own in forecast.values())
+
+
+def figures_of(split):
+    lost = split["lost_windows"]
+    return {
+        "rows": split["rows"],
+        "windows": split["epochs"][0]["windows"],
+        "lost to gaps": lost["gap"],
+        "lost to missing": lost["missing"],
+        "not yet known": lost.get("not_yet_known") or 0,
+    }
+
+
+def check_summary(manifest, summary):
+    """The table of the splits, whose figures keep to the right of their titles, and the line about cleaning."""
+    header, *lines = re.search(r"(?ms)^split +rows .*?(?=\n\n|\n?\Z)", summary)[0].splitlines()
+    assert [line.split()[0] for line in lines] == list(manifest["splits"])
+    for line, split in zip(lines, manifest["splits"].values(), strict=True):
+        for title, expected in figures_of(split).items():
+            shown = line[: header.index(title) + len(title)].split()[-1] if title in header else "0"
+            assert number(shown) == expected, f"{title} in the summary"
+    cleaning = re.findall(r"([a-z][a-z ]*) ([\d,]*\d)", summary.partition("\ncleaning: ")[2])
+    assert {reason.replace(" ", "_"): number(count) for reason, count in cleaning} == manifest["cleaning"]
+
+
+def check_report(dataset):
+    dataset.report("report.html")
+    page, manifest = html.unescape(Path("report.html").read_text()), dataset.manifest
+    rows = [re.findall(r"<t[hd]\b[^>]*>(.*?)</t[hd]>", row) for row in re.findall(r"<tr>(.*?)</tr>", page)]
+    for cells, split in zip(rows[1:], manifest["splits"].values(), strict=True):
+        shown = dict(zip(rows[0], cells, strict=True))
+        for title, expected in (figures_of(split) | {"possible": split["possible_windows"]}).items():
+            assert number(shown.get(title, "0")) == expected, f"{title} in the report"
+    items = re.findall(r"<li>(.*?)</li>", page.partition("What was read, changed")[2].partition("</ul>")[0])
+    counts = [found[0] for item in items if (found := re.findall(r"(?<![\w\"])\d[\d,]*\b", item))]
+    assert not Counter(manifest["cleaning"].values()) - Counter(map(number, counts)), "cleaning in the report"
+
+
+def accounts(case, split, total, has_report):
+    printed = command("split", case.write(), "--out=dataset", *as_words(normalise({"jobs": 1} | case.options)))
+    if printed.status:
+        assert "hint: " in printed.err, printed.err
+        raise Refused(printed.err.partition("error: ")[2])
+    dataset = seqcut.open("dataset")
+    hand, splits = ByHand(case, dataset), dataset.manifest["splits"]
+    check_summary(dataset.manifest, printed.err)
+    if has_report:
+        check_report(dataset)
+    check_columns(hand)
+    check_rows(hand, printed.err)
+    windows = {name: windows_of(hand, name) for name in splits}
+    check_windows(hand, windows)
+    options, split = hand.options, split if split in splits else list(splits)[-1]
+    if options["mode"] == "rows" and dataset.manifest["time"]["kind"] == "none":
+        return  # These samples are named by their line in the file, and forecast nothing.
+    served = served_windows(hand, dataset, split, windows[split])
+    if not options["predict"]:
+        return
+    if total and options["split_by"] in ("time", "each") and not options["versioned"]:
+        check_cutoffs_of_totals(hand, split, forecasts_of(hand, served), total if options["id"] else "all")
+    else:
+        check_cutoffs(hand, split, forecasts_of(hand, served))
+
+
+test_accounts = law(
+    accounts,
+    cases(),
+    st.sampled_from(["test", "val"]),
+    st.sampled_from([None, "all", "shop"]),
+    st.sampled_from([False] * 39 + [True]),
+)
+
+
+@expected_failure(HOLIDAYS_BREAK_TOTALS)
+def test_a_total_is_scored_across_a_holiday():
+    rows = [{"time": day, "a": day.day / 2} for day in CALENDARS["trading days"].times(32)]
+    accounts(Case(Table(rows), {"steps": 2, "split": "0.5,0,0.5"}), "test", "all", has_report=False)
+
+
+@expected_failure(TOTALS_ARE_SPLIT_ANEW)
+def test_a_total_of_test_needs_no_total_of_train():
+    days = CALENDARS["trading days"].times(48)
+    rows = [{"time": day, "a": day.day / 2} for day in days[7:]]
+    accounts(Case(Table(rows), {"steps": 6, "split": "10,0,31"}), "test", "all", has_report=False)
