@@ -78,6 +78,9 @@ def fitted_anew(parent: OpenedDataset, options: Options, changed: list[str]) -> 
         raise _cannot_change(parent, changed[0], "it was made by apply")
     if not parent.real("recut").table:
         raise _cannot_change(parent, changed[0], "an earlier release stored only its scaled rows")
+    moving = [name for name in changed if name in MOVING_BORDERS]
+    if moving and parent.recipe.assumes_labels and "test" in options.splits and not options.test_where:
+        raise _cannot_change(parent, moving[0], "a file had no labels, and its rows might come to lie in test")
     saved = like.saved_by(parent)
     if saved and saved.stands_in and (of_train := [name for name in changed if name in _CHOOSING_FITTED_ROWS]):
         raise _cannot_change(parent, of_train[0], "an earlier release did not save what --like kept")
@@ -92,9 +95,9 @@ def fitted_anew(parent: OpenedDataset, options: Options, changed: list[str]) -> 
     table, recipe = fit_and_transform(cleaned, options.for_table(), kept)
     # The files of the parent are of other borders or scales, or may be, so at most its table is copied.
     real = _not_to_copy(table.real) if reordered else table_of(parent).real
-    return replace(table, arrays=_not_to_copy(table.arrays), real=real), replace(
-        recipe, spelling=parent.recipe.spelling
-    )
+    # Only the input files could tell these two.
+    recipe = replace(recipe, spelling=parent.recipe.spelling, assumes_labels=parent.recipe.assumes_labels)
+    return replace(table, arrays=_not_to_copy(table.arrays), real=real), recipe
 
 
 def _cannot_change(parent: OpenedDataset, name: str, why: str) -> SeqcutError:

@@ -37,6 +37,7 @@ def fit(cleaned: CleanTable, placed: SplitBorders, options: TableOptions, kept: 
         spelling=_spelling(cleaned),
         trained=earlier.trained_times(cleaned, placed, None if kept.refit else like),
         ranges=cleaned.ranges,
+        assumes_labels=bool(cleaned.info.unlabelled),
     )
 
 

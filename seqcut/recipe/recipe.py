@@ -38,6 +38,7 @@ class Recipe:
     trained: TrainedTimes | None  # the borders of training
     ranges: dict[str, list[float]]  # the lowest and highest value of each column
     label_values: list[int] | None = None  # the classes in order, where the labels are whole numbers
+    assumes_labels: bool = False  # whether a file had no labels, so that its rows were taken as normal
 
     def find(self, kind: type[AnyTransform]) -> AnyTransform | None:
         """Return the transform of one kind, if the recipe has it."""
@@ -81,13 +82,15 @@ class Recipe:
 
     def to_json(self) -> dict[str, Any]:
         """Return the manifest's ``recipe``. The axis, the ids and the scaler have places of their own."""
-        content = {
+        content: dict[str, Any] = {
             "roles": asdict(self.roles),
             "transforms": [{"kind": each.kind} | each.to_json() for each in self.transforms],
             "spelling": self.spelling and self.spelling._asdict(),
             "trained": self.trained and self.trained._asdict(),
             "ranges": self.ranges,
         }
+        if self.assumes_labels:
+            content["assumes_labels"] = True
         return json.loads(json.dumps(content))  # Its tuples become lists.
 
     @classmethod
@@ -103,7 +106,8 @@ class Recipe:
         spelling = saved["spelling"] and Spelling(**saved["spelling"])
         trained = saved["trained"] and TrainedTimes(**saved["trained"])
         roles = msgspec.convert(saved["roles"], Roles)
-        return cls(roles, axis, ids, transforms, spelling, trained, saved["ranges"], label_values)
+        assumes_labels = saved.get("assumes_labels", False)
+        return cls(roles, axis, ids, transforms, spelling, trained, saved["ranges"], label_values, assumes_labels)
 
 
 class Kept(NamedTuple):

@@ -360,3 +360,11 @@ def test_a_recut_that_would_change_which_columns_are_idle_is_refused(cut, before
     frame = hourly(100).assign(flat=2.5, up=lambda rows: rows["a"].abs())
     with pytest.raises(seqcut.SeqcutError, match=r'another --log1p: .*"flat"'):
         cut(frame, steps=4, log1p=before).recut(log1p=after)
+
+
+def test_a_recut_does_not_move_rows_without_labels_into_test(saved):
+    frame = hourly(200).assign(fault=np.arange(200) % 7 // 5)
+    files = [saved(frame[:100].drop(columns="fault"), "normal.csv"), saved(frame[100:], "faults.csv")]
+    parent = seqcut.split(files, steps=5, label_column="fault", label_rule="each", out="d").recut(scaler="robust")
+    with pytest.raises(seqcut.SeqcutError, match="a file had no labels"):
+        parent.recut(split="0.2,0.1,0.7")
