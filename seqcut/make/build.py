@@ -12,7 +12,6 @@ from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import drop, lower, use
 from seqcut.messages.locations import base_name
 from seqcut.messages.notices import counting_warnings, listener
-from seqcut.options.split import Execution
 from seqcut.store import publish
 from seqcut.store.manifest import Entry, Manifest, Split
 from seqcut.store.memory import MemoryFolder
@@ -48,20 +47,21 @@ def build(request: Request, maker: TableMaker) -> list[Built]:
 def _check_current(current: dict[Folder, Manifest], request: Request, maker: TableMaker) -> None:
     """Hold datasets that are up to date to ``--strict`` and ``--fail-on-warning``, as new ones would be."""
     for manifest in current.values():
-        _check_strict(manifest.splits, manifest.facts.cleaning, len(manifest.ids), request.execution)
+        _check_strict(manifest.splits, manifest.facts.cleaning, len(manifest.ids), request)
     if current and request.execution.fail_on_warning:
         # Only making them again tells whether they would warn.
         _make(replace(request, execution=replace(request.execution, dry_run=True)), maker, list(current))
 
 
-def _check_strict(splits: dict[str, Split], changes: dict[str, int], series: int, execution: Execution) -> None:
+def _check_strict(splits: dict[str, Split], changes: dict[str, int], series: int, request: Request) -> None:
+    execution, fills = request.execution, (request.options.gaps, request.options.missing) == ("fill", "ffill")
     gap = sum(split.lost_windows.gap for split in splits.values())
     missing = sum(split.lost_windows.missing for split in splits.values())
     if execution.strict and gap + missing:
         raise SeqcutError(
             f"--strict: {gap:,} windows are lost to gaps, and {missing:,} to missing cells",
             "mend the data",
-            use("fill it with", gaps="fill", missing="ffill"),
+            use("try a larger", "max_fill") if fills else use("fill it with", gaps="fill", missing="ffill"),
             drop("strict"),
         )
     if execution.strict and (unknown := sum(split.lost_windows.not_yet_known or 0 for split in splits.values())):
@@ -101,7 +101,7 @@ def _views(request: Request, maker: TableMaker, folders: list[Folder]) -> dict[F
         for folder in folders:
             with _naming_the_fold(folder, request):
                 view = views[folder] = view_of(folder)
-            _check_strict(view.splits, view.changes, len(view.recipe.ids), request.execution)
+            _check_strict(view.splits, view.changes, len(view.recipe.ids), request)
     if warnings and request.execution.fail_on_warning:
         raise SeqcutError(f"--fail-on-warning: {warnings[0]}", "heed the warning above", drop("fail_on_warning"))
     return views

@@ -203,3 +203,10 @@ def test_an_upload_of_any_size_keeps_within_ten_thousand_parts(s3, cut, monkeypa
     type(s3).clear_instance_cache()
     assert set(sizes) == {folder.part_bytes(1)}
     assert all(size / folder.part_bytes(size) <= 10_000 for size in (525 * 10**9, 5 * 10**12 + 1))
+
+
+def test_strict_does_not_offer_to_fill_what_is_filled_already(cut):
+    frame, options = hourly(200).drop(index=range(50, 55)), {"steps": 2, "gaps": "fill", "strict": True}
+    with pytest.raises(seqcut.SeqcutError, match="try a larger --max-fill"):
+        cut(frame, **options)
+    cut(frame, **options, max_fill=5)
