@@ -7,7 +7,7 @@ import re
 from collections import Counter, defaultdict
 from contextlib import redirect_stderr, redirect_stdout
 from datetime import time as clock_time
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -216,26 +216,37 @@ def chosen_fate(window, hand, split):
     return "possible"
 
 
-def is_at_the_origin(window, options):
-    rows = window.members[0]
-    time = wall_clock(rows[-options["predict"]].time)
-    return time.weekday() == 0 if options["origin"] == "Mon" else time.time() == clock_time(0)
+def at_the_origin(windows, options):
+    """Return those of the possible windows that --origin asks for. It chooses among them, as a stride does."""
+    if options["origin"] == "end":
+        return list({window.timeline: window for window in windows}.values())
+
+    def is_on_time(window):
+        time = wall_clock(window.members[0][-options["predict"]].time)  # Without a horizon, that is its first row.
+        return time.weekday() == 0 if options["origin"] == "Mon" else time.time() == clock_time(0)
+
+    return list(filter(is_on_time, windows)) if options["origin"] else windows
 
 
 def check_windows(hand, windows):
     """The manifest counts each window as possible, or under the one reason that cost it."""
-    options, left_out, found_possible = hand.options, Counter(), 0
-    for name, split in hand.manifest["splits"].items():
-        fates, lost = Counter(window.fate for window in windows[name]), split["lost_windows"]
-        for reason in ("gap", "missing"):
-            assert lost[reason] == fates.pop(reason, 0), f"windows that are lost to {reason}"
-        left_out += fates
-        found_possible += split["possible_windows"] + (lost.get("not_yet_known") or 0)
-    cleaning = {reason: hand.manifest["cleaning"].get(reason, 0) for reason in ("mixed_windows", "untrainable_windows")}
-    if not options["origin"]:
-        assert found_possible + sum(cleaning.values()) == left_out.total(), "windows are neither possible nor counted"
-    if not (options["versioned"] or options["delay"]):  # Otherwise a window may be counted as not yet known first.
-        assert cleaning == {reason: left_out[reason] for reason in cleaning}, "windows that are left out"
+    options, splits = hand.options, hand.manifest["splits"]
+    fates = {name: Counter(window.fate for window in windows[name]) for name in splits}
+    for name, reason in product(splits, ("gap", "missing")):
+        assert splits[name]["lost_windows"][reason] == fates[name].pop(reason, 0), f"windows that are lost to {reason}"
+    rest = sum(fates.values(), Counter())
+    left_out = {reason: hand.manifest["cleaning"].get(reason, 0) for reason in ("mixed_windows", "untrainable_windows")}
+    unknown = sum(split["lost_windows"].get("not_yet_known") or 0 for split in splits.values())
+    if options["versioned"] or options["delay"]:
+        # The law of no future says which windows were not yet known. Here they only have to make up the difference.
+        counted = sum(split["possible_windows"] for split in splits.values()) + unknown + sum(left_out.values())
+        is_balanced = counted <= rest.total() if options["origin"] else counted == rest.total()
+        assert is_balanced, "windows are neither possible nor counted"
+        return
+    assert not unknown and left_out == {reason: rest[reason] for reason in left_out}, "windows that are left out"
+    for name, split in splits.items():
+        possible = at_the_origin([window for window in windows[name] if window.fate == "possible"], options)
+        assert split["possible_windows"] == len(possible), "possible windows"
 
 
 def served_windows(hand, dataset, split, windows):

@@ -51,7 +51,7 @@ def task_of(manifest):
 def check_rows(hand):
     """``ds.rows`` gives each cell as the file has it, and a carried cell as the file has the one that was carried."""
     vocabularies = hand.manifest["vocabularies"]
-    for name in set(hand.inputs + hand.labels).intersection(hand.frame.columns):
+    for name in hand.frame.columns.intersection(hand.inputs + hand.labels):
         for row, found in zip(hand.rows, hand.frame[name].tolist(), strict=True):
             expected = row.filled[name]
             if name in vocabularies and expected not in vocabularies[name]:
@@ -430,7 +430,8 @@ def real_units(case, flag_names, seed):
 
 test_real_units = law(
     real_units,
-    st.sampled_from([(), (), (), (), ("label_column",), ("hide",)]).flatmap(lambda always: cases(always)),
+    # The other tasks, and the options that fill cells, are drawn more often than in other laws.
+    st.sampled_from([(), ("gaps",), ("missing",), ("missing",), ("label_column",), ("hide", "missing")]).flatmap(cases),
     st.lists(st.sampled_from([*FLAGS, "units", "units", "total", "total"]), max_size=6),
     st.integers(0, 9999),
 )
