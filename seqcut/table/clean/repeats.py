@@ -1,4 +1,4 @@
-"""Rows that share a timestamp: ``--duplicates``, and the bins of ``--resample``."""
+"""Rows that share a timestamp: ``--duplicates``, and the ways of combining such rows into one."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -9,19 +9,15 @@ import numpy as np
 
 from seqcut.arrays import Array, Arrays, changes
 from seqcut.engine import passes
-from seqcut.engine.blocks import LongTable, numbers, opens
-from seqcut.engine.sorting import sort
+from seqcut.engine.blocks import LongTable, opens
 from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.messages.hints import add, choose
 from seqcut.messages.wording import counted, listing, quote
 from seqcut.options import phrases
-from seqcut.options.table import Names, TableOptions
-from seqcut.table.clean import spacing
+from seqcut.options.table import TableOptions
 from seqcut.table.clean.clash import clash, first_clash, whole_moments
 from seqcut.table.reshape.value import Joined, TableInfo
-from seqcut.time import zones
-from seqcut.time.axis import Axis, Clock
-from seqcut.time.step import HOUR, Step
+from seqcut.time.axis import Clock
 
 
 def combined(values: Array, firsts: Array, how: str) -> Array:
@@ -46,10 +42,10 @@ def drop_duplicates(
 ) -> LongTable:
     """Return the sorted table with one row for each timestamp of a series, unless ``--duplicates`` is keep."""
     how = options.duplicates
-    if options.pivot:
-        return _by_moments(table, partial(_merged, info, aggregates(table, info, ()) if how == "mean" else how))
     if how == "keep":
         return table
+    if options.pivot:
+        return by_moments(table, partial(_merged, info, aggregates(table, info, ()) if how == "mean" else how))
     repeats = passes.count(lambda part: ~opens(part, table.series, table.time), table.narrow_blocks())
     if not repeats:
         return table
@@ -57,7 +53,7 @@ def drop_duplicates(
     if how == "error" and (rows := first_clash(table)):
         raise clash(table, info, clock, *rows, repeats)
     hows = aggregates(table, info, ()) if how == "mean" else how
-    return _by_moments(table, lambda block: _collapsed(block, hows))
+    return by_moments(table, lambda block: collapsed(block, hows))
 
 
 def _merged(info: TableInfo, how: str | list[str], block: LongTable) -> LongTable:
@@ -73,96 +69,10 @@ def _merged(info: TableInfo, how: str | list[str], block: LongTable) -> LongTabl
                 choose("duplicates", "first", "last", "mean"),
             )
         how = "first"
-    return _collapsed(block, [how] * block.values.shape[1] if isinstance(how, str) else how)
+    return collapsed(block, [how] * block.values.shape[1] if isinstance(how, str) else how)
 
 
-def resample(
-    table: LongTable, info: TableInfo, clock: Clock, step: Step, origin: int, agg: Sequence[str], counts: Counter[str]
-) -> tuple[LongTable, Axis]:
-    """Return the rows gathered into bins that are counted from ``origin``, and their axis."""
-    # Short bins keep the two halves of a repeated hour apart; longer ones follow the wall clock.
-    if step.unit == "instant" and step.size > HOUR:
-        step = Step("wall", step.size)
-
-    def starts(part: slice) -> Array:
-        wall = table.wall(part)
-        start = step.floor(wall, origin)
-        if step.on_wall:
-            return start
-        return table.time[part] - (wall - start)
-
-    def in_instants(bins: LongTable) -> LongTable:
-        if not step.on_wall or bins.offset is None:
-            return bins
-        time, offset = zones.from_wall_clock(bins.time, bins.offset, clock.zone)
-        return replace(bins, time=time, offset=offset)
-
-    binned = replace(table, time=passes.computed(starts, table.narrow_blocks()))
-    binned = LongTable(**sort(binned.columns(), ["series", "time"]))
-    hows = aggregates(table, info, agg)
-    axis = Axis(clock, step, True, origin)
-    bins = _by_moments(binned, lambda block: in_instants(_collapsed(block, hows)))
-    summed = info.own(tuple(name for name, how in zip(info.roles.values, hows, strict=True) if how in ("sum", "count")))
-    if summed and (grid := _grid_of(table, clock)):
-        readings = _by_moments(binned, lambda block: _counted(block, info.roles.places(summed))).values
-        bins = _without_partial_sums(bins, readings, summed, info, axis, grid, counts)
-    return bins, axis
-
-
-def _grid_of(table: LongTable, clock: Clock) -> Step | None:
-    """Return the step of readings that keep to a grid. Events have none, so no sum of them is known to lack any."""
-    step, fitting = spacing.infer(table, clock.kind == "counter")
-    pairs = len(table) - len(table.series_edges()) + 1
-    if step and fitting >= 0.8 * pairs and spacing.all_on_grid(table, step):
-        return step
-    return None
-
-
-def _counted(block: LongTable, places: list[int]) -> LongTable:
-    """Return a row for each bin, whose values are how many readings it has in each of these columns."""
-    observed = ~np.isnan(block.values[:, places])
-    return _collapsed(replace(block, values=observed.astype(np.float64)), ["sum"] * len(places))
-
-
-def _without_partial_sums(
-    bins: LongTable, readings: Array, summed: Names, info: TableInfo, axis: Axis, grid: Step, counts: Counter[str]
-) -> LongTable:
-    """Return the bins with no sum that lacks readings. Such a bin is left out at the end of a series."""
-    edges, places = bins.series_edges(), info.roles.places(summed)
-    zeroed = np.isin(summed, info.roles.zeroed)
-    ends = passes.total(lambda block: [bins.time[block].min(), bins.time[block].max()], bins.narrow_blocks())
-
-    def room(block: slice) -> Array:
-        """Return how many readings each bin can hold, as (bins, 1)."""
-        stops = zones.later(*bins.times(block), axis, np.ones(block.stop - block.start, np.int64))
-        return (grid.positions(*stops) - grid.positions(*bins.times(block)))[:, None] / (grid.period or grid.size)
-
-    # A shop that closes at night never fills its day, so the fullest bin shows what is whole.
-    fullest = passes.total(lambda block: (readings[block] / np.maximum(room(block), 1)).max(), bins.blocks(), max)
-
-    def lacking(block: slice) -> Array:
-        return readings[block] < np.floor(room(block) * min(fullest, 1) + 1e-6)
-
-    def unfinished(block: slice) -> Array:
-        """Return which bins lack readings because their series begins or ends within them."""
-        rows, series = numbers(block), bins.series[block]
-        of_series = (rows == edges[series]) | (rows == edges[series + 1] - 1)
-        of_table = np.isin(bins.time[block], [min(ends), max(ends)])
-        at_an_end = np.where(zeroed, of_table[:, None], of_series[:, None])
-        return (lacking(block) & at_an_end).all(axis=1) & (np.diff(edges)[series] > 2)
-
-    def blanked(block: slice) -> Array:
-        values = bins.values[block].copy()
-        if grid.unit != "business":  # There a week with a holiday is whole.
-            values[:, places] = np.where(lacking(block) & ~zeroed, np.nan, values[:, places])
-        return values
-
-    whole = replace(bins, values=passes.computed(blanked, bins.blocks())).where(lambda block: ~unfinished(block))
-    counts["partial_bins"] += len(bins) - len(whole)
-    return whole
-
-
-def _by_moments(table: LongTable, change: Callable[[LongTable], LongTable]) -> LongTable:
+def by_moments(table: LongTable, change: Callable[[LongTable], LongTable]) -> LongTable:
     """Return the table after a ``change`` that is made in blocks which never part the rows of one timestamp."""
 
     def changed(block: slice) -> Arrays | Iterator[Arrays]:
@@ -206,7 +116,7 @@ def aggregates(table: LongTable, info: TableInfo, agg: Sequence[str]) -> list[st
     return [hows[name] for name in roles.values]
 
 
-def _collapsed(block: LongTable, how: str | list[str]) -> LongTable:
+def collapsed(block: LongTable, how: str | list[str]) -> LongTable:
     """Return one row of each timestamp, or their combination if ``how`` is given for each column."""
     values, new = block.values, changes(block.series, block.time)
     firsts = np.flatnonzero(new)

@@ -13,6 +13,7 @@ from seqcut.messages.notices import notice
 from seqcut.options.phrases import WEEKDAYS
 from seqcut.options.table import TableOptions
 from seqcut.table.clean import repeats, spacing
+from seqcut.table.clean.bins import resample
 from seqcut.table.earlier import Precedent
 from seqcut.table.reshape.value import TableInfo
 from seqcut.time import zones
@@ -36,11 +37,10 @@ def find_step(
             raise UsageError("--snap moves times, and there are none", drop("snap"), use("name them with", "time"))
         return table, Axis(clock, Step("count", COUNT), True, None)
     if options.resample:
-        counts["resampled_rows"] += len(table)
         bins = _given_step(options.resample, "--resample", clock)
         origin = _origin(table, clock, saved)
         _check_start_of_bins(options.resample, bins, origin)
-        return repeats.resample(table, info, clock, bins, origin, options.agg, counts)
+        return resample(table, info, clock, bins, origin, options, counts)
     if options.snap:
         table, axis = snapped(table, clock, options, saved, counts)
         return repeats.drop_duplicates(table, info, clock, options, counts), axis

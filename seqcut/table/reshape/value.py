@@ -90,6 +90,16 @@ class TableInfo:
         """Return those of these columns that come from the input, and not from a joined table."""
         return tuple(name for name in names if not any(name in other.columns for other in self.joined))
 
+    @property
+    def readings(self) -> Names:
+        """The features and targets whose values show that a row has happened.
+
+        A word may be set in advance, and a joined table may reach further than the input, so those count last.
+        """
+        roles = self.roles
+        measured = tuple(dict.fromkeys([*(name for name in roles.features if name not in roles.coded), *roles.targets]))
+        return self.own(measured) or measured or roles.features
+
     def where(self, origin: int, column: str, value: float) -> str:
         """Return the file and line of a value. That of a joined column is the first that holds it."""
         for other in (other for other in self.joined if column in other.columns):

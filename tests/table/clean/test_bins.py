@@ -61,3 +61,86 @@ def test_holidays_are_marked_also_in_the_future(cut, place, days):
 
 def test_an_unknown_region_lists_the_known_ones(refusal):
     assert '"BY"' in refusal(hourly(30), steps=2, holidays="DE-XX")
+
+
+DAILY = PLAIN | {"resample": "D", "missing": "keep"}
+
+
+def meter(days):
+    """Hourly readings that add up to 48 a day."""
+    return hourly(24 * days, "").assign(a=lambda frame: 1.0 + 2 * (frame.index % 2))
+
+
+def sales(days, per_day=12):
+    """A log of events, some of which are alike and share their minute."""
+    minutes = np.sort(np.random.RandomState(0).randint(0, days * 1440, days * per_day))
+    minutes[1::7] = minutes[:-1:7]
+    return pd.DataFrame({"time": pd.Timestamp("2021-03-01") + pd.to_timedelta(minutes, "min"), "a": 2.0})
+
+
+def bins_of(dataset, column="a"):
+    return dataset.rows()[column].tolist()
+
+
+@pytest.mark.parametrize("how", ["sum", "count", "mean"])
+@pytest.mark.parametrize("make", [meter, sales])
+@pytest.mark.parametrize("duplicates", [None, "last"])
+def test_a_day_that_two_exports_share_counts_once(cut, saved, small_memory, how, make, duplicates):
+    small_memory(blocks=True)
+    frame, options = make(10), DAILY | {"agg": how, "duplicates": duplicates}
+    earlier, later = frame[frame["time"] < "2021-03-07"], frame[frame["time"] >= "2021-03-04"]
+    for files in ([earlier, later], [later, earlier]):
+        dataset = cut([saved(each) for each in files], **options)
+        assert bins_of(dataset) == bins_of(cut(frame, **options))
+        assert sum(dataset.manifest["cleaning"].get(key, 0) for key in COUNTED_ROWS) == len(earlier) + len(later)
+
+
+COUNTED_ROWS = ("resampled_rows", "identical_rows", "duplicate_rows")
+
+
+def test_events_that_are_alike_all_count_also_in_the_logs_of_two_servers(cut, saved):
+    frame = sales(10)
+    expected = frame.groupby(frame["time"].dt.date)["a"].sum().tolist()
+    assert bins_of(cut(frame, **DAILY, agg="sum")) == expected
+    assert bins_of(cut([saved(frame[::2]), saved(frame[1::2])], **DAILY, agg="sum", id="none")) == expected
+
+
+def test_exports_that_overlap_with_other_values_are_refused(cut, refusal, saved):
+    frame = meter(10)
+    files = [saved(frame[:150]), saved(frame[100:].assign(a=frame["a"].mask(frame.index == 121, 13)))]
+    assert "line 23: the files overlap" in refusal(files, **DAILY, agg="sum")
+    assert bins_of(cut(files, **DAILY, agg="sum", duplicates="last")) == [48] * 5 + [58] + [48] * 4
+
+
+def test_a_second_reading_of_one_hour_is_a_repeat_or_is_refused(cut, refusal):
+    frame = meter(10)
+    assert bins_of(cut(pd.concat([frame, frame[30:33]]), **DAILY, agg="sum")) == [48] * 10
+    corrected = pd.concat([frame, frame[30:31].assign(a=11.0)])
+    assert "--duplicates keep" in refusal(corrected, **DAILY, agg="sum")
+    assert bins_of(cut(corrected, **DAILY, agg="sum", duplicates="last"))[1] == 58
+    assert bins_of(cut(corrected, **DAILY, agg="sum", duplicates="keep"))[1] == 59
+
+
+@pytest.mark.parametrize("awkward", ["pivot", "late stamp", "repeated row"])
+def test_a_sum_that_lacks_readings_is_missing_in_an_awkward_file(cut, awkward):
+    frame, options = meter(10).drop(range(100, 112)), {}
+    if awkward == "pivot":
+        frame, options = frame.assign(b=2 * frame["a"]).melt("time"), {"pivot": "variable=value"}
+    elif awkward == "late stamp":
+        frame.loc[200, "time"] += pd.Timedelta(minutes=10)
+    else:
+        frame = pd.concat([frame, frame[200:201]])
+    np.testing.assert_array_equal(bins_of(cut(frame, **DAILY, agg="sum", **options)), [48] * 4 + [np.nan] + [48] * 5)
+
+
+@pytest.mark.parametrize("how", ["mean", "sum", "count", "max", "last"])
+@pytest.mark.parametrize("table", ["meter", "shop", "events"])
+def test_an_unfinished_last_bin_is_forecast_and_not_served(cut, how, table):
+    frame = sales(20, per_day=40) if table == "events" else meter(20)
+    if table == "shop":
+        frame = frame[frame["time"].dt.hour.between(8, 17)]
+    dataset = cut(frame, **DAILY, agg=how)
+    assert len(dataset.rows()) == 20
+    at_midnight, at_noon = (frame[frame["time"] < end] for end in ("2021-03-15", "2021-03-15 12:00"))
+    assert len(cut(at_noon, **DAILY, agg=how).rows()) == 14
+    assert_same(dataset.apply(at_noon, last=True).arrays("test"), dataset.apply(at_midnight, last=True).arrays("test"))

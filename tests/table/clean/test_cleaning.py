@@ -148,13 +148,15 @@ def test_resampling_equals_pandas(cut, small_memory, caplog, step):
     )
     frame.loc[::7, "a"] = np.nan
     expected = frame.set_index("time").resample(step).mean().dropna(how="all")
+    if step in ("D", "MS"):  # The readings stop early in the last of these bins.
+        expected = expected[:-1]
     dataset = cut(frame, **PLAIN, resample=step, missing="keep")
     np.testing.assert_allclose(np.load(f"{dataset.path}/rows/features.npy"), expected)
     assert np.array_equal(np.load(f"{dataset.path}/rows/time.npy").view("datetime64[us]"), expected.index)
 
 
 def test_daily_bins_follow_the_wall_clock_and_hourly_bins_keep_the_repeated_hour(cut):
-    frame = hourly(24 * 8, start=pd.Timestamp("2021-10-29", tz="Europe/Berlin"), freq="30min")
+    frame = hourly(24 * 8 + 2, start=pd.Timestamp("2021-10-29", tz="Europe/Berlin"), freq="30min")
     for step in ("D", "h"):
         expected = frame.set_index("time").resample(step).mean()
         dataset = cut(frame, **PLAIN, resample=step)

@@ -1,0 +1,185 @@
+"""``--resample``: gathering readings into bins.
+
+Most tables are *regular*: each series has one reading for each step of a grid. There a second reading of one time is a
+repeat, and a sum that lacks a reading is wrong. The rows of any other table are *events*, and all of them count.
+"""
+
+from collections import Counter
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from seqcut.arrays import Array, changes
+from seqcut.engine import passes
+from seqcut.engine.blocks import LongTable, numbers
+from seqcut.engine.sorting import sort
+from seqcut.messages.hints import add
+from seqcut.options.table import Names, TableOptions
+from seqcut.table.clean import spacing, unfinished
+from seqcut.table.clean.clash import clash, whole_moments
+from seqcut.table.clean.overlaps import without_overlaps
+from seqcut.table.clean.repeats import aggregates, by_moments, collapsed, combined, drop_duplicates
+from seqcut.table.reshape.value import TableInfo
+from seqcut.time import zones
+from seqcut.time.axis import Axis, Clock
+from seqcut.time.step import HOUR, Step
+
+_LEAST_REGULAR_SHARE = 0.8  # of the readings, which have to follow the one before by a step
+
+
+def resample(
+    table: LongTable,
+    info: TableInfo,
+    clock: Clock,
+    step: Step,
+    origin: int,
+    options: TableOptions,
+    counts: Counter[str],
+) -> tuple[LongTable, Axis]:
+    """Return the rows gathered into bins that are counted from ``origin``, and their axis."""
+    # Short bins keep the two halves of a repeated hour apart; longer ones follow the wall clock.
+    if step.unit == "instant" and step.size > HOUR:
+        step = Step("wall", step.size)
+    axis, hows = Axis(clock, step, True, origin), aggregates(table, info, options.agg)
+    summed = info.own(tuple(name for name, how in zip(info.roles.values, hows, strict=True) if how in ("sum", "count")))
+    table, grid = _readings(table, info, clock, summed, options, counts)
+    counts["resampled_rows"] += len(table)
+
+    def starts(part: slice) -> Array:
+        wall = table.wall(part)
+        start = step.floor(wall, origin)
+        if step.on_wall:
+            return start
+        return table.time[part] - (wall - start)
+
+    def gathered(rows: LongTable) -> LongTable:
+        bins = _without_empty_counts(collapsed(rows, hows), hows)
+        if not step.on_wall or bins.offset is None:
+            return bins
+        time, offset = zones.from_wall_clock(bins.time, bins.offset, clock.zone)
+        return replace(bins, time=time, offset=offset)
+
+    binned = replace(table, time=passes.computed(starts, table.narrow_blocks()))
+    binned = LongTable(**sort(binned.columns(), ["series", "time"]))
+    bins = by_moments(binned, gathered)
+    is_partial_first = np.zeros(len(info.series), bool)
+    if summed and grid:
+        readings = by_moments(binned, lambda block: _counted(block, info.roles.places(summed))).values
+        bins, is_partial_first = _without_partial_sums(bins, readings, summed, info, axis, grid)
+    # The rows before the moment of --at are whole by definition, however early in their bin they stop.
+    if options.future and options.future.at:
+        ends = unfinished.Ends.none(len(info.series))
+    else:
+        ends = unfinished.ends_of(table, bins, info, axis, grid)
+    whole = unfinished.without_partial_ends(bins, info, is_partial_first, ends)
+    counts["partial_bins"] += len(bins) - len(whole)
+    return whole, axis
+
+
+def _readings(
+    table: LongTable, info: TableInfo, clock: Clock, summed: Names, options: TableOptions, counts: Counter[str]
+) -> tuple[LongTable, Step | None]:
+    """Return the rows that count in their bins, and their step if the table is regular."""
+    if options.duplicates == "error":
+        table = without_overlaps(table, info, counts)
+    else:
+        table = drop_duplicates(table, info, clock, options, counts)
+    times, repeats = passes.total(partial(_times_and_repeats, table), table.blocks()).tolist()
+    grid, fitting = spacing.infer(table, clock.kind == "counter")
+    if not grid or fitting < _LEAST_REGULAR_SHARE * (times + repeats - len(info.series)):
+        return table, None
+    if not repeats or options.duplicates == "keep":
+        return table, grid
+    if rows := passes.first(partial(_first_clash, table, info.roles.places(summed)), table.blocks()):
+        error = clash(table, info, clock, *rows, repeats)
+        error.advise([*error.advice, add(duplicates="keep").when("each is a reading to add up")])
+        raise error
+    counts["identical_rows"] += repeats
+    return by_moments(table, _without_identical_readings), grid
+
+
+def _times_and_repeats(table: LongTable, block: slice) -> Array:
+    """Count the distinct times of each series, and the further readings that a column has at one of them."""
+    if not (part := whole_moments(table, block)):
+        return np.zeros(2, np.int64)
+    firsts = np.flatnonzero(changes(table.series[part], table.time[part]))
+    if len(firsts) == part.stop - part.start:
+        return np.array([len(firsts), 0])
+    readings = combined(table.values[part], firsts, "count").max(axis=1)
+    return np.array([len(firsts), np.maximum(readings - 1, 0).sum()], np.int64)
+
+
+def _differ(values: Array, firsts: Array) -> Array:
+    """Return, as (times, columns), where the rows of one time have several values."""
+    return combined(values, firsts, "min") < combined(values, firsts, "max")
+
+
+def _first_clash(table: LongTable, places: list[int], block: slice) -> tuple[int, int] | None:
+    """Return the last and the first row of a time at which one of some columns has several values."""
+    if not places or not (part := whole_moments(table, block)):
+        return None
+    firsts = np.flatnonzero(changes(table.series[part], table.time[part]))
+    if not (differs := _differ(table.values[part][:, places], firsts).any(axis=1)).any():
+        return None
+    edges, moment = part.start + np.append(firsts, part.stop - part.start), differs.argmax()
+    return int(edges[moment + 1]) - 1, int(edges[moment])
+
+
+def _without_identical_readings(rows: LongTable) -> LongTable:
+    """Return the rows with one for each time at which they all say the same."""
+    is_new = changes(rows.series, rows.time)
+    firsts, moment = np.flatnonzero(is_new), np.cumsum(is_new) - 1
+    agree = ~np.any(_differ(rows.values, firsts)[moment], axis=1)
+    merged = np.where(agree[:, None], combined(rows.values, firsts, "first")[moment], rows.values)
+    return replace(rows, values=merged)[is_new | ~agree]
+
+
+def _without_empty_counts(bins: LongTable, hows: list[str]) -> LongTable:
+    """Return the bins with no count where there is no reading. Up to the table's last moment, it later becomes 0."""
+    is_count = np.array(hows) == "count"
+    if not is_count.any():
+        return bins
+    return replace(bins, values=np.where(is_count & (bins.values == 0), np.nan, bins.values))
+
+
+def _counted(block: LongTable, places: list[int]) -> LongTable:
+    """Return a row for each bin, whose values are how many readings it has in each of these columns."""
+    observed = ~np.isnan(block.values[:, places])
+    return collapsed(replace(block, values=observed.astype(np.float64)), ["sum"] * len(places))
+
+
+def _without_partial_sums(
+    bins: LongTable, readings: Array, summed: Names, info: TableInfo, axis: Axis, grid: Step
+) -> tuple[LongTable, Array]:
+    """Return the bins with no sum that lacks readings, and which series begin in the middle of their first bin."""
+    edges, places = bins.series_edges(), info.roles.places(summed)
+    zeroed = np.isin(summed, info.roles.zeroed)
+    start_of_table = passes.total(lambda block: bins.time[block].min(), bins.narrow_blocks(), min)
+
+    def room(block: slice) -> Array:
+        """Return how many readings each bin can hold, as (bins, 1)."""
+        stops = zones.later(*bins.times(block), axis, np.ones(block.stop - block.start, np.int64))
+        return (grid.positions(*stops) - grid.positions(*bins.times(block)))[:, None] / (grid.period or grid.size)
+
+    # A shop that closes at night never fills its day, so the fullest bin shows what is whole.
+    fullest = passes.total(lambda block: (readings[block] / np.maximum(room(block), 1)).max(), bins.blocks(), max)
+
+    def lacking(block: slice) -> Array:
+        return readings[block] < np.floor(room(block) * min(fullest, 1) + 1e-6)
+
+    def begin_within(block: slice) -> Array:
+        """Return the series whose first bin lies in the block and lacks readings in all the summed columns."""
+        series = bins.series[block]
+        # Where an absent row is 0, a series that begins late lacks nothing.
+        may_lack = ~zeroed | (bins.time[block] == start_of_table)[:, None]
+        return series[(numbers(block) == edges[series]) & (lacking(block) & may_lack).all(axis=1)]
+
+    def blanked(block: slice) -> Array:
+        values = bins.values[block].copy()
+        if grid.unit != "business":  # There a week with a holiday is whole.
+            values[:, places] = np.where(lacking(block) & ~zeroed, np.nan, values[:, places])
+        return values
+
+    is_partial_first = np.isin(np.arange(len(edges) - 1), np.concatenate([*passes.each(begin_within, bins.blocks())]))
+    return replace(bins, values=passes.computed(blanked, bins.blocks())), is_partial_first
