@@ -6,14 +6,15 @@ from functools import partial
 
 import numpy as np
 
-from seqcut.arrays import Array
+from seqcut.arrays import Array, changes
 from seqcut.engine import passes
-from seqcut.engine.blocks import LongTable, with_previous
+from seqcut.engine.blocks import LongTable, opens, with_previous
 from seqcut.messages.hints import use
 from seqcut.messages.notices import notice
 from seqcut.messages.wording import listing
 from seqcut.options import phrases
 from seqcut.options.table import TableOptions
+from seqcut.table.clean.clash import whole_moments
 from seqcut.table.reshape.value import TableInfo
 from seqcut.time import parts
 from seqcut.time.axis import Clock
@@ -30,26 +31,27 @@ def without_idle_columns(
 ) -> tuple[LongTable, TableInfo]:
     """Return the sorted table without those of its default features that are no readings, if others are."""
     roles = info.roles
-    if options.features or info.schema.features or "preset" in options.said or len(table) < _FEWEST_VOUCHED_ROWS:
+    if options.features or info.schema.features or "preset" in options.said:
         return table, info
-    tests: list[tuple[str, LongTable, Test]] = [("index", table, _counts), ("index", in_file_order, _numbers_the_rows)]
+    if (length := _length(table, options)) < _FEWEST_VOUCHED_ROWS:
+        return table, info
+    tests: list[tuple[LongTable, Test]] = [(table, _counts), (in_file_order, _numbers_the_rows)]
     if clock.kind == "dates":
-        tests += [("index", table, partial(_is_part, part)) for part in _PARTS]
+        tests += [(table, partial(_is_part, part)) for part in _PARTS]
     head, reasons = {id(rows): rows[:_GLANCED_ROWS] for rows in (table, in_file_order)}, {}
     numbers = [name for name in roles.features if name not in roles.coded]
     for name, place in zip(numbers, roles.places(numbers), strict=True):
         leads = name == info.schema.columns[0].name
-        if len(table) < _FEWEST_ROWS and not (roles.time and (leads or parts.part_names([name]))):
+        if length < _FEWEST_ROWS and not (roles.time and (leads or parts.part_names([name]))):
+            continue
+        if _is_constant(table, head[id(table)], place, roles.places(numbers), options):
+            reasons[name] = "constant"
             continue
         first = head[id(table)].values[:, place]
-        own: list[tuple[str, LongTable, Test]] = (
-            [("constant", table, partial(_is_constant, first[0]))] if not np.isnan(first[0]) else []
-        )
-        if clock.kind == "dates":
-            own.append(("index", table, _is_the_year))
-        for reason, rows, test in own + (tests if not (first % 1).any() else []):
+        own: list[tuple[LongTable, Test]] = [(table, _is_the_year)] if clock.kind == "dates" else []
+        for rows, test in own + (tests if not (first % 1).any() else []):
             if test(head[id(rows)], head[id(rows)].values[:, place]) and _holds_throughout(test, rows, place):
-                reasons[name] = reason
+                reasons[name] = "index"
                 break
     named = [*options.target, *roles.logged, *roles.zeroed, *dict(roles.delayed), *roles.weight]
     named += [phrases.aggregate(text)[0] for text in options.agg]
@@ -67,6 +69,13 @@ def without_idle_columns(
     return table, replace(info, roles=fewer, left_out=info.left_out | idle)
 
 
+def _length(table: LongTable, options: TableOptions) -> int:
+    """Return how many rows the table has once repeats are gone. A long table is counted only in part."""
+    if options.duplicates == "keep":
+        return len(table)
+    return passes.count(lambda block: opens(block, table.series, table.time), table.narrow_blocks()[:4])
+
+
 def _holds_throughout(test: Test, table: LongTable, place: int) -> bool:
     def fails(block: slice) -> Array:
         rows = table[with_previous(block)]
@@ -75,8 +84,25 @@ def _holds_throughout(test: Test, table: LongTable, place: int) -> bool:
     return not passes.some(fails, table.blocks())
 
 
-def _is_constant(value: float, rows: LongTable, cells: Array) -> bool:
-    return not (np.abs(cells - value) > 0).any()
+def _is_constant(table: LongTable, head: LongTable, place: int, features: list[int], options: TableOptions) -> bool:
+    """Return whether a column has one value in every row that has any feature. A flag that is 1 or empty has not."""
+    cells = head.values[:, place]
+    if not len(cells := cells[~np.isnan(cells)]) or (cells != cells[0]).any():
+        return False
+
+    def differs(block: slice) -> Array:
+        if not (part := whole_moments(table, block)):
+            return np.array(False)
+        rows = table[part]
+        if options.pivot or options.as_of:  # There the rows of one time are pieces of one row.
+            firsts = np.flatnonzero(changes(rows.series, rows.time))
+        else:
+            firsts = np.arange(len(rows))
+        has_it = np.logical_or.reduceat(~np.isnan(rows.values[:, place]), firsts)
+        has_any = np.logical_or.reduceat(~np.isnan(rows.values[:, features]).all(axis=1), firsts)
+        return np.array((np.abs(rows.values[:, place] - cells[0]) > 0).any() or (has_any & ~has_it).any())
+
+    return not passes.some(differs, table.blocks())
 
 
 def _counts(rows: LongTable, cells: Array) -> bool:

@@ -149,3 +149,10 @@ def test_inspect_suggests_what_an_expert_would_write(cli, source, flags):
     command = json.loads(cli("inspect", SAMPLES / source, "--json").out)["command"]
     assert flags in command
     cli(*shlex.split(command)[1:], "--fail-on-warning", "--no-shards")
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_flag_that_is_1_or_empty_is_a_feature_whichever_row_comes_first(cut, first):
+    frame = hourly(60).assign(promo=np.where(np.arange(60) % 9 == first, 1, np.nan), version=3.0)
+    frame.loc[0, ["a", "b", "version"]] = np.nan if first else frame.loc[0, ["a", "b", "version"]]
+    assert cut(frame, steps=4, missing="keep").manifest["columns"]["features"] == ["a", "b", "promo"]
