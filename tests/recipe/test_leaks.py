@@ -66,3 +66,11 @@ def test_a_series_that_ends_early_does_not_train_on_later_revisions(cut):
     one, other = (cut(pd.concat([frame, revised.assign(a=revised["a"] + n)]), **options) for n in (1, 5000))
     assert training_bytes(one) == training_bytes(other)
     assert not one.rows(as_of="latest").equals(other.rows(as_of="latest"))
+
+
+def test_the_vocabulary_does_not_see_the_rows_of_the_lead(cut):
+    frame = hourly(100).assign(sky=["rain", "sun"] * 50)
+    frame.loc[69, "sky"] = "fog"
+    options = {"steps": 4, "features": "a,sky", "categorical": "sky"}
+    assert cut(frame, **options).manifest["vocabularies"]["sky"] == ["fog", "rain", "sun"]
+    assert cut(frame, **options, lead=1).manifest["vocabularies"]["sky"] == ["rain", "sun"]

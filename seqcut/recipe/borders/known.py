@@ -34,8 +34,7 @@ def as_known_in_training(cleaned: CleanTable, placed: SplitBorders, names: Names
     versioned = {name: versions for name, versions in cleaned.versions.items() if name in names}
     delayed = {name: rows for name, rows in roles.delayed if name in names}
     if lead:
-        readings = {*roles.features, *roles.targets}.difference(roles.coded)
-        delayed |= {name: delayed.get(name, 0) + lead for name in readings}
+        delayed |= {name: delayed.get(name, 0) + lead for name in (*roles.features, *roles.targets)}
     if not (versioned or delayed):
         return cleaned
 
