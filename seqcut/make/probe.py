@@ -29,7 +29,7 @@ _START = 1_583_020_800 * SECOND  # 1 March 2020
 # The probe is one long table with a row for each step, so nothing has to be read, reshaped or joined.
 _UNUSED = (
     *(name for name in flags(Reading) if name != "tz"), "join", "where", "rename", "from_path", "resample", "agg",
-    "snap", "freq", "part_size", "origin", "as_of", "ahead",
+    "snap", "freq", "part_size", "origin", "as_of", "ahead", "pivot", "lags", "rolling",
 )  # fmt: skip
 
 
@@ -39,6 +39,8 @@ def made_for(opened: OpenedDataset) -> Json:
     sizes: dict[str, Any] = {}
     if window.length * len(opened.recipe.roles.inputs) > _MOST_CELLS:
         sizes = {"steps": min(window.steps, 4 + max(options.delays.values(), default=0)), "lead": min(window.lead, 1)}
+        if options.anchor == "season":
+            sizes["season"] = min(opened.season, sizes["steps"])
         sizes |= {"predict": min(window.horizon, 2), "label_len": min(window.overlap, 1)}
     ids = opened.recipe.ids
     if not options.panel:  # A panel's window holds every series. Elsewhere the first and the last will do.
@@ -57,13 +59,29 @@ def replayed(opened: OpenedDataset, probe: Json) -> Arrays:
         changes |= {"min_steps": opened.options.min_steps and 1, "mode": "sliding"}
     if recipe.axis.clock.kind == "dates":
         columns[_TIME] = pa.array(columns[_TIME], pa.timestamp("us", "UTC" if recipe.axis.clock.zone else None))
-    stand_in = OpenedDataset(opened.folder, replace(opened.manifest, options=replace(opened.options, **changes)))
+    options = replace(opened.options, **changes)
+    columns |= _as_published(columns, recipe, options.window)
+    stand_in = OpenedDataset(opened.folder, replace(opened.manifest, options=options))
     roles = replace(recipe.roles, time=(_TIME,) if _TIME in columns else ())
     stand_in.recipe = replace(recipe, roles=roles, spelling=None)
     with captured():
         built = apply(stand_in, pa.table(columns), True, None, None, {}, in_memory=True)
     arrays = WindowList(OpenedDataset(built.folder, built.manifest), "test", 0).together()
     return {name: np.nan_to_num(array) for name, array in arrays.items()}  # JSON has no NaN, and the masks show it.
+
+
+def _as_published(columns: dict[str, Any], recipe: Recipe, window: WindowSpec) -> dict[str, list[Any]]:
+    """Return the late columns of a probe without their last inputs, which a live file does not have yet."""
+    rows = _rows_of_a_series(recipe, window)
+    return {
+        name: [None if number % rows >= window.steps - late else cell for number, cell in enumerate(columns[name])]
+        for name, late in recipe.roles.delayed
+    }
+
+
+def _rows_of_a_series(recipe: Recipe, window: WindowSpec) -> int:
+    """Return how many rows a series has in the probe. The rows to forecast are needed only for known columns."""
+    return window.length if recipe.roles.known else window.steps
 
 
 def check(opened: OpenedRecipe) -> None:
@@ -80,8 +98,7 @@ def check(opened: OpenedRecipe) -> None:
 
 def _invented(recipe: Recipe, ids: list[str], window: WindowSpec) -> dict[str, list[Any]]:
     """Return the columns of a table with one window's rows for each of these series."""
-    roles = recipe.roles
-    rows = window.length if roles.known else window.steps
+    roles, rows = recipe.roles, _rows_of_a_series(recipe, window)
     series, row = np.divmod(np.arange(max(len(ids), 1) * rows), rows)
     columns: dict[str, list[Any]] = {}
     parts = [id_cells(name, len(roles.ids)) for name in ids]
