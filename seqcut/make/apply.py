@@ -18,7 +18,7 @@ from seqcut.messages.hints import choose
 from seqcut.messages.notices import offering
 from seqcut.messages.wording import spelled
 from seqcut.options.conflicts import checked
-from seqcut.options.resolve import execution
+from seqcut.options.resolve import OF_FOLDS, asked, execution
 from seqcut.options.split import APPLY_OPTIONS, FLAGS, Options
 from seqcut.options.values import moment, normalise
 from seqcut.read.sources import listed
@@ -61,7 +61,8 @@ def apply(
             offering(_OFFERED, "mend the new data: apply keeps the options that the dataset was made with")
         )
         wanted = {MemoryFolder() if in_memory else Folder.at(out): _options(opened, values, applied.forecasts, inputs)}
-        request = Request(wanted, execution(values), opened.manifest.asked, applied)
+        of_the_dataset = {name: value for name, value in opened.manifest.asked.items() if name not in OF_FOLDS}
+        request = Request(wanted, execution(values), of_the_dataset | asked(values), applied)
         # A moment within the data gives the dataset's own window, filled as that was.
         carries = values.get("missing", opened.options.missing if at else None) == "ffill"
         return build(request, Transforming(inputs, request, stack, opened, carries))[0]
@@ -93,7 +94,7 @@ def _options(opened: OpenedDataset, values: dict[str, Any], last: bool, inputs: 
     if values.get("gaps") == "fill" and saved.missing == "drop":
         changes["missing"] = "ffill"
     had_gaps = {"gaps", "ignored_gaps"}.intersection(opened.manifest.facts.cleaning)
-    if saved.as_of and saved.keeps_holes and not had_gaps:
+    if saved.as_of and saved.gaps == "break" and saved.keeps_holes and not had_gaps:
         changes["gaps"] = "fill"  # A row that is yet to be issued was a missing cell in the dataset, and no gap.
     if values.get("gaps", "ignore") != "ignore" and saved.duplicates == "keep":
         changes["duplicates"] = "error"

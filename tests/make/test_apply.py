@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import seqcut
-from tests.helpers import SAMPLES, assert_same, hourly, panel
+from tests.helpers import PLAIN, SAMPLES, assert_same, hourly, panel
 
 
 @pytest.fixture
@@ -157,3 +157,80 @@ def test_rows_mode_applies_with_or_without_a_label_file(cut, applied, inverted):
     assert list(applied(dataset, SAMPLES / "plots.csv").arrays("test")) == ["x", "start"]
     labelled = applied(dataset, SAMPLES / "plots.csv", "--label-file", SAMPLES / "yields.csv")
     assert inverted(labelled, np.zeros(100))["actual"].tolist() == np.loadtxt(SAMPLES / "yields.csv").tolist()
+
+
+def assert_same_inputs(found, expected):
+    names = [name for name in ("x", "x_mask", "x_mark", "y_mark") if name in expected]
+    assert_same({name: found[name] for name in names}, {name: expected[name][-1:] for name in names})
+
+
+@pytest.mark.parametrize("features", ["a,b", "a"])
+@pytest.mark.parametrize("more", [{}, {"known": "price"}, {"known": "price", "zero_fill": "a"}])
+def test_a_panel_with_a_late_target_is_served_from_its_moment(cut, features, more):
+    frame = panel({"p": 40, "q": 40}).assign(price=np.arange(80) / 8)
+    dataset = cut(frame, id="id", panel=True, features=features, target="a", delay="a=2", steps=5, predict=2, **more)
+    hour = frame.groupby("id").cumcount()
+    live = frame.assign(a=frame["a"].where(hour < 36), b=frame["b"].where(hour < 38))
+    assert_same_inputs(dataset.apply(live, last=True).arrays("test"), dataset.arrays("test"))
+
+
+def test_a_classifier_is_served_without_the_cells_that_are_not_yet_published(cut):
+    frame = hourly(60).assign(kind=["u", "v"] * 30)
+    dataset = cut(frame, label_column="kind", delay="a=2", steps=5)
+    live = frame.assign(a=frame["a"].where(frame.index < 58))
+    assert_same_inputs(dataset.apply(live, last=True).arrays("test"), dataset.arrays("test"))
+
+
+def test_at_passes_over_a_holiday_as_the_dataset_does(cut):
+    frame = hourly(60, freq="B").drop(58)
+    dataset = cut(frame, steps=5, predict=3)
+    assert_same_inputs(dataset.apply(frame, at=frame["time"][56]).arrays("test"), dataset.arrays("test"))
+
+
+@pytest.mark.parametrize("missing", ["ffill", "mean", "keep"])
+@pytest.mark.parametrize("known", ["b", "word"])
+def test_an_empty_known_cell_of_a_coming_row_is_treated_as_in_training(cut, missing, known):
+    frame = hourly(60).assign(word=["u", "v", "w"] * 20)
+    frame.loc[58, known] = None
+    dataset = cut(frame, steps=5, predict=3, features="a", known=known, missing=missing)
+    live = frame.assign(a=frame["a"].where(frame.index < 57))
+    assert_same_inputs(dataset.apply(live, last=True).arrays("test"), dataset.arrays("test"))
+    assert_same_inputs(dataset.apply(frame, at=frame["time"][57]).arrays("test"), dataset.arrays("test"))
+    with pytest.raises(seqcut.SeqcutError, match="has no value for"):
+        dataset.apply(frame[:57], last=True)
+
+
+def test_a_joined_feature_of_the_coming_rows_does_not_move_the_moment(cut, saved):
+    frame = hourly(60).assign(price=np.arange(60) / 8)
+    dataset = cut(frame.drop(columns="b"), join=saved(frame[["time", "b"]]), known="price", steps=5, predict=3)
+    live = frame.drop(columns="b").assign(a=frame["a"].where(frame.index < 57))
+    assert_same_inputs(dataset.apply(live, last=True).arrays("test"), dataset.arrays("test"))
+
+
+def test_a_panel_fills_the_start_of_a_hole_however_long_it_turns_out(cut):
+    frame = panel({"p": 20, "q": 20})
+    frame.loc[10:15, "a"] = np.nan
+    x = cut(frame, **PLAIN, id="id", panel=True, missing="ffill", max_fill=2).arrays()["x"]
+    assert x[9:14, 0, 0, 0].tolist() == [frame["a"][9]] * 3 + [0, 0]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"known": "c0", "delay": "c1=2"},
+        {"known": "c0", "delay": "c1=2", "features": "c1"},
+        {"steps": 100, "lags": "1,100", "rolling": "50"},
+        {"steps": 100, "anchor": "season"},
+        {"pivot": "variable=value"},
+    ],
+)
+def test_every_dataset_can_be_exported(cut, options):
+    frame = hourly(200, [f"c{number}" for number in range(50)])
+    source = frame.melt("time") if "pivot" in options else frame
+    cut(source, **{"steps": 6, "predict": 3, "shards": False} | options).export("recipe.json")
+    assert seqcut.open("recipe.json").verify()["ok"]
+
+
+def test_a_recut_of_new_data_keeps_the_stride_that_apply_was_given(cut):
+    applied = cut(hourly(80), steps=4, predict=4).apply(hourly(40), eval_stride=1)
+    assert len(applied.recut(steps=6).arrays("test")["x"]) == 40 - 6 - 4 + 1

@@ -53,7 +53,8 @@ def _treat_missing(cleaned: CleanTable, options: TableOptions, means: Scaler | N
     Each series trains up to its ``train_stops``.
     """
     table, info, roles, counts = cleaned.table, cleaned.info, cleaned.info.roles, Counter[str]()
-    if not cleaned.missing:
+    lacks_known_values = table.future is not None and roles.known and options.missing in ("mean", "keep")
+    if not (cleaned.missing or lacks_known_values):
         return Filled(table.values, None, {}, counts)
     if options.missing == "error":
         row = passes.first_marked(lambda block: table.absent(block).any(axis=1), table.blocks()) or 0
@@ -76,7 +77,11 @@ def _treat_missing(cleaned: CleanTable, options: TableOptions, means: Scaler | N
             for place, code in unknown.items():
                 values[:, place] = np.nan_to_num(values[:, place], nan=code)
         elif np.isnan(values[:, :inputs]).any():
-            _fill(values[:, :inputs], table, block, options.max_fill, centers, train_stops)
+            _fill(values[:, :inputs], table, block, options, centers, train_stops)
+        if centers is not None and table.future is not None:  # A row to forecast may lack a known value.
+            means = centers[table.series[block] if len(centers) > 1 else [0]]
+            is_lacking = np.isnan(values[:, :inputs]) & table.future[block, None] & np.isin(roles.inputs, roles.known)
+            np.copyto(values[:, :inputs], means, where=is_lacking)
         return values
 
     edits = options.missing in ("ffill", "mean") or (options.missing == "keep" and unknown)
@@ -84,15 +89,15 @@ def _treat_missing(cleaned: CleanTable, options: TableOptions, means: Scaler | N
         filled = replace(table, values=passes.computed(treated, table.blocks()))
     else:
         filled = table
-    if options.panel:  # One series' hole must not cost all the others their windows. The masks show it.
-        return Filled(filled.values, None, {}, counts)
     # A label is never filled or kept.
     needed = slice(inputs if options.missing == "keep" else 0, None)
-    usable = passes.computed(lambda block: np.all(~filled.absent(block)[:, needed], axis=1), table.blocks())
-    counts["unusable_rows"] = passes.count(lambda block: ~usable[block], table.narrow_blocks())
     lacking = passes.total(lambda block: filled.absent(block)[:, needed].sum(axis=0), table.blocks()).tolist()
     if options.missing in ("ffill", "mean"):
         counts["filled_cells"] = sum(cleaned.missing.values()) - sum(lacking)
+    if options.panel:  # One series' hole must not cost all the others their windows. The masks show it.
+        return Filled(filled.values, None, {}, counts)
+    usable = passes.computed(lambda block: np.all(~filled.absent(block)[:, needed], axis=1), table.blocks())
+    counts["unusable_rows"] = passes.count(lambda block: ~usable[block], table.narrow_blocks())
     unfilled = {name: count for name, count in zip(roles.values[needed], lacking, strict=True) if count}
     return Filled(filled.values, usable, unfilled, counts)
 
@@ -110,9 +115,12 @@ def _last_values(table: LongTable, row: int, columns: int) -> int:
     return since.start
 
 
-def _fill(values: Array, table: LongTable, block: slice, longest: int, means: Array | None, train_stops: Array) -> None:
-    """Fill a block's holes of at most ``longest`` rows: with ``means``, else with the value before."""
+def _fill(
+    values: Array, table: LongTable, block: slice, options: TableOptions, means: Array | None, train_stops: Array
+) -> None:
+    """Fill a block's holes of at most ``--max-fill`` rows: with ``means``, else with the value before."""
     assert table.opens is not None
+    longest = options.max_fill
     around = slice(max(block.start - longest - 1, 0), min(block.stop + longest + 1, len(table)))
     if longest >= len(table):  # No hole is too long, so it is enough to look back to the values before them.
         around = slice(_last_values(table, block.start, values.shape[1]), block.stop)
@@ -125,7 +133,10 @@ def _fill(values: Array, table: LongTable, block: slice, longest: int, means: Ar
         firsts, number = np.flatnonzero(begins), np.cumsum(begins) - 1
         sizes = np.bincount(number[hole])
         rows = inside.start + np.flatnonzero(hole[inside])
-        rows = rows[sizes[number[rows]] <= longest]
+        if options.panel:  # Its windows hold longer holes too, and must not show how long a hole is going to be.
+            rows = rows[rows - firsts[number[rows]] < longest]
+        else:
+            rows = rows[sizes[number[rows]] <= longest]
 
         if means is None:
             rows = rows[~opens[firsts[number[rows]]]]

@@ -11,8 +11,9 @@ from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import use
 from seqcut.messages.notices import notice, warn
 from seqcut.messages.wording import counted, listing, quote
-from seqcut.options.table import Extension, TableOptions
+from seqcut.options.table import TableOptions
 from seqcut.table.clean import opening_hours
+from seqcut.table.clean.cells import last_observed
 from seqcut.table.clean.gaps import with_opens, with_rows_inserted
 from seqcut.table.reshape.value import Find, TableInfo
 from seqcut.table.roles import Roles
@@ -20,8 +21,22 @@ from seqcut.time import zones
 from seqcut.time.axis import Axis
 
 
+def last_listed_times(table: LongTable, info: TableInfo, options: TableOptions) -> Array:
+    """Return the time up to which the input speaks of each series. Some tables give all series the same end."""
+    times = table.time[table.series_edges()[1:] - 1]
+    if options.panel or info.roles.zeroed:
+        return np.array([times.max()])
+    return times
+
+
 def extend(
-    table: LongTable, info: TableInfo, axis: Axis, options: TableOptions, ahead: Find | None, at: Array | None
+    table: LongTable,
+    info: TableInfo,
+    axis: Axis,
+    options: TableOptions,
+    ahead: Find | None,
+    at: Array | None,
+    last_listed: Array,
 ) -> LongTable:
     """Return the table in which each series ends with the rows to forecast, which are marked ``future``.
 
@@ -31,38 +46,43 @@ def extend(
     assert table.opens is not None and options.future
     roles, edges, horizon = info.roles, table.series_edges(), options.future.rows
     if not horizon:
-        return _without_a_horizon(table, info, axis, at)
-    if at is None and options.panel:  # All series go on together, from the last time at which any has a target.
-        observed = _last_observed(table, roles.places(roles.targets))
-        first = edges[:-1] + (observed - edges[:-1]).max() + 1
-    elif at is None:
-        # A series with no reading keeps one row, and is then reported as too short.
-        first = _moments(table, roles)
-    else:
-        first = at
+        return _without_a_horizon(table, info, axis, at, options.panel)
+    first = _moments(table, info, options.panel) if at is None else at
     table = _with_rows_from(first, table, axis, options, keep_first=at is not None)
     first_future = table.series_edges()[1:] - horizon
-    rows = (first_future[:, None] + np.arange(horizon)).reshape(-1)
-    if roles.delayed:
-        table = _with_unpublished_carried(table, roles, first_future)
+    rows = first_future[:, None] + np.arange(horizon)
+    is_listed = table.time[rows.reshape(-1)].reshape(rows.shape) <= last_listed[:, None]
+    table = _with_unpublished_carried(table, roles, first_future)
     if ahead:
-        table = _with_joined(table, info, ahead, rows, bool(options.resample))
+        table = _with_joined(table, info, ahead, rows.reshape(-1), bool(options.resample))
     if roles.known:
-        table = _with_known_filled(table, info, options, rows.reshape(-1, horizon))
+        table = _with_known_filled(table, info, options, rows, is_listed)
     if at is None:
         tell_stale(table, info, axis, first_future - 1)
-    _refuse_the_unknown(table, info, axis, options.future, long_enough=first - edges[:-1] >= options.future.least)
+    assert table.opens is not None
+    # In a row that the input lists, an empty cell is a missing one like any other. Some policies put up with that.
+    may_lack = is_listed & (options.panel or options.missing in ("mean", "keep"))
+    # After a gap at its moment, a series has no window anyway.
+    has_a_window = (first - edges[:-1] >= options.future.least) & ~table.opens[first_future]
+    is_forecast = np.arange(horizon) >= options.future.lead
+    _refuse_the_unknown(table, info, axis, horizon, rows[has_a_window[:, None] & is_forecast & ~may_lack])
     return table
 
 
-def _without_a_horizon(table: LongTable, info: TableInfo, axis: Axis, at: Array | None) -> LongTable:
+def _without_a_horizon(table: LongTable, info: TableInfo, axis: Axis, at: Array | None, is_panel: bool) -> LongTable:
     """Return the table that ends where the one window of each series does."""
     assert table.opens is not None
-    if at is None:
-        tell_stale(table, info, axis, table.series_edges()[1:] - 1)
-        return table
-    # Where a gap lies before the moment, its empty row stays, and keeps earlier rows from passing for the last.
-    stops = at + table.opens[at]
+    if at is not None:
+        # Where a gap lies before the moment, its empty row stays, and keeps earlier rows from passing for the last.
+        return _up_to(table, at + table.opens[at])
+    if set(info.readings) <= set(dict(info.roles.delayed)):  # Its last rows are empty, and may lie beyond the moment.
+        table = _up_to(table, _moments(table, info, is_panel))
+    tell_stale(table, info, axis, table.series_edges()[1:] - 1)
+    return _with_unpublished_carried(table, info.roles, table.series_edges()[1:])
+
+
+def _up_to(table: LongTable, stops: Array) -> LongTable:
+    """Return the rows that lie before each series' stop."""
     return table.where(lambda block: numbers(block) < stops[table.series[block]])
 
 
@@ -75,7 +95,7 @@ def _with_rows_from(first: Array, table: LongTable, axis: Axis, options: TableOp
         after_gaps = block.start + np.flatnonzero(table.opens[block])
         after_gaps = after_gaps[after_gaps >= first[table.series[after_gaps]] + keep_first]
         np.minimum.at(ends, table.series[after_gaps], after_gaps)
-    cut = table.where(lambda block: numbers(block) < ends[table.series[block]])
+    cut = _up_to(table, ends)
     stops, lacking = cut.series_edges()[1:], horizon - (ends - first)
 
     def after(block: slice) -> Array:
@@ -89,17 +109,20 @@ def _with_rows_from(first: Array, table: LongTable, axis: Axis, options: TableOp
     return replace(whole, future=future)
 
 
-def _with_known_filled(table: LongTable, info: TableInfo, options: TableOptions, rows: Array) -> LongTable:
+def _with_known_filled(
+    table: LongTable, info: TableInfo, options: TableOptions, rows: Array, is_listed: Array
+) -> LongTable:
     """Return the table in which the ``rows`` (series, H) to forecast have zeros, or carried values, as was asked."""
     assert options.future
+    may_carry = options.future.carries | (is_listed & (options.missing == "ffill"))
     roles, values = info.roles, column_of(table.values[block] for block in table.blocks())
     for name, place in zip(roles.known, roles.places(roles.known), strict=True):
         if name in roles.zeroed:
             values[rows, place] = np.nan_to_num(values[rows, place])
-        elif options.future.carries and np.isnan(values[rows, place]).any():
+        elif may_carry.any() and np.isnan(values[rows, place]).any():
             every = np.arange(len(values))
             source = np.maximum.accumulate(np.where(np.isnan(values[:, place]), 0, every))[rows]
-            near = (rows - source <= options.max_fill) & (table.series[source] == table.series[rows])
+            near = may_carry & (rows - source <= options.max_fill) & (table.series[source] == table.series[rows])
             if carried := int((near & (source < rows)).sum()):
                 notice(f"carried the known column {quote(name)} forward into {counted(carried, 'row')} to forecast")
             values[rows[near], place] = values[source[near], place]
@@ -120,26 +143,26 @@ def _with_joined(table: LongTable, info: TableInfo, ahead: Find, rows: Array, bi
     return replace(table, values=values)
 
 
-def _last_observed(table: LongTable, places: list[int]) -> Array:
-    """Return each series' last row that has a value in any of some columns, or its first row if none has."""
-    last = table.series_edges()[:-1]
-    for block in table.blocks():
-        rows = block.start + np.flatnonzero(~np.isnan(table.values[block][:, places]).all(axis=1))
-        np.maximum.at(last, table.series[rows], rows)
-    return last
+def _moments(table: LongTable, info: TableInfo, is_panel: bool) -> Array:
+    """Return the row of each series that follows its last reading. The series of a panel go on together.
 
-
-def _moments(table: LongTable, roles: Roles) -> Array:
-    """Return the row of each series that follows its last reading. A late column's reading arrives so many rows on."""
-    readings = [name for name in roles.features if name not in roles.coded + roles.zeroed] + list(roles.targets)
-    last = _last_observed(table, roles.places(readings))
-    for name, late in roles.delayed:
-        last = np.maximum(last, _last_observed(table, roles.places([name])) + late)
-    return np.minimum(last + 1, table.series_edges()[1:])
+    A series with no reading keeps one row, and is then reported as too short.
+    """
+    roles, edges, delays = info.roles, table.series_edges(), dict(info.roles.delayed)
+    # A feature that is 0 wherever it is absent goes on to the table's end, and says nothing of its series.
+    readings = [name for name in info.readings if name in roles.targets or name not in roles.zeroed] or info.readings
+    last = last_observed(table, roles.places(readings))
+    if set(readings) <= set(delays):  # Then the last reading has arrived so many rows after its time.
+        last = np.max([last_observed(table, roles.places([name])) + delays[name] for name in readings], axis=0)
+    if is_panel:
+        last = edges[:-1] + (last - edges[:-1]).max()
+    return np.minimum(last + 1, edges[1:])
 
 
 def _with_unpublished_carried(table: LongTable, roles: Roles, moments: Array) -> LongTable:
     """Return the table with a value in the last cells of each late column. No window reads them, so none is missing."""
+    if not roles.delayed:
+        return table
     values, edges = column_of(table.values[block] for block in table.blocks()), table.series_edges()
     for name, late in roles.delayed:
         (place,), published = roles.places([name]), (moments - late - 1)[moments - late > edges[:-1]]
@@ -163,12 +186,9 @@ def tell_stale(table: LongTable, info: TableInfo, axis: Axis, last: Array) -> No
         )
 
 
-def _refuse_the_unknown(table: LongTable, info: TableInfo, axis: Axis, future: Extension, long_enough: Array) -> None:
-    """Refuse a series that lacks a known value for a row to forecast."""
-    assert table.opens is not None
-    roles, horizon, stops = info.roles, future.rows, table.series_edges()[1:]
-    forecast = long_enough & ~table.opens[stops - horizon]  # After a gap at its moment, a series has no window anyway.
-    rows = (stops[forecast, None] + np.arange(future.lead - horizon, 0)).reshape(-1)
+def _refuse_the_unknown(table: LongTable, info: TableInfo, axis: Axis, horizon: int, rows: Array) -> None:
+    """Refuse a series that lacks a known value in one of these rows to forecast."""
+    roles = info.roles
     if not len(rows := rows[np.isnan(table.values[rows][:, roles.places(roles.known)]).any(axis=1)]):
         return
     column = roles.known[np.isnan(table.values[rows[0], roles.places(roles.known)]).argmax()]

@@ -50,12 +50,14 @@ def clean(shaped: ShapedTable, options: TableOptions, earlier: Precedent) -> Cle
     else:
         at = None
     if at:
-        table = moment.as_known_at(spread_static(table, info), info, at[0], keep_times=options.gaps == "ignore")
+        table = moment.as_known_at(spread_static(table, info), info, at[0])
     if table.as_of is not None and options.snap:  # The versions of a row have to meet before they are gathered.
         table, grid = snapped(table, shaped.clock, options, earlier.axis, counts)
         earlier = earlier._replace(axis=grid)
     if table.as_of is not None:
         table, history = versions.collapsed(table, info, options)
+        if not options.pivot:  # There each word has a row of its own.
+            counts["identical_rows" if options.duplicates == "error" else "duplicate_rows"] += history.repeats
     else:
         table, history = (table, None)
     counted = counted_columns(info.roles, info.schema, options)
@@ -63,6 +65,7 @@ def clean(shaped: ShapedTable, options: TableOptions, earlier: Precedent) -> Cle
     if options.resample and own and not options.pivot:  # A bin's mean has to count the cells that mean 0.
         table = cells.with_zeros(table, info, own, counts, cells.last_row(table, info, known_ahead))
     table, axis = find_step(table, info, shaped.clock, options, earlier, counts)
+    last_listed = future.last_listed_times(table, info, options) if options.future else None
     if at:
         _check_on_the_grid(at, axis, options)
         table = moment.with_row_at(table, *at)
@@ -84,13 +87,14 @@ def clean(shaped: ShapedTable, options: TableOptions, earlier: Precedent) -> Cle
         table = joined.from_ended_periods(table, info, axis, shaped.joins.finder(axis, hows))
     if info.roles.zeroed:
         table = cells.with_zeros(table, info, info.roles.zeroed, counts, last_row())
-    if options.future:
+    if last_listed is not None:
         if shaped.joins:
             ahead = shaped.joins.finder(axis, hows, beyond=True)
         else:
             ahead = None
         table = spread_static(table, info)  # The rows that give a static value may be about to be cut off.
-        table = future.extend(table, info, axis, options, ahead, moment.rows_at(table, at[0]) if at else None)
+        rows_at = moment.rows_at(table, at[0]) if at else None
+        table = future.extend(table, info, axis, options, ahead, rows_at, last_listed)
     table = spread_static(table, info)
     refuse_below(
         table, info, info.roles.weight, 0, "is a negative weight", use("give", "weight").then("another column")

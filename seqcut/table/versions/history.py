@@ -20,6 +20,7 @@ class History(NamedTuple):
     latest: LongTable  # a row for each series and time, with each cell's latest value
     columns: list[Versions]  # for each column of values, the versions of those rows
     first_issue: int | None  # the first time of issue, if some rows lie before it
+    repeats: int  # the rows that have the series, the time and the time of issue of another
 
 
 class TwoValues(Exception):
@@ -32,14 +33,15 @@ def history_of(table: LongTable, duplicates: str) -> History:
     as_of = table.as_of
     earliest = passes.total(lambda block: int(as_of[block].min()), table.narrow_blocks(), min)
     columns = sort(table.columns(), ["series", "time"])
-    table, count = LongTable(**columns), 0
+    table, count, repeats = LongTable(**columns), 0, 0
 
-    def of_block(rows: slice) -> tuple[LongTable, list[Arrays]]:
+    def of_block(rows: slice) -> tuple[LongTable, list[Arrays], int]:
         return _of_whole_moments(table[rows], earliest, duplicates)
 
     def latest_rows() -> Iterator[Arrays]:
-        nonlocal count
-        for latest, versions in passes.each(of_block, _whole_moments(table)):
+        nonlocal count, repeats
+        for latest, versions, repeated in passes.each(of_block, _whole_moments(table)):
+            repeats += repeated
             count += int(np.count_nonzero(latest.time < earliest))
             yield latest.columns() | {
                 f"{name} {n}": cells for n, own in enumerate(versions) for name, cells in own.items()
@@ -50,7 +52,7 @@ def history_of(table: LongTable, duplicates: str) -> History:
         Versions(offsets(found.pop(f"counts {n}")), found.pop(f"times {n}"), found.pop(f"values {n}"))
         for n in range(table.values.shape[1])
     ]
-    return History(LongTable(**found), versions, earliest if count else None)
+    return History(LongTable(**found), versions, earliest if count else None, repeats)
 
 
 def _whole_moments(table: LongTable) -> list[slice]:
@@ -62,7 +64,7 @@ def _whole_moments(table: LongTable) -> list[slice]:
     return list(map(slice, firsts, [*firsts[1:], len(table)]))
 
 
-def _of_whole_moments(block: LongTable, earliest: int, duplicates: str) -> tuple[LongTable, list[Arrays]]:
+def _of_whole_moments(block: LongTable, earliest: int, duplicates: str) -> tuple[LongTable, list[Arrays], int]:
     assert block.as_of is not None
     new = changes(block.series, block.time)
     row = np.cumsum(new) - 1
@@ -78,7 +80,8 @@ def _of_whole_moments(block: LongTable, earliest: int, duplicates: str) -> tuple
         last = np.roll(changes(rows), -1)
         values[rows[last], column] = cells[last]
         versions.append({"counts": np.bincount(rows, minlength=len(latest)), "times": times, "values": cells})
-    return replace(latest, values=values), versions
+    assert block.as_of is not None
+    return replace(latest, values=values), versions, int(np.count_nonzero(~changes(row, block.as_of)))
 
 
 def _changed_versions(block: LongTable, row: Array, column: int, duplicates: str) -> tuple[Array, Array, Array]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from seqcut.arrays import Array
 from seqcut.engine import passes
-from seqcut.engine.blocks import LongTable, numbers, rows_before, rows_of
+from seqcut.engine.blocks import LongTable, rows_before, rows_of
 from seqcut.engine.sorting import sort
 from seqcut.engine.spill import collect
 from seqcut.table.reshape.value import TableInfo
@@ -40,11 +40,8 @@ def _nearest_offset(table: LongTable, time: int, absolute: bool) -> int:
     return passes.total(nearest, table.narrow_blocks(), min)[1]
 
 
-def as_known_at(table: LongTable, info: TableInfo, instant: int, keep_times: bool) -> LongTable:
-    """Return the table in which rows from an instant on hold only what is known in advance.
-
-    They are left out if they then hold nothing, unless their times are needed.
-    """
+def as_known_at(table: LongTable, info: TableInfo, instant: int) -> LongTable:
+    """Return the table in which rows from an instant on hold only their time, and what else is known in advance."""
     unknown = [
         place for place, name in enumerate(info.roles.values) if name not in info.roles.known + info.roles.static
     ]
@@ -54,11 +51,7 @@ def as_known_at(table: LongTable, info: TableInfo, instant: int, keep_times: boo
         values[np.flatnonzero(table.time[block] >= instant)[:, None], unknown] = np.nan
         return values
 
-    known, edges = replace(table, values=passes.computed(blanked, table.blocks())), table.series_edges()
-    if keep_times or info.roles.known:
-        return known
-    # Each series keeps its first row, so that one which begins later is reported.
-    return known.where(lambda block: (table.time[block] < instant) | (numbers(block) == edges[table.series[block]]))
+    return replace(table, values=passes.computed(blanked, table.blocks()))
 
 
 def with_row_at(table: LongTable, instant: int, offset: int | None) -> LongTable:
