@@ -186,7 +186,7 @@ def a_start_in_place_of_times(case, draw):
     is_whole = times == case.outline.times * max(len(case.outline.shops), 1)
     if not is_whole or case.outline.calendar not in ("hours", "quarter days", "days", "months"):
         return None
-    if case.options.keys() & {"resample", "join", "tz", "snap"}:
+    if case.options.keys() & {"resample", "join", "tz", "snap", "where"}:
         return None
     rows = [{name: cell for name, cell in row.items() if name != "time"} for row in case.table.rows]
     options = {"start": times[0].isoformat(), "freq": CALENDARS[case.outline.calendar].step}
@@ -215,7 +215,7 @@ def a_row_for_each_series(case, draw):
         return None
     times, readings = grid
     rows = [{"shop": shop} | dict(zip(map(cell_text, times), own, strict=True)) for shop, own in readings.items()]
-    return write_csv("form.csv", rows), {"wide": "rows", "rename": "value=a", "time": None}
+    return write_csv("form.csv", rows), {"wide": "rows", "rename": "value=a", "time": None, "header": True}
 
 
 def in_parts(case, draw):

@@ -130,7 +130,7 @@ def _suits(name, outline):
         return outline.has_dates
     if name == "snap":
         return CALENDARS[outline.calendar].step in ("h", "6h", "D")
-    if name == "freq":
+    if name in ("freq", "where"):  # Where row order is time, leaving rows out gives the others new times.
         return "row order is time" not in outline.quirks
     if name == "agg":
         return outline.binned
@@ -143,7 +143,11 @@ def _are_futile(options, outline):
     names_b = any("b" in options.get(name, "") for name in ("delay", "zero_fill", "log1p", "target"))
     if names_b and not has_b:
         return True
-    if options.get("balance") == "series" and not outline.shops:
+    if set(options.get("features", "").split(",")) & set(options.get("known", "").split(",")) - {""}:
+        return True
+    if "series" in (options.get("balance"), options.get("scale_by")) and not outline.shops:
+        return True
+    if "categorical" in options and "weather" not in options.get("features", "") + options.get("known", ""):
         return True
     if options.get("split_by") == "series" and "group" in options:  # Two teams are too few for three splits.
         return True
@@ -170,6 +174,8 @@ def _needed_by(name, value, outline):
         needed["test_where"] = values_of("test_where", outline)
     if name == "label_column" and outline.shops:  # By default, labelled series are dealt whole.
         needed["split_by"] = values_of("split_by", outline)
+    if name == "categorical":  # A word needs a role.
+        needed["features"] = _one_of("a,b,weather", "weather,a,b")
     if name == "drop_last":
         needed["batch_size"] = _one_of(2, 3)
     if (name, value) == ("anchor", "season"):
@@ -187,6 +193,7 @@ def further_options(draw, outline, given, names):
             continue
         value = draw(values_of(name, outline))
         more = {name: value} | draw(_needed_by(name, value, outline))
+        more = {name: value for name, value in more.items() if name not in given | found}
         if agree(options := given | found | more) and not _are_futile(options, outline):
             found |= more
             waiting += draw(companions_of([name]))

@@ -168,6 +168,13 @@ def one_series_has_a_gap(table, outline, draw):
     return table.with_rows(row for row in table.rows if row["time"] not in absent or not is_of_shop(row, shop))
 
 
+def every_other_reading_is_lost(table, outline, draw):
+    """Thin out the rows for a while, as a logger with a weak battery does."""
+    first = draw.randrange(len(outline.times) // 2, len(outline.times) - 1)
+    absent = outline.times[first : first + 4 * outline.rows_in_a_step : 2]
+    return table.with_rows(row for row in table.rows if row["time"] not in absent)
+
+
 def the_last_bin_is_unfinished(table, outline, draw):
     end = outline.times[-1 - draw.randrange(outline.rows_in_a_step)]
     return table.with_rows(row for row in table.rows if row["time"] <= end)
@@ -278,6 +285,7 @@ QUIRKS = {
     "a table is joined": a_table_is_joined,
     "all series have a gap": all_series_have_a_gap,
     "one series has a gap": one_series_has_a_gap,
+    "every other reading is lost": every_other_reading_is_lost,
     "a stamp is late": a_stamp_is_late,
     "rows are repeated": rows_are_repeated,
     "rows are corrected": rows_are_corrected,
