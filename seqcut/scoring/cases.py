@@ -71,5 +71,8 @@ def of_anomalies(actual: Array, scores: Array, threshold: float | None) -> Score
     }
     if threshold is None:
         return found
-    at = metrics.precision_recall_fscore_support(actual, scores >= threshold, average="binary", zero_division=0)
+    alarms = scores >= threshold
+    if not (actual.any() or alarms.any()):  # Nothing was to be found and nothing was, which is no score of 0.
+        return found | dict.fromkeys(AT_A_THRESHOLD)
+    at = metrics.precision_recall_fscore_support(actual, alarms, average="binary", zero_division=0)
     return found | dict(zip(AT_A_THRESHOLD, map(float, at[:3]), strict=True))

@@ -149,3 +149,12 @@ def test_classes_and_anomalies_have_their_pictures(cut, rule, drawn):
     ds = cut(hourly(300).assign(fault=np.arange(300) % 37 // 30), steps=5, label_column="fault", label_rule=rule)
     ds.score(ds.arrays("test")["y"], plot="a.svg")
     assert drawn in Path("a.svg").read_text()
+
+
+def test_a_series_with_no_anomaly_and_no_alarm_has_no_precision(cut):
+    frame = pd.concat([hourly(60, "a").assign(id=name, fault=0) for name in ("faulty", "quiet")], ignore_index=True)
+    frame.loc[[10, 55], "fault"] = 1
+    ds = cut(frame, id="id", steps=4, label_column="fault", label_rule="each", split_by="time")
+    faulty, quiet = ds.score(ds.arrays("test")["y"], threshold=0.5, by="series")["predictions"]["by"]
+    assert [faulty[name] for name in ("precision", "recall", "f1")] == [1, 1, 1]
+    assert [quiet[name] for name in ("precision", "recall", "f1")] == [None, None, None]
