@@ -69,6 +69,8 @@ def _settings(flag, rest):
     name = _name_of(flag)
     if opposed := [key for key, declared in FLAGS.items() if declared.opposite == name]:
         return [{opposed[0]: False}]
+    if name not in FLAGS:  # Such as --last, which chooses what is asked for and mends nothing.
+        return []
     if FLAGS[name].kind == "bool":
         return [{name: True}]
     if FLAGS[name].kind == "choice":

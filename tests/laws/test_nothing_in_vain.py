@@ -149,18 +149,31 @@ def no_keyword_is_ignored(case, further, draw):
     assert not taken, f"not refused: {', '.join(taken)}"
 
 
+def careless_reuse(command, case, further, draw):
+    """Yield ways to recut the case's dataset, or to apply it to a table that has lost some rows and cells."""
+    with may_be_refused():
+        words = [command, case.split().path]
+    if command == "apply":
+        rows = [row | {"a": None} if draw.random() < 0.05 else row for row in case.table.rows if draw.random() < 0.9]
+        words += [case.with_rows(rows).write("new.csv"), *["--last"] * draw.randrange(2)]
+        yield words, {}
+    yield from ((words, {name: value}) for name, value in further.items() if name in keywords_of(command))
+
+
 def careless_commands(case, further, draw):
-    """Yield inputs and options as a user might first try them: with an option forgotten, or with one too many."""
-    table, needed = case.write(), [*options_to_read(case.outline), "duplicates", "gaps", "missing", "dtype"]
+    """Yield commands and options as a user might first try them: with an option forgotten, or with one too many."""
+    if (command := draw.choice(["split"] * 4 + ["recut", "apply"])) != "split":
+        yield from careless_reuse(command, case, further, draw)
+    split, needed = ["split", case.write()], [*options_to_read(case.outline), "duplicates", "gaps", "missing", "dtype"]
     strict = [{"gaps": "error"}, {"missing": "error"}, {"strict": True}, {"split": "70,10,20"}, {"steps": 30}]
-    attempts = [(table, changed(case.options, {name: None})) for name in needed if name in case.options]
-    attempts += [(table, case.options | more) for more in draw.sample(strict, 2)]
-    attempts += [(table, case.options | {name: further[name]}) for name in list(further)[:3]]
+    attempts = [(split, changed(case.options, {name: None})) for name in needed if name in case.options]
+    attempts += [(split, case.options | more) for more in draw.sample(strict, 2)]
+    attempts += [(split, case.options | {name: further[name]}) for name in list(further)[:3]]
     draw.shuffle(attempts)
     if draw.random() < 0.4 and (written := draw.choice(forms.LONG)(case, draw)) and isinstance(written[0], str):
         inputs, options = written
         forgotten = dict.fromkeys(draw.sample(list(options), min(len(options), 1)))
-        yield inputs, changed(case.with_options(**options).options, forgotten)
+        yield ["split", inputs], changed(case.with_options(**options).options, forgotten)
     yield from attempts
 
 
@@ -172,18 +185,18 @@ def turns_filling_on(options, change):
     return change.items() <= {"gaps": "fill", "missing": "ffill"}.items() and changed(options, change) != options
 
 
-def follow_the_hint(inputs, options):
-    """Make each change that the hint of a split spells out, after which its error has to be gone. Return how many."""
+def follow_the_hint(words, options):
+    """Make each change that the hint of a command spells out, after which its error has to be gone. Return how many."""
 
-    def split(options):
-        return run("split", inputs, *as_flags(options | {"dry_run": True, "jobs": 1}))
+    def attempt(options):
+        return run(*words, *as_flags(options | {"dry_run": True, "jobs": 1}))
 
-    first = split(options)
+    first = attempt(options)
     # Of the flags that a hint says to drop, a user drops one that is there.
     changes = [each for each in changes_in(first.hint) if None not in each.values() or each.keys() <= options.keys()]
     # Those that are expected to fail come last, so that the others are tried.
     for change in sorted(changes, key=partial(turns_filling_on, options)):
-        after = split(changed(options, change))
+        after = attempt(changed(options, change))
         assert not re.search('cannot be "|there is no option', after.error), f"{change}: {after.error}"
         with expecting(FILLING_IS_UNTRIED, applies=partial(turns_filling_on, options, change)):
             is_gone = without_numbers(after.error) != without_numbers(first.error)
@@ -253,4 +266,4 @@ test_nothing_in_vain = law(
 @expected_failure(FILLING_IS_UNTRIED)
 def test_a_hint_to_fill_a_gap_that_is_too_long_for_that():
     case = Case(Table([{"time": time, "a": time % 7 + 0.5} for time in (*range(20), *range(25, 45))]), {})
-    follow_the_hint(case.write(), {"time": "time", "steps": 2, "split": "1", "strict": True})
+    follow_the_hint(["split", case.write()], {"time": "time", "steps": 2, "split": "1", "strict": True})
