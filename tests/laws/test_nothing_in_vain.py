@@ -182,7 +182,8 @@ def without_numbers(message):
 
 
 def turns_filling_on(options, change):
-    return change.items() <= {"gaps": "fill", "missing": "ffill"}.items() and changed(options, change) != options
+    policies = {name: value for name, value in change.items() if name != "max_fill"}
+    return policies.items() <= {"gaps": "fill", "missing": "ffill"}.items() and changed(options, policies) != options
 
 
 def follow_the_hint(words, options):
