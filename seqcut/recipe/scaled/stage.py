@@ -10,7 +10,7 @@ from seqcut.engine.blocks import LongTable, with_previous
 from seqcut.engine.lazy import LazyArray
 from seqcut.messages.changes import tell_changes
 from seqcut.messages.errors import SeqcutError
-from seqcut.messages.hints import choose, use
+from seqcut.messages.hints import Advice, choose, use
 from seqcut.messages.wording import quote
 from seqcut.options.table import Extension, TableOptions
 from seqcut.recipe.borders.placed import SplitBorders
@@ -96,7 +96,7 @@ def _refuse_broken_history(cleaned: CleanTable, filled: Filled, last_runs: Runs,
             raise SeqcutError(
                 f"{info.origins.where(table.origin[row])}: the window{whose} needs {quote(name)} at {time}, "
                 "which is missing",
-                use("fill it with", missing="ffill", max_fill=future.history),
+                _way_to_fill(cleaned, name, row),
                 use("forecast from an earlier moment with", "at"),
                 way_out,
             )
@@ -104,6 +104,22 @@ def _refuse_broken_history(cleaned: CleanTable, filled: Filled, last_runs: Runs,
             raise SeqcutError(
                 f"the window{whose} would cross a gap after {time}", choose("gaps", "fill", "ignore"), way_out
             )
+
+
+def _way_to_fill(cleaned: CleanTable, name: str, row: int) -> Advice:
+    """Return the advice that gets a value into one missing cell of new data."""
+    table, roles = cleaned.table, cleaned.info.roles
+    if name in roles.labels:
+        return "no label is ever filled, so give it or leave that column out of the input"
+    assert table.opens is not None
+    series = table.series[row]
+    rows = slice(cleaned.edges[series], cleaned.edges[series + 1])
+    (observed,) = np.nonzero(~table.absent(rows)[:, roles.values.index(name)])
+    before, after = observed[observed < row - rows.start], observed[observed > row - rows.start]
+    if not len(before) or table.opens[rows.start + before[-1] + 1 : row + 1].any():
+        return "give that column an earlier value, since there is none to carry forward"
+    stop = after[0] if len(after) else rows.stop - rows.start
+    return use("fill it with", missing="ffill", max_fill=int(stop - before[-1] - 1))
 
 
 def _rows_of(split: str, cleaned: CleanTable, placed: SplitBorders) -> SplitRows:
