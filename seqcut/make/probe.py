@@ -29,7 +29,7 @@ _START = 1_583_020_800 * SECOND  # 1 March 2020
 # The probe is one long table with a row for each step, so nothing has to be read, reshaped or joined.
 _UNUSED = (
     *(name for name in flags(Reading) if name != "tz"), "join", "where", "rename", "from_path", "resample", "agg",
-    "snap", "freq", "part_size", "origin", "as_of", "ahead", "pivot", "lags", "rolling",
+    "snap", "freq", "part_size", "origin", "as_of", "ahead", "pivot", "lags", "rolling", "duplicates",
 )  # fmt: skip
 
 

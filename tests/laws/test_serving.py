@@ -45,6 +45,8 @@ def is_whole(case, shop, first, stop):
 
 def shows_its_moment(case, moment, options):
     """Return whether the file as it stood ends with a reading. Otherwise it cannot be told from an older file."""
+    if options["as_of"] and options["delay"]:  # Its times of issue say that the late cells were there at once.
+        return False
     latest_delay = max((int(text.partition("=")[2]) for text in options["delay"]), default=0)
     without_flag = case.with_rows({n: c for n, c in row.items() if n != "promo"} for row in case.table.rows)
     if not is_whole(without_flag, moment.window.shop, moment.earlier(latest_delay + 1), moment.time):
@@ -61,13 +63,12 @@ def as_it_stood(case, moment, options, request):
     if options["resample"] and case.outline.calendar != "events":  # No reading shows that events are yet to come.
         stop = moment.times[moment.place + 1 :][:1]
         in_the_bin = [time for time in case.outline.times if stop and moment.time <= time < stop[0]]
-        now = in_the_bin[min(request.rows_into_the_bin, len(in_the_bin) - 1)] if in_the_bin[1:] else now
+        if 1 < len(in_the_bin) <= case.outline.rows_in_a_step + 1:  # Otherwise a gap follows the bin.
+            now = in_the_bin[min(request.rows_into_the_bin, len(in_the_bin) - 1)]
     is_unknown = unknown_at(moment, options)
     delayed = [text.partition("=")[0] for text in options["delay"]]
 
     def is_blank(time, row, name):
-        if "issued" in row and time < moment.time:  # Its time of issue alone says whether it was there.
-            return False
         return is_unknown(time, row, name) and (name in delayed or not moment.time <= time < now)
 
     # seqcut cannot foresee a holiday, a hole that is to be ignored, or a clock change in a zone that it is not told.

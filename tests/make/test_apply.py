@@ -222,6 +222,7 @@ def test_a_panel_fills_the_start_of_a_hole_however_long_it_turns_out(cut):
         {"steps": 100, "lags": "1,100", "rolling": "50"},
         {"steps": 100, "anchor": "season"},
         {"pivot": "variable=value"},
+        {"resample": "2h", "duplicates": "keep"},
     ],
 )
 def test_every_dataset_can_be_exported(cut, options):
@@ -234,3 +235,19 @@ def test_every_dataset_can_be_exported(cut, options):
 def test_a_recut_of_new_data_keeps_the_stride_that_apply_was_given(cut):
     applied = cut(hourly(80), steps=4, predict=4).apply(hourly(40), eval_stride=1)
     assert len(applied.recut(steps=6).arrays("test")["x"]) == 40 - 6 - 4 + 1
+
+
+def test_at_leaves_out_the_unfinished_bin_of_a_series_as_the_dataset_does(cut):
+    frame = panel({"p": 60, "q": 55})
+    dataset = cut(frame, id="id", panel=True, resample="2h", steps=4)
+    assert_same_inputs(dataset.apply(frame, at=frame["time"][58]).arrays("test"), dataset.arrays("test"))
+
+
+@pytest.mark.parametrize(
+    ("empty", "hint"), [({"b": 50}, "--max-fill 10;"), ({"b": 0}, "none to carry"), ({"kind": 59}, "no label")]
+)
+def test_the_hint_for_a_missing_cell_of_the_last_window_can_be_followed(cut, empty, hint):
+    frame = hourly(60).assign(kind=["u", "v"] * 30)
+    live = frame.assign(**{name: frame[name].where(frame.index < first) for name, first in empty.items()})
+    with pytest.raises(seqcut.SeqcutError, match=hint):
+        cut(frame, steps=4, label_column="kind").apply(live, last=True)

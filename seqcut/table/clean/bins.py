@@ -10,16 +10,17 @@ from functools import partial
 
 import numpy as np
 
-from seqcut.arrays import Array, changes
+from seqcut.arrays import Array, Arrays, changes
 from seqcut.engine import passes
-from seqcut.engine.blocks import LongTable, numbers
+from seqcut.engine.blocks import LongTable, numbers, rows_of
 from seqcut.engine.sorting import sort
 from seqcut.messages.hints import add
 from seqcut.options.table import Names, TableOptions
-from seqcut.table.clean import spacing, unfinished
+from seqcut.table.clean import cells, spacing, unfinished
 from seqcut.table.clean.clash import clash, whole_moments
 from seqcut.table.clean.overlaps import without_overlaps
 from seqcut.table.clean.repeats import aggregates, by_moments, collapsed, combined, drop_duplicates
+from seqcut.table.reshape.roles import counted_columns
 from seqcut.table.reshape.value import TableInfo
 from seqcut.time import zones
 from seqcut.time.axis import Axis, Clock
@@ -45,6 +46,7 @@ def resample(
     summed = info.own(tuple(name for name, how in zip(info.roles.values, hows, strict=True) if how in ("sum", "count")))
     table, grid = _readings(table, info, clock, summed, options, counts)
     counts["resampled_rows"] += len(table)
+    table = _with_zeros(table, info, options, counts)
 
     def starts(part: slice) -> Array:
         wall = table.wall(part)
@@ -61,20 +63,34 @@ def resample(
         return replace(bins, time=time, offset=offset)
 
     binned = replace(table, time=passes.computed(starts, table.narrow_blocks()))
+    if step.on_wall and table.offset is not None and not clock.zone and (options.panel or info.roles.grouped):
+        binned = replace(binned, offset=_shared_offsets(table, binned.time))
     binned = LongTable(**sort(binned.columns(), ["series", "time"]))
     bins = by_moments(binned, gathered)
     is_partial_first = np.zeros(len(info.series), bool)
     if summed and grid:
         readings = by_moments(binned, lambda block: _counted(block, info.roles.places(summed))).values
         bins, is_partial_first = _without_partial_sums(bins, readings, summed, info, axis, grid)
-    # The rows before the moment of --at are whole by definition, however early in their bin they stop.
-    if options.future and options.future.at:
-        ends = unfinished.Ends.none(len(info.series))
-    else:
-        ends = unfinished.ends_of(table, bins, info, axis, grid)
+    ends = unfinished.ends_of(table, bins, info, axis, grid)
     whole = unfinished.without_partial_ends(bins, info, is_partial_first, ends)
     counts["partial_bins"] += len(bins) - len(whole)
     return whole, axis
+
+
+def _shared_offsets(table: LongTable, starts: Array) -> Array:
+    """Return, for each row, the offset of the earliest reading that any series has in its bin.
+
+    A series that begins just after a clock change would otherwise give that bin another instant than the others do.
+    """
+
+    def firsts(block: slice) -> Arrays:
+        assert table.offset is not None
+        columns = {"start": starts[block], "time": table.time[block], "offset": table.offset[block]}
+        return rows_of(columns, changes(table.series[block], starts[block]))
+
+    earliest = sort(passes.gathered(firsts, table.narrow_blocks()), ["start", "time"])
+    bins, offsets = earliest["start"][:], earliest["offset"][:]
+    return passes.computed(lambda block: offsets[np.searchsorted(bins, starts[block])], table.narrow_blocks())
 
 
 def _readings(
@@ -97,6 +113,26 @@ def _readings(
         raise error
     counts["identical_rows"] += repeats
     return by_moments(table, _without_identical_readings), grid
+
+
+def _with_zeros(table: LongTable, info: TableInfo, options: TableOptions, counts: Counter[str]) -> LongTable:
+    """Return the readings with 0 in the empty cells of ``--zero-fill``, which a bin's mean has to count."""
+    counted = counted_columns(info.roles, info.schema, options)
+    if not (names := tuple(name for name in info.own(info.roles.zeroed) if name not in counted)):
+        return table
+    if options.pivot:  # Each word has had a row of its own, in which the cells of the others are empty.
+        table = by_moments(table, _in_fewest_rows)
+    last = cells.last_row(table, info, known_ahead=bool(options.future and info.roles.known))
+    return cells.with_zeros(table, info, names, counts, last)
+
+
+def _in_fewest_rows(rows: LongTable) -> LongTable:
+    """Return the rows with each column's readings of one time moved up into its first rows."""
+    is_new = changes(rows.series, rows.time)
+    moment = np.cumsum(is_new) - 1
+    order = np.argsort(2 * moment[:, None] + np.isnan(rows.values), axis=0, kind="stable")
+    values = np.take_along_axis(rows.values, order, axis=0)
+    return replace(rows, values=values)[is_new | ~np.isnan(values).all(axis=1)]
 
 
 def _times_and_repeats(table: LongTable, block: slice) -> Array:

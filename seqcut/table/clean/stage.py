@@ -23,7 +23,6 @@ from seqcut.table.clean.steps import find_step, snapped
 from seqcut.table.clean.value import CleanTable
 from seqcut.table.earlier import Precedent
 from seqcut.table.join import settled as joined
-from seqcut.table.reshape.roles import counted_columns
 from seqcut.table.reshape.value import ShapedTable, TableInfo
 from seqcut.table.versions import cells as versions
 from seqcut.table.versions import moment
@@ -49,8 +48,6 @@ def clean(shaped: ShapedTable, options: TableOptions, earlier: Precedent) -> Cle
         at = moment.instant_of(options.future.at, table, shaped.clock)
     else:
         at = None
-    if at:
-        table = moment.as_known_at(spread_static(table, info), info, at[0])
     if table.as_of is not None and options.snap:  # The versions of a row have to meet before they are gathered.
         table, grid = snapped(table, shaped.clock, options, earlier.axis, counts)
         earlier = earlier._replace(axis=grid)
@@ -60,15 +57,11 @@ def clean(shaped: ShapedTable, options: TableOptions, earlier: Precedent) -> Cle
             counts["identical_rows" if options.duplicates == "error" else "duplicate_rows"] += history.repeats
     else:
         table, history = (table, None)
-    counted = counted_columns(info.roles, info.schema, options)
-    own = tuple(name for name in info.own(info.roles.zeroed) if name not in counted)
-    if options.resample and own and not options.pivot:  # A bin's mean has to count the cells that mean 0.
-        table = cells.with_zeros(table, info, own, counts, cells.last_row(table, info, known_ahead))
     table, axis = find_step(table, info, shaped.clock, options, earlier, counts)
     last_listed = future.last_listed_times(table, info, options) if options.future else None
     if at:
         _check_on_the_grid(at, axis, options)
-        table = moment.with_row_at(table, *at)
+        table = moment.with_row_at(moment.as_known_at(table, info, at[0]), *at)
     if options.panel:
         table, info = panel.aligned(table, info, counts, applying=earlier.roles is not None)
         _refuse_joining_the_absent(shaped, info)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,11 +24,6 @@ class Ends(NamedTuple):
 
     of_readings: Array
     of_known: Array  # Without known columns, it is that of the readings.
-
-    @classmethod
-    def none(cls, series: int) -> Self:
-        """Return the ends of so many series whose bins are all finished."""
-        return cls(np.full(series, _NEVER), np.full(series, _NEVER))
 
 
 def ends_of(table: LongTable, bins: LongTable, info: TableInfo, axis: Axis, grid: Step | None) -> Ends:

@@ -144,3 +144,15 @@ def test_an_unfinished_last_bin_is_forecast_and_not_served(cut, how, table):
     at_midnight, at_noon = (frame[frame["time"] < end] for end in ("2021-03-15", "2021-03-15 12:00"))
     assert len(cut(at_noon, **DAILY, agg=how).rows()) == 14
     assert_same(dataset.apply(at_noon, last=True).arrays("test"), dataset.apply(at_midnight, last=True).arrays("test"))
+
+
+def test_the_mean_of_a_pivoted_column_counts_its_zeros(cut):
+    frame = meter(10).assign(b=lambda frame: frame["a"].mask(frame.index % 4 == 0))
+    dataset = cut(frame.melt("time").dropna(), **DAILY, pivot="variable=value", zero_fill="b")
+    assert (bins_of(dataset), bins_of(dataset, "b")) == ([2] * 10, [1.75] * 10)
+
+
+def test_a_panel_has_one_bin_for_the_day_on_which_clocks_go_back(cut):
+    frame = hourly(24 * 6 + 1, start=pd.Timestamp("2021-10-29", tz="Europe/Berlin"))
+    frame = pd.concat([frame.assign(id="p"), frame[60:].assign(id="q")])
+    assert cut(frame, **DAILY, id="id", panel=True).rows()["time"].nunique() == 6
