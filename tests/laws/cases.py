@@ -7,10 +7,8 @@ from hypothesis import strategies as st
 
 import seqcut
 from tests.laws import options as drawing
-from tests.laws.tables import Outline, Table, as_lines, options_to_read, outlines, table_of, write_csv
+from tests.laws.tables import LONG_WINDOW, Outline, Table, as_lines, options_to_read, outlines, table_of, write_csv
 
-_LONGEST_FUTURE = 4  # rows of a usual window beyond its inputs
-_LONG_WINDOW = 70
 _numbers = itertools.count()
 
 
@@ -67,8 +65,8 @@ def _needed_by_the_quirks(outline):
 def cases(draw, always=()):
     """Draw a case. The options that are named ``always`` are in it wherever they agree with the table."""
     is_long = draw(st.sampled_from([False] * 39 + [True]))
-    steps = _LONG_WINDOW if is_long else draw(st.sampled_from([1, 2, 3, 3, 4, 4, 5, 6]))
-    outline = draw(outlines(steps + _LONGEST_FUTURE))
+    steps = LONG_WINDOW if is_long else draw(st.sampled_from([1, 2, 3, 3, 4, 4, 5, 6]))
+    outline = draw(outlines(steps))
     options = {"steps": steps} | options_to_read(outline)
     options |= {name: draw(values) for name, values in _needed_by_the_quirks(outline).items()}
     names = [*always, *draw(drawing.option_names()), *draw(drawing.companions_of(list(options))), "predict"]

@@ -74,7 +74,7 @@ def _by_metavar(outline):
         "COL=A,B": _one_of("state=ok", "state!=bad"),
         "COL=N": st.builds("{}={}".format, st.sampled_from(READINGS), st.integers(1, 2)),
         "[COL=]HOW": _one_of("sum", "mean", "a=sum", "count", "min", "a=max", "first", "last"),
-        "N,N": _one_of("1", "1,2", "2,3"),
+        "N,N": st.builds("{},{}".format, *[st.integers(1, outline.steps)] * 2),
         "P": _one_of(0.2, 0.5),
         "SIZE": _one_of("2kB", "20kB"),
         "VALUE": _one_of("-999"),
@@ -179,7 +179,7 @@ def _needed_by(name, value, outline):
     if name == "drop_last":
         needed["batch_size"] = _one_of(2, 3)
     if (name, value) == ("anchor", "season"):
-        needed["season"] = _one_of(2, 3)
+        needed["season"] = st.integers(min(2, outline.steps), outline.steps)
     return st.fixed_dictionaries(needed)
 
 

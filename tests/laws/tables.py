@@ -24,6 +24,8 @@ from hypothesis import strategies as st
 from tests.laws.calendars import CALENDARS
 
 SHOPS = ("north", "s2", "s10", "west")
+LONG_WINDOW = 70
+_LONGEST_FUTURE = 4  # rows of a usual window beyond its inputs
 READINGS = ("a", "b")
 # A table has these only where an option names them. Otherwise each would be one more feature.
 ON_REQUEST = ("team", "price", "weather", "area", "kind", "cost", "part", "state", "share")
@@ -39,6 +41,7 @@ class Outline(NamedTuple):
     times: list
     quirks: tuple[str, ...]
     seed: int
+    steps: int = 4  # of the windows that it is long enough for
 
     @property
     def has_dates(self):
@@ -292,6 +295,7 @@ QUIRKS = {
     "readings are revised": readings_are_revised,
     "row order is time": row_order_is_time,
 }
+_DRAWN_QUIRKS = [name for name in QUIRKS if name != "there are many columns"]  # That one comes with long windows.
 # For each quirk that not all tables can have: the quirks that rule it out.
 _RULED_OUT_BY = {
     "readings are revised": ("rows are corrected",),
@@ -300,26 +304,23 @@ _RULED_OUT_BY = {
 
 
 @st.composite
-def outlines(draw, window_rows):
-    """Draw the outline of a table that is long enough for windows of so many rows in each of three splits."""
+def outlines(draw, steps):
+    """Draw the outline of a table that has room for windows of so many inputs in each of three splits."""
+    is_long = steps >= LONG_WINDOW
     name = draw(st.sampled_from(list(CALENDARS)))
-    binned = name == "events" or draw(st.sampled_from([False, False, False, True]))
-    quirks = draw(st.lists(st.sampled_from(list(QUIRKS)), unique=True, max_size=5))
+    binned = name == "events" or (not is_long and draw(st.sampled_from([False, False, False, True])))
+    quirks = draw(st.lists(st.sampled_from(_DRAWN_QUIRKS), unique=True, max_size=5))
     quirks = [quirk for quirk in quirks if not set(quirks) & set(_RULED_OUT_BY.get(quirk, ()))]
     impossible = {
         "readings are revised": binned,  # --as-of does not take --resample.
         "row order is time": binned or name != "counter",
         "a table is joined": name == "events",
-        "there are many columns": binned or window_rows < 50,
     }
-    quirks = [quirk for quirk in quirks if not impossible.get(quirk)]
-    if window_rows >= 50:
-        binned = name == "events"
-        quirks = [*dict.fromkeys([*quirks, "there are many columns"])]
-    shops = SHOPS[: draw(st.integers(0, len(SHOPS) if window_rows < 50 else 1))]
-    steps = 4 * window_rows + draw(st.integers(4, 36))
-    times = CALENDARS[name].times(steps * (CALENDARS[name].rows_in_a_bin if binned else 1))
-    return Outline(name, shops, binned, times, tuple(quirks), draw(st.integers(0, 9999)))
+    quirks = [quirk for quirk in quirks if not impossible.get(quirk)] + ["there are many columns"] * is_long
+    shops = SHOPS[: draw(st.integers(0, 1 if is_long else len(SHOPS)))]
+    length = 4 * (steps + _LONGEST_FUTURE) + draw(st.integers(4, 36))
+    times = CALENDARS[name].times(length * (CALENDARS[name].rows_in_a_bin if binned else 1))
+    return Outline(name, shops, binned, times, tuple(quirks), draw(st.integers(0, 9999)), steps)
 
 
 def table_of(outline, wanted):
