@@ -16,6 +16,7 @@ import numpy as np
 import pyarrow as pa
 
 from tests.laws.calendars import DAY, HOUR, with_offset
+from tests.laws.tables import READINGS
 
 MICROSECOND = timedelta(microseconds=1)
 COUNTER_UNIT = 1_000_000  # The step of a counter is given in millionths.
@@ -39,6 +40,7 @@ class Row:
     filled: dict = field(default_factory=dict)  # the same after --missing. A mean is NaN.
     follows: bool = False  # whether no gap parts it from the row before
     is_trainable: bool = True
+    is_emptied: bool = False  # whether it is a bin at an end of its series, whose readings were left out as partial
 
     @property
     def shop(self):
@@ -65,7 +67,7 @@ class ByHand:
     def __init__(self, case, dataset):
         self.case, self.manifest, self.options = case, dataset.manifest, dataset.manifest["options"]
         columns = self.manifest["columns"]
-        self.labels = columns["labels"]
+        self.labels, self.targets = columns["labels"], self.manifest["recipe"]["roles"]["targets"] or columns["labels"]
         roles = (columns["features"], columns["targets"], self.options["known"], columns["static"])
         self.inputs = list(dict.fromkeys(chain(*roles, filter(None, [self.options["weight"]]))))
         self.frame = dataset.rows(as_of="latest")
@@ -128,11 +130,21 @@ class ByHand:
                 row.readings = (
                     readings[number : number + 1] if keeps_repeats and not self.options["as_of"] else readings
                 )
+        if self.options["resample"]:
+            bins = sorted(time for shop, time in self.readings if shop == rows[0].shop)
+            for row in rows:
+                row.is_emptied = self.key(row.time) in (bins[0], bins[-1]) and self._lacks_its_readings(row)
         for before, row in pairwise([rows[0], *rows]):
             if condition := self.options["train_where"]:
                 # A row that was inserted counts as the row before it does.
                 row.is_trainable = all(passes(each, condition) for each in row.readings or [])
                 row.is_trainable &= bool(row.readings) or before.is_trainable
+
+    def _lacks_its_readings(self, row):
+        names = [name for name in READINGS if name in self.inputs and name in self.case.table.columns]
+        return not any(row.stored[name] for name in names) and any(
+            each[name] for each in row.readings for name in names
+        )
 
     def _joined_key(self, shop, time):
         return shop, self.instant(time) if "time" in self.case.table.joined[0] else None
@@ -180,7 +192,7 @@ class ByHand:
         has_repeats = len({each["time"] for each in row.readings}) < len(row.readings)
         # Whether a sum is whole depends on the grid that seqcut finds. The law of one table is about repeats.
         may_lack_readings = how in ("sum", "count") and (row.stored[name] is None or not cells)
-        if has_repeats or may_lack_readings or name in self.labels:
+        if has_repeats or may_lack_readings or row.is_emptied or name in self.labels:
             return row.stored[name]
         if name in self.options["zero_fill"] and how != "count":
             cells = [each[name] or 0 for each in row.readings]
@@ -213,8 +225,8 @@ class ByHand:
                 alike = list(alike)
                 if not is_hole:
                     before = alike[-1]
-                elif len(alike) <= self.options["max_fill"]:
-                    for row in alike:
+                elif len(alike) <= self.options["max_fill"] or self.options["panel"]:
+                    for row in alike[: self.options["max_fill"]]:
                         row.filled[name] = self._filling(row, before, name)
 
     def _filling(self, row, before, name):
@@ -224,6 +236,11 @@ class ByHand:
             return None
         carries_into_training = row.split == "train" and row.is_trainable and not before.is_trainable
         return None if carries_into_training else before.cells[name]
+
+    def lie_as_in_a_total(self, rows):
+        """Return whether some rows of a series skip no time that another has, and hold no time that is kept twice."""
+        between = [row for row in self.rows if rows[0].time <= row.time <= rows[-1].time]
+        return len({row.time for row in between}) == len(rows) == sum(row.series == rows[0].series for row in between)
 
     def is_usable(self, row):
         """Return whether a window may hold a row."""

@@ -378,18 +378,16 @@ def scores_of(truth, given, flags):
 
 
 def forecast_other_times(truth):
-    """Return whether a window skips a time that another series has, so that its rows are not those of the total."""
-    times = sorted({row.time for row in truth.hand.rows})
+    """Return whether, from its cutoff on, some window has other rows than that of the total."""
     reach = truth.options["lead"] + truth.options["predict"]
-    return any(
-        times.index(rows[last + reach].time) - times.index(rows[last].time) > reach for rows, last in truth.windows
-    )
+    return not all(truth.hand.lie_as_in_a_total(rows[last : last + reach + 1]) for rows, last in truth.windows)
 
 
 def adds_up(baseline, hand):
     """Return whether a baseline's forecast of a total is the total of its forecasts: it copies inputs that all have."""
     is_whole = all(row.cells[name] is not None for row in hand.rows for name in hand.options["target"])
-    have_the_same_times = len({tuple(row.time for row in rows) for rows in hand.series.values()}) == 1
+    times = sorted({row.time for row in hand.rows})
+    have_the_same_times = all([row.time for row in rows] == times for rows in hand.series.values())
     return baseline != "linear" and is_whole and have_the_same_times
 
 
