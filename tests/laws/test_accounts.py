@@ -25,6 +25,7 @@ from tests.laws.cases import Case, cases
 from tests.laws.harness import Refused, expected_failure, expecting, law
 from tests.laws.tables import Table
 
+SPLITS = ("train", "val", "test")
 HOLIDAYS_BREAK_TOTALS = "--total cuts a second dataset, which takes a holiday or a change of clocks for a gap"
 TOTALS_HAVE_OTHER_ROWS = (
     "--total cuts a second dataset, whose windows lie otherwise where a series skips or repeats a time"
@@ -53,7 +54,7 @@ def number(text):
 def check_columns(hand):
     """Each column of the file has a role, or is left out for a reason that holds."""
     table, options, left_out = hand.case.table, hand.options, hand.manifest["columns"]["left_out"]
-    conditions = [*options["where"], *(options[f"{split}_where"] or "" for split in ("train", "val", "test"))]
+    conditions = [*options["where"], *(options[f"{split}_where"] or "" for split in SPLITS)]
     used = {*hand.inputs, *hand.labels, *options["id"], *options["time"], options["group"], options["as_of"]}
     used |= {*options["exclude"], *(re.split("!?=", condition)[0] for condition in conditions)}
     for name in [*table.columns, *(table.joined[0] if table.joined else ())]:
@@ -204,9 +205,9 @@ def windows_of(hand, split):
             places = {id(row): ticks[row.time] for rows in series for row in rows}
         else:
             timeline, places = series[0], {id(row): place for rows in series for place, row in enumerate(rows)}
-        if not (inside := [place for place, row in enumerate(timeline) if row.split == split]):
-            continue
-        span = range(inside[0], inside[-1] + 1)
+        sizes = Counter(row.split for row in timeline)
+        border = sum(sizes[earlier] for earlier in SPLITS[: SPLITS.index(split)])
+        span = range(border, border + sizes[split])
         fates = {last: ("gap", [rows]) for last, rows in windows_in(0, timeline, span, split, options).items()}
         for fate, is_usable in (("missing", lambda row: True), ("possible", hand.is_usable)):
             members = defaultdict(list)
