@@ -7,7 +7,17 @@ from hypothesis import strategies as st
 
 import seqcut
 from tests.laws import options as drawing
-from tests.laws.tables import LONG_WINDOW, Outline, Table, as_lines, options_to_read, outlines, table_of, write_csv
+from tests.laws.tables import (
+    LONG_WINDOW,
+    Outline,
+    Table,
+    as_lines,
+    one_time_in,
+    options_to_read,
+    outlines,
+    table_of,
+    write_csv,
+)
 
 _numbers = itertools.count()
 
@@ -64,7 +74,7 @@ def _needed_by_the_quirks(outline):
 @st.composite
 def cases(draw, always=()):
     """Draw a case. The options that are named ``always`` are in it wherever they agree with the table."""
-    is_long = draw(st.sampled_from([False] * 39 + [True]))
+    is_long = draw(one_time_in(40))
     steps = LONG_WINDOW if is_long else draw(st.sampled_from([1, 2, 3, 3, 4, 4, 5, 6]))
     outline = draw(outlines(steps))
     options = {"steps": steps} | options_to_read(outline)

@@ -5,17 +5,24 @@ need. It returns None for a case whose table cannot be written in that way witho
 """
 
 import os
+import tempfile
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import groupby
 
 import pandas as pd
 
 from tests.laws.calendars import CALENDARS, HOUR
-from tests.laws.tables import READINGS, as_lines, cell_text, write_csv, write_lines
+from tests.laws.options import columns_named
+from tests.laws.tables import READINGS, Table, as_lines, cell_text, write_csv, write_lines
 
 
 def _has(case, column):
     return column in case.table.columns
+
+
+def _without(column, rows):
+    return [{name: cell for name, cell in row.items() if name != column} for row in rows]
 
 
 def _order_matters(case):
@@ -31,7 +38,8 @@ def _with_series_in_order(rows, case):
     """Move a row of each series to the top, since a panel's series keep the order in which the file has them."""
     if not case.options.get("panel"):
         return rows
-    firsts = [next(row for row in rows if row["shop"] == shop) for shop in _shops(case)]
+    kept = [row for row in case.table.rows if "where" not in case.options or row["state"] == "ok"]
+    firsts = [next(own) for _, own in groupby(kept, lambda row: row["shop"])]
     others = list(rows)
     for row in firsts:
         others.remove(row)
@@ -40,6 +48,10 @@ def _with_series_in_order(rows, case):
 
 def _shops(case):
     return list(dict.fromkeys(row["shop"] for row in case.table.rows))
+
+
+def plain(case, draw):
+    return write_csv("form.csv", case.table.rows), {}
 
 
 def shuffled(case, draw):
@@ -80,10 +92,10 @@ def exports_that_overlap(case, draw):
 def a_file_for_each_series(case, draw):
     if not _has(case, "shop") or case.options.get("panel"):
         return None
-    os.mkdir("shops")
+    folder = os.path.basename(tempfile.mkdtemp(dir="."))
     for shop, rows in groupby(case.table.rows, lambda row: row["shop"]):
-        write_csv(f"shops/{shop}.csv", [{name: cell for name, cell in row.items() if name != "shop"} for row in rows])
-    return "shops", {"from_path": "{shop}.csv"}
+        write_csv(f"{folder}/{shop}.csv", _without("shop", rows))
+    return folder, {"from_path": "{shop}.csv"}
 
 
 def _frame(case):
@@ -167,7 +179,7 @@ def labels_in_their_own_file(case, draw):
     if not label or "as_of" in case.options or any(row[label] is None for row in case.table.rows):
         return None
     write_csv("labels.csv", [{label: row[label]} for row in case.table.rows])
-    rows = [{name: cell for name, cell in row.items() if name != label} for row in case.table.rows]
+    rows = _without(label, case.table.rows)
     return write_csv("form.csv", rows), {"label_column": None, "label_file": "labels.csv"}
 
 
@@ -177,7 +189,7 @@ def leads_in_place_of_times(case, draw):
     if "a stamp is late" in case.outline.quirks:
         return None
     rows = [{"hours": (row["time"] - row["issued"]) // HOUR} | row for row in case.table.rows]
-    rows = [{name: cell for name, cell in row.items() if name != "time"} for row in rows]
+    rows = _without("time", rows)
     return write_csv("form.csv", rows), {"ahead": "hours=h"}
 
 
@@ -188,9 +200,28 @@ def a_start_in_place_of_times(case, draw):
         return None
     if case.options.keys() & {"resample", "join", "tz", "snap", "where"}:
         return None
-    rows = [{name: cell for name, cell in row.items() if name != "time"} for row in case.table.rows]
+    rows = _without("time", case.table.rows)
     options = {"start": times[0].isoformat(), "freq": CALENDARS[case.outline.calendar].step}
     return write_csv("form.csv", rows), options
+
+
+def as_a_grid(case):
+    """Return the case as a wide file can hold it: one reading, and a row at every time within each series."""
+    if not {"time", "shop", "a"} <= set(case.table.columns):
+        return case
+    cells = {(row["shop"], row["time"]): row["a"] for row in case.table.rows if row["a"] is not None}
+    times, rows = sorted({time for _, time in cells}), []
+    for shop in dict.fromkeys(shop for shop, _ in cells):
+        own = [time for time in times if (shop, time) in cells]
+        rows += [{"time": t, "shop": shop, "a": cells.get((shop, t))} for t in times if own[0] <= t <= own[-1]]
+
+    def needs_more(name, value):
+        return (
+            name in ("join", "as_of") or columns_named({name: value}) or "b" in str(value).replace("=", ",").split(",")
+        )
+
+    options = {name: value for name, value in case.options.items() if not needs_more(name, value)}
+    return replace(case, table=Table(rows), options=options)
 
 
 def _grid(case):

@@ -12,7 +12,7 @@ from seqcut.options.resolve import resolve
 from seqcut.options.split import FLAGS
 from seqcut.options.values import normalise
 from tests.laws.calendars import CALENDARS, ZONE
-from tests.laws.tables import ON_REQUEST, READINGS
+from tests.laws.tables import ON_REQUEST, READINGS, one_time_in
 
 # These have to fit how the file is written, so they come with the table or with one of its forms.
 OF_THE_FILE = (
@@ -40,7 +40,7 @@ DRAWN = {name: flag for name, flag in FLAGS.items() if name not in OF_THE_FILE a
 # Once an option is drawn, each of these is drawn half of the time. Alone they would hardly ever meet it.
 _COMPANIONS = {
     "label_column": ("label_rule", "label_type", "balance"),
-    "resample": ("agg", "agg", "test_where"),
+    "resample": ("agg", "agg", "agg", "test_where", "missing"),
     "as_of": ("known",),
     "join": ("known",),
     "panel": ("delay", "known"),
@@ -73,7 +73,7 @@ def _by_metavar(outline):
         "COL": st.sampled_from(READINGS),
         "COL=A,B": _one_of("state=ok", "state!=bad"),
         "COL=N": st.builds("{}={}".format, st.sampled_from(READINGS), st.integers(1, 2)),
-        "[COL=]HOW": _one_of("sum", "mean", "a=sum", "count", "min", "a=max", "first", "last"),
+        "[COL=]HOW": _one_of("sum", "sum", "mean", "a=sum", "count", "min", "a=max", "first", "last"),
         "N,N": st.builds("{},{}".format, *[st.integers(1, outline.steps)] * 2),
         "P": _one_of(0.2, 0.5),
         "SIZE": _one_of("2kB", "20kB"),
@@ -213,8 +213,8 @@ def option_names(draw, among=DRAWN):
         titles.setdefault(FLAGS[name].group, []).append(name)
     names = []
     for own in titles.values():
-        most = 1 + len(own) // 5
-        names += [draw(st.sampled_from(own)) for _ in range(most) if draw(st.sampled_from([False, False, True]))]
+        most, chance = 1 + len(own) // 5, one_time_in(3 if len(own) > 1 else 6)
+        names += [draw(st.sampled_from(own)) for _ in range(most) if draw(chance)]
     return draw(st.permutations(names))
 
 

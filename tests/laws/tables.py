@@ -303,13 +303,18 @@ _RULED_OUT_BY = {
 }
 
 
+def one_time_in(count):
+    """Return a strategy that is true once in so many draws, and that shrinks to false."""
+    return st.sampled_from([False] * (count - 1) + [True])
+
+
 @st.composite
 def outlines(draw, steps):
     """Draw the outline of a table that has room for windows of so many inputs in each of three splits."""
     is_long = steps >= LONG_WINDOW
     name = draw(st.sampled_from(list(CALENDARS)))
-    binned = name == "events" or (not is_long and draw(st.sampled_from([False, False, False, True])))
-    quirks = draw(st.lists(st.sampled_from(_DRAWN_QUIRKS), unique=True, max_size=5))
+    binned = name == "events" or (not is_long and draw(one_time_in(4)))
+    quirks = [quirk for quirk in _DRAWN_QUIRKS if draw(one_time_in(6))]
     quirks = [quirk for quirk in quirks if not set(quirks) & set(_RULED_OUT_BY.get(quirk, ()))]
     impossible = {
         "readings are revised": binned,  # --as-of does not take --resample.

@@ -9,14 +9,13 @@ from tests.laws import forms
 from tests.laws.cases import cases
 from tests.laws.harness import outcome_of
 from tests.laws.options import EXEMPT
-from tests.laws.test_one_table import as_a_grid
 
 
 def test_every_option_is_drawn_or_exempt_with_a_reason():
     drawn, unmet_forms = set(), {*forms.LONG, *forms.WIDE}
 
     def add_those_of(form, case):
-        if written := form(as_a_grid(case) if form in forms.WIDE else case, random.Random(0)):
+        if written := form(forms.as_a_grid(case) if form in forms.WIDE else case, random.Random(0)):
             drawn.update(written[1])
             unmet_forms.remove(form)
 

@@ -9,6 +9,7 @@ import seqcut
 from tests.helpers import assert_same
 from tests.laws.cases import cases
 from tests.laws.harness import Refused, law, may_be_refused
+from tests.laws.tables import one_time_in
 from tests.laws.windows import (
     Window,
     assert_same_inputs,
@@ -161,5 +162,5 @@ test_no_future = law(
     st.sampled_from([*["training"] * 4, "table", "contexts", "repeat", "seasonal", "linear"]),
     # The first window after a border is the likeliest to know too much.
     st.sampled_from([0, 1]) | st.integers(0, 99),
-    st.sampled_from([False, False, False, True]),
+    one_time_in(4),
 )

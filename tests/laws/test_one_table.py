@@ -11,8 +11,7 @@ from seqcut.read.csv import text
 from tests.laws import forms
 from tests.laws.cases import cases
 from tests.laws.harness import assert_same_dataset, both, law
-from tests.laws.options import columns_named
-from tests.laws.tables import Table
+from tests.laws.tables import one_time_in
 
 
 @contextmanager
@@ -25,29 +24,14 @@ def small_memory():
         yield patch
 
 
-def as_a_grid(case):
-    """Return the case as a wide file can hold it: one reading, and a row at every time within each series."""
-    if not {"time", "shop", "a"} <= set(case.table.columns):
-        return case
-    cells = {(row["shop"], row["time"]): row["a"] for row in case.table.rows if row["a"] is not None}
-    times, rows = sorted({time for _, time in cells}), []
-    for shop in dict.fromkeys(shop for shop, _ in cells):
-        own = [time for time in times if (shop, time) in cells]
-        rows += [{"time": t, "shop": shop, "a": cells.get((shop, t))} for t in times if own[0] <= t <= own[-1]]
-
-    def needs_more(name, value):
-        return (
-            name in ("join", "as_of") or columns_named({name: value}) or "b" in str(value).replace("=", ",").split(",")
-        )
-
-    options = {name: value for name, value in case.options.items() if not needs_more(name, value)}
-    return type(case)(Table(rows), options, case.outline)
-
-
 def one_table(case, preferred_forms, is_spilled, seed):
     """The dataset of the plain CSV file is that of the first form which can hold the table."""
     if preferred_forms[0] in forms.WIDE:
-        case = as_a_grid(case)
+        case = forms.as_a_grid(case)
+    if case.outline.binned:  # The forms that repeat a time are the likeliest to go wrong in a bin.
+        preferred_forms = sorted(
+            preferred_forms, key=lambda form: form not in (forms.exports_that_overlap, forms.pivoted)
+        )
     case.write()
     written = (form(case, random.Random(seed)) for form in (*preferred_forms, forms.shuffled, forms.frame))
     inputs, options = next(filter(None, written))
@@ -65,6 +49,6 @@ test_one_table = law(
     one_table,
     cases(),
     st.lists(st.sampled_from([*forms.LONG, *forms.WIDE]), min_size=3, max_size=3),
-    st.sampled_from([False, False, False, True]),
+    one_time_in(4),
     st.integers(0, 99),
 )

@@ -1,11 +1,14 @@
 """Serving: a dataset and its exported recipe serve the dataset's own window, from the file as it stood at the time."""
 
+import random
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 from hypothesis import strategies as st
 
 import seqcut
+from tests.laws import forms
 from tests.laws.calendars import CALENDARS
 from tests.laws.cases import Case, cases
 from tests.laws.harness import Refused, expected_failure, expecting, law, may_be_refused
@@ -24,6 +27,7 @@ class Request(NamedTuple):
     is_short: bool = False  # The file begins with the window's first row.
     lists_the_coming_times: bool = False  # even where it need not
     rows_into_the_bin: int = 0  # The file holds so many readings of the bin that the moment begins.
+    form: Callable = forms.plain  # of the file that is trained on and of the one that is served
 
 
 def own_rows(case, shop):
@@ -100,15 +104,21 @@ def as_it_stood(case, moment, options, request):
     return replace(case, table=Table(rows, blanked.joined))
 
 
-def served(server, live, shop, **when):
+def written(case, form):
+    """Write a table in a form, if that can hold it, and return the input and the options that it needs."""
+    case.write()
+    return form(case, random.Random(0)) or forms.plain(case, None)
+
+
+def served(server, live, shop, form, **when):
     """Return the window that is served for one shop. Another shop that cannot be served is left out, as hinted."""
     try:
-        dataset = server.apply(live.write("live.csv"), **when)
+        dataset = server.apply(written(live, form)[0], **when)
     except seqcut.SeqcutError as error:
         if shop is None or f'{shop}"' in error.message or "leave that series out" not in error.hint:
             raise
         alone = live.with_rows(row for row in live.table.rows if row["shop"] == shop)
-        dataset = server.apply(alone.write("live.csv"), **when)
+        dataset = server.apply(written(alone, form)[0], **when)
     windows = [window for window in windows_of(dataset, "test", live) if window.shop == shop]
     assert len(windows) == 1, f"{len(windows)} windows are served"
     return windows[0]
@@ -122,8 +132,11 @@ def is_followed_at_once(moment):
 
 def serving(case, request):
     """Cut the table, and ask for one of its last split's windows again."""
+    if request.form in forms.WIDE:
+        case = forms.as_a_grid(case)
+    source, reading = written(case, request.form)
     with may_be_refused():
-        dataset = server = case.split()
+        dataset = server = case.split(source, **reading)
     options, split = dataset.manifest["options"], list(dataset.manifest["splits"])[-1]
     if request.is_exported:
         dataset.export("recipe.json")
@@ -136,11 +149,11 @@ def serving(case, request):
         raise Refused("no window is followed by a row")
     moment = moments[request.pick % len(moments)]
     if not (request.is_last and shows_its_moment(case, moment, options)):
-        assert_same_inputs(served(server, case, moment.window.shop, at=moment.time), moment.window)
+        assert_same_inputs(served(server, case, moment.window.shop, request.form, at=moment.time), moment.window)
         return
 
     def last_is_the_same(request):
-        found = served(server, as_it_stood(case, moment, options, request), moment.window.shop, last=True)
+        found = served(server, as_it_stood(case, moment, options, request), moment.window.shop, request.form, last=True)
         if "time" not in case.table.columns:  # The rows of a short file are counted from its own first.
             found = found._replace(cutoff=moment.window.cutoff)
         assert_same_inputs(found, moment.window)
@@ -161,6 +174,10 @@ requests = st.builds(
     is_short=st.booleans(),
     lists_the_coming_times=st.booleans(),
     rows_into_the_bin=st.sampled_from([0, 0, 1, 2]),
+    form=st.just(forms.plain)
+    | st.sampled_from(
+        [forms.pivoted, forms.newest_first, forms.a_file_for_each_series, forms.german_export, *forms.WIDE]
+    ),
 )
 test_serving = law(serving, cases(), requests)
 

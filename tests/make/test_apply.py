@@ -251,3 +251,13 @@ def test_the_hint_for_a_missing_cell_of_the_last_window_can_be_followed(cut, emp
     live = frame.assign(**{name: frame[name].where(frame.index < first) for name, first in empty.items()})
     with pytest.raises(seqcut.SeqcutError, match=hint):
         cut(frame, steps=4, label_column="kind").apply(live, last=True)
+
+
+@pytest.mark.parametrize("delay", [None, "value=1"])
+def test_the_empty_end_of_a_wide_file_gives_the_coming_times(cut, delay):
+    frame = hourly(60, freq="B").drop(58)
+    dataset = cut(frame, wide="columns", steps=5, predict=3, delay=delay)
+    live = frame.copy()
+    live.loc[55 if delay else 56 :, ["a", "b"]] = np.nan
+    last = {name: array[-1:] for name, array in dataset.apply(live, last=True).arrays("test").items()}
+    assert_same_inputs(last, dataset.arrays("test"))

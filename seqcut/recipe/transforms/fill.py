@@ -70,6 +70,8 @@ def _treat_missing(cleaned: CleanTable, options: TableOptions, means: Scaler | N
     centers = means.table(roles.inputs, info.series.ids)[0] if means else None
     if centers is not None:
         centers[:, list(unknown)] = list(unknown.values())
+    # A panel fills the start of any hole, so there a hole may go on into the rows to forecast.
+    fillable = replace(table, future=None) if options.panel else table
 
     def treated(block: slice) -> Array:
         values = table.values[block].copy()
@@ -77,10 +79,12 @@ def _treat_missing(cleaned: CleanTable, options: TableOptions, means: Scaler | N
             for place, code in unknown.items():
                 values[:, place] = np.nan_to_num(values[:, place], nan=code)
         elif np.isnan(values[:, :inputs]).any():
-            _fill(values[:, :inputs], table, block, options, centers, train_stops)
-        if centers is not None and table.future is not None:  # A row to forecast may lack a known value.
+            _fill(values[:, :inputs], fillable, block, options, centers, train_stops)
+        if centers is not None and fillable.future is not None:  # A row to forecast may lack a known value.
             means = centers[table.series[block] if len(centers) > 1 else [0]]
-            is_lacking = np.isnan(values[:, :inputs]) & table.future[block, None] & np.isin(roles.inputs, roles.known)
+            is_lacking = (
+                np.isnan(values[:, :inputs]) & fillable.future[block, None] & np.isin(roles.inputs, roles.known)
+            )
             np.copyto(values[:, :inputs], means, where=is_lacking)
         return values
 

@@ -35,7 +35,7 @@ def clean(shaped: ShapedTable, options: TableOptions, earlier: Precedent) -> Cle
     info, counts = shaped.info, Counter(shaped.counts)
     # Rows at the end of new data may give nothing but the known values of the moments to forecast.
     known_ahead = bool(options.future and info.roles.known)
-    table = _in_order(shaped, options, counts, known_ahead)
+    table = _in_order(shaped, options, counts)
     if not earlier.roles:
         table, info = without_idle_columns(table, shaped.table, info, shaped.clock, options)
         shaped = replace(shaped, info=info)
@@ -145,7 +145,7 @@ def _with_joined(
     return table
 
 
-def _in_order(shaped: ShapedTable, options: TableOptions, counts: Counter[str], known_ahead: bool) -> LongTable:
+def _in_order(shaped: ShapedTable, options: TableOptions, counts: Counter[str]) -> LongTable:
     """Return the table sorted by series and time. Without a time column, the rows of each series are counted."""
     timed, columns = bool(shaped.info.roles.time), shaped.table.columns()
     ordered = sort(columns, ["series", "time"] if timed else ["series"])
@@ -153,7 +153,9 @@ def _in_order(shaped: ShapedTable, options: TableOptions, counts: Counter[str], 
     if shaped.info.schema.melt and options.start:  # An empty cell at the top has its time too.
         table, timed = _with_counted_times(table, options), True
     if shaped.info.schema.melt:
-        table = cells.without_empty_ends(table, shaped.info, counts, keep_trailing=known_ahead)
+        table = cells.without_empty_ends(
+            table, shaped.info, counts, keep_trailing=future.needs_empty_ends(shaped.info, options)
+        )
     if deal.are_dealt(table, shaped.info, options):
         return deal.dealt(_with_counted_times(table, options), shaped.info, options.split_seed)
     if not timed:
