@@ -103,3 +103,12 @@ def test_filled_gaps_that_lack_labels_are_blamed_on_the_labels(refusal):
     frame = hourly(240).assign(kind="u")[np.arange(240) % 3 > 0]
     message = refusal(frame, steps=4, label_column="kind", gaps="fill")
     assert '"kind"' in message and '"a"' not in message and "--gaps ignore" in message
+
+
+@pytest.mark.parametrize(("absent", "can_be_filled"), [(2, True), (5, False)])
+def test_a_hint_offers_to_fill_only_a_gap_that_can_be_filled(cut, refusal, saved, absent, can_be_filled):
+    frame = hourly(45).drop(range(20, 20 + absent))
+    assert ("--gaps fill" in refusal(frame, steps=3, split="1", strict=True)) == can_be_filled
+    with pytest.raises(seqcut.SeqcutError, match="would cross a gap") as caught:
+        cut(frame, steps=3, split="1").apply(saved(frame[:21]), last=True)
+    assert ("--gaps fill" in caught.value.hint) == can_be_filled and "ignore" in caught.value.hint

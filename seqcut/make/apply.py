@@ -13,6 +13,7 @@ from seqcut.make.build import build
 from seqcut.make.from_files import Transforming
 from seqcut.make.other_files import for_other_files
 from seqcut.make.request import Built, Request
+from seqcut.make.trial import trying_hints
 from seqcut.messages.errors import UsageError
 from seqcut.messages.hints import choose
 from seqcut.messages.notices import offering
@@ -53,18 +54,27 @@ def apply(
         raise UsageError("--out is the dataset that is being applied", "give --out another folder")
     since, at = (None if time is None else moment(time, flag) for time, flag in ((since, "--from"), (at, "--at")))
     applied = Applied(opened.manifest.checksum, last, since, at)
+    in_memory = in_memory and not out
+    with trying_hints(inputs, lambda more: _apply(opened, inputs, applied, values | normalise(more), in_memory)):
+        return _apply(opened, inputs, applied, values, in_memory)
+
+
+def _apply(
+    opened: OpenedDataset, inputs: list[Any], applied: Applied, values: dict[str, Any], in_memory: bool
+) -> Built:
     with ExitStack() as stack:
-        if in_memory := in_memory and not out:
+        if in_memory:
             values = {"shards": False, "jobs": 1} | values
             stack.enter_context(without_spilling())
         stack.enter_context(
             offering(_OFFERED, "mend the new data: apply keeps the options that the dataset was made with")
         )
-        wanted = {MemoryFolder() if in_memory else Folder.at(out): _options(opened, values, applied.forecasts, inputs)}
+        folder = MemoryFolder() if in_memory else Folder.at(values.get("out", ""))
+        wanted = {folder: _options(opened, values, applied.forecasts, inputs)}
         of_the_dataset = {name: value for name, value in opened.manifest.asked.items() if name not in OF_FOLDS}
         request = Request(wanted, execution(values), of_the_dataset | asked(values), applied)
         # A moment within the data gives the dataset's own window, filled as that was.
-        carries = values.get("missing", opened.options.missing if at else None) == "ffill"
+        carries = values.get("missing", opened.options.missing if applied.at else None) == "ffill"
         return build(request, Transforming(inputs, request, stack, opened, carries))[0]
 
 

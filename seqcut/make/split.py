@@ -13,6 +13,7 @@ from seqcut.make.build import build
 from seqcut.make.from_files import Fitting
 from seqcut.make.implied import implied
 from seqcut.make.request import Built, Request
+from seqcut.make.trial import trying_hints
 from seqcut.messages.errors import UsageError, refusing_os_errors
 from seqcut.messages.hints import add, drop
 from seqcut.messages.locations import base_name
@@ -30,10 +31,14 @@ if TYPE_CHECKING:
 
 def split(inputs: Any, given: Mapping[str, Any], one: bool = False) -> list[Built]:
     """Return the dataset, or each fold. ``given`` holds the options as a user typed them; ``one`` refuses folds."""
-    values = normalise(given)
+    values, inputs = normalise(given), listed(inputs)
     if "config" in values:
         values = _config(values["config"]) | values
-    inputs = listed(inputs)
+    with trying_hints(inputs, lambda more: _split(inputs, values | normalise(more), one)):
+        return _split(inputs, values, one)
+
+
+def _split(inputs: list[Any], values: dict[str, Any], one: bool) -> list[Built]:
     earlier = None
     if "like" in values:
         from seqcut.make.like import like

@@ -218,5 +218,13 @@ class TableOptions(Reading, Columns, Cleaning, Borders, Scaling):
     said: frozenset[str] = frozenset()  # see Options
     future: Extension | None = None
 
+    @property
+    def keeps_empty_ends(self) -> bool:
+        """Whether the empty cells at the end of a wide series stand for the coming times, or for late readings."""
+        if not self.future or self.future.at:
+            return bool(self.future and self.known)
+        # Under --zero-fill they would be taken for zeros.
+        return bool(self.known or self.delay or (self.future.rows and not self.zero_fill))
+
 
 Names = tuple[str, ...]

@@ -15,16 +15,11 @@ import seqcut
 from seqcut.options.split import Options
 from seqcut.options.values import normalise
 from tests.laws import forms
-from tests.laws.cases import Case, cases
+from tests.laws.cases import cases
 from tests.laws.commands import COMMANDS, as_flags, changed, changes_in, parameters, run
-from tests.laws.harness import Refused, both, expected_failure, expecting, law, may_be_refused
+from tests.laws.harness import Refused, both, law, may_be_refused
 from tests.laws.options import DRAWN, values_of
-from tests.laws.tables import READINGS, Table, cell_text, options_to_read, rounded
-
-FILLING_IS_UNTRIED = (
-    "a hint guesses that holes can be filled, and only filling finds out: a hole may be longer than --max-fill, have "
-    "no reading before it, or lack a label"
-)
+from tests.laws.tables import READINGS, cell_text, options_to_read, rounded
 
 
 def keywords_of(command):
@@ -181,11 +176,6 @@ def without_numbers(message):
     return re.sub(r"\d[\d,.]*", "", message)
 
 
-def turns_filling_on(options, change):
-    policies = {name: value for name, value in change.items() if name != "max_fill"}
-    return policies.items() <= {"gaps": "fill", "missing": "ffill"}.items() and changed(options, policies) != options
-
-
 def follow_the_hint(words, options):
     """Make each change that the hint of a command spells out, after which its error has to be gone. Return how many."""
 
@@ -195,13 +185,11 @@ def follow_the_hint(words, options):
     first = attempt(options)
     # Of the flags that a hint says to drop, a user drops one that is there.
     changes = [each for each in changes_in(first.hint) if None not in each.values() or each.keys() <= options.keys()]
-    # Those that are expected to fail come last, so that the others are tried.
-    for change in sorted(changes, key=partial(turns_filling_on, options)):
+    for change in changes:
         after = attempt(changed(options, change))
         assert not re.search('cannot be "|there is no option', after.error), f"{change}: {after.error}"
-        with expecting(FILLING_IS_UNTRIED, applies=partial(turns_filling_on, options, change)):
-            is_gone = without_numbers(after.error) != without_numbers(first.error)
-            assert is_gone, f"{change} does not help: {first.error}; hint: {first.hint}"
+        is_gone = without_numbers(after.error) != without_numbers(first.error)
+        assert is_gone, f"{change} does not help: {first.error}; hint: {first.hint}"
     return len(changes)
 
 
@@ -262,9 +250,3 @@ _CASE = st.shared(cases())
 test_nothing_in_vain = law(
     nothing_in_vain, _CASE, _CASE.flatmap(further_values), st.sampled_from(CLAUSES), st.integers(0, 9999)
 )
-
-
-@expected_failure(FILLING_IS_UNTRIED)
-def test_a_hint_to_fill_a_gap_that_is_too_long_for_that():
-    case = Case(Table([{"time": time, "a": time % 7 + 0.5} for time in (*range(20), *range(25, 45))]), {})
-    follow_the_hint(["split", case.write()], {"time": "time", "steps": 2, "split": "1", "strict": True})

@@ -253,11 +253,15 @@ def test_the_hint_for_a_missing_cell_of_the_last_window_can_be_followed(cut, emp
         cut(frame, steps=4, label_column="kind").apply(live, last=True)
 
 
+@pytest.mark.parametrize("wide", ["columns", "rows"])
 @pytest.mark.parametrize("delay", [None, "value=1"])
-def test_the_empty_end_of_a_wide_file_gives_the_coming_times(cut, delay):
+def test_the_empty_end_of_a_wide_file_gives_the_coming_times(cut, saved, wide, delay):
+    def written(frame):
+        return saved(frame if wide == "columns" else frame.set_index("time").T.reset_index(names="id"))
+
     frame = hourly(60, freq="B").drop(58)
-    dataset = cut(frame, wide="columns", steps=5, predict=3, delay=delay)
+    dataset = cut(written(frame), wide=wide, id="id" if wide == "rows" else None, steps=5, predict=3, delay=delay)
     live = frame.copy()
     live.loc[55 if delay else 56 :, ["a", "b"]] = np.nan
-    last = {name: array[-1:] for name, array in dataset.apply(live, last=True).arrays("test").items()}
+    last = {name: array[-1:] for name, array in dataset.apply(written(live), last=True).arrays("test").items()}
     assert_same_inputs(last, dataset.arrays("test"))

@@ -82,10 +82,8 @@ def _treat_missing(cleaned: CleanTable, options: TableOptions, means: Scaler | N
             _fill(values[:, :inputs], fillable, block, options, centers, train_stops)
         if centers is not None and fillable.future is not None:  # A row to forecast may lack a known value.
             means = centers[table.series[block] if len(centers) > 1 else [0]]
-            is_lacking = (
-                np.isnan(values[:, :inputs]) & fillable.future[block, None] & np.isin(roles.inputs, roles.known)
-            )
-            np.copyto(values[:, :inputs], means, where=is_lacking)
+            is_coming = fillable.future[block, None] & np.isin(roles.inputs, roles.known)
+            np.copyto(values[:, :inputs], means, where=is_coming & np.isnan(values[:, :inputs]))
         return values
 
     edits = options.missing in ("ffill", "mean") or (options.missing == "keep" and unknown)

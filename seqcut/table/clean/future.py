@@ -21,15 +21,6 @@ from seqcut.time import zones
 from seqcut.time.axis import Axis
 
 
-def needs_empty_ends(info: TableInfo, options: TableOptions) -> bool:
-    """Return whether the empty cells at the end of a wide series stand for the coming times, or for late readings."""
-    roles, future = info.roles, options.future
-    if not future or future.at:
-        return bool(future and roles.known)
-    # Under --zero-fill they would be taken for zeros.
-    return bool(roles.known or roles.delayed or (future.rows and not roles.zeroed))
-
-
 def last_listed_times(table: LongTable, info: TableInfo, options: TableOptions) -> Array:
     """Return the time up to which the input speaks of each series. Some tables give all series the same end."""
     times = table.time[table.series_edges()[1:] - 1]

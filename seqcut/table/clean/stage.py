@@ -153,9 +153,7 @@ def _in_order(shaped: ShapedTable, options: TableOptions, counts: Counter[str]) 
     if shaped.info.schema.melt and options.start:  # An empty cell at the top has its time too.
         table, timed = _with_counted_times(table, options), True
     if shaped.info.schema.melt:
-        table = cells.without_empty_ends(
-            table, shaped.info, counts, keep_trailing=future.needs_empty_ends(shaped.info, options)
-        )
+        table = cells.without_empty_ends(table, shaped.info, counts, keep_trailing=options.keeps_empty_ends)
     if deal.are_dealt(table, shaped.info, options):
         return deal.dealt(_with_counted_times(table, options), shaped.info, options.split_seed)
     if not timed:

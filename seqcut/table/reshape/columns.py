@@ -187,7 +187,8 @@ def _wide_rows(schema: Schema, options: TableOptions) -> Schema:
     names = _moments(kind, [column.name for column in columns])
     # Where a row is a year or a day, the next row goes on with its series.
     whole_series = kind not in ("months", "times of day") and len(options.time) < 2
-    long = _melted(schema, Melt(columns, names, whole_series or options.time == ("none",)), "time", options)
+    trimmed = (whole_series and not options.keeps_empty_ends) or options.time == ("none",)
+    long = _melted(schema, Melt(columns, names, trimmed), "time", options)
     first = next((c for c in schema.columns if long.find(c.name) and not c.tally.numeric and not c.tally.empty), None)
     if (
         whole_series
