@@ -72,16 +72,22 @@ def _needed_by_the_quirks(outline):
 
 
 @st.composite
-def cases(draw, always=()):
-    """Draw a case. The options that are named ``always`` are in it wherever they agree with the table."""
-    is_long = draw(one_time_in(40))
-    steps = LONG_WINDOW if is_long else draw(st.sampled_from([1, 2, 3, 3, 4, 4, 5, 6]))
-    outline = draw(outlines(steps))
-    options = {"steps": steps} | options_to_read(outline)
+def options_for(draw, outline, always=()):
+    """Draw options for a table. Those that are named ``always`` are among them wherever they agree with the others."""
+    options = {"steps": outline.steps} | options_to_read(outline)
     options |= {name: draw(values) for name, values in _needed_by_the_quirks(outline).items()}
     names = [*always, *draw(drawing.option_names()), *draw(drawing.companions_of(list(options))), "predict"]
     options |= draw(drawing.further_options(outline, options, names))
     if "split" not in options and drawing.agree(roomy := options | {"split": "0.5,0.25,0.25"}):
         # The default leaves val a tenth of the rows, which is often too few.
         options = draw(st.sampled_from([roomy, roomy, roomy, options]))
+    return options
+
+
+@st.composite
+def cases(draw, always=()):
+    """Draw a table, and options for it."""
+    steps = LONG_WINDOW if draw(one_time_in(40)) else draw(st.sampled_from([1, 2, 3, 3, 4, 4, 5, 6]))
+    outline = draw(outlines(steps))
+    options = draw(options_for(outline, always))
     return Case(table_of(outline, drawing.columns_named(options)), options, outline)
