@@ -14,7 +14,7 @@ import pandas as pd
 
 from tests.laws.calendars import CALENDARS, HOUR
 from tests.laws.options import columns_named
-from tests.laws.tables import READINGS, Table, as_lines, cell_text, write_csv, write_lines
+from tests.laws.tables import KEYS, READINGS, Table, as_lines, cell_text, write_csv, write_lines
 
 
 def _has(case, column):
@@ -163,13 +163,15 @@ def pivoted(case, draw):
         return None
     if case.options.get("duplicates") == "keep":
         return None
-    # The other cells of a row are written once, or they would be added up twice.
-    numbers = [name for name, cell in case.table.rows[-1].items() if isinstance(cell, float) or name == "promo"]
+    # Among events every row counts, so there the other numbers are written once. So they are in some other files.
+    may_be_events = "resample" in case.options and (case.outline.calendar == "events" or case.outline.quirks)
+    is_written_once = may_be_events or draw.random() < 0.5
     rows = []
     for row in case.table.rows:
         others = {name: cell for name, cell in row.items() if name not in readings}
         rows.append(others | {"item": readings[0], "value": row[readings[0]]})
-        others |= {name: None for name in others if name in (*numbers, "price", "cost", "share", "version")}
+        if is_written_once:
+            others |= {name: None for name, cell in others.items() if name not in KEYS and not isinstance(cell, str)}
         rows += [others | {"item": name, "value": row[name]} for name in readings[1:]]
     return write_csv("form.csv", rows), {"pivot": "item=value"}
 
@@ -221,6 +223,8 @@ def as_a_grid(case):
         )
 
     options = {name: value for name, value in case.options.items() if not needs_more(name, value)}
+    for name in ("label_rule", "label_type", "balance"):  # These went with the labels.
+        options.pop(name, None)
     return replace(case, table=Table(rows), options=options)
 
 

@@ -82,7 +82,8 @@ def as_it_stood(case, moment, options, request):
     if options["zero_fill"]:  # There an empty row at the end is a row of zeros, unless it gives a known column.
         lists_the_coming_times = False
     lists_the_coming_times = horizon and (lists_the_coming_times or options["known"])
-    beyond = moment.times[moment.place + horizon :][:1]
+    # Where gaps are filled, only a later row shows that an absent one is a gap.
+    beyond = [] if options["gaps"] == "fill" else moment.times[moment.place + horizon :][:1]
     first = moment.earlier(options["steps"])
     is_short = request.is_short and is_whole(case, shop, first, moment.earlier(options["steps"] - 1))
 

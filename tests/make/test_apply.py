@@ -265,3 +265,11 @@ def test_the_empty_end_of_a_wide_file_gives_the_coming_times(cut, saved, wide, d
     live.loc[55 if delay else 56 :, ["a", "b"]] = np.nan
     last = {name: array[-1:] for name, array in dataset.apply(written(live), last=True).arrays("test").items()}
     assert_same_inputs(last, dataset.arrays("test"))
+
+
+def test_a_series_that_has_ended_before_the_moment_is_no_gap(cut):
+    frame = panel({"p": 60, "q": 20})
+    dataset = cut(frame, id="id", steps=4, gaps="error")
+    assert_same_inputs(dataset.apply(frame, at=frame["time"][59]).arrays("test"), dataset.arrays("test"))
+    with pytest.raises(seqcut.SeqcutError, match="a gap between"):
+        dataset.apply(frame.drop(30), at=frame["time"][59])

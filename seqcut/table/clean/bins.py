@@ -101,11 +101,14 @@ def _readings(
         table = without_overlaps(table, info, counts)
     else:
         table = drop_duplicates(table, info, clock, options, counts)
-    times, repeats = passes.total(partial(_times_and_repeats, table), table.blocks()).tolist()
+    # Under --pivot, the other columns are written again on the row of each word.
+    pivoted = [name for name in info.schema.pivoted if name in info.roles.values]
+    measured = info.roles.places(pivoted or info.roles.values)
+    times, repeats = passes.total(partial(_times_and_repeats, table, measured), table.blocks()).tolist()
     grid, fitting = spacing.infer(table, clock.kind == "counter")
     if not grid or fitting < _LEAST_REGULAR_SHARE * (times + repeats - len(info.series)):
         return table, None
-    if not repeats or options.duplicates == "keep":
+    if times == len(table) or options.duplicates == "keep":
         return table, grid
     if rows := passes.first(partial(_first_clash, table, info.roles.places(summed)), table.blocks()):
         error = clash(table, info, clock, *rows, repeats)
@@ -135,14 +138,14 @@ def _in_fewest_rows(rows: LongTable) -> LongTable:
     return replace(rows, values=values)[is_new | ~np.isnan(values).all(axis=1)]
 
 
-def _times_and_repeats(table: LongTable, block: slice) -> Array:
-    """Count the distinct times of each series, and the further readings that a column has at one of them."""
+def _times_and_repeats(table: LongTable, places: list[int], block: slice) -> Array:
+    """Count the distinct times of each series, and the further readings that one of some columns has at one of them."""
     if not (part := whole_moments(table, block)):
         return np.zeros(2, np.int64)
     firsts = np.flatnonzero(changes(table.series[part], table.time[part]))
     if len(firsts) == part.stop - part.start:
         return np.array([len(firsts), 0])
-    readings = combined(table.values[part], firsts, "count").max(axis=1)
+    readings = combined(table.values[part][:, places], firsts, "count").max(axis=1)
     return np.array([len(firsts), np.maximum(readings - 1, 0).sum()], np.int64)
 
 

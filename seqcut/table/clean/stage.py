@@ -61,6 +61,9 @@ def clean(shaped: ShapedTable, options: TableOptions, earlier: Precedent) -> Cle
     last_listed = future.last_listed_times(table, info, options) if options.future else None
     if at:
         _check_on_the_grid(at, axis, options)
+        if options.gaps == "error" and not options.panel:  # The row at the moment may follow a series' end.
+            treat_gaps(table, info, axis, options, Counter(), None)
+            options = replace(options, gaps="break")
         table = moment.with_row_at(moment.as_known_at(table, info, at[0]), *at)
     if options.panel:
         table, info = panel.aligned(table, info, counts, applying=earlier.roles is not None)

@@ -48,32 +48,38 @@ def _unfinished_bins(
     start, time_left = step.floor(wall, origin), _time_left(step, origin, wall)
     if grid:
         is_open = grid.advance(wall, np.ones_like(wall)) < wall + time_left
+        if not is_open.any():
+            return np.full(len(wall), _NEVER)
         time_left = time_left - grid.nominal // 4  # A stamp may be a little early or late.
-    else:
-        is_open = np.full(len(wall), True)
-    if not is_open.any():
-        return np.full(len(wall), _NEVER)
 
-    def later_times(block: slice) -> Array:
+    def later_readings(block: slice) -> tuple[Array, Array]:
+        """Return the series and the time of the readings of earlier bins that came later in their bin."""
         own, series = table.wall(block), table.series[block]
         is_later = (_time_left(step, origin, own) < time_left[series]) & (own < start[series])
         is_later &= ~np.isnan(table.values[block][:, places]).all(axis=1)
-        series, time = series[is_later], table.time[block][is_later]
+        return series[is_later], table.time[block][is_later]
+
+    def later_times(block: slice) -> Array:
+        series, time = later_readings(block)
         return np.bincount(series[changes(series, time)], minlength=len(wall))
 
     def earlier_bins(block: slice) -> Array:
         series = bins.series[block]
         return np.bincount(series[bins.wall(block) < start[series]], minlength=len(wall))
 
-    later = passes.total(later_times, table.blocks())
     earlier = passes.total(earlier_bins, bins.narrow_blocks())
-    if grid is None:
-        is_open &= later.sum() >= _EXPECTED_EVENTS * max(earlier.max(), 1)
-    elif end_together:
-        is_open &= 2 * later.sum() >= earlier.sum()
-    else:
-        is_open &= 2 * later >= earlier
-    return np.where(is_open, start, _NEVER)
+    if grid is None:  # Events of one moment, such as the items of a receipt, came together and count as one.
+        enough = _EXPECTED_EVENTS * max(int(earlier.max()), 1)
+        moments = passes.total(
+            lambda block: np.unique(later_readings(block)[1])[:enough],
+            table.blocks(),
+            lambda one, other: np.union1d(one, other)[:enough],
+        )
+        return np.where(len(moments) >= enough, start, _NEVER)
+    later = passes.total(later_times, table.blocks())
+    if end_together:
+        later, earlier = later.sum(), earlier.sum()
+    return np.where(is_open & (2 * later >= earlier), start, _NEVER)
 
 
 def _time_left(step: Step, origin: int, wall: Array) -> Array:

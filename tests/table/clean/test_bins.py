@@ -156,3 +156,16 @@ def test_a_panel_has_one_bin_for_the_day_on_which_clocks_go_back(cut):
     frame = hourly(24 * 6 + 1, start=pd.Timestamp("2021-10-29", tz="Europe/Berlin"))
     frame = pd.concat([frame.assign(id="p"), frame[60:].assign(id="q")])
     assert cut(frame, **DAILY, id="id", panel=True).rows()["time"].nunique() == 6
+
+
+def test_a_column_beside_the_pivoted_ones_counts_once_for_each_time(cut):
+    frame = meter(10).assign(b=2.5, rain=lambda frame: frame.index % 3 / 2)[:-5].melt(["time", "rain"])
+    dataset = cut(frame, **DAILY, pivot="variable=value", agg="sum")
+    assert (bins_of(dataset), bins_of(dataset, "rain")) == ([48] * 9, [12] * 9)
+
+
+def test_the_items_of_one_receipt_do_not_make_a_quiet_evening_look_unfinished(cut):
+    receipts = sales(20, per_day=6)
+    receipts = receipts[receipts["time"] < "2021-03-20 16:00"]
+    frame = pd.concat([receipts.assign(item=item) for item in "uvwxyz"])
+    assert cut(frame, **DAILY, id="item", agg="sum").rows()["time"].max() == pd.Timestamp("2021-03-20")
