@@ -33,6 +33,7 @@ EXCLUDED_BY = {
 }
 BASELINES_OF_TOTALS = "--total makes its baselines from a second dataset, and does not add up those of the series"
 TOTALS_OF_OTHER_TIMES = "--total matches the windows of its second dataset by their cutoffs alone, not by their times"
+TOTALS_OF_REPEATS = "--total counts the forecasts for a window of its second dataset, and takes a repeat for a series"
 
 
 def task_of(manifest):
@@ -383,6 +384,10 @@ def forecast_other_times(truth):
     return not all(truth.hand.lie_as_in_a_total(rows[last : last + reach + 1]) for rows, last in truth.windows)
 
 
+def draws_a_window_twice(truth):
+    return len({(rows[0].series, last) for rows, last in truth.windows}) < len(truth.windows)
+
+
 def adds_up(baseline, hand):
     """Return whether a baseline's forecast of a total is the total of its forecasts: it copies inputs that all have."""
     is_whole = all(row.cells[name] is not None for row in hand.rows for name in hand.options["target"])
@@ -398,7 +403,10 @@ def check_scores(truth, flags, draw):
         given["copy"] = forecasts
     scores = scores_of(truth, given, flags)
     assert scores.keys() >= given.keys() - {"table"}
-    with expecting(TOTALS_OF_OTHER_TIMES, lambda: "total" in flags and forecast_other_times(truth)):
+    with (
+        expecting(TOTALS_OF_OTHER_TIMES, lambda: "total" in flags and forecast_other_times(truth)),
+        expecting(TOTALS_OF_REPEATS, lambda: "total" in flags and draws_a_window_twice(truth)),
+    ):
         for name in scores.keys() & {"true", "true table"}:
             assert_perfect(scores[name], name)
     if "wrong table" in scores:
@@ -435,10 +443,10 @@ test_real_units = law(
 )
 
 
-def truth_of(rows, **options):
+def truth_of(rows, scored="test", **options):
     case = Case(Table(rows), {"id": "shop", "time": "time", "steps": 2, "split": "0.5,0,0.5"} | options)
     dataset = case.split()
-    return Truth(ByHand(case, dataset), dataset, "test")
+    return Truth(ByHand(case, dataset), dataset, scored)
 
 
 @expected_failure(TOTALS_OF_OTHER_TIMES)
@@ -457,3 +465,14 @@ def test_the_total_of_a_baselines_forecasts_scores_as_that_baseline():
         for time in range(20)
     ]
     check_scores(truth_of(rows), {"total": "all"}, random.Random(5))
+
+
+@expected_failure(TOTALS_OF_REPEATS)
+def test_true_values_have_a_perfect_total_where_training_draws_a_window_twice():
+    rows = [
+        {"time": time, "shop": shop, "share": size, "a": time + size}
+        for shop, size in (("p", 0.5), ("q", 9.5))
+        for time in range(20)
+    ]
+    truth = truth_of(rows, "train", steps=1, weight="share")
+    check_scores(truth, {"total": "all", "units": "original"}, random.Random(0))
