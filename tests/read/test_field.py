@@ -202,3 +202,11 @@ def test_following_the_first_hint_ends_in_the_right_table(saved, capsys, spoilin
         command += shlex.split(re.search(r'--[a-z-]+( (?!to )("[^"]*"|[^\s;]+))?', hint)[0])
     found = seqcut.open("out").rows()
     np.testing.assert_array_equal(found.get("temperature", found.get("c0")), expected["temperature"].astype(float))
+
+
+def test_a_few_midnights_after_a_row_of_their_date_stay_where_they_are_in_a_shuffled_file(cut):
+    frame = hourly(40, freq="6h")
+    # Two midnights follow a row of their own date. The others follow one of a distant date.
+    midnights, others = [0, 8, 12, 16, 24, 28, 32, 36], [row for row in range(40) if row % 4 and row not in (7, 23)]
+    shuffled = frame.iloc[[*midnights, *others, 7, 4, 23, 20]]
+    assert cut(shuffled, steps=2).rows()["a"].tolist() == frame["a"].tolist()

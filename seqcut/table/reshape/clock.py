@@ -241,18 +241,20 @@ def _move_closing_midnights(column: _TimeColumn) -> None:
         return (times % DAY == 0) & ~((next_step > 0) & (next_step < DAY))
 
     def midnights(block: slice) -> Array:
-        """Return how many midnights within a day of the row before end their date, how many do not, and the trend."""
+        """Count the midnights that end their date, those that begin it, and all of them. Then comes the trend."""
         times = wall[with_previous(block)]
         steps = np.diff(times)
-        near = (times[1:] % DAY == 0) & (steps != 0) & (np.abs(steps) < DAY)
+        is_midnight = (times[1:] % DAY == 0) & (steps != 0)
+        near = is_midnight & (np.abs(steps) < DAY)
         closing = near & (steps < 0)
         if closing.any():
             closing &= ends_its_date(times)[1:]
-        return np.array([closing.sum(), (near & ~closing).sum(), np.sign(steps).sum()])
+        return np.array([closing.sum(), (near & ~closing).sum(), is_midnight.sum(), np.sign(steps).sum()])
 
     def are_closing(blocks: Sequence[slice]) -> bool:
-        closing, opening, trend = passes.total(midnights, blocks)
-        return bool(closing > 1 and not opening and trend > 0)
+        closing, opening, every, trend = passes.total(midnights, blocks)
+        # In a shuffled file, a few midnights follow a row of their date by chance.
+        return bool(closing > 1 and 2 * closing > every and not opening and trend > 0)
 
     def moved(block: slice) -> Array:
         times = wall[block.start : block.stop + 1]
