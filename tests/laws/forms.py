@@ -163,9 +163,7 @@ def pivoted(case, draw):
         return None
     if case.options.get("duplicates") == "keep":
         return None
-    # Among events every row counts, so there the other numbers are written once. So they are in some other files.
-    may_be_events = "resample" in case.options and (case.outline.calendar == "events" or case.outline.quirks)
-    is_written_once = may_be_events or draw.random() < 0.5
+    is_written_once = draw.random() < 0.5  # The other numbers of a time may stand on the row of each word.
     rows = []
     for row in case.table.rows:
         others = {name: cell for name, cell in row.items() if name not in readings}

@@ -12,7 +12,7 @@ import numpy as np
 
 from seqcut.arrays import Array, Arrays, changes
 from seqcut.engine import passes
-from seqcut.engine.blocks import LongTable, numbers, rows_of
+from seqcut.engine.blocks import LongTable, numbers, opens, rows_of
 from seqcut.engine.sorting import sort
 from seqcut.messages.hints import add
 from seqcut.options.table import Names, TableOptions
@@ -101,21 +101,21 @@ def _readings(
         table = without_overlaps(table, info, counts)
     else:
         table = drop_duplicates(table, info, clock, options, counts)
-    # Under --pivot, the other columns are written again on the row of each word.
-    pivoted = [name for name in info.schema.pivoted if name in info.roles.values]
-    measured = info.roles.places(pivoted or info.roles.values)
-    times, repeats = passes.total(partial(_times_and_repeats, table, measured), table.blocks()).tolist()
+    if pivoted := [name for name in info.schema.pivoted if name in info.roles.values]:
+        table = by_moments(table, partial(_with_words_side_by_side, info.roles.places(pivoted)))
     grid, fitting = spacing.infer(table, clock.kind == "counter")
-    if not grid or fitting < _LEAST_REGULAR_SHARE * (times + repeats - len(info.series)):
+    if not grid or fitting < _LEAST_REGULAR_SHARE * (len(table) - len(info.series)):
         return table, None
-    if times == len(table) or options.duplicates == "keep":
+    repeats = passes.count(lambda block: ~opens(block, table.series, table.time), table.narrow_blocks())
+    if not repeats or options.duplicates == "keep":
         return table, grid
     if rows := passes.first(partial(_first_clash, table, info.roles.places(summed)), table.blocks()):
         error = clash(table, info, clock, *rows, repeats)
         error.advise([*error.advice, add(duplicates="keep").when("each is a reading to add up")])
         raise error
-    counts["identical_rows"] += repeats
-    return by_moments(table, _without_identical_readings), grid
+    kept = by_moments(table, _without_identical_readings)
+    counts["identical_rows"] += len(table) - len(kept)
+    return kept, grid
 
 
 def _with_zeros(table: LongTable, info: TableInfo, options: TableOptions, counts: Counter[str]) -> LongTable:
@@ -123,30 +123,22 @@ def _with_zeros(table: LongTable, info: TableInfo, options: TableOptions, counts
     counted = counted_columns(info.roles, info.schema, options)
     if not (names := tuple(name for name in info.own(info.roles.zeroed) if name not in counted)):
         return table
-    if options.pivot:  # Each word has had a row of its own, in which the cells of the others are empty.
-        table = by_moments(table, _in_fewest_rows)
     last = cells.last_row(table, info, known_ahead=bool(options.future and info.roles.known))
     return cells.with_zeros(table, info, names, counts, last)
 
 
-def _in_fewest_rows(rows: LongTable) -> LongTable:
-    """Return the rows with each column's readings of one time moved up into its first rows."""
+def _with_words_side_by_side(pivoted: list[int], rows: LongTable) -> LongTable:
+    """Return the rows of ``--pivot`` as a wide file has them: each word's readings of one time fill its first rows.
+
+    The other columns may be written again on the row of each word. A row that is left with only such cells goes.
+    """
     is_new = changes(rows.series, rows.time)
     moment = np.cumsum(is_new) - 1
     order = np.argsort(2 * moment[:, None] + np.isnan(rows.values), axis=0, kind="stable")
     values = np.take_along_axis(rows.values, order, axis=0)
-    return replace(rows, values=values)[is_new | ~np.isnan(values).all(axis=1)]
-
-
-def _times_and_repeats(table: LongTable, places: list[int], block: slice) -> Array:
-    """Count the distinct times of each series, and the further readings that one of some columns has at one of them."""
-    if not (part := whole_moments(table, block)):
-        return np.zeros(2, np.int64)
-    firsts = np.flatnonzero(changes(table.series[part], table.time[part]))
-    if len(firsts) == part.stop - part.start:
-        return np.array([len(firsts), 0])
-    readings = combined(table.values[part][:, places], firsts, "count").max(axis=1)
-    return np.array([len(firsts), np.maximum(readings - 1, 0).sum()], np.int64)
+    says_more = ~np.isnan(values) & (values != values[is_new][moment])
+    says_more[:, pivoted] = ~np.isnan(values[:, pivoted])
+    return replace(rows, values=values)[is_new | says_more.any(axis=1)]
 
 
 def _differ(values: Array, firsts: Array) -> Array:
