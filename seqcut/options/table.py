@@ -160,6 +160,11 @@ class Borders:
         return self.split_by not in ("time", "each")
 
     @property
+    def shares_borders(self) -> bool:
+        """Whether all series have their borders at the same times."""
+        return self.split_by == "time" and not self.chosen
+
+    @property
     def chosen(self) -> tuple[str, ...]:
         """The splits that are picked by a column or a fold. ``split`` divides the rest among the others."""
         picked = {"val": self.val_where, "test": self.test_where or self.fold_of_series}

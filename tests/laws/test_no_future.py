@@ -86,22 +86,23 @@ def a_window_is_blind(case, dataset, pick, derived, is_emptied):
     moment = moments[pick // 2 % len(moments)]
     is_unknown, shop = unknown_at(moment, options), moment.window.shop
     # Where each series has borders of its own, the later rows of another may well be trained on.
-    shares_borders = options["split_by"] == "time" and not options["test_where"]
+    # Where gaps are ignored, so may those that the lead of this window passes over.
+    shares_borders = options["split_by"] == "time" and not options["test_where"] and options["gaps"] != "ignore"
 
     def is_chosen(time, row, name):
         return is_unknown(time, row, name) and (shares_borders or shop is None or row.get("shop") == shop)
 
     # Only a few rows are emptied, and not the last, since the borders lie among the rows up to the last reading.
     stop = moment.times[moment.place + 3 : -2][:1]
-    if is_emptied and stop:
+    if is_emptied and stop and (options["panel"] or options["missing"] != "drop"):  # Otherwise the window is lost.
         changed = with_cells_changed(case, lambda time, *cell: time < stop[0] and is_chosen(time, *cell), emptied)
     else:
         changed = with_cells_changed(case, is_chosen, changer(dataset))
     with may_be_refused():
         other = changed.split()
     if not (found := parts_of(other, split, case, moment.window, derived)):
-        assert is_emptied, "the window is gone"
-        raise Refused("the window is lost to the cells that were emptied")
+        assert is_emptied or options["label_rule"] == "pure", "the window is gone"
+        raise Refused("the changed cells leave other windows")
     expected = parts_of(dataset, split, case, moment.window, derived)
     assert_same_inputs(found.window, expected.window)
     assert (found.table is None) == (expected.table is None)

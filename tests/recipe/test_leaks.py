@@ -74,3 +74,19 @@ def test_the_vocabulary_does_not_see_the_rows_of_the_lead(cut):
     options = {"steps": 4, "features": "a,sky", "categorical": "sky"}
     assert cut(frame, **options).manifest["vocabularies"]["sky"] == ["fog", "rain", "sun"]
     assert cut(frame, **options, lead=1).manifest["vocabularies"]["sky"] == ["rain", "sun"]
+
+
+@pytest.mark.parametrize("late", [{"lead": 3}, {"delay": "a=3"}])
+def test_nothing_is_fitted_on_what_the_first_window_after_train_cannot_know(cut, late):
+    frame = panel({"p": 100, "ends": 69})
+    changed = frame.assign(a=frame["a"].mask(frame["time"].isin(frame["time"][67:70]), 1e3))
+    one, other = (cut(each, id="id", steps=4, target="a", **late) for each in (frame, changed))
+    assert one.to_frame("linear", "val")["prediction"][0] == other.to_frame("linear", "val")["prediction"][0]
+    assert (one.arrays("val")["x"][0] == other.arrays("val")["x"][0]).all()
+
+
+def test_the_scaler_does_not_see_a_revision_that_is_issued_during_the_lead(cut):
+    frame = hourly(100).assign(issued=lambda frame: frame["time"])
+    revised = frame[60:61].assign(a=1e3, issued=frame["time"][68])
+    dataset = cut(pd.concat([frame, revised]), steps=4, lead=3, as_of="issued", time="time")
+    assert dataset.scaler.to_sklearn().data_max_[0] == pytest.approx(frame["a"][:67].max())

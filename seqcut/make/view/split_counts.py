@@ -38,7 +38,7 @@ def with_counts(
         if labels is not None and recipe.roles.integer_label:
             split = structs.replace(split, classes=_named(_classes(labels, planner, name), recipe.classes))
         found[name] = split
-    if recipe.ids and planner.options.split_by == "time" and not planner.options.chosen:
+    if recipe.ids and planner.options.shares_borders:
         _tell_left_out(found, table, planner)
     return found
 

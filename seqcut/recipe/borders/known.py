@@ -4,39 +4,59 @@ from dataclasses import replace
 
 import numpy as np
 
-from seqcut.arrays import Array
+from seqcut.arrays import Array, bisect
 from seqcut.engine import passes
 from seqcut.engine.blocks import numbers
-from seqcut.options.table import Names
+from seqcut.options.table import Names, TableOptions
 from seqcut.recipe.borders.placed import SplitBorders
 from seqcut.table.clean.value import CleanTable
 from seqcut.table.versions.lookup import NEVER
 
 
-def train_ends(cleaned: CleanTable, placed: SplitBorders, shared: bool) -> Array:
-    """Return, for each series, the time of its first row after train, or ``NEVER`` if it has none.
+def train_ends(cleaned: CleanTable, placed: SplitBorders, options: TableOptions) -> Array:
+    """Return, for each series, the moment of its first window after train, or ``NEVER`` if it has no later row.
 
-    Where the series have ``shared`` borders, the earliest of those times holds for all.
+    Where the series share their borders, the earliest of those times holds for all.
     """
     stop = placed.rows("train")[1]
-    ends = np.where(stop < cleaned.edges[1:], cleaned.table.time.take(stop, mode="clip"), NEVER)
-    if shared:
+    moment = np.maximum(stop - options.lead, cleaned.edges[:-1])
+    ends = np.where(stop < cleaned.edges[1:], cleaned.table.time.take(moment, mode="clip"), NEVER)
+    if options.shares_borders:
         return np.full_like(ends, ends.min())
     return ends
 
 
-def as_known_in_training(cleaned: CleanTable, placed: SplitBorders, names: Names, lead: int = 0) -> CleanTable:
+def first_unknown_rows(time: Array, edges: Array, stop: Array, late: int, shared: bool) -> Array:
+    """Return each series' first training row whose cell is unknown at the moment of the first window after train.
+
+    The series lie between ``edges`` and train up to ``stop``, and ``late`` counts the rows of a delay and a lead.
+    Under ``shared`` borders that also holds for a series which ends just before them.
+    """
+    goes_on, first = stop < edges[1:], np.maximum(stop - late, edges[:-1])
+    is_long = goes_on & (stop - late >= edges[:-1])
+    if not (late and shared and is_long.any()) or goes_on.all():
+        return np.where(goes_on, first, stop)
+    since = time.take(first[is_long]).max()
+    return np.where(goes_on, first, bisect(time, edges[:-1], stop, since))
+
+
+def as_known_in_training(cleaned: CleanTable, placed: SplitBorders, names: Names, options: TableOptions) -> CleanTable:
     """Return the table whose training rows hold, in the columns ``names``, only what was known when train ends.
 
-    With a ``lead``, the first window after train has its moment so many rows sooner.
+    With a lead, the first window after train has its moment so many rows sooner.
     """
     table, roles, stop, ends = cleaned.table, cleaned.info.roles, placed.rows("train")[1], placed.train_ends
     versioned = {name: versions for name, versions in cleaned.versions.items() if name in names}
     delayed = {name: rows for name, rows in roles.delayed if name in names}
-    if lead:
-        delayed |= {name: delayed.get(name, 0) + lead for name in (*roles.features, *roles.targets)}
+    if options.lead:
+        readings = (name for name in (*roles.features, *roles.targets) if name in names)
+        delayed |= {name: delayed.get(name, 0) + options.lead for name in readings}
     if not (versioned or delayed):
         return cleaned
+    unknown_from = {
+        late: first_unknown_rows(table.time, cleaned.edges, stop, late, options.shares_borders)
+        for late in set(delayed.values())
+    }
 
     def of_block(block: slice) -> Array:
         values, rows, series = table.values[block].copy(), numbers(block), table.series[block]
@@ -45,8 +65,7 @@ def as_known_in_training(cleaned: CleanTable, placed: SplitBorders, names: Names
             known = versions.known_at(rows[trains], ends[series[trains]])
             values[trains, roles.values.index(name)] = np.nan_to_num(known) if name in roles.zeroed else known
         for name, late in delayed.items():
-            goes_on = stop[series] < cleaned.edges[series + 1]
-            values[trains & goes_on & (rows >= stop[series] - late), roles.values.index(name)] = np.nan
+            values[trains & (rows >= unknown_from[late][series]), roles.values.index(name)] = np.nan
         return values
 
     known = replace(table, values=passes.computed(of_block, table.blocks()))

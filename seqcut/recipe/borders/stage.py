@@ -46,8 +46,7 @@ def place(cleaned: CleanTable, options: TableOptions) -> SplitBorders:
         _refuse_testing_the_unlabelled(cleaned, placed)
     if not cleaned.versions:
         return placed
-    by_time = options.split_by == "time" and not options.chosen
-    return replace(placed, train_ends=train_ends(cleaned, placed, shared=by_time))
+    return replace(placed, train_ends=train_ends(cleaned, placed, options))
 
 
 def _refuse_testing_the_unlabelled(cleaned: CleanTable, placed: SplitBorders) -> None:

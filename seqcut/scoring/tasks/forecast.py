@@ -14,6 +14,7 @@ from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.messages.hints import use
 from seqcut.messages.notices import notice
 from seqcut.messages.wording import counted, quote
+from seqcut.recipe.borders.known import first_unknown_rows
 from seqcut.recipe.scaler import Units
 from seqcut.scoring import history, linear
 from seqcut.scoring.groups import Grouping
@@ -145,11 +146,13 @@ class Forecast(QuantityTask):
         train = Forecast(ScoredWindows(self.opened, "train", self.windows.purpose, every_window=True))
         most = linear.most_examples(self._window.steps)
         parts = train.windows.walk(linear.cells_at_a_time(self._window.steps))
+        unknown_from = self._first_unknown_rows()
 
         def of_part(part: Part) -> tuple[Array, Array]:
             actuals = train.actuals(part)
             assert actuals.shown
             whole, anchor = actuals.scored.all(axis=1), actuals.units.anchor
+            whole &= self._window.stop(part.rows)[:, None] <= unknown_from[part.series]
             outputs = actuals.values if anchor is None else actuals.values + anchor
             return actuals.shown()[whole], outputs.swapaxes(1, 2)[whole]
 
@@ -157,6 +160,13 @@ class Forecast(QuantityTask):
             yield from executor.map(
                 of_part, takewhile(lambda part: part.place.start * len(self.columns) < most, parts), 2
             )
+
+    def _first_unknown_rows(self) -> Array:
+        """Return, as (series, targets), from which training row on the first window after train knows no value."""
+        time, stop = self.windows.rows["time"], self.opened.split_rows("train")[1]
+        edges, shared = np.append(self.windows.index.series.first_row, len(time)), self.options.shares_borders
+        lates = [self._window.lead + self.options.delays.get(name, 0) for name in self.columns]
+        return np.stack([first_unknown_rows(time, edges, stop, late, shared) for late in lates], axis=1)
 
     def changes(self, asked: ScoreOptions) -> Callable[[Actuals], tuple[Array, Array]]:
         per_absolute, per_squared = history.seasonal_changes(
