@@ -77,11 +77,11 @@ class Knowledge:
             values[:, -late:], observed[:, -late:] = np.where(padded, 0, values[:, -late - 1])[:, None], False
         return Cells(values, observed)
 
-    def trained_on(self, name: str, starts: Array) -> Cells:
-        """Return all rows of a target as they were known when train ends."""
+    def trained_on(self, name: str, starts: Array, until: Array | None = None) -> Cells:
+        """Return all rows of a target as they were known when train ends, or at other times (windows, 1)."""
         length = self._window.length
         if name in self._options.versioned:
-            values, observed = self._as_of(name, starts, length, self._train_ends(starts))
+            values, observed = self._as_of(name, starts, length, self._train_ends(starts) if until is None else until)
         else:
             values, observed = self._stored(name, starts, length)
         if name in self._options.delays:

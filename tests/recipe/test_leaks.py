@@ -85,8 +85,10 @@ def test_nothing_is_fitted_on_what_the_first_window_after_train_cannot_know(cut,
     assert (one.arrays("val")["x"][0] == other.arrays("val")["x"][0]).all()
 
 
-def test_the_scaler_does_not_see_a_revision_that_is_issued_during_the_lead(cut):
+def test_nothing_is_fitted_on_a_revision_that_is_issued_during_the_lead(cut):
     frame = hourly(100).assign(issued=lambda frame: frame["time"])
     revised = frame[60:61].assign(a=1e3, issued=frame["time"][68])
     dataset = cut(pd.concat([frame, revised]), steps=4, lead=3, as_of="issued", time="time")
     assert dataset.scaler.to_sklearn().data_max_[0] == pytest.approx(frame["a"][:67].max())
+    unrevised = cut(frame, steps=4, lead=3, as_of="issued", time="time", missing="error")
+    assert dataset.to_frame("linear", "val")["prediction"][0] == unrevised.to_frame("linear", "val")["prediction"][0]

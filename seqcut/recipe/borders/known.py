@@ -13,17 +13,15 @@ from seqcut.table.clean.value import CleanTable
 from seqcut.table.versions.lookup import NEVER
 
 
-def train_ends(cleaned: CleanTable, placed: SplitBorders, options: TableOptions) -> Array:
+def first_moments(time: Array, edges: Array, stop: Array, lead: int, shared: bool) -> Array:
     """Return, for each series, the moment of its first window after train, or ``NEVER`` if it has no later row.
 
-    Where the series share their borders, the earliest of those times holds for all.
+    The series lie between ``edges`` and train up to ``stop``. Under ``shared`` borders the earliest holds for all.
     """
-    stop = placed.rows("train")[1]
-    moment = np.maximum(stop - options.lead, cleaned.edges[:-1])
-    ends = np.where(stop < cleaned.edges[1:], cleaned.table.time.take(moment, mode="clip"), NEVER)
-    if options.shares_borders:
-        return np.full_like(ends, ends.min())
-    return ends
+    moments = np.where(stop < edges[1:], time.take(np.maximum(stop - lead, edges[:-1]), mode="clip"), NEVER)
+    if shared:
+        return np.full_like(moments, moments.min())
+    return moments
 
 
 def first_unknown_rows(time: Array, edges: Array, stop: Array, late: int, shared: bool) -> Array:
@@ -51,6 +49,7 @@ def as_known_in_training(cleaned: CleanTable, placed: SplitBorders, names: Names
     if options.lead:
         readings = (name for name in (*roles.features, *roles.targets) if name in names)
         delayed |= {name: delayed.get(name, 0) + options.lead for name in readings}
+        ends = first_moments(table.time, cleaned.edges, stop, options.lead, options.shares_borders)
     if not (versioned or delayed):
         return cleaned
     unknown_from = {

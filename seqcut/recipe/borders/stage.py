@@ -15,7 +15,7 @@ from seqcut.options import phrases
 from seqcut.options.table import Extension, Since, TableOptions
 from seqcut.read.value import LINE_BITS
 from seqcut.recipe.borders import chosen, groups
-from seqcut.recipe.borders.known import train_ends
+from seqcut.recipe.borders.known import first_moments
 from seqcut.recipe.borders.placed import SplitBorders
 from seqcut.recipe.borders.value import borders
 from seqcut.recipe.index import SeriesTable, Timelines
@@ -46,7 +46,8 @@ def place(cleaned: CleanTable, options: TableOptions) -> SplitBorders:
         _refuse_testing_the_unlabelled(cleaned, placed)
     if not cleaned.versions:
         return placed
-    return replace(placed, train_ends=train_ends(cleaned, placed, options))
+    ends = first_moments(cleaned.table.time, cleaned.edges, placed.rows("train")[1], 0, options.shares_borders)
+    return replace(placed, train_ends=ends)
 
 
 def _refuse_testing_the_unlabelled(cleaned: CleanTable, placed: SplitBorders) -> None:

@@ -14,7 +14,7 @@ from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.messages.hints import use
 from seqcut.messages.notices import notice
 from seqcut.messages.wording import counted, quote
-from seqcut.recipe.borders.known import first_unknown_rows
+from seqcut.recipe.borders.known import first_moments, first_unknown_rows
 from seqcut.recipe.scaler import Units
 from seqcut.scoring import history, linear
 from seqcut.scoring.groups import Grouping
@@ -32,8 +32,10 @@ class Forecast(QuantityTask):
     flags = ("quantiles", "samples", "plot", "bands", "total", "weight_by", "season")
     divided_by = ("step", "column")
 
-    def __init__(self, windows: ScoredWindows) -> None:
+    def __init__(self, windows: ScoredWindows, known_until: Array | None = None) -> None:
+        """In train, revised values are those known when it ends, or else by each series' time in ``known_until``."""
         super().__init__(windows)
+        self._known_until = known_until
         self.columns, self._window = self.opened.manifest.columns.targets, self.options.window
         self.axes = f"windows, forecast rows, {'series, ' if self.options.panel else ''}targets"
         self.units = self.opened.scaler.units(self.columns, self.opened.manifest.ids)
@@ -89,10 +91,14 @@ class Forecast(QuantityTask):
         if self.options.masked:
             observed &= OverhangingView(rows[f"{self.stored}_mask"], span.start, span.stop - span.start)[part.rows]
         is_input = span == self._window.inputs
+        until = None if self._known_until is None else self._known_until[part.series, None]
         if knowledge and (is_input or self.windows.split == "train"):
             for place, name in enumerate(self.columns):
                 if name in self.options.versioned or name in self.options.delays:
-                    known = (knowledge.inputs if is_input else knowledge.trained_on)(name, part.rows)
+                    if is_input:
+                        known = knowledge.inputs(name, part.rows)
+                    else:
+                        known = knowledge.trained_on(name, part.rows, until)
                     values[..., place], observed[..., place] = known.values[:, span], known.observed[:, span]
         return values, observed
 
@@ -143,10 +149,10 @@ class Forecast(QuantityTask):
 
     def _examples(self) -> Iterator[tuple[Array, Array]]:
         """Yield the inputs and outputs of training windows at every phase, for each target that was wholly observed."""
-        train = Forecast(ScoredWindows(self.opened, "train", self.windows.purpose, every_window=True))
+        known_until, unknown_from = self._known_after_train()
+        train = Forecast(ScoredWindows(self.opened, "train", self.windows.purpose, every_window=True), known_until)
         most = linear.most_examples(self._window.steps)
         parts = train.windows.walk(linear.cells_at_a_time(self._window.steps))
-        unknown_from = self._first_unknown_rows()
 
         def of_part(part: Part) -> tuple[Array, Array]:
             actuals = train.actuals(part)
@@ -161,12 +167,16 @@ class Forecast(QuantityTask):
                 of_part, takewhile(lambda part: part.place.start * len(self.columns) < most, parts), 2
             )
 
-    def _first_unknown_rows(self) -> Array:
-        """Return, as (series, targets), from which training row on the first window after train knows no value."""
+    def _known_after_train(self) -> tuple[Array, Array]:
+        """Return the moment of each series' first window after train, and the first rows that it cannot know.
+
+        Those are training rows, as (series, targets).
+        """
         time, stop = self.windows.rows["time"], self.opened.split_rows("train")[1]
         edges, shared = np.append(self.windows.index.series.first_row, len(time)), self.options.shares_borders
         lates = [self._window.lead + self.options.delays.get(name, 0) for name in self.columns]
-        return np.stack([first_unknown_rows(time, edges, stop, late, shared) for late in lates], axis=1)
+        unknown_from = np.stack([first_unknown_rows(time, edges, stop, late, shared) for late in lates], axis=1)
+        return first_moments(time, edges, stop, self._window.lead, shared), unknown_from
 
     def changes(self, asked: ScoreOptions) -> Callable[[Actuals], tuple[Array, Array]]:
         per_absolute, per_squared = history.seasonal_changes(
