@@ -194,6 +194,8 @@ class ByHand:
         may_lack_readings = how in ("sum", "count") and (row.stored[name] is None or not cells)
         if has_repeats or may_lack_readings or row.is_emptied or name in self.labels:
             return row.stored[name]
+        if row.stored[name] is None and cells and self._stops_within(row, name):
+            return None
         if name in self.options["zero_fill"] and how != "count":
             cells = [each[name] or 0 for each in row.readings]
         if not cells:
@@ -201,6 +203,16 @@ class ByHand:
         if isinstance(cells[0], str):
             return cells[-1]
         return _as_stored(_COMBINE[how](cells), row.stored[name])
+
+    def _stops_within(self, row, name):
+        """Return whether a column, or all readings, have no value from some point of a bin on. It is unfinished."""
+        later = [each for other in self.series[row.series] if other.time > row.time for each in other.readings]
+        ends_early = not later and len(row.readings) != self.case.outline.rows_in_a_step
+        readings = [column for column in READINGS if column in self.inputs and column in self.case.table.columns]
+        rest = [row.readings[-1], *later]
+        return ends_early or any(
+            all(each[column] is None for each in rest for column in columns) for columns in ([name], readings)
+        )
 
     def steps_between(self, earlier, later):
         """Return by how many steps one time follows another. Holidays, and the slip of a stamp, do not count."""

@@ -163,6 +163,8 @@ def pivoted(case, draw):
         return None
     if case.options.get("duplicates") == "keep":
         return None
+    if {"zero_fill", "resample"} <= case.options.keys() and "cells are missing" in case.outline.quirks:
+        return None  # An empty cell counts as 0 in its bin, and among pivoted events it cannot be told from no event.
     is_written_once = draw.random() < 0.5  # The other numbers of a time may stand on the row of each word.
     rows = []
     for row in case.table.rows:

@@ -14,11 +14,12 @@ from seqcut.arrays import Array, Arrays, changes
 from seqcut.engine import passes
 from seqcut.engine.blocks import LongTable, numbers, opens, rows_of
 from seqcut.engine.sorting import sort
+from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import add
 from seqcut.options.table import Names, TableOptions
 from seqcut.table.clean import cells, spacing, unfinished
 from seqcut.table.clean.clash import clash, whole_moments
-from seqcut.table.clean.overlaps import without_overlaps
+from seqcut.table.clean.overlaps import without_copies
 from seqcut.table.clean.repeats import aggregates, by_moments, collapsed, combined, drop_duplicates
 from seqcut.table.reshape.roles import counted_columns
 from seqcut.table.reshape.value import TableInfo
@@ -46,7 +47,8 @@ def resample(
     summed = info.own(tuple(name for name, how in zip(info.roles.values, hows, strict=True) if how in ("sum", "count")))
     table, grid = _readings(table, info, clock, summed, options, counts)
     counts["resampled_rows"] += len(table)
-    table = _with_zeros(table, info, options, counts)
+    if grid or not options.pivot:  # Among pivoted events, a word has no cell at the time of another word's event.
+        table = _with_zeros(table, info, options, counts)
 
     def starts(part: slice) -> Array:
         wall = table.wall(part)
@@ -70,9 +72,10 @@ def resample(
     is_partial_first = np.zeros(len(info.series), bool)
     if summed and grid:
         readings = by_moments(binned, lambda block: _counted(block, info.roles.places(summed))).values
-        bins, is_partial_first = _without_partial_sums(bins, readings, summed, info, axis, grid)
-    ends = unfinished.ends_of(table, bins, info, axis, grid)
-    whole = unfinished.without_partial_ends(bins, info, is_partial_first, ends)
+        rates = _rates(table, len(info.series), grid)
+        bins, is_partial_first = _without_partial_sums(bins, readings, summed, info, axis, grid, rates)
+    ends = unfinished.Readings(table, bins, info, axis, grid).ends()
+    whole = unfinished.without_partial_ends(bins, is_partial_first, ends)
     counts["partial_bins"] += len(bins) - len(whole)
     return whole, axis
 
@@ -97,21 +100,30 @@ def _readings(
     table: LongTable, info: TableInfo, clock: Clock, summed: Names, options: TableOptions, counts: Counter[str]
 ) -> tuple[LongTable, Step | None]:
     """Return the rows that count in their bins, and their step if the table is regular."""
+    doubtful = None
     if options.duplicates == "error":
-        table = without_overlaps(table, info, counts)
+        table, doubtful = without_copies(table, info, counts)
     else:
         table = drop_duplicates(table, info, clock, options, counts)
     if pivoted := [name for name in info.schema.pivoted if name in info.roles.values]:
         table = by_moments(table, partial(_with_words_side_by_side, info.roles.places(pivoted)))
     grid, fitting = spacing.infer(table, clock.kind == "counter")
     if not grid or fitting < _LEAST_REGULAR_SHARE * (len(table) - len(info.series)):
+        if doubtful is not None:
+            raise SeqcutError(
+                f"{info.origins.where(doubtful)}: the files overlap, and the other one lacks this row or differs in it",
+                "take the rows of the time that they share out of one of them",
+                add(duplicates="keep").when("no row repeats another"),
+            )
         return table, None
     repeats = passes.count(lambda block: ~opens(block, table.series, table.time), table.narrow_blocks())
     if not repeats or options.duplicates == "keep":
         return table, grid
-    if rows := passes.first(partial(_first_clash, table, info.roles.places(summed)), table.blocks()):
+    # Two values of one time may be averaged, unless one file corrects another.
+    must_agree = info.roles.places(summed if doubtful is None else info.roles.values)
+    if rows := passes.first(partial(_first_clash, table, must_agree), table.blocks()):
         error = clash(table, info, clock, *rows, repeats)
-        error.advise([*error.advice, add(duplicates="keep").when("each is a reading to add up")])
+        error.advise([*error.advice, add(duplicates="keep").when("each is a reading of its own")])
         raise error
     kept = by_moments(table, _without_identical_readings)
     counts["identical_rows"] += len(table) - len(kept)
@@ -180,8 +192,17 @@ def _counted(block: LongTable, places: list[int]) -> LongTable:
     return collapsed(replace(block, values=observed.astype(np.float64)), ["sum"] * len(places))
 
 
+def _rates(table: LongTable, series: int, grid: Step) -> Array:
+    """Return how many readings each series has for one step of the grid. A few may keep to a step of their own."""
+    rates = np.ones(series)
+    if series > 1:
+        for own, numbers_of_series in spacing.other_steps(table, grid, series).items():
+            rates[numbers_of_series] = grid.nominal / own.nominal
+    return rates
+
+
 def _without_partial_sums(
-    bins: LongTable, readings: Array, summed: Names, info: TableInfo, axis: Axis, grid: Step
+    bins: LongTable, readings: Array, summed: Names, info: TableInfo, axis: Axis, grid: Step, rates: Array
 ) -> tuple[LongTable, Array]:
     """Return the bins with no sum that lacks readings, and which series begin in the middle of their first bin."""
     edges, places = bins.series_edges(), info.roles.places(summed)
@@ -191,7 +212,8 @@ def _without_partial_sums(
     def room(block: slice) -> Array:
         """Return how many readings each bin can hold, as (bins, 1)."""
         stops = zones.later(*bins.times(block), axis, np.ones(block.stop - block.start, np.int64))
-        return (grid.positions(*stops) - grid.positions(*bins.times(block)))[:, None] / (grid.period or grid.size)
+        steps = (grid.positions(*stops) - grid.positions(*bins.times(block))) / (grid.period or grid.size)
+        return (steps * rates[bins.series[block]])[:, None]
 
     # A shop that closes at night never fills its day, so the fullest bin shows what is whole.
     fullest = passes.total(lambda block: (readings[block] / np.maximum(room(block), 1)).max(), bins.blocks(), max)

@@ -45,23 +45,6 @@ def without_empty_ends(table: LongTable, info: TableInfo, counts: Counter[str], 
     return kept
 
 
-def last_observed(table: LongTable, places: list[int]) -> Array:
-    """Return each series' last row that has a value in any of some columns, or its first row if none has."""
-    edges = table.series_edges()
-    if not np.isnan(table.values[edges[1:] - 1][:, places]).all(axis=1).any():
-        return edges[1:] - 1
-
-    def lasts(block: slice) -> tuple[Array, Array]:
-        rows = np.flatnonzero(~np.isnan(table.values[block][:, places]).all(axis=1))
-        rows = rows[np.roll(changes(table.series[block][rows]), -1)]
-        return table.series[block][rows], block.start + rows
-
-    last = edges[:-1].copy()
-    for series, rows in passes.each(lasts, table.blocks()):
-        last[series] = rows
-    return last
-
-
 def last_row(table: LongTable, info: TableInfo, known_ahead: bool) -> int:
     """Return a row at the table's last moment. With ``known_ahead``, rows that have no reading do not count."""
     places = info.roles.places(info.readings)

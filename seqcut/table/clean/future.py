@@ -13,7 +13,6 @@ from seqcut.messages.notices import notice, warn
 from seqcut.messages.wording import counted, listing, quote
 from seqcut.options.table import TableOptions
 from seqcut.table.clean import opening_hours
-from seqcut.table.clean.cells import last_observed
 from seqcut.table.clean.gaps import with_opens, with_rows_inserted
 from seqcut.table.reshape.value import Find, TableInfo
 from seqcut.table.roles import Roles
@@ -143,6 +142,15 @@ def _with_joined(table: LongTable, info: TableInfo, ahead: Find, rows: Array, bi
     return replace(table, values=values)
 
 
+def _last_observed(table: LongTable, places: list[int]) -> Array:
+    """Return each series' last row that has a value in any of some columns, or its first row if none has."""
+    last = table.series_edges()[:-1]
+    for block in table.blocks():
+        rows = block.start + np.flatnonzero(~np.isnan(table.values[block][:, places]).all(axis=1))
+        np.maximum.at(last, table.series[rows], rows)
+    return last
+
+
 def _moments(table: LongTable, info: TableInfo, is_panel: bool) -> Array:
     """Return the row of each series that follows its last reading. The series of a panel go on together.
 
@@ -151,9 +159,9 @@ def _moments(table: LongTable, info: TableInfo, is_panel: bool) -> Array:
     roles, edges, delays = info.roles, table.series_edges(), dict(info.roles.delayed)
     # A feature that is 0 wherever it is absent goes on to the table's end, and says nothing of its series.
     readings = [name for name in info.readings if name in roles.targets or name not in roles.zeroed] or info.readings
-    last = last_observed(table, roles.places(readings))
+    last = _last_observed(table, roles.places(readings))
     if set(readings) <= set(delays):  # Then the last reading has arrived so many rows after its time.
-        last = np.max([last_observed(table, roles.places([name])) + delays[name] for name in readings], axis=0)
+        last = np.max([_last_observed(table, roles.places([name])) + delays[name] for name in readings], axis=0)
     if is_panel:
         last = edges[:-1] + (last - edges[:-1]).max()
     return np.minimum(last + 1, edges[1:])

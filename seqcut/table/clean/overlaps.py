@@ -1,7 +1,7 @@
 """Files that overlap, such as two exports that share a day. A bin must count the readings of that day once.
 
-Rows of one time are not always repeats: two sales may be alike, and two servers may log the same second. So files count
-as overlapping only if one goes on from the other, and they hold the same rows at most of the times that they share.
+Rows of one time are not always repeats: two sales may be alike, and two servers may log the same second. So a file
+counts as overlapping another only if, in the stretch of time that both cover, most of their rows are the same.
 """
 
 from collections import Counter
@@ -10,79 +10,123 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqcut.arrays import Array, changes
+from seqcut.arrays import Array, Arrays, changes
 from seqcut.engine import passes
-from seqcut.engine.blocks import LongTable
-from seqcut.messages.errors import SeqcutError
-from seqcut.messages.hints import add
+from seqcut.engine.blocks import LongTable, numbers
 from seqcut.read.value import LINE_BITS
 from seqcut.table.clean.clash import whole_moments
-from seqcut.table.clean.repeats import by_moments
 from seqcut.table.reshape.value import TableInfo
 
 
-class _Comparison(NamedTuple):
-    """How each row compares with the row that has its place among those of the same time in the first file."""
+class Stretches(NamedTuple):
+    """The stretches of rows that lie within the span of their series in several files. Each field is (stretches,)."""
 
-    is_copy: Array
-    differs: Array
-    moments: Array  # the first row of each time
-    first_file: Array  # of each time
-    last_file: Array
+    first: Array
+    stop: Array
+    file: Array  # that begins soonest, and by which the stretch is judged together with those of the other series
 
 
-def without_overlaps(table: LongTable, info: TableInfo, counts: Counter[str]) -> LongTable:
-    """Return the sorted table without the rows that a later file repeats from an earlier one."""
-    files, series = len(info.origins.schemas), len(info.series)
-    if files == 1:
-        return table
-    same, other, turns = passes.total(partial(_tally, table), table.blocks()).tolist()
-    # Each further file begins once in a series and another ends once. A file may also be cut in the middle of a time.
-    if turns > 2 * (files - 1) * series or same <= max(other, series):
-        return table
-    if (row := passes.first(partial(_first_difference, table), table.blocks())) is not None:
-        raise SeqcutError(
-            f"{info.origins.where(table.origin[row])}: the files overlap, and an earlier one has other values here",
-            add(duplicates="last").when("the later file corrects them"),
-            add(duplicates="keep").when("every row is a reading of its own"),
-        )
-    kept = by_moments(table, lambda rows: rows[~_compared(rows).is_copy])
-    counts["identical_rows"] += len(table) - len(kept)
-    return kept
+class _Matched(NamedTuple):
+    """Those rows of a block that lie in a stretch."""
+
+    rows: Array
+    judged_with: Array  # the file of the row's stretch
+    has_twin: Array  # whether another file has the same row
+    is_copy: Array  # whether an earlier file has
 
 
-def _compared(rows: LongTable) -> _Comparison:
-    """Compare the rows of some whole times. Within a time they stand in the order of their files."""
-    file, number = rows.origin >> LINE_BITS, np.arange(len(rows))
-    opens_a_time, opens_a_file = changes(rows.series, rows.time), changes(rows.series, rows.time, file)
-    first_of_time = np.maximum.accumulate(np.where(opens_a_time, number, 0))
-    first_of_file = np.maximum.accumulate(np.where(opens_a_file, number, 0))
-    twin = first_of_time + number - first_of_file
-    has_twin = (file != file[first_of_time]) & (file[twin] == file[first_of_time])
-    values, twins = rows.values, rows.values[twin]
-    is_equal = ((values == twins) | (np.isnan(values) & np.isnan(twins))).all(axis=1)
-    first_file, last_file = file[opens_a_time], file[np.roll(opens_a_time, -1)]
-    return _Comparison(has_twin & is_equal, has_twin & ~is_equal, np.flatnonzero(opens_a_time), first_file, last_file)
+def without_copies(table: LongTable, info: TableInfo, counts: Counter[str]) -> tuple[LongTable, int | None]:
+    """Return the sorted table without the rows that a file repeats from another that it overlaps.
 
-
-def _tally(table: LongTable, block: slice) -> Array:
-    """Count the shared times at which all files agree, the other shared times, and the changes of files."""
-    if not (part := whole_moments(table, block)):
-        return np.zeros(3, np.int64)
-    rows = table[part]
-    found, file = _compared(rows), rows.origin >> LINE_BITS
-    sizes = np.diff(found.moments, append=len(rows))
-    copies, files = (
-        np.add.reduceat(marks, found.moments, dtype=np.int64)
-        for marks in (found.is_copy, changes(rows.series, rows.time, file))
+    If such files may contradict each other, the origin of a row that only one of them has comes second.
+    """
+    files = len(info.origins.schemas)
+    if files == 1 or not len((stretches := _shared_stretches(table)).first):
+        return table, None
+    twins, at_equal_times, only_first, only_other = passes.total(
+        partial(_tally, table, stretches, files), table.blocks()
     )
-    is_shared = files > 1
-    agrees = is_shared & (copies * files == sizes * (files - 1))
-    turns = changes(found.first_file, found.last_file) & ~changes(rows.series[found.moments])
-    return np.array([agrees.sum(), (is_shared & ~agrees).sum(), turns.sum()])
+    overlaps = twins > only_first + only_other
+    if not overlaps.any():
+        return table, None
+    # One export may have a few more rows, such as a sale that was posted late. That contradicts nothing.
+    in_doubt = overlaps & (((only_first > 0) & (only_other > 0)) | (2 * at_equal_times <= twins))
+
+    def originals(block: slice) -> Arrays:
+        part = whole_moments(table, block) or slice(0, 0)
+        found, keep = _matched(table, stretches, part), np.full(part.stop - part.start, True)
+        keep[found.rows[found.is_copy & overlaps[found.judged_with]] - part.start] = False
+        return table[part][keep].columns()
+
+    def doubtful(block: slice) -> int | None:
+        found = _matched(table, stretches, whole_moments(table, block) or slice(0, 0))
+        rows = found.rows[~found.has_twin & in_doubt[found.judged_with]]
+        return int(table.origin[rows].max()) if len(rows) else None
+
+    kept = LongTable(**passes.gathered(originals, table.blocks()))
+    counts["identical_rows"] += len(table) - len(kept)
+    return kept, passes.first(doubtful, table.blocks()) if in_doubt.any() else None
 
 
-def _first_difference(table: LongTable, block: slice) -> int | None:
-    if (part := whole_moments(table, block)) and (differs := _compared(table[part]).differs).any():
-        return part.start + int(differs.argmax())
-    return None
+def _shared_stretches(table: LongTable) -> Stretches:
+    found = [spans for spans in passes.each(partial(_spans, table), table.narrow_blocks()) if spans is not None]
+    _, file, first, stop = _joined_spans(*np.concatenate(found, axis=1))
+    order = np.argsort(first, kind="stable")
+    file, first, stop = file[order], first[order], stop[order]
+    # Each span shares rows with the one before it that reaches furthest. Spans of other series end before it begins.
+    reach = np.maximum.accumulate(stop)
+    furthest = np.maximum.accumulate(np.where(stop == reach, np.arange(len(stop)), 0))
+    shared = Stretches(first[1:], np.minimum(stop[1:], reach[:-1]), file[furthest[:-1]])
+    first, stop, file = (field[shared.first < shared.stop] for field in shared)
+    return Stretches(first, np.maximum.accumulate(stop), file)
+
+
+def _spans(table: LongTable, block: slice) -> Array | None:
+    """Return the series, the file, the first row and the stop of each file's whole times in a block, as (4, spans)."""
+    if not (part := whole_moments(table, block)):
+        return None
+    is_new = changes(table.series[part], table.time[part])
+    edges, moment = np.append(numbers(part)[is_new], part.stop), np.cumsum(is_new) - 1
+    return _joined_spans(table.series[part], table.origin[part] >> LINE_BITS, edges[moment], edges[moment + 1])
+
+
+def _joined_spans(series: Array, file: Array, first: Array, stop: Array) -> Array:
+    """Return one span for each series and file, given several in the order of their rows."""
+    order = np.lexsort([file, series])
+    is_new = changes(series[order], file[order])
+    firsts, lasts = order[is_new], order[np.roll(is_new, -1)]
+    return np.stack([series[firsts], file[firsts], first[firsts], stop[lasts]])
+
+
+def _matched(table: LongTable, stretches: Stretches, part: slice) -> _Matched:
+    """Pair off the rows of some whole times. A row that one file has twice needs two twins in another."""
+    stretch = np.searchsorted(stretches.first, numbers(part), side="right") - 1
+    is_shared = (stretch >= 0) & (numbers(part) < stretches.stop[stretch])
+    rows = table[part][is_shared]
+    file, moment = rows.origin >> LINE_BITS, np.cumsum(changes(rows.series, rows.time))
+    cells = np.where(np.isnan(rows.values), np.inf, rows.values)
+    content = np.unique(np.column_stack([moment, cells]), axis=0, return_inverse=True)[1].reshape(-1)
+    order = np.lexsort([file, content])
+    place = np.arange(len(order))
+    turn = np.empty_like(place)  # how many rows of its own file before it have the same content
+    turn[order] = place - np.maximum.accumulate(np.where(changes(content[order], file[order]), place, 0))
+    _, originals, pair, sizes = np.unique(
+        content * len(turn) + turn, return_index=True, return_inverse=True, return_counts=True
+    )
+    return _Matched(
+        numbers(part)[is_shared], stretches.file[stretch[is_shared]], sizes[pair] > 1, originals[pair] != place
+    )
+
+
+def _tally(table: LongTable, stretches: Stretches, files: int, block: slice) -> Array:
+    """Count, for each file that stretches are judged with, the rows that have a twin and those that have none.
+
+    The result is (4, files): rows with a twin; those of them at a time where all rows have one; and rows without one,
+    in that file and in the others.
+    """
+    found = _matched(table, stretches, whole_moments(table, block) or slice(0, 0))
+    moment = np.cumsum(changes(table.series[found.rows], table.time[found.rows]))
+    at_equal_time = np.bincount(moment, ~found.has_twin)[moment] == 0
+    is_own = table.origin[found.rows] >> LINE_BITS == found.judged_with
+    kinds = (found.has_twin, at_equal_time, ~found.has_twin & is_own, ~found.has_twin & ~is_own)
+    return np.stack([np.bincount(found.judged_with[kind], minlength=files) for kind in kinds])

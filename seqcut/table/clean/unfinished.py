@@ -1,7 +1,10 @@
-"""The bins at the ends of a series, which its readings may cover only in part. Six hours must not pass for a day."""
+"""The bins at the ends of a series, which its readings may cover only in part. Six hours must not pass for a day.
 
-from dataclasses import replace
-from functools import partial
+The last value of a column is *early* if earlier bins mostly have a value later in the bin. Its bin is then unfinished.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +12,7 @@ import numpy as np
 from seqcut.arrays import Array, changes
 from seqcut.engine import passes
 from seqcut.engine.blocks import LongTable, numbers
-from seqcut.table.clean.cells import last_observed
+from seqcut.options.table import Names
 from seqcut.table.reshape.value import TableInfo
 from seqcut.time.axis import Axis
 from seqcut.time.step import Step
@@ -18,97 +21,139 @@ _NEVER = np.iinfo(np.int64).max
 # Events come by chance. Where so many are to be expected, fewer than one finished bin in a hundred has none.
 _EXPECTED_EVENTS = 5
 
+# From the values of some rows to which rows have one, as (rows, sets): for each column, or for any of several.
+HasValue = Callable[[Array], Array]
+
 
 class Ends(NamedTuple):
-    """For each series, the start on the wall clock of the bin in which some columns stop early. It may be never."""
+    """The start, on the wall clock, of the unfinished bin of each series. Where there is none, it is never."""
 
-    of_readings: Array
-    of_known: Array  # Without known columns, it is that of the readings.
-
-
-def ends_of(table: LongTable, bins: LongTable, info: TableInfo, axis: Axis, grid: Step | None) -> Ends:
-    """Return the unfinished bins of a table whose readings keep to a ``grid``, or else are events."""
-    # Where an absent row is 0, as it is among events, a series that falls silent goes on with the others.
-    end_together = grid is None or set(info.readings) <= set(info.roles.zeroed)
-    unfinished = partial(_unfinished_bins, table, bins, axis, grid, end_together)
-    of_readings = unfinished(info.roles.places(info.readings))
-    if known := info.own(info.roles.known):
-        return Ends(of_readings, unfinished(info.roles.places(known)))
-    return Ends(of_readings, of_readings)
+    of_series: Array  # (series,): in which all its readings stop early
+    of_columns: Array  # (series, columns): from which on each column is to be empty
+    of_known: Array  # (series,): in which its known columns stop early. Without any, it is that of the series.
 
 
-def _unfinished_bins(
-    table: LongTable, bins: LongTable, axis: Axis, grid: Step | None, end_together: bool, places: list[int]
-) -> Array:
-    """Return the start of the bin of each series' last value in some columns, if earlier bins mostly went on longer."""
-    assert axis.origin is not None
-    step, origin, wall = axis.step, axis.origin, table.wall(last_observed(table, places))
-    if end_together:
-        wall = np.full_like(wall, wall.max())
-    start, time_left = step.floor(wall, origin), _time_left(step, origin, wall)
-    if grid:
-        is_open = grid.advance(wall, np.ones_like(wall)) < wall + time_left
-        if not is_open.any():
-            return np.full(len(wall), _NEVER)
-        time_left = time_left - grid.nominal // 4  # A stamp may be a little early or late.
+@dataclass(frozen=True)
+class Readings:
+    """The readings of a table, and the bins that they were gathered into."""
 
-    def later_readings(block: slice) -> tuple[Array, Array]:
-        """Return the series and the time of the readings of earlier bins that came later in their bin."""
-        own, series = table.wall(block), table.series[block]
-        is_later = (_time_left(step, origin, own) < time_left[series]) & (own < start[series])
-        is_later &= ~np.isnan(table.values[block][:, places]).all(axis=1)
-        return series[is_later], table.time[block][is_later]
+    table: LongTable
+    bins: LongTable
+    info: TableInfo
+    axis: Axis
+    grid: Step | None  # The readings of a regular table keep to it, and events have none.
 
-    def later_times(block: slice) -> Array:
-        series, time = later_readings(block)
-        return np.bincount(series[changes(series, time)], minlength=len(wall))
+    def ends(self) -> Ends:
+        """Return the unfinished bins."""
+        info, roles = self.info, self.info.roles
+        of_series = of_known = self._of_any(info.readings)
+        if known := info.own(roles.known):
+            of_known = self._of_any(known)
+        is_reading = ~np.isin(roles.values, roles.known + roles.static)
+        of_columns = np.where(is_reading, of_series[:, None], _NEVER)
+        # One column may stop while the others go on. Where an empty cell is 0, it never does.
+        places = roles.places([name for name in info.own(info.readings) if name not in roles.zeroed])
+        if self.grid and len(info.readings) > 1 and places:
+            of_each = self._unfinished(lambda values: ~np.isnan(values[:, places]), together=False)
+            of_columns[:, places] = np.minimum(of_columns[:, places], of_each)
+        return Ends(of_series, of_columns, of_known)
 
-    def earlier_bins(block: slice) -> Array:
-        series = bins.series[block]
-        return np.bincount(series[bins.wall(block) < start[series]], minlength=len(wall))
+    def _of_any(self, names: Names) -> Array:
+        """Return the bin of each series in which the last value of any of these columns is early."""
+        places = self.info.roles.places(names)
+        # Where an absent row is 0, as it is among events, a series that falls silent goes on with the others.
+        together = self.grid is None or set(self.info.readings) <= set(self.info.roles.zeroed)
+        found = self._unfinished(lambda values: ~np.all(np.isnan(values[:, places]), axis=1, keepdims=True), together)
+        return found[:, 0]
 
-    earlier = passes.total(earlier_bins, bins.narrow_blocks())
-    if grid is None:  # Events of one moment, such as the items of a receipt, came together and count as one.
-        enough = _EXPECTED_EVENTS * max(int(earlier.max()), 1)
-        moments = passes.total(
-            lambda block: np.unique(later_readings(block)[1])[:enough],
-            table.blocks(),
-            lambda one, other: np.union1d(one, other)[:enough],
-        )
-        return np.where(len(moments) >= enough, start, _NEVER)
-    later = passes.total(later_times, table.blocks())
-    if end_together:
-        later, earlier = later.sum(), earlier.sum()
-    return np.where(is_open & (2 * later >= earlier), start, _NEVER)
+    def _unfinished(self, has_value: HasValue, together: bool) -> Array:
+        """Return the start of the bin of each early last value, as (series, sets). Series may end ``together``."""
+        last = self._last_rows(has_value)
+        wall = self.table.wall(last.reshape(-1)).reshape(last.shape)
+        if together:
+            wall = np.full_like(wall, wall.max())
+        start, time_left = self._bin_and_time_left(wall)
+        if not self.grid:
+            return np.where(self._are_events_to_come(has_value, start, time_left), start, _NEVER)
+        is_open = self.grid.advance(wall, np.ones_like(wall)) < wall + time_left
+        if is_open.any():
+            # A stamp may be a little early or late.
+            later = self._later_values(has_value, start, time_left - self.grid.nominal // 4)
+            earlier = self._earlier_bins(start)
+            is_open &= 2 * later.sum() >= earlier.sum() if together else 2 * later >= earlier
+        return np.where(is_open, start, _NEVER)
+
+    def _bin_and_time_left(self, wall: Array) -> tuple[Array, Array]:
+        """Return the start of each time's bin, and how long after that time the bin ends."""
+        assert self.axis.origin is not None
+        start = self.axis.step.floor(wall, self.axis.origin)
+        return start, self.axis.step.advance(start, np.ones_like(wall)) - wall
+
+    def _last_rows(self, has_value: HasValue) -> Array:
+        """Return each series' last row with a value, or its first row if none has, as (series, sets)."""
+        table, edges = self.table, self.table.series_edges()
+        has_last = has_value(table.values[edges[1:] - 1])
+        if has_last.all():
+            return np.broadcast_to(edges[1:, None] - 1, has_last.shape)
+        first = np.broadcast_to(edges[:-1, None], has_last.shape)
+        return _by_series(table, np.maximum, first, lambda b: has_value(table.values[b]) * numbers(b)[:, None])
+
+    def _is_later(self, has_value: HasValue, start: Array, time_left: Array, block: slice) -> Array:
+        """Return which values lie in an earlier bin than the last one does, and later within their bin."""
+        wall, series = self.table.wall(block), self.table.series[block]
+        is_later = self._bin_and_time_left(wall)[1][:, None] < time_left[series]
+        return is_later & (wall[:, None] < start[series]) & has_value(self.table.values[block])
+
+    def _later_values(self, has_value: HasValue, start: Array, time_left: Array) -> Array:
+        none = np.zeros_like(start)
+        return _by_series(self.table, np.add, none, lambda block: self._is_later(has_value, start, time_left, block))
+
+    def _earlier_bins(self, start: Array) -> Array:
+        bins, none = self.bins, np.zeros_like(start)
+        return _by_series(bins, np.add, none, lambda block: bins.wall(block)[:, None] < start[bins.series[block]])
+
+    def _are_events_to_come(self, has_value: HasValue, start: Array, time_left: Array) -> bool:
+        """Return whether a bin usually has several events in the time that is left of the last one."""
+        enough = _EXPECTED_EVENTS * max(int(self._earlier_bins(start).max()), 1)
+
+        def moments(block: slice) -> Array:
+            """Return distinct times, since the items of one receipt came together and count as one event."""
+            is_later = self._is_later(has_value, start, time_left, block)[:, 0]
+            return np.unique(self.table.time[block][is_later])[:enough]
+
+        found = passes.total(moments, self.table.blocks(), lambda one, other: np.union1d(one, other)[:enough])
+        return len(found) >= enough
 
 
-def _time_left(step: Step, origin: int, wall: Array) -> Array:
-    """Return how long after each time its bin ends."""
-    return step.advance(step.floor(wall, origin), np.ones_like(wall)) - wall
+def _by_series(table: LongTable, ufunc: np.ufunc, initial: Array, terms: Callable[[slice], Array]) -> Array:
+    """Return the ``initial`` numbers (series, sets), each reduced together with the terms of its series' rows."""
+
+    def of_block(block: slice) -> tuple[Array, Array]:
+        firsts = np.flatnonzero(changes(series := table.series[block]))
+        return series[firsts], ufunc.reduceat(terms(block), firsts, dtype=np.int64)
+
+    result = initial.copy()
+    for series, found in passes.each(of_block, table.blocks()):
+        result[series] = ufunc(result[series], found)
+    return result
 
 
-def without_partial_ends(bins: LongTable, info: TableInfo, is_partial_first: Array, ends: Ends) -> LongTable:
+def without_partial_ends(bins: LongTable, is_partial_first: Array, ends: Ends) -> LongTable:
     """Return the bins without the unfinished ones, and without the first bin of some series.
 
-    A bin whose later rows give the known columns stays, and loses only its readings.
+    An unfinished bin stays, without its readings, if it is the only one or if rows to forecast complete or follow it.
     """
-    if not is_partial_first.any() and (np.array(ends) == _NEVER).all():
+    if not is_partial_first.any() and (ends.of_columns == _NEVER).all():
         return bins
-    edges, roles = bins.series_edges(), info.roles
-    is_reading = ~np.isin(roles.values, roles.known + roles.static)
+    edges = bins.series_edges()
 
     def blanked(block: slice) -> Array:
-        is_unfinished = bins.wall(block) >= ends.of_readings[bins.series[block]]
-        return np.where(is_unfinished[:, None] & is_reading, np.nan, bins.values[block])
-
-    kept = replace(bins, values=passes.computed(blanked, bins.blocks()))
+        return np.where(bins.wall(block)[:, None] >= ends.of_columns[bins.series[block]], np.nan, bins.values[block])
 
     def stays(block: slice) -> Array:
-        """Return which bins stay. A series of one or two keeps its first, so that it is reported as too short."""
-        rows, series = numbers(block), kept.series[block]
-        is_empty = np.isnan(kept.values[block][:, roles.places(info.readings)]).all(axis=1)
-        ends_early = (rows == edges[series + 1] - 1) & is_empty & (kept.wall(block) == ends.of_known[series])
+        rows, series, wall = numbers(block), bins.series[block], bins.wall(block)
+        stops_early = (wall == ends.of_series[series]) & (wall == ends.of_known[series])
         begins_late = is_partial_first[series] & (np.diff(edges)[series] > 2)
-        return np.where(rows == edges[series], ~begins_late, ~ends_early)
+        return np.where(rows == edges[series], ~begins_late, ~(stops_early & (rows == edges[series + 1] - 1)))
 
-    return kept.where(stays)
+    return replace(bins, values=passes.computed(blanked, bins.blocks())).where(stays)

@@ -108,7 +108,8 @@ def test_events_that_are_alike_all_count_also_in_the_logs_of_two_servers(cut, sa
 def test_exports_that_overlap_with_other_values_are_refused(cut, refusal, saved):
     frame = meter(10)
     files = [saved(frame[:150]), saved(frame[100:].assign(a=frame["a"].mask(frame.index == 121, 13)))]
-    assert "line 23: the files overlap" in refusal(files, **DAILY, agg="sum")
+    for how in ("sum", "mean"):
+        assert 'line 23: "2021-03-06 01:00:00" is also the time of' in refusal(files, **DAILY, agg=how)
     assert bins_of(cut(files, **DAILY, agg="sum", duplicates="last")) == [48] * 5 + [58] + [48] * 4
 
 
@@ -169,3 +170,74 @@ def test_the_items_of_one_receipt_do_not_make_a_quiet_evening_look_unfinished(cu
     receipts = receipts[receipts["time"] < "2021-03-20 16:00"]
     frame = pd.concat([receipts.assign(item=item) for item in "uvwxyz"])
     assert cut(frame, **DAILY, id="item", agg="sum").rows()["time"].max() == pd.Timestamp("2021-03-20")
+
+
+def receipts(clock):
+    """Sales of varying size, with the time of day or with only the date."""
+    frame = sales(10).assign(a=np.random.RandomState(1).randint(1, 6, 120).astype(float))
+    return frame if clock else frame.assign(time=frame["time"].dt.normalize())
+
+
+def sharing_a_day(frame):
+    return frame[frame["time"] < "2021-03-06"], frame[frame["time"] >= "2021-03-05"]
+
+
+def daily_sums(frame):
+    return frame.groupby(frame["time"].dt.date)["a"].sum().tolist()
+
+
+@pytest.mark.parametrize("clock", [True, False])
+def test_exports_of_receipts_may_share_one_day_in_any_order(cut, saved, small_memory, clock):
+    small_memory(blocks=True)
+    earlier, later = sharing_a_day(frame := receipts(clock))
+    assert bins_of(cut([saved(earlier), saved(later[::-1])], **DAILY, agg="sum")) == daily_sums(frame)
+
+
+def test_a_receipt_that_only_the_later_export_has_counts_once_too(cut, saved):
+    earlier, later = sharing_a_day(frame := receipts(clock=True))
+    files = [saved(earlier.drop(later.index[4])), saved(later)]
+    assert bins_of(cut(files, **DAILY, agg="sum")) == daily_sums(frame)
+
+
+@pytest.mark.parametrize(("clock", "change"), [(True, "corrected"), (False, "corrected"), (False, "added")])
+def test_exports_of_receipts_that_may_contradict_each_other_are_refused(refusal, saved, clock, change):
+    earlier, later = sharing_a_day(receipts(clock))
+    if change == "added":
+        earlier = earlier.drop(later.index[4])
+    else:
+        later = later.assign(a=later["a"].mask(later.index == later.index[4], 77))
+    message = refusal([saved(earlier), saved(later)], **DAILY, agg="sum")
+    assert "the files overlap" in message and "--duplicates last" not in message
+
+
+@pytest.mark.parametrize("files", [2, 5])
+@pytest.mark.parametrize("empty_rows", [2, 24])
+def test_a_later_export_may_give_the_cells_that_were_empty_in_the_earlier(cut, saved, files, empty_rows):
+    frame = meter(4 * files + 1).assign(b=lambda frame: frame["a"] / 2)
+    exports = [frame[96 * number : 96 * number + 120].copy() for number in range(files)]
+    exports[0].loc[120 - empty_rows :, "b"] = np.nan
+    assert bins_of(cut(list(map(saved, exports)), **DAILY, agg="sum"), "b") == [24] * (4 * files + 1)
+
+
+def test_pivoted_events_have_no_zero_at_the_events_of_other_words(cut):
+    frame = sales(10).assign(item=lambda frame: np.where(frame.index % 3, "bread", "cake"))
+    assert set(bins_of(cut(frame, **DAILY, pivot="item=a", zero_fill="cake"), "cake")) == {2}
+
+
+def test_a_column_that_stops_in_the_middle_of_the_last_bin_is_missing_there(cut):
+    frame = meter(10).assign(b=lambda frame: frame["a"].mask(frame.index > 225))
+    dataset = cut(frame, **DAILY)
+    np.testing.assert_array_equal([bins_of(dataset), bins_of(dataset, "b")], [[2] * 10, [2] * 9 + [np.nan]])
+
+
+def test_one_row_for_each_coming_bin_gives_its_known_value(cut):
+    frame = meter(10).assign(price=lambda frame: frame.index // 24 + 0.5)
+    coming = pd.DataFrame({"time": pd.date_range("2021-03-11", periods=2), "price": [2.0, 3.0]})
+    dataset = cut(frame, **DAILY, known="price", predict=2, marks="none")
+    assert dataset.apply(pd.concat([frame, coming]), last=True).arrays("test")["y_mark"].ravel().tolist() == [2, 3]
+
+
+def test_an_hourly_meter_has_whole_sums_beside_faster_ones(cut):
+    fast = hourly(96 * 10, "", freq="15min").assign(a=0.5)
+    frame = pd.concat([meter(10).assign(id="slow"), fast.assign(id="p"), fast.assign(id="q")])
+    assert bins_of(cut(frame, **DAILY, id="id", agg="sum")) == [48] * 30
