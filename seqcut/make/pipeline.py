@@ -80,9 +80,8 @@ def fit_and_transform(cleaned: CleanTable, options: TableOptions, kept: Kept | N
     recipe = fit(as_known_in_training(cleaned, placed, roles.inputs, options), placed, options, kept)
     # A row's label and weight serve only its own split, so they need no versions from here on.
     unshown = [name for name in roles.values if name not in roles.features + roles.targets + roles.known]
-    table = scale(
-        as_known_in_training(cleaned, placed, tuple(unshown), replace(options, lead=0)), placed, recipe, options
-    )
+    known = as_known_in_training(cleaned, placed, tuple(unshown), replace(options, lead=0))
+    table = scale(known, placed, recipe, options)
     table = replace(table, real=real_tables(cleaned))
     return table, replace(recipe, label_values=labels.whole_number_classes(table, recipe))
 

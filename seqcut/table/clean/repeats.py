@@ -53,7 +53,7 @@ def drop_duplicates(
     if how == "error" and (rows := first_clash(table)):
         raise clash(table, info, clock, *rows, repeats)
     hows = aggregates(table, info, ()) if how == "mean" else how
-    return by_moments(table, lambda block: collapsed(block, hows))
+    return by_moments(table, lambda block: _one_row_each(block, hows))
 
 
 def _merged(info: TableInfo, how: str | list[str], block: LongTable) -> LongTable:
@@ -69,7 +69,17 @@ def _merged(info: TableInfo, how: str | list[str], block: LongTable) -> LongTabl
                 choose("duplicates", "first", "last", "mean"),
             )
         how = "first"
-    return collapsed(block, [how] * block.values.shape[1] if isinstance(how, str) else how)
+    return _one_row_each(block, [how] * block.values.shape[1] if isinstance(how, str) else how)
+
+
+def _one_row_each(block: LongTable, how: str | list[str]) -> LongTable:
+    """Return the rows collapsed. Where all have one value it stays exactly that, which a mean of three may not."""
+    kept = collapsed(block, how)
+    if isinstance(how, str) or "mean" not in how:
+        return kept
+    firsts = np.flatnonzero(changes(block.series, block.time))
+    low, high = (combined(block.values, firsts, end) for end in ("min", "max"))
+    return replace(kept, values=np.where(low == high, low, kept.values))
 
 
 def by_moments(table: LongTable, change: Callable[[LongTable], LongTable]) -> LongTable:

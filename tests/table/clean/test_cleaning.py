@@ -192,3 +192,9 @@ def test_losing_most_windows_names_the_column_that_costs_them(cut, refusal, capl
     cut(frame, **PLAIN, missing="drop")
     assert 'windows are lost: 73 to missing cells in "b" (25)' in caplog.text
     assert "--missing ffill" in refusal(frame, **PLAIN | {"steps": 5})
+
+
+def test_the_mean_of_three_equal_cells_is_that_cell(cut):
+    frame = pd.concat([hourly(9).assign(a=0.1, b=b) for b in (1.0, 2.0, 6.0)])
+    rows = cut(frame, **PLAIN, features="a,b", duplicates="mean", id="none").rows()
+    assert (set(rows["a"]), set(rows["b"])) == ({0.1}, {3})
