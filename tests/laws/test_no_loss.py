@@ -189,7 +189,7 @@ def no_loss(case, attempt, seed):
     assert not lost, f"{writer.command} {writer.flag} replaced {occupant.__name__}: {lost}"
     if occupant is the_same:
         assert not outcome.status, outcome.error
-    is_about_the_target = any(name in outcome.error for name in (target, path, writer.flag))
+    is_about_the_target = any(name in outcome.error for name in (target, path, "--out"))
     if outcome.status and not is_about_the_target:
         raise Refused(outcome.error)
     if is_forced and allowed and writer.suffix:
