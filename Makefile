@@ -17,7 +17,6 @@ quick: $(VENV)/installed-for-quick
 test: laws
 	$(BIN)/python $(PYTEST) --ignore tests/laws
 
-# The laws run apart from the other tests, since the examples that Hypothesis draws depend on what has been imported.
 laws: $(VENV)/installed-for-tests
 	$(BIN)/python $(PYTEST) tests/laws
 

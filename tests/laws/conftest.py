@@ -1,16 +1,6 @@
-import importlib
 import logging
-import pkgutil
 
 import pytest
-
-import seqcut
-
-# Hypothesis also tries the constants of each module that has been imported. With all imported first, a seed gives the
-# same examples whichever law has run before. The modules that are left out would import a framework.
-for module in pkgutil.walk_packages(seqcut.__path__, "seqcut."):
-    if not {"__main__", "torch", "keras", "tensorflow", "dask"} & set(module.name.split(".")):
-        importlib.import_module(module.name)
 
 
 @pytest.fixture(autouse=True)

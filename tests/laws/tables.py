@@ -24,6 +24,8 @@ from hypothesis import strategies as st
 from tests.laws.calendars import CALENDARS
 
 SHOPS = ("north", "s2", "s10", "west")
+# From 100 on, Hypothesis also tries the constants of the code, and each change of that would bring other examples.
+SEEDS = st.integers(0, 99)
 LONG_WINDOW = 70
 _LONGEST_FUTURE = 4  # rows of a usual window beyond its inputs
 READINGS = ("a", "b")
@@ -325,7 +327,7 @@ def outlines(draw, steps):
     shops = SHOPS[: draw(st.integers(0, 1 if is_long else len(SHOPS)))]
     length = 4 * (steps + _LONGEST_FUTURE) + draw(st.integers(4, 36))
     times = CALENDARS[name].times(length * (CALENDARS[name].rows_in_a_bin if binned else 1))
-    return Outline(name, shops, binned, times, tuple(quirks), draw(st.integers(0, 9999)), steps)
+    return Outline(name, shops, binned, times, tuple(quirks), draw(SEEDS), steps)
 
 
 def table_of(outline, wanted):

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from tests.laws.cases import cases
 from tests.laws.commands import COMMANDS, as_flags, parameters, run
 from tests.laws.harness import Refused, law, may_be_refused
+from tests.laws.tables import SEEDS
 
 ONLY_READ = ("label_file", "join", "like", "config", "bands")  # Every other option that names a path is written to.
 NOTES = "notes.txt"
@@ -209,7 +210,7 @@ def attempts(draw):
     return writer, occupant, draw(st.sampled_from(["", "", "symbolic", "hard"])), is_forced
 
 
-test_no_loss = law(no_loss, cases(), attempts(), st.integers(0, 99))
+test_no_loss = law(no_loss, cases(), attempts(), SEEDS)
 
 
 def test_every_command_that_is_known_to_write_is_found():

@@ -19,7 +19,7 @@ from tests.laws.cases import cases
 from tests.laws.commands import COMMANDS, as_flags, changed, changes_in, parameters, run
 from tests.laws.harness import Refused, both, law, may_be_refused
 from tests.laws.options import DRAWN, values_of
-from tests.laws.tables import READINGS, cell_text, options_to_read, rounded
+from tests.laws.tables import READINGS, SEEDS, cell_text, options_to_read, rounded
 
 
 def keywords_of(command):
@@ -247,6 +247,4 @@ def further_values(draw, case):
 
 
 _CASE = st.shared(cases())
-test_nothing_in_vain = law(
-    nothing_in_vain, _CASE, _CASE.flatmap(further_values), st.sampled_from(CLAUSES), st.integers(0, 9999)
-)
+test_nothing_in_vain = law(nothing_in_vain, _CASE, _CASE.flatmap(further_values), st.sampled_from(CLAUSES), SEEDS)

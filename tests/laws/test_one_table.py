@@ -11,7 +11,7 @@ from seqcut.read.csv import text
 from tests.laws import forms
 from tests.laws.cases import cases
 from tests.laws.harness import assert_same_dataset, both, law
-from tests.laws.tables import one_time_in
+from tests.laws.tables import SEEDS, one_time_in
 
 
 @contextmanager
@@ -50,5 +50,5 @@ test_one_table = law(
     cases(),
     st.lists(st.sampled_from([*forms.LONG, *forms.WIDE]), min_size=3, max_size=3),
     one_time_in(4),
-    st.integers(0, 99),
+    SEEDS,
 )

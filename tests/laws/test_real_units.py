@@ -14,7 +14,7 @@ from seqcut.scoring.request import ScoreOptions
 from tests.laws.by_hand import ByHand
 from tests.laws.cases import Case, cases
 from tests.laws.harness import expected_failure, expecting, law, may_be_refused
-from tests.laws.tables import Table
+from tests.laws.tables import SEEDS, Table
 
 FLAGS = [each.name for each in fields(ScoreOptions)]
 LEVELS = (0.1, 0.5, 0.9)
@@ -439,7 +439,7 @@ test_real_units = law(
     # The other tasks, and the options that fill cells, are drawn more often than in other laws.
     st.sampled_from([(), ("gaps",), ("missing",), ("missing",), ("label_column",), ("hide", "missing")]).flatmap(cases),
     st.lists(st.sampled_from([*FLAGS, "units", "units", "total", "total"]), max_size=6),
-    st.integers(0, 9999),
+    SEEDS,
 )
 
 
