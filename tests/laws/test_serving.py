@@ -47,13 +47,20 @@ def is_whole(case, shop, first, stop):
     return has_all_cells and len({(row.get("time", id(row)), row.get("shop")) for row in rows}) == wanted > 0
 
 
+def has_unnamed_zone(case, options):
+    return getattr(case.outline.times[0], "tzinfo", None) and not options["tz"]
+
+
 def shows_its_moment(case, moment, options):
     """Return whether the file as it stood ends with a reading. Otherwise it cannot be told from an older file."""
     if options["as_of"] and options["delay"]:  # Its times of issue say that the late cells were there at once.
         return False
     latest_delay = max((int(text.partition("=")[2]) for text in options["delay"]), default=0)
-    without_flag = case.with_rows({n: c for n, c in row.items() if n != "promo"} for row in case.table.rows)
-    if not is_whole(without_flag, moment.window.shop, moment.earlier(latest_delay + 1), moment.time):
+    if not case.outline.binned:  # In a bin, a flag whose last cell is empty looks like a column that stops early.
+        case = case.with_rows({n: c for n, c in row.items() if n != "promo"} for row in case.table.rows)
+    if options["zero_fill"] and not options["known"] and has_unnamed_zone(case, options):
+        return False  # It would have to list the coming times, and there those would be rows of zeros.
+    if not is_whole(case, moment.window.shop, moment.earlier(latest_delay + 1), moment.time):
         return False
     # A week whose Friday is a holiday looks unfinished.
     is_trading_week = case.outline.binned and case.outline.calendar == "trading days"
@@ -76,8 +83,8 @@ def as_it_stood(case, moment, options, request):
         return is_unknown(time, row, name) and (name in delayed or not moment.time <= time < now)
 
     # seqcut cannot foresee a holiday, a hole that is to be ignored, or a clock change in a zone that it is not told.
-    has_unnamed_zone = getattr(case.outline.times[0], "tzinfo", None) and not options["tz"]
-    is_uneven = case.outline.calendar == "trading days" or options["gaps"] == "ignore" or has_unnamed_zone
+    has_holes = case.outline.calendar == "trading days" or options["gaps"] == "ignore"
+    is_uneven = has_holes or has_unnamed_zone(case, options)
     lists_the_coming_times = request.lists_the_coming_times or is_uneven
     if options["zero_fill"]:  # There an empty row at the end is a row of zeros, unless it gives a known column.
         lists_the_coming_times = False

@@ -69,13 +69,15 @@ class Readings:
     def _unfinished(self, has_value: HasValue, together: bool) -> Array:
         """Return the start of the bin of each early last value, as (series, sets). Series may end ``together``."""
         last = self._last_rows(has_value)
-        wall = self.table.wall(last.reshape(-1)).reshape(last.shape)
+        if (last < 0).all():
+            return np.full(last.shape, _NEVER)
+        wall = self.table.wall(last.reshape(-1).clip(0)).reshape(last.shape)
         if together:
-            wall = np.full_like(wall, wall.max())
+            wall = np.full_like(wall, wall[last >= 0].max())
         start, time_left = self._bin_and_time_left(wall)
         if not self.grid:
             return np.where(self._are_events_to_come(has_value, start, time_left), start, _NEVER)
-        is_open = self.grid.advance(wall, np.ones_like(wall)) < wall + time_left
+        is_open = (self.grid.advance(wall, np.ones_like(wall)) < wall + time_left) & (together | (last >= 0))
         if is_open.any():
             # A stamp may be a little early or late.
             later = self._later_values(has_value, start, time_left - self.grid.nominal // 4)
@@ -90,13 +92,15 @@ class Readings:
         return start, self.axis.step.advance(start, np.ones_like(wall)) - wall
 
     def _last_rows(self, has_value: HasValue) -> Array:
-        """Return each series' last row with a value, or its first row if none has, as (series, sets)."""
+        """Return each series' last row with a value, or -1 if none has, as (series, sets)."""
         table, edges = self.table, self.table.series_edges()
         has_last = has_value(table.values[edges[1:] - 1])
         if has_last.all():
             return np.broadcast_to(edges[1:, None] - 1, has_last.shape)
-        first = np.broadcast_to(edges[:-1, None], has_last.shape)
-        return _by_series(table, np.maximum, first, lambda b: has_value(table.values[b]) * numbers(b)[:, None])
+        none = np.full(has_last.shape, -1)
+        return _by_series(
+            table, np.maximum, none, lambda block: np.where(has_value(table.values[block]), numbers(block)[:, None], -1)
+        )
 
     def _is_later(self, has_value: HasValue, start: Array, time_left: Array, block: slice) -> Array:
         """Return which values lie in an earlier bin than the last one does, and later within their bin."""

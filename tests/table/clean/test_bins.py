@@ -241,3 +241,11 @@ def test_an_hourly_meter_has_whole_sums_beside_faster_ones(cut):
     fast = hourly(96 * 10, "", freq="15min").assign(a=0.5)
     frame = pd.concat([meter(10).assign(id="slow"), fast.assign(id="p"), fast.assign(id="q")])
     assert bins_of(cut(frame, **DAILY, id="id", agg="sum")) == [48] * 30
+
+
+def test_a_series_that_has_only_coming_rows_does_not_hide_an_unfinished_bin(cut):
+    frame = meter(12).assign(id="p", price=1.5)
+    dataset = cut(frame, **DAILY, id="id", known="price", agg="a=count")
+    new = frame[-24:].assign(id="q", a=np.nan)
+    live = pd.concat([frame.assign(a=frame["a"].mask(frame.index > 225)), new])
+    assert dataset.apply(live, last=True).arrays("test")["x"][0].ravel().tolist() == [24, 24]
