@@ -19,13 +19,14 @@ from seqcut.messages.hints import add
 from seqcut.options.table import Names, TableOptions
 from seqcut.table.clean import cells, spacing, unfinished
 from seqcut.table.clean.clash import clash, whole_moments
-from seqcut.table.clean.overlaps import without_copies
+from seqcut.table.clean.lookalikes import refuse_lookalikes
+from seqcut.table.clean.overlaps import TAKE_OUT_THE_OVERLAP, without_copies
 from seqcut.table.clean.repeats import aggregates, by_moments, collapsed, combined, drop_duplicates
 from seqcut.table.reshape.roles import counted_columns
 from seqcut.table.reshape.value import TableInfo
 from seqcut.time import zones
 from seqcut.time.axis import Axis, Clock
-from seqcut.time.step import HOUR, Step
+from seqcut.time.step import HOUR, SECOND, Step
 
 _LEAST_REGULAR_SHARE = 0.8  # of the readings, which have to follow the one before by a step
 
@@ -71,7 +72,7 @@ def resample(
     bins = by_moments(binned, gathered)
     is_partial_first = np.zeros(len(info.series), bool)
     if summed and grid:
-        readings = by_moments(binned, lambda block: _counted(block, info.roles.places(summed))).values
+        readings = by_moments(binned, lambda block: _counted(block, info.roles.places(summed)))
         rates = _rates(table, len(info.series), grid)
         bins, is_partial_first = _without_partial_sums(bins, readings, summed, info, axis, grid, rates)
     ends = unfinished.Readings(table, bins, info, axis, grid).ends()
@@ -102,7 +103,7 @@ def _readings(
     """Return the rows that count in their bins, and their step if the table is regular."""
     doubtful = None
     if options.duplicates == "error":
-        table, doubtful = without_copies(table, info, counts)
+        table, doubtful = without_copies(table, info, options, bool(summed), counts)
     else:
         table = drop_duplicates(table, info, clock, options, counts)
     if pivoted := [name for name in info.schema.pivoted if name in info.roles.values]:
@@ -112,7 +113,7 @@ def _readings(
         if doubtful is not None:
             raise SeqcutError(
                 f"{info.origins.where(doubtful)}: the files overlap, and the other one lacks this row or differs in it",
-                "take the rows of the time that they share out of one of them",
+                TAKE_OUT_THE_OVERLAP,
                 add(duplicates="keep").when("no row repeats another"),
             )
         return table, None
@@ -125,6 +126,8 @@ def _readings(
         error = clash(table, info, clock, *rows, repeats)
         error.advise([*error.advice, add(duplicates="keep").when("each is a reading of its own")])
         raise error
+    if summed:
+        refuse_lookalikes(table, info, options, partial(_repeats_in, table), add(duplicates="first").when("it is one"))
     kept = by_moments(table, _without_identical_readings)
     counts["identical_rows"] += len(table) - len(kept)
     return kept, grid
@@ -151,6 +154,11 @@ def _with_words_side_by_side(pivoted: list[int], rows: LongTable) -> LongTable:
     says_more = ~np.isnan(values) & (values != values[is_new][moment])
     says_more[:, pivoted] = ~np.isnan(values[:, pivoted])
     return replace(rows, values=values)[is_new | says_more.any(axis=1)]
+
+
+def _repeats_in(table: LongTable, block: slice) -> Array:
+    """Return each row that has the time of the one before, together with that one, as (pairs, 2)."""
+    return numbers(block)[~opens(block, table.series, table.time), None] + np.array([-1, 0])
 
 
 def _differ(values: Array, firsts: Array) -> Array:
@@ -187,9 +195,13 @@ def _without_empty_counts(bins: LongTable, hows: list[str]) -> LongTable:
 
 
 def _counted(block: LongTable, places: list[int]) -> LongTable:
-    """Return a row for each bin, whose values are how many readings it has in each of these columns."""
+    """Return a row for each bin, whose values are how many readings it has in each of these columns.
+
+    Its offset is that of the bin's last reading.
+    """
     observed = ~np.isnan(block.values[:, places])
-    return collapsed(replace(block, values=observed.astype(np.float64)), ["sum"] * len(places))
+    counted = collapsed(replace(block, values=observed.astype(np.float64)), ["sum"] * len(places))
+    return replace(counted, offset=collapsed(block, "last").offset)
 
 
 def _rates(table: LongTable, series: int, grid: Step) -> Array:
@@ -202,17 +214,20 @@ def _rates(table: LongTable, series: int, grid: Step) -> Array:
 
 
 def _without_partial_sums(
-    bins: LongTable, readings: Array, summed: Names, info: TableInfo, axis: Axis, grid: Step, rates: Array
+    bins: LongTable, counted: LongTable, summed: Names, info: TableInfo, axis: Axis, grid: Step, rates: Array
 ) -> tuple[LongTable, Array]:
     """Return the bins with no sum that lacks readings, and which series begin in the middle of their first bin."""
-    edges, places = bins.series_edges(), info.roles.places(summed)
+    edges, places, readings = bins.series_edges(), info.roles.places(summed), counted.values
     zeroed = np.isin(summed, info.roles.zeroed)
     start_of_table = passes.total(lambda block: bins.time[block].min(), bins.narrow_blocks(), min)
 
     def room(block: slice) -> Array:
         """Return how many readings each bin can hold, as (bins, 1)."""
-        stops = zones.later(*bins.times(block), axis, np.ones(block.stop - block.start, np.int64))
-        steps = (grid.positions(*stops) - grid.positions(*bins.times(block))) / (grid.period or grid.size)
+        stop, offset = zones.later(*bins.times(block), axis, np.ones(block.stop - block.start, np.int64))
+        if offset is not None and counted.offset is not None and axis.step.on_wall and not axis.clock.zone:
+            # With no zone to ask, the last reading shows whether the clocks have changed within the bin.
+            stop, offset = stop + (offset - counted.offset[block]).astype(np.int64) * SECOND, counted.offset[block]
+        steps = (grid.positions(stop, offset) - grid.positions(*bins.times(block))) / (grid.period or grid.size)
         return (steps * rates[bins.series[block]])[:, None]
 
     # A shop that closes at night never fills its day, so the fullest bin shows what is whole.

@@ -13,9 +13,13 @@ import numpy as np
 from seqcut.arrays import Array, Arrays, changes
 from seqcut.engine import passes
 from seqcut.engine.blocks import LongTable, numbers
+from seqcut.options.table import TableOptions
 from seqcut.read.value import LINE_BITS
 from seqcut.table.clean.clash import whole_moments
+from seqcut.table.clean.lookalikes import refuse_lookalikes
 from seqcut.table.reshape.value import TableInfo
+
+TAKE_OUT_THE_OVERLAP = "take the rows of the time that the files share out of one of them"
 
 
 class Stretches(NamedTuple):
@@ -32,10 +36,17 @@ class _Matched(NamedTuple):
     rows: Array
     judged_with: Array  # the file of the row's stretch
     has_twin: Array  # whether another file has the same row
-    is_copy: Array  # whether an earlier file has
+    original: Array  # the first such row, which may be itself
+
+    @property
+    def is_copy(self) -> Array:
+        """Whether an earlier file has the same row."""
+        return self.original != self.rows
 
 
-def without_copies(table: LongTable, info: TableInfo, counts: Counter[str]) -> tuple[LongTable, int | None]:
+def without_copies(
+    table: LongTable, info: TableInfo, options: TableOptions, is_summed: bool, counts: Counter[str]
+) -> tuple[LongTable, int | None]:
     """Return the sorted table without the rows that a file repeats from another that it overlaps.
 
     If such files may contradict each other, the origin of a row that only one of them has comes second.
@@ -43,10 +54,10 @@ def without_copies(table: LongTable, info: TableInfo, counts: Counter[str]) -> t
     files = len(info.origins.schemas)
     if files == 1 or not len((stretches := _shared_stretches(table)).first):
         return table, None
-    twins, at_equal_times, only_first, only_other = passes.total(
+    twins, at_equal_times, only_first, only_other, alike = passes.total(
         partial(_tally, table, stretches, files), table.blocks()
     )
-    overlaps = twins > only_first + only_other
+    overlaps = 2 * alike > twins + only_first + only_other
     if not overlaps.any():
         return table, None
     # One export may have a few more rows, such as a sale that was posted late. That contradicts nothing.
@@ -63,6 +74,12 @@ def without_copies(table: LongTable, info: TableInfo, counts: Counter[str]) -> t
         rows = found.rows[~found.has_twin & in_doubt[found.judged_with]]
         return int(table.origin[rows].max()) if len(rows) else None
 
+    def pairs(block: slice) -> Array:
+        found = _matched(table, stretches, whole_moments(table, block) or slice(0, 0))
+        return np.column_stack([found.original, found.rows])[found.is_copy & overlaps[found.judged_with]]
+
+    if is_summed:
+        refuse_lookalikes(table, info, options, pairs, TAKE_OUT_THE_OVERLAP)
     kept = LongTable(**passes.gathered(originals, table.blocks()))
     counts["identical_rows"] += len(table) - len(kept)
     return kept, passes.first(doubtful, table.blocks()) if in_doubt.any() else None
@@ -98,13 +115,18 @@ def _joined_spans(series: Array, file: Array, first: Array, stop: Array) -> Arra
     return np.stack([series[firsts], file[firsts], first[firsts], stop[lasts]])
 
 
-def _matched(table: LongTable, stretches: Stretches, part: slice) -> _Matched:
-    """Pair off the rows of some whole times. A row that one file has twice needs two twins in another."""
+def _matched(table: LongTable, stretches: Stretches, part: slice, is_lenient: bool = False) -> _Matched:
+    """Pair off the rows of some whole times. A row that one file has twice needs two twins in another.
+
+    If it ``is_lenient``, the columns that have empty cells are passed over. The earlier export may have lacked them.
+    """
     stretch = np.searchsorted(stretches.first, numbers(part), side="right") - 1
     is_shared = (stretch >= 0) & (numbers(part) < stretches.stop[stretch])
     rows = table[part][is_shared]
     file, moment = rows.origin >> LINE_BITS, np.cumsum(changes(rows.series, rows.time))
     cells = np.where(np.isnan(rows.values), np.inf, rows.values)
+    if is_lenient and (is_complete := np.isfinite(cells).all(axis=0)).any():
+        cells = cells[:, is_complete]
     content = np.unique(np.column_stack([moment, cells]), axis=0, return_inverse=True)[1].reshape(-1)
     order = np.lexsort([file, content])
     place = np.arange(len(order))
@@ -113,20 +135,20 @@ def _matched(table: LongTable, stretches: Stretches, part: slice) -> _Matched:
     _, originals, pair, sizes = np.unique(
         content * len(turn) + turn, return_index=True, return_inverse=True, return_counts=True
     )
-    return _Matched(
-        numbers(part)[is_shared], stretches.file[stretch[is_shared]], sizes[pair] > 1, originals[pair] != place
-    )
+    shared = numbers(part)[is_shared]
+    return _Matched(shared, stretches.file[stretch[is_shared]], sizes[pair] > 1, shared[originals[pair]])
 
 
 def _tally(table: LongTable, stretches: Stretches, files: int, block: slice) -> Array:
     """Count, for each file that stretches are judged with, the rows that have a twin and those that have none.
 
-    The result is (4, files): rows with a twin; those of them at a time where all rows have one; and rows without one,
-    in that file and in the others.
+    The result is (5, files): rows with a twin; those of them at a time where all rows have one; rows without one, in
+    that file and in the others; and rows that have a twin but for empty cells.
     """
-    found = _matched(table, stretches, whole_moments(table, block) or slice(0, 0))
+    part = whole_moments(table, block) or slice(0, 0)
+    found, is_alike = _matched(table, stretches, part), _matched(table, stretches, part, is_lenient=True).has_twin
     moment = np.cumsum(changes(table.series[found.rows], table.time[found.rows]))
     at_equal_time = np.bincount(moment, ~found.has_twin)[moment] == 0
     is_own = table.origin[found.rows] >> LINE_BITS == found.judged_with
-    kinds = (found.has_twin, at_equal_time, ~found.has_twin & is_own, ~found.has_twin & ~is_own)
+    kinds = (found.has_twin, at_equal_time, ~found.has_twin & is_own, ~found.has_twin & ~is_own, is_alike)
     return np.stack([np.bincount(found.judged_with[kind], minlength=files) for kind in kinds])

@@ -249,3 +249,29 @@ def test_a_series_that_has_only_coming_rows_does_not_hide_an_unfinished_bin(cut)
     new = frame[-24:].assign(id="q", a=np.nan)
     live = pd.concat([frame.assign(a=frame["a"].mask(frame.index > 225)), new])
     assert dataset.apply(live, last=True).arrays("test")["x"][0].ravel().tolist() == [24, 24]
+
+
+def test_rows_that_only_an_unused_column_tells_apart_are_not_taken_for_repeats(cut, refusal, saved):
+    tickets = receipts(clock=False).assign(a=3.5, receipt=lambda frame: "r" + frame.index.astype(str))
+    middle = tickets.index[tickets["time"] == "2021-03-05"][:10]
+    tickets = tickets[(tickets["time"] != "2021-03-05") | tickets.index.isin(middle)]
+    pages = [saved(tickets.loc[: middle[4]]), saved(tickets.loc[middle[5] :])]
+    orders = hourly(40, "", freq="D").assign(a=10.0, receipt=lambda frame: "r" + frame.index.astype(str))
+    orders = pd.concat([orders, orders[9:10].assign(receipt="another")])
+    for source, frame in ((pages, tickets), (orders, orders)):
+        assert 'but for "receipt"' in refusal(source, **DAILY, agg="sum")
+        assert bins_of(cut(source, **DAILY, agg="sum", duplicates="keep")) == daily_sums(frame)
+    assert bins_of(cut(list(map(saved, sharing_a_day(tickets))), **DAILY, agg="sum")) == daily_sums(tickets)
+
+
+def test_exports_of_receipts_overlap_although_the_earlier_lacks_a_late_column(refusal, saved):
+    earlier, later = sharing_a_day(receipts(clock=True).assign(cost=lambda frame: frame["a"] / 4))
+    earlier = earlier.assign(cost=earlier["cost"].mask(earlier["time"] >= "2021-03-05"))
+    assert "the files overlap" in refusal([saved(earlier), saved(later)], **DAILY, agg="sum")
+
+
+@pytest.mark.parametrize(("start", "hours"), [("2021-03-26", 23), ("2021-10-29", 25)])
+def test_the_day_of_a_clock_change_is_whole_with_its_own_number_of_hours(cut, start, hours):
+    frame = hourly(96 + hours, "", start=pd.Timestamp(start, tz="Europe/Berlin")).assign(a=1.0)
+    assert bins_of(cut(frame, **DAILY, agg="sum")) == [24, 24, hours, 24, 24]
+    assert np.isnan(bins_of(cut(frame.drop(60), **DAILY, agg="sum"))[2])
