@@ -310,7 +310,8 @@ class Manifest:
 
     @property
     def checksum(self) -> str:
-        return self.json["checksum"]
+        """As the manifest states it. One that has lost it counts as ``edited``."""
+        return self.json.get("checksum", "")
 
     @property
     def requested_options(self) -> Options:
