@@ -70,7 +70,8 @@ def inverse(
         y = y + _anchors(opened, y, names, batch, axis)
     if opened.options.scale_by == "window" and set(names) & set(roles.features):
         return _by_window(opened, y, names, batch, units, axis)
-    if not opened.scaler.ids or (len(opened.manifest.ids) <= 1 and not isinstance(batch, Mapping)):
+    may_be_new_series = isinstance(batch, Mapping) and not opened.options.panel
+    if not opened.scaler.ids or (len(opened.manifest.ids) <= 1 and not may_be_new_series):
         return units.of(0).back(y)
     if opened.options.panel and series is None:
         if y.shape[-2:-1] != (len(opened.manifest.ids),):

@@ -104,7 +104,7 @@ def _options(opened: OpenedDataset, values: dict[str, Any], last: bool, inputs: 
     if values.get("gaps") == "fill" and saved.missing == "drop":
         changes["missing"] = "ffill"
     had_gaps = {"gaps", "ignored_gaps"}.intersection(opened.manifest.facts.cleaning)
-    if saved.as_of and saved.gaps == "break" and saved.keeps_holes and not had_gaps:
+    if saved.as_of and saved.duplicates != "keep" and saved.keeps_holes and not had_gaps:
         changes["gaps"] = "fill"  # A row that is yet to be issued was a missing cell in the dataset, and no gap.
     if values.get("gaps", "ignore") != "ignore" and saved.duplicates == "keep":
         changes["duplicates"] = "error"

@@ -94,11 +94,15 @@ def as_it_stood(case, moment, options, request):
     first = moment.earlier(options["steps"])
     is_short = request.is_short and is_whole(case, shop, first, moment.earlier(options["steps"] - 1))
 
+    begun = {row.get("shop") for time, row in with_times(case.table.rows) if time < now}
+
     def is_there(time, row):
         if is_short and time < first:
             return False
         if time < now:
             return "issued" not in row or row["issued"] < moment.time
+        if options["missing"] == "error" and row.get("shop") not in begun:  # Its empty rows would be refused, as asked.
+            return False
         return lists_the_coming_times and not (beyond and time >= beyond[0])
 
     def listed_in_time(row):

@@ -273,3 +273,39 @@ def test_a_series_that_has_ended_before_the_moment_is_no_gap(cut):
     assert_same_inputs(dataset.apply(frame, at=frame["time"][59]).arrays("test"), dataset.arrays("test"))
     with pytest.raises(seqcut.SeqcutError, match="a gap between"):
         dataset.apply(frame.drop(30), at=frame["time"][59])
+
+
+def test_at_serves_a_group_whose_other_members_have_left_or_are_yet_to_come():
+    hours = {"stays": range(40), "leaves": range(30), "comes": range(36, 40)}
+    rows = [(time, name, "one", 100.0 * place + time) for place, name in enumerate(hours) for time in hours[name]]
+    table = pd.DataFrame(rows, columns=["time", "who", "scene", "v"])
+    dataset = seqcut.split(table, out="made", time="time", id="who", group="scene", steps=3, scaler="none")
+    (batch,) = dataset.apply(table, at=35).batches("test")
+    assert batch["x"].tolist() == [[[32]], [[33]], [[34]]]
+
+
+def test_a_late_target_that_is_zero_filled_is_forecast_from_the_last_row_of_a_zero_filled_feature():
+    table = pd.DataFrame({"time": range(60), "price": 2.0 + np.arange(60) % 3, "a": np.arange(60.0), "b": 1.0})
+    options = {"time": "time", "target": "b", "known": "price", "zero_fill": "a,b", "delay": "b=2", "scaler": "none"}
+    dataset = seqcut.split(table, out="made", steps=5, **options)
+    table.loc[59:, "a"] = table.loc[57:, "b"] = np.nan
+    place = dataset.manifest["columns"]["features"].index("a")
+    assert dataset.apply(table, last=True).arrays("test")["x"][0, :, place].tolist() == [54, 55, 56, 57, 58]
+
+
+def test_a_panel_of_one_series_is_inverted_without_its_last_axis():
+    table = pd.DataFrame({"time": range(60), "shop": "north", "v": np.arange(60.0)})
+    dataset = seqcut.split(table, out="made", time="time", id="shop", panel=True, scale_by="series", steps=4, predict=3)
+    batch = dataset.arrays("test")
+    np.testing.assert_allclose(dataset.inverse(batch["y"][..., 0], batch=batch)[-1], [[57], [58], [59]], rtol=1e-6)
+
+
+def test_at_fills_a_row_that_is_yet_to_be_issued_where_gaps_are_ignored():
+    times = pd.date_range("2024-01-01", periods=80, freq="h")
+    table = pd.DataFrame({"time": times, "issued": times + pd.Timedelta("30min"), "u": np.arange(80.0)})
+    table.loc[69, "issued"] = times[73]
+    dataset = seqcut.split(
+        table, out="made", time="time", as_of="issued", missing="ffill", gaps="ignore", steps=4, scaler="none"
+    )
+    for known in (table, table[table["issued"] < times[70]]):
+        assert dataset.apply(known, at=times[70]).arrays("test")["x"].ravel().tolist() == [66, 67, 68, 68]

@@ -72,12 +72,30 @@ def _without_a_horizon(table: LongTable, info: TableInfo, axis: Axis, at: Array 
     """Return the table that ends where the one window of each series does."""
     assert table.opens is not None
     if at is not None:
-        # Where a gap lies before the moment, its empty row stays, and keeps earlier rows from passing for the last.
-        return _up_to(table, at + table.opens[at])
+        return _before(table, at, info.series.group)
     if set(info.readings) <= set(dict(info.roles.delayed)):  # Its last rows are empty, and may lie beyond the moment.
         table = _up_to(table, _moments(table, info, is_panel))
     tell_stale(table, info, axis, table.series_edges()[1:] - 1)
     return _with_unpublished_carried(table, info.roles, table.series_edges()[1:])
+
+
+def _before(table: LongTable, at: Array, groups: Array) -> LongTable:
+    """Return the rows that lie before each series' row ``at`` the moment.
+
+    Where a gap lies before the moment, its empty row stays, and keeps earlier rows from passing for the last.
+    """
+    assert table.opens is not None
+    has_a_gap = table.opens[at]
+    last_of_group = np.full(groups.max() + 1, -1)
+    last_of_group[groups[~has_a_gap]] = at[~has_a_gap] - 1
+    # A group ends with its latest row, so an empty one must not follow those of a member that reaches the moment.
+    is_outlasted = has_a_gap & (last_of_group[groups] >= 0)
+    has_begun = at > table.series_edges()[:-1]
+    if (waits := is_outlasted & ~has_begun).any():  # No series can be without a row.
+        times = column_of(table.time[block] for block in table.narrow_blocks())
+        times[at[waits]] = times[last_of_group[groups[waits]]]
+        table = replace(table, time=times)
+    return _up_to(table, at + (has_a_gap & ~(is_outlasted & has_begun)))
 
 
 def _up_to(table: LongTable, stops: Array) -> LongTable:
@@ -158,7 +176,9 @@ def _moments(table: LongTable, info: TableInfo, is_panel: bool) -> Array:
     """
     roles, edges, delays = info.roles, table.series_edges(), dict(info.roles.delayed)
     # A feature that is 0 wherever it is absent goes on to the table's end, and says nothing of its series.
-    readings = [name for name in info.readings if name in roles.targets or name not in roles.zeroed] or info.readings
+    readings = [name for name in info.readings if name not in roles.zeroed]
+    if not readings or set(roles.targets) & set(roles.zeroed):  # With such a target, every series goes on.
+        readings = list(info.readings)
     last = _last_observed(table, roles.places(readings))
     if set(readings) <= set(delays):  # Then the last reading has arrived so many rows after its time.
         last = np.max([_last_observed(table, roles.places([name])) + delays[name] for name in readings], axis=0)
