@@ -309,3 +309,19 @@ def test_at_fills_a_row_that_is_yet_to_be_issued_where_gaps_are_ignored():
     )
     for known in (table, table[table["issued"] < times[70]]):
         assert dataset.apply(known, at=times[70]).arrays("test")["x"].ravel().tolist() == [66, 67, 68, 68]
+
+
+def test_at_keeps_the_sum_of_a_short_last_day_where_an_absent_row_is_zero():
+    times = pd.date_range("2024-03-04", "2024-04-13 13:00", freq="h")
+    table = pd.DataFrame({"time": times, "sales": 1.0 + np.arange(len(times)) // 24})
+    table = table[(times.hour >= 9) & (times.hour <= np.where(times.day_name() == "Saturday", 13, 18))]
+    dataset = seqcut.split(table, out="made", resample="D", agg="sum", zero_fill="sales", steps=3, scaler="none")
+    assert dataset.apply(table, at="2024-04-14").arrays("test")["x"].ravel().tolist() == [390, 400, 205]
+
+
+def test_a_series_that_stops_within_a_bin_keeps_its_zero_filled_sum_while_another_goes_on():
+    times = pd.date_range("2024-03-01", periods=30 * 24, freq="h")
+    table = pd.concat(pd.DataFrame({"time": times, "shop": shop, "sales": 1.0, "heat": 20.0}) for shop in "ab")
+    options = {"id": "shop", "resample": "D", "agg": "sales=sum", "zero_fill": "sales", "missing": "ffill"}
+    dataset = seqcut.split(table[:-18], out="made", steps=2, scaler="none", **options)
+    assert dataset.apply(table[:-18], last=True).arrays("test")["x"][:, :, 0].tolist() == [[24, 24], [24, 6]]

@@ -75,7 +75,7 @@ def resample(
         readings = by_moments(binned, lambda block: _counted(block, info.roles.places(summed)))
         rates = _rates(table, len(info.series), grid)
         bins, is_partial_first = _without_partial_sums(bins, readings, summed, info, axis, grid, rates)
-    ends = unfinished.Readings(table, bins, info, axis, grid).ends()
+    ends = unfinished.Readings(table, bins, info, axis, grid).ends(goes_on=bool(options.future and options.future.at))
     whole = unfinished.without_partial_ends(bins, is_partial_first, ends)
     counts["partial_bins"] += len(bins) - len(whole)
     return whole, axis

@@ -43,8 +43,8 @@ class Readings:
     axis: Axis
     grid: Step | None  # The readings of a regular table keep to it, and events have none.
 
-    def ends(self) -> Ends:
-        """Return the unfinished bins."""
+    def ends(self, goes_on: bool) -> Ends:
+        """Return the unfinished bins. If the table ``goes_on``, it is about to be carried on to a given moment."""
         info, roles = self.info, self.info.roles
         of_series = of_known = self._of_any(info.readings)
         if known := info.own(roles.known):
@@ -56,7 +56,22 @@ class Readings:
         if self.grid and len(info.readings) > 1 and places:
             of_each = self._unfinished(lambda values: ~np.isnan(values[:, places]), together=False)
             of_columns[:, places] = np.minimum(of_columns[:, places], of_each)
+        if roles.zeroed and (of_series != _NEVER).any():
+            # A bin that the table outlasts would come back with a 0, so it stays with the readings that it has.
+            is_outlasted = goes_on | (of_series <= self._last_finished_bin(of_series))
+            of_columns[np.ix_(is_outlasted, roles.places(roles.zeroed))] = _NEVER
+            of_series = np.where(is_outlasted, _NEVER, of_series)
         return Ends(of_series, of_columns, of_known)
+
+    def _last_finished_bin(self, unfinished: Array) -> int:
+        """Return the start of the latest bin with a reading that precedes its series' ``unfinished`` one."""
+        bins, places = self.bins, self.info.roles.places(self.info.readings)
+
+        def latest(block: slice) -> int:
+            wall, has_reading = bins.wall(block), ~np.isnan(bins.values[block][:, places]).all(axis=1)
+            return int(wall[has_reading & (wall < unfinished[bins.series[block]])].max(initial=-_NEVER))
+
+        return passes.total(latest, bins.blocks(), max)
 
     def _of_any(self, names: Names) -> Array:
         """Return the bin of each series in which the last value of any of these columns is early."""
