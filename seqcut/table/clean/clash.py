@@ -200,6 +200,10 @@ class _Repeat:
     def varies(self, column: Column) -> bool:
         return len(set(self._now[column.name])) > 1
 
+    def has_several_values(self, column: Column) -> bool:
+        """Return whether the cells differ in more than that some are missing."""
+        return len(set(self._now[column.name]).difference(self.schema.markers)) > 1
+
     def is_clock(self, column: Column) -> bool:
         if column.tally.integers and re.fullmatch(r"(?i)hours?|hr|time", column.name):
             return True
@@ -231,7 +235,7 @@ class _Repeat:
 
 def _likely_ids(repeat: _Repeat, columns: list[Column], common: bool) -> list[Column]:
     """Return the fewest recurring columns that tell the rows apart. Text is preferred to integers."""
-    recurring = list(filter(repeat.recurs, columns))
+    recurring = [column for column in columns if repeat.recurs(column) and repeat.has_several_values(column)]
     texts = list(filter(repeat.is_text, recurring))
     integers = [column for column in recurring if common and column not in texts and column.tally.integers]
     choices = [*([column] for column in texts), texts[:3], *([column] for column in integers)]

@@ -223,7 +223,8 @@ def _refuse_two_roles(given: dict[str, Names]) -> None:
 def _guessed_unfit(schema: Schema, column: Column, options: TableOptions) -> str:
     """Return why a column of numbers is likely no reading, or an empty string. Rows mode takes a table as it is."""
     if options.independent_rows:
-        return "text" if column.tally.suffix else ""
+        explained = {name.casefold() for name, _ in map(phrases.suffix, options.suffix)}
+        return "text" if column.tally.suffix and column.name.casefold() not in explained else ""
     if options.time == ("none",):
         return ""
     if holds_epochs(schema, column) or ("elapsed" in column.name.lower() and is_elapsed(column)):

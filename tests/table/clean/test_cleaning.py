@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import seqcut
 from tests import naive
 from tests.helpers import PLAIN, contents, hourly
 
@@ -198,3 +199,11 @@ def test_the_mean_of_three_equal_cells_is_that_cell(cut):
     frame = pd.concat([hourly(9).assign(a=0.1, b=b) for b in (1.0, 2.0, 6.0)])
     rows = cut(frame, **PLAIN, features="a,b", duplicates="mean", id="none").rows()
     assert (set(rows["a"]), set(rows["b"])) == ({0.1}, {3})
+
+
+def test_a_column_that_differs_only_by_empty_cells_is_not_offered_as_an_id():
+    rows = [(time, version, time + share) for time in range(30) for version, share in ((None, 0.1), (3, 0.2), (3, 0.3))]
+    pd.DataFrame(rows, columns=["time", "version", "v"]).astype({"version": "Int64"}).to_csv("a.csv", index=False)
+    with pytest.raises(seqcut.SeqcutError, match="is also the time of") as refusal:
+        seqcut.split("a.csv", time="time", steps=2)
+    assert "--id" not in refusal.value.hint

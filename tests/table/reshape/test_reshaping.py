@@ -290,3 +290,9 @@ def test_a_tsf_file_gives_its_series_their_dates(cut, saved, refusal):
     assert 'b.tsf, line 7: "x"' in refusal(
         saved(head + "T1:2020-01-01 00-00-00:1,2,3\nT2:2021-01-01 12-00-00:6,x,8\n", "b.tsf"), **PLAIN
     )
+
+
+def test_rows_mode_reads_a_column_whose_suffix_is_said_to_be_a_unit():
+    pd.DataFrame({"heat": [f"{280 + n}.5 K" for n in range(40)], "b": np.arange(40) / 2}).to_csv("a.csv", index=False)
+    dataset = seqcut.split("a.csv", mode="rows", suffix="heat=unit")
+    assert dataset.manifest["columns"]["features"] == ["heat", "b"]
