@@ -59,7 +59,7 @@ class Readings:
         if roles.zeroed and (of_series != _NEVER).any():
             # A bin that the table outlasts would come back with a 0, so it stays with the readings that it has.
             is_outlasted = goes_on | (of_series <= self._last_finished_bin(of_series))
-            of_columns[np.ix_(is_outlasted, roles.places(roles.zeroed))] = _NEVER
+            of_columns[np.ix_(is_outlasted, np.isin(roles.values, roles.zeroed))] = _NEVER
             of_series = np.where(is_outlasted, _NEVER, of_series)
         return Ends(of_series, of_columns, of_known)
 
