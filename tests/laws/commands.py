@@ -13,6 +13,21 @@ from seqcut.options.split import FLAGS
 COMMANDS = main._program().commands
 
 
+class Printed(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+def printed_by(*words):
+    """Run a command, and return all that it prints."""
+    out, err = io.TextIOWrapper(io.BytesIO()), io.StringIO()
+    with redirect_stdout(out), redirect_stderr(err):
+        status = main.run(list(map(str, words)))
+    out.flush()
+    return Printed(status, out.buffer.getvalue().decode(), err.getvalue())
+
+
 class Outcome(NamedTuple):
     status: int
     out: str
@@ -22,12 +37,10 @@ class Outcome(NamedTuple):
 
 def run(*words):
     """Run a command. If it fails, it has to say why, and how to go on."""
-    out, err = io.TextIOWrapper(io.BytesIO()), io.StringIO()
-    with redirect_stdout(out), redirect_stderr(err):
-        status = main.run(list(map(str, words)))
-    said = dict(re.findall(r"(?m)^(error|hint): (.*)", err.getvalue()))
-    assert not status or (said.get("error") and said.get("hint")), err.getvalue()
-    return Outcome(status, out.buffer.getvalue().decode(), said.get("error", ""), said.get("hint", ""))
+    status, out, err = printed_by(*words)
+    said = dict(re.findall(r"(?m)^(error|hint): (.*)", err))
+    assert not status or (said.get("error") and said.get("hint")), err
+    return Outcome(status, out, said.get("error", ""), said.get("hint", ""))
 
 
 def parameters(command, kind):

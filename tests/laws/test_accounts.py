@@ -1,11 +1,9 @@
 """Accounts: each row and each window is either used or counted under one true reason, and all tell the same counts."""
 
 import html
-import io
 import json
 import re
 from collections import Counter, defaultdict
-from contextlib import redirect_stderr, redirect_stdout
 from datetime import time as clock_time
 from functools import partial
 from itertools import pairwise, product
@@ -16,12 +14,12 @@ import numpy as np
 from hypothesis import strategies as st
 
 import seqcut
-from seqcut.cli import main
 from seqcut.options.inherit import as_words
 from seqcut.options.values import normalise
 from tests.laws.by_hand import ByHand, stretches, wall_clock
 from tests.laws.calendars import CALENDARS
 from tests.laws.cases import Case, cases
+from tests.laws.commands import printed_by
 from tests.laws.harness import Refused, expected_failure, expecting, law
 from tests.laws.tables import Table
 
@@ -31,20 +29,6 @@ TOTALS_HAVE_OTHER_ROWS = (
     "--total cuts a second dataset, whose windows lie otherwise where a series skips or repeats a time"
 )
 TOTALS_ARE_SPLIT_ANEW = "--total cuts a second dataset, which may be refused though the scored split has totals"
-
-
-class Printed(NamedTuple):
-    status: int
-    out: str
-    err: str
-
-
-def command(*arguments):
-    out, err = io.TextIOWrapper(io.BytesIO()), io.StringIO()
-    with redirect_stdout(out), redirect_stderr(err):
-        status = main.run(list(arguments))
-    out.seek(0)
-    return Printed(status, out.read(), err.getvalue())
 
 
 def number(text):
@@ -296,7 +280,7 @@ def check_cutoffs(hand, split, forecasts):
         for last, rows, _ in forecasts
         if any(row.cells[name] is not None for row in rows for name in targets)
     }
-    printed = command("score", "dataset", f"--split={split}", "--json", "--metrics=mae", *by)
+    printed = printed_by("score", "dataset", f"--split={split}", "--json", "--metrics=mae", *by)
     if not observed:
         assert "none was observed" in printed.err
         return
@@ -315,7 +299,7 @@ def check_cutoffs_of_totals(hand, split, forecasts, total):
     for last, rows, _ in forecasts:
         is_observed[key(last), last.time] |= any(lacking[key(row), row.time] != set(options["target"]) for row in rows)
     by = ["--by=cutoff", *["--by=series"] * (total != "all")]
-    printed = command("score", "dataset", f"--split={split}", "--json", "--metrics=mae", f"--total={total}", *by)
+    printed = printed_by("score", "dataset", f"--split={split}", "--json", "--metrics=mae", f"--total={total}", *by)
     if "none was observed" in printed.err and not any(is_observed.values()):
         return
     if "at no cutoff do all series" in printed.err and not has_a_whole_total(hand, forecasts, key):
@@ -394,7 +378,7 @@ def check_report(dataset):
 
 
 def accounts(case, split, total, has_report):
-    printed = command("split", case.write(), "--out=dataset", *as_words(normalise({"jobs": 1} | case.options)))
+    printed = printed_by("split", case.write(), "--out=dataset", *as_words(normalise({"jobs": 1} | case.options)))
     if printed.status:
         assert "hint: " in printed.err, printed.err
         raise Refused(printed.err.partition("error: ")[2])

@@ -1,8 +1,6 @@
 """Recut: any chain of ``recut`` and ``split --like`` equals one ``split`` with the options that result."""
 
-import io
 import re
-from contextlib import redirect_stderr, redirect_stdout
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -10,12 +8,12 @@ from typing import NamedTuple
 from hypothesis import strategies as st
 
 import seqcut
-from seqcut.cli.main import run
 from seqcut.options.inherit import as_words
 from seqcut.options.split import RECUT_OPTIONS, REFITTING
 from seqcut.options.values import normalise
 from tests.laws import options as drawing
 from tests.laws.cases import Case, cases, new_folder
+from tests.laws.commands import printed_by
 from tests.laws.harness import Refused, assert_same_dataset, both, law, may_be_refused
 from tests.laws.tables import KEYS, READINGS, SHOPS, Table
 
@@ -166,11 +164,10 @@ class OneSplit(NamedTuple):
 
 def recut_all_folds(fold, changes):
     """Recut the folder that holds a fold on the command line, and return the new fold of the same number."""
-    out, path, printed = new_folder(), Path(fold.path), io.StringIO()
-    with redirect_stdout(io.TextIOWrapper(io.BytesIO())), redirect_stderr(printed):
-        status = run(["recut", str(path.parent), "-o", out, "--jobs=1", *as_words(normalise(changes))])
-    if status:
-        raise seqcut.SeqcutError(*re.search(r"(?s)error: (.*)\nhint: (.*)", printed.getvalue()).groups())
+    out, path = new_folder(), Path(fold.path)
+    printed = printed_by("recut", path.parent, "-o", out, "--jobs=1", *as_words(normalise(changes)))
+    if printed.status:
+        raise seqcut.SeqcutError(*re.search(r"(?s)error: (.*)\nhint: (.*)", printed.err).groups())
     return seqcut.open(f"{out}/{path.name}")
 
 
