@@ -9,7 +9,7 @@ import seqcut
 from seqcut import arrays
 from seqcut.cli.main import run
 from seqcut.engine import sorting, spill
-from seqcut.read.csv import text
+from seqcut.ingest.formats.csv import text
 
 os.environ.setdefault("KERAS_BACKEND", "torch")
 os.environ["HF_HUB_OFFLINE"] = "1"

@@ -7,9 +7,9 @@ import sys
 import pytest
 
 import seqcut
-from seqcut.make.pipeline import tidy
+from seqcut.ingest.formats.sources import Inputs, open_source
+from seqcut.ingest.pipeline import ingest
 from seqcut.options.split import FLAGS, Options
-from seqcut.read.sources import Inputs, open_source
 from tests.helpers import ROOT, hourly
 
 
@@ -36,11 +36,11 @@ def test_the_text_of_a_refusal_holds_its_hint_also_from_another_process(cut):
 
 
 def test_a_stage_cannot_edit_what_it_was_given():
-    cleaned = tidy(Inputs([open_source(hourly(9), None)]), Options(steps=2).for_table())
+    cleaned = ingest(Inputs([open_source(hourly(9), None)]), Options(steps=2).for_table()).table
     with pytest.raises(ValueError, match="read-only"):
-        cleaned.table.values[0] = 0
+        cleaned.rows.values[0] = 0
     with pytest.raises(dataclasses.FrozenInstanceError):
-        cleaned.table.time = None
+        cleaned.rows.time = None
 
 
 @pytest.mark.parametrize(

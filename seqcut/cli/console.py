@@ -12,7 +12,7 @@ from typing import Any, TextIO
 import typer
 
 from seqcut.files import streams
-from seqcut.messages import notices as report
+from seqcut.messages import notices
 from seqcut.messages.errors import refusing_os_errors
 from seqcut.messages.wording import visible
 
@@ -122,11 +122,11 @@ class _Bar:
 def reporting(quiet: bool = False) -> Iterator[None]:
     """Show the library's notices and, on a terminal, its progress."""
     handler, bar = _Notices(), _Bar()
-    report.log.addHandler(handler)
-    token = report.listener.set(bar if sys.stderr.isatty() and not quiet else None)
+    notices.log.addHandler(handler)
+    token = notices.listener.set(bar if sys.stderr.isatty() and not quiet else None)
     try:
         yield
     finally:
         bar.close()
-        report.listener.reset(token)
-        report.log.removeHandler(handler)
+        notices.listener.reset(token)
+        notices.log.removeHandler(handler)

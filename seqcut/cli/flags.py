@@ -11,7 +11,7 @@ from typer.models import OptionInfo
 
 from seqcut.messages.errors import UsageError
 from seqcut.messages.wording import listing, spelled
-from seqcut.options import split as options
+from seqcut.options import split
 from seqcut.options.declare import TITLES, Flag
 from seqcut.options.split import FLAGS
 
@@ -35,7 +35,7 @@ SplitName = Annotated[str, typer.Option("--split", metavar="NAME", help="train, 
 def _parameter(name: str, flag: Flag) -> inspect.Parameter:
     spellings = [spelled(name) + (f"/{spelled(flag.opposite)}" if flag.opposite else "")]
     spellings += [f"--{flag.alias}"] if flag.alias else _SHORT.get(name, [])
-    choices = [f"{c} (default)" if c == getattr(options.Options, name, None) else c for c in flag.choices]
+    choices = [f"{c} (default)" if c == getattr(split.Options, name, None) else c for c in flag.choices]
     option = typer.Option(
         *spellings,
         help=f"{flag.help} One of: {', '.join(choices)}." if choices else flag.help,

@@ -1,17 +1,16 @@
 """The one interface through which work is run, whether in this thread, on a pool of threads or on a Dask cluster."""
 
 import operator
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from threading import Event
+from typing import Any, NamedTuple
 
 Task = Callable[[], Any]
 
 
 class Executor:
     """Runs tasks one after the other in the calling thread. Its subclasses run them side by side."""
-
-    remote = False  # whether the tasks run in other processes
 
     def threads(self) -> int:
         """Return how many tasks can run at once just now."""
@@ -28,29 +27,22 @@ class Executor:
         """
         return map(function, items)
 
+    @contextmanager
+    def abandoning(self) -> Iterator[Event | None]:
+        """Yield an event that is set at the end, which tells a long task that nobody waits for it any more."""
+        abandoned = Event()
+        try:
+            yield abandoned
+        finally:
+            abandoned.set()
+
     def everywhere(self, task: Task) -> None:
         """Run a task once in each process that runs tasks."""
         task()
 
 
-class RemoteExecutor(Executor, ABC):
-    """An executor whose tasks run in other processes."""
+class Executors(NamedTuple):
+    """The executors that write the two kinds of file."""
 
-    remote = True
-
-    @abstractmethod
-    def settle(self) -> None:
-        """Wait for the tasks whose results nobody has read. None of them runs again, even if its worker dies."""
-
-    @abstractmethod
-    def shuffle(
-        self,
-        send: Callable[[Any], dict[int, bytes]],
-        items: Sequence[Any],
-        receive: Callable[[int, list[bytes]], Any],
-        count: int,
-    ) -> list[Any]:
-        """Exchange parcels of bytes between tasks, and return what each of ``count`` receivers makes of its own.
-
-        ``send(item)`` returns parcels by the number of their receiver, who gets them in the order of the items.
-        """
+    rows: Executor  # storing the rows
+    shards: Executor  # writing the shards

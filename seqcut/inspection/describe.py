@@ -12,6 +12,7 @@ from seqcut.charts.canvas import picture_file
 from seqcut.charts.dataset import PlotOptions, draw
 from seqcut.files.folder import Folder, fold_folder
 from seqcut.files.names import NAME, SCALER, STAGING
+from seqcut.ingest.formats.sources import listed
 from seqcut.inspection import profile
 from seqcut.load.folds import holds_folds
 from seqcut.load.opened import OpenedDataset
@@ -23,7 +24,6 @@ from seqcut.messages.wording import spelled
 from seqcut.options.arguments import refuse_others
 from seqcut.options.inspecting import INSPECT_OPTIONS
 from seqcut.options.values import normalise
-from seqcut.read.sources import listed
 from seqcut.store.manifest import Manifest
 from seqcut.store.output_file import WINDOWS_PICTURE, fingerprint, fingerprint_of_input
 

@@ -10,7 +10,7 @@ from seqcut.load.opened import OpenedDataset
 from seqcut.messages.wording import quote
 from seqcut.options.split import Options
 from seqcut.store.files import damaged
-from seqcut.table.versions.lookup import Versions
+from seqcut.table.versions import Versions
 from seqcut.windows import choosing
 from seqcut.windows.gather import Cutter
 

@@ -12,22 +12,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seqcut.engine import passes
+from seqcut.ingest.guess import spacing
 from seqcut.make.pipeline import fit_and_transform
 from seqcut.make.split import default_out
 from seqcut.make.view.view import cut
-from seqcut.messages import notices as report
+from seqcut.messages import notices
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.wording import counted
 from seqcut.options.inherit import as_words
 from seqcut.options.resolve import resolve
 from seqcut.options.split import Options
 from seqcut.options.values import normalise
-from seqcut.table.clean import spacing
-from seqcut.table.clean.value import CleanTable
+from seqcut.table.rows import distances
+from seqcut.table.table import Table
 from seqcut.time.step import DAY, Step, days
 
 Given = dict[str, Any]
-Tidy = Callable[[Options], CleanTable]
+Tidy = Callable[[Options], Table]
 _ANY_TABLE = {"mode": "rows", "steps": 1, "predict": 0, "split": "1", "scaler": "none", "missing": "keep"}
 
 
@@ -63,7 +64,7 @@ class Suggestion(NamedTuple):
         return self.options
 
 
-def window_options(cleaned: CleanTable, given: Given, tidy: Tidy, of_reading: list[Tradeoff]) -> Suggestion:
+def window_options(cleaned: Table, given: Given, tidy: Tidy, of_reading: list[Tradeoff]) -> Suggestion:
     """Return ``given`` with the longest windows, up to a season, that bring no warning, or else with any that work.
 
     ``of_reading`` are the choices that came up while the table was read.
@@ -71,7 +72,7 @@ def window_options(cleaned: CleanTable, given: Given, tidy: Tidy, of_reading: li
     working = None
     for candidate in _candidates(cleaned, given):
         try:
-            with report.captured() as said:
+            with notices.captured() as said:
                 resolved = resolve(normalise(candidate))[0]
                 cut(*fit_and_transform(cleaned, resolved.for_table()), resolved)
         except SeqcutError:
@@ -87,7 +88,7 @@ def window_options(cleaned: CleanTable, given: Given, tidy: Tidy, of_reading: li
 
 def _runs(options: Given, tidy: Tidy) -> bool:
     """Return whether ``split`` would succeed with these options."""
-    with report.captured(), suppress(SeqcutError):
+    with notices.captured(), suppress(SeqcutError):
         resolved = resolve(normalise(options))[0]
         cut(*fit_and_transform(tidy(resolved), resolved.for_table()), resolved)
         return True
@@ -108,10 +109,10 @@ def left_to_the_user(found: Suggestion, taken: Tradeoff, tidy: Tidy) -> Suggesti
     return Suggestion(options, list(map(made_enough, found.needed)), [])
 
 
-def _with_a_needed_choice(cleaned: CleanTable, given: Given, tidy: Tidy, of_reading: list[Tradeoff]) -> Suggestion:
+def _with_a_needed_choice(cleaned: Table, given: Given, tidy: Tidy, of_reading: list[Tradeoff]) -> Suggestion:
     """Return the longest windows that some choice makes possible, and only the choices that do."""
     candidates = list(_candidates(cleaned, given))
-    as_rows = Tradeoff({"mode": "rows", "steps": 1, "predict": 0}, len(cleaned.table), "ignores the order of {}")
+    as_rows = Tradeoff({"mode": "rows", "steps": 1, "predict": 0}, len(cleaned.rows), "ignores the order of {}")
     choices = of_reading + _choices(cleaned, candidates[0], tidy)
     for options in candidates:
         if helpful := [choice for choice in choices if _runs(options | choice.options, tidy)]:
@@ -119,13 +120,13 @@ def _with_a_needed_choice(cleaned: CleanTable, given: Given, tidy: Tidy, of_read
     return Suggestion(candidates[0], [as_rows], [])
 
 
-def _candidates(cleaned: CleanTable, given: Given) -> Iterator[Given]:
-    step, labelled = cleaned.axis.step, bool(cleaned.info.roles.labels)
+def _candidates(cleaned: Table, given: Given) -> Iterator[Given]:
+    step, labelled = cleaned.axis.step, bool(cleaned.roles.labels)
     longest = step.season if 1 < step.season <= 96 else 24
     sizes = [longest >> halved for halved in range(longest.bit_length() - 1)]
     # With --missing keep a missing cell stays NaN, so it invents nothing.
     cells: list[Given] = [{}, {"missing": "keep"}] if cleaned.missing and "zero_fill" not in given else [{}]
-    borders: list[Given] = [{}, {"split_by": "each"}] if len(cleaned.info.series) > 1 else [{}]
+    borders: list[Given] = [{}, {"split_by": "each"}] if len(cleaned.series) > 1 else [{}]
     for cell, steps, border in itertools.product(cells, sizes, borders):
         yield given | {"steps": steps, "predict": 0 if labelled else steps} | cell | border
     if cleaned.gaps.count:  # Breaking at gaps loses windows, but no reading.
@@ -134,17 +135,17 @@ def _candidates(cleaned: CleanTable, given: Given) -> Iterator[Given]:
         yield given | {"steps": steps, "split": "1"} | cell
 
 
-def _choices(cleaned: CleanTable, chosen: Given, tidy: Tidy) -> list[Tradeoff]:
+def _choices(cleaned: Table, chosen: Given, tidy: Tidy) -> list[Tradeoff]:
     """Return what would give more windows than the ``chosen`` options, at a price."""
-    choices, table, step = [], cleaned.table, cleaned.axis.step
+    choices, table, step = [], cleaned.rows, cleaned.axis.step
     if cleaned.gaps.count and "zero_fill" not in chosen:
         # A holiday is no missing reading, and a label cannot be filled.
-        if step.unit != "business" and not cleaned.info.roles.labels:
-            with report.captured(), suppress(SeqcutError):
+        if step.unit != "business" and not cleaned.roles.labels:
+            with notices.captured(), suppress(SeqcutError):
                 if inserted := tidy(resolve(normalise(chosen | {"gaps": "fill"}))[0]).counts["inserted_rows"]:
                     choices.append(Tradeoff({"gaps": "fill"}, inserted, "invents {} in the shorter gaps"))
         absent = passes.total(
-            lambda block: int(np.maximum(spacing.distances(table, step, block) // step.size - 1, 0).sum()),
+            lambda block: int(np.maximum(distances(table, step, block) // step.size - 1, 0).sum()),
             table.narrow_blocks(),
         )
         effect = f"lets windows cross {counted(cleaned.gaps.count, 'gap')}, and hides {{}} that they lack"
@@ -183,25 +184,25 @@ def series_from_paths(paths: list[str], given: Given) -> Given:
     return {"from_path": pattern, "id": (*names, *given.get("id", ()))}
 
 
-def of_values(cleaned: CleanTable, given: Given) -> Given:
+def of_values(cleaned: Table, given: Given) -> Given:
     """Return a grid for stamps that keep to none, and the columns to leave out for holding nothing."""
     more: Given = {}
     if cleaned.gaps.scatter:
         more |= {"snap": True}
     elif not cleaned.axis.regular and cleaned.gaps.off_grid:
-        step = spacing.made_round(spacing.typical(cleaned.table)[0], cleaned.axis.clock.kind == "counter")
+        step = spacing.made_round(spacing.typical(cleaned.rows)[0], cleaned.axis.clock.kind == "counter")
         more |= {"resample": str(step).replace(",", ""), "freq": None}
     elif "freq" not in given and "resample" not in given and _has_stray_weekends(cleaned):
         more |= {"freq": "B"}
-    features = cleaned.info.roles.features
-    empty = [name for name in features if cleaned.missing.get(name) == len(cleaned.table)]
+    features = cleaned.roles.features
+    empty = [name for name in features if cleaned.missing.get(name) == len(cleaned.rows)]
     useless = [name for name in empty if name not in given.get("target", ())]
     if useless and len(useless) < len(features) and "features" not in given:
         more |= {"exclude": (*given.get("exclude", ()), *useless)}
     return more
 
 
-def _has_stray_weekends(cleaned: CleanTable) -> bool:
+def _has_stray_weekends(cleaned: Table) -> bool:
     """Return whether daily rows keep to business days, but for a few."""
-    weekend = ~np.is_busday(days(cleaned.table.wall(slice(0, _EXAMINED_ROWS))))
+    weekend = ~np.is_busday(days(cleaned.rows.wall(slice(0, _EXAMINED_ROWS))))
     return cleaned.axis.step == Step("wall", DAY) and cleaned.gaps.count > 2 and 0 < weekend.mean() < 0.08

@@ -7,8 +7,9 @@ from functools import partial
 from typing import Any
 
 from seqcut.arrays import blocks, spans
-from seqcut.engine import threads as running
+from seqcut.engine import threads
 from seqcut.files.folder import Folder
+from seqcut.files.hashes import hash_of
 from seqcut.files.names import NAME
 from seqcut.inspection import proofs
 from seqcut.load.exported import OpenedRecipe, names_a_file
@@ -18,7 +19,7 @@ from seqcut.messages.errors import SeqcutError, refusing_os_errors
 from seqcut.messages.locations import base_name
 from seqcut.messages.notices import notice, progress
 from seqcut.store import manifest_file, recipe_file, shards
-from seqcut.store.files import DAMAGE_HINT, check_size, damaged, hash_of, load_file
+from seqcut.store.files import DAMAGE_HINT, check_size, damaged, load_file
 from seqcut.store.manifest import Entry, Spec
 from seqcut.windows.gather import Cutter
 from seqcut.windows.plan import batch_count
@@ -98,7 +99,7 @@ def _check_files(opened: OpenedDataset, deep: bool, verdict: Verdict) -> None:
         notice("rows/ was left behind, so only the written epochs can be loaded")
         entries = [entry for entry in entries if not entry.path.startswith("rows/")]
     total = sum(entry.bytes for entry in entries)
-    with running.threads(None) as executor:
+    with threads.threads(None) as executor:
         for entry, problem in zip(entries, executor.map(partial(_problem, _check_file, opened), entries), strict=True):
             verdict.add(entry.path, problem)
             verdict.files, verdict.bytes = verdict.files + 1, verdict.bytes + entry.bytes

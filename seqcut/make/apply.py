@@ -8,6 +8,7 @@ from typing import Any, cast
 
 from seqcut.engine.spill import without_spilling
 from seqcut.files.folder import Folder
+from seqcut.ingest.formats.sources import listed
 from seqcut.load.opened import OpenedDataset
 from seqcut.make.build import build
 from seqcut.make.from_files import Transforming
@@ -22,7 +23,6 @@ from seqcut.options.conflicts import checked
 from seqcut.options.resolve import OF_FOLDS, asked, execution
 from seqcut.options.split import APPLY_OPTIONS, FLAGS, Options
 from seqcut.options.values import moment, normalise
-from seqcut.read.sources import listed
 from seqcut.recipe.transforms.fill import Fill
 from seqcut.store.manifest import Applied
 from seqcut.store.memory import MemoryFolder

@@ -7,20 +7,21 @@ from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from seqcut.engine.executor import Executor
+from seqcut.engine.executor import Executor, Executors
 from seqcut.files.folder import Folder
+from seqcut.files.hashes import HASH
 from seqcut.make.inputs import Sources
 from seqcut.make.request import Request, TableMaker
-from seqcut.make.resources import Executors, Resources
+from seqcut.make.resources import resources_for
 from seqcut.options.table import Extension, Since, TableOptions
-from seqcut.store.manifest import HASH, SourceEntry
+from seqcut.store.manifest import SourceEntry
 
 if TYPE_CHECKING:
     from seqcut.load.opened import OpenedDataset
-    from seqcut.make.like import Like
     from seqcut.make.view.view import View
-    from seqcut.table.clean.value import CleanTable
-    from seqcut.table.earlier import Precedent
+    from seqcut.recipe.earlier import Earlier
+    from seqcut.table.settings import Settings
+    from seqcut.table.table import Table
 
 
 class _FromFiles(TableMaker):
@@ -28,28 +29,24 @@ class _FromFiles(TableMaker):
 
     def __init__(self, inputs: list[Any], request: Request, stack: ExitStack) -> None:
         self._request, self._inputs = request, Sources(inputs, request.options, stack)
-        self._resources = Resources(self._inputs.tables, request, stack)
-        if self._resources.on_workers:
-            self._inputs.hash_on(lambda: self._resources.cluster)
-        else:
-            self._inputs.hash_meanwhile(stack)
+        self._resources = resources_for(request, self._inputs.tables, stack)
+        self._inputs.hash_with(self._resources.start_hashing)
 
     def sources(self, folder: Folder, hash_name: str = HASH) -> list[SourceEntry]:
         return self._inputs.entries(hash_name)
 
     def checker(self) -> Executor:
-        if self._resources.on_workers:
-            return self._resources.cluster
-        return Executor()
+        return self._resources.checker()
 
     def working(self, folders: list[Folder], dry_run: bool) -> AbstractContextManager[Executors]:
         return self._resources.working(folders, dry_run)
 
-    def _tidied(self, options: TableOptions, earlier: Precedent | None) -> CleanTable:
-        from seqcut.make.pipeline import tidy
+    def _table(self, options: TableOptions, settings: Settings | None) -> Table:
+        """Read the files into one table. What the ``settings`` leave open is guessed."""
+        from seqcut.ingest.pipeline import ingest
 
         try:
-            return tidy(self._inputs.tables, options, earlier)
+            return ingest(self._inputs.tables, options, settings, self._resources.row_reader()).table
         finally:
             self._inputs.check_unchanged()
 
@@ -57,22 +54,22 @@ class _FromFiles(TableMaker):
 class Fitting(_FromFiles):
     """Reads and cleans the files once, and fits a recipe for each dataset."""
 
-    def __init__(self, inputs: list[Any], request: Request, stack: ExitStack, like: Like | None) -> None:
+    def __init__(
+        self, inputs: list[Any], request: Request, stack: ExitStack, settings: Settings | None, earlier: Earlier | None
+    ) -> None:
         super().__init__(inputs, request, stack)
-        self._like = like
+        self._settings, self._earlier = settings, earlier
 
     def views(self) -> Callable[[Folder], View]:
         from seqcut.make.pipeline import fit_and_transform
         from seqcut.make.view.trend import tell_trend
         from seqcut.make.view.view import cut
-        from seqcut.recipe.recipe import Kept
 
-        kept = self._like.kept if self._like else Kept()
-        cleaned = self._tidied(self._request.options.for_table(), self._like.precedent if self._like else None)
+        cleaned = self._table(self._request.options.for_table(), self._settings)
 
         def view(folder: Folder) -> View:
             options = self._request.wanted[folder]
-            table, recipe = fit_and_transform(cleaned, options.for_table(), kept)
+            table, recipe = fit_and_transform(cleaned, options.for_table(), self._earlier)
             made = cut(table, recipe, options)
             tell_trend(cleaned, table.index, made.options)
             return made
@@ -114,7 +111,10 @@ class Transforming(_FromFiles):
         # A window that forecasts nothing lies wholly in its split, and is asked for by the time of its last row.
         history = 0 if window.horizon else window.last_input(0)
         since = Since(applied.since, history) if applied.since else None
-        view = cut(*transform(self._tidied(for_table, recipe.precedent), for_table, recipe, since), options)
+        # Giving --resample again says that the new readings come at other times than those of the dataset.
+        settings = recipe.settings.without_those_of(options.said & {"resample"})
+        cleaned = self._table(for_table, replace(settings, axis=recipe.axis))
+        view = cut(*transform(cleaned, for_table, recipe, since), options)
         if applied.forecasts and (origin := self._parent.options.origin) not in (None, "end"):
             tell_other_origin(view.planner, view.table, view.recipe.axis, origin or "")
         return view

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from contextlib import ExitStack, closing, suppress
 from typing import Any
 
+from seqcut.ingest.formats.folders import PACKED, expanded
+from seqcut.ingest.formats.sources import UEA_START, open_source
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.locations import is_url
-from seqcut.read.folders import PACKED, expanded
-from seqcut.read.sources import UEA_START, open_source
 
 _NUMBERS = re.compile(rb"[ \t]*(?:(?:[-+\d.eE]+|NaN)(?:[ \t,]+|\r?$)){5,}", re.MULTILINE)
 

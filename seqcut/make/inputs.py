@@ -1,29 +1,23 @@
 """Opening a job's files, and hashing them beside the parsing."""
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import cache, partial
-from itertools import groupby, islice, takewhile
-from threading import Event
+from functools import partial
+from itertools import islice
 from typing import Any
 
-from seqcut.engine.executor import Executor
+from seqcut.files.hashes import HASH, new_hash
+from seqcut.ingest.formats.folders import expanded, partitions
+from seqcut.ingest.formats.sources import Inputs, Source, open_source
+from seqcut.ingest.hashing import Hashes, Piece, hashed_and_checked
 from seqcut.messages.locations import base_name
-from seqcut.messages.notices import progress
 from seqcut.options.phrases import path_pattern
 from seqcut.options.split import Options
-from seqcut.read.folders import expanded, partitions
-from seqcut.read.sources import Inputs, Source, open_source
-from seqcut.store.files import hash_of
-from seqcut.store.manifest import HASH, SourceEntry, new_hash
+from seqcut.store.manifest import SourceEntry
 
 # One hash cannot be shared among workers, so under --part-size a larger file is hashed in pieces of this size.
 PIECE_BYTES = 1 << 28
-_HASHED_APART_BYTES = 1 << 20
-
-_Piece = tuple[Source, int, int | None]  # with its first byte, and the most that it holds
 
 
 def open_tables(given: list[Any], options: Options, stack: ExitStack) -> Inputs:
@@ -42,21 +36,6 @@ def _opened(given: Any, item: Any, stack: ExitStack) -> Source:
     if item is given:
         return source
     return replace(source, partitions=partitions(given, item))
-
-
-def _hash(piece: _Piece, abandoned: Event | None = None, name: str = HASH) -> tuple[int, str]:
-    source, first, most = piece
-    if source.frame is not None:
-        from seqcut.read.formats import frames
-
-        return frames.fingerprint(source.frame, new_hash(name))
-    with source.raw(ahead=1 << 24) as file:
-        file.seek(first)
-        return hash_of(file, name, abandoned, most)
-
-
-def _hash_all(pieces: list[_Piece]) -> list[tuple[int, str]]:
-    return list(map(_hash, pieces))
 
 
 class Sources:
@@ -78,56 +57,22 @@ class Sources:
             self._parts.append((self.tables.labels, {"role": "labels"}))
         self._parts += [(source, {"joined": True}) for source in self.tables.joined]
         self._in_pieces = bool(options.part_size)
-        self._entries: Callable[[], list[SourceEntry]] = partial(self._hashed_here, None)
+        self._hashes: Callable[[], Hashes] = partial(hashed_and_checked, self._all_pieces())
 
-    def hash_meanwhile(self, stack: ExitStack) -> None:
-        """Begin on a thread, unless the files are small."""
-        if any(
-            source.size > _HASHED_APART_BYTES or (source.frame is None and source.location) for source, _ in self._parts
-        ):
-            abandoned = Event()
-            self._entries = stack.enter_context(ThreadPoolExecutor(1)).submit(self._hashed_here, abandoned).result
-            # Hashing must not keep a refused job waiting.
-            stack.callback(abandoned.set)
+    def hash_with(self, start_hashing: Callable[[list[Piece]], Callable[[], Hashes]]) -> None:
+        """Leave the hashing to a function that may begin it at once, and that returns a way to wait for it."""
+        self._hashes = start_hashing(self._all_pieces())
 
-    def hash_on(self, cluster: Callable[[], Executor]) -> None:
-        """Leave the data and the labels to workers, who hash them when they are first asked for."""
-        self._entries = cache(lambda: self._hashed_there(cluster()))
-
-    def _pieces(self, source: Source) -> list[_Piece]:
+    def _pieces(self, source: Source) -> list[Piece]:
         if self._in_pieces and source.frame is None and source.size > PIECE_BYTES:
-            return [(source, first, PIECE_BYTES) for first in range(0, source.size, PIECE_BYTES)]
-        return [(source, 0, None)]
+            return [Piece(source, first, PIECE_BYTES) for first in range(0, source.size, PIECE_BYTES)]
+        return [Piece(source)]
 
-    def _hashed_here(self, abandoned: Event | None, name: str = HASH) -> list[SourceEntry]:
-        wanted = takewhile(lambda _: not (abandoned and abandoned.is_set()), self._parts)
-        return [
-            self._entry(source, part, [_hash(piece, abandoned, name) for piece in self._pieces(source)], name)
-            for source, part in wanted
-        ]
-
-    def _hashed_there(self, executor: Executor) -> list[SourceEntry]:
-        long = [source for source, part in self._parts if "from_path" in part or part.get("role") == "labels"]
-        pieces, before = [piece for source in long for piece in self._pieces(source)], 0
-
-        def task_of(piece: _Piece) -> int:
-            nonlocal before
-            before += piece[2] or piece[0].size
-            return (before - 1) // PIECE_BYTES
-
-        progress("hashing")
-        results = executor.map(_hash_all, [list(own) for _, own in groupby(pieces, task_of)])
-        hashed: Iterator[tuple[int, str]] = (found for result in results for found in result)
-        entries = []
-        for number, (source, part) in enumerate(self._parts):
-            own = self._pieces(source)
-            found = islice(hashed, len(own)) if number < len(long) else map(_hash, own)
-            entries.append(self._entry(source, part, list(found)))
-        return entries
+    def _all_pieces(self) -> list[Piece]:
+        return [piece for source, _ in self._parts for piece in self._pieces(source)]
 
     @staticmethod
-    def _entry(source: Source, part: dict[str, Any], hashed: list[tuple[int, str]], name: str = HASH) -> SourceEntry:
-        source.check_unchanged()
+    def _entry(source: Source, part: dict[str, Any], hashed: Hashes, name: str) -> SourceEntry:
         if len(hashed) == 1:
             part = part | {name: hashed[0][1]}
         else:
@@ -142,6 +87,8 @@ class Sources:
 
     def entries(self, hash_name: str) -> list[SourceEntry]:
         """Return the name, size and hash of each file, as a manifest lists them."""
-        if hash_name == HASH:
-            return self._entries()
-        return self._hashed_here(None, hash_name)
+        hashes = iter(self._hashes() if hash_name == HASH else hashed_and_checked(self._all_pieces(), name=hash_name))
+        return [
+            self._entry(source, part, list(islice(hashes, len(self._pieces(source)))), hash_name)
+            for source, part in self._parts
+        ]

@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from msgspec import structs
 
-from seqcut.load.exported import open_any
 from seqcut.load.opened import OpenedDataset
 from seqcut.make.other_files import for_other_files
 from seqcut.messages.errors import UsageError
@@ -15,12 +14,13 @@ from seqcut.messages.hints import add
 from seqcut.messages.notices import notice
 from seqcut.messages.wording import spelled
 from seqcut.options.inherit import as_given, inheriting
-from seqcut.options.resolve import resolve
 from seqcut.options.split import Options
-from seqcut.recipe.recipe import Kept, Recipe
+from seqcut.recipe.earlier import Earlier
+from seqcut.recipe.recipe import Recipe
 from seqcut.recipe.scaler import Scaler
+from seqcut.recipe.trained import TrainedTimes
 from seqcut.store.manifest import LikeRecipe, Parent
-from seqcut.table.earlier import Precedent, TrainedTimes
+from seqcut.table.settings import Settings
 from seqcut.time.axis import Axis
 
 _ROLES = (
@@ -35,34 +35,51 @@ _ROLES = (
     "id",
     "group",
 )
-_OF_THE_AXIS = ("freq", "resample", "snap", "time", "start")
 
 
-class Like(NamedTuple):
-    """What ``--like`` means for one job."""
-
-    values: dict[str, Any]  # all the options, with the given ones on top
-    precedent: Precedent
-    kept: Kept
-    parent: Parent
-
-
-def like(given: Mapping[str, Any], inputs: list[Any]) -> Like:
-    """Return what is taken over from the dataset, manifest or exported recipe that ``given`` names."""
-    parent = open_any(given["like"])
-    old, recipe = parent.options, _with_trained_times(parent)
+def inherited_options(parent: OpenedDataset, given: Mapping[str, Any], inputs: list[Any]) -> dict[str, Any]:
+    """Return the options of the ``parent`` that ``--like`` names, with the ``given`` ones on top."""
+    old = parent.options
     if old.label_file and not {"label_file", "label_column"} & set(given):
         raise UsageError(f"{parent.folder.name} took its labels from {old.label_file}", add(label_file="FILE"))
     inherited = _inherited(parent, given) | for_other_files(old, given, inputs, parent.folder.name)
     inherited = {name: value for name, value in inherited.items() if value is not None}
-    values = inheriting(inherited, given, yielding=[name for name in inherited if name != "steps"])
+    return inheriting(inherited, given, yielding=[name for name in inherited if name != "steps"])
 
-    saved = _to_save(recipe, old, refit=bool(given.get("refit")))
-    kept = Kept(recipe, _refits(recipe, saved, resolve(values)[0], parent.folder.name))
-    same_axis = all(given.get(name, getattr(old, name)) == getattr(old, name) for name in _OF_THE_AXIS)
-    precedent = recipe.precedent._replace(roles=None, ranges=None, axis=recipe.axis if same_axis else None)
-    about = Parent(parent.manifest.checksum, "refit" if kept.refit else "like", saved)
-    return Like(values, precedent, kept, about)
+
+def inherited_settings(parent: OpenedDataset, given: Mapping[str, Any]) -> Settings:
+    """Return the parent's settings, less those that the ``given`` options call into question."""
+    changed = [name for name, value in given.items() if value != getattr(parent.options, name, value)]
+    return parent.recipe.settings.without_those_of(changed).for_retraining()
+
+
+def parent_record(parent: OpenedDataset, given: Mapping[str, Any], options: Options) -> Parent:
+    """Return what the new manifest says of the parent. It holds the parent's recipe, so that recut can fit again."""
+    saved = _to_save(_with_trained_times(parent), parent.options, refit=bool(given.get("refit")))
+    is_refit = saved.refit or _other_scaling(saved, options)
+    return Parent(parent.manifest.checksum, "refit" if is_refit else "like", saved)
+
+
+def earlier_of(saved: LikeRecipe | None, options: Options, whose: str = "the dataset of --like") -> Earlier:
+    """Return what a fit keeps of a saved recipe. If the options ask for another scaler, a notice says so."""
+    if not saved:
+        return Earlier()
+    changed = _other_scaling(saved, options)
+    if changed and not saved.refit:
+        notice(f"the scaler is fitted anew, since {spelled(changed[0])} differs from that of {whose}")
+    return Earlier(recipe_of(saved), refit=saved.refit or bool(changed))
+
+
+def recipe_of(saved: LikeRecipe) -> Recipe:
+    """Return the recipe that a manifest has saved of ``--like``."""
+    scaler = Scaler.from_json(saved.scaler, "the scaler of --like")
+    return Recipe.from_json(saved.recipe, Axis.from_json(saved.time), saved.ids, scaler, None)
+
+
+def _other_scaling(saved: LikeRecipe, options: Options) -> list[str]:
+    """Return the names of those options that ask for another scaler than a saved recipe has."""
+    had = {"scaler": saved.scaler["kind"], "scale_by": saved.scale_by, "log1p": tuple(saved.recipe["roles"]["logged"])}
+    return [name for name, value in had.items() if getattr(options, name) != value]
 
 
 def saved_by(dataset: OpenedDataset) -> LikeRecipe | None:
@@ -74,31 +91,9 @@ def saved_by(dataset: OpenedDataset) -> LikeRecipe | None:
     return structs.replace(_to_save(dataset.recipe, dataset.options, refit=parent.how == "refit"), stands_in=True)
 
 
-def recipe_of(saved: LikeRecipe) -> Recipe:
-    """Return the recipe that a manifest has saved of ``--like``."""
-    scaler = Scaler.from_json(saved.scaler, "the scaler of --like")
-    return Recipe.from_json(saved.recipe, Axis.from_json(saved.time), saved.ids, scaler, None)
-
-
-def kept_again(saved: LikeRecipe, options: Options) -> Kept:
-    """Return what ``split --like`` would keep of a saved recipe under these options."""
-    recipe = recipe_of(saved)
-    return Kept(recipe, _refits(recipe, saved, options, "the dataset of --like"))
-
-
 def _to_save(recipe: Recipe, options: Options, refit: bool) -> LikeRecipe:
     scaler = recipe.scaler.to_json()
     return LikeRecipe(recipe.to_json(), recipe.axis.to_json(), recipe.ids, scaler, options.scale_by, refit)
-
-
-def _refits(recipe: Recipe, saved: LikeRecipe, options: Options, whose: str) -> bool:
-    """Return whether the scaler is fitted anew: on request, or with a notice where the options ask for another."""
-    if saved.refit:
-        return True
-    had = {"scaler": recipe.scaler.kind, "scale_by": saved.scale_by, "log1p": recipe.roles.logged}
-    if changed := [name for name, value in had.items() if getattr(options, name) != value]:
-        notice(f"the scaler is fitted anew, since {spelled(changed[0])} differs from that of {whose}")
-    return bool(changed)
 
 
 def _inherited(parent: OpenedDataset, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from seqcut.options.split import Options
 from seqcut.options.table import Reading
 from seqcut.recipe.recipe import Recipe
 from seqcut.store.manifest import Json
-from seqcut.table.roles import id_cells
+from seqcut.table.series import id_cells
 from seqcut.time import zones
 from seqcut.time.step import COUNT, SECOND
 from seqcut.windows.spec import WindowSpec
@@ -63,7 +63,7 @@ def replayed(opened: OpenedDataset, probe: Json) -> Arrays:
     columns |= _as_published(columns, recipe, options.window)
     stand_in = OpenedDataset(opened.folder, replace(opened.manifest, options=options))
     roles = replace(recipe.roles, time=(_TIME,) if _TIME in columns else ())
-    stand_in.recipe = replace(recipe, roles=roles, spelling=None)
+    stand_in.recipe = recipe.with_settings(roles=roles, spelling=None, opening_hours=None)
     with captured():
         built = apply(stand_in, pa.table(columns), True, None, None, {}, in_memory=True)
     arrays = WindowList(OpenedDataset(built.folder, built.manifest), "test", 0).together()

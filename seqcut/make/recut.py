@@ -6,17 +6,17 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from seqcut.engine import passes
-from seqcut.engine import threads as running
+from seqcut.engine import passes, threads
+from seqcut.engine.executor import Executors
 from seqcut.engine.spill import without_spilling
 from seqcut.files.folder import Folder, fold_folder
+from seqcut.files.hashes import HASH
 from seqcut.load.folds import holds_folds, open_all
 from seqcut.load.opened import OpenedDataset
 from seqcut.make import folds, like
 from seqcut.make.build import build
 from seqcut.make.refit import MOVING_BORDERS, SPLIT_AGAIN, changed_options, fitted_anew
 from seqcut.make.request import Built, Request, TableMaker
-from seqcut.make.resources import Executors
 from seqcut.make.stored_table import table_of
 from seqcut.make.view import coverage
 from seqcut.make.view.view import View, cut
@@ -32,7 +32,7 @@ from seqcut.options.values import normalise
 from seqcut.options.window import Windows
 from seqcut.store import publish
 from seqcut.store.files import load_file
-from seqcut.store.manifest import HASH, Entry, Json, Parent, Parted, SourceEntry
+from seqcut.store.manifest import Entry, Json, Parent, Parted, SourceEntry
 from seqcut.store.memory import MemoryFolder
 from seqcut.windows.array_specs import LABEL_ROWS
 
@@ -141,7 +141,7 @@ class _FromDatasets(TableMaker):
 
     @contextmanager
     def working(self, folders: list[Folder], dry_run: bool) -> Iterator[Executors]:
-        with running.threads(self._request.execution.jobs) as executor, passes.run_by(passes.PassRunner(executor)):
+        with threads.threads(self._request.execution.jobs) as executor, passes.run_by(passes.PassRunner(executor)):
             yield Executors(executor, executor)
 
     def views(self) -> Callable[[Folder], View]:

@@ -1,13 +1,11 @@
 """The scaled table and the recipe of a recut: those of its parent, or those that the stored table gives anew."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from seqcut.arrays import Array, offsets
 from seqcut.engine import passes
-from seqcut.engine.blocks import LongTable
 from seqcut.engine.lazy import LazyArray
 from seqcut.engine.sorting import sort
 from seqcut.load.opened import OpenedDataset
@@ -16,19 +14,17 @@ from seqcut.make.pipeline import fit_and_transform
 from seqcut.make.stored_table import cleaned_of, table_of
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import add
-from seqcut.messages.notices import captured
 from seqcut.messages.wording import quote, spelled
 from seqcut.options.split import REFITTING, Options
-from seqcut.read.numbers import CellKinds
-from seqcut.read.value import Column, Schema
-from seqcut.recipe.earlier import settled_series
-from seqcut.recipe.recipe import Kept, Recipe
-from seqcut.recipe.scaled.value import Table
-from seqcut.table.clean import deal, spacing
-from seqcut.table.clean.idle import without_idle_columns
-from seqcut.table.clean.value import CleanTable
-from seqcut.table.reshape.roles import check_series, check_values
+from seqcut.recipe.earlier import Earlier
+from seqcut.recipe.recipe import Recipe
+from seqcut.recipe.scaled.scaled_table import ScaledTable
+from seqcut.table.names import NameFinder
+from seqcut.table.role_checks import check_series, check_values
 from seqcut.table.roles import Roles
+from seqcut.table.rows import LongTable, distances
+from seqcut.table.shuffling import are_to_be_shuffled, shuffled
+from seqcut.table.table import Table
 
 SPLIT_AGAIN = "run seqcut split on its input again, with --like and the dataset"
 MOVING_BORDERS = frozenset({"split", "split_by", "seed"})
@@ -68,11 +64,11 @@ def _settles_other_series(parent: OpenedDataset, options: Options) -> bool:
     saved = like.saved_by(parent)
     if not saved or saved.refit or options.scale_by == "all":
         return False
-    recipe = like.recipe_of(saved)
-    return settled_series(recipe, options.window.length) != settled_series(recipe, parent.options.window.length)
+    earlier = Earlier(like.recipe_of(saved))
+    return earlier.series_fitted_on(options.window.length) != earlier.series_fitted_on(parent.options.window.length)
 
 
-def fitted_anew(parent: OpenedDataset, options: Options, changed: list[str]) -> tuple[Table, Recipe]:
+def fitted_anew(parent: OpenedDataset, options: Options, changed: list[str]) -> tuple[ScaledTable, Recipe]:
     """Return the scaled table and the recipe that ``split`` would make of the dataset's cleaned rows."""
     if parent.manifest.applied:
         raise _cannot_change(parent, changed[0], "it was made by apply")
@@ -84,19 +80,19 @@ def fitted_anew(parent: OpenedDataset, options: Options, changed: list[str]) -> 
     saved = like.saved_by(parent)
     if saved and saved.stands_in and (of_train := [name for name in changed if name in _CHOOSING_FITTED_ROWS]):
         raise _cannot_change(parent, of_train[0], "an earlier release did not save what --like kept")
-    kept = like.kept_again(saved, options) if saved else Kept()
+    earlier = like.earlier_of(saved, options)
     cleaned = cleaned_of(parent, _roles(parent, options), known_series=len(saved.ids) if saved else 0)
     if "max_fill" in changed and _fills_gaps(parent) and _would_fill_other_gaps(parent, cleaned, options.max_fill):
         raise _cannot_change(parent, "max_fill", f"a limit of {options.max_fill:,} rows may fill other gaps")
-    _refuse_columns_that_may_be_idle(parent, cleaned, options)
-    reordered = _may_deal_rows(cleaned.info.roles, options)
+    _refuse_releasing_idle_columns(parent, cleaned.roles)
+    reordered = _may_deal_rows(cleaned.roles, options)
     if reordered:
         cleaned = _dealt_anew(cleaned, options)
-    table, recipe = fit_and_transform(cleaned, options.for_table(), kept)
+    table, recipe = fit_and_transform(cleaned, options.for_table(), earlier)
     # The files of the parent are of other borders or scales, or may be, so at most its table is copied.
     real = _not_to_copy(table.real) if reordered else table_of(parent).real
-    # Only the input files could tell these two.
-    recipe = replace(recipe, spelling=parent.recipe.spelling, assumes_labels=parent.recipe.assumes_labels)
+    # Only the input files could tell this.
+    recipe = replace(recipe, assumes_labels=parent.recipe.assumes_labels)
     return replace(table, arrays=_not_to_copy(table.arrays), real=real), recipe
 
 
@@ -108,12 +104,12 @@ def _cannot_change(parent: OpenedDataset, name: str, why: str) -> SeqcutError:
     return SeqcutError(f"{message}, which by default follows --steps: {why}", keep, SPLIT_AGAIN)
 
 
-def _would_fill_other_gaps(parent: OpenedDataset, cleaned: CleanTable, longest: int) -> bool:
+def _would_fill_other_gaps(parent: OpenedDataset, cleaned: Table, longest: int) -> bool:
     """Return whether filling gaps of up to ``longest`` rows may give other rows than the parent has stored."""
-    table, step, roles = cleaned.table, cleaned.axis.step, cleaned.info.roles
+    table, step, roles = cleaned.rows, cleaned.axis.step, cleaned.roles
 
     def follows_a_short_gap(block: slice) -> Array:
-        steps, rest = np.divmod(spacing.distances(table, step, block), step.size)
+        steps, rest = np.divmod(distances(table, step, block), step.size)
         return (rest == 0) & (steps > 1) & (steps - 1 <= longest)
 
     if longest > parent.options.max_fill:
@@ -137,11 +133,11 @@ def _not_to_copy(arrays: dict[str, LazyArray]) -> dict[str, LazyArray]:
 
 def _roles(parent: OpenedDataset, options: Options) -> Roles:
     """Return the parent's roles, with the columns that the options now log, delay or scale by window."""
-    schema = _schema(parent.folder.name, [*parent.recipe.roles.values, *parent.manifest.columns.left_out])
+    columns = NameFinder(parent.folder.name, [*parent.recipe.roles.values, *parent.manifest.columns.left_out])
     roles = replace(
         parent.recipe.roles,
-        logged=schema.named(options.log1p, "--log1p"),
-        delayed=tuple((schema.need(name, "--delay").name, rows) for name, rows in options.delays.items()),
+        logged=columns.named(options.log1p, "--log1p"),
+        delayed=tuple((columns.need(name, "--delay"), rows) for name, rows in options.delays.items()),
         by_window=options.scale_by == "window",
     )
     for flag, names in (("log1p", roles.logged), ("delay", dict(roles.delayed))):
@@ -152,20 +148,12 @@ def _roles(parent: OpenedDataset, options: Options) -> Roles:
     return roles
 
 
-def _schema(name: str, columns: Sequence[str]) -> Schema:
-    return Schema(name, [Column(number, column, False, [], CellKinds({})) for number, column in enumerate(columns)], ())
-
-
-def _refuse_columns_that_may_be_idle(parent: OpenedDataset, cleaned: CleanTable, options: Options) -> None:
+def _refuse_releasing_idle_columns(parent: OpenedDataset, new: Roles) -> None:
     """Refuse to stop naming a constant or a counter that is a default feature only since an option named it."""
-    old, new = parent.recipe.roles, cleaned.info.roles
+    old = parent.recipe.roles
     released = {*old.logged, *dict(old.delayed)} - {*new.logged, *dict(new.delayed)}
-    if not released:
-        return
-    info = replace(cleaned.info, schema=_schema(parent.folder.name, new.values))
-    with captured():
-        info = without_idle_columns(cleaned.table, cleaned.table, info, cleaned.axis.clock, options.for_table())[1]
-    if idle := sorted(released.intersection(info.left_out)):
+    released -= {*parent.manifest.requested_options.target, *new.zeroed, *new.weight}
+    if idle := sorted(released.intersection(parent.recipe.settings.idle)):
         why = f"{quote(idle[0])} is a constant or a counter, which is a feature only while an option names it"
         raise _cannot_change(parent, "log1p" if idle[0] in old.logged else "delay", why)
 
@@ -175,9 +163,9 @@ def _may_deal_rows(roles: Roles, options: Options) -> bool:
     return options.mode == "rows" and not (roles.time or roles.ids)
 
 
-def _dealt_anew(cleaned: CleanTable, options: Options) -> CleanTable:
+def _dealt_anew(cleaned: Table, options: Options) -> Table:
     """Return the table with its rows in the order that the options give. Each row's time is its place in the file."""
-    table, for_table = LongTable(**sort(cleaned.table.columns(), ["time"])), options.for_table()
-    if deal.are_dealt(table, cleaned.info, for_table):
-        table = deal.dealt(table, cleaned.info, for_table.split_seed)
-    return replace(cleaned, table=replace(table, opens=cleaned.table.opens))
+    table, for_table = LongTable(**sort(cleaned.rows.columns(), ["time"])), options.for_table()
+    if are_to_be_shuffled(table, cleaned.roles, for_table):
+        table = shuffled(table, cleaned.roles, for_table.split_seed)
+    return replace(cleaned, rows=replace(table, opens=cleaned.rows.opens))

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 
 from seqcut.engine.executor import Executor
 from seqcut.files.folder import Folder
+from seqcut.files.hashes import HASH
 from seqcut.options.split import Execution, Options
-from seqcut.store.manifest import HASH, Applied, Entry, Json, Manifest, Parent, Parted, SourceEntry
+from seqcut.store.manifest import Applied, Entry, Json, Manifest, Parent, Parted, SourceEntry
 
 if TYPE_CHECKING:
-    from seqcut.make.resources import Executors
+    from seqcut.engine.executor import Executors
     from seqcut.make.view.view import View
 
 

@@ -8,6 +8,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from seqcut.files.folder import Folder, fold_folder
+from seqcut.ingest.formats.folders import PACKED
+from seqcut.ingest.formats.sources import listed
 from seqcut.make import folds
 from seqcut.make.build import build
 from seqcut.make.from_files import Fitting
@@ -19,14 +21,11 @@ from seqcut.messages.hints import add, drop
 from seqcut.messages.locations import base_name
 from seqcut.options.resolve import asked, resolve
 from seqcut.options.values import normalise
-from seqcut.read.folders import PACKED
-from seqcut.read.sources import listed
 from seqcut.store import publish
 from seqcut.store.memory import MemoryFolder
 
 if TYPE_CHECKING:
     from seqcut.load.opened import OpenedDataset
-    from seqcut.make.like import Like
 
 
 def split(inputs: Any, given: Mapping[str, Any], one: bool = False) -> list[Built]:
@@ -38,22 +37,18 @@ def split(inputs: Any, given: Mapping[str, Any], one: bool = False) -> list[Buil
         return _split(inputs, values, one)
 
 
-def _split(inputs: list[Any], values: dict[str, Any], one: bool) -> list[Built]:
-    earlier = None
-    if "like" in values:
-        from seqcut.make.like import like
+def _split(inputs: list[Any], given: dict[str, Any], one: bool) -> list[Built]:
+    parent = _open_like(given) if "like" in given else None
+    if parent:
+        from seqcut.make.like import inherited_options
 
-        if values["like"] == values.get("out") and publish.has_leftovers(folder := Folder.at(values["out"])):
-            with publish.claimed(folder):
-                pass  # Claiming it finishes the swap that a killed run began.
-        earlier = like(values, inputs)
-        values = earlier.values
-    elif values.get("refit"):
+        values = inherited_options(parent, given, inputs)
+    elif given.get("refit"):
         raise UsageError(
             "--refit fits anew what --like would keep, and there is no --like", add(like="DIR"), drop("refit")
         )
     else:
-        values = implied(inputs, values) | values
+        values = implied(inputs, given) | given
     options, execution = resolve(values)
     out = execution.out or default_out(inputs)
     if not out and not execution.dry_run:
@@ -61,13 +56,13 @@ def _split(inputs: list[Any], values: dict[str, Any], one: bool) -> list[Built]:
     if not (count := values.get("folds")):
         if "fold_step" in values:
             raise UsageError("--fold-step has no folds to space", "add --folds 3, or drop --fold-step")
-        return _build(inputs, Request({Folder.at(out): options}, execution, asked(values)), earlier)
+        return _build(inputs, Request({Folder.at(out): options}, execution, asked(values)), parent, given)
     if one:
         raise UsageError("seqcut.split gives one dataset", f"call seqcut.folds(inputs, {count}) for a list of them")
     each = folds.of(options, count, values.get("fold_step"))
     wanted = {fold_folder(out, number): fold for number, fold in enumerate(each)}
     surplus = [] if execution.dry_run else folds.surplus(out, count, execution)
-    built = _build(inputs, Request(wanted, execution, asked(values)), earlier)
+    built = _build(inputs, Request(wanted, execution, asked(values)), parent, given)
     for folder in surplus:
         publish.discard(folder)
     return built
@@ -81,15 +76,34 @@ def split_in_memory(frame: Any, given: Mapping[str, Any]) -> "OpenedDataset":
     values = normalise({**given, "shards": False})
     options, execution = resolve(values)
     with without_spilling():
-        (built,) = _build([frame], Request({MemoryFolder(): options}, execution, asked(values)), None)
+        (built,) = _build([frame], Request({MemoryFolder(): options}, execution, asked(values)), None, values)
     return OpenedDataset(built.folder, built.manifest)
 
 
-def _build(inputs: list[Any], request: Request, earlier: "Like | None") -> list[Built]:
-    if earlier:
-        request = replace(request, parents=dict.fromkeys(request.wanted, earlier.parent))
+def _open_like(given: Mapping[str, Any]) -> "OpenedDataset":
+    """Open the dataset or the exported recipe that ``--like`` names."""
+    from seqcut.load.exported import open_any
+
+    if given["like"] == given.get("out") and publish.has_leftovers(folder := Folder.at(given["out"])):
+        with publish.claimed(folder):
+            pass  # Claiming it finishes the swap that a killed run began.
+    return open_any(given["like"])
+
+
+def _build(
+    inputs: list[Any], request: Request, parent: "OpenedDataset | None", given: Mapping[str, Any]
+) -> list[Built]:
+    """Build the datasets of a request. With the ``parent`` of ``--like``, they take its settings and its recipe."""
+    settings = earlier = None
+    if parent:
+        from seqcut.make import like
+
+        record = like.parent_record(parent, given, request.options)
+        request = replace(request, parents=dict.fromkeys(request.wanted, record))
+        settings = like.inherited_settings(parent, given)
+        earlier = like.earlier_of(record.like, request.options, parent.folder.name)
     with ExitStack() as stack:
-        return build(request, Fitting(inputs, request, stack, earlier))
+        return build(request, Fitting(inputs, request, stack, settings, earlier))
 
 
 def _config(path: str) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """A stored dataset as the tables from which ``recut`` begins: the scaled one, or the cleaned one."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -10,26 +9,25 @@ import numpy as np
 
 from seqcut.arrays import Arrays, blocks, owner
 from seqcut.engine import passes
-from seqcut.engine.blocks import LongTable, numbers
+from seqcut.engine.blocks import numbers
 from seqcut.engine.lazy import LazyArray
 from seqcut.files.names import MARK, TABLE, VERSIONS, header
 from seqcut.load.opened import OpenedDataset
 from seqcut.make.view import labels
 from seqcut.messages.changes import OF_WINDOWS
 from seqcut.messages.errors import SeqcutError
-from seqcut.options.table import Reading
-from seqcut.read.value import FileFormat, Origins, Schema
 from seqcut.recipe.index import Index, Runs
-from seqcut.recipe.scaled.value import SplitRows, Table
-from seqcut.table.clean.value import CleanTable
-from seqcut.table.reshape.value import Series, TableInfo
+from seqcut.recipe.scaled.scaled_table import ScaledTable, SplitRows
 from seqcut.table.roles import Roles
+from seqcut.table.rows import LongTable
+from seqcut.table.series import Series
+from seqcut.table.table import Table
 from seqcut.time.axis import Gaps
 
 _OF_THE_VIEW = ("starts", "shares", "runs", "gapless", "series", "timelines", "snapshots", "snapshot_starts")
 
 
-def table_of(opened: OpenedDataset) -> Table:
+def table_of(opened: OpenedDataset) -> ScaledTable:
     """Return the dataset's table. Only its small arrays are read."""
     rows, facts = opened.rows("recut"), opened.manifest.facts
     index = Index.from_arrays(rows)
@@ -39,7 +37,7 @@ def table_of(opened: OpenedDataset) -> Table:
             f"{opened.folder.name} cannot be recut: release 0.2.0 did not store all of its table",
             "run seqcut split --like with this dataset on its input",
         )
-    return Table(
+    return ScaledTable(
         arrays=_arrays(opened),
         index=index,
         gapless=Runs(*rows["gapless"].T) if "gapless" in rows else index.runs,
@@ -93,20 +91,23 @@ def _stored(opened: OpenedDataset, name: str) -> LazyArray:
     )
 
 
-class _TableFile(NamedTuple):
-    """Stands for the input in messages."""
+class _StoredPlaces(NamedTuple):
+    """Names a stored row by its number in the dataset's table, for messages."""
 
-    name: str
-    options: Reading = Reading()
+    file: str
 
-    def place_of(self, line: int) -> str:
-        return f"{self.name}, row {line:,}"
+    @property
+    def file_names(self) -> list[str]:
+        return [self.file]
 
-    def cells_at(self, lines: Sequence[int]) -> dict[int, tuple[str, ...]]:
-        return {}
+    def of_row(self, origin: int) -> str:
+        return f"{self.file}, row {origin:,}"
+
+    def of_cell(self, origin: int, column: str, value: float) -> str:
+        return self.of_row(origin)
 
 
-def cleaned_of(opened: OpenedDataset, roles: Roles, known_series: int) -> CleanTable:
+def cleaned_of(opened: OpenedDataset, roles: Roles, known_series: int) -> Table:
     """Return the dataset's table as it was before any border was drawn, with its columns in other ``roles``.
 
     ``known_series`` says how many of its ids come from the dataset of ``--like``.
@@ -138,21 +139,18 @@ def cleaned_of(opened: OpenedDataset, roles: Roles, known_series: int) -> CleanT
     series = Series([facts.ids[number] for number in present] if facts.ids else [], group)
     if facts.ids:
         series = replace(series, every_id=facts.ids, numbers=present, known=known_series)
-    schema = Schema(opened.folder.name, [], ())
-    words = {name: own for name in roles.values if (own := stored.words(name)) is not None}
-    writing = FileFormat("arrow", None, None, None, True, (), {}, {}, False, None)
-    origins = Origins([_TableFile(opened.folder.shown(f"rows/{TABLE}.arrow"))], [schema])
     later = (*OF_WINDOWS, "filled_cells", "unusable_rows")
-    return CleanTable(
-        table=LongTable(**passes.gathered(of_block, blocks(count, len(roles.values)))),
-        info=TableInfo(roles, series, words, facts.columns.left_out, origins, writing, schema, []),
-        axis=opened.manifest.axis,
+    return Table(
+        rows=LongTable(**passes.gathered(of_block, blocks(count, len(roles.values)))),
+        settings=replace(opened.recipe.settings, roles=roles),
+        series=series,
         edges=edges,
+        words={name: own for name in roles.values if (own := stored.words(name)) is not None},
+        provenance=_StoredPlaces(opened.folder.shown(f"rows/{TABLE}.arrow")),
         gaps=Gaps(**facts.table.gaps),
         missing=facts.missing,
-        ranges=opened.recipe.ranges,
+        left_out=facts.columns.left_out,
         counts=Counter({reason: number for reason, number in facts.cleaning.items() if reason not in later}),
-        bin_of=opened.manifest.axis.bin_of(opened.options.snap),
         versions=stored.versions,
         first_issue=int(rows["first_issue"][0]) if "first_issue" in rows else None,
     )

@@ -14,6 +14,7 @@ from seqcut.arrays import spans
 from seqcut.engine.executor import Executor
 from seqcut.engine.lazy import LazyArray
 from seqcut.files.folder import Folder
+from seqcut.files.hashes import HASH
 from seqcut.files.names import SCALER
 from seqcut.load import table
 from seqcut.make import cutting
@@ -25,7 +26,7 @@ from seqcut.messages.wording import size_text
 from seqcut.store import rows
 from seqcut.store.facts import facts_of
 from seqcut.store.files import write_file
-from seqcut.store.manifest import HASH, Entry, Epoch, Spec, Split
+from seqcut.store.manifest import Entry, Epoch, Spec, Split
 from seqcut.store.manifest_file import shard_path
 from seqcut.store.memory import MemoryFolder
 
@@ -159,17 +160,13 @@ class Writer:
         progress("storing rows", done, total)
         copied = {name for name, array in arrays.items() if array.unfitted or array.stored_as == name}
         wanted = [(file, twins.get(file.path) if file.array in copied else None) for file in self._files]
-        entries, abandoned = [], threading.Event()
-        try:
-            for entry in executor.map(
-                partial(_write_rows, folder, arrays, None if executor.remote else abandoned), wanted
-            ):
+        entries = []
+        with executor.abandoning() as abandoned:
+            for entry in executor.map(partial(_write_rows, folder, arrays, abandoned), wanted):
                 entries.append(entry)
                 if arrays[rows.array_of(entry)].unfitted:
                     twins[entry.path] = folder, entry
                 progress("storing rows", done := done + entry.bytes, total)
-        finally:
-            abandoned.set()
         arrays.clear()
         # Indenting would switch off the JSON encoder's C code, which thousands of series need.
         text = json.dumps(scaler.to_json(), indent=None if scaler.ids else 1, allow_nan=False)

@@ -218,7 +218,6 @@ class TableOptions(Reading, Columns, Cleaning, Borders, Scaling):
     labels_each_row: bool = False  # the labels are classes, and a file that has none is one of normal running
     split_seed: int = 0  # deals whole series to the splits
     window_rows: int = 1  # the fewest training rows on which a series' own scaler counts as settled
-    pivoted: tuple[str, ...] = ()  # the words that the column of --pivot holds
     lead: int = 0  # the last training rows, which the first window after train cannot know
     said: frozenset[str] = frozenset()  # see Options
     future: Extension | None = None

@@ -1,92 +1,73 @@
-"""``--like``: holding a new table to the recipe of an earlier one."""
+"""The earlier dataset that ``--like`` names, and what a new fit keeps of it."""
+
+from __future__ import annotations
 
 import itertools
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from seqcut.arrays import Array
-from seqcut.engine import passes
-from seqcut.engine.blocks import numbers, rows_before
+from seqcut.engine.words import by_value
 from seqcut.messages.errors import SeqcutError
-from seqcut.messages.hints import Advice, add, drop, use
-from seqcut.messages.notices import warn
-from seqcut.messages.wording import counted, quote
-from seqcut.read.numbers import Kind, kind
-from seqcut.recipe.borders.placed import SplitBorders
-from seqcut.recipe.recipe import Recipe
-from seqcut.table.clean.value import CleanTable
-from seqcut.table.earlier import TrainedTimes
+from seqcut.messages.hints import drop
+from seqcut.messages.wording import quote
+from seqcut.recipe.trained import TrainedTimes
+from seqcut.table.roles import Roles
+from seqcut.table.table import Table
+
+if TYPE_CHECKING:
+    from seqcut.recipe.recipe import AnyTransform, Recipe
 
 
-def check_types(cleaned: CleanTable, like: Recipe) -> None:
-    """Refuse a column that held numbers and now holds words, or the other way round."""
-    roles, old = cleaned.info.roles, like.roles
-    for name in (name for name in roles.values if name in old.values):
-        was_words = name in old.coded and not _are_numbers(like.vocabularies[name])
-        is_words = name in roles.coded and not _are_numbers(cleaned.info.words[name].to_pylist())
-        if was_words != is_words:
-            was, now = ("words", "numbers") if was_words else ("numbers", "words")
-        elif name in roles.labels and name in old.labels and roles.integer_label != old.integer_label:
-            if old.integer_label:
-                was, now = ("classes", "quantities")
-            else:
-                was, now = ("quantities", "classes")
-        else:
-            continue
-        raise SeqcutError(
-            f"column {quote(name)} holds {now}, and in the dataset of --like it held {was}",
-            "export it as it was before",
-            drop("like").then("to begin anew"),
-        )
+@dataclass(frozen=True)
+class Earlier:
+    """The recipe of an earlier dataset. Its codes stay, and what it lacks is added. Without a recipe, all is fitted."""
+
+    recipe: Recipe | None = None
+    refit: bool = False  # whether its scaler and its fill values are fitted anew
+
+    def find(self, kind: type[AnyTransform]) -> AnyTransform | None:
+        """Return the earlier transform of one kind, if there is one."""
+        return self.recipe.find(kind) if self.recipe else None
+
+    def fitted(self, kind: type[AnyTransform]) -> AnyTransform | None:
+        """Return the earlier transform of one kind, if the figures that it fitted are to be kept."""
+        return None if self.refit else self.find(kind)
+
+    @property
+    def trained(self) -> TrainedTimes | None:
+        """The times on which the kept figures were fitted."""
+        return self.recipe.trained if self.recipe and not self.refit else None
+
+    def series_fitted_on(self, rows: int) -> set[str]:
+        """Return the series whose earlier training spanned at least so many rows. Only those keep their own figures."""
+        if not (recipe := self.recipe):
+            return set()
+        if not recipe.trained:
+            return set(recipe.ids)
+        first, last = (np.broadcast_to(times, len(recipe.ids) or 1) for times in recipe.trained)
+        ends = recipe.axis.step.advance(np.where(first <= last, first, 0), np.full(len(first), rows - 1))
+        return set(itertools.compress(recipe.ids, (first <= last) & (ends <= last)))
+
+    def check_types(self, table: Table) -> None:
+        """Refuse a column that held numbers and now holds words, or the other way round."""
+        if not (recipe := self.recipe):
+            return
+        for name in (name for name in table.roles.values if name in recipe.roles.values):
+            was = _content(recipe.roles, name, recipe.vocabularies.get(name, []))
+            now = _content(table.roles, name, table.words[name].to_pylist() if name in table.words else [])
+            if was == now == "numbers" and name in table.roles.labels and name in recipe.roles.labels:
+                was, now = ("classes" if roles.integer_label else "quantities" for roles in (recipe.roles, table.roles))
+            if was != now:
+                raise SeqcutError(
+                    f"column {quote(name)} holds {now}, and in the dataset of --like it held {was}",
+                    "export it as it was before",
+                    drop("like").then("to begin anew"),
+                )
 
 
-def _are_numbers(words: list[str]) -> bool:
-    return all(kind(word) is not Kind.WORD for word in words)
-
-
-def settled_series(like: Recipe, window_rows: int) -> set[str]:
-    """Return the series of a recipe that were fitted on at least one whole training window."""
-    if not like.trained:
-        return set(like.ids)
-    first, last = (np.broadcast_to(times, len(like.ids) or 1) for times in like.trained)
-    ends = like.axis.step.advance(np.where(first <= last, first, 0), np.full(len(first), window_rows - 1))
-    return set(itertools.compress(like.ids, (first <= last) & (ends <= last)))
-
-
-def trained_times(cleaned: CleanTable, placed: SplitBorders, like: Recipe | None) -> TrainedTimes:
-    """Return when each series was trained on, here or by the earlier dataset. Val and test may not lie there."""
-    series, time, (first, stop) = cleaned.info.series, cleaned.table.time, placed.rows("train")
-    own = np.arange(len(series)) if series.numbers is None else series.numbers
-    never = np.array([[np.iinfo(np.int64).max], [np.iinfo(np.int64).min]])
-    span = np.tile(never, len(series.every_id or series))
-    if like and like.trained:
-        span[:, : max(series.known, 1)] = np.broadcast_arrays(*like.trained)
-        _refuse_trained_rows(cleaned, placed, span[:, own])
-    has_rows = first < stop
-    span[0, own[has_rows]] = np.minimum(span[0, own[has_rows]], time[first[has_rows]])
-    span[1, own[has_rows]] = np.maximum(span[1, own[has_rows]], time[stop[has_rows] - 1])
-    return TrainedTimes(*(times[:1].tolist() if (times == times[0]).all() else times.tolist() for times in span))
-
-
-def _refuse_trained_rows(cleaned: CleanTable, placed: SplitBorders, span: Array) -> None:
-    table, first, stop = cleaned.table, placed.rows("train")[1], placed.rows("test")[1]
-
-    def seen_before(block: slice) -> Array:
-        series, time, rows = table.series[block], table.time[block], numbers(block)
-        return (rows >= first[series]) & (rows < stop[series]) & (time >= span[0, series]) & (time <= span[1, series])
-
-    if not (count := passes.count(seen_before, table.narrow_blocks())):
-        return
-    message = f"{counted(count, 'row')} that the dataset of --like trained or fitted on would lie in val or test"
-    if cleaned.axis.clock.kind == "none":  # Rows that have no time may as well be those of another recording.
-        warn(f"{message}, if these are the same rows", use("move the borders with", "split", "test_where"))
-        return
-    advice: list[Advice] = [
-        add(refit=True).when("a new model will be trained"),
-        "use seqcut apply only to test a model",
-    ]
-    later = cleaned.edges[:-1] + rows_before(table.time, cleaned.edges, [int(span[1].max()) + 1])[:, 0]
-    if len(later := later[later < cleaned.edges[1:]]) and cleaned.axis.clock.kind == "dates":
-        clean = table.shown(later[table.time[later].argmin()], cleaned.axis.step).replace(" ", "T")
-        advice.insert(0, use("hold out only later rows with", split=clean))
-    raise SeqcutError(message, *advice)
+def _content(roles: Roles, name: str, words: list[str]) -> str:
+    """Return whether a column holds "words" or "numbers". Categories that are written as numbers count as numbers."""
+    has_words = any(isinstance(by_value(word.replace(",", ".")), str) for word in words)
+    return "words" if name in roles.coded and has_words else "numbers"

@@ -2,24 +2,22 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any, NamedTuple, Self, TypeVar, cast
-
-import msgspec
+from typing import Any, Self, TypeVar, cast
 
 from seqcut.arrays import Array
 from seqcut.options.table import TableOptions
-from seqcut.read.value import Spelling
 from seqcut.recipe.scaler import Scaler
+from seqcut.recipe.trained import TrainedTimes
 from seqcut.recipe.transforms.base import Staged, Transform
 from seqcut.recipe.transforms.codes import Codes
 from seqcut.recipe.transforms.fill import Fill
 from seqcut.recipe.transforms.log import Log
 from seqcut.recipe.transforms.marks import Marks
 from seqcut.recipe.transforms.scale import Scale
-from seqcut.table.earlier import Precedent, TrainedTimes
 from seqcut.table.roles import Roles
+from seqcut.table.settings import Settings
 from seqcut.time.axis import Axis
 
 TRANSFORMS: tuple[type[Transform], ...] = (Log, Fill, Codes, Scale, Marks)  # in the order in which they work
@@ -30,15 +28,32 @@ AnyTransform = TypeVar("AnyTransform", bound=Transform)
 class Recipe:
     """``split`` fits a recipe and transforms its rows with it. ``apply`` only transforms."""
 
-    roles: Roles
-    axis: Axis
-    ids: list[str]  # the series, by their numbers; empty without --id
+    settings: Settings  # how the files were understood
     transforms: tuple[Transform, ...]
-    spelling: Spelling | None
-    trained: TrainedTimes | None  # the borders of training
-    ranges: dict[str, list[float]]  # the lowest and highest value of each column
+    trained: TrainedTimes | None
     label_values: list[int] | None = None  # the classes in order, where the labels are whole numbers
     assumes_labels: bool = False  # whether a file had no labels, so that its rows were taken as normal
+
+    @property
+    def roles(self) -> Roles:
+        """Which column does what."""
+        assert self.settings.roles
+        return self.settings.roles
+
+    @property
+    def axis(self) -> Axis:
+        """The clock and the step of the rows."""
+        assert self.settings.axis
+        return self.settings.axis
+
+    @property
+    def ids(self) -> list[str]:
+        """The series, by their numbers. It is empty without ``--id``."""
+        return self.settings.ids
+
+    def with_settings(self, **changes: Any) -> Self:
+        """Return the recipe with other values for some settings."""
+        return replace(self, settings=replace(self.settings, **changes))
 
     def find(self, kind: type[AnyTransform]) -> AnyTransform | None:
         """Return the transform of one kind, if the recipe has it."""
@@ -61,11 +76,6 @@ class Recipe:
             return self.vocabularies.get(self.roles.labels[0])
         return None
 
-    @property
-    def precedent(self) -> Precedent:
-        """All that it settles about reading new data."""
-        return Precedent(self.roles, self.axis, self.ids, self.spelling, self.ranges)
-
     def apply(self, rows: Staged, options: TableOptions) -> Staged:
         """Return a table after each transform in turn."""
         return reduce(lambda staged, transform: transform.apply(staged, options), self.transforms, rows)
@@ -78,17 +88,13 @@ class Recipe:
         """Return the recipe without the column of weights, which only training needs."""
         roles = replace(self.roles, weight=())
         logged, zeroed = (tuple(n for n in names if n in roles.inputs) for names in (roles.logged, roles.zeroed))
-        return replace(self, roles=replace(roles, logged=logged, zeroed=zeroed), trained=None)
+        return replace(self, trained=None).with_settings(roles=replace(roles, logged=logged, zeroed=zeroed))
 
     def to_json(self) -> dict[str, Any]:
         """Return the manifest's ``recipe``. The axis, the ids and the scaler have places of their own."""
-        content: dict[str, Any] = {
-            "roles": asdict(self.roles),
-            "transforms": [{"kind": each.kind} | each.to_json() for each in self.transforms],
-            "spelling": self.spelling and self.spelling._asdict(),
-            "trained": self.trained and self.trained._asdict(),
-            "ranges": self.ranges,
-        }
+        content = self.settings.to_json()
+        content["transforms"] = [{"kind": each.kind} | each.to_json() for each in self.transforms]
+        content["trained"] = self.trained and self.trained._asdict()
         if self.assumes_labels:
             content["assumes_labels"] = True
         return json.loads(json.dumps(content))  # Its tuples become lists.
@@ -103,15 +109,6 @@ class Recipe:
             kinds[each["kind"]].from_json({key: value for key, value in each.items() if key != "kind"}, scaler)
             for each in saved["transforms"]
         )
-        spelling = saved["spelling"] and Spelling(**saved["spelling"])
         trained = saved["trained"] and TrainedTimes(**saved["trained"])
-        roles = msgspec.convert(saved["roles"], Roles)
         assumes_labels = saved.get("assumes_labels", False)
-        return cls(roles, axis, ids, transforms, spelling, trained, saved["ranges"], label_values, assumes_labels)
-
-
-class Kept(NamedTuple):
-    """What a new dataset takes over in place of fitting it."""
-
-    like: Recipe | None = None  # of --like: its codes stay, and what it lacks is added
-    refit: bool = False  # whether the scaler and fill values of that recipe are fitted anew
+        return cls(Settings.from_json(saved, axis, ids), transforms, trained, label_values, assumes_labels)

@@ -6,8 +6,17 @@ from typing import cast
 import numpy as np
 
 from seqcut.arrays import blocks
-from seqcut.charts import scores as charts
 from seqcut.charts.canvas import BLUE, RED
+from seqcut.charts.scores import (
+    anomalies,
+    confusion,
+    differences,
+    errors_by,
+    forecast,
+    metric_name,
+    styles,
+    worth_drawing,
+)
 from seqcut.messages.wording import counted
 from seqcut.report.parts import Grid, Key, Section, chart
 from seqcut.scoring import tables
@@ -40,14 +49,14 @@ class Verdict:
         self.model = next((name for name in self.ranked if name in given), (given or scored.baselines)[0])
         self.baseline = next((name for name in self.ranked if name in scored.baselines and name != self.model), None)
         self.other = scored.asked.against or self.baseline
-        self.drawn = list(dict.fromkeys([self.model, *charts.worth_drawing(scored), *filter(None, [self.baseline])]))
+        self.drawn = list(dict.fromkeys([self.model, *worth_drawing(scored), *filter(None, [self.baseline])]))
 
     def _shown(self, name: str) -> str:
         return tables.figure(self.scored.report[name][self.metric])
 
     def answer(self) -> list[str]:
         """Return which model is best, by how much, and whether that could be chance."""
-        metric, model, baseline = charts.metric_name(self.metric), self.model, self.baseline
+        metric, model, baseline = metric_name(self.metric), self.model, self.baseline
         if model not in self.ranked or not baseline:
             best = next(iter(self.ranked), model)
             return [f"{best} has {metric} {self._shown(best)}, and no baseline has that score.", *self._coverage()]
@@ -95,8 +104,8 @@ class Verdict:
         return [section for section in every if section.grids or section.charts]
 
     def _legend(self) -> list[Key]:
-        styles = charts.styles(self.scored)
-        return [Key(name, styles[name]["c"], styles[name]["ls"]) for name in self.drawn]
+        style_of = styles(self.scored)
+        return [Key(name, style_of[name]["c"], style_of[name]["ls"]) for name in self.drawn]
 
     def _scores(self) -> Section:
         scored, windows = self.scored, sum(fold.windows.count for fold in self.scored.folds)
@@ -124,18 +133,18 @@ class Verdict:
             grids.append(Grid([["model", *of_quantiles], *lines]))
         if self.other in self.ranked and self.ranked[1:]:
             title = f"Difference from {self.other}, with 95% intervals"
-            drawn.append(chart(title, charts.differences, scored, self.other, self.metric))
+            drawn.append(chart(title, differences, scored, self.other, self.metric))
         return Section("How do the models compare?", texts, grids=grids, charts=drawn)
 
     def _labels(self) -> Section:
-        scored, names = self.scored, charts.worth_drawing(self.scored)
+        scored, names = self.scored, worth_drawing(self.scored)
         if scored.found.anomalies:
             legend = [Key("score", BLUE), Key("labelled as an anomaly", f"{RED}4d", "")]
-            drawn = [chart(name, charts.anomalies, scored, name) for name in names]
+            drawn = [chart(name, anomalies, scored, name) for name in names]
             return Section("Do the scores rise where the anomalies are?", legend=legend, charts=drawn)
         names = [name for name in names if scored.report[name].get("confusion")]
         return Section(
-            "Which classes are confused?", charts=[chart(name, charts.confusion, scored.report[name]) for name in names]
+            "Which classes are confused?", charts=[chart(name, confusion, scored.report[name]) for name in names]
         )
 
     def _errors(self) -> Section:
@@ -150,7 +159,7 @@ class Verdict:
             "cutoff": "Over time",
             "fold": "By fold",
         }
-        drawn = [chart(titles[key], charts.errors_by, scored, self.drawn, key, metric) for key in keys]
+        drawn = [chart(titles[key], errors_by, scored, self.drawn, key, metric) for key in keys]
         return Section("When is the error large?", legend=self._legend(), charts=drawn)
 
     def _series(self) -> Section:
@@ -174,8 +183,8 @@ class Verdict:
         column = int(np.nan_to_num(scored.values(self.model, "column", self.metric)).argmax())
         drawn = []
         for line in lines:
-            picture = chart("", charts.forecast, scored, self.drawn, *self._worst_window(key, line, column), column)
-            score = f"{charts.metric_name(self.metric)} {tables.figure(values[line])}"
+            picture = chart("", forecast, scored, self.drawn, *self._worst_window(key, line, column), column)
+            score = f"{metric_name(self.metric)} {tables.figure(values[line])}"
             name = scored.groupings[key].names[key][line]
             title = f"{picture.title.capitalize()}: {score}"
             if key == "series":

@@ -12,7 +12,7 @@ from seqcut.messages.errors import UsageError
 from seqcut.messages.wording import quote
 from seqcut.options.phrases import WEEKDAYS
 from seqcut.scoring.windows import ScoredWindows
-from seqcut.table.roles import id_cells
+from seqcut.table.series import id_cells
 from seqcut.time.step import DAY, HOUR, time_text, wall_clock
 
 WITHIN_WINDOWS = ("column", "step")  # These divide the cells of a window, and not the windows.

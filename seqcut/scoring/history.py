@@ -3,7 +3,7 @@
 import numpy as np
 
 from seqcut.arrays import Array, bisect, blocks, owner
-from seqcut.engine import threads as running
+from seqcut.engine import threads
 from seqcut.scoring.windows import ScoredWindows
 
 
@@ -34,7 +34,7 @@ def seasonal_changes(windows: ScoredWindows, stored: str, scaled: bool, season: 
             [np.add.reduceat(terms, edges, axis=1, dtype=np.float64).T for terms in (known, change, change**2)]
         )
 
-    with running.threads(None) as executor:
+    with threads.threads(None) as executor:
         for series, found in executor.map(of_block, blocks(int(stops.max()), width)):
             sums[:, series] += found
     count, absolute, squared = sums

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from seqcut.arrays import Array, Arrays, bisect, blocks, owner
-from seqcut.engine.blocks import LongTable
 from seqcut.files.names import header
+from seqcut.ingest.steps.clean.moment import instant_of
 from seqcut.load.columns import DatasetRows, StoredColumn
 from seqcut.load.long_table import Listing
 from seqcut.load.opened import OpenedDataset
@@ -16,8 +16,8 @@ from seqcut.messages.errors import SeqcutError
 from seqcut.messages.wording import listing
 from seqcut.options.values import moment
 from seqcut.scoring.windows import ScoredWindows
-from seqcut.table.versions.lookup import NEVER, Versions
-from seqcut.table.versions.moment import instant_of
+from seqcut.table.rows import LongTable
+from seqcut.table.versions import NEVER, Versions
 
 
 def cutoffs_of(opened: OpenedDataset, split: str) -> Listing:

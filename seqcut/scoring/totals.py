@@ -9,6 +9,7 @@ import numpy as np
 
 from seqcut.arrays import Array, owner
 from seqcut.files.names import MARK
+from seqcut.ingest.guess.sentinels import CODES
 from seqcut.load.columns import DatasetRows
 from seqcut.load.long_table import Listing
 from seqcut.load.opened import OpenedDataset
@@ -24,8 +25,7 @@ from seqcut.scoring.tasks.forecast import Forecast
 from seqcut.scoring.tasks.quantities import in_original_units
 from seqcut.scoring.tasks.task import Model, Task
 from seqcut.scoring.windows import ScoredWindows
-from seqcut.table.roles import id_cells
-from seqcut.table.sentinels import CODES
+from seqcut.table.series import id_cells
 
 _SERIES, _TIME, _SPLIT = (f"{MARK}{name}" for name in ("series", "time", "split"))
 

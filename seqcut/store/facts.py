@@ -4,11 +4,11 @@ from dataclasses import asdict
 
 from seqcut.options.split import Options
 from seqcut.recipe.recipe import Recipe
-from seqcut.recipe.scaled.value import Table
+from seqcut.recipe.scaled.scaled_table import ScaledTable
 from seqcut.store.manifest import ColumnNames, Facts, TableFacts
 
 
-def facts_of(table: Table, recipe: Recipe, options: Options, changes: dict[str, int]) -> Facts:
+def facts_of(table: ScaledTable, recipe: Recipe, options: Options, changes: dict[str, int]) -> Facts:
     """Return what the manifest says of the rows. ``options`` are resolved."""
     roles = recipe.roles
     columns = ColumnNames(

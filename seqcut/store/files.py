@@ -2,12 +2,12 @@
 
 import io
 from collections.abc import Callable
-from threading import Event
 from typing import Any, BinaryIO
 
 from seqcut.files.folder import Buffer, Folder
+from seqcut.files.hashes import new_hash
 from seqcut.messages.errors import SeqcutError, refusing_os_errors
-from seqcut.store.manifest import Entry, new_hash
+from seqcut.store.manifest import Entry
 
 DAMAGE_HINT = "copy the dataset again, or rerun seqcut split to rebuild it; if it was replaced meanwhile, open it again"
 
@@ -76,12 +76,3 @@ def check_quickly(folder: Folder, entry: Entry) -> None:
         check_size(folder, entry)
     else:
         load_file(folder, entry)
-
-
-def hash_of(file: BinaryIO, name: str, abandoned: Event | None = None, most: int | None = None) -> tuple[int, str]:
-    """Return the size and hash of what is left to read, or of at ``most`` so many bytes."""
-    digest, size = new_hash(name), 0
-    while not (abandoned and abandoned.is_set()) and (block := file.read(min(1 << 20, (most or 1 << 62) - size))):
-        digest.update(block)
-        size += len(block)
-    return size, digest.hexdigest()

@@ -1,6 +1,5 @@
 """The manifest as typed values, from which its checks and its JSON Schema follow. docs/format.md describes it."""
 
-import hashlib
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
@@ -8,9 +7,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NotRequired, Self, TypedDict, get_args
 
 import msgspec
-import xxhash
 from msgspec import Meta, structs
 
+from seqcut.files.hashes import EARLIER_HASH, HASH, new_hash
 from seqcut.options.split import FLAGS, SAVED, Options
 from seqcut.store.upgrade import is_earlier, upgraded
 
@@ -22,13 +21,6 @@ Json = dict[str, Any]
 Count = Annotated[int, Meta(ge=0)]
 Positive = Annotated[int, Meta(ge=1)]
 Digest = Annotated[str, Meta(pattern="^([0-9a-f]{32}){1,2}$")]
-# The hashes guard against damage and staleness. An attacker could rewrite the manifest too, so a quick one will do.
-HASH, EARLIER_HASH = "xxh3_128", "sha256"
-
-
-def new_hash(name: str = HASH) -> Any:
-    """Return an empty hash. Formats 1 to 4 have the earlier one."""
-    return xxhash.xxh3_128() if name == HASH else hashlib.sha256()
 
 
 class Record(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -178,6 +170,7 @@ class SavedAxis(TypedDict):
     regular: bool
     origin: int | None
     anchor: NotRequired[Literal["first", "last"]]
+    closes_at_midnight: NotRequired[bool]
 
 
 class LikeRecipe(Record, frozen=True):

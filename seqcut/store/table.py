@@ -13,7 +13,7 @@ from seqcut.files.folder import Buffer
 from seqcut.files.names import TABLE, VERSIONS, header
 from seqcut.store.manifest import Parted
 from seqcut.store.rows import StoredRows
-from seqcut.table.versions.lookup import Versions
+from seqcut.table.versions import Versions
 from seqcut.time.step import COUNT
 
 Rows = slice | Array

@@ -1,1 +1,1 @@
-"""From typed columns to the cleaned table, in original units. It knows no border, scaler or window."""
+"""The cleaned table in original units. ``ingest`` makes it from files, and all later work starts from it."""

@@ -1,6 +1,5 @@
 """Which column does what."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -49,10 +48,3 @@ class Roles:
         """Return where these columns stand among the values."""
         place = {name: i for i, name in enumerate(self.values)}
         return [place[name] for name in names]
-
-
-def id_cells(name: str, columns: int) -> list[str]:
-    """Return the cells of which the id of a series was joined."""
-    if columns == 1:
-        return [name]
-    return [re.sub(r"\\(.)", r"\1", cell) for cell in re.findall(r"((?:\\.|[^\\/])*)/", f"{name}/")]

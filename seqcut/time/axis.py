@@ -21,6 +21,7 @@ class Clock:
     zone: str | None = None
     order: str | None = None  # of the fields of a date such as 01/02/03
     numbers: str | None = None  # how a numeric column was read
+    closes_at_midnight: bool = False  # whether 00:00 was written for the end of its date
 
 
 @dataclass(frozen=True)
@@ -39,16 +40,23 @@ class Axis:
             return None
         return partial(self.step.nearest if snapped else self.step.floor, origin=self.origin)
 
+    def bin_around(self, wall: Array) -> tuple[Array, Array]:
+        """Return the start and the stop of the bin that holds each time, on the wall clock."""
+        assert self.origin is not None
+        start = self.step.floor(wall, self.origin)
+        return start, self.step.advance(start, np.ones_like(wall))
+
     def to_json(self) -> Any:
         step = {name: value for name, value in asdict(self.step).items() if value}
         saved = asdict(self.clock) | {"step": step, "regular": self.regular, "origin": self.origin}
-        if self.anchor:
-            return saved | {"anchor": self.anchor}
-        return saved
+        saved["anchor"] = self.anchor
+        return {name: value for name, value in saved.items() if value or name not in ("anchor", "closes_at_midnight")}
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
-        clock = Clock(saved["kind"], saved["zone"], saved["order"], saved["numbers"])
+        clock = Clock(
+            saved["kind"], saved["zone"], saved["order"], saved["numbers"], saved.get("closes_at_midnight", False)
+        )
         return cls(clock, Step(**saved["step"]), saved["regular"], saved["origin"], saved.get("anchor"))
 
 

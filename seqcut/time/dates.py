@@ -18,7 +18,7 @@ from seqcut.arrays import Array, Arrays
 from seqcut.arrow import pc, strings, to_numpy
 from seqcut.messages.errors import UsageError
 from seqcut.messages.wording import quote
-from seqcut.time import zones as zone_names
+from seqcut.time import zones
 from seqcut.time.step import DAY, HOUR, MINUTE, SECOND, month_start, months
 
 # English, German, French, Spanish, Italian, Portuguese and Dutch, by their first letters.
@@ -34,7 +34,7 @@ _WHOLE_MONTHS = (
 _NAME = rf"(?:{'|'.join(_MONTHS)})[a-zà-ü]{{0,7}}\.?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
 _OFFSET = r"[+-]\d\d?(?::?\d\d)?"
-_ZONE = rf"(?:utc|gmt)? ?{_OFFSET}(?: ?[a-z]{{3,4}})?|{'|'.join(zone_names.HOURS)}|(?-i:[A-Z]{{3,4}})"
+_ZONE = rf"(?:utc|gmt)? ?{_OFFSET}(?: ?[a-z]{{3,4}})?|{'|'.join(zones.HOURS)}|(?-i:[A-Z]{{3,4}})"
 _GAP = "[ \u202f\xa0]"
 _CLOCK = (
     r"(?P<H>\d\d?)(?:-(?P<M2>\d\d)(?:-(?P<S2>\d\d))?|"  # After 10:00, a dash begins an offset and not the seconds.
@@ -198,7 +198,7 @@ def _offsets(cells: Any, wall: Array, zone: str | None) -> Array:
         np.unique(months(wall) * len(texts) + codes, return_inverse=True) if zone else (range(len(texts)), codes)
     )
     found = (divmod(int(pair), len(texts)) for pair in pairs)
-    return np.array([zone_names.seconds(texts[code] or "z", zone, month) for month, code in found], np.int32)[which]
+    return np.array([zones.seconds(texts[code] or "z", zone, month) for month, code in found], np.int32)[which]
 
 
 def abbreviation(cell: str, form: Format) -> str:
@@ -285,7 +285,7 @@ def _parse_each(cells: Any, form: Format, zone: str | None) -> tuple[Arrays, Arr
     midnight, exists = calendar_days(year + 2000 * short, second, first)
     if form.zoned:
         columns["offset"] = _offsets(texts["z"], midnight, zone)
-        good &= columns["offset"] != zone_names.IMPOSSIBLE
+        good &= columns["offset"] != zones.IMPOSSIBLE
     if form.open_order or short.any():
         packed = short * _SHORT_YEAR + first * 10**6 + second * 10**4 + year
         for order in ("mdy", "ymd") if form.open_order else ():

@@ -14,6 +14,7 @@ from seqcut.options.phrases import WEEKDAYS
 SECOND = 1_000_000
 MINUTE, HOUR, DAY = 60 * SECOND, 3600 * SECOND, 86400 * SECOND
 WEEK = 7 * DAY
+MONDAY = 4 * DAY  # 5 January 1970, from which the times of a week are counted
 # A counter is stored in millionths, so that 0.1, 0.2, ... is a regular axis too.
 COUNT = 1_000_000
 

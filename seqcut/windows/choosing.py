@@ -14,10 +14,10 @@ from seqcut.options.split import Options
 from seqcut.options.table import SPLITS
 from seqcut.recipe.index import Index
 from seqcut.time.step import DAY, SECOND, Step, wall_clock
-from seqcut.windows.as_of import Knowledge
 from seqcut.windows.layouts import Located, layout_of
 from seqcut.windows.samplers import Tiled
 from seqcut.windows.starts import Stretches, within_runs
+from seqcut.windows.transforms.as_known import Knowledge
 
 NOT_YET_KNOWN = "not_yet_known"
 NamedArrays = Mapping[str, Array]

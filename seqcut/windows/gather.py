@@ -13,12 +13,12 @@ from seqcut.recipe.index import Index
 from seqcut.recipe.scaler import Units
 from seqcut.time.step import COUNT
 from seqcut.windows.array_specs import LABEL_WINDOWS
-from seqcut.windows.as_of import Knowledge
 from seqcut.windows.layouts import layout_of, ranges
 from seqcut.windows.plan import Plan
 from seqcut.windows.sources import Copies, PlannedAhead
-from seqcut.windows.transforms import scale as finishing
+from seqcut.windows.transforms import scale
 from seqcut.windows.transforms.anchor import Anchor
+from seqcut.windows.transforms.as_known import Knowledge
 from seqcut.windows.transforms.base import Cutting, Items, WindowTransform
 from seqcut.windows.transforms.hide import Hider
 from seqcut.windows.views import JoinedView, OverhangingView, Picked, WindowView, window_view
@@ -26,7 +26,7 @@ from seqcut.windows.views import JoinedView, OverhangingView, Picked, WindowView
 _PADDED_AT_ONCE = 1 << 18  # cells
 _SEARCHED_PER_PADDED = 100  # windows
 TRANSFORMS: tuple[type[WindowTransform], ...] = (
-    finishing.WindowScaler,
+    scale.WindowScaler,
     Anchor,
     Hider,
 )  # in the order in which they work
@@ -189,7 +189,7 @@ class Cutter:
 
     def _blanked(self, batch: Arrays, starts: Array) -> Arrays:
         if self._options.window.padding:
-            finishing.blank(batch, self.layout.padding(starts), self._options)
+            scale.blank(batch, self.layout.padding(starts), self._options)
         return batch
 
     def _finished(self, starts: Array) -> Arrays:

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import strategies as st
 
 from seqcut.engine import sorting, spill
-from seqcut.read.csv import text
+from seqcut.ingest.formats.csv import text
 from tests.laws import forms
 from tests.laws.cases import cases
 from tests.laws.harness import assert_same_dataset, both, law

@@ -14,11 +14,12 @@ from distributed import LocalCluster, WorkerPlugin
 import seqcut
 from seqcut import arrays
 from seqcut.cli.main import run
+from seqcut.cluster import client as cluster
+from seqcut.cluster import shuffle
 from seqcut.engine import sorting
+from seqcut.ingest.formats.csv import text
 from seqcut.make import inputs
-from seqcut.make.dask import cluster, shuffle
-from seqcut.messages import notices as report
-from seqcut.read.csv import text
+from seqcut.messages import notices
 from tests.helpers import contents, free_port, hourly, panel, process
 from tests.servers import relay, remote_contents, wait_for, workers
 from tests.test_fuzz import CHOICES, frame
@@ -62,11 +63,11 @@ def on(monkeypatch):
 
 @contextmanager
 def listening_to(tell):
-    token = report.listener.set(lambda stage, *_: tell(stage))
+    token = notices.listener.set(lambda stage, *_: tell(stage))
     try:
         yield
     finally:
-        report.listener.reset(token)
+        notices.listener.reset(token)
 
 
 @pytest.mark.parametrize("count", [1, 2, 3])

@@ -14,8 +14,8 @@ import pytest
 from distributed import SchedulerPlugin, protocol
 
 import seqcut
+from seqcut.cluster.client import connected
 from seqcut.files import folder
-from seqcut.make.dask.cluster import connected
 from tests.helpers import FARM, ROOT, SEQCUT, assert_same_batches, contents, free_port, hourly, process
 from tests.servers import listening, remote_contents, wait_for, workers
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from seqcut.arrays import Array, changes
+from seqcut.ingest.guess import sentinels
 from seqcut.load.columns import StoredColumn
 from seqcut.messages.wording import counted, quote
-from seqcut.table import sentinels
 
 FEWEST_ROWS = 20  # to tell what is usual for a series
 # What a scaler says of its training rows: about how far they reach, once scaled.

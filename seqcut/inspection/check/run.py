@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from seqcut.arrays import blocks, owner
-from seqcut.engine import threads as running
+from seqcut.engine import threads
 from seqcut.inspection.check import faults, leaks
 from seqcut.inspection.check.faults import Finding
 from seqcut.inspection.check.stuck import stuck
@@ -23,7 +23,7 @@ def check(opened: OpenedDataset, ignore: Sequence[str]) -> list[Finding]:
     """Return all findings, less those of a ``KIND`` or a ``KIND:COLUMN`` in ``ignore``."""
     dataset, ignored = DatasetRows(opened), _ignored(opened, ignore)
     columns, findings, blind = dataset.columns(), list[Finding](), list[str]()
-    with running.threads(None) as executor:
+    with threads.threads(None) as executor:
         for done, found in enumerate(executor.run(partial(_of_column, column, blind) for column in columns), 1):
             findings += found
             progress("checking", done, len(columns))

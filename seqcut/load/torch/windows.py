@@ -8,8 +8,8 @@ import torch
 from torch.utils.data import Dataset, get_worker_info
 
 from seqcut.arrays import Arrays
-from seqcut.load import keys as choosing
 from seqcut.load.batches import Batches, Transform, WindowList
+from seqcut.load.keys import Keys, check, chosen, with_masks
 from seqcut.load.opened import Servable
 from seqcut.load.torch.processes import Ranks, SharedCounts, accelerated_loader
 from seqcut.messages.errors import UsageError
@@ -19,10 +19,10 @@ EPOCH_BITS = 44
 _EPOCH, _BATCH_SIZE, _SERVED, _MOST_WORKERS = 0, 1, 2, 256
 
 
-def as_tensors(batch: Arrays, keys: choosing.Keys) -> Any:
+def as_tensors(batch: Arrays, keys: Keys) -> Any:
     """Return the arrays that ``keys`` chooses, as tensors over the same memory."""
-    tensors = {name: torch.as_tensor(array) for name, array in choosing.with_masks(batch, keys).items()}
-    return choosing.chosen(type(batch)(tensors), keys)
+    tensors = {name: torch.as_tensor(array) for name, array in with_masks(batch, keys).items()}
+    return chosen(type(batch)(tensors), keys)
 
 
 class EpochWindows(Dataset):
@@ -32,14 +32,14 @@ class EpochWindows(Dataset):
         self,
         opened: Servable,
         split: str,
-        keys: choosing.Keys,
+        keys: Keys,
         epoch: int,
         batch_size: int | None,
         time_major: bool,
         transform: Transform | None = None,
     ) -> None:
         if not transform:  # A transform may add arrays.
-            choosing.check(opened, keys)
+            check(opened, keys)
         self._opened, self.split, self.keys, self.first_epoch = opened, split, keys, epoch
         self._batch_size, self._time_major, self._transform = batch_size, time_major, transform
         self.has_lanes = opened.options.mode == "sequential"

@@ -10,9 +10,9 @@ from seqcut.messages.notices import notice, warn
 from seqcut.messages.wording import counted, listing, quote
 from seqcut.options.split import Options
 from seqcut.recipe.recipe import Recipe
-from seqcut.recipe.scaled.value import Table, by_row
+from seqcut.recipe.scaled.scaled_table import ScaledTable, by_row
 from seqcut.store.manifest import Lost, Split
-from seqcut.table.versions.lookup import NEVER, Versions
+from seqcut.table.versions import NEVER, Versions
 from seqcut.time.step import time_text
 from seqcut.windows.planner import Planner
 from seqcut.windows.starts import distinct_windows, within_runs
@@ -20,7 +20,7 @@ from seqcut.windows.starts import distinct_windows, within_runs
 _FEW_WINDOWS = 20  # A toy file may lose so many to a single hole.
 
 
-def tell_short_series(table: Table, ids: list[str], planner: Planner) -> int:
+def tell_short_series(table: ScaledTable, ids: list[str], planner: Planner) -> int:
     """Name the series that have no run long enough for a window, and return how many they are."""
     lacking = table.series_rows > 0
     lacking[planner.index.runs.series] = False
@@ -37,7 +37,7 @@ def tell_short_series(table: Table, ids: list[str], planner: Planner) -> int:
     return len(short)
 
 
-def describe_splits(table: Table, recipe: Recipe, planner: Planner, unknown: dict[str, int]) -> dict[str, Split]:
+def describe_splits(table: ScaledTable, recipe: Recipe, planner: Planner, unknown: dict[str, int]) -> dict[str, Split]:
     """Return each split's rows and windows. Windows are counted at stride 1, so that the seed plays no part."""
     options, index, splits, kept_in_all = planner.options, planner.index, {}, 0
     stages = (index.unbroken_runs(), table.gapless, index.runs)
@@ -82,7 +82,7 @@ def describe_splits(table: Table, recipe: Recipe, planner: Planner, unknown: dic
     return splits
 
 
-def _refuse_losing_series(table: Table, planner: Planner) -> None:
+def _refuse_losing_series(table: ScaledTable, planner: Planner) -> None:
     """Refuse labelled series of which missing cells leave over a twentieth with no window. That skews the classes."""
     long_enough = table.gapless.series[table.gapless.rows >= planner.options.window.shortest_run]
     lost = len(np.setdiff1d(long_enough, planner.index.runs.series))
@@ -95,7 +95,7 @@ def _refuse_losing_series(table: Table, planner: Planner) -> None:
         )
 
 
-def _causes(losses: list[Lost], table: Table, recipe: Recipe, options: Options) -> tuple[str, list[Advice]]:
+def _causes(losses: list[Lost], table: ScaledTable, recipe: Recipe, options: Options) -> tuple[str, list[Advice]]:
     """Return what cost the windows, the greater cause first, and the options that would help."""
     missing, gaps = table.unfilled, table.changes.get("gaps", 0)
     by_gap, by_cell = sum(lost.gap for lost in losses), sum(lost.missing for lost in losses)
@@ -118,7 +118,7 @@ def _causes(losses: list[Lost], table: Table, recipe: Recipe, options: Options) 
     return " and ".join(why for _, why, _ in causes), [each for _, _, advice in causes for each in advice]
 
 
-def _reach(table: Table, recipe: Recipe, options: Options) -> str:
+def _reach(table: ScaledTable, recipe: Recipe, options: Options) -> str:
     """Return words that compare how early the versions come with how early the windows need them."""
     if not options.versioned:
         return ""
@@ -144,7 +144,7 @@ def _reach(table: Table, recipe: Recipe, options: Options) -> str:
     return f" ({quote(name)} usually comes {late} after its time, and a window needs its last input within 1)"
 
 
-def _against_gaps(table: Table, options: Options) -> list[Advice]:
+def _against_gaps(table: ScaledTable, options: Options) -> list[Advice]:
     advice: list[Advice] = [use("try", "snap")] if table.gaps.scatter else []
     # Neither a label nor a row off the grid can be filled in.
     if not options.labelled and 2 * table.gaps.off_grid <= table.gaps.count:
@@ -152,7 +152,7 @@ def _against_gaps(table: Table, options: Options) -> list[Advice]:
     return [*advice, use("try", gaps="ignore"), use("try", resample="STEP")]
 
 
-def _against_missing_cells(worst: list[str], table: Table, recipe: Recipe, options: Options) -> list[Advice]:
+def _against_missing_cells(worst: list[str], table: ScaledTable, recipe: Recipe, options: Options) -> list[Advice]:
     if worst and worst[0] in recipe.roles.labels:
         if "inserted_rows" in table.changes:
             return [use("try", gaps="ignore").then("(an inserted row has no label, and none is ever filled)")]
@@ -186,7 +186,7 @@ def _empty_epoch(planner: Planner) -> SeqcutError:
     )
 
 
-def _too_few_rows(split: str, table: Table, options: Options) -> SeqcutError:
+def _too_few_rows(split: str, table: ScaledTable, options: Options) -> SeqcutError:
     rows, alone = table.splits[split].rows, len(table.splits) == 1
     first, stop = table.index.timelines.span(split)
     longest, steps, predict = int((stop - first).max()), options.steps, options.predict

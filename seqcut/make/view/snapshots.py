@@ -11,8 +11,8 @@ from seqcut.engine import passes
 from seqcut.engine.blocks import numbers
 from seqcut.engine.lazy import LazyArray
 from seqcut.recipe.index import Index
-from seqcut.recipe.scaled.value import by_row
-from seqcut.table.versions.lookup import Versions
+from seqcut.recipe.scaled.scaled_table import by_row
+from seqcut.table.versions import Versions
 from seqcut.windows.spec import WindowSpec
 
 _MOST_CELLS_PER_VERSION = 2

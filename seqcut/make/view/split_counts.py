@@ -14,7 +14,7 @@ from seqcut.messages.hints import use
 from seqcut.messages.notices import warn
 from seqcut.messages.wording import counted
 from seqcut.recipe.recipe import Recipe
-from seqcut.recipe.scaled.value import Table
+from seqcut.recipe.scaled.scaled_table import ScaledTable
 from seqcut.store.manifest import Split
 from seqcut.windows.array_specs import LABEL_ROWS
 from seqcut.windows.layouts import layout_of
@@ -26,7 +26,7 @@ _MOST_CLASSES = 1000  # Integers with more values than this are hardly classes.
 
 
 def with_counts(
-    splits: dict[str, Split], table: Table, recipe: Recipe, planner: Planner, labels: Array | None
+    splits: dict[str, Split], table: ScaledTable, recipe: Recipe, planner: Planner, labels: Array | None
 ) -> dict[str, Split]:
     """Return the splits with their ``series`` and ``classes``, where those apply."""
     found = {}
@@ -90,7 +90,7 @@ def _classes(labels: Array, planner: Planner, split: str) -> Counter[int]:
     return counts
 
 
-def _tell_left_out(splits: dict[str, Split], table: Table, planner: Planner) -> None:
+def _tell_left_out(splits: dict[str, Split], table: ScaledTable, planner: Planner) -> None:
     """Warn if a split lacks many series, which either have no rows at its time or too few for a window."""
     index, options, count = planner.index, planner.options, int(np.count_nonzero(table.series_rows))
     name = min(splits, key=lambda name: splits[name].series or 0)

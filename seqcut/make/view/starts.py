@@ -14,7 +14,7 @@ from seqcut.messages.wording import quote
 from seqcut.options.resolve import tiling_stride
 from seqcut.options.split import Options
 from seqcut.recipe.index import Index
-from seqcut.recipe.scaled.value import Table, by_row
+from seqcut.recipe.scaled.scaled_table import ScaledTable, by_row
 from seqcut.time.axis import Axis
 from seqcut.windows import choosing
 from seqcut.windows.choosing import NamedArrays
@@ -89,7 +89,7 @@ def _none_chosen(split: str, possible: int, left_out: dict[str, int], options: O
     )
 
 
-def tell_other_origin(planner: Planner, table: Table, axis: Axis, origin: str) -> None:
+def tell_other_origin(planner: Planner, table: ScaledTable, axis: Axis, origin: str) -> None:
     """Warn if the windows of new data do not fall at the ``origin`` that training kept to."""
     options, rows = replace(planner.options, origin=origin), by_row(table.arrays)
     on_time, every = choosing.chosen(planner.index, options, axis.step, rows, "test")[0], planner.stretches("test")

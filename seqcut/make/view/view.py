@@ -14,7 +14,7 @@ from seqcut.messages.wording import listing, quote, spelled
 from seqcut.options.conflicts import checked
 from seqcut.options.split import Options
 from seqcut.recipe.recipe import Recipe
-from seqcut.recipe.scaled.value import Table, by_row
+from seqcut.recipe.scaled.scaled_table import ScaledTable, by_row
 from seqcut.store.manifest import Split
 from seqcut.windows.planner import Planner
 
@@ -23,7 +23,7 @@ from seqcut.windows.planner import Planner
 class View:
     """A dataset that is ready to be written."""
 
-    table: Table
+    table: ScaledTable
     recipe: Recipe
     options: Options  # with all that the data decided
     planner: Planner
@@ -32,7 +32,7 @@ class View:
     changes: dict[str, int]  # those of the table, and the windows and series that were left out
 
 
-def cut(table: Table, recipe: Recipe, options: Options) -> View:
+def cut(table: ScaledTable, recipe: Recipe, options: Options) -> View:
     """Return the windows of the table. Report those that are lost, and refuse a split that has none."""
     options = starts.with_eval_stride(_resolved(options, table, recipe), recipe.axis)
     if options.anchor == "season":
@@ -49,7 +49,7 @@ def cut(table: Table, recipe: Recipe, options: Options) -> View:
     return View(table, recipe, options, planner, table.real | arrays | _index_arrays(table) | chosen, splits, changes)
 
 
-def _resolved(options: Options, table: Table, recipe: Recipe) -> Options:
+def _resolved(options: Options, table: ScaledTable, recipe: Recipe) -> Options:
     """Return the options with the columns and the scaler that the recipe has."""
     roles = recipe.roles
     scaler, scale_by = options.scaler, options.scale_by
@@ -81,7 +81,7 @@ def _resolved(options: Options, table: Table, recipe: Recipe) -> Options:
     )
 
 
-def _refuse_what_the_table_lacks(table: Table, recipe: Recipe, options: Options) -> None:
+def _refuse_what_the_table_lacks(table: ScaledTable, recipe: Recipe, options: Options) -> None:
     if options.predict and not options.target:
         raise SeqcutError("every feature is categorical, so there is no default target", use("name one with", "target"))
     quantities = set(options.features).difference(options.categorical)
@@ -114,7 +114,7 @@ def _are_in_order(classes: list[str]) -> bool:
         return False
 
 
-def _row_arrays(table: Table, options: Options) -> dict[str, LazyArray]:
+def _row_arrays(table: ScaledTable, options: Options) -> dict[str, LazyArray]:
     """Return the table's arrays that these windows need, with the label of the window that ends at each row."""
     unused = set() if options.masked else {"features_mask", "targets_mask"}
     if not options.predict:
@@ -127,7 +127,7 @@ def _row_arrays(table: Table, options: Options) -> dict[str, LazyArray]:
     return arrays
 
 
-def _index_arrays(table: Table) -> dict[str, LazyArray]:
+def _index_arrays(table: ScaledTable) -> dict[str, LazyArray]:
     tables = table.index.to_arrays()
     if not np.array_equal(table.gapless, table.index.runs):
         tables["gapless"] = np.stack(table.gapless, axis=1)

@@ -11,13 +11,13 @@ from seqcut.engine.spill import column_of
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import use
 from seqcut.options.table import SPLITS, TableOptions
-from seqcut.table.clean.value import CleanTable
+from seqcut.table.table import Table
 
 _UNUSED = len(SPLITS)
 
 
 def borders(
-    cleaned: CleanTable,
+    cleaned: Table,
     times: Array,
     edges: Array,
     tick: Array | None,
@@ -66,8 +66,8 @@ def borders(
     return np.cumsum(tally(sides)[:, :3], axis=1)
 
 
-def _by_tick(cleaned: CleanTable, tick: Array | None, ticks: int) -> Array:
-    table, side = cleaned.table, cleaned.table.side
+def _by_tick(cleaned: Table, tick: Array | None, ticks: int) -> Array:
+    table, side = cleaned.rows, cleaned.rows.side
     assert side is not None
     if tick is None:
         return side
@@ -76,18 +76,15 @@ def _by_tick(cleaned: CleanTable, tick: Array | None, ticks: int) -> Array:
         np.maximum.at(sides, tick[block], side[block])
     for block in table.narrow_blocks():
         if (differs := sides[tick[block]] != side[block]).any():
-            where = cleaned.info.origins.where(table.origin[block.start + differs.argmax()])
+            where = cleaned.provenance.of_row(table.origin[block.start + differs.argmax()])
             message = f"{where}: another member of its group is in another split at that time"
             raise SeqcutError(message, "choose whole groups, or stretches of time, with the -where flags")
     return sides
 
 
-def _out_of_order(cleaned: CleanTable, row: int, earlier: int, later: int) -> SeqcutError:
-    info, table = cleaned.info, cleaned.table
-    where = (
-        f"{info.origins.where(table.origin[row])}: "
-        f"a row of {SPLITS[later]}{info.series.mention(table.series[row], 'in')}"
-    )
+def _out_of_order(cleaned: Table, row: int, earlier: int, later: int) -> SeqcutError:
+    table = cleaned.rows
+    where = f"{cleaned.where(row)}: a row of {SPLITS[later]}{cleaned.series.mention(table.series[row], 'in')}"
     if earlier == _UNUSED:
         return SeqcutError(
             f"{where} follows rows that --split leaves unused",

@@ -8,12 +8,12 @@ from seqcut.engine.sorting import distinct, sort
 from seqcut.engine.spill import collect, column_of
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import drop
-from seqcut.table.clean.value import CleanTable
+from seqcut.table.table import Table
 
 
-def align(cleaned: CleanTable) -> tuple[Array, Array, Array]:
+def align(cleaned: Table) -> tuple[Array, Array, Array]:
     """Return the time of each tick, the ticks between which each group lies, and the tick of each row."""
-    table, groups = cleaned.table, cleaned.info.series.group
+    table, groups = cleaned.rows, cleaned.series.group
     group = column_of(groups[table.series[block]] for block in table.narrow_blocks())
     moments = distinct({"group": group, "time": table.time})
     edges = np.searchsorted(moments["group"], np.arange(groups.max() + 2))
@@ -24,9 +24,9 @@ def align(cleaned: CleanTable) -> tuple[Array, Array, Array]:
     return moments["time"], edges, tick
 
 
-def check_labels(cleaned: CleanTable, tick: Array) -> None:
+def check_labels(cleaned: Table, tick: Array) -> None:
     """Refuse a group whose members do not agree on the label of each moment."""
-    table, origins, first = cleaned.table, cleaned.info.origins, len(cleaned.info.roles.inputs)
+    table, first = cleaned.rows, len(cleaned.roles.inputs)
 
     def labelled(part: slice) -> Arrays:
         labels = table.values[part, first:]
@@ -36,9 +36,9 @@ def check_labels(cleaned: CleanTable, tick: Array) -> None:
     for rows in map(with_previous, row_blocks(by_moment)):
         block = rows_of(by_moment, rows)
         if (clash := (np.diff(block["tick"]) == 0) & np.diff(block["values"], axis=0).any(axis=1)).any():
-            one, other = table.origin[block["row"][clash.argmax() :][:2]]
+            one, other = block["row"][clash.argmax() :][:2]
             raise SeqcutError(
-                f"{origins.where(other)}: the label differs from that of {origins.where(one)}, "
+                f"{cleaned.where(other)}: the label differs from that of {cleaned.where(one)}, "
                 "in the same group at the same time",
                 "give the members of a group one label",
                 drop("group").then("to label each series"),

@@ -28,7 +28,7 @@ class RowArrays:
     def __init__(self, staged: Staged, options: TableOptions) -> None:
         assert staged.calendar
         cleaned, self.calendar, self._steps = staged.cleaned, staged.calendar, staged.steps
-        self._cleaned, self._table, self._roles = cleaned, cleaned.table, cleaned.info.roles
+        self._cleaned, self._table, self._roles = cleaned, cleaned.rows, cleaned.roles
         self._values, self._dtype = staged.filled.values, np.dtype(options.dtype)
         # Rows that each window scales by itself are stored as they are, and must not lose digits before that.
         self._unscaled = np.dtype(np.float64) if self._roles.by_window else self._dtype
@@ -90,7 +90,7 @@ class RowArrays:
             raise SeqcutError(
                 f"float32 would round away most of the changes in column {quote(names[flat.argmax()])}",
                 add(dtype="float64"),
-                add(scale_by="series").when("the series differ in size") if len(self._cleaned.info.series) > 1 else "",
+                add(scale_by="series").when("the series differ in size") if len(self._cleaned.series) > 1 else "",
                 add(dtype="float32").then("to accept that"),
             )
 
@@ -129,8 +129,8 @@ class RowArrays:
     def _too_large(self, row: int, place: int) -> SeqcutError:
         name, value = self._roles.values[place], self._values[row, place]
         return SeqcutError(
-            f"{self._cleaned.info.where(self._table.origin[row], name, value)}: {value:g} in column {quote(name)} "
-            f"is too large for {self._dtype} once scaled",
+            f"{self._cleaned.provenance.of_cell(self._table.origin[row], name, value)}: "
+            f"{value:g} in column {quote(name)} is too large for {self._dtype} once scaled",
             add(dtype="float64"),
             use("declare it with", "na").when("it stands for a missing reading"),
         )
@@ -161,5 +161,5 @@ class RowArrays:
                 np.int64
             )
         # Whole numbers were coded as they were read, which keeps the large ones exact.
-        numbers = np.append(to_numpy(self._cleaned.info.words[name].cast(pa.int64())), -1)
+        numbers = np.append(to_numpy(self._cleaned.words[name].cast(pa.int64())), -1)
         return numbers[np.nan_to_num(codes, nan=-1).astype(np.int64)]

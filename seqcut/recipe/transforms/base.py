@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 from seqcut.arrays import Array, Arrays
 from seqcut.options.table import TableOptions
-from seqcut.recipe.borders.placed import SplitBorders
+from seqcut.recipe.borders.split_borders import SplitBorders
+from seqcut.recipe.earlier import Earlier
 from seqcut.recipe.scaler import Scaler
 from seqcut.recipe.transforms.training import Training
-from seqcut.table.clean.value import CleanTable
+from seqcut.table.table import Table
 
 if TYPE_CHECKING:
     from seqcut.recipe.transforms.marks import Calendar
@@ -36,7 +37,7 @@ class Filled(NamedTuple):
 class Staged:
     """A table on its way through the transforms. What works cell by cell waits until the rows are written."""
 
-    cleaned: CleanTable
+    cleaned: Table
     placed: SplitBorders
     filled: Filled
     steps: tuple[CellStep, ...] = ()
@@ -44,22 +45,14 @@ class Staged:
     by_series: Arrays = field(default_factory=dict)  # further arrays to store, with an entry for each series
 
     @classmethod
-    def of(cls, cleaned: CleanTable, placed: SplitBorders) -> Staged:
+    def of(cls, cleaned: Table, placed: SplitBorders) -> Staged:
         """Return a table to which nothing has been done yet."""
-        return cls(cleaned, placed, Filled(cleaned.table.values, None, {}, Counter()))
+        return cls(cleaned, placed, Filled(cleaned.rows.values, None, {}, Counter()))
 
     @property
     def training(self) -> Training:
         """The training rows."""
-        return Training(self.cleaned.table, self.placed.rows("train")[1], ())
-
-
-class Earlier(NamedTuple):
-    """What ``--like`` hands to one transform."""
-
-    transform: Any  # the same one in the earlier recipe, if that had it
-    refit: bool  # whether figures are fitted anew
-    settled: Collection[str]  # the series that were fitted on a whole training window
+        return Training(self.cleaned.rows, self.placed.rows("train")[1], ())
 
 
 class Transform(ABC):

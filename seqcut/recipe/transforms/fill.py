@@ -8,15 +8,16 @@ import numpy as np
 
 from seqcut.arrays import Array
 from seqcut.engine import passes
-from seqcut.engine.blocks import LongTable
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import choose
 from seqcut.messages.wording import quote
 from seqcut.options.table import TableOptions
+from seqcut.recipe.earlier import Earlier
 from seqcut.recipe.scaler import Scaler
-from seqcut.recipe.transforms.base import Earlier, Filled, Staged, Transform
+from seqcut.recipe.transforms.base import Filled, Staged, Transform
 from seqcut.recipe.transforms.scale import fitted_scaler
-from seqcut.table.clean.value import CleanTable
+from seqcut.table.rows import LongTable
+from seqcut.table.table import Table
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,10 @@ class Fill(Transform):
     def fit(cls, rows: Staged, options: TableOptions, earlier: Earlier) -> Self:
         if options.missing != "mean":
             return cls()
-        roles, old = rows.cleaned.info.roles, None if earlier.refit else earlier.transform.means
+        roles, old = rows.cleaned.roles, earlier.fitted(cls)
         columns = tuple(name for name in roles.inputs if name not in roles.coded)
-        return cls(fitted_scaler(rows, columns, "standard", options.scale_by == "series", old, earlier.settled))
+        by_series, kept = options.scale_by == "series", earlier.series_fitted_on(options.window_rows)
+        return cls(fitted_scaler(rows, columns, "standard", by_series, old.means if old else None, kept))
 
     def apply(self, rows: Staged, options: TableOptions) -> Staged:
         means = self.means if options.missing == "mean" else None
@@ -47,12 +49,12 @@ class Fill(Transform):
         return cls(saved["means"] and Scaler.from_json(saved["means"], "the means of the recipe"))
 
 
-def _treat_missing(cleaned: CleanTable, options: TableOptions, means: Scaler | None, train_stops: Array) -> Filled:
+def _treat_missing(cleaned: Table, options: TableOptions, means: Scaler | None, train_stops: Array) -> Filled:
     """Fill what the policy fills, and find the rows that stay unusable.
 
     Each series trains up to its ``train_stops``.
     """
-    table, info, roles, counts = cleaned.table, cleaned.info, cleaned.info.roles, Counter[str]()
+    table, roles, counts = cleaned.rows, cleaned.roles, Counter[str]()
     lacks_known_values = table.future is not None and roles.known and options.missing in ("mean", "keep")
     if not (cleaned.missing or lacks_known_values):
         return Filled(table.values, None, {}, counts)
@@ -60,14 +62,14 @@ def _treat_missing(cleaned: CleanTable, options: TableOptions, means: Scaler | N
         row = passes.first_marked(lambda block: table.absent(block).any(axis=1), table.blocks()) or 0
         place = table.absent(slice(row, row + 1)).argmax()
         raise SeqcutError(
-            f"{info.origins.where(table.origin[row])}: column {quote(roles.values[place])} is missing or infinite "
+            f"{cleaned.where(row)}: column {quote(roles.values[place])} is missing or infinite "
             f"at {table.shown(row, cleaned.axis.step)}",
             choose("missing", "drop", "ffill", "mean", "keep"),
         )
     inputs = len(roles.inputs)
     # The code after a column's last word stands for an unknown one.
-    unknown = {place: len(info.words[name]) for place, name in enumerate(roles.inputs) if name in roles.coded}
-    centers = means.table(roles.inputs, info.series.ids)[0] if means else None
+    unknown = {place: len(cleaned.words[name]) for place, name in enumerate(roles.inputs) if name in roles.coded}
+    centers = means.table(roles.inputs, cleaned.series.ids)[0] if means else None
     if centers is not None:
         centers[:, list(unknown)] = list(unknown.values())
     # A panel fills the start of any hole, so there a hole may go on into the rows to forecast.

@@ -10,13 +10,14 @@ import numpy as np
 
 from seqcut.arrays import Array
 from seqcut.engine import passes
-from seqcut.engine.blocks import LongTable
 from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.messages.hints import Advice, drop, use
 from seqcut.messages.wording import listing, quote
 from seqcut.options.table import TableOptions
-from seqcut.recipe.transforms.base import Earlier, Staged, Transform
-from seqcut.table.clean.value import CleanTable
+from seqcut.recipe.earlier import Earlier
+from seqcut.recipe.transforms.base import Staged, Transform
+from seqcut.table.rows import LongTable
+from seqcut.table.table import Table
 from seqcut.time.step import DAY, HOUR, MINUTE, SECOND, WEEK, Step, months
 
 _YEARS_AHEAD = 2  # for which a recipe holds the holidays beyond its table
@@ -97,8 +98,9 @@ class Marks(Transform):
     def fit(cls, rows: Staged, options: TableOptions, earlier: Earlier) -> Self:
         if not options.holidays or rows.cleaned.axis.clock.kind != "dates":
             return cls(None, {})
-        kept = earlier.transform.holidays if earlier.transform and earlier.transform.place == options.holidays else {}
-        return cls(options.holidays, _holidays_to_save(options.holidays, rows.cleaned.table) | kept)
+        old = earlier.find(cls)
+        kept = old.holidays if old and old.place == options.holidays else {}
+        return cls(options.holidays, _holidays_to_save(options.holidays, rows.cleaned.rows) | kept)
 
     def apply(self, rows: Staged, options: TableOptions) -> Staged:
         return replace(rows, calendar=Calendar.of(rows.cleaned, self.holidays, options))
@@ -113,7 +115,7 @@ class Calendar:
     holidays: Array | None  # as days since 1970
 
     @classmethod
-    def of(cls, cleaned: CleanTable, saved: Mapping[str, list[int]], options: TableOptions) -> Self:
+    def of(cls, cleaned: Table, saved: Mapping[str, list[int]], options: TableOptions) -> Self:
         """Return the marks that the options ask for, and that suit the table's step."""
         axis = cleaned.axis
         if options.mark_freq:
@@ -125,7 +127,7 @@ class Calendar:
                 "--holidays needs dates, and the rows have none", use("name them with", "time"), drop("holidays")
             )
         if options.holidays:
-            days = _holidays_of(options.holidays, cleaned.table, saved)
+            days = _holidays_of(options.holidays, cleaned.rows, saved)
         else:
             days = None
         return cls(options.marks if axis.clock.kind == "dates" else "none", step, days)

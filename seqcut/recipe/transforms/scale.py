@@ -15,11 +15,12 @@ from seqcut.messages.hints import Advice, use
 from seqcut.messages.notices import notice
 from seqcut.messages.wording import counted, listing, quote
 from seqcut.options.table import Names, TableOptions
-from seqcut.recipe.borders.placed import SplitBorders
+from seqcut.recipe.borders.split_borders import SplitBorders
+from seqcut.recipe.earlier import Earlier
 from seqcut.recipe.scaler import Scaler
-from seqcut.recipe.transforms.base import Earlier, Staged, Transform
+from seqcut.recipe.transforms.base import Staged, Transform
 from seqcut.recipe.transforms.training import Training
-from seqcut.table.reshape.value import TableInfo
+from seqcut.table.table import Table
 
 _EPSILON = np.finfo(np.float64).eps
 
@@ -36,9 +37,9 @@ class Scale(Transform):
 
     @classmethod
     def fit(cls, rows: Staged, options: TableOptions, earlier: Earlier) -> Self:
-        roles, old = rows.cleaned.info.roles, None if earlier.refit else earlier.transform
-        fit = partial(fitted_scaler, rows, kind=options.scaler, settled=earlier.settled)
-        scaler = fit(roles.scaled, by_series=options.scale_by == "series", old=old and old.scaler)
+        roles, old = rows.cleaned.roles, earlier.fitted(cls)
+        fit = partial(fitted_scaler, rows, kind=options.scaler, settled=earlier.series_fitted_on(options.window_rows))
+        scaler = fit(roles.scaled, by_series=options.scale_by == "series", old=old.scaler if old else None)
         scaler = replace(scaler, log1p=roles.logged)
         if (
             not roles.by_window
@@ -47,20 +48,20 @@ class Scale(Transform):
         ):
             return cls(scaler)
         numbers = tuple(name for name in roles.features if name not in roles.coded)
-        return cls(scaler, fit(numbers, by_series=True, old=old and old.of_series))
+        return cls(scaler, fit(numbers, by_series=True, old=old.of_series if old else None))
 
     def apply(self, rows: Staged, options: TableOptions) -> Staged:
-        info = rows.cleaned.info
-        _check_scaler(self.scaler, info)
-        centers, scales = self.scaler.table(info.roles.values, info.series.ids)
+        cleaned = rows.cleaned
+        _check_scaler(self.scaler, cleaned)
+        centers, scales = self.scaler.table(cleaned.roles.values, cleaned.series.ids)
         # A kept scaler may know a column that is a code or a label here.
-        unscaled = ~np.isin(info.roles.values, info.roles.scaled)
+        unscaled = ~np.isin(cleaned.roles.values, cleaned.roles.scaled)
         centers[:, unscaled], scales[:, unscaled] = 0, 1
         rows = replace(rows, steps=(*rows.steps, partial(_scale, centers.T, scales.T)))
         if not self.of_series:
             return rows
-        least = _LEAST_SHARE * self.of_series.table(info.roles.features, info.series.ids)[1]
-        return replace(rows, by_series={"least_scales": np.broadcast_to(least, (len(info.series), least.shape[1]))})
+        least = _LEAST_SHARE * self.of_series.table(cleaned.roles.features, cleaned.series.ids)[1]
+        return replace(rows, by_series={"least_scales": np.broadcast_to(least, (len(cleaned.series), least.shape[1]))})
 
     def invert(self, values: Array, columns: Sequence[str], ids: Sequence[str]) -> Array:
         center, scale = self.scaler.table(columns, ids)
@@ -170,9 +171,9 @@ def fitted_scaler(
     ``by_series`` asks for a scaler of each series too. A series with no training row gets none, and one keeps its old
     figures only once they are ``settled``.
     """
-    roles, ids = rows.cleaned.info.roles, rows.cleaned.info.series.ids if by_series else []
+    roles, ids = rows.cleaned.roles, rows.cleaned.series.ids if by_series else []
     if kind != "none" and not old and np.array_equal(*rows.placed.rows("train")):
-        raise _nothing_to_fit_on(len(rows.cleaned.table), rows.placed)
+        raise _nothing_to_fit_on(len(rows.cleaned.rows), rows.placed)
     training = replace(rows.training, places=roles.places(columns))
     center, scale = statistics(training, kind)
     if old:
@@ -223,12 +224,12 @@ def _with_series_kept(fitted: Scaler, old: Scaler, settled: Collection[str]) -> 
     return replace(fitted, ids=ids, center=center, scale=scale)
 
 
-def _check_scaler(scaler: Scaler, info: TableInfo) -> None:
+def _check_scaler(scaler: Scaler, cleaned: Table) -> None:
     fitted = set(scaler.columns)
-    if lacking := [name for name in info.roles.scaled if name not in fitted]:
+    if lacking := [name for name in cleaned.roles.scaled if name not in fitted]:
         raise SeqcutError(
             f"the saved scaler has no column {quote(lacking[0])}",
             use(f"choose among {listing(scaler.columns)} with", "features"),
         )
-    if scaler.ids and (unseen := sorted(name for name in info.series.ids if name not in scaler.rows)):
+    if scaler.ids and (unseen := sorted(name for name in cleaned.series.ids if name not in scaler.rows)):
         notice(f"{counted(len(unseen), 'series')} not seen in training, and scaled like all: {listing(unseen)}")

@@ -7,7 +7,8 @@ import numpy as np
 
 from seqcut.arrays import Array, changes
 from seqcut.engine import passes
-from seqcut.engine.blocks import LongTable, numbers, rows_of
+from seqcut.engine.blocks import numbers, rows_of
+from seqcut.table.rows import LongTable
 
 
 @dataclass(frozen=True)

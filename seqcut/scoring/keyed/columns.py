@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from seqcut.ingest.guess.roles import unfit
+from seqcut.ingest.parsing.schema import Column, Schema
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.wording import listing, quote
 from seqcut.options.table import Names
-from seqcut.read.value import Column, Schema
 from seqcut.scoring.tasks.task import Task
 from seqcut.scoring.windows import WINDOW_ID
-from seqcut.table.reshape.roles import unfit
 
 _SERIES, _TIME = ("series", "unique_id", "item_id"), ("time", "ds", "timestamp")
 _COLUMN, _ACTUAL = ("column", "target_name"), ("y", "actual")

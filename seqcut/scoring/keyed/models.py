@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from seqcut.arrays import Array, blocks
-from seqcut.engine import threads as running
+from seqcut.engine import threads
 from seqcut.engine.executor import Executor
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.notices import notice
@@ -34,7 +34,7 @@ def models_in(pieces: Sequence[Any], folds: Sequence[Task]) -> dict[str, list[Mo
         raise SeqcutError(
             "the labels of groups cannot be scored from a table", "give an array in the order of the samples"
         )
-    with ExitStack() as stack, running.threads(None) as executor:
+    with ExitStack() as stack, threads.threads(None) as executor:
         rows = read_table(pieces, folds[0], stack)
         try:
             sources = _matched_on_some_clock(rows, folds, executor)

@@ -8,24 +8,24 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seqcut.arrays import Array
-from seqcut.engine import passes
-from seqcut.engine import threads as running
+from seqcut.engine import passes, threads
 from seqcut.engine.spill import without_spilling
 from seqcut.engine.words import recoded
+from seqcut.ingest.formats.sources import Inputs, Source, listed, open_source
+from seqcut.ingest.parsing.layout import Layout
+from seqcut.ingest.parsing.reader import read
+from seqcut.ingest.parsing.schema import Schemas, Selection, TypedTable, WantedColumns
+from seqcut.ingest.parsing.second_time import times_of_key
+from seqcut.ingest.steps.reshape.clock import with_instants
+from seqcut.ingest.steps.reshape.series import number_series
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.notices import captured, notice, offering
 from seqcut.messages.wording import listing, quote
 from seqcut.options.table import TableOptions
-from seqcut.read.layout import Layout
-from seqcut.read.sources import Inputs, Source, listed, open_source
-from seqcut.read.stage import read
-from seqcut.read.value import Schemas, Selection, TypedTable, WantedColumns
 from seqcut.scoring.keyed.columns import Meaning, meaning_of
 from seqcut.scoring.keyed.rows import Coded, KeyedRows, Times
 from seqcut.scoring.keyed.typed import of_frame
 from seqcut.scoring.tasks.task import Task
-from seqcut.table.reshape.clock import settle
-from seqcut.table.reshape.series import number_series
 from seqcut.table.roles import Roles
 from seqcut.time.axis import Clock
 
@@ -45,7 +45,7 @@ def read_table(pieces: Sequence[Any], task: Task, stack: ExitStack) -> KeyedRows
         if first.frame is not None and not others:
             rows = of_frame(first, meaning_of(Layout(first, TableOptions()).schema, task), task)
         if rows is None:
-            with without_spilling(), running.threads(None) as executor, passes.run_by(passes.PassRunner(executor)):
+            with without_spilling(), threads.threads(None) as executor, passes.run_by(passes.PassRunner(executor)):
                 rows = _read(sources, task)
     if rows.meaning.passed_over:
         notice(f"{rows.name} has columns that are not taken for models: {listing(rows.meaning.passed_over)}")
@@ -64,8 +64,9 @@ def _read(sources: list[Source], task: Task) -> KeyedRows:
     if meaning.series:
         numbered, found = number_series(data, Roles(ids=meaning.series), in_file_order=False)
         series = Coded(numbered.series, found.ids)
-    if meaning.cutoff and data.issues:
-        cutoffs = Times(*_settled(data.issues, saved).table.times(_key(data, meaning.cutoff)))
+    if meaning.cutoff:
+        distinct = _settled(times_of_key(data, meaning.cutoff, TableOptions()), saved)
+        cutoffs = Times(*distinct.table.times(_key(data, meaning.cutoff)))
     if meaning.column:
         column = Coded(_key(data, meaning.column), data.key_words[meaning.column].to_pylist())
     values = dict(zip(meaning.values, _with_class_numbers(data, task).T, strict=True))
@@ -92,7 +93,6 @@ def _plan(task: Task, schemas: Schemas) -> _Plan:
         keys=(*meaning.series, *filter(None, [meaning.column]), *cutoff),
         values=meaning.values,
         coded=tuple(filter(holds_classes, meaning.values)),
-        as_of=cutoff,
     )
     return _Plan(meaning, Selection(schemas.data, wanted), [])
 
@@ -103,7 +103,7 @@ def _key(data: TypedTable, name: str) -> Array:
 
 
 def _settled(data: TypedTable, saved: Clock) -> TypedTable:
-    data, clock = settle(data, TableOptions(), saved)
+    data, clock = with_instants(data, TableOptions(), saved)
     if clock.kind != saved.kind:
         what = {"dates": "dates", "counter": "plain numbers"}
         raise SeqcutError(

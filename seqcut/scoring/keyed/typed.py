@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from seqcut.arrays import Array
 from seqcut.arrow import cast, pc, to_numpy, whole
-from seqcut.read.layout import as_text
-from seqcut.read.sources import Source
+from seqcut.ingest.formats.sources import Source
+from seqcut.ingest.parsing.layout import as_text
 from seqcut.scoring.keyed.columns import Meaning
 from seqcut.scoring.keyed.rows import Coded, KeyedRows, Times
 from seqcut.scoring.tasks.task import Task

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from seqcut.arrays import Array
-from seqcut.engine import threads as running
+from seqcut.engine import threads
 from seqcut.load.columns import DatasetRows
 from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.messages.hints import use
 from seqcut.messages.notices import notice
 from seqcut.messages.wording import counted, quote
-from seqcut.recipe.borders.known import first_moments, first_unknown_rows
+from seqcut.recipe.known import first_moments, first_unknown_rows
 from seqcut.recipe.scaler import Units
 from seqcut.scoring import history, linear
 from seqcut.scoring.groups import Grouping
@@ -162,7 +162,7 @@ class Forecast(QuantityTask):
             outputs = actuals.values if anchor is None else actuals.values + anchor
             return actuals.shown()[whole], outputs.swapaxes(1, 2)[whole]
 
-        with running.threads(2) as executor:  # The next examples are gathered while these are multiplied.
+        with threads.threads(2) as executor:  # The next examples are gathered while these are multiplied.
             yield from executor.map(
                 of_part, takewhile(lambda part: part.place.start * len(self.columns) < most, parts), 2
             )

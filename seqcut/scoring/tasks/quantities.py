@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from seqcut.arrays import Array, Arrays
-from seqcut.engine import threads as running
+from seqcut.engine import threads
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import add
 from seqcut.messages.notices import notice, progress
@@ -153,7 +153,7 @@ class _Adding:
 
     def add_to(self, sums: dict[str, Sums]) -> None:
         windows = self.task.windows
-        with running.threads(None) as executor:
+        with threads.threads(None) as executor:
             for stop, found in executor.map(partial(self._of_part, sums), windows.parts()):
                 progress("scoring", stop, windows.count)
                 for name, more in found.items():

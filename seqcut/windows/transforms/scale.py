@@ -8,7 +8,6 @@ import numpy as np
 from seqcut.arrays import Array, Arrays
 from seqcut.options.split import Options
 from seqcut.recipe.scaler import Units
-from seqcut.windows.transforms import scale as window_scaling
 from seqcut.windows.transforms.base import Cutting, Items, WindowTransform
 
 _EPSILON = np.finfo(np.float64).eps
@@ -102,7 +101,7 @@ class WindowScaler(WindowTransform):
         inputs = _swapped(batch["x"], batch["x"].dtype)
         observed = _swapped(batch["x_mask"], np.dtype(bool)) if "x_mask" in batch else None
         least = self._rows["least_scales"][self._layout.series_of(starts)] if "least_scales" in self._rows else None
-        center, scale = window_scaling.statistics(inputs, observed, self._options.scaler, least)
+        center, scale = statistics(inputs, observed, self._options.scaler, least)
         if self._codes:
             center[:, self._codes], scale[:, self._codes] = 0, 1
         return center, scale

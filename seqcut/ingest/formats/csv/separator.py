@@ -1,0 +1,52 @@
+"""Finding the character that separates the cells of a CSV."""
+
+import itertools
+from collections import Counter
+from collections.abc import Collection
+
+from seqcut.ingest.formats.csv.lines import JUDGED_CELLS, JUDGED_ROWS, commonest, is_comment, is_value, split_lines
+from seqcut.ingest.parsing.numbers import Kind, kind
+
+ONE_COLUMN = "\x1f"  # It stands for a file that has no separator.
+
+
+def find_separator(head: str, markers: Collection[str]) -> str:
+    """Return the separator under which the last lines of ``head`` look most like a table."""
+    lines = [line for line in head.split("\n") if line.strip()]
+    lines = [line for line in lines if not is_comment([line])] or lines
+    if _is_one_column([line.strip() for line in lines], markers):
+        return ONE_COLUMN
+    sample = "\n".join(lines[-JUDGED_ROWS:])
+
+    def score(sep: str) -> float:
+        """Return how well a separator fits: by the rows of one width, and the more so the more cells are numbers or
+        dates.
+        """
+        rows = [line.cells for line in split_lines(sample, sep)]
+        width = commonest([len(cells) for cells in rows])
+        rows = [cells[:JUDGED_CELLS] for cells in rows if len(cells) == width > 1]
+        values = [sum(map(is_value, cells)) / max(1, sum(map(bool, cells))) for cells in rows]
+        if sep == " " and 2 * sum(values) < len(rows):
+            return 0
+        return len(rows) / 2 + sum(values)
+
+    present = [sep for sep in "\t;|," if sep in sample]
+    if len(present) == 1 and 2 * sum(present[0] in line for line in lines[-JUDGED_ROWS:]) >= JUDGED_ROWS:
+        return present[0]
+    scores = {sep: score(sep) for sep in present}
+    if not any(scores.values()):
+        scores[" "] = score(" ")
+    if any(scores.values()):
+        return max(scores, key=scores.__getitem__)
+    return ONE_COLUMN
+
+
+def _is_one_column(lines: list[str], markers: Collection[str]) -> bool:
+    """Return whether lines such as 1,5 are single numbers. With nothing else to go by, they are two integers."""
+    numbers = list(itertools.takewhile(lambda s: s in markers or kind(s) is not Kind.WORD, reversed(lines)))
+    if 2 * len(numbers) < len(lines) or any(" " in number for number in numbers):
+        return False
+    if len(numbers) < len(lines):
+        return "," not in lines[-len(numbers) - 1]
+    commas = Counter(number.count(",") for number in numbers)
+    return commas[0] > 0 and (len(commas) == 1 or commas[0] > 1)

@@ -1,0 +1,200 @@
+"""Which column does what."""
+
+import itertools
+import re
+from collections.abc import Collection
+from dataclasses import replace
+
+from seqcut.ingest.guess.time_columns import holds_epochs, is_elapsed
+from seqcut.ingest.parsing.numbers import Kind
+from seqcut.ingest.parsing.schema import UNNAMED_LEVEL, Column, Schema
+from seqcut.ingest.steps.reshape.where import conditions
+from seqcut.ingest.steps.versions.columns import names_of_second_times, second_time_columns
+from seqcut.messages.errors import UsageError
+from seqcut.messages.hints import drop, use
+from seqcut.messages.notices import notice
+from seqcut.messages.wording import listing, quote, spelled
+from seqcut.options import phrases
+from seqcut.options.table import Names, TableOptions
+from seqcut.table.role_checks import check_series, check_values
+from seqcut.table.roles import Roles
+
+# A logger's counter may skip, and a short one proves nothing by its values, so these are known by name too.
+_COUNTER_NAME = re.compile(r"(?i)#|no\.?|index|unnamed: 0|rec(ord|nbr)?|row|(record|row)[ _]?(id|num|number)")
+
+
+_FLAGS = ("features", "target", "exclude", "known", "static", "categorical", "id", "label_column")
+
+
+def named_columns(schema: Schema, options: TableOptions, time: bool = True) -> set[str]:
+    """Return those of the schema's columns that some flag names. A flag may also name a column of another table."""
+    lists = [getattr(options, name) for name in (*_FLAGS, *(["time"] if time else []))]
+    lists.append([options.group or "", options.weight or "", *names_of_second_times(schema, options)])
+    lists.append(phrases.pivot(options.pivot)[:1])
+    # A name may hold commas, at which the flag's text was split.
+    names = (
+        ",".join(words[first:stop])
+        for words in lists
+        for first in range(len(words))
+        for stop in range(first + 1, min(first + 8, len(words)) + 1)
+    )
+    tested = [test.column for test in conditions(options) if time]
+    return {column.name for name in (*names, *tested) if (column := schema.find(name))}
+
+
+def assign(schema: Schema, options: TableOptions, time: Names, keys: Collection[str]) -> tuple[Roles, dict[str, str]]:
+    """Return the roles, and why each other column is no default feature. Tables are joined on the ``keys``."""
+    given = {spelled(name): schema.named(getattr(options, name), spelled(name)) for name in _FLAGS}
+    given["--group"] = schema.named([options.group] if options.group else [], "--group")
+    given["--time"], labels = time, given["--label-column"]
+    weight = schema.named([options.weight] if options.weight else [], "--weight")
+    tested = tuple(schema.need(test.column, test.flag).name for test in conditions(options))
+    _refuse_two_roles(given)
+    given["--id"] = _ids(schema, options, given)
+
+    pivoted_by = schema.named(list(filter(None, phrases.pivot(options.pivot)[:1])), "--pivot")
+    used = {*weight, *tested, *keys, *pivoted_by, *second_time_columns(schema, options)}
+    features, left_out = _features(schema, options, given, used)
+    categorical = given["--categorical"]
+    targets = given["--target"] or tuple(name for name in features if name not in categorical)
+    if unused := set(categorical).difference(features, targets, given["--known"], given["--static"], labels):
+        hint = use("add it to", "features", "known", "static")
+        raise UsageError(f"--categorical names {quote(min(unused))}, which has no role", hint)
+    # An id is text, also where it looks like a number.
+    categorical += tuple(name for name in given["--group"] + given["--id"] if name in given["--static"])
+    categorical += _words_among(
+        schema, [name for name in given["--static"] + given["--known"] if name not in categorical]
+    )
+    coded, integers = label_kind(schema, labels, categorical, options.label_type)
+    roles = Roles(
+        time=given["--time"],
+        ids=given["--group"] + given["--id"],
+        features=features,
+        targets=() if options.labelled or options.independent_rows else targets,
+        known=given["--known"],
+        static=given["--static"],
+        labels=labels,
+        coded=tuple(dict.fromkeys(categorical + coded)),
+        integer_label=integers,
+        grouped=bool(options.group),
+        weight=weight,
+        logged=schema.named(options.log1p, "--log1p"),
+        zeroed=schema.named(options.zero_fill, "--zero-fill"),
+        delayed=tuple({schema.need(name, "--delay").name: n for name, n in map(phrases.delay, options.delay)}.items()),
+        by_window=options.scale_by == "window",
+    )
+    roles = replace(roles, zeroed=tuple(dict.fromkeys(roles.zeroed + counted_columns(roles, schema, options))))
+    check_values(roles)
+    check_series(roles, options)
+    return roles, left_out
+
+
+def counted_columns(roles: Roles, schema: Schema, options: TableOptions) -> Names:
+    """Return the columns of ``--agg count``. A bin in which they have no reading is 0."""
+    hows = {
+        column.name if (column := schema.find(name)) else name: how for name, how in map(phrases.aggregate, options.agg)
+    }
+    quantities = (name for name in roles.inputs if name not in roles.coded + roles.static)
+    return tuple(name for name in quantities if hows.get(name, hows.get("")) == "count")
+
+
+def _words_among(schema: Schema, names: list[str]) -> Names:
+    """Return those of these columns that hold words and no numbers, which can only be meant as categories."""
+    tallies = {name: schema.need(name).tally for name in names}
+    words = tuple(name for name, cells in tallies.items() if set(cells.kinds) == {Kind.WORD} and not cells.truth)
+    if words:
+        notice(f"read as categorical, for holding words: {listing(words)}")
+    return words
+
+
+def _features(
+    schema: Schema, options: TableOptions, given: dict[str, Names], used: set[str]
+) -> tuple[Names, dict[str, str]]:
+    """Return the features, and why each other column is none. The ``used`` columns weigh, filter or join rows."""
+    if given["--features"]:
+        return given["--features"], {}
+    taken = {name for flag, names in given.items() if flag not in ("--target", "--categorical") for name in names}
+    if schema.features:
+        return tuple(dict.fromkeys(name for name in schema.features + given["--categorical"] if name not in taken)), {}
+    wanted = given["--target"] + given["--categorical"]
+    taken |= used.difference(wanted)
+    free = [column for column in schema.columns if column.name not in taken]
+    reasons = {c.name: unfit(c) or _guessed_unfit(schema, c, options) for c in free if c.name not in wanted}
+    left_out = {name: why for name, why in reasons.items() if why}
+    return tuple(column.name for column in free if column.name not in left_out), left_out
+
+
+def _ids(schema: Schema, options: TableOptions, given: dict[str, Names]) -> Names:
+    """Return the columns of ``--id``, or those that the kind of table implies."""
+    implied = tuple(name for name in schema.ids if name not in given["--group"] + given["--time"])
+    if options.wide == "columns":
+        return tuple(dict.fromkeys(given["--id"] + implied))
+    return given["--id"] or implied or _ids_of_index(schema, given)
+
+
+def _ids_of_index(schema: Schema, given: dict[str, Names]) -> Names:
+    """Return the unnamed levels of a frame's MultiIndex, other than an innermost one that counts the rows."""
+    taken = {name for names in given.values() for name in names}
+    if set(schema.levels) & set(given["--time"]):
+        levels = schema.levels
+    else:
+        levels = schema.levels[:-1]
+    ids = tuple(name for name in levels if name.startswith(UNNAMED_LEVEL) and name not in taken)
+    if ids:
+        notice(
+            f"the unnamed levels of the index tell the series apart: {listing(ids)}",
+            use("", "id").then("chooses others"),
+        )
+    return ids
+
+
+def label_kind(schema: Schema, labels: Names, categorical: Names, label_type: str | None) -> tuple[Names, bool]:
+    """Return the label that is coded as classes, if there is one, and whether ``y`` is one integer."""
+    has_words = bool(set(labels) & set(categorical))
+    if (label_type == "number" and has_words) or (label_type == "class" and len(labels) > 1 and not has_words):
+        raise UsageError(f"the labels {listing(labels)} cannot be one {label_type}", drop("label_type"))
+    if len(labels) != 1 or label_type == "number":
+        return (), False
+    tally = schema.need(labels[0]).tally
+    if labels[0] in categorical or not (tally.numeric or tally.empty) or (label_type and not tally.integers):
+        return labels, True
+    return (), tally.integers
+
+
+def _refuse_two_roles(given: dict[str, Names]) -> None:
+    allowed = {"--features": ("--target", "--exclude"), "--target": ("--exclude",)}
+    for (flag, names), (other, others) in itertools.combinations(given.items(), 2):
+        pair = {flag, other}
+        coded = "--categorical" in pair and "--time" not in pair
+        # What names a series may also describe it, or be its label.
+        coded |= bool(pair & {"--id", "--group"} and pair & {"--static", "--label-column"})
+        both = set(names) & set(others)
+        if both and not coded and other not in allowed.get(flag, ()) and flag != "--exclude":
+            raise UsageError(f"{quote(min(both))} is named by both {flag} and {other}", "give it one role")
+
+
+def _guessed_unfit(schema: Schema, column: Column, options: TableOptions) -> str:
+    """Return why a column of numbers is likely no reading, or an empty string. Rows mode takes a table as it is."""
+    if options.independent_rows:
+        explained = {name.casefold() for name, _ in map(phrases.suffix, options.suffix)}
+        return "text" if column.tally.suffix and column.name.casefold() not in explained else ""
+    if options.time == ("none",):
+        return ""
+    if holds_epochs(schema, column) or ("elapsed" in column.name.lower() and is_elapsed(column)):
+        return "time"
+    return ""
+
+
+def unfit(column: Column) -> str:
+    """Return why the column is no default feature, or an empty string."""
+    if column.name.startswith(UNNAMED_LEVEL):
+        return "index"
+    if not (column.tally.numeric or column.tally.truth):
+        return "empty" if column.tally.empty else "text"
+    if column.tally.integers and column.position == 0 and column.unnamed:
+        return "index"
+    if column.tally.integers and _COUNTER_NAME.fullmatch(column.name):
+        counts = [int(cell) for cell in column.sample if cell.isascii() and cell.isdigit()]
+        if 10 * sum(a < b for a, b in itertools.pairwise(counts)) >= 9 * (len(column.sample) - 1) > 0:
+            return "index"
+    return ""

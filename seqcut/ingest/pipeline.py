@@ -1,0 +1,82 @@
+"""From input files to one table: read the cells, reshape them into one long table, and clean that."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from seqcut.engine import passes
+from seqcut.engine.blocks import with_previous
+from seqcut.ingest.formats.kinds import other_sheets
+from seqcut.ingest.formats.sources import Inputs
+from seqcut.ingest.guess.pivot_words import pivot_words
+from seqcut.ingest.parsing.reader import RowReader, read
+from seqcut.ingest.parsing.schema import FileFormat, Schema
+from seqcut.ingest.steps.clean.cleaning import clean, table_of_draft
+from seqcut.ingest.steps.draft import Draft
+from seqcut.ingest.steps.reshape import pivot
+from seqcut.ingest.steps.reshape.design import design
+from seqcut.ingest.steps.reshape.shaping import shape
+from seqcut.messages.errors import SeqcutError
+from seqcut.messages.hints import DROP, Advice, Fix, use
+from seqcut.messages.notices import captured
+from seqcut.messages.wording import counted, listing
+from seqcut.options.table import TableOptions
+from seqcut.table.settings import Settings
+from seqcut.table.table import Table
+
+_FEW_ROWS, _LARGEST_SKIPPED_SHARE = 2, 0.02
+
+
+class Ingested(NamedTuple):
+    """The table, and what ``inspect`` tells of the files that it came from."""
+
+    table: Table
+    writing: FileFormat
+    schema: Schema  # all the columns, used or not
+
+
+def ingest(
+    inputs: Inputs, options: TableOptions, settings: Settings | None = None, row_reader: RowReader | None = None
+) -> Ingested:
+    """Return the inputs as one sorted table with a row for each step. Only what the ``settings`` lack is guessed."""
+    long_table = partial(_long_table, inputs, settings or Settings(), row_reader)
+    try:
+        draft = clean(long_table(options))
+        return Ingested(table_of_draft(draft), draft.info.writing, draft.info.schema)
+    except SeqcutError as error:
+        advice = [_with_cost_of_skipping(each, long_table, options) for each in error.advice]
+        if sheets := other_sheets(inputs.data[0], options):
+            advice.insert(0, use(f"the workbook has the sheets {listing(sheets, 20)}: choose one with", "sheet"))
+        error.advise(advice)
+        raise
+
+
+def _long_table(inputs: Inputs, settings: Settings, row_reader: RowReader | None, options: TableOptions) -> Draft:
+    """Read the cells into typed columns, and make those one long table in which each column has its role."""
+    if options.pivot and not settings.roles:
+        with captured():
+            names = read(Inputs(inputs.data), options, partial(pivot.plan_for_words, options), row_reader).data
+        settings = replace(settings, pivot_words=pivot_words(names, options, settings.pivot_words))
+    plan = partial(design, options=options, settings=settings)
+    return shape(read(inputs, options, plan, row_reader), options, settings)
+
+
+def _with_cost_of_skipping(
+    advice: Advice, long_table: Callable[[TableOptions], Draft], options: TableOptions
+) -> Advice:
+    """Return a hint to skip bad rows with their number. It is withheld where those rows are many, or form a block."""
+    if not isinstance(advice, Fix) or advice.verb == DROP or "skip_bad_rows" not in advice.values:
+        return advice
+    try:
+        with captured():
+            draft = long_table(replace(options, skip_bad_rows=True))
+    except SeqcutError:
+        return ""
+    rows, bad = draft.rows, draft.counts["bad_rows"]
+    places = passes.count(lambda block: np.diff(rows.origin[with_previous(block)]) > 1, rows.narrow_blocks())
+    if bad > _FEW_ROWS and (bad > _FEW_ROWS * places or bad > _LARGEST_SKIPPED_SHARE * len(rows)):
+        return ""
+    return advice.then(f"to leave out {bad:,} of {counted(len(rows) + bad, 'row')}")

@@ -1,0 +1,1 @@
+"""The steps that change the table. They follow the options and the settings, and guess nothing."""

@@ -1,0 +1,195 @@
+"""``--resample``: gathering readings into bins.
+
+Most tables are *regular*: each series has one reading for each step of a grid. There a second reading of one time is a
+repeat, and a sum that lacks a reading is wrong. The rows of any other table are *events*, and all of them count.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from seqcut.arrays import Array, Arrays, changes
+from seqcut.engine import passes
+from seqcut.engine.blocks import numbers, opens, rows_of
+from seqcut.engine.sorting import sort
+from seqcut.ingest.guess.roles import counted_columns
+from seqcut.ingest.steps.clean import cells, unfinished
+from seqcut.ingest.steps.clean.clash import clash, whole_moments
+from seqcut.ingest.steps.clean.lookalikes import refuse_lookalikes
+from seqcut.ingest.steps.clean.overlaps import TAKE_OUT_THE_OVERLAP, without_copies
+from seqcut.ingest.steps.clean.partial_sums import without_partial_sums
+from seqcut.ingest.steps.clean.repeats import (
+    aggregates,
+    by_moments,
+    collapsed,
+    combined,
+    drop_duplicates,
+    summed_columns,
+)
+from seqcut.ingest.steps.draft import Draft
+from seqcut.messages.errors import SeqcutError
+from seqcut.messages.hints import add
+from seqcut.table.rows import LongTable
+from seqcut.table.settings import EVENTS
+from seqcut.time import zones
+
+
+def drop_repeated_rows(draft: Draft) -> Draft:
+    """Leave out the rows that one file repeats from another, or that ``--duplicates`` does not choose."""
+    table, info, options, unmatched = draft.rows, draft.info, draft.options, None
+    if options.duplicates == "error":
+        table, unmatched = without_copies(table, info, options, bool(summed_columns(draft)), draft.counts)
+    else:
+        table = drop_duplicates(table, info, draft.clock, options, draft.counts)
+    if pivoted := [name for name in info.schema.pivoted if name in info.roles.values]:
+        table = by_moments(table, partial(_with_words_side_by_side, info.roles.places(pivoted)))
+    return replace(draft, rows=table, unmatched_origin=unmatched)
+
+
+def drop_repeated_readings(draft: Draft) -> Draft:
+    """Leave one of the identical readings of one time, unless the rows are events. Then put in the zeros."""
+    is_regular = draft.settings.reading_step != EVENTS
+    if is_regular:
+        draft = replace(draft, rows=_without_repeats(draft))
+    elif draft.unmatched_origin is not None:
+        where = draft.info.origins.where(draft.unmatched_origin)
+        raise SeqcutError(
+            f"{where}: the files overlap, and the other one lacks this row or differs in it",
+            TAKE_OUT_THE_OVERLAP,
+            add(duplicates="keep").when("no row repeats another"),
+        )
+    draft.counts["resampled_rows"] += len(draft.rows)
+    if draft.options.pivot and not is_regular:  # A word has no cell at the time of another word's event.
+        return draft
+    return replace(draft, rows=_with_zeros(draft))
+
+
+def _without_repeats(draft: Draft) -> LongTable:
+    """Return a regular table without its identical readings. Two values of one time are refused in a sum."""
+    table, info, options = draft.rows, draft.info, draft.options
+    repeats = passes.count(lambda block: ~opens(block, table.series, table.time), table.narrow_blocks())
+    if not repeats or options.duplicates == "keep":
+        return table
+    summed = summed_columns(draft)
+    # Two values of one time may be averaged, unless one file corrects another.
+    must_agree = info.roles.places(summed if draft.unmatched_origin is None else info.roles.values)
+    if rows := passes.first(partial(_first_clash, table, must_agree), table.blocks()):
+        error = clash(table, info, draft.clock, *rows, repeats)
+        error.advise([*error.advice, add(duplicates="keep").when("each is a reading of its own")])
+        raise error
+    if summed:
+        refuse_lookalikes(table, info, options, partial(_repeats_in, table), add(duplicates="first").when("it is one"))
+    kept = by_moments(table, _without_identical_readings)
+    draft.counts["identical_rows"] += len(table) - len(kept)
+    return kept
+
+
+def _with_zeros(draft: Draft) -> LongTable:
+    """Return the readings with 0 in the empty cells of ``--zero-fill``, which a bin's mean has to count."""
+    info = draft.info
+    counted = counted_columns(info.roles, info.schema, draft.options)
+    if not (names := tuple(name for name in info.own(info.roles.zeroed) if name not in counted)):
+        return draft.rows
+    return cells.with_zeros(draft.rows, info, names, draft.counts, cells.last_row(replace(draft, at=None)))
+
+
+def gather_into_bins(draft: Draft) -> Draft:
+    """Combine the readings of each bin. A sum that lacks readings is missing, and an unfinished bin is left out."""
+    table, info, clock, options = draft.rows, draft.info, draft.clock, draft.options
+    step, origin, hows = draft.axis.step, draft.axis.origin, aggregates(table, info, options.agg)
+    assert origin is not None
+
+    def starts(part: slice) -> Array:
+        wall = table.wall(part)
+        start = step.floor(wall, origin)
+        if step.on_wall:
+            return start
+        return table.time[part] - (wall - start)
+
+    def gathered(rows: LongTable) -> LongTable:
+        bins = _without_empty_counts(collapsed(rows, hows), hows)
+        if not step.on_wall or bins.offset is None:
+            return bins
+        time, offset = zones.from_wall_clock(bins.time, bins.offset, clock.zone)
+        return replace(bins, time=time, offset=offset)
+
+    binned = replace(table, time=passes.computed(starts, table.narrow_blocks()))
+    if step.on_wall and table.offset is not None and not clock.zone and (options.panel or info.roles.grouped):
+        binned = replace(binned, offset=_shared_offsets(table, binned.time))
+    binned = LongTable(**sort(binned.columns(), ["series", "time"]))
+    bins = by_moments(binned, gathered)
+    is_partial_first = np.zeros(len(info.series), bool)
+    if draft.settings.reading_step != EVENTS and (summed := summed_columns(draft)):
+        bins, is_partial_first = without_partial_sums(draft, binned, bins, summed)
+    whole = unfinished.without_partial_ends(bins, is_partial_first, unfinished.unfinished_bins(draft, bins))
+    draft.counts["partial_bins"] += len(bins) - len(whole)
+    return replace(draft, rows=whole)
+
+
+def _shared_offsets(table: LongTable, starts: Array) -> Array:
+    """Return, for each row, the offset of the earliest reading that any series has in its bin.
+
+    A series that begins just after a clock change would otherwise give that bin another instant than the others do.
+    """
+
+    def firsts(block: slice) -> Arrays:
+        assert table.offset is not None
+        columns = {"start": starts[block], "time": table.time[block], "offset": table.offset[block]}
+        return rows_of(columns, changes(table.series[block], starts[block]))
+
+    earliest = sort(passes.gathered(firsts, table.narrow_blocks()), ["start", "time"])
+    bins, offsets = earliest["start"][:], earliest["offset"][:]
+    return passes.computed(lambda block: offsets[np.searchsorted(bins, starts[block])], table.narrow_blocks())
+
+
+def _with_words_side_by_side(pivoted: list[int], rows: LongTable) -> LongTable:
+    """Return the rows of ``--pivot`` as a wide file has them: each word's readings of one time fill its first rows.
+
+    The other columns may be written again on the row of each word. A row that is left with only such cells goes.
+    """
+    is_new = changes(rows.series, rows.time)
+    moment = np.cumsum(is_new) - 1
+    order = np.argsort(2 * moment[:, None] + np.isnan(rows.values), axis=0, kind="stable")
+    values = np.take_along_axis(rows.values, order, axis=0)
+    says_more = ~np.isnan(values) & (values != values[is_new][moment])
+    says_more[:, pivoted] = ~np.isnan(values[:, pivoted])
+    return replace(rows, values=values)[is_new | says_more.any(axis=1)]
+
+
+def _repeats_in(table: LongTable, block: slice) -> Array:
+    """Return each row that has the time of the one before, together with that one, as (pairs, 2)."""
+    return numbers(block)[~opens(block, table.series, table.time), None] + np.array([-1, 0])
+
+
+def _differ(values: Array, firsts: Array) -> Array:
+    """Return, as (times, columns), where the rows of one time have several values."""
+    return combined(values, firsts, "min") < combined(values, firsts, "max")
+
+
+def _first_clash(table: LongTable, places: list[int], block: slice) -> tuple[int, int] | None:
+    """Return the last and the first row of a time at which one of some columns has several values."""
+    if not places or not (part := whole_moments(table, block)):
+        return None
+    firsts = np.flatnonzero(changes(table.series[part], table.time[part]))
+    if not (differs := _differ(table.values[part][:, places], firsts).any(axis=1)).any():
+        return None
+    edges, moment = part.start + np.append(firsts, part.stop - part.start), differs.argmax()
+    return int(edges[moment + 1]) - 1, int(edges[moment])
+
+
+def _without_identical_readings(rows: LongTable) -> LongTable:
+    """Return the rows with one for each time at which they all say the same."""
+    is_new = changes(rows.series, rows.time)
+    firsts, moment = np.flatnonzero(is_new), np.cumsum(is_new) - 1
+    agree = ~np.any(_differ(rows.values, firsts)[moment], axis=1)
+    merged = np.where(agree[:, None], combined(rows.values, firsts, "first")[moment], rows.values)
+    return replace(rows, values=merged)[is_new | ~agree]
+
+
+def _without_empty_counts(bins: LongTable, hows: list[str]) -> LongTable:
+    """Return the bins with no count where there is no reading. Up to the table's last moment, it later becomes 0."""
+    is_count = np.array(hows) == "count"
+    if not is_count.any():
+        return bins
+    return replace(bins, values=np.where(is_count & (bins.values == 0), np.nan, bins.values))

@@ -1,0 +1,136 @@
+"""Cells and columns that hold no reading: idle columns, the empty ends of a wide series, zeros and missing cells."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from seqcut.arrays import Array, changes
+from seqcut.engine import passes
+from seqcut.engine.blocks import numbers
+from seqcut.ingest.guess.idle import has_default_features
+from seqcut.ingest.steps.clean.moment import rows_at
+from seqcut.ingest.steps.draft import Draft, TableInfo
+from seqcut.messages.hints import use
+from seqcut.messages.notices import notice
+from seqcut.messages.wording import listing
+from seqcut.options import phrases
+from seqcut.options.table import Names
+from seqcut.table.rows import LongTable
+
+_IDLE_REASONS = {"constant": "the same in every row", "index": "counters, or parts of the time"}
+
+
+def leave_out_idle_columns(draft: Draft) -> Draft:
+    """Leave out the default features that are constants or counters, unless an option names them."""
+    draft, info, options = replace(draft, in_file_order=None), draft.info, draft.options
+    roles, verdicts = info.roles, draft.settings.idle
+    named = [*options.target, *roles.logged, *roles.zeroed, *dict(roles.delayed), *roles.weight]
+    named += [phrases.aggregate(text)[0] for text in options.agg]
+    kept = {column.name for name in named if (column := info.schema.find(name))}.union(roles.coded)
+    idle = {name: verdicts[name] for name in info.own(roles.features) if verdicts.get(name) and name not in kept}
+    if not idle or len(idle) == len(roles.features) or not has_default_features(draft):
+        return draft
+    return _without_features(draft, idle)
+
+
+def _without_features(draft: Draft, reasons: dict[str, str]) -> Draft:
+    """Return the draft without some features, and say why each is left out."""
+    for reason, words in _IDLE_REASONS.items():
+        if names := [name for name in reasons if reasons[name] == reason]:
+            notice(f"left out as {words}: {listing(names)}", use("", "features").then("can name them"))
+    rows, roles = draft.rows, draft.info.roles
+    features, targets = (
+        tuple(name for name in names if name not in reasons) for names in (roles.features, roles.targets)
+    )
+    fewer = replace(roles, features=features, targets=targets)
+    places = roles.places(fewer.values)
+    values = passes.computed(lambda block: rows.values[block].take(places, axis=1), rows.blocks())
+    info = replace(draft.info, roles=fewer, left_out=draft.info.left_out | reasons)
+    return replace(draft, rows=replace(rows, values=values), info=info)
+
+
+def without_empty_ends(table: LongTable, info: TableInfo, counts: Counter[str], keep_trailing: bool) -> LongTable:
+    """Return a wide table without the empty cells before each series' first value and after its last."""
+    (name,), edges = info.schema.features, table.series_edges()
+    if name not in info.roles.values:
+        return table
+    place = info.roles.values.index(name)
+    if not np.isnan(table.values[np.concatenate([edges[:-1], edges[1:] - 1]), place]).any():
+        return table
+
+    def ends(block: slice) -> tuple[Array, Array, Array]:
+        rows = np.flatnonzero(~np.isnan(table.values[block, place]))
+        new = changes(series := table.series[block][rows])
+        return series[new], block.start + rows[new], block.start + rows[np.roll(new, -1)]
+
+    first, last = np.full(len(edges) - 1, len(table)), np.full(len(edges) - 1, -1)
+    for series, low, high in passes.each(ends, table.blocks()):
+        first[series], last[series] = np.minimum(first[series], low), high
+    # A series with no value at all keeps one row, and is then reported as too short.
+    first, last = (
+        np.where(last < 0, edges[:-1], first),
+        edges[1:] - 1 if keep_trailing else np.maximum(last, edges[:-1]),
+    )
+
+    def inner(block: slice) -> Array:
+        rows, series = numbers(block), table.series[block]
+        return (rows >= first[series]) & (rows <= last[series])
+
+    kept = table.where(inner)
+    counts["empty_cells"] += len(table) - len(kept)
+    counts["melted_rows"] -= len(table) - len(kept)
+    return kept
+
+
+def last_row(draft: Draft) -> int:
+    """Return a row at the table's last moment, which is that of ``--at`` if it is given.
+
+    Rows at the end of new data may give nothing but the known values of the times to forecast. Those do not count.
+    """
+    table, roles = draft.rows, draft.info.roles
+    if draft.at:
+        return int(rows_at(table, draft.at[0])[0])
+    places, known_ahead = roles.places(draft.info.readings), bool(draft.options.future and roles.known)
+
+    def latest(block: slice) -> tuple[int, int]:
+        observed = ~np.isnan(table.values[block][:, places]).all(axis=1) if known_ahead else True
+        time = np.where(observed, table.time[block], np.iinfo(np.int64).min)
+        return int(time.max()), block.start + int(time.argmax())
+
+    return passes.total(latest, table.blocks(), max)[1]
+
+
+def fill_zeros(draft: Draft) -> Draft:
+    """Put 0 in the missing cells of ``--zero-fill``, up to the table's last moment."""
+    if not (names := draft.info.roles.zeroed):
+        return draft
+    return replace(draft, rows=with_zeros(draft.rows, draft.info, names, draft.counts, last_row(draft)))
+
+
+def with_zeros(table: LongTable, info: TableInfo, names: Names, counts: Counter[str], last: int) -> LongTable:
+    """Return the table with 0 in the missing cells of these columns, up to the time of the ``last`` row."""
+    places, end = info.roles.places(names), table.time[last]
+
+    def empty(block: slice) -> Array:
+        return np.isnan(table.values[block][:, places]) & (table.time[block] <= end)[:, None]
+
+    def filled(block: slice) -> Array:
+        values = table.values[block].copy()
+        values[:, places] = np.where(empty(block), 0, values[:, places])
+        return values
+
+    counts["zero_cells"] += passes.count(empty, table.blocks())
+    return replace(table, values=passes.computed(filled, table.blocks()))
+
+
+def missing_cells(table: LongTable, info: TableInfo) -> dict[str, int]:
+    """Return the missing cells of each column that has any."""
+
+    def counted(block: slice) -> Array:
+        if np.isnan(table.values[block].min()):
+            return table.absent(block).sum(axis=0)
+        return np.zeros(len(info.roles.values), np.int64)
+
+    counts = passes.total(counted, table.blocks()).tolist()
+    return {name: count for name, count in zip(info.roles.values, counts, strict=True) if count}

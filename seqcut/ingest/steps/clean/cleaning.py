@@ -1,0 +1,123 @@
+"""The steps that clean a long table, in their order."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from seqcut.engine import passes
+from seqcut.ingest.guess import axis, due_readings, idle, opening_hours
+from seqcut.ingest.steps.clean import (
+    bins,
+    cells,
+    clash,
+    future,
+    gaps,
+    grid,
+    joined,
+    moment,
+    order,
+    panel,
+    ranges,
+    repeats,
+    static,
+)
+from seqcut.ingest.steps.draft import Draft, Guess
+from seqcut.ingest.steps.versions.cells import collapse_versions, first_issue, versions_of_cells
+from seqcut.messages.hints import use
+from seqcut.table.settings import Spelling
+from seqcut.table.table import Table
+
+CleaningStep = Callable[[Draft], Draft]
+
+_BEFORE_THE_AXIS: tuple[CleaningStep, ...] = (
+    order.sort_rows,
+    Guess("idle", idle.idle_columns, reuse=idle.idle_columns),
+    cells.leave_out_idle_columns,
+    ranges.check_ranges,
+    clash.refuse_mixed_rows,
+    moment.read_at,
+)
+
+# Each of these three leaves one row for each time of a series, and finds the axis.
+_BINNING: tuple[CleaningStep, ...] = (
+    Guess("axis", axis.axis_of_bins, reuse=axis.axis_of_bins),
+    bins.drop_repeated_rows,
+    Guess("reading_step", due_readings.reading_step, reuse=due_readings.saved_reading_step),
+    bins.drop_repeated_readings,
+    Guess("due_readings", due_readings.due_readings, reuse=due_readings.with_new_series),
+    bins.gather_into_bins,
+)
+_SNAPPING: tuple[CleaningStep, ...] = (
+    Guess("axis", axis.axis_to_snap_to, reuse=axis.axis_to_snap_to),
+    grid.snap_rows,  # This comes first, so that the versions and the repeats of a row share one time.
+    collapse_versions,
+    repeats.drop_duplicate_rows,
+)
+_KEEPING_THE_TIMES: tuple[CleaningStep, ...] = (
+    collapse_versions,
+    repeats.drop_duplicate_rows,
+    Guess("axis", axis.axis_of_rows, reuse=axis.saved_axis),
+    grid.count_closed_days,
+)
+
+_ON_THE_AXIS: tuple[CleaningStep, ...] = (
+    Guess("opening_hours", opening_hours.opening_hours, reuse=opening_hours.saved_opening_hours),
+    future.note_last_listed_times,
+    gaps.refuse_gaps_before_the_moment,
+    moment.cut_off_at_the_moment,
+    panel.align_series,
+    gaps.apply_gap_policy,
+    joined.look_up_joined_values,
+    joined.lag_coarser_features,
+    cells.fill_zeros,
+    future.add_rows_to_forecast,
+    static.spread_static_values,
+)
+
+
+def clean(draft: Draft) -> Draft:
+    """Return the draft with its rows sorted and one step apart."""
+    if draft.options.resample and draft.clock.kind != "none":
+        finding_the_axis = _BINNING
+    elif draft.options.snap:
+        finding_the_axis = _SNAPPING
+    else:
+        finding_the_axis = _KEEPING_THE_TIMES
+    for step in (*_BEFORE_THE_AXIS, *finding_the_axis, *_ON_THE_AXIS):
+        draft = step(draft)
+    return draft
+
+
+def table_of_draft(draft: Draft) -> Table:
+    """Return a cleaned draft as the table that all later work starts from."""
+    rows, info = draft.rows, draft.info
+    missing = cells.missing_cells(rows, info)
+    draft.counts["missing_cells"] = sum(missing.values())
+    ids = info.series.every_id or info.series.ids
+    table = Table(
+        rows=rows,
+        settings=replace(draft.settings, roles=info.roles, ids=ids, spelling=_spelling(draft)),
+        series=info.series,
+        edges=rows.series_edges(),
+        words=info.words,
+        provenance=info.provenance,
+        gaps=draft.gaps,
+        missing=missing,
+        left_out=info.left_out,
+        counts=draft.counts,
+        versions=versions_of_cells(draft),
+        first_issue=first_issue(draft),
+        unlabelled=info.unlabelled,
+    )
+    table.refuse_below(info.roles.weight, 0, "is a negative weight", use("give", "weight").then("another column"))
+    return table
+
+
+def _spelling(draft: Draft) -> Spelling:
+    """Return how the input was written, as far as a few rows of a later file might not show it."""
+    offset, writing = draft.rows.offset, draft.info.writing
+    is_local = offset is not None and not passes.some(lambda block: offset[block] == 0, draft.rows.narrow_blocks())
+    # A point that nothing proved is what any reader assumes, so it need not be saved.
+    marks = {name: marks for name, marks in writing.marks.items() if marks != "."}
+    return Spelling(
+        writing.sep, marks, is_local, [name for name, suffix in writing.suffixes.items() if suffix == "KMB"]
+    )

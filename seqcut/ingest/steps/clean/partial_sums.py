@@ -1,0 +1,65 @@
+"""Sums that lack readings. The sum of twelve hours must not pass for that of a day."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from seqcut.arrays import Array
+from seqcut.engine import passes
+from seqcut.engine.blocks import numbers
+from seqcut.ingest.steps.clean.repeats import by_moments, collapsed
+from seqcut.ingest.steps.clean.timetable import timetables_of
+from seqcut.ingest.steps.draft import Draft
+from seqcut.options.table import Names
+from seqcut.table.rows import LongTable
+from seqcut.time import zones
+from seqcut.time.step import SECOND
+
+
+def without_partial_sums(draft: Draft, binned: LongTable, bins: LongTable, summed: Names) -> tuple[LongTable, Array]:
+    """Return the bins with no sum that lacks readings, and which series begin in the middle of their first bin.
+
+    ``binned`` holds the readings, each with the start of its bin as its time.
+    """
+    edges, places = bins.series_edges(), draft.info.roles.places(summed)
+    counted = by_moments(binned, lambda block: _counted(block, places))
+    zeroed, timetables = np.isin(summed, draft.info.roles.zeroed), timetables_of(draft, summed)
+    start_of_table = passes.total(lambda block: bins.time[block].min(), bins.narrow_blocks(), min)
+    axis = draft.axis
+
+    def lacking(block: slice) -> Array:
+        """Return which sums have fewer readings than are due, as (bins, summed columns)."""
+        start = bins.times(block)
+        stop, offset = zones.later(*start, axis, np.ones(block.stop - block.start, np.int64))
+        if offset is not None and counted.offset is not None and axis.step.on_wall and not axis.clock.zone:
+            # With no zone to ask, the last reading shows whether the clocks have changed within the bin.
+            stop, offset = stop + (offset - counted.offset[block]).astype(np.int64) * SECOND, counted.offset[block]
+        due = {each: each.readings_due(bins.series[block], start, (stop, offset)) for each in set(timetables)}
+        return counted.values[block] < np.column_stack([due[each] for each in timetables])
+
+    def begin_within(block: slice) -> Array:
+        """Return the series whose first bin lies in the block and lacks readings in all the summed columns."""
+        series = bins.series[block]
+        # Where an absent row is 0, a series that begins late lacks nothing.
+        may_lack = ~zeroed | (bins.time[block] == start_of_table)[:, None]
+        return series[(numbers(block) == edges[series]) & (lacking(block) & may_lack).all(axis=1)]
+
+    def blanked(block: slice) -> Array:
+        values = bins.values[block].copy()
+        values[:, places] = np.where(lacking(block) & ~zeroed, np.nan, values[:, places])
+        return values
+
+    is_partial_first = np.isin(np.arange(len(edges) - 1), np.concatenate([*passes.each(begin_within, bins.blocks())]))
+    if timetables[0].step.unit == "business":  # There a week with a holiday is whole.
+        return bins, is_partial_first
+    return replace(bins, values=passes.computed(blanked, bins.blocks())), is_partial_first
+
+
+def _counted(block: LongTable, places: list[int]) -> LongTable:
+    """Return a row for each bin, whose values are how many readings it has in each of these columns.
+
+    Its offset is that of the bin's last reading.
+    """
+    observed = ~np.isnan(block.values[:, places])
+    counted = collapsed(replace(block, values=observed.astype(np.float64)), ["sum"] * len(places))
+    return replace(counted, offset=collapsed(block, "last").offset)

@@ -1,0 +1,139 @@
+"""The bins at the ends of a series, which its readings may cover only in part. Six hours must not pass for a day.
+
+A bin is *unfinished* if it holds the last value of a column, and another reading is still due within it.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from seqcut.arrays import Array, changes
+from seqcut.engine import passes
+from seqcut.engine.blocks import numbers
+from seqcut.ingest.steps.clean.timetable import Timetable, timetables_of
+from seqcut.ingest.steps.draft import Draft, TableInfo
+from seqcut.options.table import Names
+from seqcut.table.rows import LongTable
+from seqcut.table.settings import EVENTS
+
+_NEVER = np.iinfo(np.int64).max
+
+# From the values of some rows to which rows have one, as (rows, sets): for each column, or for any of several.
+HasValue = Callable[[Array], Array]
+
+
+class Ends(NamedTuple):
+    """The start, on the wall clock, of the unfinished bin of each series. Where there is none, it is never."""
+
+    of_series: Array  # (series,): in which all its readings stop early
+    of_columns: Array  # (series, columns): from which on each column is to be empty
+    of_known: Array  # (series,): in which its known columns stop early. Without any, it is that of the series.
+
+
+def unfinished_bins(draft: Draft, bins: LongTable) -> Ends:
+    """Return the unfinished bins, given the draft whose readings were gathered into them."""
+    info, roles = draft.info, draft.info.roles
+    of_series = of_known = _of_any(draft, info.readings, [None])
+    if known := info.own(roles.known):
+        of_known = _of_any(draft, known, known)
+    is_reading = ~np.isin(roles.values, roles.known + roles.static)
+    of_columns = np.where(is_reading, of_series[:, None], _NEVER)
+    # One column may stop while the others go on. Where an empty cell is 0, it never does.
+    names = [name for name in info.own(info.readings) if name not in roles.zeroed]
+    if draft.settings.reading_step != EVENTS and len(info.readings) > 1 and names:
+        places = roles.places(names)
+        last = _last_rows(draft.rows, lambda values: ~np.isnan(values[:, places]))
+        for place, rows, timetable in zip(places, last.T, timetables_of(draft, names), strict=True):
+            of_columns[:, place] = np.minimum(of_columns[:, place], _of_each_series(draft, rows, [timetable]))
+    if roles.zeroed and (of_series != _NEVER).any():
+        # A bin that the table outlasts would come back with a 0, so it stays with the readings that it has.
+        is_outlasted = bool(draft.at) | (of_series <= _last_finished_bin(bins, info, of_series))
+        of_columns[np.ix_(is_outlasted, np.isin(roles.values, roles.zeroed))] = _NEVER
+        of_series = np.where(is_outlasted, _NEVER, of_series)
+    return Ends(of_series, of_columns, of_known)
+
+
+def _last_finished_bin(bins: LongTable, info: TableInfo, unfinished: Array) -> int:
+    """Return the start of the latest bin with a reading that precedes its series' ``unfinished`` one."""
+    places = info.roles.places(info.readings)
+
+    def latest(block: slice) -> int:
+        wall, has_reading = bins.wall(block), ~np.isnan(bins.values[block][:, places]).all(axis=1)
+        return int(wall[has_reading & (wall < unfinished[bins.series[block]])].max(initial=-_NEVER))
+
+    return passes.total(latest, bins.blocks(), max)
+
+
+def _of_any(draft: Draft, names: Names, scheduled_as: Sequence[str | None]) -> Array:
+    """Return the unfinished bin of each series, judged by the last value that any of these columns has.
+
+    ``scheduled_as`` names the columns whose schedules say if another reading is due.
+    """
+    table, info, due = draft.rows, draft.info, draft.settings.due_readings
+    places = info.roles.places(names)
+    last = _last_rows(table, lambda values: ~np.all(np.isnan(values[:, places]), axis=1, keepdims=True))[:, 0]
+    if (last < 0).all():
+        return np.full(len(last), _NEVER)
+    are_events = draft.settings.reading_step == EVENTS
+    if not are_events and not set(info.readings) <= set(info.roles.zeroed):
+        return _of_each_series(draft, last, timetables_of(draft, scheduled_as))
+    # Where an absent row is 0, as it is among events, a series that falls silent goes on with the others.
+    last = np.full_like(last, last[last >= 0][table.wall(last[last >= 0]).argmax()])
+    start, stop = draft.axis.bin_around(table.wall(last))
+    if are_events:
+        assert due
+        is_unfinished = due.longest_silence is not None and stop[0] - table.wall(last)[0] > due.longest_silence
+    else:
+        is_unfinished = np.mean(_of_each_series(draft, last, timetables_of(draft, scheduled_as)) != _NEVER) >= 0.5
+    return np.where(is_unfinished, start, _NEVER)
+
+
+def _of_each_series(draft: Draft, last: Array, timetables: list[Timetable]) -> Array:
+    """Return the bin of each series' ``last`` row, if any of the timetables expects another reading within it."""
+    table, rows = draft.rows, last.clip(0)
+    wall, previous = table.wall(rows), np.maximum(rows - 1, 0)
+    before = np.where(table.series[previous] == table.series[rows], table.wall(previous), wall)
+    start, stop = draft.axis.bin_around(wall)
+    is_due = [each.is_another_due(np.arange(len(last)), wall, before, stop) for each in set(timetables)]
+    return np.where(np.any(is_due, axis=0) & (last >= 0), start, _NEVER)
+
+
+def _last_rows(table: LongTable, has_value: HasValue) -> Array:
+    """Return each series' last row with a value, or -1 if none has, as (series, sets)."""
+    edges = table.series_edges()
+    has_last = has_value(table.values[edges[1:] - 1])
+    if has_last.all():
+        return np.broadcast_to(edges[1:, None] - 1, has_last.shape)
+
+    def of_block(block: slice) -> tuple[Array, Array]:
+        firsts = np.flatnonzero(changes(series := table.series[block]))
+        rows = np.where(has_value(table.values[block]), numbers(block)[:, None], -1)
+        return series[firsts], np.maximum.reduceat(rows, firsts)
+
+    last = np.full(has_last.shape, -1)
+    for series, found in passes.each(of_block, table.blocks()):
+        last[series] = np.maximum(last[series], found)
+    return last
+
+
+def without_partial_ends(bins: LongTable, is_partial_first: Array, ends: Ends) -> LongTable:
+    """Return the bins without the unfinished ones, and without the first bin of some series.
+
+    An unfinished bin stays, without its readings, if it is the only one or if rows to forecast complete or follow it.
+    """
+    if not is_partial_first.any() and (ends.of_columns == _NEVER).all():
+        return bins
+    edges = bins.series_edges()
+
+    def blanked(block: slice) -> Array:
+        return np.where(bins.wall(block)[:, None] >= ends.of_columns[bins.series[block]], np.nan, bins.values[block])
+
+    def stays(block: slice) -> Array:
+        rows, series, wall = numbers(block), bins.series[block], bins.wall(block)
+        stops_early = (wall == ends.of_series[series]) & (wall == ends.of_known[series])
+        begins_late = is_partial_first[series] & (np.diff(edges)[series] > 2)
+        return np.where(rows == edges[series], ~begins_late, ~(stops_early & (rows == edges[series + 1] - 1)))
+
+    return replace(bins, values=passes.computed(blanked, bins.blocks())).where(stays)

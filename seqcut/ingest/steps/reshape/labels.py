@@ -1,0 +1,74 @@
+"""Giving each row its label: from a label file, as normal where a file has none, and as a class."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from seqcut.arrays import Array
+from seqcut.arrow import strings
+from seqcut.engine import passes
+from seqcut.ingest.guess.labels import classes_of_label
+from seqcut.ingest.parsing.schema import TypedTable
+from seqcut.ingest.steps.reshape import unlabelled
+from seqcut.ingest.steps.reshape.typed_draft import TypedDraft
+from seqcut.messages.errors import SeqcutError
+from seqcut.messages.hints import use
+from seqcut.messages.wording import quote
+from seqcut.table.roles import Roles
+
+
+def add_labels(draft: TypedDraft) -> TypedDraft:
+    """Append the columns of a label file, and mark the rows of a file without labels as normal."""
+    data, roles, labels = draft.data, draft.roles, draft.raw.labels
+    without_labels = [number for number, schema in enumerate(data.origins.schemas) if schema.unlabelled]
+    if without_labels and roles.labels[0] in data.words:
+        data = unlabelled.with_normal_label(data, roles.labels[0], without_labels)
+    if labels:
+        if len(data.table) > len(labels.table):
+            without_labels = list(range(len(data.origins.schemas) - 1))
+        data = _with_labels(data, labels, roles, draft.options.labels_each_row)
+    return replace(draft, data=data, unlabelled=without_labels)
+
+
+def code_classes(draft: TypedDraft) -> TypedDraft:
+    """Make classes of a label that takes a few whole values, however those are written."""
+    data, roles = draft.data, draft.roles
+    if draft.settings.roles or draft.options.label_type:
+        return draft
+    classes = classes_of_label(data, roles, may_be_many=draft.settings.axis is not None)
+    if classes is None:
+        return draft
+    (name,), table = roles.labels, data.table
+    place = data.wanted.values.index(name)
+
+    def coded(block: slice) -> Array:
+        values = table.values[block].copy()
+        values[:, place] = np.where(np.isnan(values[:, place]), np.nan, np.searchsorted(classes, values[:, place]))
+        return values
+
+    rows = replace(table, values=passes.computed(coded, table.blocks()))
+    words = data.words | {name: strings(classes.astype(np.int64).astype(str))}
+    return replace(draft, data=replace(data, table=rows, words=words), roles=replace(roles, integer_label=True))
+
+
+def _with_labels(data: TypedTable, labels: TypedTable, roles: Roles, each_row: bool) -> TypedTable:
+    """Return the table with the columns of a label file appended, row for row."""
+    table, schema, more = data.table, labels.origins.schemas[0], labels.table.values
+    if each_row and len(table) > len(more) and (padded := unlabelled.for_all_files(data, labels)) is not None:
+        more = padded
+    if len(table) != len(more):
+        if data.counts["bad_rows"]:
+            skipped = [use("use", "label_column").when("bad rows are to be skipped")]
+        else:
+            skipped = []
+        raise SeqcutError(
+            f"{schema.name} has {len(labels.table):,} rows of labels, and the input has {len(table):,} rows",
+            f"give one label per row; {quote(schema.columns[0].sample[0])} was read as the first",
+            *skipped,
+        )
+    own = table.values
+    values = passes.computed(lambda block: np.hstack([own[block], more[block]]), table.blocks())
+    words: dict[str, Any] = dict(zip(roles.labels, labels.words.values(), strict=False))
+    wanted = replace(data.wanted, values=data.wanted.values + roles.labels)
+    return replace(data, table=replace(table, values=values), wanted=wanted, words=data.words | words)

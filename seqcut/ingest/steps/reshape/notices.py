@@ -1,0 +1,49 @@
+"""Telling the user how the columns were read, and which were left out."""
+
+from dataclasses import replace
+
+from seqcut.ingest.parsing.numbers import LETTERS, STATUS
+from seqcut.ingest.parsing.schema import TypedTable
+from seqcut.ingest.steps.reshape.columns import sideways
+from seqcut.ingest.steps.reshape.typed_draft import TypedDraft
+from seqcut.messages.notices import notice, repeat
+from seqcut.messages.wording import counted, listing, quote
+
+_SUFFIXES = {
+    "KMB": "with K, M and B as multipliers",
+    LETTERS: "without the letters after its numbers",
+    STATUS: "without the status letters after its numbers",
+}
+
+
+_LEFT_OUT = {"text": "text", "empty": "empty", "index": "a saved row index", "time": "further times"}
+
+
+def tell_columns(draft: TypedDraft) -> TypedDraft:
+    """Report how the columns were read, and note those that were left out."""
+    raw, design, data, left_out = draft.raw, draft.design, draft.raw.data, draft.left_out
+    first, *others = data.origins.schemas
+    # A trailing separator makes a column that nobody thinks of as one.
+    left_out = {n: why for n, why in left_out.items() if not (why == "empty" and design.schema.need(n).unnamed)}
+    for why, words in _LEFT_OUT.items():
+        if names := [name for name in left_out if left_out[name] == why]:
+            notice(f"left out as {words}: {listing(names)}")
+    for schema in others:
+        if extra := [c.name for c in schema.columns if not c.unnamed and not first.find(c.name)]:
+            notice(f"left out of {schema.name}, as {first.name} lacks them: {listing(extra)}")
+    for typed in (data, *raw.joined):
+        _tell_spelling(typed)
+    if design.numbered > len(data.table):
+        found = f"{design.numbered:,} numbered columns and only {counted(len(data.table), 'row')}"
+        raise sideways(f"{first.name} has {found}", "each row is a series")
+    repeat(design.remarks)
+    # To the manifest, a further time column is one more index of the rows.
+    return replace(draft, left_out={name: "index" if why == "time" else why for name, why in left_out.items()})
+
+
+def _tell_spelling(typed: TypedTable) -> None:
+    """Say what was taken off the numbers."""
+    if typed.writing.signed:
+        notice(f"read without their currency or percent signs: {listing(typed.writing.signed)}")
+    for name, suffix in typed.writing.suffixes.items():
+        notice(f"{quote(name)} is read {_SUFFIXES.get(suffix) or f'without its unit {quote(suffix)}'}")

@@ -1,0 +1,127 @@
+"""Numbering the series."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from seqcut.arrays import Array, blocks, changes
+from seqcut.arrow import pc, strings, to_arrow
+from seqcut.engine import passes
+from seqcut.engine.sorting import Numbering
+from seqcut.engine.words import matched, natural_order
+from seqcut.ingest.parsing.schema import TypedTable
+from seqcut.table.provenance import LINE_BITS
+from seqcut.table.roles import Roles
+from seqcut.table.rows import LongTable
+from seqcut.table.series import Series
+
+
+def number_series(data: TypedTable, roles: Roles, in_file_order: bool) -> tuple[LongTable, Series]:
+    """Return the table with ``series`` in place of its keys. They are in natural order, unless ``in_file_order``."""
+    table = data.table
+    if not roles.ids or table.keys is None:
+        return replace(table, keys=None), Series([], np.zeros(1, np.int64))
+    number, places = table.series, np.zeros((1, 0), np.int64)
+    words = []
+    # Each id column in turn divides the series found so far. ``places`` holds their words, as (series, columns).
+    for name in roles.ids:
+        order = natural_order(data.key_words[name])
+        words.append(data.key_words[name].take(to_arrow(order)))
+        key = list(data.key_words).index(name)
+        number, pairs = _divided(number, len(places), table.keys, key, np.argsort(order))
+        places = np.column_stack([places[pairs // len(order)], pairs % len(order)])
+    if roles.grouped:
+        group = np.cumsum(changes(places[:, 0])) - 1
+    else:
+        group = np.arange(len(places))
+    ids = _joined([column.take(to_arrow(place)) for column, place in zip(words, places.T, strict=True)])
+    table, series = replace(table, series=number, keys=None), Series(ids, group)
+    if in_file_order:
+        return reordered(table, series, _first_origins(table, len(ids)))
+    return (table, series)
+
+
+def _first_origins(table: LongTable, count: int) -> Array:
+    """Return where in the inputs each series first occurs."""
+
+    def firsts(block: slice) -> tuple[Array, Array]:
+        series, rows = np.unique(table.series[block], return_index=True)
+        return series, table.origin[block][rows]
+
+    found = np.full(count, np.iinfo(np.int64).max)
+    for series, origins in passes.each(firsts, table.narrow_blocks()):
+        found[series] = np.minimum(found[series], origins)
+    return found
+
+
+def reordered(table: LongTable, series: Series, ranks: Array) -> tuple[LongTable, Series]:
+    """Return the table and its series, numbered anew in the order of their ``ranks``."""
+    if (np.diff(ranks) > 0).all():
+        return table, series
+    order = np.argsort(ranks)
+    new_number, old = np.argsort(order).astype(np.int32), table.series
+    table = replace(table, series=passes.computed(lambda block: new_number[old[block]], table.narrow_blocks()))
+    # The groups are numbered by their first members.
+    _, first_member, group = np.unique(series.group[order], return_index=True, return_inverse=True)
+    return table, Series([series.ids[number] for number in order], np.argsort(np.argsort(first_member))[group])
+
+
+def with_row_numbers(data: TypedTable, name: str) -> TypedTable:
+    """Return a wide table whose key ``name`` numbers the lines of its files, each of which is a series."""
+    table, keys, place = data.table, data.table.keys, list(data.key_words).index(name)
+    widths = np.array([len(schema.melt.columns) if schema.melt else 1 for schema in data.origins.schemas])
+    assert keys is not None
+
+    def lines(block: slice) -> Array:
+        file, cell = np.divmod(table.origin[block], 1 << LINE_BITS)
+        return (file << LINE_BITS) + cell // widths[file]
+
+    every = np.unique(np.concatenate(list(passes.each(lambda block: np.unique(lines(block)), table.narrow_blocks()))))
+
+    def numbered(block: slice) -> Array:
+        codes = keys[block].copy()
+        codes[:, place] = np.searchsorted(every, lines(block))
+        return codes
+
+    table = replace(table, keys=passes.computed(numbered, table.narrow_blocks()))
+    return replace(data, table=table, key_words=data.key_words | {name: strings(map(str, range(len(every))))})
+
+
+def _divided(number: Array, count: int, keys: Array, key: int, ranks: Array) -> tuple[Array, Array]:
+    """Return each row's place among the distinct pairs of a number and a rank, and those pairs."""
+
+    def pairs(block: slice) -> Array:
+        own = ranks.take(keys[block, key])
+        if count == 1:
+            return own
+        return number[block].astype(np.int64) * len(ranks) + own
+
+    place = Numbering(pairs, blocks(len(keys)), count * len(ranks))
+    return passes.computed(lambda block: place(pairs(block)), blocks(len(keys))), place.found
+
+
+def _joined(parts: list[Any]) -> list[str]:
+    if len(parts) == 1:
+        return parts[0].to_pylist()
+    escaped = (pc.replace_substring_regex(part, r"[\\/]", r"\\\0") for part in parts)
+    return pc.binary_join_element_wise(*escaped, strings(["/"])[0]).to_pylist()
+
+
+def numbered_as(known: Sequence[str], table: LongTable, series: Series) -> tuple[LongTable, Series]:
+    """Return the table with its series in the order of the ``known`` ones, and any new ones after those.
+
+    A series is known too where its id is now written another way, such as 1.0 for 1.
+    """
+    numbers = matched(series.ids, known)
+    if len(np.unique(numbers[numbers >= 0])) < np.count_nonzero(numbers >= 0):
+        numbers = np.array(
+            [place if known[place] == name else -1 for name, place in zip(series.ids, numbers, strict=True)]
+        )
+    new = np.flatnonzero(numbers < 0)
+    numbers[new] = len(known) + np.arange(len(new))
+    every_id = [*known, *(series.ids[number] for number in new)]
+    table, series = reordered(table, series, numbers)
+    numbers = np.sort(numbers)
+    return table, Series([every_id[number] for number in numbers], series.group, every_id, numbers, len(known))

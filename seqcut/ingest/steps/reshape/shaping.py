@@ -1,0 +1,188 @@
+"""The steps that make one long table of the typed columns, in their order."""
+
+from collections import Counter
+from dataclasses import replace
+
+from seqcut.engine import passes
+from seqcut.ingest.guess import series_hints
+from seqcut.ingest.parsing.schema import RawTables, TypedTable
+from seqcut.ingest.steps.draft import Draft, TableInfo
+from seqcut.ingest.steps.join.rejoin import Rejoiner
+from seqcut.ingest.steps.join.rows import joined
+from seqcut.ingest.steps.reshape import labels, notices, pivot, where
+from seqcut.ingest.steps.reshape.clock import with_instants
+from seqcut.ingest.steps.reshape.design import Design
+from seqcut.ingest.steps.reshape.series import number_series, numbered_as, with_row_numbers
+from seqcut.ingest.steps.reshape.typed_draft import JoinedInput, TypedDraft
+from seqcut.ingest.steps.versions.issued import add_times_of_issue
+from seqcut.messages.errors import SeqcutError
+from seqcut.messages.hints import use
+from seqcut.messages.notices import progress
+from seqcut.messages.wording import quote
+from seqcut.options import phrases
+from seqcut.options.table import TableOptions
+from seqcut.table.settings import Settings
+from seqcut.time.axis import Clock
+
+
+def shape(raw: RawTables[Design], options: TableOptions, settings: Settings) -> Draft:
+    """Return the inputs as one long table in the order of the files, with each row's series and instant."""
+    texts = (name for typed in (raw.data, *raw.joined) for name in typed.texts)
+    draft = TypedDraft(
+        raw, options, settings, raw.data, raw.design.roles, raw.design.left_out | dict.fromkeys(texts, "text")
+    )
+    for step in (
+        _refuse_a_table_without_features,
+        _pivot,
+        labels.add_labels,
+        notices.tell_columns,
+        labels.code_classes,
+        _refuse_unnamed_series,
+        _read_times,
+        _read_times_of_joined_tables,
+        add_times_of_issue,
+        _join,
+        _check_clock,
+        _number_wide_rows,
+        _choose_rows,
+    ):
+        draft = step(draft)
+    return _with_series_numbered(draft)
+
+
+def _refuse_a_table_without_features(draft: TypedDraft) -> TypedDraft:
+    if not draft.roles.features:
+        found = "; ".join(f"{quote(name)} is {why}" for name, why in list(draft.left_out.items())[:5])
+        raise SeqcutError(
+            f"{draft.design.data.schemas[0].name} has no numeric column to use" + (f": {found}" if found else ""),
+            use("check", "sep", "decimal", "skip_rows"),
+            use("name the columns with", "features"),
+        )
+    return draft
+
+
+def _pivot(draft: TypedDraft) -> TypedDraft:
+    """Under ``--pivot``, leave each row a value only in the column of its own word."""
+    if not draft.options.pivot:
+        return draft
+    schema = draft.design.schema
+    name = schema.need(phrases.pivot(draft.options.pivot)[0]).name
+    return replace(draft, data=pivot.with_own_cells(draft.data, name, schema.pivoted))
+
+
+def _refuse_unnamed_series(draft: TypedDraft) -> TypedDraft:
+    """Refuse a table without a time or an id that shows signs of holding several series."""
+    if draft.design.candidate_ids is not None:
+        series_hints.refuse_blocks(draft.data, draft.design.candidate_ids)
+    return draft
+
+
+def _read_times(draft: TypedDraft) -> TypedDraft:
+    """Turn the input's time column into instants."""
+    progress("cleaning")
+    data, clock = with_instants(draft.data, draft.options, draft.saved_clock)
+    return replace(draft, data=data, clock=clock)
+
+
+def _read_times_of_joined_tables(draft: TypedDraft) -> TypedDraft:
+    """Turn the time column of each joined table into instants. A calendar gives the input its clock."""
+    clock, others = draft.clock, []
+    for other, link in zip(draft.raw.joined, draft.design.links, strict=True):
+        saved = draft.saved_clock if link.gives_time else None
+        with passes.in_this_thread():
+            other, own = with_instants(other, other.origins.files[0].options, saved)
+        if link.time and own.kind != clock.kind:
+            message = (
+                f"the time of {other.origins.schemas[0].name} is read as {own.kind}, and the input's as {clock.kind}"
+            )
+            raise SeqcutError(message, "write them alike")
+        if link.gives_time:
+            clock = own
+        others.append(JoinedInput(other, link, own))
+    return replace(draft, others=others)
+
+
+def _join(draft: TypedDraft) -> TypedDraft:
+    """Give each row the columns of the joined tables."""
+    if not draft.others:
+        return draft
+    design, own_keys = draft.design, draft.data.wanted.keys
+    # The input's own keys are kept too, since rows that are yet to be inserted need them.
+    keys = [name for link in design.links for name in link.on if name in own_keys and not link.gives_time]
+    lasting = [name for name in own_keys if name in design.roles.static]
+    kept = tuple(dict.fromkeys([*design.roles.ids, *(test.column for test in design.tests), *keys, *lasting]))
+    others = [(other.data, other.link, other.clock) for other in draft.others]
+    data, joins = joined(draft.data, others, design.roles, kept, draft.options.skip_bad_rows, draft.settings.joins)
+    clock = next((other.clock for other in draft.others if other.link.gives_time), draft.clock)
+    settings = replace(draft.settings, joins=tuple(join.settings for join in joins))
+    return replace(draft, data=data, joins=joins, clock=clock, settings=settings)
+
+
+def _check_clock(draft: TypedDraft) -> TypedDraft:
+    """Refuse new times that cannot be put on the saved clock. Rows that ``--start`` dates count as having dates."""
+    if draft.options.start:
+        draft = replace(draft, clock=Clock("dates"))
+    if not (saved := draft.saved_clock):
+        return draft
+    if draft.clock.kind != saved.kind:
+        hint = (
+            use("say how to read it with", "time_format")
+            if draft.roles.time
+            else use("give its first time with", "start")
+        )
+        raise SeqcutError(f"the time column was read as {draft.clock.kind}, and the dataset's as {saved.kind}", hint)
+    spelling = draft.settings.spelling
+    if spelling and spelling.local_offsets and not (draft.options.tz or saved.zone):
+        _refuse_utc(draft.data)
+    return draft
+
+
+def _refuse_utc(data: TypedTable) -> None:
+    """Refuse new times that are all in UTC, where the dataset's marks follow a local clock whose zone is unknown."""
+    table, offset = data.table, data.table.offset
+    if offset is not None and not passes.some(offset.__getitem__, table.narrow_blocks()):
+        raise SeqcutError(
+            f"the times of {data.origins.schemas[0].name} are in UTC, and the dataset's were on a local clock",
+            use("name that clock's zone, as in", tz="Europe/Berlin"),
+        )
+
+
+def _number_wide_rows(draft: TypedDraft) -> TypedDraft:
+    """Give each line of a wide table its number as its id, if nothing else tells the lines apart."""
+    if (name := draft.design.schema.row_id) in draft.roles.ids:
+        return replace(draft, data=with_row_numbers(draft.data, name))
+    return draft
+
+
+def _choose_rows(draft: TypedDraft) -> TypedDraft:
+    """Keep the rows of ``--where``, and mark those that the other such flags give to a split."""
+    is_strict = draft.settings.roles is None
+    return replace(draft, data=where.apply(draft.data, draft.design.tests, draft.roles.ids, is_strict))
+
+
+def _with_series_numbered(draft: TypedDraft) -> Draft:
+    """Return the long table with a number for each series. A series that the settings know keeps its number."""
+    data, roles, settings, schema = draft.data, draft.roles, draft.settings, draft.design.schema
+    table, series = number_series(data, roles, in_file_order=schema.ids_in_order or draft.options.panel)
+    if settings.roles and data.writing.format == "ts" and len(roles.ids) == 1:
+        # The cases of a new file are new series, whatever their numbers.
+        series = replace(series, ids=[str(len(settings.ids) + number) for number in range(len(series.ids))])
+    if settings.ids and series.ids:
+        table, series = numbered_as(settings.ids, table, series)
+    marks = {name: marks for typed in (*draft.raw.joined, data) for name, marks in typed.writing.marks.items()}
+    rejoiner = None
+    if draft.joins:
+        histories = [other.history for other in draft.others]
+        rejoiner = Rejoiner(draft.joins, histories, data, table.series, len(series), roles)
+    info = TableInfo(
+        roles=roles,
+        series=series,
+        words=data.words,
+        left_out=draft.left_out,
+        origins=data.origins,
+        writing=data.writing._replace(marks=marks),
+        schema=schema,
+        joined=rejoiner.tables if rejoiner else [],
+        unlabelled=draft.unlabelled,
+    )
+    return Draft(table, info, draft.clock, draft.options, settings, Counter(data.counts), rejoiner)

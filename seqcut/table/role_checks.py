@@ -1,0 +1,46 @@
+"""Refusing options that need a column in a role which it does not have."""
+
+from seqcut.messages.errors import UsageError
+from seqcut.messages.hints import add, use
+from seqcut.messages.wording import quote, spelled
+from seqcut.options.table import TableOptions
+from seqcut.table.roles import Roles
+
+
+def check_series(roles: Roles, options: TableOptions) -> None:
+    """Refuse what needs series in a table that has none. The kind of table may imply them, so this has to wait."""
+    for name in ("split_by", "scale_by"):
+        if getattr(options, name) == "series" and not roles.ids:
+            raise UsageError(f"{spelled(name)} series needs series, and none are named", add(id="COL"))
+    if options.deals and options.split_by != "series":
+        ids = [name.casefold() for name in roles.ids]
+        if not all(name.strip().casefold() in ids for name in options.split_by.split(",")):
+            raise UsageError(
+                f"--split-by cannot be {quote(options.split_by)}", "give time, each, series, or columns of --id"
+            )
+
+
+def check_values(roles: Roles) -> None:
+    """Refuse a column that an option names, and that lacks the role which that option needs."""
+    for flag, names in (("--log1p", roles.logged), ("--zero-fill", roles.zeroed), ("--weight", roles.weight)):
+        if wrong := [name for name in names if name in roles.coded + roles.labels or name not in roles.inputs]:
+            if flag == "--weight":
+                among = ""
+            else:
+                among = " among the features, targets, known or static"
+            message = f"{flag} names {quote(wrong[0])}, which is a label, a category or unused"
+            raise UsageError(message, f"give {flag} a column of numbers{among}")
+    for name, _ in roles.delayed:
+        if name not in roles.features + roles.targets:
+            if name in roles.known:
+                why = "is known in advance"
+            else:
+                why = "is neither a feature nor a target"
+            raise UsageError(
+                f"--delay names {quote(name)}, which {why}", use("name a feature or a target with", "delay")
+            )
+    if roles.by_window and (apart := [name for name in roles.targets if name not in roles.features]):
+        raise UsageError(
+            f"--scale-by window scales a target by its inputs, and {quote(apart[0])} is no feature",
+            use("add it to", "features"),
+        )

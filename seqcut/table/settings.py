@@ -1,0 +1,130 @@
+"""The settings: all that was guessed about what a table means.
+
+They are saved with the recipe. ``apply``, ``recut`` and ``--like`` hand them to ``ingest``, which then guesses only
+what they leave open. So tonight's file is understood as the training file was, however little it shows by itself.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Final, Literal, NamedTuple, Self
+
+import msgspec
+
+from seqcut.options.table import Names
+from seqcut.table.roles import Roles
+from seqcut.time.axis import Axis
+from seqcut.time.step import Step
+
+EVENTS: Final = "events"
+
+
+class Spelling(NamedTuple):
+    """How a dataset's input was written, where a few of its rows might not show it."""
+
+    sep: str | None
+    marks: dict[str, str]  # by column: the decimal mark, and then any thousands mark
+    local_offsets: bool  # whether times had offsets, and never that of UTC
+    multiplied: Sequence[str] = ()  # the columns in which K, M and B multiply
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """When one series has its readings."""
+
+    # The times of the week at which no reading is due, such as nights. Each is a start and a stop in microseconds from
+    # Monday at 00:00 on the wall clock.
+    pauses: tuple[tuple[int, int], ...] = ()
+    interval: int | None = None  # the microseconds between two readings, if that is not the step of the other series
+
+
+@dataclass(frozen=True)
+class Schedules:
+    """When each series has its readings."""
+
+    usual: Schedule = Schedule()
+    others: tuple[tuple[Schedule, Names], ...] = ()  # each with the ids of the series that follow it
+
+
+@dataclass(frozen=True)
+class DueReadings:
+    """Which readings a bin of ``--resample`` needs to be whole."""
+
+    rows: Schedules = Schedules()
+    columns: dict[str, Schedules] = field(default_factory=dict)  # for those that are measured at other times
+    # Events have no schedule. Their last bin is whole if no more than so many microseconds follow the last event.
+    longest_silence: int | None = None
+
+
+@dataclass(frozen=True)
+class OpeningHours:
+    """The times at which a table has rows. Under ``--gaps ignore`` the rows to forecast keep to them."""
+
+    hours: tuple[int, ...] = ()  # in microseconds from midnight; empty if the table never closes
+    weekdays: tuple[int, ...] = ()  # from Monday as 0
+    unseen_weekdays: tuple[int, ...] = ()  # which may be open or closed, since the table is shorter than a week
+
+
+@dataclass(frozen=True)
+class JoinSettings:
+    """How one table of ``--join`` was understood."""
+
+    columns: Names  # that were read from it, by which it is known again
+    time: Names  # its own time columns, if its dates say when a row holds
+    step: Step | None  # for how long a row holds; None for a table of events
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The result of each guess. A setting is None, or empty, while it has not been guessed."""
+
+    roles: Roles | None = None
+    axis: Axis | None = None
+    ids: list[str] = field(default_factory=list)  # the series, by their numbers; empty without --id
+    spelling: Spelling | None = None
+    ranges: dict[str, list[float]] = field(default_factory=dict)  # the lowest and highest value of each column
+    # Whether each default feature is a "constant" or an "index". For a column of readings it is an empty string.
+    idle: dict[str, str] = field(default_factory=dict)
+    pivot_words: Names = ()
+    reading_step: Step | Literal["events"] | None = None  # between the rows that --resample gathers
+    due_readings: DueReadings | None = None
+    opening_hours: OpeningHours | None = None
+    joins: tuple[JoinSettings, ...] = ()
+
+    def without_those_of(self, options: Collection[str]) -> Self:
+        """Return the settings less those that were guessed under other values of these options."""
+        stale = [name for name, depends_on in _DEPENDING_ON.items() if not set(depends_on).isdisjoint(options)]
+        return replace(self, **{name: getattr(Settings(), name) for name in stale})
+
+    def for_retraining(self) -> Self:
+        """Return the settings for ``--like``, under which the options may give the columns other roles."""
+        readings = dict.fromkeys(self.roles.features if self.roles else (), "")
+        return replace(self, roles=None, idle=readings | self.idle)
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the settings as keys of the manifest's ``recipe``. The axis and the ids have places of their own."""
+        content = {"roles": self.roles, "spelling": self.spelling and self.spelling._asdict(), "ranges": self.ranges}
+        further = {name: getattr(self, name) for name in _FURTHER}
+        further["idle"] = {name: reason for name, reason in self.idle.items() if reason}
+        if further := {name: value for name, value in further.items() if value}:
+            content["settings"] = further
+        return msgspec.to_builtins(content)
+
+    @classmethod
+    def from_json(cls, recipe: Mapping[str, Any], axis: Axis, ids: list[str]) -> Self:
+        """Return the settings that the ``recipe`` of a manifest holds."""
+        saved = msgspec.convert(recipe.get("settings", {}) | {"roles": recipe["roles"]}, cls)
+        spelling = recipe["spelling"] and Spelling(**recipe["spelling"])
+        return replace(saved, axis=axis, ids=ids, spelling=spelling, ranges=recipe["ranges"])
+
+
+_FURTHER = [each.name for each in fields(Settings) if each.name not in ("roles", "axis", "ids", "spelling", "ranges")]
+
+# The options that a guess took into account. Where one of them changes, that setting is guessed again.
+_DEPENDING_ON = {
+    "axis": ("freq", "resample", "snap", "time", "start"),
+    "pivot_words": ("pivot", "where"),
+    "reading_step": ("resample", "time", "id"),
+    "due_readings": ("resample", "time", "id", "tz", "agg", "zero_fill"),
+    "opening_hours": ("freq", "resample", "snap", "time", "tz"),
+    "joins": ("time", "id"),
+}
