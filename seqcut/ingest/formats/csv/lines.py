@@ -1,4 +1,4 @@
-"""The first lines of a CSV, and what its rows of data look like."""
+"""Splitting the first lines of a CSV into cells, and learning from them what a row of data looks like."""
 
 import csv
 import io
@@ -11,7 +11,9 @@ from typing import NamedTuple
 from seqcut.ingest.parsing.numbers import Kind, kind
 from seqcut.time.dates import is_date
 
-JUDGED_ROWS, JUDGED_CELLS = 24, 40
+# How many rows, and how many cells of each, are examined to find a file's dialect.
+JUDGED_ROWS = 24
+JUDGED_CELLS = 40
 _UNIT = re.compile(
     r"(?i)[(\[].*[)\]]|.*[%°/²³].*|units?|#?yr|mo|dy|hr|mn|sec|degT|nmi|ft|utc|local|ts|rn|"
     r"deg ?[cf]?|percent|[ymdh]{2,4}[-.:].*"
@@ -23,8 +25,8 @@ _UNIT = re.compile(
 class Line(NamedTuple):
     """One row of the sample."""
 
-    number: int
-    last: int  # a quoted cell may span lines
+    number: int  # of the line on which the row begins
+    last: int  # the number of the line on which the row ends, since a quoted cell may span lines
     cells: list[str]
 
     @property
@@ -50,24 +52,29 @@ def split_lines(text: str, sep: str, first: int = 1) -> list[Line]:
     if sep == " ":
         text = re.sub(r"(?m)^[ \t]+|[ \t]+(?=\r?$)", "", text).replace("\t", " ")
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=sep, skipinitialspace=True)
-    lines, number = [], first
+    lines = []
+    number = first
     try:
         for cells in reader:
             lines.append(Line(number, first + reader.line_num - 1, [cell.strip() for cell in cells]))
             number = first + reader.line_num
     except csv.Error:
-        pass  # An enormous cell, perhaps an unclosed quote. The parser will name it.
+        pass  # A cell is enormous, perhaps because of an unclosed quote. The parser reports that later.
     return lines
 
 
 def commonest(counts: Sequence[int]) -> int:
-    """Return the commonest of some counts, and of those that tie the largest."""
+    """Return the commonest of some counts. A tie goes to the largest count, and an empty sequence gives 0."""
     tally = Counter(counts)
     return max(tally, key=lambda count: (tally[count], count), default=0)
 
 
 class Body:
-    """What rows of data look like, judged by some rows from the later half of the sample."""
+    """What a file's rows of data look like, judged by some rows from the later half of the sample.
+
+    ``width`` is the commonest number of cells in a row, and ``filled`` is that number without the trailing columns that
+    are always empty. ``dates`` and ``numbers`` list the positions of the columns that mostly hold dates and numbers.
+    """
 
     def __init__(self, rows: list[Line], markers: Collection[str]) -> None:
         self._markers = markers
@@ -76,7 +83,8 @@ class Body:
         # In a short file the sample reaches up into the titles.
         rows = list(itertools.dropwhile(lambda row: not any(map(is_value, row.cells)), rows)) or rows
         self.filled = max(row.width for row in rows)
-        self.dates, self.numbers = [], []
+        self.dates = []
+        self.numbers = []
         for column in range(min(self.width, JUDGED_CELLS)):
             cells = [row.cells[column] for row in rows if row.cells[column] not in markers]
             words = [cell for cell in cells if kind(cell) is Kind.WORD]
@@ -86,29 +94,37 @@ class Body:
                 self.dates.append(column)
 
     def judge(self, row: Line) -> tuple[int, int]:
-        """Return how many cells hold the value that their column expects, and how many hold something else."""
+        """Return how many of a row's cells in the date and number columns hold such a value, and how many do not.
+
+        A missing value in a number column counts as neither.
+        """
         cells = row.cells + [""] * self.width
-        right = [is_date(cells[c]) for c in self.dates]
-        right += [kind(cells[c]) is not Kind.WORD for c in self.numbers if cells[c] not in self._markers]
-        return sum(right), len(right) - sum(right)
+        fits = [is_date(cells[c]) for c in self.dates]
+        fits += [kind(cells[c]) is not Kind.WORD for c in self.numbers if cells[c] not in self._markers]
+        return sum(fits), len(fits) - sum(fits)
 
     def is_data(self, row: Line) -> bool:
-        right, wrong = self.judge(row)
-        return len(row.cells) >= self.filled and right > 0 and not wrong
+        """Return whether a row is wide enough, and has some cells that fit their columns and none that do not."""
+        fitting, misfitting = self.judge(row)
+        return len(row.cells) >= self.filled and fitting > 0 and not misfitting
 
     def may_be_data(self, row: Line) -> bool:
+        """Return whether a row has the table's width, and at least one cell that fits its column."""
         return self.judge(row)[0] > 0 and len(row.cells) == self.width
 
     def is_units(self, row: Line) -> bool:
-        """Return whether a row is blank or gives units.
+        """Return whether a row below the header is blank or gives units.
 
-        Dashes are units only where they lack a date that data would have.
+        A row of missing-value markers, such as dashes, counts only if the table has dates, which a row of data would
+        hold.
         """
-        if not row.width or self.judge(row)[0]:
-            return not row.width and self.width > 1
+        if not row.width:
+            return self.width > 1
+        if self.judge(row)[0]:
+            return False
         if all(cell in self._markers for cell in row.cells):
             return bool(self.dates)
-        # Under a single name, only a real unit can be told from a stray word.
+        # In a single column the row may be a stray word in the data, so only a known unit counts.
         return self.width > 1 or looks_like_units(row)
 
 

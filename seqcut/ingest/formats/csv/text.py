@@ -17,7 +17,7 @@ from seqcut.messages.wording import size_text
 
 CHUNK_BYTES = 1 << 22
 MAX_LINE_BYTES = 1 << 24
-_LOOKED_BACK = 1 << 21
+_LOOK_BACK_BYTES = 1 << 21  # how far ``likely_row`` searches for a line end
 _BYTE_ORDER_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 _ENCODING_HINTS = (
     add(encoding="cp1252").when("Excel saved it in Western Europe or the Americas"),
@@ -31,8 +31,8 @@ class TextChunk:
 
     data: bytes  # ends with a newline
     first_line: int
-    lines: int
-    last: bool
+    lines: int  # how many lines the chunk holds
+    last: bool  # whether the chunk ends the file
 
 
 class Place(NamedTuple):
@@ -53,17 +53,23 @@ def encoding_of(source: Source, given: str | None) -> str:
 
 
 def is_divisible(source: Source, encoding: str) -> bool:
-    """Return whether reading can begin at any row: the file is not packed, and a line end's byte means nothing else."""
+    """Return whether reading can begin at any row of a file.
+
+    The file must be uncompressed, and in an encoding in which the byte of a line end is never part of another
+    character.
+    """
     return source.kind == "plain" and bool(re.match("utf-8|ascii|cp125|iso8859", encoding))
 
 
 def likely_row(source: Source, before: int) -> int:
-    """Return the byte at which a reader of the file's start leaves off, unless the last line end there lies within
-    quotes.
+    """Return the byte just past the last line end that precedes the byte ``before``.
+
+    A row begins there, unless that line end lies within quotes. So this is where a reader of the preceding bytes most
+    likely stops.
     """
     with source.raw() as file:
-        first = file.seek(max(0, before - _LOOKED_BACK))
-        return first + _line_end(file.read(before - first))
+        first = file.seek(max(0, before - _LOOK_BACK_BYTES))
+        return first + _last_line_end(file.read(before - first))
 
 
 def _count(data: bytes, character: str) -> int:
@@ -71,98 +77,140 @@ def _count(data: bytes, character: str) -> int:
 
 
 class Text:
-    """One source, decoded."""
+    """A reader that decodes one source. It starts at the row that has the given ``byte`` offset and ``line`` number."""
 
     def __init__(self, source: Source, encoding: str | None, byte: int = 0, line: int = 1) -> None:
-        self._source, self._byte, self._line = source, byte, line
+        self._source = source
+        self._byte = byte
+        self._line = line
         self.encoding = encoding_of(source, encoding)
         self._decoder = codecs.getincrementaldecoder(self.encoding)()
 
     @property
     def place(self) -> Place:
-        """Where it begins; after ``chunks`` with a ``stop``, where the rest does."""
+        """Where reading starts. After ``chunks`` has run with a ``stop``, it is where the unread rows start."""
         return Place(self._byte, self._line)
 
     def chunks(self, skip: int, size: int, begins: int = 0, stop: int | None = None) -> Iterator[TextChunk]:
-        """Yield the text after the first ``skip`` lines in chunks.
+        """Yield the text after the first ``skip`` lines, in chunks of about ``size`` bytes.
 
-        The last is never a sliver, so it holds any footer. Given multiples of ``size``, only those chunks of the whole
-        file that end in the bytes ``[begins, stop)``.
+        The last chunk is never tiny, so it holds the whole of any footer. ``begins`` and ``stop`` must be multiples of
+        ``size``. They select those chunks of the whole file that end in the bytes ``[begins, stop)``.
         """
-        line, held = self._line, b""
+        line = self._line
+        pending = b""
+        block_count = None if stop is None else (stop - begins) // size
 
         def chunk(data: bytes, last: bool) -> Iterator[TextChunk]:
+            """Yield ``data`` as one chunk, less any lines to be skipped, and advance ``line`` past it."""
             nonlocal line
-            if b"\r" in data and _count(data, "\r") != data.count(b"\r\n"):
-                data = re.sub(rb"\r+\n|\r", b"\n", data)
-            if (nul := data.find(b"\0")) >= 0:
-                raise self._binary(line + data.count(b"\n", 0, nul))
-            first, line = line, line + _count(data, "\n")
+            data = _without_lone_returns(data)
+            zero_byte = data.find(b"\0")
+            if zero_byte >= 0:
+                raise self._binary_error(line + data.count(b"\n", 0, zero_byte))
+            first = line
+            line += _count(data, "\n")
             if line > skip + 1:
                 if first <= skip:
-                    data, first = data.split(b"\n", skip + 1 - first)[-1], skip + 1
+                    data = data.split(b"\n", skip + 1 - first)[-1]
+                    first = skip + 1
                 yield TextChunk(data, first, line - first, last)
 
         try:
-            for block in islice(self._decoded(size, begins), None if stop is None else (stop - begins) // size):
-                if len(block) >= size // 4 and (cut := _row_end(held)):
-                    yield from chunk(held[:cut], last=False)
-                    held = held[cut:]
-                held += block
-                if len(held) > MAX_LINE_BYTES and not re.search(rb"[\r\n]", held[-MAX_LINE_BYTES:]):
-                    raise SeqcutError(
-                        f"{self._source.at(line)} is longer than the limit of {size_text(MAX_LINE_BYTES)}",
-                        "a CSV has one row per line; for a very wide table, use Parquet",
-                    )
+            for block in islice(self._utf8_blocks(size, begins), block_count):
+                # A short block ends the file. It joins the text before it, so that the last chunk is not tiny.
+                is_short = len(block) < size // 4
+                cut = 0 if is_short else _last_row_end(pending)
+                if cut:
+                    yield from chunk(pending[:cut], last=False)
+                    pending = pending[cut:]
+                pending += block
+                self._refuse_long_line(pending, line)
         except UnicodeError as error:
-            line += _count(held, "\n")
-            if isinstance(error, UnicodeDecodeError):
-                if b"\0" in error.object and self.encoding == "utf-8":
-                    raise self._binary(line) from None
-                line += error.object.count(b"\n", 0, error.start)
-            raise SeqcutError(f"{self._source.at(line)} is not {self.encoding} text", *_ENCODING_HINTS) from None
+            raise self._decoding_error(error, line + _count(pending, "\n")) from None
         if stop is not None:
-            if cut := _row_end(held):
-                yield from chunk(held[:cut], last=False)
-            self._byte, self._line = stop - self._bytes_read_for(held[cut:]), line
-        elif held:
-            yield from chunk(held if held.endswith(b"\n") else held + b"\n", last=True)
+            if cut := _last_row_end(pending):
+                yield from chunk(pending[:cut], last=False)
+            self._byte = stop - self._bytes_read_for(pending[cut:])
+            self._line = line
+        elif pending:
+            yield from chunk(pending if pending.endswith(b"\n") else pending + b"\n", last=True)
 
-    def _binary(self, line: int) -> SeqcutError:
+    def _refuse_long_line(self, data: bytes, line: int) -> None:
+        """Refuse text whose last ``MAX_LINE_BYTES`` bytes hold no line end. ``line`` is where the text begins."""
+        if len(data) > MAX_LINE_BYTES and not re.search(rb"[\r\n]", data[-MAX_LINE_BYTES:]):
+            raise SeqcutError(
+                f"{self._source.at(line)} is longer than the limit of {size_text(MAX_LINE_BYTES)}",
+                "a CSV has one row per line; for a very wide table, use Parquet",
+            )
+
+    def _decoding_error(self, error: UnicodeError, line: int) -> SeqcutError:
+        """Return the refusal of a block that cannot be decoded. ``line`` is where the block begins."""
+        if isinstance(error, UnicodeDecodeError):
+            if b"\0" in error.object and self.encoding == "utf-8":
+                return self._binary_error(line)
+            line += error.object.count(b"\n", 0, error.start)
+        return SeqcutError(f"{self._source.at(line)} is not {self.encoding} text", *_ENCODING_HINTS)
+
+    def _binary_error(self, line: int) -> SeqcutError:
+        """Return the refusal of a file that has a zero byte on this line."""
         message = f"{self._source.at(line)}: a zero byte, so this is binary data, not a CSV"
         return SeqcutError(message, "export the table as CSV or Parquet", add(encoding="utf-16-le").when("it is text"))
 
     def _bytes_read_for(self, rest: bytes) -> int:
+        """Return how many bytes of the file the decoded text ``rest`` and the decoder's pending bytes came from."""
         return len(rest.decode().encode(self.encoding)) + len(self._decoder.getstate()[0])
 
-    def _decoded(self, size: int, begins: int) -> Iterator[bytes]:
-        """Yield the blocks from byte ``begins`` on as UTF-8. The first is led by any bytes of the row before it."""
-        carried, at_start = b"", not self._byte
+    def _utf8_blocks(self, size: int, begins: int) -> Iterator[bytes]:
+        """Yield the file's blocks from the byte ``begins`` on, as UTF-8.
+
+        If the reader starts at a row before ``begins``, the bytes in between are put in front of the first block.
+        """
+        carried = b""
+        at_start = not self._byte
         if self._byte < begins:
             with self._source.raw() as file:
                 carried = file.read(begins - file.seek(self._byte))
         for block in self._source.blocks(size, begins):
             decoded = self._decoder.decode(carried + block).encode()
             yield decoded.removeprefix(codecs.BOM_UTF8) if at_start else decoded
-            carried, at_start = b"", False
+            carried = b""
+            at_start = False
         self._decoder.decode(b"", final=True)
 
 
-def _line_end(data: bytes) -> int:
+def _without_lone_returns(data: bytes) -> bytes:
+    """Return the text with all line ends as LF if it has a CR that no LF follows, and otherwise unchanged."""
+    if b"\r" in data and _count(data, "\r") != data.count(b"\r\n"):
+        return re.sub(rb"\r+\n|\r", b"\n", data)
+    return data
+
+
+def _last_line_end(data: bytes) -> int:
+    """Return the offset just past the last line end, or 0 if there is none.
+
+    A CR counts only if there is no LF, and not in the last two bytes, where an LF may still follow it.
+    """
     return data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -2) + 1
 
 
-def _row_end(data: bytes) -> int:
-    """Just past the last line end outside quotes. A stray quote, as in 5" pipe, must not hold it back."""
-    last = _line_end(data)
+def _last_row_end(data: bytes) -> int:
+    """Return the offset just past the last line end that lies outside quotes.
+
+    If none of the last 1,000 line ends does, the very last is used. A stray quote, as in 5" pipe, must not keep the
+    text from being cut.
+    """
+    last = _last_line_end(data)
     if b'"' not in data:
         return last
-    end, quotes = last, _count(data[:last], '"')
+    end = last
+    quotes = _count(data[:last], '"')
     for _ in range(1000):
         if not end:
             break
         if quotes % 2 == 0:
             return end
         previous = data.rfind(b"\n", 0, end - 1) + 1
-        end, quotes = previous, quotes - data.count(b'"', previous, end)
+        quotes -= data.count(b'"', previous, end)
+        end = previous
     return last
