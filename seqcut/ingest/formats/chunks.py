@@ -22,12 +22,12 @@ Chunk = TextChunk | Records
 
 @dataclass(frozen=True)
 class Chunks:
-    """All that it takes to read them, and no more, since workers are sent a copy."""
+    """The chunks of one input. It holds only what is needed to read them, since workers are sent a copy."""
 
     source: Source
-    dialect: Dialect | None
-    size: int  # of one: bytes of text, or else rows
-    skip_bad: bool
+    dialect: Dialect | None  # None for a frame or a Parquet file
+    size: int  # of one chunk: in bytes for a text file, and otherwise in rows
+    skip_bad: bool  # whether malformed rows are left out instead of refused
 
     def __iter__(self) -> Iterator[Chunk]:
         if self.dialect:
@@ -35,15 +35,16 @@ class Chunks:
         return self.typed(None, 1)
 
     def typed(self, groups: Sequence[int] | None, first: int) -> Iterator[Records]:
-        """Yield the chunks of a frame or a Parquet file, or of some row ``groups`` that begin with the row of this
-        number.
+        """Yield the chunks of a frame or a Parquet file.
+
+        ``groups`` chooses row groups of a Parquet file, or all if it is None. The rows are numbered from ``first``.
         """
         for batch in batches(self.source, self.size, groups):
             yield Records(dict(enumerate(map(plain, batch.columns))), np.arange(first, first + len(batch)))
             first += len(batch)
 
     def as_records(self, chunk: Chunk) -> Records | None:
-        """Every column, for a second look."""
+        """Return all columns of a chunk, those of a CSV as text. Return None if the chunk holds only a footer."""
         if isinstance(chunk, Records):
             return chunk
         assert self.dialect
@@ -54,7 +55,7 @@ class Chunks:
 
 
 def batches(source: Source, rows: int, groups: Sequence[int] | None = None) -> Iterator[Any]:
-    """Yield a frame or a Parquet file as Arrow's batches."""
+    """Yield a frame, or the row ``groups`` of a Parquet file, as Arrow batches of at most ``rows`` rows."""
     if (frame := source.frame) is not None:
         yield from (frame[part] for part in spans(len(frame), rows))
         return
@@ -62,18 +63,18 @@ def batches(source: Source, rows: int, groups: Sequence[int] | None = None) -> I
 
     with source.raw() as file:
         try:
-            found = pq.ParquetFile(file, pre_buffer=False).iter_batches(rows, groups, use_threads=False)
-            yield from map(frames.with_periods_as_dates, found)
+            file_batches = pq.ParquetFile(file, pre_buffer=False).iter_batches(rows, groups, use_threads=False)
+            yield from map(frames.with_periods_as_dates, file_batches)
         except pa.ArrowException as error:
             message = f"{source.name} is a truncated or damaged Parquet file: {error}"
             raise SeqcutError(message, "download or export it again") from error
 
 
 def plain(array: Any) -> Any:
-    """Return an Arrow column in one chunk, with any kind of text as plain strings."""
+    """Return an Arrow column as one array, with any dictionary decoded and any kind of text as plain strings."""
     array = whole(array)
     if pa.types.is_dictionary(array.type):
-        array = plain(array.dictionary).take(array.indices)  # Arrow cannot take from Polars' kind of text.
+        array = plain(array.dictionary).take(array.indices)  # Arrow's take fails on Polars' string views.
     if pa.types.is_large_string(array.type) or pa.types.is_string_view(array.type) or pa.types.is_null(array.type):
         array = array.cast(pa.string())
     return array

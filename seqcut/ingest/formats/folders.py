@@ -13,8 +13,9 @@ from seqcut.files.names import NAME, SCALER
 from seqcut.messages.errors import SeqcutError, refusing_os_errors
 from seqcut.messages.locations import as_path, is_url, is_web
 
+# The suffix of a compressed file.
 PACKED = r"\.(gz|bz2|xz|zst|lz4|zip)"
-_DATA = re.compile(
+_DATA_FILE = re.compile(
     r"(?i)((?!(readme|licen[cs]e|changelog|notes)\.).*"
     r"\.(csv|tsv|tab|psv|txt|dat|data|parquet|pq|xls[xmb]?|ods|tsf|ts|np[yz]|jsonl|ndjson)"
     rf"|data[-_\d]*\.json)({PACKED})?"  # GluonTS calls its files data.json.
@@ -22,26 +23,31 @@ _DATA = re.compile(
 # What systems and other programs leave among files, and seqcut's own output.
 _HIDDEN = re.compile(r"\..*|~\$.*|__MACOSX|_temporary")
 
-
-_LOGS = {"_delta_log": ("Delta", "deltalake.DeltaTable(PATH).to_pandas()"), ".hoodie": ("Hudi", "a Hudi reader")}
+# The folders that mark a table with a transaction log, each with the name of the format and a way to read it.
+_LOG_FOLDERS = {"_delta_log": ("Delta", "deltalake.DeltaTable(PATH).to_pandas()"), ".hoodie": ("Hudi", "a Hudi reader")}
 
 
 def expanded(given: Any, others: Collection[str] = ()) -> list[Any]:
-    """Return the files of one input in natural order, less ``others`` that have another part in the job."""
+    """Return the files of a folder or glob in natural order. Any other input is returned alone in a list.
+
+    ``others`` are paths to leave out, because the job uses them for something else, such as labels.
+    """
     if not isinstance(given, str) or given == "-" or is_web(given):
         return [given]
     with refusing_os_errors(f"read {given}", "check the path, and your access to it"):
-        found = _remote(given) if is_url(given) else _local(os.path.expanduser(given))
-    if found is None:
+        files = _remote_files(given) if is_url(given) else _local_files(os.path.expanduser(given))
+    if files is None:
         return [given]
-    taken = set(map(os.path.abspath, others))
-    if not (found := [path for path in found if os.path.abspath(path) not in taken] if taken else found):
+    excluded = set(map(os.path.abspath, others))
+    if excluded:
+        files = [path for path in files if os.path.abspath(path) not in excluded]
+    if not files:
         hint = (
             "a folder is searched for the kinds of file that seqcut reads; name others with a quoted glob, "
             'as in "logs/*.log"'
         )
         raise SeqcutError(f"{given} holds no data file", hint)
-    return sorted(found, key=natural)
+    return sorted(files, key=natural)
 
 
 def partitions(given: str, path: str) -> tuple[tuple[str, str], ...]:
@@ -53,46 +59,47 @@ def partitions(given: str, path: str) -> tuple[tuple[str, str], ...]:
 
 
 def natural(path: str) -> tuple[list[list[Any]], str]:
-    """Return the key by which 2 is sorted before 10."""
+    """Return a sort key that compares the numbers in a path by value, so that 2 comes before 10."""
     parts = (re.split(r"([0-9]+)", part.casefold()) for part in as_path(path).parts)
     return [[int(piece) if place % 2 else piece for place, piece in enumerate(part)] for part in parts], path
 
 
-def _local(path: str) -> list[str] | None:
+def _local_files(path: str) -> list[str] | None:
     """Return the files of a local folder or pattern, or None if the path is neither."""
     if os.path.isdir(path):
-        return [os.path.join(path, *parts) for parts in _data_files(path, list(_walked(path)))]
+        return [os.path.join(path, *parts) for parts in _data_files(path, list(_walk(path)))]
     if not os.path.exists(path) and re.search(r"[*?[]", path):
         return [match for match in glob.glob(path, recursive=True) if os.path.isfile(match)]
     return None
 
 
-def _walked(top: str) -> Iterator[tuple[str, ...]]:
-    """Yield the path of each file below a folder, and of each folder as that of a file with no name.
+def _walk(top: str) -> Iterator[tuple[str, ...]]:
+    """Yield the path of each file below ``top``, as a tuple of parts relative to ``top``.
 
-    fsspec's find would pass over linked and unreadable folders, and so lose their rows.
+    Each folder is yielded too, with an empty string as its last part. fsspec's find would skip linked and unreadable
+    folders, and so lose their rows.
     """
 
     def fail(error: OSError) -> None:
         raise error
 
     seen = set()
-    for folder, below, names in os.walk(top, onerror=fail, followlinks=True):
+    for folder, subfolders, names in os.walk(top, onerror=fail, followlinks=True):
         if os.path.realpath(folder) in seen:
-            below.clear()
+            subfolders.clear()
             continue
         seen.add(os.path.realpath(folder))
-        below[:] = sorted(name for name in below if name in _LOGS or not _HIDDEN.fullmatch(name))
+        subfolders[:] = sorted(name for name in subfolders if name in _LOG_FOLDERS or not _HIDDEN.fullmatch(name))
         yield from ((*Path(folder).relative_to(top).parts, name) for name in ["", *names])
 
 
-def _remote(url: str) -> list[str] | None:
+def _remote_files(url: str) -> list[str] | None:
     """Return the files of a folder or pattern at a URL, or None if the URL is neither."""
     fs, key = filesystem(url)
     with as_os_errors():
         if fs.isdir(key):
-            below = [tuple(path.removeprefix(key).lstrip("/").split("/")) for path in fs.find(key)]
-            return ["/".join([url.rstrip("/"), *parts]) for parts in _data_files(url, below)]
+            relative_paths = [tuple(path.removeprefix(key).lstrip("/").split("/")) for path in fs.find(key)]
+            return ["/".join([url.rstrip("/"), *parts]) for parts in _data_files(url, relative_paths)]
         if not fs.isfile(key) and re.search(r"[*[]", key):
             # The URL around the pattern may name a host, or the archive that holds the files.
             paths = [path for path in fs.glob(key) if fs.isfile(path)]
@@ -101,9 +108,12 @@ def _remote(url: str) -> list[str] | None:
 
 
 def _data_files(folder: str, paths: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
-    """Return those of a folder's files that hold data, are not hidden, and are no part of a dataset."""
+    """Return the ``paths`` that are data files, are not hidden, and are not part of a seqcut dataset.
+
+    Each path is a tuple of parts relative to ``folder``. A Delta or Hudi table is refused.
+    """
     subfolders = {name for parts in paths for name in parts[:-1]}
-    for log, (name, reader) in _LOGS.items():
+    for log, (name, reader) in _LOG_FOLDERS.items():
         if log in subfolders:
             raise SeqcutError(
                 f"{folder} is a {name} table, whose files also hold deleted rows",
@@ -111,5 +121,7 @@ def _data_files(folder: str, paths: list[tuple[str, ...]]) -> list[tuple[str, ..
             )
     listed = set(paths)
     datasets = {parts[:-1] for parts in paths if parts[-1] == NAME and (*parts[:-1], SCALER) in listed}
-    shown = (parts for parts in paths if _DATA.fullmatch(parts[-1]) and not any(map(_HIDDEN.fullmatch, parts)))
-    return [parts for parts in shown if not any(parts[:depth] in datasets for depth in range(len(parts)))]
+    candidates = (
+        parts for parts in paths if _DATA_FILE.fullmatch(parts[-1]) and not any(map(_HIDDEN.fullmatch, parts))
+    )
+    return [parts for parts in candidates if not any(parts[:depth] in datasets for depth in range(len(parts)))]

@@ -1,4 +1,4 @@
-"""Formats that seqcut does not read. Each is refused by its name, and never parsed as if it were CSV."""
+"""Formats that seqcut does not read. Each is refused with a message that names it, and never parsed as CSV."""
 
 import re
 from contextlib import closing
@@ -9,36 +9,40 @@ from seqcut.messages.errors import SeqcutError
 from seqcut.messages.locations import base_name
 
 
-class _Foreign(NamedTuple):
-    name: str
+class _ForeignFormat(NamedTuple):
+    """A format that seqcut recognises only in order to refuse it."""
+
+    name: str  # with its article, as a message has it
     start: bytes  # a pattern for the first bytes of such a file
-    reader: str  # Python that gives a DataFrame of the file at {}
+    reader: str  # a Python expression that loads the file at {} as a DataFrame; empty if there is none
 
 
-_SPACE = rb"(?:\xef\xbb\xbf)?\s*"
+_LEADING_SPACE = rb"(?:\xef\xbb\xbf)?\s*"
 _FORMATS = (
-    _Foreign("an HDF5", rb"\x89HDF\r\n", "pandas.read_hdf({})"),
-    _Foreign("a NetCDF", rb"CDF[\x01\x02\x05]", "xarray.open_dataset({}).to_dataframe()"),
-    _Foreign("a Feather or Arrow IPC", rb"ARROW1\0|FEA1", "pandas.read_feather({})"),
-    _Foreign("an ORC", rb"ORC[\x00-\x1f]", "pandas.read_orc({})"),
-    _Foreign("an Avro", rb"Obj\x01", "polars.read_avro({}).to_pandas()"),
-    _Foreign("an SQLite", rb"SQLite format 3\0", "pandas.read_sql('select * from TABLE', sqlite3.connect({}))"),
-    _Foreign("a DuckDB", rb"(?s).{8}DUCK[\x40-\x7f]\0", "duckdb.connect({}).sql('select * from TABLE').df()"),
-    _Foreign("a MATLAB", rb"MATLAB \d\.\d MAT-file", "pandas.DataFrame(scipy.io.loadmat({})['NAME'])"),
-    _Foreign("a Stata", rb"<stata_dta>", "pandas.read_stata({})"),
-    _Foreign("an SPSS", rb"\$FL[23]@", "pandas.read_spss({})"),
-    _Foreign("a SAS", rb"\0{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}", "pandas.read_sas({})"),
-    _Foreign("a pickle", rb"\x80[\x02-\x05]", ""),
-    _Foreign("an R data", rb"RD[XAB][23]\n|X\n\0\0\0[\x02\x03]", ""),
-    _Foreign("a PDF", rb"%PDF-", ""),
-    _Foreign("an HTML", _SPACE + rb"(?i:<!doctype html|<html[ >]|<table[ >])", "pandas.read_html({})[0]"),
-    _Foreign("an XML", _SPACE + rb"<\?xml ", "pandas.read_xml({})"),
-    _Foreign(
-        "an ARFF", _SPACE + rb"(?:%[^\n]*\n\s*)*+(?i:@relation)\s", "pandas.DataFrame(scipy.io.arff.loadarff({})[0])"
+    _ForeignFormat("an HDF5", rb"\x89HDF\r\n", "pandas.read_hdf({})"),
+    _ForeignFormat("a NetCDF", rb"CDF[\x01\x02\x05]", "xarray.open_dataset({}).to_dataframe()"),
+    _ForeignFormat("a Feather or Arrow IPC", rb"ARROW1\0|FEA1", "pandas.read_feather({})"),
+    _ForeignFormat("an ORC", rb"ORC[\x00-\x1f]", "pandas.read_orc({})"),
+    _ForeignFormat("an Avro", rb"Obj\x01", "polars.read_avro({}).to_pandas()"),
+    _ForeignFormat("an SQLite", rb"SQLite format 3\0", "pandas.read_sql('select * from TABLE', sqlite3.connect({}))"),
+    _ForeignFormat("a DuckDB", rb"(?s).{8}DUCK[\x40-\x7f]\0", "duckdb.connect({}).sql('select * from TABLE').df()"),
+    _ForeignFormat("a MATLAB", rb"MATLAB \d\.\d MAT-file", "pandas.DataFrame(scipy.io.loadmat({})['NAME'])"),
+    _ForeignFormat("a Stata", rb"<stata_dta>", "pandas.read_stata({})"),
+    _ForeignFormat("an SPSS", rb"\$FL[23]@", "pandas.read_spss({})"),
+    _ForeignFormat("a SAS", rb"\0{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}", "pandas.read_sas({})"),
+    _ForeignFormat("a pickle", rb"\x80[\x02-\x05]", ""),
+    _ForeignFormat("an R data", rb"RD[XAB][23]\n|X\n\0\0\0[\x02\x03]", ""),
+    _ForeignFormat("a PDF", rb"%PDF-", ""),
+    _ForeignFormat("an HTML", _LEADING_SPACE + rb"(?i:<!doctype html|<html[ >]|<table[ >])", "pandas.read_html({})[0]"),
+    _ForeignFormat("an XML", _LEADING_SPACE + rb"<\?xml ", "pandas.read_xml({})"),
+    _ForeignFormat(
+        "an ARFF",
+        _LEADING_SPACE + rb"(?:%[^\n]*\n\s*)*+(?i:@relation)\s",
+        "pandas.DataFrame(scipy.io.arff.loadarff({})[0])",
     ),
-    _Foreign(
+    _ForeignFormat(
         "a JSON",
-        _SPACE + rb"""(?:\{\s*"[^"\n]*"\s*:|\[\s*[\[{]|\[[^\]\n]*,[^\[]*\]\s*$)""",
+        _LEADING_SPACE + rb"""(?:\{\s*"[^"\n]*"\s*:|\[\s*[\[{]|\[[^\]\n]*,[^\[]*\]\s*$)""",
         "pandas.json_normalize(json.load(open({})))",
     ),
 )
@@ -51,7 +55,7 @@ def start_of(source: Source) -> bytes:
 
 
 def refusal(source: Source, name: str, reader: str) -> SeqcutError:
-    """Return the refusal of a file that is of the format ``name``, which this line of Python can read."""
+    """Return the error for a file in the format ``name``. Its hint shows ``reader``, Python that loads the file."""
     hint = "export the table as CSV or Parquet"
     if reader:
         frame = reader.format(repr(base_name(source.name)))
@@ -60,7 +64,7 @@ def refusal(source: Source, name: str, reader: str) -> SeqcutError:
 
 
 def refuse_if_foreign(source: Source, start: bytes) -> None:
-    """Refuse a file whose first bytes show one of these formats."""
+    """Refuse a file whose first bytes, ``start``, show a format that seqcut does not read."""
     for name, pattern, reader in _FORMATS:
         if re.match(pattern, start):
             raise refusal(source, name, reader)

@@ -22,44 +22,50 @@ from seqcut.messages.wording import quote
 from seqcut.time import dates
 from seqcut.time.step import DAY, Step, days
 
-_FLATTEN = "pandas.json_normalize([json.loads(line) for line in open({})])"
-_MOST_ITEMS = 100  # of a list that stands for several columns
+_FLATTENING_READER = "pandas.json_normalize([json.loads(line) for line in open({})])"
+_MAX_ITEMS = 100  # in a list that is spread over a column for each item
 
 
 def read(chunks: Iterable[TextChunk], source: Source) -> tuple[Any, list[int]]:
-    """Return a table with a row for each object, and the number of the line on which each stands.
+    """Return a table with a row for each object, and the line number of each row.
 
-    Numbers stay text, as in a CSV. So long ids keep their digits, and markers of missing cells may stand among them.
+    Numbers stay text, as in a CSV. So long ids keep their digits, and a column of numbers may hold a marker such as NA.
     """
-    tables, numbers, keys, cells = [], list[int](), set[str](), 0
+    tables = []
+    line_numbers: list[int] = []
+    keys: set[str] = set()
+    value_count = 0
     for chunk in chunks:
         lines = np.array(chunk.data.split(b"\n"), object)
         (filled,) = np.array(list(map(bytes.strip, lines)), bool).nonzero()
-        numbers += (filled + chunk.first_line).tolist()
-        objects = _parsed(lines[filled], filled + chunk.first_line, source)
-        keys, cells = keys.union(*objects), cells + sum(map(len, objects))
-        refuse_sparse(source.name, len(numbers) * len(keys), cells, "give every line the same keys")
+        line_numbers += (filled + chunk.first_line).tolist()
+        objects = _parse_objects(lines[filled], filled + chunk.first_line, source)
+        keys = keys.union(*objects)
+        value_count += sum(map(len, objects))
+        refuse_sparse(source.name, len(line_numbers) * len(keys), value_count, "give every line the same keys")
         if objects:
-            tables.append(_of_one_type(lambda objects=objects: pa.Table.from_struct_array(pa.array(objects)), source))
-    return _of_one_type(lambda: pa.concat_tables(tables, promote_options="permissive"), source), numbers
+            tables.append(_checked_table(lambda objects=objects: pa.Table.from_struct_array(pa.array(objects)), source))
+    return _checked_table(lambda: pa.concat_tables(tables, promote_options="permissive"), source), line_numbers
 
 
-def _parsed(lines: Array, numbers: Array, source: Source) -> list[dict[str, Any]]:
+def _parse_objects(lines: Array, line_numbers: Array, source: Source) -> list[dict[str, Any]]:
+    """Return the object on each of the ``lines``, with numbers left as text. ``line_numbers`` are for messages."""
     hint = "write one object on each line"
     try:
         objects = json.loads(b"[%s]" % b",\n".join(lines), parse_float=str, parse_int=str, parse_constant=str)
     except json.JSONDecodeError as error:
         raise SeqcutError(
-            f"{source.name}, line {numbers[error.lineno - 1]:,} is not valid JSON: {error.msg}", hint
+            f"{source.name}, line {line_numbers[error.lineno - 1]:,} is not valid JSON: {error.msg}", hint
         ) from None
     except RecursionError:
-        raise foreign.refusal(source, "a nested JSON", _FLATTEN) from None
+        raise foreign.refusal(source, "a nested JSON", _FLATTENING_READER) from None
     if len(objects) != len(lines) or set(map(type, objects)) - {dict}:
         raise SeqcutError(f"{source.name} is not valid JSON Lines: some line holds something else", hint)
     return objects
 
 
-def _of_one_type(make_table: Callable[..., Any], source: Source) -> Any:
+def _checked_table(make_table: Callable[..., Any], source: Source) -> Any:
+    """Return the table that ``make_table`` builds. Refuse a key with values of mixed types, and nested objects."""
     try:
         table = make_table()
     except (pa.ArrowException, UnicodeError) as error:
@@ -67,69 +73,79 @@ def _of_one_type(make_table: Callable[..., Any], source: Source) -> Any:
             f"{source.name} is not valid JSON Lines: {error}", "give each key values of one type"
         ) from None
     if any("struct<" in str(field.type) for field in table.schema):
-        raise foreign.refusal(source, "a nested JSON", _FLATTEN)
+        raise foreign.refusal(source, "a nested JSON", _FLATTENING_READER)
     return table
 
 
-def as_series(table: Any, lines: list[int], source: Source, freq: str | None) -> tuple[Any, Array, Array]:
-    """Return lines that have a ``start`` and a list as a long table, the line of each row, and ``rows_by_line``."""
+def as_series(table: Any, line_numbers: list[int], source: Source, freq: str | None) -> tuple[Any, Array, Array]:
+    """Return a table of GluonTS series as a long table, the series of each row, and the file's ``rows_by_line``.
+
+    Each row of ``table`` is one series, with a ``start`` and a list named ``target``. ``freq`` is the time step.
+    """
     columns = {name: whole(table[name]) for name in table.column_names}
     if "start" not in columns or "target" not in columns or not pa.types.is_list(columns["target"].type):
-        raise foreign.refusal(source, "a nested JSON", _FLATTEN)
+        raise foreign.refusal(source, "a nested JSON", _FLATTENING_READER)
     if not freq:
         message = f"{source.name} gives the start of each series, but not its step"
         raise SeqcutError(message, use("give the step, as in", freq="D"))
-    step, starts = Step.parse(freq, "--freq"), columns.pop("start")
-    columns = dict(pair for name, cells in columns.items() for pair in _with_one_axis(name, cells))
-    counts = _lengths(columns.get("target", columns.get("target_0", starts)))
+    step = Step.parse(freq, "--freq")
+    starts = columns.pop("start")
+    columns = dict(pair for name, cells in columns.items() for pair in _split_by_variable(name, cells))
+    counts = _list_lengths(columns.get("target", columns.get("target_0", starts)))
     if not counts.any():
-        raise foreign.refusal(source, "a nested JSON", _FLATTEN)
+        raise foreign.refusal(source, "a nested JSON", _FLATTENING_READER)
     series = np.arange(len(counts)).repeat(counts)
-    time = step.advance(_first_times(starts, step, lines, source)[series], ramps(counts))
-    long = {"time": to_arrow(time).view(pa.timestamp("us"))}
+    time = step.advance(_first_times(starts, step, line_numbers, source)[series], ramps(counts))
+    long_columns = {"time": to_arrow(time).view(pa.timestamp("us"))}
     for name, cells in columns.items():
         if not pa.types.is_list(cells.type):
-            long[name] = cells.take(to_arrow(series))
-        elif np.array_equal(_lengths(cells), counts):
-            long[name] = pc.replace_substring_regex(as_text(cells.flatten()), "^Nan$", "NaN")
-        elif items := _items(name, cells):
-            long |= {own: item.take(to_arrow(series)) for own, item in items.items()}
+            long_columns[name] = cells.take(to_arrow(series))
+        elif np.array_equal(_list_lengths(cells), counts):
+            long_columns[name] = pc.replace_substring_regex(as_text(cells.flatten()), "^Nan$", "NaN")
+        elif items := _item_columns(name, cells):
+            long_columns |= {item_name: item.take(to_arrow(series)) for item_name, item in items.items()}
         else:
             notice(f"left out {quote(name)}, whose lists are not as long as those of the target")
-    return pa.table(long), series, rows_by_line(lines, counts)
+    return pa.table(long_columns), series, rows_by_line(line_numbers, counts)
 
 
-def _lengths(cells: Any) -> Array:
+def _list_lengths(cells: Any) -> Array:
+    """Return the length of the list in each cell, or zeros if the column does not hold lists."""
     if not pa.types.is_list(cells.type):
         return np.zeros(len(cells), np.int64)
     return to_numpy(pc.list_value_length(cells), 0)
 
 
-def _items(name: str, cells: Any) -> dict[str, Any]:
-    """Return a column for each item of lists that are all equally long, and short. Other lists give none."""
-    lengths = _lengths(cells)
-    if lengths.min() != lengths.max() or lengths[0] > _MOST_ITEMS:
+def _item_columns(name: str, cells: Any) -> dict[str, Any]:
+    """Return a column for each position in the lists of ``cells``, named ``name_0``, ``name_1`` and so on.
+
+    The result is empty if the lists differ in length or are too long.
+    """
+    lengths = _list_lengths(cells)
+    if lengths.min() != lengths.max() or lengths[0] > _MAX_ITEMS:
         return {}
     return {f"{name}_{place}": pc.list_element(cells, place) for place in range(lengths[0])}
 
 
-def _with_one_axis(name: str, cells: Any) -> Iterable[tuple[str, Any]]:
-    """Return a column as it is or, where it holds a list for each of several variables, a column for each."""
+def _split_by_variable(name: str, cells: Any) -> Iterable[tuple[str, Any]]:
+    """Return (name, column) pairs: one for each variable if the cells hold a list per variable, or else just one."""
     has_two_axes = pa.types.is_list(cells.type) and pa.types.is_list(cells.type.value_type)
-    if has_two_axes and (items := _items(name, cells)):
-        return items.items()
+    if has_two_axes:
+        items = _item_columns(name, cells)
+        if items:
+            return items.items()
     return [(name, cells)]
 
 
-def _first_times(starts: Any, step: Step, lines: list[int], source: Source) -> Array:
+def _first_times(starts: Any, step: Step, line_numbers: list[int], source: Source) -> Array:
     """Return the first time of each series. A start may be a period, such as 1980, 2020Q1 or a week with its end."""
     cells = pc.replace_substring_regex(as_text(starts), r"/\d{4}-.*$", "")
     cells = pc.replace_substring_regex(cells, r"^(\d{4})$", r"\1-01")
     form = dates.detect(cells.drop_null()[:SAMPLE_ROWS].to_pylist())[0] or dates.YEAR_FIRST
-    found, bad = dates.parse(cells, dates.YEAR_FIRST if form.may_pack else form)
+    parsed, bad = dates.parse(cells, dates.YEAR_FIRST if form.may_pack else form)
     if bad.any():
-        message = f"{source.name}, line {lines[bad.argmax()]:,}: the start is not a date"
+        message = f"{source.name}, line {line_numbers[bad.argmax()]:,}: the start is not a date"
         raise SeqcutError(message, "write it as 2020-01-31 00:00:00")
     if step.unit == "business":  # As for pandas' periods, a start in a weekend means the Monday after.
-        return np.busday_offset(days(found["time"]), 0, roll="forward").view(np.int64) * DAY
-    return found["time"]
+        return np.busday_offset(days(parsed["time"]), 0, roll="forward").view(np.int64) * DAY
+    return parsed["time"]

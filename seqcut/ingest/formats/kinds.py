@@ -1,4 +1,7 @@
-"""The kinds of file that are converted whole before they are read. To add one, give it a line in ``_KINDS``."""
+"""The file formats that are converted in memory, to CSV text or to an Arrow table, before their rows are read.
+
+To add a format, write a converter and list it in ``_KINDS``.
+"""
 
 import re
 from collections.abc import Callable
@@ -25,24 +28,29 @@ Convert = Callable[[Source, TableOptions], Source]
 
 def converted(source: Source, options: TableOptions) -> Source:
     """Return the source as text or as an Arrow table. A format that seqcut does not read is refused."""
-    convert = _converter(source)
+    convert = _converter_for(source)
     if convert:
         return convert(source, options)
     return source
 
 
 def is_converted(source: Source) -> bool:
-    """Return whether a source is of such a kind, and so is held whole."""
-    return _converter(source) is not None
+    """Return whether a source has a format that is converted, and so is held in memory whole."""
+    return _converter_for(source) is not None
 
 
-def _converter(source: Source) -> Convert | None:
+def _converter_for(source: Source) -> Convert | None:
+    """Return the function that converts a source, or None if it needs no conversion.
+
+    A format that seqcut does not read is refused.
+    """
     if source.typed:
         return None
     if _is_workbook(source):
-        return _sheet
-    if (members := _members(source)) and all(name.endswith(".npy") for name in members):
-        return _numpy
+        return _convert_workbook
+    members = _zip_members(source)
+    if members and all(name.endswith(".npy") for name in members):
+        return _convert_numpy
     start = foreign.start_of(source)
     convert = next((convert for pattern, convert in _KINDS if re.search(pattern, start)), None)
     if convert is None:
@@ -50,8 +58,8 @@ def _converter(source: Source) -> Convert | None:
     return convert
 
 
-def _members(source: Source) -> list[str]:
-    """Return the names of the files in a zip archive, or nothing if the source is none."""
+def _zip_members(source: Source) -> list[str]:
+    """Return the names of the files in a zip archive, or an empty list if the source is not a valid archive."""
     if source.kind == "zip":
         import zipfile
 
@@ -61,21 +69,24 @@ def _members(source: Source) -> list[str]:
 
 
 def _is_workbook(source: Source) -> bool:
-    return source.kind == "spreadsheet" or bool(
-        {"[Content_Types].xml", "mimetype", "xl/workbook.xml"} & set(_members(source))
-    )
+    if source.kind == "spreadsheet":
+        return True
+    return bool({"[Content_Types].xml", "mimetype", "xl/workbook.xml"} & set(_zip_members(source)))
 
 
-def _sheet(source: Source, options: TableOptions) -> Source:
+def _convert_workbook(source: Source, options: TableOptions) -> Source:
+    """Return the source with one sheet of its workbook as CSV text."""
     from seqcut.ingest.formats import workbooks
 
     with source.raw() as file:
         sheet, text, width = workbooks.as_csv(file, source.name, options)
     name = f"{source.name}, sheet {quote(sheet)}"
-    return replace(source, name=name, kind="workbook", text=text, sep="," if width > 1 else ONE_COLUMN, shared=False)
+    sep = "," if width > 1 else ONE_COLUMN
+    return replace(source, name=name, kind="workbook", text=text, sep=sep, shared=False)
 
 
-def _monash(source: Source, options: TableOptions) -> Source:
+def _convert_tsf(source: Source, options: TableOptions) -> Source:
+    """Return the source with its ``.tsf`` file as a long table, whose first column is the id."""
     from seqcut.ingest.formats import tsf
 
     table, lines = tsf.as_table(Text(source, options.encoding).chunks(0, CHUNK_BYTES), source.name)
@@ -83,65 +94,76 @@ def _monash(source: Source, options: TableOptions) -> Source:
     return replace(source, kind="tsf", frame=table, lines=lines, shared=False, ids=ids, features=("value",))
 
 
-def _uea(source: Source, options: TableOptions) -> Source:
+def _convert_uea(source: Source, options: TableOptions) -> Source:
+    """Return the source with its ``.ts`` file as a long table, in which each case is a numbered series."""
     from seqcut.ingest.formats import uea
 
     table, case, lines = uea.as_table(Text(source, options.encoding).chunks(0, CHUNK_BYTES), source.name)
     features = tuple(name for name in table.column_names if name != uea.LABEL)
     if uea.LABEL in table.column_names and not options.labelled:
         notice(f"the labels of {source.name} are left out", add(label_column=(uea.LABEL,)).then("to predict them"))
-    return _numbered(replace(source, kind="ts", lines=lines, features=features), table, uea.CASE, case)
+    return _with_numbered_series(replace(source, kind="ts", lines=lines, features=features), table, uea.CASE, case)
 
 
-def _numpy(source: Source, options: TableOptions) -> Source:
+def _convert_numpy(source: Source, options: TableOptions) -> Source:
+    """Return the source with the array of its ``.npy`` or ``.npz`` file as a table."""
     from seqcut.ingest.formats import numpy_files
 
     table, series = numpy_files.as_table(numpy_files.read_array(source, options.key), source.name)
     source = replace(source, kind="numpy", frame=table, shared=False)
     if series is None:
         return source
-    # The same sensors go on from one file into the next, so their numbers are ids like any others.
-    return replace(_numbered(source, table, numpy_files.SERIES, series), cases=0, ids_in_order=True)
+    # The same sensors continue from one file into the next, so ``cases=0`` keeps them from being renumbered.
+    return replace(_with_numbered_series(source, table, numpy_files.SERIES, series), cases=0, ids_in_order=True)
 
 
-def _json_lines(source: Source, options: TableOptions) -> Source:
+def _convert_json_lines(source: Source, options: TableOptions) -> Source:
+    """Return the source with its JSON Lines as a table. A line is a row or, if it holds lists, a whole series."""
     import pyarrow as pa
 
     from seqcut.ingest.formats import json_lines, tsf
 
-    table, numbers = json_lines.read(Text(source, options.encoding).chunks(0, CHUNK_BYTES), source)
+    table, line_numbers = json_lines.read(Text(source, options.encoding).chunks(0, CHUNK_BYTES), source)
     source = replace(source, kind="jsonl", shared=False)
     if not any(pa.types.is_list(field.type) for field in table.schema):
-        return replace(source, frame=table, lines=tsf.rows_by_line(numbers, np.ones(len(table), np.int64)))
-    table, series, lines = json_lines.as_series(table, numbers, source, options.freq)
+        return replace(source, frame=table, lines=tsf.rows_by_line(line_numbers, np.ones(len(table), np.int64)))
+    table, series, lines = json_lines.as_series(table, line_numbers, source, options.freq)
     features = tuple(name for name in table.column_names if re.fullmatch(r"target(_\d+)?", name))
     source = replace(source, frame=table, lines=lines, features=features)
     if "item_id" in table.column_names:
         return replace(source, ids=("item_id",))
-    return _numbered(source, table, "item_id", series)
+    return _with_numbered_series(source, table, "item_id", series)
 
 
-def _numbered(source: Source, table: Any, name: str, numbers: Array) -> Source:
-    """Return the source with a table whose series have no other id than their ``numbers``."""
+def _with_numbered_series(source: Source, table: Any, name: str, numbers: Array) -> Source:
+    """Return the source with ``table`` as its frame, for series that have no id other than their position.
+
+    ``numbers`` gives the series of each row. It becomes the first column, under the given ``name``.
+    """
     table = table.add_column(0, name, to_arrow(numbers))
     return replace(source, frame=table, shared=False, ids=(name,), cases=int(numbers[-1]) + 1, ids_in_order=True)
 
 
 def numbered_on(sources: list[Source]) -> list[Source]:
-    """Return the sources with their cases numbered from one file to the next, so that no two share a number."""
-    result, before = [], 0
+    """Return the sources with their cases numbered consecutively across files, so that no two share a number."""
+    result = []
+    cases_before = 0
     for source in sources:
-        if source.cases and before:
+        if source.cases and cases_before:
             _refuse_repeated_series(sources[0], source)
-            numbers = to_arrow(to_numpy(source.frame.column(0)) + before)
+            numbers = to_arrow(to_numpy(source.frame.column(0)) + cases_before)
             source = replace(source, frame=source.frame.set_column(0, source.ids[0], numbers))
         result.append(source)
-        before += source.cases
+        cases_before += source.cases
     return result
 
 
 def _refuse_repeated_series(first: Source, later: Source) -> None:
-    """Refuse a test file of GluonTS beside its training file. It holds the training rows too, under new numbers."""
+    """Refuse a GluonTS test file that is given together with its training file.
+
+    The test file repeats the training rows, and renumbering would make them look like new series. Only the first series
+    of the two files is compared.
+    """
     if first.kind != "jsonl" or later.kind != "jsonl":
         return
     rows = min(int((to_numpy(source.frame.column(0)) == 0).sum()) for source in (first, later))
@@ -159,7 +181,10 @@ def _refuse_repeated_series(first: Source, later: Source) -> None:
 
 
 def other_sheets(source: Source, options: TableOptions) -> list[str]:
-    """Return the sheets of a workbook that has several, unless one has been chosen."""
+    """Return the names of all sheets if the source is a workbook with several and the options choose none.
+
+    Otherwise the list is empty.
+    """
     if options.sheet or source.typed or not _is_workbook(source):
         return []
     from seqcut.ingest.formats import workbooks
@@ -169,11 +194,15 @@ def other_sheets(source: Source, options: TableOptions) -> list[str]:
     return names if len(names) > 1 else []
 
 
-# Each kind is told by a pattern that is found among its first bytes.
+# Each format is recognised by a pattern that is searched for in the first bytes of a file.
 _KINDS: tuple[tuple[bytes, Convert], ...] = (
-    (rb"^\x93NUMPY", _numpy),
-    (rb"(?im)^@attribute [^\n]*\n(?s:.*)^@data\s*\n[^\n:,]*:", _monash),
-    (UEA_START, _uea),
-    # Two objects on lines of their own; or one line, perhaps too long to see its end, that is flat or GluonTS's.
-    (rb"""^(\xef\xbb\xbf)?\s*\{\s*"([^\n]*\}\s*\n\s*\{|[^\n{]*\btarget"\s*:\s*\[[^{]*$|[^\n{\[]*\n?$)""", _json_lines),
+    (rb"^\x93NUMPY", _convert_numpy),
+    (rb"(?im)^@attribute [^\n]*\n(?s:.*)^@data\s*\n[^\n:,]*:", _convert_tsf),
+    (UEA_START, _convert_uea),
+    # JSON Lines has two objects on separate lines, or else one line with a flat object or a GluonTS series. That line
+    # may be too long for its end to be among the first bytes.
+    (
+        rb"""^(\xef\xbb\xbf)?\s*\{\s*"([^\n]*\}\s*\n\s*\{|[^\n{]*\btarget"\s*:\s*\[[^{]*$|[^\n{\[]*\n?$)""",
+        _convert_json_lines,
+    ),
 )

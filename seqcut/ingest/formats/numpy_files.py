@@ -21,7 +21,7 @@ from seqcut.messages.wording import listing, quote, size_text, suggestion
 MAX_UNPACKED_BYTES = 1 << 29  # The array is held in memory.
 SERIES = "series"
 
-_MOST_HEADER_BYTES = 1 << 20
+_MAX_HEADER_BYTES = 1 << 20
 
 
 def read_array(source: Source, key: str | None) -> Array:
@@ -29,14 +29,15 @@ def read_array(source: Source, key: str | None) -> Array:
     try:
         with ExitStack() as stack:
             if source.kind != "zip":
-                return _array(stack.enter_context(source.opened()), source)
+                return _read_npy(stack.enter_context(source.opened()), source)
             archive = zipfile.ZipFile(stack.enter_context(source.raw()))
-            return _array(stack.enter_context(archive.open(_member(archive, source.name, key))), source)
+            return _read_npy(stack.enter_context(archive.open(_choose_member(archive, source.name, key))), source)
     except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise SeqcutError(f"{source.name} is a truncated or damaged NumPy file: {error}", "save it again") from None
 
 
-def _member(archive: zipfile.ZipFile, name: str, key: str | None) -> str:
+def _choose_member(archive: zipfile.ZipFile, name: str, key: str | None) -> str:
+    """Return the file name of the array ``key`` in a ``.npz`` archive, or of its only array if ``key`` is None."""
     keys = [member.removesuffix(".npy") for member in archive.namelist()]
     if key is None and len(keys) > 1:
         raise SeqcutError(f"{name} holds several arrays: {listing(keys)}", use("choose one, as in", key=keys[0]))
@@ -45,10 +46,11 @@ def _member(archive: zipfile.ZipFile, name: str, key: str | None) -> str:
     return f"{key or keys[0]}.npy"
 
 
-def _array(file: IO[bytes], source: Source) -> Array:
-    old = npy_format.read_magic(file) == (1, 0)
-    read_header = npy_format.read_array_header_1_0 if old else npy_format.read_array_header_2_0
-    shape, _, dtype = read_header(file, max_header_size=_MOST_HEADER_BYTES)
+def _read_npy(file: IO[bytes], source: Source) -> Array:
+    """Return the array in an open ``.npy`` file. Pickled objects and oversized arrays are refused before loading."""
+    is_format_1 = npy_format.read_magic(file) == (1, 0)
+    read_header = npy_format.read_array_header_1_0 if is_format_1 else npy_format.read_array_header_2_0
+    shape, _, dtype = read_header(file, max_header_size=_MAX_HEADER_BYTES)
     if dtype.hasobject:
         message = f"{source.name} holds pickled Python objects, which seqcut never loads"
         raise SeqcutError(message, "save an array of numbers, as np.save(PATH, array.astype(float)) does")
@@ -57,15 +59,16 @@ def _array(file: IO[bytes], source: Source) -> Array:
         message = f"{source.name} unpacks to {size_text(size)}, over the limit of {size_text(MAX_UNPACKED_BYTES)}"
         raise SeqcutError(message, "save it uncompressed with np.save, or as Parquet")
     file.seek(0)
-    return npy_format.read_array(file, allow_pickle=False, max_header_size=_MOST_HEADER_BYTES)
+    return npy_format.read_array(file, allow_pickle=False, max_header_size=_MAX_HEADER_BYTES)
 
 
 def as_table(array: Array, name: str) -> tuple[Any, Array | None]:
-    """Return the array as a long table, and the series of each row if it has an axis for those."""
+    """Return the array as a long table, and the series of each row, which is None unless the array has three axes."""
     if array.dtype.names and array.ndim == 1:
-        return pa.table(
-            {field: pa.array(_native(array[field], f"{name}: {quote(field)}")) for field in array.dtype.names}
-        ), None
+        fields = {
+            field: pa.array(_in_arrow_dtype(array[field], f"{name}: {quote(field)}")) for field in array.dtype.names
+        }
+        return pa.table(fields), None
     if array.dtype.kind not in "fiub" or not 1 <= array.ndim <= 3 or not array.size:
         raise SeqcutError(
             f"{name} holds {array.dtype} of shape {array.shape}",
@@ -79,12 +82,13 @@ def as_table(array: Array, name: str) -> tuple[Any, Array | None]:
     else:
         series = None
     by_column = array.T if array.ndim > 1 else array[None]
-    return pa.table(
-        {f"c{number}": to_arrow(_native(cells.reshape(-1), name)) for number, cells in enumerate(by_column)}
-    ), series
+    columns = {
+        f"c{number}": to_arrow(_in_arrow_dtype(cells.reshape(-1), name)) for number, cells in enumerate(by_column)
+    }
+    return pa.table(columns), series
 
 
-def _native(array: Array, name: str) -> Array:
+def _in_arrow_dtype(array: Array, name: str) -> Array:
     """Return an array in a type that Arrow can compute with."""
     kind = array.dtype.kind
     if kind not in "fiubMSU" or array.ndim > 1:

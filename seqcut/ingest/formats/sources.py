@@ -19,9 +19,11 @@ from seqcut.messages.wording import listing
 
 _ACCESS_HINT = "check the path, and your access to it"
 _WHOLE_FILE_BYTES = 1 << 23
-_STATE = ("size", "mtime", "modify", "created", "CRC")
-# fsspec would go by a file's name, but stdin has none and a signed URL or a download may have any.
-_KINDS = {
+# The fields of fsspec's file information that show whether a file has changed.
+_STATE_FIELDS = ("size", "mtime", "modify", "created", "CRC")
+# The first bytes of each kind of file. fsspec would go by the file's name, but stdin has no name, and that of a signed
+# URL or a download may be anything.
+_MAGIC_BYTES = {
     "gzip": rb"\x1f\x8b",
     "bz2": rb"BZh\d1AY",
     "xz": rb"\xfd7zXZ",
@@ -32,9 +34,10 @@ _KINDS = {
     "spreadsheet": rb"\xd0\xcf\x11\xe0",
 }
 
-# How a .ts file begins.
+# The header of a .ts file.
 UEA_START = rb"(?im)^\s*@(problemname|timestamps|univariate|classlabel|targetlabel)\s(?s:.*)^\s*@data\s*$"
-_CODECS = ("gzip", "zstd", "lz4")  # Their own readers go through every stream, and refuse what is left over.
+# fsspec's readers for these codecs read every stream and refuse trailing bytes. For bz2 and xz, see unpacking.py.
+_FSSPEC_CODECS = ("gzip", "zstd", "lz4")
 
 
 @dataclass(frozen=True)
@@ -42,17 +45,17 @@ class Source:
     """One input that can be read as often as needed."""
 
     name: str  # as the user gave it
-    location: str = ""
+    location: str = ""  # the path or URL to open, which may be that of a scratch copy
     kind: str = "plain"
     size: int = 0
-    frame: Any = None  # an Arrow table, where the input is a DataFrame
+    frame: Any = None  # an Arrow table, where the input is a DataFrame or was converted to a table
     shared: bool = False  # whether a worker on another machine can open it too
-    version: object = None  # what told the file's state when it was first looked at
+    version: object = None  # the file's state when it was first opened, to detect a later change
     levels: tuple[str, ...] = ()  # the columns of a frame that were its index
-    path: str = ""  # whole, with / between its parts; empty for stdin and frames
-    text: bytes | None = None  # a sheet, as CSV
-    sep: str | None = None  # of that
-    lines: Any = None  # where a file became a frame: for each of its lines, the rows up to its end
+    path: str = ""  # the full path, with / between its parts; empty for stdin and frames
+    text: bytes | None = None  # the content, where a workbook's sheet was converted to CSV
+    sep: str | None = None  # the separator of ``text``
+    lines: Any = None  # where a text file became a table: at each line number, the count of rows up to that line
     # The roles that the kind of file implies, unless flags say otherwise.
     ids: tuple[str, ...] = ()
     features: tuple[str, ...] = ()
@@ -62,25 +65,30 @@ class Source:
 
     @property
     def typed(self) -> bool:
-        """Whether its columns have types, unlike those of a text file."""
+        """Whether the source's columns have types, as those of a frame or a Parquet file do."""
         return self.kind == "parquet" or self.frame is not None
 
     @property
     def described(self) -> "Source":
-        """Enough to name the source in a message, without its data."""
+        """A copy without the data, which holds just enough to name the source and its lines in a message."""
         return Source(self.name, kind="parquet" if self.typed else self.kind, lines=self.lines)
 
     def read_whole(self, inputs: int) -> bool:
-        """Return whether one task opens and reads it, as one of so many inputs.
+        """Return whether a single task opens and reads the whole source. ``inputs`` counts the inputs of the job.
 
-        Otherwise tasks are handed its pieces.
+        That is so for a small file, among several, that any worker can open. Otherwise each chunk is a task.
         """
         return inputs > 1 and self.shared and self.size < _WHOLE_FILE_BYTES
 
     def at(self, line: int) -> str:
+        """Return a place in the source as a message words it, such as ``farm.csv, line 12``.
+
+        For a typed source, ``line`` is a row number. If the table came from a text file, that row's line is named.
+        """
         if self.lines is not None:
             return f"{self.name}, line {self.lines.searchsorted(line):,}"
-        return f"{self.name}, {'row' if self.typed else 'line'} {line:,}"
+        unit = "row" if self.typed else "line"
+        return f"{self.name}, {unit} {line:,}"
 
     @contextmanager
     def raw(self, ahead: int = 1 << 16) -> Iterator[BinaryIO]:
@@ -106,7 +114,7 @@ class Source:
 
             with self.raw(ahead) as file:
                 yield unpacked(file, self.kind)
-        elif self.kind in _CODECS:
+        elif self.kind in _FSSPEC_CODECS:
             from fsspec.core import OpenFile
 
             with OpenFile(*filesystem(self.location), compression=self.kind) as file:
@@ -116,20 +124,23 @@ class Source:
                 yield self._only_member(file) if self.kind == "zip" else file
 
     def blocks(self, size: int, first: int = 0) -> Generator[bytes, None, None]:
-        """Yield the unpacked content in blocks, from its byte ``first`` on."""
+        """Yield the unpacked content in blocks of ``size`` bytes, starting at the byte ``first``."""
         try:
             with self.opened(4 * size) as file:
                 file.seek(first)
                 while block := file.read(size):
                     yield block
-        except Exception as error:  # Each codec has exceptions of its own.
+        except Exception as error:  # Each codec raises different exceptions.
             if self.kind == "plain" or isinstance(error, SeqcutError):
                 raise
             message = f"{self.name} is a truncated or damaged {self.kind} file: {error}"
             raise SeqcutError(message, "download or export it again") from error
 
     def _only_member(self, raw: BinaryIO) -> Any:
-        """Open the one file of a zip archive. Of several, fsspec would read the first and lose the others."""
+        """Open the only file of a zip archive.
+
+        An archive with several files is refused. fsspec would read the first and lose the others.
+        """
         archive = zipfile.ZipFile(raw)
         names = [n for n in archive.namelist() if not n.endswith("/") and not n.startswith("__MACOSX/")]
         if len(names) != 1:
@@ -139,15 +150,18 @@ class Source:
         return archive.open(names[0])
 
     def check_unchanged(self) -> None:
-        """Refuse an input that has changed, since its rows and its hash are read apart and must be of one version."""
-        if self.version is not None and self.version != _version(self):
+        """Refuse an input that has changed since it was opened.
+
+        The rows and the hash are read in separate passes, and both must see the same content.
+        """
+        if self.version is not None and self.version != _file_state(self):
             raise SeqcutError(
                 f"{self.name} changed while it was being read", "run again once it is written, or give a copy"
             )
 
 
 class Inputs(NamedTuple):
-    """The tables of one job."""
+    """The sources of one job: the data, any file of labels, and any tables to join."""
 
     data: list[Source]
     labels: Source | None = None
@@ -166,7 +180,10 @@ def listed(inputs: Any) -> list[Any]:
 
 
 def open_source(given: Any, stack: ExitStack) -> Source:
-    """Find out what an input is. A pipe is copied to a scratch file that lasts as long as ``stack``."""
+    """Return the source for a path, a URL, ``-`` for stdin, or a frame. A file's first bytes show its kind.
+
+    A pipe or a file on a web server is copied to a scratch file, which lasts until ``stack`` is closed.
+    """
     if not isinstance(given, str):
         from seqcut.ingest.formats import frames
 
@@ -181,15 +198,18 @@ def open_source(given: Any, stack: ExitStack) -> Source:
         # A pipe can be read only once, and a web server need not serve parts of a file.
         if is_web(given) or given == "-" or not (is_url(given) or os.path.isfile(source.location)):
             copy = os.path.join(stack.enter_context(tempfile.TemporaryDirectory(prefix="seqcut-")), "input")
-            _copy(source.location, copy)
+            _copy_to_file(source.location, copy)
             source = replace(source, location=copy, shared=False)
-    source = replace(source, version=_version(source))
+    source = replace(source, version=_file_state(source))
     with source.raw() as file:
-        start, size = file.read(8), file.seek(0, io.SEEK_END)
-    return replace(source, kind=next((k for k, magic in _KINDS.items() if re.match(magic, start)), "plain"), size=size)
+        start = file.read(8)
+        size = file.seek(0, io.SEEK_END)
+    kind = next((name for name, magic in _MAGIC_BYTES.items() if re.match(magic, start)), "plain")
+    return replace(source, kind=kind, size=size)
 
 
-def _copy(location: str, copy: str) -> None:
+def _copy_to_file(location: str, copy: str) -> None:
+    """Copy the content of a URL, a pipe or stdin to the local path ``copy``."""
     if is_url(location):
         fs, key = filesystem(location)
         return retried(lambda: fs.get_file(key, copy))
@@ -197,14 +217,15 @@ def _copy(location: str, copy: str) -> None:
         return shutil.copyfileobj(pipe, file, 1 << 20)
 
 
-def _version(source: Source) -> object:
+def _file_state(source: Source) -> object:
+    """Return a value that changes whenever the source's file does, such as its size and modification time."""
     with refusing_os_errors(f"read {source.name}", _ACCESS_HINT):
         if not is_url(source.location):
-            found = os.stat(source.location)
-            return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+            status = os.stat(source.location)
+            return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
         fs, key = filesystem(source.location)
         with as_os_errors():
-            # An archive's member has no lasting key, but its checksum and size are among these.
             if fs.async_impl:
                 return fs.ukey(key)
-            return [fs.info(key).get(name) for name in _STATE]
+            # An archive's member has no stable ukey, but these fields include its checksum and size.
+            return [fs.info(key).get(name) for name in _STATE_FIELDS]

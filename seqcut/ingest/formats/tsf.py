@@ -1,4 +1,7 @@
-"""The ``.tsf`` files of the Monash archive: a header of attributes, then a line for each series."""
+"""The ``.tsf`` files of the Monash archive: a header of attributes, then a line for each series.
+
+The readers of ``.ts`` files and of JSON Lines share some of the functions here.
+"""
 
 from collections.abc import Iterable
 from typing import Any
@@ -16,41 +19,58 @@ from seqcut.time.step import Step
 
 _STEPS = {"minutely": "min", "half_hourly": "30min", "secondly": "s"}
 
-_MOST_CELLS, _MOST_CELLS_PER_VALUE = 5_000_000, 20
+_ALWAYS_ALLOWED_CELLS = 5_000_000
+_MAX_CELLS_PER_VALUE = 20
 _HINT = (
     "a .tsf file lists each @attribute, then @data, then a line for each series: its attributes and values, parted by :"
 )
 
 
 def as_table(chunks: Iterable[TextChunk], name: str) -> tuple[Any, Array]:
-    """Return a long table whose values are still text, and for each line of the file the rows up to its end."""
+    """Return a ``.tsf`` file as a long table whose values are still text, and the file's ``rows_by_line``.
+
+    The first date attribute and the @frequency make the time column. ``name`` names the file in messages.
+    """
     header, data = header_and_data(chunks)
-    kinds = {words[1]: words[2].lower() for words in header if len(words) == 3 and words[0].lower() == "@attribute"}
-    if not kinds or not data:
+    attribute_types = {
+        words[1]: words[2].lower() for words in header if len(words) == 3 and words[0].lower() == "@attribute"
+    }
+    if not attribute_types or not data:
         raise SeqcutError(f"{name} has no attributes, or no series below @data", _HINT)
-    numbers, fields = list(data), pc.split_pattern(strings(data.values()), ":")
-    if (wrong := to_numpy(pc.list_value_length(fields)) != len(kinds) + 1).any():
-        where = f"{name}, line {numbers[wrong.argmax()]:,}"
-        raise SeqcutError(f"{where} does not have {len(kinds)} attributes and the values", _HINT)
-    *attributes, values = (pc.list_element(fields, place) for place in range(len(kinds) + 1))
+    line_numbers = list(data)
+    fields = pc.split_pattern(strings(data.values()), ":")
+    wrong = to_numpy(pc.list_value_length(fields)) != len(attribute_types) + 1
+    if wrong.any():
+        where = f"{name}, line {line_numbers[wrong.argmax()]:,}"
+        raise SeqcutError(f"{where} does not have {len(attribute_types)} attributes and the values", _HINT)
+    *attributes, values = (pc.list_element(fields, place) for place in range(len(attribute_types) + 1))
     values = pc.split_pattern(values, ",")
     counts = to_numpy(pc.list_value_length(values))
-    series, columns = np.arange(len(counts)).repeat(counts), {}
-    for (attribute, kind), cells in zip(kinds.items(), attributes, strict=True):
-        if kind != "date":
+    series = np.arange(len(counts)).repeat(counts)
+    columns = {}
+    frequency = setting(header, "@frequency")
+    for (attribute, attribute_type), cells in zip(attribute_types.items(), attributes, strict=True):
+        if attribute_type != "date":
             columns[attribute] = pa.DictionaryArray.from_arrays(to_arrow(series.astype(np.int32)), cells)
-        elif (frequency := setting(header, "@frequency")) and "time" not in columns:
-            time = _step(frequency, name).advance(_starts(cells, numbers, name)[series], ramps(counts))
+        elif frequency and "time" not in columns:
+            step = _parse_frequency(frequency, name)
+            starts = _start_times(cells, line_numbers, name)
+            time = step.advance(starts[series], ramps(counts))
             columns["time"] = to_arrow(time).view(pa.timestamp("us"))
-    return pa.table(columns | {"value": values.flatten()}), rows_by_line(numbers, counts)
+    return pa.table(columns | {"value": values.flatten()}), rows_by_line(line_numbers, counts)
 
 
 def header_and_data(chunks: Iterable[TextChunk]) -> tuple[list[list[str]], dict[int, str]]:
-    """Return the words of each line up to ``@data``, and the lines after it by their numbers."""
+    """Return the words of each line up to ``@data``, and the later lines by line number.
+
+    Blank lines and comments below ``@data`` are left out.
+    """
     lines = [line.strip() for line in b"".join(chunk.data for chunk in chunks).decode().split("\n")]
-    begins = next((number for number, line in enumerate(lines, 1) if line.lower() == "@data"), 0)
-    data = {number: line for number, line in enumerate(lines[begins:], begins + 1) if line[:1] not in ("", "#")}
-    return [line.split() for line in lines[:begins]], data
+    header_lines = next((number for number, line in enumerate(lines, 1) if line.lower() == "@data"), 0)
+    data = {
+        number: line for number, line in enumerate(lines[header_lines:], header_lines + 1) if line[:1] not in ("", "#")
+    }
+    return [line.split() for line in lines[:header_lines]], data
 
 
 def setting(header: list[list[str]], name: str) -> str:
@@ -58,22 +78,27 @@ def setting(header: list[list[str]], name: str) -> str:
     return next((words[1].lower() for words in header if len(words) > 1 and words[0].lower() == name), "")
 
 
-def rows_by_line(numbers: list[int], counts: Array) -> Array:
-    """Return, for each line of a file, the rows up to its end. The lines of these ``numbers`` give ``counts`` rows."""
-    rows = np.zeros(numbers[-1] + 1, np.int64)
-    rows[numbers] = counts
+def rows_by_line(line_numbers: list[int], counts: Array) -> Array:
+    """Return an array that holds, at each line number of a file, how many rows the lines up to that one make.
+
+    The line ``line_numbers[i]`` makes ``counts[i]`` rows. Messages use the array to find the line of a row.
+    """
+    rows = np.zeros(line_numbers[-1] + 1, np.int64)
+    rows[line_numbers] = counts
     return np.cumsum(rows)
 
 
-def _starts(cells: Any, numbers: list[int], name: str) -> Array:
+def _start_times(cells: Any, line_numbers: list[int], name: str) -> Array:
+    """Return the start time of each series, parsed from the ``cells`` of a date attribute."""
     start, bad = dates.parse(cells, dates.YEAR_FIRST)
     if bad.any():
-        message = f"{name}, line {numbers[bad.argmax()]:,}: {quote(cells[bad.argmax()].as_py())} is not a date"
+        message = f"{name}, line {line_numbers[bad.argmax()]:,}: {quote(cells[bad.argmax()].as_py())} is not a date"
         raise SeqcutError(message, "write it as 2020-01-31 00-00-00")
     return start["time"]
 
 
-def _step(frequency: str, name: str) -> Step:
+def _parse_frequency(frequency: str, name: str) -> Step:
+    """Return the time step that a @frequency such as ``10_minutes`` stands for."""
     try:
         return Step.parse(_STEPS.get(frequency, frequency.replace("_", " ")), "")
     except UsageError:
@@ -82,7 +107,10 @@ def _step(frequency: str, name: str) -> Step:
 
 
 def refuse_sparse(name: str, cells: int, given: int, hint: str) -> None:
-    """Refuse a file whose few ``given`` values would make a huge table of so many ``cells``."""
-    if cells > max(_MOST_CELLS, _MOST_CELLS_PER_VALUE * given):
+    """Refuse a file whose table would be huge and almost empty.
+
+    ``cells`` counts the cells that the table would have, and ``given`` counts the values that the file holds.
+    """
+    if cells > max(_ALWAYS_ALLOWED_CELLS, _MAX_CELLS_PER_VALUE * given):
         message = f"{name} would make a table of {cells:,} cells from {given:,} values"
-        raise SeqcutError(f"{message}, over the limit of {_MOST_CELLS_PER_VALUE} cells for each", hint)
+        raise SeqcutError(f"{message}, over the limit of {_MAX_CELLS_PER_VALUE} cells for each", hint)

@@ -1,7 +1,7 @@
 """Unpacking xz and bz2 files, which may hold several streams one after the other.
 
-Python's own readers take whatever they cannot unpack after the first stream for the end of the file, and so lose the
-later rows in silence.
+If Python's readers cannot unpack the bytes after the first stream, they treat that as the end of the file, and so lose
+the later rows silently.
 """
 
 import bz2
@@ -19,36 +19,39 @@ _PIECE_BYTES = 1 << 16
 
 
 def unpacked(packed: BinaryIO, kind: str) -> BinaryIO:
-    """Return the content of all streams as a file. Reading it raises ``ValueError`` at bytes that are no stream."""
+    """Return the content of all streams as a file. Reading it raises ``ValueError`` at a damaged or partial stream."""
     return io.BufferedReader(_Unpacked(packed, kind))
 
 
 def _pieces(packed: BinaryIO, kind: str) -> Iterator[bytes]:
-    """Yield the content of each stream in small pieces, however well it was packed."""
-    waiting = b""
-    while waiting := waiting or packed.read(_PIECE_BYTES):
-        waiting = waiting.lstrip(b"\0")  # Zeros may pad the streams.
-        if not waiting:
+    """Yield the content of each stream in pieces of a bounded size, however high the compression ratio is."""
+    pending = b""
+    while pending := pending or packed.read(_PIECE_BYTES):
+        pending = pending.lstrip(b"\0")  # Zeros may pad the streams.
+        if not pending:
             continue
         stream = _DECOMPRESSORS[kind]()
         while not stream.eof:
-            if stream.needs_input and not (waiting := waiting or packed.read(_PIECE_BYTES)):
-                raise ValueError("it ends in the middle of a stream")
+            if stream.needs_input and not pending:
+                pending = packed.read(_PIECE_BYTES)
+                if not pending:
+                    raise ValueError("it ends in the middle of a stream")
             try:
-                piece = stream.decompress(waiting, _PIECE_BYTES)
+                piece = stream.decompress(pending, _PIECE_BYTES)
             except (OSError, lzma.LZMAError) as error:
                 raise ValueError(str(error)) from error
-            waiting = b""
+            pending = b""
             if piece:
                 yield piece
-        waiting = stream.unused_data
+        pending = stream.unused_data
 
 
 class _Unpacked(io.RawIOBase):
-    """The content as a file that is read from its start, as often as needed."""
+    """The unpacked content as a file that can be rewound to its start, but cannot seek anywhere else."""
 
     def __init__(self, packed: BinaryIO, kind: str) -> None:
-        self._packed, self._kind = packed, kind
+        self._packed = packed
+        self._kind = kind
         self.seek(0)
 
     def readable(self) -> bool:
@@ -64,12 +67,15 @@ class _Unpacked(io.RawIOBase):
         if (offset, whence) != (0, io.SEEK_SET):
             raise io.UnsupportedOperation("a packed file can be read only from its start")
         self._packed.seek(0)
-        self._pieces, self._piece, self._position = _pieces(self._packed, self._kind), b"", 0
+        self._pieces = _pieces(self._packed, self._kind)
+        self._piece = b""
+        self._position = 0
         return 0
 
     def readinto(self, buffer: Any) -> int:
         self._piece = self._piece or next(self._pieces, b"")
         size = min(len(buffer), len(self._piece))
-        buffer[:size], self._piece = self._piece[:size], self._piece[size:]
+        buffer[:size] = self._piece[:size]
+        self._piece = self._piece[size:]
         self._position += size
         return size
