@@ -1,1 +1,1 @@
-"""Steps, zones, and dates as people write them."""
+"""Time steps, time zones, and the parsing of dates as people write them."""

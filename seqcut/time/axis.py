@@ -1,4 +1,4 @@
-"""What is known of a table's time: how it was written, and its step."""
+"""The description of a table's time axis: how its times were written, its step and its gaps."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
@@ -19,23 +19,26 @@ class Clock:
 
     kind: str  # dates, counter or none
     zone: str | None = None
-    order: str | None = None  # of the fields of a date such as 01/02/03
-    numbers: str | None = None  # how a numeric column was read
+    order: str | None = None  # dmy, mdy or ymd: the order of the fields of a date such as 01/02/03
+    numbers: str | None = None  # how a numeric column was read, such as counter, epoch-s or excel
     closes_at_midnight: bool = False  # whether 00:00 was written for the end of its date
 
 
 @dataclass(frozen=True)
 class Axis:
-    """The manifest's ``time``."""
+    """A table's time axis, as the manifest stores it under ``time``."""
 
     clock: Clock
     step: Step
-    regular: bool  # most rows keep to the step
-    origin: int | None  # of the bins of --resample
+    regular: bool  # whether most rows are one step apart
+    origin: int | None  # the wall time from which the grid of --resample or --snap counts, if there is one
     anchor: str | None = None  # first or last, where months are dated by that business day
 
     def bin_of(self, snapped: bool) -> Callable[[Array], Array] | None:
-        """Return the function from a wall time to the point of the grid that it was moved to, if rows were moved."""
+        """Return a function that maps wall times to their grid points, or None if rows were not moved to a grid.
+
+        If ``snapped``, a time goes to the nearest point. Otherwise it goes to the start of its bin.
+        """
         if self.origin is None:
             return None
         return partial(self.step.nearest if snapped else self.step.floor, origin=self.origin)
@@ -50,7 +53,8 @@ class Axis:
         step = {name: value for name, value in asdict(self.step).items() if value}
         saved = asdict(self.clock) | {"step": step, "regular": self.regular, "origin": self.origin}
         saved["anchor"] = self.anchor
-        return {name: value for name, value in saved.items() if value or name not in ("anchor", "closes_at_midnight")}
+        optional = ("anchor", "closes_at_midnight")
+        return {name: value for name, value in saved.items() if value or name not in optional}
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
@@ -61,9 +65,13 @@ class Axis:
 
 
 def read_moment(text: str, flag: str, clock: Clock, zoned: bool) -> tuple[int, bool]:
-    """Return the time that a flag gives, and whether that is an instant. Otherwise it is on the wall clock."""
-    if (":" in text) != (clock.kind == "dates"):
-        given, has = ("a date", "none") if ":" in text else ("a number", "dates")
+    """Return the time that a flag gives, and whether it is absolute (an instant or a counter) and not a wall time.
+
+    ``text`` is a number, or an ISO date with a time of day. ``zoned`` says whether the rows have offsets from UTC.
+    """
+    is_date = ":" in text
+    if is_date != (clock.kind == "dates"):
+        given, has = ("a date", "none") if is_date else ("a number", "dates")
         hint = (
             "give --split fractions or row counts" if flag == "--split" else f"give {flag} a time as the rows write it"
         )
@@ -72,7 +80,9 @@ def read_moment(text: str, flag: str, clock: Clock, zoned: bool) -> tuple[int, b
         return round(float(text) * COUNT), True
     moment = datetime.fromisoformat(text)
     absolute = moment.tzinfo is not None and (zoned or clock.numbers is not None)
-    naive = (moment.astimezone(UTC) if absolute else moment).replace(tzinfo=None)
+    if absolute:
+        moment = moment.astimezone(UTC)
+    naive = moment.replace(tzinfo=None)
     return int(np.datetime64(naive, "us").astype(np.int64)), absolute
 
 
@@ -81,6 +91,6 @@ class Gaps:
     """The gaps in the time axis, before any were filled."""
 
     count: int = 0
-    off_grid: int = 0
-    widest: str = ""  # between which times
-    scatter: bool = False  # the spacings scatter round one step
+    off_grid: int = 0  # how many spacings are zero, or not a whole number of steps
+    widest: str = ""  # the times on either side of the widest gap, in the words of a message
+    scatter: bool = False  # whether the spacings only jitter around one step

@@ -1,7 +1,7 @@
-"""Dates as people write them. One pattern serves a whole column.
+"""Detecting and parsing dates as people write them. One pattern serves a whole column.
 
-Where a cell cannot say which field is the day, or which century it is in, its fields are kept *packed* into one
-number, and ``settle`` reads them once the whole column is known.
+A cell such as 01/02/03 does not show which field is the day, or which century is meant. Its fields are *packed* into
+one integer, and ``settle`` turns that into a date once the whole column has shown the order and the century.
 """
 
 import re
@@ -21,7 +21,7 @@ from seqcut.messages.wording import quote
 from seqcut.time import zones
 from seqcut.time.step import DAY, HOUR, MINUTE, SECOND, month_start, months
 
-# English, German, French, Spanish, Italian, Portuguese and Dutch, by their first letters.
+# The first letters of each month in English, German, French, Spanish, Italian, Portuguese and Dutch.
 _MONTHS = (
     "jan|jän|ene|gen", "feb|fév|fev", "mar|mär|mrz|maa|mrt", "apr|avr|abr", "may|mai|mag|mei", "jun|juin|giu",
     "jul|juil|lug", "aug|aoû|aou|ago", "sep|set", "oct|okt|ott|out", "nov", "dec|dez|déc|dic",
@@ -36,13 +36,17 @@ _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
 _OFFSET = r"[+-]\d\d?(?::?\d\d)?"
 _ZONE = rf"(?:utc|gmt)? ?{_OFFSET}(?: ?[a-z]{{3,4}})?|{'|'.join(zones.HOURS)}|(?-i:[A-Z]{{3,4}})"
 _GAP = "[ \u202f\xa0]"
+# The named groups of the patterns: y year, q quarter, m month, w ISO week, d day, j day of the year; a and b, a day and
+# a month in either order; H hour, M minute, S second, f fraction of a second, p AM or PM, z zone.
 _CLOCK = (
     r"(?P<H>\d\d?)(?:-(?P<M2>\d\d)(?:-(?P<S2>\d\d))?|"  # After 10:00, a dash begins an offset and not the seconds.
     r"(?:[:.h ]?(?P<M>\d\d)|[: ](?P<M1>\d))?(?:[:. ]?(?P<S>\d\d)|[: ](?P<S1>\d))?)"
     rf"(?:[.,:](?P<f>\d+))?(?:{_GAP}?(?P<p>[ap])\.?m\.?)?(?: ?(?P<z>{_ZONE}))?"
 )
 _THEN_CLOCK = rf"(?:(?:[t_:]|,?{_GAP}+(?:at |- )?|[,-]){_CLOCK})?"
-_YEAR, _ANY_YEAR, _DAY = r"(?P<y>\d{4})", r"(?P<y>\d{4}|\d\d)", r"(?P<d>\d\d?)(?:st|nd|rd|th)?"
+_YEAR = r"(?P<y>\d{4})"
+_ANY_YEAR = r"(?P<y>\d{4}|\d\d)"
+_DAY = r"(?P<d>\d\d?)(?:st|nd|rd|th)?"
 _PATTERNS = (
     rf"{_YEAR}[-/. 年] ?(?P<m>\d\d?|{_NAME})[-/. 月] ?(?P<d>\d\d?)[.日]?{_THEN_CLOCK}",
     rf"{_WEEKDAY}(?P<a>\d\d?)[-/.] ?(?P<b>\d\d?)[-/.] ?{_ANY_YEAR}\.?{_THEN_CLOCK}",
@@ -71,8 +75,9 @@ _INTERVAL_END = (
     r"(\d:\d\d(?: ?[aApP][mM])?|\dZ?)(?: (?:-|–|to) |–|/)\d+[./-]\d+[./-]\d+.*$"
     r"|(\d:\d\d) ?(?:-|–|to) ?\d\d?:\d\d(?::\d\d)?$"
 )
-DOTTED_MONTH = re.compile(r"(?:19|20)\d\d\.(?:0?[1-9]|1[0-2])")  # Only a header shows that it is no number.
-_SHORT_YEAR, MANY_CELLS = 10**8, 2000
+DOTTED_MONTH = re.compile(r"(?:19|20)\d\d\.(?:0?[1-9]|1[0-2])")  # 2020.01 is a month only in a header.
+_SHORT_YEAR = 10**8  # added to a packed date whose year has two digits
+MANY_CELLS = 2000  # From this many cells on, each distinct day and time of day is parsed only once.
 
 
 @dataclass(frozen=True)
@@ -81,16 +86,18 @@ class Format:
 
     pattern: str
     zoned: bool  # cells carry an offset
-    iso_suffix: int | None = None  # length of the offset, where Arrow's own ISO parser will do
+    iso_suffix: int | None = None  # the length of the offset's text, if Arrow's ISO parser can read the cells
     interval: bool = False  # cells give a start and an end
 
     @property
-    def open_order(self) -> bool:
+    def ambiguous_order(self) -> bool:
+        """Whether the pattern leaves open which field is the day, as in 01/02/2003."""
         return "<a>" in self.pattern
 
     @property
     def may_pack(self) -> bool:
-        return self.open_order or _ANY_YEAR in self.pattern or _DIRECTIVES["y"] in self.pattern
+        """Whether ``parse`` may return packed dates, because the field order or the century can be unknown."""
+        return self.ambiguous_order or _ANY_YEAR in self.pattern or _DIRECTIVES["y"] in self.pattern
 
 
 YEAR_FIRST = Format(_PATTERNS[0], zoned=False)
@@ -102,21 +109,29 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 
 def is_date(cell: str) -> bool:
-    """Return whether a cell has any of the known forms."""
-    # The cheap tests spare a clean file the compiling of every pattern.
-    return bool(
-        _ISO.fullmatch(cell)
-        or (5 < len(cell) < 60 and re.search(r"\d\d", cell) and any(_compiled(p).match(cell) for p in _PATTERNS))
-        or (15 < len(cell) < 120 and (start := _start(cell)) != cell and is_date(start))
-    )
+    """Return whether a cell is a date, or an interval that starts with one, in any of the known formats."""
+    # The cheap tests come first, so that a clean file does not pay for compiling every pattern.
+    if _ISO.fullmatch(cell):
+        return True
+    if 5 < len(cell) < 60 and re.search(r"\d\d", cell) and any(_compiled(p).match(cell) for p in _PATTERNS):
+        return True
+    if not 15 < len(cell) < 120:
+        return False
+    start = _interval_start(cell)
+    return start != cell and is_date(start)
 
 
-def _start(cell: str) -> str:
+def _interval_start(cell: str) -> str:
+    """Return the start of an interval such as "2020-01-01 10:00 - 11:00". Any other cell is returned unchanged."""
     return re.sub(_INTERVAL_END, r"\1\2", cell, count=1)
 
 
 def _are_intervals(cells: Sequence[str]) -> bool:
-    if not cells or len(cells[0]) <= 15 or (start := _start(cells[0])) == cells[0]:
+    """Return whether the cells give a start and an end, judging mainly by the first cell."""
+    if not cells or len(cells[0]) <= 15:
+        return False
+    start = _interval_start(cells[0])
+    if start == cells[0]:
         return False
     # 10:00-11:00 could be a time and its offset, but a column has few offsets.
     return cells[0][len(start)] != "-" or len({cell[-5:] for cell in cells}) > 4
@@ -128,49 +143,62 @@ def is_year(cell: str) -> bool:
 
 
 def is_month(cell: str) -> bool:
-    """Return whether a cell is the name of a month, whole or short."""
+    """Return whether a cell is the name of a month, in full or abbreviated."""
     return bool(re.fullmatch(rf"(?i)(?:{'|'.join(_MONTHS)}|sept|{_WHOLE_MONTHS})\.?", cell))
 
 
 def detect(cells: Sequence[str], strptime: str | None = None) -> tuple[Format | None, float]:
-    """Return the format that most of these cells have, and the share that it reads."""
+    """Return the format that most of these cells have, or None, and the fraction of the cells that it can parse.
+
+    If ``strptime`` is given, only that format is tried.
+    """
     return _detect(tuple(cells), strptime)
 
 
 @lru_cache(maxsize=8)
 def _detect(cells: tuple[str, ...], strptime: str | None) -> tuple[Format | None, float]:
-    if not strptime and _are_intervals(cells) and (starts := _detect(tuple(map(_start, cells)), None))[0]:
-        return replace(starts[0], interval=True, iso_suffix=None), starts[1]
-    if not strptime and cells and (iso := _ISO.fullmatch(cells[0])) and all(map(_ISO.fullmatch, cells)):
+    if not strptime and _are_intervals(cells):
+        start_format, share = _detect(tuple(map(_interval_start, cells)), None)
+        if start_format:
+            return replace(start_format, interval=True, iso_suffix=None), share
+    iso = _ISO.fullmatch(cells[0]) if cells and not strptime else None
+    if iso and all(map(_ISO.fullmatch, cells)):
         zoned = sum(bool(re.search(r":.*[Z+-]", cell)) for cell in cells)
         return Format(_PATTERNS[0], 2 * zoned > len(cells), len(iso[1] or "")), 1.0
     form = _commonest_format(cells, strptime)
-    return form, float((~parse(strings(cells), form)[1]).mean()) if form and cells else 0.0
+    if not form or not cells:
+        return form, 0.0
+    _, bad = parse(strings(cells), form)
+    return form, float((~bad).mean())
 
 
 def _commonest_format(cells: tuple[str, ...], strptime: str | None) -> Format | None:
-    best: list[re.Match[str]] = []
-    patterns = [_translated(strptime)] if strptime else _PATTERNS
-    found = patterns[0] if strptime else None
-    for pattern in patterns if any(re.search(r"\d\d", cell) for cell in cells) else ():
-        matches = [match for cell in cells if (match := _compiled(pattern).match(cell))]
-        if len(matches) > len(best):
-            best, found = matches, pattern
-        if len(best) == len(cells):
-            break
-    if found is None:
+    """Return the format whose pattern matches the most cells, or None. A ``strptime`` format is always chosen."""
+    best_matches: list[re.Match[str]] = []
+    patterns = [_strptime_pattern(strptime)] if strptime else _PATTERNS
+    best_pattern = patterns[0] if strptime else None
+    if any(re.search(r"\d\d", cell) for cell in cells):
+        for pattern in patterns:
+            matches = [match for cell in cells if (match := _compiled(pattern).match(cell))]
+            if len(matches) > len(best_matches):
+                best_matches, best_pattern = matches, pattern
+            if len(best_matches) == len(cells):
+                break
+    if best_pattern is None:
         return None
-    return Format(found, 2 * sum(bool(match.groupdict().get("z")) for match in best) > len(best))
+    zoned = sum(bool(match.groupdict().get("z")) for match in best_matches)
+    return Format(best_pattern, 2 * zoned > len(best_matches))
 
 
 def strptime_of(time_format: str | None) -> str | None:
-    """Return the format of ``--time-format``, unless that says what numbers mean."""
+    """Return ``--time-format`` if it is a strptime format, and None if it is absent or names a kind of number."""
     if time_format in ("epoch-s", "epoch-ms", "excel"):
         return None
     return time_format
 
 
-def _translated(strptime: str) -> str:
+def _strptime_pattern(strptime: str) -> str:
+    """Return the regular expression for a strptime format. Refuse a format with no year or an unknown directive."""
     text = strptime.replace("%F", "%Y-%m-%d").replace("%T", "%H:%M:%S").replace("%-", "%")
     parts = re.findall(r"%.?|[^%]", text)
     with suppress(KeyError, re.error):
@@ -184,67 +212,88 @@ def _translated(strptime: str) -> str:
     )
 
 
-def _month(text: str) -> int:
+def _month_number(text: str) -> int:
+    """Return the number of a month that is written in digits or by name, or 0 for an unknown name."""
     if text.isdigit():
         return int(text)
     return next((n for n, names in enumerate(_MONTHS, 1) if re.match(names, text.lower())), 0)
 
 
 def _offsets(cells: Any, wall: Array, zone: str | None) -> Array:
-    """Return each cell's offset from UTC. Each distinct text is read once, or under ``--tz`` once for each month."""
+    """Return the offset from UTC, in seconds, that each cell's zone text stands for.
+
+    Each distinct text is read once. With a ``zone`` it is read once for each month of ``wall``, because the meaning of
+    an abbreviation can change over time.
+    """
     coded = pc.fill_null(cells, strings([""])[0]).dictionary_encode()
-    texts, codes = coded.dictionary.to_pylist(), to_numpy(coded.indices).astype(np.int64)
-    pairs, which = (
-        np.unique(months(wall) * len(texts) + codes, return_inverse=True) if zone else (range(len(texts)), codes)
-    )
-    found = (divmod(int(pair), len(texts)) for pair in pairs)
-    return np.array([zones.seconds(texts[code] or "z", zone, month) for month, code in found], np.int32)[which]
+    texts = coded.dictionary.to_pylist()
+    codes = to_numpy(coded.indices).astype(np.int64)
+    # A pair is a month and the code of a text, as one number. Without a zone the month does not matter.
+    pairs: Array | range
+    if zone:
+        pairs, pair_of_cell = np.unique(months(wall) * len(texts) + codes, return_inverse=True)
+    else:
+        pairs, pair_of_cell = range(len(texts)), codes
+    months_and_codes = (divmod(int(pair), len(texts)) for pair in pairs)
+    offsets = [zones.seconds(texts[code] or "z", zone, month) for month, code in months_and_codes]
+    return np.array(offsets, np.int32)[pair_of_cell]
 
 
 def abbreviation(cell: str, form: Format) -> str:
-    """Return the name of the zone that a cell ends with, if it does."""
+    """Return the zone abbreviation in a cell, such as CET, or "" if the cell has none."""
     match = _compiled(form.pattern).match(cell)
-    found = match.groupdict().get("z") if match else None
-    return found if found and found.isalpha() else ""
+    zone = match.groupdict().get("z") if match else None
+    return zone if zone and zone.isalpha() else ""
 
 
-def _by_value(cells: Any, read: Callable[[str], int], absent: int) -> Array:
-    """Return a field of every cell. It has few distinct values, so each of those is read once."""
+def _read_field(cells: Any, read: Callable[[str], int], absent: int) -> Array:
+    """Return one date field of every cell as an integer, or ``absent`` where its text is empty.
+
+    A field has few distinct texts, so ``read`` is called once for each of them.
+    """
     coded = cells.dictionary_encode()
     table = [read(text) if text else absent for text in coded.dictionary.to_pylist()]
     return np.array([*table, absent])[to_numpy(coded.indices, -1)]
 
 
 def calendar_days(year: Array, month: Array, day: Array) -> tuple[Array, Array]:
-    """Midnight of each date, and whether there is such a date."""
+    """Return the midnight of each date, and whether that date exists."""
     count = (year.astype(np.int64) - 1970) * 12 + month - 1
     midnight = month_start(count) + (day - 1) * DAY
     return midnight, (month >= 1) & (month <= 12) & (day >= 1) & (midnight < month_start(count + 1))
 
 
 def parse(cells: Any, form: Format, zone: str | None = None) -> tuple[Arrays, Array]:
-    """Return the columns ``time``, on the wall clock, and perhaps ``offset`` and ``packed``; and which cells are
-    bad.
+    """Return the column ``time``, with ``offset`` and ``packed`` where they apply, and a mask of the bad cells.
+
+    ``time`` is on the wall clock. For a packed date it holds only the time of day. ``zone`` decides what a zone
+    abbreviation means.
     """
     if form.interval:
         cells = pc.replace_substring_regex(cells, _INTERVAL_END, r"\1\2", max_replacements=1)
     if form.iso_suffix is not None and not cells.null_count and form.zoned == bool(form.iso_suffix):
         with suppress(pa.ArrowInvalid):
             return _parse_iso(cells, form.iso_suffix), np.zeros(len(cells), bool)
-    if len(cells) >= MANY_CELLS and (columns := _parse_halves(cells, form)):
-        return columns, np.zeros(len(cells), bool)
+    if len(cells) >= MANY_CELLS:
+        columns = _parse_days_and_clocks(cells, form)
+        if columns:
+            return columns, np.zeros(len(cells), bool)
     return _parse_each(cells, form, zone)
 
 
-def _parse_halves(cells: Any, form: Format) -> Arrays | None:
-    """Many cells share few days and few times of day, so each is read once. None unless all cells are that regular."""
+def _parse_days_and_clocks(cells: Any, form: Format) -> Arrays | None:
+    """Parse each distinct day and each distinct time of day once, which is quicker for many cells.
+
+    Return None unless every cell is a valid numeric date, a space and a time of day without a zone.
+    """
     if form.zoned or form.pattern not in _PATTERNS[:2] or cells.null_count:
         return None
     halves = pc.split_pattern(cells, " ", max_splits=1).flatten()
     if len(halves) != 2 * len(cells):
         return None
     coded = halves.dictionary_encode()
-    codes, is_day = to_numpy(coded.indices), pc.match_substring_regex(coded.dictionary, r"^\d+[-/.]\d+[-/.]\d+,?$")
+    codes = to_numpy(coded.indices)
+    is_day = pc.match_substring_regex(coded.dictionary, r"^\d+[-/.]\d+[-/.]\d+,?$")
     day_of, clock_of = codes[::2], codes[1::2]
     if not to_numpy(is_day).take(day_of).all() or to_numpy(is_day).take(clock_of).any():
         return None
@@ -262,36 +311,40 @@ def _parse_halves(cells: Any, form: Format) -> Arrays | None:
 
 
 def _parse_each(cells: Any, form: Format, zone: str | None) -> tuple[Arrays, Array]:
-    found = pc.extract_regex(pc.utf8_trim_whitespace(cells), f"(?i)^{form.pattern}$")
-    texts = dict(zip((field.name for field in found.type), found.flatten(), strict=True))
+    """Match every cell against the format's pattern, and return what ``parse`` does."""
+    matches = pc.extract_regex(pc.utf8_trim_whitespace(cells), f"(?i)^{form.pattern}$")
+    texts = dict(zip((field.name for field in matches.type), matches.flatten(), strict=True))
 
     def field(name: str, absent: int = 0, read: Callable[[str], int] = int) -> Array:
         if name in texts:
-            return _by_value(texts[name], read, absent)
+            return _read_field(texts[name], read, absent)
         return np.full(len(cells), absent)
 
-    time, good = _clock(texts, field)
-    good &= to_numpy(found.is_valid())
+    time, good = _time_of_day(texts, field)
+    good &= to_numpy(matches.is_valid())
     columns = {}
-    # DST only marks the hour that a clock repeats.
+    # A cell must have a zone exactly if the format has. "DST" is no zone: it only marks the hour that a clock repeats.
     good &= (field("z", 0, lambda text: text != "DST") > 0) == form.zoned
 
-    year, short = field("y"), field("y", 0, len) == 2
-    month = field("q") * 3 - 2 if "q" in texts else field("m", 1, _month)
-    if form.open_order:
-        first, second = (field("a"), field("b"))
+    year = field("y")
+    short = field("y", 0, len) == 2
+    month = field("q") * 3 - 2 if "q" in texts else field("m", 1, _month_number)
+    if form.ambiguous_order:
+        first, second = field("a"), field("b")
     else:
-        first, second = (field("d", 1), month)
+        first, second = field("d", 1), month
     midnight, exists = calendar_days(year + 2000 * short, second, first)
     if form.zoned:
         columns["offset"] = _offsets(texts["z"], midnight, zone)
         good &= columns["offset"] != zones.IMPOSSIBLE
-    if form.open_order or short.any():
+    if form.ambiguous_order or short.any():
         packed = short * _SHORT_YEAR + first * 10**6 + second * 10**4 + year
-        for order in ("mdy", "ymd") if form.open_order else ():
-            exists |= settle(packed, order, 100)[1]
-        # A negative number says that the day comes first, and only the century is open.
-        columns["packed"] = (packed if form.open_order else -packed).astype(np.int32)
+        if form.ambiguous_order:
+            for order in ("mdy", "ymd"):
+                exists |= settle(packed, order, 100)[1]
+        else:
+            packed = -packed  # A negative number says that the day comes first, and only the century is unknown.
+        columns["packed"] = packed.astype(np.int32)
         midnight = np.zeros_like(midnight)
     if "j" in texts:
         day = field("j")
@@ -307,12 +360,18 @@ def _parse_each(cells: Any, form: Format, zone: str | None) -> tuple[Arrays, Arr
 
 
 def _days_in(year: Array) -> Array:
+    """Return the number of days in each year."""
     return 365 + ((year % 4 == 0) & ((year % 100 != 0) | (year % 400 == 0)))
 
 
-def _clock(texts: dict[str, Any], field: Callable[..., Array]) -> tuple[Array, Array]:
+def _time_of_day(texts: dict[str, Any], field: Callable[..., Array]) -> tuple[Array, Array]:
+    """Return each cell's microseconds since midnight, and whether its time of day is valid.
+
+    ``texts`` holds the text of each group of the pattern, and ``field`` returns a group as integers.
+    """
+    # A field may have several groups, such as M, M1 and M2, of which one matches. field("") is an array of zeros.
     hour, minute, second = (sum(field(name) for name in texts if name[0] == letter) + field("") for letter in "HMS")
-    half = field("p", -1, lambda text: text.lower() == "p")
+    half = field("p", -1, lambda text: text.lower() == "p")  # 0 for AM, 1 for PM and -1 for a 24-hour clock
     good = (minute < 60) & (second < 61) & ((half < 0) | (hour <= 12))
     hour = np.where(half < 0, hour, hour % 12 + 12 * half)
     time = hour * HOUR + minute * MINUTE + second * SECOND
@@ -323,38 +382,57 @@ def _clock(texts: dict[str, Any], field: Callable[..., Array]) -> tuple[Array, A
 
 
 def _parse_iso(cells: Any, suffix: int) -> Arrays:
+    """Parse ISO dates with Arrow. ``suffix`` is the length of the offset that ends each cell, or 0.
+
+    Raise ``ArrowInvalid`` if the cells are not regular enough for this parser.
+    """
     if not suffix:
         return {"time": to_numpy(cells.cast(pa.timestamp("us")))}
     # Arrow's result is the instant, and marks need the wall clock too.
     instant = to_numpy(cells.cast(pa.timestamp("us", "UTC")))
     wall = to_numpy(pc.utf8_slice_codeunits(cells, 0, -suffix).cast(pa.timestamp("us")))
-    odd = ((wall - instant) % (15 * MINUTE) != 0) | (np.abs(wall - instant) > 14 * HOUR)
-    if odd.any() or len(pc.unique(pc.binary_length(cells))) > 1:
+    impossible_offset = ((wall - instant) % (15 * MINUTE) != 0) | (np.abs(wall - instant) > 14 * HOUR)
+    if impossible_offset.any() or len(pc.unique(pc.binary_length(cells))) > 1:
         raise pa.ArrowInvalid("offsets of several lengths")
     return {"time": wall, "offset": ((wall - instant) // SECOND).astype(np.int32)}
 
 
-def _fields(packed: Array, order: str) -> tuple[Array, Array, Array, Array]:
+def _unpack(packed: Array, order: str) -> tuple[Array, Array, Array, Array]:
+    """Return the year, month and day of packed dates in this field order, and whether each year has two digits."""
     number = np.abs(packed).astype(np.int64)
-    short, a, b, c = number >= _SHORT_YEAR, number // 10**6 % 100, number // 10**4 % 100, number % 10**4
-    year, month, day = {"dmy": (c, b, a), "mdy": (c, a, b), "ymd": (a, b, np.where(short, c, 0))}[order]
-    known = packed < 0
-    return np.where(known, c, year), np.where(known, b, month), np.where(known, a, day), short
+    short = number >= _SHORT_YEAR
+    first = number // 10**6 % 100
+    second = number // 10**4 % 100
+    third = number % 10**4
+    year, month, day = {
+        "dmy": (third, second, first),
+        "mdy": (third, first, second),
+        "ymd": (first, second, np.where(short, third, 0)),
+    }[order]
+    day_first = packed < 0
+    return np.where(day_first, third, year), np.where(day_first, second, month), np.where(day_first, first, day), short
 
 
 def settle(packed: Array, order: str, pivot: int) -> tuple[Array, Array]:
-    """Midnight of each packed date, and whether it exists. Two-digit years from ``pivot`` on are 19xx."""
-    year, month, day, short = _fields(packed, order)
+    """Return the midnight of each packed date, and whether that date exists. A 0 means "not packed" and stays 0.
+
+    ``order`` is "dmy", "mdy" or "ymd". Two-digit years from ``pivot`` on are 19xx, and the others are 20xx.
+    """
+    year, month, day, short = _unpack(packed, order)
     midnight, exists = calendar_days(year + short * np.where(year < pivot, 2000, 1900), month, day)
     return np.where(packed == 0, 0, midnight), exists | (packed == 0)
 
 
 def century_pivot(packed: Array, order: str) -> int:
-    """Return the pivot that keeps two-digit years together; years that all lie under 50 are 20xx."""
-    year, _, _, short = _fields(packed, order)
+    """Return the first two-digit year to read as 19xx, so that the years span the shortest time.
+
+    The result is 100, which makes every year 20xx, if all two-digit years are under 50.
+    """
+    year, _, _, short = _unpack(packed, order)
     years = np.unique(year[short])
     if not len(years):
         return 100
+    # The years begin after the widest gap between them, counted round the century.
     first = int(years[np.argmax(np.diff(years, prepend=years[-1] - 100))])
     return 100 if years[-1] < 50 else first
 

@@ -6,7 +6,8 @@ from typing import Any
 
 from seqcut.arrow import pc
 
-# In the order in which they are joined: the strptime directive, the names of such a column, and its range.
+# For each part of a date: its strptime directive, a pattern for the names of its column, and the range of its values.
+# The parts are listed in the order in which their columns are joined.
 _PARTS = {
     "year": ("%Y", "year|yr|yy|yyyy|isoyear|jahr|ann[eé]e|a[nñ]o", (0, 2200)),
     "quarter": ("%q", "quarter|qtr|q|quartal", (1, 4)),
@@ -27,48 +28,49 @@ _TIME_OF_DAY = re.compile(r"(?i)\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?( ?(utc|gmt|
 
 
 def is_time_of_day(cells: Sequence[str]) -> bool:
-    """Return whether all cells are written as 14:30 or as 1430 UTC is."""
+    """Return whether every cell is a time of day, such as 14:30 or 1430 UTC."""
     return all(map(_TIME_OF_DAY.fullmatch, cells))
 
 
 def part_names(names: Sequence[str]) -> dict[str, str]:
-    """Return the column for each part of a date that a name stands for, in the order of joining.
+    """Return the column name for each part of a date that ``names`` holds, in the order in which parts are joined.
 
-    A second mm is the minute.
+    A column called mm is the month, unless an earlier column is the month. Then it is the minute.
     """
-    found: dict[str, str] = {}
+    columns: dict[str, str] = {}
     for name in names:
         plain = re.sub(r"[\s_#.<>-]|\(.*\)", "", name)
-        if part := next(
-            (p for p, (_, known, _) in _PARTS.items() if p not in found and re.fullmatch(known, plain, re.I)), None
-        ):
-            found[part] = name
-    return {part: found[part] for part in _PARTS if part in found}
+        for part, (_, pattern, _) in _PARTS.items():
+            if part not in columns and re.fullmatch(pattern, plain, re.I):
+                columns[part] = name
+                break
+    return {part: columns[part] for part in _PARTS if part in columns}
 
 
-def _integers(cells: Sequence[str]) -> list[int]:
-    """Return the cells as integers, or nothing unless all of them are."""
+def _as_integers(cells: Sequence[str]) -> list[int]:
+    """Return the cells as integers, or an empty list if any cell is not an integer."""
     if all(re.fullmatch(r"[0-9]{1,9}(\.0)?", cell) for cell in cells):
         return [int(float(cell)) for cell in cells]
     return []
 
 
 def fits(part: str, cells: Sequence[str]) -> bool:
-    """Return whether these cells could be that part of a date."""
-    if part in ("month", "quarter") and all(
-        re.fullmatch(r"(?i)q[1-4]" if part == "quarter" else r"[^\W\d]{3,}\.?", c) for c in cells
-    ):
-        return bool(cells)
-    values, (low, high) = _integers(cells), _PARTS[part][2]
+    """Return whether these cells could be the given part of a date, such as "year" or "month"."""
+    if part in ("month", "quarter"):
+        as_word = r"(?i)q[1-4]" if part == "quarter" else r"[^\W\d]{3,}\.?"
+        if all(re.fullmatch(as_word, cell) for cell in cells):
+            return bool(cells)
+    values = _as_integers(cells)
+    low, high = _PARTS[part][2]
     if part == "year" and not (all(value > 1000 for value in values) or all(len(cell) == 2 for cell in cells)):
         return False
     return bool(values) and low <= min(values) and max(values) <= high
 
 
 def clock_digits(name: str, cells: Sequence[str]) -> int:
-    """4 for a column of HHMM numbers, 6 for HHMMSS, else 0. Their leading zeros may have been lost."""
+    """Return 4 for a column of HHMM numbers, 6 for HHMMSS, and otherwise 0. Leading zeros may be missing."""
     if _CLOCK_NAME.fullmatch(re.sub(r"[\s_<>]|\(.*\)", "", name)):
-        values = _integers(cells)
+        values = _as_integers(cells)
     else:
         values = []
     if not values or (max(values) <= 24 and "mm" not in name.lower()):
@@ -80,27 +82,35 @@ def clock_digits(name: str, cells: Sequence[str]) -> int:
 
 
 def as_clock(cells: Any, digits: int) -> Any:
-    """Return an Arrow array of such numbers as HH:MM:SS."""
+    """Return an Arrow array of HHMM or HHMMSS numbers as HH:MM:SS text. ``digits`` is 4 or 6."""
     padded = pc.utf8_rpad(pc.utf8_lpad(cells, digits, "0"), 6, "0")
     return pc.replace_substring_regex(padded, r"^(\d\d)(\d\d)(\d\d)$", r"\1:\2:\3")
 
 
 def strptime(names: Sequence[str], samples: Sequence[Sequence[str]]) -> str | None:
-    """Return the format of these columns joined by spaces, if they are a year and its finer parts."""
+    """Return the strptime format of these columns joined by spaces, or None unless they are a year and finer parts."""
     digits = clock_digits(names[-1], samples[-1])
     named = names[:-1] if digits else names
-    found = part_names(named)
-    if len(found) < 2 or list(found.values()) != list(named) or "year" not in found:
+    columns = part_names(named)
+    if len(columns) < 2 or list(columns.values()) != list(named) or "year" not in columns:
         return None
     directives = []
-    for part, cells in zip(found, samples, strict=False):
-        numbers = _integers(cells)
+    for part, cells in zip(columns, samples, strict=False):
+        numbers = _as_integers(cells)
         if not numbers and part not in ("month", "quarter"):
             return None
-        special = {
-            "year": "%y" if max(numbers, default=0) < 100 else "",
-            "month": "" if numbers else "%b",
-            "day": "" if "month" in found else "%j",
-        }
-        directives.append(special.get(part) or _PARTS[part][0])
-    return " ".join([*directives, "%T"] if digits else directives)
+        directives.append(_directive(part, numbers, has_month="month" in columns))
+    if digits:
+        directives.append("%T")
+    return " ".join(directives)
+
+
+def _directive(part: str, numbers: Sequence[int], has_month: bool) -> str:
+    """Return the strptime directive for one part of a date. ``numbers`` are its cells, or empty if those are words."""
+    if part == "year" and max(numbers, default=0) < 100:
+        return "%y"
+    if part == "month" and not numbers:
+        return "%b"
+    if part == "day" and not has_month:
+        return "%j"
+    return _PARTS[part][0]

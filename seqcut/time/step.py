@@ -1,4 +1,7 @@
-"""The spacing of a time axis. Times are int64 microseconds; ``wall`` is what a local clock shows."""
+"""The spacing of a time axis, and arithmetic on times.
+
+Times are int64 microseconds. A parameter called ``wall`` holds times as a local clock shows them.
+"""
 
 import math
 import re
@@ -19,6 +22,7 @@ MONDAY = 4 * DAY  # 5 January 1970, from which the times of a week are counted
 COUNT = 1_000_000
 
 _FIXED = {"week": WEEK, "day": DAY, "hour": HOUR, "minute": MINUTE, "second": SECOND, "millisecond": 1000}
+# The ways to write a step: a pattern, and the unit and size of the Step that it stands for.
 _SPELLINGS = (
     (r"us|(?i:microseconds?)", "instant", 1),
     (r"ms|L|(?i:milliseconds?)", "instant", 1000),
@@ -35,7 +39,7 @@ _SPELLINGS = (
 
 
 def wall_clock(time: Array, offset: Array | None) -> Array:
-    """Return what the local clock shows at some instants. ``offset`` is its lead over UTC, in seconds."""
+    """Return what the local clock shows at some instants. ``offset`` is how many seconds it is ahead of UTC."""
     if offset is None:
         return time
     return time + offset.astype(np.int64) * SECOND
@@ -57,7 +61,7 @@ def month_start(month: Array) -> Array:
 
 
 def on_anchor(wall: Array, anchor: str | None) -> Array:
-    """Return the times moved to the ``first`` or ``last`` business day of their months. Without an anchor they stay."""
+    """Return the times moved to the "first" or "last" business day of their months. With no anchor they stay."""
     if anchor is None:
         return wall
     if anchor == "first":
@@ -69,37 +73,42 @@ def on_anchor(wall: Array, anchor: str | None) -> Array:
 
 @dataclass(frozen=True)
 class Step:
-    """``size`` counts microseconds (``instant``, ``wall``), ``business`` days, ``month``s or ``half`` months.
+    """The spacing of a time axis: ``size`` times a ``unit``.
 
-    Of a ``count`` it counts millionths.
+    The unit is "instant" (microseconds of elapsed time), "wall" (microseconds on the local clock), "business" (business
+    days), "month", "half" (half months) or "count" (millionths of a counter).
     """
 
     unit: str
     size: int
-    # Where stamps are too coarse for their rate, as microseconds are for 256 Hz: the true step, and their resolution.
+    # Timestamps may be too coarse for their rate, as microseconds are for 256 Hz. Then period is the exact step, and
+    # slack is how far a spacing may differ from a multiple of it. Otherwise both are 0.
     period: float = 0
     slack: int = 0
-    # Of business days other than Monday to Friday, a 0 or 1 for each weekday; of half months, the two dates, as 1,15.
+    # For business days other than Monday to Friday: a 0 or 1 for each weekday. For half months: the two days, as 1,15.
     days: str = ""
-    closed: int = 0  # Of business days: so many absent ones in a row are holidays, and count as no distance.
+    # For business days: up to this many absent days in a row are holidays, and do not make a gap.
+    closed: int = 0
 
     @property
     def _weekmask(self) -> str:
         return self.days or "1111100"
 
     @property
-    def _per_cycle(self) -> int:
-        """Calendar units in a week or a year."""
+    def _units_per_cycle(self) -> int:
+        """The number of business days in a week, or of months or half months in a year."""
         return {"business": self._weekmask.count("1"), "half": 24}.get(self.unit, 12)
 
     def _half_dates(self, half: Array) -> Array:
-        """Return the midnights of half months that are counted since 1970. A date of 31 is each month's last."""
+        """Return the midnight of each half month, counted from 1970. Day 31 stands for a month's last day."""
         date = np.array([int(day) for day in self.days.split(",")])[half % 2]
         return np.minimum(month_start(half // 2) + (date - 1) * DAY, month_start(half // 2 + 1) - DAY)
 
     @classmethod
     def parse(cls, text: str, flag: str) -> "Step":
-        if match := re.fullmatch(r"(\d{0,9}(?:\.\d+)?) *(.*)", re.sub(r",(?=\d{3} )|,(?=\d{3},)", "", text.strip())):
+        """Return the step that a text such as 15min, B or 0.5 stands for. ``flag`` is the option that gave the text."""
+        without_thousands = re.sub(r",(?=\d{3} )|,(?=\d{3},)", "", text.strip())
+        if match := re.fullmatch(r"(\d{0,9}(?:\.\d+)?) *(.*)", without_thousands):
             factor = float(match[1] or 1)
             for pattern, unit, size in (*_SPELLINGS, ("", "count", COUNT)):
                 total = factor * size
@@ -107,18 +116,18 @@ class Step:
                     if abs(total - round(total)) < 1e-3:
                         return cls(unit, round(total))
                     if flag == "--freq" and unit in ("instant", "count"):
-                        return cls(unit, round(total), total, 1)
+                        return cls(unit, round(total), period=total, slack=1)
         hint = f"give {flag} a step such as 30s, 15min, h, D, B (business days), W, M, Q or Y"
         raise UsageError(f"{flag} cannot be {quote(text)}", hint)
 
     @property
     def nominal(self) -> int:
-        """About how many microseconds it lasts."""
+        """The approximate length of the step, in microseconds."""
         return self.size * {"business": DAY, "month": 31 * DAY, "half": 15 * DAY}.get(self.unit, 1)
 
     @property
     def on_wall(self) -> bool:
-        """Whether it is counted on the local clock, where a day is a day in spite of daylight saving."""
+        """Whether the step is counted on the local clock, where a day is a day in spite of daylight saving."""
         return self.unit in ("wall", "business", "month", "half")
 
     def positions(self, time: Array, offset: Array | None = None) -> Array:
@@ -141,19 +150,23 @@ class Step:
         if not self.slack:
             return distance
         steps = np.round(distance / self.period).astype(np.int64)
-        return np.where(
-            (np.abs(distance - steps * self.period) <= self.slack) & (steps > 0), steps * self.size, distance
-        )
+        on_grid = (np.abs(distance - steps * self.period) <= self.slack) & (steps > 0)
+        return np.where(on_grid, steps * self.size, distance)
 
     def advance(self, clock: Array, count: Array) -> Array:
-        """Return the times ``count`` steps later, on the wall clock if ``on_wall``. A month's end stays one."""
+        """Return the times ``count`` steps later. With a step of months, a month's last day leads to a last day.
+
+        ``clock`` and the result are wall times if ``on_wall``, and instants otherwise.
+        """
         if self.unit == "business":
             later = np.busday_offset(days(clock), count * self.size, roll="backward", weekmask=self._weekmask)
             return later.view(np.int64) * DAY + clock % DAY
         if self.unit == "half":
             return self._half_dates(self.positions(clock) + count * self.size) + clock % DAY
         if self.unit != "month":
-            return clock + (np.round(count * self.period).astype(np.int64) if self.slack else count * self.size)
+            if self.slack:
+                return clock + np.round(count * self.period).astype(np.int64)
+            return clock + count * self.size
         month = months(clock)
         later = month + count * self.size
         last_day = month_start(later + 1) - DAY + clock % DAY
@@ -166,21 +179,21 @@ class Step:
             return month_start(months(wall) // self.size * self.size)
         if self.unit == "business":
             day = np.busday_offset(days(wall), 0, roll="backward")
-            late = self.positions(day.view(np.int64) * DAY) % self.size
-            return np.busday_offset(day, -late).view(np.int64) * DAY
+            days_into_bin = self.positions(day.view(np.int64) * DAY) % self.size
+            return np.busday_offset(day, -days_into_bin).view(np.int64) * DAY
         return wall - (wall - origin) % self.size
 
     def nearest(self, wall: Array, origin: int) -> Array:
-        """Return the point of a fixed grid that is nearest to each time. A tie goes to the later."""
+        """Return the nearest point to each time on the grid through ``origin``. A tie goes to the later point."""
         if not self.slack:
             return wall + self.size // 2 - (wall + self.size // 2 - origin) % self.size
         return origin + np.round(np.floor((wall - origin) / self.period + 0.5) * self.period).astype(np.int64)
 
     @property
     def season(self) -> int:
-        """Steps in the cycle that such data usually has: a day, a week or a year."""
+        """The number of steps in the season that data with this step usually has: a day, a week or a year."""
         if self.unit in ("business", "month", "half"):
-            return max(1, self._per_cycle // self.size)
+            return max(1, self._units_per_cycle // self.size)
         if self.unit == "count":
             return 1
         period = next((period for period in (DAY, WEEK) if self.size < period), 52 * WEEK)
@@ -188,10 +201,13 @@ class Step:
 
     @property
     def cycle(self) -> int:
-        """Rows until the calendar repeats: its week, or its year for steps of weeks and longer."""
-        period = WEEK if self.size < WEEK else 52 * WEEK
+        """The number of steps until the calendar repeats: the week, or the year for steps of a week or longer."""
         if self.unit in ("business", "month", "half"):
-            period = self._per_cycle
+            period = self._units_per_cycle
+        elif self.size < WEEK:
+            period = WEEK
+        else:
+            period = 52 * WEEK
         return period // math.gcd(period, self.size)
 
     def __str__(self) -> str:
