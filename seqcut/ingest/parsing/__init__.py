@@ -1,1 +1,1 @@
-"""The cells of each file become typed columns."""
+"""Parsing the cells of each input into typed columns: times, numbers and codes for text."""

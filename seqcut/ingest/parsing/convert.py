@@ -16,11 +16,11 @@ from seqcut.ingest.formats.csv.records import Records, Repeated, whole_column
 from seqcut.ingest.formats.csv.text import TextChunk
 from seqcut.ingest.parsing import fields, numbers
 from seqcut.ingest.parsing.faults import bad_cell
-from seqcut.ingest.parsing.fields import ConvertedColumn, Field, once_each
+from seqcut.ingest.parsing.fields import ConvertedColumn, Field, convert_column
 from seqcut.ingest.parsing.layout import Layout, as_text
-from seqcut.ingest.parsing.melt import melted
+from seqcut.ingest.parsing.melt import melt_records
 from seqcut.ingest.parsing.numbers import Kind, Style
-from seqcut.ingest.parsing.schema import MELTED_VALUE, Column, Schema, WantedColumns
+from seqcut.ingest.parsing.schema import MELTED_VALUE, Column, Melt, Schema, WantedColumns
 from seqcut.ingest.parsing.times import TimeReader
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import add
@@ -29,90 +29,114 @@ from seqcut.options import phrases
 from seqcut.table.settings import Spelling
 from seqcut.time import zones
 
-_WATCHED_CELLS = 64
+_WATCHED_CELLS_PER_CHUNK = 64
 
 
 class SchemaChanged(SeqcutError):
-    """The first rows did not show what a column holds, or how its numbers are written. The read stage starts again."""
+    """The first rows did not show what a column holds or how its numbers are written, so reading must start again."""
 
     def __init__(self, message: str = "") -> None:
         super().__init__(message)
 
 
-class _Irregular(Exception):
-    """Some row of a chunk that was parsed quickly needs a closer look."""
+class _NeedsCarefulParse(Exception):
+    """A chunk that ``records.quick`` parsed has a suspect row, and must be parsed again by ``records.careful``."""
 
 
 @dataclass
 class ConvertedRows:
-    """Some rows, converted."""
+    """A block of rows whose cells have been converted to numbers and codes."""
 
-    columns: Arrays  # line, values and, where they apply, time, offset, packed and keys
-    words: dict[str, Any] = field(default_factory=dict)  # what the codes among the values stand for
-    key_words: dict[str, Any] = field(default_factory=dict)
-    watched: dict[str, Any] = field(default_factory=dict)  # some cells of the columns left out
-    left_out: Counter[str] = field(default_factory=Counter)
+    columns: Arrays  # "line" and "values"; also "time", "offset", "packed" and "keys" where they apply
+    words: dict[str, Any] = field(default_factory=dict)  # for each coded value column, the text of each code
+    key_words: dict[str, Any] = field(default_factory=dict)  # for each key column, the text of each code
+    watched: dict[str, Any] = field(default_factory=dict)  # sample cells of each column in WantedColumns.watched
+    left_out: Counter[str] = field(default_factory=Counter)  # how many lines or cells were left out, by reason
 
 
 class _Fault(NamedTuple):
+    """The cells of one column that could not be converted."""
+
     rows: Array  # true where the cell is bad
     column: str
-    cells: Any
-    expected: str
+    cells: Any  # all cells of the column, good and bad
+    expected: str  # what the cells should have been; see bad_cell
 
 
 def _marks_chooser(layout: Layout, schema: Schema, saved: Spelling | None) -> Callable[[Column], tuple[str, str]]:
     """Return a function that gives the decimal mark and the thousands mark of a column of this input."""
-    options, sep = layout.options, layout.dialect.sep if layout.dialect else ","
+    options = layout.options
+    sep = layout.dialect.sep if layout.dialect else ","
     evidence = numbers.decimal_evidence(c.tally for c in layout.schema.columns if c.type is None)
     if saved and not (options.decimal or options.thousands):
-        settled = _settled_marks(schema, sep, saved)
+        saved_marks = _saved_marks(schema, sep, saved)
     else:
-        settled = {}
-    # The columns of a wide table all become one.
-    melted = settled.get(schema.features[0]) if schema.melt else None
+        saved_marks = {}
+    # The melted columns of a wide table become one column, so they share its marks.
+    melted_marks = saved_marks.get(schema.features[0]) if schema.melt else None
     return lambda column: (
-        settled.get(column.name) or melted or numbers.choose_marks(column.tally, evidence, sep, options)
+        saved_marks.get(column.name) or melted_marks or numbers.choose_marks(column.tally, evidence, sep, options)
     )
 
 
-def _settled_marks(schema: Schema, sep: str, saved: Spelling) -> dict[str, tuple[str, str]]:
-    """Return the marks that a dataset's columns had, unless the new file shows that it is written another way."""
-    settled = {}
+def _saved_marks(schema: Schema, sep: str, saved: Spelling) -> dict[str, tuple[str, str]]:
+    """Return, by column, the decimal and thousands marks of a saved dataset's columns that had a thousands mark.
+
+    The result is empty if the new file shows that it writes numbers another way.
+    """
+    marks = {}
     for name in saved.marks:
-        if column := schema.find(name):
-            decimal, thousands = saved.marks[name][0], saved.marks[name][1:]
-            if schema.melt and column.position == MELTED_VALUE:
-                shown = schema.melt.columns
-            else:
-                shown = [column]
-            took_up_commas = decimal == sep == "," and saved.sep != ","
-            if took_up_commas or numbers.decimal_evidence(c.tally for c in shown if c.type is None) not in (
-                "",
-                decimal,
-            ):
-                return {}
-            if thousands:
-                settled[column.name] = decimal, thousands
-    return settled
+        column = schema.find(name)
+        if not column:
+            continue
+        decimal, thousands = saved.marks[name][0], saved.marks[name][1:]
+        if schema.melt and column.position == MELTED_VALUE:
+            file_columns = schema.melt.columns
+        else:
+            file_columns = [column]
+        decimal_became_separator = decimal == sep == "," and saved.sep != ","
+        if decimal_became_separator:
+            return {}
+        decimal_in_file = numbers.decimal_evidence(c.tally for c in file_columns if c.type is None)
+        if decimal_in_file not in ("", decimal):
+            return {}
+        if thousands:
+            marks[column.name] = decimal, thousands
+    return marks
 
 
 def _number_field(
-    marks: Callable[[Column], tuple[str, str]], wanted: WantedColumns, how: str | None, column: Column, name: str
+    marks: Callable[[Column], tuple[str, str]], wanted: WantedColumns, meaning: str | None, column: Column, name: str
 ) -> Field:
-    """Return how to convert a column. ``how`` is what ``--suffix`` says of it."""
+    """Return how to convert a column of numbers.
+
+    ``meaning`` says what a letter after a number is, as ``--suffix`` does: "unit", "multiplier" or None if unstated.
+    """
     tally = column.tally
     style = Style(*marks(column), tally.unit, name in wanted.integers, tally.truth, tally.suffix)
-    if how:
+    if meaning:
         style = replace(style, unit=numbers.ANY_SIGN)
-    if how and tally.suffix in ("", "KMB"):
-        style = replace(style, suffix=numbers.LETTERS if how == "unit" else "KMB")
+    if meaning and tally.suffix in ("", "KMB"):
+        style = replace(style, suffix=numbers.LETTERS if meaning == "unit" else "KMB")
     return Field(column.position, name, style)
 
 
-def _doubt(source: str, column: Column, name: str) -> SeqcutError:
-    """Return the refusal of a column whose signs differ, or whose letters may be units or multipliers."""
-    # A survey levels the digits, so the first rows have the better examples.
+def _suffix_meaning(column: Column, name: str, stated: dict[str, str], saved: Spelling | None) -> str | None:
+    """Return "unit" or "multiplier" for the letters after a column's numbers, or None if their meaning is not given.
+
+    ``stated`` holds the meanings from ``--suffix``, by casefolded column name.
+    """
+    if meaning := stated.get(name.casefold()):
+        return meaning
+    # A few new rows may all have the same letter, which proves nothing. The saved dataset shows that it multiplies.
+    if saved and name in saved.multiplied and column.tally.suffix == "KMB":
+        return "multiplier"
+    return None
+
+
+def _unclear_unit_error(source: str, column: Column, name: str) -> SeqcutError:
+    """Return the error for a column with mixed currency or percent signs, or letters that may or may not multiply."""
+    # A survey replaces digits by 1, so a cell from the first rows makes the better example.
     cells = [
         next((cell for cell in column.sample if mark and mark in cell), example)
         for mark, example in column.tally.doubtful.items()
@@ -133,173 +157,206 @@ def _doubt(source: str, column: Column, name: str) -> SeqcutError:
 
 
 def _watched_positions(schema: Schema, wanted: WantedColumns) -> dict[str, int]:
-    found = {name: schema.find(name) for name in wanted.watched}
-    return {name: c.position for name, c in found.items() if c and c.type is None and c.position >= 0}
+    """Return the position of each watched column that this input holds as text."""
+    columns = {name: schema.find(name) for name in wanted.watched}
+    return {name: c.position for name, c in columns.items() if c and c.type is None and c.position >= 0}
 
 
 def _commonest_decimal(parsed: list[Field]) -> str:
+    """Return the decimal mark that most of these columns use, or a point if none holds numbers."""
     marks = Counter(field.style.decimal for field in parsed if field.style)
     return marks.most_common(1)[0][0] if marks else "."
 
 
 class Converter:
-    """All that is needed to convert any chunk of one input, and no more, since workers are sent a copy."""
+    """Converts any chunk of one input. It holds only what that needs, because each worker is sent a copy."""
 
     def __init__(self, layout: Layout, schema: Schema, wanted: WantedColumns) -> None:
         options = layout.options
-        self._source, self._dialect, self._surveyed = layout.source.described, layout.dialect, layout.surveyed
-        self._markers, self._skip_bad = schema.markers, options.skip_bad_rows
+        self._source = layout.source.described
+        self._dialect = layout.dialect
+        self._surveyed = layout.surveyed
+        self._markers = schema.markers
+        self._skip_bad = options.skip_bad_rows
         self._blanks = ("", *(marker.strip() for marker in options.na))
         self._sentinels = numbers.missing_numbers(options)
         marks = _marks_chooser(layout, schema, wanted.spelling)
-        said = {name.casefold(): how for name, how in map(phrases.suffix, options.suffix)}
-        self.doubts: list[SeqcutError] = []  # which stand if all rows do not settle them
+        stated_meanings = {name.casefold(): meaning for name, meaning in map(phrases.suffix, options.suffix)}
+        # The reader raises the first of these errors if the units are still unclear after a survey of all rows.
+        self.unit_errors: list[SeqcutError] = []
 
-        def number(column: Column, name: str) -> Field:
+        def number_field(column: Column, name: str) -> Field:
             known_as = schema.features[0] if schema.melt and not schema.find(name) else name
-            how = said.get(known_as.casefold())
-            # A few new rows may all have one letter, which their dataset has shown to multiply.
-            if not how and wanted.spelling and known_as in wanted.spelling.multiplied and column.tally.suffix == "KMB":
-                how = "multiplier"
-            if column.tally.doubtful and not how:
-                self.doubts.append(_doubt(schema.name, column, known_as))
-            return _number_field(marks, wanted, how, column, name)
+            meaning = _suffix_meaning(column, known_as, stated_meanings, wanted.spelling)
+            if column.tally.doubtful and not meaning:
+                self.unit_errors.append(_unclear_unit_error(schema.name, column, known_as))
+            return _number_field(marks, wanted, meaning, column, name)
 
-        def text(name: str) -> Field:
+        def text_field(name: str) -> Field:
             return Field(schema.need(name).position, name)
 
         self.values = [
-            text(name) if name in wanted.coded else number(schema.need(name), name) for name in wanted.values
+            text_field(name) if name in wanted.coded else number_field(schema.need(name), name)
+            for name in wanted.values
         ]
-        self._keys, self._ids = list(map(text, wanted.keys)), wanted.ids
-        self.time = TimeReader(schema, wanted.time, options, number)
+        self._keys = list(map(text_field, wanted.keys))
+        self._ids = wanted.ids
+        self.time = TimeReader(schema, wanted.time, options, number_field)
         self._watched = _watched_positions(schema, wanted)
         self._constants = {c.position: c.constant for c in schema.columns if c.constant is not None}
-        melt = schema.melt
-        if melt:
-            self._melted = [number(column, column.name) for column in melt.columns]
-        else:
-            self._melted = []
-        self._melted_names: Any = strings(melt.names) if melt else None
-        self._trimmed = bool(melt and melt.trimmed)
-        self._parsed = [f for f in self.values + self.time.fields + self._melted if f.position >= 0]
-        self._note_spelling(schema)
+        self._prepare_melt(schema.melt, number_field)
+        self._parsed_fields = [f for f in self.values + self.time.fields + self._melted_fields if f.position >= 0]
+        self._record_number_formats(schema)
 
-    def _note_spelling(self, schema: Schema) -> None:
-        """Keep how the numbers are written, for the notices and the recipe."""
-        self.decimal = _commonest_decimal(self._parsed)
+    def _prepare_melt(self, melt: Melt | None, number_field: Callable[[Column, str], Field]) -> None:
+        """Store how to convert the melted columns of a wide table. ``melt`` is None for any other table."""
+        self._melted_fields: list[Field] = []
+        self._melted_names: Any = None
+        self._trimmed = False
+        if melt:
+            self._melted_fields = [number_field(column, column.name) for column in melt.columns]
+            self._melted_names = strings(melt.names)
+            self._trimmed = melt.trimmed
+
+    def _record_number_formats(self, schema: Schema) -> None:
+        """Set ``decimal``, ``suffixes`` and ``marks``, which describe the numbers for the notices and the recipe."""
+        self.decimal = _commonest_decimal(self._parsed_fields)
         self.suffixes = {f.name: f.style.suffix for f in self.values if f.style and f.style.suffix}
-        if any(f.style and f.style.suffix == numbers.STATUS for f in self._melted):
+        if any(f.style and f.style.suffix == numbers.STATUS for f in self._melted_fields):
             self.suffixes[schema.features[0]] = numbers.STATUS
         self.marks = {f.name: f.style.decimal + f.style.thousands for f in self.values if f.style}
-        if self._melted and (style := self._melted[0].style):
+        style = self._melted_fields[0].style if self._melted_fields else None
+        if style:
             self.marks[schema.features[0]] = style.decimal + style.thousands
 
     def __call__(self, chunk: TextChunk | Records) -> ConvertedRows:
+        """Return the converted rows of a chunk of CSV text or of typed records."""
         if isinstance(chunk, Records):
-            return self._block(chunk, hopeful=False)
+            return self._convert_records(chunk, quick=False)
         assert self._dialect
         text_chunk, footer = records.tidy(chunk, self._dialect)
-        block = self._of_text(text_chunk) if text_chunk.lines else ConvertedRows({})
+        block = self._convert_text(text_chunk) if text_chunk.lines else ConvertedRows({})
         block.left_out += footer
         return block
 
-    def _of_text(self, text_chunk: TextChunk) -> ConvertedRows:
+    def _convert_text(self, text_chunk: TextChunk) -> ConvertedRows:
+        """Convert a chunk of CSV. Try the quick parser first, and fall back on the careful one."""
         assert self._dialect
-        if found := records.quick(text_chunk, self._dialect, self._types(), self.decimal, self._markers):
+        if parsed := records.quick(text_chunk, self._dialect, self._arrow_types(), self.decimal, self._markers):
             try:
-                return self._block(found, hopeful=True)
-            except _Irregular:
+                return self._convert_records(parsed, quick=True)
+            except _NeedsCarefulParse:
                 pass
-        valued = [f.position for f in self._parsed if f.style or f in self.time.fields]
-        return self._block(
-            records.careful(text_chunk, self._dialect, self._source, self._skip_bad, valued), hopeful=False
-        )
+        valued = [f.position for f in self._parsed_fields if f.style or f in self.time.fields]
+        parsed = records.careful(text_chunk, self._dialect, self._source, self._skip_bad, valued)
+        return self._convert_records(parsed, quick=False)
 
-    def _types(self) -> dict[int, Any]:
+    def _arrow_types(self) -> dict[int, Any]:
         """Return, by position, the type as which Arrow's parser is to read each column."""
         types = dict.fromkeys(self._watched.values(), pa.string())
-        for each in self._parsed:
+        for each in self._parsed_fields:
             style = each.style
             if not style or style.decimal != self.decimal or style.unit or style.truth or style.suffix or style.prefix:
                 types[each.position] = pa.string()
+            elif style.integers:
+                types[each.position] = pa.int64()
             else:
-                types[each.position] = pa.int64() if style.integers else pa.float64()
+                types[each.position] = pa.float64()
         if self.time.plain_iso and self.time.fields[0].position >= 0:
             types[self.time.fields[0].position] = pa.timestamp("us")
         # A column may be a key as well as a value or the time, and a key is text.
         return types | dict.fromkeys((f.position for f in self._keys if f.position >= 0), pa.string())
 
-    def _block(self, found: Records, hopeful: bool) -> ConvertedRows:
-        if self._melted:
-            found = self._melt(found, hopeful)
+    def _convert_records(self, parsed: Records, quick: bool) -> ConvertedRows:
+        """Convert parsed rows, and drop or refuse those that have a bad cell.
+
+        ``quick`` says that the rows come from ``records.quick``. A suspect row then raises ``_NeedsCarefulParse``.
+        """
+        if self._melted_fields:
+            parsed = self._melt(parsed, quick)
         for position, text in self._constants.items():
-            found.columns[position] = Repeated(strings([text]), np.zeros(len(found.lines), np.int32))
-        block, faults = self._convert(found)
-        blank = (
-            hopeful
-            and not (self.time.fields or self._melted or self._ids)
-            and np.isnan(block.columns["values"]).all(axis=1).any()
-        )
-        if (hopeful and faults) or (blank and self.values):
-            raise _Irregular
+            parsed.columns[position] = Repeated(strings([text]), np.zeros(len(parsed.lines), np.int32))
+        block, faults = self._convert_columns(parsed)
+        if quick and (faults or self._may_hold_blank_lines(block)):
+            raise _NeedsCarefulParse
         while faults:
-            found = self._without(faults, found, block.columns, len(self._melted) or 1)
-            block, faults = self._convert(found)
+            parsed = self._drop_or_refuse(faults, parsed, block.columns, len(self._melted_fields) or 1)
+            block, faults = self._convert_columns(parsed)
         for name, position in self._watched.items():
-            cells = found.columns[position]
-            cells = numbers.without_missing(
-                cells.cells if isinstance(cells, Repeated) else cells, self._markers
-            ).drop_null()
-            picks = np.unique(np.linspace(0, len(cells) - 1, min(len(cells), _WATCHED_CELLS)).astype(np.int64))
-            block.watched[name] = cells.take(to_arrow(picks)).to_pylist()
+            block.watched[name] = self._sample_cells(parsed.columns[position])
         return block
 
-    def _numbers(self, cells: Any, style: Style) -> ConvertedColumn:
-        return (fields.as_integers if style.integers else fields.as_numbers)(
-            cells, style, self._markers, self._sentinels
-        )
+    def _may_hold_blank_lines(self, block: ConvertedRows) -> bool:
+        """Return whether some row has no value at all, in a table with no time or id that would expose a blank line."""
+        if self.time.fields or self._melted_fields or self._ids or not self.values:
+            return False
+        return bool(np.isnan(block.columns["values"]).all(axis=1).any())
 
-    def _melt(self, found: Records, hopeful: bool) -> Records:
-        columns = [found.columns[f.position] for f in self._melted]
+    def _sample_cells(self, cells: Any) -> list[str]:
+        """Return a few evenly spaced cells of a text column, leaving out the missing ones."""
+        if isinstance(cells, Repeated):
+            cells = cells.cells
+        cells = numbers.without_missing(cells, self._markers).drop_null()
+        count = min(len(cells), _WATCHED_CELLS_PER_CHUNK)
+        picks = np.unique(np.linspace(0, len(cells) - 1, count).astype(np.int64))
+        return cells.take(to_arrow(picks)).to_pylist()
+
+    def _to_numbers(self, cells: Any, style: Style) -> ConvertedColumn:
+        convert = fields.as_integers if style.integers else fields.as_numbers
+        return convert(cells, style, self._markers, self._sentinels)
+
+    def _melt(self, parsed: Records, quick: bool) -> Records:
+        """Convert the melted columns of wide rows to numbers, and return a long row for each of their cells."""
+        melted = self._melted_fields
+        columns = [parsed.columns[f.position] for f in melted]
         if all(column.type == pa.float64() for column in columns):
-            values = self._numbers(pa.concat_arrays(columns), Style()).values.reshape(len(columns), -1)
+            values = self._to_numbers(pa.concat_arrays(columns), Style()).values.reshape(len(columns), -1)
         else:
-            converted = [
-                self._numbers(cells, f.style or Style()) for f, cells in zip(self._melted, columns, strict=True)
+            converted = [self._to_numbers(cells, f.style or Style()) for f, cells in zip(melted, columns, strict=True)]
+            faults = [
+                _Fault(column.bad, f.name, cells, "number")
+                for column, f, cells in zip(converted, melted, columns, strict=True)
+                if column.bad is not None and column.bad.any()
             ]
-            parts = zip(converted, self._melted, columns, strict=True)
-            if faults := [
-                _Fault(c.bad, f.name, cells, "number") for c, f, cells in parts if c.bad is not None and c.bad.any()
-            ]:
-                if hopeful:
-                    raise _Irregular
-                return self._melt(self._without(faults, found, {}, 1), hopeful)
-            values = np.stack([c.values for c in converted])
-        others = found.columns.keys() - {f.position for f in self._melted}
-        wide = Records({position: found.columns[position] for position in others}, found.lines, found.left_out)
-        return melted(wide, np.ascontiguousarray(values.T), self._melted_names, self._trimmed)
+            if faults:
+                if quick:
+                    raise _NeedsCarefulParse
+                return self._melt(self._drop_or_refuse(faults, parsed, {}, 1), quick)
+            values = np.stack([column.values for column in converted])
+        others = parsed.columns.keys() - {f.position for f in melted}
+        wide = Records({position: parsed.columns[position] for position in others}, parsed.lines, parsed.left_out)
+        return melt_records(wide, np.ascontiguousarray(values.T), self._melted_names, self._trimmed)
 
-    def _convert(self, found: Records) -> tuple[ConvertedRows, list[_Fault]]:
-        """Return the rows as numbers, and the faults of those columns that have bad cells."""
-        block = ConvertedRows({"line": found.lines}, left_out=found.left_out)
-        faults = self._add_time(block, found) if self.time.fields else []
-        faults += self._add_keys(block, found) if self._keys else []
-        return block, faults + self._add_values(block, found)
+    def _convert_columns(self, parsed: Records) -> tuple[ConvertedRows, list[_Fault]]:
+        """Return the rows as numbers, and a fault for each column that has bad cells."""
+        block = ConvertedRows({"line": parsed.lines}, left_out=parsed.left_out)
+        faults = []
+        if self.time.fields:
+            faults += self._add_time(block, parsed)
+        if self._keys:
+            faults += self._add_keys(block, parsed)
+        faults += self._add_values(block, parsed)
+        return block, faults
 
-    def _add_time(self, block: ConvertedRows, found: Records) -> list[_Fault]:
-        columns, bad = self.time(found.columns)
+    def _add_time(self, block: ConvertedRows, parsed: Records) -> list[_Fault]:
+        """Add the time columns to the block, and return the faults for bad times and unknown zones."""
+        columns, bad = self.time(parsed.columns)
         block.columns |= columns
-        wrong = {"time" if self.time.kind == "numbers" else "date": bad}
+        expected = "time" if self.time.kind == "numbers" else "date"
+        wrong = {expected: bad}
         if "offset" in columns:
             wrong["zone"] = (columns["offset"] == zones.UNKNOWN) & ~bad
         name = ",".join(f.name for f in self.time.fields)
-        return [_Fault(rows, name, self.time.text(found.columns), what) for what, rows in wrong.items() if rows.any()]
+        return [_Fault(rows, name, self.time.text(parsed.columns), what) for what, rows in wrong.items() if rows.any()]
 
-    def _add_keys(self, block: ConvertedRows, found: Records) -> list[_Fault]:
-        keys, blank_ids = np.empty((len(found.lines), len(self._keys)), np.int32), []
+    def _add_keys(self, block: ConvertedRows, parsed: Records) -> list[_Fault]:
+        """Add the codes of the key columns to the block, and return a fault if all ids of some row are blank."""
+        keys = np.empty((len(parsed.lines), len(self._keys)), np.int32)
+        blank_ids = []
         for place, key in enumerate(self._keys):
-            keys[:, place], blank, block.key_words[key.name] = once_each(found.columns[key.position], fields.as_keys)
+            keys[:, place], blank, block.key_words[key.name] = convert_column(
+                parsed.columns[key.position], fields.as_keys
+            )
             if key.name in self._ids:
                 blank_ids.append(blank)
         block.columns["keys"] = keys
@@ -308,61 +365,75 @@ class Converter:
             return []
         rows = np.logical_and.reduce(np.array(blank_ids))
         if rows.any():
-            return [_Fault(rows, self._ids[0], found.columns[self._keys[0].position], "id")]
+            return [_Fault(rows, self._ids[0], parsed.columns[self._keys[0].position], "id")]
         return []
 
-    def _add_values(self, block: ConvertedRows, found: Records) -> list[_Fault]:
-        values, faults = np.empty((len(found.lines), len(self.values))), []
+    def _add_values(self, block: ConvertedRows, parsed: Records) -> list[_Fault]:
+        """Add the value columns to the block, and return a fault for each column that has bad cells."""
+        values = np.empty((len(parsed.lines), len(self.values)))
+        faults = []
         for place, (position, name, style) in enumerate(self.values):
             if style:
-                convert = partial(self._numbers, style=style)
+                convert = partial(self._to_numbers, style=style)
             else:
                 convert = partial(fields.as_categories, blanks=self._blanks)
-            values[:, place], wrong, block.words[name] = once_each(found.columns[position], convert)
+            values[:, place], wrong, block.words[name] = convert_column(parsed.columns[position], convert)
             if wrong is not None and wrong.any():
-                faults.append(
-                    _Fault(wrong, name, found.columns[position], "integer" if style and style.integers else "number")
-                )
+                expected = "integer" if style and style.integers else "number"
+                faults.append(_Fault(wrong, name, parsed.columns[position], expected))
         block.columns["values"] = values
         return faults
 
-    def _without(self, faults: list[_Fault], found: Records, columns: Arrays, per_line: int) -> Records:
-        """Raise for the bad cell that matters most; or, where bad rows may be skipped, leave them out."""
+    def _drop_or_refuse(self, faults: list[_Fault], parsed: Records, columns: Arrays, per_line: int) -> Records:
+        """Return the rows that have no bad cell under ``--skip-bad-rows``. Otherwise refuse one bad cell.
+
+        Bad times are refused first, and then the earliest line. Ambiguous numbers and unknown zones are never skipped.
+        ``columns`` holds what was converted so far, and ``per_line`` is how many rows one line of the file gives.
+        """
         described = []
-        for bad, name, cells, expected in faults:
-            row, cells = int(bad.argmax()), whole_column(cells)
-            cell = (as_text(cells[row : row + 1]).to_pylist()[0] or "").strip()
-            if (
-                expected in ("time", "number", "integer")
-                and not self._surveyed
-                and numbers.CellKinds({cell: 1}).numeric
-            ):
-                raise SchemaChanged
-            if expected == "number" and not self._ids and _tells_apart(cells, columns):
-                expected = "series"
-            elif expected == "number" and _holds_no_number(cells, bad, self._markers):
-                expected = "text"
-            described.append((expected not in ("date", "time"), found.lines[row] // per_line, name, cell, expected))
+        for fault in faults:
+            row = int(fault.rows.argmax())
+            cell, expected = self._diagnose(fault, row, columns)
+            priority = 0 if expected in ("date", "time") else 1
+            described.append((priority, parsed.lines[row] // per_line, fault.column, cell, expected))
         for _, line, name, cell, expected in sorted(described):
             ambiguous = numbers.kind(cell) in (Kind.POINT_OR_THOUSANDS, Kind.COMMA_OR_THOUSANDS)
             if not self._skip_bad or (ambiguous and expected == "number") or expected == "zone":
                 raise bad_cell(self._source.at(line), name, cell, expected)
         keep = ~np.logical_or.reduce([fault.rows for fault in faults])
-        found.left_out["bad_rows"] += int((~keep).sum())
-        return found.select(keep)
+        parsed.left_out["bad_rows"] += int((~keep).sum())
+        return parsed.select(keep)
+
+    def _diagnose(self, fault: _Fault, row: int, columns: Arrays) -> tuple[str, str]:
+        """Return the text of the bad cell in ``row``, and the ``expected`` with which ``bad_cell`` explains it best.
+
+        Raise ``SchemaChanged`` if the cell is a number in another style and the input has not been surveyed yet.
+        """
+        cells = whole_column(fault.cells)
+        cell = (as_text(cells[row : row + 1]).to_pylist()[0] or "").strip()
+        expects_number = fault.expected in ("time", "number", "integer")
+        if expects_number and not self._surveyed and numbers.CellKinds({cell: 1}).numeric:
+            raise SchemaChanged
+        if fault.expected == "number" and not self._ids and _looks_like_series_id(cells, columns):
+            return cell, "series"
+        if fault.expected == "number" and _holds_no_number(cells, fault.rows, self._markers):
+            return cell, "text"
+        return cell, fault.expected
 
 
-def _tells_apart(cells: Any, columns: Arrays) -> bool:
-    """Return whether times repeat, and a column that has few values differs wherever they do."""
+def _looks_like_series_id(cells: Any, columns: Arrays) -> bool:
+    """Return whether times repeat, and a text column with few distinct values differs between the rows of each time."""
     time = [columns[name] for name in ("time", "packed") if name in columns]
     if not time or not pa.types.is_string(cells.type):
         return False
     coded = cells.dictionary_encode()
-    times, pairs = (np.unique(np.stack(keys), axis=1).shape[1] for keys in (time, [*time, to_numpy(coded.indices, -1)]))
-    return 2 * len(coded.dictionary) <= len(cells) == pairs > times
+    distinct_times = np.unique(np.stack(time), axis=1).shape[1]
+    distinct_pairs = np.unique(np.stack([*time, to_numpy(coded.indices, -1)]), axis=1).shape[1]
+    has_few_values = 2 * len(coded.dictionary) <= len(cells)
+    return has_few_values and distinct_pairs == len(cells) and distinct_times < len(cells)
 
 
 def _holds_no_number(cells: Any, bad: Array, markers: Sequence[str]) -> bool:
-    """Return whether every cell that is not missing is a bad one, and a word."""
-    given = numbers.without_missing(as_text(cells), markers).drop_null()
-    return int(bad.sum()) >= len(given) > 1 and all(numbers.kind(c) is Kind.WORD for c in given[:200].to_pylist())
+    """Return whether a column has several cells that are not missing, all bad, and the first 200 of them are words."""
+    present = numbers.without_missing(as_text(cells), markers).drop_null()
+    return int(bad.sum()) >= len(present) > 1 and all(numbers.kind(c) is Kind.WORD for c in present[:200].to_pylist())

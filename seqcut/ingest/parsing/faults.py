@@ -1,4 +1,4 @@
-"""The refusal of a cell that cannot be read."""
+"""The error messages for a cell that cannot be read."""
 
 from seqcut.ingest.parsing import numbers
 from seqcut.ingest.parsing.numbers import Kind
@@ -10,7 +10,12 @@ _SKIP = add(skip_bad_rows=True).then("to leave the row out")
 
 
 def bad_cell(where: str, column: str, cell: str, expected: str) -> SeqcutError:
-    """Return the refusal of a cell that should have been an ``expected``: a date, time, id, number or integer."""
+    """Return the error for a cell that cannot be read. ``where`` names its file and line.
+
+    ``expected`` is what the cell should have been: "date", "time", "id", "number" or "integer". It may also name a
+    likely cause: "zone" for an unclear zone abbreviation, "series" for a column that seems to hold series ids, or
+    "text" for a column of words.
+    """
     subject = f"{where}: {quote(cell)} in column {quote(column)}"
     kind = numbers.kind(cell)
     if expected == "id":

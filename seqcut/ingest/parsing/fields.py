@@ -1,4 +1,4 @@
-"""One column of one chunk, from cells to numbers or codes."""
+"""Converting the cells of one column of one chunk to numbers or codes."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -24,25 +24,27 @@ class Field(NamedTuple):
 
 
 class ConvertedColumn(NamedTuple):
-    """Each field but ``words`` has an entry for each cell."""
+    """The result of converting a column. ``values`` and ``bad`` have an entry for each cell."""
 
     values: Array  # numbers, or codes
-    bad: Array | None = None
-    words: Any = None  # what the codes stand for
+    bad: Array | None = None  # true where a cell could not be converted; may be None if all could
+    words: Any = None  # the text of each code
 
 
-def once_each(cells: Any, convert: Callable[[Any], ConvertedColumn]) -> ConvertedColumn:
-    """Convert a column; if its cells are repeats of a few, just those."""
+def convert_column(cells: Any, convert: Callable[[Any], ConvertedColumn]) -> ConvertedColumn:
+    """Apply ``convert`` to a column. For a ``Repeated`` column, convert each stored cell once and expand the result."""
     if not isinstance(cells, Repeated):
         return convert(cells)
     values, bad, words = convert(cells.cells)
-    return ConvertedColumn(
-        values.take(cells.picks), bad.take(cells.picks) if bad is not None and bad.any() else None, words
-    )
+    bad_rows = bad.take(cells.picks) if bad is not None and bad.any() else None
+    return ConvertedColumn(values.take(cells.picks), bad_rows, words)
 
 
 def as_numbers(cells: Any, style: Style, markers: Sequence[str], sentinels: Sequence[float]) -> ConvertedColumn:
-    """float64, with NaN for what is missing or infinite."""
+    """Return the cells as float64, with NaN for those that are missing or infinite.
+
+    ``markers`` are the texts that stand for a missing value, and ``sentinels`` are the numbers that do.
+    """
     bad = None
     if pa.types.is_temporal(cells.type) or pa.types.is_nested(cells.type) or pa.types.is_binary(cells.type):
         return ConvertedColumn(np.full(len(cells), np.nan), np.ones(len(cells), bool))
@@ -58,10 +60,17 @@ def as_numbers(cells: Any, style: Style, markers: Sequence[str], sentinels: Sequ
 
 
 def as_integers(cells: Any, style: Style, markers: Sequence[str], sentinels: Sequence[float]) -> ConvertedColumn:
-    """Float codes. As floats themselves, integers past 2**53 would be rounded."""
+    """Return integers as float codes, with the digits of each integer in ``words`` and NaN for missing cells.
+
+    Codes keep the integers exact: stored as floats, those past 2**53 would be rounded.
+    """
     coded = cells.dictionary_encode()
     values, bad, _ = as_numbers(coded.dictionary, style, markers, sentinels)
-    large, bad = np.abs(values) >= 2**53, np.nan_to_num(values) % 1 != 0 if bad is None else bad.copy()
+    large = np.abs(values) >= 2**53
+    if bad is None:
+        bad = np.nan_to_num(values) % 1 != 0
+    else:
+        bad = bad.copy()
     words = np.where(large, 0, np.nan_to_num(values)).astype(np.int64).astype(str).astype(object)
     if large.any():
         written = as_text(coded.dictionary).filter(to_arrow(large)).to_pylist()
@@ -75,18 +84,21 @@ def as_integers(cells: Any, style: Style, markers: Sequence[str], sentinels: Seq
 
 
 def as_categories(cells: Any, blanks: Sequence[str]) -> ConvertedColumn:
-    """Float codes, with NaN for blanks."""
+    """Return text cells as float codes, with NaN for the cells that are among ``blanks``."""
     coded = numbers.without_missing(as_text(cells), blanks).dictionary_encode()
     return ConvertedColumn(to_numpy(coded.indices.cast(pa.float64()), np.nan), None, coded.dictionary)
 
 
 def as_keys(cells: Any) -> ConvertedColumn:
-    """Return the cells as integer codes. A blank is a word too, and counts as ``bad``."""
+    """Return the cells as integer codes. A blank cell gets a code too, and is marked in ``bad``."""
     if not pa.types.is_string(cells.type) and pa.types.is_primitive(cells.type) and not cells.null_count:
-        coded = cells.dictionary_encode()  # Only the distinct values need to be written out.
+        coded = cells.dictionary_encode()  # Only the distinct values need to be converted to text.
         return ConvertedColumn(to_numpy(coded.indices), None, as_text(coded.dictionary))
     cells = as_text(cells)
-    coded = (pc.fill_null(cells, strings([""])[0]) if cells.null_count else cells).dictionary_encode()
-    codes, words = to_numpy(coded.indices), pc.utf8_trim_whitespace(coded.dictionary)
+    if cells.null_count:
+        cells = pc.fill_null(cells, strings([""])[0])
+    coded = cells.dictionary_encode()
+    codes = to_numpy(coded.indices)
+    words = pc.utf8_trim_whitespace(coded.dictionary)
     blank = to_numpy(pc.binary_length(words)) == 0
     return ConvertedColumn(codes, blank[codes] if blank.any() else None, words)

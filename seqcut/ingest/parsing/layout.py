@@ -1,4 +1,4 @@
-"""What one input holds, column by column, whether it is CSV, Parquet or a DataFrame."""
+"""Finding the columns of one input and the kinds of cell that they hold, for a CSV, a Parquet file or a DataFrame."""
 
 import copy
 import itertools
@@ -28,19 +28,22 @@ from seqcut.options.table import TableOptions
 from seqcut.time import dates, parts
 
 MAX_COLUMNS = 100_000
-_TYPED_CELLS = _BORROWING_BYTES = 1 << 20
+_TYPED_CELLS = 1 << 20  # cells in a chunk of a frame or a Parquet file
+_BORROWING_BYTES = 1 << 20  # Only a file smaller than this may borrow the layout of another.
 
 
 class Layout:
-    """One input: its ``schema``, and its rows in chunks."""
+    """Describes one input: ``schema`` lists its columns, and ``chunks`` gives access to its rows."""
 
     def __init__(self, source: Source, options: TableOptions, numbered_header: bool = False) -> None:
-        self.source, self.options = source, options
-        self.surveyed = self.borrowed = False
+        self.source = source
+        self.options = options
+        self.surveyed = False  # whether the number columns were judged by all rows, and not only by the first
+        self.borrowed = False  # whether this layout was copied from another input that has the same header
         self.schema = Schema(
             source.name, [], numbers.missing_markers(options), ids=source.ids, features=source.features
         )
-        self.schema = _named_after(replace(self.schema, ids_in_order=source.ids_in_order), source)
+        self.schema = _with_source_names(replace(self.schema, ids_in_order=source.ids_in_order), source)
         self.dialect: Dialect | None = None
         if source.typed:
             columns = self._typed_columns()
@@ -64,7 +67,8 @@ class Layout:
         columns = []
         for position, (name, array) in enumerate(zip(head.schema.names, map(plain, head.columns), strict=True)):
             sample = [(cell or "").strip() for cell in as_text(array).to_pylist()]
-            columns.append(self._column(position, name, sample, None if pa.types.is_string(array.type) else array.type))
+            arrow_type = None if pa.types.is_string(array.type) else array.type
+            columns.append(self._make_column(position, name, sample, arrow_type))
         return columns
 
     def _text_columns(self, numbered_header: bool) -> list[Column]:
@@ -74,20 +78,25 @@ class Layout:
         self._check_width(width)
         names: Sequence[str | None] = [*header, *[""] * width] if header else [None] * width
         return [
-            self._column(position, names[position], [row[position] for row in rows], None) for position in range(width)
+            self._make_column(position, names[position], [row[position] for row in rows], None)
+            for position in range(width)
         ]
 
-    def _column(self, position: int, heading: str | None, sample: list[str], kind: Any) -> Column:
-        """Return one column. Its ``heading`` is None where the file has no header, and ``kind`` where it is text."""
-        if kind is not None and is_number(kind):
-            cells = _cells_like("1" if pa.types.is_integer(kind) else "1.5")
-        elif kind is not None and pa.types.is_duration(kind):
-            cells = _cells_like("a duration")
+    def _make_column(self, position: int, heading: str | None, sample: list[str], arrow_type: Any) -> Column:
+        """Return the description of one column, from the ``sample`` of its first cells.
+
+        ``heading`` is None if the file has no header, and ``arrow_type`` is None if the column holds text.
+        """
+        if arrow_type is not None and is_number(arrow_type):
+            tally = _tally_of_example("1" if pa.types.is_integer(arrow_type) else "1.5")
+        elif arrow_type is not None and pa.types.is_duration(arrow_type):
+            tally = _tally_of_example("a duration")
         else:
             missing = set(self.schema.markers)
-            cells = CellKinds(Counter(cell for cell in sample if cell not in missing))
+            tally = CellKinds(Counter(cell for cell in sample if cell not in missing))
         name = (heading or "").strip()
-        return Column(position, name or f"c{position}", heading is not None and not name, sample, cells, kind)
+        unnamed = heading is not None and not name
+        return Column(position, name or f"c{position}", unnamed, sample, tally, arrow_type)
 
     def _check_width(self, width: int) -> None:
         if width > MAX_COLUMNS:
@@ -96,21 +105,26 @@ class Layout:
                 use("put many series in rows, one per timestamp and series, and use", "id"),
             )
 
-    def of_another(self, source: Source) -> "Layout":
-        """Return the layout of a further input. A small file that begins as this one does borrows this layout."""
-        if self._head and source.kind == "plain" and source.shared and source.size < _BORROWING_BYTES:
+    def layout_for(self, source: Source) -> "Layout":
+        """Return the layout of another input. A small file with the same header bytes borrows a copy of this layout."""
+        if self._header_bytes and source.kind == "plain" and source.shared and source.size < _BORROWING_BYTES:
             with source.raw() as file:
-                alike = file.read(len(self._head)) == self._head
-            if alike and source.size > len(self._head) + 2:
+                same_header = file.read(len(self._header_bytes)) == self._header_bytes
+            if same_header and source.size > len(self._header_bytes) + 2:
                 layout = copy.copy(self)
-                layout.source, layout.borrowed = source, True
-                layout.schema = _named_after(self.schema, source)
+                layout.source = source
+                layout.borrowed = True
+                layout.schema = _with_source_names(self.schema, source)
                 return layout
         return Layout(source, self.options)
 
     @cached_property
-    def _head(self) -> bytes:
-        """The lines above the data, if they can vouch for another file. They cannot if faults are skipped."""
+    def _header_bytes(self) -> bytes:
+        """The lines above the data, with which another file must begin to borrow this layout.
+
+        Empty if the layout cannot be borrowed. That includes ``--skip-bad-rows``, which would hide the errors that show
+        a borrowed layout not to fit.
+        """
         dialect = self.dialect
         if not dialect or not dialect.header or self.source.kind != "plain" or self.options.skip_bad_rows:
             return b""
@@ -123,8 +137,9 @@ class Layout:
         return b""
 
     def _refuse_no_rows(self) -> None:
-        # Rows that are all malformed have a cause of their own.
-        for chunk in (chunks := self.chunks()):
+        # If there are rows and all are malformed, parsing them raises a more exact error.
+        chunks = self.chunks()
+        for chunk in chunks:
             chunks.as_records(chunk)
         raise no_rows(self.source)
 
@@ -143,21 +158,26 @@ class Layout:
         return self.source.at(line)
 
     def cells_at(self, lines: Sequence[int]) -> dict[int, tuple[str, ...]]:
-        """Return the cells of those of these lines that hold data."""
+        """Read these lines again, and return the cells of each by its number. Lines without data are left out."""
         find = partial(_cells_at, self.chunks(), lines)
         if self.source.shared:
             return passes.elsewhere(find)
         return find()
 
     def surveyor(self) -> "Surveyor":
+        """Return a ``Surveyor`` for the untyped columns whose first rows are numbers or are all missing."""
         positions = [c.position for c in self.schema.columns if c.type is None and (c.tally.numeric or c.tally.empty)]
         return Surveyor(self.chunks(), positions, self.schema.markers)
 
     def take_survey(self, shapes: Iterable[dict[int, Counter[str]]]) -> None:
-        """Judge the number columns by the shapes of all their cells, because the first rows misled."""
+        """Update the tallies of the number columns from a survey of all their cells, because the first rows misled.
+
+        ``shapes`` holds the results of this input's ``Surveyor``.
+        """
         merged: dict[int, Counter[str]] = {}
-        for position, counts in (item for found in shapes for item in found.items()):
-            merged.setdefault(position, Counter()).update(counts)
+        for by_position in shapes:
+            for position, counts in by_position.items():
+                merged.setdefault(position, Counter()).update(counts)
         tallies = {position: numbers.CellKinds(counts) for position, counts in merged.items()}
         for tally in tallies.values():
             tally.numeric = tally.numeric or not tally.empty
@@ -165,21 +185,23 @@ class Layout:
         self.surveyed = True
 
     def retally(self, tallies: Mapping[int, numbers.CellKinds]) -> None:
-        """Correct what is known of the columns at some positions."""
+        """Replace the tallies of some columns. ``tallies`` is keyed by column position."""
         columns = [replace(c, tally=tallies.get(c.position, c.tally)) for c in self.schema.columns]
         self.schema = replace(self.schema, columns=columns)
 
 
-def _named_after(schema: Schema, source: Source) -> Schema:
+def _with_source_names(schema: Schema, source: Source) -> Schema:
+    """Return the schema with the name, the path and the partitions of ``source``."""
     return replace(schema, name=source.name, path=source.path, partitions=source.partitions)
 
 
 def _with_calendar_names(columns: list[Column]) -> list[Column]:
-    """Return the columns with names for a year, its month and so on, where they lead the table without any."""
+    """Return the columns, with leading nameless ones called year, month, day and hour if their cells fit."""
     nameless = list(itertools.takewhile(lambda column: column.name == f"c{column.position}", columns[:-1]))
     named: list[Column] = []
     for column, part in zip(nameless, ("year", "month", "day", "hour"), strict=False):
         rows = list(zip(*(each.sample for each in named), strict=True))
+        # Once the parts so far give most rows a date of their own, the next column holds values.
         is_complete = len(named) > 1 and 2 * len(set(rows)) > len(rows)
         if is_complete or not parts.fits(part, column.sample):
             break
@@ -190,8 +212,9 @@ def _with_calendar_names(columns: list[Column]) -> list[Column]:
 
 
 def _with_distinct_names(columns: list[Column]) -> list[Column]:
-    """Return the columns with a number after each name that an earlier one has: v, v.1, v.2."""
-    seen, distinct = Counter[str](), []
+    """Return the columns with a number added to each repeated name: v, v.1, v.2."""
+    seen = Counter[str]()
+    distinct = []
     for column in columns:
         name = column.name
         while seen[name]:
@@ -203,14 +226,14 @@ def _with_distinct_names(columns: list[Column]) -> list[Column]:
 
 
 def _with_subheader(columns: list[Column], dialect: Dialect) -> list[Column]:
-    """Return the columns named by both rows of the header. Each is still found by the name that one row gives it."""
+    """Return the columns named by both rows of the header. The name that each had before is kept as its alias."""
     names = map(" ".join, zip(dialect.header or (), dialect.subheader, strict=False))
-    both = [replace(c, name=name.strip(), alias=c.name) for c, name in zip(columns, names, strict=False)]
-    return both + columns[len(both) :]
+    renamed = [replace(c, name=name.strip(), alias=c.name) for c, name in zip(columns, names, strict=False)]
+    return renamed + columns[len(renamed) :]
 
 
 class Surveyor(NamedTuple):
-    """Counts the shapes of the cells of one input's number columns."""
+    """Counts the shapes of all cells in one input's number columns, by column position. See ``numbers.shapes``."""
 
     chunks: Chunks
     positions: list[int]
@@ -225,23 +248,26 @@ class Surveyor(NamedTuple):
 
 
 def _cells_at(chunks: Chunks, lines: Sequence[int]) -> dict[int, tuple[str, ...]]:
-    found: dict[int, tuple[str, ...]] = {}
+    """Return the trimmed cells of each of these lines that holds data, by line number."""
+    cells_by_line: dict[int, tuple[str, ...]] = {}
     for chunk in chunks:
         if isinstance(chunk, TextChunk):
-            first, count = (chunk.first_line, chunk.lines)
+            first, count = chunk.first_line, chunk.lines
         else:
-            first, count = (chunk.lines[0], len(chunk.lines))
+            first, count = chunk.lines[0], len(chunk.lines)
         if first > max(lines):
             break
-        if any(first <= line < first + count for line in lines) and (part := chunks.as_records(chunk)):
+        if not any(first <= line < first + count for line in lines):
+            continue
+        if part := chunks.as_records(chunk):
             part = part.select(np.isin(part.lines, lines))
             columns = ([(cell or "").strip() for cell in as_text(c).to_pylist()] for c in part.columns.values())
-            found |= dict(zip(part.lines.tolist(), zip(*columns, strict=True), strict=True))
-    return found
+            cells_by_line |= dict(zip(part.lines.tolist(), zip(*columns, strict=True), strict=True))
+    return cells_by_line
 
 
 class NoRows(SeqcutError):
-    """An input holds no data. Among others that do, it is passed over."""
+    """An input holds no data. It is skipped if other inputs do hold data."""
 
 
 def no_rows(source: Source) -> SeqcutError:
@@ -254,14 +280,14 @@ def no_rows(source: Source) -> SeqcutError:
 
 
 @cache
-def _cells_like(example: str) -> CellKinds:
-    """Return what a typed column holds, which its type tells without a look at its cells."""
+def _tally_of_example(example: str) -> CellKinds:
+    """Return the tally of a single example cell. It stands in for a typed column, whose cells need no inspection."""
     return CellKinds({example: 1})
 
 
-def is_number(kind: Any) -> bool:
+def is_number(arrow_type: Any) -> bool:
     """Return whether an Arrow type holds numbers."""
-    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind))
+    return bool(pa.types.is_integer(arrow_type) or pa.types.is_floating(arrow_type) or pa.types.is_decimal(arrow_type))
 
 
 def as_text(array: Any) -> Any:
@@ -275,7 +301,7 @@ def as_text(array: Any) -> Any:
 
 
 def _uuids(array: Any) -> Any:
-    """Return UUIDs as text. Each distinct one is written out once."""
+    """Return UUIDs as text. Each distinct UUID is formatted once."""
     import uuid
 
     coded = array.dictionary_encode()

@@ -1,4 +1,4 @@
-"""Reading the inputs into tables."""
+"""Reading the data, the joined tables and the labels into typed tables, starting again if their first rows misled."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -29,7 +29,8 @@ from seqcut.messages.wording import counted, listing
 from seqcut.options.table import TableOptions
 from seqcut.table.rows import LongTable
 
-# The input's number; its blocks, or None if a borrowed layout does not fit it; and the bytes that they took.
+# The result of one task: the input's number; its blocks, or None if a borrowed layout does not fit the input; and the
+# number of bytes read.
 _Converted = tuple[int, list[ConvertedRows] | None, int]
 
 
@@ -41,28 +42,34 @@ def read(
     ``design`` is given the columns as the first rows show them, and says what to read. If later rows change the type of
     a column, it is called again and the reading starts over.
     """
-    row_reader, sources = row_reader or RowReader(), numbered_on([converted(source, options) for source in inputs.data])
+    row_reader = row_reader or RowReader()
+    sources = numbered_on([converted(source, options) for source in inputs.data])
     _refuse_unused_choices(inputs, sources, options)
     data = _layouts(sources, options)
     joined = [_joined_layout(source, options) for source in inputs.joined]
     labels = _label_layout(inputs.labels, data[0], options) if inputs.labels else None
     while True:
-        shown = [layout.schema for layout in data], [layout.schema for layout in joined]
-        chosen = design(Schemas(*shown, labels.schema if labels else None))
+        schemas = Schemas(
+            data=[layout.schema for layout in data],
+            joined=[layout.schema for layout in joined],
+            labels=labels.schema if labels else None,
+        )
+        plan = design(schemas)
         with suppress(SchemaChanged):
-            # The small tables come first, since any that misleads means starting again.
+            # The small tables are read first, since a changed schema in any table means starting again.
             with passes.in_this_thread():
-                pairs = zip(joined, chosen.joined, strict=True)
-                tables = [_Reader([layout], selection, RowReader()).read() for layout, selection in pairs]
-            labelled = None
-            if labels and chosen.labels:
-                labelled = _Reader([labels], chosen.labels, row_reader).read()
-            return RawTables(chosen, _Reader(data, chosen.data, row_reader).read(), tables, labelled)
+                pairs = zip(joined, plan.joined, strict=True)
+                joined_tables = [_TableReader([layout], selection, RowReader()).read() for layout, selection in pairs]
+            label_table = None
+            if labels and plan.labels:
+                label_table = _TableReader([labels], plan.labels, row_reader).read()
+            return RawTables(plan, _TableReader(data, plan.data, row_reader).read(), joined_tables, label_table)
 
 
-def _refuse_unused_choices(inputs: Inputs, converted: list[Source], options: TableOptions) -> None:
+def _refuse_unused_choices(inputs: Inputs, sources: list[Source], options: TableOptions) -> None:
     """Refuse ``--sheet`` without a workbook, and ``--key`` without a ``.npz`` file."""
-    first, kinds = converted[0], {source.kind for source in converted}
+    first = sources[0]
+    kinds = {source.kind for source in sources}
     if options.sheet and first.path and "workbook" not in kinds:
         raise UsageError(f"--sheet chooses among the sheets of a workbook, and {first.name} is none", drop("sheet"))
     has_npz = "numpy" in kinds and any(source.kind == "zip" for source in inputs.data)
@@ -71,7 +78,7 @@ def _refuse_unused_choices(inputs: Inputs, converted: list[Source], options: Tab
 
 
 def _joined_layout(source: Source, options: TableOptions) -> Layout:
-    """Return the layout of a joined table. Options such as ``--sep`` describe the input, and are not passed on."""
+    """Return the layout of a joined table. Options such as ``--sep`` describe the main input and are not applied."""
     common = TableOptions(
         na=options.na,
         suffix=options.suffix,
@@ -85,11 +92,12 @@ def _joined_layout(source: Source, options: TableOptions) -> Layout:
 
 def _layouts(sources: list[Source], options: TableOptions) -> list[Layout]:
     """Return the layout of each input that has rows. Programs that write a table in parts often leave one empty."""
-    layouts, empty = list[Layout](), list[str]()
+    layouts: list[Layout] = []
+    empty: list[str] = []
     for source in sources:
         try:
             if source.size or len(sources) == 1:
-                layouts.append(layouts[0].of_another(source) if layouts else Layout(source, options))
+                layouts.append(layouts[0].layout_for(source) if layouts else Layout(source, options))
                 continue
         except NoRows:
             if not layouts and source is sources[-1]:
@@ -100,21 +108,25 @@ def _layouts(sources: list[Source], options: TableOptions) -> list[Layout]:
     return layouts or [Layout(sources[0], options)]
 
 
-def _label_layout(source: Source, beside: Layout, options: TableOptions) -> Layout:
-    header = beside.dialect.header if beside.dialect else None
-    plain = TableOptions(na=options.na, decimal=options.decimal, encoding=options.encoding)
+def _label_layout(source: Source, data_layout: Layout, options: TableOptions) -> Layout:
+    """Return the layout of the label file. If the data's header numbers its columns from 0, the labels' may too."""
+    header = data_layout.dialect.header if data_layout.dialect else None
+    label_options = TableOptions(na=options.na, decimal=options.decimal, encoding=options.encoding)
     if options.header is False:
-        plain = replace(plain, header=False)
-    return Layout(converted(source, plain), plain, numbered_header=header is not None and header[0] == "0")
+        label_options = replace(label_options, header=False)
+    return Layout(
+        converted(source, label_options), label_options, numbered_header=header is not None and header[0] == "0"
+    )
 
 
-def _convert_chunk(given: InputReader, chunk: Chunk) -> _Converted:
-    return given.number, [given.converter(chunk)], len(chunk.data) if isinstance(chunk, TextChunk) else 0
+def _convert_chunk(reader: InputReader, chunk: Chunk) -> _Converted:
+    size = len(chunk.data) if isinstance(chunk, TextChunk) else 0
+    return reader.number, [reader.converter(chunk)], size
 
 
-def _convert_file(given: InputReader, chunks: Chunks) -> _Converted:
-    blocks = given.blocks(chunks)
-    return given.number, None if blocks is None else list(blocks), chunks.source.size
+def _convert_file(reader: InputReader, chunks: Chunks) -> _Converted:
+    blocks = reader.blocks(chunks)
+    return reader.number, None if blocks is None else list(blocks), chunks.source.size
 
 
 class RowReader:
@@ -123,7 +135,7 @@ class RowReader:
     def columns(
         self, inputs: list[tuple[InputReader, Chunks]], per_line: Sequence[int], gathering: Gathering
     ) -> Arrays:
-        """Return the columns of all inputs, end to end. A line of each input gives ``per_line`` rows."""
+        """Return the columns of all inputs, end to end. ``per_line`` says how many rows a line of each input gives."""
         return collect(self._blocks(inputs, gathering))
 
     def survey(self, layouts: list[Layout]) -> None:
@@ -132,69 +144,92 @@ class RowReader:
             layout.take_survey([layout.surveyor()(layout.chunks())])
 
     def _blocks(self, inputs: list[tuple[InputReader, Chunks]], gathering: Gathering) -> Iterator[Arrays]:
+        """Convert the inputs in parallel, report the progress, and yield the columns of each block in order."""
+
         def tasks() -> Iterator[Task]:
-            for given, chunks in inputs:
+            for reader, chunks in inputs:
                 if chunks.source.read_whole(len(inputs)):
-                    yield partial(_convert_file, given, chunks)
+                    yield partial(_convert_file, reader, chunks)
                 else:
-                    yield from (partial(_convert_chunk, given, chunk) for chunk in chunks)
+                    yield from (partial(_convert_chunk, reader, chunk) for chunk in chunks)
 
         sources = [chunks.source for _, chunks in inputs]
-        done, total = 0, sum(s.size for s in sources) if all(s.kind == "plain" for s in sources) else None
+        done = 0
+        total = sum(s.size for s in sources) if all(s.kind == "plain" for s in sources) else None
         for number, blocks, size in passes.parsed(tasks()):
-            progress("reading", done := done + size, total)
+            done += size
+            progress("reading", done, total)
             yield from gathering.columns(number, blocks)
 
 
-class _Reader:
-    """One attempt at one table. If it is misled, it corrects the layouts before it gives up."""
+class _TableReader:
+    """One attempt to read one table from its files."""
 
-    def __init__(self, layouts: list[Layout], view: Selection, row_reader: RowReader) -> None:
+    def __init__(self, layouts: list[Layout], selection: Selection, row_reader: RowReader) -> None:
         self._row_reader = row_reader
-        self._layouts, self._view, self._wanted = layouts, view, view.wanted
-        self._converters = [Converter(*pair, view.wanted) for pair in zip(layouts, view.schemas, strict=True)]
+        self._layouts = layouts
+        self._selection = selection
+        self._wanted = selection.wanted
+        self._converters = [Converter(*pair, selection.wanted) for pair in zip(layouts, selection.schemas, strict=True)]
         self._refuse_mixed_times()
-        self._gathering = Gathering(view.wanted, any(c.time.may_pack for c in self._converters))
+        self._gathering = Gathering(selection.wanted, any(c.time.may_pack for c in self._converters))
 
     def read(self) -> TypedTable:
+        """Return the table. If the first rows misled, correct the layouts and raise ``SchemaChanged``."""
         try:
-            self._settle_doubts()
+            self._check_units()
             columns = self._columns()
         except SchemaChanged:
             self._row_reader.survey([layout for layout in self._layouts if not layout.borrowed])
             raise
-        summary, misfits = self._gathering.summary(), self._gathering.misfits
+        summary = self._gathering.summary()
         for layout in self._layouts:
             summary.left_out.update(layout.dialect.left_out if layout.dialect else {})
-        for number in misfits:
-            self._layouts[number] = Layout(self._layouts[number].source, self._layouts[number].options)
-        if misfits:
-            raise SchemaChanged
+        self._restart_if_layouts_misfit()
         tallies = {name: CellKinds(cells) for name, cells in summary.watched.items() if cells}
-        if late := {name: tally for name, tally in tallies.items() if tally.numeric}:
-            for layout, schema in zip(self._layouts, self._view.schemas, strict=True):
-                layout.retally({c.position: tally for name, tally in late.items() if (c := schema.find(name))})
-            raise SchemaChanged
-        if not columns or not (rows := length(columns)):
-            raise self._nothing_left()
+        self._restart_if_numbers_appeared(tallies)
+        rows = length(columns) if columns else 0
+        if not rows:
+            raise self._no_rows_error()
+        defaults = {"time": passes.zeros(rows, np.int64), "series": passes.zeros(rows, np.int32)}
         return TypedTable(
-            table=LongTable(**{"time": passes.zeros(rows, np.int64), "series": passes.zeros(rows, np.int32)} | columns),
+            table=LongTable(**(defaults | columns)),
             wanted=self._wanted,
             words=summary.words,
             key_words=summary.key_words,
             texts=tuple(tallies),
-            writing=self._writing(),
-            origins=Origins(self._layouts, self._view.schemas),
+            writing=self._file_format(),
+            origins=Origins(self._layouts, self._selection.schemas),
             counts=summary.left_out,
         )
 
-    def _settle_doubts(self) -> None:
-        """Look at all rows where the first leave a column's numbers in doubt, and refuse it if those do too."""
-        for layout, converter in zip(self._layouts, self._converters, strict=True):
-            if converter.doubts and not layout.borrowed:
-                raise converter.doubts[0] if layout.surveyed else SchemaChanged
+    def _restart_if_layouts_misfit(self) -> None:
+        """If borrowed layouts did not fit some inputs, detect the layouts of those and raise ``SchemaChanged``."""
+        misfits = self._gathering.misfits
+        for number in misfits:
+            self._layouts[number] = Layout(self._layouts[number].source, self._layouts[number].options)
+        if misfits:
+            raise SchemaChanged
 
-    def _writing(self) -> FileFormat:
+    def _restart_if_numbers_appeared(self, watched: dict[str, CellKinds]) -> None:
+        """If watched columns hold numbers below their first rows, update their tallies and raise ``SchemaChanged``."""
+        numeric = {name: tally for name, tally in watched.items() if tally.numeric}
+        if not numeric:
+            return
+        for layout, schema in zip(self._layouts, self._selection.schemas, strict=True):
+            layout.retally({column.position: tally for name, tally in numeric.items() if (column := schema.find(name))})
+        raise SchemaChanged
+
+    def _check_units(self) -> None:
+        """Refuse a column whose units are unclear. Before a survey, raise ``SchemaChanged`` to ask for one instead."""
+        for layout, converter in zip(self._layouts, self._converters, strict=True):
+            if converter.unit_errors and not layout.borrowed:
+                if layout.surveyed:
+                    raise converter.unit_errors[0]
+                raise SchemaChanged
+
+    def _file_format(self) -> FileFormat:
+        """Return how the first file of the table is written."""
         converter = self._converters[0]
         if self._layouts[0].source.text is None:
             dialect = self._layouts[0].dialect
@@ -213,7 +248,8 @@ class _Reader:
             zone=converter.time.zone,
         )
 
-    def _nothing_left(self) -> SeqcutError:
+    def _no_rows_error(self) -> SeqcutError:
+        """Return the error for a table that has no rows, or whose rows were all skipped as malformed."""
         source = self._layouts[0].source
         if not self._gathering.counts["bad_rows"]:
             return no_rows(source)
@@ -222,6 +258,7 @@ class _Reader:
         )
 
     def _refuse_mixed_times(self) -> None:
+        """Refuse files that differ in their kind of time: numbers, dates with offsets or dates without."""
         kinds = [converter.time.kind for converter in self._converters]
         for layout, kind in zip(self._layouts, kinds, strict=True):
             if kind != kinds[0]:
@@ -235,5 +272,5 @@ class _Reader:
             (InputReader(number, converter, layout.borrowed), layout.chunks())
             for number, (layout, converter) in enumerate(zip(self._layouts, self._converters, strict=True))
         ]
-        per_line = [len(schema.melt.columns) if schema.melt else 1 for schema in self._view.schemas]
+        per_line = [len(schema.melt.columns) if schema.melt else 1 for schema in self._selection.schemas]
         return self._row_reader.columns(inputs, per_line, self._gathering)

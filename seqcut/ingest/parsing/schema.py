@@ -1,4 +1,4 @@
-"""The columns of an input, what is to be read of them, and the typed table that comes of that."""
+"""The types that describe an input's columns, the choice of columns to read, and the typed tables that result."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -17,7 +17,8 @@ from seqcut.table.provenance import LINE_BITS
 from seqcut.table.rows import LongTable
 from seqcut.table.settings import Spelling
 
-# The positions of the columns that a wide table gains; those from a path follow them downward.
+# Columns that are not in the file have negative positions. Melting a wide table adds a column of names and one of
+# values. Columns made from the file's path count down from FROM_PATH.
 MELTED_NAME, MELTED_VALUE, FROM_PATH = -1, -2, -3
 UNNAMED_LEVEL = "__index_level_"  # how Arrow names a level of a frame's index that has no name
 
@@ -28,15 +29,16 @@ class Column:
 
     position: int
     name: str
-    unnamed: bool
-    sample: list[str]
+    unnamed: bool  # whether the file has a header that leaves this column blank
+    sample: list[str]  # the first cells, as trimmed text
     tally: CellKinds
-    type: Any = None  # where the source has types, and this one is not text
-    constant: str | None = None  # where it is made of the file's path
-    alias: str | None = None  # another name by which it is found
+    type: Any = None  # the Arrow type; None for a column of text, and so for every column of a CSV
+    constant: str | None = None  # the text of every row, for a column that is made from the file's path
+    alias: str | None = None  # another name that finds the column
 
     @property
     def temporal(self) -> bool:
+        """Whether the column has an Arrow timestamp or date type."""
         return self.type is not None and (pa.types.is_timestamp(self.type) or pa.types.is_date(self.type))
 
 
@@ -44,7 +46,7 @@ class Melt(NamedTuple):
     """The columns of a wide table whose cells each become a row."""
 
     columns: list[Column]
-    names: list[str]  # what each puts in the column at MELTED_NAME
+    names: list[str]  # for each melted column, the text that its rows get in the column at MELTED_NAME
     trimmed: bool  # empty cells at either end of a line make no rows
 
 
@@ -54,10 +56,10 @@ class Schema:
 
     name: str  # of the input
     columns: list[Column]
-    markers: tuple[str, ...]  # of missing cells
+    markers: tuple[str, ...]  # the texts that stand for a missing value
     levels: Names = ()  # the columns that were a frame's index
     path: str = ""  # with / between its parts; empty for stdin and frames
-    partitions: tuple[tuple[str, str], ...] = ()  # see Source
+    partitions: tuple[tuple[str, str], ...] = ()  # the names and values of the folders, such as store=A, in the path
     melt: Melt | None = None
     # The roles that the kind of table implies, unless flags say otherwise.
     ids: Names = ()
@@ -77,7 +79,7 @@ class Schema:
         return {column.name: column for column in self.columns}
 
     def find(self, name: str) -> Column | None:
-        """Return the column that has this name exactly, or else but for case and outer spaces."""
+        """Return the column with exactly this name, else one that matches apart from case and outer spaces, or None."""
         return self._by_name.get(self._finder.find(name))
 
     def need(self, name: str, flag: str = "") -> Column:
@@ -85,15 +87,15 @@ class Schema:
         return self._by_name[self._finder.need(name, flag)]
 
     def named(self, pieces: Sequence[str], flag: str) -> Names:
-        """Return the columns that a flag lists."""
+        """Return the names of the columns that a flag lists. ``pieces`` is the flag's text, split at commas."""
         return self._finder.named(pieces, flag)
 
     def date_cells(self, columns: Sequence[Column]) -> list[str]:
-        """Return the first rows of some columns, joined as the parts of a date are."""
+        """Return the sample rows of some columns, each joined by spaces as the parts of a date are."""
         return list(map(" ".join, zip(*self.filled(columns), strict=True)))
 
     def filled(self, columns: Sequence[Column]) -> list[list[str]]:
-        """Return the samples of some columns, less the rows in which the first is missing."""
+        """Return the sample of each column, without the rows in which the first column is missing."""
         kept = [place for place, cell in enumerate(columns[0].sample) if cell not in self.markers]
         return [[column.sample[place % len(column.sample)] for place in kept] for column in columns]
 
@@ -111,24 +113,24 @@ class WantedColumns:
     """Which columns of a table to read, and as what."""
 
     time: Names = ()
-    keys: Names = ()  # text, for LongTable.keys
-    ids: Names = ()  # the first of the keys, which may not all be blank
-    values: Names = ()  # for LongTable.values
-    coded: Names = ()  # those values that are text
-    integers: Names = ()  # those values that must be whole; they are coded too, which keeps them exact
-    spelling: Spelling | None = None  # how an earlier file of this kind wrote its numbers
-    watched: Names = ()  # left out for their first rows, though numbers may follow
+    keys: Names = ()  # the columns that are read as text into LongTable.keys
+    ids: Names = ()  # the leading keys, which name the series; a row must fill at least one
+    values: Names = ()  # the columns that are read into LongTable.values
+    coded: Names = ()  # the value columns that hold text, which is stored as codes
+    integers: Names = ()  # the value columns that must hold integers; they are coded too, which keeps them exact
+    spelling: Spelling | None = None  # how the input of a saved dataset wrote its numbers
+    watched: Names = ()  # columns left out because their first rows hold no numbers, though later rows may
 
 
 class Selection(NamedTuple):
-    """One table to read: the columns of each of its files, and what is wanted of them."""
+    """One table to read: the schema of each of its files, and the columns that are wanted."""
 
     schemas: list[Schema]
     wanted: WantedColumns
 
 
 class ReadPlan(Protocol):
-    """The answer to a set of ``Schemas``: what to read."""
+    """What to read from the data, the joined tables and the labels, as decided from their ``Schemas``."""
 
     @property
     def data(self) -> Selection: ...
@@ -141,11 +143,11 @@ class ReadPlan(Protocol):
 
 
 class InputFile(Protocol):
-    """What later stages may ask of an input once it has been read."""
+    """What later steps may ask of an input once it has been read."""
 
     @property
     def options(self) -> Reading:
-        """The options that it was read with."""
+        """The options with which the input was read."""
 
     def place_of(self, line: int) -> str:
         """Return the file's name and this line, in the words of a message."""
@@ -156,48 +158,57 @@ class InputFile(Protocol):
 
 @dataclass(frozen=True)
 class Origins:
-    """Leads from a row's ``origin`` back to its file, for messages. A melted row has a place on its line too."""
+    """Traces a row's ``origin`` back to its file and line, for messages. A melted row is traced to its column too."""
 
     files: Sequence[InputFile]
     schemas: list[Schema]
 
     def _locate(self, origin: int) -> tuple[int, int, int]:
+        """Return a row's file number, its line, and its position among the melted columns (0 if there are none)."""
         number = max(int(origin) >> LINE_BITS, 0)
         melt = self.schemas[number].melt
-        return number, *divmod(int(origin) & ((1 << LINE_BITS) - 1), len(melt.columns) if melt else 1)
+        rows_per_line = len(melt.columns) if melt else 1
+        line, place = divmod(int(origin) & ((1 << LINE_BITS) - 1), rows_per_line)
+        return number, line, place
 
     def where(self, origin: int) -> str:
         """Return the file and the line of a row."""
         number, line, place = self._locate(origin)
-        melt, where = self.schemas[number].melt, self.files[number].place_of(line)
+        melt = self.schemas[number].melt
+        where = self.files[number].place_of(line)
         if melt:
             return f"{where}, under {quote(melt.columns[place].name)}"
         return where
 
     def cell(self, origin: int, names: Sequence[str]) -> str:
-        """Return the row's text in those of these columns that its file has, read again."""
+        """Read a row again, and return its cells in the named columns, joined by spaces. Absent columns are skipped."""
         schema, cells = self.cells([origin])
         return " ".join(cell for column in map(schema.find, names) if column for cell in cells[column.name])
 
     def cells(self, origins: Array | Sequence[int]) -> tuple[Schema, dict[str, list[str]]]:
-        """Return the schema of the first row's file, and by its columns the text of the rows, whichever file holds
-        each.
+        """Read some rows again, and return the schema of the first row's file and the rows' cells by column name.
+
+        The rows may come from several files, and are then grouped by file. A file that lacks a column gives "" for it.
         """
         located = list(map(self._locate, origins))
         first = self.schemas[located[0][0]]
-        found: dict[str, list[str]] = {column.name: [] for column in first.columns}
+        texts: dict[str, list[str]] = {column.name: [] for column in first.columns}
         for number in dict.fromkeys(number for number, _, _ in located):
-            schema, own = self.schemas[number], [(line, place) for n, line, place in located if n == number]
-            lines = self.files[number].cells_at([line for line, _ in own])
-            for name, cells in found.items():
+            schema = self.schemas[number]
+            wanted = [(line, place) for n, line, place in located if n == number]
+            lines = self.files[number].cells_at([line for line, _ in wanted])
+            for name, cells in texts.items():
                 column = schema.find(name)
                 cells += [
-                    _text(schema, column, lines[line], place) if column else "" for line, place in own if line in lines
+                    _cell_text(schema, column, lines[line], place) if column else ""
+                    for line, place in wanted
+                    if line in lines
                 ]
-        return first, found
+        return first, texts
 
 
-def _text(schema: Schema, column: Column, line: Sequence[str], place: int) -> str:
+def _cell_text(schema: Schema, column: Column, line: Sequence[str], place: int) -> str:
+    """Return a row's text in one column. ``line`` holds its line's cells, and ``place`` picks its melted column."""
     if schema.melt and column.position in (MELTED_NAME, MELTED_VALUE):
         if column.position == MELTED_NAME:
             return schema.melt.names[place]
@@ -216,7 +227,7 @@ class FileFormat(NamedTuple):
     decimal: str | None
     header: bool
     signed: Names  # columns whose numbers have a currency or percent sign
-    suffixes: dict[str, str]  # the unit that follows the numbers of a column, or KMB
+    suffixes: dict[str, str]  # by column, the suffix of its numbers; see Style.suffix
     marks: dict[str, str]  # the decimal mark and any thousands mark of each column of numbers that was text
     numeric_time: bool
     zone: str | None  # of a typed time column
@@ -224,12 +235,12 @@ class FileFormat(NamedTuple):
 
 @dataclass(frozen=True)
 class TypedTable:
-    """One table, in the order of its files."""
+    """One table as typed columns, with its rows in the order of its files."""
 
     table: LongTable
     wanted: WantedColumns
-    words: dict[str, Any]  # for each coded value, what its codes stand for
-    key_words: dict[str, Any]  # the same for each key
+    words: dict[str, Any]  # for each coded value column, the text of each code
+    key_words: dict[str, Any]  # for each key column, the text of each code
     texts: Names  # watched columns that hold text further down
     writing: FileFormat
     origins: Origins

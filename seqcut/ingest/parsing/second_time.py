@@ -1,4 +1,7 @@
-"""A second column of times, such as a time of issue. It has few distinct cells, so each of those is read once."""
+"""Parsing a second column of times, such as the time at which a forecast was issued.
+
+The column is read as a key. It has few distinct cells, and each of them is parsed once.
+"""
 
 from collections import Counter
 from dataclasses import replace
@@ -16,25 +19,32 @@ from seqcut.options.table import Reading
 from seqcut.table.rows import LongTable
 
 
-def first_origins(data: TypedTable, name: str) -> Array:
-    """Return, for each word of a key, the origin of the first row that has it."""
-    table, keys, place = data.table, data.table.keys, data.wanted.keys.index(name)
-    found = np.full(len(data.key_words[name]), np.iinfo(np.int64).max)
-    for block in table.narrow_blocks() if keys is not None else ():
-        assert keys is not None
-        np.minimum.at(found, keys[block, place], table.origin[block])
-    return found
+def _first_origins(data: TypedTable, name: str) -> Array:
+    """Return, for each distinct text of the key column ``name``, the origin of the first row that has it."""
+    table = data.table
+    keys = table.keys
+    place = data.wanted.keys.index(name)
+    origins = np.full(len(data.key_words[name]), np.iinfo(np.int64).max)
+    if keys is None:
+        return origins
+    for block in table.narrow_blocks():
+        np.minimum.at(origins, keys[block, place], table.origin[block])
+    return origins
 
 
 def times_of_key(data: TypedTable, name: str, options: Reading) -> TypedTable:
-    """Return a table that has a row for each word of a key, with that word as its time. Other text is refused."""
+    """Return a table with a row for each distinct text of the key column ``name``, parsed as that row's time.
+
+    A text that is not a time is refused.
+    """
     markers = data.origins.schemas[0].markers
-    words, origins = data.key_words[name], first_origins(data, name)
+    words = data.key_words[name]
+    origins = _first_origins(data, name)
     sample = [word for word in words[:200].to_pylist() if word not in markers] or [""]
     schema = Schema("", [Column(0, name, False, sample, CellKinds(Counter(sample)))], markers)
     reader = TimeReader(schema, [name], options, lambda *_: Field(0, name, Style()))
     columns, bad = reader({0: words})
-    if bad.any() and options.time_format:  # That format may be the other time's alone.
+    if bad.any() and options.time_format:  # --time-format may describe only the main time column.
         return times_of_key(data, name, replace(options, time_format=None))
     if bad.any():
         first = np.flatnonzero(bad)[origins[bad].argmin()]

@@ -1,4 +1,4 @@
-"""The time column of one input: numbers, typed timestamps, or dates as text in one column or several."""
+"""Reading the time column of one input: numbers, typed timestamps, or dates as text in one column or several."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -21,40 +21,50 @@ from seqcut.time import dates, parts, zones
 from seqcut.time.step import wall_clock
 from seqcut.time.zones import HOURS, SHARED
 
-_NO_DATE = dates.Format("(?P<y>x^)", False)  # With it, the first cell is named as the bad one.
+_NO_DATE = dates.Format("(?P<y>x^)", False)  # matches nothing, so the first cell is reported as bad
 
 
 def _number_prefix(column: Column, cells: list[str], options: Reading) -> str | None:
-    """Return what precedes the numbers of a time column such as d_1, d_2. It is None if the column holds dates."""
+    """Return the prefix of a numbered time column: "d_" for d_1 and d_2, "" for plain numbers, or None for dates."""
     if column.tally.numeric:
         return ""
-    prefix = None if dates.detect(cells)[1] else numbers.numbered_prefix(cells)
-    return prefix or ("" if options.time_format else None)
+    date_share = dates.detect(cells)[1]
+    prefix = None if date_share else numbers.numbered_prefix(cells)
+    if prefix:
+        return prefix
+    return "" if options.time_format else None
 
 
 class TimeReader:
-    """Reads the time of each row of one input. It holds no more than a worker needs."""
+    """Reads the time of each row of one input. It holds no more than a worker needs.
+
+    ``names`` are the time columns. If they hold numbers, ``number_field`` is called to learn how those are written.
+    """
 
     def __init__(
-        self, schema: Schema, names: Sequence[str], options: Reading, number: Callable[[Column, str], Field]
+        self, schema: Schema, names: Sequence[str], options: Reading, number_field: Callable[[Column, str], Field]
     ) -> None:
         columns = [schema.need(name) for name in names]
         self.fields = [Field(column.position, name) for column, name in zip(columns, names, strict=True)]
         self.zone: str | None = None
         self._format: dates.Format | None = None
-        self._tz, self._markers, self._clock_digits = options.tz, schema.markers, 0
-        if not columns or (len(columns) == 1 and columns[0].temporal):
-            self.zone = getattr(columns[0].type, "tz", None) if columns else None
+        self._tz = options.tz
+        self._markers = schema.markers
+        self._clock_digits = 0
+        if not columns:
             return
-        samples, strptime = schema.filled(columns), dates.strptime_of(options.time_format)
+        if len(columns) == 1 and columns[0].temporal:
+            self.zone = getattr(columns[0].type, "tz", None)
+            return
+        samples = schema.filled(columns)
+        strptime = dates.strptime_of(options.time_format)
         if not strptime and columns[0].position == MELTED_NAME and all(map(dates.is_year, samples[0])):
             strptime = "%Y"
-        if (
-            len(columns) == 1
-            and not strptime
-            and (prefix := _number_prefix(columns[0], samples[0], options)) is not None
-        ):
-            field = number(columns[0], names[0])
+        prefix = None
+        if len(columns) == 1 and not strptime:
+            prefix = _number_prefix(columns[0], samples[0], options)
+        if prefix is not None:
+            field = number_field(columns[0], names[0])
             self.fields = [field._replace(style=replace(field.style or numbers.Style(), prefix=prefix))]
         else:
             self._find_format(names, samples, strptime)
@@ -62,15 +72,17 @@ class TimeReader:
     def _find_format(self, names: Sequence[str], samples: list[list[str]], strptime: str | None) -> None:
         """Find how the dates are written, from the first cells of their columns."""
         if len(names) > 1 and not strptime:
-            strptime, self._clock_digits = parts.strptime(names, samples), parts.clock_digits(names[-1], samples[-1])
+            strptime = parts.strptime(names, samples)
+            self._clock_digits = parts.clock_digits(names[-1], samples[-1])
         if len(names) > 1:
-            cells = self._text(list(map(strings, samples))).to_pylist()
+            cells = self._join_parts(list(map(strings, samples))).to_pylist()
         else:
             cells = samples[0]
         self._format = dates.detect(cells, strptime)[0] or _NO_DATE
         if not self._format.zoned or self._format.iso_suffix is not None or self._tz:
             return
-        if (name := dates.abbreviation(cells[0], self._format)).lower() in SHARED:
+        name = dates.abbreviation(cells[0], self._format)
+        if name.lower() in SHARED:
             message = f"{name} is read as UTC{HOURS[name.lower()]:+}, though other places use that name"
             notice(message, use("", "tz").then("names the place"))
 
@@ -85,38 +97,41 @@ class TimeReader:
 
     @property
     def may_pack(self) -> bool:
+        """Whether the result may have a ``packed`` column, for dates whose field order or century is not yet known."""
         return bool(self._format and self._format.may_pack)
 
     @property
     def plain_iso(self) -> bool:
-        """Whether Arrow's CSV parser can read it by itself."""
+        """Whether the time is one column of ISO dates without offsets, which Arrow's CSV parser can read by itself."""
         return bool(self._format and self._format.iso_suffix == 0 and len(self.fields) == 1)
 
     def text(self, columns: dict[int, Any]) -> Any:
         """Return the cells of the time columns, joined by spaces."""
-        return self._text([as_text(whole_column(columns[field.position])) for field in self.fields])
+        return self._join_parts([as_text(whole_column(columns[field.position])) for field in self.fields])
 
-    def _text(self, cells: list[Any]) -> Any:
+    def _join_parts(self, cells: list[Any]) -> Any:
+        """Join the text columns that hold the parts of a date into one column, with spaces between the parts."""
         if len(cells) == 1:
             return cells[0]
-        # A column of integers that has a hole is saved by pandas as 2021.0.
+        # pandas writes 2021 as 2021.0 in a column of integers that has a missing value.
         cells = [pc.replace_substring_regex(pc.utf8_trim_whitespace(part), r"^(\d+)\.0$", r"\1") for part in cells]
         if self._clock_digits:
             cells[-1] = parts.as_clock(cells[-1], self._clock_digits)
         return pc.binary_join_element_wise(*cells, strings([" "])[0])
 
     def __call__(self, columns: dict[int, Any]) -> tuple[Arrays, Array]:
-        """Return ``time``, and perhaps ``offset`` and ``packed``, and which cells are bad."""
+        """Return the column ``time``, with ``offset`` and ``packed`` where they apply, and a mask of the bad cells."""
         if len(self.fields) == 1:
             cells = columns[self.fields[0].position]
         else:
             cells = self.text(columns)
         if not isinstance(cells, Repeated):
             return self._read(cells)
-        found, bad = self._read(cells.cells)
-        return {name: column.take(cells.picks) for name, column in found.items()}, bad.take(cells.picks)
+        times, bad = self._read(cells.cells)
+        return {name: column.take(cells.picks) for name, column in times.items()}, bad.take(cells.picks)
 
     def _read(self, cells: Any) -> tuple[Arrays, Array]:
+        """Convert one Arrow array of numbers, text or timestamps, and return what ``__call__`` does."""
         if style := self.fields[0].style:
             time = as_numbers(cells, style, self._markers, ()).values
             return {"time": time}, np.isnan(time)
