@@ -15,10 +15,12 @@ BLOCK_CELLS = 1 << 18
 
 
 class _Spans(Sequence[slice]):
-    """Computed when they are asked for, so that a million are as small to send as one."""
+    """A sequence of slices that are computed on demand, so that a million are as small to send to a worker as one."""
 
     def __init__(self, firsts: range, size: int, count: int) -> None:
-        self._firsts, self._size, self._count = firsts, size, count
+        self._firsts = firsts
+        self._size = size
+        self._count = count
 
     def __len__(self) -> int:
         return len(self._firsts)
@@ -28,13 +30,14 @@ class _Spans(Sequence[slice]):
             yield slice(first, min(first + self._size, self._count))
 
     def __getitem__(self, key: Any) -> Any:
-        if isinstance(first := self._firsts[key], range):
+        first = self._firsts[key]
+        if isinstance(first, range):
             return _Spans(first, self._size, self._count)
         return slice(first, min(first + self._size, self._count))
 
 
 def spans(count: int, size: int) -> Sequence[slice]:
-    """Return ``count`` positions in slices of ``size``."""
+    """Return consecutive slices of length ``size`` that cover ``[0, count)``. The last may be shorter."""
     return _Spans(range(0, count, size), size, count)
 
 
@@ -44,23 +47,23 @@ def blocks(rows: int, width: int = 1) -> Sequence[slice]:
 
 
 def offsets(counts: Array) -> Array:
-    """Return where each of several stacked lengths begins, and where the last ends."""
+    """Return the edges of consecutive stretches with the given lengths: ``[2, 3]`` gives ``[0, 2, 5]``."""
     return np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
 
 
 def ramps(counts: Array) -> Array:
-    """0, 1, ... up to each count, one after the other."""
+    """Return ``range(count)`` for each count, end to end: ``[2, 3]`` gives ``[0, 1, 0, 1, 2]``."""
     edges = offsets(counts)
     return np.arange(edges[-1]) - np.repeat(edges[:-1], counts)
 
 
 def owner(firsts: Array, positions: Array) -> Array:
-    """Return the stretch that holds each position, given where the stretches begin."""
+    """Return the index of the stretch that holds each position. ``firsts`` says where each stretch begins."""
     return np.searchsorted(firsts, positions, side="right") - 1
 
 
 def changes(*columns: Array) -> Array:
-    """True at the first row and wherever any column differs from the row before."""
+    """Return a mask that is true at the first row, and wherever any column differs from the previous row."""
     changed = np.zeros(len(columns[0]), bool)
     changed[:1] = True
     for column in columns:
@@ -69,29 +72,33 @@ def changes(*columns: Array) -> Array:
 
 
 def grouped(keys: Array) -> Iterator[tuple[int, Array]]:
-    """Return each distinct integer, with the places at which it stands."""
+    """Yield each distinct integer in ``keys``, in ascending order, with the indices at which it occurs."""
     order = np.argsort(keys, kind="stable")
-    (firsts,) = changes(ordered := keys[order]).nonzero()
+    ordered = keys[order]
+    (firsts,) = changes(ordered).nonzero()
     places = [order[first:stop] for first, stop in pairwise([*firsts.tolist(), len(keys)])]
     return zip(ordered[firsts].tolist(), places, strict=True)
 
 
 def bisect(values: Array, low: Array, high: Array, wanted: Array | int) -> Array:
-    """Return what ``searchsorted`` does, within many sorted stretches ``[low, high)`` of ``values`` at once."""
+    """Run ``searchsorted`` within many sorted stretches ``[low, high)`` of ``values`` at once.
+
+    Return for each stretch the index in ``values`` of its first value that is not less than ``wanted``, or ``high``.
+    """
     low, high = low.copy(), high.copy()
-    while (unsettled := low < high).any():
+    while (searching := low < high).any():
         middle = (low + high) // 2
         before = values[np.minimum(middle, len(values) - 1)] < wanted
-        low = np.where(unsettled & before, middle + 1, low)
-        high = np.where(unsettled & ~before, middle, high)
+        low = np.where(searching & before, middle + 1, low)
+        high = np.where(searching & ~before, middle, high)
     return low
 
 
 def sample(rows: int, most: int) -> Array:
-    """Return at most ``most`` evenly spaced row numbers."""
+    """Return evenly spaced numbers in ``[0, rows)``. ``most`` limits how many there are."""
     return np.linspace(0, rows - 1, min(rows, most)).astype(np.int64)
 
 
 def first_series_rows(firsts: Array, rows: int) -> int:
-    """Return where the first series that has rows stops, given the first row of each."""
+    """Return the row at which the first non-empty series stops, given each series' first row and the total rows."""
     return int(firsts[firsts > firsts[0]].min(initial=rows))

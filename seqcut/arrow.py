@@ -1,4 +1,4 @@
-"""Between NumPy and Arrow through buffers, since pyarrow's own conversions import pandas."""
+"""Converting between NumPy and Arrow through their buffers, since pyarrow's own conversions import pandas."""
 
 import importlib
 import math
@@ -29,7 +29,7 @@ def cast(column: Any, kind: Any, safe: bool = True) -> Any:
 
 
 def to_arrow(array: Array) -> Any:
-    """Return a plain column, or a tensor column if the array has more than one axis."""
+    """Return a NumPy array as an Arrow column, which is a tensor column if the array has more than one axis."""
     flat = np.ascontiguousarray(array).reshape(-1)
     data = np.packbits(flat, bitorder="little") if flat.dtype == bool else flat
     values = pa.Array.from_buffers(pa.from_numpy_dtype(flat.dtype), len(flat), [None, pa.py_buffer(data)])
@@ -55,7 +55,7 @@ def strings(texts: Iterable[str]) -> Any:
 
 
 def whole(column: Any) -> Any:
-    """Return a column as one array."""
+    """Return an Arrow column as one contiguous array, by combining its chunks if it has several."""
     if not isinstance(column, pa.ChunkedArray):
         return column
     if column.num_chunks == 1:
@@ -64,7 +64,10 @@ def whole(column: Any) -> Any:
 
 
 def to_numpy(column: Any, null: float = 0) -> Array:
-    """Return numbers, booleans or tensors as an array, with ``null`` where there is none. It may be read-only."""
+    """Return an Arrow column of numbers, booleans or tensors as a NumPy array, which may be read-only.
+
+    ``null`` is the value that takes the place of a missing number or boolean.
+    """
     column = whole(column)
     if isinstance(column.type, pa.FixedShapeTensorType):
         return to_numpy(column.storage.flatten()).reshape(len(column), *column.type.shape)
@@ -84,4 +87,5 @@ def to_numpy(column: Any, null: float = 0) -> Array:
 
 
 def _bits(buffer: Any, part: slice) -> Array:
+    """Return a slice of an Arrow bitmap as booleans."""
     return np.unpackbits(np.frombuffer(buffer or b"", np.uint8), bitorder="little")[part].view(bool)

@@ -1,1 +1,1 @@
-"""Tables of any size. Every pass goes block by block, so that no array of full length is held in memory."""
+"""Computing on tables of any size. Every pass goes block by block, so no array of full length is held in memory."""

@@ -16,8 +16,9 @@ def length(columns: Arrays) -> int:
 
 
 def row_blocks(columns: Arrays) -> Sequence[slice]:
-    """Return slices that suit the width of ``values``, if there is such a column."""
-    return blocks(length(columns), columns["values"].shape[1] if "values" in columns else 1)
+    """Return slices that divide the rows into blocks. The wider the column ``values``, the fewer rows a block has."""
+    width = columns["values"].shape[1] if "values" in columns else 1
+    return blocks(length(columns), width)
 
 
 def rows_of(columns: Arrays, rows: RowSelector) -> Arrays:
@@ -33,7 +34,7 @@ def with_previous(block: slice) -> slice:
 
 
 def opens(block: slice, *columns: Array) -> Array:
-    """Return which rows of the block differ from the row before in some column."""
+    """Return a mask of the block's rows that differ from the previous row in any column. Row 0 always counts."""
     return changes(*(column[with_previous(block)] for column in columns))[block.start - block.stop :]
 
 
@@ -43,17 +44,22 @@ def numbers(block: slice) -> Array:
 
 
 def rows_before(values: Array, edges: Array, wanted: Sequence[int]) -> Array:
-    """Return how many values of each sorted stretch between ``edges`` are less than each of these: ``(stretches,
-    wanted)``.
+    """Count, in each stretch of ``values``, the values that are less than each of the ``wanted`` ones.
+
+    Stretch ``i`` is ``values[edges[i] : edges[i + 1]]``, and must be sorted. The result has the shape
+    ``(stretches, len(wanted))``.
     """
 
-    def within(block: slice) -> tuple[int, Array]:
-        first, stop = np.searchsorted(edges[1:], block.start, side="right"), np.searchsorted(edges[:-1], block.stop)
-        own = edges[first : stop + 1].clip(block.start, block.stop) - block.start
-        low, high = (edge[:, None].repeat(len(wanted), axis=1) for edge in (own[:-1], own[1:]))
+    def count_in_block(block: slice) -> tuple[int, Array]:
+        """Return the first stretch that overlaps the block, and the counts of all stretches that overlap it."""
+        first = np.searchsorted(edges[1:], block.start, side="right")
+        stop = np.searchsorted(edges[:-1], block.stop)
+        edges_in_block = edges[first : stop + 1].clip(block.start, block.stop) - block.start
+        low = edges_in_block[:-1, None].repeat(len(wanted), axis=1)
+        high = edges_in_block[1:, None].repeat(len(wanted), axis=1)
         return int(first), bisect(values[block], low, high, np.array(wanted, np.int64)) - low
 
-    found = np.zeros((len(edges) - 1, len(wanted)), np.int64)
-    for first, counts in each(within, blocks(len(values))):
-        found[first : first + len(counts)] += counts
-    return found
+    totals = np.zeros((len(edges) - 1, len(wanted)), np.int64)
+    for first, counts in each(count_in_block, blocks(len(values))):
+        totals[first : first + len(counts)] += counts
+    return totals

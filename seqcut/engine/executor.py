@@ -10,10 +10,10 @@ Task = Callable[[], Any]
 
 
 class Executor:
-    """Runs tasks one after the other in the calling thread. Its subclasses run them side by side."""
+    """Runs tasks one after the other in the calling thread. Subclasses run tasks in parallel."""
 
     def threads(self) -> int:
-        """Return how many tasks can run at once just now."""
+        """Return how many tasks can run at once. On a cluster the number may change during a job."""
         return 1
 
     def run(self, tasks: Iterable[Task]) -> Iterator[Any]:
@@ -21,15 +21,15 @@ class Executor:
         return map(operator.call, tasks)
 
     def map(self, function: Callable[[Any], Any], items: Iterable[Any], most: int | None = None) -> Iterator[Any]:
-        """Yield ``function(item)`` for each item, in order, with at ``most`` so many calls under way.
+        """Yield ``function(item)`` for each item, in order. ``most`` limits the number of calls that are under way.
 
-        A cluster is sent the function only once, and each task gets a copy of its own.
+        On a cluster the function is pickled only once, and each task unpickles a separate copy.
         """
         return map(function, items)
 
     @contextmanager
     def abandoning(self) -> Iterator[Event | None]:
-        """Yield an event that is set at the end, which tells a long task that nobody waits for it any more."""
+        """Yield an event that is set when the context exits. A long task can poll the event to stop early."""
         abandoned = Event()
         try:
             yield abandoned
@@ -42,7 +42,7 @@ class Executor:
 
 
 class Executors(NamedTuple):
-    """The executors that write the two kinds of file."""
+    """The executors that write a dataset's files."""
 
-    rows: Executor  # storing the rows
-    shards: Executor  # writing the shards
+    rows: Executor  # stores the rows
+    shards: Executor  # writes the shards

@@ -17,16 +17,15 @@ class LazyArray:
 
     shape: tuple[int, ...]
     dtype: "np.dtype[Any]"
-    block: Callable[[Any], Array]
-    width: int = 1  # the cells that it takes to compute a row
-    unfitted: bool = False  # the same wherever the borders lie, and so in every fold
-    stored_as: str | None = None  # its name among the rows of an existing dataset, if it is read from there
-
-    is_arrow: bool = False  # whether a block is a batch of Arrow columns, which together are so many cells wide
+    block: Callable[[Any], Array]  # computes the given rows
+    width: int = 1  # the number of cells that computing one row takes
+    unfitted: bool = False  # whether the values are independent of the splits' borders, and so equal in every fold
+    stored_as: str | None = None  # the name of the array in an existing dataset, if the values are read from there
+    is_arrow: bool = False  # whether a block is a batch of Arrow columns, which together are ``width`` cells wide
 
     @classmethod
     def of(cls, array: Array, unfitted: bool = False) -> "LazyArray":
-        """Return a lazy array over one that exists. It may be indexed with row numbers as well as with slices."""
+        """Wrap an existing array. The result may be indexed with row numbers as well as with slices."""
         return cls(array.shape, array.dtype, lambda rows: array[rows], math.prod(array.shape[1:]), unfitted)
 
     @property
@@ -42,39 +41,46 @@ class LazyArray:
 
 
 class Parts(ABC):
-    """Read-only. It is indexed as a NumPy array is, and gives NumPy arrays."""
+    """A read-only array whose rows are stored in consecutive parts, such as files.
 
-    mapped = True  # whether reading a whole part costs nothing
+    It is indexed like a NumPy array, and indexing returns NumPy arrays.
+    """
+
+    mapped = True  # whether reading a whole part costs nothing, as with a memory-mapped file
 
     def __init__(self, edges: Array, dtype: "np.dtype[Any]", item: tuple[int, ...]) -> None:
-        """``edges`` holds the first row of each part, and the number of rows. ``item`` is the shape of a row."""
-        self.edges, self.dtype, self.shape = edges, dtype, (int(edges[-1]), *item)
+        """``edges`` holds the first row of each part, then the number of rows. ``item`` is the shape of a row."""
+        self.edges = edges
+        self.dtype = dtype
+        self.shape = (int(edges[-1]), *item)
 
     @abstractmethod
     def read(self, number: int, rows: slice) -> Array:
-        """Return some rows of one part, counted from its first."""
+        """Return some rows of part ``number``. ``rows`` counts from the start of that part."""
 
     def picked(self, rows: Array) -> Array:
-        """Return the rows that have these numbers, which are given as (n,)."""
-        found = np.empty((len(rows), *self.shape[1:]), self.dtype)
+        """Return the rows with the given numbers. ``rows`` has one axis, and its numbers are all in range."""
+        result = np.empty((len(rows), *self.shape[1:]), self.dtype)
         for number, places in grouped(owner(self.edges, rows)):
-            found[places] = self.read(number, slice(None)).take(rows[places] - self.edges[number], axis=0)
-        return found
+            result[places] = self.read(number, slice(None)).take(rows[places] - self.edges[number], axis=0)
+        return result
 
     def between(self, first: int, stop: int) -> Array:
         """Return the rows ``[first, stop)``, of which there is at least one."""
-        found = list(self._pieces(first, stop))
-        if len(found) == 1:
-            return found[0]
-        return np.concatenate(found)
+        pieces = list(self._pieces(first, stop))
+        if len(pieces) == 1:
+            return pieces[0]
+        return np.concatenate(pieces)
 
     def _pieces(self, first: int, stop: int) -> Iterator[Array]:
-        low, high = owner(self.edges, np.array([first, stop - 1])).tolist()
-        for number in range(low, high + 1):
-            begins, ends = self.edges[number : number + 2].tolist()
-            yield self.read(number, slice(max(first, begins) - begins, min(stop, ends) - begins))
+        """Yield the rows ``[first, stop)``, as one array for each part that they span."""
+        first_part, last_part = owner(self.edges, np.array([first, stop - 1])).tolist()
+        for number in range(first_part, last_part + 1):
+            part_start, part_stop = self.edges[number : number + 2].tolist()
+            yield self.read(number, slice(max(first, part_start) - part_start, min(stop, part_stop) - part_start))
 
     def take(self, rows: Array, axis: int = 0, mode: str = "raise") -> Array:
+        """Return rows by number, as ``numpy.take`` does. Only axis 0 is supported, with mode "raise" or "clip"."""
         rows = np.asarray(rows)
         if mode == "clip":
             rows = rows.clip(0, len(self) - 1)
@@ -91,7 +97,8 @@ class Parts(ABC):
             if step == 1 and first < stop:
                 return self.between(first, stop)[:, *rest]
             rows = np.arange(first, stop, step)
-        return self.take(rows)[*[slice(None)] * np.ndim(rows), *rest]
+        row_axes = [slice(None)] * np.ndim(rows)
+        return self.take(rows)[*row_axes, *rest]
 
     def __len__(self) -> int:
         return self.shape[0]

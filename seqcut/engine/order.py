@@ -1,4 +1,4 @@
-"""Seeded orders. Datasets on disk depend on every value here, so none of it may change.
+"""Seeded random orders. Datasets on disk depend on every value that this module returns, so none may change.
 
 NumPy freezes ``RandomState`` and the raw stream of a bit generator (NEP 19), but no ``Generator`` method.
 """
@@ -18,7 +18,7 @@ _DRAWS = 1 << 20
 
 
 class Stream(IntEnum):
-    """What a seed's random numbers are used for. Each use has a stream of its own."""
+    """What a seed's random numbers are used for. Each use has an independent stream."""
 
     OFFSETS = 0
     SHUFFLE = 1
@@ -30,7 +30,7 @@ class Stream(IntEnum):
 
 
 def random_state(seed: int, stream: Stream, epoch: int = 0) -> "np.random.RandomState":
-    """Return the random numbers of one use in one epoch."""
+    """Return the random number generator for one use of a seed in one epoch."""
     return np.random.RandomState(np.random.MT19937(np.random.SeedSequence(seed, spawn_key=(stream, epoch))))
 
 
@@ -38,20 +38,21 @@ def permutation(count: int, random: "np.random.RandomState") -> Permutation:
     """Return a function that maps the positions in ``[0, count)`` one to one onto the same range."""
     if count <= _LARGEST_TABLE:
         return random.permutation(count).__getitem__
-    # A keyed Feistel network needs no table, so memory stays flat and a task computes only its own part.
-    half = np.uint64(((count - 1).bit_length() + 1) // 2)
+    # A keyed Feistel network needs no table, so memory stays flat and a task computes only what it needs.
+    half_bits = np.uint64(((count - 1).bit_length() + 1) // 2)
     keys = random.randint(0, 2**64, size=6, dtype=np.uint64)
 
     def encipher(values: Array) -> Array:
-        left, right = values >> half, values & ((np.uint64(1) << half) - np.uint64(1))
+        left, right = values >> half_bits, values & ((np.uint64(1) << half_bits) - np.uint64(1))
         for key in keys:
             mixed = (right + key) * np.uint64(0x9E3779B97F4A7C15)
             mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xBF58476D1CE4E5B9)
-            left, right = right, left ^ (mixed >> (np.uint64(64) - half))
-        return (left << half) | right
+            left, right = right, left ^ (mixed >> (np.uint64(64) - half_bits))
+        return (left << half_bits) | right
 
     def lookup(positions: Array) -> Array:
         values = encipher(positions.astype(np.uint64))
+        # The network permutes a range that may be larger, so a value outside [0, count) is enciphered again.
         outside = np.flatnonzero(values >= count)
         while len(outside):
             values[outside] = encipher(values[outside])
@@ -62,9 +63,9 @@ def permutation(count: int, random: "np.random.RandomState") -> Permutation:
 
 
 def fractions(random: "np.random.RandomState") -> Fractions:
-    """Return a function that gives each number its own random fraction in ``[0, 1)``.
+    """Return a function that maps each integer to a fixed random fraction in ``[0, 1)``.
 
-    It is SplitMix64, and needs no table.
+    The function is SplitMix64, and needs no table.
     """
     key = random.randint(0, 2**64, dtype=np.uint64)
 
@@ -86,7 +87,8 @@ def buffered(count: int, size: int, random: "np.random.RandomState") -> Permutat
     for span in spans(count - size, _DRAWS):
         slots = random.randint(0, size, size=span.stop - span.start, dtype=np.int64)
         draws = np.argsort(slots, kind="stable")
-        slots, refills = slots[draws], size + span.start + draws
+        slots = slots[draws]
+        refills = size + span.start + draws
         # A draw takes what the previous draw of the same slot put there.
         first = changes(slots)
         order[span.start + draws] = np.where(first, buffer[slots], np.roll(refills, 1))

@@ -1,8 +1,8 @@
 """Passes over a table: a function is called for each block of rows, on threads or by a cluster's workers.
 
-This module is all that the stages know of where they run. The functions that they give it must change nothing outside
-themselves, since those may run side by side, twice, or in another process. What they return must not depend on who runs
-them, and except for ``gathered`` it must be small beside the rows.
+Code that uses this module need not know where it runs. The functions that it passes in must have no side effects, since
+they may run in parallel, twice, or in another process. Their results must not depend on where they run, and must be
+small compared with the rows, except where the results become new columns, as in ``gathered``.
 """
 
 import operator
@@ -20,22 +20,26 @@ from seqcut.engine.spill import collect
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-Made = Arrays | Iterator[Arrays]  # One block; or several, which are made as they are stored.
-Divide = Callable[[slice], tuple[Arrays, Array]]
+BlockOrBlocks = Arrays | Iterator[Arrays]  # An iterator lets each block be stored before the next is computed.
+Divide = Callable[[slice], tuple[Arrays, Array]]  # See ``exchanged``.
 
 _PIECES_AT_ONCE = 4
 
 
-def flattened(made: Iterable[Made]) -> Iterator[Arrays]:
-    """Yield the blocks one after the other, whether each was made alone or among several."""
-    return (block for each in made for block in ([each] if isinstance(each, dict) else each))
+def flattened(results: Iterable[BlockOrBlocks]) -> Iterator[Arrays]:
+    """Yield all blocks in order, from results that are each one block or an iterator of blocks."""
+    for result in results:
+        if isinstance(result, dict):
+            yield result
+        else:
+            yield from result
 
 
 class PassRunner:
-    """Runs passes on columns that this process holds. The functions of this module say what each method does."""
+    """Runs passes on columns that this process holds. Each method is described at the function of that name."""
 
     def __init__(self, executor: Executor | None = None, parser: Executor | None = None) -> None:
-        """``parser`` converts the chunks of the inputs, where another executor than that of the passes does so."""
+        """``executor`` runs the passes. ``parser`` converts the chunks of the inputs, and defaults to ``executor``."""
         self.executor = executor or Executor()
         self.parser = parser or self.executor
 
@@ -48,29 +52,30 @@ class PassRunner:
         return reduce(combine, self.each(function, slices))
 
     def first(self, function: Callable[[Any], Any], slices: Sequence[Any]) -> Any:
-        return next((found for found in self.each(function, slices) if found is not None), None)
+        return next((result for result in self.each(function, slices) if result is not None), None)
 
-    def gathered(self, make: Callable[[Any], Made], slices: Sequence[Any]) -> Arrays:
+    def gathered(self, make: Callable[[Any], BlockOrBlocks], slices: Sequence[Any]) -> Arrays:
         return collect(flattened(self.each(make, slices)))
 
     def exchanged(
         self, divide: Divide, pieces: Sequence[slice], finish: Callable[[Arrays], Arrays], count: int
     ) -> Arrays:
+        # For each piece, the rows of ``all_rows`` at which its share of each bucket begins and ends.
         edges = np.empty((len(pieces), count + 1), np.int64)
 
-        def divided() -> Iterator[Arrays]:
-            for number, (columns, cuts) in enumerate(self.executor.map(divide, pieces, _PIECES_AT_ONCE)):
-                edges[number] = pieces[number].start + cuts
+        def divided_pieces() -> Iterator[Arrays]:
+            for number, (columns, edges_in_piece) in enumerate(self.executor.map(divide, pieces, _PIECES_AT_ONCE)):
+                edges[number] = pieces[number].start + edges_in_piece
                 yield columns
 
-        def finished(bucket: int) -> Arrays:
-            own = [slice(first, stop) for first, stop in edges[:, bucket : bucket + 2].tolist() if first < stop]
-            return finish({name: np.concatenate([column[rows] for rows in own]) for name, column in held.items()})
+        def finish_bucket(bucket: int) -> Arrays:
+            shares = [slice(first, stop) for first, stop in edges[:, bucket : bucket + 2].tolist() if first < stop]
+            columns = {name: np.concatenate([column[rows] for rows in shares]) for name, column in all_rows.items()}
+            return finish(columns)
 
-        held = collect(divided())
-        return collect(
-            self.executor.map(finished, np.flatnonzero(np.diff(edges).any(axis=0)).tolist(), _PIECES_AT_ONCE)
-        )
+        all_rows = collect(divided_pieces())
+        buckets_with_rows = np.flatnonzero(np.diff(edges).any(axis=0)).tolist()
+        return collect(self.executor.map(finish_bucket, buckets_with_rows, _PIECES_AT_ONCE))
 
     def zeros(self, rows: int, dtype: type) -> Array:
         return np.broadcast_to(dtype(0), rows)
@@ -81,13 +86,13 @@ _runner = ContextVar("runner", default=_IN_THIS_THREAD)
 
 
 def runner() -> PassRunner:
-    """Return the runner of the current job. A pass that is started inside another runs in its own thread."""
+    """Return the runner of the current job. On a pool's threads it is the default, which runs passes in place."""
     return _runner.get()
 
 
 @contextmanager
 def run_by(runner: PassRunner) -> Iterator[None]:
-    """Give all passes to this runner meanwhile."""
+    """Run all passes with the given runner until the context exits."""
     token = _runner.set(runner)
     try:
         yield
@@ -96,7 +101,7 @@ def run_by(runner: PassRunner) -> Iterator[None]:
 
 
 def in_this_thread() -> AbstractContextManager[None]:
-    """Run the passes in the calling thread meanwhile, which suits a small table that is held whole."""
+    """Return a context in which passes run in the calling thread, which suits a small table that is in memory."""
     return run_by(PassRunner(parser=runner().parser))
 
 
@@ -113,9 +118,9 @@ def each(function: Callable[[Item], Result], slices: Sequence[Item]) -> Iterator
 def total(
     function: Callable[[Item], Result], slices: Sequence[Item], combine: Callable[[Any, Any], Any] = operator.add
 ) -> Result:
-    """Combine the function's results for at least one block.
+    """Return the function's results for all blocks, combined into one. There must be at least one block.
 
-    They are combined in order but in any grouping, so a sum of floats would not always give the same bits.
+    The results are combined in order but in any grouping, so a sum of floats would not always give the same bits.
     """
     return runner().total(function, slices, combine)
 
@@ -126,7 +131,7 @@ def first(function: Callable[[Item], Result | None], slices: Sequence[Item]) -> 
 
 
 def elsewhere(function: Callable[[], Result]) -> Result:
-    """Call a function that reads only a few blocks of rows, in the place where the rows are."""
+    """Call a function that reads only a few blocks of rows. If a cluster holds the rows, a worker makes the call."""
     return next(each(lambda _: function(), [None]))
 
 
@@ -137,15 +142,22 @@ def count(marks: Callable[[slice], Array], slices: Sequence[slice]) -> int:
 
 def some(marks: Callable[[slice], Array], slices: Sequence[slice]) -> bool:
     """Return whether ``marks`` gives a true value for any block."""
-    return bool(first(lambda block: marks(block).any() or None, slices))
+    return bool(first(lambda block: True if marks(block).any() else None, slices))
 
 
 def first_marked(marks: Callable[[slice], Any], slices: Sequence[slice]) -> int | None:
     """Return the number of the first row for which ``marks`` is true, or None."""
-    return first(lambda block: block.start + int(found.argmax()) if (found := marks(block)).any() else None, slices)
+
+    def first_in_block(block: slice) -> int | None:
+        mask = marks(block)
+        if mask.any():
+            return block.start + int(mask.argmax())
+        return None
+
+    return first(first_in_block, slices)
 
 
-def gathered(make: Callable[[Item], Made], slices: Sequence[Item]) -> Arrays:
+def gathered(make: Callable[[Item], BlockOrBlocks], slices: Sequence[Item]) -> Arrays:
     """Return new columns, which hold the rows that ``make`` gives for each block, end to end."""
     return runner().gathered(make, slices)
 
@@ -156,9 +168,10 @@ def computed(make: Callable[[Item], Array], slices: Sequence[Item]) -> Array:
 
 
 def exchanged(divide: Divide, pieces: Sequence[slice], finish: Callable[[Arrays], Arrays], count: int) -> Arrays:
-    """Deal the rows into ``count`` buckets, and return the columns that ``finish`` makes of each bucket.
+    """Distribute the rows into ``count`` buckets, and return what ``finish`` makes of each bucket, end to end.
 
-    ``divide`` gives some rows in the order of their buckets, and the ``count + 1`` edges between those.
+    ``divide`` is called for each of the ``pieces``. It returns the rows of that piece ordered by bucket, and the
+    ``count + 1`` edges of the buckets within those rows. ``finish`` is not called for an empty bucket.
     """
     return runner().exchanged(divide, pieces, finish, count)
 

@@ -18,7 +18,7 @@ _may_spill = ContextVar("may_spill", default=True)
 
 
 class _GrowingColumn:
-    """One column, appended to in memory at first and then in a file that has no name, so none is left."""
+    """One column that grows in memory, and then in a temporary file, which has no name and so is never left behind."""
 
     def __init__(self, files: ExitStack) -> None:
         self._files = files
@@ -29,7 +29,7 @@ class _GrowingColumn:
     def append(self, part: Array) -> None:
         self._parts.append(part)
         self._bytes += part.nbytes
-        self._like = part[:0].copy()
+        self._template = part[:0].copy()
         if self._bytes > SPILL_BYTES and _may_spill.get():
             hint = "set TMPDIR to a folder on a disk with room for about three times the input"
             with refusing_os_errors(f"write scratch files in {tempfile.gettempdir()}", hint):
@@ -39,20 +39,21 @@ class _GrowingColumn:
             self._parts.clear()
 
     def finish(self) -> Array:
+        """Return all appended parts as one array, which is memory-mapped if the parts went to a file."""
         if self._file is None:
             return np.concatenate(self._parts)
-        flat = np.frombuffer(mmap.mmap(self._file.fileno(), 0), self._like.dtype)
-        return flat.reshape(-1, *self._like.shape[1:])
+        flat = np.frombuffer(mmap.mmap(self._file.fileno(), 0), self._template.dtype)
+        return flat.reshape(-1, *self._template.shape[1:])
 
 
 def collect(parts: Iterable[Arrays]) -> Arrays:
-    """Return blocks of rows as writable columns."""
-    spools: dict[str, _GrowingColumn] = {}
+    """Return the blocks of rows joined end to end, as writable columns."""
+    growing: dict[str, _GrowingColumn] = {}
     with ExitStack() as files:
         for part in parts:
             for name, column in part.items():
-                spools.setdefault(name, _GrowingColumn(files)).append(column)
-        return {name: spool.finish() for name, spool in spools.items()}
+                growing.setdefault(name, _GrowingColumn(files)).append(column)
+        return {name: column.finish() for name, column in growing.items()}
 
 
 def column_of(parts: Iterable[Array]) -> Array:
@@ -62,7 +63,7 @@ def column_of(parts: Iterable[Array]) -> Array:
 
 @contextmanager
 def without_spilling() -> Iterator[None]:
-    """Keep all columns in memory meanwhile, for a job that promises to write no file."""
+    """Keep all columns in memory until the context exits, for a job that promises to write no file."""
     token = _may_spill.set(False)
     try:
         yield

@@ -1,4 +1,4 @@
-"""Running tasks side by side, with results in order."""
+"""Running tasks in parallel, with results in order."""
 
 import os
 import threading
@@ -14,7 +14,7 @@ from seqcut.engine.executor import Executor, Task
 
 
 class PooledExecutor(Executor, ABC):
-    """Runs tasks side by side. Only two for each thread are under way, which bounds the memory of their results."""
+    """Runs tasks in parallel. About two tasks per thread are under way, which bounds the memory of their results."""
 
     @abstractmethod
     def submit(self, task: Task) -> Any:
@@ -27,7 +27,11 @@ class PooledExecutor(Executor, ABC):
         return self.in_order((self.submit(partial(function, item)) for item in items), most)
 
     def in_order(self, futures: Iterable[Any], most: int | None) -> Iterator[Any]:
-        """Yield the futures' results in order, and take a further future only when there is room for it."""
+        """Yield the futures' results in order.
+
+        ``futures`` should start each task only when it is advanced. It is advanced only while few results are unread:
+        fewer than ``most``, and at most two per thread.
+        """
         waiting: deque[Any] = deque()
         try:
             for future in futures:
@@ -41,9 +45,10 @@ class PooledExecutor(Executor, ABC):
                 future.cancel()
 
 
-class _Threads(PooledExecutor):
+class _ThreadExecutor(PooledExecutor):
     def __init__(self, pool: ThreadPoolExecutor, count: int) -> None:
-        self._pool, self._count = pool, count
+        self._pool = pool
+        self._count = count
 
     def threads(self) -> int:
         return self._count
@@ -54,7 +59,7 @@ class _Threads(PooledExecutor):
 
 @contextmanager
 def threads(jobs: int | None) -> Iterator[Executor]:
-    """Run tasks on ``jobs`` threads, by default one for each core."""
+    """Yield an executor that runs tasks on ``jobs`` threads, by default one for each core."""
     if hasattr(os, "sched_getaffinity"):
         cores = len(os.sched_getaffinity(0))
     else:
@@ -64,13 +69,16 @@ def threads(jobs: int | None) -> Iterator[Executor]:
         return
     pool = ThreadPoolExecutor(jobs or cores)
     try:
-        yield _Threads(pool, jobs or cores)
+        yield _ThreadExecutor(pool, jobs or cores)
     finally:
         pool.shutdown(cancel_futures=True)
 
 
 def interruptibly(task: Task) -> Any:
-    """Return the result of a long call into compiled code, which on the main thread would keep Ctrl-C waiting."""
+    """Run a task on another thread, and return its result.
+
+    Use this for a long call into compiled code, which on the main thread would keep Ctrl-C waiting.
+    """
     future: Future[Any] = Future()
 
     def work() -> None:

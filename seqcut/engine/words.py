@@ -1,4 +1,4 @@
-"""Text as codes. A table holds the codes, and an Arrow array beside it holds what they stand for."""
+"""Text as integer codes. A table holds the codes, and a separate Arrow array holds the word for each code."""
 
 import itertools
 import re
@@ -19,25 +19,26 @@ class Words:
 
     def __init__(self) -> None:
         self._seen = strings([])
-        self._many: defaultdict[str, int] | None = None
+        self._code_by_word: defaultdict[str, int] | None = None
 
     def codes(self, words: Any) -> Array:
-        """Return the codes of one block's distinct words."""
-        # Arrow keeps no hash table between calls, so it serves only while the known words are few beside the new.
-        if self._many is None and len(self._seen) <= 4 * len(words) + 1000:
+        """Return the codes of one block's distinct words. A word that was not seen before gets the next code."""
+        # Arrow keeps no hash table between calls, so it is used only while there are few known words per new one.
+        if self._code_by_word is None and len(self._seen) <= 4 * len(words) + 1000:
             merged = pa.concat_arrays([self._seen, words]).dictionary_encode()
-            known, self._seen = len(self._seen), merged.dictionary
+            known = len(self._seen)
+            self._seen = merged.dictionary
             return to_numpy(merged.indices)[known:]
-        if self._many is None:
+        if self._code_by_word is None:
             counter = itertools.count()
-            self._many = defaultdict(counter.__next__, zip(self._seen.to_pylist(), counter, strict=False))
-        return np.fromiter(map(self._many.__getitem__, words.to_pylist()), np.int32, len(words))
+            self._code_by_word = defaultdict(counter.__next__, zip(self._seen.to_pylist(), counter, strict=False))
+        return np.fromiter(map(self._code_by_word.__getitem__, words.to_pylist()), np.int32, len(words))
 
     def seen(self) -> Any:
-        """Return all words, by code."""
-        if self._many is None:
+        """Return all words as an Arrow array, in the order of their codes."""
+        if self._code_by_word is None:
             return self._seen
-        return strings(self._many)
+        return strings(self._code_by_word)
 
 
 def natural_order(words: Any) -> Array:
@@ -49,7 +50,10 @@ def natural_order(words: Any) -> Array:
 
 
 def ranked(words: Any, used: Array) -> tuple[list[str], Array]:
-    """Return the used words, sorted, and for each code its place among them, or -1."""
+    """Return the used words, sorted, and for each code the index of its word in that list, or -1 if it is unused.
+
+    ``used`` is a mask with one entry for each of the ``words``.
+    """
     order = to_numpy(pc.sort_indices(words))
     order = order[used[order]]
     ranks = np.full(len(words), -1, np.int32)
@@ -63,8 +67,9 @@ def recoded(codes: Array, table: Array) -> Array:
 
 
 def plain_word(word: str) -> str:
-    """Return one spelling for what exports write in several: 1.0 is 1, as after a column gains a hole, and True is
-    true.
+    """Return the normal form of a word that exports spell in several ways: "1.0" becomes "1", and "True" "true".
+
+    Exports write 1.0 for 1 once a column of integers has a missing cell.
     """
     if word.lower() in ("true", "false"):
         return word.lower()
@@ -72,27 +77,32 @@ def plain_word(word: str) -> str:
 
 
 def matched(words: Sequence[str], known: Sequence[str], numbers: bool = False, any_case: bool = False) -> Array:
-    """Return each word's place among those ``known``, or -1: by its text, else by its plain form, else perhaps by its
-    value as one of some ``numbers``, or in ``any_case``. A form that two known words share matches neither.
+    """Return the index of each word in ``known``, or -1 for a word that matches none.
+
+    Words are compared by their exact text first, and then by their ``plain_word`` form. With ``numbers`` they are next
+    compared by numeric value, and with ``any_case`` last without regard to case or surrounding spaces. A form that two
+    known words share matches neither.
     """
     exact = {word: place for place, word in enumerate(known)}
     places = np.array([exact.get(word, -1) for word in words], np.int64)
-    ways: list[Callable[[str], object]] = [plain_word]
+    normalizers: list[Callable[[str], object]] = [plain_word]
     if numbers:
-        ways.append(by_value)
+        normalizers.append(by_value)
     if any_case:
-        ways.append(lambda word: word.strip().casefold())
-    for form in ways:
-        if len(lacking := np.flatnonzero(places < 0)):
-            forms: dict[object, int] = {}
+        normalizers.append(lambda word: word.strip().casefold())
+    for normalize in normalizers:
+        unmatched = np.flatnonzero(places < 0)
+        if len(unmatched):
+            place_by_form: dict[object, int] = {}
             for place, word in enumerate(known):
-                forms[form(word)] = -1 if form(word) in forms else place
-            places[lacking] = [forms.get(form(words[place]), -1) for place in lacking.tolist()]
+                form = normalize(word)
+                place_by_form[form] = -1 if form in place_by_form else place
+            places[unmatched] = [place_by_form.get(normalize(words[index]), -1) for index in unmatched.tolist()]
     return places
 
 
 def by_value(word: str) -> object:
-    """Return a number's exact value, or else the word itself."""
+    """Return the exact value of a word that spells a number, or else the word itself."""
     if re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", word):
         return Decimal(word)
     return word
