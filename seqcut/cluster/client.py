@@ -13,17 +13,21 @@ from seqcut.engine.threads import PooledExecutor
 from seqcut.messages.errors import SeqcutError, import_extra, refusing_os_errors
 
 _RETRIES = 2
-_SENT_WITH_EACH_TASK = 1 << 14  # bytes
-_RECOUNT_SECONDS = 0.2
+_MOST_BYTES_SENT_WITH_TASK = 1 << 14  # A larger pickled function is sent to the cluster only once.
+_RECOUNT_SECONDS = 0.2  # how long a count of the cluster's threads is reused
 
 
 class _Refused(NamedTuple):
-    """What a task returns for bad input. Raised there, it would be tried again and logged."""
+    """The result of a task that met bad input. If the task raised the error, Dask would log it and retry the task."""
 
     error: SeqcutError
 
 
 def _attempt(task: Task) -> Any:
+    """Run a task on a worker, and return its result or its refusal.
+
+    A refusal that comes from an ``OSError`` is raised instead, since a retry may succeed.
+    """
     try:
         return task()
     except SeqcutError as error:
@@ -33,48 +37,60 @@ def _attempt(task: Task) -> Any:
 
 
 def _call(packed: bytes, *arguments: Any) -> Any:
-    """Dask's wire carries code as pickles. Nothing that is read from a file is ever unpickled."""
+    """Unpickle a function on a worker, and run it through ``_attempt``.
+
+    Pickles are how Dask sends code to its workers. Nothing that is read from a file is ever unpickled.
+    """
     return _attempt(partial(pickle.loads(packed), *arguments))
 
 
 def _packed(function: Callable[..., Any]) -> bytes:
+    """Return the function as a pickle, with a check that the worker has this release of seqcut."""
     return import_extra("distributed.protocol.pickle", "dask").cloudpickle.dumps(for_this_release(function))
 
 
-def _accepted(result: Any) -> Any:
+def _unwrap(result: Any) -> Any:
+    """Return a task's result, or raise the refusal that the task returned in its place."""
     if isinstance(result, _Refused):
         raise result.error
     return result
 
 
 class _Pending:
-    """A task on the cluster. Dask cannot stop one that has begun, so it stays among ``unfinished`` until it is read."""
+    """A task that has been submitted to the cluster.
 
-    def __init__(self, future: Any, unfinished: set[Any], failing: Callable[[], Any]) -> None:
-        self._future, self._unfinished, self._failing = future, unfinished, failing
+    Dask cannot stop a task that has begun, so its future stays in the set ``unfinished`` until the result is read.
+    """
+
+    def __init__(self, future: Any, unfinished: set[Any], refusing_losses: Callable[[], Any]) -> None:
+        self._future = future
+        self._unfinished = unfinished
+        self._refusing_losses = refusing_losses
         unfinished.add(future)
 
     def result(self) -> Any:
-        with self._failing():
-            found = self._future.result()
+        with self._refusing_losses():
+            result = self._future.result()
         self._unfinished.discard(self._future)
-        return _accepted(found)
+        return _unwrap(result)
 
     def cancel(self) -> None:
-        """It is left to finish."""
+        """Do nothing: the task is left to finish."""
 
 
 class Cluster(PooledExecutor):
     """Runs tasks on the workers of one Dask scheduler."""
 
     def __init__(self, client: Any, address: str) -> None:
-        self._client, self._address = client, address
+        self._client = client
+        self._address = address
         self._unfinished: set[Any] = set()
-        self._threads, self._counted = 0, -_RECOUNT_SECONDS
+        self._threads = 0
+        self._counted_at = -_RECOUNT_SECONDS
 
     @contextmanager
-    def failing(self) -> Iterator[None]:
-        """Turn the loss of the cluster into a refusal. Every call to the client is made within this."""
+    def _refusing_losses(self) -> Iterator[None]:
+        """Turn a lost scheduler, worker or connection into a refusal. Every call to the client is made in here."""
         distributed = import_extra("distributed", "dask")
         losses = distributed.KilledWorker, distributed.client.FutureCancelledError, distributed.comm.CommClosedError
         try:
@@ -88,26 +104,27 @@ class Cluster(PooledExecutor):
             raise
 
     def threads(self) -> int:
-        if time.monotonic() - self._counted >= _RECOUNT_SECONDS:
-            with self.failing():
-                self._threads, self._counted = max(1, sum(self._client.nthreads().values())), time.monotonic()
+        if time.monotonic() - self._counted_at >= _RECOUNT_SECONDS:
+            with self._refusing_losses():
+                self._threads = max(1, sum(self._client.nthreads().values()))
+                self._counted_at = time.monotonic()
         return self._threads
 
     def _submit(self, function: Callable[..., Any], *arguments: Any) -> _Pending:
-        with self.failing():
+        with self._refusing_losses():
             future = self._client.submit(function, *arguments, pure=False, retries=_RETRIES)
-        return _Pending(future, self._unfinished, self.failing)
+        return _Pending(future, self._unfinished, self._refusing_losses)
 
     def submit(self, task: Task) -> _Pending:
         return self._submit(partial(_attempt, for_this_release(task)))
 
     def map(self, function: Callable[[Any], Any], items: Iterable[Any], most: int | None = None) -> Iterator[Any]:
         packed = _packed(function)
-        if len(packed) > _SENT_WITH_EACH_TASK:
-            # As the result of a task, and not scattered, it outlives the worker that holds it.
-            with self.failing():
+        if len(packed) > _MOST_BYTES_SENT_WITH_TASK:
+            # The pickle is made the result of a task. Unlike scattered data, Dask can restore that if a worker dies.
+            with self._refusing_losses():
                 packed = self._client.submit(partial(bytes, packed), pure=False)
-        return self.in_order((self._submit(partial(_with_item, item), packed) for item in items), most)
+        return self.in_order((self._submit(partial(_call_with_item, item), packed) for item in items), most)
 
     def shuffle(
         self,
@@ -116,31 +133,37 @@ class Cluster(PooledExecutor):
         receive: Callable[[int, list[bytes]], Any],
         count: int,
     ) -> list[Any]:
-        """Exchange parcels of bytes between tasks, and return what each of ``count`` receivers makes of its own.
+        """Exchange messages of bytes between tasks, and return the results of the ``count`` receivers.
 
-        ``send(item)`` returns parcels by the number of their receiver, who gets them in the order of the items.
+        ``send(item)`` returns messages by the number of their receiver. ``receive(number, messages)`` is called for
+        each receiver, with its messages in the order of the items.
         """
         from seqcut.cluster import shuffle
 
-        graph = shuffle.graph(partial(_raising, _packed(send)), items, partial(_call, _packed(receive)), count)
-        with self.failing():
+        sender = partial(_call_or_raise, _packed(send))
+        receiver = partial(_call, _packed(receive))
+        graph = shuffle.graph(sender, items, receiver, count)
+        with self._refusing_losses():
             futures = self._client.compute(graph, retries=_RETRIES)
-        pending = [_Pending(future, self._unfinished, self.failing) for future in futures]
+        pending = [_Pending(future, self._unfinished, self._refusing_losses) for future in futures]
         return [task.result() for task in pending]
 
     @contextmanager
     def abandoning(self) -> Iterator[None]:
-        """Yield no event, since none can reach a task in another process."""
+        """Yield None in place of an event, since an event cannot reach a task in another process."""
         yield None
 
     def everywhere(self, task: Task) -> None:
-        with suppress(OSError, SeqcutError), self.failing():
+        with suppress(OSError, SeqcutError), self._refusing_losses():
             self._client.run(task, on_error="ignore")
 
     def ask(self, question: Task) -> dict[str, Any]:
-        """Return, by worker, what a function returns or raises there. If one is lost meanwhile, all are asked again."""
+        """Call a function on every worker, and return what it returns or raises there, by the worker's address.
+
+        If a worker is lost before it answers, all workers are asked again.
+        """
         for _ in range(1 + _RETRIES):
-            with self.failing():
+            with self._refusing_losses():
                 # An adaptive cluster starts a worker only once there is a task for it.
                 self._waking = self._client.submit(int, pure=False)
                 self._client.wait_for_workers(1, timeout=60)
@@ -152,7 +175,7 @@ class Cluster(PooledExecutor):
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """Wait at the end until no task is at work, so that their files can be cleared. Ctrl-C does not wait."""
+        """On exit, wait until no task is running, so that the tasks' files can be removed. Ctrl-C does not wait."""
         try:
             yield
         except Exception:
@@ -167,13 +190,17 @@ class Cluster(PooledExecutor):
                 self._unfinished.pop().exception()
 
 
-def _with_item(item: Any, packed: bytes) -> Any:
-    """Call a packed function with one item. The item is bound beforehand, since Dask would take a list for a graph."""
+def _call_with_item(item: Any, packed: bytes) -> Any:
+    """Call a pickled function with one item.
+
+    The item comes first so that ``partial`` can bind it. Dask would mistake a list among the arguments for a graph.
+    """
     return _call(packed, item)
 
 
-def _raising(packed: bytes, item: Any) -> Any:
-    return _accepted(_call(packed, item))
+def _call_or_raise(packed: bytes, item: Any) -> Any:
+    """Call a pickled function with one item. A refusal is raised on the worker, and not returned."""
+    return _unwrap(_call(packed, item))
 
 
 @contextmanager

@@ -1,4 +1,7 @@
-"""A job with ``--scheduler``. The cluster parses and writes shards, or with ``--part-size`` does the whole job."""
+"""The resources of a job that is given ``--scheduler``.
+
+The cluster parses the inputs and writes the shards. With ``--part-size`` it does the whole job.
+"""
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
@@ -31,27 +34,37 @@ def _obstacle(tables: Sequence[Source], request: "Request") -> str:
     """Return why workers cannot do the whole job, or an empty string if they can."""
     from seqcut.ingest.formats.kinds import is_converted
 
-    if own := next((source for source in tables if not source.shared or is_converted(source)), None):
-        return f"workers cannot read {own.name} in parts"
-    options, last = request.options, request.applied and request.applied.forecasts
-    whole = {"--group": options.group, "--balance": options.balance, "--weight": options.weight, "--last": last}
-    whole |= {"--as-of": options.as_of}
-    if flag := next((flag for flag, given in whole.items() if given), None):
-        return f"{flag} needs the rows in one place"
+    for source in tables:
+        if not source.shared or is_converted(source):
+            return f"workers cannot read {source.name} in parts"
+    options = request.options
+    needing_all_rows = {
+        "--group": options.group,
+        "--balance": options.balance,
+        "--weight": options.weight,
+        "--last": request.applied and request.applied.forecasts,
+        "--as-of": options.as_of,
+    }
+    for flag, given in needing_all_rows.items():
+        if given:
+            return f"{flag} needs the rows in one place"
     if isinstance(next(iter(request.wanted)), MemoryFolder):
         return "the dataset is held in memory"
     return ""
 
 
 class ClusterResources:
-    """The cluster of one job. It connects when there is first work, and leaves when ``stack`` ends.
+    """The cluster of one job. The connection is made on first use, and closed when ``stack`` is closed.
 
     What the workers cannot do is left to the ``local`` resources.
     """
 
     def __init__(self, request: "Request", tables: Inputs, stack: ExitStack, local: "LocalResources") -> None:
-        self._options, self._execution = request.options, request.execution
-        self._tables, self._stack, self._local = tables, stack, local
+        self._options = request.options
+        self._execution = request.execution
+        self._tables = tables
+        self._stack = stack
+        self._local = local
         self._large_files = [*tables.data, *filter(None, [tables.labels])]
         self._obstacle = _obstacle(self._large_files, request) if self._options.part_size else ""
         self._does_whole_job = bool(self._options.part_size) and not self._obstacle
@@ -59,27 +72,29 @@ class ClusterResources:
 
     @cached_property
     def _cluster(self) -> "Cluster":
+        """The connected cluster, whose workers have shown that they can read the files that they will be given."""
         from seqcut.cluster.client import connected
 
-        cluster, data = self._stack.enter_context(connected(self._execution.scheduler or "")), self._tables.data
+        cluster = self._stack.enter_context(connected(self._execution.scheduler or ""))
+        data = self._tables.data
         small_files = [source for source in data if source.read_whole(len(data))]
         check_reading(cluster.ask, self._large_files if self._does_whole_job else small_files)
         return cluster
 
     def start_hashing(self, pieces: list[Piece]) -> Callable[[], Hashes]:
-        """Return a function that gives the hash of each piece. Workers begin on them only when it is first called."""
+        """Return a function that gives the hash of each piece. Workers start only when the function is called."""
         if not self._does_whole_job:
             return self._local.start_hashing(pieces)
-        return cache(partial(self._hashed, pieces))
+        return cache(partial(self._hash_on_workers, pieces))
 
-    def _hashed(self, pieces: list[Piece]) -> Hashes:
-        """Have the workers hash the data and the labels. The joined tables come last, and are hashed here."""
-        joined = sum(any(piece.source is each for each in self._tables.joined) for piece in pieces)
-        large = pieces[: len(pieces) - joined]
+    def _hash_on_workers(self, pieces: list[Piece]) -> Hashes:
+        """Have the workers hash the data and the labels. The joined tables come last, and are hashed locally."""
+        joined_count = sum(any(piece.source is each for each in self._tables.joined) for piece in pieces)
+        large = pieces[: len(pieces) - joined_count]
         ends = itertools.accumulate(piece.most_bytes or piece.source.size for piece in large)
         by_task = groupby(zip(ends, large, strict=True), lambda pair: (pair[0] - 1) // _HASHED_BYTES_PER_TASK)
         progress("hashing")
-        results = self._cluster.map(hashed, [[piece for _, piece in own] for _, own in by_task])
+        results = self._cluster.map(hashed, [[piece for _, piece in group] for _, group in by_task])
         hashes = [*itertools.chain.from_iterable(results), *hashed(pieces[len(large) :])]
         for piece in pieces:
             piece.source.check_unchanged()
@@ -90,7 +105,7 @@ class ClusterResources:
         return self._cluster if self._does_whole_job else self._local.checker()
 
     def row_reader(self) -> "RowReader":
-        """Return what reads the rows of the large files, within ``working``."""
+        """Return the reader for the rows of the large files. Call this inside the context of ``working``."""
         from seqcut.cluster.passes import ClusterPassRunner
         from seqcut.cluster.reading import ClusterRowReader
 
@@ -100,7 +115,7 @@ class ClusterResources:
 
     @contextmanager
     def working(self, folders: Sequence[Folder], dry_run: bool) -> Iterator[Executors]:
-        """Yield the executors that write. Meanwhile the passes over the table run on the cluster if they can."""
+        """Yield the executors that write the dataset. In this context, passes run on the cluster if they can."""
         from seqcut.cluster.passes import ClusterPassRunner
 
         with ExitStack() as stack:
@@ -113,7 +128,8 @@ class ClusterResources:
             else:
                 writes = self._options.shards and not dry_run
                 cluster = self._writing_cluster(stack, folders[0] if writes else None)
-                executors, self._runner = Executors(local, cluster), passes.PassRunner(local, parser=cluster)
+                executors = Executors(local, cluster)
+                self._runner = passes.PassRunner(local, parser=cluster)
                 if self._options.part_size:
                     why = self._obstacle or "a dry run gives workers no place to write"
                     notice(f"the rows pass through this machine, since {why}")

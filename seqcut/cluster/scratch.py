@@ -1,4 +1,4 @@
-"""Columns that a cluster's workers keep in the staging folder, a file for each task that made some rows."""
+"""Columns that a cluster's workers keep in the staging folder. A column has one file for each task that made rows."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
@@ -15,71 +15,92 @@ from seqcut.files.npy import raw
 from seqcut.messages.errors import refusing_os_errors
 
 _HINT = "give --out a place that all workers share, with room for the dataset and as much again"
-# Each request to an object store is slow to answer, so one that asks for a block fetches the next blocks too.
-_NEAR_BYTES, _AHEAD_BYTES = 1 << 16, 1 << 24
+# Each request to an object store is slow to answer, so a request for a block also fetches some bytes before the block
+# and many after it. A read of less than ``_NEAR_BYTES`` fetches only what it needs.
+_NEAR_BYTES = 1 << 16
+_AHEAD_BYTES = 1 << 24
 
 
 class ScratchFile(NamedTuple):
-    """The rows that one task has written."""
+    """Describes the rows that one task has written. Each column has a file of this ``name``."""
 
     name: str
     rows: int
-    like: Arrays  # each column, with no rows
+    templates: Arrays  # an array with no rows for each column; empty if the task wrote no column
 
 
 @dataclass(frozen=True)
 class ScratchFolder:
-    """The place of the columns that one pass makes."""
+    """The subfolder ``prefix`` of the staging folder, which holds the columns that one pass makes."""
 
     folder: Folder
     prefix: str
 
     def path(self, column: str, name: str) -> str:
+        """Return the path of one of a column's files, within ``folder``."""
         return f"{self.prefix}/{column}/{name}"
 
-    def put(self, name: str, blocks: Iterable[Arrays]) -> ScratchFile:
-        files, like, rows = dict[str, Any](), dict[str, Array](), 0
+    def write(self, name: str, blocks: Iterable[Arrays]) -> ScratchFile:
+        """Write the blocks end to end as raw bytes, to a file called ``name`` for each column."""
+        files: dict[str, Any] = {}
+        templates: Arrays = {}
+        rows = 0
         with refusing_os_errors(f"write scratch files in {self.folder.name}", _HINT), ExitStack() as stack:
             for block in blocks:
                 for column, cells in block.items():
                     if column not in files:
                         files[column] = stack.enter_context(self.folder.writing(self.path(column, name), lasting=False))
-                        like[column] = cells[:0].copy()
-                    files[column].write(raw(cells.astype(like[column].dtype, casting="no", copy=False)))
+                        templates[column] = cells[:0].copy()
+                    files[column].write(raw(cells.astype(templates[column].dtype, casting="no", copy=False)))
                 rows += len(next(iter(block.values()), ()))
-        return ScratchFile(name, rows, like)
+        return ScratchFile(name, rows, templates)
 
-    def columns(self, shelved: Iterable[ScratchFile]) -> "dict[str, Scratch]":
-        written = [each for each in shelved if each.like]
-        assert len({tuple(sorted((c, like.dtype) for c, like in each.like.items())) for each in written}) <= 1
-        names, edges = [each.name for each in written], offsets(np.array([each.rows for each in written], np.int64))
-        return {c: Scratch(self, c, names, edges, like) for c, like in (written[0].like if written else {}).items()}
+    def columns(self, files: Iterable[ScratchFile]) -> "dict[str, ScratchColumn]":
+        """Return the columns that the files make up, with the rows in the order of the files."""
+        written = [file for file in files if file.templates]
+        if not written:
+            return {}
+        schemas = {tuple(sorted((column, cells.dtype) for column, cells in file.templates.items())) for file in written}
+        assert len(schemas) == 1
+        names = [file.name for file in written]
+        edges = offsets(np.array([file.rows for file in written], np.int64))
+        return {
+            column: ScratchColumn(self, column, names, edges, template)
+            for column, template in written[0].templates.items()
+        }
 
 
-class Scratch(Parts):
-    """One column."""
+class ScratchColumn(Parts):
+    """One column in a scratch folder. Each of its files is a part."""
 
-    def __init__(self, shelf: ScratchFolder, column: str, names: Sequence[str], edges: Array, like: Array) -> None:
-        super().__init__(edges, like.dtype, like.shape[1:])
-        self.shelf, self.column, self.names = shelf, column, names
-        self.shifts: Array | None = None  # what is to be added to the cells of each part
-        self._row_bytes = like.itemsize * int(np.prod(like.shape[1:]))
-        self._held: tuple[int, int, Array] = (-1, 0, like)
+    def __init__(
+        self, scratch: ScratchFolder, column: str, names: Sequence[str], edges: Array, template: Array
+    ) -> None:
+        """``names`` lists the files in order. ``template`` has the column's type and row shape, and no rows."""
+        super().__init__(edges, template.dtype, template.shape[1:])
+        self.scratch = scratch
+        self.column = column
+        self.names = names
+        self.shifts: Array | None = None  # for each part, a number that is added to its cells when they are read
+        self._row_bytes = template.itemsize * int(np.prod(template.shape[1:]))
+        self._cache: tuple[int, int, Array] = (-1, 0, template)  # the last read-ahead: its part, first row and cells
 
     def read(self, number: int, rows: slice) -> Array:
         size = int(self.edges[number + 1] - self.edges[number])
         first, stop, _ = rows.indices(size)
-        held, begins, cells = self._held
-        if held != number or first < begins or stop > begins + len(cells):
-            if not self.shelf.folder.remote or (stop - first) * self._row_bytes < _NEAR_BYTES:
-                return self._fetched(number, first, stop)
-            begins = max(0, first - _NEAR_BYTES // self._row_bytes)
-            cells = self._fetched(number, begins, min(size, stop + _AHEAD_BYTES // self._row_bytes))
-            self._held = number, begins, cells
-        return cells[first - begins : stop - begins]
+        cached_part, cache_start, cells = self._cache
+        if cached_part != number or first < cache_start or stop > cache_start + len(cells):
+            if not self.scratch.folder.remote or (stop - first) * self._row_bytes < _NEAR_BYTES:
+                return self._fetch(number, first, stop)
+            cache_start = max(0, first - _NEAR_BYTES // self._row_bytes)
+            cells = self._fetch(number, cache_start, min(size, stop + _AHEAD_BYTES // self._row_bytes))
+            self._cache = number, cache_start, cells
+        return cells[first - cache_start : stop - cache_start]
 
-    def _fetched(self, number: int, first: int, stop: int) -> Array:
-        folder, path = self.shelf.folder, self.shelf.path(self.column, self.names[number])
+    def _fetch(self, number: int, first: int, stop: int) -> Array:
+        """Read the rows ``[first, stop)`` of one part from its file."""
+        folder = self.scratch.folder
+        path = self.scratch.path(self.column, self.names[number])
         low, high = first * self._row_bytes, stop * self._row_bytes
         with refusing_os_errors(f"read {folder.shown(path)}", _HINT):
             data = folder.read_range(path, low, high) if low < high else b""
@@ -89,25 +110,27 @@ class Scratch(Parts):
         return cells + self.shifts[number]
 
     def picked(self, rows: Array) -> Array:
-        found, groups = np.empty((len(rows), *self.shape[1:]), self.dtype), list(grouped(owner(self.edges, rows)))
+        result = np.empty((len(rows), *self.shape[1:]), self.dtype)
+        groups = list(grouped(owner(self.edges, rows)))
         wanted = [(number, rows[places] - self.edges[number]) for number, places in groups]
         for (_, places), cells in zip(groups, passes.each(self._picked_in_part, wanted), strict=True):
-            found[places] = cells
-        return found
+            result[places] = cells
+        return result
 
     def _picked_in_part(self, wanted: tuple[int, Array]) -> Array:
-        """Return some rows of one part. Those that lie near each other are fetched together."""
+        """Return some rows of one part, given the part's number and the rows. Nearby rows are fetched together."""
         number, rows = wanted
-        found = np.empty((len(rows), *self.shape[1:]), self.dtype)
-        reach = (_AHEAD_BYTES if self.shelf.folder.remote else _AHEAD_BYTES // 16) // max(1, self._row_bytes)
-        for _, places in grouped(rows // max(1, reach)):
+        result = np.empty((len(rows), *self.shape[1:]), self.dtype)
+        bytes_per_fetch = _AHEAD_BYTES if self.scratch.folder.remote else _AHEAD_BYTES // 16
+        rows_per_fetch = max(1, bytes_per_fetch // max(1, self._row_bytes))
+        for _, places in grouped(rows // rows_per_fetch):
             low, high = int(rows[places].min()), int(rows[places].max())
-            found[places] = self._fetched(number, low, high + 1).take(rows[places] - low, axis=0)
-        return found
+            result[places] = self._fetch(number, low, high + 1).take(rows[places] - low, axis=0)
+        return result
 
 
 class Zeros(Parts):
-    """A column of zeros that is as small to send as it is to hold."""
+    """A column of zeros that stores no cells, so it stays small when it is pickled for a worker."""
 
     def __init__(self, rows: int, dtype: type) -> None:
         super().__init__(np.array([0, rows]), np.dtype(dtype), ())

@@ -1,4 +1,4 @@
-"""Having a cluster's workers show that they can do the job."""
+"""Checking that a cluster's workers have the right versions, and can reach the inputs and the output folder."""
 
 import pkgutil
 import sys
@@ -13,13 +13,15 @@ from seqcut.messages.errors import SeqcutError, import_extra
 from seqcut.store import publish
 from seqcut.version import __version__
 
-Ask = Callable[[Callable[[], Any]], dict[str, Any]]  # what a function returns or raises, by worker
+# Calls a function on every worker, and returns what the function returns or raises there, by worker.
+Ask = Callable[[Callable[[], Any]], dict[str, Any]]
 
 _RELEASE = "seqcut:__version__"
-_SHARE = "mount it at the same path on every machine, or use a URL and give the workers its credentials"
+_SHARING_HINT = "mount it at the same path on every machine, or use a URL and give the workers its credentials"
 
 
 def _mismatch(worker: str, what: str, found: object, wanted: str) -> SeqcutError:
+    """Return the refusal for a worker whose version of ``what`` is not the ``wanted`` one, or that has none."""
     has = f"{what} {found}" if isinstance(found, str) else f"no {what}"
     return SeqcutError(
         f"the worker at {worker} has {has}, and this is {what} {wanted}",
@@ -28,59 +30,67 @@ def _mismatch(worker: str, what: str, found: object, wanted: str) -> SeqcutError
 
 
 def check_versions(ask: Ask) -> None:
-    """Refuse workers that have other versions. The question uses only the standard library, which every worker has."""
+    """Refuse workers that have another version of seqcut or of Python.
+
+    The function that the workers call uses only the standard library, since a worker may lack seqcut.
+    """
     python = "Python", "sys:implementation.cache_tag", sys.implementation.cache_tag
-    for what, name, own in (("seqcut", _RELEASE, __version__), python):
+    for what, name, wanted in (("seqcut", _RELEASE, __version__), python):
         for worker, found in ask(partial(pkgutil.resolve_name, name)).items():
-            if found != own:
-                raise _mismatch(worker, what, found, own)
+            if found != wanted:
+                raise _mismatch(worker, what, found, wanted)
 
 
 def for_this_release(function: Callable[..., Any]) -> Callable[..., Any]:
     """Return the function wrapped so that a worker of another release refuses it.
 
-    Such a worker may join at any time.
+    Such a worker may join at any time, even after ``check_versions``.
     """
-    return partial(_in_release, __version__, function)
+    return partial(_call_if_release_is, __version__, function)
 
 
-def _in_release(wanted: str, function: Callable[..., Any], *arguments: Any) -> Any:
-    if (found := pkgutil.resolve_name(_RELEASE)) != wanted:
+def _call_if_release_is(wanted: str, function: Callable[..., Any], *arguments: Any) -> Any:
+    found = pkgutil.resolve_name(_RELEASE)
+    if found != wanted:
         raise _mismatch(import_extra("distributed", "dask").get_worker().address, "seqcut", found, wanted)
     return function(*arguments)
 
 
 def check_reading(ask: Ask, sources: Sequence[Source]) -> None:
     """Refuse workers that cannot read the inputs. One file of each folder stands for the rest."""
-    for source in {s.path.rpartition("/")[0]: s for s in reversed(sources)}.values():
-        _check_sight(ask, source.name, partial(_opens, source))
+    first_of_each_folder = {source.path.rpartition("/")[0]: source for source in reversed(sources)}
+    for source in first_of_each_folder.values():
+        _check_visible(ask, source.name, partial(_has_expected_size, source))
 
 
 def check_writing(ask: Ask, folder: Folder) -> None:
     """Refuse workers that do not share the output folder.
 
-    Each must find a mark there, as it may have one of its own.
+    Each worker must find a marker file that is written there, since a worker may have another folder at the same path.
     """
-    staging, mark = publish.stage(folder), f"mark-{uuid.uuid4().hex}"
-    with staging.writing(mark) as file:
+    staging = publish.stage(folder)
+    marker = f"mark-{uuid.uuid4().hex}"
+    with staging.writing(marker) as file:
         file.write(b"\n")
-    _check_sight(ask, folder.name, partial(staging.is_file, mark))
+    _check_visible(ask, folder.name, partial(staging.is_file, marker))
 
 
-def _check_sight(ask: Ask, name: str, sees: Callable[[], bool]) -> None:
-    for worker, seen in ask(partial(_unless_it_fails, sees)).items():
+def _check_visible(ask: Ask, name: str, sees: Callable[[], bool]) -> None:
+    """Refuse unless ``sees`` returns True on every worker. ``name`` is the file or folder that the message names."""
+    for worker, seen in ask(partial(_false_on_os_error, sees)).items():
         if seen is not True:
-            raise SeqcutError(f"the worker at {worker} cannot see {name}", _SHARE)
+            raise SeqcutError(f"the worker at {worker} cannot see {name}", _SHARING_HINT)
 
 
-def _unless_it_fails(sees: Callable[[], bool]) -> bool:
-    """Raised, an ``OSError`` would pass for a lost connection to the worker."""
+def _false_on_os_error(sees: Callable[[], bool]) -> bool:
+    """Return ``sees()``, or False for an ``OSError``. A raised one would look like a lost connection to the worker."""
     try:
         return sees()
     except OSError:
         return False
 
 
-def _opens(source: Source) -> bool:
+def _has_expected_size(source: Source) -> bool:
+    """Open a source, and return whether it has the expected size."""
     with source.raw() as file:
         return file.seek(0, 2) == source.size
