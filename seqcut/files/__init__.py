@@ -1,1 +1,1 @@
-"""Folders and files, be they local or remote."""
+"""Reading and writing local and remote files and folders."""

@@ -22,7 +22,8 @@ from seqcut.messages.wording import quote
 
 LOCK = ".seqcut-lock"
 _REQUESTS_AT_ONCE = 10  # as many as botocore has connections
-_PAUSES_SECONDS, _BUSY = (0.2, 1, 4), (429, 500, 502, 503, 504)
+_RETRY_PAUSES_SECONDS = (0.2, 1, 4)
+_BUSY_STATUSES = (429, 500, 502, 503, 504)
 Result = TypeVar("Result")
 Buffer = bytes | memoryview | mmap.mmap
 
@@ -34,19 +35,23 @@ def filesystem(url: str) -> tuple[Any, str]:
     if not is_url(url):
         return fsspec.filesystem("file"), url
     try:
-        return fsspec.core.url_to_fs(url, **_settings(url))
+        return fsspec.core.url_to_fs(url, **_storage_options(url))
     except (ImportError, ValueError) as error:
         hint = 'install the fsspec package for this kind of URL; pip install ".[s3]" or ".[http]" in the checkout'
         raise SeqcutError(f"cannot open {url}: {error}", hint) from None
 
 
-def _settings(url: str) -> dict[str, Any]:
-    """Return what the URL's filesystem has to be told. Some pass on to their server whatever they do not know."""
+def _storage_options(url: str) -> dict[str, Any]:
+    """Return the options with which fsspec opens the URL's filesystem.
+
+    Some filesystems get no options, since they pass any option that they do not know on to their server.
+    """
     if is_web(url):
         import aiohttp
 
-        # A download may take any time, as long as it moves. A signed URL is valid only as it was given.
+        # A download may take any time, as long as data keeps arriving.
         timeout = aiohttp.ClientTimeout(total=None, sock_connect=60, sock_read=300)
+        # A signed URL is valid only exactly as it was given, so it must not be encoded again.
         is_encoded = "?" in url and url.isascii() and " " not in url
         return {"use_listings_cache": False, "client_kwargs": {"timeout": timeout}, "encoded": is_encoded}
     if url.lower().startswith(("sftp:", "ssh:")) or "::" in url:
@@ -55,21 +60,24 @@ def _settings(url: str) -> dict[str, Any]:
 
 
 def retried(request: Callable[[], Result]) -> Result:
-    """Return the answer to a request, which is made again after a pause if a server says that it is busy."""
-    for pause in _PAUSES_SECONDS:
+    """Return the result of a request. While the server says that it is busy, pause and retry, up to three times."""
+    for pause in _RETRY_PAUSES_SECONDS:
         try:
             with as_os_errors():
                 return request()
         except OSError as error:
-            if not _is_passing(error):
+            if not _is_server_busy(error):
                 raise
         time.sleep(pause)
     with as_os_errors():
         return request()
 
 
-def _is_passing(error: BaseException | None) -> bool:
-    return error is not None and (getattr(error, "status", 0) in _BUSY or _is_passing(error.__cause__))
+def _is_server_busy(error: BaseException | None) -> bool:
+    """Return whether the error, or any of its causes, has an HTTP status that marks a temporary failure."""
+    if error is None:
+        return False
+    return getattr(error, "status", 0) in _BUSY_STATUSES or _is_server_busy(error.__cause__)
 
 
 @contextmanager
@@ -78,9 +86,9 @@ def as_os_errors() -> Iterator[None]:
     try:
         yield
     except FileNotFoundError as error:
-        # fsspec reports every answer of a web server that is no success as a missing file.
-        status = getattr(error.__cause__, "status", 404 if error.__cause__ is None else None)
-        if status == 404 or not is_web(str(error)):
+        # fsspec reports every failed HTTP request as a missing file.
+        is_missing = error.__cause__ is None or getattr(error.__cause__, "status", None) == 404
+        if is_missing or not is_web(str(error)):
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT)) from error
         raise OSError(str(error.__cause__)) from error
     except (OSError, SeqcutError):
@@ -89,7 +97,8 @@ def as_os_errors() -> Iterator[None]:
         raise OSError(str(error)) from error
 
 
-def _mapped(file: IO[bytes], many: bool) -> Buffer:
+def _memory_map(file: IO[bytes], many: bool) -> Buffer:
+    """Return a read-only memory map of an open local file. With ``many``, the map holds no file descriptor."""
     if not os.fstat(file.fileno()).st_size:
         return b""
     if not many:
@@ -102,22 +111,24 @@ def _mapped(file: IO[bytes], many: bool) -> Buffer:
 
 
 class Folder(ABC):
-    """Paths are relative and use ``/``. Failures are ``OSError``."""
+    """A local or remote folder. Its methods take relative paths that use ``/``, and raise ``OSError`` on failure."""
 
     remote: bool
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.checked: set[object] = set()  # stamps of files whose checksum was right
+        self.checked: set[object] = set()  # the ``stamp`` of each file whose checksum has been verified
 
     @staticmethod
     def at(location: "str | os.PathLike[str]") -> "Folder":
+        """Return the folder at a local path or a URL."""
         name = os.fspath(location)
         if is_url(name) and not name.startswith("file://"):
             return RemoteFolder(name)
         return LocalFolder(name)
 
     def shown(self, path: str) -> str:
+        """Return the full name of a file in this folder, as messages show it."""
         return f"{self.name.rstrip('/')}/{path}"
 
     def is_file(self, path: str) -> bool:
@@ -128,22 +139,26 @@ class Folder(ABC):
             return file.read()
 
     def read_range(self, path: str, first: int, stop: int) -> bytes:
+        """Return the bytes ``[first, stop)`` of a file."""
         with self.reading(path) as file:
             file.seek(first)
             return file.read(stop - first)
 
     @abstractmethod
-    def child(self, path: str) -> "Folder": ...
+    def child(self, path: str) -> "Folder":
+        """Return a subfolder, which need not exist."""
 
     @abstractmethod
     def size(self, path: str) -> int | None:
-        """None if there is no such file."""
+        """Return a file's size in bytes, or None if there is no such file."""
 
     @abstractmethod
-    def entries(self) -> list[str]: ...
+    def entries(self) -> list[str]:
+        """Return the names of the files and subfolders directly in this folder. A missing folder has none."""
 
     @abstractmethod
-    def reading(self, path: str) -> AbstractContextManager[BinaryIO]: ...
+    def reading(self, path: str) -> AbstractContextManager[BinaryIO]:
+        """Open a file for reading."""
 
     @abstractmethod
     def writing(self, path: str, lasting: bool = True) -> AbstractContextManager[BinaryIO]:
@@ -156,51 +171,55 @@ class Folder(ABC):
     def mapped(self, path: str, many: bool = False) -> Buffer:
         """Return the file's bytes, read-only, without holding them in memory.
 
-        It may be one of ``many`` that are held.
+        Pass ``many`` if many files are mapped at the same time, so that the process does not run out of descriptors.
         """
 
     @abstractmethod
-    def move(self, path: str, to: str) -> None: ...
+    def move(self, path: str, to: str) -> None:
+        """Move a file to another path within this folder."""
 
     @abstractmethod
-    def remove_tree(self, path: str) -> None: ...
+    def remove_tree(self, path: str) -> None:
+        """Remove a subfolder with all its contents, if it exists."""
 
     def each(self, function: Callable[[str], Any], paths: Iterable[str]) -> list[Any]:
-        """Return what a function makes of each path, side by side where each call waits for a server."""
+        """Return ``function(path)`` for each path. A remote folder may make the calls in parallel."""
         return list(map(function, paths))
 
     def those_present(self, paths: Iterable[str]) -> list[str]:
+        """Return the paths that are existing files, sorted."""
         ordered = sorted(paths)
         return list(compress(ordered, self.each(self.is_file, ordered)))
 
     def set_aside(self, path: str, to: str) -> None:
-        """Get rid of a file in whichever way is quickest."""
+        """Take a file out of the way as quickly as possible: move it to ``to``, or in a remote folder delete it."""
         self.move(path, to)
 
     def copy_from(self, other: "Folder", path: str, link: bool = False) -> None:
-        """Copy a file of the same name from another folder, or ``link`` to it where the file system can."""
+        """Copy a file from the same path in another folder. With ``link``, make a hard link instead if possible."""
         with other.reading(path) as source, self.writing(path) as target:
             shutil.copyfileobj(source, target, 1 << 20)
 
     def remove_if_empty(self) -> None:  # noqa: B027
-        """Remove the folder itself, where the filesystem has them."""
+        """Remove this folder if it is empty. Only a local folder does anything here."""
 
     def make(self, path: str) -> None:  # noqa: B027
-        """Create a subfolder, where the filesystem has them."""
+        """Create a subfolder. Only a local folder does anything here."""
 
     def sync(self, paths: Iterable[str]) -> None:  # noqa: B027
-        """Make the names of these files survive a power cut. ``writing`` has seen to their content."""
+        """Make the names of these files survive a power cut. ``writing`` has already synced their content."""
 
     def stamp(self, path: str) -> object:
-        """Equal to an earlier stamp only if the file is sure to be the same."""
+        """Return a token of a file's state. Two tokens are equal only if the file is sure to be unchanged."""
         return object()
 
     def free_bytes(self) -> int | None:
+        """Return the free space on the folder's disk, or None if it is unknown."""
         return None
 
     @contextmanager
     def owned(self) -> Iterator[None]:
-        """Keep other runs out, where the filesystem can."""
+        """Lock the folder against other runs until the context exits, if the filesystem has locks."""
         yield
 
 
@@ -214,6 +233,7 @@ class LocalFolder(Folder):
         self._root = Path(os.path.realpath(os.path.expanduser(name.removeprefix("file://"))))
 
     def _path(self, path: str) -> Path:
+        """Return the absolute path of a file, and refuse a path that resolves to a place outside the folder."""
         joined = self._root / path
         if not os.path.join(os.path.realpath(joined), "").startswith(os.path.join(self._root, "")):
             raise SeqcutError(
@@ -250,7 +270,7 @@ class LocalFolder(Folder):
 
     def mapped(self, path: str, many: bool = False) -> Buffer:
         with self.reading(path) as file:
-            return _mapped(file, many)
+            return _memory_map(file, many)
 
     def copy_from(self, other: Folder, path: str, link: bool = False) -> None:
         if link and isinstance(other, LocalFolder):
@@ -289,28 +309,30 @@ class LocalFolder(Folder):
                     os.close(descriptor)
 
     def stamp(self, path: str) -> object:
-        found = (self._root / path).stat()
-        return path, found.st_ino, found.st_mtime_ns, found.st_ctime_ns
+        status = (self._root / path).stat()
+        return path, status.st_ino, status.st_mtime_ns, status.st_ctime_ns
 
     def free_bytes(self) -> int:
-        return shutil.disk_usage(next(p for p in (self._root, *self._root.parents) if p.exists())).free
+        nearest_existing = next(folder for folder in (self._root, *self._root.parents) if folder.exists())
+        return shutil.disk_usage(nearest_existing).free
 
     @contextmanager
     def owned(self) -> Iterator[None]:
         from seqcut.files.lock import locked
 
-        made = [folder for folder in (self._root, *self._root.parents) if not folder.exists()]
+        # Taking the lock creates the missing folders. They are removed again if they stay empty.
+        missing = [folder for folder in (self._root, *self._root.parents) if not folder.exists()]
         try:
             with locked(self._path(LOCK), self.name):
                 yield
         finally:
-            for folder in made:
+            for folder in missing:
                 with suppress(OSError):
                     folder.rmdir()
 
 
 def part_bytes(size: int) -> int:
-    """Return the size of the parts of an upload to S3, which takes at most 10,000."""
+    """Return the part size for uploading ``size`` bytes to S3, which allows at most 10,000 parts."""
     return max(50 << 20, -(-size // 10_000))
 
 
@@ -320,6 +342,7 @@ class RemoteFolder(Folder):
     remote = True
 
     def _locate(self, path: str) -> tuple[Any, str]:
+        """Return the fsspec filesystem, and the key that a path has in it."""
         fs, root = filesystem(self.name)
         return fs, f"{root.rstrip('/')}/{path}".rstrip("/")
 
@@ -327,14 +350,14 @@ class RemoteFolder(Folder):
         return RemoteFolder(self.shown(path))
 
     def each(self, function: Callable[[str], Any], paths: Iterable[str]) -> list[Any]:
-        # The others, such as FTP, share one connection.
+        # A filesystem that is not asynchronous, such as FTP, has one connection that all calls share.
         if not self._locate("")[0].async_impl:
             return super().each(function, paths)
         with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
             return list(pool.map(function, paths))
 
     def _info(self, path: str) -> dict[str, Any] | None:
-        """Return what the server says of a file, or None if there is no such file."""
+        """Return a file's metadata from the server, or None if there is no such file."""
         with as_os_errors():
             fs, key = self._locate(path)
         try:
@@ -349,9 +372,10 @@ class RemoteFolder(Folder):
         return self._info(path) is not None
 
     def size(self, path: str) -> int | None:
-        if (info := self._info(path)) is None:
+        info = self._info(path)
+        if info is None:
             return None
-        # A web server need not tell the size before it has sent all.
+        # A web server need not report the size before it has sent the whole file.
         if info["size"] is None:
             return len(self.mapped(path))
         return info["size"]
@@ -378,7 +402,8 @@ class RemoteFolder(Folder):
     def reading(self, path: str) -> Iterator[BinaryIO]:
         fs, key = self._locate(path)
         # Files are read from start to end, for which a web server need not serve ranges.
-        with as_os_errors(), fs.open(key, "rb", block_size=0 if is_web(self.name) else None) as file:
+        block_size = 0 if is_web(self.name) else None
+        with as_os_errors(), fs.open(key, "rb", block_size=block_size) as file:
             yield file
 
     @contextmanager
@@ -398,20 +423,21 @@ class RemoteFolder(Folder):
                 fs.put_file(str(whole), key, **parts)
 
     def mapped(self, path: str, many: bool = False) -> Buffer:
-        return retried(partial(self._downloaded, path, many))
+        return retried(partial(self._download_and_map, path, many))
 
-    def _downloaded(self, path: str, many: bool) -> Buffer:
+    def _download_and_map(self, path: str, many: bool) -> Buffer:
         # The copy is closed before it is mapped, since Windows lets nobody else open a temporary file.
         with tempfile.TemporaryDirectory(prefix="seqcut-", ignore_cleanup_errors=True) as scratch:
             copy = Path(scratch, "download")
             with self.reading(path) as remote, copy.open("wb") as file:
                 shutil.copyfileobj(remote, file, 1 << 23)
             with copy.open("rb") as file:
-                return _mapped(file, many)
+                return _memory_map(file, many)
 
     @as_os_errors()
     def move(self, path: str, to: str) -> None:
-        (fs, source), (_, target) = self._locate(path), self._locate(to)
+        fs, source = self._locate(path)
+        _, target = self._locate(to)
         self._make_parent(fs, target)
         if "abfs" in fs.protocol:  # Azure only begins a copy, and removing its source would end it.
             with self.reading(path) as old, self.writing(to) as new:
@@ -429,13 +455,16 @@ class RemoteFolder(Folder):
     def remove_tree(self, path: str) -> None:
         fs, key = self._locate(path)
         # fs.rm would take a * or ? in the folder's own name for a pattern.
-        found = fs.find(key, withdirs=not fs.async_impl, detail=True)
+        contents = fs.find(key, withdirs=not fs.async_impl, detail=True)
 
         def remove(name: str) -> None:
             with suppress(FileNotFoundError):
-                (fs.rmdir if found[name]["type"] == "directory" and not fs.async_impl else fs.rm_file)(name)
+                if contents[name]["type"] == "directory" and not fs.async_impl:
+                    fs.rmdir(name)
+                else:
+                    fs.rm_file(name)
 
-        self.each(remove, sorted(found, reverse=True))
+        self.each(remove, sorted(contents, reverse=True))
 
     @staticmethod
     def _make_parent(fs: Any, key: str) -> None:
@@ -446,4 +475,6 @@ class RemoteFolder(Folder):
 
 def fold_folder(parent: str, number: int | str) -> Folder:
     """Return the folder of one fold."""
-    return Folder.at(f"{parent.rstrip('/')}/fold-{number}" if parent else f"fold-{number}")
+    if parent:
+        return Folder.at(f"{parent.rstrip('/')}/fold-{number}")
+    return Folder.at(f"fold-{number}")

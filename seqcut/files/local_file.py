@@ -10,7 +10,10 @@ from typing import BinaryIO
 
 @contextmanager
 def replacing(path: Path, lasting: bool = True) -> Iterator[BinaryIO]:
-    """Write a local file whole or not at all. If it is ``lasting``, it is on the disk before it gets its name."""
+    """Yield a temporary file that replaces ``path`` when the context exits without an error.
+
+    With ``lasting``, the content is synced to the disk before the file gets its name.
+    """
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.part")
     try:
         with draft.open("wb") as file:
@@ -24,7 +27,7 @@ def replacing(path: Path, lasting: bool = True) -> Iterator[BinaryIO]:
 
 
 def check_place(path: str) -> None:
-    """Raise the ``OSError`` of a path that cannot become a file: its folder is missing, or it is something else."""
+    """Raise ``OSError`` if the path's folder is missing, or if the path exists and is not a regular file."""
     if not os.path.isdir(os.path.dirname(path)):
         raise OSError(errno.ENOENT, os.strerror(errno.ENOENT))
     if os.path.exists(path) and not os.path.isfile(path):

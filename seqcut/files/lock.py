@@ -9,13 +9,16 @@ from filelock import FileLock, Timeout
 
 from seqcut.messages.notices import notice
 
-# What a file system without locks answers, such as Lustre or NFS may be.
+# The errors of a file system that has no locks, as may be the case with Lustre or NFS.
 _NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 
 @contextmanager
 def locked(path: Path, name: str) -> Iterator[None]:
-    """Hold a lock file, waiting for it if need be, and leave none behind."""
+    """Hold the lock file at ``path`` until the context exits, and then remove the file.
+
+    If another run holds the lock, wait for it, with a notice that calls the locked folder ``name``.
+    """
     lock = FileLock(path, fallback_to_soft=False)
     try:
         lock.acquire(blocking=False)

@@ -1,4 +1,4 @@
-"""Paths that lead to no file that could be replaced: stdout, stderr, a pipe, or a device such as /dev/null."""
+"""Writing to paths that cannot be replaced like a file: stdout, stderr, a pipe, or a device such as /dev/null."""
 
 import os
 import stat
@@ -16,7 +16,7 @@ def leads_to(path: str, descriptor: int) -> bool:
 
 
 def is_stream(path: str) -> bool:
-    """Return whether what is written to a path is passed on, and takes the place of nothing."""
+    """Return whether a path is a pipe, a character device, or this process's stdout or stderr."""
     try:
         mode = os.stat(path).st_mode
     except OSError:
@@ -25,8 +25,9 @@ def is_stream(path: str) -> bool:
 
 
 def write(path: str, content: bytes) -> None:
-    """Write to a stream. It is no failure if the reader closes the pipe early."""
+    """Write to a stream. It is not an error if the reader closes the pipe early."""
     # Opening /dev/stdout anew would empty a file that the shell appends to.
     descriptor = next((each for each in (STDOUT, STDERR) if leads_to(path, each)), None)
-    with suppress(BrokenPipeError), open(os.dup(descriptor) if descriptor else path, "wb") as stream:
+    target = os.dup(descriptor) if descriptor else path
+    with suppress(BrokenPipeError), open(target, "wb") as stream:
         stream.write(content)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from seqcut.messages.notices import notice
 from seqcut.messages.wording import counted
 
-# For each reason: what is counted, and the notice.
+# For each kind of change: the noun that is counted, and the template of the notice. An empty template gives no notice.
 _CHANGES = {
     "title_lines": ("line", "left out {} above the table"),
     "units_rows": ("row", "left out {} of units below the header"),
@@ -45,19 +45,23 @@ def tell_changes(counts: Mapping[str, int]) -> dict[str, int]:
     """Give a notice for each kind of change, and return the counts as the manifest lists them."""
     changes = {key: int(counts[key]) for key in _CHANGES if counts.get(key)}
     for key, count in changes.items():
-        noun, sentence = _CHANGES[key]
-        if sentence:
-            notice(sentence.format(counted(count, noun)))
+        noun, template = _CHANGES[key]
+        if template:
+            notice(template.format(counted(count, noun)))
     return changes
 
 
-OF_WINDOWS = ("mixed_windows", "untrainable_windows", "short_series")  # the reasons that depend on the window
+# The kinds of change whose counts depend on the options for windows.
+OF_WINDOWS = ("mixed_windows", "untrainable_windows", "short_series")
 
 
 def described(changes: Mapping[str, int]) -> list[str]:
     """Return a sentence for each entry of a manifest's ``cleaning``."""
-    known = ((key, count, *_CHANGES.get(key, ("", ""))) for key, count in changes.items())
-    return [
-        sentence.format(counted(count, noun)) if sentence else f"{key.replace('_', ' ')}: {count:,}"
-        for key, count, noun, sentence in known
-    ]
+    sentences = []
+    for key, count in changes.items():
+        noun, template = _CHANGES.get(key, ("", ""))
+        if template:
+            sentences.append(template.format(counted(count, noun)))
+        else:
+            sentences.append(f"{key.replace('_', ' ')}: {count:,}")
+    return sentences

@@ -10,7 +10,7 @@ from seqcut.messages.locations import without_secrets
 
 
 class SeqcutError(Exception):
-    """Base of every refusal. ``message`` says what is wrong and ``hint`` how to go on; its text holds both."""
+    """Base of every refusal. ``message`` says what is wrong and ``hint`` how to go on; ``str()`` gives both."""
 
     def __init__(self, message: str, hint: Advice = "", *more: Advice) -> None:
         self.message = without_secrets(message)
@@ -18,7 +18,7 @@ class SeqcutError(Exception):
         super().__init__(self.message)
 
     def advise(self, advice: Iterable[Advice]) -> None:
-        """Replace the advice from which the hint is worded."""
+        """Replace the advice, and rebuild ``hint`` from the new advice."""
         self.advice = [each for each in advice if each]
         self.hint = without_secrets(worded(self.advice))
 
@@ -33,11 +33,15 @@ class UsageError(SeqcutError):
 
 
 class FixableError(SeqcutError):
-    """A refusal that ``inspect`` may try to get past: by a ``fix`` that loses nothing, or else by a ``last_resort``."""
+    """A refusal that ``inspect`` may try to get past by adding options.
+
+    ``fix`` names options that lose no data. ``last_resort`` names options that do, and is tried only after ``fix``.
+    """
 
     def __init__(self, message: str, *advice: Advice, fix: Fix | None = None, last_resort: Fix | None = None) -> None:
         super().__init__(message, *advice)
-        self.fix, self.last_resort = fix, last_resort
+        self.fix = fix
+        self.last_resort = last_resort
 
 
 @contextmanager
@@ -47,11 +51,12 @@ def refusing_os_errors(action: str, hint: Advice) -> Iterator[None]:
         yield
     except OSError as error:
         # A traceback prints the causes too, and those of a remote file may hold its whole URL.
-        raise SeqcutError(f"cannot {action}: {error.strerror or error}", hint) from (None if "://" in action else error)
+        cause = None if "://" in action else error
+        raise SeqcutError(f"cannot {action}: {error.strerror or error}", hint) from cause
 
 
 def import_extra(module: str, extra: str) -> ModuleType:
-    """Import a module that one of the extras installs, or say which."""
+    """Import an optional dependency. If that fails, refuse with a hint to install the package's ``extra``."""
     try:
         return importlib.import_module(module)
     except ImportError as error:

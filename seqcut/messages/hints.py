@@ -1,6 +1,6 @@
-"""Hints as values. A ``Fix`` names options and their values, and is put into words only here.
+"""Hints as structured values. A ``Fix`` names options and their values, and only this module turns it into text.
 
-So a command can leave out the fixes whose options it lacks, and ``inspect`` can try one, without reading English.
+A command can therefore leave out the fixes whose options it lacks, and ``inspect`` can try a fix, without parsing text.
 """
 
 import re
@@ -29,15 +29,15 @@ class Fix:
     ending: str = ""
 
     def when(self, condition: str) -> "Fix":
-        """Return the fix with the case in which it applies, such as "each file is a series"."""
+        """Return a copy that names the case in which the fix applies, such as "each file is a series"."""
         return replace(self, condition=condition)
 
     def then(self, ending: str) -> "Fix":
-        """Return the fix with words that follow the flags, such as "to leave the row out"."""
+        """Return a copy with words that follow the flags, such as "to leave the row out"."""
         return replace(self, ending=ending)
 
     def within(self, offered: Collection[str]) -> "Fix | None":
-        """Return what is left of the fix for a command that has only the ``offered`` options."""
+        """Return the fix restricted to the ``offered`` options, or None if those options are not enough for it."""
         values = {name: value for name, value in self.values.items() if name in offered}
         if values and (self.alternatives or len(values) == len(self.values)):
             return replace(self, values=values)
@@ -45,8 +45,8 @@ class Fix:
 
     def __str__(self) -> str:
         flags = [_flag(name, value) for name, value in self.values.items()]
-        words = [self.verb, _one_of(flags) if self.alternatives else " ".join(flags), self.ending]
-        sentence = " ".join(filter(None, words))
+        flags_text = _joined_with_or(flags) if self.alternatives else " ".join(flags)
+        sentence = " ".join(filter(None, [self.verb, flags_text, self.ending]))
         if self.condition:
             return f"if {self.condition}, {sentence}"
         return sentence
@@ -87,33 +87,41 @@ ONE_SERIES = add(id="none").when("the rows are one series")
 
 def offered(advice: Iterable[Advice], options: Collection[str] | None) -> list[Advice]:
     """Return the advice that a command with these options can follow. None stands for all options."""
-    kept = (each.within(options) if isinstance(each, Fix) and options is not None else each for each in advice)
-    return [each for each in kept if each]
+    if options is None:
+        return [each for each in advice if each]
+    restricted = (each.within(options) if isinstance(each, Fix) else each for each in advice)
+    return [each for each in restricted if each]
 
 
 def worded(advice: Iterable[Advice]) -> str:
     """Return the first few pieces of advice as one line. Callers put the likeliest first."""
+    distinct = {str(each): each for each in advice if each}
     line = ""
-    for each in list({str(each): each for each in advice if each}.values())[:MOST_HINTS]:
+    for each in list(distinct.values())[:MOST_HINTS]:
         if line:
-            line += "; " if isinstance(each, Fix) and (each.condition or not each.verb) else "; or "
+            stands_alone = isinstance(each, Fix) and (each.condition or not each.verb)
+            line += "; " if stands_alone else "; or "
         line += str(each)
     return line
 
 
 def _flag(name: str, value: Any) -> str:
+    """Return an option and its value as they are typed on the command line. ``Fix`` lists the kinds of value."""
     if value is True:
         return spelled(name)
     if isinstance(value, list):
-        return f"{spelled(name)} {_one_of(value)}"
+        return f"{spelled(name)} {_joined_with_or(value)}"
     if isinstance(value, tuple):
         return f"{spelled(name)} {argument(value)}"
     # A marker of missing cells is the user's own text, and only a number needs no quotes.
     plain = r"[+-]?[\d.]+(e[+-]?\d+)?" if name in ("na", "not_na") else r"[\w,.:=/-]+"
-    return f"{spelled(name)} {value if re.fullmatch(plain, str(value)) else quote(value)}"
+    if re.fullmatch(plain, str(value)):
+        return f"{spelled(name)} {value}"
+    return f"{spelled(name)} {quote(value)}"
 
 
-def _one_of(words: list[str]) -> str:
+def _joined_with_or(words: list[str]) -> str:
+    """Return the words in the form "a, b or c"."""
     if len(words) > 1:
         return " or ".join([", ".join(words[:-1]), words[-1]])
     return words[0]

@@ -1,4 +1,4 @@
-"""Telling paths from URLs, and naming either."""
+"""Distinguishing local paths from URLs, and showing either in a message."""
 
 import re
 from pathlib import PurePath, PurePosixPath
@@ -15,14 +15,14 @@ def is_web(location: str) -> bool:
 
 
 def as_path(location: str) -> PurePath:
-    """Return a location as a path, divided as the system that holds it divides it."""
+    """Return a location as a path. A URL loses its query and is split at ``/``; a local path follows this system."""
     if is_url(location):
         return PurePosixPath(location.partition("?")[0])
     return PurePath(location)
 
 
 def base_name(location: str) -> str:
-    """Return the file's own name."""
+    """Return the last component of a path or URL."""
     return as_path(location).name
 
 

@@ -1,4 +1,4 @@
-"""How the library speaks: notices go to the ``seqcut`` logger, progress to whoever listens."""
+"""Reporting to the user. Notices and warnings go to the ``seqcut`` logger, and progress goes to a callback."""
 
 import logging
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -19,7 +19,7 @@ listener: ContextVar[Callable[[str, int, int | None], None] | None] = ContextVar
 class Remark(NamedTuple):
     """A notice or a warning."""
 
-    label: str
+    label: str  # "notice" or "warning"
     message: str
     advice: tuple[Advice, ...]
 
@@ -29,6 +29,7 @@ class Remark(NamedTuple):
         return self.message
 
 
+# The state of ``offering``, ``counting_warnings`` and ``captured``. Each is None outside its context.
 _offered: ContextVar[Collection[str] | None] = ContextVar("offered", default=None)
 _warnings: ContextVar[list[str] | None] = ContextVar("warnings", default=None)
 _held: ContextVar[list[Remark] | None] = ContextVar("held", default=None)
@@ -37,45 +38,48 @@ _held: ContextVar[list[Remark] | None] = ContextVar("held", default=None)
 def say(label: str, message: str, *advice: Advice) -> None:
     """Log a notice or a warning, followed by the advice that the running command can follow."""
     remark = Remark(label, without_secrets(message), tuple(offered(advice, _offered.get())))
-    if label == "warning" and (warnings := _warnings.get()) is not None and remark.message not in warnings:
+    warnings = _warnings.get()
+    if label == "warning" and warnings is not None and remark.message not in warnings:
         warnings.append(remark.message)
-    if (held := _held.get()) is None:
+    held = _held.get()
+    if held is None:
         log.warning(str(remark), extra={"label": label})
     else:
         held.append(remark)
 
 
 def repeat(remarks: Iterable[Remark]) -> None:
-    """Say the remarks that were captured."""
+    """Report the remarks that ``captured`` collected."""
     for label, message, advice in remarks:
         say(label, message, *advice)
 
 
 def notice(message: str, *advice: Advice) -> None:
-    """Tell the user of something that was done, and that they may want to know."""
+    """Report something that was done, and that the user may want to know."""
     say("notice", message, *advice)
 
 
 def warn(message: str, *advice: Advice) -> None:
-    """Tell the user of something that is likely to be a mistake."""
+    """Warn the user of something that is likely to be a mistake."""
     say("warning", message, *advice)
 
 
 @contextmanager
 def captured() -> Iterator[list[Remark]]:
-    """Gather the notices and warnings meanwhile, in place of logging them."""
+    """Yield a list that collects the notices and warnings of this context. They are not logged or counted."""
     held: list[Remark] = []
-    token, counting = _held.set(held), _warnings.set(None)
+    held_token = _held.set(held)
+    warnings_token = _warnings.set(None)
     try:
         yield held
     finally:
-        _warnings.reset(counting)
-        _held.reset(token)
+        _warnings.reset(warnings_token)
+        _held.reset(held_token)
 
 
 @contextmanager
 def counting_warnings() -> Iterator[list[str]]:
-    """Gather the messages of the warnings meanwhile. They are logged as well."""
+    """Yield a list that collects the distinct warning messages of this context. The warnings are still logged."""
     warnings: list[str] = []
     token = _warnings.set(warnings)
     try:
@@ -86,12 +90,16 @@ def counting_warnings() -> Iterator[list[str]]:
 
 @contextmanager
 def offering(options: Collection[str], otherwise: Advice) -> Iterator[None]:
-    """Keep all advice to the options that the running command has. ``otherwise`` replaces a hint that loses all."""
+    """Restrict all advice in this context to the ``options`` that the running command has.
+
+    A refusal that loses all of its advice this way gets ``otherwise`` as its hint.
+    """
     token = _offered.set(options)
     try:
         yield
     except SeqcutError as error:
-        if (kept := offered(error.advice, options)) != error.advice:
+        kept = offered(error.advice, options)
+        if kept != error.advice:
             error.advise(kept or [otherwise])
         raise
     finally:
@@ -99,6 +107,6 @@ def offering(options: Collection[str], otherwise: Advice) -> Iterator[None]:
 
 
 def progress(stage: str, done: int = 0, total: int | None = None) -> None:
-    """Tell the listener, if there is one, how far a stage has come."""
-    if tell := listener.get():
-        tell(stage, done, total)
+    """Report to the listener, if there is one, how far a stage has come."""
+    if report := listener.get():
+        report(stage, done, total)

@@ -8,11 +8,13 @@ from collections.abc import Iterable, Sequence
 def quote(value: object, limit: int = 60) -> str:
     """Return a value in double quotes, cut short if it is long."""
     text = str(value)
-    return f'"{text if len(text) <= limit else text[:limit] + "..."}"'
+    if len(text) > limit:
+        text = text[:limit] + "..."
+    return f'"{text}"'
 
 
 def argument(names: Sequence[str]) -> str:
-    """Return names of columns as one word of a command."""
+    """Return column names as one command-line argument: joined with commas, and quoted if necessary."""
     text = ",".join(names)
     if re.fullmatch(r"[\w,.:=-]+", text):
         return text
@@ -29,7 +31,8 @@ def counted(count: int, noun: str) -> str:
     """Return a number with its noun, such as 1 row or 2 rows."""
     if count == 1 or noun.endswith("series"):
         return f"{count:,} {noun}"
-    return f"{count:,} {noun}{'es' if noun.endswith(('ch', 's')) else 's'}"
+    ending = "es" if noun.endswith(("ch", "s")) else "s"
+    return f"{count:,} {noun}{ending}"
 
 
 def size_text(size: float) -> str:
