@@ -81,7 +81,7 @@ class Picture:
     """One column of one series. The defaults are the first target, and the first series that has a window."""
 
     def __init__(self, opened: OpenedDataset, series: str | None = None, column: str | None = None) -> None:
-        self._opened, self._options, self._rows = opened, opened.options, opened.rows("--plot")
+        self._opened, self._design, self._rows = opened, opened.design, opened.rows("--plot")
         self._index, self._ids = opened.planner("--plot").index, opened.manifest.ids
         columns = {each.name: each for each in DatasetRows(opened).columns()}
         first = (opened.manifest.columns.targets or opened.manifest.columns.features)[0]
@@ -155,7 +155,7 @@ class Picture:
 
     def window(self, axes: Any, split: str, share: float) -> str:
         """Draw the window that lies at some share of a split's first epoch, and return words that name it."""
-        window, cutter = self._options.window, self._opened.cutter(split, 0, "--plot")
+        window, cutter = self._design.window, self._opened.cutter(split, 0, "--plot")
         position = int(cutter.windows * share)
         start = cutter.locate(position, position + 1)[0][:1]
         rows = np.maximum(start + np.arange(window.length), cutter.layout.run_start(start))
@@ -171,16 +171,16 @@ class Picture:
 
     def tiling(self, axes: Any) -> None:
         """Draw where the first windows of a few epochs lie."""
-        options, split = self._options, next(iter(self._opened.manifest.splits))
-        lanes = options.mode == "sequential"
-        ordered, labels = Planner.of(self._rows, replace(options, shuffle="none")), []
-        for epoch in range(_EPOCHS if split == "train" and options.offset is None and options.reshuffle else 1):
+        design, split = self._design, next(iter(self._opened.manifest.splits))
+        lanes = design.mode == "sequential"
+        ordered, labels = Planner.of(self._rows, replace(design, shuffle="none")), []
+        for epoch in range(_EPOCHS if split == "train" and design.offset is None and design.reshuffle else 1):
             plan = ordered.plan(split, epoch)
-            apart = options.batch_size if lanes else 1
+            apart = design.batch_size if lanes else 1
             ticks = plan.starts(0, min(plan.windows, _TILED_WINDOWS * apart))[0][::apart]
             height = epoch * (_TILED_WINDOWS + 2) + np.arange(len(ticks))
-            axes.barh(height, options.steps, left=ticks, color=_INPUT)
-            axes.barh(height, options.predict, left=options.window.first_forecast(ticks), color=_FORECAST)
+            axes.barh(height, design.steps, left=ticks, color=_INPUT)
+            axes.barh(height, design.predict, left=design.window.first_forecast(ticks), color=_FORECAST)
             labels.append((height.mean(), f"epoch {epoch}\noffset {plan.offset}"))
         axes.set_yticks(*zip(*labels, strict=True))
         axes.invert_yaxis()
@@ -189,4 +189,4 @@ class Picture:
             which = "lane 0 in the first batches"
         else:
             which = "the first windows, before any shuffle"
-        axes.set_title(f"{options.mode} mode: {which}")
+        axes.set_title(f"{design.mode} mode: {which}")

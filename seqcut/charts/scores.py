@@ -112,7 +112,7 @@ def forecast(axes: Any, scored: Scored, names: Sequence[str], fold: int, positio
     """Draw one target of one window with some models' forecasts, and return words that name the window."""
     task, place = scored.folds[fold], slice(position, position + 1)
     assert isinstance(task, Forecast)
-    windows, window = task.windows, task.options.window
+    windows, window = task.windows, task.design.window
     actuals = task.actuals(Part(place, windows.whole.rows[place], windows.whole.series[place]))
     inputs, observed = task.inputs(actuals.part)
     values = np.full(window.length, np.nan)

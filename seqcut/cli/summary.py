@@ -20,9 +20,9 @@ def _arrays(manifest: "Manifest") -> list[list[str]]:
     options, rows = manifest.options, []
     for name, columns in manifest.array_columns().items():
         axes: list[int | str] = [options.batch_size, *manifest.arrays[name].shape]
-        if options.group and not options.arrays[name].per_sample:
+        if options.group and not manifest.design.arrays[name].per_sample:
             axes[0] = "members"
-            if options.arrays[name].has_steps:
+            if manifest.design.arrays[name].has_steps:
                 axes[:2] = axes[1], axes[0]
         shape = f"({', '.join(map(str, axes))}{',' if len(axes) == 1 else ''})"
         rows.append([name, shape, _meaning(name, columns, manifest)])
@@ -32,7 +32,7 @@ def _arrays(manifest: "Manifest") -> list[list[str]]:
 def _meaning(name: str, columns: list[str], manifest: "Manifest") -> str:
     if name == "y_mask" and manifest.options.task == IMPUTE:
         return "true where hidden"
-    if manifest.options.arrays[name].is_mask:
+    if manifest.design.arrays[name].is_mask:
         return "true where observed"
     return _names(columns)
 

@@ -16,7 +16,7 @@ from seqcut.messages.wording import quote
 from seqcut.scoring.contexts import past_of
 from seqcut.scoring.rows import rows_of
 from seqcut.windows.array_specs import SERIES
-from seqcut.windows.gather import per_member
+from seqcut.windows.samples import per_member
 
 
 def cat(
@@ -46,7 +46,8 @@ def _blocks(opened: OpenedDataset, split: str, epoch: int, unscaled: bool) -> It
         windows = opened.real_cutter(split, epoch, "--unscaled")
     for part in blocks(windows.windows, _cells_in_a_sample(opened)):
         block = {
-            name: array[:] for name, array in per_member(windows.take(part.start, part.stop), opened.options).items()
+            name: array[:]
+            for name, array in per_member(windows.take(part.start, part.stop), opened.design.arrays).items()
         }
         if "sample" in block:
             block["sample"] += part.start
@@ -55,7 +56,7 @@ def _blocks(opened: OpenedDataset, split: str, epoch: int, unscaled: bool) -> It
 
 def _cells_in_a_sample(opened: OpenedDataset) -> int:
     cells = sum(math.prod(array.shape) for array in opened.manifest.arrays.values())
-    if not (opened.options.group and opened.has_rows):
+    if not (opened.design.has_members and opened.has_rows):
         return cells
     groups = len(opened.planner("cat").index.timelines.first)
     return cells * math.ceil(len(opened.manifest.ids) / groups)
@@ -94,12 +95,12 @@ def _column_names(opened: OpenedDataset, name: str, shape: tuple[int, ...]) -> l
     """Return a name for each cell of one window of an array, such as ``x[0].price``."""
     if not shape:
         return [name]
-    if opened.options.arrays[name].has_steps:
+    if opened.design.arrays[name].has_steps:
         steps = [f"[{step}]" for step in range(shape[0])]
     else:
         steps = [""]
     columns = opened.manifest.array_columns()[name]
-    if SERIES in opened.options.arrays[name].axes:
+    if SERIES in opened.design.arrays[name].axes:
         columns = [f"{series}.{column}" for series in opened.manifest.ids for column in columns]
     return [f"{name}{step}.{column}" for step in steps for column in columns]
 

@@ -8,38 +8,39 @@ from seqcut.arrays import Array, blocks, owner
 from seqcut.files.names import NAME
 from seqcut.load.opened import OpenedDataset
 from seqcut.messages.wording import quote
-from seqcut.options.split import Options
 from seqcut.store.files import damaged
 from seqcut.table.versions import Versions
 from seqcut.windows import choosing
+from seqcut.windows.design import WindowDesign
 from seqcut.windows.gather import Cutter
+from seqcut.windows.samples import first_members
 
 
 class Reach:
     """The first and last tick that each split's windows forecast (with H = 0, cover), on every timeline."""
 
     def __init__(self, opened: OpenedDataset) -> None:
-        self._options, self._index = opened.options, opened.planner("--deep").index
+        self._design, self._index = opened.design, opened.planner("--deep").index
         count = len(self._index.timelines.first)
         self._reach = {s: (np.full(count, np.iinfo(np.int64).max), np.full(count, -1)) for s in opened.manifest.splits}
 
     def add(self, split: str, cutter: Cutter, part: slice) -> None:
-        options, (rows, arrays) = self._options, cutter.locate(part.start, part.stop)
+        design, (rows, arrays) = self._design, cutter.locate(part.start, part.stop)
         rows = rows[:: cutter.layout.series_apart]
-        start = rows if options.numbers_its_rows else arrays["start"]
+        start = rows if design.numbers_its_rows else arrays["start"]
         series = arrays.get("series", np.zeros(len(rows), int))
-        timeline = self._index.series.timeline[series[arrays["start_end"][:, 0]] if options.group else series]
-        if options.predict:
-            owned = options.window.first_forecast(start)
-        elif options.reaches_back:  # Its windows may read the split before, so each belongs where the next row lies.
-            owned = options.window.stop(start)
-        elif options.window.padding:
+        timeline = self._index.series.timeline[series[first_members(arrays)]]
+        if design.predict:
+            owned = design.window.first_forecast(start)
+        elif design.reaches_back:  # Its windows may read the split before, so each belongs where the next row lies.
+            owned = design.window.stop(start)
+        elif design.window.padding:
             owned = start + cutter.layout.padding(rows)
         else:
             owned = start
         first, last = self._reach[split]
         np.minimum.at(first, timeline, owned)
-        np.maximum.at(last, timeline, options.window.stop(start) - 1)
+        np.maximum.at(last, timeline, design.window.stop(start) - 1)
 
     def overlap(self) -> str | None:
         reached = -1
@@ -53,7 +54,7 @@ class Reach:
 def _runs(opened: OpenedDataset) -> None:
     """Check that within a run each row is one step after the last."""
     rows, step, runs = opened.rows("--deep"), opened.step, opened.planner("--deep").index.runs
-    if opened.options.gaps == "ignore":
+    if opened.manifest.options.gaps == "ignore":
         return
     for part in blocks(len(rows["time"]) - 1):
         pairs = slice(part.start, part.stop + 1)
@@ -66,8 +67,8 @@ def _runs(opened: OpenedDataset) -> None:
 def _starts(opened: OpenedDataset) -> None:
     """Check that the stored starts are those that the options choose from the rows."""
     rows, planner = opened.rows("--deep"), opened.planner("--deep")
-    for split in opened.manifest.splits if choosing.chooses(opened.options) else ():
-        chosen = choosing.chosen(planner.index, opened.options, opened.step, rows, split)[0]
+    for split in opened.manifest.splits if choosing.chooses(opened.design) else ():
+        chosen = choosing.chosen(planner.index, opened.design, opened.step, rows, split)[0]
         if not np.array_equal(chosen, planner.stretches(split)):
             raise damaged(opened.folder, "rows/starts.npy", f"allows other windows in {split} than the options do")
 
@@ -76,7 +77,7 @@ def _shares(opened: OpenedDataset) -> None:
     """Check that the stored shares are those that the options give the training windows."""
     rows, planner, first = opened.rows("--deep"), opened.planner("--deep"), 0
     allowed = planner.stretches("train")
-    for part in choosing.shares(allowed, planner.index, opened.options, rows) if opened.options.drawn else ():
+    for part in choosing.shares(allowed, planner.index, opened.design, rows) if opened.design.drawn else ():
         if len(rows["shares"]) != allowed.windows or not np.array_equal(
             part, rows["shares"][first : first + len(part)]
         ):
@@ -86,7 +87,7 @@ def _shares(opened: OpenedDataset) -> None:
 
 def _versions(opened: OpenedDataset) -> None:
     """Check that each cell's versions come in the order of time, and that no moment lies after the next row."""
-    if not opened.options.versioned:
+    if not opened.design.cells.versioned:
         return
     rows, runs = opened.rows("--deep"), opened.planner("--deep").index.runs
     edges, times, _ = Versions.from_arrays(rows)
@@ -108,41 +109,44 @@ def holds_only_the_known(opened: OpenedDataset, cutter: Cutter, block: slice) ->
 
     It walks through each cell's versions from the oldest, and so shares no search with the code that cuts windows.
     """
-    options, rows = opened.options, opened.rows("--deep")
-    for part in blocks(block.stop - block.start, options.window.length) if options.versioned else ():
+    design, rows = opened.design, opened.rows("--deep")
+    for part in blocks(block.stop - block.start, design.window.length) if design.cells.versioned else ():
         starts = cutter.locate(block.start + part.start, block.start + part.stop)[0]
-        batch, moments = cutter.as_known(starts), rows["moments"][options.window.last_input(starts)][:, None]
-        for number, name in enumerate(options.versioned):
-            for array, place, within in _where_it_is_shown(name, options):
+        batch, moments = (
+            cutter.as_known(starts),
+            rows["moments"][design.window.last_input(starts)][:, None],
+        )
+        for number, name in enumerate(design.cells.versioned):
+            for array, place, within in _where_it_is_shown(name, design):
                 row = starts[:, None] + within
                 expected = _newest_before(Versions.from_arrays(rows), number * len(rows["time"]) + row.clip(0), moments)
                 found = batch[array][:, : len(within), place]
                 shown = ~np.isnan(expected) & (row >= cutter.layout.run_start(starts)[:, None])
-                if f"{array}_mask" in batch and name not in options.zero_fill:
+                if f"{array}_mask" in batch and name not in design.roles.zeroed:
                     shown = batch[f"{array}_mask"][:, : len(within), place]
-                elif not (options.keeps_holes or options.panel):
+                elif not (design.keeps_holes or design.has_series_axis):
                     shown = row >= cutter.layout.run_start(starts)[:, None]
-                if (found != expected.astype(found.dtype))[shown & (within < _published(name, options))].any():
+                if (found != expected.astype(found.dtype))[shown & (within < _published(name, design))].any():
                     raise damaged(
                         opened.folder, NAME, f"allows a window whose {quote(name)} was not known at its moment"
                     )
 
 
-def _published(name: str, options: Options) -> int:
-    if name in options.delays:
-        return options.steps - options.delays[name]
-    return options.window.length
+def _published(name: str, design: WindowDesign) -> int:
+    if name in design.delays:
+        return design.steps - design.delays[name]
+    return design.window.length
 
 
-def _where_it_is_shown(name: str, options: Options) -> Iterator[tuple[str, int, Array]]:
+def _where_it_is_shown(name: str, design: WindowDesign) -> Iterator[tuple[str, int, Array]]:
     """Yield each array that shows a column as it was known, the column's place there, and those rows of a window."""
-    window, rows = options.window, np.arange(options.window.length)
-    if name in options.features:
-        yield "x", options.features.index(name), rows[window.inputs]
-    if name in options.target:
-        yield "y", options.target.index(name), rows[window.steps - window.overlap : window.steps]
-    if name in options.known:
-        place = options.known.index(name) - len(options.known)
+    window, rows = design.window, np.arange(design.window.length)
+    if name in design.roles.features:
+        yield "x", design.roles.features.index(name), rows[window.inputs]
+    if name in design.targets:
+        yield "y", design.targets.index(name), rows[window.steps - window.overlap : window.steps]
+    if name in design.roles.known:
+        place = design.roles.known.index(name) - len(design.roles.known)
         yield "x_mark", place, rows[window.inputs]
         if window.horizon:
             yield "y_mark", place, np.concatenate([rows[span] for span in window.outputs])
@@ -159,7 +163,7 @@ def _newest_before(versions: Versions, cells: Array, moments: Array) -> Array:
 def _panel(opened: OpenedDataset) -> None:
     """Check that all series of a panel have the same times."""
     time = opened.rows("--deep")["time"]
-    for block in blocks(len(time)) if opened.options.panel else ():
+    for block in blocks(len(time)) if opened.design.has_series_axis else ():
         rows = np.arange(block.start, block.stop)
         if (time[block] != time[rows % (len(time) // len(opened.manifest.ids))]).any():
             raise damaged(opened.folder, "rows/time.npy", "gives the series of the panel different times")

@@ -23,6 +23,7 @@ from seqcut.store.files import DAMAGE_HINT, check_size, damaged, load_file
 from seqcut.store.manifest import Entry, Spec
 from seqcut.windows.gather import Cutter
 from seqcut.windows.plan import batch_count
+from seqcut.windows.samples import member_count
 
 _COMPARED_WINDOWS = 1 << 16
 
@@ -95,7 +96,7 @@ def verify(folder: Folder, deep: bool) -> Verdict:
 
 def _check_files(opened: OpenedDataset, deep: bool, verdict: Verdict) -> None:
     entries = opened.manifest.entries()
-    if not opened.has_rows and opened.options.shards and not deep:
+    if not opened.has_rows and opened.manifest.options.shards and not deep:
         notice("rows/ was left behind, so only the written epochs can be loaded")
         entries = [entry for entry in entries if not entry.path.startswith("rows/")]
     total = sum(entry.bytes for entry in entries)
@@ -133,27 +134,27 @@ def _check_file(opened: OpenedDataset, entry: Entry) -> None:
                 raise damaged(folder, path, "is damaged: its checksum is not the manifest's")
     if not entry.windows:
         return
-    arrays = shards.read(folder, entry, opened.options, check=False)
+    arrays = shards.read(folder, entry, opened.manifest.options, opened.design.arrays, check=False)
     found = {name: Spec(array.dtype.name, list(array.shape[1:])) for name, array in arrays.items()}
     if found != opened.manifest.arrays:
         raise damaged(folder, path, f"holds other arrays than {NAME} lists: {found}")
-    members = arrays["start_end"][-1, 1] if opened.options.group else entry.windows
+    members = member_count(arrays)
     for name, array in arrays.items():
-        if len(array) != (entry.windows if opened.options.arrays[name].per_sample else members):
+        if len(array) != (entry.windows if opened.design.arrays[name].per_sample else members):
             raise damaged(folder, path, f"holds {len(array):,} items of {name}, for {entry.windows:,} windows")
 
 
 def _check_counts(opened: OpenedDataset, can_plan: bool) -> None:
-    options = opened.options
+    design = opened.design
     for split, number, epoch in opened.manifest.epochs():
-        if options.has_window_shards:
+        if opened.manifest.options.has_window_shards:
             claims = [("windows", sum(shard.windows for shard in epoch.shards))]
         else:
             claims = []
         if can_plan:
             plan = opened.planner("verify").plan(split, number)
             claims += [(key, getattr(plan, key)) for key in ("offset", "windows", "dropped")]
-        for key, value in [*claims, ("batches", batch_count(epoch.windows, options.batch_size))]:
+        for key, value in [*claims, ("batches", batch_count(epoch.windows, design.batch_size))]:
             if getattr(epoch, key) != value:
                 how = f"gives {key} {getattr(epoch, key):,} for epoch {number} of {split}, and the files give {value:,}"
                 raise damaged(opened.folder, NAME, how)
@@ -173,14 +174,16 @@ def _recut(opened: OpenedDataset, broken: set[str], verdict: Verdict) -> Iterato
                 verdict.recut_windows += entry.windows
                 progress("recutting", verdict.recut_windows, total)
             first += entry.windows
-    for split in opened.manifest.splits if opened.options.shards and opened.options.format == "table" else ():
+    for split in (
+        opened.manifest.splits if opened.manifest.options.shards and opened.manifest.options.format == "table" else ()
+    ):
         yield split, _problem(_compare_tables, opened, split, broken)
     if overlap := reach.overlap():
         yield NAME, f"{opened.folder.shown(NAME)}: {overlap}"
 
 
 def _compare(opened: OpenedDataset, cutter: Cutter, first: int, entry: Entry) -> None:
-    stored = shards.read(opened.folder, entry, opened.options, check=False)
+    stored = shards.read(opened.folder, entry, opened.manifest.options, opened.design.arrays, check=False)
     for name, recut in cutter.pick(first, first + entry.windows).items():
         for part in blocks(len(recut), stored[name][:1].size):
             if len(recut) != len(stored[name]) or recut[part].tobytes() != stored[name][part].tobytes():
@@ -193,7 +196,9 @@ def _compare_tables(opened: OpenedDataset, split: str, broken: set[str]) -> None
     planner, facts = opened.planner("--deep"), opened.manifest.facts
     table = FlatTable(opened.rows("--deep"), planner, facts, split)
     entries = [entry for entry in opened.manifest.files if entry.path.startswith(f"{split}/")]
-    for entry, windows in zip(entries, shard_windows(planner, facts, split), strict=True):
+    for entry, windows in zip(
+        entries, shard_windows(planner, facts, split, opened.manifest.options.shard_size), strict=True
+    ):
         if entry.path not in broken:
             found = parquet.read_frame(load_file(opened.folder, entry, check=False))
             if not found.astype(object).equals(table.frame(windows).astype(object)):

@@ -10,18 +10,18 @@ from seqcut.arrays import Arrays
 from seqcut.load.opened import Servable
 from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.messages.wording import counted
-from seqcut.options.split import Options
 from seqcut.options.table import SPLITS
-from seqcut.windows.gather import stacked
+from seqcut.windows.design import WindowDesign
 from seqcut.windows.plan import batch_count
+from seqcut.windows.samples import stacked
 
 
 class TimeMajor(dict[str, Any]):
     """A batch whose arrays have their time axis first. Their shapes alone do not always show that."""
 
 
-def _time_major(batch: Arrays, options: Options) -> Arrays:
-    swapped = {n: np.ascontiguousarray(a.swapaxes(0, 1)) for n, a in batch.items() if options.arrays[n].has_steps}
+def _time_major(batch: Arrays, design: WindowDesign) -> Arrays:
+    swapped = {n: np.ascontiguousarray(a.swapaxes(0, 1)) for n, a in batch.items() if design.arrays[n].has_steps}
     return TimeMajor(batch | swapped)
 
 
@@ -72,24 +72,24 @@ class Batches:
         full: bool = False,
         transform: Transform | None = None,
     ) -> None:
-        options = self._options = opened.options
-        size = self._size = options.batch_size if batch_size is None else operator.index(batch_size)
-        _check_sharing(options, size, rank, world_size)
+        design = self._design = opened.design
+        size = self._size = design.batch_size if batch_size is None else operator.index(batch_size)
+        _check_sharing(design, size, rank, world_size)
         self._epoch = opened.epoch(split, epoch)
-        self._time_major = time_major or bool(options.group)
+        self._time_major = time_major or bool(design.has_members)
         train = split == "train"
-        self._transform = Seeded(transform, options.seed, split, epoch if train else 0) if transform else None
+        self._transform = Seeded(transform, design.seed, split, epoch if train else 0) if transform else None
         if even and train:
             windows = opened.fewest_windows(split)
         else:
             windows = self._epoch.windows
-        if train and options.drop_last:
+        if train and design.drop_last:
             windows -= windows % size
-        if train and full and world_size > 1 and options.mode != "sequential" and windows >= size * world_size:
+        if train and full and world_size > 1 and design.mode != "sequential" and windows >= size * world_size:
             windows -= windows % (size * world_size)
 
         # Each batch is positions [first, first + width), for first in this range.
-        if options.mode == "sequential":
+        if design.mode == "sequential":
             self.width = size // world_size
             stop = windows - windows % size if train and world_size > 1 else windows
             firsts = range(rank * self.width, stop, size)
@@ -131,7 +131,7 @@ class Batches:
 
     def _laid_out(self, batch: Arrays, first: int) -> Arrays:
         if self._time_major:
-            batch = _time_major(batch, self._options)
+            batch = _time_major(batch, self._design)
         if self._transform:
             return self._transform(batch, first // self._size)
         return batch
@@ -146,17 +146,17 @@ class Batches:
         return map(self.between if self._time_major or self._transform else self._epoch.take, self._firsts, stops)
 
 
-def _check_sharing(options: Options, size: int, rank: int, world_size: int) -> None:
+def _check_sharing(design: WindowDesign, size: int, rank: int, world_size: int) -> None:
     if size < 1:
         raise SeqcutError(f"batch_size cannot be {size}", "give 1 or more")
     if not 0 <= rank < world_size:
         raise SeqcutError(f"there is no rank {rank} in a world_size of {world_size}", "ranks count from 0")
-    if options.mode == "sequential" and size != options.batch_size:
+    if design.mode == "sequential" and size != design.batch_size:
         raise SeqcutError(
-            f"a sequential dataset has {options.batch_size} lanes, so batch_size cannot be {size}",
+            f"a sequential dataset has {design.batch_size} lanes, so batch_size cannot be {size}",
             f"split again with --batch-size {size}",
         )
-    if options.mode == "sequential" and size % world_size:
+    if design.mode == "sequential" and size % world_size:
         raise SeqcutError(
             f"{size} lanes cannot be shared equally by a world_size of {world_size}",
             f"split again with a --batch-size that is a multiple of {world_size}",
@@ -168,7 +168,7 @@ class WindowList:
 
     def __init__(self, opened: Servable, split: str, epoch: int) -> None:
         self._arguments = opened, split, epoch
-        self._options, self._epoch = opened.options, opened.epoch(split, epoch)
+        self._design, self._epoch = opened.design, opened.epoch(split, epoch)
 
     def __reduce__(self) -> tuple[type, tuple[Servable, str, int]]:
         return WindowList, self._arguments
@@ -177,15 +177,17 @@ class WindowList:
         return self._epoch.windows
 
     def __getitem__(self, number: int) -> Arrays:
-        first, options = range(len(self))[operator.index(number)], self._options
+        first, design = range(len(self))[operator.index(number)], self._design
         batch = self._take(first, first + 1)
-        return {name: a[0] if options.arrays[name].per_sample or not options.group else a for name, a in batch.items()}
+        return {
+            name: a[0] if design.arrays[name].per_sample or not design.has_members else a for name, a in batch.items()
+        }
 
     def together(self) -> Arrays:
         return self._take(0, len(self))
 
     def _take(self, first: int, stop: int) -> Arrays:
         batch = self._epoch.take(first, stop)
-        if self._options.group:
-            return _time_major(batch, self._options)
+        if self._design.has_members:
+            return _time_major(batch, self._design)
         return batch

@@ -5,6 +5,7 @@ import os
 import tempfile
 import threading
 import weakref
+from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
@@ -14,9 +15,10 @@ from seqcut.arrays import Arrays
 from seqcut.files import npy
 from seqcut.files.folder import Folder
 from seqcut.messages.errors import refusing_os_errors
-from seqcut.options.split import Options
+from seqcut.options.window import Output
 from seqcut.store import shards
 from seqcut.store.manifest import Entry
+from seqcut.windows.array_specs import ArraySpec
 
 # Each map takes a file descriptor.
 _HELD_MAPPED, _HELD_IN_MEMORY = 8, 2
@@ -25,9 +27,9 @@ _HELD_MAPPED, _HELD_IN_MEMORY = 8, 2
 class ShardCache:
     """The arrays of each shard of one epoch, by its number."""
 
-    def __init__(self, folder: Folder, entries: list[Entry], options: Options) -> None:
-        self._folder, self._entries, self._options = folder, entries, options
-        self._mapped = options.format == "npz" and not options.compress and not folder.remote
+    def __init__(self, folder: Folder, entries: list[Entry], output: Output, specs: Mapping[str, ArraySpec]) -> None:
+        self._folder, self._entries, self._output, self._specs = folder, entries, output, specs
+        self._mapped = output.format == "npz" and not output.compress and not folder.remote
         self._begin()
 
     def _begin(self) -> None:
@@ -48,7 +50,7 @@ class ShardCache:
         return wanted.result()
 
     def _read(self, number: int) -> Arrays:
-        return shards.read(self._folder, self._entries[number], self._options)
+        return shards.read(self._folder, self._entries[number], self._output, self._specs)
 
     def _fetched(self, number: int) -> "Future[Arrays]":
         """Return the arrays of a shard, and begin to fetch and check the next one."""

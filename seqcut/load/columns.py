@@ -42,7 +42,7 @@ class DatasetRows:
 
     def columns(self) -> list["StoredColumn"]:
         """Return the features, the targets and the known columns."""
-        names, known = self.opened.manifest.columns, self.opened.options.known
+        names, known = self.opened.manifest.columns, self.opened.design.roles.known
         places = {name: ("marks", len(names.marks) - len(known) + place) for place, name in enumerate(known)}
         places |= {name: ("targets", place) for place, name in enumerate(names.targets) if "targets" in self.rows}
         places |= {name: ("features", place) for place, name in enumerate(names.features)}
@@ -52,8 +52,8 @@ class DatasetRows:
     def quantity(self, name: str, flag: str) -> "StoredColumn":
         """Return the column of numbers that a flag names. It may be that of ``--weight``."""
         columns = [column for column in self.columns() if not column.coded]
-        if self.opened.options.weight and self.opened.real(flag).table:
-            columns.append(StoredColumn(self, self.opened.options.weight, "weight", 0))
+        if self.opened.design.is_weighted and self.opened.real(flag).table:
+            columns.append(StoredColumn(self, self.opened.design.roles.weight[0], "weight", 0))
         if found := next((column for column in columns if column.name.casefold() == name.casefold()), None):
             return found
         hint = f"its columns of numbers are {listing([column.name for column in columns])}"
@@ -90,7 +90,7 @@ class StoredColumn:
 
     @property
     def coded(self) -> bool:
-        return self.name in self.dataset.opened.options.categorical
+        return self.name in self.dataset.opened.design.roles.categorical
 
     def cells(self, rows: slice | Array) -> Array:
         """Return cells in original units, with NaN for what was missing, filled or is yet to come."""
@@ -103,10 +103,10 @@ class StoredColumn:
             cells = np.array(real[self.array][numbers, self.place], np.float64)
         if f"{self.array}_mask" in stored:
             cells[~stored[f"{self.array}_mask"][rows, self.place]] = np.nan
-        if opened.manifest.facts.forecast and opened.options.predict and self.array != "marks":
+        if opened.manifest.facts.forecast and opened.design.predict and self.array != "marks":
             stops = np.append(self.dataset.firsts[1:], len(stored["time"]))
             cells[
-                numbers >= stops[owner(self.dataset.firsts, numbers)] - opened.options.lead - opened.options.predict
+                numbers >= stops[owner(self.dataset.firsts, numbers)] - opened.design.lead - opened.design.predict
             ] = np.nan
         return cells
 

@@ -28,7 +28,7 @@ class KerasBatches(PyDataset):
         self._opened, self._split, self._batch_size = opened, split, batch_size
         self._keys = inputs, keys.available_target(opened, target)
         keys.check(opened, *self._keys)
-        self._lanes = opened.options.mode == "sequential"
+        self._lanes = opened.design.mode == "sequential"
         self._in_epoch = self._has_ended = self._goes_on = False
         self._served = 0
         self._go_to(epoch)

@@ -13,7 +13,8 @@ from seqcut.load.opened import CACHED_BYTES, OpenedDataset, window_bytes
 from seqcut.load.overlap import refuse_overlap
 from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.store.manifest import Spec
-from seqcut.windows.gather import Cutter, stacked, window_views
+from seqcut.windows.gather import Cutter, window_views
+from seqcut.windows.samples import stacked
 from seqcut.windows.sources import Copies, EpochSource, TakenAhead
 from seqcut.windows.views import WindowView, window_view
 
@@ -35,7 +36,7 @@ class Mixture:
     def __init__(self, datasets: Sequence[OpenedDataset], weights: Sequence[float] | None) -> None:
         if not datasets:
             raise UsageError("there is no dataset to mix", "give a list of datasets")
-        self.datasets, self.options = list(datasets), datasets[0].options
+        self.datasets, self.design = list(datasets), datasets[0].design
         self.arrays = _common_arrays(datasets) | {"dataset": _NUMBER}
         refuse_overlap(datasets)
         self._weights = None if weights is None else _checked_weights(weights, len(datasets))
@@ -54,7 +55,7 @@ class Mixture:
         if split == "train" and self._weights is not None:
             before, after = (_apportioned(n * self.fewest_windows(split), self._weights) for n in (epoch, epoch + 1))
             streams = list(map(_Running, self.datasets, before, after))
-        mixed = _Mixed(streams, self.arrays, (self.options.seed, int(epoch)) if split == "train" else None)
+        mixed = _Mixed(streams, self.arrays, (self.design.seed, int(epoch)) if split == "train" else None)
         if only_copies and self._pool:
             return Copies(partial(mixed.locate, self._pool.first_rows), mixed.windows, self._pool.views)
         return TakenAhead(mixed, 4 * CACHED_BYTES // window_bytes(self.arrays))
@@ -63,10 +64,10 @@ class Mixture:
     def _pool(self) -> _Pool | None:
         """The rows of all datasets end to end, if they are few and cut alike. A batch is then one copy, not two."""
         every = [dataset.rows("mix") for dataset in self.datasets]
-        sources = {source for spec in self.options.arrays.values() if spec.span for source in spec.sources}
+        sources = {source for spec in self.design.arrays.values() if spec.span for source in spec.sources}
         held = [sorted(sources.intersection(rows)) for rows in every]
         ways = {
-            (dataset.options.window, dataset.options.task, *names)
+            (dataset.design.window, dataset.design.task, *names)
             for dataset, names in zip(self.datasets, held, strict=True)
         }
         if len(ways) > 1 or any(dataset.manifest.parts for dataset in self.datasets):
@@ -75,7 +76,7 @@ class Mixture:
             return None
         lengths = [len(rows["features"]) for rows in every]
         pooled = {name: np.concatenate([rows[name] for rows in every]) for name in held[0]}
-        return _Pool(window_views(pooled, self.options, window_view), offsets(np.array(lengths)))
+        return _Pool(window_views(pooled, self.design, window_view), offsets(np.array(lengths)))
 
 
 def _common_arrays(datasets: Sequence[OpenedDataset]) -> dict[str, Spec]:
@@ -86,8 +87,8 @@ def _common_arrays(datasets: Sequence[OpenedDataset]) -> dict[str, Spec]:
         series = {}
     first = datasets[0].arrays | series
     for dataset in datasets:
-        if dataset.options.group or dataset.options.mode == "sequential":
-            if dataset.options.group:
+        if dataset.design.has_members or dataset.design.mode == "sequential":
+            if dataset.design.has_members:
                 kind = "has groups, whose samples differ in size"
             else:
                 kind = "has lanes, which keep their order"
@@ -108,7 +109,7 @@ def _common_arrays(datasets: Sequence[OpenedDataset]) -> dict[str, Spec]:
 
 def _meaning(dataset: OpenedDataset) -> tuple[object, ...]:
     """Return what equal shapes do not show of ``y``."""
-    return dataset.manifest.facts.classes, dataset.options.label_len, dataset.options.lead
+    return dataset.manifest.facts.classes, dataset.design.label_len, dataset.design.lead
 
 
 def _described(spec: Spec | None) -> str:

@@ -15,13 +15,13 @@ from seqcut.load.real import RealRows
 from seqcut.load.shards import ShardReader
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.wording import listing, quote
-from seqcut.options.split import Options
 from seqcut.recipe.scaler import Scaler
 from seqcut.store import manifest_file
 from seqcut.store.files import damaged, load_file
 from seqcut.store.manifest import Entry, Manifest, Spec, Split
 from seqcut.store.rows import StoredRows
 from seqcut.time.step import Step
+from seqcut.windows.design import WindowDesign
 from seqcut.windows.gather import Cutter
 from seqcut.windows.planner import Planner
 from seqcut.windows.sources import EpochSource, TakenAhead
@@ -41,7 +41,7 @@ def window_bytes(arrays: dict[str, Spec]) -> int:
 class Servable(Protocol):
     """What batches are served from: one dataset, or a mixture."""
 
-    options: Options
+    design: WindowDesign
 
     @property
     def arrays(self) -> dict[str, Spec]: ...
@@ -57,7 +57,7 @@ class OpenedDataset:
     def __init__(self, folder: Folder, manifest: Manifest, parent: "OpenedDataset | None" = None) -> None:
         """A dataset that was recut in memory shares the rows of its ``parent``."""
         self.folder, self.manifest, self._parent = folder, manifest, parent
-        self.options = manifest.options
+        self.design = manifest.design
 
     @classmethod
     def at(cls, location: "str | os.PathLike[str]") -> Self:
@@ -81,7 +81,7 @@ class OpenedDataset:
     @property
     def season(self) -> int:
         """The rows in a season."""
-        return self.options.season or self.step.season
+        return self.design.season or self.step.season
 
     @property
     def arrays(self) -> dict[str, Spec]:
@@ -141,13 +141,13 @@ class OpenedDataset:
         from seqcut.store.table import StoredTable
 
         table = StoredTable(self._stored, self.manifest.parts) if TABLE in self._stored.arrow_files else None
-        fill = self.recipe.find(Fill) if self.options.missing == "mean" else None
+        fill = self.recipe.find(Fill) if self.design.missing == "mean" else None
         return RealRows(self._stored, table, self.manifest, self.scaler, fill.means if fill else None)
 
     def real_cutter(self, split: str, epoch: int, purpose: str) -> Cutter:
         """Return an epoch in original units, as it was known and before any window is scaled or anchored."""
         self.split(split)
-        return self.planner(purpose).under(self.options.unscaled()).cutter(self.real(purpose), split, epoch)
+        return self.planner(purpose).under(self.design.unscaled()).cutter(self.real(purpose), split, epoch)
 
     def split(self, split: str) -> Split:
         splits = self.manifest.splits
@@ -163,12 +163,12 @@ class OpenedDataset:
 
     @cached_property
     def _planner(self) -> Planner:
-        return Planner.of(self._stored, self.options)
+        return Planner.of(self._stored, self.design)
 
     def split_rows(self, split: str) -> tuple[Array, Array]:
         """Return the rows ``[first, stop)`` that each series has in a split."""
         index, time = self.planner(split).index, self.rows(split)["time"]
-        if not self.options.group:
+        if not self.design.has_members:
             return index.timelines.span(split)
         # A group's ticks are its distinct times, so a border's time tells where each member crosses it.
         firsts, stops = index.series.first_row, np.append(index.series.first_row[1:], len(time))
@@ -188,20 +188,20 @@ class OpenedDataset:
         """Return the epoch whose windows that one has. Val and test have only one."""
         if not hasattr(epoch, "__index__") or epoch < 0:
             raise SeqcutError(f"there is no epoch {epoch}", "epochs count 0, 1, 2 and so on")
-        return int(epoch) if split == "train" and self.options.reshuffle else 0
+        return int(epoch) if split == "train" and self.design.reshuffle else 0
 
     def epoch(self, split: str, epoch: int) -> EpochSource:
         written = self.split(split).epochs
         epoch = self.epoch_number(split, epoch)
         shards = written[epoch].shards if epoch < len(written) else []
         if shards and (self.folder.remote or not self.has_rows):
-            return ShardReader(self.folder, shards, self.options)
+            return ShardReader(self.folder, shards, self.manifest.options, self.design.arrays)
         cutter = self.cutter(split, epoch, f"epoch {epoch} of {split} was not written as shards, so it")
         # A remote dataset must not fetch parts that nobody has asked for.
-        if cutter.layout.ragged:
+        if self.design.has_members:
             return cutter
         if self.manifest.parts and not self.folder.remote:
             return TakenAhead(cutter, _FROM_PARTS_BYTES // window_bytes(self.arrays))
-        if cutter.transforms or cutter.knowledge:
+        if cutter.transforms:
             return TakenAhead(cutter, 2 * CACHED_BYTES // window_bytes(self.arrays))
         return cutter

@@ -49,7 +49,9 @@ def _shared(train: _Spans, other: _Spans) -> str:
     """Return words that say where both hold the same rows, or nothing."""
     one, two = train.opened, other.opened
     columns = [
-        name for name in two.options.target or two.options.features if name in one.options.features + one.options.target
+        name
+        for name in two.design.targets or two.design.roles.features
+        if name in one.design.roles.features + one.design.targets
     ]
     if not columns or train.last.max() < other.first.min() or other.last.max() < train.first.min():
         return ""
@@ -57,7 +59,9 @@ def _shared(train: _Spans, other: _Spans) -> str:
     first, last = np.maximum(train.first[own], other.first[theirs]), np.minimum(train.last[own], other.last[theirs])
     sources = [{source.digest for source in each.manifest.sources if not source.joined} for each in (one, two)]
     same_file = (
-        sources[0] == sources[1] and one.options.where == two.options.where and one.options.sheet == two.options.sheet
+        sources[0] == sources[1]
+        and one.manifest.options.where == two.manifest.options.where
+        and one.manifest.options.sheet == two.manifest.options.sheet
     )
     for place in np.flatnonzero(first <= last)[:_COMPARED_SERIES]:
         cells = (

@@ -82,7 +82,7 @@ class RealRows(Mapping[str, Array]):
         """``means`` holds, as its centers, what ``--missing mean`` fills with."""
         self._rows, self.table, self._manifest, self._scaler, self._means = rows, table, manifest, scaler, means
         self.firsts = np.ascontiguousarray(rows["series"][:, 0])
-        columns, known = manifest.columns, manifest.options.known
+        columns, known = manifest.columns, manifest.design.roles.known
         # A calendar mark may share its name with a column, so it goes by none.
         marks = [""] * (len(columns.marks) - len(known)) + list(known)
         self.columns = {
@@ -100,7 +100,9 @@ class RealRows(Mapping[str, Array]):
 
     def cells(self, names: Sequence[str], rows: slice | Array) -> Array:
         """Return the table's cells as (rows, columns), with NaN wherever it holds no number."""
-        places = [place for place, name in enumerate(names) if name and name not in self._manifest.options.categorical]
+        places = [
+            place for place, name in enumerate(names) if name and name not in self._manifest.design.roles.categorical
+        ]
         if self.table and len(places) == len(names):
             return self.table.cells(list(map(header, names)), rows)
         values = np.full((rows.stop - rows.start if isinstance(rows, slice) else len(rows), len(names)), np.nan)
@@ -110,7 +112,7 @@ class RealRows(Mapping[str, Array]):
 
     def fills(self, names: Sequence[str], rows: Array) -> Array:
         """Return what ``--missing`` puts into an empty cell of these rows, as (rows, columns), or NaN if nothing."""
-        if self.table and self._manifest.options.missing == "ffill":
+        if self.table and self._manifest.design.missing == "ffill":
             return np.stack([self._carried(name, rows) for name in names], axis=1)
         return self._mean_fills(names, owner(self.firsts, rows))
 
@@ -147,7 +149,7 @@ class RealRows(Mapping[str, Array]):
         return self._held[name]
 
     def _real(self, name: str, stored: Array) -> Array:
-        versioned, series = self._manifest.options.versioned, np.arange(len(self.firsts))
+        versioned, series = self._manifest.design.cells.versioned, np.arange(len(self.firsts))
         if name == "static":
             names = self.columns[name]
             cells = self.cells(names, np.minimum(self.firsts, len(self._rows["time"]) - 1))
@@ -158,7 +160,7 @@ class RealRows(Mapping[str, Array]):
         if name in ("labels", "row_labels") and self.table and not self._manifest.facts.integer_label:
             return self._numeric_labels(name, stored)
         if name == "version_fills":
-            zeroed = np.isin(versioned, self._manifest.options.zero_fill)
+            zeroed = np.isin(versioned, self._manifest.design.roles.zeroed)
             fills = np.where(zeroed, 0, self._mean_fills(versioned, series))
             return _unscaled(stored, self.units(versioned).of(series), fills)
         if name == "version_values":
@@ -169,14 +171,14 @@ class RealRows(Mapping[str, Array]):
         """Return labels that are quantities with all their digits, which ``--dtype`` may have rounded."""
         if name == "labels" and "row_labels" in self._rows:
             run_firsts = Index.from_arrays(self._rows).runs.first_row
-            return _LargestLabels(self["row_labels"], run_firsts, self._manifest.options.steps).as_array()
+            return _LargestLabels(self["row_labels"], run_firsts, self._manifest.design.steps).as_array()
         return _RealColumns(self, stored, self._manifest.columns.labels).as_array()
 
     def _version_values(self, name: str) -> Array:
-        options, count = self._manifest.options, len(self._rows["time"])
-        if self.table and name in self.table.versions and name not in options.categorical:
+        design, count = self._manifest.design, len(self._rows["time"])
+        if self.table and name in self.table.versions and name not in design.roles.categorical:
             return self.table.versions[name].values
-        edges = self._rows["version_edges"][options.versioned.index(name) * count :][: count + 1]
+        edges = self._rows["version_edges"][design.cells.versioned.index(name) * count :][: count + 1]
         series = np.repeat(owner(self.firsts, np.arange(count)), np.diff(edges))
         scaled = self._rows["version_values"][edges[0] : edges[-1], None]
         return shortest_inverse(scaled, self.units([name]).of(series))[:, 0]

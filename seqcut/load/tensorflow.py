@@ -18,11 +18,11 @@ def tensorflow_batches(
     """Return what ``ds.tensorflow`` gives."""
     target = keys.available_target(opened, target)
     keys.check(opened, inputs, target)
-    options, epochs = opened.options, itertools.count(epoch)
+    design, epochs = opened.design, itertools.count(epoch)
 
     def spec(name: str, array: Spec) -> Any:
         shape: list[int | None] = [*array.shape]
-        shape.insert(1 if options.group and options.arrays[name].has_steps else 0, None)
+        shape.insert(1 if design.has_members and design.arrays[name].has_steps else 0, None)
         return tf.TensorSpec(shape, array.dtype)
 
     def generate() -> Iterator[Any]:

@@ -52,7 +52,7 @@ def inverse(
     """Return ``y`` (..., columns) in original units, as float64."""
     roles, y = opened.manifest.columns, as_array(y)
     if columns is None and _is_flat(opened, y, batch):
-        by_window = y.reshape(-1, opened.options.predict, len(roles.targets))
+        by_window = y.reshape(-1, opened.design.predict, len(roles.targets))
         return inverse(opened, by_window, series, None, batch, False).reshape(y.shape)
     if columns is None and not roles.targets and roles.labels:
         raise SeqcutError("y holds labels, which are not scaled", "use it as it is; for x, pass its columns")
@@ -66,14 +66,14 @@ def inverse(
             "add that axis, or say which columns it holds with columns=",
         )
     units = opened.scaler.units(names, opened.manifest.ids)
-    if opened.options.anchor and set(names) & set(roles.targets):
+    if opened.design.anchor and set(names) & set(roles.targets):
         y = y + _anchors(opened, y, names, batch, axis)
-    if opened.options.scale_by == "window" and set(names) & set(roles.features):
+    if opened.design.window_scaler is not None and set(names) & set(roles.features):
         return _by_window(opened, y, names, batch, units, axis)
-    may_be_new_series = isinstance(batch, Mapping) and not opened.options.panel
+    may_be_new_series = isinstance(batch, Mapping) and not opened.design.has_series_axis
     if not opened.scaler.ids or (len(opened.manifest.ids) <= 1 and not may_be_new_series):
         return units.of(0).back(y)
-    if opened.options.panel and series is None:
+    if opened.design.has_series_axis and series is None:
         if y.shape[-2:-1] != (len(opened.manifest.ids),):
             message = f"shape {y.shape} lacks the panel's {len(opened.manifest.ids):,} series before its last axis"
             raise SeqcutError(message, "give (..., series, columns), or name one series with series=")
@@ -92,8 +92,8 @@ def inverse(
 
 def _is_flat(opened: OpenedDataset, y: Array, batch: Any) -> bool:
     """Return whether ``y`` has a row for each window and step, as ``ds.table`` has."""
-    horizon, targets = opened.options.predict, len(opened.manifest.columns.targets)
-    if not horizon or opened.options.why_no_table or y.shape[1:] != (targets,) * (y.ndim > 1 or targets > 1):
+    horizon, targets = opened.design.predict, len(opened.manifest.columns.targets)
+    if not horizon or opened.design.why_no_table or y.shape[1:] != (targets,) * (y.ndim > 1 or targets > 1):
         return False
     if isinstance(batch, Mapping) and np.ndim(batch.get("start", 0)) == 1:
         return y.shape[:1] == (len(batch["start"]) * horizon,)
@@ -102,12 +102,12 @@ def _is_flat(opened: OpenedDataset, y: Array, batch: Any) -> bool:
 
 def _lacks_the_last_axis(opened: OpenedDataset, y: Array, axis: int) -> bool:
     """Return whether ``y`` holds one column of several windows with no axis for it. ``axis`` counts the windows."""
-    if "y" not in opened.arrays or not opened.options.arrays["y"].has_steps:
+    if "y" not in opened.arrays or not opened.design.arrays["y"].has_steps:
         return False
     if y.ndim < 2 or y.shape[-1] == 1:
         return False
     rows, *of_a_row = opened.arrays["y"].shape
-    return y.shape[1 - axis] in (rows, opened.options.predict) and list(y.shape[2:]) == of_a_row[:-1]
+    return y.shape[1 - axis] in (rows, opened.design.predict) and list(y.shape[2:]) == of_a_row[:-1]
 
 
 def _anchors(opened: OpenedDataset, y: Array, names: list[str], batch: Any, axis: int) -> Array:
@@ -119,7 +119,7 @@ def _anchors(opened: OpenedDataset, y: Array, names: list[str], batch: Any, axis
     is_one_window = anchors.ndim == len(opened.arrays["y_anchor"].shape)
     steps = 0 if is_one_window else 1 - axis
     if anchors.size != y.size:
-        anchors = anchors.take(range(-opened.options.predict, 0), axis=steps)
+        anchors = anchors.take(range(-opened.design.predict, 0), axis=steps)
     if anchors.squeeze().shape != y.squeeze().shape:  # An axis of length 1 may be left out.
         message = f"shape {y.shape} is not that of the batch's forecast rows, {anchors.shape}"
         raise SeqcutError(message, "pass the batch that y is from; for x, use seqcut cat --unscaled")
@@ -128,11 +128,11 @@ def _anchors(opened: OpenedDataset, y: Array, names: list[str], batch: Any, axis
 
 def _is_time_major(opened: OpenedDataset, batch: Any) -> bool:
     """Return whether the arrays of a batch have their time axis first. Those of groups always have."""
-    if isinstance(batch, TimeMajor) or opened.options.group:
+    if isinstance(batch, TimeMajor) or opened.design.has_members:
         return True
     # A copy of a batch is a plain dict. Its x tells, unless it holds as many windows as steps.
     shape = tuple(batch["x"].shape) if isinstance(batch, Mapping) and "x" in batch else ()
-    return len(shape) > 2 and shape[0] == opened.options.steps != shape[1]
+    return len(shape) > 2 and shape[0] == opened.design.steps != shape[1]
 
 
 def _along(numbers: Array, y: Array, axis: int) -> Array:
@@ -187,7 +187,7 @@ class FittedScaler:
             ids = []
         else:
             ids = [opened.manifest.ids[_series_numbers(opened, series)]]
-        if opened.options.scale_by == "window" and set(names) & set(opened.manifest.columns.features):
+        if opened.design.window_scaler is not None and set(names) & set(opened.manifest.columns.features):
             raise SeqcutError(
                 "the features are scaled by each window, so no one scaler serves", "use ds.inverse(y, batch=batch)"
             )

@@ -15,6 +15,7 @@ from seqcut.make.from_files import Transforming
 from seqcut.make.other_files import for_other_files
 from seqcut.make.request import Built, Request
 from seqcut.make.trial import trying_hints
+from seqcut.make.versions import gaps_are_unissued_rows
 from seqcut.messages.errors import UsageError
 from seqcut.messages.hints import choose
 from seqcut.messages.notices import offering
@@ -24,7 +25,7 @@ from seqcut.options.resolve import OF_FOLDS, asked, execution
 from seqcut.options.split import APPLY_OPTIONS, FLAGS, Options
 from seqcut.options.values import moment, normalise
 from seqcut.recipe.transforms.fill import Fill
-from seqcut.store.manifest import Applied
+from seqcut.store.manifest import Applied, Manifest
 from seqcut.store.memory import MemoryFolder
 
 _OFFERED = {"at", *APPLY_OPTIONS, *(FLAGS[name].opposite for name in APPLY_OPTIONS)}
@@ -74,7 +75,7 @@ def _apply(
         of_the_dataset = {name: value for name, value in opened.manifest.asked.items() if name not in OF_FOLDS}
         request = Request(wanted, execution(values), of_the_dataset | asked(values), applied)
         # A moment within the data gives the dataset's own window, filled as that was.
-        carries = values.get("missing", opened.options.missing if applied.at else None) == "ffill"
+        carries = values.get("missing", opened.manifest.options.missing if applied.at else None) == "ffill"
         return build(request, Transforming(inputs, request, stack, opened, carries))[0]
 
 
@@ -83,33 +84,53 @@ def _refuse_what_the_dataset_settles(opened: OpenedDataset, values: dict[str, An
         raise UsageError(f"apply keeps the dataset's {spelled(fixed[0])}", "drop it, or split again")
     if values.get("label_file") and not opened.manifest.columns.labels:
         raise UsageError(f"{opened.folder.name} has no labels", "drop --label-file")
-    if "hide" in values and opened.options.hide is None:
+    if "hide" in values and opened.manifest.options.hide is None:
         raise UsageError(f"{opened.folder.name} was made without --hide", "drop --hide, or recut it first")
     if values.get("missing") == "mean" and not cast(Fill, opened.recipe.find(Fill)).means:
         raise UsageError(f"{opened.folder.name} has no means to fill with", choose("missing", "ffill", "keep"))
 
 
-def _options(opened: OpenedDataset, values: dict[str, Any], last: bool, inputs: list[Any]) -> Options:
-    saved, changes = opened.options.for_new_data(), dict[str, Any]()
-    if values.get("label_file"):
-        changes["label_column"] = ()
-    elif not saved.label_column:
-        changes |= {"label_rule": "last", "label_type": None}
+def _options(opened: OpenedDataset, values: dict[str, Any], forecasts: bool, inputs: list[Any]) -> Options:
+    """Return the dataset's options as they hold for new data, with the given ``values`` on top."""
+    saved = opened.manifest.options.for_new_data()
+    changes = _for_new_labels(saved, values) | _for_new_holes(saved, values, opened.manifest)
+    if forecasts:
+        changes = _for_the_last_window(saved) | changes
     if saved.scale_by == "series" and not saved.id:
         changes["scale_by"] = "all"
-    if last:  # The last window is wanted, whenever it falls and whatever it holds.
-        changes |= {"origin": None} | ({"label_rule": "last"} if saved.label_rule == "pure" else {})
-    if last and saved.min_steps and not saved.predict:  # Its last rows also hold padded windows that end sooner.
-        changes |= {"origin": "end", "mode": "sliding", "stride": 1, "eval_stride": 1, "offset": 0}
+    # The dataset has accepted what these three would refuse.
+    changes["said"] = frozenset([*values, "missing", "dtype", "id", *{"preset"}.intersection(opened.manifest.asked)])
+    changes |= for_other_files(saved, values, inputs, opened.folder.name)
+    changes |= {name: value for name, value in values.items() if hasattr(saved, name)}
+    return checked(replace(saved, **changes))
+
+
+def _for_new_labels(saved: Options, values: dict[str, Any]) -> dict[str, Any]:
+    """Return the changes for new data whose labels come from a file, or that has none."""
+    if values.get("label_file"):
+        return {"label_column": ()}
+    if not saved.label_column:
+        return {"label_rule": "last", "label_type": None}
+    return {}
+
+
+def _for_new_holes(saved: Options, values: dict[str, Any], manifest: Manifest) -> dict[str, Any]:
+    """Return the changes that follow from how the gaps of new data are treated."""
+    changes: dict[str, Any] = {}
     if values.get("gaps") == "fill" and saved.missing == "drop":
         changes["missing"] = "ffill"
-    had_gaps = {"gaps", "ignored_gaps"}.intersection(opened.manifest.facts.cleaning)
-    if saved.as_of and saved.duplicates != "keep" and saved.keeps_holes and not had_gaps:
-        changes["gaps"] = "fill"  # A row that is yet to be issued was a missing cell in the dataset, and no gap.
+    if gaps_are_unissued_rows(manifest):
+        changes["gaps"] = "fill"
     if values.get("gaps", "ignore") != "ignore" and saved.duplicates == "keep":
         changes["duplicates"] = "error"
-    changes["said"] = frozenset([*values, "missing", "dtype", "id"])  # The dataset has settled those three.
-    if "preset" in opened.manifest.asked:
-        changes["said"] |= {"preset"}
-    changes |= for_other_files(saved, values, inputs, opened.folder.name)
-    return checked(replace(saved, **changes | {name: value for name, value in values.items() if hasattr(saved, name)}))
+    return changes
+
+
+def _for_the_last_window(saved: Options) -> dict[str, Any]:
+    """Return the changes under which each series has its last window, whenever that falls and whatever it holds."""
+    changes: dict[str, Any] = {"origin": None}
+    if saved.label_rule == "pure":
+        changes["label_rule"] = "last"
+    if saved.min_steps and not saved.predict:  # The last rows also hold padded windows that end sooner.
+        changes |= {"origin": "end", "mode": "sliding", "stride": 1, "eval_stride": 1, "offset": 0}
+    return changes

@@ -123,6 +123,7 @@ def _manifest(request: Request, maker: TableMaker, folder: Folder, writer: "Writ
         seqcut_version=__version__,
         sources=maker.sources(folder),
         options=writer.options,
+        design=writer.design,
         requested={name: value for name, value in wanted.items() if value != resolved[name]},
         asked=request.asked,
         applied=request.applied,

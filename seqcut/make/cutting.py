@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from seqcut.files.folder import Folder
 from seqcut.load.table import FlatTable
-from seqcut.options.split import Options
+from seqcut.options.window import Output
 from seqcut.store import rows, shards
 from seqcut.store.files import write_file
 from seqcut.store.manifest import Entry, Facts, Parted
+from seqcut.windows.design import WindowDesign
 from seqcut.windows.gather import Cutter
 from seqcut.windows.planner import Planner
 
@@ -23,7 +24,8 @@ class Stored:
     folder: Folder = field(compare=False)
     files: list[Entry] = field(compare=False)
     parts: Parted | None = field(compare=False)
-    options: Options = field(compare=False)
+    output: Output = field(compare=False)
+    design: WindowDesign = field(compare=False)
     about: str = field(compare=False)  # the metadata of a Parquet shard
     facts: Facts = field(compare=False)
     mark: bytes = field(default_factory=lambda: os.urandom(16))
@@ -44,7 +46,7 @@ _opening = threading.Lock()
 @lru_cache(maxsize=1)
 def _opened(stored: Stored) -> tuple[rows.StoredRows, Planner]:
     mapped = rows.StoredRows(stored.folder, stored.files, stored.parts, None)
-    return mapped, Planner.of(mapped, stored.options)
+    return mapped, Planner.of(mapped, stored.design)
 
 
 @lru_cache(maxsize=2)
@@ -62,7 +64,12 @@ def write(stored: Stored, shard: Shard) -> Entry:
     with _opening:
         cutter = _cutter(stored, shard.split, shard.epoch)
     return shards.write(
-        stored.folder, shard.path, cutter.pick(shard.windows.start, shard.windows.stop), stored.options, stored.about
+        stored.folder,
+        shard.path,
+        cutter.pick(shard.windows.start, shard.windows.stop),
+        stored.output,
+        stored.design.arrays,
+        stored.about,
     )
 
 
@@ -74,7 +81,7 @@ def write_table(stored: Stored, shard: Shard) -> Entry:
         table = FlatTable(*_opened(stored), stored.facts, shard.split)
     frame = table.frame(shard.windows)
     return write_file(
-        stored.folder, shard.path, lambda sink: parquet.write_frame(sink, frame, stored.options, stored.about)
+        stored.folder, shard.path, lambda sink: parquet.write_frame(sink, frame, stored.output, stored.about)
     )
 
 

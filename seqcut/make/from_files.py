@@ -71,7 +71,7 @@ class Fitting(_FromFiles):
             options = self._request.wanted[folder]
             table, recipe = fit_and_transform(cleaned, options.for_table(), self._earlier)
             made = cut(table, recipe, options)
-            tell_trend(cleaned, table.index, made.options)
+            tell_trend(cleaned, table.index, made.planner.design)
             return made
 
         return view
@@ -114,7 +114,7 @@ class Transforming(_FromFiles):
         # Giving --resample again says that the new readings come at other times than those of the dataset.
         settings = recipe.settings.without_those_of(options.said & {"resample"})
         cleaned = self._table(for_table, replace(settings, axis=recipe.axis))
-        view = cut(*transform(cleaned, for_table, recipe, since), options)
-        if applied.forecasts and (origin := self._parent.options.origin) not in (None, "end"):
+        view = cut(*transform(cleaned, for_table, recipe, since), options, self._parent.design.zeroes_holes)
+        if applied.forecasts and (origin := self._parent.design.origin) not in (None, "end"):
             tell_other_origin(view.planner, view.table, view.recipe.axis, origin or "")
         return view

@@ -39,7 +39,7 @@ _ROLES = (
 
 def inherited_options(parent: OpenedDataset, given: Mapping[str, Any], inputs: list[Any]) -> dict[str, Any]:
     """Return the options of the ``parent`` that ``--like`` names, with the ``given`` ones on top."""
-    old = parent.options
+    old = parent.manifest.options
     if old.label_file and not {"label_file", "label_column"} & set(given):
         raise UsageError(f"{parent.folder.name} took its labels from {old.label_file}", add(label_file="FILE"))
     inherited = _inherited(parent, given) | for_other_files(old, given, inputs, parent.folder.name)
@@ -49,13 +49,13 @@ def inherited_options(parent: OpenedDataset, given: Mapping[str, Any], inputs: l
 
 def inherited_settings(parent: OpenedDataset, given: Mapping[str, Any]) -> Settings:
     """Return the parent's settings, less those that the ``given`` options call into question."""
-    changed = [name for name, value in given.items() if value != getattr(parent.options, name, value)]
+    changed = [name for name, value in given.items() if value != getattr(parent.manifest.options, name, value)]
     return parent.recipe.settings.without_those_of(changed).for_retraining()
 
 
 def parent_record(parent: OpenedDataset, given: Mapping[str, Any], options: Options) -> Parent:
     """Return what the new manifest says of the parent. It holds the parent's recipe, so that recut can fit again."""
-    saved = _to_save(_with_trained_times(parent), parent.options, refit=bool(given.get("refit")))
+    saved = _to_save(_with_trained_times(parent), parent.manifest.options, refit=bool(given.get("refit")))
     is_refit = saved.refit or _other_scaling(saved, options)
     return Parent(parent.manifest.checksum, "refit" if is_refit else "like", saved)
 
@@ -88,7 +88,9 @@ def saved_by(dataset: OpenedDataset) -> LikeRecipe | None:
         return None
     if parent.like or parent.how == "recut":
         return parent.like
-    return structs.replace(_to_save(dataset.recipe, dataset.options, refit=parent.how == "refit"), stands_in=True)
+    return structs.replace(
+        _to_save(dataset.recipe, dataset.manifest.options, refit=parent.how == "refit"), stands_in=True
+    )
 
 
 def _to_save(recipe: Recipe, options: Options, refit: bool) -> LikeRecipe:
@@ -98,7 +100,7 @@ def _to_save(recipe: Recipe, options: Options, refit: bool) -> LikeRecipe:
 
 def _inherited(parent: OpenedDataset, given: Mapping[str, Any]) -> dict[str, Any]:
     """Return the parent's options as it was asked, but with the columns and the scaler that it came to have."""
-    old = parent.options
+    old = parent.manifest.options
     values = as_given(parent.manifest.requested_options, parent.manifest.asked)
     values |= {"scaler": old.scaler, "scale_by": old.scale_by, "log1p": old.log1p, "label_file": None}
     if not set(_ROLES) & set(given):  # A column that has been added to the file since is no new feature.

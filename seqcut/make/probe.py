@@ -35,15 +35,20 @@ _UNUSED = (
 
 def made_for(opened: OpenedDataset) -> Json:
     """Return a probe for a dataset's recipe."""
-    options, window = opened.options, opened.options.window
+    options, window = opened.manifest.options, opened.manifest.options.window
     sizes: dict[str, Any] = {}
     if window.length * len(opened.recipe.roles.inputs) > _MOST_CELLS:
-        sizes = {"steps": min(window.steps, 4 + max(options.delays.values(), default=0)), "lead": min(window.lead, 1)}
+        sizes = {
+            "steps": min(window.steps, 4 + max(opened.design.delays.values(), default=0)),
+            "lead": min(window.lead, 1),
+        }
         if options.anchor == "season":
             sizes["season"] = min(opened.season, sizes["steps"])
         sizes |= {"predict": min(window.horizon, 2), "label_len": min(window.overlap, 1)}
     ids = opened.recipe.ids
-    if not options.panel:  # A panel's window holds every series. Elsewhere the first and the last will do.
+    if (
+        not opened.design.has_series_axis
+    ):  # A panel's window holds every series. Elsewhere the first and the last will do.
         ids = ids[:1] + ids[1:][-1:]
     table = _invented(opened.recipe, list(ids), replace(options, **sizes).window)
     arrays = replayed(opened, {"window": sizes, "input": table})
@@ -56,10 +61,10 @@ def replayed(opened: OpenedDataset, probe: Json) -> Arrays:
     changes = {name: getattr(Options, name) for name in _UNUSED} | probe["window"]
     changes["time"] = (_TIME,) if _TIME in columns else ("none",)
     if probe["window"]:
-        changes |= {"min_steps": opened.options.min_steps and 1, "mode": "sliding"}
+        changes |= {"min_steps": opened.manifest.options.min_steps and 1, "mode": "sliding"}
     if recipe.axis.clock.kind == "dates":
         columns[_TIME] = pa.array(columns[_TIME], pa.timestamp("us", "UTC" if recipe.axis.clock.zone else None))
-    options = replace(opened.options, **changes)
+    options = replace(opened.manifest.options, **changes)
     columns |= _as_published(columns, recipe, options.window)
     stand_in = OpenedDataset(opened.folder, replace(opened.manifest, options=options))
     roles = replace(recipe.roles, time=(_TIME,) if _TIME in columns else ())

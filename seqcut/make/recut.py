@@ -106,7 +106,7 @@ def _options(parent: OpenedDataset, given: dict[str, Any]) -> tuple[Options, Jso
     options = _as_the_same_fold(parent, resolve(values)[0], values.get("folds"), values.get("fold_step"))
     if (options.mode == "rows") != (old.mode == "rows"):
         raise table_option("mode", "to or from rows")
-    if options.weight and options.weight.casefold() != (parent.options.weight or "").casefold():
+    if options.weight and options.weight.casefold() != (parent.manifest.options.weight or "").casefold():
         raise table_option("weight", "to a column that was not stored")
     if options.task == LABEL_ROWS and not parent.manifest.facts.integer_label:
         raise table_option("label_type", "to class")
@@ -115,7 +115,7 @@ def _options(parent: OpenedDataset, given: dict[str, Any]) -> tuple[Options, Jso
 
 def _as_the_same_fold(parent: OpenedDataset, options: Options, count: int | None, step: int | None) -> Options:
     """Return the options of the fold that has the parent's number. If the parent is no fold, they stay as they are."""
-    old = parent.options
+    old = parent.manifest.options
     if count:
         return folds.of(options, count, step)[folds.number_of(old, count, step)]
     # Up to release 0.4.0, a fold saved where it lies, but not --folds and --fold-step.

@@ -43,20 +43,20 @@ def changed_options(parent: OpenedDataset, options: Options) -> list[str]:
         names += ["steps", "predict"]
     if _fills_cells(parent) or _fills_gaps(parent):
         names.append("max_fill")
-    changed = [n for n in names if getattr(options, n) not in (getattr(old, n), getattr(parent.options, n))]
+    changed = [n for n in names if getattr(options, n) not in (getattr(old, n), getattr(parent.manifest.options, n))]
     if may_deal_rows and "split_by" in options.said and "split_by" not in parent.manifest.asked:
         changed.append("split_by")  # Giving it, even at its default, keeps the rows in their order.
     return changed
 
 
 def _fills_cells(parent: OpenedDataset) -> bool:
-    return parent.options.missing in ("ffill", "mean") and bool(parent.manifest.facts.missing)
+    return parent.manifest.options.missing in ("ffill", "mean") and bool(parent.manifest.facts.missing)
 
 
 def _fills_gaps(parent: OpenedDataset) -> bool:
     """Return whether ``--max-fill`` chose among the gaps. With a column of zeros, all of them are filled."""
     had_gaps = "gaps" in parent.manifest.facts.cleaning
-    return parent.options.gaps == "fill" and had_gaps and not parent.recipe.roles.zeroed
+    return parent.manifest.options.gaps == "fill" and had_gaps and not parent.recipe.roles.zeroed
 
 
 def _settles_other_series(parent: OpenedDataset, options: Options) -> bool:
@@ -65,7 +65,9 @@ def _settles_other_series(parent: OpenedDataset, options: Options) -> bool:
     if not saved or saved.refit or options.scale_by == "all":
         return False
     earlier = Earlier(like.recipe_of(saved))
-    return earlier.series_fitted_on(options.window.length) != earlier.series_fitted_on(parent.options.window.length)
+    return earlier.series_fitted_on(options.window.length) != earlier.series_fitted_on(
+        parent.manifest.options.window.length
+    )
 
 
 def fitted_anew(parent: OpenedDataset, options: Options, changed: list[str]) -> tuple[ScaledTable, Recipe]:
@@ -100,7 +102,7 @@ def _cannot_change(parent: OpenedDataset, name: str, why: str) -> SeqcutError:
     message = f"{parent.folder.name} cannot be recut with another {spelled(name)}"
     if name != "max_fill":
         return SeqcutError(f"{message}: {why}", SPLIT_AGAIN)
-    keep = add(max_fill=parent.options.max_fill).then("to keep its rows as they are filled")
+    keep = add(max_fill=parent.manifest.options.max_fill).then("to keep its rows as they are filled")
     return SeqcutError(f"{message}, which by default follows --steps: {why}", keep, SPLIT_AGAIN)
 
 
@@ -112,7 +114,7 @@ def _would_fill_other_gaps(parent: OpenedDataset, cleaned: Table, longest: int) 
         steps, rest = np.divmod(distances(table, step, block), step.size)
         return (rest == 0) & (steps > 1) & (steps - 1 <= longest)
 
-    if longest > parent.options.max_fill:
+    if longest > parent.manifest.options.max_fill:
         return passes.some(follows_a_short_gap, table.narrow_blocks())
     if cleaned.counts["inserted_rows"] <= longest:
         return False
@@ -121,7 +123,7 @@ def _would_fill_other_gaps(parent: OpenedDataset, cleaned: Table, longest: int) 
 
     def begins_a_long_hole(block: slice) -> Array:
         absent = table.absent(slice(block.start, min(block.stop + longest, len(table))))[:, places]
-        empty_before = offsets(absent.sum(axis=1) >= (1 if parent.options.join else len(places)))
+        empty_before = offsets(absent.sum(axis=1) >= (1 if parent.manifest.options.join else len(places)))
         return empty_before[longest + 1 :] - empty_before[: -longest - 1] > longest
 
     return passes.some(begins_a_long_hole, table.blocks())

@@ -31,7 +31,7 @@ def table_of(opened: OpenedDataset) -> ScaledTable:
     """Return the dataset's table. Only its small arrays are read."""
     rows, facts = opened.rows("recut"), opened.manifest.facts
     index = Index.from_arrays(rows)
-    lacks_row_labels = opened.options.label_rule in labels.AGGREGATING and "row_labels" not in rows
+    lacks_row_labels = opened.manifest.options.label_rule in labels.AGGREGATING and "row_labels" not in rows
     if (about := facts.table) is None or lacks_row_labels:
         raise SeqcutError(
             f"{opened.folder.name} cannot be recut: release 0.2.0 did not store all of its table",
@@ -49,7 +49,7 @@ def table_of(opened: OpenedDataset) -> ScaledTable:
         unfilled=about.unfilled,
         gaps=Gaps(**about.gaps),
         real={name: _stored(opened, name) for name in rows.arrow_files},
-        versioned=opened.options.versioned,
+        cells=opened.design.cells,
         forecast=facts.forecast,
     )
 

@@ -24,7 +24,7 @@ from seqcut.messages.hints import lower, use
 from seqcut.messages.notices import progress
 from seqcut.messages.wording import size_text
 from seqcut.store import rows
-from seqcut.store.facts import facts_of
+from seqcut.store.describing import facts_of, listed_options
 from seqcut.store.files import write_file
 from seqcut.store.manifest import Entry, Epoch, Spec, Split
 from seqcut.store.manifest_file import shard_path
@@ -52,9 +52,10 @@ class Writer:
     """Knows the arrays, sizes and paths of a dataset before any of it is written."""
 
     def __init__(self, view: View) -> None:
-        options, planner = view.options, view.planner
-        self.options, self._planner, self._rows, self._splits = options, planner, view.arrays, view.splits
-        self.facts, self._scaler = facts_of(view.table, view.recipe, options, view.changes), view.recipe.scaler
+        options, planner, design = view.options, view.planner, view.planner.design
+        self.options, self.design = listed_options(options, view.table, view.recipe, design), design
+        self._planner, self._rows, self._splits = planner, view.arrays, view.splits
+        self.facts, self._scaler = facts_of(view.table, view.recipe, design, view.changes), view.recipe.scaler
         self._first = {split: planner.plan(split).windows for split in view.splits}
         self.parts = rows.parted(view.arrays, options.part_size) if options.part_size else None
         self._files = [file for name, a in view.arrays.items() for file in rows.files(name, a.shape[0], self.parts)]
@@ -66,7 +67,7 @@ class Writer:
         items = cutter.items()
         self.arrays = {name: Spec(dtype.name, list(shape)) for name, (dtype, shape) in items.items()}
         sizes = {name: dtype.itemsize * math.prod(shape) for name, (dtype, shape) in items.items()}
-        shared = sum(size for name, size in sizes.items() if options.arrays[name].per_sample)
+        shared = sum(size for name, size in sizes.items() if design.arrays[name].per_sample)
         member = sum(sizes.values()) - shared
         self._window_bytes = shared + member * len(cutter.locate(0, sampled)[0]) / (
             sampled * cutter.layout.series_apart
@@ -124,7 +125,9 @@ class Writer:
         return [
             cutting.Shard(split, 0, windows, f"{split}/shard-{number:05}.parquet")
             for split in self._splits
-            for number, windows in enumerate(table.shard_windows(self._planner, self.facts, split))
+            for number, windows in enumerate(
+                table.shard_windows(self._planner, self.facts, split, self.options.shard_size)
+            )
         ]
 
     def _bytes(self) -> tuple[int, int]:
@@ -133,7 +136,7 @@ class Writer:
         stored = sum(array.shape[0] * array.item_bytes for array in self._rows.values())
         if self._table_shards:
             windows = sum(shard.windows.stop - shard.windows.start for shard in self._table_shards)
-            return stored, windows * table.window_bytes(self.options, self.facts)
+            return stored, windows * table.window_bytes(self.design, self.facts)
         return stored, int(windows * self._window_bytes) if self.options.shards else 0
 
     def least_bytes(self) -> int:
@@ -174,7 +177,7 @@ class Writer:
 
     def write_shards(self, folder: Folder, executor: Executor, files: list[Entry]) -> None:
         """Write the shards from the rows that lie in ``files``, and list them in ``splits``."""
-        stored = cutting.Stored(folder, list(files), self.parts, self.options, self._about, self.facts)
+        stored = cutting.Stored(folder, list(files), self.parts, self.options, self.design, self._about, self.facts)
         planned = list(self._shards())
         done, total = 0, sum(shard.windows.stop - shard.windows.start for shard in planned)
         progress("writing shards", done, total)

@@ -9,6 +9,7 @@ from seqcut.messages.wording import quote, spelled
 from seqcut.options import phrases
 from seqcut.options.split import Options
 from seqcut.options.table import SPLITS
+from seqcut.windows.array_specs import why_no_table
 
 MAX_EPOCHS = 100_000
 _THOUSANDS_MARKS = (".", ",", " ", "'", "_", "\xa0", "\u202f", "’")
@@ -80,7 +81,7 @@ def _modes(options: Options) -> Iterator[UsageError]:
         return
     if options.origin:
         yield UsageError("lanes run on without a break, so they cannot keep to --origin", drop("mode", "origin"))
-    if options.drawn:
+    if options.balance or options.weight:
         message = "lanes keep to the order of time, so their windows cannot be drawn"
         yield UsageError(message, drop("mode", "balance" if options.balance else "weight"))
     if options.shuffle != "none":
@@ -94,7 +95,7 @@ def _modes(options: Options) -> Iterator[UsageError]:
 def _drawing(options: Options) -> Iterator[UsageError]:
     if options.balance and options.weight:
         yield UsageError("--balance and --weight both set the shares", drop("balance", "weight"))
-    if "train" not in options.splits and (options.drawn or options.train_where):
+    if "train" not in options.splits and (options.balance or options.weight or options.train_where):
         message = "--balance, --weight and --train-where work on train, which has no rows"
         yield UsageError(message, use("give train rows with", "split"))
 
@@ -197,8 +198,10 @@ def _trees(options: Options) -> Iterator[UsageError]:
             yield UsageError(message, use("give", steps=rows), lower(name), drop(name))
     if options.anchor and not options.predict:
         yield UsageError("--anchor needs rows to forecast", drop("anchor"), use("set", "predict"))
-    if options.format == "table" and options.why_no_table:
-        yield UsageError(f"--format table is not possible: {options.why_no_table}", drop("format"))
+    if options.format == "table" and why_no_table(options.layout, options.task):
+        yield UsageError(
+            f"--format table is not possible: {why_no_table(options.layout, options.task)}", drop("format")
+        )
     if options.format == "table" and options.epochs > 1:
         yield UsageError("--format table writes one table for each split, and no epochs", drop("epochs", "format"))
 

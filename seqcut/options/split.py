@@ -24,7 +24,7 @@ from seqcut.options.declare import (
 )
 from seqcut.options.table import Borders, Cleaning, Columns, Reading, Scaling, TableOptions
 from seqcut.options.window import Output, Windows
-from seqcut.windows.array_specs import IMPUTE, LABEL_ROWS, ArraySpec, array_specs
+from seqcut.windows.array_specs import GROUP, LABEL_ROWS, PANEL, SINGLE
 
 _TSLIB = {
     "mode": "sliding",
@@ -34,10 +34,6 @@ _TSLIB = {
     "gaps": "ignore",
     "duplicates": "keep",
 }
-_EVERY_WINDOW: dict[str, Any] = {
-    "stride": 1, "offset": 0, "drop_last": False, "shuffle": "windows", "shuffle_buffer": None,
-    "jitter": False, "balance": None, "weight": None,
-}  # fmt: skip
 PRESETS: dict[str, dict[str, str]] = {
     "tslib": _TSLIB,
     "tslib-etth": _TSLIB | {"split": "8640,2880,2880"},
@@ -47,19 +43,11 @@ PRESETS: dict[str, dict[str, str]] = {
 
 @option_group
 class Options(Output, Reading, Cleaning, Scaling, Borders, Columns, Windows):
-    """All that shapes the output. ``resolve`` builds it, with every default that depends on another."""
+    """All that a user asks for. ``resolve`` builds it, with every default that depends on another option."""
 
-    versioned: tuple[str, ...] = ()  # the columns that turned out to have versions, in the order of their arrays
     # The options that the user gave. Giving some, even at their default, accepts what would otherwise be refused.
     said: frozenset[str] = field(default=frozenset(), compare=False)
-    holes: bool = False  # whether a panel turned out to lack some cells
-    lagged: tuple[str, ...] = ()  # the features that come from a coarser table, and so from its last whole period
     reaches_back: bool = False  # whether val and test begin a window early, as in the loader that a preset copies
-
-    @cached_property
-    def arrays(self) -> dict[str, ArraySpec]:
-        """Every array that a batch can have, by name."""
-        return array_specs(self.task, single_rows=self.mode == "rows", panel=self.panel, known=bool(self.known))
 
     @cached_property
     def delays(self) -> dict[str, int]:
@@ -67,28 +55,16 @@ class Options(Output, Reading, Cleaning, Scaling, Borders, Columns, Windows):
         return dict(map(phrases.delay, self.delay))
 
     @property
-    def drawn(self) -> bool:
-        """Whether a training epoch is drawn, with repeats, from all windows."""
-        return bool(self.balance or self.weight)
+    def layout(self) -> str:
+        """Which series one window holds."""
+        if self.group:
+            return GROUP
+        return PANEL if self.panel else SINGLE
 
     @property
     def numbers_its_rows(self) -> bool:
         """Whether the rows are samples whose time is their number in the file. They may be dealt in any order."""
         return self.mode == "rows" and self.time == ("none",) and not (self.id or self.start)
-
-    @property
-    def masked(self) -> bool:
-        """Whether batches say which cells were observed."""
-        return self.keeps_holes or self.holes or self.task == IMPUTE or bool(self.min_steps or self.delay)
-
-    @property
-    def why_no_table(self) -> str:
-        """Why the windows cannot be the rows of a flat table, or nothing if they can."""
-        if self.group or self.panel:
-            return f"a window of {'--panel' if self.panel else '--group'} holds several series"
-        if self.task in (IMPUTE, LABEL_ROWS):
-            return "y has a value for every input row"
-        return ""
 
     def for_table(self) -> TableOptions:
         """Return the options that make the table."""
@@ -110,14 +86,6 @@ class Options(Output, Reading, Cleaning, Scaling, Borders, Columns, Windows):
                 *filter(None, [self.weight]),
             )
         return replace(self, **unused, split=(0.0, 0.0, 1.0), split_by="each")
-
-    def unscaled(self) -> Self:
-        """Return the options under which no window is scaled or anchored by itself."""
-        return replace(self, scale_by="all", anchor=None)
-
-    def of_every_window(self) -> Self:
-        """Return the options under which one training epoch holds every allowed window, in a random order."""
-        return replace(self, mode="rows" if self.mode == "rows" else "sliding", **_EVERY_WINDOW)
 
     def to_json(self) -> dict[str, Any]:
         """Return every option, as the manifest lists them."""

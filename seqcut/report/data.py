@@ -56,7 +56,7 @@ def _answer(opened: OpenedDataset, findings: list[Finding], folds: int) -> list[
 
 def description(opened: OpenedDataset) -> str:
     """Return a sentence that says what a window holds."""
-    options, names, ids = opened.options, opened.manifest.columns, opened.manifest.ids
+    options, names, ids = opened.manifest.options, opened.manifest.columns, opened.manifest.ids
     text = f"A window reads {counted(options.steps, 'row')} of {listing(names.features, 4)}"
     if options.predict:
         text += f" and forecasts {counted(options.predict, 'row')} of {listing(names.targets, 4)}"
@@ -88,13 +88,13 @@ def splits_grid(datasets: Sequence[OpenedDataset]) -> Grid:
                     *(f"{n:,}" for n in counts),
                 ]
             )
-    if not any(opened.options.versioned or opened.options.delay for opened in datasets):
+    if not any(opened.design.late_columns for opened in datasets):
         rows = [row[:-1] for row in rows]
     return Grid(rows, names=3)
 
 
 def _reading(opened: OpenedDataset, folds: int) -> Section:
-    manifest, options = opened.manifest, opened.options
+    manifest, options = opened.manifest, opened.manifest.options
     names = manifest.columns
     roles = {"features": names.features, "targets": names.targets, "known in advance": options.known}
     roles |= {"static": names.static, "labels": names.labels, "ids": options.id}
@@ -125,7 +125,7 @@ def _command(opened: OpenedDataset, folds: int) -> str:
 
 def _columns(opened: OpenedDataset) -> Section:
     names = [column.name for column in DatasetRows(opened, "report").columns() if not column.coded]
-    names.sort(key=lambda name: name not in opened.options.target)
+    names.sort(key=lambda name: name not in opened.manifest.options.target)
     pictures = [Picture(opened, column=name) for name in names[:_DRAWN_COLUMNS]]
     shades: dict[str, Key] = {}
 
@@ -145,5 +145,5 @@ def _columns(opened: OpenedDataset) -> Section:
 def _windows(opened: OpenedDataset) -> Section:
     picture = Picture(opened)
     charts = [chart("", picture.window, split, 0.5) for split in opened.manifest.splits]
-    legend = [Key("inputs (x)", BLUE), *[Key("to be forecast (y)", RED)] * bool(opened.options.predict)]
+    legend = [Key("inputs (x)", BLUE), *[Key("to be forecast (y)", RED)] * bool(opened.manifest.options.predict)]
     return Section("What do the windows look like?", legend=legend, charts=charts)

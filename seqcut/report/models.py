@@ -198,7 +198,7 @@ class Verdict:
         worst = (-1.0, 0, 0)
         for number, (task, model) in enumerate(zip(self.scored.folds, self.scored.models[self.model], strict=True)):
             positions, whole = np.flatnonzero(self.scored.groupings[key].numbers[number] == line), task.windows.whole
-            for block in blocks(len(positions), task.options.window.length * len(task.columns)):
+            for block in blocks(len(positions), task.design.window.length * len(task.columns)):
                 own = positions[block]
                 actuals = task.actuals(Part(cast(slice, own), whole.rows[own], whole.series[own]))
                 predicted = in_original_units(model, actuals) if model.point else actuals.real

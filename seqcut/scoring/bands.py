@@ -55,7 +55,7 @@ def calibrate(opened: OpenedDataset, given: Any, levels: Any, asked: ScoreOption
     if asked.quantiles is not None or model.point is None:
         message = "calibrate is for point forecasts, and these are quantiles"
         raise UsageError(message, "give a point forecast, such as their median, with no --quantiles")
-    lag = task.season(asked) if 2 * task.season(asked) <= task.options.steps else 1
+    lag = task.season(asked) if 2 * task.season(asked) <= task.design.steps else 1
     errors, scales = [], []
     for actuals in map(task.actuals, task.windows.parts()):
         errors.append(np.where(actuals.scored, np.abs(in_original_units(model, actuals) - actuals.real), np.nan))
@@ -130,7 +130,7 @@ def _never_negative(task: Forecast) -> list[bool]:
 def _recipe_of(opened: OpenedDataset) -> str:
     """Return a hash of all that a model's errors depend on. It is the same in what ``apply`` makes of a dataset."""
     names = ("features", "target", "known", "steps", "predict", "lead", "anchor", "delay")
-    shape = {name: getattr(opened.options, name) for name in names}
+    shape = {name: getattr(opened.manifest.options, name) for name in names}
     return checksum(shape | {"scaler": opened.scaler.to_json(), "ranges": opened.manifest.facts.recipe.get("ranges")})
 
 

@@ -17,8 +17,8 @@ MAX_CELLS = 250_000_000
 
 def contexts(opened: OpenedDataset, split: str) -> tuple[Any, Any]:
     """Return ``past`` and ``future`` as DataFrames."""
-    windows, options = _windows(opened, split), opened.options
-    cells = windows.count * options.window.length * (2 + len(options.features) + len(options.known))
+    windows, design = _windows(opened, split), opened.design
+    cells = windows.count * design.window.length * (2 + len(design.roles.features) + len(design.roles.known))
     if cells > MAX_CELLS:
         raise SeqcutError(
             f"the contexts of {windows.count:,} windows would have {cells:,} cells, over the limit of {MAX_CELLS:,}",
@@ -34,7 +34,7 @@ def past_of(opened: OpenedDataset, split: str) -> Listing:
 
 
 def _windows(opened: OpenedDataset, split: str) -> ScoredWindows:
-    if not opened.options.predict:
+    if not opened.design.predict:
         raise UsageError(f"contexts are for forecasts, and {opened.folder.name} has none", "recut with --predict")
     return ScoredWindows(opened, split, "contexts")
 
@@ -49,7 +49,7 @@ def _header(name: str) -> str:
 
 
 def _blocks(windows: ScoredWindows, is_past: bool) -> Iterator[Arrays]:
-    options, window = windows.options, windows.options.window
+    design, window = windows.design, windows.design.window
     span = window.inputs if is_past else window.forecast
     is_first = np.zeros(windows.count, bool)  # Training may draw one window several times.
     is_first[np.unique(windows.whole.rows, return_index=True)[1]] = True
@@ -58,21 +58,21 @@ def _blocks(windows: ScoredWindows, is_past: bool) -> Iterator[Arrays]:
         numbers = np.arange(part.place.start, part.place.stop)[:, None].repeat(rows.shape[1], axis=1)
         columns = {"window": numbers, "time": rows} | _values(windows, part, is_past)
         kept = is_first[numbers]
-        if options.window.padding:
+        if design.window.padding:
             kept &= rows >= windows.cutter.layout.run_start(part.rows)[:, None]
         yield {name: cells.ravel() if kept.all() else cells[kept] for name, cells in columns.items()}
 
 
 def _values(windows: ScoredWindows, part: Part, is_past: bool) -> Arrays:
     """Return the features and known columns of the inputs, or the known columns of the forecast rows."""
-    options, found = windows.options, Arrays()
-    if not (is_past or options.known):
+    design, found = windows.design, Arrays()
+    if not (is_past or design.roles.known):
         return found
     batch = windows.real.as_known(part.rows)
     if is_past:
         x = np.where(batch["x_mask"], batch["x"], np.nan) if "x_mask" in batch else batch["x"]
-        found |= zip(options.features, np.moveaxis(x, 2, 0), strict=True)
-    if options.known:
-        marks = batch["x_mark"] if is_past else batch["y_mark"][:, -options.predict :]
-        found |= zip(options.known, np.moveaxis(marks[..., -len(options.known) :], 2, 0), strict=True)
-    return {_header(name): cells - 1 if name in options.categorical else cells for name, cells in found.items()}
+        found |= zip(design.roles.features, np.moveaxis(x, 2, 0), strict=True)
+    if design.roles.known:
+        marks = batch["x_mark"] if is_past else batch["y_mark"][:, -design.predict :]
+        found |= zip(design.roles.known, np.moveaxis(marks[..., -len(design.roles.known) :], 2, 0), strict=True)
+    return {_header(name): cells - 1 if name in design.roles.categorical else cells for name, cells in found.items()}

@@ -101,19 +101,19 @@ def cutoff_times(folds: Sequence[ScoredWindows]) -> tuple[Array, Array | None]:
     times = np.concatenate([fold.cutoffs(fold.whole) for fold in folds])
     if "utc_offset" not in folds[0].rows:
         return times, None
-    lasts = (fold.rows["utc_offset"][fold.options.window.last_input(fold.whole.rows)] for fold in folds)
+    lasts = (fold.rows["utc_offset"][fold.design.window.last_input(fold.whole.rows)] for fold in folds)
     return times, np.concatenate(list(lasts))
 
 
 def lasting_columns(opened: OpenedDataset) -> list[str]:
     """Return the id columns and the static ones, which have one value for each series."""
-    options = opened.options
-    return list(dict.fromkeys([*filter(None, [options.group]), *options.id, *options.static]))
+    design = opened.design
+    return list(dict.fromkeys(design.roles.ids + design.roles.static))
 
 
 def facts_of_series(opened: OpenedDataset, column: str) -> list[Any]:
     """Return what an id column or a static one says of each series. Any other column says nothing."""
-    manifest, ids = opened.manifest, [*filter(None, [opened.options.group]), *opened.options.id]
+    manifest, ids = opened.manifest, [*opened.design.roles.ids]
     name = next((name for name in lasting_columns(opened) if name.casefold() == column.casefold()), None)
     if name is None:
         return []

@@ -22,7 +22,7 @@ def seasonal_changes(windows: ScoredWindows, stored: str, scaled: bool, season: 
         row = np.arange(around.start, around.stop)
         series = owner(firsts, row)
         values = (rows if scaled else windows.opened.real("score"))[stored][around].astype(np.float64)
-        if windows.options.masked:
+        if windows.design.masked:
             values[~rows[f"{stored}_mask"][around]] = np.nan
         (later,) = ((row >= block.start) & (row < stops[series])).nonzero()
         earlier = _a_season_before(windows, around, later, np.maximum(firsts[series[later]] - around.start, 0), season)
@@ -48,7 +48,9 @@ def _a_season_before(windows: ScoredWindows, around: slice, later: Array, first:
     All rows are counted from the start of ``around``.
     """
     axis, step = windows.opened.manifest.axis, windows.opened.step
-    if windows.options.gaps == "ignore" and not axis.regular:  # The rows keep to no grid, so only their order counts.
+    if (
+        windows.opened.manifest.options.gaps == "ignore" and not axis.regular
+    ):  # The rows keep to no grid, so only their order counts.
         return np.where(later - season >= first, later - season, -1)
     positions = step.positions(windows.rows["time"][around], windows.rows.offsets(around))
     wanted = positions[later] - round(season * (step.period or step.size))

@@ -44,12 +44,12 @@ def _blocks(task: Task, model: Model, names: list[str]) -> Iterator[Arrays]:
         starts = part.rows[window]
         block = {"series": part.series[window]} if task.windows.names else {}
         block |= {
-            "cutoff": task.options.window.last_input(starts),
+            "cutoff": task.design.window.last_input(starts),
             "time": starts + task.span.start + ahead,
             "column": column,
         }
         block |= _values(task, task.actuals(part), model, names)
-        if task.options.window.padding:  # The rows before a window's run have no time.
+        if task.design.window.padding:  # The rows before a window's run have no time.
             exists = block["time"] >= task.windows.cutter.layout.run_start(starts)
             block = {name: array.ravel()[exists] for name, array in block.items()}
         yield block

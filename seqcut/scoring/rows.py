@@ -27,7 +27,7 @@ def cutoffs_of(opened: OpenedDataset, split: str) -> Listing:
     def each() -> Iterator[Arrays]:
         for part in windows.parts():
             series = {"series": part.series} if windows.names else {}
-            yield series | {"cutoff": opened.options.window.last_input(part.rows)}
+            yield series | {"cutoff": opened.design.window.last_input(part.rows)}
 
     return Listing(opened, each, {"series": windows.names}, ("cutoff",))
 
@@ -50,7 +50,7 @@ class _Rows:
 
     def __init__(self, opened: OpenedDataset, wanted: Sequence[str] | None, as_of: Any) -> None:
         self._dataset, self._opened, self._wanted = DatasetRows(opened, "rows"), opened, wanted
-        self._real, self._options = opened.real("rows"), opened.options
+        self._real, self._design = opened.real("rows"), opened.design
         self._stops = np.append(self._dataset.firsts[1:], len(self._real["time"]))
         self._columns = {column.name: column for column in self._dataset.columns()}
         for place, name in enumerate(opened.manifest.columns.static):
@@ -59,8 +59,8 @@ class _Rows:
 
     def _moments(self, as_of: Any) -> tuple[Array, Array] | None:
         """Return, for each series, the time up to which values are known and its first row from then on."""
-        options, time = self._options, self._real["time"]
-        late = list(dict.fromkeys([*options.versioned, *options.delays]))
+        design, time = self._design, self._real["time"]
+        late = design.late_columns
         if str(as_of).lower() == "latest" or (as_of is None and not late):
             return None
         if as_of is not None:
@@ -73,7 +73,7 @@ class _Rows:
                 'say when with as_of= or --as-of TIME; "latest" gives the last versions, which a model never had',
             )
         stop = self._dataset.spans["train"][1]
-        ends = self._real["train_ends"] if options.versioned else np.zeros(len(stop), np.int64)
+        ends = self._real["train_ends"] if design.cells.versioned else np.zeros(len(stop), np.int64)
         return ends, np.where(stop < self._stops, stop, NEVER)
 
     def blocks(self) -> Iterator[Arrays]:
@@ -100,16 +100,18 @@ class _Rows:
                 yield keys | {header(name): values for name, values in (found | self._labels(rows)).items()}
 
     def _values(self, column: StoredColumn, values: Array, rows: Array, series: Array) -> Array:
-        options, measured = self._options, column.array in ("features", "targets")
-        if self._known_until and column.name in options.versioned:
-            cells = options.versioned.index(column.name) * len(self._real["time"]) + rows
+        design, measured = self._design, column.array in ("features", "targets")
+        if self._known_until and column.name in design.cells.versioned:
+            cells = design.cells.versioned.index(column.name) * len(self._real["time"]) + rows
             values = Versions.from_arrays(self._real).known_at(cells, self._known_until[0][series])
         if measured and self._known_until:
-            values[rows + options.delays.get(column.name, 0) >= self._known_until[1][series]] = np.nan
-        if measured and options.holes and not self._real.table:  # The panels of earlier releases store 0 for them.
+            values[rows + design.delays.get(column.name, 0) >= self._known_until[1][series]] = np.nan
+        if (
+            measured and design.zeroes_holes and not self._real.table
+        ):  # The panels of earlier releases store 0 for them.
             values[~self._real[f"{column.array}_mask"][rows, column.place]] = np.nan
         if measured and self._opened.manifest.facts.forecast:
-            values[rows >= options.window.moment(options.window.start_with_stop(self._stops[series]))] = np.nan
+            values[rows >= design.window.moment(design.window.start_with_stop(self._stops[series]))] = np.nan
         return values - 1 if column.coded else values
 
     def _labels(self, rows: Array) -> Arrays:

@@ -16,7 +16,7 @@ from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.messages.hints import drop
 from seqcut.messages.notices import captured, notice, repeat
 from seqcut.messages.wording import listing, quote, suggestion
-from seqcut.options.split import Options
+from seqcut.options.table import Scaling
 from seqcut.scoring import against, bands, cases, groups
 from seqcut.scoring.errors import Sums
 from seqcut.scoring.given import models_of
@@ -119,8 +119,8 @@ def score(
     if asked.against and asked.against not in models:
         hint = f"{suggestion(asked.against, models)}the models are {listing(list(models))}"
         raise UsageError(f"--against names no model: {quote(asked.against)}", hint)
-    if asked.scaled and folds[0].options.predict:
-        _tell_units(folds[0].options)
+    if asked.scaled and folds[0].design.predict:
+        _tell_units(folds[0].opened.manifest.options)
     groupings = _groupings(folds, asked, further, compare or bool(asked.against))
     for model in itertools.chain(*models.values()):
         model.prepare()
@@ -174,7 +174,7 @@ def _tasks(datasets: Sequence[OpenedDataset], asked: ScoreOptions) -> list[Task]
         raise UsageError("there is no dataset to score on", "give a dataset, a folder of folds, or a list of datasets")
     for opened in datasets:
         opened.rows("score")
-        if (opened.manifest.facts.forecast and opened.options.predict) or "y" not in opened.arrays:
+        if (opened.manifest.facts.forecast and opened.design.predict) or "y" not in opened.arrays:
             hint = "apply without --last, and with labels"
             raise SeqcutError(f"{opened.folder.name} has no true values to score against", hint)
     first, *others = folds = [task_of(opened, asked.split, "score") for opened in datasets]
@@ -203,17 +203,6 @@ def _with_baselines(given: dict[str, list[Model]], folds: list[Task], asked: Sco
     return {name: [own[name] for own in each] for name in names if name not in given} | given
 
 
-def _tell_units(options: Options) -> None:
-    """Say so if scaled errors are not in the units that the long-horizon papers report."""
-    if options.scaler == "none" or (options.scaler == "standard" and options.scale_by == "all" and not options.log1p):
-        return
-    scope = "" if options.scale_by == "all" else f" by {options.scale_by}"
-    notice(
-        f"errors are in the units of the {options.scaler} scaler{scope}, so they do not compare with the papers', "
-        "which use --scaler standard"
-    )
-
-
 def _chosen(scores: Scores, metrics: list[str]) -> Scores:
     return {name: scores.get(name) for name in metrics} | {
         name: scores[name] for name in _BESIDE_THE_METRICS if name in scores
@@ -232,3 +221,14 @@ def _tell_lacking_intervals(scored: Scored) -> None:
             f"the differences have no interval: it takes {groups.FEWEST_BLOCKS} blocks of time that are each twice "
             "as long as a forecast, or 10 series; score a longer split, or more folds"
         )
+
+
+def _tell_units(scaling: Scaling) -> None:
+    """Say so if scaled errors are not in the units that the long-horizon papers report."""
+    if scaling.scaler == "none" or (scaling.scaler == "standard" and scaling.scale_by == "all" and not scaling.log1p):
+        return
+    scope = "" if scaling.scale_by == "all" else f" by {scaling.scale_by}"
+    notice(
+        f"errors are in the units of the {scaling.scaler} scaler{scope}, so they do not compare with the papers', "
+        "which use --scaler standard"
+    )

@@ -18,7 +18,6 @@ from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.messages.hints import drop
 from seqcut.messages.notices import captured, notice, offering
 from seqcut.messages.wording import counted, quote
-from seqcut.options import phrases
 from seqcut.scoring.groups import facts_of_series, lasting_columns
 from seqcut.scoring.request import ScoreOptions, names_in
 from seqcut.scoring.tasks.forecast import Forecast
@@ -35,7 +34,7 @@ def totals_of(task: Task, models: dict[str, Model], asked: ScoreOptions) -> tupl
     if with_quantiles := [name for name, model in models.items() if model.levels]:
         message = f"{quote(with_quantiles[0])} has quantiles, which cannot be added up"
         raise UsageError(message, "give its point forecasts alone", drop("total"))
-    if asked.scaled or task.options.deals or task.options.versioned:
+    if asked.scaled or task.opened.manifest.options.deals or task.design.cells.versioned:
         message = "--total needs original units, borders in time, and values that are not revised"
         raise UsageError(message, drop("scaled") if asked.scaled else drop("total"))
     rows = _rows(task, asked)
@@ -77,7 +76,7 @@ def _rows(task: Task, asked: ScoreOptions) -> Any:
 
 def _dataset(task: Task, rows: Any, keys: dict[str, Array], asked: ScoreOptions) -> OpenedDataset:
     """Return the totals as a dataset that has a window at every cutoff. A sum that lacks a reading is missing."""
-    options, columns = task.options, [name for name in rows if not name.startswith(MARK)]
+    design, columns = task.design, [name for name in rows if not name.startswith(MARK)]
     groups = rows.assign(**{name: facts[rows[_SERIES]] for name, facts in keys.items()}).groupby([*keys, _TIME])
     sums = groups[columns].sum().where(groups[columns].count().eq(groups.size(), axis=0))
     later = [name for name in ("val", "test") if name in task.opened.manifest.splits]
@@ -92,14 +91,17 @@ def _dataset(task: Task, rows: Any, keys: dict[str, Array], asked: ScoreOptions)
         "features": columns,
         "target": task.columns,
     }
-    window = {name: getattr(options, name) for name in ("steps", "predict", "lead", "min_steps")}
+    window = {name: getattr(design, name) for name in ("steps", "predict", "lead", "min_steps")}
     window |= {"eval_stride": 1, "mode": "sliding", "season": task.opened.season, "marks": "none", "dtype": "float64"}
     cleaning: dict[str, Any] = {
-        "gaps": "ignore" if options.gaps == "ignore" else "break",
+        "gaps": "ignore" if task.opened.manifest.options.gaps == "ignore" else "break",
         "missing": "keep",
         "scale_by": "series" if keys else "all",
     }
-    cleaning |= {"delay": [text for text in options.delay if phrases.delay(text)[0] in columns], "not_na": CODES}
+    cleaning |= {
+        "delay": [f"{name}={rows}" for name, rows in design.delays.items() if name in columns],
+        "not_na": CODES,
+    }
     with captured(), offering((), "score without --total"):
         return split_in_memory(sums.reset_index(), {"split": "1"} | given | window | cleaning)
 

@@ -16,6 +16,7 @@ from seqcut.time.step import time_text
 from seqcut.windows.array_specs import LABEL_WINDOWS
 from seqcut.windows.gather import Cutter
 from seqcut.windows.planner import Planner
+from seqcut.windows.samples import first_members
 
 WINDOW_ID = re.compile(r"(?s)(.* )?after -?\d[-\d:.+ ]*")
 
@@ -34,14 +35,14 @@ class ScoredWindows:
 
     def __init__(self, opened: OpenedDataset, split: str, purpose: str, every_window: bool = False) -> None:
         """``every_window`` asks for all that the split allows, shuffled, in place of those of its first epoch."""
-        self.opened, self.split, self.options, self.purpose = opened, split, opened.options, purpose
+        self.opened, self.split, self.design, self.purpose = opened, split, opened.design, purpose
         self.rows, self.cutter = opened.rows(purpose), opened.cutter(split, 0, purpose)
         if every_window:
-            self.cutter = Planner.of(self.rows, self.options.of_every_window()).cutter(self.rows, split)
+            self.cutter = Planner.of(self.rows, self.design.of_every_window()).cutter(self.rows, split)
         self.index = opened.planner(purpose).index
         self.panel_width = self.cutter.layout.series_apart
         # A label belongs to the whole group, for which its first member then stands.
-        self.by_group = self.cutter.layout.ragged and self.options.task == LABEL_WINDOWS
+        self.by_group = self.design.has_members and self.design.task == LABEL_WINDOWS
 
     @cached_property
     def real(self) -> Cutter:
@@ -59,7 +60,7 @@ class ScoredWindows:
     @cached_property
     def count(self) -> int:
         """How many windows there are to predict."""
-        if self.cutter.layout.ragged:
+        if self.design.has_members:
             return len(self.whole.rows)
         return self.cutter.windows * self.panel_width
 
@@ -82,14 +83,14 @@ class ScoredWindows:
             done += len(rows)
 
     def _windows_at_a_time(self, least_cells: int) -> int:
-        columns = len(self.options.target or self.options.features)
-        width = self.options.window.length * columns * self.cutter.layout.most_members
+        columns = len(self.design.targets or self.design.roles.features)
+        width = self.design.window.length * columns * self.cutter.layout.most_members
         return max(blocks(self.cutter.windows, width)[0].stop, least_cells // width)
 
     def _located(self, positions: slice) -> tuple[Array, Array]:
         rows, small = self.cutter.locate(positions.start, positions.stop)
         series = self.cutter.layout.series_of(rows)
-        leaders = small["start_end"][:, 0] if self.by_group else slice(None)
+        leaders = first_members(small) if self.by_group else slice(None)
         return rows[leaders], series[leaders]
 
     @cached_property
@@ -113,7 +114,7 @@ class ScoredWindows:
         return self._ids(slice(position, position + 1))[0]
 
     def _ids(self, places: slice) -> list[str]:
-        lasts = self.options.window.last_input(self.whole.rows[places])
+        lasts = self.design.window.last_input(self.whole.rows[places])
         cutoffs = np.strings.add(
             "after ", time_text(self.rows["time"][lasts], self.rows.offsets(lasts), self.opened.step)
         )
@@ -132,4 +133,4 @@ class ScoredWindows:
 
     def cutoffs(self, part: Part) -> Array:
         """Return the time of each window's last input."""
-        return self.rows["time"][self.options.window.last_input(part.rows)]
+        return self.rows["time"][self.design.window.last_input(part.rows)]

@@ -11,7 +11,11 @@ from msgspec import Meta, structs
 
 from seqcut.files.hashes import EARLIER_HASH, HASH, new_hash
 from seqcut.options.split import FLAGS, SAVED, Options
+from seqcut.store.design import window_design
 from seqcut.store.upgrade import is_earlier, upgraded
+from seqcut.table.cell_facts import CellFacts
+from seqcut.table.roles import Roles
+from seqcut.windows.design import WindowDesign
 
 if TYPE_CHECKING:
     from seqcut.time.axis import Axis
@@ -226,7 +230,9 @@ def _option_type(name: str, annotation: Any) -> Any:
 if TYPE_CHECKING:
     SavedOptions = Json
 else:
-    SavedOptions = TypedDict("Options", {each.name: _option_type(each.name, each.type) for each in SAVED})
+    # The manifest lists three findings among the options.
+    _FOUND = {"versioned": tuple[str, ...], "holes": bool, "lagged": tuple[str, ...]}
+    SavedOptions = TypedDict("Options", {each.name: _option_type(each.name, each.type) for each in SAVED} | _FOUND)
 
 
 class Content(Facts, frozen=True, kw_only=True):
@@ -266,8 +272,9 @@ class Manifest:
 
     seqcut_version: str
     sources: list[SourceEntry]
-    options: Options
-    requested: Json
+    options: Options  # with every column and default named
+    design: WindowDesign
+    requested: Json  # what was asked for, where that differs from ``options``
     asked: Json  # those options that were given and whose defaults depend on others
     applied: Applied | None
     arrays: dict[str, Spec]
@@ -286,7 +293,9 @@ class Manifest:
         content = msgspec.convert(upgraded(saved), Content)
         alike = {name: getattr(content, name) for name in _HELD_AS_SAVED}
         edited = saved.get("checksum") != checksum(saved)
-        return cls(**alike, options=Options.from_json(content.options), facts=content, saved=saved, edited=edited)
+        options, roles = Options.from_json(content.options), msgspec.convert(content.recipe["roles"], Roles)
+        design = window_design(options, roles, CellFacts(content.options["versioned"], content.options["holes"]))
+        return cls(**alike, options=options, design=design, facts=content, saved=saved, edited=edited)
 
     @cached_property
     def json(self) -> Json:
@@ -295,11 +304,22 @@ class Manifest:
             return self.saved
         alike = {name: getattr(self, name) for name in _HELD_AS_SAVED}
         head: Json = {"format": "seqcut", "format_version": FORMAT_VERSION}
-        typed = Content(**head, **alike, **structs.asdict(self.facts), options=self.options.to_json())
+        typed = Content(**head, **alike, **structs.asdict(self.facts), options=self.options_json)
         content = head | msgspec.to_builtins(typed)
         if self.dry_run:
             content |= {"dry_run": True, "estimated_bytes": self.estimated_bytes}
         return content | {"checksum": checksum(content)}
+
+    @property
+    def options_json(self) -> Json:
+        """The key ``options`` as the present format has it."""
+        design = self.design
+        found = {
+            "versioned": list(design.cells.versioned),
+            "holes": design.zeroes_holes,
+            "lagged": list(design.roles.lagged),
+        }
+        return self.options.to_json() | found
 
     @property
     def checksum(self) -> str:
@@ -342,7 +362,7 @@ class Manifest:
 
     def array_columns(self) -> dict[str, list[str]]:
         """Return the names of the columns of each array that has columns."""
-        specs = (spec for name, spec in self.options.arrays.items() if name in self.arrays)
+        specs = (spec for name, spec in self.design.arrays.items() if name in self.arrays)
         return {spec.name: getattr(self.columns, spec.columns) for spec in specs if spec.columns}
 
 

@@ -47,7 +47,7 @@ def fingerprint(manifests: Sequence[Manifest]) -> str:
     It stays the same when the dataset is moved, exported, or built again from the same input with the same options.
     """
     made = [
-        [fingerprint_of_input(each), each.options.to_json(), each.json.get("applied"), each.json.get("parent")]
+        [fingerprint_of_input(each), each.options_json, each.json.get("applied"), each.json.get("parent")]
         for each in manifests
     ]
     return checksum({"datasets": made})
@@ -108,7 +108,8 @@ class OutputFile:
         start = folder.read_range(name, 0, min(size, _END_BYTES))
         if self.kind == RECIPE:
             return _dataset_of_recipe(self.path, start)
-        mark = re.compile(re.escape(self.kind.mark.encode()) + rb"([0-9a-f]+)")
+        # In a picture, the bytes that follow the fingerprint may look like further digits.
+        mark = re.compile(re.escape(self.kind.mark.encode()) + rb"([0-9a-f]{32})")
         if self.kind.begins_with_mark:
             found = mark.match(start)
         else:

@@ -39,6 +39,16 @@ class Roles:
         return self.inputs + self.labels
 
     @property
+    def categorical(self) -> Names:
+        """The coded columns other than the labels."""
+        return tuple(name for name in self.coded if name not in self.labels)
+
+    @property
+    def member_ids(self) -> Names:
+        """The columns of ``--id``, without that of ``--group``."""
+        return self.ids[1:] if self.grouped else self.ids
+
+    @property
     def scaled(self) -> Names:
         """The columns that the saved scaler serves."""
         shown = () if self.by_window else self.features + self.targets

@@ -13,6 +13,7 @@ from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import Advice, add
 from seqcut.messages.wording import quote
 from seqcut.options.table import Names
+from seqcut.table.cell_facts import CellFacts
 from seqcut.table.provenance import Provenance
 from seqcut.table.roles import Roles
 from seqcut.table.rows import LongTable
@@ -51,6 +52,13 @@ class Table:
         """The clock and the step of the rows."""
         assert self.settings.axis
         return self.settings.axis
+
+    @property
+    def cell_facts(self) -> CellFacts:
+        """Which of the columns that a window shows have versions, and whether any cell lacks a value."""
+        shown = self.roles.features + self.roles.targets + self.roles.known
+        versioned = tuple(name for name in self.versions if name in shown)
+        return CellFacts(versioned, has_holes=bool(self.missing or versioned))
 
     def where(self, row: int) -> str:
         """Return the file and the line of a row, for a message."""

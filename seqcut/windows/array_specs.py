@@ -11,6 +11,9 @@ INPUTS, OUTPUTS = "inputs", "outputs"
 # The tasks. Each has its arrays below, and its baselines and scores in seqcut.scoring.tasks.
 FORECAST, LABEL_WINDOWS, LABEL_ROWS, IMPUTE = "forecast", "label windows", "label rows", "impute"
 
+# The layouts. A window holds one series, those of one group, or all series along an axis of their own.
+SINGLE, GROUP, PANEL = "single", "group", "panel"
+
 
 class ArraySpec(NamedTuple):
     """One array of a batch."""
@@ -87,3 +90,12 @@ def _of_a_panel(spec: ArraySpec, known: bool) -> ArraySpec:
         return spec
     over_time = [STEP] if spec.has_steps else []
     return spec._replace(axes=(WINDOW, *over_time, SERIES, *[COLUMN] * (COLUMN in spec.axes)))
+
+
+def why_no_table(layout: str, task: str) -> str:
+    """Return why such windows cannot be the rows of a flat table, or an empty string if they can."""
+    if layout != SINGLE:
+        return f"a window of --{layout} holds several series"
+    if task in (IMPUTE, LABEL_ROWS):
+        return "y has a value for every input row"
+    return ""

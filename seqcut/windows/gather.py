@@ -4,69 +4,45 @@ import math
 from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
 from seqcut.arrays import Array, Arrays, blocks
-from seqcut.options.split import Options
 from seqcut.recipe.index import Index
 from seqcut.recipe.scaler import Units
 from seqcut.time.step import COUNT
 from seqcut.windows.array_specs import LABEL_WINDOWS
-from seqcut.windows.layouts import layout_of, ranges
+from seqcut.windows.design import WindowDesign
+from seqcut.windows.layouts import layout_of
 from seqcut.windows.plan import Plan
+from seqcut.windows.samples import stacked
 from seqcut.windows.sources import Copies, PlannedAhead
 from seqcut.windows.transforms import scale
 from seqcut.windows.transforms.anchor import Anchor
-from seqcut.windows.transforms.as_known import Knowledge
+from seqcut.windows.transforms.as_known import AsKnown
 from seqcut.windows.transforms.base import Cutting, Items, WindowTransform
 from seqcut.windows.transforms.hide import Hider
+from seqcut.windows.transforms.scale import WindowScaler
 from seqcut.windows.views import JoinedView, OverhangingView, Picked, WindowView, window_view
 
 _PADDED_AT_ONCE = 1 << 18  # cells
 _SEARCHED_PER_PADDED = 100  # windows
-TRANSFORMS: tuple[type[WindowTransform], ...] = (
-    scale.WindowScaler,
-    Anchor,
-    Hider,
-)  # in the order in which they work
-
-
-def stacked(parts: Sequence[Arrays]) -> Arrays:
-    """Join several batches along the window axis, into fresh arrays."""
-    if len(parts) == 1:
-        batch = {name: array.copy() for name, array in parts[0].items()}
-    else:
-        batch = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    if "start_end" in batch:
-        batch["start_end"] = ranges(np.diff(batch["start_end"])[:, 0])
-    return batch
-
-
-def per_member(arrays: Mapping[str, Array | Picked], options: Options) -> dict[str, Array | Picked]:
-    """Return the arrays as the columns of a table. For groups it has a row per member, with the number of its
-    ``sample``.
-    """
-    columns = dict(arrays)
-    if not options.group:
-        return columns
-    start_end = columns.pop("start_end")[:]
-    sample = np.repeat(np.arange(len(start_end)), start_end[:, 1] - start_end[:, 0])
-    columns |= {name: array[:][sample] for name, array in columns.items() if options.arrays[name].per_sample}
-    return columns | {"sample": sample}
+TRANSFORMS: tuple[type[WindowTransform], ...] = (AsKnown, WindowScaler, Anchor, Hider)  # in the order of their work
+AnyTransform = TypeVar("AnyTransform", bound=WindowTransform)
 
 
 def window_views(
-    rows: Mapping[str, Array], options: Options, view: Callable[[Array, int, int], WindowView]
+    rows: Mapping[str, Array], design: WindowDesign, view: Callable[[Array, int, int], WindowView]
 ) -> Mapping[str, Array | WindowView]:
     """Return, for each array that is a plain copy of rows, something that gives it when indexed with starts."""
     views: dict[str, Array | WindowView] = {}
-    for name, spec in options.arrays.items():
+    for name, spec in design.arrays.items():
         source = next((source for source in spec.sources if source in rows), None)
         if source is None or spec.span is None:
             continue
         stored = rows[source]
-        spans = [view(stored, span.start, span.stop - span.start) for span in spec.rows(options.window)]
+        spans = [view(stored, span.start, span.stop - span.start) for span in spec.rows(design.window)]
         if not spec.has_steps:
             views[name] = stored
         else:
@@ -77,18 +53,14 @@ def window_views(
 class Cutter:
     """Cuts the windows of one plan by their position in the epoch. The window axis comes first."""
 
-    def __init__(self, rows: Mapping[str, Array], index: Index, options: Options, plan: Plan) -> None:
-        self.windows, self.layout = plan.windows, layout_of(index, options)
-        self._rows, self._options, self._plan = rows, options, plan
-        self.knowledge = (
-            Knowledge(rows, self.layout, options, plan.train) if options.versioned or options.delay else None
-        )
-        cutting = Cutting(rows, self.layout, options, plan)
-        self.transforms = [kind(cutting) for kind in TRANSFORMS if kind.is_wanted(options)]
-        all_padded = options.min_steps and len(rows["features"]) < options.window.length
-        reshaped = not (self.layout.single or self.layout.ragged)
-        self._always_finished = bool(self.transforms or self.knowledge or all_padded or reshaped)
-        self._views = window_views(rows, options, OverhangingView if options.window.padding else window_view)
+    def __init__(self, rows: Mapping[str, Array], index: Index, design: WindowDesign, plan: Plan) -> None:
+        self.windows, self.layout = plan.windows, layout_of(index, design)
+        self._rows, self._design, self._plan = rows, design, plan
+        cutting = Cutting(rows, self.layout, design, plan.train, plan.epoch)
+        self.transforms = [kind(cutting) for kind in TRANSFORMS if kind.is_wanted(design)]
+        all_padded = design.min_steps and len(rows["features"]) < design.window.length
+        self._always_finished = bool(self.transforms or all_padded or design.has_series_axis)
+        self._views = window_views(rows, design, OverhangingView if design.window.padding else window_view)
         self._padded: tuple[int, int, list[int], Arrays] = (0, 0, [], {})
         self._served = 0
 
@@ -99,13 +71,13 @@ class Cutter:
 
     @cached_property
     def _copies(self) -> Copies:
-        views = window_views(self._rows, self._options, window_view) if self._options.window.padding else self._views
+        views = window_views(self._rows, self._design, window_view) if self._design.window.padding else self._views
         return Copies(self._unpadded, self.windows, views)
 
     @property
     def only_copies(self) -> bool:
         """Whether every window is a plain copy of some rows."""
-        return self.layout.single and not (self._always_finished or self._options.window.padding)
+        return self.layout.single and not (self._always_finished or self._design.window.padding)
 
     def take(self, first: int, stop: int) -> Arrays:
         """Return fresh, writable arrays that hold the windows at positions ``[first, stop)``."""
@@ -115,7 +87,7 @@ class Cutter:
             starts, small = self._planned.locate(first, stop)
             return self._finished(starts) | {name: array.copy() for name, array in small.items()}
         batch = self._copies.take(first, stop)
-        if self._options.min_steps:
+        if self._design.min_steps:
             self._put_padded(batch, first, stop)
         return batch
 
@@ -147,12 +119,12 @@ class Cutter:
 
     @cached_property
     def _window_cells(self) -> int:
-        return self._options.window.length * math.prod(self._views["x"].shape[2:])
+        return self._design.window.length * math.prod(self._views["x"].shape[2:])
 
     def pick(self, first: int, stop: int) -> dict[str, Array | Picked]:
         """Return the same windows as ``take``, but leave plain copies of rows to be made a few windows at a time."""
         starts, small = self.locate(first, stop)
-        if self._always_finished or self._options.window.padding:
+        if self._always_finished or self._design.window.padding:
             return {**self._finished(starts), **small}
         return {name: Picked(view, starts) for name, view in self._views.items()} | small
 
@@ -164,32 +136,37 @@ class Cutter:
         none = self.layout.assembled({name: np.empty((0, *shape), dtype) for name, (dtype, shape) in items.items()})
         return {name: (array.dtype, array.shape[1:]) for name, array in (none | self.locate(0, 1)[1]).items()}
 
-    def as_known(self, starts: Array) -> Arrays:
-        """Return the members that begin at these rows as they were known, before any transform."""
-        batch = {name: view[self.layout.starts_of(name, starts)] for name, view in self._views.items()}
-        if self.knowledge:
-            self.knowledge.correct(batch, starts)
-        return self._blanked(batch, starts)
+    def find(self, kind: type[AnyTransform]) -> AnyTransform | None:
+        """Return the transform of one kind, if these windows go through it."""
+        return next((each for each in self.transforms if isinstance(each, kind)), None)
 
-    def transformed(self, starts: Array) -> Arrays:
-        """Return those members after every transform."""
-        batch = self.as_known(starts)
-        for transform in self.transforms:
+    def as_known(self, starts: Array) -> Arrays:
+        """Return the members that begin at these rows as they were known, before they are scaled or hidden."""
+        return self.transformed(starts, [each for each in self.transforms if isinstance(each, AsKnown)])
+
+    def transformed(self, starts: Array, transforms: Sequence[WindowTransform] | None = None) -> Arrays:
+        """Return the members that begin at these rows after some ``transforms``, by default after all."""
+        batch = {name: view[self.layout.starts_of(name, starts)] for name, view in self._views.items()}
+        self._blanked(batch, starts)
+        for transform in self.transforms if transforms is None else transforms:
             transform.apply(batch, starts)
             self._blanked(batch, starts)
         return batch
 
     def units(self, units: Units, starts: Array) -> Units:
         """Return the units of those members' ``y``, given the units of the rows that they are cut from."""
-        batch = self.as_known(starts) if self.transforms else {}
+        if not any(transform.changes_units for transform in self.transforms):
+            return units
+        batch = self.transformed(starts, [])
         for transform in self.transforms:
             units = transform.units(units, batch, starts)
             transform.apply(batch, starts)
+            self._blanked(batch, starts)
         return units
 
     def _blanked(self, batch: Arrays, starts: Array) -> Arrays:
-        if self._options.window.padding:
-            scale.blank(batch, self.layout.padding(starts), self._options)
+        if self._design.window.padding:
+            scale.blank(batch, self.layout.padding(starts), self._design)
         return batch
 
     def _finished(self, starts: Array) -> Arrays:
@@ -205,16 +182,16 @@ class Cutter:
 
     def locate(self, first: int, stop: int) -> tuple[Array, Arrays]:
         """Return the first row of each member of some windows, and the arrays that have no time axis."""
-        options, (ticks, reset) = self._options, self._plan.starts(first, stop)
+        design, (ticks, reset) = self._design, self._plan.starts(first, stop)
         found = self.layout(ticks)
-        small = {"start_end": found.start_end} if self.layout.ragged and found.start_end is not None else {}
-        if "labels" in self._rows and options.task == LABEL_WINDOWS:
-            labels = self._rows["labels"][options.window.last_input(self.layout.labelled(found))]
+        small = self.layout.own_arrays(found)
+        if "labels" in self._rows and design.task == LABEL_WINDOWS:
+            labels = self._rows["labels"][design.window.last_input(self.layout.labelled(found))]
             small |= self.layout.assembled({"y": labels})
-        small["start"] = self._rows["time"][found.rows] // COUNT if options.numbers_its_rows else found.start
-        if options.id and "series" in options.arrays:
+        small["start"] = self._rows["time"][found.rows] // COUNT if design.numbers_its_rows else found.start
+        if design.roles.member_ids and "series" in design.arrays:
             small["series"] = found.series
-        if options.mode == "sequential":
+        if design.mode == "sequential":
             small["reset"] = reset
         if "static" in self._rows:
             small |= self.layout.assembled({"static": self._rows["static"][found.series]})

@@ -6,15 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from seqcut.arrays import Array, Arrays, offsets, owner, ramps
-from seqcut.options.split import Options
+from seqcut.messages.errors import SeqcutError
+from seqcut.messages.hints import drop
 from seqcut.recipe.index import Index
-from seqcut.windows.array_specs import SERIES, ArraySpec
-
-
-def ranges(counts: Array) -> Array:
-    """Return ``start_end`` for samples that have these numbers of members."""
-    edges = offsets(counts)
-    return np.stack([edges[:-1], edges[1:]], axis=1)
+from seqcut.windows.array_specs import GROUP, PANEL, SERIES, SINGLE, ArraySpec
+from seqcut.windows.design import WindowDesign
+from seqcut.windows.samples import ranges
 
 
 class Located(NamedTuple):
@@ -43,19 +40,18 @@ class Located(NamedTuple):
 class Layout:
     """A window is some rows of one series. The other layouts put several series, its members, into one window."""
 
-    ragged = False  # whether windows differ in their number of members
     series_apart = 1  # how many series a window holds along an axis of their own
     single = True
 
-    def __init__(self, index: Index, options: Options) -> None:
-        self.index, self._options = index, options
+    def __init__(self, index: Index, design: WindowDesign) -> None:
+        self.index, self._design = index, design
         # Searched on every call, so they must not be strided views.
         self._timeline_first = np.ascontiguousarray(index.timelines.first)
         self._series_first = np.ascontiguousarray(index.series.first_row)
         self._run_first = np.ascontiguousarray(index.runs.first_row)
 
     def __call__(self, ticks: Array) -> Located:
-        timeline = owner(self._timeline_first, self._options.window.last_input(ticks))
+        timeline = owner(self._timeline_first, self._design.window.last_input(ticks))
         return self._located(timeline, ticks - self._timeline_first[timeline], ticks)
 
     def _located(self, timeline: Array, start: Array, ticks: Array) -> Located:
@@ -69,6 +65,13 @@ class Layout:
     def labelled(self, found: Located) -> Array:
         """Return the first row of each member that has a label of its own."""
         return found.rows
+
+    def own_arrays(self, found: Located) -> Arrays:
+        """Return the arrays that only this layout adds to a batch."""
+        return {}
+
+    def check_borders(self) -> None:
+        """Refuse borders between the splits that this layout cannot hold."""
 
     def starts_of(self, name: str, rows: Array) -> Array:
         """Return those of the members' first rows at which an array has an item."""
@@ -84,17 +87,17 @@ class Layout:
 
     def run_start(self, rows: Array) -> Array:
         """Return the first row of the run of each window that begins at ``rows``."""
-        return self._run_first[owner(self._run_first, self._options.window.last_input(rows))]
+        return self._run_first[owner(self._run_first, self._design.window.last_input(rows))]
 
     def series_of(self, rows: Array) -> Array:
         """Return the series of each window that begins at ``rows``."""
-        return owner(self._series_first, self._options.window.last_input(rows))
+        return owner(self._series_first, self._design.window.last_input(rows))
 
 
 class _Group(Layout):
     """A window holds those series of one group whose run covers it. They lie one after the other in a batch."""
 
-    ragged, single = True, False
+    single = False
 
     @property
     def most_members(self) -> int:
@@ -102,6 +105,10 @@ class _Group(Layout):
 
     def labelled(self, found: Located) -> Array:
         return found.leaders
+
+    def own_arrays(self, found: Located) -> Arrays:
+        assert found.start_end is not None
+        return {"start_end": found.start_end}
 
     @cached_property
     def _run_keys(self) -> tuple[int, Array, Array, Array]:
@@ -119,7 +126,7 @@ class _Group(Layout):
         wanted = series * width + start[sample]
         run = owner(keys, wanted)
         within, runs = wanted - keys[run], self.index.runs.where(run)
-        whole = (run >= 0) & (runs.series == series) & (self._options.window.stop(within) <= runs.rows)
+        whole = (run >= 0) & (runs.series == series) & (self._design.window.stop(within) <= runs.rows)
         counts = np.bincount(sample[whole], minlength=len(timeline))
         return Located(timeline, start, (runs.first_row + within)[whole], series[whole], ranges(counts))
 
@@ -129,19 +136,25 @@ class _Panel(Layout):
 
     single = False
 
-    def __init__(self, index: Index, options: Options) -> None:
-        super().__init__(index, options)
+    def __init__(self, index: Index, design: WindowDesign) -> None:
+        super().__init__(index, design)
         self.series_apart = len(self._series_first)
 
     def _located(self, timeline: Array, start: Array, ticks: Array) -> Located:
         rows, count = (start[:, None] + self._series_first).ravel(), self.series_apart
         return Located(timeline, start, rows, np.tile(np.arange(count), len(start)), ranges(np.full(len(start), count)))
 
+    def check_borders(self) -> None:
+        borders = np.array(self.index.timelines) - self._timeline_first
+        if (borders != borders[:, :1]).any():
+            message = "the series of a panel share their borders, and the -where flags choose other rows in some"
+            raise SeqcutError(message, "choose a stretch of time with them", drop("panel"))
+
     def starts_of(self, name: str, rows: Array) -> Array:
-        return rows if SERIES in self._options.arrays[name].axes else rows[:: self.series_apart]
+        return rows if SERIES in self._design.arrays[name].axes else rows[:: self.series_apart]
 
     def assembled(self, arrays: Arrays) -> Arrays:
-        return {name: self._side_by_side(array, self._options.arrays[name]) for name, array in arrays.items()}
+        return {name: self._side_by_side(array, self._design.arrays[name]) for name, array in arrays.items()}
 
     def _side_by_side(self, array: Array, spec: ArraySpec) -> Array:
         if SERIES not in spec.axes:
@@ -150,15 +163,11 @@ class _Panel(Layout):
         if spec.has_steps:
             array = np.ascontiguousarray(array.swapaxes(1, 2))
         # One series' hole must not cost the others their window. It is 0, and the masks show it.
-        if self._options.holes and self._options.missing != "keep" and spec.columns != "labels":
+        if self._design.zeroes_holes and self._design.missing != "keep" and spec.columns != "labels":
             return np.nan_to_num(array, copy=False)
         return array
 
 
-def layout_of(index: Index, options: Options) -> Layout:
+def layout_of(index: Index, design: WindowDesign) -> Layout:
     """Return the layout that the options ask for."""
-    if options.group:
-        return _Group(index, options)
-    if options.panel:
-        return _Panel(index, options)
-    return Layout(index, options)
+    return {SINGLE: Layout, GROUP: _Group, PANEL: _Panel}[design.layout](index, design)

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 from seqcut.arrays import Array
-from seqcut.options.split import Options
 from seqcut.recipe.index import Index
 from seqcut.windows import choosing, starts
+from seqcut.windows.design import WindowDesign
 from seqcut.windows.gather import Cutter
 from seqcut.windows.plan import Plan
 from seqcut.windows.starts import Stretches
@@ -15,36 +15,40 @@ class Planner:
     """Plans any epoch of any split of one dataset."""
 
     def __init__(
-        self, index: Index, options: Options, chosen: Mapping[str, Stretches] | None = None, shares: Array | None = None
+        self,
+        index: Index,
+        design: WindowDesign,
+        chosen: Mapping[str, Stretches] | None = None,
+        shares: Array | None = None,
     ) -> None:
         """``chosen`` and ``shares`` are those of ``seqcut.windows.choosing``, where the options ask for them."""
-        self.index, self.options = index.with_runs_of(options.window.shortest_run), options
+        self.index, self.design = index.with_runs_of(design.window.shortest_run), design
         self._stretches, self._shares = dict(chosen or {}), shares
 
     @staticmethod
-    def of(rows: Mapping[str, Array], options: Options) -> "Planner":
+    def of(rows: Mapping[str, Array], design: WindowDesign) -> "Planner":
         """Return the planner of a dataset's stored rows."""
-        if choosing.chooses(options):
+        if choosing.chooses(design):
             chosen = choosing.from_array(rows["starts"])
         else:
             chosen = None
-        return Planner(Index.from_arrays(rows), options, chosen, rows["shares"] if options.drawn else None)
+        return Planner(Index.from_arrays(rows), design, chosen, rows["shares"] if design.drawn else None)
 
-    def under(self, options: Options) -> "Planner":
+    def under(self, design: WindowDesign) -> "Planner":
         """Return a planner that has the same starts, and takes them in the way that other options say."""
-        return Planner(self.index, options, self._stretches, self._shares)
+        return Planner(self.index, design, self._stretches, self._shares)
 
     def stretches(self, split: str) -> Stretches:
         """Return where the split's windows may start."""
         if split not in self._stretches:
-            self._stretches[split] = starts.within_runs(self.index, self.options, split)
+            self._stretches[split] = starts.within_runs(self.index, self.design, split)
         return self._stretches[split]
 
     def plan(self, split: str, epoch: int = 0) -> Plan:
         """Return which windows an epoch holds, and in what order."""
         train = split == "train"
-        return Plan(self.stretches(split), self.options, train, epoch, self._shares if train else None)
+        return Plan(self.stretches(split), self.design, train, epoch, self._shares if train else None)
 
     def cutter(self, rows: Mapping[str, Array], split: str, epoch: int = 0) -> Cutter:
         """Return what cuts the epoch's windows from ``rows``."""
-        return Cutter(rows, self.index, self.options, self.plan(split, epoch))
+        return Cutter(rows, self.index, self.design, self.plan(split, epoch))

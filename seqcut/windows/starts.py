@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from seqcut.arrays import Array, changes
-from seqcut.options.split import Options
 from seqcut.recipe.index import Index
+from seqcut.windows.design import WindowDesign
 
 
 class Stretches(NamedTuple):
@@ -20,34 +20,34 @@ class Stretches(NamedTuple):
         return int(self.size.sum())
 
 
-def by_run(index: Index, options: Options, split: str) -> tuple[Array, Array]:
+def by_run(index: Index, design: WindowDesign, split: str) -> tuple[Array, Array]:
     """Return, for each run, the starts ``[first, stop)`` from which a window stays in it and belongs to the split."""
     runs = index.runs
     split_first, split_stop = (edge[index.series.timeline[runs.series]] for edge in index.timelines.span(split))
     if split != "train":
-        split_first = split_first + options.embargo
-    first = runs.first_tick - options.window.padding
+        split_first = split_first + design.embargo
+    first = runs.first_tick - design.window.padding
     if split == "train":
         first = np.where(runs.first_tick < split_first, split_first, first)
-    elif options.predict:
+    elif design.predict:
         # Inputs may reach back into the previous split; forecast rows may not.
-        first = np.maximum(first, options.window.start_with_first_forecast(split_first))
-    elif options.reaches_back:
-        first = np.maximum(first, options.window.start_with_stop(split_first))
+        first = np.maximum(first, design.window.start_with_first_forecast(split_first))
+    elif design.reaches_back:
+        first = np.maximum(first, design.window.start_with_stop(split_first))
     else:
         first = np.where(runs.first_tick < split_first, split_first, first)
-    last = options.window.start_with_stop(np.minimum(runs.first_tick + runs.rows, split_stop))
+    last = design.window.start_with_stop(np.minimum(runs.first_tick + runs.rows, split_stop))
     return first, last + 1
 
 
-def within_runs(index: Index, options: Options, split: str) -> Stretches:
+def within_runs(index: Index, design: WindowDesign, split: str) -> Stretches:
     """Return every start from which a window stays in its run and belongs to the split."""
-    (first, stop), timeline = by_run(index, options, split), index.series.timeline[index.runs.series]
+    (first, stop), timeline = by_run(index, design, split), index.series.timeline[index.runs.series]
     fits = first < stop
-    if options.panel:  # All series have the same runs, so the first stands for the panel.
+    if design.has_series_axis:  # All series have the same runs, so the first stands for the panel.
         fits &= timeline == 0
     first, stop = first[fits], stop[fits]
-    if options.group and len(first):
+    if design.has_members and len(first):
         first, stop = _union(first, stop, timeline[fits])
     return Stretches(first, stop - first)
 

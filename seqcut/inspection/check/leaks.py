@@ -45,36 +45,36 @@ def _unexplained(early: Array, late: Array, series: Array, lag: int, pairwise: b
 
 def of_forecasts(dataset: DatasetRows, columns: list[StoredColumn]) -> Iterator[Finding]:
     """Yield a finding for each input that foretells a target far better than the target's own past does."""
-    options = dataset.opened.options
-    targets = [c for c in columns if c.name in options.target and not c.coded]
-    inputs = [c for c in columns if c.name in options.features + options.known and not c.coded]
+    design = dataset.opened.design
+    targets = [c for c in columns if c.name in design.targets and not c.coded]
+    inputs = [c for c in columns if c.name in design.roles.features + design.roles.known and not c.coded]
     if not targets or not inputs:
         return
-    reach = options.window.length - options.steps
+    reach = design.window.length - design.steps
     rows = int(min(_MOST_ROWS, _MOST_WORK / (9 * len(inputs) * len(targets) * (reach + 1))))
     if rows < _FEWEST_ROWS:
         notice(
-            f"leaks are not looked for among {len(inputs):,} columns and {options.predict:,} steps; "
+            f"leaks are not looked for among {len(inputs):,} columns and {design.predict:,} steps; "
             "choose fewer with --target"
         )
         return
     part = slice(0, min(rows + reach, len(dataset.rows["time"])))
     series = owner(dataset.firsts, np.arange(part.stop))
     early, late = _centred(inputs, part, series), _centred(targets, part, series)
-    lags = range(1, max(min(options.steps, 48), reach, min(dataset.opened.step.season, 400)) + 1)
+    lags = range(1, max(min(design.steps, 48), reach, min(dataset.opened.step.season, 400)) + 1)
     own = np.min([_unexplained(late, late, series, lag, pairwise=False) for lag in lags], axis=0)
     ahead = np.stack([_unexplained(early, late, series, lag) for lag in range(reach + 1)])
     # A target that hardly ever moves, or follows a formula, matches other columns by chance.
     telling = (own > 1e-9) & (np.count_nonzero(np.diff(late[:, : len(targets)], axis=0), axis=0) >= _FEWEST_PAIRS)
     # A known column is shown up to the last forecast row, and a feature up to the last input.
-    latest = np.array([-reach if column.name in options.known else 0 for column in inputs])
+    latest = np.array([-reach if column.name in design.roles.known else 0 for column in inputs])
     cells = np.stack([column.cells(part) for column in inputs], axis=1)
     made_of = {
         target.name: _made_of_the_future(target.cells(part), cells, series, latest)
         for target in list(itertools.compress(targets, telling))[:_MOST_TARGETS]
     }
     for place, column in enumerate(inputs):
-        known = column.name in options.known
+        known = column.name in design.roles.known
         left = ahead[:1, place] if known else ahead[1:, place]
         close = (left < _ALL_BUT_EQUAL) & (4 * left < (own if known else np.minimum(own, ahead[0, place]))) & telling
         if close.any():
@@ -91,7 +91,7 @@ def of_forecasts(dataset: DatasetRows, columns: list[StoredColumn]) -> Iterator[
 
 
 def _leak(column: StoredColumn, how: str) -> Finding:
-    if column.name in column.dataset.opened.options.known:
+    if column.name in column.dataset.opened.design.roles.known:
         hint = "take it out of --known"
     else:
         hint = f"--exclude {argument([column.name])}"

@@ -29,7 +29,7 @@ def check(opened: OpenedDataset, ignore: Sequence[str]) -> list[Finding]:
             progress("checking", done, len(columns))
     if blind:
         notice(f"drift is not looked for in {listing(sorted(blind))}: the scaler does not tell what training saw")
-    if opened.options.predict:
+    if opened.design.predict:
         findings += leaks.of_forecasts(dataset, columns)
     elif "labels" in dataset.rows:
         findings += [*leaks.of_labels(dataset, columns), *_unseen_classes(dataset)]
@@ -40,7 +40,9 @@ def check(opened: OpenedDataset, ignore: Sequence[str]) -> list[Finding]:
 
 def _ignored(opened: OpenedDataset, ignore: Sequence[str]) -> set[tuple[str, str]]:
     names = opened.manifest.columns
-    known = [*dict.fromkeys(names.features + names.targets + list(opened.options.known) + names.static + names.labels)]
+    known = [
+        *dict.fromkeys(names.features + names.targets + list(opened.design.roles.known) + names.static + names.labels)
+    ]
     pairs = [item.partition(":") for text in ignore for item in ([text] if ":" in text else text.split(","))]
     for kind, _, column in pairs:
         if kind not in KINDS:
@@ -62,7 +64,7 @@ def _of_column(column: StoredColumn, blind: list[str]) -> list[Finding]:
         doubtful = (
             column.array == "marks"
             and column.name in opened.manifest.facts.missing
-            and opened.options.missing in ("mean", "keep")
+            and opened.design.missing in ("mean", "keep")
         )
         if doubtful:
             return []
@@ -80,7 +82,7 @@ def _of_column(column: StoredColumn, blind: list[str]) -> list[Finding]:
 def _unseen_static(dataset: DatasetRows) -> Iterator[Finding]:
     manifest = dataset.opened.manifest
     for place, name in enumerate(manifest.columns.static):
-        for split, (first, stop) in dataset.spans.items() if name in manifest.options.categorical else ():
+        for split, (first, stop) in dataset.spans.items() if name in manifest.design.roles.categorical else ():
             lacking = np.flatnonzero((dataset.rows["static"][:, place] == 0) & (first < stop))
             if split != "train" and len(lacking):
                 if manifest.ids:

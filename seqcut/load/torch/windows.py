@@ -42,7 +42,7 @@ class EpochWindows(Dataset):
             check(opened, keys)
         self._opened, self.split, self.keys, self.first_epoch = opened, split, keys, epoch
         self._batch_size, self._time_major, self._transform = batch_size, time_major, transform
-        self.has_lanes = opened.options.mode == "sequential"
+        self.has_lanes = opened.design.mode == "sequential"
         self.ranks, self._state = Ranks(), SharedCounts(epoch, 0, *[0] * _MOST_WORKERS)
         self._held: dict[str, tuple[Any, Any]] = {}
         self.batches(epoch, 0)  # A refusal is clearer here than from inside a worker.
@@ -78,7 +78,7 @@ class EpochWindows(Dataset):
 
     def _transformed_window(self, epoch: int, position: int) -> Any:
         """Return a window as its batch has it, so that it is the same however a trainer gathers its own batches."""
-        if self._time_major or self._opened.options.group:
+        if self._time_major or self._opened.design.has_members:
             raise UsageError("single windows of a transform need the window axis first", "iterate the loader itself")
         held = self._held.get("transformed")
         if held is None or held[0] != epoch or position not in held[1][0]:

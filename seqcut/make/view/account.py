@@ -4,16 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from seqcut.make.versions import how_early_versions_come, refuse_unknown_cells
 from seqcut.messages.errors import SeqcutError
-from seqcut.messages.hints import Advice, add, choose, drop, lower, use
+from seqcut.messages.hints import Advice, add, drop, lower, use
 from seqcut.messages.notices import notice, warn
 from seqcut.messages.wording import counted, listing, quote
 from seqcut.options.split import Options
+from seqcut.options.table import Names
 from seqcut.recipe.recipe import Recipe
-from seqcut.recipe.scaled.scaled_table import ScaledTable, by_row
+from seqcut.recipe.scaled.scaled_table import ScaledTable
 from seqcut.store.manifest import Lost, Split
-from seqcut.table.versions import NEVER, Versions
-from seqcut.time.step import time_text
+from seqcut.windows.design import WindowDesign
 from seqcut.windows.planner import Planner
 from seqcut.windows.starts import distinct_windows, within_runs
 
@@ -28,7 +29,7 @@ def tell_short_series(table: ScaledTable, ids: list[str], planner: Planner) -> i
     if short:
         message = (
             f"{counted(len(short), 'series')} too short for a window, "
-            f"without {planner.options.window.shortest_run} unbroken rows"
+            f"without {planner.design.window.shortest_run} unbroken rows"
         )
         if table.forecast:
             warn(f"{message} at the end: {listing(short)}")
@@ -37,24 +38,19 @@ def tell_short_series(table: ScaledTable, ids: list[str], planner: Planner) -> i
     return len(short)
 
 
-def describe_splits(table: ScaledTable, recipe: Recipe, planner: Planner, unknown: dict[str, int]) -> dict[str, Split]:
-    """Return each split's rows and windows. Windows are counted at stride 1, so that the seed plays no part."""
-    options, index, splits, kept_in_all = planner.options, planner.index, {}, 0
-    stages = (index.unbroken_runs(), table.gapless, index.runs)
+def describe_splits(
+    table: ScaledTable, recipe: Recipe, options: Options, planner: Planner, unknown: dict[str, int]
+) -> dict[str, Split]:
+    """Return each split's rows and windows. ``unknown`` counts, by split, the windows that need an unpublished cell."""
+    splits, kept_in_all = {}, 0
     for split, (rows, first, last) in table.splits.items():
-        starts = [within_runs(replace(index, runs=runs), options, split) for runs in stages]
-        # A break can add padded windows. Each stage counts those of the later ones, or they would hide lost windows.
-        unbroken, gapless, kept = (distinct_windows(*starts[stage:]) for stage in range(len(stages)))
-        lost = Lost(gap=unbroken - gapless, missing=gapless - kept, not_yet_known=unknown.get(split))
-        kept -= unknown.get(split, 0)
-        if lost.not_yet_known and options.versioned and options.missing == "error":
-            message = f"{lost.not_yet_known:,} windows of {split} need a cell that was not yet known"
-            raise SeqcutError(message, choose("missing", "drop", "ffill", "mean", "keep"))
-        if not kept and unbroken:
-            why, advice = _causes([lost], table, recipe, options)
-            raise SeqcutError(f"{split} has no window: of {unbroken:,} it loses {why}", *advice, lower("steps"))
+        kept, lost = _kept_and_lost(table, planner, split, unknown.get(split))
+        refuse_unknown_cells(split, lost.not_yet_known, planner.design)
+        if not kept and lost.total:
+            why, advice = _causes([lost], table, recipe, options, planner.design)
+            raise SeqcutError(f"{split} has no window: of {lost.total:,} it loses {why}", *advice, lower("steps"))
         if not kept:
-            raise _too_few_rows(split, table, options)
+            raise _too_few_rows(split, table, options, recipe.roles.member_ids)
         kept_in_all += kept
         splits[split] = Split(
             rows=rows,
@@ -67,35 +63,51 @@ def describe_splits(table: ScaledTable, recipe: Recipe, planner: Planner, unknow
         )
     if "train" in splits and not splits["train"].fewest_windows:
         raise _empty_epoch(planner)
-    losses = [split.lost_windows for split in splits.values()]
-    accepted = not options.said.isdisjoint(("gaps", "missing"))
-    if options.labelled and recipe.ids and "missing" not in options.said:
+    if "labels" in table.arrays and recipe.ids and "missing" not in options.said:
         _refuse_losing_series(table, planner)
-    if (gone := sum(lost.total for lost in losses)) > kept_in_all:
-        why, advice = _causes(losses, table, recipe, options)
-        message = f"{gone:,} of {gone + kept_in_all:,} windows are lost: {why}"
-        by_gap, by_cell = sum(lost.gap for lost in losses), sum(lost.missing for lost in losses)
-        if by_gap + by_cell > max(kept_in_all, _FEW_WINDOWS) and not accepted:
-            accept = add(gaps=options.gaps) if by_gap > by_cell else add(missing=options.missing)
-            raise SeqcutError(message, *advice[:2], accept.then("to accept the loss"))
-        warn(message, *advice[:3])
+    losses = [split.lost_windows for split in splits.values()]
+    if sum(lost.total for lost in losses) > kept_in_all:
+        _report_losing_most(losses, kept_in_all, *_causes(losses, table, recipe, options, planner.design), options)
     return splits
+
+
+def _kept_and_lost(table: ScaledTable, planner: Planner, split: str, not_yet_known: int | None) -> tuple[int, Lost]:
+    """Return how many windows a split keeps and loses. They are counted at stride 1, so that the seed plays no part."""
+    stages = (planner.index.unbroken_runs(), table.gapless, planner.index.runs)
+    starts = [within_runs(replace(planner.index, runs=runs), planner.design, split) for runs in stages]
+    # A break can add padded windows. Each stage counts those of the later ones, or they would hide lost windows.
+    unbroken, gapless, kept = (distinct_windows(*starts[stage:]) for stage in range(len(stages)))
+    lost = Lost(gap=unbroken - gapless, missing=gapless - kept, not_yet_known=not_yet_known)
+    return kept - (not_yet_known or 0), lost
+
+
+def _report_losing_most(losses: list[Lost], kept: int, why: str, advice: list[Advice], options: Options) -> None:
+    """Warn that most windows are lost. If gaps or missing cells cost them and no flag accepts that, refuse."""
+    gone = sum(lost.total for lost in losses)
+    message = f"{gone:,} of {gone + kept:,} windows are lost: {why}"
+    by_gap, by_cell = sum(lost.gap for lost in losses), sum(lost.missing for lost in losses)
+    if by_gap + by_cell > max(kept, _FEW_WINDOWS) and options.said.isdisjoint(("gaps", "missing")):
+        accept = add(gaps=options.gaps) if by_gap > by_cell else add(missing=options.missing)
+        raise SeqcutError(message, *advice[:2], accept.then("to accept the loss"))
+    warn(message, *advice[:3])
 
 
 def _refuse_losing_series(table: ScaledTable, planner: Planner) -> None:
     """Refuse labelled series of which missing cells leave over a twentieth with no window. That skews the classes."""
-    long_enough = table.gapless.series[table.gapless.rows >= planner.options.window.shortest_run]
+    long_enough = table.gapless.series[table.gapless.rows >= planner.design.window.shortest_run]
     lost = len(np.setdiff1d(long_enough, planner.index.runs.series))
     count = len(np.unique(long_enough))
     if 20 * lost > count:
         raise SeqcutError(
             f"missing cells in {listing(list(table.unfilled), 3)} leave {lost:,} of {count:,} series with no window",
             add(missing="keep").then("to keep them, with a mask"),
-            add(missing=planner.options.missing).then("to accept the loss"),
+            add(missing=planner.design.missing).then("to accept the loss"),
         )
 
 
-def _causes(losses: list[Lost], table: ScaledTable, recipe: Recipe, options: Options) -> tuple[str, list[Advice]]:
+def _causes(
+    losses: list[Lost], table: ScaledTable, recipe: Recipe, options: Options, design: WindowDesign
+) -> tuple[str, list[Advice]]:
     """Return what cost the windows, the greater cause first, and the options that would help."""
     missing, gaps = table.unfilled, table.changes.get("gaps", 0)
     by_gap, by_cell = sum(lost.gap for lost in losses), sum(lost.missing for lost in losses)
@@ -107,60 +119,44 @@ def _causes(losses: list[Lost], table: ScaledTable, recipe: Recipe, options: Opt
         holes = "rows that members lack"
     causes = [
         (by_gap, f"{by_gap:,} to {holes}", _against_gaps(table, options)),
-        (by_cell, f"{by_cell:,} to missing cells in {columns}", _against_missing_cells(worst, table, recipe, options)),
+        (by_cell, f"{by_cell:,} to missing cells in {columns}", _against_missing_cells(worst, table, recipe, design)),
     ]
     if by_time := sum(lost.not_yet_known or 0 for lost in losses):
+        detail = how_early_versions_come(table, recipe.axis.step, design)
         advice: list[Advice] = [lower("predict", "lead"), use("try", missing="ffill")]
         causes.append(
-            (by_time, f"{by_time:,} to cells that were not yet known{_reach(table, recipe, options)}", advice)
+            (
+                by_time,
+                f"{by_time:,} to cells that were not yet known{detail}",
+                advice,
+            )
         )
     causes = sorted((cause for cause in causes if cause[0]), key=lambda cause: cause[:2], reverse=True)
     return " and ".join(why for _, why, _ in causes), [each for _, _, advice in causes for each in advice]
 
 
-def _reach(table: ScaledTable, recipe: Recipe, options: Options) -> str:
-    """Return words that compare how early the versions come with how early the windows need them."""
-    if not options.versioned:
-        return ""
-    rows, step = by_row(table.arrays), recipe.axis.step
-    if "first_issue" in rows and rows["first_issue"][0] > rows["time"][min(options.steps, len(rows["time"]) - 1)]:
-        return f" (the first issue dates from {time_text(rows['first_issue'][:], None, step)[0]})"
-    sample, leads = np.unique(np.linspace(0, len(rows["time"]) - 1, 100_000).astype(np.int64)), {}
-    for number, name in enumerate(options.versioned):
-        first = Versions.from_arrays(rows).first_known(number * len(rows["time"]) + sample)
-        leads[name] = (rows["time"][sample] - first)[first < NEVER] / step.nominal
-    # The column that falls furthest short of what it is needed for.
-    needed = {name: options.window.length - options.steps if name in options.known else 0 for name in leads}
-    name = max(leads, key=lambda name: needed[name] - (np.median(leads[name]) if len(leads[name]) else -np.inf))
-    if not len(leads[name]):
-        return ""
-    if name in options.known:
-        reach = f"{leads[name].max():.0f} steps of {step} ahead when they are issued"
-        return (
-            f" (the versions of {quote(name)} reach at most {reach}, and a window needs {needed[name]:,} from its "
-            "moment)"
-        )
-    late = f"{-np.median(leads[name]):.1f} steps of {step}"
-    return f" ({quote(name)} usually comes {late} after its time, and a window needs its last input within 1)"
-
-
 def _against_gaps(table: ScaledTable, options: Options) -> list[Advice]:
     advice: list[Advice] = [use("try", "snap")] if table.gaps.scatter else []
     # Neither a label nor a row off the grid can be filled in.
-    if not options.labelled and 2 * table.gaps.off_grid <= table.gaps.count:
+    if "labels" not in table.arrays and 2 * table.gaps.off_grid <= table.gaps.count:
         advice.append(use("try a larger", "max_fill") if options.gaps == "fill" else use("try", gaps="fill"))
     return [*advice, use("try", gaps="ignore"), use("try", resample="STEP")]
 
 
-def _against_missing_cells(worst: list[str], table: ScaledTable, recipe: Recipe, options: Options) -> list[Advice]:
+def _against_missing_cells(worst: list[str], table: ScaledTable, recipe: Recipe, design: WindowDesign) -> list[Advice]:
     if worst and worst[0] in recipe.roles.labels:
         if "inserted_rows" in table.changes:
             return [use("try", gaps="ignore").then("(an inserted row has no label, and none is ever filled)")]
         return ["give every row a label, since none is ever filled"]
     without: Advice = ""
-    if worst and worst[0] not in options.target[:1] and len(options.features) > 1 and worst[0] in options.features:
+    if (
+        worst
+        and worst[0] not in design.targets[:1]
+        and len(recipe.roles.features) > 1
+        and worst[0] in recipe.roles.features
+    ):
         without = use(
-            "leave the column out with", features=tuple(name for name in options.features if name != worst[0])
+            "leave the column out with", features=tuple(name for name in recipe.roles.features if name != worst[0])
         )
     runs = table.index.runs
     apart = np.unique(np.diff(runs.first_row)[np.diff(runs.series) == 0])
@@ -169,13 +165,13 @@ def _against_missing_cells(worst: list[str], table: ScaledTable, recipe: Recipe,
         return [
             use(f"one row in {apart[0]} has its readings: gather each {apart[0]} into one with", resample=str(coarser))
         ]
-    if options.keeps_holes:
+    if design.keeps_holes:
         return [use("keep them, with a mask, by", missing="keep"), without or use("try a larger", "max_fill")]
     return [use("fill them with", missing="ffill"), without or use("keep them, with a mask, by", missing="keep")]
 
 
 def _empty_epoch(planner: Planner) -> SeqcutError:
-    options, fitting = planner.options, planner.plan("train").fewest_fitting
+    options, fitting = planner.design, planner.plan("train").fewest_fitting
     if not fitting:
         return SeqcutError(f"--offset {options.offset} leaves train with no window", lower("offset"))
     return SeqcutError(
@@ -186,7 +182,7 @@ def _empty_epoch(planner: Planner) -> SeqcutError:
     )
 
 
-def _too_few_rows(split: str, table: ScaledTable, options: Options) -> SeqcutError:
+def _too_few_rows(split: str, table: ScaledTable, options: Options, ids: Names) -> SeqcutError:
     rows, alone = table.splits[split].rows, len(table.splits) == 1
     first, stop = table.index.timelines.span(split)
     longest, steps, predict = int((stop - first).max()), options.steps, options.predict
@@ -201,9 +197,9 @@ def _too_few_rows(split: str, table: ScaledTable, options: Options) -> SeqcutErr
         )
     if not rows and not alone and options.deals:
         message = f"{split} has no window: it gets none of the {len(first):,} series, which are split whole"
-        by_all = use("deal each series by itself with", split_by=options.id) if options.id[1:] else ""
-        if options.id[1:] and options.split_by == "series":
-            message = f"{split} has no window: series are dealt by {quote(options.id[0])}, which has too few values"
+        by_all = use("deal each series by itself with", split_by=ids) if ids[1:] else ""
+        if ids[1:] and options.split_by == "series":
+            message = f"{split} has no window: series are dealt by {quote(ids[0])}, which has too few values"
         return SeqcutError(message, by_all, use("use", split_by="each"), more)
     if split != "train" and not alone and longest - embargo < predict:
         message = f"{split} has no window: {holds}, and a window forecasts {predict:,}"

@@ -13,6 +13,7 @@ from seqcut.make.view.coverage import forecast_rows
 from seqcut.messages.hints import use
 from seqcut.messages.notices import warn
 from seqcut.messages.wording import counted
+from seqcut.options.table import Borders
 from seqcut.recipe.recipe import Recipe
 from seqcut.recipe.scaled.scaled_table import ScaledTable
 from seqcut.store.manifest import Split
@@ -26,20 +27,25 @@ _MOST_CLASSES = 1000  # Integers with more values than this are hardly classes.
 
 
 def with_counts(
-    splits: dict[str, Split], table: ScaledTable, recipe: Recipe, planner: Planner, labels: Array | None
+    splits: dict[str, Split],
+    table: ScaledTable,
+    recipe: Recipe,
+    borders: Borders,
+    planner: Planner,
+    labels: Array | None,
 ) -> dict[str, Split]:
     """Return the splits with their ``series`` and ``classes``, where those apply."""
     found = {}
     for name, split in splits.items():
-        if planner.options.predict:
+        if planner.design.predict:
             split = structs.replace(split, unforecast_rows=split.rows - forecast_rows(planner, name))
         if recipe.ids:
             split = structs.replace(split, series=_series(planner, name))
         if labels is not None and recipe.roles.integer_label:
             split = structs.replace(split, classes=_named(_classes(labels, planner, name), recipe.classes))
         found[name] = split
-    if recipe.ids and planner.options.shares_borders:
-        _tell_left_out(found, table, planner)
+    if recipe.ids and borders.shares_borders:
+        _tell_left_out(found, table, borders, planner)
     return found
 
 
@@ -55,24 +61,24 @@ def _named(counts: Counter[int], classes: list[str] | None) -> dict[str, int] | 
 
 def _series(planner: Planner, split: str) -> int:
     """Return how many series have a window in the split."""
-    index, options = planner.index, planner.options
-    if options.panel:
+    index, design = planner.index, planner.design
+    if design.has_series_axis:
         return len(index.series.first_row)
-    first, stop = by_run(index, options, split)
+    first, stop = by_run(index, design, split)
     series = np.unique(index.runs.series[first < stop])
-    timelines = owner(index.timelines.first, options.window.last_input(planner.stretches(split).first))
+    timelines = owner(index.timelines.first, design.window.last_input(planner.stretches(split).first))
     return int(np.isin(index.series.timeline[series], timelines).sum())
 
 
 def _classes(labels: Array, planner: Planner, split: str) -> Counter[int]:
     """Return how many windows of the split's first epoch have each label. Under ``each`` their rows are counted."""
-    options, locate = planner.options, layout_of(planner.index, planner.options)
+    design, locate = planner.design, layout_of(planner.index, planner.design)
 
     def counted(plan: Plan, block: slice) -> Counter[int]:
         located = locate(plan.starts(block.start, block.stop)[0])
-        rows = options.window.last_input(locate.labelled(located))
-        if options.task == LABEL_ROWS:
-            rows = located.rows[:, None] + np.arange(options.steps)
+        rows = design.window.last_input(locate.labelled(located))
+        if design.task == LABEL_ROWS:
+            rows = located.rows[:, None] + np.arange(design.steps)
             rows = rows[rows >= locate.run_start(located.rows)[:, None]]
         found, sizes = np.unique(labels[rows], return_counts=True)
         return Counter(dict(zip(found.tolist(), sizes.tolist(), strict=True)))
@@ -82,27 +88,27 @@ def _classes(labels: Array, planner: Planner, split: str) -> Counter[int]:
         return counts
 
     # Counted in the order of the rows, so that a block of windows reads only one of labels.
-    plan, in_order = planner.plan(split), planner.under(replace(options, shuffle="none", drop_last=False)).plan(split)
-    width = locate.most_members * (options.steps if options.task == LABEL_ROWS else 1)
+    plan, in_order = planner.plan(split), planner.under(replace(design, shuffle="none", drop_last=False)).plan(split)
+    width = locate.most_members * (design.steps if design.task == LABEL_ROWS else 1)
     counts = passes.total(partial(counted, in_order), blocks(in_order.windows, width), added)
     if plan.dropped:
         return counts - counted(plan, slice(plan.windows, in_order.windows))
     return counts
 
 
-def _tell_left_out(splits: dict[str, Split], table: ScaledTable, planner: Planner) -> None:
+def _tell_left_out(splits: dict[str, Split], table: ScaledTable, borders: Borders, planner: Planner) -> None:
     """Warn if a split lacks many series, which either have no rows at its time or too few for a window."""
-    index, options, count = planner.index, planner.options, int(np.count_nonzero(table.series_rows))
+    index, design, count = planner.index, planner.design, int(np.count_nonzero(table.series_rows))
     name = min(splits, key=lambda name: splits[name].series or 0)
     if 10 * (lacking := count - (splits[name].series or 0)) <= count:
         return
     first, stop = (edge[index.series.timeline] for edge in index.timelines.span(name))
-    short = table.series_rows < options.window.length
-    elsewhere = int(((stop - first < (options.predict or 1)) & ~short).sum())
+    short = table.series_rows < design.window.length
+    elsewhere = int(((stop - first < (design.predict or 1)) & ~short).sum())
     advice = []
     if elsewhere and len(splits) > 1:
-        condition = ", given fractions or counts" if options.by_date else ""
+        condition = ", given fractions or counts" if borders.by_date else ""
         advice.append(use("", split_by="each").then(f"draws the borders within each series{condition}"))
-    if lacking > elsewhere and options.steps > 1 and not options.group:
-        advice.append(use("a lower" if options.min_steps else "", "min_steps").then("pads those that are too short"))
+    if lacking > elsewhere and design.steps > 1 and not design.has_members:
+        advice.append(use("a lower" if design.min_steps else "", "min_steps").then("pads those that are too short"))
     warn(f"{name} leaves out {lacking:,} of {counted(count, 'series')}", *advice)

@@ -1,6 +1,7 @@
 """Settling where windows may start and how they are spaced, now that the rows are known."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,12 +13,13 @@ from seqcut.messages.hints import lower, use
 from seqcut.messages.notices import warn
 from seqcut.messages.wording import quote
 from seqcut.options.resolve import tiling_stride
-from seqcut.options.split import Options
+from seqcut.options.window import Windows
 from seqcut.recipe.index import Index
 from seqcut.recipe.scaled.scaled_table import ScaledTable, by_row
 from seqcut.time.axis import Axis
 from seqcut.windows import choosing
 from seqcut.windows.choosing import NamedArrays
+from seqcut.windows.design import WindowDesign
 from seqcut.windows.planner import Planner
 from seqcut.windows.starts import Stretches, within_runs
 
@@ -31,23 +33,23 @@ class Starts(NamedTuple):
     not_yet_known: dict[str, int]  # by split
 
 
-def with_eval_stride(options: Options, axis: Axis) -> Options:
-    """Return the options with an ``--eval-stride``.
+def eval_stride(windows: Windows, axis: Axis) -> int:
+    """Return ``--eval-stride``, or its default for rows on this axis.
 
-    Its default shares no factor with the calendar's cycle, so that val and test meet every hour and weekday.
+    The default shares no factor with the calendar's cycle, so that val and test meet every hour and weekday.
     Without dates, the horizon stands for that cycle, or the window if nothing is forecast.
     """
-    if options.eval_stride:
-        return options
-    cycle = axis.step.cycle if axis.clock.kind == "dates" else options.predict or options.steps
-    strides = range(tiling_stride(options.mode, options.stride, options.predict), 0, -1)
-    return replace(options, eval_stride=next(stride for stride in strides if math.gcd(stride, cycle) == 1))
+    if windows.eval_stride:
+        return windows.eval_stride
+    cycle = axis.step.cycle if axis.clock.kind == "dates" else windows.predict or windows.steps
+    strides = range(tiling_stride(windows.mode, windows.stride, windows.predict), 0, -1)
+    return next(stride for stride in strides if math.gcd(stride, cycle) == 1)
 
 
-def choose_starts(index: Index, rows: NamedArrays, options: Options, axis: Axis) -> Starts:
+def choose_starts(index: Index, rows: NamedArrays, design: WindowDesign, axis: Axis, splits: Iterable[str]) -> Starts:
     """Return where windows may start, after applying the options that look at the rows."""
-    index = index.with_runs_of(options.window.shortest_run)
-    if options.origin not in (None, "end") and axis.clock.kind != "dates":
+    index = index.with_runs_of(design.window.shortest_run)
+    if design.origin not in (None, "end") and axis.clock.kind != "dates":
         raise SeqcutError(
             "--origin names a time, and the rows have no dates",
             use("give", origin="end"),
@@ -55,26 +57,28 @@ def choose_starts(index: Index, rows: NamedArrays, options: Options, axis: Axis)
         )
     chosen: dict[str, Stretches] = {}
     arrays, counts, unknown, shares = {}, dict[str, int](), dict[str, int](), None
-    if choosing.chooses(options):
-        for split in options.splits:
-            chosen[split], left_out = choosing.chosen(index, options, axis.step, rows, split, passes.each)
-            if options.versioned or options.delay:
+    if choosing.chooses(design):
+        for split in splits:
+            chosen[split], left_out = choosing.chosen(index, design, axis.step, rows, split, passes.each)
+            if design.late_columns:
                 unknown[split] = left_out.pop(choosing.NOT_YET_KNOWN, 0)
             counts |= {reason: counts.get(reason, 0) + count for reason, count in left_out.items()}
-            possible = within_runs(index, options, split).windows - unknown.get(split, 0)
+            possible = within_runs(index, design, split).windows - unknown.get(split, 0)
             if possible and not chosen[split].windows:
-                raise _none_chosen(split, possible, left_out, options)
+                raise _none_chosen(split, possible, left_out, design)
         arrays["starts"] = LazyArray.of(choosing.to_array(chosen))
-    if options.drawn and (train := chosen.get("train") or within_runs(index, options, "train")).windows:
-        shares = column_of(choosing.shares(train, index, options, rows))
+    if design.drawn and (train := chosen.get("train") or within_runs(index, design, "train")).windows:
+        shares = column_of(choosing.shares(train, index, design, rows))
         if not 0 < shares[-1] < math.inf:
-            message = f"the weights in {quote(options.weight)} add up to {shares[-1]:g} over the training windows"
+            message = (
+                f"the weights in {quote(design.roles.weight[0])} add up to {shares[-1]:g} over the training windows"
+            )
             raise SeqcutError(message, use("name another column with", "weight"))
         arrays["shares"] = LazyArray.of(shares)
-    return Starts(Planner(index, options, chosen, shares), arrays, counts, unknown)
+    return Starts(Planner(index, design, chosen, shares), arrays, counts, unknown)
 
 
-def _none_chosen(split: str, possible: int, left_out: dict[str, int], options: Options) -> SeqcutError:
+def _none_chosen(split: str, possible: int, left_out: dict[str, int], design: WindowDesign) -> SeqcutError:
     start = f"{split} has no window: of {possible:,}, none"
     if left_out.get("mixed_windows") == possible:
         return SeqcutError(f"{start} has one label throughout", use("choose", label_rule="majority"), lower("steps"))
@@ -83,7 +87,7 @@ def _none_chosen(split: str, possible: int, left_out: dict[str, int], options: O
             f"{start} lies wholly in rows that pass --train-where", lower("steps"), use("widen", "train_where")
         )
     return SeqcutError(
-        f"{start} falls at --origin {options.origin}",
+        f"{start} falls at --origin {design.origin}",
         use("give", "origin").then("a time that the rows have on their wall clock"),
         use("give that split more rows with", "split"),
     )
@@ -91,8 +95,8 @@ def _none_chosen(split: str, possible: int, left_out: dict[str, int], options: O
 
 def tell_other_origin(planner: Planner, table: ScaledTable, axis: Axis, origin: str) -> None:
     """Warn if the windows of new data do not fall at the ``origin`` that training kept to."""
-    options, rows = replace(planner.options, origin=origin), by_row(table.arrays)
-    on_time, every = choosing.chosen(planner.index, options, axis.step, rows, "test")[0], planner.stretches("test")
+    design, rows = replace(planner.design, origin=origin), by_row(table.arrays)
+    on_time, every = choosing.chosen(planner.index, design, axis.step, rows, "test")[0], planner.stretches("test")
     if on_time.windows < every.windows:
         warn(
             f"the dataset has only windows at --origin {origin}, and {every.windows - on_time.windows:,} of these "

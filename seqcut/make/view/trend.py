@@ -7,18 +7,18 @@ from seqcut.engine import passes
 from seqcut.messages.hints import add
 from seqcut.messages.notices import notice
 from seqcut.messages.wording import quote
-from seqcut.options.split import Options
 from seqcut.recipe.index import Index
 from seqcut.table.table import Table
+from seqcut.windows.design import WindowDesign
 
 _SAMPLED_ROWS, _FEWEST_ROWS, _LARGEST_SHARE = 10_000, 20, 0.2
 
 
-def tell_trend(cleaned: Table, index: Index, options: Options) -> None:
+def tell_trend(cleaned: Table, index: Index, design: WindowDesign) -> None:
     """Name ``--anchor`` if a fifth of a target's rows in val or test lie outside its training range."""
-    if options.anchor or options.scale_by == "window" or options.group:
+    if design.anchor or design.window_scaler is not None or design.has_members:
         return
-    table, targets = cleaned.rows, [name for name in options.target if name not in options.categorical]
+    table, targets = cleaned.rows, [name for name in design.targets if name not in design.roles.categorical]
     rows, places = sample(len(table), _SAMPLED_ROWS // (1 + len(targets) // 100)), cleaned.roles.places(targets)
     series, values = passes.elsewhere(lambda: (table.series[rows], table.values[rows][:, places]))
 

@@ -10,7 +10,7 @@ from seqcut.engine import order, passes
 from seqcut.engine.blocks import numbers, rows_before
 from seqcut.engine.sorting import distinct
 from seqcut.messages.errors import SeqcutError
-from seqcut.messages.hints import add, drop, use
+from seqcut.messages.hints import add, use
 from seqcut.options import phrases
 from seqcut.options.table import Since, TableOptions
 from seqcut.recipe.borders import chosen, groups
@@ -34,9 +34,6 @@ def place(cleaned: Table, options: TableOptions) -> SplitBorders:
         cuts = chosen.borders(cleaned, times, edges, tick, options, partial(_borders, cleaned, options))
     else:
         cuts = _borders(cleaned, options, times, edges)
-    if options.panel and (cuts != cuts[0]).any():
-        message = "the series of a panel share their borders, and the -where flags choose other rows in some"
-        raise SeqcutError(message, "choose a stretch of time with them", drop("panel"))
     placed = _placed(cleaned, options.splits, edges, tick, cuts)
     if options.fixed_span:
         before_train = replace(options, split=(0, sum(options.split[:2]), options.split[2]))

@@ -9,7 +9,11 @@ import numpy as np
 from seqcut.arrays import Array
 from seqcut.engine.lazy import LazyArray
 from seqcut.recipe.index import Index, Runs
+from seqcut.table.cell_facts import CellFacts
 from seqcut.time.axis import Gaps
+
+_INDEXED = ("labels", "time", "utc_offset", "weights", "trainable", "moments", "train_ends", "first_issue")
+_SEARCHED = ("version_edges", "version_times", "version_values")  # A search needs NumPy's own arrays.
 
 
 class SplitRows(NamedTuple):
@@ -34,7 +38,7 @@ class ScaledTable:
     missing: dict[str, int]  # the missing cells, by column
     unfilled: dict[str, int]  # those of them that make a row unusable
     gaps: Gaps
-    versioned: tuple[str, ...] = ()  # the columns that have versions
+    cells: CellFacts
     real: dict[str, LazyArray] = field(default_factory=dict)  # the cleaned rows in original units, and their versions
     forecast: bool = False  # whether each series ends with rows that lie beyond the data
 
@@ -46,8 +50,5 @@ class ScaledTable:
 
 def by_row(arrays: Mapping[str, LazyArray]) -> dict[str, Array]:
     """Return the arrays by which windows are chosen and weighed. They can be indexed with any row numbers."""
-    names = ("labels", "time", "utc_offset", "weights", "trainable", "moments", "train_ends", "first_issue")
-    versions = {
-        name: arrays[name][:] for name in ("version_edges", "version_times", "version_values") if name in arrays
-    }
-    return versions | {name: cast(Array, arrays[name]) for name in names if name in arrays}
+    searched = {name: arrays[name][:] for name in _SEARCHED if name in arrays}
+    return searched | {name: cast(Array, arrays[name]) for name in _INDEXED if name in arrays}

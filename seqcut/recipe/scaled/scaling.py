@@ -16,9 +16,9 @@ from seqcut.options.table import Extension, TableOptions
 from seqcut.recipe.borders.split_borders import SplitBorders
 from seqcut.recipe.index import Index, Runs
 from seqcut.recipe.recipe import Recipe
-from seqcut.recipe.scaled import version_arrays
 from seqcut.recipe.scaled.arrays import RowArrays
 from seqcut.recipe.scaled.scaled_table import ScaledTable, SplitRows, by_row
+from seqcut.recipe.scaled.version_arrays import arrays_of_versions
 from seqcut.recipe.transforms.base import Filled, Staged
 from seqcut.table.rows import LongTable
 from seqcut.table.table import Table
@@ -43,7 +43,7 @@ def scale(cleaned: Table, placed: SplitBorders, recipe: Recipe, options: TableOp
     if options.dtype == "float32" and "dtype" not in options.said:
         passes.elsewhere(rows.refuse_flattened)
     table = ScaledTable(
-        arrays=rows.arrays() | version_arrays.arrays(cleaned, placed, rows, filled.means) | by_series,
+        arrays=rows.arrays() | arrays_of_versions(cleaned, placed, rows, filled.means) | by_series,
         index=Index(found, placed.series, placed.timelines),
         gapless=gapless,
         splits={split: _rows_of(split, cleaned, placed) for split in placed.splits},
@@ -53,7 +53,7 @@ def scale(cleaned: Table, placed: SplitBorders, recipe: Recipe, options: TableOp
         missing=cleaned.missing,
         unfilled=filled.unfilled,
         gaps=cleaned.gaps,
-        versioned=version_arrays.versioned_columns(cleaned),
+        cells=cleaned.cell_facts,
         forecast=bool(options.future),
     )
     return _with_absent_series(table, cleaned, len(recipe.ids))

@@ -12,7 +12,6 @@ from seqcut.engine import passes
 from seqcut.engine.blocks import numbers
 from seqcut.engine.lazy import LazyArray
 from seqcut.engine.spill import column_of
-from seqcut.options.table import Names
 from seqcut.recipe.borders.split_borders import SplitBorders
 from seqcut.recipe.scaled.arrays import RowArrays
 from seqcut.recipe.scaler import Scaler
@@ -21,15 +20,11 @@ from seqcut.table.versions import NEVER
 from seqcut.time import zones
 
 
-def versioned_columns(cleaned: Table) -> Names:
-    """Return the columns whose cells differ from one window to the next."""
-    roles = cleaned.roles
-    return tuple(name for name in cleaned.versions if name in roles.features + roles.targets + roles.known)
-
-
-def arrays(cleaned: Table, placed: SplitBorders, rows: RowArrays, means: Scaler | None) -> dict[str, LazyArray]:
+def arrays_of_versions(
+    cleaned: Table, placed: SplitBorders, rows: RowArrays, means: Scaler | None
+) -> dict[str, LazyArray]:
     """Return the arrays by name. docs/format.md describes them."""
-    names, table, count = versioned_columns(cleaned), cleaned.rows, len(cleaned.rows)
+    names, table, count = cleaned.cell_facts.versioned, cleaned.rows, len(cleaned.rows)
     if not names:
         return {}
     every = [cleaned.versions[name] for name in names]

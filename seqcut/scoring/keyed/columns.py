@@ -54,7 +54,7 @@ class Meaning(NamedTuple):
 def meaning_of(schema: Schema, task: Task) -> Meaning:
     """Return what a table's columns mean for a dataset. A table that lacks a key or has no model is refused."""
     window = _window_column(schema, task)
-    series, times = window or _series_columns(schema, task), [*_TIME, *task.options.time[:1]]
+    series, times = window or _series_columns(schema, task), [*_TIME, *task.design.roles.time[:1]]
     if not (time := _first(schema, times)):
         raise _lacking(schema, "the time", times)
     cutoff, column, actual = (_first(schema, names) for names in (["cutoff"], _COLUMN, _ACTUAL))
@@ -100,7 +100,7 @@ def _window_column(schema: Schema, task: Task) -> Names:
 
 
 def _series_columns(schema: Schema, task: Task) -> Names:
-    ids = (*filter(None, [task.options.group]), *task.options.id)
+    ids = task.design.roles.ids
     if not ids:
         return ()
     if usual := _first(schema, _SERIES):
@@ -112,8 +112,10 @@ def _series_columns(schema: Schema, task: Task) -> Names:
 
 def _other_columns(schema: Schema, task: Task, taken: set[str | None]) -> tuple[list[str], list[str]]:
     """Return the columns that may hold predictions, and the others that a user may have meant to."""
-    options = task.options
-    inputs = _found(schema, (*options.features, *options.known, *options.static, *options.id))
+    design = task.design
+    inputs = _found(
+        schema, (*design.roles.features, *design.roles.known, *design.roles.static, *design.roles.member_ids)
+    )
     rest = [each for each in schema.columns if each.name not in taken and each.name.casefold() not in _NO_MODELS]
     candidates = [each.name for each in rest if each.name not in inputs and _may_be_a_model(each, task)]
     candidates = [name for name in candidates if not _NO_FORECASTS.fullmatch(name)]

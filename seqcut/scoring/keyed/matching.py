@@ -26,7 +26,7 @@ class RowFinder:
         self._offset = rows.get("utc_offset")
         self._first = np.ascontiguousarray(task.windows.index.series.first_row)
         self._stop = np.append(self._first[1:], len(self._time))
-        self._dealt = np.argsort(self._time[:]) if task.options.numbers_its_rows else None
+        self._dealt = np.argsort(self._time[:]) if task.design.numbers_its_rows else None
         self._last_time = self._time.take(self._stop - 1, mode="clip")
         if self._offset is None or not on_the_wall:
             self._offsets = []
@@ -75,7 +75,7 @@ class Matcher:
         # For each row of the dataset, 1 + the window that it names. Most of it is never touched, so it takes no memory.
         self._window_at = np.zeros(len(task.windows.rows["time"]) + 1, np.min_scalar_type(-len(starts) - 1))
         if rows.names_its_windows:
-            naming = task.options.window.last_input(starts)[:, None]
+            naming = task.design.window.last_input(starts)[:, None]
         else:
             naming = self._predicted_rows()
         self._window_at[naming] = 1 + np.arange(len(starts))[:, None]
@@ -112,7 +112,7 @@ class Matcher:
             series = self._series[keyed.series.codes[block]]
         if keyed.meaning.by_window:
             whole, is_known = self._task.windows.whole, series >= 0
-            named = np.where(is_known, self._task.options.window.last_input(whole.rows[series]), -1)
+            named = np.where(is_known, self._task.design.window.last_input(whole.rows[series]), -1)
             series = np.where(is_known, whole.series[series], -1)
         row = self._find(series, *keyed.times.of(block))
         if keyed.cutoffs:
@@ -162,7 +162,7 @@ def other_stride(rows: KeyedRows, task: Task) -> Fix | None:
     cutoffs = np.unique(task.opened.step.positions(*rows.cutoffs.of(own)))
     strides, counts = np.unique(np.diff(cutoffs) // task.opened.step.size, return_counts=True)
     stride = int(strides[counts.argmax()]) if len(strides) else task.length
-    return _recut_hint(task, stride) if stride not in (0, task.options.eval_stride) else None
+    return _recut_hint(task, stride) if stride not in (0, task.design.eval_stride) else None
 
 
 def needs_cutoffs(rows: KeyedRows, other_way: Advice = "") -> SeqcutError:
@@ -177,7 +177,7 @@ def needs_cutoffs(rows: KeyedRows, other_way: Advice = "") -> SeqcutError:
 def cell_text(task: Task, window: int | np.integer, ahead: int | np.integer, column: int | np.integer) -> str:
     """Return words that name one predicted cell."""
     stored, whole = task.windows.rows, task.windows.whole
-    rows = whole.rows[window] + np.array([task.span.start + ahead, task.options.window.last_input(0)])
+    rows = whole.rows[window] + np.array([task.span.start + ahead, task.design.window.last_input(0)])
     time, cutoff = time_text(stored["time"][rows], stored.offsets(rows), task.opened.step)
     what = f" of {quote(task.columns[column])}" if len(task.columns) > 1 else ""
     if task.windows.names:

@@ -73,7 +73,7 @@ def _tell_unused(rows: KeyedRows, sources: list[Array], task: Task) -> None:
         for block in blocks(len(own), own[0].size):
             used[own[block]] = True
     extra = len(rows) - int(np.count_nonzero(used[:-1]))
-    if extra and not (rows.meaning.by_window and task.options.lead):  # A library forecasts the rows of a lead too.
+    if extra and not (rows.meaning.by_window and task.design.lead):  # A library forecasts the rows of a lead too.
         notice(f"left out {counted(extra, 'row')} of {rows.name} that no window of {task.windows.split} asks for")
 
 

@@ -18,13 +18,13 @@ from seqcut.windows.array_specs import FORECAST, IMPUTE, LABEL_ROWS
 def task_of(opened: OpenedDataset, split: str, purpose: str) -> Task:
     """Return a split as something to predict. ``purpose`` names the command, for messages."""
     windows = ScoredWindows(opened, split, purpose)
-    if opened.options.task == FORECAST:
+    if opened.design.task == FORECAST:
         return Forecast(windows)
-    if opened.options.task == IMPUTE:
+    if opened.design.task == IMPUTE:
         return Impute(windows)
     if not opened.manifest.columns.labels:
         raise SeqcutError(f"{opened.folder.name} has no y to predict", "split with --predict, or with labels")
-    if opened.options.task == LABEL_ROWS:
+    if opened.design.task == LABEL_ROWS:
         return LabelRows(windows)
     if opened.manifest.facts.integer_label:
         return Classify(windows)

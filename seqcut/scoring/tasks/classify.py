@@ -41,7 +41,7 @@ class Classify(Task):
 
     @property
     def span(self) -> slice:
-        return slice(self.options.window.last_input(0), self.options.window.moment(0))
+        return slice(self.design.window.last_input(0), self.design.window.moment(0))
 
     def shapes(self, found: Shape, time_major: bool | None) -> list[Shape]:
         count = self.windows.count
@@ -85,7 +85,7 @@ class Classify(Task):
     def baselines(self, asked: ScoreOptions) -> dict[str, Model]:
         if "train" not in self.opened.manifest.splits:
             return {}
-        train = type(self)(ScoredWindows(self.opened, "train", "score", every_window=self.options.drawn))
+        train = type(self)(ScoredWindows(self.opened, "train", "score", every_window=self.design.drawn))
         counts = Counter[int]()
         for actuals in map(train.actuals, train.windows.walk()):
             labels, sizes = np.unique(actuals.values[actuals.scored], return_counts=True)

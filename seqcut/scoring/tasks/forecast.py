@@ -23,6 +23,7 @@ from seqcut.scoring.tasks.quantities import QuantityTask, original
 from seqcut.scoring.tasks.task import Actuals, Model, Shape, Tallied
 from seqcut.scoring.windows import Part, ScoredWindows
 from seqcut.windows import naive
+from seqcut.windows.transforms.as_known import AsKnown
 from seqcut.windows.views import OverhangingView
 
 
@@ -36,8 +37,8 @@ class Forecast(QuantityTask):
         """In train, revised values are those known when it ends, or else by each series' time in ``known_until``."""
         super().__init__(windows)
         self._known_until = known_until
-        self.columns, self._window = self.opened.manifest.columns.targets, self.options.window
-        self.axes = f"windows, forecast rows, {'series, ' if self.options.panel else ''}targets"
+        self.columns, self._window = self.opened.manifest.columns.targets, self.design.window
+        self.axes = f"windows, forecast rows, {'series, ' if self.design.has_series_axis else ''}targets"
         self.units = self.opened.scaler.units(self.columns, self.opened.manifest.ids)
         self.stored = "targets" if "targets" in windows.rows else "features"
         self.unscalable = np.empty(0, np.int64)  # the scored series whose history gives MASE no scale
@@ -48,11 +49,11 @@ class Forecast(QuantityTask):
 
     def shapes(self, found: Shape, time_major: bool | None) -> list[Shape]:
         count, horizon = self.windows.array_length, self._window.horizon
-        item = (self.windows.panel_width, len(self.columns)) if self.options.panel else (len(self.columns),)
+        item = (self.windows.panel_width, len(self.columns)) if self.design.has_series_axis else (len(self.columns),)
         lengths = (horizon, self._window.overlap + horizon)
         by_window: list[Shape] = [(count, length, *item) for length in lengths]
         by_time: list[Shape] = [(length, count, *item) for length in lengths]
-        if time_major is None and self.options.group:
+        if time_major is None and self.design.has_members:
             if found in by_window and found in by_time and count > 1:
                 message = f"shape {found} could have the members first or the forecast rows"
                 raise SeqcutError(message, "add --time-major or --batch-major")
@@ -63,7 +64,7 @@ class Forecast(QuantityTask):
             by_window.append((count, horizon, *item[:-1]))
         if horizon == 1:
             by_window.append((count, *item))
-        if not self.options.panel:  # in the order of ds.table
+        if not self.design.has_series_axis:  # in the order of ds.table
             by_window += [(count * horizon, *item), *[(count * horizon,)] * (item == (1,))]
         return by_window
 
@@ -79,22 +80,22 @@ class Forecast(QuantityTask):
             scored[:] = False
         units = self.windows.cutter.units(self.units.of(part.series[:, None]), part.rows)
         with np.errstate(over="ignore"):
-            values = units.forth(real).astype(self.options.dtype)
+            values = units.forth(real).astype(self.design.dtype)
         of_inputs = units._replace(anchor=None)
         return Actuals(part, values, scored, units, real, cache(partial(self._shown, part, of_inputs)), of_inputs)
 
     def _cells(self, part: Part, span: slice) -> tuple[Array, Array]:
         """Return some rows of the targets in original units as they were known, and which of those were observed."""
-        rows, knowledge = self.opened.real(self.windows.purpose), self.windows.real.knowledge
+        rows, knowledge = self.opened.real(self.windows.purpose), self.windows.real.find(AsKnown)
         values = OverhangingView(rows[self.stored], span.start, span.stop - span.start)[part.rows]
         observed = ~np.isnan(values)
-        if self.options.masked:
+        if self.design.masked:
             observed &= OverhangingView(rows[f"{self.stored}_mask"], span.start, span.stop - span.start)[part.rows]
         is_input = span == self._window.inputs
         until = None if self._known_until is None else self._known_until[part.series, None]
         if knowledge and (is_input or self.windows.split == "train"):
             for place, name in enumerate(self.columns):
-                if name in self.options.versioned or name in self.options.delays:
+                if name in self.design.late_columns:
                     if is_input:
                         known = knowledge.inputs(name, part.rows)
                     else:
@@ -105,7 +106,7 @@ class Forecast(QuantityTask):
     def inputs(self, part: Part) -> tuple[Array, Array]:
         """Return the targets' inputs as they were known, (windows, S, T), and which of them were observed."""
         values, observed = self._cells(part, self._window.inputs)
-        if self.options.holes:
+        if self.design.zeroes_holes:
             values[~observed] = np.nan
         if self._window.padding:
             before = np.arange(self._window.steps) < self.windows.cutter.layout.padding(part.rows)[:, None]
@@ -173,8 +174,11 @@ class Forecast(QuantityTask):
         Those are training rows, as (series, targets).
         """
         time, stop = self.windows.rows["time"], self.opened.split_rows("train")[1]
-        edges, shared = np.append(self.windows.index.series.first_row, len(time)), self.options.shares_borders
-        lates = [self._window.lead + self.options.delays.get(name, 0) for name in self.columns]
+        edges, shared = (
+            np.append(self.windows.index.series.first_row, len(time)),
+            self.opened.manifest.options.shares_borders,
+        )
+        lates = [self._window.lead + self.design.delays.get(name, 0) for name in self.columns]
         unknown_from = np.stack([first_unknown_rows(time, edges, stop, late, shared) for late in lates], axis=1)
         return first_moments(time, edges, stop, self._window.lead, shared), unknown_from
 
@@ -186,7 +190,7 @@ class Forecast(QuantityTask):
 
         def of_windows(actuals: Actuals) -> tuple[Array, Array]:
             # Rows that each window scales by itself are stored unscaled.
-            scale = actuals.units.scale.swapaxes(1, 2) if asked.scaled and self.options.scale_by == "window" else 1
+            scale = actuals.units.scale.swapaxes(1, 2) if asked.scaled and self.design.window_scaler is not None else 1
             series = actuals.part.series
             return per_absolute[series, :, None] * scale, per_squared[series, :, None] * scale**2
 

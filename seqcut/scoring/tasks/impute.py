@@ -22,12 +22,12 @@ class Impute(QuantityTask):
     def __init__(self, windows: ScoredWindows) -> None:
         super().__init__(windows)
         self.columns = self.opened.manifest.columns.features
-        self.axes = f"windows, rows, {'series, ' if self.options.panel else ''}features"
+        self.axes = f"windows, rows, {'series, ' if self.design.has_series_axis else ''}features"
         self._units = self.opened.scaler.units(self.columns, self.opened.manifest.ids)
 
     @property
     def span(self) -> slice:
-        return self.options.window.inputs
+        return self.design.window.inputs
 
     def shapes(self, found: Shape, time_major: bool | None) -> list[Shape]:
         count, (steps, *item) = self.windows.array_length, self.opened.arrays["y"].shape

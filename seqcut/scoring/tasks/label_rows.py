@@ -37,7 +37,7 @@ class LabelRows(Classify):
 
     @property
     def span(self) -> slice:
-        return self.options.window.inputs
+        return self.design.window.inputs
 
     def shapes(self, found: Shape, time_major: bool | None) -> list[Shape]:
         shape = (self.windows.count, self.length)

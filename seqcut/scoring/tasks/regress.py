@@ -20,7 +20,7 @@ class Regress(QuantityTask):
 
     @property
     def span(self) -> slice:
-        return slice(self.options.window.last_input(0), self.options.window.moment(0))
+        return slice(self.design.window.last_input(0), self.design.window.moment(0))
 
     def shapes(self, found: Shape, time_major: bool | None) -> list[Shape]:
         count = self.windows.count
@@ -40,7 +40,7 @@ class Regress(QuantityTask):
     def baselines(self, asked: ScoreOptions) -> dict[str, Model]:
         if "train" not in self.opened.manifest.splits:
             return {}
-        train = Regress(ScoredWindows(self.opened, "train", "score", every_window=self.options.drawn))
+        train = Regress(ScoredWindows(self.opened, "train", "score", every_window=self.design.drawn))
         parts = map(train.actuals, train.windows.walk())
         sums = [(np.nansum(own.values, axis=0, dtype=np.float64), own.scored.sum(axis=0)) for own in parts]
         mean = np.divide(*np.sum(sums, axis=0))

@@ -76,7 +76,7 @@ class Task(ABC):
     divided_by: tuple[str, ...] = ()  # those of step and column that --by may name
 
     def __init__(self, windows: ScoredWindows) -> None:
-        self.windows, self.opened, self.options = windows, windows.opened, windows.options
+        self.windows, self.opened, self.design = windows, windows.opened, windows.design
 
     @property
     @abstractmethod
@@ -86,7 +86,7 @@ class Task(ABC):
     @property
     def reach(self) -> int:
         """Over how many rows one window's errors are tied to those of the next."""
-        return self.options.window.lead + self.options.window.horizon or self.options.steps
+        return self.design.window.lead + self.design.window.horizon or self.design.steps
 
     @property
     def length(self) -> int:
@@ -115,7 +115,7 @@ class Task(ABC):
     def by_member(self, found: Array) -> Array:
         """Return the predicted labels of a panel, which have an axis of series, with each series as a window."""
         count, apart = self.windows.array_length, self.windows.panel_width
-        spec = self.options.arrays["y"]
+        spec = self.design.arrays["y"]
         if SERIES not in spec.axes or spec.columns != "labels":
             return found
         axis = spec.axes.index(SERIES)
@@ -130,7 +130,7 @@ class Task(ABC):
     def is_time_major(self, time_major: bool | None) -> bool:
         """Return whether predictions have their rows first: as the user says, or else as the batches have them."""
         if time_major is None:
-            return bool(self.options.group)
+            return bool(self.design.has_members)
         return time_major
 
     @abstractmethod

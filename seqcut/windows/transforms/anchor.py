@@ -3,32 +3,34 @@
 import numpy as np
 
 from seqcut.arrays import Array, Arrays
-from seqcut.options.split import Options
 from seqcut.recipe.scaler import Units
 from seqcut.windows import naive
+from seqcut.windows.design import WindowDesign
 from seqcut.windows.transforms.base import Cutting, Items, WindowTransform
 
 
 class Anchor(WindowTransform):
     """Takes the naive forecast off ``y``, and the last observed input off the targets' columns of ``x``."""
 
+    changes_units = True
+
     def __init__(self, cutting: Cutting) -> None:
         super().__init__(cutting)
-        self._targets = [self._options.features.index(name) for name in self._options.target]
+        self._targets = [self._design.roles.features.index(name) for name in self._design.targets]
 
     @staticmethod
-    def is_wanted(options: Options) -> bool:
-        return options.anchor is not None
+    def is_wanted(design: WindowDesign) -> bool:
+        return design.anchor is not None
 
     def _anchors(self, batch: Arrays, starts: Array) -> tuple[Array, Array]:
         """Return the targets' last inputs as (windows, 1, T), and their naive forecast as (windows, H, T)."""
-        window, season = self._options.window, self._options.season if self._options.anchor == "season" else 1
+        window, season = self._design.window, self._design.season if self._design.anchor == "season" else 1
         observed = batch["x_mask"][..., self._targets] if "x_mask" in batch else None
         inputs = naive.carried(batch["x"][..., self._targets], observed, self._layout.padding(starts))
         return inputs[:, -1:], naive.at_places(inputs, naive.seasonal_places(self._rows, starts, window, season or 1))
 
     def apply(self, batch: Arrays, starts: Array) -> None:
-        (last, forecast), overlap = self._anchors(batch, starts), self._options.window.overlap
+        (last, forecast), overlap = self._anchors(batch, starts), self._design.window.overlap
         batch["x"][..., self._targets] -= last
         batch["y_anchor"] = np.concatenate([last.repeat(overlap, axis=1), forecast], axis=1)
         batch["y"] -= batch["y_anchor"]

@@ -1,18 +1,17 @@
-"""Windows as they were known at their moment: ``--as-of`` and ``--delay``.
+"""``--as-of`` and ``--delay``: each window shows its cells as they were known at its moment.
 
-The stored rows hold each cell's latest value. Here the cells that were otherwise, or not yet known, are put right.
+The stored rows hold each cell's latest value. This transform replaces the cells that were revised or published later.
 """
 
-from collections.abc import Mapping
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from seqcut.arrays import Array, Arrays
-from seqcut.options.split import Options
 from seqcut.table.versions import NEVER, Versions
-from seqcut.windows.layouts import Layout
+from seqcut.windows.design import WindowDesign
+from seqcut.windows.transforms.base import Cutting, WindowTransform
 from seqcut.windows.views import WindowView
 
 
@@ -23,17 +22,22 @@ class Cells(NamedTuple):
     observed: Array
 
 
-class Knowledge:
+class AsKnown(WindowTransform):
     """What the windows of one split knew. Windows are given by their first rows."""
 
-    def __init__(self, rows: Mapping[str, Array], layout: Layout, options: Options, train: bool) -> None:
-        self._rows, self._layout, self._options, self._train = rows, layout, options, train
-        self._window = options.window
+    def __init__(self, cutting: Cutting) -> None:
+        super().__init__(cutting)
+        design = self._design
+        self._window = design.window
         # How far a value may be carried. It has to be looked for before a window's start too.
-        if options.missing == "ffill":
-            self._reach = min(options.max_fill, self._window.length)
+        if design.missing == "ffill":
+            self._reach = min(design.max_fill, self._window.length)
         else:
             self._reach = 0
+
+    @staticmethod
+    def is_wanted(design: WindowDesign) -> bool:
+        return bool(design.late_columns)
 
     @cached_property
     def _versions(self) -> Versions:
@@ -47,20 +51,20 @@ class Knowledge:
         """Return the time of each window's moment, as (windows, 1)."""
         return self._rows["moments"][self._window.last_input(starts)][:, None]
 
-    def correct(self, batch: Arrays, starts: Array) -> None:
+    def apply(self, batch: Arrays, starts: Array) -> None:
         """Change the arrays of a batch, in place, to what was known."""
-        options, window = self._options, self._window
-        for name in dict.fromkeys([*options.versioned, *options.delays]):
-            if name in options.known:
+        design, window = self._design, self._window
+        for name in design.late_columns:
+            if name in design.roles.known:
                 cells, place = self._as_of(name, starts, window.length), self._mark(name)
                 _put(batch, "x_mark", place, cells, (window.inputs,))
                 _put(batch, "y_mark", place, cells, window.outputs)
                 continue
             inputs = self.inputs(name, starts)
-            if name in options.features:
-                _put(batch, "x", options.features.index(name), inputs, (window.inputs,))
-            if name in options.target:
-                place, overlap = options.target.index(name), slice(window.steps - window.overlap, window.steps)
+            if name in design.roles.features:
+                _put(batch, "x", design.roles.features.index(name), inputs, (window.inputs,))
+            if name in design.targets:
+                place, overlap = design.targets.index(name), slice(window.steps - window.overlap, window.steps)
                 _put(batch, "y", place, inputs, (overlap,))
                 if self._train:
                     _put(batch, "y", place, self.trained_on(name, starts), (window.forecast,), first=window.overlap)
@@ -68,11 +72,11 @@ class Knowledge:
     def inputs(self, name: str, starts: Array) -> Cells:
         """Return the input rows of a feature or a target as they were known at each window's moment."""
         steps = self._window.steps
-        if name in self._options.versioned:
+        if name in self._design.cells.versioned:
             values, observed = self._as_of(name, starts, steps)
         else:
             values, observed = self._stored(name, starts, steps)
-        if late := self._options.delays.get(name):
+        if late := self._design.delays.get(name):
             padded = self._layout.padding(starts) >= steps - late
             values[:, -late:], observed[:, -late:] = np.where(padded, 0, values[:, -late - 1])[:, None], False
         return Cells(values, observed)
@@ -80,11 +84,11 @@ class Knowledge:
     def trained_on(self, name: str, starts: Array, until: Array | None = None) -> Cells:
         """Return all rows of a target as they were known when train ends, or at other times (windows, 1)."""
         length = self._window.length
-        if name in self._options.versioned:
+        if name in self._design.cells.versioned:
             values, observed = self._as_of(name, starts, length, self._train_ends(starts) if until is None else until)
         else:
             values, observed = self._stored(name, starts, length)
-        if name in self._options.delays:
+        if name in self._design.delays:
             late = starts[:, None] + np.arange(length) >= self._unpublished_from(name, starts)[:, None]
             last_known = np.take_along_axis(values, np.maximum((~late).sum(axis=1, keepdims=True) - 1, 0), axis=1)
             values, observed = np.where(late, last_known, values), observed & ~late
@@ -92,33 +96,33 @@ class Knowledge:
 
     def lacks_a_version(self, starts: Array) -> Array:
         """Return which windows need a cell that had no version yet, and that ``--missing`` does not make up for."""
-        options, window, lacking = self._options, self._window, np.zeros(len(starts), bool)
+        design, window, lacking = self._design, self._window, np.zeros(len(starts), bool)
         if "first_issue" in self._rows and not self._train:
             # Rows that are older than the first issue may serve training, but nobody knew them as they now stand.
             lacking |= self.moments(starts)[:, 0] <= self._rows["first_issue"][0]
-        if options.missing == "keep" or self._layout.series_apart > 1:  # The masks show what was not known.
+        if design.missing == "keep" or self._layout.series_apart > 1:  # The masks show what was not known.
             return lacking
-        for name in (name for name in options.versioned if name not in options.zero_fill):
-            if name in options.known:
+        for name in (name for name in design.cells.versioned if name not in design.roles.zeroed):
+            if name in design.roles.known:
                 needed = [window.inputs, window.forecast]
             else:
                 needed = [window.inputs]
-            if name not in options.features + options.known:
+            if name not in design.roles.features + design.roles.known:
                 needed = [slice(window.steps - window.overlap, window.steps)]
             lacking |= self._unfilled(name, starts, needed, self.moments(starts))
-            if self._train and name in options.target:
+            if self._train and name in design.targets:
                 lacking |= self._unfilled(name, starts, [window.forecast], self._train_ends(starts))
         return lacking
 
     def forecasts_the_unpublished(self, starts: Array) -> Array:
         """Return which training windows forecast a delayed cell that was not yet out when train ends."""
-        late = [self._unpublished_from(name, starts) for name in self._options.delays if name in self._options.target]
+        late = [self._unpublished_from(name, starts) for name in self._design.delays if name in self._design.targets]
         if late:
             return self._window.stop(starts) > np.min(late, axis=0)
         return np.zeros(len(starts), bool)
 
     def _mark(self, name: str) -> int:
-        return self._options.known.index(name) - len(self._options.known)
+        return self._design.roles.known.index(name) - len(self._design.roles.known)
 
     def _train_ends(self, starts: Array) -> Array:
         return self._rows["train_ends"][self._layout.series_of(starts)][:, None]
@@ -127,53 +131,55 @@ class Knowledge:
         """Return the first row of each window's series whose cell of a delayed column is not out when train ends."""
         timelines, series = self._layout.index.timelines, self._layout.series_of(starts)
         stop = timelines.train_stop[series]
-        return np.where(stop < timelines.stop[series], stop - self._options.delays[name], NEVER)
+        return np.where(stop < timelines.stop[series], stop - self._design.delays[name], NEVER)
 
     def _stored(self, name: str, starts: Array, count: int) -> Cells:
-        options, rows = self._options, np.maximum(starts[:, None] + np.arange(count), 0)
-        if name in options.features:
-            source, names = ("features", options.features)
+        design, rows = self._design, np.maximum(starts[:, None] + np.arange(count), 0)
+        if name in design.roles.features:
+            source, names = ("features", design.roles.features)
         else:
-            source, names = ("targets", options.target)
+            source, names = ("targets", design.targets)
         return Cells(*(self._rows[array][rows, names.index(name)] for array in (source, f"{source}_mask")))
 
     def _cells(self, name: str, starts: Array, stop: int) -> tuple[Array, Array]:
         """Return the cells from as far back as values are carried up to row ``stop``, and which lie in the run."""
         rows = starts[:, None] + np.arange(-self._reach, stop)
         first = self._layout.run_start(starts)[:, None]
-        return self._options.versioned.index(name) * len(self._rows["moments"]) + np.maximum(rows, first), rows >= first
+        return self._design.cells.versioned.index(name) * len(self._rows["moments"]) + np.maximum(
+            rows, first
+        ), rows >= first
 
     def _as_of(self, name: str, starts: Array, stop: int, times: Array | None = None) -> Cells:
         """Return the first ``stop`` rows of a versioned column, filled as the options say.
 
         They are as they were known at some ``times``, which are by default the windows' moments.
         """
-        options = self._options
+        design = self._design
         if times is None and "snapshots" in self._rows:
             snapshots = self._snapshots[self._rows["snapshot_starts"][self._window.last_input(starts)]]
-            values = snapshots[:, :stop, options.versioned.index(name)]
+            values = snapshots[:, :stop, design.cells.versioned.index(name)]
         else:
             if times is None:
                 times = self.moments(starts)
             values = self._versions.known_at(self._cells(name, starts, stop)[0], times)
         observed = ~np.isnan(values)
         if not observed.all():
-            fills = self._rows["version_fills"][self._layout.series_of(starts), options.versioned.index(name)]
-            if options.missing == "ffill" and name not in options.zero_fill:
+            fills = self._rows["version_fills"][self._layout.series_of(starts), design.cells.versioned.index(name)]
+            if design.missing == "ffill" and name not in design.roles.zeroed:
                 values = np.take_along_axis(values, np.maximum(_last_true(observed), 0), axis=1)
             else:
                 values = np.where(observed, values, fills[:, None])
-        observed |= name in options.zero_fill
+        observed |= name in design.roles.zeroed
         return Cells(values[:, self._reach :], observed[:, self._reach :])
 
     def _unfilled(self, name: str, starts: Array, needed: list[slice], times: Array) -> Array:
         """Return which windows have a cell among the ``needed`` rows that was unknown, and cannot be filled."""
-        options, (cells, in_run) = self._options, self._cells(name, starts, needed[-1].stop)
+        design, (cells, in_run) = self._design, self._cells(name, starts, needed[-1].stop)
         known = self._versions.first_known(cells) < times
-        if options.missing in ("ffill", "mean"):
+        if design.missing in ("ffill", "mean"):
             source = _last_true(known & in_run)
-            known = np.arange(known.shape[1]) - source <= (self._reach or options.max_fill)
-            known &= (source >= 0) | (options.missing == "mean")
+            known = np.arange(known.shape[1]) - source <= (self._reach or design.max_fill)
+            known &= (source >= 0) | (design.missing == "mean")
         lacking = (~known & in_run)[:, self._reach :]
         return np.logical_or.reduce([lacking[:, rows].any(axis=1) for rows in needed])
 

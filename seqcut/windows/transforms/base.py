@@ -1,16 +1,15 @@
-"""The interface of what is done to each window once it is cut: scaling it by itself, anchoring it, hiding cells."""
+"""The interface of what is done to each window once it is cut, such as scaling it by itself or hiding cells."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from seqcut.arrays import Array, Arrays
-from seqcut.options.split import Options
 from seqcut.recipe.scaler import Units
+from seqcut.windows.design import WindowDesign
 from seqcut.windows.layouts import Layout
-from seqcut.windows.plan import Plan
 
 Items = dict[str, tuple["np.dtype[Any]", tuple[int, ...]]]  # the type and shape of one window of each array
 
@@ -20,19 +19,22 @@ class Cutting(NamedTuple):
 
     rows: Mapping[str, Array]
     layout: Layout
-    options: Options
-    plan: Plan
+    design: WindowDesign
+    train: bool
+    epoch: int = 0
 
 
 class WindowTransform(ABC):
     """One step that changes the arrays of some windows. It may add arrays that tell the way back."""
 
+    changes_units: ClassVar[bool] = False  # whether ``units`` has to be asked for the way back
+
     def __init__(self, cutting: Cutting) -> None:
-        self._rows, self._layout, self._options, self._plan = cutting
+        self._rows, self._layout, self._design, self._train, self._epoch = cutting
 
     @staticmethod
     @abstractmethod
-    def is_wanted(options: Options) -> bool:
+    def is_wanted(design: WindowDesign) -> bool:
         """Return whether the options ask for it."""
 
     @abstractmethod

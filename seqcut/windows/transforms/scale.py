@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from seqcut.arrays import Array, Arrays
-from seqcut.options.split import Options
 from seqcut.recipe.scaler import Units
+from seqcut.windows.design import WindowDesign
 from seqcut.windows.transforms.base import Cutting, Items, WindowTransform
 
 _EPSILON = np.finfo(np.float64).eps
@@ -86,22 +86,24 @@ def _steps_in_a_row(steps: int) -> int:
 class WindowScaler(WindowTransform):
     """Scales each window's ``x`` and ``y``, which were cut from unscaled rows, by its own observed inputs."""
 
+    changes_units = True
+
     def __init__(self, cutting: Cutting) -> None:
         super().__init__(cutting)
-        options, self._dtype = self._options, np.dtype(self._options.dtype)
-        self._codes = [place for place, name in enumerate(options.features) if name in options.categorical]
-        self._targets = [options.features.index(name) for name in options.target]
+        design, self._dtype = self._design, np.dtype(self._design.dtype)
+        self._codes = [place for place, name in enumerate(design.roles.features) if name in design.roles.categorical]
+        self._targets = [design.roles.features.index(name) for name in design.targets]
 
     @staticmethod
-    def is_wanted(options: Options) -> bool:
-        return options.scale_by == "window"
+    def is_wanted(design: WindowDesign) -> bool:
+        return design.window_scaler is not None
 
     def _fitted(self, batch: Arrays, starts: Array) -> tuple[Array, Array]:
         """Return the center and the scale of each window's columns."""
         inputs = _swapped(batch["x"], batch["x"].dtype)
         observed = _swapped(batch["x_mask"], np.dtype(bool)) if "x_mask" in batch else None
         least = self._rows["least_scales"][self._layout.series_of(starts)] if "least_scales" in self._rows else None
-        center, scale = statistics(inputs, observed, self._options.scaler, least)
+        center, scale = statistics(inputs, observed, self._design.window_scaler or "none", least)
         if self._codes:
             center[:, self._codes], scale[:, self._codes] = 0, 1
         return center, scale
@@ -120,16 +122,16 @@ class WindowScaler(WindowTransform):
     def apply(self, batch: Arrays, starts: Array) -> None:
         center, scale = self._fitted(batch, starts)
         batch["x"] = self._scaled(batch["x"], center, scale)
-        if self._options.predict:
+        if self._design.predict:
             center, scale = center.take(self._targets, axis=1), scale.take(self._targets, axis=1)
             batch["y"] = self._scaled(batch["y"], center, scale)
             if "future" in self._rows:  # The forecast rows lie beyond the data.
-                batch["y"][:, self._options.window.overlap :] = 0
+                batch["y"][:, self._design.window.overlap :] = 0
             batch |= {"y_center": center.astype(self._dtype), "y_scale": scale.astype(self._dtype)}
 
     def items(self, items: Items) -> Items:
         items = items | {"x": (self._dtype, items["x"][1])}
-        if not self._options.predict:
+        if not self._design.predict:
             return items
         figures = self._dtype, (len(self._targets),)
         return items | {"y": (self._dtype, items["y"][1]), "y_center": figures, "y_scale": figures}
@@ -139,14 +141,14 @@ class WindowScaler(WindowTransform):
         return Units(center, scale, units.logged)
 
 
-def blank(windows: Arrays, padding: Array, options: Options) -> None:
+def blank(windows: Arrays, padding: Array, design: WindowDesign) -> None:
     """Set the first ``padding`` (windows,) rows of each window to 0, in every array that covers those rows."""
     (padded,) = padding.nonzero()
-    window, row = (np.arange(options.steps) < padding[padded, None]).nonzero()
+    window, row = (np.arange(design.steps) < padding[padded, None]).nonzero()
     window = padded[window]
     for name, array in windows.items():
-        if (spec := options.arrays[name]).has_steps:
-            first = spec.rows(options.window)[0].start
+        if (spec := design.arrays[name]).has_steps:
+            first = spec.rows(design.window)[0].start
             covered = row >= first if first else slice(None)
             sharing = -(-len(padding) // len(array))  # All series of a panel share one item of the calendar's marks.
             array[window[covered] // sharing, row[covered] - first] = 0

@@ -18,6 +18,7 @@ from seqcut.ingest.steps.clean import cells, unfinished
 from seqcut.ingest.steps.clean.clash import clash, whole_moments
 from seqcut.ingest.steps.clean.lookalikes import refuse_lookalikes
 from seqcut.ingest.steps.clean.overlaps import TAKE_OUT_THE_OVERLAP, without_copies
+from seqcut.ingest.steps.clean.panel import series_share_their_times
 from seqcut.ingest.steps.clean.partial_sums import without_partial_sums
 from seqcut.ingest.steps.clean.repeats import (
     aggregates,
@@ -115,7 +116,7 @@ def gather_into_bins(draft: Draft) -> Draft:
         return replace(bins, time=time, offset=offset)
 
     binned = replace(table, time=passes.computed(starts, table.narrow_blocks()))
-    if step.on_wall and table.offset is not None and not clock.zone and (options.panel or info.roles.grouped):
+    if step.on_wall and table.offset is not None and not clock.zone and series_share_their_times(draft):
         binned = replace(binned, offset=_shared_offsets(table, binned.time))
     binned = LongTable(**sort(binned.columns(), ["series", "time"]))
     bins = by_moments(binned, gathered)

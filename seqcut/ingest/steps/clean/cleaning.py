@@ -15,11 +15,11 @@ from seqcut.ingest.steps.clean import (
     joined,
     moment,
     order,
-    panel,
     ranges,
     repeats,
     static,
 )
+from seqcut.ingest.steps.clean.panel import align_series
 from seqcut.ingest.steps.draft import Draft, Guess
 from seqcut.ingest.steps.versions.cells import collapse_versions, first_issue, versions_of_cells
 from seqcut.messages.hints import use
@@ -62,9 +62,9 @@ _KEEPING_THE_TIMES: tuple[CleaningStep, ...] = (
 _ON_THE_AXIS: tuple[CleaningStep, ...] = (
     Guess("opening_hours", opening_hours.opening_hours, reuse=opening_hours.saved_opening_hours),
     future.note_last_listed_times,
+    align_series,
     gaps.refuse_gaps_before_the_moment,
     moment.cut_off_at_the_moment,
-    panel.align_series,
     gaps.apply_gap_policy,
     joined.look_up_joined_values,
     joined.lag_coarser_features,

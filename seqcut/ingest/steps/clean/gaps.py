@@ -40,7 +40,7 @@ def apply_gap_policy(draft: Draft) -> Draft:
 
 def refuse_gaps_before_the_moment(draft: Draft) -> Draft:
     """Apply ``--gaps error`` to the file's own rows. The row that ``--at`` adds may follow a series' end."""
-    if not draft.at or draft.options.gaps != "error" or draft.options.panel:
+    if not draft.at or draft.options.gaps != "error":
         return draft
     _checked_gaps(draft)
     return replace(draft, options=replace(draft.options, gaps="break"))

@@ -19,6 +19,11 @@ from seqcut.table.series import Series
 _MOST_ROWS_PER_READ_ROW, _ALWAYS_ALLOWED_ROWS = 20, 1_000_000
 
 
+def series_share_their_times(draft: Draft) -> bool:
+    """Return whether a window holds several series, whose rows then have to agree on each instant."""
+    return draft.options.panel or draft.info.roles.grouped
+
+
 def align_series(draft: Draft) -> Draft:
     """Under ``--panel``, give every series the same times."""
     if not draft.options.panel:
