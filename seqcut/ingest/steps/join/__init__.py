@@ -1,1 +1,1 @@
-"""``--join``: the columns of further tables."""
+"""``--join``: adding the columns of further tables to the input's rows."""

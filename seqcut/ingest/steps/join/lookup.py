@@ -19,22 +19,25 @@ from seqcut.time.step import Step, wall_clock
 Times = tuple[Array, Array | None]  # instants, and the wall clock's offsets
 
 
-class _Sorted(NamedTuple):
-    """The rows of the table, in the order of their keys and times."""
+class _SearchIndex(NamedTuple):
+    """The rows of a joined table in the order of their keys and times, prepared for binary search."""
 
-    distinct: Array  # times
-    places: Array  # each row's keys and the rank of its time, as one rising number
-    until: Array  # when each row stops holding
-    has_twin: Array  # whether the row before it has the same keys and time
+    distinct: Array  # the table's distinct times, sorted
+    places: Array  # (rows,): each row's combination of keys and the rank of its time, packed into one sorted number
+    until: Array  # (rows,): the time at which each row stops being valid
+    is_repeat: Array  # (rows,): whether the previous row has the same keys and time
 
 
 class KeyCombinations:
-    """Numbers the combinations of the keys ``on`` that a table has. They count from 1, and 0 matches no row."""
+    """Numbers the combinations of values that occur in the key columns ``on`` of a table.
+
+    The numbers start at 1. The number 0 stands for a combination that the table lacks.
+    """
 
     def __init__(self, other: TypedTable, on: Names) -> None:
         self.table, self._on = other.table, on
         self._levels: list[tuple[Numbering, int]] = []
-        # Each key in turn divides the combinations of those before it. The last numbering is that of all keys.
+        # Each key subdivides the combinations of the previous keys, so the last numbering covers all keys.
         number = np.zeros(len(other.table), np.int64)
         for name in on:
             assert other.table.keys is not None
@@ -43,15 +46,19 @@ class KeyCombinations:
             numbering = Numbering(pairs.__getitem__, [slice(None)], (int(number.max()) + 1) * size)
             self._levels.append((numbering, size))
             number = numbering(pairs).astype(np.int64) + 1
-        self.numbers = number  # of each row's combination of keys
+        self.numbers = number  # (rows,): the number of each row's combination of keys
 
     @cached_property
     def in_order(self) -> Array:
-        """The table's rows, sorted by their keys and times."""
+        """The numbers of the table's rows, sorted by keys and then by time."""
         return np.lexsort([self.table.time, self.numbers])
 
     def number_of(self, codes: Mapping[str, Array], count: int) -> Array:
-        """Return the number of each of ``count`` combinations of keys, or 0 where the table lacks it."""
+        """Return the number of each of ``count`` combinations of keys, or 0 where the table lacks the combination.
+
+        ``codes`` has an array of length ``count`` for each key: the table's own codes plus 1, or 0 for an unknown
+        value.
+        """
         number = np.zeros(count, np.int64)
         for name, (numbering, size) in zip(self._on, self._levels, strict=True):
             number = numbering(number * size + codes[name]).astype(np.int64) + 1
@@ -63,64 +70,88 @@ class KeyCombinations:
 
 
 class Lookup:
-    """Finds the rows of a joined table by their keys and, if it is ``timed``, by their time."""
+    """Finds the rows of a joined table by their keys and, if ``timed`` is true, by their time.
+
+    A row is valid for one ``step`` from its time on. Without a step, a row matches only its exact time.
+    """
 
     def __init__(self, keys: KeyCombinations, timed: bool, clock: Clock, step: Step | None = None) -> None:
-        """A row holds for one ``step``, or without one only at its own moment."""
-        self._keys, self._table, self._timed, self._clock, self._step = keys, keys.table, timed, clock, step
-        self._sorted: dict[tuple[bool, bool], _Sorted] = {}
+        self._keys = keys
+        self._table = keys.table
+        self._timed = timed
+        self._clock = clock
+        self._step = step
+        self._indexes: dict[tuple[bool, bool], _SearchIndex] = {}
 
     def __call__(self, codes: Mapping[str, Array], times: Times, exact: bool = False) -> tuple[Array, Array]:
-        """Return the row that holds for each moment, or -1, and whether another row would do as well."""
+        """Return the row that matches each combination of keys and time, or -1, and whether a second row matches too.
+
+        With ``exact``, a row matches only its exact time, even if the table has a step.
+        """
         number = self._keys.number_of(codes, len(times[0]))
         if not self._timed:
-            rows = self._by_number[0].take(number)
-            return rows, self._by_number[1].take(rows)
-        time, (distinct, places, until, has_twin) = self._comparable(times, exact)
+            row_of_combination, has_duplicate = self._rows_by_combination
+            rows = row_of_combination.take(number)
+            return rows, has_duplicate.take(rows)
+        time, (distinct, places, until, is_repeat) = self._on_one_clock(times, exact)
         width = len(distinct) + 1
-        at = np.searchsorted(places, number * width + np.searchsorted(distinct, time, side="right"), side="right") - 1
+        wanted = number * width + np.searchsorted(distinct, time, side="right")
+        at = np.searchsorted(places, wanted, side="right") - 1
         found = (at >= 0) & (places[at] // width == number) & (time < until[at])
-        return np.where(found, self._keys.in_order[at], -1), found & has_twin[at]
+        return np.where(found, self._keys.in_order[at], -1), found & is_repeat[at]
 
     def between(self, codes: Mapping[str, Array], first: Times, stop: Times) -> tuple[Array, Array, Array]:
-        """Return the rows from each ``first`` moment up to its ``stop``, end to end, how many each has, and twins."""
-        number, ends = self._keys.number_of(codes, len(first[0])), []
+        """Find the rows whose time lies in each interval from ``first`` up to, but not including, ``stop``.
+
+        Return the rows of all intervals in one array, the number of rows in each interval, and for each returned row
+        whether it repeats the keys and time of another.
+        """
+        number = self._keys.number_of(codes, len(first[0]))
+        ends = []
         for times in (first, stop):
-            time, (distinct, places, _, has_twin) = self._comparable(times, exact=True)
-            ends.append(
-                np.searchsorted(places, number * (len(distinct) + 1) + np.searchsorted(distinct, time), "right")
-            )
+            time, (distinct, places, _, is_repeat) = self._on_one_clock(times, exact=True)
+            wanted = number * (len(distinct) + 1) + np.searchsorted(distinct, time)
+            ends.append(np.searchsorted(places, wanted, side="right"))
         counts = ends[1] - ends[0]
         at = np.repeat(ends[0], counts) + ramps(counts)
-        return self._keys.in_order[at], counts, has_twin[at]
+        return self._keys.in_order[at], counts, is_repeat[at]
 
-    def twin_of(self, row: int) -> int:
-        """Return another row with the same keys and time."""
-        time = self._table.time
-        same = np.flatnonzero(
-            (self._keys.numbers == self._keys.numbers[row]) & ((time == time[row]) | (not self._timed))
-        )
+    def duplicate_of(self, row: int) -> int:
+        """Return another row that has the same keys as ``row`` and, in a timed table, the same time."""
+        is_same = self._keys.numbers == self._keys.numbers[row]
+        if self._timed:
+            is_same &= self._table.time == self._table.time[row]
+        same = np.flatnonzero(is_same)
         return int(same[same != row][0])
 
     @cached_property
-    def _by_number(self) -> tuple[Array, Array]:
-        """The row of each combination of keys, and for each row whether another has the same."""
+    def _rows_by_combination(self) -> tuple[Array, Array]:
+        """The row of each combination of keys, or -1, and for each row whether another row has the same keys.
+
+        The second array ends with an extra False, which the row number -1 selects.
+        """
         rows = np.full(int(self._keys.numbers.max()) + 1, -1)
         rows[self._keys.numbers] = np.arange(len(self._keys.numbers))
         return rows, np.append(np.bincount(self._keys.numbers)[self._keys.numbers] > 1, False)
 
-    def _comparable(self, times: Times, exact: bool) -> tuple[Array, _Sorted]:
-        """Return some times and the table on one clock. Where only one of them has a zone, that is the wall clock."""
-        on_wall = (times[1] is None) != (self._table.offset is None)
-        if (on_wall, exact) not in self._sorted:
-            self._sorted[on_wall, exact] = self._sort(on_wall, None if exact else self._step)
-        return wall_clock(*times) if on_wall else times[0], self._sorted[on_wall, exact]
+    def _on_one_clock(self, times: Times, exact: bool) -> tuple[Array, _SearchIndex]:
+        """Return ``times`` and the table's search index, both on the same clock.
 
-    def _sort(self, on_wall: bool, step: Step | None) -> _Sorted:
+        That is the wall clock if only one of the two has a zone. Otherwise instants are compared.
+        """
+        on_wall = (times[1] is None) != (self._table.offset is None)
+        if (on_wall, exact) not in self._indexes:
+            self._indexes[on_wall, exact] = self._build_index(on_wall, None if exact else self._step)
+        time = wall_clock(*times) if on_wall else times[0]
+        return time, self._indexes[on_wall, exact]
+
+    def _build_index(self, on_wall: bool, step: Step | None) -> _SearchIndex:
+        """Return the search index, on the wall clock if ``on_wall`` is true. Each row is valid for one ``step``."""
         time, offset = self._table.times(self._keys.in_order)
         if on_wall:
             time, offset = wall_clock(time, offset), None
-        distinct, numbers = np.unique(time), self._keys.numbers[self._keys.in_order]
+        distinct = np.unique(time)
+        numbers = self._keys.numbers[self._keys.in_order]
         places = numbers * (len(distinct) + 1) + np.searchsorted(distinct, time, side="right")
         until = time + 1
         if step:
@@ -128,4 +159,4 @@ class Lookup:
             # Without a zone, only the next row shows that a day had 25 hours.
             followed = np.flatnonzero((step.distances(time, offset) == step.size) & (np.diff(numbers) == 0))
             until[followed] = np.maximum(until[followed], time[followed + 1])
-        return _Sorted(distinct, places, until, np.append(False, np.diff(places) == 0))
+        return _SearchIndex(distinct, places, until, np.append(False, np.diff(places) == 0))

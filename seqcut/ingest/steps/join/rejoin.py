@@ -1,4 +1,4 @@
-"""The joined values of any series at any moment, for rows whose time was settled only after they had been read."""
+"""Looking up joined values by series and time, for rows that cleaning moved or added after the first join."""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -20,7 +20,7 @@ from seqcut.time.axis import Axis
 
 
 class Rejoiner:
-    """Looks rows up in the joined tables by their time, and by those keys that hold for all of a series."""
+    """Looks rows up in the joined tables by their time, and by the keys that are constant within each series."""
 
     def __init__(
         self,
@@ -31,46 +31,55 @@ class Rejoiner:
         count: int,
         roles: Roles,
     ) -> None:
-        """``series`` holds the number, below ``count``, of each row of ``data``."""
-        self._joins, self._roles = joins, roles
-        self.tables = list(map(_described, joins, histories))
+        """``series`` holds the series number of each row of ``data``, and ``count`` is the number of series."""
+        self._joins = joins
+        self._roles = roles
+        self.tables = list(map(_describe, joins, histories))
         self._rows: tuple[Array | None, Array] | None = data.table.keys, series
-        self._names, self._count = list(data.key_words), count
+        self._key_names = list(data.key_words)
+        self._series_count = count
 
     @cached_property
     def _constant_keys(self) -> Arrays:
-        """The code in each series of every key that changes in none."""
+        """For each key that is constant within every series, an array with the key's code in each series."""
         assert self._rows
-        (keys, series), self._rows = self._rows, None
+        keys, series = self._rows
+        self._rows = None  # The result is cached, so these large arrays are not needed again.
         if keys is None:
             return {}
 
-        def where_they_change(block: slice) -> tuple[Array, Array]:
+        def rows_with_changes(block: slice) -> tuple[Array, Array]:
             rows = changes(series[block], *keys[block].T)
             return series[block][rows], keys[block][rows]
 
-        low, high = (
-            np.full((self._count, keys.shape[1]), np.iinfo(np.int32).max),
-            np.full((self._count, keys.shape[1]), -1),
-        )
-        for own, codes in passes.each(where_they_change, blocks(len(series), keys.shape[1])):
-            np.minimum.at(low, own, codes)
-            np.maximum.at(high, own, codes)
-        return {name: low[:, n] for n, name in enumerate(self._names) if (low[:, n] >= high[:, n]).all()}
+        shape = self._series_count, keys.shape[1]
+        low = np.full(shape, np.iinfo(np.int32).max)
+        high = np.full(shape, -1)
+        for block_series, codes in passes.each(rows_with_changes, blocks(len(series), keys.shape[1])):
+            np.minimum.at(low, block_series, codes)
+            np.maximum.at(high, block_series, codes)
+        return {name: low[:, n] for n, name in enumerate(self._key_names) if (low[:, n] >= high[:, n]).all()}
 
-    def finder(self, axis: Axis, hows: Mapping[str, str], beyond: bool = False) -> Find:
-        """Return a function from series and times to what each joined table that can be reached gives for them.
+    def finder(self, axis: Axis, combined_by: Mapping[str, str], beyond: bool = False) -> Find:
+        """Return a function that looks rows up in each joined table, given their series and times.
 
-        The columns in ``hows`` are combined over all the rows of one step. A key that has been constant so far may
-        change ``beyond`` the data, so there only ids and static columns lead to a table.
+        ``combined_by`` gives the aggregate of each column that is combined over all joined rows within one step. Set
+        ``beyond`` to look up times past the end of the data. A key that has been constant so far may change there, so
+        only ids and static columns are then used as keys.
         """
-        lasting = self._roles.ids + self._roles.static
-        keys = {name: codes for name, codes in self._constant_keys.items() if name in lasting or not beyond}
+        always_constant = self._roles.ids + self._roles.static
+        keys = {name: codes for name, codes in self._constant_keys.items() if name in always_constant or not beyond}
         joins, zeroed = self._joins, self._roles.zeroed
-        return lambda series, times: _found(joins, {n: c[series] for n, c in keys.items()}, times, axis, hows, zeroed)
+
+        def find(series: Array, times: Times) -> list[Match | None]:
+            keys_of_rows = {name: codes[series] for name, codes in keys.items()}
+            return _find_matches(joins, keys_of_rows, times, axis, combined_by, zeroed)
+
+        return find
 
 
-def _described(join: Join, history: History | None) -> Joined:
+def _describe(join: Join, history: History | None) -> Joined:
+    """Return what the steps of cleaning need to know about a joined table."""
     other, link = join.other, join.link
     return Joined(
         name=join.name,
@@ -86,39 +95,51 @@ def _described(join: Join, history: History | None) -> Joined:
     )
 
 
-def _found(
-    joins: Sequence[Join], keys: Arrays, times: Times, axis: Axis, hows: Mapping[str, str], zeroed: Names
+def _find_matches(
+    joins: Sequence[Join], keys: Arrays, times: Times, axis: Axis, combined_by: Mapping[str, str], zeroed: Names
 ) -> list[Match | None]:
-    found: list[Match | None] = []
+    """Return the match in each joined table, or None for a table that needs a key which is not in ``keys``.
+
+    Each table adds its further keys to ``keys``, so that later tables can be matched on them.
+    """
+    matches: list[Match | None] = []
     for join in joins:
         if join.link.gives_time:
-            rows, twice = join.rows_by_date(keys, times)
+            rows, is_ambiguous = join.rows_by_date(keys, times)
         elif set(join.link.on) <= set(keys):
-            rows, twice = join.rows(keys, times)
+            rows, is_ambiguous = join.rows(keys, times)
         else:
-            found.append(None)
+            matches.append(None)
             continue
-        if twice.any():
-            raise join.two_matches("a row of the table", rows[twice.argmax()])
+        if is_ambiguous.any():
+            raise join.ambiguity_error("a row of the table", rows[is_ambiguous.argmax()])
         match = Match(join.take(rows, keys), rows >= 0, rows)
-        if join.link.time and any(name in hows for name in join.other.wanted.values):
-            match = _combined_over_the_step(join, keys, times, axis, hows, zeroed)
-        found.append(match)
-    return found
+        if join.link.time and any(name in combined_by for name in join.other.wanted.values):
+            match = _combined_over_the_step(join, keys, times, axis, combined_by, zeroed)
+        matches.append(match)
+    return matches
 
 
 def _combined_over_the_step(
-    join: Join, keys: Arrays, times: Times, axis: Axis, hows: Mapping[str, str], zeroed: Names
+    join: Join, keys: Arrays, times: Times, axis: Axis, combined_by: Mapping[str, str], zeroed: Names
 ) -> Match:
+    """Return, for each of ``times``, the aggregate of the joined rows in the step that starts at that time.
+
+    Missing cells of the ``zeroed`` columns count as 0.
+    """
     stops = zones.later(*times, axis, np.ones(len(times[0]), np.int64))
-    rows, counts, twice = join.lookup.between(join.codes(keys, join.link.on), times, stops)
-    if twice.any():
-        raise join.two_matches("a row of the table", rows[twice.argmax()])
-    names, firsts = join.other.wanted.values, offsets(counts)[:-1][counts > 0]
+    rows, counts, is_ambiguous = join.lookup.between(join.codes(keys, join.link.on), times, stops)
+    if is_ambiguous.any():
+        raise join.ambiguity_error("a row of the table", rows[is_ambiguous.argmax()])
+    names = join.other.wanted.values
+    has_rows = counts > 0
     values = np.full((len(counts), len(names)), np.nan)
-    for place, name in enumerate(names) if len(rows) else ():
+    if not len(rows):
+        return Match(values, has_rows)
+    firsts = offsets(counts)[:-1][has_rows]
+    for place, name in enumerate(names):
         cells = join.other.table.values[rows, place, None]
-        values[counts > 0, place] = combined(np.nan_to_num(cells) if name in zeroed else cells, firsts, hows[name])[
-            :, 0
-        ]
-    return Match(values, counts > 0)
+        if name in zeroed:
+            cells = np.nan_to_num(cells)
+        values[has_rows, place] = combined(cells, firsts, combined_by[name])[:, 0]
+    return Match(values, has_rows)

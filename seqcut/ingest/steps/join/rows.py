@@ -1,12 +1,13 @@
 """``--join``: each row, as it was read, takes the columns of at most one row of each joined table.
 
-That gives rows their time, ids and keys. Where cleaning then moves or adds rows, ``rejoin.py`` looks their values up
-anew.
+This happens before cleaning, because a joined table may give the rows their time, ids or further keys. If cleaning then
+moves or adds rows, ``rejoin.py`` looks their values up again.
 """
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,7 @@ from seqcut.time.step import Step
 
 
 class Join:
-    """One joined table."""
+    """One joined table, prepared for looking up the input's rows in it."""
 
     def __init__(
         self,
@@ -43,29 +44,37 @@ class Join:
         ids: Names,
         saved: JoinSettings | None,
     ) -> None:
-        """``words`` are those of the keys of the tables before it."""
+        """Prepare the table ``other``, which is matched as ``link`` says.
+
+        ``words`` gives the text of each code, for the keys of the input and of the tables joined before this one. Keys
+        match by numeric value too, except for the ``ids``. ``saved`` holds the table's settings in an existing dataset.
+        """
         self.other, self.link, self.clock = other, link, clock
         self.name = other.origins.schemas[0].name
-        combinations, wanted = KeyCombinations(other, link.on), other.wanted
+        combinations = KeyCombinations(other, link.on)
+        wanted = other.wanted
         columns = tuple(dict.fromkeys(wanted.time + wanted.keys + wanted.values))
-        self.settings = JoinSettings(columns, wanted.time, saved.step if saved else self._guessed_step(combinations))
+        step = saved.step if saved else self._guessed_step(combinations)
+        self.settings = JoinSettings(columns, wanted.time, step)
         self.lookup = Lookup(combinations, bool(link.time), clock, self.settings.step)
-        self._by_dates: dict[Names, Lookup] = {}
-        self.unmatched = 0, 0  # see Joined
-        # From the codes of the long table to those of this one, plus 1. The last entry serves the code -1.
-        self._codes = {
+        self._calendar_lookups: dict[Names, Lookup] = {}
+        self.unmatched = 0, 0  # see Joined.unmatched
+        # For each key, a map from the input's codes to this table's codes plus 1. The code -1 selects the last entry.
+        self._from_input_codes = {
             name: np.append(
                 matched(words[name].to_pylist(), other.key_words[name].to_pylist(), numbers=name not in ids) + 1, 0
             )
             for name in link.on
         }
-        self._back = {
+        # A calendar also needs the reverse map, to give an added row the key that belongs to its date.
+        self._to_input_codes = {
             name: matched(other.key_words[name].to_pylist(), words[name].to_pylist(), numbers=True)
             for name in link.on
             if link.gives_time
         }
+        # The further keys that this table gives the rows.
         self.keys = tuple(name for name in other.wanted.keys if name not in link.on)
-        # Each ends with what a row takes that has no match.
+        # The values and the keys end with an extra, empty row. The row number -1, which means no match, selects it.
         self._values = np.vstack([other.table.values, np.full((1, len(other.wanted.values)), np.nan)])
         keys = other.table.keys
         self._keys = {
@@ -73,7 +82,7 @@ class Join:
         }
 
     def _guessed_step(self, combinations: KeyCombinations) -> Step | None:
-        """Return for how long a row holds. The rows of a calendar count as one series, whatever their keys."""
+        """Return for how long a row is valid. The rows of a calendar count as one series, whatever their keys."""
         if self.clock.kind != "dates" or not (self.link.time or self.link.gives_time):
             return None
         if self.link.gives_time:
@@ -81,43 +90,48 @@ class Join:
         return step_of_joined_rows(combinations.as_series())
 
     def codes(self, keys: Arrays, on: Names) -> Arrays:
-        """Return some of the long table's keys in this table's codes."""
-        return {name: self._codes[name].take(keys[name]) for name in on}
+        """Translate the keys named in ``on`` from the input's codes to the codes that ``Lookup`` takes."""
+        return {name: self._from_input_codes[name].take(keys[name]) for name in on}
 
     def rows(self, keys: Arrays, times: Times) -> tuple[Array, Array]:
-        """Return the row that each of these takes, or -1, and whether another would do as well."""
+        """Return the row that matches each combination of keys and time, or -1, and whether a second row does too."""
         return self.lookup(self.codes(keys, self.link.on), times)
 
     def rows_by_date(self, keys: Arrays, times: Times) -> tuple[Array, Array]:
-        """Return the rows of a calendar as ``rows`` does, for moments whose key in it is not known.
+        """Return the matching rows of a calendar as ``rows`` does, for times whose calendar key is not known.
 
-        That key, which may lead on to further tables, is added to ``keys``.
+        The calendar's key is added to ``keys``, because further tables may be matched on it.
         """
         on = tuple(name for name in self.link.on if name in keys)
-        if on not in self._by_dates:
-            self._by_dates[on] = Lookup(KeyCombinations(self.other, on), True, self.clock)
-        rows, twice = self._by_dates[on](self.codes(keys, on), times, exact=True)
+        if on not in self._calendar_lookups:
+            self._calendar_lookups[on] = Lookup(KeyCombinations(self.other, on), True, self.clock)
+        rows, is_ambiguous = self._calendar_lookups[on](self.codes(keys, on), times, exact=True)
         for name in set(self.link.on).difference(on):
             assert self.other.table.keys is not None
-            own = self.other.table.keys[rows, self.other.wanted.keys.index(name)]
-            keys[name] = np.where(rows < 0, -1, self._back[name][own])
-        return rows, twice
+            calendar_codes = self.other.table.keys[rows, self.other.wanted.keys.index(name)]
+            keys[name] = np.where(rows < 0, -1, self._to_input_codes[name][calendar_codes])
+        return rows, is_ambiguous
 
     def take(self, rows: Array, keys: Arrays) -> Array:
-        """Return the values of these rows, and add their further keys to ``keys``."""
+        """Return the values of some rows of this table, and add the further keys of those rows to ``keys``."""
         keys |= {name: codes.take(rows) for name, codes in self._keys.items() if name not in keys}
         return self._values.take(rows, axis=0)
 
-    def two_matches(self, what: str, row: int) -> SeqcutError:
-        """Return the refusal of a ``row`` that has a twin, both of which ``what`` would take."""
+    def ambiguity_error(self, subject: str, row: int) -> SeqcutError:
+        """Return the error for a ``row`` of this table that has the same keys and time as another row.
+
+        ``subject`` names the input row that matches both.
+        """
         table, origins = self.other.table, self.other.origins
-        both = " and ".join(origins.where(table.origin[r]) for r in sorted((row, self.lookup.twin_of(row))))
+        pair = [row, self.lookup.duplicate_of(row)]
+        both = " and ".join(origins.where(table.origin[each]) for each in sorted(pair))
         names = self.link.on + self.link.time
-        cells = origins.cells(table.origin[[row, self.lookup.twin_of(row)]])[1]
-        issued = [name for name, both in cells.items() if len(set(both)) > 1 and all(map(is_date, both))]
+        cells = origins.cells(table.origin[pair])[1]
+        # If the two rows differ in a column of dates, they may be versions of one row.
+        issued = [name for name, texts in cells.items() if len(set(texts)) > 1 and all(map(is_date, texts))]
         key = listing([origins.cell(table.origin[row], [name]) for name in names])
         return SeqcutError(
-            f"{what} matches two rows on {listing(names)}, which both have {key}: {both}",
+            f"{subject} matches two rows on {listing(names)}, which both have {key}: {both}",
             *(add(as_of=name).when("they are versions, and it says when each became known") for name in issued[:1]),
             f"leave one row for each in {self.name}",
             use("make the column that tells them apart a shared one with", "rename"),
@@ -132,70 +146,135 @@ def joined(
     skip_bad: bool,
     saved: Sequence[JoinSettings],
 ) -> tuple[TypedTable, list[Join]]:
-    """Return the long table, with its values in their final order and the keys that are ``kept``, and the joins."""
-    words, joins = dict(data.key_words), list[Join]()
-    for other, link, clock in others:
-        # A calendar knows keys, such as the days to come, that the input does not have yet.
-        words |= {
-            name: _with(words[name], other.key_words[name])
-            for name in link.on
-            if link.gives_time and name not in roles.ids
-        }
-        with passes.in_this_thread():
-            joins.append(Join(other, link, clock, words, roles.ids, settings_of(other.origins.schemas[0], saved)))
-        # A row that has no match has a blank key.
-        words |= {name: _with(other.key_words[name], strings([""])) for name in joins[-1].keys}
-    blanks = {name: words[name].to_pylist().index("") for join in joins for name in join.keys}
-    table = data.table
+    """Return the input with the columns of the ``others`` added, and a ``Join`` for each of those tables.
 
-    def of_block(block: slice) -> Arrays:
-        keys = {name: table.keys[block, place] for place, name in enumerate(data.wanted.keys) if table.keys is not None}
-        values, times = np.empty((block.stop - block.start, len(roles.values))), table.times(block)
-        values[:, roles.places(data.wanted.values)] = table.values[block]
-        found = {"values": values, "unmatched": np.empty((len(values), len(joins)), bool, order="F")}
-        for number, join in enumerate(joins):
-            rows, twice = join.rows(keys, times)
-            if twice.any():
-                raise join.two_matches(data.origins.where(table.origin[block][twice.argmax()]), rows[twice.argmax()])
-            found["unmatched"][:, number] = rows < 0
-            if join.link.gives_time or (roles.ids and set(roles.ids) <= set(join.keys)):
-                found["placed"] = found.get("placed", True) & (rows >= 0)
-                if not skip_bad and not found["placed"].all():
-                    raise _unplaced(data, table.origin[block][rows.argmin()], join)
-            if join.link.gives_time:
-                times = join.other.table.times(rows)
-                found |= {"time": times[0]} | ({} if times[1] is None else {"offset": times[1]})
-            values[:, roles.places(join.other.wanted.values)] = join.take(rows, keys)
-        if kept:
-            found["keys"] = np.stack(
-                [np.where(keys[n] < 0, blanks[n], keys[n]) if n in blanks else keys[n] for n in kept], axis=1
-            )
-        return found
-
-    columns = passes.gathered(of_block, table.blocks())
-    placed, lacking, slices = columns.pop("placed", None), columns.pop("unmatched"), table.narrow_blocks()
-    unmatched = passes.total(lambda block: np.array([np.count_nonzero(marks) for marks in lacking[block].T]), slices)
-    result = LongTable(**replace(table, keys=None).columns() | columns)
-    if placed is not None and 0 < passes.count(placed.__getitem__, slices) < len(table):
-        result = result.where(placed.__getitem__)
-    for join, count in zip(joins, unmatched.tolist(), strict=True):
-        join.unmatched = count, len(table)
+    The values are in the order of ``roles.values``, and only the keys named in ``kept`` remain. A row that lacks a
+    match in a table which gives it its time or id is refused, or left out if ``skip_bad`` is true. ``saved`` holds the
+    settings of the joined tables of an existing dataset.
+    """
+    joins, words = _prepare_joins(data, others, roles, saved)
+    blank_codes = {name: words[name].to_pylist().index("") for join in joins for name in join.keys}
+    join_block = partial(_join_block, data, joins, roles, kept, blank_codes, skip_bad)
+    columns = passes.gathered(join_block, data.table.blocks())
+    _count_unmatched(joins, columns.pop("unmatched"), data.table)
+    table = _with_joined_columns(data.table, columns)
     counts = sum((other.counts for other, _, _ in others), data.counts)
-    counts += Counter(bad_rows=len(table) - len(result))
-    coded = {name: words for other, _, _ in others for name, words in other.words.items()}
-    wanted = replace(data.wanted, keys=kept, values=roles.values)
-    key_words = {name: words[name] for name in kept}
-    return replace(
-        data, table=result, wanted=wanted, words=data.words | coded, key_words=key_words, counts=counts
-    ), joins
+    counts += Counter(bad_rows=len(data.table) - len(table))
+    joined_words = {name: texts for other, _, _ in others for name, texts in other.words.items()}
+    result = replace(
+        data,
+        table=table,
+        wanted=replace(data.wanted, keys=kept, values=roles.values),
+        words=data.words | joined_words,
+        key_words={name: words[name] for name in kept},
+        counts=counts,
+    )
+    return result, joins
 
 
-def _with(words: Any, more: Any) -> Any:
-    """Return the words with the same codes as before, and then those of ``more`` that they lack."""
+def _prepare_joins(
+    data: TypedTable, others: Sequence[tuple[TypedTable, Link, Clock]], roles: Roles, saved: Sequence[JoinSettings]
+) -> tuple[list[Join], dict[str, Any]]:
+    """Return a ``Join`` for each table, and the text of each code for every key of the input and of those tables."""
+    words = dict(data.key_words)
+    joins: list[Join] = []
+    for other, link, clock in others:
+        if link.gives_time:
+            # A calendar has keys, such as the days to come, that the input does not have yet.
+            for name in link.on:
+                if name not in roles.ids:
+                    words[name] = _with_more_words(words[name], other.key_words[name])
+        with passes.in_this_thread():
+            join = Join(other, link, clock, words, roles.ids, settings_of(other.origins.schemas[0], saved))
+        joins.append(join)
+        # A row that has no match gets a blank key.
+        words |= {name: _with_more_words(other.key_words[name], strings([""])) for name in join.keys}
+    return joins, words
+
+
+def _join_block(
+    data: TypedTable,
+    joins: Sequence[Join],
+    roles: Roles,
+    kept: Names,
+    blank_codes: Mapping[str, int],
+    skip_bad: bool,
+    block: slice,
+) -> Arrays:
+    """Return the columns of ``LongTable`` that joining changes, for one block of the input, and up to two masks.
+
+    The mask ``unmatched``, of shape (rows, joins), marks where a row has no match. If a joined table gives the rows
+    their time or id, the mask ``placed`` marks the rows that have received them.
+    """
+    table = data.table
+    keys = {name: table.keys[block, place] for place, name in enumerate(data.wanted.keys) if table.keys is not None}
+    times = table.times(block)
+    values = np.empty((block.stop - block.start, len(roles.values)))
+    values[:, roles.places(data.wanted.values)] = table.values[block]
+    columns = {"values": values, "unmatched": np.empty((len(values), len(joins)), bool, order="F")}
+    for number, join in enumerate(joins):
+        rows, is_ambiguous = join.rows(keys, times)
+        if is_ambiguous.any():
+            first = is_ambiguous.argmax()
+            raise join.ambiguity_error(data.origins.where(table.origin[block][first]), rows[first])
+        columns["unmatched"][:, number] = rows < 0
+        gives_ids = roles.ids and set(roles.ids) <= set(join.keys)
+        if join.link.gives_time or gives_ids:
+            columns["placed"] = columns.get("placed", True) & (rows >= 0)
+            if not skip_bad and not columns["placed"].all():
+                raise _no_time_or_id_error(data, table.origin[block][rows.argmin()], join)
+        if join.link.gives_time:
+            times = join.other.table.times(rows)
+            columns["time"] = times[0]
+            if times[1] is not None:
+                columns["offset"] = times[1]
+        values[:, roles.places(join.other.wanted.values)] = join.take(rows, keys)
+    if kept:
+        columns["keys"] = _stacked_keys(keys, kept, blank_codes)
+    return columns
+
+
+def _stacked_keys(keys: Arrays, names: Names, blank_codes: Mapping[str, int]) -> Array:
+    """Return the named keys as (rows, names). Where a row had no match, a joined key gets its code for blank text."""
+    columns = []
+    for name in names:
+        codes = keys[name]
+        if name in blank_codes:
+            codes = np.where(codes < 0, blank_codes[name], codes)
+        columns.append(codes)
+    return np.stack(columns, axis=1)
+
+
+def _count_unmatched(joins: Sequence[Join], is_unmatched: Array, table: LongTable) -> None:
+    """Record in each join how many rows of ``table`` have no match, given a mask of shape (rows, joins)."""
+
+    def count_in_block(block: slice) -> Array:
+        return np.array([np.count_nonzero(marks) for marks in is_unmatched[block].T])
+
+    counts = passes.total(count_in_block, table.narrow_blocks())
+    for join, count in zip(joins, counts.tolist(), strict=True):
+        join.unmatched = count, len(table)
+
+
+def _with_joined_columns(table: LongTable, columns: Arrays) -> LongTable:
+    """Return the table with the ``columns`` from ``_join_block``, and without the rows that got no time or id.
+
+    If no row got them, all rows stay, so that cleaning can refuse the joined table that matches nothing.
+    """
+    placed = columns.pop("placed", None)
+    result = LongTable(**replace(table, keys=None).columns() | columns)
+    if placed is not None and 0 < passes.count(placed.__getitem__, table.narrow_blocks()) < len(table):
+        return result.where(placed.__getitem__)
+    return result
+
+
+def _with_more_words(words: Any, more: Any) -> Any:
+    """Return ``words`` followed by the new words in ``more``. The existing words keep their codes."""
     return pa.concat_arrays([words, more]).dictionary_encode().dictionary
 
 
-def _unplaced(data: TypedTable, origin: int, join: Join) -> SeqcutError:
+def _no_time_or_id_error(data: TypedTable, origin: int, join: Join) -> SeqcutError:
+    """Return the error for a row that has no match in the table which should give it its time or its id."""
     return SeqcutError(
         f"{data.origins.where(origin)}: {quote(data.origins.cell(origin, join.link.on))} has no match in {join.name}, "
         f"which gives each row its {'time' if join.link.gives_time else 'id'}",
