@@ -1,4 +1,4 @@
-"""The table while it is being cleaned, and the form that each step of cleaning has."""
+"""``Draft``, the table while it is being cleaned, and the types that the steps of cleaning share."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -19,69 +19,72 @@ from seqcut.time.step import Step
 
 
 class Joined(NamedTuple):
-    """What later stages know of a joined table."""
+    """What the steps of cleaning need to know about one joined table."""
 
     name: str
-    columns: Names  # the values that it gives
-    keys: Names  # the columns on which it is matched
-    step: Step | None  # for how long a row holds, if it has dates and is no table of events
-    timed: bool  # whether it is matched by its time
-    gives_time: bool
-    unmatched: tuple[int, int]  # how many rows had no match as they were read, and how many there were
+    columns: Names  # the value columns that the table adds
+    keys: Names  # the columns on which the table is matched
+    step: Step | None  # for how long a row is valid; None if the table has no dates or lists events
+    timed: bool  # whether the table is matched on its time column
+    gives_time: bool  # whether the table is a calendar, from which the input's rows take their time
+    unmatched: tuple[int, int]  # before cleaning: the input's rows without a match, and all the input's rows
     table: LongTable
     origins: Origins
-    history: History | None  # under --as-of
+    history: History | None  # the versions of the table's cells, under --as-of
 
 
 class Match(NamedTuple):
-    """What one joined table gives some rows."""
+    """The result of looking up some rows in one joined table."""
 
-    values: Array  # (rows, its columns)
-    found: Array  # (rows,)
-    rows: Array | None = None  # of the joined table, unless several were combined
+    values: Array  # (rows, columns of the joined table)
+    found: Array  # (rows,): whether each row has a match
+    rows: Array | None = None  # (rows,): the matching row of the joined table, or -1; None if rows were combined
 
 
-# From the series and times of some rows to a match in each joined table, or None where it cannot be reached.
+# A function that takes the series and the times of some rows, and returns one Match for each joined table.
+# It returns None for a table that is matched on a key which the series and the time do not determine.
 Find = Callable[[Array, tuple[Array, Array | None]], list[Match | None]]
 
 
 class Finders(Protocol):
-    """See ``Rejoiner.finder``."""
+    """Makes the functions that look rows up in the joined tables. ``Rejoiner`` implements it."""
 
-    def finder(self, axis: Axis, hows: Mapping[str, str], beyond: bool = False) -> Find: ...
+    def finder(self, axis: Axis, combined_by: Mapping[str, str], beyond: bool = False) -> Find: ...
 
 
 @dataclass(frozen=True)
 class TableInfo:
-    """What a table's numbers stand for. It holds through all later stages."""
+    """What the numbers in a long table stand for: its columns, its series and the files that it came from."""
 
     roles: Roles
     series: Series
-    words: dict[str, Any]  # for each coded column, an Arrow array of what its codes stand for
-    left_out: dict[str, str]  # column: text, empty or index
+    words: dict[str, Any]  # for each coded column, an Arrow array with the text of each code
+    left_out: dict[str, str]  # for each column that is left out, the reason, such as "text" or "index"
     origins: Origins
     writing: FileFormat
-    schema: Schema  # all the columns, with those that were joined
+    schema: Schema  # all the columns, including the joined ones
     joined: list[Joined]
-    unlabelled: Sequence[int] = ()  # the numbers of the files whose rows count as normal for want of labels
+    unlabelled: Sequence[int] = ()  # the numbers of the files that have no labels, whose rows count as normal
 
     def own(self, names: Names) -> Names:
-        """Return those of these columns that come from the input, and not from a joined table."""
+        """Return the columns among ``names`` that come from the input, and not from a joined table."""
         return tuple(name for name in names if not any(name in other.columns for other in self.joined))
 
     @property
     def readings(self) -> Names:
-        """The features and targets whose values show that a row has happened.
+        """The features and targets whose values show that a row has been observed.
 
-        A word may be set in advance, and a joined table may reach further than the input, so those count last.
+        A categorical feature may be set in advance, and a joined table may reach further than the input. Such columns
+        are therefore used only if there are no others.
         """
         roles = self.roles
-        measured = tuple(dict.fromkeys([*(name for name in roles.features if name not in roles.coded), *roles.targets]))
+        numeric = [name for name in roles.features if name not in roles.coded]
+        measured = tuple(dict.fromkeys([*numeric, *roles.targets]))
         return self.own(measured) or measured or roles.features
 
     @property
     def provenance(self) -> Provenance:
-        """What leads from a row back to its file."""
+        """An object that names the file and the line of a row or a cell, for messages."""
         return _FilePlaces(self.origins, self.joined)
 
 
@@ -99,10 +102,16 @@ class _FilePlaces(NamedTuple):
         return self.origins.where(origin)
 
     def of_cell(self, origin: int, column: str, value: float) -> str:
-        """Return the file and line of a value. That of a joined column is the first that holds it."""
-        for other in (other for other in self.joined if column in other.columns):
-            if (same := other.table.values[:, other.columns.index(column)] == value).any():
-                return other.origins.where(other.table.origin[same.argmax()])
+        """Return the file and line of a value.
+
+        For a joined column, that is the first row of the joined table that holds the value.
+        """
+        for other in self.joined:
+            if column not in other.columns:
+                continue
+            holds_value = other.table.values[:, other.columns.index(column)] == value
+            if holds_value.any():
+                return other.origins.where(other.table.origin[holds_value.argmax()])
         return self.origins.where(origin)
 
 
@@ -114,21 +123,21 @@ class Draft:
     info: TableInfo
     clock: Clock
     options: TableOptions
-    settings: Settings  # those that were saved, and those that have been guessed since
-    counts: Counter[str]  # of all changes so far, by reason; each step adds its own
+    settings: Settings  # the saved settings, completed by the guesses made so far
+    counts: Counter[str]  # the changes made so far, by reason; the steps update this counter in place
     joins: Finders | None
-    # What a step leaves for later ones.
-    in_file_order: LongTable | None = None
+    # Each of the remaining fields is set by one step, for use by later steps.
+    in_file_order: LongTable | None = None  # the rows before sorting, kept until the idle columns are left out
     history: History | None = None  # the versions of the input's own cells
     unmatched_origin: int | None = None  # a row that one of two overlapping files has, and the other contradicts
     at: tuple[int, int | None] | None = None  # the instant of --at, and the wall clock's offset at it
-    last_listed: Array | None = None  # (series,): the time up to which the input speaks of each series
+    last_listed: Array | None = None  # (series,): the last time for which the input lists each series
     gaps: Gaps = field(default_factory=Gaps)
     combined_by: dict[str, str] = field(default_factory=dict)  # the aggregate of each column of a finer joined table
 
     @property
     def is_applied(self) -> bool:
-        """Whether these are new rows for an existing recipe, which has settled the roles of the columns."""
+        """Whether these are new rows for an existing dataset, whose settings already fix the roles of the columns."""
         return self.settings.roles is not None
 
     @property
@@ -139,7 +148,7 @@ class Draft:
 
     @property
     def has_versions(self) -> bool:
-        """Whether the rows of one time are still the versions of one row."""
+        """Whether the rows of one time are versions of one row, which have not been collapsed yet."""
         return self.rows.as_of is not None
 
     @property
@@ -156,8 +165,8 @@ class Draft:
 class Guess:
     """A step that fills one setting. It changes no row.
 
-    If the setting has been saved already, ``guess`` is not called. Then ``reuse`` may hold the saved value against the
-    new rows, and complete it for columns or series that it does not know.
+    ``setting`` names a field of ``Settings``. If the field is empty, ``guess`` computes its value. Otherwise ``reuse``,
+    if given, checks the saved value against the new rows and completes it for new columns or series.
     """
 
     setting: str

@@ -1,4 +1,4 @@
-"""``--as-of``: the versions of the cells of the cleaned table, from the input and from joined tables."""
+"""``--as-of``: collapsing a draft's versions into rows, and finding the versions of each cell after cleaning."""
 
 from dataclasses import replace
 from functools import partial
@@ -17,15 +17,18 @@ from seqcut.table.rows import LongTable
 from seqcut.table.versions import NEVER, Versions
 
 
-class _Mapped(NamedTuple):
-    """The versions of one column, and for each row of the cleaned table the cell that it has there, or -1."""
+class _VersionSource(NamedTuple):
+    """The versions of one column, and where each row of the cleaned table is found among them."""
 
     versions: Versions
-    cells: Array
+    cells: Array  # (rows,): the number of each row's cell in ``versions``, or -1 if it has none
 
 
 def collapse_versions(draft: Draft) -> Draft:
-    """Leave one row for each series and time, and keep its history. A static column keeps its first value."""
+    """Leave one row for each series and time, and keep the versions in ``Draft.history``.
+
+    Each cell takes its latest value, except that a static column takes its first.
+    """
     if not draft.has_versions:
         return draft
     roles = draft.info.roles
@@ -37,49 +40,67 @@ def collapse_versions(draft: Draft) -> Draft:
     def with_first_static(block: slice) -> Array:
         values, cells = latest.values[block].copy(), np.arange(block.start, block.stop)
         for place, versions in static.items():
-            values[:, place] = versions.known_at(cells, np.minimum(versions.first_known(cells), NEVER - 1) + 1)
+            just_after_first = np.minimum(versions.first_known(cells), NEVER - 1) + 1
+            values[:, place] = versions.known_at(cells, just_after_first)
         return values
 
-    if not draft.options.pivot:  # There each word has a row of its own.
-        draft.counts["identical_rows" if draft.options.duplicates == "error" else "duplicate_rows"] += history.repeats
+    if not draft.options.pivot:  # Under --pivot each column comes on a row of its own, which is not a repeat.
+        reason = "identical_rows" if draft.options.duplicates == "error" else "duplicate_rows"
+        draft.counts[reason] += history.repeats
     rows = replace(latest, values=passes.computed(with_first_static, latest.blocks())) if static else latest
     return replace(draft, rows=rows, history=history)
 
 
 def first_issue(draft: Draft) -> int | None:
-    """Return the time by which every table that has rows older than its first issue had been issued."""
-    if draft.options.future and not draft.at:  # A forecast from the end of the newest data knows all that it holds.
+    """Return the latest of the tables' first times of issue, or None if no table counts.
+
+    A table counts only if it has rows that are older than its first time of issue.
+    """
+    if draft.options.future and not draft.at:  # A forecast from the end of the data may use every version.
         return None
     histories = filter(None, [draft.history, *(other.history for other in draft.info.joined)])
     return max((each.first_issue for each in histories if each.first_issue is not None), default=None)
 
 
 def versions_of_cells(draft: Draft) -> dict[str, Versions]:
-    """Return the versions of each column that has any, by the rows of the cleaned table."""
-    table, info, own = draft.rows, draft.info, draft.history
-    roles, sources = info.roles, dict[str, _Mapped]()
-    if own:
-        edges = np.pad(own.latest.series_edges(), (0, len(info.series)), "edge")
-        cells = passes.computed(partial(_rows_in, own.latest, edges, table), table.narrow_blocks())
-        sources |= {name: _Mapped(own.columns[roles.values.index(name)], cells) for name in info.own(roles.values)}
+    """Return the versions of each column that has any, with one cell for each row of the cleaned table."""
+    table, info, history = draft.rows, draft.info, draft.history
+    roles = info.roles
+    sources: dict[str, _VersionSource] = {}
+    if history:
+        edges = np.pad(history.latest.series_edges(), (0, len(info.series)), "edge")
+        cells = passes.computed(partial(_rows_in_history, history.latest, edges, table), table.narrow_blocks())
+        sources |= {
+            name: _VersionSource(history.columns[roles.values.index(name)], cells) for name in info.own(roles.values)
+        }
     for number, other in enumerate(info.joined):
         if other.history and draft.joins:
             find = draft.joins.finder(draft.axis, draft.combined_by)
             cells = passes.computed(partial(_matched_rows, find, number, other, table), table.blocks())
             sources |= {
-                name: _Mapped(versions, cells)
+                name: _VersionSource(versions, cells)
                 for name, versions in zip(other.columns, other.history.columns, strict=True)
             }
-    return {name: _by_row(sources[name]) for name in roles.values if name in sources and name not in roles.static}
+    return {
+        name: _versions_by_row(sources[name]) for name in roles.values if name in sources and name not in roles.static
+    }
 
 
-def _rows_in(latest: LongTable, edges: Array, table: LongTable, block: slice) -> Array:
+def _rows_in_history(latest: LongTable, edges: Array, table: LongTable, block: slice) -> Array:
+    """Return, for each row of a block of ``table``, the row of ``latest`` with the same series and time, or -1.
+
+    ``edges`` holds the first row of each series in ``latest``, and then its number of rows.
+    """
     series, time = table.series[block], table.time[block]
     rows = bisect(latest.time, edges[series], edges[series + 1], time)
     return np.where((rows < edges[series + 1]) & (latest.time.take(rows, mode="clip") == time), rows, -1)
 
 
 def _matched_rows(find: Find, number: int, other: Joined, table: LongTable, block: slice) -> Array:
+    """Return, for each row of a block of ``table``, the matching row of the joined table ``other``, or -1.
+
+    ``number`` is the place of ``other`` among the joined tables.
+    """
     match = find(table.series[block], table.times(block))[number]
     if match is None:
         message = (
@@ -93,7 +114,8 @@ def _matched_rows(find: Find, number: int, other: Joined, table: LongTable, bloc
     return match.rows
 
 
-def _by_row(source: _Mapped) -> Versions:
+def _versions_by_row(source: _VersionSource) -> Versions:
+    """Return the source's versions rearranged so that cell ``i`` belongs to row ``i`` of the cleaned table."""
     (edges, times, values), cells = source
 
     def of_block(block: slice) -> Arrays:
@@ -101,5 +123,5 @@ def _by_row(source: _Mapped) -> Versions:
         picks = np.repeat(edges[cells[block]], counts) + ramps(counts)
         return {"counts": counts, "times": times[picks], "values": values[picks]}
 
-    found = collect(passes.each(of_block, blocks(len(cells), 8)))
-    return Versions(offsets(found["counts"]), found["times"], found["values"])
+    arrays = collect(passes.each(of_block, blocks(len(cells), 8)))
+    return Versions(offsets(arrays["counts"]), arrays["times"], arrays["values"])

@@ -10,37 +10,54 @@ from seqcut.options.table import Names, TableOptions
 
 
 def second_time_columns(schema: Schema, options: TableOptions) -> Names:
-    """Return a table's column of ``--as-of`` and then any of ``--ahead``, or nothing if it lacks the first."""
-    issued, lead = schema.find(options.as_of or ""), schema.find(phrases.ahead(options.ahead)[0])
+    """Return the names of a table's column of ``--as-of`` and, if it has one, its column of ``--ahead``.
+
+    The result is empty if the table lacks the column of ``--as-of``.
+    """
+    issued = schema.find(options.as_of or "")
+    lead = schema.find(phrases.ahead(options.ahead)[0])
     if issued:
         return tuple(column.name for column in (issued, lead) if column)
     return ()
 
 
 def names_of_second_times(schema: Schema, options: TableOptions) -> list[str]:
-    """Return the names in ``--as-of`` and ``--ahead`` that keep a column from being taken for the table's time."""
+    """Return the names from ``--ahead`` and ``--as-of`` of columns that must not be guessed to be the table's time.
+
+    An empty string stands for no name.
+    """
     lead = phrases.ahead(options.ahead)[0]
-    # With --ahead, the time of issue stands for the time until the lead has been added to it.
-    return [lead, "" if schema.find(lead) else options.as_of or ""]
+    if schema.find(lead):
+        # The time of issue serves as the table's time until the lead has been added to it.
+        return [lead, ""]
+    return [lead, options.as_of or ""]
 
 
-def check_second_times(found: list[Names], schemas: list[Schema], options: TableOptions, saved: bool) -> None:
-    """Refuse an ``--as-of`` that no table has beside another time, and what cannot be done to versions.
+def check_second_times(second_times: list[Names], schemas: list[Schema], options: TableOptions, saved: bool) -> None:
+    """Refuse an ``--as-of`` or ``--ahead`` that no table can use, and options that would mix versions up.
 
-    ``found`` holds the columns of issue and lead that each of the ``schemas`` has.
+    ``schemas`` describes the input and then each joined table. ``second_times`` holds the columns of issue and lead of
+    each; it is empty for a table that has no other time. ``saved`` is true for new data for an existing dataset, which
+    may lack the column of ``--as-of``.
     """
     if not options.as_of:
         return
-    if not any(found):
+    if not any(second_times):
         if saved and not any(schema.find(options.as_of) for schema in schemas):
             notice(f"the new data has no column {quote(options.as_of)}, so all of it counts as known")
             return
         holder = next((schema for schema in schemas if schema.find(options.as_of)), schemas[0])
-        holder.need(options.as_of, "--as-of")
+        holder.need(options.as_of, "--as-of")  # This raises if no table has the column.
         message = f"{holder.name} has no time beside {quote(options.as_of)} that its rows are about"
         raise SeqcutError(message, use("name it with", "time"), use("name a column of leads with", "ahead"))
-    if options.ahead and not any(names[1:] for names in found):
-        next(s for s in schemas if s.find(options.as_of)).need(phrases.ahead(options.ahead)[0], "--ahead")
-    for name in ("resample", "label_file") if found[0] else ():
+    if options.ahead and not any(names[1:] for names in second_times):
+        holder = next(schema for schema in schemas if schema.find(options.as_of))
+        holder.need(phrases.ahead(options.ahead)[0], "--ahead")
+    if second_times[0]:
+        _refuse_options_that_mix_versions(options)
+
+
+def _refuse_options_that_mix_versions(options: TableOptions) -> None:
+    for name in ("resample", "label_file"):
         if getattr(options, name):
             raise UsageError(f"{spelled(name)} cannot keep the versions of --as-of apart", drop(name, "as_of"))
