@@ -1,1 +1,1 @@
-"""The rows sorted, one to a step, with the gaps known."""
+"""Cleaning a long table: sorting its rows, leaving one row for each time of a series, and finding the gaps."""

@@ -1,4 +1,4 @@
-"""Cells and columns that hold no reading: idle columns, the empty ends of a wide series, zeros and missing cells."""
+"""Cells and columns that hold no reading: idle columns, the empty ends of wide series, and missing cells."""
 
 from collections import Counter
 from dataclasses import replace
@@ -23,11 +23,13 @@ _IDLE_REASONS = {"constant": "the same in every row", "index": "counters, or par
 
 def leave_out_idle_columns(draft: Draft) -> Draft:
     """Leave out the default features that are constants or counters, unless an option names them."""
-    draft, info, options = replace(draft, in_file_order=None), draft.info, draft.options
+    draft = replace(draft, in_file_order=None)  # Only the guess of the idle columns needed the unsorted rows.
+    info, options = draft.info, draft.options
     roles, verdicts = info.roles, draft.settings.idle
     named = [*options.target, *roles.logged, *roles.zeroed, *dict(roles.delayed), *roles.weight]
     named += [phrases.aggregate(text)[0] for text in options.agg]
-    kept = {column.name for name in named if (column := info.schema.find(name))}.union(roles.coded)
+    kept = {column.name for column in map(info.schema.find, named) if column}
+    kept.update(roles.coded)
     idle = {name: verdicts[name] for name in info.own(roles.features) if verdicts.get(name) and name not in kept}
     if not idle or len(idle) == len(roles.features) or not has_default_features(draft):
         return draft
@@ -35,14 +37,13 @@ def leave_out_idle_columns(draft: Draft) -> Draft:
 
 
 def _without_features(draft: Draft, reasons: dict[str, str]) -> Draft:
-    """Return the draft without some features, and say why each is left out."""
+    """Return the draft without the features in ``reasons``, and report why each is left out."""
     for reason, words in _IDLE_REASONS.items():
         if names := [name for name in reasons if reasons[name] == reason]:
             notice(f"left out as {words}: {listing(names)}", use("", "features").then("can name them"))
     rows, roles = draft.rows, draft.info.roles
-    features, targets = (
-        tuple(name for name in names if name not in reasons) for names in (roles.features, roles.targets)
-    )
+    features = tuple(name for name in roles.features if name not in reasons)
+    targets = tuple(name for name in roles.targets if name not in reasons)
     fewer = replace(roles, features=features, targets=targets)
     places = roles.places(fewer.values)
     values = passes.computed(lambda block: rows.values[block].take(places, axis=1), rows.blocks())
@@ -51,8 +52,12 @@ def _without_features(draft: Draft, reasons: dict[str, str]) -> Draft:
 
 
 def without_empty_ends(table: LongTable, info: TableInfo, counts: Counter[str], keep_trailing: bool) -> LongTable:
-    """Return a wide table without the empty cells before each series' first value and after its last."""
-    (name,), edges = info.schema.features, table.series_edges()
+    """Return a table that was read from wide form without the empty rows at the start and the end of each series.
+
+    With ``keep_trailing``, the empty rows at the end stay. The rows that are removed are recorded in ``counts``.
+    """
+    (name,) = info.schema.features
+    edges = table.series_edges()
     if name not in info.roles.values:
         return table
     place = info.roles.values.index(name)
@@ -60,18 +65,20 @@ def without_empty_ends(table: LongTable, info: TableInfo, counts: Counter[str], 
         return table
 
     def ends(block: slice) -> tuple[Array, Array, Array]:
+        """Return the series that have a value in the block, and the first and the last such row of each."""
         rows = np.flatnonzero(~np.isnan(table.values[block, place]))
-        new = changes(series := table.series[block][rows])
+        series = table.series[block][rows]
+        new = changes(series)
         return series[new], block.start + rows[new], block.start + rows[np.roll(new, -1)]
 
-    first, last = np.full(len(edges) - 1, len(table)), np.full(len(edges) - 1, -1)
+    first = np.full(len(edges) - 1, len(table))
+    last = np.full(len(edges) - 1, -1)
     for series, low, high in passes.each(ends, table.blocks()):
-        first[series], last[series] = np.minimum(first[series], low), high
+        first[series] = np.minimum(first[series], low)
+        last[series] = high
     # A series with no value at all keeps one row, and is then reported as too short.
-    first, last = (
-        np.where(last < 0, edges[:-1], first),
-        edges[1:] - 1 if keep_trailing else np.maximum(last, edges[:-1]),
-    )
+    first = np.where(last < 0, edges[:-1], first)
+    last = edges[1:] - 1 if keep_trailing else np.maximum(last, edges[:-1])
 
     def inner(block: slice) -> Array:
         rows, series = numbers(block), table.series[block]
@@ -84,14 +91,15 @@ def without_empty_ends(table: LongTable, info: TableInfo, counts: Counter[str], 
 
 
 def last_row(draft: Draft) -> int:
-    """Return a row at the table's last moment, which is that of ``--at`` if it is given.
+    """Return a row at the table's latest time, or at the moment of ``--at`` if that is given.
 
-    Rows at the end of new data may give nothing but the known values of the times to forecast. Those do not count.
+    New data may end with rows that hold only the known values of the times to forecast. Such rows do not count.
     """
     table, roles = draft.rows, draft.info.roles
     if draft.at:
         return int(rows_at(table, draft.at[0])[0])
-    places, known_ahead = roles.places(draft.info.readings), bool(draft.options.future and roles.known)
+    places = roles.places(draft.info.readings)
+    known_ahead = bool(draft.options.future and roles.known)
 
     def latest(block: slice) -> tuple[int, int]:
         observed = ~np.isnan(table.values[block][:, places]).all(axis=1) if known_ahead else True
@@ -102,15 +110,16 @@ def last_row(draft: Draft) -> int:
 
 
 def fill_zeros(draft: Draft) -> Draft:
-    """Put 0 in the missing cells of ``--zero-fill``, up to the table's last moment."""
+    """Put 0 in the missing cells of the columns of ``--zero-fill``, up to the table's latest time."""
     if not (names := draft.info.roles.zeroed):
         return draft
     return replace(draft, rows=with_zeros(draft.rows, draft.info, names, draft.counts, last_row(draft)))
 
 
 def with_zeros(table: LongTable, info: TableInfo, names: Names, counts: Counter[str], last: int) -> LongTable:
-    """Return the table with 0 in the missing cells of these columns, up to the time of the ``last`` row."""
-    places, end = info.roles.places(names), table.time[last]
+    """Return the table with 0 in the missing cells of the columns ``names``, up to the time of the row ``last``."""
+    places = info.roles.places(names)
+    end = table.time[last]
 
     def empty(block: slice) -> Array:
         return np.isnan(table.values[block][:, places]) & (table.time[block] <= end)[:, None]
@@ -125,7 +134,7 @@ def with_zeros(table: LongTable, info: TableInfo, names: Names, counts: Counter[
 
 
 def missing_cells(table: LongTable, info: TableInfo) -> dict[str, int]:
-    """Return the missing cells of each column that has any."""
+    """Return the number of missing cells in each column that has any."""
 
     def counted(block: slice) -> Array:
         if np.isnan(table.values[block].min()):

@@ -1,4 +1,8 @@
-"""Explaining rows that share a timestamp and differ. The hint offers a cause before it offers to throw rows away."""
+"""Finding rows that share a timestamp but differ, and explaining the likely cause.
+
+The cause may be several series in one table, versions, a clock time in a column of its own, or clocks that went back.
+An error suggests such a cause before it suggests dropping rows.
+"""
 
 import re
 from collections import defaultdict
@@ -24,48 +28,59 @@ from seqcut.time import dates, parts
 from seqcut.time.axis import Clock
 from seqcut.time.step import DAY, HOUR, Step, months
 
-_EXAMINED_ROWS, _LONGEST_REACH = 200, 1 << 18
-# One for each rule by which many people's clocks go back.
+_EXAMINED_ROWS = 200  # the most rows of one timestamp whose text is read again
+_LONGEST_REACH = 1 << 18  # the most rows that are searched at once for the end of a timestamp
+# One zone for each widely used rule of daylight saving time.
 _ZONES = (
     "Europe/Berlin", "Europe/London", "Europe/Helsinki", "America/New_York", "America/Mexico_City", "America/Santiago",
     "America/Sao_Paulo", "Australia/Sydney", "Asia/Jerusalem", "Africa/Cairo",
 )  # fmt: skip
 
 
-def stop_of_moment(table: LongTable, row: int) -> int:
+def _stop_of_timestamp(table: LongTable, row: int) -> int:
     """Return the row just past the last one that has this row's series and time."""
-    first, reach = row + 1, 16
+    first = row + 1
+    reach = 16
     while first < len(table):
         part = slice(first, min(first + reach, len(table)))
         if (new := opens(part, table.series, table.time)).any():
             return first + int(new.argmax())
-        first, reach = part.stop, min(4 * reach, _LONGEST_REACH)
+        first = part.stop
+        reach = min(4 * reach, _LONGEST_REACH)
     return len(table)
 
 
 def clash(table: LongTable, info: TableInfo, clock: Clock, row: int, first: int, repeats: int) -> FixableError:
-    """Return the refusal of ``row``, which has the same timestamp as row ``first`` and other values."""
-    origins, origin = info.origins, table.origin[row]
+    """Return the error for a ``row`` that has the timestamp of the previous row but other values.
+
+    ``first`` is the first row with that timestamp, and ``repeats`` counts the repeated rows of the whole table.
+    """
+    origins = info.origins
+    origin = table.origin[row]
     written = origins.cell(origin, info.roles.time) or table.shown(row, Step("instant", 1))
     message = (
         f"{origins.where(origin)}: {quote(written)} is also the time of {origins.where(table.origin[row - 1])}, "
         f"with other values ({repeats:,} repeated in all)"
     )
     common = 5 * repeats >= len(table)
-    explained = _explaining_columns(table, info, first, common)
-    cause = explained or _other_cause(table, info, clock, row, common)
+    cause = _fix_from_columns(table, info, first, common) or _fix_for_files_or_clocks(table, info, clock, row, common)
     collapse = use("choose among them with", duplicates=["first", "last", "mean"])
     return FixableError(message, cause or "", collapse, fix=cause, last_resort=add(duplicates="last"))
 
 
-def _other_cause(table: LongTable, info: TableInfo, clock: Clock, row: int, common: bool) -> Fix | None:
-    """Return the fix of a cause that no column shows: several files, or clocks that went back."""
+def _fix_for_files_or_clocks(table: LongTable, info: TableInfo, clock: Clock, row: int, common: bool) -> Fix | None:
+    """Return the fix for a cause that no column shows: several files, or clocks that went back.
+
+    ``common`` is true if a large share of the table's rows are repeats.
+    """
     files = {int(origin) >> LINE_BITS for origin in table.origin[[row - 1, row]]}
     if len(files) > 1 and common:
         if info.schema.melt and clock.kind == "counter":
             return add(time="none").when("each file goes on where the last one ended")
         return None if info.roles.ids else SERIES_BY_FILE
-    if clock.kind == "dates" and table.offset is None and (zone := _zone_that_repeats(table, row)):
+    if clock.kind != "dates" or table.offset is not None:
+        return None
+    if zone := _zone_that_repeats(table, row):
         return use("name the zone with", tz=zone).when("clocks went back that night").then("or the like")
     return None
 
@@ -73,15 +88,20 @@ def _other_cause(table: LongTable, info: TableInfo, clock: Clock, row: int, comm
 def _clocks_may_go_back(table: LongTable, row: int) -> bool:
     """Return whether the row lies in a night late in the week, in a month in which some place changes its clocks."""
     moment = table.wall(slice(row, row + 1))
-    month, weekday, hour = months(moment)[0] % 12 + 1, (moment[0] // DAY + 3) % 7, moment[0] % DAY // HOUR
+    month = months(moment)[0] % 12 + 1
+    weekday = (moment[0] // DAY + 3) % 7  # Monday is 0, and 1970-01-01 was a Thursday.
+    hour = moment[0] % DAY // HOUR
     return bool(weekday >= 3 and (hour <= 3 or hour == 23) and month in (2, 3, 4, 9, 10, 11))
 
 
 def _zone_that_repeats(table: LongTable, row: int) -> str | None:
     """Return a zone whose clocks showed the row's time twice, if a well-known one did."""
-    if not _clocks_may_go_back(table, row) or not passes.some(lambda b: table.time[b] % DAY, table.narrow_blocks()):
+    if not _clocks_may_go_back(table, row):
         return None
-    # Only its own offsets are needed of each, which spares importing pandas.
+    has_times_of_day = passes.some(lambda block: table.time[block] % DAY, table.narrow_blocks())
+    if not has_times_of_day:
+        return None
+    # Only two offsets of each zone are needed. The standard library gives them, which avoids importing pandas.
     wall = datetime(1970, 1, 1) + timedelta(microseconds=int(table.time[row]))
     for zone in _ZONES:
         before, after = (wall.replace(tzinfo=ZoneInfo(zone), fold=fold).utcoffset() for fold in (0, 1))
@@ -90,30 +110,33 @@ def _zone_that_repeats(table: LongTable, row: int) -> str | None:
     return None
 
 
-def _explaining_columns(table: LongTable, info: TableInfo, first: int, common: bool) -> Fix | None:
-    """Return the fix that names the columns which tell the rows of one timestamp apart, if there are any.
+def _fix_from_columns(table: LongTable, info: TableInfo, first: int, common: bool) -> Fix | None:
+    """Return a fix that names the columns which distinguish the rows of one timestamp, if there are any.
 
-    Unless repeats are ``common``, a column of integers may do so by chance, and only text counts.
+    ``first`` is the first of those rows. Unless repeats are ``common``, a column of integers may distinguish them by
+    chance, so only text counts.
     """
-    roles, repeat = info.roles, _Repeat(table, info, first, common)
-    if issued := _second_time(repeat, info):
+    roles = info.roles
+    repeat = _RepeatedRows(table, info, first, common)
+    if issued := _column_of_issue(repeat, info):
         return add(as_of=issued).when("the rows are versions, and that column says when each became known")
     columns = [c for c in repeat.schema.columns if c.name not in roles.time + roles.ids and repeat.varies(c)]
-    if common and (clock := next(filter(repeat.is_clock, columns), None)):
+    clock = next(filter(repeat.is_clock, columns), None) if common else None
+    if clock:
         return use("join the clock time to the date with", time=(*roles.time, clock.name))
     if ids := _likely_ids(repeat, columns, common):
         return add(id=(*roles.ids, *(column.name for column in ids))).when("these are many series")
     return None
 
 
-def _second_time(repeat: "_Repeat", info: TableInfo, excluded: Sequence[str] = ()) -> str | None:
-    """Return a further column of dates in which the rows of one timestamp differ."""
+def _column_of_issue(repeat: "_RepeatedRows", info: TableInfo, excluded: Sequence[str] = ()) -> str | None:
+    """Return the name of a second column of dates in which the rows of one timestamp differ, if there is one."""
     others = (c for c in repeat.schema.columns if c.name not in (*info.roles.time, *info.roles.ids, *excluded))
     return next((column.name for column in others if repeat.varies(column) and repeat.is_dated(column)), None)
 
 
 def refuse_mixed_rows(draft: Draft) -> Draft:
-    """Refuse sorted rows that belong to several series, or are versions, before anything makes one row of them."""
+    """Refuse sorted rows that seem to be several series or versions, before a later step merges them."""
     table, info, options = draft.rows, draft.info, draft.options
     is_taken_as_it_is = draft.is_applied or options.independent_rows or options.counts or "preset" in options.said
     if is_taken_as_it_is or draft.has_partial_rows or not info.roles.time:
@@ -121,19 +144,28 @@ def refuse_mixed_rows(draft: Draft) -> Draft:
     may_be_several = not info.roles.ids and "id" not in options.said
     if may_be_several:
         _refuse_interleaved_files(table, info)
-    if (options.duplicates != "error" or options.resample) and (rows := first_clash(table)):
-        repeat = _Repeat(table, info, rows[1], common=True)
-        excluded = [column.name for name in options.exclude if (column := repeat.schema.find(name))]
-        _refuse_merging_versions(draft, rows[0], _second_time(repeat, info, excluded))
-        if may_be_several:
-            _refuse_merging_series(draft, rows[0], repeat, excluded)
+    if options.duplicates != "error" or options.resample:
+        _refuse_merging(draft, may_be_several)
     return draft
 
 
+def _refuse_merging(draft: Draft, may_be_several: bool) -> None:
+    """Refuse to merge rows of one time that seem to be versions or, if ``may_be_several``, of different series."""
+    rows = first_clash(draft.rows)
+    if not rows:
+        return
+    row, first = rows
+    repeat = _RepeatedRows(draft.rows, draft.info, first, common=True)
+    excluded = [column.name for column in map(repeat.schema.find, draft.options.exclude) if column]
+    _refuse_merging_versions(draft, row, _column_of_issue(repeat, draft.info, excluded))
+    if may_be_several:
+        _refuse_merging_series(draft, row, repeat, excluded)
+
+
 def _refuse_interleaved_files(table: LongTable, info: TableInfo) -> None:
-    """Refuse files whose rows take turns in time, since each is likely a series of its own."""
+    """Refuse files whose rows alternate in time, since each file is likely a series of its own."""
     files = len(info.origins.schemas)
-    if files > 1 and 10 * passes.count(partial(_takes_turns, table), table.narrow_blocks()) > len(table):
+    if files > 1 and 10 * passes.count(partial(_switches_file, table), table.narrow_blocks()) > len(table):
         message = f"the times of {files:,} files interleave, so their rows would be shuffled into one series"
         raise FixableError(message, SERIES_BY_FILE, ONE_SERIES, fix=SERIES_BY_FILE)
 
@@ -150,8 +182,8 @@ def _refuse_merging_versions(draft: Draft, row: int, issued: str | None) -> None
         )
 
 
-def _refuse_merging_series(draft: Draft, row: int, repeat: "_Repeat", excluded: list[str]) -> None:
-    """Refuse a table in which most times are repeated, if a column or the file tells the rows of one time apart."""
+def _refuse_merging_series(draft: Draft, row: int, repeat: "_RepeatedRows", excluded: list[str]) -> None:
+    """Refuse a table in which most rows repeat a time, if a column or the file distinguishes the rows of one time."""
     table, info = draft.rows, draft.info
     repeats = passes.count(lambda block: ~opens(block, table.series, table.time), table.narrow_blocks())
     if 2 * repeats < len(table) - 1:
@@ -159,9 +191,11 @@ def _refuse_merging_series(draft: Draft, row: int, repeat: "_Repeat", excluded: 
     taken = {*info.roles.time, *info.roles.values, *excluded}
     columns = [column for column in repeat.schema.columns if column.name not in taken and repeat.varies(column)]
     columns += [c for c in repeat.schema.columns if c.name in info.roles.features and _is_key(c, repeat)]
-    if (ids := _likely_ids(repeat, columns, common=True)) and repeat.told_apart_by(ids):
+    ids = _likely_ids(repeat, columns, common=True)
+    if ids and repeat.are_distinct_in(ids):
         names = tuple(column.name for column in ids)
-        fix, where = add(id=names).when("these are many series"), info.origins.where(table.origin[row])
+        fix = add(id=names).when("these are many series")
+        where = info.origins.where(table.origin[row])
         message = f"{where}: rows of one time differ in {listing(names)}, so several series would be made one"
         raise FixableError(message, fix, add(id="none").when("that is meant"), fix=fix)
     if draft.options.resample and len(set(table.origin[row - 1 : row + 1] >> LINE_BITS)) > 1:
@@ -170,36 +204,47 @@ def _refuse_merging_series(draft: Draft, row: int, repeat: "_Repeat", excluded: 
         raise FixableError(message, SERIES_BY_FILE, ONE_SERIES, fix=SERIES_BY_FILE)
 
 
-def _is_key(column: Column, repeat: "_Repeat") -> bool:
-    """Return whether a column of whole numbers has the same few values at this time and at the next."""
-    return column.tally.integers and repeat.told_apart_by([column]) and repeat.comes_again(column)
+def _is_key(column: Column, repeat: "_RepeatedRows") -> bool:
+    """Return whether a column of integers distinguishes the repeated rows, and has the same values at the next time."""
+    return column.tally.integers and repeat.are_distinct_in([column]) and repeat.is_same_at_next_time(column)
 
 
-def _takes_turns(table: LongTable, block: slice) -> Array:
-    """Return which rows have a time of their own, and follow a row of another file."""
+def _switches_file(table: LongTable, block: slice) -> Array:
+    """Return a mask of the rows that share their time with no neighbour, and follow a row of another file."""
     rows = slice(max(block.start - 1, 0), min(block.stop + 1, len(table)))
-    later, other_file = np.diff(table.time[rows]) > 0, np.diff(table.origin[rows] >> LINE_BITS) != 0
+    later = np.diff(table.time[rows]) > 0
+    other_file = np.diff(table.origin[rows] >> LINE_BITS) != 0
     return other_file[:-1] & later[:-1] & later[1:]
 
 
 def whole_moments(table: LongTable, block: slice) -> slice | None:
-    """Return all the rows of the timestamps that begin in the block, or None if none does."""
+    """Return all the rows of the timestamps that begin in the block, or None if no timestamp begins there.
+
+    The rows of one series and time thus stay together, even where they cross the edge of a block.
+    """
     new = opens(block, table.series, table.time)
     if new.any():
-        return slice(block.start + int(new.argmax()), stop_of_moment(table, block.stop - 1))
+        return slice(block.start + int(new.argmax()), _stop_of_timestamp(table, block.stop - 1))
     return None
 
 
 def first_clash(table: LongTable) -> tuple[int, int] | None:
-    """Return a row that has the time of the one before and other values, and the first row of that time."""
+    """Find the first row that has the time of the previous row but other values.
+
+    Return that row and the first row of its time, or None if there is no such row.
+    """
 
     def within(block: slice) -> tuple[int, int] | None:
         part = whole_moments(table, block)
-        if not part or (new := changes(table.series[part], table.time[part])).all():
+        if not part:
+            return None
+        new = changes(table.series[part], table.time[part])
+        if new.all():
             return None
         values = table.values[part]
         same = ((values[1:] == values[:-1]) | (np.isnan(values[1:]) & np.isnan(values[:-1]))).all(axis=1)
-        if not (differs := ~same & ~new[1:]).any():
+        differs = ~same & ~new[1:]
+        if not differs.any():
             return None
         row = int(differs.argmax()) + 1
         return part.start + row, part.start + int(np.flatnonzero(new[:row])[-1])
@@ -207,60 +252,78 @@ def first_clash(table: LongTable) -> tuple[int, int] | None:
     return passes.first(within, table.blocks())
 
 
-class _Repeat:
-    """The text of the rows that share one timestamp, beside that of the next timestamp and of the lines around."""
+class _RepeatedRows:
+    """The text of the rows that share one timestamp, read again from the files, with tests of what a column may mean.
+
+    ``first`` is the first of those rows, and ``common`` is true if a large share of the table's rows are repeats. For
+    comparison, the rows of the next timestamp and the neighbouring lines of the files are read too.
+    """
 
     def __init__(self, table: LongTable, info: TableInfo, first: int, common: bool) -> None:
-        stop = stop_of_moment(table, first)
+        stop = _stop_of_timestamp(table, first)
         rows = following = table.origin[first : min(stop, first + _EXAMINED_ROWS)]
         if stop < len(table):
-            following = table.origin[stop : min(stop_of_moment(table, stop), stop + _EXAMINED_ROWS)]
+            following = table.origin[stop : min(_stop_of_timestamp(table, stop), stop + _EXAMINED_ROWS)]
         neighbours = np.setdiff1d(np.concatenate([rows - 1, rows + 1]), rows)
-        self.schema, self._now = info.origins.cells(rows)
-        self._next = defaultdict(list, info.origins.cells(following)[1])
-        self._around = defaultdict(list, info.origins.cells(neighbours)[1])
-        self._common = common
+        self.schema, self._cells = info.origins.cells(rows)
+        self._next_cells = defaultdict(list, info.origins.cells(following)[1])
+        self._nearby_cells = defaultdict(list, info.origins.cells(neighbours)[1])
+        self._repeats_are_common = common
 
     def varies(self, column: Column) -> bool:
-        return len(set(self._now[column.name])) > 1
+        """Return whether the column's cells differ among the repeated rows."""
+        return len(set(self._cells[column.name])) > 1
 
     def has_several_values(self, column: Column) -> bool:
-        """Return whether the cells differ in more than that some are missing."""
-        return len(set(self._now[column.name]).difference(self.schema.markers)) > 1
+        """Return whether the column has several values among the repeated rows, not counting missing ones."""
+        return len(set(self._cells[column.name]).difference(self.schema.markers)) > 1
 
     def is_clock(self, column: Column) -> bool:
+        """Return whether the column seems to hold a time of day, by its name or by its cells."""
         if column.tally.integers and re.fullmatch(r"(?i)hours?|hr|time", column.name):
             return True
-        if parts.clock_digits(column.name, column.sample) or parts.is_time_of_day(self._now[column.name]):
+        if parts.clock_digits(column.name, column.sample) or parts.is_time_of_day(self._cells[column.name]):
             return True
-        return all(re.match(r"\d\d?(:\d\d|\.\d\d\.\d\d)", cell) for cell in self._now[column.name])
+        return all(re.match(r"\d\d?(:\d\d|\.\d\d\.\d\d)", cell) for cell in self._cells[column.name])
 
     def is_dated(self, column: Column) -> bool:
-        return all(map(dates.is_date, self._now[column.name]))
+        """Return whether the column holds a date in each of the repeated rows."""
+        return all(map(dates.is_date, self._cells[column.name]))
 
     def is_text(self, column: Column) -> bool:
-        cells = set(self._now[column.name]).difference(self.schema.markers)
+        """Return whether the column holds text. Digits with a leading zero count as text."""
+        cells = set(self._cells[column.name]).difference(self.schema.markers)
         return not column.tally.numeric or any(kind(cell) is Kind.WORD or re.match(r"0\d+$", cell) for cell in cells)
 
     def recurs(self, column: Column) -> bool:
-        """Return whether the column has the same values on the lines around, or at the next timestamp."""
-        own, later = set(self._now[column.name]), set(self._next[column.name])
-        stacked = own <= set(self._around[column.name])
-        return stacked or (self._common and 2 * len(later - own) <= len(later))
+        """Return whether the column's values occur again, as those of an id would.
 
-    def comes_again(self, column: Column) -> bool:
-        """Return whether the column has just the same values at the next timestamp."""
-        return set(self._now[column.name]) == set(self._next[column.name])
+        Either all of them are on the neighbouring lines, or repeats are common and at least half of the values at the
+        next timestamp are among them.
+        """
+        values = set(self._cells[column.name])
+        next_values = set(self._next_cells[column.name])
+        stacked = values <= set(self._nearby_cells[column.name])
+        return stacked or (self._repeats_are_common and 2 * len(next_values - values) <= len(next_values))
 
-    def told_apart_by(self, columns: list[Column]) -> bool:
-        rows = list(zip(*(self._now[column.name] for column in columns), strict=True))
+    def is_same_at_next_time(self, column: Column) -> bool:
+        """Return whether the column has exactly the same set of values at the next timestamp."""
+        return set(self._cells[column.name]) == set(self._next_cells[column.name])
+
+    def are_distinct_in(self, columns: list[Column]) -> bool:
+        """Return whether no two of the repeated rows agree in all these columns."""
+        rows = list(zip(*(self._cells[column.name] for column in columns), strict=True))
         return len(set(rows)) == len(rows)
 
 
-def _likely_ids(repeat: _Repeat, columns: list[Column], common: bool) -> list[Column]:
-    """Return the fewest recurring columns that tell the rows apart. Text is preferred to integers."""
+def _likely_ids(repeat: _RepeatedRows, columns: list[Column], common: bool) -> list[Column]:
+    """Return the recurring columns that most likely name the series of the repeated rows.
+
+    The first choice that distinguishes the rows is taken: one column of text, up to three of them, or one column of
+    integers. If none does, up to three candidates are returned. Integers count only if repeats are ``common``.
+    """
     recurring = [column for column in columns if repeat.recurs(column) and repeat.has_several_values(column)]
     texts = list(filter(repeat.is_text, recurring))
     integers = [column for column in recurring if common and column not in texts and column.tally.integers]
     choices = [*([column] for column in texts), texts[:3], *([column] for column in integers)]
-    return next(filter(repeat.told_apart_by, filter(None, choices)), (texts + integers)[:3])
+    return next(filter(repeat.are_distinct_in, filter(None, choices)), (texts + integers)[:3])

@@ -1,5 +1,6 @@
-"""``apply --last`` and ``--at``: each series ends with the rows to forecast."""
+"""``apply --last`` and ``--at``: ending each series with the rows to forecast, and filling in their known values."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -12,6 +13,7 @@ from seqcut.ingest.steps.clean.gaps import with_opens, with_rows_inserted
 from seqcut.ingest.steps.clean.moment import rows_at
 from seqcut.ingest.steps.clean.static import spread_static_values
 from seqcut.ingest.steps.draft import Draft, Find, TableInfo
+from seqcut.ingest.steps.join.lookup import Times
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import use
 from seqcut.messages.notices import notice, warn
@@ -26,7 +28,10 @@ from seqcut.time.step import DAY, MONDAY, WEEK, wall_clock
 
 
 def note_last_listed_times(draft: Draft) -> Draft:
-    """Note the time up to which the input speaks of each series. Some tables give all series the same end."""
+    """Note the last time for which the input lists each series.
+
+    Under ``--panel`` or ``--zero-fill``, all series count as listed up to the table's last time.
+    """
     if not draft.options.future:
         return draft
     times = draft.rows.time[draft.rows.series_edges()[1:] - 1]
@@ -40,142 +45,168 @@ def add_rows_to_forecast(draft: Draft) -> Draft:
     if not draft.options.future:
         return draft
     # The rows that give a static value may be about to be cut off.
-    return replace(draft, rows=_extended(spread_static_values(draft)))
+    return replace(draft, rows=_with_rows_to_forecast(spread_static_values(draft)))
 
 
-def _extended(draft: Draft) -> LongTable:
+def _with_rows_to_forecast(draft: Draft) -> LongTable:
     """Return the table in which each series ends with the rows to forecast, which are marked ``future``.
 
-    They follow its last reading, or begin at the moment of ``--at``. The file's own rows serve as those
-    where it has them, since they hold the known values.
+    These rows follow the series' last reading, or begin at the moment of ``--at``. Where the input has rows for those
+    times, they are kept, since they hold the values of the known columns.
     """
     table, info, axis, options = draft.rows, draft.info, draft.axis, draft.options
     assert options.future and draft.last_listed is not None
-    at = rows_at(table, draft.at[0]) if draft.at else None
-    roles, edges, horizon = info.roles, table.series_edges(), options.future.rows
+    moment_rows = rows_at(table, draft.at[0]) if draft.at else None
+    roles = info.roles
+    edges = table.series_edges()
+    horizon = options.future.rows
     if not horizon:
-        return _without_a_horizon(table, info, axis, at, options.panel)
-    first = _moments(table, info, options.panel) if at is None else at
-    table = _with_rows_from(first, draft)
+        return _without_a_horizon(table, info, axis, moment_rows, options.panel)
+    first = _rows_after_last_readings(table, info, options.panel) if moment_rows is None else moment_rows
+    table = _with_horizon_from(first, draft)
     first_future = table.series_edges()[1:] - horizon
-    rows = first_future[:, None] + np.arange(horizon)
+    rows = first_future[:, None] + np.arange(horizon)  # (series, horizon)
     is_listed = table.time[rows.reshape(-1)].reshape(rows.shape) <= draft.last_listed[:, None]
     table = _with_unpublished_carried(table, roles, first_future)
     if draft.joins:
-        ahead = draft.joins.finder(axis, draft.combined_by, beyond=True)
-        table = _with_joined(table, info, ahead, rows.reshape(-1), bool(options.resample))
+        find = draft.joins.finder(axis, draft.combined_by, beyond=True)
+        table = _with_joined_known_values(table, info, find, rows.reshape(-1), bool(options.resample))
     if roles.known:
         table = _with_known_filled(table, info, options, rows, is_listed)
-    if at is None:
-        tell_stale(table, info, axis, first_future - 1)
+    if moment_rows is None:
+        _warn_of_stale_series(table, info, axis, first_future - 1)
     assert table.opens is not None
-    # In a row that the input lists, an empty cell is a missing one like any other. Some policies put up with that.
+    # In a row that the input lists, an empty cell is an ordinary missing value, which some options allow.
     may_lack = is_listed & (options.panel or options.missing in ("mean", "keep"))
-    # After a gap at its moment, a series has no window anyway.
+    # A series with too little history, or with a gap just before the rows to forecast, has no window anyway.
     has_a_window = (first - edges[:-1] >= options.future.least) & ~table.opens[first_future]
     is_forecast = np.arange(horizon) >= options.future.lead
-    _refuse_the_unknown(table, info, axis, horizon, rows[has_a_window[:, None] & is_forecast & ~may_lack])
+    _refuse_missing_known_values(table, info, axis, horizon, rows[has_a_window[:, None] & is_forecast & ~may_lack])
     return table
 
 
-def _without_a_horizon(table: LongTable, info: TableInfo, axis: Axis, at: Array | None, is_panel: bool) -> LongTable:
-    """Return the table that ends where the one window of each series does."""
+def _without_a_horizon(
+    table: LongTable, info: TableInfo, axis: Axis, moment_rows: Array | None, is_panel: bool
+) -> LongTable:
+    """Return the table with each series cut off where its last window ends, for windows that forecast no rows.
+
+    ``moment_rows`` holds each series' row at the moment of ``--at``, or is None without that flag.
+    """
     assert table.opens is not None
-    if at is not None:
-        return _before(table, at, info.series.group)
-    if set(info.readings) <= set(dict(info.roles.delayed)):  # Its last rows are empty, and may lie beyond the moment.
-        table = _up_to(table, _moments(table, info, is_panel))
-    tell_stale(table, info, axis, table.series_edges()[1:] - 1)
+    if moment_rows is not None:
+        return _cut_before_the_moment(table, moment_rows, info.series.group)
+    if set(info.readings) <= set(dict(info.roles.delayed)):
+        # All readings arrive late, so the table's last rows are empty and may lie beyond the forecast's moment.
+        table = _cut_at(table, _rows_after_last_readings(table, info, is_panel))
+    _warn_of_stale_series(table, info, axis, table.series_edges()[1:] - 1)
     return _with_unpublished_carried(table, info.roles, table.series_edges()[1:])
 
 
-def _before(table: LongTable, at: Array, groups: Array) -> LongTable:
-    """Return the rows that lie before each series' row ``at`` the moment.
+def _cut_before_the_moment(table: LongTable, moment_rows: Array, groups: Array) -> LongTable:
+    """Return the rows that lie before the moment of ``--at``.
 
-    Where a gap lies before the moment, its empty row stays, and keeps earlier rows from passing for the last.
+    ``moment_rows`` holds each series' row at the moment, and ``groups`` each series' group. If a series has a gap just
+    before the moment, its empty row at the moment stays, so that older rows are not mistaken for the latest.
     """
     assert table.opens is not None
-    has_a_gap = table.opens[at]
+    has_a_gap = table.opens[moment_rows]
     last_of_group = np.full(groups.max() + 1, -1)
-    last_of_group[groups[~has_a_gap]] = at[~has_a_gap] - 1
-    # A group ends with its latest row, so an empty one must not follow those of a member that reaches the moment.
+    last_of_group[groups[~has_a_gap]] = moment_rows[~has_a_gap] - 1
+    # A group ends with its latest row, so the empty row must not stay if another series of the group has no gap.
     is_outlasted = has_a_gap & (last_of_group[groups] >= 0)
-    has_begun = at > table.series_edges()[:-1]
-    if (waits := is_outlasted & ~has_begun).any():  # No series can be without a row.
+    has_begun = moment_rows > table.series_edges()[:-1]
+    only_has_empty_row = is_outlasted & ~has_begun
+    if only_has_empty_row.any():
+        # Every series needs a row, so this one is kept and moved back to the last time of its group.
         times = column_of(table.time[block] for block in table.narrow_blocks())
-        times[at[waits]] = times[last_of_group[groups[waits]]]
+        times[moment_rows[only_has_empty_row]] = times[last_of_group[groups[only_has_empty_row]]]
         table = replace(table, time=times)
-    return _up_to(table, at + (has_a_gap & ~(is_outlasted & has_begun)))
+    keeps_empty_row = has_a_gap & ~(is_outlasted & has_begun)
+    return _cut_at(table, np.where(keeps_empty_row, moment_rows + 1, moment_rows))
 
 
-def _up_to(table: LongTable, stops: Array) -> LongTable:
-    """Return the rows that lie before each series' stop."""
+def _cut_at(table: LongTable, stops: Array) -> LongTable:
+    """Return the table in which each series ends just before its row in ``stops``."""
     return table.where(lambda block: numbers(block) < stops[table.series[block]])
 
 
-def _with_rows_from(first: Array, draft: Draft) -> LongTable:
-    """Return the table with as many rows from each series' ``first`` on as are to be forecast, one step apart."""
+def _with_horizon_from(first: Array, draft: Draft) -> LongTable:
+    """Return the table in which each series ends with the rows to forecast, starting at its row in ``first``.
+
+    Existing rows are used up to the first gap. Empty rows, one step apart, are added for the rest of the horizon.
+    """
     table, axis, options = draft.rows, draft.axis, draft.options
     assert table.opens is not None and options.future
-    horizon, keep_first = options.future.rows, draft.at is not None
+    horizon = options.future.rows
+    # The row at the moment of --at stays even if it follows a gap.
+    may_cut_from = first if draft.at is None else first + 1
     ends = np.minimum(first + horizon, table.series_edges()[1:])
     for block in table.narrow_blocks():
         after_gaps = block.start + np.flatnonzero(table.opens[block])
-        after_gaps = after_gaps[after_gaps >= first[table.series[after_gaps]] + keep_first]
+        after_gaps = after_gaps[after_gaps >= may_cut_from[table.series[after_gaps]]]
         np.minimum.at(ends, table.series[after_gaps], after_gaps)
-    cut = _up_to(table, ends)
-    stops, lacking = cut.series_edges()[1:], horizon - (ends - first)
+    cut = _cut_at(table, ends)
+    stops = cut.series_edges()[1:]
+    lacking = horizon - (ends - first)
 
-    def after(block: slice) -> Array:
-        own = cut.series[block]
-        return np.where(numbers(block) == stops[own] - 1, lacking[own], 0)
+    def rows_to_add(block: slice) -> Array:
+        series = cut.series[block]
+        return np.where(numbers(block) == stops[series] - 1, lacking[series], 0)
 
     opening = draft.settings.opening_hours
-    later = (
-        partial(_later_while_open, opening) if options.gaps == "ignore" and opening and opening.hours else zones.later
-    )
-    whole = with_opens(with_rows_inserted(cut, axis, after, later), axis.step, options.gaps == "ignore")
-    first_future = whole.series_edges()[1:] - horizon
-    future = column_of(numbers(block) >= first_future[whole.series[block]] for block in whole.narrow_blocks())
-    return replace(whole, future=future)
+    later: Callable[..., Times] = zones.later
+    if options.gaps == "ignore" and opening and opening.hours:
+        later = partial(_later_while_open, opening)
+    extended = with_opens(with_rows_inserted(cut, axis, rows_to_add, later), axis.step, options.gaps == "ignore")
+    first_future = extended.series_edges()[1:] - horizon
+    future = column_of(numbers(block) >= first_future[extended.series[block]] for block in extended.narrow_blocks())
+    return replace(extended, future=future)
 
 
 def _with_known_filled(
     table: LongTable, info: TableInfo, options: TableOptions, rows: Array, is_listed: Array
 ) -> LongTable:
-    """Return the table in which the ``rows`` (series, H) to forecast have zeros, or carried values, as was asked."""
+    """Return the table with the empty known cells of the ``rows`` to forecast filled, where the options allow it.
+
+    Columns of ``--zero-fill`` get 0, and others may get their last value. ``rows`` and ``is_listed`` have the shape
+    (series, horizon), and ``is_listed`` marks the rows whose time the input covers.
+    """
     assert options.future
     may_carry = options.future.carries | (is_listed & (options.missing == "ffill"))
-    roles, values = info.roles, column_of(table.values[block] for block in table.blocks())
+    roles = info.roles
+    values = column_of(table.values[block] for block in table.blocks())
     for name, place in zip(roles.known, roles.places(roles.known), strict=True):
         if name in roles.zeroed:
             values[rows, place] = np.nan_to_num(values[rows, place])
         elif may_carry.any() and np.isnan(values[rows, place]).any():
-            every = np.arange(len(values))
-            source = np.maximum.accumulate(np.where(np.isnan(values[:, place]), 0, every))[rows]
-            near = may_carry & (rows - source <= options.max_fill) & (table.series[source] == table.series[rows])
-            if carried := int((near & (source < rows)).sum()):
+            row_numbers = np.arange(len(values))
+            source = np.maximum.accumulate(np.where(np.isnan(values[:, place]), 0, row_numbers))[rows]
+            is_carried = may_carry & (rows - source <= options.max_fill) & (table.series[source] == table.series[rows])
+            if carried := int((is_carried & (source < rows)).sum()):
                 notice(f"carried the known column {quote(name)} forward into {counted(carried, 'row')} to forecast")
-            values[rows[near], place] = values[source[near], place]
+            values[rows[is_carried], place] = values[source[is_carried], place]
     return replace(table, values=values)
 
 
-def _with_joined(table: LongTable, info: TableInfo, ahead: Find, rows: Array, binned: bool) -> LongTable:
-    """Return the table in which the ``rows`` to forecast have the known values that the joined tables give."""
+def _with_joined_known_values(table: LongTable, info: TableInfo, find: Find, rows: Array, binned: bool) -> LongTable:
+    """Return the table with the empty known cells of the ``rows`` to forecast filled from the joined tables.
+
+    ``binned`` is true if ``--resample`` has gathered the rows into bins.
+    """
     values = column_of(table.values[block] for block in table.blocks())
-    for other, match in zip(info.joined, ahead(table.series[rows], table.times(rows)), strict=True):
-        # A bin's value is made of all its rows, so one that is looked up at its start cannot stand for it.
+    for other, match in zip(info.joined, find(table.series[rows], table.times(rows)), strict=True):
+        # A bin's value combines all its rows, so a value that is looked up for the bin's start cannot replace it.
         if not match or (binned and not other.timed):
             continue
-        for name, found in zip(other.columns, match.values.T, strict=True):
+        for name, joined_values in zip(other.columns, match.values.T, strict=True):
             if name in info.roles.known:
                 place = info.roles.values.index(name)
-                values[rows, place] = np.where(np.isnan(values[rows, place]), found, values[rows, place])
+                values[rows, place] = np.where(np.isnan(values[rows, place]), joined_values, values[rows, place])
     return replace(table, values=values)
 
 
 def _last_observed(table: LongTable, places: list[int]) -> Array:
-    """Return each series' last row that has a value in any of some columns, or its first row if none has."""
+    """Return each series' last row with a value in any of the columns at ``places``, or its first row if none has."""
     last = table.series_edges()[:-1]
     for block in table.blocks():
         rows = block.start + np.flatnonzero(~np.isnan(table.values[block][:, places]).all(axis=1))
@@ -183,42 +214,54 @@ def _last_observed(table: LongTable, places: list[int]) -> Array:
     return last
 
 
-def _moments(table: LongTable, info: TableInfo, is_panel: bool) -> Array:
-    """Return the row of each series that follows its last reading. The series of a panel go on together.
+def _rows_after_last_readings(table: LongTable, info: TableInfo, is_panel: bool) -> Array:
+    """Return the row that follows each series' last reading. In a panel, the last reading of any series counts for all.
 
     A series with no reading keeps one row, and is then reported as too short.
     """
-    roles, edges, delays = info.roles, table.series_edges(), dict(info.roles.delayed)
-    # A feature that is 0 wherever it is absent goes on to the table's end, and says nothing of its series.
+    roles = info.roles
+    edges = table.series_edges()
+    delays = dict(info.roles.delayed)
+    # A feature of --zero-fill has values up to the table's end, so it does not show where its series ends.
     readings = [name for name in info.readings if name not in roles.zeroed]
-    if not readings or set(roles.targets) & set(roles.zeroed):  # With such a target, every series goes on.
+    if not readings or set(roles.targets) & set(roles.zeroed):  # With such a target, no series ends early.
         readings = list(info.readings)
     last = _last_observed(table, roles.places(readings))
-    if set(readings) <= set(delays):  # Then the last reading has arrived so many rows after its time.
+    if set(readings) <= set(delays):
+        # All readings are delayed, so each column's last reading arrived its delay after its own row.
         last = np.max([_last_observed(table, roles.places([name])) + delays[name] for name in readings], axis=0)
     if is_panel:
         last = edges[:-1] + (last - edges[:-1]).max()
     return np.minimum(last + 1, edges[1:])
 
 
-def _with_unpublished_carried(table: LongTable, roles: Roles, moments: Array) -> LongTable:
-    """Return the table with a value in the last cells of each late column. No window reads them, so none is missing."""
+def _with_unpublished_carried(table: LongTable, roles: Roles, stops: Array) -> LongTable:
+    """Return the table with the last published value of each delayed column carried into its unpublished cells.
+
+    Those are the cells just before each series' row in ``stops``. No window reads them, so they must not count as
+    missing.
+    """
     if not roles.delayed:
         return table
-    values, edges = column_of(table.values[block] for block in table.blocks()), table.series_edges()
-    for name, late in roles.delayed:
-        (place,), published = roles.places([name]), (moments - late - 1)[moments - late > edges[:-1]]
-        rows = published[:, None] + np.arange(1, late + 1)
+    values = column_of(table.values[block] for block in table.blocks())
+    edges = table.series_edges()
+    for name, delay in roles.delayed:
+        (place,) = roles.places([name])
+        published = (stops - delay - 1)[stops - delay > edges[:-1]]
+        rows = published[:, None] + np.arange(1, delay + 1)
         values[rows, place] = np.where(
             np.isnan(values[rows, place]), values[published, place][:, None], values[rows, place]
         )
     return replace(table, values=values)
 
 
-def tell_stale(table: LongTable, info: TableInfo, axis: Axis, last: Array) -> None:
-    """Name the series whose ``last`` (series,) row of data is earlier than another's."""
+def _warn_of_stale_series(table: LongTable, info: TableInfo, axis: Axis, last: Array) -> None:
+    """Warn of the series that end earlier than others. ``last`` holds each series' last row of data."""
     ends = table.time[last]
-    if axis.clock.kind != "none" and len(stale := np.flatnonzero(ends < ends.max())):
+    if axis.clock.kind == "none":
+        return
+    stale = np.flatnonzero(ends < ends.max())
+    if len(stale):
         stale = stale[np.argsort(ends[stale], kind="stable")]
         names = [info.series.ids[number] for number in stale]
         warn(
@@ -228,28 +271,27 @@ def tell_stale(table: LongTable, info: TableInfo, axis: Axis, last: Array) -> No
         )
 
 
-def _refuse_the_unknown(table: LongTable, info: TableInfo, axis: Axis, horizon: int, rows: Array) -> None:
-    """Refuse a series that lacks a known value in one of these rows to forecast."""
+def _refuse_missing_known_values(table: LongTable, info: TableInfo, axis: Axis, horizon: int, rows: Array) -> None:
+    """Refuse a series that lacks the value of a known column in one of the ``rows`` to forecast."""
     roles = info.roles
-    if not len(rows := rows[np.isnan(table.values[rows][:, roles.places(roles.known)]).any(axis=1)]):
+    rows = rows[np.isnan(table.values[rows][:, roles.places(roles.known)]).any(axis=1)]
+    if not len(rows):
         return
     column = roles.known[np.isnan(table.values[rows[0], roles.places(roles.known)]).argmax()]
-    whose = info.series.mention(table.series[rows[0]], "of")
-    message = f"the known column {quote(column)}{whose} has no value for {table.shown(rows[0], axis.step)}"
+    of_series = info.series.mention(table.series[rows[0]], "of")
+    message = f"the known column {quote(column)}{of_series} has no value for {table.shown(rows[0], axis.step)}"
     hint = f"end each series with {horizon} rows that give the known columns and leave the targets empty"
     if other := next((other for other in info.joined if column in other.columns), None):
         hint = (
             f"{other.name} has to reach {horizon} rows past each series, and be matched on the time, "
             "ids or static columns"
         )
-    way_out = "leave that series out of the input" if whose else ""
+    way_out = "leave that series out of the input" if of_series else ""
     raise SeqcutError(message, hint, use("carry the last value forward with", missing="ffill"), way_out)
 
 
-def _later_while_open(
-    opening: OpeningHours, time: Array, offset: Array | None, axis: Axis, steps: Array
-) -> tuple[Array, Array | None]:
-    """Return the times that lie so many ``steps`` after these, passing over the hours and days that are closed."""
+def _later_while_open(opening: OpeningHours, time: Array, offset: Array | None, axis: Axis, steps: Array) -> Times:
+    """Return the times that lie ``steps`` steps after the given times, skipping the hours and days that are closed."""
     weekdays = np.sort([*opening.weekdays, *opening.unseen_weekdays])
     slots = (weekdays[:, None] * DAY + opening.hours).ravel()
     week, within = np.divmod(wall_clock(time, offset) - MONDAY, WEEK)

@@ -1,4 +1,4 @@
-"""Finding the gaps in a sorted table, and ``--gaps``."""
+"""Finding the gaps in a sorted table, and treating them as ``--gaps`` says."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -22,7 +22,9 @@ from seqcut.time import zones
 from seqcut.time.axis import Axis, Gaps
 from seqcut.time.step import Step
 
-_MOST_INSERTED, _MOST_INSERTED_PER_ROW = 10_000_000, 100
+# Filling is refused if the rows that it would add exceed both of these limits.
+_MOST_INSERTED = 10_000_000
+_MOST_INSERTED_PER_ROW = 100
 
 
 def apply_gap_policy(draft: Draft) -> Draft:
@@ -30,16 +32,21 @@ def apply_gap_policy(draft: Draft) -> Draft:
     table, options, step = draft.rows, draft.options, draft.axis.step
     gaps = _checked_gaps(draft)
     draft.counts["ignored_gaps" if options.gaps == "ignore" else "gaps"] += gaps.count
-    # Where an absent row is 0, every series goes on to the table's last moment.
+    # Under --zero-fill an absent row means 0, so every series goes on to the table's latest time.
     end = last_row(draft) if draft.info.roles.zeroed else None
     if options.gaps == "fill" and (gaps.count or end is not None):
-        table = _filled(table, draft.axis, options.max_fill if end is None else UNLIMITED, end)
+        longest = options.max_fill if end is None else UNLIMITED
+        table = _with_gaps_filled(table, draft.axis, longest, end)
         draft.counts["inserted_rows"] += len(table) - len(draft.rows)
-    return replace(draft, rows=with_opens(table, step, whole=not gaps.count or options.gaps == "ignore"), gaps=gaps)
+    unbroken = not gaps.count or options.gaps == "ignore"
+    return replace(draft, rows=with_opens(table, step, unbroken), gaps=gaps)
 
 
 def refuse_gaps_before_the_moment(draft: Draft) -> Draft:
-    """Apply ``--gaps error`` to the file's own rows. The row that ``--at`` adds may follow a series' end."""
+    """Under ``--at``, apply ``--gaps error`` to the input's own rows, and switch to ``--gaps break`` for later steps.
+
+    The row that ``--at`` adds may lie well past a series' end, and that gap is not an error.
+    """
     if not draft.at or draft.options.gaps != "error":
         return draft
     _checked_gaps(draft)
@@ -51,13 +58,13 @@ def _checked_gaps(draft: Draft) -> Gaps:
     table, info, options, step = draft.rows, draft.info, draft.options, draft.axis.step
     if options.independent_rows and options.gaps == "ignore":
         return Gaps()
-    gaps, after_first = _find(table, step)
+    gaps, after_first = _find_gaps(table, step)
     several_steps = gaps.count and not options.zero_fill and _check_other_steps(table, info, step, options)
     if gaps.off_grid and options.gaps != "ignore" and not several_steps:
-        gaps = replace(gaps, scatter=_tell_off_grid(table, step, gaps, options.snap))
+        gaps = replace(gaps, scatter=_report_off_grid(table, step, gaps, options.snap))
     if gaps.count and options.gaps == "error":
         raise SeqcutError(
-            f"{info.origins.where(table.origin[after_first])}: a gap {_between(table, step, after_first)}, "
+            f"{info.origins.where(table.origin[after_first])}: a gap {_gap_text(table, step, after_first)}, "
             f"where the step is {step} ({gaps.count:,} in all)",
             choose("gaps", "break", "fill", "ignore"),
             use("set the step with", "freq"),
@@ -66,15 +73,21 @@ def _checked_gaps(draft: Draft) -> Gaps:
 
 
 def _check_other_steps(table: LongTable, info: TableInfo, step: Step, options: TableOptions) -> bool:
-    """Refuse series that keep to another step than the table's, unless ``--gaps`` is given. Return whether any do."""
+    """Return whether some series have another step than the table's.
+
+    Such series are refused, unless ``--gaps`` is given or gaps are ignored. Then there is only a warning.
+    """
     if len(info.series) > 1:
         others = spacing.other_steps(table, step, len(info.series))
     else:
         others = {}
     if others:
-        named = (f"{own} in {listing([info.series.ids[n] for n in series], 3)}" for own, series in others.items())
+        named = (
+            f"{other_step} in {listing([info.series.ids[n] for n in series], 3)}"
+            for other_step, series in others.items()
+        )
         message = f"the series have different steps: {step} in most rows, but {', and '.join(named)}"
-        longest = max([step, *others], key=lambda own: own.nominal)
+        longest = max([step, *others], key=lambda other_step: other_step.nominal)
         advice = use("bring them to one with", resample=str(longest)), use("choose series of one step with", "where")
         if "gaps" not in options.said and options.gaps != "ignore":
             raise SeqcutError(message, *advice)
@@ -82,8 +95,11 @@ def _check_other_steps(table: LongTable, info: TableInfo, step: Step, options: T
     return bool(others)
 
 
-def _tell_off_grid(table: LongTable, step: Step, gaps: Gaps, snapped: bool) -> bool:
-    """Say what helps rows that lie no whole steps apart, and return whether they only scatter round a grid."""
+def _report_off_grid(table: LongTable, step: Step, gaps: Gaps, snapped: bool) -> bool:
+    """Report the spacings that are not whole steps, and suggest an option that helps.
+
+    Return whether the times only jitter around a grid. ``snapped`` is true if ``--snap`` was given.
+    """
     if not snapped and not step.on_wall and 10 * gaps.off_grid > len(table):
         typical, share = spacing.typical(table)
         if share >= 0.7:
@@ -98,59 +114,72 @@ def _tell_off_grid(table: LongTable, step: Step, gaps: Gaps, snapped: bool) -> b
     return False
 
 
-def _between(table: LongTable, step: Step, row: int) -> str:
+def _gap_text(table: LongTable, step: Step, row: int) -> str:
+    """Return the words that name the gap before ``row`` in a message."""
     return f"between {table.shown(row - 1, step)} and {table.shown(row, step)}"
 
 
-class _Found(NamedTuple):
-    """The gaps among some rows."""
+class _GapTally(NamedTuple):
+    """The counts and positions of the gaps among some consecutive rows."""
 
     gaps: int = 0
-    off_grid: int = 0
-    after_first: int = 0
-    widest: tuple[int, int] = (0, 0)  # its size, and the row after it
+    off_grid: int = 0  # how many of the gaps are zero, or not a whole number of steps
+    after_first: int = 0  # the row after the first gap
+    widest: tuple[int, int] = (0, 0)  # the size of the widest gap, and the row after it
 
-    def then(self, later: "_Found") -> "_Found":
-        after_first, widest = self.after_first or later.after_first, max(self.widest, later.widest)
-        return _Found(self.gaps + later.gaps, self.off_grid + later.off_grid, after_first, widest)
+    def then(self, later: "_GapTally") -> "_GapTally":
+        """Return the tally of these rows together with the rows that follow them."""
+        after_first = self.after_first or later.after_first
+        widest = max(self.widest, later.widest)
+        return _GapTally(self.gaps + later.gaps, self.off_grid + later.off_grid, after_first, widest)
 
 
-def _find(table: LongTable, step: Step) -> tuple[Gaps, int]:
-    """Return the gaps, and the row after the first."""
+def _find_gaps(table: LongTable, step: Step) -> tuple[Gaps, int]:
+    """Return a summary of the gaps, and the row after the first gap."""
 
-    def within(block: slice) -> _Found:
+    def within(block: slice) -> _GapTally:
         distance = distances(table, step, block)
-        if not len(rows := np.flatnonzero((distance != step.size) & (distance >= 0))):
-            return _Found()
-        distance, rows = distance[rows], block.start + rows
+        rows = np.flatnonzero((distance != step.size) & (distance >= 0))
+        if not len(rows):
+            return _GapTally()
+        distance = distance[rows]
+        rows = block.start + rows
         off_grid = int(((distance % step.size > 0) | (distance == 0)).sum())
-        return _Found(len(rows), off_grid, int(rows[0]), (int(distance.max()), int(rows[distance.argmax()])))
+        return _GapTally(len(rows), off_grid, int(rows[0]), (int(distance.max()), int(rows[distance.argmax()])))
 
-    found = passes.total(within, table.narrow_blocks(), _Found.then)
-    return Gaps(
-        found.gaps, found.off_grid, _between(table, step, found.widest[1]) if found.gaps else ""
-    ), found.after_first
+    tally = passes.total(within, table.narrow_blocks(), _GapTally.then)
+    widest = _gap_text(table, step, tally.widest[1]) if tally.gaps else ""
+    return Gaps(tally.gaps, tally.off_grid, widest), tally.after_first
 
 
-def with_opens(table: LongTable, step: Step, whole: bool) -> LongTable:
-    """Mark the rows that open a stretch of consecutive times. In a ``whole`` table only each series' first does."""
+def with_opens(table: LongTable, step: Step, unbroken: bool) -> LongTable:
+    """Return the table with ``opens`` set, which marks the first row of each run of consecutive times.
+
+    If ``unbroken`` is true, gaps are absent or ignored, so only the first row of each series is marked.
+    """
 
     def marks(block: slice) -> Array:
-        if whole:
+        if unbroken:
             return opens(block, table.series)
         return distances(table, step, block) != step.size
 
     return replace(table, opens=passes.computed(marks, table.narrow_blocks()))
 
 
-def _filled(table: LongTable, axis: Axis, longest: int, end: int | None) -> LongTable:
-    step, rows = axis.step, len(table)
+def _with_gaps_filled(table: LongTable, axis: Axis, longest: int, end: int | None) -> LongTable:
+    """Return the table with empty rows in each gap that lacks a whole number of rows, and at most ``longest``.
+
+    If ``end`` is given, every series is also extended to the time of that row.
+    """
+    step = axis.step
+    rows = len(table)
     if end is None:
         final = None
     else:
         final = step.positions(*table.times(slice(end, end + 1)))
 
-    def holes(block: slice) -> Array:
+    def rows_to_add(block: slice) -> Array:
+        """Return how many empty rows to insert after each row of the block."""
         distance = distances(table, step, slice(block.start, min(block.stop + 1, rows)))
         distance = np.append(distance, -1)[1 : block.stop - block.start + 1]
         steps, rest = np.divmod(distance, step.size)
@@ -161,7 +190,7 @@ def _filled(table: LongTable, axis: Axis, longest: int, end: int | None) -> Long
             holes[lasts] = np.maximum((span + step.slack) // (step.period or step.size), 0)
         return holes
 
-    inserted = passes.total(lambda block: int(holes(block).sum()), blocks(rows))
+    inserted = passes.total(lambda block: int(rows_to_add(block).sum()), blocks(rows))
     if inserted > max(_MOST_INSERTED, _MOST_INSERTED_PER_ROW * rows):
         raise SeqcutError(
             f"{'--gaps fill' if end is None else '--zero-fill'} would add {inserted:,} rows to the {rows:,} "
@@ -170,27 +199,32 @@ def _filled(table: LongTable, axis: Axis, longest: int, end: int | None) -> Long
             lower("max_fill") if end is None else use("choose a longer step with", "resample"),
         )
     if inserted:
-        return with_rows_inserted(table, axis, holes)
+        return with_rows_inserted(table, axis, rows_to_add)
     return table
 
 
 def with_rows_inserted(
-    table: LongTable, axis: Axis, after: Callable[[slice], Array], later: Callable[..., Any] = zones.later
+    table: LongTable, axis: Axis, rows_to_add: Callable[[slice], Array], later: Callable[..., Any] = zones.later
 ) -> LongTable:
-    """Return the table with ``after(block)`` empty rows following each row. ``later`` gives their times."""
+    """Return the table with empty rows inserted.
 
-    def made_of(part: slice) -> Iterator[Arrays]:
-        own, edges = table[part], offsets(after(part) + 1)
-        for made in blocks(int(edges[-1]), table.values.shape[1]):
-            places = numbers(made)
+    ``rows_to_add`` takes a block and returns how many rows to insert after each of its rows. ``later`` computes the
+    times of the new rows, and has the signature of ``zones.later``.
+    """
+
+    def expand(part: slice) -> Iterator[Arrays]:
+        original = table[part]
+        edges = offsets(rows_to_add(part) + 1)
+        for output in blocks(int(edges[-1]), table.values.shape[1]):
+            places = numbers(output)
             source = owner(edges, places)
-            block = rows_of(own.columns(), source)
+            block = rows_of(original.columns(), source)
             steps = places - edges[source]
             new = np.flatnonzero(steps)
             block["values"][new] = np.nan
-            block["time"][new], offset = later(*own.times(source[new]), axis, steps[new])
+            block["time"][new], offset = later(*original.times(source[new]), axis, steps[new])
             if offset is not None:
                 block["offset"][new] = offset
             yield block
 
-    return LongTable(**passes.gathered(made_of, table.blocks()))
+    return LongTable(**passes.gathered(expand, table.blocks()))

@@ -1,4 +1,4 @@
-"""Holding the rows to their axis: ``--snap`` moves them onto it, and holidays are counted."""
+"""Fitting the rows to the time axis: ``--snap`` moves them onto its grid, and absent business days are counted."""
 
 from dataclasses import replace
 
@@ -12,12 +12,15 @@ from seqcut.time import zones
 
 
 def snap_rows(draft: Draft) -> Draft:
-    """Move each stamp to the nearest point of the grid."""
-    table, step, origin, zone = draft.rows, draft.axis.step, draft.axis.origin, draft.clock.zone
+    """Move each row's time to the nearest point of the grid, and sort the rows again."""
+    table = draft.rows
+    step, origin = draft.axis.step, draft.axis.origin
+    zone = draft.clock.zone
     assert origin is not None
 
     def moved(block: slice) -> Arrays:
-        (time, offset), wall = table.times(block), table.wall(block)
+        time, offset = table.times(block)
+        wall = table.wall(block)
         point = step.nearest(wall, origin)
         if offset is None:
             return {"time": point}

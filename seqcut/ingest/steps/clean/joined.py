@@ -1,4 +1,8 @@
-"""Giving the rows their joined values again, once cleaning has moved or added rows."""
+"""Fitting the joined values to the cleaned rows.
+
+The values are looked up again where cleaning has moved or added rows. A table with a finer step than the input's is
+aggregated, and the features of a table with a coarser step come from its last completed period.
+"""
 
 from collections import Counter
 from dataclasses import replace
@@ -21,17 +25,20 @@ from seqcut.time.axis import Axis
 
 
 def look_up_joined_values(draft: Draft) -> Draft:
-    """Give each row the joined values of its final time. Rows that have not moved have theirs already."""
+    """Give each row the joined values of its final time, and report the rows without a match.
+
+    If no row was moved or added and no table is aggregated, the values of the first join stay.
+    """
     table, info, options, counts = draft.rows, draft.info, draft.options, draft.counts
-    combined_by = combining(table, info, draft.axis, options, applying=draft.is_applied)
+    combined_by = _aggregates_of_finer_tables(table, info, draft.axis, options, applying=draft.is_applied)
     recounted: list[int | None] = [None] * len(info.joined)
     has_new_rows = options.resample or options.snap or counts["inserted_rows"] or counts["absent_rows"]
     if draft.joins and (combined_by or has_new_rows):
         find = draft.joins.finder(draft.axis, combined_by)
-        table, recounted = on_the_axis(table, info, find, binned=bool(options.resample))
+        table, recounted = _with_joined_values(table, info, find, binned=bool(options.resample))
     for other, count in zip(info.joined, recounted, strict=True):
         unmatched, among = other.unmatched if count is None else (count, len(table))
-        tell_unmatched(other, unmatched, among, counts)
+        _report_unmatched(other, unmatched, among, counts)
     return replace(draft, rows=table, combined_by=combined_by)
 
 
@@ -39,37 +46,43 @@ def lag_coarser_features(draft: Draft) -> Draft:
     """Give each feature from a coarser table the value of the last completed period."""
     info = draft.info
     if not draft.is_applied:
-        info = replace(info, roles=replace(info.roles, lagged=coarser_features(info, draft.axis)))
+        info = replace(info, roles=replace(info.roles, lagged=_coarser_features(info, draft.axis)))
     if not (draft.joins and info.roles.lagged):
         return draft
     find = draft.joins.finder(draft.axis, draft.combined_by)
-    return replace(draft, rows=from_ended_periods(draft.rows, info, draft.axis, find), info=info)
+    return replace(draft, rows=_with_completed_periods(draft.rows, info, draft.axis, find), info=info)
 
 
-def combining(table: LongTable, info: TableInfo, axis: Axis, options: TableOptions, applying: bool) -> dict[str, str]:
-    """Return how each column of a joined table is combined, where that table has several rows to a step."""
+def _aggregates_of_finer_tables(
+    table: LongTable, info: TableInfo, axis: Axis, options: TableOptions, applying: bool
+) -> dict[str, str]:
+    """Return the aggregate of each column of the joined tables that have several rows to one step of the axis.
+
+    ``applying`` is true for new data for an existing dataset.
+    """
     columns = [name for other in info.joined if _is_finer(other, axis, options) for name in other.columns]
     if not columns:
         if options.agg and not options.resample:
             raise UsageError("--agg says how to combine rows, and no joined table is finer than the input", drop("agg"))
         return {}
     asked = {name.casefold() for name, _ in map(phrases.aggregate, options.agg)}
-    unsaid = [name for name in columns if name.casefold() not in asked and name not in info.roles.coded]
-    if unsaid and not options.resample and "" not in asked:
-        if applying:  # The dataset said no --agg, so it took the row at the start of each step.
+    without_agg = [name for name in columns if name.casefold() not in asked and name not in info.roles.coded]
+    if without_agg and not options.resample and "" not in asked:
+        if applying:  # The dataset was made without --agg, so it took the row at the start of each step.
             return {}
-        other = next(other for other in info.joined if unsaid[0] in other.columns)
+        other = next(other for other in info.joined if without_agg[0] in other.columns)
         raise SeqcutError(
-            f"{other.name} has a step of {other.step}, so it has several values of {quote(unsaid[0])} for "
+            f"{other.name} has a step of {other.step}, so it has several values of {quote(without_agg[0])} for "
             f"each {axis.step}",
-            use("say how to combine them, as in", agg=f"{unsaid[0]}=mean"),
+            use("say how to combine them, as in", agg=f"{without_agg[0]}=mean"),
             use("take the one at the start of each step with", agg="first"),
         )
-    hows = dict(zip(info.roles.values, aggregates(table, info, options.agg), strict=True))
-    return {name: hows[name] for name in columns}
+    by_column = dict(zip(info.roles.values, aggregates(table, info, options.agg), strict=True))
+    return {name: by_column[name] for name in columns}
 
 
 def _is_finer(other: Joined, axis: Axis, options: TableOptions) -> bool:
+    """Return whether a joined table may have several rows to one step of the axis."""
     if not other.timed or axis.clock.kind == "none":
         return False
     if other.step is None:
@@ -77,10 +90,13 @@ def _is_finer(other: Joined, axis: Axis, options: TableOptions) -> bool:
     return axis.regular and other.step.nominal < axis.step.nominal
 
 
-def on_the_axis(table: LongTable, info: TableInfo, find: Find, binned: bool) -> tuple[LongTable, list[int | None]]:
-    """Return the table with the joined values of each row's own moment, and how many rows each table does not match.
+def _with_joined_values(
+    table: LongTable, info: TableInfo, find: Find, binned: bool
+) -> tuple[LongTable, list[int | None]]:
+    """Return the table with the joined values of each row's time, and the number of unmatched rows for each table.
 
-    Where rows were ``binned``, a table that is not matched by time has been combined with them, and fills only holes.
+    If the rows were ``binned``, the values of a table that is not matched by time have been aggregated with them, so
+    only empty cells are filled. The count is None for such a table, and for a table that ``find`` cannot look up.
     """
     places = [info.roles.places(other.columns) for other in info.joined]
     replaces = [other.timed or not binned for other in info.joined]
@@ -89,61 +105,66 @@ def on_the_axis(table: LongTable, info: TableInfo, find: Find, binned: bool) -> 
         values, lacking = table.values[block].copy(), np.zeros((block.stop - block.start, len(places)), bool)
         for number, match in enumerate(find(table.series[block], table.times(block))):
             if match:
-                own = values[:, places[number]]
-                values[:, places[number]] = np.where(replaces[number] | np.isnan(own), match.values, own)
+                current = values[:, places[number]]
+                values[:, places[number]] = np.where(replaces[number] | np.isnan(current), match.values, current)
                 lacking[:, number] = ~match.found
         return {"values": values, "lacking": lacking}
 
-    found = passes.gathered(of_block, table.blocks())
-    counts = passes.total(lambda block: found["lacking"][block].sum(axis=0), table.blocks()).tolist()
-    reached = find(table.series[:1], table.times(slice(0, 1)))
+    columns = passes.gathered(of_block, table.blocks())
+    counts = passes.total(lambda block: columns["lacking"][block].sum(axis=0), table.blocks()).tolist()
+    first_matches = find(table.series[:1], table.times(slice(0, 1)))
     recounted = [
-        count if match and anew else None for count, match, anew in zip(counts, reached, replaces, strict=True)
+        count if match and is_replaced else None
+        for count, match, is_replaced in zip(counts, first_matches, replaces, strict=True)
     ]
-    return replace(table, values=found["values"]), recounted
+    return replace(table, values=columns["values"]), recounted
 
 
-def tell_unmatched(other: Joined, count: int, rows: int, counts: Counter[str]) -> None:
-    """Count the rows that have no match in a joined table, and refuse a table that matches none of all ``rows``."""
-    if count >= rows:
+def _report_unmatched(other: Joined, unmatched: int, total: int, counts: Counter[str]) -> None:
+    """Report and count the rows without a match in a joined table. If none of all ``total`` rows matches, refuse it."""
+    if unmatched >= total:
         raise SeqcutError(
             f"no row has a match in {other.name} on {listing(other.keys)}",
             "check that they are written alike in both",
             use("change it in one file with", "rename").when("a name is shared by chance"),
         )
-    if count:
-        notice(f"{counted(count, 'row')} without a match in {other.name}")
-        counts["unmatched_rows"] += count
+    if unmatched:
+        notice(f"{counted(unmatched, 'row')} without a match in {other.name}")
+        counts["unmatched_rows"] += unmatched
 
 
-def coarser_features(info: TableInfo, axis: Axis) -> Names:
-    """Return the features of tables whose rows each stand for several steps, and so may sum up rows yet to come."""
-    found: list[str] = []
+def _coarser_features(info: TableInfo, axis: Axis) -> Names:
+    """Return the features of the joined tables whose step is longer than the axis's, and report that they are lagged.
+
+    A row of such a table covers several steps, so it may summarise times that are still to come.
+    """
+    lagged: list[str] = []
     for other in info.joined:
         features = [name for name in other.columns if name in info.roles.features]
-        if features and other.timed and not other.history and other.step and other.step.nominal > axis.step.nominal:
+        is_coarser = other.timed and other.step and other.step.nominal > axis.step.nominal
+        if features and is_coarser and not other.history:
             notice(
                 f"{other.name} has a step of {other.step}, so {listing(features)} come from the last completed period",
                 use("give", known=(*info.roles.known, *features)).when("they are set in advance"),
             )
-            found += features
-    return tuple(found)
+            lagged += features
+    return tuple(lagged)
 
 
-def from_ended_periods(table: LongTable, info: TableInfo, axis: Axis, find: Find) -> LongTable:
-    """Return the table in which each lagged feature has the value of the period before the one that holds its row."""
+def _with_completed_periods(table: LongTable, info: TableInfo, axis: Axis, find: Find) -> LongTable:
+    """Return the table in which each lagged feature has its value from the period before the row's own period."""
 
     def of_block(block: slice) -> Array:
         values = table.values[block].copy()
         for number, other in enumerate(info.joined):
-            if not (names := [name for name in other.columns if name in info.roles.lagged]):
+            names = [name for name in other.columns if name in info.roles.lagged]
+            if not names:
                 continue
             if other.step is None:
                 raise SeqcutError(f"{other.name} has too few rows to show its step", "give more of its rows")
             period = replace(axis, step=other.step, anchor=None)
-            match = find(table.series[block], zones.later(*table.times(block), period, np.full(len(values), -1)))[
-                number
-            ]
+            one_period_before = zones.later(*table.times(block), period, np.full(len(values), -1))
+            match = find(table.series[block], one_period_before)[number]
             if match is None:
                 message = f"{other.name} is matched on columns that change, so its earlier periods cannot be found"
                 raise SeqcutError(message, use("give", known=tuple(names)).when("they are set in advance"))

@@ -1,4 +1,4 @@
-"""Rows that agree in all the columns in use, and may still be two readings, as two sales of one amount are."""
+"""Rows that agree in all the columns in use but may still be two readings, such as two sales of the same amount."""
 
 from collections.abc import Callable
 
@@ -20,9 +20,10 @@ _EXAMINED_PAIRS = 200
 def refuse_lookalikes(
     table: LongTable, info: TableInfo, options: TableOptions, pairs_in: Callable[[slice], Array], otherwise: Advice
 ) -> None:
-    """Refuse to count two rows once if an unused column, such as the number of a receipt, tells them apart.
+    """Refuse to count two rows as one if they differ in an unused column, such as the number of a receipt.
 
-    ``pairs_in`` gives the rows of a block that would count once, as (pairs, 2). The first few are read again.
+    ``pairs_in`` returns the pairs of rows in a block that would count as one, with the shape (pairs, 2). Only the first
+    few pairs are read again from the files. ``otherwise`` is the hint for the case that the rows are repeats after all.
     """
     roles, schema = info.roles, info.origins.schemas[0]
     used = {*roles.time, *roles.ids, *roles.values, *schema.pivoted, phrases.pivot(options.pivot)[0]}
@@ -38,9 +39,12 @@ def refuse_lookalikes(
         return
     origins, places = np.unique(pairs, return_inverse=True)
     cells = info.origins.cells(origins)[1]
-    for name in (name for name in unused if len(cells.get(name, ())) == len(origins)):
+    for name in unused:
+        if len(cells.get(name, ())) != len(origins):
+            continue
         one, other = np.array(cells[name])[places.reshape(-1, 2)].T
-        if (differs := (one != other) & (one != "") & (other != "")).any():
+        differs = (one != other) & (one != "") & (other != "")
+        if differs.any():
             earlier, later = map(info.origins.where, pairs.reshape(-1, 2)[differs.argmax()])
             raise SeqcutError(
                 f"{later}: the row is the same as that of {earlier}, but for {quote(name)}, so it may be a repeat",

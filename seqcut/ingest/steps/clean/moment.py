@@ -1,4 +1,4 @@
-"""``apply --at``: a table as it was known at one moment."""
+"""``apply --at``: reading the moment that the flag names, and emptying the cells that were unknown at that moment."""
 
 from dataclasses import replace
 
@@ -19,7 +19,8 @@ from seqcut.time.step import SECOND, Step, time_text
 
 def read_at(draft: Draft) -> Draft:
     """Note the instant that ``--at`` names, while the rows still have the offsets that they were written with."""
-    if not (future := draft.options.future) or not future.at:
+    future = draft.options.future
+    if not future or not future.at:
         return draft
     return replace(draft, at=instant_of(future.at, draft.rows, draft.clock))
 
@@ -29,13 +30,14 @@ def cut_off_at_the_moment(draft: Draft) -> Draft:
     if not draft.at:
         return draft
     _check_on_the_grid(draft, *draft.at)
-    known = as_known_at(draft.rows, draft.info, draft.at[0])
-    return replace(draft, rows=with_row_at(known, *draft.at))
+    known = _as_known_at(draft.rows, draft.info, draft.at[0])
+    return replace(draft, rows=_with_row_at(known, *draft.at))
 
 
 def _check_on_the_grid(draft: Draft, instant: int, offset: int | None) -> None:
-    """Refuse a moment that lies between two steps. The readings of its bin would be partly known and partly not."""
-    axis, wall = draft.axis, np.array([instant + (offset or 0) * SECOND])
+    """Refuse a moment that lies between two steps, because the readings of its bin would be only partly known."""
+    axis = draft.axis
+    wall = np.array([instant + (offset or 0) * SECOND])
     if bin_of := axis.bin_of(draft.options.snap):
         on_the_grid = bin_of(wall)
     elif axis.regular and draft.options.gaps != "ignore":
@@ -48,17 +50,25 @@ def _check_on_the_grid(draft: Draft, instant: int, offset: int | None) -> None:
 
 
 def _time_past_a_step(table: LongTable, step: Step, instant: int, wall: int) -> int:
-    """Return how far a moment lies past the grid of the rows around it. It is 0 if any series has it on its grid."""
+    """Return how far a moment lies past the previous point of the grid that the rows around it lie on.
+
+    The moment is given both as an ``instant`` and on the ``wall`` clock. The result is the least over all series, so it
+    is 0 if the moment lies on the grid of any series.
+    """
     if step.unit not in ("instant", "wall") or step.slack:
         return 0
-    edges, following = table.series_edges(), rows_at(table, instant)
+    edges = table.series_edges()
+    following = rows_at(table, instant)
     around = np.concatenate([np.maximum(following - 1, edges[:-1]), np.minimum(following, edges[1:] - 1)])
-    past = (wall - table.wall(around) if step.on_wall else instant - table.time[around]) % step.size
-    return int(past.min())
+    elapsed = wall - table.wall(around) if step.on_wall else instant - table.time[around]
+    return int((elapsed % step.size).min())
 
 
 def instant_of(text: str, table: LongTable, clock: Clock, flag: str = "--at") -> tuple[int, int | None]:
-    """Return the instant that a flag names, and the offset of the table's wall clock at it."""
+    """Return the instant that ``text`` names, and the offset of the table's wall clock at that instant.
+
+    The offset is None if the table's times have none. ``flag`` is the option that error messages name.
+    """
     written, absolute = read_moment(text, flag, clock, zoned=table.offset is not None)
     time = np.array([written])
     if table.offset is None:
@@ -68,22 +78,25 @@ def instant_of(text: str, table: LongTable, clock: Clock, flag: str = "--at") ->
             time = zones.instants(time, clock.zone, skipped="shift_forward")
         return int(time[0]), int(zones.offsets(time, clock.zone)[0])
     offset = _nearest_offset(table, int(time[0]), absolute)
-    return int(time[0]) - (0 if absolute else offset * SECOND), offset
+    if absolute:
+        return int(time[0]), offset
+    return int(time[0]) - offset * SECOND, offset
 
 
 def _nearest_offset(table: LongTable, time: int, absolute: bool) -> int:
-    """Return the offset of the row that lies nearest to an instant, or to a time on the wall clock."""
+    """Return the offset of the row nearest to ``time``, which is an instant if ``absolute``, and else a wall time."""
 
     def nearest(block: slice) -> tuple[int, int]:
         assert table.offset is not None
-        apart = np.abs((table.time[block] if absolute else table.wall(block)) - time)
+        times = table.time[block] if absolute else table.wall(block)
+        apart = np.abs(times - time)
         return int(apart.min()), int(table.offset[block][apart.argmin()])
 
     return passes.total(nearest, table.narrow_blocks(), min)[1]
 
 
-def as_known_at(table: LongTable, info: TableInfo, instant: int) -> LongTable:
-    """Return the table in which rows from an instant on hold only their time, and what else is known in advance."""
+def _as_known_at(table: LongTable, info: TableInfo, instant: int) -> LongTable:
+    """Return the table in which the rows from ``instant`` on keep values only in the known and static columns."""
     unknown = [
         place for place, name in enumerate(info.roles.values) if name not in info.roles.known + info.roles.static
     ]
@@ -96,13 +109,18 @@ def as_known_at(table: LongTable, info: TableInfo, instant: int) -> LongTable:
     return replace(table, values=passes.computed(blanked, table.blocks()))
 
 
-def with_row_at(table: LongTable, instant: int, offset: int | None) -> LongTable:
-    """Return the table with a row at the instant in every series. What lies between is then a gap like any other."""
+def _with_row_at(table: LongTable, instant: int, offset: int | None) -> LongTable:
+    """Return the table with an empty row at ``instant`` in every series that has no row there.
+
+    If a series ends well before the instant, the time between is then a gap like any other.
+    """
     nearest = np.minimum(rows_at(table, instant), table.series_edges()[1:] - 1)
-    if not len(lacking := nearest[table.time[nearest] != instant]):
+    lacking = nearest[table.time[nearest] != instant]
+    if not len(lacking):
         return table
     added = rows_of(table.columns(), lacking)
-    added["time"][:], added["values"][:] = instant, np.nan
+    added["time"][:] = instant
+    added["values"][:] = np.nan
     if offset is not None:
         added["offset"][:] = offset
     columns = collect([*(table[block].columns() for block in table.blocks()), added])
@@ -110,6 +128,6 @@ def with_row_at(table: LongTable, instant: int, offset: int | None) -> LongTable
 
 
 def rows_at(table: LongTable, instant: int) -> Array:
-    """Return each series' first row at or after an instant."""
+    """Return each series' first row at or after an instant, or the row past the series' end if it has none."""
     edges = table.series_edges()
     return edges[:-1] + rows_before(table.time, edges, [instant])[:, 0]

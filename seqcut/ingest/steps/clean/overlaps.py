@@ -23,21 +23,21 @@ from seqcut.table.rows import LongTable
 TAKE_OUT_THE_OVERLAP = "take the rows of the time that the files share out of one of them"
 
 
-class Stretches(NamedTuple):
-    """The stretches of rows that lie within the span of their series in several files. Each field is (stretches,)."""
+class _SharedStretches(NamedTuple):
+    """The stretches of rows in which several files cover the same times of a series. Each field is (stretches,)."""
 
-    first: Array
-    stop: Array
-    file: Array  # that begins soonest, and by which the stretch is judged together with those of the other series
+    first: Array  # the stretch's first row
+    stop: Array  # the row just past its last
+    file: Array  # the reference file, which begins sooner; all stretches of one reference file are judged together
 
 
-class _Matched(NamedTuple):
-    """Those rows of a block that lie in a stretch."""
+class _PairedRows(NamedTuple):
+    """The rows of a block that lie in a shared stretch, each paired with the identical rows of other files."""
 
     rows: Array
-    judged_with: Array  # the file of the row's stretch
-    has_twin: Array  # whether another file has the same row
-    original: Array  # the first such row, which may be itself
+    reference_file: Array  # the reference file of the row's stretch
+    is_in_other_file: Array  # whether another file has the same row
+    original: Array  # the first of the identical rows, which may be the row itself
 
     @property
     def is_copy(self) -> Array:
@@ -48,108 +48,133 @@ class _Matched(NamedTuple):
 def without_copies(
     table: LongTable, info: TableInfo, options: TableOptions, is_summed: bool, counts: Counter[str]
 ) -> tuple[LongTable, int | None]:
-    """Return the sorted table without the rows that a file repeats from another that it overlaps.
+    """Return the sorted table without the rows that a file repeats from another file that it overlaps.
 
-    If such files may contradict each other, the origin of a row that only one of them has comes second.
+    The second result is None unless the overlapping files may contradict each other. Then it is the origin of a row
+    that only one of them has. ``is_summed`` is true if the bins sum or count a column. Then a copy is refused if it
+    differs from its original in an unused column, because it may be a separate reading.
     """
     files = len(info.origins.schemas)
-    if files == 1 or not len((stretches := _shared_stretches(table)).first):
+    if files == 1:
         return table, None
-    twins, at_equal_times, only_first, only_other, alike = passes.total(
-        partial(_tally, table, stretches, files), table.blocks()
+    stretches = _shared_stretches(table)
+    if not len(stretches.first):
+        return table, None
+    paired, at_equal_times, only_first, only_other, alike = passes.total(
+        partial(_count_pairs, table, stretches, files), table.blocks()
     )
-    overlaps = 2 * alike > twins + only_first + only_other
+    overlaps = 2 * alike > paired + only_first + only_other
     if not overlaps.any():
         return table, None
     # One export may have a few more rows, such as a sale that was posted late. That contradicts nothing.
-    in_doubt = overlaps & (((only_first > 0) & (only_other > 0)) | (2 * at_equal_times <= twins))
+    both_have_extra_rows = (only_first > 0) & (only_other > 0)
+    mostly_unequal_times = 2 * at_equal_times <= paired
+    in_doubt = overlaps & (both_have_extra_rows | mostly_unequal_times)
 
     def originals(block: slice) -> Arrays:
         part = whole_moments(table, block) or slice(0, 0)
-        found, keep = _matched(table, stretches, part), np.full(part.stop - part.start, True)
-        keep[found.rows[found.is_copy & overlaps[found.judged_with]] - part.start] = False
+        pairing = _pair_rows(table, stretches, part)
+        keep = np.full(part.stop - part.start, True)
+        keep[pairing.rows[pairing.is_copy & overlaps[pairing.reference_file]] - part.start] = False
         return table[part][keep].columns()
 
-    def doubtful(block: slice) -> int | None:
-        found = _matched(table, stretches, whole_moments(table, block) or slice(0, 0))
-        rows = found.rows[~found.has_twin & in_doubt[found.judged_with]]
+    def contradicting_origin(block: slice) -> int | None:
+        pairing = _pair_rows(table, stretches, whole_moments(table, block) or slice(0, 0))
+        rows = pairing.rows[~pairing.is_in_other_file & in_doubt[pairing.reference_file]]
         return int(table.origin[rows].max()) if len(rows) else None
 
-    def pairs(block: slice) -> Array:
-        found = _matched(table, stretches, whole_moments(table, block) or slice(0, 0))
-        return np.column_stack([found.original, found.rows])[found.is_copy & overlaps[found.judged_with]]
+    def originals_and_copies(block: slice) -> Array:
+        pairing = _pair_rows(table, stretches, whole_moments(table, block) or slice(0, 0))
+        return np.column_stack([pairing.original, pairing.rows])[pairing.is_copy & overlaps[pairing.reference_file]]
 
     if is_summed:
-        refuse_lookalikes(table, info, options, pairs, TAKE_OUT_THE_OVERLAP)
+        refuse_lookalikes(table, info, options, originals_and_copies, TAKE_OUT_THE_OVERLAP)
     kept = LongTable(**passes.gathered(originals, table.blocks()))
     counts["identical_rows"] += len(table) - len(kept)
-    return kept, passes.first(doubtful, table.blocks()) if in_doubt.any() else None
+    if not in_doubt.any():
+        return kept, None
+    return kept, passes.first(contradicting_origin, table.blocks())
 
 
-def _shared_stretches(table: LongTable) -> Stretches:
-    found = [spans for spans in passes.each(partial(_spans, table), table.narrow_blocks()) if spans is not None]
-    _, file, first, stop = _joined_spans(*np.concatenate(found, axis=1))
+def _shared_stretches(table: LongTable) -> _SharedStretches:
+    """Return the stretches of rows in which the spans of two files overlap within one series."""
+    block_spans = [
+        spans for spans in passes.each(partial(_file_spans, table), table.narrow_blocks()) if spans is not None
+    ]
+    _, file, first, stop = _merge_spans(*np.concatenate(block_spans, axis=1))
     order = np.argsort(first, kind="stable")
     file, first, stop = file[order], first[order], stop[order]
-    # Each span shares rows with the one before it that reaches furthest. Spans of other series end before it begins.
+    # Compare each span with the preceding span that reaches furthest. Spans of different series never overlap.
     reach = np.maximum.accumulate(stop)
     furthest = np.maximum.accumulate(np.where(stop == reach, np.arange(len(stop)), 0))
-    shared = Stretches(first[1:], np.minimum(stop[1:], reach[:-1]), file[furthest[:-1]])
+    shared = _SharedStretches(first[1:], np.minimum(stop[1:], reach[:-1]), file[furthest[:-1]])
     first, stop, file = (field[shared.first < shared.stop] for field in shared)
-    return Stretches(first, np.maximum.accumulate(stop), file)
+    return _SharedStretches(first, np.maximum.accumulate(stop), file)
 
 
-def _spans(table: LongTable, block: slice) -> Array | None:
-    """Return the series, the file, the first row and the stop of each file's whole times in a block, as (4, spans)."""
+def _file_spans(table: LongTable, block: slice) -> Array | None:
+    """Return the span of rows that each file covers in each series, among the times that begin in a block.
+
+    The result has the shape (4, spans): the series, the file, the first row and the row past the last. A span includes
+    all rows of its first and last time, whichever file they are from.
+    """
     if not (part := whole_moments(table, block)):
         return None
     is_new = changes(table.series[part], table.time[part])
-    edges, moment = np.append(numbers(part)[is_new], part.stop), np.cumsum(is_new) - 1
-    return _joined_spans(table.series[part], table.origin[part] >> LINE_BITS, edges[moment], edges[moment + 1])
+    edges = np.append(numbers(part)[is_new], part.stop)
+    moment = np.cumsum(is_new) - 1
+    return _merge_spans(table.series[part], table.origin[part] >> LINE_BITS, edges[moment], edges[moment + 1])
 
 
-def _joined_spans(series: Array, file: Array, first: Array, stop: Array) -> Array:
-    """Return one span for each series and file, given several in the order of their rows."""
+def _merge_spans(series: Array, file: Array, first: Array, stop: Array) -> Array:
+    """Merge spans, given in the order of their rows, into one for each series and file. The result is (4, spans)."""
     order = np.lexsort([file, series])
     is_new = changes(series[order], file[order])
     firsts, lasts = order[is_new], order[np.roll(is_new, -1)]
     return np.stack([series[firsts], file[firsts], first[firsts], stop[lasts]])
 
 
-def _matched(table: LongTable, stretches: Stretches, part: slice, is_lenient: bool = False) -> _Matched:
-    """Pair off the rows of some whole times. A row that one file has twice needs two twins in another.
+def _pair_rows(table: LongTable, stretches: _SharedStretches, part: slice, is_lenient: bool = False) -> _PairedRows:
+    """Pair the rows in ``part`` with the identical rows of other files. ``part`` must not split the rows of a time.
 
-    If it ``is_lenient``, the columns that have empty cells are passed over. The earlier export may have lacked them.
+    A row that one file has twice is paired twice only if another file has it twice too. With ``is_lenient``, the
+    columns that have empty cells are ignored, because the older export may have lacked those values.
     """
     stretch = np.searchsorted(stretches.first, numbers(part), side="right") - 1
     is_shared = (stretch >= 0) & (numbers(part) < stretches.stop[stretch])
     rows = table[part][is_shared]
-    file, moment = rows.origin >> LINE_BITS, np.cumsum(changes(rows.series, rows.time))
+    file = rows.origin >> LINE_BITS
+    moment = np.cumsum(changes(rows.series, rows.time))
     cells = np.where(np.isnan(rows.values), np.inf, rows.values)
-    if is_lenient and (is_complete := np.isfinite(cells).all(axis=0)).any():
-        cells = cells[:, is_complete]
+    if is_lenient:
+        is_complete = np.isfinite(cells).all(axis=0)
+        if is_complete.any():
+            cells = cells[:, is_complete]
     content = np.unique(np.column_stack([moment, cells]), axis=0, return_inverse=True)[1].reshape(-1)
     order = np.lexsort([file, content])
     place = np.arange(len(order))
-    turn = np.empty_like(place)  # how many rows of its own file before it have the same content
-    turn[order] = place - np.maximum.accumulate(np.where(changes(content[order], file[order]), place, 0))
+    occurrence = np.empty_like(place)  # how many previous rows of the same file have the same content
+    occurrence[order] = place - np.maximum.accumulate(np.where(changes(content[order], file[order]), place, 0))
     _, originals, pair, sizes = np.unique(
-        content * len(turn) + turn, return_index=True, return_inverse=True, return_counts=True
+        content * len(occurrence) + occurrence, return_index=True, return_inverse=True, return_counts=True
     )
     shared = numbers(part)[is_shared]
-    return _Matched(shared, stretches.file[stretch[is_shared]], sizes[pair] > 1, shared[originals[pair]])
+    return _PairedRows(shared, stretches.file[stretch[is_shared]], sizes[pair] > 1, shared[originals[pair]])
 
 
-def _tally(table: LongTable, stretches: Stretches, files: int, block: slice) -> Array:
-    """Count, for each file that stretches are judged with, the rows that have a twin and those that have none.
+def _count_pairs(table: LongTable, stretches: _SharedStretches, files: int, block: slice) -> Array:
+    """Count, for each reference file, the rows of its stretches that another file has too, and those that none has.
 
-    The result is (5, files): rows with a twin; those of them at a time where all rows have one; rows without one, in
-    that file and in the others; and rows that have a twin but for empty cells.
+    The result has the shape (5, files). It counts the paired rows; the rows of times at which all rows are paired; the
+    unpaired rows of the reference file; the unpaired rows of other files; and the rows that are paired if columns with
+    empty cells are ignored.
     """
     part = whole_moments(table, block) or slice(0, 0)
-    found, is_alike = _matched(table, stretches, part), _matched(table, stretches, part, is_lenient=True).has_twin
-    moment = np.cumsum(changes(table.series[found.rows], table.time[found.rows]))
-    at_equal_time = np.bincount(moment, ~found.has_twin)[moment] == 0
-    is_own = table.origin[found.rows] >> LINE_BITS == found.judged_with
-    kinds = (found.has_twin, at_equal_time, ~found.has_twin & is_own, ~found.has_twin & ~is_own, is_alike)
-    return np.stack([np.bincount(found.judged_with[kind], minlength=files) for kind in kinds])
+    pairing = _pair_rows(table, stretches, part)
+    is_alike = _pair_rows(table, stretches, part, is_lenient=True).is_in_other_file
+    moment = np.cumsum(changes(table.series[pairing.rows], table.time[pairing.rows]))
+    at_equal_time = np.bincount(moment, ~pairing.is_in_other_file)[moment] == 0
+    is_in_reference = table.origin[pairing.rows] >> LINE_BITS == pairing.reference_file
+    is_paired = pairing.is_in_other_file
+    kinds = (is_paired, at_equal_time, ~is_paired & is_in_reference, ~is_paired & ~is_in_reference, is_alike)
+    return np.stack([np.bincount(pairing.reference_file[kind], minlength=files) for kind in kinds])

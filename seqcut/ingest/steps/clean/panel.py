@@ -16,7 +16,9 @@ from seqcut.messages.wording import counted, listing
 from seqcut.table.rows import LongTable
 from seqcut.table.series import Series
 
-_MOST_ROWS_PER_READ_ROW, _ALWAYS_ALLOWED_ROWS = 20, 1_000_000
+# Aligning is refused if the rows that it would add exceed both of these limits.
+_MOST_ROWS_PER_READ_ROW = 20
+_ALWAYS_ALLOWED_ROWS = 1_000_000
 
 
 def series_share_their_times(draft: Draft) -> bool:
@@ -29,17 +31,24 @@ def align_series(draft: Draft) -> Draft:
     if not draft.options.panel:
         return draft
     rows, info = _aligned(draft.rows, draft.info, draft.counts, draft.is_applied)
-    # A series that has no row has no keys by which it could be matched in a joined table.
-    if draft.joins and (absent := sorted(set(info.series.ids) - set(draft.info.series.ids))):
-        raise SeqcutError(f"the panel's series {listing(absent)} have no rows", "give each series at least one row")
+    if draft.joins:
+        # A series that has no row has no keys by which it could be matched in a joined table.
+        absent = sorted(set(info.series.ids) - set(draft.info.series.ids))
+        if absent:
+            raise SeqcutError(f"the panel's series {listing(absent)} have no rows", "give each series at least one row")
     return replace(draft, rows=rows, info=info)
 
 
 def _aligned(table: LongTable, info: TableInfo, counts: Counter[str], applying: bool) -> tuple[LongTable, TableInfo]:
-    """Return the table in which all series have the same times. A series of an earlier dataset may have had no row."""
+    """Return the table in which all series have the same times, and its updated description.
+
+    ``applying`` is true for new data for an existing dataset. Then a new series is refused, and a series of the dataset
+    that the new data lacks gets empty rows.
+    """
     if not info.series.ids:
         raise UsageError("--panel puts series side by side, and none are named", add(id="COL"), add(wide="columns"))
-    if applying and (unknown := (info.series.every_id or [])[info.series.known :]):
+    unknown = (info.series.every_id or [])[info.series.known :]
+    if applying and unknown:
         raise SeqcutError(f"the panel has no place for the series {listing(unknown)}", "leave their rows out")
     times = distinct({"time": table.time})["time"][:]
     ids = info.series.every_id or info.series.ids
@@ -55,27 +64,30 @@ def _aligned(table: LongTable, info: TableInfo, counts: Counter[str], applying: 
         )
     counts["absent_rows"] += added
     if info.series.numbers is None:
-        own_numbers = np.arange(len(ids))
+        series_numbers = np.arange(len(ids))
     else:
-        own_numbers = info.series.numbers
-    every = np.arange(len(ids))
-    series = Series(ids, every, info.series.every_id, None, info.series.known)
-    return _with_all_rows(table, times, own_numbers, len(ids)), replace(info, series=series)
+        series_numbers = info.series.numbers
+    groups = np.arange(len(ids))
+    series = Series(ids, groups, info.series.every_id, None, info.series.known)
+    return _with_all_rows(table, times, series_numbers, len(ids)), replace(info, series=series)
 
 
-def _with_all_rows(table: LongTable, times: Array, own_numbers: Array, count: int) -> LongTable:
-    """Return ``count`` series with a row at each time. The table's series have ``own_numbers`` among those."""
-    edges = table.series_edges()[np.searchsorted(own_numbers, np.arange(count + 1))]
+def _with_all_rows(table: LongTable, times: Array, series_numbers: Array, count: int) -> LongTable:
+    """Return a table of ``count`` series that each have a row at each of ``times``. The added rows are empty.
+
+    ``series_numbers`` gives the number that each series of ``table`` has in the result.
+    """
+    edges = table.series_edges()[np.searchsorted(series_numbers, np.arange(count + 1))]
     # A new row takes its offset, its split and its place in the files from a row of another series at its time.
     stand_in = np.zeros(len(times), np.int64)
     for block in table.narrow_blocks():
         stand_in[np.searchsorted(times, table.time[block])] = numbers(block)
 
     def of_block(block: slice) -> Arrays:
-        series, tick = np.divmod(numbers(block), len(times))
-        row = bisect(table.time, edges[series], edges[series + 1], times[tick])
-        present = (row < edges[series + 1]) & (table.time[np.minimum(row, len(table) - 1)] == times[tick])
-        rows = rows_of(table.columns(), np.where(present, row, stand_in[tick]))
+        series, time_index = np.divmod(numbers(block), len(times))
+        row = bisect(table.time, edges[series], edges[series + 1], times[time_index])
+        present = (row < edges[series + 1]) & (table.time[np.minimum(row, len(table) - 1)] == times[time_index])
+        rows = rows_of(table.columns(), np.where(present, row, stand_in[time_index]))
         rows["values"][~present] = np.nan
         return rows | {"series": series.astype(np.int32)}
 

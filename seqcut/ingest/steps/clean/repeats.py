@@ -22,20 +22,30 @@ from seqcut.time.axis import Clock
 
 
 def combined(values: Array, firsts: Array, how: str) -> Array:
-    """Return ``how`` of the observed cells of each bin, or NaN where it has none. The bins begin at ``firsts``."""
+    """Return the aggregate ``how``, such as "mean", of the observed cells of each bin, as (bins, columns).
+
+    ``values`` has the shape (rows, columns), and ``firsts`` holds each bin's first row. A bin without an observed cell
+    gives NaN, or 0 for "count".
+    """
     observed = ~np.isnan(values)
-    if how in ("min", "max"):
-        return (np.fmin if how == "min" else np.fmax).reduceat(values, firsts)
+    if how == "min":
+        return np.fmin.reduceat(values, firsts)
+    if how == "max":
+        return np.fmax.reduceat(values, firsts)
     counts = np.add.reduceat(observed, firsts, dtype=np.int64)
     if how == "count":
         return counts.astype(np.float64)
-    if how in ("first", "last"):
-        rows = np.where(observed, np.arange(len(values))[:, None], len(values) - 1 if how == "first" else 0)
-        found = np.take_along_axis(values, (np.minimum if how == "first" else np.maximum).reduceat(rows, firsts), 0)
+    if how == "first":
+        rows = np.where(observed, np.arange(len(values))[:, None], len(values) - 1)
+        result = np.take_along_axis(values, np.minimum.reduceat(rows, firsts), 0)
+    elif how == "last":
+        rows = np.where(observed, np.arange(len(values))[:, None], 0)
+        result = np.take_along_axis(values, np.maximum.reduceat(rows, firsts), 0)
     else:
+        divisor = counts if how == "mean" else 1
         with np.errstate(invalid="ignore", over="ignore"):
-            found = np.add.reduceat(np.where(observed, values, 0), firsts) / (counts if how == "mean" else 1)
-    return np.where(counts > 0, found, np.nan)
+            result = np.add.reduceat(np.where(observed, values, 0), firsts) / divisor
+    return np.where(counts > 0, result, np.nan)
 
 
 def drop_duplicate_rows(draft: Draft) -> Draft:
@@ -55,35 +65,50 @@ def drop_duplicates(
     if how == "keep":
         return table
     if options.pivot:
-        return by_moments(table, partial(_merged, info, aggregates(table, info, ()) if how == "mean" else how))
+        hows = aggregates(table, info, ()) if how == "mean" else how
+        return by_moments(table, partial(_merge_pivoted_rows, info, hows))
     repeats = passes.count(lambda part: ~opens(part, table.series, table.time), table.narrow_blocks())
     if not repeats:
         return table
-    counts["identical_rows" if how == "error" else "duplicate_rows"] += repeats
-    if how == "error" and (rows := first_clash(table)):
-        raise clash(table, info, clock, *rows, repeats)
+    if how == "error":
+        counts["identical_rows"] += repeats
+        if rows := first_clash(table):
+            raise clash(table, info, clock, *rows, repeats)
+    else:
+        counts["duplicate_rows"] += repeats
     hows = aggregates(table, info, ()) if how == "mean" else how
     return by_moments(table, lambda block: _one_row_each(block, hows))
 
 
-def _merged(info: TableInfo, how: str | list[str], block: LongTable) -> LongTable:
-    """Return one row for each timestamp, in which each column has its own reading."""
+def _merge_pivoted_rows(info: TableInfo, how: str | list[str], block: LongTable) -> LongTable:
+    """Return one row for each timestamp, in which each column takes its value from whichever row has one.
+
+    ``how`` is the value of ``--duplicates``, or an aggregate for each column. It applies where a column has several
+    values at one time.
+    """
     if how == "error":
         firsts = np.flatnonzero(changes(block.series, block.time))
         low, high = (combined(block.values, firsts, end) for end in ("min", "max"))
-        for moment, place in np.argwhere(low < high)[:1]:
+        differs = low < high
+        if differs.any():
+            moment, place = np.argwhere(differs)[0]
             raise SeqcutError(
                 f"{info.origins.where(block.origin[firsts[moment]])}: {quote(info.roles.values[place])} has several "
-                f"values at that row's time ({counted(int((low < high).sum()), 'such cell')} or more)",
+                f"values at that row's time ({counted(int(differs.sum()), 'such cell')} or more)",
                 add(id="COL").when("they are of different series"),
                 choose("duplicates", "first", "last", "mean"),
             )
         how = "first"
-    return _one_row_each(block, [how] * block.values.shape[1] if isinstance(how, str) else how)
+    if isinstance(how, str):
+        how = [how] * block.values.shape[1]
+    return _one_row_each(block, how)
 
 
 def _one_row_each(block: LongTable, how: str | list[str]) -> LongTable:
-    """Return the rows collapsed. Where all have one value it stays exactly that, which a mean of three may not."""
+    """Return one row for each timestamp, as ``collapsed`` does.
+
+    Where all rows of a timestamp have the same value, exactly that value is kept. Their mean could differ by rounding.
+    """
     kept = collapsed(block, how)
     if isinstance(how, str) or "mean" not in how:
         return kept
@@ -93,7 +118,7 @@ def _one_row_each(block: LongTable, how: str | list[str]) -> LongTable:
 
 
 def by_moments(table: LongTable, change: Callable[[LongTable], LongTable]) -> LongTable:
-    """Return the table after a ``change`` that is made in blocks which never part the rows of one timestamp."""
+    """Return the table with ``change`` applied to each block. The rows of one series and time share a block."""
 
     def changed(block: slice) -> Arrays | Iterator[Arrays]:
         if part := whole_moments(table, block):
@@ -104,27 +129,39 @@ def by_moments(table: LongTable, change: Callable[[LongTable], LongTable]) -> Lo
 
 
 def _has_fractions(table: LongTable, place: int) -> bool:
+    """Return whether the column at ``place`` has a value that is not a whole number."""
     return passes.some(lambda block: table.values[block, place] % 1 > 0, table.blocks())
 
 
 def _is_looked_up(other: Joined, info: TableInfo) -> bool:
-    """Return whether a joined table is matched on nothing that varies among the input's own columns."""
-    own = (name for name in other.keys if info.origins.schemas[0].find(name))
-    return not (other.timed or other.gives_time) and all(name in info.roles.ids + info.roles.static for name in own)
+    """Return whether a joined table is matched neither on the time nor on an input column that varies in a series.
+
+    Many rows then share one of its values.
+    """
+    if other.timed or other.gives_time:
+        return False
+    input_keys = (name for name in other.keys if info.origins.schemas[0].find(name))
+    return all(name in info.roles.ids + info.roles.static for name in input_keys)
 
 
 def aggregates(table: LongTable, info: TableInfo, agg: Sequence[str]) -> list[str]:
-    """Return how each column of values is combined. Codes have no mean, nor have labels that are whole numbers."""
-    roles, asked = info.roles, dict(map(phrases.aggregate, agg))
+    """Return the aggregate of each column of values, given the texts of ``--agg``.
+
+    The default is the mean. Categorical and static columns take their last value instead. So do labels, if they are
+    whole numbers or ``--agg`` is given.
+    """
+    roles = info.roles
+    asked = dict(map(phrases.aggregate, agg))
     labels = zip(roles.labels, roles.places(roles.labels), strict=True)
-    whole = [name for name, place in labels if agg or not _has_fractions(table, place)]
+    discrete_labels = [name for name, place in labels if agg or not _has_fractions(table, place)]
     hows = dict.fromkeys(roles.values, asked.pop("", "mean"))
     # A value that many rows look up by a date or an id is the same value in each, and is not added up.
     hows |= {name: "mean" for other in info.joined if _is_looked_up(other, info) for name in other.columns}
-    hows |= dict.fromkeys([*roles.coded, *roles.static, *whole], "last")
+    hows |= dict.fromkeys([*roles.coded, *roles.static, *discrete_labels], "last")
     for column, how in asked.items():
-        name = found.name if (found := info.schema.find(column)) else column
-        if name not in hows and not found:
+        in_schema = info.schema.find(column)
+        name = in_schema.name if in_schema else column
+        if name not in hows and not in_schema:
             raise UsageError(
                 f"--agg names no column: {quote(column)}", f"the columns in use are {listing(roles.values)}"
             )
@@ -137,18 +174,24 @@ def aggregates(table: LongTable, info: TableInfo, agg: Sequence[str]) -> list[st
 
 
 def summed_columns(draft: Draft) -> Names:
-    """Return the input's columns that a bin sums or counts, and that are wrong if a reading is lacking or repeated."""
+    """Return the input's columns that a bin sums or counts. A missing or repeated reading makes their result wrong."""
     info = draft.info
     hows = zip(info.roles.values, aggregates(draft.rows, info, draft.options.agg), strict=True)
     return info.own(tuple(name for name, how in hows if how in ("sum", "count")))
 
 
 def collapsed(block: LongTable, how: str | list[str]) -> LongTable:
-    """Return one row of each timestamp, or their combination if ``how`` is given for each column."""
-    values, new = block.values, changes(block.series, block.time)
+    """Return one row for each series and timestamp.
+
+    If ``how`` is a list with an aggregate for each column, the rows of a timestamp are combined. If it is "last", the
+    last row is kept, and with any other string the first.
+    """
+    values = block.values
+    new = changes(block.series, block.time)
     firsts = np.flatnonzero(new)
-    kept = block[np.flatnonzero(np.roll(new, -1)) if how == "last" else firsts]
-    # Rows that are mixed into one count as the latest split among them, and as trainable only if all are.
+    chosen = np.flatnonzero(np.roll(new, -1)) if how == "last" else firsts
+    kept = block[chosen]
+    # The merged row belongs to the latest split among its rows, and is trainable only if all of them are.
     if block.side is not None:
         kept = replace(kept, side=np.maximum.reduceat(block.side, firsts))
     if block.trainable is not None:

@@ -1,4 +1,4 @@
-"""Static columns: a value may be given on any of its series' rows, and then holds for all."""
+"""Static columns: a value may be given on any row of a series, and then applies to all rows of that series."""
 
 from dataclasses import replace
 
@@ -15,17 +15,17 @@ from seqcut.table.rows import LongTable
 
 def spread_static_values(draft: Draft) -> Draft:
     """Put each series' static values on all its rows."""
-    return replace(draft, rows=spread_static(draft.rows, draft.info))
+    return replace(draft, rows=_with_static_values(draft.rows, draft.info))
 
 
-def spread_static(table: LongTable, info: TableInfo) -> LongTable:
+def _with_static_values(table: LongTable, info: TableInfo) -> LongTable:
     """Return the table with each series' static values on all its rows."""
     roles = info.roles
     places = roles.places(roles.static)
-    found = [_values(table, info, name, place) for name, place in zip(roles.static, places, strict=True)]
-    if not any(lacking for _, lacking in found):
+    columns = [_value_per_series(table, info, name, place) for name, place in zip(roles.static, places, strict=True)]
+    if not any(lacking for _, lacking in columns):
         return table
-    static = np.stack([values for values, _ in found], axis=1)
+    static = np.stack([values for values, _ in columns], axis=1)
 
     def spread(block: slice) -> Array:
         values = table.values[block].copy()
@@ -35,20 +35,25 @@ def spread_static(table: LongTable, info: TableInfo) -> LongTable:
     return replace(table, values=passes.computed(spread, table.blocks()))
 
 
-def _values(table: LongTable, info: TableInfo, name: str, place: int) -> tuple[Array, bool]:
-    """Return the column's value in each series, and whether any row lacks it."""
+def _value_per_series(table: LongTable, info: TableInfo, name: str, place: int) -> tuple[Array, bool]:
+    """Return a static column's value in each series, and whether any row lacks the value.
+
+    ``place`` is the column's position among the values. A value that changes within a series is refused.
+    """
 
     def firsts(block: slice) -> tuple[Array, Array, bool]:
-        own, cells = table.series[block], table.values[block, place]
+        """Return the series that have a value in the block, the first value of each, and whether a cell is empty."""
+        series, cells = table.series[block], table.values[block, place]
         given = np.flatnonzero(~np.isnan(cells))
-        rows = given[changes(own[given])]
-        return own[rows], cells[rows], len(given) < len(cells)
+        rows = given[changes(series[given])]
+        return series[rows], cells[rows], len(given) < len(cells)
 
     def differs(block: slice) -> Array:
         cells = table.values[block, place]
         return ~np.isnan(cells) & (cells != value[table.series[block]])
 
-    value, lacking = np.full(len(info.series), np.nan), False
+    value = np.full(len(info.series), np.nan)
+    lacking = False
     for series, cells, lacks in passes.each(firsts, table.blocks()):
         value[series] = np.where(np.isnan(value[series]), cells, value[series])
         lacking |= lacks
