@@ -15,18 +15,24 @@ from seqcut.table.table import Table
 from seqcut.time.step import COUNT
 
 
-def real_tables(cleaned: Table) -> dict[str, LazyArray]:
-    """Return the table, and the versions of its cells if it has any. Neither knows a border, a scaler or a window."""
+def real_tables(table: Table) -> dict[str, LazyArray]:
+    """Return the Arrow tables by file name: the rows, and the versions of the cells if there are any.
+
+    The values are in original units, so the tables do not depend on the borders, the scaler or the windows.
+    """
     # A row takes 8 bytes for its time and for each value, and about as much again for its series and its marks.
-    width = len(cleaned.roles.values) + 1 + bool(cleaned.series.ids)
-    ids = strings(cleaned.series.every_id or cleaned.series.ids)
-    tables = {TABLE: _lazy(len(cleaned.rows), width, partial(_rows, cleaned, ids))}
-    if count := sum(len(each.times) for each in cleaned.versions.values()):
-        tables[VERSIONS] = _lazy(count, 4, partial(_slice, _versions(cleaned)))
+    width = len(table.roles.values) + 1
+    if table.series.ids:
+        width += 1
+    ids = strings(table.series.every_id or table.series.ids)
+    tables = {TABLE: _lazy_table(len(table.rows), width, partial(_batch_of_rows, table, ids))}
+    if count := sum(len(each.times) for each in table.versions.values()):
+        tables[VERSIONS] = _lazy_table(count, 4, partial(_slice, _batch_of_versions(table)))
     return tables
 
 
-def _lazy(rows: int, width: int, block: Callable[[slice], Any]) -> LazyArray:
+def _lazy_table(rows: int, width: int, block: Callable[[slice], Any]) -> LazyArray:
+    """Return an Arrow table whose record batches are made by ``block`` only when they are written."""
     return LazyArray((rows, width), np.dtype(np.float64), block, width, unfitted=True, is_arrow=True)
 
 
@@ -34,41 +40,44 @@ def _slice(batch: Any, rows: slice) -> Any:
     return batch[rows]
 
 
-def _times(cleaned: Table, time: Array) -> Any:
-    if cleaned.axis.clock.kind != "dates":
+def _time_column(table: Table, time: Array) -> Any:
+    """Return times as an Arrow array: timestamps if the table has dates, and plain numbers otherwise."""
+    if table.axis.clock.kind != "dates":
         return to_arrow(time / COUNT)
-    return to_arrow(time).view(pa.timestamp("us", None if cleaned.rows.offset is None else "UTC"))
+    return to_arrow(time).view(pa.timestamp("us", None if table.rows.offset is None else "UTC"))
 
 
-def _rows(cleaned: Table, ids: Any, block: slice) -> Any:
-    table = cleaned.rows[block]
-    assert table.opens is not None
-    columns = {"time": _times(cleaned, table.time)}
-    if cleaned.series.ids:
-        numbers = table.series if cleaned.series.numbers is None else cleaned.series.numbers[table.series]
+def _batch_of_rows(table: Table, ids: Any, block: slice) -> Any:
+    """Return a block of rows as a record batch. ``ids`` is an Arrow array of the ids of the series."""
+    rows = table.rows[block]
+    assert rows.opens is not None
+    columns = {"time": _time_column(table, rows.time)}
+    if table.series.ids:
+        numbers = rows.series if table.series.numbers is None else table.series.numbers[rows.series]
         columns = {"series": pa.DictionaryArray.from_arrays(to_arrow(numbers.astype(np.int32)), ids)} | columns
-    for name, cells in zip(cleaned.roles.values, np.ascontiguousarray(table.values.T), strict=True):
-        if name in cleaned.words:
+    for name, cells in zip(table.roles.values, np.ascontiguousarray(rows.values.T), strict=True):
+        if name in table.words:
             codes = to_arrow(np.nan_to_num(cells).astype(np.int32))
             codes = pc.if_else(to_arrow(~np.isnan(cells)), codes, pa.nulls(len(cells), pa.int32()))
-            words = cleaned.words[name] if name in cleaned.roles.coded else cleaned.words[name].cast(pa.int64())
+            words = table.words[name] if name in table.roles.coded else table.words[name].cast(pa.int64())
             columns[header(name)] = pa.DictionaryArray.from_arrays(codes, words)
         else:
             columns[header(name)] = to_arrow(cells)
-    marks = {"opens": table.opens, "side": table.side, "trainable": table.trainable}
+    marks = {"opens": rows.opens, "side": rows.side, "trainable": rows.trainable}
     columns |= {MARK + name: to_arrow(cells) for name, cells in marks.items() if cells is not None}
     return pa.record_batch(list(columns.values()), names=list(columns))
 
 
-def _versions(cleaned: Table) -> Any:
-    every = list(cleaned.versions.values())
-    column = np.repeat(np.arange(len(every), dtype=np.int32), [len(each.times) for each in every])
+def _batch_of_versions(table: Table) -> Any:
+    """Return a record batch that has one row for each version of each cell."""
+    by_column = list(table.versions.values())
+    column = np.repeat(np.arange(len(by_column), dtype=np.int32), [len(each.times) for each in by_column])
     columns = {
-        "column": pa.DictionaryArray.from_arrays(to_arrow(column), strings(cleaned.versions)),
+        "column": pa.DictionaryArray.from_arrays(to_arrow(column), strings(table.versions)),
         "row": to_arrow(
-            np.concatenate([np.repeat(np.arange(len(cleaned.rows)), np.diff(each.edges)) for each in every])
+            np.concatenate([np.repeat(np.arange(len(table.rows)), np.diff(each.edges)) for each in by_column])
         ),
-        "as_of": _times(cleaned, np.concatenate([each.times[:] for each in every])),
-        "value": to_arrow(np.concatenate([each.values[:] for each in every])),
+        "as_of": _time_column(table, np.concatenate([each.times[:] for each in by_column])),
+        "value": to_arrow(np.concatenate([each.values[:] for each in by_column])),
     }
     return pa.record_batch(list(columns.values()), names=list(columns))

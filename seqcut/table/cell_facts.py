@@ -1,4 +1,7 @@
-"""What the windows have to know of a table's cells. It needs no NumPy, so a manifest can hold it."""
+"""The facts about a table's cells that cutting windows needs.
+
+This module does not import NumPy, so that reading a manifest does not have to.
+"""
 
 from typing import NamedTuple
 
@@ -6,7 +9,7 @@ from seqcut.options.table import Names
 
 
 class CellFacts(NamedTuple):
-    """What turned out to be true of a table's cells."""
+    """Which columns of a table have versions, and whether any cell lacks a value."""
 
     versioned: Names = ()  # the columns that have versions, in the order of their arrays
     has_holes: bool = False  # whether a window may need a cell that has no value, or has none yet

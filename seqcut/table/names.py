@@ -6,29 +6,30 @@ from seqcut.messages.errors import SeqcutError
 from seqcut.messages.wording import listing, quote, suggestion
 from seqcut.options.table import Names
 
-_MOST_PIECES = 8  # into which the commas in one name may have split it
+_MOST_PIECES = 8  # the most pieces into which commas may have split one column name
 
 
 class NameFinder:
     """Finds the columns of one table by their exact name, or else ignoring case and outer spaces."""
 
     def __init__(self, table: str, names: Sequence[str], aliases: Mapping[str, str] | None = None) -> None:
-        """``table`` is the name of the table in messages. ``aliases`` leads from further names to those of columns."""
-        self._table, self._names = table, names
+        """``table`` is the name of the table in messages. ``aliases`` maps alternative names to column names."""
+        self._table = table
+        self._names = names
         self._exact = dict(aliases or {}) | {name: name for name in names}
-        self._loose: dict[str, str | None] = {}
+        self._loose: dict[str, str | None] = {}  # by case-folded name; None where several columns share it
         for name in names:
             self._loose[name.casefold()] = None if name.casefold() in self._loose else name
 
     def find(self, typed: str) -> str | None:
-        """Return the name of the column that is meant, or None if there is none."""
+        """Return the name of the column that matches the ``typed`` name, or None if no single column does."""
         for text in (typed, typed.strip()):
             if text in self._exact:
                 return self._exact[text]
         return self._loose.get(typed.strip().casefold())
 
     def need(self, typed: str, flag: str = "") -> str:
-        """Return the name of the column that is meant, and refuse one that is not there."""
+        """Return the name of the column that matches the ``typed`` name, and refuse a name that matches none."""
         if (name := self.find(typed)) is not None:
             return name
         raise SeqcutError(
@@ -37,7 +38,11 @@ class NameFinder:
         )
 
     def named(self, pieces: Sequence[str], flag: str) -> Names:
-        """Return the columns that a flag lists. Its text was split into ``pieces`` at commas, which a name may hold."""
+        """Return the columns that the value of a flag lists, each once.
+
+        ``pieces`` is that value split at its commas. A column name may contain commas, so the longest sequence of
+        pieces that names a column is joined again.
+        """
         names, first = [], 0
         while first < len(pieces):
             stops = range(min(len(pieces), first + _MOST_PIECES), first, -1)

@@ -1,13 +1,13 @@
-"""Leading from a row of a table back to the place where it was written, for messages."""
+"""Tracing a row of a table back to the file and the line that it came from, for messages."""
 
 from typing import Protocol
 
-# A row's origin is its input's number in the high bits, and its line in the low ones.
+# The origin of a row is one integer, with the number of the input file in the high bits and the line in the low bits.
 LINE_BITS = 40
 
 
 class Provenance(Protocol):
-    """Turns the ``origin`` of a row into words that a user can find it by."""
+    """Turns the ``origin`` of a row into text that says where a user can find the row."""
 
     @property
     def file_names(self) -> list[str]:

@@ -8,7 +8,10 @@ from seqcut.table.roles import Roles
 
 
 def check_series(roles: Roles, options: TableOptions) -> None:
-    """Refuse what needs series in a table that has none. The kind of table may imply them, so this has to wait."""
+    """Refuse ``--split-by`` or ``--scale-by`` if it needs series or id columns that the table does not have.
+
+    The layout of a file may imply series without ``--id``, so this check has to wait until the roles are known.
+    """
     for name in ("split_by", "scale_by"):
         if getattr(options, name) == "series" and not roles.ids:
             raise UsageError(f"{spelled(name)} series needs series, and none are named", add(id="COL"))
@@ -21,7 +24,7 @@ def check_series(roles: Roles, options: TableOptions) -> None:
 
 
 def check_values(roles: Roles) -> None:
-    """Refuse a column that an option names, and that lacks the role which that option needs."""
+    """Refuse an option that names a column whose role does not suit that option."""
     for flag, names in (("--log1p", roles.logged), ("--zero-fill", roles.zeroed), ("--weight", roles.weight)):
         if wrong := [name for name in names if name in roles.coded + roles.labels or name not in roles.inputs]:
             if flag == "--weight":
@@ -39,8 +42,8 @@ def check_values(roles: Roles) -> None:
             raise UsageError(
                 f"--delay names {quote(name)}, which {why}", use("name a feature or a target with", "delay")
             )
-    if roles.by_window and (apart := [name for name in roles.targets if name not in roles.features]):
+    if roles.by_window and (non_features := [name for name in roles.targets if name not in roles.features]):
         raise UsageError(
-            f"--scale-by window scales a target by its inputs, and {quote(apart[0])} is no feature",
+            f"--scale-by window scales a target by its inputs, and {quote(non_features[0])} is no feature",
             use("add it to", "features"),
         )

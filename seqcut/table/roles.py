@@ -1,4 +1,4 @@
-"""Which column does what."""
+"""The role of each column: time, id, feature, target, label and so on."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,21 +12,21 @@ class Roles:
     """The names of the columns that have each role."""
 
     time: Names = ()
-    ids: Names = ()  # the group first, if there is one
+    ids: Names = ()  # the columns of --id, preceded by the column of --group if there is one
     features: Names = ()
     targets: Names = ()
     known: Names = ()
     static: Names = ()
     labels: Names = ()
     coded: Names = ()  # text that becomes numbers: categorical columns, and a label of classes
-    integer_label: bool = False
-    grouped: bool = False
+    integer_label: bool = False  # whether the label is a class, which is stored as an integer
+    grouped: bool = False  # whether --group is given
     weight: Names = ()
-    logged: Names = ()
-    zeroed: Names = ()  # by --zero-fill
-    delayed: tuple[tuple[str, int], ...] = ()  # with the rows by which each is late
-    lagged: Names = ()  # features from a coarser table, which take its last period that has ended
-    by_window: bool = False  # the features are scaled by each window, so not here
+    logged: Names = ()  # the columns of --log1p
+    zeroed: Names = ()  # the columns in which a missing cell is 0, as under --zero-fill
+    delayed: tuple[tuple[str, int], ...] = ()  # each column of --delay, with its delay in rows
+    lagged: Names = ()  # features from a joined table with a coarser step, which use its last completed period
+    by_window: bool = False  # whether features are scaled within each window, and not by the saved scaler
 
     @cached_property
     def inputs(self) -> Names:
@@ -45,16 +45,16 @@ class Roles:
 
     @property
     def member_ids(self) -> Names:
-        """The columns of ``--id``, without that of ``--group``."""
+        """The columns of ``--id``, without the column of ``--group``."""
         return self.ids[1:] if self.grouped else self.ids
 
     @property
     def scaled(self) -> Names:
-        """The columns that the saved scaler serves."""
-        shown = () if self.by_window else self.features + self.targets
-        return tuple(name for name in dict.fromkeys(shown + self.known + self.static) if name not in self.coded)
+        """The columns that the saved scaler scales."""
+        readings = () if self.by_window else self.features + self.targets
+        return tuple(name for name in dict.fromkeys(readings + self.known + self.static) if name not in self.coded)
 
     def places(self, names: Sequence[str]) -> list[int]:
-        """Return where these columns stand among the values."""
+        """Return the index of each named column in ``values``."""
         place = {name: i for i, name in enumerate(self.values)}
         return [place[name] for name in names]

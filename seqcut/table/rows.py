@@ -13,20 +13,20 @@ from seqcut.time.step import Step, time_text, wall_clock
 
 @dataclass(frozen=True)
 class LongTable:
-    """N rows. Its arrays are made read-only, so that no stage can edit what it was given."""
+    """N rows, held as one array for each field. The arrays are made read-only, so that no step can edit its input."""
 
-    origin: Array  # (N,): where in the inputs each row stood
+    origin: Array  # (N,): the input file and the line of each row; see ``provenance``
     values: Array  # (N, columns), float64: numbers, or the codes of words; NaN where missing
-    time: Array  # (N,): the instant, in microseconds; until the shape stage, what the cell said
+    time: Array  # (N,): the instant, in microseconds; until reshaping, the time as the file gives it
     series: Array  # (N,)
-    offset: Array | None = None  # (N,): the wall clock's lead over UTC, in seconds
-    packed: Array | None = None  # (N,), until the shape stage: dates whose order of fields is still open
-    keys: Array | None = None  # (N, columns), until the shape stage: the codes of ids
+    offset: Array | None = None  # (N,): the UTC offset of the wall clock, in seconds
+    packed: Array | None = None  # (N,), until reshaping: dates whose order of day, month and year is still unknown
+    keys: Array | None = None  # (N, columns), until reshaping: the codes of ids
     side: Array | None = None  # (N,): 1 where --val-where holds, 2 where --test-where does, else 0
-    trainable: Array | None = None  # (N,): --train-where holds
-    as_of: Array | None = None  # (N,), until the clean stage: when the row became known
-    opens: Array | None = None  # (N,), from the clean stage: the row does not follow the one before by a step
-    future: Array | None = None  # (N,), from the clean stage: the row lies beyond the data, to be forecast
+    trainable: Array | None = None  # (N,): true where --train-where holds
+    as_of: Array | None = None  # (N,), until cleaning: when the row became known
+    opens: Array | None = None  # (N,), after cleaning: the row is not one step after the previous row
+    future: Array | None = None  # (N,), after cleaning: the row lies beyond the data, to be forecast
 
     def __post_init__(self) -> None:
         for column in self.columns().values():
@@ -41,6 +41,7 @@ class LongTable:
         )
 
     def columns(self) -> Arrays:
+        """Return the arrays by field name, without the fields that are None."""
         return {name: column for name, column in vars(self).items() if column is not None}
 
     def __len__(self) -> int:
@@ -50,15 +51,15 @@ class LongTable:
         return LongTable(**rows_of(self.columns(), rows))
 
     def where(self, keep: Callable[[slice], Array]) -> "LongTable":
-        """Return the rows of each block for which ``keep`` is true."""
+        """Return the rows that ``keep`` selects. It is called with each block, and returns a mask of its rows."""
         return LongTable(**passes.gathered(lambda block: self[block][keep(block)].columns(), self.blocks()))
 
     def blocks(self) -> Sequence[slice]:
-        """Return slices for a pass over the values."""
+        """Return slices that divide the rows into blocks, sized for a pass that reads ``values``."""
         return blocks(len(self), self.values.shape[1])
 
     def narrow_blocks(self) -> Sequence[slice]:
-        """Return slices for a pass over single columns."""
+        """Return slices that divide the rows into longer blocks, sized for a pass that reads single columns."""
         return blocks(len(self))
 
     def times(self, rows: RowSelector) -> tuple[Array, Array | None]:
@@ -66,7 +67,7 @@ class LongTable:
         return self.time[rows], None if self.offset is None else self.offset[rows]
 
     def wall(self, rows: RowSelector) -> Array:
-        """Return what the local clock showed."""
+        """Return the local wall-clock times of some rows."""
         return wall_clock(*self.times(rows))
 
     def shown(self, row: int, step: Step) -> str:
@@ -74,7 +75,7 @@ class LongTable:
         return str(time_text(*self.times(slice(row, row + 1)), step)[0])
 
     def absent(self, block: slice) -> Array:
-        """Return which values are missing. Rows beyond the end of the data lack none: they are to be forecast."""
+        """Return a mask of a block's missing values. Cells of the rows to be forecast do not count as missing."""
         absent = np.isnan(self.values[block])
         if self.future is not None:
             absent[self.future[block]] = False
@@ -90,14 +91,14 @@ class LongTable:
         return np.concatenate([*firsts, [len(self)]])
 
 
-def distances(table: LongTable, step: Step, block: slice) -> Array:
+def distances(rows: LongTable, step: Step, block: slice) -> Array:
     """Return how far each row is from the one before, in the units of ``step.size``; -1 at a series' first row."""
     distance = np.empty(block.stop - block.start, np.int64)
-    distance[int(block.start == 0) :] = step.distances(*table.times(with_previous(block)))
-    distance[opens(block, table.series)] = -1
+    distance[int(block.start == 0) :] = step.distances(*rows.times(with_previous(block)))
+    distance[opens(block, rows.series)] = -1
     return distance
 
 
-def on_step(table: LongTable, step: Step) -> int:
+def on_step(rows: LongTable, step: Step) -> int:
     """Return how many rows are one step after the row before."""
-    return passes.count(lambda block: distances(table, step, block) == step.size, table.narrow_blocks())
+    return passes.count(lambda block: distances(rows, step, block) == step.size, rows.narrow_blocks())

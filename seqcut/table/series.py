@@ -12,24 +12,27 @@ class Series:
     """What the numbers in ``LongTable.series`` stand for."""
 
     ids: list[str]  # empty without --id
-    group: Array  # (series,); without --group, each one's own number
-    # Where an earlier dataset has numbered series: all its ids and then the new ones, and the places of ``ids`` there.
-    every_id: list[str] | None = None
-    numbers: Array | None = None
-    known: int = 0  # how many ids that dataset had
+    group: Array  # (series,): the number of each series' group; without --group, the number of the series itself
+    # The remaining fields keep the numbers that an existing dataset gave to its series, as --like and apply need.
+    every_id: list[str] | None = None  # the ids of that dataset, followed by the new ids
+    numbers: Array | None = None  # (series,): the index of each of ``ids`` in ``every_id``
+    known: int = 0  # the number of ids in that dataset
 
     def __len__(self) -> int:
         return len(self.group)
 
     def mention(self, number: int, preposition: str) -> str:
-        """Return words that name a series in a message, if the series have names."""
+        """Return a phrase for a message, such as `` in series "a"``. It is empty if the series have no ids."""
         if self.ids:
             return f" {preposition} series {quote(self.ids[number])}"
         return ""
 
 
 def id_cells(name: str, columns: int) -> list[str]:
-    """Return the cells of which the id of a series was joined."""
+    """Split the id of a series into its value in each id column. ``columns`` is the number of id columns.
+
+    An id joins those values with slashes, and a backslash escapes a slash or a backslash within a value.
+    """
     if columns == 1:
         return [name]
     return [re.sub(r"\\(.)", r"\1", cell) for cell in re.findall(r"((?:\\.|[^\\/])*)/", f"{name}/")]

@@ -1,4 +1,4 @@
-"""The table: all that the two halves of the program share."""
+"""``Table``, the one value that ``ingest`` hands to the code that fits, cuts and stores a dataset."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -25,7 +25,7 @@ from seqcut.time.axis import Axis, Gaps
 
 @dataclass(frozen=True)
 class Table:
-    """The rows in original units, sorted by series and time. It knows no border, scaler or window."""
+    """The cleaned rows in original units, sorted by series and time, before any splitting or scaling."""
 
     rows: LongTable  # one for each step, with ``opens`` marking where a gap comes before a row
     settings: Settings  # with the roles and the axis
@@ -34,16 +34,16 @@ class Table:
     words: dict[str, Any]  # for each coded column, an Arrow array of what its codes stand for
     provenance: Provenance
     gaps: Gaps
-    missing: dict[str, int]  # cells, for the columns that lack any
+    missing: dict[str, int]  # the number of missing cells in each column that has any
     left_out: dict[str, str]  # why each unused column is no feature: text, empty, constant or index
-    counts: Counter[str]  # of all changes to the rows as they were written, by reason
-    versions: dict[str, Versions]  # of the columns that have any; the rows hold the latest
-    first_issue: int | None  # No window of val or test may have its moment before this time.
+    counts: Counter[str]  # how often reading and cleaning changed the input, by kind of change
+    versions: dict[str, Versions]  # by column, for the columns that have any; ``rows`` holds the latest version
+    first_issue: int | None  # No window of val or test may have a forecast time before this time.
     unlabelled: Sequence[int] = ()  # the numbers of the files that have no labels, and whose rows count as normal
 
     @property
     def roles(self) -> Roles:
-        """Which column does what."""
+        """The role of each column."""
         assert self.settings.roles
         return self.settings.roles
 
@@ -65,7 +65,10 @@ class Table:
         return self.provenance.of_row(self.rows.origin[row])
 
     def refuse_below(self, names: Names, least: float, problem: str, hint: Advice) -> None:
-        """Refuse the first value of some columns that is less than ``least``, in any of its versions."""
+        """Refuse the table if a value in the named columns, or any version of one, is less than ``least``.
+
+        ``problem`` completes the message after the value and its column, as in "is a negative weight".
+        """
         rows, places = self.rows, self.roles.places(names)
 
         def too_low(block: slice) -> Array:
@@ -80,21 +83,25 @@ class Table:
                 hint,
                 add(na=f"{value:g}").when("it stands for a missing reading"),
             )
-        for name in (name for name in names if name in self.versions):
+        for name in names:
+            if name not in self.versions:
+                continue
             if (lowest := self.versions[name].values.min(initial=least)) < least:
                 raise SeqcutError(f"a version of column {quote(name)} is {lowest:g}, which {problem}", hint)
 
     def mapped(self, names: Names, function: Callable[[Array], Array]) -> Self:
-        """Return the table with a function applied to each value of some columns, in all of its versions."""
+        """Return the table with a function applied to every value of the named columns, and to every version."""
         rows, places = self.rows, self.roles.places(names)
 
-        def of_block(block: slice) -> Array:
+        def mapped_block(block: slice) -> Array:
             values = rows.values[block].copy()
             values[:, places] = function(values[:, places])
             return values
 
         changed = {
-            name: own._replace(values=function(own.values)) for name, own in self.versions.items() if name in names
+            name: versions._replace(values=function(versions.values))
+            for name, versions in self.versions.items()
+            if name in names
         }
-        values = passes.computed(of_block, rows.blocks())
+        values = passes.computed(mapped_block, rows.blocks())
         return replace(self, rows=replace(rows, values=values), versions=self.versions | changed)

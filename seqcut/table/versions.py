@@ -11,10 +11,14 @@ NEVER = np.iinfo(np.int64).max
 
 
 class Versions(NamedTuple):
-    """With N rows, cell ``column * N + row`` has the versions ``[edges[cell], edges[cell + 1])``, the oldest first."""
+    """Every value that some cells have had, with the time at which each value became known.
+
+    In a table of N rows, cell number ``column * N + row`` has the versions ``[edges[cell], edges[cell + 1])``, the
+    oldest first.
+    """
 
     edges: Array  # (columns * N + 1,)
-    times: Array  # (versions,): when each became known
+    times: Array  # (versions,): when each version became known
     values: Array  # (versions,)
 
     @classmethod
@@ -28,7 +32,7 @@ class Versions(NamedTuple):
         return np.where(first < self.edges[cells + 1], self.times.take(first, mode="clip"), NEVER)
 
     def latest_before(self, cells: Array, times: Array) -> Array:
-        """Return the number of each cell's latest version strictly before its time, or -1 if it had none."""
+        """Return the index of each cell's latest version strictly before the matching time, or -1 if it had none."""
         first, stop = self.edges[cells], self.edges[cells + 1]
         times = np.broadcast_to(times, cells.shape)
         # Most cells are past their last revision, and need no search.
@@ -37,6 +41,6 @@ class Versions(NamedTuple):
         return np.where(first < stop, stop - 1, -1)
 
     def known_at(self, cells: Array, times: Array) -> Array:
-        """Return the value that each cell had at its time, or NaN."""
+        """Return the value that each cell had just before the matching time, or NaN if it had none yet."""
         version = self.latest_before(cells, times)
         return np.where(version < 0, self.values.dtype.type(np.nan), self.values.take(version, mode="clip"))
