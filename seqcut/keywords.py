@@ -1,4 +1,4 @@
-"""The signatures that type checkers and editors see for the calls that take the flags of ``split``."""
+"""The keyword arguments of the public calls, as type checkers and editors see them."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     @dataclass
     class _Flags(Options, Execution, Bundles):
-        """The options, and their other spellings."""
+        """The options of ``split``, together with their aliases and their opposites."""
 
         _: KW_ONLY
         seq_len: int | None = None
@@ -26,19 +26,19 @@ if TYPE_CHECKING:
 
     @dataclass
     class SplitKeywords(_Flags):
-        """``seqcut.split``."""
+        """The parameters of ``seqcut.split``."""
 
         inputs: Any
 
     @dataclass
     class FoldsKeywords(SplitKeywords):
-        """``seqcut.folds``."""
+        """The parameters of ``seqcut.folds``."""
 
         k: int
 
     @dataclass
     class InspectKeywords(_Flags):
-        """``seqcut.inspect``."""
+        """The parameters of ``seqcut.inspect``."""
 
         path: Any
 
@@ -47,12 +47,15 @@ else:
 
 
 def taking(signature: Callable[Parameters, object]) -> Callable[[Callable[..., Result]], Callable[Parameters, Result]]:
-    """Give a function the parameters of one of these classes. At run time it changes nothing."""
+    """Return a decorator that shows type checkers the parameters of ``signature`` as those of a function.
+
+    At run time the decorator changes nothing.
+    """
     return lambda function: function
 
 
 class ReadingKeywords(TypedDict, total=False):
-    """How predictions are to be read."""
+    """The keywords that say how predictions are to be read."""
 
     season: int | None
     time_major: bool | None

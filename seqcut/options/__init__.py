@@ -1,1 +1,1 @@
-"""The options, grouped by the stage that owns them, and the rules between them."""
+"""The options: how they are declared, parsed and given defaults, and which of them contradict each other."""

@@ -13,7 +13,7 @@ Result = TypeVar("Result")
 
 
 def refuse_others(call: str, given: Iterable[str], offered: Collection[str]) -> None:
-    """Refuse a keyword that is not among those which a call offers."""
+    """Refuse any of the ``given`` keywords that is not ``offered``. ``call`` names the function in the message."""
     for name in given:
         if name not in offered:
             hint = f"{suggestion(name, offered)}it takes {listing(list(offered))}"

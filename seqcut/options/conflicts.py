@@ -1,4 +1,7 @@
-"""The combinations of options that contradict each other. Each function yields the refusals for one subject."""
+"""Refusing combinations of options that contradict each other.
+
+Each subject has a function that yields its refusals, and ``checked`` raises the first one.
+"""
 
 import codecs
 from collections.abc import Iterator
@@ -16,20 +19,23 @@ _THOUSANDS_MARKS = (".", ",", " ", "'", "_", "\xa0", "\u202f", "’")
 
 
 def checked(options: Options) -> Options:
-    """Return the options, unless they contradict each other."""
+    """Return the options unchanged, or raise a ``UsageError`` for the first contradiction or malformed phrase."""
     for subject in (
         _geometry,
         _modes,
-        _drawing,
+        _sequential_mode,
+        _sampling,
         _labels,
         _hiding,
-        _series,
+        _groups,
         _panel,
         _splits,
         _scaling,
         _trees,
         _point_in_time,
-        _cleaning,
+        _gaps,
+        _pivot,
+        _time_grid,
         _reading,
     ):
         for refusal in subject(options):
@@ -39,11 +45,12 @@ def checked(options: Options) -> Options:
 
 
 def _times_repeat(options: Options) -> bool:
-    """Return whether several rows of a series may still share a time after cleaning. Bins never do."""
+    """Return whether several rows of a series may share a time after cleaning. After ``--resample`` none do."""
     return options.duplicates == "keep" and not options.resample
 
 
 def _geometry(options: Options) -> Iterator[UsageError]:
+    """Yield the refusals that concern the sizes of a window's parts."""
     if options.window.padding < 0:
         message = f"--min-steps {options.min_steps} is over --steps {options.steps}"
         yield UsageError(message, lower("min_steps"))
@@ -67,6 +74,7 @@ def _geometry(options: Options) -> Iterator[UsageError]:
 
 
 def _modes(options: Options) -> Iterator[UsageError]:
+    """Yield the refusals that concern ``--jitter``, ``--origin``, ``--shuffle-buffer`` and ``--epochs``."""
     if options.jitter and options.mode != "random":
         yield UsageError(f"--jitter is for random mode, not {options.mode}", drop("jitter", "mode"))
     if options.origin and (options.stride, options.eval_stride) != (1, 1):
@@ -77,6 +85,10 @@ def _modes(options: Options) -> Iterator[UsageError]:
     if options.epochs > MAX_EPOCHS:
         message = f"--epochs is over the limit of {MAX_EPOCHS:,}"
         yield UsageError(message, lower("epochs").then("(the loader cuts any epoch that was not written)"))
+
+
+def _sequential_mode(options: Options) -> Iterator[UsageError]:
+    """Yield the refusals that concern ``--mode sequential``."""
     if options.mode != "sequential":
         return
     if options.origin:
@@ -92,7 +104,8 @@ def _modes(options: Options) -> Iterator[UsageError]:
             yield UsageError(message, drop(name, "mode"))
 
 
-def _drawing(options: Options) -> Iterator[UsageError]:
+def _sampling(options: Options) -> Iterator[UsageError]:
+    """Yield the refusals that concern the options that choose or weight training windows."""
     if options.balance and options.weight:
         yield UsageError("--balance and --weight both set the shares", drop("balance", "weight"))
     if "train" not in options.splits and (options.balance or options.weight or options.train_where):
@@ -101,6 +114,7 @@ def _drawing(options: Options) -> Iterator[UsageError]:
 
 
 def _labels(options: Options) -> Iterator[UsageError]:
+    """Yield the refusals that concern labels."""
     about_labels = options.balance == "class" or options.label_type or options.label_rule != "last"
     if about_labels and not options.labelled:
         yield UsageError("--balance class, --label-rule and --label-type need labels", add(label_column="COL"))
@@ -121,6 +135,7 @@ def _labels(options: Options) -> Iterator[UsageError]:
 
 
 def _hiding(options: Options) -> Iterator[UsageError]:
+    """Yield the refusals that concern ``--hide``."""
     if options.hide is None:
         return
     if options.predict:
@@ -134,18 +149,17 @@ def _hiding(options: Options) -> Iterator[UsageError]:
 
 
 def _panel(options: Options) -> Iterator[UsageError]:
+    """Yield the refusals that concern ``--panel``."""
     if not options.panel:
         return
     if options.deals:
         yield UsageError(
             "--panel keeps all series side by side, so --split-by cannot deal them", drop("split_by", "panel")
         )
-    reasons = {
-        "a window of a panel holds every series": ("group", "weight", "balance", "train_where"),
-    }
-    for reason, names in reasons.items():
-        for name in (name for name in names if getattr(options, name)):
-            yield UsageError(f"--panel does not take {spelled(name)}: {reason}", drop(name, "panel"))
+    for name in ("group", "weight", "balance", "train_where"):
+        if getattr(options, name):
+            message = f"--panel does not take {spelled(name)}: a window of a panel holds every series"
+            yield UsageError(message, drop(name, "panel"))
     for name, value, holds in (
         ("mode", "rows", options.mode == "rows"),
         ("duplicates", "keep", _times_repeat(options)),
@@ -155,7 +169,8 @@ def _panel(options: Options) -> Iterator[UsageError]:
             yield UsageError(message, use("choose another", name), drop("panel"))
 
 
-def _series(options: Options) -> Iterator[UsageError]:
+def _groups(options: Options) -> Iterator[UsageError]:
+    """Yield the refusals that concern ``--group``."""
     if not options.group:
         return
     if not options.id:
@@ -169,6 +184,7 @@ def _series(options: Options) -> Iterator[UsageError]:
 
 
 def _splits(options: Options) -> Iterator[UsageError]:
+    """Yield the refusals that concern ``--split`` and ``--split-by``."""
     if options.by_date:
         parts = len(options.split) + 1
     else:
@@ -185,13 +201,16 @@ def _splits(options: Options) -> Iterator[UsageError]:
 
 
 def _scaling(options: Options) -> Iterator[UsageError]:
+    """Yield the refusals that concern ``--scale-by``."""
     if options.scale_by == "window" and options.mode == "rows":
         yield UsageError("a single row has no spread to scale by", drop("scale_by"))
 
 
 def _trees(options: Options) -> Iterator[UsageError]:
+    """Yield the refusals that concern ``--lags``, ``--rolling``, ``--anchor`` and ``--format table``."""
     reaches = {"lags": max(options.lags, default=0), "rolling": max(options.rolling, default=0)}
-    reaches["season"] = (options.season or 0) if options.anchor == "season" else 0
+    if options.anchor == "season":
+        reaches["season"] = options.season or 0
     for name, rows in reaches.items():
         if rows > options.steps:
             message = f"{spelled(name)} {rows} reaches further back than --steps {options.steps}"
@@ -207,8 +226,10 @@ def _trees(options: Options) -> Iterator[UsageError]:
 
 
 def _point_in_time(options: Options) -> Iterator[UsageError]:
+    """Yield the refusals that concern ``--delay``, ``--as-of`` and ``--ahead``."""
     for text in options.delay:
-        if not 0 < (rows := phrases.delay(text)[1]) < options.steps:
+        _, rows = phrases.delay(text)
+        if not 0 < rows < options.steps:
             if rows:
                 message = f"--delay {text} leaves no input that is known"
             else:
@@ -222,17 +243,34 @@ def _point_in_time(options: Options) -> Iterator[UsageError]:
         yield UsageError("--ahead counts from the time of issue, and no column gives that", add(as_of="COL"))
 
 
-def _cleaning(options: Options) -> Iterator[UsageError]:
+def _gaps(options: Options) -> Iterator[UsageError]:
+    """Yield the refusals that concern the options that need a particular ``--gaps``."""
     if _times_repeat(options) and options.gaps != "ignore":
         yield UsageError("--duplicates keep leaves no regular time axis to find gaps in", add(gaps="ignore"))
     if options.zero_fill and options.gaps != "fill":
         yield UsageError(f"--zero-fill fills gaps, and --gaps is {options.gaps}", drop("gaps"))
     if options.counts and (options.gaps != "fill" or not options.resample):
         yield UsageError("--agg count needs bins, and makes an empty one 0", add(resample="STEP"), drop("gaps"))
-    if options.pivot and (options.wide or options.label_file or _times_repeat(options)):
-        other = "wide" if options.wide else "label_file" if options.label_file else "duplicates"
-        message = f"--pivot makes one row of those that share a time, which {spelled(other)} does not allow here"
-        yield UsageError(message, add(duplicates="error") if other == "duplicates" else drop(other))
+
+
+def _pivot(options: Options) -> Iterator[UsageError]:
+    """Yield the refusals that concern ``--pivot``."""
+    if not options.pivot:
+        return
+    if options.wide:
+        other, fix = "wide", drop("wide")
+    elif options.label_file:
+        other, fix = "label_file", drop("label_file")
+    elif _times_repeat(options):
+        other, fix = "duplicates", add(duplicates="error")
+    else:
+        return
+    message = f"--pivot makes one row of those that share a time, which {spelled(other)} does not allow here"
+    yield UsageError(message, fix)
+
+
+def _time_grid(options: Options) -> Iterator[UsageError]:
+    """Yield the refusals that concern the options that put rows on a regular grid of times."""
     if options.agg and not (options.resample or options.join):
         yield UsageError("--agg says how to combine bins, and there are none", add(resample="STEP"))
     if options.snap and options.resample:
@@ -246,6 +284,7 @@ def _cleaning(options: Options) -> Iterator[UsageError]:
 
 
 def _reading(options: Options) -> Iterator[UsageError]:
+    """Yield the refusals that concern number formats, ``--not-na`` and the encoding."""
     if options.decimal not in (None, ".", ","):
         yield UsageError(f"--decimal cannot be {quote(options.decimal)}", 'give "." or ","')
     if options.thousands not in (None, *_THOUSANDS_MARKS):
@@ -267,7 +306,7 @@ def _reading(options: Options) -> Iterator[UsageError]:
 
 
 def _parse_phrases(options: Options) -> None:
-    """Refuse a malformed phrase now, before any file is read."""
+    """Refuse a malformed phrase early, before any file is read."""
     for text in options.rename:
         phrases.renaming(text)
     for text in options.agg:

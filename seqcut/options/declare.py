@@ -1,4 +1,4 @@
-"""The means by which an option is declared once, for the command line, config files and Python."""
+"""Declaring an option once, for the command line, config files and Python alike."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
@@ -18,7 +18,7 @@ Group = TypeVar("Group", bound=type)
 
 
 class Option(Generic[Given, Value]):
-    """An annotation that tells a type checker what a caller may give, and what the library then reads."""
+    """The annotation of an option: a caller may pass a ``Given``, and the library then reads a ``Value``."""
 
     if TYPE_CHECKING:
 
@@ -39,18 +39,18 @@ Texts = Option[str | float | PathLike[str] | Iterable[object], tuple[str, ...]]
 class Flag(NamedTuple):
     """How an option is spelled, checked and explained."""
 
-    group: str
+    group: str  # the title under which --help lists the option
     help: str
     kind: str  # int, bool, text, choice, columns or texts
     metavar: str = ""
     choices: tuple[str, ...] = ()
-    least: int = 0
-    alias: str = ""
-    opposite: str = ""
-    training: bool = False  # whether apply leaves it out
+    least: int = 0  # the smallest value of an int
+    alias: str = ""  # another name for the option
+    opposite: str = ""  # the name of the flag that turns a bool off
+    training: bool = False  # whether the option concerns only training, so that apply leaves it out
 
 
-# Their values are frozen. Told so, mypy would read an inherited Option as what a caller may give.
+# The dataclasses are frozen, but that is not declared here: mypy would then give an inherited Option its Given type.
 @dataclass_transform(kw_only_default=True)
 def option_group(declaration: Group) -> Group:
     """Declare options that belong together, as a frozen dataclass."""

@@ -13,30 +13,33 @@ from seqcut.options.split import FLAGS, PRESETS, Options
 
 
 def as_given(options: Options, was_asked: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the fewest values from which ``resolve`` makes these options again.
+    """Return the values that a user would give for ``resolve`` to produce these options again.
 
-    A default that follows other options is left out, so that it can follow them when they change. So is
-    ``--folds``, since these are the options of one dataset.
+    ``was_asked`` holds the options that the user gave explicitly, as ``resolve.asked`` recorded them. A default that
+    depends on other options is left out, so that it can change when they do. ``--folds`` is left out too, since the
+    result describes one dataset.
     """
     values = {name: value for name in flags(Options) if (value := getattr(options, name)) != getattr(Options, name)}
     values = {name: value for name, value in values.items() if name not in DEPENDENT} | {"split": options.split}
     if options.mode != "rows":
         values["steps"] = options.steps
-    if was_asked.get("preset"):  # Its other values are among the options already, unless those outranked it.
+    if was_asked.get("preset"):
+        # An option may have overridden a value of the preset, so the values are taken from the options.
         values |= {name: getattr(options, name) for name in PRESETS[was_asked["preset"]]}
     return values | {name: getattr(options, name, value) for name, value in was_asked.items() if name not in OF_FOLDS}
 
 
 def inheriting(inherited: Mapping[str, Any], given: Mapping[str, Any], yielding: Collection[str]) -> dict[str, Any]:
-    """Return the ``given`` values on top of the ``inherited`` ones.
+    """Return the ``inherited`` values, overridden by the ``given`` ones.
 
-    Some options have no opposite, such as --jitter. So an inherited one that is among the ``yielding`` is left out,
-    with a notice, where it contradicts what was given.
+    Some options, such as ``--origin``, have no flag that turns them off. So an inherited option that contradicts the
+    given ones is left out with a notice, provided that ``yielding`` names it.
     """
     inherited = {name: value for name, value in inherited.items() if name not in given}
     while True:
+        values = {**inherited, **given}
         try:
-            resolve(values := {**inherited, **given})
+            resolve(values)
         except UsageError as error:
             drops = [fix for fix in error.advice if isinstance(fix, Fix) and fix.verb == DROP]
             name = next((name for fix in drops for name in fix.values if name in inherited and name in yielding), None)

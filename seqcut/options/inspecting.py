@@ -1,4 +1,4 @@
-"""The options of ``split`` that ``inspect`` takes too: those that decide how a file is read."""
+"""The options of ``split`` that ``inspect`` takes too, because they decide how a file is read."""
 
 from seqcut.options.declare import COLUMNS, READING, SHAPING
 from seqcut.options.split import FLAGS

@@ -1,4 +1,4 @@
-"""Options whose values are small phrases."""
+"""Parsing the options whose values are short phrases, such as ``COL=A,B`` or ``OLD=NEW``."""
 
 import re
 from typing import NamedTuple
@@ -26,10 +26,15 @@ def condition(text: str, flag: str) -> Condition:
 
 
 def origin(text: str) -> tuple[int | None, int | None]:
-    """Return the weekday, from Monday as 0, and the second of the day that a checked ``--origin`` names."""
+    """Return the weekday (Monday is 0) and the second of the day that a normalised ``--origin`` names.
+
+    A part that the text does not give is None.
+    """
     day = next((number for number, name in enumerate(WEEKDAYS) if text.startswith(name[:3])), None)
     clock = [int(part) for part in re.findall(r"\d\d", text)]
-    return day, sum(part * size for part, size in zip(clock, (3600, 60, 1), strict=False)) if clock else None
+    if not clock:
+        return day, None
+    return day, sum(part * seconds for part, seconds in zip(clock, (3600, 60, 1), strict=False))
 
 
 def renaming(text: str) -> tuple[str, str]:
@@ -49,7 +54,7 @@ def pivot(text: str | None) -> tuple[str, str]:
 
 
 def aggregate(text: str) -> tuple[str, str]:
-    """Return the column of ``--agg``, which is empty for all, and how its bins are combined."""
+    """Return the column of ``--agg``, which is empty for all columns, and how the readings of a bin are combined."""
     column, _, how = map(str.strip, text.rpartition("="))
     if how.lower() not in ("mean", "sum", "count", "min", "max", "first", "last"):
         raise UsageError(f"--agg cannot be {quote(text)}", "give mean, sum, count, min, max, first or last, or COL=HOW")
@@ -82,7 +87,7 @@ def ahead(text: str | None) -> tuple[str, str]:
 
 
 def suffix(text: str) -> tuple[str, str]:
-    """Return the column of ``--suffix``, and whether what goes with its numbers is a unit or a multiplier."""
+    """Return the column of ``--suffix``, and what the suffixes of its numbers are: "unit" or "multiplier"."""
     column, _, how = map(str.strip, text.rpartition("="))
     if not column or how.lower() not in ("unit", "multiplier"):
         raise UsageError(f"--suffix cannot be {quote(text)}", "give --suffix COL=unit or --suffix COL=multiplier")

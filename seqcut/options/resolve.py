@@ -18,21 +18,22 @@ DEPENDENT = (
     "preset", "predict", "label_len", "stride", "eval_stride", "offset", "shuffle", "max_fill", "gaps", "missing",
     "duplicates", "split_by", "jitter", "eval_from",
 )  # fmt: skip
-_ACCEPTING = ("dtype", "id")  # Giving these accepts what would otherwise be refused, so they are remembered too.
-OF_FOLDS = ("folds", "fold_step")  # They are remembered so that recut can place each fold again.
+# Giving one of these, even at its default, accepts data that is otherwise refused. So a manifest records them too.
+_ACCEPTING = ("dtype", "id")
+OF_FOLDS = ("folds", "fold_step")  # A manifest records these so that recut can place each fold again.
 _RULED_BY_ORIGIN = ("stride", "eval_stride", "offset", "jitter")
 
 
 def resolve(given: Mapping[str, Any]) -> tuple[Options, Execution]:
-    """Return the complete options for the normalised ones that were ``given``.
+    """Return the complete options, and how the job runs, from the normalised options that were ``given``.
 
-    An option that was given outranks the preset, which outranks the defaults.
+    An option that was given overrides the preset, which overrides the defaults.
     """
     values = {name: given[name] for name in flags(Options) if name in given}
     if [name.lower() for name in values.get("id", ())] == ["none"]:
         values["id"] = ()
     if preset := given.get("preset"):
-        values = _of_preset(preset, values) | values
+        values = _preset_values(preset, values) | values
     _refuse_what_has_no_use(given)
     if given.get("folds") or given.get("val_where") or given.get("test_where"):
         values.setdefault("split", (1.0, 0.0, 0.0))
@@ -42,8 +43,8 @@ def resolve(given: Mapping[str, Any]) -> tuple[Options, Execution]:
     return checked(options), execution(given)
 
 
-def _of_preset(preset: str, given: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the options that a preset stands for, less those that would contradict the ``given`` ones."""
+def _preset_values(preset: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the options that a preset stands for, without any that would contradict the ``given`` ones."""
     bundle = normalise(PRESETS[preset])
     if given.get("zero_fill"):
         del bundle["gaps"]
@@ -55,8 +56,9 @@ def _of_preset(preset: str, given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _refuse_what_has_no_use(given: Mapping[str, Any]) -> None:
-    for name in _RULED_BY_ORIGIN if "origin" in given else ():
-        if given.get(name, False) is not False:
+    """Refuse a given option that would have no effect, alone or because of another option."""
+    for name in _RULED_BY_ORIGIN:
+        if "origin" in given and given.get(name, False) is not False:
             message = f"every epoch holds each window of --origin, so {spelled(name)} has no use"
             raise UsageError(message, drop(name, "origin"))
     if given.get("hide") == 0:
@@ -66,62 +68,81 @@ def _refuse_what_has_no_use(given: Mapping[str, Any]) -> None:
 
 
 def asked(given: Mapping[str, Any]) -> dict[str, Any]:
-    """Return those of the ``given`` options that a manifest could not otherwise tell from their defaults."""
-    found = {name: given[name] for name in DEPENDENT + _ACCEPTING + OF_FOLDS if name in given}
-    return found | {name: list(value) for name, value in found.items() if isinstance(value, tuple)}
+    """Return the ``given`` options that a manifest records as given, because their values alone would not show it."""
+    recorded = {name: given[name] for name in DEPENDENT + _ACCEPTING + OF_FOLDS if name in given}
+    return recorded | {name: list(value) for name, value in recorded.items() if isinstance(value, tuple)}
 
 
 def execution(given: Mapping[str, Any]) -> Execution:
-    """Return those of the ``given`` options that say how the job runs."""
+    """Return the options among the ``given`` ones that say how the job runs."""
     return Execution(**{name: given[name] for name in flags(Execution) if name in given})
 
 
 def defaults(given: Mapping[str, Any], as_published: bool = False) -> dict[str, Any]:
-    """Return the ``given`` values together with the defaults that follow from them.
+    """Return the ``given`` values together with the defaults that depend on them.
 
-    A preset's windows lie ``as_published``: end to end from the start, as lanes do.
+    ``as_published`` lays the windows out as the loader that a preset copies does: without jitter, and with val and test
+    tiled from their start, as in sequential mode.
     """
     values = dict(given)
-    default = values.setdefault
-    mode = default("mode", "random")
+    mode = values.setdefault("mode", "random")
     labelled = bool(values.get("label_column") or values.get("label_file"))
-    has_zeros = values.get("zero_fill") or Cleaning(agg=values.get("agg", ())).counts
-    if has_zeros:
-        default("gaps", "fill")
+    fills_with_zeros = bool(values.get("zero_fill") or Cleaning(agg=values.get("agg", ())).counts)
     if mode == "rows":
-        default("steps", 1)
-        # Rows are samples on their own, so their spacing is no concern.
-        if default("gaps", "ignore") == "ignore":
-            default("duplicates", "keep")
+        values.setdefault("steps", 1)
     if "steps" not in values:
         raise UsageError("--steps is required", use("say how many rows a window reads, such as", steps=24))
-    predict = default("predict", 0 if labelled or mode == "rows" or "hide" in values else 1)
-    if "origin" in values:
-        values |= {"stride": 1, "eval_stride": 1, "offset": 0}
-    stride = default("stride", values["steps"] if mode in ("random", "sequential") else 1)
-    if as_published or mode == "sequential":
-        default("eval_stride", tiling_stride(mode, stride, predict))
-        default("eval_from", "start")
-    default("jitter", mode == "random" and "offset" not in values and not as_published)
-    default("eval_stride", 0)  # It depends on the step of the data, and is 0 until that is known.
-    scores_every_row = "hide" in values or values.get("label_rule") == "each"
-    default("eval_from", "both" if scores_every_row else "end")
-    default("max_fill", UNLIMITED if has_zeros else values["steps"])
-    if mode in ("sliding", "rows"):
-        default("offset", 0)
+    forecasts_nothing = labelled or mode == "rows" or "hide" in values
+    values.setdefault("predict", 0 if forecasts_nothing else 1)
+    _add_cleaning_defaults(values, fills_with_zeros)
+    _add_tiling_defaults(values, as_published)
     if mode == "sequential":
-        default("shuffle", "none")
-    if values.get("gaps") == "fill":
-        default("missing", "ffill")
+        values.setdefault("shuffle", "none")
     if labelled and values.get("id") and not values.get("panel"):
-        default("split_by", "series")
+        values.setdefault("split_by", "series")
     return values
 
 
+def _add_cleaning_defaults(values: dict[str, Any], fills_with_zeros: bool) -> None:
+    """Add to ``values`` the defaults for gaps, duplicates and missing cells."""
+    if fills_with_zeros:
+        values.setdefault("gaps", "fill")
+    if values["mode"] == "rows":
+        # Each row is an independent sample, so the spacing of the rows does not matter.
+        values.setdefault("gaps", "ignore")
+        if values["gaps"] == "ignore":
+            values.setdefault("duplicates", "keep")
+    values.setdefault("max_fill", UNLIMITED if fills_with_zeros else values["steps"])
+    if values.get("gaps") == "fill":
+        values.setdefault("missing", "ffill")
+
+
+def _add_tiling_defaults(values: dict[str, Any], as_published: bool) -> None:
+    """Add to ``values`` the defaults that say where windows start: the strides, the offset and the jitter."""
+    mode = values["mode"]
+    if "origin" in values:
+        values.update(stride=1, eval_stride=1, offset=0)
+    stride = values.setdefault("stride", values["steps"] if mode in ("random", "sequential") else 1)
+    if as_published or mode == "sequential":
+        values.setdefault("eval_stride", tiling_stride(mode, stride, values["predict"]))
+        values.setdefault("eval_from", "start")
+    values.setdefault("jitter", mode == "random" and "offset" not in values and not as_published)
+    values.setdefault("eval_stride", 0)  # This default depends on the step of the data, and is 0 until that is known.
+    scores_every_row = "hide" in values or values.get("label_rule") == "each"
+    values.setdefault("eval_from", "both" if scores_every_row else "end")
+    if mode in ("sliding", "rows"):
+        values.setdefault("offset", 0)
+
+
 def tiling_stride(mode: str, stride: int, predict: int) -> int:
-    """Return the widest default stride of val and test: their forecasts lie end to end, or as close as they slide."""
+    """Return the widest default stride of val and test, given the training ``stride``.
+
+    It lays the forecasts end to end, unless sliding training windows lie closer together than that. Lanes, and windows
+    that forecast nothing, keep the training stride.
+    """
     if mode == "sequential" or not predict:
         return stride
-    if mode == "random":  # Its training stride follows --steps, and a sweep over that must keep its forecasts.
+    if mode == "random":
+        # The training stride follows --steps here, and a sweep over --steps must test on the same forecasts.
         return predict
     return min(stride, predict)

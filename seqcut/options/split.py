@@ -1,4 +1,4 @@
-"""All the options of ``split`` together: those of the table, those of the windows, and how the job runs."""
+"""All the options of ``split``: the table options, the window options, and the options for how the job runs."""
 
 from dataclasses import field, fields, replace
 from functools import cached_property
@@ -45,7 +45,7 @@ PRESETS: dict[str, dict[str, str]] = {
 class Options(Output, Reading, Cleaning, Scaling, Borders, Columns, Windows):
     """All that a user asks for. ``resolve`` builds it, with every default that depends on another option."""
 
-    # The options that the user gave. Giving some, even at their default, accepts what would otherwise be refused.
+    # The options that the user gave. Giving some, even at their default, accepts data that is otherwise refused.
     said: frozenset[str] = field(default=frozenset(), compare=False)
     reaches_back: bool = False  # whether val and test begin a window early, as in the loader that a preset copies
 
@@ -63,26 +63,26 @@ class Options(Output, Reading, Cleaning, Scaling, Borders, Columns, Windows):
 
     @property
     def numbers_its_rows(self) -> bool:
-        """Whether the rows are samples whose time is their number in the file. They may be dealt in any order."""
+        """Whether the rows are samples whose time is their number in the file, so that any row may go to any split."""
         return self.mode == "rows" and self.time == ("none",) and not (self.id or self.start)
 
     def for_table(self) -> TableOptions:
-        """Return the options that make the table."""
-        own = {name: getattr(self, name) for name in _TABLE_FIELDS if hasattr(self, name)}
-        own |= {"independent_rows": self.mode == "rows", "labels_each_row": self.task == LABEL_ROWS}
+        """Return the options that reading, cleaning and fitting need."""
+        values = {name: getattr(self, name) for name in _TABLE_FIELDS if hasattr(self, name)}
+        values |= {"independent_rows": self.mode == "rows", "labels_each_row": self.task == LABEL_ROWS}
         if self.task == LABEL_ROWS:
-            own["label_type"] = "class"
-        return TableOptions(**own, split_seed=self.seed, window_rows=self.window.length)
+            values["label_type"] = "class"
+        return TableOptions(**values, split_seed=self.seed, window_rows=self.window.length)
 
     def for_new_data(self) -> Self:
         """Return the options under which all rows are test, and nothing is chosen or fitted for training."""
         unused = {name: getattr(Options, name) for name, flag in FLAGS.items() if flag.training}
         unused |= {"fold_ends_sooner": 0, "fold_of_series": (), "fixed_span": False, "reaches_back": False}
-        if self.wide == "columns":  # A column that only training had a use for must not become a series.
-            tests = filter(None, (self.val_where, self.test_where, self.train_where))
+        if self.wide == "columns":  # A column that only training uses must not become a series.
+            conditions = filter(None, (self.val_where, self.test_where, self.train_where))
             unused["exclude"] = (
                 *self.exclude,
-                *(phrases.condition(text, "").column for text in tests),
+                *(phrases.condition(text, "").column for text in conditions),
                 *filter(None, [self.weight]),
             )
         return replace(self, **unused, split=(0.0, 0.0, 1.0), split_by="each")
@@ -99,9 +99,9 @@ class Options(Output, Reading, Cleaning, Scaling, Borders, Columns, Windows):
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
         """Return the options that a manifest lists."""
-        known: dict[str, Any] = {each.name: saved[each.name] for each in SAVED}
-        known |= {name: tuple(value) for name, value in known.items() if isinstance(value, list)}
-        return cls(**known)
+        values: dict[str, Any] = {each.name: saved[each.name] for each in SAVED}
+        values |= {name: tuple(value) for name, value in values.items() if isinstance(value, list)}
+        return cls(**values)
 
 
 @option_group
@@ -137,8 +137,9 @@ FLAGS = flags(Options, Execution, Bundles)
 SAVED = [each for each in fields(Options) if each.compare]
 _TABLE_FIELDS = [each.name for each in fields(TableOptions)]
 
-# What recut may set anew. The first make it fit and scale the table again. Of --weight it takes the parent's column.
+# The options that make recut fit and scale the table again when they change.
 REFITTING = (*flags(Scaling), "split", "split_by", "delay")
+# The options that recut may change. --weight can name only the column that the parent dataset has as its weight.
 RECUT_OPTIONS = (
     *REFITTING,
     *flags(Windows, Output),
@@ -147,7 +148,7 @@ RECUT_OPTIONS = (
     "max_fill",
     *(n for n in flags(Execution) if n != "scheduler"),
 )
-# What apply may set anew: how to read the new files, and how to write.
+# The options that apply may change: how to read the new files, and how to write.
 APPLY_OPTIONS = (
     *flags(Reading), "label_file", "join", "from_path", "resample", "duplicates", "gaps", "missing", "max_fill",
     "eval_stride", "eval_from", "hide", "format", "shards", "part_size", "compress", *flags(Execution),

@@ -1,4 +1,4 @@
-"""The options that decide what the table holds. None of them says anything about windows."""
+"""The options that decide what the table holds, where its splits lie, and how it is scaled."""
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -35,7 +35,7 @@ from seqcut.options.declare import (
 
 SPLITS = ("train", "val", "test")
 REST = "rest"
-UNLIMITED = 2**40 - 1  # as --max-fill
+UNLIMITED = 2**40 - 1  # the value of --max-fill that sets no limit
 
 
 @option_group
@@ -118,7 +118,7 @@ class Cleaning:
 
     @property
     def keeps_holes(self) -> bool:
-        """Whether a window may hold cells that were not observed, be they filled or left as NaN."""
+        """Whether a window may hold cells that were not observed, either filled or left as NaN."""
         return self.gaps == "fill" or self.missing in ("ffill", "mean", "keep")
 
 
@@ -139,10 +139,10 @@ class Borders:
     val_where: Text = training(text(BORDERS, "COL=A,B", "These rows are val."))
     test_where: Text = training(text(BORDERS, "COL=A,B", "These rows are test."))
     train_where: Text = training(text(BORDERS, "COL=A,B", "Train and fit only on these training rows."))
-    # Which of --folds this is: the rows by which it ends sooner, or its number and how many there are of series.
-    fold_ends_sooner: int = 0
-    fold_of_series: tuple[int, ...] = ()
-    fixed_span: bool = False  # whether the counts of --split are laid back from the end of that fold
+    # The remaining fields say which fold of --folds this dataset is.
+    fold_ends_sooner: int = 0  # for folds by time: the rows by which this fold ends before the data does
+    fold_of_series: tuple[int, ...] = ()  # for folds by series: the number of this fold, and the number of folds
+    fixed_span: bool = False  # whether the row counts of --split are counted back from the end of this fold
 
     @property
     def by_date(self) -> bool:
@@ -156,7 +156,7 @@ class Borders:
 
     @property
     def deals(self) -> bool:
-        """Whether whole series are dealt to the splits."""
+        """Whether each series goes to one split as a whole."""
         return self.split_by not in ("time", "each")
 
     @property
@@ -166,7 +166,7 @@ class Borders:
 
     @property
     def chosen(self) -> tuple[str, ...]:
-        """The splits that are picked by a column or a fold. ``split`` divides the rest among the others."""
+        """The splits whose rows a ``-where`` flag or a fold selects. ``split`` divides the remaining rows."""
         picked = {"val": self.val_where, "test": self.test_where or self.fold_of_series}
         return tuple(name for name, how in picked.items() if how)
 
@@ -196,38 +196,38 @@ class Extension(NamedTuple):
     """What a table needs so that each series can be forecast beyond its end."""
 
     rows: int  # the empty rows to append to each series
-    history: int  # the rows of data that are wanted before those
-    lead: int = 0  # how many of those rows lie before the ones that are forecast
-    at: str | None = None  # the moment of the first of those rows, if they are not to follow the end of the data
-    least: int = 1  # the fewest rows of that history that make a window
-    carries: bool = False  # whether a known value that they lack may be carried forward
+    history: int  # the rows of data that a window reads before the appended rows
+    lead: int = 0  # how many of the appended rows lie before the first row that is forecast
+    at: str | None = None  # the time of the first appended row, if it is not to follow the end of the data
+    least: int = 1  # the fewest rows of history that make a window
+    carries: bool = False  # whether a --known column may be carried forward into appended rows that lack its value
 
 
 class Since(NamedTuple):
     """Where the test split of new data begins."""
 
     moment: str
-    history: int  # the rows before that moment which belong to it too
+    history: int  # the number of rows before that moment that also belong to the test split
 
 
 @option_group
 class TableOptions(Reading, Columns, Cleaning, Borders, Scaling):
-    """All that reading, cleaning and fitting are told. What follows from the window comes as plain values."""
+    """The options for reading, cleaning and fitting. What these need to know of the windows comes as plain values."""
 
-    independent_rows: bool = False  # each row is a sample, so no guess is made about their time
-    labels_each_row: bool = False  # the labels are classes, and a file that has none is one of normal running
-    split_seed: int = 0  # deals whole series to the splits
-    window_rows: int = 1  # the fewest training rows on which a series' own scaler counts as settled
-    lead: int = 0  # the last training rows, which the first window after train cannot know
-    said: frozenset[str] = frozenset()  # see Options
+    independent_rows: bool = False  # each row is a sample, so nothing is guessed about the times of the rows
+    labels_each_row: bool = False  # the labels are classes, and the rows of a file without labels count as normal
+    split_seed: int = 0  # the seed that assigns whole series, or shuffled rows, to the splits
+    window_rows: int = 1  # --like keeps a series' own scaler only if it was fitted on at least this many rows
+    lead: int = 0  # how many of the last training rows are still unknown to the first window after train
+    said: frozenset[str] = frozenset()  # the names of the options that the user gave; see Options.said
     future: Extension | None = None
 
     @property
     def keeps_empty_ends(self) -> bool:
-        """Whether the empty cells at the end of a wide series stand for the coming times, or for late readings."""
+        """Whether the empty cells at the end of a wide series are kept, as future times or as late readings."""
         if not self.future or self.future.at:
             return bool(self.future and self.known)
-        # Under --zero-fill they would be taken for zeros.
+        # Under --zero-fill the empty cells would be taken for zeros.
         return bool(self.known or self.delay or (self.future.rows and not self.zero_fill))
 
 

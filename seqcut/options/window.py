@@ -1,4 +1,7 @@
-"""The options that decide how a table is cut into windows, and how those are written. ``recut`` may change them."""
+"""The options that decide how a table is cut into windows, and how the windows are written.
+
+``recut`` may change any of them.
+"""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -68,7 +71,8 @@ class Windows:
     rolling: Option[str | int | Iterable[int], tuple[int, ...]] = text(
         TREES, "N,N", "Add to a table the mean, std, min and max of so many last inputs.", ()
     )
-    # Whether jitter and weights draw as in formats 1 to 4. Epochs are cut on demand, so a format has its rules.
+    # Whether jitter and weights draw their windows as in formats 1 to 4. Epochs are cut on demand, so a dataset must
+    # keep the rules of the format that it was written in.
     old_draws: bool = False
 
     @property
