@@ -8,8 +8,9 @@ from seqcut.recipe.earlier import Earlier
 from seqcut.recipe.fit import fit
 from seqcut.recipe.known import as_known_in_training
 from seqcut.recipe.recipe import Recipe
+from seqcut.recipe.scaled.classes import whole_number_classes
 from seqcut.recipe.scaled.scaled_table import ScaledTable
-from seqcut.recipe.scaled.scaling import scale, whole_number_classes
+from seqcut.recipe.scaled.scaling import scale
 from seqcut.table.arrow_files import real_tables
 from seqcut.table.table import Table
 

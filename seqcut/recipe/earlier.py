@@ -1,4 +1,4 @@
-"""The earlier dataset that ``--like`` names, and what a new fit keeps of it."""
+"""What a new fit keeps from the existing dataset that ``--like`` names."""
 
 from __future__ import annotations
 
@@ -22,27 +22,35 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Earlier:
-    """The recipe of an earlier dataset. Its codes stay, and what it lacks is added. Without a recipe, all is fitted."""
+    """The recipe of an existing dataset, as the starting point of a new fit.
+
+    The new fit keeps the codes of that recipe and adds whatever the recipe lacks. If ``recipe`` is None, everything is
+    fitted from scratch.
+    """
 
     recipe: Recipe | None = None
-    refit: bool = False  # whether its scaler and its fill values are fitted anew
+    refit: bool = False  # whether the scaler and the fill values are fitted again instead of kept
 
     def find(self, kind: type[AnyTransform]) -> AnyTransform | None:
-        """Return the earlier transform of one kind, if there is one."""
+        """Return the existing recipe's transform of one kind, or None."""
         return self.recipe.find(kind) if self.recipe else None
 
     def fitted(self, kind: type[AnyTransform]) -> AnyTransform | None:
-        """Return the earlier transform of one kind, if the figures that it fitted are to be kept."""
+        """Return the existing recipe's transform of one kind if its statistics are to be kept, or else None."""
         return None if self.refit else self.find(kind)
 
     @property
     def trained(self) -> TrainedTimes | None:
-        """The times on which the kept figures were fitted."""
+        """The times on which the kept statistics were fitted, or None if no statistics are kept."""
         return self.recipe.trained if self.recipe and not self.refit else None
 
     def series_fitted_on(self, rows: int) -> set[str]:
-        """Return the series whose earlier training spanned at least so many rows. Only those keep their own figures."""
-        if not (recipe := self.recipe):
+        """Return the ids of the series whose training span in the existing dataset covers at least ``rows`` steps.
+
+        Only these series keep their per-series statistics in a new fit that has training rows for them.
+        """
+        recipe = self.recipe
+        if not recipe:
             return set()
         if not recipe.trained:
             return set(recipe.ids)
@@ -51,14 +59,18 @@ class Earlier:
         return set(itertools.compress(recipe.ids, (first <= last) & (ends <= last)))
 
     def check_types(self, table: Table) -> None:
-        """Refuse a column that held numbers and now holds words, or the other way round."""
-        if not (recipe := self.recipe):
+        """Refuse a column whose kind of content differs from the existing dataset's, such as words for numbers."""
+        recipe = self.recipe
+        if not recipe:
             return
-        for name in (name for name in table.roles.values if name in recipe.roles.values):
+        for name in table.roles.values:
+            if name not in recipe.roles.values:
+                continue
             was = _content(recipe.roles, name, recipe.vocabularies.get(name, []))
             now = _content(table.roles, name, table.words[name].to_pylist() if name in table.words else [])
             if was == now == "numbers" and name in table.roles.labels and name in recipe.roles.labels:
-                was, now = ("classes" if roles.integer_label else "quantities" for roles in (recipe.roles, table.roles))
+                was = "classes" if recipe.roles.integer_label else "quantities"
+                now = "classes" if table.roles.integer_label else "quantities"
             if was != now:
                 raise SeqcutError(
                     f"column {quote(name)} holds {now}, and in the dataset of --like it held {was}",

@@ -1,4 +1,4 @@
-"""Fitting on the observed cells of the training rows."""
+"""Fitting a recipe on the observed cells of the training rows."""
 
 from dataclasses import replace
 
@@ -15,28 +15,29 @@ from seqcut.recipe.transforms.base import Staged
 from seqcut.table.table import Table
 
 
-def fit(cleaned: Table, placed: SplitBorders, options: TableOptions, earlier: Earlier) -> Recipe:
-    """Return the recipe that the training rows give, together with what is kept of an ``earlier`` one."""
+def fit(table: Table, borders: SplitBorders, options: TableOptions, earlier: Earlier) -> Recipe:
+    """Fit each transform on the training rows, and return the recipe. ``earlier`` says what ``--like`` keeps."""
     progress("fitting")
     if options.fixed_span:
-        cleaned = _without_rows_before_train(cleaned, placed.rows("train")[0])
-    earlier.check_types(cleaned)
-    rows, transforms = Staged.of(cleaned, placed), []
+        table = _without_rows_before_train(table, borders.rows("train")[0])
+    earlier.check_types(table)
+    staged = Staged.of(table, borders)
+    transforms = []
     for kind in TRANSFORMS:
-        if transform := kind.fit(rows, options, earlier):
+        if transform := kind.fit(staged, options, earlier):
             transforms.append(transform)
             if kind.shapes_later_fits:
-                rows = transform.apply(rows, options)
-    trained = trained_times(cleaned, placed, earlier.trained)
-    return Recipe(cleaned.settings, tuple(transforms), trained, assumes_labels=bool(cleaned.unlabelled))
+                staged = transform.apply(staged, options)
+    trained = trained_times(table, borders, earlier.trained)
+    return Recipe(table.settings, tuple(transforms), trained, assumes_labels=bool(table.unlabelled))
 
 
-def _without_rows_before_train(cleaned: Table, first: Array) -> Table:
-    """Return the table in which nothing is fitted on the rows before each series' ``first``."""
-    table = cleaned.rows
+def _without_rows_before_train(table: Table, first: Array) -> Table:
+    """Return the table with the rows before each series' ``first`` training row marked as not trainable."""
+    rows = table.rows
 
     def trainable(block: slice) -> Array:
-        is_late_enough = numbers(block) >= first[table.series[block]]
-        return is_late_enough if table.trainable is None else is_late_enough & table.trainable[block]
+        is_late_enough = numbers(block) >= first[rows.series[block]]
+        return is_late_enough if rows.trainable is None else is_late_enough & rows.trainable[block]
 
-    return replace(cleaned, rows=replace(table, trainable=passes.computed(trainable, table.narrow_blocks())))
+    return replace(table, rows=replace(rows, trainable=passes.computed(trainable, rows.narrow_blocks())))

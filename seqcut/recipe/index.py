@@ -1,4 +1,4 @@
-"""The tables of runs, series and timelines: all that a plan knows about the rows.
+"""The tables of runs, series and timelines: all that planning the windows needs to know about the rows.
 
 Windows are planned on *timelines*. A timeline is one series or, with ``--group``, the distinct timestamps of
 one group. Timelines lie end to end, and a *tick* is a position along them; without groups, a tick is a row.
@@ -23,7 +23,7 @@ class Runs(NamedTuple):
     first_tick: Array
 
     def where(self, chosen: Array) -> "Runs":
-        """Return some of the runs."""
+        """Return the runs that ``chosen`` selects, as a mask or by their indices."""
         return Runs(*(field[chosen] for field in self))
 
 
@@ -49,28 +49,29 @@ class Timelines(NamedTuple):
         if split == "train":
             return self.train_first, self.train_stop
         if split == "val":
-            return (self.train_stop, self.val_stop)
-        return (self.val_stop, self.test_stop)
+            return self.train_stop, self.val_stop
+        return self.val_stop, self.test_stop
 
 
 @dataclass(frozen=True)
 class Index:
-    """The three tables together."""
+    """The runs, the series and the timelines of one dataset."""
 
     runs: Runs
     series: SeriesTable
     timelines: Timelines
 
     def unbroken_runs(self) -> Runs:
-        """Return the runs as they would be if each timeline were one."""
+        """Return one run for each timeline, as if no gap or unusable row broke it."""
         timelines = self.timelines
         series = np.unique(self.series.timeline, return_index=True)[1]
         return Runs(series, self.series.first_row[series], timelines.stop - timelines.first, timelines.first)
 
     def among(self, numbers: Array, count: int, rows: int, grouped: bool) -> "Index":
-        """Return the index in which the series have these rising ``numbers`` among ``count``.
+        """Return the index with its series renumbered to ``numbers``, which ascend, out of ``count`` series in all.
 
-        The others have no rows.
+        The series with other numbers get no rows. ``rows`` is the number of rows in the table, and ``grouped`` says
+        whether the timelines are groups.
         """
         following = np.searchsorted(numbers, np.arange(count))  # for each series, the next one that has rows
         first_row = np.append(self.series.first_row, rows)[following]
@@ -84,18 +85,19 @@ class Index:
         return Index(runs, SeriesTable(first_row, np.arange(count)), Timelines(*ticks))
 
     def with_runs_of(self, rows: int) -> "Index":
-        """Return the index with only the runs that have at least so many rows."""
+        """Return the index without the runs that are shorter than ``rows``."""
         return replace(self, runs=self.runs.where(self.runs.rows >= rows))
 
     @classmethod
     def from_arrays(cls, stored: Mapping[str, Array]) -> Self:
         """Return the index that a dataset's stored arrays hold."""
         ticks = list(stored["timelines"].T)
-        timelines = Timelines(*[*ticks, ticks[0]][: len(Timelines._fields)])
+        ticks.append(ticks[0])  # ``train_first`` equals ``first`` unless it is stored.
+        timelines = Timelines(*ticks[: len(Timelines._fields)])
         return cls(Runs(*stored["runs"].T), SeriesTable(*stored["series"].T), timelines)
 
     def to_arrays(self) -> Arrays:
-        """Return the three tables as they are stored. ``train_first`` is left out where it says nothing."""
+        """Return the three tables as they are stored. ``train_first`` is left out if it equals ``first``."""
         begins_late = (self.timelines.train_first != self.timelines.first).any()
         timelines = self.timelines if begins_late else self.timelines[:-1]
         tables = {"runs": self.runs, "series": self.series, "timelines": timelines}

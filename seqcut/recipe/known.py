@@ -14,59 +14,67 @@ from seqcut.table.versions import NEVER
 
 
 def first_moments(time: Array, edges: Array, stop: Array, lead: int, shared: bool) -> Array:
-    """Return, for each series, the moment of its first window after train, or ``NEVER`` if it has no later row.
+    """Return, for each series, the forecast time of its first window after train, or ``NEVER`` if no row follows train.
 
-    The series lie between ``edges`` and train up to ``stop``. Under ``shared`` borders the earliest holds for all.
+    Series ``i`` has the rows ``[edges[i], edges[i + 1])``, and its training rows end before ``stop[i]``. A forecast is
+    made ``lead`` rows before its first row. If the borders are ``shared``, every series gets the earliest of the times.
     """
-    moments = np.where(stop < edges[1:], time.take(np.maximum(stop - lead, edges[:-1]), mode="clip"), NEVER)
+    forecast_rows = np.maximum(stop - lead, edges[:-1])
+    moments = np.where(stop < edges[1:], time.take(forecast_rows, mode="clip"), NEVER)
     if shared:
         return np.full_like(moments, moments.min())
     return moments
 
 
 def first_unknown_rows(time: Array, edges: Array, stop: Array, late: int, shared: bool) -> Array:
-    """Return each series' first training row whose cell is unknown at the moment of the first window after train.
+    """Return each series' first training row whose value is still unknown when the first forecast after train is made.
 
-    The series lie between ``edges`` and train up to ``stop``, and ``late`` counts the rows of a delay and a lead.
-    Under ``shared`` borders that also holds for a series which ends just before them.
+    Series ``i`` has the rows ``[edges[i], edges[i + 1])``, and its training rows end before ``stop[i]``. ``late`` is
+    the column's delay plus the lead, in rows. A series that ends with train has no unknown rows, and gets its ``stop``.
+    The exception is under ``shared`` borders, where its rows are unknown from the same time as those of the other
+    series.
     """
-    goes_on, first = stop < edges[1:], np.maximum(stop - late, edges[:-1])
+    goes_on = stop < edges[1:]
+    first = np.maximum(stop - late, edges[:-1])
     is_long = goes_on & (stop - late >= edges[:-1])
     if not (late and shared and is_long.any()) or goes_on.all():
         return np.where(goes_on, first, stop)
-    since = time.take(first[is_long]).max()
-    return np.where(goes_on, first, bisect(time, edges[:-1], stop, since))
+    unknown_since = time.take(first[is_long]).max()
+    return np.where(goes_on, first, bisect(time, edges[:-1], stop, unknown_since))
 
 
-def as_known_in_training(cleaned: Table, placed: SplitBorders, names: Names, options: TableOptions) -> Table:
+def as_known_in_training(table: Table, borders: SplitBorders, names: Names, options: TableOptions) -> Table:
     """Return the table whose training rows hold, in the columns ``names``, only what was known when train ends.
 
-    With a lead, the first window after train has its moment so many rows sooner.
+    With ``--lead``, the first forecast after train is made that many rows sooner, so less is known.
     """
-    table, roles, stop, ends = cleaned.rows, cleaned.roles, placed.rows("train")[1], placed.train_ends
-    versioned = {name: versions for name, versions in cleaned.versions.items() if name in names}
+    long_table, roles = table.rows, table.roles
+    _, stop = borders.rows("train")
+    ends = borders.train_ends
+    versioned = {name: versions for name, versions in table.versions.items() if name in names}
     delayed = {name: rows for name, rows in roles.delayed if name in names}
     if options.lead:
         readings = (name for name in (*roles.features, *roles.targets) if name in names)
         delayed |= {name: delayed.get(name, 0) + options.lead for name in readings}
-        ends = first_moments(table.time, cleaned.edges, stop, options.lead, options.shares_borders)
+        ends = first_moments(long_table.time, table.edges, stop, options.lead, options.shares_borders)
     if not (versioned or delayed):
-        return cleaned
+        return table
     unknown_from = {
-        late: first_unknown_rows(table.time, cleaned.edges, stop, late, options.shares_borders)
+        late: first_unknown_rows(long_table.time, table.edges, stop, late, options.shares_borders)
         for late in set(delayed.values())
     }
 
-    def of_block(block: slice) -> Array:
-        values, rows, series = table.values[block].copy(), numbers(block), table.series[block]
-        trains = rows < stop[series]
+    def known_values(block: slice) -> Array:
+        values = long_table.values[block].copy()
+        rows, series = numbers(block), long_table.series[block]
+        is_training = rows < stop[series]
         for name, versions in versioned.items():
-            known = versions.known_at(rows[trains], ends[series[trains]])
-            values[trains, roles.values.index(name)] = np.nan_to_num(known) if name in roles.zeroed else known
+            known = versions.known_at(rows[is_training], ends[series[is_training]])
+            values[is_training, roles.values.index(name)] = np.nan_to_num(known) if name in roles.zeroed else known
         for name, late in delayed.items():
-            values[trains & (rows >= unknown_from[late][series]), roles.values.index(name)] = np.nan
+            values[is_training & (rows >= unknown_from[late][series]), roles.values.index(name)] = np.nan
         return values
 
-    known = replace(table, values=passes.computed(of_block, table.blocks()))
-    lacking = passes.total(lambda block: known.absent(block).sum(axis=0), table.blocks()).tolist()
-    return replace(cleaned, rows=known, missing={name: n for name, n in zip(roles.values, lacking, strict=True) if n})
+    known = replace(long_table, values=passes.computed(known_values, long_table.blocks()))
+    lacking = passes.total(lambda block: known.absent(block).sum(axis=0), long_table.blocks()).tolist()
+    return replace(table, rows=known, missing={name: n for name, n in zip(roles.values, lacking, strict=True) if n})

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 from typing import Any, Self, TypeVar, cast
 
 from seqcut.arrays import Array
@@ -20,13 +19,16 @@ from seqcut.table.roles import Roles
 from seqcut.table.settings import Settings
 from seqcut.time.axis import Axis
 
-TRANSFORMS: tuple[type[Transform], ...] = (Log, Fill, Codes, Scale, Marks)  # in the order in which they work
+TRANSFORMS: tuple[type[Transform], ...] = (Log, Fill, Codes, Scale, Marks)  # in the order in which they are applied
 AnyTransform = TypeVar("AnyTransform", bound=Transform)
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """``split`` fits a recipe and transforms its rows with it. ``apply`` only transforms."""
+    """The settings and the fitted transforms of a dataset.
+
+    ``split`` fits a recipe and transforms its rows with it. ``apply`` only transforms.
+    """
 
     settings: Settings  # how the files were understood
     transforms: tuple[Transform, ...]
@@ -36,7 +38,7 @@ class Recipe:
 
     @property
     def roles(self) -> Roles:
-        """Which column does what."""
+        """The role of each column."""
         assert self.settings.roles
         return self.settings.roles
 
@@ -48,7 +50,7 @@ class Recipe:
 
     @property
     def ids(self) -> list[str]:
-        """The series, by their numbers. It is empty without ``--id``."""
+        """The ids of the series, in the order of their numbers. The list is empty without ``--id``."""
         return self.settings.ids
 
     def with_settings(self, **changes: Any) -> Self:
@@ -61,7 +63,7 @@ class Recipe:
 
     @property
     def scaler(self) -> Scaler:
-        """The figures of the scale transform, which every recipe has."""
+        """The scaler of the ``Scale`` transform, which every recipe has."""
         return cast(Scale, self.find(Scale)).scaler
 
     @property
@@ -76,28 +78,33 @@ class Recipe:
             return self.vocabularies.get(self.roles.labels[0])
         return None
 
-    def apply(self, rows: Staged, options: TableOptions) -> Staged:
+    def apply(self, staged: Staged, options: TableOptions) -> Staged:
         """Return a table after each transform in turn."""
-        return reduce(lambda staged, transform: transform.apply(staged, options), self.transforms, rows)
+        for transform in self.transforms:
+            staged = transform.apply(staged, options)
+        return staged
 
     def invert(self, values: Array, columns: Sequence[str], ids: Sequence[str]) -> Array:
         """Return values (rows, columns) in original units. ``ids`` names each row's series, or is empty."""
-        return reduce(lambda cells, transform: transform.invert(cells, columns, ids), self.transforms[::-1], values)
+        for transform in reversed(self.transforms):
+            values = transform.invert(values, columns, ids)
+        return values
 
     def for_new_data(self) -> "Recipe":
-        """Return the recipe without the column of weights, which only training needs."""
+        """Return the recipe without the weight column and the training times, which only training needs."""
         roles = replace(self.roles, weight=())
-        logged, zeroed = (tuple(n for n in names if n in roles.inputs) for names in (roles.logged, roles.zeroed))
+        logged = tuple(name for name in roles.logged if name in roles.inputs)
+        zeroed = tuple(name for name in roles.zeroed if name in roles.inputs)
         return replace(self, trained=None).with_settings(roles=replace(roles, logged=logged, zeroed=zeroed))
 
     def to_json(self) -> dict[str, Any]:
-        """Return the manifest's ``recipe``. The axis, the ids and the scaler have places of their own."""
+        """Return the manifest's ``recipe``. The axis, the ids and the scaler are saved separately."""
         content = self.settings.to_json()
         content["transforms"] = [{"kind": each.kind} | each.to_json() for each in self.transforms]
         content["trained"] = self.trained and self.trained._asdict()
         if self.assumes_labels:
             content["assumes_labels"] = True
-        return json.loads(json.dumps(content))  # Its tuples become lists.
+        return json.loads(json.dumps(content))  # The round trip turns tuples into lists.
 
     @classmethod
     def from_json(

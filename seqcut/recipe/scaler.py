@@ -14,23 +14,23 @@ from seqcut.options.table import Scaling
 
 
 class Units(NamedTuple):
-    """The way between scaled values (..., columns) and original ones."""
+    """The centers and scales that convert values (..., columns) between scaled and original units."""
 
     center: Array  # (..., columns)
     scale: Array
     logged: Array  # (columns,): true where log(1 + value) is what was scaled
-    anchor: Array | None = None  # what was taken off the scaled values
+    anchor: Array | None = None  # what --anchor subtracted from the scaled values
 
     def of(self, rows: Array | int) -> "Units":
-        """Return the units of some series, given as an array that broadcasts against the values.
+        """Return the units of the series whose numbers are ``rows``, which must broadcast against the values.
 
-        Shared units stay as they are.
+        If all series share one center and scale, those are returned.
         """
         rows = rows if len(self.center) > 1 else 0
         return Units(self.center[rows], self.scale[rows], self.logged)
 
     def back(self, scaled: Array) -> Array:
-        """Original units, as float64."""
+        """Return scaled values in original units, as float64."""
         if self.anchor is not None:
             scaled = scaled + self.anchor
         values = scaled * self.scale + self.center
@@ -40,7 +40,7 @@ class Units(NamedTuple):
         return values
 
     def forth(self, original: Array) -> Array:
-        """Scaled, as float64."""
+        """Return original values in scaled units, as float64."""
         if self.logged.any():
             with np.errstate(invalid="ignore", divide="ignore"):
                 original = np.where(self.logged, np.log1p(original), original)
@@ -50,7 +50,7 @@ class Units(NamedTuple):
 
 @dataclass(frozen=True)
 class Scaler:
-    """Row 0 of ``center`` and ``scale`` serves all series; row i + 1 serves ``ids[i]``."""
+    """Fitted centers and scales. Row 0 of each array is shared by all series, and row i + 1 belongs to ``ids[i]``."""
 
     kind: str
     columns: tuple[str, ...]
@@ -61,11 +61,11 @@ class Scaler:
 
     @cached_property
     def rows(self) -> dict[str, int]:
-        """The row of each series that has its own, by its id."""
+        """The row in ``center`` and ``scale`` of each series that has separate statistics, by its id."""
         return dict(zip(self.ids, range(1, len(self.ids) + 1), strict=True))
 
     def units(self, columns: Sequence[str], ids: Sequence[str] = ()) -> Units:
-        """Return what ``table`` does, together with which columns are logged."""
+        """Return the centers and scales that ``table`` returns, together with which columns are under ``--log1p``."""
         return Units(*self.table(columns, ids), np.array([name in self.log1p for name in columns], bool))
 
     def table(self, columns: Sequence[str], ids: Sequence[str] = ()) -> tuple[Array, Array]:
@@ -83,6 +83,7 @@ class Scaler:
         return center.take(picks, axis=1), scale.take(picks, axis=1)
 
     def to_json(self) -> dict[str, Any]:
+        """Return the content of ``scaler.json``."""
         entries = [
             {name: {"center": c, "scale": s} for name, c, s in zip(self.columns, centers, scales, strict=True)}
             for centers, scales in zip(self.center.tolist(), self.scale.tolist(), strict=True)
@@ -96,21 +97,27 @@ class Scaler:
 
     @classmethod
     def from_json(cls, saved: Any, name: str) -> Self:
+        """Return the scaler that ``to_json`` saved, and refuse a malformed one. ``name`` names it in the message."""
         try:
-            shared, series, log1p = saved["columns"], saved.get("series", {}), tuple(saved.get("log1p", ()))
+            shared = saved["columns"]
+            series = saved.get("series", {})
+            log1p = tuple(saved.get("log1p", ()))
             center, scale = (
                 np.array(
-                    [[entry.get(c, shared[c])[key] for c in shared] for entry in (shared, *series.values())],
+                    [
+                        [entry.get(column, shared[column])[key] for column in shared]
+                        for entry in (shared, *series.values())
+                    ],
                     np.float64,
                 )
                 for key in ("center", "scale")
             )
-            sound = (
+            is_valid = (
                 saved["kind"] in flags(Scaling)["scaler"].choices and np.isfinite([center, scale]).all() and scale.all()
             )
         except (KeyError, TypeError, ValueError, AttributeError):
-            sound = False
-        if not sound:
+            is_valid = False
+        if not is_valid:
             raise SeqcutError(
                 f"{name} is not a scaler with a kind, and a finite center and scale for each column",
                 "use the scaler.json of a dataset that seqcut wrote",
@@ -119,14 +126,19 @@ class Scaler:
 
 
 def shortest_inverse(scaled: Array, units: Units) -> Array:
-    """Original units with the fewest decimals that scale back to the same bits: 12.3, not 12.2999997."""
+    """Return values in original units, with the fewest decimals that scale back to the same bits.
+
+    This gives 12.3 where plain inversion gives 12.2999997.
+    """
     exact = units.back(scaled.astype(np.float64))
-    result, unsettled = exact.copy(), np.isfinite(exact)
+    result = exact.copy()
+    pending = np.isfinite(exact)
     with np.errstate(over="ignore", invalid="ignore"):
         for decimals in range(16):
             rounded = exact.round(decimals)
-            fits = unsettled & (units.forth(rounded).astype(scaled.dtype) == scaled)
-            np.copyto(result, rounded + 0.0, where=fits)
-            if not (unsettled := unsettled & ~fits).any():
+            fits = pending & (units.forth(rounded).astype(scaled.dtype) == scaled)
+            np.copyto(result, rounded + 0.0, where=fits)  # Adding 0.0 turns -0.0 into 0.0.
+            pending = pending & ~fits
+            if not pending.any():
                 break
     return result

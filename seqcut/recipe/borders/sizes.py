@@ -1,4 +1,4 @@
-"""Where train, val and test begin and end."""
+"""Turning the fractions or the counts of ``--split`` into the positions at which the splits end."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,10 +12,11 @@ from seqcut.messages.notices import notice
 from seqcut.options.table import REST
 
 
-def borders(sizes: Array, split: Sequence[Any], unit: str = "rows", from_the_end: bool = False) -> Array:
-    """Return the start of val, the start of test and the end of test for each size, as (sizes, 3).
+def split_ends(sizes: Array, split: Sequence[Any], unit: str = "rows", from_the_end: bool = False) -> Array:
+    """Return where train, val and test end in stretches of the given ``sizes``, as (sizes, 3).
 
-    Counts may be laid back ``from_the_end``.
+    ``unit`` is what the sizes count, for messages. With ``from_the_end``, the counts of ``split`` are counted back from
+    the end of each stretch.
     """
     if from_the_end:
         _check_counts(np.minimum(sizes, sum(split)), split, unit)
@@ -36,7 +37,8 @@ def borders(sizes: Array, split: Sequence[Any], unit: str = "rows", from_the_end
 
 def _around_the_rest(sizes: Array, split: Sequence[Any], unit: str) -> Array:
     """Return the borders where the counts before ``rest`` are taken from the start, and those after it from the end."""
-    place, counts = split.index(REST), np.array([0 if part == REST else part for part in split])
+    place = split.index(REST)
+    counts = np.array([0 if part == REST else part for part in split])
     if counts.sum() >= sizes.max():
         shown = ",".join(map(str, split))
         message = f"--split {shown} leaves no rest: it takes {counts.sum():,} {unit}, and there are {sizes.max():,}"
@@ -49,6 +51,7 @@ def _around_the_rest(sizes: Array, split: Sequence[Any], unit: str) -> Array:
 
 
 def _check_counts(sizes: Array, counts: Sequence[float], unit: str) -> None:
+    """Refuse counts that look like percentages or exceed the longest stretch, and report what they leave unused."""
     total, longest = sum(counts), int(sizes.max())
     shown = ",".join(map(str, counts))
     if total == 100 and longest > 100 and max(counts) < 100:

@@ -1,1 +1,1 @@
-"""The rows after every transform, and their runs. They are the loader's cache."""
+"""The rows after every transform, and their runs. A dataset stores them as the cache that the loader reads."""

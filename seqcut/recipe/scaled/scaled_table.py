@@ -1,4 +1,4 @@
-"""The table: the cleaned and scaled rows with the borders of the splits, before any window is cut from them."""
+"""``ScaledTable``: the scaled rows with the borders of the splits, before any window is cut from them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -26,17 +26,21 @@ class SplitRows(NamedTuple):
 
 @dataclass(frozen=True)
 class ScaledTable:
-    """docs/format.md lists the arrays. Here ``labels`` are each row's own, and masks are offered in any case."""
+    """The arrays that windows are cut from, with their index and what cleaning found.
+
+    docs/format.md lists the arrays. Unlike in a stored dataset, ``labels`` always holds the label of each row, and the
+    masks are always present.
+    """
 
     arrays: dict[str, LazyArray]
     index: Index
     gapless: Runs  # the runs as they would be if no cell were missing
     splits: dict[str, SplitRows]
-    marks: list[str]  # the columns of the array of that name
+    marks: list[str]  # the names of the columns of the array ``marks``
     left_out: dict[str, str]  # why each unused column is no feature: text, empty or index
     changes: dict[str, int]  # the rows and cells that cleaning changed, by reason
     missing: dict[str, int]  # the missing cells, by column
-    unfilled: dict[str, int]  # those of them that make a row unusable
+    unfilled: dict[str, int]  # the missing cells that make a row unusable, by column
     gaps: Gaps
     cells: CellFacts
     real: dict[str, LazyArray] = field(default_factory=dict)  # the cleaned rows in original units, and their versions
@@ -49,6 +53,6 @@ class ScaledTable:
 
 
 def by_row(arrays: Mapping[str, LazyArray]) -> dict[str, Array]:
-    """Return the arrays by which windows are chosen and weighed. They can be indexed with any row numbers."""
+    """Return the arrays by which windows are chosen and weighted. They can be indexed with any row numbers."""
     searched = {name: arrays[name][:] for name in _SEARCHED if name in arrays}
     return searched | {name: cast(Array, arrays[name]) for name in _INDEXED if name in arrays}

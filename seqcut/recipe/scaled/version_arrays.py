@@ -1,6 +1,4 @@
-"""The arrays from which windows are cut as they were known: the scaled versions, and the times that they are held
-to.
-"""
+"""The arrays for cutting each window as its cells were known: the scaled versions, and the forecast times."""
 
 import itertools
 from functools import partial
@@ -21,53 +19,65 @@ from seqcut.time import zones
 
 
 def arrays_of_versions(
-    cleaned: Table, placed: SplitBorders, rows: RowArrays, means: Scaler | None
+    table: Table, borders: SplitBorders, row_arrays: RowArrays, means: Scaler | None
 ) -> dict[str, LazyArray]:
-    """Return the arrays by name. docs/format.md describes them."""
-    names, table, count = cleaned.cell_facts.versioned, cleaned.rows, len(cleaned.rows)
+    """Return the arrays by name, or none if no column of a window has versions. docs/format.md describes them.
+
+    ``means`` holds the fill values of ``--missing mean``.
+    """
+    names = table.cell_facts.versioned
+    rows = table.rows
+    count = len(rows)
     if not names:
         return {}
-    every = [cleaned.versions[name] for name in names]
-    before = offsets(np.array([len(versions.times) for versions in every]))
-    edges = (own.edges[block] + first for own, first in zip(every, before, strict=False) for block in blocks(count))
+    by_column = [table.versions[name] for name in names]
+    first_versions = offsets(np.array([len(versions.times) for versions in by_column]))
+    edges = (
+        versions.edges[block] + first
+        for versions, first in zip(by_column, first_versions, strict=False)
+        for block in blocks(count)
+    )
     scaled = (
-        rows.scaled_cells(name, own.values[block], table.series[owner(own.edges, numbers(block))])
-        for name, own in zip(names, every, strict=True)
-        for block in blocks(len(own.values))
+        row_arrays.scaled_cells(name, versions.values[block], rows.series[owner(versions.edges, numbers(block))])
+        for name, versions in zip(names, by_column, strict=True)
+        for block in blocks(len(versions.values))
     )
     # One further version, which belongs to no cell, keeps the arrays from being empty.
-    found = {
-        "moments": passes.computed(partial(_moments, cleaned), table.narrow_blocks()),
-        "train_ends": placed.train_ends,
-        "version_edges": column_of(itertools.chain(edges, [before[-1:]])),
-        "version_times": column_of([*(own.times for own in every), np.array([NEVER])]),
+    arrays = {
+        "moments": passes.computed(partial(_moments, table), rows.narrow_blocks()),
+        "train_ends": borders.train_ends,
+        "version_edges": column_of(itertools.chain(edges, [first_versions[-1:]])),
+        "version_times": column_of([*(versions.times for versions in by_column), np.array([NEVER])]),
         "version_values": column_of(
-            itertools.chain(scaled, [rows.scaled_cells(names[0], np.zeros(1), table.series[:1])])
+            itertools.chain(scaled, [row_arrays.scaled_cells(names[0], np.zeros(1), rows.series[:1])])
         ),
-        "version_fills": np.stack([_fills(name, cleaned, rows, means) for name in names], axis=1),
+        "version_fills": np.stack([_fills(name, table, row_arrays, means) for name in names], axis=1),
     }
-    if cleaned.first_issue is not None:
-        found["first_issue"] = np.array([cleaned.first_issue])
-    return {name: LazyArray.of(array) for name, array in found.items()}
+    if table.first_issue is not None:
+        arrays["first_issue"] = np.array([table.first_issue])
+    return {name: LazyArray.of(array) for name, array in arrays.items()}
 
 
-def _moments(cleaned: Table, block: slice) -> Array:
-    """Return the moment of the window whose last input is each row: the time of the next row, or one step on."""
-    table = cleaned.rows
-    assert table.opens is not None
-    following = np.minimum(numbers(block) + 1, len(table) - 1)
-    one_step_on = zones.later(*table.times(block), cleaned.axis, np.ones(len(following), np.int64))[0]
-    return np.where(table.opens[following] | (following == numbers(block)), one_step_on, table.time[following])
+def _moments(table: Table, block: slice) -> Array:
+    """Return the forecast time of the window whose last input is each row of a block.
+
+    That is the time of the next row. Before a gap, and at the end of a series, it is one step after the row.
+    """
+    rows = table.rows
+    assert rows.opens is not None
+    following = np.minimum(numbers(block) + 1, len(rows) - 1)
+    one_step_on = zones.later(*rows.times(block), table.axis, np.ones(len(following), np.int64))[0]
+    return np.where(rows.opens[following] | (following == numbers(block)), one_step_on, rows.time[following])
 
 
-def _fills(name: str, cleaned: Table, rows: RowArrays, means: Scaler | None) -> Array:
-    """Return what stands, in each series, for a cell that had no version yet."""
-    series = np.arange(len(cleaned.series))
+def _fills(name: str, table: Table, row_arrays: RowArrays, means: Scaler | None) -> Array:
+    """Return each series' scaled stand-in for a cell of column ``name`` that has no version yet."""
+    series = np.arange(len(table.series))
     value: Array | float = np.nan
-    if name in cleaned.roles.zeroed:
+    if name in table.roles.zeroed:
         value = 0
-    elif name in cleaned.roles.coded:
-        value = len(cleaned.words[name])  # the code of an unknown word
+    elif name in table.roles.coded:
+        value = len(table.words[name])  # the code of an unknown word
     elif means:
-        value = means.table([name], cleaned.series.ids)[0][:, 0]
-    return rows.scaled_cells(name, np.broadcast_to(value, len(series)).astype(np.float64), series)
+        value = means.table([name], table.series.ids)[0][:, 0]
+    return row_arrays.scaled_cells(name, np.broadcast_to(value, len(series)).astype(np.float64), series)

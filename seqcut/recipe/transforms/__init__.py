@@ -1,1 +1,1 @@
-"""What is done to the cells of a table, in order. To add a transform, write its module and list it in the recipe."""
+"""The transforms of a table's cells. To add one, write its module and list it in ``TRANSFORMS`` in recipe.py."""

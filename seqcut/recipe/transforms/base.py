@@ -19,55 +19,59 @@ from seqcut.table.table import Table
 if TYPE_CHECKING:
     from seqcut.recipe.transforms.marks import Calendar
 
-# It changes cells (columns, rows) in place, given the places of those columns among the values, and each row's series.
+# A function that changes cells in place. Its arguments are the cells as (columns, rows), the indices of those columns
+# in the table's values, and the series of each row.
 CellStep = Callable[[Array, list[int], Array], None]
 
 
 class Filled(NamedTuple):
-    """The values under ``--missing``. Those of the cleaned table still show which were observed."""
+    """The values after ``--missing`` is applied. The table keeps its NaNs, which show the cells that were missing."""
 
     values: Array  # (N, columns)
     usable: Array | None  # (N,): the rows that a window may hold; None if all
-    unfilled: dict[str, int]  # the missing cells of the other rows, by column
-    counts: Counter[str]
-    means: Scaler | None = None  # if those are what fills
+    unfilled: dict[str, int]  # the number of missing cells that make a row unusable, by column
+    counts: Counter[str]  # the filled cells and the unusable rows, for the manifest
+    means: Scaler | None = None  # the fill values of --missing mean, as the centers of a scaler
 
 
 @dataclass(frozen=True)
 class Staged:
-    """A table on its way through the transforms. What works cell by cell waits until the rows are written."""
+    """A table on its way through the transforms.
 
-    cleaned: Table
-    placed: SplitBorders
+    Changes that work cell by cell are collected in ``steps``, and are made only when the rows are written.
+    """
+
+    table: Table
+    borders: SplitBorders
     filled: Filled
     steps: tuple[CellStep, ...] = ()
     calendar: Calendar | None = None
     by_series: Arrays = field(default_factory=dict)  # further arrays to store, with an entry for each series
 
     @classmethod
-    def of(cls, cleaned: Table, placed: SplitBorders) -> Staged:
+    def of(cls, table: Table, borders: SplitBorders) -> Staged:
         """Return a table to which nothing has been done yet."""
-        return cls(cleaned, placed, Filled(cleaned.rows.values, None, {}, Counter()))
+        return cls(table, borders, Filled(table.rows.values, None, {}, Counter()))
 
     @property
     def training(self) -> Training:
-        """The training rows."""
-        return Training(self.cleaned.rows, self.placed.rows("train")[1], ())
+        """The training rows, with no columns selected yet."""
+        return Training(self.table.rows, self.borders.rows("train")[1], ())
 
 
 class Transform(ABC):
     """One step from real values to tensors. It is fitted on training rows, and saved with the recipe."""
 
-    kind: ClassVar[str]  # its name in the manifest
-    shapes_later_fits: ClassVar[bool] = False  # whether those after it are fitted on what it gives
+    kind: ClassVar[str]  # the name of the transform in the manifest
+    shapes_later_fits: ClassVar[bool] = False  # whether later transforms are fitted on the output of this one
 
     @classmethod
     @abstractmethod
-    def fit(cls, rows: Staged, options: TableOptions, earlier: Earlier) -> Self | None:
+    def fit(cls, staged: Staged, options: TableOptions, earlier: Earlier) -> Self | None:
         """Return the transform that the training rows give, or None if the options ask for none."""
 
     @abstractmethod
-    def apply(self, rows: Staged, options: TableOptions) -> Staged:
+    def apply(self, staged: Staged, options: TableOptions) -> Staged:
         """Return the table after this step."""
 
     def invert(self, values: Array, columns: Sequence[str], ids: Sequence[str]) -> Array:
@@ -75,10 +79,10 @@ class Transform(ABC):
         return values
 
     def to_json(self) -> dict[str, Any]:
-        """Return what has to be saved of it."""
+        """Return the fields of the transform that the manifest saves."""
         return dict(vars(self))
 
     @classmethod
     def from_json(cls, saved: dict[str, Any], scaler: Scaler) -> Self:
-        """Return the transform that was saved. The dataset's ``scaler`` has a file of its own."""
+        """Return the transform that ``to_json`` saved. ``scaler`` is the dataset's, which is saved separately."""
         return cls(**saved)

@@ -1,4 +1,4 @@
-"""Words as numbers: from the codes given while reading to those of each column's vocabulary."""
+"""Categories and classes as numbers. The codes that reading gave to words are mapped to a fitted vocabulary."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -27,44 +27,50 @@ class Codes(Transform):
     vocabularies: dict[str, list[str]]  # the words of each coded column, by their codes
 
     @classmethod
-    def fit(cls, rows: Staged, options: TableOptions, earlier: Earlier) -> Self:
-        roles, old = rows.cleaned.roles, earlier.find(cls)
+    def fit(cls, staged: Staged, options: TableOptions, earlier: Earlier) -> Self:
+        roles = staged.table.roles
+        old = earlier.find(cls)
         known = old.vocabularies if old else {}
         coded = (name for name in roles.values if name in roles.coded)
-        return cls({name: _vocabulary(rows.cleaned, rows.training, name, known.get(name, [])) for name in coded})
+        return cls({name: _vocabulary(staged.table, staged.training, name, known.get(name, [])) for name in coded})
 
-    def apply(self, rows: Staged, options: TableOptions) -> Staged:
-        tables = _code_tables(rows.cleaned, self.vocabularies)
-        by_place = dict(zip(rows.cleaned.roles.places(list(tables)), tables.values(), strict=True))
-        return replace(rows, steps=(*rows.steps, partial(_recode, by_place)))
+    def apply(self, staged: Staged, options: TableOptions) -> Staged:
+        tables = _code_tables(staged.table, self.vocabularies)
+        by_place = dict(zip(staged.table.roles.places(list(tables)), tables.values(), strict=True))
+        return replace(staged, steps=(*staged.steps, partial(_recode, by_place)))
 
 
 def _recode(tables: dict[int, Array], cells: Array, places: list[int], series: Array) -> None:
+    """Replace the codes in ``cells`` in place, as a ``CellStep``. ``tables`` holds the new codes by column index."""
     for number, place in enumerate(places):
         if place in tables:
             cells[number] = recoded(cells[number], tables[place])
 
 
-def _code_tables(cleaned: Table, vocabularies: dict[str, list[str]]) -> dict[str, Array]:
-    """Return, for each coded column, the number that each of its words becomes, and last that of an unknown word.
+def _code_tables(table: Table, vocabularies: dict[str, list[str]]) -> dict[str, Array]:
+    """Return, for each coded column, the number that each of its words becomes, and then the number of an unknown word.
 
-    Categories count from 1, and are 0 where training lacks them. Classes count from 0.
+    Categories count from 1, and a category that training did not see becomes 0. Classes count from 0.
     """
     tables = {}
-    for name in cleaned.roles.coded:
-        seen = cleaned.words[name].to_pylist()
+    for name in table.roles.coded:
+        seen = table.words[name].to_pylist()
         ranks = np.append(matched(seen, vocabularies[name], numbers=True, any_case=True), -1)
-        if name not in cleaned.roles.labels and seen and (ranks < 0).all():
+        if name not in table.roles.labels and seen and (ranks < 0).all():
             warn(f"training saw none of the categories in {quote(name)}, so all are coded 0: {listing(seen)}")
-        tables[name] = ranks if name in cleaned.roles.labels else ranks + 1
-        if name in cleaned.roles.labels and (ranks[:-1] < 0).any():
-            _check_classes(cleaned, ranks, seen, vocabularies[name])
+        tables[name] = ranks if name in table.roles.labels else ranks + 1
+        if name in table.roles.labels and (ranks[:-1] < 0).any():
+            _check_classes(table, ranks, seen, vocabularies[name])
     return tables
 
 
-def _check_classes(cleaned: Table, ranks: Array, seen: list[str], classes: list[str]) -> None:
-    values = cleaned.rows.values
-    row = passes.first_marked(lambda block: recoded(values[block, -1], ranks) < 0, cleaned.rows.blocks())
+def _check_classes(table: Table, ranks: Array, seen: list[str], classes: list[str]) -> None:
+    """Refuse the first row whose label is not among the ``classes``.
+
+    ``seen`` holds the words of the label column, and ``ranks`` the index of each in ``classes``, or -1.
+    """
+    values = table.rows.values
+    row = passes.first_marked(lambda block: recoded(values[block, -1], ranks) < 0, table.rows.blocks())
     if row is not None:
         raise SeqcutError(
             f"the label {quote(seen[int(values[row, -1])])} is not one of the classes {listing(classes)}",
@@ -72,19 +78,24 @@ def _check_classes(cleaned: Table, ranks: Array, seen: list[str], classes: list[
         )
 
 
-def _vocabulary(cleaned: Table, training: Training, name: str, known: list[str]) -> list[str]:
-    """Return the ``known`` words, and then the further categories that training saw. A label counts in all rows."""
-    roles, words = cleaned.roles, cleaned.words[name]
+def _vocabulary(table: Table, training: Training, name: str, known: list[str]) -> list[str]:
+    """Return the ``known`` words of a column, followed by its other words that occur in the training rows.
+
+    For a label, the words of all rows count.
+    """
+    roles, words = table.roles, table.words[name]
     if name in roles.labels:
-        training = Training(replace(cleaned.rows, trainable=None), cleaned.edges[1:], ())
-    column, count = replace(training, places=roles.places([name])), len(words)
+        training = Training(replace(table.rows, trainable=None), table.edges[1:], ())
+    column = replace(training, places=roles.places([name]))
+    count = len(words)
 
-    def held(block: slice) -> Array:
-        cells, marks = column.block(block)[1], np.zeros(count, bool)
-        marks[cells[~np.isnan(cells)].astype(int)] = True
-        return marks
+    def words_in_block(block: slice) -> Array:
+        _, cells = column.block(block)
+        occurs = np.zeros(count, bool)
+        occurs[cells[~np.isnan(cells)].astype(int)] = True
+        return occurs
 
-    used = passes.total(held, cleaned.rows.blocks(), np.logical_or)
+    used = passes.total(words_in_block, table.rows.blocks(), np.logical_or)
     # Files that are stacked may write one category in two ways.
     spellings = {plain_word(word): word for word in reversed(ranked(words, used)[0])}
     seen = sorted(spellings.values())

@@ -1,4 +1,4 @@
-"""The ``--missing`` policies."""
+"""``--missing``: filling missing cells, and finding the rows that no window may use."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -16,6 +16,7 @@ from seqcut.recipe.earlier import Earlier
 from seqcut.recipe.scaler import Scaler
 from seqcut.recipe.transforms.base import Filled, Staged, Transform
 from seqcut.recipe.transforms.scale import fitted_scaler
+from seqcut.table.roles import Roles
 from seqcut.table.rows import LongTable
 from seqcut.table.table import Table
 
@@ -28,18 +29,20 @@ class Fill(Transform):
     means: Scaler | None = None  # for --missing mean: each mean is a center
 
     @classmethod
-    def fit(cls, rows: Staged, options: TableOptions, earlier: Earlier) -> Self:
+    def fit(cls, staged: Staged, options: TableOptions, earlier: Earlier) -> Self:
         if options.missing != "mean":
             return cls()
-        roles, old = rows.cleaned.roles, earlier.fitted(cls)
+        roles = staged.table.roles
+        old = earlier.fitted(cls)
         columns = tuple(name for name in roles.inputs if name not in roles.coded)
-        by_series, kept = options.scale_by == "series", earlier.series_fitted_on(options.window_rows)
-        return cls(fitted_scaler(rows, columns, "standard", by_series, old.means if old else None, kept))
+        by_series = options.scale_by == "series"
+        kept_series = earlier.series_fitted_on(options.window_rows)
+        return cls(fitted_scaler(staged, columns, "standard", by_series, old.means if old else None, kept_series))
 
-    def apply(self, rows: Staged, options: TableOptions) -> Staged:
+    def apply(self, staged: Staged, options: TableOptions) -> Staged:
         means = self.means if options.missing == "mean" else None
-        filled = _treat_missing(rows.cleaned, options, means, rows.placed.rows("train")[1])
-        return replace(rows, filled=filled._replace(means=means))
+        filled = _treat_missing(staged.table, options, means, staged.borders.rows("train")[1])
+        return replace(staged, filled=filled._replace(means=means))
 
     def to_json(self) -> dict[str, Any]:
         return {"means": self.means and self.means.to_json()}
@@ -49,105 +52,140 @@ class Fill(Transform):
         return cls(saved["means"] and Scaler.from_json(saved["means"], "the means of the recipe"))
 
 
-def _treat_missing(cleaned: Table, options: TableOptions, means: Scaler | None, train_stops: Array) -> Filled:
-    """Fill what the policy fills, and find the rows that stay unusable.
+def _treat_missing(table: Table, options: TableOptions, means: Scaler | None, train_stops: Array) -> Filled:
+    """Fill the cells that ``--missing`` fills, and find the rows that stay unusable.
 
-    Each series trains up to its ``train_stops``.
+    ``train_stops`` holds the row at which the training rows of each series stop.
     """
-    table, roles, counts = cleaned.rows, cleaned.roles, Counter[str]()
-    lacks_known_values = table.future is not None and roles.known and options.missing in ("mean", "keep")
-    if not (cleaned.missing or lacks_known_values):
-        return Filled(table.values, None, {}, counts)
+    rows, roles = table.rows, table.roles
+    counts = Counter[str]()
+    may_lack_known_values = rows.future is not None and roles.known and options.missing in ("mean", "keep")
+    if not (table.missing or may_lack_known_values):
+        return Filled(rows.values, None, {}, counts)
     if options.missing == "error":
-        row = passes.first_marked(lambda block: table.absent(block).any(axis=1), table.blocks()) or 0
-        place = table.absent(slice(row, row + 1)).argmax()
-        raise SeqcutError(
-            f"{cleaned.where(row)}: column {quote(roles.values[place])} is missing or infinite "
-            f"at {table.shown(row, cleaned.axis.step)}",
-            choose("missing", "drop", "ffill", "mean", "keep"),
-        )
-    inputs = len(roles.inputs)
-    # The code after a column's last word stands for an unknown one.
-    unknown = {place: len(cleaned.words[name]) for place, name in enumerate(roles.inputs) if name in roles.coded}
-    centers = means.table(roles.inputs, cleaned.series.ids)[0] if means else None
-    if centers is not None:
-        centers[:, list(unknown)] = list(unknown.values())
-    # A panel fills the start of any hole, so there a hole may go on into the rows to forecast.
-    fillable = replace(table, future=None) if options.panel else table
-
-    def treated(block: slice) -> Array:
-        values = table.values[block].copy()
-        if options.missing == "keep":
-            for place, code in unknown.items():
-                values[:, place] = np.nan_to_num(values[:, place], nan=code)
-        elif np.isnan(values[:, :inputs]).any():
-            _fill(values[:, :inputs], fillable, block, options, centers, train_stops)
-        if centers is not None and fillable.future is not None:  # A row to forecast may lack a known value.
-            means = centers[table.series[block] if len(centers) > 1 else [0]]
-            is_coming = fillable.future[block, None] & np.isin(roles.inputs, roles.known)
-            np.copyto(values[:, :inputs], means, where=is_coming & np.isnan(values[:, :inputs]))
-        return values
-
-    edits = options.missing in ("ffill", "mean") or (options.missing == "keep" and unknown)
-    if edits:
-        filled = replace(table, values=passes.computed(treated, table.blocks()))
-    else:
-        filled = table
-    # A label is never filled or kept.
-    needed = slice(inputs if options.missing == "keep" else 0, None)
-    lacking = passes.total(lambda block: filled.absent(block)[:, needed].sum(axis=0), table.blocks()).tolist()
+        raise _first_missing_cell_error(table)
+    filled = _filled_rows(table, options, means, train_stops)
+    # A label is never filled, and a missing label makes its row unusable even under --missing keep.
+    needed = slice(len(roles.inputs) if options.missing == "keep" else 0, None)
+    lacking = passes.total(lambda block: filled.absent(block)[:, needed].sum(axis=0), rows.blocks()).tolist()
     if options.missing in ("ffill", "mean"):
-        counts["filled_cells"] = sum(cleaned.missing.values()) - sum(lacking)
-    if options.panel:  # One series' hole must not cost all the others their windows. The masks show it.
+        counts["filled_cells"] = sum(table.missing.values()) - sum(lacking)
+    if options.panel:  # A hole in one series must not cost all the others their windows. The masks show the hole.
         return Filled(filled.values, None, {}, counts)
-    usable = passes.computed(lambda block: np.all(~filled.absent(block)[:, needed], axis=1), table.blocks())
-    counts["unusable_rows"] = passes.count(lambda block: ~usable[block], table.narrow_blocks())
+    usable = passes.computed(lambda block: np.all(~filled.absent(block)[:, needed], axis=1), rows.blocks())
+    counts["unusable_rows"] = passes.count(lambda block: ~usable[block], rows.narrow_blocks())
     unfilled = {name: count for name, count in zip(roles.values[needed], lacking, strict=True) if count}
     return Filled(filled.values, usable, unfilled, counts)
 
 
-def _last_values(table: LongTable, row: int, columns: int) -> int:
-    """Return a row from which each column has a value, or a stretch begins, by ``row``."""
-    assert table.opens is not None
+def _first_missing_cell_error(table: Table) -> SeqcutError:
+    """Return the error of ``--missing error``, which names the first missing cell."""
+    rows = table.rows
+    row = passes.first_marked(lambda block: rows.absent(block).any(axis=1), rows.blocks()) or 0
+    place = rows.absent(slice(row, row + 1)).argmax()
+    return SeqcutError(
+        f"{table.where(row)}: column {quote(table.roles.values[place])} is missing or infinite "
+        f"at {rows.shown(row, table.axis.step)}",
+        choose("missing", "drop", "ffill", "mean", "keep"),
+    )
+
+
+def _filled_rows(table: Table, options: TableOptions, means: Scaler | None, train_stops: Array) -> LongTable:
+    """Return the rows with their missing inputs filled as ``--missing`` says.
+
+    Under ``keep``, numbers stay NaN, and a missing category becomes the code of an unknown word.
+    """
+    rows, roles = table.rows, table.roles
+    # The code after a column's last word stands for an unknown word.
+    unknown_codes = {place: len(table.words[name]) for place, name in enumerate(roles.inputs) if name in roles.coded}
+    changes_cells = options.missing in ("ffill", "mean") or (options.missing == "keep" and unknown_codes)
+    if not changes_cells:
+        return rows
+    fill_values = None
+    if means:
+        fill_values, _ = means.table(roles.inputs, table.series.ids)
+        fill_values[:, list(unknown_codes)] = list(unknown_codes.values())
+    # A panel fills the start of any hole, so in a panel a hole may go on into the rows to forecast.
+    fillable = replace(rows, future=None) if options.panel else rows
+
+    def filled_block(block: slice) -> Array:
+        values = rows.values[block].copy()
+        inputs = values[:, : len(roles.inputs)]
+        if options.missing == "keep":
+            for place, code in unknown_codes.items():
+                values[:, place] = np.nan_to_num(values[:, place], nan=code)
+        elif np.isnan(inputs).any():
+            _fill_holes(inputs, fillable, block, options, fill_values, train_stops)
+        if fill_values is not None:
+            _fill_known_future(inputs, fillable, block, roles, fill_values)
+        return values
+
+    return replace(rows, values=passes.computed(filled_block, rows.blocks()))
+
+
+def _fill_known_future(inputs: Array, rows: LongTable, block: slice, roles: Roles, means: Array) -> None:
+    """Fill with ``means``, in place, the cells of ``--known`` columns that a block's rows to forecast lack."""
+    if rows.future is None:
+        return
+    means_by_row = means[rows.series[block] if len(means) > 1 else [0]]
+    is_known_future = rows.future[block, None] & np.isin(roles.inputs, roles.known)
+    np.copyto(inputs, means_by_row, where=is_known_future & np.isnan(inputs))
+
+
+def _lookback_start(rows: LongTable, row: int, columns: int) -> int:
+    """Return a row that lies far enough back for a forward fill of the first ``columns`` columns at ``row``.
+
+    Between that row and ``row``, either each column has a value or a stretch without gaps begins.
+    """
+    assert rows.opens is not None
     reach = 1
-    while (
-        (since := slice(max(row - reach, 0), row + 1)).start
-        and not table.opens[since].any()
-        and table.absent(since)[:, :columns].all(axis=0).any()
-    ):
+    while True:
+        since = slice(max(row - reach, 0), row + 1)
+        if since.start == 0 or rows.opens[since].any():
+            return since.start
+        is_empty_column = rows.absent(since)[:, :columns].all(axis=0)
+        if not is_empty_column.any():
+            return since.start
         reach *= 4
-    return since.start
 
 
-def _fill(
-    values: Array, table: LongTable, block: slice, options: TableOptions, means: Array | None, train_stops: Array
+def _fill_holes(
+    values: Array, long_table: LongTable, block: slice, options: TableOptions, means: Array | None, train_stops: Array
 ) -> None:
-    """Fill a block's holes of at most ``--max-fill`` rows: with ``means``, else with the value before."""
-    assert table.opens is not None
+    """Fill the holes of at most ``--max-fill`` rows in ``values``, the input columns of one block, in place.
+
+    A hole is a sequence of missing cells in one column. It is filled from ``means``, which are (series, columns) or (1,
+    columns). Without ``means``, it is filled with the value before it.
+    """
+    assert long_table.opens is not None
     longest = options.max_fill
-    around = slice(max(block.start - longest - 1, 0), min(block.stop + longest + 1, len(table)))
-    if longest >= len(table):  # No hole is too long, so it is enough to look back to the values before them.
-        around = slice(_last_values(table, block.start, values.shape[1]), block.stop)
-    observed, opens = ~table.absent(around)[:, : values.shape[1]], table.opens[around]
+    around = slice(max(block.start - longest - 1, 0), min(block.stop + longest + 1, len(long_table)))
+    if longest >= len(long_table):  # No hole is too long, so it is enough to look back to the last values.
+        around = slice(_lookback_start(long_table, block.start, values.shape[1]), block.stop)
+    observed = ~long_table.absent(around)[:, : values.shape[1]]
+    opens = long_table.opens[around]
     inside = slice(block.start - around.start, block.stop - around.start)
     for place in np.flatnonzero(~observed[inside].all(axis=0)):
-        hole = ~observed[:, place]
+        is_missing = ~observed[:, place]
         # Holes end at the ends of a stretch, and nothing is carried across a gap.
-        begins = hole & (opens | ~np.append(False, hole[:-1]))
-        firsts, number = np.flatnonzero(begins), np.cumsum(begins) - 1
-        sizes = np.bincount(number[hole])
-        rows = inside.start + np.flatnonzero(hole[inside])
-        if options.panel:  # Its windows hold longer holes too, and must not show how long a hole is going to be.
-            rows = rows[rows - firsts[number[rows]] < longest]
+        begins = is_missing & (opens | ~np.append(False, is_missing[:-1]))
+        hole_starts = np.flatnonzero(begins)
+        hole_of_row = np.cumsum(begins) - 1
+        hole_sizes = np.bincount(hole_of_row[is_missing])
+        rows = inside.start + np.flatnonzero(is_missing[inside])
+        if options.panel:
+            # A panel's windows hold longer holes too, and must not show how long a hole is going to be.
+            rows = rows[rows - hole_starts[hole_of_row[rows]] < longest]
         else:
-            rows = rows[sizes[number[rows]] <= longest]
+            rows = rows[hole_sizes[hole_of_row[rows]] <= longest]
 
         if means is None:
-            rows = rows[~opens[firsts[number[rows]]]]
-            if table.trainable is not None:  # What --train-where keeps out of training is not carried into it.
-                trainable = table.trainable[around]
-                trains = trainable[rows] & (around.start + rows < train_stops[table.series[around][rows]])
-                rows = rows[~trains | trainable[firsts[number[rows]] - 1]]
-            values[rows - inside.start, place] = table.values[around, place][firsts[number[rows]] - 1]
+            rows = rows[~opens[hole_starts[hole_of_row[rows]]]]
+            if long_table.trainable is not None:
+                # A value that --train-where keeps out of training is not carried into a training row.
+                trainable = long_table.trainable[around]
+                is_training = trainable[rows] & (around.start + rows < train_stops[long_table.series[around][rows]])
+                rows = rows[~is_training | trainable[hole_starts[hole_of_row[rows]] - 1]]
+            values[rows - inside.start, place] = long_table.values[around, place][hole_starts[hole_of_row[rows]] - 1]
         else:
-            values[rows - inside.start, place] = means[table.series[around][rows] if len(means) > 1 else 0, place]
+            values[rows - inside.start, place] = means[long_table.series[around][rows] if len(means) > 1 else 0, place]

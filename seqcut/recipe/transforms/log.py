@@ -17,19 +17,20 @@ from seqcut.recipe.transforms.base import Staged, Transform
 class Log(Transform):
     """Takes the logarithm of some columns, and of all their versions."""
 
-    kind, shapes_later_fits = "log", True
+    kind = "log"
+    shapes_later_fits = True
     columns: list[str]
 
     @classmethod
-    def fit(cls, rows: Staged, options: TableOptions, earlier: Earlier) -> Self | None:
-        logged = rows.cleaned.roles.logged
+    def fit(cls, staged: Staged, options: TableOptions, earlier: Earlier) -> Self | None:
+        logged = staged.table.roles.logged
         return cls(list(logged)) if logged else None
 
-    def apply(self, rows: Staged, options: TableOptions) -> Staged:
-        names = tuple(name for name in self.columns if name in rows.cleaned.roles.values)
+    def apply(self, staged: Staged, options: TableOptions) -> Staged:
+        names = tuple(name for name in self.columns if name in staged.table.roles.values)
         hint = use("leave the column out of", "log1p")
-        rows.cleaned.refuse_below(names, np.nextafter(-1, 0), "has no log(1 + value)", hint)
-        return Staged.of(rows.cleaned.mapped(names, np.log1p), rows.placed)
+        staged.table.refuse_below(names, np.nextafter(-1, 0), "has no log(1 + value)", hint)
+        return Staged.of(staged.table.mapped(names, np.log1p), staged.borders)
 
     def invert(self, values: Array, columns: Sequence[str], ids: Sequence[str]) -> Array:
         with np.errstate(over="ignore"):

@@ -1,4 +1,4 @@
-"""Calendar features of the wall clock."""
+"""The marks: calendar features of each row's wall-clock time, and holidays."""
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -20,17 +20,18 @@ from seqcut.table.rows import LongTable
 from seqcut.table.table import Table
 from seqcut.time.step import DAY, HOUR, MINUTE, SECOND, WEEK, Step, months
 
-_YEARS_AHEAD = 2  # for which a recipe holds the holidays beyond its table
+_YEARS_AHEAD = 2  # A recipe saves the holidays of this many years beyond the end of its table.
 
 
 def _within(day: Array, unit: str) -> tuple[Array, Array]:
-    """Return each day's place in its month or year, from 0, and how many days that has."""
+    """Return each day's index in its month (``unit`` "M") or year ("Y"), and the number of days in that period."""
     period = day.view("datetime64[D]").astype(f"datetime64[{unit}]")
     first, following = (p.astype("datetime64[D]").view(np.int64) for p in (period, period + np.timedelta64(1, unit)))  # type: ignore[call-overload]
     return day - first, following - first
 
 
 def _weekday(day: Array) -> tuple[Array, int]:
+    """Return the weekday of each day since 1970, with Monday as 0, and the length of a week."""
     return (day + 3) % 7, 7
 
 
@@ -41,15 +42,18 @@ def _week(day: Array) -> tuple[Array, Array]:
 
 
 def _month(day: Array) -> tuple[Array, int]:
+    """Return the month of each day since 1970, with January as 0, and the number of months in a year."""
     return day.view("datetime64[D]").astype("datetime64[M]").view(np.int64) % 12, 12
 
 
 @dataclass(frozen=True)
 class _Field:
-    unit: int  # it changes no more often than this
-    count: Callable[[Array], tuple[Array, Array | int]]  # from units since 1970 to its value from 0, and its period
-    top: int  # timef divides by this
-    first: int = 0  # int counts from this
+    """One calendar field, such as the hour or the weekday."""
+
+    unit: int  # in microseconds; the field is constant within one unit
+    count: Callable[[Array], tuple[Array, Array | int]]  # maps units since 1970 to the 0-based value and the period
+    top: int  # --marks timef divides the value by this
+    first: int = 0  # --marks int counts from this
 
 
 _FIELDS = {
@@ -66,10 +70,13 @@ _FIELDS = {
 
 
 def _fields(kind: str, step: Step) -> list[str]:
+    """Return the names of the calendar fields that one ``kind`` of ``--marks`` has for data with this step."""
     if kind == "none":
         return []
     if kind == "int":
-        return ["month", "day", "weekday", "hour"] + (["quarter_hour"] if step.nominal < HOUR else [])
+        if step.nominal < HOUR:
+            return ["month", "day", "weekday", "hour", "quarter_hour"]
+        return ["month", "day", "weekday", "hour"]
     if step.unit in ("instant", "wall") and step.size % WEEK == 0:
         return ["day", "week"]
     if step.unit != "business" and step.nominal >= 30 * DAY:
@@ -79,45 +86,48 @@ def _fields(kind: str, step: Step) -> list[str]:
 
 
 def _encoded(field: _Field, kind: str, units: Array) -> list[Array]:
+    """Return the columns that encode a field at times given in its ``units``: two if cyclic, and otherwise one."""
     value, period = field.count(units)
     if kind == "cyclic":
         angle = 2 * np.pi * value / period
         return [np.sin(angle), np.cos(angle)]
-    return [value / field.top - 0.5 if kind == "timef" else value + field.first]
+    if kind == "timef":
+        return [value / field.top - 0.5]
+    return [value + field.first]
 
 
 @dataclass(frozen=True)
 class Marks(Transform):
-    """Adds the calendar's fields. It saves the holidays, since the calendars of their package change."""
+    """Adds the calendar marks. It saves the holidays, since releases of the ``holidays`` package may change them."""
 
     kind = "marks"
-    place: str | None
+    place: str | None  # the value of --holidays
     holidays: dict[str, list[int]]  # by year: the days since 1970 that --holidays marks
 
     @classmethod
-    def fit(cls, rows: Staged, options: TableOptions, earlier: Earlier) -> Self:
-        if not options.holidays or rows.cleaned.axis.clock.kind != "dates":
+    def fit(cls, staged: Staged, options: TableOptions, earlier: Earlier) -> Self:
+        if not options.holidays or staged.table.axis.clock.kind != "dates":
             return cls(None, {})
         old = earlier.find(cls)
         kept = old.holidays if old and old.place == options.holidays else {}
-        return cls(options.holidays, _holidays_to_save(options.holidays, rows.cleaned.rows) | kept)
+        return cls(options.holidays, _holidays_to_save(options.holidays, staged.table.rows) | kept)
 
-    def apply(self, rows: Staged, options: TableOptions) -> Staged:
-        return replace(rows, calendar=Calendar.of(rows.cleaned, self.holidays, options))
+    def apply(self, staged: Staged, options: TableOptions) -> Staged:
+        return replace(staged, calendar=Calendar.of(staged.table, self.holidays, options))
 
 
 @dataclass(frozen=True)
 class Calendar:
     """The time marks of one dataset."""
 
-    kind: str
-    step: Step  # which chooses the fields
+    kind: str  # the value of --marks
+    step: Step  # the step that decides which fields there are
     holidays: Array | None  # as days since 1970
 
     @classmethod
-    def of(cls, cleaned: Table, saved: Mapping[str, list[int]], options: TableOptions) -> Self:
-        """Return the marks that the options ask for, and that suit the table's step."""
-        axis = cleaned.axis
+    def of(cls, table: Table, saved: Mapping[str, list[int]], options: TableOptions) -> Self:
+        """Return the marks that the options ask for. ``saved`` holds the recipe's holidays, by year."""
+        axis = table.axis
         if options.mark_freq:
             step = Step.parse(options.mark_freq, "--mark-freq")
         else:
@@ -127,12 +137,13 @@ class Calendar:
                 "--holidays needs dates, and the rows have none", use("name them with", "time"), drop("holidays")
             )
         if options.holidays:
-            days = _holidays_of(options.holidays, cleaned.rows, saved)
+            days = _holidays_of(options.holidays, table.rows, saved)
         else:
             days = None
         return cls(options.marks if axis.clock.kind == "dates" else "none", step, days)
 
     def names(self) -> list[str]:
+        """Return the name of each column of the marks."""
         suffixes = ("_sin", "_cos") if self.kind == "cyclic" else ("",)
         names = [name + suffix for name in _fields(self.kind, self.step) for suffix in suffixes]
         if self.holidays is not None:
@@ -156,50 +167,55 @@ class Calendar:
 
 
 def _spread(units: Array) -> tuple[Array, Array | slice]:
-    """Return the values to compute marks for, and where each row finds its own. A block has fewer days than rows."""
+    """Return the units to compute marks for, and the index among them of each row's unit.
+
+    A block often has far fewer days or hours than rows. The marks of each unit are then computed only once.
+    """
     low, high = units.min(), units.max()
     if high - low < len(units) // 2:
-        return (np.arange(low, high + 1), units - low)
-    return (units, slice(None))
+        return np.arange(low, high + 1), units - low
+    return units, slice(None)
 
 
-def _years_of(table: LongTable) -> range:
-    """Return the years from a table's first row to its last."""
+def _years_of(rows: LongTable) -> range:
+    """Return the years from the earliest row to the latest."""
 
     def ends(block: slice) -> list[int]:
-        wall = table.wall(block)
+        wall = rows.wall(block)
         return [int(wall.min()), int(wall.max())]
 
-    years = 1970 + months(np.array(passes.total(ends, table.narrow_blocks()))) // 12
+    years = 1970 + months(np.array(passes.total(ends, rows.narrow_blocks()))) // 12
     return range(years.min(), years.max() + 1)
 
 
-def _holidays_to_save(place: str, table: LongTable) -> dict[str, list[int]]:
-    """Return the holidays of a table's years and of the next few, since the package's calendars change."""
-    years = _years_of(table)
-    found = {str(year): _holidays(place, year) for year in range(years.start, years.stop + _YEARS_AHEAD)}
-    return {year: days for year, days in found.items() if days}
+def _holidays_to_save(place: str, rows: LongTable) -> dict[str, list[int]]:
+    """Return the holidays of the rows' years and of the next few, by year. Years without any are left out."""
+    years = _years_of(rows)
+    by_year = {str(year): _holidays(place, year) for year in range(years.start, years.stop + _YEARS_AHEAD)}
+    return {year: days for year, days in by_year.items() if days}
 
 
-def _holidays_of(place: str, table: LongTable, saved: Mapping[str, list[int]]) -> Array:
-    """Return the holidays of a table's years as days since 1970. Those that were ``saved`` are not looked up."""
-    found = {year: saved.get(str(year)) or _holidays(place, year) for year in _years_of(table)}
-    if lacking := [year for year, days in found.items() if not days]:
+def _holidays_of(place: str, rows: LongTable, saved: Mapping[str, list[int]]) -> Array:
+    """Return the holidays of the rows' years as days since 1970. Years that were ``saved`` are not looked up."""
+    by_year = {year: saved.get(str(year)) or _holidays(place, year) for year in _years_of(rows)}
+    if lacking := [year for year, days in by_year.items() if not days]:
         years = f"{lacking[0]} to {lacking[-1]}" if lacking[1:] else lacking[0]
         raise SeqcutError(
             f"no holidays of {quote(place)} are known for {years}",
             drop("holidays"),
             use("give the days in a table with", "join"),
         )
-    return np.array([day for days in found.values() for day in days], np.int64)
+    return np.array([day for days in by_year.values() for day in days], np.int64)
 
 
 @lru_cache(maxsize=1000)
 def _holidays(place: str, year: int) -> list[int]:
+    """Return the holidays of a place in one year, as days since 1970."""
     return np.array(sorted(_calendar(place, year)), "datetime64[D]").view(np.int64).tolist()
 
 
 def _calendar(place: str, year: int) -> Any:
+    """Return the ``holidays`` package's calendar of one year for a place such as US or DE-BY."""
     import holidays
 
     country, _, region = place.upper().partition("-")

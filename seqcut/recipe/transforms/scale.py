@@ -24,44 +24,50 @@ from seqcut.table.table import Table
 
 _EPSILON = np.finfo(np.float64).eps
 
-_LEAST_SHARE = 0.1  # of its series' training scale, below which no window's scale falls
+# Under --scale-by window, the scale of a window is at least this share of the training scale of its series.
+_LEAST_SHARE = 0.1
 
 
 @dataclass(frozen=True)
 class Scale(Transform):
-    """Scales the columns by figures of the training rows. Under ``--scale-by window`` it bounds each window's own."""
+    """Scales the columns by statistics of the training rows.
+
+    Under ``--scale-by window`` the features are scaled later, within each window. For them, this transform only gives a
+    lower bound on the scale of a window.
+    """
 
     kind = "scale"
     scaler: Scaler
-    of_series: Scaler | None = None  # the training scales of the features that each window scales by itself
+    of_series: Scaler | None = None  # under --scale-by window: each series' training scales of the features
 
     @classmethod
-    def fit(cls, rows: Staged, options: TableOptions, earlier: Earlier) -> Self:
-        roles, old = rows.cleaned.roles, earlier.fitted(cls)
-        fit = partial(fitted_scaler, rows, kind=options.scaler, settled=earlier.series_fitted_on(options.window_rows))
+    def fit(cls, staged: Staged, options: TableOptions, earlier: Earlier) -> Self:
+        roles = staged.table.roles
+        old = earlier.fitted(cls)
+        kept_series = earlier.series_fitted_on(options.window_rows)
+        fit = partial(fitted_scaler, staged, kind=options.scaler, kept_series=kept_series)
         scaler = fit(roles.scaled, by_series=options.scale_by == "series", old=old.scaler if old else None)
         scaler = replace(scaler, log1p=roles.logged)
-        if (
-            not roles.by_window
-            or options.scaler == "none"
-            or not ("train" in rows.placed.splits or (old and old.of_series))
-        ):
+        if not roles.by_window or options.scaler == "none":
             return cls(scaler)
-        numbers = tuple(name for name in roles.features if name not in roles.coded)
-        return cls(scaler, fit(numbers, by_series=True, old=old.of_series if old else None))
+        old_of_series = old.of_series if old else None
+        if "train" not in staged.borders.splits and not old_of_series:
+            return cls(scaler)
+        numeric_features = tuple(name for name in roles.features if name not in roles.coded)
+        return cls(scaler, fit(numeric_features, by_series=True, old=old_of_series))
 
-    def apply(self, rows: Staged, options: TableOptions) -> Staged:
-        cleaned = rows.cleaned
-        _check_scaler(self.scaler, cleaned)
-        centers, scales = self.scaler.table(cleaned.roles.values, cleaned.series.ids)
+    def apply(self, staged: Staged, options: TableOptions) -> Staged:
+        table = staged.table
+        _check_scaler(self.scaler, table)
+        centers, scales = self.scaler.table(table.roles.values, table.series.ids)
         # A kept scaler may know a column that is a code or a label here.
-        unscaled = ~np.isin(cleaned.roles.values, cleaned.roles.scaled)
+        unscaled = ~np.isin(table.roles.values, table.roles.scaled)
         centers[:, unscaled], scales[:, unscaled] = 0, 1
-        rows = replace(rows, steps=(*rows.steps, partial(_scale, centers.T, scales.T)))
+        staged = replace(staged, steps=(*staged.steps, partial(_scale, centers.T, scales.T)))
         if not self.of_series:
-            return rows
-        least = _LEAST_SHARE * self.of_series.table(cleaned.roles.features, cleaned.series.ids)[1]
-        return replace(rows, by_series={"least_scales": np.broadcast_to(least, (len(cleaned.series), least.shape[1]))})
+            return staged
+        least = _LEAST_SHARE * self.of_series.table(table.roles.features, table.series.ids)[1]
+        return replace(staged, by_series={"least_scales": np.broadcast_to(least, (len(table.series), least.shape[1]))})
 
     def invert(self, values: Array, columns: Sequence[str], ids: Sequence[str]) -> Array:
         center, scale = self.scaler.table(columns, ids)
@@ -76,27 +82,33 @@ class Scale(Transform):
 
 
 def _scale(centers: Array, scales: Array, cells: Array, places: list[int], series: Array) -> None:
-    own = series if centers.shape[1] > 1 else [0]
+    """Scale ``cells`` in place, as a ``CellStep``. ``centers`` and ``scales`` are (columns, series) or (columns, 1)."""
+    entries = series if centers.shape[1] > 1 else [0]
     with np.errstate(over="ignore"):
-        cells -= centers[places].take(own, axis=1)
-        cells /= scales[places].take(own, axis=1)
+        cells -= centers[places].take(entries, axis=1)
+        cells /= scales[places].take(entries, axis=1)
 
 
 def _extremes(training: Training) -> list[Array]:
+    """Return the minimum and the maximum of the observed cells, each as (groups, columns)."""
     return training.reduce((np.fmin, lambda _, cells: cells), (np.fmax, lambda _, cells: cells))
 
 
 def _minmax(training: Training) -> tuple[Array, Array]:
+    """Return the minimum as the center, and the range as the scale."""
     low, high = _extremes(training)
     return low, high - low
 
 
 def _maxabs(training: Training) -> tuple[Array, Array]:
+    """Return 0 as the center, and the largest absolute value as the scale."""
     largest = np.abs(_extremes(training)).max(axis=0)
     return largest * 0, largest
 
 
 def _standard(training: Training) -> tuple[Array, Array]:
+    """Return the mean as the center, and the standard deviation as the scale. A constant column gets the scale 1."""
+
     def observed(cells: Array) -> Array:
         return np.where(np.isnan(cells), 0, cells)
 
@@ -113,19 +125,22 @@ def _standard(training: Training) -> tuple[Array, Array]:
 
 
 def _ranked(training: Training, ranks: Array) -> Array:
-    """Return the observed cells of one column that have these ranks, in the order of their groups and values."""
+    """Return the observed cells of one column that have the given ``ranks`` when sorted by group and then by value."""
 
     def observed(block: slice) -> Arrays:
         group, (cells,) = training.block(block)
         given = ~np.isnan(cells)
         # Adding 0 leaves no -0.0, whose place among the zeros would depend on the way of sorting.
-        return ({"group": group[given]} if training.groups > 1 else {}) | {"cell": cells[given] + 0}
+        cells = cells[given] + 0
+        if training.groups > 1:
+            return {"group": group[given], "cell": cells}
+        return {"cell": cells}
 
-    table = passes.gathered(observed, training.table.blocks())
-    if training.groups == 1 and isinstance(table["cell"], np.ndarray):
-        table["cell"].partition(ranks.reshape(-1))
-        return table["cell"][ranks]
-    return sort(table, list(table))["cell"].take(ranks, mode="clip")
+    columns = passes.gathered(observed, training.rows.blocks())
+    if training.groups == 1 and isinstance(columns["cell"], np.ndarray):
+        columns["cell"].partition(ranks.reshape(-1))
+        return columns["cell"][ranks]
+    return sort(columns, list(columns))["cell"].take(ranks, mode="clip")
 
 
 def _quartiles(training: Training, sizes: Array) -> Array:
@@ -136,12 +151,13 @@ def _quartiles(training: Training, sizes: Array) -> Array:
     rank = offsets(sizes)[:-1] + below.astype(int)
     low, high = _ranked(training, np.stack([rank, rank + (weight > 0)]))
     between = low + (high - low) * weight
-    if training.groups == 1:  # It rounds as np.percentile does, which scikit-learn calls.
+    if training.groups == 1:  # This rounds as np.percentile does, which scikit-learn calls.
         between = np.where(weight < 0.5, between, high - (high - low) * (1 - weight))
     return np.where(sizes > 0, between, np.nan)
 
 
 def _robust(training: Training) -> tuple[Array, Array]:
+    """Return the median as the center, and the interquartile range as the scale."""
     sizes = training.reduce((np.add, lambda _, cells: ~np.isnan(cells)))[0].astype(np.int64)
     columns = (replace(training, places=[p]) for p in training.places)
     low, median, high = np.stack(list(map(_quartiles, columns, sizes.T)), axis=2)
@@ -149,6 +165,7 @@ def _robust(training: Training) -> tuple[Array, Array]:
 
 
 def _none(training: Training) -> tuple[Array, Array]:
+    """Return centers of 0 and scales of 1, which change nothing."""
     shape = training.groups, len(training.places)
     return np.zeros(shape), np.ones(shape)
 
@@ -158,23 +175,27 @@ _SCALERS = {"minmax": _minmax, "standard": _standard, "robust": _robust, "maxabs
 
 def statistics(training: Training, kind: str) -> tuple[Array, Array]:
     """Return centers and scales, each (groups, columns). They are NaN where there is no value to fit on."""
+    fit = _SCALERS[kind] if training.places else _none
     with np.errstate(all="ignore"):
-        center, scale = (_SCALERS[kind] if training.places else _none)(training)
-    return center, scale if kind == "standard" else np.where(scale < 10 * _EPSILON, 1, scale)
+        center, scale = fit(training)
+    if kind == "standard":  # ``_standard`` has already given constant columns the scale 1.
+        return center, scale
+    return center, np.where(scale < 10 * _EPSILON, 1, scale)
 
 
 def fitted_scaler(
-    rows: Staged, columns: Names, kind: str, by_series: bool, old: Scaler | None, settled: Collection[str]
+    staged: Staged, columns: Names, kind: str, by_series: bool, old: Scaler | None, kept_series: Collection[str]
 ) -> Scaler:
-    """Return a fitted scaler, in which the figures of an ``old`` one stay.
+    """Fit a scaler of one ``kind`` on the training rows. Columns that an ``old`` scaler has keep their statistics.
 
-    ``by_series`` asks for a scaler of each series too. A series with no training row gets none, and one keeps its old
-    figures only once they are ``settled``.
+    With ``by_series``, each series that has training rows also gets separate statistics. Such a series keeps its
+    ``old`` ones instead only if it is among the ``kept_series``.
     """
-    roles, ids = rows.cleaned.roles, rows.cleaned.series.ids if by_series else []
-    if kind != "none" and not old and np.array_equal(*rows.placed.rows("train")):
-        raise _nothing_to_fit_on(len(rows.cleaned.rows), rows.placed)
-    training = replace(rows.training, places=roles.places(columns))
+    roles = staged.table.roles
+    ids = staged.table.series.ids if by_series else []
+    if kind != "none" and not old and np.array_equal(*staged.borders.rows("train")):
+        raise _nothing_to_fit_on(len(staged.table.rows), staged.borders)
+    training = replace(staged.training, places=roles.places(columns))
     center, scale = statistics(training, kind)
     if old:
         center, scale = np.where(np.isin(columns, old.columns), old.table(columns), (center, scale))
@@ -186,26 +207,28 @@ def fitted_scaler(
         )
     names: tuple[str, ...] = ()
     if ids and kind != "none":
-        own_center, own_scale = statistics(replace(training, by_series=True), kind)
+        series_center, series_scale = statistics(replace(training, by_series=True), kind)
         # Scaled by its own series, a static column would be 0 everywhere.
-        shared = np.isnan(own_center) | np.isin(columns, roles.static)
+        shared = np.isnan(series_center) | np.isin(columns, roles.static)
         seen = ~shared.all(axis=1)
         names = tuple(np.array(ids, object)[seen])
-        center = np.vstack([center, np.where(shared, center, own_center)[seen]])
-        scale = np.vstack([scale, np.where(shared, scale, own_scale)[seen]])
-    if not (finite := np.isfinite([center, scale]).all(axis=(0, 1))).all():
+        center = np.vstack([center, np.where(shared, center, series_center)[seen]])
+        scale = np.vstack([scale, np.where(shared, scale, series_scale)[seen]])
+    finite = np.isfinite([center, scale]).all(axis=(0, 1))
+    if not finite.all():
         raise SeqcutError(
             f"the values in column {quote(columns[finite.argmin()])} are too large to scale",
             use("declare them with", "na").when("they stand for missing readings"),
         )
     fitted = Scaler(kind, columns, names, center, scale)
     if old and ids:
-        return _with_series_kept(fitted, old, settled)
+        return _with_series_kept(fitted, old, kept_series)
     return fitted
 
 
-def _nothing_to_fit_on(rows: int, placed: SplitBorders) -> SeqcutError:
-    reuse: Advice = "" if "train" in placed.splits else use("keep the scaler of another dataset with", "like")
+def _nothing_to_fit_on(rows: int, borders: SplitBorders) -> SeqcutError:
+    """Return the error for a table of ``rows`` rows of which none is in train."""
+    reuse: Advice = "" if "train" in borders.splits else use("keep the scaler of another dataset with", "like")
     return SeqcutError(
         f"train has no window and no row to fit on: there {'is' if rows == 1 else 'are'} "
         f"{counted(rows, 'row')}, and --split gives it none",
@@ -214,22 +237,23 @@ def _nothing_to_fit_on(rows: int, placed: SplitBorders) -> SeqcutError:
     )
 
 
-def _with_series_kept(fitted: Scaler, old: Scaler, settled: Collection[str]) -> Scaler:
-    """Return the scaler in which each series that is ``settled``, or is not fitted anew, keeps its ``old`` figures."""
+def _with_series_kept(fitted: Scaler, old: Scaler, kept_series: Collection[str]) -> Scaler:
+    """Return ``fitted`` with the ``old`` statistics of the ``kept_series``, and of the series that ``fitted`` lacks."""
     ids = (*old.ids, *(name for name in fitted.ids if name not in old.rows))
-    every = ["", *ids]  # No series has a blank id, so that stands for the row that serves all.
-    keeps = [name not in fitted.rows or (name in old.rows and name in settled) for name in every]
+    every = ["", *ids]  # No series has a blank id, so a blank stands for the shared row.
+    keeps = [name not in fitted.rows or (name in old.rows and name in kept_series) for name in every]
     stays = np.isin(fitted.columns, old.columns) & np.array(keeps)[:, None]
     center, scale = np.where(stays, old.table(fitted.columns, every), fitted.table(fitted.columns, every))
     return replace(fitted, ids=ids, center=center, scale=scale)
 
 
-def _check_scaler(scaler: Scaler, cleaned: Table) -> None:
+def _check_scaler(scaler: Scaler, table: Table) -> None:
+    """Refuse a table with a column that the scaler lacks, and report the series that have no separate statistics."""
     fitted = set(scaler.columns)
-    if lacking := [name for name in cleaned.roles.scaled if name not in fitted]:
+    if lacking := [name for name in table.roles.scaled if name not in fitted]:
         raise SeqcutError(
             f"the saved scaler has no column {quote(lacking[0])}",
             use(f"choose among {listing(scaler.columns)} with", "features"),
         )
-    if scaler.ids and (unseen := sorted(name for name in cleaned.series.ids if name not in scaler.rows)):
+    if scaler.ids and (unseen := sorted(name for name in table.series.ids if name not in scaler.rows)):
         notice(f"{counted(len(unseen), 'series')} not seen in training, and scaled like all: {listing(unseen)}")

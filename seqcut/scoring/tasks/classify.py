@@ -10,7 +10,7 @@ import numpy as np
 from seqcut.arrays import Array, Arrays
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.wording import listing
-from seqcut.recipe.scaled.scaling import distinct_labels
+from seqcut.recipe.scaled.classes import distinct_labels
 from seqcut.scoring import cases
 from seqcut.scoring.groups import Grouping
 from seqcut.scoring.request import ScoreOptions
