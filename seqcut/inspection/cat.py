@@ -1,4 +1,4 @@
-"""``cat``: a split as a stream of bytes, a row per window or per member of a group's sample."""
+"""``cat``: streaming a split as bytes, with one row for each window, or for each member of a group's sample."""
 
 import json
 import math
@@ -22,7 +22,11 @@ from seqcut.windows.samples import per_member
 def cat(
     location: str, split: str | None, epoch: int, to: str, unscaled: bool, rows: bool, contexts: bool, as_of: str | None
 ) -> Iterator[bytes]:
-    """Yield one epoch in the format ``to``, a block of windows at a time; or else the dataset's ``rows``."""
+    """Return the bytes of one epoch's windows in the format ``to``, a block of windows at a time.
+
+    With ``rows``, return the dataset's cleaned rows instead. With ``contexts``, return the inputs of each window as a
+    long table.
+    """
     if to not in _WRITERS:
         raise UsageError(f"--to cannot be {quote(to)}", "give --to jsonl, csv or arrow")
     opened = open_any(location)
@@ -36,12 +40,12 @@ def cat(
         raise UsageError("--as-of is for --rows, since each window is as it was known at its own moment", drop("as_of"))
     if contexts:
         return getattr(past_of(opened, split or "test"), to)()
-    return _WRITERS[to](opened, _blocks(opened, split or "train", epoch, unscaled))
+    return _WRITERS[to](opened, _window_blocks(opened, split or "train", epoch, unscaled))
 
 
-def _blocks(opened: OpenedDataset, split: str, epoch: int, unscaled: bool) -> Iterator[Arrays]:
+def _window_blocks(opened: OpenedDataset, split: str, epoch: int, unscaled: bool) -> Iterator[Arrays]:
     """Yield the epoch's windows a block at a time, with a row for each window or member."""
-    windows = opened.epoch(split, epoch)  # It refuses an epoch that there is not.
+    windows = opened.epoch(split, epoch)  # This refuses an epoch that does not exist, also under --unscaled.
     if unscaled:
         windows = opened.real_cutter(split, epoch, "--unscaled")
     for part in blocks(windows.windows, _cells_in_a_sample(opened)):
@@ -55,6 +59,7 @@ def _blocks(opened: OpenedDataset, split: str, epoch: int, unscaled: bool) -> It
 
 
 def _cells_in_a_sample(opened: OpenedDataset) -> int:
+    """Return about how many cells one sample has, counting all members if a sample is a group of series."""
     cells = sum(math.prod(array.shape) for array in opened.manifest.arrays.values())
     if not (opened.design.has_members and opened.has_rows):
         return cells
@@ -62,7 +67,7 @@ def _cells_in_a_sample(opened: OpenedDataset) -> int:
     return cells * math.ceil(len(opened.manifest.ids) / groups)
 
 
-def _jsonl(opened: OpenedDataset, parts: Iterator[Arrays]) -> Iterator[bytes]:
+def _jsonl_bytes(opened: OpenedDataset, parts: Iterator[Arrays]) -> Iterator[bytes]:
     ids = strings(map(json.dumps, opened.manifest.ids))
     for block in parts:
         fields: list[Any] = []
@@ -70,25 +75,29 @@ def _jsonl(opened: OpenedDataset, parts: Iterator[Arrays]) -> Iterator[bytes]:
             cells = texts.number_cells(array, "null")
             for size in reversed(array.shape[1:]):
                 cells = texts.joined(["[", texts.in_rows_of(cells, size), "]"])
-            fields += [f'{"," if fields else "{"}"{name}":', cells]
+            before = "," if fields else "{"
+            fields += [f'{before}"{name}":', cells]
         if "series" in block:
             fields += [',"id":', ids.take(to_arrow(block["series"]))]
         yield texts.lines(texts.joined([*fields, "}"]))
 
 
-def _csv(opened: OpenedDataset, parts: Iterator[Arrays]) -> Iterator[bytes]:
+def _csv_bytes(opened: OpenedDataset, parts: Iterator[Arrays]) -> Iterator[bytes]:
     ids = texts.csv_cells(opened.manifest.ids)
     for number, block in enumerate(parts):
+        # Arrays with one value per window come first.
         arrays = dict(sorted(block.items(), key=lambda item: item[1].ndim > 1))
-        if "series" not in block:
-            header, cells = ([], [])
-        else:
-            header, cells = (["id"], [ids.take(to_arrow(block["series"]))])
+        header = []
+        cells = []
+        if "series" in block:
+            header.append("id")
+            cells.append(ids.take(to_arrow(block["series"])))
         for name, array in arrays.items():
             cells.append(texts.in_rows_of(texts.number_cells(array), array[0].size))
             if number == 0:
                 header += _column_names(opened, name, array.shape[1:])
-        yield (b"" if number else texts.csv_line(header)) + texts.lines(texts.joined(cells, ","))
+        header_line = texts.csv_line(header) if number == 0 else b""
+        yield header_line + texts.lines(texts.joined(cells, ","))
 
 
 def _column_names(opened: OpenedDataset, name: str, shape: tuple[int, ...]) -> list[str]:
@@ -105,16 +114,16 @@ def _column_names(opened: OpenedDataset, name: str, shape: tuple[int, ...]) -> l
     return [f"{name}{step}.{column}" for step in steps for column in columns]
 
 
-def _arrow(opened: OpenedDataset, parts: Iterator[Arrays]) -> Iterator[bytes]:
+def _arrow_bytes(opened: OpenedDataset, parts: Iterator[Arrays]) -> Iterator[bytes]:
     ids = strings(opened.manifest.ids)
 
     def columns(block: Arrays) -> dict[str, Any]:
-        found = {name: to_arrow(array) for name, array in block.items()}
+        arrays = {name: to_arrow(array) for name, array in block.items()}
         if "series" in block:
-            return found | {"id": ids.take(found["series"])}
-        return found
+            return arrays | {"id": ids.take(arrays["series"])}
+        return arrays
 
     return texts.arrow_stream(map(columns, parts))
 
 
-_WRITERS = {"jsonl": _jsonl, "csv": _csv, "arrow": _arrow}
+_WRITERS = {"jsonl": _jsonl_bytes, "csv": _csv_bytes, "arrow": _arrow_bytes}

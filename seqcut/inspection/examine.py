@@ -1,4 +1,4 @@
-"""How a file would be read, and the ``split`` command to try on it."""
+"""``inspect`` on a file: finding out how the file would be read, and which ``split`` command to suggest."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -9,7 +9,7 @@ from seqcut.engine import passes, threads
 from seqcut.ingest.parsing.schema import Schema
 from seqcut.ingest.pipeline import Ingested, ingest
 from seqcut.inspection import profile, suggest
-from seqcut.inspection.suggest import Given, Tradeoff, of_values, series_from_paths
+from seqcut.inspection.suggest import Given, Tradeoff, extra_reading_options, series_from_paths
 from seqcut.make.inputs import open_tables
 from seqcut.messages import notices
 from seqcut.messages.errors import FixableError, SeqcutError
@@ -19,8 +19,9 @@ from seqcut.options.resolve import resolve
 from seqcut.options.split import Options
 from seqcut.table.table import Table
 
-# What the report says in other words, or is no change until a policy is chosen.
+# These counts are not listed as cleaning: the report gives them elsewhere, and nothing changes without a policy.
 _NOT_CLEANING = ("gaps", "missing_cells")
+# These count the rows that were removed because they repeat the time of another row.
 _COLLAPSED = ("identical_rows", "duplicate_rows")
 
 
@@ -28,38 +29,40 @@ class Examined(NamedTuple):
     """What ``examine`` found."""
 
     report: dict[str, Any]
-    suggested: Given  # the options of the command to try, with any choice that it needs
+    suggested: Given  # options with which split succeeds on the inputs: see Suggestion.runnable
     profiles: dict[str, Array]
-    inputs: list[Any]  # as they can be read once more
+    inputs: list[Any]  # in a form that can be read a second time, even if they came from stdin
 
 
 def examine(inputs: list[Any], given: Given, bins: int, stack: ExitStack) -> Examined:
-    """Read the inputs as ``split`` would, with whatever further options they turn out to need."""
+    """Read the inputs as ``split`` would, adding any options that they turn out to need, and suggest a command.
+
+    ``given`` holds the user's options, and ``bins`` is the length of each profile. The inputs stay open until ``stack``
+    is closed.
+    """
     tables = open_tables(inputs, resolve({"steps": 1} | given)[0], stack)
 
     def read(options: Options) -> Ingested:
         with threads.threads(None) as executor, passes.run_by(passes.PassRunner(executor)):
             return ingest(tables, options.for_table())
 
-    def tidied(options: Options) -> Table:
+    def read_table(options: Options) -> Table:
         return read(options).table
 
-    reading = _Reading(read, [source.path for source in tables.data])
-    with notices.captured() as said:
-        ingested, given = reading.fixed(given)
-    notices.repeat(said)
+    reader = _FixingReader(read, [source.path for source in tables.data])
+    with notices.captured() as remarks:
+        ingested, given = reader.read_with_fixes(given)
+    notices.repeat(remarks)
     regular = cleaned = ingested.table
-    if more := of_values(cleaned, given):
-        regular, given = reading.if_lossless(cleaned, given, more)
-    suggestion = suggest.window_options(regular, given, tidied, reading.declined)
+    if extra := extra_reading_options(cleaned, given):
+        regular, given = reader.reread_if_lossless(cleaned, given, extra)
+    suggestion = suggest.window_options(regular, given, read_table, reader.declined)
     runnable = suggestion.runnable
-    if reading.last_resort:
-        lost = Tradeoff(
-            reading.last_resort, regular.counts["duplicate_rows"], "drops {} that share a time with another"
-        )
-        suggestion = suggest.left_to_the_user(suggestion, lost, tidied)
+    if reader.last_resort:
+        lost = Tradeoff(reader.last_resort, regular.counts["duplicate_rows"], "drops {} that share a time with another")
+        suggestion = suggest.as_needed_choice(suggestion, lost, read_table)
     names = [without_secrets(item) if isinstance(item, str) else "FILE" for item in inputs]
-    found = {
+    report = {
         "source": tables.data[0].name if len(tables.data) == 1 else " ".join(names),
         "files": len(tables.data),
         **_facts(ingested),
@@ -71,24 +74,24 @@ def examine(inputs: list[Any], given: Given, bins: int, stack: ExitStack) -> Exa
         ],
     }
     if names == ["-"]:
-        again = [source.location for source in tables.data]
+        rereadable = [source.location for source in tables.data]
     else:
-        again = inputs
-    return Examined(
-        found, runnable, profile.of_rows(cleaned.rows.values, cleaned.edges[1], cleaned.roles.features, bins), again
-    )
+        rereadable = inputs
+    profiles = profile.of_rows(cleaned.rows.values, cleaned.edges[1], cleaned.roles.features, bins)
+    return Examined(report, runnable, profiles, rereadable)
 
 
-class _Reading:
-    """Reads the inputs, and gets past refusals by the fixes that they offer."""
+class _FixingReader:
+    """Reads the inputs, and after each refusal tries again with the options that the refusal suggests."""
 
     def __init__(self, read: Callable[[Options], Ingested], paths: list[str]) -> None:
-        self._read, self.paths = read, paths
-        self.last_resort: Given = {}  # what had to be added although it loses readings
-        self.declined: list[Tradeoff] = []  # the ways of reading that lose readings, and are left to the user
+        self._read = read
+        self.paths = paths
+        self.last_resort: Given = {}  # options that had to be added although they lose readings
+        self.declined: list[Tradeoff] = []  # options that were not added because they lose readings
 
-    def fixed(self, given: Given) -> tuple[Ingested, Given]:
-        """Return the table, and the options that it took: those given, and the fixes of any refusals."""
+    def read_with_fixes(self, given: Given) -> tuple[Ingested, Given]:
+        """Return the table and the options that it was read with: ``given``, plus the fixes of any refusals."""
         given = {name: value for name, value in given.items() if value is not None}
         try:
             return self._read(resolve({"steps": 1} | given)[0]), given
@@ -100,25 +103,29 @@ class _Reading:
             fix = series_from_paths(self.paths, given)
         if given | fix != given:
             try:
-                return self.fixed(given | fix)
+                return self.read_with_fixes(given | fix)
             except SeqcutError:
                 if not refusal.last_resort:
                     raise
         if not refusal.last_resort or given | dict(refusal.last_resort.values) == given:
             raise refusal
         self.last_resort = dict(refusal.last_resort.values)
-        return self.fixed(given | self.last_resort)
+        return self.read_with_fixes(given | self.last_resort)
 
-    def if_lossless(self, cleaned: Table, given: Given, more: Given) -> tuple[Table, Given]:
-        """Return the table under ``more`` options, unless they would merge rows. Those are offered as a choice."""
-        before = self.last_resort
+    def reread_if_lossless(self, cleaned: Table, given: Given, extra: Given) -> tuple[Table, Given]:
+        """Read the inputs again with the ``extra`` options, and return the new table and its options.
+
+        If that changes the number of rows, return ``cleaned`` and ``given`` instead, and add a choice to ``declined``.
+        """
+        last_resort = self.last_resort
         with notices.captured():
-            changed, taken = self.fixed(given | more)
-        if not (lost := len(cleaned.rows) - len(changed.table.rows)):
-            return changed.table, taken
-        self.last_resort = before
-        flags = {name: value for name, value in taken.items() if given.get(name) != value}
-        self.declined.append(Tradeoff(flags, lost, "merges {} into others"))
+            reread, used = self.read_with_fixes(given | extra)
+        lost = len(cleaned.rows) - len(reread.table.rows)
+        if not lost:
+            return reread.table, used
+        self.last_resort = last_resort
+        added = {name: value for name, value in used.items() if given.get(name) != value}
+        self.declined.append(Tradeoff(added, lost, "merges {} into others"))
         return cleaned, given
 
 
@@ -148,12 +155,17 @@ def _facts(ingested: Ingested) -> dict[str, Any]:
 
 
 def _columns(cleaned: Table, schema: Schema) -> list[dict[str, Any]]:
+    """Return the name, the role and the number of missing cells of each column, as the report lists them."""
     roles, left_out = cleaned.roles, cleaned.left_out
-    uses = {"target": roles.targets, "feature": roles.features, "time": roles.time, "id": roles.ids}
-    uses |= {"known": roles.known, "static": roles.static, "label": roles.labels}
-    role_of = left_out | {name: role for role, names in uses.items() for name in names}
+    names_by_role = {"target": roles.targets, "feature": roles.features, "time": roles.time, "id": roles.ids}
+    names_by_role |= {"known": roles.known, "static": roles.static, "label": roles.labels}
+    role_of = left_out | {name: role for role, names in names_by_role.items() for name in names}
     return [
-        {"name": c.name, "role": role_of.get(c.name, "unused"), "missing": cleaned.missing.get(c.name, 0)}
-        for c in schema.columns
-        if c.name in role_of or not c.unnamed
+        {
+            "name": column.name,
+            "role": role_of.get(column.name, "unused"),
+            "missing": cleaned.missing.get(column.name, 0),
+        }
+        for column in schema.columns
+        if column.name in role_of or not column.unnamed
     ]

@@ -1,4 +1,4 @@
-"""A series in a few bins, for a chart in the terminal."""
+"""Reducing the first series to the means of a few bins, for the chart that ``inspect`` prints in the terminal."""
 
 from collections.abc import Sequence
 
@@ -7,11 +7,15 @@ import numpy as np
 from seqcut.arrays import Array, first_series_rows, sample
 from seqcut.load.opened import OpenedDataset
 
-_COLUMNS, _SAMPLED_ROWS = 8, 1 << 16
+_COLUMNS = 8
+_SAMPLED_ROWS = 1 << 16
 
 
 def of_rows(values: Array, rows: int, names: Sequence[str], bins: int) -> dict[str, Array]:
-    """Return the means in some bins of the first ``rows`` of the first columns. A bin that has no value is NaN."""
+    """Return the means in up to ``bins`` bins, by name, for the first few columns of ``values``.
+
+    The bins cover the first ``rows`` rows, of which a sample is read. A bin that has no value is NaN.
+    """
     cells = values[sample(rows, _SAMPLED_ROWS), : min(len(names), _COLUMNS)].astype(np.float64)
     firsts = np.unique(np.arange(bins) * len(cells) // bins)
     with np.errstate(invalid="ignore", over="ignore"):
@@ -20,7 +24,7 @@ def of_rows(values: Array, rows: int, names: Sequence[str], bins: int) -> dict[s
 
 
 def of_dataset(opened: OpenedDataset, bins: int) -> dict[str, Array]:
-    """Return the first series of a local dataset, in original units: ``(bins,)`` for each column."""
+    """Return the bin means of a dataset's first series in original units, or nothing if its rows are not local."""
     if opened.folder.remote or not opened.has_rows:
         return {}
     rows = opened.real("inspect")

@@ -1,4 +1,4 @@
-"""The ``split`` command to try on a file. Each candidate is run as far as a dry run goes before it is offered."""
+"""Suggesting a ``split`` command for a file. A candidate is tested with a dry run before it is suggested."""
 
 import itertools
 import os
@@ -28,20 +28,22 @@ from seqcut.table.table import Table
 from seqcut.time.step import DAY, Step, days
 
 Given = dict[str, Any]
-Tidy = Callable[[Options], Table]
+TableReader = Callable[[Options], Table]
+# Options with which any table gives windows.
 _ANY_TABLE = {"mode": "rows", "steps": 1, "predict": 0, "split": "1", "scaler": "none", "missing": "keep"}
+_EXAMINED_ROWS = 100_000  # in looking for weekends
 
 
 class Tradeoff(NamedTuple):
     """Options that lose or invent data, and so are left to the user."""
 
     options: Given
-    rows: int  # that they affect
-    effect: str  # a sentence with a {} for those rows
+    rows: int  # how many rows the options affect
+    effect: str  # a phrase in which {} stands for that number of rows
 
     @property
     def cost(self) -> str:
-        """The effect, with the number of rows."""
+        """The effect, with the number of rows filled in."""
         return self.effect.format(counted(self.rows, "row"))
 
     def to_json(self, needed: bool) -> dict[str, Any]:
@@ -50,99 +52,119 @@ class Tradeoff(NamedTuple):
 
 
 class Suggestion(NamedTuple):
-    """The options to try, none of which loses or invents a reading, and the choices that do."""
+    """The options to suggest, which neither lose nor invent readings, and the further choices that would."""
 
     options: Given
-    needed: list[Tradeoff]  # If there are any, the options run only with one of them.
+    needed: list[Tradeoff]  # If this is not empty, the options succeed only together with one of these choices.
     optional: list[Tradeoff]
 
     @property
     def runnable(self) -> Given:
-        """The options, or if they give no window, ones that show any table."""
+        """The suggested options. If they need a choice, options that work for any table are added instead."""
         if self.needed:
             return self.options | _ANY_TABLE
         return self.options
 
 
-def window_options(cleaned: Table, given: Given, tidy: Tidy, of_reading: list[Tradeoff]) -> Suggestion:
-    """Return ``given`` with the longest windows, up to a season, that bring no warning, or else with any that work.
+def window_options(
+    cleaned: Table, given: Given, read_table: TableReader, reading_choices: list[Tradeoff]
+) -> Suggestion:
+    """Suggest ``given`` plus the longest windows, up to a season, that cause no warning, or else any that work.
 
-    ``of_reading`` are the choices that came up while the table was read.
+    ``read_table`` reads the inputs again under other options. ``reading_choices`` are the choices that came up while
+    ``cleaned`` was read.
     """
     working = None
     for candidate in _candidates(cleaned, given):
         try:
-            with notices.captured() as said:
+            with notices.captured() as remarks:
                 resolved = resolve(normalise(candidate))[0]
                 cut(*fit_and_transform(cleaned, resolved.for_table()), resolved)
         except SeqcutError:
             continue
-        if all(remark.label != "warning" for remark in said):
-            working = working if working and "split" in candidate else candidate
+        if all(remark.label != "warning" for remark in remarks):
+            # A candidate that warns is better than one that avoids the warning by giving up val and test.
+            if not working or "split" not in candidate:
+                working = candidate
             break
         working = working or candidate
     if working:
-        return Suggestion(working, [], of_reading + _choices(cleaned, working, tidy))
-    return _with_a_needed_choice(cleaned, given, tidy, of_reading)
+        return Suggestion(working, [], reading_choices + _lossy_choices(cleaned, working, read_table))
+    return _with_a_needed_choice(cleaned, given, read_table, reading_choices)
 
 
-def _runs(options: Given, tidy: Tidy) -> bool:
+def _succeeds(options: Given, read_table: TableReader) -> bool:
     """Return whether ``split`` would succeed with these options."""
     with notices.captured(), suppress(SeqcutError):
         resolved = resolve(normalise(options))[0]
-        cut(*fit_and_transform(tidy(resolved), resolved.for_table()), resolved)
+        cut(*fit_and_transform(read_table(resolved), resolved.for_table()), resolved)
         return True
     return False
 
 
-def left_to_the_user(found: Suggestion, taken: Tradeoff, tidy: Tidy) -> Suggestion:
-    """Return a suggestion without the options of a choice that was ``taken`` in order to find it."""
-    options = {name: value for name, value in found.options.items() if name not in taken.options}
-    if not found.needed:
-        return Suggestion(options, [taken], found.optional)
+def as_needed_choice(suggestion: Suggestion, taken: Tradeoff, read_table: TableReader) -> Suggestion:
+    """Return the suggestion with the options of ``taken`` removed, and offered as a needed choice instead.
 
-    def made_enough(choice: Tradeoff) -> Tradeoff:
-        if _runs(options | choice.options, tidy):
+    ``taken`` is a lossy choice that had to be made in order to read the table at all.
+    """
+    options = {name: value for name, value in suggestion.options.items() if name not in taken.options}
+    if not suggestion.needed:
+        return Suggestion(options, [taken], suggestion.optional)
+
+    def completed(choice: Tradeoff) -> Tradeoff:
+        """Return ``choice``, combined with ``taken`` if it does not succeed alone."""
+        if _succeeds(options | choice.options, read_table):
             return choice
         return Tradeoff(taken.options | choice.options, choice.rows, f"{taken.cost}, and {choice.effect}")
 
-    return Suggestion(options, list(map(made_enough, found.needed)), [])
+    return Suggestion(options, list(map(completed, suggestion.needed)), [])
 
 
-def _with_a_needed_choice(cleaned: Table, given: Given, tidy: Tidy, of_reading: list[Tradeoff]) -> Suggestion:
-    """Return the longest windows that some choice makes possible, and only the choices that do."""
+def _with_a_needed_choice(
+    cleaned: Table, given: Given, read_table: TableReader, reading_choices: list[Tradeoff]
+) -> Suggestion:
+    """Suggest the longest windows that some lossy choice makes possible, with only the choices that do so."""
     candidates = list(_candidates(cleaned, given))
     as_rows = Tradeoff({"mode": "rows", "steps": 1, "predict": 0}, len(cleaned.rows), "ignores the order of {}")
-    choices = of_reading + _choices(cleaned, candidates[0], tidy)
+    choices = reading_choices + _lossy_choices(cleaned, candidates[0], read_table)
     for options in candidates:
-        if helpful := [choice for choice in choices if _runs(options | choice.options, tidy)]:
+        if helpful := [choice for choice in choices if _succeeds(options | choice.options, read_table)]:
             return Suggestion(options, [*helpful, as_rows], [])
     return Suggestion(candidates[0], [as_rows], [])
 
 
 def _candidates(cleaned: Table, given: Given) -> Iterator[Given]:
-    step, labelled = cleaned.axis.step, bool(cleaned.roles.labels)
-    longest = step.season if 1 < step.season <= 96 else 24
-    sizes = [longest >> halved for halved in range(longest.bit_length() - 1)]
-    # With --missing keep a missing cell stays NaN, so it invents nothing.
-    cells: list[Given] = [{}, {"missing": "keep"}] if cleaned.missing and "zero_fill" not in given else [{}]
-    borders: list[Given] = [{}, {"split_by": "each"}] if len(cleaned.series) > 1 else [{}]
-    for cell, steps, border in itertools.product(cells, sizes, borders):
-        yield given | {"steps": steps, "predict": 0 if labelled else steps} | cell | border
-    if cleaned.gaps.count:  # Breaking at gaps loses windows, but no reading.
-        cells += [{"gaps": "break"} | cell for cell in cells if "gaps" not in given]
-    for cell, steps in itertools.product(cells, sizes):
-        yield given | {"steps": steps, "split": "1"} | cell
+    """Yield the options to try, the most desirable first. The last ones put all rows in the training split."""
+    season = cleaned.axis.step.season
+    longest = season if 1 < season <= 96 else 24
+    sizes = [longest >> halvings for halvings in range(longest.bit_length() - 1)]
+    policies: list[Given] = [{}]
+    if cleaned.missing and "zero_fill" not in given:
+        # With --missing keep a missing cell stays NaN, so nothing is invented.
+        policies.append({"missing": "keep"})
+    borders: list[Given] = [{}]
+    if len(cleaned.series) > 1:
+        borders.append({"split_by": "each"})
+    for policy, steps, border in itertools.product(policies, sizes, borders):
+        predict = 0 if cleaned.roles.labels else steps
+        yield given | {"steps": steps, "predict": predict} | policy | border
+    if cleaned.gaps.count and "gaps" not in given:
+        # Breaking at gaps loses windows, but no reading.
+        policies += [{"gaps": "break"} | policy for policy in policies]
+    for policy, steps in itertools.product(policies, sizes):
+        yield given | {"steps": steps, "split": "1"} | policy
 
 
-def _choices(cleaned: Table, chosen: Given, tidy: Tidy) -> list[Tradeoff]:
-    """Return what would give more windows than the ``chosen`` options, at a price."""
-    choices, table, step = [], cleaned.rows, cleaned.axis.step
+def _lossy_choices(cleaned: Table, chosen: Given, read_table: TableReader) -> list[Tradeoff]:
+    """Return the choices that would give more windows than the ``chosen`` options, by inventing or hiding data."""
+    choices = []
+    table, step = cleaned.rows, cleaned.axis.step
     if cleaned.gaps.count and "zero_fill" not in chosen:
         # A holiday is no missing reading, and a label cannot be filled.
         if step.unit != "business" and not cleaned.roles.labels:
             with notices.captured(), suppress(SeqcutError):
-                if inserted := tidy(resolve(normalise(chosen | {"gaps": "fill"}))[0]).counts["inserted_rows"]:
+                filled = read_table(resolve(normalise(chosen | {"gaps": "fill"}))[0])
+                if inserted := filled.counts["inserted_rows"]:
                     choices.append(Tradeoff({"gaps": "fill"}, inserted, "invents {} in the shorter gaps"))
         absent = passes.total(
             lambda block: int(np.maximum(distances(table, step, block) // step.size - 1, 0).sum()),
@@ -157,18 +179,17 @@ def _choices(cleaned: Table, chosen: Given, tidy: Tidy) -> list[Tradeoff]:
 
 
 def command(inputs: list[str], options: Given) -> str:
-    """The line to type. It writes to a folder that does not exist yet."""
+    """Return the ``seqcut split`` command line for these options, with an output folder that does not exist yet."""
     out = default_out(inputs)
     stem = out.removesuffix(".seqcut") or "data"
     names = (f"{stem}.seqcut" if number == 1 else f"{stem}-{number}.seqcut" for number in itertools.count(1))
     free = next(name for name in names if not os.path.exists(name))
-    words = ["seqcut", "split", *(f"./{name}" if name.startswith("-") and name != "-" else name for name in inputs)]
+    # A path that begins with a dash would be taken for a flag.
+    paths = [f"./{name}" if name.startswith("-") and name != "-" else name for name in inputs]
+    words = ["seqcut", "split", *paths]
     if free != out:
         words += [f"--out={free}"] if free.startswith("-") else ["--out", free]
     return shlex.join(words + as_words(options))
-
-
-_EXAMINED_ROWS = 100_000
 
 
 def series_from_paths(paths: list[str], given: Given) -> Given:
@@ -180,29 +201,31 @@ def series_from_paths(paths: list[str], given: Given) -> Given:
     depths = [len(file.parts) - common for file in files]
     names = [*(f"folder{n or ''}" for n in reversed(range(min(depths) - 1))), "file"]
     endings = {"".join(file.suffixes[-1:]) for file in files}
-    pattern = "/".join(f"{{{name}}}" for name in names) + (endings.pop() if len(endings) == 1 else "")
+    pattern = "/".join(f"{{{name}}}" for name in names)
+    if len(endings) == 1:
+        pattern += endings.pop()
     return {"from_path": pattern, "id": (*names, *given.get("id", ()))}
 
 
-def of_values(cleaned: Table, given: Given) -> Given:
-    """Return a grid for stamps that keep to none, and the columns to leave out for holding nothing."""
-    more: Given = {}
+def extra_reading_options(cleaned: Table, given: Given) -> Given:
+    """Return options that put irregular timestamps on a grid, and that exclude features without any value."""
+    extra: Given = {}
     if cleaned.gaps.scatter:
-        more |= {"snap": True}
+        extra |= {"snap": True}
     elif not cleaned.axis.regular and cleaned.gaps.off_grid:
         step = spacing.made_round(spacing.typical(cleaned.rows)[0], cleaned.axis.clock.kind == "counter")
-        more |= {"resample": str(step).replace(",", ""), "freq": None}
+        extra |= {"resample": str(step).replace(",", ""), "freq": None}
     elif "freq" not in given and "resample" not in given and _has_stray_weekends(cleaned):
-        more |= {"freq": "B"}
+        extra |= {"freq": "B"}
     features = cleaned.roles.features
     empty = [name for name in features if cleaned.missing.get(name) == len(cleaned.rows)]
     useless = [name for name in empty if name not in given.get("target", ())]
     if useless and len(useless) < len(features) and "features" not in given:
-        more |= {"exclude": (*given.get("exclude", ()), *useless)}
-    return more
+        extra |= {"exclude": (*given.get("exclude", ()), *useless)}
+    return extra
 
 
 def _has_stray_weekends(cleaned: Table) -> bool:
-    """Return whether daily rows keep to business days, but for a few."""
+    """Return whether the table is daily and has rows on business days only, apart from a few."""
     weekend = ~np.is_busday(days(cleaned.rows.wall(slice(0, _EXAMINED_ROWS))))
     return cleaned.axis.step == Step("wall", DAY) and cleaned.gaps.count > 2 and 0 < weekend.mean() < 0.08

@@ -1,4 +1,4 @@
-"""``verify``: is every file as it was written, and is every window the right one?"""
+"""``verify``: checking that every file is as it was written, and that every window is the right one."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -44,7 +44,7 @@ class Verdict:
         return {problem["path"] for problem in self.problems}
 
     def add(self, path: str, problem: str | None) -> None:
-        """Record a problem, if there is one and it is new."""
+        """Record a problem with the file ``path``, unless ``problem`` is None or is already recorded."""
         if problem and all(problem != other["message"] for other in self.problems):
             self.problems.append({"path": path, "message": problem})
             self.hint = DAMAGE_HINT
@@ -64,7 +64,7 @@ def verify_at(location: str, deep: bool) -> Verdict:
 
     try:
         opened = OpenedRecipe(location)
-        problem = _problem(probe.check, opened)
+        problem = _problem_from(probe.check, opened)
     except SeqcutError as error:
         return Verdict(problems=[{"path": base_name(location), "message": error.message}], hint=error.hint)
     folder, name = recipe_file.folder_and_name(location)
@@ -86,7 +86,7 @@ def verify(folder: Folder, deep: bool) -> Verdict:
     opened, verdict = OpenedDataset(folder, manifest), Verdict()
     _check_files(opened, deep, verdict)
     can_plan = opened.has_rows and not any(path.startswith("rows/") for path in verdict.paths)
-    verdict.add(NAME, _problem(_check_counts, opened, can_plan))
+    verdict.add(NAME, _problem_from(_check_counts, opened, can_plan))
     if deep and can_plan and NAME not in verdict.paths:
         _check_deeply(opened, verdict)
     if manifest.edited:
@@ -95,26 +95,34 @@ def verify(folder: Folder, deep: bool) -> Verdict:
 
 
 def _check_files(opened: OpenedDataset, deep: bool, verdict: Verdict) -> None:
+    """Check each file that the manifest lists, and record the problems and the totals in ``verdict``."""
     entries = opened.manifest.entries()
     if not opened.has_rows and opened.manifest.options.shards and not deep:
         notice("rows/ was left behind, so only the written epochs can be loaded")
         entries = [entry for entry in entries if not entry.path.startswith("rows/")]
     total = sum(entry.bytes for entry in entries)
     with threads.threads(None) as executor:
-        for entry, problem in zip(entries, executor.map(partial(_problem, _check_file, opened), entries), strict=True):
+        problems = executor.map(partial(_problem_from, _check_file, opened), entries)
+        for entry, problem in zip(entries, problems, strict=True):
             verdict.add(entry.path, problem)
-            verdict.files, verdict.bytes = verdict.files + 1, verdict.bytes + entry.bytes
+            verdict.files += 1
+            verdict.bytes += entry.bytes
             progress("hashing", verdict.bytes, total)
 
 
 def _check_deeply(opened: OpenedDataset, verdict: Verdict) -> None:
-    """Prove the tables that windows are planned from, and if those are sound, cut every window again."""
-    problems = {path: _problem(check, opened) for path, check in proofs.OF_THE_TABLES.items()}
-    for path, problem in problems.items() if any(problems.values()) else _recut(opened, verdict.paths, verdict):
+    """Check the arrays that windows are planned from. If those are sound, cut every window again and compare."""
+    problems = {path: _problem_from(check, opened) for path, check in proofs.CHECKS_BY_FILE.items()}
+    for path, problem in problems.items():
+        verdict.add(path, problem)
+    if any(problems.values()):
+        return
+    for path, problem in _check_windows(opened, verdict.paths, verdict):
         verdict.add(path, problem)
 
 
-def _problem(check: Callable[..., None], opened: OpenedDataset, *arguments: object) -> str | None:
+def _problem_from(check: Callable[..., None], opened: OpenedDataset, *arguments: object) -> str | None:
+    """Call ``check(opened, *arguments)``, and return a message if the check fails, or None if it passes."""
     try:
         check(opened, *arguments)
     except SeqcutError as error:
@@ -126,6 +134,7 @@ def _problem(check: Callable[..., None], opened: OpenedDataset, *arguments: obje
 
 
 def _check_file(opened: OpenedDataset, entry: Entry) -> None:
+    """Check a file's size and checksum. For a shard, also check the types, shapes and lengths of its arrays."""
     folder, path = opened.folder, entry.path
     with refusing_os_errors(f"read {folder.shown(path)}", DAMAGE_HINT):
         check_size(folder, entry)
@@ -135,54 +144,61 @@ def _check_file(opened: OpenedDataset, entry: Entry) -> None:
     if not entry.windows:
         return
     arrays = shards.read(folder, entry, opened.manifest.options, opened.design.arrays, check=False)
-    found = {name: Spec(array.dtype.name, list(array.shape[1:])) for name, array in arrays.items()}
-    if found != opened.manifest.arrays:
-        raise damaged(folder, path, f"holds other arrays than {NAME} lists: {found}")
+    specs = {name: Spec(array.dtype.name, list(array.shape[1:])) for name, array in arrays.items()}
+    if specs != opened.manifest.arrays:
+        raise damaged(folder, path, f"holds other arrays than {NAME} lists: {specs}")
     members = member_count(arrays)
     for name, array in arrays.items():
-        if len(array) != (entry.windows if opened.design.arrays[name].per_sample else members):
+        expected = entry.windows if opened.design.arrays[name].per_sample else members
+        if len(array) != expected:
             raise damaged(folder, path, f"holds {len(array):,} items of {name}, for {entry.windows:,} windows")
 
 
 def _check_counts(opened: OpenedDataset, can_plan: bool) -> None:
+    """Check the manifest's counts for each epoch against the shards and, if ``can_plan``, against a new plan."""
     design = opened.design
     for split, number, epoch in opened.manifest.epochs():
         if opened.manifest.options.has_window_shards:
-            claims = [("windows", sum(shard.windows for shard in epoch.shards))]
+            expected = [("windows", sum(shard.windows for shard in epoch.shards))]
         else:
-            claims = []
+            expected = []
         if can_plan:
             plan = opened.planner("verify").plan(split, number)
-            claims += [(key, getattr(plan, key)) for key in ("offset", "windows", "dropped")]
-        for key, value in [*claims, ("batches", batch_count(epoch.windows, design.batch_size))]:
+            expected += [(key, getattr(plan, key)) for key in ("offset", "windows", "dropped")]
+        for key, value in [*expected, ("batches", batch_count(epoch.windows, design.batch_size))]:
             if getattr(epoch, key) != value:
                 how = f"gives {key} {getattr(epoch, key):,} for epoch {number} of {split}, and the files give {value:,}"
                 raise damaged(opened.folder, NAME, how)
 
 
-def _recut(opened: OpenedDataset, broken: set[str], verdict: Verdict) -> Iterator[tuple[str, str | None]]:
-    reach = proofs.Reach(opened)
+def _check_windows(opened: OpenedDataset, broken: set[str], verdict: Verdict) -> Iterator[tuple[str, str | None]]:
+    """Cut every window again, and yield a path with its problem, or with None, for each check.
+
+    The files in ``broken`` already have a problem, and are skipped. ``verdict`` counts the compared windows.
+    """
+    extents = proofs.SplitExtents(opened)
     total = sum(epoch.windows for _, _, epoch in opened.manifest.epochs())
     for split, number, epoch in opened.manifest.epochs():
-        cutter, first = opened.cutter(split, number, "--deep"), 0
+        cutter = opened.cutter(split, number, "--deep")
+        first = 0
         for part in spans(cutter.windows, _COMPARED_WINDOWS):
-            reach.add(split, cutter, part)
-            yield NAME, _problem(proofs.holds_only_the_known, opened, cutter, part)
+            extents.add(split, cutter, part)
+            yield NAME, _problem_from(proofs.check_no_future_values, opened, cutter, part)
         for entry in epoch.shards:
             if entry.path not in broken:
-                yield entry.path, _problem(_compare, opened, cutter, first, entry)
+                yield entry.path, _problem_from(_compare_shard, opened, cutter, first, entry)
                 verdict.recut_windows += entry.windows
                 progress("recutting", verdict.recut_windows, total)
             first += entry.windows
-    for split in (
-        opened.manifest.splits if opened.manifest.options.shards and opened.manifest.options.format == "table" else ()
-    ):
-        yield split, _problem(_compare_tables, opened, split, broken)
-    if overlap := reach.overlap():
+    if opened.manifest.options.shards and opened.manifest.options.format == "table":
+        for split in opened.manifest.splits:
+            yield split, _problem_from(_compare_tables, opened, split, broken)
+    if overlap := extents.overlap():
         yield NAME, f"{opened.folder.shown(NAME)}: {overlap}"
 
 
-def _compare(opened: OpenedDataset, cutter: Cutter, first: int, entry: Entry) -> None:
+def _compare_shard(opened: OpenedDataset, cutter: Cutter, first: int, entry: Entry) -> None:
+    """Check that a shard holds, byte for byte, the cutter's windows from the position ``first`` on."""
     stored = shards.read(opened.folder, entry, opened.manifest.options, opened.design.arrays, check=False)
     for name, recut in cutter.pick(first, first + entry.windows).items():
         for part in blocks(len(recut), stored[name][:1].size):
@@ -191,15 +207,17 @@ def _compare(opened: OpenedDataset, cutter: Cutter, first: int, entry: Entry) ->
 
 
 def _compare_tables(opened: OpenedDataset, split: str, broken: set[str]) -> None:
+    """Check that each Parquet file of a split holds the rows that its windows give. Skip the ``broken`` files."""
     from seqcut.store import parquet
 
-    planner, facts = opened.planner("--deep"), opened.manifest.facts
+    planner = opened.planner("--deep")
+    facts = opened.manifest.facts
     table = FlatTable(opened.rows("--deep"), planner, facts, split)
     entries = [entry for entry in opened.manifest.files if entry.path.startswith(f"{split}/")]
     for entry, windows in zip(
         entries, shard_windows(planner, facts, split, opened.manifest.options.shard_size), strict=True
     ):
         if entry.path not in broken:
-            found = parquet.read_frame(load_file(opened.folder, entry, check=False))
-            if not found.astype(object).equals(table.frame(windows).astype(object)):
+            stored = parquet.read_frame(load_file(opened.folder, entry, check=False))
+            if not stored.astype(object).equals(table.frame(windows).astype(object)):
                 raise damaged(opened.folder, entry.path, "holds other rows than the windows give")

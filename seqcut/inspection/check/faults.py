@@ -1,4 +1,4 @@
-"""Faults that one column shows by itself: a sentinel, drift, and categories that training lacks."""
+"""Faults that show within a single column: sentinel values, drift, and categories that training lacks."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -10,13 +10,13 @@ from seqcut.ingest.guess import sentinels
 from seqcut.load.columns import StoredColumn
 from seqcut.messages.wording import counted, quote
 
-FEWEST_ROWS = 20  # to tell what is usual for a series
-# What a scaler says of its training rows: about how far they reach, once scaled.
+FEWEST_ROWS = 20  # A series needs this many rows to show what is usual for it.
+# The approximate range of the training values after scaling, for each kind of scaler.
 _SCALED_RANGE = {"minmax": (0, 1), "maxabs": (-1, 1), "standard": (-3, 3), "robust": (-2.5, 2.5)}
 
 
 class Finding(NamedTuple):
-    """One likely fault."""
+    """One likely fault: its kind, where it is, a description and a suggested fix."""
 
     kind: str
     column: str
@@ -25,66 +25,89 @@ class Finding(NamedTuple):
     hint: str
 
 
-def extremes(column: StoredColumn, keep: str | None = None) -> tuple[Array, Array, Array]:
-    """Return each series' lowest and highest value and its count: of all rows, or of one split."""
+def extremes(column: StoredColumn, split: str | None = None) -> tuple[Array, Array, Array]:
+    """Return each series' lowest value, highest value and number of observed cells, in all rows or in one ``split``."""
     low, high, count = np.full((3, len(column.dataset.firsts)), np.nan)
     count[:] = 0
     for block in column.blocks():
-        cells, own = (
-            np.where(column.dataset.within(keep, block), block.cells, np.nan) if keep else block.cells,
-            block.series,
-        )
-        low[own] = np.fmin(low[own], np.fmin.reduceat(cells, block.edges))
-        high[own] = np.fmax(high[own], np.fmax.reduceat(cells, block.edges))
-        count[own] += block.reduced(np.add, ~np.isnan(cells))
+        series = block.series
+        cells = block.cells
+        if split:
+            cells = np.where(column.dataset.within(split, block), cells, np.nan)
+        low[series] = np.fmin(low[series], np.fmin.reduceat(cells, block.edges))
+        high[series] = np.fmax(high[series], np.fmax.reduceat(cells, block.edges))
+        count[series] += block.reduced(np.add, ~np.isnan(cells))
     return low, high, count
 
 
 def sentinel(column: StoredColumn) -> Iterator[Finding]:
-    """Yield a finding if the lowest or highest value of a series lies far from all the others."""
+    """Yield a finding if the lowest or highest value of a series lies far from all the other values."""
     low, high, count = extremes(column)
-    inner, repeats = np.full((2, len(low)), np.nan), np.zeros((2, len(low)))
-    for block in column.blocks():
-        own = block.series
-        for side, (extreme, nearest) in enumerate(((low, np.fmin), (high, np.fmax))):
-            same = block.cells == block.spread(extreme).astype(block.cells.dtype)
-            inner[side, own] = nearest(
-                inner[side, own], nearest.reduceat(np.where(same, np.nan, block.cells), block.edges)
-            )
-            repeats[side, own] += block.reduced(np.add, same)
-    every = np.arange(len(low))
-    ends = low, inner[0], inner[1], high
-    for side, (value, near, far) in enumerate(((ends[0], ends[1], ends[3]), (ends[3], ends[2], ends[0]))):
-        others = np.minimum(near, far), np.maximum(near, far)
-        apart = sentinels.ranges_apart(value, *others)
-        # A rare spike may stand far out too, but it seldom recurs exactly, and is seldom all nines.
-        rare = 20 * repeats[side] <= count
-        odd = sentinels.are_sentinels(value, *others, count - repeats[side]) | (
-            (repeats[side] >= 3)
-            & (apart > 10)
-            & (rare | (value != 0))
-            & np.isfinite(apart)
-            & (2 * repeats[side] < count)
+    runners_up, occurrences = _runners_up(column, low, high)
+    for side, (extreme, opposite) in enumerate(((low, high), (high, low))):
+        runner_up, repeats = runners_up[side], occurrences[side]
+        others = np.minimum(runner_up, opposite), np.maximum(runner_up, opposite)
+        suspect = _look_like_sentinels(extreme, others, repeats, count)
+        if not suspect.any():
+            continue
+        series = int(suspect.argmax())
+        value = extreme[series]
+        row = _first_row_with_value(column, series, value)
+        times = counted(int(repeats[extreme == value].sum()), "time")
+        rest = _range_text(*sorted((runner_up[series], opposite[series])))
+        message = (
+            f"{quote(column.name)} holds {value:.10g} {times}, first at {column.dataset.at(row)}, and otherwise {rest}"
         )
-        if (odd := odd & (count - repeats[side] >= FEWEST_ROWS)).any():
-            series = int(odd.argmax())
-            found, scaled = value[series], (low, high)[side][series]
-            row = next(
-                b.first + int(hit.argmax())
-                for b in column.blocks()
-                if (hit := (b.cells == scaled) & (b.spread(every) == series)).any()
-            )
-            times = counted(int(repeats[side][value == found].sum()), "time")
-            rest = " to ".join(f"{end:.6g}" for end in sorted((near[series], far[series])))
-            message = (
-                f"{quote(column.name)} holds {found:.10g} {times}, first at {column.dataset.at(row)}, "
-                f"and otherwise {rest}"
-            )
-            yield Finding("sentinel", column.name, column.dataset.split_of(row), message, f"--na {found:.10g}")
+        yield Finding("sentinel", column.name, column.dataset.split_of(row), message, f"--na {value:.10g}")
+
+
+def _runners_up(column: StoredColumn, low: Array, high: Array) -> tuple[Array, Array]:
+    """Return each series' second lowest and second highest distinct values, and how often ``low`` and ``high`` occur.
+
+    Both arrays have the shape ``(2, series)``, with the low side first.
+    """
+    runners_up = np.full((2, len(low)), np.nan)
+    occurrences = np.zeros((2, len(low)))
+    for block in column.blocks():
+        for side, (extreme, nearest) in enumerate(((low, np.fmin), (high, np.fmax))):
+            is_extreme = block.cells == block.spread(extreme).astype(block.cells.dtype)
+            in_block = nearest.reduceat(np.where(is_extreme, np.nan, block.cells), block.edges)
+            runners_up[side, block.series] = nearest(runners_up[side, block.series], in_block)
+            occurrences[side, block.series] += block.reduced(np.add, is_extreme)
+    return runners_up, occurrences
+
+
+def _look_like_sentinels(extreme: Array, others: tuple[Array, Array], repeats: Array, count: Array) -> Array:
+    """Return for each series whether its ``extreme`` value is likely to stand for a missing reading.
+
+    The value fills ``repeats`` of the series' ``count`` observed cells. ``others`` is the range of the remaining cells.
+    """
+    distance = sentinels.ranges_apart(extreme, *others)
+    # A rare spike may stand far out too, but it seldom recurs exactly, and is seldom all nines.
+    known_code = sentinels.are_sentinels(extreme, *others, count - repeats)
+    far_out = (distance > 10) & np.isfinite(distance)
+    recurs = (repeats >= 3) & (2 * repeats < count)
+    rare = 20 * repeats <= count
+    recurring_outlier = far_out & recurs & (rare | (extreme != 0))
+    return (known_code | recurring_outlier) & (count - repeats >= FEWEST_ROWS)
+
+
+def _first_row_with_value(column: StoredColumn, series: int, value: float) -> int:
+    all_series = np.arange(len(column.dataset.firsts))
+    matches = ((block, (block.cells == value) & (block.spread(all_series) == series)) for block in column.blocks())
+    return next(block.first + int(matching.argmax()) for block, matching in matches if matching.any())
+
+
+def _range_text(low: float, high: float) -> str:
+    return f"{low:.6g} to {high:.6g}"
 
 
 def trained_range(column: StoredColumn) -> tuple[Array, Array] | None:
-    """Return how far training reached in each series. New data has only the scaler to tell."""
+    """Return the lowest and the highest training value of each series, or None if they are unknown.
+
+    A series with few or constant training values gets the range of all series together. A dataset without a training
+    split has only its scaler to estimate the range from.
+    """
     opened = column.dataset.opened
     if "train" not in column.dataset.spans:
         if column.name not in opened.scaler.columns or opened.scaler.kind not in _SCALED_RANGE:
@@ -94,67 +117,103 @@ def trained_range(column: StoredColumn) -> tuple[Array, Array] | None:
         low, high = np.broadcast_to(ends, (2, len(column.dataset.firsts)))
         return low, high
     low, high, count = extremes(column, "train")
-    own = (count >= FEWEST_ROWS) & (high > low)
-    return np.where(own, low, np.fmin.reduce(low)), np.where(own, high, np.fmax.reduce(high))
+    has_usable_range = (count >= FEWEST_ROWS) & (high > low)
+    return np.where(has_usable_range, low, np.fmin.reduce(low)), np.where(has_usable_range, high, np.fmax.reduce(high))
+
+
+class _SplitRange(NamedTuple):
+    """How the values of one split compare with the training range. Each array has one entry per series."""
+
+    low: Array
+    high: Array
+    observed: Array  # the number of cells that have a value
+    outside: Array  # the number of cells outside the training range
+    well_outside: Array  # the number that miss that range by more than half its width
+    far_outside: Array  # the number that miss that range by more than three times its width
 
 
 def drift(column: StoredColumn, low: Array, high: Array) -> Iterator[Finding]:
-    """Yield a finding for a split that has shrunk, or left the training range: mostly, or in part and by far."""
+    """Yield a finding for each split whose values have left the training range, or fill only a sliver of it.
+
+    ``low`` and ``high`` are the training range of each series.
+    """
+    dataset = column.dataset
+    for split, values in _compare_splits(column, low, high).items():
+        width = values.high - values.low
+        narrowed = (values.observed >= FEWEST_ROWS) & (width > 0) & (200 * width < high - low)
+        if not _has_drifted(values, narrowed):
+            continue
+        worst = int(np.argmax(values.outside + values.well_outside + narrowed))
+        ids = dataset.opened.manifest.ids
+        of_series = f" of series {quote(ids[worst])}" if ids else ""
+        about = "" if "train" in dataset.spans else "about "
+        message = (
+            f"{quote(column.name)}{of_series} runs from {_range_text(values.low[worst], values.high[worst])} "
+            f"in {split}, and from {about}{_range_text(low[worst], high[worst])} in training"
+        )
+        yield Finding("drift", column.name, split, message, "check its units; for a real trend, try --anchor last")
+
+
+def _compare_splits(column: StoredColumn, low: Array, high: Array) -> dict[str, _SplitRange]:
+    """Compare each split other than train with the training range ``[low, high]``, in one pass over the column."""
     dataset = column.dataset
     splits = [split for split in dataset.spans if split != "train"]
-    sums = {split: np.zeros((4, len(low))) for split in splits}
-    reach = {split: np.full((2, len(low)), np.nan) for split in splits}
+    counts = {split: np.zeros((4, len(low))) for split in splits}
+    ranges = {split: np.full((2, len(low)), np.nan) for split in splits}
     for block in column.blocks():
+        series = block.series
         for split in splits:
-            if not (inside := dataset.within(split, block)).any():
+            inside = dataset.within(split, block)
+            if not inside.any():
                 continue
-            cells, own = np.where(inside, block.cells, np.nan), block.series
-            beyond = np.maximum(block.spread(low) - cells, cells - block.spread(high))
+            cells = np.where(inside, block.cells, np.nan)
+            excess = np.maximum(block.spread(low) - cells, cells - block.spread(high))
             width = block.spread(high - low)
-            sums[split][:, own] += [
+            counts[split][:, series] += [
                 block.reduced(np.add, terms)
-                for terms in (~np.isnan(cells), beyond > 0, beyond > width / 2, beyond > 3 * width)
+                for terms in (~np.isnan(cells), excess > 0, excess > width / 2, excess > 3 * width)
             ]
             for side, ufunc in enumerate((np.fmin, np.fmax)):
-                reach[split][side, own] = ufunc(reach[split][side, own], ufunc.reduceat(cells, block.edges))
-    for split in splits:
-        (count, past, outside, far), spread = sums[split], reach[split][1] - reach[split][0]
-        shrunk = (count >= FEWEST_ROWS) & (spread > 0) & (200 * spread < high - low)
-        moved = (2 * far > count) & (far >= 3)
-        mostly_past = 2 * past.sum() > max(count.sum(), 2 * FEWEST_ROWS)
-        if mostly_past or 20 * outside.sum() > count.sum() or moved.any() or 2 * count[shrunk].sum() > count.sum():
-            worst = np.argmax(past + outside + shrunk, keepdims=True)
-            now, then = (" to ".join(f"{end[worst[0]]:.6g}" for end in ends) for ends in (reach[split], (low, high)))
-            if dataset.opened.manifest.ids:
-                whose = f" of series {quote(dataset.opened.manifest.ids[worst[0]])}"
-            else:
-                whose = ""
-            message = (
-                f"{quote(column.name)}{whose} runs from {now} in {split}, "
-                f"and from {'' if 'train' in dataset.spans else 'about '}{then} in training"
-            )
-            yield Finding("drift", column.name, split, message, "check its units; for a real trend, try --anchor last")
+                ranges[split][side, series] = ufunc(ranges[split][side, series], ufunc.reduceat(cells, block.edges))
+    return {split: _SplitRange(*ranges[split], *counts[split]) for split in splits}
 
 
-def shrunk(column: StoredColumn) -> Iterator[Finding]:
+def _has_drifted(values: _SplitRange, narrowed: Array) -> bool:
+    """Return whether a split differs enough from training to be reported.
+
+    ``narrowed`` marks the series whose range in the split is a tiny fraction of their training range.
+    """
+    total = values.observed.sum()
+    mostly_outside = 2 * values.outside.sum() > max(total, 2 * FEWEST_ROWS)
+    often_well_outside = 20 * values.well_outside.sum() > total
+    a_series_moved = ((2 * values.far_outside > values.observed) & (values.far_outside >= 3)).any()
+    mostly_narrowed = 2 * values.observed[narrowed].sum() > total
+    return bool(mostly_outside or often_well_outside or a_series_moved or mostly_narrowed)
+
+
+def sudden_drop(column: StoredColumn) -> Iterator[Finding]:
     """Yield a finding if a series suddenly falls to a fraction of its size for good, as when its unit changes."""
     dataset = column.dataset
-    every, stops = np.arange(len(dataset.firsts)), np.append(dataset.firsts[1:], len(dataset.rows["time"]))
+    all_series = np.arange(len(dataset.firsts))
+    stops = np.append(dataset.firsts[1:], len(dataset.rows["time"]))
     small = np.fmax(*(np.abs(end) for end in extremes(column)[:2])) / 8
-    last_large, longest_lull = dataset.firsts - 1, np.zeros(len(every), np.int64)
+    last_large = dataset.firsts - 1  # each series' last row whose value is not small
+    longest_lull = np.zeros(len(all_series), np.int64)  # the most rows from one such row to the next
     for block in column.blocks():
-        series = np.broadcast_to(block.spread(every), len(block.cells))
+        series = np.broadcast_to(block.spread(all_series), len(block.cells))
         (rows,) = (np.abs(block.cells) > small[series]).nonzero()
         series, rows = series[rows], block.first + rows
-        np.maximum.at(longest_lull, series, rows - np.where(changes(series), last_large[series], np.roll(rows, 1)))
+        previous_large = np.where(changes(series), last_large[series], np.roll(rows, 1))
+        np.maximum.at(longest_lull, series, rows - previous_large)
         np.maximum.at(last_large, series, rows)
     lasting = stops - last_large > np.maximum(3 * longest_lull, FEWEST_ROWS)
     (series,) = (lasting & (last_large - dataset.firsts >= FEWEST_ROWS)).nonzero()
     rows = last_large[series, None] + 1 + np.arange(-FEWEST_ROWS, FEWEST_ROWS)
     sizes = np.nan_to_num(np.abs(column.cells(rows.reshape(-1)).reshape(rows.shape)))
     before, after = (np.median(half, axis=1) for half in np.split(sizes, 2, axis=1))
-    # Sales that end are no fault. They are 0, which the stored cells give back only nearly.
-    if (sudden := (before > 6 * after) & (after > 1e-5 * before)).any():
+    # Sales that end are no fault. They fall to 0, but a stored 0 may come back as a tiny number after unscaling.
+    sudden = (before > 6 * after) & (after > 1e-5 * before)
+    if sudden.any():
         worst = int(sudden.argmax())
         row = rows[worst, FEWEST_ROWS]
         message = (
@@ -164,17 +223,19 @@ def shrunk(column: StoredColumn) -> Iterator[Finding]:
         yield Finding("drift", column.name, dataset.split_of(row), message, "check whether its unit changes there")
 
 
-def unseen(column: StoredColumn) -> Iterator[Finding]:
+def unseen_categories(column: StoredColumn) -> Iterator[Finding]:
     """Yield a finding for each split that has categories which training lacks, and which are therefore coded 0."""
-    for split in column.dataset.spans:
-        hits = [b.first + np.flatnonzero((b.cells == 0) & column.dataset.within(split, b)) for b in column.blocks()]
-        if split != "train" and len(rows := np.concatenate(hits)):
-            yield unseen_category(
-                column.name, split, f"{counted(len(rows), 'row')}, first at {column.dataset.at(rows[0])}"
-            )
+    dataset = column.dataset
+    for split in dataset.spans:
+        hits = [
+            block.first + np.flatnonzero((block.cells == 0) & dataset.within(split, block)) for block in column.blocks()
+        ]
+        rows = np.concatenate(hits)
+        if split != "train" and len(rows):
+            yield unseen_finding(column.name, split, f"{counted(len(rows), 'row')}, first at {dataset.at(rows[0])}")
 
 
-def unseen_category(name: str, split: str, where: str) -> Finding:
-    """Return the finding for rows or series whose category is coded 0."""
+def unseen_finding(name: str, split: str, where: str) -> Finding:
+    """Return the finding for an unseen category in the column ``name``. ``where`` names the rows or the series."""
     message = f"{quote(name)} has a category that training lacks in {where}"
     return Finding("unseen", name, split, message, "check the spelling, or give train more rows with --split")

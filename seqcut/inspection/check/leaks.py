@@ -1,7 +1,8 @@
-"""Columns that give away what is to be predicted. A stretch of the rows is enough to show it."""
+"""Finding columns that give away what is to be predicted. A sample of the rows is enough to show such a leak."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,43 +12,63 @@ from seqcut.load.columns import DatasetRows, StoredColumn
 from seqcut.messages.notices import notice
 from seqcut.messages.wording import argument, counted, quote
 
-_MOST_ROWS, _FEWEST_ROWS, _MOST_WORK = 20_000, 200, 3e9
-_FEWEST_PAIRS = 30
+_MOST_ROWS = 20_000
+_FEWEST_ROWS = 200
+_MOST_WORK = 3e9  # multiplications, in correlating the inputs with the targets
+_FEWEST_PAIRS = 30  # of observed values, for a correlation to count
 
-_NEIGHBOURS, _MOST_REACH, _MOST_TARGETS = 32, 200, 20
-# The share of a target's variance that a column may leave unexplained, and still be all but equal to it.
-_ALL_BUT_EQUAL = 0.01
+# Limits of the search for inputs that are computed from a target.
+_NEIGHBOURS = 32  # rows of the target on either side
+_MOST_REACH = 200  # further rows back, for known columns
+_MOST_TARGETS = 20
+
+# A column is nearly equal to a target if it leaves less than this share of the target's variance unexplained.
+_NEARLY_EQUAL = 0.01
 
 
-def _centred(columns: list[StoredColumn], rows: slice, series: Array) -> Array:
-    """Return (rows, 3 * columns): the original values less each series' mean, their squares, and 1 where observed."""
-    values = np.stack([c.cells(rows) for c in columns], axis=1)
-    known, edges = ~np.isnan(values), np.flatnonzero(changes(series))
-    values[~known] = 0
-    means = np.add.reduceat(values, edges) / np.maximum(np.add.reduceat(known, edges, dtype=int), 1)
-    values = (values - means.repeat(np.diff(edges, append=len(series)), axis=0)) * known
-    return np.hstack([values, values**2, known])
+def _correlation_terms(columns: list[StoredColumn], rows: slice, series: Array) -> Array:
+    """Return the terms that ``_unexplained`` sums, with the shape ``(rows, 3 * columns)``.
+
+    The three parts are the values less the mean of their series, the squares of those, and a 1 for each observed cell.
+    All three are 0 where a cell is missing. ``series`` gives the series of each row.
+    """
+    values = np.stack([column.cells(rows) for column in columns], axis=1)
+    observed = ~np.isnan(values)
+    edges = np.flatnonzero(changes(series))
+    values[~observed] = 0
+    means = np.add.reduceat(values, edges) / np.maximum(np.add.reduceat(observed, edges, dtype=int), 1)
+    values = (values - means.repeat(np.diff(edges, append=len(series)), axis=0)) * observed
+    return np.hstack([values, values**2, observed])
 
 
 def _unexplained(early: Array, late: Array, series: Array, lag: int, pairwise: bool = True) -> Array:
-    """1 - r² between each early column and each late one ``lag`` rows on; or, unless ``pairwise``, its own."""
-    same = series[: max(len(series) - lag, 0)] == series[lag:]
-    one, other = early[: len(same)] * same[:, None], late[lag:]
+    """Return 1 - r² between the columns of ``early`` and the columns of ``late`` taken ``lag`` rows later.
+
+    Both come from ``_correlation_terms``. The result has the shape ``(early columns, late columns)``. Without
+    ``pairwise``, only columns at the same position are compared, and the result has one axis. It is 1 where there are
+    too few pairs of values, or no variance.
+    """
+    same_series = series[: max(len(series) - lag, 0)] == series[lag:]
+    one = early[: len(same_series)] * same_series[:, None]
+    other = late[lag:]
     if pairwise:
         sums = (one.T @ other).reshape(3, early.shape[1] // 3, 3, -1).transpose(0, 2, 1, 3)
     else:
         sums = np.einsum("nik,njk->ijk", *(a.reshape(len(a), 3, early.shape[1] // 3) for a in (one, other)))
-    count, x, y = sums[2, 2], sums[0, 2], sums[2, 0]
+    count, sum_x, sum_y = sums[2, 2], sums[0, 2], sums[2, 0]
     with np.errstate(invalid="ignore", divide="ignore"):
-        explained = (sums[0, 0] - x * y / count) ** 2 / ((sums[1, 2] - x**2 / count) * (sums[2, 1] - y**2 / count))
+        covariation = sums[0, 0] - sum_x * sum_y / count
+        variation_x = sums[1, 2] - sum_x**2 / count
+        variation_y = sums[2, 1] - sum_y**2 / count
+        explained = covariation**2 / (variation_x * variation_y)
     return np.where((count >= _FEWEST_PAIRS) & np.isfinite(explained), np.maximum(1 - explained, 0), 1)
 
 
 def of_forecasts(dataset: DatasetRows, columns: list[StoredColumn]) -> Iterator[Finding]:
-    """Yield a finding for each input that foretells a target far better than the target's own past does."""
+    """Yield a finding for each input that predicts a target far better than the target's own past does."""
     design = dataset.opened.design
-    targets = [c for c in columns if c.name in design.targets and not c.coded]
-    inputs = [c for c in columns if c.name in design.roles.features + design.roles.known and not c.coded]
+    targets = _numeric(columns, design.targets)
+    inputs = _numeric(columns, design.roles.features + design.roles.known)
     if not targets or not inputs:
         return
     reach = design.window.length - design.steps
@@ -60,38 +81,93 @@ def of_forecasts(dataset: DatasetRows, columns: list[StoredColumn]) -> Iterator[
         return
     part = slice(0, min(rows + reach, len(dataset.rows["time"])))
     series = owner(dataset.firsts, np.arange(part.stop))
-    early, late = _centred(inputs, part, series), _centred(targets, part, series)
-    lags = range(1, max(min(design.steps, 48), reach, min(dataset.opened.step.season, 400)) + 1)
-    own = np.min([_unexplained(late, late, series, lag, pairwise=False) for lag in lags], axis=0)
-    ahead = np.stack([_unexplained(early, late, series, lag) for lag in range(reach + 1)])
-    # A target that hardly ever moves, or follows a formula, matches other columns by chance.
-    telling = (own > 1e-9) & (np.count_nonzero(np.diff(late[:, : len(targets)], axis=0), axis=0) >= _FEWEST_PAIRS)
-    # A known column is shown up to the last forecast row, and a feature up to the last input.
-    latest = np.array([-reach if column.name in design.roles.known else 0 for column in inputs])
+    fits = _lagged_fits(dataset, inputs, targets, series, reach)
+    # A window shows a known column up to its last forecast row, and a feature up to its last input row.
+    latest = np.array([-reach if _is_known(column) else 0 for column in inputs])
     cells = np.stack([column.cells(part) for column in inputs], axis=1)
-    made_of = {
-        target.name: _made_of_the_future(target.cells(part), cells, series, latest)
-        for target in list(itertools.compress(targets, telling))[:_MOST_TARGETS]
+    computed_from = {
+        target.name: _computed_from_future(target.cells(part), cells, series, latest)
+        for target in list(itertools.compress(targets, fits.testable))[:_MOST_TARGETS]
     }
     for place, column in enumerate(inputs):
-        known = column.name in design.roles.known
-        left = ahead[:1, place] if known else ahead[1:, place]
-        close = (left < _ALL_BUT_EQUAL) & (4 * left < (own if known else np.minimum(own, ahead[0, place]))) & telling
-        if close.any():
-            lag, target = np.unravel_index(np.where(close, left, 1).argmin(), left.shape)
-            if known:
-                when = "at the same time, and is given as known"
-            else:
-                when = f"{counted(int(lag) + 1, 'row')} later"
-            yield _leak(column, f"all but equals the target {quote(targets[target].name)} {when}")
-        elif name := next((name for name, own in made_of.items() if own[place] and name != column.name), None):
-            yield _leak(
-                column, f"is made of values of the target {quote(name)}, some of which a window has to forecast"
-            )
+        how = _describe_copy(column, place, targets, fits) or _describe_computed(column, place, computed_from)
+        if how:
+            yield _leak(column, how)
+
+
+def _numeric(columns: list[StoredColumn], names: Container[str]) -> list[StoredColumn]:
+    """Return the columns that are among ``names`` and are not categorical."""
+    return [column for column in columns if column.name in names and not column.coded]
+
+
+def _is_known(column: StoredColumn) -> bool:
+    """Return whether the column is declared to be known in advance."""
+    return column.name in column.dataset.opened.design.roles.known
+
+
+class _LaggedFits(NamedTuple):
+    """The share of each target's variance that is left unexplained by single columns."""
+
+    by_own_past: Array  # (targets,): by the target itself, at its best lag
+    by_inputs: Array  # (lags, inputs, targets): by each input, 0 or more rows before the target
+    testable: Array  # (targets,): whether a close fit to the target is evidence of a leak
+
+
+def _lagged_fits(
+    dataset: DatasetRows, inputs: list[StoredColumn], targets: list[StoredColumn], series: Array, reach: int
+) -> _LaggedFits:
+    """Correlate each target with its own past, and with each input up to ``reach`` rows earlier.
+
+    Only the first rows of the dataset are used. ``series`` gives the series of each of those rows.
+    """
+    part = slice(0, len(series))
+    input_terms = _correlation_terms(inputs, part, series)
+    target_terms = _correlation_terms(targets, part, series)
+    longest_lag = max(min(dataset.opened.design.steps, 48), reach, min(dataset.opened.step.season, 400))
+    by_own_past = np.min(
+        [_unexplained(target_terms, target_terms, series, lag, pairwise=False) for lag in range(1, longest_lag + 1)],
+        axis=0,
+    )
+    by_inputs = np.stack([_unexplained(input_terms, target_terms, series, lag) for lag in range(reach + 1)])
+    # A target that hardly ever moves, or follows a formula, matches other columns by chance.
+    moves = np.count_nonzero(np.diff(target_terms[:, : len(targets)], axis=0), axis=0)
+    testable = (by_own_past > 1e-9) & (moves >= _FEWEST_PAIRS)
+    return _LaggedFits(by_own_past, by_inputs, testable)
+
+
+def _describe_copy(column: StoredColumn, place: int, targets: list[StoredColumn], fits: _LaggedFits) -> str | None:
+    """Return the words of a finding if the input at ``place`` nearly equals a value that is to be forecast."""
+    if _is_known(column):
+        unexplained = fits.by_inputs[:1, place]
+        without_leak = fits.by_own_past
+    else:
+        unexplained = fits.by_inputs[1:, place]
+        without_leak = np.minimum(fits.by_own_past, fits.by_inputs[0, place])
+    close = (unexplained < _NEARLY_EQUAL) & (4 * unexplained < without_leak) & fits.testable
+    if not close.any():
+        return None
+    lag, target = np.unravel_index(np.where(close, unexplained, 1).argmin(), unexplained.shape)
+    if _is_known(column):
+        when = "at the same time, and is given as known"
+    else:
+        when = f"{counted(int(lag) + 1, 'row')} later"
+    return f"all but equals the target {quote(targets[target].name)} {when}"
+
+
+def _describe_computed(column: StoredColumn, place: int, computed_from: dict[str, Array]) -> str | None:
+    """Return the words of a finding if the input at ``place`` is computed from future values of another column.
+
+    ``computed_from`` holds the result of ``_computed_from_future`` for each target.
+    """
+    for name, leaking in computed_from.items():
+        if leaking[place] and name != column.name:
+            return f"is made of values of the target {quote(name)}, some of which a window has to forecast"
+    return None
 
 
 def _leak(column: StoredColumn, how: str) -> Finding:
-    if column.name in column.dataset.opened.design.roles.known:
+    """Return the finding for a leaking column. ``how`` completes the sentence "it ..." of the message."""
+    if _is_known(column):
         hint = "take it out of --known"
     else:
         hint = f"--exclude {argument([column.name])}"
@@ -99,30 +175,36 @@ def _leak(column: StoredColumn, how: str) -> Finding:
     return Finding("leak", column.name, next(iter(column.dataset.spans)), message, hint)
 
 
-def _made_of_the_future(target: Array, inputs: Array, series: Array, latest: Array) -> Array:
-    """Return which ``inputs`` the neighbouring values of a target explain, but only with some that are too new.
+def _computed_from_future(target: Array, inputs: Array, series: Array, latest: Array) -> Array:
+    """Return which columns of ``inputs`` are a linear function of nearby target values, including future ones.
 
-    ``latest`` is, for each column, the last of those values that it may be made of, counted from its own row.
+    A centred rolling mean is an example. ``latest`` gives for each column the newest target row that the column may
+    use without leaking, relative to the column's own row.
     """
-    near = min(_NEIGHBOURS, len(target) // 40)
-    back = min(-int(latest.min()), _MOST_REACH, len(target) // 10) + near
-    around = np.lib.stride_tricks.sliding_window_view(target, back + near + 1)
-    own = inputs[back : len(inputs) - near]
-    whole = (series[: len(around)] == series[back + near :]) & ~np.isnan(around).any(axis=1)
+    ahead = min(_NEIGHBOURS, len(target) // 40)
+    back = min(-int(latest.min()), _MOST_REACH, len(target) // 10) + ahead
+    nearby = np.lib.stride_tricks.sliding_window_view(target, back + ahead + 1)
+    values = inputs[back : len(inputs) - ahead]
+    complete = (series[: len(nearby)] == series[back + ahead :]) & ~np.isnan(nearby).any(axis=1)
     # The first rows of a lag or a rolling mean are empty, or else filled with something else.
-    whole &= ~np.isnan(own[:, np.isnan(own).mean(axis=0) < 0.5]).any(axis=1)
-    if whole.sum() < 4 * around.shape[1]:
+    mostly_observed = np.isnan(values).mean(axis=0) < 0.5
+    complete &= ~np.isnan(values[:, mostly_observed]).any(axis=1)
+    if complete.sum() < 4 * nearby.shape[1]:
         return np.zeros(inputs.shape[1], bool)
-    around, own = (cells[whole] - cells[whole].mean(axis=0) for cells in (around, np.nan_to_num(own)))
-    gram, moments, spread = around.T @ around, around.T @ own, np.square(own).sum(axis=0)
+    nearby, values = (cells[complete] - cells[complete].mean(axis=0) for cells in (nearby, np.nan_to_num(values)))
+    gram = nearby.T @ nearby
+    products = nearby.T @ values
+    variation = np.square(values).sum(axis=0)
 
-    def unexplained(last: int) -> Array:
+    def residual(last: int) -> Array:
+        """Return each column's sum of squared residuals when it is regressed on the target up to the row ``last``."""
         used = slice(max(back + last + 1, 0))
-        return spread - (np.linalg.lstsq(gram[used, used], moments[used])[0] * moments[used]).sum(axis=0)
+        return variation - (np.linalg.lstsq(gram[used, used], products[used])[0] * products[used]).sum(axis=0)
 
-    of_all, of_allowed = unexplained(near), {last: unexplained(last) for last in set(latest.tolist())}
-    fairly = np.array([of_allowed[last][place] for place, last in enumerate(latest.tolist())])
-    return (of_all < _ALL_BUT_EQUAL * spread) & (fairly > 10 * of_all + 1e-7 * spread)
+    with_future = residual(ahead)
+    residuals = {last: residual(last) for last in set(latest.tolist())}
+    without_future = np.array([residuals[last][place] for place, last in enumerate(latest.tolist())])
+    return (with_future < _NEARLY_EQUAL * variation) & (without_future > 10 * with_future + 1e-7 * variation)
 
 
 def of_labels(dataset: DatasetRows, columns: list[StoredColumn]) -> Iterator[Finding]:
@@ -133,23 +215,28 @@ def of_labels(dataset: DatasetRows, columns: list[StoredColumn]) -> Iterator[Fin
     for column in columns:
         values = column.cells(rows)
         for label in labels.reshape(len(rows), -1).T:
-            known = ~np.isnan(values) & ~np.isnan(label)
-            if known.sum() >= _FEWEST_PAIRS and _gives_away(values[known], label[known], column.coded):
+            observed = ~np.isnan(values) & ~np.isnan(label)
+            if observed.sum() >= _FEWEST_PAIRS and _gives_away(values[observed], label[observed], column.coded):
                 yield _leak(column, "gives the label away")
                 break
 
 
 def _gives_away(values: Array, label: Array, coded: bool) -> bool:
+    """Return whether ``values`` alone predict ``label`` almost perfectly. ``coded`` says that they are categories."""
     if not np.ptp(values) or not np.ptp(label):
         return False
-    classes, which = np.unique(label, return_inverse=True)
-    if label.dtype.kind == "f" or 10 * len(classes) > len(label):
-        return not coded and 1 - np.corrcoef(values, label)[0, 1] ** 2 < _ALL_BUT_EQUAL / 2
-    sizes = np.bincount(which)
+    classes, class_of_row = np.unique(label, return_inverse=True)
+    label_is_quantity = label.dtype.kind == "f" or 10 * len(classes) > len(label)
+    if label_is_quantity:
+        return not coded and 1 - np.corrcoef(values, label)[0, 1] ** 2 < _NEARLY_EQUAL / 2
+    sizes = np.bincount(class_of_row)
     if not coded:
-        return bool(np.var(values - (np.bincount(which, values) / sizes)[which]) < _ALL_BUT_EQUAL * values.var())
-    pairs, counts = np.unique(np.stack([values, which]), axis=1, return_counts=True)
-    right = np.maximum.reduceat(counts, np.flatnonzero(changes(pairs[0])))
-    return bool(
-        10 * len(right) <= len(label) and len(label) - right.sum() < _ALL_BUT_EQUAL * (len(label) - sizes.max())
-    )
+        class_means = np.bincount(class_of_row, values) / sizes
+        return bool(np.var(values - class_means[class_of_row]) < _NEARLY_EQUAL * values.var())
+    pairs, counts = np.unique(np.stack([values, class_of_row]), axis=1, return_counts=True)
+    # Predict the commonest class of each category, and compare the errors with those of the commonest class overall.
+    correct = np.maximum.reduceat(counts, np.flatnonzero(changes(pairs[0])))
+    few_categories = 10 * len(correct) <= len(label)
+    errors = len(label) - correct.sum()
+    majority_errors = len(label) - sizes.max()
+    return bool(few_categories and errors < _NEARLY_EQUAL * majority_errors)
