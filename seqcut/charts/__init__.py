@@ -1,1 +1,1 @@
-"""The charts of ``--plot``, ``ds.plot`` and the report. Each function draws into axes that it is given."""
+"""The charts of ``--plot``, ``ds.plot`` and the report. Most functions draw into axes that the caller provides."""

@@ -1,4 +1,4 @@
-"""What all charts share: their colours and axes, and becoming a file or a part of a page."""
+"""What all charts share: colours, time axes, and saving a figure as a file or as SVG for a page."""
 
 import io
 import warnings
@@ -18,15 +18,13 @@ from seqcut.store.output_file import Kind, OutputFile
 from seqcut.time.step import COUNT, Step, wall_clock
 
 # Okabe and Ito's colours, which the colour-blind can tell apart.
-BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY = (
-    "#0072b2",
-    "#e69f00",
-    "#009e73",
-    "#d55e00",
-    "#cc79a7",
-    "#56b4e9",
-    "#777777",
-)
+BLUE = "#0072b2"
+ORANGE = "#e69f00"
+GREEN = "#009e73"
+RED = "#d55e00"
+PURPLE = "#cc79a7"
+SKY = "#56b4e9"
+GREY = "#777777"
 SHADE = "#dddddd"
 _STYLE = {
     "text.parse_math": False,  # Names from the data are text, even between dollar signs.
@@ -44,7 +42,7 @@ _STYLE = {
 
 @contextmanager
 def new_figure(size: tuple[float, float] = (10, 7), layout: Any = "constrained") -> Iterator[Any]:
-    """Yield a matplotlib figure of so many inches. Control characters in its texts are spelled out afterwards."""
+    """Yield a matplotlib figure whose ``size`` is in inches. On exit, escape the control characters in its texts."""
     import matplotlib
     from matplotlib.figure import Figure
     from matplotlib.text import Text
@@ -57,7 +55,10 @@ def new_figure(size: tuple[float, float] = (10, 7), layout: Any = "constrained")
 
 
 def picture_file(path: str, kind: Kind, dataset: str | None, force: bool) -> OutputFile:
-    """Return the file that a picture is to be saved in, once it is sure that it may be written."""
+    """Return the file to save a picture in, after checking its extension and that it may be written.
+
+    ``dataset`` is the fingerprint of the dataset, or None if that is not known yet.
+    """
     _format_of(path)
     output = OutputFile(path, kind, dataset, force)
     output.check()
@@ -65,15 +66,15 @@ def picture_file(path: str, kind: Kind, dataset: str | None, force: bool) -> Out
 
 
 def _format_of(path: str) -> str:
-    """Return the format that the name of a picture asks for."""
-    kind = Path(path).suffix[1:].lower()
-    if kind not in ("png", "svg", "pdf"):
+    """Return the image format that the extension of ``path`` names."""
+    extension = Path(path).suffix[1:].lower()
+    if extension not in ("png", "svg", "pdf"):
         raise UsageError(f"--plot cannot write {path}", "end its name with .png, .svg or .pdf")
-    return kind
+    return extension
 
 
 def save(figure: Any, output: OutputFile) -> None:
-    """Write a figure, whole or not at all. Letters that the font lacks bring one notice."""
+    """Write a figure to its file, whole or not at all. Give one notice if the font lacks some letters."""
     picture = io.BytesIO()
     with warnings.catch_warnings(record=True) as caught:
         warnings.filterwarnings("always", "Glyph ")
@@ -94,21 +95,21 @@ def as_svg(figure: Any) -> str:
     return "<svg" + text.getvalue().partition("<svg")[2]
 
 
-def on_the_axis(wall: Array, step: Step) -> Array:
-    """Return times on the wall clock as an axis takes them: as dates, or as the numbers of a counter."""
+def axis_times(wall: Array, step: Step) -> Array:
+    """Convert wall-clock times to values for an axis: dates, or plain numbers if the time column is a counter."""
     if step.unit == "count":
         return wall / COUNT
     return wall.view("datetime64[us]")
 
 
 def times_of(opened: OpenedDataset, rows: Array) -> Array:
-    """Return the times of some rows as an axis takes them."""
+    """Return the times of the given rows of a dataset as values for an axis."""
     stored = opened.rows("a chart")
-    return on_the_axis(wall_clock(stored["time"][rows], stored.offsets(rows)), opened.step)
+    return axis_times(wall_clock(stored["time"][rows], stored.offsets(rows)), opened.step)
 
 
 def few_ticks(axes: Any, step: Step) -> None:
-    """Give an axis of times so few labels that they fit a narrow chart."""
+    """Limit the number of date labels on the x axis, so that they fit a narrow chart."""
     from matplotlib import dates
 
     if step.unit != "count":
@@ -117,16 +118,17 @@ def few_ticks(axes: Any, step: Step) -> None:
 
 
 def peaks(values: Array, most: int) -> Array:
-    """Return at most so many places of a long series, among them the lowest and the highest of each stretch."""
+    """Return at most ``most`` indices of ``values`` to draw, keeping the minimum and maximum of each stretch."""
     if len(values) <= most:
         return np.arange(len(values))
     width = -(-len(values) // (most // 2))
     stretches = np.pad(values, (0, -len(values) % width), constant_values=np.nan).reshape(-1, width)
     holes = np.isnan(stretches)
-    ends = np.where(holes, np.inf, stretches).argmin(axis=1), np.where(holes, -np.inf, stretches).argmax(axis=1)
-    return np.unique(np.stack(ends) + np.arange(len(stretches)) * width)
+    lowest = np.where(holes, np.inf, stretches).argmin(axis=1)
+    highest = np.where(holes, -np.inf, stretches).argmax(axis=1)
+    return np.unique(np.stack([lowest, highest]) + np.arange(len(stretches)) * width)
 
 
 def shortened(name: object, most: int = 28) -> str:
-    """Return a name that fits a label."""
+    """Return a name for a label, cut to ``most`` characters with an ellipsis if it is longer."""
     return str(name) if len(str(name)) <= most else f"{str(name)[: most - 1]}…"

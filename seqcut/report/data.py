@@ -1,4 +1,4 @@
-"""The part of the report that answers whether the windows are right."""
+"""The part of the report that describes the dataset, so that a reader can judge whether the windows are right."""
 
 import shlex
 from collections.abc import Sequence
@@ -14,44 +14,57 @@ from seqcut.messages.changes import described
 from seqcut.messages.wording import counted, listing, quote, size_text
 from seqcut.options.inherit import as_given, as_words
 from seqcut.options.split import Options
-from seqcut.report.parts import Grid, Key, Section, chart
+from seqcut.report.parts import Grid, LegendEntry, Section, chart
 
 _DRAWN_COLUMNS = 12
 
 
 def about_datasets(datasets: Sequence[OpenedDataset]) -> tuple[list[str], list[Section]]:
-    """Return the answer in a few sentences, and the sections. Of several folds, the last is drawn and checked."""
+    """Return the opening sentences and the sections about a dataset or its folds.
+
+    Of several folds, only the last is drawn and checked.
+    """
     opened = datasets[-1]
     findings = check(opened, ())
-    found = [f"{each.kind.capitalize()} in {each.split}: {each.message}. Try: {each.hint}." for each in findings]
+    items = [f"{each.kind.capitalize()} in {each.split}: {each.message}. Try: {each.hint}." for each in findings]
     nothing = "It found no sentinel, stuck reading, drift, leak or unseen category."
     sections = [
-        Section("What did check find?", texts=[] if found else [nothing], items=found),
-        _reading(opened, len(datasets)),
+        Section("What did check find?", texts=[] if items else [nothing], items=items),
+        _reading_section(opened, len(datasets)),
         Section(
-            "Where do the splits lie, and where were windows lost?", texts=[_LOSSES], grids=[splits_grid(datasets)]
+            "Where do the splits lie, and where were windows lost?",
+            texts=[_HOW_WINDOWS_ARE_COUNTED],
+            grids=[splits_grid(datasets)],
         ),
-        _columns(opened),
-        _windows(opened),
+        _columns_section(opened),
+        _windows_section(opened),
     ]
     return _answer(opened, findings, len(datasets)), sections
 
 
-_LOSSES = "Windows are those of one epoch. The possible and the lost ones are counted as if one began at every row."
+_HOW_WINDOWS_ARE_COUNTED = (
+    "Windows are those of one epoch. The possible and the lost ones are counted as if one began at every row."
+)
 
 
 def _answer(opened: OpenedDataset, findings: list[Finding], folds: int) -> list[str]:
-    splits = opened.manifest.splits.values()
-    lost, possible = sum(split.lost_windows.total for split in splits), sum(split.possible_windows for split in splits)
-    verdict = "Check found nothing wrong with the values"
+    """Return the opening sentences: what ``check`` found, how many windows were lost, and what a window holds."""
     if findings:
         kinds = ", ".join(dict.fromkeys(each.kind for each in findings))
         verdict = f"Check has {counted(len(findings), 'finding')} to look at ({kinds})"
-    losses = (
-        f"{lost:,} of {lost + possible:,} windows were lost to gaps or missing cells" if lost else "no window was lost"
-    )
-    last_fold = [f"The charts and the findings are those of the last of {folds} folds."] if folds > 1 else []
-    return [f"{verdict}, and {losses}.", description(opened), *last_fold]
+    else:
+        verdict = "Check found nothing wrong with the values"
+    splits = opened.manifest.splits.values()
+    lost = sum(split.lost_windows.total for split in splits)
+    possible = sum(split.possible_windows for split in splits)
+    if lost:
+        losses = f"{lost:,} of {lost + possible:,} windows were lost to gaps or missing cells"
+    else:
+        losses = "no window was lost"
+    sentences = [f"{verdict}, and {losses}.", description(opened)]
+    if folds > 1:
+        sentences.append(f"The charts and the findings are those of the last of {folds} folds.")
+    return sentences
 
 
 def description(opened: OpenedDataset) -> str:
@@ -62,12 +75,15 @@ def description(opened: OpenedDataset) -> str:
         text += f" and forecasts {counted(options.predict, 'row')} of {listing(names.targets, 4)}"
     elif names.labels:
         text += f" and is labelled by {listing(names.labels, 4)}"
-    step = f", at a step of {opened.step}" if opened.manifest.axis.clock.kind != "none" else ""
-    return f"{text}{step}{f', in {len(ids):,} series' if ids else ''}."
+    if opened.manifest.axis.clock.kind != "none":
+        text += f", at a step of {opened.step}"
+    if ids:
+        text += f", in {len(ids):,} series"
+    return f"{text}."
 
 
 def splits_grid(datasets: Sequence[OpenedDataset]) -> Grid:
-    """Return a line for each split of each dataset."""
+    """Return a table with the time span and the counts of windows of each split of each dataset."""
     rows = [["split", "from", "to", "rows", "windows", "possible", "lost to gaps", "lost to missing", "not yet known"]]
     for number, opened in enumerate(datasets):
         for name, split in opened.manifest.splits.items():
@@ -80,32 +96,31 @@ def splits_grid(datasets: Sequence[OpenedDataset]) -> Grid:
                 lost.missing,
                 lost.not_yet_known or 0,
             )
-            rows.append(
-                [
-                    f"fold {number} {name}" if datasets[1:] else name,
-                    split.first,
-                    split.last,
-                    *(f"{n:,}" for n in counts),
-                ]
-            )
+            label = f"fold {number} {name}" if len(datasets) > 1 else name
+            rows.append([label, split.first, split.last, *(f"{count:,}" for count in counts)])
     if not any(opened.design.late_columns for opened in datasets):
         rows = [row[:-1] for row in rows]
     return Grid(rows, names=3)
 
 
-def _reading(opened: OpenedDataset, folds: int) -> Section:
+def _reading_section(opened: OpenedDataset, folds: int) -> Section:
+    """Return the section on the input files, the roles of the columns, the cleaning and the scaler."""
     manifest, options = opened.manifest, opened.manifest.options
     names = manifest.columns
     roles = {"features": names.features, "targets": names.targets, "known in advance": options.known}
     roles |= {"static": names.static, "labels": names.labels, "ids": options.id}
     items = [f"read {source.name} ({size_text(source.bytes)})" for source in manifest.sources[:10]]
-    items += [f"and {len(manifest.sources) - 10:,} more files"] * (len(manifest.sources) > 10)
-    items += [f"{role}: {listing(own, 30)}" for role, own in roles.items() if own]
+    if len(manifest.sources) > 10:
+        items.append(f"and {len(manifest.sources) - 10:,} more files")
+    items += [f"{role}: {listing(columns, 30)}" for role, columns in roles.items() if columns]
     items += [f"left out the column {quote(name)} ({why})" for name, why in list(names.left_out.items())[:30]]
     items += described(manifest.facts.cleaning) or ["no row or cell was changed"]
-    items.append(f"scaler: {options.scaler}" + ("" if options.scale_by == "all" else f", by {options.scale_by}"))
-    texts = ["These rows went through the recipe of another dataset, with seqcut apply."] if manifest.applied else []
-    return Section("What was read, changed and left out?", texts, items, "" if texts else _command(opened, folds))
+    scaled_by = "" if options.scale_by == "all" else f", by {options.scale_by}"
+    items.append(f"scaler: {options.scaler}{scaled_by}")
+    title = "What was read, changed and left out?"
+    if manifest.applied:
+        return Section(title, ["These rows went through the recipe of another dataset, with seqcut apply."], items)
+    return Section(title, items=items, code=_command(opened, folds))
 
 
 def _command(opened: OpenedDataset, folds: int) -> str:
@@ -119,31 +134,40 @@ def _command(opened: OpenedDataset, folds: int) -> str:
     }
     inputs = [source.name for source in manifest.sources if not (source.joined or source.role)]
     in_order = dict(sorted(given.items(), key=lambda item: item[0] not in ("steps", "predict")))
-    words = as_words(in_order | ({"folds": folds} if folds > 1 else {}))
-    return shlex.join(["seqcut", "split", *(inputs if len(inputs) <= 10 else ["INPUT..."]), *words])
+    if folds > 1:
+        in_order["folds"] = folds
+    if len(inputs) > 10:
+        inputs = ["INPUT..."]
+    return shlex.join(["seqcut", "split", *inputs, *as_words(in_order)])
 
 
-def _columns(opened: OpenedDataset) -> Section:
+def _columns_section(opened: OpenedDataset) -> Section:
+    """Return the section with a chart of each numeric column over time, the columns of ``--target`` first."""
     names = [column.name for column in DatasetRows(opened, "report").columns() if not column.coded]
     names.sort(key=lambda name: name not in opened.manifest.options.target)
     pictures = [Picture(opened, column=name) for name in names[:_DRAWN_COLUMNS]]
-    shades: dict[str, Key] = {}
+    shades: dict[str, LegendEntry] = {}
 
     def draw(axes: Any, picture: Picture) -> None:
         picture.series(axes)
         few_ticks(axes, opened.step)
-        shades.update({name: Key(name, colour, "") for name, colour in picture.shades.items()})
+        shades.update({name: LegendEntry(name, colour, "") for name, colour in picture.shades.items()})
 
     charts = [chart(picture.title, draw, picture) for picture in pictures]
-    texts = [f"These are the first {_DRAWN_COLUMNS} of {len(names):,} columns."] if names[_DRAWN_COLUMNS:] else []
+    texts = []
+    if len(names) > _DRAWN_COLUMNS:
+        texts.append(f"These are the first {_DRAWN_COLUMNS} of {len(names):,} columns.")
     if len(opened.manifest.ids) > 1:
         texts.append(f"This is one of {len(opened.manifest.ids):,} series. seqcut inspect --plot draws any other.")
-    legend = [Key(name, SPLIT_COLOURS[name]) for name in opened.manifest.splits] + list(shades.values())
+    legend = [LegendEntry(name, SPLIT_COLOURS[name]) for name in opened.manifest.splits] + list(shades.values())
     return Section("How does each column run?", texts, legend=legend, charts=charts)
 
 
-def _windows(opened: OpenedDataset) -> Section:
+def _windows_section(opened: OpenedDataset) -> Section:
+    """Return the section with a chart of the middle window of each split."""
     picture = Picture(opened)
     charts = [chart("", picture.window, split, 0.5) for split in opened.manifest.splits]
-    legend = [Key("inputs (x)", BLUE), *[Key("to be forecast (y)", RED)] * bool(opened.manifest.options.predict)]
+    legend = [LegendEntry("inputs (x)", BLUE)]
+    if opened.manifest.options.predict:
+        legend.append(LegendEntry("to be forecast (y)", RED))
     return Section("What do the windows look like?", legend=legend, charts=charts)

@@ -1,4 +1,4 @@
-"""Putting the page together, and the summary that a notebook shows."""
+"""Assembling the HTML report, and the summary of a dataset that a notebook shows."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +10,7 @@ from seqcut.messages.errors import UsageError
 from seqcut.messages.locations import base_name
 from seqcut.messages.notices import captured, repeat
 from seqcut.report.data import about_datasets, description, splits_grid
-from seqcut.report.models import KEYS, Verdict
+from seqcut.report.models import GROUPING_KEYS, ModelReport
 from seqcut.report.parts import Section, rendered
 from seqcut.scoring.request import ScoreOptions
 from seqcut.scoring.score import score
@@ -24,19 +24,25 @@ def write_report(datasets: Sequence[OpenedDataset], given: Any, asked: ScoreOpti
         raise UsageError(f"a report cannot be written to {path}", "end its name with .html")
     output = OutputFile(path, REPORT, fingerprint([opened.manifest for opened in datasets]), force)
     output.check()
-    has_predictions = given is not None and not (isinstance(given, list | tuple | dict) and not given)
-    answer, sections = list[str](), list[Section]()
+    is_empty = isinstance(given, list | tuple | dict) and not given
+    has_predictions = given is not None and not is_empty
+    answer: list[str] = []
+    sections: list[Section] = []
     with captured() as remarks:
         if has_predictions or asked != ScoreOptions():
-            verdict = Verdict(score(datasets, given, asked, KEYS, compare=True))
-            answer, sections = verdict.answer(), verdict.sections()
-        of_data, data_sections = about_datasets(datasets)
+            model_report = ModelReport(score(datasets, given, asked, GROUPING_KEYS, compare=True))
+            answer = model_report.answer()
+            sections = model_report.sections()
+        data_answer, data_sections = about_datasets(datasets)
     repeat(remarks)
     if remarks:
         data_sections.append(Section("What else is there to know?", items=[remark.message for remark in remarks]))
-    name = base_name(datasets[0].folder.name if len(datasets) == 1 else str(Path(datasets[0].folder.name).parent))
+    folder = datasets[0].folder.name
+    if len(datasets) > 1:
+        folder = str(Path(folder).parent)  # the folder that holds the folds
+    name = base_name(folder)
     page = rendered(
-        "report.html", name=name, answer=answer + of_data, sections=sections + data_sections, version=__version__
+        "report.html", name=name, answer=answer + data_answer, sections=sections + data_sections, version=__version__
     )
     output.write(f"{output.mark} -->\n{page.lstrip()}".encode(errors="replace"))
 

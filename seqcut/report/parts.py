@@ -1,4 +1,4 @@
-"""The parts of which a page is made, and writing them as HTML. The templates escape every text."""
+"""The parts of a page, and rendering them as HTML. The templates escape every text."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -12,45 +12,45 @@ _CHART_INCHES = (4.4, 2.7)
 
 
 class Chart(NamedTuple):
-    """One chart, with the words above it."""
+    """One chart as SVG, with its title."""
 
     title: str
     svg: str
 
 
-class Key(NamedTuple):
+class LegendEntry(NamedTuple):
     """One entry of a legend."""
 
     name: str
     colour: str
-    line: str = "-"  # as matplotlib spells it, or empty for an area
+    line: str = "-"  # a matplotlib line style, or empty for a shaded area
 
 
 class Grid(NamedTuple):
-    """A table. Its first few columns hold names, and the others figures."""
+    """A table whose first row is the header. The first ``names`` columns hold text, and the others hold numbers."""
 
     rows: Sequence[Sequence[str]]
     names: int = 1
 
 
 class Section(NamedTuple):
-    """One question and its answer."""
+    """One section of the report. The title is a question, and the other fields answer it."""
 
     title: str
     texts: Sequence[str] = ()
     items: Sequence[str] = ()
     code: str = ""
     grids: Sequence[Grid] = ()
-    legend: Sequence[Key] = ()
+    legend: Sequence[LegendEntry] = ()
     charts: Sequence[Chart] = ()
 
 
 def chart(title: str, draw: Callable[..., Any], *arguments: Any) -> Chart:
-    """Return the chart that a function draws into its first argument. Without a title, it is what that returns."""
+    """Return the chart that ``draw(axes, *arguments)`` draws. If ``title`` is empty, ``draw`` returns the title."""
     with new_figure(_CHART_INCHES, layout=None) as figure:
         axes = figure.add_axes((0.19, 0.18, 0.78, 0.77))
-        said = draw(axes, *arguments)
-    return Chart(title or said, as_svg(figure))
+        drawn_title = draw(axes, *arguments)
+    return Chart(title or drawn_title, as_svg(figure))
 
 
 @cache
@@ -58,10 +58,13 @@ def _environment() -> Any:
     import jinja2
 
     loader = jinja2.PackageLoader("seqcut.report")
-    return jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, finalize=_visibly)
+    return jinja2.Environment(
+        loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, finalize=_escape_controls
+    )
 
 
-def _visibly(value: Any) -> Any:
+def _escape_controls(value: Any) -> Any:
+    """Make control characters visible in a plain string. Markup is a subclass of ``str``, and is left alone."""
     return visible(value) if type(value) is str else value
 
 
