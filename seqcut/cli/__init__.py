@@ -1,1 +1,1 @@
-"""The command line: it parses and prints."""
+"""The command line. It only parses arguments and prints results, and has one module for each command."""

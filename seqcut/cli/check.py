@@ -23,15 +23,18 @@ def command(
     from seqcut.api import open
 
     with console.reporting():
-        found = open(dataset).check(ignore or ())
-    findings = found["findings"]
+        report = open(dataset).check(ignore or ())
+    findings = report["findings"]
     if as_json:
-        console.result_json(found)
+        console.result_json(report)
+    elif findings:
+        lines = []
+        for finding in findings:
+            lines.append(f"{finding['kind']} in {finding['split']}: {finding['message']}")
+            lines.append(f"  try: {finding['hint']}")
+        console.result("\n".join(map(visible, lines)))
     else:
-        lines: list[tuple[str, ...]] = [
-            (f"{f['kind']} in {f['split']}: {f['message']}", f"  try: {f['hint']}") for f in findings
-        ]
-        console.result("\n".join(visible(line) for pair in lines or [(f"{dataset}: ok",)] for line in pair))
+        console.result(visible(f"{dataset}: ok"))
     if findings:
         first = argument(["{kind}:{column}".format(**findings[0])])
         hint = f"mend the data, or accept a finding as in --ignore {first}"

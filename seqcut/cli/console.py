@@ -21,7 +21,7 @@ _PROGRESS_AFTER_SECONDS = 0.5
 
 
 def styled(text: str, stream: TextIO, colour: str | None = None) -> str:
-    """Bold, and perhaps coloured, if the stream is a terminal that wants it."""
+    """Return the text in bold and in any ``colour``, or unchanged if the stream is no colour terminal."""
     coloured = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     if coloured:
         return typer.style(text, fg=colour, bold=True)
@@ -29,7 +29,7 @@ def styled(text: str, stream: TextIO, colour: str | None = None) -> str:
 
 
 def say(text: str) -> None:
-    """Print a line to stderr, even if nobody is listening there."""
+    """Print a line to stderr. It is no failure if stderr cannot be written to."""
     with suppress(OSError):
         print(text, file=sys.stderr, flush=True)
 
@@ -70,32 +70,36 @@ def result_json(value: Any) -> None:
 
 
 def table(rows: Sequence[Sequence[object]], stream: TextIO, right: Sequence[int] = (), header: bool = True) -> str:
-    """Return rows as aligned columns. Those whose numbers are in ``right`` keep to the right."""
+    """Return rows as aligned columns, styled for ``stream``. The column indices in ``right`` are right-aligned."""
     cells = [[visible(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines = [
-        "  ".join((str.rjust if i in right else str.ljust)(cell, widths[i]) for i, cell in enumerate(row)).rstrip()
-        for row in cells
-    ]
-    return "\n".join([styled(lines[0], stream) if header else lines[0], *lines[1:]])
+    justify = [str.rjust if place in right else str.ljust for place in range(len(widths))]
+    lines = ["  ".join(justify[place](cell, widths[place]) for place, cell in enumerate(row)).rstrip() for row in cells]
+    if header:
+        lines[0] = styled(lines[0], stream)
+    return "\n".join(lines)
 
 
-class _Notices(logging.Handler):
+class _NoticePrinter(logging.Handler):
+    """Prints each distinct notice or warning of the library once."""
+
     def __init__(self) -> None:
         super().__init__()
-        self._said: set[str] = set()
+        self._printed: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
-        if (message := record.getMessage()) not in self._said:
-            self._said.add(message)
+        message = record.getMessage()
+        if message not in self._printed:
+            self._printed.add(message)
             labelled(getattr(record, "label", "warning"), message)
 
 
-class _Bar:
-    """Appears only once the work has proved long, so that short jobs neither flicker nor load rich."""
+class _ProgressBar:
+    """A progress bar that appears only after a delay, so that short jobs neither flicker nor import rich."""
 
     def __init__(self) -> None:
-        self._since, self._stage = time.monotonic(), ""
+        self._since = time.monotonic()
+        self._stage = ""
         self._progress: Any = None
 
     def __call__(self, stage: str, done: int, total: int | None) -> None:
@@ -110,7 +114,8 @@ class _Bar:
         if stage != self._stage:
             for task in self._progress.task_ids:
                 self._progress.remove_task(task)
-            self._stage, self._task = stage, self._progress.add_task(stage, total=total)
+            self._stage = stage
+            self._task = self._progress.add_task(stage, total=total)
         self._progress.update(self._task, completed=done)
 
     def close(self) -> None:
@@ -120,8 +125,9 @@ class _Bar:
 
 @contextmanager
 def reporting(quiet: bool = False) -> Iterator[None]:
-    """Show the library's notices and, on a terminal, its progress."""
-    handler, bar = _Notices(), _Bar()
+    """Print the library's notices while the block runs. On a terminal, also show progress unless ``quiet``."""
+    handler = _NoticePrinter()
+    bar = _ProgressBar()
     notices.log.addHandler(handler)
     token = notices.listener.set(bar if sys.stderr.isatty() and not quiet else None)
     try:

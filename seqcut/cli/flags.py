@@ -1,4 +1,4 @@
-"""Giving a command the options that ``seqcut.options.split`` declares."""
+"""Declaring the commands' parameters for typer, including the options that ``seqcut.options.split`` defines."""
 
 import functools
 import inspect
@@ -33,23 +33,28 @@ SplitName = Annotated[str, typer.Option("--split", metavar="NAME", help="train, 
 
 
 def _parameter(name: str, flag: Flag) -> inspect.Parameter:
-    spellings = [spelled(name) + (f"/{spelled(flag.opposite)}" if flag.opposite else "")]
-    spellings += [f"--{flag.alias}"] if flag.alias else _SHORT.get(name, [])
-    choices = [f"{c} (default)" if c == getattr(split.Options, name, None) else c for c in flag.choices]
+    """Return the keyword parameter from which typer makes the command-line flag of one option."""
+    spelling = spelled(name)
+    if flag.opposite:
+        spelling += f"/{spelled(flag.opposite)}"
+    aliases = [f"--{flag.alias}"] if flag.alias else _SHORT.get(name, [])
+    default = getattr(split.Options, name, None)
+    choices = [f"{choice} (default)" if choice == default else choice for choice in flag.choices]
     option = typer.Option(
-        *spellings,
+        spelling,
+        *aliases,
         help=f"{flag.help} One of: {', '.join(choices)}." if choices else flag.help,
         metavar=flag.metavar or None,
         rich_help_panel=flag.group,
         autocompletion=(lambda: list(flag.choices)) if choices else None,
     )
-    # None is "not given", which lets a config file or a preset speak.
+    # None means "not given", so that the value can come from a config file or a preset.
     annotation: Any = Annotated[_TYPES[flag.kind] | None, option]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
 
 def taking(names: Iterable[str]) -> Callable[[CommandFunction], CommandFunction]:
-    """Say which options a command receives in its ``**given``."""
+    """Return a decorator that gives a command the options ``names``, which it receives in ``**given``."""
 
     def decorate(command: CommandFunction) -> CommandFunction:
         vars(command)["option_names"] = sorted(names, key=lambda name: TITLES.index(FLAGS[name].group))
@@ -59,27 +64,33 @@ def taking(names: Iterable[str]) -> Callable[[CommandFunction], CommandFunction]
 
 
 def sharing(*declarations: Callable[..., None]) -> Callable[[CommandFunction], CommandFunction]:
-    """Give a command, in its ``**given``, the parameters of some functions that do nothing but declare those."""
+    """Return a decorator that gives a command the parameters of ``declarations``, to receive in ``**given``.
+
+    Each declaration is an empty function that exists only for its signature.
+    """
 
     def decorate(command: CommandFunction) -> CommandFunction:
-        vars(command)["shared"] = [each for own in declarations for each in inspect.signature(own).parameters.values()]
+        vars(command)["shared"] = [
+            each for group in declarations for each in inspect.signature(group).parameters.values()
+        ]
         return command
 
     return decorate
 
 
-def declared(command: CommandFunction) -> CommandFunction:
-    """Return the command as typer is to see it, with a parameter for each option that it takes."""
-    own = [each for each in inspect.signature(command).parameters.values() if each.kind != each.VAR_KEYWORD]
+def for_typer(command: CommandFunction) -> CommandFunction:
+    """Wrap a command for typer, with a signature that has a parameter for each option in its ``**given``."""
+    explicit = [each for each in inspect.signature(command).parameters.values() if each.kind != each.VAR_KEYWORD]
     options = [_parameter(name, FLAGS[name]) for name in getattr(command, "option_names", ())]
-    parameters = sorted(options + own + getattr(command, "shared", []), key=lambda parameter: parameter.kind)
+    parameters = sorted(options + explicit + getattr(command, "shared", []), key=lambda parameter: parameter.kind)
     # Typer keeps only the last value of a flag that is given twice, so it is asked for all of them.
-    single = {each.name: each for each in parameters if _value_type(each)}
-    parameters = [_repeatable(each) if each.name in single else each for each in parameters]
+    single_valued = {each.name: each for each in parameters if _value_type(each)}
+    parameters = [_repeatable(each) if each.name in single_valued else each for each in parameters]
 
     @functools.wraps(command)
     def with_options(**given: Any) -> None:
-        command(**given | {name: _only_value(each, given[name]) for name, each in single.items()})
+        values = {name: _only_value(each, given[name]) for name, each in single_valued.items()}
+        command(**given | values)
 
     vars(with_options)["__signature__"] = inspect.Signature(parameters)
     with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
@@ -87,9 +98,9 @@ def declared(command: CommandFunction) -> CommandFunction:
 
 
 def _value_type(parameter: inspect.Parameter) -> type | None:
-    """Return the type of an option that takes one value, or that has an opposite. Other parameters have none."""
+    """Return the type of an option that takes one value or has an opposite, and None for any other parameter."""
     annotation, option = get_args(parameter.annotation)
-    kind = (get_args(annotation) or [annotation])[0]
+    kind = (get_args(annotation) or [annotation])[0]  # X, for both X and X | None
     if not isinstance(option, OptionInfo) or get_origin(kind) is list:
         return None
     if kind is bool and "/" not in _first_spelling(parameter):
@@ -104,6 +115,7 @@ def _first_spelling(parameter: inspect.Parameter) -> str:
 
 
 def _repeatable(parameter: inspect.Parameter) -> inspect.Parameter:
+    """Return the parameter with a list as its type, so that typer collects every value that is given for it."""
     kind: Any = GenericAlias(list, _value_type(parameter))
     default = parameter.empty if parameter.default is parameter.empty else None
     return parameter.replace(annotation=Annotated[kind | None, get_args(parameter.annotation)[1]], default=default)
@@ -113,7 +125,8 @@ def _only_value(parameter: inspect.Parameter, values: list[Any] | None) -> Any:
     """Return the value of a flag that takes one, or its default. Two different values are refused."""
     if not values:
         return parameter.default
-    if len(distinct := list(dict.fromkeys(values))) == 1:
+    distinct = list(dict.fromkeys(values))
+    if len(distinct) == 1:
         return values[0]
     flag = _first_spelling(parameter)
     if "/" in flag:

@@ -13,7 +13,7 @@ from seqcut.messages.wording import spelled
 from seqcut.options.split import FLAGS
 
 _NAME_WIDTH = 32
-# What split -h shows, in a screen of 80 columns and 24 lines.
+# The flags that split -h shows. They must fit a screen of 80 columns and 24 lines.
 _COMMON_FLAGS = {
     "steps": "Rows that a window reads. Required.",
     "predict": "Rows that it forecasts. Default: 1.",
@@ -32,13 +32,18 @@ _COMMON_FLAGS = {
 
 
 def _spelling(param: Any) -> str:
+    """Return how the help page writes an argument or an option, such as ``--out, -o FILE``."""
     if param.param_type_name == "argument":
         return param.metavar
     names = ", ".join(sorted(param.opts, key=lambda name: not name.startswith("--")))
-    return " / ".join([names, *param.secondary_opts]) + ("" if param.is_flag else f" {param.metavar}")
+    spelling = " / ".join([names, *param.secondary_opts])
+    if param.is_flag:
+        return spelling
+    return f"{spelling} {param.metavar}"
 
 
 def _entry(name: str, text: str, width: int) -> list[str]:
+    """Return the lines of one entry: its name, and its wrapped text beside it, or below it if the name is long."""
     lines = [" " * _NAME_WIDTH + line for line in textwrap.wrap(text, width - _NAME_WIDTH, break_on_hyphens=False)]
     shown = "  " + console.styled(name, sys.stdout, "cyan")
     if len(name) + 4 > _NAME_WIDTH:
@@ -80,14 +85,14 @@ def _page(command: Any, ctx: Any) -> str:
 
 
 class Command(TyperCommand):
-    """One command, with such a help page."""
+    """A command whose help is the plain page of this module, in place of typer's."""
 
     def get_help(self, ctx: Any) -> str:
         return _page(self, ctx)
 
 
 class Group(TyperGroup):
-    """The program, with such a help page."""
+    """The program's group of commands, whose help is the plain page of this module, in place of typer's."""
 
     def get_help(self, ctx: Any) -> str:
         return _page(self, ctx)

@@ -1,4 +1,7 @@
-"""The flags that the commands which take predictions share."""
+"""The flags shared by the commands that take predictions.
+
+Each public function is empty. Its signature declares a group of flags for ``flags.sharing``.
+"""
 
 from functools import partial
 from typing import Annotated, Any
@@ -21,7 +24,8 @@ def _option(group: str, metavar: str | None, help: str, *spellings: str) -> Any:
     return typer.Option(*spellings, metavar=metavar, help=help, rich_help_panel=group)
 
 
-_reading, _scoring = partial(_option, "Predictions"), partial(_option, "Scores")
+_reading = partial(_option, "Predictions")
+_scoring = partial(_option, "Scores")
 
 
 def reading(
@@ -38,13 +42,13 @@ def reading(
     ] = None,
     season: Annotated[int | None, _reading("N", "Rows in a season. Default: the dataset's.")] = None,
 ) -> None:
-    """How predictions are to be read."""
+    """Declare the flags that say how to read predictions."""
 
 
 def widening(
     *, bands: Annotated[str | None, _reading("FILE", "Add the intervals that calibrate wrote.")] = None
 ) -> None:
-    """What may be added to them."""
+    """Declare the flag that adds calibrated intervals to point predictions."""
 
 
 def scoring(
@@ -69,4 +73,4 @@ def scoring(
     ] = None,
     threshold: Annotated[str | None, _scoring("V", "Rows that score V or more are anomalies.")] = None,
 ) -> None:
-    """How they are to be scored."""
+    """Declare the flags that say how to score predictions."""

@@ -12,7 +12,7 @@ EXAMPLES = (
     "seqcut score farm.seqcut predictions.npy --by step --plot score.png",
     "seqcut score farm.seqcut forecast.csv --against seasonal --metrics mae,mase --to markdown",
 )
-_SHOWN_CLASSES = 20
+_SHOWN_CLASSES = 20  # A confusion matrix of more classes is not printed.
 
 
 @flags.sharing(predictions.reading, predictions.widening, predictions.scoring)
@@ -49,11 +49,11 @@ def command(
     parts = [console.table(rows, sys.stdout, right=range(names, len(rows[0])))]
     for name, scores in scored.report.items():
         if name != "majority" and 0 < len(scores.get("classes", ())) <= _SHOWN_CLASSES:
-            parts.append(_confusion(name, scores))
+            parts.append(_confusion_table(name, scores))
     return console.result("\n\n".join(parts))
 
 
-def _confusion(name: str, scores: dict[str, Any]) -> str:
+def _confusion_table(name: str, scores: dict[str, Any]) -> str:
     rows = [
         [f"was {actual}", *(f"{n:,}" for n in counts)]
         for actual, counts in zip(scores["classes"], scores["confusion"], strict=True)
