@@ -1,4 +1,4 @@
-"""``apply``: new data through a dataset's columns, scaler and options."""
+"""``apply``: prepare new data with the columns, the scaler and the options of an existing dataset."""
 
 import os
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ from seqcut.ingest.formats.sources import listed
 from seqcut.load.opened import OpenedDataset
 from seqcut.make.build import build
 from seqcut.make.from_files import Transforming
-from seqcut.make.other_files import for_other_files
+from seqcut.make.other_files import changes_for_other_files
 from seqcut.make.request import Built, Request
 from seqcut.make.trial import trying_hints
 from seqcut.make.versions import gaps_are_unissued_rows
@@ -28,7 +28,7 @@ from seqcut.recipe.transforms.fill import Fill
 from seqcut.store.manifest import Applied, Manifest
 from seqcut.store.memory import MemoryFolder
 
-_OFFERED = {"at", *APPLY_OPTIONS, *(FLAGS[name].opposite for name in APPLY_OPTIONS)}
+_OPTIONS_FOR_HINTS = {"at", *APPLY_OPTIONS, *(FLAGS[name].opposite for name in APPLY_OPTIONS)}
 
 
 def apply(
@@ -40,20 +40,26 @@ def apply(
     given: Mapping[str, Any],
     in_memory: bool = False,
 ) -> Built:
-    """Return new data as a dataset. ``given`` may say how to read it, treat its holes and write it.
+    """Build a dataset from new ``inputs`` with the recipe of the ``opened`` dataset, and return it.
 
-    Without an ``out``, the dataset lives ``in_memory`` if that is allowed.
+    At most one of ``last``, ``since`` and ``at`` may choose the windows. They stand for ``--last``, ``--from`` and
+    ``--at``. ``given`` holds further options: how to read the data, treat gaps and missing cells, and write the result.
+    If ``given`` has no ``out``, then ``in_memory`` allows the new dataset to be kept in memory.
     """
-    values, inputs = normalise(given), listed(inputs)
+    values = normalise(given)
+    inputs = listed(inputs)
     if sum([last, since is not None, at is not None]) > 1:
         raise UsageError("--last, --from and --at each choose the windows, so only one can be given", "drop the others")
-    _refuse_what_the_dataset_settles(opened, values)
+    _check_given_options(opened, values)
     out = values.get("out", "")
     if not (out or in_memory or values.get("dry_run")):
         raise UsageError("apply needs a folder for the new dataset", "add --out DIR")
     if out and os.path.realpath(out) == os.path.realpath(opened.folder.name):
         raise UsageError("--out is the dataset that is being applied", "give --out another folder")
-    since, at = (None if time is None else moment(time, flag) for time, flag in ((since, "--from"), (at, "--at")))
+    if since is not None:
+        since = moment(since, "--from")
+    if at is not None:
+        at = moment(at, "--at")
     applied = Applied(opened.manifest.checksum, last, since, at)
     in_memory = in_memory and not out
     with trying_hints(inputs, lambda more: _apply(opened, inputs, applied, values | normalise(more), in_memory)):
@@ -63,23 +69,28 @@ def apply(
 def _apply(
     opened: OpenedDataset, inputs: list[Any], applied: Applied, values: dict[str, Any], in_memory: bool
 ) -> Built:
+    """Build the new dataset from checked arguments. This is also the run with which a hint is tried."""
     with ExitStack() as stack:
         if in_memory:
             values = {"shards": False, "jobs": 1} | values
             stack.enter_context(without_spilling())
         stack.enter_context(
-            offering(_OFFERED, "mend the new data: apply keeps the options that the dataset was made with")
+            offering(_OPTIONS_FOR_HINTS, "mend the new data: apply keeps the options that the dataset was made with")
         )
         folder = MemoryFolder() if in_memory else Folder.at(values.get("out", ""))
-        wanted = {folder: _options(opened, values, applied.forecasts, inputs)}
-        of_the_dataset = {name: value for name, value in opened.manifest.asked.items() if name not in OF_FOLDS}
-        request = Request(wanted, execution(values), of_the_dataset | asked(values), applied)
-        # A moment within the data gives the dataset's own window, filled as that was.
-        carries = values.get("missing", opened.manifest.options.missing if applied.at else None) == "ffill"
-        return build(request, Transforming(inputs, request, stack, opened, carries))[0]
+        wanted = {folder: _options_for_new_data(opened, values, applied.forecasts, inputs)}
+        asked_by_dataset = {name: value for name, value in opened.manifest.asked.items() if name not in OF_FOLDS}
+        request = Request(wanted, execution(values), asked_by_dataset | asked(values), applied)
+        missing = values.get("missing")
+        if "missing" not in values and applied.at:
+            # --at must give the window that the dataset has at that time, so it is filled in the same way.
+            missing = opened.manifest.options.missing
+        maker = Transforming(inputs, request, stack, opened, carries_forward=missing == "ffill")
+        return build(request, maker)[0]
 
 
-def _refuse_what_the_dataset_settles(opened: OpenedDataset, values: dict[str, Any]) -> None:
+def _check_given_options(opened: OpenedDataset, values: dict[str, Any]) -> None:
+    """Refuse options that ``apply`` cannot change, and options that need something which the dataset lacks."""
     if fixed := [name for name in values if name not in APPLY_OPTIONS]:
         raise UsageError(f"apply keeps the dataset's {spelled(fixed[0])}", "drop it, or split again")
     if values.get("label_file") and not opened.manifest.columns.labels:
@@ -90,23 +101,30 @@ def _refuse_what_the_dataset_settles(opened: OpenedDataset, values: dict[str, An
         raise UsageError(f"{opened.folder.name} has no means to fill with", choose("missing", "ffill", "keep"))
 
 
-def _options(opened: OpenedDataset, values: dict[str, Any], forecasts: bool, inputs: list[Any]) -> Options:
-    """Return the dataset's options as they hold for new data, with the given ``values`` on top."""
+def _options_for_new_data(opened: OpenedDataset, values: dict[str, Any], forecasts: bool, inputs: list[Any]) -> Options:
+    """Return the dataset's options, adapted to new data and overridden by the given ``values``.
+
+    ``forecasts`` is true under ``--last`` and ``--at``, which ask for one window of each series.
+    """
     saved = opened.manifest.options.for_new_data()
-    changes = _for_new_labels(saved, values) | _for_new_holes(saved, values, opened.manifest)
+    changes = _label_changes(saved, values) | _gap_changes(saved, values, opened.manifest)
     if forecasts:
-        changes = _for_the_last_window(saved) | changes
+        changes = _last_window_changes(saved) | changes
     if saved.scale_by == "series" and not saved.id:
         changes["scale_by"] = "all"
-    # The dataset has accepted what these three would refuse.
-    changes["said"] = frozenset([*values, "missing", "dtype", "id", *{"preset"}.intersection(opened.manifest.asked)])
-    changes |= for_other_files(saved, values, inputs, opened.folder.name)
+    # Giving --missing, --dtype or --id accepts data that would otherwise be refused. The dataset has passed those
+    # checks, so the three count as given.
+    said = {*values, "missing", "dtype", "id"}
+    if "preset" in opened.manifest.asked:
+        said.add("preset")
+    changes["said"] = frozenset(said)
+    changes |= changes_for_other_files(saved, values, inputs, opened.folder.name)
     changes |= {name: value for name, value in values.items() if hasattr(saved, name)}
     return checked(replace(saved, **changes))
 
 
-def _for_new_labels(saved: Options, values: dict[str, Any]) -> dict[str, Any]:
-    """Return the changes for new data whose labels come from a file, or that has none."""
+def _label_changes(saved: Options, values: dict[str, Any]) -> dict[str, Any]:
+    """Return the option changes needed if the new labels come from a file, or if there is no label column."""
     if values.get("label_file"):
         return {"label_column": ()}
     if not saved.label_column:
@@ -114,8 +132,8 @@ def _for_new_labels(saved: Options, values: dict[str, Any]) -> dict[str, Any]:
     return {}
 
 
-def _for_new_holes(saved: Options, values: dict[str, Any], manifest: Manifest) -> dict[str, Any]:
-    """Return the changes that follow from how the gaps of new data are treated."""
+def _gap_changes(saved: Options, values: dict[str, Any], manifest: Manifest) -> dict[str, Any]:
+    """Return the option changes that follow from how gaps in the new data are treated."""
     changes: dict[str, Any] = {}
     if values.get("gaps") == "fill" and saved.missing == "drop":
         changes["missing"] = "ffill"
@@ -126,8 +144,8 @@ def _for_new_holes(saved: Options, values: dict[str, Any], manifest: Manifest) -
     return changes
 
 
-def _for_the_last_window(saved: Options) -> dict[str, Any]:
-    """Return the changes under which each series has its last window, whenever that falls and whatever it holds."""
+def _last_window_changes(saved: Options) -> dict[str, Any]:
+    """Return the option changes that keep the last window of each series, whatever its time and its labels."""
     changes: dict[str, Any] = {"origin": None}
     if saved.label_rule == "pure":
         changes["label_rule"] = "last"

@@ -1,4 +1,4 @@
-"""Building the datasets of a request, and publishing them once all are whole."""
+"""Building the datasets of a request, and publishing them once all of them are written."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -23,51 +23,61 @@ if TYPE_CHECKING:
 
 
 def build(request: Request, maker: TableMaker) -> list[Built]:
-    """Return the datasets, after building those that their folders do not hold yet."""
-    execution, folders = request.execution, list(request.wanted)
-    published = not execution.dry_run and not isinstance(folders[0], MemoryFolder)
-    found: dict[Folder, Manifest | None] = dict.fromkeys(folders)
+    """Return the datasets of the request, after building each one that is not already up to date in its folder."""
+    execution = request.execution
+    folders = list(request.wanted)
+    publishes = not execution.dry_run and not isinstance(folders[0], MemoryFolder)
+    existing: dict[Folder, Manifest | None] = dict.fromkeys(folders)
     with ExitStack() as stack:
         if execution.quiet:
             stack.callback(listener.reset, listener.set(None))
         # Looking first, without the lock, leaves a dataset that is up to date untouched, even a read-only one.
-        if published and not any(map(publish.has_leftovers, folders)):
-            found = {folder: freshness.current(folder, request, maker, tell=False) for folder in folders}
-        if published and not all(found.values()):
+        if publishes and not any(map(publish.has_leftovers, folders)):
+            existing = {
+                folder: freshness.up_to_date_manifest(folder, request, maker, report=False) for folder in folders
+            }
+        if publishes and not all(existing.values()):
             for folder in folders:
                 stack.enter_context(publish.claimed(folder))
-            found = {folder: freshness.current(folder, request, maker, tell=True) for folder in folders}
-        current = {folder: manifest for folder, manifest in found.items() if manifest}
-        _check_current(current, request, maker)
-        lacking = [folder for folder in folders if folder not in current]
-        manifests = current | (_make(request, maker, lacking) if lacking else {})
-        return [Built(folder, manifests[folder], execution, up_to_date=folder in current) for folder in folders]
+            existing = {
+                folder: freshness.up_to_date_manifest(folder, request, maker, report=True) for folder in folders
+            }
+        up_to_date = {folder: manifest for folder, manifest in existing.items() if manifest}
+        _check_up_to_date(up_to_date, request, maker)
+        to_build = [folder for folder in folders if folder not in up_to_date]
+        manifests = up_to_date | (_make(request, maker, to_build) if to_build else {})
+        return [Built(folder, manifests[folder], execution, up_to_date=folder in up_to_date) for folder in folders]
 
 
-def _check_current(current: dict[Folder, Manifest], request: Request, maker: TableMaker) -> None:
-    """Hold datasets that are up to date to ``--strict`` and ``--fail-on-warning``, as new ones would be."""
-    for manifest in current.values():
+def _check_up_to_date(up_to_date: dict[Folder, Manifest], request: Request, maker: TableMaker) -> None:
+    """Apply ``--strict`` and ``--fail-on-warning`` to datasets that are up to date, as if they were new."""
+    for manifest in up_to_date.values():
         _check_strict(manifest.splits, manifest.facts.cleaning, len(manifest.ids), request)
-    if current and request.execution.fail_on_warning:
-        # Only making them again tells whether they would warn.
-        _make(replace(request, execution=replace(request.execution, dry_run=True)), maker, list(current))
+    if up_to_date and request.execution.fail_on_warning:
+        # Only a dry run shows whether making these datasets gives a warning.
+        _make(replace(request, execution=replace(request.execution, dry_run=True)), maker, list(up_to_date))
 
 
-def _check_strict(splits: dict[str, Split], changes: dict[str, int], series: int, request: Request) -> None:
-    execution, fills = request.execution, (request.options.gaps, request.options.missing) == ("fill", "ffill")
+def _check_strict(splits: dict[str, Split], changes: dict[str, int], series_count: int, request: Request) -> None:
+    """Under ``--strict``, refuse a dataset that loses windows or has a series without a window."""
+    if not request.execution.strict:
+        return
+    fills = (request.options.gaps, request.options.missing) == ("fill", "ffill")
     gap = sum(split.lost_windows.gap for split in splits.values())
     missing = sum(split.lost_windows.missing for split in splits.values())
-    if execution.strict and gap + missing:
+    if gap + missing:
         raise SeqcutError(
             f"--strict: {gap:,} windows are lost to gaps, and {missing:,} to missing cells",
             "mend the data",
             use("try a larger", "max_fill") if fills else use("fill it with", gaps="fill", missing="ffill"),
             drop("strict"),
         )
-    if execution.strict and (unknown := sum(split.lost_windows.not_yet_known or 0 for split in splits.values())):
+    if unknown := sum(split.lost_windows.not_yet_known or 0 for split in splits.values()):
         raise SeqcutError(f"--strict: {unknown:,} windows are lost to cells that were not yet known", drop("strict"))
-    if execution.strict and (short := changes.get("short_series")):
-        raise SeqcutError(f"--strict: {short:,} of {series:,} series have no window", lower("steps"), drop("strict"))
+    if short := changes.get("short_series"):
+        raise SeqcutError(
+            f"--strict: {short:,} of {series_count:,} series have no window", lower("steps"), drop("strict")
+        )
 
 
 def _make(request: Request, maker: TableMaker, folders: list[Folder]) -> dict[Folder, Manifest]:
@@ -84,10 +94,12 @@ def _make(request: Request, maker: TableMaker, folders: list[Folder]) -> dict[Fo
         publish.check_room(folders[0], sum(writer.least_bytes() for writer in writers.values()))
         for folder, writer in writers.items():
             publish.check_clashes(folder, writer.paths())
-        staged, manifests = {folder: publish.stage(folder) for folder in folders}, {}
-        twins: dict[str, tuple[Folder, Entry]] = {}
+        staged = {folder: publish.stage(folder) for folder in folders}
+        manifests = {}
+        shared_files: dict[str, tuple[Folder, Entry]] = {}  # written for one fold, and the same in the others
         for folder, writer in writers.items():
-            files = writer.write_rows(staged[folder], executors.rows, maker.stored(folder, writer.parts) or twins)
+            reusable = maker.reusable_files(folder, writer.parts) or shared_files
+            files = writer.write_rows(staged[folder], executors.rows, reusable)
             writer.write_shards(staged[folder], executors.shards, files)
             manifests[folder] = _manifest(request, maker, folder, writer, files=files)
     publish.seal(staged, manifests)
@@ -95,12 +107,14 @@ def _make(request: Request, maker: TableMaker, folders: list[Folder]) -> dict[Fo
 
 
 def _views(request: Request, maker: TableMaker, folders: list[Folder]) -> dict[Folder, "View"]:
+    """Return the view for each folder, after applying ``--strict`` and ``--fail-on-warning``."""
     views = {}
     with counting_warnings() as warnings:
-        view_of = maker.views()
+        make_view = maker.views()
         for folder in folders:
-            with _naming_the_fold(folder, request):
-                view = views[folder] = view_of(folder)
+            with _naming_the_fold_in_errors(folder, request):
+                view = make_view(folder)
+            views[folder] = view
             _check_strict(view.splits, view.changes, len(view.recipe.ids), request)
     if warnings and request.execution.fail_on_warning:
         raise SeqcutError(f"--fail-on-warning: {warnings[0]}", "heed the warning above", drop("fail_on_warning"))
@@ -108,7 +122,8 @@ def _views(request: Request, maker: TableMaker, folders: list[Folder]) -> dict[F
 
 
 @contextmanager
-def _naming_the_fold(folder: Folder, request: Request) -> Iterator[None]:
+def _naming_the_fold_in_errors(folder: Folder, request: Request) -> Iterator[None]:
+    """If the request has several folds, put the fold's name before the message of any refusal in this context."""
     try:
         yield
     except SeqcutError as error:
@@ -118,6 +133,7 @@ def _naming_the_fold(folder: Folder, request: Request) -> Iterator[None]:
 
 
 def _manifest(request: Request, maker: TableMaker, folder: Folder, writer: "Writer", **written: Any) -> Manifest:
+    """Return the manifest of one dataset. ``written`` holds its ``files``, and in a dry run its estimated size."""
     wanted, resolved = request.wanted[folder].to_json(), writer.options.to_json()
     return Manifest(
         seqcut_version=__version__,

@@ -1,4 +1,4 @@
-"""Writing one shard from the stored rows. These tasks run on threads or on Dask workers."""
+"""The tasks that each write one shard from the stored rows. They run on threads or on Dask workers."""
 
 import os
 import threading
@@ -19,20 +19,24 @@ from seqcut.windows.planner import Planner
 
 @dataclass(frozen=True)
 class Stored:
-    """The rows as a worker finds them. Copies are equal, so a worker opens them once for all its tasks."""
+    """All that a worker needs to open a dataset's stored rows and to cut windows from them.
+
+    Only the random ``identity`` is compared. So the copies that are sent with the tasks are equal, and a worker opens
+    the rows once for all of its tasks.
+    """
 
     folder: Folder = field(compare=False)
     files: list[Entry] = field(compare=False)
     parts: Parted | None = field(compare=False)
     output: Output = field(compare=False)
     design: WindowDesign = field(compare=False)
-    about: str = field(compare=False)  # the metadata of a Parquet shard
+    metadata: str = field(compare=False)  # the metadata of a Parquet shard
     facts: Facts = field(compare=False)
-    mark: bytes = field(default_factory=lambda: os.urandom(16))
+    identity: bytes = field(default_factory=lambda: os.urandom(16))
 
 
 class Shard(NamedTuple):
-    """Some windows of one epoch, and their file."""
+    """A range of the windows of one epoch, and the path of the file that will hold them."""
 
     split: str
     epoch: int
@@ -40,28 +44,30 @@ class Shard(NamedTuple):
     path: str
 
 
-_opening = threading.Lock()
+_opening_lock = threading.Lock()
 
 
 @lru_cache(maxsize=1)
-def _opened(stored: Stored) -> tuple[rows.StoredRows, Planner]:
+def _open_rows(stored: Stored) -> tuple[rows.StoredRows, Planner]:
+    """Return the memory-mapped rows and their planner."""
     mapped = rows.StoredRows(stored.folder, stored.files, stored.parts, None)
     return mapped, Planner.of(mapped, stored.design)
 
 
 @lru_cache(maxsize=2)
 def _cutter(stored: Stored, split: str, epoch: int) -> Cutter:
-    mapped, planner = _opened(stored)
+    """Return the cutter for one epoch of a split, with its lazy setup done. The caller holds ``_opening_lock``."""
+    mapped, planner = _open_rows(stored)
     cutter = planner.cutter(mapped, split, epoch)
-    cutter.locate(0, 1)  # Draws the order while the lock is held.
+    cutter.locate(0, 1)  # This draws the order of the windows while the lock is held.
     if not stored.parts:
-        cutter.pick(0, 1)  # Maps the last files too.
+        cutter.pick(0, 1)  # This maps the files that are not mapped yet.
     return cutter
 
 
 def write(stored: Stored, shard: Shard) -> Entry:
-    """Cut the shard's windows into its file."""
-    with _opening:
+    """Cut the shard's windows, write them to its file, and return the file's manifest entry."""
+    with _opening_lock:
         cutter = _cutter(stored, shard.split, shard.epoch)
     return shards.write(
         stored.folder,
@@ -69,26 +75,26 @@ def write(stored: Stored, shard: Shard) -> Entry:
         cutter.pick(shard.windows.start, shard.windows.stop),
         stored.output,
         stored.design.arrays,
-        stored.about,
+        stored.metadata,
     )
 
 
 def write_table(stored: Stored, shard: Shard) -> Entry:
-    """Write the rows of the flat table that the shard's windows give."""
+    """Write the shard's windows as rows of the flat table, and return the file's manifest entry."""
     from seqcut.store import parquet
 
-    with _opening:
-        table = FlatTable(*_opened(stored), stored.facts, shard.split)
-    frame = table.frame(shard.windows)
+    with _opening_lock:
+        flat_table = FlatTable(*_open_rows(stored), stored.facts, shard.split)
+    frame = flat_table.frame(shard.windows)
     return write_file(
-        stored.folder, shard.path, lambda sink: parquet.write_frame(sink, frame, stored.output, stored.about)
+        stored.folder, shard.path, lambda sink: parquet.write_frame(sink, frame, stored.output, stored.metadata)
     )
 
 
-def let_go() -> None:
-    """Close the mapped rows.
+def close_rows() -> None:
+    """Close the memory-mapped rows.
 
-    Windows cannot move a mapped file, and a worker would hold the space of a replaced dataset.
+    Microsoft Windows cannot move a mapped file, and a worker would keep the disk space of a replaced dataset in use.
     """
     _cutter.cache_clear()
-    _opened.cache_clear()
+    _open_rows.cache_clear()

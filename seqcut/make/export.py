@@ -1,4 +1,4 @@
-"""``export``: a dataset's recipe as one file, with no row of its data."""
+"""``export``: write a dataset's recipe as one file, which holds no row of the data."""
 
 import json
 
@@ -9,8 +9,11 @@ from seqcut.store.output_file import RECIPE, OutputFile, fingerprint
 
 
 def export(opened: OpenedDataset, path: str, force: bool) -> None:
-    """Write the recipe. It replaces a recipe of the same dataset, and any other file only by ``force``."""
+    """Write the recipe to ``path``.
+
+    An existing recipe of the same dataset is replaced. Any other file is replaced only if ``force`` is true.
+    """
     output = OutputFile(path, RECIPE, fingerprint([opened.manifest]), force)
     output.check()
-    content = recipe_file.content_of(opened.manifest, opened.scaler, probe.made_for(opened))
+    content = recipe_file.content_of(opened.manifest, opened.scaler, probe.make_probe(opened))
     output.write(json.dumps(content, allow_nan=False).encode() + b"\n")

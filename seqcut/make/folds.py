@@ -1,4 +1,4 @@
-"""``--folds``: the options and the folder of each fold."""
+"""``--folds``: the options of each fold, and the folders left by a previous run with more folds."""
 
 import re
 from dataclasses import replace
@@ -10,11 +10,14 @@ from seqcut.options.conflicts import checked
 from seqcut.options.split import Execution, Options
 from seqcut.options.table import REST
 
-MAX_FOLDS = 200  # Each holds a lock, and so a file descriptor, until all are whole.
+MAX_FOLDS = 200  # Each fold holds a lock, and so a file descriptor, until all folds are written.
 
 
-def of(options: Options, count: int, step: int | None) -> list[Options]:
-    """Return the options of each fold. The last fold by time ends with the data."""
+def options_per_fold(options: Options, count: int, step: int | None) -> list[Options]:
+    """Return the options of each of ``count`` folds, which divide either the series or the time.
+
+    Folds by time end ``step`` rows apart, and the last one ends where the data ends.
+    """
     if count > MAX_FOLDS:
         raise UsageError(f"--folds is over the limit of {MAX_FOLDS}", "lower --folds")
     if options.chosen:
@@ -25,41 +28,43 @@ def of(options: Options, count: int, step: int | None) -> list[Options]:
         folds = [replace(options, fold_of_series=(number, count)) for number in range(count)]
     elif (options.split[0] == REST or options.in_counts) and any(options.split[1:]):
         options = replace(options, fixed_span=options.in_counts)
-        step = _step(options, step)
-        folds = [replace(options, fold_ends_sooner=step * sooner) for sooner in reversed(range(count))]
+        step = _fold_step(options, step)
+        folds = [replace(options, fold_ends_sooner=step * later_folds) for later_folds in reversed(range(count))]
     else:
         rows = options.predict or options.steps
-        hint = f"give --split rest,{rows},{rows} for folds by time" + (
-            ", or add --split-by series" if options.id else ""
-        )
+        hint = f"give --split rest,{rows},{rows} for folds by time"
+        if options.id:
+            hint += ", or add --split-by series"
         raise UsageError("--folds needs to know how many rows each fold holds out", hint)
     return list(map(checked, folds))
 
 
-def number_of(fold: Options, count: int, step: int | None) -> int:
-    """Return the place of a fold among those that ``of`` gave."""
+def fold_number(fold: Options, count: int, step: int | None) -> int:
+    """Return the position of a fold's options in the list that ``options_per_fold`` returned."""
     if fold.fold_of_series:
         return fold.fold_of_series[0]
-    return count - 1 - fold.fold_ends_sooner // _step(fold, step)
+    return count - 1 - fold.fold_ends_sooner // _fold_step(fold, step)
 
 
-def _step(options: Options, given: int | None) -> int:
+def _fold_step(options: Options, given: int | None) -> int:
     """Return the rows between the ends of folds by time. The default is the size of the last split."""
     return given or options.split[2] or options.split[1]
 
 
-def surplus(out: str, count: int, execution: Execution) -> list[Folder]:
-    """Return the folds of an earlier run that had more. Left there, they would pass for this run's."""
+def surplus_folders(out: str, count: int, execution: Execution) -> list[Folder]:
+    """Return the folders in ``out`` that a previous run with more than ``count`` folds has left.
+
+    The caller removes them, since they would be mistaken for folds of this run. Without ``--force`` they are refused.
+    """
     with refusing_os_errors(f"write {out}", "give --out a folder that you can write to"):
         names = Folder.at(out).entries()
-        numbers = [
-            match[1] for name in names if (match := re.fullmatch(r"fold-(\d+)", name)) and int(match[1]) >= count
-        ]
-        found = [folder for number in numbers if (folder := fold_folder(out, number)).is_file(NAME)]
+        matches = [re.fullmatch(r"fold-(\d+)", name) for name in names]
+        folders = [fold_folder(out, match[1]) for match in matches if match and int(match[1]) >= count]
+        surplus = [folder for folder in folders if folder.is_file(NAME)]
     if NAME in names:
         raise SeqcutError(f"{out} holds a single dataset, not folds", "choose another --out")
-    if found and not execution.force:
+    if surplus and not execution.force:
         raise SeqcutError(
-            f"{found[0].name} is left from a run with more folds", "add --force to remove it, or choose another --out"
+            f"{surplus[0].name} is left from a run with more folds", "add --force to remove it, or choose another --out"
         )
-    return found
+    return surplus

@@ -1,4 +1,4 @@
-"""Deciding whether a folder already holds the dataset that is asked for. It imports neither NumPy nor pyarrow."""
+"""Deciding whether a folder already holds the requested dataset. This module imports neither NumPy nor pyarrow."""
 
 from functools import partial
 
@@ -15,12 +15,16 @@ from seqcut.options.resolve import DEPENDENT
 from seqcut.options.split import FLAGS
 from seqcut.store import publish
 from seqcut.store.files import check_quickly
-from seqcut.store.manifest import Manifest, Parent
+from seqcut.store.manifest import Manifest, Parent, SourceEntry
 from seqcut.version import __version__
 
 
-def current(folder: Folder, request: Request, maker: TableMaker, tell: bool) -> Manifest | None:
-    """Return the manifest in the folder if its dataset is the one asked for and is intact. ``tell`` says why not."""
+def up_to_date_manifest(folder: Folder, request: Request, maker: TableMaker, report: bool) -> Manifest | None:
+    """Return the folder's manifest if its dataset is the requested one and is intact, or None if it must be built.
+
+    A different dataset in the folder is refused, unless ``--force`` is given. If the requested dataset is there but is
+    damaged, edited or from another release, then ``report`` asks for a notice that says so.
+    """
     manifest = publish.existing(folder)
     if manifest is None:
         return None
@@ -37,7 +41,7 @@ def current(folder: Folder, request: Request, maker: TableMaker, tell: bool) -> 
             raise SeqcutError(f"{folder.shown(NAME)} is not as this release of seqcut writes it")
         list(maker.checker().map(partial(check_quickly, folder), manifest.entries()))
     except SeqcutError as error:
-        if tell:
+        if report:
             notice(f"building the dataset again, because {error.message}")
         return None
     return manifest
@@ -49,22 +53,25 @@ def _difference(manifest: Manifest, folder: Folder, request: Request, maker: Tab
     wanted = request.wanted[folder]
     for name, value in wanted.to_json().items():
         if manifest.seqcut_version != __version__ and name in (*DEPENDENT, "old_draws") and name not in wanted.said:
-            continue  # That release may have had another default, and its dataset is built again anyway.
+            continue  # Another release may have had another default, and its dataset is rebuilt anyway.
         saved = resolved[name]
         if value not in (saved, manifest.requested.get(name, saved)):
             if name in FLAGS:
                 return f"its {spelled(name)} differs"
             return "it is another fold"
-    # Only the default of --gaps takes holidays for closed days.
+    # Holidays count as closed days only if --gaps is not given, so giving it matters even at its default.
     if manifest.facts.time["step"]["unit"] == "business" and ("gaps" in manifest.asked) != ("gaps" in request.asked):
         return "its --gaps differs"
     if manifest.applied != request.applied or _lineage(manifest.parent) != _lineage(request.parents.get(folder)):
         return "it was not made by the same command from the same dataset"
-    both = manifest.sources, maker.sources(folder, manifest.sources[0].hash_name)
-    old, new = ([structs.replace(source, name="") for source in found] for found in both)
-    return "" if old == new else "its input differs"
+    sources = maker.sources(folder, manifest.sources[0].hash_name)
+    return "" if _without_names(manifest.sources) == _without_names(sources) else "its input differs"
+
+
+def _without_names(sources: list[SourceEntry]) -> list[SourceEntry]:
+    return [structs.replace(source, name="") for source in sources]
 
 
 def _lineage(parent: Parent | None) -> tuple[str, str] | None:
-    """Return which dataset is the parent, and how. What was kept of it follows from that."""
+    """Return the parent's checksum and how the dataset was derived from it. These determine what was inherited."""
     return (parent.dataset, parent.how) if parent else None

@@ -1,4 +1,4 @@
-"""Making tables from input files: with a new recipe for ``split``, and with a saved one for ``apply``."""
+"""The table makers that read input files. ``split`` fits a new recipe, and ``apply`` uses a saved one."""
 
 from __future__ import annotations
 
@@ -25,10 +25,11 @@ if TYPE_CHECKING:
 
 
 class _FromFiles(TableMaker):
-    """The input files of one job, which stay open as long as ``stack``."""
+    """Supplies a table from the input files of one job. The files stay open until ``stack`` closes."""
 
     def __init__(self, inputs: list[Any], request: Request, stack: ExitStack) -> None:
-        self._request, self._inputs = request, Sources(inputs, request.options, stack)
+        self._request = request
+        self._inputs = Sources(inputs, request.options, stack)
         self._resources = resources_for(request, self._inputs.tables, stack)
         self._inputs.hash_with(self._resources.start_hashing)
 
@@ -41,7 +42,7 @@ class _FromFiles(TableMaker):
     def working(self, folders: list[Folder], dry_run: bool) -> AbstractContextManager[Executors]:
         return self._resources.working(folders, dry_run)
 
-    def _table(self, options: TableOptions, settings: Settings | None) -> Table:
+    def _read_table(self, options: TableOptions, settings: Settings | None) -> Table:
         """Read the files into one table. What the ``settings`` leave open is guessed."""
         from seqcut.ingest.pipeline import ingest
 
@@ -57,47 +58,53 @@ class Fitting(_FromFiles):
     def __init__(
         self, inputs: list[Any], request: Request, stack: ExitStack, settings: Settings | None, earlier: Earlier | None
     ) -> None:
+        """``settings`` and ``earlier`` are inherited from the dataset of ``--like``, and are None without one."""
         super().__init__(inputs, request, stack)
-        self._settings, self._earlier = settings, earlier
+        self._settings = settings
+        self._earlier = earlier
 
     def views(self) -> Callable[[Folder], View]:
         from seqcut.make.pipeline import fit_and_transform
-        from seqcut.make.view.trend import tell_trend
+        from seqcut.make.view.trend import report_trend
         from seqcut.make.view.view import cut
 
-        cleaned = self._table(self._request.options.for_table(), self._settings)
+        table = self._read_table(self._request.options.for_table(), self._settings)
 
-        def view(folder: Folder) -> View:
+        def make_view(folder: Folder) -> View:
             options = self._request.wanted[folder]
-            table, recipe = fit_and_transform(cleaned, options.for_table(), self._earlier)
-            made = cut(table, recipe, options)
-            tell_trend(cleaned, table.index, made.planner.design)
-            return made
+            scaled, recipe = fit_and_transform(table, options.for_table(), self._earlier)
+            view = cut(scaled, recipe, options)
+            report_trend(table, scaled.index, view.planner.design)
+            return view
 
-        return view
+        return make_view
 
 
 class Transforming(_FromFiles):
-    """Puts the files through the recipe of a dataset, and fits nothing."""
+    """Reads the files and transforms them with the recipe of the ``parent`` dataset. Nothing is fitted."""
 
     def __init__(
-        self, inputs: list[Any], request: Request, stack: ExitStack, parent: OpenedDataset, carries: bool
+        self, inputs: list[Any], request: Request, stack: ExitStack, parent: OpenedDataset, carries_forward: bool
     ) -> None:
-        """``carries`` lets a known value be carried forward into the rows to forecast."""
+        """``carries_forward`` allows a known column's last value to be carried into the rows to forecast."""
         super().__init__(inputs, request, stack)
-        self._parent, self._carries = parent, carries
+        self._parent = parent
+        self._carries_forward = carries_forward
 
     def views(self) -> Callable[[Folder], View]:
         return self._view
 
     def _view(self, _: Folder) -> View:
         from seqcut.make.pipeline import transform
-        from seqcut.make.view.starts import tell_other_origin
+        from seqcut.make.view.starts import warn_of_other_origin
         from seqcut.make.view.view import cut
 
         assert self._request.applied
-        applied, options, recipe = self._request.applied, self._request.options, self._parent.recipe.for_new_data()
-        window, for_table = options.window, options.for_table()
+        applied = self._request.applied
+        options = self._request.options
+        recipe = self._parent.recipe.for_new_data()
+        window = options.window
+        table_options = options.for_table()
         if applied.forecasts:
             future = Extension(
                 rows=window.length - window.steps,
@@ -105,16 +112,18 @@ class Transforming(_FromFiles):
                 lead=window.lead,
                 at=applied.at,
                 least=window.steps - window.padding,
-                carries=self._carries,
+                carries=self._carries_forward,
             )
-            for_table = replace(for_table, future=future)
+            table_options = replace(table_options, future=future)
         # A window that forecasts nothing lies wholly in its split, and is asked for by the time of its last row.
         history = 0 if window.horizon else window.last_input(0)
         since = Since(applied.since, history) if applied.since else None
         # Giving --resample again says that the new readings come at other times than those of the dataset.
         settings = recipe.settings.without_those_of(options.said & {"resample"})
-        cleaned = self._table(for_table, replace(settings, axis=recipe.axis))
-        view = cut(*transform(cleaned, for_table, recipe, since), options, self._parent.design.zeroes_holes)
-        if applied.forecasts and (origin := self._parent.design.origin) not in (None, "end"):
-            tell_other_origin(view.planner, view.table, view.recipe.axis, origin or "")
+        table = self._read_table(table_options, replace(settings, axis=recipe.axis))
+        scaled, new_recipe = transform(table, table_options, recipe, since)
+        view = cut(scaled, new_recipe, options, self._parent.design.zeroes_holes)
+        origin = self._parent.design.origin
+        if applied.forecasts and origin is not None and origin != "end":
+            warn_of_other_origin(view.planner, view.scaled, view.recipe.axis, origin)
         return view

@@ -1,4 +1,4 @@
-"""The options that the files of the classification archives imply: each case is a series, and has a label."""
+"""The options implied by files of the UEA and UCR classification archives, where each case is a labelled series."""
 
 import os
 import re
@@ -11,6 +11,7 @@ from seqcut.ingest.formats.sources import UEA_START, open_source
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.locations import is_url
 
+# A line that begins with at least five numbers.
 _NUMBERS = re.compile(rb"[ \t]*(?:(?:[-+\d.eE]+|NaN)(?:[ \t,]+|\r?$)){5,}", re.MULTILINE)
 
 
@@ -23,33 +24,53 @@ def implied(inputs: list[Any], given: Mapping[str, Any]) -> dict[str, Any]:
     name = first.split("::")[0].split("?")[0]  # A chained URL ends with the name of its archive.
     labelled = "label_column" in given or "label_file" in given
     is_named_ts = re.search(rf"(?i)\.ts({PACKED})?$", name)
-    if (is_named_ts or not is_url(first)) and re.search(UEA_START, start := _start(first)):
-        return _of_uea(start, labelled)
-    named_so = re.search(rf"_(TRAIN|TEST)\.tsv({PACKED})?$", name) and not {"features", "mode", "time"} & set(given)
-    if (named_so or (given.get("wide") == "rows" and labelled)) and "id" not in given and _NUMBERS.match(_start(first)):
-        ucr = {"wide": "rows", "id": ("row",), "header": False}
-        if named_so:
-            if labelled:
-                return ucr
-            return ucr | {"label_column": ("c0",), "label_type": "class"}
+    if is_named_ts or not is_url(first):
+        start = _first_bytes(first)
+        if re.search(UEA_START, start):
+            return _uea_options(start, labelled)
+    return _ucr_options(first, name, given, labelled)
+
+
+def _ucr_options(location: str, name: str, given: Mapping[str, Any], labelled: bool) -> dict[str, Any]:
+    """Return the options for a file with one case on each line, as in the UCR archive, and none for any other file.
+
+    ``name`` is the part of ``location`` that ends with the file's name. ``labelled`` says that the user named labels.
+    """
+    has_ucr_name = re.search(rf"_(TRAIN|TEST)\.tsv({PACKED})?$", name)
+    is_ucr = has_ucr_name and not {"features", "mode", "time"} & set(given)
+    has_labelled_rows = given.get("wide") == "rows" and labelled
+    if not (is_ucr or has_labelled_rows):
+        return {}
+    if "id" in given or not _NUMBERS.match(_first_bytes(location)):
+        return {}
+    if not is_ucr:
         return {"id": ("row",)}
-    return {}
-
-
-def _of_uea(start: bytes, labelled: bool) -> dict[str, Any]:
-    options: dict[str, Any] = {"id": ("case",)}
-    if labelled or not (found := re.search(rb"(?im)^\s*@(class|target)label[ \t]+true(.*)", start)):
+    options = {"wide": "rows", "id": ("row",), "header": False}
+    if labelled:
         return options
-    options |= {"label_column": ("label",), "label_type": "class" if found[1].lower() == b"class" else "number"}
-    if re.search(rb"\d[A-Za-z]", found[2]):  # A class such as 2k is a word, and no number with a multiplier.
+    return options | {"label_column": ("c0",), "label_type": "class"}
+
+
+def _uea_options(start: bytes, labelled: bool) -> dict[str, Any]:
+    """Return the options for a UEA file that begins with ``start``. ``labelled`` says that the user named labels."""
+    options: dict[str, Any] = {"id": ("case",)}
+    if labelled:
+        return options
+    declaration = re.search(rb"(?im)^\s*@(class|target)label[ \t]+true(.*)", start)
+    if not declaration:
+        return options
+    kind, classes = declaration.groups()
+    options |= {"label_column": ("label",), "label_type": "class" if kind.lower() == b"class" else "number"}
+    if re.search(rb"\d[A-Za-z]", classes):  # A class such as 2k is a word, not a number with a multiplier.
         options["categorical"] = ("label",)
     return options
 
 
-def _start(location: str) -> bytes:
+def _first_bytes(location: str) -> bytes:
+    """Return the first block of a file, or no bytes if it cannot be read or is not a regular file."""
     if not is_url(location) and not os.path.isfile(os.path.expanduser(location)):
         return b""  # A pipe can be read only once.
-    # What is wrong with a file is told when it is read.
+    # Any fault of the file is reported later, when its rows are read.
     with suppress(SeqcutError), ExitStack() as stack, closing(open_source(location, stack).blocks(1 << 16)) as blocks:
         return next(blocks, b"")
     return b""

@@ -1,4 +1,4 @@
-"""Opening a job's files, and hashing them beside the parsing."""
+"""Opening a job's input files, and listing them with their sizes and hashes for the manifest."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -21,17 +21,17 @@ PIECE_BYTES = 1 << 28
 
 
 def open_tables(given: list[Any], options: Options, stack: ExitStack) -> Inputs:
-    """Return the files of the inputs, of ``--label-file`` and of ``--join``."""
+    """Open the ``given`` inputs and the files of ``--label-file`` and ``--join``. ``stack`` closes them."""
     others = [*options.join, *filter(None, [options.label_file])]
     return Inputs(
-        data=[_opened(each, item, stack) for each in given for item in expanded(each, others)],
+        data=[_open_input(each, item, stack) for each in given for item in expanded(each, others)],
         labels=open_source(options.label_file, stack) if options.label_file else None,
         joined=[open_source(path, stack) for path in options.join],
     )
 
 
-def _opened(given: Any, item: Any, stack: ExitStack) -> Source:
-    """Open one of the files that a ``given`` input stands for."""
+def _open_input(given: Any, item: Any, stack: ExitStack) -> Source:
+    """Open ``item``, which is the ``given`` input itself or one of the files that a folder or a glob stands for."""
     source = open_source(item, stack)
     if item is given:
         return source
@@ -39,56 +39,61 @@ def _opened(given: Any, item: Any, stack: ExitStack) -> Source:
 
 
 class Sources:
-    """Every file that a dataset is made from."""
+    """The open files that a dataset is made from, and their entries in the manifest."""
 
     def __init__(self, given: list[Any], options: Options, stack: ExitStack) -> None:
         self.tables = open_tables(given, options, stack)
         pattern = path_pattern(options.from_path)[0] if options.from_path else None
 
-        def of_path(source: Source) -> list[str] | None:
-            if pattern and (match := pattern.search(source.path)):
-                parts = match.groups()
-            else:
-                parts = ()
+        def values_in_path(source: Source) -> list[str] | None:
+            """Return the values that ``--from-path`` and partition folders take from the path, or None."""
+            match = pattern.search(source.path) if pattern else None
+            parts = match.groups() if match else ()
             return [*parts, *(value for _, value in source.partitions)] or None
 
-        self._parts: list[tuple[Source, dict[str, Any]]] = [(s, {"from_path": of_path(s)}) for s in self.tables.data]
+        # Each file comes with the fields that its manifest entry has beside its name, size and hash.
+        self._files: list[tuple[Source, dict[str, Any]]] = [
+            (source, {"from_path": values_in_path(source)}) for source in self.tables.data
+        ]
         if self.tables.labels:
-            self._parts.append((self.tables.labels, {"role": "labels"}))
-        self._parts += [(source, {"joined": True}) for source in self.tables.joined]
+            self._files.append((self.tables.labels, {"role": "labels"}))
+        self._files += [(source, {"joined": True}) for source in self.tables.joined]
         self._in_pieces = bool(options.part_size)
         self._hashes: Callable[[], Hashes] = partial(hashed_and_checked, self._all_pieces())
 
     def hash_with(self, start_hashing: Callable[[list[Piece]], Callable[[], Hashes]]) -> None:
-        """Leave the hashing to a function that may begin it at once, and that returns a way to wait for it."""
+        """Hand the hashing to ``start_hashing``, which may begin at once and returns a function to get the hashes."""
         self._hashes = start_hashing(self._all_pieces())
 
     def _pieces(self, source: Source) -> list[Piece]:
+        """Return the pieces in which to hash a file. Only a large file under ``--part-size`` has several."""
         if self._in_pieces and source.frame is None and source.size > PIECE_BYTES:
             return [Piece(source, first, PIECE_BYTES) for first in range(0, source.size, PIECE_BYTES)]
         return [Piece(source)]
 
     def _all_pieces(self) -> list[Piece]:
-        return [piece for source, _ in self._parts for piece in self._pieces(source)]
+        return [piece for source, _ in self._files for piece in self._pieces(source)]
 
     @staticmethod
-    def _entry(source: Source, part: dict[str, Any], hashed: Hashes, name: str) -> SourceEntry:
+    def _entry(source: Source, fields: dict[str, Any], hashed: Hashes, hash_name: str) -> SourceEntry:
+        """Return a file's manifest entry. A file that was hashed in pieces gets the hash of the pieces' hashes."""
         if len(hashed) == 1:
-            part = part | {name: hashed[0][1]}
+            fields = fields | {hash_name: hashed[0][1]}
         else:
-            of_pieces = new_hash(name)
-            of_pieces.update(b"".join(bytes.fromhex(digest) for _, digest in hashed))
-            part = part | {name: of_pieces.hexdigest(), "piece_bytes": PIECE_BYTES}
-        return SourceEntry(base_name(source.name), sum(size for size, _ in hashed), **part)
+            combined = new_hash(hash_name)
+            combined.update(b"".join(bytes.fromhex(digest) for _, digest in hashed))
+            fields = fields | {hash_name: combined.hexdigest(), "piece_bytes": PIECE_BYTES}
+        return SourceEntry(base_name(source.name), sum(size for size, _ in hashed), **fields)
 
     def check_unchanged(self) -> None:
-        for source, _ in self._parts:
+        """Raise an error if a file has changed since it was opened."""
+        for source, _ in self._files:
             source.check_unchanged()
 
     def entries(self, hash_name: str) -> list[SourceEntry]:
         """Return the name, size and hash of each file, as a manifest lists them."""
         hashes = iter(self._hashes() if hash_name == HASH else hashed_and_checked(self._all_pieces(), name=hash_name))
         return [
-            self._entry(source, part, list(islice(hashes, len(self._pieces(source)))), hash_name)
-            for source, part in self._parts
+            self._entry(source, fields, list(islice(hashes, len(self._pieces(source)))), hash_name)
+            for source, fields in self._files
         ]

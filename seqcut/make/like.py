@@ -1,4 +1,4 @@
-"""``split --like``: the options and the recipe that a new dataset takes over from an earlier one."""
+"""``split --like``: the options and the recipe that a new dataset inherits from an existing one, its parent."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import structs
 
 from seqcut.load.opened import OpenedDataset
-from seqcut.make.other_files import for_other_files
+from seqcut.make.other_files import changes_for_other_files
 from seqcut.messages.errors import UsageError
 from seqcut.messages.hints import add
 from seqcut.messages.notices import notice
@@ -23,7 +23,7 @@ from seqcut.store.manifest import LikeRecipe, Parent
 from seqcut.table.settings import Settings
 from seqcut.time.axis import Axis
 
-_ROLES = (
+_ROLE_OPTIONS = (
     "features",
     "exclude",
     "known",
@@ -38,76 +38,91 @@ _ROLES = (
 
 
 def inherited_options(parent: OpenedDataset, given: Mapping[str, Any], inputs: list[Any]) -> dict[str, Any]:
-    """Return the options of the ``parent`` that ``--like`` names, with the ``given`` ones on top."""
+    """Return the options of the ``parent``, adapted to the new ``inputs`` and overridden by the ``given`` ones."""
     old = parent.manifest.options
     if old.label_file and not {"label_file", "label_column"} & set(given):
         raise UsageError(f"{parent.folder.name} took its labels from {old.label_file}", add(label_file="FILE"))
-    inherited = _inherited(parent, given) | for_other_files(old, given, inputs, parent.folder.name)
+    inherited = _parent_values(parent, given) | changes_for_other_files(old, given, inputs, parent.folder.name)
     inherited = {name: value for name, value in inherited.items() if value is not None}
     return inheriting(inherited, given, yielding=[name for name in inherited if name != "steps"])
 
 
 def inherited_settings(parent: OpenedDataset, given: Mapping[str, Any]) -> Settings:
-    """Return the parent's settings, less those that the ``given`` options call into question."""
+    """Return the parent's settings, without those that depend on an option whose ``given`` value differs."""
     changed = [name for name, value in given.items() if value != getattr(parent.manifest.options, name, value)]
     return parent.recipe.settings.without_those_of(changed).for_retraining()
 
 
 def parent_record(parent: OpenedDataset, given: Mapping[str, Any], options: Options) -> Parent:
-    """Return what the new manifest says of the parent. It holds the parent's recipe, so that recut can fit again."""
-    saved = _to_save(_with_trained_times(parent), parent.manifest.options, refit=bool(given.get("refit")))
-    is_refit = saved.refit or _other_scaling(saved, options)
+    """Return the new manifest's record of the parent.
+
+    The record holds the parent's recipe, so that ``recut`` can repeat the fit.
+    """
+    saved = _as_like_recipe(_with_trained_times(parent), parent.manifest.options, refit=bool(given.get("refit")))
+    is_refit = saved.refit or _changed_scaling_options(saved, options)
     return Parent(parent.manifest.checksum, "refit" if is_refit else "like", saved)
 
 
-def earlier_of(saved: LikeRecipe | None, options: Options, whose: str = "the dataset of --like") -> Earlier:
-    """Return what a fit keeps of a saved recipe. If the options ask for another scaler, a notice says so."""
+def earlier_for_fit(saved: LikeRecipe | None, options: Options, parent_name: str = "the dataset of --like") -> Earlier:
+    """Return the saved recipe in the form that a fit takes, which also says whether to fit the scaler again.
+
+    If the options ask for another scaler than the saved one, a notice says so and calls the parent ``parent_name``.
+    """
     if not saved:
         return Earlier()
-    changed = _other_scaling(saved, options)
+    changed = _changed_scaling_options(saved, options)
     if changed and not saved.refit:
-        notice(f"the scaler is fitted anew, since {spelled(changed[0])} differs from that of {whose}")
-    return Earlier(recipe_of(saved), refit=saved.refit or bool(changed))
+        notice(f"the scaler is fitted anew, since {spelled(changed[0])} differs from that of {parent_name}")
+    return Earlier(restored_recipe(saved), refit=saved.refit or bool(changed))
 
 
-def recipe_of(saved: LikeRecipe) -> Recipe:
-    """Return the recipe that a manifest has saved of ``--like``."""
+def restored_recipe(saved: LikeRecipe) -> Recipe:
+    """Return the ``Recipe`` that a manifest has saved for the dataset of ``--like``."""
     scaler = Scaler.from_json(saved.scaler, "the scaler of --like")
     return Recipe.from_json(saved.recipe, Axis.from_json(saved.time), saved.ids, scaler, None)
 
 
-def _other_scaling(saved: LikeRecipe, options: Options) -> list[str]:
-    """Return the names of those options that ask for another scaler than a saved recipe has."""
-    had = {"scaler": saved.scaler["kind"], "scale_by": saved.scale_by, "log1p": tuple(saved.recipe["roles"]["logged"])}
-    return [name for name, value in had.items() if getattr(options, name) != value]
+def _changed_scaling_options(saved: LikeRecipe, options: Options) -> list[str]:
+    """Return the names of the scaling options whose values differ from the saved recipe's."""
+    saved_values = {
+        "scaler": saved.scaler["kind"],
+        "scale_by": saved.scale_by,
+        "log1p": tuple(saved.recipe["roles"]["logged"]),
+    }
+    return [name for name, value in saved_values.items() if getattr(options, name) != value]
 
 
-def saved_by(dataset: OpenedDataset) -> LikeRecipe | None:
-    """Return the recipe that ``--like`` named when this dataset was made, or the one that it was recut from."""
+def saved_like_recipe(dataset: OpenedDataset) -> LikeRecipe | None:
+    """Return the recipe that this dataset inherited through ``--like``, or None if it inherited none.
+
+    A recut dataset has the one of the dataset that it was recut from. Release 0.4.0 did not save the inherited recipe,
+    so for its datasets the dataset's own recipe stands in.
+    """
     if not (parent := dataset.manifest.parent):
         return None
     if parent.like or parent.how == "recut":
         return parent.like
     return structs.replace(
-        _to_save(dataset.recipe, dataset.manifest.options, refit=parent.how == "refit"), stands_in=True
+        _as_like_recipe(dataset.recipe, dataset.manifest.options, refit=parent.how == "refit"), stands_in=True
     )
 
 
-def _to_save(recipe: Recipe, options: Options, refit: bool) -> LikeRecipe:
+def _as_like_recipe(recipe: Recipe, options: Options, refit: bool) -> LikeRecipe:
+    """Return a recipe in the form in which a manifest saves it."""
     scaler = recipe.scaler.to_json()
     return LikeRecipe(recipe.to_json(), recipe.axis.to_json(), recipe.ids, scaler, options.scale_by, refit)
 
 
-def _inherited(parent: OpenedDataset, given: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the parent's options as it was asked, but with the columns and the scaler that it came to have."""
+def _parent_values(parent: OpenedDataset, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the parent's options as the user gave them, but with the columns and the scaling that it resolved."""
     old = parent.manifest.options
     values = as_given(parent.manifest.requested_options, parent.manifest.asked)
     values |= {"scaler": old.scaler, "scale_by": old.scale_by, "log1p": old.log1p, "label_file": None}
-    if not set(_ROLES) & set(given):  # A column that has been added to the file since is no new feature.
+    if not set(_ROLE_OPTIONS) & set(given):  # A column that was added to the file later must not become a feature.
         values |= {"features": old.features, "exclude": None}
     if len(parent.manifest.columns.labels) == 1 and not parent.manifest.facts.integer_label:
         values["label_type"] = "number"
-    # Giving --time, even as none, would keep the rows of rows mode from being dealt.
+    # Giving --time, even as none, would keep --mode rows from shuffling the rows.
     if not (old.wide or old.join or old.numbers_its_rows):
         values["time"] = old.time
     if {"val_where", "test_where", "folds"} & set(given) and "split" not in given and old.split == Options.split:
@@ -116,12 +131,15 @@ def _inherited(parent: OpenedDataset, given: Mapping[str, Any]) -> dict[str, Any
 
 
 def _with_trained_times(parent: OpenedDataset) -> Recipe:
-    """Return the parent's recipe. Release 0.2.0 did not save when it trained, but its rows may show that."""
+    """Return the parent's recipe with the times of its training rows.
+
+    Release 0.2.0 did not save those times, so they are read from the stored rows if the parent has any.
+    """
     recipe = parent.recipe
     if recipe.trained or "train" not in parent.manifest.splits or not parent.has_rows:
         return recipe
-    (first, stop), time = parent.split_rows("train"), parent.rows("--like")["time"]
+    first, stop = parent.split_rows("train")
+    time = parent.rows("--like")["time"]
     first_time, last_time = time.take(first, mode="clip"), time.take(stop - 1, mode="clip")
-    return replace(
-        recipe, trained=TrainedTimes(first_time.tolist(), np.where(first < stop, last_time, first_time - 1).tolist())
-    )
+    last_time = np.where(first < stop, last_time, first_time - 1)  # Without training rows, the range is empty.
+    return replace(recipe, trained=TrainedTimes(first_time.tolist(), last_time.tolist()))

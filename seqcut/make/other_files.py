@@ -1,4 +1,4 @@
-"""The options of a dataset that are about its very input files, and so may not suit new ones."""
+"""Adapting the options that describe a dataset's particular input files, such as ``--sheet``, to new files."""
 
 import os
 import re
@@ -12,9 +12,15 @@ from seqcut.messages.locations import base_name, is_url
 from seqcut.options.split import Options
 
 
-def for_other_files(saved: Options, given: Mapping[str, Any], inputs: list[Any], dataset: str) -> dict[str, Any]:
-    """Return the options that have to change before new ``inputs`` can be read as those of a ``dataset`` were."""
-    paths, changes = [item for item in inputs if isinstance(item, str)], dict[str, Any](start=None)
+def changes_for_other_files(
+    saved: Options, given: Mapping[str, Any], inputs: list[Any], dataset: str
+) -> dict[str, Any]:
+    """Return the changes that a dataset's ``saved`` options need before they can be used to read new ``inputs``.
+
+    ``given`` holds the options that the user gave for the new inputs, and ``dataset`` is the dataset's location.
+    """
+    paths = [item for item in inputs if isinstance(item, str)]
+    changes: dict[str, Any] = {"start": None}
     if saved.key and not all(path.endswith(".npz") or os.path.isdir(path) for path in paths):
         changes["key"] = None
     if saved.sheet and not all(re.search(r"(?i)\.(xls[xmb]?|ods)$", path) or os.path.isdir(path) for path in paths):
@@ -25,17 +31,23 @@ def for_other_files(saved: Options, given: Mapping[str, Any], inputs: list[Any],
 
 
 def _find_joined(name: str, inputs: list[Any], dataset: str) -> str:
-    """Return the path of a joined file.
+    """Return the path of the file called ``name`` that the dataset joined.
 
-    A manifest holds only its name, so it is looked for beside the input, in the working directory and beside the
-    dataset.
+    A manifest holds only the name. The file is looked for in the first input (if that is a folder), beside that input,
+    in the working directory and beside the dataset.
     """
     first = inputs[0] if isinstance(inputs[0], str) else ""
     folders = [first, os.path.dirname(first.rstrip("/")), "", os.path.dirname(dataset.rstrip("/"))]
     for folder in folders:
-        if Folder.at(folder or ".").is_file(name) if is_url(folder) else os.path.exists(os.path.join(folder, name)):
+        if _exists_in(folder, name):
             return f"{folder}/{name}" if folder else name
     raise SeqcutError(
         f"the dataset joins {name}, which is neither beside the input nor here",
         use("name each joined file with", join="FILE"),
     )
+
+
+def _exists_in(folder: str, name: str) -> bool:
+    if is_url(folder):
+        return Folder.at(folder).is_file(name)
+    return os.path.exists(os.path.join(folder, name))

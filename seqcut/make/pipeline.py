@@ -1,4 +1,4 @@
-"""From a table to its scaled rows. ``split`` and ``recut`` fit a recipe for that, and ``apply`` is given one."""
+"""The steps from a table to a scaled table. ``split`` and ``recut`` fit the recipe, and ``apply`` is given one."""
 
 from dataclasses import replace
 
@@ -16,22 +16,25 @@ from seqcut.table.table import Table
 
 
 def fit_and_transform(
-    cleaned: Table, options: TableOptions, earlier: Earlier | None = None
+    table: Table, options: TableOptions, earlier: Earlier | None = None
 ) -> tuple[ScaledTable, Recipe]:
     """Draw the borders, fit a recipe on the training rows, and return the scaled table and that recipe."""
-    placed = place(cleaned, options)
-    roles = cleaned.roles
-    recipe = fit(as_known_in_training(cleaned, placed, roles.inputs, options), placed, options, earlier or Earlier())
-    # A row's label and weight serve only its own split, so they need no versions from here on.
-    unshown = [name for name in roles.values if name not in roles.features + roles.targets + roles.known]
-    known = as_known_in_training(cleaned, placed, tuple(unshown), replace(options, lead=0))
-    table = scale(known, placed, recipe, options)
-    table = replace(table, real=real_tables(cleaned))
-    return table, replace(recipe, label_values=whole_number_classes(table, recipe))
+    borders = place(table, options)
+    roles = table.roles
+    recipe = fit(as_known_in_training(table, borders, roles.inputs, options), borders, options, earlier or Earlier())
+    # A row's label and weight are used only in the split that holds the row, so they need no versions from here on.
+    not_in_windows = [name for name in roles.values if name not in roles.features + roles.targets + roles.known]
+    to_scale = as_known_in_training(table, borders, tuple(not_in_windows), replace(options, lead=0))
+    scaled = scale(to_scale, borders, recipe, options)
+    scaled = replace(scaled, real=real_tables(table))
+    return scaled, replace(recipe, label_values=whole_number_classes(scaled, recipe))
 
 
-def transform(cleaned: Table, options: TableOptions, recipe: Recipe, since: Since | None) -> tuple[ScaledTable, Recipe]:
-    """Return new data as a table whose one split is test, and the recipe with the new data's series and clock."""
-    placed = place_as_test(cleaned, options, since)
-    recipe = recipe.with_settings(ids=cleaned.series.every_id or [], axis=cleaned.axis)
-    return replace(scale(cleaned, placed, recipe, options), real=real_tables(cleaned)), recipe
+def transform(table: Table, options: TableOptions, recipe: Recipe, since: Since | None) -> tuple[ScaledTable, Recipe]:
+    """Scale new data with a saved recipe. Return the scaled table, and the recipe with the new series and axis.
+
+    The only split is test. It holds all rows, unless ``since`` or ``options.future`` limits it to the later ones.
+    """
+    borders = place_as_test(table, options, since)
+    recipe = recipe.with_settings(ids=table.series.every_id or [], axis=table.axis)
+    return replace(scale(table, borders, recipe, options), real=real_tables(table)), recipe

@@ -1,4 +1,7 @@
-"""``recut``: other windows from the table of a dataset, without its input files."""
+"""``recut``: cut other windows from the table that a dataset has stored, without reading its input files.
+
+The existing dataset is called the parent.
+"""
 
 import os
 from collections.abc import Callable, Iterator, Mapping
@@ -15,9 +18,9 @@ from seqcut.load.folds import holds_folds, open_all
 from seqcut.load.opened import OpenedDataset
 from seqcut.make import folds, like
 from seqcut.make.build import build
-from seqcut.make.refit import MOVING_BORDERS, SPLIT_AGAIN, changed_options, fitted_anew
+from seqcut.make.refit import MOVING_BORDERS, SPLIT_AGAIN, changed_options, fit_again
 from seqcut.make.request import Built, Request, TableMaker
-from seqcut.make.stored_table import table_of
+from seqcut.make.stored_table import stored_scaled_table
 from seqcut.make.view import coverage
 from seqcut.make.view.view import View, cut
 from seqcut.messages.errors import SeqcutError, UsageError
@@ -36,30 +39,35 @@ from seqcut.store.manifest import Entry, Json, Parent, Parted, SourceEntry
 from seqcut.store.memory import MemoryFolder
 from seqcut.windows.array_specs import LABEL_ROWS
 
-_SETTLED_BY_APPLY = ("split_by", "gaps", "missing", "duplicates", "max_fill")
+_FIXED_BY_APPLY = ("split_by", "gaps", "missing", "duplicates", "max_fill")
 
 
 def recut_folder(location: str, given: Mapping[str, Any]) -> list[Built]:
-    """Write the dataset in a folder, or each of its folds, with other windows."""
-    values, parents = _checked(given), open_all(location)
-    out, how = values.get("out", ""), execution(values)
-    if not out and not how.dry_run:
+    """Recut the dataset at ``location``, or each of its folds, with the ``given`` options. Write the result."""
+    values = _checked_values(given)
+    parents = open_all(location)
+    out = values.get("out", "")
+    run_options = execution(values)
+    if not out and not run_options.dry_run:
         raise UsageError("recut needs a folder for the new dataset", add(out="DIR"))
-    _refuse_overlap(out, location)
+    _refuse_out_inside_parent(out, location)
     if not holds_folds(location):
         return _recut({Folder.at(out): parents[0]}, values)
-    left_over = [] if how.dry_run else folds.surplus(out, len(parents), how)
+    surplus = [] if run_options.dry_run else folds.surplus_folders(out, len(parents), run_options)
     built = _recut({fold_folder(out, number): parent for number, parent in enumerate(parents)}, values)
-    for folder in left_over:
+    for folder in surplus:
         publish.discard(folder)
     return built
 
 
 def recut(parent: OpenedDataset, given: Mapping[str, Any]) -> OpenedDataset:
-    """Return the dataset with other windows. Without an ``out`` it lives in memory, and shares the parent's rows."""
-    values = _checked(given)
+    """Return the ``parent`` dataset recut with the ``given`` options.
+
+    Without an ``out`` among those options, the new dataset is kept in memory and shares the parent's rows.
+    """
+    values = _checked_values(given)
     if out := values.get("out"):
-        _refuse_overlap(out, parent.folder.name)
+        _refuse_out_inside_parent(out, parent.folder.name)
         (built,) = _recut({Folder.at(out): parent}, values)
         return OpenedDataset(built.folder, built.manifest)
     with without_spilling():
@@ -67,39 +75,45 @@ def recut(parent: OpenedDataset, given: Mapping[str, Any]) -> OpenedDataset:
     return OpenedDataset(built.folder, built.manifest, parent)
 
 
-def _checked(given: Mapping[str, Any]) -> dict[str, Any]:
+def _checked_values(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the given options in normal form. Refuse any option that ``recut`` cannot change."""
     values = normalise(given)
     if fixed := [name for name in values if name not in RECUT_OPTIONS]:
         raise table_option(fixed[0])
     return values
 
 
-def _refuse_overlap(out: str, parent: str) -> None:
+def _refuse_out_inside_parent(out: str, parent: str) -> None:
     inner, outer = (os.path.realpath(os.path.expanduser(name.removeprefix("file://"))) for name in (out, parent))
     if out and os.path.join(inner, "").startswith(os.path.join(outer, "")):
         raise UsageError("--out lies in the dataset that is being recut", use("choose another", "out"))
 
 
 def _recut(parents: dict[Folder, OpenedDataset], values: dict[str, Any]) -> list[Built]:
+    """Build one dataset for each entry of ``parents``, which maps an output folder to the dataset to recut."""
     with offering(RECUT_OPTIONS, SPLIT_AGAIN):
-        asked_of = {folder: _options(parent, values) for folder, parent in parents.items()}
+        wanted, asked_by_folder = {}, {}
+        for folder, parent in parents.items():
+            wanted[folder], asked_by_folder[folder] = _recut_options(parent, values)
         request = Request(
-            wanted={folder: options for folder, (options, _) in asked_of.items()},
+            wanted=wanted,
             execution=execution(values),
-            asked=next(iter(asked_of.values()))[1],
+            asked=next(iter(asked_by_folder.values())),
             parents={
-                folder: Parent(each.manifest.checksum, "recut", like.saved_by(each)) for folder, each in parents.items()
+                folder: Parent(parent.manifest.checksum, "recut", like.saved_like_recipe(parent))
+                for folder, parent in parents.items()
             },
         )
         return build(request, _FromDatasets(parents, request))
 
 
-def _options(parent: OpenedDataset, given: dict[str, Any]) -> tuple[Options, Json]:
-    """Return the options of the new dataset, and the manifest's ``asked``."""
+def _recut_options(parent: OpenedDataset, given: dict[str, Any]) -> tuple[Options, Json]:
+    """Return the parent's options overridden by the ``given`` ones, and the new manifest's ``asked`` entry."""
     old = parent.manifest.requested_options
     inherited = as_given(old, parent.manifest.asked)
-    if parent.manifest.applied:  # What apply settled for its rows follows no option any more.
-        inherited |= {name: getattr(old, name) for name in _SETTLED_BY_APPLY}
+    if parent.manifest.applied:
+        # apply has already prepared the rows with these values, so they must not follow a change of other options.
+        inherited |= {name: getattr(old, name) for name in _FIXED_BY_APPLY}
     values = inheriting(inherited, given, yielding=flags(Windows) | {"weight": None})
     if not parent.manifest.applied:
         values |= {name: value for name, value in parent.manifest.asked.items() if name in OF_FOLDS}
@@ -114,14 +128,17 @@ def _options(parent: OpenedDataset, given: dict[str, Any]) -> tuple[Options, Jso
 
 
 def _as_the_same_fold(parent: OpenedDataset, options: Options, count: int | None, step: int | None) -> Options:
-    """Return the options of the fold that has the parent's number. If the parent is no fold, they stay as they are."""
+    """Return the options for the fold with the parent's number, or unchanged options if the parent is no fold.
+
+    ``count`` and ``step`` are the values of ``--folds`` and ``--fold-step``.
+    """
     old = parent.manifest.options
     if count:
-        return folds.of(options, count, step)[folds.number_of(old, count, step)]
-    # Up to release 0.4.0, a fold saved where it lies, but not --folds and --fold-step.
+        return folds.options_per_fold(options, count, step)[folds.fold_number(old, count, step)]
+    # Up to release 0.4.0, a fold saved its position, but not --folds and --fold-step.
     if old.fold_of_series:
         number, count = old.fold_of_series
-        return folds.of(options, count, None)[number]
+        return folds.options_per_fold(options, count, None)[number]
     if (old.fold_ends_sooner or old.fixed_span) and (options.split != old.split or options.deals):
         raise SeqcutError(
             f"{parent.folder.name} cannot be recut with other borders: an earlier release did not save --fold-step",
@@ -131,10 +148,11 @@ def _as_the_same_fold(parent: OpenedDataset, options: Options, count: int | None
 
 
 class _FromDatasets(TableMaker):
-    """The tables of datasets that exist, by the folder of the dataset that each is to give."""
+    """Supplies tables from existing datasets. ``parents`` maps each output folder to the dataset to recut."""
 
     def __init__(self, parents: dict[Folder, OpenedDataset], request: Request) -> None:
-        self._parents, self._request = parents, request
+        self._parents = parents
+        self._request = request
 
     def sources(self, folder: Folder, hash_name: str = HASH) -> list[SourceEntry]:
         return self._parents[folder].manifest.sources
@@ -145,34 +163,43 @@ class _FromDatasets(TableMaker):
             yield Executors(executor, executor)
 
     def views(self) -> Callable[[Folder], View]:
-        return lambda folder: _view(self._parents[folder], self._request.wanted[folder])
+        return lambda folder: _recut_view(self._parents[folder], self._request.wanted[folder])
 
-    def stored(self, folder: Folder, parts: Parted | None) -> dict[str, tuple[Folder, Entry]]:
+    def reusable_files(self, folder: Folder, parts: Parted | None) -> dict[str, tuple[Folder, Entry]]:
         parent = self._parents[folder]
         if not isinstance(folder, MemoryFolder):  # Damage must not be copied, nor be given a new checksum.
             for entry in parent.manifest.files:
                 load_file(parent.folder, entry)
-        if (parts and parts.rows) != (parent.manifest.parts and parent.manifest.parts.rows):
+        if _rows_per_part(parts) != _rows_per_part(parent.manifest.parts):
             return {}
         return {entry.path: (parent.folder, entry) for entry in parent.manifest.files}
 
 
-def _view(parent: OpenedDataset, options: Options) -> View:
+def _rows_per_part(parts: Parted | None) -> int | None:
+    return parts.rows if parts else None
+
+
+def _recut_view(parent: OpenedDataset, options: Options) -> View:
+    """Return the windows of the parent's table. The recipe is fitted again only if a changed option needs that."""
     if parent.manifest.facts.forecast:
         why = "apply --last made it for one window, and its last rows are those that this window forecasts"
         raise SeqcutError(f"{parent.folder.name} cannot be recut exactly: {why}", SPLIT_AGAIN)
     changed = changed_options(parent, options)
-    table, recipe = fitted_anew(parent, options, changed) if changed else (table_of(parent), parent.recipe)
-    view = cut(table, recipe, options)
+    if changed:
+        scaled, recipe = fit_again(parent, options, changed)
+    else:
+        scaled, recipe = stored_scaled_table(parent), parent.recipe
+    view = cut(scaled, recipe, options)
     if MOVING_BORDERS.isdisjoint(changed):
-        _tell_other_forecasts(parent, view)
+        _report_changed_forecasts(parent, view)
     return view
 
 
-def _tell_other_forecasts(parent: OpenedDataset, view: View) -> None:
-    """Give a notice if val or test cannot be compared with the parent's, since they forecast other rows."""
-    old = parent.planner("recut")
-    moved = [s for s in view.splits if s != "train" and not coverage.same_forecasts(old, view.planner, s)]
+def _report_changed_forecasts(parent: OpenedDataset, view: View) -> None:
+    """Give a notice if val or test forecasts other rows than in the parent, since the scores then do not compare."""
+    parent_planner = parent.planner("recut")
+    held_out = [split for split in view.splits if split != "train"]
+    moved = [split for split in held_out if not coverage.same_forecasts(parent_planner, view.planner, split)]
     if not moved:
         return
     notice(

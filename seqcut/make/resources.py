@@ -1,4 +1,4 @@
-"""The threads on which one job runs. Here alone it is chosen whether a cluster takes their place."""
+"""The threads on which a job runs. This is the only module that chooses between them and a Dask cluster."""
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -18,19 +18,24 @@ if TYPE_CHECKING:
     from seqcut.cluster.resources import ClusterResources
     from seqcut.ingest.parsing.reader import RowReader
 
-_HASHED_APART_BYTES = 1 << 20
+_BACKGROUND_HASH_BYTES = 1 << 20  # A larger input is hashed on a separate thread.
 
 
 class LocalResources:
-    """Runs a job on the threads of this machine, which are let go when ``stack`` ends."""
+    """Runs a job on the threads of this machine. The thread that hashes is stopped when ``stack`` closes."""
 
     def __init__(self, jobs: int | None, stack: ExitStack) -> None:
-        self._jobs, self._stack = jobs, stack
+        self._jobs = jobs
+        self._stack = stack
 
     def start_hashing(self, pieces: list[Piece]) -> Callable[[], Hashes]:
-        """Begin to hash on a thread, unless the files are small, and return a function that gives the hashes."""
+        """Return a function that gives the hashes of the pieces.
+
+        If an input is large or is a file at a path or URL, hashing starts at once on a thread, and the function waits
+        for it. Otherwise the function does the hashing when it is called.
+        """
         sources = [piece.source for piece in pieces]
-        if not any(each.size > _HASHED_APART_BYTES or (each.frame is None and each.location) for each in sources):
+        if not any(each.size > _BACKGROUND_HASH_BYTES or (each.frame is None and each.location) for each in sources):
             return partial(hashed_and_checked, pieces)
         abandoned = Event()
         future = self._stack.enter_context(ThreadPoolExecutor(1)).submit(hashed_and_checked, pieces, abandoned)
@@ -42,14 +47,14 @@ class LocalResources:
         return Executor()
 
     def row_reader(self) -> "RowReader":
-        """Return what reads the rows of the input files."""
+        """Return the reader for the rows of the input files."""
         from seqcut.ingest.parsing.reader import RowReader
 
         return RowReader()
 
     @contextmanager
     def working(self, folders: Sequence[Folder], dry_run: bool) -> Iterator[Executors]:
-        """Yield the executors that write. Meanwhile the passes over the table run on the same threads."""
+        """Yield the executors that write the dataset. Within the context, passes over the table use their threads."""
         from seqcut.engine import passes
 
         with threads(self._jobs) as executor, passes.run_by(passes.PassRunner(executor)):
@@ -57,7 +62,7 @@ class LocalResources:
 
 
 def resources_for(request: Request, tables: Inputs, stack: ExitStack) -> "LocalResources | ClusterResources":
-    """Return the resources that the request asks for."""
+    """Return the resources of a cluster if the request names a scheduler, and those of this machine otherwise."""
     local = LocalResources(request.execution.jobs, stack)
     if not request.execution.scheduler:
         return local

@@ -1,4 +1,4 @@
-"""``split``: from the options as given to a dataset."""
+"""``split``: resolve the options that the user gave, and build a dataset or its folds from input files."""
 
 import os
 import re
@@ -29,15 +29,20 @@ if TYPE_CHECKING:
 
 
 def split(inputs: Any, given: Mapping[str, Any], one: bool = False) -> list[Built]:
-    """Return the dataset, or each fold. ``given`` holds the options as a user typed them; ``one`` refuses folds."""
-    values, inputs = normalise(given), listed(inputs)
+    """Build the dataset, and return it in a list. Under ``--folds`` the list has one dataset for each fold.
+
+    ``given`` holds the options as the user typed them. If ``one`` is true, ``--folds`` is refused.
+    """
+    values = normalise(given)
+    inputs = listed(inputs)
     if "config" in values:
-        values = _config(values["config"]) | values
+        values = _read_config(values["config"]) | values
     with trying_hints(inputs, lambda more: _split(inputs, values | normalise(more), one)):
         return _split(inputs, values, one)
 
 
 def _split(inputs: list[Any], given: dict[str, Any], one: bool) -> list[Built]:
+    """Do the work of ``split`` with options in normal form. This is also the run with which a hint is tried."""
     parent = _open_like(given) if "like" in given else None
     if parent:
         from seqcut.make.like import inherited_options
@@ -53,15 +58,16 @@ def _split(inputs: list[Any], given: dict[str, Any], one: bool) -> list[Built]:
     out = execution.out or default_out(inputs)
     if not out and not execution.dry_run:
         raise UsageError("stdin, a frame, a glob or several inputs give the dataset no name", "add --out DIR")
-    if not (count := values.get("folds")):
+    count = values.get("folds")
+    if not count:
         if "fold_step" in values:
             raise UsageError("--fold-step has no folds to space", "add --folds 3, or drop --fold-step")
         return _build(inputs, Request({Folder.at(out): options}, execution, asked(values)), parent, given)
     if one:
         raise UsageError("seqcut.split gives one dataset", f"call seqcut.folds(inputs, {count}) for a list of them")
-    each = folds.of(options, count, values.get("fold_step"))
-    wanted = {fold_folder(out, number): fold for number, fold in enumerate(each)}
-    surplus = [] if execution.dry_run else folds.surplus(out, count, execution)
+    fold_options = folds.options_per_fold(options, count, values.get("fold_step"))
+    wanted = {fold_folder(out, number): fold for number, fold in enumerate(fold_options)}
+    surplus = [] if execution.dry_run else folds.surplus_folders(out, count, execution)
     built = _build(inputs, Request(wanted, execution, asked(values)), parent, given)
     for folder in surplus:
         publish.discard(folder)
@@ -86,14 +92,14 @@ def _open_like(given: Mapping[str, Any]) -> "OpenedDataset":
 
     if given["like"] == given.get("out") and publish.has_leftovers(folder := Folder.at(given["out"])):
         with publish.claimed(folder):
-            pass  # Claiming it finishes the swap that a killed run began.
+            pass  # Claiming the folder finishes the swap that a killed run began.
     return open_any(given["like"])
 
 
 def _build(
     inputs: list[Any], request: Request, parent: "OpenedDataset | None", given: Mapping[str, Any]
 ) -> list[Built]:
-    """Build the datasets of a request. With the ``parent`` of ``--like``, they take its settings and its recipe."""
+    """Build the datasets of a request. If ``--like`` named a ``parent``, they inherit its settings and recipe."""
     settings = earlier = None
     if parent:
         from seqcut.make import like
@@ -101,12 +107,13 @@ def _build(
         record = like.parent_record(parent, given, request.options)
         request = replace(request, parents=dict.fromkeys(request.wanted, record))
         settings = like.inherited_settings(parent, given)
-        earlier = like.earlier_of(record.like, request.options, parent.folder.name)
+        earlier = like.earlier_for_fit(record.like, request.options, parent.folder.name)
     with ExitStack() as stack:
         return build(request, Fitting(inputs, request, stack, settings, earlier))
 
 
-def _config(path: str) -> dict[str, Any]:
+def _read_config(path: str) -> dict[str, Any]:
+    """Return the options in the TOML file that ``--config`` names."""
     import tomllib
 
     with refusing_os_errors(f"read {path}", "check the path given to --config"), open(path, "rb") as file:
@@ -123,10 +130,14 @@ def _config(path: str) -> dict[str, Any]:
 
 def default_out(inputs: list[Any]) -> str:
     """Return the folder that is named after the input, or an empty string where the input has no single name."""
-    if len(inputs) > 1 or not isinstance(given := inputs[0], str) or given == "-":
+    if len(inputs) > 1:
         return ""
-    if os.path.isdir(given):
-        return f"{base_name(os.path.abspath(given))}.seqcut"
-    if re.search(r"[*?[]", name := base_name(given)) and not os.path.exists(given):
+    path = inputs[0]
+    if not isinstance(path, str) or path == "-":
+        return ""
+    if os.path.isdir(path):
+        return f"{base_name(os.path.abspath(path))}.seqcut"
+    name = base_name(path)
+    if re.search(r"[*?[]", name) and not os.path.exists(path):  # a glob
         return ""
     return re.sub(rf"(?i)(?<=.)(\.[a-z]\w*)?({PACKED})?$", "", name, count=1) + ".seqcut"

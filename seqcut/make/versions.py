@@ -1,4 +1,4 @@
-"""All that making a dataset has to know of ``--as-of``: the snapshots that it stores, and its refusals and defaults."""
+"""The parts of making a dataset that concern ``--as-of``: the stored snapshots, the refusals and the defaults."""
 
 import numpy as np
 
@@ -20,16 +20,20 @@ _MOST_CELLS_PER_VERSION = 2
 
 
 def gaps_are_unissued_rows(manifest: Manifest) -> bool:
-    """Return whether a gap in new data can only be rows that are yet to be issued.
+    """Return whether a gap in new data can only consist of rows that have not been issued yet.
 
-    In the dataset such a row was a missing cell at a window's moment, and no gap. So it has to be filled in.
+    In the dataset, a window saw such a row as missing cells and not as a gap. So ``apply`` has to insert the row.
     """
-    options, had_gaps = manifest.options, {"gaps", "ignored_gaps"}.intersection(manifest.facts.cleaning)
+    options = manifest.options
+    had_gaps = {"gaps", "ignored_gaps"}.intersection(manifest.facts.cleaning)
     return bool(options.as_of) and options.duplicates != "keep" and options.keeps_holes and not had_gaps
 
 
 def refuse_unknown_cells(split: str, windows: int | None, design: WindowDesign) -> None:
-    """Under ``--missing error``, refuse a split in which so many ``windows`` need a cell that had no version yet."""
+    """Under ``--missing error``, refuse a split if any of its windows needs a cell that had no version yet.
+
+    ``windows`` is the number of such windows.
+    """
     if windows and design.cells.versioned and design.missing == "error":
         message = f"{windows:,} windows of {split} need a cell that was not yet known"
         raise SeqcutError(message, choose("missing", "drop", "ffill", "mean", "keep"))
@@ -38,51 +42,65 @@ def refuse_unknown_cells(split: str, windows: int | None, design: WindowDesign) 
 def snapshots(arrays: dict[str, LazyArray], index: Index, design: WindowDesign) -> dict[str, LazyArray]:
     """Return the arrays ``snapshots`` and ``snapshot_starts`` of docs/format.md, if they are worth storing.
 
-    Between two times of issue nothing new becomes known, so all windows with a moment between them share one snapshot,
-    and each is one copy from it. Where versions come so often that snapshots would outgrow them, there are none.
+    Nothing new becomes known between two times of issue. So all windows with a moment between those times share one
+    snapshot, and each window is a single slice of it. If versions come so often that the snapshots would be much larger
+    than the versions, no arrays are returned.
     """
     if not design.cells.versioned or design.missing == "ffill":
         return {}
     window = design.window
-    versions, moments = Versions.from_arrays(by_row(arrays)), arrays["moments"][:]
-    count = len(moments)
-    columns = (len(versions.edges) - 1) // count
-    issues = np.unique(
-        np.concatenate(list(passes.each(lambda block: np.unique(versions.times[block]), blocks(len(versions.times)))))
+    versions = Versions.from_arrays(by_row(arrays))
+    moments = arrays["moments"][:]
+    row_count = len(moments)
+    column_count = (len(versions.edges) - 1) // row_count
+    issues_by_block = passes.each(lambda block: np.unique(versions.times[block]), blocks(len(versions.times)))
+    issues = np.unique(np.concatenate(list(issues_by_block)))
+    # A snapshot begins at each row whose moment follows a new issue, and at the first row of each series.
+    firsts = np.flatnonzero(
+        changes(np.searchsorted(issues, moments), owner(index.series.first_row, np.arange(row_count)))
     )
-    firsts = np.flatnonzero(changes(np.searchsorted(issues, moments), owner(index.series.first_row, np.arange(count))))
-    sizes = np.diff(firsts, append=count)
+    sizes = np.diff(firsts, append=row_count)
     edges = offsets(sizes + window.length - 1)
-    if edges[-1] * columns > _MOST_CELLS_PER_VERSION * len(versions.times):
+    if edges[-1] * column_count > _MOST_CELLS_PER_VERSION * len(versions.times):
         return {}
 
     def values(block: slice) -> Array:
         snapshot = owner(edges, numbers(block))
         rows = firsts[snapshot] - window.last_input(0) + numbers(block) - edges[snapshot]
-        cells = rows.clip(0, count - 1)[:, None] + count * np.arange(columns)
+        cells = rows.clip(0, row_count - 1)[:, None] + row_count * np.arange(column_count)
         return versions.known_at(cells, moments[firsts[snapshot], None])
 
-    starts = np.arange(count) + np.repeat(edges[:-1] - firsts, sizes)
+    starts = np.arange(row_count) + np.repeat(edges[:-1] - firsts, sizes)
     return {
-        "snapshots": LazyArray((int(edges[-1]), columns), versions.values.dtype, values, columns),
+        "snapshots": LazyArray((int(edges[-1]), column_count), versions.values.dtype, values, column_count),
         "snapshot_starts": LazyArray.of(starts),
     }
 
 
-def how_early_versions_come(table: ScaledTable, step: Step, design: WindowDesign) -> str:
-    """Return words that compare how early the versions come with how early the windows need them."""
+def describe_version_timing(scaled: ScaledTable, step: Step, design: WindowDesign) -> str:
+    """Return a remark for a message that compares when versions are issued with when the windows need them.
+
+    The remark is in parentheses after a space. It is empty if there are no versions to compare.
+    """
     if not design.cells.versioned:
         return ""
-    rows = by_row(table.arrays)
+    rows = by_row(scaled.arrays)
     if "first_issue" in rows and rows["first_issue"][0] > rows["time"][min(design.steps, len(rows["time"]) - 1)]:
         return f" (the first issue dates from {time_text(rows['first_issue'][:], None, step)[0]})"
-    sample, leads = np.unique(np.linspace(0, len(rows["time"]) - 1, 100_000).astype(np.int64)), {}
+    sample = np.unique(np.linspace(0, len(rows["time"]) - 1, 100_000).astype(np.int64))
+    leads = {}  # by column, how many steps before its time each sampled cell was first issued
     for number, name in enumerate(design.cells.versioned):
         first = Versions.from_arrays(rows).first_known(number * len(rows["time"]) + sample)
         leads[name] = (rows["time"][sample] - first)[first < NEVER] / step.nominal
-    # The column that falls furthest short of what it is needed for.
     needed = {name: design.window.length - design.steps if name in design.roles.known else 0 for name in leads}
-    name = max(leads, key=lambda name: needed[name] - (np.median(leads[name]) if len(leads[name]) else -np.inf))
+
+    def shortfall(name: str) -> float:
+        """Return by how many steps a column's median lead falls short of the lead that a window needs."""
+        if not len(leads[name]):
+            return np.inf
+        return float(needed[name] - np.median(leads[name]))
+
+    name = max(leads, key=shortfall)
     if not len(leads[name]):
         return ""
     if name in design.roles.known:

@@ -1,4 +1,4 @@
-"""Dividing a prepared dataset into files, and writing them."""
+"""Dividing a view into the files of a dataset, and writing those files."""
 
 import json
 import math
@@ -31,67 +31,87 @@ from seqcut.store.manifest_file import shard_path
 from seqcut.store.memory import MemoryFolder
 
 MAX_BATCH_BYTES = 2 << 30
-_HEADER_BYTES = 1000  # of one array in a shard, generously
-_BEST_COMPRESSION = 20
+_HEADER_BYTES = 1000  # a generous estimate for the header of one array in a shard
+_BEST_COMPRESSION = 20  # the largest factor by which compression is assumed to shrink a shard
 
 
-def _write_rows(
+def _write_or_copy(
     folder: Folder,
     arrays: dict[str, LazyArray],
     abandoned: threading.Event | None,
     wanted: tuple[rows.File, tuple[Folder, Entry] | None],
 ) -> Entry:
-    file, twin = wanted
-    if twin is None or (twin[1].hash_name != HASH and not isinstance(folder, MemoryFolder)):
-        return rows.write(folder, file, arrays[file.array], abandoned)
-    folder.copy_from(twin[0], file.path, link=not arrays[file.array].stored_as)
-    return twin[1]
+    """Write one file of ``rows/``, or copy an identical file, and return its manifest entry.
+
+    ``wanted`` holds the file, and the folder and entry of an identical file if there is one. The ``abandoned`` event
+    stops the writing.
+    """
+    file, identical = wanted
+    array = arrays[file.array]
+    if identical is None:
+        return rows.write(folder, file, array, abandoned)
+    source, entry = identical
+    if entry.hash_name != HASH and not isinstance(folder, MemoryFolder):  # The new manifest needs another kind of hash.
+        return rows.write(folder, file, array, abandoned)
+    folder.copy_from(source, file.path, link=not array.stored_as)
+    return entry
 
 
 class Writer:
-    """Knows the arrays, sizes and paths of a dataset before any of it is written."""
+    """Writes the files of one dataset. The arrays, sizes and paths are known before anything is written."""
 
     def __init__(self, view: View) -> None:
-        options, planner, design = view.options, view.planner, view.planner.design
-        self.options, self.design = listed_options(options, view.table, view.recipe, design), design
-        self._planner, self._rows, self._splits = planner, view.arrays, view.splits
-        self.facts, self._scaler = facts_of(view.table, view.recipe, design, view.changes), view.recipe.scaler
-        self._first = {split: planner.plan(split).windows for split in view.splits}
+        options = view.options
+        planner = view.planner
+        design = planner.design
+        self.options = listed_options(options, view.scaled, view.recipe, design)
+        self.design = design
+        self.facts = facts_of(view.scaled, view.recipe, design, view.changes)
+        self._planner = planner
+        self._row_arrays = view.arrays
+        self._splits = view.splits
+        self._scaler = view.recipe.scaler
+        self._first_epoch_windows = {split: planner.plan(split).windows for split in view.splits}
         self.parts = rows.parted(view.arrays, options.part_size) if options.part_size else None
-        self._files = [file for name, a in view.arrays.items() for file in rows.files(name, a.shape[0], self.parts)]
+        self._files = [
+            file for name, array in view.arrays.items() for file in rows.files(name, array.shape[0], self.parts)
+        ]
 
-        # Cutting from rows that take no memory shows the arrays before anything is written.
-        stand_ins = {name: np.broadcast_to(np.zeros((), a.dtype), a.shape) for name, a in view.arrays.items()}
-        cutter = planner.cutter(stand_ins, next(iter(self._first)))
+        # Cutting from placeholder rows, which take no memory, gives the types and shapes of a window's arrays.
+        stand_ins = {
+            name: np.broadcast_to(np.zeros((), array.dtype), array.shape) for name, array in view.arrays.items()
+        }
+        cutter = planner.cutter(stand_ins, next(iter(self._first_epoch_windows)))
         sampled = min(cutter.windows, 1000)
         items = cutter.items()
         self.arrays = {name: Spec(dtype.name, list(shape)) for name, (dtype, shape) in items.items()}
         sizes = {name: dtype.itemsize * math.prod(shape) for name, (dtype, shape) in items.items()}
-        shared = sum(size for name, size in sizes.items() if design.arrays[name].per_sample)
-        member = sum(sizes.values()) - shared
-        self._window_bytes = shared + member * len(cutter.locate(0, sampled)[0]) / (
-            sampled * cutter.layout.series_apart
-        )
-        largest = (shared + member) * cutter.layout.most_members // cutter.layout.series_apart
+        shared_bytes = sum(size for name, size in sizes.items() if design.arrays[name].per_sample)
+        member_bytes = sum(sizes.values()) - shared_bytes
+        sampled_members = len(cutter.locate(0, sampled)[0])
+        self._window_bytes = shared_bytes + member_bytes * sampled_members / (sampled * cutter.layout.series_apart)
+        largest_window_bytes = (shared_bytes + member_bytes) * cutter.layout.most_members // cutter.layout.series_apart
 
-        batch = largest * min(options.batch_size, max(self._first.values()))
-        if batch > MAX_BATCH_BYTES:
+        batch_bytes = largest_window_bytes * min(options.batch_size, max(self._first_epoch_windows.values()))
+        if batch_bytes > MAX_BATCH_BYTES:
             raise SeqcutError(
-                f"one batch would take {size_text(batch)}, over the limit of {size_text(MAX_BATCH_BYTES)}",
+                f"one batch would take {size_text(batch_bytes)}, over the limit of {size_text(MAX_BATCH_BYTES)}",
                 lower("batch_size", "steps", "predict"),
                 use("choose fewer", "features"),
             )
         # Parquet spends a few bytes on each row of each column, and both formats on each page or header.
-        if options.format != "npz":
-            largest += sum(5 * (1 if options.format == "parquet" else math.prod(s[:-1])) for _, s in items.values())
+        if options.format == "parquet":
+            largest_window_bytes += 5 * len(items)
+        elif options.format != "npz":
+            largest_window_bytes += sum(5 * math.prod(shape[:-1]) for _, shape in items.values())
         room = options.shard_size * 9999 // 10_000 - _HEADER_BYTES * len(items)
-        if options.format != "npz":  # Parquet holds its metadata twice, and once of those in Base64.
-            room -= 3 * len(self._about)
-        self._shard_windows = max(1, room // (largest * options.batch_size)) * options.batch_size
+        if options.format != "npz":  # Parquet holds its metadata twice, and one copy is in Base64.
+            room -= 3 * len(self._parquet_metadata)
+        self._shard_windows = max(1, room // (largest_window_bytes * options.batch_size)) * options.batch_size
 
     @cached_property
-    def _about(self) -> str:
-        """What a Parquet shard says of itself: the columns of its arrays, and the scaler."""
+    def _parquet_metadata(self) -> str:
+        """The metadata of a Parquet shard, as JSON: the columns of its arrays, and the scaler."""
         if self.options.format == "npz":
             return ""
         return json.dumps({"columns": msgspec.to_builtins(self.facts.columns), "scaler": self._scaler.to_json()})
@@ -112,8 +132,11 @@ class Writer:
         return {name: structs.replace(split, epochs=epochs(name)) for name, split in self._splits.items()}
 
     def _shards(self) -> Iterator[cutting.Shard]:
-        for split, about in self.splits.items() if self.options.has_window_shards else ():
-            for epoch, counts in enumerate(about.epochs):
+        """Yield the shards of windows to write, for every epoch of every split."""
+        if not self.options.has_window_shards:
+            return
+        for split, record in self.splits.items():
+            for epoch, counts in enumerate(record.epochs):
                 for number, windows in enumerate(spans(counts.windows, self._shard_windows)):
                     yield cutting.Shard(split, epoch, windows, shard_path(split, epoch, number, self.options.format))
 
@@ -130,19 +153,23 @@ class Writer:
             )
         ]
 
-    def _bytes(self) -> tuple[int, int]:
+    def _row_and_shard_bytes(self) -> tuple[int, int]:
         """Return the bytes of the rows, and of the shards before any compression."""
-        windows = sum(count * self._epoch_count(split) for split, count in self._first.items())
-        stored = sum(array.shape[0] * array.item_bytes for array in self._rows.values())
+        windows = sum(count * self._epoch_count(split) for split, count in self._first_epoch_windows.items())
+        row_bytes = sum(array.shape[0] * array.item_bytes for array in self._row_arrays.values())
         if self._table_shards:
             windows = sum(shard.windows.stop - shard.windows.start for shard in self._table_shards)
-            return stored, windows * table.window_bytes(self.design, self.facts)
-        return stored, int(windows * self._window_bytes) if self.options.shards else 0
+            return row_bytes, windows * table.window_bytes(self.design, self.facts)
+        if not self.options.shards:
+            return row_bytes, 0
+        return row_bytes, int(windows * self._window_bytes)
 
     def least_bytes(self) -> int:
         """Return the fewest bytes that the dataset could take."""
-        stored, cut = self._bytes()
-        return stored + cut // (_BEST_COMPRESSION if self.options.compress or self._table_shards else 1)
+        row_bytes, shard_bytes = self._row_and_shard_bytes()
+        if self.options.compress or self._table_shards:
+            shard_bytes //= _BEST_COMPRESSION
+        return row_bytes + shard_bytes
 
     def paths(self) -> list[str]:
         """Return the path of every file that will be written."""
@@ -151,33 +178,41 @@ class Writer:
 
     def estimated_bytes(self) -> int:
         """Return about how many bytes the dataset takes before compression."""
-        return sum(self._bytes())
+        return sum(self._row_and_shard_bytes())
 
-    def write_rows(self, folder: Folder, executor: Executor, twins: dict[str, tuple[Folder, Entry]]) -> list[Entry]:
-        """Write the scaler and the rows, let go of the table, and return the manifest's ``files``.
+    def write_rows(self, folder: Folder, executor: Executor, reusable: dict[str, tuple[Folder, Entry]]) -> list[Entry]:
+        """Write the scaler and the rows, release the row arrays, and return the manifest's ``files``.
 
-        ``twins`` holds the files that an earlier fold has written, some of which are the same in this one.
+        ``reusable`` holds, by path, the files of a previous fold or of the parent dataset. Those that are the same in
+        this dataset are copied. Files that do not depend on the fit are added to ``reusable`` for the next fold.
         """
-        arrays, scaler = self._rows, self._scaler
-        done, total = 0, self._bytes()[0]
+        arrays = self._row_arrays
+        scaler = self._scaler
+        done, total = 0, self._row_and_shard_bytes()[0]
         progress("storing rows", done, total)
         copied = {name for name, array in arrays.items() if array.unfitted or array.stored_as == name}
-        wanted = [(file, twins.get(file.path) if file.array in copied else None) for file in self._files]
+        wanted = [(file, reusable.get(file.path) if file.array in copied else None) for file in self._files]
         entries = []
         with executor.abandoning() as abandoned:
-            for entry in executor.map(partial(_write_rows, folder, arrays, abandoned), wanted):
+            for entry in executor.map(partial(_write_or_copy, folder, arrays, abandoned), wanted):
                 entries.append(entry)
                 if arrays[rows.array_of(entry)].unfitted:
-                    twins[entry.path] = folder, entry
-                progress("storing rows", done := done + entry.bytes, total)
+                    reusable[entry.path] = folder, entry
+                done += entry.bytes
+                progress("storing rows", done, total)
         arrays.clear()
         # Indenting would switch off the JSON encoder's C code, which thousands of series need.
         text = json.dumps(scaler.to_json(), indent=None if scaler.ids else 1, allow_nan=False)
         return [write_file(folder, SCALER, lambda sink: sink.write(text.encode() + b"\n")), *entries]
 
     def write_shards(self, folder: Folder, executor: Executor, files: list[Entry]) -> None:
-        """Write the shards from the rows that lie in ``files``, and list them in ``splits``."""
-        stored = cutting.Stored(folder, list(files), self.parts, self.options, self.design, self._about, self.facts)
+        """Cut the shards from the stored rows that ``files`` lists, and write them.
+
+        Shards of windows are recorded in ``splits``. Shards of ``--format table`` are appended to ``files``.
+        """
+        stored = cutting.Stored(
+            folder, list(files), self.parts, self.options, self.design, self._parquet_metadata, self.facts
+        )
         planned = list(self._shards())
         done, total = 0, sum(shard.windows.stop - shard.windows.start for shard in planned)
         progress("writing shards", done, total)
@@ -185,6 +220,7 @@ class Writer:
             files += executor.map(partial(cutting.write_table, stored), self._table_shards)
             for shard, entry in zip(planned, executor.map(partial(cutting.write, stored), planned), strict=True):
                 self.splits[shard.split].epochs[shard.epoch].shards.append(entry)
-                progress("writing shards", done := done + entry.windows, total)
+                done += entry.windows
+                progress("writing shards", done, total)
         finally:
-            executor.everywhere(cutting.let_go)
+            executor.everywhere(cutting.close_rows)

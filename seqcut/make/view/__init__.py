@@ -1,1 +1,1 @@
-"""From scaled rows to their windows. Nothing here reads an input file. ``view.py`` is the way in."""
+"""Choosing and counting the windows of a scaled table, without reading any input file. Start at ``view.cut``."""

@@ -1,4 +1,4 @@
-"""``--label-rule``: the label of the window that ends at each row."""
+"""``--label-rule max`` and ``majority``: computing the label of the window that ends at each row."""
 
 import numpy as np
 
@@ -10,46 +10,54 @@ from seqcut.recipe.index import Runs
 AGGREGATING = ("max", "majority")
 
 
-def of_windows(labels: Array, runs: Runs, steps: int, rule: str) -> Array:
-    """Return, for each row, the label of the last ``steps`` rows of its run up to it. ``labels`` is (N,) or (N, k)."""
+def window_labels(labels: Array, runs: Runs, steps: int, rule: str) -> Array:
+    """Return, for each row, the label of the window that ends at that row. ``labels`` is (N,) or (N, k).
+
+    The window is the last ``steps`` rows, or fewer at the start of a run. ``rule`` is ``max`` or ``majority``.
+    """
     aggregate = _largest if rule == "max" else _commonest
     run_firsts = np.append(0, runs.first_row)
 
-    def of_block(block: slice) -> Array:
+    def labels_of_block(block: slice) -> Array:
         around = slice(max(block.start - steps + 1, 0), block.stop)
         rows = numbers(around)
         first = np.clip(run_firsts[owner(run_firsts, rows)], np.maximum(rows - steps + 1, around.start), rows)
         return aggregate(labels[around], first - around.start)[block.start - around.start :]
 
-    return passes.computed(of_block, blocks(len(labels)))
+    return passes.computed(labels_of_block, blocks(len(labels)))
 
 
 def _largest(labels: Array, first: Array) -> Array:
     """Return the largest label of rows ``[first[i], i]`` for each i.
 
-    Each round doubles how far back a row has looked.
+    Each round doubles the number of rows over which the running maximum is taken.
     """
-    rows, reach, largest = np.arange(len(labels)), 1, labels
+    rows = np.arange(len(labels))
+    reach = 1
+    largest = labels  # for each row, the largest of the last `reach` labels
     result = labels.copy()
     while (longer := rows - first + 1 >= reach).any():
-        # Two stretches of this reach, one from each end, cover a window of less than twice it.
+        # Two stretches of `reach` rows, one from each end, cover any window of fewer than 2 * reach rows.
         result[longer] = np.maximum(largest[longer], largest[first[longer] + reach - 1])
-        largest, reach = np.maximum(largest, largest[np.maximum(rows - reach, 0)]), 2 * reach
+        largest = np.maximum(largest, largest[np.maximum(rows - reach, 0)])
+        reach *= 2
     return result
 
 
 def _commonest(labels: Array, first: Array) -> Array:
     """Return the commonest label of rows ``[first[i], i]`` for each i. A tie goes to the class that occurs last.
 
-    Each row stands for its class in the windows where it is that class's last row. So the work grows with the classes
-    that one window holds, and not with all that there are.
+    In each window, a class is counted only at its last row there. So the work grows with the number of classes in one
+    window, and not with the number of classes in all.
     """
-    count, by_class = len(labels), np.argsort(labels, kind="stable")
+    count = len(labels)
+    by_class = np.argsort(labels, kind="stable")
     new_class = changes(labels[by_class])
     keys = np.cumsum(new_class) * count + by_class  # sorted
     next_of_class = np.where(np.roll(new_class, -1), count, np.roll(by_class, -1))
     ends = np.minimum(next_of_class, np.searchsorted(first, by_class, side="right"))
-    edges, best = offsets(ends - by_class), np.zeros(count, np.int64)
+    edges = offsets(ends - by_class)
+    best = np.zeros(count, np.int64)  # for each window, the largest value of occurrences * count + row
     for block in blocks(int(edges[-1])):
         place = owner(edges, numbers(block))
         row = by_class[place]

@@ -1,4 +1,4 @@
-"""How many series, and how many windows of each class, the splits hold."""
+"""Counting the series, the windows of each class and the rows without a forecast in each split."""
 
 from collections import Counter
 from dataclasses import replace
@@ -28,28 +28,33 @@ _MOST_CLASSES = 1000  # Integers with more values than this are hardly classes.
 
 def with_counts(
     splits: dict[str, Split],
-    table: ScaledTable,
+    scaled: ScaledTable,
     recipe: Recipe,
     borders: Borders,
     planner: Planner,
     labels: Array | None,
 ) -> dict[str, Split]:
-    """Return the splits with their ``series`` and ``classes``, where those apply."""
-    found = {}
+    """Return the splits with ``unforecast_rows``, ``series`` and ``classes`` filled in, where those apply.
+
+    Warn if a split lacks many of the series.
+    """
+    completed = {}
     for name, split in splits.items():
         if planner.design.predict:
             split = structs.replace(split, unforecast_rows=split.rows - forecast_rows(planner, name))
         if recipe.ids:
-            split = structs.replace(split, series=_series(planner, name))
+            split = structs.replace(split, series=_count_series(planner, name))
         if labels is not None and recipe.roles.integer_label:
-            split = structs.replace(split, classes=_named(_classes(labels, planner, name), recipe.classes))
-        found[name] = split
+            classes = _by_class_name(_count_classes(labels, planner, name), recipe.classes)
+            split = structs.replace(split, classes=classes)
+        completed[name] = split
     if recipe.ids and borders.shares_borders:
-        _tell_left_out(found, table, borders, planner)
-    return found
+        _warn_of_left_out_series(completed, scaled, borders, planner)
+    return completed
 
 
-def _named(counts: Counter[int], classes: list[str] | None) -> dict[str, int] | None:
+def _by_class_name(counts: Counter[int], classes: list[str] | None) -> dict[str, int] | None:
+    """Return the counts by class name instead of by label code, or None if there are too many classes."""
     if len(counts) > _MOST_CLASSES:
         return None
     return {
@@ -59,7 +64,7 @@ def _named(counts: Counter[int], classes: list[str] | None) -> dict[str, int] | 
     }
 
 
-def _series(planner: Planner, split: str) -> int:
+def _count_series(planner: Planner, split: str) -> int:
     """Return how many series have a window in the split."""
     index, design = planner.index, planner.design
     if design.has_series_axis:
@@ -70,45 +75,52 @@ def _series(planner: Planner, split: str) -> int:
     return int(np.isin(index.series.timeline[series], timelines).sum())
 
 
-def _classes(labels: Array, planner: Planner, split: str) -> Counter[int]:
-    """Return how many windows of the split's first epoch have each label. Under ``each`` their rows are counted."""
-    design, locate = planner.design, layout_of(planner.index, planner.design)
+def _count_classes(labels: Array, planner: Planner, split: str) -> Counter[int]:
+    """Return how many windows of the split's first epoch have each label.
 
-    def counted(plan: Plan, block: slice) -> Counter[int]:
-        located = locate(plan.starts(block.start, block.stop)[0])
-        rows = design.window.last_input(locate.labelled(located))
+    Under ``--label-rule each``, the windows' rows are counted instead.
+    """
+    design = planner.design
+    layout = layout_of(planner.index, design)
+
+    def count_block(plan: Plan, block: slice) -> Counter[int]:
+        located = layout(plan.starts(block.start, block.stop)[0])
+        rows = design.window.last_input(layout.labelled(located))
         if design.task == LABEL_ROWS:
             rows = located.rows[:, None] + np.arange(design.steps)
-            rows = rows[rows >= locate.run_start(located.rows)[:, None]]
-        found, sizes = np.unique(labels[rows], return_counts=True)
-        return Counter(dict(zip(found.tolist(), sizes.tolist(), strict=True)))
+            rows = rows[rows >= layout.run_start(located.rows)[:, None]]
+        codes, sizes = np.unique(labels[rows], return_counts=True)
+        return Counter(dict(zip(codes.tolist(), sizes.tolist(), strict=True)))
 
-    def added(counts: Counter[int], more: Counter[int]) -> Counter[int]:
+    def add_counts(counts: Counter[int], more: Counter[int]) -> Counter[int]:
         counts.update(more)
         return counts
 
-    # Counted in the order of the rows, so that a block of windows reads only one of labels.
-    plan, in_order = planner.plan(split), planner.under(replace(design, shuffle="none", drop_last=False)).plan(split)
-    width = locate.most_members * (design.steps if design.task == LABEL_ROWS else 1)
-    counts = passes.total(partial(counted, in_order), blocks(in_order.windows, width), added)
+    plan = planner.plan(split)
+    # The windows are counted in row order, so that a block of windows reads only one block of labels.
+    in_order = planner.under(replace(design, shuffle="none", drop_last=False)).plan(split)
+    width = layout.most_members * (design.steps if design.task == LABEL_ROWS else 1)
+    counts = passes.total(partial(count_block, in_order), blocks(in_order.windows, width), add_counts)
     if plan.dropped:
-        return counts - counted(plan, slice(plan.windows, in_order.windows))
+        return counts - count_block(plan, slice(plan.windows, in_order.windows))
     return counts
 
 
-def _tell_left_out(splits: dict[str, Split], table: ScaledTable, borders: Borders, planner: Planner) -> None:
-    """Warn if a split lacks many series, which either have no rows at its time or too few for a window."""
-    index, design, count = planner.index, planner.design, int(np.count_nonzero(table.series_rows))
+def _warn_of_left_out_series(splits: dict[str, Split], scaled: ScaledTable, borders: Borders, planner: Planner) -> None:
+    """Warn if a split lacks over a tenth of the series, which have no rows in its period or too few for a window."""
+    index, design = planner.index, planner.design
+    series_count = int(np.count_nonzero(scaled.series_rows))
     name = min(splits, key=lambda name: splits[name].series or 0)
-    if 10 * (lacking := count - (splits[name].series or 0)) <= count:
+    lacking = series_count - (splits[name].series or 0)
+    if 10 * lacking <= series_count:
         return
     first, stop = (edge[index.series.timeline] for edge in index.timelines.span(name))
-    short = table.series_rows < design.window.length
-    elsewhere = int(((stop - first < (design.predict or 1)) & ~short).sum())
+    short = scaled.series_rows < design.window.length
+    outside_period = int(((stop - first < (design.predict or 1)) & ~short).sum())
     advice = []
-    if elsewhere and len(splits) > 1:
+    if outside_period and len(splits) > 1:
         condition = ", given fractions or counts" if borders.by_date else ""
         advice.append(use("", split_by="each").then(f"draws the borders within each series{condition}"))
-    if lacking > elsewhere and design.steps > 1 and not design.has_members:
+    if lacking > outside_period and design.steps > 1 and not design.has_members:
         advice.append(use("a lower" if design.min_steps else "", "min_steps").then("pads those that are too short"))
-    warn(f"{name} leaves out {lacking:,} of {counted(count, 'series')}", *advice)
+    warn(f"{name} leaves out {lacking:,} of {counted(series_count, 'series')}", *advice)

@@ -1,4 +1,7 @@
-"""The notice for a target that leaves its training range. A tree cannot follow it there, and a network hardly."""
+"""The notice for a target that leaves its training range.
+
+Tree models cannot forecast values outside that range, and neural networks do so poorly.
+"""
 
 import numpy as np
 
@@ -11,29 +14,36 @@ from seqcut.recipe.index import Index
 from seqcut.table.table import Table
 from seqcut.windows.design import WindowDesign
 
-_SAMPLED_ROWS, _FEWEST_ROWS, _LARGEST_SHARE = 10_000, 20, 0.2
+_SAMPLED_ROWS = 10_000
+_FEWEST_ROWS = 20  # A split with fewer sampled rows is not judged.
+_REPORTED_SHARE = 0.2
 
 
-def tell_trend(cleaned: Table, index: Index, design: WindowDesign) -> None:
-    """Name ``--anchor`` if a fifth of a target's rows in val or test lie outside its training range."""
+def report_trend(table: Table, index: Index, design: WindowDesign) -> None:
+    """Suggest ``--anchor`` if at least a fifth of a target's values in val or test lie outside its training range."""
     if design.anchor or design.window_scaler is not None or design.has_members:
         return
-    table, targets = cleaned.rows, [name for name in design.targets if name not in design.roles.categorical]
-    rows, places = sample(len(table), _SAMPLED_ROWS // (1 + len(targets) // 100)), cleaned.roles.places(targets)
-    series, values = passes.elsewhere(lambda: (table.series[rows], table.values[rows][:, places]))
+    rows = table.rows
+    targets = [name for name in design.targets if name not in design.roles.categorical]
+    sampled = sample(len(rows), _SAMPLED_ROWS // (1 + len(targets) // 100))
+    places = table.roles.places(targets)
+    series, values = passes.elsewhere(lambda: (rows.series[sampled], rows.values[sampled][:, places]))
 
-    def within(split: str) -> Array:
+    def values_in(split: str) -> Array:
         first, stop = index.timelines.span(split)
-        return values[(rows >= first[series]) & (rows < stop[series])]
+        return values[(sampled >= first[series]) & (sampled < stop[series])]
 
-    if not targets or len(trained := within("train")) < _FEWEST_ROWS:
+    if not targets:
         return
-    low, high = np.fmin.reduce(trained), np.fmax.reduce(trained)
+    train_values = values_in("train")
+    if len(train_values) < _FEWEST_ROWS:
+        return
+    low, high = np.fmin.reduce(train_values), np.fmax.reduce(train_values)
     for split in ("test", "val"):
-        cells = within(split)
+        cells = values_in(split)
         shares = ((cells < low) | (cells > high)).sum(axis=0) / max(len(cells), 1)
-        if len(cells) >= _FEWEST_ROWS and shares.max() >= _LARGEST_SHARE:
+        if len(cells) >= _FEWEST_ROWS and shares.max() >= _REPORTED_SHARE:
             name = quote(targets[shares.argmax()])
             message = f"{shares.max():.0%} of {name} in {split} lies outside its training range"
-            return notice(message, add(anchor="last").then("to forecast the change, and not the level"))
-    return None
+            notice(message, add(anchor="last").then("to forecast the change, and not the level"))
+            return

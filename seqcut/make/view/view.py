@@ -1,4 +1,4 @@
-"""A view: the windows that some options cut from a table."""
+"""The view of a scaled table: the windows that a set of options cuts from it, checked and counted."""
 
 from dataclasses import dataclass, replace
 
@@ -26,62 +26,65 @@ from seqcut.windows.planner import Planner
 class View:
     """A dataset that is ready to be written."""
 
-    table: ScaledTable
+    scaled: ScaledTable
     recipe: Recipe
     options: Options  # as they were asked for
     planner: Planner
-    arrays: dict[str, LazyArray]  # those of rows/
+    arrays: dict[str, LazyArray]  # the arrays to store in rows/
     splits: dict[str, Split]  # with no epochs yet
-    changes: dict[str, int]  # those of the table, and the windows and series that were left out
+    changes: dict[str, int]  # counts by reason: what cleaning changed, and the windows and series left out
 
 
-def cut(table: ScaledTable, recipe: Recipe, options: Options, had_holes: bool = False) -> View:
-    """Return the windows of the table. Report those that are lost, and refuse a split that has none.
+def cut(scaled: ScaledTable, recipe: Recipe, options: Options, had_holes: bool = False) -> View:
+    """Return the view of the scaled table. Report the windows that are lost, and refuse a split that has none.
 
-    ``had_holes`` says that the dataset whose recipe is applied had cells without a value, and so the arrays for those.
+    ``had_holes`` is for ``apply``. It says that the applied dataset had cells without a value, so the new windows need
+    the same arrays for such cells even if the new data has none.
     """
-    cells = table.cells._replace(has_holes=table.cells.has_holes or had_holes)
+    cells = scaled.cells._replace(has_holes=scaled.cells.has_holes or had_holes)
     design = window_design(options, recipe.roles, cells)
     design = replace(design, eval_stride=starts.eval_stride(design, recipe.axis))
     if design.anchor == "season" and not design.season:
         design = replace(design, season=checked(replace(options, season=recipe.axis.step.season)).season)
-    layout_of(table.index, design).check_borders()
+    layout_of(scaled.index, design).check_borders()
     _check_targets(design)
-    _check_labels(table, recipe, design)
-    arrays = _row_arrays(table, design)
-    arrays |= snapshots(arrays, table.index, design)
-    planner, chosen, left_out, unknown = starts.choose_starts(
-        table.index, by_row(arrays), design, recipe.axis, options.splits
+    _check_labels(scaled, recipe, design)
+    arrays = _row_arrays(scaled, design)
+    arrays |= snapshots(arrays, scaled.index, design)
+    planner, start_arrays, left_out, not_yet_known = starts.choose_starts(
+        scaled.index, by_row(arrays), design, recipe.axis, options.splits
     )
-    short = account.tell_short_series(table, recipe.ids, planner)
-    changes = table.changes | tell_changes({**left_out, "short_series": short})
-    splits = account.describe_splits(table, recipe, options, planner, unknown)
-    splits = split_counts.with_counts(splits, table, recipe, options, planner, by_row(arrays).get("labels"))
-    return View(table, recipe, options, planner, table.real | arrays | _index_arrays(table) | chosen, splits, changes)
+    short_series = account.report_short_series(scaled, recipe.ids, planner)
+    changes = scaled.changes | tell_changes({**left_out, "short_series": short_series})
+    splits = account.describe_splits(scaled, recipe, options, planner, not_yet_known)
+    splits = split_counts.with_counts(splits, scaled, recipe, options, planner, by_row(arrays).get("labels"))
+    to_store = scaled.real | arrays | _index_arrays(scaled) | start_arrays
+    return View(scaled, recipe, options, planner, to_store, splits, changes)
 
 
 def _check_targets(design: WindowDesign) -> None:
-    """Refuse a forecast without a target, and an anchor for a target whose past values are no input."""
+    """Refuse a forecast without a target, and ``--anchor`` for a target that is not a numeric feature."""
     if design.predict and not design.targets:
         raise SeqcutError("every feature is categorical, so there is no default target", use("name one with", "target"))
-    quantities = set(design.roles.features).difference(design.roles.categorical)
-    if design.anchor and (apart := set(design.targets) - quantities):
-        message = f"--anchor subtracts a target's past values, and {quote(min(apart))} is no feature of numbers"
+    numeric_features = set(design.roles.features).difference(design.roles.categorical)
+    other_targets = set(design.targets) - numeric_features
+    if design.anchor and other_targets:
+        message = f"--anchor subtracts a target's past values, and {quote(min(other_targets))} is no feature of numbers"
         raise UsageError(message, use("add it to", "features"), drop("anchor"))
 
 
-def _check_labels(table: ScaledTable, recipe: Recipe, design: WindowDesign) -> None:
+def _check_labels(scaled: ScaledTable, recipe: Recipe, design: WindowDesign) -> None:
     """Refuse a ``--balance`` or a ``--label-rule`` that the table's series or labels do not allow."""
     if design.balance == "series" and not recipe.ids:
         raise UsageError("--balance series needs series, and none are named", add(id="COL"))
     classes = recipe.classes or []
-    if design.label_rule == "max" and "train" in table.splits and not _are_in_order(classes):
+    if design.label_rule == "max" and "train" in scaled.splits and not _are_in_order(classes):
         raise SeqcutError(
             f"--label-rule max takes the largest label, and the classes {listing(classes)} are words",
             "write the labels as numbers, with the largest for the class that should win",
             choose("label_rule", "last", "majority", "pure"),
         )
-    if "labels" not in table.arrays or recipe.roles.integer_label:
+    if "labels" not in scaled.arrays or recipe.roles.integer_label:
         return
     for name, needs_classes in (("balance", ("class",)), ("label_rule", ("majority", "pure", "each"))):
         if getattr(design, name) in needs_classes:
@@ -99,21 +102,26 @@ def _are_in_order(classes: list[str]) -> bool:
         return False
 
 
-def _row_arrays(table: ScaledTable, design: WindowDesign) -> dict[str, LazyArray]:
-    """Return the table's arrays that these windows need, with the label of the window that ends at each row."""
+def _row_arrays(scaled: ScaledTable, design: WindowDesign) -> dict[str, LazyArray]:
+    """Return the table's arrays that these windows need.
+
+    If ``--label-rule`` aggregates labels, ``labels`` holds the label of the window that ends at each row, and
+    ``row_labels`` holds the rows' labels.
+    """
     unused = set() if design.masked else {"features_mask", "targets_mask"}
     if not design.predict:
         unused |= {"targets", "targets_mask"}
-    arrays = {name: array for name, array in table.arrays.items() if name not in unused}
+    arrays = {name: array for name, array in scaled.arrays.items() if name not in unused}
     if "labels" in arrays and design.label_rule in labels.AGGREGATING:
         arrays["row_labels"] = arrays["labels"]
-        found = labels.of_windows(by_row(arrays)["labels"], table.index.runs, design.steps, design.label_rule)
-        arrays["labels"] = LazyArray.of(found)
+        aggregated = labels.window_labels(by_row(arrays)["labels"], scaled.index.runs, design.steps, design.label_rule)
+        arrays["labels"] = LazyArray.of(aggregated)
     return arrays
 
 
-def _index_arrays(table: ScaledTable) -> dict[str, LazyArray]:
-    tables = table.index.to_arrays()
-    if not np.array_equal(table.gapless, table.index.runs):
-        tables["gapless"] = np.stack(table.gapless, axis=1)
-    return {name: LazyArray.of(array) for name, array in tables.items()}
+def _index_arrays(scaled: ScaledTable) -> dict[str, LazyArray]:
+    """Return the arrays that store the index, with ``gapless`` if missing cells have changed the runs."""
+    arrays = scaled.index.to_arrays()
+    if not np.array_equal(scaled.gapless, scaled.index.runs):
+        arrays["gapless"] = np.stack(scaled.gapless, axis=1)
+    return {name: LazyArray.of(array) for name, array in arrays.items()}
