@@ -1,1 +1,1 @@
-"""The commands that take a model's predictions."""
+"""The commands that take a model's predictions, and the long tables that a model makes its predictions from."""

@@ -1,7 +1,8 @@
 """``--against``: by how much one model's scores differ from another's, with a 95% interval.
 
-Windows overlap and errors come in spells, so single windows say little. The interval is a jackknife's: the difference
-is computed again without each block of time, or each set of series, in turn. Where both are possible the wider counts.
+Windows overlap and their errors are correlated in time, so single windows are not independent samples. The interval
+comes from a block jackknife: the difference is computed again without each block of time, or each set of series, in
+turn. Where both are possible, the wider interval is used.
 """
 
 import math
@@ -14,20 +15,23 @@ from seqcut.scoring.tasks.task import Scores, Tally
 
 
 def differences(model: Tally, other: Tally, metrics: Sequence[str], groupings: Sequence[str]) -> dict[str, Scores]:
-    """Return, for each metric, the model's score less the other's and the interval's ends. Unknown ones are None."""
-    own, others = model.scores(), other.scores()
+    """Return, for each metric, the score of ``model`` minus that of ``other``, and the ends of its interval.
+
+    ``groupings`` names the groupings whose groups the jackknife leaves out. A figure that cannot be computed is None.
+    """
+    model_scores, other_scores = model.scores(), other.scores()
     resampled = [list(zip(model.without(by), other.without(by), strict=True)) for by in groupings]
-    found = {}
+    by_metric = {}
     for metric in metrics:
-        difference = _difference(own, others, metric)
+        difference = _difference(model_scores, other_scores, metric)
         widths = [_half_width([_difference(*pair, metric) for pair in pairs]) for pairs in resampled]
         width = max((width for width in widths if width is not None), default=None)
         if difference is None or width is None:
             low, high = (None, None)
         else:
             low, high = (difference - width, difference + width)
-        found[metric] = {"difference": difference, "low": low, "high": high}
-    return found
+        by_metric[metric] = {"difference": difference, "low": low, "high": high}
+    return by_metric
 
 
 def _difference(one: Scores, other: Scores, metric: str) -> float | None:
@@ -37,7 +41,10 @@ def _difference(one: Scores, other: Scores, metric: str) -> float | None:
 
 
 def _half_width(estimates: list[float | None]) -> float | None:
-    """Return half the interval, given the estimate without each group."""
+    """Return half the width of the jackknife interval, or None if the estimates are too few or one is undefined.
+
+    Each of the ``estimates`` was computed with one group left out.
+    """
     from scipy.special import stdtrit  # the quantile function of Student's t
 
     if len(estimates) < FEWEST_BLOCKS or None in estimates:

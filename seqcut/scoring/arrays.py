@@ -16,7 +16,7 @@ from seqcut.scoring.tasks.task import Model, Shape, Task
 
 
 def name_of(given: Any) -> str:
-    """Return what messages call some predictions."""
+    """Return the name that messages use for an array of predictions: its path, or else a description."""
     if isinstance(given, str | os.PathLike):
         return os.fspath(given)
     return "the array of predictions"
@@ -27,70 +27,93 @@ def read(given: Any) -> Array:
     name = name_of(given)
     with refusing_os_errors(f"read {name}", "check the path of the predictions"):
         try:
-            found = np.lib.format.open_memmap(name, "r") if isinstance(given, str | os.PathLike) else as_array(given)
+            numbers = np.lib.format.open_memmap(name, "r") if isinstance(given, str | os.PathLike) else as_array(given)
         except (ValueError, EOFError) as error:
             raise SeqcutError(f"{name} is not a .npy array of numbers: {error}", "write it with np.save") from None
-    if found.dtype.kind not in "fiub":
-        raise SeqcutError(f"{name} holds {found.dtype}, not numbers", "save the model's output with np.save")
-    return np.asarray(found)
+    if numbers.dtype.kind not in "fiub":
+        raise SeqcutError(f"{name} holds {numbers.dtype}, not numbers", "save the model's output with np.save")
+    return np.asarray(numbers)
 
 
-def by_fold(found: Array, folds: Sequence[Task], name: str) -> list[Array]:
-    """Return an array that holds the predictions of all folds, one after the other, as one for each."""
+def by_fold(predicted: Array, folds: Sequence[Task], name: str) -> list[Array]:
+    """Split an array that holds the predictions of all folds, one after the other, into an array for each fold."""
     if len(folds) == 1:
-        return [found]
+        return [predicted]
     edges = offsets(np.array([fold.windows.array_length for fold in folds]))
-    if found.shape[:1] == (edges[-1] * folds[0].length,):  # in the order of ds.table
+    if predicted.shape[:1] == (edges[-1] * folds[0].length,):  # in the order of ds.table
         edges *= folds[0].length
-    if found.shape[:1] != (edges[-1],):
+    if predicted.shape[:1] != (edges[-1],):
         raise SeqcutError(
-            f"{name} has shape {found.shape}, and the {len(folds)} folds have {edges[-1]:,} windows in all",
+            f"{name} has shape {predicted.shape}, and the {len(folds)} folds have {edges[-1]:,} windows in all",
             "join the predictions of all folds in their order, or score one fold's own folder",
         )
-    return np.split(found, edges[1:-1])
+    return np.split(predicted, edges[1:-1])
 
 
-def _arranged(task: Task, found: Array, name: str, time_major: bool | None, last: Shape, finite: bool) -> Array:
-    """Return predictions as (windows, rows, columns), and then any ``last`` axis of quantiles or samples."""
-    found, split = task.by_member(found), task.windows.split
-    shapes = [(*shape, *last) for shape in task.shapes(found.shape[: found.ndim - len(last)], time_major)]
-    if found.shape not in shapes:
+def _arranged(
+    task: Task, predicted: Array, name: str, time_major: bool | None, last_axis: Shape, finite: bool
+) -> Array:
+    """Check the shape of predictions, and return them as (windows, rows, columns) plus any last axis.
+
+    ``last_axis`` holds the length of the axis of quantiles or sample paths, and is empty for point forecasts. With
+    ``finite``, NaN and infinity are refused.
+    """
+    predicted = task.with_series_as_windows(predicted)
+    split = task.windows.split
+    shapes = [
+        (*shape, *last_axis) for shape in task.shapes(predicted.shape[: predicted.ndim - len(last_axis)], time_major)
+    ]
+    if predicted.shape not in shapes:
         hint = f'predict every window in the order of ds.arrays("{split}"), or choose another --split'
-        if "quantiles" in task.flags and not last and found.shape[:-1] in shapes:
+        if "quantiles" in task.flags and not last_axis and predicted.shape[:-1] in shapes:
             hint = (
                 "if its last axis holds quantiles, give their levels with --quantiles; if sample paths, add --samples"
             )
-        needs = f"{split} needs {shapes[0]}: ({task.axes}{', quantiles or samples' if last else ''})"
-        raise SeqcutError(f"{name} has shape {found.shape}, and {needs}", hint)
+        needs = f"{split} needs {shapes[0]}: ({task.axes}{', quantiles or samples' if last_axis else ''})"
+        raise SeqcutError(f"{name} has shape {predicted.shape}, and {needs}", hint)
     if finite:
-        _refuse_the_infinite(name, found)
-    if last:
-        return np.stack([task.arranged(level, time_major, name) for level in np.moveaxis(found, -1, 0)], axis=3)
-    return task.arranged(found, time_major, name)
+        _refuse_non_finite(name, predicted)
+    if last_axis:
+        return np.stack([task.arranged(level, time_major, name) for level in np.moveaxis(predicted, -1, 0)], axis=3)
+    return task.arranged(predicted, time_major, name)
 
 
-def as_model(task: Task, found: Array, name: str, asked: ScoreOptions, finite: bool = True) -> Model:
-    """Return the model of an array. The median of any quantiles or sample paths is its point forecast."""
-    real, levels = are_original(asked.units), levels_of(asked.quantiles)
-    last = found.shape[-1:] if asked.samples else (len(levels),) if levels else ()
-    predicted = _arranged(task, found, name, asked.time_major, last, finite)
+def as_model(task: Task, array: Array, name: str, asked: ScoreOptions, finite: bool = True) -> Model:
+    """Wrap an array of predictions as a ``Model``. The median of any quantiles or sample paths is the point forecast.
+
+    ``name`` is for messages. With ``finite``, NaN and infinity are refused.
+    """
+    real = are_original(asked.units)
+    levels = levels_of(asked.quantiles)
+    last_axis: Shape = ()
+    if asked.samples:
+        last_axis = array.shape[-1:]
+    elif levels:
+        last_axis = (len(levels),)
+    predicted = _arranged(task, array, name, asked.time_major, last_axis, finite)
     if asked.units is None:
         task.check_scaled(predicted, () if asked.samples else levels, name)
-    if not last:
+    if not last_axis:
         return Model(lambda actuals: predicted[actuals.part.place], real=real)
-    middle: Array | None
+    median: Array | None
     if asked.samples:
-        middle = np.median(predicted, axis=3)
+        median = np.median(predicted, axis=3)
         predicted = np.moveaxis(np.quantile(predicted, levels or [0.5], axis=3), 0, 3)
     else:
-        predicted = np.sort(predicted, axis=3) if cross(np.moveaxis(predicted, 3, 0), name) else predicted
-        middle = predicted[..., levels.index(0.5)] if 0.5 in levels else None
-    point = None if middle is None else lambda actuals: middle[actuals.part.place]
-    return Model(point, (lambda actuals: predicted[actuals.part.place]) if levels else None, levels, real)
+        if check_crossing(np.moveaxis(predicted, 3, 0), name):
+            predicted = np.sort(predicted, axis=3)
+        median = predicted[..., levels.index(0.5)] if 0.5 in levels else None
+    point = None if median is None else lambda actuals: median[actuals.part.place]
+    quantiles = (lambda actuals: predicted[actuals.part.place]) if levels else None
+    return Model(point, quantiles, levels, real)
 
 
-def cross(quantiles: Sequence[Array] | Array, name: str) -> bool:
-    """Return whether some forecasts have quantiles out of order, and say so. Where most have, they are refused."""
+def check_crossing(quantiles: Sequence[Array] | Array, name: str) -> bool:
+    """Return whether some forecasts have quantiles out of order, which the caller must then sort.
+
+    ``quantiles`` has an entry for each level, lowest first. A notice reports the sorting. If most forecasts are out of
+    order, the predictions are refused.
+    """
     crossing = np.zeros(quantiles[0].shape, bool)
     for low, high in itertools.pairwise(quantiles):
         crossing |= high < low
@@ -103,10 +126,10 @@ def cross(quantiles: Sequence[Array] | Array, name: str) -> bool:
     return count > 0
 
 
-def _refuse_the_infinite(name: str, found: Array) -> None:
-    for part in blocks(len(found), found[:1].size):
-        if (bad := ~np.isfinite(found[part])).any():
+def _refuse_non_finite(name: str, predicted: Array) -> None:
+    for part in blocks(len(predicted), predicted[:1].size):
+        if (bad := ~np.isfinite(predicted[part])).any():
             at = np.argwhere(bad)[0]
             index = [part.start + int(at[0]), *at[1:].tolist()]
-            message = f"{name} holds {found[part][tuple(at)]} at {index}, where a finite number is expected"
+            message = f"{name} holds {predicted[part][tuple(at)]} at {index}, where a finite number is expected"
             raise SeqcutError(message, "look for NaN or infinity in the model's output")

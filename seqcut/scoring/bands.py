@@ -1,6 +1,7 @@
 """``calibrate`` and ``--bands``: conformal intervals for a point forecaster, from its errors on val.
 
-Each error is divided by how much its window's inputs changed. So an interval grows and shrinks with its series.
+Each error is divided by its window's scale, which is the mean absolute change among the window's inputs. So an interval
+is wide where its series moves much, and narrow where the series is calm.
 """
 
 import json
@@ -33,22 +34,26 @@ _FORMAT = "seqcut-bands"
 
 
 class Bands(msgspec.Struct, frozen=True, kw_only=True):
-    """What ``calibrate`` finds."""
+    """The result of ``calibrate``. Half the width of an interval is a factor times the scale of the window."""
 
     format: str
-    dataset: str = ""  # the fingerprint of the one that they were made on, which the first releases did not write
-    recipe: str  # tells the datasets that they hold for
+    dataset: str = ""  # the fingerprint of the calibration dataset; files of the first releases lack it
+    recipe: str  # the bands are valid for any dataset with this ``_recipe_hash``
     model: str
     windows: int
-    lag: int  # over which the changes of the inputs are taken
-    least_scales: list[float]  # for each target, the scale of a window that is flat
-    never_negative: list[bool]
+    lag: int  # in rows: a window's scale is the mean absolute difference between inputs this far apart
+    least_scales: list[float]  # for each target, the scale to use for a window whose inputs do not change
+    never_negative: list[bool]  # for each target, whether its intervals stop at 0
     factors: dict[str, list[list[float]]]  # by level, as (steps, targets)
 
 
 def calibrate(opened: OpenedDataset, given: Any, levels: Any, asked: ScoreOptions) -> dict[str, Any]:
-    """Return the bands of one model, whose predictions for val are ``given``."""
-    task, percents = task_of(opened, "val", "calibrate"), _percents(levels)
+    """Return the conformal bands of one model as plain data.
+
+    ``given`` holds the model's predictions for val, and ``levels`` the percentages that the intervals should cover.
+    """
+    task = task_of(opened, "val", "calibrate")
+    percents = _parse_percents(levels)
     if not isinstance(task, Forecast):
         raise UsageError(f"calibrate is for forecasts, and {opened.folder.name} has none", "split with --predict")
     name, model = one_model(given, task, asked)
@@ -59,19 +64,19 @@ def calibrate(opened: OpenedDataset, given: Any, levels: Any, asked: ScoreOption
     errors, scales = [], []
     for actuals in map(task.actuals, task.windows.parts()):
         errors.append(np.where(actuals.scored, np.abs(in_original_units(model, actuals) - actuals.real), np.nan))
-        scales.append(_changes(task, actuals.part, lag))
+        scales.append(_input_scales(task, actuals.part, lag))
     scale = np.concatenate(scales)
-    least = np.array([np.quantile(own[own > 0], 0.01) if own.any() else 1 for own in scale[:, 0].T])
-    ordered = np.sort(np.concatenate(errors) / np.where(scale > 0, scale, least), axis=0)
-    factors = {f"{percent:g}": _at_rank(ordered, percent).tolist() for percent in percents}
+    least_scales = np.array([_least_scale(of_target) for of_target in scale[:, 0].T])
+    ordered = np.sort(np.concatenate(errors) / np.where(scale > 0, scale, least_scales), axis=0)
+    factors = {f"{percent:g}": _conformal_quantile(ordered, percent).tolist() for percent in percents}
     bands = Bands(
         format=_FORMAT,
         dataset=fingerprint([opened.manifest]),
-        recipe=_recipe_of(opened),
+        recipe=_recipe_hash(opened),
         model=name,
         windows=len(ordered),
         lag=lag,
-        least_scales=least.tolist(),
+        least_scales=least_scales.tolist(),
         never_negative=_never_negative(task),
         factors=factors,
     )
@@ -85,7 +90,8 @@ def write_bands(opened: OpenedDataset, given: Any, levels: Any, asked: ScoreOpti
     output.write(json.dumps(calibrate(opened, given, levels, asked), allow_nan=False).encode() + b"\n")
 
 
-def _percents(levels: Any) -> list[float]:
+def _parse_percents(levels: Any) -> list[float]:
+    """Return the distinct percentages of ``--level`` in rising order, from a number, a text or a sequence."""
     try:
         percents = sorted(set(map(float, str(levels).split(",") if np.ndim(levels) == 0 else levels)))
     except (TypeError, ValueError):
@@ -95,7 +101,7 @@ def _percents(levels: Any) -> list[float]:
     return percents
 
 
-def _changes(task: Forecast, part: Part, lag: int) -> Array:
+def _input_scales(task: Forecast, part: Part, lag: int) -> Array:
     """Return the mean absolute change over ``lag`` rows among each window's observed inputs, as (windows, 1, T)."""
     values, observed = task.inputs(part)
     both = observed[:, lag:] & observed[:, :-lag]
@@ -103,8 +109,17 @@ def _changes(task: Forecast, part: Part, lag: int) -> Array:
     return changes.sum(axis=1, keepdims=True) / np.maximum(both.sum(axis=1, keepdims=True), 1)
 
 
-def _at_rank(ordered: Array, percent: float) -> Array:
-    """Return, of n sorted errors and any NaN after them, the one at rank (n + 1) times the level, rounded up."""
+def _least_scale(scales: Array) -> float:
+    """Return the scale for windows whose inputs do not change: the 1% quantile of the positive ``scales``, or 1."""
+    return np.quantile(scales[scales > 0], 0.01) if scales.any() else 1
+
+
+def _conformal_quantile(ordered: Array, percent: float) -> Array:
+    """Return, for each step and target, the error at rank (n + 1) times the level, rounded up.
+
+    ``ordered`` is (windows, steps, targets). Along its first axis it holds n sorted errors, and then any NaN. A level
+    that needs more errors than there are is refused.
+    """
     counts = (~np.isnan(ordered)).sum(axis=0)
     needed = math.ceil(round(percent / (100 - percent), 9))
     if counts.min() < needed:
@@ -118,6 +133,7 @@ def _at_rank(ordered: Array, percent: float) -> Array:
 
 
 def _never_negative(task: Forecast) -> list[bool]:
+    """Return, for each target, whether no training value is negative. Without a train split all are False."""
     dataset = DatasetRows(task.opened, "calibrate")
     columns = {column.name: column for column in dataset.columns()}
     return [
@@ -127,15 +143,15 @@ def _never_negative(task: Forecast) -> list[bool]:
     ]
 
 
-def _recipe_of(opened: OpenedDataset) -> str:
-    """Return a hash of all that a model's errors depend on. It is the same in what ``apply`` makes of a dataset."""
+def _recipe_hash(opened: OpenedDataset) -> str:
+    """Return a hash of the settings that a model's errors depend on. ``apply`` leaves the hash unchanged."""
     names = ("features", "target", "known", "steps", "predict", "lead", "anchor", "delay")
     shape = {name: getattr(opened.manifest.options, name) for name in names}
     return checksum(shape | {"scaler": opened.scaler.to_json(), "ranges": opened.manifest.facts.recipe.get("ranges")})
 
 
 def read(given: Any) -> Bands:
-    """Return the bands that ``calibrate`` gave, or those of its file."""
+    """Return the bands in a dict that ``calibrate`` returned, or in the file at a path."""
     name = "bands=" if isinstance(given, Mapping) else os.fspath(given)
     with refusing_os_errors(f"read {name}", "check the path given to --bands"):
         try:
@@ -146,7 +162,7 @@ def read(given: Any) -> Bands:
 
 def banded(model: Model, task: Any, bands: Bands) -> Model:
     """Return the model with the ends of the intervals as its quantiles."""
-    if bands.recipe != _recipe_of(task.opened):
+    if bands.recipe != _recipe_hash(task.opened):
         message = f"the bands are of another recipe than that of {task.opened.folder.name}"
         raise SeqcutError(message, "calibrate on this dataset, or on the one that it was applied from")
     if model.levels:
@@ -156,13 +172,14 @@ def banded(model: Model, task: Any, bands: Bands) -> Model:
         for percent, factor in bands.factors.items()
         for side in (-1, 1)
     }
-    levels, lowest = tuple(sorted(ends)), np.where(bands.never_negative, 0, -np.inf)[:, None]
+    levels = tuple(sorted(ends))
+    lowest = np.where(bands.never_negative, 0, -np.inf)[:, None]
 
     def point(actuals: Actuals) -> Array:
         return in_original_units(model, actuals)
 
     def quantiles(actuals: Actuals) -> Array:
-        scale = _changes(task, actuals.part, bands.lag)
+        scale = _input_scales(task, actuals.part, bands.lag)
         scale = np.where(scale > 0, scale, bands.least_scales)
         factors = np.stack([ends[level] for level in levels], axis=-1)
         return np.maximum(point(actuals)[..., None] + scale[..., None] * factors, lowest)

@@ -1,4 +1,8 @@
-"""The scores of predicted classes. They are computed from all cases at once, since a curve needs them ranked."""
+"""The scores of predicted classes and anomalies.
+
+A case is one labelled window or row. The scores are computed from all cases at once, since the ROC and precision-recall
+curves need the cases ranked.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,15 +14,17 @@ from seqcut.arrays import Array, Arrays, grouped
 from seqcut.scoring.tasks.task import Scores
 
 OF_CLASSES = ("accuracy", "balanced_accuracy", "macro_f1")
-OF_RANKS, AT_A_THRESHOLD = ("auc_roc", "auc_pr"), ("precision", "recall", "f1")
+OF_RANKS = ("auc_roc", "auc_pr")
+AT_A_THRESHOLD = ("precision", "recall", "f1")
 _MOST_CONFUSION_CELLS = 1_000_000  # in all groups together
 
 
 @dataclass(frozen=True)
 class Cases:
-    """One model's cases, which are windows or rows. It is a ``Tally``."""
+    """The ``Tally`` of one model's predicted classes or anomaly scores."""
 
-    # From a choice among the cases, and the number of groups that are being measured, to their scores.
+    # Returns the scores of the cases that an index selects. Its second argument is the number of groups that are being
+    # scored, which limits the size of their confusion matrices.
     measure: Callable[[Array | slice, int], Scores]
     groups: Arrays  # for each grouping, the group of each case
 
@@ -34,45 +40,61 @@ class Cases:
         return [self.measure(groups != number, 1) for number in np.unique(groups)]
 
 
-def of_classes(actual: Array, said: Array, names: list[str] | None, groups: int) -> Scores:
-    """Return the scores of predicted labels. ``confusion`` has a row for each actual one of ``classes``."""
-    labels, places = np.unique(np.concatenate([actual, said, np.arange(len(names or ()))]), return_inverse=True)
-    actual, said, count = places[: len(actual)], places[len(actual) : 2 * len(actual)], len(labels)
-    right, held, given = (np.bincount(which, minlength=count) for which in (actual[actual == said], actual, said))
+def of_classes(actual: Array, predicted: Array, names: list[str] | None, group_count: int) -> Scores:
+    """Return the scores of predicted labels, given the actual ones and any ``names`` of the classes.
+
+    The ``confusion`` matrix has a row for each actual class and a column for each predicted class. It is None if
+    ``group_count`` such matrices would be too large.
+    """
+    labels, places = np.unique(np.concatenate([actual, predicted, np.arange(len(names or ()))]), return_inverse=True)
+    actual, predicted = places[: len(actual)], places[len(actual) : 2 * len(actual)]
+    count = len(labels)
+    correct = np.bincount(actual[actual == predicted], minlength=count)
+    actual_counts = np.bincount(actual, minlength=count)
+    predicted_counts = np.bincount(predicted, minlength=count)
+    both_counts = actual_counts + predicted_counts
     confusion = None
-    if groups * count**2 <= _MOST_CONFUSION_CELLS:
-        confusion = np.bincount(actual * count + said, minlength=count**2).reshape(count, count).tolist()
+    if group_count * count**2 <= _MOST_CONFUSION_CELLS:
+        confusion = np.bincount(actual * count + predicted, minlength=count**2).reshape(count, count).tolist()
     return {
-        "accuracy": float(right.sum() / held.sum()),
-        "balanced_accuracy": float((right[held > 0] / held[held > 0]).mean()),
-        "macro_f1": float((2 * right[held + given > 0] / (held + given)[held + given > 0]).mean()),
+        "accuracy": float(correct.sum() / actual_counts.sum()),
+        "balanced_accuracy": float((correct[actual_counts > 0] / actual_counts[actual_counts > 0]).mean()),
+        "macro_f1": float((2 * correct[both_counts > 0] / both_counts[both_counts > 0]).mean()),
         "classes": names or labels.tolist(),
         "confusion": confusion,
     }
 
 
-def auc_of_classes(actual: Array, chances: Array, classes: Sequence[Any]) -> float | None:
-    """Return the mean area under the ROC curve of each class against the rest. ``chances`` is (cases, classes)."""
+def auc_of_classes(actual: Array, probabilities: Array, classes: Sequence[Any]) -> float | None:
+    """Return the mean area under the ROC curve of each class against the rest, or None if only one class occurs.
+
+    ``probabilities`` is (cases, classes).
+    """
     from sklearn.metrics import roc_auc_score
 
-    if len(held := np.unique(actual)) < 2:
+    present = np.unique(actual)
+    if len(present) < 2:
         return None
-    columns = [(label, place) for place, label in enumerate(classes) if label in held]
-    return float(np.mean([roc_auc_score(actual == label, chances[:, place]) for label, place in columns]))
+    columns = [(label, place) for place, label in enumerate(classes) if label in present]
+    return float(np.mean([roc_auc_score(actual == label, probabilities[:, place]) for label, place in columns]))
 
 
 def of_anomalies(actual: Array, scores: Array, threshold: float | None) -> Scores:
-    """Return the scores of numbers that are higher for the cases where ``actual`` is true."""
+    """Return the metrics of anomaly ``scores``, which should be higher for the cases where ``actual`` is true.
+
+    With a ``threshold``, each score that reaches it is an alarm, and precision, recall and F1 are added.
+    """
     from sklearn import metrics
 
-    found: Scores = {
+    areas: Scores = {
         "auc_roc": float(metrics.roc_auc_score(actual, scores)) if 0 < actual.sum() < len(actual) else None,
         "auc_pr": float(metrics.average_precision_score(actual, scores)) if actual.any() else None,
     }
     if threshold is None:
-        return found
+        return areas
     alarms = scores >= threshold
-    if not (actual.any() or alarms.any()):  # Nothing was to be found and nothing was, which is no score of 0.
-        return found | dict.fromkeys(AT_A_THRESHOLD)
-    at = metrics.precision_recall_fscore_support(actual, alarms, average="binary", zero_division=0)
-    return found | dict(zip(AT_A_THRESHOLD, map(float, at[:3]), strict=True))
+    if not (actual.any() or alarms.any()):
+        # With no anomaly and no alarm the model made no mistake, so these metrics are undefined rather than 0.
+        return areas | dict.fromkeys(AT_A_THRESHOLD)
+    at_threshold = metrics.precision_recall_fscore_support(actual, alarms, average="binary", zero_division=0)
+    return areas | dict(zip(AT_A_THRESHOLD, map(float, at_threshold[:3]), strict=True))

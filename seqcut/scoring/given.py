@@ -1,4 +1,4 @@
-"""From whatever a user gives as predictions to models that have names."""
+"""Turning the predictions that a user gives (arrays, tables, paths or the name of a baseline) into named models."""
 
 import os
 from collections import Counter
@@ -19,25 +19,26 @@ BASELINES = ("repeat", "seasonal", "linear", "majority", "mean")
 
 
 def models_of(given: Any, folds: Sequence[Task], asked: ScoreOptions) -> dict[str, list[Model]]:
-    """Return each model with an entry for each fold.
+    """Return the models in some predictions by name, each with an entry for each fold.
 
     ``given`` is None, an array, a table or a path; or several of them, in a list or in a dict by name.
     """
-    found: list[tuple[str, str, list[Model]]] = []  # each model's source, its own name if it has one, and itself
-    sources = _named(given, len(folds))
+    # For each model: the name of its source, the name in its table's header or "", and its entry for each fold.
+    entries: list[tuple[str, str, list[Model]]] = []
+    sources = _sources_by_name(given, len(folds))
     if all(is_table(pieces[0]) for pieces in sources.values()):
-        asked.refuse_those_of_arrays()
+        asked.refuse_array_options()
     for source, pieces in sources.items():
         if not is_table(pieces[0]):
-            found.append((source, "", _of_arrays(pieces, folds, asked)))
+            entries.append((source, "", _array_models(pieces, folds, asked)))
             continue
         from seqcut.scoring.keyed.models import models_in
 
         models = models_in(pieces, folds)
         named_by_key = isinstance(given, Mapping) and len(models) == 1
-        found += [(source, "" if named_by_key else name, each) for name, each in models.items()]
-    taken = Counter(name or source for source, name, _ in found)
-    return {_name(source, name, taken): each for source, name, each in found}
+        entries += [(source, "" if named_by_key else name, by_fold) for name, by_fold in models.items()]
+    name_counts = Counter(name or source for source, name, _ in entries)
+    return {_model_name(source, name, name_counts): by_fold for source, name, by_fold in entries}
 
 
 def is_baseline(given: Any) -> bool:
@@ -46,9 +47,9 @@ def is_baseline(given: Any) -> bool:
 
 
 def one_model(given: Any, task: Task, asked: ScoreOptions) -> tuple[str, Model]:
-    """Return the name of the one model that is ``given``, and the model. It may be a baseline."""
+    """Return the name and the model of predictions that must hold exactly one model, or that name a baseline."""
     if is_baseline(given):
-        asked.refuse_those_of_arrays()
+        asked.refuse_array_options()
         with captured() as remarks:
             baselines = task.baselines(asked)
         if given not in baselines:
@@ -62,12 +63,13 @@ def one_model(given: Any, task: Task, asked: ScoreOptions) -> tuple[str, Model]:
     return name, model
 
 
-def _name(source: str, own: str, taken: Counter[str]) -> str:
-    if not own:
+def _model_name(source: str, header_name: str, name_counts: Counter[str]) -> str:
+    """Return a model's name: that in its table's header, that of its source, or both if the header's is not unique."""
+    if not header_name:
         return source
-    if taken[own] == 1:
-        return own
-    return f"{source}/{own}"
+    if name_counts[header_name] == 1:
+        return header_name
+    return f"{source}/{header_name}"
 
 
 def _is_path(given: Any) -> bool:
@@ -86,38 +88,60 @@ def is_table(given: Any) -> bool:
         return file.read(6) != b"\x93NUMPY"
 
 
-def _pieces(given: Any, folds: int) -> list[Any]:
-    """Return one model's or one table's predictions as a list, which has several entries if each fold has one."""
+def _pieces(given: Any, fold_count: int) -> list[Any]:
+    """Return predictions as a list of pieces.
+
+    A list of paths or tables, or of one array for each fold, already is such a list. Anything else, such as a nested
+    list of numbers, is a single piece.
+    """
     if not isinstance(given, list | tuple) or not given:
         return [given]
     are_tables = all(_is_path(piece) or is_table(piece) for piece in given)
-    if are_tables or (len(given) == folds > 1 and np.ndim(given[0])):
+    if are_tables or (len(given) == fold_count > 1 and np.ndim(given[0])):
         return list(given)
     return [given]
 
 
-def _named(given: Any, folds: int) -> dict[str, list[Any]]:
-    """Return the sources of predictions by name, each as its pieces."""
-    if given is None or isinstance(given, Mapping):
-        if taken := set(given or ()).intersection(BASELINES):
+def _sources_by_name(given: Any, fold_count: int) -> dict[str, list[Any]]:
+    """Return the sources of predictions by name, each as a list of its pieces. A source is an array or a table."""
+    if given is None:
+        return {}
+    if isinstance(given, Mapping):
+        if taken := set(given).intersection(BASELINES):
             raise UsageError(f"{quote(min(taken))} is the name of a simple forecast", "give the predictions another")
-        return {str(name): _pieces(each, folds) for name, each in (given or {}).items()}
+        return {str(name): _pieces(source, fold_count) for name, source in given.items()}
     if isinstance(given, list | tuple) and not given:
         return {}
-    sources = _pieces(given, folds)
-    if not any(map(_is_path, sources)):
-        headers = {tuple(map(str, getattr(each, "column_names", getattr(each, "columns", ())))) for each in sources}
-        if len(sources) in (1, folds) and len(headers) == 1:
-            return {"predictions": sources}
-    stems = [PurePath(each).stem if _is_path(each) else f"predictions {n}" for n, each in enumerate(sources, 1)]
+    pieces = _pieces(given, fold_count)
+    if _are_one_source(pieces, fold_count):
+        return {"predictions": pieces}
+    return _named_by_stem(pieces)
+
+
+def _are_one_source(pieces: list[Any], fold_count: int) -> bool:
+    """Return whether pieces are all in memory, have the same columns, and are either one or one for each fold."""
+    if any(map(_is_path, pieces)):
+        return False
+    headers = {tuple(map(str, getattr(piece, "column_names", getattr(piece, "columns", ())))) for piece in pieces}
+    return len(pieces) in (1, fold_count) and len(headers) == 1
+
+
+def _named_by_stem(pieces: list[Any]) -> dict[str, list[Any]]:
+    """Return each piece as a separate source, named by its file's stem, or by its number if it is in memory.
+
+    A file is named by its whole path if another file or a baseline has the same stem.
+    """
+    stems = [PurePath(piece).stem if _is_path(piece) else f"predictions {n}" for n, piece in enumerate(pieces, 1)]
     counts = Counter([*BASELINES, *stems])
-    return {stem if counts[stem] == 1 else os.fspath(each): [each] for stem, each in zip(stems, sources, strict=True)}
+    return {stem if counts[stem] == 1 else os.fspath(piece): [piece] for stem, piece in zip(stems, pieces, strict=True)}
 
 
-def _of_arrays(pieces: list[Any], folds: Sequence[Task], asked: ScoreOptions) -> list[Model]:
-    name, found = arrays.name_of(pieces[0]), list(map(arrays.read, pieces))
-    if len(found) not in (1, len(folds)):
-        raise UsageError(f"one model has {len(found)} arrays, for {len(folds)} datasets", "give it one for each")
-    if not found[1:]:
-        found = arrays.by_fold(found[0], folds, name)
-    return [arrays.as_model(fold, own, name, asked) for fold, own in zip(folds, found, strict=True)]
+def _array_models(pieces: list[Any], folds: Sequence[Task], asked: ScoreOptions) -> list[Model]:
+    """Return one model's entry for each fold, from an array for each fold or from one array for all folds."""
+    name = arrays.name_of(pieces[0])
+    predicted = list(map(arrays.read, pieces))
+    if len(predicted) not in (1, len(folds)):
+        raise UsageError(f"one model has {len(predicted)} arrays, for {len(folds)} datasets", "give it one for each")
+    if len(predicted) == 1:
+        predicted = arrays.by_fold(predicted[0], folds, name)
+    return [arrays.as_model(fold, array, name, asked) for fold, array in zip(folds, predicted, strict=True)]

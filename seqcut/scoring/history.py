@@ -8,16 +8,19 @@ from seqcut.scoring.windows import ScoredWindows
 
 
 def seasonal_changes(windows: ScoredWindows, stored: str, scaled: bool, season: int) -> tuple[Array, Array]:
-    """Return 1 over the mean absolute and the mean squared change, each (series, targets), or 0 where there is none.
+    """Return the reciprocals of the mean absolute and the mean squared change over ``season`` rows.
 
-    The values are those of the array ``stored``: in original units, unless they are to be ``scaled``.
+    Each is (series, targets), with 0 where a series never changes before the split. The values come from the stored
+    array named ``stored``, and are in original units unless ``scaled`` is true.
     """
-    rows, width = windows.rows, windows.rows[stored].shape[1]
-    firsts, stops = np.ascontiguousarray(windows.index.series.first_row), windows.opened.split_rows(windows.split)[0]
+    rows = windows.rows
+    width = rows[stored].shape[1]
+    firsts = np.ascontiguousarray(windows.index.series.first_row)
+    stops = windows.opened.split_rows(windows.split)[0]  # A series' history stops where the scored split begins.
     sums = np.zeros((3, len(firsts), width))
 
     def of_block(block: slice) -> tuple[Array, Array]:
-        """Return the series that have a change in a block, and their sums there."""
+        """Return the series that have changes in a block, and the count, sum and sum of squares of the changes."""
         around = slice(max(block.start - season, 0), block.stop)
         row = np.arange(around.start, around.stop)
         series = owner(firsts, row)
@@ -27,30 +30,31 @@ def seasonal_changes(windows: ScoredWindows, stored: str, scaled: bool, season: 
         (later,) = ((row >= block.start) & (row < stops[series])).nonzero()
         earlier = _a_season_before(windows, around, later, np.maximum(firsts[series[later]] - around.start, 0), season)
         later, earlier = later[earlier >= 0], earlier[earlier >= 0]
-        change, own = np.abs(values[later] - values[earlier]).T.copy(), series[later]
-        edges, known = np.flatnonzero(np.diff(own, prepend=-1)), ~np.isnan(change)
+        change = np.abs(values[later] - values[earlier]).T.copy()
+        change_series = series[later]
+        edges = np.flatnonzero(np.diff(change_series, prepend=-1))
+        known = ~np.isnan(change)
         change[~known] = 0
-        return own[edges], np.stack(
+        return change_series[edges], np.stack(
             [np.add.reduceat(terms, edges, axis=1, dtype=np.float64).T for terms in (known, change, change**2)]
         )
 
     with threads.threads(None) as executor:
-        for series, found in executor.map(of_block, blocks(int(stops.max()), width)):
-            sums[:, series] += found
+        for series, block_sums in executor.map(of_block, blocks(int(stops.max()), width)):
+            sums[:, series] += block_sums
     count, absolute, squared = sums
     per_absolute, per_squared = (np.divide(count, s, out=np.zeros_like(s), where=s > 0) for s in (absolute, squared))
     return per_absolute, per_squared
 
 
 def _a_season_before(windows: ScoredWindows, around: slice, later: Array, first: Array, season: int) -> Array:
-    """Return the row that lies a season before each ``later`` one in time, or -1. Their series begin at ``first``.
+    """Return, for each row in ``later``, the row that lies one season before it in time, or -1 if there is none.
 
-    All rows are counted from the start of ``around``.
+    ``first`` holds the first row of the series of each. All rows are counted from the start of ``around``.
     """
     axis, step = windows.opened.manifest.axis, windows.opened.step
-    if (
-        windows.opened.manifest.options.gaps == "ignore" and not axis.regular
-    ):  # The rows keep to no grid, so only their order counts.
+    if windows.opened.manifest.options.gaps == "ignore" and not axis.regular:
+        # The rows lie on no regular grid, so only their order counts.
         return np.where(later - season >= first, later - season, -1)
     positions = step.positions(windows.rows["time"][around], windows.rows.offsets(around))
     wanted = positions[later] - round(season * (step.period or step.size))

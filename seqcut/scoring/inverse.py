@@ -28,17 +28,24 @@ def inverse(opened: OpenedDataset, given: Any, asked: ScoreOptions) -> Listing:
         model = one_model(given, task, asked)[1]
     else:
         model = arrays.as_model(task, arrays.read(given), arrays.name_of(given), asked, finite=False)
-    names = [f"q{level:g}" for level in model.levels]
+    quantile_headers = [f"q{level:g}" for level in model.levels]
     if asked.bands is not None:
         model = bands.banded(model, task, bands.read(asked.bands))
-        names = [f"prediction-{'lo' if level < 0.5 else 'hi'}-{abs(200 * level - 100):g}" for level in model.levels]
+        quantile_headers = [
+            f"prediction-{'lo' if level < 0.5 else 'hi'}-{abs(200 * level - 100):g}" for level in model.levels
+        ]
     first = task.actuals(next(task.windows.parts()))
-    classes = {"prediction": task.words(model.point(first) if model.point else None), "actual": task.words(None)}
-    words = {"series": task.windows.names, "column": task.columns} | {name: own for name, own in classes.items() if own}
-    return Listing(opened, lambda: _blocks(task, model, names), words, ("cutoff", "time"))
+    class_names = {
+        "prediction": task.class_names(model.point(first) if model.point else None),
+        "actual": task.class_names(None),
+    }
+    words = {"series": task.windows.names, "column": task.columns}
+    words |= {header: classes for header, classes in class_names.items() if classes}
+    return Listing(opened, lambda: _blocks(task, model, quantile_headers), words, ("cutoff", "time"))
 
 
-def _blocks(task: Task, model: Model, names: list[str]) -> Iterator[Arrays]:
+def _blocks(task: Task, model: Model, quantile_headers: list[str]) -> Iterator[Arrays]:
+    """Yield the columns of the long table, a part of the windows at a time. Times are given as row numbers."""
     for part in task.windows.parts():
         window, ahead, column = np.indices((len(part.rows), task.length, len(task.columns))).reshape(3, -1)
         starts = part.rows[window]
@@ -48,22 +55,23 @@ def _blocks(task: Task, model: Model, names: list[str]) -> Iterator[Arrays]:
             "time": starts + task.span.start + ahead,
             "column": column,
         }
-        block |= _values(task, task.actuals(part), model, names)
+        block |= _values(task, task.actuals(part), model, quantile_headers)
         if task.design.window.padding:  # The rows before a window's run have no time.
             exists = block["time"] >= task.windows.cutter.layout.run_start(starts)
             block = {name: array.ravel()[exists] for name, array in block.items()}
         yield block
 
 
-def _values(task: Task, actuals: Actuals, model: Model, names: list[str]) -> Arrays:
-    """Return the predictions, the actual values, and the model's quantiles under these ``names``."""
+def _values(task: Task, actuals: Actuals, model: Model, quantile_headers: list[str]) -> Arrays:
+    """Return the predictions, the actual values and the model's quantiles in original units, by their headers."""
 
-    def written(values: Array) -> Array:
+    def for_output(values: Array) -> Array:
         if not (model.real and isinstance(task, QuantityTask)):
-            values = task.written(actuals, values)
+            values = task.for_output(actuals, values)
         return np.broadcast_to(values, actuals.real.shape)
 
     actual = actuals.real if actuals.scored.all() else np.where(actuals.scored, actuals.real, np.nan)
-    point = written(model.point(actuals)) if model.point else np.full(actual.shape, np.nan)
+    point = for_output(model.point(actuals)) if model.point else np.full(actual.shape, np.nan)
     quantiles = np.moveaxis(model.quantiles(actuals), 3, 0) if model.quantiles else ()
-    return {"prediction": point, "actual": actual} | dict(zip(names, map(written, quantiles), strict=True))
+    by_header = dict(zip(quantile_headers, map(for_output, quantiles), strict=True))
+    return {"prediction": point, "actual": actual} | by_header

@@ -1,4 +1,4 @@
-"""What ``score`` is asked."""
+"""The options of ``score``, and the parsing of their values."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ Levels = tuple[float, ...]
 
 @dataclass(frozen=True)
 class ScoreOptions:
-    """The flags of ``score``."""
+    """The flags of ``score``. ``report``, ``inverse`` and ``calibrate`` use some of them too."""
 
     split: str = "test"
     _: KW_ONLY
@@ -28,7 +28,7 @@ class ScoreOptions:
     units: str | None = None  # of arrays of predictions: scaled or original
     quantiles: str | Sequence[float] | None = None
     samples: bool = False  # whether the last axis of arrays holds sample paths
-    bands: Any = None  # what ``calibrate`` gave, or its file
+    bands: Any = None  # the result of ``calibrate``, or the path of its file
     metrics: str | Sequence[str] | None = None
     scaled: bool = False  # whether the scores are to be in scaled units
     by: str | Sequence[str] | None = None
@@ -38,16 +38,16 @@ class ScoreOptions:
     against: str | None = None
     threshold: float | str | None = None
     plot: str | os.PathLike[str] | None = None
-    force: bool = False  # whether the picture may replace any file
+    force: bool = False  # whether the plot may overwrite any existing file
 
     def __post_init__(self) -> None:
-        for each in fields(self):
-            check_type(each.name, each.type, getattr(self, each.name))
+        for field in fields(self):
+            check_type(field.name, field.type, getattr(self, field.name))
         are_original(self.units)
         levels_of(self.quantiles)
 
-    def refuse_those_of_arrays(self) -> None:
-        """Refuse the options that say how arrays are read. It is for predictions that hold no array."""
+    def refuse_array_options(self) -> None:
+        """Refuse the options that say how arrays are read. Call this when none of the predictions is an array."""
         given = {
             "units": self.units == "scaled",
             "quantiles": self.quantiles is not None,
@@ -61,11 +61,13 @@ class ScoreOptions:
 
     @property
     def keys(self) -> tuple[str, ...]:
-        """What tells the lines of ``--by`` apart. ``--worst`` alone means series."""
-        return names_in(self.by) or (("series",) if self.worst is not None else ())
+        """The keys by which the scores are broken down: those of ``--by``, or series for ``--worst`` alone."""
+        if keys := names_in(self.by):
+            return keys
+        return ("series",) if self.worst is not None else ()
 
     def chosen(self, offered: Sequence[str]) -> list[str]:
-        """Return the metrics that are asked for, which are by default all that are ``offered``."""
+        """Return the metrics of ``--metrics``, or by default all that are ``offered``. Any other is refused."""
         if self.metrics is None:
             return list(offered)
         names = [name.lower() for name in names_in(self.metrics)] or [""]
@@ -76,7 +78,7 @@ class ScoreOptions:
 
 
 def names_in(given: str | Sequence[str] | None) -> tuple[str, ...]:
-    """Return the distinct names of a flag that takes several, with commas between them or one by one."""
+    """Return the distinct names in the value of a flag: a comma-separated text, or a sequence of such texts."""
     texts = [given] if isinstance(given, str) else given or ()
     return tuple(dict.fromkeys(name.strip() for text in texts for name in str(text).split(",") if name.strip()))
 

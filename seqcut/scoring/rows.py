@@ -24,22 +24,26 @@ def cutoffs_of(opened: OpenedDataset, split: str) -> Listing:
     """Return the series and the time of the last input of each window, in the order that predictions have."""
     windows = ScoredWindows(opened, split, "cutoffs")
 
-    def each() -> Iterator[Arrays]:
+    def cutoff_blocks() -> Iterator[Arrays]:
         for part in windows.parts():
             series = {"series": part.series} if windows.names else {}
             yield series | {"cutoff": opened.design.window.last_input(part.rows)}
 
-    return Listing(opened, each, {"series": windows.names}, ("cutoff",))
+    return Listing(opened, cutoff_blocks, {"series": windows.names}, ("cutoff",))
 
 
 def rows_of(opened: OpenedDataset, split: str | Sequence[str] | None, as_of: Any = None) -> Listing:
-    """Return the cleaned rows in original units: all of them, or those of some splits."""
-    manifest, wanted = opened.manifest, split.split(",") if isinstance(split, str) else split
+    """Return the cleaned rows in original units: all of them, or those of some splits.
+
+    ``as_of`` is the time at which revised or late values are read, or "latest" for their last versions.
+    """
+    manifest = opened.manifest
+    wanted = split.split(",") if isinstance(split, str) else split
     for name in wanted or ():
-        opened.split(name)
+        opened.split(name)  # This refuses a split that the dataset lacks.
     rows = _Rows(opened, wanted, as_of)
     words = {"series": manifest.ids, "split": list(manifest.splits)}
-    words |= {header(name): own for name, own in manifest.facts.vocabularies.items()}
+    words |= {header(name): vocabulary for name, vocabulary in manifest.facts.vocabularies.items()}
     if manifest.facts.classes:
         words[header(manifest.columns.labels[0])] = manifest.facts.classes
     return Listing(opened, rows.blocks, words, ("time",))
@@ -49,17 +53,25 @@ class _Rows:
     """The rows of the ``wanted`` splits, or all, as they were known at one time."""
 
     def __init__(self, opened: OpenedDataset, wanted: Sequence[str] | None, as_of: Any) -> None:
-        self._dataset, self._opened, self._wanted = DatasetRows(opened, "rows"), opened, wanted
-        self._real, self._design = opened.real("rows"), opened.design
+        self._dataset = DatasetRows(opened, "rows")
+        self._opened = opened
+        self._wanted = wanted
+        self._real = opened.real("rows")
+        self._design = opened.design
         self._stops = np.append(self._dataset.firsts[1:], len(self._real["time"]))
         self._columns = {column.name: column for column in self._dataset.columns()}
         for place, name in enumerate(opened.manifest.columns.static):
             self._columns.setdefault(name, StoredColumn(self._dataset, name, "static", place))
-        self._known_until = self._moments(as_of)
+        self._known_until = self._limits_of_knowledge(as_of)
 
-    def _moments(self, as_of: Any) -> tuple[Array, Array] | None:
-        """Return, for each series, the time up to which values are known and its first row from then on."""
-        design, time = self._design, self._real["time"]
+    def _limits_of_knowledge(self, as_of: Any) -> tuple[Array, Array] | None:
+        """Return, for each series, the time up to which values are known, and the first row that is not yet known.
+
+        None means that the latest values are used. Without ``as_of``, a dataset with revised or late columns gives only
+        its training rows, as they were known when train ends.
+        """
+        design = self._design
+        time = self._real["time"]
         late = design.late_columns
         if str(as_of).lower() == "latest" or (as_of is None and not late):
             return None
@@ -82,7 +94,8 @@ class _Rows:
         kept = [number for number, name in enumerate(manifest.splits) if name in (self._wanted or ())]
         for block in blocks(len(self._real["time"]), len(self._columns)):
             rows = np.arange(block.start, block.stop)
-            series, split = owner(self._dataset.firsts, rows), np.full(len(rows), -1)
+            series = owner(self._dataset.firsts, rows)
+            split = np.full(len(rows), -1)
             for number, (first, stop) in enumerate(self._dataset.spans.values()):
                 split[(rows >= first[series]) & (rows < stop[series])] = number
             keep = slice(None) if self._wanted is None else np.isin(split, kept)
@@ -92,29 +105,32 @@ class _Rows:
                     array: self._real[array].take(series if array == "static" else rows, axis=0)
                     for array in {column.array for column in self._columns.values()}
                 }
-                found = {
+                columns = {
                     name: self._values(column, arrays[column.array][:, column.place], rows, series)
                     for name, column in self._columns.items()
                 }
-                keys = ({"series": series} if manifest.ids else {}) | {"time": rows, "split": split}
-                yield keys | {header(name): values for name, values in (found | self._labels(rows)).items()}
+                keys = {"series": series} if manifest.ids else {}
+                keys |= {"time": rows, "split": split}
+                yield keys | {header(name): values for name, values in (columns | self._labels(rows)).items()}
 
     def _values(self, column: StoredColumn, values: Array, rows: Array, series: Array) -> Array:
-        design, measured = self._design, column.array in ("features", "targets")
+        """Return a column's ``values`` for some rows as they were known, with NaN for unknown or missing cells."""
+        design = self._design
+        measured = column.array in ("features", "targets")
         if self._known_until and column.name in design.cells.versioned:
             cells = design.cells.versioned.index(column.name) * len(self._real["time"]) + rows
             values = Versions.from_arrays(self._real).known_at(cells, self._known_until[0][series])
         if measured and self._known_until:
             values[rows + design.delays.get(column.name, 0) >= self._known_until[1][series]] = np.nan
-        if (
-            measured and design.zeroes_holes and not self._real.table
-        ):  # The panels of earlier releases store 0 for them.
+        if measured and design.zeroes_holes and not self._real.table:
+            # The panels of earlier releases store 0 for missing cells.
             values[~self._real[f"{column.array}_mask"][rows, column.place]] = np.nan
         if measured and self._opened.manifest.facts.forecast:
             values[rows >= design.window.moment(design.window.start_with_stop(self._stops[series]))] = np.nan
         return values - 1 if column.coded else values
 
     def _labels(self, rows: Array) -> Arrays:
+        """Return the label columns of some rows by name, with NaN for a missing label."""
         facts = self._opened.manifest.facts
         if "labels" not in self._real:
             return {}

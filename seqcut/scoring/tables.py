@@ -20,12 +20,12 @@ _UNITLESS = ("mase", "rmsse", "smape", "sql", "coverage")
 class ScoreTable(NamedTuple):
     """A header and rows. The first few columns hold names, and the others figures."""
 
-    rows: list[list[str]]
-    names: int
+    rows: list[list[str]]  # the header first
+    names: int  # how many columns hold names
 
 
 def figure(value: float | None) -> str:
-    """Return a score with four decimals, or with four digits where it is small."""
+    """Return a score as text: with four decimals, with four significant digits if it is small, or "-" for None."""
     if value is None:
         return "-"
     if abs(value) >= 0.01:
@@ -34,8 +34,9 @@ def figure(value: float | None) -> str:
 
 
 def _lines(scored: Scored) -> list[tuple[list[str], Scores]]:
-    """Return the names that begin each line, and its scores."""
-    keys, lines = scored.asked.keys, list[tuple[list[str], Scores]]()
+    """Return each line of the table as its leading names (the model and the values of the keys) and its scores."""
+    keys = scored.asked.keys
+    lines: list[tuple[list[str], Scores]] = []
     for name, scores in scored.report.items():
         lines.append(([name, *["all"] * len(keys)], scores))
         lines += [([name, *(str(entry[key]) for key in keys)], entry) for entry in scores.get("by", [])]
@@ -43,23 +44,29 @@ def _lines(scored: Scored) -> list[tuple[list[str], Scores]]:
 
 
 def table(scored: Scored, corner: str = "model") -> ScoreTable:
-    """Return a line for each model and group. Differences are those of the chosen metrics, or else of the first.
+    """Return a table with a line for each model and group. ``corner`` is the header of the first column.
 
-    Errors in different units cannot be averaged. So with several columns, the scores that have no unit come first, and
-    only those are given for all columns together.
+    ``--against`` adds the differences in the metrics of ``--metrics``, or else in the first metric.
+
+    Errors in different units cannot be averaged. So with several predicted columns, the metrics that have no unit come
+    first, and by default only these are given for all columns together.
     """
-    asked, metrics, lines = scored.asked, scored.metrics, _lines(scored)
+    asked, metrics = scored.asked, scored.metrics
+    lines = _lines(scored)
     names = [corner, *asked.keys]
     if scored.by_column:
-        names, lines = [corner, "column"], _lines_by_column(scored)
+        names = [corner, "column"]
+        lines = _lines_by_column(scored)
         metrics = sorted(metrics, key=lambda name: _UNITLESS.index(name) if name in _UNITLESS else len(_UNITLESS))
     compared = metrics if asked.metrics else metrics[:1]
     if not asked.against:
         compared = []
     rows = [[*names, *metrics, *(f"{metric} - {asked.against} (95%)" for metric in compared)]]
-    for start, scores in lines:
-        differences = (_difference(scores.get("against", {}).get(metric)) for metric in compared)
-        rows.append([*start, *(figure(scores[metric]) if metric in scores else "" for metric in metrics), *differences])
+    for line_names, scores in lines:
+        differences = (_difference_text(scores.get("against", {}).get(metric)) for metric in compared)
+        rows.append(
+            [*line_names, *(figure(scores[metric]) if metric in scores else "" for metric in metrics), *differences]
+        )
     return ScoreTable(rows, len(names))
 
 
@@ -68,25 +75,32 @@ def _is_unitless(metric: str) -> bool:
 
 
 def _lines_by_column(scored: Scored) -> list[tuple[list[str], Scores]]:
-    """Return each model's pooled scores that have no unit, or that were asked for, and then each column's."""
+    """Return a line of pooled scores for each model, and then a line for each column and model.
+
+    The pooled lines hold only the metrics that have no unit, or that ``--metrics`` names.
+    """
     shown = (*filter(_is_unitless, scored.metrics), "against", *(scored.metrics if scored.asked.metrics else ()))
-    lines = [([name, "all"], {key: own[key] for key in shown if key in own}) for name, own in scored.report.items()]
+    lines = [
+        ([name, "all"], {key: pooled[key] for key in shown if key in pooled}) for name, pooled in scored.report.items()
+    ]
     for entries in zip(*scored.by_column.values(), strict=True):
         lines += [([name, entry["column"]], entry) for name, entry in zip(scored.by_column, entries, strict=True)]
     return lines
 
 
-def _difference(found: Scores | None) -> str:
-    if not found:
+def _difference_text(compared: Scores | None) -> str:
+    """Return a difference and any interval as ``0.1000 [0.0500, 0.1500]``, or an empty text for None."""
+    if not compared:
         return ""
-    if found["low"] is None:
+    if compared["low"] is None:
         interval = ""
     else:
-        interval = f" [{figure(found['low'])}, {figure(found['high'])}]"
-    return figure(found["difference"]) + interval
+        interval = f" [{figure(compared['low'])}, {figure(compared['high'])}]"
+    return figure(compared["difference"]) + interval
 
 
 def _markdown(scored: Scored) -> str:
+    """Return the scores as a Markdown table, with any markup in the names escaped."""
     rows, names = table(scored)
     # An underscore within a word is no markup, and is common in names.
     cells = [
@@ -100,6 +114,7 @@ def _markdown(scored: Scored) -> str:
 
 
 def _latex(scored: Scored) -> str:
+    """Return the scores as a LaTeX ``tabular``."""
     rows, names = table(scored)
     lines = [" & ".join(visible(cell).translate(str.maketrans(_LATEX)) for cell in row) + r" \\" for row in rows]
     begin = rf"\begin{{tabular}}{{{'l' * names}{'r' * (len(rows[0]) - names)}}}"
@@ -107,16 +122,16 @@ def _latex(scored: Scored) -> str:
 
 
 def _cells(scored: Scored) -> tuple[list[str], list[list[Any]]]:
-    """Return a header, and all figures as they are. Each end of an interval has a column of its own."""
+    """Return a header, and rows with unrounded figures. Each end of an interval has a separate column."""
     ends = [(metric, end) for metric in scored.metrics for end in ("difference", "low", "high") if scored.asked.against]
     rows = [
         [
-            start[0],
+            line_names[0],
             *(scores.get(key, "all") for key in scored.asked.keys),
             *(scores[metric] for metric in scored.metrics),
             *(scores.get("against", {}).get(metric, {}).get(end) for metric, end in ends),
         ]
-        for start, scores in _lines(scored)
+        for line_names, scores in _lines(scored)
     ]
     return ["model", *scored.asked.keys, *scored.metrics, *map("_".join, ends)], rows
 

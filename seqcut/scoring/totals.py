@@ -1,6 +1,6 @@
 """``--total``: the series added up before any error is taken.
 
-The totals become a dataset of their own, in memory. So their baselines and scales are found as any dataset's are.
+The totals become a separate dataset in memory, so their baselines and scales are computed as for any other dataset.
 """
 
 from typing import Any
@@ -18,7 +18,7 @@ from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.messages.hints import drop
 from seqcut.messages.notices import captured, notice, offering
 from seqcut.messages.wording import counted, quote
-from seqcut.scoring.groups import facts_of_series, lasting_columns
+from seqcut.scoring.groups import per_series_columns, values_by_series
 from seqcut.scoring.request import ScoreOptions, names_in
 from seqcut.scoring.tasks.forecast import Forecast
 from seqcut.scoring.tasks.quantities import in_original_units
@@ -37,31 +37,35 @@ def totals_of(task: Task, models: dict[str, Model], asked: ScoreOptions) -> tupl
     if asked.scaled or task.opened.manifest.options.deals or task.design.cells.versioned:
         message = "--total needs original units, borders in time, and values that are not revised"
         raise UsageError(message, drop("scaled") if asked.scaled else drop("total"))
-    rows = _rows(task, asked)
-    keys = _keys(task, asked)
-    total = Forecast(ScoredWindows(_dataset(task, rows, keys, asked), asked.split, "--total"))
-    places = _complete_windows(task, total, rows, keys)
+    rows = _rows_to_add(task, asked)
+    keys = _key_values(task, asked)
+    total = Forecast(ScoredWindows(_totals_dataset(task, rows, keys, asked), asked.split, "--total"))
+    places = _keep_complete_windows(task, total, rows, keys)
     return total, {name: _added_up(task, model, places, total.windows.count) for name, model in models.items()}
 
 
-def _keys(task: Task, asked: ScoreOptions) -> dict[str, Array]:
-    """Return, for each column of ``--total``, what it says of each series."""
+def _key_values(task: Task, asked: ScoreOptions) -> dict[str, Array]:
+    """Return, for each column of ``--total``, its value in each series. ``--total all`` has no columns."""
     names = names_in(asked.total)
     if names == ("all",):
         return {}
-    keys = {name: np.array(facts_of_series(task.opened, name), str) for name in names}
-    if unknown := [name for name, facts in keys.items() if not len(facts)]:
-        choices = ", ".join(["all", *map(quote, lasting_columns(task.opened))])
+    keys = {name: np.array(values_by_series(task.opened, name), str) for name in names}
+    if unknown := [name for name, values in keys.items() if not len(values)]:
+        choices = ", ".join(["all", *map(quote, per_series_columns(task.opened))])
         raise UsageError(f"--total cannot be {quote(unknown[0])}", f"give one of {choices}, or a column of --static")
     return keys
 
 
-def _rows(task: Task, asked: ScoreOptions) -> Any:
-    """Return the rows up to the end of the scored split, with the columns to add up and their series' numbers."""
+def _rows_to_add(task: Task, asked: ScoreOptions) -> Any:
+    """Return a DataFrame of the rows up to the end of the scored split.
+
+    It has the targets, any column of ``--weight-by``, and the series number, time and split number of each row.
+    """
     import pandas as pd
 
     dataset = DatasetRows(task.opened, "--total")
-    count, names = len(dataset.rows["time"]), [*task.columns, *filter(None, [asked.weight_by])]
+    count = len(dataset.rows["time"])
+    names = [*task.columns, *filter(None, [asked.weight_by])]
     numbers = np.arange(count)
     series = owner(dataset.firsts, numbers)
     split = np.zeros(count, np.int64)
@@ -74,17 +78,20 @@ def _rows(task: Task, asked: ScoreOptions) -> Any:
     return rows[numbers < dataset.spans[asked.split][1][series]]
 
 
-def _dataset(task: Task, rows: Any, keys: dict[str, Array], asked: ScoreOptions) -> OpenedDataset:
+def _totals_dataset(task: Task, rows: Any, keys: dict[str, Array], asked: ScoreOptions) -> OpenedDataset:
     """Return the totals as a dataset that has a window at every cutoff. A sum that lacks a reading is missing."""
-    design, columns = task.design, [name for name in rows if not name.startswith(MARK)]
-    groups = rows.assign(**{name: facts[rows[_SERIES]] for name, facts in keys.items()}).groupby([*keys, _TIME])
+    design = task.design
+    columns = [name for name in rows if not name.startswith(MARK)]
+    groups = rows.assign(**{name: values[rows[_SERIES]] for name, values in keys.items()}).groupby([*keys, _TIME])
     sums = groups[columns].sum().where(groups[columns].count().eq(groups.size(), axis=0))
-    later = [name for name in ("val", "test") if name in task.opened.manifest.splits]
-    sums[_SPLIT] = np.array(["train", *later])[groups[_SPLIT].max()]
-    given: dict[str, Any] = {f"{name}_where": f"{_SPLIT}={name}" for name in later if (sums[_SPLIT] == name).any()}
+    later_splits = [name for name in ("val", "test") if name in task.opened.manifest.splits]
+    sums[_SPLIT] = np.array(["train", *later_splits])[groups[_SPLIT].max()]
+    options: dict[str, Any] = {
+        f"{name}_where": f"{_SPLIT}={name}" for name in later_splits if (sums[_SPLIT] == name).any()
+    }
     if "train" not in task.opened.manifest.splits:
-        given = {"split": "0,0,1"}
-    given |= {
+        options = {"split": "0,0,1"}
+    options |= {
         "id": list(keys) or "none",
         "time": _TIME,
         "split_by": "each",
@@ -103,47 +110,60 @@ def _dataset(task: Task, rows: Any, keys: dict[str, Array], asked: ScoreOptions)
         "not_na": CODES,
     }
     with captured(), offering((), "score without --total"):
-        return split_in_memory(sums.reset_index(), {"split": "1"} | given | window | cleaning)
+        return split_in_memory(sums.reset_index(), {"split": "1"} | options | window | cleaning)
 
 
-def _complete_windows(task: Task, total: Task, rows: Any, keys: dict[str, Array]) -> Array:
-    """Keep those windows of the totals for which every series with a row in the horizon has a window.
+def _keep_complete_windows(task: Task, total: Task, rows: Any, keys: dict[str, Array]) -> Array:
+    """Keep only the windows of ``total`` in which every series that has a row in the horizon also has a window.
 
-    Return, for each window of a series, the place of its total's among those, or -1.
+    Return, for each window of ``task``, the index of the kept window that it is added to, or -1.
     """
     import pandas as pd
 
-    own, whole, span = task.windows.whole, total.windows.whole, np.arange(task.span.start, task.span.stop)
+    series_windows = task.windows.whole
+    total_windows = total.windows.whole
+    span = np.arange(task.span.start, task.span.stop)
     names = total.windows.names or [""]
     numbers = {tuple(id_cells(name, len(keys))) if keys else (): number for number, name in enumerate(names)}
-    facts = zip(*keys.values(), strict=True) if keys else [()] * max(len(task.windows.names), 1)
-    total_of = np.array([numbers.get(fact, -1) for fact in facts])
+    keys_by_series = zip(*keys.values(), strict=True) if keys else [()] * max(len(task.windows.names), 1)
+    total_of = np.array([numbers.get(key, -1) for key in keys_by_series])
 
     def places_among(series: Array, times: Array, wanted_series: Array, wanted_times: Array) -> Array:
+        """Return the index of each wanted pair of series and time among the given pairs, or -1."""
         return pd.MultiIndex.from_arrays([series, times]).get_indexer(
             pd.MultiIndex.from_arrays([wanted_series, wanted_times])
         )
 
-    places = places_among(whole.series, total.windows.cutoffs(whole), total_of[own.series], task.windows.cutoffs(own))
+    places = places_among(
+        total_windows.series,
+        total.windows.cutoffs(total_windows),
+        total_of[series_windows.series],
+        task.windows.cutoffs(series_windows),
+    )
     time = total.windows.rows["time"][:]
     series = owner(np.ascontiguousarray(total.windows.index.series.first_row), np.arange(len(time)))
     members = places_among(series, time, total_of[rows[_SERIES]], task.windows.rows["time"][:][rows.index])
-    present = np.bincount(members[members >= 0], minlength=len(time))[whole.rows[:, None] + span]
-    forecast = np.bincount(places[places >= 0], minlength=len(whole.rows))
-    (complete,) = (present == forecast[:, None]).all(axis=1).nonzero()
+    series_with_rows = np.bincount(members[members >= 0], minlength=len(time))[total_windows.rows[:, None] + span]
+    series_with_windows = np.bincount(places[places >= 0], minlength=len(total_windows.rows))
+    (complete,) = (series_with_rows == series_with_windows[:, None]).all(axis=1).nonzero()
     if not len(complete):
         message = "at no cutoff do all series of a total have a window"
         raise SeqcutError(message, "recut with --eval-stride 1, or with --min-steps for series that begin late")
-    if lacking := int(np.count_nonzero(forecast)) - len(complete):
+    if lacking := int(np.count_nonzero(series_with_windows)) - len(complete):
         notice(f"left out {counted(lacking, 'window')} of totals, in which some series have rows but no forecast")
     total.windows.keep_only(complete)
-    renumbered = np.full(len(forecast) + 1, -1)
+    renumbered = np.full(len(series_with_windows) + 1, -1)
     renumbered[complete] = np.arange(len(complete))
     return renumbered[places]
 
 
 def _added_up(task: Task, model: Model, places: Array, count: int) -> Model:
-    sums = np.zeros((count + 1, task.length, len(task.columns)))  # The last takes the windows that are left out.
+    """Return a model that forecasts ``count`` windows of totals, each the sum of the forecasts for its series.
+
+    ``places`` holds, for each window of ``task``, the window of totals that it is added to, or -1.
+    """
+    # The extra last entry, at the index -1, collects the windows that are left out.
+    sums = np.zeros((count + 1, task.length, len(task.columns)))
     for part in task.windows.parts():
         np.add.at(sums, places[part.place], in_original_units(model, task.actuals(part)))
     return Model(lambda actuals: sums[actuals.part.place], real=True)

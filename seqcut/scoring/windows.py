@@ -18,35 +18,43 @@ from seqcut.windows.gather import Cutter
 from seqcut.windows.planner import Planner
 from seqcut.windows.samples import first_members
 
+# It matches the texts of ``ScoredWindows.ids``.
 WINDOW_ID = re.compile(r"(?s)(.* )?after -?\d[-\d:.+ ]*")
 
 
 @dataclass(frozen=True)
 class Part:
-    """Some windows. The members of a group and the series of a panel each count as a window of their own."""
+    """Some windows of a split. Each member of a group and each series of a panel counts as a separate window."""
 
-    place: slice  # among the predictions
-    rows: Array  # where each starts
-    series: Array
+    place: slice  # where these windows lie among all windows of the split
+    rows: Array  # the first row of each window
+    series: Array  # the series number of each window
 
 
 class ScoredWindows:
-    """Walks through a split a part at a time."""
+    """The windows of one split, which can be read a part at a time."""
 
     def __init__(self, opened: OpenedDataset, split: str, purpose: str, every_window: bool = False) -> None:
-        """``every_window`` asks for all that the split allows, shuffled, in place of those of its first epoch."""
-        self.opened, self.split, self.design, self.purpose = opened, split, opened.design, purpose
-        self.rows, self.cutter = opened.rows(purpose), opened.cutter(split, 0, purpose)
+        """Take the windows of the split's first epoch, or with ``every_window`` all that the split allows, shuffled.
+
+        ``purpose`` names the command, for messages.
+        """
+        self.opened = opened
+        self.split = split
+        self.design = opened.design
+        self.purpose = purpose
+        self.rows = opened.rows(purpose)
+        self.cutter = opened.cutter(split, 0, purpose)
         if every_window:
             self.cutter = Planner.of(self.rows, self.design.of_every_window()).cutter(self.rows, split)
         self.index = opened.planner(purpose).index
         self.panel_width = self.cutter.layout.series_apart
-        # A label belongs to the whole group, for which its first member then stands.
+        # A label belongs to the whole group, so the group's first member stands for the group.
         self.by_group = self.design.has_members and self.design.task == LABEL_WINDOWS
 
     @cached_property
     def real(self) -> Cutter:
-        """What cuts the same windows in original units."""
+        """The cutter that gives the same windows in original units."""
         return self.opened.real_cutter(self.split, 0, self.purpose)
 
     @cached_property
@@ -66,7 +74,7 @@ class ScoredWindows:
 
     @property
     def array_length(self) -> int:
-        """How many windows an array of predictions holds. There a panel's series share one."""
+        """How many windows an array of predictions holds. In such an array, all series of a panel share one window."""
         return self.count // self.panel_width
 
     def parts(self) -> Iterator[Part]:
@@ -75,22 +83,27 @@ class ScoredWindows:
             yield Part(place, self.whole.rows[place], self.whole.series[place])
 
     def walk(self, least_cells: int = 0) -> Iterator[Part]:
-        """Yield parts that hold at least so many cells, and keep none. That suits a split that is read only in part."""
+        """Yield all windows in parts of about ``least_cells`` cells or more, without caching them.
+
+        Unlike ``parts``, this locates windows only as they are needed, which suits a caller that stops early.
+        """
         done = 0
         for positions in spans(self.cutter.windows, self._windows_at_a_time(least_cells)):
-            rows, series = self._located(positions)
+            rows, series = self._locate(positions)
             yield Part(slice(done, done + len(rows)), rows, series)
             done += len(rows)
 
     def _windows_at_a_time(self, least_cells: int) -> int:
+        """Return how many of the cutter's windows go into a part: one block's worth, or ``least_cells`` if more."""
         columns = len(self.design.targets or self.design.roles.features)
         width = self.design.window.length * columns * self.cutter.layout.most_members
         return max(blocks(self.cutter.windows, width)[0].stop, least_cells // width)
 
-    def _located(self, positions: slice) -> tuple[Array, Array]:
-        rows, small = self.cutter.locate(positions.start, positions.stop)
+    def _locate(self, positions: slice) -> tuple[Array, Array]:
+        """Return the first row and the series number of each window at some positions of the cutter's epoch."""
+        rows, sample_arrays = self.cutter.locate(positions.start, positions.stop)
         series = self.cutter.layout.series_of(rows)
-        leaders = first_members(small) if self.by_group else slice(None)
+        leaders = first_members(sample_arrays) if self.by_group else slice(None)
         return rows[leaders], series[leaders]
 
     @cached_property
@@ -100,7 +113,7 @@ class ScoredWindows:
         return Part(slice(0, sum(map(len, rows))), np.concatenate(rows), np.concatenate(series))
 
     def keep_only(self, chosen: Array) -> None:
-        """Leave out all but some windows, given by their places. It is for a dataset of single series."""
+        """Keep only the windows at the indices ``chosen``. The dataset must have neither groups nor a panel."""
         self.whole = Part(slice(0, len(chosen)), self.whole.rows[chosen], self.whole.series[chosen])
         self.count = len(chosen)
 
@@ -110,7 +123,7 @@ class ScoredWindows:
         return self._ids(slice(None))
 
     def id_of(self, position: int) -> str:
-        """Return words that name one window."""
+        """Return the text that names the series and the cutoff of one window."""
         return self._ids(slice(position, position + 1))[0]
 
     def _ids(self, places: slice) -> list[str]:
@@ -122,8 +135,8 @@ class ScoredWindows:
             return cutoffs.tolist()
         return (np.array(self.names, object)[self.whole.series[places]] + " " + cutoffs.astype(object)).tolist()
 
-    def tell_uncovered(self) -> None:
-        """Give a notice if some rows of the split lie in none of its windows, which have no horizon."""
+    def report_uncovered_rows(self) -> None:
+        """Give a notice if some rows of the split lie in no window. This is for tasks that have no horizon."""
         rows = self.opened.split(self.split).rows
         if (uncovered := rows - forecast_rows(self.opened.planner(self.purpose), self.split)) > 0:
             notice(

@@ -1,1 +1,1 @@
-"""Predictions as a long table, in which each row says what it forecasts."""
+"""Predictions as a long table, in which key columns such as series and time say what each row forecasts."""

@@ -13,44 +13,52 @@ from seqcut.scoring.keyed.rows import KeyedRows, Times
 from seqcut.scoring.tasks.task import Task
 from seqcut.time.step import COUNT, SECOND, time_text, wall_clock
 
-_SMALL_BLOCK = 4  # times smaller than usual, so that a block's temporary arrays stay in the CPU's cache
+_BLOCK_DIVISOR = 4  # Blocks are this many times smaller than usual, so that temporary arrays stay in the CPU's cache
 
 
 class RowFinder:
     """Finds the rows of a dataset by series and time."""
 
-    def __init__(self, task: Task, on_the_wall: bool) -> None:
-        """Where only one side has a zone, the other's times are those ``on_the_wall``, or else UTC."""
+    def __init__(self, task: Task, as_local_time: bool) -> None:
+        """Index the rows of a dataset.
+
+        If only one of the dataset and the table has a zone, the times without one are local times under
+        ``as_local_time``, and otherwise UTC.
+        """
         rows = task.windows.rows
-        self._time, self._step, self._on_the_wall = rows["time"], task.opened.step, on_the_wall
+        self._time = rows["time"]
+        self._step = task.opened.step
+        self._as_local_time = as_local_time
         self._offset = rows.get("utc_offset")
         self._first = np.ascontiguousarray(task.windows.index.series.first_row)
         self._stop = np.append(self._first[1:], len(self._time))
-        self._dealt = np.argsort(self._time[:]) if task.design.numbers_its_rows else None
+        # Rows whose time is their number in the file may be stored in another order.
+        self._rows_by_number = np.argsort(self._time[:]) if task.design.numbers_its_rows else None
         self._last_time = self._time.take(self._stop - 1, mode="clip")
-        if self._offset is None or not on_the_wall:
+        if self._offset is None or not as_local_time:
             self._offsets = []
         else:
             self._offsets = np.unique(self._offset[:]).tolist()
 
     def __call__(self, series: Array, time: Array, offset: Array | None) -> Array:
         """Return the row of each series and time, or -1. A series of -1 is one that the dataset lacks."""
-        if not self._on_the_wall or (offset is None) == (self._offset is None):
+        if not self._as_local_time or (offset is None) == (self._offset is None):
             return self._at_instants(series, time)
         if self._offset is None:
             return self._at_instants(series, wall_clock(time, offset))
-        found = np.full(len(time), -1)
+        matched = np.full(len(time), -1)
         for seconds in self._offsets:
             rows = self._at_instants(series, time - seconds * SECOND)
-            found = np.where((rows >= 0) & (self._offset[np.maximum(rows, 0)] == seconds), rows, found)
-        return found
+            matched = np.where((rows >= 0) & (self._offset[np.maximum(rows, 0)] == seconds), rows, matched)
+        return matched
 
     def _at_instants(self, series: Array, time: Array) -> Array:
-        if self._dealt is not None:
-            rows = self._dealt.take(time // COUNT, mode="clip")
+        """Return the row of each series whose stored time equals ``time``, or -1."""
+        if self._rows_by_number is not None:
+            rows = self._rows_by_number.take(time // COUNT, mode="clip")
             return np.where(self._time[rows] == time, rows, -1)
         first, stop = self._first[series], self._stop[series]
-        # Without gaps, a row lies as many rows before its series' last as its time lies steps before.
+        # Guess each row by counting steps back from the end of its series. Where a gap spoils the guess, search.
         rows = stop - 1 - (self._last_time[series] - time) // self._step.nominal
         rows = np.minimum(np.maximum(rows, first), stop - 1)
         (missed,) = ((self._time[rows] != time) | (series < 0) | (first == stop)).nonzero()
@@ -64,25 +72,29 @@ class RowFinder:
 class Matcher:
     """Matches the rows of one table with the cells of one fold."""
 
-    def __init__(self, rows: KeyedRows, task: Task, on_the_wall: bool) -> None:
-        self._rows, self._task, self._find = rows, task, RowFinder(task, on_the_wall)
+    def __init__(self, rows: KeyedRows, task: Task, as_local_time: bool) -> None:
+        self._rows = rows
+        self._task = task
+        self._find = RowFinder(task, as_local_time)
         known = task.windows.ids if rows.meaning.by_window else task.windows.names
         self._series = rows.series.places(known) if rows.series else None
         self._columns = rows.column.places(task.columns) if rows.column else None
         self._width = len(task.columns) if rows.column else 1
         starts = task.windows.whole.rows
         self._first_predicted = starts + task.span.start
-        # For each row of the dataset, 1 + the window that it names. Most of it is never touched, so it takes no memory.
+        # For each row of the dataset, 1 + the index of the window that the row identifies, or 0. A window is identified
+        # by its cutoff, or else by its predicted rows. Most of the array is never touched, and so takes no memory.
         self._window_at = np.zeros(len(task.windows.rows["time"]) + 1, np.min_scalar_type(-len(starts) - 1))
         if rows.names_its_windows:
-            naming = task.design.window.last_input(starts)[:, None]
+            identifying_rows = task.design.window.last_input(starts)[:, None]
         else:
-            naming = self._predicted_rows()
-        self._window_at[naming] = 1 + np.arange(len(starts))[:, None]
-        self._same_as = self._window_at[naming[:, -1]] - 1  # Training may draw one window several times.
+            identifying_rows = self._predicted_rows()
+        self._window_at[identifying_rows] = 1 + np.arange(len(starts))[:, None]
+        # Training may draw one window several times. Only one copy is matched, and this gives each window that copy.
+        self._matched_copy = self._window_at[identifying_rows[:, -1]] - 1
 
     def _predicted_rows(self) -> Array:
-        """Return the rows that each window predicts, where that is enough to tell the windows apart."""
+        """Return the rows that each window predicts. If they overlap, the table is refused, since it needs cutoffs."""
         if (np.diff(np.unique(self._first_predicted)) < self._task.length).any():
             raise needs_cutoffs(
                 self._rows, _recut_hint(self._task, self._task.length).when("its forecasts lie end to end")
@@ -90,61 +102,68 @@ class Matcher:
         return np.maximum(self._first_predicted[:, None] + np.arange(self._task.length), 0)
 
     def sources(self, executor: Executor) -> Array:
-        """Return the table's row for each cell, or -1, as (windows, rows, columns). A doubled key is refused."""
+        """Return the table's row for each cell, or -1, as (windows, rows, columns). A duplicate key is refused."""
         sources = np.full(
             len(self._first_predicted) * self._task.length * self._width, -1, np.min_scalar_type(-len(self._rows))
         )
-        row_blocks, matches = blocks(len(self._rows), _SMALL_BLOCK), 0
+        row_blocks = blocks(len(self._rows), _BLOCK_DIVISOR)
+        matches = 0
         for rows, cells in executor.map(self._cells, row_blocks):
-            sources[cells], matches = rows, matches + len(rows)
+            sources[cells] = rows
+            matches += len(rows)
         if matches > np.count_nonzero(sources >= 0):
-            raise self._doubled(sources, row_blocks)
+            raise self._duplicate_error(sources, row_blocks)
         by_window = sources.reshape(-1, self._task.length, self._width)
-        if (self._same_as == np.arange(len(by_window))).all():
+        if (self._matched_copy == np.arange(len(by_window))).all():
             return by_window
-        return by_window[self._same_as]
+        return by_window[self._matched_copy]
 
     def _cells(self, block: slice) -> tuple[Array, Array]:
-        """Return those rows of a block that predict a cell, and the numbers of those cells."""
-        keyed, length = self._rows, self._task.length
+        """Return the table's rows in a block that predict a cell, and the flat index of the cell of each."""
+        keyed = self._rows
+        length = self._task.length
         series = np.zeros(block.stop - block.start, np.int64)
         if keyed.series and self._series is not None:
             series = self._series[keyed.series.codes[block]]
         if keyed.meaning.by_window:
-            whole, is_known = self._task.windows.whole, series >= 0
-            named = np.where(is_known, self._task.design.window.last_input(whole.rows[series]), -1)
+            # The table's column of series holds window ids, so ``series`` holds the indices of windows up to here.
+            whole = self._task.windows.whole
+            is_known = series >= 0
+            identifying_row = np.where(is_known, self._task.design.window.last_input(whole.rows[series]), -1)
             series = np.where(is_known, whole.series[series], -1)
         row = self._find(series, *keyed.times.of(block))
         if keyed.cutoffs:
-            named = self._cutoff_rows(series, keyed.cutoffs.of(block))
+            identifying_row = self._cutoff_rows(series, keyed.cutoffs.of(block))
         elif not keyed.meaning.by_window:
-            named = row
-        window = self._window_at[named].astype(np.int64) - 1
+            identifying_row = row
+        window = self._window_at[identifying_row].astype(np.int64) - 1
         ahead = row - self._first_predicted[window]
         matches = (window >= 0) & (row >= 0) & (ahead >= 0) & (ahead < length)
         cells = window * length + ahead
         if keyed.column and self._columns is not None:
             column = self._columns[keyed.column.codes[block]]
-            cells, matches = cells * self._width + column, matches & (column >= 0)
+            cells = cells * self._width + column
+            matches = matches & (column >= 0)
         (kept,) = matches.nonzero()
         return block.start + kept, cells if len(kept) == len(cells) else cells[kept]
 
     def _cutoff_rows(self, series: Array, cutoffs: Times) -> Array:
-        """Return the row of each cutoff. Neighbours mostly share it, so it is looked up only where it changes."""
+        """Return the dataset's row for each cutoff. A run of equal cutoffs, which is common, is looked up once."""
         (firsts,) = changes(series, cutoffs.instants).nonzero()
         return np.repeat(self._find(series[firsts], *cutoffs.of(firsts)), np.diff(firsts, append=len(series)))
 
-    def _doubled(self, sources: Array, row_blocks: Sequence[slice]) -> SeqcutError:
+    def _duplicate_error(self, sources: Array, row_blocks: Sequence[slice]) -> SeqcutError:
+        """Return the error that names two rows of the table which predict the same cell."""
         rows, cells = map(np.concatenate, zip(*map(self._cells, row_blocks), strict=True))
-        (outdone,) = (sources[cells] != rows).nonzero()
-        cell = cells[outdone[0]]
+        (overwritten,) = (sources[cells] != rows).nonzero()
+        cell = cells[overwritten[0]]
         where = np.unravel_index(cell, (len(self._first_predicted), self._task.length, self._width))
         hint = "give each forecast one row, and each model a column or a table of its own"
         if self._rows.times.offsets is None and "utc_offset" in self._task.windows.rows:
             hint += "; where clocks go back, give the times with their zone"
         return SeqcutError(
             f"{self._rows.where(sources[cell])}: {cell_text(self._task, *where)} is also given in "
-            f"{self._rows.where(rows[outdone[0]])} (doubled keys: {len(outdone):,})",
+            f"{self._rows.where(rows[overwritten[0]])} (doubled keys: {len(overwritten):,})",
             hint if self._rows.names_its_windows else f'{hint}; if windows overlap, add the column "cutoff"',
         )
 
@@ -154,19 +173,22 @@ def _recut_hint(task: Task, stride: int) -> Fix:
 
 
 def other_stride(rows: KeyedRows, task: Task) -> Fix | None:
-    """Return the recut that fits a table whose cutoffs lie at another stride than the windows of the dataset."""
+    """Return the hint to recut at the stride of the table's cutoffs, if that differs from the dataset's stride."""
     if not rows.cutoffs:
         return None
-    # Series that end at different times have different cutoffs, so one series tells the stride.
-    own = rows.series.codes == rows.series.codes[0] if rows.series else slice(None)
-    cutoffs = np.unique(task.opened.step.positions(*rows.cutoffs.of(own)))
+    # Series that end at different times have different cutoffs, so the stride is taken from one series.
+    first_series = rows.series.codes == rows.series.codes[0] if rows.series else slice(None)
+    cutoffs = np.unique(task.opened.step.positions(*rows.cutoffs.of(first_series)))
     strides, counts = np.unique(np.diff(cutoffs) // task.opened.step.size, return_counts=True)
     stride = int(strides[counts.argmax()]) if len(strides) else task.length
     return _recut_hint(task, stride) if stride not in (0, task.design.eval_stride) else None
 
 
 def needs_cutoffs(rows: KeyedRows, other_way: Advice = "") -> SeqcutError:
-    """Return the refusal of a table that does not say which of several windows a row is from."""
+    """Return the error for a table that does not say which of several windows a row is from.
+
+    ``other_way`` is a second hint.
+    """
     return SeqcutError(
         f'{rows.name} has no column "cutoff", and some rows are forecast by more than one window',
         "add the time of each window's last input, as ds.cutoffs() gives it",
@@ -175,7 +197,7 @@ def needs_cutoffs(rows: KeyedRows, other_way: Advice = "") -> SeqcutError:
 
 
 def cell_text(task: Task, window: int | np.integer, ahead: int | np.integer, column: int | np.integer) -> str:
-    """Return words that name one predicted cell."""
+    """Return the text that names one predicted cell in a message. ``ahead`` counts the predicted rows from 0."""
     stored, whole = task.windows.rows, task.windows.whole
     rows = whole.rows[window] + np.array([task.span.start + ahead, task.design.window.last_input(0)])
     time, cutoff = time_text(stored["time"][rows], stored.offsets(rows), task.opened.step)

@@ -1,4 +1,4 @@
-"""Reading a table of predictions. It goes through the stages that read any input, so it may be written in any way."""
+"""Reading a table of predictions. It goes through the same reader as any input, so it may have any input format."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -24,13 +24,15 @@ from seqcut.messages.wording import listing, quote
 from seqcut.options.table import TableOptions
 from seqcut.scoring.keyed.columns import Meaning, meaning_of
 from seqcut.scoring.keyed.rows import Coded, KeyedRows, Times
-from seqcut.scoring.keyed.typed import of_frame
+from seqcut.scoring.keyed.typed import typed_rows
 from seqcut.scoring.tasks.task import Task
 from seqcut.table.roles import Roles
 from seqcut.time.axis import Clock
 
 
 class _Plan(NamedTuple):
+    """The columns that the reader is to read, and their roles. Predictions have no joined tables and no labels."""
+
     meaning: Meaning
     data: Selection
     joined: list[Selection]
@@ -38,37 +40,40 @@ class _Plan(NamedTuple):
 
 
 def read_table(pieces: Sequence[Any], task: Task, stack: ExitStack) -> KeyedRows:
-    """Return the rows of some paths or frames that have the same columns. They stay open as long as ``stack``."""
+    """Return the rows of some paths or frames that have the same columns. Files stay open until ``stack`` closes."""
     with offering((), "write the table as a forecasting library or seqcut inverse does"), captured():
         sources = [open_source(item, stack) for piece in pieces for item in listed(piece)]
-        rows, (first, *others) = None, sources
+        first, *others = sources
+        rows = None
         if first.frame is not None and not others:
-            rows = of_frame(first, meaning_of(Layout(first, TableOptions()).schema, task), task)
+            rows = typed_rows(first, meaning_of(Layout(first, TableOptions()).schema, task), task)
         if rows is None:
             with without_spilling(), threads.threads(None) as executor, passes.run_by(passes.PassRunner(executor)):
-                rows = _read(sources, task)
+                rows = _parse(sources, task)
     if rows.meaning.passed_over:
         notice(f"{rows.name} has columns that are not taken for models: {listing(rows.meaning.passed_over)}")
     return rows
 
 
-def _read(sources: list[Source], task: Task) -> KeyedRows:
+def _parse(sources: list[Source], task: Task) -> KeyedRows:
+    """Read a table with the ordinary reader. Its times are read as dates or as numbers, as the dataset's are."""
     clock = task.opened.manifest.axis.clock
     if clock.kind == "dates":
-        saved = Clock("dates", order=clock.order)
+        expected = Clock("dates", order=clock.order)
     else:
-        saved = Clock("counter", numbers="counter")
+        expected = Clock("counter", numbers="counter")
     raw = read(Inputs(sources), TableOptions(), partial(_plan, task))
-    meaning, data = raw.design.meaning, _settled(raw.data, saved)
+    meaning = raw.design.meaning
+    data = _with_parsed_times(raw.data, expected)
     series = cutoffs = column = None
     if meaning.series:
-        numbered, found = number_series(data, Roles(ids=meaning.series), in_file_order=False)
-        series = Coded(numbered.series, found.ids)
+        numbered, series_index = number_series(data, Roles(ids=meaning.series), in_file_order=False)
+        series = Coded(numbered.series, series_index.ids)
     if meaning.cutoff:
-        distinct = _settled(times_of_key(data, meaning.cutoff, TableOptions()), saved)
-        cutoffs = Times(*distinct.table.times(_key(data, meaning.cutoff)))
+        distinct = _with_parsed_times(times_of_key(data, meaning.cutoff, TableOptions()), expected)
+        cutoffs = Times(*distinct.table.times(_key_codes(data, meaning.cutoff)))
     if meaning.column:
-        column = Coded(_key(data, meaning.column), data.key_words[meaning.column].to_pylist())
+        column = Coded(_key_codes(data, meaning.column), data.key_words[meaning.column].to_pylist())
     values = dict(zip(meaning.values, _with_class_numbers(data, task).T, strict=True))
 
     def where(row: int) -> str:
@@ -80,13 +85,16 @@ def _read(sources: list[Source], task: Task) -> KeyedRows:
 
 
 def _plan(task: Task, schemas: Schemas) -> _Plan:
+    """Return which columns to read, given the schema of the table."""
     schema = schemas.data[0]
     meaning = meaning_of(schema, task)
     cutoff = tuple(filter(None, [meaning.cutoff]))
 
     def holds_classes(name: str) -> bool:
+        """Return whether a column holds the names of classes."""
         is_number = name != meaning.actual and schema.need(name).tally.numeric
-        return task.words(np.full((1, 1, 1), 0.5) if is_number else None) is not None
+        # The task is asked about a fraction, which stands for any numeric prediction.
+        return task.class_names(np.full((1, 1, 1), 0.5) if is_number else None) is not None
 
     wanted = WantedColumns(
         time=(meaning.time,),
@@ -97,18 +105,20 @@ def _plan(task: Task, schemas: Schemas) -> _Plan:
     return _Plan(meaning, Selection(schemas.data, wanted), [])
 
 
-def _key(data: TypedTable, name: str) -> Array:
+def _key_codes(data: TypedTable, name: str) -> Array:
+    """Return the code of each row in the key column ``name``."""
     assert data.table.keys is not None
     return data.table.keys[:, data.wanted.keys.index(name)]
 
 
-def _settled(data: TypedTable, saved: Clock) -> TypedTable:
-    data, clock = with_instants(data, TableOptions(), saved)
-    if clock.kind != saved.kind:
+def _with_parsed_times(data: TypedTable, expected: Clock) -> TypedTable:
+    """Return the table with its times as instants. Times of another kind than ``expected`` are refused."""
+    data, clock = with_instants(data, TableOptions(), expected)
+    if clock.kind != expected.kind:
         what = {"dates": "dates", "counter": "plain numbers"}
         raise SeqcutError(
             f"{data.origins.schemas[0].name} has {what[clock.kind]} in {quote(data.wanted.time[0])}, "
-            f"and the dataset's times are {what[saved.kind]}",
+            f"and the dataset's times are {what[expected.kind]}",
             "give the times as ds.rows() does",
         )
     return data
@@ -118,7 +128,8 @@ def _with_class_numbers(data: TypedTable, task: Task) -> Array:
     """Return the table's values, in which the names of classes have become their numbers."""
     if not data.words:
         return data.table.values
-    values, classes = data.table.values[:].copy(), task.words(None) or []
+    values = data.table.values[:].copy()
+    classes = task.class_names(None) or []
     for name, words in data.words.items():
         coded = Coded(values[:, data.wanted.values.index(name)], words.to_pylist())
         places = coded.places(classes)

@@ -12,15 +12,15 @@ from seqcut.scoring.keyed.columns import Meaning
 
 
 class Coded(NamedTuple):
-    """A column of words."""
+    """A column of text, stored as the index of each cell in a list of distinct words."""
 
     codes: Array
     words: list[str]
 
     def places(self, known: Sequence[str]) -> Array:
-        """Return the place of each word among the ``known``, or -1."""
+        """Return the index in ``known`` of each distinct word, or -1 for a word that is not known."""
         places = matched(self.words, known, numbers=True)
-        # A cell that a spreadsheet might run is written after an apostrophe.
+        # A cell that a spreadsheet might run as a formula is written with a leading apostrophe.
         if (places < 0).any():
             bare = matched([word.removeprefix("'") for word in self.words], known, numbers=True)
             return np.where(bare < 0, places, bare) if (bare[places < 0] >= 0).any() else places
@@ -31,16 +31,16 @@ class Times(NamedTuple):
     """A column of times."""
 
     instants: Array
-    offsets: Array | None  # None if they have no zone
+    offsets: Array | None  # the UTC offsets, or None if the times have no zone
 
     def of(self, rows: slice | Array) -> "Times":
-        """Return those of some rows."""
+        """Return the times of some rows."""
         return Times(self.instants[rows], None if self.offsets is None else self.offsets[rows])
 
 
 @dataclass(frozen=True)
 class KeyedRows:
-    """Each array has an entry for each row."""
+    """The key columns and the values of a table of predictions. Each array has an entry for each row."""
 
     name: str
     meaning: Meaning

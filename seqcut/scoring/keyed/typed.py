@@ -1,4 +1,4 @@
-"""A frame of predictions whose columns have the right types already. Its numbers and times are used where they lie."""
+"""The fast path for a frame of predictions whose columns have the right types, so that nothing has to be parsed."""
 
 from typing import Any
 
@@ -14,24 +14,11 @@ from seqcut.scoring.keyed.rows import Coded, KeyedRows, Times
 from seqcut.scoring.tasks.task import Task
 
 
-def of_frame(source: Source, meaning: Meaning, task: Task) -> KeyedRows | None:
-    """Return the rows of a frame, or None if some column has to be read as any input's would be."""
+def typed_rows(source: Source, meaning: Meaning, task: Task) -> KeyedRows | None:
+    """Return the rows of a frame, or None if some column has to go through the ordinary reader."""
     frame = source.frame
-    keys = [*meaning.series, *filter(None, [meaning.column])]
-    times = [meaning.time, *filter(None, [meaning.cutoff])]
-    if len(meaning.series) > 1 or any(frame.column_names.count(each) != 1 for each in (*keys, *times, *meaning.values)):
-        return None
     zoned = "utc_offset" in task.windows.rows
-    is_plain = (
-        task.opened.manifest.axis.clock.kind == "dates"
-        and task.words(None) is None
-        and all(
-            pa.types.is_floating(frame[each].type) or pa.types.is_integer(frame[each].type) for each in meaning.values
-        )
-        and all(pa.types.is_timestamp(frame[each].type) and bool(frame[each].type.tz) == zoned for each in times)
-        and not any(frame[each].null_count for each in keys + times)
-    )
-    if not is_plain:
+    if not _needs_no_parsing(frame, meaning, task, zoned):
         return None
 
     def times_of(column: str) -> Times:
@@ -45,16 +32,40 @@ def of_frame(source: Source, meaning: Meaning, task: Task) -> KeyedRows | None:
         cutoffs=times_of(meaning.cutoff) if meaning.cutoff else None,
         series=_coded(frame[meaning.series[0]]) if meaning.series else None,
         column=_coded(frame[meaning.column]) if meaning.column else None,
-        values={each: _numbers(frame[each]) for each in meaning.values},
+        values={name: _numbers(frame[name]) for name in meaning.values},
         where=lambda row: source.at(row + 1),
     )
 
 
+def _needs_no_parsing(frame: Any, meaning: Meaning, task: Task, zoned: bool) -> bool:
+    """Return whether a frame's values are numbers, its times are timestamps, and no key or time is missing.
+
+    ``zoned`` says whether the dataset's times have a zone. The frame's times have to agree.
+    """
+    keys = [*meaning.series, *filter(None, [meaning.column])]
+    times = [meaning.time, *filter(None, [meaning.cutoff])]
+    if len(meaning.series) > 1 or any(frame.column_names.count(name) != 1 for name in (*keys, *times, *meaning.values)):
+        return False
+    return (
+        task.opened.manifest.axis.clock.kind == "dates"
+        and task.class_names(None) is None
+        and all(_is_numeric(frame[name].type) for name in meaning.values)
+        and all(pa.types.is_timestamp(frame[name].type) and bool(frame[name].type.tz) == zoned for name in times)
+        and not any(frame[name].null_count for name in keys + times)
+    )
+
+
+def _is_numeric(arrow_type: Any) -> bool:
+    return pa.types.is_floating(arrow_type) or pa.types.is_integer(arrow_type)
+
+
 def _numbers(column: Any) -> Array:
+    """Return a numeric Arrow column as floats, with NaN for nulls."""
     return to_numpy(column if pa.types.is_floating(column.type) else column.cast(pa.float64(), safe=False), np.nan)
 
 
 def _coded(column: Any) -> Coded:
+    """Return an Arrow column as codes and words, without the spaces around each word."""
     coded = whole(column).dictionary_encode()
     words = pc.utf8_trim_whitespace(as_text(coded.dictionary)).to_pylist()
     return Coded(to_numpy(coded.indices.cast(pa.int32())), words)

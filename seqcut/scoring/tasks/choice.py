@@ -1,4 +1,4 @@
-"""Which task a dataset poses."""
+"""Choosing the task that a dataset poses, and refusing the options that the task does not use."""
 
 from seqcut.load.opened import OpenedDataset
 from seqcut.messages.errors import SeqcutError, UsageError
@@ -16,7 +16,7 @@ from seqcut.windows.array_specs import FORECAST, IMPUTE, LABEL_ROWS
 
 
 def task_of(opened: OpenedDataset, split: str, purpose: str) -> Task:
-    """Return a split as something to predict. ``purpose`` names the command, for messages."""
+    """Return the task that a split of a dataset poses. ``purpose`` names the command, for messages."""
     windows = ScoredWindows(opened, split, purpose)
     if opened.design.task == FORECAST:
         return Forecast(windows)

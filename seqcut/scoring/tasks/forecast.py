@@ -19,7 +19,7 @@ from seqcut.recipe.scaler import Units
 from seqcut.scoring import history, linear
 from seqcut.scoring.groups import Grouping
 from seqcut.scoring.request import ScoreOptions
-from seqcut.scoring.tasks.quantities import QuantityTask, original
+from seqcut.scoring.tasks.quantities import QuantityTask, unscale
 from seqcut.scoring.tasks.task import Actuals, Model, Shape, Tallied
 from seqcut.scoring.windows import Part, ScoredWindows
 from seqcut.windows import naive
@@ -34,28 +34,34 @@ class Forecast(QuantityTask):
     divided_by = ("step", "column")
 
     def __init__(self, windows: ScoredWindows, known_until: Array | None = None) -> None:
-        """In train, revised values are those known when it ends, or else by each series' time in ``known_until``."""
+        """Set up the forecasting task of some windows.
+
+        In the train split, revised targets have the values that were known when train ends. ``known_until`` replaces
+        that moment by a time for each series.
+        """
         super().__init__(windows)
         self._known_until = known_until
-        self.columns, self._window = self.opened.manifest.columns.targets, self.design.window
+        self.columns = self.opened.manifest.columns.targets
+        self._window = self.design.window
         self.axes = f"windows, forecast rows, {'series, ' if self.design.has_series_axis else ''}targets"
         self.units = self.opened.scaler.units(self.columns, self.opened.manifest.ids)
-        self.stored = "targets" if "targets" in windows.rows else "features"
+        self.stored = "targets" if "targets" in windows.rows else "features"  # the array that holds the targets
         self.unscalable = np.empty(0, np.int64)  # the scored series whose history gives MASE no scale
 
     @property
     def span(self) -> slice:
         return self._window.forecast
 
-    def shapes(self, found: Shape, time_major: bool | None) -> list[Shape]:
-        count, horizon = self.windows.array_length, self._window.horizon
+    def shapes(self, given_shape: Shape, time_major: bool | None) -> list[Shape]:
+        count = self.windows.array_length
+        horizon = self._window.horizon
         item = (self.windows.panel_width, len(self.columns)) if self.design.has_series_axis else (len(self.columns),)
         lengths = (horizon, self._window.overlap + horizon)
         by_window: list[Shape] = [(count, length, *item) for length in lengths]
         by_time: list[Shape] = [(length, count, *item) for length in lengths]
         if time_major is None and self.design.has_members:
-            if found in by_window and found in by_time and count > 1:
-                message = f"shape {found} could have the members first or the forecast rows"
+            if given_shape in by_window and given_shape in by_time and count > 1:
+                message = f"shape {given_shape} could have the members first or the forecast rows"
                 raise SeqcutError(message, "add --time-major or --batch-major")
             return by_window + by_time
         if time_major:
@@ -65,14 +71,16 @@ class Forecast(QuantityTask):
         if horizon == 1:
             by_window.append((count, *item))
         if not self.design.has_series_axis:  # in the order of ds.table
-            by_window += [(count * horizon, *item), *[(count * horizon,)] * (item == (1,))]
+            by_window.append((count * horizon, *item))
+            if item == (1,):
+                by_window.append((count * horizon,))
         return by_window
 
-    def arranged(self, found: Array, time_major: bool | None, name: str) -> Array:
+    def arranged(self, predicted: Array, time_major: bool | None, name: str) -> Array:
         count = self.windows.array_length
-        if time_major or (len(found) != count and found.ndim > 2):
-            found = found.swapaxes(0, 1)
-        return self.by_series(found, count)[:, -self._window.horizon :]
+        if time_major or (len(predicted) != count and predicted.ndim > 2):
+            predicted = predicted.swapaxes(0, 1)
+        return self.by_series(predicted, count)[:, -self._window.horizon :]
 
     def actuals(self, part: Part) -> Actuals:
         real, scored = self._cells(part, self.span)
@@ -81,25 +89,31 @@ class Forecast(QuantityTask):
         units = self.windows.cutter.units(self.units.of(part.series[:, None]), part.rows)
         with np.errstate(over="ignore"):
             values = units.forth(real).astype(self.design.dtype)
-        of_inputs = units._replace(anchor=None)
-        return Actuals(part, values, scored, units, real, cache(partial(self._shown, part, of_inputs)), of_inputs)
+        input_units = units._replace(anchor=None)
+        shown = cache(partial(self._shown, part, input_units))
+        return Actuals(part, values, scored, units, real, shown, input_units)
 
     def _cells(self, part: Part, span: slice) -> tuple[Array, Array]:
-        """Return some rows of the targets in original units as they were known, and which of those were observed."""
-        rows, knowledge = self.opened.real(self.windows.purpose), self.windows.real.find(AsKnown)
+        """Return the targets in the rows ``span`` of each window, and whether each cell was observed.
+
+        The values are in original units. Inputs are as they were known when the forecast was made, and training outputs
+        as they were known in training.
+        """
+        rows = self.opened.real(self.windows.purpose)
+        as_known = self.windows.real.find(AsKnown)
         values = OverhangingView(rows[self.stored], span.start, span.stop - span.start)[part.rows]
         observed = ~np.isnan(values)
         if self.design.masked:
             observed &= OverhangingView(rows[f"{self.stored}_mask"], span.start, span.stop - span.start)[part.rows]
         is_input = span == self._window.inputs
         until = None if self._known_until is None else self._known_until[part.series, None]
-        if knowledge and (is_input or self.windows.split == "train"):
+        if as_known and (is_input or self.windows.split == "train"):
             for place, name in enumerate(self.columns):
                 if name in self.design.late_columns:
                     if is_input:
-                        known = knowledge.inputs(name, part.rows)
+                        known = as_known.inputs(name, part.rows)
                     else:
-                        known = knowledge.trained_on(name, part.rows, until)
+                        known = as_known.trained_on(name, part.rows, until)
                     values[..., place], observed[..., place] = known.values[:, span], known.observed[:, span]
         return values, observed
 
@@ -114,17 +128,22 @@ class Forecast(QuantityTask):
         return values, observed
 
     def _shown(self, part: Part, units: Units) -> Array:
+        """Return the inputs that a baseline sees: the targets as (windows, T, S), scaled and with gaps filled."""
         values, observed = self.inputs(part)
         return naive.carried(units.forth(values), observed, None).swapaxes(1, 2).astype(np.float64, order="C")
 
     def season(self, asked: ScoreOptions) -> int:
-        """Return the rows in a season, which belongs to the data and not to the window."""
+        """Return the number of rows in a season: that of ``--season``, or else the dataset's.
+
+        The season is a property of the data, so it may be longer than a window.
+        """
         if asked.season is not None and asked.season < 1:
             raise UsageError(f"--season cannot be {asked.season}", "give the rows in a season, or 1 if there is none")
         return asked.season or self.opened.season
 
     def baselines(self, asked: ScoreOptions) -> dict[str, Model]:
-        window, season = self._window, self.season(asked)
+        window = self._window
+        season = self.season(asked)
         models = {"repeat": self._naive(1)}
         if 1 < season <= window.steps:
             models["seasonal"] = self._naive(season)
@@ -140,56 +159,62 @@ class Forecast(QuantityTask):
         return models
 
     def _naive(self, season: int) -> Model:
+        """Return the baseline that repeats the input of one season earlier. A season of 1 repeats the last input."""
+
         def point(actuals: Actuals) -> Array:
             assert actuals.shown and actuals.shown_in
             places = naive.seasonal_places(self.windows.rows, actuals.part.rows, self._window, season)
             forecast = naive.at_places(actuals.shown().swapaxes(1, 2), places[:, :1] if season == 1 else places)
-            return original(forecast, actuals.shown_in, np.float64)
+            return unscale(forecast, actuals.shown_in, np.float64)
 
         return Model(point, real=True)
 
     def _examples(self) -> Iterator[tuple[Array, Array]]:
-        """Yield the inputs and outputs of training windows at every phase, for each target that was wholly observed."""
+        """Yield the inputs and outputs on which the linear baseline is fitted, a part of the windows at a time.
+
+        They come from training windows at any start row, in random order, until there are enough. A target of a window
+        is used only if all its outputs were observed, and were known before the first forecast after train.
+        """
         known_until, unknown_from = self._known_after_train()
         train = Forecast(ScoredWindows(self.opened, "train", self.windows.purpose, every_window=True), known_until)
-        most = linear.most_examples(self._window.steps)
+        most_examples = linear.most_examples(self._window.steps)
         parts = train.windows.walk(linear.cells_at_a_time(self._window.steps))
 
         def of_part(part: Part) -> tuple[Array, Array]:
             actuals = train.actuals(part)
             assert actuals.shown
-            whole, anchor = actuals.scored.all(axis=1), actuals.units.anchor
-            whole &= self._window.stop(part.rows)[:, None] <= unknown_from[part.series]
+            usable = actuals.scored.all(axis=1)
+            anchor = actuals.units.anchor
+            usable &= self._window.stop(part.rows)[:, None] <= unknown_from[part.series]
             outputs = actuals.values if anchor is None else actuals.values + anchor
-            return actuals.shown()[whole], outputs.swapaxes(1, 2)[whole]
+            return actuals.shown()[usable], outputs.swapaxes(1, 2)[usable]
 
+        needed_parts = takewhile(lambda part: part.place.start * len(self.columns) < most_examples, parts)
         with threads.threads(2) as executor:  # The next examples are gathered while these are multiplied.
-            yield from executor.map(
-                of_part, takewhile(lambda part: part.place.start * len(self.columns) < most, parts), 2
-            )
+            yield from executor.map(of_part, needed_parts, 2)
 
     def _known_after_train(self) -> tuple[Array, Array]:
-        """Return the moment of each series' first window after train, and the first rows that it cannot know.
+        """Return the limits of what is known when the first forecast after train is made.
 
-        Those are training rows, as (series, targets).
+        The first array holds the time of that forecast for each series. The second, (series, targets), holds the first
+        training row whose value is still unknown at that time.
         """
-        time, stop = self.windows.rows["time"], self.opened.split_rows("train")[1]
-        edges, shared = (
-            np.append(self.windows.index.series.first_row, len(time)),
-            self.opened.manifest.options.shares_borders,
-        )
-        lates = [self._window.lead + self.design.delays.get(name, 0) for name in self.columns]
-        unknown_from = np.stack([first_unknown_rows(time, edges, stop, late, shared) for late in lates], axis=1)
+        time = self.windows.rows["time"]
+        stop = self.opened.split_rows("train")[1]
+        edges = np.append(self.windows.index.series.first_row, len(time))
+        shared = self.opened.manifest.options.shares_borders
+        delays = [self._window.lead + self.design.delays.get(name, 0) for name in self.columns]
+        unknown_from = np.stack([first_unknown_rows(time, edges, stop, delay, shared) for delay in delays], axis=1)
         return first_moments(time, edges, stop, self._window.lead, shared), unknown_from
 
-    def changes(self, asked: ScoreOptions) -> Callable[[Actuals], tuple[Array, Array]]:
+    def error_scales(self, asked: ScoreOptions) -> Callable[[Actuals], tuple[Array, Array]]:
         per_absolute, per_squared = history.seasonal_changes(
             self.windows, self.stored, asked.scaled, self.season(asked)
         )
         self.unscalable = np.intersect1d(self.windows.whole.series, np.flatnonzero((per_absolute == 0).any(axis=1)))
 
         def of_windows(actuals: Actuals) -> tuple[Array, Array]:
-            # Rows that each window scales by itself are stored unscaled.
+            # If each window has a separate scaler, the stored rows are unscaled, so that scaler is applied here.
             scale = actuals.units.scale.swapaxes(1, 2) if asked.scaled and self.design.window_scaler is not None else 1
             series = actuals.part.series
             return per_absolute[series, :, None] * scale, per_squared[series, :, None] * scale**2
@@ -212,11 +237,12 @@ class Forecast(QuantityTask):
     def tallied(
         self, folds: Sequence[Any], models: dict[str, list[Model]], groupings: dict[str, Grouping], asked: ScoreOptions
     ) -> Tallied:
-        found = super().tallied(folds, models, groupings, asked)
-        if not (count := len(np.unique(np.concatenate([fold.unscalable for fold in folds])))):
-            return found
+        tallied = super().tallied(folds, models, groupings, asked)
+        count = len(np.unique(np.concatenate([fold.unscalable for fold in folds])))
+        if not count:
+            return tallied
         notice(
             f"mase and rmsse leave out {counted(count, 'series')} with no change over {self.season(asked):,} rows "
             f"before {self.windows.split}"
         )
-        return found._replace(remarks={"series_left_out": count})
+        return tallied._replace(remarks={"series_left_out": count})

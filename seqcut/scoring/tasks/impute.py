@@ -16,7 +16,8 @@ class Impute(QuantityTask):
     A baseline is shown (windows, F, S), with NaN for all that was hidden or never observed.
     """
 
-    flags, divided_by = ("quantiles", "samples"), ("step", "column")
+    flags = ("quantiles", "samples")
+    divided_by = ("step", "column")
     metrics = tuple(name for name in errors.OF_POINTS if name not in errors.NEED_HISTORY)
 
     def __init__(self, windows: ScoredWindows) -> None:
@@ -29,16 +30,20 @@ class Impute(QuantityTask):
     def span(self) -> slice:
         return self.design.window.inputs
 
-    def shapes(self, found: Shape, time_major: bool | None) -> list[Shape]:
-        count, (steps, *item) = self.windows.array_length, self.opened.arrays["y"].shape
+    def shapes(self, given_shape: Shape, time_major: bool | None) -> list[Shape]:
+        count = self.windows.array_length
+        steps, *item = self.opened.arrays["y"].shape
         if self.is_time_major(time_major):
             return [(steps, count, *item)]
-        return [(count, steps, *item), *([(count, steps, *item[:-1])] if item[-1] == 1 else [])]
+        shapes = [(count, steps, *item)]
+        if item[-1] == 1:  # The axis of a single feature may be left out.
+            shapes.append((count, steps, *item[:-1]))
+        return shapes
 
-    def arranged(self, found: Array, time_major: bool | None, name: str) -> Array:
+    def arranged(self, predicted: Array, time_major: bool | None, name: str) -> Array:
         if self.is_time_major(time_major):
-            found = found.swapaxes(0, 1)
-        return self.by_series(found, len(found))
+            predicted = predicted.swapaxes(0, 1)
+        return self.by_series(predicted, len(predicted))
 
     def actuals(self, part: Part) -> Actuals:
         cutter = self.windows.cutter
@@ -49,19 +54,23 @@ class Impute(QuantityTask):
         return Actuals(part, batch["y"], batch["y_mask"], units, real, lambda: shown)
 
     def baselines(self, asked: ScoreOptions) -> dict[str, Model]:
-        self.windows.tell_uncovered()
+        self.windows.report_uncovered_rows()
         return {"mean": self.baseline(_mean), "repeat": self.baseline(_repeat), "linear": self.baseline(_linear)}
 
 
 def _mean(shown: Array) -> Array:
-    """Return the mean of what each window shows of each column, or 0 if it shows nothing."""
+    """Return the mean of each column's visible cells in each window, or 0 if no cell is visible."""
     count = (~np.isnan(shown)).sum(axis=2, keepdims=True)
     return np.nansum(shown, axis=2, keepdims=True) / np.maximum(count, 1)
 
 
 def _neighbours(shown: Array) -> tuple[Array, Array]:
-    """Return the nearest shown row before and after each cell. Where one side has none, the other stands in."""
-    steps, known = shown.shape[2], ~np.isnan(shown)
+    """Return the nearest visible row at or before each cell, and at or after it.
+
+    Where one side has no visible row, the row of the other side is used.
+    """
+    steps = shown.shape[2]
+    known = ~np.isnan(shown)
     before = np.maximum.accumulate(np.where(known, np.arange(steps), -1), axis=2)
     after = np.minimum.accumulate(np.where(known, np.arange(steps), steps)[..., ::-1], axis=2)[..., ::-1]
     before, after = np.where(before < 0, after, before), np.where(after == steps, before, after)
@@ -69,10 +78,12 @@ def _neighbours(shown: Array) -> tuple[Array, Array]:
 
 
 def _repeat(shown: Array) -> Array:
+    """Fill each hidden cell with the last visible value, or with the next one at the start of a window."""
     return np.nan_to_num(np.take_along_axis(shown, _neighbours(shown)[0], axis=2))
 
 
 def _linear(shown: Array) -> Array:
+    """Fill each hidden cell by linear interpolation between the nearest visible values."""
     before, after = _neighbours(shown)
     low, high = (np.take_along_axis(shown, rows, axis=2) for rows in (before, after))
     return np.nan_to_num(low + (high - low) * (np.arange(shown.shape[2]) - before) / np.maximum(after - before, 1))

@@ -21,54 +21,57 @@ from seqcut.scoring.windows import Part
 
 
 class _Covered(NamedTuple):
-    """The rows that some window holds, in order."""
+    """The rows that lie in at least one window, in order."""
 
     rows: Array
-    windows: Array  # for each, how many hold it
-    holder: Array  # for each, one window that holds it
+    windows: Array  # for each row, how many windows hold it
+    holder: Array  # for each row, the index of one window that holds it
 
 
 class LabelRows(Classify):
-    """Predictions are (windows, S) numbers that are higher for an anomaly, (windows, S) labels where there are more
-    than two classes, or (windows, S, classes) scores. Each row counts once, with the mean of what its windows say.
+    """A task with a label for each row. Each row counts once, with the mean of the predictions of its windows.
+
+    Predictions are (windows, S) anomaly scores, which are higher for an anomaly; (windows, S) labels, where there are
+    more than two classes; or (windows, S, classes) scores.
     """
 
-    axes, flags = "windows, rows", ("plot", "threshold")
+    axes = "windows, rows"
+    flags = ("plot", "threshold")
 
     @property
     def span(self) -> slice:
         return self.design.window.inputs
 
-    def shapes(self, found: Shape, time_major: bool | None) -> list[Shape]:
+    def shapes(self, given_shape: Shape, time_major: bool | None) -> list[Shape]:
         shape = (self.windows.count, self.length)
         if self.is_time_major(time_major):
             shape = shape[::-1]
         return [shape, (*shape, 1), (*shape, len(self.classes))]
 
-    def arranged(self, found: Array, time_major: bool | None, name: str) -> Array:
+    def arranged(self, predicted: Array, time_major: bool | None, name: str) -> Array:
         if self.is_time_major(time_major):
-            found = found.swapaxes(0, 1)
-        found = found.reshape(*found.shape[:2], -1)
-        if found.shape[2] == 1 and not self._are_ranks(found):
-            return self.checked_labels(found, name)
-        return found
+            predicted = predicted.swapaxes(0, 1)
+        predicted = predicted.reshape(*predicted.shape[:2], -1)
+        if predicted.shape[2] == 1 and not self._are_anomaly_scores(predicted):
+            return self.checked_labels(predicted, name)
+        return predicted
 
-    def _are_ranks(self, predicted: Array) -> bool:
+    def _are_anomaly_scores(self, predicted: Array) -> bool:
         """Return whether predictions are one number for each row that says how anomalous it is."""
         return predicted.shape[-1] == 1 and (len(self.classes) <= 2 or bool((predicted % 1).any()))
 
     def actuals(self, part: Part) -> Actuals:
-        found = self.labels_of(part, -1)
-        found.scored[np.arange(self.length) < self.windows.cutter.layout.padding(part.rows)[:, None]] = False
-        return found
+        actuals = self.labels_of(part, -1)
+        actuals.scored[np.arange(self.length) < self.windows.cutter.layout.padding(part.rows)[:, None]] = False
+        return actuals
 
-    def words(self, predicted: Array | None) -> list[str] | None:
-        if predicted is not None and self._are_ranks(predicted):
+    def class_names(self, predicted: Array | None) -> list[str] | None:
+        if predicted is not None and self._are_anomaly_scores(predicted):
             return None
         return self.names
 
     def baselines(self, asked: ScoreOptions) -> dict[str, Model]:
-        self.windows.tell_uncovered()
+        self.windows.report_uncovered_rows()
         if len(self.classes) > 2:
             return super().baselines(asked)
         return {"majority": Model(lambda actuals: np.zeros(actuals.values.shape))}
@@ -85,7 +88,11 @@ class LabelRows(Classify):
         return _Covered(rows, counts[rows], holder[rows])
 
     def by_row(self, model: Model, as_votes: bool) -> Array:
-        """Return the mean of a model's predictions for each covered row. Labels may count ``as_votes`` for classes."""
+        """Return the mean of a model's predictions for each covered row.
+
+        With ``as_votes``, each predicted label is a vote for its class, and the result holds each class's share of
+        votes.
+        """
         assert model.point
         sums = None
         for actuals in map(self.actuals, self.windows.parts()):
@@ -113,38 +120,49 @@ class LabelRows(Classify):
             for by, grouping in groupings.items()
         }
         first = self.actuals(next(self.windows.parts()))
-        ranks = any(each[0].point and self._are_ranks(each[0].point(first)) for each in models.values())
-        ranks = ranks or asked.threshold is not None
+        scores_anomalies = any(
+            by_fold[0].point and self._are_anomaly_scores(by_fold[0].point(first)) for by_fold in models.values()
+        )
+        if asked.threshold is not None:
+            scores_anomalies = True
         predicted = {
-            name: np.concatenate([fold.by_row(model, not ranks) for fold, model in zip(folds, each, strict=True)])
-            for name, each in models.items()
+            name: np.concatenate(
+                [fold.by_row(model, not scores_anomalies) for fold, model in zip(folds, by_fold, strict=True)]
+            )
+            for name, by_fold in models.items()
         }
-        if ranks:
+        if scores_anomalies:
             return self._tallied_anomalies(actual, predicted, groups, asked)
-        for name, each in models.items():  # Shares of votes are no probabilities.
-            if each[0].point and each[0].point(first).shape[2] == 1:
+        # Shares of votes are not probabilities, so they are turned back into labels.
+        for name, by_fold in models.items():
+            if by_fold[0].point and by_fold[0].point(first).shape[2] == 1:
                 predicted[name] = self.classes[predicted[name].argmax(axis=1, keepdims=True)]
         return self.tallied_classes(actual, predicted, groups, asked)
 
     def _tallied_anomalies(self, actual: Array, predicted: Arrays, groups: Arrays, asked: ScoreOptions) -> Tallied:
-        threshold, normal = _threshold(asked), self._normal_class()
+        """Score the models as anomaly detectors, for which every class but the normal one is an anomaly.
+
+        If a model scores each class, its anomaly score is the sum of its scores for the anomalous classes.
+        """
+        threshold = _parse_threshold(asked)
+        normal = self._normal_class()
         anomalous = actual != self.classes[normal]
         if not anomalous.any() or anomalous.all():
             notice(f"{'all' if anomalous.any() else 'none'} of the scored rows are anomalies, so there is no auc_roc")
-        ranks = {
-            name: own[:, 0] if own.shape[1] == 1 else np.delete(own, normal, axis=1).sum(axis=1)
-            for name, own in predicted.items()
+        anomaly_scores = {
+            name: values[:, 0] if values.shape[1] == 1 else np.delete(values, normal, axis=1).sum(axis=1)
+            for name, values in predicted.items()
         }
 
         def measure(scores: Array, chosen: Array | slice, _: int) -> Scores:
             return cases.of_anomalies(anomalous[chosen], scores[chosen], threshold)
 
         metrics = asked.chosen([*cases.OF_RANKS, *(() if threshold is None else cases.AT_A_THRESHOLD)])
-        tallies = {name: cases.Cases(partial(measure, own), groups) for name, own in ranks.items()}
-        return Tallied(tallies, metrics, {}, (anomalous, ranks))
+        tallies = {name: cases.Cases(partial(measure, values), groups) for name, values in anomaly_scores.items()}
+        return Tallied(tallies, metrics, {}, (anomalous, anomaly_scores))
 
     def _normal_class(self) -> int:
-        """Return the place of the class that is no anomaly: the label 0, or else the commonest."""
+        """Return the index of the normal class: the class with the label 0, or else the commonest."""
         names = self.names or list(map(str, self.classes))
         values = list(map(by_value, names))
         if 0 in values:
@@ -161,19 +179,22 @@ class LabelRows(Classify):
         return normal
 
 
-def _threshold(asked: ScoreOptions) -> float | None:
+def _parse_threshold(asked: ScoreOptions) -> float | None:
+    """Return ``--threshold`` as a number, rounded as the mean scores are, or None if it was not given."""
+    if asked.threshold is None:
+        return None
     try:
-        threshold = None if asked.threshold is None else float(asked.threshold)
+        threshold = float(asked.threshold)
     except ValueError:
         threshold = math.nan
-    if threshold is not None and not math.isfinite(threshold):
+    if not math.isfinite(threshold):
         raise UsageError(
             f"--threshold cannot be {quote(asked.threshold)}", "give the number from which a row is an anomaly"
         )
-    return threshold and float(_rounded(np.array(threshold)))
+    return float(_rounded(np.array(threshold)))
 
 
 def _rounded(values: Array) -> Array:
-    """Return numbers without their last bits, so that the mean of equal scores ties with that score again."""
+    """Return numbers rounded to 40 significant bits, so that the mean of equal scores equals that score."""
     fraction, exponent = np.frexp(values)
     return np.ldexp(np.round(fraction * 2.0**40), exponent - 40)

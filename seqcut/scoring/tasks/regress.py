@@ -12,7 +12,8 @@ from seqcut.scoring.windows import Part, ScoredWindows
 class Regress(QuantityTask):
     """Predictions are (windows, labels), and are never scaled."""
 
-    axes, divided_by = "windows, labels", ("column",)
+    axes = "windows, labels"
+    divided_by = ("column",)
 
     def __init__(self, windows: ScoredWindows) -> None:
         super().__init__(windows)
@@ -22,19 +23,19 @@ class Regress(QuantityTask):
     def span(self) -> slice:
         return slice(self.design.window.last_input(0), self.design.window.moment(0))
 
-    def shapes(self, found: Shape, time_major: bool | None) -> list[Shape]:
+    def shapes(self, given_shape: Shape, time_major: bool | None) -> list[Shape]:
         count = self.windows.count
         if len(self.columns) == 1:
             return [(count, 1), (count,)]
         return [(count, len(self.columns))]
 
-    def arranged(self, found: Array, time_major: bool | None, name: str) -> Array:
-        return found.reshape(len(found), 1, -1)
+    def arranged(self, predicted: Array, time_major: bool | None, name: str) -> Array:
+        return predicted.reshape(len(predicted), 1, -1)
 
     def actuals(self, part: Part) -> Actuals:
         return self.labels_of(part, np.nan)
 
-    def written(self, actuals: Actuals, values: Array) -> Array:
+    def for_output(self, actuals: Actuals, values: Array) -> Array:
         return values
 
     def baselines(self, asked: ScoreOptions) -> dict[str, Model]:
@@ -42,6 +43,6 @@ class Regress(QuantityTask):
             return {}
         train = Regress(ScoredWindows(self.opened, "train", "score", every_window=self.design.drawn))
         parts = map(train.actuals, train.windows.walk())
-        sums = [(np.nansum(own.values, axis=0, dtype=np.float64), own.scored.sum(axis=0)) for own in parts]
+        sums = [(np.nansum(actuals.values, axis=0, dtype=np.float64), actuals.scored.sum(axis=0)) for actuals in parts]
         mean = np.divide(*np.sum(sums, axis=0))
         return {"mean": Model(lambda _: mean[None], real=True)}

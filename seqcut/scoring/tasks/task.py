@@ -1,4 +1,4 @@
-"""What every task offers to ``score`` and ``inverse``."""
+"""The interface that every task offers to ``score`` and ``inverse``, and the values that pass through it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -20,7 +20,10 @@ Scores = dict[str, Any]
 
 
 class Tally(Protocol):
-    """It gives a model's scores on all windows, and on parts of them. Groupings are known by their names."""
+    """One model's results, from which its scores on all windows or on groups of them are computed.
+
+    The methods take a grouping by its name.
+    """
 
     def scores(self) -> Scores:
         """Return the scores on all windows. A score that is not defined is None."""
@@ -29,7 +32,7 @@ class Tally(Protocol):
         """Return the scores within each group that has anything to score, by the group's number."""
 
     def without(self, grouping: str) -> list[Scores]:
-        """Return, for each such group, the scores on all the others."""
+        """Return, for each group that has anything to score, the scores on all the other groups."""
 
 
 Shape = tuple[int, ...]
@@ -37,46 +40,53 @@ Shape = tuple[int, ...]
 
 @dataclass(frozen=True)
 class Actuals:
-    """What a part of the windows has to predict, scaled as in its batches."""
+    """The true values that a model has to predict for a part of the windows."""
 
     part: Part
-    values: Array  # (windows, rows, columns)
-    scored: Array  # the same: which of them count
-    units: Units  # which broadcast against them
+    values: Array  # (windows, rows, columns), scaled as in the batches
+    scored: Array  # in the same shape: whether each value counts
+    units: Units  # the scaling of the values, which broadcasts against them
     real: Array  # the values in original units, as the table holds them
-    shown: Callable[[], Array] | None = None  # gives what a baseline may see, in a form that its task chooses
-    shown_in: Units | None = None  # the units of that, where they are not those of the values
+    shown: Callable[[], Array] | None = None  # returns the inputs that a baseline may see, in a form that the task sets
+    shown_in: Units | None = None  # the scaling of those inputs, if it differs from ``units``
 
 
 class Model(NamedTuple):
-    """One model's predictions for one fold. Each function gives what broadcasts against the actual values."""
+    """One model's predictions for one fold.
+
+    ``point`` and ``quantiles`` take the ``Actuals`` of some windows, and return predictions that broadcast against
+    them.
+    """
 
     point: Callable[[Actuals], Array] | None
     quantiles: Callable[[Actuals], Array] | None = None  # with one more axis, for the levels
     levels: Levels = ()
-    real: bool = False  # whether they are in original units
-    prepare: Callable[[], object] = tuple  # does any long work once, before threads ask for predictions
+    real: bool = False  # whether the predictions are in original units
+    prepare: Callable[[], object] = tuple  # does any slow work before threads ask for predictions; by default none
 
 
 class Tallied(NamedTuple):
-    """All models, scored."""
+    """The tallies of all models by name, and the metrics to report."""
 
     tallies: Mapping[str, Tally]
     metrics: list[str]
     remarks: Scores  # further keys of every model's entry
-    anomalies: tuple[Array, Arrays] | None = None  # which rows are labelled as such, and each model's number for them
+    # For anomaly detection: whether each scored row is an anomaly, and each model's anomaly score for each row.
+    anomalies: tuple[Array, Arrays] | None = None
 
 
 class Task(ABC):
-    """One split of one dataset, as something to predict."""
+    """The prediction problem that one split of one dataset poses."""
 
-    axes: str  # of its predictions, in words
-    columns: list[str]  # that are predicted
-    flags: tuple[str, ...] = ()  # those options that only some tasks have, and that it has a use for
-    divided_by: tuple[str, ...] = ()  # those of step and column that --by may name
+    axes: str  # the names of the axes of the predictions, for messages
+    columns: list[str]  # the columns that are predicted
+    flags: tuple[str, ...] = ()  # which of the task-specific options this task uses
+    divided_by: tuple[str, ...] = ()  # which of the keys step and column --by may name
 
     def __init__(self, windows: ScoredWindows) -> None:
-        self.windows, self.opened, self.design = windows, windows.opened, windows.design
+        self.windows = windows
+        self.opened = windows.opened
+        self.design = windows.design
 
     @property
     @abstractmethod
@@ -85,8 +95,8 @@ class Task(ABC):
 
     @property
     def reach(self) -> int:
-        """Over how many rows one window's errors are tied to those of the next."""
-        return self.design.window.lead + self.design.window.horizon or self.design.steps
+        """The number of rows over which the errors of neighbouring windows are correlated."""
+        return (self.design.window.lead + self.design.window.horizon) or self.design.steps
 
     @property
     def length(self) -> int:
@@ -98,34 +108,39 @@ class Task(ABC):
         """Return the true values of some windows."""
 
     def labels_of(self, part: Part, unknown: float) -> Actuals:
-        """Return actuals that are labels, and so are not scaled. New data may have none: then all are ``unknown``."""
-        rows, width = self.opened.real(self.windows.purpose), len(self.columns)
-        shape, units = (
-            (len(part.rows), self.length, width),
-            Units(np.zeros(width), np.ones(width), np.zeros(width, bool)),
-        )
+        """Return the labels of some windows as their actual values, which are never scaled.
+
+        New data may have no labels. Then every value is ``unknown``, and none is scored.
+        """
+        rows = self.opened.real(self.windows.purpose)
+        width = len(self.columns)
+        shape = (len(part.rows), self.length, width)
+        units = Units(np.zeros(width), np.ones(width), np.zeros(width, bool))
         if "labels" not in rows:
             return Actuals(part, np.full(shape, unknown), np.zeros(shape, bool), units, np.full(shape, unknown))
         labels = OverhangingView(rows["labels"], self.span.start, self.length)[part.rows]
-        labels, facts = labels.reshape(shape), self.opened.manifest.facts
+        labels = labels.reshape(shape)
+        facts = self.opened.manifest.facts
         # Only a panel has windows whose label is missing.
         absent = (labels == -1 if facts.integer_label else np.isnan(labels)) & (self.columns[0] in facts.missing)
         return Actuals(part, labels, ~absent, units, labels)
 
-    def by_member(self, found: Array) -> Array:
-        """Return the predicted labels of a panel, which have an axis of series, with each series as a window."""
-        count, apart = self.windows.array_length, self.windows.panel_width
+    def with_series_as_windows(self, predicted: Array) -> Array:
+        """Return a panel's predicted labels with each series as a separate window. Other predictions are unchanged."""
+        count = self.windows.array_length
+        series_count = self.windows.panel_width
         spec = self.design.arrays["y"]
         if SERIES not in spec.axes or spec.columns != "labels":
-            return found
+            return predicted
         axis = spec.axes.index(SERIES)
-        if found.shape[:1] != (count,) or found.shape[axis : axis + 1] != (apart,):
+        if predicted.shape[:1] != (count,) or predicted.shape[axis : axis + 1] != (series_count,):
             message = (
-                f"the predictions have shape {found.shape}, and a panel's have its {apart:,} series on axis {axis}"
+                f"the predictions have shape {predicted.shape}, "
+                f"and a panel's have its {series_count:,} series on axis {axis}"
             )
             raise SeqcutError(message, f'predict every window in the order of ds.arrays("{self.windows.split}")')
-        found = np.moveaxis(found, axis, 1)
-        return found.reshape(count * apart, *found.shape[2:])
+        predicted = np.moveaxis(predicted, axis, 1)
+        return predicted.reshape(count * series_count, *predicted.shape[2:])
 
     def is_time_major(self, time_major: bool | None) -> bool:
         """Return whether predictions have their rows first: as the user says, or else as the batches have them."""
@@ -134,15 +149,18 @@ class Task(ABC):
         return time_major
 
     @abstractmethod
-    def shapes(self, found: Shape, time_major: bool | None) -> list[Shape]:
-        """Return the shapes that an array of predictions may have, the usual one first."""
+    def shapes(self, given_shape: Shape, time_major: bool | None) -> list[Shape]:
+        """Return the shapes that an array of predictions may have, the usual one first.
+
+        ``given_shape`` is the shape that the array has. A task may refuse it as ambiguous.
+        """
 
     @abstractmethod
-    def arranged(self, found: Array, time_major: bool | None, name: str) -> Array:
-        """Return an array of such a shape as (windows, rows, columns). ``name`` is for messages."""
+    def arranged(self, predicted: Array, time_major: bool | None, name: str) -> Array:
+        """Return predictions that have one of the ``shapes`` as (windows, rows, columns). ``name`` is for messages."""
 
     def check_scaled(self, predicted: Array, levels: Levels, name: str) -> None:  # noqa: B027
-        """Refuse arranged predictions that are taken to be scaled, but plainly are not. Quantiles have ``levels``."""
+        """Refuse arranged predictions that should be scaled but plainly are not. ``levels`` are those of quantiles."""
 
     @abstractmethod
     def baselines(self, asked: ScoreOptions) -> dict[str, Model]:
@@ -152,12 +170,15 @@ class Task(ABC):
     def tallied(
         self, folds: Sequence[Any], models: dict[str, list[Model]], groupings: dict[str, Grouping], asked: ScoreOptions
     ) -> Tallied:
-        """Score the models on all ``folds``, of which this is the first. Each model has an entry for each fold."""
+        """Score the models on all ``folds``, of which this task is the first. Each model has an entry for each fold."""
 
     @abstractmethod
-    def written(self, actuals: Actuals, values: Array) -> Array:
+    def for_output(self, actuals: Actuals, values: Array) -> Array:
         """Return predicted or actual values as ``inverse`` writes them: in original units, or as class numbers."""
 
-    def words(self, predicted: Array | None) -> list[str] | None:
-        """Return what the written numbers stand for: those of these predictions, or for None the actual ones."""
+    def class_names(self, predicted: Array | None) -> list[str] | None:
+        """Return the class names that the numbers from ``for_output`` stand for, or None if they are plain numbers.
+
+        The answer is about ``predicted``, or about the actual values if ``predicted`` is None.
+        """
         return None
