@@ -1,1 +1,1 @@
-"""Which windows an epoch holds, and cutting them out of the rows. It needs NumPy alone."""
+"""Planning which windows an epoch holds, and cutting those windows out of the rows. This package needs only NumPy."""

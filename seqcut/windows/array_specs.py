@@ -11,33 +11,33 @@ INPUTS, OUTPUTS = "inputs", "outputs"
 # The tasks. Each has its arrays below, and its baselines and scores in seqcut.scoring.tasks.
 FORECAST, LABEL_WINDOWS, LABEL_ROWS, IMPUTE = "forecast", "label windows", "label rows", "impute"
 
-# The layouts. A window holds one series, those of one group, or all series along an axis of their own.
+# The layouts. A window holds one series, the series of one group, or all series along a separate axis.
 SINGLE, GROUP, PANEL = "single", "group", "panel"
 
 
 class ArraySpec(NamedTuple):
-    """One array of a batch."""
+    """The description of one array of a batch."""
 
     name: str
     axes: tuple[str, ...]
-    sources: tuple[str, ...] = ()  # the arrays of rows/ that it may be cut from; the first that exists is used
-    span: str | None = None  # which of a window's rows it covers
-    columns: str | None = None  # the key of the manifest's "columns" that names its last axis
-    scaled: bool = False  # whether the dataset's scaler was applied to those columns
+    sources: tuple[str, ...] = ()  # the arrays of rows/ that the array may be cut from; the first that exists is used
+    span: str | None = None  # which of a window's rows the array covers: INPUTS or OUTPUTS
+    columns: str | None = None  # the key of the manifest's "columns" that names the array's last axis
+    scaled: bool = False  # whether the dataset's scaler was applied to the array's columns
     is_mask: bool = False
 
     @property
     def has_steps(self) -> bool:
-        """Whether it has a time axis."""
+        """Whether the array has a time axis."""
         return STEP in self.axes
 
     @property
     def per_sample(self) -> bool:
-        """Whether a dataset of groups holds it once for each sample, and not once for each member."""
+        """Whether a dataset of groups has one item of this array for each sample, rather than for each member."""
         return self.axes[0] == SAMPLE
 
     def rows(self, window: WindowSpec) -> tuple[slice, ...]:
-        """Return the stretches of rows that it covers, counted from the window's start."""
+        """Return the ranges of rows that the array covers, counted from the window's start."""
         if self.span == INPUTS:
             return (window.inputs,)
         return window.outputs
@@ -62,11 +62,11 @@ _FOR_EVERY_TASK = (
     ArraySpec("start", (SAMPLE,)),
     ArraySpec("series", (WINDOW,)),
     ArraySpec("reset", (SAMPLE,)),
-    ArraySpec("dataset", (SAMPLE,)),  # of a mix
+    ArraySpec("dataset", (SAMPLE,)),  # which dataset of a mix a sample comes from
     ArraySpec("static", (WINDOW, COLUMN), ("static",), columns="static", scaled=True),
 )
 # The order is that of the arrays in a shard.
-_OF_TASK = {
+_ARRAYS_BY_TASK = {
     FORECAST: (X, Y, X_MARK, Y_MARK, X_MASK, Y_MASK, Y_CENTER, Y_SCALE, Y_ANCHOR),
     LABEL_WINDOWS: (X, X_MARK, X_MASK, LABEL),
     LABEL_ROWS: (X, ROW_LABELS, X_MARK, X_MASK),
@@ -75,25 +75,33 @@ _OF_TASK = {
 
 
 def array_specs(task: str, single_rows: bool, panel: bool, known: bool) -> dict[str, ArraySpec]:
-    """Return, by name, every array that such windows can have. Samples that are ``single_rows`` have no time axis."""
-    specs = _OF_TASK[task] + _FOR_EVERY_TASK
+    """Return, by name, every array that the windows of a task can have.
+
+    With ``single_rows``, each sample is one row and has no time axis. ``panel`` adds an axis of series. ``known`` says
+    whether the dataset has columns that are known in advance.
+    """
+    specs = _ARRAYS_BY_TASK[task] + _FOR_EVERY_TASK
     if single_rows:
         specs = tuple(spec._replace(axes=(WINDOW, COLUMN)) if spec.has_steps else spec for spec in specs)
     if panel:
-        specs = tuple(_of_a_panel(spec, known) for spec in specs if spec.name != "series")
+        specs = tuple(_with_series_axis(spec, known) for spec in specs if spec.name != "series")
     return {spec.name: spec for spec in specs}
 
 
-def _of_a_panel(spec: ArraySpec, known: bool) -> ArraySpec:
-    """Return an array as a panel has it, with an axis of series. Marks have one only if some columns are ``known``."""
+def _with_series_axis(spec: ArraySpec, known: bool) -> ArraySpec:
+    """Return an array's spec with the axis of series that a panel adds.
+
+    Calendar marks are the same for all series, so the marks get that axis only if they include ``known`` columns.
+    """
     if spec.columns is None or (spec.columns == "marks" and not known):
         return spec
     over_time = [STEP] if spec.has_steps else []
-    return spec._replace(axes=(WINDOW, *over_time, SERIES, *[COLUMN] * (COLUMN in spec.axes)))
+    over_columns = [COLUMN] if COLUMN in spec.axes else []
+    return spec._replace(axes=(WINDOW, *over_time, SERIES, *over_columns))
 
 
 def why_no_table(layout: str, task: str) -> str:
-    """Return why such windows cannot be the rows of a flat table, or an empty string if they can."""
+    """Return why windows of this layout and task cannot form a flat table, or an empty string if they can."""
     if layout != SINGLE:
         return f"a window of --{layout} holds several series"
     if task in (IMPUTE, LABEL_ROWS):

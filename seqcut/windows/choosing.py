@@ -1,9 +1,11 @@
-"""The options that look at the rows to choose among the starts, or to weigh them.
+"""Filtering and weighting a split's windows by what their rows contain, as for ``--origin`` or ``--weight``.
 
-``rows`` holds arrays by their names in ``rows/``. What is worked out here is stored, and ``verify`` works it out again.
+Throughout, ``rows`` holds the arrays of ``rows/`` by name. The results are stored with the dataset, and ``verify``
+computes them again to compare.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,124 +16,157 @@ from seqcut.options.table import SPLITS
 from seqcut.recipe.index import Index
 from seqcut.time.step import DAY, SECOND, Step, wall_clock
 from seqcut.windows.design import WindowDesign
-from seqcut.windows.layouts import Located, layout_of
+from seqcut.windows.layouts import Layout, Located, layout_of
 from seqcut.windows.samplers import Tiled
+from seqcut.windows.spec import WindowSpec
 from seqcut.windows.starts import Stretches, within_runs
 from seqcut.windows.transforms.as_known import AsKnown
 from seqcut.windows.transforms.base import Cutting
 
 NOT_YET_KNOWN = "not_yet_known"
 NamedArrays = Mapping[str, Array]
-Each = Callable[[Callable[[slice], Any], Sequence[slice]], Iterable[Any]]  # as ``map``
+Each = Callable[[Callable[[slice], Any], Sequence[slice]], Iterable[Any]]  # a function that works like ``map``
 
 
 def chooses(design: WindowDesign) -> bool:
-    """Return whether the options look at the rows to tell where windows may start."""
+    """Return whether the design allows or forbids a window's start according to the contents of the rows."""
     return bool(design.origin or design.trains_on_marked_rows or design.label_rule == "pure" or design.late_columns)
 
 
-def _over_all(
+def _map_blocks(
     allowed: Stretches, index: Index, design: WindowDesign, function: Callable[[Array, Located], Any], each: Each = map
 ) -> Iterable[Any]:
-    """Yield ``function(ticks, located)`` for each block of the allowed windows."""
-    every, locate = Tiled(allowed, 1, 0), layout_of(index, design)
+    """Yield ``function(ticks, located)`` for each block of the allowed windows. ``each`` maps over the blocks."""
+    all_starts, layout = Tiled(allowed, 1, 0), layout_of(index, design)
 
-    def of_block(block: slice) -> Any:
-        ticks = every.at(np.arange(block.start, block.stop))[0]
-        return function(ticks, locate(ticks))
+    def apply_to_block(block: slice) -> Any:
+        ticks = all_starts.at(np.arange(block.start, block.stop))[0]
+        return function(ticks, layout(ticks))
 
-    return each(of_block, blocks(every.count, locate.most_members))
+    return each(apply_to_block, blocks(all_starts.count, layout.most_members))
 
 
-def _kept(
+def _filtered(
     allowed: Stretches, index: Index, design: WindowDesign, test: Callable[[Located], Array], each: Each
 ) -> Stretches:
-    """Return those of the allowed starts whose windows pass the test."""
+    """Return the allowed starts whose windows pass ``test``, which gives a truth value for each window."""
 
     def passing(ticks: Array, located: Located) -> tuple[Array, Array, Array]:
+        """Return the first tick, the size and the timeline of each stretch of starts that pass within one block."""
         keep = test(located)
         ticks, timeline = ticks[keep], located.timeline[keep]
         firsts = np.flatnonzero(changes(ticks - np.arange(len(ticks)), timeline))
         return ticks[firsts], np.diff(firsts, append=len(ticks)), timeline[firsts]
 
-    found = [[allowed.first[:0]] * 3, *_over_all(allowed, index, design, passing, each)]
-    # Stretches that the end of a block has parted are joined again.
-    first, size, timeline = map(np.concatenate, zip(*found, strict=True))
+    by_block = [[allowed.first[:0]] * 3, *_map_blocks(allowed, index, design, passing, each)]
+    # Stretches that were cut in two by the end of a block are joined again.
+    first, size, timeline = map(np.concatenate, zip(*by_block, strict=True))
     firsts = np.flatnonzero(changes(first - offsets(size)[:-1], timeline))
     return Stretches(first[firsts], np.add.reduceat(size, firsts) if len(firsts) else size)
 
 
-def _none_within(marks: Callable[[slice], Array], first: Array, stop: Array) -> Array:
-    """Return whether each range of rows ``[first, stop)`` is free of marked rows."""
+def _none_within(flags: Callable[[slice], Array], first: Array, stop: Array) -> Array:
+    """Return whether each range of rows ``[first, stop)`` is free of flagged rows.
+
+    ``flags`` returns a truth value for each row of a slice.
+    """
     low = int(first.min())
-    before = offsets(marks(slice(low, int(stop.max()))))
-    return before[stop - low] == before[first - low]
+    flagged_before = offsets(flags(slice(low, int(stop.max()))))
+    return flagged_before[stop - low] == flagged_before[first - low]
+
+
+def _has_one_label(rows: NamedArrays, layout: Layout, window: WindowSpec, located: Located) -> Array:
+    """Return whether all input rows of each window have the same label."""
+    first = located.rows + layout.padding(located.rows)
+    labels = rows["labels"]
+
+    def differs_from_next(block: slice) -> Array:
+        return labels[block] != labels[block.start + 1 : block.stop + 1]
+
+    return located.in_all_members(_none_within(differs_from_next, first, window.last_input(located.rows)))
+
+
+def _is_trainable(rows: NamedArrays, layout: Layout, window: WindowSpec, located: Located) -> Array:
+    """Return whether ``--train-where`` selects every row of each window."""
+    first = located.rows + layout.padding(located.rows)
+    stop = window.stop(located.rows)
+    return located.in_all_members(_none_within(lambda block: ~rows["trainable"][block], first, stop))
+
+
+def _is_at_origin(rows: NamedArrays, layout: Layout, design: WindowDesign, step: Step, located: Located) -> Array:
+    """Return whether each window falls on the weekday and the time of day that ``--origin`` names.
+
+    The row that counts is the first forecast row or, if nothing is forecast, the first input row that is not padding.
+    """
+    if design.window.horizon:
+        origins = design.window.first_forecast(located.leaders)
+    else:
+        origins = located.leaders + layout.padding(located.leaders)
+    wall = wall_clock(rows["time"][origins], rows["utc_offset"][origins] if "utc_offset" in rows else None)
+    day, second = phrases.origin(design.origin or "")
+    # With several rows a day, a weekday alone means that day at 00:00.
+    if second is None and step.nominal < DAY:
+        second = 0
+    if day is None:
+        keep = np.ones(len(wall), bool)
+    else:
+        keep = (wall // DAY + 3) % 7 == day  # 1970-01-01 was a Thursday, and Monday is day 0.
+    if second is None:
+        return keep
+    return keep & (wall % DAY == second * SECOND)
+
+
+def _has_needed_cells(as_known: AsKnown, window: WindowSpec, located: Located) -> Array:
+    """Return whether every cell that each window needs was known in time, or can be filled."""
+    parts = blocks(len(located.rows), window.length)
+    return located.in_all_members(~np.concatenate([as_known.lacks_a_version(located.rows[part]) for part in parts]))
+
+
+def _forecasts_published_cells(as_known: AsKnown, located: Located) -> Array:
+    """Return whether all delayed cells that each window forecasts are published by the end of train."""
+    return located.in_all_members(~as_known.forecasts_the_unpublished(located.rows))
+
+
+def _last_of_each_timeline(allowed: Stretches, index: Index, window: WindowSpec) -> Stretches:
+    """Return only the last allowed start of each timeline."""
+    last = allowed.first + allowed.size - 1
+    timeline = owner(index.timelines.first, window.last_input(last))
+    last = last[np.roll(changes(timeline), -1)]
+    return Stretches(last, np.ones_like(last))
 
 
 def chosen(
     index: Index, design: WindowDesign, step: Step, rows: NamedArrays, split: str, each: Each = map
 ) -> tuple[Stretches, dict[str, int]]:
-    """Return the starts that the split may use, and how many windows were left out, by reason."""
-    locate, window = layout_of(index, design), design.window
+    """Return the starts that the split may use, and how many windows were left out, by reason.
 
-    def pure(found: Located) -> Array:
-        first, labels = found.rows + locate.padding(found.rows), rows["labels"]
-
-        def differs_from_next(block: slice) -> Array:
-            return labels[block] != labels[block.start + 1 : block.stop + 1]
-
-        return found.in_all_members(_none_within(differs_from_next, first, window.last_input(found.rows)))
-
-    def trainable(found: Located) -> Array:
-        first, stop = found.rows + locate.padding(found.rows), window.stop(found.rows)
-        return found.in_all_members(_none_within(lambda block: ~rows["trainable"][block], first, stop))
-
-    def on_time(found: Located) -> Array:
-        if window.horizon:
-            at = window.first_forecast(found.leaders)
-        else:
-            at = found.leaders + locate.padding(found.leaders)
-        wall = wall_clock(rows["time"][at], rows["utc_offset"][at] if "utc_offset" in rows else None)
-        day, second = phrases.origin(design.origin or "")
-        # Rows within a day reach Monday at its midnight.
-        if second is None and step.nominal < DAY:
-            second = 0
-        if day is None:
-            keep = np.ones(len(wall), bool)
-        else:
-            keep = (wall // DAY + 3) % 7 == day
-        if second is None:
-            return keep
-        return keep & (wall % DAY == second * SECOND)
-
-    def known(found: Located) -> Array:
-        parts = blocks(len(found.rows), window.length)
-        return found.in_all_members(~np.concatenate([knowledge.lacks_a_version(found.rows[part]) for part in parts]))
-
-    def already_out(found: Located) -> Array:
-        return found.in_all_members(~knowledge.forecasts_the_unpublished(found.rows))
-
-    knowledge = AsKnown(Cutting(rows, locate, design, train=split == "train"))
-    allowed, left_out = within_runs(index, design, split), {}
-    if design.delays and split == "train":
-        published = _kept(allowed, index, design, already_out, each)
-        # If that left train empty, its windows stay, and the cells that were not yet out are carried and masked.
+    ``each`` maps a function over blocks of windows, and may do so in parallel.
+    """
+    layout = layout_of(index, design)
+    window = design.window
+    train = split == "train"
+    as_known = AsKnown(Cutting(rows, layout, design, train=train))
+    allowed = within_runs(index, design, split)
+    left_out = {}
+    if design.delays and train:
+        published = _filtered(allowed, index, design, partial(_forecasts_published_cells, as_known), each)
+        # If that would leave train empty, all its windows stay. Their unpublished cells are filled forward and masked.
         if published.windows:
-            left_out[NOT_YET_KNOWN], allowed = allowed.windows - published.windows, published
-    for reason, test, asked in (
-        (NOT_YET_KNOWN, known, design.late_columns),
-        ("mixed_windows", pure, design.label_rule == "pure"),
-        ("untrainable_windows", trainable, design.trains_on_marked_rows and split == "train"),
+            left_out[NOT_YET_KNOWN] = allowed.windows - published.windows
+            allowed = published
+    for reason, test, applies in (
+        (NOT_YET_KNOWN, partial(_has_needed_cells, as_known, window), design.late_columns),
+        ("mixed_windows", partial(_has_one_label, rows, layout, window), design.label_rule == "pure"),
+        ("untrainable_windows", partial(_is_trainable, rows, layout, window), design.trains_on_marked_rows and train),
     ):
-        if asked:
-            before, allowed = allowed.windows, _kept(allowed, index, design, test, each)
+        if applies:
+            before = allowed.windows
+            allowed = _filtered(allowed, index, design, test, each)
             left_out[reason] = left_out.get(reason, 0) + before - allowed.windows
     if design.origin == "end":
-        last = allowed.first + allowed.size - 1
-        last = last[np.roll(changes(owner(index.timelines.first, window.last_input(last))), -1)]
-        allowed = Stretches(last, np.ones_like(last))
+        allowed = _last_of_each_timeline(allowed, index, window)
     elif design.origin:
-        allowed = _kept(allowed, index, design, on_time, each)
+        allowed = _filtered(allowed, index, design, partial(_is_at_origin, rows, layout, design, step), each)
     return allowed, left_out
 
 
@@ -147,32 +182,35 @@ def from_array(stored: Array) -> dict[str, Stretches]:
 
 
 def shares(allowed: Stretches, index: Index, design: WindowDesign, rows: NamedArrays) -> Iterator[Array]:
-    """Yield ``rows/shares.npy`` in blocks. It is the running total of the weights of all training windows."""
+    """Yield ``rows/shares.npy`` in blocks: the running total of the weights of all training windows."""
 
     window = design.window
 
-    def kinds(found: Located) -> Array:
+    def categories(located: Located) -> Array:
+        """Return the category by which ``--balance`` counts each window: its timeline or its label."""
         if design.balance == "series":
-            return found.timeline
-        return rows["labels"][window.last_input(found.leaders)]
+            return located.timeline
+        return rows["labels"][window.last_input(located.leaders)]
 
     if design.balance:
-        tallies = list(_over_all(allowed, index, design, lambda _, found: np.unique(kinds(found), return_counts=True)))
+        tallies = list(
+            _map_blocks(allowed, index, design, lambda _, located: np.unique(categories(located), return_counts=True))
+        )
         distinct, which = np.unique(np.concatenate([tally[0] for tally in tallies]), return_inverse=True)
         counts = np.bincount(which, np.concatenate([tally[1] for tally in tallies]))
     total = 0.0
-    for found in _over_all(allowed, index, design, lambda _, found: found):
+    for located in _map_blocks(allowed, index, design, lambda _, located: located):
         if design.balance:
-            weights = 1 / counts[np.searchsorted(distinct, kinds(found))]
+            weights = 1 / counts[np.searchsorted(distinct, categories(located))]
         else:
             if window.horizon:
-                weighed = window.first_forecast(found.rows)
+                weight_rows = window.first_forecast(located.rows)
             else:
-                weighed = window.last_input(found.rows)
-            weights = rows["weights"][weighed]
+                weight_rows = window.last_input(located.rows)
+            weights = rows["weights"][weight_rows]
             if window.horizon and not design.old_draws:
                 weights = weights * _none_within(
-                    lambda block: rows["weights"][block] == 0, weighed, window.stop(found.rows)
+                    lambda block: rows["weights"][block] == 0, weight_rows, window.stop(located.rows)
                 )
         running = np.cumsum(np.append(total, weights))[1:]
         total = running[-1]

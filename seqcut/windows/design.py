@@ -1,4 +1,4 @@
-"""The design of a dataset's windows: all that cutting, loading and scoring are told."""
+"""The design of a dataset's windows, which holds every setting that cutting, loading and scoring need."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -14,7 +14,7 @@ from seqcut.windows.array_specs import GROUP, IMPUTE, PANEL, ArraySpec, array_sp
 
 @option_group
 class WindowDesign(Windows):
-    """The options that shape a window, together with what the windows have to know of their table."""
+    """The options that shape a window, together with the facts about the table that the windows depend on."""
 
     roles: Roles
     layout: str
@@ -24,12 +24,12 @@ class WindowDesign(Windows):
     trains_on_marked_rows: bool  # by --train-where
     is_weighted: bool  # by --weight
     numbers_its_rows: bool  # whether the rows are samples whose time is their number in the file
-    # What their cells hold.
+    # What the cells of a window hold.
     missing: str
     max_fill: int
     keeps_holes: bool  # whether --missing or --gaps let a window hold cells that were not observed
     cells: CellFacts
-    window_scaler: str | None  # the kind of scaler, if each window is scaled by itself
+    window_scaler: str | None  # the kind of scaler, if each window is scaled by its own inputs
     dtype: str
 
     @cached_property
@@ -39,12 +39,12 @@ class WindowDesign(Windows):
 
     @property
     def has_series_axis(self) -> bool:
-        """Whether the arrays hold the series along an axis of their own."""
+        """Whether the arrays have a separate axis for the series, as with ``--panel``."""
         return self.layout == PANEL
 
     @property
     def has_members(self) -> bool:
-        """Whether the first axis of a batch counts the members of its samples, which differ in their number."""
+        """Whether a sample has a varying number of series, its members, which a batch's first axis counts."""
         return self.layout == GROUP
 
     @property
@@ -59,12 +59,12 @@ class WindowDesign(Windows):
 
     @cached_property
     def late_columns(self) -> Names:
-        """The columns that are revised or published late, so that two windows may know one cell differently."""
+        """The columns that are revised or published late, so that one cell may differ between two windows."""
         return tuple(dict.fromkeys([*self.cells.versioned, *self.delays]))
 
     @property
     def zeroes_holes(self) -> bool:
-        """Whether a window keeps a series that lacks cells, with 0 in those. Only the masks show them."""
+        """Whether a window keeps a series that has missing cells, and puts 0 in them. Only the masks show which."""
         return self.layout == PANEL and self.cells.has_holes
 
     @property
@@ -83,7 +83,7 @@ class WindowDesign(Windows):
         return why_no_table(self.layout, self.task)
 
     def unscaled(self) -> Self:
-        """Return the design under which no window is scaled or anchored by itself."""
+        """Return a copy of the design without per-window scaling and without anchoring."""
         return replace(self, window_scaler=None, anchor=None)
 
     def of_every_window(self) -> Self:

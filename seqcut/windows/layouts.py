@@ -1,4 +1,4 @@
-"""Layouts: from the tick at which a window starts to its rows, and from those to the arrays of a batch."""
+"""Layouts, which find the rows of the window that starts at a tick, and arrange those rows as a batch holds them."""
 
 from functools import cached_property
 from typing import NamedTuple
@@ -15,13 +15,13 @@ from seqcut.windows.samples import ranges
 
 
 class Located(NamedTuple):
-    """Where some windows lie. Each has a member for each of its series."""
+    """The places of some windows in the rows. A window has one member for each series that it holds."""
 
     timeline: Array  # (windows,)
     start: Array  # (windows,): within the timeline
     rows: Array  # (members,): the first row, which lies before the run where a window is padded
     series: Array  # (members,)
-    start_end: Array | None  # (windows, 2), unless each has one member: the range of its members
+    start_end: Array | None  # (windows, 2): the range of each window's members; None in the single-series layout
 
     @property
     def leaders(self) -> Array:
@@ -31,17 +31,17 @@ class Located(NamedTuple):
         return self.rows[self.start_end[:, 0]]
 
     def in_all_members(self, holds: Array) -> Array:
-        """Turn a truth value for each member into one for each window, which is true if it holds for all members."""
+        """Return whether ``holds``, which has a truth value for each member, is true throughout each window."""
         if self.start_end is None:
             return holds
         return np.logical_and.reduceat(holds, self.start_end[:, 0])
 
 
 class Layout:
-    """A window is some rows of one series. The other layouts put several series, its members, into one window."""
+    """The plain layout, in which a window is some rows of one series. Subclasses put several series into a window."""
 
-    series_apart = 1  # how many series a window holds along an axis of their own
-    single = True
+    series_apart = 1  # how many series a window holds along a separate axis
+    single = True  # whether each window has exactly one member
 
     def __init__(self, index: Index, design: WindowDesign) -> None:
         self.index, self._design = index, design
@@ -51,10 +51,12 @@ class Layout:
         self._run_first = np.ascontiguousarray(index.runs.first_row)
 
     def __call__(self, ticks: Array) -> Located:
+        """Return the places of the windows that start at these ticks."""
         timeline = owner(self._timeline_first, self._design.window.last_input(ticks))
         return self._located(timeline, ticks - self._timeline_first[timeline], ticks)
 
     def _located(self, timeline: Array, start: Array, ticks: Array) -> Located:
+        """Find the members of some windows. ``start`` counts within each timeline, and ``ticks`` across all."""
         return Located(timeline, start, ticks, timeline, None)
 
     @property
@@ -62,11 +64,11 @@ class Layout:
         """The most series that a window holds."""
         return self.series_apart
 
-    def labelled(self, found: Located) -> Array:
-        """Return the first row of each member that has a label of its own."""
-        return found.rows
+    def labelled(self, located: Located) -> Array:
+        """Return the first row of each member that carries a label. In a group, only the first member does."""
+        return located.rows
 
-    def own_arrays(self, found: Located) -> Arrays:
+    def extra_arrays(self, located: Located) -> Arrays:
         """Return the arrays that only this layout adds to a batch."""
         return {}
 
@@ -74,11 +76,14 @@ class Layout:
         """Refuse borders between the splits that this layout cannot hold."""
 
     def starts_of(self, name: str, rows: Array) -> Array:
-        """Return those of the members' first rows at which an array has an item."""
+        """Return those of the members' first ``rows`` at which the array ``name`` has an item.
+
+        An array that all series of a panel share has one item for each window, not one for each member.
+        """
         return rows
 
     def assembled(self, arrays: Arrays) -> Arrays:
-        """Return arrays that have an item for each member as a batch holds them."""
+        """Return the arrays, which have an item for each member, in the shapes that a batch has."""
         return arrays
 
     def padding(self, rows: Array) -> Array:
@@ -95,7 +100,7 @@ class Layout:
 
 
 class _Group(Layout):
-    """A window holds those series of one group whose run covers it. They lie one after the other in a batch."""
+    """A window holds each series of one group that has a run covering it. The members are consecutive in a batch."""
 
     single = False
 
@@ -103,16 +108,21 @@ class _Group(Layout):
     def most_members(self) -> int:
         return int(np.bincount(self.index.series.timeline).max())
 
-    def labelled(self, found: Located) -> Array:
-        return found.leaders
+    def labelled(self, located: Located) -> Array:
+        return located.leaders
 
-    def own_arrays(self, found: Located) -> Arrays:
-        assert found.start_end is not None
-        return {"start_end": found.start_end}
+    def extra_arrays(self, located: Located) -> Arrays:
+        assert located.start_end is not None
+        return {"start_end": located.start_end}
 
     @cached_property
     def _run_keys(self) -> tuple[int, Array, Array, Array]:
-        """A width, the runs as the numbers series * width + start, the series by group, and each group's first."""
+        """The tables for finding a window's members: ``(width, keys, members, first_series)``.
+
+        ``keys`` gives each run the sortable number ``series * width + start``, where ``width`` exceeds the length of
+        every timeline. ``members`` lists the series group by group, and ``first_series`` says where each group begins
+        in that list.
+        """
         runs, series, timelines = self.index.runs, self.index.series, self.index.timelines
         width = int((timelines.stop - timelines.first).max()) + 1
         keys = runs.series * width + runs.first_tick - timelines.first[series.timeline[runs.series]]
@@ -125,10 +135,11 @@ class _Group(Layout):
         series = members[first_series[timeline][sample] + ramps(sizes)]
         wanted = series * width + start[sample]
         run = owner(keys, wanted)
-        within, runs = wanted - keys[run], self.index.runs.where(run)
-        whole = (run >= 0) & (runs.series == series) & (self._design.window.stop(within) <= runs.rows)
-        counts = np.bincount(sample[whole], minlength=len(timeline))
-        return Located(timeline, start, (runs.first_row + within)[whole], series[whole], ranges(counts))
+        within = wanted - keys[run]
+        runs = self.index.runs.where(run)
+        covers = (run >= 0) & (runs.series == series) & (self._design.window.stop(within) <= runs.rows)
+        counts = np.bincount(sample[covers], minlength=len(timeline))
+        return Located(timeline, start, (runs.first_row + within)[covers], series[covers], ranges(counts))
 
 
 class _Panel(Layout):
@@ -141,7 +152,8 @@ class _Panel(Layout):
         self.series_apart = len(self._series_first)
 
     def _located(self, timeline: Array, start: Array, ticks: Array) -> Located:
-        rows, count = (start[:, None] + self._series_first).ravel(), self.series_apart
+        rows = (start[:, None] + self._series_first).ravel()
+        count = self.series_apart
         return Located(timeline, start, rows, np.tile(np.arange(count), len(start)), ranges(np.full(len(start), count)))
 
     def check_borders(self) -> None:
@@ -157,17 +169,18 @@ class _Panel(Layout):
         return {name: self._side_by_side(array, self._design.arrays[name]) for name, array in arrays.items()}
 
     def _side_by_side(self, array: Array, spec: ArraySpec) -> Array:
+        """Return an array that has an item for each member with its series on a separate axis, after the steps."""
         if SERIES not in spec.axes:
             return array
         array = array.reshape(len(array) // self.series_apart, self.series_apart, *array.shape[1:])
         if spec.has_steps:
             array = np.ascontiguousarray(array.swapaxes(1, 2))
-        # One series' hole must not cost the others their window. It is 0, and the masks show it.
+        # A missing cell in one series must not drop the window for all series. The cell is 0, and the masks show it.
         if self._design.zeroes_holes and self._design.missing != "keep" and spec.columns != "labels":
             return np.nan_to_num(array, copy=False)
         return array
 
 
 def layout_of(index: Index, design: WindowDesign) -> Layout:
-    """Return the layout that the options ask for."""
+    """Return the layout that the design names."""
     return {SINGLE: Layout, GROUP: _Group, PANEL: _Panel}[design.layout](index, design)

@@ -1,4 +1,4 @@
-"""The one place that joins the allowed starts, the order of an epoch and the gather."""
+"""The planner, which connects a dataset's allowed starts with the plan of an epoch and the cutter of its windows."""
 
 from collections.abc import Mapping
 
@@ -21,9 +21,11 @@ class Planner:
         chosen: Mapping[str, Stretches] | None = None,
         shares: Array | None = None,
     ) -> None:
-        """``chosen`` and ``shares`` are those of ``seqcut.windows.choosing``, where the options ask for them."""
-        self.index, self.design = index.with_runs_of(design.window.shortest_run), design
-        self._stretches, self._shares = dict(chosen or {}), shares
+        """``chosen`` and ``shares`` come from ``seqcut.windows.choosing``, if the design filters or weights windows."""
+        self.index = index.with_runs_of(design.window.shortest_run)
+        self.design = design
+        self._stretches = dict(chosen or {})
+        self._shares = shares
 
     @staticmethod
     def of(rows: Mapping[str, Array], design: WindowDesign) -> "Planner":
@@ -35,7 +37,7 @@ class Planner:
         return Planner(Index.from_arrays(rows), design, chosen, rows["shares"] if design.drawn else None)
 
     def under(self, design: WindowDesign) -> "Planner":
-        """Return a planner that has the same starts, and takes them in the way that other options say."""
+        """Return a planner that has the same allowed starts, but orders and cuts them according to another design."""
         return Planner(self.index, design, self._stretches, self._shares)
 
     def stretches(self, split: str) -> Stretches:
@@ -50,5 +52,5 @@ class Planner:
         return Plan(self.stretches(split), self.design, train, epoch, self._shares if train else None)
 
     def cutter(self, rows: Mapping[str, Array], split: str, epoch: int = 0) -> Cutter:
-        """Return what cuts the epoch's windows from ``rows``."""
+        """Return a cutter that takes the epoch's windows from ``rows``."""
         return Cutter(rows, self.index, self.design, self.plan(split, epoch))

@@ -11,7 +11,7 @@ from seqcut.windows.starts import Stretches
 
 
 class Sampler(Protocol):
-    """The windows of one epoch."""
+    """The ``count`` windows of one epoch. A window's rank is its number in time order."""
 
     count: int
 
@@ -20,26 +20,33 @@ class Sampler(Protocol):
 
 
 class Tiled:
-    """A start every ``stride`` ticks from an offset. A stretch shorter than the stride takes it modulo its size."""
+    """A start every ``stride`` ticks of each stretch, beginning at ``offset``.
+
+    In a stretch that is shorter than the stride, the offset is taken modulo the stretch's size.
+    """
 
     def __init__(self, allowed: Stretches, stride: int, offset: int | Array) -> None:
         shift = np.where(allowed.size < stride, offset % allowed.size, offset)
-        self.firsts, self.stride = allowed.first + shift, stride
+        self.firsts = allowed.first + shift
+        self.stride = stride
         self.counts = np.maximum(0, -((shift - allowed.size) // stride))
         self.count = int(self.counts.sum())
 
     @cached_property
-    def _before(self) -> Array:
+    def _first_ranks(self) -> Array:
         return offsets(self.counts)
 
     def at(self, ranks: Array) -> tuple[Array, Array]:
-        stretch = owner(self._before, ranks)
-        within = ranks - self._before[stretch]
+        stretch = owner(self._first_ranks, ranks)
+        within = ranks - self._first_ranks[stretch]
         return self.firsts[stretch] + within * self.stride, within == 0
 
 
 def tiled_from_the_end(allowed: Stretches, stride: int, and_first: bool) -> Tiled:
-    """Return starts that are laid back from the end of each stretch, ``and_first`` with its first start as well."""
+    """Return a start every ``stride`` ticks, counted back from the last start of each stretch.
+
+    With ``and_first``, the first start of each stretch is included as well.
+    """
     shift = (allowed.size - 1) % stride
     if not and_first:
         return Tiled(allowed, stride, shift)
@@ -49,11 +56,12 @@ def tiled_from_the_end(allowed: Stretches, stride: int, and_first: bool) -> Tile
 
 
 class Jittered:
-    """One start from each cell of ``stride`` ticks, at the offset plus a rotation that is the cell's own.
+    """One start from each cell of ``stride`` ticks, at the epoch's offset plus a random rotation for that cell.
 
-    A stretch ends with a short cell, which has a window in only as many epochs as it has starts. The short cells take
-    their turns one after the other, so that epochs differ in length by at most one window. With ``every_stretch``, a
-    stretch that is nothing but a short cell has a window in every epoch, so that no short series is left out.
+    A stretch ends with a short cell, which has a window in only as many epochs of a cycle as it has starts. The short
+    cells take turns in the order of ``precedence``, so that epochs differ in length by at most one window. With
+    ``every_stretch``, a stretch that consists of only a short cell has a window in every epoch, so that no short series
+    is left out.
     """
 
     def __init__(
@@ -67,25 +75,23 @@ class Jittered:
     ) -> None:
         self._allowed, self._stride, self._offset = allowed, stride, offset
         self._rotation = rotation
-        self._whole, self._short = np.divmod(allowed.size, stride)
+        self._full_cells, self._short_sizes = np.divmod(allowed.size, stride)
         queue = np.argsort(precedence(np.arange(len(allowed.size))), kind="stable")
-        always = (self._whole == 0) & every_stretch
-        self._turn = np.empty_like(self._short)
-        self._turn[queue] = (offset - offsets(np.where(always, 0, self._short)[queue])[:-1]) % stride
+        always = (self._full_cells == 0) & every_stretch
+        self._turn = np.empty_like(self._short_sizes)
+        self._turn[queue] = (offset - offsets(np.where(always, 0, self._short_sizes)[queue])[:-1]) % stride
         self._turn[always] = offset
-        self._before = offsets(self._whole + (always | (self._turn < self._short)))
-        self._cells = offsets(self._whole + 1)
-        self.count = int(self._before[-1])
+        self._first_ranks = offsets(self._full_cells + (always | (self._turn < self._short_sizes)))
+        self._first_cells = offsets(self._full_cells + 1)
+        self.count = int(self._first_ranks[-1])
 
     def at(self, ranks: Array) -> tuple[Array, Array]:
-        stretch = owner(self._before, ranks) if len(self._whole) > 1 else 0
-        cell = ranks - self._before[stretch]
-        whole = cell < self._whole[stretch]
-        size, turn = (
-            np.where(whole, self._stride, self._short[stretch]),
-            np.where(whole, self._offset, self._turn[stretch]),
-        )
-        rotation = (self._rotation(self._cells[stretch] + cell) * size).astype(np.int64)
+        stretch = owner(self._first_ranks, ranks) if len(self._full_cells) > 1 else 0
+        cell = ranks - self._first_ranks[stretch]
+        is_full = cell < self._full_cells[stretch]
+        size = np.where(is_full, self._stride, self._short_sizes[stretch])
+        turn = np.where(is_full, self._offset, self._turn[stretch])
+        rotation = (self._rotation(self._first_cells[stretch] + cell) * size).astype(np.int64)
         return self._allowed.first[stretch] + cell * self._stride + (turn + rotation) % size, cell == 0
 
 
@@ -96,7 +102,9 @@ class Drawn:
     """
 
     def __init__(self, allowed: Stretches, shares: Array, count: int, random: "np.random.RandomState") -> None:
-        self._all, self._shares, self.count = Tiled(allowed, 1, 0), shares, count
+        self._all = Tiled(allowed, 1, 0)
+        self._shares = shares
+        self.count = count
         self._fraction = order.fractions(random)
 
     def at(self, ranks: Array) -> tuple[Array, Array]:

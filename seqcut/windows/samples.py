@@ -45,7 +45,10 @@ def first_members(batch: Arrays) -> Array | slice:
 
 
 def per_member(batch: Mapping[str, Array | Picked], specs: Mapping[str, ArraySpec]) -> dict[str, Array | Picked]:
-    """Return a batch as the columns of a table. For groups it has a row per member, with the number of its sample."""
+    """Return a batch as the columns of a table.
+
+    With groups, the table has a row for each member, and a column ``sample`` with the number of the member's sample.
+    """
     columns = dict(batch)
     if "start_end" not in columns:
         return columns
@@ -56,7 +59,7 @@ def per_member(batch: Mapping[str, Array | Picked], specs: Mapping[str, ArraySpe
 
 
 def from_members(columns: Arrays, specs: Mapping[str, ArraySpec]) -> Arrays:
-    """Return the batch that ``per_member`` made these columns of."""
+    """Return the batch that these columns hold. This is the inverse of ``per_member``."""
     if "sample" not in columns:
         return columns
     start_end = ranges(np.bincount(columns["sample"]))

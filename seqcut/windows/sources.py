@@ -1,4 +1,4 @@
-"""What an epoch's windows are taken from, and two ways to make that quicker for a reader who goes on in order."""
+"""Sources of an epoch's windows, and two ways to speed up reading in order: planning ahead and taking ahead."""
 
 from collections.abc import Callable, Mapping
 from typing import Protocol
@@ -20,18 +20,21 @@ class EpochSource(Protocol):
     windows: int
 
     def take(self, first: int, stop: int) -> Arrays:
-        """Return writable arrays, which nobody else has, that hold the windows at positions ``[first, stop)``."""
+        """Return the windows at positions ``[first, stop)``, in writable memory that no other caller is given."""
 
 
 class PlannedAhead:
-    """Planning costs more for each call than for each window, so this plans a page of windows at a time."""
+    """Locates a page of many windows at a time, since planning costs more for each call than for each window."""
 
     def __init__(self, locate: Locate, windows: int) -> None:
         self._locate, self.windows = locate, windows
         self._page: tuple[int, int, Array, Arrays] = (0, -1, np.empty(0), {})
 
     def page(self, first: int, stop: int) -> tuple[int, int, Array, Arrays]:
-        """Return a range of positions that holds ``[first, stop)``, and what ``locate`` gives for it."""
+        """Return a range of positions that includes ``[first, stop)``, and the result of ``locate`` for that range.
+
+        A whole page is planned only if the epoch is small or the request lies close to the previous page.
+        """
         page = self._page
         if first < page[0] or stop > page[1]:
             if self.windows <= _PLANNED_AT_ONCE or page[0] <= first <= page[1] + _PLANNED_AT_ONCE // 8:
@@ -41,42 +44,44 @@ class PlannedAhead:
         return page
 
     def locate(self, first: int, stop: int) -> tuple[Array, Arrays]:
-        """Return the part of the page that holds the positions ``[first, stop)``, as views of it."""
-        page_first, _, starts, small = self.page(first, stop)
+        """Return the result of ``locate`` for the positions ``[first, stop)``, as views of the page."""
+        page_first, _, starts, stepless = self.page(first, stop)
         part = slice(first - page_first, stop - page_first)
-        return starts[part], {name: array[part] for name, array in small.items()}
+        return starts[part], {name: array[part] for name, array in stepless.items()}
 
 
 class Copies(PlannedAhead):
-    """Windows that are plain copies of rows."""
+    """A source of windows that are plain copies of rows."""
 
     def __init__(self, locate: Locate, windows: int, views: Mapping[str, Array | WindowView]) -> None:
         super().__init__(locate, windows)
         self._views = views
 
     def take(self, first: int, stop: int) -> Arrays:
-        page_first, page_stop, starts, small = self._page
+        page_first, page_stop, starts, stepless = self._page
         if first < page_first or stop > page_stop:
-            page_first, _, starts, small = self.page(first, stop)
+            page_first, _, starts, stepless = self.page(first, stop)
         part = slice(first - page_first, stop - page_first)
         starts = starts[part]
         batch = {name: view[starts] for name, view in self._views.items()}
-        for name, array in small.items():
+        for name, array in stepless.items():
             batch[name] = array[part].copy()
         return batch
 
 
 class TakenAhead:
-    """Takes many batches at once from a source that costs much for each call, and hands each out once."""
+    """Takes many batches at once from a source whose calls are costly, and returns each of them only once."""
 
     def __init__(self, source: EpochSource, most: int) -> None:
         """``most`` is the number of windows to take at once."""
         self._source, self._most, self.windows = source, most, source.windows
-        self._ahead: dict[int, tuple[int, int, Arrays]] = {}  # by the next position: a range, and its windows
+        # The one key is the position that is expected next. Its value is a range of positions and their windows.
+        self._ahead: dict[int, tuple[int, int, Arrays]] = {}
 
     def take(self, first: int, stop: int) -> Arrays:
         # Popping lets only one thread have the windows that were taken ahead.
-        if (ahead := self._ahead.pop(first, None)) is None:
+        ahead = self._ahead.pop(first, None)
+        if ahead is None:
             ahead = first, stop, self._source.take(first, stop)
         elif stop > ahead[1]:
             last = min(first + max(self._most // (stop - first), 1) * (stop - first), self.windows)

@@ -44,7 +44,7 @@ class WindowSpec:
     def outputs(self) -> tuple[slice, ...]:
         """The rows of ``y``: the overlap, and then the forecast rows.
 
-        They are two stretches where a lead parts them.
+        These are two slices if a lead separates the overlap from the forecast rows, and otherwise one.
         """
         if self.lead and self.overlap:
             return slice(self.steps - self.overlap, self.steps), self.forecast

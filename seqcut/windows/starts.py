@@ -21,7 +21,7 @@ class Stretches(NamedTuple):
 
 
 def by_run(index: Index, design: WindowDesign, split: str) -> tuple[Array, Array]:
-    """Return, for each run, the starts ``[first, stop)`` from which a window stays in it and belongs to the split."""
+    """Return, for each run, the starts ``[first, stop)`` of the windows that fit the run and belong to the split."""
     runs = index.runs
     split_first, split_stop = (edge[index.series.timeline[runs.series]] for edge in index.timelines.span(split))
     if split != "train":
@@ -42,7 +42,8 @@ def by_run(index: Index, design: WindowDesign, split: str) -> tuple[Array, Array
 
 def within_runs(index: Index, design: WindowDesign, split: str) -> Stretches:
     """Return every start from which a window stays in its run and belongs to the split."""
-    (first, stop), timeline = by_run(index, design, split), index.series.timeline[index.runs.series]
+    first, stop = by_run(index, design, split)
+    timeline = index.series.timeline[index.runs.series]
     fits = first < stop
     if design.has_series_axis:  # All series have the same runs, so the first stands for the panel.
         fits &= timeline == 0
@@ -55,7 +56,8 @@ def within_runs(index: Index, design: WindowDesign, split: str) -> Stretches:
 def _union(first: Array, stop: Array, timeline: Array) -> tuple[Array, Array]:
     """Merge overlapping ranges of starts, since a group has a sample wherever any of its members has a window."""
     order = np.argsort(first, kind="stable")
-    first, reach = first[order], np.maximum.accumulate(stop[order])
+    first = first[order]
+    reach = np.maximum.accumulate(stop[order])
     opens = changes(timeline[order])
     opens[1:] |= first[1:] > reach[:-1]
     return first[opens], reach[np.roll(opens, -1)]

@@ -1,4 +1,4 @@
-"""Rows seen as windows."""
+"""Views that present an array of rows as an array of overlapping windows, and copy only the windows asked for."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +9,7 @@ import numpy as np
 from seqcut.arrays import Array, grouped
 from seqcut.engine.lazy import Parts
 
-_CLOSE_TOGETHER = 4  # rows spanned for each row that is wanted
+_CLOSE_TOGETHER = 4  # Windows count as close if they span fewer than this many rows for each row that they need.
 
 
 class WindowView:
@@ -20,7 +20,8 @@ class WindowView:
         self.shape = len(rows) - first - length + 1, length, *rows.shape[1:]
 
     @cached_property
-    def _window(self) -> "np.dtype[Any]":
+    def _window_dtype(self) -> "np.dtype[Any]":
+        """The NumPy type whose one item has the shape of a whole window."""
         return np.dtype((self.dtype, self.shape[1:]))
 
     @cached_property
@@ -30,7 +31,7 @@ class WindowView:
         return np.ndarray(self.shape[0], f"V{row_bytes * self.shape[1]}", rows, strides=(row_bytes,))
 
     def __getitem__(self, starts: Array) -> Array:
-        return np.ndarray(len(starts), self._window, self._items[starts])
+        return np.ndarray(len(starts), self._window_dtype, self._items[starts])
 
 
 class _PartedView(WindowView):
@@ -38,15 +39,19 @@ class _PartedView(WindowView):
 
     def __init__(self, rows: Parts, first: int, length: int) -> None:
         super().__init__(rows.as_array(), first, length)
-        self._parts, self._part_items = rows, dict[int, Array]()
+        self._parts = rows
+        self._part_items: dict[int, Array] = {}
 
     def __getitem__(self, starts: Array) -> Array:
-        starts, edges, length = starts + self._first, self._parts.edges, self.shape[1]
+        starts = starts + self._first
+        edges = self._parts.edges
+        length = self.shape[1]
         # All parts but the last are equally long. Small numbers are quicker to sort.
         numbers = (starts // edges[1]).astype(np.min_scalar_type(-len(edges)))
-        items = np.empty(len(starts), f"V{self._window.itemsize}")
-        windows, within = np.ndarray(len(starts), self._window, items), starts - edges[numbers]
-        numbers[starts + length > edges[numbers + 1]] = -1
+        items = np.empty(len(starts), f"V{self._window_dtype.itemsize}")
+        windows = np.ndarray(len(starts), self._window_dtype, items)
+        within = starts - edges[numbers]
+        numbers[starts + length > edges[numbers + 1]] = -1  # These windows cross into the next part.
         for number, places in grouped(numbers):
             if number < 0:
                 windows[places] = self._parts.take(starts[places, None] + np.arange(length))
@@ -57,29 +62,30 @@ class _PartedView(WindowView):
         return windows
 
 
-class _TakenView(WindowView):
-    """A view of rows that are worked out when they are asked for."""
+class _ComputedView(WindowView):
+    """A view of rows that are not stored, but computed on request."""
 
     def __getitem__(self, starts: Array) -> Array:
-        starts, length = starts + self._first, self.shape[1]
+        starts = starts + self._first
+        length = self.shape[1]
         low, high = (int(starts.min()), int(starts.max()) + length) if len(starts) else (0, 0)
-        # Where the windows lie close together, it is quicker to work out all rows between them, each once.
+        # Where the windows lie close together, it is quicker to compute all rows between them, each once.
         if 0 < high - low < _CLOSE_TOGETHER * len(starts) * length:
             return WindowView(np.ascontiguousarray(self._rows[low:high]), 0, length)[starts - low]
         return self._rows.take(starts[:, None] + np.arange(length), axis=0)
 
 
 def window_view(rows: Array | Parts, first: int, length: int) -> WindowView:
-    """Return a ``WindowView``, however the rows are stored."""
+    """Return the kind of ``WindowView`` that suits the way in which the rows are stored."""
     if isinstance(rows, Parts) and not rows.mapped:
-        return _TakenView(rows.as_array(), first, length)
+        return _ComputedView(rows.as_array(), first, length)
     if isinstance(rows, Parts):
         return _PartedView(rows, first, length)
     return WindowView(rows, first, length)
 
 
 class OverhangingView(WindowView):
-    """Its windows may begin before the first row, which then stands in for those that there are not."""
+    """A view whose windows may begin before row 0. Copies of row 0 take the place of the rows that do not exist."""
 
     def __init__(self, rows: Array, first: int, length: int) -> None:
         super().__init__(rows, first, length)
@@ -113,7 +119,7 @@ class Picked:
 
 
 class JoinedView(WindowView):
-    """Its windows are those of several views, one after the other along the time axis."""
+    """A view that joins the windows of several views along the time axis."""
 
     def __init__(self, views: list[WindowView]) -> None:
         self._views, self.dtype = views, views[0].dtype

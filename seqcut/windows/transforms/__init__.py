@@ -1,1 +1,1 @@
-"""What is done to each window once it is cut. To add one, write its module and list it in ``gather.py``."""
+"""Transforms that change each window after it is cut. To add one, write its module and list it in ``gather.py``."""

@@ -10,7 +10,7 @@ from seqcut.windows.transforms.base import Cutting, Items, WindowTransform
 
 
 class Anchor(WindowTransform):
-    """Takes the naive forecast off ``y``, and the last observed input off the targets' columns of ``x``."""
+    """Subtracts the naive forecast from ``y``, and each target's last observed input from its column of ``x``."""
 
     changes_units = True
 
@@ -23,14 +23,16 @@ class Anchor(WindowTransform):
         return design.anchor is not None
 
     def _anchors(self, batch: Arrays, starts: Array) -> tuple[Array, Array]:
-        """Return the targets' last inputs as (windows, 1, T), and their naive forecast as (windows, H, T)."""
-        window, season = self._design.window, self._design.season if self._design.anchor == "season" else 1
+        """Return the last inputs (windows, 1, targets), and the naive forecast (windows, horizon, targets)."""
+        window = self._design.window
+        season = self._design.season if self._design.anchor == "season" else 1
         observed = batch["x_mask"][..., self._targets] if "x_mask" in batch else None
         inputs = naive.carried(batch["x"][..., self._targets], observed, self._layout.padding(starts))
         return inputs[:, -1:], naive.at_places(inputs, naive.seasonal_places(self._rows, starts, window, season or 1))
 
     def apply(self, batch: Arrays, starts: Array) -> None:
-        (last, forecast), overlap = self._anchors(batch, starts), self._design.window.overlap
+        last, forecast = self._anchors(batch, starts)
+        overlap = self._design.window.overlap
         batch["x"][..., self._targets] -= last
         batch["y_anchor"] = np.concatenate([last.repeat(overlap, axis=1), forecast], axis=1)
         batch["y"] -= batch["y_anchor"]

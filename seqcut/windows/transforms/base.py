@@ -1,4 +1,4 @@
-"""The interface of what is done to each window once it is cut, such as scaling it by itself or hiding cells."""
+"""The interface of transforms that change each window after it is cut, such as by scaling it or hiding cells."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ Items = dict[str, tuple["np.dtype[Any]", tuple[int, ...]]]  # the type and shape
 
 
 class Cutting(NamedTuple):
-    """What a window transform may look at."""
+    """The context in which windows are cut, which is all that a transform may read besides the batch."""
 
     rows: Mapping[str, Array]
     layout: Layout
@@ -25,9 +25,9 @@ class Cutting(NamedTuple):
 
 
 class WindowTransform(ABC):
-    """One step that changes the arrays of some windows. It may add arrays that tell the way back."""
+    """One step that changes the arrays of some windows. It may add arrays that are needed to undo the change."""
 
-    changes_units: ClassVar[bool] = False  # whether ``units`` has to be asked for the way back
+    changes_units: ClassVar[bool] = False  # whether the step changes the units of ``y``, as ``units`` then describes
 
     def __init__(self, cutting: Cutting) -> None:
         self._rows, self._layout, self._design, self._train, self._epoch = cutting
@@ -35,16 +35,16 @@ class WindowTransform(ABC):
     @staticmethod
     @abstractmethod
     def is_wanted(design: WindowDesign) -> bool:
-        """Return whether the options ask for it."""
+        """Return whether the design calls for this transform."""
 
     @abstractmethod
     def apply(self, batch: Arrays, starts: Array) -> None:
         """Change the windows that begin at these rows, in place. Each member of a group or panel counts as one."""
 
     def items(self, items: Items) -> Items:
-        """Return the arrays of a window after this step, given those before it."""
+        """Return the type and shape of a window's arrays after this step, given the ``items`` before the step."""
         return items
 
     def units(self, units: Units, batch: Arrays, starts: Array) -> Units:
-        """Return the units of ``y`` after this step, given those before it and the windows before it."""
+        """Return the units of ``y`` after this step, given the ``units`` and the ``batch`` before the step."""
         return units

@@ -1,4 +1,4 @@
-"""``--hide``: the cells that a window withholds from a model, which is to fill them in."""
+"""``--hide``: hiding random cells of each window, for a model to impute."""
 
 import math
 
@@ -14,16 +14,16 @@ from seqcut.windows.transforms.base import Cutting, WindowTransform
 class Hider(WindowTransform):
     """Hides cells in the windows of one epoch.
 
-    The choice follows from the seed, the epoch, and a window's series and time. So it depends neither on the batch
-    size nor on the order, and ``apply`` hides what val and test hide.
+    Which cells are hidden depends only on the seed, the epoch, and a window's series and time, and not on the batch
+    size or the order. So ``seqcut apply`` hides the same cells as val and test do.
     """
 
     def __init__(self, cutting: Cutting) -> None:
         super().__init__(cutting)
         design = self._design
         random = order.random_state(design.seed, order.Stream.HIDING, self._epoch + 1 if self._train else 0)
-        self._of_time, self._of_series, self._of_cell = (order.fractions(random) for _ in range(3))
-        self._categories = [
+        self._time_fraction, self._series_fraction, self._cell_fraction = (order.fractions(random) for _ in range(3))
+        self._categorical = [
             place for place, name in enumerate(design.roles.features) if name in design.roles.categorical
         ]
 
@@ -32,17 +32,17 @@ class Hider(WindowTransform):
         return design.task == IMPUTE
 
     def apply(self, batch: Arrays, starts: Array) -> None:
-        x, apart = batch["x"], self._layout.series_apart
+        x = batch["x"]
+        series_count = self._layout.series_apart
         # The cells of a panel's window are numbered together, by step and then by series.
-        times, series = (
-            self._rows["time"][self._design.window.last_input(starts[::apart])],
-            self._layout.series_of(starts[::apart]),
-        )
-        first_number = ((self._of_time(times) + self._of_series(series)) * 2**52).astype(np.int64)
-        places = np.arange(apart * math.prod(x.shape[1:])).reshape(x.shape[1], apart, -1).swapaxes(0, 1)
+        times = self._rows["time"][self._design.window.last_input(starts[::series_count])]
+        series = self._layout.series_of(starts[::series_count])
+        first_number = ((self._time_fraction(times) + self._series_fraction(series)) * 2**52).astype(np.int64)
+        places = np.arange(series_count * math.prod(x.shape[1:])).reshape(x.shape[1], series_count, -1).swapaxes(0, 1)
         numbers = (first_number[:, None, None, None] + places).reshape(x.shape)
-        hidden = (self._of_cell(numbers) < (self._design.hide or 0)) & batch["x_mask"]
-        hidden[..., self._categories] = False  # A code is no quantity, so no error can be measured on it.
-        batch["y"][:], batch["y_mask"] = x, hidden
+        hidden = (self._cell_fraction(numbers) < (self._design.hide or 0)) & batch["x_mask"]
+        hidden[..., self._categorical] = False  # No error can be measured on the code of a category.
+        batch["y"][:] = x
+        batch["y_mask"] = hidden
         x[hidden] = 0
         batch["x_mask"] &= ~hidden

@@ -1,4 +1,4 @@
-"""``--scale-by window``: each window is scaled by what its own observed inputs show."""
+"""``--scale-by window``: scaling each window by the statistics of its observed inputs. Padding is zeroed here too."""
 
 from functools import cache
 from typing import Any
@@ -16,8 +16,9 @@ _EPSILON = np.finfo(np.float64).eps
 def statistics(inputs: Array, observed: Array | None, kind: str, least: Array | None) -> tuple[Array, Array]:
     """Return centers and scales, each (windows, columns), of float64 ``inputs`` (steps, windows, columns).
 
-    Time comes first because NumPy is slow along a short last axis. A window's figures do not depend on the others.
-    No scale is under the ``least``, or the forecast rows of a window that is nearly flat would be huge.
+    Time comes first because NumPy is slow along a short last axis. A window's statistics do not depend on the other
+    windows. ``least`` is a lower bound on the scales, without which the forecast rows of a nearly flat window would be
+    huge.
     """
     if kind == "none":
         return np.zeros(inputs.shape[1:]), np.ones(inputs.shape[1:])
@@ -37,7 +38,9 @@ def statistics(inputs: Array, observed: Array | None, kind: str, least: Array | 
     scale[flat] = 1 if least is None else 0
     if least is not None:
         np.maximum(scale, least, out=scale)
-    return center if observed is None else np.nan_to_num(center), scale
+    if observed is not None:
+        center = np.nan_to_num(center)
+    return center, scale
 
 
 def _minmax(inputs: Array, observed: Array | None) -> tuple[Array, Array]:
@@ -61,7 +64,9 @@ def _standard(inputs: Array, observed: Array | None) -> tuple[Array, Array]:
 
 
 def _robust(inputs: Array, observed: Array | None) -> tuple[Array, Array]:
-    ordered, count = np.sort(inputs, axis=0), np.maximum((~np.isnan(inputs)).sum(axis=0), 1)
+    """Return the median and the interquartile range, ignoring NaN."""
+    ordered = np.sort(inputs, axis=0)
+    count = np.maximum((~np.isnan(inputs)).sum(axis=0), 1)
     below, weight = np.divmod(np.array([0.25, 0.5, 0.75])[:, None, None] * (count - 1), 1)
     low, high = (np.take_along_axis(ordered, below.astype(int) + up, 0) for up in (0, weight > 0))
     first, median, third = low + (high - low) * weight
@@ -72,7 +77,7 @@ _KINDS = {"minmax": _minmax, "standard": _standard, "robust": _robust, "maxabs":
 
 
 def _swapped(array: Array, dtype: "np.dtype[Any]") -> Array:
-    """Return a copy of an array with its first two axes swapped, moving each row of the last as one item."""
+    """Return a copy of an array with its first two axes swapped. For speed, the last axis moves as a single item."""
     array = np.ascontiguousarray(array, dtype)
     items = array.view(f"V{array.shape[2] * dtype.itemsize}").swapaxes(0, 1)
     return items.copy().view(dtype)
@@ -80,6 +85,7 @@ def _swapped(array: Array, dtype: "np.dtype[Any]") -> Array:
 
 @cache
 def _steps_in_a_row(steps: int) -> int:
+    """Return how many steps to treat as one row while scaling: the largest divisor of ``steps`` up to 24."""
     return max(divisor for divisor in range(1, 25) if steps % divisor == 0)
 
 
@@ -90,8 +96,11 @@ class WindowScaler(WindowTransform):
 
     def __init__(self, cutting: Cutting) -> None:
         super().__init__(cutting)
-        design, self._dtype = self._design, np.dtype(self._design.dtype)
-        self._codes = [place for place, name in enumerate(design.roles.features) if name in design.roles.categorical]
+        design = self._design
+        self._dtype = np.dtype(design.dtype)
+        self._categorical = [
+            place for place, name in enumerate(design.roles.features) if name in design.roles.categorical
+        ]
         self._targets = [design.roles.features.index(name) for name in design.targets]
 
     @staticmethod
@@ -104,16 +113,19 @@ class WindowScaler(WindowTransform):
         observed = _swapped(batch["x_mask"], np.dtype(bool)) if "x_mask" in batch else None
         least = self._rows["least_scales"][self._layout.series_of(starts)] if "least_scales" in self._rows else None
         center, scale = statistics(inputs, observed, self._design.window_scaler or "none", least)
-        if self._codes:
-            center[:, self._codes], scale[:, self._codes] = 0, 1
+        if self._categorical:
+            center[:, self._categorical], scale[:, self._categorical] = 0, 1
         return center, scale
 
     def _scaled(self, values: Array, center: Array, scale: Array) -> Array:
-        """Return (windows, steps, columns), scaled. Several steps are taken as one row, since short rows are slow."""
+        """Return ``values`` (windows, steps, columns) scaled. The array that is passed in may be overwritten.
+
+        Several steps are treated as one row, since NumPy is slow on short rows.
+        """
         together = _steps_in_a_row(values.shape[1])
         rows = values.reshape(len(values), -1, together * values.shape[2])
         center, scale = (
-            figures[:, None].repeat(together, axis=1).reshape(len(values), 1, -1) for figures in (center, scale)
+            statistic[:, None].repeat(together, axis=1).reshape(len(values), 1, -1) for statistic in (center, scale)
         )
         rows -= center
         with np.errstate(over="ignore"):
@@ -133,11 +145,11 @@ class WindowScaler(WindowTransform):
         items = items | {"x": (self._dtype, items["x"][1])}
         if not self._design.predict:
             return items
-        figures = self._dtype, (len(self._targets),)
-        return items | {"y": (self._dtype, items["y"][1]), "y_center": figures, "y_scale": figures}
+        per_target = self._dtype, (len(self._targets),)
+        return items | {"y": (self._dtype, items["y"][1]), "y_center": per_target, "y_scale": per_target}
 
     def units(self, units: Units, batch: Arrays, starts: Array) -> Units:
-        center, scale = (figures[:, None, self._targets] for figures in self._fitted(batch, starts))
+        center, scale = (statistic[:, None, self._targets] for statistic in self._fitted(batch, starts))
         return Units(center, scale, units.logged)
 
 
@@ -147,7 +159,8 @@ def blank(windows: Arrays, padding: Array, design: WindowDesign) -> None:
     window, row = (np.arange(design.steps) < padding[padded, None]).nonzero()
     window = padded[window]
     for name, array in windows.items():
-        if (spec := design.arrays[name]).has_steps:
+        spec = design.arrays[name]
+        if spec.has_steps:
             first = spec.rows(design.window)[0].start
             covered = row >= first if first else slice(None)
             sharing = -(-len(padding) // len(array))  # All series of a panel share one item of the calendar's marks.
