@@ -1,1 +1,1 @@
-"""Reading an opened dataset."""
+"""Opening a dataset and reading it: as batches, as a flat table, in original units, or through a framework."""

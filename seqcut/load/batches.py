@@ -17,11 +17,16 @@ from seqcut.windows.samples import stacked
 
 
 class TimeMajor(dict[str, Any]):
-    """A batch whose arrays have their time axis first. Their shapes alone do not always show that."""
+    """A batch whose arrays have their time axis first. It has a type because shapes alone can be ambiguous."""
 
 
 def _time_major(batch: Arrays, design: WindowDesign) -> Arrays:
-    swapped = {n: np.ascontiguousarray(a.swapaxes(0, 1)) for n, a in batch.items() if design.arrays[n].has_steps}
+    """Return the batch with the time axis first in every array that has one."""
+    swapped = {
+        name: np.ascontiguousarray(array.swapaxes(0, 1))
+        for name, array in batch.items()
+        if design.arrays[name].has_steps
+    }
     return TimeMajor(batch | swapped)
 
 
@@ -33,10 +38,12 @@ class Seeded:
 
     def __init__(self, transform: Transform, seed: int, split: str, epoch: int) -> None:
         seeds = np.random.SeedSequence(seed, spawn_key=(SPLITS.index(split), epoch))
-        self._transform, self._first_state, self._idle = transform, np.random.Philox(seeds).state, list[Any]()
+        self._transform = transform
+        self._first_state = np.random.Philox(seeds).state
+        self._idle: list[Any] = []  # generators that no thread is using
 
     def __call__(self, batch: Arrays, number: int) -> Any:
-        # Making a generator costs more than cutting a batch, so they are set back and used again.
+        # Making a generator costs more than cutting a batch, so generators are reset and reused.
         bits, generator, state = self._idle.pop() if self._idle else self._new_generator()
         state["state"]["counter"][3] = number
         bits.state = state
@@ -47,15 +54,19 @@ class Seeded:
         return result
 
     def _new_generator(self) -> tuple[Any, np.random.Generator, Any]:
-        bits, key = np.random.Philox(0), self._first_state["state"]["key"].tolist()
+        """Return a bit generator, a generator that draws from it, and the state to which it is reset."""
+        bits = np.random.Philox(0)
+        key = self._first_state["state"]["key"].tolist()
         state = self._first_state | {"state": {"counter": [0] * 4, "key": key}, "buffer": [0] * 4}
         return bits, np.random.Generator(bits), state
 
 
 class Batches:
-    """``even`` gives every training epoch the smallest batch count of any offset, for trainers that cache it.
+    """The batches that one rank takes from one epoch of a split.
 
-    ``full`` also keeps several ranks to steps of full batches, where there is one such step.
+    With ``even``, every training epoch has as many batches as the shortest one, for trainers that cache the length.
+    With ``full``, training on several ranks also stops at the last step in which every rank has a full batch, if there
+    is such a step.
     """
 
     def __init__(
@@ -74,7 +85,7 @@ class Batches:
     ) -> None:
         design = self._design = opened.design
         size = self._size = design.batch_size if batch_size is None else operator.index(batch_size)
-        _check_sharing(design, size, rank, world_size)
+        _check_size_and_rank(design, size, rank, world_size)
         self._epoch = opened.epoch(split, epoch)
         self._time_major = time_major or bool(design.has_members)
         train = split == "train"
@@ -83,20 +94,10 @@ class Batches:
             windows = opened.fewest_windows(split)
         else:
             windows = self._epoch.windows
-        if train and design.drop_last:
-            windows -= windows % size
-        if train and full and world_size > 1 and design.mode != "sequential" and windows >= size * world_size:
-            windows -= windows % (size * world_size)
-
-        # Each batch is positions [first, first + width), for first in this range.
-        if design.mode == "sequential":
-            self.width = size // world_size
-            stop = windows - windows % size if train and world_size > 1 else windows
-            firsts = range(rank * self.width, stop, size)
-        else:
-            self.width, count = size, batch_count(windows, size)
-            count -= count % world_size if train else 0
-            firsts = range(rank * size, count * size, world_size * size)
+        if train:
+            windows = _trimmed_for_training(windows, design, size, world_size, full)
+        # Each batch holds the positions [first, first + width), for a first in this range.
+        self.width, firsts = _batch_positions(windows, design, size, rank, world_size, train)
         if train and not firsts:
             raise SeqcutError(
                 f"{counted(windows, 'training window')} make no batch of {size} for {counted(world_size, 'rank')}",
@@ -106,9 +107,9 @@ class Batches:
             message = f"start_batch is {start_batch}, and this rank has {counted(len(firsts), 'batch')}"
             raise SeqcutError(message, "start_batch counts the batches of one rank in one epoch")
         self._firsts = firsts[start_batch:]
-        # The positions that all ranks together take: in every epoch at least, and in this one.
         covered = len(firsts) * self.width * world_size if train else windows
-        self.fewest, self.windows = min(covered, windows), min(covered, self._epoch.windows)
+        self.fewest = min(covered, windows)  # how many windows all ranks together take at least, in any epoch
+        self.windows = min(covered, self._epoch.windows)  # how many they take in this epoch
 
     def __len__(self) -> int:
         return len(self._firsts)
@@ -119,17 +120,18 @@ class Batches:
 
     def between(self, first: int, stop: int) -> Arrays:
         """Return the windows at positions ``[first, stop)`` of the epoch, as a batch."""
-        return self._laid_out(self._epoch.take(first, stop), first)
+        return self._finished(self._epoch.take(first, stop), first)
 
     def at(self, positions: Sequence[int]) -> Arrays:
         """Return the windows at any positions of the epoch, as a batch."""
         if list(positions) == list(range(positions[0], positions[0] + len(positions))):
             return self.between(positions[0], positions[-1] + 1)
-        return self._laid_out(
+        return self._finished(
             stacked([self._epoch.take(position, position + 1) for position in positions]), positions[0]
         )
 
-    def _laid_out(self, batch: Arrays, first: int) -> Arrays:
+    def _finished(self, batch: Arrays, first: int) -> Arrays:
+        """Apply the axis order and the user's transform to the batch that begins at position ``first``."""
         if self._time_major:
             batch = _time_major(batch, self._design)
         if self._transform:
@@ -137,7 +139,7 @@ class Batches:
         return batch
 
     def holding(self, position: int) -> tuple[int, Arrays]:
-        """Return the first position of the whole batch that holds a window, and that batch."""
+        """Return the first position of the batch that holds the window at ``position``, and that whole batch."""
         first = position - position % self._size
         return first, self.between(first, min(first + self._size, self._epoch.windows))
 
@@ -146,7 +148,35 @@ class Batches:
         return map(self.between if self._time_major or self._transform else self._epoch.take, self._firsts, stops)
 
 
-def _check_sharing(design: WindowDesign, size: int, rank: int, world_size: int) -> None:
+def _trimmed_for_training(windows: int, design: WindowDesign, size: int, world_size: int, full: bool) -> int:
+    """Return how many training windows remain after ``--drop-last``, and after ``full`` drops a short last step."""
+    if design.drop_last:
+        windows -= windows % size
+    if full and world_size > 1 and design.mode != "sequential" and windows >= size * world_size:
+        windows -= windows % (size * world_size)
+    return windows
+
+
+def _batch_positions(
+    windows: int, design: WindowDesign, size: int, rank: int, world_size: int, train: bool
+) -> tuple[int, range]:
+    """Return how many windows one of a rank's batches holds, and the position at which each of its batches begins.
+
+    In sequential mode the ranks divide the lanes of every batch. Otherwise they take whole batches in turn. In
+    training, all ranks get the same number of batches.
+    """
+    if design.mode == "sequential":
+        width = size // world_size
+        stop = windows - windows % size if train and world_size > 1 else windows
+        return width, range(rank * width, stop, size)
+    count = batch_count(windows, size)
+    if train:
+        count -= count % world_size
+    return size, range(rank * size, count * size, world_size * size)
+
+
+def _check_size_and_rank(design: WindowDesign, size: int, rank: int, world_size: int) -> None:
+    """Refuse an invalid batch size or rank, and a batch size or number of ranks that does not fit the lanes."""
     if size < 1:
         raise SeqcutError(f"batch_size cannot be {size}", "give 1 or more")
     if not 0 <= rank < world_size:
@@ -168,7 +198,8 @@ class WindowList:
 
     def __init__(self, opened: Servable, split: str, epoch: int) -> None:
         self._arguments = opened, split, epoch
-        self._design, self._epoch = opened.design, opened.epoch(split, epoch)
+        self._design = opened.design
+        self._epoch = opened.epoch(split, epoch)
 
     def __reduce__(self) -> tuple[type, tuple[Servable, str, int]]:
         return WindowList, self._arguments
@@ -177,13 +208,16 @@ class WindowList:
         return self._epoch.windows
 
     def __getitem__(self, number: int) -> Arrays:
-        first, design = range(len(self))[operator.index(number)], self._design
+        first = range(len(self))[operator.index(number)]
+        design = self._design
         batch = self._take(first, first + 1)
         return {
-            name: a[0] if design.arrays[name].per_sample or not design.has_members else a for name, a in batch.items()
+            name: array[0] if design.arrays[name].per_sample or not design.has_members else array
+            for name, array in batch.items()
         }
 
     def together(self) -> Arrays:
+        """Return all windows of the epoch as one batch."""
         return self._take(0, len(self))
 
     def _take(self, first: int, stop: int) -> Arrays:

@@ -1,4 +1,4 @@
-"""Fetching shards ahead of a reader that goes in order, and keeping them for one that does not."""
+"""A cache of shards. It fetches ahead while they are read in order, and keeps them on disk once a reader goes back."""
 
 import mmap
 import os
@@ -20,40 +20,43 @@ from seqcut.store import shards
 from seqcut.store.manifest import Entry
 from seqcut.windows.array_specs import ArraySpec
 
-# Each map takes a file descriptor.
+# How many shards are held at once. Mapped shards are limited too, since each takes a file descriptor.
 _HELD_MAPPED, _HELD_IN_MEMORY = 8, 2
 
 
 class ShardCache:
-    """The arrays of each shard of one epoch, by its number."""
+    """The arrays of each shard of one epoch, indexed by the shard's number."""
 
     def __init__(self, folder: Folder, entries: list[Entry], output: Output, specs: Mapping[str, ArraySpec]) -> None:
         self._folder, self._entries, self._output, self._specs = folder, entries, output, specs
         self._mapped = output.format == "npz" and not output.compress and not folder.remote
-        self._begin()
+        self._reset()
 
-    def _begin(self) -> None:
-        self._process, self._lock, self._furthest = os.getpid(), threading.Lock(), -1
+    def _reset(self) -> None:
+        """Empty the cache, and tie it to the current process."""
+        self._process = os.getpid()
+        self._lock = threading.Lock()
+        self._furthest = -1  # the highest shard number that was requested
         self._held: dict[int, Future[Arrays]] = {}
         self._spool: _ShardFile | None = None
 
     def __getitem__(self, number: int) -> Arrays:
         if self._process != os.getpid():
-            self._begin()  # The threads that were fetching did not come through the fork.
+            self._reset()  # The threads that were fetching do not exist in a forked process.
         with self._lock:
             if number < self._furthest and number not in self._held and not self._mapped:
                 self._spool = self._spool or _ShardFile()
             self._furthest = max(self._furthest, number)
             if self._spool:
                 return self._spooled(self._spool, number)
-            wanted = self._fetched(number)
+            wanted = self._fetch(number)
         return wanted.result()
 
     def _read(self, number: int) -> Arrays:
         return shards.read(self._folder, self._entries[number], self._output, self._specs)
 
-    def _fetched(self, number: int) -> "Future[Arrays]":
-        """Return the arrays of a shard, and begin to fetch and check the next one."""
+    def _fetch(self, number: int) -> "Future[Arrays]":
+        """Return a future for the arrays of a shard, and begin to fetch and check the next shard too."""
         pool = ThreadPoolExecutor(1)
         for wanted in range(number, min(number + 2, len(self._entries))):
             held = self._held.pop(wanted, None)
@@ -65,6 +68,7 @@ class ShardCache:
         return self._held[number]
 
     def _spooled(self, spool: "_ShardFile", number: int) -> Arrays:
+        """Return the arrays of a shard from the scratch file, after adding the shard if it is not there yet."""
         if number not in spool.places:
             held = self._held.pop(number, None)
             spool.add(number, held.result() if held else self._read(number))
@@ -77,9 +81,11 @@ class _ShardFile:
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
+        # For each shard, the shape, type and byte offset of each array.
         self.places: dict[int, dict[str, tuple[Any, ...]]] = {}
 
     def add(self, number: int, arrays: Arrays) -> None:
+        """Append the arrays of a shard, each aligned to 64 bytes, and map the longer file."""
         places = {}
         with refusing_os_errors(
             f"keep shards in {tempfile.gettempdir()}", "set TMPDIR to a disk with room for an epoch"
@@ -89,9 +95,12 @@ class _ShardFile:
                 places[name] = array.shape, array.dtype, self._file.tell()
                 self._file.write(npy.raw(array).data)
             self._file.flush()
-        self._map, self.places[number] = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ), places
+        self._map = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
+        self.places[number] = places
 
     def arrays(self, number: int) -> Arrays:
+        """Return the arrays of a shard that was added, as read-only views of the file."""
         return {
-            name: np.ndarray(shape, dtype, self._map, at) for name, (shape, dtype, at) in self.places[number].items()
+            name: np.ndarray(shape, dtype, self._map, offset)
+            for name, (shape, dtype, offset) in self.places[number].items()
         }

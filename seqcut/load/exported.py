@@ -14,23 +14,25 @@ from seqcut.store.rows import StoredRows
 
 
 class OpenedRecipe(OpenedDataset):
-    """It can apply and invert as its dataset can, but has no rows and no splits."""
+    """An exported recipe. It can be applied and can invert predictions like its dataset, but has no rows or splits."""
 
     def __init__(self, location: str) -> None:
-        found = recipe_file.read(location)
-        super().__init__(MemoryFolder(location), found.manifest)
-        self.scaler, self.probe, self.has_rows = found.scaler, found.probe, False
+        exported = recipe_file.read(location)
+        super().__init__(MemoryFolder(location), exported.manifest)
+        self.scaler = exported.scaler
+        self.probe = exported.probe
+        self.has_rows = False
 
     def __reduce__(self) -> tuple[Any, ...]:
         return OpenedRecipe, (self.folder.name,)
 
     def rows(self, purpose: str) -> StoredRows:
-        raise self._has_no_rows()
+        raise self._no_rows_error()
 
     def split(self, split: str) -> Split:
-        raise self._has_no_rows()
+        raise self._no_rows_error()
 
-    def _has_no_rows(self) -> SeqcutError:
+    def _no_rows_error(self) -> SeqcutError:
         message = f"{self.folder.name} is an exported recipe, which holds no rows"
         return SeqcutError(message, "apply it to new data, or give the dataset that it was exported from")
 

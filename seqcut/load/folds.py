@@ -10,7 +10,7 @@ from seqcut.messages.errors import refusing_os_errors
 
 
 def holds_folds(location: str) -> bool:
-    """Return whether a folder is no dataset itself, and has one named ``fold-0``."""
+    """Return whether a folder is not a dataset itself, but contains a dataset named ``fold-0``."""
     with refusing_os_errors(f"read {location}", "check the path, and your access to it"):
         return (
             not names_a_file(location)
@@ -23,11 +23,11 @@ def open_all(location: str) -> list[OpenedDataset]:
     """Return the one dataset in a folder, or all its folds in order."""
     if not holds_folds(location):
         return [open_any(location)]
-    # They are asked for by name, since a web server need not list a folder.
+    # The folds are looked up by name, since a web server may not be able to list a folder.
     folders = (fold_folder(location, number) for number in itertools.count())
     with refusing_os_errors(f"read {location}", "check the path, and your access to it"):
         names = [folder.name for folder in itertools.takewhile(lambda folder: folder.is_file(NAME), folders)]
-        lacking = fold_folder(location, len(names))
-        if fold_folder(location, len(names) + 1).is_file(NAME) or (not lacking.remote and lacking.entries()):
-            names.append(lacking.name)  # Opening it says what is wrong with it.
+        next_fold = fold_folder(location, len(names))
+        if fold_folder(location, len(names) + 1).is_file(NAME) or (not next_fold.remote and next_fold.entries()):
+            names.append(next_fold.name)  # This fold is broken, and opening it raises an error that says how.
     return list(map(OpenedDataset.at, names))

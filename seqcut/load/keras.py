@@ -13,7 +13,7 @@ _PEEKED = 3
 
 
 class KerasBatches(PyDataset):
-    """``ds.keras``."""
+    """The ``PyDataset`` that ``ds.keras`` returns. It moves to the next epoch when Keras has trained on one."""
 
     def __init__(
         self,
@@ -28,9 +28,11 @@ class KerasBatches(PyDataset):
         self._opened, self._split, self._batch_size = opened, split, batch_size
         self._keys = inputs, keys.available_target(opened, target)
         keys.check(opened, *self._keys)
-        self._lanes = opened.design.mode == "sequential"
-        self._in_epoch = self._has_ended = self._goes_on = False
-        self._served = 0
+        self._has_lanes = opened.design.mode == "sequential"
+        self._in_epoch = False  # between on_epoch_begin and on_epoch_end
+        self._has_ended = False  # whether on_epoch_end has been called before
+        self._continues_lanes = False  # whether Keras's next epoch continues the lanes where they stopped
+        self._served = 0  # how many batches Keras has taken from this epoch
         self._go_to(epoch)
 
     def _go_to(self, epoch: int) -> None:
@@ -41,25 +43,27 @@ class KerasBatches(PyDataset):
         return len(self._batches)
 
     def __getitem__(self, number: int) -> Any:
-        # fit() asks in a shuffled order by default. Lanes need their own.
-        if self._in_epoch and self._lanes:
+        # By default fit() requests the batches in a shuffled order, but lanes must be served in sequence.
+        if self._in_epoch and self._has_lanes:
             number = self._served % len(self)
         self._served += 1
         return keys.pair(keys.with_masks(self._batches[number], *self._keys), *self._keys)
 
     def on_epoch_begin(self) -> None:
         self._in_epoch = True
-        if not self._goes_on:
+        if not self._continues_lanes:
             self._served = 0
 
     def on_epoch_end(self) -> None:
-        only_looked = self._served <= _PEEKED and not self._has_ended
+        """Move to the next epoch, unless Keras only peeked at a few batches or stopped in the middle of the lanes."""
+        only_peeked = self._served <= _PEEKED and not self._has_ended
         # Under steps_per_epoch, Keras ends an epoch in the middle of the lanes and then asks for their next batch.
-        in_the_middle = self._in_epoch and self._lanes and self._split == "train" and 0 < self._served < len(self)
-        self._goes_on = in_the_middle and not only_looked
-        if not self._goes_on:
-            has_trained = self._in_epoch and (self._served >= len(self) or (self._served and not only_looked))
+        in_the_middle = self._in_epoch and self._has_lanes and self._split == "train" and 0 < self._served < len(self)
+        self._continues_lanes = in_the_middle and not only_peeked
+        if not self._continues_lanes:
+            has_trained = self._in_epoch and (self._served >= len(self) or (self._served and not only_peeked))
             if self._served > _PEEKED or has_trained:
                 self._go_to(self._epoch + 1)
             self._served = 0
-        self._in_epoch, self._has_ended = False, True
+        self._in_epoch = False
+        self._has_ended = True

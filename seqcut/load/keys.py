@@ -12,13 +12,14 @@ from seqcut.messages.wording import listing, quote
 
 Keys = Sequence[str] | Mapping[str, str] | str | None
 
-_MASKS = {"x_mask": "x", "y_mask": "y"}  # Any dataset has these on request.
+# Each mask and the array that it belongs to. A dataset that stores no masks makes them on request.
+_MASKS = {"x_mask": "x", "y_mask": "y"}
 
 
 def check(opened: Servable, *choices: Keys) -> None:
     """Refuse a key that names no array of the dataset."""
     arrays = list(opened.arrays) + [
-        mask for mask, of in _MASKS.items() if of in opened.arrays and mask not in opened.arrays
+        mask for mask, masked in _MASKS.items() if masked in opened.arrays and mask not in opened.arrays
     ]
     for keys in filter(None, choices):
         for key in _names(keys):
@@ -27,20 +28,30 @@ def check(opened: Servable, *choices: Keys) -> None:
 
 
 def _names(keys: Keys) -> Sequence[str]:
+    """Return the names of the arrays that ``keys`` asks for."""
     if isinstance(keys, Mapping):
         return list(keys.values())
-    return [keys] if isinstance(keys, str) else keys or ()
+    if isinstance(keys, str):
+        return [keys]
+    return keys or ()
 
 
 def with_masks(batch: Arrays, *choices: Keys) -> Arrays:
-    """Add to a batch the masks that are asked for and that it lacks, since all its cells were observed."""
+    """Add the requested masks that a batch lacks, and return the batch.
+
+    They are true everywhere, since a batch lacks masks only if all its cells were observed.
+    """
     for key in (key for keys in choices for key in _names(keys) if key not in batch and key in _MASKS):
         batch[key] = np.ones(batch[_MASKS[key]].shape, bool)
     return batch
 
 
 def chosen(batch: Mapping[str, Any], keys: Keys) -> Any:
-    """Return one array, a tuple, or a dict under the caller's names, as ``keys`` is; the whole batch for None."""
+    """Return the arrays that ``keys`` selects from a batch.
+
+    A string gives one array, a sequence gives a tuple, a mapping gives a dict with the mapping's keys, and None gives
+    the whole batch.
+    """
     if keys is None or isinstance(keys, str):
         return batch if keys is None else batch[keys]
     if isinstance(keys, Mapping):

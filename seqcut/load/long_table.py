@@ -17,12 +17,12 @@ from seqcut.time.step import COUNT, time_text
 
 @dataclass(frozen=True)
 class Listing:
-    """Its blocks hold only numbers. In some columns those stand for words, or for the times of the dataset's rows."""
+    """A long table that is produced in blocks of numbers, and can be written in several formats."""
 
     opened: OpenedDataset
     blocks: Callable[[], Iterator[Arrays]]
-    words: Mapping[str, Sequence[str]]  # A number below 0, or NaN, stands for none.
-    times: tuple[str, ...]
+    words: Mapping[str, Sequence[str]]  # for columns of codes, the word of each code; NaN or below 0 means no word
+    times: tuple[str, ...]  # the columns that hold row numbers of the dataset, and are shown as those rows' times
 
     def frame(self) -> Any:
         """Return a pandas DataFrame."""
@@ -30,18 +30,20 @@ class Listing:
 
         blocks = list(self.blocks())
         return pd.DataFrame(
-            {name: self._typed(name, np.concatenate([b[name].ravel() for b in blocks])) for name in blocks[0]},
+            {name: self._typed(name, np.concatenate([block[name].ravel() for block in blocks])) for name in blocks[0]},
             copy=False,
         )
 
     def _typed(self, name: str, array: Array) -> Any:
+        """Return a column as a data frame holds it, with codes turned into words and row numbers into times."""
         import pandas as pd
 
         if name in self.words:
-            return pd.Series([*self.words[name], None]).array.take(self._places(name, array))
+            return pd.Series([*self.words[name], None]).array.take(self._word_indices(name, array))
         if name not in self.times:
             return array
-        rows, clock = self.opened.rows("this"), self.opened.manifest.axis.clock
+        rows = self.opened.rows("this")
+        clock = self.opened.manifest.axis.clock
         time = rows["time"][array]
         if clock.kind != "dates":
             if (time % COUNT).any():
@@ -52,17 +54,23 @@ class Listing:
             return dates.tz_localize("UTC").tz_convert(clock.zone or "UTC")
         return dates
 
-    def _places(self, name: str, array: Array) -> Array:
+    def _word_indices(self, name: str, array: Array) -> Array:
+        """Return each code's index among the column's words. A missing code gets the index after the last word."""
         return np.where(array >= 0, array, len(self.words[name])).astype(np.int64).ravel()
 
-    def _cells(self, word: Callable[[str], str], absent: str, quoted: bool) -> Iterator[dict[str, Any]]:
-        """Yield each block as columns of text. ``word`` writes a word, and dates are ``quoted`` or not."""
-        rows, step = self.opened.rows("this"), self.opened.step
-        words = {name: strings([*map(word, own), absent]) for name, own in self.words.items()}
+    def _text_blocks(self, format_word: Callable[[str], str], absent: str, quoted: bool) -> Iterator[dict[str, Any]]:
+        """Yield each block as columns of text.
+
+        ``format_word`` turns a word into the text of a cell, ``absent`` is the text of a missing value, and ``quoted``
+        says whether dates are put in quotes.
+        """
+        rows = self.opened.rows("this")
+        step = self.opened.step
+        words = {name: strings([*map(format_word, vocabulary), absent]) for name, vocabulary in self.words.items()}
 
         def cells(name: str, array: Array) -> Any:
             if name in words:
-                return words[name].take(to_arrow(self._places(name, array)))
+                return words[name].take(to_arrow(self._word_indices(name, array)))
             if name not in self.times:
                 return texts.number_cells(array, absent)
             distinct, which = np.unique(array, return_inverse=True)
@@ -75,13 +83,13 @@ class Listing:
 
     def csv(self) -> Iterator[bytes]:
         """Yield the lines of a CSV file."""
-        for number, block in enumerate(self._cells(texts.csv_cell, "", quoted=False)):
+        for number, block in enumerate(self._text_blocks(texts.csv_cell, "", quoted=False)):
             lines = texts.lines(texts.joined(list(block.values()), ","))
             yield lines if number else texts.csv_line(block) + lines
 
     def jsonl(self) -> Iterator[bytes]:
         """Yield a line of JSON for each row."""
-        for block in self._cells(json.dumps, "null", quoted=True):
+        for block in self._text_blocks(json.dumps, "null", quoted=True):
             pairs = [texts.joined([f"{json.dumps(name)}:", cells]) for name, cells in block.items()]
             yield texts.lines(texts.joined(["{", texts.joined(pairs, ","), "}"]))
 

@@ -29,12 +29,14 @@ from seqcut.windows.sources import EpochSource, TakenAhead
 if TYPE_CHECKING:
     from seqcut.recipe.recipe import Recipe
 
-# How much is taken at once. Each part that a take draws on costs a call, so there it pays to outgrow the CPU's cache.
-CACHED_BYTES, _FROM_PARTS_BYTES = 1 << 19, 1 << 23
+# How many bytes of windows are taken ahead at once. The usual amount fits the CPU's cache.
+CACHED_BYTES = 1 << 19
+# When the rows are stored in parts, each part that is read costs a call, so it pays to take more than the cache holds.
+_FROM_PARTS_BYTES = 1 << 23
 
 
 def window_bytes(arrays: dict[str, Spec]) -> int:
-    """Return the size of one window."""
+    """Return the number of bytes in one window of these arrays."""
     return sum(np.dtype(spec.dtype).itemsize * math.prod(spec.shape) for spec in arrays.values())
 
 
@@ -56,11 +58,14 @@ class OpenedDataset:
 
     def __init__(self, folder: Folder, manifest: Manifest, parent: "OpenedDataset | None" = None) -> None:
         """A dataset that was recut in memory shares the rows of its ``parent``."""
-        self.folder, self.manifest, self._parent = folder, manifest, parent
+        self.folder = folder
+        self.manifest = manifest
+        self._parent = parent
         self.design = manifest.design
 
     @classmethod
     def at(cls, location: "str | os.PathLike[str]") -> Self:
+        """Open the dataset in a folder. Refuse it if its manifest was edited."""
         folder = Folder.at(location)
         manifest = manifest_file.read(folder)
         if manifest.edited:
@@ -80,7 +85,7 @@ class OpenedDataset:
 
     @property
     def season(self) -> int:
-        """The rows in a season."""
+        """The number of rows in a season."""
         return self.design.season or self.step.season
 
     @property
@@ -105,9 +110,11 @@ class OpenedDataset:
 
     @cached_property
     def has_rows(self) -> bool:
-        return not self._stored.left_behind()
+        """Whether ``rows/`` is present. A dataset may have been copied with only its shards."""
+        return not self._stored.are_missing()
 
     def rows(self, purpose: str) -> StoredRows:
+        """Return the stored rows. ``purpose`` names what needs them, for the error message if they are missing."""
         if not self.has_rows:
             message = f"{purpose} needs {self.folder.shown('rows')}, which is missing"
             raise SeqcutError(message, "copy the whole dataset, or rerun seqcut split")
@@ -124,7 +131,7 @@ class OpenedDataset:
 
     @cached_property
     def recipe(self) -> "Recipe":
-        """What turns new rows into this dataset's inputs."""
+        """The recipe that turns new rows into this dataset's inputs."""
         from seqcut.recipe.recipe import Recipe
 
         facts = self.manifest.facts
@@ -145,11 +152,12 @@ class OpenedDataset:
         return RealRows(self._stored, table, self.manifest, self.scaler, fill.means if fill else None)
 
     def real_cutter(self, split: str, epoch: int, purpose: str) -> Cutter:
-        """Return an epoch in original units, as it was known and before any window is scaled or anchored."""
+        """Return a cutter of an epoch in original units, with cells as known but no window scaled or anchored."""
         self.split(split)
         return self.planner(purpose).under(self.design.unscaled()).cutter(self.real(purpose), split, epoch)
 
     def split(self, split: str) -> Split:
+        """Return the manifest's record of a split, and refuse a split that the dataset does not have."""
         splits = self.manifest.splits
         if split not in splits:
             message = f"{self.folder.name} has no split {quote(split)}"
@@ -157,7 +165,7 @@ class OpenedDataset:
         return splits[split]
 
     def planner(self, purpose: str) -> Planner:
-        """Return the planner of the dataset's epochs. ``purpose`` says what needs the rows, should they be missing."""
+        """Return the planner of the dataset's epochs. ``purpose`` is as for ``rows``."""
         self.rows(purpose)
         return self._planner
 
@@ -167,11 +175,13 @@ class OpenedDataset:
 
     def split_rows(self, split: str) -> tuple[Array, Array]:
         """Return the rows ``[first, stop)`` that each series has in a split."""
-        index, time = self.planner(split).index, self.rows(split)["time"]
+        index = self.planner(split).index
+        time = self.rows(split)["time"]
         if not self.design.has_members:
             return index.timelines.span(split)
-        # A group's ticks are its distinct times, so a border's time tells where each member crosses it.
-        firsts, stops = index.series.first_row, np.append(index.series.first_row[1:], len(time))
+        # A group's ticks are its distinct times, so each member's row at a border is found from the border's time.
+        firsts = index.series.first_row
+        stops = np.append(firsts[1:], len(time))
         group = np.repeat(index.series.timeline, stops - firsts)
         times = np.append(np.unique(np.stack([group, time[:]], axis=1), axis=0)[:, 1], 0)
         ends = index.timelines.stop[index.series.timeline]
@@ -180,26 +190,31 @@ class OpenedDataset:
         return first, stop
 
     def cutter(self, split: str, epoch: int, purpose: str) -> Cutter:
-        """Return an epoch as cut from the rows."""
+        """Return a cutter that takes an epoch's windows from the stored rows."""
         self.split(split)
         return self.planner(purpose).cutter(self._stored, split, epoch)
 
     def epoch_number(self, split: str, epoch: int) -> int:
-        """Return the epoch whose windows that one has. Val and test have only one."""
+        """Return the number of the epoch to serve for ``epoch``: 0 unless the split is train and is reshuffled."""
         if not hasattr(epoch, "__index__") or epoch < 0:
             raise SeqcutError(f"there is no epoch {epoch}", "epochs count 0, 1, 2 and so on")
         return int(epoch) if split == "train" and self.design.reshuffle else 0
 
     def epoch(self, split: str, epoch: int) -> EpochSource:
+        """Return the source of an epoch's windows.
+
+        The windows are cut from the rows. Shards are read instead if the epoch has any and the rows are remote or
+        missing.
+        """
         written = self.split(split).epochs
         epoch = self.epoch_number(split, epoch)
         shards = written[epoch].shards if epoch < len(written) else []
         if shards and (self.folder.remote or not self.has_rows):
             return ShardReader(self.folder, shards, self.manifest.options, self.design.arrays)
         cutter = self.cutter(split, epoch, f"epoch {epoch} of {split} was not written as shards, so it")
-        # A remote dataset must not fetch parts that nobody has asked for.
         if self.design.has_members:
             return cutter
+        # A remote dataset must not fetch parts that nobody has asked for.
         if self.manifest.parts and not self.folder.remote:
             return TakenAhead(cutter, _FROM_PARTS_BYTES // window_bytes(self.arrays))
         if cutter.transforms:

@@ -1,4 +1,4 @@
-"""Whether one dataset of a mix trains on rows that another holds in val or test."""
+"""Refusing a mix in which one dataset trains on rows that another holds in val or test."""
 
 import itertools
 from collections.abc import Sequence
@@ -23,15 +23,21 @@ class _Spans(NamedTuple):
     split: str
     rows: tuple[Array, Array]
     first: Array
-    last: Array  # It lies before the first where a series has no row.
+    last: Array  # less than ``first`` for a series that has no row in the split
 
 
 def refuse_overlap(datasets: Sequence[OpenedDataset]) -> None:
-    """Refuse datasets where that is so, as far as their sources, series, times and values show it."""
+    """Refuse the datasets if one trains on another's val or test rows.
+
+    Rows are recognised by their source files, series, times and values. Datasets without ``rows/`` are not compared.
+    """
     spans = [_spans(opened, split) for opened in datasets if opened.has_rows for split in opened.manifest.splits]
-    trained, held = ([each for each in spans if (each.split == "train") == wanted] for wanted in (True, False))
-    for train, other in itertools.product(trained, held):
-        if train.opened.manifest.checksum != other.opened.manifest.checksum and (where := _shared(train, other)):
+    trained = [each for each in spans if each.split == "train"]
+    held_out = [each for each in spans if each.split != "train"]
+    for train, other in itertools.product(trained, held_out):
+        if train.opened.manifest.checksum == other.opened.manifest.checksum:
+            continue
+        if where := _describe_overlap(train, other):
             one, two = train.opened.folder.name, other.opened.folder.name
             raise SeqcutError(
                 f"{one} trains on rows that {two} holds in {other.split}{where}",
@@ -40,47 +46,62 @@ def refuse_overlap(datasets: Sequence[OpenedDataset]) -> None:
 
 
 def _spans(opened: OpenedDataset, split: str) -> _Spans:
-    (first, stop), time = opened.split_rows(split), opened.rows("mix")["time"]
+    first, stop = opened.split_rows(split)
+    time = opened.rows("mix")["time"]
     begins, ends = time.take(first, mode="clip"), time.take(stop - 1, mode="clip")
     return _Spans(opened, split, (first, stop), begins, np.where(first < stop, ends, begins - 1))
 
 
-def _shared(train: _Spans, other: _Spans) -> str:
-    """Return words that say where both hold the same rows, or nothing."""
-    one, two = train.opened, other.opened
-    columns = [
-        name
-        for name in two.design.targets or two.design.roles.features
-        if name in one.design.roles.features + one.design.targets
-    ]
+def _describe_overlap(train: _Spans, other: _Spans) -> str:
+    """Return words that say from when both splits hold the same rows, or an empty string if none were found."""
+    columns = _common_columns(train.opened, other.opened)
     if not columns or train.last.max() < other.first.min() or other.last.max() < train.first.min():
         return ""
-    names, own, theirs = np.intersect1d(one.manifest.ids or [""], two.manifest.ids or [""], return_indices=True)
-    first, last = np.maximum(train.first[own], other.first[theirs]), np.minimum(train.last[own], other.last[theirs])
-    sources = [{source.digest for source in each.manifest.sources if not source.joined} for each in (one, two)]
-    same_file = (
-        sources[0] == sources[1]
-        and one.manifest.options.where == two.manifest.options.where
-        and one.manifest.options.sheet == two.manifest.options.sheet
+    ids, train_series, other_series = np.intersect1d(
+        train.opened.manifest.ids or [""], other.opened.manifest.ids or [""], return_indices=True
     )
+    first = np.maximum(train.first[train_series], other.first[other_series])
+    last = np.minimum(train.last[train_series], other.last[other_series])
+    same_source = _have_same_source(train.opened, other.opened)
     for place in np.flatnonzero(first <= last)[:_COMPARED_SERIES]:
-        cells = (
-            _cells(each, series[place], first[place], columns[0]) for each, series in ((train, own), (other, theirs))
-        )
-        if same_file or _are_the_same(*cells):
-            time = time_text(first[place : place + 1], None, two.step)[0]
-            return f", from {time}" + (f" in series {quote(names[place])}" if names[place] else "")
+        if same_source or _are_the_same(
+            _cells(train, train_series[place], first[place], columns[0]),
+            _cells(other, other_series[place], first[place], columns[0]),
+        ):
+            time = time_text(first[place : place + 1], None, other.opened.step)[0]
+            return f", from {time}" + (f" in series {quote(ids[place])}" if ids[place] else "")
     return ""
 
 
+def _common_columns(trained: OpenedDataset, other: OpenedDataset) -> list[str]:
+    """Return the targets of ``other``, or its features if it has no targets, that ``trained`` also uses."""
+    used = trained.design.roles.features + trained.design.targets
+    return [name for name in other.design.targets or other.design.roles.features if name in used]
+
+
+def _have_same_source(one: OpenedDataset, other: OpenedDataset) -> bool:
+    """Return whether two datasets were made from the same rows of the same files, not counting joined files."""
+    sources = [{source.digest for source in each.manifest.sources if not source.joined} for each in (one, other)]
+    return (
+        sources[0] == sources[1]
+        and one.manifest.options.where == other.manifest.options.where
+        and one.manifest.options.sheet == other.manifest.options.sheet
+    )
+
+
 def _cells(spans: _Spans, series: int, since: int, name: str) -> tuple[Array, Array]:
-    """Return the times and the values of a column's first rows from some time on."""
-    dataset, (first, stop) = DatasetRows(spans.opened, "mix"), (edge[series : series + 1] for edge in spans.rows)
+    """Return the times and the values of a column in the first rows of one series from the time ``since`` on."""
+    dataset = DatasetRows(spans.opened, "mix")
+    first, stop = (edge[series : series + 1] for edge in spans.rows)
     start = bisect(dataset.rows["time"], first, stop, since)[0]
     rows = np.arange(start, min(start + _COMPARED_ROWS, stop[0]))
     return dataset.rows["time"][rows], next(each for each in dataset.columns() if each.name == name).cells(rows)
 
 
 def _are_the_same(one: tuple[Array, Array], other: tuple[Array, Array]) -> bool:
-    _, own, theirs = np.intersect1d(one[0], other[0], return_indices=True)
-    return len(np.unique(one[1][own])) > 2 and np.allclose(one[1][own], other[1][theirs], equal_nan=True)
+    """Return whether two pairs of times and values agree at their common times.
+
+    Agreement counts only if there are more than two distinct values.
+    """
+    _, in_one, in_other = np.intersect1d(one[0], other[0], return_indices=True)
+    return len(np.unique(one[1][in_one])) > 2 and np.allclose(one[1][in_one], other[1][in_other], equal_nan=True)

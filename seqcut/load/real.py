@@ -1,4 +1,4 @@
-"""A dataset's rows in original units, under the names of the scaled ones. So the same code cuts windows from both."""
+"""A dataset's rows in original units. The arrays are named like the scaled ones, so the same code cuts both."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -18,9 +18,9 @@ if TYPE_CHECKING:
 
 
 def _unscaled(scaled: Array, units: Units, expected: Array) -> Array:
-    """Return scaled cells in original units: the ``expected`` value wherever that scales to the same bits.
+    """Return scaled cells in original units, preferring the ``expected`` value wherever it scales to the same bits.
 
-    In float32 many values do, so working back from the bits alone may give another of them.
+    In float32 many values scale to the same bits, so inverting the bits alone may give a different one of them.
     """
     with np.errstate(over="ignore"):
         fits = units.forth(expected).astype(scaled.dtype) == scaled
@@ -28,10 +28,10 @@ def _unscaled(scaled: Array, units: Units, expected: Array) -> Array:
 
 
 class _RealColumns(Parts):
-    """Some columns, as (rows, columns). Each cell is the table's.
+    """Some columns in original units, as (rows, columns), read from the stored table.
 
     A cell that ``--missing`` filled has the value that it was filled with. In a dataset that has no table, every cell
-    is worked back from the scaled rows. Codes and calendar marks stay as they are.
+    is computed by inverting the scaled rows. Codes and calendar marks stay as they are.
     """
 
     mapped = False
@@ -46,12 +46,13 @@ class _RealColumns(Parts):
 
     def picked(self, rows: slice | Array) -> Array:
         values = self._real.cells(self._names, rows)
-        if (lacking := np.isnan(values)).any():
-            some = np.flatnonzero(lacking.any(axis=1))
-            numbers = rows.start + some if isinstance(rows, slice) else rows[some]
+        lacking = np.isnan(values)
+        if lacking.any():
+            incomplete = np.flatnonzero(lacking.any(axis=1))
+            numbers = rows.start + incomplete if isinstance(rows, slice) else rows[incomplete]
             units = self._units.of(owner(self._real.firsts, numbers))
-            back = _unscaled(self._scaled.take(numbers, axis=0), units, self._real.fills(self._names, numbers))
-            values[some] = np.where(lacking[some], back, values[some])
+            inverted = _unscaled(self._scaled.take(numbers, axis=0), units, self._real.fills(self._names, numbers))
+            values[incomplete] = np.where(lacking[incomplete], inverted, values[incomplete])
         return values
 
 
@@ -62,28 +63,35 @@ class _LargestLabels(Parts):
 
     def __init__(self, labels: Array, run_firsts: Array, steps: int) -> None:
         super().__init__(np.array([0, len(labels)]), labels.dtype, labels.shape[1:])
-        self._labels, self._run_firsts, self._steps = labels, np.append(0, run_firsts), steps
+        self._labels = labels
+        self._run_firsts = np.append(0, run_firsts)
+        self._steps = steps
 
     def read(self, number: int, rows: slice) -> Array:
         return self.picked(np.arange(*rows.indices(len(self))))
 
     def picked(self, rows: Array) -> Array:
         first = self._run_firsts[owner(self._run_firsts, rows)]
-        of_windows = np.maximum(rows[:, None] - np.arange(self._steps), first[:, None])
-        return self._labels.take(of_windows, axis=0).max(axis=1)
+        window_rows = np.maximum(rows[:, None] - np.arange(self._steps), first[:, None])
+        return self._labels.take(window_rows, axis=0).max(axis=1)
 
 
 class RealRows(Mapping[str, Array]):
-    """The arrays of ``rows/``, with values in place of scaled ones."""
+    """The arrays of ``rows/`` by name, with values in original units in place of the scaled values."""
 
     def __init__(
         self, rows: StoredRows, table: "StoredTable | None", manifest: Manifest, scaler: Scaler, means: Scaler | None
     ) -> None:
-        """``means`` holds, as its centers, what ``--missing mean`` fills with."""
-        self._rows, self.table, self._manifest, self._scaler, self._means = rows, table, manifest, scaler, means
+        """The centers of ``means`` are the values with which ``--missing mean`` fills cells."""
+        self._rows = rows
+        self.table = table
+        self._manifest = manifest
+        self._scaler = scaler
+        self._means = means
         self.firsts = np.ascontiguousarray(rows["series"][:, 0])
-        columns, known = manifest.columns, manifest.design.roles.known
-        # A calendar mark may share its name with a column, so it goes by none.
+        columns = manifest.columns
+        known = manifest.design.roles.known
+        # A calendar mark may have the same name as a column of the table, so calendar marks get an empty name here.
         marks = [""] * (len(columns.marks) - len(known)) + list(known)
         self.columns = {
             "features": columns.features,
@@ -91,21 +99,22 @@ class RealRows(Mapping[str, Array]):
             "marks": marks,
             "static": columns.static,
         }
-        self._held: Arrays = {}
+        self._arrays: Arrays = {}
         self._holes: dict[str, tuple[Array, Array]] = {}
 
     def units(self, names: Sequence[str]) -> Units:
-        """Return the way between the scaled and the original values of some columns."""
+        """Return the conversion between the scaled and the original values of some columns."""
         return self._scaler.units(names, self._manifest.ids)
 
     def cells(self, names: Sequence[str], rows: slice | Array) -> Array:
-        """Return the table's cells as (rows, columns), with NaN wherever it holds no number."""
+        """Return the table's cells as (rows, columns), with NaN wherever the table holds no number."""
         places = [
             place for place, name in enumerate(names) if name and name not in self._manifest.design.roles.categorical
         ]
         if self.table and len(places) == len(names):
             return self.table.cells(list(map(header, names)), rows)
-        values = np.full((rows.stop - rows.start if isinstance(rows, slice) else len(rows), len(names)), np.nan)
+        count = rows.stop - rows.start if isinstance(rows, slice) else len(rows)
+        values = np.full((count, len(names)), np.nan)
         if self.table and places:
             values[:, places] = self.table.cells([header(names[place]) for place in places], rows)
         return values
@@ -113,27 +122,30 @@ class RealRows(Mapping[str, Array]):
     def fills(self, names: Sequence[str], rows: Array) -> Array:
         """Return what ``--missing`` puts into an empty cell of these rows, as (rows, columns), or NaN if nothing."""
         if self.table and self._manifest.design.missing == "ffill":
-            return np.stack([self._carried(name, rows) for name in names], axis=1)
+            return np.stack([self._forward_fills(name, rows) for name in names], axis=1)
         return self._mean_fills(names, owner(self.firsts, rows))
 
     def _mean_fills(self, names: Sequence[str], series: Array) -> Array:
-        """Return the means that fill the cells of some series, as (series, columns), or NaN if no means do."""
+        """Return the means that fill the cells of some series, as (series, columns), or NaN without such filling."""
         shape = len(series), len(names)
         if self._means is None:
             return np.full(shape, np.nan)
-        # The mean of a column of --log1p is that of its logarithms.
+        # For a column of --log1p, the stored mean is the mean of the logarithms.
         means = self._means.units(names, self._manifest.ids)._replace(logged=self.units(names).logged)
         return means.of(series).back(np.zeros(shape))
 
-    def _carried(self, name: str, rows: Array) -> Array:
-        """Return, for empty cells of one column, the last value before each."""
+    def _forward_fills(self, name: str, rows: Array) -> Array:
+        """Return the last value before each of these rows, whose cells in the column are empty."""
         if name not in self._holes:
             self._holes[name] = self._find_holes(name)
         firsts, values = self._holes[name]
         return values[owner(firsts, rows)]
 
     def _find_holes(self, name: str) -> tuple[Array, Array]:
-        """Return the row at which each hole of a column begins, and the value before it. Row 0 has no value before."""
+        """Return the row at which each range of empty cells in a column begins, and the value before the range.
+
+        The first entry is row 0 with NaN, for a column that begins with empty cells.
+        """
         firsts, values = [np.zeros(1, np.int64)], [np.full(1, np.nan)]
         for block in blocks(len(self._rows["time"])):
             around = slice(max(block.start - 1, 0), block.stop)
@@ -144,12 +156,14 @@ class RealRows(Mapping[str, Array]):
         return np.concatenate(firsts), np.concatenate(values)
 
     def __getitem__(self, name: str) -> Array:
-        if name not in self._held:
-            self._held[name] = self._real(name, self._rows[name])
-        return self._held[name]
+        if name not in self._arrays:
+            self._arrays[name] = self._in_original_units(name, self._rows[name])
+        return self._arrays[name]
 
-    def _real(self, name: str, stored: Array) -> Array:
-        versioned, series = self._manifest.design.cells.versioned, np.arange(len(self.firsts))
+    def _in_original_units(self, name: str, stored: Array) -> Array:
+        """Return one stored array in original units. An array that was never scaled is returned as it is."""
+        versioned = self._manifest.design.cells.versioned
+        series = np.arange(len(self.firsts))
         if name == "static":
             names = self.columns[name]
             cells = self.cells(names, np.minimum(self.firsts, len(self._rows["time"]) - 1))
@@ -168,14 +182,16 @@ class RealRows(Mapping[str, Array]):
         return stored
 
     def _numeric_labels(self, name: str, stored: Array) -> Array:
-        """Return labels that are quantities with all their digits, which ``--dtype`` may have rounded."""
+        """Return numeric labels at the table's full precision, since ``--dtype`` may have rounded the stored ones."""
         if name == "labels" and "row_labels" in self._rows:
             run_firsts = Index.from_arrays(self._rows).runs.first_row
             return _LargestLabels(self["row_labels"], run_firsts, self._manifest.design.steps).as_array()
         return _RealColumns(self, stored, self._manifest.columns.labels).as_array()
 
     def _version_values(self, name: str) -> Array:
-        design, count = self._manifest.design, len(self._rows["time"])
+        """Return the values of all versions of one column, in original units."""
+        design = self._manifest.design
+        count = len(self._rows["time"])
         if self.table and name in self.table.versions and name not in design.roles.categorical:
             return self.table.versions[name].values
         edges = self._rows["version_edges"][design.cells.versioned.index(name) * count :][: count + 1]

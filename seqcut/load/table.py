@@ -25,13 +25,15 @@ _STATISTICS = ("mean", "std", "min", "max")
 
 
 def table_of(opened: OpenedDataset, split: str, epoch: int | None) -> tuple[Any, Any]:
-    """Return ``X`` and ``y`` of a split."""
+    """Return ``X`` and ``y`` of a split. ``y`` is a Series for one column, a DataFrame for several, or else None."""
     opened.split(split)
     if opened.design.why_no_table:
         raise UsageError(f"{opened.folder.name} has no flat table: {opened.design.why_no_table}", "use ds.arrays")
-    epoch = epoch if epoch is None else opened.epoch_number(split, epoch)
+    if epoch is not None:
+        epoch = opened.epoch_number(split, epoch)
     table = FlatTable(opened.rows("table"), opened.planner("table"), opened.manifest.facts, split, epoch)
-    if (size := table.windows * table.window_bytes) > MAX_BYTES:
+    size = table.windows * table.window_bytes
+    if size > MAX_BYTES:
         raise SeqcutError(
             f"the table of {split} would take {size_text(size)}, over the limit of {size_text(MAX_BYTES)}",
             use("choose fewer columns with", "lags"),
@@ -41,11 +43,16 @@ def table_of(opened: OpenedDataset, split: str, epoch: int | None) -> tuple[Any,
     inputs, outputs = table.frames(slice(0, table.windows))
     if outputs.shape[1] == 1:
         return inputs, outputs.iloc[:, 0]
-    return inputs, outputs if outputs.shape[1] else None
+    if outputs.shape[1] == 0:
+        return inputs, None
+    return inputs, outputs
 
 
 def plan_of(planner: Planner, split: str, epoch: int | None) -> Planner:
-    """Return the planner of a table's windows. In random mode, train has every window, in the order of time."""
+    """Return the planner of a table's windows.
+
+    In random mode, unless an ``epoch`` is given, the table of train holds every window in time order.
+    """
     if split == "train" and epoch is None and planner.design.mode == "random":
         return planner.under(replace(planner.design.of_every_window(), shuffle="none", shuffle_buffer=None))
     return planner
@@ -53,8 +60,9 @@ def plan_of(planner: Planner, split: str, epoch: int | None) -> Planner:
 
 def window_bytes(design: WindowDesign, facts: Facts) -> int:
     """Return about how many bytes one window takes as rows of the table."""
-    names, of_a_feature = facts.columns, len(design.lags or range(design.steps)) + 4 * len(design.rolling)
-    columns = len(names.features) * of_a_feature + 2 * len(names.targets) + len(names.marks + names.static) + 2
+    names = facts.columns
+    per_feature = len(design.lags or range(design.steps)) + 4 * len(design.rolling)
+    columns = len(names.features) * per_feature + 2 * len(names.targets) + len(names.marks + names.static) + 2
     return columns * max(design.predict, 1) * np.dtype(design.dtype).itemsize
 
 
@@ -70,38 +78,44 @@ class FlatTable:
     def __init__(
         self, rows: Mapping[str, Array], planner: Planner, facts: Facts, split: str, epoch: int | None = None
     ) -> None:
-        self._rows, self._design, self._facts, self._is_train = rows, planner.design, facts, split == "train"
+        self._rows = rows
+        self._design = planner.design
+        self._facts = facts
+        self._is_train = split == "train"
         self._cutter = plan_of(planner, split, epoch).cutter(rows, split, epoch or 0)
         self._season = self._design.season or Axis.from_json(facts.time).step.season
-        self.windows, self.window_bytes = self._cutter.windows, window_bytes(self._design, facts)
+        self.windows = self._cutter.windows
+        self.window_bytes = window_bytes(self._design, facts)
 
     def frames(self, windows: slice) -> tuple[Any, Any]:
         """Return the inputs and the outputs of some windows, as two DataFrames."""
         import pandas as pd
 
-        steps, done = max(self._design.predict, 1), 0
-        count, filled = windows.stop - windows.start, list[Array]()
+        steps = max(self._design.predict, 1)
+        count = windows.stop - windows.start
+        buffers: list[Array] = []  # an array for each column, allocated once the first block shows the types
+        done = 0  # how many rows of those arrays are filled
         for part in blocks(count, self._design.window.length * len(self._facts.columns.features)):
             first, stop = windows.start + part.start, windows.start + part.stop
             batch = self._batch(first, stop)
             outputs = list(self._outputs(batch))
             columns = outputs + list(self._inputs(batch, first, stop))
-            filled = filled or [np.empty(count * steps, cells.dtype) for _, cells, _ in columns]
-            kept, size = self._kept(batch), (stop - first) * steps
-            for whole, (_, cells, _) in zip(filled, columns, strict=True):
-                whole[done : done + size].reshape(-1, steps)[:] = cells
+            buffers = buffers or [np.empty(count * steps, cells.dtype) for _, cells, _ in columns]
+            kept = self._kept_rows(batch)
+            size = (stop - first) * steps
+            for column, (_, cells, _) in zip(buffers, columns, strict=True):
+                column[done : done + size].reshape(-1, steps)[:] = cells
                 if kept is not None:
-                    whole[done : done + len(kept)] = whole[done + kept]
+                    column[done : done + len(kept)] = column[done + kept]
             done += size if kept is None else len(kept)
         named: dict[str, Any] = {}
-        for whole, (name, _, words) in zip(filled, columns, strict=True):
+        for column, (name, _, words) in zip(buffers, columns, strict=True):
             while name in named:  # A column of the data may be called step or month too.
                 name += "_"
-            named[name] = whole[:done] if words is None else pd.Categorical.from_codes(whole[:done], words)
+            named[name] = column[:done] if words is None else pd.Categorical.from_codes(column[:done], words)
         names = list(named)
-        inputs, targets = (
-            {name: named[name] for name in own} for own in (names[len(outputs) :], names[: len(outputs)])
-        )
+        inputs = {name: named[name] for name in names[len(outputs) :]}
+        targets = {name: named[name] for name in names[: len(outputs)]}
         return pd.DataFrame(inputs, copy=False), pd.DataFrame(targets, copy=False)
 
     def frame(self, windows: slice) -> Any:
@@ -116,19 +130,26 @@ class FlatTable:
             batch |= {name: batch[name][:, None] for name in ("x", "x_mask", "x_mark") if name in batch}
         return batch
 
-    def _kept(self, batch: Arrays) -> Array | None:
-        """Return the rows that train can learn from, unless all stay."""
+    def _kept_rows(self, batch: Arrays) -> Array | None:
+        """Return the indices of a batch's table rows that stay, or None if all stay.
+
+        Train drops each row that has an unobserved target.
+        """
         if not (self._is_train and "y_mask" in batch) or batch["y_mask"].all():
             return None
         return np.flatnonzero(batch["y_mask"][:, -self._design.predict :].all(axis=2))
 
-    def _column(self, name: str, cells: Array, of: str) -> "_Column":
-        """Return cells of the data's column ``of``. Those of a categorical one become the numbers of its words."""
-        if of not in self._design.roles.categorical:
+    def _column(self, name: str, cells: Array, source: str) -> "_Column":
+        """Return a column of the table whose cells come from the data's column ``source``.
+
+        If ``source`` is categorical, the cells become indices into its vocabulary.
+        """
+        if source not in self._design.roles.categorical:
             return name, cells, None
-        return name, np.nan_to_num(cells).astype(np.int32) - 1, self._facts.vocabularies[of]
+        return name, np.nan_to_num(cells).astype(np.int32) - 1, self._facts.vocabularies[source]
 
     def _outputs(self, batch: Arrays) -> Iterator["_Column"]:
+        """Yield a column for each target or label. A target that was not observed, or lies in the future, is NaN."""
         names, horizon = self._facts.columns, self._design.predict
         if "y" not in batch:
             return
@@ -141,6 +162,7 @@ class FlatTable:
         yield from ((name, y[..., place], None) for place, name in enumerate(names.targets or names.labels))
 
     def _inputs(self, batch: Arrays, first: int, stop: int) -> Iterator["_Column"]:
+        """Yield the input columns: lags, rolling statistics, seasonal forecasts, step, marks, statics and series."""
         design, names = self._design, self._facts.columns
         x = np.where(batch["x_mask"], batch["x"], np.nan) if "x_mask" in batch else batch["x"]
         for name, newest_first in zip(names.features, np.ascontiguousarray(x.T[:, ::-1]), strict=True):
@@ -163,26 +185,30 @@ class FlatTable:
             yield "series", batch["series"].astype(np.int32)[:, None], self._facts.ids
 
     def _seasonal(self, batch: Arrays, first: int, stop: int) -> Iterator["_Column"]:
-        """Yield the seasonal baseline's forecast of each target that has one."""
+        """Yield the seasonal naive forecast of each target that is also a numeric feature, if a season fits ``x``."""
         design = self._design
         targets = [
             name for name in design.targets if name in design.roles.features and name not in design.roles.categorical
         ]
         if not targets or not 1 < self._season <= design.steps:
             return
-        starts, own = self._cutter.locate(first, stop)[0], [design.roles.features.index(name) for name in targets]
-        observed = batch["x_mask"][..., own] if "x_mask" in batch else None
-        inputs = naive.carried(batch["x"][..., own], observed, self._cutter.layout.padding(starts))
+        starts = self._cutter.locate(first, stop)[0]
+        target_places = [design.roles.features.index(name) for name in targets]
+        observed = batch["x_mask"][..., target_places] if "x_mask" in batch else None
+        inputs = naive.carried(batch["x"][..., target_places], observed, self._cutter.layout.padding(starts))
         forecast = naive.at_places(inputs, naive.seasonal_places(self._rows, starts, design.window, self._season))
         yield from ((f"{name}_season", forecast[..., place], None) for place, name in enumerate(targets))
 
 
-# A name, cells that broadcast against (windows, steps), and the words that those stand for if they are codes.
+# A name, cells that broadcast against (windows, steps), and the vocabulary if the cells are codes.
 _Column = tuple[str, Array, list[str] | None]
 
 
 def _statistics(inputs: Array) -> tuple[Array, Array, Array, Array]:
-    """Return the mean, the sample's standard deviation, the least and the greatest of (rows, windows), less any NaN."""
+    """Return each window's mean, sample standard deviation, minimum and maximum, ignoring NaN.
+
+    ``inputs`` is (rows, windows).
+    """
     holes = np.isnan(inputs)
     count = len(inputs) - holes.sum(axis=0) if holes.any() else len(inputs)
     deviations = inputs.astype(np.float64)

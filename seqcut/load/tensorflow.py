@@ -15,14 +15,16 @@ from seqcut.store.manifest import Spec
 def tensorflow_batches(
     opened: OpenedDataset, split: str, inputs: keys.Keys, target: keys.Keys, epoch: int, batch_size: int | None
 ) -> Any:
-    """Return what ``ds.tensorflow`` gives."""
+    """Return the ``tf.data.Dataset`` of ``ds.tensorflow``. Each pass over it takes the next epoch."""
     target = keys.available_target(opened, target)
     keys.check(opened, inputs, target)
-    design, epochs = opened.design, itertools.count(epoch)
+    design = opened.design
+    epochs = itertools.count(epoch)
 
     def spec(name: str, array: Spec) -> Any:
         shape: list[int | None] = [*array.shape]
-        shape.insert(1 if design.has_members and design.arrays[name].has_steps else 0, None)
+        is_time_major = design.has_members and design.arrays[name].has_steps
+        shape.insert(1 if is_time_major else 0, None)
         return tf.TensorSpec(shape, array.dtype)
 
     def generate() -> Iterator[Any]:

@@ -13,7 +13,10 @@ from seqcut.arrow import pc, strings, to_arrow
 
 
 def csv_cell(text: str) -> str:
-    """Return text that a spreadsheet will show, not run. A plain negative number is left alone."""
+    """Return text as a CSV cell, quoted where needed and escaped so that no spreadsheet runs it as a formula.
+
+    A plain number with a sign is not escaped.
+    """
     if re.match(r"'*(\s*[=+\-@＝＋－＠]|[\t\r])", text) and not re.fullmatch(r"[+-]\d+(\.\d+)?", text):
         text = "'" + text
     if re.search(r'[",;\t\r\n]', text):
@@ -22,12 +25,12 @@ def csv_cell(text: str) -> str:
 
 
 def csv_line(cells: Iterable[str]) -> bytes:
-    """Return one row of text cells."""
+    """Return one row of text cells as a line of CSV."""
     return (",".join(map(csv_cell, cells)) + "\n").encode()
 
 
 def csv_cells(texts: Iterable[str]) -> Any:
-    """Return an Arrow array of text cells."""
+    """Return texts as an Arrow array of CSV cells."""
     return strings(map(csv_cell, texts))
 
 
@@ -67,7 +70,8 @@ def lines(cells: Any) -> bytes:
 
 def arrow_stream(blocks: Iterable[dict[str, Any]]) -> Iterator[bytes]:
     """Yield an Arrow IPC stream, with a record batch for each dict of Arrow arrays."""
-    sink, writer = io.BytesIO(), None
+    sink = io.BytesIO()
+    writer = None
     for columns in blocks:
         batch = pa.record_batch(list(columns.values()), names=list(columns))
         writer = writer or pa.ipc.new_stream(sink, batch.schema)

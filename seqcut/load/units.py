@@ -14,22 +14,28 @@ from seqcut.messages.wording import listing, quote
 from seqcut.recipe.scaler import Units
 
 
-def _columns(opened: OpenedDataset, columns: Sequence[str] | str | None, default: list[str]) -> list[str]:
+def _column_names(opened: OpenedDataset, columns: Sequence[str] | str | None, default: list[str]) -> list[str]:
+    """Return the dataset's names for the requested ``columns``, or for ``default`` if none are requested.
+
+    A name that has no exact match may differ in letter case and in surrounding spaces.
+    """
     roles = opened.manifest.columns
     known = list(dict.fromkeys(roles.features + roles.targets + roles.marks + roles.static))
-    loose = {name.casefold(): name for name in known} | {name: name for name in known}
-    found = []
+    spellings = {name.casefold(): name for name in known} | {name: name for name in known}
+    names = []
     if isinstance(columns, str):
         columns = [columns]
     for name in default if columns is None else columns:
-        if name not in loose and name.strip().casefold() not in loose:
+        if name not in spellings and name.strip().casefold() not in spellings:
             raise SeqcutError(f"the dataset has no column {quote(name)}", f"its columns are {listing(known)}")
-        found.append(loose.get(name) or loose[name.strip().casefold()])
-    return found
+        names.append(spellings.get(name) or spellings[name.strip().casefold()])
+    return names
 
 
 def _series_numbers(opened: OpenedDataset, series: Any) -> Array:
-    ids, series = opened.manifest.ids, as_array(series)
+    """Return the numbers of series that are given by id or by number, and refuse any that the dataset lacks."""
+    ids = opened.manifest.ids
+    series = as_array(series)
     if series.dtype.kind in "OUT":
         numbers = dict(zip(ids, range(len(ids)), strict=True))
         distinct, which = np.unique(series, return_inverse=True)
@@ -49,14 +55,15 @@ def as_array(values: Any) -> Array:
 def inverse(
     opened: OpenedDataset, y: Any, series: Any, columns: Sequence[str] | str | None, batch: Any, time_major: bool | None
 ) -> Array:
-    """Return ``y`` (..., columns) in original units, as float64."""
-    roles, y = opened.manifest.columns, as_array(y)
+    """Return ``y`` (..., columns) in original units, as float64. The arguments are those of ``ds.inverse``."""
+    roles = opened.manifest.columns
+    y = as_array(y)
     if columns is None and _is_flat(opened, y, batch):
         by_window = y.reshape(-1, opened.design.predict, len(roles.targets))
         return inverse(opened, by_window, series, None, batch, False).reshape(y.shape)
     if columns is None and not roles.targets and roles.labels:
         raise SeqcutError("y holds labels, which are not scaled", "use it as it is; for x, pass its columns")
-    names = _columns(opened, columns, roles.targets or roles.features)
+    names = _column_names(opened, columns, roles.targets or roles.features)
     axis = int(_is_time_major(opened, batch) if time_major is None else time_major)
     if len(names) == 1 and _lacks_the_last_axis(opened, y, axis):
         return inverse(opened, y[..., None], series, names, batch, bool(axis))[..., 0]
@@ -69,7 +76,14 @@ def inverse(
     if opened.design.anchor and set(names) & set(roles.targets):
         y = y + _anchors(opened, y, names, batch, axis)
     if opened.design.window_scaler is not None and set(names) & set(roles.features):
-        return _by_window(opened, y, names, batch, units, axis)
+        return _inverse_by_window(opened, y, names, batch, units, axis)
+    return _inverse_by_series(opened, y, names, series, batch, units, axis)
+
+
+def _inverse_by_series(
+    opened: OpenedDataset, y: Array, names: list[str], series: Any, batch: Any, units: Units, axis: int
+) -> Array:
+    """Undo the dataset's scaler, which may differ from series to series. The windows of ``y`` lie along ``axis``."""
     may_be_new_series = isinstance(batch, Mapping) and not opened.design.has_series_axis
     if not opened.scaler.ids or (len(opened.manifest.ids) <= 1 and not may_be_new_series):
         return units.of(0).back(y)
@@ -78,22 +92,26 @@ def inverse(
             message = f"shape {y.shape} lacks the panel's {len(opened.manifest.ids):,} series before its last axis"
             raise SeqcutError(message, "give (..., series, columns), or name one series with series=")
         return units.back(y)
-    if from_batch := series is None and isinstance(batch, Mapping):
+    from_batch = series is None and isinstance(batch, Mapping)
+    if from_batch:
         series = batch.get("series")
     if series is None:
         raise SeqcutError("this dataset is scaled by series, and none is given", 'pass series=batch["series"]')
-    if from_batch:  # New data numbers its unknown series on from the dataset's, and they are scaled like all.
+    if from_batch:
+        # In new data, unknown series are numbered after the dataset's series, and use the scaler of all series.
         units = opened.scaler.units(names, [*opened.manifest.ids, ""])
         numbers = np.minimum(as_array(series), len(opened.manifest.ids))
     else:
         numbers = _series_numbers(opened, series)
-    return units.of(_along(numbers, y, axis) if numbers.ndim else numbers).back(y)
+    return units.of(_along_window_axis(numbers, y, axis) if numbers.ndim else numbers).back(y)
 
 
 def _is_flat(opened: OpenedDataset, y: Array, batch: Any) -> bool:
     """Return whether ``y`` has a row for each window and step, as ``ds.table`` has."""
-    horizon, targets = opened.design.predict, len(opened.manifest.columns.targets)
-    if not horizon or opened.design.why_no_table or y.shape[1:] != (targets,) * (y.ndim > 1 or targets > 1):
+    horizon = opened.design.predict
+    targets = len(opened.manifest.columns.targets)
+    row_shape = (targets,) if y.ndim > 1 or targets > 1 else ()
+    if not horizon or opened.design.why_no_table or y.shape[1:] != row_shape:
         return False
     if isinstance(batch, Mapping) and np.ndim(batch.get("start", 0)) == 1:
         return y.shape[:1] == (len(batch["start"]) * horizon,)
@@ -101,25 +119,28 @@ def _is_flat(opened: OpenedDataset, y: Array, batch: Any) -> bool:
 
 
 def _lacks_the_last_axis(opened: OpenedDataset, y: Array, axis: int) -> bool:
-    """Return whether ``y`` holds one column of several windows with no axis for it. ``axis`` counts the windows."""
+    """Return whether ``y`` holds several windows of one column without a column axis. Windows lie along ``axis``."""
     if "y" not in opened.arrays or not opened.design.arrays["y"].has_steps:
         return False
     if y.ndim < 2 or y.shape[-1] == 1:
         return False
-    rows, *of_a_row = opened.arrays["y"].shape
-    return y.shape[1 - axis] in (rows, opened.design.predict) and list(y.shape[2:]) == of_a_row[:-1]
+    rows, *row_shape = opened.arrays["y"].shape
+    return y.shape[1 - axis] in (rows, opened.design.predict) and list(y.shape[2:]) == row_shape[:-1]
 
 
 def _anchors(opened: OpenedDataset, y: Array, names: list[str], batch: Any, axis: int) -> Array:
-    """Return what was taken off ``y``, which may lack the rows of ``--label-len``. ``axis`` counts the windows."""
+    """Return the values that ``--anchor`` subtracted from ``y``, in the shape of ``y``.
+
+    ``y`` may lack the rows of ``--label-len``. Its windows lie along ``axis``.
+    """
     targets = opened.manifest.columns.targets
     if not (isinstance(batch, Mapping) and "y_anchor" in batch and set(names) <= set(targets)):
         raise SeqcutError("this dataset's targets are anchored", "pass the targets alone, and batch= with y_anchor")
     anchors = as_array(batch["y_anchor"])[..., list(map(targets.index, names))].astype(np.float64)
     is_one_window = anchors.ndim == len(opened.arrays["y_anchor"].shape)
-    steps = 0 if is_one_window else 1 - axis
+    step_axis = 0 if is_one_window else 1 - axis
     if anchors.size != y.size:
-        anchors = anchors.take(range(-opened.design.predict, 0), axis=steps)
+        anchors = anchors.take(range(-opened.design.predict, 0), axis=step_axis)
     if anchors.squeeze().shape != y.squeeze().shape:  # An axis of length 1 may be left out.
         message = f"shape {y.shape} is not that of the batch's forecast rows, {anchors.shape}"
         raise SeqcutError(message, "pass the batch that y is from; for x, use seqcut cat --unscaled")
@@ -127,16 +148,16 @@ def _anchors(opened: OpenedDataset, y: Array, names: list[str], batch: Any, axis
 
 
 def _is_time_major(opened: OpenedDataset, batch: Any) -> bool:
-    """Return whether the arrays of a batch have their time axis first. Those of groups always have."""
+    """Return whether the arrays of a batch have their time axis first. With groups, they always do."""
     if isinstance(batch, TimeMajor) or opened.design.has_members:
         return True
-    # A copy of a batch is a plain dict. Its x tells, unless it holds as many windows as steps.
+    # A copy of a batch is a plain dict. The shape of x then shows the order, unless it has as many windows as steps.
     shape = tuple(batch["x"].shape) if isinstance(batch, Mapping) and "x" in batch else ()
     return len(shape) > 2 and shape[0] == opened.design.steps != shape[1]
 
 
-def _along(numbers: Array, y: Array, axis: int) -> Array:
-    """Return one number for each window, shaped to broadcast against all but the last axis of ``y``.
+def _along_window_axis(numbers: Array, y: Array, axis: int) -> Array:
+    """Return ``numbers`` (windows,), reshaped to broadcast against all but the last axis of ``y``.
 
     The windows lie along ``axis``, unless ``y`` has no time axis.
     """
@@ -147,7 +168,8 @@ def _along(numbers: Array, y: Array, axis: int) -> Array:
     return numbers.reshape([-1 if other == axis else 1 for other in range(y.ndim - 1)])
 
 
-def _by_window(opened: OpenedDataset, y: Array, names: list[str], batch: Any, units: Units, axis: int) -> Array:
+def _inverse_by_window(opened: OpenedDataset, y: Array, names: list[str], batch: Any, units: Units, axis: int) -> Array:
+    """Undo ``--scale-by window`` with the batch's ``y_center`` and ``y_scale``. The windows lie along ``axis``."""
     targets = opened.manifest.columns.targets
     if lacking := [name for name in names if name not in targets]:
         message = f"{quote(lacking[0])} is scaled by each window, and batches tell how only for targets"
@@ -157,15 +179,15 @@ def _by_window(opened: OpenedDataset, y: Array, names: list[str], batch: Any, un
             "this dataset is scaled by window", "pass batch=, a dict with that batch's y_center and y_scale"
         )
     center, scale = (as_array(batch[key])[..., list(map(targets.index, names))] for key in ("y_center", "y_scale"))
-    of_one_window = len(opened.arrays["y_center"].shape)
-    if center.ndim > of_one_window:
-        windows = _along(np.arange(len(center)), y[..., 0] if of_one_window > 1 else y, axis)
+    axes_of_one_window = len(opened.arrays["y_center"].shape)
+    if center.ndim > axes_of_one_window:
+        windows = _along_window_axis(np.arange(len(center)), y[..., 0] if axes_of_one_window > 1 else y, axis)
         center, scale = center[windows], scale[windows]
     return Units(center.astype(np.float64), scale.astype(np.float64), units.logged).back(y)
 
 
 class FittedScaler:
-    """``ds.scaler``. The numbers themselves are in ``scaler.json``."""
+    """The object behind ``ds.scaler``, which describes and converts the scaler that ``scaler.json`` holds."""
 
     def __init__(self, opened: OpenedDataset) -> None:
         self._opened = opened
@@ -182,7 +204,7 @@ class FittedScaler:
         from sklearn import preprocessing
 
         opened = self._opened
-        names = _columns(opened, columns, opened.manifest.columns.features)
+        names = _column_names(opened, columns, opened.manifest.columns.features)
         if series is None:
             ids = []
         else:
@@ -206,7 +228,8 @@ class FittedScaler:
             "none": (preprocessing.StandardScaler(), around, {"mean_": center, "scale_": scale}),
         }[self.kind]
         vars(scaler.fit(np.array(rows))).update(exact)
-        if not (logged := opened.scaler.units(names).logged).any():
+        logged = opened.scaler.units(names).logged
+        if not logged.any():
             return scaler
         from sklearn.pipeline import make_pipeline
 
@@ -218,4 +241,5 @@ class FittedScaler:
 
 
 def _on_array(function: Callable[[Array], Array], values: Any) -> Array:
+    """Call ``function`` on the values as a float64 array. scikit-learn may pass a data frame or a list."""
     return function(np.asarray(values, np.float64))

@@ -1,8 +1,9 @@
-"""``ds.dataloader``: a torch ``DataLoader`` that is right by itself, and in each trainer's hands.
+"""``ds.dataloader``: a torch ``DataLoader`` that serves the right batches in a plain loop and under each trainer.
 
-- A plain loop and Lightning iterate the loader, which takes its own rank's batches and moves on after the last.
-- Lightning adds a ``DistributedSampler`` unless there is one, and tells only the sampler the epoch.
-- Accelerate keeps just the dataset and the batch sampler, and deals the batches out. So that lists those of all ranks.
+- A plain loop and Lightning iterate the loader. It yields its rank's batches, and then moves to the next epoch.
+- Lightning adds a ``DistributedSampler`` unless the loader has one, and passes the epoch only to the sampler.
+- Accelerate keeps only the dataset and the batch sampler, and distributes the batches among the ranks itself. So the
+  batch sampler lists the batches of all ranks.
 """
 
 import itertools
@@ -15,9 +16,10 @@ from torch.utils.data import BatchSampler, DataLoader, DistributedSampler, Seque
 
 from seqcut.load.torch.windows import EPOCH_BITS, EpochWindows, Fetched, as_tensors
 
-# What the dataset has settled already. Lightning passes them when it builds the class again to predict.
+# The DataLoader keywords that the dataset decides. Lightning passes them when it rebuilds the loader to predict.
 SETTLED = ("shuffle", "sampler", "batch_sampler", "drop_last")
-_OF_WORKERS = (
+# The keywords that are passed on to the inner DataLoader, which runs the workers.
+_WORKER_KEYWORDS = (
     "num_workers", "collate_fn", "pin_memory", "timeout", "worker_init_fn", "multiprocessing_context", "generator",
     "prefetch_factor", "persistent_workers",
 )  # fmt: skip
@@ -25,27 +27,31 @@ _OF_WORKERS = (
 
 @dataclass
 class _Cursor:
+    """The loader's progress through one epoch."""
+
     epoch: int
     start: int = 0  # the batch at which a pass of this epoch begins
-    served: int = 0
+    served: int = 0  # how many of the epoch's batches this rank has had
 
 
 class _Positions(DistributedSampler):
-    """Every position of the epoch, for all ranks."""
+    """A sampler of every position of the epoch, for all ranks. It also keeps track of the current epoch."""
 
     shuffle = drop_last = False
 
     def __init__(self, dataset: EpochWindows) -> None:
-        self.dataset, self.cursor = dataset, _Cursor(dataset.first_epoch)
+        self.dataset = dataset
+        self.cursor = _Cursor(dataset.first_epoch)
         self.pinned = False  # whether every pass is to be the same
 
     def set_epoch(self, epoch: int) -> None:
-        """Go to an epoch that is counted as trainers count, from the one that the loader began with."""
+        """Go to an epoch as trainers count them, where 0 is the epoch that the loader began with."""
         if epoch == 0 and self.cursor.start:  # Fabric counts its passes from 0 again after a state has been loaded.
             self.dataset.first_epoch = self.cursor.epoch
         self.go_to(self.dataset.first_epoch + epoch)
 
     def go_to(self, epoch: int) -> None:
+        """Go to an epoch as the dataset counts them, unless the sampler is pinned."""
         if self.pinned:
             return
         if epoch != self.cursor.epoch:
@@ -53,6 +59,7 @@ class _Positions(DistributedSampler):
         self.dataset.go_to(epoch)
 
     def indices(self) -> range:
+        """Return an index for each position of the epoch. The bits above ``EPOCH_BITS`` carry the epoch."""
         first = (self.cursor.epoch + 1) << EPOCH_BITS
         return range(first, first + self.dataset.batches(self.cursor.epoch, 0).windows)
 
@@ -64,7 +71,7 @@ class _Positions(DistributedSampler):
 
 
 class _AllBatches(BatchSampler):
-    """The batches of all ranks, in turn. Where ranks share lanes, the size depends on how many they are."""
+    """A sampler of the batches of all ranks, in turn. If ranks divide the lanes, more ranks mean smaller batches."""
 
     def __init__(self, sampler: _Positions, batch_size: object = None, drop_last: object = None) -> None:
         self.sampler, self.drop_last = sampler, False
@@ -78,37 +85,47 @@ class _AllBatches(BatchSampler):
         return (list(indices[first : first + size]) for first in range(0, len(indices), size))
 
 
-class _OwnBatches:
-    """What this rank has still to take of them."""
+class _RankBatches:
+    """A sampler of the batches that this rank has yet to take in the current epoch."""
 
-    def __init__(self, every: _AllBatches, predicts: bool) -> None:
-        self._every, self._predicts = every, predicts
+    def __init__(self, all_batches: _AllBatches, predicts: bool) -> None:
+        self._all_batches, self._predicts = all_batches, predicts
 
     @property
-    def evened(self) -> bool:
-        """Whether all ranks need equally many windows. Otherwise Lightning can hang, and means are wrongly weighed."""
-        dataset = self._every.sampler.dataset
+    def needs_equal_shares(self) -> bool:
+        """Whether all ranks must get equally many windows, as they must when several ranks evaluate.
+
+        Otherwise Lightning can hang, and means across the ranks are weighted wrongly.
+        """
+        dataset = self._all_batches.sampler.dataset
         return dataset.split != "train" and dataset.ranks()[1] > 1 and not self._predicts
 
     def __iter__(self) -> Iterator[list[int]]:
-        sampler = self._every.sampler
+        sampler = self._all_batches.sampler
         rank, ranks = sampler.dataset.ranks()
-        batches = self._equal_share(rank, ranks) if self.evened else itertools.islice(self._every, rank, None, ranks)
+        if self.needs_equal_shares:
+            batches = self._equal_share(rank, ranks)
+        else:
+            batches = itertools.islice(self._all_batches, rank, None, ranks)
         return itertools.islice(batches, sampler.cursor.start, None)
 
     def _equal_share(self, rank: int, ranks: int) -> Iterator[list[int]]:
         """Yield this rank's part of each step. If the windows do not divide among the ranks, each takes them all."""
-        indices, size = self._every.sampler.indices(), self._every.batch_size
-        has_lanes = self._every.sampler.dataset.has_lanes
+        indices = self._all_batches.sampler.indices()
+        size = self._all_batches.batch_size
+        has_lanes = self._all_batches.sampler.dataset.has_lanes
         if len(indices) % (size * ranks if has_lanes else ranks):
-            size, rank, ranks = size * ranks if has_lanes else size, 0, 1
+            if has_lanes:
+                size *= ranks
+            rank, ranks = 0, 1
         for first in range(0, len(indices), size * ranks):
             step = indices[first : first + size * ranks]
-            each = len(step) // ranks
-            yield list(step[rank * each : (rank + 1) * each])
+            per_rank = len(step) // ranks
+            yield list(step[rank * per_rank : (rank + 1) * per_rank])
 
 
-def _given_a_list(collate: Callable[[list[Any]], Any], windows: Iterable[Any]) -> Any:
+def _collate_as_list(collate: Callable[[list[Any]], Any], windows: Iterable[Any]) -> Any:
+    """Call a user's collate function with the windows as a real list."""
     return collate(list(windows))
 
 
@@ -116,51 +133,63 @@ class Loader(DataLoader):
     """See ``Dataset.dataloader``."""
 
     def __init__(self, dataset: EpochWindows, **keywords: Any) -> None:
-        given_sampler, plain_sampler = keywords.get("batch_sampler"), keywords.get("sampler")
+        given_batch_sampler = keywords.get("batch_sampler")
+        plain_sampler = keywords.get("sampler")
         keywords = {name: value for name, value in keywords.items() if name not in (*SETTLED, "batch_size")}
         collate: Any = keywords.get("collate_fn") or Fetched.whole
         if collate is Fetched.whole:
             keywords["collate_fn"] = collate
         else:
-            keywords["collate_fn"] = partial(_given_a_list, collate)
+            keywords["collate_fn"] = partial(_collate_as_list, collate)
         super().__init__(dataset, batch_sampler=_AllBatches(_Positions(dataset)), **keywords)
-        # DataLoader takes a sampler or a batch sampler, and the trainers look for one each.
+        # DataLoader takes a sampler or a batch sampler, but Lightning needs the first and Accelerate the second.
         object.__setattr__(self, "sampler", self.batch_sampler.sampler)
         # For overfit_batches, Lightning asks for the same batches every time with a sampler that does not shuffle.
-        samplers = getattr(given_sampler, "sampler", None), plain_sampler
+        samplers = getattr(given_batch_sampler, "sampler", None), plain_sampler
         self.sampler.pinned = any(isinstance(sampler, SequentialSampler) for sampler in samplers)
-        # To predict, Lightning gives a sampler of its own, and reads from that which windows each batch held.
-        self._tells_positions = type(given_sampler).__name__ == "_IndexBatchSamplerWrapper"
-        self._own = _OwnBatches(self.batch_sampler, predicts=self._tells_positions)
-        if self._tells_positions:
-            object.__setattr__(self, "batch_sampler", given_sampler)
+        # To predict, Lightning passes its own batch sampler, and later reads from it which windows each batch held.
+        self._reports_positions = type(given_batch_sampler).__name__ == "_IndexBatchSamplerWrapper"
+        self._rank_batches = _RankBatches(self.batch_sampler, predicts=self._reports_positions)
+        if self._reports_positions:
+            object.__setattr__(self, "batch_sampler", given_batch_sampler)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_workers"}
 
     def __len__(self) -> int:
-        if self._own.evened:
-            return self.sampler.cursor.start + sum(1 for _ in self._own)
+        if self._rank_batches.needs_equal_shares:
+            return self.sampler.cursor.start + sum(1 for _ in self._rank_batches)
         return len(self.dataset.batches(self.sampler.cursor.epoch, self.dataset.ranks()[0]))
 
     @cached_property
     def _workers(self) -> Any:
-        keywords = {name: getattr(self, name) for name in _OF_WORKERS}
-        return DataLoader(self.dataset, batch_sampler=self._own, **keywords)
+        """The inner ``DataLoader``, which is needed for workers, pinned memory, a collate function or equal shares."""
+        keywords = {name: getattr(self, name) for name in _WORKER_KEYWORDS}
+        return DataLoader(self.dataset, batch_sampler=self._rank_batches, **keywords)
 
     def __iter__(self) -> Iterator[Any]:
-        # As a generator it does nothing until the first batch is asked for. Lightning sets the epoch before that.
+        # This generator does nothing until the first batch is requested, and Lightning sets the epoch before that.
         dataset, cursor = self.dataset, self.sampler.cursor
-        batches, cursor.served = dataset.batches(cursor.epoch, dataset.ranks()[0]), cursor.start
-        count, train = len(batches), dataset.split == "train"
+        batches = dataset.batches(cursor.epoch, dataset.ranks()[0])
+        cursor.served = cursor.start
+        count = len(batches)
+        train = dataset.split == "train"
         source = (as_tensors(batches[number], dataset.keys) for number in range(cursor.start, count))
-        if self.num_workers or self.pin_memory or self.collate_fn is not Fetched.whole or self._own.evened:
+        if (
+            self.num_workers
+            or self.pin_memory
+            or self.collate_fn is not Fetched.whole
+            or self._rank_batches.needs_equal_shares
+        ):
             source = self._workers
-        if self._tells_positions:
-            self.batch_sampler.seen_batch_indices = [[index % 2**EPOCH_BITS for index in own] for own in self._own]
+        if self._reports_positions:
+            self.batch_sampler.seen_batch_indices = [
+                [index % 2**EPOCH_BITS for index in indices_of_batch] for indices_of_batch in self._rank_batches
+            ]
         for batch in source:
             cursor.served += 1
-            # Lightning never asks for the batch after the last. But a lone batch may be only a look.
+            # Lightning never exhausts the iterator, so the epoch advances with the last batch. An epoch of one batch
+            # is the exception, since the caller may only be peeking at that batch.
             if train and cursor.served == count > 1 and self.sampler.cursor is cursor:
                 self.sampler.go_to(cursor.epoch + 1)
             yield batch
@@ -169,7 +198,7 @@ class Loader(DataLoader):
             self.set_epoch(cursor.epoch + 1 if train else cursor.epoch)
 
     def set_epoch(self, epoch: int) -> None:
-        """Make the next pass that of ``epoch``. A pass of it that was resumed still goes on where it stopped."""
+        """Make the next pass serve ``epoch``. If that epoch was resumed, the pass still begins where it stopped."""
         self.sampler.go_to(epoch)
 
     def state_dict(self) -> dict[str, int]:

@@ -14,9 +14,12 @@ from seqcut.load.opened import Servable
 from seqcut.load.torch.processes import Ranks, SharedCounts, accelerated_loader
 from seqcut.messages.errors import UsageError
 
-# An index may carry its epoch, plus one, above these bits. A worker that runs ahead then cannot mistake it.
+# An index may carry its epoch, plus one, above these bits. A worker that runs ahead then uses the right epoch.
 EPOCH_BITS = 44
-_EPOCH, _BATCH_SIZE, _SERVED, _MOST_WORKERS = 0, 1, 2, 256
+# The places in the shared counts: the epoch that was set, the largest batch size seen, and from _SERVED on the number
+# of batches that each worker has served since the epoch was set.
+_EPOCH, _BATCH_SIZE, _SERVED = 0, 1, 2
+_MOST_WORKERS = 256
 
 
 def as_tensors(batch: Arrays, keys: Keys) -> Any:
@@ -26,7 +29,7 @@ def as_tensors(batch: Arrays, keys: Keys) -> Any:
 
 
 class EpochWindows(Dataset):
-    """One window an item. A plain index means the epoch of ``set_epoch``."""
+    """A torch dataset whose items are single windows. An index that carries no epoch refers to the current epoch."""
 
     def __init__(
         self,
@@ -43,8 +46,9 @@ class EpochWindows(Dataset):
         self._opened, self.split, self.keys, self.first_epoch = opened, split, keys, epoch
         self._batch_size, self._time_major, self._transform = batch_size, time_major, transform
         self.has_lanes = opened.design.mode == "sequential"
-        self.ranks, self._state = Ranks(), SharedCounts(epoch, 0, *[0] * _MOST_WORKERS)
-        self._held: dict[str, tuple[Any, Any]] = {}
+        self.ranks = Ranks()
+        self._state = SharedCounts(epoch, 0, *[0] * _MOST_WORKERS)
+        self._held: dict[str, tuple[Any, Any]] = {}  # for each kind of request, the last arguments and their result
         self.batches(epoch, 0)  # A refusal is clearer here than from inside a worker.
 
     def __getstate__(self) -> dict[str, Any]:
@@ -53,7 +57,8 @@ class EpochWindows(Dataset):
     def batches(self, epoch: int, rank: int) -> Batches:
         """Return one rank's share of an epoch, at the length that every epoch has."""
         asked = (epoch, rank, self.ranks()[1])
-        if (held := self._held.get("batches")) is None or held[0] != asked:
+        held = self._held.get("batches")
+        if held is None or held[0] != asked:
             batches = Batches(
                 self._opened,
                 self.split,
@@ -72,12 +77,16 @@ class EpochWindows(Dataset):
         """Return one window of an epoch, with no batch axis."""
         if self._transform:
             return self._transformed_window(epoch, position)
-        if (held := self._held.get("windows")) is None or held[0] != epoch:
+        held = self._held.get("windows")
+        if held is None or held[0] != epoch:
             held = self._held["windows"] = epoch, WindowList(self._opened, self.split, epoch)
         return as_tensors({name: np.asarray(array) for name, array in held[1][position].items()}, self.keys)
 
     def _transformed_window(self, epoch: int, position: int) -> Any:
-        """Return a window as its batch has it, so that it is the same however a trainer gathers its own batches."""
+        """Return one window, taken from its whole batch after the user's transform.
+
+        The window is then the same however a trainer groups the windows into batches.
+        """
         if self._time_major or self._opened.design.has_members:
             raise UsageError("single windows of a transform need the window axis first", "iterate the loader itself")
         held = self._held.get("transformed")
@@ -88,22 +97,28 @@ class EpochWindows(Dataset):
         return as_tensors({name: np.array(array[position - positions[0]]) for name, array in batch.items()}, self.keys)
 
     def set_epoch(self, epoch: int) -> None:
-        """Go to an epoch that is counted as trainers count, from the one that the loader began with."""
+        """Go to an epoch as trainers count them, where 0 is the epoch that the loader began with."""
         self.go_to(self.first_epoch + epoch)
 
     def go_to(self, epoch: int) -> None:
+        """Go to an epoch as the dataset counts them, and reset the counts of served batches."""
         state = self._state()
-        state[_EPOCH], state[_BATCH_SIZE:] = epoch, 0
+        state[_EPOCH] = epoch
+        state[_BATCH_SIZE:] = 0
 
-    def _epoch(self) -> int:
-        """Return the current epoch. Accelerate does not always tell the dataset, so passes are counted too."""
+    def _current_epoch(self) -> int:
+        """Return the epoch that was last set, plus the number of whole passes served since then.
+
+        Passes are counted because Accelerate does not always call ``set_epoch`` on the dataset.
+        """
         state = self._state()
         if state[_BATCH_SIZE]:
             steps = -(-len(self) // (state[_BATCH_SIZE] * self.ranks()[1]))
         else:
             steps = 1
-        if (loader := accelerated_loader()) is not None and loader.dataset is self:
-            steps = max(len(loader), 1)  # It may drop a short last step.
+        loader = accelerated_loader()
+        if loader is not None and loader.dataset is self:
+            steps = max(len(loader), 1)  # Accelerate's loader may drop a short last step.
         return int(state[_EPOCH] + state[_SERVED:].sum() // steps)
 
     def __len__(self) -> int:
@@ -111,23 +126,29 @@ class EpochWindows(Dataset):
         return self.batches(held[0][0] if held else 0, 0).fewest
 
     def __getitem__(self, index: int) -> Any:
-        carried, position = divmod(index, 1 << EPOCH_BITS)
-        if carried > 0:
-            return self.window(carried - 1, position)
-        return self.window(self._epoch(), range(len(self))[index])
+        epoch_plus_one, position = divmod(index, 1 << EPOCH_BITS)
+        if epoch_plus_one > 0:
+            return self.window(epoch_plus_one - 1, position)
+        return self.window(self._current_epoch(), range(len(self))[index])
 
     def __getitems__(self, indices: Sequence[int]) -> Sequence[Any]:
-        epoch, positions = (indices[0] >> EPOCH_BITS) - 1, [index & ((1 << EPOCH_BITS) - 1) for index in indices]
+        epoch = (indices[0] >> EPOCH_BITS) - 1
+        positions = [index & ((1 << EPOCH_BITS) - 1) for index in indices]
         if epoch >= 0:
             return Fetched(self, epoch, positions)
-        epoch, state, worker = self._epoch(), self._state(), get_worker_info()
+        epoch = self._current_epoch()
+        state = self._state()
+        worker = get_worker_info()
         state[_BATCH_SIZE] = max(state[_BATCH_SIZE], len(indices))
         state[_SERVED + (worker.id % _MOST_WORKERS if worker else 0)] += 1
         return [self.window(epoch, position) for position in positions]
 
 
 class Fetched(Sequence[Any]):
-    """The windows of one batch. ``whole`` cuts them together; to any other collate function it is their list."""
+    """The windows of one batch, not yet cut.
+
+    The default collate function, ``whole``, cuts them all at once. Any other sees a sequence of single windows.
+    """
 
     def __init__(self, dataset: EpochWindows, epoch: int, positions: list[int]) -> None:
         self._dataset, self._epoch, self._positions = dataset, epoch, positions
@@ -139,4 +160,5 @@ class Fetched(Sequence[Any]):
         return self._dataset.window(self._epoch, self._positions[number])
 
     def whole(self) -> Any:
+        """Return the windows as one batch of tensors."""
         return as_tensors(self._dataset.batches(self._epoch, 0).at(self._positions), self._dataset.keys)
