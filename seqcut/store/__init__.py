@@ -1,1 +1,1 @@
-"""The dataset on disk: manifest, rows, shards, and publishing them whole."""
+"""The dataset on disk: its manifest, rows and shards, and how a dataset is published atomically."""

@@ -1,4 +1,4 @@
-"""What a new manifest says of its dataset. It is all derived from the table, the recipe and the design."""
+"""Building the facts and the options that a new manifest lists, from the table, the recipe and the design."""
 
 from dataclasses import asdict, replace
 
@@ -10,10 +10,11 @@ from seqcut.windows.design import WindowDesign
 
 
 def facts_of(table: ScaledTable, recipe: Recipe, design: WindowDesign, changes: dict[str, int]) -> Facts:
-    """Return what the manifest says of the rows."""
+    """Return the manifest's facts about the rows. ``changes`` counts what cleaning changed, by kind."""
     roles = recipe.roles
+    time_columns = list(roles.time) or None
     columns = ColumnNames(
-        time=roles.time[0] if len(roles.time) == 1 else list(roles.time) or None,
+        time=roles.time[0] if len(roles.time) == 1 else time_columns,
         features=list(roles.features),
         targets=list(design.targets),
         marks=table.marks,
@@ -39,10 +40,12 @@ def facts_of(table: ScaledTable, recipe: Recipe, design: WindowDesign, changes: 
 
 def listed_options(asked: Options, table: ScaledTable, recipe: Recipe, design: WindowDesign) -> Options:
     """Return the manifest's ``options``, which name every column and default as if the user had asked for it."""
-    roles, scaler, scale_by = recipe.roles, asked.scaler, asked.scale_by
+    roles = recipe.roles
+    scaler, scale_by = asked.scaler, asked.scale_by
     if not roles.by_window:
         is_by_series = bool(recipe.scaler.ids) or asked.scale_by == "series"
-        scaler, scale_by = recipe.scaler.kind, "series" if is_by_series else "all"
+        scaler = recipe.scaler.kind
+        scale_by = "series" if is_by_series else "all"
     has_label_column = "labels" in table.arrays and not asked.label_file
     return replace(
         asked,

@@ -1,4 +1,4 @@
-"""From the options to the design of the windows. A new dataset and an opened one get theirs in the same way."""
+"""Deriving the design of the windows from the options, in the same way for a new dataset and for an opened one."""
 
 from dataclasses import fields, replace
 
@@ -10,8 +10,8 @@ from seqcut.windows.design import WindowDesign
 
 
 def window_design(options: Options, roles: Roles, cells: CellFacts) -> WindowDesign:
-    """Return the design that the options give the windows of a table with these columns and cells."""
-    as_named = replace(options, time=roles.time or ("none",), id=roles.member_ids)
+    """Return the design of the windows, given the options, the roles of the table's columns and its cell facts."""
+    with_columns = replace(options, time=roles.time or ("none",), id=roles.member_ids)
     return WindowDesign(
         **{each.name: getattr(options, each.name) for each in fields(Windows)},
         roles=roles,
@@ -20,7 +20,7 @@ def window_design(options: Options, roles: Roles, cells: CellFacts) -> WindowDes
         reaches_back=options.reaches_back,
         trains_on_marked_rows=bool(options.train_where),
         is_weighted=bool(options.weight),
-        numbers_its_rows=as_named.numbers_its_rows,
+        numbers_its_rows=with_columns.numbers_its_rows,
         missing=options.missing,
         max_fill=options.max_fill,
         keeps_holes=options.keeps_holes,

@@ -1,4 +1,4 @@
-"""Each file of a dataset is listed with its size and its hash, which is quick enough for loaders to check."""
+"""Writing and reading a dataset's files with their sizes and hashes. The hash is quick enough for loaders to check."""
 
 import io
 from collections.abc import Callable
@@ -13,10 +13,12 @@ DAMAGE_HINT = "copy the dataset again, or rerun seqcut split to rebuild it; if i
 
 
 class Sink(io.RawIOBase):
-    """A write-only file that hashes what passes through while it is still in the CPU's cache."""
+    """A write-only file that hashes the data as it is written, while the data is still in the CPU's cache."""
 
     def __init__(self, file: BinaryIO) -> None:
-        self._file, self._hash, self._size = file, new_hash(), 0
+        self._file = file
+        self._hash = new_hash()
+        self._size = 0
 
     def writable(self) -> bool:
         return True
@@ -31,11 +33,12 @@ class Sink(io.RawIOBase):
         return self._size
 
     def entry(self, path: str) -> Entry:
+        """Return the manifest's entry for the bytes written so far."""
         return Entry(path, self._size, xxh3_128=self._hash.hexdigest())
 
 
 def write_file(folder: Folder, path: str, write: Callable[[Sink], object]) -> Entry:
-    """Write a file through a ``Sink``, and describe it."""
+    """Write a file by calling ``write`` with a ``Sink``, and return the file's entry for the manifest."""
     with folder.writing(path) as file:
         sink = Sink(file)
         write(sink)
@@ -43,7 +46,7 @@ def write_file(folder: Folder, path: str, write: Callable[[Sink], object]) -> En
 
 
 def damaged(folder: Folder, path: str, how: str) -> SeqcutError:
-    """Return the refusal of a file that is not as it was written."""
+    """Return the error for a file that has changed since it was written. ``how`` completes the message."""
     return SeqcutError(f"{folder.shown(path)} {how}", DAMAGE_HINT)
 
 
@@ -57,10 +60,14 @@ def check_size(folder: Folder, entry: Entry) -> None:
 
 
 def load_file(folder: Folder, entry: Entry, check: bool = True, many: bool = False) -> Buffer:
-    """Return a file's bytes, mapped. Its hash is checked once for as long as it stays the same file."""
+    """Return a file's bytes, mapped, after checking its size and, with ``check``, its hash.
+
+    The hash is not checked again while the file stays unchanged. ``many`` says that many files may be mapped at once.
+    """
     with refusing_os_errors(f"read {folder.shown(entry.path)}", DAMAGE_HINT):
         check_size(folder, entry)
-        data, stamp = folder.mapped(entry.path, many), (folder.stamp(entry.path), entry.digest)
+        data = folder.mapped(entry.path, many)
+        stamp = folder.stamp(entry.path), entry.digest
     if check and stamp not in folder.checked:
         digest = new_hash(entry.hash_name)
         digest.update(data)

@@ -32,19 +32,19 @@ class Record(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Hashed(Record, frozen=True, kw_only=True):
-    """A file that is known by one of two hashes."""
+    """A file that is identified by one of two kinds of hash."""
 
     xxh3_128: Digest | None = None
     sha256: Digest | None = None
 
     @property
     def hash_name(self) -> str:
-        """Which of them it has."""
+        """The name of the hash function that the file was hashed with."""
         return EARLIER_HASH if self.sha256 else HASH
 
     @property
     def digest(self) -> str:
-        """Its value."""
+        """The file's hash, in hexadecimal."""
         return self.sha256 or self.xxh3_128 or ""
 
 
@@ -53,7 +53,7 @@ class Entry(Hashed, frozen=True):
 
     path: str
     bytes: Count
-    windows: Count = 0  # of a shard
+    windows: Count = 0  # how many windows the file holds, if it is a shard
 
 
 class SourceEntry(Hashed, frozen=True):
@@ -61,23 +61,23 @@ class SourceEntry(Hashed, frozen=True):
 
     name: str
     bytes: Count
-    role: str | None = None  # labels, for a label file
+    role: str | None = None  # "labels" for a label file
     joined: bool = False
-    from_path: list[str] | None = None  # what --from-path makes of it
-    piece_bytes: Positive | None = None  # where the hash is that of the digests of pieces of this size
+    from_path: list[str] | None = None  # the values that --from-path takes from the file's path
+    piece_bytes: Positive | None = None  # If set, pieces of this size were hashed, and then their digests.
 
 
 class Applied(Record, frozen=True):
-    """What ``apply`` was asked."""
+    """The arguments of the ``apply`` command that made this dataset."""
 
-    dataset: Digest  # its checksum
+    dataset: Digest  # the checksum of the dataset whose recipe was applied
     last: bool
     since: str | None = None
     at: str | None = None
 
     @property
     def forecasts(self) -> bool:
-        """Whether each series has one window, which goes on beyond what is known."""
+        """Whether each series has just one window, whose forecast rows lie beyond the known data."""
         return self.last or self.at is not None
 
 
@@ -92,7 +92,7 @@ class Parted(Record, frozen=True):
     """How the rows are divided by ``--part-size``."""
 
     rows: Positive  # in each part but the last
-    arrays: dict[str, Spec]  # those that are stored in parts; each shape is that of the whole
+    arrays: dict[str, Spec]  # the arrays that are stored in parts, each with the shape of the whole array
 
 
 class ColumnNames(Record, frozen=True):
@@ -108,7 +108,7 @@ class ColumnNames(Record, frozen=True):
 
 
 class Lost(Record, frozen=True):
-    """Windows at stride 1 that a split does not have, by cause."""
+    """How many windows at stride 1 a split has lost, by cause."""
 
     gap: Count
     missing: Count
@@ -116,12 +116,12 @@ class Lost(Record, frozen=True):
 
     @property
     def total(self) -> int:
-        """All that are lost."""
+        """The number of windows lost for any cause."""
         return self.gap + self.missing + (self.not_yet_known or 0)
 
 
 class Epoch(Record, frozen=True):
-    """One epoch that was counted, and perhaps written."""
+    """One epoch whose windows were counted, and its shards if any were written."""
 
     offset: Count
     windows: Count
@@ -131,7 +131,7 @@ class Epoch(Record, frozen=True):
 
 
 class Split(Record, frozen=True):
-    """Train, val or test."""
+    """The rows, windows and epochs of one split: train, val or test."""
 
     rows: Count
     first: str
@@ -140,13 +140,13 @@ class Split(Record, frozen=True):
     lost_windows: Lost
     fewest_windows: Positive
     epochs: Annotated[list[Epoch], Meta(min_length=1)]
-    series: Count | None = None  # that have a window in it
-    classes: dict[str, Count] | None = None  # the windows of its first epoch, by label
-    unforecast_rows: Count | None = None  # that no window forecasts
+    series: Count | None = None  # how many series have a window in the split
+    classes: dict[str, Count] | None = None  # how many windows of the first epoch have each label
+    unforecast_rows: Count | None = None  # how many rows no window forecasts
 
 
 class TableFacts(Record, frozen=True):
-    """What ``recut`` has to know of a table, beyond its arrays."""
+    """What ``recut`` needs to know about the stored table, beyond its arrays."""
 
     gaps: Json
     unfilled: dict[str, Count]
@@ -164,7 +164,7 @@ class SavedStep(TypedDict):
 
 
 class SavedAxis(TypedDict):
-    """How the time was written, and its step."""
+    """How times were written in the input, and the step between them."""
 
     kind: Literal["dates", "counter", "none"]
     zone: str | None
@@ -178,7 +178,7 @@ class SavedAxis(TypedDict):
 
 
 class LikeRecipe(Record, frozen=True):
-    """The recipe that ``--like`` named, from which ``recut`` fits again as ``split`` did."""
+    """The recipe that ``--like`` named. It is saved so that ``recut`` can fit again just as ``split`` did."""
 
     recipe: Json
     time: SavedAxis
@@ -186,19 +186,20 @@ class LikeRecipe(Record, frozen=True):
     scaler: Json
     scale_by: str
     refit: bool  # whether --refit was given
-    stands_in: bool = False  # It is the recipe that came of it, since release 0.4.0 did not save the one named.
+    # Whether this is the resulting dataset's recipe instead, since release 0.4.0 did not save the one that was named.
+    stands_in: bool = False
 
 
 class Parent(Record, frozen=True):
-    """The dataset that this one was recut from, or made like."""
+    """The dataset that this one was recut from, or that ``--like`` named."""
 
-    dataset: Digest  # its checksum
+    dataset: Digest  # the parent's checksum
     how: Literal["recut", "like", "refit"]
-    like: LikeRecipe | None = None  # Each recut hands it on.
+    like: LikeRecipe | None = None  # Each recut passes this on to the new dataset.
 
 
 class Facts(Record, frozen=True):
-    """What preparing the rows found out."""
+    """The facts that were learned while preparing the rows."""
 
     columns: ColumnNames
     time: SavedAxis
@@ -216,7 +217,8 @@ class Facts(Record, frozen=True):
 
 def _option_type(name: str, annotation: Any) -> Any:
     """Return the type of an option's value, narrowed to its choices or its least value."""
-    if not (flag := FLAGS.get(name)):
+    flag = FLAGS.get(name)
+    if not flag:
         return annotation
     if flag.choices:
         kind: Any = Literal[flag.choices]
@@ -230,13 +232,13 @@ def _option_type(name: str, annotation: Any) -> Any:
 if TYPE_CHECKING:
     SavedOptions = Json
 else:
-    # The manifest lists three findings among the options.
-    _FOUND = {"versioned": tuple[str, ...], "holes": bool, "lagged": tuple[str, ...]}
-    SavedOptions = TypedDict("Options", {each.name: _option_type(each.name, each.type) for each in SAVED} | _FOUND)
+    # The manifest's "options" also hold three facts that come from the data, not from the user.
+    _DATA_FACTS = {"versioned": tuple[str, ...], "holes": bool, "lagged": tuple[str, ...]}
+    SavedOptions = TypedDict("Options", {each.name: _option_type(each.name, each.type) for each in SAVED} | _DATA_FACTS)
 
 
 class Content(Facts, frozen=True, kw_only=True):
-    """The manifest of a seqcut dataset, less its checksum."""
+    """The manifest of a seqcut dataset, without its checksum."""
 
     format: str
     format_version: Positive
@@ -275,7 +277,7 @@ class Manifest:
     options: Options  # with every column and default named
     design: WindowDesign
     requested: Json  # what was asked for, where that differs from ``options``
-    asked: Json  # those options that were given and whose defaults depend on others
+    asked: Json  # the options that the user gave, among those whose defaults depend on other options
     applied: Applied | None
     arrays: dict[str, Spec]
     facts: Facts
@@ -283,28 +285,29 @@ class Manifest:
     splits: dict[str, Split]
     parent: Parent | None = None
     parts: Parted | None = None
-    estimated_bytes: int | None = None  # of a dry run
-    saved: Json | None = field(default=None, repr=False)  # as it was read, with any keys that are not known here
-    edited: bool = False  # its checksum is wrong
+    estimated_bytes: int | None = None  # set only for a dry run
+    saved: Json | None = field(default=None, repr=False)  # the JSON as it was read, including any unknown keys
+    edited: bool = False  # whether the saved checksum differs from that of the content
 
     @classmethod
     def from_json(cls, saved: Json) -> Self:
-        """Return the manifest of any format. Malformed content raises ``msgspec.ValidationError``."""
+        """Return the manifest that JSON of any format holds. Malformed content raises ``msgspec.ValidationError``."""
         content = msgspec.convert(upgraded(saved), Content)
-        alike = {name: getattr(content, name) for name in _HELD_AS_SAVED}
+        common = {name: getattr(content, name) for name in _COMMON_FIELDS}
         edited = saved.get("checksum") != checksum(saved)
-        options, roles = Options.from_json(content.options), msgspec.convert(content.recipe["roles"], Roles)
+        options = Options.from_json(content.options)
+        roles = msgspec.convert(content.recipe["roles"], Roles)
         design = window_design(options, roles, CellFacts(content.options["versioned"], content.options["holes"]))
-        return cls(**alike, options=options, design=design, facts=content, saved=saved, edited=edited)
+        return cls(**common, options=options, design=design, facts=content, saved=saved, edited=edited)
 
     @cached_property
     def json(self) -> Json:
         """What ``manifest.json`` holds."""
         if self.saved:
             return self.saved
-        alike = {name: getattr(self, name) for name in _HELD_AS_SAVED}
+        common = {name: getattr(self, name) for name in _COMMON_FIELDS}
         head: Json = {"format": "seqcut", "format_version": FORMAT_VERSION}
-        typed = Content(**head, **alike, **structs.asdict(self.facts), options=self.options_json)
+        typed = Content(**head, **common, **structs.asdict(self.facts), options=self.options_json)
         content = head | msgspec.to_builtins(typed)
         if self.dry_run:
             content |= {"dry_run": True, "estimated_bytes": self.estimated_bytes}
@@ -312,23 +315,23 @@ class Manifest:
 
     @property
     def options_json(self) -> Json:
-        """The key ``options`` as the present format has it."""
+        """The value of the key ``options``, in the current format."""
         design = self.design
-        found = {
+        data_facts = {
             "versioned": list(design.cells.versioned),
             "holes": design.zeroes_holes,
             "lagged": list(design.roles.lagged),
         }
-        return self.options.to_json() | found
+        return self.options.to_json() | data_facts
 
     @property
     def checksum(self) -> str:
-        """As the manifest states it. One that has lost it counts as ``edited``."""
+        """The checksum that the manifest states, or an empty string. A manifest without one counts as ``edited``."""
         return self.json.get("checksum", "")
 
     @property
     def requested_options(self) -> Options:
-        """The options as they were before the data resolved any, such as the default features."""
+        """The options as requested, before defaults such as the features were filled in from the data."""
         return Options.from_json(self.options.to_json() | self.requested)
 
     @property
@@ -345,7 +348,7 @@ class Manifest:
 
     @cached_property
     def axis(self) -> "Axis":
-        # It needs NumPy, which finding a dataset up to date does not.
+        # Axis imports NumPy, which is not needed to find that a dataset is up to date.
         from seqcut.time.axis import Axis
 
         return Axis.from_json(self.facts.time)
@@ -366,4 +369,5 @@ class Manifest:
         return {spec.name: getattr(self.columns, spec.columns) for spec in specs if spec.columns}
 
 
-_HELD_AS_SAVED = {each.name for each in fields(Manifest)}.intersection(Content.__struct_fields__) - {"options"}
+# The fields that have the same name and value in Manifest and in Content.
+_COMMON_FIELDS = {each.name for each in fields(Manifest)}.intersection(Content.__struct_fields__) - {"options"}

@@ -13,8 +13,8 @@ from seqcut.store.files import DAMAGE_HINT, damaged
 from seqcut.store.manifest import FORMAT_VERSION, Json, Manifest
 from seqcut.store.memory import MemoryFolder
 
-# Only these are ever read or deleted, whatever an edited manifest lists.
-_OWN_PATH = re.compile(
+# Only paths of these forms are ever read or deleted, whatever an edited manifest lists.
+_DATASET_PATH = re.compile(
     r"scaler\.json|rows/(part-\d+/)?[a-z_]+\.(npy|arrow)|(train(/epoch-\d+)?|val|test)/shard-\d+\.(npz|parquet)"
 )
 
@@ -26,14 +26,14 @@ def shard_path(split: str, epoch: int, number: int, suffix: str) -> str:
 
 
 def write(folder: Folder, manifest: Manifest) -> None:
-    """Write the manifest. That is what makes a folder a dataset, so it comes last."""
+    """Write the manifest. A manifest makes its folder a dataset, so it must be the last file written."""
     indent = None if isinstance(folder, MemoryFolder) else 1  # Indenting is slow, and is for people.
     with folder.writing(NAME) as file:
         file.write(json.dumps(manifest.json, indent=indent, allow_nan=False).encode() + b"\n")
 
 
 def read(folder: Folder, path: str = NAME) -> Manifest:
-    """Return a folder's manifest. It is refused if it is of a newer format, is malformed, or lists foreign paths."""
+    """Return a folder's manifest. Refuse one that is of a newer format, is malformed, or lists paths of other files."""
     with refusing_os_errors(f"read {folder.shown(path)}", "check the path, and your access to it"):
         if not folder.is_file(path):
             interrupted = folder.is_file(f"{STAGING}/{NAME}")
@@ -55,7 +55,7 @@ def read(folder: Folder, path: str = NAME) -> Manifest:
     if not typed.splits or SCALER not in (entry.path for entry in typed.files):
         raise damaged(folder, path, f"lists no split, or no {SCALER}")
     for entry in typed.entries():
-        if not _OWN_PATH.fullmatch(entry.path):
+        if not _DATASET_PATH.fullmatch(entry.path):
             raise damaged(folder, path, f"lists {quote(entry.path)}, a path outside the dataset")
     return typed
 
@@ -71,7 +71,7 @@ def check_version(content: Json, name: str) -> None:
 
 
 def validated(content: Json, name: str, hint: str) -> Manifest:
-    """Return a manifest or a recipe as typed values. One that breaks the schema is refused."""
+    """Return the content of a manifest or a recipe as a ``Manifest``, and refuse content that breaks the schema."""
     try:
         return Manifest.from_json(content)
     except msgspec.ValidationError as error:

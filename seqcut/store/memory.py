@@ -9,7 +9,10 @@ from seqcut.files.folder import Buffer, Folder
 
 
 class MemoryFolder(Folder):
-    """Nobody else can see it, so it is written in place. A file that is copied into it is only linked."""
+    """A folder in memory. No other process can see it, so files are written in place.
+
+    Copying a file into it only records the folder that holds the file.
+    """
 
     remote = False
 
@@ -38,7 +41,8 @@ class MemoryFolder(Folder):
 
     @contextmanager
     def writing(self, path: str, lasting: bool = True) -> Iterator[BinaryIO]:
-        yield (file := io.BytesIO())
+        file = io.BytesIO()
+        yield file
         self._files[path] = file.getvalue()
 
     def mapped(self, path: str, many: bool = False) -> Buffer:

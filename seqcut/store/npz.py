@@ -14,9 +14,10 @@ from seqcut.files.folder import Buffer
 from seqcut.store.files import Sink
 from seqcut.windows.views import Picked
 
-_PIECE = 1 << 19
-_UNIX, _PADDING_FIELD = 3, 0xD935
-_HEADER_BYTES = 54  # of a member, with its zip64 field and the head of the padding field, less its name
+_PIECE_BYTES = 1 << 19  # how many bytes of an array are cut and written at a time
+_UNIX = 3  # the zip format's code for the system that made a file
+_PADDING_FIELD = 0xD935  # the id of the extra field that holds the padding
+_HEADER_BYTES = 54  # a member's header without its name, but with the zip64 field and the head of the padding field
 
 
 def write(sink: Sink, arrays: Mapping[str, Array | Picked], compress: bool) -> None:
@@ -34,20 +35,23 @@ def write(sink: Sink, arrays: Mapping[str, Array | Picked], compress: bool) -> N
 
 
 def _aligned(name: str, position: int) -> zipfile.ZipInfo:
-    member, padding = zipfile.ZipInfo(name), -(position + _HEADER_BYTES + len(name)) % 64
+    """Return the header of a member that is written at ``position``, padded so that its data is aligned."""
+    member = zipfile.ZipInfo(name)
+    padding = -(position + _HEADER_BYTES + len(name)) % 64
     member.extra = struct.pack("<2H", _PADDING_FIELD, padding) + bytes(padding)
     return member
 
 
 def _pieces(array: Array | Picked) -> Iterator[Any]:
+    """Yield the bytes of an array's ``.npy`` file: the header, and then the data a piece at a time."""
     first = array[:1]
     yield npy.header((len(array), *first.shape[1:]), first.dtype)
-    for part in spans(len(array), max(1, _PIECE // first.nbytes)):
+    for part in spans(len(array), max(1, _PIECE_BYTES // first.nbytes)):
         yield npy.raw(array[part])
 
 
 def read(data: Buffer) -> Arrays:
-    """Read-only arrays; those that are not compressed are views of ``data``."""
+    """Return a shard's arrays, read-only. Arrays that are not compressed are views of ``data``."""
     file: Any = data if isinstance(data, mmap.mmap) else io.BytesIO(data)
     arrays = {}
     for member in zipfile.ZipFile(file).infolist():

@@ -21,7 +21,7 @@ from seqcut.messages.locations import is_url
 from seqcut.store import manifest_file, recipe_file
 from seqcut.store.manifest import Manifest, checksum
 
-_END_BYTES = 1 << 16  # A mark lies within so many bytes of the start of its file or, in a PDF, of the end.
+_END_BYTES = 1 << 16  # A mark lies within this many bytes of the start of its file or, in a PDF, of the end.
 _DATASET_DEPTH = 3  # as in train/epoch-000/shard-00000.npz
 
 
@@ -29,12 +29,12 @@ class Kind(NamedTuple):
     """One kind of result."""
 
     noun: str
-    option: str  # that names its file
+    option: str  # the option that names the file
     mark: str = ""  # the text in such a file that comes before the fingerprint of its dataset
-    begins_with_mark: bool = False  # If it does, a file that only quotes such a result is not taken for one.
+    begins_with_mark: bool = False  # If true, a file that has the mark further in does not count as this kind.
 
 
-RECIPE = Kind("a recipe", "out")  # It needs no mark, since it holds its dataset's manifest.
+RECIPE = Kind("a recipe", "out")  # A recipe needs no mark, since it holds its dataset's manifest.
 BANDS = Kind("a file of bands", "out", '{"format": "seqcut-bands", "dataset": "', begins_with_mark=True)
 REPORT = Kind("a report", "out", "<!doctype html>\n<!-- seqcut report of ", begins_with_mark=True)
 WINDOWS_PICTURE = Kind("a picture of the windows", "plot", "seqcut picture of the windows of ")
@@ -42,9 +42,10 @@ SCORES_PICTURE = Kind("a picture of the scores", "plot", "seqcut picture of the 
 
 
 def fingerprint(manifests: Sequence[Manifest]) -> str:
-    """Return a hash of what a dataset, or each of some folds, was made from and how.
+    """Return a hash of the inputs and the options of a dataset, or of all its folds.
 
-    It stays the same when the dataset is moved, exported, or built again from the same input with the same options.
+    The hash stays the same when the dataset is moved, exported, or built again from the same input with the same
+    options.
     """
     made = [
         [fingerprint_of_input(each), each.options_json, each.json.get("applied"), each.json.get("parent")]
@@ -64,12 +65,12 @@ class OutputFile:
 
     path: str
     kind: Kind
-    dataset: str | None  # its fingerprint, or None while that is not known yet
+    dataset: str | None  # the fingerprint of the result's dataset, or None if it is not known yet
     force: bool
 
     @property
     def mark(self) -> str:
-        """The text that the file has to hold, so that a later run knows it."""
+        """The text that the file must contain, so that a later run can recognise its kind and its dataset."""
         return f"{self.kind.mark}{self.dataset}"
 
     def check(self) -> None:
@@ -86,10 +87,10 @@ class OutputFile:
             size = folder.size(name)
             # An empty file, such as mktemp makes, holds nothing that could be lost.
             if size and not self.force:
-                self._refuse_another(self._dataset_of_existing(folder, name, size))
+                self._check_replaceable(self._dataset_of_existing(folder, name, size))
 
     def write(self, content: bytes) -> None:
-        """Write the file whole or not at all. It is checked again, since the work may have taken long."""
+        """Write the file whole or not at all. The path is checked again, since the work may have taken long."""
         self.check()
         with self._refusing_os_errors():
             if streams.is_stream(self.path):
@@ -104,20 +105,22 @@ class OutputFile:
         return refusing_os_errors(f"write {self.path}", hint)
 
     def _dataset_of_existing(self, folder: Folder, name: str, size: int) -> str | None:
-        """Return the fingerprint that the existing file was made for, or None if it is no result of this kind."""
+        """Return the fingerprint of the existing file's dataset, or None if the file is not a result of this kind."""
         start = folder.read_range(name, 0, min(size, _END_BYTES))
         if self.kind == RECIPE:
             return _dataset_of_recipe(self.path, start)
         # In a picture, the bytes that follow the fingerprint may look like further digits.
         mark = re.compile(re.escape(self.kind.mark.encode()) + rb"([0-9a-f]{32})")
         if self.kind.begins_with_mark:
-            found = mark.match(start)
+            match = mark.match(start)
         else:
-            found = mark.search(start) or mark.search(folder.read_range(name, max(0, size - _END_BYTES), size))
-        return found[1].decode() if found else None
+            match = mark.search(start) or mark.search(folder.read_range(name, max(0, size - _END_BYTES), size))
+        return match[1].decode() if match else None
 
-    def _refuse_another(self, made_for: str | None) -> None:
-        replace_it, go_elsewhere = add(force=True).then("to replace it"), use("choose another", self.kind.option)
+    def _check_replaceable(self, made_for: str | None) -> None:
+        """Refuse to replace a file that is of another kind, or whose fingerprint ``made_for`` is of another dataset."""
+        replace_it = add(force=True).then("to replace it")
+        go_elsewhere = use("choose another", self.kind.option)
         if made_for is None:
             message = f"{self.path} exists, and does not look like {self.kind.noun} that seqcut wrote"
             raise SeqcutError(message, go_elsewhere, replace_it)
@@ -127,7 +130,10 @@ class OutputFile:
 
 
 def _dataset_of_recipe(path: str, start: bytes) -> str | None:
-    """Return the fingerprint of the dataset that a file was exported from, or None if it is no sound recipe."""
+    """Return the fingerprint of the dataset that a file was exported from, or None if it is not a valid recipe.
+
+    ``start`` holds the file's first bytes.
+    """
     if recipe_file.FORMAT.encode() in start:
         with suppress(SeqcutError):
             return fingerprint([recipe_file.read(path).manifest])

@@ -22,7 +22,8 @@ def write(
     sink: Sink, arrays: Mapping[str, Array | Picked], output: Output, specs: Mapping[str, ArraySpec], about: str
 ) -> None:
     """Write a shard with a column for each array, cutting a row group at a time. ``about`` becomes its metadata."""
-    columns, convert = per_member(arrays, specs), to_lists if output.format == "parquet-lists" else to_arrow
+    columns = per_member(arrays, specs)
+    convert = to_lists if output.format == "parquet-lists" else to_arrow
     first = {name: column[:1] for name, column in columns.items()}
     schema = pa.schema(
         [pa.field(name, convert(row).type, nullable=False) for name, row in first.items()], {"seqcut": about}
@@ -47,6 +48,7 @@ def read_frame(data: Buffer) -> Any:
 
 
 def _table(data: Buffer) -> Any:
+    """Return the bytes of a Parquet file as an Arrow table, read without threads."""
     # A thread of Arrow's that still held this Python buffer at exit would abort the process.
     return pq.ParquetFile(pa.BufferReader(pa.py_buffer(data)), pre_buffer=False).read(use_threads=False)
 

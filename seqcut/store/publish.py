@@ -1,7 +1,7 @@
 """Making a dataset appear whole or not at all.
 
 A run builds in ``.seqcut-staging`` inside the folder and writes the manifest there last. From that moment the
-new dataset is whole, and ``commit`` can be finished by any later run: it takes the old manifest away, swaps
+new dataset is whole, and any later run can finish publishing it. Publishing takes the old manifest away, swaps
 the files, and puts the new manifest in place. No manifest ever stands beside another dataset's files, and
 files that no manifest lists are never touched.
 """
@@ -18,16 +18,17 @@ from seqcut.messages.wording import size_text
 from seqcut.store import manifest_file
 from seqcut.store.manifest import Manifest
 
-_NEW, _OLD = f"{STAGING}/{NAME}", f"{STAGING}/old-{NAME}"
+_NEW_MANIFEST, _OLD_MANIFEST = f"{STAGING}/{NAME}", f"{STAGING}/old-{NAME}"
 
 
 def _names(folder: Folder) -> set[str]:
+    """Return the names of the files and folders directly inside a folder."""
     with refusing_os_errors(f"write {folder.name}", "give --out a folder that you can write to"):
         return set(folder.entries())
 
 
 def existing(folder: Folder) -> Manifest | None:
-    """Return the dataset in the folder. A folder that holds something else is refused."""
+    """Return the manifest of the dataset in a folder, or None if there is none. Refuse a folder of other files."""
     names = _names(folder)
     if NAME in names:
         try:
@@ -50,14 +51,18 @@ def has_leftovers(folder: Folder) -> bool:
 
 @contextmanager
 def claimed(folder: Folder) -> Iterator[None]:
-    """Hold the folder for one run. What a killed run left is finished if it is whole, and cleared if not."""
+    """Lock the folder for one run.
+
+    Both before and after the run, a staged dataset is published if it is complete, and removed if not. This also cleans
+    up after a run that was killed.
+    """
     hint = "give --out a folder that you can write to, with room for the dataset"
     with refusing_os_errors(f"write {folder.name}", hint), folder.owned():
-        _settle(folder)
+        _publish_or_clear(folder)
         try:
             yield
         finally:
-            _settle(folder)
+            _publish_or_clear(folder)
 
 
 def stage(folder: Folder) -> Folder:
@@ -67,7 +72,10 @@ def stage(folder: Folder) -> Folder:
 
 
 def seal(staged: Mapping[Folder, Folder], manifests: Mapping[Folder, Manifest]) -> None:
-    """Write the manifest into each folder's staging area. If one cannot be written, none stays."""
+    """Write each folder's manifest into its staging area, which marks the staged dataset as complete.
+
+    ``staged`` maps each folder to its staging area. If one manifest cannot be written, all are withdrawn.
+    """
     try:
         for folder, staging in staged.items():
             manifest_file.write(staging, manifests[folder])
@@ -102,29 +110,32 @@ def check_room(folder: Folder, needed: int) -> None:
 
 
 def check_clashes(folder: Folder, paths: list[str]) -> None:
-    """Refuse to put a new file where one of the user's is."""
+    """Refuse to write the new ``paths`` if a file that does not belong to the old dataset is in their way."""
     old = existing(folder)
     # Looking at the old files also refuses a link that leaves the folder, while nothing has moved yet.
     if old:
-        own = set(folder.those_present(entry.path for entry in old.entries()))
+        old_paths = set(folder.those_present(entry.path for entry in old.entries()))
     else:
-        own = set()
+        old_paths = set()
     present = _names(folder)
     at_risk = [path for path in paths if path.partition("/")[0] in present]
     needed = {str(part) for path in at_risk for part in (path, *PurePosixPath(path).parents[:-1])}
-    if clashes := folder.those_present(needed - own):
+    if clashes := folder.those_present(needed - old_paths):
         raise SeqcutError(
             f"{folder.shown(clashes[0])} is in the way, and seqcut did not write it",
             "move that file, or choose another --out",
         )
 
 
-def _settle(folder: Folder) -> None:
-    """Finish the swap of a dataset that is whole, and clear the staging area. Ctrl-C and SIGTERM wait for the swap."""
+def _publish_or_clear(folder: Folder) -> None:
+    """Publish the staged dataset if it is complete, and then clear the staging area.
+
+    Ctrl-C and SIGTERM take effect only after that is done.
+    """
     interruption: BaseException | None = None
     while True:
         try:
-            if folder.is_file(_NEW):
+            if folder.is_file(_NEW_MANIFEST):
                 _commit(folder)
             break
         except (KeyboardInterrupt, SystemExit) as error:
@@ -135,17 +146,20 @@ def _settle(folder: Folder) -> None:
 
 
 def _commit(folder: Folder) -> None:
-    """Every step can be repeated, so it does not matter where an earlier attempt stopped."""
-    new = {entry.path for entry in manifest_file.read(folder, _NEW).entries()}
+    """Replace the old dataset's files with the staged ones, and put the new manifest in place last.
+
+    Every step can be repeated, so it does not matter where a previous attempt stopped.
+    """
+    new = {entry.path for entry in manifest_file.read(folder, _NEW_MANIFEST).entries()}
     waiting = [path.removeprefix(f"{STAGING}/") for path in folder.those_present(f"{STAGING}/{path}" for path in new)]
     arrived = new.difference(waiting)
     if folder.is_file(NAME):
-        folder.move(NAME, _OLD)
-    if folder.is_file(_OLD):
-        old = {entry.path for entry in manifest_file.read(folder, _OLD).entries()}
+        folder.move(NAME, _OLD_MANIFEST)
+    if folder.is_file(_OLD_MANIFEST):
+        old = {entry.path for entry in manifest_file.read(folder, _OLD_MANIFEST).entries()}
         folder.each(lambda path: folder.set_aside(path, f"{STAGING}/old/{path}"), folder.those_present(old - arrived))
     folder.each(lambda path: folder.move(f"{STAGING}/{path}", path), waiting)
     # The manifest must not reach the disk before the names of its files have.
     folder.sync(new)
-    folder.move(_NEW, NAME)
+    folder.move(_NEW_MANIFEST, NAME)
     folder.sync([NAME])

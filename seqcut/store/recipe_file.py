@@ -17,7 +17,7 @@ _HINT = "export it again with seqcut export, or copy it again"
 
 
 class RecipeFile(NamedTuple):
-    """What such a file holds."""
+    """The content of an exported recipe."""
 
     manifest: Manifest  # with no files and no splits
     scaler: Scaler
@@ -34,7 +34,7 @@ def folder_and_name(location: str) -> tuple[Folder, str]:
 
 
 def content_of(manifest: Manifest, scaler: Scaler, probe: Json) -> Json:
-    """Return what the file of a dataset's recipe holds."""
+    """Return the JSON content of the recipe file that is exported from a dataset."""
     content = {key: value for key, value in manifest.json.items() if key not in ("parts", "checksum")}
     content |= {"format": FORMAT, "seqcut_version": __version__, "files": [], "splits": {}}
     content |= {"scaler": scaler.to_json(), "probe": probe}
@@ -42,7 +42,7 @@ def content_of(manifest: Manifest, scaler: Scaler, probe: Json) -> Json:
 
 
 def read(location: str) -> RecipeFile:
-    """Return the recipe in a file. One that is damaged, of a newer release, or no recipe at all is refused."""
+    """Return the recipe in a file. Refuse a file that is damaged, is of a newer format, or is not a recipe."""
     folder, name = folder_and_name(location)
     with refusing_os_errors(f"read {location}", "check the path, and your access to it"), folder.reading(name) as file:
         start = file.read(64)

@@ -19,9 +19,10 @@ from seqcut.store.files import DAMAGE_HINT, Sink, check_size, damaged, load_file
 from seqcut.store.manifest import Entry, Parted, Spec
 
 MAX_PART_FILES = 50_000  # A loader may map them all, and Linux allows a process 65,530 maps.
-# Checking reads a whole array, which each worker would repeat. Past this size it is left to `verify`.
+# Checking reads a whole array, which each worker would repeat. Only `verify` checks arrays over this size.
 _LARGEST_CHECKED = 1 << 28
 _REPLACED_HINT = "open the dataset again; give each version its own --out while others read it"
+# These arrays do not have one item for each row, so they are never divided into parts.
 _NOT_BY_ROW = (
     "static",
     "runs",
@@ -34,9 +35,9 @@ _NOT_BY_ROW = (
     "first_issue",
     "least_scales",
 )
-_WHOLE = ("version", "snapshots")
+_UNDIVIDED_PREFIXES = ("version", "snapshots")  # Nor are the arrays whose names begin with these words.
 _ARROW_HEADER_BYTES = 300  # for each column of an Arrow file
-_HEADER_BYTES = 128
+_HEADER_BYTES = 128  # of a .npy file
 
 
 class File(NamedTuple):
@@ -48,22 +49,30 @@ class File(NamedTuple):
 
 
 def parted(arrays: Mapping[str, LazyArray], size: int) -> Parted:
-    """Return how to divide the rows: each part has as many as keep its files within ``size`` bytes, and at least
-    one.
+    """Return how to divide the rows into parts.
+
+    Each part has as many rows as keep its files together within ``size`` bytes, and at least one row.
     """
-    divided = {name: array for name, array in arrays.items() if name not in _NOT_BY_ROW and not name.startswith(_WHOLE)}
-    count, row_bytes = arrays["time"].shape[0], sum(array.item_bytes for array in divided.values())
+    divided = {
+        name: array
+        for name, array in arrays.items()
+        if name not in _NOT_BY_ROW and not name.startswith(_UNDIVIDED_PREFIXES)
+    }
+    count = arrays["time"].shape[0]
+    row_bytes = sum(array.item_bytes for array in divided.values())
     headers = sum(
         _ARROW_HEADER_BYTES * (array.width + 2) if array.is_arrow else _HEADER_BYTES for array in divided.values()
     )
-    rows, most = max(1, max(size - headers, size // 8) // row_bytes), MAX_PART_FILES // len(divided)
-    if count > rows * most:
-        enough = size_text(1.1 * (-(-count // most) * row_bytes + headers))
+    part_rows = max(1, max(size - headers, size // 8) // row_bytes)
+    most_parts = MAX_PART_FILES // len(divided)
+    if count > part_rows * most_parts:
+        enough = size_text(1.1 * (-(-count // most_parts) * row_bytes + headers))
+        file_count = -(-count // part_rows) * len(divided)
         raise SeqcutError(
-            f"--part-size would make {-(-count // rows) * len(divided):,} files, over the limit of {MAX_PART_FILES:,}",
+            f"--part-size would make {file_count:,} files, over the limit of {MAX_PART_FILES:,}",
             f"give --part-size {enough.replace(' ', '').replace(',', '')} or more",
         )
-    return Parted(min(rows, count), {name: Spec(a.dtype.name, list(a.shape)) for name, a in divided.items()})
+    return Parted(min(part_rows, count), {name: Spec(a.dtype.name, list(a.shape)) for name, a in divided.items()})
 
 
 def files(name: str, count: int, parts: Parted | None) -> list[File]:
@@ -71,7 +80,7 @@ def files(name: str, count: int, parts: Parted | None) -> list[File]:
     file = f"{name}.arrow" if name in (TABLE, VERSIONS) else f"{name}.npy"
     if not parts or name not in parts.arrays:
         return [File(f"rows/{file}", name, slice(0, count))]
-    return [File(f"rows/part-{n:05}/{file}", name, rows) for n, rows in enumerate(spans(count, parts.rows))]
+    return [File(f"rows/part-{number:05}/{file}", name, rows) for number, rows in enumerate(spans(count, parts.rows))]
 
 
 def array_of(entry: Entry) -> str:
@@ -81,38 +90,41 @@ def array_of(entry: Entry) -> str:
 
 def write(folder: Folder, file: File, array: LazyArray, abandoned: Event | None) -> Entry:
     """Write one file and return its entry. That may take hours, so it stops early once the job is ``abandoned``."""
-    first, count = file.rows.start, file.rows.stop - file.rows.start
+    first = file.rows.start
+    count = file.rows.stop - first
     parts = takewhile(lambda _: not (abandoned and abandoned.is_set()), blocks(count, array.width))
-    made = (array.block(slice(first + part.start, first + part.stop)) for part in parts)
+    computed_blocks = (array.block(slice(first + part.start, first + part.stop)) for part in parts)
 
-    def as_npy(sink: Sink) -> None:
+    def write_npy(sink: Sink) -> None:
         sink.write(npy.header((count, *array.shape[1:]), array.dtype))
-        for block in made:
+        for block in computed_blocks:
             sink.write(npy.raw(block.astype(array.dtype, copy=False)))
 
-    def as_arrow(sink: Sink) -> None:
+    def write_arrow(sink: Sink) -> None:
         import pyarrow as pa
 
         sample: Any = array.block(slice(first, first + 1))
         with pa.ipc.new_file(sink, sample.schema) as writer:
-            for block in made:
+            for block in computed_blocks:
                 writer.write_batch(block)
 
-    return write_file(folder, file.path, as_arrow if array.is_arrow else as_npy)
+    return write_file(folder, file.path, write_arrow if array.is_arrow else write_npy)
 
 
-class _Stored(Parts):
-    """An array of ``--part-size``. A part is fetched when it is first read."""
+class _PartedArray(Parts):
+    """An array that ``--part-size`` divided among several files. A part is fetched when it is first read."""
 
-    def __init__(self, spec: Spec, rows: int, mapped: Callable[[int, Spec], Array]) -> None:
+    def __init__(self, spec: Spec, rows: int, map_part: Callable[[int, Spec], Array]) -> None:
+        """``rows`` is the length of each part but the last. ``map_part`` returns a part, given its number and spec."""
         count, *item = spec.shape
         super().__init__(np.append(np.arange(0, count, rows), count), np.dtype(spec.dtype), tuple(item))
-        self._mapped, self._held = mapped, dict[int, Array]()
+        self._map_part = map_part
+        self._held: dict[int, Array] = {}
 
     def read(self, number: int, rows: slice) -> Array:
         if number not in self._held:
             shape = [int(self.edges[number + 1] - self.edges[number]), *self.shape[1:]]
-            self._held[number] = self._mapped(number, Spec(self.dtype.name, shape))
+            self._held[number] = self._map_part(number, Spec(self.dtype.name, shape))
         return self._held[number][rows]
 
 
@@ -127,9 +139,9 @@ class StoredRows(Mapping[str, Array]):
         checksum: str | None,
         parent: "StoredRows | None" = None,
     ) -> None:
-        """``checksum`` is that of the manifest that lists the files, or None while they are being written.
+        """``checksum`` identifies the manifest that lists the files. It is None while they are being written.
 
-        An array whose files are those of the ``parent`` is taken from there.
+        An array that has the same files in the ``parent`` is taken from the parent.
         """
         self._folder, self._parts, self._checksum, self._parent = folder, parts, checksum, parent
         self._entries: dict[str, list[Entry]] = {}
@@ -141,7 +153,7 @@ class StoredRows(Mapping[str, Array]):
 
     def __getitem__(self, name: str) -> Array:
         if name not in self._arrays:
-            self._arrays[name] = self._opened(name, self._entries[name])
+            self._arrays[name] = self._open_array(name, self._entries[name])
         return self._arrays[name]
 
     def lazy(self, name: str) -> LazyArray:
@@ -159,30 +171,38 @@ class StoredRows(Mapping[str, Array]):
                 raise damaged(self._folder, entry.path, f"is damaged: {error}") from error
         return LazyArray(shape, dtype, lambda rows: self[name][rows], math.prod(shape[1:]), stored_as=name)
 
-    def _opened(self, name: str, entries: list[Entry]) -> Array:
+    def _open_array(self, name: str, entries: list[Entry]) -> Array:
+        """Return an array from its files: mapped at once if there is one file, and otherwise part by part."""
         if self._parent and self._parent._entries.get(name) == entries:
             return self._parent[name]
         # Checking costs little beside a download.
         fetched_in_parts = self._folder.remote and len(entries) > 1
         check = fetched_in_parts or sum(entry.bytes for entry in entries) <= _LARGEST_CHECKED
         if not self._parts or name not in self._parts.arrays:
-            return self._mapped(entries[0], check, None)
+            return self._map_file(entries[0], check, None)
         spec = self._parts.arrays[name]
         if [entry.path for entry in entries] != [file.path for file in files(name, spec.shape[0], self._parts)]:
             raise damaged(self._folder, NAME, f"does not list every part of {name}")
         if len(entries) == 1:
-            return self._mapped(entries[0], check, spec)
-        return _Stored(spec, self._parts.rows, lambda n, own: self._mapped(entries[n], check, own)).as_array()
+            return self._map_file(entries[0], check, spec)
+        return _PartedArray(
+            spec, self._parts.rows, lambda number, part_spec: self._map_file(entries[number], check, part_spec)
+        ).as_array()
 
     def loaded(self, entry: Entry, check: bool = True, many: bool = True) -> Buffer:
-        """Return the bytes of one file, mapped. A large one is not checked, but is known to be this dataset's."""
+        """Return the bytes of one file, mapped.
+
+        The hash of a large file is not checked. Whenever the hash is skipped, the manifest is checked instead, to make
+        sure that the dataset has not been replaced.
+        """
         check = check and entry.bytes <= _LARGEST_CHECKED
         data = load_file(self._folder, entry, check=bool(self._checksum) and check, many=many)
         if self._checksum and not check:
             self._check_not_replaced(self._checksum)
         return data
 
-    def _mapped(self, entry: Entry, check: bool, part: Spec | None) -> Array:
+    def _map_file(self, entry: Entry, check: bool, part: Spec | None) -> Array:
+        """Return the array in one ``.npy`` file. If the file is a part, it must have the type and shape ``part``."""
         data = self.loaded(entry, check, many=bool(part))
         try:
             array = npy.view(data)
@@ -193,9 +213,10 @@ class StoredRows(Mapping[str, Array]):
         return array
 
     def _check_not_replaced(self, checksum: str) -> None:
-        """Refuse a dataset that was replaced.
+        """Refuse a dataset that was replaced after it was opened.
 
-        Its manifest goes first, so a file that was mapped while that stood is its own.
+        Replacing a dataset removes its manifest first. So if the manifest is still there, every file that was mapped
+        before this check belongs to this dataset.
         """
         with refusing_os_errors(f"read {self._folder.shown(NAME)}", _REPLACED_HINT):
             stamp = self._folder.stamp(NAME)
@@ -212,11 +233,12 @@ class StoredRows(Mapping[str, Array]):
     def __len__(self) -> int:
         return len(self._entries)
 
-    def left_behind(self) -> bool:
+    def are_missing(self) -> bool:
         """Return whether the dataset was copied without its rows."""
         return not any(self._folder.is_file(entries[0].path) for entries in self._entries.values())
 
     def offsets(self, rows: slice | Array) -> Array | None:
+        """Return the UTC offsets of some rows, or None if the dataset stores none."""
         if "utc_offset" in self:
             return self["utc_offset"][rows]
         return None

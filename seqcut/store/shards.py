@@ -1,4 +1,4 @@
-"""Shards in either format. pyarrow is imported only for Parquet."""
+"""Writing and reading shards, as NPZ or as Parquet. pyarrow is imported only for Parquet."""
 
 import struct
 import zlib

@@ -29,17 +29,22 @@ class _File:
     def cells(self, names: Sequence[str], rows: Rows) -> Array:
         """Return some rows of some columns, as numbers."""
 
-        def of_batch(number: int, own: Rows) -> Array:
-            found = np.empty((own.stop - own.start if isinstance(own, slice) else len(own), len(names)))
+        def read_batch(number: int, within: Rows) -> Array:
+            count = within.stop - within.start if isinstance(within, slice) else len(within)
+            result = np.empty((count, len(names)))
             for place, name in enumerate(names):
-                found[:, place] = _numbers(self.batches[number][name])[own]
-            return found
+                result[:, place] = _numbers(self.batches[number][name])[within]
+            return result
 
-        return _gathered(of_batch, rows, len(self.batches[0]), len(names))
+        return _gathered(read_batch, rows, len(self.batches[0]), len(names))
 
 
 def _gathered(read: Callable[[int, Rows], Array], rows: Rows, size: int, width: int) -> Array:
-    """Return rows that are stored in numbered stretches of ``size``. Each stretch is asked once for its own."""
+    """Return ``rows`` of a table that is stored in numbered chunks of ``size`` rows, as (rows, width).
+
+    ``read(number, rows)`` returns rows of one chunk, counted from that chunk's start. It is called once for each chunk
+    that is needed.
+    """
     if isinstance(rows, slice):
         pieces = [
             read(first // size, slice(max(rows.start - first, 0), min(rows.stop - first, size)))
@@ -49,10 +54,11 @@ def _gathered(read: Callable[[int, Rows], Array], rows: Rows, size: int, width: 
     numbers = rows // size
     if len(rows) and numbers.min() == numbers.max():
         return read(int(numbers[0]), rows - numbers[0] * size)
-    found, small = np.empty((len(rows), width)), np.min_scalar_type(numbers.max(initial=0))
-    for number, places in grouped(numbers.astype(small)):  # Small numbers are quicker to sort.
-        found[places] = read(number, rows[places] - number * size)
-    return found
+    result = np.empty((len(rows), width))
+    small_type = np.min_scalar_type(numbers.max(initial=0))
+    for number, places in grouped(numbers.astype(small_type)):  # Small numbers are quicker to sort.
+        result[places] = read(number, rows[places] - number * size)
+    return result
 
 
 def _numbers(column: Any) -> Array:
@@ -67,8 +73,10 @@ class StoredTable:
     """The table of one dataset. Its files are opened when they are first read."""
 
     def __init__(self, rows: StoredRows, parts: Parted | None) -> None:
-        self._rows, self._count = rows, len(rows.lazy("time"))
-        self._part_rows, self._files = parts.rows if parts else self._count, dict[int, _File]()
+        self._rows = rows
+        self._count = len(rows.lazy("time"))
+        self._part_rows = parts.rows if parts else self._count
+        self._files: dict[int, _File] = {}
 
     def _file(self, number: int) -> _File:
         if number not in self._files:
@@ -77,15 +85,17 @@ class StoredTable:
 
     @property
     def names(self) -> list[str]:
-        """The names of its columns, as the file has them."""
+        """The names of the table's columns, as they are written in its files."""
         return self._file(0).batches[0].schema.names
 
     def cells(self, names: Sequence[str], rows: Rows) -> Array:
-        """Return some rows of the columns that the file names so, as (rows, columns) in float64."""
-        return _gathered(lambda number, own: self._file(number).cells(names, own), rows, self._part_rows, len(names))
+        """Return some rows of some columns as float64 (rows, columns). ``names`` are as written in the files."""
+        return _gathered(
+            lambda number, within: self._file(number).cells(names, within), rows, self._part_rows, len(names)
+        )
 
     def length(self, name: str) -> int:
-        """Return the rows of the table, or of its versions."""
+        """Return the number of rows in the table if ``name`` is ``TABLE``, and otherwise in the file of versions."""
         return self._count if name == TABLE else len(self._versions)
 
     def batch(self, name: str, rows: slice) -> Any:
@@ -96,16 +106,15 @@ class StoredTable:
         table = pa.Table.from_batches(
             [each for number in range(first, last + 1) for each in self._file(number).batches]
         )
-        return (
-            table.slice(rows.start - first * self._part_rows, rows.stop - rows.start).combine_chunks().to_batches()[0]
-        )
+        wanted = table.slice(rows.start - first * self._part_rows, rows.stop - rows.start)
+        return wanted.combine_chunks().to_batches()[0]
 
     @cached_property
     def _versions(self) -> Any:
         return pa.Table.from_batches(_File(self._rows.loaded(self._rows.arrow_files[VERSIONS][0])).batches)
 
     def words(self, name: str) -> Any:
-        """Return what the codes of a column stand for, as Arrow's text, or None if it holds numbers."""
+        """Return the words that a column's codes stand for, as Arrow strings, or None if the column holds numbers."""
         column = self._file(0).batches[0][header(name)]
         return column.dictionary.cast(pa.string()) if pa.types.is_dictionary(column.type) else None
 
@@ -115,11 +124,12 @@ class StoredTable:
         if VERSIONS not in self._rows.arrow_files:
             return {}
         table = self._versions
-        column, rows, times, values = whole(table["column"]), *(to_numpy(table[n]) for n in ("row", "as_of", "value"))
-        if times.dtype.kind == "f":  # a counter
+        column = whole(table["column"])
+        rows, times, values = (to_numpy(table[name]) for name in ("row", "as_of", "value"))
+        if times.dtype.kind == "f":  # The time is a counter, not a date.
             times = np.round(times * COUNT).astype(np.int64)
         edges = np.searchsorted(to_numpy(column.indices), np.arange(len(column.dictionary) + 1))
         return {
-            name: Versions(offsets(np.bincount(rows[own], minlength=self._count)), times[own], values[own])
-            for name, own in zip(column.dictionary.to_pylist(), map(slice, edges, edges[1:]), strict=True)
+            name: Versions(offsets(np.bincount(rows[span], minlength=self._count)), times[span], values[span])
+            for name, span in zip(column.dictionary.to_pylist(), map(slice, edges, edges[1:]), strict=True)
         }

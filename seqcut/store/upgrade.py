@@ -1,4 +1,4 @@
-"""Reading the manifests of formats 1 to 4. No other module knows how they differ from today's."""
+"""Reading the manifests of formats 1 to 4. No other module knows how they differ from the current format."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from seqcut.options.table import UNLIMITED
 
 Json = dict[str, Any]
 
-# What an option's absence meant in those formats. These values are frozen, whatever becomes of the defaults.
+# The value of an option that a manifest of formats 1 to 4 leaves out. These stay fixed even if the defaults change.
 _ABSENT: Json = {
     "agg": [], "ahead": None, "as_of": None, "balance": None, "delay": [], "eval_from": "start",
     "fold_ends_sooner": 0, "fold_of_series": [], "from_path": None, "hide": None, "holes": False, "holidays": None,
@@ -21,32 +21,33 @@ _ABSENT: Json = {
 
 
 def is_earlier(saved: Json) -> bool:
-    """Return whether a manifest is of one of those formats."""
+    """Return whether a manifest is of one of the formats 1 to 4."""
     return saved.get("format_version") in (1, 2, 3, 4)
 
 
 def upgraded(saved: Json) -> Json:
-    """Return the content of a manifest or of an exported recipe as format 5 has it.
+    """Return the content of a manifest or of an exported recipe, converted to format 5.
 
-    Content that is malformed is left to be refused by whoever checks its types.
+    Malformed content is not refused here, but by the caller that checks its types.
     """
     if not is_earlier(saved) or not isinstance(saved.get("options"), dict):
         return saved
     content = saved | {"options": _ABSENT | saved["options"]}
     if "asked" not in content:
-        content["asked"] = _inferred(content["options"] | content["requested"])
-    # These two were off unless they were asked for. Where they were off, a new dataset takes today's default.
+        content["asked"] = _infer_asked(content["options"] | content["requested"])
+    # These two options were off unless asked for. Where they were off, a new dataset takes the current default.
     chosen = {name: content["options"][name] for name in ("jitter", "eval_from")}
     content["asked"] = content["asked"] | {name: value for name, value in chosen.items() if value != _ABSENT[name]}
     content["recipe"] = _recipe(content)
     if content.get("table", {}).get("shortest_run", 1) > 1:
-        del content["table"]  # Its shorter runs were not stored, so its table is not whole.
+        del content["table"]  # The dataset's shorter runs were not stored, so its table is incomplete.
     return content
 
 
 def _recipe(content: Json) -> Json:
-    """Return the recipe, which those formats spread over the options and several keys."""
-    options, labels = content["options"], content["columns"]["labels"]
+    """Return the recipe, which formats 1 to 4 spread over the options and several other keys."""
+    options = content["options"]
+    labels = content["columns"]["labels"]
     vocabularies = content["vocabularies"] | ({labels[0]: content["classes"]} if content["classes"] else {})
     targets = options["target"]
     if not targets and not labels and options["mode"] != "rows":  # Nothing was forecast, but a recut may.
@@ -68,8 +69,9 @@ def _recipe(content: Json) -> Json:
         "delayed": list(map(phrases.delay, options["delay"])),
         "by_window": options["scale_by"] == "window",
     }
+    logarithm = [{"kind": "log", "columns": options["log1p"]}] if options["log1p"] else []
     transforms = [
-        *([{"kind": "log", "columns": options["log1p"]}] if options["log1p"] else []),
+        *logarithm,
         {"kind": "fill", "means": content["fill_values"]},
         {"kind": "codes", "vocabularies": vocabularies},
         {"kind": "scale", "of_series": None},
@@ -79,27 +81,40 @@ def _recipe(content: Json) -> Json:
     return {"roles": roles, "transforms": transforms} | rest
 
 
-def _inferred(options: Json) -> Json:
-    """Return what must have been asked of release 0.2.0, which did not say: the values that were no defaults."""
+def _infer_asked(options: Json) -> Json:
+    """Return the options that the user must have given: those whose values differ from the defaults of the time.
+
+    Release 0.2.0 did not record which options were given.
+    """
     steps, mode = options["steps"], options["mode"]
     labelled = bool(options["label_column"] or options["label_file"])
-    stride = steps if mode in ("random", "sequential") and not options["origin"] else 1
-    gaps = "ignore" if mode == "rows" else "break"
-    usual = {
+    defaults = _window_defaults(options, steps, mode, labelled) | _table_defaults(options, steps, mode, labelled)
+    if options["jitter"]:
+        defaults["eval_stride"] = 0  # The default then followed from the data's time step.
+    elif options["predict"] and mode != "sequential":
+        defaults["eval_stride"] = min(options["stride"], options["predict"])
+    return {name: options[name] for name, value in defaults.items() if options[name] != value}
+
+
+def _window_defaults(options: Json, steps: int, mode: str, labelled: bool) -> Json:
+    """Return the defaults that release 0.2.0 had for shaping and ordering windows, given the other options."""
+    return {
         "predict": 0 if labelled or mode == "rows" else 1,
         "label_len": 0,
-        "stride": stride,
+        "stride": steps if mode in ("random", "sequential") and not options["origin"] else 1,
         "eval_stride": options["stride"],
         "offset": 0 if mode in ("sliding", "rows") or options["origin"] else None,
         "shuffle": "none" if mode == "sequential" else "windows",
+    }
+
+
+def _table_defaults(options: Json, steps: int, mode: str, labelled: bool) -> Json:
+    """Return the defaults that release 0.2.0 had for cleaning and splitting the table, given the other options."""
+    gaps = "ignore" if mode == "rows" else "break"
+    return {
         "max_fill": UNLIMITED if options["zero_fill"] else steps,
         "gaps": "fill" if options["zero_fill"] else gaps,
         "missing": "ffill" if options["gaps"] == "fill" else "drop",
         "duplicates": "keep" if mode == "rows" and options["gaps"] == "ignore" else "error",
         "split_by": "series" if labelled and options["id"] else "time",
     }
-    if options["jitter"]:
-        usual["eval_stride"] = 0  # It was left to the step of the data.
-    elif options["predict"] and mode != "sequential":
-        usual["eval_stride"] = min(options["stride"], options["predict"])
-    return {name: options[name] for name, value in usual.items() if options[name] != value}
