@@ -1,1 +1,1 @@
-"""The guesses. Each looks at the data and returns a setting, and none changes the table."""
+"""Guessing what a table means: its time columns, step, roles and joins. No module here changes the table."""

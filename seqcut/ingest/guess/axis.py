@@ -1,4 +1,4 @@
-"""Finding the time axis: the step of the rows, or the grid that they are to be moved to."""
+"""Finding the time axis: the step between the rows, or the grid to which ``--resample`` or ``--snap`` moves them."""
 
 from dataclasses import replace
 
@@ -14,35 +14,36 @@ from seqcut.table.rows import LongTable, distances, on_step
 from seqcut.time.axis import Axis, Clock
 from seqcut.time.step import COUNT, DAY, HOUR, WEEK, Step
 
-_MOST_CLOSED_DAYS, _LARGEST_CLOSED_SHARE = 5, 0.08
-_FEWEST_TELLING_ROWS = 3  # Fewer may lie equally far apart by chance.
+_MOST_CLOSED_DAYS = 5  # A longer run of absent business days is a gap, and not a holiday.
+_LARGEST_CLOSED_SHARE = 0.08  # Holidays make up less than this share of all business days.
+_FEWEST_ROWS_TO_SHOW_A_STEP = 3  # Fewer may lie equally far apart by chance.
 
 
 def axis_of_rows(draft: Draft) -> Axis:
-    """Return the axis of rows that keep their times. Its step is that of ``--freq``, or else the commonest."""
+    """Return the axis of rows that keep their times. The step is ``--freq``, or else the commonest spacing."""
     table, clock, options = draft.rows, draft.clock, draft.options
     if clock.kind == "none":
         return Axis(clock, Step("count", COUNT), True, None)
     if options.freq:
-        step = _on_the_clock_of(table, _given_step(options.freq, "--freq", clock))
-        fitting = on_step(table, step)
+        step = _fitted_to_rows(table, _given_step(options.freq, "--freq", clock))
+        rows_on_step = on_step(table, step)
     else:
-        found, fitting = spacing.infer(table, clock.kind == "counter", guess=not options.independent_rows)
-        step = found or _step_of_lone_rows(table, clock)
+        inferred, rows_on_step = spacing.infer(table, clock.kind == "counter", guess=not options.independent_rows)
+        step = inferred or _default_step(table, clock)
         if step.days:
             notice(f"the step is read as {step}", use("", freq="D").then("takes the other days for gaps"))
     if _may_have_holidays(step, options):
         step = _with_holidays(table, step)
-    is_regular = 2 * fitting > len(table) - len(draft.info.series)
+    is_regular = 2 * rows_on_step > len(table) - len(draft.info.series)
     return Axis(clock, step, is_regular, None, spacing.anchor(table) if step.unit == "month" else None)
 
 
 def saved_axis(draft: Draft) -> Axis:
-    """Return the saved axis on the clock of the new rows. Rows that have another step are refused."""
+    """Return the saved axis, adapted to the clock of the new rows. Refuse new rows that have another step."""
     saved, options = draft.axis, draft.options
     if draft.clock.kind == "none":
         return replace(saved, clock=draft.clock)
-    step = _on_the_clock_of(draft.rows, saved.step)
+    step = _fitted_to_rows(draft.rows, saved.step)
     if saved.regular:
         _refuse_another_step(draft, step)
     if not (draft.is_applied or _may_have_holidays(step, options)):
@@ -50,21 +51,24 @@ def saved_axis(draft: Draft) -> Axis:
     return Axis(draft.clock, step, saved.regular, None, saved.anchor)
 
 
-def _on_the_clock_of(table: LongTable, step: Step) -> Step:
-    """Return a step as these rows keep it: on the wall clock or in instants, and perhaps with a little slack."""
-    return spacing.allowing_slips(table, spacing.best_clock(table, step))
+def _fitted_to_rows(table: LongTable, step: Step) -> Step:
+    """Return the variant of ``step`` that fits the most rows: on the wall clock or not, with slack or without."""
+    return spacing.allowing_jitter(table, spacing.best_clock(table, step))
 
 
 def _refuse_another_step(draft: Draft, step: Step) -> None:
-    """Refuse rows of which far more keep to some other step than to this one."""
+    """Refuse new rows if more than twice as many of them follow another step as follow the saved ``step``.
+
+    Such rows are accepted if they lie on the saved grid, and the holes between them may be gaps or are to be filled.
+    """
     table, options = draft.rows, draft.options
-    own, fitting = spacing.infer(table, draft.clock.kind == "counter", guess=not options.independent_rows)
-    on_saved = on_step(table, step)
-    if 2 * on_saved >= fitting:
+    new_step, on_new_step = spacing.infer(table, draft.clock.kind == "counter", guess=not options.independent_rows)
+    on_saved_step = on_step(table, step)
+    if 2 * on_saved_step >= on_new_step:
         return
-    message = f"the rows of {draft.info.origins.schemas[0].name} have a step of {own}, and the dataset's is {step}"
-    # Rows that lie whole steps apart may be the dataset's own, with gaps between them.
-    may_be_gaps = on_saved or fitting < _FEWEST_TELLING_ROWS
+    message = f"the rows of {draft.info.origins.schemas[0].name} have a step of {new_step}, and the dataset's is {step}"
+    # Rows that lie whole steps apart may have the dataset's step, with gaps between them.
+    may_be_gaps = on_saved_step or on_new_step < _FEWEST_ROWS_TO_SHOW_A_STEP
     # Holes may be filled in the few rows that are served, but not in all of a table that is trained on.
     is_filled = options.zero_fill or (options.gaps == "fill" and draft.is_applied)
     if not spacing.all_on_grid(table, step) or not (may_be_gaps or is_filled):
@@ -79,14 +83,14 @@ def _may_have_holidays(step: Step, options: TableOptions) -> bool:
 
 
 def _with_holidays(table: LongTable, step: Step) -> Step:
-    """Return the step that passes over short holes among business days, if those are as rare as holidays."""
-    closing = replace(step, closed=_MOST_CLOSED_DAYS)
-    absent = closed_days(table, closing)
-    return closing if absent < _LARGEST_CLOSED_SHARE * (absent + len(table)) else step
+    """Return a business-day step that skips short holes if they are as rare as holidays, or else ``step`` itself."""
+    skipping_holidays = replace(step, closed=_MOST_CLOSED_DAYS)
+    absent = closed_days(table, skipping_holidays)
+    return skipping_holidays if absent < _LARGEST_CLOSED_SHARE * (absent + len(table)) else step
 
 
 def closed_days(table: LongTable, step: Step) -> int:
-    """Return how many absent business days the step passes over."""
+    """Return how many absent business days the step treats as holidays."""
 
     def of_block(block: slice) -> int:
         holes = distances(table, replace(step, closed=0), block) - 1
@@ -96,15 +100,16 @@ def closed_days(table: LongTable, step: Step) -> int:
 
 
 def axis_of_bins(draft: Draft) -> Axis:
-    """Return the axis of ``--resample``. Its bins are counted from where those of a saved axis were."""
+    """Return the axis of ``--resample``. If a saved axis has an origin, the bins are counted from that origin."""
     text = draft.options.resample or ""
-    step, origin = _given_step(text, "--resample", draft.clock), _origin(draft.rows, draft.clock, draft.settings.axis)
+    step = _given_step(text, "--resample", draft.clock)
+    origin = _grid_origin(draft.rows, draft.clock, draft.settings.axis)
     _check_start_of_bins(text, step, origin)
-    return Axis(draft.clock, _on_the_wall_if_long(step), True, origin)
+    return Axis(draft.clock, _on_wall_clock_if_long(step), True, origin)
 
 
 def axis_to_snap_to(draft: Draft) -> Axis:
-    """Return the grid of ``--snap``: the saved one, that of ``--freq``, or the round step nearest to the rows' own."""
+    """Return the axis of ``--snap``. The step is the saved one, ``--freq``, or the rows' typical spacing, rounded."""
     table, clock, options, saved = draft.rows, draft.clock, draft.options, draft.settings.axis
     if clock.kind == "none":
         raise UsageError("--snap moves times, and there are none", drop("snap"), use("name them with", "time"))
@@ -115,27 +120,34 @@ def axis_to_snap_to(draft: Draft) -> Axis:
     elif typical := spacing.typical(table)[0]:
         step = spacing.made_round(typical, clock.kind == "counter")
     else:
-        step = _step_of_lone_rows(table, clock)
+        step = _default_step(table, clock)
     looks_monthly = step.unit == "wall" and step.size >= 28 * DAY and not options.freq
     if looks_monthly or step.unit not in ("instant", "wall", "count"):
         raise UsageError(
             "--snap needs a step of a fixed length, which months and business days are not", use("use", "resample")
         )
-    step, origin = _on_the_wall_if_long(step), _origin(table, clock, saved)
+    step = _on_wall_clock_if_long(step)
+    origin = _grid_origin(table, clock, saved)
     if not saved and not step.on_wall:
-        step, origin = spacing.unbreaking_grid(table, step, origin, may_change_step=not options.freq)
+        step, origin = spacing.gapless_grid(table, step, origin, may_change_step=not options.freq)
     return Axis(clock, step, True, origin)
 
 
-def _on_the_wall_if_long(step: Step) -> Step:
-    """Return the step of a grid. A short one keeps apart the two halves of a repeated hour; a longer one does not."""
+def _on_wall_clock_if_long(step: Step) -> Step:
+    """Return the step of a grid, counted on the wall clock if it is longer than an hour.
+
+    A shorter step stays in elapsed time, which keeps apart the two occurrences of an hour that the clocks repeat.
+    """
     if step.unit == "instant" and step.size > HOUR:
         return Step("wall", step.size)
     return step
 
 
 def _check_start_of_bins(text: str, bins: Step, origin: int) -> None:
-    """Say on which day weeks begin, and refuse an anchor such as W-MON, which would not be honoured."""
+    """Report on which day weekly bins begin, and refuse an anchor such as W-MON, which would not be honoured.
+
+    ``text`` is the value of ``--resample``, and ``bins`` is the step that it stands for.
+    """
     plain, _, anchor = text.partition("-")
     if bins.unit == "wall" and bins.size % WEEK == 0:
         begins = f"weeks begin on the day of the first row, a {WEEKDAYS[(origin // DAY + 3) % 7]}"
@@ -147,8 +159,8 @@ def _check_start_of_bins(text: str, bins: Step, origin: int) -> None:
         raise UsageError(f"--resample cannot be {text}: {begins}", use("give", resample=plain))
 
 
-def _origin(table: LongTable, clock: Clock, saved: Axis | None) -> int:
-    """Return the time from which a grid is counted, which is the first midnight."""
+def _grid_origin(table: LongTable, clock: Clock, saved: Axis | None) -> int:
+    """Return the time from which a grid is counted: the saved origin, 0 for a counter, or the first day's midnight."""
     if saved and saved.origin is not None:
         return saved.origin
     first = passes.total(lambda block: int(table.wall(block).min()), table.narrow_blocks(), min)
@@ -157,16 +169,18 @@ def _origin(table: LongTable, clock: Clock, saved: Axis | None) -> int:
     return first - first % DAY
 
 
-def _step_of_lone_rows(table: LongTable, clock: Clock) -> Step:
+def _default_step(table: LongTable, clock: Clock) -> Step:
+    """Return a step for a table in which no series has two different times: 1 for a counter, else an hour or a day."""
     if clock.kind == "counter":
         return Step("count", COUNT)
-    timed = passes.some(lambda block: table.wall(block) % DAY, [slice(0, 1000)])
-    if timed:
+    has_time_of_day = passes.some(lambda block: table.wall(block) % DAY, [slice(0, 1000)])
+    if has_time_of_day:
         return Step("instant", HOUR)
     return Step("wall", DAY)
 
 
 def _given_step(text: str, flag: str, clock: Clock) -> Step:
+    """Parse the step that ``flag`` gives as ``text``. Dates need a step with a unit, and a counter a plain number."""
     step = Step.parse(text, flag)
     if (step.unit == "count") != (clock.kind != "dates"):
         if step.unit == "count":

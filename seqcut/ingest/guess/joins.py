@@ -8,7 +8,7 @@ import numpy as np
 
 from seqcut.ingest.guess import spacing
 from seqcut.ingest.guess.roles import named_columns
-from seqcut.ingest.guess.time_columns import Found, given_time, is_dated, is_timely, time_columns
+from seqcut.ingest.guess.time_columns import TimeColumns, given_time, hints_at_time, is_dated, time_columns
 from seqcut.ingest.parsing.schema import Column, Schema
 from seqcut.ingest.steps.versions.columns import second_time_columns
 from seqcut.messages.errors import SeqcutError
@@ -20,38 +20,39 @@ from seqcut.table.rows import LongTable
 from seqcut.table.settings import JoinSettings
 from seqcut.time.step import DAY, WEEK, Step, months
 
-_FEWEST_CHANCE_STEPS = 4  # Fewer rows than this may well lie equally far apart by chance.
+_FEWEST_STEPS_BEYOND_CHANCE = 4  # Fewer rows than this may well lie equally far apart by chance.
 
 
 class Link(NamedTuple):
-    """How a joined table finds its row."""
+    """How the rows of a joined table are matched to the rows of the input."""
 
-    on: Names = ()  # keys
-    time: Names = ()  # its own time, if it is matched by that too
-    gives_time: bool = False
+    on: Names = ()  # the key columns
+    time: Names = ()  # the joined table's time columns, if rows are matched by time too
+    gives_time: bool = False  # whether the input takes its time from this table, as from a calendar
 
 
 @dataclass(frozen=True)
 class Linked:
-    """The long table, with the columns of all joined ones."""
+    """The columns of the input and of all joined tables together, and how each joined table is matched."""
 
     schema: Schema
     time: Names
     links: list[Link]
-    owners: dict[str, int]  # for each joined column, the number of its table, from 1
-    second_times: list[Names]  # for the input and then each joined table, its columns of --as-of and --ahead
+    table_numbers: dict[str, int]  # for each joined column, the number of its table, from 1
+    second_times: list[Names]  # the --as-of and --ahead columns of the input, and then of each joined table
 
     @property
     def keys(self) -> list[str]:
         """The columns on which tables are matched."""
         return [name for link in self.links for name in link.on]
 
-    def owner(self, name: str) -> int:
+    def table_number(self, name: str) -> int:
         """Return the number of the table that gives a column. The input is table 0."""
-        return self.owners.get(self.schema.need(name).name, 0)
+        return self.table_numbers.get(self.schema.need(name).name, 0)
 
 
 def _refuse_if_unlinked(link: Link, schema: Schema, other: Schema) -> None:
+    """Refuse the joined table ``other`` if neither a key nor a time matches its rows to the input."""
     if not link.on and not link.time:
         shown = listing([column.name for column in other.columns])
         raise SeqcutError(
@@ -61,49 +62,58 @@ def _refuse_if_unlinked(link: Link, schema: Schema, other: Schema) -> None:
 
 
 def _new_columns(schema: Schema, other: Schema, times: Names) -> list[Column]:
-    """Return the columns that a joined table adds, which are neither keys nor its ``times``."""
+    """Return the named columns of the joined table ``other`` that ``schema`` lacks, apart from the ``times``."""
     return [c for c in other.columns if not c.unnamed and not schema.find(c.name) and c.name not in times]
 
 
 def linked(schema: Schema, joined: list[Schema], options: TableOptions, saved: Sequence[JoinSettings]) -> Linked:
-    """Return how each joined table is matched: on the names that it shares with the tables before it."""
-    awaited = bool(joined) and _time_is_elsewhere(schema, options)
-    time = Found() if awaited else _time_of(schema, options)
+    """Return how each joined table is matched: on the column names that it shares with the tables before it.
+
+    ``schema`` describes the input, and ``saved`` holds the join settings of an existing dataset.
+    """
+    awaits_time = bool(joined) and _time_is_elsewhere(schema, options)
+    time = TimeColumns() if awaits_time else _time_of_input(schema, options)
     second_times = [second_time_columns(schema, options)]
-    links, owners = list[Link](), dict[str, int]()
+    links: list[Link] = []
+    table_numbers: dict[str, int] = {}
     for number, other in enumerate(joined, 1):
         second_times.append(second_time_columns(other, options))
         shared = _shared_names(schema, other, options)
-        if awaited and other.find(options.time[0]):
-            names, awaited = given_time(other, options), False
-            link, time = Link(shared, gives_time=True), Found(names, is_dated(other, names, options))
+        if awaits_time and other.find(options.time[0]):
+            names = given_time(other, options)
+            time = TimeColumns(names, is_dated(other, names, options))
+            link = Link(shared, gives_time=True)
+            awaits_time = False
         else:
-            own = _own_time(other, shared, options, settings_of(other, saved))
-            link, time = _link(schema, time, other, own, options)
+            other_time = _time_of_joined_table(other, shared, options, settings_of(other, saved))
+            link, time = _link_of(schema, time, other, other_time, options)
         _refuse_if_unlinked(link, schema, other)
         added = _new_columns(schema, other, link.time + second_times[-1])
         schema = replace(schema, columns=schema.columns + added)
-        owners |= dict.fromkeys((column.name for column in added), number)
+        table_numbers |= dict.fromkeys((column.name for column in added), number)
         links.append(link)
-    if awaited:
-        given_time(schema, options)  # No table had it, which this refuses.
-    timed = [bool(time.names) and not any(link.gives_time for link in links), *(bool(link.time) for link in links)]
-    second_times = [names if has_time else () for names, has_time in zip(second_times, timed, strict=True)]
-    return Linked(schema, time.names, links, owners, second_times)
+    if awaits_time:
+        given_time(schema, options)  # No table has the column of --time, so this call raises the refusal.
+    input_has_time = bool(time.names) and not any(link.gives_time for link in links)
+    is_timed = [input_has_time, *(bool(link.time) for link in links)]
+    second_times = [names if has_time else () for names, has_time in zip(second_times, is_timed, strict=True)]
+    return Linked(schema, time.names, links, table_numbers, second_times)
 
 
-def _time_of(schema: Schema, options: TableOptions) -> Found:
-    """Return the time of the input. With ``--ahead``, that is its time of issue until the lead has been added."""
-    if len(names := second_time_columns(schema, options)) > 1:
-        return Found(names[:1], is_dated(schema, names[:1], options))
-    found = time_columns(schema, options, named_columns(schema, options, time=False))
-    if names and options.ahead and not (found.names or options.time):  # It names a joined table's time of issue too.
-        return Found(names, is_dated(schema, names, options))
-    return found
+def _time_of_input(schema: Schema, options: TableOptions) -> TimeColumns:
+    """Return the input's time columns. With ``--ahead``, the time of issue stands in until the lead has been added."""
+    names = second_time_columns(schema, options)
+    if len(names) > 1:
+        return TimeColumns(names[:1], is_dated(schema, names[:1], options))
+    time = time_columns(schema, options, named_columns(schema, options, time=False))
+    if names and options.ahead and not (time.names or options.time):
+        # The input's only time column has the same name as a joined table's time of issue.
+        return TimeColumns(names, is_dated(schema, names, options))
+    return time
 
 
 def _time_is_elsewhere(schema: Schema, options: TableOptions) -> bool:
-    """Return whether ``--time`` names a column that the input lacks, and so that is yet to be joined."""
+    """Return whether ``--time`` names only columns that the input lacks, so that a joined table must give the time."""
     if [name.lower() for name in options.time] in ([], ["none"]):
         return False
     return not any(map(schema.find, (*options.time, ",".join(options.time))))
@@ -112,79 +122,99 @@ def _time_is_elsewhere(schema: Schema, options: TableOptions) -> bool:
 def _shared_names(schema: Schema, other: Schema, options: TableOptions) -> Names:
     """Return the names that both tables have, other than those of a time of issue and a lead."""
     named = (column.name for column in schema.columns if not column.unnamed)
-    shared = ((name, found) for name in named if (found := other.find(name)) and not found.unnamed)
-    return tuple(name for name, found in shared if found.name not in second_time_columns(other, options))
+    shared = ((name, match) for name in named if (match := other.find(name)) and not match.unnamed)
+    return tuple(name for name, match in shared if match.name not in second_time_columns(other, options))
 
 
 def settings_of(other: Schema, saved: Sequence[JoinSettings]) -> JoinSettings | None:
-    """Return the saved settings of a joined table, which is known by its columns and not by its name."""
+    """Return the saved settings of the joined table ``other``. A table is recognised by its columns, not its name."""
     return next((each for each in saved if all(map(other.find, each.columns))), None)
 
 
-def _link(schema: Schema, time: Found, other: Schema, own: Found, options: TableOptions) -> tuple[Link, Found]:
-    """Return how a table whose time is ``own`` is matched, and the time of the long table once it has been joined."""
+def _link_of(
+    schema: Schema, time: TimeColumns, other: Schema, other_time: TimeColumns, options: TableOptions
+) -> tuple[Link, TimeColumns]:
+    """Return how the joined table ``other`` is matched, and the time columns of the result of the join.
+
+    ``schema`` and ``time`` describe the tables that have been joined so far. ``other_time`` is the time of ``other``.
+    """
     shared = _shared_names(schema, other, options)
     keys = tuple(name for name in shared if name not in time.names)
-    if (time.dated and own.dated) or (time.names and len(second_time_columns(other, options)) > 1):
-        return Link(tuple(name for name in keys if other.need(name).name not in own.names), own.names), time
-    offers_dates = own.dated and not options.time
+    if (time.dated and other_time.dated) or (time.names and len(second_time_columns(other, options)) > 1):
+        return Link(
+            tuple(name for name in keys if other.need(name).name not in other_time.names), other_time.names
+        ), time
+    offers_dates = other_time.dated and not options.time
     if len(time.names) == 1 and time.names[0] in shared and not time.dated and not offers_dates:
         return Link(keys, time.names), time  # Both have the same counter.
-    if offers_dates and not any(map(schema.find, own.names)) and set(time.names) <= set(shared):
-        notice(f"the time is {listing(own.names)} of {other.name}", use("", "time").then("says otherwise"))
-        return Link(shared, gives_time=True), own
+    if offers_dates and not any(map(schema.find, other_time.names)) and set(time.names) <= set(shared):
+        notice(f"the time is {listing(other_time.names)} of {other.name}", use("", "time").then("says otherwise"))
+        return Link(shared, gives_time=True), other_time
     return Link(shared), time
 
 
-def _own_time(other: Schema, shared: Names, options: TableOptions, saved: JoinSettings | None) -> Found:
-    """Return the time of a joined table. Where it has one row for each key, a date such as an opening day is none."""
-    if len(names := second_time_columns(other, options)) > 1:
-        return Found(names[:1], is_dated(other, names[:1], replace(options, time_format=None)))
+def _time_of_joined_table(
+    other: Schema, shared: Names, options: TableOptions, saved: JoinSettings | None
+) -> TimeColumns:
+    """Return the time columns of the joined table ``other``. ``shared`` names the columns that it is matched on."""
+    names = second_time_columns(other, options)
+    if len(names) > 1:
+        return TimeColumns(names[:1], is_dated(other, names[:1], replace(options, time_format=None)))
     if saved:
         names = tuple(other.need(name).name for name in saved.time)
-        return Found(names, is_dated(other, names, replace(options, time_format=None)))
+        return TimeColumns(names, is_dated(other, names, replace(options, time_format=None)))
     with captured():
         taken = named_columns(other, options, time=False).difference(options.time)
-        found = time_columns(
+        time = time_columns(
             other, replace(options, time=(), time_format=None, wide=None, independent_rows=False), taken
         )
-    if not found.dated or len(found.names) > 1 or found.names[0] in shared:
-        return found
-    if found.names[0].casefold() in ("date", "time", "timestamp", "datetime", "week", "month", "day"):
-        return found
-    rows = list(zip(*(other.need(name).sample for name in shared), strict=True))
+    if time.dated and len(time.names) == 1 and _date_describes_key(other, time.names[0], shared, options):
+        return TimeColumns()
+    return time
+
+
+def _date_describes_key(other: Schema, date_name: str, shared: Names, options: TableOptions) -> bool:
+    """Return whether a joined table's column of dates is a fact about each key, such as a store's opening day.
+
+    Such a column is not the table's time. The sign of it is that the table has one row for each key.
+    """
+    if date_name in shared:
+        return False
+    if date_name.casefold() in ("date", "time", "timestamp", "datetime", "week", "month", "day"):
+        return False
+    keys = list(zip(*(other.need(name).sample for name in shared), strict=True))
     ids = [name.casefold() for name in (*options.id, options.group or "")]
-    by_ids = all(name.casefold() in ids for name in shared)
-    one_row_each = bool(rows) and len(set(rows)) == len(rows)
-    if one_row_each and (by_ids or not is_timely(found.names[0])):
-        return Found()
-    return found
+    keys_are_ids = all(name.casefold() in ids for name in shared)
+    one_row_each = bool(keys) and len(set(keys)) == len(keys)
+    return one_row_each and (keys_are_ids or not hints_at_time(date_name))
 
 
 def step_of_joined_rows(table: LongTable) -> Step | None:
-    """Return for how long a row of a joined table holds: the time between most rows that share a key.
+    """Return for how long a row of a joined table is valid: the commonest time between rows that share a key.
 
-    ``table`` is sorted, and has each combination of keys as a series. A table of events has no such step. Each of its
-    rows holds at its own moment, or on its own day.
+    ``table`` is sorted, and has each combination of keys as a series. A table of events has no such step. If all the
+    events are at midnight, each is valid for a day. Otherwise the result is None, and each is valid only at its time.
     """
     pairs = int(((np.diff(table.time) > 0) & (np.diff(table.series) == 0)).sum())
     if not pairs:  # Each key has one moment, so the step is looked for across the keys.
         table = LongTable.of_times(np.unique(table.wall(slice(None))))
         pairs = len(table) - 1
-    step, fitting = spacing.infer(table)
-    if step and 2 * fitting >= pairs and _is_no_chance(step, fitting, table):
+    step, rows_on_step = spacing.infer(table)
+    if step and 2 * rows_on_step >= pairs and _is_convincing_step(step, rows_on_step, table):
         return step
     if (table.wall(slice(None)) % DAY).any():
         return None
     return Step("wall", DAY)
 
 
-def _is_no_chance(step: Step, fitting: int, table: LongTable) -> bool:
-    """Return whether so many rows, one ``step`` apart, show that the table keeps to that step."""
+def _is_convincing_step(step: Step, rows_on_step: int, table: LongTable) -> bool:
+    """Return whether the table really has this ``step``, given that ``rows_on_step`` rows follow it."""
     if step.unit != "month":
-        usual = step.nominal <= DAY or (step.nominal == WEEK and fitting > 1)
-        return usual or fitting >= _FEWEST_CHANCE_STEPS
+        is_usual = step.nominal <= DAY or (step.nominal == WEEK and rows_on_step > 1)
+        return is_usual or rows_on_step >= _FEWEST_STEPS_BEYOND_CHANCE
     wall = table.wall(slice(None))
-    at_edges = (months(wall + DAY) > months(wall - DAY)).all()
+    at_month_edges = (months(wall + DAY) > months(wall - DAY)).all()
     # A feast on one date of each year does not last the year.
-    return bool(at_edges and step.size in (1, 3, 6, 12)) or (step.size < 12 and fitting >= _FEWEST_CHANCE_STEPS)
+    return bool(at_month_edges and step.size in (1, 3, 6, 12)) or (
+        step.size < 12 and rows_on_step >= _FEWEST_STEPS_BEYOND_CHANCE
+    )

@@ -1,4 +1,4 @@
-"""Whether a label of numbers is a class or a quantity. Its values decide, however they are written."""
+"""Guessing whether a numeric label is a class or a quantity. The values decide, however they are written."""
 
 import numpy as np
 
@@ -14,13 +14,15 @@ MOST_CLASSES = 20
 
 
 def classes_of_label(data: TypedTable, roles: Roles, may_be_many: bool) -> Array | None:
-    """Return the values of a label that takes a few whole ones and is not yet known to hold classes, or else None.
+    """Return the sorted values of a numeric label that should be coded as classes, or else None.
 
-    Many whole numbers could be either. They are refused, unless they ``may_be_many`` since an earlier dataset says so.
+    That is a single label that takes a few whole values, and is not yet known to hold classes. Many whole values could
+    be classes or a quantity, so they are refused. ``may_be_many`` allows them, where an existing dataset has done so.
     """
     if len(roles.labels) != 1 or roles.labels[0] in roles.coded or roles.labels[0] not in data.wanted.values:
         return None
-    (name,), table = roles.labels, data.table
+    (name,) = roles.labels
+    table = data.table
     place = data.wanted.values.index(name)
     if passes.some(lambda block: table.values[block, place] % 1 > 0, table.blocks()):
         return None
@@ -29,13 +31,13 @@ def classes_of_label(data: TypedTable, roles: Roles, may_be_many: bool) -> Array
         cells = table.values[block, place]
         return np.unique(cells[~np.isnan(cells)])[: MOST_CLASSES + 1]
 
-    found = passes.total(distinct, table.blocks(), lambda one, other: np.union1d(one, other)[: MOST_CLASSES + 1])
-    if len(found) > MOST_CLASSES and not may_be_many:
+    classes = passes.total(distinct, table.blocks(), lambda one, other: np.union1d(one, other)[: MOST_CLASSES + 1])
+    if len(classes) > MOST_CLASSES and not may_be_many:
         raise SeqcutError(
             f"the label {quote(name)} takes over {MOST_CLASSES} whole values, which may be classes or a quantity",
             add(label_type="number").when("it is a quantity"),
             add(label_type="class").when("they are classes"),
         )
-    if roles.integer_label or not 0 < len(found) <= MOST_CLASSES or np.abs(found).max() >= 2**53:
+    if roles.integer_label or not 0 < len(classes) <= MOST_CLASSES or np.abs(classes).max() >= 2**53:
         return None
-    return found
+    return classes

@@ -1,4 +1,4 @@
-"""The words of ``--pivot``, each of which becomes a column."""
+"""Finding the words of ``--pivot``: the distinct texts in its column of names, each of which becomes a column."""
 
 from seqcut.ingest.formats.folders import natural
 from seqcut.ingest.parsing.schema import TypedTable
@@ -12,9 +12,9 @@ MAX_WORDS = 2000
 
 
 def pivot_words(data: TypedTable, options: TableOptions, saved: Names) -> Names:
-    """Return the table's words and the ``saved`` ones in natural order, less those that ``--where`` leaves out."""
-    ((name, found),) = data.key_words.items()
-    words = [word for word in {*found.to_pylist(), *saved} if word]
+    """Return the words in ``data`` and the ``saved`` words in natural order, without any that ``--where`` excludes."""
+    ((name, words_in_data),) = data.key_words.items()
+    words = [word for word in {*words_in_data.to_pylist(), *saved} if word]
     for test in (phrases.condition(text, "--where") for text in options.where):
         if test.column.casefold() == name.casefold():
             listed = [value.strip().casefold() for value in test.values.split(",")]

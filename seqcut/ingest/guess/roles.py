@@ -1,4 +1,4 @@
-"""Which column does what."""
+"""Giving each column its role, such as feature, target or id, from the flags and from the column's first rows."""
 
 import itertools
 import re
@@ -19,16 +19,21 @@ from seqcut.options.table import Names, TableOptions
 from seqcut.table.role_checks import check_series, check_values
 from seqcut.table.roles import Roles
 
-# A logger's counter may skip, and a short one proves nothing by its values, so these are known by name too.
+# A logger's row counter may skip, and a few values prove nothing, so row counters are also recognised by name.
 _COUNTER_NAME = re.compile(r"(?i)#|no\.?|index|unnamed: 0|rec(ord|nbr)?|row|(record|row)[ _]?(id|num|number)")
 
 
-_FLAGS = ("features", "target", "exclude", "known", "static", "categorical", "id", "label_column")
+_ROLE_OPTIONS = ("features", "target", "exclude", "known", "static", "categorical", "id", "label_column")
 
 
 def named_columns(schema: Schema, options: TableOptions, time: bool = True) -> set[str]:
-    """Return those of the schema's columns that some flag names. A flag may also name a column of another table."""
-    lists = [getattr(options, name) for name in (*_FLAGS, *(["time"] if time else []))]
+    """Return the schema's columns that some flag names. Names that the schema lacks may belong to another table.
+
+    If ``time`` is false, ``--time`` and the conditions of the ``-where`` flags are not looked at.
+    """
+    lists = [getattr(options, name) for name in _ROLE_OPTIONS]
+    if time:
+        lists.append(options.time)
     lists.append([options.group or "", options.weight or "", *names_of_second_times(schema, options)])
     lists.append(phrases.pivot(options.pivot)[:1])
     # A name may hold commas, at which the flag's text was split.
@@ -43,10 +48,14 @@ def named_columns(schema: Schema, options: TableOptions, time: bool = True) -> s
 
 
 def assign(schema: Schema, options: TableOptions, time: Names, keys: Collection[str]) -> tuple[Roles, dict[str, str]]:
-    """Return the roles, and why each other column is no default feature. Tables are joined on the ``keys``."""
-    given = {spelled(name): schema.named(getattr(options, name), spelled(name)) for name in _FLAGS}
+    """Return the roles of the columns, and the reason why each column that was left out is not a default feature.
+
+    ``time`` names the time columns, and ``keys`` the columns on which tables are joined.
+    """
+    given = {spelled(name): schema.named(getattr(options, name), spelled(name)) for name in _ROLE_OPTIONS}
     given["--group"] = schema.named([options.group] if options.group else [], "--group")
-    given["--time"], labels = time, given["--label-column"]
+    given["--time"] = time
+    labels = given["--label-column"]
     weight = schema.named([options.weight] if options.weight else [], "--weight")
     tested = tuple(schema.need(test.column, test.flag).name for test in conditions(options))
     _refuse_two_roles(given)
@@ -62,7 +71,7 @@ def assign(schema: Schema, options: TableOptions, time: Names, keys: Collection[
         raise UsageError(f"--categorical names {quote(min(unused))}, which has no role", hint)
     # An id is text, also where it looks like a number.
     categorical += tuple(name for name in given["--group"] + given["--id"] if name in given["--static"])
-    categorical += _words_among(
+    categorical += _columns_of_words(
         schema, [name for name in given["--static"] + given["--known"] if name not in categorical]
     )
     coded, integers = label_kind(schema, labels, categorical, options.label_type)
@@ -90,16 +99,16 @@ def assign(schema: Schema, options: TableOptions, time: Names, keys: Collection[
 
 
 def counted_columns(roles: Roles, schema: Schema, options: TableOptions) -> Names:
-    """Return the columns of ``--agg count``. A bin in which they have no reading is 0."""
-    hows = {
+    """Return the columns that ``--agg count`` applies to. Such a column is 0 in a bin where it has no reading."""
+    aggregates = {
         column.name if (column := schema.find(name)) else name: how for name, how in map(phrases.aggregate, options.agg)
     }
     quantities = (name for name in roles.inputs if name not in roles.coded + roles.static)
-    return tuple(name for name in quantities if hows.get(name, hows.get("")) == "count")
+    return tuple(name for name in quantities if aggregates.get(name, aggregates.get("")) == "count")
 
 
-def _words_among(schema: Schema, names: list[str]) -> Names:
-    """Return those of these columns that hold words and no numbers, which can only be meant as categories."""
+def _columns_of_words(schema: Schema, names: list[str]) -> Names:
+    """Return and report the columns of ``names`` that hold only words, and so can only be meant as categories."""
     tallies = {name: schema.need(name).tally for name in names}
     words = tuple(name for name, cells in tallies.items() if set(cells.kinds) == {Kind.WORD} and not cells.truth)
     if words:
@@ -110,7 +119,11 @@ def _words_among(schema: Schema, names: list[str]) -> Names:
 def _features(
     schema: Schema, options: TableOptions, given: dict[str, Names], used: set[str]
 ) -> tuple[Names, dict[str, str]]:
-    """Return the features, and why each other column is none. The ``used`` columns weigh, filter or join rows."""
+    """Return the features, and the reason why each column that has no other role was left out.
+
+    ``given`` holds the columns that each flag names. The ``used`` columns weigh, filter, join, pivot or date the rows,
+    and are features only if a flag asks for them.
+    """
     if given["--features"]:
         return given["--features"], {}
     taken = {name for flag, names in given.items() if flag not in ("--target", "--categorical") for name in names}
@@ -149,7 +162,7 @@ def _ids_of_index(schema: Schema, given: dict[str, Names]) -> Names:
 
 
 def label_kind(schema: Schema, labels: Names, categorical: Names, label_type: str | None) -> tuple[Names, bool]:
-    """Return the label that is coded as classes, if there is one, and whether ``y`` is one integer."""
+    """Return the label that is coded as classes, if there is one, and whether ``y`` is a single integer."""
     has_words = bool(set(labels) & set(categorical))
     if (label_type == "number" and has_words) or (label_type == "class" and len(labels) > 1 and not has_words):
         raise UsageError(f"the labels {listing(labels)} cannot be one {label_type}", drop("label_type"))
@@ -162,19 +175,23 @@ def label_kind(schema: Schema, labels: Names, categorical: Names, label_type: st
 
 
 def _refuse_two_roles(given: dict[str, Names]) -> None:
+    """Refuse a column that is named by two flags whose roles cannot be combined."""
     allowed = {"--features": ("--target", "--exclude"), "--target": ("--exclude",)}
-    for (flag, names), (other, others) in itertools.combinations(given.items(), 2):
-        pair = {flag, other}
-        coded = "--categorical" in pair and "--time" not in pair
-        # What names a series may also describe it, or be its label.
-        coded |= bool(pair & {"--id", "--group"} and pair & {"--static", "--label-column"})
-        both = set(names) & set(others)
-        if both and not coded and other not in allowed.get(flag, ()) and flag != "--exclude":
-            raise UsageError(f"{quote(min(both))} is named by both {flag} and {other}", "give it one role")
+    for (flag, names), (other_flag, other_names) in itertools.combinations(given.items(), 2):
+        pair = {flag, other_flag}
+        compatible = "--categorical" in pair and "--time" not in pair
+        # A column that identifies a series may also be a static feature or the label.
+        compatible |= bool(pair & {"--id", "--group"} and pair & {"--static", "--label-column"})
+        both = set(names) & set(other_names)
+        if both and not compatible and other_flag not in allowed.get(flag, ()) and flag != "--exclude":
+            raise UsageError(f"{quote(min(both))} is named by both {flag} and {other_flag}", "give it one role")
 
 
 def _guessed_unfit(schema: Schema, column: Column, options: TableOptions) -> str:
-    """Return why a column of numbers is likely no reading, or an empty string. Rows mode takes a table as it is."""
+    """Return why a numeric column probably holds no readings ("time" or "text"), or an empty string.
+
+    Where rows are independent, the only reason is a suffix on the numbers that ``--suffix`` does not explain.
+    """
     if options.independent_rows:
         explained = {name.casefold() for name, _ in map(phrases.suffix, options.suffix)}
         return "text" if column.tally.suffix and column.name.casefold() not in explained else ""
@@ -186,7 +203,7 @@ def _guessed_unfit(schema: Schema, column: Column, options: TableOptions) -> str
 
 
 def unfit(column: Column) -> str:
-    """Return why the column is no default feature, or an empty string."""
+    """Return why the column cannot be a default feature ("index", "empty" or "text"), or an empty string if it can."""
     if column.name.startswith(UNNAMED_LEVEL):
         return "index"
     if not (column.tally.numeric or column.tally.truth):
@@ -195,6 +212,7 @@ def unfit(column: Column) -> str:
         return "index"
     if column.tally.integers and _COUNTER_NAME.fullmatch(column.name):
         counts = [int(cell) for cell in column.sample if cell.isascii() and cell.isdigit()]
-        if 10 * sum(a < b for a, b in itertools.pairwise(counts)) >= 9 * (len(column.sample) - 1) > 0:
+        rises = sum(a < b for a, b in itertools.pairwise(counts))
+        if 10 * rises >= 9 * (len(column.sample) - 1) > 0:
             return "index"
     return ""

@@ -1,4 +1,4 @@
-"""The step of a sorted table, and where its rows are not one step apart."""
+"""Inferring the step of a sorted table from the spacing of its rows, and choosing a grid for uneven rows."""
 
 import itertools
 import math
@@ -14,11 +14,14 @@ from seqcut.engine import passes
 from seqcut.table.rows import LongTable, distances, on_step
 from seqcut.time.step import DAY, HOUR, MINUTE, SECOND, Step, days, month_start, months, on_anchor
 
-_COMMONEST_PER_BLOCK, _EXAMINED_ROWS = 64, 100_000
-_SLIPS_PER_STEP = 20  # A stamp may be a twentieth of a step off.
+_COMMONEST_PER_BLOCK = 64  # how many different spacings each block of rows adds to the tally
+_EXAMINED_ROWS = 100_000  # for the guesses that look only at the start of the table
+_JITTER_DIVISOR = 20  # A timestamp may be a twentieth of a step off.
 
 
-def _commonest(table: LongTable, unit: str) -> Step | None:
+def _commonest_step(table: LongTable, unit: str) -> Step | None:
+    """Return the commonest positive spacing within series, in ``unit``, or None. A tie goes to the shorter one."""
+
     def counted(block: slice) -> Counter[int]:
         distance = distances(table, Step(unit, 1), block)
         distance = distance[distance > 0]
@@ -49,40 +52,47 @@ def best_clock(table: LongTable, step: Step) -> Step:
 
 
 def infer(table: LongTable, counter: bool = False, guess: bool = True) -> tuple[Step | None, int]:
-    """Return the commonest spacing within series, by the calendar where that fits, and how many rows keep to it.
+    """Return the step of a sorted table, and how many rows are one such step after the previous row.
 
-    ``guess`` allows the rarer calendars too: other weekends, and two dates a month.
+    The step is the commonest spacing within series, as a calendar step where that fits. It is None if no series has two
+    different times. ``counter`` says that the time is a counter. ``guess`` allows the rarer calendars too: other
+    weekends, and two dates a month.
     """
-    step = _commonest(table, "count" if counter else "instant")
+    step = _commonest_step(table, "count" if counter else "instant")
     if step is None:
         return None, 0
     if not counter and step.size >= DAY - HOUR:
-        step = _by_calendar(table, _commonest(table, "wall") or step)
-        step = (guess and _rare_calendar(table, step)) or step
+        step = _calendar_step(table, _commonest_step(table, "wall") or step)
+        if guess:
+            step = _rare_calendar_step(table, step) or step
     step = best_clock(table, step)
-    fitting = on_step(table, step)
-    if step.size < SECOND and fitting < len(table) - 1 and (exact := allowing_rounding(table, step)) != step:
-        return exact, on_step(table, exact)
-    if 2 * fitting > len(table) > fitting + 1 and (slipping := allowing_slips(table, step)) != step:
-        return slipping, on_step(table, slipping)
-    return step, fitting
+    rows_on_step = on_step(table, step)
+    if step.size < SECOND and rows_on_step < len(table) - 1:
+        exact = allowing_rounding(table, step)
+        if exact != step:
+            return exact, on_step(table, exact)
+    if 2 * rows_on_step > len(table) > rows_on_step + 1:
+        with_slack = allowing_jitter(table, step)
+        if with_slack != step:
+            return with_slack, on_step(table, with_slack)
+    return step, rows_on_step
 
 
-def allowing_slips(table: LongTable, step: Step) -> Step:
-    """Return the step with some slack, if a few stamps are a little early or late. That is no gap."""
+def allowing_jitter(table: LongTable, step: Step) -> Step:
+    """Return the step with some slack if more rows then fit, so that a slightly early or late row makes no gap."""
     if step.unit != "instant" or step.slack or step.size < 10 * SECOND:
         return step
-    slipping = replace(step, period=float(step.size), slack=step.size // _SLIPS_PER_STEP)
-    if on_step(table, slipping) > on_step(table, step):
-        return slipping
+    with_slack = replace(step, period=float(step.size), slack=step.size // _JITTER_DIVISOR)
+    if on_step(table, with_slack) > on_step(table, step):
+        return with_slack
     return step
 
 
 def allowing_rounding(table: LongTable, step: Step) -> Step:
-    """Return the step with its true period, if the stamps are those of an exact rate rounded to a micro- or
-    millisecond.
+    """Return the step with its exact period, if the timestamps come from an exact rate and were rounded.
 
-    Such stamps have two spacings one unit apart, and never stray from a straight line by more than that unit.
+    The unit of rounding may be from a microsecond to a millisecond. Rounded timestamps have two spacings one unit
+    apart, and never stray from a straight line by more than that unit.
     """
     if step.unit in ("instant", "count"):
         return passes.elsewhere(partial(_with_period, table, step))
@@ -90,6 +100,7 @@ def allowing_rounding(table: LongTable, step: Step) -> Step:
 
 
 def _with_period(table: LongTable, step: Step) -> Step:
+    """Compute ``allowing_rounding`` from the longest stretch of the first rows that has only the two spacings."""
     distance = distances(table, step, slice(0, min(len(table), _EXAMINED_ROWS)))
     for unit, sign in itertools.product((1, 10, 100, 1000), (1, -1)):
         near = (distance == step.size) | (distance == step.size + sign * unit)
@@ -104,49 +115,56 @@ def _with_period(table: LongTable, step: Step) -> Step:
     return step
 
 
-def _rare_calendar(table: LongTable, step: Step) -> Step | None:
+def _rare_calendar_step(table: LongTable, step: Step) -> Step | None:
+    """Return the step of a week with unusual days off, or of two fixed dates a month. Return None if neither fits."""
     slices = table.narrow_blocks()
     if step == Step("wall", DAY):
         weekdays = passes.total(lambda block: np.bincount((table.wall(block) // DAY + 3) % 7, minlength=7), slices)
         if 4 <= np.count_nonzero(weekdays) <= 6:
             week = Step("business", 1, days="".join("1" if count else "0" for count in weekdays))
 
-            def spanned(block: slice) -> Array:
+            def days_after_a_break(block: slice) -> Array:
                 skips = (distances(table, week, block) == 1) & (distances(table, step, block) > DAY)
                 return np.unique(days(table.wall(block))[skips])
 
             # One or two missing Sundays are gaps.
-            if len(passes.total(spanned, slices, np.union1d)) >= 3:
+            if len(passes.total(days_after_a_break, slices, np.union1d)) >= 3:
                 return week
             return None
     if step.unit == "wall" and 13 * DAY <= step.size <= 17 * DAY and len(table) >= 5:
 
-        def of_month(block: slice) -> Array:
+        def days_of_month(block: slice) -> Array:
             wall = table.wall(block)
             date = (wall - month_start(months(wall))) // DAY + 1
             return np.unique(np.where(months(wall + DAY) > months(wall), 31, date))
 
-        if len(dates := passes.total(of_month, slices, np.union1d).tolist()) == 2:
+        dates = passes.total(days_of_month, slices, np.union1d).tolist()
+        if len(dates) == 2:
             return Step("half", 1, days=",".join(map(str, sorted(dates))))
     return None
 
 
 def typical(table: LongTable) -> tuple[float, float]:
-    """Return the mean of the spacings near the median, and the share of all that lie within a quarter of it."""
+    """Return the typical spacing of the first rows, and the share of their spacings within 25% of the median.
+
+    The typical spacing is the mean of the spacings within 50% of the median.
+    """
     return passes.elsewhere(partial(_typical, table))
 
 
 def _typical(table: LongTable) -> tuple[float, float]:
     distance = distances(table, Step("count", 1), slice(0, min(len(table), _EXAMINED_ROWS)))
-    if not len(distance := distance[distance > 0]):
+    distance = distance[distance > 0]
+    if not len(distance):
         return 0, 0
-    off = np.abs(distance / np.sort(distance)[len(distance) // 2] - 1)
-    return float(distance[off < 0.5].mean()), float((off <= 0.25).mean())
+    deviation = np.abs(distance / np.sort(distance)[len(distance) // 2] - 1)
+    return float(distance[deviation < 0.5].mean()), float((deviation <= 0.25).mean())
 
 
 def made_round(spacing: float, counter: bool) -> Step:
     """Return the step that a logger with this spacing was likely set to: a round time, or a whole number of hertz."""
-    unit, power = "count" if counter else "instant", 10 ** math.floor(math.log10(max(spacing, 1)))
+    unit = "count" if counter else "instant"
+    power = 10 ** math.floor(math.log10(max(spacing, 1)))
     sizes = [power * factor for factor in (1, 2, 2.5, 3, 4, 5, 10)]
     if not counter and spacing > SECOND:
         sizes = [n * size for size in (SECOND, MINUTE) for n in (1, 2, 3, 4, 5, 6, 10, 12, 15, 20, 30)]
@@ -162,23 +180,31 @@ def made_round(spacing: float, counter: bool) -> Step:
     return Step("wall" if not counter and size >= DAY else unit, max(1, round(size)))
 
 
-def _by_calendar(table: LongTable, fixed: Step) -> Step:
+def _calendar_step(table: LongTable, fixed: Step) -> Step:
+    """Return a step of business days or months if that describes the rows better than ``fixed``, or else ``fixed``."""
+
     def within_month(block: slice) -> Array:
         wall = table.wall(block)
         return months(wall + DAY) == months(wall - DAY)
 
-    slices, business = table.narrow_blocks(), Step("business", 1)
+    slices = table.narrow_blocks()
+    business = Step("business", 1)
     if fixed.size == DAY:
         if passes.some(lambda block: ~np.is_busday(days(table.wall(block))), slices):
             return fixed
-        weekend = passes.some(lambda p: distances(table, fixed, p) // DAY > distances(table, business, p), slices)
-        return business if weekend else fixed
-    if fixed.size < 26 * DAY or (monthly := _commonest(table, "month")) is None:
+        skips_weekends = passes.some(
+            lambda rows: distances(table, fixed, rows) // DAY > distances(table, business, rows), slices
+        )
+        return business if skips_weekends else fixed
+    if fixed.size < 26 * DAY:
         return fixed
-    at_edges = not passes.some(within_month, slices)
-    lead = on_step(table, monthly) - on_step(table, fixed)
+    monthly = _commonest_step(table, "month")
+    if monthly is None:
+        return fixed
+    at_month_edges = not passes.some(within_month, slices)
+    extra_monthly_rows = on_step(table, monthly) - on_step(table, fixed)
     # Every four weeks is not monthly, though it often falls in successive months.
-    if at_edges or lead > 0 or (lead == 0 and fixed.size % (7 * DAY)):
+    if at_month_edges or extra_monthly_rows > 0 or (extra_monthly_rows == 0 and fixed.size % (7 * DAY)):
         return monthly
     return fixed
 
@@ -194,46 +220,59 @@ def all_on_grid(table: LongTable, step: Step) -> bool:
 
 
 def anchor(table: LongTable) -> str | None:
-    """Return ``first`` or ``last`` if monthly rows are dated by that business day of the month, and not by one date."""
+    """Return "first" or "last" if monthly rows are dated by that business day of the month, or else None."""
     wall = table.wall(slice(0, _EXAMINED_ROWS))
     at_an_edge = months(wall + DAY) > months(wall - DAY)
     if at_an_edge.all() or not np.is_busday(days(wall)).all():
         return None
-    # A holiday moves a few of them further.
+    # A holiday moves a few of the dates further.
     return next((end for end in ("first", "last") if (on_anchor(wall, end) == wall).mean() >= 0.75), None)
 
 
-def unbreaking_grid(table: LongTable, step: Step, origin: int, may_change_step: bool) -> tuple[Step, int]:
-    """Return the grid to snap to: the given one, unless it would break a recording that another grid leaves whole.
+def gapless_grid(table: LongTable, step: Step, origin: int, may_change_step: bool) -> tuple[Step, int]:
+    """Return the step and the origin to snap to: the given ones, unless they make gaps that another grid avoids.
 
-    A steady rate that is a little off a round one drifts across the grid, so that rows would meet or leave holes.
+    A steady rate that is a little off a round rate drifts across the grid, so that rows would collide or leave holes.
+    The alternatives start at the first row, with the given step or, if ``may_change_step``, with the rows' mean
+    spacing.
     """
-    return passes.elsewhere(partial(_unbreaking_grid, table, step, origin, may_change_step))
+    return passes.elsewhere(partial(_gapless_grid, table, step, origin, may_change_step))
 
 
-def _unbreaking_grid(table: LongTable, step: Step, origin: int, may_change_step: bool) -> tuple[Step, int]:
+def _gapless_grid(table: LongTable, step: Step, origin: int, may_change_step: bool) -> tuple[Step, int]:
     rows = slice(0, min(len(table), _EXAMINED_ROWS))
-    wall, distance = table.wall(rows), distances(table, Step("count", 1), rows)[1:]
+    wall = table.wall(rows)
+    distance = distances(table, Step("count", 1), rows)[1:]
     unbroken = np.abs(distance / step.size - 1) < 0.25
 
     def breaks(step: Step, origin: int) -> bool:
+        """Return whether snapping to this grid leaves any two evenly spaced rows other than one step apart."""
         return bool((step.distances(step.nearest(wall, origin))[unbroken] != step.size).any())
 
     if not unbroken.any() or not breaks(step, origin):
         return step, origin
-    period, first = float(distance[unbroken].mean()), int(wall[0])
+    period = float(distance[unbroken].mean())
+    first_time = int(wall[0])
+    candidates = [step]
     if may_change_step:
-        own_rate = [Step(step.unit, round(period), period, 1)]
-    else:
-        own_rate = []
-    return next(((each, first) for each in (step, *own_rate) if not breaks(each, first)), (step, origin))
+        candidates.append(Step(step.unit, round(period), period, 1))
+    for candidate in candidates:
+        if not breaks(candidate, first_time):
+            return candidate, first_time
+    return step, origin
 
 
 def other_steps(table: LongTable, step: Step, count: int) -> dict[Step, list[int]]:
-    """Return those of the ``count`` series that keep to a step of their own, by that step."""
-    blocks, any_step = table.narrow_blocks(), Step("count", 1)
+    """Return the numbers of the series that steadily follow a step other than ``step``, grouped by their step.
+
+    ``count`` is the number of series. Only the five shortest other spacings are returned.
+    """
+    blocks = table.narrow_blocks()
+    any_step = Step("count", 1)
 
     def by_series(ufunc: np.ufunc, start: int, terms: Callable[[Array, Array], Array]) -> Array:
+        """Reduce with ``ufunc``, for each series, the ``terms`` of its rows' spacings and series numbers."""
+
         def of_block(block: slice) -> tuple[Array, Array]:
             series = table.series[block]
             firsts = np.flatnonzero(changes(series))
@@ -241,22 +280,23 @@ def other_steps(table: LongTable, step: Step, count: int) -> dict[Step, list[int
                 terms(distances(table, any_step, block), series), firsts, dtype=np.int64
             )
 
-        found = np.full(count, start)
+        totals = np.full(count, start)
         for series, values in passes.each(of_block, blocks):
-            found[series] = ufunc(found[series], values)
-        return found
+            totals[series] = ufunc(totals[series], values)
+        return totals
 
-    least = by_series(np.minimum, 2**60, lambda distance, _: np.where(distance > 0, distance, 2**60))
-    if not (other := (least < 2**60) & (np.abs(least / step.nominal - 1) > 0.25)).any():
+    shortest = by_series(np.minimum, 2**60, lambda distance, _: np.where(distance > 0, distance, 2**60))
+    has_other_step = (shortest < 2**60) & (np.abs(shortest / step.nominal - 1) > 0.25)
+    if not has_other_step.any():
         return {}
     # Months differ in length by a tenth.
-    steady = by_series(np.add, 0, lambda distance, series: (distance > 0) & (distance <= 1.11 * least[series]))
-    edges, found = table.series_edges(), dict[Step, list[int]]()
-    other &= (steady >= 4) & (steady >= 0.8 * (np.diff(edges) - 1))
-    for _, places in itertools.islice(grouped(least[other]), 5):
-        series = np.flatnonzero(other)[places]
-        own = infer(table[edges[series[0]] : min(edges[series[0] + 1], edges[series[0]] + 100)], step.unit == "count")[
-            0
-        ]
-        found.setdefault(own or step, []).extend(series.tolist())
-    return found
+    steady = by_series(np.add, 0, lambda distance, series: (distance > 0) & (distance <= 1.11 * shortest[series]))
+    edges = table.series_edges()
+    series_by_step: dict[Step, list[int]] = {}
+    has_other_step &= (steady >= 4) & (steady >= 0.8 * (np.diff(edges) - 1))
+    for _, places in itertools.islice(grouped(shortest[has_other_step]), 5):
+        series = np.flatnonzero(has_other_step)[places]
+        first, stop = edges[series[0]], edges[series[0] + 1]
+        series_step, _ = infer(table[first : min(stop, first + 100)], step.unit == "count")
+        series_by_step.setdefault(series_step or step, []).extend(series.tolist())
+    return series_by_step
