@@ -1,4 +1,4 @@
-"""Hashing the input files, so that a later run can tell whether they have changed."""
+"""Hashing the input files, so that a later run can detect whether they have changed."""
 
 from collections.abc import Sequence
 from itertools import takewhile
@@ -8,11 +8,11 @@ from typing import NamedTuple
 from seqcut.files.hashes import HASH, hash_of, new_hash
 from seqcut.ingest.formats.sources import Source
 
-Hashes = list[tuple[int, str]]  # the size and the digest of each of some pieces
+Hashes = list[tuple[int, str]]  # for each piece, its size in bytes and its digest
 
 
 class Piece(NamedTuple):
-    """A file, or a stretch of its bytes, that is hashed as one."""
+    """A file, or a range of its bytes, that gets one hash."""
 
     source: Source
     first: int = 0
@@ -20,13 +20,16 @@ class Piece(NamedTuple):
 
 
 def hashed(pieces: Sequence[Piece], abandoned: Event | None = None, name: str = HASH) -> Hashes:
-    """Return the hash of each piece. Once the event ``abandoned`` is set, the rest is left undone."""
+    """Return the size and the digest of each piece, using the hash algorithm ``name``.
+
+    Once the event ``abandoned`` is set, hashing stops, and the result is incomplete.
+    """
     wanted = takewhile(lambda _: not (abandoned and abandoned.is_set()), pieces)
     return [_hash(piece, abandoned, name) for piece in wanted]
 
 
 def hashed_and_checked(pieces: Sequence[Piece], abandoned: Event | None = None, name: str = HASH) -> Hashes:
-    """Return the hash of each piece, and refuse a file that has changed since it was opened."""
+    """Return what ``hashed`` does, and refuse a file that has changed since it was opened."""
     hashes = hashed(pieces, abandoned, name)
     for piece in pieces:
         piece.source.check_unchanged()
@@ -34,11 +37,11 @@ def hashed_and_checked(pieces: Sequence[Piece], abandoned: Event | None = None, 
 
 
 def _hash(piece: Piece, abandoned: Event | None, name: str) -> tuple[int, str]:
-    source, first, most = piece
+    source, first, most_bytes = piece
     if source.frame is not None:
         from seqcut.ingest.formats import frames
 
         return frames.fingerprint(source.frame, new_hash(name))
     with source.raw(ahead=1 << 24) as file:
         file.seek(first)
-        return hash_of(file, name, abandoned, most)
+        return hash_of(file, name, abandoned, most_bytes)

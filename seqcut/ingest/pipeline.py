@@ -27,11 +27,12 @@ from seqcut.options.table import TableOptions
 from seqcut.table.settings import Settings
 from seqcut.table.table import Table
 
-_FEW_ROWS, _LARGEST_SKIPPED_SHARE = 2, 0.02
+_FEW_ROWS = 2  # Skipping up to this many bad rows is always worth suggesting.
+_LARGEST_SKIPPED_SHARE = 0.02
 
 
 class Ingested(NamedTuple):
-    """The table, and what ``inspect`` tells of the files that it came from."""
+    """The table, and the facts about its input files that ``inspect`` reports."""
 
     table: Table
     writing: FileFormat
@@ -41,7 +42,7 @@ class Ingested(NamedTuple):
 def ingest(
     inputs: Inputs, options: TableOptions, settings: Settings | None = None, row_reader: RowReader | None = None
 ) -> Ingested:
-    """Return the inputs as one sorted table with a row for each step. Only what the ``settings`` lack is guessed."""
+    """Return the inputs as one sorted, cleaned table. Only what the saved ``settings`` lack is guessed."""
     long_table = partial(_long_table, inputs, settings or Settings(), row_reader)
     try:
         draft = clean(long_table(options))
@@ -55,7 +56,7 @@ def ingest(
 
 
 def _long_table(inputs: Inputs, settings: Settings, row_reader: RowReader | None, options: TableOptions) -> Draft:
-    """Read the cells into typed columns, and make those one long table in which each column has its role."""
+    """Read the cells into typed columns, and reshape them into one long table in which each column has its role."""
     if options.pivot and not settings.roles:
         with captured():
             names = read(Inputs(inputs.data), options, partial(pivot.plan_for_words, options), row_reader).data
@@ -67,7 +68,11 @@ def _long_table(inputs: Inputs, settings: Settings, row_reader: RowReader | None
 def _with_cost_of_skipping(
     advice: Advice, long_table: Callable[[TableOptions], Draft], options: TableOptions
 ) -> Advice:
-    """Return a hint to skip bad rows with their number. It is withheld where those rows are many, or form a block."""
+    """Return the ``advice``, with the number of bad rows added if it suggests ``--skip-bad-rows``.
+
+    ``long_table`` reads the inputs again to count those rows. The suggestion is replaced by an empty string if the bad
+    rows are many or form a block, or if the inputs are refused even without them.
+    """
     if not isinstance(advice, Fix) or advice.verb == DROP or "skip_bad_rows" not in advice.values:
         return advice
     try:
@@ -75,8 +80,9 @@ def _with_cost_of_skipping(
             draft = long_table(replace(options, skip_bad_rows=True))
     except SeqcutError:
         return ""
-    rows, bad = draft.rows, draft.counts["bad_rows"]
-    places = passes.count(lambda block: np.diff(rows.origin[with_previous(block)]) > 1, rows.narrow_blocks())
-    if bad > _FEW_ROWS and (bad > _FEW_ROWS * places or bad > _LARGEST_SKIPPED_SHARE * len(rows)):
+    rows = draft.rows
+    bad_rows = draft.counts["bad_rows"]
+    bad_stretches = passes.count(lambda block: np.diff(rows.origin[with_previous(block)]) > 1, rows.narrow_blocks())
+    if bad_rows > _FEW_ROWS and (bad_rows > _FEW_ROWS * bad_stretches or bad_rows > _LARGEST_SKIPPED_SHARE * len(rows)):
         return ""
-    return advice.then(f"to leave out {bad:,} of {counted(len(rows) + bad, 'row')}")
+    return advice.then(f"to leave out {bad_rows:,} of {counted(len(rows) + bad_rows, 'row')}")

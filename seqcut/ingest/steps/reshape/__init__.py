@@ -1,1 +1,1 @@
-"""One long table, in which each column has its role and each row its series and time."""
+"""Reshaping the inputs into one long table, in which each column has a role and each row a series and a time."""

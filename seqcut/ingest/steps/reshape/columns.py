@@ -1,4 +1,4 @@
-"""The columns that a table has after ``--from-path``, ``--wide`` and ``--rename``."""
+"""Working out a table's columns after ``--from-path``, ``--wide`` and ``--rename``, and recognising wide tables."""
 
 import re
 from collections import Counter
@@ -27,11 +27,16 @@ _SAMPLED_NAMES = 200
 
 
 def reshaped(schema: Schema, options: TableOptions, applying: bool) -> Schema:
-    """Return one input's columns as the other flags see them."""
-    own, schema = schema, renamed(_with_partitions(_with_path(schema, options, applying)), options)
+    """Return one input's schema after ``--from-path``, ``--rename`` and ``--wide``, as the other flags see it.
+
+    ``applying`` says that the input is new data for an existing dataset.
+    """
+    original = schema
+    schema = renamed(_with_partitions(_with_path(schema, options, applying)), options)
     if options.wide:
-        # A name that the file has itself is that column's, and not that of one which is made here.
-        options = replace(options, rename=[text for text in options.rename if not own.find(phrases.renaming(text)[0])])
+        # If the file has a column of the old name, --rename means that column and not one that --wide makes.
+        renamings = [text for text in options.rename if not original.find(phrases.renaming(text)[0])]
+        options = replace(options, rename=renamings)
         if options.wide == "rows":
             return _wide_rows(schema, options)
         return _wide_columns(schema, options)
@@ -39,12 +44,13 @@ def reshaped(schema: Schema, options: TableOptions, applying: bool) -> Schema:
 
 
 def _with_path(schema: Schema, options: TableOptions, applying: bool) -> Schema:
+    """Return the schema with the columns that ``--from-path`` takes from the file's path."""
     if not options.from_path:
         return schema
     pattern, names = phrases.path_pattern(options.from_path)
     if not (match := pattern.search(schema.path)):
         if applying and all(map(schema.find, names)):
-            return schema  # New data may bring them as columns.
+            return schema  # New data may have these columns in the file itself.
         hint = use("give a pattern for the end of every path, as in", from_path="{name}.csv")
         raise SeqcutError(
             f"{schema.name} does not match --from-path {quote(options.from_path)}",
@@ -66,19 +72,21 @@ def _with_partitions(schema: Schema) -> Schema:
 
 
 def with_constants(schema: Schema, texts: dict[str, str]) -> Schema:
-    """Return the schema with further columns, each of which holds one text in all rows."""
+    """Return the schema with a further column for each name in ``texts``, which holds that name's text in all rows."""
     if not texts:
         return schema
-    rows, word = len(schema.columns[0].sample), numbers.CellKinds({"text": 1})
-    first = min(FROM_PATH, *(column.position - 1 for column in schema.columns))
+    rows = len(schema.columns[0].sample)
+    text_tally = numbers.CellKinds({"text": 1})
+    first_position = min(FROM_PATH, *(column.position - 1 for column in schema.columns))
     made = [
-        Column(first - place, name, False, [text] * rows, word, constant=text)
+        Column(first_position - place, name, False, [text] * rows, text_tally, constant=text)
         for place, (name, text) in enumerate(texts.items())
     ]
     return replace(schema, columns=schema.columns + made)
 
 
 def _new_name(name: str, options: TableOptions) -> str:
+    """Return the name that ``--rename`` gives a column, or else ``name`` itself."""
     return next((new for old, new in map(phrases.renaming, options.rename) if old.casefold() == name.casefold()), name)
 
 
@@ -89,12 +97,13 @@ def renamed(schema: Schema, options: TableOptions) -> Schema:
     names = {column.name: new for old, new in map(phrases.renaming, options.rename) if (column := schema.find(old))}
     columns = [replace(c, name=names[c.name], unnamed=False) if c.name in names else c for c in schema.columns]
     ids, features, levels = (
-        tuple(names.get(n, n) for n in own) for own in (schema.ids, schema.features, schema.levels)
+        tuple(names.get(name, name) for name in old_names) for old_names in (schema.ids, schema.features, schema.levels)
     )
-    return _distinct(replace(schema, columns=columns, ids=ids, features=features, levels=levels))
+    return _checked_for_duplicate_names(replace(schema, columns=columns, ids=ids, features=features, levels=levels))
 
 
-def _distinct(schema: Schema) -> Schema:
+def _checked_for_duplicate_names(schema: Schema) -> Schema:
+    """Return the schema unchanged, or refuse it if two columns have the same name."""
     name, count = Counter(column.name for column in schema.columns).most_common(1)[0]
     if count > 1:
         hint = use("give one of them another name with", rename=(f"{name}=NEW",))
@@ -103,7 +112,10 @@ def _distinct(schema: Schema) -> Schema:
 
 
 def _kind_of_name(name: str) -> str | None:
-    """Return which kind of time a header stands for; for a numbered one, its prefix and a #."""
+    """Return the kind of time that a header stands for: "years", "months", "times of day", "dates" or None.
+
+    For a numbered header such as d_17, the kind is its prefix followed by #.
+    """
     if _YEAR.fullmatch(name):
         return "years"
     if dates.is_month(name):
@@ -120,16 +132,18 @@ def _kind_of_name(name: str) -> str | None:
     return None
 
 
-def times_across(schema: Schema, taken: Collection[str] = ()) -> tuple[str, list[Column]]:
-    """Return the commonest kind of time among the names of the numeric columns, and the columns that have it."""
+def time_headers(schema: Schema, taken: Collection[str] = ()) -> tuple[str, list[Column]]:
+    """Return the commonest kind of time among the column names that are not ``taken``, and the columns of that kind."""
     kinds: dict[str | None, list[Column]] = {}
     for column in schema.columns:
         if column.name not in taken and not column.unnamed and column.position >= 0:
             kind = _kind_of_name(column.name)
-            # Under a date, cells such as *** are bad numbers, to be named. Under V1 they may be the ids.
-            if column.tally.numeric or column.tally.empty or not (kind or "#").endswith("#") or kinds.get(kind):
+            # Under a date, text such as *** is a bad number, to be reported. Under a header such as V1 it may be an id.
+            is_calendar_time = kind is not None and not kind.endswith("#")
+            if column.tally.numeric or column.tally.empty or is_calendar_time or kinds.get(kind):
                 kinds.setdefault(kind, []).append(column)
-    if "#" in kinds and len(kinds["#"]) > len(kinds.get("years", ())):  # A count that has passed 1800.
+    # Plain numbers from 1800 on look like years, but may only continue the numbering.
+    if "#" in kinds and len(kinds["#"]) > len(kinds.get("years", ())):
         kinds["#"] = sorted(kinds["#"] + kinds.pop("years", []), key=lambda column: column.position)
     kinds.pop(None, None)
     kind = max(kinds, key=lambda kind: len(kinds[kind]), default="")
@@ -137,35 +151,38 @@ def times_across(schema: Schema, taken: Collection[str] = ()) -> tuple[str, list
 
 
 def numbered_columns(schema: Schema) -> int:
-    """Return how many columns may be moments: most are named by one prefix, unlike "sensor", and a number."""
+    """Return how many columns may be time steps, because their names are one prefix and a number, as in d_1, d_2.
+
+    The result is 0 unless most columns are named so. It is also 0 if the prefix suggests series, as "sensor" does.
+    """
     if len(schema.columns) <= 4:
         return 0
-    kind, columns = times_across(schema)
+    kind, columns = time_headers(schema)
     if _NAMES_A_SERIES.search(kind):
         return 0
     return len(columns) if kind.endswith("#") and 2 * len(columns) > len(schema.columns) else 0
 
 
-def sideways(message: str, condition: str) -> FixableError:
-    """Return the refusal of a table whose time runs along its header."""
+def sideways_error(message: str, condition: str) -> FixableError:
+    """Return the error for a table whose time runs along its header. ``condition`` says when ``--wide rows`` helps."""
     fix = add(wide="rows").when(condition)
     return FixableError(message, fix, use("name the columns with", "features").when("each row is a moment"), fix=fix)
 
 
 def refuse_if_wide(schema: Schema) -> None:
     """Refuse a table whose headers are mostly times, since it would be cut sideways."""
-    kind, columns = times_across(schema)
+    kind, columns = time_headers(schema)
     if kind.endswith("#") or 2 * len(columns) <= len(schema.columns) or len(columns) <= 2:
         return
     message = f"{schema.name} has {kind} along its header, from {quote(columns[0].name)} to {quote(columns[-1].name)}"
     if kind == "times of day":
-        raise sideways(message, "each row is a day of one series")
+        raise sideways_error(message, "each row is a day of one series")
     if not any(not c.tally.numeric and len(set(c.sample)) > 2 and holds_dates(schema, c) for c in schema.columns):
-        raise sideways(message, "each row is a series")
+        raise sideways_error(message, "each row is a series")
 
 
-def _moments(kind: str, names: list[str]) -> list[str]:
-    """Return the headers of a wide table as its time column will hold them."""
+def _times_of_headers(kind: str, names: list[str]) -> list[str]:
+    """Return the headers of a wide table as its time column will hold them. ``kind`` is their kind of time."""
     if pattern := {"years": _YEAR, "times of day": _TIME_OF_DAY}.get(kind):
         return [pattern.sub(r"\1", name) for name in names]
     if not all(map(dates.DOTTED_MONTH.fullmatch, names)):
@@ -176,7 +193,8 @@ def _moments(kind: str, names: list[str]) -> list[str]:
 
 
 def _wide_rows(schema: Schema, options: TableOptions) -> Schema:
-    kind, columns = times_across(schema, named_columns(schema, options))
+    """Return the schema for ``--wide rows``: the columns that are named as times become a time and a value column."""
+    kind, columns = time_headers(schema, named_columns(schema, options))
     if not columns:
         shown = listing([column.name for column in schema.columns])
         hints = (
@@ -184,39 +202,45 @@ def _wide_rows(schema: Schema, options: TableOptions) -> Schema:
             use("set", skip_rows=True, header=True).when("the header was missed"),
         )
         raise SeqcutError(f"{schema.name} has no numeric columns named like times or numbered among {shown}", *hints)
-    names = _moments(kind, [column.name for column in columns])
-    # Where a row is a year or a day, the next row goes on with its series.
-    whole_series = kind not in ("months", "times of day") and len(options.time) < 2
-    trimmed = (whole_series and not options.keeps_empty_ends) or options.time == ("none",)
+    names = _times_of_headers(kind, [column.name for column in columns])
+    # Where a row holds one year or one day, the next row continues the same series.
+    row_is_series = kind not in ("months", "times of day") and len(options.time) < 2
+    trimmed = (row_is_series and not options.keeps_empty_ends) or options.time == ("none",)
     long = _melted(schema, Melt(columns, names, trimmed), "time", options)
-    first = next((c for c in schema.columns if long.find(c.name) and not c.tally.numeric and not c.tally.empty), None)
-    if (
-        whole_series
-        and first
-        and first.constant is None
-        and len(set(first.sample)) == len(first.sample)
-        and not holds_dates(schema, first)
-    ):
-        return replace(long, ids=(first.name,))
-    if whole_series and _numbers_its_rows(schema, long, options):
+    if row_is_series:
+        return _with_id_of_each_row(schema, long, options)
+    return long
+
+
+def _with_id_of_each_row(wide: Schema, long: Schema, options: TableOptions) -> Schema:
+    """Return the melted schema ``long`` with an id column, for a ``wide`` table in which each row is a whole series.
+
+    The id is the first column of text, if its values are distinct and are not dates. Otherwise the rows are numbered,
+    where that is needed.
+    """
+    text = next((c for c in wide.columns if long.find(c.name) and not c.tally.numeric and not c.tally.empty), None)
+    if text and text.constant is None and len(set(text.sample)) == len(text.sample) and not holds_dates(wide, text):
+        return replace(long, ids=(text.name,))
+    if _needs_row_numbers(wide, long, options):
         return replace(with_constants(long, {ROW: "0"}), ids=(ROW,), row_id=ROW, ids_in_order=True)
     return long
 
 
-def _numbers_its_rows(wide: Schema, long: Schema, options: TableOptions) -> bool:
-    """Return whether the rows of a wide table are series that nothing but their number could tell apart."""
+def _needs_row_numbers(wide: Schema, long: Schema, options: TableOptions) -> bool:
+    """Return whether each row of a wide table is a series that only its row number can identify."""
     if long.find(ROW):
         return False
     if options.id:
         return ROW in options.id
     named = named_columns(wide, options)
-    unused = any(column.position >= 0 and column.name not in named for column in long.columns)
+    has_unused_column = any(column.position >= 0 and column.name not in named for column in long.columns)
     # These options make one series of all the rows.
     one_series = options.time or options.resample or options.where or options.duplicates != "error"
-    return len(wide.columns[0].sample) > 1 and not unused and not one_series
+    return len(wide.columns[0].sample) > 1 and not has_unused_column and not one_series
 
 
 def _wide_columns(schema: Schema, options: TableOptions) -> Schema:
+    """Return the schema for ``--wide columns``: each numeric column that has no other role becomes a series."""
     taken = named_columns(schema, options)
     with captured():
         taken |= set(time_columns(schema, options, taken).names)
@@ -230,14 +254,16 @@ def _wide_columns(schema: Schema, options: TableOptions) -> Schema:
 
 
 def _melted(schema: Schema, melt: Melt, name: str, options: TableOptions) -> Schema:
-    gone, sample = {column.position for column in melt.columns}, melt.names[:_SAMPLED_NAMES]
-    value = _new_name("value", options)
-    columns = [column for column in schema.columns if column.position not in gone]
+    """Return the schema with the columns of ``melt`` replaced by two: ``name`` for their headers, and their values."""
+    melted_positions = {column.position for column in melt.columns}
+    sample = melt.names[:_SAMPLED_NAMES]
+    value_name = _new_name("value", options)
+    columns = [column for column in schema.columns if column.position not in melted_positions]
     columns += [
         Column(MELTED_NAME, _new_name(name, options), False, sample, numbers.CellKinds(Counter(sample))),
-        Column(MELTED_VALUE, value, False, melt.columns[0].sample, numbers.CellKinds({"1.5": 1}), pa.float64()),
+        Column(MELTED_VALUE, value_name, False, melt.columns[0].sample, numbers.CellKinds({"1.5": 1}), pa.float64()),
     ]
-    if clash := next((c.name for c in columns[:-2] if c.name in (columns[-2].name, value)), None):
+    if clash := next((c.name for c in columns[:-2] if c.name in (columns[-2].name, value_name)), None):
         hint = use("give the file's own another name with", rename=(f"{clash}=NEW",))
         raise SeqcutError(f"--wide makes a column {quote(clash)}, and {schema.name} has one", hint)
-    return replace(schema, columns=columns, melt=melt, features=(value,))
+    return replace(schema, columns=columns, melt=melt, features=(value_name,))

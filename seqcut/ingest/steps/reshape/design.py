@@ -1,4 +1,4 @@
-"""Deciding, from the columns alone, what the table will be and so what has to be read."""
+"""Deciding, from the headers and first rows alone, the role of each column and so what to read from each table."""
 
 from dataclasses import dataclass, replace
 
@@ -24,35 +24,31 @@ from seqcut.table.settings import Settings
 
 @dataclass(frozen=True)
 class Design:
-    """The roles of the columns, and a view of each table."""
+    """The roles of the columns, and what to read from the input, the joined tables and the label file."""
 
     roles: Roles
     left_out: dict[str, str]  # column: text, empty, index or time
     schema: Schema  # of the long table, with the joined columns
     data: Selection
     joined: list[Selection]
-    links: list[Link]  # how each of those is matched
-    second_times: list[Names]  # for the input and then each joined table, its columns of --as-of and --ahead
+    links: list[Link]  # how each joined table is matched
+    second_times: list[Names]  # the --as-of and --ahead columns of the input, and then of each joined table
     labels: Selection | None
-    tests: list[Condition]
-    numbered: int  # columns that are named by one prefix and a number, where they may be moments
+    tests: list[Condition]  # of the -where flags
+    numbered: int  # how many columns have names such as d_1 and d_2, and so may be time steps
     candidate_ids: Names | None  # the columns of text that may name series; None where series are not in doubt
     remarks: list[Remark]  # notices and warnings, held until the design has proved right
 
 
 def design(schemas: Schemas, options: TableOptions, settings: Settings) -> Design:
-    """Return what the table will be. The roles follow from the options and the first input, unless they are settled."""
+    """Return the roles of the columns, and what to read.
+
+    The roles are those of the saved ``settings``, or else follow from the options and the first input file.
+    """
     saved = settings.roles
     may_be_wide = not (saved or options.wide or options.features or options.independent_rows)
     with captured() as remarks:
-        data = [columns.reshaped(schema, options, bool(saved)) for schema in schemas.data]
-        joined = [columns.renamed(schema, options) for schema in schemas.joined]
-        if options.pivot:
-            words = _made_by_pivot(saved, [data[0], *joined], options) if saved else settings.pivot_words
-            data = [pivot.with_columns(schema, options, words) for schema in data]
-        if options.counts:
-            data = [_with_something_to_count(schema, options, saved) for schema in data]
-        data = unlabelled.with_label_column(data, options)
+        data, joined = _reshaped_schemas(schemas, options, settings)
         if may_be_wide:
             columns.refuse_if_wide(data[0])
         if not saved:
@@ -61,33 +57,34 @@ def design(schemas: Schemas, options: TableOptions, settings: Settings) -> Desig
         tables = linked(data[0], joined, options, settings.joins)
         schema = tables.schema
         if saved:
-            roles, left_out = _again(saved, schema, schemas.labels), dict[str, str]()
+            roles = _reused_roles(saved, schema, schemas.labels)
+            left_out: dict[str, str] = {}
         else:
             roles, left_out = assign(schema, options, tables.time, tables.keys)
         check_second_times(tables.second_times, [data[0], *joined], options, bool(saved))
         _check_time(schema, roles, options, len(data), bool(saved))
     tests = [test._replace(column=schema.need(test.column, test.flag).name) for test in conditions(options)]
-    wanted, labels = _wanted(roles, left_out, tests, tables), None
-    in_doubt = not (
-        roles.time or roles.ids or joined or options.independent_rows or options.said & {"id", "start", "time"}
-    )
-    candidate_ids = series_hints.candidate_ids(schema, left_out) if in_doubt else None
-    wanted = replace(wanted, spelling=settings.spelling, keys=wanted.keys + (candidate_ids or ()))
+    wanted = _wanted_columns(roles, left_out, tests, tables)
+    candidate_ids = None
+    if _may_hide_series(roles, joined, options):
+        candidate_ids = series_hints.candidate_ids(schema, left_out)
+        wanted = replace(wanted, keys=wanted.keys + candidate_ids)
+    wanted = replace(wanted, spelling=settings.spelling)
     if options.pivot:
         name = schema.need(phrases.pivot(options.pivot)[0], "--pivot").name
         wanted = replace(wanted, keys=tuple(dict.fromkeys([*wanted.keys, name])))
+    labels = None
     if schemas.labels:
-        own = schemas.labels
-        if options.labels_each_row:
-            own = unlabelled.without_copied_columns(own, schema)
-        labels = Selection([schemas.labels], _wanted_labels(own, saved, options.label_type))
+        labels = _label_selection(schemas.labels, schema, options, saved)
         roles = _with_label_file(roles, labels.wanted, saved)
     return Design(
         roles=roles,
         left_out=left_out,
         schema=schema,
-        data=Selection(data, _share(wanted, tables, 0)),
-        joined=[Selection([other], _share(wanted, tables, number)) for number, other in enumerate(joined, 1)],
+        data=Selection(data, _wanted_from_table(wanted, tables, 0)),
+        joined=[
+            Selection([other], _wanted_from_table(wanted, tables, number)) for number, other in enumerate(joined, 1)
+        ],
         links=tables.links,
         second_times=tables.second_times,
         labels=labels,
@@ -98,8 +95,34 @@ def design(schemas: Schemas, options: TableOptions, settings: Settings) -> Desig
     )
 
 
+def _reshaped_schemas(schemas: Schemas, options: TableOptions, settings: Settings) -> tuple[list[Schema], list[Schema]]:
+    """Return the schemas of the input files and of the joined tables, once the options have made or renamed columns."""
+    saved = settings.roles
+    data = [columns.reshaped(schema, options, bool(saved)) for schema in schemas.data]
+    joined = [columns.renamed(schema, options) for schema in schemas.joined]
+    if options.pivot:
+        words = _made_by_pivot(saved, [data[0], *joined], options) if saved else settings.pivot_words
+        data = [pivot.with_columns(schema, options, words) for schema in data]
+    if options.counts:
+        data = [_with_something_to_count(schema, options, saved) for schema in data]
+    return unlabelled.with_label_column(data, options), joined
+
+
+def _may_hide_series(roles: Roles, joined: list[Schema], options: TableOptions) -> bool:
+    """Return whether the table could hold several series unnoticed: it has no time or id, and no flag decides."""
+    return not (roles.time or roles.ids or joined or options.independent_rows or options.said & {"id", "start", "time"})
+
+
+def _label_selection(label_file: Schema, schema: Schema, options: TableOptions, saved: Roles | None) -> Selection:
+    """Return what to read from the label file. ``schema`` describes the table that the labels are for."""
+    candidates = label_file
+    if options.labels_each_row:
+        candidates = unlabelled.without_copied_columns(label_file, schema)
+    return Selection([label_file], _wanted_labels(candidates, saved, options.label_type))
+
+
 def _made_by_pivot(saved: Roles | None, tables: list[Schema], options: TableOptions) -> Names:
-    """Return the columns of a dataset that no table has itself."""
+    """Return the ``saved`` value columns that ``--pivot`` has to make, because none of the ``tables`` supplies them."""
     value = phrases.pivot(options.pivot)[1]
     return tuple(
         name for name in (saved.values if saved else ()) if name == value or not any(each.find(name) for each in tables)
@@ -107,7 +130,7 @@ def _made_by_pivot(saved: Roles | None, tables: list[Schema], options: TableOpti
 
 
 def _with_something_to_count(schema: Schema, options: TableOptions, saved: Roles | None) -> Schema:
-    """Return the schema with a column ``count``, if it is a log of events that has no numbers of its own."""
+    """Return the schema with a column ``count`` of ones, if ``--agg count`` needs one, as for a log without numbers."""
     if saved:
         is_needed = "count" in saved.values
     else:
@@ -118,29 +141,33 @@ def _with_something_to_count(schema: Schema, options: TableOptions, saved: Roles
         is_needed = not (free or options.features or options.target) or "count" in options.features + options.target
     if not is_needed or schema.find("count"):
         return schema
-    *own, made = columns.with_constants(schema, {"count": "1"}).columns
-    return replace(schema, columns=[*own, replace(made, tally=CellKinds({"1": 1}))])
+    *existing, count = columns.with_constants(schema, {"count": "1"}).columns
+    return replace(schema, columns=[*existing, replace(count, tally=CellKinds({"1": 1}))])
 
 
 def _for_the_first_file(files: list[Schema], options: TableOptions) -> TableOptions:
-    """Return the options without excluded columns that only later files have. Other such numbers are refused."""
+    """Return the options without the names in ``--exclude`` that only later files have.
+
+    A numeric column that the first file lacks is refused, unless a flag names it or ``--features`` chooses the columns.
+    """
     first = files[0]
     for schema in files[1:]:
         lacking = [column for column in schema.columns if not first.find(column.name) and not unfit(column)]
         named = named_columns(schema, options)
-        if (names := [column.name for column in lacking if column.name not in named]) and not options.features:
+        names = [column.name for column in lacking if column.name not in named]
+        if names and not options.features:
             raise SeqcutError(
                 f"{schema.name} has {listing(names)}, which {first.name} lacks",
                 use("leave that out with", exclude=(*options.exclude, *names)),
                 use("make the names the same with", rename="OLD=NEW"),
             )
-    only_later = [name for name in options.exclude if not first.find(name) and any(own.find(name) for own in files)]
+    only_later = [name for name in options.exclude if not first.find(name) and any(file.find(name) for file in files)]
     return replace(options, exclude=[name for name in options.exclude if name not in only_later])
 
 
-def _wanted(roles: Roles, left_out: dict[str, str], tests: list[Condition], tables: Linked) -> WantedColumns:
-    """Return all that is to be read, from whichever table."""
-    unjudged = [name for name, why in left_out.items() if why in ("text", "empty")]
+def _wanted_columns(roles: Roles, left_out: dict[str, str], tests: list[Condition], tables: Linked) -> WantedColumns:
+    """Return the columns to read from the input and the joined tables together."""
+    without_numbers = [name for name, why in left_out.items() if why in ("text", "empty")]
     return WantedColumns(
         time=roles.time,
         keys=tuple(dict.fromkeys([*roles.ids, *(test.column for test in tests), *tables.keys])),
@@ -148,7 +175,7 @@ def _wanted(roles: Roles, left_out: dict[str, str], tests: list[Condition], tabl
         values=roles.values,
         coded=roles.coded,
         integers=roles.labels if roles.integer_label else (),
-        watched=tuple(name for name in unjudged if not tables.schema.need(name).tally.numeric),
+        watched=tuple(name for name in without_numbers if not tables.schema.need(name).tally.numeric),
     )
 
 
@@ -162,35 +189,36 @@ def _with_label_file(roles: Roles, wanted: WantedColumns, saved: Roles | None) -
     return replace(roles, labels=names, coded=coded, integer_label=bool(wanted.integers))
 
 
-def _share(wanted: WantedColumns, tables: Linked, number: int) -> WantedColumns:
-    """Return what one table gives of all that is wanted, and what it is matched on. The input is table 0."""
+def _wanted_from_table(wanted: WantedColumns, tables: Linked, number: int) -> WantedColumns:
+    """Return the ``wanted`` columns that table ``number`` gives, and those it is matched on. The input is table 0."""
     second_times = tables.second_times[number]
     if not tables.links:
         return replace(wanted, keys=tuple(dict.fromkeys(wanted.keys + second_times)))
 
-    def own(names: Names) -> Names:
-        return tuple(name for name in names if tables.owner(name) == number)
+    def in_table(names: Names) -> Names:
+        return tuple(name for name in names if tables.table_number(name) == number)
 
     link = tables.links[number - 1] if number else Link()
-    ids = wanted.ids if own(wanted.ids) == wanted.ids else ()
-    keys = tuple(dict.fromkeys(link.on + own(wanted.keys) + second_times))
+    ids = wanted.ids if in_table(wanted.ids) == wanted.ids else ()
+    keys = tuple(dict.fromkeys(link.on + in_table(wanted.keys) + second_times))
     return replace(
         wanted,
-        time=link.time or own(wanted.time),
+        time=link.time or in_table(wanted.time),
         keys=keys,
         ids=() if number else ids,
-        values=own(wanted.values),
-        watched=own(wanted.watched),
+        values=in_table(wanted.values),
+        watched=in_table(wanted.watched),
     )
 
 
 def _check_renamed(schemas: Schemas, options: TableOptions) -> None:
+    """Refuse a ``--rename`` of a column that no table has, and that neither ``--wide`` nor ``--from-path`` makes."""
     made = {"rows": ["time", "value"], "columns": ["series", "value"]}.get(options.wide or "", [])
-    made += phrases.path_pattern(options.from_path)[1] if options.from_path else []
+    if options.from_path:
+        made += phrases.path_pattern(options.from_path)[1]
     for old, _ in map(phrases.renaming, options.rename):
-        if old.casefold() not in map(str.casefold, made) and not any(
-            h.find(old) for h in schemas.data + schemas.joined
-        ):
+        is_made = old.casefold() in map(str.casefold, made)
+        if not is_made and not any(schema.find(old) for schema in schemas.data + schemas.joined):
             names = [column.name for schema in schemas.data[:1] + schemas.joined for column in schema.columns]
             raise SeqcutError(
                 f"no table has a column {quote(old)} for --rename",
@@ -198,24 +226,36 @@ def _check_renamed(schemas: Schemas, options: TableOptions) -> None:
             )
 
 
-def _check_time(schema: Schema, roles: Roles, options: TableOptions, files: int, saved: bool) -> None:
+def _check_time(schema: Schema, roles: Roles, options: TableOptions, file_count: int, has_saved_roles: bool) -> None:
+    """Refuse ``--start`` for a table that has a time, and refuse a table without a time where one is needed."""
     if roles.time and options.start:
         message = f"--start is for rows that have no time, and {schema.name} has {listing(roles.time)}"
         raise UsageError(message, drop("start"), add(time="none"))
     if roles.time or options.start:
         return
-    if not options.time and (
-        options.time_format or (options.freq and not saved) or options.resample or options.tz or options.snap
-    ):
+    if not options.time:
+        _refuse_options_that_need_a_time(schema, options, has_saved_roles)
+    if has_saved_roles or options.independent_rows:
+        return
+    if not options.time:
+        _refuse_unreadable_time(schema, options)
+    _refuse_several_files_without_time(roles, options, file_count)
+
+
+def _refuse_options_that_need_a_time(schema: Schema, options: TableOptions, has_saved_roles: bool) -> None:
+    """Refuse options such as ``--resample`` for a table in which no time column was found."""
+    if options.time_format or (options.freq and not has_saved_roles) or options.resample or options.tz or options.snap:
         named = named_columns(schema, options)
         free = [column.name for column in schema.columns if column.name not in named]
         raise SeqcutError(
             f"{schema.name} has no column of dates among {listing(free)}", use("name it with", time="COL")
         )
-    if saved or options.independent_rows:
-        return
+
+
+def _refuse_unreadable_time(schema: Schema, options: TableOptions) -> None:
+    """Refuse a table in which no time was found, although a column that no flag names is called time or the like."""
     named = named_columns(schema, options)
-    for column in schema.columns if not options.time else ():
+    for column in schema.columns:
         if has_time_name(column.name) and column.name not in named and not column.tally.empty:
             raise SeqcutError(
                 f"{schema.name}: column {quote(column.name)} holds no dates that can be read, "
@@ -223,14 +263,18 @@ def _check_time(schema: Schema, roles: Roles, options: TableOptions, files: int,
                 use("say how they are written with", "time_format"),
                 add(time="none").when("the rows stand in the order of time, the oldest first"),
             )
-    files_are_splits = files == 2 and options.labelled and options.chosen
-    if files > 1 and not (roles.ids or files_are_splits or "id" in options.said):
-        message = f"{files:,} files have no time column, so windows would run from each into the next"
+
+
+def _refuse_several_files_without_time(roles: Roles, options: TableOptions, file_count: int) -> None:
+    """Refuse several files that have no time, unless they have ids, ``--id`` was given, or each is a split."""
+    files_are_splits = file_count == 2 and options.labelled and options.chosen
+    if file_count > 1 and not (roles.ids or files_are_splits or "id" in options.said):
+        message = f"{file_count:,} files have no time column, so windows would run from each into the next"
         raise FixableError(message, SERIES_BY_FILE, ONE_SERIES, fix=SERIES_BY_FILE)
 
 
-def _again(saved: Roles, schema: Schema, label_file: Schema | None) -> Roles:
-    """Return the saved roles, without the labels if the new data lacks them."""
+def _reused_roles(saved: Roles, schema: Schema, label_file: Schema | None) -> Roles:
+    """Return the saved roles, without the labels if the new data lacks them or a label file is to supply them."""
     if label_file or not any(map(schema.find, saved.labels)):
         coded = tuple(name for name in saved.coded if name not in saved.labels)
         return replace(saved, labels=(), coded=coded, integer_label=False)
@@ -238,11 +282,13 @@ def _again(saved: Roles, schema: Schema, label_file: Schema | None) -> Roles:
 
 
 def _wanted_labels(schema: Schema, saved: Roles | None, label_type: str | None) -> WantedColumns:
+    """Return the columns to read from a label file. Refuse a file whose number of labels is not the ``saved`` one."""
     names = tuple(c.name for c in schema.columns if not (c.unnamed and (c.tally.empty or c.position == 0)))
     if saved and len(saved.labels) != len(names):
         message = f"{schema.name} has the columns {listing(names)}, and the labels are {listing(saved.labels)}"
         raise SeqcutError(message, "give a label file like the one that the dataset was made from")
     coded, integers = label_kind(schema, names, (), label_type)
     if saved:
-        coded, integers = names if saved.labels[0] in saved.coded else (), saved.integer_label
+        coded = names if saved.labels[0] in saved.coded else ()
+        integers = saved.integer_label
     return WantedColumns(values=names, coded=coded, integers=names if integers else ())

@@ -1,4 +1,4 @@
-"""Giving each row its label: from a label file, as normal where a file has none, and as a class."""
+"""Giving each row its label: appending a label file, marking unlabelled files as normal, and coding classes."""
 
 from dataclasses import replace
 from typing import Any
@@ -27,19 +27,20 @@ def add_labels(draft: TypedDraft) -> TypedDraft:
     if labels:
         if len(data.table) > len(labels.table):
             without_labels = list(range(len(data.origins.schemas) - 1))
-        data = _with_labels(data, labels, roles, draft.options.labels_each_row)
+        data = _with_label_file(data, labels, roles, draft.options.labels_each_row)
     return replace(draft, data=data, unlabelled=without_labels)
 
 
 def code_classes(draft: TypedDraft) -> TypedDraft:
-    """Make classes of a label that takes a few whole values, however those are written."""
+    """Code a numeric label as classes if it takes a few whole values, however the values are written."""
     data, roles = draft.data, draft.roles
     if draft.settings.roles or draft.options.label_type:
         return draft
     classes = classes_of_label(data, roles, may_be_many=draft.settings.axis is not None)
     if classes is None:
         return draft
-    (name,), table = roles.labels, data.table
+    (name,) = roles.labels
+    table = data.table
     place = data.wanted.values.index(name)
 
     def coded(block: slice) -> Array:
@@ -52,23 +53,30 @@ def code_classes(draft: TypedDraft) -> TypedDraft:
     return replace(draft, data=replace(data, table=rows, words=words), roles=replace(roles, integer_label=True))
 
 
-def _with_labels(data: TypedTable, labels: TypedTable, roles: Roles, each_row: bool) -> TypedTable:
-    """Return the table with the columns of a label file appended, row for row."""
-    table, schema, more = data.table, labels.origins.schemas[0], labels.table.values
-    if each_row and len(table) > len(more) and (padded := unlabelled.for_all_files(data, labels)) is not None:
-        more = padded
-    if len(table) != len(more):
+def _with_label_file(data: TypedTable, labels: TypedTable, roles: Roles, each_row: bool) -> TypedTable:
+    """Return the table with the columns of a label file appended, row for row.
+
+    With ``each_row``, the file may label only the last input file. The rows of the other files then count as normal.
+    """
+    table = data.table
+    schema = labels.origins.schemas[0]
+    label_values = labels.table.values
+    if each_row and len(table) > len(label_values):
+        padded = unlabelled.labels_for_all_files(data, labels)
+        if padded is not None:
+            label_values = padded
+    if len(table) != len(label_values):
         if data.counts["bad_rows"]:
-            skipped = [use("use", "label_column").when("bad rows are to be skipped")]
+            skipping_hints = [use("use", "label_column").when("bad rows are to be skipped")]
         else:
-            skipped = []
+            skipping_hints = []
         raise SeqcutError(
             f"{schema.name} has {len(labels.table):,} rows of labels, and the input has {len(table):,} rows",
             f"give one label per row; {quote(schema.columns[0].sample[0])} was read as the first",
-            *skipped,
+            *skipping_hints,
         )
-    own = table.values
-    values = passes.computed(lambda block: np.hstack([own[block], more[block]]), table.blocks())
+    input_values = table.values
+    values = passes.computed(lambda block: np.hstack([input_values[block], label_values[block]]), table.blocks())
     words: dict[str, Any] = dict(zip(roles.labels, labels.words.values(), strict=False))
     wanted = replace(data.wanted, values=data.wanted.values + roles.labels)
     return replace(data, table=replace(table, values=values), wanted=wanted, words=data.words | words)

@@ -1,10 +1,10 @@
-"""Telling the user how the columns were read, and which were left out."""
+"""Reporting how the columns were read, and which were left out."""
 
 from dataclasses import replace
 
 from seqcut.ingest.parsing.numbers import LETTERS, STATUS
 from seqcut.ingest.parsing.schema import TypedTable
-from seqcut.ingest.steps.reshape.columns import sideways
+from seqcut.ingest.steps.reshape.columns import sideways_error
 from seqcut.ingest.steps.reshape.typed_draft import TypedDraft
 from seqcut.messages.notices import notice, repeat
 from seqcut.messages.wording import counted, listing, quote
@@ -19,9 +19,13 @@ _SUFFIXES = {
 _LEFT_OUT = {"text": "text", "empty": "empty", "index": "a saved row index", "time": "further times"}
 
 
-def tell_columns(draft: TypedDraft) -> TypedDraft:
-    """Report how the columns were read, and note those that were left out."""
-    raw, design, data, left_out = draft.raw, draft.design, draft.raw.data, draft.left_out
+def report_columns(draft: TypedDraft) -> TypedDraft:
+    """Report how the columns were read and which were left out, and record the reasons for the manifest.
+
+    A table that has more numbered columns than rows is refused, since its time probably runs along the header.
+    """
+    raw, design, left_out = draft.raw, draft.design, draft.left_out
+    data = raw.data
     first, *others = data.origins.schemas
     # A trailing separator makes a column that nobody thinks of as one.
     left_out = {n: why for n, why in left_out.items() if not (why == "empty" and design.schema.need(n).unnamed)}
@@ -32,18 +36,19 @@ def tell_columns(draft: TypedDraft) -> TypedDraft:
         if extra := [c.name for c in schema.columns if not c.unnamed and not first.find(c.name)]:
             notice(f"left out of {schema.name}, as {first.name} lacks them: {listing(extra)}")
     for typed in (data, *raw.joined):
-        _tell_spelling(typed)
+        _report_signs_and_suffixes(typed)
     if design.numbered > len(data.table):
-        found = f"{design.numbered:,} numbered columns and only {counted(len(data.table), 'row')}"
-        raise sideways(f"{first.name} has {found}", "each row is a series")
+        size = f"{design.numbered:,} numbered columns and only {counted(len(data.table), 'row')}"
+        raise sideways_error(f"{first.name} has {size}", "each row is a series")
     repeat(design.remarks)
     # To the manifest, a further time column is one more index of the rows.
     return replace(draft, left_out={name: "index" if why == "time" else why for name, why in left_out.items()})
 
 
-def _tell_spelling(typed: TypedTable) -> None:
-    """Say what was taken off the numbers."""
+def _report_signs_and_suffixes(typed: TypedTable) -> None:
+    """Report the currency signs, percent signs and suffixes that were taken off the numbers."""
     if typed.writing.signed:
         notice(f"read without their currency or percent signs: {listing(typed.writing.signed)}")
     for name, suffix in typed.writing.suffixes.items():
-        notice(f"{quote(name)} is read {_SUFFIXES.get(suffix) or f'without its unit {quote(suffix)}'}")
+        how = _SUFFIXES.get(suffix) or f"without its unit {quote(suffix)}"
+        notice(f"{quote(name)} is read {how}")

@@ -1,7 +1,8 @@
-"""``--pivot``: a long table of measurements, in which one column says what each row's value is.
+"""``--pivot``: making columns from a long table of measurements, in which one column names what each row measures.
 
-Each word of that column becomes a column that reads the same cells. A row then keeps only the cell of its own word, and
-the rows of one time are merged as repeats are.
+Each distinct word in that column of names becomes a column, and all these columns read the same cells of values. A row
+then keeps its value only in the column of its word. Cleaning later merges the rows of one time, as it merges
+duplicates.
 """
 
 from collections.abc import Sequence
@@ -31,7 +32,7 @@ class WordsPlan(NamedTuple):
 
 
 def plan_for_words(options: TableOptions, schemas: Schemas) -> WordsPlan:
-    """Return what to read to learn the words."""
+    """Return the plan for a first pass over the input, which finds the words in the column of names."""
     files = [columns.reshaped(schema, options, applying=False) for schema in schemas.data]
     name = files[0].need(phrases.pivot(options.pivot)[0], "--pivot").name
     return WordsPlan(Selection(files, WantedColumns(keys=(name,))), [])
@@ -49,14 +50,19 @@ def with_columns(schema: Schema, options: TableOptions, words: Sequence[str]) ->
     )
 
 
-def with_own_cells(data: TypedTable, name: str, words: Sequence[str]) -> TypedTable:
-    """Return the table in which each row has a value only in the column of its word. Rows of unused words go."""
-    table, key, values = data.table, data.wanted.keys.index(name), data.wanted.values
+def with_values_by_word(data: TypedTable, name: str, words: Sequence[str]) -> TypedTable:
+    """Return the table in which each row keeps its value only in the column of its word.
+
+    ``name`` is the column that holds each row's word. A row is dropped if its word is not among the ``words`` whose
+    columns were read.
+    """
+    table, values = data.table, data.wanted.values
+    key = data.wanted.keys.index(name)
     used = {word: values.index(word) for word in words if word in values}
     place_of = np.array([used.get(word, -1) for word in data.key_words[name].to_pylist()])
     is_pivoted = np.isin(range(len(values)), list(used.values()))
 
-    def own(block: slice) -> Arrays:
+    def pivoted_rows(block: slice) -> Arrays:
         assert table.keys is not None
         places = place_of[table.keys[block, key]]
         rows, places = table[block][places >= 0], places[places >= 0]
@@ -65,4 +71,4 @@ def with_own_cells(data: TypedTable, name: str, words: Sequence[str]) -> TypedTa
 
     if (place_of < 0).all():
         raise SeqcutError(f"{quote(name)} holds none of {listing(list(words))}", "check how its words are spelled")
-    return replace(data, table=LongTable(**passes.gathered(own, table.blocks())))
+    return replace(data, table=LongTable(**passes.gathered(pivoted_rows, table.blocks())))

@@ -1,4 +1,4 @@
-"""Numbering the series."""
+"""Giving each series a number and an id, from the id columns of its rows."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,28 +19,34 @@ from seqcut.table.series import Series
 
 
 def number_series(data: TypedTable, roles: Roles, in_file_order: bool) -> tuple[LongTable, Series]:
-    """Return the table with ``series`` in place of its keys. They are in natural order, unless ``in_file_order``."""
+    """Return the table with a series number for each row in place of its keys, and the ids and groups of the series.
+
+    The series are numbered in the natural order of their ids, or by their first rows if ``in_file_order``.
+    """
     table = data.table
     if not roles.ids or table.keys is None:
         return replace(table, keys=None), Series([], np.zeros(1, np.int64))
-    number, places = table.series, np.zeros((1, 0), np.int64)
+    number = table.series
+    places = np.zeros((1, 0), np.int64)
     words = []
-    # Each id column in turn divides the series found so far. ``places`` holds their words, as (series, columns).
+    # Each id column in turn divides the series found so far. ``places`` has the shape (series, id columns), and
+    # holds the index of each series' text in ``words``.
     for name in roles.ids:
         order = natural_order(data.key_words[name])
         words.append(data.key_words[name].take(to_arrow(order)))
         key = list(data.key_words).index(name)
-        number, pairs = _divided(number, len(places), table.keys, key, np.argsort(order))
+        number, pairs = _subdivided(number, len(places), table.keys, key, np.argsort(order))
         places = np.column_stack([places[pairs // len(order)], pairs % len(order)])
     if roles.grouped:
         group = np.cumsum(changes(places[:, 0])) - 1
     else:
         group = np.arange(len(places))
-    ids = _joined([column.take(to_arrow(place)) for column, place in zip(words, places.T, strict=True)])
-    table, series = replace(table, series=number, keys=None), Series(ids, group)
+    ids = _joined_ids([column.take(to_arrow(place)) for column, place in zip(words, places.T, strict=True)])
+    table = replace(table, series=number, keys=None)
+    series = Series(ids, group)
     if in_file_order:
         return reordered(table, series, _first_origins(table, len(ids)))
-    return (table, series)
+    return table, series
 
 
 def _first_origins(table: LongTable, count: int) -> Array:
@@ -50,27 +56,29 @@ def _first_origins(table: LongTable, count: int) -> Array:
         series, rows = np.unique(table.series[block], return_index=True)
         return series, table.origin[block][rows]
 
-    found = np.full(count, np.iinfo(np.int64).max)
+    first_origins = np.full(count, np.iinfo(np.int64).max)
     for series, origins in passes.each(firsts, table.narrow_blocks()):
-        found[series] = np.minimum(found[series], origins)
-    return found
+        first_origins[series] = np.minimum(first_origins[series], origins)
+    return first_origins
 
 
 def reordered(table: LongTable, series: Series, ranks: Array) -> tuple[LongTable, Series]:
-    """Return the table and its series, numbered anew in the order of their ``ranks``."""
+    """Return the table and its series, renumbered in the order of ``ranks``, which has an entry for each series."""
     if (np.diff(ranks) > 0).all():
         return table, series
     order = np.argsort(ranks)
-    new_number, old = np.argsort(order).astype(np.int32), table.series
-    table = replace(table, series=passes.computed(lambda block: new_number[old[block]], table.narrow_blocks()))
+    new_number = np.argsort(order).astype(np.int32)
+    old_number = table.series
+    table = replace(table, series=passes.computed(lambda block: new_number[old_number[block]], table.narrow_blocks()))
     # The groups are numbered by their first members.
     _, first_member, group = np.unique(series.group[order], return_index=True, return_inverse=True)
     return table, Series([series.ids[number] for number in order], np.argsort(np.argsort(first_member))[group])
 
 
 def with_row_numbers(data: TypedTable, name: str) -> TypedTable:
-    """Return a wide table whose key ``name`` numbers the lines of its files, each of which is a series."""
-    table, keys, place = data.table, data.table.keys, list(data.key_words).index(name)
+    """Return a melted wide table in which the key column ``name`` numbers the files' lines, as each is a series."""
+    table, keys = data.table, data.table.keys
+    place = list(data.key_words).index(name)
     widths = np.array([len(schema.melt.columns) if schema.melt else 1 for schema in data.origins.schemas])
     assert keys is not None
 
@@ -78,31 +86,38 @@ def with_row_numbers(data: TypedTable, name: str) -> TypedTable:
         file, cell = np.divmod(table.origin[block], 1 << LINE_BITS)
         return (file << LINE_BITS) + cell // widths[file]
 
-    every = np.unique(np.concatenate(list(passes.each(lambda block: np.unique(lines(block)), table.narrow_blocks()))))
+    all_lines = np.unique(
+        np.concatenate(list(passes.each(lambda block: np.unique(lines(block)), table.narrow_blocks())))
+    )
 
     def numbered(block: slice) -> Array:
         codes = keys[block].copy()
-        codes[:, place] = np.searchsorted(every, lines(block))
+        codes[:, place] = np.searchsorted(all_lines, lines(block))
         return codes
 
     table = replace(table, keys=passes.computed(numbered, table.narrow_blocks()))
-    return replace(data, table=table, key_words=data.key_words | {name: strings(map(str, range(len(every))))})
+    return replace(data, table=table, key_words=data.key_words | {name: strings(map(str, range(len(all_lines))))})
 
 
-def _divided(number: Array, count: int, keys: Array, key: int, ranks: Array) -> tuple[Array, Array]:
-    """Return each row's place among the distinct pairs of a number and a rank, and those pairs."""
+def _subdivided(number: Array, count: int, keys: Array, key: int, ranks: Array) -> tuple[Array, Array]:
+    """Divide ``count`` series further by column ``key`` of ``keys``. Return each row's new number, and the pairs.
+
+    ``number`` is each row's series so far, and ``ranks`` is the sort position of each code of the key. Each new series
+    is a pair of the two, stored as ``number * len(ranks) + rank``.
+    """
 
     def pairs(block: slice) -> Array:
-        own = ranks.take(keys[block, key])
+        rank = ranks.take(keys[block, key])
         if count == 1:
-            return own
-        return number[block].astype(np.int64) * len(ranks) + own
+            return rank
+        return number[block].astype(np.int64) * len(ranks) + rank
 
     place = Numbering(pairs, blocks(len(keys)), count * len(ranks))
     return passes.computed(lambda block: place(pairs(block)), blocks(len(keys))), place.found
 
 
-def _joined(parts: list[Any]) -> list[str]:
+def _joined_ids(parts: list[Any]) -> list[str]:
+    """Return the id of each series. The texts of several id columns are escaped, and joined by slashes."""
     if len(parts) == 1:
         return parts[0].to_pylist()
     escaped = (pc.replace_substring_regex(part, r"[\\/]", r"\\\0") for part in parts)
@@ -110,9 +125,10 @@ def _joined(parts: list[Any]) -> list[str]:
 
 
 def numbered_as(known: Sequence[str], table: LongTable, series: Series) -> tuple[LongTable, Series]:
-    """Return the table with its series in the order of the ``known`` ones, and any new ones after those.
+    """Return the table and its series, numbered in the order of the ``known`` ids, with any new series after them.
 
-    A series is known too where its id is now written another way, such as 1.0 for 1.
+    An id also matches a known id that is written another way, such as 1.0 for 1, unless two ids would match the same
+    one.
     """
     numbers = matched(series.ids, known)
     if len(np.unique(numbers[numbers >= 0])) < np.count_nonzero(numbers >= 0):

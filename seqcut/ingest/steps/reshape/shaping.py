@@ -1,4 +1,4 @@
-"""The steps that make one long table of the typed columns, in their order."""
+"""The steps that turn the typed columns of the inputs into one long table, and the order in which they run."""
 
 from collections import Counter
 from dataclasses import replace
@@ -28,14 +28,13 @@ from seqcut.time.axis import Clock
 def shape(raw: RawTables[Design], options: TableOptions, settings: Settings) -> Draft:
     """Return the inputs as one long table in the order of the files, with each row's series and instant."""
     texts = (name for typed in (raw.data, *raw.joined) for name in typed.texts)
-    draft = TypedDraft(
-        raw, options, settings, raw.data, raw.design.roles, raw.design.left_out | dict.fromkeys(texts, "text")
-    )
+    left_out = raw.design.left_out | dict.fromkeys(texts, "text")
+    draft = TypedDraft(raw, options, settings, raw.data, raw.design.roles, left_out)
     for step in (
         _refuse_a_table_without_features,
         _pivot,
         labels.add_labels,
-        notices.tell_columns,
+        notices.report_columns,
         labels.code_classes,
         _refuse_unnamed_series,
         _read_times,
@@ -52,9 +51,9 @@ def shape(raw: RawTables[Design], options: TableOptions, settings: Settings) -> 
 
 def _refuse_a_table_without_features(draft: TypedDraft) -> TypedDraft:
     if not draft.roles.features:
-        found = "; ".join(f"{quote(name)} is {why}" for name, why in list(draft.left_out.items())[:5])
+        reasons = "; ".join(f"{quote(name)} is {why}" for name, why in list(draft.left_out.items())[:5])
         raise SeqcutError(
-            f"{draft.design.data.schemas[0].name} has no numeric column to use" + (f": {found}" if found else ""),
+            f"{draft.design.data.schemas[0].name} has no numeric column to use" + (f": {reasons}" if reasons else ""),
             use("check", "sep", "decimal", "skip_rows"),
             use("name the columns with", "features"),
         )
@@ -62,12 +61,12 @@ def _refuse_a_table_without_features(draft: TypedDraft) -> TypedDraft:
 
 
 def _pivot(draft: TypedDraft) -> TypedDraft:
-    """Under ``--pivot``, leave each row a value only in the column of its own word."""
+    """Under ``--pivot``, keep each row's value only in the column that the row's word names."""
     if not draft.options.pivot:
         return draft
     schema = draft.design.schema
     name = schema.need(phrases.pivot(draft.options.pivot)[0]).name
-    return replace(draft, data=pivot.with_own_cells(draft.data, name, schema.pivoted))
+    return replace(draft, data=pivot.with_values_by_word(draft.data, name, schema.pivoted))
 
 
 def _refuse_unnamed_series(draft: TypedDraft) -> TypedDraft:
@@ -85,20 +84,23 @@ def _read_times(draft: TypedDraft) -> TypedDraft:
 
 
 def _read_times_of_joined_tables(draft: TypedDraft) -> TypedDraft:
-    """Turn the time column of each joined table into instants. A calendar gives the input its clock."""
-    clock, others = draft.clock, []
+    """Turn the time column of each joined table into instants, and refuse a mix of dates and counters.
+
+    If a joined table gives the input its time, as a calendar does, the later tables are compared with that table.
+    """
+    clock = draft.clock
+    others = []
     for other, link in zip(draft.raw.joined, draft.design.links, strict=True):
         saved = draft.saved_clock if link.gives_time else None
         with passes.in_this_thread():
-            other, own = with_instants(other, other.origins.files[0].options, saved)
-        if link.time and own.kind != clock.kind:
-            message = (
-                f"the time of {other.origins.schemas[0].name} is read as {own.kind}, and the input's as {clock.kind}"
-            )
+            other, other_clock = with_instants(other, other.origins.files[0].options, saved)
+        if link.time and other_clock.kind != clock.kind:
+            name = other.origins.schemas[0].name
+            message = f"the time of {name} is read as {other_clock.kind}, and the input's as {clock.kind}"
             raise SeqcutError(message, "write them alike")
         if link.gives_time:
-            clock = own
-        others.append(JoinedInput(other, link, own))
+            clock = other_clock
+        others.append(JoinedInput(other, link, other_clock))
     return replace(draft, others=others)
 
 
@@ -106,11 +108,11 @@ def _join(draft: TypedDraft) -> TypedDraft:
     """Give each row the columns of the joined tables."""
     if not draft.others:
         return draft
-    design, own_keys = draft.design, draft.data.wanted.keys
+    design, input_keys = draft.design, draft.data.wanted.keys
     # The input's own keys are kept too, since rows that are yet to be inserted need them.
-    keys = [name for link in design.links for name in link.on if name in own_keys and not link.gives_time]
-    lasting = [name for name in own_keys if name in design.roles.static]
-    kept = tuple(dict.fromkeys([*design.roles.ids, *(test.column for test in design.tests), *keys, *lasting]))
+    keys = [name for link in design.links for name in link.on if name in input_keys and not link.gives_time]
+    static_keys = [name for name in input_keys if name in design.roles.static]
+    kept = tuple(dict.fromkeys([*design.roles.ids, *(test.column for test in design.tests), *keys, *static_keys]))
     others = [(other.data, other.link, other.clock) for other in draft.others]
     data, joins = joined(draft.data, others, design.roles, kept, draft.options.skip_bad_rows, draft.settings.joins)
     clock = next((other.clock for other in draft.others if other.link.gives_time), draft.clock)
@@ -125,11 +127,10 @@ def _check_clock(draft: TypedDraft) -> TypedDraft:
     if not (saved := draft.saved_clock):
         return draft
     if draft.clock.kind != saved.kind:
-        hint = (
-            use("say how to read it with", "time_format")
-            if draft.roles.time
-            else use("give its first time with", "start")
-        )
+        if draft.roles.time:
+            hint = use("say how to read it with", "time_format")
+        else:
+            hint = use("give its first time with", "start")
         raise SeqcutError(f"the time column was read as {draft.clock.kind}, and the dataset's as {saved.kind}", hint)
     spelling = draft.settings.spelling
     if spelling and spelling.local_offsets and not (draft.options.tz or saved.zone):
@@ -148,16 +149,16 @@ def _refuse_utc(data: TypedTable) -> None:
 
 
 def _number_wide_rows(draft: TypedDraft) -> TypedDraft:
-    """Give each line of a wide table its number as its id, if nothing else tells the lines apart."""
+    """Give each line of a wide table its number as its id, if nothing else identifies the lines."""
     if (name := draft.design.schema.row_id) in draft.roles.ids:
         return replace(draft, data=with_row_numbers(draft.data, name))
     return draft
 
 
 def _choose_rows(draft: TypedDraft) -> TypedDraft:
-    """Keep the rows of ``--where``, and mark those that the other such flags give to a split."""
+    """Keep the rows that pass ``--where``, and mark those that the other ``-where`` flags give to a split."""
     is_strict = draft.settings.roles is None
-    return replace(draft, data=where.apply(draft.data, draft.design.tests, draft.roles.ids, is_strict))
+    return replace(draft, data=where.filter_and_mark(draft.data, draft.design.tests, draft.roles.ids, is_strict))
 
 
 def _with_series_numbered(draft: TypedDraft) -> Draft:

@@ -1,4 +1,4 @@
-"""The inputs while they are being made one long table."""
+"""The state that the steps of reshaping pass on, while they turn the inputs into one long table."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -28,7 +28,7 @@ class JoinedInput(NamedTuple):
 class TypedDraft:
     """The typed columns of the inputs on their way through the steps of reshaping."""
 
-    raw: RawTables[Design]  # as they were read
+    raw: RawTables[Design]  # the tables as they were read
     options: TableOptions
     settings: Settings
     data: TypedTable
@@ -37,15 +37,15 @@ class TypedDraft:
     # What a step leaves for later ones.
     unlabelled: Sequence[int] = ()  # the numbers of the files that have no labels
     clock: Clock = field(default_factory=lambda: Clock("none"))
-    others: Sequence[JoinedInput] = ()
+    others: Sequence[JoinedInput] = ()  # the tables of --join
     joins: Sequence[Join] = ()
 
     @property
     def design(self) -> Design:
-        """What was decided from the columns alone."""
+        """The roles and the choice of columns, as decided from the headers and first rows."""
         return self.raw.design
 
     @property
     def saved_clock(self) -> Clock | None:
-        """How the times of an earlier file were read."""
+        """How the times of the existing dataset were read, if there is such a dataset."""
         return self.settings.axis.clock if self.settings.axis else None

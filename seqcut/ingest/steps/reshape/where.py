@@ -1,4 +1,7 @@
-"""The flags that test a column's text: ``--where`` keeps rows, and the others mark them for a split."""
+"""Choosing rows by the text in a column.
+
+``--where`` keeps rows. ``--train-where``, ``--val-where`` and ``--test-where`` mark rows for a split.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -16,61 +19,104 @@ from seqcut.messages.hints import use
 from seqcut.messages.wording import listing, quote, suggestion
 from seqcut.options.phrases import Condition, condition
 from seqcut.options.table import TableOptions
+from seqcut.table.rows import LongTable
+
+RowMask = Callable[[slice], Array]  # returns which rows of a block pass a flag's conditions
 
 
 def conditions(options: TableOptions) -> list[Condition]:
-    """Return the conditions of all the ``-where`` flags."""
-    given = [("--where", text) for text in options.where]
-    given += [("--val-where", options.val_where or ""), ("--test-where", options.test_where or "")]
-    return [condition(text, flag) for flag, text in [*given, ("--train-where", options.train_where or "")] if text]
+    """Return the conditions of ``--where``, ``--val-where``, ``--test-where`` and ``--train-where``."""
+    given = [
+        *(("--where", text) for text in options.where),
+        ("--val-where", options.val_where),
+        ("--test-where", options.test_where),
+        ("--train-where", options.train_where),
+    ]
+    return [condition(text, flag) for flag, text in given if text]
 
 
-def _holds(test: Condition, words: Any, as_text: bool, strict: bool) -> Array:
-    """Return whether each of a column's words passes. Ids match ``as_text`` where that text occurs, so 007 is not 7."""
+def _passing_words(test: Condition, words: Any, as_text: bool, strict: bool) -> Array:
+    """Return a mask of the ``words``, the distinct texts of a column, that pass the ``test``.
+
+    Numbers are compared by value. With ``as_text``, which is for ids, a text that occurs exactly matches only itself,
+    so that 007 is not 7. With ``strict``, a value that never occurs is refused.
+    """
     seen: list[str] = words.to_pylist()
-    values, found = [by_value(plain_word(word)) for word in seen], np.zeros(len(seen), bool)
-    for wanted in [test.values] if test.values in seen else [part.strip() for part in test.values.split(",")]:
+    values = [by_value(plain_word(word)) for word in seen]
+    matches = np.zeros(len(seen), bool)
+    if test.values in seen:  # A word may contain commas.
+        listed = [test.values]
+    else:
+        listed = [part.strip() for part in test.values.split(",")]
+    for wanted in listed:
         if as_text and wanted in seen:
-            found[seen.index(wanted)] = True
+            matches[seen.index(wanted)] = True
             continue
-        found |= (same := np.array(values, object) == by_value(plain_word(wanted)))
+        same = np.array(values, object) == by_value(plain_word(wanted))
+        matches |= same
         if strict and not same.any():
             raise SeqcutError(
                 f"{test.flag}: {quote(wanted)} never occurs in column {quote(test.column)}",
                 f"{suggestion(wanted, seen[:10_000])}it holds {listing(sorted(seen))}",
             )
-    return found != test.negated
+    return matches != test.negated
 
 
-def apply(data: TypedTable, tests: Sequence[Condition], ids: Sequence[str], strict: bool) -> TypedTable:
-    """Keep and mark the rows. New data is not ``strict``: it need not hold every value that the tests name."""
-    table, keys = data.table, data.table.keys
+def filter_and_mark(data: TypedTable, tests: Sequence[Condition], ids: Sequence[str], strict: bool) -> TypedTable:
+    """Return the rows that pass ``--where``, marked with the splits that the other ``tests`` give them.
+
+    ``ids`` names the id columns. If ``strict``, every value that a test names must occur. New data need not hold all.
+    """
+    keys = data.table.keys
     if not tests or keys is None:
         return data
-    passing = [_holds(test, data.key_words[test.column], test.column in ids, strict) for test in tests]
+    passing = [_passing_words(test, data.key_words[test.column], test.column in ids, strict) for test in tests]
 
-    def marks(flag: str) -> Callable[[slice], Array] | None:
-        own = [(list(data.key_words).index(t.column), p) for t, p in zip(tests, passing, strict=True) if t.flag == flag]
-        if own:
-            return lambda block: np.logical_and.reduce([p[keys[block, key]] for key, p in own])
+    def mask_of(flag: str) -> RowMask | None:
+        of_flag = [
+            (list(data.key_words).index(test.column), word_passes)
+            for test, word_passes in zip(tests, passing, strict=True)
+            if test.flag == flag
+        ]
+        if of_flag:
+            return lambda block: np.logical_and.reduce([word_passes[keys[block, key]] for key, word_passes in of_flag])
         return None
 
-    keep, val, test, trainable = map(marks, ("--where", "--val-where", "--test-where", "--train-where"))
+    table = _marked_for_splits(data, mask_of("--train-where"), mask_of("--val-where"), mask_of("--test-where"))
+    marked = replace(data, table=table)
+    if keep := mask_of("--where"):
+        return _filtered(marked, keep)
+    return marked
+
+
+def _marked_for_splits(data: TypedTable, train: RowMask | None, val: RowMask | None, test: RowMask | None) -> LongTable:
+    """Return the rows with ``trainable`` and ``side`` set from the masks. Refuse a row that is in both val and test."""
+    table = data.table
     slices = table.narrow_blocks()
-    if val and test and (row := passes.first_marked(lambda block: val(block) & test(block), slices)) is not None:
-        where = data.origins.where(table.origin[row])
-        raise SeqcutError(f"{where}: the row passes both --val-where and --test-where", "give them different rows")
+    if val and test:
+        row = passes.first_marked(lambda block: val(block) & test(block), slices)
+        if row is not None:
+            where = data.origins.where(table.origin[row])
+            raise SeqcutError(f"{where}: the row passes both --val-where and --test-where", "give them different rows")
 
     def sides(block: slice) -> Array:
-        return np.add(val(block) if val else 0, 2 * test(block) if test else 0).astype(np.int8)
+        val_side = val(block) if val else 0
+        test_side = 2 * test(block) if test else 0
+        return np.add(val_side, test_side).astype(np.int8)
 
-    table = replace(
+    return replace(
         table,
-        trainable=passes.computed(trainable, slices) if trainable else None,
+        trainable=passes.computed(train, slices) if train else None,
         side=passes.computed(sides, slices) if val or test else None,
     )
-    if keep is None or (kept := passes.count(keep, slices)) == len(table):
-        return replace(data, table=table)
+
+
+def _filtered(data: TypedTable, keep: RowMask) -> TypedTable:
+    """Return the rows that ``keep`` passes, and count the others as filtered. Refuse a filter that leaves no row."""
+    table = data.table
+    kept = passes.count(keep, table.narrow_blocks())
+    if kept == len(table):
+        return data
     if not kept:
         raise SeqcutError(
             "no row passes --where",
