@@ -47,7 +47,8 @@ def command(
     if as_json:
         return console.result_json(found.report)
     if found.manifest:
-        parts = [summary.summary(paths[0], found.manifest, sys.stdout), _chart(found.profiles)]
+        settings = found.settings and console.table([["setting", "saved as"], *map(list, found.settings)], sys.stdout)
+        parts = [summary.summary(paths[0], found.manifest, sys.stdout), settings or "", _chart(found.profiles)]
     else:
         parts = [
             *_reading(found.report),

@@ -73,38 +73,47 @@ def changes(cleaning: dict[str, int]) -> str:
     return ", ".join(f"{reason.replace('_', ' ')} {count:,}" for reason, count in cleaning.items())
 
 
-def summary(name: str, manifest: "Manifest", stream: TextIO) -> str:
-    """Return what a dataset holds: its size, arrays, splits and cleaning."""
-    options, axis, classes = manifest.options, manifest.axis, manifest.facts.classes
+def _size(manifest: "Manifest") -> str:
+    """Return how large the dataset is, or would be, and which shards it has."""
+    options = manifest.options
     if manifest.estimated_bytes is not None:
         size = f"would take {'at most' if options.compress else 'about'} {size_text(manifest.estimated_bytes)}"
     else:
         size = size_text(sum(entry.bytes for entry in manifest.entries()))
     if options.shards:
-        written = f"{counted(options.epochs, 'epoch')} of {options.format} shards"
-    else:
-        written = "no shards"
-    facts = [f"{options.mode} mode", f"{options.scaler} scaler"]
-    facts.append("no time column: row order is time" if axis.clock.kind == "none" else f"step {axis.step}")
-    if options.jitter:
-        facts[0] += " with jitter"
-    if options.scale_by == "window":
-        facts[1] += " by window"
+        return f"{size}, {counted(options.epochs, 'epoch')} of {options.format} shards"
+    return f"{size}, no shards"
+
+
+def _facts(manifest: "Manifest") -> str:
+    """Return the dataset's mode, scaler and step, and how many series and classes it has."""
+    options, axis, classes = manifest.options, manifest.axis, manifest.facts.classes
+    facts = [
+        f"{options.mode} mode with jitter" if options.jitter else f"{options.mode} mode",
+        f"{options.scaler} scaler by window" if options.scale_by == "window" else f"{options.scaler} scaler",
+        "no time column: row order is time" if axis.clock.kind == "none" else f"step {axis.step}",
+    ]
     if manifest.ids:
-        served = manifest.applied and manifest.splits["test"].series  # Its ids also list the series that it lacks.
+        # The ids of an applied dataset also list the series that the new data lacks.
+        served = manifest.applied and manifest.splits["test"].series
         facts.append(counted(served or len(manifest.ids), "series"))
     if classes:
         facts.append(counted(len(classes), "class"))
+    return ", ".join(facts)
+
+
+def summary(name: str, manifest: "Manifest", stream: TextIO) -> str:
+    """Return what a dataset holds: its size, arrays, splits and cleaning."""
     splits = _splits(manifest)
     parts = [
-        f"{console.styled(visible(name), stream)}: {size}, {written}\n{', '.join(facts)}",
+        f"{console.styled(visible(name), stream)}: {_size(manifest)}\n{_facts(manifest)}",
         console.table([["array", "batch", "columns"], *_arrays(manifest)], stream),
         console.table(
             splits, stream, right=[n for n, title in enumerate(splits[0]) if title not in ("split", "from", "to")]
         ),
     ]
     if tallies := [[name, _classes(split.classes)] for name, split in manifest.splits.items() if split.classes]:
-        unit = "rows of windows" if options.task == LABEL_ROWS else "windows"
+        unit = "rows of windows" if manifest.design.task == LABEL_ROWS else "windows"
         parts.append(console.table([["split", f"{unit} by class"], *tallies], stream))
     if manifest.facts.cleaning:
         parts.append("cleaning: " + changes(manifest.facts.cleaning))

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +14,7 @@ from seqcut.files.folder import Folder, fold_folder
 from seqcut.files.names import NAME, SCALER, STAGING
 from seqcut.ingest.formats.sources import listed
 from seqcut.inspection import profile
+from seqcut.inspection.settings import settings_in_words
 from seqcut.load.folds import holds_folds
 from seqcut.load.opened import OpenedDataset
 from seqcut.make.implied import implied
@@ -26,6 +27,7 @@ from seqcut.options.inspecting import INSPECT_OPTIONS
 from seqcut.options.values import normalise
 from seqcut.store.manifest import Manifest
 from seqcut.store.output_file import WINDOWS_PICTURE, fingerprint, fingerprint_of_input
+from seqcut.table.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Inspection:
     report: dict[str, Any]  # the manifest, or how the file is read
     profiles: dict[str, Array]  # the first series of some columns, in a few bins
     manifest: Manifest | None = None
+    settings: Sequence[tuple[str, str]] = ()  # of a dataset, in words
 
 
 def _is_dataset(given: Any) -> bool:
@@ -57,7 +60,9 @@ def inspect(location: Any, given: Mapping[str, Any], plot: PlotOptions | None, b
         opened = OpenedDataset.at(location)
         if plot:
             draw(opened, plot, fingerprint([opened.manifest]))
-        return Inspection(opened.manifest.json, profile.of_dataset(opened, bins), opened.manifest)
+        manifest = opened.manifest
+        settings = Settings.from_json(manifest.facts.recipe, manifest.axis, manifest.ids)
+        return Inspection(manifest.json, profile.of_dataset(opened, bins), manifest, settings_in_words(settings))
 
     from seqcut.inspection.examine import examine
 

@@ -13,6 +13,8 @@ import pyarrow as pa
 import pytest
 
 import seqcut
+from seqcut.ingest.parsing.fields import as_integers
+from seqcut.ingest.parsing.numbers import Style
 from tests.helpers import PLAIN, assert_same, hourly
 
 FRAME = hourly(60).assign(b=lambda frame: (frame["b"] * 300 - 5000).round(1))
@@ -301,3 +303,9 @@ def test_a_quoted_cell_may_span_lines(cut, row, note):
 def test_a_quote_that_is_left_open_is_refused(refusal, notes):
     text = lines(f"{HEAD},note", *(f"{row},{notes.get(number, 'x')}" for number, row in enumerate(ROWS)))
     assert f"line {min(notes) + 2}: a quote is not closed" in refusal(text, **PLAIN)
+
+
+def test_a_large_integer_keeps_its_digits_however_it_is_written():
+    cells = pa.array(["9007199254740993.0", "1e16", "-9999999999999999", "7"])
+    words = as_integers(cells, Style(), (), ()).words.to_pylist()
+    assert words == ["9007199254740993", "10000000000000000", "-9999999999999999", "7"]

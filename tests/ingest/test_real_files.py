@@ -224,3 +224,11 @@ def test_a_member_of_a_zip_and_the_folder_of_a_scaler(cut):
     hourly(30).to_csv("a.csv.zip", index=False)
     first = seqcut.split(f"zip://a.csv::{os.path.abspath('a.csv.zip')}", steps=2, out="d")
     assert_same(cut(hourly(30), steps=2, like="d").arrays(), first.arrays())
+
+
+@pytest.mark.parametrize("pattern", ["logs/*/year=2020/*.csv", "logs/*/*/x.csv", "logs/*/*/*.csv"])
+def test_a_glob_keeps_the_partitions_below_its_first_star(cut, pattern):
+    for store in "AB":
+        Path(f"logs/store={store}/year=2020").mkdir(parents=True)
+        hourly(20).to_csv(f"logs/store={store}/year=2020/x.csv", index=False)
+    assert seqcut.split(pattern, **PLAIN, id="store", out="d").manifest["ids"] == ["A", "B"]

@@ -4,9 +4,10 @@ Only what seqcut has to guess is taken from the dataset: the step, which rows th
 """
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone
+from functools import cached_property
 from itertools import chain, groupby, pairwise
 from pathlib import Path
 from statistics import fmean
@@ -15,7 +16,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pyarrow as pa
 
-from tests.laws.calendars import DAY, HOUR, with_offset
+from tests.laws.calendars import CALENDARS, DAY, HOUR, with_offset
 from tests.laws.tables import READINGS
 
 MICROSECOND = timedelta(microseconds=1)
@@ -190,8 +191,11 @@ class ByHand:
         asked = dict(text.rpartition("=")[::2] for text in self.options["agg"])
         how = asked.get(name, asked.get("", "mean"))
         has_repeats = len({each["time"] for each in row.readings}) < len(row.readings)
-        # Whether a sum is whole depends on the grid that seqcut finds. The law of one table is about repeats.
-        may_lack_readings = how in ("sum", "count") and (row.stored[name] is None or not cells)
+        is_whole = self._has_all_readings(row, name) if how == "sum" else None
+        if is_whole is False:
+            return None
+        may_lack_readings = how in ("sum", "count") and not is_whole and (row.stored[name] is None or not cells)
+        # The law of one table is about repeats.
         if has_repeats or may_lack_readings or row.is_emptied or name in self.labels:
             return row.stored[name]
         if row.stored[name] is None and cells and self._stops_within(row, name):
@@ -204,10 +208,43 @@ class ByHand:
             return cells[-1]
         return _as_stored(_COMBINE[how](cells), row.stored[name])
 
+    def _has_all_readings(self, row, name):
+        """Return whether a bin has a value at each of the calendar's times, or None if the file may not show those."""
+        if not self._shows_its_calendar or name in (*self.options["zero_fill"], *self.labels, "weather"):
+            return None
+        times = [each["time"] for each in row.readings if each[name] is not None]
+        if len(set(times)) < len(times) and self.options["duplicates"] != "error":
+            return None
+        return len(set(times)) >= self._due[self.key(row.time)]
+
+    @cached_property
+    def _due(self):
+        """The number of the calendar's times in each bin."""
+        outline = self.case.outline
+        times = CALENDARS[outline.calendar].times(len(outline.times) + outline.rows_in_a_step)
+        return Counter(self._bin_of(wall_clock(time)) for time in times)
+
+    @cached_property
+    def _shows_its_calendar(self):
+        """Whether most readings are one step apart, and each series has enough weeks to show how its days differ."""
+        calendar = self.case.outline.calendar
+        if calendar in ("events", "trading days") or (self.options["tz"] and not self.case.outline.times[0].tzinfo):
+            return False
+        places = {time: place for place, time in enumerate(self.case.outline.times)}
+        of_shops = defaultdict(set)
+        for row in self.kept:
+            of_shops[row.get("shop")].add(places.get(row["time"], -2))
+        follow = sum(place - 1 in own for own in of_shops.values() for place in own)
+        if calendar == "uneven opening hours" and max(map(len, of_shops.values())) < 6 * 53:
+            return False
+        # A shop that closes at night is that much further from the four fifths that make a table regular.
+        return follow >= (0.96 if "opening hours" in calendar else 0.85) * len(self.kept)
+
     def _stops_within(self, row, name):
         """Return whether a column, or all readings, have no value from some point of a bin on. It is unfinished."""
         later = [each for other in self.series[row.series] if other.time > row.time for each in other.readings]
-        ends_early = not later and len(row.readings) != self.case.outline.rows_in_a_step
+        is_last = all(each[name] is None for each in later)
+        ends_early = is_last and len(row.readings) != self.case.outline.rows_in_a_step
         readings = [column for column in READINGS if column in self.inputs and column in self.case.table.columns]
         rest = [row.readings[-1], *later]
         return ends_early or any(

@@ -47,6 +47,12 @@ def trading_days():
     return (day for number, day in enumerate(weekdays) if number % 17 != 12)
 
 
+def uneven_opening_hours():
+    """Yield the hours of a shop that stays open late on Thursdays, and closes early at the weekend."""
+    closing = (17, 17, 17, 20, 17, 14, 14)
+    return (time for time in every(HOUR) if 9 <= time.hour < closing[time.weekday()])
+
+
 def month_starts():
     return (datetime(2001 + number // 12, 1 + number % 12, 1) for number in count())
 
@@ -64,6 +70,7 @@ CALENDARS = {
     "days": Calendar(lambda: every(DAY), "D", "2D", 2, ("end", "Mon")),
     "trading days": Calendar(trading_days, "B", "W", 5, ("end", "Mon")),
     "opening hours": Calendar(lambda: (time for time in every(HOUR) if 9 <= time.hour < 17), "h", "D", 8),
+    "uneven opening hours": Calendar(uneven_opening_hours, "h", "D", 11),
     "clocks go back": Calendar(lambda: hours_from(datetime(2021, 10, 29, 22, tzinfo=UTC)), "h", "3h", 3),
     "clocks go forward": Calendar(lambda: hours_from(datetime(2021, 3, 26, 23, tzinfo=UTC)), "h", "3h", 3),
     "local days": Calendar(local_midnights, "D", "2D", 2, ("end", "Mon")),

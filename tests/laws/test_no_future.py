@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import seqcut
 from tests.helpers import assert_same
 from tests.laws.cases import cases
-from tests.laws.harness import Refused, expected_failure, expecting, law, may_be_refused
+from tests.laws.harness import Refused, law, may_be_refused
 from tests.laws.tables import one_time_in
 from tests.laws.windows import (
     Window,
@@ -20,7 +20,6 @@ from tests.laws.windows import (
     with_cells_changed,
 )
 
-FULLEST_BIN_IS_HELD_OUT = "what makes a bin whole is guessed from the fullest bin, which may lie in val or test"
 _OTHER_WORDS = {"sun": "rain", "rain": "fog", "wind": "sun", "hail": "wind", "low": "mid", "mid": "high", "high": "low"}
 
 
@@ -168,7 +167,6 @@ test_no_future = law(
 )
 
 
-@expected_failure(FULLEST_BIN_IS_HELD_OUT)
 def test_an_early_opening_in_test_leaves_training_as_it_is():
     times = pd.date_range("2024-03-04", periods=42 * 24, freq="h")
     table = pd.DataFrame({"time": times, "sales": 1.0 + times.day_of_year})
@@ -176,5 +174,4 @@ def test_an_early_opening_in_test_leaves_training_as_it_is():
     options = {"resample": "D", "agg": "sum", "zero_fill": "sales", "steps": 3, "split": "rest,0,7"}
     usual = seqcut.split(table[is_open], out="usual", **options)
     early = seqcut.split(table[is_open | (times == "2024-04-12 08:00")], out="early", **options)
-    with expecting(FULLEST_BIN_IS_HELD_OUT, lambda: "partial_bins" in early.manifest["cleaning"]):
-        assert scaler_file(early) == scaler_file(usual)
+    assert scaler_file(early) == scaler_file(usual)

@@ -11,11 +11,9 @@ import seqcut
 from tests.laws import forms
 from tests.laws.calendars import CALENDARS
 from tests.laws.cases import Case, cases
-from tests.laws.harness import Refused, expected_failure, expecting, law, may_be_refused
+from tests.laws.harness import Refused, law, may_be_refused
 from tests.laws.tables import Outline, Table
 from tests.laws.windows import assert_same_inputs, moments_of, unknown_at, windows_of, with_cells_changed, with_times
-
-GRID_IS_GUESSED_AGAIN = "what makes a bin whole is guessed anew from each file, and a short one shows too little"
 
 
 class Request(NamedTuple):
@@ -93,6 +91,8 @@ def as_it_stood(case, moment, options, request):
     beyond = [] if options["gaps"] == "fill" else moment.times[moment.place + horizon :][:1]
     first = moment.earlier(options["steps"])
     is_short = request.is_short and is_whole(case, shop, first, moment.earlier(options["steps"] - 1))
+    if options["resample"] and case.outline.calendar == "trading days" and first not in case.outline.times:
+        is_short = False  # A file that begins on the day after a holiday looks as if it began within a week.
 
     begun = {row.get("shop") for time, row in with_times(case.table.rows) if time < now}
 
@@ -163,19 +163,10 @@ def serving(case, request):
     if not (request.is_last and shows_its_moment(case, moment, options)):
         assert_same_inputs(served(server, case, moment.window.shop, request.form, at=moment.time), moment.window)
         return
-
-    def last_is_the_same(request):
-        found = served(server, as_it_stood(case, moment, options, request), moment.window.shop, request.form, last=True)
-        if "time" not in case.table.columns:  # The rows of a short file are counted from its own first.
-            found = found._replace(cutoff=moment.window.cutoff)
-        assert_same_inputs(found, moment.window)
-        return True
-
-    def fails_only_when_short():
-        return options["resample"] and request.is_short and last_is_the_same(request._replace(is_short=False))
-
-    with expecting(GRID_IS_GUESSED_AGAIN, fails_only_when_short):
-        last_is_the_same(request)
+    found = served(server, as_it_stood(case, moment, options, request), moment.window.shop, request.form, last=True)
+    if "time" not in case.table.columns:  # The rows of a short file are counted from its own first.
+        found = found._replace(cutoff=moment.window.cutoff)
+    assert_same_inputs(found, moment.window)
 
 
 requests = st.builds(
@@ -194,7 +185,6 @@ requests = st.builds(
 test_serving = law(serving, cases(), requests)
 
 
-@expected_failure(GRID_IS_GUESSED_AGAIN)
 def test_a_sum_that_lacks_readings_is_missing_in_a_short_file_too():
     times = CALENDARS["quarter days"].times(80)
     lost = times[65:72:2]

@@ -15,7 +15,8 @@ SCHEMA = ROOT / "seqcut/store/manifest.schema.json"
 def test_every_dataset_is_of_format_5_and_spells_out_every_option(cut):
     saved = cut(hourly(100), steps=4).manifest
     assert saved["format_version"] == 5
-    assert list(saved["options"]) == [each.name for each in fields(Options) if each.name != "said"]
+    asked = [each.name for each in fields(Options) if each.name != "said"]
+    assert list(saved["options"]) == [*asked, "versioned", "holes", "lagged"]
 
 
 def test_the_published_schema_is_the_generated_one_and_accepts_what_is_written(cut):

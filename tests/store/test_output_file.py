@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import seqcut
+from seqcut.store.output_file import SCORES_PICTURE, OutputFile
 from tests.helpers import contents, hourly, shell
 
 WRITERS = {
@@ -125,3 +126,11 @@ def test_the_rule_holds_at_a_url(dataset, tmp_path):
 def test_force_without_a_picture_is_refused(cli, dataset):
     for command in ("score", "inspect"):
         assert "no --plot" in cli(command, "d", "--force", status=2).err
+
+
+@pytest.mark.parametrize("following", [b"\x00", b"7", b"af"])
+def test_a_picture_is_known_again_whatever_bytes_follow_its_mark(following):
+    output = OutputFile("a.png", SCORES_PICTURE, "0123456789abcdef" * 2, force=False)
+    output.write(output.mark.encode() + following)
+    output.write(b"drawn again")
+    assert Path("a.png").read_bytes() == b"drawn again"

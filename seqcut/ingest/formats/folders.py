@@ -1,6 +1,7 @@
 """The files that a folder or a quoted glob stands for."""
 
 import glob
+import itertools
 import os
 import re
 from collections.abc import Collection, Iterator
@@ -53,7 +54,7 @@ def expanded(given: Any, others: Collection[str] = ()) -> list[Any]:
 def partitions(given: str, path: str) -> tuple[tuple[str, str], ...]:
     """Return the names and values of the folders such as store=A that lie between an input and one of its files."""
     pairs_of_parts = zip(as_path(os.path.expanduser(given)).parts, as_path(path).parts, strict=False)
-    depth = sum(one == other for one, other in pairs_of_parts)
+    depth = len(list(itertools.takewhile(lambda parts: parts[0] == parts[1], pairs_of_parts)))
     pairs = (folder.split("=", 1) for folder in as_path(path).parts[depth:-1] if "=" in folder[1:])
     return tuple((unquote(name), unquote(value).replace("__HIVE_DEFAULT_PARTITION__", "")) for name, value in pairs)
 

@@ -76,11 +76,25 @@ def as_integers(cells: Any, style: Style, markers: Sequence[str], sentinels: Seq
         written = as_text(coded.dictionary).filter(to_arrow(large)).to_pylist()
     else:
         written = []
-    words[large] = [("-" if v < 0 else "") + re.sub(r"\D", "", w) for v, w in zip(values[large], written, strict=True)]
+    words[large] = [_exact_digits(value, text) for value, text in zip(values[large], written, strict=True)]
     bad[large] |= np.array([not -(2**63) <= int(word) < 2**63 for word in words[large]], bool)
     codes = to_numpy(coded.indices, -1)
     known = np.append(~np.isnan(values), False)[codes]
     return ConvertedColumn(np.where(known, codes, np.nan), np.append(bad, False)[codes], strings(words))
+
+
+def _exact_digits(value: float, text: str) -> str:
+    """Return a large integer with all the digits that its text has, which the float ``value`` may have rounded.
+
+    The text may have thousands marks and a fraction of zeros. One with an exponent has no more digits than the float.
+    """
+    rounded = str(int(np.clip(value, -1e19, 1e19)))
+    digits = re.sub(r"\D", "", text).lstrip("0")
+    for length in (len(rounded.lstrip("-")), len(rounded.lstrip("-")) - 1):  # Rounding may have added a digit.
+        exact = int(np.sign(value)) * int(digits[:length] or 0)
+        if float(exact) == value and "e" not in text.lower():
+            return str(exact)
+    return rounded
 
 
 def as_categories(cells: Any, blanks: Sequence[str]) -> ConvertedColumn:

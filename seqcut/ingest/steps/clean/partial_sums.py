@@ -10,10 +10,12 @@ from seqcut.engine.blocks import numbers
 from seqcut.ingest.steps.clean.repeats import by_moments, collapsed
 from seqcut.ingest.steps.clean.timetable import timetables_of
 from seqcut.ingest.steps.draft import Draft
+from seqcut.ingest.steps.join.lookup import Times
 from seqcut.options.table import Names
 from seqcut.table.rows import LongTable
 from seqcut.time import zones
-from seqcut.time.step import SECOND
+from seqcut.time.axis import Axis
+from seqcut.time.step import SECOND, wall_clock
 
 
 def without_partial_sums(draft: Draft, binned: LongTable, bins: LongTable, summed: Names) -> tuple[LongTable, Array]:
@@ -25,34 +27,45 @@ def without_partial_sums(draft: Draft, binned: LongTable, bins: LongTable, summe
     counted = by_moments(binned, lambda block: _counted(block, places))
     zeroed, timetables = np.isin(summed, draft.info.roles.zeroed), timetables_of(draft, summed)
     start_of_table = passes.total(lambda block: bins.time[block].min(), bins.narrow_blocks(), min)
-    axis = draft.axis
+    axis, first_readings = draft.axis, draft.rows.times(draft.rows.series_edges()[:-1])
+    begins_late = timetables[0].readings_due(np.arange(len(edges) - 1), bins.times(edges[:-1]), first_readings) > 0
+    # An absent reading may be a zero, and an absent business day a holiday.
+    must_be_whole = ~zeroed & (timetables[0].step.unit != "business")
 
     def lacking(block: slice) -> Array:
         """Return which sums have fewer readings than are due, as (bins, summed columns)."""
-        start = bins.times(block)
-        stop, offset = zones.later(*start, axis, np.ones(block.stop - block.start, np.int64))
-        if offset is not None and counted.offset is not None and axis.step.on_wall and not axis.clock.zone:
-            # With no zone to ask, the last reading shows whether the clocks have changed within the bin.
-            stop, offset = stop + (offset - counted.offset[block]).astype(np.int64) * SECOND, counted.offset[block]
-        due = {each: each.readings_due(bins.series[block], start, (stop, offset)) for each in set(timetables)}
+        series, start, stop = bins.series[block], bins.times(block), _stops(bins, counted, axis, block)
+        due = {each: each.readings_due(series, start, stop) for each in set(timetables)}
         return counted.values[block] < np.column_stack([due[each] for each in timetables])
 
     def begin_within(block: slice) -> Array:
         """Return the series whose first bin lies in the block and lacks readings in all the summed columns."""
         series = bins.series[block]
-        # Where an absent row is 0, a series that begins late lacks nothing.
+        # Where an absent row is 0, a series that begins later than the others lacks nothing.
         may_lack = ~zeroed | (bins.time[block] == start_of_table)[:, None]
+        may_lack &= must_be_whole | begins_late[series, None]
         return series[(numbers(block) == edges[series]) & (lacking(block) & may_lack).all(axis=1)]
 
     def blanked(block: slice) -> Array:
         values = bins.values[block].copy()
-        values[:, places] = np.where(lacking(block) & ~zeroed, np.nan, values[:, places])
+        values[:, places] = np.where(lacking(block) & must_be_whole, np.nan, values[:, places])
         return values
 
     is_partial_first = np.isin(np.arange(len(edges) - 1), np.concatenate([*passes.each(begin_within, bins.blocks())]))
-    if timetables[0].step.unit == "business":  # There a week with a holiday is whole.
-        return bins, is_partial_first
     return replace(bins, values=passes.computed(blanked, bins.blocks())), is_partial_first
+
+
+def _stops(bins: LongTable, counted: LongTable, axis: Axis, block: slice) -> Times:
+    """Return the instant at which each bin of a block stops, and the wall clock's offset then."""
+    stop, offset = zones.later(*bins.times(block), axis, np.ones(block.stop - block.start, np.int64))
+    if offset is None or counted.offset is None or bins.offset is None or axis.clock.zone or not axis.step.on_wall:
+        return stop, offset
+    # With no zone to ask, the last reading shows whether the clocks have changed within the bin. If they go forward at
+    # its very end, only the next bin shows that.
+    following = np.minimum(numbers(block) + 1, len(bins) - 1)
+    is_next = bins.wall(following) == wall_clock(stop, offset)
+    at_the_end = np.where(is_next, np.maximum(counted.offset[block], bins.offset[following]), counted.offset[block])
+    return stop + (offset - at_the_end).astype(np.int64) * SECOND, at_the_end
 
 
 def _counted(block: LongTable, places: list[int]) -> LongTable:
