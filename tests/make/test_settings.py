@@ -1,0 +1,164 @@
+"""Every guess is saved as a setting, and a later file is understood by it however little that file shows."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import seqcut
+
+DAILY_SUMS = {"steps": 2, "resample": "D", "agg": "sum", "scaler": "none", "dtype": "float64"}
+CLOSING = np.array([17, 17, 17, 20, 17, 13, 12])  # on each weekday
+
+
+def shop(weeks=8, closing=CLOSING, opening=9):
+    """Return hourly sales from a Monday on."""
+    times = pd.date_range("2024-01-01", periods=weeks * 168, freq="h")
+    times = times[(times.hour >= opening) & (times.hour < closing[times.dayofweek])]
+    return pd.DataFrame({"time": times, "sales": 1.0 + np.arange(len(times)) * 7 % 11})
+
+
+def daily(frame):
+    return frame.groupby(frame["time"].dt.floor("D"))["sales"].sum()
+
+
+def served(dataset, frame, **options):
+    return dataset.apply(frame, last=True, **options).arrays("test")["x"][..., 0].tolist()
+
+
+def test_short_saturdays_and_one_late_evening_leave_every_sum_whole():
+    late = pd.DataFrame({"time": pd.to_datetime(["2024-01-16 17:00"]), "sales": [5.0]})
+    frame = pd.concat([shop(), late])
+    assert seqcut.split(frame, **DAILY_SUMS, out="d").rows()["sales"].tolist() == daily(frame).tolist()
+
+
+@pytest.mark.parametrize("lost", ["2024-01-18 19:00", "2024-01-20 09:00", "2024-01-23 12:00"])
+def test_a_day_that_lacks_one_of_its_own_hours_has_no_sum(lost):
+    frame = shop()
+    sums = seqcut.split(frame[frame["time"] != lost], **DAILY_SUMS, missing="keep", out="d").rows()
+    assert sums.loc[sums["sales"].isna(), "time"].tolist() == [pd.Timestamp(lost).floor("D")]
+
+
+@pytest.mark.parametrize(
+    ("now", "last_whole_day"),
+    [("2024-02-22 16:00", "2024-02-21"), ("2024-02-22 19:00", "2024-02-22"), ("2024-02-24 12:00", "2024-02-24")],
+)
+def test_a_file_of_a_few_days_ends_with_its_last_whole_one(now, last_whole_day):
+    frame = shop()
+    seqcut.split(frame, **DAILY_SUMS, out="d").export("recipe.json")
+    live = frame[frame["time"].between("2024-02-20", now)]
+    assert served(seqcut.open("recipe.json"), live) == [daily(frame)[:last_whole_day][-2:].tolist()]
+
+
+def test_each_series_keeps_its_own_hours_and_a_new_one_shows_its_own():
+    early, late, new = shop(), shop(closing=CLOSING + 2), shop(opening=11, closing=CLOSING + 4)
+    frame = pd.concat([early.assign(shop="a"), early.assign(shop="b"), late.assign(shop="c")])
+    dataset = seqcut.split(frame, **DAILY_SUMS, id="shop", out="d")
+    live = pd.concat([frame, new.assign(shop="d")]).query("time <= '2024-02-23 16:00'")
+    until = ("2024-02-23", "2024-02-23", "2024-02-22", "2024-02-22")
+    expected = [daily(own)[:day][-2:].tolist() for own, day in zip((early, early, late, new), until, strict=True)]
+    assert served(dataset, live) == expected
+
+
+def test_a_column_that_is_empty_at_night_has_a_schedule_of_its_own():
+    times = pd.date_range("2024-01-01", periods=20 * 24, freq="h")
+    frame = pd.DataFrame({"time": times, "sales": np.where((times.hour >= 9) & (times.hour < 17), times.day, np.nan)})
+    frame["power"] = np.sin(np.arange(len(frame)))
+    assert seqcut.split(frame, **DAILY_SUMS, out="d").rows()["sales"].tolist() == daily(frame).tolist()
+
+
+def test_a_night_in_which_the_clocks_change_costs_a_closed_shop_nothing():
+    times = pd.date_range("2024-10-07", "2024-11-17 23:00", freq="h", tz="Europe/Berlin")
+    frame = pd.DataFrame({"time": times, "sales": 1.0 * times.day})[(times.hour >= 9) & (times.hour < 17)]
+    assert seqcut.split(frame, **DAILY_SUMS, out="d").rows()["sales"].tolist() == daily(frame).tolist()
+
+
+def test_readings_at_a_slower_rate_lack_some_unless_resample_is_given_again(caplog):
+    frame = shop(closing=np.full(7, 24), opening=0)
+    dataset, slower = seqcut.split(frame, **DAILY_SUMS, out="d"), frame[::2]
+    with pytest.raises(seqcut.SeqcutError):
+        served(dataset, slower)
+    assert "--resample D" in caplog.text
+    assert served(dataset, slower, resample="D") == [daily(slower)[-2:].tolist()]
+
+
+def test_a_few_days_of_events_end_as_the_training_file_shows():
+    seconds = np.sort(np.random.default_rng(0).integers(0, 30 * 86_400, 6000))
+    frame = pd.DataFrame(
+        {"time": pd.Timestamp("2024-01-01") + pd.to_timedelta(seconds, "s"), "sales": seconds % 7 + 1.0}
+    )
+    dataset = seqcut.split(frame, **DAILY_SUMS | {"steps": 1}, out="d")
+    assert served(dataset, frame[frame["time"].between("2024-01-20", "2024-01-21 18:00")]) == [
+        [daily(frame)["2024-01-20"]]
+    ]
+    with pytest.raises(seqcut.SeqcutError):
+        served(dataset, frame[frame["time"].between("2024-01-21", "2024-01-21 18:00")])
+
+
+def test_like_keeps_a_feature_that_stands_still_tonight_and_leaves_out_one_that_stood_still_then():
+    frame = shop(closing=np.full(7, 24), opening=0).assign(other=lambda rows: rows["sales"] ** 2)
+    seqcut.split(frame.assign(promo=frame["sales"] // 9, version=3), steps=2, out="then")
+    tonight = frame.assign(promo=1, version=frame["sales"] // 9)
+    dataset = seqcut.split(tonight, like="then", exclude="other", out="now")
+    assert dataset.manifest["columns"]["features"] == ["sales", "promo"]
+
+
+def test_like_keeps_taking_holes_for_holidays():
+    days = pd.bdate_range("2024-01-01", periods=200)
+    frame = pd.DataFrame({"time": days, "price": np.sin(np.arange(200))})
+    seqcut.split(frame.drop(index=[30, 90]), steps=3, out="then")
+    dataset = seqcut.split(frame[frame.index % 9 != 4], like="then", refit=True, out="now")
+    assert dataset.manifest["cleaning"] == {"closed_days": 22}
+
+
+def test_like_keeps_the_column_of_a_pivoted_word_that_is_absent_tonight():
+    frame = shop(closing=np.full(7, 24), opening=0)
+    both = pd.concat([frame.assign(name="a"), frame.assign(name="b")])
+    seqcut.split(both, pivot="name=sales", steps=2, missing="keep", out="then")
+    x = seqcut.split(both[both["name"] == "a"], like="then", out="now").arrays("test")["x"]
+    assert np.isfinite(x[..., 0]).all() and np.isnan(x[..., 1]).all()
+
+
+def test_one_row_of_a_joined_table_holds_as_long_as_its_rows_did_in_training():
+    days = pd.DataFrame({"time": pd.date_range("2023-01-01", "2023-12-31"), "sales": np.sin(np.arange(365))})
+    rates = pd.DataFrame({"time": pd.date_range("2023-01-01", periods=12, freq="MS"), "rate": np.arange(12) + 0.5})
+    rates.to_csv("rates.csv", index=False)
+    dataset = seqcut.split(days, join="rates.csv", known="rate", steps=3, scaler="none", out="d")
+    rates[-1:].to_csv("rates.csv", index=False)
+    marks = dataset.apply(days[-15:-5], last=True).arrays("test")["y_mark"]
+    assert marks[0, :, -1].tolist() == [11.5]
+
+
+def test_a_short_file_ends_its_date_with_midnight_as_the_training_file_did():
+    times = pd.date_range("2024-01-01 01:00", periods=240, freq="h")
+    written = (times - pd.Timedelta(minutes=1)).strftime("%Y-%m-%d ") + times.strftime("%H:%M")
+    frame = pd.DataFrame({"time": written, "sales": np.sin(np.arange(240))})
+    frame.to_csv("all.csv", index=False)
+    frame[-28:-20].to_csv("live.csv", index=False)
+    dataset = seqcut.split("all.csv", steps=8, scaler="none", dtype="float64", out="d")
+    assert served(dataset, "live.csv") == [frame["sales"][-28:-20].tolist()]
+
+
+def test_a_moment_between_two_rows_is_refused_with_one_that_works():
+    frame = shop(closing=np.full(7, 24), opening=0)
+    dataset = seqcut.split(frame, steps=2, out="d")
+    with pytest.raises(seqcut.SeqcutError, match="between two steps") as refusal:
+        dataset.apply(frame, at="2024-02-01 10:30")
+    assert len(dataset.apply(frame, at=refusal.value.hint.rpartition("such as ")[2]).arrays("test")["x"]) == 1
+
+
+def test_coming_times_keep_to_each_weekdays_own_hours():
+    frame = shop()
+    dataset = seqcut.split(frame, steps=2, predict=2, gaps="ignore", out="d")
+    live = frame[frame["time"].between("2024-02-24", "2024-02-24 11:00")]
+    coming = dataset.apply(live, last=True).to_frame("repeat")["time"]
+    assert list(map(str, coming)) == ["2024-02-24 12:00:00", "2024-02-25 09:00:00"]
+
+
+def test_inspect_shows_the_settings(cli):
+    Path("shop.csv").write_text(shop().assign(version=2).to_csv(index=False, sep=";"))
+    seqcut.split("shop.csv", **DAILY_SUMS, out="d")
+    lines = [" ".join(line.split()) for line in cli("inspect", "d").out.splitlines()]
+    hours = "Mon-Wed 09:00-17:00, Thu 09:00-20:00, Fri 09:00-17:00, Sat 09:00-13:00, Sun 09:00-12:00"
+    assert {f"readings every 1 hour, {hours}", 'separator ";"', 'constant columns "version"'} <= set(lines)
