@@ -59,8 +59,8 @@ class DueReadings:
 class OpeningHours:
     """The times at which a table has rows. Under ``--gaps ignore`` the rows to forecast keep to them."""
 
-    hours: tuple[int, ...] = ()  # in microseconds from midnight; empty if the table never closes
-    weekdays: tuple[int, ...] = ()  # from Monday as 0
+    pauses: tuple[tuple[int, int], ...] = ()  # as in Schedule; empty if the table never closes
+    first: int = 0  # the first point of the rows' grid in a week, in microseconds from Monday at 00:00
     unseen_weekdays: tuple[int, ...] = ()  # which may be open or closed, since the table is shorter than a week
 
 

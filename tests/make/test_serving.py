@@ -141,3 +141,12 @@ def test_tomorrow_may_differ_from_a_last_input_that_looks_like_a_scaled_value(cu
     )
     with pytest.raises(seqcut.SeqcutError, match="original units"):
         tomorrow.to_frame(np.full((1, 2, 1), 15.0))
+
+
+@pytest.mark.parametrize("missing", ["drop", "error", "keep"])
+@pytest.mark.parametrize("steps", [1, 3])
+def test_a_series_that_has_ended_gets_no_window_of_labels_and_stops_no_other(cut, missing, steps):
+    frame = pd.concat([hourly(60).assign(id="lasting"), hourly(20).assign(id="ended")])
+    dataset = cut(frame, id="id", steps=steps, predict=0, missing=missing)
+    served = dataset.apply(frame, at=frame["time"].iloc[50])
+    assert [served.manifest["ids"][number] for number in served.arrays("test")["series"]] == ["lasting"]

@@ -15,7 +15,7 @@ CLOSING = np.array([17, 17, 17, 20, 17, 13, 12])  # on each weekday
 def shop(weeks=8, closing=CLOSING, opening=9):
     """Return hourly sales from a Monday on."""
     times = pd.date_range("2024-01-01", periods=weeks * 168, freq="h")
-    times = times[(times.hour >= opening) & (times.hour < closing[times.dayofweek])]
+    times = times[(times.hour >= opening) & (times.hour < closing[times.day_of_week])]
     return pd.DataFrame({"time": times, "sales": 1.0 + np.arange(len(times)) * 7 % 11})
 
 

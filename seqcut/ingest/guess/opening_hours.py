@@ -1,46 +1,54 @@
-"""Finding the hours and weekdays at which a table has rows, such as a market's trading hours, for ``--gaps ignore``."""
+"""``--gaps ignore``: the hours and weekdays at which a table has rows, as those of a market are."""
 
 import numpy as np
 
+from seqcut.arrays import Array
 from seqcut.engine import passes
 from seqcut.ingest.steps.draft import Draft
 from seqcut.table.rows import on_step
 from seqcut.table.settings import OpeningHours
-from seqcut.time.step import DAY, MONDAY, WEEK
+from seqcut.time.step import DAY, MONDAY, WEEK, Step
+
+_FEWEST_WEEKS = 4  # that show how the hours differ from one weekday to another
 
 
 def opening_hours(draft: Draft) -> OpeningHours | None:
-    """Return the hours and weekdays at which the table has rows. They are empty if the table never closes.
-
-    The result is None if the options or the step leave no use for opening hours, or if the table covers less than a
-    week and shows none.
-    """
+    """Return the times at which the table has rows, or None if they are of no use or the rows cannot show them."""
     table, step, options = draft.rows, draft.axis.step, draft.options
-    if options.gaps != "ignore" or options.independent_rows:
+    divides_the_day = step.unit in ("instant", "wall") and not step.slack and DAY % step.size == 0
+    if options.gaps != "ignore" or options.independent_rows or not divides_the_day:
         return None
-    if step.unit not in ("instant", "wall") or step.slack or DAY % step.size:
-        return None
-    series_count = len(draft.info.series)
-    exceeds_a_week = len(table) * step.size > WEEK * series_count
-    if exceeds_a_week and on_step(table, step) == len(table) - series_count:
-        return OpeningHours()  # No series has a gap.
+    series = len(draft.info.series)
+    if len(table) * step.size > WEEK * series and on_step(table, step) == len(table) - series:
+        return OpeningHours()
     slices = table.narrow_blocks()
     dates = passes.total(lambda block: np.unique((table.wall(block) - MONDAY) // DAY), slices, np.union1d)
-    hours = passes.total(lambda block: np.unique(table.wall(block) % DAY), slices, np.union1d)
-    weekdays = np.unique(dates % 7)
-    spanned_weekdays = np.arange(dates[0], min(dates[-1] + 1, dates[0] + 7)) % 7
+    seen = passes.total(lambda block: np.unique((table.wall(block) - MONDAY) % WEEK), slices, np.union1d)
+    days = dates[-1] - dates[0] + 1
+    unseen_weekdays = np.setdiff1d(np.arange(7), (dates[0] + np.arange(min(days, 7))) % 7)
+    grid = np.arange(seen[0] % step.size, WEEK, step.size)
+    is_open = _open_times(grid, seen, dates, unseen_weekdays, step)
+    if is_open.all() or not np.isin(seen, grid).all():
+        return None if len(unseen_weekdays) else OpeningHours()
+    turns = np.append(grid, WEEK)[np.diff(is_open, prepend=True, append=True)]
+    pauses = tuple((start, stop) for start, stop in turns.reshape(-1, 2).tolist())
+    return OpeningHours(pauses, int(grid[0]), tuple(unseen_weekdays.tolist()))
+
+
+def _open_times(grid: Array, seen: Array, dates: Array, unseen_weekdays: Array, step: Step) -> Array:
+    """Return which times of a week's ``grid`` are open, given the times of the week and the dates that have rows."""
+    hours = np.unique(seen % DAY)
     closes_daily = len(dates) > 2 and hours[-1] - hours[0] + step.size < DAY
-    closes_weekly = len(spanned_weekdays) == 7 and len(weekdays) < 7
-    if not (closes_daily or closes_weekly) or ((hours - hours[0]) % step.size).any():
-        return OpeningHours() if len(spanned_weekdays) == 7 else None
-    if not closes_daily:
-        hours = np.arange(hours[0] % step.size, DAY, step.size)
-    unseen = np.setdiff1d(np.arange(7), spanned_weekdays)
-    return OpeningHours(tuple(hours.tolist()), tuple(weekdays.tolist()), tuple(unseen.tolist()))
+    is_open_day = np.isin(grid // DAY, [*dates % 7, *unseen_weekdays])
+    if dates[-1] - dates[0] >= 7 * _FEWEST_WEEKS and (closes_daily or not is_open_day.all()):
+        return np.isin(grid, seen)
+    if closes_daily:
+        return is_open_day & np.isin(grid % DAY, hours)
+    return is_open_day | bool(len(unseen_weekdays))
 
 
 def saved_opening_hours(draft: Draft) -> OpeningHours | None:
-    """Return the saved opening hours. If they came from less than a week, prefer those that the new rows show."""
+    """Return the saved opening hours. If those come from less than a week, the new rows may show the other days."""
     saved = draft.settings.opening_hours
     if saved and saved.unseen_weekdays:
         return opening_hours(draft) or saved

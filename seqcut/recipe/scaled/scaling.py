@@ -36,6 +36,9 @@ def scale(table: Table, borders: SplitBorders, recipe: Recipe, options: TableOpt
         gapless = runs_reaching_the_end(gapless, borders)
         if not table.roles.grouped:
             _refuse_broken_history(table, filled, runs, options.future)
+        if table.rows.future is not None and not options.future.rows:
+            # Such a row only shows that its series has no reading just before the moment.
+            runs, gapless = (each.where(~table.rows.future[each.first_row]) for each in (runs, gapless))
     row_arrays = RowArrays(staged, options)
     by_series = {name: LazyArray.of(array) for name, array in staged.by_series.items()}
     if options.dtype == "float32" and "dtype" not in options.said:
@@ -86,6 +89,8 @@ def _refuse_broken_history(table: Table, filled: Filled, last_runs: Runs, future
     unbroken_from = table.edges[1:].copy()
     unbroken_from[last_runs.series] = last_runs.first_row
     broken = (first_future_rows - unbroken_from < future.least) & (first_future_rows - table.edges[:-1] >= future.least)
+    if rows.future is not None and not future.rows:  # These series have ended, or have not begun.
+        broken &= ~rows.future[table.edges[1:] - 1]
     for series in np.flatnonzero(broken).tolist():
         row = int(unbroken_from[series]) - 1
         of_series = table.series.mention(series, "of")

@@ -1,5 +1,6 @@
 """``apply --last`` and ``--at``: ending each series with the rows to forecast, and filling in their known values."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -106,7 +107,8 @@ def _cut_before_the_moment(table: LongTable, moment_rows: Array, groups: Array) 
     """Return the rows that lie before the moment of ``--at``.
 
     ``moment_rows`` holds each series' row at the moment, and ``groups`` each series' group. If a series has a gap just
-    before the moment, its empty row at the moment stays, so that older rows are not mistaken for the latest.
+    before the moment, its empty row at the moment stays, so that older rows are not mistaken for the latest. That row
+    is marked ``future``.
     """
     assert table.opens is not None
     has_a_gap = table.opens[moment_rows]
@@ -122,7 +124,8 @@ def _cut_before_the_moment(table: LongTable, moment_rows: Array, groups: Array) 
         times[moment_rows[only_has_empty_row]] = times[last_of_group[groups[only_has_empty_row]]]
         table = replace(table, time=times)
     keeps_empty_row = has_a_gap & ~(is_outlasted & has_begun)
-    return _cut_at(table, np.where(keeps_empty_row, moment_rows + 1, moment_rows))
+    is_empty_row = column_of(numbers(block) == moment_rows[table.series[block]] for block in table.narrow_blocks())
+    return _cut_at(replace(table, future=is_empty_row), np.where(keeps_empty_row, moment_rows + 1, moment_rows))
 
 
 def _cut_at(table: LongTable, stops: Array) -> LongTable:
@@ -155,7 +158,7 @@ def _with_horizon_from(first: Array, draft: Draft) -> LongTable:
 
     opening = draft.settings.opening_hours
     later: Callable[..., Times] = zones.later
-    if options.gaps == "ignore" and opening and opening.hours:
+    if options.gaps == "ignore" and opening and opening.pauses:
         later = partial(_later_while_open, opening)
     extended = with_opens(with_rows_inserted(cut, axis, rows_to_add, later), axis.step, options.gaps == "ignore")
     first_future = extended.series_edges()[1:] - horizon
@@ -292,8 +295,8 @@ def _refuse_missing_known_values(table: LongTable, info: TableInfo, axis: Axis, 
 
 def _later_while_open(opening: OpeningHours, time: Array, offset: Array | None, axis: Axis, steps: Array) -> Times:
     """Return the times that lie ``steps`` steps after the given times, skipping the hours and days that are closed."""
-    weekdays = np.sort([*opening.weekdays, *opening.unseen_weekdays])
-    slots = (weekdays[:, None] * DAY + opening.hours).ravel()
+    edges = np.array([opening.first, *itertools.chain.from_iterable(opening.pauses), WEEK]).reshape(-1, 2)
+    slots = np.concatenate([np.arange(start, stop, axis.step.size) for start, stop in edges])
     week, within = np.divmod(wall_clock(time, offset) - MONDAY, WEEK)
     weeks_on, slot = np.divmod(np.searchsorted(slots, within, side="right") - 1 + steps, len(slots))
     if np.isin(slots[slot] // DAY, opening.unseen_weekdays).any():

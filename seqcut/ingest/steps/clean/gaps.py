@@ -130,7 +130,7 @@ class _GapTally(NamedTuple):
     def then(self, later: "_GapTally") -> "_GapTally":
         """Return the tally of these rows together with the rows that follow them."""
         after_first = self.after_first or later.after_first
-        widest = max(self.widest, later.widest)
+        widest = max(self.widest, later.widest, key=lambda gap: gap[0])  # Of equally wide ones, the first stays.
         return _GapTally(self.gaps + later.gaps, self.off_grid + later.off_grid, after_first, widest)
 
 

@@ -77,7 +77,10 @@ def _of_any(draft: Draft, names: Names, scheduled_as: Sequence[str | None]) -> A
     if (last < 0).all():
         return np.full(len(last), _NEVER)
     are_events = draft.settings.reading_step == EVENTS
-    if not are_events and not set(info.readings) <= set(info.roles.zeroed):
+    absent_rows_are_zeros = set(info.readings) <= set(info.roles.zeroed)
+    if absent_rows_are_zeros and draft.at:  # Then the zeros go on up to that moment.
+        return np.full(len(last), _NEVER)
+    if not are_events and not absent_rows_are_zeros:
         return _of_each_series(draft, last, timetables_of(draft, scheduled_as))
     # Where an absent row is 0, as it is among events, a series that falls silent goes on with the others.
     last = np.full_like(last, last[last >= 0][table.wall(last[last >= 0]).argmax()])
