@@ -97,11 +97,11 @@ def score(
 
     The rows of a table find their fold by their keys. A model's arrays come as a list with one for each dataset.
     """
-    from seqcut.charts.scores import scored_and_drawn
+    from seqcut.charts.scores import score_and_plot
     from seqcut.scoring.tables import writer
 
     write = writer(to) if to else None
-    found = scored_and_drawn(_all_opened(datasets), predictions, _asked("score", ScoreKeywords, split, options))
+    found = score_and_plot(_all_opened(datasets), predictions, _asked("score", ScoreKeywords, split, options))
     return write(found) if write else found.report
 
 
@@ -171,14 +171,14 @@ class _Served:
         and Accelerate take it as it is, and the Hugging Face Trainer takes its ``dataset``. ``kwargs`` are torch's.
         """
         import_extra("torch", "torch")
-        from seqcut.load.torch.dataloader import SETTLED, Loader
+        from seqcut.load.torch.dataloader import FIXED_KEYWORDS, Loader
         from seqcut.load.torch.windows import EpochWindows
 
-        if settled := [name for name in SETTLED if kwargs.get(name)]:
+        if fixed := [name for name in FIXED_KEYWORDS if kwargs.get(name)]:
             hint = (
                 "drop it: --shuffle and --drop-last set the order when the dataset is made, and ranks need no sampler"
             )
-            raise UsageError(f"ds.dataloader takes no {settled[0]}", hint)
+            raise UsageError(f"ds.dataloader takes no {fixed[0]}", hint)
         return Loader(EpochWindows(self._opened, split, keys, epoch, batch_size, time_major, transform), **kwargs)
 
 

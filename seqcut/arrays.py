@@ -57,7 +57,7 @@ def ramps(counts: Array) -> Array:
     return np.arange(edges[-1]) - np.repeat(edges[:-1], counts)
 
 
-def owner(firsts: Array, positions: Array) -> Array:
+def stretch_of(firsts: Array, positions: Array) -> Array:
     """Return the index of the stretch that holds each position. ``firsts`` says where each stretch begins."""
     return np.searchsorted(firsts, positions, side="right") - 1
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from seqcut.arrays import Array, blocks, changes, first_series_rows, owner
+from seqcut.arrays import Array, blocks, changes, first_series_rows, stretch_of
 from seqcut.charts.canvas import (
     BLUE,
     GREEN,
@@ -129,7 +129,7 @@ class Picture:
         parts = [slice(first + part.start, first + part.stop) for part in blocks(count)]
         thinned = [part.start + peaks(self._column.cells(part), max(_DRAWN_ROWS // len(parts), 2)) for part in parts]
         rows = np.union1d(np.concatenate(thinned), edges)
-        run = np.maximum(owner(run_firsts, rows), 0)
+        run = np.maximum(stretch_of(run_firsts, rows), 0)
         tick = run_ticks[run] + rows - run_firsts[run]  # each row's position on the timeline, in steps
         values = self._values(rows)
         values[(rows < run_firsts[run]) | (rows >= run_firsts[run] + run_sizes[run])] = np.nan

@@ -48,7 +48,7 @@ _DRAWN_POINTS = 1500
 _NUMBERED_CLASSES = 12  # A confusion matrix of more classes shows neither counts nor names.
 
 
-def scored_and_drawn(datasets: Sequence[OpenedDataset], given: Any, asked: ScoreOptions) -> Scored:
+def score_and_plot(datasets: Sequence[OpenedDataset], given: Any, asked: ScoreOptions) -> Scored:
     """Score the ``given`` predictions and return the result. If ``--plot`` is set, also save a picture of it."""
     if asked.plot is None:
         if asked.force:

@@ -10,7 +10,7 @@ import typer
 from typer.models import OptionInfo
 
 from seqcut.messages.errors import UsageError
-from seqcut.messages.wording import listing, spelled
+from seqcut.messages.wording import flag_name, listing
 from seqcut.options import split
 from seqcut.options.declare import TITLES, Flag
 from seqcut.options.split import FLAGS
@@ -34,9 +34,9 @@ SplitName = Annotated[str, typer.Option("--split", metavar="NAME", help="train, 
 
 def _parameter(name: str, flag: Flag) -> inspect.Parameter:
     """Return the keyword parameter from which typer makes the command-line flag of one option."""
-    spelling = spelled(name)
+    spelling = flag_name(name)
     if flag.opposite:
-        spelling += f"/{spelled(flag.opposite)}"
+        spelling += f"/{flag_name(flag.opposite)}"
     aliases = [f"--{flag.alias}"] if flag.alias else _SHORT.get(name, [])
     default = getattr(split.Options, name, None)
     choices = [f"{choice} (default)" if choice == default else choice for choice in flag.choices]
@@ -111,7 +111,7 @@ def _value_type(parameter: inspect.Parameter) -> type | None:
 def _first_spelling(parameter: inspect.Parameter) -> str:
     # Within Annotated, the first argument of typer.Option is a spelling, which it stores as the default.
     first = get_args(parameter.annotation)[1].default
-    return first if isinstance(first, str) else spelled(parameter.name)
+    return first if isinstance(first, str) else flag_name(parameter.name)
 
 
 def _repeatable(parameter: inspect.Parameter) -> inspect.Parameter:

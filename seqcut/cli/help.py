@@ -9,7 +9,7 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from seqcut.cli import console
-from seqcut.messages.wording import spelled
+from seqcut.messages.wording import flag_name
 from seqcut.options.split import FLAGS
 
 _NAME_WIDTH = 32
@@ -58,7 +58,7 @@ def show_common_flags(ctx: typer.Context, wanted: bool) -> None:
     example = str(ctx.command.epilog).splitlines()[0]
     lines = [str(ctx.command.help), "", f"Usage: {ctx.command_path} INPUT... [OPTIONS]", f"  {example}", ""]
     for name, text in _COMMON_FLAGS.items():
-        flag = f"{spelled(name)} {FLAGS[name].metavar}".ljust(22)
+        flag = f"{flag_name(name)} {FLAGS[name].metavar}".ljust(22)
         lines.append(f"  {console.styled(flag, sys.stdout, 'cyan')}{text}")
     console.result("\n".join([*lines, "", f"{ctx.command_path} --help lists every option."]))
     raise typer.Exit

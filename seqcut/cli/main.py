@@ -15,7 +15,7 @@ import typer
 from seqcut.cli import console, flags
 from seqcut.cli.help import Command, Group
 from seqcut.messages.errors import SeqcutError, UsageError
-from seqcut.messages.wording import spelled
+from seqcut.messages.wording import flag_name
 from seqcut.options.conflicts import table_option
 from seqcut.options.split import FLAGS
 from seqcut.options.values import OTHER_NAMES
@@ -109,9 +109,9 @@ def _as_usage_error(error: Any) -> UsageError:
         return table_option(name)
     our_name = OTHER_NAMES.get(name)
     if our_name in offered:
-        return UsageError(f"there is no option {unknown}", f"seqcut calls that {spelled(our_name or '')}", see_help)
+        return UsageError(f"there is no option {unknown}", f"seqcut calls that {flag_name(our_name or '')}", see_help)
     near = difflib.get_close_matches(name, offered, n=1, cutoff=0.75)
-    return UsageError(f"there is no option {unknown}", *(f"did you mean {spelled(each)}?" for each in near), see_help)
+    return UsageError(f"there is no option {unknown}", *(f"did you mean {flag_name(each)}?" for each in near), see_help)
 
 
 def _fail(message: object, hint: str, status: int) -> int:

@@ -29,7 +29,7 @@ def command(
     **given: Any,
 ) -> None:
     """Score predictions and simple models, in original units."""
-    from seqcut.charts.scores import scored_and_drawn
+    from seqcut.charts.scores import score_and_plot
     from seqcut.load.folds import open_all
     from seqcut.scoring import tables
     from seqcut.scoring.request import ScoreOptions
@@ -40,7 +40,7 @@ def command(
         raise UsageError("--to frame is for Python", "give --to markdown, latex or csv")
     write = tables.writer(to) if to else None
     with console.reporting():
-        scored = scored_and_drawn(open_all(dataset), files or [], ScoreOptions(split, plot=plot, force=force, **given))
+        scored = score_and_plot(open_all(dataset), files or [], ScoreOptions(split, plot=plot, force=force, **given))
     if as_json:
         return console.result_json(scored.report)
     if write:

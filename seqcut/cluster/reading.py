@@ -118,7 +118,7 @@ def _ranges_of_input(number: int, handler: Any, chunks: Chunks, task_bytes: int)
     """Divide a large text or Parquet file into ranges of about ``task_bytes``. Any other input is one range."""
     source = chunks.source
     input_range = partial(_InputRange, number, handler, chunks)
-    if chunks.dialect and text.is_divisible(source, chunks.dialect.encoding):
+    if chunks.dialect and text.is_splittable(source, chunks.dialect.encoding):
         # The last range has at least one whole chunk, so no other range meets the end of the file.
         step = -(-task_bytes // chunks.size) * chunks.size
         stops = list(range(step, source.size - chunks.size + 1, step))
@@ -160,7 +160,7 @@ def _read(work: Work, task: tuple[str, list[_InputRange]]) -> _WorkerReply | Non
         row_groups = range(span[0], span[1] or 0)
         result = work(name, [(handler, chunks.typed(row_groups, known_start.line))])
         return _WorkerReply(result, known_start, known_start)
-    start = known_start or Place(text.likely_row(chunks.source, span[0]), 1)
+    start = known_start or Place(text.guess_row_start(chunks.source, span[0]), 1)
     lines_to_skip = chunks.dialect.skip if known_start else 0
     reader = Text(chunks.source, chunks.dialect.encoding, start.byte, start.line)
     try:
@@ -182,7 +182,7 @@ def _convert_and_write(
     converted = (
         block for reader, chunks in inputs for block in gathering.columns(reader.number, reader.blocks(chunks))
     )
-    return scratch.write(name, converted), gathering.summary(), gathering.misfits
+    return scratch.write(name, converted), gathering.summary(), gathering.mismatched_inputs
 
 
 def _recode(columns: Arrays, task: tuple[slice, Recoding]) -> Iterator[Arrays]:
@@ -211,15 +211,15 @@ class ClusterRowReader(RowReader):
         scratch = self._runner.new_scratch_folder()
         files, origin_shifts, recodings = [], [], []
         for task in _run_on_inputs(self._runner, inputs, partial(_convert_and_write, scratch, deepcopy(gathering))):
-            file, summary, misfits = task.result
+            file, summary, mismatched_inputs = task.result
             recoding = gathering.add(summary)
-            gathering.misfits += misfits
+            gathering.mismatched_inputs += mismatched_inputs
             if file.templates:
                 files.append(file)
                 origin_shifts.append(task.line_offset * per_line[task.input_number])
                 recodings.append(recoding)
         columns = self._runner.columns(scratch, files)
-        if not columns or gathering.misfits:
+        if not columns or gathering.mismatched_inputs:
             return columns
         origin = cast(ScratchColumn, columns["origin"])
         origin.shifts = np.array(origin_shifts, np.int64)

@@ -18,6 +18,7 @@ from seqcut.files.folder import Folder
 from seqcut.ingest.formats.sources import Inputs, Source
 from seqcut.ingest.hashing import Hashes, Piece, hashed
 from seqcut.messages.notices import notice, progress
+from seqcut.messages.wording import flag_name
 from seqcut.store import publish
 from seqcut.store.memory import MemoryFolder
 
@@ -37,17 +38,10 @@ def _obstacle(tables: Sequence[Source], request: "Request") -> str:
     for source in tables:
         if not source.shared or is_converted(source):
             return f"workers cannot read {source.name} in parts"
-    options = request.options
-    needing_all_rows = {
-        "--group": options.group,
-        "--balance": options.balance,
-        "--weight": options.weight,
-        "--last": request.applied and request.applied.forecasts,
-        "--as-of": options.as_of,
-    }
-    for flag, given in needing_all_rows.items():
-        if given:
-            return f"{flag} needs the rows in one place"
+    if flag := request.options.needs_all_rows_at_once:
+        return f"{flag_name(flag)} needs the rows in one place"
+    if request.applied and request.applied.forecasts:
+        return "--last needs the rows in one place"
     if isinstance(next(iter(request.wanted)), MemoryFolder):
         return "the dataset is held in memory"
     return ""
@@ -77,7 +71,7 @@ class ClusterResources:
 
         cluster = self._stack.enter_context(connected(self._execution.scheduler or ""))
         data = self._tables.data
-        small_files = [source for source in data if source.read_whole(len(data))]
+        small_files = [source for source in data if source.is_read_by_one_task(len(data))]
         check_reading(cluster.ask, self._large_files if self._does_whole_job else small_files)
         return cluster
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from seqcut.arrays import Array, Arrays, grouped, offsets, owner
+from seqcut.arrays import Array, Arrays, grouped, offsets, stretch_of
 from seqcut.engine import passes
 from seqcut.engine.lazy import Parts
 from seqcut.files.folder import Folder
@@ -111,7 +111,7 @@ class ScratchColumn(Parts):
 
     def picked(self, rows: Array) -> Array:
         result = np.empty((len(rows), *self.shape[1:]), self.dtype)
-        groups = list(grouped(owner(self.edges, rows)))
+        groups = list(grouped(stretch_of(self.edges, rows)))
         wanted = [(number, rows[places] - self.edges[number]) for number, places in groups]
         for (_, places), cells in zip(groups, passes.each(self._picked_in_part, wanted), strict=True):
             result[places] = cells

@@ -8,7 +8,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from seqcut.arrays import Array, grouped, owner
+from seqcut.arrays import Array, grouped, stretch_of
 
 
 @dataclass(frozen=True)
@@ -19,14 +19,16 @@ class LazyArray:
     dtype: "np.dtype[Any]"
     block: Callable[[Any], Array]  # computes the given rows
     width: int = 1  # the number of cells that computing one row takes
-    unfitted: bool = False  # whether the values are independent of the splits' borders, and so equal in every fold
+    same_in_every_fold: bool = (
+        False  # whether the values are independent of the splits' borders, and so equal in every fold
+    )
     stored_as: str | None = None  # the name of the array in an existing dataset, if the values are read from there
     is_arrow: bool = False  # whether a block is a batch of Arrow columns, which together are ``width`` cells wide
 
     @classmethod
-    def of(cls, array: Array, unfitted: bool = False) -> "LazyArray":
+    def of(cls, array: Array, same_in_every_fold: bool = False) -> "LazyArray":
         """Wrap an existing array. The result may be indexed with row numbers as well as with slices."""
-        return cls(array.shape, array.dtype, lambda rows: array[rows], math.prod(array.shape[1:]), unfitted)
+        return cls(array.shape, array.dtype, lambda rows: array[rows], math.prod(array.shape[1:]), same_in_every_fold)
 
     @property
     def item_bytes(self) -> int:
@@ -61,7 +63,7 @@ class Parts(ABC):
     def picked(self, rows: Array) -> Array:
         """Return the rows with the given numbers. ``rows`` has one axis, and its numbers are all in range."""
         result = np.empty((len(rows), *self.shape[1:]), self.dtype)
-        for number, places in grouped(owner(self.edges, rows)):
+        for number, places in grouped(stretch_of(self.edges, rows)):
             result[places] = self.read(number, slice(None)).take(rows[places] - self.edges[number], axis=0)
         return result
 
@@ -74,7 +76,7 @@ class Parts(ABC):
 
     def _pieces(self, first: int, stop: int) -> Iterator[Array]:
         """Yield the rows ``[first, stop)``, as one array for each part that they span."""
-        first_part, last_part = owner(self.edges, np.array([first, stop - 1])).tolist()
+        first_part, last_part = stretch_of(self.edges, np.array([first, stop - 1])).tolist()
         for number in range(first_part, last_part + 1):
             part_start, part_stop = self.edges[number : number + 2].tolist()
             yield self.read(number, slice(max(first, part_start) - part_start, min(stop, part_stop) - part_start))

@@ -130,7 +130,7 @@ def first(function: Callable[[Item], Result | None], slices: Sequence[Item]) -> 
     return runner().first(function, slices)
 
 
-def elsewhere(function: Callable[[], Result]) -> Result:
+def call_near_the_rows(function: Callable[[], Result]) -> Result:
     """Call a function that reads only a few blocks of rows. If a cluster holds the rows, a worker makes the call."""
     return next(each(lambda _: function(), [None]))
 

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from seqcut.arrays import Array, Arrays, blocks, changes, offsets, owner, spans
+from seqcut.arrays import Array, Arrays, blocks, changes, offsets, spans, stretch_of
 from seqcut.engine import passes
 from seqcut.engine.blocks import length, opens, row_blocks, rows_of, with_previous
 from seqcut.engine.lazy import Parts
@@ -148,7 +148,7 @@ def _block_of_moved_stretches(table: Arrays, edges: Array, shifts: Array, block:
     ``edges`` says where the stretches lie in the sorted table. A row's new number plus the ``shifts`` entry of its
     stretch is the row's number in ``table``.
     """
-    first, last = owner(edges, np.array([block.start, block.stop - 1]))
+    first, last = stretch_of(edges, np.array([block.start, block.stop - 1]))
     counts = np.diff(edges[first : last + 2].clip(block.start, block.stop))
     return rows_of(table, np.arange(block.start, block.stop) + shifts[first : last + 1].repeat(counts))
 

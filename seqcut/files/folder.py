@@ -186,7 +186,7 @@ class Folder(ABC):
         """Return ``function(path)`` for each path. A remote folder may make the calls in parallel."""
         return list(map(function, paths))
 
-    def those_present(self, paths: Iterable[str]) -> list[str]:
+    def existing_files(self, paths: Iterable[str]) -> list[str]:
         """Return the paths that are existing files, sorted."""
         ordered = sorted(paths)
         return list(compress(ordered, self.each(self.is_file, ordered)))

@@ -8,11 +8,11 @@ import xxhash
 
 # The hashes guard against damage and staleness. An attacker could rewrite the manifest too, so a quick one will do.
 HASH = "xxh3_128"
-EARLIER_HASH = "sha256"  # in datasets of formats 1 to 4
+OLD_FORMATS_HASH = "sha256"  # in datasets of formats 1 to 4
 
 
 def new_hash(name: str = HASH) -> Any:
-    """Return a new hash object for the named algorithm, which is ``HASH`` or ``EARLIER_HASH``."""
+    """Return a new hash object for the named algorithm, which is ``HASH`` or ``OLD_FORMATS_HASH``."""
     return xxhash.xxh3_128() if name == HASH else hashlib.sha256()
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from seqcut.engine import passes
 from seqcut.engine.blocks import with_previous
-from seqcut.ingest.formats.kinds import other_sheets
+from seqcut.ingest.formats.kinds import sheets_to_choose_from
 from seqcut.ingest.formats.sources import Inputs
 from seqcut.ingest.guess.pivot_words import pivot_words
 from seqcut.ingest.parsing.reader import RowReader, read
@@ -49,7 +49,7 @@ def ingest(
         return Ingested(table_of_draft(draft), draft.info.writing, draft.info.schema)
     except SeqcutError as error:
         advice = [_with_cost_of_skipping(each, long_table, options) for each in error.advice]
-        if sheets := other_sheets(inputs.data[0], options):
+        if sheets := sheets_to_choose_from(inputs.data[0], options):
             advice.insert(0, use(f"the workbook has the sheets {listing(sheets, 20)}: choose one with", "sheet"))
         error.advise(advice)
         raise

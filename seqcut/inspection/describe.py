@@ -21,7 +21,7 @@ from seqcut.make.implied import implied
 from seqcut.make.split import split
 from seqcut.messages.errors import UsageError
 from seqcut.messages.locations import is_url
-from seqcut.messages.wording import spelled
+from seqcut.messages.wording import flag_name
 from seqcut.options.arguments import refuse_others
 from seqcut.options.inspecting import INSPECT_OPTIONS
 from seqcut.options.values import normalise
@@ -56,7 +56,9 @@ def inspect(location: Any, given: Mapping[str, Any], plot: PlotOptions | None, b
         raise UsageError(f"{location} holds folds", f"inspect one of them, such as {fold_folder(location, 0).name}")
     if not others and _is_dataset(location):
         if values:
-            raise UsageError(f"{spelled(next(iter(values)))} says how to read a file, and this is a dataset", "drop it")
+            raise UsageError(
+                f"{flag_name(next(iter(values)))} says how to read a file, and this is a dataset", "drop it"
+            )
         opened = OpenedDataset.at(location)
         if plot:
             draw(opened, plot, fingerprint([opened.manifest]))

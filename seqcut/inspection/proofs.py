@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from seqcut.arrays import Array, blocks, owner
+from seqcut.arrays import Array, blocks, stretch_of
 from seqcut.files.names import NAME
 from seqcut.load.opened import OpenedDataset
 from seqcut.messages.wording import quote
@@ -38,7 +38,7 @@ class SplitExtents:
         """Widen the extent of ``split`` to include the cutter's windows at the positions ``part``."""
         design = self._design
         rows, arrays = cutter.locate(part.start, part.stop)
-        rows = rows[:: cutter.layout.series_apart]
+        rows = rows[:: cutter.layout.series_axis_length]
         start = rows if design.numbers_its_rows else arrays["start"]
         series = arrays.get("series", np.zeros(len(rows), int))
         timeline = self._index.series.timeline[series[first_members(arrays)]]
@@ -75,7 +75,7 @@ def _check_runs(opened: OpenedDataset) -> None:
     for part in blocks(len(rows["time"]) - 1):
         pairs = slice(part.start, part.stop + 1)
         jumps = part.start + np.flatnonzero(step.distances(rows["time"][pairs], rows.offsets(pairs)) != step.size)
-        run = owner(runs.first_row, jumps)
+        run = stretch_of(runs.first_row, jumps)
         inside = (run >= 0) & (jumps + 1 < runs.first_row[run] + runs.rows[run])
         if inside.any():
             raise damaged(opened.folder, "rows/runs.npy", f"has a run across the gap after row {jumps[inside][0]:,}")
@@ -126,7 +126,7 @@ def _check_versions(opened: OpenedDataset) -> None:
             raise damaged(opened.folder, "rows/version_times.npy", "has versions of a cell that are out of order")
     for block in blocks(len(rows["time"]) - 1):
         row = np.arange(block.start, block.stop)
-        run = owner(runs.first_row, row)
+        run = stretch_of(runs.first_row, row)
         followed = (run >= 0) & (row + 1 < runs.first_row[run] + runs.rows[run])
         if (followed & (rows["moments"][block] != rows["time"][row + 1])).any():
             raise damaged(opened.folder, "rows/moments.npy", "gives a window another moment than its rows do")

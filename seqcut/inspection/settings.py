@@ -27,6 +27,7 @@ def settings_in_words(settings: Settings) -> list[Line]:
     for reason, title in _IDLE.items():
         lines.append((title, listing([name for name, found in settings.idle.items() if found == reason])))
     lines.append(("pivot words", listing(settings.pivot_words)))
+    lines += [(f"label {quote(name)}", f"combined by the {how}") for name, how in settings.label_aggregates.items()]
     lines += _of_readings(settings.reading_step, settings.due_readings)
     if settings.opening_hours:
         lines.append(("rows to forecast", _hours(settings.opening_hours.pauses)))

@@ -213,7 +213,7 @@ def extra_reading_options(cleaned: Table, given: Given) -> Given:
     if cleaned.gaps.scatter:
         extra |= {"snap": True}
     elif not cleaned.axis.regular and cleaned.gaps.off_grid:
-        step = spacing.made_round(spacing.typical(cleaned.rows)[0], cleaned.axis.clock.kind == "counter")
+        step = spacing.round_step(spacing.typical(cleaned.rows)[0], cleaned.axis.clock.kind == "counter")
         extra |= {"resample": str(step).replace(",", ""), "freq": None}
     elif "freq" not in given and "resample" not in given and _has_stray_weekends(cleaned):
         extra |= {"freq": "B"}

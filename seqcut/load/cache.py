@@ -71,7 +71,7 @@ class ShardCache:
         """Return the arrays of a shard from the scratch file, after adding the shard if it is not there yet."""
         if number not in spool.places:
             held = self._held.pop(number, None)
-            spool.add(number, held.result() if held else self._read(number))
+            spool.add(number, held.result() if held and not held.exception() else self._read(number))
         return spool.arrays(number)
 
 

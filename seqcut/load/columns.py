@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqcut.arrays import Array, blocks, owner
+from seqcut.arrays import Array, blocks, stretch_of
 from seqcut.load.opened import OpenedDataset
 from seqcut.messages.errors import UsageError
 from seqcut.messages.wording import listing, quote
@@ -68,7 +68,7 @@ class DatasetRows:
 
     def split_of(self, row: int) -> str:
         """Return the split of a row. A row outside all splits counts with the next split, or else with the last."""
-        series = owner(self.firsts, np.array(row))
+        series = stretch_of(self.firsts, np.array(row))
         return next((split for split, (_, stop) in self.spans.items() if row < stop[series]), list(self.spans)[-1])
 
     def within(self, split: str, block: ColumnBlock) -> Array:
@@ -83,7 +83,7 @@ class DatasetRows:
         ids = self.opened.manifest.ids
         time = time_text(self.rows["time"][part], self.rows.offsets(part), self.opened.step)[0]
         if ids:
-            return f"{time} in series {quote(ids[owner(self.firsts, np.array(row))])}"
+            return f"{time} in series {quote(ids[stretch_of(self.firsts, np.array(row))])}"
         return str(time)
 
 
@@ -115,7 +115,7 @@ class StoredColumn:
             cells[~stored[f"{self.array}_mask"][rows, self.place]] = np.nan
         if opened.manifest.facts.forecast and opened.design.predict and self.array != "marks":
             stops = np.append(self.dataset.firsts[1:], len(stored["time"]))
-            series_stops = stops[owner(self.dataset.firsts, numbers)]
+            series_stops = stops[stretch_of(self.dataset.firsts, numbers)]
             cells[numbers >= series_stops - opened.design.lead - opened.design.predict] = np.nan
         return cells
 
@@ -123,6 +123,6 @@ class StoredColumn:
         """Yield the whole column, a block of rows at a time."""
         firsts = self.dataset.firsts
         for part in blocks(len(self.dataset.rows["time"])):
-            low, high = owner(firsts, np.array([part.start, part.stop - 1]))
+            low, high = stretch_of(firsts, np.array([part.start, part.stop - 1]))
             series = low + np.flatnonzero(np.diff(firsts[low : high + 1], append=part.stop))  # Skips empty series.
             yield ColumnBlock(part.start, self.cells(part), np.maximum(firsts[series] - part.start, 0), series)

@@ -154,7 +154,7 @@ class OpenedDataset:
     def real_cutter(self, split: str, epoch: int, purpose: str) -> Cutter:
         """Return a cutter of an epoch in original units, with cells as known but no window scaled or anchored."""
         self.split(split)
-        return self.planner(purpose).under(self.design.unscaled()).cutter(self.real(purpose), split, epoch)
+        return self.planner(purpose).with_design(self.design.unscaled()).cutter(self.real(purpose), split, epoch)
 
     def split(self, split: str) -> Split:
         """Return the manifest's record of a split, and refuse a split that the dataset does not have."""

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from seqcut.arrays import Array, Arrays, blocks, owner
+from seqcut.arrays import Array, Arrays, blocks, stretch_of
 from seqcut.engine.lazy import Parts
 from seqcut.files.names import header
 from seqcut.recipe.index import Index
@@ -23,7 +23,7 @@ def _unscaled(scaled: Array, units: Units, expected: Array) -> Array:
     In float32 many values scale to the same bits, so inverting the bits alone may give a different one of them.
     """
     with np.errstate(over="ignore"):
-        fits = units.forth(expected).astype(scaled.dtype) == scaled
+        fits = units.to_scaled(expected).astype(scaled.dtype) == scaled
     return np.where(fits, expected, shortest_inverse(scaled, units))
 
 
@@ -50,7 +50,7 @@ class _RealColumns(Parts):
         if lacking.any():
             incomplete = np.flatnonzero(lacking.any(axis=1))
             numbers = rows.start + incomplete if isinstance(rows, slice) else rows[incomplete]
-            units = self._units.of(owner(self._real.firsts, numbers))
+            units = self._units.of(stretch_of(self._real.firsts, numbers))
             inverted = _unscaled(self._scaled.take(numbers, axis=0), units, self._real.fills(self._names, numbers))
             values[incomplete] = np.where(lacking[incomplete], inverted, values[incomplete])
         return values
@@ -71,7 +71,7 @@ class _LargestLabels(Parts):
         return self.picked(np.arange(*rows.indices(len(self))))
 
     def picked(self, rows: Array) -> Array:
-        first = self._run_firsts[owner(self._run_firsts, rows)]
+        first = self._run_firsts[stretch_of(self._run_firsts, rows)]
         window_rows = np.maximum(rows[:, None] - np.arange(self._steps), first[:, None])
         return self._labels.take(window_rows, axis=0).max(axis=1)
 
@@ -123,7 +123,7 @@ class RealRows(Mapping[str, Array]):
         """Return what ``--missing`` puts into an empty cell of these rows, as (rows, columns), or NaN if nothing."""
         if self.table and self._manifest.design.missing == "ffill":
             return np.stack([self._forward_fills(name, rows) for name in names], axis=1)
-        return self._mean_fills(names, owner(self.firsts, rows))
+        return self._mean_fills(names, stretch_of(self.firsts, rows))
 
     def _mean_fills(self, names: Sequence[str], series: Array) -> Array:
         """Return the means that fill the cells of some series, as (series, columns), or NaN without such filling."""
@@ -132,14 +132,14 @@ class RealRows(Mapping[str, Array]):
             return np.full(shape, np.nan)
         # For a column of --log1p, the stored mean is the mean of the logarithms.
         means = self._means.units(names, self._manifest.ids)._replace(logged=self.units(names).logged)
-        return means.of(series).back(np.zeros(shape))
+        return means.of(series).to_original(np.zeros(shape))
 
     def _forward_fills(self, name: str, rows: Array) -> Array:
         """Return the last value before each of these rows, whose cells in the column are empty."""
         if name not in self._holes:
             self._holes[name] = self._find_holes(name)
         firsts, values = self._holes[name]
-        return values[owner(firsts, rows)]
+        return values[stretch_of(firsts, rows)]
 
     def _find_holes(self, name: str) -> tuple[Array, Array]:
         """Return the row at which each range of empty cells in a column begins, and the value before the range.
@@ -195,7 +195,7 @@ class RealRows(Mapping[str, Array]):
         if self.table and name in self.table.versions and name not in design.roles.categorical:
             return self.table.versions[name].values
         edges = self._rows["version_edges"][design.cells.versioned.index(name) * count :][: count + 1]
-        series = np.repeat(owner(self.firsts, np.arange(count)), np.diff(edges))
+        series = np.repeat(stretch_of(self.firsts, np.arange(count)), np.diff(edges))
         scaled = self._rows["version_values"][edges[0] : edges[-1], None]
         return shortest_inverse(scaled, self.units([name]).of(series))[:, 0]
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from seqcut.arrays import Arrays, offsets, owner
+from seqcut.arrays import Arrays, offsets, stretch_of
 from seqcut.files.folder import Folder
 from seqcut.load.cache import ShardCache
 from seqcut.options.window import Output
@@ -28,7 +28,7 @@ class ShardReader:
         while first < stop:
             shard_first, shard_stop, arrays = self._current
             if not shard_first <= first < shard_stop:
-                number = int(owner(self._edges, np.array(first)))
+                number = int(stretch_of(self._edges, np.array(first)))
                 shard_first, shard_stop = int(self._edges[number]), int(self._edges[number + 1])
                 arrays = self._cache[number]
                 self._current = shard_first, shard_stop, arrays

@@ -54,7 +54,7 @@ def plan_of(planner: Planner, split: str, epoch: int | None) -> Planner:
     In random mode, unless an ``epoch`` is given, the table of train holds every window in time order.
     """
     if split == "train" and epoch is None and planner.design.mode == "random":
-        return planner.under(replace(planner.design.of_every_window(), shuffle="none", shuffle_buffer=None))
+        return planner.with_design(replace(planner.design.of_every_window(), shuffle="none", shuffle_buffer=None))
     return planner
 
 

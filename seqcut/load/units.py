@@ -86,12 +86,12 @@ def _inverse_by_series(
     """Undo the dataset's scaler, which may differ from series to series. The windows of ``y`` lie along ``axis``."""
     may_be_new_series = isinstance(batch, Mapping) and not opened.design.has_series_axis
     if not opened.scaler.ids or (len(opened.manifest.ids) <= 1 and not may_be_new_series):
-        return units.of(0).back(y)
+        return units.of(0).to_original(y)
     if opened.design.has_series_axis and series is None:
         if y.shape[-2:-1] != (len(opened.manifest.ids),):
             message = f"shape {y.shape} lacks the panel's {len(opened.manifest.ids):,} series before its last axis"
             raise SeqcutError(message, "give (..., series, columns), or name one series with series=")
-        return units.back(y)
+        return units.to_original(y)
     from_batch = series is None and isinstance(batch, Mapping)
     if from_batch:
         series = batch.get("series")
@@ -103,7 +103,7 @@ def _inverse_by_series(
         numbers = np.minimum(as_array(series), len(opened.manifest.ids))
     else:
         numbers = _series_numbers(opened, series)
-    return units.of(_along_window_axis(numbers, y, axis) if numbers.ndim else numbers).back(y)
+    return units.of(_along_window_axis(numbers, y, axis) if numbers.ndim else numbers).to_original(y)
 
 
 def _is_flat(opened: OpenedDataset, y: Array, batch: Any) -> bool:
@@ -183,7 +183,7 @@ def _inverse_by_window(opened: OpenedDataset, y: Array, names: list[str], batch:
     if center.ndim > axes_of_one_window:
         windows = _along_window_axis(np.arange(len(center)), y[..., 0] if axes_of_one_window > 1 else y, axis)
         center, scale = center[windows], scale[windows]
-    return Units(center.astype(np.float64), scale.astype(np.float64), units.logged).back(y)
+    return Units(center.astype(np.float64), scale.astype(np.float64), units.logged).to_original(y)
 
 
 class FittedScaler:
@@ -234,7 +234,7 @@ class FittedScaler:
         from sklearn.pipeline import make_pipeline
 
         logs = Units(np.zeros(len(names)), np.ones(len(names)), logged)
-        forth, back = (partial(_on_array, way) for way in (logs.forth, logs.back))
+        forth, back = (partial(_on_array, way) for way in (logs.to_scaled, logs.to_original))
         return make_pipeline(
             preprocessing.FunctionTransformer(forth, back, check_inverse=False).fit(np.array(rows)), scaler
         )

@@ -19,7 +19,7 @@ from seqcut.make.versions import gaps_are_unissued_rows
 from seqcut.messages.errors import UsageError
 from seqcut.messages.hints import choose
 from seqcut.messages.notices import offering
-from seqcut.messages.wording import spelled
+from seqcut.messages.wording import flag_name
 from seqcut.options.conflicts import checked
 from seqcut.options.resolve import OF_FOLDS, asked, execution
 from seqcut.options.split import APPLY_OPTIONS, FLAGS, Options
@@ -92,7 +92,7 @@ def _apply(
 def _check_given_options(opened: OpenedDataset, values: dict[str, Any]) -> None:
     """Refuse options that ``apply`` cannot change, and options that need something which the dataset lacks."""
     if fixed := [name for name in values if name not in APPLY_OPTIONS]:
-        raise UsageError(f"apply keeps the dataset's {spelled(fixed[0])}", "drop it, or split again")
+        raise UsageError(f"apply keeps the dataset's {flag_name(fixed[0])}", "drop it, or split again")
     if values.get("label_file") and not opened.manifest.columns.labels:
         raise UsageError(f"{opened.folder.name} has no labels", "drop --label-file")
     if "hide" in values and opened.manifest.options.hide is None:
@@ -114,10 +114,10 @@ def _options_for_new_data(opened: OpenedDataset, values: dict[str, Any], forecas
         changes["scale_by"] = "all"
     # Giving --missing, --dtype or --id accepts data that would otherwise be refused. The dataset has passed those
     # checks, so the three count as given.
-    said = {*values, "missing", "dtype", "id"}
+    given = {*values, "missing", "dtype", "id"}
     if "preset" in opened.manifest.asked:
-        said.add("preset")
-    changes["said"] = frozenset(said)
+        given.add("preset")
+    changes["given"] = frozenset(given)
     changes |= changes_for_other_files(saved, values, inputs, opened.folder.name)
     changes |= {name: value for name, value in values.items() if hasattr(saved, name)}
     return checked(replace(saved, **changes))

@@ -22,7 +22,7 @@ def options_per_fold(options: Options, count: int, step: int | None) -> list[Opt
         raise UsageError(f"--folds is over the limit of {MAX_FOLDS}", "lower --folds")
     if options.chosen:
         raise UsageError("--folds chooses val and test itself", "drop --val-where and --test-where, or --folds")
-    if options.deals:
+    if options.splits_whole_series:
         if step:
             raise UsageError("folds of series have no step", "drop --fold-step, or add --split-by time")
         folds = [replace(options, fold_of_series=(number, count)) for number in range(count)]

@@ -10,7 +10,7 @@ from seqcut.make.request import Request, TableMaker
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import add, use
 from seqcut.messages.notices import notice
-from seqcut.messages.wording import spelled
+from seqcut.messages.wording import flag_name
 from seqcut.options.resolve import DEPENDENT
 from seqcut.options.split import FLAGS
 from seqcut.store import publish
@@ -52,12 +52,12 @@ def _difference(manifest: Manifest, folder: Folder, request: Request, maker: Tab
     resolved = manifest.options.to_json()
     wanted = request.wanted[folder]
     for name, value in wanted.to_json().items():
-        if manifest.seqcut_version != __version__ and name in (*DEPENDENT, "old_draws") and name not in wanted.said:
+        if manifest.seqcut_version != __version__ and name in (*DEPENDENT, "old_draws") and name not in wanted.given:
             continue  # Another release may have had another default, and its dataset is rebuilt anyway.
         saved = resolved[name]
         if value not in (saved, manifest.requested.get(name, saved)):
             if name in FLAGS:
-                return f"its {spelled(name)} differs"
+                return f"its {flag_name(name)} differs"
             return "it is another fold"
     # Holidays count as closed days only if --gaps is not given, so giving it matters even at its default.
     if manifest.facts.time["step"]["unit"] == "business" and ("gaps" in manifest.asked) != ("gaps" in request.asked):

@@ -12,7 +12,7 @@ from seqcut.make.other_files import changes_for_other_files
 from seqcut.messages.errors import UsageError
 from seqcut.messages.hints import add
 from seqcut.messages.notices import notice
-from seqcut.messages.wording import spelled
+from seqcut.messages.wording import flag_name
 from seqcut.options.inherit import as_given, inheriting
 from seqcut.options.split import Options
 from seqcut.recipe.earlier import Earlier
@@ -72,7 +72,7 @@ def earlier_for_fit(saved: LikeRecipe | None, options: Options, parent_name: str
         return Earlier()
     changed = _changed_scaling_options(saved, options)
     if changed and not saved.refit:
-        notice(f"the scaler is fitted anew, since {spelled(changed[0])} differs from that of {parent_name}")
+        notice(f"the scaler is fitted anew, since {flag_name(changed[0])} differs from that of {parent_name}")
     return Earlier(restored_recipe(saved), refit=saved.refit or bool(changed))
 
 

@@ -139,7 +139,7 @@ def _as_the_same_fold(parent: OpenedDataset, options: Options, count: int | None
     if old.fold_of_series:
         number, count = old.fold_of_series
         return folds.options_per_fold(options, count, None)[number]
-    if (old.fold_ends_sooner or old.fixed_span) and (options.split != old.split or options.deals):
+    if (old.fold_ends_sooner or old.fixed_span) and (options.split != old.split or options.splits_whole_series):
         raise SeqcutError(
             f"{parent.folder.name} cannot be recut with other borders: an earlier release did not save --fold-step",
             "run seqcut split on its input again, with --folds",

@@ -14,7 +14,7 @@ from seqcut.make.pipeline import fit_and_transform
 from seqcut.make.stored_table import stored_scaled_table, stored_table
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import add
-from seqcut.messages.wording import quote, spelled
+from seqcut.messages.wording import flag_name, quote
 from seqcut.options.split import REFITTING, Options
 from seqcut.recipe.earlier import Earlier
 from seqcut.recipe.recipe import Recipe
@@ -36,7 +36,7 @@ def changed_options(parent: OpenedDataset, options: Options) -> list[str]:
     requested, resolved = parent.manifest.requested_options, parent.manifest.options
     names = list(REFITTING)
     may_shuffle_rows = _may_shuffle_rows(parent.recipe.roles, options)
-    if options.deals or may_shuffle_rows:
+    if options.splits_whole_series or may_shuffle_rows:
         names.append("seed")
     if not parent.manifest.applied:
         names.append("lead")  # The scaler leaves out the rows of the lead.
@@ -47,7 +47,7 @@ def changed_options(parent: OpenedDataset, options: Options) -> list[str]:
     changed = [
         name for name in names if getattr(options, name) not in (getattr(requested, name), getattr(resolved, name))
     ]
-    if may_shuffle_rows and "split_by" in options.said and "split_by" not in parent.manifest.asked:
+    if may_shuffle_rows and "split_by" in options.given and "split_by" not in parent.manifest.asked:
         changed.append("split_by")  # Giving --split-by, even at its default, keeps the rows in their order.
     return changed
 
@@ -119,7 +119,7 @@ def _check_parent_allows_refit(parent: OpenedDataset, options: Options, changed:
 
 def _cannot_change(parent: OpenedDataset, name: str, why: str) -> SeqcutError:
     """Return the error that says why the parent cannot be recut with another value of the option ``name``."""
-    message = f"{parent.folder.name} cannot be recut with another {spelled(name)}"
+    message = f"{parent.folder.name} cannot be recut with another {flag_name(name)}"
     if name != "max_fill":
         return SeqcutError(f"{message}: {why}", SPLIT_AGAIN)
     keep = add(max_fill=parent.manifest.options.max_fill).then("to keep its rows as they are filled")
@@ -154,7 +154,7 @@ def _would_fill_other_gaps(parent: OpenedDataset, table: Table, longest: int) ->
 
 def _marked_as_fitted(arrays: dict[str, LazyArray]) -> dict[str, LazyArray]:
     """Return the arrays marked as depending on the fit, so that the writer does not copy the parent's files."""
-    return {name: replace(array, unfitted=False) for name, array in arrays.items()}
+    return {name: replace(array, same_in_every_fold=False) for name, array in arrays.items()}
 
 
 def _updated_roles(parent: OpenedDataset, options: Options) -> Roles:

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqcut.arrays import Arrays, blocks, owner
+from seqcut.arrays import Arrays, blocks, stretch_of
 from seqcut.engine import passes
 from seqcut.engine.blocks import numbers
 from seqcut.engine.lazy import LazyArray
 from seqcut.files.names import MARK, TABLE, VERSIONS, header
 from seqcut.load.opened import OpenedDataset
 from seqcut.make.view import labels
-from seqcut.messages.changes import OF_WINDOWS
+from seqcut.messages.changes import WINDOW_CHANGES
 from seqcut.messages.errors import SeqcutError
 from seqcut.recipe.index import Index, Runs
 from seqcut.recipe.scaled.scaled_table import ScaledTable, SplitRows
@@ -46,7 +46,7 @@ def stored_scaled_table(opened: OpenedDataset) -> ScaledTable:
         splits={name: SplitRows(split.rows, split.first, split.last) for name, split in opened.manifest.splits.items()},
         marks=facts.columns.marks,
         left_out=facts.columns.left_out,
-        changes={reason: count for reason, count in facts.cleaning.items() if reason not in OF_WINDOWS},
+        changes={reason: count for reason, count in facts.cleaning.items() if reason not in WINDOW_CHANGES},
         missing=facts.missing,
         unfilled=facts.table.unfilled,
         gaps=Gaps(**facts.table.gaps),
@@ -135,7 +135,7 @@ def stored_table(opened: OpenedDataset, roles: Roles, known_series: int) -> Tabl
         columns = {
             "origin": row_numbers + 1,
             "time": np.array(rows["time"][block]),
-            "series": owner(edges, row_numbers).astype(np.int32),
+            "series": stretch_of(edges, row_numbers).astype(np.int32),
         }
         columns["values"] = stored.cells(list(map(header, roles.values)), row_numbers)
         if "utc_offset" in rows:
@@ -150,7 +150,7 @@ def stored_table(opened: OpenedDataset, roles: Roles, known_series: int) -> Tabl
     series = Series([facts.ids[number] for number in present] if facts.ids else [], group)
     if facts.ids:
         series = replace(series, every_id=facts.ids, numbers=present, known=known_series)
-    counted_after_cleaning = (*OF_WINDOWS, "filled_cells", "unusable_rows")
+    counted_after_cleaning = (*WINDOW_CHANGES, "filled_cells", "unusable_rows")
     return Table(
         rows=LongTable(**passes.gathered(read_block, blocks(row_count, len(roles.values)))),
         settings=replace(opened.recipe.settings, roles=roles),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seqcut.arrays import Array, blocks, changes, offsets, owner
+from seqcut.arrays import Array, blocks, changes, offsets, stretch_of
 from seqcut.engine import passes
 from seqcut.engine.blocks import numbers
 from seqcut.engine.lazy import LazyArray
@@ -57,7 +57,7 @@ def snapshots(arrays: dict[str, LazyArray], index: Index, design: WindowDesign) 
     issues = np.unique(np.concatenate(list(issues_by_block)))
     # A snapshot begins at each row whose moment follows a new issue, and at the first row of each series.
     firsts = np.flatnonzero(
-        changes(np.searchsorted(issues, moments), owner(index.series.first_row, np.arange(row_count)))
+        changes(np.searchsorted(issues, moments), stretch_of(index.series.first_row, np.arange(row_count)))
     )
     sizes = np.diff(firsts, append=row_count)
     edges = offsets(sizes + window.length - 1)
@@ -65,7 +65,7 @@ def snapshots(arrays: dict[str, LazyArray], index: Index, design: WindowDesign) 
         return {}
 
     def values(block: slice) -> Array:
-        snapshot = owner(edges, numbers(block))
+        snapshot = stretch_of(edges, numbers(block))
         rows = firsts[snapshot] - window.last_input(0) + numbers(block) - edges[snapshot]
         cells = rows.clip(0, row_count - 1)[:, None] + row_count * np.arange(column_count)
         return versions.known_at(cells, moments[firsts[snapshot], None])

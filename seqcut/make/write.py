@@ -89,8 +89,12 @@ class Writer:
         shared_bytes = sum(size for name, size in sizes.items() if design.arrays[name].per_sample)
         member_bytes = sum(sizes.values()) - shared_bytes
         sampled_members = len(cutter.locate(0, sampled)[0])
-        self._window_bytes = shared_bytes + member_bytes * sampled_members / (sampled * cutter.layout.series_apart)
-        largest_window_bytes = (shared_bytes + member_bytes) * cutter.layout.most_members // cutter.layout.series_apart
+        self._window_bytes = shared_bytes + member_bytes * sampled_members / (
+            sampled * cutter.layout.series_axis_length
+        )
+        largest_window_bytes = (
+            (shared_bytes + member_bytes) * cutter.layout.most_members // cutter.layout.series_axis_length
+        )
 
         batch_bytes = largest_window_bytes * min(options.batch_size, max(self._first_epoch_windows.values()))
         if batch_bytes > MAX_BATCH_BYTES:
@@ -190,13 +194,13 @@ class Writer:
         scaler = self._scaler
         done, total = 0, self._row_and_shard_bytes()[0]
         progress("storing rows", done, total)
-        copied = {name for name, array in arrays.items() if array.unfitted or array.stored_as == name}
+        copied = {name for name, array in arrays.items() if array.same_in_every_fold or array.stored_as == name}
         wanted = [(file, reusable.get(file.path) if file.array in copied else None) for file in self._files]
         entries = []
         with executor.abandoning() as abandoned:
             for entry in executor.map(partial(_write_or_copy, folder, arrays, abandoned), wanted):
                 entries.append(entry)
-                if arrays[rows.array_of(entry)].unfitted:
+                if arrays[rows.array_of(entry)].same_in_every_fold:
                     reusable[entry.path] = folder, entry
                 done += entry.bytes
                 progress("storing rows", done, total)

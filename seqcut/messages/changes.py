@@ -41,7 +41,7 @@ _CHANGES = {
 }
 
 
-def tell_changes(counts: Mapping[str, int]) -> dict[str, int]:
+def report_changes(counts: Mapping[str, int]) -> dict[str, int]:
     """Give a notice for each kind of change, and return the counts as the manifest lists them."""
     changes = {key: int(counts[key]) for key in _CHANGES if counts.get(key)}
     for key, count in changes.items():
@@ -52,7 +52,7 @@ def tell_changes(counts: Mapping[str, int]) -> dict[str, int]:
 
 
 # The kinds of change whose counts depend on the options for windows.
-OF_WINDOWS = ("mixed_windows", "untrainable_windows", "short_series")
+WINDOW_CHANGES = ("mixed_windows", "untrainable_windows", "short_series")
 
 
 def described(changes: Mapping[str, int]) -> list[str]:

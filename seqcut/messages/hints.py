@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from seqcut.messages.wording import argument, quote, spelled
+from seqcut.messages.wording import argument, flag_name, quote
 
 DROP = "drop"
 
@@ -108,16 +108,16 @@ def worded(advice: Iterable[Advice]) -> str:
 def _flag(name: str, value: Any) -> str:
     """Return an option and its value as they are typed on the command line. ``Fix`` lists the kinds of value."""
     if value is True:
-        return spelled(name)
+        return flag_name(name)
     if isinstance(value, list):
-        return f"{spelled(name)} {_joined_with_or(value)}"
+        return f"{flag_name(name)} {_joined_with_or(value)}"
     if isinstance(value, tuple):
-        return f"{spelled(name)} {argument(value)}"
+        return f"{flag_name(name)} {argument(value)}"
     # A marker of missing cells is the user's own text, and only a number needs no quotes.
     plain = r"[+-]?[\d.]+(e[+-]?\d+)?" if name in ("na", "not_na") else r"[\w,.:=/-]+"
     if re.fullmatch(plain, str(value)):
-        return f"{spelled(name)} {value}"
-    return f"{spelled(name)} {quote(value)}"
+        return f"{flag_name(name)} {value}"
+    return f"{flag_name(name)} {quote(value)}"
 
 
 def _joined_with_or(words: list[str]) -> str:

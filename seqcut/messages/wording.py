@@ -54,7 +54,7 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     return ""
 
 
-def spelled(name: str) -> str:
+def flag_name(name: str) -> str:
     """Return an option's name as it is typed on the command line."""
     return "--" + name.replace("_", "-")
 

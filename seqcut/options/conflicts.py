@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from seqcut.messages.errors import UsageError
 from seqcut.messages.hints import add, choose, drop, lower, use
-from seqcut.messages.wording import quote, spelled
+from seqcut.messages.wording import flag_name, quote
 from seqcut.options import phrases
 from seqcut.options.split import Options
 from seqcut.options.table import SPLITS
@@ -123,7 +123,9 @@ def _labels(options: Options) -> Iterator[UsageError]:
     if options.label_rule == "each":
         if options.mode == "rows" or options.balance == "class":
             name = "mode" if options.mode == "rows" else "balance"
-            message = f"{spelled(name)} {getattr(options, name)} needs one label for a window, and each row has its own"
+            message = (
+                f"{flag_name(name)} {getattr(options, name)} needs one label for a window, and each row has its own"
+            )
             yield UsageError(message, drop(name, "label_rule"))
         if options.label_type == "number":
             yield UsageError(
@@ -152,20 +154,20 @@ def _panel(options: Options) -> Iterator[UsageError]:
     """Yield the refusals that concern ``--panel``."""
     if not options.panel:
         return
-    if options.deals:
+    if options.splits_whole_series:
         yield UsageError(
-            "--panel keeps all series side by side, so --split-by cannot deal them", drop("split_by", "panel")
+            "--panel keeps all series side by side, so --split-by cannot part them", drop("split_by", "panel")
         )
     for name in ("group", "weight", "balance", "train_where"):
         if getattr(options, name):
-            message = f"--panel does not take {spelled(name)}: a window of a panel holds every series"
+            message = f"--panel does not take {flag_name(name)}: a window of a panel holds every series"
             yield UsageError(message, drop(name, "panel"))
     for name, value, holds in (
         ("mode", "rows", options.mode == "rows"),
         ("duplicates", "keep", _times_repeat(options)),
     ):
         if holds:
-            message = f"--panel keeps all series side by side in time, so it does not take {spelled(name)} {value}"
+            message = f"--panel keeps all series side by side in time, so it does not take {flag_name(name)} {value}"
             yield UsageError(message, use("choose another", name), drop("panel"))
 
 
@@ -177,7 +179,9 @@ def _groups(options: Options) -> Iterator[UsageError]:
         yield UsageError("--group gathers series, and none are named", add(id="COL"))
     for name in ("min_steps", "weight"):
         if getattr(options, name):
-            yield UsageError(f"{spelled(name)} works on single series, and a sample of --group has several", drop(name))
+            yield UsageError(
+                f"{flag_name(name)} works on single series, and a sample of --group has several", drop(name)
+            )
     if _times_repeat(options) and options.mode != "rows":
         message = "the members of a group are aligned by time, which must not repeat"
         yield UsageError(message, choose("duplicates", "first", "last", "mean"))
@@ -195,8 +199,8 @@ def _splits(options: Options) -> Iterator[UsageError]:
         yield UsageError(message, use("give", split="0.9,0.1"), drop("split"))
     if parts > left == 1:
         yield UsageError(f"--split has {parts} parts, and only train is left", drop("split"))
-    if options.deals and options.by_date:
-        message = "--split-by series deals whole series, so it cannot split at a date"
+    if options.splits_whole_series and options.by_date:
+        message = "--split-by series puts whole series in each split, so it cannot split at a date"
         yield UsageError(message, add(split_by="time"), use("give", "split").then("fractions"))
 
 
@@ -213,7 +217,7 @@ def _trees(options: Options) -> Iterator[UsageError]:
         reaches["season"] = options.season or 0
     for name, rows in reaches.items():
         if rows > options.steps:
-            message = f"{spelled(name)} {rows} reaches further back than --steps {options.steps}"
+            message = f"{flag_name(name)} {rows} reaches further back than --steps {options.steps}"
             yield UsageError(message, use("give", steps=rows), lower(name), drop(name))
     if options.anchor and not options.predict:
         yield UsageError("--anchor needs rows to forecast", drop("anchor"), use("set", "predict"))
@@ -265,7 +269,7 @@ def _pivot(options: Options) -> Iterator[UsageError]:
         other, fix = "duplicates", add(duplicates="error")
     else:
         return
-    message = f"--pivot makes one row of those that share a time, which {spelled(other)} does not allow here"
+    message = f"--pivot makes one row of those that share a time, which {flag_name(other)} does not allow here"
     yield UsageError(message, fix)
 
 
@@ -320,8 +324,8 @@ def _parse_phrases(options: Options) -> None:
 
 def table_option(name: str, change: str = "") -> UsageError:
     """Return the refusal of an option that ``recut`` cannot change, since it decides what the table holds."""
-    option = f"{spelled(name)} {change}".strip()
+    option = f"{flag_name(name)} {change}".strip()
     return UsageError(
         f"recut keeps the cleaned table, so it cannot change {option}",
-        f"run seqcut split --like DIR {spelled(name)} ... on the input",
+        f"run seqcut split --like DIR {flag_name(name)} ... on the input",
     )

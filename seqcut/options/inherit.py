@@ -6,7 +6,7 @@ from typing import Any
 from seqcut.messages.errors import UsageError
 from seqcut.messages.hints import DROP, Fix
 from seqcut.messages.notices import notice
-from seqcut.messages.wording import spelled
+from seqcut.messages.wording import flag_name
 from seqcut.options.declare import flags
 from seqcut.options.resolve import DEPENDENT, OF_FOLDS, resolve
 from seqcut.options.split import FLAGS, PRESETS, Options
@@ -46,7 +46,7 @@ def inheriting(inherited: Mapping[str, Any], given: Mapping[str, Any], yielding:
             if name is None:
                 raise
             del inherited[name]
-            notice(f"the earlier {spelled(name)} is left out: {error.message}")
+            notice(f"the earlier {flag_name(name)} is left out: {error.message}")
         else:
             return values
 
@@ -57,9 +57,9 @@ def as_words(options: Mapping[str, Any]) -> list[str]:
     for option, value in options.items():
         flag = FLAGS[option]
         if flag.kind == "bool":
-            words += [spelled(option if value else flag.opposite)]
+            words += [flag_name(option if value else flag.opposite)]
         elif flag.kind == "texts":
-            words += [f"{spelled(option)}={item}" for item in value]
+            words += [f"{flag_name(option)}={item}" for item in value]
         else:
-            words += [spelled(option), ",".join(map(str, value)) if isinstance(value, tuple | list) else str(value)]
+            words += [flag_name(option), ",".join(map(str, value)) if isinstance(value, tuple | list) else str(value)]
     return words

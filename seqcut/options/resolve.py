@@ -6,7 +6,7 @@ from typing import Any
 
 from seqcut.messages.errors import UsageError
 from seqcut.messages.hints import drop, use
-from seqcut.messages.wording import spelled
+from seqcut.messages.wording import flag_name
 from seqcut.options.conflicts import checked
 from seqcut.options.declare import flags
 from seqcut.options.split import PRESETS, Execution, Options
@@ -37,7 +37,7 @@ def resolve(given: Mapping[str, Any]) -> tuple[Options, Execution]:
     _refuse_what_has_no_use(given)
     if given.get("folds") or given.get("val_where") or given.get("test_where"):
         values.setdefault("split", (1.0, 0.0, 0.0))
-    options = Options(**defaults(values, as_published=bool(preset)), said=frozenset(given))
+    options = Options(**defaults(values, as_published=bool(preset)), given=frozenset(given))
     if preset and not (options.predict or options.labelled or options.mode == "rows"):
         options = replace(options, reaches_back=True)
     return checked(options), execution(given)
@@ -59,7 +59,7 @@ def _refuse_what_has_no_use(given: Mapping[str, Any]) -> None:
     """Refuse a given option that would have no effect, alone or because of another option."""
     for name in _RULED_BY_ORIGIN:
         if "origin" in given and given.get(name, False) is not False:
-            message = f"every epoch holds each window of --origin, so {spelled(name)} has no use"
+            message = f"every epoch holds each window of --origin, so {flag_name(name)} has no use"
             raise UsageError(message, drop(name, "origin"))
     if given.get("hide") == 0:
         raise UsageError("--hide 0 hides nothing", use("give a share between 0 and 1, as in", hide=0.25))

@@ -46,7 +46,7 @@ class Options(Output, Reading, Cleaning, Scaling, Borders, Columns, Windows):
     """All that a user asks for. ``resolve`` builds it, with every default that depends on another option."""
 
     # The options that the user gave. Giving some, even at their default, accepts data that is otherwise refused.
-    said: frozenset[str] = field(default=frozenset(), compare=False)
+    given: frozenset[str] = field(default=frozenset(), compare=False)
     reaches_back: bool = False  # whether val and test begin a window early, as in the loader that a preset copies
 
     @cached_property
@@ -65,6 +65,11 @@ class Options(Output, Reading, Cleaning, Scaling, Borders, Columns, Windows):
     def numbers_its_rows(self) -> bool:
         """Whether the rows are samples whose time is their number in the file, so that any row may go to any split."""
         return self.mode == "rows" and self.time == ("none",) and not (self.id or self.start)
+
+    @property
+    def needs_all_rows_at_once(self) -> str | None:
+        """The name of an option whose work cannot be divided among the parts of a table, if one is given."""
+        return next((name for name in ("group", "balance", "weight", "as_of") if getattr(self, name)), None)
 
     def for_table(self) -> TableOptions:
         """Return the options that reading, cleaning and fitting need."""

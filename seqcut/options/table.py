@@ -32,6 +32,9 @@ from seqcut.options.declare import (
     texts,
     training,
 )
+from seqcut.options.phrases import Condition, condition
+
+Names = tuple[str, ...]
 
 SPLITS = ("train", "val", "test")
 REST = "rest"
@@ -155,7 +158,7 @@ class Borders:
         return all(isinstance(part, int) for part in self.split)
 
     @property
-    def deals(self) -> bool:
+    def splits_whole_series(self) -> bool:
         """Whether each series goes to one split as a whole."""
         return self.split_by not in ("time", "each")
 
@@ -219,7 +222,7 @@ class TableOptions(Reading, Columns, Cleaning, Borders, Scaling):
     split_seed: int = 0  # the seed that assigns whole series, or shuffled rows, to the splits
     window_rows: int = 1  # --like keeps a series' own scaler only if it was fitted on at least this many rows
     lead: int = 0  # how many of the last training rows are still unknown to the first window after train
-    said: frozenset[str] = frozenset()  # the names of the options that the user gave; see Options.said
+    given: frozenset[str] = frozenset()  # the names of the options that the user gave; see Options.given
     future: Extension | None = None
 
     @property
@@ -231,4 +234,12 @@ class TableOptions(Reading, Columns, Cleaning, Borders, Scaling):
         return bool(self.known or self.delay or (self.future.rows and not self.zero_fill))
 
 
-Names = tuple[str, ...]
+def conditions(options: TableOptions) -> list[Condition]:
+    """Return the conditions of ``--where``, ``--val-where``, ``--test-where`` and ``--train-where``."""
+    given = [
+        *(("--where", text) for text in options.where),
+        ("--val-where", options.val_where),
+        ("--test-where", options.test_where),
+        ("--train-where", options.train_where),
+    ]
+    return [condition(text, flag) for flag, text in given if text]

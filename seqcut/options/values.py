@@ -11,7 +11,7 @@ from typing import Any
 
 from seqcut.messages.errors import UsageError
 from seqcut.messages.hints import use
-from seqcut.messages.wording import quote, spelled, suggestion
+from seqcut.messages.wording import flag_name, quote, suggestion
 from seqcut.options.declare import Flag
 from seqcut.options.phrases import WEEKDAYS, condition
 from seqcut.options.split import FLAGS
@@ -62,7 +62,7 @@ def normalise(given: Mapping[str, Any]) -> dict[str, Any]:
         if isinstance(value, Iterator):
             value = list(value)
         if name not in _PATHS and re.search("[\ud800-\udfff]", "".join(map(str, _items(value)))):
-            raise UsageError(f"{spelled(name)} holds bytes that are not UTF-8 text", "type it in a UTF-8 terminal")
+            raise UsageError(f"{flag_name(name)} holds bytes that are not UTF-8 text", "type it in a UTF-8 terminal")
         if name in _OPPOSITES:
             value = not _value(name, FLAGS[_OPPOSITES[name]], value)
             name = _OPPOSITES[name]
@@ -71,7 +71,7 @@ def normalise(given: Mapping[str, Any]) -> dict[str, Any]:
         else:
             value = _value(name, FLAGS[name], value)
         if values.setdefault(name, value) != value:
-            message = f"{spelled(name)} is given twice with different values, once as {quote(key)}"
+            message = f"{flag_name(name)} is given twice with different values, once as {quote(key)}"
             raise UsageError(message, "drop one of them")
     return values
 
@@ -114,7 +114,7 @@ def _choice(name: str, flag: Flag, value: Any) -> str:
 
 def _refusal(name: str, value: Any, expected: str) -> UsageError:
     """Return the error for an invalid value. ``expected`` describes the valid ones."""
-    return UsageError(f"{spelled(name)} cannot be {quote(value)}", f"give {spelled(name)} {expected}")
+    return UsageError(f"{flag_name(name)} cannot be {quote(value)}", f"give {flag_name(name)} {expected}")
 
 
 def _items(value: Any) -> list[Any]:
@@ -191,7 +191,7 @@ def _size(name: str, value: Any) -> int:
     """Return a size such as ``64MB`` or ``1GiB`` in bytes."""
     match = re.fullmatch(r"(\d+(?:\.\d+)?) *(?:([kmgt])(i?))?b?", str(value).strip().lower())
     if not match or float(match[1]) == 0:
-        raise UsageError(f"{spelled(name)} cannot be {quote(value)}", "give a size such as 64MB or 1GiB")
+        raise UsageError(f"{flag_name(name)} cannot be {quote(value)}", "give a size such as 64MB or 1GiB")
     power = "kmgt".index(match[2]) + 1 if match[2] else 0
     base = 1024 if match[3] else 1000
     return max(1, int(float(match[1]) * base**power))
@@ -213,7 +213,7 @@ def _lengths(name: str, value: Any) -> tuple[int, ...]:
     parts = [part.strip() for item in _items(value) for part in str(item).split(",")]
     if not all(re.fullmatch(r"[1-9][0-9]{0,8}", part) for part in parts):
         raise UsageError(
-            f"{spelled(name)} cannot be {quote(value)}", f"give rows from 1 on, as in {spelled(name)} 1,2,7"
+            f"{flag_name(name)} cannot be {quote(value)}", f"give rows from 1 on, as in {flag_name(name)} 1,2,7"
         )
     return tuple(sorted(set(map(int, parts))))
 
@@ -257,7 +257,7 @@ def _split_by(value: Any) -> str:
 
 def _condition(name: str, value: Any) -> str:
     """Return the text of a ``-where`` flag, after checking that it can be parsed."""
-    condition(str(value), spelled(name))
+    condition(str(value), flag_name(name))
     return str(value)
 
 

@@ -1,11 +1,8 @@
 """The table as it was known when train ends. Nothing that is fitted or trained on may be any newer."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from seqcut.arrays import Array, bisect
-from seqcut.engine import passes
 from seqcut.engine.blocks import numbers
 from seqcut.options.table import Names, TableOptions
 from seqcut.recipe.borders.split_borders import SplitBorders
@@ -51,30 +48,25 @@ def as_known_in_training(table: Table, borders: SplitBorders, names: Names, opti
     long_table, roles = table.rows, table.roles
     _, stop = borders.rows("train")
     ends = borders.train_ends
-    versioned = {name: versions for name, versions in table.versions.items() if name in names}
     delayed = {name: rows for name, rows in roles.delayed if name in names}
     if options.lead:
         readings = (name for name in (*roles.features, *roles.targets) if name in names)
         delayed |= {name: delayed.get(name, 0) + options.lead for name in readings}
         ends = first_moments(long_table.time, table.edges, stop, options.lead, options.shares_borders)
-    if not (versioned or delayed):
+    table = table.as_known_at(ends, stop, names)
+    if not delayed:
         return table
     unknown_from = {
         late: first_unknown_rows(long_table.time, table.edges, stop, late, options.shares_borders)
         for late in set(delayed.values())
     }
+    known_values = table.rows.values
 
-    def known_values(block: slice) -> Array:
-        values = long_table.values[block].copy()
+    def published_values(block: slice) -> Array:
+        values = known_values[block].copy()
         rows, series = numbers(block), long_table.series[block]
-        is_training = rows < stop[series]
-        for name, versions in versioned.items():
-            known = versions.known_at(rows[is_training], ends[series[is_training]])
-            values[is_training, roles.values.index(name)] = np.nan_to_num(known) if name in roles.zeroed else known
         for name, late in delayed.items():
-            values[is_training & (rows >= unknown_from[late][series]), roles.values.index(name)] = np.nan
+            values[(rows < stop[series]) & (rows >= unknown_from[late][series]), roles.values.index(name)] = np.nan
         return values
 
-    known = replace(long_table, values=passes.computed(known_values, long_table.blocks()))
-    lacking = passes.total(lambda block: known.absent(block).sum(axis=0), long_table.blocks()).tolist()
-    return replace(table, rows=known, missing={name: n for name, n in zip(roles.values, lacking, strict=True) if n})
+    return table.with_values(published_values)

@@ -29,7 +29,7 @@ class Units(NamedTuple):
         rows = rows if len(self.center) > 1 else 0
         return Units(self.center[rows], self.scale[rows], self.logged)
 
-    def back(self, scaled: Array) -> Array:
+    def to_original(self, scaled: Array) -> Array:
         """Return scaled values in original units, as float64."""
         if self.anchor is not None:
             scaled = scaled + self.anchor
@@ -39,7 +39,7 @@ class Units(NamedTuple):
                 values[..., self.logged] = np.expm1(values[..., self.logged])
         return values
 
-    def forth(self, original: Array) -> Array:
+    def to_scaled(self, original: Array) -> Array:
         """Return original values in scaled units, as float64."""
         if self.logged.any():
             with np.errstate(invalid="ignore", divide="ignore"):
@@ -130,13 +130,13 @@ def shortest_inverse(scaled: Array, units: Units) -> Array:
 
     This gives 12.3 where plain inversion gives 12.2999997.
     """
-    exact = units.back(scaled.astype(np.float64))
+    exact = units.to_original(scaled.astype(np.float64))
     result = exact.copy()
     pending = np.isfinite(exact)
     with np.errstate(over="ignore", invalid="ignore"):
         for decimals in range(16):
             rounded = exact.round(decimals)
-            fits = pending & (units.forth(rounded).astype(scaled.dtype) == scaled)
+            fits = pending & (units.to_scaled(rounded).astype(scaled.dtype) == scaled)
             np.copyto(result, rounded + 0.0, where=fits)  # Adding 0.0 turns -0.0 into 0.0.
             pending = pending & ~fits
             if not pending.any():

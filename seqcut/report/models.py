@@ -20,7 +20,7 @@ from seqcut.charts.scores import (
 from seqcut.messages.wording import counted
 from seqcut.report.parts import Grid, LegendEntry, Section, chart
 from seqcut.scoring import tables
-from seqcut.scoring.errors import OF_QUANTILES
+from seqcut.scoring.errors import QUANTILE_METRICS
 from seqcut.scoring.score import HIGHER_IS_BETTER, Scored, leading
 from seqcut.scoring.tasks.forecast import Forecast
 from seqcut.scoring.tasks.quantities import in_original_units
@@ -136,7 +136,7 @@ class ModelReport:
         scored = self.scored
         windows = sum(fold.windows.count for fold in scored.folds)
         quantile_metrics = [
-            name for name in scored.metrics if name in OF_QUANTILES or name.startswith(("coverage", "width"))
+            name for name in scored.metrics if name in QUANTILE_METRICS or name.startswith(("coverage", "width"))
         ]
         rows, names = self._score_table(quantile_metrics)
         meaning = _MEANINGS.get(self.metric, "")

@@ -25,7 +25,7 @@ OF_POINTS = {
     "bias": ("error", "cells"),
     "mape": ("relative", "nonzero"),
 }
-OF_QUANTILES = {"wql": ("loss", "actual"), "sql": ("scaled loss", "scalable"), "coverage": ("covered", "cells")}
+QUANTILE_METRICS = {"wql": ("loss", "actual"), "sql": ("scaled loss", "scalable"), "coverage": ("covered", "cells")}
 NEED_HISTORY = ("mase", "rmsse", "sql")
 _ROOTS = ("rmse", "rmsse")
 
@@ -42,7 +42,7 @@ def intervals(levels: Sequence[float]) -> dict[str, tuple[int, int]]:
 
 def _ratio(metric: str) -> tuple[str, str]:
     """Return the names of a metric's numerator and denominator. One such as width_80 is a mean over the cells."""
-    return (OF_POINTS | OF_QUANTILES).get(metric, (metric, "cells"))
+    return (OF_POINTS | QUANTILE_METRICS).get(metric, (metric, "cells"))
 
 
 @dataclass(frozen=True)

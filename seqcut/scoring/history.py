@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seqcut.arrays import Array, bisect, blocks, owner
+from seqcut.arrays import Array, bisect, blocks, stretch_of
 from seqcut.engine import threads
 from seqcut.scoring.windows import ScoredWindows
 
@@ -23,7 +23,7 @@ def seasonal_changes(windows: ScoredWindows, stored: str, scaled: bool, season: 
         """Return the series that have changes in a block, and the count, sum and sum of squares of the changes."""
         around = slice(max(block.start - season, 0), block.stop)
         row = np.arange(around.start, around.stop)
-        series = owner(firsts, row)
+        series = stretch_of(firsts, row)
         values = (rows if scaled else windows.opened.real("score"))[stored][around].astype(np.float64)
         if windows.design.masked:
             values[~rows[f"{stored}_mask"][around]] = np.nan

@@ -11,7 +11,7 @@ import numpy as np
 
 from seqcut.messages.errors import UsageError
 from seqcut.messages.hints import drop
-from seqcut.messages.wording import quote, spelled, suggestion
+from seqcut.messages.wording import flag_name, quote, suggestion
 from seqcut.options.arguments import check_type
 
 Levels = tuple[float, ...]
@@ -56,7 +56,7 @@ class ScoreOptions:
         }
         for name, is_given in given.items():
             if is_given:
-                message = f"{spelled(name)} says how to read an array of predictions, and there is none"
+                message = f"{flag_name(name)} says how to read an array of predictions, and there is none"
                 raise UsageError(message, drop(name).then("(a table is in original units, and names its quantiles)"))
 
     @property

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from seqcut.arrays import Array, Arrays, bisect, blocks, owner
+from seqcut.arrays import Array, Arrays, bisect, blocks, stretch_of
 from seqcut.files.names import header
 from seqcut.ingest.steps.clean.moment import instant_of
 from seqcut.load.columns import DatasetRows, StoredColumn
@@ -94,7 +94,7 @@ class _Rows:
         kept = [number for number, name in enumerate(manifest.splits) if name in (self._wanted or ())]
         for block in blocks(len(self._real["time"]), len(self._columns)):
             rows = np.arange(block.start, block.stop)
-            series = owner(self._dataset.firsts, rows)
+            series = stretch_of(self._dataset.firsts, rows)
             split = np.full(len(rows), -1)
             for number, (first, stop) in enumerate(self._dataset.spans.values()):
                 split[(rows >= first[series]) & (rows < stop[series])] = number

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from seqcut.arrays import Array, owner
+from seqcut.arrays import Array, stretch_of
 from seqcut.files.names import MARK
 from seqcut.ingest.guess.sentinels import CODES
 from seqcut.load.columns import DatasetRows
@@ -34,7 +34,7 @@ def totals_of(task: Task, models: dict[str, Model], asked: ScoreOptions) -> tupl
     if with_quantiles := [name for name, model in models.items() if model.levels]:
         message = f"{quote(with_quantiles[0])} has quantiles, which cannot be added up"
         raise UsageError(message, "give its point forecasts alone", drop("total"))
-    if asked.scaled or task.opened.manifest.options.deals or task.design.cells.versioned:
+    if asked.scaled or task.opened.manifest.options.splits_whole_series or task.design.cells.versioned:
         message = "--total needs original units, borders in time, and values that are not revised"
         raise UsageError(message, drop("scaled") if asked.scaled else drop("total"))
     rows = _rows_to_add(task, asked)
@@ -67,7 +67,7 @@ def _rows_to_add(task: Task, asked: ScoreOptions) -> Any:
     count = len(dataset.rows["time"])
     names = [*task.columns, *filter(None, [asked.weight_by])]
     numbers = np.arange(count)
-    series = owner(dataset.firsts, numbers)
+    series = stretch_of(dataset.firsts, numbers)
     split = np.zeros(count, np.int64)
     for name in {"val", "test"}.intersection(dataset.spans):
         split += numbers >= dataset.spans[name][0][series]
@@ -141,7 +141,7 @@ def _keep_complete_windows(task: Task, total: Task, rows: Any, keys: dict[str, A
         task.windows.cutoffs(series_windows),
     )
     time = total.windows.rows["time"][:]
-    series = owner(np.ascontiguousarray(total.windows.index.series.first_row), np.arange(len(time)))
+    series = stretch_of(np.ascontiguousarray(total.windows.index.series.first_row), np.arange(len(time)))
     members = places_among(series, time, total_of[rows[_SERIES]], task.windows.rows["time"][:][rows.index])
     series_with_rows = np.bincount(members[members >= 0], minlength=len(time))[total_windows.rows[:, None] + span]
     series_with_windows = np.bincount(places[places >= 0], minlength=len(total_windows.rows))

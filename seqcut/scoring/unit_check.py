@@ -47,12 +47,12 @@ def _loss(error: Array, level: float) -> Array:
 def _original_length(length: float, actuals: Actuals) -> Array:
     """Return how long a ``length`` of scaled units is in original units, for each predicted cell."""
     zeros = np.zeros(actuals.real.shape)
-    return actuals.units.back(zeros + length) - actuals.units.back(zeros)
+    return actuals.units.to_original(zeros + length) - actuals.units.to_original(zeros)
 
 
 def _losses(forecast: Array, level: float, actuals: Actuals) -> tuple[Array, Array]:
     """Return the losses of the scored cells if the forecast is scaled, and if it is in original units."""
-    as_scaled = _loss(actuals.units.back(forecast) - actuals.real, level)
+    as_scaled = _loss(actuals.units.to_original(forecast) - actuals.real, level)
     as_original = _loss(forecast - actuals.real, level) + _original_length(_ROUNDING, actuals)
     return as_scaled[actuals.scored], as_original[actuals.scored]
 
@@ -63,9 +63,9 @@ def _losses_without_actuals(forecast: Array, level: float, actuals: Actuals, bou
     There are no actual values, so the last input stands in for them.
     """
     assert actuals.shown
-    inputs = (actuals.shown_in or actuals.units).back(actuals.shown().swapaxes(1, 2))
+    inputs = (actuals.shown_in or actuals.units).to_original(actuals.shown().swapaxes(1, 2))
     last = inputs[:, -1:]
-    unscaled = actuals.units.back(forecast)
+    unscaled = actuals.units.to_original(forecast)
     leeway = np.nan_to_num(np.abs(inputs - last)).mean(axis=1, keepdims=True) + _original_length(_STRAYING, actuals)
     as_original = _loss(forecast - last, level) + leeway
     as_scaled = _loss(unscaled - last, level)

@@ -48,7 +48,7 @@ class ScoredWindows:
         if every_window:
             self.cutter = Planner.of(self.rows, self.design.of_every_window()).cutter(self.rows, split)
         self.index = opened.planner(purpose).index
-        self.panel_width = self.cutter.layout.series_apart
+        self.panel_width = self.cutter.layout.series_axis_length
         # A label belongs to the whole group, so the group's first member stands for the group.
         self.by_group = self.design.has_members and self.design.task == LABEL_WINDOWS
 

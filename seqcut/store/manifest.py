@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, NotRequired, Self, Ty
 import msgspec
 from msgspec import Meta, structs
 
-from seqcut.files.hashes import EARLIER_HASH, HASH, new_hash
+from seqcut.files.hashes import HASH, OLD_FORMATS_HASH, new_hash
 from seqcut.options.split import FLAGS, SAVED, Options
 from seqcut.store.design import window_design
-from seqcut.store.upgrade import is_earlier, upgraded
+from seqcut.store.upgrade import is_old_format, upgraded
 from seqcut.table.cell_facts import CellFacts
 from seqcut.table.roles import Roles
 from seqcut.windows.design import WindowDesign
@@ -40,7 +40,7 @@ class Hashed(Record, frozen=True, kw_only=True):
     @property
     def hash_name(self) -> str:
         """The name of the hash function that the file was hashed with."""
-        return EARLIER_HASH if self.sha256 else HASH
+        return OLD_FORMATS_HASH if self.sha256 else HASH
 
     @property
     def digest(self) -> str:
@@ -263,7 +263,7 @@ def schema() -> Json:
 def checksum(content: Json) -> str:
     """Return the hash of all keys but ``checksum`` itself."""
     content = {key: value for key, value in content.items() if key != "checksum"}
-    digest = new_hash(EARLIER_HASH if is_earlier(content) else HASH)
+    digest = new_hash(OLD_FORMATS_HASH if is_old_format(content) else HASH)
     digest.update(json.dumps(content, sort_keys=True, separators=(",", ":")).encode())
     return digest.hexdigest()
 

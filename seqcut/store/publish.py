@@ -114,13 +114,13 @@ def check_clashes(folder: Folder, paths: list[str]) -> None:
     old = existing(folder)
     # Looking at the old files also refuses a link that leaves the folder, while nothing has moved yet.
     if old:
-        old_paths = set(folder.those_present(entry.path for entry in old.entries()))
+        old_paths = set(folder.existing_files(entry.path for entry in old.entries()))
     else:
         old_paths = set()
     present = _names(folder)
     at_risk = [path for path in paths if path.partition("/")[0] in present]
     needed = {str(part) for path in at_risk for part in (path, *PurePosixPath(path).parents[:-1])}
-    if clashes := folder.those_present(needed - old_paths):
+    if clashes := folder.existing_files(needed - old_paths):
         raise SeqcutError(
             f"{folder.shown(clashes[0])} is in the way, and seqcut did not write it",
             "move that file, or choose another --out",
@@ -151,13 +151,13 @@ def _commit(folder: Folder) -> None:
     Every step can be repeated, so it does not matter where a previous attempt stopped.
     """
     new = {entry.path for entry in manifest_file.read(folder, _NEW_MANIFEST).entries()}
-    waiting = [path.removeprefix(f"{STAGING}/") for path in folder.those_present(f"{STAGING}/{path}" for path in new)]
+    waiting = [path.removeprefix(f"{STAGING}/") for path in folder.existing_files(f"{STAGING}/{path}" for path in new)]
     arrived = new.difference(waiting)
     if folder.is_file(NAME):
         folder.move(NAME, _OLD_MANIFEST)
     if folder.is_file(_OLD_MANIFEST):
         old = {entry.path for entry in manifest_file.read(folder, _OLD_MANIFEST).entries()}
-        folder.each(lambda path: folder.set_aside(path, f"{STAGING}/old/{path}"), folder.those_present(old - arrived))
+        folder.each(lambda path: folder.set_aside(path, f"{STAGING}/old/{path}"), folder.existing_files(old - arrived))
     folder.each(lambda path: folder.move(f"{STAGING}/{path}", path), waiting)
     # The manifest must not reach the disk before the names of its files have.
     folder.sync(new)

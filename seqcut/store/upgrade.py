@@ -20,7 +20,7 @@ _ABSENT: Json = {
 }  # fmt: skip
 
 
-def is_earlier(saved: Json) -> bool:
+def is_old_format(saved: Json) -> bool:
     """Return whether a manifest is of one of the formats 1 to 4."""
     return saved.get("format_version") in (1, 2, 3, 4)
 
@@ -30,7 +30,7 @@ def upgraded(saved: Json) -> Json:
 
     Malformed content is not refused here, but by the caller that checks its types.
     """
-    if not is_earlier(saved) or not isinstance(saved.get("options"), dict):
+    if not is_old_format(saved) or not isinstance(saved.get("options"), dict):
         return saved
     content = saved | {"options": _ABSENT | saved["options"]}
     if "asked" not in content:

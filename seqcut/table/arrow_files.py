@@ -33,7 +33,7 @@ def real_tables(table: Table) -> dict[str, LazyArray]:
 
 def _lazy_table(rows: int, width: int, block: Callable[[slice], Any]) -> LazyArray:
     """Return an Arrow table whose record batches are made by ``block`` only when they are written."""
-    return LazyArray((rows, width), np.dtype(np.float64), block, width, unfitted=True, is_arrow=True)
+    return LazyArray((rows, width), np.dtype(np.float64), block, width, same_in_every_fold=True, is_arrow=True)
 
 
 def _slice(batch: Any, rows: slice) -> Any:

@@ -2,7 +2,7 @@
 
 from seqcut.messages.errors import UsageError
 from seqcut.messages.hints import add, use
-from seqcut.messages.wording import quote, spelled
+from seqcut.messages.wording import flag_name, quote
 from seqcut.options.table import TableOptions
 from seqcut.table.roles import Roles
 
@@ -14,8 +14,8 @@ def check_series(roles: Roles, options: TableOptions) -> None:
     """
     for name in ("split_by", "scale_by"):
         if getattr(options, name) == "series" and not roles.ids:
-            raise UsageError(f"{spelled(name)} series needs series, and none are named", add(id="COL"))
-    if options.deals and options.split_by != "series":
+            raise UsageError(f"{flag_name(name)} series needs series, and none are named", add(id="COL"))
+    if options.splits_whole_series and options.split_by != "series":
         ids = [name.casefold() for name in roles.ids]
         if not all(name.strip().casefold() in ids for name in options.split_by.split(",")):
             raise UsageError(

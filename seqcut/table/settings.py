@@ -85,6 +85,7 @@ class Settings:
     # Whether each default feature is a "constant" or an "index". For a column of readings it is an empty string.
     idle: dict[str, str] = field(default_factory=dict)
     pivot_words: Names = ()
+    label_aggregates: dict[str, str] = field(default_factory=dict)  # "mean" or "last", where rows are combined
     reading_step: Step | Literal["events"] | None = None  # between the rows that --resample gathers
     due_readings: DueReadings | None = None
     opening_hours: OpeningHours | None = None

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seqcut.arrays import Array, Arrays, owner
+from seqcut.arrays import Array, Arrays, stretch_of
 from seqcut.engine import order, passes
 from seqcut.engine.blocks import numbers
 from seqcut.engine.sorting import sort
@@ -13,7 +13,7 @@ from seqcut.table.rows import LongTable
 
 def are_to_be_shuffled(rows: LongTable, roles: Roles, options: TableOptions) -> bool:
     """Return whether the rows are samples whose order means nothing, and are to be divided among splits."""
-    has_order = roles.time or roles.ids or not options.said.isdisjoint(("split_by", "time", "start"))
+    has_order = roles.time or roles.ids or not options.given.isdisjoint(("split_by", "time", "start"))
     divided = rows.side is None and len(options.splits) > 1
     return options.independent_rows and options.gaps == "ignore" and divided and not has_order
 
@@ -36,7 +36,7 @@ def shuffled(rows: LongTable, roles: Roles, seed: int) -> LongTable:
 
     def position_in_class(block: slice) -> Array:
         """Return each row's position in its class as a fraction. Sorting by that interleaves the classes evenly."""
-        class_of_row = owner(edges, numbers(block))
+        class_of_row = stretch_of(edges, numbers(block))
         return (numbers(block) - edges[class_of_row] + 0.5) / np.diff(edges)[class_of_row]
 
     columns = sort(columns | {"position": passes.computed(position_in_class, rows.narrow_blocks())}, ["position"])

@@ -9,6 +9,7 @@ import numpy as np
 
 from seqcut.arrays import Array
 from seqcut.engine import passes
+from seqcut.engine.blocks import numbers
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import Advice, add
 from seqcut.messages.wording import quote
@@ -105,3 +106,28 @@ class Table:
         }
         values = passes.computed(mapped_block, rows.blocks())
         return replace(self, rows=replace(rows, values=values), versions=self.versions | changed)
+
+    def as_known_at(self, times: Array, stops: Array, names: Names) -> Self:
+        """Return the table in which some columns hold the versions that were known at a time, in the earlier rows.
+
+        ``times`` and ``stops`` are (series,). The rows of a series from its stop on keep their latest versions.
+        """
+        rows, roles = self.rows, self.roles
+        revised = {name: own for name, own in self.versions.items() if name in names}
+
+        def known_values(block: slice) -> Array:
+            values, series = rows.values[block].copy(), rows.series[block]
+            is_earlier = numbers(block) < stops[series]
+            for name, versions in revised.items():
+                known = versions.known_at(numbers(block)[is_earlier], times[series[is_earlier]])
+                values[is_earlier, roles.values.index(name)] = np.nan_to_num(known) if name in roles.zeroed else known
+            return values
+
+        return self.with_values(known_values) if revised else self
+
+    def with_values(self, of_block: Callable[[slice], Array]) -> Self:
+        """Return the table with the values that a function gives for each block, and missing cells recounted."""
+        rows = replace(self.rows, values=passes.computed(of_block, self.rows.blocks()))
+        lacking = passes.total(lambda block: rows.absent(block).sum(axis=0), rows.blocks()).tolist()
+        missing = {name: count for name, count in zip(self.roles.values, lacking, strict=True) if count}
+        return replace(self, rows=rows, missing=missing)

@@ -1,7 +1,7 @@
 """Detecting and parsing dates as people write them. One pattern serves a whole column.
 
 A cell such as 01/02/03 does not show which field is the day, or which century is meant. Its fields are *packed* into
-one integer, and ``settle`` turns that into a date once the whole column has shown the order and the century.
+one integer, and ``unpack`` turns that into a date once the whole column has shown the order and the century.
 """
 
 import re
@@ -190,7 +190,7 @@ def _commonest_format(cells: tuple[str, ...], strptime: str | None) -> Format | 
     return Format(best_pattern, 2 * zoned > len(best_matches))
 
 
-def strptime_of(time_format: str | None) -> str | None:
+def strptime_format(time_format: str | None) -> str | None:
     """Return ``--time-format`` if it is a strptime format, and None if it is absent or names a kind of number."""
     if time_format in ("epoch-s", "epoch-ms", "excel"):
         return None
@@ -341,7 +341,7 @@ def _parse_each(cells: Any, form: Format, zone: str | None) -> tuple[Arrays, Arr
         packed = short * _SHORT_YEAR + first * 10**6 + second * 10**4 + year
         if form.ambiguous_order:
             for order in ("mdy", "ymd"):
-                exists |= settle(packed, order, 100)[1]
+                exists |= unpack(packed, order, 100)[1]
         else:
             packed = -packed  # A negative number says that the day comes first, and only the century is unknown.
         columns["packed"] = packed.astype(np.int32)
@@ -413,7 +413,7 @@ def _unpack(packed: Array, order: str) -> tuple[Array, Array, Array, Array]:
     return np.where(day_first, third, year), np.where(day_first, second, month), np.where(day_first, first, day), short
 
 
-def settle(packed: Array, order: str, pivot: int) -> tuple[Array, Array]:
+def unpack(packed: Array, order: str, pivot: int) -> tuple[Array, Array]:
     """Return the midnight of each packed date, and whether that date exists. A 0 means "not packed" and stays 0.
 
     ``order`` is "dmy", "mdy" or "ymd". Two-digit years from ``pivot`` on are 19xx, and the others are 20xx.

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from seqcut.arrays import Array, blocks, changes, offsets, owner
+from seqcut.arrays import Array, blocks, changes, offsets, stretch_of
 from seqcut.options import phrases
 from seqcut.options.table import SPLITS
 from seqcut.recipe.index import Index
@@ -130,7 +130,7 @@ def _forecasts_published_cells(as_known: AsKnown, located: Located) -> Array:
 def _last_of_each_timeline(allowed: Stretches, index: Index, window: WindowSpec) -> Stretches:
     """Return only the last allowed start of each timeline."""
     last = allowed.first + allowed.size - 1
-    timeline = owner(index.timelines.first, window.last_input(last))
+    timeline = stretch_of(index.timelines.first, window.last_input(last))
     last = last[np.roll(changes(timeline), -1)]
     return Stretches(last, np.ones_like(last))
 

@@ -191,7 +191,7 @@ class Cutter:
 
         They are made a few at a time, so that the work stays within the CPU's cache.
         """
-        series_count = self.layout.series_apart
+        series_count = self.layout.series_axis_length
         parts = [
             self.layout.assembled(self.transformed(starts[block.start * series_count : block.stop * series_count]))
             for block in blocks(len(starts) // series_count, self._window_cells * series_count)

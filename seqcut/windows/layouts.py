@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqcut.arrays import Array, Arrays, offsets, owner, ramps
+from seqcut.arrays import Array, Arrays, offsets, ramps, stretch_of
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import drop
 from seqcut.recipe.index import Index
@@ -40,7 +40,7 @@ class Located(NamedTuple):
 class Layout:
     """The plain layout, in which a window is some rows of one series. Subclasses put several series into a window."""
 
-    series_apart = 1  # how many series a window holds along a separate axis
+    series_axis_length = 1  # how many series a window holds along a separate axis
     single = True  # whether each window has exactly one member
 
     def __init__(self, index: Index, design: WindowDesign) -> None:
@@ -52,7 +52,7 @@ class Layout:
 
     def __call__(self, ticks: Array) -> Located:
         """Return the places of the windows that start at these ticks."""
-        timeline = owner(self._timeline_first, self._design.window.last_input(ticks))
+        timeline = stretch_of(self._timeline_first, self._design.window.last_input(ticks))
         return self._located(timeline, ticks - self._timeline_first[timeline], ticks)
 
     def _located(self, timeline: Array, start: Array, ticks: Array) -> Located:
@@ -62,7 +62,7 @@ class Layout:
     @property
     def most_members(self) -> int:
         """The most series that a window holds."""
-        return self.series_apart
+        return self.series_axis_length
 
     def labelled(self, located: Located) -> Array:
         """Return the first row of each member that carries a label. In a group, only the first member does."""
@@ -92,11 +92,11 @@ class Layout:
 
     def run_start(self, rows: Array) -> Array:
         """Return the first row of the run of each window that begins at ``rows``."""
-        return self._run_first[owner(self._run_first, self._design.window.last_input(rows))]
+        return self._run_first[stretch_of(self._run_first, self._design.window.last_input(rows))]
 
     def series_of(self, rows: Array) -> Array:
         """Return the series of each window that begins at ``rows``."""
-        return owner(self._series_first, self._design.window.last_input(rows))
+        return stretch_of(self._series_first, self._design.window.last_input(rows))
 
 
 class _Group(Layout):
@@ -134,7 +134,7 @@ class _Group(Layout):
         sample = np.repeat(np.arange(len(timeline)), sizes)
         series = members[first_series[timeline][sample] + ramps(sizes)]
         wanted = series * width + start[sample]
-        run = owner(keys, wanted)
+        run = stretch_of(keys, wanted)
         within = wanted - keys[run]
         runs = self.index.runs.where(run)
         covers = (run >= 0) & (runs.series == series) & (self._design.window.stop(within) <= runs.rows)
@@ -149,11 +149,11 @@ class _Panel(Layout):
 
     def __init__(self, index: Index, design: WindowDesign) -> None:
         super().__init__(index, design)
-        self.series_apart = len(self._series_first)
+        self.series_axis_length = len(self._series_first)
 
     def _located(self, timeline: Array, start: Array, ticks: Array) -> Located:
         rows = (start[:, None] + self._series_first).ravel()
-        count = self.series_apart
+        count = self.series_axis_length
         return Located(timeline, start, rows, np.tile(np.arange(count), len(start)), ranges(np.full(len(start), count)))
 
     def check_borders(self) -> None:
@@ -163,7 +163,7 @@ class _Panel(Layout):
             raise SeqcutError(message, "choose a stretch of time with them", drop("panel"))
 
     def starts_of(self, name: str, rows: Array) -> Array:
-        return rows if SERIES in self._design.arrays[name].axes else rows[:: self.series_apart]
+        return rows if SERIES in self._design.arrays[name].axes else rows[:: self.series_axis_length]
 
     def assembled(self, arrays: Arrays) -> Arrays:
         return {name: self._side_by_side(array, self._design.arrays[name]) for name, array in arrays.items()}
@@ -172,7 +172,7 @@ class _Panel(Layout):
         """Return an array that has an item for each member with its series on a separate axis, after the steps."""
         if SERIES not in spec.axes:
             return array
-        array = array.reshape(len(array) // self.series_apart, self.series_apart, *array.shape[1:])
+        array = array.reshape(len(array) // self.series_axis_length, self.series_axis_length, *array.shape[1:])
         if spec.has_steps:
             array = np.ascontiguousarray(array.swapaxes(1, 2))
         # A missing cell in one series must not drop the window for all series. The cell is 0, and the masks show it.

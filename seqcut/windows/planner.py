@@ -36,7 +36,7 @@ class Planner:
             chosen = None
         return Planner(Index.from_arrays(rows), design, chosen, rows["shares"] if design.drawn else None)
 
-    def under(self, design: WindowDesign) -> "Planner":
+    def with_design(self, design: WindowDesign) -> "Planner":
         """Return a planner that has the same allowed starts, but orders and cuts them according to another design."""
         return Planner(self.index, design, self._stretches, self._shares)
 

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from seqcut.arrays import Array, offsets, owner
+from seqcut.arrays import Array, offsets, stretch_of
 from seqcut.engine import order
 from seqcut.windows.starts import Stretches
 
@@ -37,7 +37,7 @@ class Tiled:
         return offsets(self.counts)
 
     def at(self, ranks: Array) -> tuple[Array, Array]:
-        stretch = owner(self._first_ranks, ranks)
+        stretch = stretch_of(self._first_ranks, ranks)
         within = ranks - self._first_ranks[stretch]
         return self.firsts[stretch] + within * self.stride, within == 0
 
@@ -86,7 +86,7 @@ class Jittered:
         self.count = int(self._first_ranks[-1])
 
     def at(self, ranks: Array) -> tuple[Array, Array]:
-        stretch = owner(self._first_ranks, ranks) if len(self._full_cells) > 1 else 0
+        stretch = stretch_of(self._first_ranks, ranks) if len(self._full_cells) > 1 else 0
         cell = ranks - self._first_ranks[stretch]
         is_full = cell < self._full_cells[stretch]
         size = np.where(is_full, self._stride, self._short_sizes[stretch])

@@ -7,7 +7,7 @@ import pytest
 
 import seqcut
 from seqcut.make import split as job
-from seqcut.messages.wording import spelled
+from seqcut.messages.wording import flag_name
 from seqcut.options.split import FLAGS
 from seqcut.options.values import normalise
 from tests.helpers import hourly
@@ -25,12 +25,12 @@ def spellings(name):
     """Yield a value of the option, with each command line and each Python keyword that should mean it."""
     flag = FLAGS[name]
     if flag.kind == "bool":
-        yield True, [[spelled(name)], [spelled(name)] * 2], [{name: True}]
+        yield True, [[flag_name(name)], [flag_name(name)] * 2], [{name: True}]
         if flag.opposite:
-            yield False, [[spelled(flag.opposite)]], [{name: False}, {flag.opposite: True}]
+            yield False, [[flag_name(flag.opposite)]], [{name: False}, {flag.opposite: True}]
         return
     value = 7 if flag.kind == "int" else flag.choices[-1] if flag.choices else TEXTS.get(name, "text")
-    flags = [spelled(name), *[f"--{flag.alias}"] * bool(flag.alias)]
+    flags = [flag_name(name), *[f"--{flag.alias}"] * bool(flag.alias)]
     lines = [line for each in flags for line in ([each, str(value)], [f"{each}={value}"])]
     yield value, lines, [{key: value} for key in (name, flag.alias or name)]
 

@@ -7,7 +7,7 @@ from contextlib import redirect_stderr, redirect_stdout
 from typing import NamedTuple
 
 from seqcut.cli import main
-from seqcut.messages.wording import spelled
+from seqcut.messages.wording import flag_name
 from seqcut.options.split import FLAGS
 
 COMMANDS = main._program().commands
@@ -53,9 +53,9 @@ def as_flags(options):
     words = []
     for name, value in options.items():
         if isinstance(value, bool):
-            words.append(spelled(name if value else FLAGS[name].opposite))
+            words.append(flag_name(name if value else FLAGS[name].opposite))
         else:
-            words += [f"{spelled(name)}={each}" for each in (value if isinstance(value, list) else [value])]
+            words += [f"{flag_name(name)}={each}" for each in (value if isinstance(value, list) else [value])]
     return words
 
 

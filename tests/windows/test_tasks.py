@@ -109,7 +109,7 @@ def test_a_panel_is_served_and_inverted_like_its_dataset(cut, cli):
     ("options", "said"),
     [
         ({"id": None}, "none are named"),
-        ({"split_by": "series"}, "--split-by cannot deal them"),
+        ({"split_by": "series"}, "--split-by cannot part them"),
         ({"test_where": "id=9"}, "share their borders"),
     ],
 )

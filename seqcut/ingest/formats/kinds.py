@@ -144,7 +144,7 @@ def _with_numbered_series(source: Source, table: Any, name: str, numbers: Array)
     return replace(source, frame=table, shared=False, ids=(name,), cases=int(numbers[-1]) + 1, ids_in_order=True)
 
 
-def numbered_on(sources: list[Source]) -> list[Source]:
+def renumber_cases(sources: list[Source]) -> list[Source]:
     """Return the sources with their cases numbered consecutively across files, so that no two share a number."""
     result = []
     cases_before = 0
@@ -180,7 +180,7 @@ def _refuse_repeated_series(first: Source, later: Source) -> None:
         )
 
 
-def other_sheets(source: Source, options: TableOptions) -> list[str]:
+def sheets_to_choose_from(source: Source, options: TableOptions) -> list[str]:
     """Return the names of all sheets if the source is a workbook with several and the options choose none.
 
     Otherwise the list is empty.

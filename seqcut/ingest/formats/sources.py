@@ -73,7 +73,7 @@ class Source:
         """A copy without the data, which holds just enough to name the source and its lines in a message."""
         return Source(self.name, kind="parquet" if self.typed else self.kind, lines=self.lines)
 
-    def read_whole(self, inputs: int) -> bool:
+    def is_read_by_one_task(self, inputs: int) -> bool:
         """Return whether a single task opens and reads the whole source. ``inputs`` counts the inputs of the job.
 
         That is so for a small file, among several, that any worker can open. Otherwise each chunk is a task.

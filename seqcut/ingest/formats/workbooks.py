@@ -206,7 +206,7 @@ def _with_text_dates_parsed(column: Sequence[Any], options: Reading) -> Sequence
     parsed, bad = dates.parse(strings(texts), form)
     packed = parsed.get("packed", np.zeros(len(texts), np.int32))
     orders = {True: ["dmy"], False: ["mdy"], None: ["dmy", "mdy"]}[options.dayfirst]
-    readings = (dates.settle(packed, order, dates.century_pivot(packed, order)) for order in orders)
+    readings = (dates.unpack(packed, order, dates.century_pivot(packed, order)) for order in orders)
     possible = [midnights for midnights, exists in readings if exists.all()]
     if bad.any() or not possible or not np.array_equal(possible[0], possible[-1]):
         return column

@@ -28,7 +28,7 @@ def axis_of_rows(draft: Draft) -> Axis:
         step = _fitted_to_rows(table, _given_step(options.freq, "--freq", clock))
         rows_on_step = on_step(table, step)
     else:
-        inferred, rows_on_step = spacing.infer(table, clock.kind == "counter", guess=not options.independent_rows)
+        inferred, rows_on_step = spacing.infer_step(table, clock.kind == "counter", guess=not options.independent_rows)
         step = inferred or _default_step(table, clock)
         if step.days:
             notice(f"the step is read as {step}", use("", freq="D").then("takes the other days for gaps"))
@@ -62,7 +62,7 @@ def _refuse_another_step(draft: Draft, step: Step) -> None:
     Such rows are accepted if they lie on the saved grid, and the holes between them may be gaps or are to be filled.
     """
     table, options = draft.rows, draft.options
-    new_step, on_new_step = spacing.infer(table, draft.clock.kind == "counter", guess=not options.independent_rows)
+    new_step, on_new_step = spacing.infer_step(table, draft.clock.kind == "counter", guess=not options.independent_rows)
     on_saved_step = on_step(table, step)
     if 2 * on_saved_step >= on_new_step:
         return
@@ -73,13 +73,13 @@ def _refuse_another_step(draft: Draft, step: Step) -> None:
     is_filled = options.zero_fill or (options.gaps == "fill" and draft.is_applied)
     if not spacing.all_on_grid(table, step) or not (may_be_gaps or is_filled):
         raise SeqcutError(message, "give data with the dataset's step", use("average finer readings with", "resample"))
-    if not (may_be_gaps or draft.info.roles.zeroed or "gaps" in options.said):
+    if not (may_be_gaps or draft.info.roles.zeroed or "gaps" in options.given):
         raise SeqcutError(message, "give data with the dataset's step", add(gaps="fill").then("to invent the rest"))
 
 
 def _may_have_holidays(step: Step, options: TableOptions) -> bool:
     """Return whether short holes may be taken for holidays. Only the default of ``--gaps`` allows that."""
-    return (step.unit, step.size) == ("business", 1) and options.gaps == "break" and "gaps" not in options.said
+    return (step.unit, step.size) == ("business", 1) and options.gaps == "break" and "gaps" not in options.given
 
 
 def _with_holidays(table: LongTable, step: Step) -> Step:
@@ -118,7 +118,7 @@ def axis_to_snap_to(draft: Draft) -> Axis:
     elif options.freq:
         step = _given_step(options.freq, "--freq", clock)
     elif typical := spacing.typical(table)[0]:
-        step = spacing.made_round(typical, clock.kind == "counter")
+        step = spacing.round_step(typical, clock.kind == "counter")
     else:
         step = _default_step(table, clock)
     looks_monthly = step.unit == "wall" and step.size >= 28 * DAY and not options.freq

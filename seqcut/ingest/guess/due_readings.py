@@ -10,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 
-from seqcut.arrays import Array, Arrays, owner
+from seqcut.arrays import Array, Arrays, stretch_of
 from seqcut.engine import passes
 from seqcut.engine.blocks import with_previous
 from seqcut.ingest.guess import spacing
@@ -34,7 +34,7 @@ _EXPECTED_EVENTS = 5
 
 def reading_step(draft: Draft) -> Step | Literal["events"]:
     """Return the step that most readings keep to, or ``EVENTS`` if they come at no regular times."""
-    step, fitting = spacing.infer(draft.rows, draft.clock.kind == "counter")
+    step, fitting = spacing.infer_step(draft.rows, draft.clock.kind == "counter")
     if not step or fitting < _LEAST_REGULAR_SHARE * (len(draft.rows) - len(draft.info.series)):
         return EVENTS
     return step
@@ -64,7 +64,7 @@ def due_readings(draft: Draft) -> DueReadings:
     if not isinstance(step, Step):
         return DueReadings(longest_silence=_longest_silence(with_readings, draft.axis))
     rows = _by_ids(_schedule_of_each(with_readings, step), info.series)
-    names = info.own(tuple(dict.fromkeys(info.readings + info.roles.known + summed_columns(draft))))
+    names = info.from_input(tuple(dict.fromkeys(info.readings + info.roles.known + summed_columns(draft))))
     missing, columns = missing_cells(table, info), {}
     for name in (name for name in names if missing.get(name, 0) != len(table) - len(with_readings)):
         with_values = _times_with_a_value(table, info.roles.places([name]))
@@ -126,7 +126,7 @@ def _schedule_of_each(table: LongTable, step: Step, shortest_span: int | None = 
     if present[-1] >= len(present):  # The steps below need series that are numbered without a hole.
         numbered = table.series
         table = replace(
-            table, series=passes.computed(lambda rows: owner(present, numbered[rows]), table.narrow_blocks())
+            table, series=passes.computed(lambda rows: stretch_of(present, numbered[rows]), table.narrow_blocks())
         )
     intervals = np.zeros(len(present), np.int64)
     if on_step(table, step) == len(table) - len(present):

@@ -8,7 +8,7 @@ import numpy as np
 from seqcut.arrays import Array, changes
 from seqcut.engine import passes
 from seqcut.engine.blocks import opens, with_previous
-from seqcut.ingest.steps.clean.clash import whole_moments
+from seqcut.ingest.steps.clean.clash import rows_of_whole_timestamps
 from seqcut.ingest.steps.draft import Draft, TableInfo
 from seqcut.options.table import TableOptions
 from seqcut.table.rows import LongTable
@@ -51,7 +51,7 @@ def idle_columns(draft: Draft) -> dict[str, str]:
 def has_default_features(draft: Draft) -> bool:
     """Return whether seqcut chooses the features, and so may leave some out."""
     options = draft.options
-    return not (draft.is_applied or options.features or draft.info.schema.features or "preset" in options.said)
+    return not (draft.is_applied or options.features or draft.info.schema.features or "preset" in options.given)
 
 
 def _with_enough_rows(names: list[str], info: TableInfo, rows: int) -> list[str]:
@@ -115,7 +115,7 @@ def _is_constant(table: LongTable, head: LongTable, place: int, features: list[i
         return False
 
     def differs(block: slice) -> Array:
-        if not (part := whole_moments(table, block)):
+        if not (part := rows_of_whole_timestamps(table, block)):
             return np.array(False)
         rows = table[part]
         if has_partial_rows:

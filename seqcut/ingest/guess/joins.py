@@ -10,7 +10,7 @@ from seqcut.ingest.guess import spacing
 from seqcut.ingest.guess.roles import named_columns
 from seqcut.ingest.guess.time_columns import TimeColumns, given_time, hints_at_time, is_dated, time_columns
 from seqcut.ingest.parsing.schema import Column, Schema
-from seqcut.ingest.steps.versions.columns import second_time_columns
+from seqcut.ingest.steps.versions.columns import issue_columns
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import use
 from seqcut.messages.notices import captured, notice
@@ -39,7 +39,7 @@ class Linked:
     time: Names
     links: list[Link]
     table_numbers: dict[str, int]  # for each joined column, the number of its table, from 1
-    second_times: list[Names]  # the --as-of and --ahead columns of the input, and then of each joined table
+    issue_column_names: list[Names]  # the --as-of and --ahead columns of the input, and then of each joined table
 
     @property
     def keys(self) -> list[str]:
@@ -73,11 +73,11 @@ def linked(schema: Schema, joined: list[Schema], options: TableOptions, saved: S
     """
     awaits_time = bool(joined) and _time_is_elsewhere(schema, options)
     time = TimeColumns() if awaits_time else _time_of_input(schema, options)
-    second_times = [second_time_columns(schema, options)]
+    issue_column_names = [issue_columns(schema, options)]
     links: list[Link] = []
     table_numbers: dict[str, int] = {}
     for number, other in enumerate(joined, 1):
-        second_times.append(second_time_columns(other, options))
+        issue_column_names.append(issue_columns(other, options))
         shared = _shared_names(schema, other, options)
         if awaits_time and other.find(options.time[0]):
             names = given_time(other, options)
@@ -85,10 +85,10 @@ def linked(schema: Schema, joined: list[Schema], options: TableOptions, saved: S
             link = Link(shared, gives_time=True)
             awaits_time = False
         else:
-            other_time = _time_of_joined_table(other, shared, options, settings_of(other, saved))
+            other_time = _time_of_joined_table(other, shared, options, saved_join_settings(other, saved))
             link, time = _link_of(schema, time, other, other_time, options)
         _refuse_if_unlinked(link, schema, other)
-        added = _new_columns(schema, other, link.time + second_times[-1])
+        added = _new_columns(schema, other, link.time + issue_column_names[-1])
         schema = replace(schema, columns=schema.columns + added)
         table_numbers |= dict.fromkeys((column.name for column in added), number)
         links.append(link)
@@ -96,13 +96,15 @@ def linked(schema: Schema, joined: list[Schema], options: TableOptions, saved: S
         given_time(schema, options)  # No table has the column of --time, so this call raises the refusal.
     input_has_time = bool(time.names) and not any(link.gives_time for link in links)
     is_timed = [input_has_time, *(bool(link.time) for link in links)]
-    second_times = [names if has_time else () for names, has_time in zip(second_times, is_timed, strict=True)]
-    return Linked(schema, time.names, links, table_numbers, second_times)
+    issue_column_names = [
+        names if has_time else () for names, has_time in zip(issue_column_names, is_timed, strict=True)
+    ]
+    return Linked(schema, time.names, links, table_numbers, issue_column_names)
 
 
 def _time_of_input(schema: Schema, options: TableOptions) -> TimeColumns:
     """Return the input's time columns. With ``--ahead``, the time of issue stands in until the lead has been added."""
-    names = second_time_columns(schema, options)
+    names = issue_columns(schema, options)
     if len(names) > 1:
         return TimeColumns(names[:1], is_dated(schema, names[:1], options))
     time = time_columns(schema, options, named_columns(schema, options, time=False))
@@ -123,10 +125,10 @@ def _shared_names(schema: Schema, other: Schema, options: TableOptions) -> Names
     """Return the names that both tables have, other than those of a time of issue and a lead."""
     named = (column.name for column in schema.columns if not column.unnamed)
     shared = ((name, match) for name in named if (match := other.find(name)) and not match.unnamed)
-    return tuple(name for name, match in shared if match.name not in second_time_columns(other, options))
+    return tuple(name for name, match in shared if match.name not in issue_columns(other, options))
 
 
-def settings_of(other: Schema, saved: Sequence[JoinSettings]) -> JoinSettings | None:
+def saved_join_settings(other: Schema, saved: Sequence[JoinSettings]) -> JoinSettings | None:
     """Return the saved settings of the joined table ``other``. A table is recognised by its columns, not its name."""
     return next((each for each in saved if all(map(other.find, each.columns))), None)
 
@@ -140,7 +142,7 @@ def _link_of(
     """
     shared = _shared_names(schema, other, options)
     keys = tuple(name for name in shared if name not in time.names)
-    if (time.dated and other_time.dated) or (time.names and len(second_time_columns(other, options)) > 1):
+    if (time.dated and other_time.dated) or (time.names and len(issue_columns(other, options)) > 1):
         return Link(
             tuple(name for name in keys if other.need(name).name not in other_time.names), other_time.names
         ), time
@@ -157,7 +159,7 @@ def _time_of_joined_table(
     other: Schema, shared: Names, options: TableOptions, saved: JoinSettings | None
 ) -> TimeColumns:
     """Return the time columns of the joined table ``other``. ``shared`` names the columns that it is matched on."""
-    names = second_time_columns(other, options)
+    names = issue_columns(other, options)
     if len(names) > 1:
         return TimeColumns(names[:1], is_dated(other, names[:1], replace(options, time_format=None)))
     if saved:
@@ -199,7 +201,7 @@ def step_of_joined_rows(table: LongTable) -> Step | None:
     if not pairs:  # Each key has one moment, so the step is looked for across the keys.
         table = LongTable.of_times(np.unique(table.wall(slice(None))))
         pairs = len(table) - 1
-    step, rows_on_step = spacing.infer(table)
+    step, rows_on_step = spacing.infer_step(table)
     if step and 2 * rows_on_step >= pairs and _is_convincing_step(step, rows_on_step, table):
         return step
     if (table.wall(slice(None)) % DAY).any():

@@ -1,10 +1,11 @@
-"""Guessing whether a numeric label is a class or a quantity. The values decide, however they are written."""
+"""Guessing from its values whether a label of numbers is a class or a quantity."""
 
 import numpy as np
 
 from seqcut.arrays import Array
 from seqcut.engine import passes
 from seqcut.ingest.parsing.schema import TypedTable
+from seqcut.ingest.steps.draft import Draft
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import add
 from seqcut.messages.wording import quote
@@ -41,3 +42,17 @@ def classes_of_label(data: TypedTable, roles: Roles, may_be_many: bool) -> Array
     if roles.integer_label or not 0 < len(classes) <= MOST_CLASSES or np.abs(classes).max() >= 2**53:
         return None
     return classes
+
+
+def label_aggregates(draft: Draft) -> dict[str, str]:
+    """Return how rows that are combined get each label: as the "mean" if it has fractions, or else as the "last"."""
+    table, roles, options = draft.rows, draft.info.roles, draft.options
+    if not (options.resample or options.duplicates == "mean" or draft.joins):
+        return draft.settings.label_aggregates
+
+    def aggregate(place: int) -> str:
+        has_fractions = passes.some(lambda block: table.values[block, place] % 1 > 0, table.blocks())
+        return "mean" if has_fractions else "last"
+
+    new = [name for name in roles.labels if name not in draft.settings.label_aggregates]
+    return draft.settings.label_aggregates | dict(zip(new, map(aggregate, roles.places(new)), strict=True))

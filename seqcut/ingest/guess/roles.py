@@ -8,14 +8,13 @@ from dataclasses import replace
 from seqcut.ingest.guess.time_columns import holds_epochs, is_elapsed
 from seqcut.ingest.parsing.numbers import Kind
 from seqcut.ingest.parsing.schema import UNNAMED_LEVEL, Column, Schema
-from seqcut.ingest.steps.reshape.where import conditions
-from seqcut.ingest.steps.versions.columns import names_of_second_times, second_time_columns
+from seqcut.ingest.steps.versions.columns import issue_columns, names_of_issue_columns
 from seqcut.messages.errors import UsageError
 from seqcut.messages.hints import drop, use
 from seqcut.messages.notices import notice
-from seqcut.messages.wording import listing, quote, spelled
+from seqcut.messages.wording import flag_name, listing, quote
 from seqcut.options import phrases
-from seqcut.options.table import Names, TableOptions
+from seqcut.options.table import Names, TableOptions, conditions
 from seqcut.table.role_checks import check_series, check_values
 from seqcut.table.roles import Roles
 
@@ -34,7 +33,7 @@ def named_columns(schema: Schema, options: TableOptions, time: bool = True) -> s
     lists = [getattr(options, name) for name in _ROLE_OPTIONS]
     if time:
         lists.append(options.time)
-    lists.append([options.group or "", options.weight or "", *names_of_second_times(schema, options)])
+    lists.append([options.group or "", options.weight or "", *names_of_issue_columns(schema, options)])
     lists.append(phrases.pivot(options.pivot)[:1])
     # A name may hold commas, at which the flag's text was split.
     names = (
@@ -52,7 +51,7 @@ def assign(schema: Schema, options: TableOptions, time: Names, keys: Collection[
 
     ``time`` names the time columns, and ``keys`` the columns on which tables are joined.
     """
-    given = {spelled(name): schema.named(getattr(options, name), spelled(name)) for name in _ROLE_OPTIONS}
+    given = {flag_name(name): schema.named(getattr(options, name), flag_name(name)) for name in _ROLE_OPTIONS}
     given["--group"] = schema.named([options.group] if options.group else [], "--group")
     given["--time"] = time
     labels = given["--label-column"]
@@ -62,7 +61,7 @@ def assign(schema: Schema, options: TableOptions, time: Names, keys: Collection[
     given["--id"] = _ids(schema, options, given)
 
     pivoted_by = schema.named(list(filter(None, phrases.pivot(options.pivot)[:1])), "--pivot")
-    used = {*weight, *tested, *keys, *pivoted_by, *second_time_columns(schema, options)}
+    used = {*weight, *tested, *keys, *pivoted_by, *issue_columns(schema, options)}
     features, left_out = _features(schema, options, given, used)
     categorical = given["--categorical"]
     targets = given["--target"] or tuple(name for name in features if name not in categorical)
@@ -132,7 +131,7 @@ def _features(
     wanted = given["--target"] + given["--categorical"]
     taken |= used.difference(wanted)
     free = [column for column in schema.columns if column.name not in taken]
-    reasons = {c.name: unfit(c) or _guessed_unfit(schema, c, options) for c in free if c.name not in wanted}
+    reasons = {c.name: why_no_feature(c) or _guessed_unfit(schema, c, options) for c in free if c.name not in wanted}
     left_out = {name: why for name, why in reasons.items() if why}
     return tuple(column.name for column in free if column.name not in left_out), left_out
 
@@ -202,7 +201,7 @@ def _guessed_unfit(schema: Schema, column: Column, options: TableOptions) -> str
     return ""
 
 
-def unfit(column: Column) -> str:
+def why_no_feature(column: Column) -> str:
     """Return why the column cannot be a default feature ("index", "empty" or "text"), or an empty string if it can."""
     if column.name.startswith(UNNAMED_LEVEL):
         return "index"

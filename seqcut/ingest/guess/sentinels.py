@@ -17,7 +17,7 @@ _LIMITS = [-99, -32767, -32768, -(2**31), 32767, 65535, 2**31 - 1, 2**32 - 1]
 CODES = np.array([*_REPEATED, *(-value for value in _REPEATED), *_LIMITS])
 
 
-def ranges_apart(value: Array, low: Array, high: Array) -> Array:
+def widths_outside_range(value: Array, low: Array, high: Array) -> Array:
     """Return how far each value lies outside the range from ``low`` to ``high``, in multiples of that range's width."""
     span = high - low
     # Among sales of 0 and 1, a dozen is not far out.
@@ -32,5 +32,5 @@ def are_sentinels(value: Array, low: Array, high: Array, readings: Array) -> Arr
     ``low`` and ``high`` are the extremes of the other readings, and ``readings`` is their number. A value stands apart
     if it lies far outside that range, or if it is negative and no other reading is.
     """
-    far = (ranges_apart(value, low, high) > 2) & ((readings >= FEWEST_READINGS) | (value < 0))
+    far = (widths_outside_range(value, low, high) > 2) & ((readings >= FEWEST_READINGS) | (value < 0))
     return np.isin(value, CODES) & (far | ((value < 0) & (low >= 0)))

@@ -50,7 +50,7 @@ def refuse_blocks(data: TypedTable, names: Names) -> None:
         )
         if blocks == len(data.key_words[name]) > 1:
             raise _several_series_error(data, name, add(id=(name,)))
-    head = passes.elsewhere(lambda: table.values[:_EXAMINED_ROWS][:, :8])
+    head = passes.call_near_the_rows(lambda: table.values[:_EXAMINED_ROWS][:, :8])
     columns = {name: cells for name, cells in zip(data.wanted.values, head.T, strict=False) if not (cells % 1).any()}
     for name, cells in columns.items():
         firsts = changes(cells)

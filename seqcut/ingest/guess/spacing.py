@@ -51,7 +51,7 @@ def best_clock(table: LongTable, step: Step) -> Step:
     return step
 
 
-def infer(table: LongTable, counter: bool = False, guess: bool = True) -> tuple[Step | None, int]:
+def infer_step(table: LongTable, counter: bool = False, guess: bool = True) -> tuple[Step | None, int]:
     """Return the step of a sorted table, and how many rows are one such step after the previous row.
 
     The step is the commonest spacing within series, as a calendar step where that fits. It is None if no series has two
@@ -95,7 +95,7 @@ def allowing_rounding(table: LongTable, step: Step) -> Step:
     apart, and never stray from a straight line by more than that unit.
     """
     if step.unit in ("instant", "count"):
-        return passes.elsewhere(partial(_with_period, table, step))
+        return passes.call_near_the_rows(partial(_with_period, table, step))
     return step
 
 
@@ -149,7 +149,7 @@ def typical(table: LongTable) -> tuple[float, float]:
 
     The typical spacing is the mean of the spacings within 50% of the median.
     """
-    return passes.elsewhere(partial(_typical, table))
+    return passes.call_near_the_rows(partial(_typical, table))
 
 
 def _typical(table: LongTable) -> tuple[float, float]:
@@ -161,7 +161,7 @@ def _typical(table: LongTable) -> tuple[float, float]:
     return float(distance[deviation < 0.5].mean()), float((deviation <= 0.25).mean())
 
 
-def made_round(spacing: float, counter: bool) -> Step:
+def round_step(spacing: float, counter: bool) -> Step:
     """Return the step that a logger with this spacing was likely set to: a round time, or a whole number of hertz."""
     unit = "count" if counter else "instant"
     power = 10 ** math.floor(math.log10(max(spacing, 1)))
@@ -236,7 +236,7 @@ def gapless_grid(table: LongTable, step: Step, origin: int, may_change_step: boo
     The alternatives start at the first row, with the given step or, if ``may_change_step``, with the rows' mean
     spacing.
     """
-    return passes.elsewhere(partial(_gapless_grid, table, step, origin, may_change_step))
+    return passes.call_near_the_rows(partial(_gapless_grid, table, step, origin, may_change_step))
 
 
 def _gapless_grid(table: LongTable, step: Step, origin: int, may_change_step: bool) -> tuple[Step, int]:
@@ -297,6 +297,6 @@ def other_steps(table: LongTable, step: Step, count: int) -> dict[Step, list[int
     for _, places in itertools.islice(grouped(shortest[has_other_step]), 5):
         series = np.flatnonzero(has_other_step)[places]
         first, stop = edges[series[0]], edges[series[0] + 1]
-        series_step, _ = infer(table[first : min(stop, first + 100)], step.unit == "count")
+        series_step, _ = infer_step(table[first : min(stop, first + 100)], step.unit == "count")
         series_by_step.setdefault(series_step or step, []).extend(series.tolist())
     return series_by_step

@@ -173,7 +173,7 @@ def _likeliest_column(schema: Schema, free: list[Column], options: TableOptions)
 
     A column that is only named as a time must hold numbers, or mostly texts with a year in them.
     """
-    strptime = dates.strptime_of(options.time_format)
+    strptime = dates.strptime_format(options.time_format)
     # Among several columns of dates, the one named as such wins wherever it stands.
     free = sorted(free, key=lambda column: not has_time_name(column.name))
     dated = (column for column in free if holds_dates(schema, column, strptime))

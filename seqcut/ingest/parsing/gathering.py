@@ -62,15 +62,15 @@ class Gathering:
         self._key_words = {name: Words() for name in wanted.keys}
         self._watched: dict[str, Counter[str]] = {}
         self.counts = Counter[str]()  # how many lines or cells were left out, by reason
-        self.misfits: list[int] = []  # the numbers of the inputs that a borrowed layout did not fit
+        self.mismatched_inputs: list[int] = []  # the numbers of the inputs that a borrowed layout did not fit
 
     def columns(self, number: int, blocks: Iterable[ConvertedRows] | None) -> Iterator[Arrays]:
         """Yield the columns of each block of input ``number``, with the codes of the whole table.
 
-        ``blocks`` is None if a borrowed layout did not fit the input, which is then recorded in ``misfits``.
+        ``blocks`` is None if a borrowed layout did not fit the input, which is then recorded in ``mismatched_inputs``.
         """
         if blocks is None:
-            self.misfits.append(number)
+            self.mismatched_inputs.append(number)
         for block in blocks or ():
             recoding = self.add(block)
             if columns := block.columns:

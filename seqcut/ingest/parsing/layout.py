@@ -161,7 +161,7 @@ class Layout:
         """Read these lines again, and return the cells of each by its number. Lines without data are left out."""
         find = partial(_cells_at, self.chunks(), lines)
         if self.source.shared:
-            return passes.elsewhere(find)
+            return passes.call_near_the_rows(find)
         return find()
 
     def surveyor(self) -> "Surveyor":

@@ -15,7 +15,7 @@ from seqcut.engine.spill import collect
 from seqcut.ingest.formats.chunks import Chunk, Chunks
 from seqcut.ingest.formats.csv.separator import ONE_COLUMN
 from seqcut.ingest.formats.csv.text import TextChunk
-from seqcut.ingest.formats.kinds import converted, numbered_on
+from seqcut.ingest.formats.kinds import converted, renumber_cases
 from seqcut.ingest.formats.sources import Inputs, Source
 from seqcut.ingest.parsing.convert import ConvertedRows, Converter, SchemaChanged
 from seqcut.ingest.parsing.gathering import Gathering, InputReader
@@ -43,7 +43,7 @@ def read(
     a column, it is called again and the reading starts over.
     """
     row_reader = row_reader or RowReader()
-    sources = numbered_on([converted(source, options) for source in inputs.data])
+    sources = renumber_cases([converted(source, options) for source in inputs.data])
     _refuse_unused_choices(inputs, sources, options)
     data = _layouts(sources, options)
     joined = [_joined_layout(source, options) for source in inputs.joined]
@@ -148,7 +148,7 @@ class RowReader:
 
         def tasks() -> Iterator[Task]:
             for reader, chunks in inputs:
-                if chunks.source.read_whole(len(inputs)):
+                if chunks.source.is_read_by_one_task(len(inputs)):
                     yield partial(_convert_file, reader, chunks)
                 else:
                     yield from (partial(_convert_chunk, reader, chunk) for chunk in chunks)
@@ -205,10 +205,10 @@ class _TableReader:
 
     def _restart_if_layouts_misfit(self) -> None:
         """If borrowed layouts did not fit some inputs, detect the layouts of those and raise ``SchemaChanged``."""
-        misfits = self._gathering.misfits
-        for number in misfits:
+        mismatched_inputs = self._gathering.mismatched_inputs
+        for number in mismatched_inputs:
             self._layouts[number] = Layout(self._layouts[number].source, self._layouts[number].options)
-        if misfits:
+        if mismatched_inputs:
             raise SchemaChanged
 
     def _restart_if_numbers_appeared(self, watched: dict[str, CellKinds]) -> None:

@@ -57,7 +57,7 @@ class TimeReader:
             self.zone = getattr(columns[0].type, "tz", None)
             return
         samples = schema.filled(columns)
-        strptime = dates.strptime_of(options.time_format)
+        strptime = dates.strptime_format(options.time_format)
         if not strptime and columns[0].position == MELTED_NAME and all(map(dates.is_year, samples[0])):
             strptime = "%Y"
         prefix = None

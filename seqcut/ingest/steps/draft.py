@@ -66,7 +66,7 @@ class TableInfo:
     joined: list[Joined]
     unlabelled: Sequence[int] = ()  # the numbers of the files that have no labels, whose rows count as normal
 
-    def own(self, names: Names) -> Names:
+    def from_input(self, names: Names) -> Names:
         """Return the columns among ``names`` that come from the input, and not from a joined table."""
         return tuple(name for name in names if not any(name in other.columns for other in self.joined))
 
@@ -80,7 +80,7 @@ class TableInfo:
         roles = self.roles
         numeric = [name for name in roles.features if name not in roles.coded]
         measured = tuple(dict.fromkeys([*numeric, *roles.targets]))
-        return self.own(measured) or measured or roles.features
+        return self.from_input(measured) or measured or roles.features
 
     @property
     def provenance(self) -> Provenance:

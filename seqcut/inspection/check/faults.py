@@ -82,7 +82,7 @@ def _look_like_sentinels(extreme: Array, others: tuple[Array, Array], repeats: A
 
     The value fills ``repeats`` of the series' ``count`` observed cells. ``others`` is the range of the remaining cells.
     """
-    distance = sentinels.ranges_apart(extreme, *others)
+    distance = sentinels.widths_outside_range(extreme, *others)
     # A rare spike may stand far out too, but it seldom recurs exactly, and is seldom all nines.
     known_code = sentinels.are_sentinels(extreme, *others, count - repeats)
     far_out = (distance > 10) & np.isfinite(distance)
@@ -113,7 +113,7 @@ def trained_range(column: StoredColumn) -> tuple[Array, Array] | None:
         if column.name not in opened.scaler.columns or opened.scaler.kind not in _SCALED_RANGE:
             return None
         units = opened.scaler.units([column.name], opened.manifest.ids)
-        ends = units.back(np.array(_SCALED_RANGE[opened.scaler.kind], float)[:, None, None])[..., 0]
+        ends = units.to_original(np.array(_SCALED_RANGE[opened.scaler.kind], float)[:, None, None])[..., 0]
         low, high = np.broadcast_to(ends, (2, len(column.dataset.firsts)))
         return low, high
     low, high, count = extremes(column, "train")

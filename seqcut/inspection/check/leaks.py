@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqcut.arrays import Array, changes, owner
+from seqcut.arrays import Array, changes, stretch_of
 from seqcut.inspection.check.faults import Finding
 from seqcut.load.columns import DatasetRows, StoredColumn
 from seqcut.messages.notices import notice
@@ -80,7 +80,7 @@ def of_forecasts(dataset: DatasetRows, columns: list[StoredColumn]) -> Iterator[
         )
         return
     part = slice(0, min(rows + reach, len(dataset.rows["time"])))
-    series = owner(dataset.firsts, np.arange(part.stop))
+    series = stretch_of(dataset.firsts, np.arange(part.stop))
     fits = _lagged_fits(dataset, inputs, targets, series, reach)
     # A window shows a known column up to its last forecast row, and a feature up to its last input row.
     latest = np.array([-reach if _is_known(column) else 0 for column in inputs])

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from seqcut.arrays import blocks, owner
+from seqcut.arrays import blocks, stretch_of
 from seqcut.engine import threads
 from seqcut.inspection.check import faults, leaks
 from seqcut.inspection.check.faults import Finding
@@ -118,7 +118,7 @@ def _unseen_classes(dataset: DatasetRows) -> Iterator[Finding]:
         present: set[int] = set()
         for part in blocks(len(dataset.rows["labels"])):
             rows = np.arange(part.start, part.stop)
-            series = owner(dataset.firsts, rows)
+            series = stretch_of(dataset.firsts, rows)
             in_split = (rows >= first[series]) & (rows < stop[series])
             present.update(np.unique(dataset.rows["labels"][part][in_split]).tolist())
         if facts.columns.labels[0] in facts.missing:

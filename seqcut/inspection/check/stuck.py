@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqcut.arrays import Array, changes, offsets, owner
+from seqcut.arrays import Array, changes, offsets, stretch_of
 from seqcut.inspection.check.faults import FEWEST_ROWS, Finding, extremes
 from seqcut.load.columns import StoredColumn
 from seqcut.messages.wording import quote
@@ -58,7 +58,7 @@ def _find_frozen(column: StoredColumn, lengths: Array) -> _Frozen:
     ``lengths`` gives the number of rows in each series.
     """
     first, size, moves = _constant_stretches(column)
-    series = owner(column.dataset.firsts, first)
+    series = stretch_of(column.dataset.firsts, first)
     # Sort each series' stretches from the longest down. Each then stands for itself and all the longer ones.
     order = np.lexsort([-size, series])
     first, size, series = first[order], size[order], series[order]
@@ -127,6 +127,6 @@ def stuck(column: StoredColumn) -> Iterator[Finding]:
         message += f"stands still {frozen.stretches[worst]:,} times for {frozen.rows[worst]:,} rows in all, "
     message += f"and elsewhere for at most {frozen.usual[worst]:,}"
     if other_series := np.count_nonzero(size) - 1:
-        message += f"; so do {other_series:,} more series"
+        message += f"; so {'does' if other_series == 1 else 'do'} {other_series:,} more series"
     hint = "blank those cells if the sensor was frozen, or leave the column out with --exclude"
     yield Finding("stuck", column.name, dataset.split_of(frozen.first[worst]), message, hint)

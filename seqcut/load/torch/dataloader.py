@@ -17,7 +17,7 @@ from torch.utils.data import BatchSampler, DataLoader, DistributedSampler, Seque
 from seqcut.load.torch.windows import EPOCH_BITS, EpochWindows, Fetched, as_tensors
 
 # The DataLoader keywords that the dataset decides. Lightning passes them when it rebuilds the loader to predict.
-SETTLED = ("shuffle", "sampler", "batch_sampler", "drop_last")
+FIXED_KEYWORDS = ("shuffle", "sampler", "batch_sampler", "drop_last")
 # The keywords that are passed on to the inner DataLoader, which runs the workers.
 _WORKER_KEYWORDS = (
     "num_workers", "collate_fn", "pin_memory", "timeout", "worker_init_fn", "multiprocessing_context", "generator",
@@ -135,7 +135,7 @@ class Loader(DataLoader):
     def __init__(self, dataset: EpochWindows, **keywords: Any) -> None:
         given_batch_sampler = keywords.get("batch_sampler")
         plain_sampler = keywords.get("sampler")
-        keywords = {name: value for name, value in keywords.items() if name not in (*SETTLED, "batch_size")}
+        keywords = {name: value for name, value in keywords.items() if name not in (*FIXED_KEYWORDS, "batch_size")}
         collate: Any = keywords.get("collate_fn") or Fetched.whole
         if collate is Fetched.whole:
             keywords["collate_fn"] = collate

@@ -67,7 +67,7 @@ def describe_splits(
         )
     if "train" in splits and not splits["train"].fewest_windows:
         raise _empty_epoch(planner)
-    if "labels" in scaled.arrays and recipe.ids and "missing" not in options.said:
+    if "labels" in scaled.arrays and recipe.ids and "missing" not in options.given:
         _refuse_losing_series(scaled, planner)
     losses = [split.lost_windows for split in splits.values()]
     if sum(lost.total for lost in losses) > kept_in_all:
@@ -96,7 +96,7 @@ def _report_most_windows_lost(losses: list[Lost], kept: int, why: str, advice: l
     gone = sum(lost.total for lost in losses)
     message = f"{gone:,} of {gone + kept:,} windows are lost: {why}"
     by_gap, by_cell = sum(lost.gap for lost in losses), sum(lost.missing for lost in losses)
-    if by_gap + by_cell > max(kept, _FEW_WINDOWS) and options.said.isdisjoint(("gaps", "missing")):
+    if by_gap + by_cell > max(kept, _FEW_WINDOWS) and options.given.isdisjoint(("gaps", "missing")):
         accept = add(gaps=options.gaps) if by_gap > by_cell else add(missing=options.missing)
         raise SeqcutError(message, *advice[:2], accept.then("to accept the loss"))
     warn(message, *advice[:3])
@@ -202,7 +202,7 @@ def _too_few_rows(split: str, scaled: ScaledTable, options: Options, ids: Names)
     is_only_split = len(scaled.splits) == 1
     first, stop = scaled.index.timelines.span(split)
     more_rows: Advice = "give it more rows" if is_only_split else use(f"give {split} more rows with", "split")
-    if not rows and not is_only_split and options.deals:
+    if not rows and not is_only_split and options.splits_whole_series:
         return _no_series_in_split(split, len(first), options, ids, more_rows)
     longest = int((stop - first).max())
     embargo = 0 if split == "train" else options.embargo
@@ -221,9 +221,9 @@ def _no_series_in_split(split: str, series_count: int, options: Options, ids: Na
     message = f"{split} has no window: it gets none of the {series_count:,} series, which are split whole"
     by_all_ids: Advice = ""
     if len(ids) > 1:
-        by_all_ids = use("deal each series by itself with", split_by=ids)
+        by_all_ids = use("assign each series by itself with", split_by=ids)
         if options.split_by == "series":
-            message = f"{split} has no window: series are dealt by {quote(ids[0])}, which has too few values"
+            message = f"{split} has no window: series are assigned by {quote(ids[0])}, which has too few values"
     return SeqcutError(message, by_all_ids, use("use", split_by="each"), more_rows)
 
 

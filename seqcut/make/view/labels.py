@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seqcut.arrays import Array, blocks, changes, offsets, owner
+from seqcut.arrays import Array, blocks, changes, offsets, stretch_of
 from seqcut.engine import passes
 from seqcut.engine.blocks import numbers
 from seqcut.recipe.index import Runs
@@ -21,7 +21,7 @@ def window_labels(labels: Array, runs: Runs, steps: int, rule: str) -> Array:
     def labels_of_block(block: slice) -> Array:
         around = slice(max(block.start - steps + 1, 0), block.stop)
         rows = numbers(around)
-        first = np.clip(run_firsts[owner(run_firsts, rows)], np.maximum(rows - steps + 1, around.start), rows)
+        first = np.clip(run_firsts[stretch_of(run_firsts, rows)], np.maximum(rows - steps + 1, around.start), rows)
         return aggregate(labels[around], first - around.start)[block.start - around.start :]
 
     return passes.computed(labels_of_block, blocks(len(labels)))
@@ -59,7 +59,7 @@ def _commonest(labels: Array, first: Array) -> Array:
     edges = offsets(ends - by_class)
     best = np.zeros(count, np.int64)  # for each window, the largest value of occurrences * count + row
     for block in blocks(int(edges[-1])):
-        place = owner(edges, numbers(block))
+        place = stretch_of(edges, numbers(block))
         row = by_class[place]
         window = row + numbers(block) - edges[place]
         occurrences = place + 1 - np.searchsorted(keys, keys[place] - row + first[window])

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from msgspec import structs
 
-from seqcut.arrays import Array, blocks, owner
+from seqcut.arrays import Array, blocks, stretch_of
 from seqcut.engine import passes
 from seqcut.make.view.coverage import forecast_rows
 from seqcut.messages.hints import use
@@ -71,7 +71,7 @@ def _count_series(planner: Planner, split: str) -> int:
         return len(index.series.first_row)
     first, stop = by_run(index, design, split)
     series = np.unique(index.runs.series[first < stop])
-    timelines = owner(index.timelines.first, design.window.last_input(planner.stretches(split).first))
+    timelines = stretch_of(index.timelines.first, design.window.last_input(planner.stretches(split).first))
     return int(np.isin(index.series.timeline[series], timelines).sum())
 
 
@@ -98,7 +98,7 @@ def _count_classes(labels: Array, planner: Planner, split: str) -> Counter[int]:
 
     plan = planner.plan(split)
     # The windows are counted in row order, so that a block of windows reads only one block of labels.
-    in_order = planner.under(replace(design, shuffle="none", drop_last=False)).plan(split)
+    in_order = planner.with_design(replace(design, shuffle="none", drop_last=False)).plan(split)
     width = layout.most_members * (design.steps if design.task == LABEL_ROWS else 1)
     counts = passes.total(partial(count_block, in_order), blocks(in_order.windows, width), add_counts)
     if plan.dropped:

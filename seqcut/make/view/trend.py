@@ -27,7 +27,7 @@ def report_trend(table: Table, index: Index, design: WindowDesign) -> None:
     targets = [name for name in design.targets if name not in design.roles.categorical]
     sampled = sample(len(rows), _SAMPLED_ROWS // (1 + len(targets) // 100))
     places = table.roles.places(targets)
-    series, values = passes.elsewhere(lambda: (rows.series[sampled], rows.values[sampled][:, places]))
+    series, values = passes.call_near_the_rows(lambda: (rows.series[sampled], rows.values[sampled][:, places]))
 
     def values_in(split: str) -> Array:
         first, stop = index.timelines.span(split)

@@ -7,10 +7,10 @@ import numpy as np
 from seqcut.engine.lazy import LazyArray
 from seqcut.make.versions import snapshots
 from seqcut.make.view import account, labels, split_counts, starts
-from seqcut.messages.changes import tell_changes
+from seqcut.messages.changes import report_changes
 from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.messages.hints import add, choose, drop, use
-from seqcut.messages.wording import listing, quote, spelled
+from seqcut.messages.wording import flag_name, listing, quote
 from seqcut.options.conflicts import checked
 from seqcut.options.split import Options
 from seqcut.recipe.recipe import Recipe
@@ -55,7 +55,7 @@ def cut(scaled: ScaledTable, recipe: Recipe, options: Options, had_holes: bool =
         scaled.index, by_row(arrays), design, recipe.axis, options.splits
     )
     short_series = account.report_short_series(scaled, recipe.ids, planner)
-    changes = scaled.changes | tell_changes({**left_out, "short_series": short_series})
+    changes = scaled.changes | report_changes({**left_out, "short_series": short_series})
     splits = account.describe_splits(scaled, recipe, options, planner, not_yet_known)
     splits = split_counts.with_counts(splits, scaled, recipe, options, planner, by_row(arrays).get("labels"))
     to_store = scaled.real | arrays | _index_arrays(scaled) | start_arrays
@@ -88,7 +88,7 @@ def _check_labels(scaled: ScaledTable, recipe: Recipe, design: WindowDesign) -> 
         return
     for name, needs_classes in (("balance", ("class",)), ("label_rule", ("majority", "pure", "each"))):
         if getattr(design, name) in needs_classes:
-            message = f"{spelled(name)} {getattr(design, name)} needs classes, and the labels are numbers"
+            message = f"{flag_name(name)} {getattr(design, name)} needs classes, and the labels are numbers"
             raise SeqcutError(message, use("give one label, with", label_type="class"))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from seqcut.arrays import Array, blocks, offsets, owner
+from seqcut.arrays import Array, blocks, offsets, stretch_of
 from seqcut.engine import passes
 from seqcut.engine.blocks import numbers, with_previous
 from seqcut.engine.spill import column_of
@@ -37,7 +37,8 @@ def marked_split_ends(
     def tally(sides: Array) -> Array:
         """Return how many ticks of each timeline lie in each split and in none, as (timelines, 4)."""
         counts = passes.total(
-            lambda block: np.bincount(owner(edges, numbers(block)) * 4 + sides[block], minlength=4 * timelines), slices
+            lambda block: np.bincount(stretch_of(edges, numbers(block)) * 4 + sides[block], minlength=4 * timelines),
+            slices,
         )
         return counts.reshape(timelines, 4)
 
@@ -59,14 +60,14 @@ def marked_split_ends(
         sides = side[block].copy()
         first = unmarked_before[block.start // slices[0].stop]
         unmarked = np.flatnonzero(sides == 0)
-        timeline_ends = unmarked_ends[owner(edges, block.start + unmarked)]
+        timeline_ends = unmarked_ends[stretch_of(edges, block.start + unmarked)]
         sides[unmarked] = remaining_splits[(first + np.arange(len(unmarked))[:, None] >= timeline_ends).sum(axis=1)]
         return sides
 
     def goes_backwards(block: slice) -> Array:
         """Return a mask of the ticks that lie in an earlier split than the previous tick of their timeline."""
         rows = with_previous(block)
-        is_backwards = (np.diff(sides[rows]) < 0) & (np.diff(owner(edges, numbers(rows))) == 0)
+        is_backwards = (np.diff(sides[rows]) < 0) & (np.diff(stretch_of(edges, numbers(rows))) == 0)
         if block.start:
             return is_backwards
         return np.append(False, is_backwards)

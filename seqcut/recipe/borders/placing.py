@@ -117,7 +117,7 @@ def _borders_at(table: Table, splits: tuple[str, ...], edges: Array, tick: Array
 def _divide(table: Table, options: TableOptions, times: Array, edges: Array) -> Array:
     """Return how many ticks into each timeline the three parts of ``--split`` end: ``(timelines, 3)``."""
     sizes = np.diff(edges)
-    if options.deals:
+    if options.splits_whole_series:
         unit = "groups" if table.roles.grouped else "series"
         return _assign_subjects(sizes, _subject_numbers(table, options), options, unit)
     # Rows after the last observed target hold only what is known in advance, and belong to no split.
@@ -200,7 +200,7 @@ def _assign_subjects(sizes: Array, subjects: Array, options: TableOptions, unit:
     if options.fold_of_series:
         number, count = options.fold_of_series
         if count > total:
-            by_all = use("deal each series by itself with", split_by=options.id) if total < len(sizes) else ""
+            by_all = use("assign each series by itself with", split_by=options.id) if total < len(sizes) else ""
             raise SeqcutError(f"{total:,} {unit} cannot make {count:,} folds", by_all, add(split_by="time"))
         tested = random_order % count == number
     remaining = np.flatnonzero((np.bincount(subjects, sizes) > 0) & ~tested)

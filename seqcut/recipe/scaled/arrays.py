@@ -63,12 +63,12 @@ class RowArrays:
             arrays |= self._with_mask("targets", roles.targets)
         if calendar.names() or roles.known:
             marks = partial(self._marks, calendar, roles.places(roles.known))
-            arrays["marks"] = self._lazy(marks, unfitted=not roles.known)
+            arrays["marks"] = self._lazy(marks, same_in_every_fold=not roles.known)
         if roles.labels:
             arrays["labels"] = LazyArray.of(self._labels())
-        arrays["time"] = LazyArray.of(rows.time, unfitted=True)
+        arrays["time"] = LazyArray.of(rows.time, same_in_every_fold=True)
         if rows.offset is not None:
-            arrays["utc_offset"] = LazyArray.of(rows.offset, unfitted=True)
+            arrays["utc_offset"] = LazyArray.of(rows.offset, same_in_every_fold=True)
         if rows.future is not None and roles.by_window:
             arrays["future"] = LazyArray.of(rows.future)
         if roles.static:
@@ -118,13 +118,15 @@ class RowArrays:
         places = self._roles.places(columns)
         return {
             name: self._lazy(partial(self._scaled_with_zero_future, places, self._stored_dtype)),
-            f"{name}_mask": self._lazy(partial(self._mask, places), unfitted=True),
+            f"{name}_mask": self._lazy(partial(self._mask, places), same_in_every_fold=True),
         }
 
-    def _lazy(self, block: Callable[[slice], Array], unfitted: bool = False) -> LazyArray:
+    def _lazy(self, block: Callable[[slice], Array], same_in_every_fold: bool = False) -> LazyArray:
         """Return the lazy array whose rows ``block`` computes. The first row is computed for its shape and type."""
         first = block(slice(0, 1))
-        return LazyArray((len(self._rows), *first.shape[1:]), first.dtype, block, self._values.shape[1], unfitted)
+        return LazyArray(
+            (len(self._rows), *first.shape[1:]), first.dtype, block, self._values.shape[1], same_in_every_fold
+        )
 
     def _scaled(self, places: list[int], dtype: "np.dtype[Any]", rows: RowSelector) -> Array:
         """Return some rows of the columns at ``places`` after every cell step. Refuse a value that overflows."""

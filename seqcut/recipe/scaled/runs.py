@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seqcut.arrays import Array, owner
+from seqcut.arrays import Array, stretch_of
 from seqcut.engine import passes
 from seqcut.engine.blocks import with_previous
 from seqcut.recipe.borders.split_borders import SplitBorders
@@ -27,7 +27,7 @@ def find_runs(rows: LongTable, borders: SplitBorders, usable: Array | None) -> R
     starts, kept = map(np.concatenate, zip(*passes.each(beginning_in, rows.narrow_blocks()), strict=True))
     firsts = starts[kept]
     sizes = np.diff(starts, append=len(rows))[kept]
-    return Runs(owner(borders.edges, firsts), firsts, sizes, firsts if tick is None else tick[firsts])
+    return Runs(stretch_of(borders.edges, firsts), firsts, sizes, firsts if tick is None else tick[firsts])
 
 
 def runs_reaching_the_end(runs: Runs, borders: SplitBorders) -> Runs:

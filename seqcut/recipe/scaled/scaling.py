@@ -6,7 +6,7 @@ import numpy as np
 
 from seqcut.engine import passes
 from seqcut.engine.lazy import LazyArray
-from seqcut.messages.changes import tell_changes
+from seqcut.messages.changes import report_changes
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import Advice, choose, use
 from seqcut.messages.wording import quote
@@ -41,8 +41,8 @@ def scale(table: Table, borders: SplitBorders, recipe: Recipe, options: TableOpt
             runs, gapless = (each.where(~table.rows.future[each.first_row]) for each in (runs, gapless))
     row_arrays = RowArrays(staged, options)
     by_series = {name: LazyArray.of(array) for name, array in staged.by_series.items()}
-    if options.dtype == "float32" and "dtype" not in options.said:
-        passes.elsewhere(row_arrays.refuse_flattened)
+    if options.dtype == "float32" and "dtype" not in options.given:
+        passes.call_near_the_rows(row_arrays.refuse_flattened)
     scaled = ScaledTable(
         arrays=row_arrays.arrays() | arrays_of_versions(table, borders, row_arrays, filled.means) | by_series,
         index=Index(runs, borders.series, borders.timelines),
@@ -50,7 +50,7 @@ def scale(table: Table, borders: SplitBorders, recipe: Recipe, options: TableOpt
         splits={split: _split_rows(split, table, borders) for split in borders.splits},
         marks=row_arrays.calendar.names() + list(table.roles.known),
         left_out=table.left_out,
-        changes=tell_changes(table.counts + filled.counts),
+        changes=report_changes(table.counts + filled.counts),
         missing=table.missing,
         unfilled=filled.unfilled,
         gaps=table.gaps,

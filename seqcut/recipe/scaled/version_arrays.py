@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from seqcut.arrays import Array, blocks, offsets, owner
+from seqcut.arrays import Array, blocks, offsets, stretch_of
 from seqcut.engine import passes
 from seqcut.engine.blocks import numbers
 from seqcut.engine.lazy import LazyArray
@@ -38,7 +38,7 @@ def arrays_of_versions(
         for block in blocks(count)
     )
     scaled = (
-        row_arrays.scaled_cells(name, versions.values[block], rows.series[owner(versions.edges, numbers(block))])
+        row_arrays.scaled_cells(name, versions.values[block], rows.series[stretch_of(versions.edges, numbers(block))])
         for name, versions in zip(names, by_column, strict=True)
         for block in blocks(len(versions.values))
     )

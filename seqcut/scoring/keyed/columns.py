@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from seqcut.ingest.guess.roles import unfit
+from seqcut.ingest.guess.roles import why_no_feature
 from seqcut.ingest.parsing.schema import Column, Schema
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.wording import listing, quote
@@ -148,7 +148,9 @@ def _other_columns(schema: Schema, task: Task, taken: set[str | None]) -> tuple[
     # Prophet adds its components, and bounds whose level it does not say.
     if {"yhat", "yhat_lower"} <= set(candidates):
         candidates = ["yhat"]
-    passed_over = [each.name for each in rest if each.name not in candidates and unfit(each) not in ("index", "empty")]
+    passed_over = [
+        each.name for each in rest if each.name not in candidates and why_no_feature(each) not in ("index", "empty")
+    ]
     return candidates, passed_over
 
 
@@ -166,7 +168,7 @@ def _missing_key_error(schema: Schema, what: str, names: Iterable[str]) -> Seqcu
 
 def _may_be_a_model(column: Column, task: Task) -> bool:
     """Return whether a column can hold predictions: it has numbers, or it has text and the classes have names."""
-    return not unfit(column) or (unfit(column) == "text" and task.class_names(None) is not None)
+    return not why_no_feature(column) or (why_no_feature(column) == "text" and task.class_names(None) is not None)
 
 
 def _models(names: list[str], schema: Schema) -> dict[str, ModelColumns]:

@@ -2,7 +2,7 @@
 
 from seqcut.load.opened import OpenedDataset
 from seqcut.messages.errors import SeqcutError, UsageError
-from seqcut.messages.wording import spelled
+from seqcut.messages.wording import flag_name
 from seqcut.scoring.groups import WITHIN_WINDOWS
 from seqcut.scoring.request import ScoreOptions
 from seqcut.scoring.tasks.classify import Classify
@@ -35,7 +35,7 @@ def refuse_unused(task: Task, asked: ScoreOptions) -> None:
     """Refuse an option that has no meaning for a task."""
     names = ("quantiles", "samples", "threshold", "plot", "bands", "total", "weight_by", "season")
     given = [name for name in names if getattr(asked, name) is not None and getattr(asked, name) is not False]
-    unused = [spelled(name) for name in given if name not in task.flags]
+    unused = [flag_name(name) for name in given if name not in task.flags]
     unused += [f"--by {key}" for key in asked.keys if key in WITHIN_WINDOWS and key not in task.divided_by]
     if unused:
         raise UsageError(f"{unused[0]} has no use here, where predictions are ({task.axes})", f"drop {unused[0]}")

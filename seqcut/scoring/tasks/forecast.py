@@ -88,7 +88,7 @@ class Forecast(QuantityTask):
             scored[:] = False
         units = self.windows.cutter.units(self.units.of(part.series[:, None]), part.rows)
         with np.errstate(over="ignore"):
-            values = units.forth(real).astype(self.design.dtype)
+            values = units.to_scaled(real).astype(self.design.dtype)
         input_units = units._replace(anchor=None)
         shown = cache(partial(self._shown, part, input_units))
         return Actuals(part, values, scored, units, real, shown, input_units)
@@ -130,7 +130,7 @@ class Forecast(QuantityTask):
     def _shown(self, part: Part, units: Units) -> Array:
         """Return the inputs that a baseline sees: the targets as (windows, T, S), scaled and with gaps filled."""
         values, observed = self.inputs(part)
-        return naive.carried(units.forth(values), observed, None).swapaxes(1, 2).astype(np.float64, order="C")
+        return naive.carried(units.to_scaled(values), observed, None).swapaxes(1, 2).astype(np.float64, order="C")
 
     def season(self, asked: ScoreOptions) -> int:
         """Return the number of rows in a season: that of ``--season``, or else the dataset's.

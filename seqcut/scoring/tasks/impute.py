@@ -50,7 +50,7 @@ class Impute(QuantityTask):
         batch = cutter.transformed(part.rows)
         real = self.windows.real.as_known(part.rows)["x"]
         units = cutter.units(self._units.of(part.series[:, None]), part.rows)
-        shown = np.where(batch["x_mask"], units.forth(real), np.nan).swapaxes(1, 2)
+        shown = np.where(batch["x_mask"], units.to_scaled(real), np.nan).swapaxes(1, 2)
         return Actuals(part, batch["y"], batch["y_mask"], units, real, lambda: shown)
 
     def baselines(self, asked: ScoreOptions) -> dict[str, Model]:

@@ -109,7 +109,7 @@ class QuantityTask(Task):
             return list(self.metrics)
         percents = sorted({percent for of_model in levels for percent in errors.intervals(of_model)}, key=float)
         of_intervals = [f"{metric}_{percent}" for percent in percents for metric in ("coverage", "width")]
-        return [*self.metrics, *errors.OF_QUANTILES, *of_intervals]
+        return [*self.metrics, *errors.QUANTILE_METRICS, *of_intervals]
 
     def _ranking_metrics(self, asked: ScoreOptions) -> list[str]:
         """Return the metrics that ``--worst`` ranks by and ``--plot`` draws, whichever metrics are printed."""
@@ -147,8 +147,8 @@ def unscale(scaled: Array, units: Units, dtype: Any) -> Array:
 
     A value that equals the scaled 0, once both are rounded to ``dtype``, becomes exactly 0.
     """
-    zero = units.forth(np.zeros(len(units.logged))).astype(dtype)
-    values = units.back(scaled)
+    zero = units.to_scaled(np.zeros(len(units.logged))).astype(dtype)
+    values = units.to_original(scaled)
     values[np.broadcast_to(scaled.astype(dtype, copy=False) == zero, values.shape)] = 0
     return values
 
@@ -171,7 +171,7 @@ def converted(predicted: Array, real: bool, actuals: Actuals, scaled: bool) -> A
         return np.stack([converted(level, real, actuals, scaled) for level in np.moveaxis(predicted, 3, 0)], axis=3)
     if real and scaled:
         # The actual values were rounded to this type too, and a perfect prediction has to equal them.
-        predicted = actuals.units.forth(predicted).astype(actuals.values.dtype)
+        predicted = actuals.units.to_scaled(predicted).astype(actuals.values.dtype)
     elif not real and not scaled:
         predicted = unscale(predicted, actuals.units, actuals.values.dtype)
     return np.ascontiguousarray(predicted.swapaxes(1, 2), np.float64)

@@ -110,7 +110,7 @@ class AsKnown(WindowTransform):
         if "first_issue" in self._rows and not self._train:
             # Rows older than the first issue may be trained on, but their stored values were unknown at the time.
             lacking |= self.moments(starts)[:, 0] <= self._rows["first_issue"][0]
-        if design.missing == "keep" or self._layout.series_apart > 1:  # The masks show what was not known.
+        if design.missing == "keep" or self._layout.series_axis_length > 1:  # The masks show what was not known.
             return lacking
         for name in (name for name in design.cells.versioned if name not in design.roles.zeroed):
             if name in design.roles.known:

@@ -33,7 +33,7 @@ class Hider(WindowTransform):
 
     def apply(self, batch: Arrays, starts: Array) -> None:
         x = batch["x"]
-        series_count = self._layout.series_apart
+        series_count = self._layout.series_axis_length
         # The cells of a panel's window are numbered together, by step and then by series.
         times = self._rows["time"][self._design.window.last_input(starts[::series_count])]
         series = self._layout.series_of(starts[::series_count])

@@ -17,7 +17,7 @@ from seqcut.messages.wording import size_text
 
 CHUNK_BYTES = 1 << 22
 MAX_LINE_BYTES = 1 << 24
-_LOOK_BACK_BYTES = 1 << 21  # how far ``likely_row`` searches for a line end
+_LOOK_BACK_BYTES = 1 << 21  # how far ``guess_row_start`` searches for a line end
 _BYTE_ORDER_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 _ENCODING_HINTS = (
     add(encoding="cp1252").when("Excel saved it in Western Europe or the Americas"),
@@ -52,7 +52,7 @@ def encoding_of(source: Source, given: str | None) -> str:
     return codecs.lookup(declared or given or "utf-8").name.removesuffix("-sig")
 
 
-def is_divisible(source: Source, encoding: str) -> bool:
+def is_splittable(source: Source, encoding: str) -> bool:
     """Return whether reading can begin at any row of a file.
 
     The file must be uncompressed, and in an encoding in which the byte of a line end is never part of another
@@ -61,7 +61,7 @@ def is_divisible(source: Source, encoding: str) -> bool:
     return source.kind == "plain" and bool(re.match("utf-8|ascii|cp125|iso8859", encoding))
 
 
-def likely_row(source: Source, before: int) -> int:
+def guess_row_start(source: Source, before: int) -> int:
     """Return the byte just past the last line end that precedes the byte ``before``.
 
     A row begins there, unless that line end lies within quotes. So this is where a reader of the preceding bytes most

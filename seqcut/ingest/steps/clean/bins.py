@@ -15,17 +15,17 @@ from seqcut.engine.blocks import numbers, opens, rows_of
 from seqcut.engine.sorting import sort
 from seqcut.ingest.guess.roles import counted_columns
 from seqcut.ingest.steps.clean import cells, unfinished
-from seqcut.ingest.steps.clean.clash import clash, whole_moments
+from seqcut.ingest.steps.clean.clash import clash, rows_of_whole_timestamps
 from seqcut.ingest.steps.clean.lookalikes import refuse_lookalikes
 from seqcut.ingest.steps.clean.overlaps import TAKE_OUT_THE_OVERLAP, without_copies
 from seqcut.ingest.steps.clean.panel import series_share_their_times
 from seqcut.ingest.steps.clean.partial_sums import without_partial_sums
 from seqcut.ingest.steps.clean.repeats import (
     aggregates,
-    by_moments,
     collapsed,
     combined,
     drop_duplicates,
+    map_whole_timestamps,
     summed_columns,
 )
 from seqcut.ingest.steps.draft import Draft
@@ -42,9 +42,9 @@ def drop_repeated_rows(draft: Draft) -> Draft:
     if options.duplicates == "error":
         table, unmatched = without_copies(table, info, options, bool(summed_columns(draft)), draft.counts)
     else:
-        table = drop_duplicates(table, info, draft.clock, options, draft.counts)
+        table = drop_duplicates(draft)
     if pivoted := [name for name in info.schema.pivoted if name in info.roles.values]:
-        table = by_moments(table, partial(_with_words_side_by_side, info.roles.places(pivoted)))
+        table = map_whole_timestamps(table, partial(_with_words_side_by_side, info.roles.places(pivoted)))
     return replace(draft, rows=table, unmatched_origin=unmatched)
 
 
@@ -81,7 +81,7 @@ def _without_repeats(draft: Draft) -> LongTable:
         raise error
     if summed:
         refuse_lookalikes(table, info, options, partial(_repeats_in, table), add(duplicates="first").when("it is one"))
-    kept = by_moments(table, _without_identical_readings)
+    kept = map_whole_timestamps(table, _without_identical_readings)
     draft.counts["identical_rows"] += len(table) - len(kept)
     return kept
 
@@ -90,7 +90,7 @@ def _with_zeros(draft: Draft) -> LongTable:
     """Return the readings with 0 in the empty cells of ``--zero-fill``, which a bin's mean has to count."""
     info = draft.info
     counted = counted_columns(info.roles, info.schema, draft.options)
-    if not (names := tuple(name for name in info.own(info.roles.zeroed) if name not in counted)):
+    if not (names := tuple(name for name in info.from_input(info.roles.zeroed) if name not in counted)):
         return draft.rows
     return cells.with_zeros(draft.rows, info, names, draft.counts, cells.last_row(replace(draft, at=None)))
 
@@ -98,7 +98,7 @@ def _with_zeros(draft: Draft) -> LongTable:
 def gather_into_bins(draft: Draft) -> Draft:
     """Combine the readings of each bin. A sum that lacks readings is missing, and an unfinished bin is left out."""
     table, info, clock, options = draft.rows, draft.info, draft.clock, draft.options
-    step, origin, hows = draft.axis.step, draft.axis.origin, aggregates(table, info, options.agg)
+    step, origin, hows = draft.axis.step, draft.axis.origin, aggregates(draft, options.agg)
     assert origin is not None
 
     def starts(part: slice) -> Array:
@@ -119,7 +119,7 @@ def gather_into_bins(draft: Draft) -> Draft:
     if step.on_wall and table.offset is not None and not clock.zone and series_share_their_times(draft):
         binned = replace(binned, offset=_shared_offsets(table, binned.time))
     binned = LongTable(**sort(binned.columns(), ["series", "time"]))
-    bins = by_moments(binned, gathered)
+    bins = map_whole_timestamps(binned, gathered)
     is_partial_first = np.zeros(len(info.series), bool)
     if draft.settings.reading_step != EVENTS and (summed := summed_columns(draft)):
         bins, is_partial_first = without_partial_sums(draft, binned, bins, summed)
@@ -170,7 +170,7 @@ def _differ(values: Array, firsts: Array) -> Array:
 
 def _first_clash(table: LongTable, places: list[int], block: slice) -> tuple[int, int] | None:
     """Return the last and the first row of a time at which one of some columns has several values."""
-    if not places or not (part := whole_moments(table, block)):
+    if not places or not (part := rows_of_whole_timestamps(table, block)):
         return None
     firsts = np.flatnonzero(changes(table.series[part], table.time[part]))
     if not (differs := _differ(table.values[part][:, places], firsts).any(axis=1)).any():

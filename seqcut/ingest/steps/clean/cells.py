@@ -30,7 +30,7 @@ def leave_out_idle_columns(draft: Draft) -> Draft:
     named += [phrases.aggregate(text)[0] for text in options.agg]
     kept = {column.name for column in map(info.schema.find, named) if column}
     kept.update(roles.coded)
-    idle = {name: verdicts[name] for name in info.own(roles.features) if verdicts.get(name) and name not in kept}
+    idle = {name: verdicts[name] for name in info.from_input(roles.features) if verdicts.get(name) and name not in kept}
     if not idle or len(idle) == len(roles.features) or not has_default_features(draft):
         return draft
     return _without_features(draft, idle)

@@ -138,10 +138,10 @@ def _column_of_issue(repeat: "_RepeatedRows", info: TableInfo, excluded: Sequenc
 def refuse_mixed_rows(draft: Draft) -> Draft:
     """Refuse sorted rows that seem to be several series or versions, before a later step merges them."""
     table, info, options = draft.rows, draft.info, draft.options
-    is_taken_as_it_is = draft.is_applied or options.independent_rows or options.counts or "preset" in options.said
+    is_taken_as_it_is = draft.is_applied or options.independent_rows or options.counts or "preset" in options.given
     if is_taken_as_it_is or draft.has_partial_rows or not info.roles.time:
         return draft
-    may_be_several = not info.roles.ids and "id" not in options.said
+    may_be_several = not info.roles.ids and "id" not in options.given
     if may_be_several:
         _refuse_interleaved_files(table, info)
     if options.duplicates != "error" or options.resample:
@@ -217,7 +217,7 @@ def _switches_file(table: LongTable, block: slice) -> Array:
     return other_file[:-1] & later[:-1] & later[1:]
 
 
-def whole_moments(table: LongTable, block: slice) -> slice | None:
+def rows_of_whole_timestamps(table: LongTable, block: slice) -> slice | None:
     """Return all the rows of the timestamps that begin in the block, or None if no timestamp begins there.
 
     The rows of one series and time thus stay together, even where they cross the edge of a block.
@@ -235,7 +235,7 @@ def first_clash(table: LongTable) -> tuple[int, int] | None:
     """
 
     def within(block: slice) -> tuple[int, int] | None:
-        part = whole_moments(table, block)
+        part = rows_of_whole_timestamps(table, block)
         if not part:
             return None
         new = changes(table.series[part], table.time[part])

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from seqcut.engine import passes
-from seqcut.ingest.guess import axis, due_readings, idle, opening_hours
+from seqcut.ingest.guess import axis, due_readings, idle, labels, opening_hours
 from seqcut.ingest.steps.clean import (
     bins,
     cells,
@@ -34,6 +34,7 @@ _BEFORE_THE_AXIS: tuple[CleaningStep, ...] = (
     cells.leave_out_idle_columns,
     ranges.check_ranges,
     clash.refuse_mixed_rows,
+    Guess("label_aggregates", labels.label_aggregates, reuse=labels.label_aggregates),
     moment.read_at,
 )
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from seqcut.arrays import Array, Arrays, blocks, offsets, owner
+from seqcut.arrays import Array, Arrays, blocks, offsets, stretch_of
 from seqcut.engine import passes
 from seqcut.engine.blocks import numbers, opens, rows_of
 from seqcut.ingest.guess import spacing
@@ -89,7 +89,7 @@ def _check_other_steps(table: LongTable, info: TableInfo, step: Step, options: T
         message = f"the series have different steps: {step} in most rows, but {', and '.join(named)}"
         longest = max([step, *others], key=lambda other_step: other_step.nominal)
         advice = use("bring them to one with", resample=str(longest)), use("choose series of one step with", "where")
-        if "gaps" not in options.said and options.gaps != "ignore":
+        if "gaps" not in options.given and options.gaps != "ignore":
             raise SeqcutError(message, *advice)
         warn(message, *advice)
     return bool(others)
@@ -103,7 +103,7 @@ def _report_off_grid(table: LongTable, step: Step, gaps: Gaps, snapped: bool) ->
     if not snapped and not step.on_wall and 10 * gaps.off_grid > len(table):
         typical, share = spacing.typical(table)
         if share >= 0.7:
-            grid = spacing.made_round(typical, step.unit == "count")
+            grid = spacing.round_step(typical, step.unit == "count")
             notice(f"the spacings scatter round {grid}", use("", "snap").then("moves each stamp to that grid"))
             return True
     notice(
@@ -217,7 +217,7 @@ def with_rows_inserted(
         edges = offsets(rows_to_add(part) + 1)
         for output in blocks(int(edges[-1]), table.values.shape[1]):
             places = numbers(output)
-            source = owner(edges, places)
+            source = stretch_of(edges, places)
             block = rows_of(original.columns(), source)
             steps = places - edges[source]
             new = np.flatnonzero(steps)

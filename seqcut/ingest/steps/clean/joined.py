@@ -30,7 +30,7 @@ def look_up_joined_values(draft: Draft) -> Draft:
     If no row was moved or added and no table is aggregated, the values of the first join stay.
     """
     table, info, options, counts = draft.rows, draft.info, draft.options, draft.counts
-    combined_by = _aggregates_of_finer_tables(table, info, draft.axis, options, applying=draft.is_applied)
+    combined_by = _aggregates_of_finer_tables(draft)
     recounted: list[int | None] = [None] * len(info.joined)
     has_new_rows = options.resample or options.snap or counts["inserted_rows"] or counts["absent_rows"]
     if draft.joins and (combined_by or has_new_rows):
@@ -53,13 +53,9 @@ def lag_coarser_features(draft: Draft) -> Draft:
     return replace(draft, rows=_with_completed_periods(draft.rows, info, draft.axis, find), info=info)
 
 
-def _aggregates_of_finer_tables(
-    table: LongTable, info: TableInfo, axis: Axis, options: TableOptions, applying: bool
-) -> dict[str, str]:
-    """Return the aggregate of each column of the joined tables that have several rows to one step of the axis.
-
-    ``applying`` is true for new data for an existing dataset.
-    """
+def _aggregates_of_finer_tables(draft: Draft) -> dict[str, str]:
+    """Return the aggregate of each column of the joined tables that have several rows to one step of the axis."""
+    info, axis, options = draft.info, draft.axis, draft.options
     columns = [name for other in info.joined if _is_finer(other, axis, options) for name in other.columns]
     if not columns:
         if options.agg and not options.resample:
@@ -68,7 +64,7 @@ def _aggregates_of_finer_tables(
     asked = {name.casefold() for name, _ in map(phrases.aggregate, options.agg)}
     without_agg = [name for name in columns if name.casefold() not in asked and name not in info.roles.coded]
     if without_agg and not options.resample and "" not in asked:
-        if applying:  # The dataset was made without --agg, so it took the row at the start of each step.
+        if draft.is_applied:  # The dataset was made without --agg, so it took the row at the start of each step.
             return {}
         other = next(other for other in info.joined if without_agg[0] in other.columns)
         raise SeqcutError(
@@ -77,7 +73,7 @@ def _aggregates_of_finer_tables(
             use("say how to combine them, as in", agg=f"{without_agg[0]}=mean"),
             use("take the one at the start of each step with", agg="first"),
         )
-    by_column = dict(zip(info.roles.values, aggregates(table, info, options.agg), strict=True))
+    by_column = dict(zip(info.roles.values, aggregates(draft, options.agg), strict=True))
     return {name: by_column[name] for name in columns}
 
 

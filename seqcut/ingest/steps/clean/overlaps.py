@@ -13,7 +13,7 @@ import numpy as np
 from seqcut.arrays import Array, Arrays, changes
 from seqcut.engine import passes
 from seqcut.engine.blocks import numbers
-from seqcut.ingest.steps.clean.clash import whole_moments
+from seqcut.ingest.steps.clean.clash import rows_of_whole_timestamps
 from seqcut.ingest.steps.clean.lookalikes import refuse_lookalikes
 from seqcut.ingest.steps.draft import TableInfo
 from seqcut.options.table import TableOptions
@@ -72,19 +72,19 @@ def without_copies(
     in_doubt = overlaps & (both_have_extra_rows | mostly_unequal_times)
 
     def originals(block: slice) -> Arrays:
-        part = whole_moments(table, block) or slice(0, 0)
+        part = rows_of_whole_timestamps(table, block) or slice(0, 0)
         pairing = _pair_rows(table, stretches, part)
         keep = np.full(part.stop - part.start, True)
         keep[pairing.rows[pairing.is_copy & overlaps[pairing.reference_file]] - part.start] = False
         return table[part][keep].columns()
 
     def contradicting_origin(block: slice) -> int | None:
-        pairing = _pair_rows(table, stretches, whole_moments(table, block) or slice(0, 0))
+        pairing = _pair_rows(table, stretches, rows_of_whole_timestamps(table, block) or slice(0, 0))
         rows = pairing.rows[~pairing.is_in_other_file & in_doubt[pairing.reference_file]]
         return int(table.origin[rows].max()) if len(rows) else None
 
     def originals_and_copies(block: slice) -> Array:
-        pairing = _pair_rows(table, stretches, whole_moments(table, block) or slice(0, 0))
+        pairing = _pair_rows(table, stretches, rows_of_whole_timestamps(table, block) or slice(0, 0))
         return np.column_stack([pairing.original, pairing.rows])[pairing.is_copy & overlaps[pairing.reference_file]]
 
     if is_summed:
@@ -118,7 +118,7 @@ def _file_spans(table: LongTable, block: slice) -> Array | None:
     The result has the shape (4, spans): the series, the file, the first row and the row past the last. A span includes
     all rows of its first and last time, whichever file they are from.
     """
-    if not (part := whole_moments(table, block)):
+    if not (part := rows_of_whole_timestamps(table, block)):
         return None
     is_new = changes(table.series[part], table.time[part])
     edges = np.append(numbers(part)[is_new], part.stop)
@@ -169,7 +169,7 @@ def _count_pairs(table: LongTable, stretches: _SharedStretches, files: int, bloc
     unpaired rows of the reference file; the unpaired rows of other files; and the rows that are paired if columns with
     empty cells are ignored.
     """
-    part = whole_moments(table, block) or slice(0, 0)
+    part = rows_of_whole_timestamps(table, block) or slice(0, 0)
     pairing = _pair_rows(table, stretches, part)
     is_alike = _pair_rows(table, stretches, part, is_lenient=True).is_in_other_file
     moment = np.cumsum(changes(table.series[pairing.rows], table.time[pairing.rows]))

@@ -7,7 +7,7 @@ import numpy as np
 from seqcut.arrays import Array
 from seqcut.engine import passes
 from seqcut.engine.blocks import numbers
-from seqcut.ingest.steps.clean.repeats import by_moments, collapsed
+from seqcut.ingest.steps.clean.repeats import collapsed, map_whole_timestamps
 from seqcut.ingest.steps.clean.timetable import timetables_of
 from seqcut.ingest.steps.draft import Draft
 from seqcut.ingest.steps.join.lookup import Times
@@ -24,7 +24,7 @@ def without_partial_sums(draft: Draft, binned: LongTable, bins: LongTable, summe
     ``binned`` holds the readings, each with the start of its bin as its time.
     """
     edges, places = bins.series_edges(), draft.info.roles.places(summed)
-    counted = by_moments(binned, lambda block: _counted(block, places))
+    counted = map_whole_timestamps(binned, lambda block: _counted(block, places))
     zeroed, timetables = np.isin(summed, draft.info.roles.zeroed), timetables_of(draft, summed)
     start_of_table = passes.total(lambda block: bins.time[block].min(), bins.narrow_blocks(), min)
     axis, first_readings = draft.axis, draft.rows.times(draft.rows.series_edges()[:-1])

@@ -96,6 +96,6 @@ def _refuse_sentinel(
         f"({counted(count, 'cell')} in all)"
     )
     advice = add(na=text).when("it is one"), add(not_na=text).when("it is a real reading")
-    if "preset" in options.said:  # A preset copies a loader that takes every number as it is.
+    if "preset" in options.given:  # A preset copies a loader that takes every number as it is.
         return warn(message, *advice)
     raise FixableError(message, *advice, fix=add(na=(*options.na, text)))

@@ -1,6 +1,5 @@
 """Rows that share a timestamp: ``--duplicates``, and the ways of combining such rows into one."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -10,15 +9,14 @@ import numpy as np
 from seqcut.arrays import Array, Arrays, changes
 from seqcut.engine import passes
 from seqcut.engine.blocks import opens
-from seqcut.ingest.steps.clean.clash import clash, first_clash, whole_moments
+from seqcut.ingest.steps.clean.clash import clash, first_clash, rows_of_whole_timestamps
 from seqcut.ingest.steps.draft import Draft, Joined, TableInfo
 from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.messages.hints import add, choose, use
 from seqcut.messages.wording import counted, listing, quote
 from seqcut.options import phrases
-from seqcut.options.table import Names, TableOptions
+from seqcut.options.table import Names
 from seqcut.table.rows import LongTable
-from seqcut.time.axis import Clock
 
 
 def combined(values: Array, firsts: Array, how: str) -> Array:
@@ -51,22 +49,21 @@ def combined(values: Array, firsts: Array, how: str) -> Array:
 def drop_duplicate_rows(draft: Draft) -> Draft:
     """Leave one row for each time of a series, as ``--duplicates`` says."""
     if draft.clock.kind != "none":
-        return replace(draft, rows=drop_duplicates(draft.rows, draft.info, draft.clock, draft.options, draft.counts))
+        return replace(draft, rows=drop_duplicates(draft))
     if draft.options.pivot:
         raise UsageError("--pivot merges the rows of one time, and there are no times", use("name them with", "time"))
     return draft
 
 
-def drop_duplicates(
-    table: LongTable, info: TableInfo, clock: Clock, options: TableOptions, counts: Counter[str]
-) -> LongTable:
+def drop_duplicates(draft: Draft) -> LongTable:
     """Return the sorted table with one row for each timestamp of a series, unless ``--duplicates`` is keep."""
+    table, info, clock, options, counts = draft.rows, draft.info, draft.clock, draft.options, draft.counts
     how = options.duplicates
     if how == "keep":
         return table
     if options.pivot:
-        hows = aggregates(table, info, ()) if how == "mean" else how
-        return by_moments(table, partial(_merge_pivoted_rows, info, hows))
+        hows = aggregates(draft, ()) if how == "mean" else how
+        return map_whole_timestamps(table, partial(_merge_pivoted_rows, info, hows))
     repeats = passes.count(lambda part: ~opens(part, table.series, table.time), table.narrow_blocks())
     if not repeats:
         return table
@@ -76,8 +73,8 @@ def drop_duplicates(
             raise clash(table, info, clock, *rows, repeats)
     else:
         counts["duplicate_rows"] += repeats
-    hows = aggregates(table, info, ()) if how == "mean" else how
-    return by_moments(table, lambda block: _one_row_each(block, hows))
+    hows = aggregates(draft, ()) if how == "mean" else how
+    return map_whole_timestamps(table, lambda block: _one_row_each(block, hows))
 
 
 def _merge_pivoted_rows(info: TableInfo, how: str | list[str], block: LongTable) -> LongTable:
@@ -117,20 +114,15 @@ def _one_row_each(block: LongTable, how: str | list[str]) -> LongTable:
     return replace(kept, values=np.where(low == high, low, kept.values))
 
 
-def by_moments(table: LongTable, change: Callable[[LongTable], LongTable]) -> LongTable:
+def map_whole_timestamps(table: LongTable, change: Callable[[LongTable], LongTable]) -> LongTable:
     """Return the table with ``change`` applied to each block. The rows of one series and time share a block."""
 
     def changed(block: slice) -> Arrays | Iterator[Arrays]:
-        if part := whole_moments(table, block):
+        if part := rows_of_whole_timestamps(table, block):
             return change(table[part]).columns()
         return iter(())
 
     return LongTable(**passes.gathered(changed, table.blocks()))
-
-
-def _has_fractions(table: LongTable, place: int) -> bool:
-    """Return whether the column at ``place`` has a value that is not a whole number."""
-    return passes.some(lambda block: table.values[block, place] % 1 > 0, table.blocks())
 
 
 def _is_looked_up(other: Joined, info: TableInfo) -> bool:
@@ -144,16 +136,15 @@ def _is_looked_up(other: Joined, info: TableInfo) -> bool:
     return all(name in info.roles.ids + info.roles.static for name in input_keys)
 
 
-def aggregates(table: LongTable, info: TableInfo, agg: Sequence[str]) -> list[str]:
+def aggregates(draft: Draft, agg: Sequence[str]) -> list[str]:
     """Return the aggregate of each column of values, given the texts of ``--agg``.
 
     The default is the mean. Categorical and static columns take their last value instead. So do labels, if they are
     whole numbers or ``--agg`` is given.
     """
-    roles = info.roles
+    info, roles = draft.info, draft.info.roles
     asked = dict(map(phrases.aggregate, agg))
-    labels = zip(roles.labels, roles.places(roles.labels), strict=True)
-    discrete_labels = [name for name, place in labels if agg or not _has_fractions(table, place)]
+    discrete_labels = [name for name in roles.labels if agg or draft.settings.label_aggregates.get(name) != "mean"]
     hows = dict.fromkeys(roles.values, asked.pop("", "mean"))
     # A value that many rows look up by a date or an id is the same value in each, and is not added up.
     hows |= {name: "mean" for other in info.joined if _is_looked_up(other, info) for name in other.columns}
@@ -176,8 +167,8 @@ def aggregates(table: LongTable, info: TableInfo, agg: Sequence[str]) -> list[st
 def summed_columns(draft: Draft) -> Names:
     """Return the input's columns that a bin sums or counts. A missing or repeated reading makes their result wrong."""
     info = draft.info
-    hows = zip(info.roles.values, aggregates(draft.rows, info, draft.options.agg), strict=True)
-    return info.own(tuple(name for name, how in hows if how in ("sum", "count")))
+    hows = zip(info.roles.values, aggregates(draft, draft.options.agg), strict=True)
+    return info.from_input(tuple(name for name, how in hows if how in ("sum", "count")))
 
 
 def collapsed(block: LongTable, how: str | list[str]) -> LongTable:

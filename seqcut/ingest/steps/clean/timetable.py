@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seqcut.arrays import Array, offsets, owner
+from seqcut.arrays import Array, offsets, stretch_of
 from seqcut.ingest.steps.draft import Draft
 from seqcut.ingest.steps.join.lookup import Times
 from seqcut.table.series import Series
@@ -40,7 +40,7 @@ class Timetable:
         def paused_until(wall: Array) -> Array:
             weeks, within = np.divmod(wall - MONDAY, WEEK)
             at = schedule * WEEK + within
-            pause = owner(self._starts, at)
+            pause = stretch_of(self._starts, at)
             of_this_pause = np.minimum(at - self._starts[pause], self._lengths[pause])
             return weeks * self._paused_in_a_week[schedule] + self._paused_before[pause] + of_this_pause
 

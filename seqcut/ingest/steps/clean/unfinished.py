@@ -36,12 +36,12 @@ def unfinished_bins(draft: Draft, bins: LongTable) -> Ends:
     """Return the unfinished bins, given the draft whose readings were gathered into them."""
     info, roles = draft.info, draft.info.roles
     of_series = of_known = _of_any(draft, info.readings, [None])
-    if known := info.own(roles.known):
+    if known := info.from_input(roles.known):
         of_known = _of_any(draft, known, known)
     is_reading = ~np.isin(roles.values, roles.known + roles.static)
     of_columns = np.where(is_reading, of_series[:, None], _NEVER)
     # One column may stop while the others go on. Where an empty cell is 0, it never does.
-    names = [name for name in info.own(info.readings) if name not in roles.zeroed]
+    names = [name for name in info.from_input(info.readings) if name not in roles.zeroed]
     if draft.settings.reading_step != EVENTS and len(info.readings) > 1 and names:
         places = roles.places(names)
         last = _last_rows(draft.rows, lambda values: ~np.isnan(values[:, places]))

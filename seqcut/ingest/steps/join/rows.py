@@ -17,7 +17,7 @@ from seqcut.arrays import Array, Arrays
 from seqcut.arrow import strings
 from seqcut.engine import passes
 from seqcut.engine.words import matched
-from seqcut.ingest.guess.joins import Link, settings_of, step_of_joined_rows
+from seqcut.ingest.guess.joins import Link, saved_join_settings, step_of_joined_rows
 from seqcut.ingest.parsing.schema import TypedTable
 from seqcut.ingest.steps.join.lookup import KeyCombinations, Lookup, Times
 from seqcut.messages.errors import SeqcutError
@@ -185,7 +185,7 @@ def _prepare_joins(
                 if name not in roles.ids:
                     words[name] = _with_more_words(words[name], other.key_words[name])
         with passes.in_this_thread():
-            join = Join(other, link, clock, words, roles.ids, settings_of(other.origins.schemas[0], saved))
+            join = Join(other, link, clock, words, roles.ids, saved_join_settings(other.origins.schemas[0], saved))
         joins.append(join)
         # A row that has no match gets a blank key.
         words |= {name: _with_more_words(other.key_words[name], strings([""])) for name in join.keys}

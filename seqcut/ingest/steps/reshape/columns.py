@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from seqcut.ingest.guess.roles import named_columns, unfit
+from seqcut.ingest.guess.roles import named_columns, why_no_feature
 from seqcut.ingest.guess.time_columns import holds_dates, time_columns
 from seqcut.ingest.parsing import numbers
 from seqcut.ingest.parsing.schema import FROM_PATH, MELTED_NAME, MELTED_VALUE, Column, Melt, Schema
@@ -244,7 +244,11 @@ def _wide_columns(schema: Schema, options: TableOptions) -> Schema:
     taken = named_columns(schema, options)
     with captured():
         taken |= set(time_columns(schema, options, taken).names)
-    columns = [c for c in schema.columns if c.name not in taken and (not unfit(c) or (c.tally.empty and not c.unnamed))]
+    columns = [
+        c
+        for c in schema.columns
+        if c.name not in taken and (not why_no_feature(c) or (c.tally.empty and not c.unnamed))
+    ]
     if not columns:
         raise SeqcutError(
             f"{schema.name} has no numeric column to make a series of", use("check", "sep", "decimal"), drop("wide")

@@ -4,20 +4,19 @@ from dataclasses import dataclass, replace
 
 from seqcut.ingest.guess import series_hints
 from seqcut.ingest.guess.joins import Link, Linked, linked
-from seqcut.ingest.guess.roles import assign, label_kind, named_columns, unfit
+from seqcut.ingest.guess.roles import assign, label_kind, named_columns, why_no_feature
 from seqcut.ingest.guess.time_columns import has_time_name, time_columns
 from seqcut.ingest.parsing.numbers import CellKinds
 from seqcut.ingest.parsing.schema import Schema, Schemas, Selection, WantedColumns
 from seqcut.ingest.steps.reshape import columns, pivot, unlabelled
-from seqcut.ingest.steps.reshape.where import conditions
-from seqcut.ingest.steps.versions.columns import check_second_times
+from seqcut.ingest.steps.versions.columns import check_issue_columns
 from seqcut.messages.errors import FixableError, SeqcutError, UsageError
 from seqcut.messages.hints import ONE_SERIES, SERIES_BY_FILE, add, drop, use
 from seqcut.messages.notices import Remark, captured
 from seqcut.messages.wording import listing, quote, suggestion
 from seqcut.options import phrases
 from seqcut.options.phrases import Condition
-from seqcut.options.table import Names, TableOptions
+from seqcut.options.table import Names, TableOptions, conditions
 from seqcut.table.roles import Roles
 from seqcut.table.settings import Settings
 
@@ -32,7 +31,7 @@ class Design:
     data: Selection
     joined: list[Selection]
     links: list[Link]  # how each joined table is matched
-    second_times: list[Names]  # the --as-of and --ahead columns of the input, and then of each joined table
+    issue_column_names: list[Names]  # the --as-of and --ahead columns of the input, and then of each joined table
     labels: Selection | None
     tests: list[Condition]  # of the -where flags
     numbered: int  # how many columns have names such as d_1 and d_2, and so may be time steps
@@ -61,7 +60,7 @@ def design(schemas: Schemas, options: TableOptions, settings: Settings) -> Desig
             left_out: dict[str, str] = {}
         else:
             roles, left_out = assign(schema, options, tables.time, tables.keys)
-        check_second_times(tables.second_times, [data[0], *joined], options, bool(saved))
+        check_issue_columns(tables.issue_column_names, [data[0], *joined], options, bool(saved))
         _check_time(schema, roles, options, len(data), bool(saved))
     tests = [test._replace(column=schema.need(test.column, test.flag).name) for test in conditions(options)]
     wanted = _wanted_columns(roles, left_out, tests, tables)
@@ -86,7 +85,7 @@ def design(schemas: Schemas, options: TableOptions, settings: Settings) -> Desig
             Selection([other], _wanted_from_table(wanted, tables, number)) for number, other in enumerate(joined, 1)
         ],
         links=tables.links,
-        second_times=tables.second_times,
+        issue_column_names=tables.issue_column_names,
         labels=labels,
         tests=tests,
         numbered=columns.numbered_columns(data[0]) if may_be_wide and not roles.time else 0,
@@ -110,7 +109,9 @@ def _reshaped_schemas(schemas: Schemas, options: TableOptions, settings: Setting
 
 def _may_hide_series(roles: Roles, joined: list[Schema], options: TableOptions) -> bool:
     """Return whether the table could hold several series unnoticed: it has no time or id, and no flag decides."""
-    return not (roles.time or roles.ids or joined or options.independent_rows or options.said & {"id", "start", "time"})
+    return not (
+        roles.time or roles.ids or joined or options.independent_rows or options.given & {"id", "start", "time"}
+    )
 
 
 def _label_selection(label_file: Schema, schema: Schema, options: TableOptions, saved: Roles | None) -> Selection:
@@ -137,7 +138,7 @@ def _with_something_to_count(schema: Schema, options: TableOptions, saved: Roles
         taken = named_columns(schema, options)
         with captured():
             taken |= set(time_columns(schema, options, taken).names)
-        free = [column for column in schema.columns if column.name not in taken and not unfit(column)]
+        free = [column for column in schema.columns if column.name not in taken and not why_no_feature(column)]
         is_needed = not (free or options.features or options.target) or "count" in options.features + options.target
     if not is_needed or schema.find("count"):
         return schema
@@ -152,7 +153,7 @@ def _for_the_first_file(files: list[Schema], options: TableOptions) -> TableOpti
     """
     first = files[0]
     for schema in files[1:]:
-        lacking = [column for column in schema.columns if not first.find(column.name) and not unfit(column)]
+        lacking = [column for column in schema.columns if not first.find(column.name) and not why_no_feature(column)]
         named = named_columns(schema, options)
         names = [column.name for column in lacking if column.name not in named]
         if names and not options.features:
@@ -191,16 +192,16 @@ def _with_label_file(roles: Roles, wanted: WantedColumns, saved: Roles | None) -
 
 def _wanted_from_table(wanted: WantedColumns, tables: Linked, number: int) -> WantedColumns:
     """Return the ``wanted`` columns that table ``number`` gives, and those it is matched on. The input is table 0."""
-    second_times = tables.second_times[number]
+    issue_column_names = tables.issue_column_names[number]
     if not tables.links:
-        return replace(wanted, keys=tuple(dict.fromkeys(wanted.keys + second_times)))
+        return replace(wanted, keys=tuple(dict.fromkeys(wanted.keys + issue_column_names)))
 
     def in_table(names: Names) -> Names:
         return tuple(name for name in names if tables.table_number(name) == number)
 
     link = tables.links[number - 1] if number else Link()
     ids = wanted.ids if in_table(wanted.ids) == wanted.ids else ()
-    keys = tuple(dict.fromkeys(link.on + in_table(wanted.keys) + second_times))
+    keys = tuple(dict.fromkeys(link.on + in_table(wanted.keys) + issue_column_names))
     return replace(
         wanted,
         time=link.time or in_table(wanted.time),
@@ -268,7 +269,7 @@ def _refuse_unreadable_time(schema: Schema, options: TableOptions) -> None:
 def _refuse_several_files_without_time(roles: Roles, options: TableOptions, file_count: int) -> None:
     """Refuse several files that have no time, unless they have ids, ``--id`` was given, or each is a split."""
     files_are_splits = file_count == 2 and options.labelled and options.chosen
-    if file_count > 1 and not (roles.ids or files_are_splits or "id" in options.said):
+    if file_count > 1 and not (roles.ids or files_are_splits or "id" in options.given):
         message = f"{file_count:,} files have no time column, so windows would run from each into the next"
         raise FixableError(message, SERIES_BY_FILE, ONE_SERIES, fix=SERIES_BY_FILE)
 

@@ -17,22 +17,10 @@ from seqcut.ingest.parsing.schema import TypedTable
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import use
 from seqcut.messages.wording import listing, quote, suggestion
-from seqcut.options.phrases import Condition, condition
-from seqcut.options.table import TableOptions
+from seqcut.options.phrases import Condition
 from seqcut.table.rows import LongTable
 
 RowMask = Callable[[slice], Array]  # returns which rows of a block pass a flag's conditions
-
-
-def conditions(options: TableOptions) -> list[Condition]:
-    """Return the conditions of ``--where``, ``--val-where``, ``--test-where`` and ``--train-where``."""
-    given = [
-        *(("--where", text) for text in options.where),
-        ("--val-where", options.val_where),
-        ("--test-where", options.test_where),
-        ("--train-where", options.train_where),
-    ]
-    return [condition(text, flag) for flag, text in given if text]
 
 
 def _passing_words(test: Condition, words: Any, as_text: bool, strict: bool) -> Array:

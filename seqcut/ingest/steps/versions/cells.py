@@ -71,7 +71,8 @@ def versions_of_cells(draft: Draft) -> dict[str, Versions]:
         edges = np.pad(history.latest.series_edges(), (0, len(info.series)), "edge")
         cells = passes.computed(partial(_rows_in_history, history.latest, edges, table), table.narrow_blocks())
         sources |= {
-            name: _VersionSource(history.columns[roles.values.index(name)], cells) for name in info.own(roles.values)
+            name: _VersionSource(history.columns[roles.values.index(name)], cells)
+            for name in info.from_input(roles.values)
         }
     for number, other in enumerate(info.joined):
         if other.history and draft.joins:

@@ -34,7 +34,7 @@ def add_times_of_issue(draft: TypedDraft) -> TypedDraft:
     A joined table that has versions is reduced to one row for each key and time, and gets a history.
     """
     options = draft.options
-    input_columns, *joined_columns = draft.design.second_times
+    input_columns, *joined_columns = draft.design.issue_column_names
     lead_step = None
     if options.ahead and draft.clock.kind != "none":
         lead_step = _step_of_leads(draft.data, input_columns, draft.clock, options, draft.settings.axis)
@@ -121,7 +121,7 @@ def _step_of_leads(data: TypedTable, names: Names, clock: Clock, options: TableO
         return saved.step
     wall_times = passes.computed(data.table.wall, data.table.narrow_blocks())
     times = LongTable.of_times(distinct({"time": wall_times})["time"])
-    step = spacing.infer(times, clock.kind == "counter")[0]
+    step = spacing.infer_step(times, clock.kind == "counter")[0]
     if not step:
         raise SeqcutError("the rows show no step for --ahead to count in", use("give it one, as in", ahead="COL=h"))
     if names[1:]:

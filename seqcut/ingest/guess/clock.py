@@ -1,0 +1,184 @@
+"""Guessing how a time column is meant: what its numbers count, which field is the day, and what 00:00 stands for."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from seqcut.arrays import Array, changes
+from seqcut.engine import passes
+from seqcut.engine.blocks import with_previous
+from seqcut.engine.sorting import distinct
+from seqcut.ingest.guess import spacing
+from seqcut.messages.errors import SeqcutError
+from seqcut.messages.hints import add, use
+from seqcut.messages.notices import notice
+from seqcut.messages.wording import quote
+from seqcut.table.rows import LongTable
+from seqcut.time import dates, zones
+from seqcut.time.numbers import COMPACT, EPOCHS, from_numbers
+from seqcut.time.step import DAY
+
+_ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+
+
+def meaning_of_numbers(numbers: Array, name: str, saved: str | None) -> str:
+    """Return and report whether the ``numbers`` of the column ``name`` are compact dates, epoch times or a counter.
+
+    ``saved`` is the meaning that an existing dataset gave them. A counter stays a counter however large it has grown.
+    """
+    sample = numbers[:: max(1, len(numbers) // 10_000)]
+    typical = float(np.median(sample))
+    compact = COMPACT[: len(str(int(typical)))]
+    meaning = None
+    if len(compact) in (6, 8, 10, 12, 14) and from_numbers(sample, compact)[1].mean() > 0.8:
+        meaning = compact
+    # A count of milliseconds from 0 grows as large as an epoch time, but does not start there.
+    elif np.quantile(sample, 0.01) > typical / 10:
+        meaning = next((unit for unit, (least, _) in reversed(EPOCHS.items()) if typical >= least), None)
+    if meaning and saved != "counter":
+        notice(f"{quote(name)} is read as {meaning} times")
+        return meaning
+    advice = []
+    if 10_000 < typical < 80_000:
+        advice.append(add(time_format="excel").when("they are spreadsheet dates"))
+    notice(f"{quote(name)} is read as a plain counter, which has no marks", *advice)
+    return "counter"
+
+
+class AmbiguousDates:
+    """A table's dates such as 01/02/03, read in each possible order of their fields."""
+
+    def __init__(self, table: LongTable, fields: Array) -> None:
+        self.table = table
+        self._fields = fields
+        self.packed = distinct({"packed": fields})["packed"][:]
+        by_order = {
+            order: dates.unpack(self.packed, order, dates.century_pivot(self.packed, order)) for order in _ORDERS
+        }
+        # Each of these arrays has an entry for each distinct date in ``packed``.
+        self.midnights = {order: midnights for order, (midnights, _) in by_order.items()}
+        self.exists = {order: exists for order, (_, exists) in by_order.items()}
+
+    def per_row(self, values: Array, block: slice) -> Array:
+        """Return the entry of ``values`` for each row of the block. ``values`` has an entry for each distinct date."""
+        return values[np.searchsorted(self.packed, self._fields[block])]
+
+    def times(self, order: str) -> Array:
+        """Return the wall time of every row, with the fields of its date read in this ``order``."""
+        table, midnights = self.table, self.midnights[order]
+        return passes.computed(lambda block: table.time[block] + self.per_row(midnights, block), table.narrow_blocks())
+
+    def gaps(self, order: str) -> tuple[int, int]:
+        """Return how many gaps this order leaves among the distinct times, and the time from the first to the last."""
+        axis = LongTable.of_times(distinct({"time": self.times(order)})["time"])
+        return len(axis) - 1 - spacing.infer_step(axis)[1], int(axis.time[-1] - axis.time[0])
+
+
+def order_of_fields(
+    ambiguous: AmbiguousDates, dayfirst: bool | None, saved: str | None, cell_of: Callable[[int], tuple[str, str]]
+) -> str | None:
+    """Return the order of the fields of some dates, or None if day first and month first give the same dates.
+
+    ``cell_of`` gives the place and the text of a row's time, for the refusal of dates that fit both equally well.
+    """
+    orders = _possible_orders(ambiguous, dayfirst, saved)
+    if len(orders) == 1:
+        return orders[0]
+    if np.array_equal(ambiguous.midnights["dmy"], ambiguous.midnights["mdy"]):
+        return None
+    return _order_with_fewer_gaps(ambiguous, cell_of)
+
+
+def _possible_orders(ambiguous: AmbiguousDates, dayfirst: bool | None, saved: str | None) -> list[str]:
+    """Return the orders in which the most dates are valid: a single order, or else both day first and month first.
+
+    ``dayfirst`` overrules the dates. A tie goes to the ``saved`` order, if that is among the best.
+    """
+    if dayfirst is not None:
+        return ["dmy" if dayfirst else "mdy"]
+    most = max(exists.sum() for exists in ambiguous.exists.values())
+    orders = [order for order in _ORDERS if ambiguous.exists[order].sum() == most]
+    if saved in orders:
+        return [saved]
+    if len(orders) > 1 and "ymd" in orders:
+        # Two-digit years seldom come first, so that reading has to be strictly the better.
+        others = orders[:-1]
+        if ambiguous.gaps("ymd") < min(map(ambiguous.gaps, others)):
+            orders = ["ymd"]
+        else:
+            orders = others
+        if len(orders) == 1:
+            notice(f"dates are read {_ORDERS[orders[0]]}", use("", "time_format").then("says otherwise"))
+    return orders
+
+
+def _order_with_fewer_gaps(ambiguous: AmbiguousDates, cell_of: Callable[[int], tuple[str, str]]) -> str:
+    """Return and report "dmy" or "mdy", whichever leaves fewer gaps. Refuse the dates if both leave as many."""
+    counts = {order: ambiguous.gaps(order)[0] for order in ("dmy", "mdy")}
+    if counts["dmy"] == counts["mdy"]:
+        differs = partial(ambiguous.per_row, ambiguous.midnights["dmy"] != ambiguous.midnights["mdy"])
+        where, cell = cell_of(passes.first_marked(differs, ambiguous.table.narrow_blocks()) or 0)
+        raise SeqcutError(
+            f"{where}: {quote(cell)} could be day first or month first, and no other row settles it",
+            use("add", "dayfirst", "monthfirst"),
+        )
+    order = min(counts, key=counts.__getitem__)
+    notice(
+        f"dates are read {_ORDERS[order]}, which leaves fewer gaps", use("", "dayfirst", "monthfirst").then("decides")
+    )
+    return order
+
+
+def ends_its_date(times: Array) -> Array:
+    """Return a mask of the midnights whose next different time is not a later time on the same date."""
+    differs = changes(times)
+    next_step = np.append(np.diff(times[differs]), 0)[np.cumsum(differs) - 1]
+    return (times % DAY == 0) & ~((next_step > 0) & (next_step < DAY))
+
+
+def has_closing_midnights(table: LongTable, saved_as_closing: bool) -> bool:
+    """Return whether 00:00 stands for 24:00, which shows as rising rows in which midnight comes last in its date.
+
+    This takes two such midnights, or only one if the file of an existing dataset was written so (``saved_as_closing``).
+    """
+    wall = table.time
+    slices = table.narrow_blocks()
+
+    def midnights(block: slice) -> Array:
+        """Count the midnights that end a date, those that begin one, all midnights, and the rises less the falls."""
+        times = wall[with_previous(block)]
+        steps = np.diff(times)
+        is_midnight = (times[1:] % DAY == 0) & (steps != 0)
+        near = is_midnight & (np.abs(steps) < DAY)
+        closing = near & (steps < 0)
+        if closing.any():
+            closing &= ends_its_date(times)[1:]
+        return np.array([closing.sum(), (near & ~closing).sum(), is_midnight.sum(), np.sign(steps).sum()])
+
+    def are_closing(blocks: Sequence[slice]) -> bool:
+        closing, opening, all_midnights, trend = passes.total(midnights, blocks)
+        # In a shuffled file, a few midnights follow a row of their date by chance.
+        fewest = 1 if saved_as_closing else 2
+        return bool(closing >= fewest and 2 * closing > all_midnights and not opening and trend > 0)
+
+    return are_closing(slices[:1]) and are_closing(slices)
+
+
+def stamps_end_of_repeated_hour(table: LongTable, zone: str) -> bool:
+    """Return whether, when the clocks go back, the series repeat the time at the end of that hour and not its start.
+
+    Loggers that stamp each reading with the end of its interval write their times so.
+    """
+
+    def repeats(block: slice) -> Array:
+        rows = with_previous(block)
+        wall = table.time[rows]
+        twice = np.unique(wall[~changes(wall, *([] if table.keys is None else table.keys[rows].T))])
+        repeats_just_before, repeats_at = (
+            zones.instants(shown, zone) != zones.instants(shown, zone, later=True) for shown in (twice - 1, twice)
+        )
+        return np.array([(repeats_just_before & ~repeats_at).sum(), repeats_at.sum()])
+
+    ends, starts = passes.total(repeats, table.narrow_blocks())
+    return bool(ends and not starts)
