@@ -71,7 +71,7 @@ def _with_cost_of_skipping(
     """Return the ``advice``, with the number of bad rows added if it suggests ``--skip-bad-rows``.
 
     ``long_table`` reads the inputs again to count those rows. The suggestion is replaced by an empty string if the bad
-    rows are many or form a block, or if the inputs are refused even without them.
+    rows are many or form a block, or if the inputs are still unreadable without them.
     """
     if not isinstance(advice, Fix) or advice.verb == DROP or "skip_bad_rows" not in advice.values:
         return advice

@@ -82,7 +82,7 @@ def _of_readings(step: Step | str | None, due: DueReadings | None) -> Iterator[L
 
 
 def _schedule(schedule: Schedule, step: Step) -> str:
-    every = Step("instant", schedule.interval) if schedule.interval else step
+    every = schedule.step or step
     return f"every {every}, {_hours(schedule.pauses)}" if schedule.pauses else f"every {every}"
 
 

@@ -119,7 +119,7 @@ class Transforming(_FromFiles):
         history = 0 if window.horizon else window.last_input(0)
         since = Since(applied.since, history) if applied.since else None
         # Giving --resample again says that the new readings come at other times than those of the dataset.
-        settings = recipe.settings.without_those_of(options.given & {"resample"})
+        settings = recipe.settings.without_guesses_depending_on(options.given & {"resample"})
         table = self._read_table(table_options, replace(settings, axis=recipe.axis))
         scaled, new_recipe = transform(table, table_options, recipe, since)
         view = cut(scaled, new_recipe, options, self._parent.design.zeroes_holes)

@@ -50,7 +50,7 @@ def inherited_options(parent: OpenedDataset, given: Mapping[str, Any], inputs: l
 def inherited_settings(parent: OpenedDataset, given: Mapping[str, Any]) -> Settings:
     """Return the parent's settings, without those that depend on an option whose ``given`` value differs."""
     changed = [name for name, value in given.items() if value != getattr(parent.manifest.options, name, value)]
-    return parent.recipe.settings.without_those_of(changed).for_retraining()
+    return parent.recipe.settings.without_guesses_depending_on(changed).for_retraining()
 
 
 def parent_record(parent: OpenedDataset, given: Mapping[str, Any], options: Options) -> Parent:

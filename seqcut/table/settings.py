@@ -34,7 +34,7 @@ class Schedule:
     # The times of the week at which no reading is due, such as nights. Each is a start and a stop in microseconds from
     # Monday at 00:00 on the wall clock.
     pauses: tuple[tuple[int, int], ...] = ()
-    interval: int | None = None  # the microseconds between two readings, if that is not the step of the other series
+    step: Step | None = None  # between two readings, if that is not the step of the other series
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,9 @@ class DueReadings:
 
     rows: Schedules = Schedules()
     columns: dict[str, Schedules] = field(default_factory=dict)  # for those that are measured at other times
-    # Events have no schedule. Their last bin is whole if no more than so many microseconds follow the last event.
+    examined: Names = ()  # all columns that were looked at; those that ``columns`` lacks follow the rows
+    # Events have no schedule. A bin usually has several of them in so many microseconds before its end. So the last
+    # bin is unfinished if a longer time follows the last event.
     longest_silence: int | None = None
 
 
@@ -59,8 +61,8 @@ class DueReadings:
 class OpeningHours:
     """The times at which a table has rows. Under ``--gaps ignore`` the rows to forecast keep to them."""
 
-    pauses: tuple[tuple[int, int], ...] = ()  # as in Schedule; empty if the table never closes
-    first: int = 0  # the first point of the rows' grid in a week, in microseconds from Monday at 00:00
+    # As in Schedule. From the stop of each, the rows come one step apart. It is empty if the table never closes.
+    pauses: tuple[tuple[int, int], ...] = ()
     unseen_weekdays: tuple[int, ...] = ()  # which may be open or closed, since the table is shorter than a week
 
 
@@ -82,7 +84,8 @@ class Settings:
     ids: list[str] = field(default_factory=list)  # the series, by their numbers; empty without --id
     spelling: Spelling | None = None
     ranges: dict[str, list[float]] = field(default_factory=dict)  # the lowest and highest value of each column
-    # Whether each default feature is a "constant" or an "index". For a column of readings it is an empty string.
+    # Why a column of numbers is no feature unless a flag names it: it is a "constant" or an "index". For a column that
+    # was examined and holds readings, the reason is an empty string.
     idle: dict[str, str] = field(default_factory=dict)
     pivot_words: Names = ()
     label_aggregates: dict[str, str] = field(default_factory=dict)  # "mean" or "last", where rows are combined
@@ -91,8 +94,8 @@ class Settings:
     opening_hours: OpeningHours | None = None
     joins: tuple[JoinSettings, ...] = ()
 
-    def without_those_of(self, options: Collection[str]) -> Self:
-        """Return the settings less those that were guessed under other values of these options."""
+    def without_guesses_depending_on(self, options: Collection[str]) -> Self:
+        """Return the settings less those that have to be guessed again if these options change."""
         stale = [name for name, depends_on in _DEPENDING_ON.items() if not set(depends_on).isdisjoint(options)]
         return replace(self, **{name: getattr(Settings(), name) for name in stale})
 
@@ -104,7 +107,7 @@ class Settings:
     def to_json(self) -> dict[str, Any]:
         """Return the settings as keys of the manifest's ``recipe``. The axis and the ids have places of their own."""
         content = {"roles": self.roles, "spelling": self.spelling and self.spelling._asdict(), "ranges": self.ranges}
-        further = {name: getattr(self, name) for name in _FURTHER}
+        further = {name: getattr(self, name) for name in _UNDER_THE_KEY_SETTINGS}
         further["idle"] = {name: reason for name, reason in self.idle.items() if reason}
         if further := {name: value for name, value in further.items() if value}:
             content["settings"] = further
@@ -118,7 +121,9 @@ class Settings:
         return replace(saved, axis=axis, ids=ids, spelling=spelling, ranges=recipe["ranges"])
 
 
-_FURTHER = [each.name for each in fields(Settings) if each.name not in ("roles", "axis", "ids", "spelling", "ranges")]
+_UNDER_THE_KEY_SETTINGS = [
+    each.name for each in fields(Settings) if each.name not in ("roles", "axis", "ids", "spelling", "ranges")
+]
 
 # The options that a guess took into account. Where one of them changes, that setting is guessed again.
 _DEPENDING_ON = {
@@ -126,6 +131,6 @@ _DEPENDING_ON = {
     "pivot_words": ("pivot", "where"),
     "reading_step": ("resample", "time", "id"),
     "due_readings": ("resample", "time", "id", "tz", "agg", "zero_fill"),
-    "opening_hours": ("freq", "resample", "snap", "time", "tz"),
+    "opening_hours": ("freq", "resample", "snap", "time", "tz", "gaps"),
     "joins": ("time", "id"),
 }

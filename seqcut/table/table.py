@@ -56,7 +56,7 @@ class Table:
 
     @property
     def cell_facts(self) -> CellFacts:
-        """Which of the columns that a window shows have versions, and whether any cell lacks a value."""
+        """Which of the columns that a window shows have versions, and whether a cell may lack a value."""
         shown = self.roles.features + self.roles.targets + self.roles.known
         versioned = tuple(name for name in self.versions if name in shown)
         return CellFacts(versioned, has_holes=bool(self.missing or versioned))

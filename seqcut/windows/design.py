@@ -20,7 +20,7 @@ class WindowDesign(Windows):
     layout: str
     # Which windows a split has.
     embargo: int
-    reaches_back: bool  # whether val and test begin a window early, as in the loader that a preset copies
+    reaches_back: bool  # whether val and test begin a window early, with inputs from the split before
     trains_on_marked_rows: bool  # by --train-where
     is_weighted: bool  # by --weight
     numbers_its_rows: bool  # whether the rows are samples whose time is their number in the file

@@ -162,3 +162,38 @@ def test_inspect_shows_the_settings(cli):
     lines = [" ".join(line.split()) for line in cli("inspect", "d").out.splitlines()]
     hours = "Mon-Wed 09:00-17:00, Thu 09:00-20:00, Fri 09:00-17:00, Sat 09:00-13:00, Sun 09:00-12:00"
     assert {f"readings every 1 hour, {hours}", 'separator ";"', 'constant columns "version"'} <= set(lines)
+
+
+def test_coming_times_keep_to_a_market_that_opens_at_half_past_and_ignore_one_late_evening():
+    frame = shop(closing=np.array([16, 16, 16, 16, 16, 0, 0]))
+    frame.loc[frame["time"].dt.hour == 9, "time"] += pd.Timedelta(minutes=30)
+    late = pd.DataFrame({"time": pd.to_datetime(["2024-01-19 16:00"]), "sales": [5.0]})
+    dataset = seqcut.split(pd.concat([frame, late]), steps=2, predict=3, gaps="ignore", out="d")
+    coming = dataset.apply(frame[-7:], last=True).to_frame("repeat")["time"]
+    assert list(map(str, coming)) == ["2024-02-26 09:30:00", "2024-02-26 10:00:00", "2024-02-26 11:00:00"]
+
+
+def test_a_monthly_series_among_daily_ones_needs_each_month_of_its_quarter():
+    days, months = (pd.date_range("2021-01-01", "2023-12-31", freq=step) for step in ("D", "MS"))
+    frame = pd.concat(
+        [pd.DataFrame({"time": times, "id": name}) for name, times in (("a", days), ("b", months.delete(4)))]
+    )
+    frame["sales"] = 1.0 + frame["time"].dt.month
+    rows = seqcut.split(frame, **DAILY_SUMS | {"resample": "Q"}, id="id", missing="keep", out="d").rows()
+    assert rows.loc[rows["sales"].isna(), ["series", "time"]].to_numpy().tolist() == [["b", pd.Timestamp("2021-04-01")]]
+
+
+def test_like_learns_the_schedule_of_a_new_column():
+    frame = shop(closing=np.full(7, 24), opening=0)
+    frame["visitors"] = frame["sales"].where(frame["time"].dt.hour.between(9, 16))
+    seqcut.split(frame, **DAILY_SUMS, features="sales", out="then")
+    rows = seqcut.split(frame, like="then", features="sales,visitors", out="now").rows()
+    assert rows["visitors"].tolist() == daily(frame.assign(sales=frame["visitors"])).tolist()
+
+
+def test_a_month_that_is_begun_late_is_left_out_also_of_two():
+    days = pd.bdate_range("2022-01-03", "2025-02-28")
+    frame = pd.DataFrame({"time": days, "sales": 1.0 + days.day % 3})
+    dataset = seqcut.split(frame, **DAILY_SUMS | {"resample": "M"}, out="d")
+    with pytest.raises(seqcut.SeqcutError, match="2 observed rows"):
+        served(dataset, frame[frame["time"] >= "2025-01-20"])

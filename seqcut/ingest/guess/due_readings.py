@@ -19,15 +19,17 @@ from seqcut.ingest.steps.clean.repeats import summed_columns
 from seqcut.ingest.steps.draft import Draft
 from seqcut.messages.hints import add
 from seqcut.messages.notices import warn
+from seqcut.options.table import Names
 from seqcut.table.rows import LongTable, on_step
 from seqcut.table.series import Series
 from seqcut.table.settings import EVENTS, DueReadings, Schedule, Schedules
 from seqcut.time.axis import Axis
 from seqcut.time.step import DAY, MONDAY, WEEK, Step
 
-_LEAST_REGULAR_SHARE = 0.8  # of the readings, which have to follow the one before by a step
-_FEWEST_WEEKS = 4  # that show how the weekdays differ. A shorter series is taken to have the same hours on every day.
-_LEAST_PAUSED_SHARE = 2 / 3  # of those weeks or days
+_LEAST_REGULAR_SHARE = 0.8  # In a regular table, this share of the readings follows the one before by a step.
+# It takes so many weeks to tell the weekdays apart. A shorter series is taken to keep the same hours on every day.
+_FEWEST_WEEKS = 4
+_LEAST_PAUSED_SHARE = 2 / 3  # A pause has no reading in this share of the weeks, or of the days.
 # Events come by chance. Where so many are to be expected, fewer than one finished bin in a hundred has none.
 _EXPECTED_EVENTS = 5
 
@@ -41,14 +43,14 @@ def reading_step(draft: Draft) -> Step | Literal["events"]:
 
 
 def saved_reading_step(draft: Draft) -> Step | Literal["events"] | None:
-    """Return the saved step, unless the new readings come more often. Readings that come less often lack some."""
+    """Return the saved step, or that of the new rows if it is at most half as long. Warn if it is twice as long."""
     saved = draft.settings.reading_step
     if not isinstance(saved, Step) or not isinstance(own := reading_step(draft), Step):
         return saved
     if 2 * own.nominal <= saved.nominal:
         return own
     due = draft.settings.due_readings or DueReadings()
-    has_slower_series = any(schedule.interval for schedule, _ in due.rows.others)
+    has_slower_series = any(schedule.step for schedule, _ in due.rows.others)
     if own.nominal >= 2 * saved.nominal and not has_slower_series:
         warn(
             f"the readings have a step of {own}, and the dataset's had {saved}, so its bins lack readings here",
@@ -59,38 +61,63 @@ def saved_reading_step(draft: Draft) -> Step | Literal["events"] | None:
 
 def due_readings(draft: Draft) -> DueReadings:
     """Return the schedules of the rows, and of each column whose empty cells give it other ones."""
-    table, info, step = draft.rows, draft.info, draft.settings.reading_step
-    with_readings = _times_with_a_value(table, info.roles.places(info.readings))
-    if not isinstance(step, Step):
-        return DueReadings(longest_silence=_longest_silence(with_readings, draft.axis))
-    rows = _by_ids(_schedule_of_each(with_readings, step), info.series)
-    names = info.from_input(tuple(dict.fromkeys(info.readings + info.roles.known + summed_columns(draft))))
-    missing, columns = missing_cells(table, info), {}
-    for name in (name for name in names if missing.get(name, 0) != len(table) - len(with_readings)):
-        with_values = _times_with_a_value(table, info.roles.places([name]))
-        columns[name] = _by_ids(_schedule_of_each(with_values, step), info.series)
-    return DueReadings(rows, {name: own for name, own in columns.items() if own != rows})
+    with_readings = _times_with_a_value(draft, draft.info.readings)
+    if not isinstance(step := draft.settings.reading_step, Step):
+        return DueReadings(longest_silence=_tail_with_several_events(with_readings, draft.axis))
+    rows = _by_ids(_schedule_of_each(with_readings, step), draft.info.series)
+    return _with_new_columns(DueReadings(rows), draft, step, len(with_readings))
 
 
-def with_new_series(draft: Draft) -> DueReadings | None:
-    """Return the saved schedules, and those of any new series that is long enough to show its own."""
-    saved, step, series = draft.settings.due_readings, draft.settings.reading_step, draft.info.series
-    if not saved or not isinstance(step, Step) or not (new := set(series.ids).difference(draft.settings.ids)):
+def completed_due_readings(draft: Draft) -> DueReadings | None:
+    """Return the saved schedules, with those of new columns, and of new series that are long enough to show theirs."""
+    saved, step = draft.settings.due_readings, draft.settings.reading_step
+    if not saved or not isinstance(step, Step):
         return saved
-    times = _times_with_a_value(draft.rows, draft.info.roles.places(draft.info.readings))
-    found = _schedule_of_each(times, step, shortest_span=_FEWEST_WEEKS * WEEK)
-    of_new = {number: schedule for number, schedule in found.items() if series.ids[number] in new}
-    others = _by_ids(of_new, series, saved.rows.usual).others
-    return replace(saved, rows=Schedules(saved.rows.usual, saved.rows.others + others))
+    if not set(draft.info.series.ids) <= set(draft.settings.ids):
+        present = {name: own for name, own in saved.columns.items() if name in draft.info.roles.values}
+        columns = {name: _with_new_series(own, draft, (name,), step) for name, own in present.items()}
+        rows = _with_new_series(saved.rows, draft, draft.info.readings, step)
+        saved = replace(saved, rows=rows, columns=saved.columns | columns)
+    if set(_scheduled_columns(draft)) <= set(saved.examined):
+        return saved
+    return _with_new_columns(saved, draft, step, len(_times_with_a_value(draft, draft.info.readings)))
 
 
-def _times_with_a_value(table: LongTable, places: list[int]) -> LongTable:
+def _scheduled_columns(draft: Draft) -> Names:
+    """Return the input's columns whose bins may lack readings or be unfinished."""
+    info = draft.info
+    return info.from_input(tuple(dict.fromkeys(info.readings + info.roles.known + summed_columns(draft))))
+
+
+def _with_new_columns(due: DueReadings, draft: Draft, step: Step, rows_with_readings: int) -> DueReadings:
+    """Return the schedules together with those of the columns that have not been examined yet."""
+    new = [name for name in _scheduled_columns(draft) if name not in due.examined]
+    missing, columns = missing_cells(draft.rows, draft.info), dict(due.columns)
+    for name in new:
+        follows_the_rows = missing.get(name, 0) == len(draft.rows) - rows_with_readings
+        if not follows_the_rows:
+            columns[name] = _by_ids(_schedule_of_each(_times_with_a_value(draft, (name,)), step), draft.info.series)
+    differing = {name: own for name, own in columns.items() if own != due.rows}
+    return replace(due, columns=differing, examined=(*due.examined, *new))
+
+
+def _with_new_series(saved: Schedules, draft: Draft, columns: Names, step: Step) -> Schedules:
+    """Return saved schedules together with those that some columns show in the series that the settings lack."""
+    series, known = draft.info.series, set(draft.settings.ids)
+    found = _schedule_of_each(_times_with_a_value(draft, columns), step, shortest_span=_FEWEST_WEEKS * WEEK)
+    of_new = {number: schedule for number, schedule in found.items() if series.ids[number] not in known}
+    return Schedules(saved.usual, saved.others + _by_ids(of_new, series, saved.usual).others)
+
+
+def _times_with_a_value(draft: Draft, columns: Names) -> LongTable:
     """Return the rows that have a value in any of some columns. Only their series and times are to be read."""
+    table, places = draft.rows, draft.info.roles.places(columns)
 
     def has_a_value(block: slice) -> Array:
         return ~np.all(np.isnan(table.values[block][:, places]), axis=1)
 
     def lacks_all(block: slice) -> Array:
+        # Where the first column is full, no row is empty, and the other columns need not be read.
         first_is_empty = np.isnan(table.values[block, places[0]])
         return ~has_a_value(block) if first_is_empty.any() else first_is_empty
 
@@ -128,17 +155,24 @@ def _schedule_of_each(table: LongTable, step: Step, shortest_span: int | None = 
         table = replace(
             table, series=passes.computed(lambda rows: stretch_of(present, numbered[rows]), table.narrow_blocks())
         )
-    intervals = np.zeros(len(present), np.int64)
     if on_step(table, step) == len(table) - len(present):
         return dict.fromkeys(present[spans > 0].tolist(), Schedule())
-    for own, series in spacing.other_steps(table, step, len(present)).items():
-        intervals[series] = round(own.nominal)
+    own_steps = {
+        number: own for own, series in spacing.other_steps(table, step, len(present)).items() for number in series
+    }
     pauses: dict[int, tuple[tuple[int, int], ...]] = {}
     if step.unit in ("instant", "wall") and step.nominal <= DAY:
-        pauses = _pauses(table, np.where(intervals, intervals, round(step.nominal)), spans)
+        intervals = np.array([round(own_steps.get(number, step).nominal) for number in range(len(present))])
+        pauses = _pauses(table, intervals, spans)
     is_long = spans >= (shortest_span or min(_FEWEST_WEEKS * WEEK, spans.max() // 2))
-    shown = np.flatnonzero(is_long | (intervals > 0)).tolist()
-    return {int(present[n]): Schedule(pauses.get(n, ()), int(intervals[n]) or None) for n in shown}
+    shown = sorted({*np.flatnonzero(is_long).tolist(), *own_steps})
+    return {int(present[number]): _schedule(pauses.get(number, ()), own_steps.get(number)) for number in shown}
+
+
+def _schedule(pauses: tuple[tuple[int, int], ...], own_step: Step | None) -> Schedule:
+    """Return a schedule. A step that follows the calendar, such as business days, needs no pauses."""
+    follows_the_calendar = own_step and own_step.unit not in ("instant", "wall")
+    return Schedule(() if follows_the_calendar else pauses, own_step)
 
 
 def _gaps(table: LongTable, intervals: Array) -> tuple[Array, Array, Array]:
@@ -190,8 +224,8 @@ def _joined(pauses: list[tuple[int, int]]) -> tuple[tuple[int, int], ...]:
     return tuple(joined)
 
 
-def _longest_silence(events: LongTable, axis: Axis) -> int | None:
-    """Return how long a stretch at the end of a bin usually holds several events, or None if no bin holds so many."""
+def _tail_with_several_events(events: LongTable, axis: Axis) -> int | None:
+    """Return the length of the shortest end of a bin that holds five events on average, or None if none does."""
     if not len(events):
         return None
     slices = events.narrow_blocks()

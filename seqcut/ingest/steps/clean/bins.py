@@ -36,22 +36,29 @@ from seqcut.table.settings import EVENTS
 from seqcut.time import zones
 
 
-def drop_repeated_rows(draft: Draft) -> Draft:
+def resolve_overlaps_and_duplicates(draft: Draft) -> Draft:
     """Leave out the rows that one file repeats from another, or that ``--duplicates`` does not choose."""
     table, info, options, unmatched = draft.rows, draft.info, draft.options, None
     if options.duplicates == "error":
         table, unmatched = without_copies(table, info, options, bool(summed_columns(draft)), draft.counts)
     else:
         table = drop_duplicates(draft)
-    if pivoted := [name for name in info.schema.pivoted if name in info.roles.values]:
-        table = map_whole_timestamps(table, partial(_with_words_side_by_side, info.roles.places(pivoted)))
     return replace(draft, rows=table, unmatched_origin=unmatched)
 
 
+def merge_pivoted_rows(draft: Draft) -> Draft:
+    """Under ``--pivot``, put the readings that the words have at one time side by side, as a wide file has them."""
+    roles = draft.info.roles
+    if not (pivoted := [name for name in draft.info.schema.pivoted if name in roles.values]):
+        return draft
+    return replace(
+        draft, rows=map_whole_timestamps(draft.rows, partial(_with_words_side_by_side, roles.places(pivoted)))
+    )
+
+
 def drop_repeated_readings(draft: Draft) -> Draft:
-    """Leave one of the identical readings of one time, unless the rows are events. Then put in the zeros."""
-    is_regular = draft.settings.reading_step != EVENTS
-    if is_regular:
+    """Leave one of the identical readings of one time, unless the rows are events. Refuse files that contradict."""
+    if draft.settings.reading_step != EVENTS:
         draft = replace(draft, rows=_without_repeats(draft))
     elif draft.unmatched_origin is not None:
         where = draft.info.origins.where(draft.unmatched_origin)
@@ -61,9 +68,7 @@ def drop_repeated_readings(draft: Draft) -> Draft:
             add(duplicates="keep").when("no row repeats another"),
         )
     draft.counts["resampled_rows"] += len(draft.rows)
-    if draft.options.pivot and not is_regular:  # A word has no cell at the time of another word's event.
-        return draft
-    return replace(draft, rows=_with_zeros(draft))
+    return draft
 
 
 def _without_repeats(draft: Draft) -> LongTable:
@@ -86,13 +91,16 @@ def _without_repeats(draft: Draft) -> LongTable:
     return kept
 
 
-def _with_zeros(draft: Draft) -> LongTable:
-    """Return the readings with 0 in the empty cells of ``--zero-fill``, which a bin's mean has to count."""
+def zero_fill_readings(draft: Draft) -> Draft:
+    """Put 0 in the empty cells of ``--zero-fill`` before the bins are made, since a bin's mean has to count them."""
     info = draft.info
+    if draft.options.pivot and draft.settings.reading_step == EVENTS:
+        return draft  # A word has no cell at the time of another word's event.
     counted = counted_columns(info.roles, info.schema, draft.options)
     if not (names := tuple(name for name in info.from_input(info.roles.zeroed) if name not in counted)):
-        return draft.rows
-    return cells.with_zeros(draft.rows, info, names, draft.counts, cells.last_row(replace(draft, at=None)))
+        return draft
+    last = cells.last_row(replace(draft, at=None))
+    return replace(draft, rows=cells.with_zeros(draft.rows, info, names, draft.counts, last))
 
 
 def gather_into_bins(draft: Draft) -> Draft:
@@ -145,9 +153,10 @@ def _shared_offsets(table: LongTable, starts: Array) -> Array:
 
 
 def _with_words_side_by_side(pivoted: list[int], rows: LongTable) -> LongTable:
-    """Return the rows of ``--pivot`` as a wide file has them: each word's readings of one time fill its first rows.
+    """Return the rows in which each column's values have moved to the first rows of their timestamp.
 
-    The other columns may be written again on the row of each word. A row that is left with only such cells goes.
+    The columns other than the ``pivoted`` ones may be written again on the row of each word. A later row is dropped if
+    it then holds nothing but such repeats.
     """
     is_new = changes(rows.series, rows.time)
     moment = np.cumsum(is_new) - 1
@@ -189,7 +198,7 @@ def _without_identical_readings(rows: LongTable) -> LongTable:
 
 
 def _without_empty_counts(bins: LongTable, hows: list[str]) -> LongTable:
-    """Return the bins with no count where there is no reading. Up to the table's last moment, it later becomes 0."""
+    """Return the bins with NaN for each count of 0. ``fill_zeros`` restores those up to the table's last moment."""
     is_count = np.array(hows) == "count"
     if not is_count.any():
         return bins

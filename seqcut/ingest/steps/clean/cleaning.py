@@ -38,13 +38,15 @@ _BEFORE_THE_AXIS: tuple[CleaningStep, ...] = (
     moment.read_at,
 )
 
-# Each of these three leaves one row for each time of a series, and finds the axis.
+# One of the next three lists is chosen. Each treats the rows that share a time, and finds the axis.
 _BINNING: tuple[CleaningStep, ...] = (
     Guess("axis", axis.axis_of_bins, reuse=axis.axis_of_bins),
-    bins.drop_repeated_rows,
+    bins.resolve_overlaps_and_duplicates,
+    bins.merge_pivoted_rows,
     Guess("reading_step", due_readings.reading_step, reuse=due_readings.saved_reading_step),
     bins.drop_repeated_readings,
-    Guess("due_readings", due_readings.due_readings, reuse=due_readings.with_new_series),
+    bins.zero_fill_readings,
+    Guess("due_readings", due_readings.due_readings, reuse=due_readings.completed_due_readings),
     bins.gather_into_bins,
 )
 _SNAPPING: tuple[CleaningStep, ...] = (
@@ -76,7 +78,7 @@ _ON_THE_AXIS: tuple[CleaningStep, ...] = (
 
 
 def clean(draft: Draft) -> Draft:
-    """Return the draft with its rows sorted and one step apart."""
+    """Return the draft sorted, with its axis found, and its repeats and gaps treated as the options say."""
     if draft.options.resample and draft.clock.kind != "none":
         finding_the_axis = _BINNING
     elif draft.options.snap:
@@ -117,7 +119,7 @@ def _spelling(draft: Draft) -> Spelling:
     """Return how the input was written, as far as a few rows of a later file might not show it."""
     offset, writing = draft.rows.offset, draft.info.writing
     is_local = offset is not None and not passes.some(lambda block: offset[block] == 0, draft.rows.narrow_blocks())
-    # A point that nothing proved is what any reader assumes, so it need not be saved.
+    # The point is the default decimal mark, so it is not saved.
     marks = {name: marks for name, marks in writing.marks.items() if marks != "."}
     return Spelling(
         writing.sep, marks, is_local, [name for name, suffix in writing.suffixes.items() if suffix == "KMB"]

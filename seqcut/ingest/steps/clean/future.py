@@ -295,7 +295,7 @@ def _refuse_missing_known_values(table: LongTable, info: TableInfo, axis: Axis, 
 
 def _later_while_open(opening: OpeningHours, time: Array, offset: Array | None, axis: Axis, steps: Array) -> Times:
     """Return the times that lie ``steps`` steps after the given times, skipping the hours and days that are closed."""
-    edges = np.array([opening.first, *itertools.chain.from_iterable(opening.pauses), WEEK]).reshape(-1, 2)
+    edges = np.array([0, *itertools.chain.from_iterable(opening.pauses), WEEK]).reshape(-1, 2)
     slots = np.concatenate([np.arange(start, stop, axis.step.size) for start, stop in edges])
     week, within = np.divmod(wall_clock(time, offset) - MONDAY, WEEK)
     weeks_on, slot = np.divmod(np.searchsorted(slots, within, side="right") - 1 + steps, len(slots))

@@ -1,6 +1,6 @@
 """Working out from the saved schedules which readings are due in a stretch of time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from seqcut.arrays import Array, offsets, stretch_of
 from seqcut.ingest.steps.draft import Draft
 from seqcut.ingest.steps.join.lookup import Times
 from seqcut.table.series import Series
-from seqcut.table.settings import Schedules
+from seqcut.table.settings import Schedule, Schedules
 from seqcut.time.step import DAY, HOUR, MONDAY, WEEK, Step, wall_clock
 
 _CLOCKS_CHANGE_AT = MONDAY + 6 * DAY + 5 * HOUR // 2  # In most places that is on a Sunday, at about half past two.
@@ -23,15 +23,23 @@ class Timetable:
         distinct = [schedules.usual, *(schedule for schedule, _ in schedules.others)]
         number_of = {name: number for number, (_, ids) in enumerate(schedules.others, 1) for name in ids}
         self._schedule = np.array([number_of.get(name, 0) for name in series.ids] or [0])
-        self._has_own_interval = np.array([each.interval is not None for each in distinct])
-        self._interval = np.array([each.interval or round(step.nominal) for each in distinct])
-        self._phase = np.array([each.pauses[-1][0] or each.pauses[0][1] if each.pauses else 0 for each in distinct])
+        self._steps = [each.step or step for each in distinct]
+        self._interval = np.array([round(each.nominal) for each in self._steps])
+        self._phase = np.array(list(map(_time_on_the_grid, distinct)))
         self._paused_in_a_week = np.array([sum(stop - start for start, stop in each.pauses) for each in distinct])
         # The pauses of all schedules lie end to end, a week for each, after one that is empty.
         pauses = [np.add(pause, number * WEEK) for number, each in enumerate(distinct) for pause in each.pauses]
         self._starts, stops = np.array([(-1, -1), *pauses]).T
         self._lengths = stops - self._starts
         self._paused_before = offsets(self._lengths)
+
+    def _by_step(self, series: Array, function: Callable[[Step], Array]) -> Array:
+        """Return, for each of some series, its entry of what a function gives for that series' step."""
+        result = function(self.step)
+        for step in set(self._steps) - {self.step}:
+            has_it = np.array([each == step for each in self._steps])[self._schedule[series]]
+            result = np.where(has_it, function(step), result)
+        return result
 
     def _paused(self, series: Array, start: Array, stop: Array) -> Array:
         """Return for how many microseconds each series pauses between two times on the wall clock."""
@@ -47,10 +55,11 @@ class Timetable:
         return paused_until(stop) - paused_until(start)
 
     def readings_due(self, series: Array, start: Times, stop: Times) -> Array:
-        """Return the fewest readings that each series has from a ``start`` up to a ``stop`` if none is lacking."""
-        step, interval = self.step, self._interval[self._schedule[series]]
-        due = (step.positions(*stop) - step.positions(*start)) / (step.period or step.size)
-        due = np.where(self._has_own_interval[self._schedule[series]], due * step.nominal / interval, due)
+        """Return how many readings each series is due in ``[start, stop)``, rounded down."""
+        interval = self._interval[self._schedule[series]]
+        due = self._by_step(
+            series, lambda step: (step.positions(*stop) - step.positions(*start)) / (step.period or step.size)
+        )
         if self._paused_in_a_week.any():
             walls, phase = (wall_clock(*start), wall_clock(*stop)), self._phase[self._schedule[series]]
             # A series that pauses while the clocks change neither gains nor loses a reading by that.
@@ -65,16 +74,26 @@ class Timetable:
 
         ``before`` is the time of the reading before the last, which shows whether the last came a little early.
         """
-        schedule = self._schedule[series]
-        interval = self._interval[schedule]
-        if self.step.unit in ("instant", "wall"):
-            last = np.where(2 * (last - before) > interval, np.maximum(last, before + interval), last)
-        following = np.where(
-            self._has_own_interval[schedule], last + interval, self.step.advance(last, np.ones_like(last))
-        )
+        interval = self._interval[self._schedule[series]]
+
+        def following_by(step: Step) -> Array:
+            is_early = (2 * (last - before) > interval) & (step.unit in ("instant", "wall"))
+            on_time = np.where(is_early, np.maximum(last, before + interval), last)
+            return step.advance(on_time, np.ones_like(last))
+
+        following = self._by_step(series, following_by)
         left = stop - following
         open_time = left - self._paused(series, following, stop)
-        return (left > self.step.slack) & (open_time > np.minimum(interval // 4, left // 2))
+        # Stamps waver, and so do the edges of pauses. So a sliver of open time holds no reading, unless it is most of
+        # what is left of the bin.
+        sliver = np.minimum(interval // 4, left // 2)
+        return (left > self.step.slack) & (open_time > sliver)
+
+
+def _time_on_the_grid(schedule: Schedule) -> int:
+    """Return a time of the week on the grid of a schedule's readings: an edge of a pause, other than the week's own."""
+    edges = (edge for pause in schedule.pauses for edge in pause)
+    return next((edge for edge in edges if edge % WEEK), 0)
 
 
 def timetables_of(draft: Draft, columns: Sequence[str | None]) -> list[Timetable]:

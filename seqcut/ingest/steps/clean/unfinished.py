@@ -1,6 +1,7 @@
-"""The bins at the ends of a series, which its readings may cover only in part. Six hours must not pass for a day.
+"""Finding each series' last bin if it is unfinished, and leaving it out. Six hours must not pass for a day.
 
-A bin is *unfinished* if it holds the last value of a column, and another reading is still due within it.
+A bin is *unfinished* if it holds the last value of a column, and another reading is still due within it. Partial first
+bins are found in ``partial_sums.py``.
 """
 
 from collections.abc import Callable, Sequence
@@ -20,24 +21,24 @@ from seqcut.table.settings import EVENTS
 
 _NEVER = np.iinfo(np.int64).max
 
-# From the values of some rows to which rows have one, as (rows, sets): for each column, or for any of several.
+# Maps values (rows, columns) to a mask (rows, k) of the rows that have a value in each of k groups of columns.
 HasValue = Callable[[Array], Array]
 
 
-class Ends(NamedTuple):
-    """The start, on the wall clock, of the unfinished bin of each series. Where there is none, it is never."""
+class UnfinishedBins(NamedTuple):
+    """The start of each series' unfinished bin on the wall clock, or ``_NEVER`` if the series has none."""
 
-    of_series: Array  # (series,): in which all its readings stop early
-    of_columns: Array  # (series, columns): from which on each column is to be empty
-    of_known: Array  # (series,): in which its known columns stop early. Without any, it is that of the series.
+    of_series: Array  # (series,): the bin in which all readings of the series stop early
+    of_columns: Array  # (series, columns): the first bin in which each column is to be emptied
+    of_known: Array  # (series,): the bin in which the known columns stop early; without any, as ``of_series``
 
 
-def unfinished_bins(draft: Draft, bins: LongTable) -> Ends:
+def unfinished_bins(draft: Draft, bins: LongTable) -> UnfinishedBins:
     """Return the unfinished bins, given the draft whose readings were gathered into them."""
     info, roles = draft.info, draft.info.roles
-    of_series = of_known = _of_any(draft, info.readings, [None])
+    of_series = of_known = _unfinished_by_columns(draft, info.readings, [None])
     if known := info.from_input(roles.known):
-        of_known = _of_any(draft, known, known)
+        of_known = _unfinished_by_columns(draft, known, known)
     is_reading = ~np.isin(roles.values, roles.known + roles.static)
     of_columns = np.where(is_reading, of_series[:, None], _NEVER)
     # One column may stop while the others go on. Where an empty cell is 0, it never does.
@@ -46,13 +47,13 @@ def unfinished_bins(draft: Draft, bins: LongTable) -> Ends:
         places = roles.places(names)
         last = _last_rows(draft.rows, lambda values: ~np.isnan(values[:, places]))
         for place, rows, timetable in zip(places, last.T, timetables_of(draft, names), strict=True):
-            of_columns[:, place] = np.minimum(of_columns[:, place], _of_each_series(draft, rows, [timetable]))
+            of_columns[:, place] = np.minimum(of_columns[:, place], _unfinished_by_timetables(draft, rows, [timetable]))
     if roles.zeroed and (of_series != _NEVER).any():
-        # A bin that the table outlasts would come back with a 0, so it stays with the readings that it has.
+        # If the table goes on past the bin, --zero-fill would put the bin back as 0. So its partial value stays.
         is_outlasted = bool(draft.at) | (of_series <= _last_finished_bin(bins, info, of_series))
         of_columns[np.ix_(is_outlasted, np.isin(roles.values, roles.zeroed))] = _NEVER
         of_series = np.where(is_outlasted, _NEVER, of_series)
-    return Ends(of_series, of_columns, of_known)
+    return UnfinishedBins(of_series, of_columns, of_known)
 
 
 def _last_finished_bin(bins: LongTable, info: TableInfo, unfinished: Array) -> int:
@@ -66,7 +67,7 @@ def _last_finished_bin(bins: LongTable, info: TableInfo, unfinished: Array) -> i
     return passes.total(latest, bins.blocks(), max)
 
 
-def _of_any(draft: Draft, names: Names, scheduled_as: Sequence[str | None]) -> Array:
+def _unfinished_by_columns(draft: Draft, names: Names, scheduled_as: Sequence[str | None]) -> Array:
     """Return the unfinished bin of each series, judged by the last value that any of these columns has.
 
     ``scheduled_as`` names the columns whose schedules say if another reading is due.
@@ -81,7 +82,7 @@ def _of_any(draft: Draft, names: Names, scheduled_as: Sequence[str | None]) -> A
     if absent_rows_are_zeros and draft.at:  # Then the zeros go on up to that moment.
         return np.full(len(last), _NEVER)
     if not are_events and not absent_rows_are_zeros:
-        return _of_each_series(draft, last, timetables_of(draft, scheduled_as))
+        return _unfinished_by_timetables(draft, last, timetables_of(draft, scheduled_as))
     # Where an absent row is 0, as it is among events, a series that falls silent goes on with the others.
     last = np.full_like(last, last[last >= 0][table.wall(last[last >= 0]).argmax()])
     start, stop = draft.axis.bin_around(table.wall(last))
@@ -89,11 +90,13 @@ def _of_any(draft: Draft, names: Names, scheduled_as: Sequence[str | None]) -> A
         assert due
         is_unfinished = due.longest_silence is not None and stop[0] - table.wall(last)[0] > due.longest_silence
     else:
-        is_unfinished = np.mean(_of_each_series(draft, last, timetables_of(draft, scheduled_as)) != _NEVER) >= 0.5
+        is_unfinished = (
+            np.mean(_unfinished_by_timetables(draft, last, timetables_of(draft, scheduled_as)) != _NEVER) >= 0.5
+        )
     return np.where(is_unfinished, start, _NEVER)
 
 
-def _of_each_series(draft: Draft, last: Array, timetables: list[Timetable]) -> Array:
+def _unfinished_by_timetables(draft: Draft, last: Array, timetables: list[Timetable]) -> Array:
     """Return the bin of each series' ``last`` row, if any of the timetables expects another reading within it."""
     table, rows = draft.rows, last.clip(0)
     wall, previous = table.wall(rows), np.maximum(rows - 1, 0)
@@ -104,7 +107,7 @@ def _of_each_series(draft: Draft, last: Array, timetables: list[Timetable]) -> A
 
 
 def _last_rows(table: LongTable, has_value: HasValue) -> Array:
-    """Return each series' last row with a value, or -1 if none has, as (series, sets)."""
+    """Return each series' last row with a value, or -1 if none has, as (series, k)."""
     edges = table.series_edges()
     has_last = has_value(table.values[edges[1:] - 1])
     if has_last.all():
@@ -121,14 +124,15 @@ def _last_rows(table: LongTable, has_value: HasValue) -> Array:
     return last
 
 
-def without_partial_ends(bins: LongTable, is_partial_first: Array, ends: Ends) -> LongTable:
-    """Return the bins without the unfinished ones, and without the first bin of some series.
+def without_partial_ends(bins: LongTable, is_partial_first: Array, ends: UnfinishedBins) -> LongTable:
+    """Return the bins without the unfinished ones, and without the first bin of each series that ``is_partial_first``.
 
     An unfinished bin stays, without its readings, if it is the only one or if rows to forecast complete or follow it.
     """
     if not is_partial_first.any() and (ends.of_columns == _NEVER).all():
         return bins
     edges = bins.series_edges()
+    fewest_bins = np.where(ends.of_series == _NEVER, 1, 2)  # No series may lose all its bins.
 
     def blanked(block: slice) -> Array:
         return np.where(bins.wall(block)[:, None] >= ends.of_columns[bins.series[block]], np.nan, bins.values[block])
@@ -136,7 +140,7 @@ def without_partial_ends(bins: LongTable, is_partial_first: Array, ends: Ends) -
     def stays(block: slice) -> Array:
         rows, series, wall = numbers(block), bins.series[block], bins.wall(block)
         stops_early = (wall == ends.of_series[series]) & (wall == ends.of_known[series])
-        begins_late = is_partial_first[series] & (np.diff(edges)[series] > 2)
+        begins_late = is_partial_first[series] & (np.diff(edges)[series] > fewest_bins[series])
         return np.where(rows == edges[series], ~begins_late, ~(stops_early & (rows == edges[series + 1] - 1)))
 
     return replace(bins, values=passes.computed(blanked, bins.blocks())).where(stays)

@@ -41,7 +41,7 @@ def shape(raw: RawTables[Design], options: TableOptions, settings: Settings) -> 
         _read_times_of_joined_tables,
         add_times_of_issue,
         _join,
-        _check_clock,
+        _set_and_check_clock,
         _number_wide_rows,
         _choose_rows,
     ):
@@ -120,7 +120,7 @@ def _join(draft: TypedDraft) -> TypedDraft:
     return replace(draft, data=data, joins=joins, clock=clock, settings=settings)
 
 
-def _check_clock(draft: TypedDraft) -> TypedDraft:
+def _set_and_check_clock(draft: TypedDraft) -> TypedDraft:
     """Refuse new times that cannot be put on the saved clock. Rows that ``--start`` dates count as having dates."""
     if draft.options.start:
         draft = replace(draft, clock=Clock("dates"))
