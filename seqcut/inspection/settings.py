@@ -31,6 +31,8 @@ def settings_in_words(settings: Settings) -> list[Line]:
     lines += _of_readings(settings.reading_step, settings.due_readings)
     if settings.opening_hours:
         lines.append(("rows to forecast", _hours(settings.opening_hours.pauses)))
+        others = settings.opening_hours.others[:_LISTED_SCHEDULES]
+        lines += [(f"those of {listing(ids, 2)}", _hours(pauses)) for pauses, ids in others]
     for join in settings.joins:
         lasting = f"each row holds for {join.step}" if join.step else "each row holds at its own moment"
         lines.append(("joined table", f"{listing(join.columns)}; {lasting if join.time else 'matched on keys alone'}"))
@@ -67,11 +69,11 @@ def _of_readings(step: Step | str | None, due: DueReadings | None) -> Iterator[L
     if not due:
         return
     if not isinstance(step, Step):
-        if due.longest_silence is None:
-            yield "readings", "events, too sparse to show an unfinished bin"
+        if silences := [timedelta(seconds=round(each / SECOND)) for each in filter(None, due.longest_silences)]:
+            longest = " to ".join(map(str, sorted({min(silences), max(silences)})))
+            yield "readings", f"events; the last bin is unfinished if over {longest} of it follows the last event"
         else:
-            silence = timedelta(seconds=round(due.longest_silence / SECOND))
-            yield "readings", f"events; the last bin is unfinished if over {silence} of it follows the last event"
+            yield "readings", "events, too sparse to show an unfinished bin"
         return
     for title, schedules in {"readings": due.rows, **{quote(n): own for n, own in due.columns.items()}}.items():
         yield title, _schedule(schedules.usual, step)

@@ -118,10 +118,8 @@ class Transforming(_FromFiles):
         # A window that forecasts nothing lies wholly in its split, and is asked for by the time of its last row.
         history = 0 if window.horizon else window.last_input(0)
         since = Since(applied.since, history) if applied.since else None
-        # Giving --resample again says that the new readings come at other times than those of the dataset.
-        settings = recipe.settings.without_guesses_depending_on(options.given & {"resample"})
-        table = self._read_table(table_options, replace(settings, axis=recipe.axis))
-        scaled, new_recipe = transform(table, table_options, recipe, since)
+        settings = recipe.settings.without_schedule() if "resample" in options.given else recipe.settings
+        scaled, new_recipe = transform(self._read_table(table_options, settings), table_options, recipe, since)
         view = cut(scaled, new_recipe, options, self._parent.design.zeroes_holes)
         origin = self._parent.design.origin
         if applied.forecasts and origin is not None and origin != "end":

@@ -50,7 +50,8 @@ def inherited_options(parent: OpenedDataset, given: Mapping[str, Any], inputs: l
 def inherited_settings(parent: OpenedDataset, given: Mapping[str, Any]) -> Settings:
     """Return the parent's settings, without those that depend on an option whose ``given`` value differs."""
     changed = [name for name, value in given.items() if value != getattr(parent.manifest.options, name, value)]
-    return parent.recipe.settings.without_guesses_depending_on(changed).for_retraining()
+    settings = parent.recipe.settings.without_guesses_depending_on(changed).for_retraining()
+    return settings.without_schedule() if "resample" in given else settings
 
 
 def parent_record(parent: OpenedDataset, given: Mapping[str, Any], options: Options) -> Parent:

@@ -72,7 +72,8 @@ def replay(opened: OpenedDataset, probe: Json) -> Arrays:
     columns |= _without_unpublished_cells(columns, recipe, options.window)
     stand_in = OpenedDataset(opened.folder, replace(opened.manifest, options=options))
     roles = replace(recipe.roles, time=(_TIME,) if _TIME in columns else ())
-    stand_in.recipe = recipe.with_settings(roles=roles, spelling=None, opening_hours=None)
+    axis = replace(recipe.axis, clock=replace(recipe.axis.clock, closes_at_midnight=False))
+    stand_in.recipe = recipe.with_settings(roles=roles, axis=axis, spelling=None, opening_hours=None)
     with captured():
         built = apply(stand_in, pa.table(columns), last=True, since=None, at=None, given={}, in_memory=True)
     arrays = WindowList(OpenedDataset(built.folder, built.manifest), "test", 0).together()

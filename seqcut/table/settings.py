@@ -17,6 +17,10 @@ from seqcut.time.step import Step
 
 EVENTS: Final = "events"
 
+# Times of the week at which no row comes, such as nights. Each is a start and a stop on the wall clock, in microseconds
+# from Monday at 00:00.
+Pauses = tuple[tuple[int, int], ...]
+
 
 class Spelling(NamedTuple):
     """How a dataset's input was written, where a few of its rows might not show it."""
@@ -31,9 +35,7 @@ class Spelling(NamedTuple):
 class Schedule:
     """When one series has its readings."""
 
-    # The times of the week at which no reading is due, such as nights. Each is a start and a stop in microseconds from
-    # Monday at 00:00 on the wall clock.
-    pauses: tuple[tuple[int, int], ...] = ()
+    pauses: Pauses = ()
     step: Step | None = None  # between two readings, if that is not the step of the other series
 
 
@@ -52,18 +54,19 @@ class DueReadings:
     rows: Schedules = Schedules()
     columns: dict[str, Schedules] = field(default_factory=dict)  # for those that are measured at other times
     examined: Names = ()  # all columns that were looked at; those that ``columns`` lacks follow the rows
-    # Events have no schedule. A bin usually has several of them in so many microseconds before its end. So the last
-    # bin is unfinished if a longer time follows the last event.
-    longest_silence: int | None = None
+    young: Names = ()  # the series that were too short to show how their weekdays differ; --like looks at them again
+    # Events have no schedule. A bin usually has several of them in so many microseconds before its end, which are given
+    # for a bin that begins on each weekday. So the last bin is unfinished if a longer time follows the last event.
+    longest_silences: tuple[int | None, ...] = ()
 
 
 @dataclass(frozen=True)
 class OpeningHours:
     """The times at which a table has rows. Under ``--gaps ignore`` the rows to forecast keep to them."""
 
-    # As in Schedule. From the stop of each, the rows come one step apart. It is empty if the table never closes.
-    pauses: tuple[tuple[int, int], ...] = ()
+    pauses: Pauses = ()  # From the stop of each, the rows come one step apart. A table that never closes has none.
     unseen_weekdays: tuple[int, ...] = ()  # which may be open or closed, since the table is shorter than a week
+    others: tuple[tuple[Pauses, Names], ...] = ()  # each with the ids of the series that have these hours
 
 
 @dataclass(frozen=True)
@@ -98,6 +101,10 @@ class Settings:
         """Return the settings less those that have to be guessed again if these options change."""
         stale = [name for name, depends_on in _DEPENDING_ON.items() if not set(depends_on).isdisjoint(options)]
         return replace(self, **{name: getattr(Settings(), name) for name in stale})
+
+    def without_schedule(self) -> Self:
+        """Return the settings under which it is learnt anew when readings come, as a repeated ``--resample`` asks."""
+        return replace(self, reading_step=None, due_readings=None)
 
     def for_retraining(self) -> Self:
         """Return the settings for ``--like``, under which the options may give the columns other roles."""

@@ -81,6 +81,7 @@ def test_readings_at_a_slower_rate_lack_some_unless_resample_is_given_again(capl
         served(dataset, slower)
     assert "--resample D" in caplog.text
     assert served(dataset, slower, resample="D") == [daily(slower)[-2:].tolist()]
+    assert seqcut.split(slower, like="d", resample="D", out="e").rows()["sales"].tolist() == daily(slower).tolist()
 
 
 def test_a_few_days_of_events_end_as_the_training_file_shows():
@@ -138,6 +139,12 @@ def test_a_short_file_ends_its_date_with_midnight_as_the_training_file_did():
     frame[-28:-20].to_csv("live.csv", index=False)
     dataset = seqcut.split("all.csv", steps=8, scaler="none", dtype="float64", out="d")
     assert served(dataset, "live.csv") == [frame["sales"][-28:-20].tolist()]
+    frame[-28:-20].sort_values("time").to_csv("sorted.csv", index=False)
+    with pytest.raises(seqcut.SeqcutError, match="ended its date"):
+        served(dataset, "sorted.csv")
+    frame[-28:-20].replace({"time": {" 00:00": " 24:00"}}, regex=True).sort_values("time").to_csv("24.csv", index=False)
+    dataset.export("recipe.json")
+    assert served(seqcut.open("recipe.json"), "24.csv") == [frame["sales"][-28:-20].tolist()]
 
 
 def test_a_moment_between_two_rows_is_refused_with_one_that_works():
@@ -197,3 +204,96 @@ def test_a_month_that_is_begun_late_is_left_out_also_of_two():
     dataset = seqcut.split(frame, **DAILY_SUMS | {"resample": "M"}, out="d")
     with pytest.raises(seqcut.SeqcutError, match="2 observed rows"):
         served(dataset, frame[frame["time"] >= "2025-01-20"])
+
+
+def test_a_day_that_lacks_an_hour_has_still_happened():
+    frame = shop(closing=np.full(7, 24), opening=0)
+    dataset = seqcut.split(frame, **DAILY_SUMS, out="d")
+    live = frame[frame["time"] != "2024-02-25 05:00"]
+    with pytest.raises(seqcut.SeqcutError, match="2024-02-25, which is missing"):
+        served(dataset, live)
+    assert served(dataset, live, missing="ffill") == [[daily(frame)["2024-02-24"]] * 2]
+
+
+def test_a_young_shop_has_the_usual_hours_only_if_its_own_agree_and_like_looks_again():
+    old, other = shop(12), shop(12, closing=np.array([15, 15, 15, 15, 15, 12, 12]), opening=7)
+    frames = {
+        "a": old,
+        "b": old,
+        "alike": old[old["time"] >= "2024-02-15"],
+        "other": other[other["time"] >= "2024-02-10"],
+    }
+    frame = pd.concat([own.assign(shop=name) for name, own in frames.items()])
+    options = DAILY_SUMS | {"id": "shop", "missing": "keep", "split": "1,0,0"}
+    rows = seqcut.split(frame[frame["time"] < "2024-02-26"], **options, out="then").rows()
+    assert rows["sales"].notna().all()
+    lost = frame[(frame["time"] != "2024-03-05 08:00") & (frame["time"] != "2024-03-07 19:00")]
+    rows = seqcut.split(lost, like="then", out="now").rows()
+    assert rows.loc[rows["sales"].isna(), "series"].tolist() == ["a", "alike", "b", "other"]
+
+
+def test_a_new_shop_is_served_by_its_own_hours_from_a_short_file():
+    dataset = seqcut.split(shop().assign(shop="a"), **DAILY_SUMS, id="shop", missing="ffill", out="d")
+    new = shop(1, closing=np.full(7, 16), opening=10)
+    assert served(dataset, new.assign(shop="b")) == [daily(new)[-2:].tolist()]
+
+
+def test_zeros_do_not_finish_the_day_of_the_one_shop_that_is_open():
+    on_weekdays = shop(closing=np.array([17] * 6 + [0]))
+    frame = pd.concat([on_weekdays.assign(shop="a"), on_weekdays.assign(shop="b"), shop().assign(shop="c")])
+    dataset = seqcut.split(
+        frame[frame["time"] <= "2024-02-25 10:00"], **DAILY_SUMS, id="shop", zero_fill="sales", out="d"
+    )
+    assert dataset.rows()["time"].max() == pd.Timestamp("2024-02-24")
+
+
+@pytest.mark.parametrize("kind", ["two rates", "late stamps"])
+def test_meters_are_no_events_and_a_day_that_lacks_half_its_readings_has_no_sum(kind):
+    def meter(name, step):
+        times = pd.date_range("2024-01-01", "2024-01-30 23:59", freq=step)
+        if kind == "late stamps":
+            times += pd.to_timedelta(np.random.default_rng(0).integers(0, 20, len(times)), "s")
+        frame = pd.DataFrame({"time": times, "meter": name, "sales": 1.0 + times.day})
+        return frame[(times.day != 10) | (times.hour < 12)]
+
+    frame = pd.concat([meter("a", "h"), meter("b", "30min" if kind == "two rates" else "h")])
+    rows = seqcut.split(frame, **DAILY_SUMS, id="meter", missing="keep", out="d").rows()
+    assert rows.loc[rows["sales"].isna(), "time"].tolist() == [pd.Timestamp("2024-01-10")] * 2
+
+
+@pytest.mark.parametrize(
+    ("options", "coming"), [({}, "2024-02-27 10:00"), ({"resample": "D", "agg": "sum"}, "2024-02-27")]
+)
+def test_coming_times_keep_to_each_shops_own_hours(options, coming):
+    own = shop(closing=np.array([0, 15, 15, 15, 15, 15, 0]), opening=10).assign(shop="c")
+    frame = pd.concat([shop().assign(shop="a"), shop().assign(shop="b"), own])
+    dataset = seqcut.split(frame, steps=2, id="shop", gaps="ignore", **options, out="d")
+    assert dataset.apply(own[-20:], last=True).to_frame("repeat")["time"].tolist() == [pd.Timestamp(coming)]
+
+
+def receipts(hours):
+    """Return sales that come by chance within the hours of a shop."""
+    starts = hours["time"].repeat(12)
+    seconds = np.random.default_rng(1).integers(0, 3600, len(starts))
+    return pd.DataFrame({"time": starts + pd.to_timedelta(seconds, "s"), "sales": 1.0 + seconds % 5}).sort_values(
+        "time"
+    )
+
+
+def test_the_receipts_of_a_short_saturday_or_of_a_shop_that_closes_early_are_a_whole_day():
+    early, late = receipts(shop()).assign(shop="early"), receipts(shop(closing=CLOSING + 4)).assign(shop="late")
+    dataset = seqcut.split(pd.concat([early, late]), **DAILY_SUMS, id="shop", out="d")
+    live = pd.concat([early, late]).query("'2024-02-21' <= time < '2024-02-25'")
+    assert served(dataset, live) == [daily(own)[:"2024-02-24"][-2:].tolist() for own in (early, late)]
+    assert served(dataset, early.query("'2024-02-19' <= time < '2024-02-22'")) == [
+        daily(early)[:"2024-02-21"][-2:].tolist()
+    ]
+
+
+def test_a_file_without_any_promotion_is_served():
+    days = pd.DataFrame({"time": pd.date_range("2023-01-01", periods=200), "sales": np.sin(np.arange(200))})
+    days[["time"]][[day % 17 in (3, 9) and day < 150 for day in range(200)]].assign(promo=1.5).to_csv(
+        "promos.csv", index=False
+    )
+    dataset = seqcut.split(days, join="promos.csv", known="promo", zero_fill="promo", steps=3, scaler="none", out="d")
+    assert dataset.apply(days[-5:], last=True).arrays("test")["y_mark"][0, :, -1].tolist() == [0]

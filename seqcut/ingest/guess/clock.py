@@ -1,5 +1,6 @@
 """Guessing how a time column is meant: what its numbers count, which field is the day, and what 00:00 stands for."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -137,32 +138,54 @@ def ends_its_date(times: Array) -> Array:
     return (times % DAY == 0) & ~((next_step > 0) & (next_step < DAY))
 
 
-def has_closing_midnights(table: LongTable, saved_as_closing: bool) -> bool:
-    """Return whether 00:00 stands for 24:00, which shows as rising rows in which midnight comes last in its date.
-
-    This takes two such midnights, or only one if the file of an existing dataset was written so (``saved_as_closing``).
-    """
-    wall = table.time
-    slices = table.narrow_blocks()
-
-    def midnights(block: slice) -> Array:
-        """Count the midnights that end a date, those that begin one, all midnights, and the rises less the falls."""
-        times = wall[with_previous(block)]
-        steps = np.diff(times)
-        is_midnight = (times[1:] % DAY == 0) & (steps != 0)
-        near = is_midnight & (np.abs(steps) < DAY)
-        closing = near & (steps < 0)
-        if closing.any():
-            closing &= ends_its_date(times)[1:]
-        return np.array([closing.sum(), (near & ~closing).sum(), is_midnight.sum(), np.sign(steps).sum()])
+def has_closing_midnights(table: LongTable) -> bool:
+    """Return whether 00:00 stands for 24:00, which shows as rising rows in which midnight comes last in its date."""
 
     def are_closing(blocks: Sequence[slice]) -> bool:
-        closing, opening, all_midnights, trend = passes.total(midnights, blocks)
+        closing, opening, every, trend = passes.total(partial(_midnights, table.time), blocks)
         # In a shuffled file, a few midnights follow a row of their date by chance.
-        fewest = 1 if saved_as_closing else 2
-        return bool(closing >= fewest and 2 * closing > all_midnights and not opening and trend > 0)
+        return bool(closing > 1 and 2 * closing > every and not opening and trend > 0)
 
-    return are_closing(slices[:1]) and are_closing(slices)
+    return are_closing(table.narrow_blocks()[:1]) and are_closing(table.narrow_blocks())
+
+
+def keeps_closing_midnights(table: LongTable, cell_of: Callable[[int], tuple[str, str]]) -> bool:
+    """Return whether 00:00 stands for 24:00 in a new file, given that it did in the dataset's.
+
+    A file that writes 24:00 needs no such reading. One whose order of rows speaks against it is refused.
+    """
+    row = passes.first_marked(lambda block: table.time[block] % DAY == 0, table.narrow_blocks())
+    if row is None:
+        return True
+    where, cell = cell_of(row)
+    if re.search(r"(?<![\d:])24(:?00|$)(?!\d*-)", cell.partition(" ")[2] or cell.partition("T")[2]):
+        return False
+
+    def begins_its_date(block: slice) -> Array:
+        times = table.time[block.start : block.stop + 1]
+        return (times % DAY == 0) & ~ends_its_date(times)
+
+    _, opening, _, trend = passes.total(partial(_midnights, table.time), table.narrow_blocks())
+    if opening or passes.some(begins_its_date, table.narrow_blocks()) or (trend <= 0 and len(table) > 3):
+        raise SeqcutError(
+            f"{where}: in the dataset's file a time such as {quote(cell)} ended its date, and here it does not follow "
+            "the other rows of that date",
+            "keep the rows in the order of the export, or write those times as 24:00",
+            "run seqcut split again if 00:00 now begins its date",
+        )
+    return True
+
+
+def _midnights(wall: Array, block: slice) -> Array:
+    """Count the midnights that end a date, those that begin one, all midnights, and the rises less the falls."""
+    times = wall[with_previous(block)]
+    steps = np.diff(times)
+    is_midnight = (times[1:] % DAY == 0) & (steps != 0)
+    near = is_midnight & (np.abs(steps) < DAY)
+    closing = near & (steps < 0)
+    if closing.any():
+        closing &= ends_its_date(times)[1:]
+    return np.array([closing.sum(), (near & ~closing).sum(), is_midnight.sum(), np.sign(steps).sum()])
 
 
 def stamps_end_of_repeated_hour(table: LongTable, zone: str) -> bool:

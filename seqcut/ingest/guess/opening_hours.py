@@ -1,16 +1,20 @@
 """``--gaps ignore``: the hours and weekdays at which a table has rows, as those of a market are."""
 
+from collections import defaultdict
+from collections.abc import Iterator
+
 import numpy as np
 
-from seqcut.arrays import Array
+from seqcut.arrays import Array, grouped
 from seqcut.engine import passes
+from seqcut.ingest.guess.pauses import FEWEST_WEEKS
 from seqcut.ingest.steps.draft import Draft
 from seqcut.table.rows import LongTable, on_step
-from seqcut.table.settings import OpeningHours
+from seqcut.table.settings import OpeningHours, Pauses
 from seqcut.time.step import DAY, MONDAY, WEEK, Step
 
-_FEWEST_WEEKS = 4  # It takes so many weeks to tell the hours of one weekday from those of another.
 _LEAST_OPEN_SHARE = 0.25  # An open time has more than this share of the rows that the commonest time has.
+_LEAST_KEPT_SHARE = 0.8  # A series has hours of its own only if it has a row at this share of its open times.
 
 
 def opening_hours(draft: Draft) -> OpeningHours | None:
@@ -28,12 +32,35 @@ def opening_hours(draft: Draft) -> OpeningHours | None:
     days = dates[-1] - dates[0] + 1
     unseen_weekdays = np.setdiff1d(np.arange(7), (dates[0] + np.arange(min(days, 7))) % 7)
     open_times = _open_times(table, step, dates, unseen_weekdays)
-    if open_times is None:
-        return None if len(unseen_weekdays) else OpeningHours()
-    starts = np.minimum(np.append(0, open_times + step.size), stops := np.append(open_times, WEEK))
+    if open_times is None and len(unseen_weekdays):
+        return None
+    pauses = () if open_times is None else _pauses_between(open_times, step)
+    others = defaultdict[Pauses, list[str]](list)
+    for number, own in _of_each_series(table, step) if series > 1 else ():
+        if own != pauses:
+            others[own].append(draft.info.series.ids[number])
+    return OpeningHours(
+        pauses, tuple(unseen_weekdays.tolist()), tuple((own, tuple(ids)) for own, ids in others.items())
+    )
+
+
+def _pauses_between(open_times: Array, step: Step) -> Pauses:
+    """Return the pauses of a week that has rows at these times. Where the rows leave their grid, a pause is empty."""
+    stops = np.append(open_times, WEEK)
+    starts = np.minimum(np.append(0, open_times + step.size), stops)
     is_pause = np.append(True, np.diff(stops) != step.size) | (starts < stops)
-    pauses = tuple(zip(starts[is_pause].tolist(), stops[is_pause].tolist(), strict=True))
-    return OpeningHours(pauses, tuple(unseen_weekdays.tolist()))
+    return tuple(zip(starts[is_pause].tolist(), stops[is_pause].tolist(), strict=True))
+
+
+def _of_each_series(table: LongTable, step: Step) -> Iterator[tuple[int, Pauses]]:
+    """Yield the number and the pauses of each series that has kept to its open times for some weeks."""
+    times, rows = _rows_by_time(table, WEEK, by_series=True)
+    for series, places in grouped(times // WEEK):
+        own = rows[places]
+        is_open = own > _LEAST_OPEN_SHARE * own.max()
+        if own.max() >= FEWEST_WEEKS and own[is_open].mean() >= _LEAST_KEPT_SHARE * own.max():
+            open_times = times[places][is_open] % WEEK
+            yield series, () if len(open_times) * step.size == WEEK else _pauses_between(open_times, step)
 
 
 def _open_times(table: LongTable, step: Step, dates: Array, unseen_weekdays: Array) -> Array | None:
@@ -46,7 +73,7 @@ def _open_times(table: LongTable, step: Step, dates: Array, unseen_weekdays: Arr
     closes_weekly = len(weekdays) < 7 and not len(unseen_weekdays)
     if not (closes_daily or closes_weekly):
         return None
-    if dates[-1] - dates[0] >= 7 * _FEWEST_WEEKS:
+    if dates[-1] - dates[0] >= 7 * FEWEST_WEEKS:
         return _usual_times(table, WEEK)[0]
     if not closes_daily:
         hours = np.arange(hours[0] % step.size, DAY, step.size)
@@ -55,16 +82,22 @@ def _open_times(table: LongTable, step: Step, dates: Array, unseen_weekdays: Arr
 
 def _usual_times(table: LongTable, cycle: int) -> tuple[Array, int]:
     """Return the times of the day or the week that often have a row, and how many rows the commonest of them has."""
+    times, rows = _rows_by_time(table, cycle, by_series=False)
+    return times[rows > _LEAST_OPEN_SHARE * rows.max()], int(rows.max())
+
+
+def _rows_by_time(table: LongTable, cycle: int, by_series: bool) -> tuple[Array, Array]:
+    """Return the times of the day or the week that have rows, and how many. Each series may have a cycle of its own."""
 
     def counted(block: slice) -> tuple[Array, Array]:
-        return np.unique((table.wall(block) - MONDAY) % cycle, return_counts=True)
+        times = (table.wall(block) - MONDAY) % cycle
+        if by_series:
+            times += table.series[block].astype(np.int64) * cycle
+        return np.unique(times, return_counts=True)
 
-    def added(one: tuple[Array, Array], other: tuple[Array, Array]) -> tuple[Array, Array]:
-        times, which = np.unique(np.append(one[0], other[0]), return_inverse=True)
-        return times, np.bincount(which, np.append(one[1], other[1]))
-
-    times, rows = passes.total(counted, table.narrow_blocks(), added)
-    return times[rows > _LEAST_OPEN_SHARE * rows.max()], int(rows.max())
+    tallies = list(passes.each(counted, table.narrow_blocks()))
+    times, which = np.unique(np.concatenate([times for times, _ in tallies]), return_inverse=True)
+    return times, np.bincount(which, np.concatenate([rows for _, rows in tallies]))
 
 
 def saved_opening_hours(draft: Draft) -> OpeningHours | None:

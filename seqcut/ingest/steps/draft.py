@@ -132,6 +132,7 @@ class Draft:
     unmatched_origin: int | None = None  # a row that one of two overlapping files has, and the other contradicts
     at: tuple[int, int | None] | None = None  # the instant of --at, and the wall clock's offset at it
     last_listed: Array | None = None  # (series,): the last time for which the input lists each series
+    last_read: Array | None = None  # (series,): the last bin that had readings, even if too few for its sum
     gaps: Gaps = field(default_factory=Gaps)
     combined_by: dict[str, str] = field(default_factory=dict)  # the aggregate of each column of a finer joined table
 

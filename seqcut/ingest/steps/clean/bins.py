@@ -28,7 +28,7 @@ from seqcut.ingest.steps.clean.repeats import (
     map_whole_timestamps,
     summed_columns,
 )
-from seqcut.ingest.steps.draft import Draft
+from seqcut.ingest.steps.draft import Draft, TableInfo
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import add
 from seqcut.table.rows import LongTable
@@ -128,12 +128,22 @@ def gather_into_bins(draft: Draft) -> Draft:
         binned = replace(binned, offset=_shared_offsets(table, binned.time))
     binned = LongTable(**sort(binned.columns(), ["series", "time"]))
     bins = map_whole_timestamps(binned, gathered)
-    is_partial_first = np.zeros(len(info.series), bool)
+    ends, last_read = unfinished.unfinished_bins(draft, bins), None
+    checked, is_partial_first = bins, np.zeros(len(info.series), bool)
     if draft.settings.reading_step != EVENTS and (summed := summed_columns(draft)):
-        bins, is_partial_first = without_partial_sums(draft, binned, bins, summed)
-    whole = unfinished.without_partial_ends(bins, is_partial_first, unfinished.unfinished_bins(draft, bins))
+        checked, is_partial_first = without_partial_sums(draft, binned, bins, summed)
+        if options.future:
+            last_read = _last_times_with_a_reading(unfinished.without_partial_ends(bins, is_partial_first, ends), info)
+    whole = unfinished.without_partial_ends(checked, is_partial_first, ends)
     draft.counts["partial_bins"] += len(bins) - len(whole)
-    return replace(draft, rows=whole)
+    return replace(draft, rows=whole, last_read=last_read)
+
+
+def _last_times_with_a_reading(bins: LongTable, info: TableInfo) -> Array:
+    """Return the time of each series' last bin with a reading that is neither late nor filled with zeros."""
+    roles = info.roles
+    names = [name for name in info.readings if name not in (*roles.zeroed, *dict(roles.delayed))]
+    return bins.time[cells.last_observed(bins, roles.places(names))]
 
 
 def _shared_offsets(table: LongTable, starts: Array) -> Array:

@@ -143,3 +143,12 @@ def missing_cells(table: LongTable, info: TableInfo) -> dict[str, int]:
 
     counts = passes.total(counted, table.blocks()).tolist()
     return {name: count for name, count in zip(info.roles.values, counts, strict=True) if count}
+
+
+def last_observed(table: LongTable, places: list[int]) -> Array:
+    """Return each series' last row with a value in any of the columns at ``places``, or its first row if none has."""
+    last = table.series_edges()[:-1]
+    for block in table.blocks():
+        rows = block.start + np.flatnonzero(~np.isnan(table.values[block][:, places]).all(axis=1))
+        np.maximum.at(last, table.series[rows], rows)
+    return last

@@ -1,20 +1,19 @@
 """``apply --last`` and ``--at``: ending each series with the rows to forecast, and filling in their known values."""
 
-import itertools
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from seqcut.arrays import Array
+from seqcut.arrays import Array, bisect
 from seqcut.engine.blocks import numbers
 from seqcut.engine.spill import column_of
+from seqcut.ingest.steps.clean.cells import last_observed
 from seqcut.ingest.steps.clean.gaps import with_opens, with_rows_inserted
 from seqcut.ingest.steps.clean.moment import rows_at
+from seqcut.ingest.steps.clean.open_times import later_while_open
 from seqcut.ingest.steps.clean.static import spread_static_values
 from seqcut.ingest.steps.draft import Draft, Find, TableInfo
-from seqcut.ingest.steps.join.lookup import Times
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import use
 from seqcut.messages.notices import notice, warn
@@ -22,10 +21,7 @@ from seqcut.messages.wording import counted, listing, quote
 from seqcut.options.table import TableOptions
 from seqcut.table.roles import Roles
 from seqcut.table.rows import LongTable
-from seqcut.table.settings import OpeningHours
-from seqcut.time import zones
 from seqcut.time.axis import Axis
-from seqcut.time.step import DAY, MONDAY, WEEK, wall_clock
 
 
 def note_last_listed_times(draft: Draft) -> Draft:
@@ -62,8 +58,8 @@ def _with_rows_to_forecast(draft: Draft) -> LongTable:
     edges = table.series_edges()
     horizon = options.future.rows
     if not horizon:
-        return _without_a_horizon(table, info, axis, moment_rows, options.panel)
-    first = _rows_after_last_readings(table, info, options.panel) if moment_rows is None else moment_rows
+        return _without_a_horizon(draft, moment_rows)
+    first = _rows_after_last_readings(draft) if moment_rows is None else moment_rows
     table = _with_horizon_from(first, draft)
     first_future = table.series_edges()[1:] - horizon
     rows = first_future[:, None] + np.arange(horizon)  # (series, horizon)
@@ -86,19 +82,17 @@ def _with_rows_to_forecast(draft: Draft) -> LongTable:
     return table
 
 
-def _without_a_horizon(
-    table: LongTable, info: TableInfo, axis: Axis, moment_rows: Array | None, is_panel: bool
-) -> LongTable:
+def _without_a_horizon(draft: Draft, moment_rows: Array | None) -> LongTable:
     """Return the table with each series cut off where its last window ends, for windows that forecast no rows.
 
     ``moment_rows`` holds each series' row at the moment of ``--at``, or is None without that flag.
     """
-    assert table.opens is not None
+    table, info, axis = draft.rows, draft.info, draft.axis
     if moment_rows is not None:
         return _cut_before_the_moment(table, moment_rows, info.series.group)
     if set(info.readings) <= set(dict(info.roles.delayed)):
         # All readings arrive late, so the table's last rows are empty and may lie beyond the forecast's moment.
-        table = _cut_at(table, _rows_after_last_readings(table, info, is_panel))
+        table = _cut_at(table, _rows_after_last_readings(draft))
     _warn_of_stale_series(table, info, axis, table.series_edges()[1:] - 1)
     return _with_unpublished_carried(table, info.roles, table.series_edges()[1:])
 
@@ -157,9 +151,9 @@ def _with_horizon_from(first: Array, draft: Draft) -> LongTable:
         return np.where(numbers(block) == stops[series] - 1, lacking[series], 0)
 
     opening = draft.settings.opening_hours
-    later: Callable[..., Times] = zones.later
-    if options.gaps == "ignore" and opening and opening.pauses:
-        later = partial(_later_while_open, opening)
+    later = None
+    if options.gaps == "ignore" and opening and (opening.pauses or opening.others):
+        later = partial(later_while_open, opening, draft.info.series, axis)
     extended = with_opens(with_rows_inserted(cut, axis, rows_to_add, later), axis.step, options.gaps == "ignore")
     first_future = extended.series_edges()[1:] - horizon
     future = column_of(numbers(block) >= first_future[extended.series[block]] for block in extended.narrow_blocks())
@@ -208,32 +202,27 @@ def _with_joined_known_values(table: LongTable, info: TableInfo, find: Find, row
     return replace(table, values=values)
 
 
-def _last_observed(table: LongTable, places: list[int]) -> Array:
-    """Return each series' last row with a value in any of the columns at ``places``, or its first row if none has."""
-    last = table.series_edges()[:-1]
-    for block in table.blocks():
-        rows = block.start + np.flatnonzero(~np.isnan(table.values[block][:, places]).all(axis=1))
-        np.maximum.at(last, table.series[rows], rows)
-    return last
-
-
-def _rows_after_last_readings(table: LongTable, info: TableInfo, is_panel: bool) -> Array:
+def _rows_after_last_readings(draft: Draft) -> Array:
     """Return the row that follows each series' last reading. In a panel, the last reading of any series counts for all.
 
     A series with no reading keeps one row, and is then reported as too short.
     """
-    roles = info.roles
+    table, info, roles = draft.rows, draft.info, draft.info.roles
     edges = table.series_edges()
     delays = dict(info.roles.delayed)
     # A feature of --zero-fill has values up to the table's end, so it does not show where its series ends.
     readings = [name for name in info.readings if name not in roles.zeroed]
     if not readings or set(roles.targets) & set(roles.zeroed):  # With such a target, no series ends early.
         readings = list(info.readings)
-    last = _last_observed(table, roles.places(readings))
+    last = last_observed(table, roles.places(readings))
     if set(readings) <= set(delays):
         # All readings are delayed, so each column's last reading arrived its delay after its own row.
-        last = np.max([_last_observed(table, roles.places([name])) + delays[name] for name in readings], axis=0)
-    if is_panel:
+        last = np.max([last_observed(table, roles.places([name])) + delays[name] for name in readings], axis=0)
+    if draft.last_read is not None:
+        # The series of a panel have been numbered anew, and go on together.
+        last_read = draft.last_read.max() if draft.options.panel else draft.last_read
+        last = np.maximum(last, bisect(table.time, edges[:-1], edges[1:], np.broadcast_to(last_read, len(last))))
+    if draft.options.panel:
         last = edges[:-1] + (last - edges[:-1]).max()
     return np.minimum(last + 1, edges[1:])
 
@@ -291,18 +280,3 @@ def _refuse_missing_known_values(table: LongTable, info: TableInfo, axis: Axis, 
         )
     way_out = "leave that series out of the input" if of_series else ""
     raise SeqcutError(message, hint, use("carry the last value forward with", missing="ffill"), way_out)
-
-
-def _later_while_open(opening: OpeningHours, time: Array, offset: Array | None, axis: Axis, steps: Array) -> Times:
-    """Return the times that lie ``steps`` steps after the given times, skipping the hours and days that are closed."""
-    edges = np.array([0, *itertools.chain.from_iterable(opening.pauses), WEEK]).reshape(-1, 2)
-    slots = np.concatenate([np.arange(start, stop, axis.step.size) for start, stop in edges])
-    week, within = np.divmod(wall_clock(time, offset) - MONDAY, WEEK)
-    weeks_on, slot = np.divmod(np.searchsorted(slots, within, side="right") - 1 + steps, len(slots))
-    if np.isin(slots[slot] // DAY, opening.unseen_weekdays).any():
-        message = "the rows stop every night, and are too few to show on which day they go on"
-        raise SeqcutError(message, "give at least a week of rows")
-    wall = MONDAY + (week + weeks_on) * WEEK + slots[slot]
-    if offset is None:
-        return wall, None
-    return zones.from_wall_clock(wall, offset, axis.clock.zone)

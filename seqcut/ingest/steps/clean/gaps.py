@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from seqcut.engine.blocks import numbers, opens, rows_of
 from seqcut.ingest.guess import spacing
 from seqcut.ingest.steps.clean.cells import last_row
 from seqcut.ingest.steps.draft import Draft, TableInfo
+from seqcut.ingest.steps.join.lookup import Times
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import choose, lower, use
 from seqcut.messages.notices import notice, warn
@@ -203,13 +204,17 @@ def _with_gaps_filled(table: LongTable, axis: Axis, longest: int, end: int | Non
     return table
 
 
+# From the series and the times of some rows, and numbers of steps, to the times that lie so many steps later.
+Later = Callable[[Array, Times, Array], Times]
+
+
 def with_rows_inserted(
-    table: LongTable, axis: Axis, rows_to_add: Callable[[slice], Array], later: Callable[..., Any] = zones.later
+    table: LongTable, axis: Axis, rows_to_add: Callable[[slice], Array], later: Later | None = None
 ) -> LongTable:
     """Return the table with empty rows inserted.
 
-    ``rows_to_add`` takes a block and returns how many rows to insert after each of its rows. ``later`` computes the
-    times of the new rows, and has the signature of ``zones.later``.
+    ``rows_to_add`` takes a block and returns how many rows to insert after each of its rows. The new rows are
+    one step apart, unless ``later`` gives their times.
     """
 
     def expand(part: slice) -> Iterator[Arrays]:
@@ -222,7 +227,11 @@ def with_rows_inserted(
             steps = places - edges[source]
             new = np.flatnonzero(steps)
             block["values"][new] = np.nan
-            block["time"][new], offset = later(*original.times(source[new]), axis, steps[new])
+            times = original.times(source[new])
+            if later:
+                block["time"][new], offset = later(original.series[source[new]], times, steps[new])
+            else:
+                block["time"][new], offset = zones.later(*times, axis, steps[new])
             if offset is not None:
                 block["offset"][new] = offset
             yield block

@@ -38,7 +38,9 @@ def look_up_joined_values(draft: Draft) -> Draft:
         table, recounted = _with_joined_values(table, info, find, binned=bool(options.resample))
     for other, count in zip(info.joined, recounted, strict=True):
         unmatched, among = other.unmatched if count is None else (count, len(table))
-        _report_unmatched(other, unmatched, among, counts)
+        # A few new rows may well have no promotion, which is 0 wherever its table has no row.
+        may_match_none = draft.is_applied and bool(other.columns) and set(other.columns) <= set(info.roles.zeroed)
+        _report_unmatched(other, unmatched, None if may_match_none else among, counts)
     return replace(draft, rows=table, combined_by=combined_by)
 
 
@@ -116,9 +118,9 @@ def _with_joined_values(
     return replace(table, values=columns["values"]), recounted
 
 
-def _report_unmatched(other: Joined, unmatched: int, total: int, counts: Counter[str]) -> None:
+def _report_unmatched(other: Joined, unmatched: int, total: int | None, counts: Counter[str]) -> None:
     """Report and count the rows without a match in a joined table. If none of all ``total`` rows matches, refuse it."""
-    if unmatched >= total:
+    if total is not None and unmatched >= total:
         raise SeqcutError(
             f"no row has a match in {other.name} on {listing(other.keys)}",
             "check that they are written alike in both",

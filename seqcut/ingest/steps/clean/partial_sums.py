@@ -1,5 +1,6 @@
 """Sums that lack readings. The sum of twelve hours must not pass for that of a day."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -11,11 +12,15 @@ from seqcut.ingest.steps.clean.repeats import collapsed, map_whole_timestamps
 from seqcut.ingest.steps.clean.timetable import timetables_of
 from seqcut.ingest.steps.draft import Draft
 from seqcut.ingest.steps.join.lookup import Times
+from seqcut.messages.hints import add
+from seqcut.messages.notices import warn
 from seqcut.options.table import Names
 from seqcut.table.rows import LongTable
 from seqcut.time import zones
 from seqcut.time.axis import Axis
 from seqcut.time.step import SECOND, wall_clock
+
+_RECENT_BINS = 3
 
 
 def without_partial_sums(draft: Draft, binned: LongTable, bins: LongTable, summed: Names) -> tuple[LongTable, Array]:
@@ -51,8 +56,27 @@ def without_partial_sums(draft: Draft, binned: LongTable, bins: LongTable, summe
         values[:, places] = np.where(lacking(block) & must_be_whole, np.nan, values[:, places])
         return values
 
+    if draft.is_applied:
+        _warn_if_most_lack_readings(draft, lambda block: np.any(lacking(block) & must_be_whole, axis=1), bins)
     is_partial_first = np.isin(np.arange(len(edges) - 1), np.concatenate([*passes.each(begin_within, bins.blocks())]))
     return replace(bins, values=passes.computed(blanked, bins.blocks())), is_partial_first
+
+
+def _warn_if_most_lack_readings(draft: Draft, lacks_readings: Callable[[slice], Array], bins: LongTable) -> None:
+    """Warn if new data seems to keep other hours than the dataset did: most of a series' latest sums lack readings."""
+    edges = bins.series_edges()
+
+    def count_in_latest(block: slice) -> Array:
+        series = bins.series[block]
+        # A series' last bin may be unfinished, and its first may be begun late.
+        is_recent = (numbers(block) >= edges[series + 1] - 1 - _RECENT_BINS) & (numbers(block) > edges[series])
+        return np.bincount(series[is_recent & lacks_readings(block)], minlength=len(edges) - 1)
+
+    if passes.total(count_in_latest, bins.blocks()).max() >= _RECENT_BINS:
+        warn(
+            "the latest sums lack readings at times at which the dataset had them, so they count as missing",
+            add(resample=draft.options.resample).when("the hours or the rate have changed for good"),
+        )
 
 
 def _stops(bins: LongTable, counted: LongTable, axis: Axis, block: slice) -> Times:

@@ -18,6 +18,7 @@ from seqcut.ingest.steps.draft import Draft, TableInfo
 from seqcut.options.table import Names
 from seqcut.table.rows import LongTable
 from seqcut.table.settings import EVENTS
+from seqcut.time.step import DAY, MONDAY
 
 _NEVER = np.iinfo(np.int64).max
 
@@ -84,15 +85,17 @@ def _unfinished_by_columns(draft: Draft, names: Names, scheduled_as: Sequence[st
     if not are_events and not absent_rows_are_zeros:
         return _unfinished_by_timetables(draft, last, timetables_of(draft, scheduled_as))
     # Where an absent row is 0, as it is among events, a series that falls silent goes on with the others.
-    last = np.full_like(last, last[last >= 0][table.wall(last[last >= 0]).argmax()])
-    start, stop = draft.axis.bin_around(table.wall(last))
+    walls = np.where(last < 0, -_NEVER, table.wall(last.clip(0)))
+    latest = np.full_like(last, last[walls.argmax()])
+    start, stop = draft.axis.bin_around(table.wall(latest))
     if are_events:
         assert due
-        is_unfinished = due.longest_silence is not None and stop[0] - table.wall(last)[0] > due.longest_silence
+        silence = due.longest_silences[(start[0] - MONDAY) // DAY % 7]
+        is_unfinished = silence is not None and stop[0] - walls.max() > silence
     else:
-        is_unfinished = (
-            np.mean(_unfinished_by_timetables(draft, last, timetables_of(draft, scheduled_as)) != _NEVER) >= 0.5
-        )
+        # Only the series that have a reading in the last bin are open then.
+        is_due = _unfinished_by_timetables(draft, latest, timetables_of(draft, scheduled_as)) != _NEVER
+        is_unfinished = bool(is_due[walls >= start].any())
     return np.where(is_unfinished, start, _NEVER)
 
 

@@ -19,6 +19,7 @@ from seqcut.ingest.guess.clock import (
     AmbiguousDates,
     ends_its_date,
     has_closing_midnights,
+    keeps_closing_midnights,
     meaning_of_numbers,
     order_of_fields,
     stamps_end_of_repeated_hour,
@@ -57,9 +58,10 @@ def with_instants(data: TypedTable, options: Reading, saved: Clock | None) -> tu
             return column.result(), Clock("counter", numbers="counter")
     elif column.table.packed is not None:
         order = _resolve_dates(column, column.table.packed, saved_clock.order)
-    closes_at_midnight = column.table.offset is None and has_closing_midnights(
-        column.table, saved_clock.closes_at_midnight
-    )
+    if saved_clock.closes_at_midnight:
+        closes_at_midnight = column.table.offset is None and keeps_closing_midnights(column.table, column.cell)
+    else:
+        closes_at_midnight = column.table.offset is None and has_closing_midnights(column.table)
     if closes_at_midnight:
         _move_closing_midnights(column)
     wall, offset = column.table.time, column.table.offset
@@ -153,7 +155,7 @@ def _move_closing_midnights(column: _TimeColumn) -> None:
         times = wall[block.start : block.stop + 1]
         return (times + DAY * ends_its_date(times))[: block.stop - block.start]
 
-    notice("00:00 is read as the end of its date, since it stands after that date's other rows")
+    notice("00:00 is read as the end of its date")
     column.set(time=passes.computed(moved, column.table.narrow_blocks()))
 
 

@@ -1,0 +1,47 @@
+"""``--gaps ignore``: the times to forecast pass over the hours and days at which a series is closed."""
+
+import itertools
+
+import numpy as np
+
+from seqcut.arrays import Array, grouped
+from seqcut.ingest.steps.join.lookup import Times
+from seqcut.messages.errors import SeqcutError
+from seqcut.table.series import Series
+from seqcut.table.settings import OpeningHours, Pauses
+from seqcut.time import zones
+from seqcut.time.axis import Axis
+from seqcut.time.step import DAY, MONDAY, WEEK, Step, wall_clock
+
+
+def later_while_open(
+    opening: OpeningHours, series: Series, axis: Axis, numbers: Array, times: Times, steps: Array
+) -> Times:
+    """Return the open times that lie so many ``steps`` after these ``times`` of the series with these ``numbers``."""
+    every = [opening.pauses, *(pauses for pauses, _ in opening.others)]
+    place_of = {name: place for place, (_, ids) in enumerate(opening.others, 1) for name in ids}
+    places = np.array([place_of.get(name, 0) for name in series.ids] or [0])[numbers]
+    time, offset = zones.later(*times, axis, steps)
+    for place, rows in grouped(places):
+        if not every[place]:
+            continue
+        own_offset = None if times[1] is None else times[1][rows]
+        wall = _later_on_the_wall(every[place], axis.step, wall_clock(times[0][rows], own_offset), steps[rows])
+        if np.isin((wall - MONDAY) // DAY % 7, opening.unseen_weekdays).any():
+            message = "the rows stop every night, and are too few to show on which day they go on"
+            raise SeqcutError(message, "give at least a week of rows")
+        if offset is None or own_offset is None:
+            time[rows] = wall
+        else:
+            offset = offset.copy()
+            time[rows], offset[rows] = zones.from_wall_clock(wall, own_offset, axis.clock.zone)
+    return time, offset
+
+
+def _later_on_the_wall(pauses: Pauses, step: Step, wall: Array, steps: Array) -> Array:
+    """Return the times on the wall clock that lie so many open ``steps`` after these."""
+    edges = np.array([0, *itertools.chain.from_iterable(pauses), WEEK]).reshape(-1, 2)
+    open_times = np.concatenate([np.arange(start, stop, step.size) for start, stop in edges])
+    week, within = np.divmod(wall - MONDAY, WEEK)
+    weeks_on, place = np.divmod(np.searchsorted(open_times, within, side="right") - 1 + steps, len(open_times))
+    return MONDAY + (week + weeks_on) * WEEK + open_times[place]
