@@ -297,3 +297,10 @@ def test_a_file_without_any_promotion_is_served():
     )
     dataset = seqcut.split(days, join="promos.csv", known="promo", zero_fill="promo", steps=3, scaler="none", out="d")
     assert dataset.apply(days[-5:], last=True).arrays("test")["y_mark"][0, :, -1].tolist() == [0]
+
+
+def test_a_closed_day_before_the_unfinished_one_is_a_zero():
+    frame = shop(closing=np.array([17] * 6 + [0]))
+    dataset = seqcut.split(frame, **DAILY_SUMS, zero_fill="sales", out="d")
+    live = frame[frame["time"].between("2024-02-14", "2024-02-19 11:00")]
+    assert served(dataset, live) == [[daily(frame)["2024-02-17"], 0]]

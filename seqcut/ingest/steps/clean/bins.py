@@ -136,7 +136,7 @@ def gather_into_bins(draft: Draft) -> Draft:
             last_read = _last_times_with_a_reading(unfinished.without_partial_ends(bins, is_partial_first, ends), info)
     whole = unfinished.without_partial_ends(checked, is_partial_first, ends)
     draft.counts["partial_bins"] += len(bins) - len(whole)
-    return replace(draft, rows=whole, last_read=last_read)
+    return replace(draft, rows=whole, last_read=last_read, at=unfinished.moment_of_forecast(draft, bins, ends))
 
 
 def _last_times_with_a_reading(bins: LongTable, info: TableInfo) -> Array:

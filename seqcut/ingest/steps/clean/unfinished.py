@@ -57,6 +57,23 @@ def unfinished_bins(draft: Draft, bins: LongTable) -> UnfinishedBins:
     return UnfinishedBins(of_series, of_columns, of_known)
 
 
+def moment_of_forecast(draft: Draft, bins: LongTable, ends: UnfinishedBins) -> tuple[int, int | None] | None:
+    """Return the moment of ``--at``, or else the start of an unfinished bin up to which absent rows are zeros.
+
+    ``--last`` forecasts that bin. Without this, the zeros of a closed day just before it would be taken as yet to come.
+    """
+    start = ends.of_series.min()
+    is_last = draft.options.future and not draft.at
+    if not is_last or start == _NEVER or draft.info.roles.delayed or not _has_zeros_for_absent_rows(draft.info):
+        return draft.at
+    row = passes.first_marked(lambda block: bins.wall(block) == start, bins.narrow_blocks()) or 0
+    return int(bins.time[row]), None if bins.offset is None else int(bins.offset[row])
+
+
+def _has_zeros_for_absent_rows(info: TableInfo) -> bool:
+    return set(info.readings) <= set(info.roles.zeroed)
+
+
 def _last_finished_bin(bins: LongTable, info: TableInfo, unfinished: Array) -> int:
     """Return the start of the latest bin with a reading that precedes its series' ``unfinished`` one."""
     places = info.roles.places(info.readings)
@@ -79,7 +96,7 @@ def _unfinished_by_columns(draft: Draft, names: Names, scheduled_as: Sequence[st
     if (last < 0).all():
         return np.full(len(last), _NEVER)
     are_events = draft.settings.reading_step == EVENTS
-    absent_rows_are_zeros = set(info.readings) <= set(info.roles.zeroed)
+    absent_rows_are_zeros = _has_zeros_for_absent_rows(info)
     if absent_rows_are_zeros and draft.at:  # Then the zeros go on up to that moment.
         return np.full(len(last), _NEVER)
     if not are_events and not absent_rows_are_zeros:
