@@ -31,28 +31,25 @@ class Spelling(NamedTuple):
     multiplied: Sequence[str] = ()  # the columns in which K, M and B multiply
 
 
-@dataclass(frozen=True)
-class Schedule:
+class Schedule(msgspec.Struct, frozen=True, omit_defaults=True):
     """When one series has its readings."""
 
     pauses: Pauses = ()
     step: Step | None = None  # between two readings, if that is not the step of the other series
 
 
-@dataclass(frozen=True)
-class Schedules:
+class Schedules(msgspec.Struct, frozen=True, omit_defaults=True):
     """When each series has its readings."""
 
     usual: Schedule = Schedule()
     others: tuple[tuple[Schedule, Names], ...] = ()  # each with the ids of the series that follow it
 
 
-@dataclass(frozen=True)
-class DueReadings:
+class DueReadings(msgspec.Struct, frozen=True, omit_defaults=True):
     """Which readings a bin of ``--resample`` needs to be whole."""
 
     rows: Schedules = Schedules()
-    columns: dict[str, Schedules] = field(default_factory=dict)  # for those that are measured at other times
+    columns: dict[str, Schedules] = msgspec.field(default_factory=dict)  # for those that are measured at other times
     examined: Names = ()  # all columns that were looked at; those that ``columns`` lacks follow the rows
     young: Names = ()  # the series that were too short to show how their weekdays differ; --like looks at them again
     # Events have no schedule. A bin usually has several of them in so many microseconds before its end, which are given
@@ -60,8 +57,7 @@ class DueReadings:
     longest_silences: tuple[int | None, ...] = ()
 
 
-@dataclass(frozen=True)
-class OpeningHours:
+class OpeningHours(msgspec.Struct, frozen=True, omit_defaults=True):
     """The times at which a table has rows. Under ``--gaps ignore`` the rows to forecast keep to them."""
 
     pauses: Pauses = ()  # From the stop of each, the rows come one step apart. A table that never closes has none.
@@ -69,8 +65,7 @@ class OpeningHours:
     others: tuple[tuple[Pauses, Names], ...] = ()  # each with the ids of the series that have these hours
 
 
-@dataclass(frozen=True)
-class JoinSettings:
+class JoinSettings(msgspec.Struct, frozen=True, omit_defaults=True):
     """How one table of ``--join`` was understood."""
 
     columns: Names  # that were read from it, by which it is known again

@@ -29,6 +29,8 @@ IMPOSSIBLE = 10**6  # an offset that no place has
 UNKNOWN = 10**6 + 1  # an abbreviation that is neither well known nor used by the given zone
 _MAX_OFFSET = 14 * 3600
 
+Times = tuple[Array, Array | None]  # instants, and the wall clock's offsets
+
 
 def seconds(text: str, zone: str | None, month: int) -> int:
     """Return the offset from UTC, in seconds, of a text such as +05:30 or CET; or ``IMPOSSIBLE`` or ``UNKNOWN``.

@@ -6,16 +6,17 @@ its step and its pauses. Events keep to no schedule, and are judged by how long 
 
 import itertools
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
+from msgspec import structs
 
-from seqcut.arrays import Array, Arrays, stretch_of
+from seqcut.arrays import Array, Arrays, changes, stretch_of
 from seqcut.engine import passes
 from seqcut.ingest.guess import spacing
 from seqcut.ingest.guess.pauses import FEWEST_WEEKS, pauses_of_each
-from seqcut.ingest.steps.clean.cells import missing_cells
 from seqcut.ingest.steps.clean.repeats import summed_columns
 from seqcut.ingest.steps.draft import Draft
 from seqcut.options.table import Names
@@ -65,7 +66,7 @@ def due_readings(draft: Draft) -> DueReadings:
     if not isinstance(step := draft.settings.reading_step, Step):
         return DueReadings(longest_silences=_longest_silences(with_readings, draft.axis))
     rows = _by_ids(_schedule_of_each(with_readings, step), draft.info.series)
-    return _with_new_columns(DueReadings(rows, young=_young_series(draft)), draft, step, len(with_readings))
+    return _with_new_columns(DueReadings(rows, young=_young_series(draft)), draft, step)
 
 
 def completed_due_readings(draft: Draft) -> DueReadings | None:
@@ -80,10 +81,10 @@ def completed_due_readings(draft: Draft) -> DueReadings | None:
         columns = {name: _with_new_series(own, new, draft, (name,), step) for name, own in present.items()}
         rows = _with_new_series(saved.rows, new, draft, draft.info.readings, step)
         young = (*(name for name in saved.young if name not in new), *sorted(new.intersection(_young_series(draft))))
-        saved = replace(saved, rows=rows, columns=saved.columns | columns, young=young)
+        saved = structs.replace(saved, rows=rows, columns=saved.columns | columns, young=young)
     if set(_scheduled_columns(draft)) <= set(saved.examined):
         return saved
-    return _with_new_columns(saved, draft, step, len(_times_with_a_value(draft, draft.info.readings)))
+    return _with_new_columns(saved, draft, step)
 
 
 def _scheduled_columns(draft: Draft) -> Names:
@@ -92,16 +93,34 @@ def _scheduled_columns(draft: Draft) -> Names:
     return info.from_input(tuple(dict.fromkeys(info.readings + info.roles.known + summed_columns(draft))))
 
 
-def _with_new_columns(due: DueReadings, draft: Draft, step: Step, rows_with_readings: int) -> DueReadings:
+def _with_new_columns(due: DueReadings, draft: Draft, step: Step) -> DueReadings:
     """Return the schedules together with those of the columns that have not been examined yet."""
     new = [name for name in _scheduled_columns(draft) if name not in due.examined]
-    missing, columns = missing_cells(draft.rows, draft.info), dict(due.columns)
-    for name in new:
-        follows_the_rows = missing.get(name, 0) == len(draft.rows) - rows_with_readings
-        if not follows_the_rows:
-            columns[name] = _by_ids(_schedule_of_each(_times_with_a_value(draft, (name,)), step), draft.info.series)
+    columns = dict(due.columns)
+    for name in itertools.compress(new, _may_have_other_times(draft, new)):
+        columns[name] = _by_ids(_schedule_of_each(_times_with_a_value(draft, (name,)), step), draft.info.series)
     differing = {name: own for name, own in columns.items() if own != due.rows}
-    return replace(due, columns=differing, examined=(*due.examined, *new))
+    return structs.replace(due, columns=differing, examined=(*due.examined, *new))
+
+
+def _may_have_other_times(draft: Draft, names: list[str]) -> Array:
+    """Return which columns are empty where other readings are not, or the reverse, often enough to show a pause."""
+    table, roles = draft.rows, draft.info.roles
+    places, readings = roles.places(names), roles.places(draft.info.readings)
+    shape = len(draft.info.series), len(names)
+
+    def differences(block: slice) -> tuple[Array, Array]:
+        is_empty = np.isnan(table.values[block])
+        rows = np.unique(np.flatnonzero(is_empty) // is_empty.shape[1])
+        is_empty = is_empty[rows]
+        row, column = np.nonzero(is_empty[:, places] != is_empty[:, readings].all(axis=1, keepdims=True))
+        return np.unique(np.ravel_multi_index((table.series[block][rows[row]], column), shape), return_counts=True)
+
+    counts = np.zeros(shape, np.int64)
+    for cells, found in passes.each(differences, table.blocks()):
+        counts.reshape(-1)[cells] += found
+    fewest = np.maximum(_spans(table) // WEEK // 3, 2)
+    return np.any(counts >= fewest[:, None], axis=0)
 
 
 def _young_series(draft: Draft) -> Names:
@@ -132,7 +151,7 @@ def _for_fewer_series(saved: DueReadings, draft: Draft) -> DueReadings:
     if set(draft.settings.ids) <= set(draft.info.series.ids):
         return saved
     pairs = zip(saved.longest_silences, due_readings(draft).longest_silences, strict=True)
-    return replace(saved, longest_silences=tuple(old and max(old, own or 0) for old, own in pairs))
+    return structs.replace(saved, longest_silences=tuple(old and max(old, own or 0) for old, own in pairs))
 
 
 def _times_with_a_value(draft: Draft, columns: Names) -> LongTable:
@@ -228,28 +247,38 @@ def _longest_silences(events: LongTable, axis: Axis) -> tuple[int | None, ...]:
     if not len(events):
         return (None,) * 7
     slices = events.narrow_blocks()
-    starts = passes.total(lambda block: np.unique(axis.bin_around(events.wall(block))[0]), slices, np.union1d)
+
+    def starts_in(block: slice) -> Array:
+        start = axis.bin_around(events.wall(block))[0]
+        return np.unique(start[changes(start)])
+
+    starts = passes.total(starts_in, slices, np.union1d)
     earlier = starts[:-1]  # The last bin may be unfinished.
     kinds = 7 if axis.step.nominal == DAY and starts[-1] - starts[0] >= FEWEST_WEEKS * WEEK else 1
 
-    def kind_of(wall: Array) -> Array:
-        return (axis.bin_around(wall)[0] - MONDAY) // DAY % kinds
+    enough = _EXPECTED_EVENTS * np.maximum(np.bincount((earlier - MONDAY) // DAY % kinds, minlength=kinds), 1)
 
-    enough = _EXPECTED_EVENTS * np.maximum(np.bincount(kind_of(earlier), minlength=kinds), 1)
-
-    def time_left(wall: Array) -> Array:
-        return axis.bin_around(wall)[1] - wall
+    def by_kind(wall: Array) -> Iterator[tuple[Array, Array, int]]:
+        """Yield the times of each kind of bin, how long before their bin's end they lie, and how many are enough."""
+        start, stop = axis.bin_around(wall)
+        kind = (start - MONDAY) // DAY % kinds
+        for each in range(kinds):
+            own = np.flatnonzero(kind == each)
+            yield wall[own], stop[own] - wall[own], enough[each]
 
     def latest(*walls: Array) -> Array:
         """Return the times that lie latest in their bins. The items of one receipt share a time, and count once."""
-        wall = np.unique(np.concatenate(walls))
-        wall = wall[wall < starts[-1]]
-        wall = wall[np.argsort(time_left(wall), kind="stable")]
-        kind = kind_of(wall)
-        return np.concatenate([wall[kind == each][: enough[each]] for each in range(kinds)])
+        wall = np.sort(np.concatenate(walls), kind="stable")
+        wall = wall[changes(wall) & (wall < starts[-1])]
+        return np.concatenate([own[_smallest(left, most)] for own, left, most in by_kind(wall)])
 
     found = passes.total(lambda block: latest(events.wall(block)), slices, latest)
-    of_kinds = (time_left(found[kind_of(found) == each]) for each in range(kinds))
-    return tuple(
-        int(left.max()) if len(left) == most else None for left, most in zip(of_kinds, enough, strict=True)
-    ) * (7 // kinds)
+    silences = tuple(int(left.max()) if len(left) >= most else None for _, left, most in by_kind(found))
+    return silences * (7 // kinds)
+
+
+def _smallest(values: Array, count: int) -> Array:
+    """Return a mask of the ``count`` smallest values, and of any that equal the last of those."""
+    if len(values) <= count:
+        return np.ones(len(values), bool)
+    return values <= np.partition(values, count - 1)[count - 1]

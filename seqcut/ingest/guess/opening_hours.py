@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from seqcut.arrays import Array, grouped
+from seqcut.arrays import Array, changes, grouped
 from seqcut.engine import passes
 from seqcut.ingest.guess.pauses import FEWEST_WEEKS
 from seqcut.ingest.steps.draft import Draft
@@ -17,6 +18,13 @@ _LEAST_OPEN_SHARE = 0.25  # An open time has more than this share of the rows th
 _LEAST_KEPT_SHARE = 0.8  # A series has hours of its own only if it has a row at this share of its open times.
 
 
+class _Tally(NamedTuple):
+    """How many rows lie at each time of the week. Series n has its times in the week that begins at n * WEEK."""
+
+    times: Array
+    rows: Array
+
+
 def opening_hours(draft: Draft) -> OpeningHours | None:
     """Return the weekly pauses of the table, which has none if it is always open. None means unknown, or not needed."""
     table, step, options = draft.rows, draft.axis.step, draft.options
@@ -26,17 +34,15 @@ def opening_hours(draft: Draft) -> OpeningHours | None:
     series = len(draft.info.series)
     if len(table) * step.size > WEEK * series and on_step(table, step) == len(table) - series:
         return OpeningHours()
-    dates = passes.total(
-        lambda block: np.unique((table.wall(block) - MONDAY) // DAY), table.narrow_blocks(), np.union1d
-    )
+    dates, tally = _dates(table), _rows_by_series_and_time(table)
     days = dates[-1] - dates[0] + 1
     unseen_weekdays = np.setdiff1d(np.arange(7), (dates[0] + np.arange(min(days, 7))) % 7)
-    open_times = _open_times(table, step, dates, unseen_weekdays)
+    open_times = _open_times(tally, step, dates, unseen_weekdays)
     if open_times is None and len(unseen_weekdays):
         return None
     pauses = () if open_times is None else _pauses_between(open_times, step)
     others = defaultdict[Pauses, list[str]](list)
-    for number, own in _of_each_series(table, step) if series > 1 else ():
+    for number, own in _of_each_series(tally, step) if series > 1 else ():
         if own != pauses:
             others[own].append(draft.info.series.ids[number])
     return OpeningHours(
@@ -52,9 +58,9 @@ def _pauses_between(open_times: Array, step: Step) -> Pauses:
     return tuple(zip(starts[is_pause].tolist(), stops[is_pause].tolist(), strict=True))
 
 
-def _of_each_series(table: LongTable, step: Step) -> Iterator[tuple[int, Pauses]]:
+def _of_each_series(tally: _Tally, step: Step) -> Iterator[tuple[int, Pauses]]:
     """Yield the number and the pauses of each series that has kept to its open times for some weeks."""
-    times, rows = _rows_by_time(table, WEEK, by_series=True)
+    times, rows = tally
     for series, places in grouped(times // WEEK):
         own = rows[places]
         is_open = own > _LEAST_OPEN_SHARE * own.max()
@@ -63,9 +69,9 @@ def _of_each_series(table: LongTable, step: Step) -> Iterator[tuple[int, Pauses]
             yield series, () if len(open_times) * step.size == WEEK else _pauses_between(open_times, step)
 
 
-def _open_times(table: LongTable, step: Step, dates: Array, unseen_weekdays: Array) -> Array | None:
+def _open_times(tally: _Tally, step: Step, dates: Array, unseen_weekdays: Array) -> Array | None:
     """Return the times of the week at which rows come, or None if the table closes neither at night nor on any day."""
-    hours, most_rows = _usual_times(table, DAY)
+    hours, most_rows = _usual_times(tally, DAY)
     if 2 * most_rows < len(dates):  # The rows keep to no times of the day.
         return None
     weekdays = np.union1d(dates % 7, unseen_weekdays)
@@ -74,30 +80,40 @@ def _open_times(table: LongTable, step: Step, dates: Array, unseen_weekdays: Arr
     if not (closes_daily or closes_weekly):
         return None
     if dates[-1] - dates[0] >= 7 * FEWEST_WEEKS:
-        return _usual_times(table, WEEK)[0]
+        return _usual_times(tally, WEEK)[0]
     if not closes_daily:
         hours = np.arange(hours[0] % step.size, DAY, step.size)
     return (weekdays[:, None] * DAY + hours).ravel()
 
 
-def _usual_times(table: LongTable, cycle: int) -> tuple[Array, int]:
+def _usual_times(tally: _Tally, cycle: int) -> tuple[Array, int]:
     """Return the times of the day or the week that often have a row, and how many rows the commonest of them has."""
-    times, rows = _rows_by_time(table, cycle, by_series=False)
+    times, rows = _added_up(tally.times % cycle, tally.rows)
     return times[rows > _LEAST_OPEN_SHARE * rows.max()], int(rows.max())
 
 
-def _rows_by_time(table: LongTable, cycle: int, by_series: bool) -> tuple[Array, Array]:
-    """Return the times of the day or the week that have rows, and how many. Each series may have a cycle of its own."""
+def _dates(table: LongTable) -> Array:
+    """Return the dates that have rows, as days since a Monday."""
 
-    def counted(block: slice) -> tuple[Array, Array]:
-        times = (table.wall(block) - MONDAY) % cycle
-        if by_series:
-            times += table.series[block].astype(np.int64) * cycle
+    def of_block(block: slice) -> Array:
+        dates = (table.wall(block) - MONDAY) // DAY
+        return np.unique(dates[changes(dates)])
+
+    return passes.total(of_block, table.narrow_blocks(), np.union1d)
+
+
+def _rows_by_series_and_time(table: LongTable) -> _Tally:
+    def of_block(block: slice) -> tuple[Array, Array]:
+        times = table.series[block].astype(np.int64) * WEEK + (table.wall(block) - MONDAY) % WEEK
         return np.unique(times, return_counts=True)
 
-    tallies = list(passes.each(counted, table.narrow_blocks()))
-    times, which = np.unique(np.concatenate([times for times, _ in tallies]), return_inverse=True)
-    return times, np.bincount(which, np.concatenate([rows for _, rows in tallies]))
+    times, rows = zip(*passes.each(of_block, table.narrow_blocks()), strict=True)
+    return _added_up(np.concatenate(times), np.concatenate(rows))
+
+
+def _added_up(times: Array, rows: Array) -> _Tally:
+    distinct, which = np.unique(times, return_inverse=True)
+    return _Tally(distinct, np.bincount(which, rows))
 
 
 def saved_opening_hours(draft: Draft) -> OpeningHours | None:

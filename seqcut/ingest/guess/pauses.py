@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from seqcut.arrays import Array
+from seqcut.arrays import Array, changes
 from seqcut.engine import passes
 from seqcut.engine.blocks import with_previous
 from seqcut.table.rows import LongTable
@@ -27,14 +27,14 @@ def pauses_of_each(table: LongTable, intervals: Array, spans: Array) -> dict[int
     gaps, found = _gaps(table, intervals), defaultdict[int, list[tuple[int, int]]](list)
     for series, start, stop in _often_covered(gaps, spans, WEEK):
         found[series].append((start, stop))
-    for series, start, stop in _often_covered(gaps, spans, DAY):
-        if spans[series] < FEWEST_WEEKS * WEEK:
-            found[series] += [(day + start, day + stop) for day in range(0, WEEK, DAY)]
+    of_young_series = (spans < FEWEST_WEEKS * WEEK)[gaps[0]]
+    for series, start, stop in _often_covered(gaps[:, of_young_series], spans, DAY):
+        found[series] += [(day + start, day + stop) for day in range(0, WEEK, DAY)]
     return {series: _merged(sorted(own)) for series, own in found.items()}
 
 
-def _gaps(table: LongTable, intervals: Array) -> tuple[Array, Array, Array]:
-    """Return the series of each gap, the time at which its first absent reading was due, and its length."""
+def _gaps(table: LongTable, intervals: Array) -> Array:
+    """Return the series of each gap, the time at which its first absent reading was due, and its length: (3, gaps)."""
 
     def of_block(block: slice) -> Array:
         series, wall = table.series[with_previous(block)], table.wall(with_previous(block))
@@ -43,11 +43,10 @@ def _gaps(table: LongTable, intervals: Array) -> tuple[Array, Array, Array]:
         is_gap = (np.diff(series) == 0) & (2 * lengths > interval)
         return np.stack([series[1:][is_gap], (wall[:-1] + interval)[is_gap], lengths[is_gap]])
 
-    series, starts, lengths = np.concatenate(list(passes.each(of_block, table.narrow_blocks())), axis=1)
-    return series, starts, lengths
+    return np.concatenate(list(passes.each(of_block, table.narrow_blocks())), axis=1)
 
 
-def _often_covered(gaps: tuple[Array, Array, Array], spans: Array, cycle: int) -> Iterator[tuple[int, int, int]]:
+def _often_covered(gaps: Array, spans: Array, cycle: int) -> Iterator[tuple[int, int, int]]:
     """Yield the series, the start and the stop of each time of the day or the week that gaps usually cover."""
     series, starts, lengths = gaps
     # The whole cycles within a long outage say nothing about the usual hours.
@@ -58,9 +57,11 @@ def _often_covered(gaps: tuple[Array, Array, Array], spans: Array, cycle: int) -
     # Each series has a stretch of its own on one line. A gap that runs past the end of its cycle goes on at the start.
     base, first = series * 2 * cycle, (starts - MONDAY) % cycle
     overhang = np.maximum(first + lengths - cycle, 0)
-    ends = np.concatenate([base + first, base, base + first + lengths - overhang, base + overhang])
-    points, which = np.unique(ends, return_inverse=True)
-    covering = np.cumsum(np.bincount(which, np.repeat([1, -1], 2 * len(series)), len(points)))
+    wraps = overhang > 0
+    begins = np.sort(np.append(base + first, base[wraps]))
+    ends = np.sort(np.append(base + first + lengths - overhang, (base + overhang)[wraps]))
+    points = np.union1d(begins[changes(begins)], ends[changes(ends)])
+    covering = np.searchsorted(begins, points, side="right") - np.searchsorted(ends, points, side="right")
     is_paused = covering >= fewest[points // (2 * cycle)]
     for start, stop in points[np.diff(is_paused, prepend=False)].reshape(-1, 2).tolist():
         number, start_in_cycle = divmod(start, 2 * cycle)

@@ -180,3 +180,6 @@ class Guess:
         if self.reuse:
             return draft.with_settings(**{self.setting: self.reuse(draft)})
         return draft
+
+
+CleaningStep = Callable[[Draft], Draft]

@@ -1,12 +1,10 @@
-"""The steps that clean a long table, in their order."""
+"""The steps that clean a long table, in their order. Those of ``--resample`` are listed in ``binning.py``."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from seqcut.engine import passes
-from seqcut.ingest.guess import axis, due_readings, idle, labels, opening_hours
+from seqcut.ingest.guess import axis, idle, labels, opening_hours
 from seqcut.ingest.steps.clean import (
-    bins,
     cells,
     clash,
     future,
@@ -20,13 +18,11 @@ from seqcut.ingest.steps.clean import (
     static,
 )
 from seqcut.ingest.steps.clean.panel import align_series
-from seqcut.ingest.steps.draft import Draft, Guess
+from seqcut.ingest.steps.draft import CleaningStep, Draft, Guess
 from seqcut.ingest.steps.versions.cells import collapse_versions, first_issue, versions_of_cells
 from seqcut.messages.hints import use
 from seqcut.table.settings import Spelling
 from seqcut.table.table import Table
-
-CleaningStep = Callable[[Draft], Draft]
 
 _BEFORE_THE_AXIS: tuple[CleaningStep, ...] = (
     order.sort_rows,
@@ -38,17 +34,7 @@ _BEFORE_THE_AXIS: tuple[CleaningStep, ...] = (
     moment.read_at,
 )
 
-# One of the next three lists is chosen. Each treats the rows that share a time, and finds the axis.
-_BINNING: tuple[CleaningStep, ...] = (
-    Guess("axis", axis.axis_of_bins, reuse=axis.axis_of_bins),
-    bins.resolve_overlaps_and_duplicates,
-    bins.merge_pivoted_rows,
-    Guess("reading_step", due_readings.reading_step, reuse=due_readings.saved_reading_step),
-    bins.drop_repeated_readings,
-    bins.zero_fill_readings,
-    Guess("due_readings", due_readings.due_readings, reuse=due_readings.completed_due_readings),
-    bins.gather_into_bins,
-)
+# One of the next two lists, or that of --resample, treats the rows that share a time and finds the axis.
 _SNAPPING: tuple[CleaningStep, ...] = (
     Guess("axis", axis.axis_to_snap_to, reuse=axis.axis_to_snap_to),
     grid.snap_rows,  # This comes first, so that the versions and the repeats of a row share one time.
@@ -80,7 +66,9 @@ _ON_THE_AXIS: tuple[CleaningStep, ...] = (
 def clean(draft: Draft) -> Draft:
     """Return the draft sorted, with its axis found, and its repeats and gaps treated as the options say."""
     if draft.options.resample and draft.clock.kind != "none":
-        finding_the_axis = _BINNING
+        from seqcut.ingest.steps.clean.binning import BINNING
+
+        finding_the_axis = BINNING
     elif draft.options.snap:
         finding_the_axis = _SNAPPING
     else:

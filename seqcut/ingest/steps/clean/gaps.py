@@ -12,7 +12,6 @@ from seqcut.engine.blocks import numbers, opens, rows_of
 from seqcut.ingest.guess import spacing
 from seqcut.ingest.steps.clean.cells import last_row
 from seqcut.ingest.steps.draft import Draft, TableInfo
-from seqcut.ingest.steps.join.lookup import Times
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import choose, lower, use
 from seqcut.messages.notices import notice, warn
@@ -22,6 +21,7 @@ from seqcut.table.rows import LongTable, distances
 from seqcut.time import zones
 from seqcut.time.axis import Axis, Gaps
 from seqcut.time.step import Step
+from seqcut.time.zones import Times
 
 # Filling is refused if the rows that it would add exceed both of these limits.
 _MOST_INSERTED = 10_000_000

@@ -5,13 +5,13 @@ import itertools
 import numpy as np
 
 from seqcut.arrays import Array, grouped
-from seqcut.ingest.steps.join.lookup import Times
 from seqcut.messages.errors import SeqcutError
 from seqcut.table.series import Series
 from seqcut.table.settings import OpeningHours, Pauses
 from seqcut.time import zones
 from seqcut.time.axis import Axis
 from seqcut.time.step import DAY, MONDAY, WEEK, Step, wall_clock
+from seqcut.time.zones import Times
 
 
 def later_while_open(

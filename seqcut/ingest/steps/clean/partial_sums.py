@@ -11,7 +11,6 @@ from seqcut.engine.blocks import numbers
 from seqcut.ingest.steps.clean.repeats import collapsed, map_whole_timestamps
 from seqcut.ingest.steps.clean.timetable import timetables_of
 from seqcut.ingest.steps.draft import Draft
-from seqcut.ingest.steps.join.lookup import Times
 from seqcut.messages.hints import add
 from seqcut.messages.notices import warn
 from seqcut.options.table import Names
@@ -19,6 +18,7 @@ from seqcut.table.rows import LongTable
 from seqcut.time import zones
 from seqcut.time.axis import Axis
 from seqcut.time.step import SECOND, wall_clock
+from seqcut.time.zones import Times
 
 _RECENT_BINS = 3
 
@@ -37,11 +37,13 @@ def without_partial_sums(draft: Draft, binned: LongTable, bins: LongTable, summe
     # An absent reading may be a zero, and an absent business day a holiday.
     must_be_whole = ~zeroed & (timetables[0].step.unit != "business")
 
-    def lacking(block: slice) -> Array:
+    def lacking_in(block: slice) -> Array:
         """Return which sums have fewer readings than are due, as (bins, summed columns)."""
         series, start, stop = bins.series[block], bins.times(block), _stops(bins, counted, axis, block)
         due = {each: each.readings_due(series, start, stop) for each in set(timetables)}
         return counted.values[block] < np.column_stack([due[each] for each in timetables])
+
+    lacking = passes.computed(lacking_in, bins.blocks())
 
     def begin_within(block: slice) -> Array:
         """Return the series whose first bin lies in the block and lacks readings in all the summed columns."""
@@ -49,15 +51,15 @@ def without_partial_sums(draft: Draft, binned: LongTable, bins: LongTable, summe
         # Where an absent row is 0, a series that begins later than the others lacks nothing.
         may_lack = ~zeroed | (bins.time[block] == start_of_table)[:, None]
         may_lack &= must_be_whole | begins_late[series, None]
-        return series[(numbers(block) == edges[series]) & (lacking(block) & may_lack).all(axis=1)]
+        return series[(numbers(block) == edges[series]) & (lacking[block] & may_lack).all(axis=1)]
 
     def blanked(block: slice) -> Array:
         values = bins.values[block].copy()
-        values[:, places] = np.where(lacking(block) & must_be_whole, np.nan, values[:, places])
+        values[:, places] = np.where(lacking[block] & must_be_whole, np.nan, values[:, places])
         return values
 
     if draft.is_applied:
-        _warn_if_most_lack_readings(draft, lambda block: np.any(lacking(block) & must_be_whole, axis=1), bins)
+        _warn_if_most_lack_readings(draft, lambda block: np.any(lacking[block] & must_be_whole, axis=1), bins)
     is_partial_first = np.isin(np.arange(len(edges) - 1), np.concatenate([*passes.each(begin_within, bins.blocks())]))
     return replace(bins, values=passes.computed(blanked, bins.blocks())), is_partial_first
 

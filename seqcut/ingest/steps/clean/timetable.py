@@ -6,10 +6,10 @@ import numpy as np
 
 from seqcut.arrays import Array, offsets, stretch_of
 from seqcut.ingest.steps.draft import Draft
-from seqcut.ingest.steps.join.lookup import Times
 from seqcut.table.series import Series
 from seqcut.table.settings import Schedule, Schedules
 from seqcut.time.step import DAY, HOUR, MONDAY, WEEK, Step, wall_clock
+from seqcut.time.zones import Times
 
 _CLOCKS_CHANGE_AT = MONDAY + 6 * DAY + 5 * HOUR // 2  # In most places that is on a Sunday, at about half past two.
 

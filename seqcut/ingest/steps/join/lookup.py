@@ -15,8 +15,7 @@ from seqcut.table.rows import LongTable
 from seqcut.time import zones
 from seqcut.time.axis import Axis, Clock
 from seqcut.time.step import Step, wall_clock
-
-Times = tuple[Array, Array | None]  # instants, and the wall clock's offsets
+from seqcut.time.zones import Times
 
 
 class _SearchIndex(NamedTuple):

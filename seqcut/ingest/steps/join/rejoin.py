@@ -10,13 +10,13 @@ from seqcut.engine import passes
 from seqcut.ingest.parsing.schema import TypedTable
 from seqcut.ingest.steps.clean.repeats import combined
 from seqcut.ingest.steps.draft import Find, Joined, Match
-from seqcut.ingest.steps.join.lookup import Times
 from seqcut.ingest.steps.join.rows import Join
 from seqcut.ingest.steps.versions.history import History
 from seqcut.options.table import Names
 from seqcut.table.roles import Roles
 from seqcut.time import zones
 from seqcut.time.axis import Axis
+from seqcut.time.zones import Times
 
 
 class Rejoiner:

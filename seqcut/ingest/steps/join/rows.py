@@ -19,7 +19,7 @@ from seqcut.engine import passes
 from seqcut.engine.words import matched
 from seqcut.ingest.guess.joins import Link, saved_join_settings, step_of_joined_rows
 from seqcut.ingest.parsing.schema import TypedTable
-from seqcut.ingest.steps.join.lookup import KeyCombinations, Lookup, Times
+from seqcut.ingest.steps.join.lookup import KeyCombinations, Lookup
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import add, use
 from seqcut.messages.wording import listing, quote
@@ -30,6 +30,7 @@ from seqcut.table.settings import JoinSettings
 from seqcut.time.axis import Clock
 from seqcut.time.dates import is_date
 from seqcut.time.step import Step
+from seqcut.time.zones import Times
 
 
 class Join:

@@ -7,14 +7,11 @@ from seqcut.engine import passes
 from seqcut.ingest.guess import series_hints
 from seqcut.ingest.parsing.schema import RawTables, TypedTable
 from seqcut.ingest.steps.draft import Draft, TableInfo
-from seqcut.ingest.steps.join.rejoin import Rejoiner
-from seqcut.ingest.steps.join.rows import joined
 from seqcut.ingest.steps.reshape import labels, notices, pivot, where
 from seqcut.ingest.steps.reshape.clock import with_instants
 from seqcut.ingest.steps.reshape.design import Design
 from seqcut.ingest.steps.reshape.series import number_series, numbered_as, with_row_numbers
 from seqcut.ingest.steps.reshape.typed_draft import JoinedInput, TypedDraft
-from seqcut.ingest.steps.versions.issued import add_times_of_issue
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import use
 from seqcut.messages.notices import progress
@@ -39,7 +36,7 @@ def shape(raw: RawTables[Design], options: TableOptions, settings: Settings) -> 
         _refuse_unnamed_series,
         _read_times,
         _read_times_of_joined_tables,
-        add_times_of_issue,
+        _read_times_of_issue,
         _join,
         _set_and_check_clock,
         _number_wide_rows,
@@ -104,10 +101,21 @@ def _read_times_of_joined_tables(draft: TypedDraft) -> TypedDraft:
     return replace(draft, others=others)
 
 
+def _read_times_of_issue(draft: TypedDraft) -> TypedDraft:
+    """Give each row its time of issue, if some table has a column for that."""
+    if not any(draft.design.issue_column_names):
+        return draft
+    from seqcut.ingest.steps.versions.issued import add_times_of_issue
+
+    return add_times_of_issue(draft)
+
+
 def _join(draft: TypedDraft) -> TypedDraft:
     """Give each row the columns of the joined tables."""
     if not draft.others:
         return draft
+    from seqcut.ingest.steps.join.rows import joined
+
     design, input_keys = draft.design, draft.data.wanted.keys
     # The input's own keys are kept too, since rows that are yet to be inserted need them.
     keys = [name for link in design.links for name in link.on if name in input_keys and not link.gives_time]
@@ -173,6 +181,8 @@ def _with_series_numbered(draft: TypedDraft) -> Draft:
     marks = {name: marks for typed in (*draft.raw.joined, data) for name, marks in typed.writing.marks.items()}
     rejoiner = None
     if draft.joins:
+        from seqcut.ingest.steps.join.rejoin import Rejoiner
+
         histories = [other.history for other in draft.others]
         rejoiner = Rejoiner(draft.joins, histories, data, table.series, len(series), roles)
     info = TableInfo(

@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from seqcut.ingest.guess.joins import Link
 from seqcut.ingest.parsing.schema import RawTables, TypedTable
-from seqcut.ingest.steps.join.rows import Join
 from seqcut.ingest.steps.reshape.design import Design
 from seqcut.ingest.steps.versions.history import History
 from seqcut.options.table import TableOptions
 from seqcut.table.roles import Roles
 from seqcut.table.settings import Settings
 from seqcut.time.axis import Clock
+
+if TYPE_CHECKING:
+    from seqcut.ingest.steps.join.rows import Join
 
 
 class JoinedInput(NamedTuple):
@@ -38,7 +40,7 @@ class TypedDraft:
     unlabelled: Sequence[int] = ()  # the numbers of the files that have no labels
     clock: Clock = field(default_factory=lambda: Clock("none"))
     others: Sequence[JoinedInput] = ()  # the tables of --join
-    joins: Sequence[Join] = ()
+    joins: Sequence["Join"] = ()
 
     @property
     def design(self) -> Design:
