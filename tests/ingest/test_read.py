@@ -26,7 +26,7 @@ def lines(*parts):
     return "\n".join(parts) + "\n"
 
 
-def flag_name(number, sep=",", **keywords):
+def spelled(number, sep=",", **keywords):
     return FRAME.assign(a=FRAME["a"].map(number), b=FRAME["b"].map(number)).to_csv(index=False, sep=sep, **keywords)
 
 
@@ -53,14 +53,14 @@ FORMS = {
     "spaces before quotes": FRAME.to_csv(index=False, quoting=1).replace(",", ", "),
     "decimal commas": FRAME.to_csv(index=False, sep=";", decimal=","),
     "quoted decimal commas": FRAME.to_csv(index=False, decimal=","),
-    "thousands commas": flag_name("{:,}".format),
-    "thousands points": flag_name(lambda n: f"{n:,}".translate(str.maketrans(",.", ".,")), ";"),
-    "thousands spaces": flag_name(lambda n: f"{n:,}".translate(str.maketrans(",.", "\u202f,")), ";"),
-    "thousands apostrophes": flag_name(lambda n: f"{n:,}".replace(",", "'"), ";"),
-    "exponents": flag_name("{:+.8E}".format),
-    "typographic minus": flag_name(lambda n: str(n).replace("-", "−")),
-    "accountants' minus": flag_name(lambda n: f"({-n})" if n < 0 else n),
-    "currency": flag_name(lambda n: f"${n:,}"),
+    "thousands commas": spelled("{:,}".format),
+    "thousands points": spelled(lambda n: f"{n:,}".translate(str.maketrans(",.", ".,")), ";"),
+    "thousands spaces": spelled(lambda n: f"{n:,}".translate(str.maketrans(",.", "\u202f,")), ";"),
+    "thousands apostrophes": spelled(lambda n: f"{n:,}".replace(",", "'"), ";"),
+    "exponents": spelled("{:+.8E}".format),
+    "typographic minus": spelled(lambda n: str(n).replace("-", "−")),
+    "accountants' minus": spelled(lambda n: f"({-n})" if n < 0 else n),
+    "currency": spelled(lambda n: f"${n:,}"),
     "utf-8 bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "accented title": lines("Gewächshaus 4 in °C", HEAD, *ROWS),

@@ -126,7 +126,7 @@ def workbook(case, draw):
 
 
 def german_export(case, draw):
-    def flag_name(cell):
+    def spelled(cell):
         if cell is None:
             return "fehlt"
         if isinstance(cell, datetime):
@@ -137,7 +137,7 @@ def german_export(case, draw):
 
     if _is_zoned(case):
         return None
-    lines = [["Übersicht"], case.table.columns, *([*map(flag_name, row.values())] for row in case.table.rows)]
+    lines = [["Übersicht"], case.table.columns, *([*map(spelled, row.values())] for row in case.table.rows)]
     options = {"sep": ";", "decimal": ",", "thousands": ".", "encoding": "cp1252", "skip_rows": 1, "na": "fehlt"}
     return write_lines("form.csv", lines, ";", "cp1252"), options | {"dayfirst": True}
 
