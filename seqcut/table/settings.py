@@ -12,7 +12,7 @@ import msgspec
 
 from seqcut.options.table import Names
 from seqcut.table.roles import Roles
-from seqcut.time.axis import Axis
+from seqcut.time.axis import Axis, Clock
 from seqcut.time.step import Step
 
 EVENTS: Final = "events"
@@ -71,6 +71,9 @@ class JoinSettings(msgspec.Struct, frozen=True, omit_defaults=True):
     columns: Names  # that were read from it, by which it is known again
     time: Names  # its own time columns, if its dates say when a row holds
     step: Step | None  # for how long a row holds; None for a table of events
+    clock: Clock  # how its times were read
+    is_dated_by_end: bool = False  # whether each row has the last day of its month or quarter
+    never_pauses: bool = False  # whether a row is due at every step, so that a sum needs them all
 
 
 @dataclass(frozen=True)

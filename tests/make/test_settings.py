@@ -304,3 +304,62 @@ def test_a_closed_day_before_the_unfinished_one_is_a_zero():
     dataset = seqcut.split(frame, **DAILY_SUMS, zero_fill="sales", out="d")
     live = frame[frame["time"].between("2024-02-14", "2024-02-19 11:00")]
     assert served(dataset, live) == [[daily(frame)["2024-02-17"], 0]]
+
+
+def test_a_meter_that_is_read_more_often_changes_no_other_meters_schedule():
+    hourly = shop(closing=np.full(7, 24), opening=0)
+    quarters = pd.DataFrame({"time": pd.date_range("2024-02-20", "2024-02-25 23:45", freq="15min"), "sales": 2.0})
+    dataset = seqcut.split(pd.concat([hourly.assign(meter=name) for name in "ab"]), **DAILY_SUMS, id="meter", out="d")
+    live = pd.concat([hourly[-72:].assign(meter="a"), quarters[:-2].assign(meter="b"), quarters.assign(meter="new")])
+    assert served(dataset, live) == [daily(hourly)[-2:].tolist(), [192, 192], [192, 192]]
+    assert dataset.apply(live, last=True).to_frame("repeat")["time"].dt.day.tolist() == [26, 25, 26]
+
+
+def test_a_month_that_ends_on_a_holiday_is_whole_once_the_next_has_begun():
+    days = pd.bdate_range("2022-01-03", "2024-03-28")
+    frame = pd.DataFrame({"time": days, "sales": 1.0 + days.day % 3})
+    dataset = seqcut.split(frame, **DAILY_SUMS | {"resample": "M"}, out="d")
+    expected = [frame.groupby(frame["time"].dt.to_period("M"))["sales"].sum()[-2:].tolist()]
+    assert dataset.apply(frame, at="2024-04-01").arrays("test")["x"][..., 0].tolist() == expected
+    assert served(dataset, pd.concat([frame, pd.DataFrame({"time": [pd.Timestamp("2024-04-01")]})])) == expected
+
+
+@pytest.fixture
+def days():
+    return pd.DataFrame({"time": pd.date_range("2023-01-01", "2023-12-20"), "sales": np.sin(np.arange(354))})
+
+
+@pytest.mark.parametrize("dated", ["MS", "ME"])
+def test_a_monthly_row_holds_for_its_own_month_and_serves_a_few_days_of_the_next(days, dated):
+    months = pd.DataFrame({"time": pd.date_range("2022-12-01", periods=13, freq=dated), "rate": np.arange(13) + 0.5})
+    months.assign(plan=months["rate"] * 2).to_csv("months.csv", index=False)
+    rows = seqcut.split(days, join="months.csv", known="plan", target="sales", steps=3, out="d").rows()
+    assert rows["plan"].tolist() == (2 * rows["time"].dt.month + 1).tolist()
+    assert rows["rate"].tolist() == (rows["time"].dt.month - 0.5).tolist()
+    months[:-1].to_csv("months.csv", index=False)
+    dataset = seqcut.split(days, join="months.csv", target="sales", steps=3, scaler="none", out="e")
+    assert dataset.apply(days[-5:], last=True).arrays("test")["x"][0, :, 1].tolist() == [11.5] * 3
+
+
+def test_changes_that_fall_in_successive_months_are_no_monthly_table(days):
+    dates = pd.to_datetime(["2023-01-01", "2023-02-13", "2023-03-01", "2023-04-09", "2023-05-20", "2023-07-10"])
+    changes = pd.DataFrame({"time": dates, "price": np.arange(6) + 0.5})
+    changes.to_csv("prices.csv", index=False)
+    rows = seqcut.split(days, join="prices.csv", missing="ffill", max_fill=400, steps=3, out="d").rows()
+    assert rows.set_index("time")["price"].dropna()[dates].tolist() == changes["price"].tolist()
+
+
+def test_the_sum_of_a_finer_joined_table_needs_all_its_rows(days):
+    hours = pd.date_range("2023-01-01", "2023-12-20 09:00", freq="h").drop(pd.Timestamp("2023-03-04 05:00"))
+    pd.DataFrame({"time": hours, "rain": 0.5 + hours.hour % 2}).to_csv("rain.csv", index=False)
+    rows = seqcut.split(days, join="rain.csv", agg="rain=sum", missing="keep", steps=3, out="d").rows()
+    assert rows.loc[rows["rain"] != 24, "time"].astype(str).tolist() == ["2023-03-04", "2023-12-20"]
+    assert rows["rain"].isna().sum() == 2
+
+
+def test_a_joined_table_keeps_its_order_of_day_and_month(days):
+    prices = pd.DataFrame({"time": days["time"].dt.strftime("%d/%m/%Y"), "price": np.arange(354) % 5 + 0.5})
+    prices.to_csv("prices.csv", index=False)
+    dataset = seqcut.split(days, join="prices.csv", target="sales", steps=3, scaler="none", out="d")
+    prices[90:95].to_csv("prices.csv", index=False)
+    assert dataset.apply(days[90:95], last=True).arrays("test")["x"][0, :, 1].tolist() == [2.5, 3.5, 4.5]

@@ -52,14 +52,6 @@ def reading_step(draft: Draft) -> Step | Literal["events"]:
     return EVENTS
 
 
-def saved_reading_step(draft: Draft) -> Step | Literal["events"] | None:
-    """Return the saved step, or that of the new rows if it is at most half as long. Rarer readings lack some."""
-    saved = draft.settings.reading_step
-    if not isinstance(saved, Step) or not isinstance(own := reading_step(draft), Step):
-        return saved
-    return own if 2 * own.nominal <= saved.nominal else saved
-
-
 def due_readings(draft: Draft) -> DueReadings:
     """Return the schedules of the rows, and of each column whose empty cells give it other ones."""
     with_readings = _times_with_a_value(draft, draft.info.readings)
@@ -76,6 +68,7 @@ def completed_due_readings(draft: Draft) -> DueReadings | None:
     if not isinstance(step, Step):
         return _for_fewer_series(saved, draft)
     known = set(draft.settings.ids or [""]).difference(() if draft.is_applied else saved.young)
+    known -= _measured_more_often(saved.rows, draft, step)
     if new := set(draft.info.series.ids or [""]) - known:
         present = {name: own for name, own in saved.columns.items() if name in draft.info.roles.values}
         columns = {name: _with_new_series(own, new, draft, (name,), step) for name, own in present.items()}
@@ -121,6 +114,20 @@ def _may_have_other_times(draft: Draft, names: list[str]) -> Array:
         counts.reshape(-1)[cells] += found
     fewest = np.maximum(_spans(table) // WEEK // 3, 2)
     return np.any(counts >= fewest[:, None], axis=0)
+
+
+def _measured_more_often(saved: Schedules, draft: Draft, step: Step) -> set[str]:
+    """Return the series whose readings come at least twice as often as their saved schedule says."""
+    table, ids = draft.rows, draft.info.series.ids or [""]
+    saved_steps = {name: schedule.step for schedule, names in saved.others for name in names}
+    if on_step(table, step) == len(table) - len(ids):
+        return set()
+    finer = set()
+    for own, numbers in spacing.other_steps(table, step, len(ids)).items():
+        for name in (ids[number] for number in numbers):
+            if 2 * own.nominal <= (saved_steps.get(name, saved.usual.step) or step).nominal:
+                finer.add(name)
+    return finer
 
 
 def _young_series(draft: Draft) -> Names:

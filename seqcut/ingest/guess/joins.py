@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqcut.ingest.guess import spacing
+from seqcut.ingest.guess.pauses import pauses_of_each
 from seqcut.ingest.guess.roles import named_columns
 from seqcut.ingest.guess.time_columns import TimeColumns, given_time, hints_at_time, is_dated, time_columns
 from seqcut.ingest.parsing.schema import Column, Schema
@@ -16,9 +17,10 @@ from seqcut.messages.hints import use
 from seqcut.messages.notices import captured, notice
 from seqcut.messages.wording import listing
 from seqcut.options.table import Names, TableOptions
-from seqcut.table.rows import LongTable
+from seqcut.table.rows import LongTable, on_step
 from seqcut.table.settings import JoinSettings
-from seqcut.time.step import DAY, WEEK, Step, months
+from seqcut.time.axis import Clock
+from seqcut.time.step import DAY, WEEK, Step, month_start, months
 
 _FEWEST_STEPS_BEYOND_CHANCE = 4  # Fewer rows than this may well lie equally far apart by chance.
 
@@ -191,7 +193,21 @@ def _date_describes_key(other: Schema, date_name: str, shared: Names, options: T
     return one_row_each and (keys_are_ids or not hints_at_time(date_name))
 
 
-def step_of_joined_rows(table: LongTable) -> Step | None:
+def join_settings(columns: Names, time: Names, clock: Clock, table: LongTable | None) -> JoinSettings:
+    """Return how a joined table is to be understood. ``table`` holds its rows as sorted series, if they have dates."""
+    if table is None or not (step := _step_of_joined_rows(table)):
+        return JoinSettings(columns, time, None, clock)
+    wall, edges = table.wall(slice(None)), table.series_edges()
+    is_dated_by_end = step.unit == "month" and bool((months(wall + DAY) > months(wall)).all())
+    never_pauses = False
+    if step.unit in ("instant", "wall") and 5 * on_step(table, step) >= 4 * (len(table) - len(edges) + 1):
+        series = np.repeat(np.arange(len(edges) - 1), np.diff(edges))
+        spans, intervals = wall[edges[1:] - 1] - wall[edges[:-1]], np.full(len(edges) - 1, step.size)
+        never_pauses = step.size < DAY and not pauses_of_each(replace(table, series=series), intervals, spans)
+    return JoinSettings(columns, time, step, clock, is_dated_by_end, never_pauses)
+
+
+def _step_of_joined_rows(table: LongTable) -> Step | None:
     """Return for how long a row of a joined table is valid: the commonest time between rows that share a key.
 
     ``table`` is sorted, and has each combination of keys as a series. A table of events has no such step. If all the
@@ -216,6 +232,10 @@ def _is_convincing_step(step: Step, rows_on_step: int, table: LongTable) -> bool
         return is_usual or rows_on_step >= _FEWEST_STEPS_BEYOND_CHANCE
     wall = table.wall(slice(None))
     at_month_edges = (months(wall + DAY) > months(wall - DAY)).all()
+    days_into_the_month = (wall - month_start(months(wall))) // DAY
+    at_either_edge = np.minimum(days_into_the_month, (month_start(months(wall) + 1) - wall) // DAY).max() <= 7
+    if np.ptp(days_into_the_month) > 7 and not at_either_edge:  # Such rows only happen to fall in successive months.
+        return False
     # A feast on one date of each year does not last the year.
     return bool(at_month_edges and step.size in (1, 3, 6, 12)) or (
         step.size < 12 and rows_on_step >= _FEWEST_STEPS_BEYOND_CHANCE

@@ -8,7 +8,7 @@ BINNING: tuple[CleaningStep, ...] = (
     Guess("axis", axis.axis_of_bins, reuse=axis.axis_of_bins),
     bins.resolve_overlaps_and_duplicates,
     bins.merge_pivoted_rows,
-    Guess("reading_step", due_readings.reading_step, reuse=due_readings.saved_reading_step),
+    Guess("reading_step", due_readings.reading_step),
     bins.drop_repeated_readings,
     bins.zero_fill_readings,
     Guess("due_readings", due_readings.due_readings, reuse=due_readings.completed_due_readings),

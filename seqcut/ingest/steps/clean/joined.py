@@ -38,8 +38,10 @@ def look_up_joined_values(draft: Draft) -> Draft:
         table, recounted = _with_joined_values(table, info, find, binned=bool(options.resample))
     for other, count in zip(info.joined, recounted, strict=True):
         unmatched, among = other.unmatched if count is None else (count, len(table))
-        # A few new rows may well have no promotion, which is 0 wherever its table has no row.
-        may_match_none = draft.is_applied and bool(other.columns) and set(other.columns) <= set(info.roles.zeroed)
+        # A few new rows may well have no promotion, which is 0 without a row, nor yet a figure for their own month.
+        may_match_none = (
+            draft.is_applied and bool(other.columns) and set(other.columns) <= {*info.roles.zeroed, *info.roles.lagged}
+        )
         _report_unmatched(other, unmatched, None if may_match_none else among, counts)
     return replace(draft, rows=table, combined_by=combined_by)
 

@@ -21,6 +21,7 @@ from seqcut.table.settings import EVENTS
 from seqcut.time.step import DAY, MONDAY
 
 _NEVER = np.iinfo(np.int64).max
+_MOST_HOLIDAYS_AT_AN_END = 2
 
 # Maps values (rows, columns) to a mask (rows, k) of the rows that have a value in each of k groups of columns.
 HasValue = Callable[[Array], Array]
@@ -122,6 +123,11 @@ def _unfinished_by_timetables(draft: Draft, last: Array, timetables: list[Timeta
     wall, previous = table.wall(rows), np.maximum(rows - 1, 0)
     before = np.where(table.series[previous] == table.series[rows], table.wall(previous), wall)
     start, stop = draft.axis.bin_around(wall)
+    if timetables[0].step.unit == "business":
+        # Where the input or --at speaks of a later time, the last days of the bin may have been holidays.
+        last_rows = table.wall(table.series_edges()[1:] - 1)
+        goes_on = (last_rows >= stop) | (bool(draft.at) & (last_rows.max() < stop))
+        wall = timetables[0].step.advance(wall, np.where(goes_on, _MOST_HOLIDAYS_AT_AN_END, 0))
     is_due = [each.is_another_due(np.arange(len(last)), wall, before, stop) for each in set(timetables)]
     return np.where(np.any(is_due, axis=0) & (last >= 0), start, _NEVER)
 

@@ -14,7 +14,7 @@ from seqcut.options.table import Names
 from seqcut.table.rows import LongTable
 from seqcut.time import zones
 from seqcut.time.axis import Axis, Clock
-from seqcut.time.step import Step, wall_clock
+from seqcut.time.step import Step, month_start, months, wall_clock
 from seqcut.time.zones import Times
 
 
@@ -74,12 +74,15 @@ class Lookup:
     A row is valid for one ``step`` from its time on. Without a step, a row matches only its exact time.
     """
 
-    def __init__(self, keys: KeyCombinations, timed: bool, clock: Clock, step: Step | None = None) -> None:
+    def __init__(
+        self, keys: KeyCombinations, timed: bool, clock: Clock, step: Step | None = None, is_dated_by_end: bool = False
+    ) -> None:
         self._keys = keys
         self._table = keys.table
         self._timed = timed
         self._clock = clock
         self._step = step
+        self._is_dated_by_end = is_dated_by_end  # whether a row's step ends with its date, and does not begin with it
         self._indexes: dict[tuple[bool, bool], _SearchIndex] = {}
 
     def __call__(self, codes: Mapping[str, Array], times: Times, exact: bool = False) -> tuple[Array, Array]:
@@ -138,7 +141,7 @@ class Lookup:
 
         That is the wall clock if only one of the two has a zone. Otherwise instants are compared.
         """
-        on_wall = (times[1] is None) != (self._table.offset is None)
+        on_wall = self._is_dated_by_end or (times[1] is None) != (self._table.offset is None)
         if (on_wall, exact) not in self._indexes:
             self._indexes[on_wall, exact] = self._build_index(on_wall, None if exact else self._step)
         time = wall_clock(*times) if on_wall else times[0]
@@ -149,6 +152,8 @@ class Lookup:
         time, offset = self._table.times(self._keys.in_order)
         if on_wall:
             time, offset = wall_clock(time, offset), None
+        if step and self._is_dated_by_end:
+            time = month_start(months(time) + 1 - step.size)
         distinct = np.unique(time)
         numbers = self._keys.numbers[self._keys.in_order]
         places = numbers * (len(distinct) + 1) + np.searchsorted(distinct, time, side="right")

@@ -16,6 +16,7 @@ from seqcut.options.table import Names
 from seqcut.table.roles import Roles
 from seqcut.time import zones
 from seqcut.time.axis import Axis
+from seqcut.time.step import HOUR
 from seqcut.time.zones import Times
 
 
@@ -125,7 +126,7 @@ def _combined_over_the_step(
 ) -> Match:
     """Return, for each of ``times``, the aggregate of the joined rows in the step that starts at that time.
 
-    Missing cells of the ``zeroed`` columns count as 0.
+    Missing cells of the ``zeroed`` columns count as 0. A sum that lacks readings is missing.
     """
     stops = zones.later(*times, axis, np.ones(len(times[0]), np.int64))
     rows, counts, is_ambiguous = join.lookup.between(join.codes(keys, join.link.on), times, stops)
@@ -142,4 +143,11 @@ def _combined_over_the_step(
         if name in zeroed:
             cells = np.nan_to_num(cells)
         values[has_rows, place] = combined(cells, firsts, combined_by[name])[:, 0]
+        if combined_by[name] == "sum" and name not in zeroed and join.settings.never_pauses and join.settings.step:
+            # Without a zone, the day on which the clocks go forward cannot be told from one that lacks an hour.
+            may_be_shorter = HOUR if join.other.table.offset is not None and not axis.clock.zone else 0
+            due = (stops[0] - times[0] - may_be_shorter) // join.settings.step.size
+            values[has_rows, place] = np.where(
+                combined(cells, firsts, "count")[:, 0] < due[has_rows], np.nan, values[has_rows, place]
+            )
     return Match(values, has_rows)

@@ -12,12 +12,13 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from msgspec import structs
 
 from seqcut.arrays import Array, Arrays
 from seqcut.arrow import strings
 from seqcut.engine import passes
 from seqcut.engine.words import matched
-from seqcut.ingest.guess.joins import Link, saved_join_settings, step_of_joined_rows
+from seqcut.ingest.guess.joins import Link, join_settings, saved_join_settings
 from seqcut.ingest.parsing.schema import TypedTable
 from seqcut.ingest.steps.join.lookup import KeyCombinations, Lookup
 from seqcut.messages.errors import SeqcutError
@@ -26,10 +27,9 @@ from seqcut.messages.wording import listing, quote
 from seqcut.options.table import Names
 from seqcut.table.roles import Roles
 from seqcut.table.rows import LongTable
-from seqcut.table.settings import JoinSettings
+from seqcut.table.settings import Settings
 from seqcut.time.axis import Clock
 from seqcut.time.dates import is_date
-from seqcut.time.step import Step
 from seqcut.time.zones import Times
 
 
@@ -43,21 +43,26 @@ class Join:
         clock: Clock,
         words: Mapping[str, Any],
         ids: Names,
-        saved: JoinSettings | None,
+        settings: Settings,
     ) -> None:
         """Prepare the table ``other``, which is matched as ``link`` says.
 
         ``words`` gives the text of each code, for the keys of the input and of the tables joined before this one. Keys
-        match by numeric value too, except for the ``ids``. ``saved`` holds the table's settings in an existing dataset.
+        match by numeric value too, except for the ``ids``. What the ``settings`` lack of this table is guessed.
         """
         self.other, self.link, self.clock = other, link, clock
         self.name = other.origins.schemas[0].name
+        saved, is_applied = saved_join_settings(other.origins.schemas[0], settings.joins), settings.roles is not None
         combinations = KeyCombinations(other, link.on)
         wanted = other.wanted
         columns = tuple(dict.fromkeys(wanted.time + wanted.keys + wanted.values))
-        step = saved.step if saved else self._guessed_step(combinations)
-        self.settings = JoinSettings(columns, wanted.time, step)
-        self.lookup = Lookup(combinations, bool(link.time), clock, self.settings.step)
+        if saved:
+            self.settings = structs.replace(saved, columns=columns, time=wanted.time)
+        else:
+            self.settings = join_settings(columns, wanted.time, clock, self._dated_series(combinations))
+        if is_applied and not saved:  # Its dataset is of a release that took such a date for the start of a period.
+            self.settings = structs.replace(self.settings, is_dated_by_end=False)
+        self.lookup = Lookup(combinations, bool(link.time), clock, self.settings.step, self.settings.is_dated_by_end)
         self._calendar_lookups: dict[Names, Lookup] = {}
         self.unmatched = 0, 0  # see Joined.unmatched
         # For each key, a map from the input's codes to this table's codes plus 1. The code -1 selects the last entry.
@@ -82,13 +87,13 @@ class Join:
             n: np.append(keys[:, other.wanted.keys.index(n)], np.int32(-1)) for n in self.keys if keys is not None
         }
 
-    def _guessed_step(self, combinations: KeyCombinations) -> Step | None:
-        """Return for how long a row is valid. The rows of a calendar count as one series, whatever their keys."""
+    def _dated_series(self, combinations: KeyCombinations) -> LongTable | None:
+        """Return the rows as sorted series, if they have dates. The rows of a calendar count as one series."""
         if self.clock.kind != "dates" or not (self.link.time or self.link.gives_time):
             return None
         if self.link.gives_time:
             combinations = KeyCombinations(self.other, ())
-        return step_of_joined_rows(combinations.as_series())
+        return combinations.as_series()
 
     def codes(self, keys: Arrays, on: Names) -> Arrays:
         """Translate the keys named in ``on`` from the input's codes to the codes that ``Lookup`` takes."""
@@ -145,15 +150,15 @@ def joined(
     roles: Roles,
     kept: Names,
     skip_bad: bool,
-    saved: Sequence[JoinSettings],
+    settings: Settings,
 ) -> tuple[TypedTable, list[Join]]:
     """Return the input with the columns of the ``others`` added, and a ``Join`` for each of those tables.
 
     The values are in the order of ``roles.values``, and only the keys named in ``kept`` remain. A row that lacks a
-    match in a table which gives it its time or id is refused, or left out if ``skip_bad`` is true. ``saved`` holds the
-    settings of the joined tables of an existing dataset.
+    match in a table which gives it its time or id is refused, or left out if ``skip_bad`` is true. What the
+    ``settings`` lack of the joined tables is guessed.
     """
-    joins, words = _prepare_joins(data, others, roles, saved)
+    joins, words = _prepare_joins(data, others, roles, settings)
     blank_codes = {name: words[name].to_pylist().index("") for join in joins for name in join.keys}
     join_block = partial(_join_block, data, joins, roles, kept, blank_codes, skip_bad)
     columns = passes.gathered(join_block, data.table.blocks())
@@ -174,7 +179,7 @@ def joined(
 
 
 def _prepare_joins(
-    data: TypedTable, others: Sequence[tuple[TypedTable, Link, Clock]], roles: Roles, saved: Sequence[JoinSettings]
+    data: TypedTable, others: Sequence[tuple[TypedTable, Link, Clock]], roles: Roles, settings: Settings
 ) -> tuple[list[Join], dict[str, Any]]:
     """Return a ``Join`` for each table, and the text of each code for every key of the input and of those tables."""
     words = dict(data.key_words)
@@ -186,7 +191,7 @@ def _prepare_joins(
                 if name not in roles.ids:
                     words[name] = _with_more_words(words[name], other.key_words[name])
         with passes.in_this_thread():
-            join = Join(other, link, clock, words, roles.ids, saved_join_settings(other.origins.schemas[0], saved))
+            join = Join(other, link, clock, words, roles.ids, settings)
         joins.append(join)
         # A row that has no match gets a blank key.
         words |= {name: _with_more_words(other.key_words[name], strings([""])) for name in join.keys}

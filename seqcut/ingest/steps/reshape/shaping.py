@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from seqcut.engine import passes
 from seqcut.ingest.guess import series_hints
+from seqcut.ingest.guess.joins import saved_join_settings
 from seqcut.ingest.parsing.schema import RawTables, TypedTable
 from seqcut.ingest.steps.draft import Draft, TableInfo
 from seqcut.ingest.steps.reshape import labels, notices, pivot, where
@@ -88,7 +89,10 @@ def _read_times_of_joined_tables(draft: TypedDraft) -> TypedDraft:
     clock = draft.clock
     others = []
     for other, link in zip(draft.raw.joined, draft.design.links, strict=True):
-        saved = draft.saved_clock if link.gives_time else None
+        settings = saved_join_settings(other.origins.schemas[0], draft.settings.joins)
+        saved = settings.clock if settings else None
+        if link.gives_time:
+            saved = draft.saved_clock
         with passes.in_this_thread():
             other, other_clock = with_instants(other, other.origins.files[0].options, saved)
         if link.time and other_clock.kind != clock.kind:
@@ -122,7 +126,7 @@ def _join(draft: TypedDraft) -> TypedDraft:
     static_keys = [name for name in input_keys if name in design.roles.static]
     kept = tuple(dict.fromkeys([*design.roles.ids, *(test.column for test in design.tests), *keys, *static_keys]))
     others = [(other.data, other.link, other.clock) for other in draft.others]
-    data, joins = joined(draft.data, others, design.roles, kept, draft.options.skip_bad_rows, draft.settings.joins)
+    data, joins = joined(draft.data, others, design.roles, kept, draft.options.skip_bad_rows, draft.settings)
     clock = next((other.clock for other in draft.others if other.link.gives_time), draft.clock)
     settings = replace(draft.settings, joins=tuple(join.settings for join in joins))
     return replace(draft, data=data, joins=joins, clock=clock, settings=settings)
