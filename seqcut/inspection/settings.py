@@ -26,6 +26,7 @@ def settings_in_words(settings: Settings) -> list[Line]:
     lines = [*_of_time(settings.roles, settings.axis), *_of_spelling(settings.spelling)]
     for reason, title in _IDLE.items():
         lines.append((title, listing([name for name, found in settings.idle.items() if found == reason])))
+    lines += [(f"unit of {quote(name)}", quote(unit)) for name, unit in settings.units.items()]
     lines.append(("pivot words", listing(settings.pivot_words)))
     lines += [(f"label {quote(name)}", f"combined by the {how}") for name, how in settings.label_aggregates.items()]
     lines += _of_readings(settings.reading_step, settings.due_readings)

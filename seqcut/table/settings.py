@@ -55,6 +55,7 @@ class DueReadings(msgspec.Struct, frozen=True, omit_defaults=True):
     # Events have no schedule. A bin usually has several of them in so many microseconds before its end, which are given
     # for a bin that begins on each weekday. So the last bin is unfinished if a longer time follows the last event.
     longest_silences: tuple[int | None, ...] = ()
+    longest_waits: tuple[int | None, ...] = ()  # likewise, from the start of the first bin to the first event
 
 
 class OpeningHours(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -72,7 +73,6 @@ class JoinSettings(msgspec.Struct, frozen=True, omit_defaults=True):
     time: Names  # its own time columns, if its dates say when a row holds
     step: Step | None  # for how long a row holds; None for a table of events
     clock: Clock  # how its times were read
-    is_dated_by_end: bool = False  # whether each row has the last day of its month or quarter
     never_pauses: bool = False  # whether a row is due at every step, so that a sum needs them all
 
 
@@ -88,6 +88,7 @@ class Settings:
     # Why a column of numbers is no feature unless a flag names it: it is a "constant" or an "index". For a column that
     # was examined and holds readings, the reason is an empty string.
     idle: dict[str, str] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)  # that followed the numbers of a column, such as kWh
     pivot_words: Names = ()
     label_aggregates: dict[str, str] = field(default_factory=dict)  # "mean" or "last", where rows are combined
     reading_step: Step | Literal["events"] | None = None  # between the rows that --resample gathers

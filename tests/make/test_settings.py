@@ -363,3 +363,58 @@ def test_a_joined_table_keeps_its_order_of_day_and_month(days):
     dataset = seqcut.split(days, join="prices.csv", target="sales", steps=3, scaler="none", out="d")
     prices[90:95].to_csv("prices.csv", index=False)
     assert dataset.apply(days[90:95], last=True).arrays("test")["x"][0, :, 1].tolist() == [2.5, 3.5, 4.5]
+
+
+def test_a_shop_keeps_its_own_closed_day_among_business_days_also_at_a_closed_moment():
+    dates = pd.date_range("2024-01-02", "2024-05-25")
+    open_days = {"a": dates[dates.day_of_week < 6], "b": dates[dates.day_of_week.isin(range(1, 6))]}
+    frame = pd.concat(
+        pd.DataFrame({"time": own, "shop": name, "sales": np.sin(own.day)}) for name, own in open_days.items()
+    )
+    dataset = seqcut.split(frame, id="shop", steps=3, predict=2, gaps="ignore", out="d")
+    for when in ({"last": True}, {"at": "2024-05-27"}):
+        assert dataset.apply(frame, **when).to_frame("repeat")["time"].dt.day.tolist() == [27, 28, 28, 29]
+
+
+def test_a_moment_at_night_forecasts_the_next_open_hours():
+    frame = shop()
+    dataset = seqcut.split(frame, steps=2, predict=2, gaps="ignore", out="d")
+    for live in (frame, frame[frame["time"] < "2024-02-20"]):
+        coming = dataset.apply(live, at="2024-02-20 03:00").to_frame("repeat")["time"]
+        assert list(map(str, coming)) == ["2024-02-20 09:00:00", "2024-02-20 10:00:00"]
+
+
+def test_another_unit_is_refused(days):
+    sold = np.arange(len(days)) % 9 + 1
+    dataset = seqcut.split(days.assign(sales=[f"{each} kWh" for each in sold]), steps=2, scaler="none", out="d")
+    assert served(dataset, days.assign(sales=[f"{each} KWH" for each in sold])) == [sold[-2:].tolist()]
+    with pytest.raises(seqcut.SeqcutError, match='"MWh", and the dataset\'s file gave it in "kWh"'):
+        served(dataset, days.assign(sales=[f"{each / 1000} MWh" for each in sold]))
+
+
+@pytest.mark.parametrize("are_events", [False, True])
+def test_a_file_that_begins_within_a_bin_does_not_serve_that_bin(are_events):
+    frame = receipts(shop()) if are_events else shop()
+    dataset = seqcut.split(frame, **DAILY_SUMS | {"agg": "sum" if are_events else "mean"}, out="d")
+    assert served(dataset, frame[frame["time"] >= "2024-02-24"]) == served(dataset, frame)
+    with pytest.raises(seqcut.SeqcutError, match="2 observed rows"):
+        served(dataset, frame[frame["time"] >= "2024-02-24 11:00"])
+
+
+def test_a_short_day_with_a_lunch_break_is_no_table_of_events():
+    frame = shop().query("time.dt.hour != 11")
+    frame = frame[frame["time"] != pd.Timestamp("2024-02-06 14:00")]
+    rows = seqcut.split(frame, **DAILY_SUMS, missing="keep", out="d").rows()
+    assert rows.loc[rows["sales"].isna(), "time"].tolist() == [pd.Timestamp("2024-02-06")]
+
+
+def test_a_monthly_table_may_come_to_be_dated_by_its_ends(days):
+    def write(dated):
+        pd.DataFrame({"time": pd.date_range("2023-01-01", periods=12, freq=dated), "plan": np.arange(12) + 1.5}).to_csv(
+            "months.csv", index=False
+        )
+
+    write("MS")
+    dataset = seqcut.split(days, join="months.csv", known="plan", steps=3, scaler="none", out="d")
+    write("ME")
+    assert dataset.apply(days, at="2023-05-15").arrays("test")["y_mark"][0, :, -1].tolist() == [5.5]

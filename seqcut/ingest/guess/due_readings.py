@@ -27,6 +27,7 @@ from seqcut.time.axis import Axis
 from seqcut.time.step import DAY, MONDAY, WEEK, Step
 
 _LEAST_REGULAR_SHARE = 0.8  # In a regular table, this share of the readings follows the one before by a step.
+_LEAST_PRESENT_SHARE = 0.95  # A table with many pauses is regular if it has this share of the readings that are due.
 _SHORTEST_SPAN = 2 * DAY  # A longer series has two nights, which can show its hours.
 # Events come by chance. Where so many are to be expected, fewer than one finished bin in a hundred has none.
 _EXPECTED_EVENTS = 5
@@ -43,6 +44,8 @@ def reading_step(draft: Draft) -> Step | Literal["events"]:
         with_own_steps = [n for numbers in spacing.other_steps(table, step, series).values() for n in numbers]
         if fitting + (np.diff(table.series_edges())[with_own_steps] - 1).sum() >= needed:
             return step
+    if 2 * fitting >= len(table) - series and _pauses_explain_the_gaps(table, step):
+        return step
     if draft.clock.kind == "dates":  # Every stamp may be a little late, so that no two spacings are quite alike.
         wavering = spacing.allowing_jitter(
             table, replace(spacing.round_step(spacing.typical(table)[0] or 1, False), unit="instant")
@@ -52,11 +55,23 @@ def reading_step(draft: Draft) -> Step | Literal["events"]:
     return EVENTS
 
 
+def _pauses_explain_the_gaps(table: LongTable, step: Step) -> bool:
+    """Return whether nearly all readings are there that are due between the pauses, as in a short day with a break."""
+    if step.unit not in ("instant", "wall") or step.size >= DAY:
+        return False
+    spans = _spans(table)
+    pauses = pauses_of_each(table, np.full(len(spans), step.size), spans)
+    paused = np.array([sum(stop - start for start, stop in pauses.get(number, ())) for number in range(len(spans))])
+    due = (spans * (1 - paused / WEEK) / step.size).sum()
+    return bool(_LEAST_PRESENT_SHARE * due <= len(table) <= due / _LEAST_PRESENT_SHARE + len(spans) * DAY // step.size)
+
+
 def due_readings(draft: Draft) -> DueReadings:
     """Return the schedules of the rows, and of each column whose empty cells give it other ones."""
     with_readings = _times_with_a_value(draft, draft.info.readings)
     if not isinstance(step := draft.settings.reading_step, Step):
-        return DueReadings(longest_silences=_longest_silences(with_readings, draft.axis))
+        silences, waits = (_longest_silences(with_readings, draft.axis, at_the_end) for at_the_end in (True, False))
+        return DueReadings(longest_silences=silences, longest_waits=waits)
     rows = _by_ids(_schedule_of_each(with_readings, step), draft.info.series)
     return _with_new_columns(DueReadings(rows, young=_young_series(draft)), draft, step)
 
@@ -157,8 +172,16 @@ def _for_fewer_series(saved: DueReadings, draft: Draft) -> DueReadings:
     """Return the saved silences of events, or longer ones if the table lacks some series and its own rows show that."""
     if set(draft.settings.ids) <= set(draft.info.series.ids):
         return saved
-    pairs = zip(saved.longest_silences, due_readings(draft).longest_silences, strict=True)
-    return structs.replace(saved, longest_silences=tuple(old and max(old, own or 0) for old, own in pairs))
+    own = due_readings(draft)
+
+    def longer(old: tuple[int | None, ...], new: tuple[int | None, ...]) -> tuple[int | None, ...]:
+        return tuple(one and max(one, other or 0) for one, other in zip(old, new, strict=True))
+
+    silences, waits = (
+        longer(saved.longest_silences, own.longest_silences),
+        longer(saved.longest_waits, own.longest_waits),
+    )
+    return structs.replace(saved, longest_silences=silences, longest_waits=waits)
 
 
 def _times_with_a_value(draft: Draft, columns: Names) -> LongTable:
@@ -246,10 +269,11 @@ def _schedule(pauses: Pauses, own_step: Step | None) -> Schedule:
     return Schedule(() if follows_the_calendar else pauses, own_step)
 
 
-def _longest_silences(events: LongTable, axis: Axis) -> tuple[int | None, ...]:
+def _longest_silences(events: LongTable, axis: Axis, at_the_end: bool) -> tuple[int | None, ...]:
     """Return, for a bin on each weekday, the length of the shortest end that holds five events on average.
 
-    It is None where no end does. Only daily bins of several weeks are told apart by their weekday.
+    Unless ``at_the_end``, it is the shortest start. It is None where none holds so many.
+    Only daily bins of several weeks are told apart by their weekday.
     """
     if not len(events):
         return (None,) * 7
@@ -260,26 +284,28 @@ def _longest_silences(events: LongTable, axis: Axis) -> tuple[int | None, ...]:
         return np.unique(start[changes(start)])
 
     starts = passes.total(starts_in, slices, np.union1d)
-    earlier = starts[:-1]  # The last bin may be unfinished.
+    # The last bin may be unfinished, and the first begun late.
+    whole, left_out = (starts[:-1], starts[-1]) if at_the_end else (starts[1:], starts[0])
     kinds = 7 if axis.step.nominal == DAY and starts[-1] - starts[0] >= FEWEST_WEEKS * WEEK else 1
 
-    enough = _EXPECTED_EVENTS * np.maximum(np.bincount((earlier - MONDAY) // DAY % kinds, minlength=kinds), 1)
+    enough = _EXPECTED_EVENTS * np.maximum(np.bincount((whole - MONDAY) // DAY % kinds, minlength=kinds), 1)
 
     def by_kind(wall: Array) -> Iterator[tuple[Array, Array, int]]:
-        """Yield the times of each kind of bin, how long before their bin's end they lie, and how many are enough."""
+        """Yield the times of each kind of bin, how far from their bin's edge they lie, and how many are enough."""
         start, stop = axis.bin_around(wall)
-        kind = (start - MONDAY) // DAY % kinds
+        kind = np.where(start == left_out, -1, (start - MONDAY) // DAY % kinds)
+        distance = stop - wall if at_the_end else wall - start
         for each in range(kinds):
             own = np.flatnonzero(kind == each)
-            yield wall[own], stop[own] - wall[own], enough[each]
+            yield wall[own], distance[own], enough[each]
 
-    def latest(*walls: Array) -> Array:
-        """Return the times that lie latest in their bins. The items of one receipt share a time, and count once."""
+    def nearest(*walls: Array) -> Array:
+        """Return the times that lie nearest to that edge. The items of one receipt share a time, and count once."""
         wall = np.sort(np.concatenate(walls), kind="stable")
-        wall = wall[changes(wall) & (wall < starts[-1])]
+        wall = wall[changes(wall)]
         return np.concatenate([own[_smallest(left, most)] for own, left, most in by_kind(wall)])
 
-    found = passes.total(lambda block: latest(events.wall(block)), slices, latest)
+    found = passes.total(lambda block: nearest(events.wall(block)), slices, nearest)
     silences = tuple(int(left.max()) if len(left) >= most else None for _, left, most in by_kind(found))
     return silences * (7 // kinds)
 

@@ -198,13 +198,12 @@ def join_settings(columns: Names, time: Names, clock: Clock, table: LongTable | 
     if table is None or not (step := _step_of_joined_rows(table)):
         return JoinSettings(columns, time, None, clock)
     wall, edges = table.wall(slice(None)), table.series_edges()
-    is_dated_by_end = step.unit == "month" and bool((months(wall + DAY) > months(wall)).all())
     never_pauses = False
     if step.unit in ("instant", "wall") and 5 * on_step(table, step) >= 4 * (len(table) - len(edges) + 1):
         series = np.repeat(np.arange(len(edges) - 1), np.diff(edges))
         spans, intervals = wall[edges[1:] - 1] - wall[edges[:-1]], np.full(len(edges) - 1, step.size)
         never_pauses = step.size < DAY and not pauses_of_each(replace(table, series=series), intervals, spans)
-    return JoinSettings(columns, time, step, clock, is_dated_by_end, never_pauses)
+    return JoinSettings(columns, time, step, clock, never_pauses)
 
 
 def _step_of_joined_rows(table: LongTable) -> Step | None:

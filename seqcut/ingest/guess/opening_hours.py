@@ -9,6 +9,7 @@ import numpy as np
 from seqcut.arrays import Array, changes, grouped
 from seqcut.engine import passes
 from seqcut.ingest.guess.pauses import FEWEST_WEEKS
+from seqcut.ingest.steps.clean.panel import series_share_their_times
 from seqcut.ingest.steps.draft import Draft
 from seqcut.table.rows import LongTable, on_step
 from seqcut.table.settings import OpeningHours, Pauses
@@ -27,9 +28,8 @@ class _Tally(NamedTuple):
 
 def opening_hours(draft: Draft) -> OpeningHours | None:
     """Return the weekly pauses of the table, which has none if it is always open. None means unknown, or not needed."""
-    table, step, options = draft.rows, draft.axis.step, draft.options
-    divides_the_day = step.unit in ("instant", "wall") and not step.slack and DAY % step.size == 0
-    if options.gaps != "ignore" or options.independent_rows or not divides_the_day:
+    table, options = draft.rows, draft.options
+    if options.gaps != "ignore" or options.independent_rows or not (step := step_of_open_times(draft.axis.step)):
         return None
     series = len(draft.info.series)
     if len(table) * step.size > WEEK * series and on_step(table, step) == len(table) - series:
@@ -37,17 +37,25 @@ def opening_hours(draft: Draft) -> OpeningHours | None:
     dates, tally = _dates(table), _rows_by_series_and_time(table)
     days = dates[-1] - dates[0] + 1
     unseen_weekdays = np.setdiff1d(np.arange(7), (dates[0] + np.arange(min(days, 7))) % 7)
-    open_times = _open_times(tally, step, dates, unseen_weekdays)
+    # Business days pass over the closed weekdays by themselves.
+    open_times = None if draft.axis.step.unit == "business" else _open_times(tally, step, dates, unseen_weekdays)
     if open_times is None and len(unseen_weekdays):
         return None
     pauses = () if open_times is None else _pauses_between(open_times, step)
     others = defaultdict[Pauses, list[str]](list)
-    for number, own in _of_each_series(tally, step) if series > 1 else ():
+    for number, own in _of_each_series(tally, step) if series > 1 and not series_share_their_times(draft) else ():
         if own != pauses:
             others[own].append(draft.info.series.ids[number])
     return OpeningHours(
         pauses, tuple(unseen_weekdays.tolist()), tuple((own, tuple(ids)) for own, ids in others.items())
     )
+
+
+def step_of_open_times(step: Step) -> Step | None:
+    """Return the time between two open times of a week, or None if rows of this step keep to no times of the week."""
+    if (step.unit, step.size) == ("business", 1):
+        return Step("wall", DAY)
+    return step if step.unit in ("instant", "wall") and not step.slack and DAY % step.size == 0 else None
 
 
 def _pauses_between(open_times: Array, step: Step) -> Pauses:

@@ -16,6 +16,7 @@ from seqcut.table.series import Series
 from seqcut.table.settings import Settings
 from seqcut.time.axis import Axis, Clock, Gaps
 from seqcut.time.step import Step
+from seqcut.time.zones import Times
 
 
 class Joined(NamedTuple):
@@ -183,3 +184,7 @@ class Guess:
 
 
 CleaningStep = Callable[[Draft], Draft]
+
+
+# From the series and the times of some rows, and numbers of steps, to the times that lie so many steps later.
+Later = Callable[[Array, Times, Array], Times]

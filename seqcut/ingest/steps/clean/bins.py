@@ -129,9 +129,10 @@ def gather_into_bins(draft: Draft) -> Draft:
     binned = LongTable(**sort(binned.columns(), ["series", "time"]))
     bins = map_whole_timestamps(binned, gathered)
     ends, last_read = unfinished.unfinished_bins(draft, bins), None
-    checked, is_partial_first = bins, np.zeros(len(info.series), bool)
+    checked, is_partial_first = bins, unfinished.series_that_begin_late(draft, bins)
     if draft.settings.reading_step != EVENTS and (summed := summed_columns(draft)):
-        checked, is_partial_first = without_partial_sums(draft, binned, bins, summed)
+        checked, has_no_first_sum = without_partial_sums(draft, binned, bins, summed)
+        is_partial_first |= has_no_first_sum
         if options.future:
             last_read = _last_times_with_a_reading(unfinished.without_partial_ends(bins, is_partial_first, ends), info)
     whole = unfinished.without_partial_ends(checked, is_partial_first, ends)

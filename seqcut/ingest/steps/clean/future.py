@@ -1,7 +1,6 @@
 """``apply --last`` and ``--at``: ending each series with the rows to forecast, and filling in their known values."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from seqcut.engine.spill import column_of
 from seqcut.ingest.steps.clean.cells import last_observed
 from seqcut.ingest.steps.clean.gaps import with_opens, with_rows_inserted
 from seqcut.ingest.steps.clean.moment import rows_at
-from seqcut.ingest.steps.clean.open_times import later_while_open
+from seqcut.ingest.steps.clean.open_times import later_for
 from seqcut.ingest.steps.clean.static import spread_static_values
 from seqcut.ingest.steps.draft import Draft, Find, TableInfo
 from seqcut.messages.errors import SeqcutError
@@ -150,10 +149,7 @@ def _with_horizon_from(first: Array, draft: Draft) -> LongTable:
         series = cut.series[block]
         return np.where(numbers(block) == stops[series] - 1, lacking[series], 0)
 
-    opening = draft.settings.opening_hours
-    later = None
-    if options.gaps == "ignore" and opening and (opening.pauses or opening.others):
-        later = partial(later_while_open, opening, draft.info.series, axis)
+    later = later_for(draft)
     extended = with_opens(with_rows_inserted(cut, axis, rows_to_add, later), axis.step, options.gaps == "ignore")
     first_future = extended.series_edges()[1:] - horizon
     future = column_of(numbers(block) >= first_future[extended.series[block]] for block in extended.narrow_blocks())

@@ -11,7 +11,7 @@ from seqcut.engine import passes
 from seqcut.engine.blocks import numbers, opens, rows_of
 from seqcut.ingest.guess import spacing
 from seqcut.ingest.steps.clean.cells import last_row
-from seqcut.ingest.steps.draft import Draft, TableInfo
+from seqcut.ingest.steps.draft import Draft, Later, TableInfo
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import choose, lower, use
 from seqcut.messages.notices import notice, warn
@@ -21,7 +21,6 @@ from seqcut.table.rows import LongTable, distances
 from seqcut.time import zones
 from seqcut.time.axis import Axis, Gaps
 from seqcut.time.step import Step
-from seqcut.time.zones import Times
 
 # Filling is refused if the rows that it would add exceed both of these limits.
 _MOST_INSERTED = 10_000_000
@@ -202,10 +201,6 @@ def _with_gaps_filled(table: LongTable, axis: Axis, longest: int, end: int | Non
     if inserted:
         return with_rows_inserted(table, axis, rows_to_add)
     return table
-
-
-# From the series and the times of some rows, and numbers of steps, to the times that lie so many steps later.
-Later = Callable[[Array, Times, Array], Times]
 
 
 def with_rows_inserted(

@@ -9,12 +9,14 @@ from seqcut.engine import passes
 from seqcut.engine.blocks import rows_before, rows_of
 from seqcut.engine.sorting import sort
 from seqcut.engine.spill import collect
-from seqcut.ingest.steps.draft import Draft, TableInfo
+from seqcut.ingest.steps.clean.open_times import later_for
+from seqcut.ingest.steps.draft import Draft, Later, TableInfo
 from seqcut.messages.errors import SeqcutError
 from seqcut.table.rows import LongTable
 from seqcut.time import zones
 from seqcut.time.axis import Clock, read_moment
 from seqcut.time.step import SECOND, Step, time_text
+from seqcut.time.zones import Times
 
 
 def read_at(draft: Draft) -> Draft:
@@ -31,7 +33,7 @@ def cut_off_at_the_moment(draft: Draft) -> Draft:
         return draft
     _check_on_the_grid(draft, *draft.at)
     known = _as_known_at(draft.rows, draft.info, draft.at[0])
-    return replace(draft, rows=_with_row_at(known, *draft.at))
+    return replace(draft, rows=_with_row_at(known, *draft.at, later_for(draft)))
 
 
 def _check_on_the_grid(draft: Draft, instant: int, offset: int | None) -> None:
@@ -109,20 +111,24 @@ def _as_known_at(table: LongTable, info: TableInfo, instant: int) -> LongTable:
     return replace(table, values=passes.computed(blanked, table.blocks()))
 
 
-def _with_row_at(table: LongTable, instant: int, offset: int | None) -> LongTable:
+def _with_row_at(table: LongTable, instant: int, offset: int | None, later: Later | None) -> LongTable:
     """Return the table with an empty row at ``instant`` in every series that has no row there.
 
-    If a series ends well before the instant, the time between is then a gap like any other.
+    If a series ends well before the instant, the time between is then a gap like any other. Given ``later``, a
+    series that is closed at the instant gets its row when it opens again.
     """
     nearest = np.minimum(rows_at(table, instant), table.series_edges()[1:] - 1)
-    lacking = nearest[table.time[nearest] != instant]
-    if not len(lacking):
+    times: Times = np.full(len(nearest), instant), None if offset is None else np.full(len(nearest), offset)
+    if later:
+        times = later(np.arange(len(nearest)), times, np.zeros(len(nearest), np.int64))
+    is_lacking = (table.time[nearest] < instant) | (table.time[nearest] > times[0])
+    if not is_lacking.any():
         return table
-    added = rows_of(table.columns(), lacking)
-    added["time"][:] = instant
+    added = rows_of(table.columns(), nearest[is_lacking])
+    added["time"][:] = times[0][is_lacking]
     added["values"][:] = np.nan
-    if offset is not None:
-        added["offset"][:] = offset
+    if times[1] is not None:
+        added["offset"][:] = times[1][is_lacking]
     columns = collect([*(table[block].columns() for block in table.blocks()), added])
     return LongTable(**sort(columns, ["series", "time"]))
 

@@ -1,10 +1,13 @@
 """``--gaps ignore``: the times to forecast pass over the hours and days at which a series is closed."""
 
 import itertools
+from functools import partial
 
 import numpy as np
 
 from seqcut.arrays import Array, grouped
+from seqcut.ingest.guess.opening_hours import step_of_open_times
+from seqcut.ingest.steps.draft import Draft, Later
 from seqcut.messages.errors import SeqcutError
 from seqcut.table.series import Series
 from seqcut.table.settings import OpeningHours, Pauses
@@ -17,16 +20,20 @@ from seqcut.time.zones import Times
 def later_while_open(
     opening: OpeningHours, series: Series, axis: Axis, numbers: Array, times: Times, steps: Array
 ) -> Times:
-    """Return the open times that lie so many ``steps`` after these ``times`` of the series with these ``numbers``."""
+    """Return the open times that lie so many ``steps`` after these ``times`` of the series with these ``numbers``.
+
+    With 0 steps, a time stays as it is if its series is open then, and otherwise becomes the next open time.
+    """
     every = [opening.pauses, *(pauses for pauses, _ in opening.others)]
     place_of = {name: place for place, (_, ids) in enumerate(opening.others, 1) for name in ids}
     places = np.array([place_of.get(name, 0) for name in series.ids] or [0])[numbers]
     time, offset = zones.later(*times, axis, steps)
+    time, step = time.copy(), step_of_open_times(axis.step)
     for place, rows in grouped(places):
-        if not every[place]:
+        if not (step and every[place]):
             continue
         own_offset = None if times[1] is None else times[1][rows]
-        wall = _later_on_the_wall(every[place], axis.step, wall_clock(times[0][rows], own_offset), steps[rows])
+        wall = _later_on_the_wall(every[place], step, wall_clock(times[0][rows], own_offset), steps[rows])
         if np.isin((wall - MONDAY) // DAY % 7, opening.unseen_weekdays).any():
             message = "the rows stop every night, and are too few to show on which day they go on"
             raise SeqcutError(message, "give at least a week of rows")
@@ -38,10 +45,19 @@ def later_while_open(
     return time, offset
 
 
+def later_for(draft: Draft) -> Later | None:
+    """Return what gives the coming times of a draft, or None if they simply lie one step apart."""
+    opening = draft.settings.opening_hours
+    if draft.options.gaps == "ignore" and opening and (opening.pauses or opening.others):
+        return partial(later_while_open, opening, draft.info.series, draft.axis)
+    return None
+
+
 def _later_on_the_wall(pauses: Pauses, step: Step, wall: Array, steps: Array) -> Array:
     """Return the times on the wall clock that lie so many open ``steps`` after these."""
     edges = np.array([0, *itertools.chain.from_iterable(pauses), WEEK]).reshape(-1, 2)
     open_times = np.concatenate([np.arange(start, stop, step.size) for start, stop in edges])
     week, within = np.divmod(wall - MONDAY, WEEK)
-    weeks_on, place = np.divmod(np.searchsorted(open_times, within, side="right") - 1 + steps, len(open_times))
+    latest, coming = np.searchsorted(open_times, within, side="right") - 1, np.searchsorted(open_times, within)
+    weeks_on, place = np.divmod(np.where(steps, latest + steps, coming), len(open_times))
     return MONDAY + (week + weeks_on) * WEEK + open_times[place]

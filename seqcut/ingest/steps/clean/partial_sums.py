@@ -24,16 +24,14 @@ _RECENT_BINS = 3
 
 
 def without_partial_sums(draft: Draft, binned: LongTable, bins: LongTable, summed: Names) -> tuple[LongTable, Array]:
-    """Return the bins with no sum that lacks readings, and which series begin in the middle of their first bin.
+    """Return the bins with no sum that lacks readings, and which series have no whole sum in their first bin.
 
     ``binned`` holds the readings, each with the start of its bin as its time.
     """
     edges, places = bins.series_edges(), draft.info.roles.places(summed)
     counted = map_whole_timestamps(binned, lambda block: _counted(block, places))
     zeroed, timetables = np.isin(summed, draft.info.roles.zeroed), timetables_of(draft, summed)
-    start_of_table = passes.total(lambda block: bins.time[block].min(), bins.narrow_blocks(), min)
-    axis, first_readings = draft.axis, draft.rows.times(draft.rows.series_edges()[:-1])
-    begins_late = timetables[0].readings_due(np.arange(len(edges) - 1), bins.times(edges[:-1]), first_readings) > 0
+    axis = draft.axis
     # An absent reading may be a zero, and an absent business day a holiday.
     must_be_whole = ~zeroed & (timetables[0].step.unit != "business")
 
@@ -48,10 +46,7 @@ def without_partial_sums(draft: Draft, binned: LongTable, bins: LongTable, summe
     def begin_within(block: slice) -> Array:
         """Return the series whose first bin lies in the block and lacks readings in all the summed columns."""
         series = bins.series[block]
-        # Where an absent row is 0, a series that begins later than the others lacks nothing.
-        may_lack = ~zeroed | (bins.time[block] == start_of_table)[:, None]
-        may_lack &= must_be_whole | begins_late[series, None]
-        return series[(numbers(block) == edges[series]) & (lacking[block] & may_lack).all(axis=1)]
+        return series[(numbers(block) == edges[series]) & (lacking[block] & must_be_whole).all(axis=1)]
 
     def blanked(block: slice) -> Array:
         values = bins.values[block].copy()

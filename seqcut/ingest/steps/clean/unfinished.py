@@ -1,7 +1,7 @@
-"""Finding each series' last bin if it is unfinished, and leaving it out. Six hours must not pass for a day.
+"""Finding the bins at the ends of a series that its readings cover only in part. Six hours must not pass for a day.
 
-A bin is *unfinished* if it holds the last value of a column, and another reading is still due within it. Partial first
-bins are found in ``partial_sums.py``.
+The last bin is *unfinished* if it holds the last value of a column, and another reading is still due within it. The
+first bin is *begun late* if a reading was due in it before the first one.
 """
 
 from collections.abc import Callable, Sequence
@@ -56,6 +56,41 @@ def unfinished_bins(draft: Draft, bins: LongTable) -> UnfinishedBins:
         of_columns[np.ix_(is_outlasted, np.isin(roles.values, roles.zeroed))] = _NEVER
         of_series = np.where(is_outlasted, _NEVER, of_series)
     return UnfinishedBins(of_series, of_columns, of_known)
+
+
+def series_that_begin_late(draft: Draft, bins: LongTable) -> Array:
+    """Return which series have their first reading after one was due in their first bin."""
+    table, info, first_bins = draft.rows, draft.info, bins.series_edges()[:-1]
+    first, starts = _first_rows_with_a_reading(table, info), bins.wall(first_bins)
+    if draft.settings.reading_step == EVENTS:
+        assert draft.settings.due_readings
+        wait = (draft.settings.due_readings.longest_waits or (None,) * 7)[(starts.min() - MONDAY) // DAY % 7]
+        is_late = np.full(len(first), wait is not None and table.wall(first).min() - starts.min() > wait)
+    else:
+        (timetable,) = timetables_of(draft, [None])
+        due = timetable.readings_due(np.arange(len(first)), bins.times(first_bins), table.times(first))
+        is_late = due > (1 if timetable.step.unit == "business" else 0)  # The first business day may be a holiday.
+        is_late &= draft.axis.bin_around(table.wall(first))[0] == starts
+    if draft.settings.reading_step == EVENTS or _has_zeros_for_absent_rows(info):
+        is_late &= starts == starts.min()  # A series that begins later than the others was silent until then.
+    return is_late
+
+
+def _first_rows_with_a_reading(table: LongTable, info: TableInfo) -> Array:
+    """Return each series' first row that has a reading, or its last row if none has."""
+    places, edges = info.roles.places(info.readings), table.series_edges()
+    if not np.isnan(table.values[edges[:-1]][:, places]).all(axis=1).any():
+        return edges[:-1]
+
+    def of_block(block: slice) -> tuple[Array, Array]:
+        rows = np.flatnonzero(~np.isnan(table.values[block][:, places]).all(axis=1))
+        rows = rows[changes(table.series[block][rows])]
+        return table.series[block][rows], block.start + rows
+
+    first = edges[1:] - 1
+    for series, rows in passes.each(of_block, table.blocks()):
+        first[series] = np.minimum(first[series], rows)
+    return first
 
 
 def moment_of_forecast(draft: Draft, bins: LongTable, ends: UnfinishedBins) -> tuple[int, int | None] | None:

@@ -30,6 +30,7 @@ from seqcut.table.rows import LongTable
 from seqcut.table.settings import Settings
 from seqcut.time.axis import Clock
 from seqcut.time.dates import is_date
+from seqcut.time.step import DAY, Step, months
 from seqcut.time.zones import Times
 
 
@@ -60,9 +61,9 @@ class Join:
             self.settings = structs.replace(saved, columns=columns, time=wanted.time)
         else:
             self.settings = join_settings(columns, wanted.time, clock, self._dated_series(combinations))
-        if is_applied and not saved:  # Its dataset is of a release that took such a date for the start of a period.
-            self.settings = structs.replace(self.settings, is_dated_by_end=False)
-        self.lookup = Lookup(combinations, bool(link.time), clock, self.settings.step, self.settings.is_dated_by_end)
+        # A dataset without saved settings is of a release that took every date for the start of its period.
+        by_end = bool(saved or not is_applied) and _is_dated_by_end(other.table, self.settings.step)
+        self.lookup = Lookup(combinations, bool(link.time), clock, self.settings.step, by_end)
         self._calendar_lookups: dict[Names, Lookup] = {}
         self.unmatched = 0, 0  # see Joined.unmatched
         # For each key, a map from the input's codes to this table's codes plus 1. The code -1 selects the last entry.
@@ -287,3 +288,11 @@ def _no_time_or_id_error(data: TypedTable, origin: int, join: Join) -> SeqcutErr
         f"add it to {join.name}",
         add(skip_bad_rows=True),
     )
+
+
+def _is_dated_by_end(table: LongTable, step: Step | None) -> bool:
+    """Return whether each row of a table of months or quarters has the last day of its period."""
+    if not step or step.unit != "month":
+        return False
+    wall = table.wall(slice(None))
+    return bool((months(wall + DAY) > months(wall)).all())

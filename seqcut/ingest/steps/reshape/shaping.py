@@ -6,6 +6,7 @@ from dataclasses import replace
 from seqcut.engine import passes
 from seqcut.ingest.guess import series_hints
 from seqcut.ingest.guess.joins import saved_join_settings
+from seqcut.ingest.parsing.numbers import LETTERS, STATUS
 from seqcut.ingest.parsing.schema import RawTables, TypedTable
 from seqcut.ingest.steps.draft import Draft, TableInfo
 from seqcut.ingest.steps.reshape import labels, notices, pivot, where
@@ -33,6 +34,7 @@ def shape(raw: RawTables[Design], options: TableOptions, settings: Settings) -> 
         _pivot,
         labels.add_labels,
         notices.report_columns,
+        _check_units,
         labels.code_classes,
         _refuse_unnamed_series,
         _read_times,
@@ -65,6 +67,25 @@ def _pivot(draft: TypedDraft) -> TypedDraft:
     schema = draft.design.schema
     name = schema.need(phrases.pivot(draft.options.pivot)[0]).name
     return replace(draft, data=pivot.with_values_by_word(draft.data, name, schema.pivoted))
+
+
+def _check_units(draft: TypedDraft) -> TypedDraft:
+    """Save the unit that follows the numbers of a column, and refuse another one than was saved."""
+    units = dict(draft.settings.units)
+    for typed in (draft.raw.data, *draft.raw.joined):
+        for name, unit in typed.writing.suffixes.items():
+            if unit in ("KMB", LETTERS, STATUS):
+                continue
+            saved = units.setdefault(name, unit)
+            # Letter case is passed over, but for that which tells milli from mega.
+            if unit.casefold() != saved.casefold() or {unit[:1], saved[:1]} == {"m", "M"}:
+                raise SeqcutError(
+                    f"{typed.origins.schemas[0].name} gives column {quote(name)} in {quote(unit)}, "
+                    f"and the dataset's file gave it in {quote(saved)}",
+                    f"export it in {quote(saved)}",
+                    "write the numbers without their unit if both mean the same",
+                )
+    return replace(draft, settings=replace(draft.settings, units=units))
 
 
 def _refuse_unnamed_series(draft: TypedDraft) -> TypedDraft:
