@@ -418,3 +418,9 @@ def test_a_monthly_table_may_come_to_be_dated_by_its_ends(days):
     dataset = seqcut.split(days, join="months.csv", known="plan", steps=3, scaler="none", out="d")
     write("ME")
     assert dataset.apply(days, at="2023-05-15").arrays("test")["y_mark"][0, :, -1].tolist() == [5.5]
+
+
+def test_a_late_count_is_forecast_from_the_unfinished_bin(days):
+    dataset = seqcut.split(days, steps=3, resample="2D", agg="count", delay="sales=1", out="d")
+    live = days[:101].assign(sales=days["sales"][:98])
+    assert dataset.apply(live, last=True).to_frame("repeat")["time"].tolist() == [days["time"][100]]

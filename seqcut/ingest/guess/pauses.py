@@ -52,7 +52,7 @@ def _often_covered(gaps: Array, spans: Array, cycle: int) -> Iterator[tuple[int,
     # The whole cycles within a long outage say nothing about the usual hours.
     lost, lengths = np.divmod(lengths, cycle)
     seen = spans // cycle - np.bincount(series, lost, len(spans))
-    fewest = np.maximum(np.ceil(_LEAST_PAUSED_SHARE * seen), 2)
+    fewest = np.where(seen < 2, np.inf, np.maximum(np.ceil(_LEAST_PAUSED_SHARE * seen), 2))
 
     # Each series has a stretch of its own on one line. A gap that runs past the end of its cycle goes on at the start.
     base, first = series * 2 * cycle, (starts - MONDAY) % cycle

@@ -137,6 +137,8 @@ def _unfinished_by_columns(draft: Draft, names: Names, scheduled_as: Sequence[st
         return np.full(len(last), _NEVER)
     if not are_events and not absent_rows_are_zeros:
         return _unfinished_by_timetables(draft, last, timetables_of(draft, scheduled_as))
+    if absent_rows_are_zeros and not are_events and not info.roles.known:
+        last = table.series_edges()[1:] - 1  # An empty row is a zero too, since it gives no known value in advance.
     # Where an absent row is 0, as it is among events, a series that falls silent goes on with the others.
     walls = np.where(last < 0, -_NEVER, table.wall(last.clip(0)))
     latest = np.full_like(last, last[walls.argmax()])
@@ -159,9 +161,10 @@ def _unfinished_by_timetables(draft: Draft, last: Array, timetables: list[Timeta
     before = np.where(table.series[previous] == table.series[rows], table.wall(previous), wall)
     start, stop = draft.axis.bin_around(wall)
     if timetables[0].step.unit == "business":
-        # Where the input or --at speaks of a later time, the last days of the bin may have been holidays.
-        last_rows = table.wall(table.series_edges()[1:] - 1)
-        goes_on = (last_rows >= stop) | (bool(draft.at) & (last_rows.max() < stop))
+        # The last days of the bin may be holidays, if the input lists a later time but not them, or if --at is later.
+        following = np.minimum(rows + 1, len(table) - 1)
+        goes_on = (table.series[following] == table.series[rows]) & (table.wall(following) >= stop)
+        goes_on |= bool(draft.at) & (table.wall(table.series_edges()[1:] - 1).max() < stop)
         wall = timetables[0].step.advance(wall, np.where(goes_on, _MOST_HOLIDAYS_AT_AN_END, 0))
     is_due = [each.is_another_due(np.arange(len(last)), wall, before, stop) for each in set(timetables)]
     return np.where(np.any(is_due, axis=0) & (last >= 0), start, _NEVER)
