@@ -103,7 +103,7 @@ class Settings:
 
     def without_schedule(self) -> Self:
         """Return the settings under which it is learnt anew when readings come, as a repeated ``--resample`` asks."""
-        return replace(self, reading_step=None, due_readings=None)
+        return replace(self, reading_step=None, due_readings=None, opening_hours=None)
 
     def for_retraining(self) -> Self:
         """Return the settings for ``--like``, under which the options may give the columns other roles."""

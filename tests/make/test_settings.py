@@ -424,3 +424,48 @@ def test_a_late_count_is_forecast_from_the_unfinished_bin(days):
     dataset = seqcut.split(days, steps=3, resample="2D", agg="count", delay="sales=1", out="d")
     live = days[:101].assign(sales=days["sales"][:98])
     assert dataset.apply(live, last=True).to_frame("repeat")["time"].tolist() == [days["time"][100]]
+
+
+def test_like_learns_the_open_days_of_a_new_shop_and_resample_those_of_all():
+    six_days, five_days = shop(closing=np.array([17] * 6 + [0])), shop(closing=np.array([17] * 5 + [0, 0]))
+    options = DAILY_SUMS | {"id": "shop", "gaps": "ignore", "split": "1,0,0"}
+    then = seqcut.split(six_days.assign(shop="a"), **options, out="then")
+    now = seqcut.split(pd.concat([six_days.assign(shop="a"), five_days.assign(shop="b")]), like="then", out="now")
+    for served_by in (
+        now.apply(five_days[-24:].assign(shop="b"), last=True),
+        then.apply(five_days.assign(shop="a"), last=True, resample="D"),
+    ):
+        assert served_by.to_frame("repeat")["time"].tolist() == [pd.Timestamp("2024-02-26")]
+
+
+@pytest.mark.parametrize("faster_from", ["2024-02-10", "2024-02-24"])
+def test_neither_a_faster_rate_nor_a_reading_sent_again_hides_a_hole(faster_from):
+    times = pd.date_range("2024-01-01", "2024-02-25 23:45", freq="15min")
+    times = times[(times.minute == 0) | (times >= faster_from)].append(pd.to_datetime(["2024-01-09 03:00:20"]))
+    times = times[(times != "2024-01-09 19:00") & ((times < "2024-02-24 06:00") | (times > "2024-02-24 17:00"))]
+    frame = pd.DataFrame({"time": times, "sales": 1.0 + times.day})
+    rows = seqcut.split(frame, **DAILY_SUMS, missing="keep", out="d").rows()
+    assert rows.loc[rows["sales"].isna(), "time"].astype(str).tolist() == ["2024-01-09", "2024-02-24"]
+
+
+def test_hours_that_shift_for_the_summer_keep_their_sums():
+    local = shop(26, closing=np.full(7, 17))
+    frame = local.assign(time=local["time"].dt.tz_localize("Europe/Berlin").dt.tz_convert(None))
+    sums = seqcut.split(frame, **DAILY_SUMS, out="d").rows()["sales"].tolist()
+    assert len(sums) >= len(daily(frame)) - 2 and not np.isnan(sums).any()
+
+
+def test_coming_days_take_the_offset_of_the_last_reading():
+    times = pd.date_range("2024-09-20", "2024-10-27 23:00", freq="h", tz="Europe/Berlin")
+    frame = pd.DataFrame({"time": times.astype(str), "sales": 1.0 + times.day})
+    coming = seqcut.split(frame, **DAILY_SUMS, out="d").apply(frame, last=True).to_frame("repeat")["time"]
+    assert coming.tolist() == [pd.Timestamp("2024-10-28 00:00+01:00")]
+
+
+def test_a_slower_column_or_series_of_a_wide_table_keeps_its_sums():
+    times = pd.date_range("2024-01-01", "2024-02-25 23:45", freq="15min")
+    frame = pd.DataFrame({"time": times, "fast": 1.0 + times.day, "slow": np.where(times.minute, np.nan, times.day)})
+    expected = frame.resample("D", on="time").sum()
+    assert seqcut.split(frame, **DAILY_SUMS, out="d").rows()["slow"].tolist() == expected["slow"].tolist()
+    rows = seqcut.split(frame, **DAILY_SUMS, wide="columns", out="e").rows()
+    assert rows["value"].tolist() == [*expected["fast"], *expected["slow"]]

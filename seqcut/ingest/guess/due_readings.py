@@ -20,7 +20,7 @@ from seqcut.ingest.guess.pauses import FEWEST_WEEKS, pauses_of_each
 from seqcut.ingest.steps.clean.repeats import summed_columns
 from seqcut.ingest.steps.draft import Draft
 from seqcut.options.table import Names
-from seqcut.table.rows import LongTable, on_step
+from seqcut.table.rows import LongTable, distances, on_step
 from seqcut.table.series import Series
 from seqcut.table.settings import EVENTS, DueReadings, Pauses, Schedule, Schedules
 from seqcut.time.axis import Axis
@@ -46,6 +46,8 @@ def reading_step(draft: Draft) -> Step | Literal["events"]:
             return step
     if 2 * fitting >= len(table) - series and _pauses_explain_the_gaps(table, step):
         return step
+    if step.unit == "instant" and (slower := _slower_of_two_rates(table, needed)):
+        return slower
     if draft.clock.kind == "dates":  # Every stamp may be a little late, so that no two spacings are quite alike.
         wavering = spacing.allowing_jitter(
             table, replace(spacing.round_step(spacing.typical(table)[0] or 1, False), unit="instant")
@@ -53,6 +55,21 @@ def reading_step(draft: Draft) -> Step | Literal["events"]:
         if on_step(table, wavering) >= needed:
             return wavering
     return EVENTS
+
+
+def _slower_of_two_rates(table: LongTable, needed: float) -> Step | None:
+    """Return the longest step of meters that have changed their rate, if so many rows keep to one rate or another."""
+
+    def steady_spacings(block: slice) -> Counter[int]:
+        spacings = distances(table, Step("instant", 1), block)
+        sizes, counts = np.unique(spacings[1:][(np.diff(spacings) == 0) & (spacings[1:] > 0)], return_counts=True)
+        return Counter(dict(zip(sizes.tolist(), counts.tolist(), strict=True)))
+
+    steady = passes.total(steady_spacings, table.narrow_blocks())
+    if not steady or steady.total() < needed:
+        return None
+    time_at = {size: size * count for size, count in steady.items()}
+    return Step("instant", max(size for size, time in time_at.items() if 4 * time >= max(time_at.values())))
 
 
 def _pauses_explain_the_gaps(table: LongTable, step: Step) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import structs
 
 from seqcut.arrays import Array, changes, grouped
 from seqcut.engine import passes
@@ -125,8 +126,20 @@ def _added_up(times: Array, rows: Array) -> _Tally:
 
 
 def saved_opening_hours(draft: Draft) -> OpeningHours | None:
-    """Return the saved opening hours. If those cover less than a week and the new rows do not, use the new rows'."""
-    saved = draft.settings.opening_hours
-    if saved and saved.unseen_weekdays and (own := opening_hours(draft)) and not own.unseen_weekdays:
+    """Return the saved opening hours, with those that new series show.
+
+    If the saved ones cover less than a week and the new rows do not, the new rows' take their place.
+    """
+    saved, new = draft.settings.opening_hours, set(draft.info.series.ids).difference(draft.settings.ids)
+    if not saved or not (new or saved.unseen_weekdays) or not (own := opening_hours(draft)):
+        return saved
+    if saved.unseen_weekdays and not own.unseen_weekdays:
         return own
-    return saved
+    step = step_of_open_times(draft.axis.step)
+    if not (new and step) or series_share_their_times(draft):
+        return saved
+    others = defaultdict[Pauses, list[str]](list)
+    for number, pauses in _of_each_series(_rows_by_series_and_time(draft.rows), step):
+        if pauses != saved.pauses and (name := draft.info.series.ids[number]) in new:
+            others[pauses].append(name)
+    return structs.replace(saved, others=(*saved.others, *((pauses, tuple(ids)) for pauses, ids in others.items())))

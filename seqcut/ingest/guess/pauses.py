@@ -16,7 +16,9 @@ from seqcut.table.settings import Pauses
 from seqcut.time.step import DAY, MONDAY, WEEK
 
 FEWEST_WEEKS = 4  # It takes so many weeks to be sure how the weekdays differ.
-_LEAST_PAUSED_SHARE = 2 / 3  # A pause has no reading in this share of the weeks, or of the days, and at least twice.
+# A pause has no reading in half of the weeks, or of the days. Then hours that shift for the summer keep their length.
+_LEAST_PAUSED_SHARE = 1 / 2
+_FEW_CYCLES, _LEAST_PAUSED_SHARE_OF_FEW = 8, 2 / 3  # Among a few weeks or days, holes more easily meet by chance.
 
 
 def pauses_of_each(table: LongTable, intervals: Array, spans: Array) -> dict[int, Pauses]:
@@ -52,7 +54,8 @@ def _often_covered(gaps: Array, spans: Array, cycle: int) -> Iterator[tuple[int,
     # The whole cycles within a long outage say nothing about the usual hours.
     lost, lengths = np.divmod(lengths, cycle)
     seen = spans // cycle - np.bincount(series, lost, len(spans))
-    fewest = np.where(seen < 2, np.inf, np.maximum(np.ceil(_LEAST_PAUSED_SHARE * seen), 2))
+    share = np.where(seen < _FEW_CYCLES, _LEAST_PAUSED_SHARE_OF_FEW, _LEAST_PAUSED_SHARE)
+    fewest = np.where(seen < 2, np.inf, np.maximum(np.ceil(share * seen), 2))
 
     # Each series has a stretch of its own on one line. A gap that runs past the end of its cycle goes on at the start.
     base, first = series * 2 * cycle, (starts - MONDAY) % cycle

@@ -134,6 +134,7 @@ class Draft:
     at: tuple[int, int | None] | None = None  # the instant of --at, and the wall clock's offset at it
     last_listed: Array | None = None  # (series,): the last time for which the input lists each series
     last_read: Array | None = None  # (series,): the last bin that had readings, even if too few for its sum
+    last_stamps: Times | None = None  # (series,): those of the last rows, before they were gathered into bins
     gaps: Gaps = field(default_factory=Gaps)
     combined_by: dict[str, str] = field(default_factory=dict)  # the aggregate of each column of a finer joined table
 

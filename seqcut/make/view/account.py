@@ -27,10 +27,9 @@ def report_short_series(scaled: ScaledTable, ids: list[str], planner: Planner) -
     lacking[planner.index.runs.series] = False
     short = [ids[number] for number in np.flatnonzero(lacking)] if ids else []
     if short:
-        message = (
-            f"{counted(len(short), 'series')} too short for a window, "
-            f"without {planner.design.window.shortest_run} unbroken rows"
-        )
+        window = planner.design.window
+        needed = window.steps - window.padding if scaled.forecast else window.shortest_run
+        message = f"{counted(len(short), 'series')} too short for a window, without {needed} unbroken rows"
         if scaled.forecast:
             warn(f"{message} at the end: {listing(short)}")
         else:

@@ -126,18 +126,20 @@ def gather_into_bins(draft: Draft) -> Draft:
     binned = replace(table, time=passes.computed(starts, table.narrow_blocks()))
     if step.on_wall and table.offset is not None and not clock.zone and series_share_their_times(draft):
         binned = replace(binned, offset=_shared_offsets(table, binned.time))
+    starts_of_bins = binned
     binned = LongTable(**sort(binned.columns(), ["series", "time"]))
     bins = map_whole_timestamps(binned, gathered)
     ends, last_read = unfinished.unfinished_bins(draft, bins), None
     checked, is_partial_first = bins, unfinished.series_that_begin_late(draft, bins)
     if draft.settings.reading_step != EVENTS and (summed := summed_columns(draft)):
-        checked, has_no_first_sum = without_partial_sums(draft, binned, bins, summed)
+        checked, has_no_first_sum = without_partial_sums(draft, starts_of_bins, bins, summed)
         is_partial_first |= has_no_first_sum
         if options.future:
             last_read = _last_times_with_a_reading(unfinished.without_partial_ends(bins, is_partial_first, ends), info)
     whole = unfinished.without_partial_ends(checked, is_partial_first, ends)
     draft.counts["partial_bins"] += len(bins) - len(whole)
-    return replace(draft, rows=whole, last_read=last_read, at=unfinished.moment_of_forecast(draft, bins, ends))
+    at, last_stamps = unfinished.moment_of_forecast(draft, bins, ends), table.times(table.series_edges()[1:] - 1)
+    return replace(draft, rows=whole, last_read=last_read, at=at, last_stamps=last_stamps)
 
 
 def _last_times_with_a_reading(bins: LongTable, info: TableInfo) -> Array:

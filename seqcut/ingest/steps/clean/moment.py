@@ -33,7 +33,14 @@ def cut_off_at_the_moment(draft: Draft) -> Draft:
         return draft
     _check_on_the_grid(draft, *draft.at)
     known = _as_known_at(draft.rows, draft.info, draft.at[0])
-    return replace(draft, rows=_with_row_at(known, *draft.at, later_for(draft)))
+    return replace(
+        draft,
+        rows=_with_row_at(
+            known,
+            *draft.at,
+            later_for(draft) if draft.options.gaps == "ignore" and draft.settings.opening_hours else None,
+        ),
+    )
 
 
 def _check_on_the_grid(draft: Draft, instant: int, offset: int | None) -> None:

@@ -1,4 +1,4 @@
-"""``--gaps ignore``: the times to forecast pass over the hours and days at which a series is closed."""
+"""The times to forecast. They pass over closed hours under ``--gaps ignore``, and follow a clock that has changed."""
 
 import itertools
 from functools import partial
@@ -7,13 +7,14 @@ import numpy as np
 
 from seqcut.arrays import Array, grouped
 from seqcut.ingest.guess.opening_hours import step_of_open_times
+from seqcut.ingest.steps.clean.panel import series_share_their_times
 from seqcut.ingest.steps.draft import Draft, Later
 from seqcut.messages.errors import SeqcutError
 from seqcut.table.series import Series
 from seqcut.table.settings import OpeningHours, Pauses
 from seqcut.time import zones
 from seqcut.time.axis import Axis
-from seqcut.time.step import DAY, MONDAY, WEEK, Step, wall_clock
+from seqcut.time.step import DAY, MONDAY, SECOND, WEEK, Step, wall_clock
 from seqcut.time.zones import Times
 
 
@@ -45,12 +46,36 @@ def later_while_open(
     return time, offset
 
 
-def later_for(draft: Draft) -> Later | None:
-    """Return what gives the coming times of a draft, or None if they simply lie one step apart."""
-    opening = draft.settings.opening_hours
+def later_for(draft: Draft) -> Later:
+    """Return the function that gives the coming times of a draft."""
+    opening, axis = draft.settings.opening_hours, draft.axis
+    later: Later = partial(_later_by_steps, axis)
     if draft.options.gaps == "ignore" and opening and (opening.pauses or opening.others):
-        return partial(later_while_open, opening, draft.info.series, draft.axis)
-    return None
+        later = partial(later_while_open, opening, draft.info.series, axis)
+    if draft.last_stamps is None or draft.last_stamps[1] is None or axis.clock.zone or not axis.step.on_wall:
+        return later
+    time, offset = draft.last_stamps[0], draft.last_stamps[1]
+    if series_share_their_times(draft):
+        time, offset = (np.full(len(draft.info.series), each[time.argmax()]) for each in (time, offset))
+    return partial(_with_latest_offsets, later, wall_clock(time, offset), offset)
+
+
+def _later_by_steps(axis: Axis, series: Array, times: Times, steps: Array) -> Times:
+    return zones.later(*times, axis, steps)
+
+
+def _with_latest_offsets(
+    later: Later, walls: Array, offsets: Array, series: Array, times: Times, steps: Array
+) -> Times:
+    """Return what ``later`` does, but with the offset of each series' last reading for the bins that follow it.
+
+    A bin has the offset of its start. Without a zone, only its last reading shows that the clocks have changed since.
+    """
+    time, offset = later(series, times, steps)
+    assert offset is not None
+    wall = wall_clock(time, offset)
+    offset = np.where((wall > walls[series]) & (steps > 0), offsets[series], offset)
+    return wall - offset.astype(np.int64) * SECOND, offset
 
 
 def _later_on_the_wall(pauses: Pauses, step: Step, wall: Array, steps: Array) -> Array:

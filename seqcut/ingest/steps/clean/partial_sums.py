@@ -7,7 +7,8 @@ import numpy as np
 
 from seqcut.arrays import Array
 from seqcut.engine import passes
-from seqcut.engine.blocks import numbers
+from seqcut.engine.blocks import numbers, with_previous
+from seqcut.engine.sorting import sort
 from seqcut.ingest.steps.clean.repeats import collapsed, map_whole_timestamps
 from seqcut.ingest.steps.clean.timetable import timetables_of
 from seqcut.ingest.steps.draft import Draft
@@ -26,11 +27,22 @@ _RECENT_BINS = 3
 def without_partial_sums(draft: Draft, binned: LongTable, bins: LongTable, summed: Names) -> tuple[LongTable, Array]:
     """Return the bins with no sum that lacks readings, and which series have no whole sum in their first bin.
 
-    ``binned`` holds the readings, each with the start of its bin as its time.
+    ``binned`` holds the draft's rows in their order, each with the start of its bin as its time.
     """
     edges, places = bins.series_edges(), draft.info.roles.places(summed)
-    counted = map_whole_timestamps(binned, lambda block: _counted(block, places))
     zeroed, timetables = np.isin(summed, draft.info.roles.zeroed), timetables_of(draft, summed)
+
+    def shares(block: slice) -> Array:
+        around = with_previous(block)
+        series, time = draft.rows.series[around], draft.rows.time[around]
+        found = (~np.isnan(draft.rows.values[around].T[places])).astype(np.float64)
+        for column, timetable in zip(found, timetables, strict=True):
+            rows = slice(None) if column.all() else np.flatnonzero(column)
+            column[rows] = timetable.shares_of_a_reading(series[rows], time[rows])
+        return found.T[block.start - around.start :]
+
+    weighed = replace(binned, values=passes.computed(shares, binned.blocks()))
+    counted = map_whole_timestamps(LongTable(**sort(weighed.columns(), ["series", "time"])), _counted)
     axis = draft.axis
     # An absent reading may be a zero, and an absent business day a holiday.
     must_be_whole = ~zeroed & (timetables[0].step.unit != "business")
@@ -39,7 +51,7 @@ def without_partial_sums(draft: Draft, binned: LongTable, bins: LongTable, summe
         """Return which sums have fewer readings than are due, as (bins, summed columns)."""
         series, start, stop = bins.series[block], bins.times(block), _stops(bins, counted, axis, block)
         due = {each: each.readings_due(series, start, stop) for each in set(timetables)}
-        return counted.values[block] < np.column_stack([due[each] for each in timetables])
+        return counted.values[block] + 0.5 < np.column_stack([due[each] for each in timetables])
 
     lacking = passes.computed(lacking_in, bins.blocks())
 
@@ -89,11 +101,7 @@ def _stops(bins: LongTable, counted: LongTable, axis: Axis, block: slice) -> Tim
     return stop + (offset - at_the_end).astype(np.int64) * SECOND, at_the_end
 
 
-def _counted(block: LongTable, places: list[int]) -> LongTable:
-    """Return a row for each bin, whose values are how many readings it has in each of these columns.
-
-    Its offset is that of the bin's last reading.
-    """
-    observed = ~np.isnan(block.values[:, places])
-    counted = collapsed(replace(block, values=observed.astype(np.float64)), ["sum"] * len(places))
+def _counted(block: LongTable) -> LongTable:
+    """Return a row for each bin, with the sums of its rows' shares of a reading, and the offset of its last row."""
+    counted = collapsed(block, ["sum"] * block.values.shape[1])
     return replace(counted, offset=collapsed(block, "last").offset)

@@ -13,6 +13,8 @@ from seqcut.time.zones import Times
 
 _CLOCKS_CHANGE_AT = MONDAY + 6 * DAY + 5 * HOUR // 2  # In most places that is on a Sunday, at about half past two.
 
+_LEAST_WHOLE_SHARE = 0.75  # of a step. A row that follows so long after another is a reading of its own.
+
 
 class Timetable:
     """The schedules of a table's series, in a form that answers for many times at once."""
@@ -53,6 +55,19 @@ class Timetable:
             return weeks * self._paused_in_a_week[schedule] + self._paused_before[pause] + of_this_pause
 
         return paused_until(stop) - paused_until(start)
+
+    def shares_of_a_reading(self, series: Array, time: Array) -> Array:
+        """Return how much each of some sorted readings counts: 1, or less if it closely follows the one before.
+
+        So neither a reading that is sent again nor a faster rate makes up for the readings of a hole.
+        """
+        shares = np.ones(len(time))
+        spacings = np.diff(time)
+        close = np.flatnonzero(spacings < _LEAST_WHOLE_SHARE * self._interval.max())
+        close = close[series[close] == series[close + 1]]
+        share = spacings[close] / self._interval[self._schedule[series[close]]]
+        shares[close + 1] = np.where(share < _LEAST_WHOLE_SHARE, share, 1)
+        return shares
 
     def readings_due(self, series: Array, start: Times, stop: Times) -> Array:
         """Return how many readings each series is due in ``[start, stop)``, rounded down."""
