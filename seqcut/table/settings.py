@@ -74,6 +74,7 @@ class JoinSettings(msgspec.Struct, frozen=True, omit_defaults=True):
     step: Step | None  # for how long a row holds; None for a table of events
     clock: Clock  # how its times were read
     never_pauses: bool = False  # whether a row is due at every step, so that a sum needs them all
+    sep: str | None = None  # under which its numbers had the marks that ``Spelling`` lists
 
 
 @dataclass(frozen=True)

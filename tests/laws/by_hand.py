@@ -215,7 +215,19 @@ class ByHand:
         times = [each["time"] for each in row.readings if each[name] is not None]
         if len(set(times)) < len(times) and self.options["duplicates"] != "error":
             return None
+        if self._clocks_change_in_a_hole_after(row):
+            return None
         return len(set(times)) >= self._due[self.key(row.time)]
+
+    def _clocks_change_in_a_hole_after(self, row):
+        """Return whether a series' offset changes while it has no rows. Without a zone, nothing says in which bin."""
+        last = max(each["time"] for each in row.readings) if row.readings else None
+        if self.options["tz"] or not getattr(last, "tzinfo", None):
+            return False
+        later = [each["time"] for each in self.kept if each.get("shop") == row.readings[0].get("shop")]
+        following = min((time for time in later if time > last), default=last)
+        times = self.case.outline.times
+        return following.utcoffset() != last.utcoffset() and any(last < time < following for time in times)
 
     @cached_property
     def _due(self):

@@ -469,3 +469,29 @@ def test_a_slower_column_or_series_of_a_wide_table_keeps_its_sums():
     assert seqcut.split(frame, **DAILY_SUMS, out="d").rows()["slow"].tolist() == expected["slow"].tolist()
     rows = seqcut.split(frame, **DAILY_SUMS, wide="columns", out="e").rows()
     assert rows["value"].tolist() == [*expected["fast"], *expected["slow"]]
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "value"), [("1.234,5", "1.382", 1382), ("0,950", "1,382", 1.382), ("3.5M", "2K", 2000)]
+)
+@pytest.mark.parametrize("sep", [",", ";", None])
+def test_a_short_joined_table_is_read_as_the_long_one_was_whatever_the_input(first, later, value, sep):
+    days = pd.date_range("2024-01-01", periods=60)
+    sales = pd.DataFrame({"time": days[:-3], "sales": np.arange(57) * 7 % 11})
+    if sep:
+        sales.to_csv("sales.csv", sep=sep, index=False)
+    source = "sales.csv" if sep else sales
+    prices = pd.DataFrame({"time": days, "price": [first] + [later] * 59})
+    prices.to_csv("prices.csv", index=False)
+    dataset = seqcut.split(source, join="prices.csv", known="price", steps=2, scaler="none", marks="none", out="d")
+    prices.tail(9).to_csv("prices.csv", index=False)
+    assert dataset.apply(source, last=True).arrays("test")["y_mark"].item() == pytest.approx(value)
+
+
+def test_a_first_bin_that_is_begun_late_is_not_served_though_it_is_the_only_one():
+    minutes = np.random.default_rng(0).integers([0, 540], [60, 1140], (6000, 2)) @ [1440, 1]
+    sales = pd.DataFrame({"time": pd.Timestamp("2024-01-01") + pd.to_timedelta(np.sort(minutes), "min"), "sales": 2.0})
+    dataset = seqcut.split(sales, **DAILY_SUMS | {"steps": 1}, out="d")
+    assert served(dataset, sales[sales["time"] >= "2024-02-29"]) == [[daily(sales).iloc[-1]]]
+    with pytest.raises(seqcut.SeqcutError):
+        served(dataset, sales[sales["time"] >= "2024-02-29 15:00"])

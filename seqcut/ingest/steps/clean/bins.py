@@ -135,8 +135,9 @@ def gather_into_bins(draft: Draft) -> Draft:
         checked, has_no_first_sum = without_partial_sums(draft, starts_of_bins, bins, summed)
         is_partial_first |= has_no_first_sum
         if options.future:
-            last_read = _last_times_with_a_reading(unfinished.without_partial_ends(bins, is_partial_first, ends), info)
-    whole = unfinished.without_partial_ends(checked, is_partial_first, ends)
+            read = unfinished.without_partial_ends(bins, info, is_partial_first, ends)
+            last_read = _last_times_with_a_reading(read, info)
+    whole = unfinished.without_partial_ends(checked, info, is_partial_first, ends)
     draft.counts["partial_bins"] += len(bins) - len(whole)
     at, last_stamps = unfinished.moment_of_forecast(draft, bins, ends), table.times(table.series_edges()[1:] - 1)
     return replace(draft, rows=whole, last_read=last_read, at=at, last_stamps=last_stamps)

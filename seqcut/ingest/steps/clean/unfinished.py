@@ -188,23 +188,28 @@ def _last_rows(table: LongTable, has_value: HasValue) -> Array:
     return last
 
 
-def without_partial_ends(bins: LongTable, is_partial_first: Array, ends: UnfinishedBins) -> LongTable:
+def without_partial_ends(bins: LongTable, info: TableInfo, is_partial_first: Array, ends: UnfinishedBins) -> LongTable:
     """Return the bins without the unfinished ones, and without the first bin of each series that ``is_partial_first``.
 
-    An unfinished bin stays, without its readings, if it is the only one or if rows to forecast complete or follow it.
+    A partial bin stays, without its readings, if it is the only one or if rows to forecast complete or follow it.
     """
     if not is_partial_first.any() and (ends.of_columns == _NEVER).all():
         return bins
-    edges = bins.series_edges()
+    edges, is_reading = bins.series_edges(), np.isin(info.roles.values, info.readings)
     fewest_bins = np.where(ends.of_series == _NEVER, 1, 2)  # No series may lose all its bins.
 
+    def begins_late(block: slice) -> Array:
+        series = bins.series[block]
+        return is_partial_first[series] & (numbers(block) == edges[series])
+
     def blanked(block: slice) -> Array:
-        return np.where(bins.wall(block)[:, None] >= ends.of_columns[bins.series[block]], np.nan, bins.values[block])
+        is_unfinished = bins.wall(block)[:, None] >= ends.of_columns[bins.series[block]]
+        return np.where(is_unfinished | (begins_late(block)[:, None] & is_reading), np.nan, bins.values[block])
 
     def stays(block: slice) -> Array:
         rows, series, wall = numbers(block), bins.series[block], bins.wall(block)
         stops_early = (wall == ends.of_series[series]) & (wall == ends.of_known[series])
-        begins_late = is_partial_first[series] & (np.diff(edges)[series] > fewest_bins[series])
-        return np.where(rows == edges[series], ~begins_late, ~(stops_early & (rows == edges[series + 1] - 1)))
+        first_stays = ~begins_late(block) | (np.diff(edges)[series] <= fewest_bins[series])
+        return np.where(rows == edges[series], first_stays, ~(stops_early & (rows == edges[series + 1] - 1)))
 
     return replace(bins, values=passes.computed(blanked, bins.blocks())).where(stays)

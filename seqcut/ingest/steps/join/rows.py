@@ -58,9 +58,10 @@ class Join:
         wanted = other.wanted
         columns = tuple(dict.fromkeys(wanted.time + wanted.keys + wanted.values))
         if saved:
-            self.settings = structs.replace(saved, columns=columns, time=wanted.time)
+            settings_of_rows = saved
         else:
-            self.settings = join_settings(columns, wanted.time, clock, self._dated_series(combinations))
+            settings_of_rows = join_settings(columns, wanted.time, clock, self._dated_series(combinations))
+        self.settings = structs.replace(settings_of_rows, columns=columns, time=wanted.time, sep=other.writing.sep)
         # A dataset without saved settings is of a release that took every date for the start of its period.
         by_end = bool(saved or not is_applied) and _is_dated_by_end(other.table, self.settings.step)
         self.lookup = Lookup(combinations, bool(link.time), clock, self.settings.step, by_end)

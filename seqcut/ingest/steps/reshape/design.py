@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from seqcut.ingest.guess import series_hints
-from seqcut.ingest.guess.joins import Link, Linked, linked
+from seqcut.ingest.guess.joins import Link, Linked, linked, saved_join_settings
 from seqcut.ingest.guess.roles import assign, label_kind, named_columns, why_no_feature
 from seqcut.ingest.guess.time_columns import has_time_name, time_columns
 from seqcut.ingest.parsing.numbers import CellKinds
@@ -82,7 +82,8 @@ def design(schemas: Schemas, options: TableOptions, settings: Settings) -> Desig
         schema=schema,
         data=Selection(data, _wanted_from_table(wanted, tables, 0)),
         joined=[
-            Selection([other], _wanted_from_table(wanted, tables, number)) for number, other in enumerate(joined, 1)
+            _joined_selection(other, _wanted_from_table(wanted, tables, number), settings)
+            for number, other in enumerate(joined, 1)
         ],
         links=tables.links,
         issue_column_names=tables.issue_column_names,
@@ -112,6 +113,14 @@ def _may_hide_series(roles: Roles, joined: list[Schema], options: TableOptions) 
     return not (
         roles.time or roles.ids or joined or options.independent_rows or options.given & {"id", "start", "time"}
     )
+
+
+def _joined_selection(other: Schema, wanted: WantedColumns, settings: Settings) -> Selection:
+    """Return what to read from a joined table. Its saved number marks go with its own separator, not the input's."""
+    saved = saved_join_settings(other, settings.joins)
+    if saved and wanted.spelling:
+        wanted = replace(wanted, spelling=wanted.spelling._replace(sep=saved.sep))
+    return Selection([other], wanted)
 
 
 def _label_selection(label_file: Schema, schema: Schema, options: TableOptions, saved: Roles | None) -> Selection:

@@ -203,7 +203,9 @@ def _with_series_numbered(draft: TypedDraft) -> Draft:
         series = replace(series, ids=[str(len(settings.ids) + number) for number in range(len(series.ids))])
     if settings.ids and series.ids:
         table, series = numbered_as(settings.ids, table, series)
-    marks = {name: marks for typed in (*draft.raw.joined, data) for name, marks in typed.writing.marks.items()}
+    writings = [typed.writing for typed in (*draft.raw.joined, data)]
+    marks = {name: marks for writing in writings for name, marks in writing.marks.items()}
+    suffixes = {name: suffix for writing in writings for name, suffix in writing.suffixes.items()}
     rejoiner = None
     if draft.joins:
         from seqcut.ingest.steps.join.rejoin import Rejoiner
@@ -216,7 +218,7 @@ def _with_series_numbered(draft: TypedDraft) -> Draft:
         words=data.words,
         left_out=draft.left_out,
         origins=data.origins,
-        writing=data.writing._replace(marks=marks),
+        writing=data.writing._replace(marks=marks, suffixes=suffixes),
         schema=schema,
         joined=rejoiner.tables if rejoiner else [],
         unlabelled=draft.unlabelled,
