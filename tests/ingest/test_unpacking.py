@@ -2,8 +2,10 @@ import bz2
 import gzip
 import io
 import lzma
+import struct
 import tracemalloc
 
+import lz4.block
 import lz4.frame
 import numpy as np
 import pyarrow as pa
@@ -61,3 +63,30 @@ def test_a_stream_is_never_held_whole():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert size == 30_000_000 and peak < 2_000_000
+
+
+def skippable(content):
+    return struct.pack("<2I", 0x184D2A5C, len(content)) + content
+
+
+@pytest.mark.parametrize("kind", ["zstd", "lz4"])
+def test_skippable_frames_are_passed_over(cut, kind):
+    first, second = two_streams(kind)
+    packed = skippable(b"") + skippable(bytes(100_000)) + first + skippable(b"note") + second
+    assert_same(cut(packed, **PLAIN).arrays(), cut(TEXT, **PLAIN).arrays())
+
+
+def test_a_file_that_ends_in_a_skippable_frame_is_truncated(refusal):
+    assert "truncated or damaged zstd" in refusal(skippable(bytes(100))[:50], steps=2)
+
+
+def test_zstd_with_the_longest_window_is_read(cut):
+    header = b"\x28\xb5\x2f\xfd\0" + bytes([(31 - 10) << 3])  # a window of 2^31 bytes, as zstd --long=31 writes
+    last_raw_block = (len(TEXT) << 3 | 1).to_bytes(3, "little") + TEXT
+    assert_same(cut(header + last_raw_block, **PLAIN).arrays(), cut(TEXT, **PLAIN).arrays())
+
+
+def test_legacy_lz4_is_named(refusal):
+    block = lz4.block.compress(TEXT, store_size=False)
+    said = refusal(struct.pack("<2I", 0x184C2102, len(block)) + block, steps=2)
+    assert "legacy format" in said and "lz4 -d" in said

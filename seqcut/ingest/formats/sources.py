@@ -29,15 +29,18 @@ _MAGIC_BYTES = {
     "xz": rb"\xfd7zXZ",
     "zstd": rb"\x28\xb5\x2f\xfd",
     "lz4": rb"\x04\x22\x4d\x18",
+    "legacy lz4": rb"\x02\x21\x4c\x18",
     "zip": rb"PK\x03\x04",
     "parquet": rb"PAR1[\x00-\x1f]",
     "spreadsheet": rb"\xd0\xcf\x11\xe0",
 }
+# A zstd or lz4 file may begin with frames that hold no content, as each file of pzstd does. Their size comes next.
+_SKIPPABLE_FRAME = rb"[\x50-\x5f]\x2a\x4d\x18"
 
 # The header of a .ts file.
 UEA_START = rb"(?im)^\s*@(problemname|timestamps|univariate|classlabel|targetlabel)\s(?s:.*)^\s*@data\s*$"
-# fsspec's readers for these codecs read every stream and refuse trailing bytes. For bz2 and xz, see unpacking.py.
-_FSSPEC_CODECS = ("gzip", "zstd", "lz4")
+# fsspec's readers for these codecs read every stream and refuse trailing bytes. For the others, see unpacking.py.
+_FSSPEC_CODECS = ("gzip", "lz4")
 
 
 @dataclass(frozen=True)
@@ -109,7 +112,7 @@ class Source:
         """Yield the content as a file, unpacked if it is compressed."""
         if self.text is not None:
             yield io.BytesIO(self.text)
-        elif self.kind in ("bz2", "xz"):
+        elif self.kind in ("bz2", "xz", "zstd"):
             from seqcut.ingest.formats.unpacking import unpacked
 
             with self.raw(ahead) as file:
@@ -202,10 +205,25 @@ def open_source(given: Any, stack: ExitStack) -> Source:
             source = replace(source, location=copy, shared=False)
     source = replace(source, version=_file_state(source))
     with source.raw() as file:
-        start = file.read(8)
+        kind = _kind(file)
         size = file.seek(0, io.SEEK_END)
-    kind = next((name for name, magic in _MAGIC_BYTES.items() if re.match(magic, start)), "plain")
+    if kind == "legacy lz4":
+        raise SeqcutError(
+            f"{source.name} has the legacy format of lz4 -l, which seqcut does not read",
+            "unpack it with lz4 -d, and give the file that results",
+        )
     return replace(source, kind=kind, size=size)
+
+
+def _kind(file: BinaryIO) -> str:
+    """Return the kind of a file, which its first bytes show."""
+    start = file.read(8)
+    while re.match(_SKIPPABLE_FRAME, start):
+        file.seek(int.from_bytes(start[4:], "little"), io.SEEK_CUR)
+        start = file.read(8)
+        if len(start) < 8:
+            return "zstd"  # The file is cut short or is empty, and zstd's reader says which.
+    return next((name for name, magic in _MAGIC_BYTES.items() if re.match(magic, start)), "plain")
 
 
 def _copy_to_file(location: str, copy: str) -> None:

@@ -1,12 +1,13 @@
-"""Unpacking xz and bz2 files, which may hold several streams one after the other.
+"""Unpacking xz, bz2 and zstd files, which may hold several streams one after the other.
 
-If Python's readers cannot unpack the bytes after the first stream, they treat that as the end of the file, and so lose
-the later rows silently.
+If Python's readers of xz and bz2 cannot unpack the bytes after the first stream, they treat that as the end of the
+file, and so lose the later rows silently.
 """
 
 import bz2
 import io
 import lzma
+import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, BinaryIO
@@ -19,8 +20,22 @@ _PIECE_BYTES = 1 << 16
 
 
 def unpacked(packed: BinaryIO, kind: str) -> BinaryIO:
-    """Return the content of all streams as a file. Reading it raises ``ValueError`` at a damaged or partial stream."""
+    """Return the content of all streams as a file. Reading it raises an error at a damaged or partial stream."""
+    if kind == "zstd":
+        return _unpacked_zstd(packed)
     return io.BufferedReader(_Unpacked(packed, kind))
+
+
+def _unpacked_zstd(packed: BinaryIO) -> Any:
+    """Return the content of a zstd file. By default the library would refuse the long windows of ``zstd --long``."""
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+
+    window = zstd.DecompressionParameter.window_log_max
+    _, longest = window.bounds()
+    return zstd.ZstdFile(packed, options={window: longest})
 
 
 def _pieces(packed: BinaryIO, kind: str) -> Iterator[bytes]:
