@@ -48,8 +48,15 @@ def _series_numbers(opened: OpenedDataset, series: Any) -> Array:
 
 
 def as_array(values: Any) -> Array:
-    """Return the values as a NumPy array. They may be a torch tensor."""
-    return np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
+    """Return the values as a NumPy array. They may be a tensor, also of bfloat16, which NumPy itself lacks."""
+    if hasattr(values, "detach"):
+        values = values.detach().cpu()
+        if values.is_floating_point() and values.element_size() < 4:
+            values = values.float()
+    array = np.asarray(values)
+    if array.dtype.name == "bfloat16":  # TensorFlow and JAX add this type to NumPy, but not as a kind of float.
+        return array.astype(np.float32)
+    return array
 
 
 def inverse(
