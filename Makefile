@@ -1,6 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
-BIN := $(VENV)/bin
+BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALL := $(BIN)/pip install --quiet --constraint constraints/test.txt
 PYTEST := -m pytest -n auto --maxprocesses 4
 QUICK := $(PYTEST) -m "not slow and not framework" --ignore tests/laws

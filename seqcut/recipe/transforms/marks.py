@@ -219,13 +219,15 @@ def _calendar(place: str, year: int) -> Any:
     import holidays
 
     country, _, region = place.upper().partition("-")
-    with suppress(NotImplementedError):
-        return holidays.country_holidays(country, subdiv=region or None, years=year)
+    # The package looks a code up among all its names, and some of those, such as MAR for March, are plain constants.
+    if callable(getattr(holidays, country, None)):
+        with suppress(NotImplementedError):
+            return holidays.country_holidays(country, subdiv=region or None, years=year)
     # Some regions have names, and not codes in capitals.
     regions = holidays.list_supported_countries().get(country) or []
     if named := next((name for name in regions if name.upper() == region), None):
         return holidays.country_holidays(country, subdiv=named, years=year)
-    hint: Advice = use("give an ISO 3166 code, as in", holidays="US")
+    hint: Advice = use("give an ISO 3166 code of two letters, as in", holidays="US")
     if regions:
         hint = f"the regions of {country} are {listing(regions, 30)}"
     raise UsageError(f"no holidays are known for {quote(place)}", hint)
