@@ -49,7 +49,7 @@ def write(parts: Iterable[bytes]) -> None:
         except OSError as error:
             # Python flushes once more on exit, and would complain.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            if not isinstance(error, BrokenPipeError):
+            if not streams.is_closed_pipe(error):
                 raise
 
 

@@ -1,7 +1,7 @@
 """A place that holds a dataset: a local folder, or a prefix on any fsspec filesystem."""
 
 import errno
-import mmap
+import gc
 import os
 import shutil
 import tempfile
@@ -13,9 +13,11 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from itertools import compress
 from pathlib import Path
-from typing import IO, Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 from seqcut.files.local_file import replacing
+from seqcut.files.maps import Buffer as Buffer
+from seqcut.files.maps import memory_map
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.locations import is_url, is_web
 from seqcut.messages.wording import quote
@@ -25,7 +27,6 @@ _REQUESTS_AT_ONCE = 10  # as many as botocore has connections
 _RETRY_PAUSES_SECONDS = (0.2, 1, 4)
 _BUSY_STATUSES = (429, 500, 502, 503, 504)
 Result = TypeVar("Result")
-Buffer = bytes | memoryview | mmap.mmap
 
 
 def filesystem(url: str) -> tuple[Any, str]:
@@ -39,6 +40,15 @@ def filesystem(url: str) -> tuple[Any, str]:
     except (ImportError, ValueError) as error:
         hint = 'install the fsspec package for this kind of URL; pip install ".[s3]" or ".[http]" in the checkout'
         raise SeqcutError(f"cannot open {url}: {error}", hint) from None
+
+
+def local_path(location: str) -> str:
+    """Return the absolute path, without links, that a local path or a ``file://`` URL stands for."""
+    if location.startswith("file://"):
+        from fsspec.core import strip_protocol
+
+        location = strip_protocol(location)  # On Windows, file:///C:/data is C:/data.
+    return os.path.realpath(os.path.expanduser(location))
 
 
 def _storage_options(url: str) -> dict[str, Any]:
@@ -95,19 +105,6 @@ def as_os_errors() -> Iterator[None]:
         raise
     except Exception as error:
         raise OSError(str(error)) from error
-
-
-def _memory_map(file: IO[bytes], many: bool) -> Buffer:
-    """Return a read-only memory map of an open local file. With ``many``, the map holds no file descriptor."""
-    if not os.fstat(file.fileno()).st_size:
-        return b""
-    if not many:
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-    import pyarrow as pa
-
-    # Each of Python's maps holds a file descriptor, and a process has about a thousand. Arrow's hold none.
-    with pa.memory_map(os.fsencode(file.name)) as opened:
-        return memoryview(opened.read_buffer())
 
 
 class Folder(ABC):
@@ -168,11 +165,8 @@ class Folder(ABC):
         """
 
     @abstractmethod
-    def mapped(self, path: str, many: bool = False) -> Buffer:
-        """Return the file's bytes, read-only, without holding them in memory.
-
-        Pass ``many`` if many files are mapped at the same time, so that the process does not run out of descriptors.
-        """
+    def mapped(self, path: str) -> Buffer:
+        """Return the file's bytes, read-only, without holding them in memory."""
 
     @abstractmethod
     def move(self, path: str, to: str) -> None:
@@ -230,7 +224,7 @@ class LocalFolder(Folder):
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self._root = Path(os.path.realpath(os.path.expanduser(name.removeprefix("file://"))))
+        self._root = Path(local_path(name))
 
     def _path(self, path: str) -> Path:
         """Return the absolute path of a file, and refuse a path that resolves to a place outside the folder."""
@@ -268,9 +262,9 @@ class LocalFolder(Folder):
         with replacing(self._path(path), lasting) as file:
             yield file
 
-    def mapped(self, path: str, many: bool = False) -> Buffer:
+    def mapped(self, path: str) -> Buffer:
         with self.reading(path) as file:
-            return _memory_map(file, many)
+            return memory_map(file)
 
     def copy_from(self, other: Folder, path: str, link: bool = False) -> None:
         if link and isinstance(other, LocalFolder):
@@ -282,7 +276,11 @@ class LocalFolder(Folder):
     def move(self, path: str, to: str) -> None:
         source, target = self._path(path), self._path(to)
         target.parent.mkdir(parents=True, exist_ok=True)
-        os.replace(source, target)
+        try:
+            os.replace(source, target)
+        except PermissionError:
+            gc.collect()  # Windows cannot move a mapped file, and a dataset that is no longer used may still map it.
+            os.replace(source, target)
         for parent in Path(path).parents[:-1]:
             with suppress(OSError):
                 (self._root / parent).rmdir()
@@ -320,15 +318,8 @@ class LocalFolder(Folder):
     def owned(self) -> Iterator[None]:
         from seqcut.files.lock import locked
 
-        # Taking the lock creates the missing folders. They are removed again if they stay empty.
-        missing = [folder for folder in (self._root, *self._root.parents) if not folder.exists()]
-        try:
-            with locked(self._path(LOCK), self.name):
-                yield
-        finally:
-            for folder in missing:
-                with suppress(OSError):
-                    folder.rmdir()
+        with locked(self._path(LOCK), self.name):
+            yield
 
 
 def part_bytes(size: int) -> int:
@@ -422,17 +413,17 @@ class RemoteFolder(Folder):
                     parts = {}
                 fs.put_file(str(whole), key, **parts)
 
-    def mapped(self, path: str, many: bool = False) -> Buffer:
-        return retried(partial(self._download_and_map, path, many))
+    def mapped(self, path: str) -> Buffer:
+        return retried(partial(self._download_and_map, path))
 
-    def _download_and_map(self, path: str, many: bool) -> Buffer:
+    def _download_and_map(self, path: str) -> Buffer:
         # The copy is closed before it is mapped, since Windows lets nobody else open a temporary file.
         with tempfile.TemporaryDirectory(prefix="seqcut-", ignore_cleanup_errors=True) as scratch:
             copy = Path(scratch, "download")
             with self.reading(path) as remote, copy.open("wb") as file:
                 shutil.copyfileobj(remote, file, 1 << 23)
             with copy.open("rb") as file:
-                return _memory_map(file, many)
+                return memory_map(file)
 
     @as_os_errors()
     def move(self, path: str, to: str) -> None:

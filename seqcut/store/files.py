@@ -59,14 +59,14 @@ def check_size(folder: Folder, entry: Entry) -> None:
         raise damaged(folder, entry.path, f"has {size:,} bytes, and the manifest says {entry.bytes:,}")
 
 
-def load_file(folder: Folder, entry: Entry, check: bool = True, many: bool = False) -> Buffer:
+def load_file(folder: Folder, entry: Entry, check: bool = True) -> Buffer:
     """Return a file's bytes, mapped, after checking its size and, with ``check``, its hash.
 
-    The hash is not checked again while the file stays unchanged. ``many`` says that many files may be mapped at once.
+    The hash is not checked again while the file stays unchanged.
     """
     with refusing_os_errors(f"read {folder.shown(entry.path)}", DAMAGE_HINT):
         check_size(folder, entry)
-        data = folder.mapped(entry.path, many)
+        data = folder.mapped(entry.path)
         stamp = folder.stamp(entry.path), entry.digest
     if check and stamp not in folder.checked:
         digest = new_hash(entry.hash_name)

@@ -45,9 +45,9 @@ class MemoryFolder(Folder):
         yield file
         self._files[path] = file.getvalue()
 
-    def mapped(self, path: str, many: bool = False) -> Buffer:
+    def mapped(self, path: str) -> Buffer:
         if path in self._links:
-            return self._links[path].mapped(path, many)
+            return self._links[path].mapped(path)
         return self._files[path]
 
     def copy_from(self, other: Folder, path: str, link: bool = False) -> None:

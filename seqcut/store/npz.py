@@ -1,7 +1,5 @@
 """NPZ shards. Every field of the zip is fixed, and each array is aligned to 64 bytes so that it can be mapped."""
 
-import io
-import mmap
 import struct
 import zipfile
 import zlib
@@ -10,7 +8,7 @@ from typing import Any
 
 from seqcut.arrays import Array, Arrays, spans
 from seqcut.files import npy
-from seqcut.files.folder import Buffer
+from seqcut.files.maps import Buffer, as_file
 from seqcut.store.files import Sink
 from seqcut.windows.views import Picked
 
@@ -52,9 +50,8 @@ def _pieces(array: Array | Picked) -> Iterator[Any]:
 
 def read(data: Buffer) -> Arrays:
     """Return a shard's arrays, read-only. Arrays that are not compressed are views of ``data``."""
-    file: Any = data if isinstance(data, mmap.mmap) else io.BytesIO(data)
     arrays = {}
-    for member in zipfile.ZipFile(file).infolist():
+    for member in zipfile.ZipFile(as_file(data)).infolist():
         # The local header's extra field differs from the directory's.
         start = member.header_offset + 30 + sum(struct.unpack_from("<2H", data, member.header_offset + 26))
         stored = memoryview(data)[start : start + member.compress_size]

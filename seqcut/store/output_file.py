@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from seqcut.files import streams
-from seqcut.files.folder import Folder
+from seqcut.files.folder import Folder, local_path
 from seqcut.files.local_file import check_place
 from seqcut.files.names import NAME, SCALER
 from seqcut.messages.errors import SeqcutError, UsageError, refusing_os_errors
@@ -83,7 +83,7 @@ class OutputFile:
                 message = f"{self.path} is, or is named like, one of a dataset's own files"
                 raise UsageError(message, use("choose another", self.kind.option))
             if not folder.remote:
-                check_place(os.path.join(folder.name.removeprefix("file://"), name))
+                check_place(os.path.join(local_path(folder.name), name))
             size = folder.size(name)
             # An empty file, such as mktemp makes, holds nothing that could be lost.
             if size and not self.force:

@@ -3,7 +3,7 @@
 A run builds in ``.seqcut-staging`` inside the folder and writes the manifest there last. From that moment the
 new dataset is whole, and any later run can finish publishing it. Publishing takes the old manifest away, swaps
 the files, and puts the new manifest in place. No manifest ever stands beside another dataset's files, and
-files that no manifest lists are never touched.
+files that no manifest lists are never touched. If a local file cannot be moved, the old dataset is put back.
 """
 
 from collections.abc import Iterator, Mapping
@@ -19,6 +19,7 @@ from seqcut.store import manifest_file
 from seqcut.store.manifest import Manifest
 
 _NEW_MANIFEST, _OLD_MANIFEST = f"{STAGING}/{NAME}", f"{STAGING}/old-{NAME}"
+_OLD_FILES = f"{STAGING}/old"
 
 
 def _names(folder: Folder) -> set[str]:
@@ -89,11 +90,10 @@ def seal(staged: Mapping[Folder, Folder], manifests: Mapping[Folder, Manifest]) 
 def discard(folder: Folder) -> None:
     """Remove a dataset: its manifest first, and only the files that it lists."""
     with claimed(folder):
-        if old := existing(folder):
+        if existing(folder):
             stage(folder)
-            for path in (NAME, *(entry.path for entry in old.entries())):
-                if folder.is_file(path):
-                    folder.set_aside(path, f"{STAGING}/old/{path}")
+            with _undone_on_failure(folder, new=set()):
+                _set_old_aside(folder, arrived=set())
     folder.remove_if_empty()
 
 
@@ -153,13 +153,62 @@ def _commit(folder: Folder) -> None:
     new = {entry.path for entry in manifest_file.read(folder, _NEW_MANIFEST).entries()}
     waiting = [path.removeprefix(f"{STAGING}/") for path in folder.existing_files(f"{STAGING}/{path}" for path in new)]
     arrived = new.difference(waiting)
+    with _undone_on_failure(folder, new):
+        _set_old_aside(folder, arrived)
+        folder.each(lambda path: folder.move(f"{STAGING}/{path}", path), waiting)
+        # The manifest must not reach the disk before the names of its files have.
+        folder.sync(new)
+        folder.move(_NEW_MANIFEST, NAME)
+    folder.sync([NAME])
+
+
+def _set_old_aside(folder: Folder, arrived: set[str]) -> None:
+    """Take any old dataset out of the way, its manifest first. The paths in ``arrived`` already hold new files."""
     if folder.is_file(NAME):
         folder.move(NAME, _OLD_MANIFEST)
-    if folder.is_file(_OLD_MANIFEST):
-        old = {entry.path for entry in manifest_file.read(folder, _OLD_MANIFEST).entries()}
-        folder.each(lambda path: folder.set_aside(path, f"{STAGING}/old/{path}"), folder.existing_files(old - arrived))
-    folder.each(lambda path: folder.move(f"{STAGING}/{path}", path), waiting)
-    # The manifest must not reach the disk before the names of its files have.
-    folder.sync(new)
-    folder.move(_NEW_MANIFEST, NAME)
-    folder.sync([NAME])
+    old = folder.existing_files(_old_paths(folder) - arrived)
+    folder.each(lambda path: folder.set_aside(path, f"{_OLD_FILES}/{path}"), old)
+
+
+def _old_paths(folder: Folder) -> set[str]:
+    """Return the paths that the old manifest lists, or none unless that manifest has been set aside."""
+    if not folder.is_file(_OLD_MANIFEST):
+        return set()
+    return {entry.path for entry in manifest_file.read(folder, _OLD_MANIFEST).entries()}
+
+
+@contextmanager
+def _undone_on_failure(folder: Folder, new: set[str]) -> Iterator[None]:
+    """Put the old dataset back if a file cannot be moved, as on Windows while a program has the file open.
+
+    ``new`` holds the paths of the staged dataset. In a remote folder the old files are deleted, and cannot come back.
+    There, and where there was no old dataset, the staged one is left for the next run to publish.
+    """
+    try:
+        yield
+    except OSError as error:
+        if folder.remote or not (folder.is_file(NAME) or folder.is_file(_OLD_MANIFEST)):
+            raise
+        _put_old_back(folder, new)
+        raise SeqcutError(
+            f"cannot replace {folder.name}, which stays as it was: {error.strerror or error}",
+            "close the dataset wherever it is open, and check your access to its files",
+            use("choose another", "out"),
+        ) from error
+
+
+def _put_old_back(folder: Folder, new: set[str]) -> None:
+    """Undo a swap in reverse order, so that a run which is killed meanwhile leaves a swap that can be finished."""
+    for path in new:
+        if not folder.is_file(f"{STAGING}/{path}"):
+            folder.move(path, f"{STAGING}/{path}")
+    old = _old_paths(folder)
+    for path in old:
+        if folder.is_file(f"{_OLD_FILES}/{path}"):
+            folder.move(f"{_OLD_FILES}/{path}", path)
+    if old:
+        folder.sync(old)
+        folder.move(_OLD_MANIFEST, NAME)
+    if new:
+        folder.set_aside(_NEW_MANIFEST, f"{STAGING}/unsealed-{NAME}")
+    folder.remove_tree(STAGING)

@@ -128,6 +128,54 @@ class _PartedArray(Parts):
         return self._held[number][rows]
 
 
+class _Mapper:
+    """Maps the files of one dataset, and keeps none of the maps.
+
+    An array in parts holds this, and not the ``StoredRows`` that holds the array. Such a cycle would keep the files
+    mapped until Python next collects garbage, and Windows cannot rename a mapped file.
+    """
+
+    def __init__(self, folder: Folder, checksum: str | None) -> None:
+        self._folder = folder
+        self._checksum = checksum
+        self._manifest_stamp: object = None
+
+    def loaded(self, entry: Entry, check: bool) -> Buffer:
+        """Return the bytes of one file, mapped.
+
+        The hash of a large file is not checked. Whenever the hash is skipped, the manifest is checked instead, to make
+        sure that the dataset has not been replaced.
+        """
+        check = check and entry.bytes <= _LARGEST_CHECKED
+        data = load_file(self._folder, entry, check=bool(self._checksum) and check)
+        if self._checksum and not check:
+            self._check_not_replaced(self._checksum)
+        return data
+
+    def array(self, entry: Entry, check: bool, part: Spec | None) -> Array:
+        """Return the array in one ``.npy`` file. If the file is a part, it must have the type and shape ``part``."""
+        data = self.loaded(entry, check)
+        try:
+            array = npy.view(data)
+        except ValueError as error:
+            raise damaged(self._folder, entry.path, f"is damaged: {error}") from error
+        if part and part != Spec(array.dtype.name, list(array.shape)):
+            raise damaged(self._folder, entry.path, f"holds {array.dtype} of {array.shape}, unlike what {NAME} says")
+        return array
+
+    def _check_not_replaced(self, checksum: str) -> None:
+        """Refuse a dataset that was replaced after it was opened.
+
+        Replacing a dataset removes its manifest first. So if the manifest is still there, every file that was mapped
+        before this check belongs to this dataset.
+        """
+        with refusing_os_errors(f"read {self._folder.shown(NAME)}", _REPLACED_HINT):
+            stamp = self._folder.stamp(NAME)
+            if stamp != self._manifest_stamp and checksum.encode() not in self._folder.read(NAME):
+                raise SeqcutError(f"{self._folder.name} was replaced after it was opened", _REPLACED_HINT)
+        self._manifest_stamp = stamp
+
+
 class StoredRows(Mapping[str, Array]):
     """The stored arrays by name, each mapped read-only when it is first used."""
 
@@ -143,13 +191,13 @@ class StoredRows(Mapping[str, Array]):
 
         An array that has the same files in the ``parent`` is taken from the parent.
         """
-        self._folder, self._parts, self._checksum, self._parent = folder, parts, checksum, parent
+        self._folder, self._parts, self._parent = folder, parts, parent
+        self._mapper = _Mapper(folder, checksum)
         self._entries: dict[str, list[Entry]] = {}
         for entry in (entry for entry in files if entry.path.startswith("rows/")):
             self._entries.setdefault(array_of(entry), []).append(entry)
         self.arrow_files = {name: self._entries.pop(name) for name in (TABLE, VERSIONS) if name in self._entries}
         self._arrays: Arrays = {}
-        self._manifest_stamp: object = None
 
     def __getitem__(self, name: str) -> Array:
         if name not in self._arrays:
@@ -179,50 +227,20 @@ class StoredRows(Mapping[str, Array]):
         fetched_in_parts = self._folder.remote and len(entries) > 1
         check = fetched_in_parts or sum(entry.bytes for entry in entries) <= _LARGEST_CHECKED
         if not self._parts or name not in self._parts.arrays:
-            return self._map_file(entries[0], check, None)
+            return self._mapper.array(entries[0], check, None)
         spec = self._parts.arrays[name]
         if [entry.path for entry in entries] != [file.path for file in files(name, spec.shape[0], self._parts)]:
             raise damaged(self._folder, NAME, f"does not list every part of {name}")
         if len(entries) == 1:
-            return self._map_file(entries[0], check, spec)
+            return self._mapper.array(entries[0], check, spec)
+        map_array = self._mapper.array
         return _PartedArray(
-            spec, self._parts.rows, lambda number, part_spec: self._map_file(entries[number], check, part_spec)
+            spec, self._parts.rows, lambda number, part_spec: map_array(entries[number], check, part_spec)
         ).as_array()
 
-    def loaded(self, entry: Entry, check: bool = True, many: bool = True) -> Buffer:
-        """Return the bytes of one file, mapped.
-
-        The hash of a large file is not checked. Whenever the hash is skipped, the manifest is checked instead, to make
-        sure that the dataset has not been replaced.
-        """
-        check = check and entry.bytes <= _LARGEST_CHECKED
-        data = load_file(self._folder, entry, check=bool(self._checksum) and check, many=many)
-        if self._checksum and not check:
-            self._check_not_replaced(self._checksum)
-        return data
-
-    def _map_file(self, entry: Entry, check: bool, part: Spec | None) -> Array:
-        """Return the array in one ``.npy`` file. If the file is a part, it must have the type and shape ``part``."""
-        data = self.loaded(entry, check, many=bool(part))
-        try:
-            array = npy.view(data)
-        except ValueError as error:
-            raise damaged(self._folder, entry.path, f"is damaged: {error}") from error
-        if part and part != Spec(array.dtype.name, list(array.shape)):
-            raise damaged(self._folder, entry.path, f"holds {array.dtype} of {array.shape}, unlike what {NAME} says")
-        return array
-
-    def _check_not_replaced(self, checksum: str) -> None:
-        """Refuse a dataset that was replaced after it was opened.
-
-        Replacing a dataset removes its manifest first. So if the manifest is still there, every file that was mapped
-        before this check belongs to this dataset.
-        """
-        with refusing_os_errors(f"read {self._folder.shown(NAME)}", _REPLACED_HINT):
-            stamp = self._folder.stamp(NAME)
-            if stamp != self._manifest_stamp and checksum.encode() not in self._folder.read(NAME):
-                raise SeqcutError(f"{self._folder.name} was replaced after it was opened", _REPLACED_HINT)
-        self._manifest_stamp = stamp
+    def loaded(self, entry: Entry) -> Buffer:
+        """Return the bytes of one file, mapped."""
+        return self._mapper.loaded(entry, check=True)
 
     def __contains__(self, name: object) -> bool:
         return name in self._entries
