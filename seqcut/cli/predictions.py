@@ -71,6 +71,8 @@ def scoring(
     against: Annotated[
         str | None, _scoring("MODEL", "Give each difference from this model, with a 95% interval.")
     ] = None,
-    threshold: Annotated[str | None, _scoring("V", "Rows that score V or more are anomalies.")] = None,
+    threshold: Annotated[
+        str | None, _scoring("V", "V or more is an anomaly, or of two classes the positive one.")
+    ] = None,
 ) -> None:
     """Declare the flags that say how to score predictions."""

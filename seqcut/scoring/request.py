@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, fields
@@ -95,6 +96,20 @@ def levels_of(quantiles: str | Sequence[float] | None) -> Levels:
         hint = "give levels between 0 and 1 in rising order, as in --quantiles 0.1,0.5,0.9"
         raise UsageError(f"--quantiles cannot be {quote(quantiles)}", hint)
     return levels
+
+
+def threshold_of(threshold: float | str | None) -> float | None:
+    """Return ``--threshold`` as a number, or None if it was not given."""
+    if threshold is None:
+        return None
+    try:
+        number = float(threshold)
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        hint = "give the number from which a prediction counts as positive, as in --threshold 0.5"
+        raise UsageError(f"--threshold cannot be {quote(threshold)}", hint)
+    return number
 
 
 def are_original(units: str | None) -> bool:
