@@ -200,7 +200,7 @@ class Dataset(_Served):
     def __repr__(self) -> str:
         splits = self._opened.manifest.splits
         counts = ", ".join(f"{name} {about.epochs[0].windows:,}" for name, about in splits.items())
-        return f"<seqcut.Dataset {self.path}: {f'{counts} windows' if splits else 'a recipe'}>"
+        return f"<seqcut.Dataset {self._opened.folder.name}: {f'{counts} windows' if splits else 'a recipe'}>"
 
     def _repr_html_(self) -> str:
         from seqcut.report.page import summary
@@ -209,7 +209,7 @@ class Dataset(_Served):
 
     @property
     def path(self) -> str:
-        return self._opened.folder.name
+        return self._opened.folder.location
 
     @cached_property
     def manifest(self) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import typer
 
 from seqcut.cli import console, flags
 from seqcut.messages.errors import SeqcutError
+from seqcut.messages.locations import without_secrets
 from seqcut.messages.wording import argument, counted, visible
 
 EXAMPLES = ("seqcut check farm.seqcut --ignore drift",)
@@ -34,7 +35,7 @@ def command(
             lines.append(f"  try: {finding['hint']}")
         console.result("\n".join(map(visible, lines)))
     else:
-        console.result(visible(f"{dataset}: ok"))
+        console.result(visible(f"{without_secrets(dataset)}: ok"))
     if findings:
         first = argument(["{kind}:{column}".format(**findings[0])])
         hint = f"mend the data, or accept a finding as in --ignore {first}"

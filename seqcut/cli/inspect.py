@@ -10,6 +10,7 @@ import typer
 
 from seqcut.cli import console, flags, summary
 from seqcut.messages.errors import UsageError
+from seqcut.messages.locations import without_secrets
 from seqcut.messages.wording import counted, visible
 from seqcut.options.inspecting import INSPECT_OPTIONS
 
@@ -48,7 +49,8 @@ def command(
         return console.result_json(found.report)
     if found.manifest:
         settings = found.settings and console.table([["setting", "saved as"], *map(list, found.settings)], sys.stdout)
-        parts = [summary.summary(paths[0], found.manifest, sys.stdout), settings or "", _chart(found.profiles)]
+        name = without_secrets(paths[0])
+        parts = [summary.summary(name, found.manifest, sys.stdout), settings or "", _chart(found.profiles)]
     else:
         parts = [
             *_reading(found.report),

@@ -15,6 +15,7 @@ import typer
 from seqcut.cli import console, flags
 from seqcut.cli.help import Command, Group
 from seqcut.messages.errors import SeqcutError, UsageError
+from seqcut.messages.locations import without_secrets
 from seqcut.messages.wording import flag_name
 from seqcut.options.conflicts import table_option
 from seqcut.options.split import FLAGS
@@ -116,7 +117,7 @@ def _as_usage_error(error: Any) -> UsageError:
 
 def _fail(message: object, hint: str, status: int) -> int:
     """Print an error and its hint, and return ``status``."""
-    console.labelled("error", message)
+    console.labelled("error", without_secrets(str(message)))
     console.labelled("hint", hint)
     return status
 

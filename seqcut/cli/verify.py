@@ -6,6 +6,7 @@ import typer
 
 from seqcut.cli import console, flags
 from seqcut.messages.errors import SeqcutError
+from seqcut.messages.locations import without_secrets
 from seqcut.messages.wording import counted, size_text, visible
 
 EXAMPLES = ("seqcut verify farm.seqcut --deep",)
@@ -32,4 +33,5 @@ def command(
             recut = f"; {counted(verdict.recut_windows, 'window')} recut, no forecast row in two splits"
         else:
             recut = ""
-        console.result(f"{visible(dataset)}: ok, {counted(verdict.files, 'file')}, {size_text(verdict.bytes)}{recut}")
+        name = visible(without_secrets(dataset))
+        console.result(f"{name}: ok, {counted(verdict.files, 'file')}, {size_text(verdict.bytes)}{recut}")

@@ -19,13 +19,14 @@ from seqcut.files.local_file import replacing
 from seqcut.files.maps import Buffer as Buffer
 from seqcut.files.maps import memory_map
 from seqcut.messages.errors import SeqcutError
-from seqcut.messages.locations import is_url, is_web
+from seqcut.messages.locations import is_url, is_web, within, without_secrets
 from seqcut.messages.wording import quote
 
 LOCK = ".seqcut-lock"
 _REQUESTS_AT_ONCE = 10  # as many as botocore has connections
 _RETRY_PAUSES_SECONDS = (0.2, 1, 4)
 _BUSY_STATUSES = (429, 500, 502, 503, 504)
+_DENIED_STATUSES = (401, 403)
 Result = TypeVar("Result")
 
 
@@ -76,18 +77,18 @@ def retried(request: Callable[[], Result]) -> Result:
             with as_os_errors():
                 return request()
         except OSError as error:
-            if not _is_server_busy(error):
+            if _status(error) not in _BUSY_STATUSES:
                 raise
         time.sleep(pause)
     with as_os_errors():
         return request()
 
 
-def _is_server_busy(error: BaseException | None) -> bool:
-    """Return whether the error, or any of its causes, has an HTTP status that marks a temporary failure."""
+def _status(error: BaseException | None) -> int | None:
+    """Return the HTTP status of the error or of its nearest cause that has one, or else None."""
     if error is None:
-        return False
-    return getattr(error, "status", 0) in _BUSY_STATUSES or _is_server_busy(error.__cause__)
+        return None
+    return getattr(error, "status", None) or _status(error.__cause__)
 
 
 @contextmanager
@@ -112,8 +113,9 @@ class Folder(ABC):
 
     remote: bool
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, location: str) -> None:
+        self.location = location  # the path or URL that opens the folder
+        self.name = without_secrets(location) if is_web(location) else location  # what may be shown
         self.checked: set[object] = set()  # the ``stamp`` of each file whose checksum has been verified
 
     @staticmethod
@@ -334,11 +336,11 @@ class RemoteFolder(Folder):
 
     def _locate(self, path: str) -> tuple[Any, str]:
         """Return the fsspec filesystem, and the key that a path has in it."""
-        fs, root = filesystem(self.name)
-        return fs, f"{root.rstrip('/')}/{path}".rstrip("/")
+        fs, root = filesystem(self.location)
+        return fs, within(root, path) if path else root.rstrip("/")
 
     def child(self, path: str) -> Folder:
-        return RemoteFolder(self.shown(path))
+        return RemoteFolder(within(self.location, path))
 
     def each(self, function: Callable[[str], Any], paths: Iterable[str]) -> list[Any]:
         # A filesystem that is not asynchronous, such as FTP, has one connection that all calls share.
@@ -355,6 +357,14 @@ class RemoteFolder(Folder):
             info = retried(lambda: fs.info(key))
         except FileNotFoundError:
             return None
+        except OSError as error:
+            if "?" in self.location and _status(error) in _DENIED_STATUSES:
+                raise SeqcutError(
+                    f"cannot read {self.shown(path)}: the server refuses its signature, with status {_status(error)}",
+                    "give a URL that has not expired; a dataset's signature must hold for every file in its folder",
+                    "sign the one file that seqcut export writes, which serves apply and --like",
+                ) from None
+            raise
         if info["type"] == "directory":
             return None
         return info
@@ -467,5 +477,5 @@ class RemoteFolder(Folder):
 def fold_folder(parent: str, number: int | str) -> Folder:
     """Return the folder of one fold."""
     if parent:
-        return Folder.at(f"{parent.rstrip('/')}/fold-{number}")
+        return Folder.at(within(parent, f"fold-{number}"))
     return Folder.at(f"fold-{number}")

@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,12 +19,13 @@ from seqcut.load.folds import holds_folds
 from seqcut.load.opened import OpenedDataset
 from seqcut.make.implied import implied
 from seqcut.make.split import split
-from seqcut.messages.errors import UsageError
+from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.messages.locations import is_url
 from seqcut.messages.wording import flag_name
 from seqcut.options.arguments import refuse_others
 from seqcut.options.inspecting import INSPECT_OPTIONS
 from seqcut.options.values import normalise
+from seqcut.store import manifest_file
 from seqcut.store.manifest import Manifest
 from seqcut.store.output_file import WINDOWS_PICTURE, fingerprint, fingerprint_of_input
 from seqcut.table.settings import Settings
@@ -41,7 +42,12 @@ class Inspection:
 
 
 def _is_dataset(given: Any) -> bool:
-    if not isinstance(given, str) or (is_url(given) and "?" in given):
+    if not isinstance(given, str):
+        return False
+    if is_url(given) and "?" in given:
+        # The server of a signed file may refuse every other path, or may answer each with that file.
+        with suppress(SeqcutError):
+            return bool(manifest_file.read(Folder.at(given)))
         return False
     if is_url(given):
         return Folder.at(given).is_file(NAME)

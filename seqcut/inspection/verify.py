@@ -1,6 +1,5 @@
 """``verify``: checking that every file is as it was written, and that every window is the right one."""
 
-import os
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field
 from functools import partial
@@ -16,7 +15,7 @@ from seqcut.load.exported import OpenedRecipe, names_a_file
 from seqcut.load.opened import OpenedDataset
 from seqcut.load.table import FlatTable, shard_windows
 from seqcut.messages.errors import SeqcutError, refusing_os_errors
-from seqcut.messages.locations import base_name
+from seqcut.messages.locations import parent_and_name
 from seqcut.messages.notices import notice, progress
 from seqcut.store import manifest_file, recipe_file, shards
 from seqcut.store.files import DAMAGE_HINT, check_size, damaged, load_file
@@ -58,15 +57,16 @@ def verify_at(location: str, deep: bool) -> Verdict:
     """Check the dataset in a folder, or replay the probe of an exported recipe."""
     if not names_a_file(location):
         return verify(Folder.at(location), deep)
-    if base_name(location) == NAME:
-        return verify(Folder.at(os.path.dirname(location) or "."), deep)
+    parent, name = parent_and_name(location)
+    if name == NAME:
+        return verify(Folder.at(parent or "."), deep)
     from seqcut.make import probe
 
     try:
         opened = OpenedRecipe(location)
         problem = _problem_from(probe.check, opened)
     except SeqcutError as error:
-        return Verdict(problems=[{"path": base_name(location), "message": error.message}], hint=error.hint)
+        return Verdict(problems=[{"path": name, "message": error.message}], hint=error.hint)
     folder, name = recipe_file.folder_and_name(location)
     verdict = Verdict(files=1, bytes=folder.size(name) or 0)
     verdict.add(name, problem)

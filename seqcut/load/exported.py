@@ -6,7 +6,7 @@ from typing import Any
 from seqcut.files.names import NAME
 from seqcut.load.opened import OpenedDataset
 from seqcut.messages.errors import SeqcutError
-from seqcut.messages.locations import base_name, is_url
+from seqcut.messages.locations import base_name, is_url, parent_and_name
 from seqcut.store import recipe_file
 from seqcut.store.manifest import Split
 from seqcut.store.memory import MemoryFolder
@@ -24,7 +24,7 @@ class OpenedRecipe(OpenedDataset):
         self.has_rows = False
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return OpenedRecipe, (self.folder.name,)
+        return OpenedRecipe, (self.folder.location,)
 
     def rows(self, purpose: str) -> StoredRows:
         raise self._no_rows_error()
@@ -40,7 +40,8 @@ class OpenedRecipe(OpenedDataset):
 def names_a_file(location: str) -> bool:
     """Return whether a path or a URL leads to one file, and so not to a dataset's folder."""
     if is_url(location):
-        return location.lower().endswith(".json")
+        # A signed URL has the name before its query, and a link to a download may have it at the end of the query.
+        return base_name(location).lower().endswith(".json") or location.lower().endswith(".json")
     return os.path.isfile(os.path.expanduser(location)) or (location.endswith(".json") and not os.path.isdir(location))
 
 
@@ -49,6 +50,7 @@ def open_any(given: "str | os.PathLike[str]") -> OpenedDataset:
     location = os.fspath(given)
     if not names_a_file(location):
         return OpenedDataset.at(location)
-    if base_name(location) == NAME:
-        return OpenedDataset.at(os.path.dirname(location) or ".")
+    parent, name = parent_and_name(location)
+    if name == NAME:
+        return OpenedDataset.at(parent or ".")
     return OpenedRecipe(location)

@@ -26,8 +26,8 @@ def open_all(location: str) -> list[OpenedDataset]:
     # The folds are looked up by name, since a web server may not be able to list a folder.
     folders = (fold_folder(location, number) for number in itertools.count())
     with refusing_os_errors(f"read {location}", "check the path, and your access to it"):
-        names = [folder.name for folder in itertools.takewhile(lambda folder: folder.is_file(NAME), folders)]
-        next_fold = fold_folder(location, len(names))
-        if fold_folder(location, len(names) + 1).is_file(NAME) or (not next_fold.remote and next_fold.entries()):
-            names.append(next_fold.name)  # This fold is broken, and opening it raises an error that says how.
-    return list(map(OpenedDataset.at, names))
+        folds = list(itertools.takewhile(lambda folder: folder.is_file(NAME), folders))
+        next_fold = fold_folder(location, len(folds))
+        if fold_folder(location, len(folds) + 1).is_file(NAME) or (not next_fold.remote and next_fold.entries()):
+            folds.append(next_fold)  # This fold is broken, and opening it raises an error that says how.
+    return [OpenedDataset.at(fold.location) for fold in folds]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from seqcut.files.folder import Folder
 from seqcut.messages.errors import SeqcutError, refusing_os_errors
-from seqcut.messages.locations import is_url
+from seqcut.messages.locations import is_url, parent_and_name
 from seqcut.recipe.scaler import Scaler
 from seqcut.store import manifest_file
 from seqcut.store.manifest import Json, Manifest, checksum
@@ -30,7 +30,8 @@ def folder_and_name(location: str) -> tuple[Folder, str]:
         path = location
     else:
         path = os.path.realpath(os.path.expanduser(location))
-    return Folder.at(os.path.dirname(path)), os.path.basename(path)
+    parent, name = parent_and_name(path)
+    return Folder.at(parent), name
 
 
 def content_of(manifest: Manifest, scaler: Scaler, probe: Json) -> Json:

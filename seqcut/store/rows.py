@@ -253,7 +253,8 @@ class StoredRows(Mapping[str, Array]):
 
     def are_missing(self) -> bool:
         """Return whether the dataset was copied without its rows."""
-        return not any(self._folder.is_file(entries[0].path) for entries in self._entries.values())
+        with refusing_os_errors(f"read {self._folder.shown('rows')}", "check the path, and your access to it"):
+            return not any(self._folder.is_file(entries[0].path) for entries in self._entries.values())
 
     def offsets(self, rows: slice | Array) -> Array | None:
         """Return the UTC offsets of some rows, or None if the dataset stores none."""
