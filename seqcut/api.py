@@ -229,14 +229,15 @@ class Dataset(_Served):
         return WindowList(self._opened, split, epoch).together()
 
     @checking_types
-    def table(self, split: str = "train", epoch: int | None = None) -> tuple[Any, Any]:
+    def table(self, split: str = "train", epoch: int | None = None, *, observed: bool | None = None) -> tuple[Any, Any]:
         """Return ``X`` and ``y`` as pandas tables for trees, with a row for each window and forecast step.
 
         In random mode, train holds every window in the order of time, unless one ``epoch`` is asked for.
+        ``observed`` leaves out the rows whose ``y`` was not observed, and is the default for train.
         """
         from seqcut.load.table import table_of
 
-        return table_of(self._opened, split, epoch)
+        return table_of(self._opened, split, epoch, observed)
 
     @checking_types
     def windows(self, split: str = "train", epoch: int = 0) -> WindowList:

@@ -219,5 +219,7 @@ def _compare_tables(opened: OpenedDataset, split: str, broken: set[str]) -> None
     ):
         if entry.path not in broken:
             stored = parquet.read_frame(load_file(opened.folder, entry, check=False))
-            if not stored.astype(object).equals(table.frame(windows).astype(object)):
+            # The checksum guards the names, which earlier releases did not make safe for trees.
+            expected = table.frame(windows).set_axis(stored.columns, axis=1)
+            if not stored.astype(object).equals(expected.astype(object)):
                 raise damaged(opened.folder, entry.path, "holds other rows than the windows give")

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from seqcut.arrays import Array, Arrays
 from seqcut.arrow import strings, to_arrow, whole
 from seqcut.load import texts
 from seqcut.load.opened import OpenedDataset
-from seqcut.time.step import COUNT, time_text
+from seqcut.time import zones
+from seqcut.time.step import COUNT, Step, time_text
 
 
 @dataclass(frozen=True)
@@ -51,8 +53,13 @@ class Listing:
             return time // COUNT
         dates = pd.DatetimeIndex(time.view("datetime64[us]"))
         if "utc_offset" in rows:
-            return dates.tz_localize("UTC").tz_convert(clock.zone or "UTC")
+            return dates.tz_localize("UTC").tz_convert(self._zone)
         return dates
+
+    @cached_property
+    def _zone(self) -> str:
+        """The zone in which a frame shows times that have offsets from UTC."""
+        return zones.of_column(self.opened.manifest.axis.clock.zone, self.opened.rows("this")["utc_offset"])
 
     def _word_indices(self, name: str, array: Array) -> Array:
         """Return each code's index among the column's words. A missing code gets the index after the last word."""
@@ -71,11 +78,16 @@ class Listing:
         def cells(name: str, array: Array) -> Any:
             if name in words:
                 return words[name].take(to_arrow(self._word_indices(name, array)))
-            if name not in self.times:
+            is_dates = array.dtype.kind == "M"
+            if name not in self.times and not is_dates:
                 return texts.number_cells(array, absent)
             distinct, which = np.unique(array, return_inverse=True)
-            text = pa.array(time_text(rows["time"][distinct], rows.offsets(distinct), step)).take(to_arrow(which))
-            if quoted and step.unit != "count":
+            if is_dates:
+                written = time_text(distinct.view(np.int64), None, Step("wall", step.nominal))
+            else:
+                written = time_text(rows["time"][distinct], rows.offsets(distinct), step)
+            text = pa.array(written).take(to_arrow(which))
+            if quoted and (is_dates or step.unit != "count"):
                 return texts.joined(['"', text, '"'])
             return text
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from seqcut.arrays import Array, Arrays, blocks, stretch_of
 from seqcut.engine.lazy import Parts
+from seqcut.engine.words import matched, recoded
 from seqcut.files.names import header
 from seqcut.recipe.index import Index
 from seqcut.recipe.scaler import Scaler, Units, shortest_inverse
@@ -40,6 +41,7 @@ class _RealColumns(Parts):
         super().__init__(np.array([0, len(scaled)]), np.dtype(np.float64), (len(names),))
         self._real, self._scaled, self._names = real, scaled, names
         self._units = real.units(names)
+        self._has_new_words = np.array([name in real.new_codes for name in names], bool)
 
     def read(self, number: int, rows: slice) -> Array:
         return self.picked(slice(*rows.indices(len(self))))
@@ -51,7 +53,10 @@ class _RealColumns(Parts):
             incomplete = np.flatnonzero(lacking.any(axis=1))
             numbers = rows.start + incomplete if isinstance(rows, slice) else rows[incomplete]
             units = self._units.of(stretch_of(self._real.firsts, numbers))
-            inverted = _unscaled(self._scaled.take(numbers, axis=0), units, self._real.fills(self._names, numbers))
+            fills = self._real.fills(self._names, numbers)
+            inverted = _unscaled(self._scaled.take(numbers, axis=0), units, fills)
+            # A new word that was carried forward is stored as 0, like every word that training did not see.
+            inverted = np.where(self._has_new_words & (inverted == 0) & (fills > 0), fills, inverted)
             values[incomplete] = np.where(lacking[incomplete], inverted, values[incomplete])
         return values
 
@@ -101,6 +106,23 @@ class RealRows(Mapping[str, Array]):
         }
         self._arrays: Arrays = {}
         self._holes: dict[str, tuple[Array, Array]] = {}
+        self.vocabularies = dict(manifest.facts.vocabularies)  # the words of each categorical column, from code 1 on
+        self.new_codes: Arrays = {}  # for a column with new words, the code of each word of the stored table
+
+    def with_new_words(self) -> "RealRows":
+        """Return these rows with a code for each word that training did not see, where they would have 0."""
+        real = RealRows(self._rows, self.table, self._manifest, self._scaler, self._means)
+        if self.table is None:
+            return real
+        for name, vocabulary in self.vocabularies.items():
+            words = self.table.words(name).to_pylist()
+            places = matched(words, vocabulary, numbers=True, any_case=True)
+            (new,) = (places < 0).nonzero()
+            if len(new):
+                places[new] = len(vocabulary) + np.arange(len(new))
+                real.new_codes[name] = places + 1
+                real.vocabularies[name] = [*vocabulary, *(words[place] for place in new)]
+        return real
 
     def units(self, names: Sequence[str]) -> Units:
         """Return the conversion between the scaled and the original values of some columns."""
@@ -117,6 +139,9 @@ class RealRows(Mapping[str, Array]):
         values = np.full((count, len(names)), np.nan)
         if self.table and places:
             values[:, places] = self.table.cells([header(names[place]) for place in places], rows)
+        for place, name in enumerate(names):
+            if self.table and name in self.new_codes:
+                values[:, place] = recoded(self.table.cells([header(name)], rows)[:, 0], self.new_codes[name])
         return values
 
     def fills(self, names: Sequence[str], rows: Array) -> Array:
@@ -194,6 +219,8 @@ class RealRows(Mapping[str, Array]):
         count = len(self._rows["time"])
         if self.table and name in self.table.versions and name not in design.roles.categorical:
             return self.table.versions[name].values
+        if self.table and name in self.table.versions and name in self.new_codes:
+            return recoded(self.table.versions[name].values, self.new_codes[name])
         edges = self._rows["version_edges"][design.cells.versioned.index(name) * count :][: count + 1]
         series = np.repeat(stretch_of(self.firsts, np.arange(count)), np.diff(edges))
         scaled = self._rows["version_values"][edges[0] : edges[-1], None]

@@ -13,7 +13,8 @@ from seqcut.arrays import Array, Arrays, blocks, spans
 from seqcut.load.opened import OpenedDataset
 from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.messages.hints import use
-from seqcut.messages.wording import size_text
+from seqcut.messages.notices import warn
+from seqcut.messages.wording import counted, size_text
 from seqcut.store.manifest import Facts
 from seqcut.time.axis import Axis
 from seqcut.windows import naive
@@ -22,16 +23,21 @@ from seqcut.windows.planner import Planner
 
 MAX_BYTES = 4 << 30
 _STATISTICS = ("mean", "std", "min", "max")
+# LightGBM or XGBoost refuses these signs in a name, and a line break spoils a saved model.
+_SAFE_SIGNS = str.maketrans('[]{}<":,\t\r\n', "()()_______")
 
 
-def table_of(opened: OpenedDataset, split: str, epoch: int | None) -> tuple[Any, Any]:
-    """Return ``X`` and ``y`` of a split. ``y`` is a Series for one column, a DataFrame for several, or else None."""
+def table_of(opened: OpenedDataset, split: str, epoch: int | None, observed: bool | None) -> tuple[Any, Any]:
+    """Return ``X`` and ``y`` of a split. ``y`` is a Series for one column, a DataFrame for several, or else None.
+
+    ``observed`` is as for ``FlatTable``.
+    """
     opened.split(split)
     if opened.design.why_no_table:
         raise UsageError(f"{opened.folder.name} has no flat table: {opened.design.why_no_table}", "use ds.arrays")
     if epoch is not None:
         epoch = opened.epoch_number(split, epoch)
-    table = FlatTable(opened.rows("table"), opened.planner("table"), opened.manifest.facts, split, epoch)
+    table = FlatTable(opened.rows("table"), opened.planner("table"), opened.manifest.facts, split, epoch, observed)
     size = table.windows * table.window_bytes
     if size > MAX_BYTES:
         raise SeqcutError(
@@ -41,6 +47,11 @@ def table_of(opened: OpenedDataset, split: str, epoch: int | None) -> tuple[Any,
             use("write it in pieces with", format="table"),
         )
     inputs, outputs = table.frames(slice(0, table.windows))
+    if split == "val" and observed is None and (unobserved := int(outputs.isna().any(axis=1).sum())):
+        warn(
+            f"y is NaN in {counted(unobserved, 'row')} of val, which LightGBM would take for 0",
+            "give observed=True for an eval_set, or observed=False to predict every row",
+        )
     if outputs.shape[1] == 1:
         return inputs, outputs.iloc[:, 0]
     if outputs.shape[1] == 0:
@@ -76,12 +87,19 @@ class FlatTable:
     """The table of one split."""
 
     def __init__(
-        self, rows: Mapping[str, Array], planner: Planner, facts: Facts, split: str, epoch: int | None = None
+        self,
+        rows: Mapping[str, Array],
+        planner: Planner,
+        facts: Facts,
+        split: str,
+        epoch: int | None = None,
+        observed: bool | None = None,
     ) -> None:
+        """With ``observed``, which is the default for train, the rows that have an unobserved target are left out."""
         self._rows = rows
         self._design = planner.design
         self._facts = facts
-        self._is_train = split == "train"
+        self._only_observed = split == "train" if observed is None else observed
         self._cutter = plan_of(planner, split, epoch).cutter(rows, split, epoch or 0)
         self._season = self._design.season or Axis.from_json(facts.time).step.season
         self.windows = self._cutter.windows
@@ -108,12 +126,10 @@ class FlatTable:
                 if kept is not None:
                     column[done : done + len(kept)] = column[done + kept]
             done += size if kept is None else len(kept)
+        names = _names([name for name, _, _ in columns], len(outputs))
         named: dict[str, Any] = {}
-        for column, (name, _, words) in zip(buffers, columns, strict=True):
-            while name in named:  # A column of the data may be called step or month too.
-                name += "_"
+        for name, column, (_, _, words) in zip(names, buffers, columns, strict=True):
             named[name] = column[:done] if words is None else pd.Categorical.from_codes(column[:done], words)
-        names = list(named)
         inputs = {name: named[name] for name in names[len(outputs) :]}
         targets = {name: named[name] for name in names[: len(outputs)]}
         return pd.DataFrame(inputs, copy=False), pd.DataFrame(targets, copy=False)
@@ -131,11 +147,12 @@ class FlatTable:
         return batch
 
     def _kept_rows(self, batch: Arrays) -> Array | None:
-        """Return the indices of a batch's table rows that stay, or None if all stay.
-
-        Train drops each row that has an unobserved target.
-        """
-        if not (self._is_train and "y_mask" in batch) or batch["y_mask"].all():
+        """Return the indices of a batch's table rows that stay, or None if all stay."""
+        if not (self._only_observed and self._design.predict):
+            return None
+        if self._facts.forecast:
+            return np.empty(0, np.int64)
+        if "y_mask" not in batch or batch["y_mask"].all():
             return None
         return np.flatnonzero(batch["y_mask"][:, -self._design.predict :].all(axis=2))
 
@@ -202,6 +219,21 @@ class FlatTable:
 
 # A name, cells that broadcast against (windows, steps), and the vocabulary if the cells are codes.
 _Column = tuple[str, Array, list[str] | None]
+
+
+def _names(wanted: list[str], outputs: int) -> list[str]:
+    """Return a name for each column that trees accept. The first ``outputs`` columns are ``y``, and keep their signs.
+
+    A name that is taken gets underscores, since a column of the data may be called step too. LightGBM reads a space as
+    an underscore, so names that differ only in that are the same. Names that need no other sign choose first.
+    """
+    names = wanted[:outputs] + [name.translate(_SAFE_SIGNS) for name in wanted[outputs:]]
+    taken: set[str] = set()
+    for place in sorted(range(len(names)), key=lambda place: names[place] != wanted[place]):
+        while names[place].replace(" ", "_") in taken:
+            names[place] += "_"
+        taken.add(names[place].replace(" ", "_"))
+    return names
 
 
 def _statistics(inputs: Array) -> tuple[Array, Array, Array, Array]:

@@ -9,9 +9,11 @@ import pyarrow as pa
 
 from seqcut.arrays import Array
 from seqcut.arrow import pc, strings, to_arrow
+from seqcut.engine import passes
 from seqcut.engine.lazy import LazyArray
 from seqcut.files.names import MARK, TABLE, VERSIONS, header
 from seqcut.table.table import Table
+from seqcut.time import zones
 from seqcut.time.step import COUNT
 
 
@@ -25,9 +27,10 @@ def real_tables(table: Table) -> dict[str, LazyArray]:
     if table.series.ids:
         width += 1
     ids = strings(table.series.every_id or table.series.ids)
-    tables = {TABLE: _lazy_table(len(table.rows), width, partial(_batch_of_rows, table, ids))}
+    zone = _zone(table)
+    tables = {TABLE: _lazy_table(len(table.rows), width, partial(_batch_of_rows, table, ids, zone))}
     if count := sum(len(each.times) for each in table.versions.values()):
-        tables[VERSIONS] = _lazy_table(count, 4, partial(_slice, _batch_of_versions(table)))
+        tables[VERSIONS] = _lazy_table(count, 4, partial(_slice, _batch_of_versions(table, zone)))
     return tables
 
 
@@ -40,18 +43,25 @@ def _slice(batch: Any, rows: slice) -> Any:
     return batch[rows]
 
 
-def _time_column(table: Table, time: Array) -> Any:
+def _zone(table: Table) -> str | None:
+    """Return the zone of the stored times, or None if the rows have no offsets from UTC."""
+    if table.rows.offset is None:
+        return None
+    return passes.call_near_the_rows(partial(zones.of_column, table.axis.clock.zone, table.rows.offset))
+
+
+def _time_column(table: Table, time: Array, zone: str | None) -> Any:
     """Return times as an Arrow array: timestamps if the table has dates, and plain numbers otherwise."""
     if table.axis.clock.kind != "dates":
         return to_arrow(time / COUNT)
-    return to_arrow(time).view(pa.timestamp("us", None if table.rows.offset is None else "UTC"))
+    return to_arrow(time).view(pa.timestamp("us", zone))
 
 
-def _batch_of_rows(table: Table, ids: Any, block: slice) -> Any:
+def _batch_of_rows(table: Table, ids: Any, zone: str | None, block: slice) -> Any:
     """Return a block of rows as a record batch. ``ids`` is an Arrow array of the ids of the series."""
     rows = table.rows[block]
     assert rows.opens is not None
-    columns = {"time": _time_column(table, rows.time)}
+    columns = {"time": _time_column(table, rows.time, zone)}
     if table.series.ids:
         numbers = rows.series if table.series.numbers is None else table.series.numbers[rows.series]
         columns = {"series": pa.DictionaryArray.from_arrays(to_arrow(numbers.astype(np.int32)), ids)} | columns
@@ -68,7 +78,7 @@ def _batch_of_rows(table: Table, ids: Any, block: slice) -> Any:
     return pa.record_batch(list(columns.values()), names=list(columns))
 
 
-def _batch_of_versions(table: Table) -> Any:
+def _batch_of_versions(table: Table, zone: str | None) -> Any:
     """Return a record batch that has one row for each version of each cell."""
     by_column = list(table.versions.values())
     column = np.repeat(np.arange(len(by_column), dtype=np.int32), [len(each.times) for each in by_column])
@@ -77,7 +87,7 @@ def _batch_of_versions(table: Table) -> Any:
         "row": to_arrow(
             np.concatenate([np.repeat(np.arange(len(table.rows)), np.diff(each.edges)) for each in by_column])
         ),
-        "as_of": _time_column(table, np.concatenate([each.times[:] for each in by_column])),
+        "as_of": _time_column(table, np.concatenate([each.times[:] for each in by_column]), zone),
         "value": to_arrow(np.concatenate([each.values[:] for each in by_column])),
     }
     return pa.record_batch(list(columns.values()), names=list(columns))

@@ -2,14 +2,14 @@
 
 import re
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta, timezone
 from functools import cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from seqcut.arrays import Array
+from seqcut.arrays import Array, blocks
 from seqcut.messages.errors import UsageError
 from seqcut.messages.hints import use
 from seqcut.messages.wording import quote
@@ -126,6 +126,16 @@ def instants(wall: Array, zone: str, later: bool = False, skipped: str = "NaT") 
     ]
     chosen = np.maximum(*both) if later else np.minimum(*both)
     return np.where(chosen == NO_SUCH_TIME, chosen, chosen + shift)
+
+
+def of_column(zone: str | None, offset: Array) -> str:
+    """Return the zone for a typed column of times: the named ``zone``, or the offset that all rows share, or UTC."""
+    if zone:
+        return zone
+    first = int(offset[:1][0])
+    if not first or any((offset[block] != first).any() for block in blocks(len(offset))):
+        return "UTC"
+    return str(timezone(timedelta(seconds=first))).removeprefix("UTC")
 
 
 def from_wall_clock(wall: Array, offset: Array, zone: str | None) -> tuple[Array, Array]:

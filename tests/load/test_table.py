@@ -215,3 +215,19 @@ def test_lags_and_rolling_columns_equal_those_of_mlforecast(cut):
     rolling = {1: [kind(7) for kind in (RollingMean, RollingStd, RollingMin, RollingMax)]}
     theirs = MLForecast([], "h", lags=[1, 7], lag_transforms=rolling).preprocess(frame, "id", "time", "a")
     np.testing.assert_allclose(np.column_stack([y, X.iloc[:, :6]]), theirs.drop(columns=["id", "time"]), rtol=1e-6)
+
+
+def test_names_are_safe_for_trees_and_stay_distinct(cut):
+    frame = hourly(60, "abcd").set_axis(["time", "Load [MW]", "Load (MW)", "Load_(MW)", "a:b,c"], axis=1)
+    X, y = cut(frame, steps=1, target="Load [MW]", scaler="none", dtype="float64").table()
+    assert list(X)[:4] == ["Load (MW)_lag1__", "Load (MW)_lag1", "Load_(MW)_lag1_", "a_b_c_lag1"]
+    assert X.iloc[0, :4].tolist() == frame.iloc[0, 1:].tolist() and y.name == "Load [MW]"
+
+
+def test_val_can_be_had_without_its_unobserved_rows(cut, caplog):
+    dataset = cut(hourly(100, "a").assign(a=lambda f: f["a"].mask(f.index % 7 == 3)), steps=3, missing="ffill")
+    X, y = dataset.table("val", observed=False)
+    X_observed, y_observed = dataset.table("val", observed=True)
+    assert X_observed.equals(X[y.notna()].reset_index(drop=True)) and y_observed.tolist() == y.dropna().tolist()
+    assert dataset.table("train", observed=False)[1].isna().any() and "LightGBM" not in caplog.text
+    assert dataset.table("val")[1].equals(y) and "y is NaN in 1 row of val" in caplog.text

@@ -37,9 +37,9 @@ def test_contexts_equal_a_loop_over_the_windows(cut, case):
     split = "train" if case == "padded" else "test"
     (past, future), pasts, futures = dataset.contexts(split), [], []
     for series, cutoff in dataset.cutoffs(split).values:
-        own = frame[frame["id"] == series.split("/")[-1]].assign(window=f"{series} after {cutoff}")
+        own = frame[frame["id"] == series.split("/")[-1]].ffill().assign(window=f"{series} after {cutoff}")
         pasts.append(own[own["time"] <= cutoff][-5:][["window", "time", "a", "b", "sky"]])
-        futures.append(own[own["time"] > cutoff][lead : lead + 3][["window", "time", "sky"]])
+        futures.append(own[own["time"] > cutoff][: lead + 3][["window", "time", "sky"]])
     for found, expected in ((past, pasts), (future, futures)):
         pd.testing.assert_frame_equal(
             found, pd.concat(expected, ignore_index=True), check_dtype=False, check_exact=True
@@ -47,7 +47,7 @@ def test_contexts_equal_a_loop_over_the_windows(cut, case):
 
 
 def repeated(past, steps):
-    last = past.ffill().groupby("window").tail(1)
+    last = past.groupby("window").tail(1)
     ahead = [last.assign(time=last["time"] + pd.Timedelta(hours=step)) for step in range(1, steps + 1)]
     return pd.concat(ahead)[["window", "time", "a"]].rename(columns={"a": "mine"}).sample(frac=1, random_state=0)
 
@@ -84,8 +84,13 @@ def test_no_cell_of_the_past_was_issued_after_its_moment(cut, seed):
     past["moment"] = past.groupby("window")["time"].transform("max") + pd.Timedelta("1h")
     known = past.merge(frame, on="time", suffixes=("", "_issued")).query("issued < moment")
     expected = past.join(known.groupby(["window", "time"])["a_issued"].max(), on=["window", "time"])["a_issued"]
-    np.testing.assert_array_equal(past["a"], expected)
-    assert 0 < past["a"].isna().mean() < 0.5
+    np.testing.assert_array_equal(past["a"][expected.notna()], expected.dropna())
+    assert 0 < expected.isna().mean() < 0.5
+    filled = past[expected.isna()]
+    if options["missing"] == "keep":
+        assert filled["a"].isna().all()
+    else:
+        assert (filled["a"] < (filled["moment"] - frame["time"][0]).dt.total_seconds()).all()
 
 
 def test_cat_prints_the_past_and_a_huge_table_is_refused(cut, cli, monkeypatch):
@@ -95,3 +100,34 @@ def test_cat_prints_the_past_and_a_huge_table_is_refused(cut, cli, monkeypatch):
     monkeypatch.setattr(contexts, "MAX_CELLS", 100)
     with pytest.raises(seqcut.SeqcutError, match="--eval-stride"):
         dataset.contexts()
+
+
+@pytest.mark.parametrize("more", [{}, {"panel": True}, {"part_size": "1kB"}, {"as_of": "issued"}])
+def test_a_word_that_train_lacks_stays_as_written(cut, more):
+    frame = shops().assign(mood=lambda f: f["sky"])
+    frame.loc[[55, 115], ["sky", "mood"]] = "hail"
+    frame.loc[[56, 116], "mood"] = None
+    options = {"id": "id", "features": "a,mood", "categorical": "mood", "target": "a", "known": "sky"}
+    if "as_of" in more:
+        early = frame[["time", "id", "sky"]].assign(issued=frame["time"] - pd.Timedelta("9h"))
+        frame = pd.concat([frame.assign(issued=frame["time"]), early])
+    dataset = cut(frame, time="time", steps=3, predict=1, missing="ffill", eval_stride=1, **options | more)
+    past, future = (table.sort_values(["window", "time"]) for table in dataset.contexts())
+    assert past[-3:][["mood", "sky"]].values.tolist() == [["hail", "sun"], ["sun", "sun"], ["fog", "fog"]]
+    assert past[-6:-3]["mood"].tolist() == ["hail", "hail", "sun"]
+    assert future["sky"][-5:].tolist() == ["hail", "sun", "sun", "fog", "sun"]
+
+
+def test_a_late_column_repeats_what_was_published_and_is_nan_before_that(cut):
+    options = {"steps": 4, "min_steps": 1, "predict": 1, "mode": "sliding", "shuffle": "none", "delay": "a=2"}
+    frame = hourly(60, "a")
+    inputs = cut(frame, **options).contexts("train")[0].groupby("window")["a"].apply(list)
+    first, second = frame["a"][:2]
+    assert np.isnan(inputs.iloc[1]).all() and inputs.iloc[3] == [first, second, second, second]
+
+
+def test_a_target_may_be_called_window(cut):
+    dataset = cut(hourly(60).rename(columns={"a": "window"}), target="window", steps=4, predict=2)
+    table = repeated(dataset.contexts()[0].rename(columns={"window_": "a"}), 2).assign(target_name="window_")
+    scores = dataset.score(table)
+    assert scores["mine"] == close(scores["repeat"])

@@ -61,7 +61,7 @@ def meaning_of(schema: Schema, task: Task) -> Meaning:
     cutoff = _first_present(schema, ["cutoff"])
     column = _first_present(schema, _COLUMN)
     actual = _first_present(schema, _ACTUAL)
-    targets = [name for name in _present(schema, task.columns) if name != actual]
+    targets = [name for name in _present(schema, task.columns) if name not in (actual, time, *window)]
     taken = {*series, *_present(schema, _SERIES), time, cutoff, column, actual, *targets}
     candidates, passed_over = _other_columns(schema, task, taken)
     if window:
@@ -105,6 +105,8 @@ def _first_present(schema: Schema, names: Iterable[str]) -> str | None:
 
 def _window_column(schema: Schema, task: Task) -> Names:
     """Return the column that holds the window ids of ``ds.contexts`` as a tuple, which is empty if there is none."""
+    if not task.design.predict:
+        return ()
     for name in _present(schema, ("window", *_SERIES)):
         first = schema.need(name).sample[0]
         if WINDOW_ID.fullmatch(first) and first not in task.windows.names:

@@ -1,7 +1,5 @@
 """Finding, for each cell that a split predicts, the row of a table that predicts it."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from seqcut.arrays import Array, bisect, blocks, changes
@@ -70,14 +68,13 @@ class RowFinder:
 
 
 class Matcher:
-    """Matches the rows of one table with the cells of one fold."""
+    """Matches the rows of one table with the cells of one fold, by their series, times and any cutoffs."""
 
     def __init__(self, rows: KeyedRows, task: Task, as_local_time: bool) -> None:
         self._rows = rows
         self._task = task
         self._find = RowFinder(task, as_local_time)
-        known = task.windows.ids if rows.meaning.by_window else task.windows.names
-        self._series = rows.series.places(known) if rows.series else None
+        self._series = rows.series.places(task.windows.names) if rows.series else None
         self._columns = rows.column.places(task.columns) if rows.column else None
         self._width = len(task.columns) if rows.column else 1
         starts = task.windows.whole.rows
@@ -85,7 +82,7 @@ class Matcher:
         # For each row of the dataset, 1 + the index of the window that the row identifies, or 0. A window is identified
         # by its cutoff, or else by its predicted rows. Most of the array is never touched, and so takes no memory.
         self._window_at = np.zeros(len(task.windows.rows["time"]) + 1, np.min_scalar_type(-len(starts) - 1))
-        if rows.names_its_windows:
+        if rows.cutoffs:
             identifying_rows = task.design.window.last_input(starts)[:, None]
         else:
             identifying_rows = self._predicted_rows()
@@ -111,9 +108,10 @@ class Matcher:
         for rows, cells in executor.map(self._cells, row_blocks):
             sources[cells] = rows
             matches += len(rows)
-        if matches > np.count_nonzero(sources >= 0):
-            raise self._duplicate_error(sources, row_blocks)
         by_window = sources.reshape(-1, self._task.length, self._width)
+        if matches > np.count_nonzero(sources >= 0):
+            rows, cells = map(np.concatenate, zip(*map(self._cells, row_blocks), strict=True))
+            raise doubled_key_error(self._rows, self._task, by_window, rows, cells)
         if (self._matched_copy == np.arange(len(by_window))).all():
             return by_window
         return by_window[self._matched_copy]
@@ -125,16 +123,10 @@ class Matcher:
         series = np.zeros(block.stop - block.start, np.int64)
         if keyed.series and self._series is not None:
             series = self._series[keyed.series.codes[block]]
-        if keyed.meaning.by_window:
-            # The table's column of series holds window ids, so ``series`` holds the indices of windows up to here.
-            whole = self._task.windows.whole
-            is_known = series >= 0
-            identifying_row = np.where(is_known, self._task.design.window.last_input(whole.rows[series]), -1)
-            series = np.where(is_known, whole.series[series], -1)
         row = self._find(series, *keyed.times.of(block))
         if keyed.cutoffs:
             identifying_row = self._cutoff_rows(series, keyed.cutoffs.of(block))
-        elif not keyed.meaning.by_window:
+        else:
             identifying_row = row
         window = self._window_at[identifying_row].astype(np.int64) - 1
         ahead = row - self._first_predicted[window]
@@ -152,20 +144,22 @@ class Matcher:
         (firsts,) = changes(series, cutoffs.instants).nonzero()
         return np.repeat(self._find(series[firsts], *cutoffs.of(firsts)), np.diff(firsts, append=len(series)))
 
-    def _duplicate_error(self, sources: Array, row_blocks: Sequence[slice]) -> SeqcutError:
-        """Return the error that names two rows of the table which predict the same cell."""
-        rows, cells = map(np.concatenate, zip(*map(self._cells, row_blocks), strict=True))
-        (overwritten,) = (sources[cells] != rows).nonzero()
-        cell = cells[overwritten[0]]
-        where = np.unravel_index(cell, (len(self._first_predicted), self._task.length, self._width))
-        hint = "give each forecast one row, and each model a column or a table of its own"
-        if self._rows.times.offsets is None and "utc_offset" in self._task.windows.rows:
-            hint += "; where clocks go back, give the times with their zone"
-        return SeqcutError(
-            f"{self._rows.where(sources[cell])}: {cell_text(self._task, *where)} is also given in "
-            f"{self._rows.where(rows[overwritten[0]])} (doubled keys: {len(overwritten):,})",
-            hint if self._rows.names_its_windows else f'{hint}; if windows overlap, add the column "cutoff"',
-        )
+
+def doubled_key_error(keyed: KeyedRows, task: Task, sources: Array, rows: Array, cells: Array) -> SeqcutError:
+    """Return the error that names two rows of a table which predict the same cell.
+
+    The table's ``rows`` predict the ``cells``, which are flat indices into ``sources``: the row that each cell kept.
+    """
+    (overwritten,) = (sources.flat[cells] != rows).nonzero()
+    cell = cells[overwritten[0]]
+    hint = "give each forecast one row, and each model a column or a table of its own"
+    if keyed.times.offsets is None and "utc_offset" in task.windows.rows:
+        hint += "; where clocks go back, give the times with their zone"
+    return SeqcutError(
+        f"{keyed.where(sources.flat[cell])}: {cell_text(task, *np.unravel_index(cell, sources.shape))} is also given "
+        f"in {keyed.where(rows[overwritten[0]])} (doubled keys: {len(overwritten):,})",
+        hint if keyed.names_its_windows else f'{hint}; if windows overlap, add the column "cutoff"',
+    )
 
 
 def _recut_hint(task: Task, stride: int) -> Fix:

@@ -15,6 +15,7 @@ from seqcut.messages.errors import SeqcutError
 from seqcut.messages.notices import notice
 from seqcut.messages.wording import counted, quote
 from seqcut.scoring import arrays
+from seqcut.scoring.keyed.by_window import WindowMatcher, how_to_forecast
 from seqcut.scoring.keyed.columns import ModelColumns
 from seqcut.scoring.keyed.matching import Matcher, cell_text, needs_cutoffs, other_stride
 from seqcut.scoring.keyed.reading import read_table
@@ -43,7 +44,7 @@ def models_in(pieces: Sequence[Any], folds: Sequence[Task]) -> dict[str, list[Mo
                 raise
             rows = _with_target_column_as_forecast(rows)
             sources = _matched_in_local_time_or_utc(rows, folds, executor)
-    _report_unused_rows(rows, sources, folds[0])
+    _report_unused_rows(rows, sources, folds)
     rows = _with_sorted_quantiles(rows)
     return {
         name: [_model(rows, columns, fold, fold_sources) for fold, fold_sources in zip(folds, sources, strict=True)]
@@ -68,7 +69,7 @@ def _with_target_column_as_forecast(rows: KeyedRows) -> KeyedRows:
     return replace(rows, meaning=rows.meaning._replace(actual=None, models={"": ModelColumns([name])}))
 
 
-def _report_unused_rows(rows: KeyedRows, sources: list[Array], task: Task) -> None:
+def _report_unused_rows(rows: KeyedRows, sources: list[Array], folds: Sequence[Task]) -> None:
     """Give a notice of the rows that no window uses. Without cutoffs, a row that several folds use is refused."""
     used = np.zeros(len(rows) + 1, bool)  # The extra last entry is set by the cells that have no row (-1).
     for number, fold_sources in enumerate(sources):
@@ -76,9 +77,11 @@ def _report_unused_rows(rows: KeyedRows, sources: list[Array], task: Task) -> No
             raise needs_cutoffs(rows)
         for block in blocks(len(fold_sources), fold_sources[0].size):
             used[fold_sources[block]] = True
-    extra = len(rows) - int(np.count_nonzero(used[:-1]))
-    if extra and not (rows.meaning.by_window and task.design.lead):  # A library forecasts the rows of a lead too.
-        notice(f"left out {counted(extra, 'row')} of {rows.name} that no window of {task.windows.split} asks for")
+    for fold in folds:
+        if rows.meaning.by_window and fold.design.lead:
+            used[WindowMatcher(rows, fold).rows_in_a_lead()] = True
+    if extra := len(rows) - int(np.count_nonzero(used[:-1])):
+        notice(f"left out {counted(extra, 'row')} of {rows.name} that no window of {folds[0].windows.split} asks for")
 
 
 def _with_sorted_quantiles(rows: KeyedRows) -> KeyedRows:
@@ -96,8 +99,9 @@ def _matched_in_local_time_or_utc(rows: KeyedRows, folds: Sequence[Task], execut
     """Return the table's row for each cell of each fold.
 
     If only one of the table and the dataset has a zone, the times without one are tried as local time, and then as UTC.
+    The contexts are in local time, so a table with their ids is too.
     """
-    if (rows.times.offsets is None) == ("utc_offset" not in folds[0].windows.rows):
+    if rows.meaning.by_window or (rows.times.offsets is None) == ("utc_offset" not in folds[0].windows.rows):
         return _matched(rows, folds, False, executor)
     try:
         sources, clock = _matched(rows, folds, True, executor), "local time"
@@ -115,7 +119,10 @@ def _matched_in_local_time_or_utc(rows: KeyedRows, folds: Sequence[Task], execut
 
 def _matched(rows: KeyedRows, folds: Sequence[Task], as_local_time: bool, executor: Executor) -> list[Array]:
     """Return the table's row for each cell of each fold. Wrong actual values and missing forecasts are refused."""
-    sources = [Matcher(rows, fold, as_local_time).sources(executor) for fold in folds]
+    if rows.meaning.by_window:
+        sources = [WindowMatcher(rows, fold).sources() for fold in folds]
+    else:
+        sources = [Matcher(rows, fold, as_local_time).sources(executor) for fold in folds]
     for fold, fold_sources in zip(folds, sources, strict=True):
         if rows.meaning.actual:
             list(executor.map(partial(_check_actuals, rows, fold, fold_sources), fold.windows.parts()))
@@ -177,7 +184,11 @@ def _check_complete(rows: KeyedRows, names: Sequence[str], folds: Sequence[Task]
                 if len(folds) > 1:
                     first += f" in fold {number}"
     if lacking:
-        hint = f'forecast from every cutoff of ds.cutoffs("{folds[0].windows.split}"), over the whole horizon'
+        split = folds[0].windows.split
+        if rows.meaning.by_window:
+            hint = f'{how_to_forecast(folds[0])}, for every target and every window of ds.contexts("{split}")'
+        else:
+            hint = f'forecast from every cutoff of ds.cutoffs("{split}"), over the whole horizon'
         raise SeqcutError(
             f"{rows.name} lacks {first}: {lacking:,} of {total:,} forecasts of {quote(names[0])} are missing",
             other_stride(rows, folds[0]) or "",

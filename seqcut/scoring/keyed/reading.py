@@ -64,6 +64,8 @@ def _parse(sources: list[Source], task: Task) -> KeyedRows:
         expected = Clock("counter", numbers="counter")
     raw = read(Inputs(sources), TableOptions(), partial(_plan, task))
     meaning = raw.design.meaning
+    if meaning.by_window and not raw.data.writing.numeric_time and clock.kind != "dates":
+        expected = Clock("dates")  # The contexts show a counter as seconds since 1970, which are stored alike.
     data = _with_parsed_times(raw.data, expected)
     series = cutoffs = column = None
     if meaning.series:

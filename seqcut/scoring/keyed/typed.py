@@ -17,7 +17,7 @@ from seqcut.scoring.tasks.task import Task
 def typed_rows(source: Source, meaning: Meaning, task: Task) -> KeyedRows | None:
     """Return the rows of a frame, or None if some column has to go through the ordinary reader."""
     frame = source.frame
-    zoned = "utc_offset" in task.windows.rows
+    zoned = "utc_offset" in task.windows.rows and not meaning.by_window  # The times of contexts have no zone.
     if not _needs_no_parsing(frame, meaning, task, zoned):
         return None
 
@@ -40,14 +40,14 @@ def typed_rows(source: Source, meaning: Meaning, task: Task) -> KeyedRows | None
 def _needs_no_parsing(frame: Any, meaning: Meaning, task: Task, zoned: bool) -> bool:
     """Return whether a frame's values are numbers, its times are timestamps, and no key or time is missing.
 
-    ``zoned`` says whether the dataset's times have a zone. The frame's times have to agree.
+    ``zoned`` says whether the frame's times are expected to have a zone.
     """
     keys = [*meaning.series, *filter(None, [meaning.column])]
     times = [meaning.time, *filter(None, [meaning.cutoff])]
     if len(meaning.series) > 1 or any(frame.column_names.count(name) != 1 for name in (*keys, *times, *meaning.values)):
         return False
     return (
-        task.opened.manifest.axis.clock.kind == "dates"
+        (task.opened.manifest.axis.clock.kind == "dates" or meaning.by_window)
         and task.class_names(None) is None
         and all(_is_numeric(frame[name].type) for name in meaning.values)
         and all(pa.types.is_timestamp(frame[name].type) and bool(frame[name].type.tz) == zoned for name in times)
