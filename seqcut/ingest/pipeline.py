@@ -50,7 +50,9 @@ def ingest(
     except SeqcutError as error:
         advice = [_with_cost_of_skipping(each, long_table, options) for each in error.advice]
         if sheets := sheets_to_choose_from(inputs.data[0], options):
-            advice.insert(0, use(f"the workbook has the sheets {listing(sheets, 20)}: choose one with", "sheet"))
+            advice.insert(
+                0, use(f"the workbook has the sheets {listing(sheets, len(sheets))}: choose one with", "sheet")
+            )
         error.advise(advice)
         raise
 

@@ -97,8 +97,10 @@ class _FixingReader:
             return self._read(resolve({"steps": 1} | given)[0]), given
         except FixableError as error:
             refusal = error
-        notices.notice(refusal.message, *refusal.advice)
         fix = dict(refusal.fix.values) if refusal.fix else {}
+        if "na" in fix:  # Only the user knows whether a value is a reading.
+            raise refusal
+        notices.notice(refusal.message, *refusal.advice)
         if refusal.fix == SERIES_BY_FILE:
             fix = series_from_paths(self.paths, given)
         if given | fix != given:

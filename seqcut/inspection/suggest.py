@@ -25,13 +25,11 @@ from seqcut.options.split import Options
 from seqcut.options.values import normalise
 from seqcut.table.rows import distances
 from seqcut.table.table import Table
-from seqcut.time.step import DAY, Step, days
 
 Given = dict[str, Any]
 TableReader = Callable[[Options], Table]
 # Options with which any table gives windows.
 _ANY_TABLE = {"mode": "rows", "steps": 1, "predict": 0, "split": "1", "scaler": "none", "missing": "keep"}
-_EXAMINED_ROWS = 100_000  # in looking for weekends
 
 
 class Tradeoff(NamedTuple):
@@ -215,17 +213,9 @@ def extra_reading_options(cleaned: Table, given: Given) -> Given:
     elif not cleaned.axis.regular and cleaned.gaps.off_grid:
         step = spacing.round_step(spacing.typical(cleaned.rows)[0], cleaned.axis.clock.kind == "counter")
         extra |= {"resample": str(step).replace(",", ""), "freq": None}
-    elif "freq" not in given and "resample" not in given and _has_stray_weekends(cleaned):
-        extra |= {"freq": "B"}
     features = cleaned.roles.features
     empty = [name for name in features if cleaned.missing.get(name) == len(cleaned.rows)]
     useless = [name for name in empty if name not in given.get("target", ())]
     if useless and len(useless) < len(features) and "features" not in given:
         extra |= {"exclude": (*given.get("exclude", ()), *useless)}
     return extra
-
-
-def _has_stray_weekends(cleaned: Table) -> bool:
-    """Return whether the table is daily and has rows on business days only, apart from a few."""
-    weekend = ~np.is_busday(days(cleaned.rows.wall(slice(0, _EXAMINED_ROWS))))
-    return cleaned.axis.step == Step("wall", DAY) and cleaned.gaps.count > 2 and 0 < weekend.mean() < 0.08

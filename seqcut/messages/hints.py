@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from seqcut.messages.wording import argument, flag_name, quote
+from seqcut.messages.wording import argument, flag_name, for_the_shell
 
 DROP = "drop"
 
@@ -117,7 +117,7 @@ def _flag(name: str, value: Any) -> str:
     plain = r"[+-]?[\d.]+(e[+-]?\d+)?" if name in ("na", "not_na") else r"[\w,.:=/-]+"
     if re.fullmatch(plain, str(value)):
         return f"{flag_name(name)} {value}"
-    return f"{flag_name(name)} {quote(value)}"
+    return f"{flag_name(name)} {for_the_shell(str(value))}"
 
 
 def _joined_with_or(words: list[str]) -> str:

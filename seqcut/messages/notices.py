@@ -94,7 +94,8 @@ def offering(options: Collection[str], otherwise: Advice) -> Iterator[None]:
 
     A refusal that loses all of its advice this way gets ``otherwise`` as its hint.
     """
-    token = _offered.set(options)
+    outer = _offered.get()
+    token = _offered.set(options if outer is None else {name for name in options if name in outer})
     try:
         yield
     except SeqcutError as error:

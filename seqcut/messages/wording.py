@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import shlex
 from collections.abc import Iterable, Sequence
 
 
@@ -18,7 +19,14 @@ def argument(names: Sequence[str]) -> str:
     text = ",".join(names)
     if re.fullmatch(r"[\w,.:=-]+", text):
         return text
-    return quote(text, 200)
+    return for_the_shell(text)
+
+
+def for_the_shell(text: str) -> str:
+    """Return the whole text in quotes, so that a shell hands it on unchanged."""
+    if re.search(r'["$`!\\]', text):  # These keep a meaning inside double quotes.
+        return shlex.quote(text)
+    return f'"{text}"'
 
 
 def listing(values: Sequence[object], limit: int = 8) -> str:

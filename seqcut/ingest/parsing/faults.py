@@ -41,7 +41,10 @@ def bad_cell(where: str, column: str, cell: str, expected: str) -> SeqcutError:
     if kind in (Kind.POINT_OR_THOUSANDS, Kind.COMMA_OR_THOUSANDS) and expected == "number":
         mark = "." if "." in cell else ","
         message = f"{subject} is ambiguous: {quote(mark)} could mark decimals or thousands"
-        return SeqcutError(message, Fix("add", {"decimal": mark, "thousands": mark}, alternatives=True))
+        by_flag = Fix("add", {"decimal": mark, "thousands": mark}, alternatives=True)
+        with_other_mark = cell.replace(mark, "," if mark == "." else ".")
+        rewrite = f"write such numbers as {cell.replace(mark, '')} or as {with_other_mark}, whichever is meant"
+        return SeqcutError(message, by_flag, rewrite)
     if kind is not Kind.WORD:
         message = f"{subject} is not written like the column's other {expected}s"
         return SeqcutError(message, "mend the cell", use("set", "decimal", "thousands"), _SKIP)

@@ -22,6 +22,7 @@ from seqcut.ingest.formats.sources import Source
 from seqcut.ingest.parsing import numbers
 from seqcut.ingest.parsing.numbers import CellKinds
 from seqcut.ingest.parsing.schema import Column, Schema
+from seqcut.ingest.parsing.side_tables import SideTable
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import add, use
 from seqcut.options.table import TableOptions
@@ -35,9 +36,12 @@ _BORROWING_BYTES = 1 << 20  # Only a file smaller than this may borrow the layou
 class Layout:
     """Describes one input: ``schema`` lists its columns, and ``chunks`` gives access to its rows."""
 
-    def __init__(self, source: Source, options: TableOptions, numbered_header: bool = False) -> None:
+    def __init__(
+        self, source: Source, options: TableOptions, numbered_header: bool = False, side: SideTable | None = None
+    ) -> None:
         self.source = source
         self.options = options
+        self.side = side
         self.surveyed = False  # whether the number columns were judged by all rows, and not only by the first
         self.borrowed = False  # whether this layout was copied from another input that has the same header
         self.schema = Schema(

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -22,6 +21,7 @@ from seqcut.ingest.parsing.gathering import Gathering, InputReader
 from seqcut.ingest.parsing.layout import Layout, NoRows, no_rows
 from seqcut.ingest.parsing.numbers import CellKinds
 from seqcut.ingest.parsing.schema import AnyDesign, FileFormat, Origins, RawTables, Schemas, Selection, TypedTable
+from seqcut.ingest.parsing.side_tables import SideTable, hints_for, joined_table, label_file
 from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.messages.hints import drop
 from seqcut.messages.notices import notice, progress
@@ -46,7 +46,7 @@ def read(
     sources = renumber_cases([converted(source, options) for source in inputs.data])
     _refuse_unused_choices(inputs, sources, options)
     data = _layouts(sources, options)
-    joined = [_joined_layout(source, options) for source in inputs.joined]
+    joined = [_side_layout(source, joined_table(options)) for source in inputs.joined]
     labels = _label_layout(inputs.labels, data[0], options) if inputs.labels else None
     while True:
         schemas = Schemas(
@@ -59,10 +59,10 @@ def read(
             # The small tables are read first, since a changed schema in any table means starting again.
             with passes.in_this_thread():
                 pairs = zip(joined, plan.joined, strict=True)
-                joined_tables = [_TableReader([layout], selection, RowReader()).read() for layout, selection in pairs]
+                joined_tables = [_read_side_table(layout, selection, RowReader()) for layout, selection in pairs]
             label_table = None
             if labels and plan.labels:
-                label_table = _TableReader([labels], plan.labels, row_reader).read()
+                label_table = _read_side_table(labels, plan.labels, row_reader)
             return RawTables(plan, _TableReader(data, plan.data, row_reader).read(), joined_tables, label_table)
 
 
@@ -77,17 +77,16 @@ def _refuse_unused_choices(inputs: Inputs, sources: list[Source], options: Table
         raise UsageError(f"--key chooses among the arrays of a .npz file, and {first.name} is none", drop("key"))
 
 
-def _joined_layout(source: Source, options: TableOptions) -> Layout:
-    """Return the layout of a joined table. Options such as ``--sep`` describe the main input and are not applied."""
-    common = TableOptions(
-        na=options.na,
-        suffix=options.suffix,
-        dayfirst=options.dayfirst,
-        encoding=options.encoding,
-        skip_bad_rows=options.skip_bad_rows,
-        tz=options.tz,
-    )
-    return Layout(converted(source, common), common)
+def _side_layout(source: Source, side: SideTable, numbered_header: bool = False) -> Layout:
+    """Return the layout of a joined table or a label file."""
+    with hints_for(side):
+        return Layout(converted(source, side.options), side.options, numbered_header, side)
+
+
+def _read_side_table(layout: Layout, selection: Selection, row_reader: "RowReader") -> TypedTable:
+    """Return the rows of a joined table or a label file."""
+    with hints_for(layout.side):
+        return _TableReader([layout], selection, row_reader).read()
 
 
 def _layouts(sources: list[Source], options: TableOptions) -> list[Layout]:
@@ -111,12 +110,7 @@ def _layouts(sources: list[Source], options: TableOptions) -> list[Layout]:
 def _label_layout(source: Source, data_layout: Layout, options: TableOptions) -> Layout:
     """Return the layout of the label file. If the data's header numbers its columns from 0, the labels' may too."""
     header = data_layout.dialect.header if data_layout.dialect else None
-    label_options = TableOptions(na=options.na, decimal=options.decimal, encoding=options.encoding)
-    if options.header is False:
-        label_options = replace(label_options, header=False)
-    return Layout(
-        converted(source, label_options), label_options, numbered_header=header is not None and header[0] == "0"
-    )
+    return _side_layout(source, label_file(options), numbered_header=header is not None and header[0] == "0")
 
 
 def _convert_chunk(reader: InputReader, chunk: Chunk) -> _Converted:

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from seqcut.arrays import Array
 from seqcut.ingest.parsing.numbers import CellKinds
+from seqcut.ingest.parsing.side_tables import SideTable
 from seqcut.messages.wording import quote
 from seqcut.options.table import Names, Reading
 from seqcut.table.names import NameFinder
@@ -148,6 +149,10 @@ class InputFile(Protocol):
     @property
     def options(self) -> Reading:
         """The options with which the input was read."""
+
+    @property
+    def side(self) -> SideTable | None:
+        """What kind of table it is, unless it is one of the main inputs."""
 
     def place_of(self, line: int) -> str:
         """Return the file's name and this line, in the words of a message."""

@@ -253,7 +253,7 @@ def _check_scaler(scaler: Scaler, table: Table) -> None:
     if lacking := [name for name in table.roles.scaled if name not in fitted]:
         raise SeqcutError(
             f"the saved scaler has no column {quote(lacking[0])}",
-            use(f"choose among {listing(scaler.columns)} with", "features"),
+            use(f"choose among {listing(scaler.columns, len(scaler.columns))} with", "features"),
         )
     if scaler.ids and (unseen := sorted(name for name in table.series.ids if name not in scaler.rows)):
         notice(f"{counted(len(unseen), 'series')} not seen in training, and scaled like all: {listing(unseen)}")

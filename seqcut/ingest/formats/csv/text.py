@@ -12,17 +12,24 @@ import numpy as np
 
 from seqcut.ingest.formats.sources import Source
 from seqcut.messages.errors import SeqcutError
-from seqcut.messages.hints import add, use
+from seqcut.messages.hints import add, drop, use
 from seqcut.messages.wording import size_text
 
 CHUNK_BYTES = 1 << 22
 MAX_LINE_BYTES = 1 << 24
 _LOOK_BACK_BYTES = 1 << 21  # how far ``guess_row_start`` searches for a line end
 _BYTE_ORDER_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
-_ENCODING_HINTS = (
-    add(encoding="cp1252").when("Excel saved it in Western Europe or the Americas"),
-    use("name another with", "encoding").then("(such as cp1251, shift_jis or utf-16-le)"),
-)
+# The encodings in which Windows saves text. Most bytes are valid in several, so only the user can choose.
+_LANGUAGES = {
+    "cp1252": "Western European",
+    "cp1250": "Central European",
+    "cp1251": "Cyrillic",
+    "cp1254": "Turkish",
+    "gb18030": "simplified Chinese",
+    "cp950": "traditional Chinese",
+    "cp932": "Japanese",
+    "cp949": "Korean",
+}
 
 
 @dataclass(frozen=True)
@@ -46,10 +53,23 @@ def encoding_of(source: Source, given: str | None) -> str:
     """Return the encoding that a byte-order mark declares, or else the ``given`` one, or else UTF-8."""
     if source.text is not None:
         return "utf-8"
+    return codecs.lookup(_declared_encoding(source) or given or "utf-8").name.removesuffix("-sig")
+
+
+def _declared_encoding(source: Source) -> str | None:
+    """Return the encoding that the file's byte-order mark declares, or None if it has no such mark."""
     with closing(source.blocks(4)) as blocks:
         start = next(blocks, b"")
-    declared = next((name for mark, name in _BYTE_ORDER_MARKS.items() if start.startswith(mark)), None)
-    return codecs.lookup(declared or given or "utf-8").name.removesuffix("-sig")
+    return next((name for mark, name in _BYTE_ORDER_MARKS.items() if start.startswith(mark)), None)
+
+
+def _decodes(data: bytes, encoding: str) -> bool:
+    """Return whether the bytes are valid in an encoding. They may end in the middle of a character."""
+    try:
+        codecs.getincrementaldecoder(encoding)().decode(data)
+    except UnicodeError:
+        return False
+    return True
 
 
 def is_splittable(source: Source, encoding: str) -> bool:
@@ -146,11 +166,21 @@ class Text:
 
     def _decoding_error(self, error: UnicodeError, line: int) -> SeqcutError:
         """Return the refusal of a block that cannot be decoded. ``line`` is where the block begins."""
+        from_that_line = b""
         if isinstance(error, UnicodeDecodeError):
             if b"\0" in error.object and self.encoding == "utf-8":
                 return self._binary_error(line)
             line += error.object.count(b"\n", 0, error.start)
-        return SeqcutError(f"{self._source.at(line)} is not {self.encoding} text", *_ENCODING_HINTS)
+            from_that_line = error.object[error.object.rfind(b"\n", 0, error.start) + 1 :]
+        message = f"{self._source.at(line)} is not {self.encoding} text"
+        if _declared_encoding(self._source):
+            return SeqcutError(message, "mend that line, since the file's byte-order mark declares this encoding")
+        others = [name for name in _LANGUAGES if name != self.encoding and _decodes(from_that_line, name)]
+        choices = [f"{name} ({_LANGUAGES[name]})" for name in others]
+        by_language = use("go by the language of the file, and add", encoding=choices) if choices else ""
+        if self.encoding != "utf-8" and _decodes(from_that_line, "utf-8"):
+            return SeqcutError(message, drop("encoding").when("it is UTF-8"), by_language)
+        return SeqcutError(message, by_language, "save it as UTF-8")
 
     def _binary_error(self, line: int) -> SeqcutError:
         """Return the refusal of a file that has a zero byte on this line."""

@@ -7,9 +7,7 @@ An error suggests such a cause before it suggests dropping rows.
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import datetime, timedelta
 from functools import partial
-from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -24,7 +22,7 @@ from seqcut.messages.hints import ONE_SERIES, SERIES_BY_FILE, Fix, add, use
 from seqcut.messages.wording import listing, quote
 from seqcut.table.provenance import LINE_BITS
 from seqcut.table.rows import LongTable
-from seqcut.time import dates, parts
+from seqcut.time import dates, parts, zones
 from seqcut.time.axis import Clock
 from seqcut.time.step import DAY, HOUR, Step, months
 
@@ -53,8 +51,18 @@ def _stop_of_timestamp(table: LongTable, row: int) -> int:
 def clash(table: LongTable, info: TableInfo, clock: Clock, row: int, first: int, repeats: int) -> FixableError:
     """Return the error for a ``row`` that has the timestamp of the previous row but other values.
 
-    ``first`` is the first row with that timestamp, and ``repeats`` counts the repeated rows of the whole table.
+    ``first`` is the first row with that timestamp, and ``repeats`` counts the repeated rows of the whole table. If the
+    row may lie on a change of the clocks but others do not, the error is about one of the others.
     """
+    common = 5 * repeats >= len(table)
+    causes = _fixes_from_columns(table, info, first, common) or _fixes_for_files(table, info, clock, row, common)
+    if not causes and (possible_zones := _zones_that_repeat(table, clock, row)):
+        unexplained = {zone: first_clash(table, zone) for zone in possible_zones}
+        if zone := next((zone for zone, rows in unexplained.items() if not rows), None):
+            causes = [use("name the zone with", tz=zone).when("clocks went back that night").then("or the like")]
+        else:
+            row, first = max(filter(None, unexplained.values()))
+            causes = _fixes_from_columns(table, info, first, common)
     origins = info.origins
     origin = table.origin[row]
     written = origins.cell(origin, info.roles.time) or table.shown(row, Step("instant", 1))
@@ -62,27 +70,21 @@ def clash(table: LongTable, info: TableInfo, clock: Clock, row: int, first: int,
         f"{origins.where(origin)}: {quote(written)} is also the time of {origins.where(table.origin[row - 1])}, "
         f"with other values ({repeats:,} repeated in all)"
     )
-    common = 5 * repeats >= len(table)
-    cause = _fix_from_columns(table, info, first, common) or _fix_for_files_or_clocks(table, info, clock, row, common)
     collapse = use("choose among them with", duplicates=["first", "last", "mean"])
-    return FixableError(message, cause or "", collapse, fix=cause, last_resort=add(duplicates="last"))
+    return FixableError(message, *causes, collapse, fix=next(iter(causes), None), last_resort=add(duplicates="last"))
 
 
-def _fix_for_files_or_clocks(table: LongTable, info: TableInfo, clock: Clock, row: int, common: bool) -> Fix | None:
-    """Return the fix for a cause that no column shows: several files, or clocks that went back.
+def _fixes_for_files(table: LongTable, info: TableInfo, clock: Clock, row: int, common: bool) -> list[Fix]:
+    """Return the fix for repeats that come from several files, if there is one.
 
     ``common`` is true if a large share of the table's rows are repeats.
     """
     files = {int(origin) >> LINE_BITS for origin in table.origin[[row - 1, row]]}
-    if len(files) > 1 and common:
-        if info.schema.melt and clock.kind == "counter":
-            return add(time="none").when("each file goes on where the last one ended")
-        return None if info.roles.ids else SERIES_BY_FILE
-    if clock.kind != "dates" or table.offset is not None:
-        return None
-    if zone := _zone_that_repeats(table, row):
-        return use("name the zone with", tz=zone).when("clocks went back that night").then("or the like")
-    return None
+    if len(files) == 1 or not common:
+        return []
+    if info.schema.melt and clock.kind == "counter":
+        return [add(time="none").when("each file goes on where the last one ended")]
+    return [] if info.roles.ids else [SERIES_BY_FILE]
 
 
 def _clocks_may_go_back(table: LongTable, row: int) -> bool:
@@ -94,24 +96,28 @@ def _clocks_may_go_back(table: LongTable, row: int) -> bool:
     return bool(weekday >= 3 and (hour <= 3 or hour == 23) and month in (2, 3, 4, 9, 10, 11))
 
 
-def _zone_that_repeats(table: LongTable, row: int) -> str | None:
-    """Return a zone whose clocks showed the row's time twice, if a well-known one did."""
-    if not _clocks_may_go_back(table, row):
-        return None
+def _zones_that_repeat(table: LongTable, clock: Clock, row: int) -> list[str]:
+    """Return the well-known zones whose clocks showed the row's time twice, and skipped no time that the table has."""
+    if clock.kind != "dates" or table.offset is not None or not _clocks_may_go_back(table, row):
+        return []
     has_times_of_day = passes.some(lambda block: table.time[block] % DAY, table.narrow_blocks())
     if not has_times_of_day:
-        return None
-    # Only two offsets of each zone are needed. The standard library gives them, which avoids importing pandas.
-    wall = datetime(1970, 1, 1) + timedelta(microseconds=int(table.time[row]))
-    for zone in _ZONES:
-        before, after = (wall.replace(tzinfo=ZoneInfo(zone), fold=fold).utcoffset() for fold in (0, 1))
-        if (before or timedelta()) > (after or timedelta()):
-            return zone
-    return None
+        return []
+
+    def skips_a_time(zone: str) -> bool:
+        slices = table.narrow_blocks()
+        return passes.some(lambda block: zones.instants(table.time[block], zone) == zones.NO_SUCH_TIME, slices)
+
+    return [zone for zone in _ZONES if _are_shown_twice(table.time[row : row + 1], zone)[0] and not skips_a_time(zone)]
 
 
-def _fix_from_columns(table: LongTable, info: TableInfo, first: int, common: bool) -> Fix | None:
-    """Return a fix that names the columns which distinguish the rows of one timestamp, if there are any.
+def _are_shown_twice(wall: Array, zone: str) -> Array:
+    """Return a mask of the wall times that the clocks of a zone showed twice, because they went back."""
+    return zones.instants(wall, zone) != zones.instants(wall, zone, later=True)
+
+
+def _fixes_from_columns(table: LongTable, info: TableInfo, first: int, common: bool) -> list[Fix]:
+    """Return the fixes that name columns which distinguish the rows of one timestamp, the likeliest first.
 
     ``first`` is the first of those rows. Unless repeats are ``common``, a column of integers may distinguish them by
     chance, so only text counts.
@@ -119,14 +125,14 @@ def _fix_from_columns(table: LongTable, info: TableInfo, first: int, common: boo
     roles = info.roles
     repeat = _RepeatedRows(table, info, first, common)
     if issued := _column_of_issue(repeat, info):
-        return add(as_of=issued).when("the rows are versions, and that column says when each became known")
+        return [add(as_of=issued).when("the rows are versions, and that column says when each became known")]
     columns = [c for c in repeat.schema.columns if c.name not in roles.time + roles.ids and repeat.varies(c)]
     clock = next(filter(repeat.is_clock, columns), None) if common else None
     if clock:
-        return use("join the clock time to the date with", time=(*roles.time, clock.name))
+        return [use("join the clock time to the date with", time=(*roles.time, clock.name))]
     if ids := _likely_ids(repeat, columns, common):
-        return add(id=(*roles.ids, *(column.name for column in ids))).when("these are many series")
-    return None
+        return [add(id=(*roles.ids, *(column.name for column in ids))).when("these are many series")]
+    return []
 
 
 def _column_of_issue(repeat: "_RepeatedRows", info: TableInfo, excluded: Sequence[str] = ()) -> str | None:
@@ -228,10 +234,11 @@ def rows_of_whole_timestamps(table: LongTable, block: slice) -> slice | None:
     return None
 
 
-def first_clash(table: LongTable) -> tuple[int, int] | None:
+def first_clash(table: LongTable, zone: str | None = None) -> tuple[int, int] | None:
     """Find the first row that has the time of the previous row but other values.
 
-    Return that row and the first row of its time, or None if there is no such row.
+    Return that row and the first row of its time, or None if there is no such row. A time that the clocks of ``zone``
+    showed twice may have two different rows.
     """
 
     def within(block: slice) -> tuple[int, int] | None:
@@ -244,6 +251,10 @@ def first_clash(table: LongTable) -> tuple[int, int] | None:
         values = table.values[part]
         same = ((values[1:] == values[:-1]) | (np.isnan(values[1:]) & np.isnan(values[:-1]))).all(axis=1)
         differs = ~same & ~new[1:]
+        if zone:
+            rows = np.flatnonzero(differs)
+            is_first_change = changes(np.cumsum(new)[rows])
+            differs[rows] = ~(is_first_change & _are_shown_twice(table.time[part][rows], zone))
         if not differs.any():
             return None
         row = int(differs.argmax()) + 1
@@ -319,11 +330,11 @@ class _RepeatedRows:
 def _likely_ids(repeat: _RepeatedRows, columns: list[Column], common: bool) -> list[Column]:
     """Return the recurring columns that most likely name the series of the repeated rows.
 
-    The first choice that distinguishes the rows is taken: one column of text, up to three of them, or one column of
-    integers. If none does, up to three candidates are returned. Integers count only if repeats are ``common``.
+    The first choice that distinguishes the rows is taken: one column of text, three of them, one column of integers, or
+    all the texts. If none does, up to three candidates are returned. Integers count only if repeats are ``common``.
     """
     recurring = [column for column in columns if repeat.recurs(column) and repeat.has_several_values(column)]
     texts = list(filter(repeat.is_text, recurring))
     integers = [column for column in recurring if common and column not in texts and column.tally.integers]
-    choices = [*([column] for column in texts), texts[:3], *([column] for column in integers)]
+    choices = [*([column] for column in texts), texts[:3], *([column] for column in integers), texts]
     return next(filter(repeat.are_distinct_in, filter(None, choices)), (texts + integers)[:3])

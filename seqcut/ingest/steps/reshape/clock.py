@@ -26,6 +26,7 @@ from seqcut.ingest.guess.clock import (
 )
 from seqcut.ingest.parsing.faults import bad_cell
 from seqcut.ingest.parsing.schema import TypedTable
+from seqcut.ingest.parsing.side_tables import hints_for
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import add, drop, use
 from seqcut.messages.notices import notice
@@ -44,6 +45,12 @@ def with_instants(data: TypedTable, options: Reading, saved: Clock | None) -> tu
     """
     if not data.wanted.time:
         return data, Clock("none")
+    with hints_for(data.origins.files[0].side):
+        return _converted(data, options, saved)
+
+
+def _converted(data: TypedTable, options: Reading, saved: Clock | None) -> tuple[TypedTable, Clock]:
+    """Do the work of ``with_instants``, for a table that has a time."""
     column = _TimeColumn(data, options)
     saved_clock = saved or Clock("none")
     zone = options.tz or saved_clock.zone or data.writing.zone
