@@ -64,7 +64,8 @@ def _long_table(inputs: Inputs, settings: Settings, row_reader: RowReader | None
             names = read(Inputs(inputs.data), options, partial(pivot.plan_for_words, options), row_reader).data
         settings = replace(settings, pivot_words=pivot_words(names, options, settings.pivot_words))
     plan = partial(design, options=options, settings=settings)
-    return shape(read(inputs, options, plan, row_reader), options, settings)
+    zeroed = settings.roles.zeroed if settings.roles else ()
+    return shape(read(inputs, options, plan, row_reader, zeroed), options, settings)
 
 
 def _with_cost_of_skipping(

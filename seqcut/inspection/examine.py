@@ -17,6 +17,7 @@ from seqcut.messages.hints import SERIES_BY_FILE
 from seqcut.messages.locations import without_secrets
 from seqcut.options.resolve import resolve
 from seqcut.options.split import Options
+from seqcut.options.values import normalise
 from seqcut.table.table import Table
 
 # These counts are not listed as cleaning: the report gives them elsewhere, and nothing changes without a policy.
@@ -97,7 +98,7 @@ class _FixingReader:
             return self._read(resolve({"steps": 1} | given)[0]), given
         except FixableError as error:
             refusal = error
-        fix = dict(refusal.fix.values) if refusal.fix else {}
+        fix = normalise(refusal.fix.values) if refusal.fix else {}
         if "na" in fix:  # Only the user knows whether a value is a reading.
             raise refusal
         notices.notice(refusal.message, *refusal.advice)

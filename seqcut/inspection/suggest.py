@@ -25,11 +25,13 @@ from seqcut.options.split import Options
 from seqcut.options.values import normalise
 from seqcut.table.rows import distances
 from seqcut.table.table import Table
+from seqcut.time.step import DAY, Step, days
 
 Given = dict[str, Any]
 TableReader = Callable[[Options], Table]
 # Options with which any table gives windows.
 _ANY_TABLE = {"mode": "rows", "steps": 1, "predict": 0, "split": "1", "scaler": "none", "missing": "keep"}
+_EXAMINED_ROWS = 100_000  # in looking for weekends
 
 
 class Tradeoff(NamedTuple):
@@ -158,8 +160,8 @@ def _lossy_choices(cleaned: Table, chosen: Given, read_table: TableReader) -> li
     choices = []
     table, step = cleaned.rows, cleaned.axis.step
     if cleaned.gaps.count and "zero_fill" not in chosen:
-        # A holiday is no missing reading, and a label cannot be filled.
-        if step.unit != "business" and not cleaned.roles.labels:
+        # A closed day is no missing reading, and a label cannot be filled.
+        if not _keeps_to_business_days(cleaned) and not cleaned.roles.labels:
             with notices.captured(), suppress(SeqcutError):
                 filled = read_table(resolve(normalise(chosen | {"gaps": "fill"}))[0])
                 if inserted := filled.counts["inserted_rows"]:
@@ -174,6 +176,14 @@ def _lossy_choices(cleaned: Table, chosen: Given, read_table: TableReader) -> li
         rows = passes.count(lambda block: table.absent(block).sum(axis=1), table.blocks())
         choices.append(Tradeoff({"missing": "ffill"}, rows, "invents cells in up to {}"))
     return choices
+
+
+def _keeps_to_business_days(cleaned: Table) -> bool:
+    """Return whether the step is business days, or the table is daily and has hardly any rows on weekends."""
+    if cleaned.axis.step != Step("wall", DAY):
+        return cleaned.axis.step.unit == "business"
+    weekend = ~np.is_busday(days(cleaned.rows.wall(slice(0, _EXAMINED_ROWS))))
+    return cleaned.gaps.count > 2 and 0 < weekend.mean() < 0.08
 
 
 def command(inputs: list[str], options: Given) -> str:

@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
-from seqcut.arrow import pc
+from seqcut.time import time_of_day
 
 # For each part of a date: its strptime directive, a pattern for the names of its column, and the range of its values.
 # The parts are listed in the order in which their columns are joined.
@@ -22,8 +21,10 @@ _PARTS = {
 _CLOCK_NAME = re.compile(
     r"(?i)(hhmm(ss)?|hrmn|hm|time|clock|zeit|uhrzeit|hour|hr|hh|hora|heure|ora|tijd)(utc|gmt|local)?"
 )
-
-
+_SLOT_NAME = re.compile(
+    r"(?i)(time|settlement|trading|delivery)?(slot|period[eo]?|interval|block)(no|nr|num|number|id|index|ofday)?"
+    r"|half(hour|hr)|quarterhour|viertelstunde|sp|tp|isp|ptu|(minute|second)ofday"
+)
 _TIME_OF_DAY = re.compile(r"(?i)\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?( ?(utc|gmt|z))?|\d{4} ?(utc|gmt|z)")
 
 
@@ -39,9 +40,8 @@ def part_names(names: Sequence[str]) -> dict[str, str]:
     """
     columns: dict[str, str] = {}
     for name in names:
-        plain = re.sub(r"[\s_#.<>-]|\(.*\)", "", name)
         for part, (_, pattern, _) in _PARTS.items():
-            if part not in columns and re.fullmatch(pattern, plain, re.I):
+            if part not in columns and re.fullmatch(pattern, _plain(name), re.I):
                 columns[part] = name
                 break
     return {part: columns[part] for part in _PARTS if part in columns}
@@ -67,9 +67,39 @@ def fits(part: str, cells: Sequence[str]) -> bool:
     return bool(values) and low <= min(values) and max(values) <= high
 
 
+def _plain(name: str) -> str:
+    """Return a name without its spaces, its punctuation and any remark in brackets."""
+    return re.sub(r"[\s_#.<>-]|\(.*\)", "", name)
+
+
+def names_an_hour(name: str) -> bool:
+    """Return whether a name says that its column holds the hour, or a time of day."""
+    return bool(_CLOCK_NAME.fullmatch(_plain(name))) or "hour" in part_names([name])
+
+
+def names_a_slot(name: str) -> bool:
+    """Return whether a name says that its column numbers the parts of a day, as "settlement period" does."""
+    return bool(_SLOT_NAME.fullmatch(_plain(name)))
+
+
+def are_whole_numbers(cells: Sequence[str]) -> bool:
+    """Return whether most of the cells are whole numbers."""
+    return 2 * sum(bool(_as_integers([cell])) for cell in cells) > len(cells)
+
+
+def stated_meaning(name: str, cells: Sequence[str]) -> str:
+    """Return how a column of numbers gives the time of day, if its name or its leading zeros say so, or else ""."""
+    padded_widths = {len(cell) for cell in cells if cell.startswith("0")}
+    if padded_widths == {6} or "mmss" in name.lower():
+        return time_of_day.HHMMSS
+    if padded_widths == {4} or "hhmm" in name.lower():
+        return time_of_day.HHMM
+    return ""
+
+
 def clock_digits(name: str, cells: Sequence[str]) -> int:
     """Return 4 for a column of HHMM numbers, 6 for HHMMSS, and otherwise 0. Leading zeros may be missing."""
-    if _CLOCK_NAME.fullmatch(re.sub(r"[\s_<>]|\(.*\)", "", name)):
+    if _CLOCK_NAME.fullmatch(_plain(name)):
         values = _as_integers(cells)
     else:
         values = []
@@ -81,18 +111,10 @@ def clock_digits(name: str, cells: Sequence[str]) -> int:
     return 0
 
 
-def as_clock(cells: Any, digits: int) -> Any:
-    """Return an Arrow array of HHMM or HHMMSS numbers as HH:MM:SS text. ``digits`` is 4 or 6."""
-    padded = pc.utf8_rpad(pc.utf8_lpad(cells, digits, "0"), 6, "0")
-    return pc.replace_substring_regex(padded, r"^(\d\d)(\d\d)(\d\d)$", r"\1:\2:\3")
-
-
 def strptime(names: Sequence[str], samples: Sequence[Sequence[str]]) -> str | None:
     """Return the strptime format of these columns joined by spaces, or None unless they are a year and finer parts."""
-    digits = clock_digits(names[-1], samples[-1])
-    named = names[:-1] if digits else names
-    columns = part_names(named)
-    if len(columns) < 2 or list(columns.values()) != list(named) or "year" not in columns:
+    columns = part_names(names)
+    if len(columns) < 2 or list(columns.values()) != list(names) or "year" not in columns:
         return None
     directives = []
     for part, cells in zip(columns, samples, strict=False):
@@ -100,8 +122,6 @@ def strptime(names: Sequence[str], samples: Sequence[Sequence[str]]) -> str | No
         if not numbers and part not in ("month", "quarter"):
             return None
         directives.append(_directive(part, numbers, has_month="month" in columns))
-    if digits:
-        directives.append("%T")
     return " ".join(directives)
 
 

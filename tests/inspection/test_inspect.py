@@ -49,11 +49,13 @@ def test_the_suggested_command_works(cli, saved, frame):
 def test_what_loses_or_invents_readings_is_a_choice_with_its_cost(cli, saved):
     frame = pd.concat([hourly(400).drop(range(100, 103)), hourly(2, seed=1)]).assign(meter=7, empty=np.nan)
     frame.iloc[[9, 10], 1] = -999
-    report = json.loads(cli("inspect", path := saved(frame), "--json").out)
+    refused = cli("inspect", path := saved(frame), status=1)
+    assert "--na -999" in refused.err and "--not-na -999" in refused.err and not refused.out
+    report = json.loads(cli("inspect", path, "--json", "--na=-999").out)
     costs = {choice["flags"]: choice["rows"] for choice in report["choices"]}
     assert costs == {"--duplicates last": 2, "--missing ffill": 2, "--gaps fill": 3, "--gaps ignore": 3}
     assert "--na=-999" in report["command"] and "--duplicates" not in report["command"]
-    assert "it needs one of these" in cli("inspect", path).out
+    assert "it needs one of these" in cli("inspect", path, "--na=-999").out
 
 
 def test_a_clock_a_register_and_a_zone_are_tried_before_rows_are_called_duplicates(cli, saved):
@@ -67,7 +69,7 @@ def test_a_clock_a_register_and_a_zone_are_tried_before_rows_are_called_duplicat
 def test_a_stray_saturday_among_prices_invents_no_weekends(cli, saved):
     frame = pd.concat([hourly(90, freq="B"), hourly(1, start="2021-03-13")])
     report = json.loads(cli("inspect", saved(frame), "--json").out)
-    assert "--freq B" in report["command"] and "fill" not in str(report)
+    assert "--freq" not in report["command"] and "fill" not in str(report)
 
 
 def test_a_dataset_is_summarised_with_a_chart(cut, cli):

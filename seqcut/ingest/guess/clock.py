@@ -16,7 +16,8 @@ from seqcut.messages.hints import add, use
 from seqcut.messages.notices import notice
 from seqcut.messages.wording import quote
 from seqcut.table.rows import LongTable
-from seqcut.time import dates, zones
+from seqcut.time import dates, parts, time_of_day, zones
+from seqcut.time.axis import Clock
 from seqcut.time.numbers import COMPACT, EPOCHS, from_numbers
 from seqcut.time.step import DAY
 
@@ -47,6 +48,34 @@ def meaning_of_numbers(numbers: Array, name: str, saved: str | None) -> str:
     return "counter"
 
 
+def meaning_of_times_of_day(numbers: Array, name: str, stated: str, saved: Clock | None) -> str | None:
+    """Return what the distinct ``numbers`` of the column ``name`` mean as times of day, or None if that is unclear.
+
+    ``stated`` is the meaning that the column's name or its leading zeros give. ``saved`` is a dataset's clock.
+    """
+    if saved and time_of_day.is_meaning(saved.numbers):
+        return saved.numbers
+    if stated:
+        return stated
+
+    def share_valid(meaning: str) -> float:
+        return float(time_of_day.since_midnight(numbers, meaning)[1].mean())
+
+    # A dataset that saved no meaning had hours or HHMM.
+    is_clock = bool(saved) or parts.names_an_hour(name)
+    slots = time_of_day.slots_that_fill_a_day(numbers.tolist())
+    if slots and is_clock and numbers.max() == 25:  # Hour 1 is 01:00, as it is where no day has 25 of them.
+        return time_of_day.slots(24, first=0)
+    if slots and not (is_clock and numbers.max() <= 24):
+        return slots
+    # A few numbers may be bad cells.
+    if share_valid(time_of_day.HOURS) >= 0.9:
+        return time_of_day.HOURS
+    if parts.names_a_slot(name) or (numbers.max() < 100 and (len(numbers) > 24 or not is_clock)):
+        return None
+    return next((each for each in (time_of_day.HHMM, time_of_day.HHMMSS) if share_valid(each) >= 0.9), None)
+
+
 class AmbiguousDates:
     """A table's dates such as 01/02/03, read in each possible order of their fields."""
 
@@ -65,14 +94,14 @@ class AmbiguousDates:
         """Return the entry of ``values`` for each row of the block. ``values`` has an entry for each distinct date."""
         return values[np.searchsorted(self.packed, self._fields[block])]
 
-    def times(self, order: str) -> Array:
-        """Return the wall time of every row, with the fields of its date read in this ``order``."""
-        table, midnights = self.table, self.midnights[order]
+    def times(self, order: str, table: LongTable) -> Array:
+        """Return the time of every row of ``table`` plus its date, with the fields read in this ``order``."""
+        midnights = self.midnights[order]
         return passes.computed(lambda block: table.time[block] + self.per_row(midnights, block), table.narrow_blocks())
 
     def gaps(self, order: str) -> tuple[int, int]:
         """Return how many gaps this order leaves among the distinct times, and the time from the first to the last."""
-        axis = LongTable.of_times(distinct({"time": self.times(order)})["time"])
+        axis = LongTable.of_times(distinct({"time": self.times(order, self.table)})["time"])
         return len(axis) - 1 - spacing.infer_step(axis)[1], int(axis.time[-1] - axis.time[0])
 
 

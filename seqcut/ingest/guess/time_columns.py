@@ -5,6 +5,10 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+from seqcut.arrow import strings
+from seqcut.ingest.parsing import elapsed
 from seqcut.ingest.parsing.numbers import Kind, kind
 from seqcut.ingest.parsing.schema import MELTED_NAME, Column, Schema
 from seqcut.messages.hints import use
@@ -18,6 +22,7 @@ _TIME_NAMES = ("time", "timestamp", "date", "datetime")
 _HINT_OF_TIME = re.compile(
     r"(?i)time(?!s$)|date|datum|zeit|fecha|epoch|unix|yyyymm|ymd|(?<![a-z])(day|week|month|period|ds|ts|dt|utc)(?![a-z])"
 )
+_HINT_OF_DATE = re.compile(r"(?i)date|datum|fecha")
 _UNIT = r"(s|secs?|seconds?|ms|msec|millis(econds)?|[uµ]s|ns|min|minutes|h|hours)"
 _ELAPSED = re.compile(rf"(?i)(time|timestamp|t|zeit)[ _/]*[(\[ _/]{_UNIT}[)\]]?|.*elapsed.*|t|seconds|millis")
 _COMPACT = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])((0[1-9]|[12]\d|3[01])(([01]\d|2[0-4])([0-5]\d){0,2})?)?")
@@ -75,6 +80,8 @@ def is_dated(schema: Schema, names: Names, options: TableOptions) -> bool:
     if len(names) != 1 or options.time_format:
         return bool(names)
     column = schema.need(names[0])
+    if not column.sample:  # Only a joined table may have no rows, and it then matches nothing either way.
+        return True
     years = column.position == MELTED_NAME and _all_numbers_match(schema, column, re.compile(r"(1[89]|2[01])\d\d"))
     return (
         years
@@ -129,10 +136,27 @@ def _numeric_time(schema: Schema, named: Column | None, free: list[Column], opti
     date = _numeric_dates(schema, free)
     if date and (not named or _with_clock(schema, date, free, options) == (date.name, named.name)):
         return _dates_with_clock(schema, date, free, options)
-    if not named and (elapsed := next(filter(is_elapsed, free), None)):
-        notice(f"{quote(elapsed.name)} is read as elapsed time", _ROW_ORDER_HINT)
-        return (elapsed.name,)
+    if not named and (column := next(filter(is_elapsed, free), None) or _elapsed_clock(schema, free)):
+        notice(f"{quote(column.name)} is read as elapsed time", _ROW_ORDER_HINT)
+        return (column.name,)
     return ()
+
+
+def _elapsed_clock(schema: Schema, free: list[Column]) -> Column | None:
+    """Return a column that is named as a time and holds rising cells such as 47:30, or None.
+
+    If another column may hold the date, these are times of day, and the result is None.
+    """
+    for column in free:
+        cells = schema.filled([column])[0] if has_time_name(column.name) or _ELAPSED.fullmatch(column.name) else []
+        if not elapsed.are_elapsed(cells):
+            continue
+        others = [other.name for other in free if other is not column]
+        may_have_a_date = any(map(_HINT_OF_DATE.search, others)) or parts.part_names(others).keys() & {"year", "day"}
+        changes = np.diff(elapsed.as_seconds(strings(cells)))
+        if not may_have_a_date and (changes > 0).sum() > 4 * (changes < 0).sum():
+            return column
+    return None
 
 
 def _dates_with_clock(schema: Schema, date: Column, free: list[Column], options: TableOptions) -> Names:
@@ -153,19 +177,26 @@ def _dates_with_clock(schema: Schema, date: Column, free: list[Column], options:
 def _time_of_wide_table(schema: Schema, header: Column, free: list[Column]) -> Names:
     """Return the time columns of a wide table, where the column ``header`` holds the melted column names.
 
-    If those names are months, a column of years is added. If they are times of day, a column of dates is added.
+    If those names are months, a column of years is added. If they are times of day, the columns of the date are added.
     """
+    others = [column for column in free if column is not header]
     if dates.is_month(header.sample[0]):
-        other = next(
-            (c for c in free if c is not header and len(c.sample[0]) == 4 and parts.fits("year", c.sample)), None
-        )
-    else:
-        other = next(
-            (c for c in free if c is not header and ":" in header.sample[0][:3] and holds_dates(schema, c)), None
-        )
-    if other:
-        return (other.name, header.name)
+        years = [c.name for c in others if len(c.sample[0]) == 4 and parts.fits("year", c.sample)]
+        return (*years[:1], header.name)
+    if schema.melt and schema.melt.within_a_day:
+        return (*columns_of_day(schema, others), header.name)
     return (header.name,)
+
+
+def columns_of_day(schema: Schema, free: list[Column]) -> Names:
+    """Return the ``free`` columns that give each row a date, as one column or in parts. There may be none."""
+    if date := next((column for column in free if holds_dates(schema, column)), None) or _numeric_dates(schema, free):
+        return (date.name,)
+    by_part = _date_part_columns(schema, free)
+    for needed in (("year", "month", "day"), ("year", "dayofyear")):
+        if by_part.keys() >= set(needed):
+            return tuple(by_part[part].name for part in needed)
+    return ()
 
 
 def _likeliest_column(schema: Schema, free: list[Column], options: TableOptions) -> Column | None:

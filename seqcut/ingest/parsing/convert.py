@@ -14,7 +14,7 @@ from seqcut.arrow import strings, to_arrow, to_numpy
 from seqcut.ingest.formats.csv import records
 from seqcut.ingest.formats.csv.records import Records, Repeated, whole_column
 from seqcut.ingest.formats.csv.text import TextChunk
-from seqcut.ingest.parsing import fields, numbers
+from seqcut.ingest.parsing import fields, numbers, units
 from seqcut.ingest.parsing.faults import bad_cell
 from seqcut.ingest.parsing.fields import ConvertedColumn, Field, convert_column
 from seqcut.ingest.parsing.layout import Layout, as_text
@@ -23,9 +23,10 @@ from seqcut.ingest.parsing.numbers import Kind, Style
 from seqcut.ingest.parsing.schema import MELTED_VALUE, Column, Melt, Schema, WantedColumns
 from seqcut.ingest.parsing.times import TimeReader
 from seqcut.messages.errors import SeqcutError
-from seqcut.messages.hints import add
+from seqcut.messages.hints import add, use
 from seqcut.messages.wording import listing, quote
 from seqcut.options import phrases
+from seqcut.options.table import TableOptions
 from seqcut.table.settings import Spelling
 from seqcut.time import zones
 
@@ -114,6 +115,10 @@ def _number_field(
     """
     tally = column.tally
     style = Style(*marks(column), tally.unit, name in wanted.integers, tally.truth, tally.suffix)
+    if meaning == "multiplier" and tally.suffix != "KMB" and (base := units.base_of(tally.units)):
+        return Field(column.position, name, replace(style, suffix=base, converts=True))
+    if not tally.numeric and len(tally.units) == 1:  # One new row cannot show that its unit is shared.
+        return Field(column.position, name, replace(style, suffix=next(iter(tally.units))))
     if meaning:
         style = replace(style, unit=numbers.ANY_SIGN)
     if meaning and tally.suffix in ("", "KMB"):
@@ -126,7 +131,10 @@ def _suffix_meaning(column: Column, name: str, stated: dict[str, str], saved: Sp
 
     ``stated`` holds the meanings from ``--suffix``, by casefolded column name.
     """
-    if meaning := stated.get(name.casefold()):
+    meaning = stated.get(name.casefold())
+    if column.tally.suffix == numbers.MIXED:  # Different units are converted, and never dropped.
+        return meaning if meaning == "multiplier" and units.base_of(column.tally.units) else None
+    if meaning:
         return meaning
     # A few new rows may all have the same letter, which proves nothing. The saved dataset shows that it multiplies.
     if saved and name in saved.multiplied and column.tally.suffix == "KMB":
@@ -134,14 +142,25 @@ def _suffix_meaning(column: Column, name: str, stated: dict[str, str], saved: Sp
     return None
 
 
-def _unclear_unit_error(source: str, column: Column, name: str) -> SeqcutError:
-    """Return the error for a column with mixed currency or percent signs, or letters that may or may not multiply."""
+def _unclear_unit_error(source: str, column: Column, name: str, options: TableOptions) -> SeqcutError:
+    """Return the error for a column with mixed units or signs, or with letters that may or may not multiply."""
     # A survey replaces digits by 1, so a cell from the first rows makes the better example.
     cells = [
-        next((cell for cell in column.sample if mark and mark in cell), example)
+        next((cell for cell in column.sample if _has_mark(cell, mark, column)), example)
         for mark, example in column.tally.doubtful.items()
     ]
     start = f"{source}: column {quote(column.name)} has cells like {listing(cells[:2])}"
+    if column.tally.suffix == numbers.MIXED:
+        base = units.base_of(column.tally.units)
+        is_named = name.casefold() in map(
+            str.casefold, options.features + options.target + options.known + options.static
+        )
+        return SeqcutError(
+            f"{start}, which are in different units",
+            add(suffix=f"{name}=multiplier").then(f"to read them all in {base}") if base else "write them in one unit",
+            add(categorical=(*options.categorical, name)).when("they are kinds, and no amounts"),
+            "" if is_named else use("leave it out with", exclude=(*options.exclude, name)),
+        )
     if column.tally.suffix == "KMB":
         as_unit = add(suffix=f"{name}=unit").when("it is a unit or a flag, to be dropped")
         return SeqcutError(
@@ -154,6 +173,13 @@ def _unclear_unit_error(source: str, column: Column, name: str) -> SeqcutError:
         "write them alike",
         add(suffix=f"{name}=unit").then("to drop the signs"),
     )
+
+
+def _has_mark(cell: str, mark: str, column: Column) -> bool:
+    """Return whether a cell of the column has this sign, letter or unit."""
+    if column.tally.suffix == numbers.MIXED:
+        return mark in (units.split(cell) or ())
+    return bool(mark) and mark in cell
 
 
 def _watched_positions(schema: Schema, wanted: WantedColumns) -> dict[str, int]:
@@ -189,7 +215,7 @@ class Converter:
             known_as = schema.features[0] if schema.melt and not schema.find(name) else name
             meaning = _suffix_meaning(column, known_as, stated_meanings, wanted.spelling)
             if column.tally.doubtful and not meaning:
-                self.unit_errors.append(_unclear_unit_error(schema.name, column, known_as))
+                self.unit_errors.append(_unclear_unit_error(schema.name, column, known_as, options))
             return _number_field(marks, wanted, meaning, column, name)
 
         def text_field(name: str) -> Field:
@@ -412,7 +438,7 @@ class Converter:
         cells = whole_column(fault.cells)
         cell = (as_text(cells[row : row + 1]).to_pylist()[0] or "").strip()
         expects_number = fault.expected in ("time", "number", "integer")
-        if expects_number and not self._surveyed and numbers.CellKinds({cell: 1}).numeric:
+        if expects_number and not self._surveyed and (numbers.CellKinds({cell: 1}).numeric or units.split(cell)):
             raise SchemaChanged
         if fault.expected == "number" and not self._ids and _looks_like_series_id(cells, columns):
             return cell, "series"

@@ -1,7 +1,6 @@
 """Finding the columns of one input and the kinds of cell that they hold, for a CSV, a Parquet file or a DataFrame."""
 
 import copy
-import itertools
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -17,16 +16,17 @@ from seqcut.ingest.formats import frames
 from seqcut.ingest.formats.chunks import Chunk, Chunks, batches, plain
 from seqcut.ingest.formats.csv import text
 from seqcut.ingest.formats.csv.dialect import SAMPLE_ROWS, Dialect, sniff
+from seqcut.ingest.formats.csv.header import spread_names
 from seqcut.ingest.formats.csv.text import TextChunk
 from seqcut.ingest.formats.sources import Source
 from seqcut.ingest.parsing import numbers
+from seqcut.ingest.parsing.nameless import with_calendar_names
 from seqcut.ingest.parsing.numbers import CellKinds
 from seqcut.ingest.parsing.schema import Column, Schema
 from seqcut.ingest.parsing.side_tables import SideTable
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import add, use
 from seqcut.options.table import TableOptions
-from seqcut.time import dates, parts
 
 MAX_COLUMNS = 100_000
 _TYPED_CELLS = 1 << 20  # cells in a chunk of a frame or a Parquet file
@@ -53,9 +53,12 @@ class Layout:
             columns = self._typed_columns()
         else:
             columns = self._text_columns(numbered_header)
-        if not columns or not columns[0].sample:
-            self._refuse_no_rows()
-        columns = _with_distinct_names(_with_calendar_names(columns))
+        self.has_rows = bool(columns and columns[0].sample)
+        if not self.has_rows:
+            self._refuse_no_rows(may_have_none=bool(columns and side and side.zeroed))
+        columns = _with_distinct_names(with_calendar_names(columns))
+        if self.dialect and self.dialect.header_split_otherwise:
+            columns = _also_found_by_position(columns)
         if self.dialect and self.dialect.subheader:
             columns = _with_subheader(columns, self.dialect)
         self.schema = replace(self.schema, columns=columns)
@@ -140,12 +143,13 @@ class Layout:
             return b"\n".join([*head, b""])
         return b""
 
-    def _refuse_no_rows(self) -> None:
+    def _refuse_no_rows(self, may_have_none: bool) -> None:
         # If there are rows and all are malformed, parsing them raises a more exact error.
         chunks = self.chunks()
         for chunk in chunks:
             chunks.as_records(chunk)
-        raise no_rows(self.source)
+        if not may_have_none:
+            raise no_rows(self.source)
 
     def chunks(self) -> Chunks:
         """Return the input's rows in chunks."""
@@ -199,22 +203,6 @@ def _with_source_names(schema: Schema, source: Source) -> Schema:
     return replace(schema, name=source.name, path=source.path, partitions=source.partitions)
 
 
-def _with_calendar_names(columns: list[Column]) -> list[Column]:
-    """Return the columns, with leading nameless ones called year, month, day and hour if their cells fit."""
-    nameless = list(itertools.takewhile(lambda column: column.name == f"c{column.position}", columns[:-1]))
-    named: list[Column] = []
-    for column, part in zip(nameless, ("year", "month", "day", "hour"), strict=False):
-        rows = list(zip(*(each.sample for each in named), strict=True))
-        # Once the parts so far give most rows a date of their own, the next column holds values.
-        is_complete = len(named) > 1 and 2 * len(set(rows)) > len(rows)
-        if is_complete or not parts.fits(part, column.sample):
-            break
-        named.append(replace(column, name=part, alias=column.name, unnamed=False))
-    if len(named) < 2 or not all(map(dates.is_year, named[0].sample)):
-        return columns
-    return named + columns[len(named) :]
-
-
 def _with_distinct_names(columns: list[Column]) -> list[Column]:
     """Return the columns with a number added to each repeated name: v, v.1, v.2."""
     seen = Counter[str]()
@@ -229,11 +217,22 @@ def _with_distinct_names(columns: list[Column]) -> list[Column]:
     return distinct
 
 
+def _also_found_by_position(columns: list[Column]) -> list[Column]:
+    """Return the columns, which are also found by the names that they have in a file without a header."""
+    nameless = with_calendar_names([replace(column, name=f"c{column.position}") for column in columns])
+    pairs = zip(columns, nameless, strict=True)
+    return [replace(c, alias=f"c{c.position}", possible_parts=other.possible_parts) for c, other in pairs]
+
+
 def _with_subheader(columns: list[Column], dialect: Dialect) -> list[Column]:
-    """Return the columns named by both rows of the header. The name that each had before is kept as its alias."""
-    names = map(" ".join, zip(dialect.header or (), dialect.subheader, strict=False))
-    renamed = [replace(c, name=name.strip(), alias=c.name) for c, name in zip(columns, names, strict=False)]
-    return renamed + columns[len(renamed) :]
+    """Return the columns named by all rows of the header. The name that each had before is kept as its alias."""
+    first_words = spread_names(dialect.header or (), dialect.subheader)
+    names = (" ".join(pair).strip() for pair in zip(first_words, dialect.subheader, strict=False))
+    renamed = [
+        replace(column, name=name, alias=column.name, unnamed=False) if name else column
+        for column, name in zip(columns, names, strict=False)
+    ]
+    return _with_distinct_names(renamed + columns[len(renamed) :])
 
 
 class Surveyor(NamedTuple):

@@ -1,5 +1,6 @@
 """Numbers as people write them: detecting their style from a sample of cells, and converting a column."""
 
+import itertools
 import re
 import unicodedata
 from collections import Counter
@@ -14,6 +15,7 @@ import pyarrow as pa
 
 from seqcut.arrays import Array
 from seqcut.arrow import pc, strings, to_arrow, to_numpy
+from seqcut.ingest.parsing import units
 from seqcut.options.table import Reading
 
 _MISSING = (
@@ -31,6 +33,7 @@ _SIGN = "[$€£¥%]"
 _UNIT = f" ?{_SIGN} ?"
 ANY_SIGN = "any"  # as Style.unit: any currency or percent sign is dropped
 LETTERS = "letters"  # as Style.suffix: k, K, M or B after a number is dropped, and does not multiply
+MIXED = "mixed"  # as CellKinds.suffix: the numbers have several units, such as kg and g
 # Patterns and replacements that rewrite a typographic minus, (5) and 5- with a leading "-".
 _NEGATIVE_FORMS = ((r"[−–]", "-"), (r"^\(([\d.,].*)\)$", r"-\1"), (r"^([\d.,].*)-$", r"-\1"))
 _ASCII_DECORATION = re.compile(r"[$%(]|-$")  # the ASCII characters that may be a unit or a negative form
@@ -172,10 +175,33 @@ def _without_suffix(cells: Mapping[str, int]) -> tuple[str, Mapping[str, int]]:
         if suffixes == {"B"} and all(cell.isdigit() for cell in bare):
             return "", cells
         return "KMB", bare
-    units = {suffix.strip() for suffix in suffixes}
-    if len(units) == 1 and len(bare) > 1:
-        return units.pop(), bare
+    shared = {suffix.strip() for suffix in suffixes}
+    if len(shared) == 1 and len(bare) > 1:
+        return shared.pop(), bare
     return "", cells
+
+
+def _without_known_units(cells: Mapping[str, int]) -> tuple[dict[str, str], Mapping[str, int]]:
+    """Return an example cell for each unit such as kg and g, and the counts of the cells without those units.
+
+    There are no examples unless nine in ten of the cells are 0, or have a unit that measures the same thing.
+    """
+    first = next(filter(None, map(units.split, itertools.islice(cells, 3))), None)
+    if not first:
+        return {}, cells
+    related = units.related_to(first[1])
+    examples: dict[str, str] = {}
+    bare = Counter[str]()
+    others = 0
+    for cell, count in cells.items():
+        number, unit = units.split(cell) or (cell, "")
+        if unit in related:
+            examples.setdefault(unit, cell)
+            bare[number] += count
+        else:
+            bare[cell] += count
+            others += count * (cell != "0")
+    return (examples, bare) if 10 * others <= bare.total() else ({}, cells)
 
 
 def _are_multipliers(cells: Iterable[str]) -> bool:
@@ -216,6 +242,9 @@ class CellKinds:
     def __init__(self, cells: Mapping[str, int]) -> None:
         written = cells
         self.suffix, cells = _without_suffix(cells)
+        self.units, without_units = _without_known_units(written)  # an example cell for each unit
+        if len(self.units) > 1:
+            self.suffix, cells = MIXED, without_units
         self.kinds: Counter[Kind] = Counter()
         self.example: dict[Kind, str] = {}
         distinct_words = 0
@@ -237,6 +266,8 @@ class CellKinds:
         self.doubtful: dict[str, str] = signs if len(signs) > 1 else {}
         if self.suffix == "KMB" and not _are_multipliers(written):
             self.doubtful = {cell[-1] if cell[-1] in MULTIPLIERS else "": cell for cell in written}
+        if self.suffix == MIXED:
+            self.doubtful = self.units
         self.truth = bool(cells) and all(map(_is_boolean, cells))
 
 
@@ -250,6 +281,7 @@ class Style:
     integers: bool = False  # whether only whole numbers are allowed
     truth: bool = False  # true and false stand for 1 and 0
     suffix: str = ""  # a unit after the numbers, "KMB" for multipliers, LETTERS or STATUS
+    converts: bool = False  # whether ``suffix`` is a base unit, into which related units are converted
     prefix: str = ""  # text before every number, as in d_1 and d_2
 
 
@@ -303,14 +335,26 @@ def convert(cells: Any, style: Style) -> tuple[Array, Array]:
 
     The cells must have been through ``without_missing``.
     """
-    if style.decimal == "." and not (style.integers or style.unit):
+    if style.decimal == "." and not (style.integers or style.unit or style.converts):
         try:
             return to_numpy(cells.cast(pa.float64()), np.nan), np.zeros(len(cells), bool)
         except pa.ArrowInvalid:
             pass
+    if style.converts:
+        return _convert_to_base_unit(cells, style)
     if style.suffix or style.prefix:
         return _convert_with_affix(cells, style)
     return _convert_formatted(cells, style)
+
+
+def _convert_to_base_unit(cells: Any, style: Style) -> tuple[Array, Array]:
+    """Convert cells such as 5 kg and 700 g to the unit ``style.suffix``, as ``convert`` does. Only 0 needs no unit."""
+    factors = units.factors(style.suffix)
+    number, unit = pc.extract_regex(cells, units.WITH_UNIT).flatten()
+    values, bad = convert(pc.coalesce(number, cells), replace(style, suffix="", converts=False))
+    factor = np.array([*factors.values(), 0])[to_numpy(pc.index_in(unit, strings(factors)), -1)]
+    # Rounding undoes the error of the product: 1.1 kg is 1100 g exactly.
+    return np.round(values * factor, 10), bad | ((factor == 0) & (np.abs(values) > 0))
 
 
 def _convert_with_affix(cells: Any, style: Style) -> tuple[Array, Array]:

@@ -1,5 +1,6 @@
 """Reading the data, the joined tables and the labels into typed tables, starting again if their first rows misled."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -7,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from seqcut.arrays import Arrays
+from seqcut.arrow import strings
 from seqcut.engine import passes
 from seqcut.engine.blocks import length
 from seqcut.engine.executor import Task
@@ -26,7 +28,7 @@ from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.messages.hints import drop
 from seqcut.messages.notices import notice, progress
 from seqcut.messages.wording import counted, listing
-from seqcut.options.table import TableOptions
+from seqcut.options.table import Names, TableOptions
 from seqcut.table.rows import LongTable
 
 # The result of one task: the input's number; its blocks, or None if a borrowed layout does not fit the input; and the
@@ -35,18 +37,23 @@ _Converted = tuple[int, list[ConvertedRows] | None, int]
 
 
 def read(
-    inputs: Inputs, options: TableOptions, design: Callable[[Schemas], AnyDesign], row_reader: "RowReader | None" = None
+    inputs: Inputs,
+    options: TableOptions,
+    design: Callable[[Schemas], AnyDesign],
+    row_reader: "RowReader | None" = None,
+    zeroed: Names = (),
 ) -> RawTables[AnyDesign]:
     """Return the inputs as typed tables.
 
     ``design`` is given the columns as the first rows show them, and says what to read. If later rows change the type of
-    a column, it is called again and the reading starts over.
+    a column, it is called again and the reading starts over. ``zeroed`` names the zero-filled columns of an existing
+    dataset. A joined table that gives only such columns may have no rows.
     """
     row_reader = row_reader or RowReader()
     sources = renumber_cases([converted(source, options) for source in inputs.data])
     _refuse_unused_choices(inputs, sources, options)
     data = _layouts(sources, options)
-    joined = [_side_layout(source, joined_table(options)) for source in inputs.joined]
+    joined = [_side_layout(source, joined_table(options, zeroed)) for source in inputs.joined]
     labels = _label_layout(inputs.labels, data[0], options) if inputs.labels else None
     while True:
         schemas = Schemas(
@@ -86,7 +93,14 @@ def _side_layout(source: Source, side: SideTable, numbered_header: bool = False)
 def _read_side_table(layout: Layout, selection: Selection, row_reader: "RowReader") -> TypedTable:
     """Return the rows of a joined table or a label file."""
     with hints_for(layout.side):
-        return _TableReader([layout], selection, row_reader).read()
+        reader = _TableReader([layout], selection, row_reader)
+        if layout.has_rows:
+            return reader.read()
+        assert layout.side
+        values = set(selection.wanted.values)
+        if not values or not values <= set(layout.side.zeroed):
+            raise no_rows(layout.source)
+        return reader.without_rows()
 
 
 def _layouts(sources: list[Source], options: TableOptions) -> list[Layout]:
@@ -197,6 +211,23 @@ class _TableReader:
             counts=summary.left_out,
         )
 
+    def without_rows(self) -> TypedTable:
+        """Return a table that has only a header. One blank row stands in, so no later step meets an empty table."""
+        wanted = self._wanted
+        zero = np.zeros(1, np.int64)
+        values = np.full((1, len(wanted.values)), np.nan)
+        keys = np.zeros((1, len(wanted.keys)), np.int32) if wanted.keys else None
+        return TypedTable(
+            table=LongTable(origin=zero, values=values, time=zero, series=zero.astype(np.int32), keys=keys),
+            wanted=wanted,
+            words={},
+            key_words={name: strings([""]) for name in wanted.keys},
+            texts=(),
+            writing=self._file_format()._replace(has_rows=False),
+            origins=Origins(self._layouts, self._selection.schemas),
+            counts=Counter(),
+        )
+
     def _restart_if_layouts_misfit(self) -> None:
         """If borrowed layouts did not fit some inputs, detect the layouts of those and raise ``SchemaChanged``."""
         mismatched_inputs = self._gathering.mismatched_inputs
@@ -240,6 +271,8 @@ class _TableReader:
             marks=converter.marks,
             numeric_time=converter.time.kind == "numbers",
             zone=converter.time.zone,
+            elapsed_clock=converter.time.is_elapsed,
+            number_of_day=converter.time.number_of_day,
         )
 
     def _no_rows_error(self) -> SeqcutError:

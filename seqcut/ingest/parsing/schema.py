@@ -36,6 +36,8 @@ class Column:
     type: Any = None  # the Arrow type; None for a column of text, and so for every column of a CSV
     constant: str | None = None  # the text of every row, for a column that is made from the file's path
     alias: str | None = None  # another name that finds the column
+    # The parts of a date that a column without a name could hold. These find it too, since a few rows may not show it.
+    possible_parts: Names = ()
 
     @property
     def temporal(self) -> bool:
@@ -49,6 +51,7 @@ class Melt(NamedTuple):
     columns: list[Column]
     names: list[str]  # for each melted column, the text that its rows get in the column at MELTED_NAME
     trimmed: bool  # empty cells at either end of a line make no rows
+    within_a_day: bool = False  # whether the names are times of day
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,8 @@ class Schema:
 
     @cached_property
     def _finder(self) -> NameFinder:
-        aliases = {column.alias: column.name for column in self.columns if column.alias}
+        aliases = {part: column.name for column in self.columns for part in column.possible_parts}
+        aliases |= {column.alias: column.name for column in self.columns if column.alias}
         return NameFinder(self.name, [column.name for column in self.columns], aliases)
 
     @cached_property
@@ -236,6 +240,9 @@ class FileFormat(NamedTuple):
     marks: dict[str, str]  # the decimal mark and any thousands mark of each column of numbers that was text
     numeric_time: bool
     zone: str | None  # of a typed time column
+    elapsed_clock: bool = False  # whether the time is written like 47:30:00
+    number_of_day: str | None = None  # see TimeReader
+    has_rows: bool = True
 
 
 @dataclass(frozen=True)

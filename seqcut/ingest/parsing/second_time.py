@@ -54,4 +54,5 @@ def times_of_key(data: TypedTable, name: str, options: Reading) -> TypedTable:
         raise SeqcutError(message, "give every row the time at which it became known, all written alike")
     table = LongTable(origins, np.empty((len(words), 0)), series=np.zeros(len(words), np.int32), **columns)
     writing = data.writing._replace(numeric_time=reader.kind == "numbers", zone=None)
+    writing = writing._replace(elapsed_clock=reader.is_elapsed, number_of_day=None)
     return replace(data, table=table, wanted=WantedColumns(time=(name,)), writing=writing, counts=Counter())

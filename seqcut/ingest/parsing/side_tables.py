@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from seqcut.messages.notices import offering
 from seqcut.options.declare import flags
-from seqcut.options.table import Reading, TableOptions
+from seqcut.options.table import Names, Reading, TableOptions
 
 _READING_OF_JOINED = ("na", "not_na", "suffix", "dayfirst", "encoding", "skip_bad_rows", "tz")
 _READING_OF_LABELS = ("na", "decimal", "thousands", "encoding")
@@ -18,13 +18,14 @@ class SideTable(NamedTuple):
     noun: str
     options: TableOptions  # with which it is read
     flags: frozenset[str]  # that a hint about it may name
+    zeroed: Names = ()  # A table that gives only these columns may have no rows, since they are then 0 throughout.
 
 
-def joined_table(options: TableOptions) -> SideTable:
-    """Return how a joined table is read, given the options of the command."""
+def joined_table(options: TableOptions, zeroed: Names) -> SideTable:
+    """Return how a joined table is read, given the options of the command and a dataset's zero-filled columns."""
     about_columns = flags(TableOptions).keys() - flags(Reading).keys()
     named = frozenset([*_READING_OF_JOINED, "monthfirst", *about_columns])
-    return SideTable("joined table", _only(options, _READING_OF_JOINED), named)
+    return SideTable("joined table", _only(options, _READING_OF_JOINED), named, zeroed)
 
 
 def label_file(options: TableOptions) -> SideTable:
@@ -44,5 +45,5 @@ def hints_for(side: SideTable | None) -> AbstractContextManager[None]:
     """Return a context in which hints name only the flags that apply to this table. None stands for the input."""
     if side is None:
         return nullcontext()
-    plain = "a header on its first line, ISO dates and plain numbers"
-    return offering(side.flags, f"save the {side.noun} as a CSV with {plain}, since no flag says how else to read it")
+    otherwise = f"save the {side.noun} as a CSV with one line of names, ISO dates and plain numbers"
+    return offering(side.flags, otherwise)

@@ -10,7 +10,7 @@ import pyarrow as pa
 from seqcut.arrays import Array, Arrays
 from seqcut.arrow import cast, pc, strings, to_numpy
 from seqcut.ingest.formats.csv.records import Repeated, whole_column
-from seqcut.ingest.parsing import numbers
+from seqcut.ingest.parsing import elapsed, numbers
 from seqcut.ingest.parsing.fields import Field, as_numbers
 from seqcut.ingest.parsing.layout import as_text
 from seqcut.ingest.parsing.schema import MELTED_NAME, Column, Schema
@@ -18,7 +18,7 @@ from seqcut.messages.hints import use
 from seqcut.messages.notices import notice
 from seqcut.options.table import Reading
 from seqcut.time import dates, parts, zones
-from seqcut.time.step import wall_clock
+from seqcut.time.step import DAY, wall_clock
 from seqcut.time.zones import HOURS, SHARED
 
 _NO_DATE = dates.Format("(?P<y>x^)", False)  # matches nothing, so the first cell is reported as bad
@@ -50,7 +50,9 @@ class TimeReader:
         self._format: dates.Format | None = None
         self._tz = options.tz
         self._markers = schema.markers
-        self._clock_digits = 0
+        self.is_elapsed = False  # whether the time is written like 47:30:00
+        # If the last column gives the time of day as a number: what its name or its digits say it means, or "".
+        self.number_of_day: str | None = None
         if not columns:
             return
         if len(columns) == 1 and columns[0].temporal:
@@ -60,6 +62,9 @@ class TimeReader:
         strptime = dates.strptime_format(options.time_format)
         if not strptime and columns[0].position == MELTED_NAME and all(map(dates.is_year, samples[0])):
             strptime = "%Y"
+        if len(columns) == 1 and not options.time_format and elapsed.are_elapsed(samples[0]):
+            self.is_elapsed = True
+            return
         prefix = None
         if len(columns) == 1 and not strptime:
             prefix = _number_prefix(columns[0], samples[0], options)
@@ -72,8 +77,10 @@ class TimeReader:
     def _find_format(self, names: Sequence[str], samples: list[list[str]], strptime: str | None) -> None:
         """Find how the dates are written, from the first cells of their columns."""
         if len(names) > 1 and not strptime:
+            if parts.are_whole_numbers(samples[-1]) and self._find_format_of_days(names[:-1], samples[:-1]):
+                self.number_of_day = parts.stated_meaning(names[-1], samples[-1])
+                return
             strptime = parts.strptime(names, samples)
-            self._clock_digits = parts.clock_digits(names[-1], samples[-1])
         if len(names) > 1:
             cells = self._join_parts(list(map(strings, samples))).to_pylist()
         else:
@@ -86,11 +93,30 @@ class TimeReader:
             message = f"{name} is read as UTC{HOURS[name.lower()]:+}, though other places use that name"
             notice(message, use("", "tz").then("names the place"))
 
+    def _find_format_of_days(self, names: Sequence[str], samples: list[list[str]]) -> bool:
+        """Find how some columns write a date, and return whether they give a whole date and no time of day."""
+        strptime = parts.strptime(names, samples)
+        if strptime and not strptime.endswith(("%d", "%j")):
+            return False
+        cells = self._at_midnight(list(map(strings, samples)))
+        self._format, share = dates.detect(cells.to_pylist(), strptime and f"{strptime} %H:%M")
+        if not self._format or share < 0.5:
+            return False
+        columns, bad = dates.parse(cells, self._format)
+        return not self._format.zoned and not (columns["time"][~bad] % DAY).any()
+
+    def _at_midnight(self, cells: list[Any]) -> Any:
+        """Join the text columns that hold a date, and let each cell end with the time 00:00."""
+        days = pc.replace_substring_regex(self._join_parts(cells), r"[ T]00:00(:00(\.0+)?)?$", "")
+        return pc.binary_join_element_wise(pc.utf8_trim_whitespace(days), *strings(["00:00", " "]))
+
     @property
     def kind(self) -> str:
         """How times are written, in the words of a message. The files of one table must agree on it."""
-        if self.fields and self.fields[0].style:
+        if self.is_elapsed or (self.fields and self.fields[0].style):
             return "numbers"
+        if self.number_of_day is not None:
+            return "dates beside a number for the time of day"
         if self.zone or (self._format and self._format.zoned):
             return "dates with offsets"
         return "dates without offsets"
@@ -115,12 +141,12 @@ class TimeReader:
             return cells[0]
         # pandas writes 2021 as 2021.0 in a column of integers that has a missing value.
         cells = [pc.replace_substring_regex(pc.utf8_trim_whitespace(part), r"^(\d+)\.0$", r"\1") for part in cells]
-        if self._clock_digits:
-            cells[-1] = parts.as_clock(cells[-1], self._clock_digits)
         return pc.binary_join_element_wise(*cells, strings([" "])[0])
 
     def __call__(self, columns: dict[int, Any]) -> tuple[Arrays, Array]:
         """Return the column ``time``, with ``offset`` and ``packed`` where they apply, and a mask of the bad cells."""
+        if self.number_of_day is not None:
+            return self._read_days_and_numbers(columns)
         if len(self.fields) == 1:
             cells = columns[self.fields[0].position]
         else:
@@ -130,8 +156,24 @@ class TimeReader:
         times, bad = self._read(cells.cells)
         return {name: column.take(cells.picks) for name, column in times.items()}, bad.take(cells.picks)
 
+    def _read_days_and_numbers(self, columns: dict[int, Any]) -> tuple[Arrays, Array]:
+        """Return what ``__call__`` does, for dates beside a number that gives the time of day.
+
+        Only the whole column shows what that number means. Until then it is kept as microseconds after midnight.
+        """
+        assert self._format
+        *days, last = (whole_column(columns[field.position]) for field in self.fields)
+        times, bad = dates.parse(self._at_midnight(list(map(as_text, days))), self._format)
+        number = as_numbers(last, numbers.Style(), self._markers, ()).values
+        is_whole = (number >= 0) & (number < 10**9) & (number % 1 == 0)
+        bad = bad | ~is_whole | (times["time"] % DAY != 0)
+        return times | {"time": times["time"] + np.where(is_whole, number, 0).astype(np.int64)}, bad
+
     def _read(self, cells: Any) -> tuple[Arrays, Array]:
         """Convert one Arrow array of numbers, text or timestamps, and return what ``__call__`` does."""
+        if self.is_elapsed:
+            time = elapsed.as_seconds(pc.utf8_trim_whitespace(as_text(cells)))
+            return {"time": time}, np.isnan(time)
         if style := self.fields[0].style:
             time = as_numbers(cells, style, self._markers, ()).values
             return {"time": time}, np.isnan(time)

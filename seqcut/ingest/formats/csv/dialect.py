@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from seqcut.ingest.formats.csv.header import find_header, find_subheader
+from seqcut.ingest.formats.csv.header import find_header, find_subheader, names_split_otherwise
 from seqcut.ingest.formats.csv.lines import JUDGED_ROWS, Body, Line, is_comment, is_value, split_lines
 from seqcut.ingest.formats.csv.separator import find_separator
 from seqcut.ingest.formats.csv.text import Text
@@ -33,7 +33,8 @@ class Dialect:
     skip: int  # lines above the data
     padded_quotes: bool  # whether spaces may precede the quote that opens a cell
     left_out: dict[str, int]  # counts of what is dropped above the data, such as titles and units, by reason
-    subheader: tuple[str, ...] = ()  # a second row of names
+    subheader: tuple[str, ...] = ()  # the words that further rows add to each name
+    header_split_otherwise: bool = False  # whether the header has another separator than the rows
 
 
 def sniff(source: Source, options: Reading, numbered_header: bool = False) -> tuple[Dialect, list[list[str]]]:
@@ -49,6 +50,10 @@ def sniff(source: Source, options: Reading, numbered_header: bool = False) -> tu
     body = Body(_later_rows(rows), markers)
     first = next((row for row in rows if body.is_data(row)), None)
     header = find_header(lines, first, body, options, numbered_header)
+    split_otherwise = None
+    if first and options.header is not False:
+        split_otherwise = names_split_otherwise(lines, first, header, body, sep)
+        header = split_otherwise or header
 
     below = lines
     if header:
@@ -68,6 +73,7 @@ def sniff(source: Source, options: Reading, numbered_header: bool = False) -> tu
         padded_quotes=sep != " " and bool(re.search(f'(?m)(^|{re.escape(sep)}) +"', head)),
         left_out=_count_left_out(header.number - 1 if header else lines_above, units, columns),
         subheader=find_subheader(header, lines, body) if header else (),
+        header_split_otherwise=bool(split_otherwise),
     )
     return dialect, _sample_rows(below[len(units) :], columns)
 

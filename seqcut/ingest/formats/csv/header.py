@@ -2,8 +2,10 @@
 
 import itertools
 import re
+from collections import Counter
+from collections.abc import Sequence
 
-from seqcut.ingest.formats.csv.lines import Body, Line, is_comment, looks_like_units
+from seqcut.ingest.formats.csv.lines import Body, Line, is_comment, is_value, looks_like_units, split_lines
 from seqcut.ingest.parsing.numbers import Kind, kind
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import add
@@ -115,25 +117,71 @@ def _is_far_from(value: float, cells: list[str], times: int = 5) -> bool:
     return max(low - value, value - high) > times * max(high - low, 1)
 
 
-def find_subheader(header: Line, lines: list[Line], body: Body) -> tuple[str, ...]:
-    """Return a second row of names from directly above or below the header, or an empty tuple.
+def names_split_otherwise(lines: list[Line], first: Line, header: Line | None, body: Body, sep: str) -> Line | None:
+    """Return a header that has one word for each column, but is not split by the separator of the rows, or None.
 
-    A row counts only if the header's names repeat and the row makes them all distinct, as a row of tickers does.
+    ``first`` is the first row of data, and ``header`` is the line that was found by the rows' separator, if any.
     """
-    for line in lines:
-        is_adjacent = line.number == header.last + 1 or line.last + 1 == header.number
-        is_title = line.width == 1 < len(header.cells) - 1
-        if (
-            is_adjacent
-            and not is_title
-            and len(line.cells) == len(header.cells)
-            and not body.judge(line)[0]
-            and not looks_like_units(line)
-        ):
-            words = ("", *line.cells[1:]) if 0 in body.dates else tuple(line.cells)
-            if len(set(header.cells)) < len(set(zip(header.cells, words, strict=True))) == len(words):
+    # A header may lack the name of an index, which comes first.
+    if header and len(header.cells) >= body.filled - 1 and (len(header.cells) > 1 or body.filled == 1):
+        return None
+    above = [line for line in lines if line.width and line.number < first.number]
+    for line in above[-2:]:  # The lower of these lines may hold units.
+        if len(line.cells) >= body.filled:  # This is a title that a spreadsheet has padded.
+            continue
+        text = " ".join(line.cells[: line.width])
+        # A title has spaces too, and may well have two or three words.
+        splits_at_spaces = sep == "\t" or body.filled > 3
+        marks = [mark for mark in ("\t", ";", "|", ",") if mark in text] + [" "] * splits_at_spaces
+        for mark in marks:
+            cells = next((each.cells for each in split_lines(text.lstrip("# "), mark)), [])
+            words = line._replace(cells=cells)
+            is_last = line is above[-1] or (line.last + 1 == above[-1].number and _are_spaced_units(above[-1]))
+            if words.width == body.filled > 1 and is_last and not any(map(is_value, cells)) and cells[0][-1:] != ":":
                 return words
-    return ()
+    return None
+
+
+def _are_spaced_units(line: Line) -> bool:
+    """Return whether a line holds units, with any of the usual separators between them."""
+    return looks_like_units(line._replace(cells=re.split(r"[\s,;|]+", " ".join(line.cells).lstrip("# "))))
+
+
+def find_subheader(header: Line, lines: list[Line], body: Body) -> tuple[str, ...]:
+    """Return the words that the rows around the header add to each name, or an empty tuple if they add none.
+
+    A row counts only if the header's names repeat and the row tells some of them apart, as a row of tickers does.
+    """
+    above = [line for line in lines if line.last + 1 == header.number]
+    below = itertools.takewhile(body.is_units, [line for line in lines if line.number > header.last][:3])
+    added = [""] * len(header.cells)
+    for line in (*above, *below):
+        is_title = line.width == 1 < len(header.cells) - 1
+        if is_title or len(line.cells) != len(header.cells) or body.judge(line)[0]:
+            continue
+        names = list(zip(spread_names(header.cells, line.cells), added, strict=True))
+        words = ["", *line.cells[1:]] if 0 in body.dates else line.cells
+        if looks_like_units(line._replace(cells=list(filter(None, words)))):
+            # A unit is needed only where the name is not enough.
+            counts = Counter(names)
+            words = [word if counts[name] > 1 else "" for name, word in zip(names, words, strict=True)]
+        if len(set(zip(names, words, strict=True))) > len(set(names)):
+            added = [f"{earlier} {word}".strip() for earlier, word in zip(added, words, strict=True)]
+    return tuple(added) if any(added) else ()
+
+
+def spread_names(names: Sequence[str], words: Sequence[str]) -> list[str]:
+    """Return the names, where each also stands for the blanks to its right if the ``words`` below those repeat.
+
+    A spreadsheet writes the name of a merged cell only once.
+    """
+    counts = Counter(zip(names, words, strict=False))
+    spread = []
+    to_the_left = ""
+    for name, word in zip(names, words, strict=False):
+        to_the_left = name or to_the_left
+        spread.append(to_the_left if word and counts[name, word] > 1 else name)
+    return spread
 
 
 def _header_of_text_table(filled: list[Line], body: Body, options: Reading) -> Line | None:

@@ -22,11 +22,11 @@ from seqcut.messages.hints import ONE_SERIES, SERIES_BY_FILE, Fix, add, use
 from seqcut.messages.wording import listing, quote
 from seqcut.table.provenance import LINE_BITS
 from seqcut.table.rows import LongTable
-from seqcut.time import dates, parts, zones
+from seqcut.time import dates, parts, time_of_day, zones
 from seqcut.time.axis import Clock
 from seqcut.time.step import DAY, HOUR, Step, months
 
-_EXAMINED_ROWS = 200  # the most rows of one timestamp whose text is read again
+_EXAMINED_ROWS = 300  # the most rows of one timestamp whose text is read again
 _LONGEST_REACH = 1 << 18  # the most rows that are searched at once for the end of a timestamp
 # One zone for each widely used rule of daylight saving time.
 _ZONES = (
@@ -130,9 +130,12 @@ def _fixes_from_columns(table: LongTable, info: TableInfo, first: int, common: b
     clock = next(filter(repeat.is_clock, columns), None) if common else None
     if clock:
         return [use("join the clock time to the date with", time=(*roles.time, clock.name))]
+    fixes = []
     if ids := _likely_ids(repeat, columns, common):
-        return [add(id=(*roles.ids, *(column.name for column in ids))).when("these are many series")]
-    return []
+        fixes.append(add(id=(*roles.ids, *(column.name for column in ids))).when("these are many series"))
+    if slots := next(filter(repeat.may_count_slots, columns), None):
+        fixes.append(add(time=(*roles.time, slots.name)).when("it numbers the parts of each day"))
+    return fixes
 
 
 def _column_of_issue(repeat: "_RepeatedRows", info: TableInfo, excluded: Sequence[str] = ()) -> str | None:
@@ -201,6 +204,8 @@ def _refuse_merging_series(draft: Draft, row: int, repeat: "_RepeatedRows", excl
     if ids and repeat.are_distinct_in(ids):
         names = tuple(column.name for column in ids)
         fix = add(id=names).when("these are many series")
+        if clock := next(filter(repeat.is_clock, ids), None):
+            fix = use("join the clock time to the date with", time=(*info.roles.time, clock.name))
         where = info.origins.where(table.origin[row])
         message = f"{where}: rows of one time differ in {listing(names)}, so several series would be made one"
         raise FixableError(message, fix, add(id="none").when("that is meant"), fix=fix)
@@ -280,6 +285,7 @@ class _RepeatedRows:
         self._next_cells = defaultdict(list, info.origins.cells(following)[1])
         self._nearby_cells = defaultdict(list, info.origins.cells(neighbours)[1])
         self._repeats_are_common = common
+        self._is_midnight = not info.writing.numeric_time and not table.wall(slice(first, first + 1))[0] % DAY
 
     def varies(self, column: Column) -> bool:
         """Return whether the column's cells differ among the repeated rows."""
@@ -291,11 +297,17 @@ class _RepeatedRows:
 
     def is_clock(self, column: Column) -> bool:
         """Return whether the column seems to hold a time of day, by its name or by its cells."""
-        if column.tally.integers and re.fullmatch(r"(?i)hours?|hr|time", column.name):
+        if column.tally.integers and (parts.names_an_hour(column.name) or parts.names_a_slot(column.name)):
             return True
         if parts.clock_digits(column.name, column.sample) or parts.is_time_of_day(self._cells[column.name]):
             return True
         return all(re.match(r"\d\d?(:\d\d|\.\d\d\.\d\d)", cell) for cell in self._cells[column.name])
+
+    def may_count_slots(self, column: Column) -> bool:
+        """Return whether the column's numbers divide a day into hours or less, as 1 to 48 do."""
+        numbers = {int(cell) for cell in self._cells[column.name] if re.fullmatch("[0-9]{1,6}", cell)}
+        divide_it = time_of_day.slots_that_fill_a_day(numbers) or time_of_day.fills_a_day_as_hhmm(numbers)
+        return self._is_midnight and len(numbers) >= 24 and bool(divide_it)
 
     def is_dated(self, column: Column) -> bool:
         """Return whether the column holds a date in each of the repeated rows."""

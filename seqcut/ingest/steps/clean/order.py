@@ -9,6 +9,7 @@ from seqcut.engine import passes
 from seqcut.engine.blocks import numbers, with_previous
 from seqcut.engine.sorting import sort
 from seqcut.ingest.steps.clean import cells
+from seqcut.ingest.steps.clean.unsortable import refuse_unsortable_rows
 from seqcut.ingest.steps.draft import Draft
 from seqcut.options.table import TableOptions
 from seqcut.table.rows import LongTable
@@ -44,6 +45,8 @@ def _in_order(draft: Draft) -> LongTable:
 
     if ordered is not columns and not draft.has_versions:
         counts["out_of_order_rows"] += passes.count(was_out_of_order, table.narrow_blocks())
+        if counts["out_of_order_rows"]:
+            refuse_unsortable_rows(draft)
     return table
 
 

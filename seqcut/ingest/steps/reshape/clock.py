@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from seqcut.arrays import Array, changes, ramps
+from seqcut.arrays import Array, Arrays, changes, ramps
 from seqcut.engine import passes
 from seqcut.engine.blocks import with_previous
 from seqcut.ingest.guess.clock import (
@@ -21,6 +21,7 @@ from seqcut.ingest.guess.clock import (
     has_closing_midnights,
     keeps_closing_midnights,
     meaning_of_numbers,
+    meaning_of_times_of_day,
     order_of_fields,
     stamps_end_of_repeated_hour,
 )
@@ -32,10 +33,11 @@ from seqcut.messages.hints import add, drop, use
 from seqcut.messages.notices import notice
 from seqcut.messages.wording import quote
 from seqcut.options.table import Reading
-from seqcut.time import zones
+from seqcut.table.rows import LongTable
+from seqcut.time import time_of_day, zones
 from seqcut.time.axis import Clock
 from seqcut.time.numbers import EPOCHS, from_numbers
-from seqcut.time.step import DAY
+from seqcut.time.step import DAY, wall_clock
 
 
 def with_instants(data: TypedTable, options: Reading, saved: Clock | None) -> tuple[TypedTable, Clock]:
@@ -45,6 +47,8 @@ def with_instants(data: TypedTable, options: Reading, saved: Clock | None) -> tu
     """
     if not data.wanted.time:
         return data, Clock("none")
+    if saved and not data.writing.has_rows:
+        return data, saved
     with hints_for(data.origins.files[0].side):
         return _converted(data, options, saved)
 
@@ -56,15 +60,19 @@ def _converted(data: TypedTable, options: Reading, saved: Clock | None) -> tuple
     zone = options.tz or saved_clock.zone or data.writing.zone
     order, numbers = None, None
     if data.writing.numeric_time:
-        numbers = _convert_numbers(column, saved_clock.numbers)
+        numbers = _convert_numbers(column, saved_clock.numbers, data.writing.elapsed_clock)
         if numbers == "counter":
             if options.tz:
                 raise SeqcutError(
                     "the time column is a counter, which has no zone", drop("tz"), use("set", "time_format")
                 )
             return column.result(), Clock("counter", numbers="counter")
-    elif column.table.packed is not None:
-        order = _resolve_dates(column, column.table.packed, saved_clock.order)
+    elif data.writing.number_of_day is not None:
+        numbers = _check_numbers_of_day(column, data.writing.number_of_day, saved)
+        order = _resolve_dates(column, _with_times_of_day(column.table, numbers), saved_clock.order)
+        _convert_numbers_of_day(column, numbers, zone)
+    else:
+        order = _resolve_dates(column, column.table, saved_clock.order)
     if saved_clock.closes_at_midnight:
         closes_at_midnight = column.table.offset is None and keeps_closing_midnights(column.table, column.cell)
     else:
@@ -126,11 +134,15 @@ class _TimeColumn:
         return replace(self._data, table=self.table, counts=self._data.counts + skipped)
 
 
-def _convert_numbers(column: _TimeColumn, saved: str | None) -> str:
+def _convert_numbers(column: _TimeColumn, saved: str | None, are_seconds: bool) -> str:
     """Convert a numeric time column, and return what its numbers mean: ``--time-format``, or else a guess."""
     table = column.table
     numbers = table.time
-    meaning = column.options.time_format or meaning_of_numbers(numbers, column.names[0], saved)
+    if are_seconds:
+        notice(f"{quote(column.names[0])} is read as a count of seconds, which has no marks")
+        meaning = "counter"
+    else:
+        meaning = column.options.time_format or meaning_of_numbers(numbers, column.names[0], saved)
     converted = passes.gathered(
         lambda block: dict(zip(("time", "good"), from_numbers(numbers[block], meaning), strict=True)),
         table.narrow_blocks(),
@@ -140,15 +152,73 @@ def _convert_numbers(column: _TimeColumn, saved: str | None) -> str:
     return meaning
 
 
-def _resolve_dates(column: _TimeColumn, fields: Array, saved: str | None) -> str | None:
-    """Add each row's date, whose ``fields`` are still packed, to its time.
+def _check_numbers_of_day(column: _TimeColumn, stated: str, saved: Clock | None) -> str:
+    """Return the meaning of the numbers that give the times of day, and refuse a number that is no such time."""
+    time, name = column.table.time, column.names[-1]
+    numbers = passes.total(lambda block: np.unique(time[block] % DAY), column.table.narrow_blocks(), np.union1d)
+    meaning = meaning_of_times_of_day(numbers, name, stated, saved)
+    if not meaning:
+        raise SeqcutError(
+            f"{column.cell(0)[0]}: the numbers in column {quote(name)} run from {numbers[0]} to {numbers[-1]}, "
+            "so they are neither times of day nor slots that fill a day",
+            "write them as times such as 14:30",
+        )
+    if time_of_day.counts_slots(meaning):
+        notice(f"{quote(name)} is read as {meaning}, counted from midnight")
+    column.keep(lambda block: time_of_day.since_midnight(time[block] % DAY, meaning)[1])
+    return meaning
+
+
+def _with_times_of_day(table: LongTable, meaning: str) -> LongTable:
+    """Return the table in which the number that follows each midnight is replaced by the time that it stands for."""
+
+    def times(block: slice) -> Array:
+        numbers = table.time[block] % DAY
+        return table.time[block] - numbers + time_of_day.since_midnight(numbers, meaning)[0]
+
+    return replace(table, time=passes.computed(times, table.narrow_blocks()))
+
+
+def _convert_numbers_of_day(column: _TimeColumn, meaning: str, zone: str | None) -> None:
+    """Replace the number that follows each midnight by the time that it stands for.
+
+    Slots count the time since midnight, so a day on which the clocks of ``zone`` change has more or fewer of them.
+    """
+    time, slices = column.table.time, column.table.narrow_blocks()
+    if not (zone and time_of_day.counts_slots(meaning)):
+        column.keep(
+            lambda block: time_of_day.lies_within_a_day(time[block] % DAY, meaning),
+            lambda where, cell: SeqcutError(
+                f"{where}: {quote(cell)} lies beyond the end of its day",
+                use("name the zone, as in", tz="Europe/London").when("clocks went back that day"),
+            ),
+        )
+        column.table = _with_times_of_day(column.table, meaning)
+        return
+    zones.check(zone)
+
+    def on_the_clock(block: slice) -> Arrays:
+        numbers = time[block] % DAY
+        midnights = zones.instants(time[block] - numbers, zone, skipped="shift_forward")
+        instants = midnights + time_of_day.since_midnight(numbers, meaning)[0]
+        offsets = zones.offsets(instants, zone)
+        return {"time": wall_clock(instants, offsets), "offset": offsets}
+
+    column.set(**passes.gathered(on_the_clock, slices))
+
+
+def _resolve_dates(column: _TimeColumn, with_times: LongTable, saved: str | None) -> str | None:
+    """Add each row's date to its time, if the fields of the dates are still packed.
 
     Return the order of the fields, or None if it made no difference. ``saved`` is the order of an existing dataset.
+    ``with_times`` holds the same rows with their true times of day, by which the orders are compared.
     """
-    ambiguous = AmbiguousDates(column.table, fields)
+    if with_times.packed is None:
+        return None
+    ambiguous = AmbiguousDates(with_times, with_times.packed)
     order = order_of_fields(ambiguous, column.options.dayfirst, saved, column.cell)
     exists = ambiguous.exists[order or "dmy"]
-    column.set(time=ambiguous.times(order or "dmy"), packed=None)
+    column.set(time=ambiguous.times(order or "dmy", column.table), packed=None)
     if not exists.all():
         column.keep(partial(ambiguous.per_row, exists))
     return order if (ambiguous.packed > 0).any() else None

@@ -8,7 +8,7 @@ from dataclasses import replace
 import pyarrow as pa
 
 from seqcut.ingest.guess.roles import named_columns, why_no_feature
-from seqcut.ingest.guess.time_columns import holds_dates, time_columns
+from seqcut.ingest.guess.time_columns import columns_of_day, holds_dates, time_columns
 from seqcut.ingest.parsing import numbers
 from seqcut.ingest.parsing.schema import FROM_PATH, MELTED_NAME, MELTED_VALUE, Column, Melt, Schema
 from seqcut.messages.errors import FixableError, SeqcutError
@@ -17,10 +17,11 @@ from seqcut.messages.notices import captured
 from seqcut.messages.wording import listing, quote
 from seqcut.options import phrases
 from seqcut.options.table import TableOptions
-from seqcut.time import dates
+from seqcut.time import dates, parts, time_of_day
 
 _YEAR = re.compile(r"((?:1[89]|2[01])\d\d)(?: \[\w+\]|\.0)?")
-_TIME_OF_DAY = re.compile(r"(\d\d?:\d\d(?::\d\d)?)(?: ?(?:-|–|to) ?\d\d?:\d\d(?::\d\d)?)?")  # or an interval
+_CLOCK = r"\d\d?(?:[:h]\d\d(?::\d\d)?(?: ?[ap]m)?| ?[ap]m)"
+_TIME_OF_DAY = re.compile(rf"(?i)({_CLOCK})(?: ?(?:-|–|to) ?{_CLOCK})?")  # or an interval
 _NAMES_A_SERIES = re.compile(r"(?i)sensor|channel|signal|meter|station|node|series|feature")
 ROW = "row"
 _SAMPLED_NAMES = 200
@@ -150,6 +151,28 @@ def time_headers(schema: Schema, taken: Collection[str] = ()) -> tuple[str, list
     return kind or "", kinds.get(kind, [])
 
 
+def _numbers_of(kind: str, columns: list[Column]) -> list[str]:
+    """Return the digits of numbered headers such as H0200, without the prefix that their ``kind`` has."""
+    return [column.name.removeprefix(kind.removesuffix("#")) for column in columns]
+
+
+def _number_the_parts_of_a_day(schema: Schema, kind: str, columns: list[Column], must_say_so: bool) -> bool:
+    """Return whether numbered headers divide a whole day evenly, in a table that gives each row a date.
+
+    With ``must_say_so``, slots such as 1 to 48 count only under a prefix such as "hour", since series are numbered too.
+    """
+    digits = _numbers_of(kind, columns)
+    if not kind.endswith("#") or not all(map(str.isdecimal, digits)):
+        return False
+    numbers, prefix = list(map(int, digits)), kind.removesuffix("#")
+    says_so = prefix.strip("_ ").lower() == "h" or parts.names_an_hour(prefix) or parts.names_a_slot(prefix)
+    are_slots = len(numbers) >= 24 and time_of_day.slots_that_fill_a_day(numbers) and (says_so or not must_say_so)
+    if not (are_slots or time_of_day.fills_a_day_as_hhmm(numbers)):
+        return False
+    numbered = {column.name for column in columns}
+    return bool(columns_of_day(schema, [column for column in schema.columns if column.name not in numbered]))
+
+
 def numbered_columns(schema: Schema) -> int:
     """Return how many columns may be time steps, because their names are one prefix and a number, as in d_1, d_2.
 
@@ -172,8 +195,12 @@ def sideways_error(message: str, condition: str) -> FixableError:
 def refuse_if_wide(schema: Schema) -> None:
     """Refuse a table whose headers are mostly times, since it would be cut sideways."""
     kind, columns = time_headers(schema)
-    if kind.endswith("#") or 2 * len(columns) <= len(schema.columns) or len(columns) <= 2:
+    if 2 * len(columns) <= len(schema.columns) or len(columns) <= 2:
         return
+    if kind.endswith("#"):
+        if not _number_the_parts_of_a_day(schema, kind, columns, must_say_so=True):
+            return
+        kind = "times of day"
     message = f"{schema.name} has {kind} along its header, from {quote(columns[0].name)} to {quote(columns[-1].name)}"
     if kind == "times of day":
         raise sideways_error(message, "each row is a day of one series")
@@ -203,13 +230,36 @@ def _wide_rows(schema: Schema, options: TableOptions) -> Schema:
         )
         raise SeqcutError(f"{schema.name} has no numeric columns named like times or numbered among {shown}", *hints)
     names = _times_of_headers(kind, [column.name for column in columns])
+    if kind.endswith("#") and _each_row_is_a_day(schema, kind, columns, options):
+        kind, names = "times of day", _numbers_of(kind, columns)
     # Where a row holds one year or one day, the next row continues the same series.
     row_is_series = kind not in ("months", "times of day") and len(options.time) < 2
     trimmed = (row_is_series and not options.keeps_empty_ends) or options.time == ("none",)
-    long = _melted(schema, Melt(columns, names, trimmed), "time", options)
+    long = _melted(schema, Melt(columns, names, trimmed, kind == "times of day"), "time", options)
     if row_is_series:
         return _with_id_of_each_row(schema, long, options)
     return long
+
+
+def _each_row_is_a_day(schema: Schema, kind: str, columns: list[Column], options: TableOptions) -> bool:
+    """Return whether the numbered headers of ``--wide rows`` continue a time that other columns begin."""
+    if options.time:
+        return len(options.time) > 1
+    named = named_columns(schema, options)
+    free = replace(schema, columns=[column for column in schema.columns if column.name not in named])
+    # Beside a name for each row, the date may be when that series began, and the headers may count its months.
+    return _number_the_parts_of_a_day(free, kind, columns, must_say_so=bool(_id_of_each_row(schema, columns)))
+
+
+def _id_of_each_row(wide: Schema, melted: list[Column]) -> str | None:
+    """Return the name of the first column of text that is not ``melted``, if its values are distinct and no dates."""
+    positions = {column.position for column in melted}
+    text = next(
+        (c for c in wide.columns if c.position not in positions and not (c.tally.numeric or c.tally.empty)), None
+    )
+    if text and text.constant is None and len(set(text.sample)) == len(text.sample) and not holds_dates(wide, text):
+        return text.name
+    return None
 
 
 def _with_id_of_each_row(wide: Schema, long: Schema, options: TableOptions) -> Schema:
@@ -218,9 +268,9 @@ def _with_id_of_each_row(wide: Schema, long: Schema, options: TableOptions) -> S
     The id is the first column of text, if its values are distinct and are not dates. Otherwise the rows are numbered,
     where that is needed.
     """
-    text = next((c for c in wide.columns if long.find(c.name) and not c.tally.numeric and not c.tally.empty), None)
-    if text and text.constant is None and len(set(text.sample)) == len(text.sample) and not holds_dates(wide, text):
-        return replace(long, ids=(text.name,))
+    assert long.melt
+    if name := _id_of_each_row(wide, long.melt.columns):
+        return replace(long, ids=(name,))
     if _needs_row_numbers(wide, long, options):
         return replace(with_constants(long, {ROW: "0"}), ids=(ROW,), row_id=ROW, ids_in_order=True)
     return long

@@ -90,7 +90,7 @@ def test_a_flag_or_rows_mode_keeps_a_column_from_any_guess(cut):
         (["12.5 kg", "13 kg", "9kg", "8 kg"], [12.5, 13, 9, 8]),
         (["290 K", "291 K", "292 K", "293 K"], [290, 291, 292, 293]),
         (["21°C", "-3°C", "4°C", "5°C"], [21, -3, 4, 5]),
-        (["12 kg", "13 lb", "9 kg", "8 kg"], None),
+        (["12 kg", "13 XL", "9 kg", "8 kg"], None),
         (["1A", "2A", "3A", "4A"], None),
         (["12B", "13B", "14B", "15B"], None),
         (["1st", "2nd", "3rd", "4th"], None),

@@ -1,0 +1,111 @@
+"""Headers of several rows or another separator, and numbers in several units."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.helpers import PLAIN, hourly
+
+
+def rows(sep, width=2, count=30):
+    values = np.random.RandomState(0).normal(size=(count, width)).round(2).astype(str)
+    return "".join(sep.join([f"2022-01-{day + 1:02}", *values[day]]) + "\n" for day in range(count))
+
+
+def features(dataset):
+    return dataset.manifest["columns"]["features"]
+
+
+@pytest.mark.parametrize(
+    ("above", "sep"),
+    [
+        ("day wind rain\n", "\t"),
+        ("Station log\n\n# day   wind   rain\n", "\t"),
+        ("day wind rain\nUTC m/s mm\n", "\t"),
+        ("day,wind,rain\n", ";"),
+        ("day;wind;rain\n", ","),
+        ("day,wind,rain\n", " "),
+    ],
+)
+def test_a_line_with_one_word_for_each_column_names_them(cut, saved, above, sep):
+    dataset = cut(above + rows(sep), **PLAIN)
+    assert features(dataset) == ["wind", "rain"]
+    assert features(dataset.apply(saved(above + rows(sep, count=3)))) == ["wind", "rain"]
+    assert features(cut(above + rows(sep), **PLAIN, features="c2")) == ["rain"]
+
+
+@pytest.mark.parametrize("title", ["Daily station log", "Daily log,,", "Log of 2022"])
+def test_a_title_names_no_columns(cut, title):
+    assert features(cut(f"{title}\n{rows(',')}", **PLAIN)) == ["c1", "c2"]
+
+
+@pytest.mark.parametrize(
+    ("above", "names"),
+    [
+        ("day,wind,wind,rain,rain\n,,flag,,flag\n", ["wind", "wind flag", "rain", "rain flag"]),
+        ("day,wind,,rain,\n,mean,flag,mean,flag\n", ["wind mean", "wind flag", "rain mean", "rain flag"]),
+        ("day,wind,wind,rain,heat\n,m/s,km/h,mm,°C\n", ["wind m/s", "wind km/h", "rain", "heat"]),
+        ("day,wind,wind,wind,wind\n,,,gust,gust\n,,flag,,flag\n", ["wind", "wind flag", "wind gust", "wind gust flag"]),
+        ("day,wind,wind,rain,heat\n,m/s,m/s,mm,°C\n", ["wind", "wind.1", "rain", "heat"]),
+    ],
+)
+def test_a_row_that_tells_repeated_names_apart_belongs_to_them(cut, saved, above, names):
+    dataset = cut(above + rows(",", 4), **PLAIN)
+    assert features(dataset) == names
+    assert features(dataset.apply(saved(above + rows(",", 4, count=3)))) == names
+
+
+@pytest.mark.parametrize(
+    ("cells", "base", "values"),
+    [
+        (["5 kg", "700 g", "1.1 kg", "0"], "g", [5000, 700, 1100, 0]),
+        (["2.5MWh", "950kWh", "-3kWh", "1,200.5 kWh"], "Wh", [2.5e6, 950e3, -3000, 1_200_500]),
+        (["250 ms", "2 s", "1.5 min", "40 ms"], "s", [0.25, 2, 90, 0.04]),
+        (["512 MB", "2 GB", "1 TB", "900 MB"], "bytes", [512e6, 2e9, 1e12, 900e6]),
+    ],
+)
+def test_mixed_units_are_refused_until_they_are_converted_or_left_out(cut, refusal, saved, cells, base, values):
+    frame = hourly(40, "a").assign(load=cells * 10)
+    message = refusal(frame, **PLAIN)
+    assert f"--suffix load=multiplier to read them all in {base}" in message and "--exclude load" in message
+    assert "different units" in refusal(frame, **PLAIN, suffix="load=unit")
+    assert features(cut(frame, **PLAIN, exclude="load")) == ["a"]
+    assert features(cut(frame, **PLAIN, categorical="load")) == ["a", "load"]
+    dataset = cut(frame, **PLAIN, suffix="load=multiplier")
+    assert dataset.rows()["load"].tolist() == values * 10
+    assert dataset.apply(saved(frame[:3].assign(load=cells[1]))).rows()["load"].tolist() == [values[1]] * 3
+
+
+def test_another_unit_far_down_is_not_called_missing(refusal):
+    frame = hourly(900, "a").assign(load=[f"{n % 30} kg" for n in range(899)] + ["700 g"])
+    assert "--suffix load=multiplier" in refusal(frame, **PLAIN)
+
+
+@pytest.mark.parametrize("stray", ["3 m", "3"])
+def test_a_number_that_cannot_be_converted_is_named(refusal, stray):
+    frame = hourly(41, "a").assign(load=["5 kg", "700 g"] * 20 + [stray])
+    assert f'line 42: "{stray}"' in refusal(frame, **PLAIN, suffix="load=multiplier")
+
+
+def test_temperatures_are_not_converted(refusal):
+    message = refusal(hourly(40, "a").assign(heat=["37 °C", "98.6 °F"] * 20), **PLAIN)
+    assert "write them in one unit" in message and "--suffix" not in message
+
+
+def test_a_later_file_may_repeat_one_number_with_its_unit(cut, saved):
+    dataset = cut(hourly(40, "a").assign(load=["5 kg", "7 kg"] * 20), **PLAIN)
+    assert dataset.apply(saved(hourly(3, "a").assign(load="5 kg"))).rows()["load"].tolist() == [5, 5, 5]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["3 XL", "2 L", "small", "1 m"],
+        ["12 Elm St", "4 Oak Rd", "7 High St", "9 Mill Ln"],
+        ["500 g", "1 l", "6 pack", "2 kg"],
+        ["12A", "7B", "3A", "14B"],
+        ["5 kg", "700 g", "heavy", "light"],
+    ],
+)
+def test_text_that_begins_with_a_number_is_left_out(cut, cells):
+    assert features(cut(pd.DataFrame({"a": np.sin(range(40)), "note": cells * 10}), **PLAIN)) == ["a"]
