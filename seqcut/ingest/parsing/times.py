@@ -35,6 +35,12 @@ def _number_prefix(column: Column, cells: list[str], options: Reading) -> str | 
     return "" if options.time_format else None
 
 
+def _at_midnight(days: Any) -> Any:
+    """Return the text of some dates, each followed by the time 00:00."""
+    days = pc.replace_substring_regex(pc.utf8_trim_whitespace(days), r"[ T]00:00(:00(\.0+)?)?$", "")
+    return pc.binary_join_element_wise(days, *strings(["00:00", " "]))
+
+
 class TimeReader:
     """Reads the time of each row of one input. It holds no more than a worker needs.
 
@@ -98,17 +104,12 @@ class TimeReader:
         strptime = parts.strptime(names, samples)
         if strptime and not strptime.endswith(("%d", "%j")):
             return False
-        cells = self._at_midnight(list(map(strings, samples)))
+        cells = _at_midnight(self._join_parts(list(map(strings, samples))))
         self._format, share = dates.detect(cells.to_pylist(), strptime and f"{strptime} %H:%M")
         if not self._format or share < 0.5:
             return False
         columns, bad = dates.parse(cells, self._format)
         return not self._format.zoned and not (columns["time"][~bad] % DAY).any()
-
-    def _at_midnight(self, cells: list[Any]) -> Any:
-        """Join the text columns that hold a date, and let each cell end with the time 00:00."""
-        days = pc.replace_substring_regex(self._join_parts(cells), r"[ T]00:00(:00(\.0+)?)?$", "")
-        return pc.binary_join_element_wise(pc.utf8_trim_whitespace(days), *strings(["00:00", " "]))
 
     @property
     def kind(self) -> str:
@@ -163,10 +164,13 @@ class TimeReader:
         """
         assert self._format
         *days, last = (whole_column(columns[field.position]) for field in self.fields)
-        times, bad = dates.parse(self._at_midnight(list(map(as_text, days))), self._format)
+        coded = self._join_parts(list(map(as_text, days))).dictionary_encode(null_encoding="encode")
+        picks = to_numpy(coded.indices)  # Each date has many rows, and is parsed once.
+        by_date, bad = dates.parse(_at_midnight(coded.dictionary), self._format)
+        times = {name: column.take(picks) for name, column in by_date.items()}
         number = as_numbers(last, numbers.Style(), self._markers, ()).values
         is_whole = (number >= 0) & (number < 10**9) & (number % 1 == 0)
-        bad = bad | ~is_whole | (times["time"] % DAY != 0)
+        bad = bad.take(picks) | ~is_whole | (times["time"] % DAY != 0)
         return times | {"time": times["time"] + np.where(is_whole, number, 0).astype(np.int64)}, bad
 
     def _read(self, cells: Any) -> tuple[Arrays, Array]:
