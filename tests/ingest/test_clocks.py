@@ -60,6 +60,14 @@ def test_slots_are_offered_as_the_clock_and_not_as_an_id(refusal, saved, name):
     assert f"--time day,{name}" in seqcut.inspect(path)["command"]
 
 
+def test_slots_are_offered_beside_a_date_in_parts(cut, refusal):
+    frame = readings(300, "30min")
+    time = frame["time"].dt
+    table = pd.DataFrame({"year": time.year, "month": time.month, "day": time.day, "period": minutes(frame) // 30 + 1})
+    assert "--time year,month,day,period" in refusal(table.assign(v=frame["v"]), **PLAIN)
+    assert_reads(cut(table.assign(v=frame["v"]), **PLAIN, time="year,month,day,period"), frame)
+
+
 def test_48_shops_may_be_series_or_slots(refusal):
     frame = readings(480, "30min")
     message = refusal(frame.assign(time=frame["time"].dt.date, shop=minutes(frame) // 30 + 1), **PLAIN)

@@ -252,7 +252,9 @@ def _time_in_parts(schema: Schema, free: list[Column], options: TableOptions) ->
                 columns += _time_of_day_columns(by_part, free)
             years = schema.filled(columns[:1])[0]
             in_order = 3 * sum(a != b for a, b in itertools.pairwise(years)) <= len(years)
-            if in_order and _distinct_share(schema, columns, options, text=not options.id) >= 0.9:
+            # Slots are no part of the time until --time names them, but they explain why a date repeats.
+            slots = [column for column in free if parts.names_a_slot(column.name)]
+            if in_order and _distinct_share(schema, columns + slots, options, text=not options.id) >= 0.9:
                 return tuple(column.name for column in columns)
     return ()
 
