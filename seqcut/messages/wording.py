@@ -70,3 +70,8 @@ def flag_name(name: str) -> str:
 def visible(text: object) -> str:
     """Return the text with its control characters spelled out."""
     return re.sub("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", lambda m: ascii(m[0])[1:-1], str(text))
+
+
+def number_as_written(value: float) -> str:
+    """Return the shortest text that is read back as exactly this number."""
+    return repr(value).removesuffix(".0")

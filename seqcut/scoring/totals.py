@@ -9,7 +9,7 @@ import numpy as np
 
 from seqcut.arrays import Array, stretch_of
 from seqcut.files.names import MARK
-from seqcut.ingest.guess.sentinels import CODES
+from seqcut.ingest.guess.wild_values import CODES
 from seqcut.load.columns import DatasetRows
 from seqcut.load.long_table import Listing
 from seqcut.load.opened import OpenedDataset

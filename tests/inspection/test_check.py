@@ -89,7 +89,7 @@ def test_findings_do_not_depend_on_where_blocks_end(cut, small_memory):
     frame = hourly(300).assign(
         a=lambda f: f["a"].mask(f.index % 90 == 5, 5000), b=lambda f: f["b"].mask(f.index.isin(range(50, 99)), 3)
     )
-    dataset = cut(frame, steps=4)
+    dataset = cut(frame, steps=4, not_na="5000")
     whole = dataset.check()
     small_memory(blocks=True)
     assert dataset.check() == whole and [(f["kind"], f["hint"][:9]) for f in whole["findings"]] == [

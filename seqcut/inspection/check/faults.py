@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqcut.arrays import Array, changes
-from seqcut.ingest.guess import sentinels
+from seqcut.arrays import Array, blocks, changes, stretch_of
+from seqcut.engine import passes
+from seqcut.ingest.guess.wild_values import FEWEST_REPEATS, WildValue, find_wild_values
 from seqcut.load.columns import StoredColumn
-from seqcut.messages.wording import counted, quote
+from seqcut.messages.wording import counted, number_as_written, quote
 
 FEWEST_ROWS = 20  # A series needs this many rows to show what is usual for it.
+_MOST_SENTINELS = 3  # that are reported for one column
 # The approximate range of the training values after scaling, for each kind of scaler.
 _SCALED_RANGE = {"minmax": (0, 1), "maxabs": (-1, 1), "standard": (-3, 3), "robust": (-2.5, 2.5)}
 
@@ -41,61 +43,29 @@ def extremes(column: StoredColumn, split: str | None = None) -> tuple[Array, Arr
 
 
 def sentinel(column: StoredColumn) -> Iterator[Finding]:
-    """Yield a finding if the lowest or highest value of a series lies far from all the other values."""
-    low, high, count = extremes(column)
-    runners_up, occurrences = _runners_up(column, low, high)
-    for side, (extreme, opposite) in enumerate(((low, high), (high, low))):
-        runner_up, repeats = runners_up[side], occurrences[side]
-        others = np.minimum(runner_up, opposite), np.maximum(runner_up, opposite)
-        suspect = _look_like_sentinels(extreme, others, repeats, count)
-        if not suspect.any():
-            continue
-        series = int(suspect.argmax())
-        value = extreme[series]
-        row = _first_row_with_value(column, series, value)
-        times = counted(int(repeats[extreme == value].sum()), "time")
-        rest = _range_text(*sorted((runner_up[series], opposite[series])))
+    """Yield a finding for each value that lies far from the others, and recurs or is spelled like a sentinel."""
+    dataset = column.dataset
+    parts = blocks(len(dataset.rows["time"]))
+
+    def read(part: slice) -> tuple[Array, Array]:
+        return column.cells(part)[:, None], stretch_of(dataset.firsts, np.arange(part.start, part.stop))
+
+    def first_row_of(wild: WildValue) -> int:
+        def holds(part: slice) -> Array:
+            cells, series = read(part)
+            return (cells[:, 0] == wild.value) & (wild.series is None or series == wild.series)
+
+        return passes.first_marked(holds, parts) or 0
+
+    found = find_wild_values(read, parts, [0], len(dataset.firsts) > 1, trained={}).wild
+    by_value = {wild.value: wild for wild in reversed(found) if wild.is_sentinel or wild.cells >= FEWEST_REPEATS}
+    for wild in sorted(by_value.values(), key=lambda wild: -wild.cells)[:_MOST_SENTINELS]:
+        row, text = first_row_of(wild), number_as_written(wild.value)
         message = (
-            f"{quote(column.name)} holds {value:.10g} {times}, first at {column.dataset.at(row)}, and otherwise {rest}"
+            f"{quote(column.name)} holds {text} {counted(wild.cells, 'time')}, first at {dataset.at(row)}, "
+            f"and otherwise {_range_text(*wild.others)}"
         )
-        yield Finding("sentinel", column.name, column.dataset.split_of(row), message, f"--na {value:.10g}")
-
-
-def _runners_up(column: StoredColumn, low: Array, high: Array) -> tuple[Array, Array]:
-    """Return each series' second lowest and second highest distinct values, and how often ``low`` and ``high`` occur.
-
-    Both arrays have the shape ``(2, series)``, with the low side first.
-    """
-    runners_up = np.full((2, len(low)), np.nan)
-    occurrences = np.zeros((2, len(low)))
-    for block in column.blocks():
-        for side, (extreme, nearest) in enumerate(((low, np.fmin), (high, np.fmax))):
-            is_extreme = block.cells == block.spread(extreme).astype(block.cells.dtype)
-            in_block = nearest.reduceat(np.where(is_extreme, np.nan, block.cells), block.edges)
-            runners_up[side, block.series] = nearest(runners_up[side, block.series], in_block)
-            occurrences[side, block.series] += block.reduced(np.add, is_extreme)
-    return runners_up, occurrences
-
-
-def _look_like_sentinels(extreme: Array, others: tuple[Array, Array], repeats: Array, count: Array) -> Array:
-    """Return for each series whether its ``extreme`` value is likely to stand for a missing reading.
-
-    The value fills ``repeats`` of the series' ``count`` observed cells. ``others`` is the range of the remaining cells.
-    """
-    distance = sentinels.widths_outside_range(extreme, *others)
-    # A rare spike may stand far out too, but it seldom recurs exactly, and is seldom all nines.
-    known_code = sentinels.are_sentinels(extreme, *others, count - repeats)
-    far_out = (distance > 10) & np.isfinite(distance)
-    recurs = (repeats >= 3) & (2 * repeats < count)
-    rare = 20 * repeats <= count
-    recurring_outlier = far_out & recurs & (rare | (extreme != 0))
-    return (known_code | recurring_outlier) & (count - repeats >= FEWEST_ROWS)
-
-
-def _first_row_with_value(column: StoredColumn, series: int, value: float) -> int:
-    all_series = np.arange(len(column.dataset.firsts))
-    matches = ((block, (block.cells == value) & (block.spread(all_series) == series)) for block in column.blocks())
-    return next(block.first + int(matching.argmax()) for block, matching in matches if matching.any())
+        yield Finding("sentinel", column.name, dataset.split_of(row), message, f"--na {text}")
 
 
 def _range_text(low: float, high: float) -> str:
