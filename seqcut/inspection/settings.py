@@ -51,7 +51,7 @@ def _of_time(roles: Roles, axis: Axis) -> Iterator[Line]:
     yield "time", ", ".join(filter(None, details))
     yield "step", str(axis.step)
     if axis.step.closed:
-        yield "holidays", f"up to {axis.step.closed} absent days in a row"
+        yield "holidays", f"up to {axis.step.closed} days in a row that no series has"
     if axis.origin is not None and clock.kind == "dates":
         yield "grid counted from", time_text(np.array([axis.origin]), None, axis.step)[0]
 

@@ -20,6 +20,7 @@ from seqcut.store import manifest_file
 from seqcut.store.files import damaged, load_file
 from seqcut.store.manifest import Entry, Manifest, Spec, Split
 from seqcut.store.rows import StoredRows
+from seqcut.time.season import period_on_the_clock
 from seqcut.time.step import Step
 from seqcut.windows.design import WindowDesign
 from seqcut.windows.gather import Cutter
@@ -82,6 +83,10 @@ class OpenedDataset:
     @property
     def step(self) -> Step:
         return self.manifest.axis.step
+
+    def season_period(self, season: int) -> int:
+        """Return the microseconds in a season of so many rows, or 0 if its rows are counted."""
+        return period_on_the_clock(self.manifest.axis, season, self.manifest.options.gaps == "ignore")
 
     @property
     def season(self) -> int:

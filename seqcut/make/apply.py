@@ -81,11 +81,7 @@ def _apply(
         wanted = {folder: _options_for_new_data(opened, values, applied.forecasts, inputs)}
         asked_by_dataset = {name: value for name, value in opened.manifest.asked.items() if name not in OF_FOLDS}
         request = Request(wanted, execution(values), asked_by_dataset | asked(values), applied)
-        missing = values.get("missing")
-        if "missing" not in values and applied.at:
-            # --at must give the window that the dataset has at that time, so it is filled in the same way.
-            missing = opened.manifest.options.missing
-        maker = Transforming(inputs, request, stack, opened, carries_forward=missing == "ffill")
+        maker = Transforming(inputs, request, stack, opened, carries_forward=values.get("missing") == "ffill")
         return build(request, maker)[0]
 
 

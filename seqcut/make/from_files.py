@@ -120,7 +120,7 @@ class Transforming(_FromFiles):
         since = Since(applied.since, history) if applied.since else None
         settings = recipe.settings.without_schedule() if "resample" in options.given else recipe.settings
         scaled, new_recipe = transform(self._read_table(table_options, settings), table_options, recipe, since)
-        view = cut(scaled, new_recipe, options, self._parent.design.zeroes_holes)
+        view = cut(scaled, new_recipe, options, self._parent.design.cells)
         origin = self._parent.design.origin
         if applied.forecasts and origin is not None and origin != "end":
             warn_of_other_origin(view.planner, view.scaled, view.recipe.axis, origin)

@@ -7,11 +7,26 @@ from seqcut.engine import threads
 from seqcut.scoring.windows import ScoredWindows
 
 
-def seasonal_changes(windows: ScoredWindows, stored: str, scaled: bool, season: int) -> tuple[Array, Array]:
-    """Return the reciprocals of the mean absolute and the mean squared change over ``season`` rows.
+def error_scales(windows: ScoredWindows, stored: str, scaled: bool, season: int) -> tuple[Array, Array, Array]:
+    """Return the reciprocals of the mean absolute and the mean squared change over a season.
 
-    Each is (series, targets), with 0 where a series never changes before the split. The values come from the stored
-    array named ``stored``, and are in original units unless ``scaled`` is true.
+    Each is (series, targets), with 0 where a series never changes before the split. Where no two values lie a season
+    apart, the change from row to row is used, and the third array marks those series.
+    """
+    sums = _changes(windows, stored, scaled, season)
+    is_short = (sums[0] == 0) & (season > 1)
+    if is_short.any():
+        sums = np.where(is_short, _changes(windows, stored, scaled, 1), sums)
+    count, absolute, squared = sums
+    per_absolute, per_squared = (np.divide(count, s, out=np.zeros_like(s), where=s > 0) for s in (absolute, squared))
+    return per_absolute, per_squared, (is_short & (count > 0)).any(axis=1)
+
+
+def _changes(windows: ScoredWindows, stored: str, scaled: bool, season: int) -> Array:
+    """Return the count, the sum and the sum of squares of the absolute changes over ``season`` rows.
+
+    The shape is (3, series, targets). The values come from the stored array named ``stored``, and are in original
+    units unless ``scaled`` is true.
     """
     rows = windows.rows
     width = rows[stored].shape[1]
@@ -42,9 +57,7 @@ def seasonal_changes(windows: ScoredWindows, stored: str, scaled: bool, season: 
     with threads.threads(None) as executor:
         for series, block_sums in executor.map(of_block, blocks(int(stops.max()), width)):
             sums[:, series] += block_sums
-    count, absolute, squared = sums
-    per_absolute, per_squared = (np.divide(count, s, out=np.zeros_like(s), where=s > 0) for s in (absolute, squared))
-    return per_absolute, per_squared
+    return sums
 
 
 def _a_season_before(windows: ScoredWindows, around: slice, later: Array, first: Array, season: int) -> Array:
@@ -53,8 +66,9 @@ def _a_season_before(windows: ScoredWindows, around: slice, later: Array, first:
     ``first`` holds the first row of the series of each. All rows are counted from the start of ``around``.
     """
     axis, step = windows.opened.manifest.axis, windows.opened.step
-    if windows.opened.manifest.options.gaps == "ignore" and not axis.regular:
-        # The rows lie on no regular grid, so only their order counts.
+    has_no_period = step.unit in ("instant", "wall") and season > 1 and not windows.opened.season_period(season)
+    if windows.opened.manifest.options.gaps == "ignore" and (has_no_period or not axis.regular):
+        # The rows lie on no regular grid, or the season is a number of open hours, so only their order counts.
         return np.where(later - season >= first, later - season, -1)
     positions = step.positions(windows.rows["time"][around], windows.rows.offsets(around))
     wanted = positions[later] - round(season * (step.period or step.size))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,11 +18,29 @@ _LARGEST_SVD = 1024
 _GATHERED_CELLS = 1 << 25
 
 
-def _design_matrix(inputs: Array) -> Array:
-    """Return the inputs minus their last value. The last column would be 0, so it is set to 1 for the intercept."""
+class Examples(NamedTuple):
+    """Some examples. Those of one target in one series form a group."""
+
+    inputs: Array  # (examples, S)
+    outputs: Array  # (examples, H)
+    group: Array  # (examples,)
+
+
+def _design_matrix(inputs: Array, has_intercept: bool) -> Array:
+    """Return the inputs minus their last value. The last column would be 0, so it can be the intercept's 1."""
     design = inputs - inputs[..., -1:]
-    design[..., -1] = 1
+    design[..., -1] = has_intercept
     return design
+
+
+def sizes(examples: Iterable[Examples], groups: int) -> Array:
+    """Return, for each group, the root of the mean squared difference between its values and their last input."""
+    counts, squares = np.zeros((2, groups))
+    for inputs, outputs, group in examples:
+        differences = np.hstack([inputs, outputs]) - inputs[:, -1:]
+        counts += np.bincount(group, minlength=groups)
+        squares += np.bincount(group, np.square(differences).mean(axis=1), groups)
+    return np.sqrt(squares / np.maximum(counts, 1))
 
 
 def most_examples(steps: int) -> int:
@@ -37,23 +56,29 @@ def cells_at_a_time(steps: int) -> int:
     return min(4 * steps**2, _GATHERED_CELLS)
 
 
-def fit(examples: Iterable[tuple[Array, Array]], steps: int, horizon: int) -> Callable[[Array], Array]:
-    """Return the least-squares function from inputs (..., S) to outputs (..., H).
+def fit(
+    examples: Iterable[Examples], steps: int, horizon: int, group_sizes: Array | None = None
+) -> Callable[[Array], Array]:
+    """Return the least-squares function from inputs (..., S) to outputs (..., H), for S ``steps`` and H ``horizon``.
 
-    ``examples`` yields pairs of inputs (examples, S) and outputs (examples, H). S is ``steps`` and H is ``horizon``.
+    Given ``group_sizes``, each example is divided by the size of its group, so that the largest series does not decide
+    the map. No one intercept would suit all sizes, so there is none then.
     """
     gram, moments = np.zeros((steps, steps)), np.zeros((steps, horizon))
-    done = 0
-    for inputs, outputs in examples:
+    done, has_intercept = 0, group_sizes is None
+    for inputs, outputs, group in examples:
         done += len(inputs)
         progress("fitting linear", done)
-        design = _design_matrix(inputs)
+        design, changes = _design_matrix(inputs, has_intercept), outputs - inputs[:, -1:]
+        if group_sizes is not None:
+            size = np.where(group_sizes > 0, group_sizes, 1)[group, None]
+            design, changes = design / size, changes / size
         gram += interruptibly(partial(np.matmul, design.T, design))
-        moments += design.T @ (outputs - inputs[:, -1:])
+        moments += design.T @ changes
     weights = interruptibly(partial(_solve, gram, moments))
 
     def predict(inputs: Array) -> Array:
-        outputs = _design_matrix(inputs).reshape(-1, steps) @ weights
+        outputs = _design_matrix(inputs, has_intercept).reshape(-1, steps) @ weights
         return outputs.reshape(*inputs.shape[:-1], horizon) + inputs[..., -1:]
 
     return predict

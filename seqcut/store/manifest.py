@@ -160,6 +160,7 @@ class SavedStep(TypedDict):
     period: NotRequired[Annotated[float, Meta(gt=0)]]
     slack: NotRequired[Positive]
     closed: NotRequired[Positive]
+    open_days: NotRequired[list[int]]
     days: NotRequired[Annotated[str, Meta(pattern="^([01]{7}|[0-9]{1,2},[0-9]{1,2})$")]]
 
 
@@ -232,8 +233,9 @@ def _option_type(name: str, annotation: Any) -> Any:
 if TYPE_CHECKING:
     SavedOptions = Json
 else:
-    # The manifest's "options" also hold three facts that come from the data, not from the user.
+    # The manifest's "options" also hold some facts that come from the data, not from the user.
     _DATA_FACTS = {"versioned": tuple[str, ...], "holes": bool, "lagged": tuple[str, ...]}
+    _DATA_FACTS["anchor_period"] = NotRequired[Positive]
     SavedOptions = TypedDict("Options", {each.name: _option_type(each.name, each.type) for each in SAVED} | _DATA_FACTS)
 
 
@@ -297,7 +299,9 @@ class Manifest:
         edited = saved.get("checksum") != checksum(saved)
         options = Options.from_json(content.options)
         roles = msgspec.convert(content.recipe["roles"], Roles)
-        design = window_design(options, roles, CellFacts(content.options["versioned"], content.options["holes"]))
+        data_facts = content.options
+        cells = CellFacts(data_facts["versioned"], data_facts["holes"], data_facts.get("anchor_period", 0))
+        design = window_design(options, roles, cells)
         return cls(**common, options=options, design=design, facts=content, saved=saved, edited=edited)
 
     @cached_property
@@ -317,11 +321,13 @@ class Manifest:
     def options_json(self) -> Json:
         """The value of the key ``options``, in the current format."""
         design = self.design
-        data_facts = {
+        data_facts: Json = {
             "versioned": list(design.cells.versioned),
             "holes": design.zeroes_holes,
             "lagged": list(design.roles.lagged),
         }
+        if design.cells.anchor_period:
+            data_facts["anchor_period"] = design.cells.anchor_period
         return self.options.to_json() | data_facts
 
     @property

@@ -9,7 +9,8 @@ from seqcut.options.table import Names
 
 
 class CellFacts(NamedTuple):
-    """Which columns of a table have versions, and whether any cell lacks a value."""
+    """Which columns of a table have versions, whether any cell lacks a value, and how far apart seasons lie."""
 
     versioned: Names = ()  # the columns that have versions, in the order of their arrays
     has_holes: bool = False  # whether a window may need a cell that has no value, or has none yet
+    anchor_period: int = 0  # the season of --anchor season in microseconds, or 0 if its rows are counted

@@ -74,6 +74,7 @@ class JoinSettings(msgspec.Struct, frozen=True, omit_defaults=True):
     step: Step | None  # for how long a row holds; None for a table of events
     clock: Clock  # how its times were read
     never_pauses: bool = False  # whether a row is due at every step, so that a sum needs them all
+    keys: Names | None = None  # the columns that it is matched on, besides the time
     sep: str | None = None  # under which its numbers had the marks that ``Spelling`` lists
 
 
@@ -91,6 +92,7 @@ class Settings:
     idle: dict[str, str] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)  # that followed the numbers of a column, such as kWh
     pivot_words: Names = ()
+    empty_days: Literal["holidays", "missing"] | None = None  # what business days are on which all rows are empty
     label_aggregates: dict[str, str] = field(default_factory=dict)  # "mean" or "last", where rows are combined
     reading_step: Step | Literal["events"] | None = None  # between the rows that --resample gathers
     due_readings: DueReadings | None = None
@@ -135,6 +137,7 @@ _UNDER_THE_KEY_SETTINGS = [
 # The options that a guess took into account. Where one of them changes, that setting is guessed again.
 _DEPENDING_ON = {
     "axis": ("freq", "resample", "snap", "time", "start"),
+    "empty_days": ("freq", "time", "gaps", "missing"),
     "pivot_words": ("pivot", "where"),
     "reading_step": ("resample", "time", "id"),
     "due_readings": ("resample", "time", "id", "tz", "agg", "zero_fill"),

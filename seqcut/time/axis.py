@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any, Self
 
+import msgspec
 import numpy as np
 
 from seqcut.arrays import Array
@@ -51,6 +52,8 @@ class Axis:
 
     def to_json(self) -> Any:
         step = {name: value for name, value in asdict(self.step).items() if value}
+        if self.step.open_days:
+            step["open_days"] = list(self.step.open_days)
         saved = asdict(self.clock) | {"step": step, "regular": self.regular, "origin": self.origin}
         saved["anchor"] = self.anchor
         optional = ("anchor", "closes_at_midnight")
@@ -61,7 +64,7 @@ class Axis:
         clock = Clock(
             saved["kind"], saved["zone"], saved["order"], saved["numbers"], saved.get("closes_at_midnight", False)
         )
-        return cls(clock, Step(**saved["step"]), saved["regular"], saved["origin"], saved.get("anchor"))
+        return cls(clock, msgspec.convert(saved["step"], Step), saved["regular"], saved["origin"], saved.get("anchor"))
 
 
 def read_moment(text: str, flag: str, clock: Clock, zoned: bool) -> tuple[int, bool]:

@@ -5,7 +5,7 @@ Times are int64 microseconds. A parameter called ``wall`` holds times as a local
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -89,6 +89,8 @@ class Step:
     days: str = ""
     # For business days: up to this many absent days in a row are holidays, and do not make a gap.
     closed: int = 0
+    # The business days that are no holidays although a series lacks them, numbered as by ``positions``.
+    open_days: tuple[int, ...] = field(default=(), compare=False, repr=False)
 
     @property
     def _weekmask(self) -> str:
@@ -142,11 +144,28 @@ class Step:
             return first + (clock >= self._half_dates(first + 1)) - (clock < self._half_dates(first))
         return clock
 
+    def is_usual_day(self, wall: Array) -> Array:
+        """Return which times fall on a weekday that the step has. Only business days leave any out."""
+        if self.unit != "business":
+            return np.ones(len(wall), bool)
+        return np.is_busday(days(wall), weekmask=self._weekmask)
+
     def distances(self, time: Array, offset: Array | None = None) -> Array:
         """Return the distance from each time to the next, in the units of ``size``."""
-        distance = np.diff(self.positions(time, offset))
-        if self.closed:
-            return np.where((distance > 1) & (distance <= 1 + self.closed), 1, distance)
+        positions = self.positions(time, offset)
+        distance = np.diff(positions)
+        if not self.closed:
+            return self.in_steps(distance)
+        spans_holidays = (distance > 1) & (distance <= 1 + self.closed)
+        if self.open_days:
+            open_before = np.searchsorted(self.open_days, positions[1:])
+            spans_holidays &= open_before == np.searchsorted(self.open_days, positions[:-1], side="right")
+        # A day that is open by exception, such as one Sunday, has the position of the next usual day.
+        follows_an_exception = (distance == 0) & (np.diff(wall_clock(time, offset) // DAY) > 0)
+        return np.where(spans_holidays | follows_an_exception, 1, distance)
+
+    def in_steps(self, distance: Array) -> Array:
+        """Return the distances with those that are within the slack of a whole number of steps made exact."""
         if not self.slack:
             return distance
         steps = np.round(distance / self.period).astype(np.int64)

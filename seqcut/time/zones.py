@@ -142,8 +142,9 @@ def from_wall_clock(wall: Array, offset: Array, zone: str | None) -> tuple[Array
     """Return the instants of wall times, and their offsets. A ``zone`` takes precedence over the given ``offset``."""
     if not zone:
         return wall - offset.astype(np.int64) * SECOND, offset
+    # A time that the clocks skip becomes the instant of that change. It keeps its place on the wall clock's grid.
     time = instants(wall, zone, skipped="shift_forward")
-    return time, offsets(time, zone)
+    return time, ((wall - time) // SECOND).astype(np.int32)
 
 
 def later(time: Array, offset: Array | None, axis: Axis, steps: Array) -> tuple[Array, Array | None]:

@@ -28,30 +28,46 @@ def carried(inputs: Array, observed: Array | None, padding: Array | None) -> Arr
     return np.nan_to_num(np.take_along_axis(inputs, np.maximum(latest, holes.argmin(axis=1, keepdims=True)), axis=1))
 
 
-def seasonal_places(rows: Mapping[str, Array], starts: Array, window: WindowSpec, season: int) -> Array:
+def seasonal_places(
+    rows: Mapping[str, Array], starts: Array, window: WindowSpec, season: int, period: int = 0
+) -> Array:
     """Return, for each forecast row, the index of the last input row that lies whole seasons before it.
 
-    The shape is (windows, horizon), or (1, horizon) if the indices are the same for all windows. Where clocks change
-    within a window, a season of whole days is counted on the wall clock.
+    A season has ``season`` rows. They are counted, unless it has a ``period`` on the wall clock, or is one of whole
+    days in which the clocks change. The shape is (windows, horizon), or (1, horizon) if all windows are alike.
     """
     ahead = np.arange(window.lead, window.lead + window.horizon)
-    places = (window.steps - season + ahead % season)[None]
-    if "utc_offset" not in rows or season == 1:
-        return places
-    offset = rows["utc_offset"]
-    (changing,) = (offset.take(starts, mode="clip") != offset[window.stop(starts) - 1]).nonzero()
-    if not len(changing):
-        return places
-    row_numbers = np.maximum(starts[changing, None] + np.arange(window.length), 0)
+    counted = (window.steps - season + ahead % season)[None]
+    offset = rows.get("utc_offset")
+    if season == 1 or not len(starts) or (offset is None and not period):
+        return counted
+    uneven = np.arange(len(starts))
+    if offset is not None and not period:
+        uneven = uneven[offset.take(starts, mode="clip") != offset[window.stop(starts) - 1]]
+        if not len(uneven):
+            return counted
+    row_numbers = np.maximum(starts[uneven, None] + np.arange(window.length), 0)
     time = rows["time"].take(row_numbers)
-    wall = wall_clock(time, offset.take(row_numbers))
-    period = season * np.median(np.diff(time), axis=1).astype(np.int64).clip(1)[:, None, None]
-    same_phase = ((wall[:, window.forecast, None] - wall[:, None, window.inputs]) % period == 0) & (period % DAY == 0)
-    places = places.repeat(len(starts), axis=0)
-    places[changing] = np.where(
-        same_phase.any(axis=2), window.steps - 1 - same_phase[..., ::-1].argmax(axis=2), places[changing]
-    )
+    wall = wall_clock(time, None if offset is None else offset.take(row_numbers))
+    period = period or season * max(int(np.median(np.diff(time))), 1)
+    if period % DAY:
+        return counted
+    by_clock = _latest_of_the_same_phase(wall, window, period, tick=min(period // season, DAY))
+    places = counted.repeat(len(starts), axis=0)
+    places[uneven] = np.where(by_clock < 0, counted, by_clock)
     return places
+
+
+def _latest_of_the_same_phase(wall: Array, window: WindowSpec, period: int, tick: int) -> Array:
+    """Return, for each forecast row, the last input row that has the same place in the ``period``, or -1.
+
+    ``wall`` has the times of each window's rows. Times are compared to the nearest ``tick``.
+    """
+    ticks = period // tick
+    phase = (wall - wall[:, window.steps - 1, None] + tick // 2) // tick % ticks
+    latest = np.full((len(wall), ticks), -1)
+    np.maximum.at(latest, (np.arange(len(wall))[:, None], phase[:, window.inputs]), np.arange(window.steps))
+    return np.take_along_axis(latest, phase[:, window.forecast], axis=1)
 
 
 def at_places(inputs: Array, places: Array) -> Array:

@@ -1,53 +1,73 @@
 """Finding the time axis: the step between the rows, or the grid to which ``--resample`` or ``--snap`` moves them."""
 
 from dataclasses import replace
+from functools import partial
 
 from seqcut.engine import passes
 from seqcut.ingest.guess import spacing
+from seqcut.ingest.guess.holidays import with_holidays
+from seqcut.ingest.steps.clean.empty_rows import rows_on_the_axis, rows_with_readings
+from seqcut.ingest.steps.clean.panel import series_share_their_times
 from seqcut.ingest.steps.draft import Draft
 from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.messages.hints import add, drop, use
 from seqcut.messages.notices import notice
 from seqcut.options.phrases import WEEKDAYS
-from seqcut.options.table import TableOptions
-from seqcut.table.rows import LongTable, distances, on_step
+from seqcut.table.rows import LongTable, on_step
 from seqcut.time.axis import Axis, Clock
 from seqcut.time.step import COUNT, DAY, HOUR, WEEK, Step
 
-_MOST_CLOSED_DAYS = 5  # A longer run of absent business days is a gap, and not a holiday.
-_LARGEST_CLOSED_SHARE = 0.08  # Holidays make up less than this share of all business days.
+_FEWEST_READINGS_TO_OUTVOTE_EMPTY_ROWS, _SHARE_TO_OUTVOTE_EMPTY_ROWS = 10, 0.8
 _FEWEST_ROWS_TO_SHOW_A_STEP = 3  # Fewer may lie equally far apart by chance.
 
 
 def axis_of_rows(draft: Draft) -> Axis:
     """Return the axis of rows that keep their times. The step is ``--freq``, or else the commonest spacing."""
-    table, clock, options = draft.rows, draft.clock, draft.options
+    clock, options = draft.clock, draft.options
     if clock.kind == "none":
         return Axis(clock, Step("count", COUNT), True, None)
     if options.freq:
-        step = _fitted_to_rows(table, _given_step(options.freq, "--freq", clock))
+        step = _given_step(options.freq, "--freq", clock)
+        table = rows_on_the_axis(draft, step)
+        step = _fitted_to_rows(table, step)
         rows_on_step = on_step(table, step)
     else:
-        inferred, rows_on_step = spacing.infer_step(table, clock.kind == "counter", guess=not options.independent_rows)
-        step = inferred or _default_step(table, clock)
+        table, step, rows_on_step = _inferred_step(draft)
         if step.days:
             notice(f"the step is read as {step}", use("", freq="D").then("takes the other days for gaps"))
-    if _may_have_holidays(step, options):
-        step = _with_holidays(table, step)
+    step = with_holidays(draft, table, step)
     is_regular = 2 * rows_on_step > len(table) - len(draft.info.series)
     return Axis(clock, step, is_regular, None, spacing.anchor(table) if step.unit == "month" else None)
 
 
+def _inferred_step(draft: Draft) -> tuple[LongTable, Step, int]:
+    """Return the rows that lie on the axis, the commonest spacing, and how many of the rows keep to it.
+
+    Empty rows have no say, unless they are to be filled or kept, or the other rows have no regular step.
+    """
+    clock, options = draft.clock, draft.options
+    infer = partial(spacing.infer_step, counter=clock.kind == "counter", guess=not options.independent_rows)
+    read = rows_with_readings(draft) if options.missing == "drop" and options.gaps != "ignore" else draft.rows
+    if len(draft.rows) > len(read) >= _FEWEST_READINGS_TO_OUTVOTE_EMPTY_ROWS:
+        step, rows_on_step = infer(read)
+        if step and rows_on_step >= _SHARE_TO_OUTVOTE_EMPTY_ROWS * (len(read) - len(draft.info.series)):
+            table = rows_on_the_axis(draft, step)
+            return table, step, on_step(table, step)
+    step, rows_on_step = infer(draft.rows)
+    step = step or _default_step(draft.rows, clock)
+    table = rows_on_the_axis(draft, step)
+    return table, step, rows_on_step if table is draft.rows else on_step(table, step)
+
+
 def saved_axis(draft: Draft) -> Axis:
     """Return the saved axis, adapted to the clock of the new rows. Refuse new rows that have another step."""
-    saved, options = draft.axis, draft.options
+    saved = draft.axis
     if draft.clock.kind == "none":
         return replace(saved, clock=draft.clock)
-    step = _fitted_to_rows(draft.rows, saved.step)
+    table = rows_on_the_axis(draft, saved.step)
+    step = with_holidays(draft, table, _fitted_to_rows(table, saved.step))
     if saved.regular:
-        _refuse_another_step(draft, step)
-    if not (draft.is_applied or _may_have_holidays(step, options)):
-        step = replace(step, closed=0)
+        _refuse_another_step(replace(draft, rows=table), step)
     return Axis(draft.clock, step, saved.regular, None, saved.anchor)
 
 
@@ -75,28 +95,6 @@ def _refuse_another_step(draft: Draft, step: Step) -> None:
         raise SeqcutError(message, "give data with the dataset's step", use("average finer readings with", "resample"))
     if not (may_be_gaps or draft.info.roles.zeroed or "gaps" in options.given):
         raise SeqcutError(message, "give data with the dataset's step", add(gaps="fill").then("to invent the rest"))
-
-
-def _may_have_holidays(step: Step, options: TableOptions) -> bool:
-    """Return whether short holes may be taken for holidays. Only the default of ``--gaps`` allows that."""
-    return (step.unit, step.size) == ("business", 1) and options.gaps == "break" and "gaps" not in options.given
-
-
-def _with_holidays(table: LongTable, step: Step) -> Step:
-    """Return a business-day step that skips short holes if they are as rare as holidays, or else ``step`` itself."""
-    skipping_holidays = replace(step, closed=_MOST_CLOSED_DAYS)
-    absent = closed_days(table, skipping_holidays)
-    return skipping_holidays if absent < _LARGEST_CLOSED_SHARE * (absent + len(table)) else step
-
-
-def closed_days(table: LongTable, step: Step) -> int:
-    """Return how many absent business days the step treats as holidays."""
-
-    def of_block(block: slice) -> int:
-        holes = distances(table, replace(step, closed=0), block) - 1
-        return int(holes[(holes > 0) & (holes <= step.closed)].sum())
-
-    return passes.total(of_block, table.narrow_blocks())
 
 
 def axis_of_bins(draft: Draft) -> Axis:
@@ -127,10 +125,20 @@ def axis_to_snap_to(draft: Draft) -> Axis:
             "--snap needs a step of a fixed length, which months and business days are not", use("use", "resample")
         )
     step = _on_wall_clock_if_long(step)
+    if saved and saved.origin is None and saved.step.slack:
+        return replace(saved, clock=clock)
     origin = _grid_origin(table, clock, saved)
-    if not saved and not step.on_wall:
-        step, origin = spacing.gapless_grid(table, step, origin, may_change_step=not options.freq)
-    return Axis(clock, step, True, origin)
+    if saved or step.on_wall:
+        return Axis(clock, step, True, origin)
+    if grid := spacing.gapless_grid(table, step, origin, may_change_step=not options.freq):
+        return Axis(clock, grid[0], True, grid[1])
+    if series_share_their_times(draft):
+        return Axis(clock, step, True, origin)
+    # The stamps wander, so any grid would have holes where no reading is missing. They stay where they are.
+    size = step.size if options.freq else round(float(f"{spacing.typical(table)[0]:.2g}"))
+    step = Step(step.unit, size, float(size), slack=size // 2)
+    notice(f"the stamps keep to no grid, so they stay as they are; a spacing over 1.5 times {step} is a gap")
+    return Axis(clock, step, True, None)
 
 
 def _on_wall_clock_if_long(step: Step) -> Step:

@@ -13,10 +13,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 from msgspec import structs
 
-from seqcut.arrays import Array, Arrays, changes, stretch_of
+from seqcut.arrays import Array, changes, stretch_of
 from seqcut.engine import passes
 from seqcut.ingest.guess import spacing
 from seqcut.ingest.guess.pauses import FEWEST_WEEKS, pauses_of_each
+from seqcut.ingest.steps.clean.empty_rows import times_with_a_value
 from seqcut.ingest.steps.clean.repeats import summed_columns
 from seqcut.ingest.steps.draft import Draft
 from seqcut.options.table import Names
@@ -85,7 +86,7 @@ def _pauses_explain_the_gaps(table: LongTable, step: Step) -> bool:
 
 def due_readings(draft: Draft) -> DueReadings:
     """Return the schedules of the rows, and of each column whose empty cells give it other ones."""
-    with_readings = _times_with_a_value(draft, draft.info.readings)
+    with_readings = times_with_a_value(draft, draft.info.readings)
     if not isinstance(step := draft.settings.reading_step, Step):
         silences, waits = (_longest_silences(with_readings, draft.axis, at_the_end) for at_the_end in (True, False))
         return DueReadings(longest_silences=silences, longest_waits=waits)
@@ -123,7 +124,7 @@ def _with_new_columns(due: DueReadings, draft: Draft, step: Step) -> DueReadings
     new = [name for name in _scheduled_columns(draft) if name not in due.examined]
     columns = dict(due.columns)
     for name in itertools.compress(new, _may_have_other_times(draft, new)):
-        columns[name] = _by_ids(_schedule_of_each(_times_with_a_value(draft, (name,)), step), draft.info.series)
+        columns[name] = _by_ids(_schedule_of_each(times_with_a_value(draft, (name,)), step), draft.info.series)
     differing = {name: own for name, own in columns.items() if own != due.rows}
     return structs.replace(due, columns=differing, examined=(*due.examined, *new))
 
@@ -176,7 +177,7 @@ def _spans(table: LongTable) -> Array:
 
 def _with_new_series(saved: Schedules, new: set[str], draft: Draft, columns: Names, step: Step) -> Schedules:
     """Return saved schedules in which the ``new`` series have those that some columns show."""
-    series, found = draft.info.series, _schedule_of_each(_times_with_a_value(draft, columns), step)
+    series, found = draft.info.series, _schedule_of_each(times_with_a_value(draft, columns), step)
     if not series.ids:
         return _by_ids(found, series)
     of_new = {number: each for number, each in found.items() if series.ids[number] in new}
@@ -199,28 +200,6 @@ def _for_fewer_series(saved: DueReadings, draft: Draft) -> DueReadings:
         longer(saved.longest_waits, own.longest_waits),
     )
     return structs.replace(saved, longest_silences=silences, longest_waits=waits)
-
-
-def _times_with_a_value(draft: Draft, columns: Names) -> LongTable:
-    """Return the rows that have a value in any of some columns. Only their series and times are to be read."""
-    table, places = draft.rows, draft.info.roles.places(columns)
-
-    def has_a_value(block: slice) -> Array:
-        return ~np.all(np.isnan(table.values[block][:, places]), axis=1)
-
-    def lacks_all(block: slice) -> Array:
-        # Where the first column is full, no row is empty, and the other columns need not be read.
-        first_is_empty = np.isnan(table.values[block, places[0]])
-        return ~has_a_value(block) if first_is_empty.any() else first_is_empty
-
-    if not passes.some(lacks_all, table.blocks()):
-        return table
-
-    def times(block: slice) -> Arrays:
-        rows = table[block]
-        return replace(rows, values=rows.values[:, :1])[has_a_value(block)].columns()
-
-    return LongTable(**passes.gathered(times, table.blocks()))
 
 
 class _Found(NamedTuple):

@@ -80,6 +80,11 @@ def linked(schema: Schema, joined: list[Schema], options: TableOptions, saved: S
     table_numbers: dict[str, int] = {}
     for number, other in enumerate(joined, 1):
         issue_column_names.append(issue_columns(other, options))
+        settings = saved_join_settings(other, saved)
+        if settings and settings.keys is not None:
+            matched_on = (*settings.keys, *settings.time, *time.names, *issue_column_names[0])
+            other = _as_first_joined(other, settings, schema, time.names)
+            schema = _without_columns_of(other, schema, matched_on)
         shared = _shared_names(schema, other, options)
         if awaits_time and other.find(options.time[0]):
             names = given_time(other, options)
@@ -87,7 +92,7 @@ def linked(schema: Schema, joined: list[Schema], options: TableOptions, saved: S
             link = Link(shared, gives_time=True)
             awaits_time = False
         else:
-            other_time = _time_of_joined_table(other, shared, options, saved_join_settings(other, saved))
+            other_time = _time_of_joined_table(other, shared, options, settings)
             link, time = _link_of(schema, time, other, other_time, options)
         _refuse_if_unlinked(link, schema, other)
         added = _new_columns(schema, other, link.time + issue_column_names[-1])
@@ -102,6 +107,23 @@ def linked(schema: Schema, joined: list[Schema], options: TableOptions, saved: S
         names if has_time else () for names, has_time in zip(issue_column_names, is_timed, strict=True)
     ]
     return Linked(schema, time.names, links, table_numbers, issue_column_names)
+
+
+def _as_first_joined(other: Schema, settings: JoinSettings, schema: Schema, times: Names) -> Schema:
+    """Return a joined table without the columns that it has come to share with ``schema`` since it was first joined.
+
+    They would become further keys. A key that ``schema`` has lost is refused.
+    """
+    for name in settings.keys or ():
+        schema.need(name)
+    known = {column.name for column in map(other.find, (*settings.columns, *times)) if column}
+    return replace(other, columns=[each for each in other.columns if each.name in known or not schema.find(each.name)])
+
+
+def _without_columns_of(other: Schema, schema: Schema, matched_on: Names) -> Schema:
+    """Return ``schema`` without the new columns whose names those of the joined table ``other`` already have."""
+    kept = {column.name for column in map(schema.find, matched_on) if column}
+    return replace(schema, columns=[each for each in schema.columns if each.name in kept or not other.find(each.name)])
 
 
 def _time_of_input(schema: Schema, options: TableOptions) -> TimeColumns:

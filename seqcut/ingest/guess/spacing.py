@@ -16,6 +16,7 @@ from seqcut.time.step import DAY, HOUR, MINUTE, SECOND, Step, days, month_start,
 
 _COMMONEST_PER_BLOCK = 64  # how many different spacings each block of rows adds to the tally
 _EXAMINED_ROWS = 100_000  # for the guesses that look only at the start of the table
+_RAREST_USUAL_WEEKDAY = 10  # A weekday that occurs a tenth as often as another belongs to the weekend.
 _JITTER_DIVISOR = 20  # A timestamp may be a twentieth of a step off.
 
 
@@ -120,8 +121,10 @@ def _rare_calendar_step(table: LongTable, step: Step) -> Step | None:
     slices = table.narrow_blocks()
     if step == Step("wall", DAY):
         weekdays = passes.total(lambda block: np.bincount((table.wall(block) // DAY + 3) % 7, minlength=7), slices)
-        if 4 <= np.count_nonzero(weekdays) <= 6:
-            week = Step("business", 1, days="".join("1" if count else "0" for count in weekdays))
+        is_usual = weekdays * _RAREST_USUAL_WEEKDAY > weekdays.max()
+        if 4 <= np.count_nonzero(is_usual) <= 6:
+            mask = "".join("1" if each else "0" for each in is_usual)
+            week = Step("business", 1, days="" if mask == "1111100" else mask)
 
             def days_after_a_break(block: slice) -> Array:
                 skips = (distances(table, week, block) == 1) & (distances(table, step, block) > DAY)
@@ -229,17 +232,17 @@ def anchor(table: LongTable) -> str | None:
     return next((end for end in ("first", "last") if (on_anchor(wall, end) == wall).mean() >= 0.75), None)
 
 
-def gapless_grid(table: LongTable, step: Step, origin: int, may_change_step: bool) -> tuple[Step, int]:
-    """Return the step and the origin to snap to: the given ones, unless they make gaps that another grid avoids.
+def gapless_grid(table: LongTable, step: Step, origin: int, may_change_step: bool) -> tuple[Step, int] | None:
+    """Return the step and the origin of a grid on which evenly spaced rows have no gap, or None if there is none.
 
     A steady rate that is a little off a round rate drifts across the grid, so that rows would collide or leave holes.
-    The alternatives start at the first row, with the given step or, if ``may_change_step``, with the rows' mean
-    spacing.
+    So besides the given grid, those are tried that start at the first row: with the given step or, if
+    ``may_change_step``, with the rows' mean spacing.
     """
     return passes.call_near_the_rows(partial(_gapless_grid, table, step, origin, may_change_step))
 
 
-def _gapless_grid(table: LongTable, step: Step, origin: int, may_change_step: bool) -> tuple[Step, int]:
+def _gapless_grid(table: LongTable, step: Step, origin: int, may_change_step: bool) -> tuple[Step, int] | None:
     rows = slice(0, min(len(table), _EXAMINED_ROWS))
     wall = table.wall(rows)
     distance = distances(table, Step("count", 1), rows)[1:]
@@ -259,7 +262,7 @@ def _gapless_grid(table: LongTable, step: Step, origin: int, may_change_step: bo
     for candidate in candidates:
         if not breaks(candidate, first_time):
             return candidate, first_time
-    return step, origin
+    return None
 
 
 def other_steps(table: LongTable, step: Step, count: int) -> dict[Step, list[int]]:

@@ -140,6 +140,7 @@ def _others(outer: OuterValues, trained: Range | None) -> _Others:
     """
     value, place = outer.values, np.arange(2 * DEPTH)
     distinct = np.count_nonzero(~np.isnan(value), axis=1)[:, None]
+    unmeasured = outer.readings[:, None] - outer.counts.sum(axis=1, keepdims=True)  # the cells between the outer values
 
     def without(lowest: int, highest: int) -> tuple[_Others, Array]:
         """Return the readings without so many values at each end, and whether those values stand apart from them."""
@@ -149,7 +150,7 @@ def _others(outer: OuterValues, trained: Range | None) -> _Others:
             low=np.fmin.reduce(inner, axis=1, keepdims=True),
             high=np.fmax.reduce(inner, axis=1, keepdims=True),
             readings=outer.readings[:, None] - np.sum(outer.counts * ~is_inner, axis=1, keepdims=True),
-            are_varied=distinct == 2 * DEPTH,
+            are_varied=4 * unmeasured > outer.readings[:, None] - outer.counts.max(axis=1, keepdims=True),
         )
         if trained:
             low, high = np.fmin(others.low, trained[0]), np.fmax(others.high, trained[1])

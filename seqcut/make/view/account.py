@@ -45,7 +45,7 @@ def describe_splits(
     ``not_yet_known`` counts, by split, the windows that need a cell which was not published at their moment.
     """
     splits = {}
-    kept_in_all = 0
+    kept_by_split = {}
     for split, (rows, first, last) in scaled.splits.items():
         kept, lost = _kept_and_lost(scaled, planner, split, not_yet_known.get(split))
         refuse_unknown_cells(split, lost.not_yet_known, planner.design)
@@ -54,7 +54,7 @@ def describe_splits(
             raise SeqcutError(f"{split} has no window: of {lost.total:,} it loses {why}", *advice, lower("steps"))
         if not kept:
             raise _too_few_rows(split, scaled, options, recipe.roles.member_ids)
-        kept_in_all += kept
+        kept_by_split[split] = kept
         splits[split] = Split(
             rows=rows,
             first=first,
@@ -68,10 +68,14 @@ def describe_splits(
         raise _empty_epoch(planner)
     if "labels" in scaled.arrays and recipe.ids and "missing" not in options.given:
         _refuse_losing_series(scaled, planner)
-    losses = [split.lost_windows for split in splits.values()]
-    if sum(lost.total for lost in losses) > kept_in_all:
-        why, advice = _explain_losses(losses, scaled, recipe, options, planner.design)
-        _report_most_windows_lost(losses, kept_in_all, why, advice, options)
+    # All splits together are judged first, and then each by itself.
+    for names in [list(splits), *([name] for name in splits)]:
+        losses, kept = [splits[name].lost_windows for name in names], sum(kept_by_split[name] for name in names)
+        is_all = len(names) == len(splits)
+        if sum(lost.total for lost in losses) > (kept if is_all else max(kept, _FEW_WINDOWS)):
+            why, advice = _explain_losses(losses, scaled, recipe, options, planner.design)
+            _report_most_windows_lost(losses, kept, "" if is_all else f" of {names[0]}", why, advice, options)
+            break
     return splits
 
 
@@ -86,14 +90,16 @@ def _kept_and_lost(scaled: ScaledTable, planner: Planner, split: str, not_yet_kn
     return kept - (not_yet_known or 0), lost
 
 
-def _report_most_windows_lost(losses: list[Lost], kept: int, why: str, advice: list[Advice], options: Options) -> None:
-    """Warn that most windows are lost.
+def _report_most_windows_lost(
+    losses: list[Lost], kept: int, where: str, why: str, advice: list[Advice], options: Options
+) -> None:
+    """Warn that most windows are lost. ``where`` names the split, unless that holds for all of them together.
 
     Refuse instead if gaps and missing cells cost more windows than are kept, unless the user has accepted the loss by
     giving ``--gaps`` or ``--missing``.
     """
     gone = sum(lost.total for lost in losses)
-    message = f"{gone:,} of {gone + kept:,} windows are lost: {why}"
+    message = f"{gone:,} of {gone + kept:,} windows{where} are lost: {why}"
     by_gap, by_cell = sum(lost.gap for lost in losses), sum(lost.missing for lost in losses)
     if by_gap + by_cell > max(kept, _FEW_WINDOWS) and options.given.isdisjoint(("gaps", "missing")):
         accept = add(gaps=options.gaps) if by_gap > by_cell else add(missing=options.missing)
@@ -128,11 +134,11 @@ def _explain_losses(
     else:
         holes = "rows that members lack"
     causes = [
-        (by_gap, f"{by_gap:,} to {holes}", _advice_for_gaps(scaled, options)),
+        (by_gap, f"{by_gap:,} to {holes}", _advice_for_gaps(scaled, recipe, options)),
         (
             by_cell,
             f"{by_cell:,} to missing cells in {columns}",
-            _advice_for_missing_cells(worst, scaled, recipe, design),
+            _advice_for_missing_cells(worst, scaled, recipe, options, design),
         ),
     ]
     if by_time := sum(lost.not_yet_known or 0 for lost in losses):
@@ -143,17 +149,26 @@ def _explain_losses(
     return " and ".join(why for _, why, _ in causes), [each for _, _, advice in causes for each in advice]
 
 
-def _advice_for_gaps(scaled: ScaledTable, options: Options) -> list[Advice]:
+def _advice_for_gaps(scaled: ScaledTable, recipe: Recipe, options: Options) -> list[Advice]:
     """Return the hints that may save windows which are lost to gaps."""
     advice: list[Advice] = [use("try", "snap")] if scaled.gaps.scatter else []
     # Neither a label nor a row off the grid can be filled in.
     if "labels" not in scaled.arrays and 2 * scaled.gaps.off_grid <= scaled.gaps.count:
+        if amounts := _amounts(recipe):
+            advice.append(add(zero_fill=amounts).when("an absent row means 0, as on a day without sales"))
         advice.append(use("try a larger", "max_fill") if options.gaps == "fill" else use("try", gaps="fill"))
     return [*advice, use("try", gaps="ignore"), use("try", resample="STEP")]
 
 
+def _amounts(recipe: Recipe) -> Names:
+    """Return the targets, if each could be an amount such as sales: its values begin at 0, or it counts from 1."""
+    ranges = [recipe.settings.ranges.get(name, (-1, -1)) for name in recipe.roles.targets]
+    are_amounts = all(low == 0 or (low == 1 and high % 1 == 0) for low, high in ranges)
+    return recipe.roles.targets if are_amounts and not recipe.roles.zeroed else ()
+
+
 def _advice_for_missing_cells(
-    worst: list[str], scaled: ScaledTable, recipe: Recipe, design: WindowDesign
+    worst: list[str], scaled: ScaledTable, recipe: Recipe, options: Options, design: WindowDesign
 ) -> list[Advice]:
     """Return the hints that may save windows which are lost to missing cells.
 
@@ -166,7 +181,7 @@ def _advice_for_missing_cells(
     features = recipe.roles.features
     leave_out: Advice = ""
     if worst and worst[0] in features and len(features) > 1 and worst[0] not in design.targets[:1]:
-        leave_out = use("leave the column out with", features=tuple(name for name in features if name != worst[0]))
+        leave_out = _without_column(worst[0], features, options)
     runs = scaled.index.runs
     spacings = np.unique(np.diff(runs.first_row)[np.diff(runs.series) == 0])
     if len(spacings) == 1 and runs.rows.max() == 1 and recipe.axis.step.unit in ("instant", "wall"):
@@ -176,6 +191,13 @@ def _advice_for_missing_cells(
     if design.keeps_holes:
         return [use("keep them, with a mask, by", missing="keep"), leave_out or use("try a larger", "max_fill")]
     return [use("fill them with", missing="ffill"), leave_out or use("keep them, with a mask, by", missing="keep")]
+
+
+def _without_column(name: str, features: Names, options: Options) -> Advice:
+    """Return the hint to leave one feature out. It lists the others only if the features were named."""
+    if options.features:
+        return use("leave the column out with", features=tuple(other for other in features if other != name))
+    return use("leave the column out with", exclude=(*options.exclude, name))
 
 
 def _empty_epoch(planner: Planner) -> SeqcutError:

@@ -17,6 +17,8 @@ from seqcut.recipe.recipe import Recipe
 from seqcut.recipe.scaled.scaled_table import ScaledTable, by_row
 from seqcut.store.design import window_design
 from seqcut.store.manifest import Split
+from seqcut.table.cell_facts import CellFacts
+from seqcut.time.season import period_on_the_clock
 from seqcut.windows.design import WindowDesign
 from seqcut.windows.layouts import layout_of
 from seqcut.windows.planner import Planner
@@ -35,17 +37,22 @@ class View:
     changes: dict[str, int]  # counts by reason: what cleaning changed, and the windows and series left out
 
 
-def cut(scaled: ScaledTable, recipe: Recipe, options: Options, had_holes: bool = False) -> View:
+def cut(scaled: ScaledTable, recipe: Recipe, options: Options, applied_to: CellFacts | None = None) -> View:
     """Return the view of the scaled table. Report the windows that are lost, and refuse a split that has none.
 
-    ``had_holes`` is for ``apply``. It says that the applied dataset had cells without a value, so the new windows need
-    the same arrays for such cells even if the new data has none.
+    ``applied_to`` holds the facts of the dataset that ``apply`` was given. The new windows are cut as its windows were,
+    and have the same arrays for cells without a value even if the new data has no such cell.
     """
-    cells = scaled.cells._replace(has_holes=scaled.cells.has_holes or had_holes)
-    design = window_design(options, recipe.roles, cells)
+    design = window_design(options, recipe.roles, scaled.cells._replace(anchor_period=0))
     design = replace(design, eval_stride=starts.eval_stride(design, recipe.axis))
-    if design.anchor == "season" and not design.season:
-        design = replace(design, season=checked(replace(options, season=recipe.axis.step.season)).season)
+    if design.anchor == "season":
+        season = checked(replace(options, season=design.season or recipe.axis.step.season)).season or 1
+        period = period_on_the_clock(recipe.axis, season, options.gaps == "ignore")
+        design = replace(design, season=season, cells=design.cells._replace(anchor_period=period))
+    if applied_to:
+        has_holes = design.cells.has_holes or applied_to.has_holes
+        cells = design.cells._replace(has_holes=has_holes, anchor_period=applied_to.anchor_period)
+        design = replace(design, cells=cells)
     layout_of(scaled.index, design).check_borders()
     _check_targets(design)
     _check_labels(scaled, recipe, design)

@@ -47,6 +47,7 @@ class Forecast(QuantityTask):
         self.units = self.opened.scaler.units(self.columns, self.opened.manifest.ids)
         self.stored = "targets" if "targets" in windows.rows else "features"  # the array that holds the targets
         self.unscalable = np.empty(0, np.int64)  # the scored series whose history gives MASE no scale
+        self.short = np.empty(0, np.int64)  # the scored series whose history is shorter than a season
 
     @property
     def span(self) -> slice:
@@ -152,7 +153,7 @@ class Forecast(QuantityTask):
         elif season > 1:
             notice(f"seasonal is left out: a season has {season:,} rows, and a window reads {window.steps:,}")
         if "train" in self.opened.manifest.splits and window.steps <= linear.MAX_STEPS:
-            fitted = cache(lambda: linear.fit(self._examples(), window.steps, window.horizon))
+            fitted = cache(self._fit_linear)
             models["linear"] = self.baseline(lambda inputs: fitted()(inputs))._replace(prepare=fitted)
         else:
             notice(f"linear is left out: it needs a train split, and at most {linear.MAX_STEPS:,} steps")
@@ -160,16 +161,28 @@ class Forecast(QuantityTask):
 
     def _naive(self, season: int) -> Model:
         """Return the baseline that repeats the input of one season earlier. A season of 1 repeats the last input."""
+        period = self.opened.season_period(season)
 
         def point(actuals: Actuals) -> Array:
             assert actuals.shown and actuals.shown_in
-            places = naive.seasonal_places(self.windows.rows, actuals.part.rows, self._window, season)
+            places = naive.seasonal_places(self.windows.rows, actuals.part.rows, self._window, season, period)
             forecast = naive.at_places(actuals.shown().swapaxes(1, 2), places[:, :1] if season == 1 else places)
             return unscale(forecast, actuals.shown_in, np.float64)
 
         return Model(point, real=True)
 
-    def _examples(self) -> Iterator[tuple[Array, Array]]:
+    def _fit_linear(self) -> Callable[[Array], Array]:
+        """Return the linear baseline. Where one scaler does not bring all examples to one size, they are weighted."""
+        window = self._window
+        differ_in_size = len(self.windows.index.series.first_row) > 1 or (
+            len(self.columns) > 1 and self.opened.scaler.kind == "none"
+        )
+        if not differ_in_size:
+            return linear.fit(self._examples(), window.steps, window.horizon)
+        groups = len(self.windows.index.series.first_row) * len(self.columns)
+        return linear.fit(self._examples(), window.steps, window.horizon, linear.sizes(self._examples(), groups))
+
+    def _examples(self) -> Iterator[linear.Examples]:
         """Yield the inputs and outputs on which the linear baseline is fitted, a part of the windows at a time.
 
         They come from training windows at any start row, in random order, until there are enough. A target of a window
@@ -180,14 +193,15 @@ class Forecast(QuantityTask):
         most_examples = linear.most_examples(self._window.steps)
         parts = train.windows.walk(linear.cells_at_a_time(self._window.steps))
 
-        def of_part(part: Part) -> tuple[Array, Array]:
+        def of_part(part: Part) -> linear.Examples:
             actuals = train.actuals(part)
             assert actuals.shown
             usable = actuals.scored.all(axis=1)
             anchor = actuals.units.anchor
             usable &= self._window.stop(part.rows)[:, None] <= unknown_from[part.series]
             outputs = actuals.values if anchor is None else actuals.values + anchor
-            return actuals.shown()[usable], outputs.swapaxes(1, 2)[usable]
+            group = part.series[:, None] * len(self.columns) + np.arange(len(self.columns))
+            return linear.Examples(actuals.shown()[usable], outputs.swapaxes(1, 2)[usable], group[usable])
 
         needed_parts = takewhile(lambda part: part.place.start * len(self.columns) < most_examples, parts)
         with threads.threads(2) as executor:  # The next examples are gathered while these are multiplied.
@@ -208,9 +222,10 @@ class Forecast(QuantityTask):
         return first_moments(time, edges, stop, self._window.lead, shared), unknown_from
 
     def error_scales(self, asked: ScoreOptions) -> Callable[[Actuals], tuple[Array, Array]]:
-        per_absolute, per_squared = history.seasonal_changes(
+        per_absolute, per_squared, is_short = history.error_scales(
             self.windows, self.stored, asked.scaled, self.season(asked)
         )
+        self.short = np.intersect1d(self.windows.whole.series, np.flatnonzero(is_short))
         self.unscalable = np.intersect1d(self.windows.whole.series, np.flatnonzero((per_absolute == 0).any(axis=1)))
 
         def of_windows(actuals: Actuals) -> tuple[Array, Array]:
@@ -238,6 +253,11 @@ class Forecast(QuantityTask):
         self, folds: Sequence[Any], models: dict[str, list[Model]], groupings: dict[str, Grouping], asked: ScoreOptions
     ) -> Tallied:
         tallied = super().tallied(folds, models, groupings, asked)
+        if short := len(np.unique(np.concatenate([fold.short for fold in folds]))):
+            notice(
+                f"mase and rmsse use the change from row to row for {counted(short, 'series')} with less than "
+                f"a season of {self.season(asked):,} rows before {self.windows.split}"
+            )
         count = len(np.unique(np.concatenate([fold.unscalable for fold in folds])))
         if not count:
             return tallied

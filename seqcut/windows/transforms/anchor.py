@@ -28,7 +28,8 @@ class Anchor(WindowTransform):
         season = self._design.season if self._design.anchor == "season" else 1
         observed = batch["x_mask"][..., self._targets] if "x_mask" in batch else None
         inputs = naive.carried(batch["x"][..., self._targets], observed, self._layout.padding(starts))
-        return inputs[:, -1:], naive.at_places(inputs, naive.seasonal_places(self._rows, starts, window, season or 1))
+        places = naive.seasonal_places(self._rows, starts, window, season or 1, self._design.cells.anchor_period)
+        return inputs[:, -1:], naive.at_places(inputs, places)
 
     def apply(self, batch: Arrays, starts: Array) -> None:
         last, forecast = self._anchors(batch, starts)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from seqcut.engine import passes
-from seqcut.ingest.guess import axis, idle, labels, opening_hours
+from seqcut.ingest.guess import axis, holidays, idle, labels, opening_hours
 from seqcut.ingest.steps.clean import (
     cells,
     clash,
@@ -45,6 +45,10 @@ _KEEPING_THE_TIMES: tuple[CleaningStep, ...] = (
     collapse_versions,
     repeats.drop_duplicate_rows,
     Guess("axis", axis.axis_of_rows, reuse=axis.saved_axis),
+    grid.leave_out_empty_rows_off_the_axis,
+    Guess("empty_days", holidays.empty_days),
+    grid.leave_out_empty_holidays,
+    Guess("axis", holidays.axis_with_open_days, reuse=holidays.axis_with_open_days),
     grid.count_closed_days,
 )
 

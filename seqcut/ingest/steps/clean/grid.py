@@ -1,11 +1,15 @@
-"""Fitting the rows to the time axis: ``--snap`` moves them onto its grid, and absent business days are counted."""
+"""Fitting the rows to the time axis: ``--snap`` moves them onto its grid, and empty rows off it are left out."""
 
 from dataclasses import replace
 
+import numpy as np
+
 from seqcut.arrays import Array, Arrays
 from seqcut.engine import passes
+from seqcut.engine.blocks import numbers
 from seqcut.engine.sorting import sort
-from seqcut.ingest.guess.axis import closed_days
+from seqcut.ingest.guess.holidays import holidays_of
+from seqcut.ingest.steps.clean.empty_rows import are_empty, rows_on_the_axis, rows_with_readings
 from seqcut.ingest.steps.draft import Draft
 from seqcut.table.rows import LongTable
 from seqcut.time import zones
@@ -16,7 +20,8 @@ def snap_rows(draft: Draft) -> Draft:
     table = draft.rows
     step, origin = draft.axis.step, draft.axis.origin
     zone = draft.clock.zone
-    assert origin is not None
+    if origin is None:  # No grid fits the stamps.
+        return draft
 
     def moved(block: slice) -> Arrays:
         time, offset = table.times(block)
@@ -39,8 +44,36 @@ def snap_rows(draft: Draft) -> Draft:
     return replace(draft, rows=LongTable(**sort(on_grid, ["series", "time"])))
 
 
+def leave_out_empty_rows_off_the_axis(draft: Draft) -> Draft:
+    """Leave out the rows that hold no reading and lie between the steps of a regular table."""
+    if draft.clock.kind == "none" or not draft.axis.regular:
+        return draft
+    return _with_fewer_rows(draft, rows_on_the_axis(draft, draft.axis.step))
+
+
+def leave_out_empty_holidays(draft: Draft) -> Draft:
+    """Leave out the rows of the business days on which no series has a reading, if those are holidays."""
+    table, step = draft.rows, draft.axis.step
+    if draft.settings.empty_days != "holidays" or not step.closed:
+        return draft
+    if (read := rows_with_readings(draft)) is table:
+        return draft
+    holidays, edges = holidays_of(read, step), table.series_edges()
+
+    def stays(block: slice) -> Array:
+        is_holiday = np.isin(step.positions(table.wall(block)), holidays) & are_empty(draft, block)
+        return ~is_holiday | np.isin(numbers(block), edges)  # No series may lose all its rows.
+
+    return _with_fewer_rows(draft, table.where(stays))
+
+
+def _with_fewer_rows(draft: Draft, rows: LongTable) -> Draft:
+    draft.counts["empty_rows"] += len(draft.rows) - len(rows)
+    return replace(draft, rows=rows)
+
+
 def count_closed_days(draft: Draft) -> Draft:
     """Count the absent business days that are taken for holidays."""
     if draft.axis.step.closed:
-        draft.counts["closed_days"] += closed_days(draft.rows, draft.axis.step)
+        draft.counts["closed_days"] += len(holidays_of(draft.rows, draft.axis.step))
     return draft

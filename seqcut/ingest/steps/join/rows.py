@@ -61,7 +61,9 @@ class Join:
             settings_of_rows = saved
         else:
             settings_of_rows = join_settings(columns, wanted.time, clock, self._dated_series(combinations))
-        self.settings = structs.replace(settings_of_rows, columns=columns, time=wanted.time, sep=other.writing.sep)
+        self.settings = structs.replace(
+            settings_of_rows, columns=columns, time=wanted.time, keys=link.on, sep=other.writing.sep
+        )
         # A dataset without saved settings is of a release that took every date for the start of its period.
         by_end = bool(saved or not is_applied) and _is_dated_by_end(other.table, self.settings.step)
         self.lookup = Lookup(combinations, bool(link.time), clock, self.settings.step, by_end)
