@@ -9,6 +9,7 @@ import numpy as np
 
 from seqcut.arrays import Array, Arrays, grouped, offsets
 from seqcut.engine import order
+from seqcut.load.meanings import refuse_other_meanings
 from seqcut.load.opened import CACHED_BYTES, OpenedDataset, window_bytes
 from seqcut.load.overlap import refuse_overlap
 from seqcut.messages.errors import SeqcutError, UsageError
@@ -20,7 +21,12 @@ from seqcut.windows.views import WindowView, window_view
 
 _NUMBER = Spec("int64", [])
 
-_MEANINGS = ("the classes are", "--label-len is", "--lead is")  # how a message names each value of _meaning_of_y
+_MEANINGS = (
+    "the classes are",
+    "--label-len is",
+    "--lead is",
+    "--anchor is",
+)  # how a message names each value of _meaning_of_y
 _BLOCK = 1 << 15  # The datasets' turns are shuffled within blocks of this many positions.
 _MOST_POOLED_BYTES = 1 << 28
 
@@ -41,6 +47,7 @@ class Mixture:
         self.datasets = list(datasets)
         self.design = datasets[0].design
         self.arrays = _common_arrays(datasets) | {"dataset": _NUMBER}
+        refuse_other_meanings(datasets)
         refuse_overlap(datasets)
         self._weights = None if weights is None else _checked_weights(weights, len(datasets))
 
@@ -119,7 +126,7 @@ def _common_arrays(datasets: Sequence[OpenedDataset]) -> dict[str, Spec]:
 
 def _meaning_of_y(dataset: OpenedDataset) -> tuple[object, ...]:
     """Return the settings that change what ``y`` means, and that may differ even where its shape is the same."""
-    return dataset.manifest.facts.classes, dataset.design.label_len, dataset.design.lead
+    return dataset.manifest.facts.classes, dataset.design.label_len, dataset.design.lead, dataset.design.anchor
 
 
 def _described(spec: Spec | None) -> str:

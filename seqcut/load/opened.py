@@ -86,7 +86,7 @@ class OpenedDataset:
 
     def season_period(self, season: int) -> int:
         """Return the microseconds in a season of so many rows, or 0 if its rows are counted."""
-        return period_on_the_clock(self.manifest.axis, season, self.manifest.options.gaps == "ignore")
+        return period_on_the_clock(self.manifest.axis, season, self.design.ignores_gaps)
 
     @property
     def season(self) -> int:

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqcut.arrays import Array, bisect
+from seqcut.arrays import Array, bisect, sample
 from seqcut.load.columns import DatasetRows
 from seqcut.load.opened import OpenedDataset
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.wording import quote
 from seqcut.time.step import time_text
 
-_COMPARED_ROWS, _COMPARED_SERIES = 200, 20
+_COMPARED_ROWS, _COMPARED_SERIES, _PROBED_ROWS = 200, 20, 50
 
 
 class _Spans(NamedTuple):
@@ -37,7 +37,7 @@ def refuse_overlap(datasets: Sequence[OpenedDataset]) -> None:
     for train, other in itertools.product(trained, held_out):
         if train.opened.manifest.checksum == other.opened.manifest.checksum:
             continue
-        if where := _describe_overlap(train, other):
+        if where := _describe_overlap(train, other) or _describe_renamed_overlap(train, other):
             one, two = train.opened.folder.name, other.opened.folder.name
             raise SeqcutError(
                 f"{one} trains on rows that {two} holds in {other.split}{where}",
@@ -73,6 +73,48 @@ def _describe_overlap(train: _Spans, other: _Spans) -> str:
     return ""
 
 
+def _describe_renamed_overlap(train: _Spans, other: _Spans) -> str:
+    """Return what ``_describe_overlap`` does, for datasets of one file whose series or columns have other names.
+
+    Some held-out stretches are looked for in every series and column of train.
+    """
+    if _source_digests(train.opened).isdisjoint(_source_digests(other.opened)):
+        return ""
+    trained, held_out = DatasetRows(train.opened, "mix"), DatasetRows(other.opened, "mix")
+    wanted = other.opened.design.targets or other.opened.design.roles.features
+    probed = [column for column in held_out.columns() if column.name in wanted and not column.coded]
+    (overlapping,) = np.nonzero((other.first <= other.last) & (other.first <= train.last.max()))
+    for series in overlapping[sample(len(overlapping), _COMPARED_SERIES)]:
+        since = max(other.first[series], train.first[train.first <= train.last].min())
+        first, stop = train.rows
+        starts = bisect(trained.rows["time"], first, stop, since)
+        rows = np.minimum(starts[starts < stop, None] + np.arange(_PROBED_ROWS), stop[starts < stop, None] - 1)
+        if not len(rows):
+            continue
+        times = trained.rows["time"][rows.ravel()].reshape(rows.shape)
+        columns = (column for column in trained.columns() if not column.coded)
+        candidates = [column.cells(rows.ravel()).reshape(rows.shape) for column in columns]
+        for column in probed[:_COMPARED_SERIES]:
+            probe = _cells(other, series, since, column.name)
+            if any(_holds_the_probe(times, cells, probe) for cells in candidates):
+                return f", from {time_text(np.array([since]), None, other.opened.step)[0]} in {quote(column.name)}"
+    return ""
+
+
+def _holds_the_probe(times: Array, cells: Array, probe: tuple[Array, Array]) -> bool:
+    """Return whether any row of ``times`` and ``cells`` agrees with the times and the values of a ``probe``."""
+    if not len(probe[0]):
+        return False
+    places = np.minimum(np.searchsorted(probe[0], times), len(probe[0]) - 1)
+    agrees = (probe[0][places] != times) | np.isclose(probe[1][places], cells, equal_nan=True)
+    return any(_are_the_same((times[row], cells[row]), probe) for row in np.flatnonzero(agrees.all(axis=1))[:100])
+
+
+def _source_digests(opened: OpenedDataset) -> set[str]:
+    """Return the hashes of a dataset's input files, not counting joined files."""
+    return {source.digest for source in opened.manifest.sources if not source.joined}
+
+
 def _common_columns(trained: OpenedDataset, other: OpenedDataset) -> list[str]:
     """Return the targets of ``other``, or its features if it has no targets, that ``trained`` also uses."""
     used = trained.design.roles.features + trained.design.targets
@@ -81,9 +123,8 @@ def _common_columns(trained: OpenedDataset, other: OpenedDataset) -> list[str]:
 
 def _have_same_source(one: OpenedDataset, other: OpenedDataset) -> bool:
     """Return whether two datasets were made from the same rows of the same files, not counting joined files."""
-    sources = [{source.digest for source in each.manifest.sources if not source.joined} for each in (one, other)]
     return (
-        sources[0] == sources[1]
+        _source_digests(one) == _source_digests(other)
         and one.manifest.options.where == other.manifest.options.where
         and one.manifest.options.sheet == other.manifest.options.sheet
     )

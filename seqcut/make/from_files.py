@@ -96,6 +96,7 @@ class Transforming(_FromFiles):
 
     def _view(self, _: Folder) -> View:
         from seqcut.make.pipeline import transform
+        from seqcut.make.seen_rows import times_trained_on
         from seqcut.make.view.starts import warn_of_other_origin
         from seqcut.make.view.view import cut
 
@@ -119,7 +120,10 @@ class Transforming(_FromFiles):
         history = 0 if window.horizon else window.last_input(0)
         since = Since(applied.since, history) if applied.since else None
         settings = recipe.settings.without_schedule() if "resample" in options.given else recipe.settings
-        scaled, new_recipe = transform(self._read_table(table_options, settings), table_options, recipe, since)
+        table = self._read_table(table_options, settings)
+        scaled, new_recipe = transform(table, table_options, recipe, since)
+        if not (applied.forecasts and window.horizon):  # A forecast has nothing to be scored against.
+            new_recipe = replace(new_recipe, trained=times_trained_on(self._parent, table))
         view = cut(scaled, new_recipe, options, self._parent.design.cells)
         origin = self._parent.design.origin
         if applied.forecasts and origin is not None and origin != "end":

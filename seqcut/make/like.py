@@ -59,7 +59,7 @@ def parent_record(parent: OpenedDataset, given: Mapping[str, Any], options: Opti
 
     The record holds the parent's recipe, so that ``recut`` can repeat the fit.
     """
-    saved = _as_like_recipe(_with_trained_times(parent), parent.manifest.options, refit=bool(given.get("refit")))
+    saved = _as_like_recipe(with_trained_times(parent), parent.manifest.options, refit=bool(given.get("refit")))
     is_refit = saved.refit or _changed_scaling_options(saved, options)
     return Parent(parent.manifest.checksum, "refit" if is_refit else "like", saved)
 
@@ -131,7 +131,7 @@ def _parent_values(parent: OpenedDataset, given: Mapping[str, Any]) -> dict[str,
     return values
 
 
-def _with_trained_times(parent: OpenedDataset) -> Recipe:
+def with_trained_times(parent: OpenedDataset) -> Recipe:
     """Return the parent's recipe with the times of its training rows.
 
     Release 0.2.0 did not save those times, so they are read from the stored rows if the parent has any.

@@ -20,6 +20,7 @@ _CHANGES = {
     "empty_cells": ("empty cell", "left out {} before or after a series"),
     "unmatched_rows": ("row", ""),
     "filtered_rows": ("row", "left out {} by --where"),
+    "unpivoted_rows": ("row", "left out {} whose word of --pivot is no column in use"),
     "out_of_order_rows": ("row", "sorted by time: {} out of order"),
     "identical_rows": ("row", "left out {} identical to another"),
     "duplicate_rows": ("row", "collapsed {} with a repeated timestamp"),

@@ -23,6 +23,7 @@ from seqcut.scoring.given import models_of
 from seqcut.scoring.request import ScoreOptions
 from seqcut.scoring.tasks.choice import refuse_unused, task_of
 from seqcut.scoring.tasks.task import Model, Scores, Tallied, Task
+from seqcut.scoring.trained_rows import refuse_trained_rows
 
 _EXTRA_KEYS = ("classes", "confusion")  # These are reported with the metrics, whichever were asked for.
 
@@ -212,6 +213,8 @@ def _tasks(datasets: Sequence[OpenedDataset], asked: ScoreOptions) -> list[Task]
             message = f"{fold.opened.folder.name} predicts other columns or rows than {first.opened.folder.name}"
             raise SeqcutError(message, "score each by itself")
     refuse_unused(first, asked)
+    for fold in folds:
+        refuse_trained_rows(fold.windows)
     return folds
 
 

@@ -23,6 +23,7 @@ def window_design(options: Options, roles: Roles, cells: CellFacts) -> WindowDes
         numbers_its_rows=with_columns.numbers_its_rows,
         missing=options.missing,
         max_fill=options.max_fill,
+        ignores_gaps=options.gaps == "ignore",
         keeps_holes=options.keeps_holes,
         cells=cells,
         window_scaler=options.scaler if roles.by_window else None,

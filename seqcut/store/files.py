@@ -4,8 +4,9 @@ import io
 from collections.abc import Callable
 from typing import Any, BinaryIO
 
-from seqcut.files.folder import Buffer, Folder
+from seqcut.files.folder import Folder
 from seqcut.files.hashes import new_hash
+from seqcut.files.maps import Buffer
 from seqcut.messages.errors import SeqcutError, refusing_os_errors
 from seqcut.store.manifest import Entry
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import BinaryIO
 
-from seqcut.files.folder import Buffer, Folder
+from seqcut.files.folder import Folder
+from seqcut.files.maps import Buffer
 
 
 class MemoryFolder(Folder):

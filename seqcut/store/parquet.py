@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 
 from seqcut.arrays import Array, Arrays, spans
 from seqcut.arrow import to_arrow, to_lists, to_numpy
-from seqcut.files.folder import Buffer
+from seqcut.files.maps import Buffer
 from seqcut.options.window import Output
 from seqcut.store.files import Sink
 from seqcut.windows.array_specs import ArraySpec

@@ -11,7 +11,8 @@ import numpy as np
 from seqcut.arrays import Array, Arrays, blocks, spans
 from seqcut.engine.lazy import LazyArray, Parts
 from seqcut.files import npy
-from seqcut.files.folder import Buffer, Folder
+from seqcut.files.folder import Folder
+from seqcut.files.maps import Buffer
 from seqcut.files.names import NAME, TABLE, VERSIONS
 from seqcut.messages.errors import SeqcutError, refusing_os_errors
 from seqcut.messages.wording import size_text

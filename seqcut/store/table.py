@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from seqcut.arrays import Array, grouped, offsets
 from seqcut.arrow import to_numpy, whole
-from seqcut.files.folder import Buffer
+from seqcut.files.maps import Buffer
 from seqcut.files.names import TABLE, VERSIONS, header
 from seqcut.store.manifest import Parted
 from seqcut.store.rows import StoredRows

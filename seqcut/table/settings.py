@@ -66,6 +66,13 @@ class OpeningHours(msgspec.Struct, frozen=True, omit_defaults=True):
     others: tuple[tuple[Pauses, Names], ...] = ()  # each with the ids of the series that have these hours
 
 
+class Usual(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What a column's readings were like, so that ``check`` can tell new ones that are not."""
+
+    by_month: tuple[tuple[float, float] | None, ...] = ()  # the range in each month of the year that had readings
+    largest_jump: float = 0  # from one row to the next, in a table of one series
+
+
 class JoinSettings(msgspec.Struct, frozen=True, omit_defaults=True):
     """How one table of ``--join`` was understood."""
 
@@ -91,6 +98,7 @@ class Settings:
     # was examined and holds readings, the reason is an empty string.
     idle: dict[str, str] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)  # that followed the numbers of a column, such as kWh
+    usual: dict[str, Usual] = field(default_factory=dict)
     pivot_words: Names = ()
     empty_days: Literal["holidays", "missing"] | None = None  # what business days are on which all rows are empty
     label_aggregates: dict[str, str] = field(default_factory=dict)  # "mean" or "last", where rows are combined

@@ -13,8 +13,13 @@ from seqcut.table.rows import LongTable
 
 def are_to_be_shuffled(rows: LongTable, roles: Roles, options: TableOptions) -> bool:
     """Return whether the rows are samples whose order means nothing, and are to be divided among splits."""
+    return are_dealt_at_random(roles, options, are_marked=rows.side is not None)
+
+
+def are_dealt_at_random(roles: Roles, options: TableOptions, are_marked: bool) -> bool:
+    """Return what ``are_to_be_shuffled`` does. ``are_marked`` says whether a condition gives rows to val or test."""
     has_order = roles.time or roles.ids or not options.given.isdisjoint(("split_by", "time", "start"))
-    divided = rows.side is None and len(options.splits) > 1
+    divided = not are_marked and len(options.splits) > 1
     return options.independent_rows and options.gaps == "ignore" and divided and not has_order
 
 

@@ -27,6 +27,7 @@ class WindowDesign(Windows):
     # What the cells of a window hold.
     missing: str
     max_fill: int
+    ignores_gaps: bool
     keeps_holes: bool  # whether --missing or --gaps let a window hold cells that were not observed
     cells: CellFacts
     window_scaler: str | None  # the kind of scaler, if each window is scaled by its own inputs

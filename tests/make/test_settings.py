@@ -495,3 +495,16 @@ def test_a_first_bin_that_is_begun_late_is_not_served_though_it_is_the_only_one(
     assert served(dataset, sales[sales["time"] >= "2024-02-29"]) == [[daily(sales).iloc[-1]]]
     with pytest.raises(seqcut.SeqcutError):
         served(dataset, sales[sales["time"] >= "2024-02-29 15:00"])
+
+
+@pytest.mark.parametrize("gained", [{"source": "till"}, {"promo": 7}])
+def test_a_join_keeps_its_keys_and_its_columns_when_the_files_gain_others(gained):
+    days = pd.date_range("2024-01-01", periods=60)
+    sales = pd.DataFrame({"time": days[:58], "sales": np.arange(58) * 7 % 11})
+    promotions = pd.DataFrame({"time": days[[3, 9, 10, 25, 47, 58]], "promo": 1})
+    promotions.to_csv("promo.csv", index=False)
+    options = {"known": "promo", "zero_fill": "promo", "steps": 2, "predict": 2, "scaler": "none", "marks": "none"}
+    dataset = seqcut.split(sales, join="promo.csv", **options, out="d")
+    promotions.assign(source="office").to_csv("promo.csv", index=False)
+    assert dataset.apply(sales.assign(**gained), last=True).arrays("test")["y_mark"].ravel().tolist() == [1, 0]
+    assert seqcut.split(sales.assign(**gained), like="d", out="again").rows()["promo"].sum() == 5

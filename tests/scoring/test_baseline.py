@@ -3,6 +3,7 @@ import subprocess
 import time
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression
 
@@ -79,3 +80,23 @@ def test_the_longest_fit_gives_way_to_sigterm(cut):
             assert job.wait(20) in (0, 143)
         finally:
             job.kill()
+
+
+def test_linear_is_fitted_in_each_series_own_scale(cut):
+    hours, random = np.arange(400), np.random.default_rng(0)
+    sizes = {"small": 1, "large": 1e4}
+    waves = (size * (np.sin(hours / 4) + hours / 100 + random.normal(0, 0.1, 400)) for size in sizes.values())
+    frame = pd.concat(hourly(400, "").assign(id=name, v=wave) for name, wave in zip(sizes, waves, strict=True))
+    scores = [
+        cut(frame, id="id", steps=30, predict=6, dtype="float64", **options).score(metrics="mase")
+        for options in ({}, {"scale_by": "series"}, {"scaler": "none"})
+    ]
+    assert scores[0]["linear"]["mase"] < scores[0]["seasonal"]["mase"] / 1.5
+    assert [each["linear"]["mase"] for each in scores] == pytest.approx([scores[0]["linear"]["mase"]] * 3)
+
+
+def test_a_history_shorter_than_a_season_is_scaled_by_its_changes_from_row_to_row(cut, caplog):
+    frame = hourly(45, "a", freq="7D")
+    scores = cut(frame, steps=4, split="rest,0,5").score(metrics="mae,mase")["repeat"]
+    assert scores["mase"] == pytest.approx(scores["mae"] / frame["a"][:40].diff().abs().mean())
+    assert "from row to row" in caplog.text

@@ -8,6 +8,7 @@ import numpy as np
 from seqcut.arrays import Array, changes
 from seqcut.engine import passes
 from seqcut.engine.blocks import opens, with_previous
+from seqcut.ingest.guess.series_hints import is_named_like_an_id
 from seqcut.ingest.steps.clean.clash import rows_of_whole_timestamps
 from seqcut.ingest.steps.draft import Draft, TableInfo
 from seqcut.options.table import TableOptions
@@ -77,13 +78,39 @@ def _is_index(draft: Draft, heads: tuple[LongTable, LongTable], place: int) -> b
     is_whole = not (sorted_head.values[:, place] % 1).any()
     has_dates = draft.clock.kind == "dates"
     tests: list[ColumnTest] = [_is_the_year] if has_dates else []
-    if is_whole:
+    may_count = is_whole and _may_be_a_counter(draft, place, file_head)
+    if (
+        may_count
+        and _counts_within_series(sorted_head, sorted_head.values[:, place])
+        and _begins_by_the_time(draft.rows, place)
+    ):
         tests.append(_counts_within_series)
-        if has_dates:
-            tests += [partial(_is_date_part, part) for part in _DATE_PARTS]
+    if is_whole and has_dates:
+        tests += [partial(_is_date_part, part) for part in _DATE_PARTS]
     if any(_holds_throughout(test, draft.rows, sorted_head, place) for test in tests):
         return True
-    return is_whole and _holds_throughout(_numbers_the_rows, draft.in_file_order, file_head, place)
+    return may_count and _holds_throughout(_numbers_the_rows, draft.in_file_order, file_head, place)
+
+
+def _may_be_a_counter(draft: Draft, place: int, file_head: LongTable) -> bool:
+    """Return whether a column may count the rows. Independent rows may just be sorted by it, as by an age."""
+    if not draft.options.independent_rows:
+        return True
+    name = draft.info.roles.values[place]
+    return (
+        file_head.values[0, place] in (0, 1) or name == draft.info.schema.columns[0].name or is_named_like_an_id(name)
+    )
+
+
+def _begins_by_the_time(table: LongTable, place: int) -> bool:
+    """Return whether series that begin together have the same first value, and one that begins later a larger one.
+
+    Then a counter only repeats the time. Otherwise the series differ in it, as products do in their age.
+    """
+    firsts = table.series_edges()[:-1]
+    times, cells = table.time[firsts], table.values[firsts][:, place]
+    order = np.argsort(times)
+    return bool((np.sign(np.diff(times[order])) == np.sign(np.diff(cells[order]))).all())
 
 
 def _distinct_rows(table: LongTable, options: TableOptions) -> int:

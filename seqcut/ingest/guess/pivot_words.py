@@ -1,5 +1,7 @@
 """Finding the words of ``--pivot``: the distinct texts in its column of names, each of which becomes a column."""
 
+from collections.abc import Callable, Sequence
+
 from seqcut.ingest.formats.folders import natural
 from seqcut.ingest.parsing.schema import TypedTable
 from seqcut.messages.errors import SeqcutError
@@ -14,7 +16,10 @@ MAX_WORDS = 2000
 def pivot_words(data: TypedTable, options: TableOptions, saved: Names) -> Names:
     """Return the words in ``data`` and the ``saved`` words in natural order, without any that ``--where`` excludes."""
     ((name, words_in_data),) = data.key_words.items()
-    words = [word for word in {*words_in_data.to_pylist(), *saved} if word]
+    # Of several spellings of one word, the saved one is kept, or else the first in the order of the alphabet.
+    spellings = {_normal_form(word): word for word in sorted(filter(None, words_in_data.to_pylist()), reverse=True)}
+    saved_forms = set(map(_normal_form, saved))
+    words = [*saved, *(word for form, word in spellings.items() if form not in saved_forms)]
     for test in (phrases.condition(text, "--where") for text in options.where):
         if test.column.casefold() == name.casefold():
             listed = [value.strip().casefold() for value in test.values.split(",")]
@@ -25,3 +30,14 @@ def pivot_words(data: TypedTable, options: TableOptions, saved: Names) -> Names:
             message, use("keep some with", where=f"{name}=A,B"), use("make series of them with", id=(name,))
         )
     return tuple(sorted(sorted(words), key=natural))
+
+
+def _normal_form(word: str) -> str:
+    """Return a word without regard to letter case. A single letter keeps its case, since T and t are two quantities."""
+    return word if len(word) == 1 else word.casefold()
+
+
+def word_finder(words: Sequence[str]) -> Callable[[str], str | None]:
+    """Return a function that gives the one of the ``words`` that a text stands for, or None."""
+    by_form, exact = {_normal_form(word): word for word in words}, set(words)
+    return lambda text: text if text in exact else by_form.get(_normal_form(text))

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from seqcut.ingest.guess.time_columns import holds_epochs, is_elapsed
@@ -46,10 +46,13 @@ def named_columns(schema: Schema, options: TableOptions, time: bool = True) -> s
     return {column.name for name in (*names, *tested) if (column := schema.find(name))}
 
 
-def assign(schema: Schema, options: TableOptions, time: Names, keys: Collection[str]) -> tuple[Roles, dict[str, str]]:
+def assign(
+    schema: Schema, options: TableOptions, time: Names, keys: Collection[str], table_numbers: Mapping[str, int]
+) -> tuple[Roles, dict[str, str]]:
     """Return the roles of the columns, and the reason why each column that was left out is not a default feature.
 
-    ``time`` names the time columns, and ``keys`` the columns on which tables are joined.
+    ``time`` names the time columns, and ``keys`` the columns on which tables are joined. ``table_numbers`` says
+    which joined table each column comes from, and lacks the columns of the input.
     """
     given = {flag_name(name): schema.named(getattr(options, name), flag_name(name)) for name in _ROLE_OPTIONS}
     given["--group"] = schema.named([options.group] if options.group else [], "--group")
@@ -62,7 +65,9 @@ def assign(schema: Schema, options: TableOptions, time: Names, keys: Collection[
 
     pivoted_by = schema.named(list(filter(None, phrases.pivot(options.pivot)[:1])), "--pivot")
     used = {*weight, *tested, *keys, *pivoted_by, *issue_columns(schema, options)}
-    features, left_out = _features(schema, options, given, used)
+    label_tables = {table_numbers[name] for name in labels if name in table_numbers}
+    outcomes = {name for name, number in table_numbers.items() if number in label_tables}
+    features, left_out = _features(schema, options, given, used, outcomes)
     categorical = given["--categorical"]
     targets = given["--target"] or tuple(name for name in features if name not in categorical)
     if unused := set(categorical).difference(features, targets, given["--known"], given["--static"], labels):
@@ -116,12 +121,13 @@ def _columns_of_words(schema: Schema, names: list[str]) -> Names:
 
 
 def _features(
-    schema: Schema, options: TableOptions, given: dict[str, Names], used: set[str]
+    schema: Schema, options: TableOptions, given: dict[str, Names], used: set[str], outcomes: set[str]
 ) -> tuple[Names, dict[str, str]]:
     """Return the features, and the reason why each column that has no other role was left out.
 
     ``given`` holds the columns that each flag names. The ``used`` columns weigh, filter, join, pivot or date the rows,
-    and are features only if a flag asks for them.
+    and are features only if a flag asks for them. So are the ``outcomes``, the columns of a joined table that holds the
+    label, since they may have been written when the label was.
     """
     if given["--features"]:
         return given["--features"], {}
@@ -133,6 +139,12 @@ def _features(
     free = [column for column in schema.columns if column.name not in taken]
     reasons = {c.name: why_no_feature(c) or _guessed_unfit(schema, c, options) for c in free if c.name not in wanted}
     left_out = {name: why for name, why in reasons.items() if why}
+    if unnamed := [name for name, why in reasons.items() if name in outcomes and not why]:
+        left_out |= dict.fromkeys(unnamed, "outcome")
+        notice(
+            f"left out as further outcomes, since they come from the table of the label: {listing(unnamed)}",
+            use("", "features").then("can name those that are known before the label is"),
+        )
     return tuple(column.name for column in free if column.name not in left_out), left_out
 
 

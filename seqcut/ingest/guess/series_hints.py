@@ -1,4 +1,4 @@
-"""Signs that a table with no time and no ``--id`` holds several series, one below the other."""
+"""Signs that a table with no time and no ``--id`` holds several series, or several rows for each of some subjects."""
 
 import itertools
 import re
@@ -20,20 +20,33 @@ from seqcut.time import parts
 _ID_NAME = re.compile(
     r"(?i)(.*[ _])?(id|unit|subject|engine|machine|patient|device|trial|run)([ _]?(id|no|nr|number))?"
 )
+_SUBJECT_NAME = re.compile(
+    r"(?i)id|(patient|subject|participant|person|user|customer|speaker|animal)[ _]?(id|no|nr|number)?"
+)
 _EXAMINED_ROWS = 100_000
+_FEWEST_SUBJECTS = 5  # Fewer blocks are more likely those of a category, by which the file is sorted.
 
 
-def candidate_ids(schema: Schema, left_out: Mapping[str, str]) -> Names:
+def is_named_like_an_id(name: str) -> bool:
+    """Return whether a column's name is one such as ``patient`` or ``store_id``."""
+    return bool(_ID_NAME.fullmatch(name))
+
+
+def candidate_ids(schema: Schema, left_out: Mapping[str, str], independent_rows: bool) -> Names:
     """Return the unused text columns that may name series, because equal values stand together in the first rows.
 
-    The first rows prove nothing, so ``refuse_blocks`` checks these columns again once all rows have been read.
+    Independent rows come in any order, so among them a column that is named like a subject counts too. The first rows
+    prove nothing, so these columns are checked again once all rows have been read.
     """
 
-    def comes_in_blocks(column: Column) -> bool:
+    def comes_in_blocks(column: Column, fewest_rows: int) -> bool:
         blocks = len(list(itertools.groupby(column.sample)))
-        return blocks == len(set(column.sample)) and 4 * blocks <= len(column.sample)
+        return blocks == len(set(column.sample)) and fewest_rows * blocks <= len(column.sample)
 
-    return tuple(name for name, why in left_out.items() if why == "text" and comes_in_blocks(schema.need(name)))
+    texts = [schema.need(name) for name, why in left_out.items() if why == "text"]
+    if independent_rows:
+        return tuple(each.name for each in texts if _SUBJECT_NAME.fullmatch(each.name) or comes_in_blocks(each, 2))
+    return tuple(each.name for each in texts if comes_in_blocks(each, 4))
 
 
 def refuse_blocks(data: TypedTable, names: Names) -> None:
@@ -44,11 +57,7 @@ def refuse_blocks(data: TypedTable, names: Names) -> None:
     """
     table = data.table
     for name in names:
-        assert table.keys is not None
-        blocks = passes.count(
-            partial(_key_changes, table.keys, list(data.key_words).index(name)), table.narrow_blocks()
-        )
-        if blocks == len(data.key_words[name]) > 1:
+        if _count_blocks(data, name) == len(data.key_words[name]) > 1:
             raise _several_series_error(data, name, add(id=(name,)))
     head = passes.call_near_the_rows(lambda: table.values[:_EXAMINED_ROWS][:, :8])
     columns = {name: cells for name, cells in zip(data.wanted.values, head.T, strict=False) if not (cells % 1).any()}
@@ -59,8 +68,52 @@ def refuse_blocks(data: TypedTable, names: Names) -> None:
         counters = (other for other, other_cells in columns.items() if _restarts(other, other_cells, firsts))
         if counter := next(counters, None):
             raise _several_series_error(data, name, add(id=(name,), time=(counter,)))
-        if _ID_NAME.fullmatch(name):
+        if is_named_like_an_id(name):
             raise _several_series_error(data, name, add(id=(name,)))
+
+
+def refuse_subjects(data: TypedTable, names: Names, features: Names) -> None:
+    """Refuse to deal rows to the splits at random if several are of one subject, which a model could know again.
+
+    ``names`` are the text columns to check. One counts if its values recur, and it is named like a subject or they come
+    in many blocks. So does one of the ``features`` that holds whole numbers, if it is named like an id too.
+    """
+    table = data.table
+    for name in names:
+        subjects = len(data.key_words[name])
+        comes_in_blocks = subjects >= _FEWEST_SUBJECTS and _count_blocks(data, name) == subjects
+        if (comes_in_blocks or _SUBJECT_NAME.fullmatch(name)) and _recur(subjects, len(table)):
+            raise _subjects_error(data, name, subjects)
+    for name in features:
+        if not (is_named_like_an_id(name) or _SUBJECT_NAME.fullmatch(name)) or name not in data.wanted.values:
+            continue
+        cells = table.values[:_EXAMINED_ROWS][:, data.wanted.values.index(name)]
+        subjects = len(np.unique(cells))
+        is_an_id = not (cells % 1).any() and (_SUBJECT_NAME.fullmatch(name) or changes(cells).sum() == subjects)
+        if is_an_id and subjects >= _FEWEST_SUBJECTS and _recur(subjects, len(cells)):
+            raise _subjects_error(data, name, subjects)
+
+
+def _recur(subjects: int, rows: int) -> bool:
+    """Return whether there are several subjects, and over a tenth of the rows are further rows of one."""
+    return subjects > 1 and 10 * (rows - subjects) > rows
+
+
+def _subjects_error(data: TypedTable, name: str, subjects: int) -> FixableError:
+    fix = add(id=(name,))
+    message = (
+        f"{data.origins.schemas[0].name} has several rows for each of the {subjects:,} values of {quote(name)}, "
+        "so dealing the rows at random would put the same one in train and in test"
+    )
+    keep = add(id="none").when("a model may know them")
+    return FixableError(message, fix.then("to keep each in one split"), keep, fix=fix)
+
+
+def _count_blocks(data: TypedTable, name: str) -> int:
+    """Return how many stretches of equal values a column of keys has."""
+    assert data.table.keys is not None
+    changes_in = partial(_key_changes, data.table.keys, list(data.key_words).index(name))
+    return passes.count(changes_in, data.table.narrow_blocks())
 
 
 def _key_changes(keys: Array, place: int, block: slice) -> Array:

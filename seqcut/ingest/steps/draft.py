@@ -47,6 +47,10 @@ class Match(NamedTuple):
 Find = Callable[[Array, tuple[Array, Array | None]], list[Match | None]]
 
 
+# From the origin of a row that --pivot has merged, a column and a value, to the origin of that value's own row.
+FindPivoted = Callable[[int, str, float], int]
+
+
 class Finders(Protocol):
     """Makes the functions that look rows up in the joined tables. ``Rejoiner`` implements it."""
 
@@ -66,6 +70,7 @@ class TableInfo:
     schema: Schema  # all the columns, including the joined ones
     joined: list[Joined]
     unlabelled: Sequence[int] = ()  # the numbers of the files that have no labels, whose rows count as normal
+    find_pivoted: FindPivoted | None = None
 
     def from_input(self, names: Names) -> Names:
         """Return the columns among ``names`` that come from the input, and not from a joined table."""
@@ -86,7 +91,7 @@ class TableInfo:
     @property
     def provenance(self) -> Provenance:
         """An object that names the file and the line of a row or a cell, for messages."""
-        return _FilePlaces(self.origins, self.joined)
+        return _FilePlaces(self.origins, self.joined, self.find_pivoted)
 
 
 class _FilePlaces(NamedTuple):
@@ -94,6 +99,7 @@ class _FilePlaces(NamedTuple):
 
     origins: Origins
     joined: list[Joined]
+    find_pivoted: FindPivoted | None
 
     @property
     def file_names(self) -> list[str]:
@@ -113,7 +119,7 @@ class _FilePlaces(NamedTuple):
             holds_value = other.table.values[:, other.columns.index(column)] == value
             if holds_value.any():
                 return other.origins.where(other.table.origin[holds_value.argmax()])
-        return self.origins.where(origin)
+        return self.origins.where(self.find_pivoted(origin, column, value) if self.find_pivoted else origin)
 
 
 @dataclass(frozen=True)

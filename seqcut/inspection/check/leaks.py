@@ -91,6 +91,7 @@ def of_forecasts(dataset: DatasetRows, columns: list[StoredColumn]) -> Iterator[
     }
     for place, column in enumerate(inputs):
         how = _describe_copy(column, place, targets, fits) or _describe_computed(column, place, computed_from)
+        how = how or _describe_absence(column, cells[:, place], targets, series)
         if how:
             yield _leak(column, how)
 
@@ -163,6 +164,36 @@ def _describe_computed(column: StoredColumn, place: int, computed_from: dict[str
         if leaking[place] and name != column.name:
             return f"is made of values of the target {quote(name)}, some of which a window has to forecast"
     return None
+
+
+def _describe_absence(column: StoredColumn, cells: Array, targets: list[StoredColumn], series: Array) -> str | None:
+    """Return the words of a finding if a known column is missing just when a target has one certain value.
+
+    A price that is worked out from receipts is an example. It is no leak if the calendar or the row before says as
+    much, as for a shop's closed days.
+    """
+    opened = column.dataset.opened
+    is_absent = np.isnan(cells) | ((cells == 0) & (column.name in opened.design.roles.zeroed))
+    if not _is_known(column) or not is_absent.any():
+        return None
+    if any(_mostly_repeats(is_absent, series, lag) for lag in (1, opened.step.season)):
+        return None
+    for target in targets[:_MOST_TARGETS]:
+        values = target.cells(slice(0, len(cells)))
+        without, beside = (values[rows & ~np.isnan(values)] for rows in (is_absent, ~is_absent))
+        if min(len(without), len(beside)) < _FEWEST_PAIRS:
+            continue
+        value = np.median(without)
+        if np.mean(without != value) < _NEARLY_EQUAL and np.mean(beside == value) < _NEARLY_EQUAL:
+            return f"is missing just when the target {quote(target.name)} is {value:g}, and is given as known"
+    return None
+
+
+def _mostly_repeats(flags: Array, series: Array, lag: int) -> bool:
+    """Return whether the flag of ``lag`` rows before predicts a flag with a quarter of the errors of a blind guess."""
+    rows = lag + np.flatnonzero(series[lag:] == series[: max(len(series) - lag, 0)])
+    blind_errors = 2 * flags.mean() * (1 - flags.mean())
+    return len(rows) >= _FEWEST_PAIRS and bool(4 * np.mean(flags[rows] != flags[rows - lag]) < blind_errors)
 
 
 def _leak(column: StoredColumn, how: str) -> Finding:

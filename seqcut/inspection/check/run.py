@@ -10,6 +10,7 @@ from seqcut.engine import threads
 from seqcut.inspection.check import faults, leaks
 from seqcut.inspection.check.faults import Finding
 from seqcut.inspection.check.stuck import stuck
+from seqcut.inspection.check.units import changed_units
 from seqcut.load.columns import DatasetRows, StoredColumn
 from seqcut.load.opened import OpenedDataset
 from seqcut.messages.errors import UsageError
@@ -83,11 +84,14 @@ def _check_column(column: StoredColumn, drift_unchecked: list[str]) -> list[Find
     findings = list(faults.sentinel(column))
     if column.array != "marks":  # A price or a plan may well stand still.
         findings += stuck(column)
+    drifts: list[Finding] = []
     if trained := faults.trained_range(column):
-        drifts = list(faults.drift(column, *trained))
-        findings += drifts or faults.sudden_drop(column)
-    else:
+        drifts = list(faults.drift(column, *trained)) or list(faults.sudden_drop(column))
+    elif column.name not in opened.recipe.settings.usual:
         drift_unchecked.append(column.name)
+    if opened.manifest.applied and column.array != "marks" and not drifts:
+        drifts = list(changed_units(column))
+    findings += drifts
     return findings
 
 

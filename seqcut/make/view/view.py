@@ -47,7 +47,7 @@ def cut(scaled: ScaledTable, recipe: Recipe, options: Options, applied_to: CellF
     design = replace(design, eval_stride=starts.eval_stride(design, recipe.axis))
     if design.anchor == "season":
         season = checked(replace(options, season=design.season or recipe.axis.step.season)).season or 1
-        period = period_on_the_clock(recipe.axis, season, options.gaps == "ignore")
+        period = period_on_the_clock(recipe.axis, season, design.ignores_gaps)
         design = replace(design, season=season, cells=design.cells._replace(anchor_period=period))
     if applied_to:
         has_holes = design.cells.has_holes or applied_to.has_holes

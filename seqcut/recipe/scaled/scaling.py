@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from seqcut.arrays import Array
 from seqcut.engine import passes
 from seqcut.engine.lazy import LazyArray
 from seqcut.messages.changes import report_changes
@@ -89,8 +90,13 @@ def _refuse_broken_history(table: Table, filled: Filled, last_runs: Runs, future
     unbroken_from = table.edges[1:].copy()
     unbroken_from[last_runs.series] = last_runs.first_row
     broken = (first_future_rows - unbroken_from < future.least) & (first_future_rows - table.edges[:-1] >= future.least)
-    if rows.future is not None and not future.rows:  # These series have ended, or have not begun.
+    # A series whose rows to forecast do not follow its readings has ended, or has not begun.
+    if rows.future is not None and not future.rows:
         broken &= ~rows.future[table.edges[1:] - 1]
+    elif future.rows and rows.opens is not None:
+        broken &= ~rows.opens[first_future_rows]
+    if broken.any() and not broken.all():
+        broken[broken] = ~_have_ended(table, np.flatnonzero(broken), last_runs, future)
     for series in np.flatnonzero(broken).tolist():
         row = int(unbroken_from[series]) - 1
         of_series = table.series.mention(series, "of")
@@ -104,10 +110,26 @@ def _refuse_broken_history(table: Table, filled: Filled, last_runs: Runs, future
                 use("forecast from an earlier moment with", "at"),
                 leave_it_out,
             )
-        if row + 1 < first_future_rows[series]:  # A gap just before the future rows means that the series has ended.
+        if row + 1 < first_future_rows[series]:
             raise SeqcutError(
                 f"the window{of_series} would cross a gap after {time}", choose("gaps", "fill", "ignore"), leave_it_out
             )
+
+
+def _have_ended(table: Table, series: Array, last_runs: Runs, future: Extension) -> Array:
+    """Return which of some series have no forecast to lose.
+
+    Either their window has no reading at all, or all that it would forecast lies before the others' forecasts begin.
+    """
+    rows, roles, stops = table.rows, table.roles, table.edges[1:]
+    first_future_rows = stops - future.rows
+    inputs = np.maximum(first_future_rows[series, None] - 1 - np.arange(future.history), table.edges[series, None])
+    readings = rows.values[inputs.ravel()][:, roles.places(roles.targets or roles.features)]
+    have_no_reading = np.isnan(readings).reshape(len(series), -1).all(axis=1)
+    if table.axis.clock.kind != "dates" or not future.rows or not len(last_runs.series):
+        return have_no_reading
+    now = rows.time[first_future_rows[last_runs.series] - 1].max()
+    return have_no_reading | (rows.time[stops[series] - 1] <= now)
 
 
 def _way_to_fill(table: Table, name: str, row: int) -> Advice:

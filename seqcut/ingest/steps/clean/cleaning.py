@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from seqcut.engine import passes
-from seqcut.ingest.guess import axis, holidays, idle, labels, opening_hours
+from seqcut.ingest.guess import axis, holidays, idle, labels, opening_hours, usual
 from seqcut.ingest.steps.clean import (
     cells,
     clash,
@@ -64,6 +64,7 @@ _ON_THE_AXIS: tuple[CleaningStep, ...] = (
     cells.fill_zeros,
     future.add_rows_to_forecast,
     static.spread_static_values,
+    Guess("usual", usual.usual_values, reuse=usual.usual_values),
 )
 
 

@@ -12,11 +12,12 @@ from seqcut.ingest.steps.clean.gaps import with_opens, with_rows_inserted
 from seqcut.ingest.steps.clean.moment import rows_at
 from seqcut.ingest.steps.clean.open_times import later_for
 from seqcut.ingest.steps.clean.static import spread_static_values
+from seqcut.ingest.steps.clean.unserved import series_without_a_forecast, warn_of_stale_series
 from seqcut.ingest.steps.draft import Draft, Find, TableInfo
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import use
-from seqcut.messages.notices import notice, warn
-from seqcut.messages.wording import counted, listing, quote
+from seqcut.messages.notices import notice
+from seqcut.messages.wording import counted, quote
 from seqcut.options.table import TableOptions
 from seqcut.table.roles import Roles
 from seqcut.table.rows import LongTable
@@ -69,16 +70,23 @@ def _with_rows_to_forecast(draft: Draft) -> LongTable:
         table = _with_joined_known_values(table, info, find, rows.reshape(-1), bool(options.resample))
     if roles.known:
         table = _with_known_filled(table, info, options, rows, is_listed)
-    if moment_rows is None:
-        _warn_of_stale_series(table, info, axis, first_future - 1)
     assert table.opens is not None
     # In a row that the input lists, an empty cell is an ordinary missing value, which some options allow.
     may_lack = is_listed & (options.panel or options.missing in ("mean", "keep"))
+    is_forecast = np.arange(horizon) >= options.future.lead
+    known = table.values[rows.reshape(-1)][:, roles.places(roles.known)]
+    lacks_known = np.isnan(known).any(axis=1).reshape(rows.shape) & is_forecast & ~may_lack
     # A series with too little history, or with a gap just before the rows to forecast, has no window anyway.
     has_a_window = (first - edges[:-1] >= options.future.least) & ~table.opens[first_future]
-    is_forecast = np.arange(horizon) >= options.future.lead
-    _refuse_missing_known_values(table, info, axis, horizon, rows[has_a_window[:, None] & is_forecast & ~may_lack])
-    return table
+    left_out = series_without_a_forecast(table, draft, first_future, lacks_known.any(axis=1))
+    if moment_rows is None:
+        warn_of_stale_series(table, info, axis, first_future - 1, ~left_out)
+    _refuse_missing_known_values(table, info, axis, horizon, rows[(has_a_window & ~left_out)[:, None] & lacks_known])
+    if not left_out.any():
+        return table
+    opens = column_of(table.opens[block] for block in table.narrow_blocks())
+    opens[first_future[left_out]] = True
+    return replace(table, opens=opens)
 
 
 def _without_a_horizon(draft: Draft, moment_rows: Array | None) -> LongTable:
@@ -92,7 +100,7 @@ def _without_a_horizon(draft: Draft, moment_rows: Array | None) -> LongTable:
     if set(info.readings) <= set(dict(info.roles.delayed)):
         # All readings arrive late, so the table's last rows are empty and may lie beyond the forecast's moment.
         table = _cut_at(table, _rows_after_last_readings(draft))
-    _warn_of_stale_series(table, info, axis, table.series_edges()[1:] - 1)
+    warn_of_stale_series(table, info, axis, table.series_edges()[1:] - 1, np.ones(len(info.series), bool))
     return _with_unpublished_carried(table, info.roles, table.series_edges()[1:])
 
 
@@ -243,26 +251,9 @@ def _with_unpublished_carried(table: LongTable, roles: Roles, stops: Array) -> L
     return replace(table, values=values)
 
 
-def _warn_of_stale_series(table: LongTable, info: TableInfo, axis: Axis, last: Array) -> None:
-    """Warn of the series that end earlier than others. ``last`` holds each series' last row of data."""
-    ends = table.time[last]
-    if axis.clock.kind == "none":
-        return
-    stale = np.flatnonzero(ends < ends.max())
-    if len(stale):
-        stale = stale[np.argsort(ends[stale], kind="stable")]
-        names = [info.series.ids[number] for number in stale]
-        warn(
-            f"the table runs to {table.shown(last[ends.argmax()], axis.step)}, but {counted(len(names), 'series')} "
-            f"end earlier, from {table.shown(last[stale[0]], axis.step)} on, and their windows with them: "
-            f"{listing(names)}"
-        )
-
-
 def _refuse_missing_known_values(table: LongTable, info: TableInfo, axis: Axis, horizon: int, rows: Array) -> None:
-    """Refuse a series that lacks the value of a known column in one of the ``rows`` to forecast."""
+    """Refuse the first of some ``rows`` to forecast, each of which lacks the value of a known column."""
     roles = info.roles
-    rows = rows[np.isnan(table.values[rows][:, roles.places(roles.known)]).any(axis=1)]
     if not len(rows):
         return
     column = roles.known[np.isnan(table.values[rows[0], roles.places(roles.known)]).argmax()]

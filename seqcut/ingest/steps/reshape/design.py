@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from seqcut.ingest.guess import series_hints
+from seqcut.ingest.guess import pivot_units, series_hints
 from seqcut.ingest.guess.joins import Link, Linked, linked, saved_join_settings
 from seqcut.ingest.guess.roles import assign, label_kind, named_columns, why_no_feature
 from seqcut.ingest.guess.time_columns import has_time_name, time_columns
@@ -19,6 +19,7 @@ from seqcut.options.phrases import Condition
 from seqcut.options.table import Names, TableOptions, conditions
 from seqcut.table.roles import Roles
 from seqcut.table.settings import Settings
+from seqcut.table.shuffling import are_dealt_at_random
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Design:
     tests: list[Condition]  # of the -where flags
     numbered: int  # how many columns have names such as d_1 and d_2, and so may be time steps
     candidate_ids: Names | None  # the columns of text that may name series; None where series are not in doubt
+    unit_column: str | None  # under --pivot, the column that gives the unit of each row
     remarks: list[Remark]  # notices and warnings, held until the design has proved right
 
 
@@ -59,19 +61,23 @@ def design(schemas: Schemas, options: TableOptions, settings: Settings) -> Desig
             roles = _reused_roles(saved, schema, schemas.labels)
             left_out: dict[str, str] = {}
         else:
-            roles, left_out = assign(schema, options, tables.time, tables.keys)
+            roles, left_out = assign(schema, options, tables.time, tables.keys, tables.table_numbers)
         check_issue_columns(tables.issue_column_names, [data[0], *joined], options, bool(saved))
         _check_time(schema, roles, options, len(data), bool(saved))
     tests = [test._replace(column=schema.need(test.column, test.flag).name) for test in conditions(options)]
     wanted = _wanted_columns(roles, left_out, tests, tables)
     candidate_ids = None
-    if _may_hide_series(roles, joined, options):
-        candidate_ids = series_hints.candidate_ids(schema, left_out)
+    if _may_hide_series(roles, joined, options, bool(saved)):
+        in_input = {name: why for name, why in left_out.items() if not tables.table_number(name)}
+        candidate_ids = series_hints.candidate_ids(schema, in_input, options.independent_rows)
         wanted = replace(wanted, keys=wanted.keys + candidate_ids)
     wanted = replace(wanted, spelling=settings.spelling)
+    unit_column = None
     if options.pivot:
         name = schema.need(phrases.pivot(options.pivot)[0], "--pivot").name
-        wanted = replace(wanted, keys=tuple(dict.fromkeys([*wanted.keys, name])))
+        unit_column = pivot_units.unit_column(data[0], {name, *wanted.keys, *roles.values, *schema.pivoted}, options)
+        keys = tuple(dict.fromkeys([*wanted.keys, name, *filter(None, [unit_column])]))
+        wanted = replace(wanted, keys=keys, values=pivot.SharedColumn.of(roles, schema).columns_to_read)
     labels = None
     if schemas.labels:
         labels = _label_selection(schemas.labels, schema, options, saved)
@@ -91,6 +97,7 @@ def design(schemas: Schemas, options: TableOptions, settings: Settings) -> Desig
         tests=tests,
         numbered=columns.numbered_columns(data[0]) if may_be_wide and not roles.time else 0,
         candidate_ids=candidate_ids,
+        unit_column=unit_column,
         remarks=remarks,
     )
 
@@ -108,11 +115,16 @@ def _reshaped_schemas(schemas: Schemas, options: TableOptions, settings: Setting
     return unlabelled.with_label_column(data, options), joined
 
 
-def _may_hide_series(roles: Roles, joined: list[Schema], options: TableOptions) -> bool:
-    """Return whether the table could hold several series unnoticed: it has no time or id, and no flag decides."""
-    return not (
-        roles.time or roles.ids or joined or options.independent_rows or options.given & {"id", "start", "time"}
-    )
+def _may_hide_series(roles: Roles, joined: list[Schema], options: TableOptions, is_applied: bool) -> bool:
+    """Return whether the table could hold several series unnoticed: it has no time or id, and no flag decides.
+
+    Independent rows may be those of several subjects, which matters only if they are dealt to the splits at random.
+    """
+    if roles.time or roles.ids or options.given & {"id", "start", "time"}:
+        return False
+    if options.independent_rows:
+        return not is_applied and are_dealt_at_random(roles, options, bool(options.val_where or options.test_where))
+    return not joined
 
 
 def _joined_selection(other: Schema, wanted: WantedColumns, settings: Settings) -> Selection:

@@ -1,25 +1,30 @@
 """``--pivot``: making columns from a long table of measurements, in which one column names what each row measures.
 
-Each distinct word in that column of names becomes a column, and all these columns read the same cells of values. A row
-then keeps its value only in the column of its word. Cleaning later merges the rows of one time, as it merges
-duplicates.
+Each distinct word in that column of names becomes a column, and all these columns stand for the same cells of values. A
+row keeps its value only in the column of its word. The words that hold numbers share one column until ``widening.py``
+gives each its own.
 """
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from seqcut.arrays import Arrays
 from seqcut.engine import passes
+from seqcut.ingest.guess.pivot_words import word_finder
 from seqcut.ingest.parsing.schema import Schema, Schemas, Selection, TypedTable, WantedColumns
 from seqcut.ingest.steps.reshape import columns
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import use
+from seqcut.messages.notices import warn
 from seqcut.messages.wording import listing, quote
 from seqcut.options import phrases
-from seqcut.options.table import TableOptions
+from seqcut.options.table import Names, TableOptions
+from seqcut.table.roles import Roles
 from seqcut.table.rows import LongTable
 
 
@@ -50,25 +55,88 @@ def with_columns(schema: Schema, options: TableOptions, words: Sequence[str]) ->
     )
 
 
-def with_values_by_word(data: TypedTable, name: str, words: Sequence[str]) -> TypedTable:
-    """Return the table in which each row keeps its value only in the column of its word.
+_WORD = "\0word"  # the name of a column that no file has
 
-    ``name`` is the column that holds each row's word. A row is dropped if its word is not among the ``words`` whose
-    columns were read.
+
+@dataclass(frozen=True)
+class SharedColumn:
+    """How the pivoted columns of numbers share one, and a further column says which of them each row belongs to."""
+
+    wide_roles: Roles
+    words: Names  # the columns that share one, which is named after the first
+
+    @classmethod
+    def of(cls, roles: Roles, schema: Schema) -> Self:
+        """Return the shared column of a table with these roles. It has no words if nothing is pivoted."""
+        pivoted = set(schema.pivoted).difference(roles.coded)
+        return cls(roles, tuple(name for name in roles.inputs if name in pivoted))
+
+    @property
+    def columns_to_read(self) -> Names:
+        """The columns of values that are read from the files."""
+        unread = set(self.words[1:])
+        return tuple(name for name in self.wide_roles.values if name not in unread)
+
+    @cached_property
+    def narrow_roles(self) -> Roles:
+        """The roles of the table while the column is shared. The column of the words' places is its first."""
+        if not self.words:
+            return self.wide_roles
+        inputs = tuple(name for name in self.columns_to_read if name not in self.wide_roles.labels)
+        return replace(self.wide_roles, features=(_WORD, *inputs), targets=(), known=(), static=(), weight=())
+
+    word_place = 0  # of the narrow column that holds the place of each row's word among the wide columns, or -1
+
+    @property
+    def value_place(self) -> int:
+        return self.narrow_roles.values.index(self.words[0])
+
+    @property
+    def other_places(self) -> list[int]:
+        """The places of the narrow table's other columns."""
+        return [place for place in range(1, len(self.narrow_roles.values)) if place != self.value_place]
+
+    @property
+    def wide_places_of_others(self) -> list[int]:
+        return self.wide_roles.places([self.narrow_roles.values[place] for place in self.other_places])
+
+    @property
+    def width(self) -> int:
+        return len(self.wide_roles.values)
+
+
+def with_values_by_word(data: TypedTable, name: str, schema: Schema, shared: SharedColumn) -> TypedTable:
+    """Return the narrow table, in which each row keeps its value only in the column of its word.
+
+    ``name`` is the column that holds each row's word. A row is left out if its word has no column that is in use.
     """
-    table, values = data.table, data.wanted.values
-    key = data.wanted.keys.index(name)
-    used = {word: values.index(word) for word in words if word in values}
-    place_of = np.array([used.get(word, -1) for word in data.key_words[name].to_pylist()])
-    is_pivoted = np.isin(range(len(values)), list(used.values()))
+    table, values, key = data.table, data.wanted.values, data.wanted.keys.index(name)
+    in_use = [word for word in schema.pivoted if word in shared.words or word in values]
+    words = list(map(word_finder(in_use), data.key_words[name].to_pylist()))
+    if not any(words):
+        message = f"{quote(name)} holds none of {listing(list(schema.pivoted))}"
+        raise SeqcutError(message, "check how its words are spelled")
+    wide_places = dict(zip(shared.words, shared.wide_roles.places(shared.words), strict=True))
+    wide_place = np.array([wide_places.get(word or "", -1) for word in words], np.float64)
+    place = np.array([values.index(shared.words[0] if word in wide_places else word) if word else -1 for word in words])
+    is_pivoted = np.isin(values, in_use)
 
     def pivoted_rows(block: slice) -> Arrays:
         assert table.keys is not None
-        places = place_of[table.keys[block, key]]
-        rows, places = table[block][places >= 0], places[places >= 0]
-        is_other = is_pivoted & (np.arange(len(values)) != places[:, None])
-        return replace(rows, values=np.where(is_other, np.nan, rows.values)).columns()
+        rows = table[block][place[table.keys[block, key]] >= 0]
+        assert rows.keys is not None
+        codes = rows.keys[:, key]
+        cells = np.where(is_pivoted & (np.arange(len(values)) != place[codes, None]), np.nan, rows.values)
+        return replace(rows, values=np.column_stack([wide_place[codes], cells]) if shared.words else cells).columns()
 
-    if (place_of < 0).all():
-        raise SeqcutError(f"{quote(name)} holds none of {listing(list(words))}", "check how its words are spelled")
-    return replace(data, table=LongTable(**passes.gathered(pivoted_rows, table.blocks())))
+    pivoted = LongTable(**passes.gathered(pivoted_rows, table.blocks()))
+    wanted = replace(data.wanted, values=(_WORD, *values) if shared.words else values)
+    counts = data.counts + Counter(unpivoted_rows=len(table) - len(pivoted))
+    return replace(data, table=pivoted, wanted=wanted, counts=counts)
+
+
+def report_unknown_words(data: TypedTable, name: str, known: Names) -> None:
+    """Warn of the words in the column ``name`` of new data that the dataset's file did not have."""
+    find = word_finder(known)
+    if unknown := [word for word in data.key_words[name].to_pylist() if word and not find(word)]:
+        warn(f"left out the rows whose {quote(name)} the dataset has no column for: {listing(unknown)}")

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 from seqcut.engine import passes
 from seqcut.ingest.guess import series_hints
 from seqcut.ingest.guess.joins import saved_join_settings
+from seqcut.ingest.guess.pivot_units import units_of_words
 from seqcut.ingest.parsing.numbers import LETTERS, STATUS
 from seqcut.ingest.parsing.schema import RawTables, TypedTable
 from seqcut.ingest.steps.draft import Draft, TableInfo
@@ -14,6 +16,7 @@ from seqcut.ingest.steps.reshape.clock import with_instants
 from seqcut.ingest.steps.reshape.design import Design
 from seqcut.ingest.steps.reshape.series import number_series, numbered_as, with_row_numbers
 from seqcut.ingest.steps.reshape.typed_draft import JoinedInput, TypedDraft
+from seqcut.ingest.steps.reshape.widening import origin_of_cell, widened
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import use
 from seqcut.messages.notices import progress
@@ -61,12 +64,20 @@ def _refuse_a_table_without_features(draft: TypedDraft) -> TypedDraft:
 
 
 def _pivot(draft: TypedDraft) -> TypedDraft:
-    """Under ``--pivot``, keep each row's value only in the column that the row's word names."""
-    if not draft.options.pivot:
+    """Under ``--pivot``, keep each row's value only in the column that the row's word names, and check its unit."""
+    options, design, settings = draft.options, draft.design, draft.settings
+    if not options.pivot:
         return draft
-    schema = draft.design.schema
-    name = schema.need(phrases.pivot(draft.options.pivot)[0]).name
-    return replace(draft, data=pivot.with_values_by_word(draft.data, name, schema.pivoted))
+    name = design.schema.need(phrases.pivot(options.pivot)[0]).name
+    if settings.roles:
+        pivot.report_unknown_words(draft.data, name, settings.pivot_words + design.schema.pivoted)
+    shared = pivot.SharedColumn.of(draft.roles, design.schema)
+    data = pivot.with_values_by_word(draft.data, name, design.schema, shared)
+    if design.unit_column and shared.words:
+        places = shared.value_place, shared.word_place
+        units = units_of_words(data, design.unit_column, draft.roles.values, places, settings.units, options)
+        settings = replace(settings, units=units | settings.units)
+    return replace(draft, data=data, roles=shared.narrow_roles, settings=settings)
 
 
 def _check_units(draft: TypedDraft) -> TypedDraft:
@@ -89,9 +100,13 @@ def _check_units(draft: TypedDraft) -> TypedDraft:
 
 
 def _refuse_unnamed_series(draft: TypedDraft) -> TypedDraft:
-    """Refuse a table without a time or an id that shows signs of holding several series."""
-    if draft.design.candidate_ids is not None:
-        series_hints.refuse_blocks(draft.data, draft.design.candidate_ids)
+    """Refuse a table without a time or an id that shows signs of holding several series or subjects."""
+    names, options = draft.design.candidate_ids, draft.options
+    if names is not None and options.independent_rows:
+        unasked = [name for name in draft.roles.features if not options.features and name not in draft.roles.coded]
+        series_hints.refuse_subjects(draft.data, names, tuple(unasked))
+    elif names is not None:
+        series_hints.refuse_blocks(draft.data, names)
     return draft
 
 
@@ -147,7 +162,7 @@ def _join(draft: TypedDraft) -> TypedDraft:
     static_keys = [name for name in input_keys if name in design.roles.static]
     kept = tuple(dict.fromkeys([*design.roles.ids, *(test.column for test in design.tests), *keys, *static_keys]))
     others = [(other.data, other.link, other.clock) for other in draft.others]
-    data, joins = joined(draft.data, others, design.roles, kept, draft.options.skip_bad_rows, draft.settings)
+    data, joins = joined(draft.data, others, draft.roles, kept, draft.options.skip_bad_rows, draft.settings)
     clock = next((other.clock for other in draft.others if other.link.gives_time), draft.clock)
     settings = replace(draft.settings, joins=tuple(join.settings for join in joins))
     return replace(draft, data=data, joins=joins, clock=clock, settings=settings)
@@ -196,7 +211,8 @@ def _choose_rows(draft: TypedDraft) -> TypedDraft:
 
 def _with_series_numbered(draft: TypedDraft) -> Draft:
     """Return the long table with a number for each series. A series that the settings know keeps its number."""
-    data, roles, settings, schema = draft.data, draft.roles, draft.settings, draft.design.schema
+    data, settings, schema = draft.data, draft.settings, draft.design.schema
+    roles = replace(draft.design.roles, integer_label=draft.roles.integer_label)
     table, series = number_series(data, roles, in_file_order=schema.ids_in_order or draft.options.panel)
     if settings.roles and data.writing.format == "ts" and len(roles.ids) == 1:
         # The cases of a new file are new series, whatever their numbers.
@@ -212,6 +228,10 @@ def _with_series_numbered(draft: TypedDraft) -> Draft:
 
         histories = [other.history for other in draft.others]
         rejoiner = Rejoiner(draft.joins, histories, data, table.series, len(series), roles)
+    find_pivoted = None
+    if (shared := pivot.SharedColumn.of(roles, schema)).words:
+        find_pivoted = partial(origin_of_cell, table, shared)
+        table = widened(table, shared, keeps_files_apart=bool(draft.options.resample))
     info = TableInfo(
         roles=roles,
         series=series,
@@ -222,5 +242,6 @@ def _with_series_numbered(draft: TypedDraft) -> Draft:
         schema=schema,
         joined=rejoiner.tables if rejoiner else [],
         unlabelled=draft.unlabelled,
+        find_pivoted=find_pivoted,
     )
     return Draft(table, info, draft.clock, draft.options, settings, Counter(data.counts), rejoiner)

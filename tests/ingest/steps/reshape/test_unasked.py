@@ -156,3 +156,19 @@ def test_a_flag_that_is_1_or_empty_is_a_feature_whichever_row_comes_first(cut, f
     frame = hourly(60).assign(promo=np.where(np.arange(60) % 9 == first, 1, np.nan), version=3.0)
     frame.loc[0, ["a", "b", "version"]] = np.nan if first else frame.loc[0, ["a", "b", "version"]]
     assert cut(frame, steps=4, missing="keep").manifest["columns"]["features"] == ["a", "b", "promo"]
+
+
+@pytest.mark.parametrize(
+    ("begins", "first_values", "is_kept"), [(0, 37, True), (5, 0, True), (0, 0, False), (5, 5, False)]
+)
+def test_a_counter_is_a_feature_only_if_the_series_differ_in_it(cut, begins, first_values, is_kept):
+    series = (hourly(40, seed=n).assign(id=n, age=np.arange(40) + first_values * n) for n in range(3))
+    frame = pd.concat(series).assign(time=lambda rows: rows["time"] + pd.to_timedelta(begins * rows["id"], "h"))
+    assert ("age" in cut(frame, **PLAIN, id="id").manifest["columns"]["features"]) == is_kept
+
+
+def test_independent_rows_may_be_sorted_by_a_feature(cut):
+    frame = (
+        hourly(50).drop(columns="time").assign(age=np.arange(18, 68), line=np.arange(50), case_id=np.arange(70, 120))
+    )
+    assert cut(frame, mode="rows", label_column="b").manifest["columns"]["features"] == ["a", "age"]

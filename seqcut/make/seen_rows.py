@@ -1,0 +1,72 @@
+"""Whether the rows that ``apply`` is given are, in part, those that the dataset trained on. ``score`` refuses them."""
+
+import numpy as np
+
+from seqcut.arrays import Array, bisect, sample, stretch_of
+from seqcut.load.columns import DatasetRows
+from seqcut.load.opened import OpenedDataset
+from seqcut.make.like import with_trained_times
+from seqcut.recipe.trained import TrainedTimes
+from seqcut.table.table import Table
+
+_COMPARED_ROWS = 2000
+_NEVER_TRAINED = 0, -1  # a span whose last time is less than its first
+
+
+def times_trained_on(parent: OpenedDataset, table: Table) -> TrainedTimes | None:
+    """Return when the ``parent`` trained on each series, or None if the new table holds none of those readings.
+
+    Another site or another recording may have the same times, so the values are compared. An exported recipe has no
+    values. Then the same series at the same dates counts as the same readings, and a counter proves nothing.
+    """
+    if not (trained := with_trained_times(parent).trained):
+        return None
+    known = max(len(parent.manifest.ids), 1)
+    spans = np.tile(_NEVER_TRAINED, (max(len(table.series.every_id or ()), known), 1)).T
+    spans[:, :known] = np.broadcast_arrays(*trained)
+    if parent.design.numbers_its_rows and parent.has_rows:  # Such rows were dealt to the splits at random.
+        spans[:, 0] = 0, parent.rows("apply")["time"][:].max()
+    numbers = np.arange(len(table.series)) if table.series.numbers is None else table.series.numbers
+    first, last = spans[:, numbers]
+    time = table.rows.time
+    overlaps = (time[table.edges[:-1]] <= last) & (time[table.edges[1:] - 1] >= first)
+    if not overlaps.any():
+        return None
+    if parent.has_rows and "train" in parent.manifest.splits:
+        are_the_same = _have_the_same_values(parent, table, numbers, np.flatnonzero(overlaps))
+    else:
+        are_the_same = table.axis.clock.kind == "dates"
+    return TrainedTimes(*spans.tolist()) if are_the_same else None
+
+
+def _have_the_same_values(parent: OpenedDataset, table: Table, numbers: Array, overlapping: Array) -> bool:
+    """Return whether most of a sample of the parent's training rows that the new table has are the same in it.
+
+    ``numbers`` has the parent's number of each series of the table, and ``overlapping`` the series to look at.
+    """
+    stored, new = DatasetRows(parent, "apply"), table.rows
+    first, stop = (edge[numbers[overlapping]] for edge in parent.split_rows("train"))
+    new_first, new_stop = table.edges[overlapping], table.edges[overlapping + 1]
+    if not parent.design.numbers_its_rows:
+        first = bisect(stored.rows["time"], first, stop, new.time[new_first])
+        stop = bisect(stored.rows["time"], first, stop, new.time[new_stop - 1] + 1)
+    edges = np.append(0, np.cumsum(stop - first))
+    picks = sample(int(edges[-1]), _COMPARED_ROWS)
+    series = stretch_of(edges, picks)
+    rows = first[series] + picks - edges[series]
+    times = stored.rows["time"][rows]
+    new_rows = np.minimum(bisect(new.time, new_first[series], new_stop[series], times), new_stop[series] - 1)
+    is_shared = new.time[new_rows] == times
+    # A target belongs to its series, where the weather or a price may be the same for another site.
+    columns = [each for each in stored.columns() if not each.coded and each.name in table.roles.values]
+    column = next((each for each in columns if each.name in parent.design.targets), next(iter(columns), None))
+    if column is None or not is_shared.any():
+        return bool(is_shared.any() and table.axis.clock.kind == "dates")
+    old_values = column.cells(rows[is_shared])
+    return _mostly_agree(old_values, new.values[new_rows[is_shared]][:, table.roles.values.index(column.name)])
+
+
+def _mostly_agree(one: Array, other: Array) -> bool:
+    """Return whether most pairs of values are equal. Pairs of zeros are left aside, since rare sales agree in those."""
+    is_telling = ~np.isnan(one + other) & ((one != 0) | (other != 0))
+    return bool(2 * np.isclose(one, other, rtol=1e-4)[is_telling].sum() > is_telling.sum())

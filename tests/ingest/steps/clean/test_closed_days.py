@@ -1,0 +1,161 @@
+"""A closed day is one that no series has, a row with no reading is an absent row, and a season follows the clock."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import seqcut
+from tests.helpers import PLAIN, assert_same
+
+DAYS = pd.bdate_range("2024-01-01", periods=200)
+
+
+def share(name="A", without=()):
+    """Return a series of business days in which each value is the number of its day."""
+    return pd.DataFrame({"day": DAYS, "share": name, "v": np.arange(200) + 0.5}).drop(index=list(without))
+
+
+def skips(dataset, split="train"):
+    """Return the pairs of days that follow each other in a window, but not in the calendar."""
+    x = dataset.arrays(split)["x"][..., 0].astype(int)
+    return {(a, b) for a, b in zip(x[:, :-1].ravel(), x[:, 1:].ravel(), strict=True) if b != a + 1}
+
+
+@pytest.mark.parametrize("in_blocks", [False, True])
+def test_windows_cross_the_days_that_no_series_has_and_no_others(cut, small_memory, in_blocks):
+    small_memory(blocks=in_blocks)
+    frame = pd.concat([share("A", [20, 50, 51]), share("B", [20, 50, 51, 52, 100, 101]), share("C", [20, 50, 51])])
+    dataset = cut(frame, **PLAIN, id="share")
+    assert skips(dataset) == {(19, 21), (49, 52)} and dataset.verify(deep=True)["ok"]
+    assert dataset.manifest["cleaning"] == {"gaps": 2, "closed_days": 3}
+    assert skips(dataset.recut(steps=3, out="again")) == {(19, 21), (49, 52)}
+    # The recipe knows that the others traded, also if a later file holds only that share.
+    dataset.export("recipe.json")
+    assert skips(seqcut.open("recipe.json").apply(frame[frame["share"] == "B"]), "test") == {(19, 21)}
+
+
+def test_a_series_that_stopped_days_ago_has_no_window_at_a_later_moment(cut):
+    frame = pd.concat([share("A", [20]), share("B", [20, *range(147, 200)])])
+    served = cut(frame, **PLAIN, id="share").apply(frame, at=DAYS[150])
+    assert served.arrays("test")["x"].ravel().tolist() == [148.5, 149.5]
+
+
+def test_new_rows_may_hold_a_few_holidays_but_not_any_holes(cut):
+    dataset = cut(share(without=[20]), **PLAIN | {"steps": 4})
+    easter = share(without=[196, 197])[-4:]
+    assert dataset.apply(easter, last=True).arrays("test")["x"].ravel().tolist() == [194.5, 195.5, 198.5, 199.5]
+    with pytest.raises(seqcut.SeqcutError, match="gap"):
+        dataset.apply(share().iloc[[*range(140, 170), 175, 181, 187, 193, 199]], last=True)
+
+
+@pytest.mark.parametrize("weekends", [False, True])
+def test_a_closed_day_may_be_an_empty_row_or_no_row(cut, weekends):
+    absent = share(without=[20, 50, 51]).drop(columns="share")
+    listed = absent.set_index("day").reindex(pd.date_range(DAYS[0], DAYS[-1]) if weekends else DAYS)
+    listed = listed.rename_axis("day").reset_index()
+    expected, dataset = cut(absent, **PLAIN), cut(listed, **PLAIN)
+    assert_same(dataset.arrays(), expected.arrays())
+    assert dataset.manifest["cleaning"]["empty_rows"] == len(listed) - len(absent)
+    tonight = listed[listed["day"].between(DAYS[49], DAYS[52])]
+    for options in ({}, {"missing": "ffill"}):
+        assert dataset.apply(tonight, last=True, **options).arrays("test")["x"].ravel().tolist() == [49.5, 52.5]
+
+
+def test_an_empty_day_is_missing_if_another_series_has_it_or_if_it_is_to_be_filled(cut):
+    blank = share().assign(v=lambda frame: frame["v"].mask(frame.index == 20))
+    assert not skips(cut(pd.concat([blank, share("B")]), **PLAIN, id="share"))
+    assert cut(blank, **PLAIN, missing="ffill").rows()["v"][19:22].tolist() == [19.5, 19.5, 21.5]
+
+
+@pytest.mark.parametrize("missing", ["drop", "ffill"])
+def test_a_note_between_two_readings_makes_no_gap(cut, missing):
+    times = pd.date_range("2024-01-01", periods=60, freq="30min")
+    readings = pd.DataFrame({"at": times, "v": np.where(np.arange(60) == 9, np.nan, np.sin(np.arange(60)))})
+    notes = pd.DataFrame({"at": times[[0, 30, 30, 59]] + pd.to_timedelta([-3, 7, 9, 4], "min"), "lid": "open"})
+    logged, options = pd.concat([readings, notes]).sort_values("at"), PLAIN | {"missing": missing}
+    dataset = cut(logged, **options)
+    assert_same(dataset.arrays(), cut(readings, **options).arrays())
+    expected = dataset.apply(readings.tail(2), last=True).arrays("test")
+    assert_same(dataset.apply(logged.tail(3), last=True).arrays("test"), expected)
+
+
+@pytest.mark.parametrize("week", ["Mon Tue Wed Thu Fri", "Tue Wed Thu Fri Sat", "Mon Tue Wed Thu Fri Sat"])
+def test_a_sunday_that_is_open_once_costs_no_window(cut, week):
+    days = pd.bdate_range("2024-01-01", periods=150, freq="C", weekmask=week).union(pd.to_datetime(["2024-03-10"]))
+    dataset = cut(pd.DataFrame({"day": days, "v": np.sin(np.arange(151))}), **PLAIN)
+    assert len(dataset.arrays()["x"]) == 149 and dataset.verify(deep=True)["ok"]
+
+
+def test_a_logger_that_drifts_has_a_gap_only_where_it_paused(cut):
+    waits = np.repeat([20, 24, 21, 23], 40).astype(float)
+    waits[70] = 40
+    frame = pd.DataFrame({"at": pd.Timestamp("2024-01-01") + pd.to_timedelta(waits.cumsum(), "s")})
+    frame["v"] = np.arange(160) + 0.5
+    dataset = cut(frame, **PLAIN, snap=True)
+    assert dataset.manifest["cleaning"] == {"gaps": 1} and len(dataset.arrays()["x"]) == 156
+    assert dataset.apply(frame.tail(2), last=True).arrays("test")["x"].ravel().tolist() == [158.5, 159.5]
+
+
+def test_a_bin_whose_start_the_clocks_skip_stays_on_the_grid(cut):
+    times = pd.date_range("2024-03-29", "2024-04-02", freq="h", tz="Europe/Berlin", inclusive="left")
+    frame = pd.DataFrame({"time": times, "kwh": np.arange(len(times)) % 7 + 1})
+    dataset = cut(frame, **PLAIN, tz="Europe/Berlin", resample="2h", agg="sum")
+    expected = frame.groupby(times.tz_localize(None).floor("2h"))["kwh"].sum()
+    assert dataset.rows()["kwh"].tolist() == expected.tolist() and len(dataset.arrays()["x"]) == len(expected) - 2
+    assert dataset.apply(frame[:48], last=True).arrays("test")["x"].ravel().tolist() == expected[22:24].tolist()
+
+
+def weekly_pattern():
+    days = DAYS.delete(range(10, 200, 23))
+    return pd.DataFrame({"time": days, "v": 100 + 20.0 * days.dayofweek}), {"steps": 12, "predict": 7}
+
+
+def daily_pattern(**options):
+    hours = pd.date_range("2024-01-01", periods=24 * 60, freq="h")
+    hours = hours[(hours.hour >= 9) & (hours.hour < 18)]
+    return pd.DataFrame({"time": hours, "v": 10.0 * hours.hour}), {
+        "steps": 27,
+        "predict": 9,
+        "gaps": "ignore",
+    } | options
+
+
+@pytest.mark.parametrize("case", [weekly_pattern(), daily_pattern(), daily_pattern(season=9)])
+def test_a_season_follows_the_clock_over_closed_times(cut, case):
+    frame, options = case
+    dataset = cut(frame, **options, scaler="none")
+    assert dataset.score(metrics="mae")["seasonal"]["mae"] == 0
+    X, y = dataset.table("test")
+    assert X["v_season"].tolist() == y.tolist()
+    anchored = cut(frame, **options, anchor="season")
+    assert not anchored.arrays("train")["y"].any() and not anchored.apply(frame).arrays("test")["y"].any()
+    assert anchored.verify(deep=True)["ok"]
+
+
+def test_an_anchored_dataset_that_saved_no_period_keeps_counting_rows(cut):
+    frame, options = weekly_pattern()
+    path = Path(cut(frame, **options, anchor="season", scaler="none", shards=False).path)
+    manifest = json.loads((path / "manifest.json").read_text())
+    del manifest["options"]["anchor_period"]
+    (path / "manifest.json").write_text(json.dumps(manifest))
+    for arrays in (seqcut.open(path).arrays("test"), seqcut.open(path).apply(frame).arrays("test")):
+        inputs = arrays["x"] + arrays["y_anchor"][:, 4:5]
+        assert arrays["y"].any() and (arrays["y_anchor"][:, :5] == inputs[:, -5:]).all()
+
+
+def test_days_without_sales_are_offered_zeros_first(cut, refusal):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=200), "sold": random.poisson(1, 200)})
+    frame = frame[frame["sold"] > 0]
+    assert refusal(frame, steps=7).split("hint:")[1].split(";")[0].endswith("--zero-fill sold")
+    assert "--zero-fill" not in refusal(frame.assign(sold=frame["sold"] - 5.5), steps=7)
+
+
+def test_a_split_that_loses_most_of_its_windows_is_refused_by_name(cut, refusal):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(1000, 2)), columns=["v", "side"])
+    frame.loc[810:980, "side"] = np.nan
+    assert "windows of test are lost" in (message := refusal(frame, steps=4)) and "--exclude side" in message
+    assert cut(frame, steps=4, missing="drop").manifest["splits"]["test"]["lost_windows"]["missing"] == 175

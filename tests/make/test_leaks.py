@@ -1,0 +1,123 @@
+"""Leaks that the defaults prevent: through a label's table, through subjects, in ``score`` and in ``mix``."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import seqcut
+from tests.helpers import hourly, panel
+
+RANDOM = np.random.default_rng(0)
+
+
+def test_the_other_columns_of_a_labels_table_are_features_only_if_named(cut, saved):
+    stays = pd.DataFrame({"id": np.repeat(range(40), 8), "t": np.tile(range(8), 40), "hr": RANDOM.normal(size=320)})
+    outcomes = saved(pd.DataFrame({"id": range(40), "days": RANDOM.normal(size=40), "died": [0, 1] * 20}))
+    ages = saved(pd.DataFrame({"id": range(40), "age": RANDOM.normal(size=40)}))
+    options = {"id": "id", "time": "t", "join": [outcomes, ages], "label_column": "died", "steps": 8}
+    columns = cut(stays, **options).manifest["columns"]
+    assert columns["features"] == ["hr", "age"] and columns["left_out"] == {"days": "outcome"}
+    assert cut(stays, **options, features="hr,days").manifest["columns"]["features"] == ["hr", "days"]
+    assert cut(stays, **options, static="days").manifest["columns"]["static"] == ["days"]
+
+
+def visits(column, as_text, shuffled):
+    subject = np.arange(30).repeat(5)
+    frame = pd.DataFrame({"height": subject + RANDOM.random(150) / 10, "ill": subject % 2})
+    frame[column] = [f"p{number}" for number in subject] if as_text else subject + 100
+    return frame.sample(frac=1, random_state=0) if shuffled else frame
+
+
+@pytest.mark.parametrize(
+    ("column", "as_text", "shuffled"),
+    [("who", True, False), ("patient", True, True), ("Subject_ID", False, True), ("plant_id", False, False)],
+)
+def test_rows_of_one_subject_are_not_dealt_to_several_splits(cut, refusal, column, as_text, shuffled):
+    frame, options = visits(column, as_text, shuffled), {"mode": "rows", "label_column": "ill", "scaler": "none"}
+    assert f"--id {column}" in refusal(frame, **options)
+    dataset = cut(frame, **options, id=column)
+    train, test = (set(dataset.arrays(split)["x"][:, 0].astype(int)) for split in ("train", "test"))
+    assert test and train.isdisjoint(test)
+    accepted = cut(frame, **options, id="none")
+    assert len(accepted.apply(frame).arrays("test")["x"]) == 150
+    cut(frame, **options, split="1")
+
+
+def test_rows_that_share_only_a_category_are_dealt(cut):
+    frame = visits("colour", True, True).assign(region=np.repeat(list("abc"), 50), shop_id=RANDOM.integers(0, 9, 150))
+    frame["patient"] = [f"p{number}" for number in range(150)]
+    assert len(cut(frame, mode="rows", label_column="ill").arrays("test")["x"]) == 30
+
+
+def scoring_refusal(applied):
+    with pytest.raises(seqcut.SeqcutError, match="trained on") as refusal:
+        applied.score()
+    return refusal.value.hint
+
+
+@pytest.mark.parametrize("through_recipe", [False, True])
+@pytest.mark.parametrize("options", [{"predict": 3, "lead": 1}, {"hide": 0.3}, {"predict": 2, "panel": True}])
+def test_rows_that_were_trained_on_are_not_scored_as_test(cut, through_recipe, options):
+    longer = panel({"p": 300, "q": 300})
+    dataset = cut(longer.groupby("id").head(200), id="id", steps=6, **options)
+    last_trained = dataset.rows("train")["time"].max()
+    if through_recipe:
+        dataset.export("recipe.json")
+        dataset = seqcut.open("recipe.json")
+    applied = dataset.apply(longer, out="all")
+    since = re.search(r"--from ([\dT:-]+)", scoring_refusal(applied))[1]
+    with pytest.raises(seqcut.SeqcutError, match="trained on"):
+        applied.report("report.html", applied.arrays("test")["y"])
+    assert pd.Timedelta(0) < pd.Timestamp(since) - last_trained <= pd.Timedelta(hours=6)
+    assert dataset.apply(longer, since=since).score()
+
+
+def test_history_before_the_new_rows_may_be_training_rows(cut):
+    frame = hourly(300)
+    assert cut(frame[:200], steps=6, split="1").apply(frame[194:]).score()
+
+
+@pytest.mark.parametrize("columns", [["time", "a", "b"], ["a", "b"]])
+def test_another_recording_of_the_same_times_is_scored(cut, columns):
+    dataset = cut(hourly(200)[columns], steps=6)
+    assert dataset.apply(hourly(200, seed=1)[columns]).score()
+    scoring_refusal(dataset.apply(hourly(250)[columns]))
+
+
+def test_independent_rows_that_were_trained_on_are_not_scored(cut):
+    frame = pd.DataFrame({"x": RANDOM.normal(size=200), "y": RANDOM.normal(size=200)})
+    dataset = cut(frame[:100], mode="rows", label_column="y")
+    labels = frame["y"].to_numpy()
+    assert dataset.apply(frame[100:]).score(labels[100:], metrics="mae")["predictions"]["mae"] < 1e-6
+    scoring_refusal(dataset.apply(frame))
+
+
+def test_a_mix_finds_held_out_rows_under_other_names(saved):
+    path = saved(hourly(300))
+    held_out = seqcut.split(path, features="b", steps=4, out="plain")
+    renamed = seqcut.split(path, features="c", rename="b=c", steps=4, split="1", out="renamed")
+    for trained in (seqcut.split(path, wide="columns", steps=4, split="1", out="wide"), renamed):
+        with pytest.raises(seqcut.SeqcutError, match="trains on"):
+            seqcut.mix([trained, held_out])
+    seqcut.mix([seqcut.split(path, features="a", steps=4, split="1", out="other"), held_out])
+    seqcut.mix([seqcut.split(path, wide="columns", steps=4, out="wide_too"), held_out])
+
+
+def test_a_mix_refuses_other_codes_orders_and_anchors(cut):
+    def weather(seed, *words):
+        return hourly(240, seed=seed).assign(sky=np.resize(words, 240))
+
+    first = cut(weather(0, "rain", "sun"), steps=24, known="sky", anchor="last")
+    same = {"steps": 24, "known": "sky", "anchor": "last"}
+    for cause, frame, options in (
+        ('the code 1 is "rain"', weather(1, "fog", "rain", "sun"), same),
+        ("holds categories", weather(1, 1.5, 2.5), same),
+        ('"b" is column 2', weather(1, "rain", "sun"), same | {"features": "b,a"}),
+        ("--anchor", weather(1, "rain", "sun"), same | {"anchor": "season"}),
+    ):
+        with pytest.raises(seqcut.SeqcutError, match=cause):
+            seqcut.mix([first, cut(frame, **options)])
+    later = weather(1, "fog", "rain", "sun").assign(time=lambda frame: frame["time"] + pd.Timedelta(days=50))
+    assert len(seqcut.mix([first, cut(later, like=first.path)]).batches("train"))
