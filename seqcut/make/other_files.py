@@ -3,12 +3,13 @@
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from seqcut.files.folder import Folder
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import use
-from seqcut.messages.locations import base_name, is_url
+from seqcut.messages.locations import base_name, is_url, parent_and_name, within
 from seqcut.options.split import Options
 
 
@@ -37,10 +38,10 @@ def _find_joined(name: str, inputs: list[Any], dataset: str) -> str:
     in the working directory and beside the dataset.
     """
     first = inputs[0] if isinstance(inputs[0], str) else ""
-    folders = [first, os.path.dirname(first.rstrip("/")), "", os.path.dirname(dataset.rstrip("/"))]
+    folders = [first, parent_and_name(first.rstrip("/"))[0], "", os.path.dirname(dataset.rstrip("/"))]
     for folder in folders:
         if _exists_in(folder, name):
-            return f"{folder}/{name}" if folder else name
+            return within(folder, name) if folder else name
     raise SeqcutError(
         f"the dataset joins {name}, which is neither beside the input nor here",
         use("name each joined file with", join="FILE"),
@@ -49,5 +50,7 @@ def _find_joined(name: str, inputs: list[Any], dataset: str) -> str:
 
 def _exists_in(folder: str, name: str) -> bool:
     if is_url(folder):
-        return Folder.at(folder).is_file(name)
+        with suppress(OSError, SeqcutError):  # A server may refuse every path but the one that was signed.
+            return Folder.at(folder).is_file(name)
+        return False
     return os.path.exists(os.path.join(folder, name))

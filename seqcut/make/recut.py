@@ -12,7 +12,7 @@ from typing import Any
 from seqcut.engine import passes, threads
 from seqcut.engine.executor import Executors
 from seqcut.engine.spill import without_spilling
-from seqcut.files.folder import Folder, fold_folder
+from seqcut.files.folder import Folder, fold_folder, local_path
 from seqcut.files.hashes import HASH
 from seqcut.load.folds import holds_folds, open_all
 from seqcut.load.opened import OpenedDataset
@@ -84,7 +84,7 @@ def _checked_values(given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _refuse_out_inside_parent(out: str, parent: str) -> None:
-    inner, outer = (os.path.realpath(os.path.expanduser(name.removeprefix("file://"))) for name in (out, parent))
+    inner, outer = local_path(out), local_path(parent)
     if out and os.path.join(inner, "").startswith(os.path.join(outer, "")):
         raise UsageError("--out lies in the dataset that is being recut", use("choose another", "out"))
 

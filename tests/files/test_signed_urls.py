@@ -114,3 +114,14 @@ def test_no_refusal_shows_the_signature(web, dataset, cli, path, signed):
     with pytest.raises(seqcut.SeqcutError) as caught:
         seqcut.open(url)
     assert "SECRET" not in "".join(traceback.format_exception(caught.value))
+
+
+def test_a_joined_file_is_found_beside_a_signed_input_or_else_asked_for(web, cut, saved, cli):
+    Path("far").mkdir()
+    data, joined = saved(hourly(200), "far/data.csv"), saved(hourly(200, "c"), "far/more.csv")
+    cut(data, steps=4, join=str(joined)).export("r.json")
+    assert_secret(cli("apply", web.url("r.json"), web.url("far/data.csv"), "-o", "applied"))
+    web.signed = "r.json"
+    done = cli("apply", web.url("r.json"), saved(hourly(200)), "-o", "other", status=1)
+    assert "--join" in done.err
+    assert_secret(done)

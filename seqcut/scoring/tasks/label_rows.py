@@ -1,6 +1,5 @@
 """Anomaly detection and segmentation: predict something for each row of a window."""
 
-import math
 from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -9,12 +8,11 @@ import numpy as np
 
 from seqcut.arrays import Array, Arrays, blocks
 from seqcut.engine.words import by_value
-from seqcut.messages.errors import UsageError
 from seqcut.messages.notices import notice
 from seqcut.messages.wording import listing, quote
 from seqcut.scoring import cases
 from seqcut.scoring.groups import Grouping
-from seqcut.scoring.request import ScoreOptions
+from seqcut.scoring.request import ScoreOptions, threshold_of
 from seqcut.scoring.tasks.classify import Classify
 from seqcut.scoring.tasks.task import Actuals, Model, Scores, Shape, Tallied
 from seqcut.scoring.windows import Part
@@ -162,12 +160,11 @@ class LabelRows(Classify):
         return Tallied(tallies, metrics, {}, (anomalous, anomaly_scores))
 
     def _normal_class(self) -> int:
-        """Return the index of the normal class: the class with the label 0, or else the commonest."""
+        """Return the index of the normal class: the one that is named as such, or else the commonest."""
         names = self.names or list(map(str, self.classes))
         values = list(map(by_value, names))
-        if 0 in values:
-            normal = values.index(0)
-        else:
+        normal = self.named_normal_class()
+        if normal is None:
             labels = self.windows.rows["labels"]
             counts = sum(
                 (labels[block][:, None] == self.classes).sum(axis=0) for block in blocks(len(labels), len(names))
@@ -181,16 +178,9 @@ class LabelRows(Classify):
 
 def _parse_threshold(asked: ScoreOptions) -> float | None:
     """Return ``--threshold`` as a number, rounded as the mean scores are, or None if it was not given."""
-    if asked.threshold is None:
+    threshold = threshold_of(asked.threshold)
+    if threshold is None:
         return None
-    try:
-        threshold = float(asked.threshold)
-    except ValueError:
-        threshold = math.nan
-    if not math.isfinite(threshold):
-        raise UsageError(
-            f"--threshold cannot be {quote(asked.threshold)}", "give the number from which a row is an anomaly"
-        )
     return float(_rounded(np.array(threshold)))
 
 
