@@ -12,7 +12,7 @@ from seqcut.inspection import profile, suggest
 from seqcut.inspection.suggest import Given, Tradeoff, extra_reading_options, series_from_paths
 from seqcut.make.inputs import open_tables
 from seqcut.messages import notices
-from seqcut.messages.errors import FixableError, SeqcutError
+from seqcut.messages.errors import FixableError, SentinelError, SeqcutError
 from seqcut.messages.hints import SERIES_BY_FILE
 from seqcut.messages.locations import without_secrets
 from seqcut.options.resolve import resolve
@@ -62,6 +62,8 @@ def examine(inputs: list[Any], given: Given, bins: int, stack: ExitStack) -> Exa
     if reader.last_resort:
         lost = Tradeoff(reader.last_resort, regular.counts["duplicate_rows"], "drops {} that share a time with another")
         suggestion = suggest.as_needed_choice(suggestion, lost, read_table)
+    if reader.sentinels:
+        suggestion = suggest.with_undecided_sentinels(suggestion, reader.sentinels)
     names = [without_secrets(item) if isinstance(item, str) else "FILE" for item in inputs]
     report = {
         "source": tables.data[0].name if len(tables.data) == 1 else " ".join(names),
@@ -90,17 +92,22 @@ class _FixingReader:
         self.paths = paths
         self.last_resort: Given = {}  # options that had to be added although they lose readings
         self.declined: list[Tradeoff] = []  # options that were not added because they lose readings
+        self.sentinels: dict[str, int] = {}  # the values that were read as missing, with the number of cells of each
 
     def read_with_fixes(self, given: Given) -> tuple[Ingested, Given]:
         """Return the table and the options that it was read with: ``given``, plus the fixes of any refusals."""
         given = {name: value for name, value in given.items() if value is not None}
         try:
             return self._read(resolve({"steps": 1} | given)[0]), given
+        except SentinelError as sentinel:
+            if sentinel.value in self.sentinels:
+                raise
+            notices.notice(sentinel.message, *sentinel.advice)
+            self.sentinels[sentinel.value] = sentinel.cells
+            return self.read_with_fixes(given | {"na": (*given.get("na", ()), sentinel.value)})
         except FixableError as error:
             refusal = error
         fix = normalise(refusal.fix.values) if refusal.fix else {}
-        if "na" in fix:  # Only the user knows whether a value is a reading.
-            raise refusal
         notices.notice(refusal.message, *refusal.advice)
         if refusal.fix == SERIES_BY_FILE:
             fix = series_from_paths(self.paths, given)

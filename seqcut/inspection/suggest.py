@@ -4,7 +4,7 @@ import itertools
 import os
 import posixpath
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
@@ -25,13 +25,11 @@ from seqcut.options.split import Options
 from seqcut.options.values import normalise
 from seqcut.table.rows import distances
 from seqcut.table.table import Table
-from seqcut.time.step import DAY, Step, days
 
 Given = dict[str, Any]
 TableReader = Callable[[Options], Table]
 # Options with which any table gives windows.
 _ANY_TABLE = {"mode": "rows", "steps": 1, "predict": 0, "split": "1", "scaler": "none", "missing": "keep"}
-_EXAMINED_ROWS = 100_000  # in looking for weekends
 
 
 class Tradeoff(NamedTuple):
@@ -120,6 +118,28 @@ def as_needed_choice(suggestion: Suggestion, taken: Tradeoff, read_table: TableR
     return Suggestion(options, list(map(completed, suggestion.needed)), [])
 
 
+def with_undecided_sentinels(suggestion: Suggestion, sentinels: Mapping[str, int]) -> Suggestion:
+    """Return the suggestion without the ``--na`` of these values, since only the user knows whether they are readings.
+
+    ``sentinels`` has the number of cells of each value. Both answers become part of the needed choices.
+    """
+    markers = tuple(text for text in suggestion.options["na"] if text not in sentinels)
+    options = {name: value for name, value in suggestion.options.items() if name != "na"}
+    if markers:
+        options["na"] = markers
+    cells = sum(sentinels.values())
+    answers = (
+        Tradeoff({"na": tuple(sentinels)}, cells, "blanks a likely sentinel in {}"),
+        Tradeoff({"not_na": tuple(sentinels)}, cells, "takes it for a reading in {}"),
+    )
+    needed = [
+        Tradeoff(answer.options | choice.options, choice.rows, f"{answer.cost}, and {choice.effect}")
+        for answer in answers
+        for choice in suggestion.needed
+    ]
+    return Suggestion(options, needed or list(answers), suggestion.optional)
+
+
 def _with_a_needed_choice(
     cleaned: Table, given: Given, read_table: TableReader, reading_choices: list[Tradeoff]
 ) -> Suggestion:
@@ -161,7 +181,7 @@ def _lossy_choices(cleaned: Table, chosen: Given, read_table: TableReader) -> li
     table, step = cleaned.rows, cleaned.axis.step
     if cleaned.gaps.count and "zero_fill" not in chosen:
         # A closed day is no missing reading, and a label cannot be filled.
-        if not _keeps_to_business_days(cleaned) and not cleaned.roles.labels:
+        if step.unit != "business" and not cleaned.roles.labels:
             with notices.captured(), suppress(SeqcutError):
                 filled = read_table(resolve(normalise(chosen | {"gaps": "fill"}))[0])
                 if inserted := filled.counts["inserted_rows"]:
@@ -176,14 +196,6 @@ def _lossy_choices(cleaned: Table, chosen: Given, read_table: TableReader) -> li
         rows = passes.count(lambda block: table.absent(block).sum(axis=1), table.blocks())
         choices.append(Tradeoff({"missing": "ffill"}, rows, "invents cells in up to {}"))
     return choices
-
-
-def _keeps_to_business_days(cleaned: Table) -> bool:
-    """Return whether the step is business days, or the table is daily and has hardly any rows on weekends."""
-    if cleaned.axis.step != Step("wall", DAY):
-        return cleaned.axis.step.unit == "business"
-    weekend = ~np.is_busday(days(cleaned.rows.wall(slice(0, _EXAMINED_ROWS))))
-    return cleaned.gaps.count > 2 and 0 < weekend.mean() < 0.08
 
 
 def command(inputs: list[str], options: Given) -> str:

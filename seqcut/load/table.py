@@ -17,6 +17,7 @@ from seqcut.messages.notices import warn
 from seqcut.messages.wording import counted, size_text
 from seqcut.store.manifest import Facts
 from seqcut.time.axis import Axis
+from seqcut.time.season import period_on_the_clock
 from seqcut.windows import naive
 from seqcut.windows.design import WindowDesign
 from seqcut.windows.planner import Planner
@@ -101,7 +102,9 @@ class FlatTable:
         self._facts = facts
         self._only_observed = split == "train" if observed is None else observed
         self._cutter = plan_of(planner, split, epoch).cutter(rows, split, epoch or 0)
-        self._season = self._design.season or Axis.from_json(facts.time).step.season
+        axis = Axis.from_json(facts.time)
+        self._season = self._design.season or axis.step.season
+        self._period = period_on_the_clock(axis, self._season, self._design.ignores_gaps)
         self.windows = self._cutter.windows
         self.window_bytes = window_bytes(self._design, facts)
 
@@ -213,7 +216,8 @@ class FlatTable:
         target_places = [design.roles.features.index(name) for name in targets]
         observed = batch["x_mask"][..., target_places] if "x_mask" in batch else None
         inputs = naive.carried(batch["x"][..., target_places], observed, self._cutter.layout.padding(starts))
-        forecast = naive.at_places(inputs, naive.seasonal_places(self._rows, starts, design.window, self._season))
+        places = naive.seasonal_places(self._rows, starts, design.window, self._season, self._period)
+        forecast = naive.at_places(inputs, places)
         yield from ((f"{name}_season", forecast[..., place], None) for place, name in enumerate(targets))
 
 

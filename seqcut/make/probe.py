@@ -64,6 +64,7 @@ def replay(opened: OpenedDataset, probe: Json) -> Arrays:
     columns = dict(probe["input"])
     changes = {name: getattr(Options, name) for name in _RESET_OPTIONS} | probe["window"]
     changes["time"] = (_TIME,) if _TIME in columns else ("none",)
+    changes["not_na"] = ("all",)
     if probe["window"]:
         changes |= {"min_steps": 1 if opened.manifest.options.min_steps else None, "mode": "sliding"}
     if recipe.axis.clock.kind == "dates":

@@ -44,6 +44,15 @@ class FixableError(SeqcutError):
         self.last_resort = last_resort
 
 
+class SentinelError(SeqcutError):
+    """The refusal of a ``value`` that fills so many ``cells``, and may stand for a missing reading."""
+
+    def __init__(self, message: str, *advice: Advice, value: str = "", cells: int = 0) -> None:
+        super().__init__(message, *advice)
+        self.value = value
+        self.cells = cells
+
+
 @contextmanager
 def refusing_os_errors(action: str, hint: Advice) -> Iterator[None]:
     """Turn an ``OSError`` into the refusal "cannot ``action``"."""

@@ -296,11 +296,11 @@ def _reading(options: Options) -> Iterator[UsageError]:
         yield UsageError(f"--thousands cannot be {quote(options.thousands)}", hint)
     if options.decimal and options.decimal == options.thousands:
         yield UsageError("--decimal and --thousands are the same", use("change", "decimal", "thousands"))
-    for text in options.not_na:
+    for text in (text for text in options.not_na if text != "all"):
         try:
             float(text.replace(",", "."))
         except ValueError:
-            yield UsageError(f"--not-na cannot be {quote(text)}", "give it a number, such as -999")
+            yield UsageError(f"--not-na cannot be {quote(text)}", "give it a number, such as -999, or all")
     encoding = options.encoding or "utf-8"
     try:
         codecs.getincrementaldecoder(encoding)().decode("a,b\n".encode(encoding))

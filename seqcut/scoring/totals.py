@@ -9,7 +9,6 @@ import numpy as np
 
 from seqcut.arrays import Array, stretch_of
 from seqcut.files.names import MARK
-from seqcut.ingest.guess.wild_values import CODES
 from seqcut.load.columns import DatasetRows
 from seqcut.load.long_table import Listing
 from seqcut.load.opened import OpenedDataset
@@ -107,7 +106,7 @@ def _totals_dataset(task: Task, rows: Any, keys: dict[str, Array], asked: ScoreO
     }
     cleaning |= {
         "delay": [f"{name}={rows}" for name, rows in design.delays.items() if name in columns],
-        "not_na": CODES,
+        "not_na": "all",
     }
     with captured(), offering((), "score without --total"):
         return split_in_memory(sums.reset_index(), {"split": "1"} | options | window | cleaning)

@@ -11,6 +11,7 @@ import numpy as np
 
 from seqcut.arrays import Array
 from seqcut.messages.errors import SeqcutError
+from seqcut.time.numbers import EPOCHS
 from seqcut.time.step import COUNT, Step
 
 
@@ -82,7 +83,7 @@ def read_moment(text: str, flag: str, clock: Clock, zoned: bool) -> tuple[int, b
     if clock.kind != "dates":
         return round(float(text) * COUNT), True
     moment = datetime.fromisoformat(text)
-    absolute = moment.tzinfo is not None and (zoned or clock.numbers is not None)
+    absolute = moment.tzinfo is not None and (zoned or clock.numbers in EPOCHS)
     if absolute:
         moment = moment.astimezone(UTC)
     naive = moment.replace(tzinfo=None)

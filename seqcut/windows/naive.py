@@ -28,9 +28,7 @@ def carried(inputs: Array, observed: Array | None, padding: Array | None) -> Arr
     return np.nan_to_num(np.take_along_axis(inputs, np.maximum(latest, holes.argmin(axis=1, keepdims=True)), axis=1))
 
 
-def seasonal_places(
-    rows: Mapping[str, Array], starts: Array, window: WindowSpec, season: int, period: int = 0
-) -> Array:
+def seasonal_places(rows: Mapping[str, Array], starts: Array, window: WindowSpec, season: int, period: int) -> Array:
     """Return, for each forecast row, the index of the last input row that lies whole seasons before it.
 
     A season has ``season`` rows. They are counted, unless it has a ``period`` on the wall clock, or is one of whole

@@ -38,6 +38,12 @@ def test_a_shell_hands_on_the_value_of_a_hint_unchanged(name):
         assert shell(f"printf '%s\\n' {fix}").stdout.splitlines()[2:] == [value]
 
 
+@pytest.mark.parametrize(("options", "flag"), [({}, "--exclude c"), ({"features": "a,b,c"}, "--features a,b")])
+def test_a_column_that_costs_windows_is_left_out_by_the_flag_that_applies(refusal, options, flag):
+    frame = hourly(40, "abc").assign(c=lambda f: f["c"].where(f.index > 30))
+    assert flag in refusal(frame, **PLAIN, **options)
+
+
 def autumn(zone="America/New_York", start="2021-11-05"):
     frame = hourly(120)
     return frame.assign(time=pd.date_range(start, periods=120, freq="h", tz=zone).tz_localize(None))

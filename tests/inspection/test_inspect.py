@@ -49,8 +49,14 @@ def test_the_suggested_command_works(cli, saved, frame):
 def test_what_loses_or_invents_readings_is_a_choice_with_its_cost(cli, saved):
     frame = pd.concat([hourly(400).drop(range(100, 103)), hourly(2, seed=1)]).assign(meter=7, empty=np.nan)
     frame.iloc[[9, 10], 1] = -999
-    refused = cli("inspect", path := saved(frame), status=1)
-    assert "--na -999" in refused.err and "--not-na -999" in refused.err and not refused.out
+    undecided = json.loads(cli("inspect", path := saved(frame), "--json").out)
+    needed = [choice["flags"] for choice in undecided["choices"] if choice["needed"]]
+    assert "-na" not in undecided["command"] and [flags.split()[0] for flags in needed] == [
+        "--na=-999",
+        "--not-na=-999",
+    ]
+    for flags in needed:
+        cli(*shlex.split(f"{undecided['command']} {flags} --force")[1:])
     report = json.loads(cli("inspect", path, "--json", "--na=-999").out)
     costs = {choice["flags"]: choice["rows"] for choice in report["choices"]}
     assert costs == {"--duplicates last": 2, "--missing ffill": 2, "--gaps fill": 3, "--gaps ignore": 3}

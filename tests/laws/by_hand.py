@@ -274,10 +274,15 @@ class ByHand:
             distance = 12 * (later.year - earlier.year) + later.month - earlier.month
         elif step["unit"] == "business":
             distance = int(np.busday_count(earlier.date(), later.date(), step.get("days", "1111100")))
-            distance = 1 if 1 < distance <= 1 + step.get("closed", 0) else distance
+            is_open = any(earlier.date() < day < later.date() for day in self._days_with_rows)
+            distance = 1 if 1 < distance <= 1 + step.get("closed", 0) and not is_open else distance
         else:
             distance = (later - earlier) // MICROSECOND
         return 1 if abs(distance - step["size"]) <= step.get("slack", 0) else distance / step["size"]
+
+    @cached_property
+    def _days_with_rows(self):
+        return {wall_clock(row.time).date() for row in self.rows if row.readings}
 
     def _fill(self, rows, name):
         for stretch in stretches(rows, lambda row: row.follows):

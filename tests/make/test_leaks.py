@@ -71,7 +71,7 @@ def test_rows_that_were_trained_on_are_not_scored_as_test(cut, through_recipe, o
     with pytest.raises(seqcut.SeqcutError, match="trained on"):
         applied.report("report.html", applied.arrays("test")["y"])
     assert pd.Timedelta(0) < pd.Timestamp(since) - last_trained <= pd.Timedelta(hours=6)
-    assert dataset.apply(longer, since=since).score()
+    assert dataset.apply(longer, from_=since).score()
 
 
 def test_history_before_the_new_rows_may_be_training_rows(cut):

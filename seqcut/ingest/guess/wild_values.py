@@ -24,7 +24,7 @@ _REPEATED = [
     if whole + part >= fewest
 ]
 _LIMITS = [-99, -32767, -32768, -(2**31), 32767, 65535, 2**31 - 1, 2**32 - 1]
-CODES = np.array([*_REPEATED, *(-value for value in _REPEATED), *_LIMITS])
+_CODES = np.array([*_REPEATED, *(-value for value in _REPEATED), *_LIMITS])
 
 # The number of widths beyond which a value is wild.
 _FOR_A_CODE = 2
@@ -109,7 +109,7 @@ def _judged(
     could_be_a_reading = occurs_elsewhere | ((value > 0) & (are_sales | ~others.are_varied))
     leniency = np.where(could_be_a_reading, _BENEFIT_OF_THE_DOUBT, 1)
     # Beside one other level, or as the commonest value, a positive value is a level itself.
-    is_level = (value >= 0) & ((others.low == others.high) | (outer.counts > others.readings))
+    is_level = (value >= 0) & ((others.low == others.high) | ((outer.counts > others.readings) & (not trained)))
     is_comparable = has_enough_readings & ~is_level & ~_ends_like_the_others(value, others)
 
     code_is_far = widths > _FOR_A_CODE * np.where(occurs_elsewhere, _BENEFIT_OF_THE_DOUBT, 1)
@@ -154,7 +154,7 @@ def _others(outer: OuterValues, trained: Range | None) -> _Others:
         )
         if trained:
             low, high = np.fmin(others.low, trained[0]), np.fmax(others.high, trained[1])
-            others = _Others(low, high, others.readings + FEWEST_READINGS, np.ones_like(others.are_varied))
+            others = others._replace(low=low, high=high, readings=others.readings + FEWEST_READINGS)
         is_apart = (_widths_away(value, others) > _FOR_A_CODE) | _is_the_only_negative_code(value, others)
         all_apart = np.all(is_apart | is_inner | np.isnan(value), axis=1, keepdims=True)
         return others, all_apart & ~_is_code(others.low) & ~_is_code(others.high)
@@ -180,7 +180,7 @@ def _widths_away(value: Array, others: _Others) -> Array:
 
 
 def _is_code(value: Array) -> Array:
-    return np.isin(value, CODES)
+    return np.isin(value, _CODES)
 
 
 def _are_whole(*values: Array) -> Array:

@@ -5,7 +5,7 @@ from seqcut.engine import passes
 from seqcut.ingest.guess.wild_values import WildValue, find_wild_values
 from seqcut.ingest.parsing.numbers import missing_numbers
 from seqcut.ingest.steps.draft import Draft
-from seqcut.messages.errors import FixableError
+from seqcut.messages.errors import SentinelError
 from seqcut.messages.hints import add
 from seqcut.messages.notices import warn
 from seqcut.messages.wording import counted, number_as_written, quote
@@ -25,7 +25,7 @@ def check_ranges(draft: Draft) -> Draft:
     real = missing_numbers(Reading(na=draft.options.not_na))
     first_of_column: dict[int, WildValue] = {}
     for each in wild:
-        if each.value not in real:
+        if each.value not in real and "all" not in draft.options.not_na:
             first_of_column.setdefault(each.column, each)
     for each in first_of_column.values():
         _report(each, draft)
@@ -54,4 +54,4 @@ def _report(wild: WildValue, draft: Draft) -> None:
     # A preset copies a loader that takes every number as it is.
     if not wild.is_sentinel or "preset" in options.given:
         return warn(message, *advice)
-    raise FixableError(message, *advice, fix=add(na=(*options.na, text)))
+    raise SentinelError(message, *advice, value=text, cells=wild.cells)

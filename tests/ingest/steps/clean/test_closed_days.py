@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import seqcut
+from seqcut.store.manifest import checksum
 from tests.helpers import PLAIN, assert_same
 
 DAYS = pd.bdate_range("2024-01-01", periods=200)
@@ -140,7 +141,7 @@ def test_an_anchored_dataset_that_saved_no_period_keeps_counting_rows(cut):
     path = Path(cut(frame, **options, anchor="season", scaler="none", shards=False).path)
     manifest = json.loads((path / "manifest.json").read_text())
     del manifest["options"]["anchor_period"]
-    (path / "manifest.json").write_text(json.dumps(manifest))
+    (path / "manifest.json").write_text(json.dumps(manifest | {"checksum": checksum(manifest)}))
     for arrays in (seqcut.open(path).arrays("test"), seqcut.open(path).apply(frame).arrays("test")):
         inputs = arrays["x"] + arrays["y_anchor"][:, 4:5]
         assert arrays["y"].any() and (arrays["y_anchor"][:, :5] == inputs[:, -5:]).all()
@@ -159,3 +160,10 @@ def test_a_split_that_loses_most_of_its_windows_is_refused_by_name(cut, refusal)
     frame.loc[810:980, "side"] = np.nan
     assert "windows of test are lost" in (message := refusal(frame, steps=4)) and "--exclude side" in message
     assert cut(frame, steps=4, missing="drop").manifest["splits"]["test"]["lost_windows"]["missing"] == 175
+
+
+def test_zeros_after_a_clock_change_get_the_offset_that_the_other_series_show(cut):
+    days = pd.date_range("2024-03-25", periods=14, tz="Europe/Berlin")
+    frame = pd.concat(pd.DataFrame({"day": days[:rows], "shop": rows, "v": np.arange(rows) % 3}) for rows in (3, 14))
+    times = cut(frame, **PLAIN, id="shop", zero_fill="v").rows()["time"]
+    assert times.tolist() == [*days, *days]

@@ -102,6 +102,7 @@ def test_a_lone_wild_value_is_kept_with_a_warning(warnings, spikes):
     frame = table(a=with_cells(readings(), **spikes))
     assert split(frame).rows()["v"].max() == 8431.6 and len(warnings()) == 1
     split(frame, not_na=["8431.6", "7000.2"])
+    split(frame, not_na="all")
     assert len(warnings()) == 1
 
 
@@ -155,3 +156,8 @@ def test_outer_values_equal_a_naive_count_in_blocks_of_any_size(seed):
         own = pd.Series(cells[series == number]).value_counts().sort_index()
         expected = own if len(own) <= 8 else own.iloc[[0, 1, 2, 3, -4, -3, -2, -1]]
         assert dict(zip(values[: len(expected)], counts, strict=False)) == expected.to_dict() and total == own.sum()
+
+
+def test_a_price_may_rise_beyond_the_few_that_training_saw():
+    dataset = split(table(a=np.resize([9.95, 10.45], ROWS)))
+    assert dataset.apply(table(a=[14.95] * 30)).rows()["v"].tolist() == [14.95] * 30
