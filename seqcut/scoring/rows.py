@@ -43,7 +43,7 @@ def rows_of(opened: OpenedDataset, split: str | Sequence[str] | None, as_of: Any
         opened.split(name)  # This refuses a split that the dataset lacks.
     rows = _Rows(opened, wanted, as_of)
     words = {"series": manifest.ids, "split": list(manifest.splits)}
-    words |= {header(name): vocabulary for name, vocabulary in manifest.facts.vocabularies.items()}
+    words |= {header(name): vocabulary for name, vocabulary in rows.vocabularies.items()}
     if manifest.facts.classes:
         words[header(manifest.columns.labels[0])] = manifest.facts.classes
     return Listing(opened, rows.blocks, words, ("time",))
@@ -56,7 +56,8 @@ class _Rows:
         self._dataset = DatasetRows(opened, "rows")
         self._opened = opened
         self._wanted = wanted
-        self._real = opened.real("rows")
+        self._real = opened.real("rows").with_new_words()
+        self.vocabularies = self._real.vocabularies
         self._design = opened.design
         self._stops = np.append(self._dataset.firsts[1:], len(self._real["time"]))
         self._columns = {column.name: column for column in self._dataset.columns()}

@@ -55,8 +55,8 @@ def check_rows(hand):
     for name in hand.frame.columns.intersection(hand.inputs + hand.labels):
         for row, found in zip(hand.rows, hand.frame[name].tolist(), strict=True):
             expected = row.filled[name]
-            if name in vocabularies and expected not in vocabularies[name]:
-                expected = None  # Training has not seen the word.
+            if name in vocabularies and pd.isna(expected):
+                expected = None  # Words have no mean.
             if expected is None:
                 holds = pd.isna(found)
             elif pd.isna(expected):  # It was filled with a mean.

@@ -114,6 +114,7 @@ def test_a_word_that_train_lacks_stays_as_written(cut, more):
     dataset = cut(frame, time="time", steps=3, predict=1, missing="ffill", eval_stride=1, **options | more)
     past, future = (table.sort_values(["window", "time"]) for table in dataset.contexts())
     assert past[-3:][["mood", "sky"]].values.tolist() == [["hail", "sun"], ["sun", "sun"], ["fog", "fog"]]
+    assert dataset.rows(as_of="latest")["mood"][-5:].tolist() == ["hail", "hail", "sun", "fog", "sun"]
     assert past[-6:-3]["mood"].tolist() == ["hail", "hail", "sun"]
     assert future["sky"][-5:].tolist() == ["hail", "sun", "sun", "fog", "sun"]
 
