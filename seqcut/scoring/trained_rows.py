@@ -29,7 +29,7 @@ def refuse_trained_rows(windows: ScoredWindows) -> None:
         moment = time_text(windows.rows["time"][row], windows.rows.offsets(row), opened.step)[0].replace(" ", "T")
         advice.insert(0, f"run apply again with --from {moment}")
     raise SeqcutError(
-        f"{opened.folder.name} cannot be scored: {int(is_trained.sum()):,} of its {counted(len(rows), 'window')} "
-        "predict rows that the applied dataset trained on",
+        f"{opened.folder.name} cannot be scored: the applied dataset trained on rows that "
+        f"{int(is_trained.sum()):,} of its {counted(len(rows), 'window')} would predict",
         *advice,
     )

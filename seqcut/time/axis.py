@@ -11,7 +11,6 @@ import numpy as np
 
 from seqcut.arrays import Array
 from seqcut.messages.errors import SeqcutError
-from seqcut.time.numbers import EPOCHS
 from seqcut.time.step import COUNT, Step
 
 
@@ -83,7 +82,7 @@ def read_moment(text: str, flag: str, clock: Clock, zoned: bool) -> tuple[int, b
     if clock.kind != "dates":
         return round(float(text) * COUNT), True
     moment = datetime.fromisoformat(text)
-    absolute = moment.tzinfo is not None and (zoned or clock.numbers in EPOCHS)
+    absolute = moment.tzinfo is not None and (zoned or (clock.numbers or "").startswith("epoch"))
     if absolute:
         moment = moment.astimezone(UTC)
     naive = moment.replace(tzinfo=None)

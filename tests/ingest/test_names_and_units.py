@@ -71,7 +71,7 @@ def test_mixed_units_are_refused_until_they_are_converted_or_left_out(cut, refus
     assert "different units" in refusal(frame, **PLAIN, suffix="load=unit")
     assert features(cut(frame, **PLAIN, exclude="load")) == ["a"]
     assert features(cut(frame, **PLAIN, categorical="load")) == ["a", "load"]
-    dataset = cut(frame, **PLAIN, suffix="load=multiplier")
+    dataset = cut(frame, **PLAIN, suffix="load=multiplier", not_na="all")
     assert dataset.rows()["load"].tolist() == values * 10
     assert dataset.apply(saved(frame[:3].assign(load=cells[1]))).rows()["load"].tolist() == [values[1]] * 3
 
@@ -109,3 +109,9 @@ def test_a_later_file_may_repeat_one_number_with_its_unit(cut, saved):
 )
 def test_text_that_begins_with_a_number_is_left_out(cut, cells):
     assert features(cut(pd.DataFrame({"a": np.sin(range(40)), "note": cells * 10}), **PLAIN)) == ["a"]
+
+
+def test_mixed_units_are_refused_among_independent_rows_too(cut, refusal):
+    frame, options = hourly(40, "ab").assign(load=["5 kg", "700 g"] * 20), {"mode": "rows", "label_column": "b"}
+    assert "--suffix load=multiplier" in refusal(frame, **options)
+    assert features(cut(frame, **options, suffix="load=multiplier")) == ["a", "load"]

@@ -46,8 +46,7 @@ def test_a_series_that_ended_early_is_named(cut, cli, saved):
         r'warning: .* end earlier.*"gone"', cli("apply", plain.path, saved(frame), "--last", "-o", "a").err
     )
     frame.loc[frame.index[-1], "a"] = np.nan
-    assert '"gone" has no value' in cli("apply", known.path, saved(frame), "--last", "-o", "b", status=1).err
-    cli("apply", known.path, saved(frame[frame["id"] == "here"]), "--last", "-o", "b")
+    assert 'have ended or have not begun: "gone"' in cli("apply", known.path, saved(frame), "--last", "-o", "b").err
     assert seqcut.open("b").arrays("test")["series"].tolist() == [1]
 
 

@@ -88,9 +88,9 @@ def test_a_broken_scaler_file_is_named(cut, refusal, content):
 def test_a_value_that_overflows_is_refused(cut, refusal):
     frame = hourly(100)
     frame.loc[95, "b"] = 1e300
-    message = refusal(frame, steps=2)
+    message = refusal(frame, steps=2, not_na="1e300")
     assert "line 97" in message and '"b"' in message and "--dtype float64" in message
-    assert np.isfinite(cut(frame, steps=2, dtype="float64").arrays("test")["y"]).all()
+    assert np.isfinite(cut(frame, steps=2, not_na="1e300", dtype="float64").arrays("test")["y"]).all()
 
 
 def test_a_column_with_no_training_value_is_refused(refusal):

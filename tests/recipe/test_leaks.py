@@ -80,7 +80,7 @@ def test_the_vocabulary_does_not_see_the_rows_of_the_lead(cut):
 def test_nothing_is_fitted_on_what_the_first_window_after_train_cannot_know(cut, late):
     frame = panel({"p": 100, "ends": 69})
     changed = frame.assign(a=frame["a"].mask(frame["time"].isin(frame["time"][67:70]), 1e3))
-    one, other = (cut(each, id="id", steps=4, target="a", **late) for each in (frame, changed))
+    one, other = (cut(each, id="id", steps=4, target="a", not_na="1000", **late) for each in (frame, changed))
     assert one.to_frame("linear", "val")["prediction"][0] == other.to_frame("linear", "val")["prediction"][0]
     assert (one.arrays("val")["x"][0] == other.arrays("val")["x"][0]).all()
 

@@ -59,7 +59,7 @@ def test_predictions_in_the_other_units_are_refused(cut, cli):
 def test_column_k_is_the_kth_class_whatever_the_labels(cut, labels):
     frame = hourly(200).assign(kind=np.resize(labels, 200))
     ds = cut(frame, steps=1, label_column="kind")
-    for scored in (ds, ds.apply(frame[:1])):
+    for scored in (ds, ds.apply(frame[-1:])):
         perfect = (scored.arrays("test")["y"][:, None] == labels) * 1.0
         assert scored.score(perfect)["predictions"]["accuracy"] == 1
         assert scored.to_frame(perfect)["prediction"].tolist() == scored.arrays("test")["y"].tolist()

@@ -57,6 +57,7 @@ def dataset_of(cut, saved):
             "known": "temp",
             "marks": "none",
             "missing": "drop",
+            "not_na": "all",
             "split": f"{TRAIN},0,{ROWS - TRAIN}",
         }
         return cut(load, join=saved(joined), **PLAIN | fixed | options | more)
@@ -182,7 +183,7 @@ def test_a_lead_is_a_longer_forecast_without_its_first_rows(cut):
 
 def test_late_cells_at_the_end_of_train_are_neither_fitted_nor_trained_on(cut):
     frame, options = hourly(60), {"steps": 5, "predict": 2, "mode": "sliding", "split": "40,0,20", "delay": "A=3"}
-    changed = frame.assign(a=frame["a"].mask(frame.index >= 37, 1000))
+    changed, options["not_na"] = frame.assign(a=frame["a"].mask(frame.index >= 37, 1000)), "1000"
     for more in ({}, {"steps": 37}):  # Leaving out the windows that reach those cells would leave none.
         assert training_bytes(cut(changed, **options | more)) == training_bytes(cut(frame, **options | more))
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from seqcut.ingest.guess.time_columns import holds_epochs, is_elapsed
-from seqcut.ingest.parsing.numbers import Kind
+from seqcut.ingest.parsing.numbers import MIXED, Kind
 from seqcut.ingest.parsing.schema import UNNAMED_LEVEL, Column, Schema
 from seqcut.ingest.steps.versions.columns import issue_columns, names_of_issue_columns
 from seqcut.messages.errors import UsageError
@@ -205,7 +205,8 @@ def _guessed_unfit(schema: Schema, column: Column, options: TableOptions) -> str
     """
     if options.independent_rows:
         explained = {name.casefold() for name, _ in map(phrases.suffix, options.suffix)}
-        return "text" if column.tally.suffix and column.name.casefold() not in explained else ""
+        is_doubtful = column.tally.suffix not in ("", MIXED)  # Mixed units, such as kg and g, are refused later.
+        return "text" if is_doubtful and column.name.casefold() not in explained else ""
     if options.time == ("none",):
         return ""
     if holds_epochs(schema, column) or ("elapsed" in column.name.lower() and is_elapsed(column)):

@@ -25,16 +25,20 @@ def report_short_series(scaled: ScaledTable, ids: list[str], planner: Planner) -
     """Report the series that have no run long enough for a window, and return their number."""
     lacking = scaled.series_rows > 0
     lacking[planner.index.runs.series] = False
-    short = [ids[number] for number in np.flatnonzero(lacking)] if ids else []
-    if short:
-        window = planner.design.window
-        needed = window.steps - window.padding if scaled.forecast else window.shortest_run
+    if not ids:
+        return 0
+    window = planner.design.window
+    needed = window.steps - window.padding if scaled.forecast else window.shortest_run
+    is_short = lacking & (not scaled.forecast or scaled.series_rows < needed + window.length - window.steps)
+    if short := [ids[number] for number in np.flatnonzero(is_short)]:
         message = f"{counted(len(short), 'series')} too short for a window, without {needed} unbroken rows"
         if scaled.forecast:
             warn(f"{message} at the end: {listing(short)}")
         else:
             notice(f"{message}: {listing(short)}")
-    return len(short)
+    if others := [ids[number] for number in np.flatnonzero(lacking & ~is_short)]:
+        warn(f"left out {len(others):,} of the series, which have ended or have not begun: {listing(others)}")
+    return int(lacking.sum())
 
 
 def describe_splits(

@@ -13,7 +13,7 @@ from seqcut.time.axis import Axis
 
 
 def series_without_a_forecast(table: LongTable, draft: Draft, first_future: Array, lacks_known: Array) -> Array:
-    """Return and name the series that are left out, so that they do not stop the forecasts of the others.
+    """Return which series are left out, so that they do not stop the forecasts of the others.
 
     Those are the series that have no reading yet, and those that have ended and lack the known values to come.
     ``first_future`` holds the first row to forecast of each series.
@@ -28,9 +28,6 @@ def series_without_a_forecast(table: LongTable, draft: Draft, first_future: Arra
         return ~is_new
     begins = table.time[first_future]
     has_ended = lacks_known & (begins < begins[~is_new].max())
-    for chosen, why in ((is_new, "no reading yet"), (has_ended & ~is_new, "an early end and no known values after it")):
-        if names := [info.series.ids[number] for number in np.flatnonzero(chosen)]:
-            warn(f"left out {counted(len(names), 'series')} with {why}: {listing(names)}")
     return is_new | has_ended
 
 
