@@ -34,10 +34,10 @@ def _design_matrix(inputs: Array, has_intercept: bool) -> Array:
 
 
 def sizes(examples: Iterable[Examples], groups: int) -> Array:
-    """Return, for each group, the root of the mean squared difference between its values and their last input."""
+    """Return, for each group, the root of the mean squared change from one row of its examples to the next."""
     counts, squares = np.zeros((2, groups))
     for inputs, outputs, group in examples:
-        differences = np.hstack([inputs, outputs]) - inputs[:, -1:]
+        differences = np.diff(np.hstack([inputs, outputs]))
         counts += np.bincount(group, minlength=groups)
         squares += np.bincount(group, np.square(differences).mean(axis=1), groups)
     return np.sqrt(squares / np.maximum(counts, 1))

@@ -40,6 +40,11 @@ class LongTable:
             passes.zeros(len(time), np.int64), np.empty((len(time), 0)), time, passes.zeros(len(time), np.int32)
         )
 
+    @property
+    def has_versions(self) -> bool:
+        """Whether the rows of one time are versions of one row, which have not been collapsed yet."""
+        return self.as_of is not None
+
     def columns(self) -> Arrays:
         """Return the arrays by field name, without the fields that are None."""
         return {name: column for name, column in vars(self).items() if column is not None}

@@ -282,7 +282,7 @@ class ByHand:
 
     @cached_property
     def _days_with_rows(self):
-        return {wall_clock(row.time).date() for row in self.rows if row.readings}
+        return {wall_clock(row.time).date() for row in self.rows if (row.shop, self.key(row.time)) in self.readings}
 
     def _fill(self, rows, name):
         for stretch in stretches(rows, lambda row: row.follows):

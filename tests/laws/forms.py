@@ -157,6 +157,23 @@ def logger_file(case, draw):
     return write_lines("form.csv", [*lines, lines[-1][:1]]), options | {"skip_bad_rows": True}
 
 
+def with_notes(case, draw):
+    """Some rows hold no reading, and lie between two steps or on a closed day."""
+    later = {"hours": HOUR / 3, "days": 5 * HOUR, "trading days": 24 * HOUR}.get(case.outline.calendar)
+    is_regular = not set(case.outline.quirks) & {"a stamp is late", "a series is tiny"} and len(case.table.rows) > 20
+    if not (later and is_regular and _has(case, "time")) or _has(case, "issued") or case.outline.binned:
+        return None
+    if {"snap", "start", "from_path"} & set(case.options) or case.options.get("mode") == "rows":
+        return None
+    rows = [row for row in case.table.rows if case.outline.calendar != "trading days" or row["time"].weekday() == 4]
+    kept = (*KEYS, "time", "state", "part")
+    notes = [
+        {name: cell if name in kept else None for name, cell in row.items()} | {"time": row["time"] + later}
+        for row in draw.sample(rows, min(len(rows), 1))
+    ]
+    return write_csv("form.csv", [*case.table.rows, *notes]), {}
+
+
 def pivoted(case, draw):
     readings = [name for name in READINGS if _has(case, name)]
     if _order_matters(case) or case.options.keys() & {"preset", "join"} or case.options.get("mode") == "rows":
@@ -261,5 +278,5 @@ WIDE = (a_column_for_each_series, a_row_for_each_series)
 LONG = (
     shuffled, newest_first, two_exports, exports_that_overlap, a_file_for_each_series, frame, parquet, workbook,
     german_export, logger_file, pivoted, labels_in_their_own_file, leads_in_place_of_times, a_start_in_place_of_times,
-    in_parts,
+    in_parts, with_notes,
 )  # fmt: skip

@@ -77,7 +77,7 @@ def _by_metavar(outline):
         "N,N": st.builds("{},{}".format, *[st.integers(1, outline.steps)] * 2),
         "P": _one_of(0.2, 0.5),
         "SIZE": _one_of("2kB", "20kB"),
-        "VALUE": _one_of("-999"),
+        "VALUE": _one_of("-999", "all"),
         "STEP": _steps(outline),
         "PLACE": _one_of("US", "DE-BY"),
         "ZONE": _one_of(ZONE),

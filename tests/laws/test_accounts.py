@@ -82,7 +82,11 @@ def rows_by_reason(hand):
         counts["resampled_rows"] = len(hand.kept) - repeats.total()
         counts["partial_bins"] = len(unused) + max(come_back, 0)
     else:
-        assert not unused, f"the row {unused[0]} is neither used nor counted"
+        measured = [name for name in hand.inputs + hand.labels if name not in options["known"] + options["static"]]
+        for key in unused:
+            cells = [row.get(name) for row in hand.readings[key] for name in measured]
+            assert set(cells) == {None}, f"the row {key} is neither used nor counted"
+        counts["empty_rows"] = len(unused)
     if options["snap"]:
         counts["snapped_rows"] = sum(row["time"].minute > 0 for row in hand.kept)
     counts["added_rows"] = sum(not row.readings for row in hand.rows) + max(come_back, 0)
@@ -112,7 +116,7 @@ def gaps_by_reason(hand):
 
 COUNTED_BY_HAND = (
     "filtered_rows", "identical_rows", "duplicate_rows", "resampled_rows", "partial_bins", "snapped_rows",
-    "added_rows", "missing_cells", "filled_cells", "unusable_rows", "gaps", "ignored_gaps",
+    "empty_rows", "added_rows", "missing_cells", "filled_cells", "unusable_rows", "gaps", "ignored_gaps",
 )  # fmt: skip
 
 

@@ -38,7 +38,7 @@ def idle_columns(draft: Draft) -> dict[str, str]:
     assert draft.in_file_order is not None
     heads = draft.rows[:_HEAD_ROWS], draft.in_file_order[:_HEAD_ROWS]
     verdicts = dict(saved)
-    features = info.roles.places(numeric)
+    features = info.roles.places(info.from_input(tuple(numeric)) or numeric)
     for name, place in zip(judged, info.roles.places(judged), strict=True):
         if _is_constant(draft.rows, heads[0], place, features, draft.has_partial_rows):
             verdicts[name] = "constant"

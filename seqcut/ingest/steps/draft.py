@@ -156,14 +156,9 @@ class Draft:
         return self.settings.axis
 
     @property
-    def has_versions(self) -> bool:
-        """Whether the rows of one time are versions of one row, which have not been collapsed yet."""
-        return self.rows.as_of is not None
-
-    @property
     def has_partial_rows(self) -> bool:
         """Whether the rows of one time are pieces of one row, as pivoted readings and versions are."""
-        return bool(self.options.pivot) or self.has_versions
+        return bool(self.options.pivot) or self.rows.has_versions
 
     def with_settings(self, **changes: Any) -> Self:
         """Return the draft with other values for some settings."""

@@ -43,7 +43,7 @@ def _in_order(draft: Draft) -> LongTable:
         rows = with_previous(block)
         return (np.diff(table.origin[rows]) < 0) & (np.diff(table.series[rows]) == 0)
 
-    if ordered is not columns and not draft.has_versions:
+    if ordered is not columns and not draft.rows.has_versions:
         counts["out_of_order_rows"] += passes.count(was_out_of_order, table.narrow_blocks())
         if counts["out_of_order_rows"]:
             refuse_unsortable_rows(draft)

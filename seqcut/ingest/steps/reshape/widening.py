@@ -13,6 +13,7 @@ from seqcut.engine.blocks import rows_of
 from seqcut.engine.sorting import sort
 from seqcut.ingest.steps.clean.clash import rows_of_whole_timestamps
 from seqcut.ingest.steps.reshape.pivot import SharedColumn
+from seqcut.ingest.steps.versions.cells import in_order_of_issue
 from seqcut.table.provenance import LINE_BITS
 from seqcut.table.rows import LongTable
 
@@ -34,8 +35,7 @@ def widened(table: LongTable, shared: SharedColumn, keeps_files_apart: bool) -> 
 
 def _merged(rows: LongTable, shared: SharedColumn, keeps_files_apart: bool) -> Iterator[Arrays]:
     """Yield the wide rows of some sorted narrow ones, a block at a time."""
-    if rows.as_of is not None:
-        rows = rows[np.lexsort([rows.as_of, np.cumsum(changes(rows.series, rows.time))])]
+    rows = in_order_of_issue(rows)
     value, word = rows.values[:, shared.value_place], rows.values[:, shared.word_place].astype(np.int64)
     others = np.ascontiguousarray(rows.values[:, shared.other_places])
     alike = [column for name, column in rows.columns().items() if name not in ("origin", "values", "keys")]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqcut.arrays import Array, Arrays, bisect, blocks, offsets, ramps
+from seqcut.arrays import Array, Arrays, bisect, blocks, changes, offsets, ramps
 from seqcut.engine import passes
 from seqcut.engine.spill import collect
 from seqcut.ingest.steps.draft import Draft, Find, Joined
@@ -29,7 +29,7 @@ def collapse_versions(draft: Draft) -> Draft:
 
     Each cell takes its latest value, except that a static column takes its first.
     """
-    if not draft.has_versions:
+    if not draft.rows.has_versions:
         return draft
     roles = draft.info.roles
     # A joined value is the same on all versions of a row.
@@ -126,3 +126,10 @@ def _versions_by_row(source: _VersionSource) -> Versions:
 
     arrays = collect(passes.each(of_block, blocks(len(cells), 8)))
     return Versions(offsets(arrays["counts"]), arrays["times"], arrays["values"])
+
+
+def in_order_of_issue(rows: LongTable) -> LongTable:
+    """Return some sorted rows with the versions of each in the order of their issue, if there are versions."""
+    if rows.as_of is None:
+        return rows
+    return rows[np.lexsort([rows.as_of, np.cumsum(changes(rows.series, rows.time))])]
