@@ -17,7 +17,7 @@ from seqcut.table.rows import LongTable, on_step
 from seqcut.time.axis import Axis, Clock
 from seqcut.time.step import COUNT, DAY, HOUR, WEEK, Step
 
-_FEWEST_READINGS_TO_OUTVOTE_EMPTY_ROWS, _SHARE_TO_OUTVOTE_EMPTY_ROWS = 10, 0.8
+_FEWEST_READINGS_TO_OUTVOTE_EMPTY_ROWS = 10
 _LARGEST_SHARE_OF_STRAY_ROWS = 0.1
 _FEWEST_ROWS_TO_SHOW_A_STEP = 3  # Fewer may lie equally far apart by chance.
 
@@ -44,7 +44,7 @@ def axis_of_rows(draft: Draft) -> Axis:
 def _inferred_step(draft: Draft) -> tuple[LongTable, Step, int]:
     """Return the rows that lie on the axis, the commonest spacing, and how many of the rows keep to it.
 
-    Empty rows have no say, unless the other rows have no regular step, or they are many and are to be filled or kept.
+    Empty rows off the step of the others have no say if they are few, or are weekends that are not to be filled.
     """
     clock, options = draft.clock, draft.options
     infer = partial(spacing.infer_step, counter=clock.kind == "counter", guess=not options.independent_rows)
@@ -54,8 +54,8 @@ def _inferred_step(draft: Draft) -> tuple[LongTable, Step, int]:
         if step and 2 * rows_on_step > len(read):
             table = rows_on_the_axis(draft, step)
             are_few = len(draft.rows) - len(table) < _LARGEST_SHARE_OF_STRAY_ROWS * len(draft.rows)
-            is_steady = rows_on_step >= _SHARE_TO_OUTVOTE_EMPTY_ROWS * (len(read) - len(draft.info.series))
-            if are_few or (is_steady and options.missing == "drop" and options.gaps != "ignore"):
+            are_weekends = step.unit == "business" and options.missing == "drop"
+            if are_few or are_weekends:
                 return table, step, on_step(table, step)
     step, rows_on_step = infer(draft.rows)
     step = step or _default_step(draft.rows, clock)
