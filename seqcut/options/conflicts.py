@@ -218,7 +218,10 @@ def _trees(options: Options) -> Iterator[UsageError]:
     for name, rows in reaches.items():
         if rows > options.steps:
             message = f"{flag_name(name)} {rows} reaches further back than --steps {options.steps}"
-            yield UsageError(message, use("give", steps=rows), lower(name), drop(name))
+            # Without --season, the step's own season would reach as far.
+            yield UsageError(
+                message, use("give", steps=rows), lower(name), drop("anchor" if name == "season" else name)
+            )
     if options.anchor and not options.predict:
         yield UsageError("--anchor needs rows to forecast", drop("anchor"), use("set", "predict"))
     if options.format == "table" and why_no_table(options.layout, options.task):

@@ -104,6 +104,12 @@ def distances(rows: LongTable, step: Step, block: slice) -> Array:
     return distance
 
 
+def distances_to_the_next(rows: LongTable, step: Step, block: slice) -> Array:
+    """Return how far each row is from the one after it, as ``distances`` does; -1 at a series' last row."""
+    distance = distances(rows, step, slice(block.start, min(block.stop + 1, len(rows))))
+    return np.append(distance, -1)[1 : block.stop - block.start + 1]
+
+
 def on_step(rows: LongTable, step: Step) -> int:
     """Return how many rows are one step after the row before."""
     return passes.count(lambda block: distances(rows, step, block) == step.size, rows.narrow_blocks())

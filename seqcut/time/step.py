@@ -71,6 +71,19 @@ def on_anchor(wall: Array, anchor: str | None) -> Array:
     return day.view(np.int64) * DAY + wall % DAY
 
 
+def _business_days_before(day: Array, weekmask: str) -> Array:
+    """Return how many business days lie from 1 January 1970 up to each day. For many rows, each day is counted once."""
+
+    def counted(numbers: Array) -> Array:
+        return np.busday_count(np.datetime64(0, "D"), numbers.view("datetime64[D]"), weekmask=weekmask)
+
+    first = np.min(day, initial=0)
+    span = np.max(day, initial=0) - first + 1
+    if 2 * span > np.size(day):
+        return counted(day)
+    return counted(first + np.arange(span))[day - first]
+
+
 @dataclass(frozen=True)
 class Step:
     """The spacing of a time axis: ``size`` times a ``unit``.
@@ -138,7 +151,7 @@ class Step:
         if self.unit == "month":
             return months(clock)
         if self.unit == "business":
-            return np.busday_count(np.datetime64(0, "D"), days(clock), weekmask=self._weekmask, holidays=[])
+            return _business_days_before(clock // DAY, self._weekmask)
         if self.unit == "half":
             first = 2 * months(clock)
             return first + (clock >= self._half_dates(first + 1)) - (clock < self._half_dates(first))

@@ -247,7 +247,8 @@ def as_a_grid(case):
 
 def _grid(case):
     """Return the times, and for each shop its readings at those, if the table has no other column."""
-    if case.table.columns != ["time", "shop", "a"]:
+    # Beside a wide table, joined columns are features only if they are named.
+    if case.table.columns != ["time", "shop", "a"] or case.table.joined:
         return None
     cells = {(row["shop"], row["time"]): row["a"] for row in case.table.rows}
     times = sorted({time for _, time in cells})

@@ -5,11 +5,11 @@ from typing import Literal
 
 import numpy as np
 
-from seqcut.arrays import Array, changes, ramps
+from seqcut.arrays import Array, ramps
 from seqcut.engine import passes
 from seqcut.ingest.steps.clean.empty_rows import rows_with_readings
 from seqcut.ingest.steps.draft import Draft
-from seqcut.table.rows import LongTable, distances
+from seqcut.table.rows import LongTable, distances_to_the_next
 from seqcut.time.axis import Axis
 from seqcut.time.step import DAY, Step
 
@@ -55,10 +55,10 @@ def empty_days(draft: Draft) -> Literal["holidays", "missing"] | None:
     step = draft.axis.step
     if not step.closed:
         return None
-    are_holidays = draft.options.missing == "drop" and _has_few_exceptions(
-        rows_with_readings(draft), step, draft.is_applied
-    )
-    return "holidays" if are_holidays else "missing"
+    if draft.options.missing != "drop":
+        return "missing"
+    read = rows_with_readings(draft)
+    return "holidays" if read is draft.rows or _has_few_exceptions(read, step, draft.is_applied) else "missing"
 
 
 def holidays_of(table: LongTable, step: Step) -> Array:
@@ -71,7 +71,8 @@ def _dates(table: LongTable) -> Array:
 
     def of_block(block: slice) -> Array:
         day = table.wall(block) // DAY
-        return np.unique(day[changes(day)]) * DAY
+        first = day.min()
+        return (first + np.flatnonzero(np.bincount(day - first))) * DAY
 
     return passes.total(of_block, table.narrow_blocks(), np.union1d) if len(table) else np.empty(0, np.int64)
 
@@ -95,8 +96,7 @@ def axis_with_open_days(draft: Draft) -> Axis:
 
     def lacked_in(block: slice) -> Array:
         """Return the first days of each hole, and those after the end of each series."""
-        following = distances(table, exact, slice(block.start, min(block.stop + 1, len(table))))
-        following = np.append(following, -1)[1 : block.stop - block.start + 1]
+        following = distances_to_the_next(table, exact, block)
         rows = np.flatnonzero(following != 1)
         lacked = np.where(following[rows] < 0, step.closed, np.clip(following[rows] - 1, 0, step.closed))
         return np.unique(step.positions(table.wall(block)[rows]).repeat(lacked) + 1 + ramps(lacked))

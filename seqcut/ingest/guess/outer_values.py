@@ -77,7 +77,9 @@ def _inner_widths(cells: Array, columns: Array, starts: Array) -> Array:
     """
     stride = int(np.clip(cells.shape[1] // len(starts) // _SAMPLED_ROWS, 1, _LONGEST_STRIDE))
     # An odd stride meets every hour of the day in turn, or at least every eighth.
-    rows = np.union1d(np.arange(0, cells.shape[1], stride | 1), starts)
+    is_sampled = np.zeros(cells.shape[1], bool)
+    is_sampled[:: stride | 1] = is_sampled[starts] = True
+    rows = np.flatnonzero(is_sampled)
     values, _ = _peeled(cells[np.ix_(columns, rows)], np.searchsorted(rows, starts))
     return values[-1] - values[-2]
 
@@ -111,7 +113,8 @@ def outer_values(read: Read, blocks: Sequence[slice], column: int, wanted_series
 
     def of_block(block: slice) -> OuterValues | None:
         cells, series = read(block)
-        rows = np.flatnonzero(np.isin(series, wanted_series))
+        starts = np.flatnonzero(changes(series))
+        rows = np.flatnonzero(np.isin(series[starts], wanted_series).repeat(np.diff(starts, append=len(series))))
         return measured(cells[rows, column], series[rows], np.ones(len(rows), np.int64)) if len(rows) else None
 
     pieces = OuterValues(*map(np.concatenate, zip(*filter(None, passes.each(of_block, blocks)), strict=True)))

@@ -24,7 +24,7 @@ _REPEATED = [
     if whole + part >= fewest
 ]
 _LIMITS = [-99, -32767, -32768, -(2**31), 32767, 65535, 2**31 - 1, 2**32 - 1]
-_CODES = np.array([*_REPEATED, *(-value for value in _REPEATED), *_LIMITS])
+_CODES = np.sort([*_REPEATED, *(-value for value in _REPEATED), *_LIMITS])
 
 # The number of widths beyond which a value is wild.
 _FOR_A_CODE = 2
@@ -86,7 +86,7 @@ def find_wild_values(
         found: list[WildValue] = []
         if suspects is not None and (series := suspects[suspects[:, 0] == column, 1]).size:
             found += _judged(outer_values(read, blocks, column, series), column, ordinary)
-        if column in whole.suspects[:, 0] or ordinary != (trained_low, trained_high):
+        if (whole.suspects[:, 0] == column).any() or ordinary != (trained_low, trained_high):
             outer = outer_values(read_as_one, blocks, column, np.zeros(1, np.int8))
             for each in _judged(outer, column, ordinary, trained.get(column), is_whole_column=True):
                 if not (has_several_series and _is_the_level_of_a_series(each, read, blocks)):
@@ -180,7 +180,7 @@ def _widths_away(value: Array, others: _Others) -> Array:
 
 
 def _is_code(value: Array) -> Array:
-    return np.isin(value, _CODES)
+    return _CODES.take(np.searchsorted(_CODES, value), mode="clip") == value
 
 
 def _are_whole(*values: Array) -> Array:

@@ -17,7 +17,7 @@ from seqcut.messages.hints import choose, lower, use
 from seqcut.messages.notices import notice, warn
 from seqcut.messages.wording import counted, listing
 from seqcut.options.table import UNLIMITED, TableOptions
-from seqcut.table.rows import LongTable, distances
+from seqcut.table.rows import LongTable, distances, distances_to_the_next
 from seqcut.time import zones
 from seqcut.time.axis import Axis, Gaps
 from seqcut.time.step import Step, wall_clock
@@ -180,8 +180,7 @@ def _with_gaps_filled(table: LongTable, axis: Axis, longest: int, end: int | Non
 
     def rows_to_add(block: slice) -> Array:
         """Return how many empty rows to insert after each row of the block."""
-        distance = distances(table, step, slice(block.start, min(block.stop + 1, rows)))
-        distance = np.append(distance, -1)[1 : block.stop - block.start + 1]
+        distance = distances_to_the_next(table, step, block)
         steps, rest = np.divmod(distance, step.size)
         holes = np.where((rest == 0) & (steps > 1) & (steps - 1 <= longest), steps - 1, 0)
         if final is not None:

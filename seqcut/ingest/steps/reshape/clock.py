@@ -46,6 +46,8 @@ def with_instants(data: TypedTable, options: Reading, saved: Clock | None) -> tu
     ``saved`` is the clock of an existing dataset. It decides what these rows leave ambiguous.
     """
     if not data.wanted.time:
+        if options.tz:  # It may be meant for a joined table, but it has to exist.
+            zones.check(options.tz)
         return data, Clock("none")
     if saved and not data.writing.has_rows:
         return data, saved
