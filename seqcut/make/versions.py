@@ -77,6 +77,12 @@ def snapshots(arrays: dict[str, LazyArray], index: Index, design: WindowDesign) 
     }
 
 
+def begins_before_the_first_issue(scaled: ScaledTable, design: WindowDesign) -> bool:
+    """Return whether the table's first window would be forecast before any of its rows had been issued."""
+    rows = by_row(scaled.arrays)
+    return "first_issue" in rows and rows["first_issue"][0] > rows["time"][min(design.steps, len(rows["time"]) - 1)]
+
+
 def describe_version_timing(scaled: ScaledTable, step: Step, design: WindowDesign) -> str:
     """Return a remark for a message that compares when versions are issued with when the windows need them.
 
@@ -85,7 +91,7 @@ def describe_version_timing(scaled: ScaledTable, step: Step, design: WindowDesig
     if not design.cells.versioned:
         return ""
     rows = by_row(scaled.arrays)
-    if "first_issue" in rows and rows["first_issue"][0] > rows["time"][min(design.steps, len(rows["time"]) - 1)]:
+    if begins_before_the_first_issue(scaled, design):
         return f" (the first issue dates from {time_text(rows['first_issue'][:], None, step)[0]})"
     sample = np.unique(np.linspace(0, len(rows["time"]) - 1, 100_000).astype(np.int64))
     leads = {}  # by column, how many steps before its time each sampled cell was first issued

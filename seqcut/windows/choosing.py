@@ -135,6 +135,17 @@ def _last_of_each_timeline(allowed: Stretches, index: Index, window: WindowSpec)
     return Stretches(last, np.ones_like(last))
 
 
+def at_origin(
+    index: Index, design: WindowDesign, step: Step, rows: NamedArrays, split: str, each: Each = map
+) -> Stretches:
+    """Return the starts that fit the runs, and fall at the time of ``--origin`` if it names one. No other is lost."""
+    allowed = within_runs(index, design, split)
+    if design.origin in (None, "end"):
+        return allowed
+    is_on_time = partial(_is_at_origin, rows, layout_of(index, design), design, step)
+    return _filtered(allowed, index, design, is_on_time, each)
+
+
 def chosen(
     index: Index, design: WindowDesign, step: Step, rows: NamedArrays, split: str, each: Each = map
 ) -> tuple[Stretches, dict[str, int]]:
@@ -146,7 +157,7 @@ def chosen(
     window = design.window
     train = split == "train"
     as_known = AsKnown(Cutting(rows, layout, design, train=train))
-    allowed = within_runs(index, design, split)
+    allowed = at_origin(index, design, step, rows, split, each)
     left_out = {}
     if design.delays and train:
         published = _filtered(allowed, index, design, partial(_forecasts_published_cells, as_known), each)
@@ -165,8 +176,6 @@ def chosen(
             left_out[reason] = left_out.get(reason, 0) + before - allowed.windows
     if design.origin == "end":
         allowed = _last_of_each_timeline(allowed, index, window)
-    elif design.origin:
-        allowed = _filtered(allowed, index, design, partial(_is_at_origin, rows, layout, design, step), each)
     return allowed, left_out
 
 

@@ -236,7 +236,10 @@ def at_the_origin(windows, options):
 def check_windows(hand, windows):
     """The manifest counts each window as possible, or under the one reason that cost it."""
     options, splits = hand.options, hand.manifest["splits"]
-    fates = {name: Counter(window.fate for window in windows[name]) for name in splits}
+    could_be = {
+        name: own if options["origin"] == "end" else at_the_origin(own, options) for name, own in windows.items()
+    }
+    fates = {name: Counter(window.fate for window in could_be[name]) for name in splits}
     for name, reason in product(splits, ("gap", "missing")):
         assert splits[name]["lost_windows"][reason] == fates[name].pop(reason, 0), f"windows that are lost to {reason}"
     rest = sum(fates.values(), Counter())
@@ -245,7 +248,7 @@ def check_windows(hand, windows):
     if options["versioned"] or options["delay"]:
         # The law of no future says which windows were not yet known. Here they only have to make up the difference.
         counted = sum(split["possible_windows"] for split in splits.values()) + unknown + sum(left_out.values())
-        is_balanced = counted <= rest.total() if options["origin"] else counted == rest.total()
+        is_balanced = counted <= rest.total() if options["origin"] == "end" else counted == rest.total()
         assert is_balanced, "windows are neither possible nor counted"
         return
     assert not unknown and left_out == {reason: rest[reason] for reason in left_out}, "windows that are left out"

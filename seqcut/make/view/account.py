@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from seqcut.make.versions import describe_version_timing, refuse_unknown_cells
+from seqcut.engine import passes
+from seqcut.make.versions import begins_before_the_first_issue, describe_version_timing, refuse_unknown_cells
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import Advice, add, drop, lower, use
 from seqcut.messages.notices import notice, warn
@@ -12,11 +13,13 @@ from seqcut.messages.wording import counted, listing, quote
 from seqcut.options.split import Options
 from seqcut.options.table import Names
 from seqcut.recipe.recipe import Recipe
-from seqcut.recipe.scaled.scaled_table import ScaledTable
+from seqcut.recipe.scaled.scaled_table import ScaledTable, by_row
 from seqcut.store.manifest import Lost, Split
+from seqcut.time.step import Step
+from seqcut.windows import choosing
 from seqcut.windows.design import WindowDesign
 from seqcut.windows.planner import Planner
-from seqcut.windows.starts import distinct_windows, within_runs
+from seqcut.windows.starts import distinct_windows
 
 _FEW_WINDOWS = 20  # A tiny file may lose this many windows to a single hole, so such a loss is not refused.
 
@@ -51,11 +54,12 @@ def describe_splits(
     splits = {}
     kept_by_split = {}
     for split, (rows, first, last) in scaled.splits.items():
-        kept, lost = _kept_and_lost(scaled, planner, split, not_yet_known.get(split))
+        kept, lost = _kept_and_lost(scaled, recipe.axis.step, planner, split, not_yet_known.get(split))
         refuse_unknown_cells(split, lost.not_yet_known, planner.design)
         if not kept and lost.total:
             why, advice = _explain_losses([lost], scaled, recipe, options, planner.design)
-            raise SeqcutError(f"{split} has no window: of {lost.total:,} it loses {why}", *advice, lower("steps"))
+            shorter = lower("steps") if lost.gap or lost.missing else ""
+            raise SeqcutError(f"{split} has no window: of {lost.total:,} it loses {why}", *advice, shorter)
         if not kept:
             raise _too_few_rows(split, scaled, options, recipe.roles.member_ids)
         kept_by_split[split] = kept
@@ -83,10 +87,14 @@ def describe_splits(
     return splits
 
 
-def _kept_and_lost(scaled: ScaledTable, planner: Planner, split: str, not_yet_known: int | None) -> tuple[int, Lost]:
+def _kept_and_lost(
+    scaled: ScaledTable, step: Step, planner: Planner, split: str, not_yet_known: int | None
+) -> tuple[int, Lost]:
     """Return how many windows a split keeps and loses. They are counted at stride 1, so that the seed plays no part."""
     stages = (planner.index.unbroken_runs(), scaled.gapless, planner.index.runs)
-    starts = [within_runs(replace(planner.index, runs=runs), planner.design, split) for runs in stages]
+    indexes = [replace(planner.index, runs=runs) for runs in stages]
+    rows = by_row(scaled.arrays)
+    starts = [choosing.at_origin(index, planner.design, step, rows, split, passes.each) for index in indexes]
     # Breaking a run can add padded windows. Each stage also counts the windows of the later stages, because the added
     # windows would otherwise hide lost ones.
     unbroken, gapless, kept = (distinct_windows(*starts[stage:]) for stage in range(len(stages)))
@@ -148,6 +156,8 @@ def _explain_losses(
     if by_time := sum(lost.not_yet_known or 0 for lost in losses):
         detail = describe_version_timing(scaled, recipe.axis.step, design)
         advice: list[Advice] = [lower("predict", "lead"), use("try", missing="ffill")]
+        if begins_before_the_first_issue(scaled, design):
+            advice = [use("hold out only rows after the first issue with", "split")]
         causes.append((by_time, f"{by_time:,} to cells that were not yet known{detail}", advice))
     causes = sorted((cause for cause in causes if cause[0]), key=lambda cause: cause[:2], reverse=True)
     return " and ".join(why for _, why, _ in causes), [each for _, _, advice in causes for each in advice]

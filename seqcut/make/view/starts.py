@@ -69,7 +69,9 @@ def choose_starts(index: Index, rows: NamedArrays, design: WindowDesign, axis: A
             if design.late_columns:
                 not_yet_known[split] = left_out.pop(choosing.NOT_YET_KNOWN, 0)
             left_out_in_all |= {reason: left_out_in_all.get(reason, 0) + count for reason, count in left_out.items()}
-            possible = within_runs(index, design, split).windows - not_yet_known.get(split, 0)
+            possible = sum(left_out.values())
+            if not possible and not not_yet_known.get(split):  # Unknown cells are reported with the other losses.
+                possible = within_runs(index, design, split).windows
             if possible and not chosen[split].windows:
                 raise _none_chosen(split, possible, left_out, design)
         arrays["starts"] = LazyArray.of(choosing.to_array(chosen))
