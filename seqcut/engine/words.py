@@ -1,10 +1,7 @@
 """Text as integer codes. A table holds the codes, and a separate Arrow array holds the word for each code."""
 
 import itertools
-import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -59,50 +56,3 @@ def ranked(words: Any, used: Array) -> tuple[list[str], Array]:
     ranks = np.full(len(words), -1, np.int32)
     ranks[order] = np.arange(len(order))
     return np.array(words.to_pylist(), object)[order].tolist(), ranks
-
-
-def recoded(codes: Array, table: Array) -> Array:
-    """Return ``table[codes]`` for float codes, where NaN stays NaN."""
-    return np.append(table, np.nan)[np.nan_to_num(codes, nan=-1).astype(np.int64)]
-
-
-def plain_word(word: str) -> str:
-    """Return the normal form of a word that exports spell in several ways: "1.0" becomes "1", and "True" "true".
-
-    Exports write 1.0 for 1 once a column of integers has a missing cell.
-    """
-    if word.lower() in ("true", "false"):
-        return word.lower()
-    return re.sub(r"^([+-]?\d+)[.,]0*$", r"\1", word)
-
-
-def matched(words: Sequence[str], known: Sequence[str], numbers: bool = False, any_case: bool = False) -> Array:
-    """Return the index of each word in ``known``, or -1 for a word that matches none.
-
-    Words are compared by their exact text first, and then by their ``plain_word`` form. With ``numbers`` they are next
-    compared by numeric value, and with ``any_case`` last without regard to case or surrounding spaces. A form that two
-    known words share matches neither.
-    """
-    exact = {word: place for place, word in enumerate(known)}
-    places = np.array([exact.get(word, -1) for word in words], np.int64)
-    normalizers: list[Callable[[str], object]] = [plain_word]
-    if numbers:
-        normalizers.append(by_value)
-    if any_case:
-        normalizers.append(lambda word: word.strip().casefold())
-    for normalize in normalizers:
-        unmatched = np.flatnonzero(places < 0)
-        if len(unmatched):
-            place_by_form: dict[object, int] = {}
-            for place, word in enumerate(known):
-                form = normalize(word)
-                place_by_form[form] = -1 if form in place_by_form else place
-            places[unmatched] = [place_by_form.get(normalize(words[index]), -1) for index in unmatched.tolist()]
-    return places
-
-
-def by_value(word: str) -> object:
-    """Return the exact value of a word that spells a number, or else the word itself."""
-    if re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", word):
-        return Decimal(word)
-    return word

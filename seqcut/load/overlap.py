@@ -8,9 +8,10 @@ import numpy as np
 
 from seqcut.arrays import Array, bisect, sample
 from seqcut.load.columns import DatasetRows
+from seqcut.load.copies import count_of_trained_rows, stored_cells
 from seqcut.load.opened import OpenedDataset
 from seqcut.messages.errors import SeqcutError
-from seqcut.messages.wording import quote
+from seqcut.messages.wording import counted, quote
 from seqcut.time.step import time_text
 
 _COMPARED_ROWS, _COMPARED_SERIES, _PROBED_ROWS = 200, 20, 50
@@ -37,12 +38,29 @@ def refuse_overlap(datasets: Sequence[OpenedDataset]) -> None:
     for train, other in itertools.product(trained, held_out):
         if train.opened.manifest.checksum == other.opened.manifest.checksum:
             continue
-        if where := _describe_overlap(train, other) or _describe_renamed_overlap(train, other):
+        if train.opened.design.numbers_its_rows or other.opened.design.numbers_its_rows:
+            _refuse_copies(train, other)
+        elif where := _describe_overlap(train, other) or _describe_renamed_overlap(train, other):
             one, two = train.opened.folder.name, other.opened.folder.name
             raise SeqcutError(
                 f"{one} trains on rows that {two} holds in {other.split}{where}",
                 "split them at the same dates, as in --split 2021-01-01,2021-07-01, or mix only one of them",
             )
+
+
+def _refuse_copies(train: _Spans, other: _Spans) -> None:
+    """Refuse rows without a time that one dataset trains on and the other holds out."""
+    if not (train.opened.design.numbers_its_rows and other.opened.design.numbers_its_rows):
+        return
+    rows = slice(*(int(edge[0]) for edge in other.rows))
+    if count := count_of_trained_rows(
+        train.opened, other.opened.design.roles.features, stored_cells(other.opened), rows
+    ):
+        raise SeqcutError(
+            f"{train.opened.folder.name} trains on {counted(count, 'row')} that {other.opened.folder.name} holds in "
+            f"{other.split}",
+            "split them with the same --seed and --split, or mix only one of them",
+        )
 
 
 def _spans(opened: OpenedDataset, split: str) -> _Spans:

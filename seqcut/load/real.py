@@ -7,7 +7,7 @@ import numpy as np
 
 from seqcut.arrays import Array, Arrays, blocks, stretch_of
 from seqcut.engine.lazy import Parts
-from seqcut.engine.words import matched, recoded
+from seqcut.engine.spellings import matched, recoded
 from seqcut.files.names import header
 from seqcut.recipe.index import Index
 from seqcut.recipe.scaler import Scaler, Units, shortest_inverse

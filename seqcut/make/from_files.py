@@ -56,12 +56,19 @@ class Fitting(_FromFiles):
     """Reads and cleans the files once, and fits a recipe for each dataset."""
 
     def __init__(
-        self, inputs: list[Any], request: Request, stack: ExitStack, settings: Settings | None, earlier: Earlier | None
+        self,
+        inputs: list[Any],
+        request: Request,
+        stack: ExitStack,
+        settings: Settings | None,
+        earlier: Earlier | None,
+        parent: OpenedDataset | None,
     ) -> None:
-        """``settings`` and ``earlier`` are inherited from the dataset of ``--like``, and are None without one."""
+        """``settings`` and ``earlier`` come from the ``parent`` of ``--like``. All are None without one."""
         super().__init__(inputs, request, stack)
         self._settings = settings
         self._earlier = earlier
+        self._parent = parent
 
     def views(self) -> Callable[[Folder], View]:
         from seqcut.make.pipeline import fit_and_transform
@@ -73,6 +80,10 @@ class Fitting(_FromFiles):
         def make_view(folder: Folder) -> View:
             options = self._request.wanted[folder]
             scaled, recipe = fit_and_transform(table, options.for_table(), self._earlier)
+            if self._parent and self._earlier and self._earlier.trained:
+                from seqcut.make.seen_rows import warn_of_trained_rows
+
+                warn_of_trained_rows(self._parent, table, scaled)
             view = cut(scaled, recipe, options)
             report_trend(table, scaled.index, view.planner.design)
             return view

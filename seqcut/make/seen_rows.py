@@ -1,11 +1,16 @@
-"""Whether the rows that ``apply`` is given are, in part, those that the dataset trained on. ``score`` refuses them."""
+"""Whether new rows are, in part, those that an earlier dataset trained on. Such rows must not be scored."""
 
 import numpy as np
 
 from seqcut.arrays import Array, bisect, sample, stretch_of
 from seqcut.load.columns import DatasetRows
+from seqcut.load.copies import count_of_trained_rows
 from seqcut.load.opened import OpenedDataset
 from seqcut.make.like import with_trained_times
+from seqcut.messages.hints import add, use
+from seqcut.messages.notices import warn
+from seqcut.messages.wording import counted
+from seqcut.recipe.scaled.scaled_table import ScaledTable
 from seqcut.recipe.trained import TrainedTimes
 from seqcut.table.table import Table
 
@@ -21,11 +26,12 @@ def times_trained_on(parent: OpenedDataset, table: Table) -> TrainedTimes | None
     """
     if not (trained := with_trained_times(parent).trained):
         return None
+    if parent.design.numbers_its_rows:  # Such rows have no time, and may come in any order.
+        has_copies = _count_of_copies(parent, table, slice(0, len(table.rows)))
+        return TrainedTimes([0], [np.iinfo(np.int64).max]) if has_copies else None
     known = max(len(parent.manifest.ids), 1)
     spans = np.tile(_NEVER_TRAINED, (max(len(table.series.every_id or ()), known), 1)).T
     spans[:, :known] = np.broadcast_arrays(*trained)
-    if parent.design.numbers_its_rows and parent.has_rows:  # Such rows were dealt to the splits at random.
-        spans[:, 0] = 0, parent.rows("apply")["time"][:].max()
     numbers = np.arange(len(table.series)) if table.series.numbers is None else table.series.numbers
     first, last = spans[:, numbers]
     time = table.rows.time
@@ -39,6 +45,24 @@ def times_trained_on(parent: OpenedDataset, table: Table) -> TrainedTimes | None
     return TrainedTimes(*spans.tolist()) if are_the_same else None
 
 
+def warn_of_trained_rows(parent: OpenedDataset, table: Table, scaled: ScaledTable) -> None:
+    """Warn if val and test hold rows without a time that the dataset of ``--like`` trained on."""
+    held_out = slice(int(scaled.index.timelines.span("train")[1][0]), len(table.rows))
+    if parent.design.numbers_its_rows and (count := _count_of_copies(parent, table, held_out)):
+        warn(
+            f"{counted(count, 'row')} that the dataset of --like trained on lie in val or test",
+            add(refit=True).when("a new model will be trained"),
+            use("choose the rows to test with", "test_where"),
+        )
+
+
+def _count_of_copies(parent: OpenedDataset, table: Table, rows: slice) -> int:
+    def cells(name: str, part: slice) -> Array:
+        return table.rows.values[part][:, table.roles.values.index(name)]
+
+    return count_of_trained_rows(parent, table.roles.values, cells, rows) if parent.has_rows else 0
+
+
 def _have_the_same_values(parent: OpenedDataset, table: Table, numbers: Array, overlapping: Array) -> bool:
     """Return whether most of a sample of the parent's training rows that the new table has are the same in it.
 
@@ -47,9 +71,8 @@ def _have_the_same_values(parent: OpenedDataset, table: Table, numbers: Array, o
     stored, new = DatasetRows(parent, "apply"), table.rows
     first, stop = (edge[numbers[overlapping]] for edge in parent.split_rows("train"))
     new_first, new_stop = table.edges[overlapping], table.edges[overlapping + 1]
-    if not parent.design.numbers_its_rows:
-        first = bisect(stored.rows["time"], first, stop, new.time[new_first])
-        stop = bisect(stored.rows["time"], first, stop, new.time[new_stop - 1] + 1)
+    first = bisect(stored.rows["time"], first, stop, new.time[new_first])
+    stop = bisect(stored.rows["time"], first, stop, new.time[new_stop - 1] + 1)
     edges = np.append(0, np.cumsum(stop - first))
     picks = sample(int(edges[-1]), _COMPARED_ROWS)
     series = stretch_of(edges, picks)

@@ -109,7 +109,7 @@ def _build(
         settings = like.inherited_settings(parent, given)
         earlier = like.earlier_for_fit(record.like, request.options, parent.folder.name)
     with ExitStack() as stack:
-        return build(request, Fitting(inputs, request, stack, settings, earlier))
+        return build(request, Fitting(inputs, request, stack, settings, earlier, parent))
 
 
 def _read_config(path: str) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from seqcut.engine.words import by_value
+from seqcut.engine.spellings import by_value
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import drop
 from seqcut.messages.wording import quote

@@ -12,6 +12,7 @@ from seqcut.recipe.earlier import Earlier
 from seqcut.recipe.recipe import TRANSFORMS, Recipe
 from seqcut.recipe.trained import trained_times
 from seqcut.recipe.transforms.base import Staged
+from seqcut.table.shuffling import are_to_be_shuffled
 from seqcut.table.table import Table
 
 
@@ -28,7 +29,7 @@ def fit(table: Table, borders: SplitBorders, options: TableOptions, earlier: Ear
             transforms.append(transform)
             if kind.shapes_later_fits:
                 staged = transform.apply(staged, options)
-    trained = trained_times(table, borders, earlier.trained)
+    trained = trained_times(table, borders, earlier.trained, are_to_be_shuffled(table.rows, table.roles, options))
     return Recipe(table.settings, tuple(transforms), trained, assumes_labels=bool(table.unlabelled))
 
 

@@ -22,11 +22,11 @@ class TrainedTimes(NamedTuple):
     last: list[int]  # For a series that had no training row, ``last`` is less than ``first``.
 
 
-def trained_times(table: Table, borders: SplitBorders, before: TrainedTimes | None) -> TrainedTimes:
+def trained_times(table: Table, borders: SplitBorders, before: TrainedTimes | None, are_dealt: bool) -> TrainedTimes:
     """Return the span of time in which each series was trained on, in this table or in the dataset of ``--like``.
 
     ``before`` holds the spans of that dataset, if its statistics are kept. Rows of val and test within them are
-    refused.
+    refused, unless the rows ``are_dealt`` to the splits at random, so that they lie in no span.
     """
     series, time = table.series, table.rows.time
     first, stop = borders.rows("train")
@@ -35,6 +35,7 @@ def trained_times(table: Table, borders: SplitBorders, before: TrainedTimes | No
     span = np.tile(empty_span, len(series.every_id or series))
     if before:
         span[:, : max(series.known, 1)] = np.broadcast_arrays(*before)
+    if before and not are_dealt:
         _refuse_trained_rows(table, borders, span[:, number])
     has_rows = first < stop
     span[0, number[has_rows]] = np.minimum(span[0, number[has_rows]], time[first[has_rows]])

@@ -4,7 +4,6 @@ import numpy as np
 
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import Advice
-from seqcut.messages.wording import counted
 from seqcut.scoring.windows import ScoredWindows
 from seqcut.time.step import time_text
 
@@ -12,13 +11,13 @@ from seqcut.time.step import time_text
 def refuse_trained_rows(windows: ScoredWindows) -> None:
     """Refuse the windows of ``apply`` if any of them predicts a row that the applied dataset trained on."""
     opened = windows.opened
-    if not opened.manifest.applied or not (trained := opened.recipe.trained):
+    if "train" in opened.manifest.splits or not (trained := opened.recipe.trained):
         return
     window, whole = windows.design.window, windows.whole
     # These are the rows by which --from chooses windows.
     rows = window.first_forecast(whole.rows) if window.horizon else window.last_input(whole.rows)
     begins, ends = windows.rows["time"][rows], windows.rows["time"][window.stop(whole.rows) - 1]
-    first, last = (np.array(times)[whole.series] for times in trained)
+    first, last = (np.array(times).take(whole.series, mode="clip") for times in trained)
     is_trained = (begins <= last) & (ends >= first) & (first <= last)
     if not is_trained.any():
         return
@@ -28,8 +27,5 @@ def refuse_trained_rows(windows: ScoredWindows) -> None:
         row = later[windows.rows["time"][later].argmin(), None]
         moment = time_text(windows.rows["time"][row], windows.rows.offsets(row), opened.step)[0].replace(" ", "T")
         advice.insert(0, f"run apply again with --from {moment}")
-    raise SeqcutError(
-        f"{opened.folder.name} cannot be scored: the applied dataset trained on rows that "
-        f"{int(is_trained.sum()):,} of its {counted(len(rows), 'window')} would predict",
-        *advice,
-    )
+    message = f"{opened.folder.name} cannot be scored: its windows predict rows that the applied dataset trained on"
+    raise SeqcutError(message, *advice)

@@ -1,8 +1,9 @@
 """The role of each column: time, id, feature, target, label and so on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 from seqcut.options.table import Names
 
@@ -53,6 +54,10 @@ class Roles:
         """The columns that the saved scaler scales."""
         readings = () if self.by_window else self.features + self.targets
         return tuple(name for name in dict.fromkeys(readings + self.known + self.static) if name not in self.coded)
+
+    def without_labels(self) -> Self:
+        """Return the roles of new data that has no labels."""
+        return replace(self, labels=(), coded=self.categorical, integer_label=False)
 
     def places(self, names: Sequence[str]) -> list[int]:
         """Return the index of each named column in ``values``."""

@@ -69,7 +69,8 @@ class OpeningHours(msgspec.Struct, frozen=True, omit_defaults=True):
 class Usual(msgspec.Struct, frozen=True, omit_defaults=True):
     """What a column's readings were like, so that ``check`` can tell new ones that are not."""
 
-    by_month: tuple[tuple[float, float] | None, ...] = ()  # the range in each month of the year that had readings
+    # The least, the mean and the most in each month of the year. The mean is 0 where most readings are not positive.
+    by_month: tuple[tuple[float, float, float] | None, ...] = ()
     largest_jump: float = 0  # from one row to the next, in a table of one series
 
 

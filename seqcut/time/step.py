@@ -167,7 +167,7 @@ class Step:
         """Return the distance from each time to the next, in the units of ``size``."""
         positions = self.positions(time, offset)
         distance = np.diff(positions)
-        if not self.closed:
+        if self.unit != "business":
             return self.in_steps(distance)
         spans_holidays = (distance > 1) & (distance <= 1 + self.closed)
         if self.open_days:

@@ -73,3 +73,14 @@ def since_midnight(numbers: Array, meaning: str) -> tuple[Array, Array]:
     hour, minute, second = digits // 10_000, digits // 100 % 100, digits % 100
     times = hour * HOUR + minute * MINUTE + second * SECOND
     return times, (minute < 60) & (second < 61) & (times <= DAY)
+
+
+def are_decimal_hours(cells: Collection[str]) -> bool:
+    """Return whether some cells are hours whose fractions divide the hour evenly, as 9, 9.25, 9.5 and 9.75 do.
+
+    Those of 9.15, 9.30 and 9.45 do not, since they are minutes.
+    """
+    if not all(re.fullmatch(r"\d\d?([.,]\d+)?", cell) for cell in cells):
+        return False
+    fractions = np.unique([round(float(cell.replace(",", ".")) % 1, 2) for cell in cells])
+    return len(fractions) > 1 and bool(np.abs(np.diff(fractions) - 1 / len(fractions)).max() < 0.015)

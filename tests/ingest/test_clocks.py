@@ -238,3 +238,24 @@ def test_other_rows_out_of_order_are_sorted(cut, form):
     else:
         frame = frame.sample(frac=1, random_state=0)
     assert_reads(cut(frame, **PLAIN), frame.sort_values("time"))
+
+
+@pytest.mark.parametrize("minutes", [30, 15, 10])
+@pytest.mark.parametrize("written", [{}, {"sep": ";", "decimal": ","}])
+def test_decimal_hours_beside_a_date_are_times_of_day(cut, minutes, written):
+    times = pd.date_range("2024-01-01", periods=300, freq=f"{minutes}min")
+    frame = pd.DataFrame(
+        {"day": times.date, "hour": (times.hour + times.minute / 60).round(3), "v": times.minute + 0.5}
+    )
+    assert cut(frame.to_csv(index=False, **written), **PLAIN, time="day,hour").rows()["time"].tolist() == list(times)
+
+
+def test_one_day_of_two_meters_may_end_with_the_midnight_of_its_date(cut):
+    ends = pd.date_range("2024-01-01 06:00", periods=40, freq="6h")
+    day = pd.DataFrame(
+        {"day": (ends - pd.Timedelta(hours=6)).date, "clock": ends.strftime("%H:%M"), "v": ends.hour + 0.5}
+    )
+    frame = pd.concat([day.assign(meter="a"), day.assign(meter="b")])
+    dataset = cut(frame, **PLAIN, id="meter", time="day,clock")
+    served = dataset.apply(frame[frame["day"] == frame["day"].max()].astype({"day": str}), last=True)
+    assert served.arrays("test")["x"].ravel().tolist() == [18.5, 0.5] * 2

@@ -78,3 +78,12 @@ def test_a_known_column_that_is_missing_just_when_nothing_sold_is_a_leak(options
     ):
         frame = pd.DataFrame({"day": days, "qty": qty, "price": np.where(is_absent, np.nan, price)})
         assert found(seqcut.split(frame, known="price", steps=7, out="d", force=True, **options), "leak") == leaks
+
+
+@pytest.mark.parametrize(("factor", "drifts"), [(1, []), (1 / 12, ["sales"]), (0, ["sales"])])
+def test_amounts_that_shrink_to_a_fraction_are_found(factor, drifts):
+    days, random = pd.date_range("2024-01-01", periods=200), np.random.default_rng(0)
+    frame = pd.concat(pd.DataFrame({"day": days, "item": n, "sales": random.poisson(n, 200)}) for n in (1, 8, 30, 120))
+    dataset = seqcut.split(frame[frame["day"] < days[-28]], id="item", steps=7, scaler="standard", out="d")
+    new = frame[frame["day"] >= days[-28]]
+    assert found(dataset.apply(new.assign(sales=new["sales"] * factor)), "drift") == drifts

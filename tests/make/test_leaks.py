@@ -40,6 +40,8 @@ def test_rows_of_one_subject_are_not_dealt_to_several_splits(cut, refusal, colum
     dataset = cut(frame, **options, id=column)
     train, test = (set(dataset.arrays(split)["x"][:, 0].astype(int)) for split in ("train", "test"))
     assert test and train.isdisjoint(test)
+    for without_it in ({"exclude": column}, {"features": "height"}):
+        assert f"--id {column}" in refusal(frame, **options, **without_it)
     accepted = cut(frame, **options, id="none")
     assert len(accepted.apply(frame).arrays("test")["x"]) == 150
     cut(frame, **options, split="1")
@@ -67,6 +69,7 @@ def test_rows_that_were_trained_on_are_not_scored_as_test(cut, through_recipe, o
         dataset.export("recipe.json")
         dataset = seqcut.open("recipe.json")
     applied = dataset.apply(longer, out="all")
+    scoring_refusal(applied.recut(batch_size=8, out="again"))
     since = re.search(r"--from ([\dT:-]+)", scoring_refusal(applied))[1]
     with pytest.raises(seqcut.SeqcutError, match="trained on"):
         applied.report("report.html", applied.arrays("test")["y"])
@@ -91,7 +94,26 @@ def test_independent_rows_that_were_trained_on_are_not_scored(cut):
     dataset = cut(frame[:100], mode="rows", label_column="y")
     labels = frame["y"].to_numpy()
     assert dataset.apply(frame[100:]).score(labels[100:], metrics="mae")["predictions"]["mae"] < 1e-6
-    scoring_refusal(dataset.apply(frame))
+    for seen in (frame, frame[1:], frame.sort_values("x")):
+        scoring_refusal(dataset.apply(seen))
+
+
+def test_independent_rows_are_known_by_their_values_in_a_mix_and_under_like(cut, saved, caplog):
+    path = saved(pd.DataFrame({"x": RANDOM.normal(size=200), "y": RANDOM.integers(0, 2, 200)}))
+    first = cut(path, mode="rows", label_column="y")
+    seqcut.mix([first, cut(path, like=first.path, batch_size=8)])
+    assert "trained on" not in caplog.text
+    for seed in range(1, 5):
+        other = cut(path, like=first.path, seed=seed)
+        held_out = pd.concat([other.rows("val"), other.rows("test")])["x"].isin(first.rows("train")["x"]).sum()
+        assert f"{held_out} rows that the dataset of --like trained on" in caplog.text
+        with pytest.raises(seqcut.SeqcutError, match="trains on"):
+            seqcut.mix([first, other])
+
+
+def test_rows_that_are_alike_by_chance_are_scored(cut):
+    frame = pd.DataFrame(RANDOM.integers(0, 3, (200, 3)), columns=["a", "b", "y"])
+    assert cut(frame[:100], mode="rows", label_column="y").apply(frame[100:]).score(frame["y"][100:].to_numpy())
 
 
 def test_a_mix_finds_held_out_rows_under_other_names(saved):

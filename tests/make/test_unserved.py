@@ -57,3 +57,30 @@ def test_known_values_are_not_invented_for_rows_that_the_file_lacks(cut, moment)
     dataset = cut(article("a"), **OPTIONS, gaps="fill")
     with pytest.raises(seqcut.SeqcutError, match="has no value"):
         dataset.apply(article("a", listed=range(40)), **moment)
+
+
+@pytest.mark.parametrize("kind", [*UNSERVED, "launched later"])
+def test_a_member_of_a_group_stops_no_other(cut, kind):
+    unserved = UNSERVED.get(kind, article("odd", read=(), listed=range(42, 44)))
+    dataset = cut(LIVE.assign(shop="north"), **OPTIONS, group="shop")
+    expected = dataset.apply(LIVE.assign(shop="north"), last=True).arrays("test")
+    for shop in ("north", "south"):
+        served = dataset.apply(pd.concat([LIVE.assign(shop="north"), unserved.assign(shop=shop)]), last=True)
+        assert served.arrays("test")["x"].tolist() == expected["x"].tolist()
+
+
+@pytest.mark.parametrize("is_pivoted", [False, True])
+def test_a_classifier_serves_stays_that_have_no_label_yet_beside_one_that_ended(cut, saved, is_pivoted):
+    def stays(numbers):
+        hours = (pd.date_range("2024-01-01", periods=6, freq="h") + pd.Timedelta(days=n) for n in numbers)
+        wide = pd.concat(pd.DataFrame({"stay": n, "time": own}) for n, own in zip(numbers, hours, strict=True))
+        wide[["hr", "temp"]] = np.random.default_rng(0).normal(size=(len(wide), 2))
+        wide.loc[wide["stay"] == 50, "temp"] = np.nan
+        return wide.melt(["stay", "time"], var_name="item") if is_pivoted else wide
+
+    outcomes = saved(pd.DataFrame({"stay": range(20), "died": [0, 1] * 10}), "outcomes.csv")
+    options = {"pivot": "item=value"} if is_pivoted else {}
+    dataset = cut(stays(range(20)), id="stay", join=outcomes, label_column="died", steps=4, **options)
+    served = dataset.apply(stays([50, 60, 61]), last=True).arrays("test")
+    assert len(served["x"]) == 2 and "y" not in served
+    assert dataset.apply(stays([18, 19]), last=True).arrays("test")["y"].tolist() == [0, 1]

@@ -19,7 +19,7 @@ from seqcut.table.rows import LongTable
 from seqcut.time import dates, parts, time_of_day, zones
 from seqcut.time.axis import Clock
 from seqcut.time.numbers import COMPACT, EPOCHS, from_numbers
-from seqcut.time.step import DAY
+from seqcut.time.step import DAY, WEEK
 
 _ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
@@ -160,7 +160,13 @@ def _order_with_fewer_gaps(ambiguous: AmbiguousDates, cell_of: Callable[[int], t
     return order
 
 
-def ends_its_date(times: Array) -> Array:
+def closing_midnights(table: LongTable, block: slice) -> Array:
+    """Return a mask of the rows of a block whose time is a midnight that ends its date."""
+    with_next_row = slice(block.start, min(block.stop + 1, len(table)))
+    return _ends_its_date(_with_series_apart(table, with_next_row))[: block.stop - block.start]
+
+
+def _ends_its_date(times: Array) -> Array:
     """Return a mask of the midnights whose next different time is not a later time on the same date."""
     differs = changes(times)
     next_step = np.append(np.diff(times[differs]), 0)[np.cumsum(differs) - 1]
@@ -171,7 +177,7 @@ def has_closing_midnights(table: LongTable) -> bool:
     """Return whether 00:00 stands for 24:00, which shows as rising rows in which midnight comes last in its date."""
 
     def are_closing(blocks: Sequence[slice]) -> bool:
-        closing, opening, every, trend = passes.total(partial(_midnights, table.time), blocks)
+        closing, opening, every, trend = passes.total(partial(_midnights, table), blocks)
         # In a shuffled file, a few midnights follow a row of their date by chance.
         return bool(closing > 1 and 2 * closing > every and not opening and trend > 0)
 
@@ -191,10 +197,9 @@ def keeps_closing_midnights(table: LongTable, cell_of: Callable[[int], tuple[str
         return False
 
     def begins_its_date(block: slice) -> Array:
-        times = table.time[block.start : block.stop + 1]
-        return (times % DAY == 0) & ~ends_its_date(times)
+        return (table.time[block] % DAY == 0) & ~closing_midnights(table, block)
 
-    _, opening, _, trend = passes.total(partial(_midnights, table.time), table.narrow_blocks())
+    _, opening, _, trend = passes.total(partial(_midnights, table), table.narrow_blocks())
     if opening or passes.some(begins_its_date, table.narrow_blocks()) or (trend <= 0 and len(table) > 3):
         raise SeqcutError(
             f"{where}: in the dataset's file a time such as {quote(cell)} ended its date, and here it does not follow "
@@ -205,15 +210,24 @@ def keeps_closing_midnights(table: LongTable, cell_of: Callable[[int], tuple[str
     return True
 
 
-def _midnights(wall: Array, block: slice) -> Array:
+def _with_series_apart(table: LongTable, rows: slice) -> Array:
+    """Return the times of some rows. Where the file gives one series after the other, each is moved a week further."""
+    times = table.time[rows]
+    if table.keys is None or not table.keys.shape[1]:
+        return times
+    stretch = np.cumsum(changes(*table.keys[rows].T))
+    return times + stretch * WEEK if 2 * stretch[-1] < len(times) else times
+
+
+def _midnights(table: LongTable, block: slice) -> Array:
     """Count the midnights that end a date, those that begin one, all midnights, and the rises less the falls."""
-    times = wall[with_previous(block)]
+    times = _with_series_apart(table, with_previous(block))
     steps = np.diff(times)
     is_midnight = (times[1:] % DAY == 0) & (steps != 0)
     near = is_midnight & (np.abs(steps) < DAY)
     closing = near & (steps < 0)
     if closing.any():
-        closing &= ends_its_date(times)[1:]
+        closing &= _ends_its_date(times)[1:]
     return np.array([closing.sum(), (near & ~closing).sum(), is_midnight.sum(), np.sign(steps).sum()])
 
 

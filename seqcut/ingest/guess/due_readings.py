@@ -49,12 +49,11 @@ def reading_step(draft: Draft) -> Step | Literal["events"]:
         return step
     if step.unit == "instant" and (slower := _slower_of_two_rates(table, needed)):
         return slower
-    if draft.clock.kind == "dates":  # Every stamp may be a little late, so that no two spacings are quite alike.
-        wavering = spacing.allowing_jitter(
-            table, replace(spacing.round_step(spacing.typical(table)[0] or 1, False), unit="instant")
-        )
-        if on_step(table, wavering) >= needed:
-            return wavering
+    if draft.clock.kind == "dates":  # Stamps may scatter, so that no two spacings are quite alike.
+        size = spacing.round_step(spacing.typical(table)[0] or 1, False).size
+        for slack in (size // 20, size // 4):
+            if on_step(table, wavering := Step("instant", size, float(size), slack)) >= needed:
+                return wavering
     return EVENTS
 
 

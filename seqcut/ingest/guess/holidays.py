@@ -9,9 +9,11 @@ from seqcut.arrays import Array, ramps
 from seqcut.engine import passes
 from seqcut.ingest.steps.clean.empty_rows import rows_with_readings
 from seqcut.ingest.steps.draft import Draft
+from seqcut.messages.errors import SeqcutError
+from seqcut.messages.hints import use
 from seqcut.table.rows import LongTable, distances_to_the_next
 from seqcut.time.axis import Axis
-from seqcut.time.step import DAY, Step
+from seqcut.time.step import DAY, SECOND, Step
 
 _MOST_CLOSED_DAYS = 5  # A longer run of absent business days is a gap, and not a holiday.
 _LARGEST_SHARE = 0.08  # Holidays make up less than this share of all business days, and so do days opened by exception.
@@ -32,22 +34,27 @@ def with_holidays(draft: Draft, table: LongTable, step: Step) -> Step:
     step = replace(step, closed=_MOST_CLOSED_DAYS)
     if draft.settings.empty_days == "holidays":
         table = rows_with_readings(draft)
-    return (
-        step if _has_few_exceptions(table, step, bool(draft.settings.axis)) else replace(step, closed=0, open_days=())
-    )
+    return step if _has_few_holidays(table, step, bool(draft.settings.axis)) else replace(step, closed=0, open_days=())
 
 
-def _has_few_exceptions(table: LongTable, step: Step, is_expected: bool) -> bool:
-    """Return whether the table's holidays, and its days outside the usual week, are rare.
-
-    A few more are allowed if that ``is_expected``, because a dataset's table had holidays.
-    """
+def _has_few_holidays(table: LongTable, step: Step, are_expected: bool) -> bool:
+    """Return whether the table's holidays are rare. A few more are allowed if they ``are_expected`` from a dataset."""
     dates = _dates(table)
-    open_days = np.count_nonzero(step.is_usual_day(dates))
     closed_days = len(_holidays_between(dates, step))
-    most = _LARGEST_SHARE * (open_days + closed_days)
-    spare_holidays, spare_open_days = (_SPARE_HOLIDAYS, _SPARE_OPEN_DAYS) if is_expected else (0, 0)
-    return bool(closed_days < most + spare_holidays and len(dates) - open_days < most + spare_open_days)
+    return closed_days < _LARGEST_SHARE * (len(dates) + closed_days) + (_SPARE_HOLIDAYS if are_expected else 0)
+
+
+def refuse_another_week(draft: Draft, table: LongTable, step: Step) -> None:
+    """Refuse rows that often fall on the weekend of a step which was given or saved."""
+    if step.unit != "business" or draft.options.gaps == "ignore":
+        return
+    dates = _dates(table)
+    if (closed := np.count_nonzero(~step.is_usual_day(dates))) > _LARGEST_SHARE * len(dates) + _SPARE_OPEN_DAYS:
+        raise SeqcutError(
+            f"{draft.info.origins.schemas[0].name} has rows on {closed:,} days that a step of {step} skips",
+            "leave those rows out",
+            use("take every day for a step with", freq="D"),
+        )
 
 
 def empty_days(draft: Draft) -> Literal["holidays", "missing"] | None:
@@ -58,12 +65,18 @@ def empty_days(draft: Draft) -> Literal["holidays", "missing"] | None:
     if draft.options.missing != "drop":
         return "missing"
     read = rows_with_readings(draft)
-    return "holidays" if read is draft.rows or _has_few_exceptions(read, step, draft.is_applied) else "missing"
+    return "holidays" if read is draft.rows or _has_few_holidays(read, step, draft.is_applied) else "missing"
 
 
-def holidays_of(table: LongTable, step: Step) -> Array:
-    """Return the business days that the step takes for holidays in a table, numbered as by ``Step.positions``."""
-    return _holidays_between(_dates(table), step)
+def holidays_of(table: LongTable, step: Step, until: tuple[int, int | None] | None = None) -> Array:
+    """Return the business days that the step takes for holidays in a table, numbered as by ``Step.positions``.
+
+    ``until`` is the moment of ``--at``, which shows that the days just before it are over.
+    """
+    dates = _dates(table)
+    if until and len(dates) and (moment := until[0] + (until[1] or 0) * SECOND) > dates[-1] + DAY:
+        dates = np.append(dates, step.advance(np.array([moment - moment % DAY - DAY]), np.ones(1, np.int64)))
+    return _holidays_between(dates, step)
 
 
 def _dates(table: LongTable) -> Array:

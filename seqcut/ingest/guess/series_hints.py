@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import partial
 
 import numpy as np
@@ -21,7 +21,8 @@ _ID_NAME = re.compile(
     r"(?i)(.*[ _])?(id|unit|subject|engine|machine|patient|device|trial|run)([ _]?(id|no|nr|number))?"
 )
 _SUBJECT_NAME = re.compile(
-    r"(?i)id|(patient|subject|participant|person|user|customer|speaker|animal)[ _]?(id|no|nr|number)?"
+    r"(?i)id|mrn|(pat|patient|subject|participant|person|user|customer|speaker|animal)"
+    r"[ _]?(id|no|nr|nbr|num|number|code|key)?"
 )
 _EXAMINED_ROWS = 100_000
 _FEWEST_SUBJECTS = 5  # Fewer blocks are more likely those of a category, by which the file is sorted.
@@ -32,21 +33,33 @@ def is_named_like_an_id(name: str) -> bool:
     return bool(_ID_NAME.fullmatch(name))
 
 
-def candidate_ids(schema: Schema, left_out: Mapping[str, str], independent_rows: bool) -> Names:
+def _comes_in_blocks(column: Column, fewest_rows: int) -> bool:
+    """Return whether equal values stand together in a column's first rows, with so many to a block on average."""
+    blocks = len(list(itertools.groupby(column.sample)))
+    return blocks == len(set(column.sample)) and fewest_rows * blocks <= len(column.sample)
+
+
+def candidate_ids(schema: Schema, left_out: Mapping[str, str]) -> Names:
     """Return the unused text columns that may name series, because equal values stand together in the first rows.
 
-    Independent rows come in any order, so among them a column that is named like a subject counts too. The first rows
-    prove nothing, so these columns are checked again once all rows have been read.
+    The first rows prove nothing, so ``refuse_blocks`` checks these columns again once all rows have been read.
+    """
+    return tuple(name for name, why in left_out.items() if why == "text" and _comes_in_blocks(schema.need(name), 4))
+
+
+def candidate_subjects(schema: Schema, asked_for: Collection[str]) -> Names:
+    """Return the columns that may say whom independent rows are about, other than those that are ``asked_for``.
+
+    It does not matter whether such a column is left out, since a model can know a subject by its other columns.
     """
 
-    def comes_in_blocks(column: Column, fewest_rows: int) -> bool:
-        blocks = len(list(itertools.groupby(column.sample)))
-        return blocks == len(set(column.sample)) and fewest_rows * blocks <= len(column.sample)
+    def may_name_subjects(column: Column) -> bool:
+        is_text = not (column.tally.numeric or column.tally.empty)
+        if _SUBJECT_NAME.fullmatch(column.name):
+            return is_text or column.tally.integers
+        return (is_text or (column.tally.integers and is_named_like_an_id(column.name))) and _comes_in_blocks(column, 2)
 
-    texts = [schema.need(name) for name, why in left_out.items() if why == "text"]
-    if independent_rows:
-        return tuple(each.name for each in texts if _SUBJECT_NAME.fullmatch(each.name) or comes_in_blocks(each, 2))
-    return tuple(each.name for each in texts if comes_in_blocks(each, 4))
+    return tuple(each.name for each in schema.columns if each.name not in asked_for and may_name_subjects(each))
 
 
 def refuse_blocks(data: TypedTable, names: Names) -> None:
@@ -72,25 +85,16 @@ def refuse_blocks(data: TypedTable, names: Names) -> None:
             raise _several_series_error(data, name, add(id=(name,)))
 
 
-def refuse_subjects(data: TypedTable, names: Names, features: Names) -> None:
+def refuse_subjects(data: TypedTable, names: Names) -> None:
     """Refuse to deal rows to the splits at random if several are of one subject, which a model could know again.
 
-    ``names`` are the text columns to check. One counts if its values recur, and it is named like a subject or they come
-    in many blocks. So does one of the ``features`` that holds whole numbers, if it is named like an id too.
+    ``names`` are the columns to check. One counts if its values recur, and it is named like a subject or they come in
+    many blocks.
     """
-    table = data.table
     for name in names:
         subjects = len(data.key_words[name])
         comes_in_blocks = subjects >= _FEWEST_SUBJECTS and _count_blocks(data, name) == subjects
-        if (comes_in_blocks or _SUBJECT_NAME.fullmatch(name)) and _recur(subjects, len(table)):
-            raise _subjects_error(data, name, subjects)
-    for name in features:
-        if not (is_named_like_an_id(name) or _SUBJECT_NAME.fullmatch(name)) or name not in data.wanted.values:
-            continue
-        cells = table.values[:_EXAMINED_ROWS][:, data.wanted.values.index(name)]
-        subjects = len(np.unique(cells))
-        is_an_id = not (cells % 1).any() and (_SUBJECT_NAME.fullmatch(name) or changes(cells).sum() == subjects)
-        if is_an_id and subjects >= _FEWEST_SUBJECTS and _recur(subjects, len(cells)):
+        if (comes_in_blocks or _SUBJECT_NAME.fullmatch(name)) and _recur(subjects, len(data.table)):
             raise _subjects_error(data, name, subjects)
 
 

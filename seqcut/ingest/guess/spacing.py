@@ -17,6 +17,7 @@ from seqcut.time.step import DAY, HOUR, MINUTE, SECOND, Step, days, month_start,
 _COMMONEST_PER_BLOCK = 64  # how many different spacings each block of rows adds to the tally
 _EXAMINED_ROWS = 100_000  # for the guesses that look only at the start of the table
 _RAREST_USUAL_WEEKDAY = 10  # A weekday that occurs a tenth as often as another belongs to the weekend.
+_FEWEST_ROWS_TO_SHOW_SCATTER = 20
 _JITTER_DIVISOR = 20  # A timestamp may be a twentieth of a step off.
 
 
@@ -76,6 +77,11 @@ def infer_step(table: LongTable, counter: bool = False, guess: bool = True) -> t
         with_slack = allowing_jitter(table, step)
         if with_slack != step:
             return with_slack, on_step(table, with_slack)
+    if step.unit == "instant" and 2 * rows_on_step <= len(table) > _FEWEST_ROWS_TO_SHOW_SCATTER:
+        # Where every stamp is a little late, no one spacing is common.
+        with_slack = allowing_jitter(table, replace(round_step(typical(table)[0], False), unit="instant"))
+        if with_slack.slack and (fitting := on_step(table, with_slack)) > 0.8 * len(table):
+            return with_slack, fitting
     return step, rows_on_step
 
 

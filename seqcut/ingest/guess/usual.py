@@ -30,11 +30,12 @@ def usual_values(draft: Draft) -> dict[str, Usual]:
         return months(table.wall(block)[own - block.start]) % 12, cells, np.abs(cells - previous)
 
     month, cells, jumps = map(np.concatenate, zip(*passes.each(sampled, table.blocks()), strict=True))
-    by_month: list[list[tuple[float, float] | None]] = [[None] * 12 for _ in names]
+    by_month: list[list[tuple[float, float, float] | None]] = [[None] * 12 for _ in names]
     for number, own in grouped(month):
-        low, high, count = np.fmin.reduce(cells[own]), np.fmax.reduce(cells[own]), (~np.isnan(cells[own])).sum(axis=0)
-        for place in np.flatnonzero(count >= _FEWEST_ROWS_OF_A_MONTH):
-            by_month[place][number] = _rounded(low[place]), _rounded(high[place])
+        for place, column in enumerate(np.sort(cells[own].T)):
+            if (count := np.count_nonzero(~np.isnan(column))) >= _FEWEST_ROWS_OF_A_MONTH:
+                mean = column[:count].mean() if column[count // 2] > 0 else 0
+                by_month[place][number] = _rounded(column[0]), _rounded(mean), _rounded(column[count - 1])
     largest_jumps = np.fmax.reduce(jumps, initial=0) * is_one_series
     return dict(zip(names, map(Usual, map(tuple, by_month), map(_rounded, largest_jumps)), strict=True))
 

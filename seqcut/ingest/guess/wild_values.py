@@ -30,6 +30,7 @@ _CODES = np.sort([*_REPEATED, *(-value for value in _REPEATED), *_LIMITS])
 _FOR_A_CODE = 2
 _FOR_A_RECURRING_VALUE = 5
 _FOR_A_LONE_VALUE = 10
+_FOR_A_PRICE = 100
 _BEYOND_ANY_READING = 1e12  # as 1e30 is, which needs no other evidence
 _BENEFIT_OF_THE_DOUBT = 20  # A value that could well be a reading has to lie so many times as far out.
 FEWEST_REPEATS = 3
@@ -45,6 +46,7 @@ class WildValue(NamedTuple):
     value: float
     cells: int  # how many hold the value
     others: Range
+    widths: float
     is_sentinel: bool
 
 
@@ -88,11 +90,11 @@ def find_wild_values(
             found += _judged(outer_values(read, blocks, column, series), column, ordinary)
         if (whole.suspects[:, 0] == column).any() or ordinary != (trained_low, trained_high):
             outer = outer_values(read_as_one, blocks, column, np.zeros(1, np.int8))
-            for each in _judged(outer, column, ordinary, trained.get(column), is_whole_column=True):
-                if not (has_several_series and _is_the_level_of_a_series(each, read, blocks)):
-                    found.append(each._replace(series=None))
+            in_column = _judged(outer, column, ordinary, trained.get(column), is_whole_column=True)
+            found += [each._replace(series=None) for each in in_column]
         # What training took for a reading stays one.
-        wild += [each for each in found if each.value not in trained.get(column, ())]
+        found = [each for each in found if each.value not in trained.get(column, ())]
+        wild += _without_prices(found, read, blocks, has_several_series)
     return Inspected(ranges, sorted(wild, key=lambda each: not each.is_sentinel))
 
 
@@ -110,11 +112,12 @@ def _judged(
     leniency = np.where(could_be_a_reading, _BENEFIT_OF_THE_DOUBT, 1)
     # Beside one other level, or as the commonest value, a positive value is a level itself.
     is_level = (value >= 0) & ((others.low == others.high) | ((outer.counts > others.readings) & (not trained)))
-    is_comparable = has_enough_readings & ~is_level & ~_ends_like_the_others(value, others)
+    is_a_price = _ends_like_the_others(value, others) & (widths < _FOR_A_PRICE)
+    is_comparable = has_enough_readings & ~is_level & ~is_a_price
 
     code_is_far = widths > _FOR_A_CODE * np.where(occurs_elsewhere, _BENEFIT_OF_THE_DOUBT, 1)
     is_far_code = _is_code(value) & code_is_far & (has_enough_readings | ((value < 0) & is_whole_column))
-    is_sentinel = is_far_code & ~_ends_like_the_others(value, others)
+    is_sentinel = is_far_code & ~is_a_price
     is_sentinel |= _is_the_only_negative_code(value, others) & (has_enough_readings | is_whole_column)
     is_sentinel |= widths > _BEYOND_ANY_READING
     is_far = is_comparable & (widths > _FOR_A_RECURRING_VALUE * leniency)
@@ -129,6 +132,7 @@ def _judged(
             value=value[row, place].item(),
             cells=int(repeats[row, place]),
             others=(others.low[row].item(), others.high[row].item()),
+            widths=widths[row, place].item(),
             is_sentinel=bool(is_sentinel[row, place]),
         )
 
@@ -208,6 +212,39 @@ def _repeats_in_all_series(outer: OuterValues, is_far: Array) -> Array:
     _, which = np.unique(outer.values[is_far], return_inverse=True)
     repeats[is_far] = np.bincount(which, outer.counts[is_far])[which]
     return repeats
+
+
+def _without_prices(
+    found: list[WildValue], read: Read, blocks: Sequence[slice], has_several_series: bool
+) -> list[WildValue]:
+    """Return the wild values of one column without those that may be a price, a setting or the level of a series."""
+    if not any(each.value >= 0 for each in found):
+        return found
+    stands_still = _mostly_stands_still(found, read, blocks)
+
+    def is_sound(wild: WildValue) -> bool:
+        is_code = bool(_is_code(np.array(wild.value)))
+        looks_like_a_price = not is_code or round(100 * wild.value) % 100 == 99
+        if stands_still and looks_like_a_price and wild.value > 0 and wild.widths < _FOR_A_PRICE:
+            return True
+        may_be_a_level = has_several_series and wild.series is None and (stands_still or not is_code)
+        return may_be_a_level and _is_the_level_of_a_series(wild, read, blocks)
+
+    return [each for each in found if not is_sound(each)]
+
+
+def _mostly_stands_still(found: list[WildValue], read: Read, blocks: Sequence[slice]) -> bool:
+    """Return whether a column's readings, other than 0 and the wild values, mostly equal the one before."""
+    passed_over = np.unique([0, *(each.value for each in found)])
+
+    def same_and_all(block: slice) -> Array:
+        cells, series = read(block)
+        cells = cells[:, found[0].column]
+        counts = ~np.isnan(cells[1:] + cells[:-1]) & ~np.isin(cells[1:], passed_over) & (np.diff(series) == 0)
+        return np.array([np.count_nonzero(counts & (cells[1:] == cells[:-1])), np.count_nonzero(counts)])
+
+    same, compared = passes.total(same_and_all, blocks)
+    return bool(3 * same > 2 * compared)
 
 
 def _is_the_level_of_a_series(wild: WildValue, read: Read, blocks: Sequence[slice]) -> bool:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seqcut.arrays import Array, Arrays
-from seqcut.engine.words import Words, recoded
+from seqcut.engine.spellings import recoded
+from seqcut.engine.words import Words
 from seqcut.ingest.formats.chunks import Chunk
 from seqcut.ingest.parsing.convert import ConvertedRows, Converter
 from seqcut.ingest.parsing.schema import WantedColumns

@@ -17,8 +17,8 @@ from seqcut.ingest.parsing.schema import MELTED_NAME, Column, Schema
 from seqcut.messages.hints import use
 from seqcut.messages.notices import notice
 from seqcut.options.table import Reading
-from seqcut.time import dates, parts, zones
-from seqcut.time.step import DAY, wall_clock
+from seqcut.time import dates, parts, time_of_day, zones
+from seqcut.time.step import DAY, MINUTE, wall_clock
 from seqcut.time.zones import HOURS, SHARED
 
 _NO_DATE = dates.Format("(?P<y>x^)", False)  # matches nothing, so the first cell is reported as bad
@@ -59,6 +59,8 @@ class TimeReader:
         self.is_elapsed = False  # whether the time is written like 47:30:00
         # If the last column gives the time of day as a number: what its name or its digits say it means, or "".
         self.number_of_day: str | None = None
+        self._has_decimal_hours = False  # whether the last column gives the time of day as 9.5 for 09:30
+        self._style_of_day = numbers.Style()
         if not columns:
             return
         if len(columns) == 1 and columns[0].temporal:
@@ -83,6 +85,10 @@ class TimeReader:
     def _find_format(self, names: Sequence[str], samples: list[list[str]], strptime: str | None) -> None:
         """Find how the dates are written, from the first cells of their columns."""
         if len(names) > 1 and not strptime:
+            if time_of_day.are_decimal_hours(samples[-1]) and self._find_format_of_days(names[:-1], samples[:-1]):
+                self._has_decimal_hours = True
+                self._style_of_day = numbers.Style("," if "," in "".join(samples[-1]) else ".")
+                return
             if parts.are_whole_numbers(samples[-1]) and self._find_format_of_days(names[:-1], samples[:-1]):
                 self.number_of_day = parts.stated_meaning(names[-1], samples[-1])
                 return
@@ -146,7 +152,7 @@ class TimeReader:
 
     def __call__(self, columns: dict[int, Any]) -> tuple[Arrays, Array]:
         """Return the column ``time``, with ``offset`` and ``packed`` where they apply, and a mask of the bad cells."""
-        if self.number_of_day is not None:
+        if self.number_of_day is not None or self._has_decimal_hours:
             return self._read_days_and_numbers(columns)
         if len(self.fields) == 1:
             cells = columns[self.fields[0].position]
@@ -161,6 +167,7 @@ class TimeReader:
         """Return what ``__call__`` does, for dates beside a number that gives the time of day.
 
         Only the whole column shows what that number means. Until then it is kept as microseconds after midnight.
+        Decimal hours leave no doubt, and become times at once.
         """
         assert self._format
         *days, last = (whole_column(columns[field.position]) for field in self.fields)
@@ -168,10 +175,12 @@ class TimeReader:
         picks = to_numpy(coded.indices)  # Each date has many rows, and is parsed once.
         by_date, bad = dates.parse(_at_midnight(coded.dictionary), self._format)
         times = {name: column.take(picks) for name, column in by_date.items()}
-        number = as_numbers(last, numbers.Style(), self._markers, ()).values
-        is_whole = (number >= 0) & (number < 10**9) & (number % 1 == 0)
-        bad = bad.take(picks) | ~is_whole | (times["time"] % DAY != 0)
-        return times | {"time": times["time"] + np.where(is_whole, number, 0).astype(np.int64)}, bad
+        number = as_numbers(last, self._style_of_day, self._markers, ()).values
+        is_valid = (number >= 0) & (number < 10**9) & (number % 1 == 0)
+        if self._has_decimal_hours:
+            number, is_valid = np.round(number * 60) * MINUTE, (number >= 0) & (number <= 24)
+        bad = bad.take(picks) | ~is_valid | (times["time"] % DAY != 0)
+        return times | {"time": times["time"] + np.where(is_valid, number, 0).astype(np.int64)}, bad
 
     def _read(self, cells: Any) -> tuple[Arrays, Array]:
         """Convert one Arrow array of numbers, text or timestamps, and return what ``__call__`` does."""

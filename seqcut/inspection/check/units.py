@@ -4,24 +4,30 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from seqcut.arrays import Array, blocks
+from seqcut.arrays import Array, blocks, sample
 from seqcut.inspection.check.faults import FEWEST_ROWS, Finding
 from seqcut.load.columns import StoredColumn
 from seqcut.messages.wording import quote
 from seqcut.table.settings import Usual
-from seqcut.time.step import months, wall_clock
+from seqcut.time.step import DAY, months, wall_clock
 
 _HINT = "check whether its unit has changed, or whether two columns were swapped"
 _EXAMINED_ROWS = 2000  # at the end of each series
 _COMPARED_ROWS = 48  # on either side of a jump
 _FEWEST_ROWS_AFTER_A_JUMP = 3
 _TIMES_ANY_EARLIER_JUMP = 3
+_TIMES_SMALLER = 5
+_SAMPLED_ROWS = 20_000
 
 
 def changed_units(column: StoredColumn) -> Iterator[Finding]:
     """Yield at most one finding: that the column jumps to another level for good, or is unlike its time of year."""
     usual = column.dataset.opened.recipe.settings.usual.get(column.name, Usual())
-    if message := _describe_jump(column, usual.largest_jump) or _describe_month(column, usual):
+    if (
+        message := _describe_jump(column, usual.largest_jump)
+        or _describe_month(column, usual)
+        or _describe_shrinking(column, usual)
+    ):
         yield Finding("drift", column.name, "test", f"{quote(column.name)} {message}", _HINT)
 
 
@@ -66,16 +72,32 @@ def _are_other_levels(before: Array, after: Array) -> bool:
     return bool(after.min() > before.max() or after.max() < before.min())
 
 
-def _describe_month(column: StoredColumn, usual: Usual) -> str | None:
-    """Return the words of a finding if most new readings lie well outside what the dataset had at that time of year.
+def _usual_by_month(usual: Usual) -> tuple[Array, Array, Array]:
+    """Return the least value, the least mean and the most for each month, together with the two months beside it."""
+    known = np.array([each or (np.nan,) * 3 for each in usual.by_month or [None] * 12]).T
+    low, mean, high = np.stack([np.roll(known, shift, axis=1) for shift in (-1, 0, 1)], axis=1)
+    return np.fmin.reduce(low), np.fmin.reduce(mean), np.fmax.reduce(high)
 
-    A month is compared with the same month and the two beside it, in any year.
-    """
-    if not usual.by_month:
+
+def _describe_shrinking(column: StoredColumn, usual: Usual) -> str | None:
+    """Return the words of a finding if a week or more of amounts, in most series, is a fraction of the usual."""
+    stored = column.dataset.rows
+    rows = sample(len(stored["time"]), _SAMPLED_ROWS)
+    cells, wall = column.cells(rows), wall_clock(stored["time"][rows], stored.offsets(rows))
+    cells, wall = cells[~np.isnan(cells)], wall[~np.isnan(cells)]
+    series_rows = np.diff(column.dataset.firsts, append=len(stored["time"]))
+    has_most_series = np.mean(series_rows > 0) > 0.8
+    if len(cells) < FEWEST_ROWS or np.ptp(wall) < 6 * DAY or not has_most_series:
         return None
-    known = np.array([ends or (np.nan, np.nan) for ends in usual.by_month]).T
-    around = np.stack([np.roll(known, shift, axis=1) for shift in (-1, 0, 1)])
-    low, high = np.fmin.reduce(around[:, 0]), np.fmax.reduce(around[:, 1])
+    low, mean, _ = (each[months(wall) % 12].min() for each in _usual_by_month(usual))
+    if not (low >= 0 and _TIMES_SMALLER * cells.mean() < mean):
+        return None
+    return f"is about {cells.mean():.3g} in the new rows, and was {mean:.3g} at that time of year in the dataset"
+
+
+def _describe_month(column: StoredColumn, usual: Usual) -> str | None:
+    """Return the words of a finding if most new readings lie well outside what the dataset had at that time of year."""
+    low, _, high = _usual_by_month(usual)
     stored, counts = column.dataset.rows, np.zeros((3, 12))
     for part in blocks(len(stored["time"])):
         month, cells = months(wall_clock(stored["time"][part], stored.offsets(part))) % 12, column.cells(part)

@@ -144,7 +144,7 @@ def _explain_losses(
     if gaps:
         holes = f"{counted(gaps, 'gap')}, the widest {scaled.gaps.widest}"
     else:
-        holes = "rows that members lack"
+        holes = "rows that members lack" if design.has_members else "a gap before the rows to forecast"
     causes = [
         (by_gap, f"{by_gap:,} to {holes}", _advice_for_gaps(scaled, recipe, options)),
         (

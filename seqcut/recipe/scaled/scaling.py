@@ -126,10 +126,12 @@ def _have_ended(table: Table, series: Array, last_runs: Runs, future: Extension)
     inputs = np.maximum(first_future_rows[series, None] - 1 - np.arange(future.history), table.edges[series, None])
     readings = rows.values[inputs.ravel()][:, roles.places(roles.targets or roles.features)]
     have_no_reading = np.isnan(readings).reshape(len(series), -1).all(axis=1)
-    if table.axis.clock.kind != "dates" or not future.rows or not len(last_runs.series):
+    if table.axis.clock.kind != "dates" or not len(last_runs.series):
         return have_no_reading
-    now = rows.time[first_future_rows[last_runs.series] - 1].max()
-    return have_no_reading | (rows.time[stops[series] - 1] <= now)
+    # Where nothing is forecast, a window has to end before the latest one begins.
+    rows_back = 1 if future.rows else future.history
+    now = rows.time[np.maximum(first_future_rows - rows_back, table.edges[:-1])[last_runs.series]].max()
+    return have_no_reading | (rows.time[stops[series] - 1] <= now - (not future.rows))
 
 
 def _way_to_fill(table: Table, name: str, row: int) -> Advice:

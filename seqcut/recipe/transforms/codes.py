@@ -8,7 +8,8 @@ import numpy as np
 
 from seqcut.arrays import Array
 from seqcut.engine import passes
-from seqcut.engine.words import matched, plain_word, ranked, recoded
+from seqcut.engine.spellings import matched, plain_word, recoded
+from seqcut.engine.words import ranked
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.notices import warn
 from seqcut.messages.wording import listing, quote

@@ -9,8 +9,8 @@ import numpy as np
 
 from seqcut.arrays import Array
 from seqcut.engine import passes, threads
+from seqcut.engine.spellings import recoded
 from seqcut.engine.spill import without_spilling
-from seqcut.engine.words import recoded
 from seqcut.ingest.formats.sources import Inputs, Source, listed, open_source
 from seqcut.ingest.parsing.layout import Layout
 from seqcut.ingest.parsing.reader import read

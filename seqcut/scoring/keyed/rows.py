@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seqcut.arrays import Array
-from seqcut.engine.words import matched
+from seqcut.engine.spellings import matched
 from seqcut.scoring.keyed.columns import Meaning
 
 

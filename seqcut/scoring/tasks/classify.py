@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from seqcut.arrays import Array, Arrays
-from seqcut.engine.words import by_value
+from seqcut.engine.spellings import by_value
 from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.messages.hints import drop
 from seqcut.messages.notices import notice

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seqcut.arrays import Array, Arrays, blocks
-from seqcut.engine.words import by_value
+from seqcut.engine.spellings import by_value
 from seqcut.messages.notices import notice
 from seqcut.messages.wording import listing, quote
 from seqcut.scoring import cases

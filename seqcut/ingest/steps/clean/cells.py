@@ -13,7 +13,7 @@ from seqcut.ingest.steps.clean.moment import rows_at
 from seqcut.ingest.steps.draft import Draft, TableInfo
 from seqcut.messages.hints import use
 from seqcut.messages.notices import notice
-from seqcut.messages.wording import listing
+from seqcut.messages.wording import counted, listing
 from seqcut.options import phrases
 from seqcut.options.table import Names
 from seqcut.table.rows import LongTable
@@ -49,6 +49,20 @@ def _without_features(draft: Draft, reasons: dict[str, str]) -> Draft:
     values = passes.computed(lambda block: rows.values[block].take(places, axis=1), rows.blocks())
     info = replace(draft.info, roles=fewer, left_out=draft.info.left_out | reasons)
     return replace(draft, rows=replace(rows, values=values), info=info)
+
+
+def leave_out_unknown_labels(draft: Draft) -> Draft:
+    """Leave out the labels of new data if it has none, or if ``--last`` or ``--at`` meets a series without any."""
+    rows, roles = draft.rows, draft.info.roles
+    if not draft.is_applied or not roles.labels or draft.options.panel:
+        return draft
+    places = roles.places(roles.labels)
+    has_none = np.isnan(rows.values[last_observed(rows, places)][:, places]).all(axis=1)
+    if not (has_none.any() if draft.options.future else has_none.all()):
+        return draft
+    notice(f"left out {listing(roles.labels)}, which is empty in {counted(int(has_none.sum()), 'series')}")
+    values = passes.computed(lambda block: rows.values[block][:, : len(roles.inputs)], rows.blocks())
+    return replace(draft, rows=replace(rows, values=values), info=replace(draft.info, roles=roles.without_labels()))
 
 
 def without_empty_ends(table: LongTable, info: TableInfo, counts: Counter[str], keep_trailing: bool) -> LongTable:

@@ -37,6 +37,7 @@ _BEFORE_THE_AXIS: tuple[CleaningStep, ...] = (
 # One of the next two lists, or that of --resample, treats the rows that share a time and finds the axis.
 _SNAPPING: tuple[CleaningStep, ...] = (
     Guess("axis", axis.axis_to_snap_to, reuse=axis.axis_to_snap_to),
+    grid.leave_out_empty_rows_beside_readings,
     grid.snap_rows,  # This comes first, so that the versions and the repeats of a row share one time.
     collapse_versions,
     repeats.drop_duplicate_rows,
@@ -61,6 +62,7 @@ _ON_THE_AXIS: tuple[CleaningStep, ...] = (
     gaps.apply_gap_policy,
     joined.look_up_joined_values,
     joined.lag_coarser_features,
+    cells.leave_out_unknown_labels,
     cells.fill_zeros,
     future.add_rows_to_forecast,
     static.spread_static_values,

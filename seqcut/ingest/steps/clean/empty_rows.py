@@ -1,5 +1,6 @@
 """Rows that hold no reading, such as a logger's note that its lid was opened. They say nothing about the time axis."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -56,23 +57,48 @@ def rows_on_the_axis(draft: Draft, step: Step) -> LongTable:
     """Return the table without the empty rows that lie between the steps of their series, or on its weekend."""
     table = draft.rows
     read = rows_with_readings(draft)
-    if len(read) in (0, len(table)) or on_step(table, replace(step, closed=0)) == len(table) - len(draft.info.series):
+    if len(read) in (0, len(table)):
         return table
-    edges = read.series_edges()
-    present = read.series[edges[:-1]]
+    if step.unit != "business" and on_step(table, step) == len(table) - len(draft.info.series):
+        return table
     exact = replace(step, closed=0)
+
+    def is_on_the_axis(rows: Array, neighbours: list[Array]) -> Array:
+        own = exact.positions(*table.times(rows))
+        apart = np.array([exact.in_steps(np.abs(own - exact.positions(*read.times(each)))) for each in neighbours])
+        shares_a_step = ((apart == 0) & (read.time[neighbours[1]] != table.time[rows])).any(axis=0)
+        return (apart % step.size == 0).any(axis=0) & ~shares_a_step & step.is_usual_day(table.wall(rows))
+
+    return _with_some_empty_rows(draft, read, is_on_the_axis)
+
+
+def rows_with_a_step_of_their_own(draft: Draft, step: Step) -> LongTable:
+    """Return the table without the empty rows that lie too near to a reading to stand for one that is missing."""
+    table, read = draft.rows, rows_with_readings(draft)
+    if len(read) in (0, len(table)):
+        return table
+
+    def is_far_enough(rows: Array, neighbours: list[Array]) -> Array:
+        return np.all([4 * np.abs(table.time[rows] - read.time[each]) >= 3 * step.size for each in neighbours], axis=0)
+
+    return _with_some_empty_rows(draft, read, is_far_enough)
+
+
+def _with_some_empty_rows(draft: Draft, read: LongTable, stay: Callable[[Array, list[Array]], Array]) -> LongTable:
+    """Return the table with only those empty rows that ``stay``, and those of series that have no reading.
+
+    ``stay`` is given some empty rows, and the rows of ``read`` before and after each in its series.
+    """
+    table, edges = draft.rows, read.series_edges()
+    present = read.series[edges[:-1]]
 
     def stays(block: slice) -> Array:
         rows = block.start + np.flatnonzero(are_empty(draft, block) & np.isin(table.series[block], present))
         place = np.searchsorted(present, table.series[rows])
         following = bisect(read.time, edges[place], edges[place + 1], table.time[rows])
-        neighbours = np.maximum(following - 1, edges[place]), np.minimum(following, edges[place + 1] - 1)
-        own = exact.positions(*table.times(rows))
-        apart = np.array([exact.in_steps(np.abs(own - exact.positions(*read.times(each)))) for each in neighbours])
-        shares_a_step = ((apart == 0) & (read.time[neighbours[1]] != table.time[rows])).any(axis=0)
-        is_on_axis = (apart % step.size == 0).any(axis=0) & ~shares_a_step & step.is_usual_day(table.wall(rows))
+        neighbours = [np.maximum(following - 1, edges[place]), np.minimum(following, edges[place + 1] - 1)]
         kept = np.ones(block.stop - block.start, bool)
-        kept[rows - block.start] = is_on_axis
+        kept[rows - block.start] = stay(rows, neighbours)
         return kept
 
     return table.where(stays)

@@ -7,12 +7,12 @@ import numpy as np
 from seqcut.arrays import Array, bisect
 from seqcut.engine.blocks import numbers
 from seqcut.engine.spill import column_of
+from seqcut.ingest.steps.clean import unserved
 from seqcut.ingest.steps.clean.cells import last_observed
 from seqcut.ingest.steps.clean.gaps import with_opens, with_rows_inserted
 from seqcut.ingest.steps.clean.moment import rows_at
 from seqcut.ingest.steps.clean.open_times import later_for
 from seqcut.ingest.steps.clean.static import spread_static_values
-from seqcut.ingest.steps.clean.unserved import series_without_a_forecast, warn_of_stale_series
 from seqcut.ingest.steps.draft import Draft, Find, TableInfo
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import use
@@ -78,15 +78,16 @@ def _with_rows_to_forecast(draft: Draft) -> LongTable:
     lacks_known = np.isnan(known).any(axis=1).reshape(rows.shape) & is_forecast & ~may_lack
     # A series with too little history, or with a gap just before the rows to forecast, has no window anyway.
     has_a_window = (first - edges[:-1] >= options.future.least) & ~table.opens[first_future]
-    left_out = series_without_a_forecast(table, draft, first_future, lacks_known.any(axis=1))
+    is_new = unserved.series_without_readings(table, draft, first_future)
+    left_out = is_new | (lacks_known.any(axis=1) & unserved.series_that_ended(table, first_future, is_new))
     if moment_rows is None:
-        warn_of_stale_series(table, info, axis, first_future - 1, ~left_out)
+        unserved.warn_of_stale_series(table, info, axis, first_future - 1, ~left_out)
     _refuse_missing_known_values(table, info, axis, horizon, rows[(has_a_window & ~left_out)[:, None] & lacks_known])
-    if not left_out.any():
-        return table
-    opens = column_of(table.opens[block] for block in table.narrow_blocks())
-    opens[first_future[left_out]] = True
-    return replace(table, opens=opens)
+    if left_out.any():
+        table = unserved.without_windows(table, first_future, left_out)
+    if is_new.any() and roles.grouped:
+        table = unserved.with_new_members_in_step(table, info.series.group, first_future, is_new)
+    return table
 
 
 def _without_a_horizon(draft: Draft, moment_rows: Array | None) -> LongTable:
@@ -100,7 +101,7 @@ def _without_a_horizon(draft: Draft, moment_rows: Array | None) -> LongTable:
     if set(info.readings) <= set(dict(info.roles.delayed)):
         # All readings arrive late, so the table's last rows are empty and may lie beyond the forecast's moment.
         table = _cut_at(table, _rows_after_last_readings(draft))
-    warn_of_stale_series(table, info, axis, table.series_edges()[1:] - 1, np.ones(len(info.series), bool))
+    unserved.warn_of_stale_series(table, info, axis, table.series_edges()[1:] - 1, np.ones(len(info.series), bool))
     return _with_unpublished_carried(table, info.roles, table.series_edges()[1:])
 
 

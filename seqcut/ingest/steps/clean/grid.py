@@ -9,7 +9,12 @@ from seqcut.engine import passes
 from seqcut.engine.blocks import numbers
 from seqcut.engine.sorting import sort
 from seqcut.ingest.guess.holidays import holidays_of
-from seqcut.ingest.steps.clean.empty_rows import are_empty, rows_on_the_axis, rows_with_readings
+from seqcut.ingest.steps.clean.empty_rows import (
+    are_empty,
+    rows_on_the_axis,
+    rows_with_a_step_of_their_own,
+    rows_with_readings,
+)
 from seqcut.ingest.steps.draft import Draft
 from seqcut.table.rows import LongTable
 from seqcut.time import zones
@@ -51,6 +56,11 @@ def leave_out_empty_rows_off_the_axis(draft: Draft) -> Draft:
     return _with_fewer_rows(draft, rows_on_the_axis(draft, draft.axis.step))
 
 
+def leave_out_empty_rows_beside_readings(draft: Draft) -> Draft:
+    """Leave out the rows that hold no reading, and that ``--snap`` might move onto one."""
+    return _with_fewer_rows(draft, rows_with_a_step_of_their_own(draft, draft.axis.step))
+
+
 def leave_out_empty_holidays(draft: Draft) -> Draft:
     """Leave out the rows of the business days on which no series has a reading, if those are holidays."""
     table, step = draft.rows, draft.axis.step
@@ -58,11 +68,11 @@ def leave_out_empty_holidays(draft: Draft) -> Draft:
         return draft
     if (read := rows_with_readings(draft)) is table:
         return draft
-    holidays, edges = holidays_of(read, step), table.series_edges()
+    holidays, edges = holidays_of(read, step, draft.at), table.series_edges()
 
     def stays(block: slice) -> Array:
         is_holiday = np.isin(step.positions(table.wall(block)), holidays) & are_empty(draft, block)
-        return ~is_holiday | np.isin(numbers(block), edges)  # No series may lose all its rows.
+        return ~is_holiday | np.isin(numbers(block), edges[:-1])  # No series may lose all its rows.
 
     return _with_fewer_rows(draft, table.where(stays))
 

@@ -39,9 +39,9 @@ def look_up_joined_values(draft: Draft) -> Draft:
     for other, count in zip(info.joined, recounted, strict=True):
         unmatched, among = other.unmatched if count is None else (count, len(table))
         # A few new rows may well have no promotion, which is 0 without a row, nor yet a figure for their own month.
-        may_match_none = (
-            draft.is_applied and bool(other.columns) and set(other.columns) <= {*info.roles.zeroed, *info.roles.lagged}
-        )
+        # Nor need they have a label yet.
+        optional = {*info.roles.zeroed, *info.roles.lagged, *info.roles.labels}
+        may_match_none = draft.is_applied and bool(other.columns) and set(other.columns) <= optional
         _report_unmatched(other, unmatched, None if may_match_none else among, counts)
     return replace(draft, rows=table, combined_by=combined_by)
 

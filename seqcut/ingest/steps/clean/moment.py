@@ -9,13 +9,14 @@ from seqcut.engine import passes
 from seqcut.engine.blocks import rows_before, rows_of
 from seqcut.engine.sorting import sort
 from seqcut.engine.spill import collect
+from seqcut.ingest.guess.holidays import holidays_of
 from seqcut.ingest.steps.clean.open_times import later_for
 from seqcut.ingest.steps.draft import Draft, Later, TableInfo
 from seqcut.messages.errors import SeqcutError
 from seqcut.table.rows import LongTable
 from seqcut.time import zones
 from seqcut.time.axis import Clock, read_moment
-from seqcut.time.step import SECOND, Step, time_text
+from seqcut.time.step import DAY, SECOND, Step, time_text
 from seqcut.time.zones import Times
 
 
@@ -32,15 +33,33 @@ def cut_off_at_the_moment(draft: Draft) -> Draft:
     if not draft.at:
         return draft
     _check_on_the_grid(draft, *draft.at)
-    known = _as_known_at(draft.rows, draft.info, draft.at[0])
+    at = _on_an_open_day(draft, *draft.at)
+    known = _as_known_at(draft.rows, draft.info, at[0])
     return replace(
         draft,
+        at=at,
         rows=_with_row_at(
             known,
-            *draft.at,
+            *at,
             later_for(draft) if draft.options.gaps == "ignore" and draft.settings.opening_hours else None,
         ),
     )
+
+
+def _on_an_open_day(draft: Draft, instant: int, offset: int | None) -> tuple[int, int | None]:
+    """Return the moment, or the same time on the next open day if it falls on a weekend or a holiday."""
+    table, step = draft.rows, draft.axis.step
+    wall = np.array([instant + (offset or 0) * SECOND])
+    if (step.unit, step.size) != ("business", 1):
+        return instant, offset
+    if passes.some(lambda block: table.wall(block) // DAY == wall // DAY, table.narrow_blocks()):
+        return instant, offset
+    holidays = holidays_of(table, step) if step.closed else ()
+    while not step.is_usual_day(wall)[0] or step.positions(wall)[0] in holidays:
+        wall = wall + DAY
+    if offset is None:
+        return int(wall[0]), None
+    return instant_of(str(wall[0].astype("datetime64[us]")), table, draft.clock)
 
 
 def _check_on_the_grid(draft: Draft, instant: int, offset: int | None) -> None:
@@ -64,6 +83,8 @@ def _time_past_a_step(table: LongTable, step: Step, instant: int, wall: int) -> 
     The moment is given both as an ``instant`` and on the ``wall`` clock. The result is the least over all series, so it
     is 0 if the moment lies on the grid of any series.
     """
+    if step.unit == "business":
+        step = Step("wall", DAY)
     if step.unit not in ("instant", "wall") or step.slack:
         return 0
     edges = table.series_edges()

@@ -1,10 +1,14 @@
 """``apply --last`` and ``--at``: the series that have not begun or have ended, while the others are forecast."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from seqcut.arrays import Array
+from seqcut.arrays import Array, Arrays
+from seqcut.engine import passes
+from seqcut.engine.blocks import numbers
+from seqcut.engine.spill import column_of
 from seqcut.ingest.steps.clean.cells import last_observed
-from seqcut.ingest.steps.clean.panel import series_share_their_times
 from seqcut.ingest.steps.draft import Draft, TableInfo
 from seqcut.messages.notices import warn
 from seqcut.messages.wording import counted, listing
@@ -12,23 +16,49 @@ from seqcut.table.rows import LongTable
 from seqcut.time.axis import Axis
 
 
-def series_without_a_forecast(table: LongTable, draft: Draft, first_future: Array, lacks_known: Array) -> Array:
-    """Return which series are left out, so that they do not stop the forecasts of the others.
-
-    Those are the series that have no reading yet, and those that have ended and lack the known values to come.
-    ``first_future`` holds the first row to forecast of each series.
-    """
-    info, edges = draft.info, table.series_edges()
-    if series_share_their_times(draft) or len(info.series) == 1:
+def series_without_readings(table: LongTable, draft: Draft, first_future: Array) -> Array:
+    """Return which series have not begun, while others have. ``first_future`` has their first rows to forecast."""
+    info = draft.info
+    places = info.roles.places(info.readings)
+    if draft.options.panel or len(info.series) == 1:  # A panel keeps a place for every series.
         return np.zeros(len(info.series), bool)
-    last_read = last_observed(table, info.roles.places(info.readings))
-    is_new = np.isnan(table.values[last_read][:, info.roles.places(info.readings)]).all(axis=1)
-    is_new &= first_future > edges[:-1]
-    if is_new.all():
-        return ~is_new
+    is_new = np.isnan(table.values[last_observed(table, places)][:, places]).all(axis=1)
+    is_new &= first_future > table.series_edges()[:-1]
+    return is_new & ~is_new.all()
+
+
+def series_that_ended(table: LongTable, first_future: Array, is_new: Array) -> Array:
+    """Return which series would be forecast from an earlier time than another one that has begun."""
     begins = table.time[first_future]
-    has_ended = lacks_known & (begins < begins[~is_new].max())
-    return is_new | has_ended
+    return begins < begins[~is_new].max()
+
+
+def without_windows(table: LongTable, first_future: Array, left_out: Array) -> LongTable:
+    """Return the table in which the rows to forecast of some series do not follow on from the rows before."""
+    assert table.opens is not None
+    opens = column_of(table.opens[block] for block in table.narrow_blocks())
+    opens[first_future[left_out]] = True
+    return replace(table, opens=opens)
+
+
+def with_new_members_in_step(table: LongTable, groups: Array, first_future: Array, is_new: Array) -> LongTable:
+    """Return the table in which a series that has not begun has only the times that its group forecasts.
+
+    A group's window ends with the group's latest row, which therefore must not be one of such a series.
+    """
+    by_time = np.flatnonzero(~is_new)[np.argsort(table.time[first_future[~is_new]], kind="stable")]
+    latest_member = np.arange(len(groups))
+    of_group = dict(zip(groups[by_time].tolist(), by_time.tolist(), strict=True))
+    latest_member[is_new] = [of_group.get(groups[number], number) for number in np.flatnonzero(is_new)]
+
+    def of_block(block: slice) -> Arrays:
+        rows, series = numbers(block), table.series[block]
+        stays = ~is_new[series] | (rows >= first_future[series])
+        source = (rows + first_future[latest_member[series]] - first_future[series])[stays]
+        time, offset = table.times(source)
+        return replace(table[block][stays], time=time, offset=offset).columns()
+
+    return LongTable(**passes.gathered(of_block, table.blocks()))
 
 
 def warn_of_stale_series(table: LongTable, info: TableInfo, axis: Axis, last: Array, is_served: Array) -> None:

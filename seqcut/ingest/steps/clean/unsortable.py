@@ -76,7 +76,7 @@ def _refuse_a_clock_that_starts_again(draft: Draft) -> None:
     if row is None:
         return
     before, after = (info.origins.cell(table.origin[each], info.roles.time) for each in (row - 1, row))
-    ids = (*info.roles.ids, *(candidate_ids(info.schema, info.left_out, independent_rows=False)[:1] or ["COL"]))
+    ids = (*info.roles.ids, *(candidate_ids(info.schema, info.left_out)[:1] or ["COL"]))
     raise SeqcutError(
         f"{info.origins.where(table.origin[row])}: {quote(after)} follows {quote(before)}, "
         "and without a date, sorting the rows would shuffle them",

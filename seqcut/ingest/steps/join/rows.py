@@ -17,7 +17,7 @@ from msgspec import structs
 from seqcut.arrays import Array, Arrays
 from seqcut.arrow import strings
 from seqcut.engine import passes
-from seqcut.engine.words import matched
+from seqcut.engine.spellings import matched
 from seqcut.ingest.guess.joins import Link, join_settings, saved_join_settings
 from seqcut.ingest.parsing.schema import TypedTable
 from seqcut.ingest.steps.join.lookup import KeyCombinations, Lookup

@@ -17,7 +17,7 @@ from seqcut.engine import passes
 from seqcut.engine.blocks import with_previous
 from seqcut.ingest.guess.clock import (
     AmbiguousDates,
-    ends_its_date,
+    closing_midnights,
     has_closing_midnights,
     keeps_closing_midnights,
     meaning_of_numbers,
@@ -228,11 +228,10 @@ def _resolve_dates(column: _TimeColumn, with_times: LongTable, saved: str | None
 
 def _move_closing_midnights(column: _TimeColumn) -> None:
     """Read each 00:00 that follows the other rows of its date as 24:00."""
-    wall = column.table.time
+    table = column.table
 
     def moved(block: slice) -> Array:
-        times = wall[block.start : block.stop + 1]
-        return (times + DAY * ends_its_date(times))[: block.stop - block.start]
+        return table.time[block] + DAY * closing_midnights(table, block)
 
     notice("00:00 is read as the end of its date")
     column.set(time=passes.computed(moved, column.table.narrow_blocks()))

@@ -68,9 +68,12 @@ def design(schemas: Schemas, options: TableOptions, settings: Settings) -> Desig
     wanted = _wanted_columns(roles, left_out, tests, tables)
     candidate_ids = None
     if _may_hide_series(roles, joined, options, bool(saved)):
-        in_input = {name: why for name, why in left_out.items() if not tables.table_number(name)}
-        candidate_ids = series_hints.candidate_ids(schema, in_input, options.independent_rows)
-        wanted = replace(wanted, keys=wanted.keys + candidate_ids)
+        if options.independent_rows:
+            asked_for = roles.labels + roles.coded + (roles.inputs if options.features else roles.static + roles.weight)
+            candidate_ids = series_hints.candidate_subjects(data[0], asked_for)
+        else:
+            candidate_ids = series_hints.candidate_ids(schema, left_out)
+        wanted = replace(wanted, keys=tuple(dict.fromkeys(wanted.keys + candidate_ids)))
     wanted = replace(wanted, spelling=settings.spelling)
     unit_column = None
     if options.pivot:
@@ -109,6 +112,8 @@ def _reshaped_schemas(schemas: Schemas, options: TableOptions, settings: Setting
     joined = [columns.renamed(schema, options) for schema in schemas.joined]
     if options.pivot:
         words = _made_by_pivot(saved, [data[0], *joined], options) if saved else settings.pivot_words
+        if settings.pivot_words:  # A label that new data lacks is no word.
+            words = tuple(word for word in words if word in settings.pivot_words)
         data = [pivot.with_columns(schema, options, words) for schema in data]
     if options.counts:
         data = [_with_something_to_count(schema, options, saved) for schema in data]
@@ -298,8 +303,7 @@ def _refuse_several_files_without_time(roles: Roles, options: TableOptions, file
 def _reused_roles(saved: Roles, schema: Schema, label_file: Schema | None) -> Roles:
     """Return the saved roles, without the labels if the new data lacks them or a label file is to supply them."""
     if label_file or not any(map(schema.find, saved.labels)):
-        coded = tuple(name for name in saved.coded if name not in saved.labels)
-        return replace(saved, labels=(), coded=coded, integer_label=False)
+        return saved.without_labels()
     return saved
 
 

@@ -10,7 +10,8 @@ from seqcut.arrays import Array, blocks, changes
 from seqcut.arrow import pc, strings, to_arrow
 from seqcut.engine import passes
 from seqcut.engine.sorting import Numbering
-from seqcut.engine.words import matched, natural_order
+from seqcut.engine.spellings import matched
+from seqcut.engine.words import natural_order
 from seqcut.ingest.parsing.schema import TypedTable
 from seqcut.table.provenance import LINE_BITS
 from seqcut.table.roles import Roles

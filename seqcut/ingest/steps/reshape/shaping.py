@@ -103,8 +103,7 @@ def _refuse_unnamed_series(draft: TypedDraft) -> TypedDraft:
     """Refuse a table without a time or an id that shows signs of holding several series or subjects."""
     names, options = draft.design.candidate_ids, draft.options
     if names is not None and options.independent_rows:
-        unasked = [name for name in draft.roles.features if not options.features and name not in draft.roles.coded]
-        series_hints.refuse_subjects(draft.data, names, tuple(unasked))
+        series_hints.refuse_subjects(draft.data, names)
     elif names is not None:
         series_hints.refuse_blocks(draft.data, names)
     return draft

@@ -10,7 +10,7 @@ import numpy as np
 
 from seqcut.arrays import Array
 from seqcut.engine import passes
-from seqcut.engine.words import by_value
+from seqcut.engine.spellings import by_value
 from seqcut.ingest.parsing.schema import Schema, TypedTable
 from seqcut.ingest.steps.reshape.columns import with_constants
 from seqcut.messages.notices import notice

@@ -12,7 +12,7 @@ import numpy as np
 
 from seqcut.arrays import Array
 from seqcut.engine import passes
-from seqcut.engine.words import by_value, plain_word
+from seqcut.engine.spellings import by_value, plain_word
 from seqcut.ingest.parsing.schema import TypedTable
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import use

@@ -84,9 +84,10 @@ def test_a_note_between_two_readings_makes_no_gap(cut, missing):
 
 
 @pytest.mark.parametrize("week", ["Mon Tue Wed Thu Fri", "Tue Wed Thu Fri Sat", "Mon Tue Wed Thu Fri Sat"])
-def test_a_sunday_that_is_open_once_costs_no_window(cut, week):
+@pytest.mark.parametrize("options", [{}, {"gaps": "fill"}])
+def test_a_sunday_that_is_open_once_costs_no_window(cut, week, options):
     days = pd.bdate_range("2024-01-01", periods=150, freq="C", weekmask=week).union(pd.to_datetime(["2024-03-10"]))
-    dataset = cut(pd.DataFrame({"day": days, "v": np.sin(np.arange(151))}), **PLAIN)
+    dataset = cut(pd.DataFrame({"day": days, "v": np.sin(np.arange(151))}), **PLAIN, **options)
     assert len(dataset.arrays()["x"]) == 149 and dataset.verify(deep=True)["ok"]
 
 
@@ -167,3 +168,51 @@ def test_zeros_after_a_clock_change_get_the_offset_that_the_other_series_show(cu
     frame = pd.concat(pd.DataFrame({"day": days[:rows], "shop": rows, "v": np.arange(rows) % 3}) for rows in (3, 14))
     times = cut(frame, **PLAIN, id="shop", zero_fill="v").rows()["time"]
     assert times.tolist() == [*days, *days]
+
+
+@pytest.mark.parametrize("blank", [False, True])
+@pytest.mark.parametrize(
+    ("at", "first"), [("2024-03-09", 52), ("2024-03-10", 52), ("2024-03-11", 52), ("2024-03-03", 45)]
+)
+def test_a_moment_on_a_closed_day_stands_for_the_next_open_one(cut, at, first, blank):
+    frame = share(without=[50, 51]).drop(columns="share")
+    if blank:
+        frame = frame.set_index("day").reindex(DAYS).rename_axis("day").reset_index()
+    dataset = cut(frame, **PLAIN, predict=2)
+    assert_same(dataset.apply(frame, at=at).arrays("test"), dataset.apply(frame, at=DAYS[first]).arrays("test"))
+    as_it_stood = dataset.apply(frame[frame["day"] < DAYS[52]], at=DAYS[52])
+    assert as_it_stood.arrays("test")["x"].ravel().tolist() == [48.5, 49.5]
+    with pytest.raises(seqcut.SeqcutError, match="between two steps"):
+        dataset.apply(frame, at=f"{at} 09:30")
+
+
+def test_rows_of_every_day_are_refused_for_business_days(cut, refusal):
+    daily = pd.DataFrame({"day": pd.date_range("2025-01-01", periods=40), "v": np.sin(np.arange(40))})
+    assert "--freq D" in refusal(daily, **PLAIN, freq="B")
+    with pytest.raises(seqcut.SeqcutError, match="skips"):
+        cut(share(), **PLAIN).apply(daily)
+
+
+def logger(scatter):
+    late = np.random.default_rng(0).integers(0, scatter + 1, 600)
+    times = pd.Timestamp("2024-01-01") + pd.to_timedelta(600 * np.arange(600) + late, "s")
+    return pd.DataFrame({"at": times, "v": np.arange(600) % 7 + 0.5})
+
+
+def test_stamps_that_are_all_a_little_late_make_no_gap(cut):
+    assert len(cut(logger(2), **PLAIN).arrays()["x"]) == 598
+
+
+def test_notes_are_not_snapped_onto_readings(cut):
+    readings = logger(60)
+    notes = pd.DataFrame({"at": readings["at"][[7, 90, 300]] + pd.to_timedelta([20, 290, 500], "s"), "lid": "open"})
+    assert_same(
+        cut(pd.concat([readings, notes]), **PLAIN, snap=True).arrays(), cut(readings, **PLAIN, snap=True).arrays()
+    )
+
+
+def test_a_logger_whose_stamps_scatter_has_no_partial_sums(cut):
+    frame = logger(90)
+    dataset = cut(frame.drop(index=[61, 62]), **PLAIN, resample="h", agg="sum", missing="keep")
+    assert np.flatnonzero(dataset.rows()["v"].isna()).tolist() == [10]
+    assert dataset.apply(frame[:-4], last=True).arrays("test")["x"][0, -1, 0] == frame["v"][588:594].sum()

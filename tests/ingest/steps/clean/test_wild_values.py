@@ -115,6 +115,10 @@ SOUND = {
     "one price for each item": {f"i{n}": np.full(ROWS, price) for n, price in enumerate([4.99, 9.99, 19.99, 99.99])},
     "round prices beside one of 999": {f"i{n}": np.full(ROWS, price) for n, price in enumerate([4.5, 12, 20, 999.0])},
     "prices in one series": {"a": np.resize([4.99, 9.99, 19.99, 99.99], ROWS)},
+    "a dear article with promotions": {
+        f"i{n}": np.resize([price] * 30 + [round(0.8 * price, 2)] * 7, ROWS)
+        for n, price in enumerate([0.49, 1.99, 9.99, 99.99])
+    },
     "a price cut": {"a": np.repeat([119.99, 99.99], ROWS // 2)},
     "a price rise": {"a": np.repeat([9.5, 9.75, 10.5, 19.0], ROWS // 4)},
     "a pump that is on or off": {"a": np.resize([0, 0, 0, 1500.0], ROWS)},
@@ -162,3 +166,13 @@ def test_outer_values_equal_a_naive_count_in_blocks_of_any_size(seed):
 def test_a_price_may_rise_beyond_the_few_that_training_saw():
     dataset = split(table(a=np.resize([9.95, 10.45], ROWS)))
     assert dataset.apply(table(a=[14.95] * 30)).rows()["v"].tolist() == [14.95] * 30
+
+
+def test_a_placeholder_among_prices_is_refused():
+    refused(table(a=with_cells(np.resize([3.99] * 10 + [4.99] * 10, ROWS), fault=(9999.99, [5, 90, 300]))))
+
+
+def test_a_feed_that_sends_only_a_code_tonight_is_refused():
+    dataset = split(table(a=readings(), b=readings(1, 200)))
+    with pytest.raises(seqcut.SeqcutError, match="looks like a missing reading"):
+        dataset.apply(table(a=[9999] * 28, b=readings(2, 200)[:28]), last=True)

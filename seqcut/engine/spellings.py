@@ -1,0 +1,56 @@
+"""Matching words that exports spell in several ways, and giving codes the numbers of the words that they match."""
+
+import re
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+
+import numpy as np
+
+from seqcut.arrays import Array
+
+
+def recoded(codes: Array, table: Array) -> Array:
+    """Return ``table[codes]`` for float codes, where NaN stays NaN."""
+    return np.append(table, np.nan)[np.nan_to_num(codes, nan=-1).astype(np.int64)]
+
+
+def plain_word(word: str) -> str:
+    """Return the normal form of a word that exports spell in several ways: "1.0" becomes "1", and "True" "true".
+
+    Exports write 1.0 for 1 once a column of integers has a missing cell.
+    """
+    if word.lower() in ("true", "false"):
+        return word.lower()
+    return re.sub(r"^([+-]?\d+)[.,]0*$", r"\1", word)
+
+
+def matched(words: Sequence[str], known: Sequence[str], numbers: bool = False, any_case: bool = False) -> Array:
+    """Return the index of each word in ``known``, or -1 for a word that matches none.
+
+    Words are compared by their exact text first, and then by their ``plain_word`` form. With ``numbers`` they are next
+    compared by numeric value, and with ``any_case`` last without regard to case or surrounding spaces. A form that two
+    known words share matches neither.
+    """
+    exact = {word: place for place, word in enumerate(known)}
+    places = np.array([exact.get(word, -1) for word in words], np.int64)
+    normalizers: list[Callable[[str], object]] = [plain_word]
+    if numbers:
+        normalizers.append(by_value)
+    if any_case:
+        normalizers.append(lambda word: word.strip().casefold())
+    for normalize in normalizers:
+        unmatched = np.flatnonzero(places < 0)
+        if len(unmatched):
+            place_by_form: dict[object, int] = {}
+            for place, word in enumerate(known):
+                form = normalize(word)
+                place_by_form[form] = -1 if form in place_by_form else place
+            places[unmatched] = [place_by_form.get(normalize(words[index]), -1) for index in unmatched.tolist()]
+    return places
+
+
+def by_value(word: str) -> object:
+    """Return the exact value of a word that spells a number, or else the word itself."""
+    if re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", word):
+        return Decimal(word)
+    return word
