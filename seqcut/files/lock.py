@@ -1,6 +1,8 @@
 """Keeping two runs from writing one local folder at once."""
 
 import errno
+import itertools
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,6 +13,7 @@ from seqcut.messages.notices import notice
 
 # The errors of a file system that has no locks, as may be the case with Lustre or NFS.
 _NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
+_POLL_SECONDS = 0.05
 
 
 @contextmanager
@@ -23,10 +26,14 @@ def locked(path: Path, name: str) -> Iterator[None]:
     lock = FileLock(path, fallback_to_soft=False)
     made: set[Path] = set()
     try:
-        while True:
+        # filelock could do the waiting, but would not tell which folders it has to make again meanwhile.
+        for tries in itertools.count():
             made.update(folder for folder in path.parents if not folder.exists())
-            if _take(lock, name):
+            if not _is_held_by_another(lock):
                 break
+            if not tries:
+                notice(f"waiting for another run that is writing {name}")
+            _wait_a_while(path)
         try:
             yield
         finally:
@@ -40,17 +47,20 @@ def locked(path: Path, name: str) -> Iterator[None]:
                 folder.rmdir()
 
 
-def _take(lock: BaseFileLock, name: str) -> bool:
-    """Take the lock, if the file system has locks. Return False if its folder was removed during the wait."""
+def _is_held_by_another(lock: BaseFileLock) -> bool:
+    """Try once to take the lock, if the file system has locks. Return whether another run is in the way."""
     try:
         lock.acquire(blocking=False)
     except Timeout:
-        notice(f"waiting for another run that is writing {name}")
-        try:
-            lock.acquire()
-        except FileNotFoundError:
-            return False  # The other run has failed, and has removed the folder that it made.
+        return True
     except OSError as error:
         if error.errno not in _NO_LOCKS:
             raise
-    return True
+    return False
+
+
+def _wait_a_while(path: Path) -> None:
+    """Sleep before the next try. If the other run has just ended, leave it the time to remove the folders it made."""
+    time.sleep(_POLL_SECONDS)
+    if not path.exists():
+        time.sleep(_POLL_SECONDS)

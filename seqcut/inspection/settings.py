@@ -24,6 +24,7 @@ def settings_in_words(settings: Settings) -> list[Line]:
     """Return a line for each thing that was guessed about the table, and that new data is held to."""
     assert settings.roles and settings.axis
     lines = [*_of_time(settings.roles, settings.axis), *_of_spelling(settings.spelling)]
+    lines.append(("clock", "UTC" if settings.is_utc else ""))
     for reason, title in _IDLE.items():
         lines.append((title, listing([name for name, found in settings.idle.items() if found == reason])))
     lines += [(f"unit of {quote(name)}", quote(unit)) for name, unit in settings.units.items()]

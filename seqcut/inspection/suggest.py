@@ -130,7 +130,9 @@ def with_undecided_sentinels(suggestion: Suggestion, sentinels: Mapping[str, int
     cells = sum(sentinels.values())
     answers = (
         Tradeoff({"na": tuple(sentinels)}, cells, "blanks a likely sentinel in {}"),
-        Tradeoff({"not_na": tuple(sentinels)}, cells, "takes it for a reading in {}"),
+        Tradeoff(
+            {"not_na": tuple(text.rpartition("=")[2] for text in sentinels)}, cells, "takes it for a reading in {}"
+        ),
     )
     needed = [
         Tradeoff(answer.options | choice.options, choice.rows, f"{answer.cost}, and {choice.effect}")

@@ -19,9 +19,10 @@ def fit_and_transform(
     table: Table, options: TableOptions, earlier: Earlier | None = None
 ) -> tuple[ScaledTable, Recipe]:
     """Draw the borders, fit a recipe on the training rows, and return the scaled table and that recipe."""
-    borders = place(table, options)
+    earlier = earlier or Earlier()
+    borders = place(table, options, earlier.trained)
     roles = table.roles
-    recipe = fit(as_known_in_training(table, borders, roles.inputs, options), borders, options, earlier or Earlier())
+    recipe = fit(as_known_in_training(table, borders, roles.inputs, options), borders, options, earlier)
     # A row's label and weight are used only in the split that holds the row, so they need no versions from here on.
     not_in_windows = [name for name in roles.values if name not in roles.features + roles.targets + roles.known]
     to_scale = as_known_in_training(table, borders, tuple(not_in_windows), replace(options, lead=0))

@@ -114,7 +114,7 @@ def _flag(name: str, value: Any) -> str:
     if isinstance(value, tuple):
         return f"{flag_name(name)} {argument(value)}"
     # A marker of missing cells is the user's own text, and only a number needs no quotes.
-    plain = r"[+-]?[\d.]+(e[+-]?\d+)?" if name in ("na", "not_na") else r"[\w,.:=/-]+"
+    plain = r"(\w+=)?[+-]?[\d.]+(e[+-]?\d+)?" if name in ("na", "not_na") else r"[\w,.:=/-]+"
     if re.fullmatch(plain, str(value)):
         return f"{flag_name(name)} {value}"
     return f"{flag_name(name)} {for_the_shell(str(value))}"

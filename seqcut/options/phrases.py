@@ -92,3 +92,9 @@ def suffix(text: str) -> tuple[str, str]:
     if not column or how.lower() not in ("unit", "multiplier"):
         raise UsageError(f"--suffix cannot be {quote(text)}", "give --suffix COL=unit or --suffix COL=multiplier")
     return column, how.lower()
+
+
+def marker_of_a_column(text: str) -> tuple[str, float] | None:
+    """Return the column and the number of ``--na COL=NUMBER``, or None for a marker that holds in every column."""
+    match = re.fullmatch(r"(.+)= *([+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?)", text.strip())
+    return (match[1].strip(), float(match[2])) if match else None

@@ -55,7 +55,7 @@ class Reading:
     header: MaybeSwitch = switch(None, READING, "Whether a line names the columns.", "no_header")
     time_format: Text = text(READING, "FORMAT", "A strptime format, epoch-s, epoch-ms or excel.")
     dayfirst: MaybeSwitch = switch(None, READING, "How to read 03/04/2022.", "monthfirst")
-    na: Texts = texts(READING, "VALUE", "One more missing marker; repeatable.")
+    na: Texts = texts(READING, "VALUE", "One more missing marker, or COL=NUMBER for one column. Repeatable.")
     not_na: Texts = texts(READING, "VALUE", "A number such as -999 that is a real reading, or all. Repeatable.")
     suffix: Texts = texts(READING, "COL=HOW", "Whether K, M, B or a sign is a unit or a multiplier. Repeatable.")
     skip_bad_rows: Switch = switch(False, READING, "Leave out malformed rows and count them.")

@@ -28,19 +28,31 @@ def trained_times(table: Table, borders: SplitBorders, before: TrainedTimes | No
     ``before`` holds the spans of that dataset, if its statistics are kept. Rows of val and test within them are
     refused, unless the rows ``are_dealt`` to the splits at random, so that they lie in no span.
     """
-    series, time = table.series, table.rows.time
+    time = table.rows.time
     first, stop = borders.rows("train")
-    number = np.arange(len(series)) if series.numbers is None else series.numbers
-    empty_span = np.array([[np.iinfo(np.int64).max], [np.iinfo(np.int64).min]])
-    span = np.tile(empty_span, len(series.every_id or series))
-    if before:
-        span[:, : max(series.known, 1)] = np.broadcast_arrays(*before)
+    span, number = _spans(table, before)
     if before and not are_dealt:
         _refuse_trained_rows(table, borders, span[:, number])
     has_rows = first < stop
     span[0, number[has_rows]] = np.minimum(span[0, number[has_rows]], time[first[has_rows]])
     span[1, number[has_rows]] = np.maximum(span[1, number[has_rows]], time[stop[has_rows] - 1])
     return TrainedTimes(*(times[:1].tolist() if (times == times[0]).all() else times.tolist() for times in span))
+
+
+def _spans(table: Table, before: TrainedTimes | None) -> tuple[Array, Array]:
+    """Return the spans of ``before`` as (2, all known series), and the place in them of each series of the table."""
+    series = table.series
+    empty_span = np.array([[np.iinfo(np.int64).max], [np.iinfo(np.int64).min]])
+    span = np.tile(empty_span, len(series.every_id or series))
+    if before:
+        span[:, : max(series.known, 1)] = np.broadcast_arrays(*before)
+    return span, np.arange(len(series)) if series.numbers is None else series.numbers
+
+
+def trained_series(table: Table, before: TrainedTimes | None) -> Array:
+    """Return which series of the table the dataset of ``--like`` has trained on."""
+    span, number = _spans(table, before)
+    return span[0, number] <= span[1, number]
 
 
 def _refuse_trained_rows(table: Table, borders: SplitBorders, span: Array) -> None:
@@ -66,9 +78,10 @@ def _refuse_trained_rows(table: Table, borders: SplitBorders, span: Array) -> No
         add(refit=True).when("a new model will be trained"),
         "use seqcut apply only to test a model",
     ]
+    are_whole_series = ((first == table.edges[:-1]) | (first == table.edges[1:])).all()
     later = table.edges[:-1] + rows_before(long_table.time, table.edges, [int(span[1].max()) + 1])[:, 0]
     later = later[later < table.edges[1:]]
-    if len(later) and table.axis.clock.kind == "dates":
+    if len(later) and table.axis.clock.kind == "dates" and not are_whole_series:
         first_unseen_time = long_table.shown(later[long_table.time[later].argmin()], table.axis.step).replace(" ", "T")
         advice.insert(0, use("hold out only later rows with", split=first_unseen_time))
     raise SeqcutError(message, *advice)

@@ -54,7 +54,8 @@ def one_model(given: Any, task: Task, asked: ScoreOptions) -> tuple[str, Model]:
             baselines = task.baselines(asked)
         if given not in baselines:
             reasons = [f": {remark.message}" for remark in remarks if remark.message.startswith(given)]
-            raise UsageError(f"there is no baseline {given}{''.join(reasons)}", f"there are {listing(list(baselines))}")
+            hint = f"there are {listing(list(baselines))}" if baselines else "give a file of predictions"
+            raise UsageError(f"there is no baseline {given}{''.join(reasons)}", hint)
         return given, baselines[given]
     models = models_of(given, [task], asked)
     if len(models) != 1:

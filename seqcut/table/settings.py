@@ -10,12 +10,14 @@ from typing import Any, Final, Literal, NamedTuple, Self
 
 import msgspec
 
+from seqcut.messages.wording import number_as_written
 from seqcut.options.table import Names
 from seqcut.table.roles import Roles
 from seqcut.time.axis import Axis, Clock
 from seqcut.time.step import Step
 
 EVENTS: Final = "events"
+_SMALLEST_SHARED_CODE = 999  # A logger writes such a code in all its columns, at the end of their ranges.
 
 # Times of the week at which no row comes, such as nights. Each is a start and a stop on the wall clock, in microseconds
 # from Monday at 00:00.
@@ -100,6 +102,7 @@ class Settings:
     idle: dict[str, str] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)  # that followed the numbers of a column, such as kWh
     usual: dict[str, Usual] = field(default_factory=dict)
+    is_utc: bool = False  # whether all times were written in UTC, so that marks and bins follow that clock
     pivot_words: Names = ()
     empty_days: Literal["holidays", "missing"] | None = None  # what business days are on which all rows are empty
     label_aggregates: dict[str, str] = field(default_factory=dict)  # "mean" or "last", where rows are combined
@@ -121,6 +124,18 @@ class Settings:
         """Return the settings for ``--like``, under which the options may give the columns other roles."""
         readings = dict.fromkeys(self.roles.features if self.roles else (), "")
         return replace(self, roles=None, idle=readings | self.idle)
+
+    def marker_for(self, column: str, value: float) -> str:
+        """Return the value of ``--na`` that empties some cells of a column, and no sound cell of any other."""
+
+        def may_be_a_reading(low: float, high: float) -> bool:
+            is_the_same_code = value in (low, high) and abs(value) >= _SMALLEST_SHARED_CODE
+            return low <= value <= high and not is_the_same_code
+
+        text = number_as_written(value)
+        if any(may_be_a_reading(*ends) for name, ends in self.ranges.items() if name != column):
+            return f"{column}={text}"
+        return text
 
     def to_json(self) -> dict[str, Any]:
         """Return the settings as keys of the manifest's ``recipe``. The axis and the ids have places of their own."""
@@ -147,6 +162,7 @@ _UNDER_THE_KEY_SETTINGS = [
 _DEPENDING_ON = {
     "axis": ("freq", "resample", "snap", "time", "start"),
     "empty_days": ("freq", "time", "gaps", "missing"),
+    "is_utc": ("time", "tz"),
     "pivot_words": ("pivot", "where"),
     "reading_step": ("resample", "time", "id"),
     "due_readings": ("resample", "time", "id", "tz", "agg", "zero_fill"),

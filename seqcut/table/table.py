@@ -82,7 +82,7 @@ class Table:
                 f"{self.provenance.of_cell(rows.origin[row], name, value)}: "
                 f"{value:g} in column {quote(name)} {problem}",
                 hint,
-                add(na=f"{value:g}").when("it stands for a missing reading"),
+                add(na=self.settings.marker_for(name, value)).when("it stands for a missing reading"),
             )
         for name in names:
             if name not in self.versions:

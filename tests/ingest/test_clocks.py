@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import seqcut
-from tests.helpers import PLAIN
+from tests.helpers import PLAIN, assert_same, hourly
 
 
 def readings(periods, freq, start="2022-01-03", tz=None):
@@ -259,3 +259,28 @@ def test_one_day_of_two_meters_may_end_with_the_midnight_of_its_date(cut):
     dataset = cut(frame, **PLAIN, id="meter", time="day,clock")
     served = dataset.apply(frame[frame["day"] == frame["day"].max()].astype({"day": str}), last=True)
     assert served.arrays("test")["x"].ravel().tolist() == [18.5, 0.5] * 2
+
+
+def test_a_dataset_in_utc_takes_local_times_only_with_a_zone(cut):
+    frame = hourly(60, start="2023-07-01").assign(time=lambda rows: rows["time"].dt.tz_localize("UTC"))
+    dataset = cut(frame, steps=4)
+    local = frame.assign(time=frame["time"].dt.tz_convert("Europe/Berlin").astype(str))
+    with pytest.raises(seqcut.SeqcutError, match="the dataset's were in UTC"):
+        dataset.apply(local, last=True)
+    assert_same(
+        dataset.apply(local, last=True, tz="UTC").arrays("test"), dataset.apply(frame, last=True).arrays("test")
+    )
+
+
+@pytest.mark.parametrize(("stop", "start"), [(40, 10), (27, 27), (27, 10)])
+def test_files_may_overlap_or_meet_where_the_clocks_go_back(cut, saved, stop, start):
+    times = pd.date_range("2023-10-28", periods=60, freq="h", tz="Europe/Berlin")
+    frame = pd.DataFrame({"time": times.tz_localize(None), "v": np.arange(60) % 7 + 0.5})
+    rows = cut([saved(frame[:stop]), saved(frame[start:])], **PLAIN, tz="Europe/Berlin").rows()
+    assert rows["time"].tolist() == times.tolist() and rows["v"].equals(frame["v"])
+
+
+def test_cumulative_exports_of_several_series_are_no_typical_year(cut, saved):
+    days = pd.date_range("2023-01-01", "2024-03-31")
+    frame = pd.concat([pd.DataFrame({"time": days, "id": name, "v": np.arange(len(days)) % 7}) for name in "ab"])
+    assert len(cut([saved(frame[frame["time"] < "2024"]), saved(frame)], **PLAIN, id="id").rows()) == len(frame)

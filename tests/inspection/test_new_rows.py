@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import seqcut
-from tests.helpers import FARM, SAMPLES, shared
+from tests.helpers import FARM, SAMPLES, panel, shared
 from tests.inspection.test_check import clean_series
 
 
@@ -87,3 +87,12 @@ def test_amounts_that_shrink_to_a_fraction_are_found(factor, drifts):
     dataset = seqcut.split(frame[frame["day"] < days[-28]], id="item", steps=7, scaler="standard", out="d")
     new = frame[frame["day"] >= days[-28]]
     assert found(dataset.apply(new.assign(sales=new["sales"] * factor)), "drift") == drifts
+
+
+def test_the_inputs_of_a_forecast_are_checked_series_by_series(cut):
+    frame = panel(dict.fromkeys("pqrstu", 300))
+    dataset, new = cut(frame, id="id", steps=24, scale_by="series"), frame.groupby("id").tail(48)
+    assert not dataset.apply(new, last=True).check()["findings"]
+    changed = new.assign(a=new["a"].where(new["id"] != "q", 10 * new["a"] + 1e4))
+    findings = dataset.apply(changed, last=True, not_na="all").check(ignore="sentinel")["findings"]
+    assert [(each["kind"], each["column"]) for each in findings] == [("drift", "a")]

@@ -143,3 +143,36 @@ def test_a_mix_refuses_other_codes_orders_and_anchors(cut):
             seqcut.mix([first, cut(frame, **options)])
     later = weather(1, "fog", "rain", "sun").assign(time=lambda frame: frame["time"] + pd.Timedelta(days=50))
     assert len(seqcut.mix([first, cut(later, like=first.path)]).batches("train"))
+
+
+def stays_of(patients):
+    stay = np.arange(2 * patients).repeat(6)
+    columns = {"patient_id": stay // 2, "stay": stay, "t": np.tile(range(6), 2 * patients), "died": stay % 3 == 0}
+    return pd.DataFrame(columns).assign(hr=np.random.default_rng(0).normal(size=len(stay)))
+
+
+STAYS = {"time": "t", "label_column": "died", "features": "hr", "steps": 6}
+
+
+def patients_in(dataset, split):
+    return {dataset.manifest["ids"][number].split("/")[0] for number in dataset.arrays(split)["series"]}
+
+
+@pytest.mark.parametrize("ids", ["stay", "stay,patient_id"])
+def test_the_series_of_one_subject_are_not_dealt_to_several_splits(cut, refusal, ids):
+    assert "--id patient_id,stay" in refusal(stays_of(30), **STAYS, id=ids)
+    assert cut(stays_of(30), **STAYS, id=ids, split_by="series")
+    dataset = cut(stays_of(30), **STAYS, id="patient_id,stay")
+    assert not patients_in(dataset, "train") & patients_in(dataset, "test")
+
+
+def test_retraining_on_more_subjects_keeps_the_trained_ones_in_train(cut):
+    first = cut(stays_of(30), **STAYS, id="patient_id,stay")
+    second = cut(stays_of(50), like=first.path)
+    assert patients_in(first, "train") < patients_in(second, "train") and len(patients_in(second, "test")) == 10
+
+
+def test_check_finds_a_static_column_that_gives_the_label_away(cut):
+    frame = stays_of(30).assign(cost=lambda rows: 5000 * rows["died"] + rows["stay"], age=lambda rows: rows["stay"] % 7)
+    findings = cut(frame, **STAYS, id="patient_id,stay", static="cost,age").check()["findings"]
+    assert [each["column"] for each in findings if each["kind"] == "leak"] == ["cost"]

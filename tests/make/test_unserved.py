@@ -84,3 +84,29 @@ def test_a_classifier_serves_stays_that_have_no_label_yet_beside_one_that_ended(
     served = dataset.apply(stays([50, 60, 61]), last=True).arrays("test")
     assert len(served["x"]) == 2 and "y" not in served
     assert dataset.apply(stays([18, 19]), last=True).arrays("test")["y"].tolist() == [0, 1]
+
+
+def sales_and_prices(rows, saved):
+    return rows.drop(columns="price").dropna(), saved(rows.drop(columns="qty"))
+
+
+@pytest.mark.parametrize("filling", [{"zero_fill": "qty"}, {"gaps": "fill", "max_fill": 30}])
+def test_a_closed_shop_whose_rows_are_filled_in_stops_no_other(cut, saved, filling):
+    sales, prices = sales_and_prices(pd.concat([LIVE, article("odd")]), saved)
+    dataset = cut(sales, **OPTIONS, **filling, join=prices)
+    served = []
+    for rows in (LIVE, pd.concat([LIVE, UNSERVED["closed"]])):
+        sales, prices = sales_and_prices(rows, saved)
+        served.append(dataset.apply(sales, at=str(WEEKS[40].date()), join=prices).arrays("test"))
+    assert_same(*served)
+
+
+@pytest.mark.parametrize("odd", [UNSERVED["closed"], LIVE[:0]])
+def test_a_panel_with_joined_prices_keeps_the_place_of_a_closed_shop(cut, saved, odd):
+    sales, prices = sales_and_prices(pd.concat([article("odd"), LIVE]), saved)
+    dataset = cut(sales, **OPTIONS, panel=True, join=prices)
+    expected = dataset.apply(sales, last=True, join=prices).arrays("test")
+    sales, prices = sales_and_prices(pd.concat([odd, LIVE]), saved)
+    found = dataset.apply(sales, last=True, join=prices).arrays("test")
+    assert not found["x_mask"][:, :, 0].any()
+    assert all(np.array_equal(found[name][:, :, 1:], expected[name][:, :, 1:]) for name in ("x", "y_mark"))

@@ -190,7 +190,9 @@ def test_rows_are_the_cleaned_rows_in_original_units(cut, cli, more):
     pd.testing.assert_frame_equal(rows.drop(columns="split"), expected, check_dtype=False, rtol=1e-4)
     assert ds.rows("test").equals(rows.groupby("series").tail(12).reset_index(drop=True))
     assert ds.cutoffs().equals(ds.to_frame(predicted(ds))[["series", "cutoff"]][::3].reset_index(drop=True))
-    assert pa.ipc.open_stream(cli("cat", ds.path, "--rows", "--to", "arrow").raw).read_pandas().equals(rows)
+    streamed = pa.ipc.open_stream(cli("cat", ds.path, "--rows", "--to", "arrow").raw).read_pandas()
+    # Releases of pyarrow differ in the class that they give a fixed offset.
+    assert streamed.astype({"time": str}).equals(rows.astype({"time": str}))
     lines = cli("cat", ds.path, "--rows").out.splitlines()
     assert json.loads(lines[7]) == rows.iloc[7].to_dict() | {"time": "2021-03-01 07:00:00+09:00", "a": None}
     assert cli("cat", ds.path, "--rows", "--to", "csv", "--split", "test").out.splitlines()[-1].startswith("'=x,2021")

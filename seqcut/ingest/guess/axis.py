@@ -109,6 +109,9 @@ def axis_of_bins(draft: Draft) -> Axis:
     step = _given_step(text, "--resample", draft.clock)
     origin = _grid_origin(draft.rows, draft.clock, draft.settings.axis)
     _check_start_of_bins(text, step, origin)
+    if step.unit == "business":
+        saved = draft.settings.axis
+        step = with_holidays(draft, draft.rows, saved.step if saved and replace(saved.step, closed=0) == step else step)
     return Axis(draft.clock, _on_wall_clock_if_long(step), True, origin)
 
 

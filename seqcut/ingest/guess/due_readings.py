@@ -17,7 +17,7 @@ from seqcut.arrays import Array, changes, stretch_of
 from seqcut.engine import passes
 from seqcut.ingest.guess import spacing
 from seqcut.ingest.guess.pauses import FEWEST_WEEKS, pauses_of_each
-from seqcut.ingest.steps.clean.empty_rows import times_with_a_value
+from seqcut.ingest.steps.clean.empty_rows import rows_with_readings, times_with_a_value
 from seqcut.ingest.steps.clean.repeats import summed_columns
 from seqcut.ingest.steps.draft import Draft
 from seqcut.options.table import Names
@@ -39,6 +39,8 @@ def reading_step(draft: Draft) -> Step | Literal["events"]:
     table, series = draft.rows, len(draft.info.series)
     needed = _LEAST_REGULAR_SHARE * (len(table) - series)
     step, fitting = spacing.infer_step(table, draft.clock.kind == "counter")
+    if step and step.nominal == DAY and (business_days := _business_days_among_empty_rows(draft)):
+        return business_days
     if not step or fitting >= needed:
         return step or EVENTS
     if series > 1:  # Some series may keep to a step of their own.
@@ -55,6 +57,16 @@ def reading_step(draft: Draft) -> Step | Literal["events"]:
             if on_step(table, wavering := Step("instant", size, float(size), slack)) >= needed:
                 return wavering
     return EVENTS
+
+
+def _business_days_among_empty_rows(draft: Draft) -> Step | None:
+    """Return the step of business days, if the rows of the other days are there but empty."""
+    read = rows_with_readings(draft)
+    if read is draft.rows or not len(read):
+        return None
+    step, fitting = spacing.infer_step(read, draft.clock.kind == "counter")
+    is_regular = fitting >= _LEAST_REGULAR_SHARE * len(read)
+    return step if step and step.unit == "business" and is_regular else None
 
 
 def _slower_of_two_rates(table: LongTable, needed: float) -> Step | None:

@@ -27,7 +27,7 @@ def with_holidays(draft: Draft, table: LongTable, step: Step) -> Step:
     Only the default of ``--gaps`` allows that. New rows for a dataset have holidays only if the dataset had.
     """
     options = draft.options
-    is_default = (step.unit, step.size) == ("business", 1) and options.gaps == "break" and "gaps" not in options.given
+    is_default = (step.unit, step.size) == ("business", 1) and "gaps" not in options.given and _may_be_closed(draft)
     may_have_holidays = step.closed or not draft.settings.axis
     if not may_have_holidays or not (step.closed if draft.is_applied else is_default):
         return replace(step, closed=0, open_days=())
@@ -37,9 +37,17 @@ def with_holidays(draft: Draft, table: LongTable, step: Step) -> Step:
     return step if _has_few_holidays(table, step, bool(draft.settings.axis)) else replace(step, closed=0, open_days=())
 
 
+def _may_be_closed(draft: Draft) -> bool:
+    """Return whether an absent day may be a holiday. It is not if ``--zero-fill`` makes it a day without sales."""
+    roles = draft.info.roles
+    if draft.options.gaps == "fill" and roles.zeroed:
+        return not set(roles.targets or draft.info.readings) <= set(roles.zeroed)
+    return draft.options.gaps == "break"
+
+
 def _has_few_holidays(table: LongTable, step: Step, are_expected: bool) -> bool:
     """Return whether the table's holidays are rare. A few more are allowed if they ``are_expected`` from a dataset."""
-    dates = _dates(table)
+    dates = dates_with_rows(table)
     closed_days = len(_holidays_between(dates, step))
     return closed_days < _LARGEST_SHARE * (len(dates) + closed_days) + (_SPARE_HOLIDAYS if are_expected else 0)
 
@@ -48,7 +56,7 @@ def refuse_another_week(draft: Draft, table: LongTable, step: Step) -> None:
     """Refuse rows that often fall on the weekend of a step which was given or saved."""
     if step.unit != "business" or draft.options.gaps == "ignore":
         return
-    dates = _dates(table)
+    dates = dates_with_rows(table)
     if (closed := np.count_nonzero(~step.is_usual_day(dates))) > _LARGEST_SHARE * len(dates) + _SPARE_OPEN_DAYS:
         raise SeqcutError(
             f"{draft.info.origins.schemas[0].name} has rows on {closed:,} days that a step of {step} skips",
@@ -73,13 +81,13 @@ def holidays_of(table: LongTable, step: Step, until: tuple[int, int | None] | No
 
     ``until`` is the moment of ``--at``, which shows that the days just before it are over.
     """
-    dates = _dates(table)
+    dates = dates_with_rows(table)
     if until and len(dates) and (moment := until[0] + (until[1] or 0) * SECOND) > dates[-1] + DAY:
         dates = np.append(dates, step.advance(np.array([moment - moment % DAY - DAY]), np.ones(1, np.int64)))
     return _holidays_between(dates, step)
 
 
-def _dates(table: LongTable) -> Array:
+def dates_with_rows(table: LongTable) -> Array:
     """Return the midnights of the days on which any series has a row, in order."""
 
     def of_block(block: slice) -> Array:
@@ -114,7 +122,7 @@ def axis_with_open_days(draft: Draft) -> Axis:
         lacked = np.where(following[rows] < 0, step.closed, np.clip(following[rows] - 1, 0, step.closed))
         return np.unique(step.positions(table.wall(block)[rows]).repeat(lacked) + 1 + ramps(lacked))
 
-    dates = _dates(table)
+    dates = dates_with_rows(table)
     lacked = passes.total(lacked_in, table.narrow_blocks(), np.union1d)
     open_days = np.intersect1d(lacked, step.positions(dates[step.is_usual_day(dates)]))
     return replace(draft.axis, step=replace(step, open_days=tuple(sorted({*step.open_days, *open_days.tolist()}))))

@@ -24,6 +24,8 @@ from seqcut.time.step import DAY, WEEK, Step, month_start, months
 
 _FEWEST_STEPS_BEYOND_CHANCE = 4  # Fewer rows than this may well lie equally far apart by chance.
 
+_FEWEST_ROWS_OF_ANOTHER_STEP = 10
+
 
 class Link(NamedTuple):
     """How the rows of a joined table are matched to the rows of the input."""
@@ -226,6 +228,25 @@ def join_settings(columns: Names, time: Names, clock: Clock, table: LongTable | 
         spans, intervals = wall[edges[1:] - 1] - wall[edges[:-1]], np.full(len(edges) - 1, step.size)
         never_pauses = step.size < DAY and not pauses_of_each(replace(table, series=series), intervals, spans)
     return JoinSettings(columns, time, step, clock, never_pauses)
+
+
+def refuse_another_joined_step(name: str, saved: JoinSettings, table: LongTable | None) -> None:
+    """Refuse a joined table that plainly has another step than the saved one, under which it would be misread."""
+    if table is None or not saved.step:
+        return
+    step, rows_on_step = spacing.infer_step(table)
+    if not step:
+        return
+    is_plain = rows_on_step >= _FEWEST_ROWS_OF_ANOTHER_STEP and 5 * rows_on_step >= 4 * np.sum(
+        np.diff(table.series) == 0
+    )
+    is_finer, is_coarser = 2 * step.nominal <= saved.step.nominal, step.nominal >= 2 * saved.step.nominal
+    if is_plain and (is_finer or (is_coarser and saved.never_pauses)):
+        raise SeqcutError(
+            f"the rows of {name} have a step of {step}, and in the dataset's joined table it was {saved.step}",
+            f"give that table a step of {saved.step}",
+            "run seqcut split again, without --like, if it has changed for good",
+        )
 
 
 def _step_of_joined_rows(table: LongTable) -> Step | None:

@@ -1,4 +1,4 @@
-"""Signs that a table with no time and no ``--id`` holds several series, or several rows for each of some subjects."""
+"""Signs that a table holds several series that ``--id`` does not name, or subjects that would lie in several splits."""
 
 import itertools
 import re
@@ -12,9 +12,10 @@ from seqcut.engine import passes
 from seqcut.engine.blocks import with_previous
 from seqcut.ingest.parsing.schema import Column, Schema, TypedTable
 from seqcut.messages.errors import FixableError
-from seqcut.messages.hints import ONE_SERIES, Fix, add
+from seqcut.messages.hints import ONE_SERIES, Fix, add, use
 from seqcut.messages.wording import quote
 from seqcut.options.table import Names
+from seqcut.table.roles import Roles
 from seqcut.time import parts
 
 _ID_NAME = re.compile(
@@ -60,6 +61,46 @@ def candidate_subjects(schema: Schema, asked_for: Collection[str]) -> Names:
         return (is_text or (column.tally.integers and is_named_like_an_id(column.name))) and _comes_in_blocks(column, 2)
 
     return tuple(each.name for each in schema.columns if each.name not in asked_for and may_name_subjects(each))
+
+
+def subject_of_series(schema: Schema, roles: Roles) -> str | None:
+    """Return a column that is named like a subject, unless ``--split-by series`` goes by such a column anyway."""
+    dealt_by = next(
+        (name for name in roles.ids[:-1] if name not in roles.labels), None if roles.ids[1:] else roles.ids[0]
+    )
+    names = [
+        column.name
+        for column in schema.columns
+        if _SUBJECT_NAME.fullmatch(column.name) and column.name.casefold() != "id" and not column.tally.empty
+    ]
+    if dealt_by in names:
+        return None
+    return next((name for name in names if name not in roles.labels + roles.static), None)
+
+
+def refuse_subjects_of_several_series(data: TypedTable, name: str, ids: Names) -> None:
+    """Refuse to deal series to the splits at random if the column ``name`` shows that several are of one subject."""
+    keys, names = data.table.keys, list(data.key_words)
+    assert keys is not None
+    if not set(ids) <= set(names):  # A joined table gives the ids.
+        return
+    places = [names.index(each) for each in (name, *ids)]
+
+    def combinations(block: slice) -> Array:
+        cells = keys[block][:, places]
+        return np.unique(cells[changes(*cells.T)], axis=0)
+
+    found = np.unique(np.concatenate(list(passes.each(combinations, data.table.narrow_blocks()))), axis=0)
+    subjects, has_one_subject_each = len(np.unique(found[:, 0])), len(np.unique(found[:, 1:], axis=0)) == len(found)
+    if has_one_subject_each and _recur(subjects, len(found)):
+        fix = use("give", id=(name, *(each for each in ids if each != name)))
+        raise FixableError(
+            f"{data.origins.schemas[0].name} has several series for each of the {subjects:,} values of {quote(name)}, "
+            "so dealing the series at random would put the same one in train and in test",
+            fix.then("to keep each in one split"),
+            add(split_by="series").when("a model may know them"),
+            fix=fix,
+        )
 
 
 def refuse_blocks(data: TypedTable, names: Names) -> None:

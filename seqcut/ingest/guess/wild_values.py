@@ -25,6 +25,7 @@ _REPEATED = [
 ]
 _LIMITS = [-99, -32767, -32768, -(2**31), 32767, 65535, 2**31 - 1, 2**32 - 1]
 _CODES = np.sort([*_REPEATED, *(-value for value in _REPEATED), *_LIMITS])
+_SMALL_CODES = (-1, -9)  # These are also common readings, and so need more evidence.
 
 # The number of widths beyond which a value is wild.
 _FOR_A_CODE = 2
@@ -78,7 +79,7 @@ def find_wild_values(
         cells, series = read(block)
         return cells, np.zeros(len(series), np.int8)
 
-    whole = survey(read_as_one, blocks, _is_code, _FOR_A_RECURRING_VALUE)
+    whole = survey(read_as_one, blocks, _may_be_a_code, _FOR_A_RECURRING_VALUE)
     ranges = {n: (whole.low[n].item(), whole.high[n].item()) for n in columns if not np.isnan(whole.low[n])}
     suspects = survey(read, blocks, _is_code, _FOR_A_RECURRING_VALUE).suspects if has_several_series else None
     wild: list[WildValue] = []
@@ -119,6 +120,7 @@ def _judged(
     is_far_code = _is_code(value) & code_is_far & (has_enough_readings | ((value < 0) & is_whole_column))
     is_sentinel = is_far_code & ~is_a_price
     is_sentinel |= _is_the_only_negative_code(value, others) & (has_enough_readings | is_whole_column)
+    is_sentinel |= _is_a_small_code_far_below(value, others) & has_enough_readings & (outer.counts >= FEWEST_REPEATS)
     is_sentinel |= widths > _BEYOND_ANY_READING
     is_far = is_comparable & (widths > _FOR_A_RECURRING_VALUE * leniency)
     repeats = _repeats_in_all_series(outer, is_far | is_sentinel)
@@ -160,6 +162,7 @@ def _others(outer: OuterValues, trained: Range | None) -> _Others:
             low, high = np.fmin(others.low, trained[0]), np.fmax(others.high, trained[1])
             others = others._replace(low=low, high=high, readings=others.readings + FEWEST_READINGS)
         is_apart = (_widths_away(value, others) > _FOR_A_CODE) | _is_the_only_negative_code(value, others)
+        is_apart |= _is_a_small_code_far_below(value, others)
         all_apart = np.all(is_apart | is_inner | np.isnan(value), axis=1, keepdims=True)
         return others, all_apart & ~_is_code(others.low) & ~_is_code(others.high)
 
@@ -185,6 +188,16 @@ def _widths_away(value: Array, others: _Others) -> Array:
 
 def _is_code(value: Array) -> Array:
     return _CODES.take(np.searchsorted(_CODES, value), mode="clip") == value
+
+
+def _may_be_a_code(value: Array) -> Array:
+    return _is_code(value) | np.isin(value, _SMALL_CODES)
+
+
+def _is_a_small_code_far_below(value: Array, others: _Others) -> Array:
+    """Return which values are -1 or -9 where all the others keep well above 0, as a humidity or a pulse does."""
+    width = others.high - others.low
+    return np.isin(value, _SMALL_CODES) & (width > 0) & (others.low >= np.maximum(width / 4, 5))
 
 
 def _are_whole(*values: Array) -> Array:
@@ -224,7 +237,8 @@ def _without_prices(
 
     def is_sound(wild: WildValue) -> bool:
         is_code = bool(_is_code(np.array(wild.value)))
-        looks_like_a_price = not is_code or round(100 * wild.value) % 100 == 99
+        is_in_cents = wild.value % 100 == 99 and any(end % 100 == 99 for end in wild.others)
+        looks_like_a_price = not is_code or round(100 * wild.value) % 100 == 99 or is_in_cents
         if stands_still and looks_like_a_price and wild.value > 0 and wild.widths < _FOR_A_PRICE:
             return True
         may_be_a_level = has_several_series and wild.series is None and (stands_still or not is_code)

@@ -54,7 +54,9 @@ FindPivoted = Callable[[int, str, float], int]
 class Finders(Protocol):
     """Makes the functions that look rows up in the joined tables. ``Rejoiner`` implements it."""
 
-    def finder(self, axis: Axis, combined_by: Mapping[str, str], beyond: bool = False) -> Find: ...
+    def finder(self, table: LongTable, axis: Axis, combined_by: Mapping[str, str], beyond: bool = False) -> Find: ...
+
+    def among(self, numbers: Array, count: int) -> Self: ...
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from seqcut.arrays import Array, blocks, changes, stretch_of
 from seqcut.engine import passes
 from seqcut.ingest.guess.wild_values import FEWEST_REPEATS, WildValue, find_wild_values
 from seqcut.load.columns import StoredColumn
+from seqcut.messages.hints import use, worded
 from seqcut.messages.wording import counted, number_as_written, quote
 
 FEWEST_ROWS = 20  # A series needs this many rows to show what is usual for it.
@@ -65,7 +66,8 @@ def sentinel(column: StoredColumn) -> Iterator[Finding]:
             f"{quote(column.name)} holds {text} {counted(wild.cells, 'time')}, first at {dataset.at(row)}, "
             f"and otherwise {_range_text(*wild.others)}"
         )
-        yield Finding("sentinel", column.name, dataset.split_of(row), message, f"--na {text}")
+        marker = dataset.opened.recipe.settings.marker_for(column.name, wild.value)
+        yield Finding("sentinel", column.name, dataset.split_of(row), message, worded([use("", na=marker)]))
 
 
 def _range_text(low: float, high: float) -> str:
@@ -133,7 +135,8 @@ def _compare_splits(column: StoredColumn, low: Array, high: Array) -> dict[str, 
     for block in column.blocks():
         series = block.series
         for split in splits:
-            inside = dataset.within(split, block)
+            # The split of a forecast holds only the rows to come, so its inputs are judged instead.
+            inside = dataset.within(split, block) | bool(dataset.opened.manifest.facts.forecast)
             if not inside.any():
                 continue
             cells = np.where(inside, block.cells, np.nan)

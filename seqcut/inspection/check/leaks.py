@@ -252,6 +252,22 @@ def of_labels(dataset: DatasetRows, columns: list[StoredColumn]) -> Iterator[Fin
                 break
 
 
+def of_static_columns(dataset: DatasetRows) -> Iterator[Finding]:
+    """Yield a finding for each static column that gives away the label with which each series ends."""
+    opened = dataset.opened
+    stops = np.append(dataset.firsts[1:], len(dataset.rows["time"]))
+    (series,) = (stops > dataset.firsts).nonzero()
+    labels = np.array(dataset.rows["labels"][stops[series] - 1]).reshape(len(series), -1)
+    for place, name in enumerate(opened.manifest.columns.static):
+        values, is_coded = opened.real("check")["static"][series, place], name in opened.design.roles.categorical
+        for label in labels.T:
+            observed = ~np.isnan(values) & ~np.isnan(label)
+            if observed.sum() >= _FEWEST_PAIRS and _gives_away(values[observed], label[observed], is_coded):
+                message = f"{quote(name)} is a leak: it gives the label away"
+                yield Finding("leak", name, next(iter(dataset.spans)), message, "take it out of --static")
+                break
+
+
 def _gives_away(values: Array, label: Array, coded: bool) -> bool:
     """Return whether ``values`` alone predict ``label`` almost perfectly. ``coded`` says that they are categories."""
     if not np.ptp(values) or not np.ptp(label):

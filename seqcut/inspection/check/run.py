@@ -39,7 +39,7 @@ def check(opened: OpenedDataset, ignore: Sequence[str]) -> list[Finding]:
     if opened.design.predict:
         findings += leaks.of_forecasts(dataset, columns)
     elif "labels" in dataset.rows:
-        findings += [*leaks.of_labels(dataset, columns), *_unseen_classes(dataset)]
+        findings += [*leaks.of_labels(dataset, columns), *leaks.of_static_columns(dataset), *_unseen_classes(dataset)]
     findings += _unseen_static(dataset)
     kept = (each for each in findings if ignored.isdisjoint({(each.kind, ""), (each.kind, each.column.casefold())}))
     return sorted(kept, key=lambda finding: KINDS.index(finding.kind))

@@ -21,6 +21,7 @@ from seqcut.recipe.borders.sizes import split_ends
 from seqcut.recipe.borders.split_borders import SplitBorders
 from seqcut.recipe.index import SeriesTable, Timelines
 from seqcut.recipe.known import first_moments
+from seqcut.recipe.trained import TrainedTimes, trained_series
 from seqcut.table.provenance import LINE_BITS
 from seqcut.table.series import id_cells
 from seqcut.table.table import Table
@@ -30,17 +31,17 @@ from seqcut.time.axis import read_moment
 from seqcut.time.step import SECOND
 
 
-def place(table: Table, options: TableOptions) -> SplitBorders:
-    """Return the borders of the splits that the options ask for."""
+def place(table: Table, options: TableOptions, before: TrainedTimes | None) -> SplitBorders:
+    """Return the borders of the splits that the options ask for. ``before`` says what ``--like`` has trained on."""
     times, edges, tick = _timelines(table)
     if table.rows.side is not None:
-        cuts = chosen.marked_split_ends(table, times, edges, tick, options, partial(_divide, table, options))
+        cuts = chosen.marked_split_ends(table, times, edges, tick, options, partial(_divide, table, options, before))
     else:
-        cuts = _divide(table, options, times, edges)
+        cuts = _divide(table, options, before, times, edges)
     borders = _borders_at(table, options.splits, edges, tick, cuts)
     if options.fixed_span:
         before_train = replace(options, split=(0, sum(options.split[:2]), options.split[2]))
-        train_first = edges[:-1] + _divide(table, before_train, times, edges)[:, 0]
+        train_first = edges[:-1] + _divide(table, before_train, before, times, edges)[:, 0]
         borders = replace(borders, timelines=borders.timelines._replace(train_first=train_first))
     if table.unlabelled:
         _refuse_testing_the_unlabelled(table, borders)
@@ -114,12 +115,15 @@ def _borders_at(table: Table, splits: tuple[str, ...], edges: Array, tick: Array
     return SplitBorders(splits, series, timelines, table.edges, tick, np.full(len(table.series), NEVER))
 
 
-def _divide(table: Table, options: TableOptions, times: Array, edges: Array) -> Array:
+def _divide(table: Table, options: TableOptions, before: TrainedTimes | None, times: Array, edges: Array) -> Array:
     """Return how many ticks into each timeline the three parts of ``--split`` end: ``(timelines, 3)``."""
     sizes = np.diff(edges)
     if options.splits_whole_series:
         unit = "groups" if table.roles.grouped else "series"
-        return _assign_subjects(sizes, _subject_numbers(table, options), options, unit)
+        subjects = _subject_numbers(table, options)
+        return _assign_subjects(
+            sizes, subjects, subjects[table.series.group[trained_series(table, before)]], options, unit
+        )
     # Rows after the last observed target hold only what is known in advance, and belong to no split.
     if (ends := _last_target_times(table)) is not None:
         if options.split_by == "time":
@@ -188,11 +192,12 @@ def _subject_numbers(table: Table, options: TableOptions) -> Array:
     )
 
 
-def _assign_subjects(sizes: Array, subjects: Array, options: TableOptions, unit: str) -> Array:
+def _assign_subjects(sizes: Array, subjects: Array, trained: Array, options: TableOptions, unit: str) -> Array:
     """Put each subject's timelines in one split at random, and return where the splits end, as ``(timelines, 3)``.
 
     ``sizes`` and ``subjects`` give the ticks and the subject of each timeline, and ``unit`` is the noun for messages.
     A subject that has no ticks, because a ``-where`` flag has taken them all, does not count towards any split.
+    The subjects in ``trained`` have been trained on before, and are the first to go to train again.
     """
     total = int(subjects.max()) + 1
     random_order = order.random_state(options.split_seed, order.Stream.SERIES).permutation(total)
@@ -205,7 +210,7 @@ def _assign_subjects(sizes: Array, subjects: Array, options: TableOptions, unit:
         tested = random_order % count == number
     remaining = np.flatnonzero((np.bincount(subjects, sizes) > 0) & ~tested)
     rank = np.full(total, total)
-    rank[remaining[np.argsort(random_order[remaining])]] = np.arange(len(remaining))
+    rank[remaining[np.lexsort([random_order[remaining], ~np.isin(remaining, trained)])]] = np.arange(len(remaining))
     is_before_end = rank[subjects, None] < split_ends(np.array([len(remaining)]), options.split, unit)
     cuts = np.where(is_before_end, sizes[:, None], 0)
     cuts[tested[subjects], 2] = sizes[tested[subjects]]

@@ -11,6 +11,7 @@ from seqcut.ingest.steps.clean import (
     gaps,
     grid,
     joined,
+    markers,
     moment,
     order,
     ranges,
@@ -25,6 +26,7 @@ from seqcut.table.settings import Spelling
 from seqcut.table.table import Table
 
 _BEFORE_THE_AXIS: tuple[CleaningStep, ...] = (
+    markers.blank_marked_cells,
     order.sort_rows,
     Guess("idle", idle.idle_columns, reuse=idle.idle_columns),
     cells.leave_out_idle_columns,
@@ -47,13 +49,13 @@ _KEEPING_THE_TIMES: tuple[CleaningStep, ...] = (
     repeats.drop_duplicate_rows,
     Guess("axis", axis.axis_of_rows, reuse=axis.saved_axis),
     grid.leave_out_empty_rows_off_the_axis,
+)
+
+_ON_THE_AXIS: tuple[CleaningStep, ...] = (
     Guess("empty_days", holidays.empty_days),
     grid.leave_out_empty_holidays,
     Guess("axis", holidays.axis_with_open_days, reuse=holidays.axis_with_open_days),
     grid.count_closed_days,
-)
-
-_ON_THE_AXIS: tuple[CleaningStep, ...] = (
     Guess("opening_hours", opening_hours.opening_hours, reuse=opening_hours.saved_opening_hours),
     future.note_last_listed_times,
     align_series,

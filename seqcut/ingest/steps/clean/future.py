@@ -66,20 +66,23 @@ def _with_rows_to_forecast(draft: Draft) -> LongTable:
     is_listed = table.time[rows.reshape(-1)].reshape(rows.shape) <= draft.last_listed[:, None]
     table = _with_unpublished_carried(table, roles, first_future)
     if draft.joins:
-        find = draft.joins.finder(axis, draft.combined_by, beyond=True)
+        find = draft.joins.finder(table, axis, draft.combined_by, beyond=True)
         table = _with_joined_known_values(table, info, find, rows.reshape(-1), bool(options.resample))
     if roles.known:
         table = _with_known_filled(table, info, options, rows, is_listed)
     assert table.opens is not None
     # In a row that the input lists, an empty cell is an ordinary missing value, which some options allow.
     may_lack = is_listed & (options.panel or options.missing in ("mean", "keep"))
+    is_dormant = unserved.dormant_series(table, info, first_future)
+    may_lack |= is_dormant[:, None] & options.panel  # A panel keeps a place for every series.
     is_forecast = np.arange(horizon) >= options.future.lead
     known = table.values[rows.reshape(-1)][:, roles.places(roles.known)]
     lacks_known = np.isnan(known).any(axis=1).reshape(rows.shape) & is_forecast & ~may_lack
     # A series with too little history, or with a gap just before the rows to forecast, has no window anyway.
     has_a_window = (first - edges[:-1] >= options.future.least) & ~table.opens[first_future]
     is_new = unserved.series_without_readings(table, draft, first_future)
-    left_out = is_new | (lacks_known.any(axis=1) & unserved.series_that_ended(table, first_future, is_new))
+    has_ended = is_dormant | unserved.series_that_ended(table, first_future, is_new)
+    left_out = is_new | (lacks_known.any(axis=1) & has_ended)
     if moment_rows is None:
         unserved.warn_of_stale_series(table, info, axis, first_future - 1, ~left_out)
     _refuse_missing_known_values(table, info, axis, horizon, rows[(has_a_window & ~left_out)[:, None] & lacks_known])

@@ -11,6 +11,7 @@ from seqcut.engine import passes
 from seqcut.engine.blocks import numbers, opens, rows_of
 from seqcut.ingest.guess import spacing
 from seqcut.ingest.steps.clean.cells import last_row
+from seqcut.ingest.steps.clock_changes import later_as_the_rows_show
 from seqcut.ingest.steps.draft import Draft, Later, TableInfo
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import choose, lower, use
@@ -20,7 +21,7 @@ from seqcut.options.table import UNLIMITED, TableOptions
 from seqcut.table.rows import LongTable, distances, distances_to_the_next
 from seqcut.time import zones
 from seqcut.time.axis import Axis, Gaps
-from seqcut.time.step import Step, wall_clock
+from seqcut.time.step import Step
 
 # Filling is refused if the rows that it would add exceed both of these limits.
 _MOST_INSERTED = 10_000_000
@@ -198,38 +199,8 @@ def _with_gaps_filled(table: LongTable, axis: Axis, longest: int, end: int | Non
             lower("max_fill") if end is None else use("choose a longer step with", "resample"),
         )
     if inserted:
-        return with_rows_inserted(table, axis, rows_to_add, _later_as_other_series_show(table, axis))
+        return with_rows_inserted(table, axis, rows_to_add, later_as_the_rows_show(table, axis))
     return table
-
-
-def _later_as_other_series_show(table: LongTable, axis: Axis) -> Later | None:
-    """Return a function that gives inserted rows the offset which other rows have at their time on the wall clock.
-
-    Without a zone, nothing else shows that the clocks changed within a gap. It is None if it is not needed, or if the
-    series lie in several zones.
-    """
-    if table.offset is None or axis.clock.zone or not axis.step.on_wall:
-        return None
-
-    def clock_readings(block: slice) -> Array:
-        assert table.offset is not None
-        return np.unique(np.column_stack([table.wall(block), table.offset[block]]), axis=0)
-
-    def merged(one: Array, other: Array) -> Array:
-        return np.unique(np.concatenate([one, other]), axis=0)
-
-    walls, known_offsets = passes.total(clock_readings, table.narrow_blocks(), merged).T
-    if not np.diff(walls).all():
-        return None
-
-    def later(series: Array, times: zones.Times, steps: Array) -> zones.Times:
-        assert times[1] is not None
-        wall = wall_clock(*zones.later(*times, axis, steps))
-        place = np.minimum(np.searchsorted(walls, wall), len(walls) - 1)
-        offset = np.where(walls[place] == wall, known_offsets[place], times[1]).astype(np.int32)
-        return zones.from_wall_clock(wall, offset, None)
-
-    return later
 
 
 def with_rows_inserted(

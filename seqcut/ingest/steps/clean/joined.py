@@ -34,7 +34,7 @@ def look_up_joined_values(draft: Draft) -> Draft:
     recounted: list[int | None] = [None] * len(info.joined)
     has_new_rows = options.resample or options.snap or counts["inserted_rows"] or counts["absent_rows"]
     if draft.joins and (combined_by or has_new_rows):
-        find = draft.joins.finder(draft.axis, combined_by)
+        find = draft.joins.finder(table, draft.axis, combined_by)
         table, recounted = _with_joined_values(table, info, find, binned=bool(options.resample))
     for other, count in zip(info.joined, recounted, strict=True):
         unmatched, among = other.unmatched if count is None else (count, len(table))
@@ -53,7 +53,7 @@ def lag_coarser_features(draft: Draft) -> Draft:
         info = replace(info, roles=replace(info.roles, lagged=_coarser_features(info, draft.axis)))
     if not (draft.joins and info.roles.lagged):
         return draft
-    find = draft.joins.finder(draft.axis, draft.combined_by)
+    find = draft.joins.finder(draft.rows, draft.axis, draft.combined_by)
     return replace(draft, rows=_with_completed_periods(draft.rows, info, draft.axis, find), info=info)
 
 

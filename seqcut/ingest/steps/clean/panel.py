@@ -31,12 +31,10 @@ def align_series(draft: Draft) -> Draft:
     if not draft.options.panel:
         return draft
     rows, info = _aligned(draft.rows, draft.info, draft.counts, draft.is_applied)
-    if draft.joins:
-        # A series that has no row has no keys by which it could be matched in a joined table.
-        absent = sorted(set(info.series.ids) - set(draft.info.series.ids))
-        if absent:
-            raise SeqcutError(f"the panel's series {listing(absent)} have no rows", "give each series at least one row")
-    return replace(draft, rows=rows, info=info)
+    joins = draft.joins
+    if joins and draft.info.series.numbers is not None and len(info.series) > len(draft.info.series):
+        joins = joins.among(draft.info.series.numbers, len(info.series))
+    return replace(draft, rows=rows, info=info, joins=joins)
 
 
 def _aligned(table: LongTable, info: TableInfo, counts: Counter[str], applying: bool) -> tuple[LongTable, TableInfo]:

@@ -9,6 +9,8 @@ from seqcut.arrays import Array
 from seqcut.engine import passes
 from seqcut.engine.blocks import numbers, with_previous
 from seqcut.engine.sorting import sort
+from seqcut.ingest.guess.holidays import dates_with_rows
+from seqcut.ingest.steps.clean.empty_rows import times_with_a_value
 from seqcut.ingest.steps.clean.repeats import collapsed, map_whole_timestamps
 from seqcut.ingest.steps.clean.timetable import timetables_of
 from seqcut.ingest.steps.draft import Draft
@@ -18,7 +20,7 @@ from seqcut.options.table import Names
 from seqcut.table.rows import LongTable
 from seqcut.time import zones
 from seqcut.time.axis import Axis
-from seqcut.time.step import SECOND, wall_clock
+from seqcut.time.step import SECOND, Step, wall_clock
 from seqcut.time.zones import Times
 
 _RECENT_BINS = 3
@@ -44,14 +46,22 @@ def without_partial_sums(draft: Draft, binned: LongTable, bins: LongTable, summe
     weighed = replace(binned, values=passes.computed(shares, binned.blocks()))
     counted = map_whole_timestamps(LongTable(**sort(weighed.columns(), ["series", "time"])), _counted)
     axis = draft.axis
-    # An absent reading may be a zero, and an absent business day a holiday.
-    must_be_whole = ~zeroed & (timetables[0].step.unit != "business")
+    must_be_whole = ~zeroed  # An absent reading may be a zero.
+    open_days = [_open_days(draft, name, timetables[0].step) for name in summed]
 
     def lacking_in(block: slice) -> Array:
         """Return which sums have fewer readings than are due, as (bins, summed columns)."""
         series, start, stop = bins.series[block], bins.times(block), _stops(bins, counted, axis, block)
         due = {each: each.readings_due(series, start, stop) for each in set(timetables)}
-        return counted.values[block] + 0.5 < np.column_stack([due[each] for each in timetables])
+        by_column = np.column_stack([due[each] for each in timetables])
+        for column, days in zip(by_column.T, open_days, strict=True):
+            if days is not None:
+                np.minimum(
+                    column,
+                    np.searchsorted(days, wall_clock(*stop)) - np.searchsorted(days, wall_clock(*start)),
+                    out=column,
+                )
+        return counted.values[block] + 0.5 < by_column
 
     lacking = passes.computed(lacking_in, bins.blocks())
 
@@ -69,6 +79,17 @@ def without_partial_sums(draft: Draft, binned: LongTable, bins: LongTable, summe
         _warn_if_most_lack_readings(draft, lambda block: np.any(lacking[block] & must_be_whole, axis=1), bins)
     is_partial_first = np.isin(np.arange(len(edges) - 1), np.concatenate([*passes.each(begin_within, bins.blocks())]))
     return replace(bins, values=passes.computed(blanked, bins.blocks())), is_partial_first
+
+
+def _open_days(draft: Draft, column: str, step: Step) -> Array | None:
+    """Return the business days on which any series has a value in a column, or None for readings of another step.
+
+    The other business days are holidays, on which no reading is due.
+    """
+    if step.unit != "business":
+        return None
+    days = dates_with_rows(times_with_a_value(draft, (column,)))
+    return days[step.is_usual_day(days)]
 
 
 def _warn_if_most_lack_readings(draft: Draft, lacks_readings: Callable[[slice], Array], bins: LongTable) -> None:

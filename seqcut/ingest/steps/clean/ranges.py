@@ -1,5 +1,7 @@
 """Recording the range of each column, refusing sentinels such as -9999, and warning of other wild values."""
 
+import numpy as np
+
 from seqcut.arrays import Array
 from seqcut.engine import passes
 from seqcut.ingest.guess.wild_values import WildValue, find_wild_values
@@ -27,9 +29,10 @@ def check_ranges(draft: Draft) -> Draft:
     for each in wild:
         if each.value not in real and "all" not in draft.options.not_na:
             first_of_column.setdefault(each.column, each)
+    draft = draft.with_settings(ranges={names[place]: list(ends) for place, ends in ranges.items()})
     for each in first_of_column.values():
         _report(each, draft)
-    return draft.with_settings(ranges={names[place]: list(ends) for place, ends in ranges.items()})
+    return draft
 
 
 def _report(wild: WildValue, draft: Draft) -> None:
@@ -42,16 +45,26 @@ def _report(wild: WildValue, draft: Draft) -> None:
         return (table.values[block, wild.column] == wild.value) & is_in_series
 
     row = passes.first_marked(holds, table.blocks()) or 0
+    cells, marker = _cells_that_hold(wild, draft), draft.settings.marker_for(name, wild.value)
     verdict = "looks like a missing reading" if wild.is_sentinel else "lies far from the other readings"
     of_series = "" if wild.series is None else f" in series {quote(info.series.ids[wild.series])}"
     message = (
         f"{info.provenance.of_cell(table.origin[row], name, wild.value)}: {text} in column {quote(name)} {verdict}, "
         f"among values of {wild.others[0]:.6g} to {wild.others[1]:.6g}{of_series} "
-        f"({counted(wild.cells, 'cell')} in all)"
+        f"({counted(cells, 'cell')} in all)"
     )
-    as_missing = add(na=text).when("it is one" if wild.is_sentinel else "it is a fault")
+    as_missing = add(na=marker).when("it is one" if wild.is_sentinel else "it is a fault")
     advice = as_missing, add(not_na=text).when("it is a real reading")
     # A preset copies a loader that takes every number as it is.
     if not wild.is_sentinel or "preset" in options.given:
         return warn(message, *advice)
-    raise SentinelError(message, *advice, value=text, cells=wild.cells)
+    raise SentinelError(message, *advice, value=marker, cells=cells)
+
+
+def _cells_that_hold(wild: WildValue, draft: Draft) -> int:
+    """Count the cells of a wild value's column that hold it, in the file that gives the column."""
+    name, table, place = draft.info.roles.values[wild.column], draft.rows, wild.column
+    for other in draft.info.joined:
+        if name in other.columns:
+            return int(np.count_nonzero(other.table.values[:, other.columns.index(name)] == wild.value))
+    return passes.count(lambda block: table.values[block, place] == wild.value, table.blocks())

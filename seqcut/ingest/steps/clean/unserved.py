@@ -33,6 +33,18 @@ def series_that_ended(table: LongTable, first_future: Array, is_new: Array) -> A
     return begins < begins[~is_new].max()
 
 
+def dormant_series(table: LongTable, info: TableInfo, first_future: Array) -> Array:
+    """Return which series go on only in rows that were filled in, while others are live.
+
+    The last row before their forecast has neither a reading other than 0 nor all known values, as that of a shop which
+    has closed.
+    """
+    roles, last = info.roles, table.values[np.maximum(first_future - 1, 0)]
+    is_silent = ~np.nan_to_num(last[:, roles.places(info.readings)]).any(axis=1)
+    is_dormant = is_silent & np.isnan(last[:, roles.places(roles.known)]).any(axis=1)
+    return is_dormant & ~is_dormant.all()
+
+
 def without_windows(table: LongTable, first_future: Array, left_out: Array) -> LongTable:
     """Return the table in which the rows to forecast of some series do not follow on from the rows before."""
     assert table.opens is not None

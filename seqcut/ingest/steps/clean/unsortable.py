@@ -65,7 +65,7 @@ def _year_jumps(table: LongTable, block: slice) -> tuple[Array, Array]:
     month_before, month_after = months(wall[at] - 1) % 12, months(wall[at + 1]) % 12
     runs_on = (np.abs(steps[at] - years[at] * _YEAR) < _LEEWAY) & ((month_before + 1) % 12 == month_after)
     within_series = np.diff(table.series[rows])[at] == 0
-    return rows.start + 1 + at[runs_on], within_series & ~runs_on
+    return rows.start + 1 + at[within_series & runs_on], within_series & ~runs_on
 
 
 def _refuse_a_clock_that_starts_again(draft: Draft) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqcut.arrays import Array, ramps
+from seqcut.arrays import Array, changes, ramps
 from seqcut.engine.sorting import Numbering
 from seqcut.ingest.parsing.schema import TypedTable
 from seqcut.options.table import Names
@@ -117,6 +117,13 @@ class Lookup:
         counts = ends[1] - ends[0]
         at = np.repeat(ends[0], counts) + ramps(counts)
         return self._keys.in_order[at], counts, is_repeat[at]
+
+    @cached_property
+    def ends_of_keys(self) -> tuple[Array, Array]:
+        """The earliest and the latest row of each combination of keys."""
+        in_order = self._keys.in_order
+        is_first = changes(self._keys.numbers[in_order])
+        return in_order[is_first], in_order[np.roll(is_first, -1)]
 
     def duplicate_of(self, row: int) -> int:
         """Return another row that has the same keys as ``row`` and, in a timed table, the same time."""

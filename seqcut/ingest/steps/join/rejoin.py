@@ -1,7 +1,9 @@
 """Looking up joined values by series and time, for rows that cleaning moved or added after the first join."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -9,14 +11,16 @@ from seqcut.arrays import Array, Arrays, blocks, changes, offsets
 from seqcut.engine import passes
 from seqcut.ingest.parsing.schema import TypedTable
 from seqcut.ingest.steps.clean.repeats import combined
+from seqcut.ingest.steps.clock_changes import later_as_the_rows_show
 from seqcut.ingest.steps.draft import Find, Joined, Match
 from seqcut.ingest.steps.join.rows import Join
 from seqcut.ingest.steps.versions.history import History
 from seqcut.options.table import Names
 from seqcut.table.roles import Roles
+from seqcut.table.rows import LongTable
 from seqcut.time import zones
 from seqcut.time.axis import Axis
-from seqcut.time.step import HOUR
+from seqcut.time.step import HOUR, wall_clock
 from seqcut.time.zones import Times
 
 
@@ -61,20 +65,34 @@ class Rejoiner:
             np.maximum.at(high, block_series, codes)
         return {name: low[:, n] for n, name in enumerate(self._key_names) if (low[:, n] >= high[:, n]).all()}
 
-    def finder(self, axis: Axis, combined_by: Mapping[str, str], beyond: bool = False) -> Find:
+    def among(self, numbers: Array, count: int) -> Self:
+        """Return the lookups for ``count`` series, among which the present ones have these ``numbers``."""
+        place = np.full(count, -1)
+        place[numbers] = np.arange(len(numbers))
+        keys = {name: np.append(codes, -1)[place] for name, codes in self._constant_keys.items()}
+        renumbered = copy.copy(self)
+        renumbered._constant_keys = keys
+        return renumbered
+
+    def finder(self, table: LongTable, axis: Axis, combined_by: Mapping[str, str], beyond: bool = False) -> Find:
         """Return a function that looks rows up in each joined table, given their series and times.
 
-        ``combined_by`` gives the aggregate of each column that is combined over all joined rows within one step. Set
-        ``beyond`` to look up times past the end of the data. A key that has been constant so far may change there, so
-        only ids and static columns are then used as keys.
+        ``table`` holds the cleaned rows, which show when the clocks change. ``combined_by`` gives the aggregate of each
+        column that is combined over all joined rows within one step. Set ``beyond`` to look up times past the end of
+        the data. A key that has been constant so far may change there, so only ids and static columns are then used.
         """
         always_constant = self._roles.ids + self._roles.static
         keys = {name: codes for name, codes in self._constant_keys.items() if name in always_constant or not beyond}
         joins, zeroed = self._joins, self._roles.zeroed
+        later = later_as_the_rows_show(table, axis) if combined_by else None
 
         def find(series: Array, times: Times) -> list[Match | None]:
+            stops = None
+            if combined_by:
+                one_step = np.ones(len(series), np.int64)
+                stops = later(series, times, one_step) if later else zones.later(*times, axis, one_step)
             keys_of_rows = {name: codes[series] for name, codes in keys.items()}
-            return _find_matches(joins, keys_of_rows, times, axis, combined_by, zeroed)
+            return _find_matches(joins, keys_of_rows, times, stops, axis, combined_by, zeroed)
 
         return find
 
@@ -97,11 +115,18 @@ def _describe(join: Join, history: History | None) -> Joined:
 
 
 def _find_matches(
-    joins: Sequence[Join], keys: Arrays, times: Times, axis: Axis, combined_by: Mapping[str, str], zeroed: Names
+    joins: Sequence[Join],
+    keys: Arrays,
+    times: Times,
+    stops: Times | None,
+    axis: Axis,
+    combined_by: Mapping[str, str],
+    zeroed: Names,
 ) -> list[Match | None]:
     """Return the match in each joined table, or None for a table that needs a key which is not in ``keys``.
 
-    Each table adds its further keys to ``keys``, so that later tables can be matched on them.
+    Each table adds its further keys to ``keys``, so that later tables can be matched on them. ``stops`` says when the
+    step of each time ends, if any column is combined over it.
     """
     matches: list[Match | None] = []
     for join in joins:
@@ -115,20 +140,20 @@ def _find_matches(
         if is_ambiguous.any():
             raise join.ambiguity_error("a row of the table", rows[is_ambiguous.argmax()])
         match = Match(join.take(rows, keys), rows >= 0, rows)
-        if join.link.time and any(name in combined_by for name in join.other.wanted.values):
-            match = _combined_over_the_step(join, keys, times, axis, combined_by, zeroed)
+        if stops and join.link.time and any(name in combined_by for name in join.other.wanted.values):
+            match = _combined_over_the_step(join, keys, times, stops, axis, combined_by, zeroed)
         matches.append(match)
     return matches
 
 
 def _combined_over_the_step(
-    join: Join, keys: Arrays, times: Times, axis: Axis, combined_by: Mapping[str, str], zeroed: Names
+    join: Join, keys: Arrays, times: Times, stops: Times, axis: Axis, combined_by: Mapping[str, str], zeroed: Names
 ) -> Match:
     """Return, for each of ``times``, the aggregate of the joined rows in the step that starts at that time.
 
-    Missing cells of the ``zeroed`` columns count as 0. A sum that lacks readings is missing.
+    Missing cells of the ``zeroed`` columns count as 0. A sum that lacks readings is missing, and so is any aggregate of
+    a step in which the joined table begins or ends.
     """
-    stops = zones.later(*times, axis, np.ones(len(times[0]), np.int64))
     rows, counts, is_ambiguous = join.lookup.between(join.codes(keys, join.link.on), times, stops)
     if is_ambiguous.any():
         raise join.ambiguity_error("a row of the table", rows[is_ambiguous.argmax()])
@@ -150,4 +175,27 @@ def _combined_over_the_step(
             values[has_rows, place] = np.where(
                 combined(cells, firsts, "count")[:, 0] < due[has_rows], np.nan, values[has_rows, place]
             )
+    is_partial = _begins_or_ends_within(join, rows, counts, times, stops)
+    must_be_whole = np.array([name not in zeroed and combined_by[name] != "first" for name in names])
+    values[np.ix_(is_partial, must_be_whole)] = np.nan
     return Match(values, has_rows)
+
+
+def _begins_or_ends_within(join: Join, rows: Array, counts: Array, times: Times, stops: Times) -> Array:
+    """Return which steps hold the first or the last of a key's rows, although another is due before or after it.
+
+    ``rows`` holds the joined rows of all steps, and ``counts`` says how many each step has.
+    """
+    is_partial, step, table = np.zeros(len(counts), bool), join.settings.step, join.other.table
+    if not (step and join.settings.never_pauses):
+        return is_partial
+    (with_rows,), edges = counts.nonzero(), offsets(counts)
+    first, last = rows[edges[with_rows]], rows[edges[with_rows + 1] - 1]
+    if times[1] is None or table.offset is None:
+        start, stop, earliest, latest = wall_clock(*times), wall_clock(*stops), table.wall(first), table.wall(last)
+    else:
+        start, stop, earliest, latest = times[0], stops[0], table.time[first], table.time[last]
+    key_firsts, key_lasts = join.lookup.ends_of_keys
+    is_partial[with_rows] = np.isin(first, key_firsts) & (earliest - step.size >= start[with_rows])
+    is_partial[with_rows] |= np.isin(last, key_lasts) & (latest + step.size < stop[with_rows])
+    return is_partial

@@ -18,7 +18,7 @@ from seqcut.arrays import Array, Arrays
 from seqcut.arrow import strings
 from seqcut.engine import passes
 from seqcut.engine.spellings import matched
-from seqcut.ingest.guess.joins import Link, join_settings, saved_join_settings
+from seqcut.ingest.guess.joins import Link, join_settings, refuse_another_joined_step, saved_join_settings
 from seqcut.ingest.parsing.schema import TypedTable
 from seqcut.ingest.steps.join.lookup import KeyCombinations, Lookup
 from seqcut.messages.errors import SeqcutError
@@ -59,6 +59,7 @@ class Join:
         columns = tuple(dict.fromkeys(wanted.time + wanted.keys + wanted.values))
         if saved:
             settings_of_rows = saved
+            refuse_another_joined_step(self.name, saved, self._dated_series(combinations))
         else:
             settings_of_rows = join_settings(columns, wanted.time, clock, self._dated_series(combinations))
         self.settings = structs.replace(

@@ -33,6 +33,7 @@ from seqcut.messages.hints import add, drop, use
 from seqcut.messages.notices import notice
 from seqcut.messages.wording import quote
 from seqcut.options.table import Reading
+from seqcut.table.provenance import LINE_BITS
 from seqcut.table.rows import LongTable
 from seqcut.time import time_of_day, zones
 from seqcut.time.axis import Clock
@@ -237,6 +238,24 @@ def _move_closing_midnights(column: _TimeColumn) -> None:
     column.set(time=passes.computed(moved, column.table.narrow_blocks()))
 
 
+def _files_judged_alone(table: LongTable, rows: Array) -> Array:
+    """Return the file of each row of a repeated hour, or -1 if that file begins or ends within such an hour.
+
+    Files may overlap, and one that holds the whole change of the clocks shows by itself which row is which.
+    """
+    before, file, after = (table.origin[np.clip(rows + shift, 0, len(table) - 1)] >> LINE_BITS for shift in (-1, 0, 1))
+    is_at_an_end = (before != file) | (after != file) | (rows == 0) | (rows == len(table) - 1)
+    return np.where(np.isin(file, file[is_at_an_end]), -1, file)
+
+
+def _places_among_equals(keys: list[Array]) -> tuple[Array, Array]:
+    """Return, for each row, how many earlier rows have the same keys, and how many rows have them in all."""
+    order = np.lexsort(keys)
+    sizes = np.diff(np.flatnonzero(changes(*(key[order] for key in keys))), append=len(order))
+    back = np.argsort(order)
+    return ramps(sizes)[back], np.repeat(sizes, sizes)[back]
+
+
 def _localise(column: _TimeColumn, zone: str) -> None:
     """Convert wall times in ``zone`` to instants, and refuse times that the clocks skipped."""
     table = column.table
@@ -262,12 +281,10 @@ def _localise(column: _TimeColumn, zone: str) -> None:
     rows = np.concatenate(repeated_rows)
     if sum(directions) < 0:  # The file has its newest rows first.
         rows = rows[::-1]
-    # Of the rows of a series that show one time of the repeated hour, the later half have the later instant.
-    shown = wall[rows]
     ids = [] if table.keys is None else list(table.keys[rows].T[: column.id_count])
-    order = np.lexsort([shown, *ids])
-    sizes = np.diff(np.flatnonzero(changes(shown[order], *(key[order] for key in ids))), append=len(rows))
-    second_rows = np.sort(rows[order][2 * ramps(sizes) >= np.repeat(sizes, sizes)])
+    # Of the rows of a series that show one time of the repeated hour, the later half have the later instant.
+    place, count = _places_among_equals([wall[rows], *ids, _files_judged_alone(table, rows)])
+    second_rows = np.sort(rows[2 * place >= count])
 
     def instants(block: slice) -> Array:
         time = first_instants[block].copy()

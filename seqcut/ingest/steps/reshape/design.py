@@ -37,6 +37,7 @@ class Design:
     tests: list[Condition]  # of the -where flags
     numbered: int  # how many columns have names such as d_1 and d_2, and so may be time steps
     candidate_ids: Names | None  # the columns of text that may name series; None where series are not in doubt
+    subject: str | None  # a column that may show several series to be of one subject
     unit_column: str | None  # under --pivot, the column that gives the unit of each row
     remarks: list[Remark]  # notices and warnings, held until the design has proved right
 
@@ -74,7 +75,10 @@ def design(schemas: Schemas, options: TableOptions, settings: Settings) -> Desig
         else:
             candidate_ids = series_hints.candidate_ids(schema, left_out)
         wanted = replace(wanted, keys=tuple(dict.fromkeys(wanted.keys + candidate_ids)))
-    wanted = replace(wanted, spelling=settings.spelling)
+    subject = series_hints.subject_of_series(data[0], roles) if _deals_series(roles, options, bool(saved)) else None
+    wanted = replace(
+        wanted, spelling=settings.spelling, keys=tuple(dict.fromkeys(filter(None, [*wanted.keys, subject])))
+    )
     unit_column = None
     if options.pivot:
         name = schema.need(phrases.pivot(options.pivot)[0], "--pivot").name
@@ -100,6 +104,7 @@ def design(schemas: Schemas, options: TableOptions, settings: Settings) -> Desig
         tests=tests,
         numbered=columns.numbered_columns(data[0]) if may_be_wide and not roles.time else 0,
         candidate_ids=candidate_ids,
+        subject=subject,
         unit_column=unit_column,
         remarks=remarks,
     )
@@ -118,6 +123,12 @@ def _reshaped_schemas(schemas: Schemas, options: TableOptions, settings: Setting
     if options.counts:
         data = [_with_something_to_count(schema, options, saved) for schema in data]
     return unlabelled.with_label_column(data, options), joined
+
+
+def _deals_series(roles: Roles, options: TableOptions, is_applied: bool) -> bool:
+    """Return whether whole series go to the splits at random, and no flag says which of them belong together."""
+    is_left_to_chance = "split_by" not in options.given and not (options.val_where or options.test_where)
+    return options.split_by == "series" and is_left_to_chance and bool(roles.ids) and not (roles.grouped or is_applied)
 
 
 def _may_hide_series(roles: Roles, joined: list[Schema], options: TableOptions, is_applied: bool) -> bool:

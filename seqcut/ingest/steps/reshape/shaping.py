@@ -10,6 +10,7 @@ from seqcut.ingest.guess.joins import saved_join_settings
 from seqcut.ingest.guess.pivot_units import units_of_words
 from seqcut.ingest.parsing.numbers import LETTERS, STATUS
 from seqcut.ingest.parsing.schema import RawTables, TypedTable
+from seqcut.ingest.steps.clean.markers import without_marked_cells
 from seqcut.ingest.steps.draft import Draft, TableInfo
 from seqcut.ingest.steps.reshape import labels, notices, pivot, where
 from seqcut.ingest.steps.reshape.clock import with_instants
@@ -18,7 +19,7 @@ from seqcut.ingest.steps.reshape.series import number_series, numbered_as, with_
 from seqcut.ingest.steps.reshape.typed_draft import JoinedInput, TypedDraft
 from seqcut.ingest.steps.reshape.widening import origin_of_cell, widened
 from seqcut.messages.errors import SeqcutError
-from seqcut.messages.hints import use
+from seqcut.messages.hints import add, use
 from seqcut.messages.notices import progress
 from seqcut.messages.wording import quote
 from seqcut.options import phrases
@@ -100,12 +101,14 @@ def _check_units(draft: TypedDraft) -> TypedDraft:
 
 
 def _refuse_unnamed_series(draft: TypedDraft) -> TypedDraft:
-    """Refuse a table without a time or an id that shows signs of holding several series or subjects."""
+    """Refuse a table that shows signs of series or subjects which the options do not name."""
     names, options = draft.design.candidate_ids, draft.options
     if names is not None and options.independent_rows:
         series_hints.refuse_subjects(draft.data, names)
     elif names is not None:
         series_hints.refuse_blocks(draft.data, names)
+    elif draft.design.subject:
+        series_hints.refuse_subjects_of_several_series(draft.data, draft.design.subject, draft.roles.ids)
     return draft
 
 
@@ -130,6 +133,7 @@ def _read_times_of_joined_tables(draft: TypedDraft) -> TypedDraft:
             saved = draft.saved_clock
         with passes.in_this_thread():
             other, other_clock = with_instants(other, other.origins.files[0].options, saved)
+            other = replace(other, table=without_marked_cells(other.table, other.wanted.values, draft.options))
         if link.time and other_clock.kind != clock.kind:
             name = other.origins.schemas[0].name
             message = f"the time of {name} is read as {other_clock.kind}, and the input's as {clock.kind}"
@@ -172,7 +176,8 @@ def _set_and_check_clock(draft: TypedDraft) -> TypedDraft:
     if draft.options.start:
         draft = replace(draft, clock=Clock("dates"))
     if not (saved := draft.saved_clock):
-        return draft
+        is_utc = not draft.clock.zone and _are_all_in_utc(draft.data)
+        return replace(draft, settings=replace(draft.settings, is_utc=is_utc))
     if draft.clock.kind != saved.kind:
         if draft.roles.time:
             hint = use("say how to read it with", "time_format")
@@ -180,19 +185,24 @@ def _set_and_check_clock(draft: TypedDraft) -> TypedDraft:
             hint = use("give its first time with", "start")
         raise SeqcutError(f"the time column was read as {draft.clock.kind}, and the dataset's as {saved.kind}", hint)
     spelling = draft.settings.spelling
-    if spelling and spelling.local_offsets and not (draft.options.tz or saved.zone):
-        _refuse_utc(draft.data)
+    if draft.options.tz or saved.zone or draft.data.table.offset is None:
+        return draft
+    name, is_utc = draft.data.origins.schemas[0].name, _are_all_in_utc(draft.data)
+    if is_utc and spelling and spelling.local_offsets:
+        message = f"the times of {name} are in UTC, and the dataset's were on a local clock"
+        raise SeqcutError(message, use("name that clock's zone, as in", tz="Europe/Berlin"))
+    if draft.settings.is_utc and not is_utc:
+        raise SeqcutError(
+            f"the times of {name} are on a local clock, and the dataset's were in UTC",
+            add(tz="UTC").then("to keep the dataset's hours and days"),
+            use("name the zone, as in", tz="Europe/London").when("the dataset's were local times of one winter"),
+        )
     return draft
 
 
-def _refuse_utc(data: TypedTable) -> None:
-    """Refuse new times that are all in UTC, where the dataset's marks follow a local clock whose zone is unknown."""
+def _are_all_in_utc(data: TypedTable) -> bool:
     table, offset = data.table, data.table.offset
-    if offset is not None and not passes.some(offset.__getitem__, table.narrow_blocks()):
-        raise SeqcutError(
-            f"the times of {data.origins.schemas[0].name} are in UTC, and the dataset's were on a local clock",
-            use("name that clock's zone, as in", tz="Europe/Berlin"),
-        )
+    return offset is not None and not passes.some(offset.__getitem__, table.narrow_blocks())
 
 
 def _number_wide_rows(draft: TypedDraft) -> TypedDraft:

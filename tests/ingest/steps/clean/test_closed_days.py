@@ -216,3 +216,30 @@ def test_a_logger_whose_stamps_scatter_has_no_partial_sums(cut):
     dataset = cut(frame.drop(index=[61, 62]), **PLAIN, resample="h", agg="sum", missing="keep")
     assert np.flatnonzero(dataset.rows()["v"].isna()).tolist() == [10]
     assert dataset.apply(frame[:-4], last=True).arrays("test")["x"][0, -1, 0] == frame["v"][588:594].sum()
+
+
+def traded_days():
+    days = pd.bdate_range("2023-01-02", periods=120).delete([20, 53])
+    return pd.DataFrame({"time": days, "v": 100.0 + np.arange(len(days)) % 7})
+
+
+def test_a_sum_lacks_the_days_on_which_only_other_series_traded(cut):
+    days = traded_days()
+    frame = pd.concat([days.assign(id="a"), days.drop([6, 7]).assign(id="halted")])
+    sums = cut(frame, **PLAIN, id="id", resample="W", agg="sum", missing="keep").rows()
+    assert sums.loc[sums["v"].isna(), ["series", "time"]].values.tolist() == [["halted", pd.Timestamp("2023-01-09")]]
+
+
+def test_empty_weekends_and_holidays_change_no_weekly_sum(cut):
+    padded = traded_days().set_index("time").asfreq("D").reset_index()
+    found = cut(padded, **PLAIN, resample="W", agg="sum").rows()["v"]
+    assert found.tolist() == traded_days().resample("W", on="time")["v"].sum().tolist()
+
+
+def test_holidays_stay_closed_in_daily_bins_and_beside_a_zero_filled_feature(cut):
+    days = traded_days()
+    bars = pd.concat([days.assign(time=days["time"] + pd.Timedelta(hours=hour)) for hour in (10, 11, 12, 13)])
+    expected = cut(days, **PLAIN).arrays()["x"]
+    assert np.array_equal(cut(bars, **PLAIN, resample="B").arrays()["x"], expected)
+    paying = days.assign(dividend=np.where(days.index % 20, np.nan, 0.4))
+    assert np.array_equal(cut(paying, **PLAIN, target="v", zero_fill="dividend").arrays()["x"][..., :1], expected)

@@ -158,3 +158,35 @@ def test_holidays_are_saved_and_years_without_any_are_named(cut, caplog, monkeyp
     assert (dataset.apply(frame).arrays("test")["x_mark"] == dataset.arrays()["x_mark"]).all()
     with pytest.raises(seqcut.SeqcutError, match="are known for 2021 to 2022"):
         cut(frame, **PLAIN, holidays="ES")
+
+
+def readings(first, last, zone=None, **columns):
+    times = pd.date_range(first, last, freq="h", tz=zone)
+    return pd.DataFrame({"time": times} | {name: np.arange(len(times)) % size + 0.5 for name, size in columns.items()})
+
+
+@pytest.mark.parametrize("written_in", ["Europe/Berlin", "UTC"])
+def test_a_joined_day_follows_the_changes_of_the_clocks_without_a_zone(cut, saved, written_in):
+    table = readings("2023-03-20", "2023-11-02 23:00", "Europe/Berlin", kwh=5, rain=7)
+    rain = saved(table[["time", "rain"]].assign(time=table["time"].dt.tz_convert(written_in)))
+    rows = cut(table[["time", "kwh"]], **PLAIN, join=rain, resample="D", agg="sum").rows()
+    assert rows["rain"].tolist() == table.resample("D", on="time")["rain"].sum().tolist()
+
+
+def test_a_day_in_which_a_finer_joined_table_begins_or_ends_has_no_mean(cut, saved):
+    table = readings("2023-01-01", "2023-01-09 23:00", kwh=5, temp=24)
+    options = {"join": saved(table[["time", "temp"]][3:-20]), "resample": "D", "missing": "keep"}
+    found = cut(table[["time", "kwh"]], **PLAIN, **options).rows()["temp"]
+    np.testing.assert_array_equal(found, [np.nan, *[12] * 7, np.nan])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_joined_table_of_another_step_than_the_datasets_is_refused(cut, saved, order):
+    table = readings("2023-01-01", "2023-01-30 23:00", kwh=5, rain=7)
+    trained, served = [
+        saved(table[["time", "rain"]]),
+        saved(table.resample("D", on="time")["rain"].sum().reset_index()),
+    ][::order]
+    dataset = cut(table[["time", "kwh"]], **PLAIN, join=trained)
+    with pytest.raises(seqcut.SeqcutError, match="and in the dataset's joined table it was"):
+        dataset.apply(table[["time", "kwh"]], join=served, last=True)

@@ -8,6 +8,7 @@ import pytest
 
 import seqcut
 from seqcut.ingest.guess.outer_values import outer_values
+from tests.helpers import PLAIN, hourly, panel
 from tests.inspection.test_check import clean_series
 
 ROWS = 400
@@ -176,3 +177,43 @@ def test_a_feed_that_sends_only_a_code_tonight_is_refused():
     dataset = split(table(a=readings(), b=readings(1, 200)))
     with pytest.raises(seqcut.SeqcutError, match="looks like a missing reading"):
         dataset.apply(table(a=[9999] * 28, b=readings(2, 200)[:28]), last=True)
+
+
+def weather(rows=400):
+    random = np.random.default_rng(0)
+    frame = hourly(rows, "a").assign(pressure=random.normal(1000, 3, rows).round(1), wet=random.integers(35, 80, rows))
+    return frame.assign(rain=np.where(np.arange(rows) % 4, 0, 2.5))
+
+
+@pytest.mark.parametrize("layout", ["plain", "joined", "pivoted"])
+def test_a_marker_of_one_column_leaves_the_same_reading_in_the_others(cut, saved, caplog, layout):
+    frame = weather()
+    frame.loc[[9, 99, 199], "pressure"] = 0
+    source, options = frame, PLAIN | {"missing": "keep"}
+    if layout == "joined":
+        source, options = frame[["time", "a"]], options | {"join": saved(frame.drop(columns="a"))}
+    if layout == "pivoted":
+        source, options = frame.melt("time"), options | {"pivot": "variable=value"}
+    cut(source, **options)
+    assert "add --na pressure=0" in caplog.text
+    rows = cut(source, **options, na="pressure=0").rows()
+    assert np.flatnonzero(rows["pressure"].isna()).tolist() == [9, 99, 199] and rows["rain"].equals(frame["rain"])
+
+
+def test_a_marker_of_a_column_that_has_no_numbers_is_refused(refusal):
+    assert "presure" in refusal(weather(), **PLAIN, na="presure=0")
+    assert "holds categories" in refusal(weather(), **PLAIN, categorical="rain", na="rain=0")
+
+
+def test_minus_one_is_a_sentinel_only_far_below_positive_readings(cut, refusal):
+    frame = weather()
+    frame.loc[::50, "wet"] = -1
+    assert "(8 cells in all)" in refusal(frame, **PLAIN)
+    assert cut(frame.assign(wet=frame["wet"].where(frame["wet"] < 0, frame["wet"] - 35)), **PLAIN)
+
+
+def test_a_price_of_9999_cents_is_no_sentinel(cut):
+    frame = panel({"milk": 140, "coffee": 140, "kettle": 140})
+    usual, offer = {"milk": 129, "coffee": 899, "kettle": 9999}, {"milk": 103, "coffee": 719, "kettle": 7999}
+    frame["price"] = np.where(frame.index % 35 < 7, frame["id"].map(offer), frame["id"].map(usual))
+    assert not cut(frame, **PLAIN, id="id", known="price").check(ignore="leak")["findings"]
