@@ -50,9 +50,9 @@ def _spans(table: Table, before: TrainedTimes | None) -> tuple[Array, Array]:
 
 
 def trained_series(table: Table, before: TrainedTimes | None) -> Array:
-    """Return which series of the table the dataset of ``--like`` has trained on."""
-    span, number = _spans(table, before)
-    return span[0, number] <= span[1, number]
+    """Return which of all known series, also those that the table lacks, the dataset of ``--like`` has trained on."""
+    first, last = _spans(table, before)[0]
+    return first <= last
 
 
 def _refuse_trained_rows(table: Table, borders: SplitBorders, span: Array) -> None:

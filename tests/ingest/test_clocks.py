@@ -276,8 +276,9 @@ def test_a_dataset_in_utc_takes_local_times_only_with_a_zone(cut):
 def test_files_may_overlap_or_meet_where_the_clocks_go_back(cut, saved, stop, start):
     times = pd.date_range("2023-10-28", periods=60, freq="h", tz="Europe/Berlin")
     frame = pd.DataFrame({"time": times.tz_localize(None), "v": np.arange(60) % 7 + 0.5})
-    rows = cut([saved(frame[:stop]), saved(frame[start:])], **PLAIN, tz="Europe/Berlin").rows()
-    assert rows["time"].tolist() == times.tolist() and rows["v"].equals(frame["v"])
+    for source in ([saved(frame[:stop]), saved(frame[start:])], pd.concat([frame[:stop], frame[start:]])):
+        rows = cut(source, **PLAIN, tz="Europe/Berlin").rows()
+        assert rows["time"].tolist() == times.tolist() and rows["v"].equals(frame["v"])
 
 
 def test_cumulative_exports_of_several_series_are_no_typical_year(cut, saved):

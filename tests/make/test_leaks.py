@@ -176,3 +176,16 @@ def test_check_finds_a_static_column_that_gives_the_label_away(cut):
     frame = stays_of(30).assign(cost=lambda rows: 5000 * rows["died"] + rows["stay"], age=lambda rows: rows["stay"] % 7)
     findings = cut(frame, **STAYS, id="patient_id,stay", static="cost,age").check()["findings"]
     assert [each["column"] for each in findings if each["kind"] == "leak"] == ["cost"]
+
+
+def test_a_subject_that_a_joined_table_names_is_not_dealt_to_several_splits(refusal, saved):
+    frame = stays_of(30)
+    outcomes = saved(frame[["stay", "patient_id", "died"]].drop_duplicates())
+    assert "--id patient_id,stay" in refusal(frame[["stay", "t", "hr"]], **STAYS, id="stay", join=outcomes)
+
+
+def test_retraining_on_later_stays_tests_no_subject_that_was_trained_on(cut, refusal):
+    first, later = cut(stays_of(30), **STAYS, id="patient_id,stay"), stays_of(50).eval("stay = stay + 1000")
+    assert not patients_in(first, "train") & patients_in(cut(later, like=first.path), "test")
+    mostly_trained = later[later["patient_id"].astype(str).isin([*patients_in(first, "train"), "49"])]
+    assert "--refit" in refusal(mostly_trained, like=first.path)

@@ -23,6 +23,7 @@ LIVE = pd.concat([article("a"), article("bb")])
 UNSERVED = {
     "new": article("odd", read=(), listed=range(40, 44)),
     "listed for long": article("odd", read=(), listed=range(30, 44)),
+    "begun lately": article("odd", read=[39], listed=range(30, 44)),
     "closed": article("odd", read=range(20), listed=range(20)),
     "closed lately": article("odd", read=range(38), listed=range(38)),
     "closed after a hole": article("odd", read=[*range(18), 19]),

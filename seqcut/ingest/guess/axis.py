@@ -5,7 +5,7 @@ from functools import partial
 
 from seqcut.engine import passes
 from seqcut.ingest.guess import spacing
-from seqcut.ingest.guess.holidays import refuse_another_week, with_holidays
+from seqcut.ingest.guess.holidays import dates_with_rows, refuse_another_week, with_holidays
 from seqcut.ingest.steps.clean.empty_rows import rows_on_the_axis, rows_with_readings
 from seqcut.ingest.steps.clean.panel import series_share_their_times
 from seqcut.ingest.steps.draft import Draft
@@ -111,6 +111,10 @@ def axis_of_bins(draft: Draft) -> Axis:
     _check_start_of_bins(text, step, origin)
     if step.unit == "business":
         saved = draft.settings.axis
+        if not step.is_usual_day(dates_with_rows(draft.rows)).all():
+            notice(
+                "the rows of a weekend go into the bin of its Friday", use("", resample="D").then("keeps them apart")
+            )
         step = with_holidays(draft, draft.rows, saved.step if saved and replace(saved.step, closed=0) == step else step)
     return Axis(draft.clock, _on_wall_clock_if_long(step), True, origin)
 

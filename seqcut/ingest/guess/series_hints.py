@@ -82,8 +82,6 @@ def refuse_subjects_of_several_series(data: TypedTable, name: str, ids: Names) -
     """Refuse to deal series to the splits at random if the column ``name`` shows that several are of one subject."""
     keys, names = data.table.keys, list(data.key_words)
     assert keys is not None
-    if not set(ids) <= set(names):  # A joined table gives the ids.
-        return
     places = [names.index(each) for each in (name, *ids)]
 
     def combinations(block: slice) -> Array:

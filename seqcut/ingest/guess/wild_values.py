@@ -262,14 +262,16 @@ def _mostly_stands_still(found: list[WildValue], read: Read, blocks: Sequence[sl
 
 
 def _is_the_level_of_a_series(wild: WildValue, read: Read, blocks: Sequence[slice]) -> bool:
-    """Return whether a value could be a reading, and occurs only in series that have no other, as a price may."""
+    """Return whether a value could be a reading, and occurs only in series that stay near it, as a price may."""
     if not 0 <= wild.value < _BEYOND_ANY_READING:
         return False
 
     def series_with_and_without(block: slice) -> tuple[Array, Array]:
         cells, series = read(block)
         cells = cells[:, wild.column]
-        return np.unique(series[cells == wild.value]), np.unique(series[(cells != wild.value) & ~np.isnan(cells)])
+        return np.unique(series[cells == wild.value]), np.unique(
+            series[(2 * cells < wild.value) | (cells > 2 * wild.value)]
+        )
 
     with_it, with_others = map(np.concatenate, zip(*passes.each(series_with_and_without, blocks), strict=True))
     return not np.isin(with_it, with_others).any()

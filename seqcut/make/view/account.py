@@ -171,7 +171,7 @@ def _advice_for_gaps(scaled: ScaledTable, recipe: Recipe, options: Options) -> l
         if amounts := _amounts(recipe):
             advice.append(add(zero_fill=amounts).when("an absent row means 0, as on a day without sales"))
         advice.append(use("try a larger", "max_fill") if options.gaps == "fill" else use("try", gaps="fill"))
-    return [*advice, use("try", gaps="ignore"), use("try", resample="STEP")]
+    return [*advice, use("try", gaps="ignore"), "" if options.resample else use("try", resample="STEP")]
 
 
 def _amounts(recipe: Recipe) -> Names:

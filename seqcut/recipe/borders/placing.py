@@ -3,6 +3,7 @@
 ``seqcut.recipe.index`` explains timelines and ticks.
 """
 
+import itertools
 from dataclasses import replace
 from functools import partial
 
@@ -14,6 +15,7 @@ from seqcut.engine.blocks import numbers, rows_before
 from seqcut.engine.sorting import distinct
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import add, use
+from seqcut.messages.wording import counted
 from seqcut.options import phrases
 from seqcut.options.table import Since, TableOptions
 from seqcut.recipe.borders import chosen, groups
@@ -120,10 +122,7 @@ def _divide(table: Table, options: TableOptions, before: TrainedTimes | None, ti
     sizes = np.diff(edges)
     if options.splits_whole_series:
         unit = "groups" if table.roles.grouped else "series"
-        subjects = _subject_numbers(table, options)
-        return _assign_subjects(
-            sizes, subjects, subjects[table.series.group[trained_series(table, before)]], options, unit
-        )
+        return _assign_subjects(sizes, *_subjects(table, options, before), options, unit)
     # Rows after the last observed target hold only what is known in advance, and belong to no split.
     if (ends := _last_target_times(table)) is not None:
         if options.split_by == "time":
@@ -167,15 +166,18 @@ def _last_target_times(table: Table) -> Array | None:
     return ends if ends.max() > -NEVER else None
 
 
-def _subject_numbers(table: Table, options: TableOptions) -> Array:
-    """Return the number of each timeline's subject. All timelines of a subject go to the same split.
+def _subjects(table: Table, options: TableOptions, before: TrainedTimes | None) -> tuple[Array, Array]:
+    """Return the number of each timeline's subject, and the subjects that ``--like`` has trained on.
 
+    All timelines of a subject go to the same split.
     A subject is, for example, the person who was recorded. ``--split-by`` may name the id columns that identify it.
     Under ``--split-by series`` it is the first id column that neither holds the label nor chooses a split.
     """
     roles, series = table.roles, table.series
+    is_trained = trained_series(table, before)
     if roles.grouped or len(roles.ids) == 1:
-        return np.arange(series.group.max() + 1)
+        is_present_and_trained = is_trained if series.numbers is None else is_trained[series.numbers]
+        return np.arange(series.group.max() + 1), series.group[is_present_and_trained]
     ids = [name.casefold() for name in roles.ids]
     if options.split_by == "series":
         choosing = (phrases.condition(text, "").column for text in (options.val_where, options.test_where) if text)
@@ -186,10 +188,14 @@ def _subject_numbers(table: Table, options: TableOptions) -> Array:
     else:
         places = [ids.index(name.strip().casefold()) for name in options.split_by.split(",")]
     numbered: dict[tuple[str, ...], int] = {}
-    cells = (id_cells(name, len(ids)) for name in series.ids)
-    return np.array(
-        [numbered.setdefault(tuple(id_values[place] for place in places), len(numbered)) for id_values in cells]
-    )
+
+    def subject_of(name: str) -> tuple[str, ...]:
+        cells = id_cells(name, len(ids))
+        return tuple(cells[place] for place in places)
+
+    subjects = np.array([numbered.setdefault(subject_of(name), len(numbered)) for name in series.ids])
+    trained = map(subject_of, itertools.compress(series.every_id or series.ids, is_trained))
+    return subjects, np.array([numbered[subject] for subject in trained if subject in numbered], np.int64)
 
 
 def _assign_subjects(sizes: Array, subjects: Array, trained: Array, options: TableOptions, unit: str) -> Array:
@@ -213,6 +219,13 @@ def _assign_subjects(sizes: Array, subjects: Array, trained: Array, options: Tab
     rank[remaining[np.lexsort([random_order[remaining], ~np.isin(remaining, trained)])]] = np.arange(len(remaining))
     is_before_end = rank[subjects, None] < split_ends(np.array([len(remaining)]), options.split, unit)
     cuts = np.where(is_before_end, sizes[:, None], 0)
+    held_out = np.intersect1d(subjects[~is_before_end[:, 0] & is_before_end[:, 2]], trained)
+    if len(held_out) and total < len(sizes):  # For a subject that is one series, the times of its rows decide.
+        raise SeqcutError(
+            f"{counted(len(held_out), 'subject')} that the dataset of --like trained on would lie in val or test",
+            add(refit=True).when("a new model will be trained"),
+            "give the rows of more new subjects too",
+        )
     cuts[tested[subjects], 2] = sizes[tested[subjects]]
     return cuts
 

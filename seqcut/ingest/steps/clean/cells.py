@@ -166,3 +166,20 @@ def last_observed(table: LongTable, places: list[int]) -> Array:
         rows = block.start + np.flatnonzero(~np.isnan(table.values[block][:, places]).all(axis=1))
         np.maximum.at(last, table.series[rows], rows)
     return last
+
+
+def first_rows_with_a_reading(table: LongTable, info: TableInfo) -> Array:
+    """Return each series' first row that has a reading, or its last row if none has."""
+    places, edges = info.roles.places(info.readings), table.series_edges()
+    if not np.isnan(table.values[edges[:-1]][:, places]).all(axis=1).any():
+        return edges[:-1]
+
+    def of_block(block: slice) -> tuple[Array, Array]:
+        rows = np.flatnonzero(~np.isnan(table.values[block][:, places]).all(axis=1))
+        rows = rows[changes(table.series[block][rows])]
+        return table.series[block][rows], block.start + rows
+
+    first = edges[1:] - 1
+    for series, rows in passes.each(of_block, table.blocks()):
+        first[series] = np.minimum(first[series], rows)
+    return first

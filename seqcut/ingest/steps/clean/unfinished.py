@@ -13,6 +13,7 @@ import numpy as np
 from seqcut.arrays import Array, changes
 from seqcut.engine import passes
 from seqcut.engine.blocks import numbers
+from seqcut.ingest.steps.clean.cells import first_rows_with_a_reading
 from seqcut.ingest.steps.clean.timetable import Timetable, timetables_of
 from seqcut.ingest.steps.draft import Draft, TableInfo
 from seqcut.options.table import Names
@@ -61,7 +62,7 @@ def unfinished_bins(draft: Draft, bins: LongTable) -> UnfinishedBins:
 def series_that_begin_late(draft: Draft, bins: LongTable) -> Array:
     """Return which series have their first reading after one was due in their first bin."""
     table, info, first_bins = draft.rows, draft.info, bins.series_edges()[:-1]
-    first, starts = _first_rows_with_a_reading(table, info), bins.wall(first_bins)
+    first, starts = first_rows_with_a_reading(table, info), bins.wall(first_bins)
     if draft.settings.reading_step == EVENTS:
         assert draft.settings.due_readings
         wait = (draft.settings.due_readings.longest_waits or (None,) * 7)[(starts.min() - MONDAY) // DAY % 7]
@@ -74,23 +75,6 @@ def series_that_begin_late(draft: Draft, bins: LongTable) -> Array:
     if draft.settings.reading_step == EVENTS or _has_zeros_for_absent_rows(info):
         is_late &= starts == starts.min()  # A series that begins later than the others was silent until then.
     return is_late
-
-
-def _first_rows_with_a_reading(table: LongTable, info: TableInfo) -> Array:
-    """Return each series' first row that has a reading, or its last row if none has."""
-    places, edges = info.roles.places(info.readings), table.series_edges()
-    if not np.isnan(table.values[edges[:-1]][:, places]).all(axis=1).any():
-        return edges[:-1]
-
-    def of_block(block: slice) -> tuple[Array, Array]:
-        rows = np.flatnonzero(~np.isnan(table.values[block][:, places]).all(axis=1))
-        rows = rows[changes(table.series[block][rows])]
-        return table.series[block][rows], block.start + rows
-
-    first = edges[1:] - 1
-    for series, rows in passes.each(of_block, table.blocks()):
-        first[series] = np.minimum(first[series], rows)
-    return first
 
 
 def moment_of_forecast(draft: Draft, bins: LongTable, ends: UnfinishedBins) -> tuple[int, int | None] | None:
@@ -161,10 +145,9 @@ def _unfinished_by_timetables(draft: Draft, last: Array, timetables: list[Timeta
     before = np.where(table.series[previous] == table.series[rows], table.wall(previous), wall)
     start, stop = draft.axis.bin_around(wall)
     if timetables[0].step.unit == "business":
-        # The last days of the bin may be holidays, if the input lists a later time but not them, or if --at is later.
+        # The last days of the bin may be holidays, if the input lists a later time but not them.
         following = np.minimum(rows + 1, len(table) - 1)
         goes_on = (table.series[following] == table.series[rows]) & (table.wall(following) >= stop)
-        goes_on |= bool(draft.at) & (table.wall(table.series_edges()[1:] - 1).max() < stop)
         wall = timetables[0].step.advance(wall, np.where(goes_on, _MOST_HOLIDAYS_AT_AN_END, 0))
     is_due = [each.is_another_due(np.arange(len(last)), wall, before, stop) for each in set(timetables)]
     return np.where(np.any(is_due, axis=0) & (last >= 0), start, _NEVER)

@@ -8,7 +8,7 @@ from seqcut.arrays import Array, Arrays
 from seqcut.engine import passes
 from seqcut.engine.blocks import numbers
 from seqcut.engine.spill import column_of
-from seqcut.ingest.steps.clean.cells import last_observed
+from seqcut.ingest.steps.clean.cells import first_rows_with_a_reading, last_observed
 from seqcut.ingest.steps.draft import Draft, TableInfo
 from seqcut.messages.notices import warn
 from seqcut.messages.wording import counted, listing
@@ -24,6 +24,10 @@ def series_without_readings(table: LongTable, draft: Draft, first_future: Array)
         return np.zeros(len(info.series), bool)
     is_new = np.isnan(table.values[last_observed(table, places)][:, places]).all(axis=1)
     is_new &= first_future > table.series_edges()[:-1]
+    if draft.options.future and draft.options.missing in ("drop", "ffill"):
+        # The empty rows before a first reading are as good as absent, and may leave too few for a window.
+        first = first_rows_with_a_reading(table, info)
+        is_new |= (first > table.series_edges()[:-1]) & (first_future - first < draft.options.future.least)
     return is_new & ~is_new.all()
 
 

@@ -238,14 +238,17 @@ def _move_closing_midnights(column: _TimeColumn) -> None:
     column.set(time=passes.computed(moved, column.table.narrow_blocks()))
 
 
-def _files_judged_alone(table: LongTable, rows: Array) -> Array:
-    """Return the file of each row of a repeated hour, or -1 if that file begins or ends within such an hour.
+def _exports(table: LongTable, rows: Array, keys: list[Array]) -> Array:
+    """Return a number for the export that each row of a repeated hour is from. ``keys`` are their times and ids.
 
-    Files may overlap, and one that holds the whole change of the clocks shows by itself which row is which.
+    Exports may overlap, and each shows by itself which row is which. One is a file, or an unbroken stretch of these
+    rows that has a time twice. The files that begin or end within such an hour count as one.
     """
     before, file, after = (table.origin[np.clip(rows + shift, 0, len(table) - 1)] >> LINE_BITS for shift in (-1, 0, 1))
     is_at_an_end = (before != file) | (after != file) | (rows == 0) | (rows == len(table) - 1)
-    return np.where(np.isin(file, file[is_at_an_end]), -1, file)
+    stretch = np.cumsum(np.abs(np.diff(rows, prepend=rows[:1])) > 1)
+    has_it_twice = _places_among_equals([*keys, stretch])[1] % 2 == 0
+    return np.where(np.isin(file, file[is_at_an_end]), -1, np.where(has_it_twice, -2 - stretch, file))
 
 
 def _places_among_equals(keys: list[Array]) -> tuple[Array, Array]:
@@ -282,8 +285,9 @@ def _localise(column: _TimeColumn, zone: str) -> None:
     if sum(directions) < 0:  # The file has its newest rows first.
         rows = rows[::-1]
     ids = [] if table.keys is None else list(table.keys[rows].T[: column.id_count])
+    keys = [wall[rows], *ids]
     # Of the rows of a series that show one time of the repeated hour, the later half have the later instant.
-    place, count = _places_among_equals([wall[rows], *ids, _files_judged_alone(table, rows)])
+    place, count = _places_among_equals([*keys, _exports(table, rows, keys)])
     second_rows = np.sort(rows[2 * place >= count])
 
     def instants(block: slice) -> Array:

@@ -75,7 +75,7 @@ def design(schemas: Schemas, options: TableOptions, settings: Settings) -> Desig
         else:
             candidate_ids = series_hints.candidate_ids(schema, left_out)
         wanted = replace(wanted, keys=tuple(dict.fromkeys(wanted.keys + candidate_ids)))
-    subject = series_hints.subject_of_series(data[0], roles) if _deals_series(roles, options, bool(saved)) else None
+    subject = series_hints.subject_of_series(schema, roles) if _deals_series(roles, options, bool(saved)) else None
     wanted = replace(
         wanted, spelling=settings.spelling, keys=tuple(dict.fromkeys(filter(None, [*wanted.keys, subject])))
     )

@@ -45,6 +45,7 @@ def shape(raw: RawTables[Design], options: TableOptions, settings: Settings) -> 
         _read_times_of_joined_tables,
         _read_times_of_issue,
         _join,
+        _refuse_parting_subjects,
         _set_and_check_clock,
         _number_wide_rows,
         _choose_rows,
@@ -107,7 +108,12 @@ def _refuse_unnamed_series(draft: TypedDraft) -> TypedDraft:
         series_hints.refuse_subjects(draft.data, names)
     elif names is not None:
         series_hints.refuse_blocks(draft.data, names)
-    elif draft.design.subject:
+    return draft
+
+
+def _refuse_parting_subjects(draft: TypedDraft) -> TypedDraft:
+    """Refuse series that would be dealt to several splits although they are of one subject."""
+    if draft.design.subject:
         series_hints.refuse_subjects_of_several_series(draft.data, draft.design.subject, draft.roles.ids)
     return draft
 
@@ -163,7 +169,8 @@ def _join(draft: TypedDraft) -> TypedDraft:
     # The input's own keys are kept too, since rows that are yet to be inserted need them.
     keys = [name for link in design.links for name in link.on if name in input_keys and not link.gives_time]
     static_keys = [name for name in input_keys if name in design.roles.static]
-    kept = tuple(dict.fromkeys([*design.roles.ids, *(test.column for test in design.tests), *keys, *static_keys]))
+    needed = [*design.roles.ids, *(test.column for test in design.tests), *filter(None, [design.subject])]
+    kept = tuple(dict.fromkeys([*needed, *keys, *static_keys]))
     others = [(other.data, other.link, other.clock) for other in draft.others]
     data, joins = joined(draft.data, others, draft.roles, kept, draft.options.skip_bad_rows, draft.settings)
     clock = next((other.clock for other in draft.others if other.link.gives_time), draft.clock)

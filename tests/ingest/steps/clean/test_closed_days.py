@@ -243,3 +243,9 @@ def test_holidays_stay_closed_in_daily_bins_and_beside_a_zero_filled_feature(cut
     assert np.array_equal(cut(bars, **PLAIN, resample="B").arrays()["x"], expected)
     paying = days.assign(dividend=np.where(days.index % 20, np.nan, 0.4))
     assert np.array_equal(cut(paying, **PLAIN, target="v", zero_fill="dividend").arrays()["x"][..., :1], expected)
+
+
+def test_a_later_moment_does_not_make_a_week_of_three_days_whole(cut):
+    dataset, days = cut(traded_days(), **PLAIN, resample="W", agg="sum"), traded_days()
+    with pytest.raises(seqcut.SeqcutError):
+        dataset.apply(days[days["time"] <= "2023-05-17"], at="2023-05-22")

@@ -212,8 +212,10 @@ def test_minus_one_is_a_sentinel_only_far_below_positive_readings(cut, refusal):
     assert cut(frame.assign(wet=frame["wet"].where(frame["wet"] < 0, frame["wet"] - 35)), **PLAIN)
 
 
-def test_a_price_of_9999_cents_is_no_sentinel(cut):
+@pytest.mark.parametrize("prices", [(129, 899, 9999), (1.19, 49.99, 999)])
+def test_the_usual_price_of_a_dear_article_is_no_sentinel(cut, prices):
     frame = panel({"milk": 140, "coffee": 140, "kettle": 140})
-    usual, offer = {"milk": 129, "coffee": 899, "kettle": 9999}, {"milk": 103, "coffee": 719, "kettle": 7999}
+    usual = pd.Series(prices, ["milk", "coffee", "kettle"])
+    offer = (0.8 * usual).round(2)
     frame["price"] = np.where(frame.index % 35 < 7, frame["id"].map(offer), frame["id"].map(usual))
     assert not cut(frame, **PLAIN, id="id", known="price").check(ignore="leak")["findings"]
