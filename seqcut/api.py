@@ -98,10 +98,14 @@ def score(
     The rows of a table find their fold by their keys. A model's arrays come as a list with one for each dataset.
     """
     from seqcut.charts.scores import score_and_plot
+    from seqcut.scoring import gate
     from seqcut.scoring.tables import writer
 
     write = writer(to) if to else None
-    found = score_and_plot(_all_opened(datasets), predictions, _asked("score", ScoreKeywords, split, options))
+    asked = _asked("score", ScoreKeywords, split, options)
+    limits = gate.limits_of(asked)
+    found = score_and_plot(_all_opened(datasets), predictions, asked)
+    gate.fail_on(gate.breaches(found, limits))
     return write(found) if write else found.report
 
 
@@ -333,15 +337,16 @@ class Dataset(_Served):
     ) -> Any:
         """Return what ``seqcut score --json`` prints or, with ``to``, the table as text or as a ``"frame"``.
 
-        ``predictions`` is an array, a data frame or a path; a list of paths or frames; or a dict of any by name.
+        ``predictions`` is an array, a data frame or a path; a list of paths or frames; or a dict of any by name. With
+        ``actuals`` they are logs of past forecasts. A broken ``fail_above`` or ``fail_below`` raises ``SeqcutError``.
         """
         return score(self, predictions, split, to=to, **options)
 
     def calibrate(
         self, predictions: Any, levels: Sequence[float] | float = (80, 95), **options: Unpack[ReadingKeywords]
     ) -> dict[str, Any]:
-        """Return conformal intervals for ``bands=``, from a point forecaster's ``predictions`` for val."""
-        from seqcut.scoring.bands import calibrate
+        """Return conformal intervals for ``bands=``, from a forecaster's ``predictions`` for val."""
+        from seqcut.scoring.calibrate import calibrate
 
         return calibrate(self._opened, predictions, levels, _asked("calibrate", ReadingKeywords, "val", options))
 

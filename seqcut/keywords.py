@@ -55,13 +55,15 @@ def taking(signature: Callable[Parameters, object]) -> Callable[[Callable[..., R
 
 
 class ReadingKeywords(TypedDict, total=False):
-    """The keywords that say how predictions are to be read."""
+    """The keywords that say how predictions are to be read and added up."""
 
     season: int | None
     time_major: bool | None
     units: str | None
     quantiles: Sequence[float] | str | None
     samples: bool
+    total: Sequence[str] | str | None
+    cumulative: bool
 
 
 class InverseKeywords(ReadingKeywords, total=False):
@@ -77,7 +79,13 @@ class ReportKeywords(InverseKeywords, total=False):
     scaled: bool
     by: Sequence[str] | str | None
     worst: int | None
-    total: Sequence[str] | str | None
+    from_: Any
+    actuals: Any
+    join: Any
+    duplicates: str | None
+    na: Sequence[str] | str | None
+    not_na: Sequence[str] | str | None
+    tz: str | None
     weight_by: str | None
     against: str | None
     threshold: float | None
@@ -86,5 +94,7 @@ class ReportKeywords(InverseKeywords, total=False):
 class ScoreKeywords(ReportKeywords, total=False):
     """The flags of ``seqcut score``."""
 
+    fail_above: Mapping[str, float | str] | Sequence[str] | str | None
+    fail_below: Mapping[str, float | str] | Sequence[str] | str | None
     plot: str | PathLike[str] | None
     force: bool

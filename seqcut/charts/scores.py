@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from seqcut.arrays import sample
+from seqcut.arrays import Array, sample
 from seqcut.charts.canvas import (
     BLUE,
     GREEN,
@@ -32,11 +32,9 @@ from seqcut.scoring.errors import intervals
 from seqcut.scoring.groups import cutoff_times
 from seqcut.scoring.request import ScoreOptions
 from seqcut.scoring.score import HIGHER_IS_BETTER, Scored, score
-from seqcut.scoring.tasks.forecast import Forecast
+from seqcut.scoring.table import ForecastTable, converted, in_original_units
+from seqcut.scoring.tallies import Scores
 from seqcut.scoring.tasks.label_rows import LabelRows
-from seqcut.scoring.tasks.quantities import converted, in_original_units
-from seqcut.scoring.tasks.task import Scores
-from seqcut.scoring.windows import Part
 from seqcut.store.output_file import SCORES_PICTURE, fingerprint
 from seqcut.time.step import wall_clock
 
@@ -58,7 +56,7 @@ def score_and_plot(datasets: Sequence[OpenedDataset], given: Any, asked: ScoreOp
     output = picture_file(os.fspath(asked.plot), SCORES_PICTURE, dataset, asked.force)
     scored = score(datasets, given, asked, further=["step"])
     with new_figure() as figure:
-        if isinstance(scored.folds[0], Forecast):
+        if scored.folds[0].design.predict:
             _draw_forecast_figure(figure, scored)
         else:
             _draw_label_figure(figure, scored)
@@ -68,10 +66,9 @@ def score_and_plot(datasets: Sequence[OpenedDataset], given: Any, asked: ScoreOp
 
 def line_styles(scored: Scored) -> dict[str, dict[str, Any]]:
     """Return matplotlib's line options for each model. Baselines are dashed, so they stand out without colour."""
-    given = [name for name in scored.models if name not in scored.baselines]
     styles = {
         name: {"c": _MODEL_COLOURS[place % len(_MODEL_COLOURS)], "ls": "-", "lw": 1.8}
-        for place, name in enumerate(given)
+        for place, name in enumerate(scored.given)
     }
     for name in scored.baselines:
         colour, dashes = _BASELINE_STYLES.get(name, (GREY, ":"))
@@ -81,13 +78,12 @@ def line_styles(scored: Scored) -> dict[str, dict[str, Any]]:
 
 def models_to_draw(scored: Scored) -> list[str]:
     """Return the first few models that the user gave, or the baselines if the user gave none."""
-    given = [name for name in scored.models if name not in scored.baselines]
-    return given[:_DRAWN_MODELS] or scored.baselines
+    return scored.given[:_DRAWN_MODELS] or scored.baselines
 
 
 def _draw_forecast_figure(figure: Any, scored: Scored) -> None:
     """Draw a few evenly spaced windows of the last fold, and below them the error by forecast step."""
-    count = scored.folds[-1].windows.count
+    count = scored.folds[-1].count
     names = list(scored.models)
     positions = np.unique((np.arange(_DRAWN_WINDOWS) * 2 + 1) * count // (2 * _DRAWN_WINDOWS)).tolist()
     keys = "abc"[: len(positions)]
@@ -95,7 +91,7 @@ def _draw_forecast_figure(figure: Any, scored: Scored) -> None:
     for key, position in zip(keys, positions, strict=True):
         axes[key].set_title(draw_forecast(axes[key], scored, names, -1, position, 0))
     lines = draw_errors_by(axes["e"], scored, names, "step", "mae")
-    axes["e"].set_title(f"mean absolute error on {scored.asked.split}")
+    axes["e"].set_title(f"mean absolute error on {scored.asked.scored_rows}")
     figure.legend([axes["a"].lines[0], *lines], ["actual", *names], loc="outside upper center", ncols=8)
 
 
@@ -123,25 +119,22 @@ def draw_forecast(axes: Any, scored: Scored, names: Sequence[str], fold: int, po
 
     The window is number ``position`` of the fold number ``fold``, and ``column`` is the index of the target.
     """
-    task = scored.folds[fold]
-    place = slice(position, position + 1)
-    assert isinstance(task, Forecast)
-    windows, window = task.windows, task.design.window
-    actuals = task.actuals(Part(place, windows.whole.rows[place], windows.whole.series[place]))
-    inputs, observed = task.inputs(actuals.part)
+    table = scored.folds[fold]
+    window, part = table.design.window, table.windows[slice(position, position + 1)]
+    actuals = table.actuals(part)
+    inputs, observed = table.inputs(part)
     values = np.full(window.length, np.nan)
     values[window.inputs] = np.where(observed, inputs, np.nan)[0, :, column]
     values[window.forecast] = np.where(actuals.scored, actuals.real, np.nan)[0, :, column]
-    rows = np.maximum(actuals.part.rows + np.arange(window.length), windows.cutter.layout.run_start(actuals.part.rows))
-    times = times_of(task.opened, rows)
+    times = _times_of_window(table, position)
     shown = slice(max(window.steps - 2 * max(window.horizon, 7), 0), None)
     axes.plot(times[shown], values[shown], ".-", c="black", ms=3, lw=1)
     axes.axvline(times[window.last_input(0)], c=SHADE, zorder=0)
     for name in names:
-        model = scored.models[name][fold]
+        model = table.models[name]
         style = line_styles(scored)[name]
         if model.quantiles:
-            band = converted(model.quantiles(actuals), model.real, actuals, scaled=False)[0, column]
+            band = converted(model.quantiles(actuals), model.real, actuals)[0, :, column]
             # If the levels form no central interval, the band runs from the first level to the last.
             for low, high in intervals(model.levels).values() or [(0, -1)]:
                 axes.fill_between(
@@ -150,20 +143,32 @@ def draw_forecast(axes: Any, scored: Scored, names: Sequence[str], fold: int, po
         if model.point:
             predicted = in_original_units(model, actuals)[0, :, column]
             axes.plot(times[window.forecast], predicted, marker="o" if window.horizon == 1 else "", **style)
-    axes.set_ylabel(shortened(task.columns[column]))
-    few_ticks(axes, task.opened.step)
-    return windows.id_of(position)
+    axes.set_ylabel(shortened(table.columns[column]))
+    few_ticks(axes, table.rows.step)
+    return table.title_of(position)
+
+
+def _times_of_window(table: ForecastTable, position: int) -> Array:
+    """Return the time of each row of a window as a value for an axis. Steps that have no row go on from the cutoff."""
+    window, part, step = table.design.window, table.windows[slice(position, position + 1)], table.rows.step
+    rows = part.rows[0] + np.arange(window.length)
+    rows[window.steps :] = -1
+    rows[window.forecast] = table.predicted_rows(part)[0]
+    cutoff = wall_clock(*table.cutoffs.of(np.full(window.length, position)))
+    counted = step.advance(cutoff, np.arange(window.length) - window.last_input(0))
+    has_a_row = rows >= table.rows.firsts[part.series[0]]
+    return axis_times(np.where(has_a_row, wall_clock(*table.rows.times.of(rows.clip(0))), counted), step)
 
 
 def draw_errors_by(axes: Any, scored: Scored, names: Sequence[str], key: str, metric: str) -> list[Any]:
     """Draw ``metric`` against the values of ``key``, such as the step, and return the line of each model."""
-    task = scored.folds[0]
+    step = scored.folds[0].rows.step
     lines = []
     labels = np.array(scored.groupings[key].names[key])
     if key == "cutoff":
-        wall = wall_clock(*cutoff_times([fold.windows for fold in scored.folds]))
+        wall = wall_clock(*cutoff_times(scored.folds))
         first_of_each_cutoff = np.unique(np.concatenate(scored.groupings[key].numbers), return_index=True)[1]
-        labels = axis_times(wall[first_of_each_cutoff], task.opened.step)
+        labels = axis_times(wall[first_of_each_cutoff], step)
     elif key == "weekday":
         labels = np.array([day[:3] for day in labels])
     for name in names:
@@ -174,7 +179,7 @@ def draw_errors_by(axes: Any, scored: Scored, names: Sequence[str], key: str, me
     titles = {"step": "steps ahead", "hour": "hour of the cutoff", "weekday": "weekday of the cutoff"}
     axes.set(xlabel=titles.get(key, key), ylabel=_metric_label(scored, metric), ylim=(0, None))
     if key == "cutoff":
-        few_ticks(axes, task.opened.step)
+        few_ticks(axes, step)
     elif key != "weekday":
         axes.xaxis.get_major_locator().set_params(integer=True)
     return lines
@@ -228,8 +233,9 @@ def draw_anomalies(axes: Any, scored: Scored, name: str) -> None:
     """Draw a model's anomaly score for every scored row, and shade the rows that are labelled as anomalies."""
     assert scored.found.anomalies
     anomalous, scores_by_model = scored.found.anomalies
-    step = scored.folds[0].opened.step
-    times = np.concatenate([times_of(fold.opened, cast(LabelRows, fold).covered.rows) for fold in scored.folds])
+    step = scored.folds[0].rows.step
+    tasks = [cast(LabelRows, fold.task) for fold in scored.folds]
+    times = np.concatenate([times_of(task.opened, task.covered.rows) for task in tasks])
     if (times[1:] < times[:-1]).any():  # Several series lie one after the other.
         times = np.arange(len(times))
         axes.set_xlabel("scored row")

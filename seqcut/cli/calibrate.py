@@ -9,7 +9,7 @@ from seqcut.cli import console, flags, predictions
 EXAMPLES = ("seqcut calibrate farm.seqcut seasonal --level 80,95 -o bands.json",)
 
 
-@flags.sharing(predictions.reading)
+@flags.sharing(predictions.reading, predictions.summing)
 def command(
     dataset: flags.DatasetPath,
     file: predictions.File,
@@ -20,9 +20,9 @@ def command(
     force: flags.Force = False,
     **given: Any,
 ) -> None:
-    """Make intervals from a point forecaster's errors on val."""
+    """Make intervals from a forecaster's errors on val."""
     from seqcut.load.exported import open_any
-    from seqcut.scoring.bands import write_bands
+    from seqcut.scoring.calibrate import write_bands
     from seqcut.scoring.request import ScoreOptions
 
     with console.reporting():

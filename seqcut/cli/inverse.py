@@ -7,7 +7,7 @@ from seqcut.cli import console, flags, predictions
 EXAMPLES = ("seqcut inverse farm.seqcut predictions.npy > forecast.csv",)
 
 
-@flags.sharing(predictions.reading, predictions.widening)
+@flags.sharing(predictions.reading, predictions.summing, predictions.widening)
 def command(dataset: flags.DatasetPath, file: predictions.File, split: flags.SplitName = "test", **given: Any) -> None:
     """Print predictions as CSV, with timestamps and in original units."""
     from seqcut.load.exported import open_any

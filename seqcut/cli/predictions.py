@@ -12,7 +12,7 @@ Files = Annotated[
     list[str] | None,
     typer.Argument(
         metavar="[FILE...]",
-        help="Tables with a row for each forecast, or .npy arrays in the order of ds.arrays(split).",
+        help="Tables or logs with a row for each forecast, or .npy arrays in the order of ds.arrays(split).",
     ),
 ]
 File = Annotated[
@@ -26,6 +26,7 @@ def _option(group: str, metavar: str | None, help: str, *spellings: str) -> Any:
 
 _reading = partial(_option, "Predictions")
 _scoring = partial(_option, "Scores")
+_logging = partial(_option, "Logs")
 
 
 def reading(
@@ -45,10 +46,47 @@ def reading(
     """Declare the flags that say how to read predictions."""
 
 
+def summing(
+    *,
+    total: Annotated[
+        list[str] | None, _reading("COLS", "Add the series up by id or static columns first, or all.")
+    ] = None,
+    cumulative: Annotated[
+        bool, _reading(None, "Make each step the sum of the steps up to it.", "--cumulative")
+    ] = False,
+) -> None:
+    """Declare the flags that add forecasts up."""
+
+
+def logging(
+    *,
+    actuals: Annotated[
+        list[str] | None, _logging("FILE", "Score logs of past forecasts against these rows. Repeatable.")
+    ] = None,
+    join: Annotated[list[str] | None, _logging("FILE", "A table to join to those rows, as for apply.")] = None,
+    duplicates: Annotated[str | None, _logging("HOW", "Of rows with one time, take the first, last or mean.")] = None,
+    na: Annotated[list[str] | None, _logging("VALUE", "One more missing marker in those rows.")] = None,
+    not_na: Annotated[list[str] | None, _logging("VALUE", "A number there that is a real reading, or all.")] = None,
+    tz: Annotated[str | None, _logging("ZONE", "The time zone of those rows.")] = None,
+) -> None:
+    """Declare the flags that give the actual rows for logs of forecasts."""
+
+
+def gating(
+    *,
+    fail_above: Annotated[
+        list[str] | None,
+        _scoring("METRIC=LIMIT", "Exit with 1 if a model scores above a number or a model. Repeatable."),
+    ] = None,
+    fail_below: Annotated[list[str] | None, _scoring("METRIC=LIMIT", "The same, where more is better.")] = None,
+) -> None:
+    """Declare the flags that make ``score`` fail a pipeline."""
+
+
 def widening(
     *, bands: Annotated[str | None, _reading("FILE", "Add the intervals that calibrate wrote.")] = None
 ) -> None:
-    """Declare the flag that adds calibrated intervals to point predictions."""
+    """Declare the flag that adds calibrated intervals to predictions."""
 
 
 def scoring(
@@ -64,8 +102,8 @@ def scoring(
         ),
     ] = None,
     worst: Annotated[int | None, _scoring("N", "Keep the N lines of --by with the highest MASE.")] = None,
-    total: Annotated[
-        list[str] | None, _scoring("COLS", "Add the series up by id or static columns first, or all.")
+    from_: Annotated[
+        str | None, _scoring("TIME", "Only the forecasts whose cutoff is at or after this.", "--from")
     ] = None,
     weight_by: Annotated[str | None, _scoring("COL", "Weigh scaled errors by this column's last H rows.")] = None,
     against: Annotated[

@@ -9,7 +9,7 @@ from seqcut.cli import console, flags, predictions
 EXAMPLES = ("seqcut report farm.seqcut", "seqcut report farm.seqcut predictions.npy forecast.csv -o models.html")
 
 
-@flags.sharing(predictions.reading, predictions.widening, predictions.scoring)
+@flags.sharing(predictions.reading, predictions.summing, predictions.widening, predictions.scoring, predictions.logging)
 def command(
     dataset: flags.DatasetOrFolds,
     files: predictions.Files = None,

@@ -1,21 +1,32 @@
 """``seqcut score``."""
 
 import sys
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from seqcut.cli import console, flags, predictions
 from seqcut.messages.errors import UsageError
 
+if TYPE_CHECKING:
+    from seqcut.scoring.score import Scored
+
 EXAMPLES = (
     "seqcut score farm.seqcut predictions.npy --by step --plot score.png",
     "seqcut score farm.seqcut forecast.csv --against seasonal --metrics mae,mase --to markdown",
+    "seqcut score farm.seqcut forecast.csv --actuals farm.csv --fail-above mae=1000",
 )
 _SHOWN_CLASSES = 20  # A confusion matrix of more classes is not printed.
 
 
-@flags.sharing(predictions.reading, predictions.widening, predictions.scoring)
+@flags.sharing(
+    predictions.reading,
+    predictions.summing,
+    predictions.widening,
+    predictions.scoring,
+    predictions.gating,
+    predictions.logging,
+)
 def command(
     dataset: flags.DatasetOrFolds,
     files: predictions.Files = None,
@@ -31,7 +42,7 @@ def command(
     """Score predictions and simple models, in original units."""
     from seqcut.charts.scores import score_and_plot
     from seqcut.load.folds import open_all
-    from seqcut.scoring import tables
+    from seqcut.scoring import gate, tables
     from seqcut.scoring.request import ScoreOptions
 
     if to and as_json:
@@ -39,18 +50,27 @@ def command(
     if to and to.lower() == "frame":
         raise UsageError("--to frame is for Python", "give --to markdown, latex or csv")
     write = tables.writer(to) if to else None
+    asked = ScoreOptions(split, plot=plot, force=force, **given)
+    limits = gate.limits_of(asked)
     with console.reporting():
-        scored = score_and_plot(open_all(dataset), files or [], ScoreOptions(split, plot=plot, force=force, **given))
+        scored = score_and_plot(open_all(dataset), files or [], asked)
+    breaches = gate.breaches(scored, limits)
     if as_json:
-        return console.result_json(scored.report)
-    if write:
-        return console.result(write(scored))
-    rows, names = tables.table(scored, corner=split)
+        console.result_json(scored.report)
+    else:
+        console.result(write(scored) if write else _for_the_terminal(scored))
+    gate.fail_on(breaches)
+
+
+def _for_the_terminal(scored: "Scored") -> str:
+    from seqcut.scoring import tables
+
+    rows, names = tables.table(scored, corner=scored.asked.split if scored.asked.actuals is None else "model")
     parts = [console.table(rows, sys.stdout, right=range(names, len(rows[0])))]
     for name, scores in scored.report.items():
         if name != "majority" and 0 < len(scores.get("classes", ())) <= _SHOWN_CLASSES:
             parts.append(_confusion_table(name, scores))
-    return console.result("\n\n".join(parts))
+    return "\n\n".join(parts)
 
 
 def _confusion_table(name: str, scores: dict[str, Any]) -> str:

@@ -6,7 +6,9 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any, cast
 
+from seqcut.engine import passes
 from seqcut.engine.spill import without_spilling
+from seqcut.engine.threads import threads
 from seqcut.files.folder import Folder
 from seqcut.ingest.formats.sources import listed
 from seqcut.load.opened import OpenedDataset
@@ -27,6 +29,7 @@ from seqcut.options.values import moment, normalise
 from seqcut.recipe.transforms.fill import Fill
 from seqcut.store.manifest import Applied, Manifest
 from seqcut.store.memory import MemoryFolder
+from seqcut.table.table import Table
 
 _OPTIONS_FOR_HINTS = {"at", *APPLY_OPTIONS, *(FLAGS[name].opposite for name in APPLY_OPTIONS)}
 
@@ -83,6 +86,29 @@ def _apply(
         request = Request(wanted, execution(values), asked_by_dataset | asked(values), applied)
         maker = Transforming(inputs, request, stack, opened, carries_forward=values.get("missing") == "ffill")
         return build(request, maker)[0]
+
+
+def table_of_new_rows(opened: OpenedDataset, inputs: Any, given: Mapping[str, Any]) -> Table:
+    """Return new ``inputs`` as ``apply`` reads and cleans them, but neither scaled nor cut.
+
+    Short gaps get empty rows where the dataset's windows need every step, so that rows can be counted as steps.
+    """
+    from seqcut.ingest.pipeline import ingest
+    from seqcut.make.inputs import open_tables
+
+    inputs, design = listed(inputs), opened.design
+    with (
+        ExitStack() as stack,
+        without_spilling(),
+        threads(None) as executor,
+        passes.run_by(passes.PassRunner(executor)),
+    ):
+        options = _options_for_new_data(opened, normalise(given), False, inputs)
+        of_table = replace(options.for_table(), may_list_coming_rows=True)
+        if not (design.ignores_gaps or design.roles.zeroed):
+            gaps = "break" if opened.step.closed else "fill"
+            of_table = replace(of_table, gaps=gaps, max_fill=design.window.length)
+        return ingest(open_tables(inputs, options, stack), of_table, opened.recipe.for_new_data().settings).table
 
 
 def _check_given_options(opened: OpenedDataset, values: dict[str, Any]) -> None:

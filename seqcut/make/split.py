@@ -22,7 +22,6 @@ from seqcut.messages.locations import base_name
 from seqcut.options.resolve import asked, resolve
 from seqcut.options.values import normalise
 from seqcut.store import publish
-from seqcut.store.memory import MemoryFolder
 
 if TYPE_CHECKING:
     from seqcut.load.opened import OpenedDataset
@@ -72,18 +71,6 @@ def _split(inputs: list[Any], given: dict[str, Any], one: bool) -> list[Built]:
     for folder in surplus:
         publish.discard(folder)
     return built
-
-
-def split_in_memory(frame: Any, given: Mapping[str, Any]) -> "OpenedDataset":
-    """Return the dataset of a frame, without writing a file."""
-    from seqcut.engine.spill import without_spilling
-    from seqcut.load.opened import OpenedDataset
-
-    values = normalise({**given, "shards": False})
-    options, execution = resolve(values)
-    with without_spilling():
-        (built,) = _build([frame], Request({MemoryFolder(): options}, execution, asked(values)), None, values)
-    return OpenedDataset(built.folder, built.manifest)
 
 
 def _open_like(given: Mapping[str, Any]) -> "OpenedDataset":

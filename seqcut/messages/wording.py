@@ -63,8 +63,8 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
 
 
 def flag_name(name: str) -> str:
-    """Return an option's name as it is typed on the command line."""
-    return "--" + name.replace("_", "-")
+    """Return an option's name as it is typed on the command line. ``from_`` is ``--from``."""
+    return "--" + name.rstrip("_").replace("_", "-")
 
 
 def visible(text: object) -> str:

@@ -1,7 +1,7 @@
 """The part of the report that shows where a model is wrong. Every number in it comes from ``score``."""
 
 from dataclasses import replace
-from typing import cast
+from typing import Any
 
 import numpy as np
 
@@ -22,9 +22,7 @@ from seqcut.report.parts import Grid, LegendEntry, Section, chart
 from seqcut.scoring import tables
 from seqcut.scoring.errors import QUANTILE_METRICS
 from seqcut.scoring.score import HIGHER_IS_BETTER, Scored, leading
-from seqcut.scoring.tasks.forecast import Forecast
-from seqcut.scoring.tasks.quantities import in_original_units
-from seqcut.scoring.windows import Part
+from seqcut.scoring.table import in_original_units
 
 GROUPING_KEYS = ("step", "hour", "weekday", "cutoff", "series", "fold")  # The report needs the scores by these.
 _WORST_CHARTS = 6
@@ -43,18 +41,22 @@ class ModelReport:
     def __init__(self, scored: Scored) -> None:
         self.scored = scored
         report = scored.report
-        given = [name for name in scored.models if name not in scored.baselines]
+        given = scored.given
         first_model = (given or scored.baselines)[0]
         self.metric = leading({name: report[first_model][name] for name in scored.metrics})
         # Multiplied by this sign, a lower score is always better.
         self.sign = -1 if self.metric in HIGHER_IS_BETTER else 1
         with_score = [name for name in report if report[name][self.metric] is not None]
-        self.ranked = sorted(with_score, key=lambda name: self.sign * report[name][self.metric])
+        self.ranked = sorted(with_score, key=lambda name: self._badness(report[name][self.metric]))
         # The report is about the best model that the user gave, and compares it with the best baseline.
         self.model = next((name for name in self.ranked if name in given), first_model)
         self.baseline = next((name for name in self.ranked if name in scored.baselines and name != self.model), None)
         self.reference = scored.asked.against or self.baseline  # the model from which differences are measured
         self.drawn = list(dict.fromkeys([self.model, *models_to_draw(scored), *filter(None, [self.baseline])]))
+
+    def _badness(self, score: Any) -> Any:
+        """Return scores as numbers of which the lower is the better. A bias is better the nearer it is to 0."""
+        return abs(score) if self.metric == "bias" else self.sign * score
 
     def _score_text(self, name: str) -> str:
         return tables.figure(self.scored.report[name][self.metric])
@@ -88,7 +90,7 @@ class ModelReport:
         entry = self.scored.differences(model, other)[self.metric]
         difference = entry["difference"]
         base = self.scored.report[other][self.metric]
-        share = f"{abs(difference) / base:.0%} " if base else ""
+        share = f"{abs(difference) / base:.0%} " if base and self.metric != "bias" else ""
         if not difference:
             margin = "equal to"
         elif difference < 0:
@@ -134,13 +136,16 @@ class ModelReport:
     def _scores_section(self) -> Section:
         """Return the section with the tables of scores, and a chart of the differences between the models."""
         scored = self.scored
-        windows = sum(fold.windows.count for fold in scored.folds)
+        windows = sum(fold.count for fold in scored.folds)
         quantile_metrics = [
             name for name in scored.metrics if name in QUANTILE_METRICS or name.startswith(("coverage", "width"))
         ]
         rows, names = self._score_table(quantile_metrics)
         meaning = _MEANINGS.get(self.metric, "")
-        texts = [f"The scores are over {counted(windows, 'window')} of {scored.asked.split}. {meaning}"]
+        texts = [
+            f"The scores are over {counted(windows, 'window')} of {scored.asked.scored_rows}. {meaning}",
+            *self._about_the_forecasts(),
+        ]
         if len(rows) - 1 > _LISTED_LINES:
             texts.append(f"These are the first {_LISTED_LINES} of {len(rows) - 1:,} lines. --worst keeps the worst.")
         grids = [Grid(rows[: _LISTED_LINES + 1], names)]
@@ -151,6 +156,22 @@ class ModelReport:
             title = f"Difference from {self.reference}, with 95% intervals"
             charts.append(chart(title, draw_differences, scored, self.reference, self.metric))
         return Section("How do the models compare?", texts, grids=grids, charts=charts)
+
+    def _about_the_forecasts(self) -> list[str]:
+        """Return sentences on how the forecasts were added up, and on what became of those of each log."""
+        table, sentences = self.scored.folds[0], []
+        if table.total:
+            which = "all series" if table.total == ("all",) else f"the series of each {' and '.join(table.total)}"
+            sentences.append(f"The forecasts are totals of {which}.")
+        if table.is_cumulative:
+            sentences.append("Each step is the sum of the steps up to it.")
+        for name, model in table.models.items():
+            if counts := model.counts:
+                sentences.append(
+                    f"Of the forecasts of {name}, {counts['scored']:,} are scored, {counts['pending']:,} are for times "
+                    f"that are still to come, and {counts['unobserved']:,} have no actual value."
+                )
+        return sentences
 
     def _score_table(self, left_out: list[str]) -> Grid:
         """Return the table of the leading score and of all other scores that are not ``left_out``."""
@@ -171,8 +192,8 @@ class ModelReport:
     def _quantile_table(self, metrics: list[str]) -> Grid:
         """Return a table of ``metrics`` for the models that forecast quantiles."""
         rows = [["model", *metrics]]
-        for name, by_fold in self.scored.models.items():
-            if by_fold[0].levels:
+        for name, model in self.scored.models.items():
+            if model.levels:
                 rows.append([name, *(tables.figure(self.scored.report[name][metric]) for metric in metrics)])
         return Grid(rows)
 
@@ -218,7 +239,7 @@ class ModelReport:
         for name in self.ranked:
             if name in scored.baselines:
                 continue
-            behind = self.sign * (scored.values(name, "series", self.metric) - baseline_scores)
+            behind = self._badness(scored.values(name, "series", self.metric)) - self._badness(baseline_scores)
             lost = int((behind > 0).sum())
             count = int((~np.isnan(behind)).sum())
             rows.append([name, f"{lost:,}", f"{count:,}", f"{lost / max(count, 1):.0%}"])
@@ -230,9 +251,9 @@ class ModelReport:
 
         With several series, each chart shows one of the worst series. Otherwise it shows one of the worst cutoffs.
         """
-        scored, task = self.scored, self.scored.folds[0]
+        scored = self.scored
         key = "series" if "series" in scored.groupings and scored.groupings["series"].size > 1 else "cutoff"
-        if not isinstance(task, Forecast) or self.model not in self.ranked:
+        if not scored.folds[0].design.predict or self.model not in self.ranked:
             return Section("")
         values = scored.values(self.model, key, self.metric)
         highest = np.argsort(-values, kind="stable")[:_WORST_CHARTS].tolist()
@@ -256,12 +277,12 @@ class ModelReport:
         Only the windows of the series or cutoff number ``group`` are searched. ``key`` says which of the two it is.
         """
         worst = (-1.0, 0, 0)
-        for fold, (task, model) in enumerate(zip(self.scored.folds, self.scored.models[self.model], strict=True)):
+        for fold, table in enumerate(self.scored.folds):
             positions = np.flatnonzero(self.scored.groupings[key].numbers[fold] == group)
-            whole = task.windows.whole
-            for block in blocks(len(positions), task.design.window.length * len(task.columns)):
+            model = table.models[self.model]
+            for block in blocks(len(positions), table.design.window.length * len(table.columns)):
                 chosen = positions[block]
-                actuals = task.actuals(Part(cast(slice, chosen), whole.rows[chosen], whole.series[chosen]))
+                actuals = table.actuals(table.windows[chosen])
                 predicted = in_original_units(model, actuals) if model.point else actuals.real
                 errors = np.where(actuals.scored, np.abs(predicted - actuals.real), 0)[..., column].sum(axis=1)
                 worst = max(worst, (float(errors.max()), fold, int(chosen[errors.argmax()])))

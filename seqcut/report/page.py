@@ -6,7 +6,7 @@ from typing import Any
 
 from seqcut.files.streams import is_stream
 from seqcut.load.opened import OpenedDataset
-from seqcut.messages.errors import UsageError
+from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.messages.locations import base_name
 from seqcut.messages.notices import captured, repeat
 from seqcut.report.data import about_datasets, description, splits_grid
@@ -29,11 +29,17 @@ def write_report(datasets: Sequence[OpenedDataset], given: Any, asked: ScoreOpti
     answer: list[str] = []
     sections: list[Section] = []
     with captured() as remarks:
-        if has_predictions or asked != ScoreOptions():
-            model_report = ModelReport(score(datasets, given, asked, GROUPING_KEYS, compare=True))
+        if has_predictions or asked.actuals is not None or asked != ScoreOptions():
+            scored = score(datasets, given, asked, GROUPING_KEYS, compare=True)
+            if any(scores.get("scored") == 0 for scores in scored.report.values()):
+                raise SeqcutError(
+                    "no forecast has an actual value yet, so there is nothing to report", "give --actuals later rows"
+                )
+            model_report = ModelReport(scored)
             answer = model_report.answer()
             sections = model_report.sections()
-        data_answer, data_sections = about_datasets(datasets)
+        # A log is about other rows than the dataset's, and a recipe has none.
+        data_answer, data_sections = about_datasets(datasets) if asked.actuals is None else ([], [])
     repeat(remarks)
     if remarks:
         data_sections.append(Section("What else is there to know?", items=[remark.message for remark in remarks]))

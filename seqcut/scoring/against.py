@@ -6,26 +6,32 @@ turn. Where both are possible, the wider interval is used.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from seqcut.scoring.groups import FEWEST_BLOCKS
-from seqcut.scoring.tasks.task import Scores, Tally
+from seqcut.scoring.groups import FEWEST_BLOCKS, Grouping
+from seqcut.scoring.tallies import Scores, Tally
 
 
-def differences(model: Tally, other: Tally, metrics: Sequence[str], groupings: Sequence[str]) -> dict[str, Scores]:
+def differences(
+    model: Tally, other: Tally, metrics: Sequence[str], groupings: Mapping[str, Grouping]
+) -> dict[str, Scores]:
     """Return, for each metric, the score of ``model`` minus that of ``other``, and the ends of its interval.
 
-    ``groupings`` names the groupings whose groups the jackknife leaves out. A figure that cannot be computed is None.
+    The jackknife leaves out the groups of each of the ``groupings``. A figure that cannot be computed is None.
     """
     model_scores, other_scores = model.scores(), other.scores()
-    resampled = [list(zip(model.without(by), other.without(by), strict=True)) for by in groupings]
+    resampled = {by: list(zip(model.without(by), other.without(by), strict=True)) for by in groupings}
     by_metric = {}
     for metric in metrics:
         difference = _difference(model_scores, other_scores, metric)
-        widths = [_half_width([_difference(*pair, metric) for pair in pairs]) for pairs in resampled]
-        width = max((width for width in widths if width is not None), default=None)
+        widths = [
+            _half_width([_difference(*pair, metric) for pair in pairs], groupings[by].dependence)
+            for by, pairs in resampled.items()
+        ]
+        # The first grouping is that by time, if there is one. Sets of series cannot stand in for it.
+        width = max(filter(None, widths), default=0.0) if widths and widths[0] is not None else None
         if difference is None or width is None:
             low, high = (None, None)
         else:
@@ -40,7 +46,7 @@ def _difference(one: Scores, other: Scores, metric: str) -> float | None:
     return one[metric] - other[metric]
 
 
-def _half_width(estimates: list[float | None]) -> float | None:
+def _half_width(estimates: list[float | None], dependence: float) -> float | None:
     """Return half the width of the jackknife interval, or None if the estimates are too few or one is undefined.
 
     Each of the ``estimates`` was computed with one group left out.
@@ -49,5 +55,5 @@ def _half_width(estimates: list[float | None]) -> float | None:
 
     if len(estimates) < FEWEST_BLOCKS or None in estimates:
         return None
-    standard_error = math.sqrt((len(estimates) - 1) * np.var(np.array(estimates)))
+    standard_error = math.sqrt(dependence * (len(estimates) - 1) * np.var(np.array(estimates)))
     return float(stdtrit(len(estimates) - 1, 0.975)) * standard_error

@@ -12,7 +12,8 @@ from seqcut.load.units import as_array
 from seqcut.messages.errors import SeqcutError, refusing_os_errors
 from seqcut.messages.notices import notice
 from seqcut.scoring.request import ScoreOptions, are_original, levels_of
-from seqcut.scoring.tasks.task import Model, Shape, Task
+from seqcut.scoring.table import Model, Predict
+from seqcut.scoring.tasks.task import Shape, Task
 
 
 def name_of(given: Any) -> str:
@@ -94,8 +95,9 @@ def as_model(task: Task, array: Array, name: str, asked: ScoreOptions, finite: b
     if asked.units is None:
         task.check_scaled(predicted, () if asked.samples else levels, name)
     if not last_axis:
-        return Model(lambda actuals: predicted[actuals.part.place], real=real)
+        return Model(_part_of(predicted), real=real)
     median: Array | None
+    paths = _part_of(predicted) if asked.samples else None
     if asked.samples:
         median = np.median(predicted, axis=3)
         predicted = np.moveaxis(np.quantile(predicted, levels or [0.5], axis=3), 0, 3)
@@ -103,9 +105,12 @@ def as_model(task: Task, array: Array, name: str, asked: ScoreOptions, finite: b
         if check_crossing(np.moveaxis(predicted, 3, 0), name):
             predicted = np.sort(predicted, axis=3)
         median = predicted[..., levels.index(0.5)] if 0.5 in levels else None
-    point = None if median is None else lambda actuals: median[actuals.part.place]
-    quantiles = (lambda actuals: predicted[actuals.part.place]) if levels else None
-    return Model(point, quantiles, levels, real)
+    point = None if median is None else _part_of(median)
+    return Model(point, _part_of(predicted) if levels else None, levels, real, paths)
+
+
+def _part_of(predicted: Array) -> Predict:
+    return lambda actuals: predicted[actuals.part.place]
 
 
 def check_crossing(quantiles: Sequence[Array] | Array, name: str) -> bool:

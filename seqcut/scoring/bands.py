@@ -1,13 +1,15 @@
-"""``calibrate`` and ``--bands``: conformal intervals for a point forecaster, from its errors on val.
+"""``--bands``: the conformal intervals that ``calibrate`` has found, put around a model's forecasts.
 
-Each error is divided by its window's scale, which is the mean absolute change among the window's inputs. So an interval
-is wide where its series moves much, and narrow where the series is calm.
+Each end of an interval lies a factor times a *unit* beyond the forecast, or beyond one of the model's own quantiles.
+The unit is the mean absolute change among the window's inputs, times a weight for the place in the season. So an
+interval is wide where its series moves much, and at the hours at which the model errs most.
 """
 
 import json
-import math
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,173 +17,160 @@ import msgspec
 import numpy as np
 
 from seqcut.arrays import Array
-from seqcut.load.columns import DatasetRows
 from seqcut.load.opened import OpenedDataset
 from seqcut.messages.errors import SeqcutError, UsageError, refusing_os_errors
-from seqcut.messages.hints import drop, lower
-from seqcut.messages.wording import quote
-from seqcut.scoring.given import one_model
-from seqcut.scoring.request import ScoreOptions
-from seqcut.scoring.tasks.choice import task_of
-from seqcut.scoring.tasks.forecast import Forecast
-from seqcut.scoring.tasks.quantities import in_original_units
-from seqcut.scoring.tasks.task import Actuals, Model
-from seqcut.scoring.windows import Part
+from seqcut.messages.hints import drop
+from seqcut.messages.notices import notice
+from seqcut.messages.wording import argument, listing, quote
+from seqcut.scoring.request import Levels
+from seqcut.scoring.seasonal_errors import places_in_season
+from seqcut.scoring.table import Actuals, ForecastTable, Model, converted, in_original_units
 from seqcut.store.manifest import checksum
-from seqcut.store.output_file import BANDS, OutputFile, fingerprint
 
-_FORMAT = "seqcut-bands"
+FORMAT = "seqcut-bands"
+_NAME_OF_A_SPLIT = re.compile(r"(?i)(^|[-_. ])(val|valid|validation|test)(?=$|[-_. ])")
+
+
+class Interval(msgspec.Struct, frozen=True):
+    """How many units the ends of one interval lie below and above, each as (steps, targets)."""
+
+    around: tuple[float, float] | None  # the model's own levels that are widened, or None for its point forecast
+    below: list[list[float]]
+    above: list[list[float]]
 
 
 class Bands(msgspec.Struct, frozen=True, kw_only=True):
-    """The result of ``calibrate``. Half the width of an interval is a factor times the scale of the window."""
+    """The result of ``calibrate``."""
 
     format: str
-    dataset: str = ""  # the fingerprint of the calibration dataset; files of the first releases lack it
-    recipe: str  # the bands are valid for any dataset with this ``_recipe_hash``
+    dataset: str  # the fingerprint of the calibration dataset
+    recipe: str  # the bands are valid for any dataset with this ``recipe_hash``
     model: str
+    is_baseline: bool
+    total: tuple[str, ...]  # as the table has it whose errors were calibrated
+    cumulative: bool
     windows: int
     lag: int  # in rows: a window's scale is the mean absolute difference between inputs this far apart
     least_scales: list[float]  # for each target, the scale to use for a window whose inputs do not change
-    never_negative: list[bool]  # for each target, whether its intervals stop at 0
-    factors: dict[str, list[list[float]]]  # by level, as (steps, targets)
+    by_place: list[list[float]]  # (places in the season, targets): the weight of each
+    # For each target, the least forecast for which the intervals stop at 0, or None if it has negative values.
+    floored_from: list[float | None]
+    intervals: dict[str, Interval]  # by level
 
 
-def calibrate(opened: OpenedDataset, given: Any, levels: Any, asked: ScoreOptions) -> dict[str, Any]:
-    """Return the conformal bands of one model as plain data.
-
-    ``given`` holds the model's predictions for val, and ``levels`` the percentages that the intervals should cover.
-    """
-    task = task_of(opened, "val", "calibrate")
-    percents = _parse_percents(levels)
-    if not isinstance(task, Forecast):
-        raise UsageError(f"calibrate is for forecasts, and {opened.folder.name} has none", "split with --predict")
-    name, model = one_model(given, task, asked)
-    if asked.quantiles is not None or model.point is None:
-        message = "calibrate is for point forecasts, and these are quantiles"
-        raise UsageError(message, "give a point forecast, such as their median, with no --quantiles")
-    lag = task.season(asked) if 2 * task.season(asked) <= task.design.steps else 1
-    errors, scales = [], []
-    for actuals in map(task.actuals, task.windows.parts()):
-        errors.append(np.where(actuals.scored, np.abs(in_original_units(model, actuals) - actuals.real), np.nan))
-        scales.append(_input_scales(task, actuals.part, lag))
-    scale = np.concatenate(scales)
-    least_scales = np.array([_least_scale(of_target) for of_target in scale[:, 0].T])
-    ordered = np.sort(np.concatenate(errors) / np.where(scale > 0, scale, least_scales), axis=0)
-    factors = {f"{percent:g}": _conformal_quantile(ordered, percent).tolist() for percent in percents}
-    bands = Bands(
-        format=_FORMAT,
-        dataset=fingerprint([opened.manifest]),
-        recipe=_recipe_hash(opened),
-        model=name,
-        windows=len(ordered),
-        lag=lag,
-        least_scales=least_scales.tolist(),
-        never_negative=_never_negative(task),
-        factors=factors,
-    )
-    return msgspec.to_builtins(bands)
-
-
-def write_bands(opened: OpenedDataset, given: Any, levels: Any, asked: ScoreOptions, path: str, force: bool) -> None:
-    """Write what ``calibrate`` returns as a JSON file."""
-    output = OutputFile(path, BANDS, fingerprint([opened.manifest]), force)
-    output.check()
-    output.write(json.dumps(calibrate(opened, given, levels, asked), allow_nan=False).encode() + b"\n")
-
-
-def _parse_percents(levels: Any) -> list[float]:
-    """Return the distinct percentages of ``--level`` in rising order, from a number, a text or a sequence."""
-    try:
-        percents = sorted(set(map(float, str(levels).split(",") if np.ndim(levels) == 0 else levels)))
-    except (TypeError, ValueError):
-        percents = []
-    if not percents or not all(1 <= percent < 100 for percent in percents):
-        raise UsageError(f"--level cannot be {quote(levels)}", "give percentages under 100, as in --level 80,95")
-    return percents
-
-
-def _input_scales(task: Forecast, part: Part, lag: int) -> Array:
+def window_scales(values: Array, observed: Array, lag: int) -> Array:
     """Return the mean absolute change over ``lag`` rows among each window's observed inputs, as (windows, 1, T)."""
-    values, observed = task.inputs(part)
     both = observed[:, lag:] & observed[:, :-lag]
     changes = np.where(both, np.abs(values[:, lag:] - values[:, :-lag]), 0)
     return changes.sum(axis=1, keepdims=True) / np.maximum(both.sum(axis=1, keepdims=True), 1)
 
 
-def _least_scale(scales: Array) -> float:
-    """Return the scale for windows whose inputs do not change: the 1% quantile of the positive ``scales``, or 1."""
-    return np.quantile(scales[scales > 0], 0.01) if scales.any() else 1
+def base_of(model: Model, actuals: Actuals, around: tuple[float, float] | None) -> tuple[Array, Array]:
+    """Return what an interval is put around, in original units: two of a model's quantiles, or its point forecast."""
+    if around is None or model.quantiles is None:
+        point = in_original_units(model, actuals)
+        return point, point
+    low, high = (model.quantiles(actuals)[..., model.levels.index(level)] for level in around)
+    return converted(low, model.real, actuals), converted(high, model.real, actuals)
 
 
-def _conformal_quantile(ordered: Array, percent: float) -> Array:
-    """Return, for each step and target, the error at rank (n + 1) times the level, rounded up.
-
-    ``ordered`` is (windows, steps, targets). Along its first axis it holds n sorted errors, and then any NaN. A level
-    that needs more errors than there are is refused.
-    """
-    counts = (~np.isnan(ordered)).sum(axis=0)
-    needed = math.ceil(round(percent / (100 - percent), 9))
-    if counts.min() < needed:
-        raise SeqcutError(
-            f"a level of {percent:g}% needs {needed:,} windows, and val has {counts.min():,} with an actual value",
-            "give val more windows, with seqcut recut --eval-stride 1 or a longer --split",
-            lower("level"),
-        )
-    ranks = np.ceil(((counts + 1) * percent / 100).round(9)).astype(np.int64)
-    return np.take_along_axis(ordered, ranks[None] - 1, axis=0)[0]
-
-
-def _never_negative(task: Forecast) -> list[bool]:
-    """Return, for each target, whether no training value is negative. Without a train split all are False."""
-    dataset = DatasetRows(task.opened, "calibrate")
-    columns = {column.name: column for column in dataset.columns()}
-    return [
-        "train" in dataset.spans
-        and not any(((block.cells < 0) & dataset.within("train", block)).any() for block in columns[name].blocks())
-        for name in task.columns
-    ]
-
-
-def _recipe_hash(opened: OpenedDataset) -> str:
+def recipe_hash(opened: OpenedDataset) -> str:
     """Return a hash of the settings that a model's errors depend on. ``apply`` leaves the hash unchanged."""
     names = ("features", "target", "known", "steps", "predict", "lead", "anchor", "delay")
     shape = {name: getattr(opened.manifest.options, name) for name in names}
     return checksum(shape | {"scaler": opened.scaler.to_json(), "ranges": opened.manifest.facts.recipe.get("ranges")})
 
 
-def read(given: Any) -> Bands:
-    """Return the bands in a dict that ``calibrate`` returned, or in the file at a path."""
+def read(given: Any, datasets: Sequence[OpenedDataset]) -> Bands:
+    """Return the bands in a dict that ``calibrate`` returned, or in the file at a path, if they suit the datasets."""
     name = "bands=" if isinstance(given, Mapping) else os.fspath(given)
     with refusing_os_errors(f"read {name}", "check the path given to --bands"):
         try:
-            return msgspec.convert(given if isinstance(given, Mapping) else json.loads(Path(name).read_bytes()), Bands)
+            bands = msgspec.convert(given if isinstance(given, Mapping) else json.loads(Path(name).read_bytes()), Bands)
         except ValueError as error:
-            raise SeqcutError(f"{name} holds no bands: {error}", "write them with seqcut calibrate") from None
+            raise SeqcutError(
+                f"{name} holds no bands of this release: {error}", "write them with seqcut calibrate"
+            ) from None
+    for opened in datasets:
+        if bands.recipe != recipe_hash(opened):
+            message = f"the bands are of another recipe than that of {opened.folder.name}"
+            raise SeqcutError(message, "calibrate on this dataset, or on the one that it was applied from")
+    return bands
 
 
-def banded(model: Model, task: Any, bands: Bands) -> Model:
-    """Return the model with the ends of the intervals as its quantiles."""
-    if bands.recipe != _recipe_hash(task.opened):
-        message = f"the bands are of another recipe than that of {task.opened.folder.name}"
-        raise SeqcutError(message, "calibrate on this dataset, or on the one that it was applied from")
-    if model.levels:
-        raise UsageError("--bands is for point forecasts, and these have quantiles", drop("bands"))
-    ends = {
-        round(0.5 + side * float(percent) / 200, 6): side * np.array(factor)
-        for percent, factor in bands.factors.items()
-        for side in (-1, 1)
-    }
-    levels = tuple(sorted(ends))
-    lowest = np.where(bands.never_negative, 0, -np.inf)[:, None]
+def model_for(bands: Bands, models: Mapping[str, Model]) -> str:
+    """Return the name of the model that the bands were made for. A name's word for its split does not count."""
+
+    def plain(name: str) -> str:
+        return _NAME_OF_A_SPLIT.sub("", name).strip("-_. ")
+
+    candidates = [name for name, model in models.items() if model.is_baseline == bands.is_baseline]
+    if bands.model in candidates:
+        return bands.model
+    named_alike = [name for name in candidates if plain(name) == plain(bands.model)]
+    if len(named_alike) == 1:
+        return named_alike[0]
+    if len(candidates) == 1 and not bands.is_baseline:
+        notice(f"the bands were made for {quote(bands.model)}, and {quote(candidates[0])} is taken to be that model")
+        return candidates[0]
+    message = f"the bands were made for {quote(bands.model)}, which is not among {listing(list(models))}"
+    if bands.is_baseline or not candidates:
+        raise UsageError(message, "calibrate the model that they are to go round, or give the predictions of that one")
+    raise UsageError(message, f"calibrate a file that is named after its model, such as {candidates[0]}_val.npy")
+
+
+def with_bands(table: ForecastTable, name: str, bands: Bands) -> ForecastTable:
+    """Return the table in which the model ``name`` has the ends of the intervals as its quantiles."""
+    model = table.models[name]
+    _refuse_another_sum(table, bands)
+    _refuse_other_quantiles(model.levels, bands)
+    levels = tuple(
+        sorted(round(0.5 + side * float(percent) / 200, 6) for percent in bands.intervals for side in (-1, 1))
+    )
+    by_place, floored_from = np.array(bands.by_place), np.array(bands.floored_from, np.float64)
+
+    def quantiles(actuals: Actuals) -> Array:
+        inputs, observed = table.inputs(actuals.part)
+        scale = window_scales(inputs, observed, bands.lag)
+        unit = (
+            np.where(scale > 0, scale, bands.least_scales)
+            * by_place[places_in_season(table, actuals.part, len(by_place))]
+        )
+        ends = []
+        for interval in bands.intervals.values():
+            low, high = base_of(model, actuals, interval.around)
+            ends += [low - unit * interval.below, high + unit * interval.above]
+        stops_at_zero = ((low + high) / 2 >= floored_from) & ~(observed & (inputs < 0)).any(axis=1, keepdims=True)
+        return np.maximum(np.sort(np.stack(ends, axis=3), axis=3), np.where(stops_at_zero, 0, -np.inf)[..., None])
 
     def point(actuals: Actuals) -> Array:
         return in_original_units(model, actuals)
 
-    def quantiles(actuals: Actuals) -> Array:
-        scale = _input_scales(task, actuals.part, bands.lag)
-        scale = np.where(scale > 0, scale, bands.least_scales)
-        factors = np.stack([ends[level] for level in levels], axis=-1)
-        return np.maximum(point(actuals)[..., None] + scale[..., None] * factors, lowest)
+    banded = model._replace(
+        point=point if model.point else None, quantiles=quantiles, levels=levels, paths=None, real=True
+    )
+    return replace(table, models={**table.models, name: banded})
 
-    return model._replace(point=point, quantiles=quantiles, levels=levels, real=True)
+
+def _refuse_another_sum(table: ForecastTable, bands: Bands) -> None:
+    """Refuse bands that were calibrated on other sums than the table's, since the errors of a sum are its own."""
+    if (set(table.total), table.is_cumulative) == (set(bands.total), bands.cumulative):
+        return
+    flags = " ".join([f"--total {argument(bands.total)}"] * bool(bands.total) + ["--cumulative"] * bands.cumulative)
+    made_with = flags or "neither --total nor --cumulative"
+    raise UsageError(
+        f"the bands were calibrated with {made_with}, and hold for no other forecasts",
+        f"give {made_with} here too",
+        "calibrate again with the flags that are given here",
+    )
+
+
+def _refuse_other_quantiles(levels: Levels, bands: Bands) -> None:
+    """Refuse a model that lacks the quantiles which the bands widen, or has some where they go round a point."""
+    needed = sorted({level for interval in bands.intervals.values() for level in interval.around or ()})
+    if not needed and len(levels) > 1:
+        message = "the bands are for point forecasts, and these have quantiles"
+        raise UsageError(message, "calibrate the model's quantiles for val", drop("bands"))
+    if not set(needed) <= set(levels):
+        message = f"the bands widen the model's own quantiles {', '.join(map(str, needed))}, which these forecasts lack"
+        raise UsageError(message, "give the quantiles that were calibrated, or calibrate the point forecasts")

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from seqcut.arrays import Array, Arrays, grouped
-from seqcut.scoring.tasks.task import Scores
+from seqcut.scoring.tallies import Scores
 
 OF_CLASSES = ("accuracy", "balanced_accuracy", "macro_f1")
 OF_RANKS = ("auc_roc", "auc_pr")

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from seqcut.arrays import Array, Arrays
+from seqcut.arrays import Array, Arrays, spans
 from seqcut.load.long_table import Listing
 from seqcut.load.opened import OpenedDataset
 from seqcut.messages.errors import SeqcutError, UsageError
-from seqcut.scoring.windows import Part, ScoredWindows
+from seqcut.scoring.table import Part
+from seqcut.scoring.windows import ScoredWindows
 from seqcut.time.even import EvenClock
 from seqcut.time.step import wall_clock
 from seqcut.windows.gather import Cutter
@@ -116,9 +117,10 @@ class _Tables:
         window = self._design.window
         span = window.inputs if is_past else slice(window.steps, window.length)
         places = np.arange(span.start, span.stop)
-        for part in self._windows.parts():
-            numbers = np.arange(part.place.start, part.place.stop)[:, None].repeat(len(places), axis=1)
-            times = self.keys.times(part.place, span).view("datetime64[us]")
+        for place in spans(self._windows.count, self._windows.at_a_time):
+            part = self._windows.whole[place]
+            numbers = np.arange(place.start, place.stop)[:, None].repeat(len(places), axis=1)
+            times = self.keys.times(place, span).view("datetime64[us]")
             columns = {"window": numbers, "time": times} | self._values(part, is_past)
             kept = self.keys.first_copy[numbers] == numbers
             if window.padding:

@@ -11,7 +11,7 @@ from typing import cast
 import numpy as np
 
 from seqcut.arrays import Array, Arrays
-from seqcut.scoring.tasks.task import Scores
+from seqcut.scoring.tallies import Scores
 
 # For each metric, the sums that are its numerator and its denominator. docs/scoring.md gives the formulas.
 OF_POINTS = {
@@ -54,7 +54,8 @@ class Truth:
 
     actual: Array  # (windows, columns, rows)
     scored: Array  # in the same shape: whether each cell counts
-    # (windows, columns, 1): 1 over the series' mean absolute and mean squared change, or 0 if it has none
+    # 1 over the series' mean absolute and mean squared change, or 0 if it has none. Both are (windows, columns, 1), or
+    # (windows, columns, rows) for cumulative sums.
     per_absolute: Array
     per_squared: Array
     weight: Array | float = 1  # (windows, 1, 1): the weight of each window's scaled errors
@@ -138,7 +139,7 @@ class _Terms:
     def for_sum(self, name: str) -> tuple[Array, Array | None] | None:
         """Return the terms of the sum ``name`` and any factor to multiply them by, or None if the model lacks it.
 
-        The factor is the same for all rows of a window, so it can be applied after the rows are summed.
+        A factor that is the same for all rows of a window can be applied after the rows are summed.
         """
         truth, point, quantiles = self._truth, self._point, self._quantiles
         terms: dict[str, Callable[[], tuple[Array, Array | None]]] = {
@@ -209,6 +210,8 @@ class Sums:
             if (term := terms.for_sum(name)) is None:
                 continue
             cells, factor = term
+            if factor is not None and factor.shape[2] > 1:
+                cells, factor = cells * factor, None
             if id(cells) not in window_totals:  # Several sums have the same terms and differ only in their factor.
                 window_totals[id(cells)] = cells, np.einsum("ijk->ij", cells, dtype=np.float64)
             for by, shape in self._shapes.items():

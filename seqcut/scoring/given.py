@@ -1,10 +1,11 @@
 """Turning the predictions that a user gives (arrays, tables, paths or the name of a baseline) into named models."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import PurePath
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,9 +14,11 @@ from seqcut.messages.notices import captured
 from seqcut.messages.wording import listing, quote
 from seqcut.scoring import arrays
 from seqcut.scoring.request import ScoreOptions
-from seqcut.scoring.tasks.task import Model, Task
+from seqcut.scoring.table import Model
+from seqcut.scoring.tasks.task import Task
 
 BASELINES = ("repeat", "seasonal", "linear", "majority", "mean")
+Entry = TypeVar("Entry")
 
 
 def models_of(given: Any, folds: Sequence[Task], asked: ScoreOptions) -> dict[str, list[Model]]:
@@ -23,22 +26,32 @@ def models_of(given: Any, folds: Sequence[Task], asked: ScoreOptions) -> dict[st
 
     ``given`` is None, an array, a table or a path; or several of them, in a list or in a dict by name.
     """
-    # For each model: the name of its source, the name in its table's header or "", and its entry for each fold.
-    entries: list[tuple[str, str, list[Model]]] = []
-    sources = _sources_by_name(given, len(folds))
+    sources = sources_by_name(given, len(folds))
     if all(is_table(pieces[0]) for pieces in sources.values()):
         asked.refuse_array_options()
-    for source, pieces in sources.items():
+
+    def of_source(pieces: list[Any]) -> dict[str, list[Model]]:
         if not is_table(pieces[0]):
-            entries.append((source, "", _array_models(pieces, folds, asked)))
-            continue
+            return {"": _array_models(pieces, folds, asked)}
         from seqcut.scoring.keyed.models import models_in
 
-        models = models_in(pieces, folds)
-        named_by_key = isinstance(given, Mapping) and len(models) == 1
-        entries += [(source, "" if named_by_key else name, by_fold) for name, by_fold in models.items()]
+        return models_in(pieces, folds)
+
+    return by_model_name({source: of_source(pieces) for source, pieces in sources.items()}, isinstance(given, Mapping))
+
+
+def by_model_name(by_source: Mapping[str, Mapping[str, Entry]], are_named_by_key: bool) -> dict[str, Entry]:
+    """Return the models of all sources by their final names, given those in the headers, which may be empty.
+
+    If the sources ``are_named_by_key`` in a dict, that key names a source's only model.
+    """
+    entries = [
+        (source, "" if are_named_by_key and len(models) == 1 else name, entry)
+        for source, models in by_source.items()
+        for name, entry in models.items()
+    ]
     name_counts = Counter(name or source for source, name, _ in entries)
-    return {_model_name(source, name, name_counts): by_fold for source, name, by_fold in entries}
+    return {_model_name(source, name, name_counts): entry for source, name, entry in entries}
 
 
 def is_baseline(given: Any) -> bool:
@@ -56,7 +69,7 @@ def one_model(given: Any, task: Task, asked: ScoreOptions) -> tuple[str, Model]:
             reasons = [f": {remark.message}" for remark in remarks if remark.message.startswith(given)]
             hint = f"there are {listing(list(baselines))}" if baselines else "give a file of predictions"
             raise UsageError(f"there is no baseline {given}{''.join(reasons)}", hint)
-        return given, baselines[given]
+        return given, baselines[given]._replace(is_baseline=True)
     models = models_of(given, [task], asked)
     if len(models) != 1:
         raise UsageError(f"one model is expected, and there are {listing(list(models)) or 'none'}", "give one of them")
@@ -103,7 +116,7 @@ def _pieces(given: Any, fold_count: int) -> list[Any]:
     return [given]
 
 
-def _sources_by_name(given: Any, fold_count: int) -> dict[str, list[Any]]:
+def sources_by_name(given: Any, fold_count: int) -> dict[str, list[Any]]:
     """Return the sources of predictions by name, each as a list of its pieces. A source is an array or a table."""
     if given is None:
         return {}
@@ -127,12 +140,20 @@ def _are_one_source(pieces: list[Any], fold_count: int) -> bool:
     return len(pieces) in (1, fold_count) and len(headers) == 1
 
 
+def stem_of(path: str | os.PathLike[str]) -> str:
+    """Return the name of a file's model. That of a glob is what comes before its first wildcard."""
+    fixed, *wild = re.split(r"[*?[]", os.fspath(path), maxsplit=1)
+    if not wild or os.path.exists(path):
+        return PurePath(path).stem or PurePath(os.path.abspath(path)).name
+    return PurePath(fixed).name.strip("-_. ") or "predictions"
+
+
 def _named_by_stem(pieces: list[Any]) -> dict[str, list[Any]]:
     """Return each piece as a separate source, named by its file's stem, or by its number if it is in memory.
 
     A file is named by its whole path if another file or a baseline has the same stem.
     """
-    stems = [PurePath(piece).stem if _is_path(piece) else f"predictions {n}" for n, piece in enumerate(pieces, 1)]
+    stems = [stem_of(piece) if _is_path(piece) else f"predictions {n}" for n, piece in enumerate(pieces, 1)]
     counts = Counter([*BASELINES, *stems])
     return {stem if counts[stem] == 1 else os.fspath(piece): [piece] for stem, piece in zip(stems, pieces, strict=True)}
 

@@ -7,17 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seqcut.arrays import Array, offsets
-from seqcut.load.opened import OpenedDataset
 from seqcut.messages.errors import UsageError
 from seqcut.messages.wording import quote
 from seqcut.options.phrases import WEEKDAYS
-from seqcut.scoring.windows import ScoredWindows
-from seqcut.table.series import id_cells
+from seqcut.scoring.series_rows import Times
+from seqcut.scoring.table import ForecastTable
 from seqcut.time.step import DAY, HOUR, time_text, wall_clock
 
 WITHIN_WINDOWS = ("column", "step")  # These keys divide the cells of each window; all others divide the windows.
 _CUTOFF_KEYS = ("cutoff", "hour", "weekday")
-FEWEST_BLOCKS, _MOST_BLOCKS = 5, 10
+FEWEST_BLOCKS, _MOST_SHORT_BLOCKS, _MOST_BLOCKS = 2, 5, 10
 _FEWEST_SERIES = 10  # With fewer, the jackknife does not leave out sets of series.
 _MOST_BUCKETS = 20
 _MOST_LINES = 5_000_000
@@ -32,6 +31,7 @@ class Grouping(NamedTuple):
     size: int  # how many groups of windows there are
     numbers: Sequence[Array]  # for each fold, the group of each window
     names: dict[str, Sequence[Any]]  # for each key, its value in each group, or the names of the columns or steps
+    dependence: float = 1  # by how much the jackknife's variance falls short, since neighbouring groups err alike
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -47,12 +47,9 @@ class Grouping(NamedTuple):
         return [dict(zip(self.names, line, strict=True)) for line in zip(*cells, strict=True)]
 
 
-def by_keys(keys: Sequence[str], folds: Sequence[ScoredWindows], columns: list[str], steps: int) -> Grouping:
-    """Return the grouping that has a line for each combination of the values of the keys.
-
-    ``columns`` names the predicted columns, and ``steps`` counts the predicted rows of a window.
-    """
-    within: dict[str, Sequence[Any]] = {"column": columns, "step": range(1, steps + 1)}
+def by_keys(keys: Sequence[str], folds: Sequence[ForecastTable]) -> Grouping:
+    """Return the grouping that has a line for each combination of the values of the keys."""
+    within: dict[str, Sequence[Any]] = {"column": folds[0].columns, "step": range(1, folds[0].length + 1)}
     edges = offsets(np.array([fold.count for fold in folds]))
     window_keys = {key: _by_key(key, folds) for key in keys if key not in within}
     numbers, firsts = np.zeros(edges[-1], np.int64), np.zeros(1, np.int64)
@@ -67,39 +64,38 @@ def by_keys(keys: Sequence[str], folds: Sequence[ScoredWindows], columns: list[s
     return grouping
 
 
-def _by_key(key: str, folds: Sequence[ScoredWindows]) -> tuple[Sequence[Any], Array]:
+def _by_key(key: str, folds: Sequence[ForecastTable]) -> tuple[Sequence[Any], Array]:
     """Return the values that a key takes, and for each window of all folds the index of its value."""
     if key == "fold":
         return range(len(folds)), np.repeat(np.arange(len(folds)), [fold.count for fold in folds])
     if key == "series":
-        if not all(fold.names for fold in folds):
+        if not all(fold.rows.names for fold in folds):
             raise UsageError("--by series needs series, and this dataset has one", "give --by cutoff, or drop it")
-        return _by_series_value([fold.names for fold in folds], folds)
-    series_values = [values_by_series(fold.opened, key) for fold in folds]
-    if all(series_values):
-        return _by_series_value(series_values, folds)
+        return _by_series_value([fold.rows.names for fold in folds], folds)
+    columns = [fold.rows.column_called(key) for fold in folds]
+    if all(columns):
+        values = [fold.rows.per_series[str(column)]() for fold, column in zip(folds, columns, strict=True)]
+        return _by_series_value(values, folds)
     if key in _CUTOFF_KEYS:
         return _by_cutoff(key, folds)
-    choices = ", ".join(
-        ["step", "series", "column", "fold", *_CUTOFF_KEYS, *map(quote, per_series_columns(folds[0].opened))]
-    )
+    choices = ", ".join(["step", "series", "column", "fold", *_CUTOFF_KEYS, *map(quote, folds[0].rows.per_series)])
     raise UsageError(f"--by cannot be {quote(key)}", f"give --by one of {choices}, or a column of --static")
 
 
-def _by_series_value(series_values: Sequence[Sequence[Any]], folds: Sequence[ScoredWindows]) -> tuple[list[Any], Array]:
+def _by_series_value(series_values: Sequence[Sequence[Any]], folds: Sequence[ForecastTable]) -> tuple[list[Any], Array]:
     """Return the distinct values, and for each window the index of the value of its series.
 
     ``series_values`` holds, for each fold, a value for each series.
     """
     numbers: dict[Any, int] = {}
     groups = [np.array([numbers.setdefault(value, len(numbers)) for value in of_fold]) for of_fold in series_values]
-    by_window = [of_fold[fold.whole.series] for of_fold, fold in zip(groups, folds, strict=True)]
+    by_window = [of_fold[fold.windows.series] for of_fold, fold in zip(groups, folds, strict=True)]
     return list(numbers), np.concatenate(by_window)
 
 
-def _by_cutoff(key: str, folds: Sequence[ScoredWindows]) -> tuple[Sequence[Any], Array]:
+def _by_cutoff(key: str, folds: Sequence[ForecastTable]) -> tuple[Sequence[Any], Array]:
     """Return the cutoffs, hours or weekdays, as ``key`` says, and for each window the index of its value."""
-    step = folds[0].opened.step
+    step = folds[0].rows.step
     time, offset = cutoff_times(folds)
     if key == "cutoff":
         _, firsts, numbers = np.unique(time, return_index=True, return_inverse=True)
@@ -112,56 +108,69 @@ def _by_cutoff(key: str, folds: Sequence[ScoredWindows]) -> tuple[Sequence[Any],
     return WEEKDAYS, (wall // DAY + 3) % 7  # Day 0, 1 January 1970, was a Thursday.
 
 
-def cutoff_times(folds: Sequence[ScoredWindows]) -> tuple[Array, Array | None]:
-    """Return the time of the last input of every window, and its UTC offset if the times have a zone."""
-    times = np.concatenate([fold.cutoffs(fold.whole) for fold in folds])
-    if "utc_offset" not in folds[0].rows:
-        return times, None
-    lasts = (fold.rows["utc_offset"][fold.design.window.last_input(fold.whole.rows)] for fold in folds)
-    return times, np.concatenate(list(lasts))
+def cutoff_times(folds: Sequence[ForecastTable]) -> Times:
+    """Return the time of the last input of every window."""
+    return Times.joined([fold.cutoffs for fold in folds])
 
 
-def per_series_columns(opened: OpenedDataset) -> list[str]:
-    """Return the id columns and the static ones, which have one value for each series."""
-    design = opened.design
-    return list(dict.fromkeys(design.roles.ids + design.roles.static))
-
-
-def values_by_series(opened: OpenedDataset, column: str) -> list[Any]:
-    """Return the value that an id column or a static column has in each series. Any other column gives no values."""
-    manifest = opened.manifest
-    ids = [*opened.design.roles.ids]
-    name = next((name for name in per_series_columns(opened) if name.casefold() == column.casefold()), None)
-    if name is None:
-        return []
-    if name in ids:
-        return [id_cells(series_id, len(ids))[ids.index(name)] for series_id in manifest.ids]
-    values = opened.real("score")["static"][:, manifest.columns.static.index(name)]
-    if words := manifest.facts.vocabularies.get(name):
-        return np.array(["not in training", *words], object)[np.nan_to_num(values).astype(int)].tolist()
-    return np.where(np.isnan(values), np.array(None), values).tolist()
-
-
-def for_resampling(folds: Sequence[ScoredWindows], reach: int) -> dict[str, Grouping]:
+def for_resampling(folds: Sequence[ForecastTable]) -> dict[str, Grouping]:
     """Return the groupings for the jackknife, whose groups are nearly independent of each other.
 
-    They are blocks of time and sets of series, each only if the windows give enough of them. ``reach`` is the number of
-    rows over which the errors of neighbouring windows are correlated.
+    They are blocks of time and sets of series, each only if the windows give enough of them. Series that share a
+    calendar share their weather and their holidays, so without blocks of time they give no grouping at all.
     """
-    groupings = {}
-    times = cutoff_times(folds)[0]
+    by_time, by_series = _blocks_of_time(folds), _sets_of_series(folds)
+    if by_time is None and _share_a_calendar(folds[0]):
+        return {}
+    return {name: each for name, each in (("blocks of time", by_time), ("sets of series", by_series)) if each}
+
+
+def _unnamed(numbers: Array, folds: Sequence[ForecastTable]) -> Grouping:
+    """Return the grouping in which the windows of all folds have these ``numbers``."""
+    return Grouping(int(numbers.max()) + 1, np.split(numbers, np.cumsum([fold.count for fold in folds])[:-1]), {})
+
+
+def _share_a_calendar(table: ForecastTable) -> bool:
+    """Return whether the series lie at the same times, unlike recordings or series that each count their own rows."""
+    if table.task and table.rows.axis.clock.kind != "dates":
+        return table.task.opened.manifest.options.shares_borders
+    return True
+
+
+def _blocks_of_time(folds: Sequence[ForecastTable]) -> Grouping | None:
+    """Return the windows grouped into blocks of time, or None if they span too short a time."""
+    window, times = folds[0].design.window, cutoff_times(folds).instants
     cutoffs = np.unique(times)
-    edges = offsets(np.array([fold.count for fold in folds]))[1:-1]
-    rows = (cutoffs[-1] - cutoffs[0]) / folds[0].opened.step.nominal + reach
-    # A block has to be long compared with the rows that its last windows share with the next block.
-    count = min(_MOST_BLOCKS, len(cutoffs), int(rows // (2 * reach)))
-    if count >= FEWEST_BLOCKS:
-        block = np.searchsorted(cutoffs[len(cutoffs) * np.arange(1, count) // count], times, side="right")
-        groupings["blocks of time"] = Grouping(count, np.split(block, edges), {})
-    series = _by_series_value([fold.names or [""] for fold in folds], folds)[1]
-    scored, place = np.unique(series, return_inverse=True)
-    if len(scored) >= _FEWEST_SERIES:
-        buckets = min(len(scored), _MOST_BUCKETS)
-        # Neighbouring series go into the same set, since they are the likeliest to be alike.
-        groupings["sets of series"] = Grouping(buckets, np.split(place * buckets // len(scored), edges), {})
-    return groupings
+    reach = window.lead + window.horizon or window.steps  # over so many rows, neighbouring windows err alike
+    span = (cutoffs[-1] - cutoffs[0]) / folds[0].rows.step.nominal
+    reaches = int(span / reach + 1)
+    # A block should be long compared with the rows that its last windows share with the next block. A short split
+    # makes do with a few shorter blocks, for which Student's t widens the interval.
+    count = min(max(min(reaches // 2, _MOST_BLOCKS), min(reaches, _MOST_SHORT_BLOCKS)), len(cutoffs))
+    if count < FEWEST_BLOCKS:
+        return None
+    block = np.searchsorted(cutoffs[len(cutoffs) * np.arange(1, count) // count], times, side="right")
+    stride = span / (len(cutoffs) - 1)
+    return _unnamed(block, folds)._replace(
+        dependence=_dependence(count, (span + stride) / count, max(reach - stride, 0))
+    )
+
+
+def _dependence(blocks: int, length: float, overlap: float) -> float:
+    """Return ``Grouping.dependence`` for blocks of ``length`` rows, in which windows ``overlap`` by some rows.
+
+    If each row has a shock of its own, a window's error is a moving average, which gives the blocks this correlation.
+    """
+    correlation = overlap / max(6 * length - 2 * overlap, 2 * overlap)
+    return (blocks + 2 * correlation * (blocks - 1)) / (blocks - 2 * correlation)
+
+
+def _sets_of_series(folds: Sequence[ForecastTable]) -> Grouping | None:
+    """Return the windows grouped into sets of series, or None if the series are too few."""
+    scored, place = np.unique(
+        _by_series_value([fold.rows.names or [""] for fold in folds], folds)[1], return_inverse=True
+    )
+    if len(scored) < _FEWEST_SERIES:
+        return None
+    # Neighbouring series go into the same set, since they are the likeliest to be alike.
+    return _unnamed(place * min(len(scored), _MOST_BUCKETS) // len(scored), folds)

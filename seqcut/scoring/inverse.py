@@ -1,5 +1,6 @@
 """``inverse``: predictions as a long table, with timestamps and in original units."""
 
+import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,11 +12,14 @@ from seqcut.load.opened import OpenedDataset
 from seqcut.messages.errors import UsageError
 from seqcut.messages.hints import drop
 from seqcut.scoring import arrays, bands
-from seqcut.scoring.given import is_baseline, is_table, one_model
+from seqcut.scoring.given import is_baseline, is_table, one_model, stem_of
 from seqcut.scoring.request import ScoreOptions
+from seqcut.scoring.split_table import table_of_split
+from seqcut.scoring.sums import summed
+from seqcut.scoring.table import SINCE, Actuals, ForecastTable, Model
 from seqcut.scoring.tasks.choice import refuse_unused, task_of
 from seqcut.scoring.tasks.quantities import QuantityTask
-from seqcut.scoring.tasks.task import Actuals, Model, Task
+from seqcut.scoring.tasks.task import Task
 
 
 def inverse(opened: OpenedDataset, given: Any, asked: ScoreOptions) -> Listing:
@@ -25,41 +29,50 @@ def inverse(opened: OpenedDataset, given: Any, asked: ScoreOptions) -> Listing:
     if asked.season is not None and not (is_baseline(given) and given == "seasonal"):
         raise UsageError("--season has no use here, since it only shapes the baseline seasonal", drop("season"))
     if is_baseline(given) or is_table(given):
-        model = one_model(given, task, asked)[1]
+        name, model = one_model(given, task, asked)
     else:
+        name = stem_of(given) if isinstance(given, str | os.PathLike) else "predictions"
         model = arrays.as_model(task, arrays.read(given), arrays.name_of(given), asked, finite=False)
+    table = summed(table_of_split(task, {name: model}), asked)
     quantile_headers = [f"q{level:g}" for level in model.levels]
     if asked.bands is not None:
-        model = bands.banded(model, task, bands.read(asked.bands))
+        calibrated = bands.read(asked.bands, [opened])
+        table = bands.with_bands(table, bands.model_for(calibrated, table.models), calibrated)
+        levels = table.models[name].levels
         quantile_headers = [
-            f"prediction-{'lo' if level < 0.5 else 'hi'}-{abs(200 * level - 100):g}" for level in model.levels
+            f"prediction-{'lo' if level < 0.5 else 'hi'}-{abs(200 * level - 100):g}" for level in levels
         ]
-    first = task.actuals(next(task.windows.parts()))
+    model, first = table.models[name], table.actuals(next(table.parts()))
     class_names = {
         "prediction": task.class_names(model.point(first) if model.point else None),
         "actual": task.class_names(None),
     }
-    words = {"series": task.windows.names, "column": task.columns}
+    words = {"series": table.rows.names, "column": task.columns}
     words |= {header: classes for header, classes in class_names.items() if classes}
-    return Listing(opened, lambda: _blocks(task, model, quantile_headers), words, ("cutoff", "time"))
+    return Listing(opened, lambda: _blocks(table, task, model, quantile_headers), words, ("cutoff", "time", SINCE))
 
 
-def _blocks(task: Task, model: Model, quantile_headers: list[str]) -> Iterator[Arrays]:
+def _blocks(table: ForecastTable, task: Task, model: Model, quantile_headers: list[str]) -> Iterator[Arrays]:
     """Yield the columns of the long table, a part of the windows at a time. Times are given as row numbers."""
-    for part in task.windows.parts():
-        window, ahead, column = np.indices((len(part.rows), task.length, len(task.columns))).reshape(3, -1)
-        starts = part.rows[window]
-        block = {"series": part.series[window]} if task.windows.names else {}
+    originals = table.rows.originals
+    for part in table.parts():
+        window, ahead, column = np.indices((len(part.rows), table.length, len(table.columns))).reshape(3, -1)
+        rows = table.predicted_rows(part)
+        block = {"series": part.series[window]} if table.rows.names else {}
         block |= {
-            "cutoff": task.design.window.last_input(starts),
-            "time": starts + task.span.start + ahead,
+            "cutoff": task.design.window.last_input(part.rows)[window],
+            "time": rows[window, ahead],
             "column": column,
         }
-        block |= _values(task, task.actuals(part), model, quantile_headers)
-        if task.design.window.padding:  # The rows before a window's run have no time.
-            exists = block["time"] >= task.windows.cutter.layout.run_start(starts)
+        block |= _values(task, table.actuals(part), model, quantile_headers)
+        if table.is_cumulative:
+            block[SINCE] = rows[window, 0]
+        if not (exists := block["time"] >= 0).all():
             block = {name: array.ravel()[exists] for name, array in block.items()}
-        yield block
+        if originals is not None:
+            block |= {name: originals[block[name]] for name in ("cutoff", "time", SINCE) if name in block}
+        if exists.any():
+            yield block
 
 
 def _values(task: Task, actuals: Actuals, model: Model, quantile_headers: list[str]) -> Arrays:

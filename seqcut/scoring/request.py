@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields
 from typing import Any
 
@@ -16,6 +16,7 @@ from seqcut.messages.wording import flag_name, quote, suggestion
 from seqcut.options.arguments import check_type
 
 Levels = tuple[float, ...]
+READING_OF_ACTUALS = ("join", "duplicates", "na", "not_na", "tz")
 
 
 @dataclass(frozen=True)
@@ -30,14 +31,25 @@ class ScoreOptions:
     quantiles: str | Sequence[float] | None = None
     samples: bool = False  # whether the last axis of arrays holds sample paths
     bands: Any = None  # the result of ``calibrate``, or the path of its file
+    total: str | Sequence[str] | None = None
+    cumulative: bool = False
+    from_: Any = None  # the moment of the first cutoff to score
+    actuals: Any = None  # the rows that logs of forecasts are scored against
+    # These five say how to read those rows, as they do for ``apply``.
+    join: Any = None
+    duplicates: str | None = None
+    na: str | Sequence[str] | None = None
+    not_na: str | Sequence[str] | None = None
+    tz: str | None = None
     metrics: str | Sequence[str] | None = None
     scaled: bool = False  # whether the scores are to be in scaled units
     by: str | Sequence[str] | None = None
     worst: int | None = None
-    total: str | Sequence[str] | None = None
     weight_by: str | None = None
     against: str | None = None
     threshold: float | str | None = None
+    fail_above: str | Sequence[str] | Mapping[str, float | str] | None = None
+    fail_below: str | Sequence[str] | Mapping[str, float | str] | None = None
     plot: str | os.PathLike[str] | None = None
     force: bool = False  # whether the plot may overwrite any existing file
 
@@ -46,6 +58,25 @@ class ScoreOptions:
             check_type(field.name, field.type, getattr(self, field.name))
         are_original(self.units)
         levels_of(self.quantiles)
+        if self.season is not None and self.season < 1:
+            raise UsageError(f"--season cannot be {self.season}", "give the rows in a season, or 1 if there is none")
+        if self.actuals is None and (unused := list(self.reading_of_actuals)):
+            message = f"{flag_name(unused[0])} says how to read the rows of --actuals, and there are none"
+            raise UsageError(message, drop(unused[0]))
+
+    @property
+    def reading_of_actuals(self) -> dict[str, Any]:
+        """The options of ``apply`` that were given for the rows of ``--actuals``."""
+        return {name: getattr(self, name) for name in READING_OF_ACTUALS if getattr(self, name) is not None}
+
+    @property
+    def scored_rows(self) -> str:
+        """The words for what is scored, in messages."""
+        return self.split if self.actuals is None else "the logged forecasts"
+
+    def season_of(self, usual: int) -> int:
+        """Return the number of rows in a season: that of ``--season``, or else the ``usual`` one of the data."""
+        return self.season or usual
 
     def refuse_array_options(self) -> None:
         """Refuse the options that say how arrays are read. Call this when none of the predictions is an array."""

@@ -8,7 +8,7 @@ from seqcut.load.texts import csv_cell
 from seqcut.messages.errors import UsageError
 from seqcut.messages.wording import quote, visible
 from seqcut.scoring.score import Scored
-from seqcut.scoring.tasks.task import Scores
+from seqcut.scoring.tallies import Scores
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "[": "{[}", "*": "{*}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"} | {sign: f"\\{sign}" for sign in "&%$#_{}"}

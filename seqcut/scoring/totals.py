@@ -1,168 +1,194 @@
-"""``--total``: the series added up before any error is taken.
+"""``--total``: the forecasts of several series, added up.
 
-The totals become a separate dataset in memory, so their baselines and scales are computed as for any other dataset.
+A total has a window at each cutoff of any of its series. For each time of that window it adds each series' latest
+forecast from that cutoff or before, so series whose windows lie a little apart can still be added. A time at which
+some series has a row but no such forecast is left out.
 """
 
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from seqcut.arrays import Array, stretch_of
-from seqcut.files.names import MARK
-from seqcut.load.columns import DatasetRows
-from seqcut.load.long_table import Listing
-from seqcut.load.opened import OpenedDataset
-from seqcut.make.split import split_in_memory
+from seqcut.arrays import Array, bisect, blocks, changes, ramps
+from seqcut.engine import threads
 from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.messages.hints import drop
-from seqcut.messages.notices import captured, notice, offering
-from seqcut.messages.wording import counted, quote
-from seqcut.scoring.groups import per_series_columns, values_by_series
-from seqcut.scoring.request import ScoreOptions, names_in
-from seqcut.scoring.tasks.forecast import Forecast
-from seqcut.scoring.tasks.quantities import in_original_units
-from seqcut.scoring.tasks.task import Model, Task
-from seqcut.scoring.windows import ScoredWindows
-from seqcut.table.series import id_cells
+from seqcut.messages.notices import notice, warn
+from seqcut.messages.wording import counted, listing
+from seqcut.scoring.summands import add_at, model_of_sums, summands
+from seqcut.scoring.table import Actuals, ForecastTable, Model, Part
+from seqcut.scoring.total_rows import TotalRows, total_rows
 
-_SERIES, _TIME, _SPLIT = (f"{MARK}{name}" for name in ("series", "time", "split"))
+_NO_ROW = np.iinfo(np.int64).max
 
 
-def totals_of(task: Task, models: dict[str, Model], asked: ScoreOptions) -> tuple[Task, dict[str, Model]]:
-    """Return the task of forecasting the totals, and each model's forecasts added up."""
-    if with_quantiles := [name for name, model in models.items() if model.levels]:
-        message = f"{quote(with_quantiles[0])} has quantiles, which cannot be added up"
-        raise UsageError(message, "give its point forecasts alone", drop("total"))
-    if asked.scaled or task.opened.manifest.options.splits_whole_series or task.design.cells.versioned:
-        message = "--total needs original units, borders in time, and values that are not revised"
-        raise UsageError(message, drop("scaled") if asked.scaled else drop("total"))
-    rows = _rows_to_add(task, asked)
-    keys = _key_values(task, asked)
-    total = Forecast(ScoredWindows(_totals_dataset(task, rows, keys, asked), asked.split, "--total"))
-    places = _keep_complete_windows(task, total, rows, keys)
-    return total, {name: _added_up(task, model, places, total.windows.count) for name, model in models.items()}
+class _Terms(NamedTuple):
+    """The cells of a block of the series' windows that go into totals. A cell may go into several."""
+
+    windows: Array  # within the block
+    steps: Array
+    cells: Array  # of the totals, numbered as in an array of (windows, steps)
 
 
-def _key_values(task: Task, asked: ScoreOptions) -> dict[str, Array]:
-    """Return, for each column of ``--total``, its value in each series. ``--total all`` has no columns."""
-    names = names_in(asked.total)
-    if names == ("all",):
-        return {}
-    keys = {name: np.array(values_by_series(task.opened, name), str) for name in names}
-    if unknown := [name for name, values in keys.items() if not len(values)]:
-        choices = ", ".join(["all", *map(quote, per_series_columns(task.opened))])
-        raise UsageError(f"--total cannot be {quote(unknown[0])}", f"give one of {choices}, or a column of --static")
-    return keys
+class _TotalWindows:
+    """The windows of the totals, in the order of the totals and their cutoffs, and what is added to each."""
+
+    def __init__(self, table: ForecastTable, totals: TotalRows, is_forecast: bool) -> None:
+        """If the table ``is_forecast`` beyond the data, only the latest cutoff of each total counts."""
+        self._table, self._totals = table, totals
+        rows, series = totals.rows, table.windows.series
+        cutoffs, rank = np.unique(table.cutoffs.on_the_clock_of(rows.step), return_inverse=True)
+        keys, self.leaders = np.unique(totals.of_series[series] * len(cutoffs) + rank, return_index=True)
+        if is_forecast:
+            is_latest = np.roll(changes(keys // len(cutoffs)), -1)
+            keys, self.leaders = keys[is_latest], self.leaders[is_latest]
+        self.series = keys // len(cutoffs)
+        own_keys = totals.of_series[series] * len(cutoffs) + rank
+        clock = rows.times.on_the_clock_of(rows.step)
+        self.moments = bisect(
+            clock, rows.firsts[self.series], rows.stops[self.series], cutoffs[keys % len(cutoffs)] + 1
+        )
+        # A window of a series serves the windows of its total from its own cutoff up to that of its successor.
+        self._first = np.searchsorted(keys, own_keys)
+        self._stop = np.searchsorted(self.series, totals.of_series[series], side="right")
+        order = np.lexsort([rank, series])
+        has_successor = series[order[:-1]] == series[order[1:]]
+        self._stop[order[:-1][has_successor]] = self._first[order[1:][has_successor]]
+        self.rows = self._predicted_rows(keys.take(self._first, mode="clip") == own_keys)
+        self._cell_keys = (np.arange(len(keys))[:, None] * (len(rows) + 1) + np.minimum(self.rows, len(rows))).ravel()
+        self._cells_in_order = np.argsort(self._cell_keys, kind="stable")
+
+    def _total_rows_of(self, positions: slice) -> Array:
+        """Return the total's row for each step of some of the series' windows, or -1."""
+        rows = self._table.predicted_rows(self._table.windows[positions])
+        return np.where(rows < 0, -1, self._totals.of_row[rows])
+
+    def _predicted_rows(self, has_the_cutoff: Array) -> Array:
+        """Return each step's row: the earliest that any series of the total forecasts at that step from there."""
+        earliest = np.full((len(self.series), self._table.length), _NO_ROW)
+        for positions in self._table.positions():
+            own = has_the_cutoff[positions]
+            rows = self._total_rows_of(positions)[own]
+            cells = self._first[positions][own, None] * self._table.length + np.arange(self._table.length)
+            np.minimum.at(earliest.reshape(-1), cells.ravel(), np.where(rows < 0, _NO_ROW, rows).ravel())
+        return earliest
+
+    def terms(self, positions: slice) -> _Terms:
+        """Return what some windows of the series add to the totals."""
+        rows, first = self._total_rows_of(positions), self._first[positions]
+        stop = np.minimum(self._stop[positions], np.searchsorted(self.moments, rows.max(axis=1), side="right"))
+        served = np.maximum(stop - first, 0)
+        windows = np.arange(len(rows)).repeat(served)
+        wanted = (first[windows] + ramps(served))[:, None] * (len(self._totals.rows) + 1) + rows[windows]
+        places = np.searchsorted(self._cell_keys, wanted, sorter=self._cells_in_order)
+        cells = self._cells_in_order.take(places, mode="clip")
+        pairs, steps = ((self._cell_keys[cells] == wanted) & (rows[windows] >= 0)).nonzero()
+        return _Terms(windows[pairs], steps, cells[pairs, steps])
 
 
-def _rows_to_add(task: Task, asked: ScoreOptions) -> Any:
-    """Return a DataFrame of the rows up to the end of the scored split.
+class _Sums(NamedTuple):
+    """The sums for each cell of the totals. The first axis of each array is that of the cells."""
 
-    It has the targets, any column of ``--weight-by``, and the series number, time and split number of each row.
-    """
-    import pandas as pd
-
-    dataset = DatasetRows(task.opened, "--total")
-    count = len(dataset.rows["time"])
-    names = [*task.columns, *filter(None, [asked.weight_by])]
-    numbers = np.arange(count)
-    series = stretch_of(dataset.firsts, numbers)
-    split = np.zeros(count, np.int64)
-    for name in {"val", "test"}.intersection(dataset.spans):
-        split += numbers >= dataset.spans[name][0][series]
-    columns = (dataset.quantity(name, "--weight-by") for name in names)
-    cells = {column.name: column.cells(slice(0, count)) for column in columns}
-    time = Listing(task.opened, lambda: iter([{"time": numbers}]), {}, ("time",)).frame()["time"]
-    rows = pd.DataFrame(cells | {_SERIES: series, _TIME: time, _SPLIT: split})
-    return rows[numbers < dataset.spans[asked.split][1][series]]
+    terms: Array  # how many series were added
+    actual: Array  # NaN where one of them is not scored
+    models: dict[str, Array]
+    by_series: Array  # (series,): to how many cells each series was added
 
 
-def _totals_dataset(task: Task, rows: Any, keys: dict[str, Array], asked: ScoreOptions) -> OpenedDataset:
-    """Return the totals as a dataset that has a window at every cutoff. A sum that lacks a reading is missing."""
-    design = task.design
-    columns = [name for name in rows if not name.startswith(MARK)]
-    groups = rows.assign(**{name: values[rows[_SERIES]] for name, values in keys.items()}).groupby([*keys, _TIME])
-    sums = groups[columns].sum().where(groups[columns].count().eq(groups.size(), axis=0))
-    later_splits = [name for name in ("val", "test") if name in task.opened.manifest.splits]
-    sums[_SPLIT] = np.array(["train", *later_splits])[groups[_SPLIT].max()]
-    options: dict[str, Any] = {
-        f"{name}_where": f"{_SPLIT}={name}" for name in later_splits if (sums[_SPLIT] == name).any()
-    }
-    if "train" not in task.opened.manifest.splits:
-        options = {"split": "0,0,1"}
-    options |= {
-        "id": list(keys) or "none",
-        "time": _TIME,
-        "split_by": "each",
-        "features": columns,
-        "target": task.columns,
-    }
-    window = {name: getattr(design, name) for name in ("steps", "predict", "lead", "min_steps")}
-    window |= {"eval_stride": 1, "mode": "sliding", "season": task.opened.season, "marks": "none", "dtype": "float64"}
-    cleaning: dict[str, Any] = {
-        "gaps": "ignore" if task.opened.manifest.options.gaps == "ignore" else "break",
-        "missing": "keep",
-        "scale_by": "series" if keys else "all",
-    }
-    cleaning |= {
-        "delay": [f"{name}={rows}" for name, rows in design.delays.items() if name in columns],
-        "not_na": "all",
-    }
-    with captured(), offering((), "score without --total"):
-        return split_in_memory(sums.reset_index(), {"split": "1"} | options | window | cleaning)
+def totals_of(table: ForecastTable, names: Sequence[str]) -> ForecastTable:
+    """Return the table of the totals of the series that agree in the columns ``names``."""
+    manifest = table.task.opened.manifest if table.task else None
+    if manifest and manifest.options.splits_whole_series:
+        raise UsageError("--total needs all series in each split, and these were dealt to the splits", drop("total"))
+    totals, is_forecast = total_rows(table.rows, names), bool(manifest and manifest.facts.forecast)
+    windows = _TotalWindows(table, totals, is_forecast)
+    sums, shape = _added_up(table, windows), windows.rows.shape
+    exists = windows.rows != _NO_ROW
+    if is_forecast:
+        is_whole = exists
+        _warn_of_absent_series(table, totals, windows, sums.by_series)
+    else:
+        is_whole = exists & (sums.terms.reshape(shape) == totals.members.take(windows.rows, mode="clip"))
+        _report_incomplete(exists, is_whole, is_log=table.task is None)
+    rows = np.where(is_whole, windows.rows, -1)
+    actual = np.where(is_whole[..., None], sums.actual.reshape(*shape, -1), np.nan)
+
+    def actuals(part: Part) -> Actuals:
+        return Actuals.unscaled(part, actual[part.place], ~np.isnan(actual[part.place]))
+
+    def total_of(model: Model, cells: Array) -> Model:
+        by_window = cells.reshape(*shape, *cells.shape[1:])
+        return model_of_sums(model, lambda actuals: by_window[actuals.part.place])
+
+    result = replace(
+        table,
+        rows=totals.rows,
+        windows=Part(slice(0, len(rows)), windows.moments - table.design.steps, windows.series),
+        cutoffs=table.cutoffs.of(windows.leaders),
+        windows_at_a_time=blocks(len(rows) or 1, table.design.window.length * len(table.columns))[0].stop,
+        actuals=actuals,
+        predicted_rows=lambda part: rows[part.place],
+        inputs=lambda part: totals.rows.inputs(table.design, part.rows, part.series),
+        history_stops=_history_stops(table, totals),
+        models={name: total_of(table.models[name], cells) for name, cells in sums.models.items()},
+        total=totals.columns,
+    )
+    return result.only(np.flatnonzero(is_whole.any(axis=1))) if is_whole.any() else result
 
 
-def _keep_complete_windows(task: Task, total: Task, rows: Any, keys: dict[str, Array]) -> Array:
-    """Keep only the windows of ``total`` in which every series that has a row in the horizon also has a window.
+def _added_up(table: ForecastTable, windows: _TotalWindows) -> _Sums:
+    """Add up the actual values and each model's forecasts, a block of the series' windows at a time."""
+    count, width = windows.rows.size, len(table.columns)
+    sums = _Sums(np.zeros(count, np.int64), np.zeros((count, width)), {}, np.zeros(len(table.rows.firsts), np.int64))
 
-    Return, for each window of ``task``, the index of the kept window that it is added to, or -1.
-    """
-    import pandas as pd
+    def of_block(positions: slice) -> tuple[Array, Array, Array, dict[str, Array]]:
+        actuals, (own, steps, cells) = table.actuals(table.windows[positions]), windows.terms(positions)
+        actual = np.where(actuals.scored, actuals.real, np.nan)[own, steps]
+        predicted = {name: summands(model, actuals)[own, steps] for name, model in table.models.items()}
+        return cells, actuals.part.series[own], actual, predicted
 
-    series_windows = task.windows.whole
-    total_windows = total.windows.whole
-    span = np.arange(task.span.start, task.span.stop)
-    names = total.windows.names or [""]
-    numbers = {tuple(id_cells(name, len(keys))) if keys else (): number for number, name in enumerate(names)}
-    keys_by_series = zip(*keys.values(), strict=True) if keys else [()] * max(len(task.windows.names), 1)
-    total_of = np.array([numbers.get(key, -1) for key in keys_by_series])
+    for model in table.models.values():
+        model.prepare()
+    with threads.threads(None) as executor:
+        for cells, series, actual, predicted in executor.map(of_block, table.positions()):
+            np.add.at(sums.terms, cells, 1)
+            np.add.at(sums.by_series, series, 1)
+            add_at(sums.actual, cells, actual)
+            for name, terms in predicted.items():
+                if name not in sums.models:
+                    sums.models[name] = np.zeros((count, *terms.shape[1:]))
+                add_at(sums.models[name], cells, terms)
+    return sums
 
-    def places_among(series: Array, times: Array, wanted_series: Array, wanted_times: Array) -> Array:
-        """Return the index of each wanted pair of series and time among the given pairs, or -1."""
-        return pd.MultiIndex.from_arrays([series, times]).get_indexer(
-            pd.MultiIndex.from_arrays([wanted_series, wanted_times])
+
+def _report_incomplete(exists: Array, is_whole: Array, is_log: bool) -> None:
+    """Count the forecasts of totals that are left out. A split of which all are left out is refused."""
+    if not is_whole.any() and not is_log:
+        message = "at no time do all series of a total have a forecast"
+        raise SeqcutError(message, "recut with --eval-stride 1, or with --min-steps for series that begin late")
+    if lacking := int(np.count_nonzero(exists & ~is_whole)):
+        notice(
+            f"left out {lacking:,} of {counted(int(exists.sum()), 'step')} of totals, "
+            "at which some series has a row but no forecast"
         )
 
-    places = places_among(
-        total_windows.series,
-        total.windows.cutoffs(total_windows),
-        total_of[series_windows.series],
-        task.windows.cutoffs(series_windows),
-    )
-    time = total.windows.rows["time"][:]
-    series = stretch_of(np.ascontiguousarray(total.windows.index.series.first_row), np.arange(len(time)))
-    members = places_among(series, time, total_of[rows[_SERIES]], task.windows.rows["time"][:][rows.index])
-    series_with_rows = np.bincount(members[members >= 0], minlength=len(time))[total_windows.rows[:, None] + span]
-    series_with_windows = np.bincount(places[places >= 0], minlength=len(total_windows.rows))
-    (complete,) = (series_with_rows == series_with_windows[:, None]).all(axis=1).nonzero()
-    if not len(complete):
-        message = "at no cutoff do all series of a total have a window"
-        raise SeqcutError(message, "recut with --eval-stride 1, or with --min-steps for series that begin late")
-    if lacking := int(np.count_nonzero(series_with_windows)) - len(complete):
-        notice(f"left out {counted(lacking, 'window')} of totals, in which some series have rows but no forecast")
-    total.windows.keep_only(complete)
-    renumbered = np.full(len(series_with_windows) + 1, -1)
-    renumbered[complete] = np.arange(len(complete))
-    return renumbered[places]
+
+def _warn_of_absent_series(table: ForecastTable, totals: TotalRows, windows: _TotalWindows, steps: Array) -> None:
+    """Warn of the series that reach into the times of a forecast, but are added to fewer than all its ``steps``."""
+    moments = np.full(len(totals.rows.firsts), _NO_ROW)
+    moments[windows.series] = windows.moments
+    rows = table.rows
+    goes_on = (rows.stops > rows.firsts) & (totals.of_row[rows.stops - 1] >= moments[totals.of_series])
+    if absent := [rows.names[number] for number in np.flatnonzero(goes_on & (steps < table.length))]:
+        warn(
+            f"some or all steps of the totals lack {counted(len(absent), 'series')} with no forecast: {listing(absent)}"
+        )
 
 
-def _added_up(task: Task, model: Model, places: Array, count: int) -> Model:
-    """Return a model that forecasts ``count`` windows of totals, each the sum of the forecasts for its series.
-
-    ``places`` holds, for each window of ``task``, the window of totals that it is added to, or -1.
-    """
-    # The extra last entry, at the index -1, collects the windows that are left out.
-    sums = np.zeros((count + 1, task.length, len(task.columns)))
-    for part in task.windows.parts():
-        np.add.at(sums, places[part.place], in_original_units(model, task.actuals(part)))
-    return Model(lambda actuals: sums[actuals.part.place], real=True)
+def _history_stops(table: ForecastTable, totals: TotalRows) -> Array:
+    """Return the row at which each total's history stops: the first at which that of any of its series does."""
+    stops, goes_on = totals.rows.stops.copy(), table.history_stops < table.rows.stops
+    np.minimum.at(stops, totals.of_series[goes_on], totals.of_row[table.history_stops[goes_on]])
+    return stops

@@ -6,7 +6,7 @@ import numpy as np
 
 from seqcut.arrays import Array
 from seqcut.scoring.request import Levels
-from seqcut.scoring.tasks.task import Actuals
+from seqcut.scoring.table import Actuals
 
 _FAR_NEARER = 3  # by this factor the loss must be smaller in original units than in scaled ones
 _ROUNDING = 1e-6  # in scaled units: how far float32 may move a true value

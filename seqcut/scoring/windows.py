@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
+from typing import cast
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from seqcut.load.opened import OpenedDataset
 from seqcut.make.view.coverage import forecast_rows
 from seqcut.messages.hints import use
 from seqcut.messages.notices import notice
+from seqcut.scoring.table import Part
 from seqcut.time.step import time_text
 from seqcut.windows.array_specs import LABEL_WINDOWS
 from seqcut.windows.gather import Cutter
@@ -20,15 +22,6 @@ from seqcut.windows.samples import first_members
 
 # It matches the texts of ``ScoredWindows.ids``.
 WINDOW_ID = re.compile(r"(?s)(.* )?after -?\d[-\d:.+ ]*")
-
-
-@dataclass(frozen=True)
-class Part:
-    """Some windows of a split. Each member of a group and each series of a panel counts as a separate window."""
-
-    place: slice  # where these windows lie among all windows of the split
-    rows: Array  # the first row of each window
-    series: Array  # the series number of each window
 
 
 class ScoredWindows:
@@ -48,6 +41,7 @@ class ScoredWindows:
         if every_window:
             self.cutter = Planner.of(self.rows, self.design.of_every_window()).cutter(self.rows, split)
         self.index = opened.planner(purpose).index
+        self.stored_targets = "targets" if "targets" in self.rows else "features"  # the array that holds the targets
         self.panel_width = self.cutter.layout.series_axis_length
         # A label belongs to the whole group, so the group's first member stands for the group.
         self.by_group = self.design.has_members and self.design.task == LABEL_WINDOWS
@@ -77,10 +71,14 @@ class ScoredWindows:
         """How many windows an array of predictions holds. In such an array, all series of a panel share one window."""
         return self.count // self.panel_width
 
+    @property
+    def at_a_time(self) -> int:
+        """How many windows go into a part."""
+        return self._windows_at_a_time(0) * self.panel_width
+
     def parts(self) -> Iterator[Part]:
         """Yield all windows, a part at a time."""
-        for place in spans(self.count, self._windows_at_a_time(0) * self.panel_width):
-            yield Part(place, self.whole.rows[place], self.whole.series[place])
+        return map(self.whole.__getitem__, spans(self.count, self.at_a_time))
 
     def walk(self, least_cells: int = 0) -> Iterator[Part]:
         """Yield all windows in parts of about ``least_cells`` cells or more, without caching them.
@@ -92,6 +90,19 @@ class ScoredWindows:
             rows, series = self._locate(positions)
             yield Part(slice(done, done + len(rows)), rows, series)
             done += len(rows)
+
+    def sample(self, count: int, least_cells: int) -> list[Part]:
+        """Return the first ``count`` windows or a few more, in the order of their rows, which is quicker to read."""
+        drawn = list(takewhile(lambda part: cast(slice, part.place).start < count, self.walk(least_cells)))
+        rows, series = (
+            np.concatenate(arrays) for arrays in zip(*((part.rows, part.series) for part in drawn), strict=True)
+        )
+        # The series of a panel's window stay together.
+        order = np.argsort(rows[:: self.panel_width], kind="stable")[:, None] * self.panel_width + np.arange(
+            self.panel_width
+        )
+        in_order = Part(slice(0, len(rows)), rows[order.ravel()], series[order.ravel()])
+        return [in_order[part.place] for part in drawn]
 
     def _windows_at_a_time(self, least_cells: int) -> int:
         """Return how many of the cutter's windows go into a part: one block's worth, or ``least_cells`` if more."""
@@ -112,28 +123,16 @@ class ScoredWindows:
         rows, series = zip(*((part.rows, part.series) for part in self.walk()), strict=True)
         return Part(slice(0, sum(map(len, rows))), np.concatenate(rows), np.concatenate(series))
 
-    def keep_only(self, chosen: Array) -> None:
-        """Keep only the windows at the indices ``chosen``. The dataset must have neither groups nor a panel."""
-        self.whole = Part(slice(0, len(chosen)), self.whole.rows[chosen], self.whole.series[chosen])
-        self.count = len(chosen)
-
     @cached_property
     def ids(self) -> list[str]:
         """A text for each window that names its series and its cutoff."""
-        return self._ids(slice(None))
-
-    def id_of(self, position: int) -> str:
-        """Return the text that names the series and the cutoff of one window."""
-        return self._ids(slice(position, position + 1))[0]
-
-    def _ids(self, places: slice) -> list[str]:
-        lasts = self.design.window.last_input(self.whole.rows[places])
+        lasts = self.design.window.last_input(self.whole.rows)
         cutoffs = np.strings.add(
             "after ", time_text(self.rows["time"][lasts], self.rows.offsets(lasts), self.opened.step)
         )
         if not self.names:
             return cutoffs.tolist()
-        return (np.array(self.names, object)[self.whole.series[places]] + " " + cutoffs.astype(object)).tolist()
+        return (np.array(self.names, object)[self.whole.series] + " " + cutoffs.astype(object)).tolist()
 
     def report_uncovered_rows(self) -> None:
         """Give a notice if some rows of the split lie in no window. This is for tasks that have no horizon."""
@@ -143,7 +142,3 @@ class ScoredWindows:
                 f"{uncovered:,} of the {rows:,} rows of {self.split} lie in no window, and are not scored",
                 use("", eval_stride=1).then("reaches all that lie in a run of a window's length"),
             )
-
-    def cutoffs(self, part: Part) -> Array:
-        """Return the time of each window's last input."""
-        return self.rows["time"][self.design.window.last_input(part.rows)]

@@ -1,17 +1,20 @@
 """What the columns of a table of predictions mean. The names are those that forecasting libraries write."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from seqcut.arrays import Array
 from seqcut.ingest.guess.roles import why_no_feature
 from seqcut.ingest.parsing.schema import Column, Schema
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.wording import listing, quote
 from seqcut.options.table import Names
-from seqcut.scoring.tasks.task import Task
+from seqcut.scoring.table import SINCE
 from seqcut.scoring.windows import WINDOW_ID
+from seqcut.time.axis import Clock
+from seqcut.windows.design import WindowDesign
 
 _SERIES = ("series", "unique_id", "item_id")
 _TIME = ("time", "ds", "timestamp")
@@ -33,6 +36,22 @@ class ModelColumns:
     point: list[str] = field(default_factory=list)  # one column, or one for each target if the table is wide
     quantiles: dict[float, str] = field(default_factory=dict)
 
+    @property
+    def point_or_median(self) -> list[str]:
+        """The columns of the point forecast. Without any, the median serves, if there is one."""
+        return self.point or [name for level, name in self.quantiles.items() if level == 0.5]
+
+
+class Expected(NamedTuple):
+    """What reading a table of predictions needs to know of the dataset that they are for."""
+
+    design: WindowDesign
+    columns: list[str]  # that are predicted
+    names: list[str]  # of the series
+    clock: Clock
+    is_zoned: bool  # whether the times have offsets
+    class_names: Callable[[Array | None], list[str] | None] = lambda _: None  # see ``Task.class_names``
+
 
 class Meaning(NamedTuple):
     """The role of each column of a table."""
@@ -53,40 +72,51 @@ class Meaning(NamedTuple):
         return tuple(dict.fromkeys([*of_models, *filter(None, [self.actual])]))
 
 
-def meaning_of(schema: Schema, task: Task) -> Meaning:
+def meaning_of(schema: Schema, dataset: Expected) -> Meaning:
     """Return what a table's columns mean for a dataset. A table that lacks a key or has no model is refused."""
-    window = _window_column(schema, task)
-    series = window or _series_columns(schema, task)
-    time = _time_column(schema, task)
+    _refuse_cumulative_sums(schema, dataset)
+    window = _window_column(schema, dataset)
+    series = window or _series_columns(schema, dataset)
+    time = _time_column(schema, dataset)
     cutoff = _first_present(schema, ["cutoff"])
     column = _first_present(schema, _COLUMN)
     actual = _first_present(schema, _ACTUAL)
-    targets = [name for name in _present(schema, task.columns) if name not in (actual, time, *window)]
+    targets = [name for name in _present(schema, dataset.columns) if name not in (actual, time, *window)]
     taken = {*series, *_present(schema, _SERIES), time, cutoff, column, actual, *targets}
-    candidates, passed_over = _other_columns(schema, task, taken)
+    candidates, passed_over = _other_columns(schema, dataset, taken)
     if window:
         cutoff = None  # A window's id includes its cutoff.
     if not candidates:
-        forecasts, actual = _forecasts_under_target_names(schema, task, targets, actual)
+        forecasts, actual = _forecasts_under_target_names(schema, dataset, targets, actual)
         return Meaning(series, time, cutoff, None, actual, {"": ModelColumns(forecasts)}, passed_over, bool(window))
-    if not column and len(task.columns) > 1:
-        raise _missing_key_error(schema, f"which of the {len(task.columns):,} targets a row is about", _COLUMN[:1])
-    if not actual and targets and len(task.columns) == 1:
+    if not column and len(dataset.columns) > 1:
+        raise _missing_key_error(schema, f"which of the {len(dataset.columns):,} targets a row is about", _COLUMN[:1])
+    if not actual and targets and len(dataset.columns) == 1:
         actual = targets[0]
     return Meaning(series, time, cutoff, column, actual, _models(candidates, schema), passed_over, bool(window))
 
 
+def _refuse_cumulative_sums(schema: Schema, dataset: Expected) -> None:
+    """Refuse cumulative sums, which would pass for single steps."""
+    since = schema.find(SINCE)
+    if since and schema.find("cutoff") and since.name not in dataset.design.roles.values:
+        raise SeqcutError(
+            f"{schema.name} has the column {quote(SINCE)}, so it holds the sums of --cumulative",
+            "give the forecasts of the single steps, and add --cumulative here",
+        )
+
+
 def _forecasts_under_target_names(
-    schema: Schema, task: Task, targets: list[str], actual: str | None
+    schema: Schema, dataset: Expected, targets: list[str], actual: str | None
 ) -> tuple[list[str], str | None]:
     """Return the columns of forecasts and any column of actual values, for a table with no column named for a model.
 
     Darts, for one, writes its forecasts under the names of the targets. ``targets`` are the table's columns with such
     names, except for ``actual``, the column whose header marks actual values. A table that lacks a target is refused.
     """
-    if actual and not targets and _present(schema, task.columns) == (actual,):  # The target itself is called y.
+    if actual and not targets and _present(schema, dataset.columns) == (actual,):  # The target itself is called y.
         targets, actual = [actual], None
-    if len(targets) < len(task.columns):
+    if len(targets) < len(dataset.columns):
         hint = "give each model a column of numbers, headed by its name"
         raise SeqcutError(f"{schema.name} has no column of predictions among {listing(_headers(schema))}", hint)
     if len(targets) > 1:
@@ -103,30 +133,28 @@ def _first_present(schema: Schema, names: Iterable[str]) -> str | None:
     return next(iter(_present(schema, names)), None)
 
 
-def _window_column(schema: Schema, task: Task) -> Names:
+def _window_column(schema: Schema, dataset: Expected) -> Names:
     """Return the column that holds the window ids of ``ds.contexts`` as a tuple, which is empty if there is none."""
-    if not task.design.predict:
+    if not dataset.design.predict:
         return ()
     for name in _present(schema, ("window", *_SERIES)):
         first = schema.need(name).sample[0]
-        if WINDOW_ID.fullmatch(first) and first not in task.windows.names:
+        if WINDOW_ID.fullmatch(first) and first not in dataset.names:
             return (name,)
     return ()
 
 
-def _time_column(schema: Schema, task: Task) -> str:
+def _time_column(schema: Schema, dataset: Expected) -> str:
     """Return the column that gives the predicted time. A table that has none is refused."""
-    names = [*_TIME, *task.design.roles.time[:1]]
+    names = [*_TIME, *dataset.design.roles.time[:1]]
     if time := _first_present(schema, names):
         return time
     raise _missing_key_error(schema, "the time", names)
 
 
-def _series_columns(schema: Schema, task: Task) -> Names:
+def _series_columns(schema: Schema, dataset: Expected) -> Names:
     """Return the columns that name the series: one with a usual header, or else the dataset's id columns."""
-    ids = task.design.roles.ids
-    if not ids:
-        return ()
+    ids = dataset.design.roles.ids
     if usual := _first_present(schema, _SERIES):
         return (usual,)
     id_columns = _present(schema, ids)
@@ -135,17 +163,17 @@ def _series_columns(schema: Schema, task: Task) -> Names:
     return id_columns
 
 
-def _other_columns(schema: Schema, task: Task, taken: set[str | None]) -> tuple[list[str], list[str]]:
+def _other_columns(schema: Schema, dataset: Expected, taken: set[str | None]) -> tuple[list[str], list[str]]:
     """Return the columns that may hold predictions, and the rejected ones that a user may have meant as models.
 
     The columns in ``taken`` already have another role.
     """
-    design = task.design
+    design = dataset.design
     inputs = _present(
         schema, (*design.roles.features, *design.roles.known, *design.roles.static, *design.roles.member_ids)
     )
     rest = [each for each in schema.columns if each.name not in taken and each.name.casefold() not in _NOT_MODELS]
-    candidates = [each.name for each in rest if each.name not in inputs and _may_be_a_model(each, task)]
+    candidates = [each.name for each in rest if each.name not in inputs and _may_be_a_model(each, dataset)]
     candidates = [name for name in candidates if not _NOT_FORECASTS.fullmatch(name)]
     # Prophet adds its components, and bounds whose level it does not say.
     if {"yhat", "yhat_lower"} <= set(candidates):
@@ -168,9 +196,9 @@ def _missing_key_error(schema: Schema, what: str, names: Iterable[str]) -> Seqcu
     )
 
 
-def _may_be_a_model(column: Column, task: Task) -> bool:
+def _may_be_a_model(column: Column, dataset: Expected) -> bool:
     """Return whether a column can hold predictions: it has numbers, or it has text and the classes have names."""
-    return not why_no_feature(column) or (why_no_feature(column) == "text" and task.class_names(None) is not None)
+    return not why_no_feature(column) or (why_no_feature(column) == "text" and dataset.class_names(None) is not None)
 
 
 def _models(names: list[str], schema: Schema) -> dict[str, ModelColumns]:

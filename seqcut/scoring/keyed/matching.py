@@ -7,7 +7,8 @@ from seqcut.engine.executor import Executor
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import Advice, Fix, use
 from seqcut.messages.wording import quote
-from seqcut.scoring.keyed.rows import KeyedRows, Times
+from seqcut.scoring.keyed.rows import KeyedRows
+from seqcut.scoring.series_rows import Times
 from seqcut.scoring.tasks.task import Task
 from seqcut.time.step import COUNT, SECOND, time_text, wall_clock
 
@@ -74,7 +75,7 @@ class Matcher:
         self._rows = rows
         self._task = task
         self._find = RowFinder(task, as_local_time)
-        self._series = rows.series.places(task.windows.names) if rows.series else None
+        self._series = rows.series.places(task.windows.names) if rows.series and task.windows.names else None
         self._columns = rows.column.places(task.columns) if rows.column else None
         self._width = len(task.columns) if rows.column else 1
         starts = task.windows.whole.rows

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -16,13 +16,13 @@ from seqcut.messages.notices import notice
 from seqcut.messages.wording import counted, quote
 from seqcut.scoring import arrays
 from seqcut.scoring.keyed.by_window import WindowMatcher, how_to_forecast
-from seqcut.scoring.keyed.columns import ModelColumns
+from seqcut.scoring.keyed.columns import Expected, ModelColumns
 from seqcut.scoring.keyed.matching import Matcher, cell_text, needs_cutoffs, other_stride
 from seqcut.scoring.keyed.reading import read_table
 from seqcut.scoring.keyed.rows import KeyedRows
+from seqcut.scoring.table import Actuals, Model, Part
 from seqcut.scoring.tasks.quantities import QuantityTask
-from seqcut.scoring.tasks.task import Actuals, Model, Task
-from seqcut.scoring.windows import Part
+from seqcut.scoring.tasks.task import Task
 
 
 class _ActualsMismatch(SeqcutError):
@@ -36,7 +36,7 @@ def models_in(pieces: Sequence[Any], folds: Sequence[Task]) -> dict[str, list[Mo
             "the labels of groups cannot be scored from a table", "give an array in the order of the samples"
         )
     with ExitStack() as stack, threads.threads(None) as executor:
-        rows = read_table(pieces, folds[0], stack)
+        rows = read_table(pieces, _expected_by(folds[0]), stack)
         try:
             sources = _matched_in_local_time_or_utc(rows, folds, executor)
         except _ActualsMismatch:
@@ -45,11 +45,16 @@ def models_in(pieces: Sequence[Any], folds: Sequence[Task]) -> dict[str, list[Mo
             rows = _with_target_column_as_forecast(rows)
             sources = _matched_in_local_time_or_utc(rows, folds, executor)
     _report_unused_rows(rows, sources, folds)
-    rows = _with_sorted_quantiles(rows)
+    rows = with_sorted_quantiles(rows)
     return {
         name: [_model(rows, columns, fold, fold_sources) for fold, fold_sources in zip(folds, sources, strict=True)]
         for name, columns in rows.meaning.models.items()
     }
+
+
+def _expected_by(task: Task) -> Expected:
+    clock, is_zoned = task.opened.manifest.axis.clock, "utc_offset" in task.windows.rows
+    return Expected(task.design, task.columns, task.windows.names, clock, is_zoned, task.class_names)
 
 
 def _has_only_covariates(rows: KeyedRows, task: Task) -> bool:
@@ -84,7 +89,7 @@ def _report_unused_rows(rows: KeyedRows, sources: list[Array], folds: Sequence[T
         notice(f"left out {counted(extra, 'row')} of {rows.name} that no window of {folds[0].windows.split} asks for")
 
 
-def _with_sorted_quantiles(rows: KeyedRows) -> KeyedRows:
+def with_sorted_quantiles(rows: KeyedRows) -> KeyedRows:
     """Return the table with each model's quantiles in order."""
     values = dict(rows.values)
     for model, columns in rows.meaning.models.items():
@@ -161,7 +166,7 @@ def _check_actuals(rows: KeyedRows, task: Task, sources: Array, part: Part) -> N
         window, ahead, column = cell
         raise _ActualsMismatch(
             f"{rows.where(table_rows[*cell])}: {quote(rows.meaning.actual)} is {given[*cell]:.7g}, and the dataset has "
-            f"{expected[*cell]:.7g}, in {cell_text(task, part.place.start + window, ahead, column)}",
+            f"{expected[*cell]:.7g}, in {cell_text(task, cast(slice, part.place).start + window, ahead, column)}",
             "the predictions belong to other data, other units or another fold; score them on the dataset "
             "that they are for",
         )
@@ -173,7 +178,7 @@ def _check_complete(rows: KeyedRows, names: Sequence[str], folds: Sequence[Task]
     lacking = total = 0
     for number, (fold, fold_sources) in enumerate(zip(folds, sources, strict=True)):
         for actuals in map(fold.actuals, fold.windows.parts()):
-            place = actuals.part.place
+            place = cast(slice, actuals.part.place)
             table_rows = fold_sources[place]
             absent = ((table_rows < 0) | ~np.isfinite(_gathered(rows, names, table_rows))) & actuals.scored
             lacking += int(absent.sum())
@@ -197,14 +202,21 @@ def _check_complete(rows: KeyedRows, names: Sequence[str], folds: Sequence[Task]
 
 
 def _model(rows: KeyedRows, columns: ModelColumns, task: Task, sources: Array) -> Model:
-    """Return the model that some columns of a table hold, for one fold.
+    """Return the model that some columns of a table hold, for one fold."""
+    if isinstance(task, QuantityTask):
+        return model_in_columns(rows, columns, sources)
+    # Labels from a table get the same checks as labels from an array.
+    predicted = task.arranged(np.nan_to_num(_gathered(rows, columns.point_or_median, sources)), False, rows.name)
+    return Model(lambda actuals: predicted[actuals.part.place])
+
+
+def model_in_columns(rows: KeyedRows, columns: ModelColumns, sources: Array) -> Model:
+    """Return the model whose quantities some columns of a table hold.
 
     ``sources`` holds the table's row for each cell. Without a point forecast, any median serves as one.
     """
     levels = tuple(sorted(columns.quantiles))
-    names = columns.point
-    if not names and 0.5 in levels:
-        names = [columns.quantiles[0.5]]
+    names = columns.point_or_median
     has_all = sources.min() >= 0
 
     def values_of(columns: Sequence[str], actuals: Actuals) -> Array:
@@ -218,7 +230,4 @@ def _model(rows: KeyedRows, columns: ModelColumns, task: Task, sources: Array) -
     def quantiles(actuals: Actuals) -> Array:
         return np.stack([values_of([columns.quantiles[level]], actuals) for level in levels], axis=3)
 
-    if not isinstance(task, QuantityTask):  # Labels from a table get the same checks as labels from an array.
-        predicted = task.arranged(np.nan_to_num(_gathered(rows, names, sources)), False, rows.name)
-        return Model(lambda actuals: predicted[actuals.part.place])
     return Model(point if names else None, quantiles if levels else None, levels, real=True)

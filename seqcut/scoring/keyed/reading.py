@@ -11,6 +11,7 @@ from seqcut.arrays import Array
 from seqcut.engine import passes, threads
 from seqcut.engine.spellings import recoded
 from seqcut.engine.spill import without_spilling
+from seqcut.ingest.formats.folders import expanded
 from seqcut.ingest.formats.sources import Inputs, Source, listed, open_source
 from seqcut.ingest.parsing.layout import Layout
 from seqcut.ingest.parsing.reader import read
@@ -22,10 +23,10 @@ from seqcut.messages.errors import SeqcutError
 from seqcut.messages.notices import captured, notice, offering
 from seqcut.messages.wording import listing, quote
 from seqcut.options.table import TableOptions
-from seqcut.scoring.keyed.columns import Meaning, meaning_of
-from seqcut.scoring.keyed.rows import Coded, KeyedRows, Times
+from seqcut.scoring.keyed.columns import Expected, Meaning, meaning_of
+from seqcut.scoring.keyed.rows import Coded, KeyedRows
 from seqcut.scoring.keyed.typed import typed_rows
-from seqcut.scoring.tasks.task import Task
+from seqcut.scoring.series_rows import Times
 from seqcut.table.roles import Roles
 from seqcut.time.axis import Clock
 
@@ -39,30 +40,31 @@ class _Plan(NamedTuple):
     labels: None = None
 
 
-def read_table(pieces: Sequence[Any], task: Task, stack: ExitStack) -> KeyedRows:
+def read_table(pieces: Sequence[Any], dataset: Expected, stack: ExitStack) -> KeyedRows:
     """Return the rows of some paths or frames that have the same columns. Files stay open until ``stack`` closes."""
     with offering((), "write the table as a forecasting library or seqcut inverse does"), captured():
-        sources = [open_source(item, stack) for piece in pieces for item in listed(piece)]
+        sources = [open_source(file, stack) for piece in pieces for item in listed(piece) for file in expanded(item)]
+        sources = [source for source in sources if source.size] or sources  # A failed night may leave an empty file.
         first, *others = sources
         rows = None
         if first.frame is not None and not others:
-            rows = typed_rows(first, meaning_of(Layout(first, TableOptions()).schema, task), task)
+            rows = typed_rows(first, meaning_of(Layout(first, TableOptions()).schema, dataset), dataset)
         if rows is None:
             with without_spilling(), threads.threads(None) as executor, passes.run_by(passes.PassRunner(executor)):
-                rows = _parse(sources, task)
+                rows = _parse(sources, dataset)
     if rows.meaning.passed_over:
         notice(f"{rows.name} has columns that are not taken for models: {listing(rows.meaning.passed_over)}")
     return rows
 
 
-def _parse(sources: list[Source], task: Task) -> KeyedRows:
+def _parse(sources: list[Source], dataset: Expected) -> KeyedRows:
     """Read a table with the ordinary reader. Its times are read as dates or as numbers, as the dataset's are."""
-    clock = task.opened.manifest.axis.clock
+    clock = dataset.clock
     if clock.kind == "dates":
         expected = Clock("dates", order=clock.order)
     else:
         expected = Clock("counter", numbers="counter")
-    raw = read(Inputs(sources), TableOptions(), partial(_plan, task))
+    raw = read(Inputs(sources), TableOptions(), partial(_plan, dataset))
     meaning = raw.design.meaning
     if meaning.by_window and not raw.data.writing.numeric_time and clock.kind != "dates":
         expected = Clock("dates")  # The contexts show a counter as seconds since 1970, which are stored alike.
@@ -76,7 +78,7 @@ def _parse(sources: list[Source], task: Task) -> KeyedRows:
         cutoffs = Times(*distinct.table.times(_key_codes(data, meaning.cutoff)))
     if meaning.column:
         column = Coded(_key_codes(data, meaning.column), data.key_words[meaning.column].to_pylist())
-    values = dict(zip(meaning.values, _with_class_numbers(data, task).T, strict=True))
+    values = dict(zip(meaning.values, _with_class_numbers(data, dataset).T, strict=True))
 
     def where(row: int) -> str:
         return data.origins.where(data.table.origin[row])
@@ -86,17 +88,17 @@ def _parse(sources: list[Source], task: Task) -> KeyedRows:
     )
 
 
-def _plan(task: Task, schemas: Schemas) -> _Plan:
+def _plan(dataset: Expected, schemas: Schemas) -> _Plan:
     """Return which columns to read, given the schema of the table."""
     schema = schemas.data[0]
-    meaning = meaning_of(schema, task)
+    meaning = meaning_of(schema, dataset)
     cutoff = tuple(filter(None, [meaning.cutoff]))
 
     def holds_classes(name: str) -> bool:
         """Return whether a column holds the names of classes."""
         is_number = name != meaning.actual and schema.need(name).tally.numeric
-        # The task is asked about a fraction, which stands for any numeric prediction.
-        return task.class_names(np.full((1, 1, 1), 0.5) if is_number else None) is not None
+        # The dataset is asked about a fraction, which stands for any numeric prediction.
+        return dataset.class_names(np.full((1, 1, 1), 0.5) if is_number else None) is not None
 
     wanted = WantedColumns(
         time=(meaning.time,),
@@ -126,12 +128,12 @@ def _with_parsed_times(data: TypedTable, expected: Clock) -> TypedTable:
     return data
 
 
-def _with_class_numbers(data: TypedTable, task: Task) -> Array:
+def _with_class_numbers(data: TypedTable, dataset: Expected) -> Array:
     """Return the table's values, in which the names of classes have become their numbers."""
     if not data.words:
         return data.table.values
     values = data.table.values[:].copy()
-    classes = task.class_names(None) or []
+    classes = dataset.class_names(None) or []
     for name, words in data.words.items():
         coded = Coded(values[:, data.wanted.values.index(name)], words.to_pylist())
         places = coded.places(classes)

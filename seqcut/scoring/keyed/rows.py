@@ -9,6 +9,7 @@ import numpy as np
 from seqcut.arrays import Array
 from seqcut.engine.spellings import matched
 from seqcut.scoring.keyed.columns import Meaning
+from seqcut.scoring.series_rows import Times
 
 
 class Coded(NamedTuple):
@@ -25,17 +26,6 @@ class Coded(NamedTuple):
             bare = matched([word.removeprefix("'") for word in self.words], known, numbers=True)
             return np.where(bare < 0, places, bare) if (bare[places < 0] >= 0).any() else places
         return places
-
-
-class Times(NamedTuple):
-    """A column of times."""
-
-    instants: Array
-    offsets: Array | None  # the UTC offsets, or None if the times have no zone
-
-    def of(self, rows: slice | Array) -> "Times":
-        """Return the times of some rows."""
-        return Times(self.instants[rows], None if self.offsets is None else self.offsets[rows])
 
 
 @dataclass(frozen=True)

@@ -9,16 +9,16 @@ from seqcut.arrays import Array
 from seqcut.arrow import cast, pc, to_numpy, whole
 from seqcut.ingest.formats.sources import Source
 from seqcut.ingest.parsing.layout import as_text
-from seqcut.scoring.keyed.columns import Meaning
-from seqcut.scoring.keyed.rows import Coded, KeyedRows, Times
-from seqcut.scoring.tasks.task import Task
+from seqcut.scoring.keyed.columns import Expected, Meaning
+from seqcut.scoring.keyed.rows import Coded, KeyedRows
+from seqcut.scoring.series_rows import Times
 
 
-def typed_rows(source: Source, meaning: Meaning, task: Task) -> KeyedRows | None:
+def typed_rows(source: Source, meaning: Meaning, dataset: Expected) -> KeyedRows | None:
     """Return the rows of a frame, or None if some column has to go through the ordinary reader."""
     frame = source.frame
-    zoned = "utc_offset" in task.windows.rows and not meaning.by_window  # The times of contexts have no zone.
-    if not _needs_no_parsing(frame, meaning, task, zoned):
+    zoned = dataset.is_zoned and not meaning.by_window  # The times of contexts have no zone.
+    if not _needs_no_parsing(frame, meaning, dataset, zoned):
         return None
 
     def times_of(column: str) -> Times:
@@ -37,7 +37,7 @@ def typed_rows(source: Source, meaning: Meaning, task: Task) -> KeyedRows | None
     )
 
 
-def _needs_no_parsing(frame: Any, meaning: Meaning, task: Task, zoned: bool) -> bool:
+def _needs_no_parsing(frame: Any, meaning: Meaning, dataset: Expected, zoned: bool) -> bool:
     """Return whether a frame's values are numbers, its times are timestamps, and no key or time is missing.
 
     ``zoned`` says whether the frame's times are expected to have a zone.
@@ -47,8 +47,8 @@ def _needs_no_parsing(frame: Any, meaning: Meaning, task: Task, zoned: bool) -> 
     if len(meaning.series) > 1 or any(frame.column_names.count(name) != 1 for name in (*keys, *times, *meaning.values)):
         return False
     return (
-        (task.opened.manifest.axis.clock.kind == "dates" or meaning.by_window)
-        and task.class_names(None) is None
+        (dataset.clock.kind == "dates" or meaning.by_window)
+        and dataset.class_names(None) is None
         and all(_is_numeric(frame[name].type) for name in meaning.values)
         and all(pa.types.is_timestamp(frame[name].type) and bool(frame[name].type.tz) == zoned for name in times)
         and not any(frame[name].null_count for name in keys + times)

@@ -33,7 +33,18 @@ def task_of(opened: OpenedDataset, split: str, purpose: str) -> Task:
 
 def refuse_unused(task: Task, asked: ScoreOptions) -> None:
     """Refuse an option that has no meaning for a task."""
-    names = ("quantiles", "samples", "threshold", "plot", "bands", "total", "weight_by", "season")
+    names = (
+        "quantiles",
+        "samples",
+        "threshold",
+        "plot",
+        "bands",
+        "total",
+        "weight_by",
+        "season",
+        "cumulative",
+        "from_",
+    )
     given = [name for name in names if getattr(asked, name) is not None and getattr(asked, name) is not False]
     unused = [flag_name(name) for name in given if name not in task.flags]
     unused += [f"--by {key}" for key in asked.keys if key in WITHIN_WINDOWS and key not in task.divided_by]

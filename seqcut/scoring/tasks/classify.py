@@ -17,8 +17,10 @@ from seqcut.recipe.scaled.classes import distinct_labels
 from seqcut.scoring import cases
 from seqcut.scoring.groups import Grouping
 from seqcut.scoring.request import ScoreOptions, threshold_of
-from seqcut.scoring.tasks.task import Actuals, Model, Scores, Shape, Tallied, Task
-from seqcut.scoring.windows import Part, ScoredWindows
+from seqcut.scoring.table import Actuals, Model, Part
+from seqcut.scoring.tallies import Scores, Tallied
+from seqcut.scoring.tasks.task import Shape, Task
+from seqcut.scoring.windows import ScoredWindows
 
 _NORMAL_NAMES = ("false", "no", "negative", "normal")  # Like the class 0, such a class is never the positive one.
 

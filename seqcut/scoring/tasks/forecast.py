@@ -1,36 +1,43 @@
 """Forecasting: predict the targets of the rows after the inputs."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import cache, partial
-from itertools import takewhile
-from typing import Any
 
 import numpy as np
 
 from seqcut.arrays import Array
 from seqcut.engine import threads
-from seqcut.load.columns import DatasetRows
-from seqcut.messages.errors import SeqcutError, UsageError
-from seqcut.messages.hints import use
+from seqcut.messages.errors import SeqcutError
 from seqcut.messages.notices import notice
-from seqcut.messages.wording import counted, quote
 from seqcut.recipe.known import first_moments, first_unknown_rows
 from seqcut.recipe.scaler import Units
-from seqcut.scoring import history, linear
-from seqcut.scoring.groups import Grouping
+from seqcut.scoring import linear
 from seqcut.scoring.request import ScoreOptions
-from seqcut.scoring.tasks.quantities import QuantityTask, unscale
-from seqcut.scoring.tasks.task import Actuals, Model, Shape, Tallied
-from seqcut.scoring.windows import Part, ScoredWindows
+from seqcut.scoring.table import Actuals, Model, Part, unscale
+from seqcut.scoring.tasks.quantities import QuantityTask
+from seqcut.scoring.tasks.task import Shape
+from seqcut.scoring.windows import ScoredWindows
 from seqcut.windows import naive
 from seqcut.windows.transforms.as_known import AsKnown
 from seqcut.windows.views import OverhangingView
 
 
+def naive_seasons(asked: ScoreOptions, usual_season: int, steps: int) -> dict[str, int]:
+    """Return how many rows back each naive baseline looks. A notice says why ``seasonal`` is left out, if it is."""
+    season = asked.season_of(usual_season)
+    if 1 < season <= steps:
+        return {"repeat": 1, "seasonal": season}
+    if asked.season == 1:
+        notice("seasonal is left out: with a season of 1 row, it is repeat")
+    elif season > 1:
+        notice(f"seasonal is left out: a season has {season:,} rows, and a window reads {steps:,}")
+    return {"repeat": 1}
+
+
 class Forecast(QuantityTask):
     """Predictions are (windows, H, T). A baseline is shown the targets' inputs, as (windows, T, S)."""
 
-    flags = ("quantiles", "samples", "plot", "bands", "total", "weight_by", "season")
+    flags = ("quantiles", "samples", "plot", "bands", "total", "weight_by", "season", "cumulative", "from_")
     divided_by = ("step", "column")
 
     def __init__(self, windows: ScoredWindows, known_until: Array | None = None) -> None:
@@ -45,9 +52,6 @@ class Forecast(QuantityTask):
         self._window = self.design.window
         self.axes = f"windows, forecast rows, {'series, ' if self.design.has_series_axis else ''}targets"
         self.units = self.opened.scaler.units(self.columns, self.opened.manifest.ids)
-        self.stored = "targets" if "targets" in windows.rows else "features"  # the array that holds the targets
-        self.unscalable = np.empty(0, np.int64)  # the scored series whose history gives MASE no scale
-        self.short = np.empty(0, np.int64)  # the scored series whose history is shorter than a season
 
     @property
     def span(self) -> slice:
@@ -102,10 +106,12 @@ class Forecast(QuantityTask):
         """
         rows = self.opened.real(self.windows.purpose)
         as_known = self.windows.real.find(AsKnown)
-        values = OverhangingView(rows[self.stored], span.start, span.stop - span.start)[part.rows]
+        values = OverhangingView(rows[self.windows.stored_targets], span.start, span.stop - span.start)[part.rows]
         observed = ~np.isnan(values)
         if self.design.masked:
-            observed &= OverhangingView(rows[f"{self.stored}_mask"], span.start, span.stop - span.start)[part.rows]
+            observed &= OverhangingView(
+                rows[f"{self.windows.stored_targets}_mask"], span.start, span.stop - span.start
+            )[part.rows]
         is_input = span == self._window.inputs
         until = None if self._known_until is None else self._known_until[part.series, None]
         if as_known and (is_input or self.windows.split == "train"):
@@ -133,25 +139,10 @@ class Forecast(QuantityTask):
         values, observed = self.inputs(part)
         return naive.carried(units.to_scaled(values), observed, None).swapaxes(1, 2).astype(np.float64, order="C")
 
-    def season(self, asked: ScoreOptions) -> int:
-        """Return the number of rows in a season: that of ``--season``, or else the dataset's.
-
-        The season is a property of the data, so it may be longer than a window.
-        """
-        if asked.season is not None and asked.season < 1:
-            raise UsageError(f"--season cannot be {asked.season}", "give the rows in a season, or 1 if there is none")
-        return asked.season or self.opened.season
-
     def baselines(self, asked: ScoreOptions) -> dict[str, Model]:
         window = self._window
-        season = self.season(asked)
-        models = {"repeat": self._naive(1)}
-        if 1 < season <= window.steps:
-            models["seasonal"] = self._naive(season)
-        elif asked.season == 1:
-            notice("seasonal is left out: with a season of 1 row, it is repeat")
-        elif season > 1:
-            notice(f"seasonal is left out: a season has {season:,} rows, and a window reads {window.steps:,}")
+        seasons = naive_seasons(asked, self.opened.season, window.steps)
+        models = {name: self._naive(season) for name, season in seasons.items()}
         if "train" in self.opened.manifest.splits and window.steps <= linear.MAX_STEPS:
             fitted = cache(self._fit_linear)
             models["linear"] = self.baseline(lambda inputs: fitted()(inputs))._replace(prepare=fitted)
@@ -177,21 +168,22 @@ class Forecast(QuantityTask):
         differ_in_size = len(self.windows.index.series.first_row) > 1 or (
             len(self.columns) > 1 and self.opened.scaler.kind == "none"
         )
+        examples = self._examples()
         if not differ_in_size:
-            return linear.fit(self._examples(), window.steps, window.horizon)
+            return linear.fit(examples(), window.steps, window.horizon)
         groups = len(self.windows.index.series.first_row) * len(self.columns)
-        return linear.fit(self._examples(), window.steps, window.horizon, linear.sizes(self._examples(), groups))
+        return linear.fit(examples(), window.steps, window.horizon, linear.sizes(examples(), groups))
 
-    def _examples(self) -> Iterator[linear.Examples]:
-        """Yield the inputs and outputs on which the linear baseline is fitted, a part of the windows at a time.
+    def _examples(self) -> Callable[[], Iterator[linear.Examples]]:
+        """Return a function that yields what the linear baseline is fitted on, a part of the windows at a time.
 
-        They come from training windows at any start row, in random order, until there are enough. A target of a window
-        is used only if all its outputs were observed, and were known before the first forecast after train.
+        The examples come from training windows at any start row, drawn at random until there are enough. A target of a
+        window is used only if all its outputs were observed, and were known before the first forecast after train.
         """
         known_until, unknown_from = self._known_after_train()
         train = Forecast(ScoredWindows(self.opened, "train", self.windows.purpose, every_window=True), known_until)
-        most_examples = linear.most_examples(self._window.steps)
-        parts = train.windows.walk(linear.cells_at_a_time(self._window.steps))
+        most_windows = -(-linear.most_examples(self._window.steps) // len(self.columns))
+        parts = train.windows.sample(most_windows, linear.cells_at_a_time(self._window.steps))
 
         def of_part(part: Part) -> linear.Examples:
             actuals = train.actuals(part)
@@ -203,9 +195,11 @@ class Forecast(QuantityTask):
             group = part.series[:, None] * len(self.columns) + np.arange(len(self.columns))
             return linear.Examples(actuals.shown()[usable], outputs.swapaxes(1, 2)[usable], group[usable])
 
-        needed_parts = takewhile(lambda part: part.place.start * len(self.columns) < most_examples, parts)
-        with threads.threads(2) as executor:  # The next examples are gathered while these are multiplied.
-            yield from executor.map(of_part, needed_parts, 2)
+        def examples() -> Iterator[linear.Examples]:
+            with threads.threads(2) as executor:  # The next examples are gathered while these are multiplied.
+                yield from executor.map(of_part, parts, 2)
+
+        return examples
 
     def _known_after_train(self) -> tuple[Array, Array]:
         """Return the limits of what is known when the first forecast after train is made.
@@ -220,49 +214,3 @@ class Forecast(QuantityTask):
         delays = [self._window.lead + self.design.delays.get(name, 0) for name in self.columns]
         unknown_from = np.stack([first_unknown_rows(time, edges, stop, delay, shared) for delay in delays], axis=1)
         return first_moments(time, edges, stop, self._window.lead, shared), unknown_from
-
-    def error_scales(self, asked: ScoreOptions) -> Callable[[Actuals], tuple[Array, Array]]:
-        per_absolute, per_squared, is_short = history.error_scales(
-            self.windows, self.stored, asked.scaled, self.season(asked)
-        )
-        self.short = np.intersect1d(self.windows.whole.series, np.flatnonzero(is_short))
-        self.unscalable = np.intersect1d(self.windows.whole.series, np.flatnonzero((per_absolute == 0).any(axis=1)))
-
-        def of_windows(actuals: Actuals) -> tuple[Array, Array]:
-            # If each window has a separate scaler, the stored rows are unscaled, so that scaler is applied here.
-            scale = actuals.units.scale.swapaxes(1, 2) if asked.scaled and self.design.window_scaler is not None else 1
-            series = actuals.part.series
-            return per_absolute[series, :, None] * scale, per_squared[series, :, None] * scale**2
-
-        return of_windows
-
-    def weights(self, asked: ScoreOptions) -> Array | None:
-        if not asked.weight_by:
-            return None
-        column = DatasetRows(self.opened, "score").quantity(asked.weight_by, "--weight-by")
-        stops = self.opened.split_rows(self.windows.split)[0]
-        rows = stops[:, None] + np.arange(-self._window.horizon, 0)
-        cells = column.cells(rows.clip(0).ravel()).reshape(rows.shape)
-        weights = np.nansum(np.where(rows >= column.dataset.firsts[:, None], cells, 0), axis=1)
-        if (weights < 0).any() or not weights.any():
-            message = f"{quote(column.name)} is negative, or always 0, over the last rows before {self.windows.split}"
-            raise SeqcutError(message, use("give", "weight_by").then("a column such as the revenue"))
-        return weights
-
-    def tallied(
-        self, folds: Sequence[Any], models: dict[str, list[Model]], groupings: dict[str, Grouping], asked: ScoreOptions
-    ) -> Tallied:
-        tallied = super().tallied(folds, models, groupings, asked)
-        if short := len(np.unique(np.concatenate([fold.short for fold in folds]))):
-            notice(
-                f"mase and rmsse use the change from row to row for {counted(short, 'series')} with less than "
-                f"a season of {self.season(asked):,} rows before {self.windows.split}"
-            )
-        count = len(np.unique(np.concatenate([fold.unscalable for fold in folds])))
-        if not count:
-            return tallied
-        notice(
-            f"mase and rmsse leave out {counted(count, 'series')} with no change over {self.season(asked):,} rows "
-            f"before {self.windows.split}"
-        )
-        return tallied._replace(remarks={"series_left_out": count})

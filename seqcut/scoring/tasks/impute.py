@@ -3,11 +3,11 @@
 import numpy as np
 
 from seqcut.arrays import Array
-from seqcut.scoring import errors
 from seqcut.scoring.request import ScoreOptions
+from seqcut.scoring.table import Actuals, Model, Part
 from seqcut.scoring.tasks.quantities import QuantityTask
-from seqcut.scoring.tasks.task import Actuals, Model, Shape
-from seqcut.scoring.windows import Part, ScoredWindows
+from seqcut.scoring.tasks.task import Shape
+from seqcut.scoring.windows import ScoredWindows
 
 
 class Impute(QuantityTask):
@@ -18,7 +18,6 @@ class Impute(QuantityTask):
 
     flags = ("quantiles", "samples")
     divided_by = ("step", "column")
-    metrics = tuple(name for name in errors.OF_POINTS if name not in errors.NEED_HISTORY)
 
     def __init__(self, windows: ScoredWindows) -> None:
         super().__init__(windows)

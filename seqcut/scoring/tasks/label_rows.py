@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -13,9 +13,10 @@ from seqcut.messages.wording import listing, quote
 from seqcut.scoring import cases
 from seqcut.scoring.groups import Grouping
 from seqcut.scoring.request import ScoreOptions, threshold_of
+from seqcut.scoring.table import Actuals, Model, Part
+from seqcut.scoring.tallies import Scores, Tallied
 from seqcut.scoring.tasks.classify import Classify
-from seqcut.scoring.tasks.task import Actuals, Model, Scores, Shape, Tallied
-from seqcut.scoring.windows import Part
+from seqcut.scoring.tasks.task import Shape
 
 
 class _Covered(NamedTuple):
@@ -81,7 +82,7 @@ class LabelRows(Classify):
         for actuals in map(self.actuals, self.windows.parts()):
             window, step = actuals.scored[..., 0].nonzero()
             np.add.at(counts, actuals.part.rows[window] + step, 1)
-            holder[actuals.part.rows[window] + step] = actuals.part.place.start + window
+            holder[actuals.part.rows[window] + step] = cast(slice, actuals.part.place).start + window
         rows = np.flatnonzero(counts)
         return _Covered(rows, counts[rows], holder[rows])
 

@@ -4,9 +4,10 @@ import numpy as np
 
 from seqcut.arrays import Array
 from seqcut.scoring.request import ScoreOptions
+from seqcut.scoring.table import Actuals, Model, Part
 from seqcut.scoring.tasks.quantities import QuantityTask
-from seqcut.scoring.tasks.task import Actuals, Model, Shape
-from seqcut.scoring.windows import Part, ScoredWindows
+from seqcut.scoring.tasks.task import Shape
+from seqcut.scoring.windows import ScoredWindows
 
 
 class Regress(QuantityTask):

@@ -1,78 +1,18 @@
-"""The interface that every task offers to ``score`` and ``inverse``, and the values that pass through it."""
+"""The interface that every task offers to ``score`` and ``inverse``."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from seqcut.arrays import Array, Arrays
+from seqcut.arrays import Array
 from seqcut.messages.errors import SeqcutError
-from seqcut.recipe.scaler import Units
-from seqcut.scoring.groups import Grouping
 from seqcut.scoring.request import Levels, ScoreOptions
-from seqcut.scoring.windows import Part, ScoredWindows
+from seqcut.scoring.table import Actuals, Model, Part
+from seqcut.scoring.windows import ScoredWindows
 from seqcut.windows.array_specs import SERIES
 from seqcut.windows.views import OverhangingView
 
-Scores = dict[str, Any]
-
-
-class Tally(Protocol):
-    """One model's results, from which its scores on all windows or on groups of them are computed.
-
-    The methods take a grouping by its name.
-    """
-
-    def scores(self) -> Scores:
-        """Return the scores on all windows. A score that is not defined is None."""
-
-    def within(self, grouping: str) -> dict[int, Scores]:
-        """Return the scores within each group that has anything to score, by the group's number."""
-
-    def without(self, grouping: str) -> list[Scores]:
-        """Return, for each group that has anything to score, the scores on all the other groups."""
-
-
 Shape = tuple[int, ...]
-
-
-@dataclass(frozen=True)
-class Actuals:
-    """The true values that a model has to predict for a part of the windows."""
-
-    part: Part
-    values: Array  # (windows, rows, columns), scaled as in the batches
-    scored: Array  # in the same shape: whether each value counts
-    units: Units  # the scaling of the values, which broadcasts against them
-    real: Array  # the values in original units, as the table holds them
-    shown: Callable[[], Array] | None = None  # returns the inputs that a baseline may see, in a form that the task sets
-    shown_in: Units | None = None  # the scaling of those inputs, if it differs from ``units``
-
-
-class Model(NamedTuple):
-    """One model's predictions for one fold.
-
-    ``point`` and ``quantiles`` take the ``Actuals`` of some windows, and return predictions that broadcast against
-    them.
-    """
-
-    point: Callable[[Actuals], Array] | None
-    quantiles: Callable[[Actuals], Array] | None = None  # with one more axis, for the levels
-    levels: Levels = ()
-    real: bool = False  # whether the predictions are in original units
-    prepare: Callable[[], object] = tuple  # does any slow work before threads ask for predictions; by default none
-
-
-class Tallied(NamedTuple):
-    """The tallies of all models by name, and the metrics to report."""
-
-    tallies: Mapping[str, Tally]
-    metrics: list[str]
-    remarks: Scores  # further keys of every model's entry
-    # For anomaly detection: whether each scored row is an anomaly, and each model's anomaly score for each row.
-    anomalies: tuple[Array, Arrays] | None = None
 
 
 class Task(ABC):
@@ -94,11 +34,6 @@ class Task(ABC):
         """The rows of a window that are predicted."""
 
     @property
-    def reach(self) -> int:
-        """The number of rows over which the errors of neighbouring windows are correlated."""
-        return (self.design.window.lead + self.design.window.horizon) or self.design.steps
-
-    @property
     def length(self) -> int:
         """How many rows of a window are predicted."""
         return self.span.stop - self.span.start
@@ -107,23 +42,26 @@ class Task(ABC):
     def actuals(self, part: Part) -> Actuals:
         """Return the true values of some windows."""
 
+    def inputs(self, part: Part) -> tuple[Array, Array]:
+        """Return the inputs of the targets as (windows, S, T), and which were observed. Only a forecast has targets."""
+        nothing = np.empty((len(part.rows), self.design.steps, 0))
+        return nothing, nothing.astype(bool)
+
     def labels_of(self, part: Part, unknown: float) -> Actuals:
         """Return the labels of some windows as their actual values, which are never scaled.
 
         New data may have no labels. Then every value is ``unknown``, and none is scored.
         """
         rows = self.opened.real(self.windows.purpose)
-        width = len(self.columns)
-        shape = (len(part.rows), self.length, width)
-        units = Units(np.zeros(width), np.ones(width), np.zeros(width, bool))
+        shape = (len(part.rows), self.length, len(self.columns))
         if "labels" not in rows:
-            return Actuals(part, np.full(shape, unknown), np.zeros(shape, bool), units, np.full(shape, unknown))
+            return Actuals.unscaled(part, np.full(shape, unknown), np.zeros(shape, bool))
         labels = OverhangingView(rows["labels"], self.span.start, self.length)[part.rows]
         labels = labels.reshape(shape)
         facts = self.opened.manifest.facts
         # Only a panel has windows whose label is missing.
         absent = (labels == -1 if facts.integer_label else np.isnan(labels)) & (self.columns[0] in facts.missing)
-        return Actuals(part, labels, ~absent, units, labels)
+        return Actuals.unscaled(part, labels, ~absent)
 
     def with_series_as_windows(self, predicted: Array) -> Array:
         """Return a panel's predicted labels with each series as a separate window. Other predictions are unchanged."""
@@ -165,12 +103,6 @@ class Task(ABC):
     @abstractmethod
     def baselines(self, asked: ScoreOptions) -> dict[str, Model]:
         """Return the simple models that any other has to beat."""
-
-    @abstractmethod
-    def tallied(
-        self, folds: Sequence[Any], models: dict[str, list[Model]], groupings: dict[str, Grouping], asked: ScoreOptions
-    ) -> Tallied:
-        """Score the models on all ``folds``, of which this task is the first. Each model has an entry for each fold."""
 
     @abstractmethod
     def for_output(self, actuals: Actuals, values: Array) -> Array:

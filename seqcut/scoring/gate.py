@@ -1,0 +1,91 @@
+"""``--fail-above`` and ``--fail-below``: limits that the scores of the given models have to keep."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from seqcut.messages.errors import SeqcutError, UsageError
+from seqcut.messages.hints import drop
+from seqcut.messages.wording import flag_name, listing, quote, suggestion
+from seqcut.scoring.request import ScoreOptions, names_in
+from seqcut.scoring.score import Scored
+from seqcut.scoring.tables import figure
+
+_ROUNDING = 1e-6  # A baseline's forecasts that went through a file differ from it by less than this share.
+
+
+class Limit(NamedTuple):
+    """One value of the two flags."""
+
+    side: str  # "above" or "below": where a score fails
+    metric: str
+    bound: str  # a number, or the name of a model
+
+    @property
+    def flag(self) -> str:
+        return flag_name(f"fail_{self.side}")
+
+
+def limits_of(asked: ScoreOptions) -> list[Limit]:
+    """Return the limits that are asked for, and refuse one that is not written as METRIC=LIMIT."""
+    limits = []
+    for side, given in (("above", asked.fail_above), ("below", asked.fail_below)):
+        if given is None:
+            continue
+        texts = (
+            [f"{metric}={bound}" for metric, bound in given.items()] if isinstance(given, Mapping) else names_in(given)
+        )
+        for text in texts or [""]:
+            metric, _, bound = map(str.strip, text.partition("="))
+            limits.append(limit := Limit(side, metric.lower(), bound))
+            if not (metric and bound):
+                raise UsageError(
+                    f"{limit.flag} cannot be {quote(text)}", "give METRIC=LIMIT, such as mae=2.5 or mae=seasonal"
+                )
+    return limits
+
+
+def breaches(scored: Scored, limits: list[Limit]) -> list[str]:
+    """Return a sentence for each limit that a given model does not keep. A limit that cannot be checked is refused."""
+    return list(dict.fromkeys(sentence for limit in limits for sentence in _breaches_of(scored, limit)))
+
+
+def fail_on(found: list[str]) -> None:
+    """Raise the error that names the ``breaches``, if there are any."""
+    if found:
+        raise SeqcutError("; ".join(found), "--by cutoff and --by series show when and where a model errs")
+
+
+def _breaches_of(scored: Scored, limit: Limit) -> Iterator[str]:
+    if limit.metric not in scored.metrics:
+        hint = f"{suggestion(limit.metric, scored.metrics)}the scores here are {', '.join(scored.metrics)}"
+        raise UsageError(f"{limit.flag} names a score that is not computed: {quote(limit.metric)}", hint)
+    bound, words = _bound(scored, limit)
+    if not (judged := [name for name in scored.given if name != limit.bound]):
+        message = f"{limit.flag} judges the models that are given, and there is none to hold to {limit.bound}"
+        raise UsageError(message, "name a file of predictions", drop(f"fail_{limit.side}"))
+    for name in judged:
+        score = scored.report[name][limit.metric]
+        if scored.report[name].get("scored") == 0:
+            yield f"no forecast of {quote(name)} could be scored"
+        elif score is None or bound is None:
+            yield f"{quote(name if score is None else limit.bound)} has no {limit.metric}"
+        elif (score > bound if limit.side == "above" else score < bound) and not (
+            limit.bound in scored.models and math.isclose(score, bound, rel_tol=_ROUNDING)
+        ):
+            yield f"the {limit.metric} of {quote(name)} is {figure(score)}, which is {limit.side} {words}"
+
+
+def _bound(scored: Scored, limit: Limit) -> tuple[float | None, str]:
+    """Return the value of a limit, which is None if its model has no such score, and the words for it."""
+    if limit.bound in scored.models:
+        score = scored.report[limit.bound][limit.metric]
+        return score, f"the {figure(score)} of {quote(limit.bound)}"
+    try:
+        number = float(limit.bound)
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        hint = f"{suggestion(limit.bound, scored.models)}give a number, or one of {listing(list(scored.models))}"
+        raise UsageError(f"{limit.flag} names no model that is scored here: {quote(limit.bound)}", hint)
+    return number, f"the limit of {limit.bound}"

@@ -1,0 +1,1 @@
+"""Scoring logs of past forecasts against the rows that have arrived since."""

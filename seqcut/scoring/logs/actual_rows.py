@@ -1,0 +1,103 @@
+"""The rows of ``--actuals``."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from seqcut.arrays import Array, blocks
+from seqcut.load.opened import OpenedDataset
+from seqcut.make.apply import table_of_new_rows
+from seqcut.messages.errors import UsageError
+from seqcut.messages.notices import captured, offering, repeat
+from seqcut.messages.wording import listing, quote
+from seqcut.scoring.request import READING_OF_ACTUALS, ScoreOptions
+from seqcut.scoring.series_rows import Cells, SeriesRows, Times, id_columns, static_values
+from seqcut.scoring.table import Part
+from seqcut.table.table import Table
+from seqcut.time import zones
+
+
+@dataclass(frozen=True)
+class ActualRows:
+    """The rows that have arrived, read with the settings of a dataset or a recipe."""
+
+    opened: OpenedDataset
+    table: Table
+
+    @classmethod
+    def read(cls, opened: OpenedDataset, asked: ScoreOptions) -> "ActualRows":
+        """Read the inputs of ``--actuals``. What cleaning did is told only where it calls for a warning."""
+        with offering(READING_OF_ACTUALS, "mend the rows of --actuals, which are read as the dataset's were"):
+            with captured() as remarks:
+                table = table_of_new_rows(opened, asked.actuals, asked.reading_of_actuals)
+            repeat(remark for remark in remarks if remark.label == "warning")
+        return cls(opened, table)
+
+    @cached_property
+    def rows(self) -> SeriesRows:
+        """The rows of all series that the recipe or the new rows know. A series may have none."""
+        table, design = self.table, self.opened.design
+        names = table.series.every_id or table.series.ids
+        numbers = np.arange(len(table.series)) if table.series.numbers is None else table.series.numbers
+        firsts = table.edges[np.searchsorted(numbers, np.arange(len(names) or 1))]
+        places = table.roles.places(design.targets)
+        static = {name: partial(self._static_column, name) for name in design.roles.static}
+        return SeriesRows(
+            axis=table.axis,
+            ignores_gaps=design.ignores_gaps,
+            season=self.opened.season,
+            names=names,
+            firsts=firsts,
+            times=Times(table.rows.time, table.rows.offset),
+            targets=lambda rows: table.rows.values[rows][:, places],
+            quantity=self._quantity,
+            per_series={**static, **id_columns(design.roles.ids, names)},
+        )
+
+    def _static_column(self, name: str) -> list[Any]:
+        table, rows = self.table, self.rows
+        cells = table.rows.values[np.minimum(rows.firsts, len(rows) - 1), table.roles.values.index(name)]
+        words = table.words[name].to_pylist() if name in table.words else None
+        return static_values(np.where(rows.stops > rows.firsts, cells, np.nan), words)
+
+    def _quantity(self, name: str) -> Cells:
+        roles = self.table.roles
+        numeric = [
+            each for each in dict.fromkeys(roles.features + roles.targets + roles.known) if each not in roles.coded
+        ]
+        for column in numeric:
+            if column.casefold() == name.casefold():
+                return partial(self._cells, roles.values.index(column))
+        hint = f"its columns of numbers are {listing(numeric)}"
+        raise UsageError(f"--weight-by names no column of the dataset: {quote(name)}", hint)
+
+    def _cells(self, place: int, rows: slice | Array) -> Array:
+        return self.table.rows.values[rows, place]
+
+    @cached_property
+    def clock(self) -> Array:
+        """The time of each row, as the numbers by which it is matched."""
+        return self.rows.times.on_the_clock_of(self.rows.step)
+
+    @cached_property
+    def last_arrival(self) -> int:
+        """The ``clock`` of the latest row that has a value of any target."""
+        earliest = np.iinfo(np.int64).min
+        return max(
+            int(self.clock[block].max(where=~np.isnan(self.rows.targets(block)).all(axis=1), initial=earliest))
+            for block in blocks(len(self.rows), self.table.rows.values.shape[1])
+        )
+
+    def inputs(self, part: Part) -> tuple[Array, Array]:
+        """Return the inputs of some windows as ``SeriesRows.inputs`` does, with revised values as they were known."""
+        design = self.opened.design
+        values, observed = self.rows.inputs(design, part.rows, part.series)
+        rows = (part.rows[:, None] + np.arange(design.steps)).clip(0, len(self.rows) - 1)
+        for place, name in enumerate(design.targets):
+            if name in self.table.versions:
+                moments = zones.later(*self.rows.times.of(rows[:, -1]), self.rows.axis, np.ones(len(rows), np.int64))[0]
+                known = self.table.versions[name].known_at(rows, moments[:, None])
+                values[..., place] = np.where(observed[..., place], known, np.nan)
+        return values, ~np.isnan(values)

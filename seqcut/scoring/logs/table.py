@@ -1,0 +1,196 @@
+"""The table of forecasts for some logs. It has a window for each series and cutoff that any of them has."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from seqcut.arrays import Array, bisect, blocks, changes
+from seqcut.load.opened import OpenedDataset
+from seqcut.messages.errors import SeqcutError, UsageError
+from seqcut.messages.hints import drop
+from seqcut.messages.notices import notice
+from seqcut.messages.wording import flag_name, listing, quote
+from seqcut.scoring.given import by_model_name, is_baseline, is_table, sources_by_name
+from seqcut.scoring.keyed.columns import Expected, ModelColumns
+from seqcut.scoring.keyed.models import model_in_columns, with_sorted_quantiles
+from seqcut.scoring.keyed.reading import read_table
+from seqcut.scoring.logs.actual_rows import ActualRows
+from seqcut.scoring.logs.baselines import baselines_of
+from seqcut.scoring.logs.lines import Lines, checked_and_placed, lines_of, rows_at
+from seqcut.scoring.request import ScoreOptions
+from seqcut.scoring.series_rows import Times
+from seqcut.scoring.since import are_from, nothing_from
+from seqcut.scoring.table import Actuals, ForecastTable, Model, Part
+
+
+def table_of_logs(datasets: Sequence[OpenedDataset], given: Any, asked: ScoreOptions) -> ForecastTable:
+    """Return the table of the ``given`` logs and of the baselines. A cell is scored if all models forecast it."""
+    opened = _only_dataset(datasets, asked)
+    sources = _sources(given)
+    actual = ActualRows.read(opened, asked)
+    rows, design = actual.rows, opened.design
+    expected = Expected(design, list(design.targets), rows.names, rows.axis.clock, rows.times.offsets is not None)
+    with ExitStack() as stack:
+        logs = {name: _read(pieces, expected, actual, asked, stack) for name, pieces in sources.items()}
+        windows = _Windows(list(logs.values()), actual)
+        by_source = {name: windows.models_of(lines) for name, lines in logs.items()}
+    found = by_model_name(by_source, isinstance(given, Mapping))
+    is_shared = np.logical_and.reduce([is_forecast for _, is_forecast in found.values()])
+    if not is_shared.any():
+        raise SeqcutError(
+            f"{listing(list(found), 3)} have no forecast in common, and each is a model of its own",
+            'give the files of one model as a folder, or as a glob in quotes, such as "logs/*.csv"',
+        )
+    is_scored = is_shared & ~np.isnan(windows.actual)
+    table = ForecastTable(
+        name=opened.folder.name,
+        design=design,
+        rows=rows,
+        columns=expected.columns,
+        length=design.predict,
+        windows=windows.whole,
+        cutoffs=windows.cutoffs,
+        windows_at_a_time=blocks(len(is_scored), design.window.length * len(design.targets))[0].stop,
+        actuals=lambda part: Actuals.unscaled(part, windows.actual[part.place], is_scored[part.place]),
+        predicted_rows=lambda part: windows.rows[part.place],
+        inputs=actual.inputs,
+        history_stops=windows.history_stops(),
+        models={},
+        task=None,
+    )
+    models = {name: _with_counts(name, *each, is_scored, windows) for name, each in found.items()}
+    baselines = {name: model for name, model in baselines_of(table, is_scored, asked).items() if name not in models}
+    return replace(table, models=baselines | models)
+
+
+def _only_dataset(datasets: Sequence[OpenedDataset], asked: ScoreOptions) -> OpenedDataset:
+    """Return the dataset or recipe that the logs were forecast with. Refuse one that has no use for a log."""
+    if len(datasets) != 1:
+        raise UsageError(
+            f"--actuals takes one dataset or recipe, and there are {len(datasets)}", "name one fold's folder"
+        )
+    (opened,) = datasets
+    if not opened.design.predict or opened.manifest.axis.clock.kind == "none":
+        message = f"--actuals is for forecasts of rows that have a time, and {opened.folder.name} makes none"
+        raise UsageError(message, "score the result of seqcut apply on the new rows")
+    asked.refuse_array_options()
+    unused = {"split": asked.split != "test", "scaled": asked.scaled, "threshold": asked.threshold is not None}
+    for name in filter(unused.__getitem__, unused):
+        raise UsageError(f"{flag_name(name)} has no use beside --actuals", drop(name))
+    return opened
+
+
+def _sources(given: Any) -> dict[str, list[Any]]:
+    """Return the pieces of each log by its name."""
+    sources = sources_by_name(given, 1)
+    if not sources or not all(is_table(piece) and not is_baseline(piece) for own in sources.values() for piece in own):
+        raise UsageError("--actuals needs a log of forecasts, which is a table", "give what seqcut inverse has printed")
+    return sources
+
+
+def _read(pieces: list[Any], expected: Expected, actual: ActualRows, asked: ScoreOptions, stack: ExitStack) -> Lines:
+    """Return the lines of one log that count."""
+    lines = lines_of(with_sorted_quantiles(read_table(pieces, expected, stack)), actual)
+    if asked.from_ is not None:
+        if not (is_kept := are_from(lines.cutoffs, asked.from_, expected.clock)).any():
+            raise nothing_from(asked.from_, lines.cutoffs, actual.rows.step)
+        lines = lines.only(is_kept)
+    lines = checked_and_placed(lines, actual)
+    if (is_empty := ~np.any([_has_values(lines, each) for each in lines.log.meaning.models.values()], axis=0)).any():
+        hint = "look for NaN in the model's output; delete those lines, or pass them with --from"
+        raise lines.error(is_empty, lambda _: f"the forecast is empty or infinite ({is_empty.sum():,} in all)", hint)
+    if lines.log.meaning.actual and not expected.design.cells.versioned:
+        _refuse_other_actual_values(lines, lines.log.meaning.actual, actual)
+    return lines
+
+
+def _has_values(lines: Lines, columns: ModelColumns) -> Array:
+    """Return which lines have a number in all the columns of one model."""
+    names = [*columns.point, *columns.quantiles.values()]
+    return np.all([np.isfinite(lines.log.values[name][lines.numbers]) for name in names], axis=0)
+
+
+def _refuse_other_actual_values(lines: Lines, column: str, actual: ActualRows) -> None:
+    """Refuse a log that has actual values of its own, which differ from those that have arrived."""
+    logged = lines.log.values[column][lines.numbers]
+    (compared,) = (~np.isnan(logged) & (lines.rows >= 0)).nonzero()
+    arrived = logged.astype(np.float64)
+    arrived[compared] = actual.rows.targets(lines.rows[compared])[np.arange(len(compared)), lines.columns[compared]]
+    if (differs := np.abs(logged - arrived) > 1e-5 * np.abs(arrived) + 1e-9).any():
+        raise lines.error(
+            differs,
+            lambda place: (
+                f"{quote(column)} is {logged[place]:.7g}, and the rows of --actuals have {arrived[place]:.7g}"
+            ),
+            "check that the log is of these rows and in their units",
+            "leave that column empty if the values have been corrected since",
+        )
+
+
+class _Windows:
+    """The windows of some logs, in the order of their series and cutoffs, with the actual row of each step."""
+
+    def __init__(self, logs: list[Lines], actual: ActualRows) -> None:
+        self._actual = actual
+        rows, design = actual.rows, actual.opened.design
+        leaders = [lines.only(changes(lines.series, lines.cutoffs.on_the_clock_of(rows.step))) for lines in logs]
+        series = np.concatenate([each.series for each in leaders])
+        cutoffs = Times.joined([each.cutoffs for each in leaders])
+        self._clocks = np.unique(cutoffs.on_the_clock_of(rows.step))
+        self._keys, firsts = np.unique(self._keys_of(series, cutoffs), return_index=True)
+        series, self.cutoffs = series[firsts], cutoffs.of(firsts)
+        # Without a row at its cutoff, a window has no inputs, as if it ended just before its series.
+        last_inputs = rows_at(actual, series, self.cutoffs.on_the_clock_of(rows.step))
+        moments = np.where(last_inputs < 0, rows.firsts[series], last_inputs + 1)
+        self.whole = Part(slice(0, len(series)), moments - design.steps, series)
+        self.rows = np.full((len(series), design.predict), -1)
+        self.is_pending = np.zeros(self.rows.shape, bool)
+        for lines in logs:
+            cells = self._windows_of(lines), lines.steps
+            self.rows[cells] = lines.rows
+            self.is_pending[cells] = lines.times.on_the_clock_of(rows.step) > actual.last_arrival + rows.step.slack
+        self.actual = rows.targets(self.rows.ravel()).reshape(*self.rows.shape, -1)
+        self.actual[self.rows < 0] = np.nan
+
+    def _keys_of(self, series: Array, cutoffs: Times) -> Array:
+        return series * len(self._clocks) + np.searchsorted(
+            self._clocks, cutoffs.on_the_clock_of(self._actual.rows.step)
+        )
+
+    def _windows_of(self, lines: Lines) -> Array:
+        return np.searchsorted(self._keys, self._keys_of(lines.series, lines.cutoffs))
+
+    def models_of(self, lines: Lines) -> dict[str, tuple[Model, Array]]:
+        """Return each model of a log by its header, with a mask of the cells that it forecasts."""
+        log, windows, models = lines.log, self._windows_of(lines), {}
+        # Two logs may differ in the time of a step, if only one of them knew of a holiday.
+        is_that_row = self.rows[windows, lines.steps] == lines.rows
+        for name, columns in log.meaning.models.items():
+            sources = np.full((*self.rows.shape, self.actual.shape[2] if log.column else 1), -1)
+            own = is_that_row & _has_values(lines, columns)
+            sources[windows[own], lines.steps[own], lines.columns[own]] = lines.numbers[own]
+            models[name] = model_in_columns(log, columns, sources), np.broadcast_to(sources >= 0, self.actual.shape)
+        return models
+
+    def history_stops(self) -> Array:
+        """Return, for each series, the row after its first cutoff. One without a forecast is all history."""
+        rows, (firsts,) = self._actual.rows, changes(self.whole.series).nonzero()
+        stops, series = rows.stops.copy(), self.whole.series[firsts]
+        cutoffs = self.cutoffs.of(firsts).on_the_clock_of(rows.step)
+        stops[series] = bisect(self._actual.clock, rows.firsts[series], stops[series], cutoffs + 1)
+        return stops
+
+
+def _with_counts(name: str, model: Model, is_forecast: Array, is_scored: Array, windows: _Windows) -> Model:
+    """Return a model with the counts of what became of its forecasts, and give a notice of them."""
+    lacks_a_value = is_forecast & np.isnan(windows.actual)
+    pending = int((lacks_a_value & windows.is_pending[..., None]).sum())
+    counts = {"scored": int(is_scored.sum()), "pending": pending, "unobserved": int(lacks_a_value.sum()) - pending}
+    words = ", ".join(f"{count:,} {kind}" for kind, count in counts.items())
+    if unshared := int(is_forecast.sum()) - sum(counts.values()):
+        words += f", and {unshared:,} left out since another model lacks them"
+    notice(f"forecasts of {quote(name)}: {words}")
+    return model._replace(counts=counts)

@@ -1,0 +1,49 @@
+"""``--total`` and ``--cumulative``: forecasts that are added up before any error is taken."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from seqcut.arrays import Array
+from seqcut.messages.errors import UsageError
+from seqcut.messages.hints import drop
+from seqcut.messages.wording import flag_name, quote
+from seqcut.scoring.request import ScoreOptions, names_in
+from seqcut.scoring.summands import model_of_sums, summands
+from seqcut.scoring.table import Actuals, ForecastTable, Model, Part
+
+
+def summed(table: ForecastTable, asked: ScoreOptions) -> ForecastTable:
+    """Return the table with its series and then its steps added up, as far as that is asked for."""
+    if asked.total is None and not asked.cumulative:
+        return table
+    flag = "cumulative" if asked.total is None else "total"
+    if with_quantiles := [name for name, model in table.models.items() if model.levels and not model.paths]:
+        message = f"{quote(with_quantiles[0])} has quantiles, which cannot be added up"
+        raise UsageError(message, "give its point forecasts alone, or its sample paths", drop(flag))
+    if asked.scaled:
+        raise UsageError(f"{flag_name(flag)} adds up original units, and no scaled ones", drop("scaled"))
+    if asked.total is not None:
+        from seqcut.scoring.totals import totals_of
+
+        table = totals_of(table, names_in(asked.total))
+    return _cumulative(table) if asked.cumulative else table
+
+
+def _cumulative(table: ForecastTable) -> ForecastTable:
+    """Return the table in which each step is the sum of the steps up to it. A sum needs all of those steps."""
+
+    def actuals(part: Part) -> Actuals:
+        steps = table.actuals(part)
+        sums = Actuals.unscaled(part, np.cumsum(steps.real, axis=1), np.logical_and.accumulate(steps.scored, axis=1))
+        return replace(sums, summed_from=steps)
+
+    def predicted_rows(part: Part) -> Array:
+        rows = table.predicted_rows(part)
+        return np.where(np.logical_and.accumulate(rows >= 0, axis=1), rows, -1)
+
+    def cumulative(model: Model) -> Model:
+        return model_of_sums(model, lambda sums: np.cumsum(summands(model, sums.summed_from or sums), axis=1))
+
+    models = {name: cumulative(model) for name, model in table.models.items()}
+    return replace(table, actuals=actuals, predicted_rows=predicted_rows, models=models, is_cumulative=True)
