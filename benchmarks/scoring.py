@@ -1,12 +1,13 @@
-"""Scoring a long table of forecasts, as a library's cross-validation returns it."""
+"""Scoring a long table of forecasts, as a library's cross-validation returns it, and as a log."""
 
 import tracemalloc
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from measuring import call, medians, memory, speed
+from measuring import Cost, call, medians, memory, speed
 from utilsforecast import evaluation, losses
 
 import seqcut
@@ -35,21 +36,33 @@ def theirs(table: pd.DataFrame, train: pd.DataFrame) -> None:
     evaluation.evaluate(table.drop(columns="cutoff"), metrics, train_df=train, agg_fn="mean")
 
 
-def peak_bytes(dataset: seqcut.Dataset, table: pd.DataFrame) -> int:
+def peak_bytes(job: Callable[[], object]) -> int:
     tracemalloc.start()
-    dataset.score(table, metrics=METRICS)
+    job()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return peak
 
 
+def jobs(dataset: seqcut.Dataset, table: pd.DataFrame, train: pd.DataFrame) -> dict[str, Callable[[], object]]:
+    """The ways to score the same forecasts, by their titles."""
+    score = partial(dataset.score, metrics=METRICS)
+    arrays = {name: table[name].to_numpy().reshape(-1, HORIZON) for name in ("one", "two")}
+    actuals = pd.concat([train, table[train.columns]])
+    return {
+        "keyed rows": partial(score, table),
+        "arrays": partial(score, arrays, units="original"),
+        "`--total all --cumulative`": partial(score, arrays, units="original", total="all", cumulative=True),
+        "a log, with its actual rows": partial(score, table.drop(columns="y"), actuals=actuals),
+    }
+
+
 def run(out: Path, shrink: int, repeats: int) -> None:
     dataset, table, train = forecasts(10_000 // shrink, out / "large")
-    costs = medians(
-        repeats,
-        ours=partial(call, partial(dataset.score, table, metrics=METRICS)),
-        peer=partial(call, partial(theirs, table, train)),
-    )
+    large, small = jobs(dataset, table, train), jobs(*forecasts(1000 // shrink, out / "small"))
+    costs = medians(repeats, ours=partial(call, large["keyed rows"]), peer=partial(call, partial(theirs, table, train)))
     speed("`score` of 10M keyed rows of two models", costs["ours"], costs["peer"], "utilsforecast", 1)
-    small = peak_bytes(*forecasts(2000 // shrink, out / "small")[:2])
-    memory("the same: peak memory of NumPy", peak_bytes(dataset, table), 5 * small, "5 times that for 2M rows")
+    for title, job in large.items():
+        costs = medians(repeats, large=partial(call, job), small=partial(call, small[title]))
+        speed(f"those 10M as {title}", costs["large"], Cost(10 * costs["small"].seconds), "ten times 1M")
+        memory("the same: peak memory of NumPy", peak_bytes(job), 10 * peak_bytes(small[title]), "ten times 1M")

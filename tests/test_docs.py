@@ -102,13 +102,18 @@ def run_page(page):
     [
         pytest.param(page, id=page.name, marks=[pytest.mark.peers] if "import StatsForecast" in text else [])
         for page in PAGES[1:]
-        if "```sh" in (text := page.read_text()) or "```python" in text
+        if page.name != "production.md" and ("```sh" in (text := page.read_text()) or "```python" in text)
     ],
 )
 def test_the_commands_on_a_page_work(page, monkeypatch):
     if CHRONOS in page.read_text():
         monkeypatch.delenv("HF_HUB_OFFLINE")
     run_page(page)
+
+
+def test_the_guide_to_production_passes_its_gate_and_then_fails_it():
+    printed = run_page(ROOT / "docs/guides/production.md")
+    assert printed.count("error: the mae of") == 1 and "exit status 1" in printed
 
 
 def test_the_readme_leads_to_tomorrows_temperatures():

@@ -1,8 +1,8 @@
 """``--bands``: the conformal intervals that ``calibrate`` has found, put around a model's forecasts.
 
 Each end of an interval lies a factor times a *unit* beyond the forecast, or beyond one of the model's own quantiles.
-The unit is the mean absolute change among the window's inputs, times a weight for the place in the season. So an
-interval is wide where its series moves much, and at the hours at which the model errs most.
+The unit is the mean absolute change among the window's inputs, or the width of those quantiles, times a weight for the
+place in the season. So an interval is wide where its series moves much, and at the hours at which the model errs most.
 """
 
 import json
@@ -28,6 +28,7 @@ from seqcut.scoring.table import Actuals, ForecastTable, Model, converted, in_or
 from seqcut.store.manifest import checksum
 
 FORMAT = "seqcut-bands"
+_SHARE_BESIDE_QUANTILES = 0.1
 _NAME_OF_A_SPLIT = re.compile(r"(?i)(^|[-_. ])(val|valid|validation|test)(?=$|[-_. ])")
 
 
@@ -63,6 +64,14 @@ def window_scales(values: Array, observed: Array, lag: int) -> Array:
     both = observed[:, lag:] & observed[:, :-lag]
     changes = np.where(both, np.abs(values[:, lag:] - values[:, :-lag]), 0)
     return changes.sum(axis=1, keepdims=True) / np.maximum(both.sum(axis=1, keepdims=True), 1)
+
+
+def unit_before_weights(scale: Array, low: Array, high: Array, has_quantiles: bool) -> Array:
+    """Return the unit of an interval that is put around ``low`` and ``high``, but for the weight of its place.
+
+    A model's own quantiles say better than its inputs how uncertain it is. But they may have no width to multiply.
+    """
+    return high - low + _SHARE_BESIDE_QUANTILES * scale if has_quantiles else scale
 
 
 def base_of(model: Model, actuals: Actuals, around: tuple[float, float] | None) -> tuple[Array, Array]:
@@ -127,19 +136,20 @@ def with_bands(table: ForecastTable, name: str, bands: Bands) -> ForecastTable:
     levels = tuple(
         sorted(round(0.5 + side * float(percent) / 200, 6) for percent in bands.intervals for side in (-1, 1))
     )
+    intervals = [bands.intervals[percent] for percent in sorted(bands.intervals, key=float)]
     by_place, floored_from = np.array(bands.by_place), np.array(bands.floored_from, np.float64)
 
     def quantiles(actuals: Actuals) -> Array:
         inputs, observed = table.inputs(actuals.part)
         scale = window_scales(inputs, observed, bands.lag)
-        unit = (
-            np.where(scale > 0, scale, bands.least_scales)
-            * by_place[places_in_season(table, actuals.part, len(by_place))]
+        bases = [base_of(model, actuals, interval.around) for interval in intervals]
+        low, high = bases[-1]
+        unit = unit_before_weights(
+            np.where(scale > 0, scale, bands.least_scales), low, high, bool(intervals[-1].around)
         )
-        ends = []
-        for interval in bands.intervals.values():
-            low, high = base_of(model, actuals, interval.around)
-            ends += [low - unit * interval.below, high + unit * interval.above]
+        unit = unit * by_place[places_in_season(table, actuals.part, len(by_place))]
+        ends = [base[0] - unit * interval.below for base, interval in zip(bases, intervals, strict=True)]
+        ends += [base[1] + unit * interval.above for base, interval in zip(bases, intervals, strict=True)]
         stops_at_zero = ((low + high) / 2 >= floored_from) & ~(observed & (inputs < 0)).any(axis=1, keepdims=True)
         return np.maximum(np.sort(np.stack(ends, axis=3), axis=3), np.where(stops_at_zero, 0, -np.inf)[..., None])
 

@@ -51,8 +51,9 @@ def calibrate(opened: OpenedDataset, given: Any, levels: Any, asked: ScoreOption
     actual = joined(lambda actuals: np.where(actuals.scored, actuals.real, np.nan))
     scale = joined(lambda actuals: bands.window_scales(*table.inputs(actuals.part), lag))
     least_scales = np.array([_least_scale(of_target) for of_target in scale[:, 0].T])
-    scale = np.where(scale > 0, scale, least_scales)
-    forecast = base(_nearest_interval(model.levels, percents[-1])).mean(axis=0)
+    low, high = base(widest := _nearest_interval(model.levels, percents[-1]))
+    scale = bands.unit_before_weights(np.where(scale > 0, scale, least_scales), low, high, bool(widest))
+    forecast = (low + high) / 2
     by_place, places = weights_of_places(table, np.abs(actual - forecast) / scale, season)
     # Where a model never errs, as with solar power at night, no width is needed, and none can be learnt.
     unit = scale * np.where(by_place > 0, by_place, np.nan)[places]

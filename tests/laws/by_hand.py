@@ -303,10 +303,10 @@ class ByHand:
         carries_into_training = row.split == "train" and row.is_trainable and not before.is_trainable
         return None if carries_into_training else before.cells[name]
 
-    def lie_as_in_a_total(self, rows):
-        """Return whether some rows of a series skip no time that another has, and hold no time that is kept twice."""
-        between = [row for row in self.rows if rows[0].time <= row.time <= rows[-1].time]
-        return len({row.time for row in between}) == len(rows) == sum(row.series == rows[0].series for row in between)
+    def moment_of(self, row):
+        """Return a row's time as those of other series are compared with it. A day is a day whatever its offset."""
+        is_on_the_wall = self.manifest["time"]["step"]["unit"] not in ("instant", "count")
+        return row.time.replace(tzinfo=None) if is_on_the_wall else row.time
 
     def is_usable(self, row):
         """Return whether a window may hold a row."""

@@ -6,7 +6,6 @@ from collections import Counter
 from contextlib import chdir, contextmanager
 
 import numpy as np
-import pytest
 from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
@@ -20,10 +19,6 @@ LARGEST_REFUSED_SHARE = 1 / 3
 
 class Refused(Exception):
     """The example tests nothing, since seqcut refuses it on every route."""
-
-
-class ExpectedFailure(AssertionError):
-    """The example breaks the law for a cause that is known. The message states that cause."""
 
 
 @contextmanager
@@ -47,33 +42,13 @@ def both(one, other):
     return first, other()
 
 
-@contextmanager
-def expecting(cause, applies):
-    """Take a failure within the block for one of a known ``cause``, if the function ``applies`` then says so."""
-    try:
-        yield
-    except ExpectedFailure:
-        raise
-    except (AssertionError, seqcut.SeqcutError) as error:
-        if applies():
-            raise ExpectedFailure(cause) from error
-        raise
-
-
-def expected_failure(cause):
-    """Mark the test that holds the shrunk example of a known cause. It fails once that cause is gone."""
-    return pytest.mark.xfail(reason=cause, raises=ExpectedFailure, strict=True)
-
-
 def outcome_of(check, arguments):
-    """Run one example in a folder of its own, and return whether it held, was refused or failed as expected."""
+    """Run one example in a folder of its own, and return whether it held or was refused."""
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         try:
             check(*arguments)
         except Refused:
             return "refused"
-        except ExpectedFailure:
-            return "failed as expected"
     return "held"
 
 

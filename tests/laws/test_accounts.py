@@ -5,12 +5,10 @@ import json
 import re
 from collections import Counter, defaultdict
 from datetime import time as clock_time
-from functools import partial
 from itertools import pairwise, product
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 from hypothesis import strategies as st
 
 import seqcut
@@ -20,15 +18,10 @@ from tests.laws.by_hand import ByHand, stretches, wall_clock
 from tests.laws.calendars import CALENDARS
 from tests.laws.cases import Case, cases
 from tests.laws.commands import printed_by
-from tests.laws.harness import Refused, expected_failure, expecting, law
+from tests.laws.harness import Refused, law
 from tests.laws.tables import Table
 
 SPLITS = ("train", "val", "test")
-HOLIDAYS_BREAK_TOTALS = "--total cuts a second dataset, which takes a holiday or a change of clocks for a gap"
-TOTALS_HAVE_OTHER_ROWS = (
-    "--total cuts a second dataset, whose windows lie otherwise where a series skips or repeats a time"
-)
-TOTALS_ARE_SPLIT_ANEW = "--total cuts a second dataset, which may be refused though the scored split has totals"
 
 
 def number(text):
@@ -295,57 +288,37 @@ def check_cutoffs(hand, split, forecasts):
     assert len(json.loads(printed.out)["repeat"]["by"]) == len(observed), "cutoffs that are scored"
 
 
-def check_cutoffs_of_totals(hand, split, forecasts, total):
-    """Each cutoff of each total is scored or counted, unless every sum that it forecasts lacks a reading."""
-    options = hand.options
-    key = (lambda row: "") if total == "all" else (lambda row: row.shop)
-    lacking = defaultdict(set)
-    for row in hand.rows:
-        lacking[key(row), row.time] |= {name for name in options["target"] if row.cells[name] is None}
-    is_observed = defaultdict(bool)
+def steps_of_totals(hand, forecasts, key):
+    """Return, for each step of each cutoff of each total, whether all series that have a row then forecast it."""
+    latest, times_by_step = defaultdict(dict), defaultdict(lambda: defaultdict(list))
     for last, rows, _ in forecasts:
-        is_observed[key(last), last.time] |= any(lacking[key(row), row.time] != set(options["target"]) for row in rows)
-    by = ["--by=cutoff", *["--by=series"] * (total != "all")]
-    printed = printed_by("score", "dataset", f"--split={split}", "--json", "--metrics=mae", f"--total={total}", *by)
-    if "none was observed" in printed.err and not any(is_observed.values()):
+        latest[last.series][hand.moment_of(last)] = Counter(map(hand.moment_of, rows))
+        for step, row in enumerate(rows):
+            times_by_step[key(last), hand.moment_of(last)][step].append(hand.moment_of(row))
+    present = Counter((key(row), hand.moment_of(row)) for row in hand.rows)
+    steps = []
+    for (total, cutoff), by_step in times_by_step.items():
+        forecast = Counter()
+        for name, own in latest.items():
+            if key(hand.series[name][0]) == total and (earlier := [time for time in own if time <= cutoff]):
+                forecast += own[max(earlier)]
+        steps += [forecast.pop(min(times), 0) == present[total, min(times)] for times in by_step.values()]
+    return steps
+
+
+def check_steps_of_totals(hand, split, forecasts, total):
+    """Each step of each cutoff of each total is printed, or else is counted since some series has no forecast."""
+    steps = steps_of_totals(hand, forecasts, (lambda row: "") if total == "all" else (lambda row: row.shop))
+    printed = printed_by("inverse", "dataset", "repeat", f"--split={split}", f"--total={total}")
+    if "at different moments" in printed.err:
+        raise Refused(printed.err)
+    if not any(steps):
+        assert "at no time do all series" in printed.err
         return
-    if "at no cutoff do all series" in printed.err and not has_a_whole_total(hand, forecasts, key):
-        return
-    scored = 0 if printed.status else len(json.loads(printed.out)["repeat"]["by"])
-    counted = sum(map(number, re.findall(r"left out ([\d,]+) windows? of totals", printed.err)))
-    assert scored + counted <= len(is_observed), "cutoffs of totals are counted twice"
-
-    def accounts_for_the_rest(is_struck):
-        struck = {(key(last), last.time) for last, _, rows in forecasts if is_struck(rows)}
-        if "at no cutoff do all series" in printed.err:
-            return bool(struck)
-        return not printed.status and scored + counted + len(struck) >= sum(is_observed.values())
-
-    with (
-        expecting(TOTALS_ARE_SPLIT_ANEW, lambda: re.search("DataFrame|hint: score without --total", printed.err)),
-        expecting(TOTALS_HAVE_OTHER_ROWS, lambda: accounts_for_the_rest(lambda rows: not hand.lie_as_in_a_total(rows))),
-        expecting(HOLIDAYS_BREAK_TOTALS, lambda: accounts_for_the_rest(partial(crosses_an_odd_day, hand))),
-    ):
-        assert not printed.status, f"--total is refused: {printed.err.partition('error: ')[2]}"
-        message = f"of {len(is_observed)} cutoffs of totals, {scored} are scored and {counted} counted"
-        assert scored + counted >= sum(is_observed.values()), message
-
-
-def crosses_an_odd_day(hand, rows):
-    """Return whether the rows of a window go on across a holiday, or keep to the wall clock as it changes."""
-    step, first, last = hand.manifest["time"]["step"], rows[0].time, rows[-1].time
-    if step.get("closed"):
-        return np.busday_count(first.date(), last.date(), step.get("days", "1111100")) >= len(rows)
-    return step["unit"] == "wall" and len({row.time.utcoffset() for row in rows}) > 1
-
-
-def has_a_whole_total(hand, forecasts, key):
-    """Return whether, at some cutoff, all series that have a row at a forecast time forecast it."""
-    present = Counter((key(row), row.time) for row in hand.rows)
-    forecast = defaultdict(Counter)
-    for last, rows in {id(last): (last, rows) for last, rows, _ in forecasts}.values():
-        forecast[key(last), last.time].update((key(row), row.time) for row in rows)
-    return any(all(present[cell] == count for cell, count in own.items()) for own in forecast.values())
+    assert not printed.status, f"--total is refused: {printed.err.partition('error: ')[2]}"
+    assert len(printed.out.splitlines()) - 1 == sum(steps) * len(hand.options["target"]), "steps of totals"
+    counted = sum(map(number, re.findall(r"left out ([\d,]+) of [\d,]+ steps? of totals", printed.err)))
+    assert counted == len(steps) - sum(steps), "steps of totals that are left out"
 
 
 def figures_of(split):
@@ -404,8 +377,8 @@ def accounts(case, split, total, has_report):
     served = served_windows(hand, dataset, split, windows[split])
     if not options["predict"]:
         return
-    if total and options["split_by"] in ("time", "each") and not options["versioned"]:
-        check_cutoffs_of_totals(hand, split, forecasts_of(hand, served), total if options["id"] else "all")
+    if total and options["split_by"] in ("time", "each"):
+        check_steps_of_totals(hand, split, forecasts_of(hand, served), total if options["id"] else "all")
     else:
         check_cutoffs(hand, split, forecasts_of(hand, served))
 
@@ -419,20 +392,17 @@ test_accounts = law(
 )
 
 
-@expected_failure(HOLIDAYS_BREAK_TOTALS)
 def test_a_total_is_scored_across_a_holiday():
     rows = [{"time": day, "a": day.day / 2} for day in CALENDARS["trading days"].times(32)]
     accounts(Case(Table(rows), {"steps": 2, "split": "0.5,0,0.5"}), "test", "all", has_report=False)
 
 
-@expected_failure(TOTALS_ARE_SPLIT_ANEW)
 def test_a_total_of_test_needs_no_total_of_train():
     days = CALENDARS["trading days"].times(48)
     rows = [{"time": day, "a": day.day / 2} for day in days[7:]]
     accounts(Case(Table(rows), {"steps": 6, "split": "10,0,31"}), "test", "all", has_report=False)
 
 
-@expected_failure(TOTALS_HAVE_OTHER_ROWS)
 def test_a_cutoff_is_scored_or_counted_where_a_series_skips_the_last_times_of_train():
     rows = [{"time": time, "shop": shop, "a": time / 2} for shop in "pq" for time in range(12)]
     rows = [row for row in rows if row["shop"] == "p" or row["time"] not in (6, 7)]

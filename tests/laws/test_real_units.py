@@ -10,10 +10,10 @@ import pandas as pd
 from hypothesis import strategies as st
 
 import seqcut
-from seqcut.scoring.request import ScoreOptions
+from seqcut.scoring.request import READING_OF_ACTUALS, ScoreOptions
 from tests.laws.by_hand import ByHand
 from tests.laws.cases import Case, cases
-from tests.laws.harness import expected_failure, expecting, law, may_be_refused
+from tests.laws.harness import law, may_be_refused
 from tests.laws.tables import SEEDS, Table
 
 FLAGS = [each.name for each in fields(ScoreOptions)]
@@ -28,12 +28,10 @@ BASELINES = {
 PERFECT_IS_1 = ("accuracy", "balanced_accuracy", "macro_f1", "auc", "precision", "recall", "f1", "coverage")
 # Each of these flags is refused beside any of those.
 EXCLUDED_BY = {
-    "total": ("quantiles", "bands", "scaled"),
+    "total": ("quantiles", "scaled"),
+    "cumulative": ("quantiles", "scaled"),
     "bands": ("quantiles",),
 }
-BASELINES_OF_TOTALS = "--total makes its baselines from a second dataset, and does not add up those of the series"
-TOTALS_OF_OTHER_TIMES = "--total matches the windows of its second dataset by their cutoffs alone, not by their times"
-TOTALS_OF_REPEATS = "--total counts the forecasts for a window of its second dataset, and takes a repeat for a series"
 
 
 def task_of(manifest):
@@ -240,7 +238,7 @@ def values_of_flags(truth, draw):
     keys = ["cutoff", "fold", *lasting, *["series"] * bool(options["id"])]
     keys += ["step"] * has_cells + ["column"] * is_quantity
     keys += ["hour", "weekday"] * (truth.hand.manifest["time"]["kind"] == "dates")
-    can_add_up = is_forecast and options["split_by"] in ("time", "each") and not options["versioned"]
+    can_add_up = is_forecast and options["split_by"] in ("time", "each")
     numbers = [name for name in truth.columns if name not in options["categorical"]]
     return {
         "split": [],  # It is chosen with the windows.
@@ -255,6 +253,12 @@ def values_of_flags(truth, draw):
         "by": [draw.sample(keys, 1), draw.sample(keys, 2)],
         "worst": [1, 3] * bool(options["id"]),
         "total": ["all", *lasting] * can_add_up,
+        "cumulative": [True] * is_forecast,
+        "from_": [rows[last].time for rows, last in truth.windows[-1:]] * is_forecast,
+        "actuals": [],  # check_log gives it, with the flags that follow.
+        **{name: [] for name in READING_OF_ACTUALS},
+        "fail_above": [{"mae": 1e30}] * is_quantity,
+        "fail_below": [{"mae": 0}] * is_quantity,
         "weight_by": numbers[:1] * is_forecast,
         "against": list(BASELINES[task][:1]),
         "threshold": [0.5] * (task == "each"),
@@ -367,33 +371,16 @@ def scores_of(truth, given, flags):
         val = Truth(truth.hand, dataset, "val")
         with may_be_refused():
             values = val.as_array(np.nan_to_num(val.values), time_major=False)
-            bands = dataset.calibrate(values, levels=50, units="original", time_major=False)
+            sums = {name: flags[name] for name in ("total", "cumulative") if name in flags}
+            bands = dataset.calibrate(values, levels=50, units="original", time_major=False, **sums)
         flags = flags | {"bands": bands | {"model": "true table" if truth.as_table({}) is not None else "true"}}
     try:
         return dataset.score(given, truth.split, **flags)
     except seqcut.SeqcutError as error:
-        of_predictions = ("units", "quantiles", "samples", "time_major", "bands")
+        of_predictions = ("units", "quantiles", "samples", "time_major", "bands", "fail_above", "fail_below")
         with may_be_refused():
             dataset.score(None, truth.split, **{name: flags[name] for name in flags if name not in of_predictions})
         raise AssertionError(f"the predictions are refused: {error.message}") from error
-
-
-def forecast_other_times(truth):
-    """Return whether, from its cutoff on, some window has other rows than that of the total."""
-    reach = truth.options["lead"] + truth.options["predict"]
-    return not all(truth.hand.lie_as_in_a_total(rows[last : last + reach + 1]) for rows, last in truth.windows)
-
-
-def draws_a_window_twice(truth):
-    return len({(rows[0].series, last) for rows, last in truth.windows}) < len(truth.windows)
-
-
-def adds_up(baseline, hand):
-    """Return whether a baseline's forecast of a total is the total of its forecasts: it copies inputs that all have."""
-    is_whole = all(row.cells[name] is not None for row in hand.rows for name in hand.options["target"])
-    times = sorted({row.time for row in hand.rows})
-    have_the_same_times = all([row.time for row in rows] == times for rows in hand.series.values())
-    return baseline != "linear" and is_whole and have_the_same_times
 
 
 def check_scores(truth, flags, draw):
@@ -403,19 +390,40 @@ def check_scores(truth, flags, draw):
         given["copy"] = forecasts
     scores = scores_of(truth, given, flags)
     assert scores.keys() >= given.keys() - {"table"}
-    with (
-        expecting(TOTALS_OF_OTHER_TIMES, lambda: "total" in flags and forecast_other_times(truth)),
-        expecting(TOTALS_OF_REPEATS, lambda: "total" in flags and draws_a_window_twice(truth)),
-    ):
-        for name in scores.keys() & {"true", "true table"}:
-            assert_perfect(scores[name], name)
+    for name in scores.keys() & {"true", "true table"}:
+        assert_perfect(scores[name], name)
     if "wrong table" in scores:
         # ds.inverse has each window's center only in --dtype.
         tolerance = 1e-3 if truth.options["scale_by"] == "window" else 1e-6
         assert_alike(scores["wrong"], scores["wrong table"], flags, tolerance, "an array and a table")
     if "copy" in scores:
-        with expecting(BASELINES_OF_TOTALS, lambda: "total" in flags and not adds_up(baseline, truth.hand)):
-            assert_alike(scores["copy"], scores[baseline], flags, 1e-6, "a baseline and its forecasts")
+        assert_alike(scores["copy"], scores[baseline], flags, 1e-6, "a baseline and its forecasts")
+
+
+def check_log(truth, case, flags, draw):
+    """Forecasts score as a log against the file as they do on the split, also from the recipe and as sums."""
+    dataset, options = truth.dataset, truth.options
+    if truth.task != "forecast" or truth.hand.manifest["time"]["kind"] == "none" or truth.as_table({}) is None:
+        return
+    if set(truth.columns) & set(options["categorical"]) or not np.isfinite(truth.values).any():
+        return
+    shared = {name: flags[name] for name in ("total", "cumulative", "from_") if name in flags} | {"metrics": "mae,bias"}
+    wrong = truth.as_table({"wrong": np.nan_to_num(truth.values, nan=1) * (1.1 + truth.noise() / 5)})
+    log = dataset.to_frame(wrong, truth.split).drop_duplicates(list(wrong.columns.drop("wrong")))
+    with may_be_refused():
+        expected = dataset.score({"log": log}, truth.split, **shared)
+    if draw.random() < 0.5:
+        dataset.export("recipe.json")
+        dataset = seqcut.open("recipe.json")
+    found = dataset.score({"log": log}, actuals=case.write(), join=case.options.get("join"), **shared)
+    if "total" not in shared or options["gaps"] == "ignore" or not truth.hand.manifest["cleaning"].get("gaps"):
+        assert_alike(found["log"], expected["log"], {}, 1e-6, "a log and a split")
+    if "from_" not in shared:
+        arrived, others = found["log"]["scored"], found["log"]["pending"] + found["log"]["unobserved"]
+        assert (arrived, others) == (log["actual"].count(), log["actual"].isna().sum()), "the counts of a log"
+    if not truth.hand.manifest["missing"] and not options["min_steps"] and "total" not in shared:
+        for name in expected.keys() & {"repeat", "seasonal"}:
+            assert_alike(found[name], expected[name], {}, 1e-4, f"{name} on a log and on a split")
 
 
 def real_units(case, flag_names, seed):
@@ -431,14 +439,17 @@ def real_units(case, flag_names, seed):
         splits.remove("train")
     truth = Truth(hand, dataset, draw.choice(splits) if "split" in flag_names else splits[-1])
     check_inverse(truth)
-    check_scores(truth, drawn_flags(truth, flag_names, draw), draw)
+    flags = drawn_flags(truth, flag_names, draw)
+    check_scores(truth, flags, draw)
+    if "actuals" in flag_names:
+        check_log(truth, case, flags, draw)
 
 
 test_real_units = law(
     real_units,
     # The other tasks, and the options that fill cells, are drawn more often than in other laws.
     st.sampled_from([(), ("gaps",), ("missing",), ("missing",), ("label_column",), ("hide", "missing")]).flatmap(cases),
-    st.lists(st.sampled_from([*FLAGS, "units", "units", "total", "total"]), max_size=6),
+    st.lists(st.sampled_from([*FLAGS, "units", "units", "total", "total", "cumulative", *["actuals"] * 6]), max_size=6),
     SEEDS,
 )
 
@@ -449,7 +460,6 @@ def truth_of(rows, scored="test", **options):
     return Truth(ByHand(case, dataset), dataset, scored)
 
 
-@expected_failure(TOTALS_OF_OTHER_TIMES)
 def test_true_values_have_a_perfect_total_where_a_series_lacks_a_row():
     rows = [{"time": time, "shop": shop, "a": time**2 / 2} for shop in "pq" for time in range(12)]
     del rows[-3]
@@ -457,7 +467,6 @@ def test_true_values_have_a_perfect_total_where_a_series_lacks_a_row():
     check_scores(truth, {"total": "all", "units": "original"}, random.Random(0))
 
 
-@expected_failure(BASELINES_OF_TOTALS)
 def test_the_total_of_a_baselines_forecasts_scores_as_that_baseline():
     rows = [
         {"time": time, "shop": shop, "a": time**2 % size / 2}
@@ -467,7 +476,6 @@ def test_the_total_of_a_baselines_forecasts_scores_as_that_baseline():
     check_scores(truth_of(rows), {"total": "all"}, random.Random(5))
 
 
-@expected_failure(TOTALS_OF_REPEATS)
 def test_true_values_have_a_perfect_total_where_training_draws_a_window_twice():
     rows = [
         {"time": time, "shop": shop, "share": size, "a": time + size}

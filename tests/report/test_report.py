@@ -138,3 +138,10 @@ def test_in_a_real_browser(shops, width):
         for chart in charts:
             assert chart.bounding_box()["width"] > 300 and chart.locator("path[clip-path], use").count()
             assert chart.locator("text").first.bounding_box()["height"] >= 9
+
+
+def test_the_best_bias_is_the_one_nearest_to_zero(cut):
+    dataset = cut(hourly(600, "a"), steps=24, predict=4)
+    y = dataset.arrays("test")["y"]
+    dataset.report("bias.html", {"good": y + 1e-6, "low": y - 0.4}, metrics="bias", units="scaled")
+    assert "good is best" in Path("bias.html").read_text()

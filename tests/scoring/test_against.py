@@ -32,7 +32,7 @@ def intervals(ds, size, shared_by_series=0.0):
     return np.array(found).T
 
 
-@pytest.fixture(params=["stride 1", "few blocks", "many series", "series in step"])
+@pytest.fixture(params=["stride 1", "few blocks", "many series", "series in step", "short test"])
 def setting(request, cut):
     options = {"steps": 4, "predict": 8, "eval_stride": 1, "target": "a", "scaler": "none", "shards": False}
     many = panel(dict.fromkeys(map(str, range(3)), 130))
@@ -42,6 +42,7 @@ def setting(request, cut):
         "few blocks": lambda: (cut(hourly(120), **options, split="rest,0,90"), 0, 0),
         "many series": lambda: (cut(many, **options, id="id", split="rest,0,24"), 0, 0.9),
         "series in step": lambda: (cut(many, **options, id="id", split="rest,0,100"), 1, 0),
+        "short test": lambda: (cut(many, **options, id="id", split="rest,0,24"), 1, 0),
     }[request.param]()
 
 
@@ -55,7 +56,7 @@ def test_the_interval_keeps_its_coverage_and_finds_a_better_model(setting):
 
 
 def test_the_difference_is_of_the_scores_and_too_few_blocks_give_no_interval(cut, cli):
-    ds = cut(hourly(200), steps=24, predict=12)
+    ds = cut(hourly(200), steps=24, predict=12, split="rest,0,20")
     found = ds.score(against="repeat", metrics="mae")
     difference = found["linear"]["mae"] - found["repeat"]["mae"]
     assert found["linear"]["against"] == {
@@ -64,3 +65,13 @@ def test_the_difference_is_of_the_scores_and_too_few_blocks_give_no_interval(cut
     }
     assert "against" not in found["repeat"] and "no interval" in cli("score", ds.path, "--against", "repeat").err
     assert 'did you mean "repeat"' in cli("score", ds.path, "--against", "repaet", status=2).err
+
+
+def test_series_of_one_calendar_give_no_interval_from_a_single_cutoff(cut):
+    frame, options = (
+        panel(dict.fromkeys(map(str, range(20)), 40)),
+        {"id": "id", "features": "a", "steps": 4, "predict": 4, "split": "rest,0,4"},
+    )
+    for rows, more, has_interval in ((frame, {}, False), (frame.drop(columns="time"), {"split_by": "each"}, True)):
+        compared = cut(rows, **options, **more).score(against="repeat")["linear"]["against"]
+        assert (compared["mae"]["low"] is not None) == has_interval

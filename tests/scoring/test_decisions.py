@@ -77,7 +77,7 @@ def test_totals_against_pandas(shop, total):
 def test_a_total_is_left_out_while_one_of_its_series_has_no_forecast(cut, caplog):
     dataset = cut(sales(late=95), split="rest,0,20", eval_stride=1, **OPTIONS)
     found = dataset.score(dataset.arrays("test")["y"], total="store", by="store")["predictions"]
-    assert found["mae"] < 1e-4 and "left out 9 windows of totals" in caplog.text
+    assert found["mae"] < 1e-4 and "left out 27 of 108 steps of totals" in caplog.text
     assert [line["store"] for line in found["by"]] == ["north", "south"]
 
 
@@ -165,7 +165,7 @@ def test_bands_are_the_errors_at_the_finite_sample_rank(cut):
     def scale(batch):
         return np.abs(np.diff(batch["x"], axis=1)).mean(axis=1, keepdims=True)
 
-    factors = np.sort(np.abs(val["y"] - 20) / scale(val), axis=0)[int(np.ceil(0.8 * (len(val["y"]) + 1))) - 1]
+    factors = np.sort((val["y"] - 20) / scale(val), axis=0)[int(np.ceil(0.9 * (len(val["y"]) + 1))) - 1]
     bands = dataset.calibrate(np.full_like(val["y"], 20), levels=[80])
     frame = dataset.to_frame(np.full_like(test["y"], 20), bands=bands)
     np.testing.assert_allclose(frame["prediction-hi-80"], (20 + factors * scale(test)).ravel())
@@ -173,7 +173,7 @@ def test_bands_are_the_errors_at_the_finite_sample_rank(cut):
 
 def test_bands_serve_tomorrow_and_no_other_recipe(cut, cli, saved):
     dataset, path = cut(sales(), split="rest,20,20", scale_by="series", **OPTIONS | {"known": None}), saved(sales())
-    cli("calibrate", dataset.path, "linear", "--level=80", "-o", "bands.json")
+    cli("calibrate", dataset.path, "repeat", "--level=80", "-o", "bands.json")
     dataset.export("recipe.json")
     cli("apply", "recipe.json", path, "--last", "-o", "tomorrow")
     header = cli("inverse", "tomorrow", "repeat", "--bands=bands.json").out.splitlines()[0]
