@@ -27,9 +27,7 @@ def tallied_errors(folds: Sequence[ForecastTable], groupings: dict[str, Grouping
     levels = [model.levels for model in first.models.values() if model.levels]
     offered = _offered_metrics(first, levels)
     metrics = asked.chosen(offered)
-    # --worst ranks by these, and --plot draws them, whichever metrics are printed.
-    ranking = [name for name in ("mae", "mase") if name in offered and (asked.worst or asked.plot)]
-    computed = list(dict.fromkeys(metrics + ranking))
+    computed = list(dict.fromkeys(metrics + _ranking_metrics(offered, asked)))
     needs_history = first.design.predict and not set(computed).isdisjoint(errors.NEED_HISTORY)
     scales = [
         history.error_scales(fold, asked.season_of(fold.rows.season)) if needs_history else None for fold in folds
@@ -56,6 +54,13 @@ def _offered_metrics(table: ForecastTable, levels: list[Levels]) -> list[str]:
     percents = sorted({percent for of_model in levels for percent in errors.intervals(of_model)}, key=float)
     of_intervals = [f"{metric}_{percent}" for percent in percents for metric in ("coverage", "width")]
     return [*of_points, *errors.QUANTILE_METRICS, *of_intervals]
+
+
+def _ranking_metrics(offered: list[str], asked: ScoreOptions) -> list[str]:
+    """Return the metrics that ``--worst`` ranks by and ``--plot`` draws, whichever metrics are printed."""
+    if not (asked.worst or asked.plot):
+        return []
+    return [name for name in ("mae", "mase") if name in offered]
 
 
 def _weights(table: ForecastTable, asked: ScoreOptions) -> Array | None:

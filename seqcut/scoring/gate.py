@@ -11,6 +11,7 @@ from seqcut.scoring.request import ScoreOptions, names_in
 from seqcut.scoring.score import Scored
 from seqcut.scoring.tables import figure
 
+_UNSCORED = "could be scored"
 _ROUNDING = 1e-6  # A baseline's forecasts that went through a file differ from it by less than this share.
 
 
@@ -53,7 +54,13 @@ def breaches(scored: Scored, limits: list[Limit]) -> list[str]:
 def fail_on(found: list[str]) -> None:
     """Raise the error that names the ``breaches``, if there are any."""
     if found:
-        raise SeqcutError("; ".join(found), "--by cutoff and --by series show when and where a model errs")
+        is_unscored = all(sentence.endswith(_UNSCORED) for sentence in found)
+        hint = (
+            "check that --actuals reaches past the cutoffs"
+            if is_unscored
+            else "--by cutoff shows since when a model errs"
+        )
+        raise SeqcutError("; ".join(found), hint)
 
 
 def _breaches_of(scored: Scored, limit: Limit) -> Iterator[str]:
@@ -67,7 +74,7 @@ def _breaches_of(scored: Scored, limit: Limit) -> Iterator[str]:
     for name in judged:
         score = scored.report[name][limit.metric]
         if scored.report[name].get("scored") == 0:
-            yield f"no forecast of {quote(name)} could be scored"
+            yield f"no forecast of {quote(name)} {_UNSCORED}"
         elif score is None or bound is None:
             yield f"{quote(name if score is None else limit.bound)} has no {limit.metric}"
         elif (score > bound if limit.side == "above" else score < bound) and not (

@@ -15,7 +15,7 @@ MAX_STEPS = 8192  # The normal equations for this many steps take half a gigabyt
 # An example is one target of one window.
 _MOST_EXAMPLES, _MOST_WORK = 300_000, 4e11
 _LARGEST_SVD = 1024
-_GATHERED_CELLS = 1 << 25
+_GATHERED_CELLS, _KEPT_CELLS = 1 << 25, 1 << 24
 
 
 class Examples(NamedTuple):
@@ -39,13 +39,18 @@ def sizes(examples: Iterable[Examples], groups: int) -> Array:
     for inputs, outputs, group in examples:
         differences = np.diff(np.hstack([inputs, outputs]))
         counts += np.bincount(group, minlength=groups)
-        squares += np.bincount(group, np.square(differences).mean(axis=1), groups)
+        squares += np.bincount(group, np.einsum("ij,ij->i", differences, differences) / differences.shape[1], groups)
     return np.sqrt(squares / np.maximum(counts, 1))
 
 
 def most_examples(steps: int) -> int:
     """Return how many examples are enough for a fit."""
     return int(np.clip(_MOST_WORK / steps**2, 2 * steps, _MOST_EXAMPLES))
+
+
+def can_keep_examples(steps: int, horizon: int) -> bool:
+    """Return whether all examples of a fit may be held in memory at once."""
+    return most_examples(steps) * (steps + horizon) <= _KEPT_CELLS
 
 
 def cells_at_a_time(steps: int) -> int:

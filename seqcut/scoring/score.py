@@ -136,6 +136,22 @@ def score(
     """
     if asked.worst is not None and asked.worst < 1:
         raise UsageError(f"--worst cannot be {asked.worst}", "give the number of lines to keep")
+    folds = _tables(datasets, given, asked)
+    models = folds[0].models
+    if asked.against and asked.against not in models:
+        hint = f"{suggestion(asked.against, models)}the models are {listing(list(models))}"
+        raise UsageError(f"--against names no model: {quote(asked.against)}", hint)
+    if asked.scaled and folds[0].design.predict:
+        _report_unusual_units(datasets[0].manifest.options)
+    groupings = _groupings(folds, asked, further, compare or bool(asked.against))
+    scored = Scored(asked, folds, groupings, _tallied(folds, groupings, asked))
+    if asked.against:
+        _report_missing_intervals(scored)
+    return scored
+
+
+def _tables(datasets: Sequence[OpenedDataset], given: Any, asked: ScoreOptions) -> list[ForecastTable]:
+    """Return the table of each fold, or that of the logs, with the sums and the bands that are asked for."""
     if asked.actuals is None:
         folds = tables_of_folds(datasets, given, asked)
     else:
@@ -147,24 +163,18 @@ def score(
         calibrated = bands.read(asked.bands, datasets)
         name = bands.model_for(calibrated, folds[0].models)
         folds = [bands.with_bands(fold, name, calibrated) for fold in folds]
-    models, task = folds[0].models, folds[0].task
-    if asked.against and asked.against not in models:
-        hint = f"{suggestion(asked.against, models)}the models are {listing(list(models))}"
-        raise UsageError(f"--against names no model: {quote(asked.against)}", hint)
-    if asked.scaled and folds[0].design.predict:
-        _report_unusual_units(datasets[0].manifest.options)
-    groupings = _groupings(folds, asked, further, compare or bool(asked.against))
-    for model in (model for fold in folds for model in fold.models.values()):
-        model.prepare()
-    if isinstance(task, Classify):
-        by_name = {name: [fold.models[name] for fold in folds] for name in models}
-        tallied = task.tallied([fold.task for fold in folds], by_name, groupings, asked)
-    else:
-        tallied = tallied_errors(folds, groupings, asked)
-    scored = Scored(asked, folds, groupings, tallied)
-    if asked.against:
-        _report_missing_intervals(scored)
-    return scored
+    return folds
+
+
+def _tallied(folds: list[ForecastTable], groupings: dict[str, groups.Grouping], asked: ScoreOptions) -> Tallied:
+    """Score the models of all folds, as classes or by their errors."""
+    for fold in folds:
+        for model in fold.models.values():
+            model.prepare()
+    if isinstance(task := folds[0].task, Classify):
+        by_name = {name: [fold.models[name] for fold in folds] for name in folds[0].models}
+        return task.tallied([fold.task for fold in folds], by_name, groupings, asked)
+    return tallied_errors(folds, groupings, asked)
 
 
 def _groupings(

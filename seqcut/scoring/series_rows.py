@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from seqcut.arrays import Array
+from seqcut.arrays import Array, bisect
 from seqcut.table.series import id_cells
 from seqcut.time.axis import Axis
 from seqcut.time.season import period_on_the_clock
@@ -101,3 +101,15 @@ def static_values(cells: Array, words: Sequence[str] | None) -> list[Any]:
     if words is None:
         return np.where(np.isnan(cells), np.array(None), cells).tolist()
     return np.array([*words, None], object)[np.nan_to_num(cells, nan=-1).astype(int)].tolist()
+
+
+def rows_at(clock: Array, first: Array, stop: Array, wanted: Array, step: Step) -> Array:
+    """Return the row within each ``[first, stop)`` whose ``clock`` shows the ``wanted`` time, or -1."""
+    # Guess each row by counting steps back from the end of its series. Where a gap spoils the guess, search.
+    rows = np.clip(stop - 1 - (clock.take(stop - 1, mode="clip") - wanted) // step.nominal, first, stop - 1)
+    (missed,) = ((clock.take(rows, mode="clip") != wanted) | (first == stop)).nonzero()
+    if len(missed):
+        found = bisect(clock, first[missed], stop[missed], wanted[missed] - step.slack)
+        is_there = (found < stop[missed]) & (clock.take(found, mode="clip") <= wanted[missed] + step.slack)
+        rows[missed] = np.where(is_there, found, -1)
+    return rows

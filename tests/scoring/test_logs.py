@@ -228,3 +228,25 @@ def test_the_report_of_a_log_has_its_counts(dataset, log):
     dataset.export("recipe.json")
     seqcut.open("recipe.json").report("log.html", {"trees": log}, actuals=sales())
     assert "78 are scored, 18 are for times that are still to come" in Path("log.html").read_text()
+
+
+@pytest.mark.parametrize("banded", [slice(1), slice(1, None), slice(7, None), slice(3, 5)])
+def test_a_log_whose_header_changes_loses_no_night(dataset, log, saved, caplog, banded):
+    nights = [own for _, own in log.groupby("cutoff")]
+    nights[banded] = [own.assign(**{"prediction-lo-80": 0, "prediction-hi-80": 99}) for own in nights[banded]]
+    found = dataset.score(saved("".join(own.to_csv(index=False) for own in nights), "log.csv"), actuals=sales())
+    assert (
+        found["log"] == close(dataset.score(log, actuals=sales())["predictions"]) and "prediction-lo-80" in caplog.text
+    )
+
+
+def test_a_series_without_a_sale_in_the_actuals_has_sold_nothing(cut, caplog):
+    rows = sales()
+    rows = rows[(rows["shop"] == "p") | (rows["time"] < DAYS[60]) | ((rows["shop"] == "r") & (rows["time"] > DAYS[85]))]
+    dataset, recent = cut(sales(70), **OPTIONS | {"static": None}, zero_fill="sold"), rows[rows["time"] >= DAYS[65]]
+    log = pd.concat([forecast(dataset, rows, at=DAYS[night]) for night in NIGHTS])
+    for total in (None, "all"):
+        found, expected = (dataset.score(log, actuals=each, metrics="mae", total=total) for each in (recent, rows))
+        assert found == expected and counts(found["predictions"]) == [78, 18, 0]
+    cut(sales(70), **OPTIONS).score(log, actuals=recent)
+    assert 'lack 1 series of DataFrame: "q"' in caplog.text

@@ -126,20 +126,7 @@ def axis_to_snap_to(draft: Draft) -> Axis:
     table = read if len(read) > (1 - _LARGEST_SHARE_OF_STRAY_ROWS) * len(draft.rows) else draft.rows
     if clock.kind == "none":
         raise UsageError("--snap moves times, and there are none", drop("snap"), use("name them with", "time"))
-    if saved:
-        step = saved.step
-    elif options.freq:
-        step = _given_step(options.freq, "--freq", clock)
-    elif typical := spacing.typical(table)[0]:
-        step = spacing.round_step(typical, clock.kind == "counter")
-    else:
-        step = _default_step(table, clock)
-    looks_monthly = step.unit == "wall" and step.size >= 28 * DAY and not options.freq
-    if looks_monthly or step.unit not in ("instant", "wall", "count"):
-        raise UsageError(
-            "--snap needs a step of a fixed length, which months and business days are not", use("use", "resample")
-        )
-    step = _on_wall_clock_if_long(step)
+    step = _step_to_snap_to(draft, table)
     if saved and saved.origin is None and saved.step.slack:
         return replace(saved, clock=clock)
     origin = _grid_origin(table, clock, saved)
@@ -154,6 +141,25 @@ def axis_to_snap_to(draft: Draft) -> Axis:
     step = Step(step.unit, size, float(size), slack=size // 2)
     notice(f"the stamps keep to no grid, so they stay as they are; a spacing over 1.5 times {step} is a gap")
     return Axis(clock, step, True, None)
+
+
+def _step_to_snap_to(draft: Draft, table: LongTable) -> Step:
+    """Return the step of the grid of ``--snap``, which has to be of a fixed length."""
+    clock, options, saved = draft.clock, draft.options, draft.settings.axis
+    if saved:
+        step = saved.step
+    elif options.freq:
+        step = _given_step(options.freq, "--freq", clock)
+    elif typical := spacing.typical(table)[0]:
+        step = spacing.round_step(typical, clock.kind == "counter")
+    else:
+        step = _default_step(table, clock)
+    looks_monthly = step.unit == "wall" and step.size >= 28 * DAY and not options.freq
+    if looks_monthly or step.unit not in ("instant", "wall", "count"):
+        raise UsageError(
+            "--snap needs a step of a fixed length, which months and business days are not", use("use", "resample")
+        )
+    return _on_wall_clock_if_long(step)
 
 
 def _on_wall_clock_if_long(step: Step) -> Step:

@@ -51,11 +51,15 @@ def reading_step(draft: Draft) -> Step | Literal["events"]:
         return step
     if step.unit == "instant" and (slower := _slower_of_two_rates(table, needed)):
         return slower
-    if draft.clock.kind == "dates":  # Stamps may scatter, so that no two spacings are quite alike.
-        size = spacing.round_step(spacing.typical(table)[0] or 1, False).size
-        for slack in (size // 20, size // 4):
-            if on_step(table, wavering := Step("instant", size, float(size), slack)) >= needed:
-                return wavering
+    return _wavering_step(table, needed) if draft.clock.kind == "dates" else EVENTS
+
+
+def _wavering_step(table: LongTable, needed: float) -> Step | Literal["events"]:
+    """Return the step of stamps that scatter, so that no two spacings are quite alike, if so many rows keep to one."""
+    size = spacing.round_step(spacing.typical(table)[0] or 1, False).size
+    for slack in (size // 20, size // 4):
+        if on_step(table, step := Step("instant", size, float(size), slack)) >= needed:
+            return step
     return EVENTS
 
 

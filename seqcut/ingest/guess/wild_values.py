@@ -237,14 +237,19 @@ def _without_prices(
 
     def is_sound(wild: WildValue) -> bool:
         is_code = bool(_is_code(np.array(wild.value)))
-        is_in_cents = wild.value % 100 == 99 and any(end % 100 == 99 for end in wild.others)
-        looks_like_a_price = not is_code or round(100 * wild.value) % 100 == 99 or is_in_cents
-        if stands_still and looks_like_a_price and wild.value > 0 and wild.widths < _FOR_A_PRICE:
+        if stands_still and _may_be_a_price(wild, is_code):
             return True
         may_be_a_level = has_several_series and wild.series is None and (stands_still or not is_code)
         return may_be_a_level and _is_the_level_of_a_series(wild, read, blocks)
 
     return [each for each in found if not is_sound(each)]
+
+
+def _may_be_a_price(wild: WildValue, is_code: bool) -> bool:
+    """Return whether a value is not absurdly high, and is no code or else one that ends in 99 as prices do."""
+    is_in_cents = wild.value % 100 == 99 and any(end % 100 == 99 for end in wild.others)
+    looks_like_a_price = not is_code or round(100 * wild.value) % 100 == 99 or is_in_cents
+    return looks_like_a_price and wild.value > 0 and wild.widths < _FOR_A_PRICE
 
 
 def _mostly_stands_still(found: list[WildValue], read: Read, blocks: Sequence[slice]) -> bool:

@@ -76,15 +76,26 @@ def describe_splits(
         raise _empty_epoch(planner)
     if "labels" in scaled.arrays and recipe.ids and "missing" not in options.given:
         _refuse_losing_series(scaled, planner)
-    # All splits together are judged first, and then each by itself.
+    _judge_losses(splits, kept_by_split, scaled, recipe, options, planner.design)
+    return splits
+
+
+def _judge_losses(
+    splits: dict[str, Split],
+    kept_by_split: dict[str, int],
+    scaled: ScaledTable,
+    recipe: Recipe,
+    options: Options,
+    design: WindowDesign,
+) -> None:
+    """Report the loss of most windows. All splits together are judged first, and then each by itself."""
     for names in [list(splits), *([name] for name in splits)]:
         losses, kept = [splits[name].lost_windows for name in names], sum(kept_by_split[name] for name in names)
         is_all = len(names) == len(splits)
         if sum(lost.total for lost in losses) > (kept if is_all else max(kept, _FEW_WINDOWS)):
-            why, advice = _explain_losses(losses, scaled, recipe, options, planner.design)
+            why, advice = _explain_losses(losses, scaled, recipe, options, design)
             _report_most_windows_lost(losses, kept, "" if is_all else f" of {names[0]}", why, advice, options)
-            break
-    return splits
+            return
 
 
 def _kept_and_lost(

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from seqcut.arrays import Array, bisect, blocks, changes
+from seqcut.arrays import Array, blocks, changes
 from seqcut.engine.executor import Executor
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import Advice, Fix, use
 from seqcut.messages.wording import quote
 from seqcut.scoring.keyed.rows import KeyedRows
-from seqcut.scoring.series_rows import Times
+from seqcut.scoring.series_rows import Times, rows_at
 from seqcut.scoring.tasks.task import Task
 from seqcut.time.step import COUNT, SECOND, time_text, wall_clock
 
@@ -29,11 +29,11 @@ class RowFinder:
         self._step = task.opened.step
         self._as_local_time = as_local_time
         self._offset = rows.get("utc_offset")
-        self._first = np.ascontiguousarray(task.windows.index.series.first_row)
-        self._stop = np.append(self._first[1:], len(self._time))
+        firsts = task.windows.index.series.first_row
+        # The extra last entries, which the series -1 selects, hold no row.
+        self._first, self._stop = np.append(firsts, 0), np.append(firsts[1:], [len(self._time), 0])
         # Rows whose time is their number in the file may be stored in another order.
         self._rows_by_number = np.argsort(self._time[:]) if task.design.numbers_its_rows else None
-        self._last_time = self._time.take(self._stop - 1, mode="clip")
         if self._offset is None or not as_local_time:
             self._offsets = []
         else:
@@ -56,16 +56,7 @@ class RowFinder:
         if self._rows_by_number is not None:
             rows = self._rows_by_number.take(time // COUNT, mode="clip")
             return np.where(self._time[rows] == time, rows, -1)
-        first, stop = self._first[series], self._stop[series]
-        # Guess each row by counting steps back from the end of its series. Where a gap spoils the guess, search.
-        rows = stop - 1 - (self._last_time[series] - time) // self._step.nominal
-        rows = np.minimum(np.maximum(rows, first), stop - 1)
-        (missed,) = ((self._time[rows] != time) | (series < 0) | (first == stop)).nonzero()
-        if len(missed):
-            searched = bisect(self._time, first[missed], stop[missed], time[missed])
-            hit = (searched < stop[missed]) & (self._time.take(searched, mode="clip") == time[missed])
-            rows[missed] = np.where(hit & (series[missed] >= 0), searched, -1)
-        return rows
+        return rows_at(self._time, self._first[series], self._stop[series], time, self._step)
 
 
 class Matcher:

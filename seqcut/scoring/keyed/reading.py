@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -24,6 +25,7 @@ from seqcut.messages.notices import captured, notice, offering
 from seqcut.messages.wording import listing, quote
 from seqcut.options.table import TableOptions
 from seqcut.scoring.keyed.columns import Expected, Meaning, meaning_of
+from seqcut.scoring.keyed.headers import parts_by_header
 from seqcut.scoring.keyed.rows import Coded, KeyedRows
 from seqcut.scoring.keyed.typed import typed_rows
 from seqcut.scoring.series_rows import Times
@@ -45,6 +47,7 @@ def read_table(pieces: Sequence[Any], dataset: Expected, stack: ExitStack) -> Ke
     with offering((), "write the table as a forecasting library or seqcut inverse does"), captured():
         sources = [open_source(file, stack) for piece in pieces for item in listed(piece) for file in expanded(item)]
         sources = [source for source in sources if source.size] or sources  # A failed night may leave an empty file.
+        sources = [part for source in sources for part in parts_by_header(source)]
         first, *others = sources
         rows = None
         if first.frame is not None and not others:
@@ -91,7 +94,13 @@ def _parse(sources: list[Source], dataset: Expected) -> KeyedRows:
 def _plan(dataset: Expected, schemas: Schemas) -> _Plan:
     """Return which columns to read, given the schema of the table."""
     schema = schemas.data[0]
-    meaning = meaning_of(schema, dataset)
+    # Only the columns that all files have are read, and the others are reported.
+    names = dict.fromkeys(column.name for each in schemas.data for column in each.columns)
+    in_some = [name for name in names if not all(each.find(name) for each in schemas.data)]
+    meaning = meaning_of(
+        replace(schema, columns=[each for each in schema.columns if each.name not in in_some]), dataset
+    )
+    meaning = meaning._replace(passed_over=meaning.passed_over + in_some)
     cutoff = tuple(filter(None, [meaning.cutoff]))
 
     def holds_classes(name: str) -> bool:

@@ -1,21 +1,23 @@
 """The rows of ``--actuals``."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from seqcut.arrays import Array, blocks
+from seqcut.arrays import Array, blocks, ramps
 from seqcut.load.opened import OpenedDataset
 from seqcut.make.apply import table_of_new_rows
 from seqcut.messages.errors import UsageError
 from seqcut.messages.notices import captured, offering, repeat
 from seqcut.messages.wording import listing, quote
 from seqcut.scoring.request import READING_OF_ACTUALS, ScoreOptions
-from seqcut.scoring.series_rows import Cells, SeriesRows, Times, id_columns, static_values
+from seqcut.scoring.series_rows import Cells, SeriesRows, Times, id_columns, rows_at, static_values
 from seqcut.scoring.table import Part
+from seqcut.table.rows import LongTable
 from seqcut.table.table import Table
+from seqcut.table.versions import NEVER
 from seqcut.time import zones
 
 
@@ -25,6 +27,7 @@ class ActualRows:
 
     opened: OpenedDataset
     table: Table
+    cells: LongTable  # its rows, with the series numbered as in the recipe
 
     @classmethod
     def read(cls, opened: OpenedDataset, asked: ScoreOptions) -> "ActualRows":
@@ -33,15 +36,39 @@ class ActualRows:
             with captured() as remarks:
                 table = table_of_new_rows(opened, asked.actuals, asked.reading_of_actuals)
             repeat(remark for remark in remarks if remark.label == "warning")
-        return cls(opened, table)
+        numbers = table.series.numbers
+        return cls(
+            opened, table, table.rows if numbers is None else replace(table.rows, series=numbers[table.rows.series])
+        )
+
+    def with_zeros_from(self, first_cutoffs: Array) -> "ActualRows":
+        """Return these rows with the zeros of ``--zero-fill`` also before a series' first row, or where it has none.
+
+        A series that was forecast from its first cutoff has existed since the first input of that window, although a
+        recent extract may hold no sale of it. The zeros begin no sooner than the extract.
+        """
+        rows, design, cells = self.rows, self.opened.design, self.cells
+        if not set(design.targets) <= set(design.roles.zeroed) or self.table.versions:
+            return self
+        longest = (rows.stops - rows.firsts).argmax()
+        grid = cells.time[rows.firsts[longest] : rows.stops[longest]]
+        first = np.maximum(np.searchsorted(grid, first_cutoffs, side="right") - design.steps + design.window.padding, 0)
+        counts = np.maximum(len(grid) - (rows.stops - rows.firsts) - first, 0) * (first_cutoffs < NEVER)
+        if not counts.any():
+            return self
+        zeros = cells[rows.firsts[longest] + first.repeat(counts) + ramps(counts)]
+        values = np.where(np.isin(self.table.roles.values, design.roles.zeroed), 0, np.full(zeros.values.shape, np.nan))
+        added = replace(zeros, series=np.arange(len(counts)).repeat(counts), values=values).columns()
+        places = rows.firsts.repeat(counts)
+        columns = {name: np.insert(column, places, added[name], axis=0) for name, column in cells.columns().items()}
+        return replace(self, cells=LongTable(**columns))
 
     @cached_property
     def rows(self) -> SeriesRows:
         """The rows of all series that the recipe or the new rows know. A series may have none."""
         table, design = self.table, self.opened.design
         names = table.series.every_id or table.series.ids
-        numbers = np.arange(len(table.series)) if table.series.numbers is None else table.series.numbers
-        firsts = table.edges[np.searchsorted(numbers, np.arange(len(names) or 1))]
+        firsts = np.searchsorted(self.cells.series, np.arange(len(names) or 1))
         places = table.roles.places(design.targets)
         static = {name: partial(self._static_column, name) for name in design.roles.static}
         return SeriesRows(
@@ -50,15 +77,15 @@ class ActualRows:
             season=self.opened.season,
             names=names,
             firsts=firsts,
-            times=Times(table.rows.time, table.rows.offset),
-            targets=lambda rows: table.rows.values[rows][:, places],
+            times=Times(self.cells.time, self.cells.offset),
+            targets=lambda rows: self.cells.values[rows][:, places],
             quantity=self._quantity,
             per_series={**static, **id_columns(design.roles.ids, names)},
         )
 
     def _static_column(self, name: str) -> list[Any]:
         table, rows = self.table, self.rows
-        cells = table.rows.values[np.minimum(rows.firsts, len(rows) - 1), table.roles.values.index(name)]
+        cells = self.cells.values[rows.stops - 1, table.roles.values.index(name)]
         words = table.words[name].to_pylist() if name in table.words else None
         return static_values(np.where(rows.stops > rows.firsts, cells, np.nan), words)
 
@@ -74,7 +101,7 @@ class ActualRows:
         raise UsageError(f"--weight-by names no column of the dataset: {quote(name)}", hint)
 
     def _cells(self, place: int, rows: slice | Array) -> Array:
-        return self.table.rows.values[rows, place]
+        return self.cells.values[rows, place]
 
     @cached_property
     def clock(self) -> Array:
@@ -87,8 +114,23 @@ class ActualRows:
         earliest = np.iinfo(np.int64).min
         return max(
             int(self.clock[block].max(where=~np.isnan(self.rows.targets(block)).all(axis=1), initial=earliest))
-            for block in blocks(len(self.rows), self.table.rows.values.shape[1])
+            for block in blocks(len(self.rows), self.cells.values.shape[1])
         )
+
+    @property
+    def are_revised(self) -> bool:
+        """Whether the values of some target come in versions, so that an earlier one may be in a log."""
+        return not set(self.table.versions).isdisjoint(self.opened.design.targets)
+
+    def rows_at(self, series: Array, times: Times) -> Array:
+        """Return the row of each series and time, or -1."""
+        rows = self.rows
+
+        def of_block(block: slice) -> Array:
+            own, wanted = series[block], times.of(block).on_the_clock_of(rows.step)
+            return rows_at(self.clock, rows.firsts[own], rows.stops[own], wanted, rows.step)
+
+        return np.concatenate(list(map(of_block, blocks(len(series)))))
 
     def inputs(self, part: Part) -> tuple[Array, Array]:
         """Return the inputs of some windows as ``SeriesRows.inputs`` does, with revised values as they were known."""

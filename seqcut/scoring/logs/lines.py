@@ -45,7 +45,7 @@ class Lines:
 
 
 def lines_of(log: KeyedRows, actual: ActualRows) -> Lines:
-    """Return all lines of a log, with their times on the clock of the actual rows. Their steps are not known yet."""
+    """Return all lines of a log, with their times on the clock of the actual rows. Steps and rows are not known yet."""
     if not log.cutoffs:
         raise SeqcutError(
             f'{log.name} has no column "cutoff", which says when each forecast was made',
@@ -58,17 +58,8 @@ def lines_of(log: KeyedRows, actual: ActualRows) -> Lines:
     if log.column:
         columns = log.column.places(actual.opened.design.targets)[log.column.codes]
     cutoffs, times = (_on_the_clock_of(rows, series, each) for each in (log.cutoffs, log.times))
-    found = rows_at(actual, series, times.on_the_clock_of(rows.step))
-    return Lines(log, np.arange(len(log)), series, cutoffs, times, columns, np.zeros(len(log), np.int64), found)
-
-
-def rows_at(actual: ActualRows, series: Array, clock: Array) -> Array:
-    """Return the actual row of each series and time, or -1."""
-    rows = actual.rows
-    first, stop = rows.firsts[series], rows.stops[series]
-    found = bisect(actual.clock, first, stop, clock - rows.step.slack)
-    is_there = (found < stop) & (actual.clock.take(found, mode="clip") <= clock + rows.step.slack)
-    return np.where(is_there, found, -1)
+    unknown = np.broadcast_to(-1, len(log))
+    return Lines(log, np.arange(len(log)), series, cutoffs, times, columns, unknown, unknown)
 
 
 def _on_the_clock_of(rows: SeriesRows, series: Array, times: Times) -> Times:

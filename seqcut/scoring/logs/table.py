@@ -11,19 +11,20 @@ from seqcut.arrays import Array, bisect, blocks, changes
 from seqcut.load.opened import OpenedDataset
 from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.messages.hints import drop
-from seqcut.messages.notices import notice
-from seqcut.messages.wording import flag_name, listing, quote
+from seqcut.messages.notices import notice, warn
+from seqcut.messages.wording import counted, flag_name, listing, quote
 from seqcut.scoring.given import by_model_name, is_baseline, is_table, sources_by_name
 from seqcut.scoring.keyed.columns import Expected, ModelColumns
 from seqcut.scoring.keyed.models import model_in_columns, with_sorted_quantiles
 from seqcut.scoring.keyed.reading import read_table
 from seqcut.scoring.logs.actual_rows import ActualRows
 from seqcut.scoring.logs.baselines import baselines_of
-from seqcut.scoring.logs.lines import Lines, checked_and_placed, lines_of, rows_at
+from seqcut.scoring.logs.lines import Lines, checked_and_placed, lines_of
 from seqcut.scoring.request import ScoreOptions
 from seqcut.scoring.series_rows import Times
 from seqcut.scoring.since import are_from, nothing_from
 from seqcut.scoring.table import Actuals, ForecastTable, Model, Part
+from seqcut.table.versions import NEVER
 
 
 def table_of_logs(datasets: Sequence[OpenedDataset], given: Any, asked: ScoreOptions) -> ForecastTable:
@@ -31,10 +32,14 @@ def table_of_logs(datasets: Sequence[OpenedDataset], given: Any, asked: ScoreOpt
     opened = _only_dataset(datasets, asked)
     sources = _sources(given)
     actual = ActualRows.read(opened, asked)
-    rows, design = actual.rows, opened.design
-    expected = Expected(design, list(design.targets), rows.names, rows.axis.clock, rows.times.offsets is not None)
+    design, axis = opened.design, actual.table.axis
+    expected = Expected(
+        design, list(design.targets), actual.rows.names, axis.clock, actual.table.rows.offset is not None
+    )
     with ExitStack() as stack:
         logs = {name: _read(pieces, expected, actual, asked, stack) for name, pieces in sources.items()}
+        actual = actual.with_zeros_from(_first_cutoffs(list(logs.values()), actual))
+        logs = {name: _with_actual_rows(lines, actual) for name, lines in logs.items()}
         windows = _Windows(list(logs.values()), actual)
         by_source = {name: windows.models_of(lines) for name, lines in logs.items()}
     found = by_model_name(by_source, isinstance(given, Mapping))
@@ -48,7 +53,7 @@ def table_of_logs(datasets: Sequence[OpenedDataset], given: Any, asked: ScoreOpt
     table = ForecastTable(
         name=opened.folder.name,
         design=design,
-        rows=rows,
+        rows=actual.rows,
         columns=expected.columns,
         length=design.predict,
         windows=windows.whole,
@@ -102,7 +107,26 @@ def _read(pieces: list[Any], expected: Expected, actual: ActualRows, asked: Scor
     if (is_empty := ~np.any([_has_values(lines, each) for each in lines.log.meaning.models.values()], axis=0)).any():
         hint = "look for NaN in the model's output; delete those lines, or pass them with --from"
         raise lines.error(is_empty, lambda _: f"the forecast is empty or infinite ({is_empty.sum():,} in all)", hint)
-    if lines.log.meaning.actual and not expected.design.cells.versioned:
+    return lines
+
+
+def _first_cutoffs(logs: list[Lines], actual: ActualRows) -> Array:
+    """Return the instant of each series' first cutoff, or ``NEVER`` for a series that has no forecast."""
+    firsts = np.full(len(actual.rows.firsts), NEVER)
+    for lines in logs:
+        is_first = changes(lines.series)
+        np.minimum.at(firsts, lines.series[is_first], lines.cutoffs.instants[is_first])
+    return firsts
+
+
+def _with_actual_rows(lines: Lines, actual: ActualRows) -> Lines:
+    """Return the lines with the row of each, and warn of the series that have no row at all."""
+    rows = actual.rows
+    lines = replace(lines, rows=actual.rows_at(lines.series, lines.times))
+    logged = lines.series[changes(lines.series)]
+    if absent := [rows.names[number] for number in logged[(rows.firsts == rows.stops)[logged]]]:
+        warn(f"the rows of --actuals lack {counted(len(absent), 'series')} of {lines.log.name}: {listing(absent)}")
+    if lines.log.meaning.actual and not actual.are_revised:
         _refuse_other_actual_values(lines, lines.log.meaning.actual, actual)
     return lines
 
@@ -143,7 +167,7 @@ class _Windows:
         self._keys, firsts = np.unique(self._keys_of(series, cutoffs), return_index=True)
         series, self.cutoffs = series[firsts], cutoffs.of(firsts)
         # Without a row at its cutoff, a window has no inputs, as if it ended just before its series.
-        last_inputs = rows_at(actual, series, self.cutoffs.on_the_clock_of(rows.step))
+        last_inputs = actual.rows_at(series, self.cutoffs)
         moments = np.where(last_inputs < 0, rows.firsts[series], last_inputs + 1)
         self.whole = Part(slice(0, len(series)), moments - design.steps, series)
         self.rows = np.full((len(series), design.predict), -1)
@@ -161,7 +185,10 @@ class _Windows:
         )
 
     def _windows_of(self, lines: Lines) -> Array:
-        return np.searchsorted(self._keys, self._keys_of(lines.series, lines.cutoffs))
+        """Return the window of each line. The lines of a window stand together, and are looked up once."""
+        (firsts,) = changes(lines.series, lines.cutoffs.instants).nonzero()
+        windows = np.searchsorted(self._keys, self._keys_of(lines.series[firsts], lines.cutoffs.of(firsts)))
+        return windows.repeat(np.diff(firsts, append=len(lines.series)))
 
     def models_of(self, lines: Lines) -> dict[str, tuple[Model, Array]]:
         """Return each model of a log by its header, with a mask of the cells that it forecasts."""
@@ -192,5 +219,5 @@ def _with_counts(name: str, model: Model, is_forecast: Array, is_scored: Array, 
     words = ", ".join(f"{count:,} {kind}" for kind, count in counts.items())
     if unshared := int(is_forecast.sum()) - sum(counts.values()):
         words += f", and {unshared:,} left out since another model lacks them"
-    notice(f"forecasts of {quote(name)}: {words}")
+    (warn if unshared else notice)(f"forecasts of {quote(name)}: {words}")
     return model._replace(counts=counts)

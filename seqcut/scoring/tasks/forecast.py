@@ -172,7 +172,9 @@ class Forecast(QuantityTask):
         if not differ_in_size:
             return linear.fit(examples(), window.steps, window.horizon)
         groups = len(self.windows.index.series.first_row) * len(self.columns)
-        return linear.fit(examples(), window.steps, window.horizon, linear.sizes(examples(), groups))
+        # The examples are needed twice, and are gathered again only if they are too large to keep.
+        kept = list(examples()) if linear.can_keep_examples(window.steps, window.horizon) else None
+        return linear.fit(kept or examples(), window.steps, window.horizon, linear.sizes(kept or examples(), groups))
 
     def _examples(self) -> Callable[[], Iterator[linear.Examples]]:
         """Return a function that yields what the linear baseline is fitted on, a part of the windows at a time.

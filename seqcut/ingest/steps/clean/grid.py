@@ -58,6 +58,8 @@ def leave_out_empty_rows_off_the_axis(draft: Draft) -> Draft:
 
 def leave_out_empty_rows_beside_readings(draft: Draft) -> Draft:
     """Leave out the rows that hold no reading, and that ``--snap`` might move onto one."""
+    if draft.has_partial_rows:  # Such a row may give a known value to the row that it is moved onto.
+        return draft
     return _with_fewer_rows(draft, rows_with_a_step_of_their_own(draft, draft.axis.step))
 
 

@@ -69,13 +69,9 @@ def design(schemas: Schemas, options: TableOptions, settings: Settings) -> Desig
     wanted = _wanted_columns(roles, left_out, tests, tables)
     candidate_ids = None
     if _may_hide_series(roles, joined, options, bool(saved)):
-        if options.independent_rows:
-            asked_for = roles.labels + roles.coded + (roles.inputs if options.features else roles.static + roles.weight)
-            candidate_ids = series_hints.candidate_subjects(data[0], asked_for)
-        else:
-            candidate_ids = series_hints.candidate_ids(schema, left_out)
+        candidate_ids = _candidate_ids(data[0], schema, roles, left_out, options)
         wanted = replace(wanted, keys=tuple(dict.fromkeys(wanted.keys + candidate_ids)))
-    subject = series_hints.subject_of_series(schema, roles) if _deals_series(roles, options, bool(saved)) else None
+    subject = _subject(schema, roles, options, bool(saved))
     wanted = replace(
         wanted, spelling=settings.spelling, keys=tuple(dict.fromkeys(filter(None, [*wanted.keys, subject])))
     )
@@ -125,10 +121,22 @@ def _reshaped_schemas(schemas: Schemas, options: TableOptions, settings: Setting
     return unlabelled.with_label_column(data, options), joined
 
 
-def _deals_series(roles: Roles, options: TableOptions, is_applied: bool) -> bool:
-    """Return whether whole series go to the splits at random, and no flag says which of them belong together."""
+def _candidate_ids(
+    first_file: Schema, schema: Schema, roles: Roles, left_out: dict[str, str], options: TableOptions
+) -> Names:
+    """Return the columns that may name the subjects of independent rows, or else series."""
+    if not options.independent_rows:
+        return series_hints.candidate_ids(schema, left_out)
+    asked_for = roles.labels + roles.coded + (roles.inputs if options.features else roles.static + roles.weight)
+    return series_hints.candidate_subjects(first_file, asked_for)
+
+
+def _subject(schema: Schema, roles: Roles, options: TableOptions, is_applied: bool) -> str | None:
+    """Return a column that names subjects, if whole series go to the splits at random and no flag says by what."""
     is_left_to_chance = "split_by" not in options.given and not (options.val_where or options.test_where)
-    return options.split_by == "series" and is_left_to_chance and bool(roles.ids) and not (roles.grouped or is_applied)
+    if options.split_by != "series" or not is_left_to_chance or not roles.ids or roles.grouped or is_applied:
+        return None
+    return series_hints.subject_of_series(schema, roles)
 
 
 def _may_hide_series(roles: Roles, joined: list[Schema], options: TableOptions, is_applied: bool) -> bool:

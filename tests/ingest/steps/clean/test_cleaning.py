@@ -207,3 +207,10 @@ def test_a_column_that_differs_only_by_empty_cells_is_not_offered_as_an_id():
     with pytest.raises(seqcut.SeqcutError, match="is also the time of") as refusal:
         seqcut.split("a.csv", time="time", steps=2)
     assert "--id" not in refusal.value.hint
+
+
+def test_snapping_keeps_a_known_value_that_was_issued_before_its_reading(cut):
+    read = hourly(40, "a").assign(issued=lambda rows: rows["time"], price=np.arange(40) % 7 + 0.5)
+    frame = pd.concat([read, read.assign(a=np.nan, issued=read["time"] - pd.Timedelta(hours=9))])
+    options = PLAIN | {"as_of": "issued", "known": "price", "missing": "keep"}
+    assert np.array_equal(*(cut(frame, **options, snap=snap).arrays()["y_mark"] for snap in (True, False)))
