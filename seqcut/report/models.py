@@ -20,7 +20,7 @@ from seqcut.charts.scores import (
 from seqcut.messages.wording import counted
 from seqcut.report.parts import Grid, LegendEntry, Section, chart
 from seqcut.scoring import tables
-from seqcut.scoring.errors import QUANTILE_METRICS
+from seqcut.scoring.errors import QUANTILE_METRICS, Sums
 from seqcut.scoring.score import HIGHER_IS_BETTER, Scored, leading
 from seqcut.scoring.table import in_original_units
 
@@ -30,6 +30,7 @@ _LISTED_LINES = 200
 _COVERAGE_SLACK = 0.06  # An interval is called too narrow if its coverage falls short by more than this.
 _MEANINGS = {
     "mase": "MASE is the mean absolute error, divided by the usual change over a season. Lower is better.",
+    "rmsse": "RMSSE is the root of the mean squared error, divided by the usual seasonal change. Lower is better.",
     "mae": "MAE is the mean absolute error. Lower is better.",
     "auc_pr": "AUC-PR is the mean precision over all thresholds. Higher is better.",
 }
@@ -44,6 +45,9 @@ class ModelReport:
         given = scored.given
         first_model = (given or scored.baselines)[0]
         self.metric = leading({name: report[first_model][name] for name in scored.metrics})
+        tally = scored.found.tallies[first_model]
+        if isinstance(tally, Sums) and tally.are_mostly_zero and report[first_model].get("rmsse") is not None:
+            self.metric = "rmsse"  # By absolute errors, a forecast of nothing at all would be best.
         # Multiplied by this sign, a lower score is always better.
         self.sign = -1 if self.metric in HIGHER_IS_BETTER else 1
         with_score = [name for name in report if report[name][self.metric] is not None]

@@ -234,6 +234,11 @@ class Sums:
         """How many cells were scored."""
         return int(np.sum(self._sums["column"].get("cells", 0)))
 
+    @property
+    def are_mostly_zero(self) -> bool:
+        """Whether most actual values are 0. That is known only if MAPE has been computed."""
+        return bool(2 * np.sum(self._sums["column"].get("nonzero", self.cells)) < self.cells)
+
     def scores(self) -> Scores:
         return self._ratios({name: sums.sum(keepdims=True) for name, sums in self._sums["column"].items()})[0]
 

@@ -145,3 +145,10 @@ def test_the_best_bias_is_the_one_nearest_to_zero(cut):
     y = dataset.arrays("test")["y"]
     dataset.report("bias.html", {"good": y + 1e-6, "low": y - 0.4}, metrics="bias", units="scaled")
     assert "good is best" in Path("bias.html").read_text()
+
+
+def test_sparse_sales_are_not_best_forecast_by_nothing(cut):
+    dataset = cut(hourly(3000, "a").assign(a=np.random.RandomState(0).poisson(0.3, 3000)), steps=24, predict=4)
+    shape = dataset.arrays("test")["y"].shape
+    dataset.report("sparse.html", {"zeros": np.zeros(shape), "rate": np.full(shape, 0.3)}, units="original")
+    assert "rate is best: its RMSSE" in Path("sparse.html").read_text()
