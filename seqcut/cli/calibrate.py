@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from seqcut.cli import console, flags, predictions
+from seqcut.messages.errors import UsageError
 
 EXAMPLES = ("seqcut calibrate farm.seqcut seasonal --level 80,95 -o bands.json",)
 
@@ -22,9 +23,12 @@ def command(
 ) -> None:
     """Make intervals from a forecaster's errors on val."""
     from seqcut.load.exported import open_any
+    from seqcut.load.folds import holds_folds
     from seqcut.scoring.calibrate import write_bands
     from seqcut.scoring.request import ScoreOptions
 
     with console.reporting():
+        if holds_folds(dataset):
+            raise UsageError(f"calibrate takes one dataset, and {dataset} holds folds", "name one fold's folder")
         write_bands(open_any(dataset), file, level, ScoreOptions("val", **given), out, force)
     console.written(out)

@@ -48,6 +48,7 @@ class Bands(msgspec.Struct, frozen=True, kw_only=True):
     recipe: str  # the bands are valid for any dataset with this ``recipe_hash``
     model: str
     is_baseline: bool
+    had_bands: bool  # see ``Model.has_bands``
     total: tuple[str, ...]  # as the table has it whose errors were calibrated
     cumulative: bool
     windows: int
@@ -132,6 +133,8 @@ def with_bands(table: ForecastTable, name: str, bands: Bands) -> ForecastTable:
     """Return the table in which the model ``name`` has the ends of the intervals as its quantiles."""
     model = table.models[name]
     _refuse_another_sum(table, bands)
+    if model.has_bands and not bands.had_bands:
+        raise UsageError(f"{quote(name)} has its bands already", drop("bands"))
     _refuse_other_quantiles(model.levels, bands)
     levels = tuple(
         sorted(round(0.5 + side * float(percent) / 200, 6) for percent in bands.intervals for side in (-1, 1))

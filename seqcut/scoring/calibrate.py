@@ -68,6 +68,7 @@ def calibrate(opened: OpenedDataset, given: Any, levels: Any, asked: ScoreOption
         recipe=bands.recipe_hash(opened),
         model=name,
         is_baseline=model.is_baseline,
+        had_bands=model.has_bands,
         total=table.total,
         cumulative=table.is_cumulative,
         windows=table.count,

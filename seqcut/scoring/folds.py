@@ -33,7 +33,7 @@ def _tasks(datasets: Sequence[OpenedDataset], asked: ScoreOptions) -> list[Task]
     for opened in datasets:
         opened.rows("score")
         if (opened.manifest.facts.forecast and opened.design.predict) or "y" not in opened.arrays:
-            hint = "apply without --last, and with labels"
+            hint = "apply without --last or --at, and with labels; or score what inverse prints, with --actuals"
             raise SeqcutError(f"{opened.folder.name} has no true values to score against", hint)
     folds = [task_of(opened, asked.split, "score") for opened in datasets]
     first, *others = folds

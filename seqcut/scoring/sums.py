@@ -8,6 +8,7 @@ from seqcut.arrays import Array
 from seqcut.messages.errors import UsageError
 from seqcut.messages.hints import drop
 from seqcut.messages.wording import flag_name, quote
+from seqcut.scoring.errors import OF_POINTS
 from seqcut.scoring.request import ScoreOptions, names_in
 from seqcut.scoring.summands import model_of_sums, summands
 from seqcut.scoring.table import Actuals, ForecastTable, Model, Part
@@ -18,8 +19,12 @@ def summed(table: ForecastTable, asked: ScoreOptions) -> ForecastTable:
     if asked.total is None and not asked.cumulative:
         return table
     flag = "cumulative" if asked.total is None else "total"
+    if asked.metrics is not None and {name.lower() for name in names_in(asked.metrics)} <= set(OF_POINTS):
+        table = replace(table, models={name: _without_bands(model) for name, model in table.models.items()})
     if with_quantiles := [name for name, model in table.models.items() if model.levels and not model.paths]:
         message = f"{quote(with_quantiles[0])} has quantiles, which cannot be added up"
+        if table.models[with_quantiles[0]].has_bands and table.task is None:
+            raise UsageError(message, "score its point forecasts alone, as with --metrics mae,mase", drop(flag))
         raise UsageError(message, "give its point forecasts alone, or its sample paths", drop(flag))
     if asked.scaled:
         raise UsageError(f"{flag_name(flag)} adds up original units, and no scaled ones", drop("scaled"))
@@ -28,6 +33,11 @@ def summed(table: ForecastTable, asked: ScoreOptions) -> ForecastTable:
 
         table = totals_of(table, names_in(asked.total))
     return _cumulative(table) if asked.cumulative else table
+
+
+def _without_bands(model: Model) -> Model:
+    """Return a model without the bands that ``inverse`` has put round its point forecasts, if it has any."""
+    return model._replace(quantiles=None, levels=(), has_bands=False) if model.has_bands else model
 
 
 def _cumulative(table: ForecastTable) -> ForecastTable:

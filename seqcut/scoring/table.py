@@ -72,6 +72,7 @@ class Model(NamedTuple):
     paths: Predict | None = None  # with one more axis, for the samples from which the point and quantiles are taken
     prepare: Callable[[], object] = tuple  # does any slow work before threads ask for predictions; by default none
     is_baseline: bool = False
+    has_bands: bool = False  # whether its quantiles are headed as those that ``inverse --bands`` prints
     counts: Mapping[str, int] | None = None  # for a log: how many of its forecasts are scored, pending and unobserved
 
 

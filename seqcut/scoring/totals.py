@@ -111,7 +111,7 @@ def totals_of(table: ForecastTable, names: Sequence[str]) -> ForecastTable:
         _warn_of_absent_series(table, totals, windows, sums.by_series)
     else:
         is_whole = exists & (sums.terms.reshape(shape) == totals.members.take(windows.rows, mode="clip"))
-        _report_incomplete(exists, is_whole, is_log=table.task is None)
+        _report_incomplete(table, exists, is_whole)
     rows = np.where(is_whole, windows.rows, -1)
     actual = np.where(is_whole[..., None], sums.actual.reshape(*shape, -1), np.nan)
 
@@ -163,11 +163,11 @@ def _added_up(table: ForecastTable, windows: _TotalWindows) -> _Sums:
     return sums
 
 
-def _report_incomplete(exists: Array, is_whole: Array, is_log: bool) -> None:
+def _report_incomplete(table: ForecastTable, exists: Array, is_whole: Array) -> None:
     """Count the forecasts of totals that are left out. A split of which all are left out is refused."""
-    if not is_whole.any() and not is_log:
-        message = "at no time do all series of a total have a forecast"
-        raise SeqcutError(message, "recut with --eval-stride 1, or with --min-steps for series that begin late")
+    if not is_whole.any() and table.task:
+        message = f"at no time do all series of a total have a forecast in {table.name}"
+        raise SeqcutError(message, "recut with --min-steps if a series begins late, or else with --eval-stride 1")
     if lacking := int(np.count_nonzero(exists & ~is_whole)):
         notice(
             f"left out {lacking:,} of {counted(int(exists.sum()), 'step')} of totals, "

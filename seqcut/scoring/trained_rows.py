@@ -1,9 +1,14 @@
-"""Refusing to score new data on rows that the applied dataset trained on. A model may know those by heart."""
+"""Guarding against scores on rows that the dataset trained on. A model may know those by heart."""
 
 import numpy as np
 
+from seqcut.arrays import Array
+from seqcut.load.opened import OpenedDataset
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import Advice
+from seqcut.messages.notices import warn
+from seqcut.messages.wording import counted
+from seqcut.scoring.table import ForecastTable
 from seqcut.scoring.windows import ScoredWindows
 from seqcut.time.step import time_text
 
@@ -29,3 +34,22 @@ def refuse_trained_rows(windows: ScoredWindows) -> None:
         advice.insert(0, f"run apply again with --from {moment}")
     message = f"{opened.folder.name} cannot be scored: its windows predict rows that the applied dataset trained on"
     raise SeqcutError(message, *advice)
+
+
+def warn_of_trained_rows(opened: OpenedDataset, table: ForecastTable, is_scored: Array) -> None:
+    """Warn if a log is scored on rows that the dataset trained on. ``is_scored`` is (windows, steps).
+
+    That is sound only if an earlier model made those forecasts, which the log cannot show.
+    """
+    if not (trained := opened.recipe.trained):
+        return
+    series, times = table.windows.series, table.rows.times.instants[table.predicted_rows(table.windows)]
+    first, last = (np.array(ends).take(series, mode="clip")[:, None] for ends in trained)
+    is_known = series < max(len(opened.manifest.ids), 1)
+    is_trained = is_scored & is_known[:, None] & (times >= first) & (times <= last)
+    if is_trained.any():
+        warn(
+            f"{counted(int(is_trained.sum()), 'scored step')} lie among the rows that {table.name} trained on, "
+            "which its model may know by heart",
+            "unless an earlier model forecast them, pass them with --from",
+        )

@@ -250,3 +250,29 @@ def test_a_series_without_a_sale_in_the_actuals_has_sold_nothing(cut, caplog):
         assert found == expected and counts(found["predictions"]) == [78, 18, 0]
     cut(sales(70), **OPTIONS).score(log, actuals=recent)
     assert 'lack 1 series of DataFrame: "q"' in caplog.text
+
+
+def test_a_total_from_a_cutoff_takes_an_earlier_forecast_of_a_series_that_missed_it(dataset, log):
+    log = log[(log["series"] != "q") | (log["cutoff"] != DAYS[86])]
+    lines = dataset.score(log, actuals=sales(), total="all", by="cutoff")["predictions"]["by"]
+    found = dataset.score(log, actuals=sales(), total="all", by="cutoff", from_=DAYS[86])["predictions"]
+    assert [line["mae"] for line in found["by"]] == [line["mae"] for line in lines[-3:]] and found["scored"] == 15
+
+
+def test_a_log_of_training_rows_gets_a_warning(dataset, log, caplog):
+    dataset.score(log, actuals=sales())
+    assert "trained on" not in caplog.text
+    dataset.score(forecast(dataset, sales(48)), actuals=sales())
+    assert "6 scored steps lie among the rows that" in caplog.text
+
+
+def test_the_bands_of_a_log_are_neither_widened_again_nor_added_up(dataset, log):
+    quantiles = dataset.arrays("val")["y"][..., None] + [-0.1, 0, 0.1]
+    bands = dataset.calibrate(quantiles, 50, quantiles="0.25,0.5,0.75")
+    banded = log.assign(**{"prediction-lo-50": log["prediction"] - 1, "prediction-hi-50": log["prediction"] + 1})
+    with pytest.raises(seqcut.SeqcutError, match="has its bands already"):
+        dataset.score(banded, actuals=sales(), bands=bands)
+    with pytest.raises(seqcut.SeqcutError, match="--metrics mae"):
+        dataset.score(banded, actuals=sales(), total="all")
+    found, expected = (dataset.score(each, actuals=sales(), total="all", metrics="mae") for each in (banded, log))
+    assert found == expected

@@ -230,4 +230,5 @@ def model_in_columns(rows: KeyedRows, columns: ModelColumns, sources: Array) -> 
     def quantiles(actuals: Actuals) -> Array:
         return np.stack([values_of([columns.quantiles[level]], actuals) for level in levels], axis=3)
 
-    return Model(point if names else None, quantiles if levels else None, levels, real=True)
+    has_bands = any(header.startswith("prediction-lo-") for header in columns.quantiles.values())
+    return Model(point if names else None, quantiles if levels else None, levels, real=True, has_bands=has_bands)

@@ -24,6 +24,7 @@ from seqcut.scoring.request import ScoreOptions
 from seqcut.scoring.series_rows import Times
 from seqcut.scoring.since import are_from, nothing_from
 from seqcut.scoring.table import Actuals, ForecastTable, Model, Part
+from seqcut.scoring.trained_rows import warn_of_trained_rows
 from seqcut.table.versions import NEVER
 
 
@@ -66,7 +67,13 @@ def table_of_logs(datasets: Sequence[OpenedDataset], given: Any, asked: ScoreOpt
         models={},
         task=None,
     )
-    models = {name: _with_counts(name, *each, is_scored, windows) for name, each in found.items()}
+    is_counted = np.ones(table.count, bool) if asked.from_ is None else are_from(table.cutoffs, asked.from_, axis.clock)
+    is_counted = is_counted[:, None, None]
+    models = {
+        name: _with_counts(name, model, is_forecast & is_counted, is_scored & is_counted, windows)
+        for name, (model, is_forecast) in found.items()
+    }
+    warn_of_trained_rows(opened, table, (is_scored & is_counted).any(axis=2))
     baselines = {name: model for name, model in baselines_of(table, is_scored, asked).items() if name not in models}
     return replace(table, models=baselines | models)
 
@@ -102,7 +109,8 @@ def _read(pieces: list[Any], expected: Expected, actual: ActualRows, asked: Scor
     if asked.from_ is not None:
         if not (is_kept := are_from(lines.cutoffs, asked.from_, expected.clock)).any():
             raise nothing_from(asked.from_, lines.cutoffs, actual.rows.step)
-        lines = lines.only(is_kept)
+        # A total may need a series' earlier forecast of those times.
+        lines = lines.only(is_kept if asked.total is None else are_from(lines.times, asked.from_, expected.clock))
     lines = checked_and_placed(lines, actual)
     if (is_empty := ~np.any([_has_values(lines, each) for each in lines.log.meaning.models.values()], axis=0)).any():
         hint = "look for NaN in the model's output; delete those lines, or pass them with --from"
