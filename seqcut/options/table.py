@@ -224,7 +224,7 @@ class TableOptions(Reading, Columns, Cleaning, Borders, Scaling):
     lead: int = 0  # how many of the last training rows are still unknown to the first window after train
     given: frozenset[str] = frozenset()  # the names of the options that the user gave; see Options.given
     future: Extension | None = None
-    may_list_coming_rows: bool = False  # whether last rows that hold only known columns are yet to be observed
+    may_list_coming_rows: bool = False  # whether the last rows are yet to be observed if none has a reading
 
     @property
     def keeps_empty_ends(self) -> bool:

@@ -31,7 +31,8 @@ def error_scales(table: ForecastTable, season: int) -> Scales:
         sums = np.where(is_short, _changes(table.rows, table.history_stops, 1, lengths), sums)
     count, absolute, squared = sums
     per_absolute, per_squared = (np.divide(count, s, out=np.zeros_like(s), where=s > 0) for s in (absolute, squared))
-    is_scored = np.bincount(table.windows.series, minlength=len(count)) > 0
+    has_rows = table.rows.stops > table.rows.firsts
+    is_scored = has_rows & (np.bincount(table.windows.series, minlength=len(count)) > 0)
     short, unscalable = (
         np.flatnonzero(is_scored & marks.any(axis=(1, 2))) for marks in (is_short & (count > 0), per_absolute == 0)
     )

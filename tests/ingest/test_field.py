@@ -217,3 +217,12 @@ def test_a_few_midnights_after_a_row_of_their_date_stay_where_they_are_in_a_shuf
     midnights, others = [0, 8, 12, 16, 24, 28, 32, 36], [row for row in range(40) if row % 4 and row not in (7, 23)]
     shuffled = frame.iloc[[*midnights, *others, 7, 4, 23, 20]]
     assert cut(shuffled, steps=2).rows()["a"].tolist() == frame["a"].tolist()
+
+
+def test_a_shuffled_file_keeps_its_midnights_also_if_each_follows_a_row_of_its_date(cut):
+    rows = hourly(72)
+    others = [row for row in np.random.RandomState(10).permutation(72) if row not in (23, 24, 25, 48, 49, 1, 2)]
+    order = [1, 2, 25, 24, *others[:30], 49, 48, *others[30:], 23]
+    assert np.sign(np.diff(order)).sum() > 0
+    shuffled, plain = (cut(each, steps=3).arrays("test")["x"] for each in (rows.iloc[order], rows))
+    assert np.array_equal(shuffled, plain)

@@ -118,10 +118,11 @@ def test_totals_and_cumulative_sums_of_a_log(dataset, log):
     )
 
 
-def test_the_coming_rows_of_the_actuals_are_no_zeros(cut):
+@pytest.mark.parametrize("price", [{"known": "price"}, {"exclude": "price"}])
+def test_the_coming_rows_of_the_actuals_are_no_zeros(cut, price):
     rows = sales(94).assign(price=lambda own: own.index % 3)
     rows.loc[rows["time"] >= DAYS[90], "sold"] = np.nan
-    dataset = cut(rows[rows["time"] < DAYS[70]], **OPTIONS, known="price", zero_fill="sold")
+    dataset = cut(rows[rows["time"] < DAYS[70]], **OPTIONS, **price, zero_fill="sold")
     assert counts(dataset.score(forecast(dataset, rows, at=DAYS[88]), actuals=rows)["predictions"]) == [6, 6, 0]
 
 
@@ -276,3 +277,10 @@ def test_the_bands_of_a_log_are_neither_widened_again_nor_added_up(dataset, log)
         dataset.score(banded, actuals=sales(), total="all")
     found, expected = (dataset.score(each, actuals=sales(), total="all", metrics="mae") for each in (banded, log))
     assert found == expected
+
+
+@pytest.mark.parametrize("first_day", [0, 76])
+def test_totals_from_a_cutoff_score_as_those_of_a_log_that_begins_there(dataset, log, first_day):
+    rows = sales().loc[lambda all_rows: all_rows["time"] >= DAYS[first_day]]
+    found = dataset.score(log, actuals=rows, total="all", from_=DAYS[85])
+    assert found == dataset.score(log[log["cutoff"] >= DAYS[85]], actuals=rows, total="all") and "seasonal" in found

@@ -220,7 +220,10 @@ def _with_series_apart(table: LongTable, rows: slice) -> Array:
 
 
 def _midnights(table: LongTable, block: slice) -> Array:
-    """Count the midnights that end a date, those that begin one, all midnights, and the rises less the falls."""
+    """Count the midnights that end a date, those that begin one and all midnights, and say how the times trend.
+
+    The trend is above 0 only if the times rise far more often than they fall, which those of a shuffled file do not.
+    """
     times = _with_series_apart(table, with_previous(block))
     steps = np.diff(times)
     is_midnight = (times[1:] % DAY == 0) & (steps != 0)
@@ -228,7 +231,9 @@ def _midnights(table: LongTable, block: slice) -> Array:
     closing = near & (steps < 0)
     if closing.any():
         closing &= _ends_its_date(times)[1:]
-    return np.array([closing.sum(), (near & ~closing).sum(), is_midnight.sum(), np.sign(steps).sum()])
+    other_falls = (steps < 0) & ~closing
+    trend = np.sign(steps).sum() - 3 * other_falls.sum()
+    return np.array([closing.sum(), (near & ~closing).sum(), is_midnight.sum(), trend])
 
 
 def stamps_end_of_repeated_hour(table: LongTable, zone: str) -> bool:

@@ -51,6 +51,9 @@ def table_of_logs(datasets: Sequence[OpenedDataset], given: Any, asked: ScoreOpt
             'give the files of one model as a folder, or as a glob in quotes, such as "logs/*.csv"',
         )
     is_scored = is_shared & ~np.isnan(windows.actual)
+    is_counted = np.ones(len(is_scored), bool)
+    if asked.from_ is not None:
+        is_counted = are_from(windows.cutoffs, asked.from_, axis.clock)
     table = ForecastTable(
         name=opened.folder.name,
         design=design,
@@ -63,11 +66,10 @@ def table_of_logs(datasets: Sequence[OpenedDataset], given: Any, asked: ScoreOpt
         actuals=lambda part: Actuals.unscaled(part, windows.actual[part.place], is_scored[part.place]),
         predicted_rows=lambda part: windows.rows[part.place],
         inputs=actual.inputs,
-        history_stops=windows.history_stops(),
+        history_stops=windows.history_stops(is_counted),
         models={},
         task=None,
     )
-    is_counted = np.ones(table.count, bool) if asked.from_ is None else are_from(table.cutoffs, asked.from_, axis.clock)
     is_counted = is_counted[:, None, None]
     models = {
         name: _with_counts(name, model, is_forecast & is_counted, is_scored & is_counted, windows)
@@ -109,8 +111,13 @@ def _read(pieces: list[Any], expected: Expected, actual: ActualRows, asked: Scor
     if asked.from_ is not None:
         if not (is_kept := are_from(lines.cutoffs, asked.from_, expected.clock)).any():
             raise nothing_from(asked.from_, lines.cutoffs, actual.rows.step)
-        # A total may need a series' earlier forecast of those times.
-        lines = lines.only(is_kept if asked.total is None else are_from(lines.times, asked.from_, expected.clock))
+        if asked.total is not None:
+            # A total takes an earlier forecast of a series that has none at the first cutoff.
+            is_first = lines.cutoffs.instants == lines.cutoffs.instants[is_kept].min()
+            is_kept |= ~np.isin(lines.series, lines.series[is_first]) & are_from(
+                lines.times, asked.from_, expected.clock
+            )
+        lines = lines.only(is_kept)
     lines = checked_and_placed(lines, actual)
     if (is_empty := ~np.any([_has_values(lines, each) for each in lines.log.meaning.models.values()], axis=0)).any():
         hint = "look for NaN in the model's output; delete those lines, or pass them with --from"
@@ -210,9 +217,10 @@ class _Windows:
             models[name] = model_in_columns(log, columns, sources), np.broadcast_to(sources >= 0, self.actual.shape)
         return models
 
-    def history_stops(self) -> Array:
-        """Return, for each series, the row after its first cutoff. One without a forecast is all history."""
-        rows, (firsts,) = self._actual.rows, changes(self.whole.series).nonzero()
+    def history_stops(self, is_counted: Array) -> Array:
+        """Return, for each series, the row after its first cutoff that counts. One without any is all history."""
+        rows, (counted_windows,) = self._actual.rows, is_counted.nonzero()
+        firsts = counted_windows[changes(self.whole.series[counted_windows])]
         stops, series = rows.stops.copy(), self.whole.series[firsts]
         cutoffs = self.cutoffs.of(firsts).on_the_clock_of(rows.step)
         stops[series] = bisect(self._actual.clock, rows.firsts[series], stops[series], cutoffs + 1)

@@ -113,7 +113,7 @@ def last_row(draft: Draft) -> int:
     if draft.at:
         return int(rows_at(table, draft.at[0])[0])
     places = roles.places(draft.info.readings)
-    known_ahead = bool((draft.options.future or draft.options.may_list_coming_rows) and roles.known)
+    known_ahead = draft.options.may_list_coming_rows or bool(draft.options.future and roles.known)
 
     def latest(block: slice) -> tuple[int, int]:
         observed = ~np.isnan(table.values[block][:, places]).all(axis=1) if known_ahead else True
