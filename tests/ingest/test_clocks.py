@@ -285,3 +285,11 @@ def test_cumulative_exports_of_several_series_are_no_typical_year(cut, saved):
     days = pd.date_range("2023-01-01", "2024-03-31")
     frame = pd.concat([pd.DataFrame({"time": days, "id": name, "v": np.arange(len(days)) % 7}) for name in "ab"])
     assert len(cut([saved(frame[frame["time"] < "2024"]), saved(frame)], **PLAIN, id="id").rows()) == len(frame)
+
+
+@pytest.mark.parametrize("start", ["2021-03-27", "2021-10-30"])
+def test_a_late_stamp_is_snapped_also_if_the_clocks_change(cut, start):
+    times = pd.Series(pd.date_range(start, periods=60, freq="h", tz="Europe/Berlin"))
+    late = times.mask(times.index == 18, times + pd.Timedelta(minutes=10))
+    dataset = cut(pd.DataFrame({"time": late, "a": np.sin(np.arange(60))}), steps=3, snap=True)
+    assert dataset.rows()["time"].tolist() == times.tolist()

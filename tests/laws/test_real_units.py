@@ -407,6 +407,8 @@ def check_log(truth, case, flags, draw):
         return
     if set(truth.columns) & set(options["categorical"]) or not np.isfinite(truth.values).any():
         return
+    if len({(rows[0].series, last) for rows, last in truth.windows}) < len(truth.windows):
+        return  # Training has drawn a window twice, and a log holds it once.
     shared = {name: flags[name] for name in ("total", "cumulative", "from_") if name in flags} | {"metrics": "mae,bias"}
     wrong = truth.as_table({"wrong": np.nan_to_num(truth.values, nan=1) * (1.1 + truth.noise() / 5)})
     log = dataset.to_frame(wrong, truth.split).drop_duplicates(list(wrong.columns.drop("wrong")))

@@ -320,8 +320,11 @@ def test_a_month_that_ends_on_a_holiday_is_whole_once_the_next_has_begun():
     frame = pd.DataFrame({"time": days, "sales": 1.0 + days.day % 3})
     dataset = seqcut.split(frame, **DAILY_SUMS | {"resample": "M"}, out="d")
     expected = [frame.groupby(frame["time"].dt.to_period("M"))["sales"].sum()[-2:].tolist()]
-    assert dataset.apply(frame, at="2024-04-01").arrays("test")["x"][..., 0].tolist() == expected
-    assert served(dataset, pd.concat([frame, pd.DataFrame({"time": [pd.Timestamp("2024-04-01")]})])) == expected
+    listed = pd.concat([frame, pd.DataFrame({"time": [pd.Timestamp("2024-04-01")]})])
+    assert dataset.apply(listed, at="2024-04-01").arrays("test")["x"][..., 0].tolist() == expected
+    assert served(dataset, listed) == expected
+    with pytest.raises(seqcut.SeqcutError, match="no window"):  # The last day may be no holiday, and merely late.
+        dataset.apply(frame, at="2024-04-01")
 
 
 @pytest.fixture

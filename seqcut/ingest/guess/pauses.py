@@ -53,9 +53,10 @@ def _often_covered(gaps: Array, spans: Array, cycle: int) -> Iterator[tuple[int,
     series, starts, lengths = gaps
     # The whole cycles within a long outage say nothing about the usual hours.
     lost, lengths = np.divmod(lengths, cycle)
-    seen = spans // cycle - np.bincount(series, lost, len(spans))
+    cycles = spans / cycle - np.bincount(series, lost, len(spans))
+    seen = np.round(cycles)
     share = np.where(seen < _FEW_CYCLES, _LEAST_PAUSED_SHARE_OF_FEW, _LEAST_PAUSED_SHARE)
-    fewest = np.where(seen < 2, np.inf, np.maximum(np.ceil(share * seen), 2))
+    fewest = np.where(cycles < 2, np.inf, np.maximum(np.ceil(share * seen), 2))
 
     # Each series has a stretch of its own on one line. A gap that runs past the end of its cycle goes on at the start.
     base, first = series * 2 * cycle, (starts - MONDAY) % cycle

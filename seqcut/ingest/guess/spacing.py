@@ -252,7 +252,8 @@ def _gapless_grid(table: LongTable, step: Step, origin: int, may_change_step: bo
     rows = slice(0, min(len(table), _EXAMINED_ROWS))
     wall = table.wall(rows)
     distance = distances(table, Step("count", 1), rows)[1:]
-    unbroken = np.abs(distance / step.size - 1) < 0.25
+    is_on_one_clock = np.diff(wall) == np.diff(table.time[rows])  # The clocks may change between two rows.
+    unbroken = (np.abs(distance / step.size - 1) < 0.25) & is_on_one_clock
 
     def breaks(step: Step, origin: int) -> bool:
         """Return whether snapping to this grid leaves any two evenly spaced rows other than one step apart."""
