@@ -17,7 +17,8 @@ from tests.laws.commands import COMMANDS, as_flags, parameters, run
 from tests.laws.harness import Refused, law, may_be_refused
 from tests.laws.tables import SEEDS
 
-ONLY_READ = ("label_file", "join", "like", "config", "bands")  # Every other option that names a path is written to.
+# Every other option that names a path is written to.
+ONLY_READ = ("label_file", "join", "like", "config", "bands", "actuals")
 NOTES = "notes.txt"
 
 
