@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from seqcut.arrays import Array, Arrays
 from seqcut.engine import threads
@@ -90,7 +91,8 @@ def _report_scales(scales: list[history.Scales], table: ForecastTable, asked: Sc
         return {}
     notice(
         f"mase and rmsse leave out {counted(count, 'series')} with no change over {season:,} rows "
-        f"before {asked.scored_rows}"
+        f"before {asked.scored_rows}",
+        "the rows of --actuals should begin well before the first cutoff" if asked.actuals is not None else "",
     )
     return {"series_left_out": count}
 
@@ -127,7 +129,8 @@ class _FoldErrors:
 
     def add_to(self, sums: dict[str, Sums]) -> None:
         """Add the errors of the fold's windows to each model's running sums."""
-        with threads.threads(None) as executor:
+        # The blocks take up all cores, so threads of BLAS would only wait for each other.
+        with threadpool_limits(1, "blas"), threads.threads(None) as executor:
             for stop, by_model in executor.map(partial(self._of_block, sums), self.table.positions()):
                 progress("scoring", stop, self.table.count)
                 for name, part_sums in by_model.items():

@@ -95,4 +95,6 @@ def _bound(scored: Scored, limit: Limit) -> tuple[float | None, str]:
     if not math.isfinite(number):
         hint = f"{suggestion(limit.bound, scored.models)}give a number, or one of {listing(list(scored.models))}"
         raise UsageError(f"{limit.flag} names no model that is scored here: {quote(limit.bound)}", hint)
+    if limit.metric.startswith("coverage") and number > 1:
+        raise UsageError(f"{limit.metric} is a share, so its limit cannot be {limit.bound}", "give 0.8 for 80%")
     return number, f"the limit of {limit.bound}"

@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from seqcut.arrays import Array
 from seqcut.engine.threads import interruptibly
@@ -15,6 +16,7 @@ MAX_STEPS = 8192  # The normal equations for this many steps take half a gigabyt
 # An example is one target of one window.
 _MOST_EXAMPLES, _MOST_WORK = 300_000, 4e11
 _LARGEST_SVD = 1024
+_MOST_STEPS_ON_ONE_THREAD = 256  # On smaller matrices, the threads of BLAS mostly wait for each other.
 _GATHERED_CELLS, _KEPT_CELLS = 1 << 25, 1 << 24
 
 
@@ -71,16 +73,17 @@ def fit(
     """
     gram, moments = np.zeros((steps, steps)), np.zeros((steps, horizon))
     done, has_intercept = 0, group_sizes is None
-    for inputs, outputs, group in examples:
-        done += len(inputs)
-        progress("fitting linear", done)
-        design, changes = _design_matrix(inputs, has_intercept), outputs - inputs[:, -1:]
-        if group_sizes is not None:
-            size = np.where(group_sizes > 0, group_sizes, 1)[group, None]
-            design, changes = design / size, changes / size
-        gram += interruptibly(partial(np.matmul, design.T, design))
-        moments += design.T @ changes
-    weights = interruptibly(partial(_solve, gram, moments))
+    with threadpool_limits(1 if steps <= _MOST_STEPS_ON_ONE_THREAD else None, "blas"):
+        for inputs, outputs, group in examples:
+            done += len(inputs)
+            progress("fitting linear", done)
+            design, changes = _design_matrix(inputs, has_intercept), outputs - inputs[:, -1:]
+            if group_sizes is not None:
+                size = np.where(group_sizes > 0, group_sizes, 1)[group, None]
+                design, changes = design / size, changes / size
+            gram += interruptibly(partial(np.matmul, design.T, design))
+            moments += design.T @ changes
+        weights = interruptibly(partial(_solve, gram, moments))
 
     def predict(inputs: Array) -> Array:
         outputs = _design_matrix(inputs, has_intercept).reshape(-1, steps) @ weights

@@ -98,6 +98,7 @@ class ForecastTable:
     task: "Task | None"  # None for logs, which are no split of a dataset
     total: tuple[str, ...] = ()  # the columns by which the series have been added up, or "all"
     is_cumulative: bool = False
+    without_rows: tuple[Array, Times] | None = None  # for logs: the series and the time of each forecast with no row
 
     @property
     def count(self) -> int:

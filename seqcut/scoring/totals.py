@@ -17,6 +17,7 @@ from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.messages.hints import drop
 from seqcut.messages.notices import notice, warn
 from seqcut.messages.wording import counted, listing
+from seqcut.scoring.series_rows import rows_at
 from seqcut.scoring.summands import add_at, model_of_sums, summands
 from seqcut.scoring.table import Actuals, ForecastTable, Model, Part
 from seqcut.scoring.total_rows import TotalRows, total_rows
@@ -113,7 +114,8 @@ def totals_of(table: ForecastTable, names: Sequence[str]) -> ForecastTable:
         is_whole = exists & (sums.terms.reshape(shape) == totals.members.take(windows.rows, mode="clip"))
         _report_incomplete(table, exists, is_whole)
     rows = np.where(is_whole, windows.rows, -1)
-    actual = np.where(is_whole[..., None], sums.actual.reshape(*shape, -1), np.nan)
+    has_arrived = is_whole & ~np.isin(rows, _rows_that_lack_a_series(table, totals))
+    actual = np.where(has_arrived[..., None], sums.actual.reshape(*shape, -1), np.nan)
 
     def actuals(part: Part) -> Actuals:
         return Actuals.unscaled(part, actual[part.place], ~np.isnan(actual[part.place]))
@@ -161,6 +163,18 @@ def _added_up(table: ForecastTable, windows: _TotalWindows) -> _Sums:
                     sums.models[name] = np.zeros((count, *terms.shape[1:]))
                 add_at(sums.models[name], cells, terms)
     return sums
+
+
+def _rows_that_lack_a_series(table: ForecastTable, totals: TotalRows) -> Array:
+    """Return the rows of totals for which a log forecasts a series that has no row then, as when its feed is late."""
+    if table.without_rows is None:
+        return np.zeros(0, np.int64)
+    (series, times), rows = table.without_rows, totals.rows
+    own, clock = totals.of_series[series], rows.times.on_the_clock_of(rows.step)
+    found = rows_at(clock, rows.firsts[own], rows.stops[own], times.on_the_clock_of(rows.step), rows.step)
+    if absent := [table.rows.names[number] for number in np.unique(series[found >= 0])]:
+        notice(f"totals are not scored at the times for which the actual rows lack {listing(absent)}")
+    return found[found >= 0]
 
 
 def _report_incomplete(table: ForecastTable, exists: Array, is_whole: Array) -> None:

@@ -23,6 +23,8 @@ from seqcut.windows.samples import first_members
 # It matches the texts of ``ScoredWindows.ids``.
 WINDOW_ID = re.compile(r"(?s)(.* )?after -?\d[-\d:.+ ]*")
 
+_LOCATED_CELLS = 1 << 20  # Locating reads no cell, so it can take far more windows at a time than a block holds.
+
 
 class ScoredWindows:
     """The windows of one split, which can be read a part at a time."""
@@ -92,17 +94,16 @@ class ScoredWindows:
             done += len(rows)
 
     def sample(self, count: int, least_cells: int) -> list[Part]:
-        """Return the first ``count`` windows or a few more, in the order of their rows, which is quicker to read."""
-        drawn = list(takewhile(lambda part: cast(slice, part.place).start < count, self.walk(least_cells)))
-        rows, series = (
-            np.concatenate(arrays) for arrays in zip(*((part.rows, part.series) for part in drawn), strict=True)
-        )
-        # The series of a panel's window stay together.
-        order = np.argsort(rows[:: self.panel_width], kind="stable")[:, None] * self.panel_width + np.arange(
-            self.panel_width
-        )
-        in_order = Part(slice(0, len(rows)), rows[order.ravel()], series[order.ravel()])
-        return [in_order[part.place] for part in drawn]
+        """Return the first ``count`` windows, in the order of their rows, which is quicker to read.
+
+        The series of a panel's window stay together, so there may be a few more.
+        """
+        drawn = list(takewhile(lambda part: cast(slice, part.place).start < count, self.walk(_LOCATED_CELLS)))
+        rows, series = np.concatenate([part.rows for part in drawn]), np.concatenate([part.series for part in drawn])
+        width = self.panel_width
+        order = (np.argsort(rows[:count:width], kind="stable")[:, None] * width + np.arange(width)).ravel()
+        in_order = Part(slice(0, len(order)), rows[order], series[order])
+        return [in_order[place] for place in spans(len(order), self._windows_at_a_time(least_cells) * width)]
 
     def _windows_at_a_time(self, least_cells: int) -> int:
         """Return how many of the cutter's windows go into a part: one block's worth, or ``least_cells`` if more."""

@@ -1,6 +1,7 @@
 """Logs of past forecasts, scored against the rows that have arrived, and the limits that fail a pipeline."""
 
 import json
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -284,3 +285,19 @@ def test_totals_from_a_cutoff_score_as_those_of_a_log_that_begins_there(dataset,
     rows = sales().loc[lambda all_rows: all_rows["time"] >= DAYS[first_day]]
     found = dataset.score(log, actuals=rows, total="all", from_=DAYS[85])
     assert found == dataset.score(log[log["cutoff"] >= DAYS[85]], actuals=rows, total="all") and "seasonal" in found
+
+
+@pytest.mark.parametrize("cumulative", [False, True])
+@pytest.mark.parametrize("days_late", [1, 5])
+def test_a_total_is_not_scored_while_the_rows_of_one_series_are_late(dataset, log, caplog, cumulative, days_late):
+    rows = sales()
+    is_late = (rows["shop"] == "r") & (rows["time"] >= DAYS[90 - days_late])
+    score = partial(dataset.score, log, total="all", cumulative=cumulative, metrics="mae")
+    assert score(actuals=rows[~is_late]) == score(actuals=rows.assign(sold=rows["sold"].mask(is_late)))
+    assert 'the actual rows lack "r"' in caplog.text
+
+
+def test_a_limit_on_coverage_in_percent_is_refused(dataset, log):
+    banded = log.assign(**{"prediction-lo-80": log["prediction"] - 1, "prediction-hi-80": log["prediction"] + 1})
+    with pytest.raises(seqcut.SeqcutError, match="coverage_80 is a share"):
+        dataset.score(banded, actuals=sales(), fail_above={"coverage_80": 95})

@@ -69,6 +69,7 @@ def table_of_logs(datasets: Sequence[OpenedDataset], given: Any, asked: ScoreOpt
         history_stops=windows.history_stops(is_counted),
         models={},
         task=None,
+        without_rows=_without_rows(list(logs.values())),
     )
     is_counted = is_counted[:, None, None]
     models = {
@@ -144,6 +145,12 @@ def _with_actual_rows(lines: Lines, actual: ActualRows) -> Lines:
     if lines.log.meaning.actual and not actual.are_revised:
         _refuse_other_actual_values(lines, lines.log.meaning.actual, actual)
     return lines
+
+
+def _without_rows(logs: list[Lines]) -> tuple[Array, Times]:
+    """Return the series and the time of each line that has no actual row."""
+    lacking = [lines.only(np.flatnonzero(lines.rows < 0)) for lines in logs]
+    return np.concatenate([lines.series for lines in lacking]), Times.joined([lines.times for lines in lacking])
 
 
 def _has_values(lines: Lines, columns: ModelColumns) -> Array:
