@@ -61,6 +61,8 @@ def normalise(given: Mapping[str, Any]) -> dict[str, Any]:
             continue
         if isinstance(value, Iterator):
             value = list(value)
+        if name in _PATHS and any(hasattr(each, "columns") for each in (value, *_items(value))):
+            raise UsageError(f"{flag_name(name)} takes a path, and no frame", "save the frame, as with to_parquet")
         if name not in _PATHS and re.search("[\ud800-\udfff]", "".join(map(str, _items(value)))):
             raise UsageError(f"{flag_name(name)} holds bytes that are not UTF-8 text", "type it in a UTF-8 terminal")
         if name in _OPPOSITES:

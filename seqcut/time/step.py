@@ -71,6 +71,11 @@ def on_anchor(wall: Array, anchor: str | None) -> Array:
     return day.view(np.int64) * DAY + wall % DAY
 
 
+def end_their_months(wall: Array) -> Array:
+    """Return which dates stand for the end of a month: its last day, its last business day, or the one before that."""
+    return days(wall) >= np.busday_offset(days(on_anchor(wall, "last")), -1)
+
+
 def _business_days_before(day: Array, weekmask: str) -> Array:
     """Return how many business days lie from 1 January 1970 up to each day. For many rows, each day is counted once."""
 

@@ -511,3 +511,14 @@ def test_a_join_keeps_its_keys_and_its_columns_when_the_files_gain_others(gained
     promotions.assign(source="office").to_csv("promo.csv", index=False)
     assert dataset.apply(sales.assign(**gained), last=True).arrays("test")["y_mark"].ravel().tolist() == [1, 0]
     assert seqcut.split(sales.assign(**gained), like="d", out="again").rows()["promo"].sum() == 5
+
+
+def test_numbers_that_read_both_ways_are_refused_once_the_separator_has_changed():
+    frame = pd.DataFrame({"time": pd.date_range("2023-01-01", periods=60), "v": np.arange(60) % 7 / 4 + 1.125})
+    frame.loc[0, "v"] = 1.5
+    frame.to_csv("old.csv", sep=";", decimal=",", index=False)
+    frame[-2:].to_csv("new.csv", sep="\t", index=False)
+    dataset = seqcut.split("old.csv", steps=2, scaler="none", out="d")
+    with pytest.raises(seqcut.SeqcutError, match="may have decimals or thousands"):
+        served(dataset, "new.csv")
+    assert served(dataset, "new.csv", decimal=".") == [frame["v"][-2:].tolist()]

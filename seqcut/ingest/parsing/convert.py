@@ -23,7 +23,7 @@ from seqcut.ingest.parsing.numbers import Kind, Style
 from seqcut.ingest.parsing.schema import MELTED_VALUE, Column, Melt, Schema, WantedColumns
 from seqcut.ingest.parsing.times import TimeReader
 from seqcut.messages.errors import SeqcutError
-from seqcut.messages.hints import add, use
+from seqcut.messages.hints import add, choose, use
 from seqcut.messages.wording import listing, quote
 from seqcut.options import phrases
 from seqcut.options.table import TableOptions
@@ -31,6 +31,9 @@ from seqcut.table.settings import Spelling
 from seqcut.time import zones
 
 _WATCHED_CELLS_PER_CHUNK = 64
+
+# By the decimal mark, the kind of cell that has either thousands, or decimals behind the other mark.
+_READ_BOTH_WAYS = {",": numbers.Kind.POINT_OR_THOUSANDS, ".": numbers.Kind.COMMA_OR_THOUSANDS}
 
 
 class SchemaChanged(SeqcutError):
@@ -101,6 +104,13 @@ def _saved_marks(schema: Schema, sep: str, saved: Spelling) -> dict[str, tuple[s
         decimal_in_file = numbers.decimal_evidence(c.tally for c in file_columns if c.type is None)
         if decimal_in_file not in ("", decimal):
             return {}
+        is_ambiguous = any(c.tally.kinds[_READ_BOTH_WAYS[decimal]] for c in file_columns if c.type is None)
+        if is_ambiguous and not decimal_in_file and sep != saved.sep and decimal != numbers.usual_decimal(sep):
+            raise SeqcutError(
+                f"{schema.name} has another separator than the dataset's file, and the numbers in {quote(column.name)} "
+                "may have decimals or thousands",
+                choose("decimal", ".", ","),
+            )
         if thousands:
             marks[column.name] = decimal, thousands
     return marks

@@ -308,9 +308,12 @@ def choose_marks(tally: CellKinds, file_decimal: str, sep: str, options: Reading
         decimal = "."  # 987 beside "1,234"
     if decimal:
         return decimal, other[decimal]
-    # Files use semicolons because their numbers use commas.
-    decimal = "," if sep == ";" else "."
-    return decimal, ""
+    return usual_decimal(sep), ""
+
+
+def usual_decimal(sep: str) -> str:
+    """Return the decimal mark that goes with a separator. Files use semicolons because their numbers use commas."""
+    return "," if sep == ";" else "."
 
 
 def without_missing(cells: Any, markers: Iterable[str]) -> Any:

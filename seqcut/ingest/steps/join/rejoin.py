@@ -13,14 +13,14 @@ from seqcut.ingest.parsing.schema import TypedTable
 from seqcut.ingest.steps.clean.repeats import combined
 from seqcut.ingest.steps.clock_changes import later_as_the_rows_show
 from seqcut.ingest.steps.draft import Find, Joined, Match
-from seqcut.ingest.steps.join.rows import Join
+from seqcut.ingest.steps.join.rows import Join, is_dated_by_its_end
 from seqcut.ingest.steps.versions.history import History
 from seqcut.options.table import Names
 from seqcut.table.roles import Roles
 from seqcut.table.rows import LongTable
 from seqcut.time import zones
 from seqcut.time.axis import Axis
-from seqcut.time.step import HOUR, wall_clock
+from seqcut.time.step import HOUR, month_start, months, wall_clock
 from seqcut.time.zones import Times
 
 
@@ -85,16 +85,28 @@ class Rejoiner:
         keys = {name: codes for name, codes in self._constant_keys.items() if name in always_constant or not beyond}
         joins, zeroed = self._joins, self._roles.zeroed
         later = later_as_the_rows_show(table, axis) if combined_by else None
+        is_dated_by_end = bool(combined_by) and is_dated_by_its_end(table, axis.step)
 
         def find(series: Array, times: Times) -> list[Match | None]:
-            stops = None
-            if combined_by:
+            spans = None
+            if combined_by and is_dated_by_end:
+                spans = _months_that_end_with(times, axis)
+            elif combined_by:
                 one_step = np.ones(len(series), np.int64)
-                stops = later(series, times, one_step) if later else zones.later(*times, axis, one_step)
+                spans = times, later(series, times, one_step) if later else zones.later(*times, axis, one_step)
             keys_of_rows = {name: codes[series] for name, codes in keys.items()}
-            return _find_matches(joins, keys_of_rows, times, stops, axis, combined_by, zeroed)
+            return _find_matches(joins, keys_of_rows, times, spans, axis, combined_by, zeroed)
 
         return find
+
+
+def _months_that_end_with(times: Times, axis: Axis) -> tuple[Times, Times]:
+    """Return the start and the stop of the step of months whose last month holds each time."""
+    offset, following = times[1], months(wall_clock(*times)) + 1
+    start, stop = month_start(following - axis.step.size), month_start(following)
+    if offset is None or not axis.clock.zone:  # A row's own offset need not be that of its month's start.
+        return (start, None), (stop, None)
+    return zones.from_wall_clock(start, offset, axis.clock.zone), zones.from_wall_clock(stop, offset, axis.clock.zone)
 
 
 def _describe(join: Join, history: History | None) -> Joined:
@@ -118,15 +130,15 @@ def _find_matches(
     joins: Sequence[Join],
     keys: Arrays,
     times: Times,
-    stops: Times | None,
+    spans: tuple[Times, Times] | None,
     axis: Axis,
     combined_by: Mapping[str, str],
     zeroed: Names,
 ) -> list[Match | None]:
     """Return the match in each joined table, or None for a table that needs a key which is not in ``keys``.
 
-    Each table adds its further keys to ``keys``, so that later tables can be matched on them. ``stops`` says when the
-    step of each time ends, if any column is combined over it.
+    Each table adds its further keys to ``keys``, so that later tables can be matched on them. ``spans`` says when the
+    step of each time begins and ends, if any column is combined over it.
     """
     matches: list[Match | None] = []
     for join in joins:
@@ -140,8 +152,8 @@ def _find_matches(
         if is_ambiguous.any():
             raise join.ambiguity_error("a row of the table", rows[is_ambiguous.argmax()])
         match = Match(join.take(rows, keys), rows >= 0, rows)
-        if stops and join.link.time and any(name in combined_by for name in join.other.wanted.values):
-            match = _combined_over_the_step(join, keys, times, stops, axis, combined_by, zeroed)
+        if spans and join.link.time and any(name in combined_by for name in join.other.wanted.values):
+            match = _combined_over_the_step(join, keys, *spans, axis, combined_by, zeroed)
         matches.append(match)
     return matches
 

@@ -30,7 +30,7 @@ from seqcut.table.rows import LongTable
 from seqcut.table.settings import Settings
 from seqcut.time.axis import Clock
 from seqcut.time.dates import is_date
-from seqcut.time.step import DAY, Step, months
+from seqcut.time.step import Step, end_their_months
 from seqcut.time.zones import Times
 
 
@@ -66,7 +66,7 @@ class Join:
             settings_of_rows, columns=columns, time=wanted.time, keys=link.on, sep=other.writing.sep
         )
         # A dataset without saved settings is of a release that took every date for the start of its period.
-        by_end = bool(saved or not is_applied) and _is_dated_by_end(other.table, self.settings.step)
+        by_end = bool(saved or not is_applied) and is_dated_by_its_end(other.table, self.settings.step)
         self.lookup = Lookup(combinations, bool(link.time), clock, self.settings.step, by_end)
         self._calendar_lookups: dict[Names, Lookup] = {}
         self.unmatched = 0, 0  # see Joined.unmatched
@@ -294,9 +294,8 @@ def _no_time_or_id_error(data: TypedTable, origin: int, join: Join) -> SeqcutErr
     )
 
 
-def _is_dated_by_end(table: LongTable, step: Step | None) -> bool:
-    """Return whether each row of a table of months or quarters has the last day of its period."""
+def is_dated_by_its_end(table: LongTable, step: Step | None) -> bool:
+    """Return whether each row of a table of months or quarters is dated at the end of its period."""
     if not step or step.unit != "month":
         return False
-    wall = table.wall(slice(None))
-    return bool((months(wall + DAY) > months(wall)).all())
+    return bool(end_their_months(table.wall(slice(None))).all())

@@ -190,3 +190,29 @@ def test_a_joined_table_of_another_step_than_the_datasets_is_refused(cut, saved,
     dataset = cut(table[["time", "kwh"]], **PLAIN, join=trained)
     with pytest.raises(seqcut.SeqcutError, match="and in the dataset's joined table it was"):
         dataset.apply(table[["time", "kwh"]], join=served, last=True)
+
+
+@pytest.mark.parametrize("dated", ["ME", "BME", "QE", "MS"])
+@pytest.mark.parametrize("zone", [None, "Europe/Berlin"])
+def test_a_month_takes_its_own_days_by_whichever_day_it_is_dated(cut, saved, dated, zone):
+    daily = pd.DataFrame({"time": pd.date_range("2015-01-01", "2023-12-31", tz=zone)})
+    daily["spend"] = np.random.RandomState(0).poisson(9, len(daily))
+    sums = daily.groupby(daily["time"].dt.tz_localize(None).dt.to_period("Q" if dated == "QE" else "M"))["spend"].sum()
+    times = pd.date_range("2015-01-01", periods=len(sums), freq=dated, tz=zone)
+    sales = pd.DataFrame({"time": times, "sales": np.sin(np.arange(len(times)))})
+    dataset = cut(sales, join=saved(daily), agg="spend=sum", target="sales", steps=2, scaler="none")
+    assert dataset.rows()["spend"].tolist() == sums.tolist()
+    assert dataset.apply(sales[-2:], last=True).arrays("test")["x"][0, :, 1].tolist() == sums[-2:].tolist()
+
+
+def test_a_joined_month_may_be_dated_by_its_last_business_day(cut, saved):
+    plans = pd.DataFrame({"time": pd.date_range("2023-01-01", periods=12, freq="BME"), "plan": np.arange(12) + 1.5})
+    daily = pd.DataFrame({"time": pd.date_range("2023-01-01", "2023-12-31"), "sales": np.sin(np.arange(365))})
+    rows = cut(daily, join=saved(plans), known="plan", steps=2).rows()
+    assert rows["plan"].tolist() == (rows["time"].dt.month + 0.5).tolist()
+
+
+def test_a_frame_in_place_of_a_joined_file_is_refused(cut):
+    for given in (hourly(9), [hourly(9)]):
+        with pytest.raises(seqcut.SeqcutError, match="takes a path, and no frame"):
+            cut(hourly(9), join=given, steps=2)
