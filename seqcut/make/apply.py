@@ -20,7 +20,7 @@ from seqcut.make.trial import trying_hints
 from seqcut.make.versions import gaps_are_unissued_rows
 from seqcut.messages.errors import UsageError
 from seqcut.messages.hints import choose
-from seqcut.messages.notices import offering
+from seqcut.messages.notices import offering, warn
 from seqcut.messages.wording import flag_name
 from seqcut.options.conflicts import checked
 from seqcut.options.resolve import OF_FOLDS, asked, execution
@@ -121,6 +121,11 @@ def _check_given_options(opened: OpenedDataset, values: dict[str, Any]) -> None:
         raise UsageError(f"{opened.folder.name} was made without --hide", "drop --hide, or recut it first")
     if values.get("missing") == "mean" and not cast(Fill, opened.recipe.find(Fill)).means:
         raise UsageError(f"{opened.folder.name} has no means to fill with", choose("missing", "ffill", "keep"))
+    if (zone := opened.manifest.axis.clock.zone) and values.get("tz", zone) != zone:
+        warn(
+            f"marks and bins follow the clock of {values['tz']}, and those of the dataset follow that of {zone}",
+            "to keep that clock, write the times with their offset, such as +00:00, and give no zone",
+        )
 
 
 def _options_for_new_data(opened: OpenedDataset, values: dict[str, Any], forecasts: bool, inputs: list[Any]) -> Options:

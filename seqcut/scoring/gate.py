@@ -11,7 +11,7 @@ from seqcut.scoring.request import ScoreOptions, names_in
 from seqcut.scoring.score import Scored
 from seqcut.scoring.tables import figure
 
-_UNSCORED = "could be scored"
+_UNSCORED, _LACKS = "could be scored", " has no "
 _ROUNDING = 1e-6  # A baseline's forecasts that went through a file differ from it by less than this share.
 
 
@@ -54,12 +54,12 @@ def breaches(scored: Scored, limits: list[Limit]) -> list[str]:
 def fail_on(found: list[str]) -> None:
     """Raise the error that names the ``breaches``, if there are any."""
     if found:
-        is_unscored = all(sentence.endswith(_UNSCORED) for sentence in found)
-        hint = (
-            "check that --actuals reaches past the cutoffs"
-            if is_unscored
-            else "--by cutoff shows since when a model errs"
-        )
+        if all(sentence.endswith(_UNSCORED) for sentence in found):
+            hint = "check that --actuals reaches past the cutoffs"
+        elif all(_LACKS in sentence for sentence in found):
+            hint = "see what the notices say was left out; a baseline has no quantiles"
+        else:
+            hint = "--by cutoff shows since when a model errs"
         raise SeqcutError("; ".join(found), hint)
 
 
@@ -76,7 +76,7 @@ def _breaches_of(scored: Scored, limit: Limit) -> Iterator[str]:
         if scored.report[name].get("scored") == 0:
             yield f"no forecast of {quote(name)} {_UNSCORED}"
         elif score is None or bound is None:
-            yield f"{quote(name if score is None else limit.bound)} has no {limit.metric}"
+            yield f"{quote(name if score is None else limit.bound)}{_LACKS}{limit.metric}"
         elif (score > bound if limit.side == "above" else score < bound) and not (
             limit.bound in scored.models and math.isclose(score, bound, rel_tol=_ROUNDING)
         ):

@@ -19,7 +19,8 @@ def summed(table: ForecastTable, asked: ScoreOptions) -> ForecastTable:
     if asked.total is None and not asked.cumulative:
         return table
     flag = "cumulative" if asked.total is None else "total"
-    if asked.metrics is not None and {name.lower() for name in names_in(asked.metrics)} <= set(OF_POINTS):
+    only_points = asked.metrics is not None and {name.lower() for name in names_in(asked.metrics)} <= set(OF_POINTS)
+    if only_points or (asked.bands is not None and table.task is None):  # Sums get bands of their own.
         table = replace(table, models={name: _without_bands(model) for name, model in table.models.items()})
     if with_quantiles := [name for name, model in table.models.items() if model.levels and not model.paths]:
         message = f"{quote(with_quantiles[0])} has quantiles, which cannot be added up"

@@ -301,3 +301,25 @@ def test_a_limit_on_coverage_in_percent_is_refused(dataset, log):
     banded = log.assign(**{"prediction-lo-80": log["prediction"] - 1, "prediction-hi-80": log["prediction"] + 1})
     with pytest.raises(seqcut.SeqcutError, match="coverage_80 is a share"):
         dataset.score(banded, actuals=sales(), fail_above={"coverage_80": 95})
+
+
+@pytest.mark.parametrize("options", [{}, {"zero_fill": "sold"}])
+def test_totals_by_a_static_column_are_refused_if_the_actuals_lack_a_series(cut, options):
+    dataset, rows = cut(sales(70), **OPTIONS, **options), sales()
+    with pytest.raises(seqcut.SeqcutError, match='lack "q", so they do not show its "region"'):
+        dataset.score(forecast(dataset, sales(80)), actuals=rows[rows["shop"] != "q"], total="region")
+
+
+def test_actual_rows_keep_to_the_zone_of_the_dataset(cut, caplog):
+    dataset = cut(sales(70), **OPTIONS, tz="Europe/Berlin")
+    with pytest.raises(seqcut.SeqcutError, match="on the clock of Europe/Berlin"):
+        dataset.score(forecast(dataset, sales(80)), actuals=sales(), tz="UTC")
+    dataset.apply(sales(80), last=True, tz="UTC")
+    assert "marks and bins follow the clock of UTC" in caplog.text
+
+
+def test_a_log_with_bands_is_scored_with_the_bands_of_its_totals(dataset, log):
+    bands = dataset.calibrate(dataset.arrays("val")["y"] + 0.1, levels=50, total="all")
+    banded = log.assign(**{"prediction-lo-80": log["prediction"] - 1, "prediction-hi-80": log["prediction"] + 1})
+    score = partial(dataset.score, actuals=sales(), total="all", bands=bands, metrics="mae,coverage_50")
+    assert score(banded) == score(log)

@@ -10,6 +10,7 @@ from seqcut.arrays import Array, blocks, ramps
 from seqcut.load.opened import OpenedDataset
 from seqcut.make.apply import table_of_new_rows
 from seqcut.messages.errors import UsageError
+from seqcut.messages.hints import drop
 from seqcut.messages.notices import captured, offering, repeat
 from seqcut.messages.wording import listing, quote
 from seqcut.scoring.request import READING_OF_ACTUALS, ScoreOptions
@@ -32,6 +33,11 @@ class ActualRows:
     @classmethod
     def read(cls, opened: OpenedDataset, asked: ScoreOptions) -> "ActualRows":
         """Read the inputs of ``--actuals``. What cleaning did is told only where it calls for a warning."""
+        if (zone := opened.manifest.axis.clock.zone) and asked.tz not in (None, zone):
+            raise UsageError(
+                f"the forecasts are on the clock of {zone}, so the actual rows cannot be on that of {asked.tz}",
+                drop("tz").then("and write their times with their offset, such as +00:00"),
+            )
         with offering(READING_OF_ACTUALS, "mend the rows of --actuals, which are read as the dataset's were"):
             with captured() as remarks:
                 table = table_of_new_rows(opened, asked.actuals, asked.reading_of_actuals)

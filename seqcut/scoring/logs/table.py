@@ -20,7 +20,7 @@ from seqcut.scoring.keyed.reading import read_table
 from seqcut.scoring.logs.actual_rows import ActualRows
 from seqcut.scoring.logs.baselines import baselines_of
 from seqcut.scoring.logs.lines import Lines, checked_and_placed, lines_of
-from seqcut.scoring.request import ScoreOptions
+from seqcut.scoring.request import ScoreOptions, names_in
 from seqcut.scoring.series_rows import Times
 from seqcut.scoring.since import are_from, nothing_from
 from seqcut.scoring.table import Actuals, ForecastTable, Model, Part
@@ -39,6 +39,7 @@ def table_of_logs(datasets: Sequence[OpenedDataset], given: Any, asked: ScoreOpt
     )
     with ExitStack() as stack:
         logs = {name: _read(pieces, expected, actual, asked, stack) for name, pieces in sources.items()}
+        _refuse_unknown_totals(list(logs.values()), actual, asked)
         actual = actual.with_zeros_from(_first_cutoffs(list(logs.values()), actual))
         logs = {name: _with_actual_rows(lines, actual) for name, lines in logs.items()}
         windows = _Windows(list(logs.values()), actual)
@@ -126,6 +127,23 @@ def _read(pieces: list[Any], expected: Expected, actual: ActualRows, asked: Scor
     return lines
 
 
+def _refuse_unknown_totals(logs: list[Lines], actual: ActualRows, asked: ScoreOptions) -> None:
+    """Refuse totals by a static column if some series has no actual row to show which total it is in."""
+    static = {name.casefold() for name in actual.opened.design.roles.static}
+    by_static = [name for name in names_in(asked.total or ()) if name.casefold() in static]
+    if by_static and (absent := [name for lines in logs for name in _series_without_rows(lines, actual)]):
+        raise SeqcutError(
+            f"the rows of --actuals lack {listing(absent)}, so they do not show its {quote(by_static[0])}",
+            "give rows that reach back to the last of each series, or take that series out of the log",
+        )
+
+
+def _series_without_rows(lines: Lines, actual: ActualRows) -> list[str]:
+    """Return the names of the series of a log that have no actual row."""
+    rows, logged = actual.rows, lines.series[changes(lines.series)]
+    return [rows.names[number] for number in logged[(rows.firsts == rows.stops)[logged]]]
+
+
 def _first_cutoffs(logs: list[Lines], actual: ActualRows) -> Array:
     """Return the instant of each series' first cutoff, or ``NEVER`` for a series that has no forecast."""
     firsts = np.full(len(actual.rows.firsts), NEVER)
@@ -137,10 +155,8 @@ def _first_cutoffs(logs: list[Lines], actual: ActualRows) -> Array:
 
 def _with_actual_rows(lines: Lines, actual: ActualRows) -> Lines:
     """Return the lines with the row of each, and warn of the series that have no row at all."""
-    rows = actual.rows
     lines = replace(lines, rows=actual.rows_at(lines.series, lines.times))
-    logged = lines.series[changes(lines.series)]
-    if absent := [rows.names[number] for number in logged[(rows.firsts == rows.stops)[logged]]]:
+    if absent := _series_without_rows(lines, actual):
         warn(f"the rows of --actuals lack {counted(len(absent), 'series')} of {lines.log.name}: {listing(absent)}")
     if lines.log.meaning.actual and not actual.are_revised:
         _refuse_other_actual_values(lines, lines.log.meaning.actual, actual)
