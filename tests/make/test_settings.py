@@ -522,3 +522,14 @@ def test_numbers_that_read_both_ways_are_refused_once_the_separator_has_changed(
     with pytest.raises(seqcut.SeqcutError, match="may have decimals or thousands"):
         served(dataset, "new.csv")
     assert served(dataset, "new.csv", decimal=".") == [frame["v"][-2:].tolist()]
+
+
+def test_a_known_column_that_stops_within_a_bin_has_no_value_there():
+    times = pd.date_range("2024-01-01", periods=24 * 42, freq="h")
+    frame = pd.DataFrame({"time": times, "load": np.sin(np.arange(len(times))), "heat": times.hour + times.day / 100})
+    dataset = seqcut.split(frame, resample="D", known="heat", steps=2, predict=2, out="d")
+    coming = frame.assign(load=frame["load"].mask(times >= "2024-02-10"))
+    assert dataset.apply(coming, last=True).arrays("test")["y_mark"].shape[:2] == (1, 2)
+    for end in ("2024-02-11 00:00", "2024-02-11 02:00"):
+        with pytest.raises(seqcut.SeqcutError, match='"heat" has no value for 2024-02-11'):
+            dataset.apply(coming[times <= end], last=True)

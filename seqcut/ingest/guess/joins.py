@@ -260,7 +260,10 @@ def _step_of_joined_rows(table: LongTable) -> Step | None:
         table = LongTable.of_times(np.unique(table.wall(slice(None))))
         pairs = len(table) - 1
     step, rows_on_step = spacing.infer_step(table)
-    if step and 2 * rows_on_step >= pairs and _is_convincing_step(step, rows_on_step, table):
+    # Of a few holidays, two may well fall on the first days of successive months.
+    may_skip_steps = step and (step.unit != "month" or rows_on_step >= _FEWEST_STEPS_BEYOND_CHANCE)
+    needed = pairs / 2 if may_skip_steps else pairs
+    if step and rows_on_step >= needed and _is_convincing_step(step, rows_on_step, table):
         return step
     if (table.wall(slice(None)) % DAY).any():
         return None

@@ -45,11 +45,14 @@ def unfinished_bins(draft: Draft, bins: LongTable) -> UnfinishedBins:
     is_reading = ~np.isin(roles.values, roles.known + roles.static)
     of_columns = np.where(is_reading, of_series[:, None], _NEVER)
     # One column may stop while the others go on. Where an empty cell is 0, it never does.
-    names = [name for name in info.from_input(info.readings) if name not in roles.zeroed]
-    if draft.settings.reading_step != EVENTS and len(info.readings) > 1 and names:
+    beside_others = info.from_input(info.readings if len(info.readings) > 1 else ()) + known
+    names = [name for name in dict.fromkeys(beside_others) if name not in roles.zeroed]
+    if draft.settings.reading_step != EVENTS and names:
         places = roles.places(names)
         last = _last_rows(draft.rows, lambda values: ~np.isnan(values[:, places]))
-        for place, rows, timetable in zip(places, last.T, timetables_of(draft, names), strict=True):
+        for name, place, rows, timetable in zip(names, places, last.T, timetables_of(draft, names), strict=True):
+            if name in known:
+                rows = np.where(_stand_for_their_bins(draft, rows.clip(0)), -1, rows)
             of_columns[:, place] = np.minimum(of_columns[:, place], _unfinished_by_timetables(draft, rows, [timetable]))
     if roles.zeroed and (of_series != _NEVER).any():
         # If the table goes on past the bin, --zero-fill would put the bin back as 0. So its partial value stays.
@@ -88,6 +91,19 @@ def moment_of_forecast(draft: Draft, bins: LongTable, ends: UnfinishedBins) -> t
         return draft.at
     row = passes.first_marked(lambda block: bins.wall(block) == start, bins.narrow_blocks()) or 0
     return int(bins.time[row]), None if bins.offset is None else int(bins.offset[row])
+
+
+def _stand_for_their_bins(draft: Draft, rows: Array) -> Array:
+    """Return which of some rows are the one row that is given for a coming bin, as for each of the next days.
+
+    Such a row lies at the start of its bin, and follows either a reading or another row of its kind.
+    """
+    table, previous = draft.rows, np.maximum(rows - 1, 0)
+    is_at_start, follows_its_kind = (
+        draft.axis.bin_around(wall)[0] == wall for wall in (table.wall(rows), table.wall(previous))
+    )
+    readings = table.values[previous][:, draft.info.roles.places(draft.info.readings)]
+    return is_at_start & (follows_its_kind | ~np.isnan(readings).all(axis=1))
 
 
 def _has_zeros_for_absent_rows(info: TableInfo) -> bool:

@@ -29,7 +29,9 @@ def joining(cut, saved):
     return lambda main, other, **options: cut(pd.DataFrame(main), join=saved(pd.DataFrame(other)), **RAW | options)
 
 
-@pytest.mark.parametrize("dates", ["01-01 01-15 02-19 03-29 04-01", "01-01 01-08", "01-01 01-15 01-29"])
+@pytest.mark.parametrize(
+    "dates", ["01-01 01-15 02-19 03-29 04-01", "01-01 01-08", "01-01 03-01 04-01", "01-01 01-15 01-29"]
+)
 def test_a_table_of_events_matches_only_their_days(joining, dates):
     events = {"date": [f"2024-{date}" for date in dates.split()], "holiday": 1}
     found = joining({"date": days(120), "v": 1}, events, zero_fill="holiday", known="holiday")
