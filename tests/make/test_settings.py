@@ -533,3 +533,6 @@ def test_a_known_column_that_stops_within_a_bin_has_no_value_there():
     for end in ("2024-02-11 00:00", "2024-02-11 02:00"):
         with pytest.raises(seqcut.SeqcutError, match='"heat" has no value for 2024-02-11'):
             dataset.apply(coming[times <= end], last=True)
+    with pytest.raises(seqcut.SeqcutError) as refused:
+        dataset.apply(frame, last=True, missing="ffill", max_fill=1)
+    assert "a larger --max-fill" in refused.value.hint

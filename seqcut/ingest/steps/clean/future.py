@@ -18,7 +18,7 @@ from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import use
 from seqcut.messages.notices import notice
 from seqcut.messages.wording import counted, quote
-from seqcut.options.table import TableOptions
+from seqcut.options.table import Extension, TableOptions
 from seqcut.table.roles import Roles
 from seqcut.table.rows import LongTable
 from seqcut.time.axis import Axis
@@ -85,7 +85,9 @@ def _with_rows_to_forecast(draft: Draft) -> LongTable:
     left_out = is_new | (lacks_known.any(axis=1) & has_ended)
     if moment_rows is None:
         unserved.warn_of_stale_series(table, info, axis, first_future - 1, ~left_out)
-    _refuse_missing_known_values(table, info, axis, horizon, rows[(has_a_window & ~left_out)[:, None] & lacks_known])
+    _refuse_missing_known_values(
+        table, info, axis, options.future, rows[(has_a_window & ~left_out)[:, None] & lacks_known]
+    )
     if left_out.any():
         table = unserved.without_windows(table, first_future, left_out)
     if is_new.any() and roles.grouped:
@@ -255,9 +257,9 @@ def _with_unpublished_carried(table: LongTable, roles: Roles, stops: Array) -> L
     return replace(table, values=values)
 
 
-def _refuse_missing_known_values(table: LongTable, info: TableInfo, axis: Axis, horizon: int, rows: Array) -> None:
+def _refuse_missing_known_values(table: LongTable, info: TableInfo, axis: Axis, future: Extension, rows: Array) -> None:
     """Refuse the first of some ``rows`` to forecast, each of which lacks the value of a known column."""
-    roles = info.roles
+    roles, horizon = info.roles, future.rows
     if not len(rows):
         return
     column = roles.known[np.isnan(table.values[rows[0], roles.places(roles.known)]).argmax()]
@@ -270,4 +272,6 @@ def _refuse_missing_known_values(table: LongTable, info: TableInfo, axis: Axis, 
             "ids or static columns"
         )
     way_out = "leave that series out of the input" if of_series else ""
+    if future.carries:
+        raise SeqcutError(message, hint, use("carry the last value further with a larger", "max_fill"), way_out)
     raise SeqcutError(message, hint, use("carry the last value forward with", missing="ffill"), way_out)
