@@ -46,7 +46,7 @@ def test_a_stage_cannot_edit_what_it_was_given():
 @pytest.mark.parametrize(
     ("call", "said"),
     [
-        (lambda ds: ds.to_frame("repeat", total="all"), '"total" for to_frame'),
+        (lambda ds: ds.to_frame("repeat", worst=3), '"worst" for to_frame'),
         (lambda ds: ds.to_frame("repeat", against="seasonal"), '"against" for to_frame'),
         (lambda ds: ds.calibrate("repeat", 50, by="step"), '"by" for calibrate'),
         (lambda ds: ds.calibrate("repeat", 50, split="test"), '"split" for calibrate'),

@@ -32,7 +32,7 @@ def intervals(ds, size, shared_by_series=0.0):
     return np.array(found).T
 
 
-@pytest.fixture(params=["stride 1", "few blocks", "many series", "series in step", "short test"])
+@pytest.fixture(params=["stride 1", "few blocks", "many series", "three horizons", "series in step", "short test"])
 def setting(request, cut):
     options = {"steps": 4, "predict": 8, "eval_stride": 1, "target": "a", "scaler": "none", "shards": False}
     many = panel(dict.fromkeys(map(str, range(3)), 130))
@@ -40,7 +40,9 @@ def setting(request, cut):
     return {
         "stride 1": lambda: (cut(hourly(4030), **options, split="rest,0,4000"), 0, 0.9),
         "few blocks": lambda: (cut(hourly(120), **options, split="rest,0,90"), 0, 0),
-        "many series": lambda: (cut(many, **options, id="id", split="rest,0,24"), 0, 0.9),
+        "many series": lambda: (cut(many, **options, id="id", split="rest,0,40"), 0, 0.9),
+        # Three horizons cannot show that the series share no shocks, so the interval has to allow that they do.
+        "three horizons": lambda: (cut(many, **options, id="id", split="rest,0,24"), 0, 0.7),
         "series in step": lambda: (cut(many, **options, id="id", split="rest,0,100"), 1, 0),
         "short test": lambda: (cut(many, **options, id="id", split="rest,0,24"), 1, 0),
     }[request.param]()
