@@ -143,7 +143,7 @@ def with_bands(table: ForecastTable, name: str, bands: Bands) -> ForecastTable:
     by_place, floored_from = np.array(bands.by_place), np.array(bands.floored_from, np.float64)
 
     def quantiles(actuals: Actuals) -> Array:
-        inputs, observed = table.inputs(actuals.part)
+        inputs, observed = table.inputs_of_forecasts(actuals.part)
         scale = window_scales(inputs, observed, bands.lag)
         bases = [base_of(model, actuals, interval.around) for interval in intervals]
         low, high = bases[-1]

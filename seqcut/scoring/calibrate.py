@@ -49,7 +49,7 @@ def calibrate(opened: OpenedDataset, given: Any, levels: Any, asked: ScoreOption
         return joined(lambda actuals: bands.base_of(model, actuals, around), axis=1)
 
     actual = joined(lambda actuals: np.where(actuals.scored, actuals.real, np.nan))
-    scale = joined(lambda actuals: bands.window_scales(*table.inputs(actuals.part), lag))
+    scale = joined(lambda actuals: bands.window_scales(*table.inputs_of_forecasts(actuals.part), lag))
     least_scales = np.array([_least_scale(of_target) for of_target in scale[:, 0].T])
     low, high = base(widest := _nearest_interval(model.levels, percents[-1]))
     scale = bands.unit_before_weights(np.where(scale > 0, scale, least_scales), low, high, bool(widest))

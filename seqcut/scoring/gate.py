@@ -7,6 +7,7 @@ from typing import NamedTuple
 from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.messages.hints import drop
 from seqcut.messages.wording import flag_name, listing, quote, suggestion
+from seqcut.scoring.given import is_baseline
 from seqcut.scoring.request import ScoreOptions, names_in
 from seqcut.scoring.score import Scored
 from seqcut.scoring.tables import figure
@@ -66,6 +67,8 @@ def fail_on(found: list[str]) -> None:
 def _breaches_of(scored: Scored, limit: Limit) -> Iterator[str]:
     if limit.metric not in scored.metrics:
         hint = f"{suggestion(limit.metric, scored.metrics)}the scores here are {', '.join(scored.metrics)}"
+        if scored.asked.metrics is not None:
+            hint = f"add {limit.metric} to --metrics, which has {', '.join(scored.metrics)}"
         raise UsageError(f"{limit.flag} names a score that is not computed: {quote(limit.metric)}", hint)
     bound, words = _bound(scored, limit)
     if not (judged := [name for name in scored.given if name != limit.bound]):
@@ -94,6 +97,8 @@ def _bound(scored: Scored, limit: Limit) -> tuple[float | None, str]:
         number = math.nan
     if not math.isfinite(number):
         hint = f"{suggestion(limit.bound, scored.models)}give a number, or one of {listing(list(scored.models))}"
+        if is_baseline(limit.bound):
+            hint = "mend the cause for which that baseline is left out, or give a number"
         raise UsageError(f"{limit.flag} names no model that is scored here: {quote(limit.bound)}", hint)
     if limit.metric.startswith("coverage") and number > 1:
         raise UsageError(f"{limit.metric} is a share, so its limit cannot be {limit.bound}", "give 0.8 for 80%")

@@ -98,6 +98,8 @@ class ForecastTable:
     task: "Task | None"  # None for logs, which are no split of a dataset
     total: tuple[str, ...] = ()  # the columns by which the series have been added up, or "all"
     is_cumulative: bool = False
+    # For totals: gives what ``inputs`` does, but only of the series that are added to each window.
+    summed_inputs: Callable[[Part], tuple[Array, Array]] | None = None
     without_rows: tuple[Array, Times] | None = None  # for logs: the series and the time of each forecast with no row
 
     @property
@@ -112,6 +114,10 @@ class ForecastTable:
     def parts(self) -> Iterator[Part]:
         """Yield all windows, a block at a time."""
         return map(self.windows.__getitem__, self.positions())
+
+    def inputs_of_forecasts(self, part: Part) -> tuple[Array, Array]:
+        """Return the inputs from which some forecasts were made. A series that has ended is no part of a total's."""
+        return (self.summed_inputs or self.inputs)(part)
 
     def only(self, positions: Array) -> Self:
         """Return the table with only some of its windows."""

@@ -7,6 +7,7 @@ some series has a row but no such forecast is left out.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from seqcut.scoring.series_rows import rows_at
 from seqcut.scoring.summands import add_at, model_of_sums, summands
 from seqcut.scoring.table import Actuals, ForecastTable, Model, Part
 from seqcut.scoring.total_rows import TotalRows, total_rows
+from seqcut.windows import naive
 
 _NO_ROW = np.iinfo(np.int64).max
 
@@ -117,6 +119,8 @@ def totals_of(table: ForecastTable, names: Sequence[str]) -> ForecastTable:
     has_arrived = is_whole & ~np.isin(rows, _rows_that_lack_a_series(table, totals))
     actual = np.where(has_arrived[..., None], sums.actual.reshape(*shape, -1), np.nan)
 
+    inputs = cache(partial(_summed_inputs, table, windows))
+
     def actuals(part: Part) -> Actuals:
         return Actuals.unscaled(part, actual[part.place], ~np.isnan(actual[part.place]))
 
@@ -133,6 +137,7 @@ def totals_of(table: ForecastTable, names: Sequence[str]) -> ForecastTable:
         actuals=actuals,
         predicted_rows=lambda part: rows[part.place],
         inputs=lambda part: totals.rows.inputs(table.design, part.rows, part.series),
+        summed_inputs=lambda part: (inputs()[0][part.place], inputs()[1][part.place]),
         history_stops=_history_stops(table, totals),
         models={name: total_of(table.models[name], cells) for name, cells in sums.models.items()},
         total=totals.columns,
@@ -163,6 +168,22 @@ def _added_up(table: ForecastTable, windows: _TotalWindows) -> _Sums:
                     sums.models[name] = np.zeros((count, *terms.shape[1:]))
                 add_at(sums.models[name], cells, terms)
     return sums
+
+
+def _summed_inputs(table: ForecastTable, windows: _TotalWindows) -> tuple[Array, Array]:
+    """Return, for each window of a total, the sum of the inputs of the windows that are added to it.
+
+    A missing input counts as the one before it. The second array marks the cells that any of those windows observed.
+    """
+    count = len(windows.rows)
+    sums, observations = np.zeros((2, count, table.design.steps, len(table.columns)))
+    for positions in table.positions():
+        terms = windows.terms(positions)
+        own, totals = np.divmod(np.unique(terms.windows * count + terms.cells // table.length), count)
+        values, observed = table.inputs(table.windows[positions])
+        add_at(sums, totals, naive.carried(values, observed, None)[own])
+        add_at(observations, totals, observed[own].astype(np.float64))
+    return sums, observations > 0
 
 
 def _rows_that_lack_a_series(table: ForecastTable, totals: TotalRows) -> Array:

@@ -143,7 +143,7 @@ def test_a_forecast_for_a_holiday_is_unobserved_and_the_others_keep_their_days(c
 @pytest.mark.parametrize("step", ["h", "D"])
 def test_a_log_is_matched_across_a_change_of_the_clocks(cut, cli, saved, options, step):
     times = pd.date_range(end="2024-03-31", periods=60, freq=step, tz="Europe/Berlin")
-    times = times.union(pd.date_range(times[-1], periods=9, freq=step))
+    times = times.append(pd.date_range(times[-1], periods=9, freq=step)[1:])
     rows = hourly(68, "a").assign(time=times.astype(str))
     dataset = cut(rows[:50], steps=8, predict=5, split="1", **options)
     served = dataset.apply(rows[:59], last=True, out="served")
@@ -323,3 +323,24 @@ def test_a_log_with_bands_is_scored_with_the_bands_of_its_totals(dataset, log):
     banded = log.assign(**{"prediction-lo-80": log["prediction"] - 1, "prediction-hi-80": log["prediction"] + 1})
     score = partial(dataset.score, actuals=sales(), total="all", bands=bands, metrics="mae,coverage_50")
     assert score(banded) == score(log)
+
+
+@pytest.mark.parametrize("last_day", [70, 76, 84])
+def test_a_series_that_has_ended_does_not_change_the_bands_of_a_total(dataset, last_day):
+    bands, rows = dataset.calibrate("seasonal", levels=50, total="all"), sales()
+    with_it, without_it = (
+        dataset.apply(rows[(rows["shop"] != "r") | (rows["time"] < end)], last=True).to_frame(
+            "seasonal", total="all", bands=bands
+        )
+        for end in (DAYS[last_day], DAYS[0])
+    )
+    pd.testing.assert_frame_equal(with_it, without_it)
+
+
+def test_bands_are_refused_if_the_actuals_lack_some_inputs_of_a_forecast(dataset, log):
+    score = partial(dataset.score, log, bands=dataset.calibrate(dataset.arrays("val")["y"] + 0.1, levels=50))
+    rows = sales()
+    complete, just_enough = (score(actuals=own)["predictions"] for own in (rows, rows[rows["time"] >= DAYS[66]]))
+    assert complete["width_50"] == just_enough["width_50"]
+    with pytest.raises(seqcut.SeqcutError, match="--bands needs the 14 input rows of each forecast"):
+        score(actuals=rows[rows["time"] >= DAYS[67]])

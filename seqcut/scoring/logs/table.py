@@ -77,6 +77,8 @@ def table_of_logs(datasets: Sequence[OpenedDataset], given: Any, asked: ScoreOpt
         name: _with_counts(name, model, is_forecast & is_counted, is_scored & is_counted, windows)
         for name, (model, is_forecast) in found.items()
     }
+    if asked.bands is not None:
+        _refuse_lacking_inputs(table, actual)
     warn_of_trained_rows(opened, table, (is_scored & is_counted).any(axis=2))
     baselines = {name: model for name, model in baselines_of(table, is_scored, asked).items() if name not in models}
     return replace(table, models=baselines | models)
@@ -161,6 +163,22 @@ def _with_actual_rows(lines: Lines, actual: ActualRows) -> Lines:
     if lines.log.meaning.actual and not actual.are_revised:
         _refuse_other_actual_values(lines, lines.log.meaning.actual, actual)
     return lines
+
+
+def _refuse_lacking_inputs(table: ForecastTable, actual: ActualRows) -> None:
+    """Refuse actual rows that begin within the inputs of a forecast, which set the width of its bands."""
+    rows, series, needed = table.rows, table.windows.series, table.design.steps - table.design.window.padding
+    (with_rows,) = (rows.stops[series] - rows.firsts[series] >= needed).nonzero()
+    earliest_cutoffs = actual.clock[rows.firsts[series[with_rows]] + needed - 1]
+    is_too_early = table.cutoffs.on_the_clock_of(rows.step)[with_rows] < earliest_cutoffs - rows.step.slack
+    is_lacking = rows.stops[series] > rows.firsts[series]
+    is_lacking[with_rows] = is_too_early
+    if is_lacking.any():
+        raise SeqcutError(
+            f"--bands needs the {counted(needed, 'input row')} of each forecast, and the actual rows lack some of "
+            f"those of {table.title_of(int(is_lacking.argmax()))}",
+            "give actual rows that begin earlier, or a later --from",
+        )
 
 
 def _without_rows(logs: list[Lines]) -> tuple[Array, Times]:
