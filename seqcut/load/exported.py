@@ -34,7 +34,8 @@ class OpenedRecipe(OpenedDataset):
 
     def _no_rows_error(self) -> SeqcutError:
         message = f"{self.folder.name} is an exported recipe, which holds no rows"
-        return SeqcutError(message, "apply it to new data, or give the dataset that it was exported from")
+        hint = "apply it to new data, or give the dataset that it was exported from; score takes it with --actuals"
+        return SeqcutError(message, hint)
 
 
 def names_a_file(location: str) -> bool:

@@ -97,7 +97,7 @@ def _bound(scored: Scored, limit: Limit) -> tuple[float | None, str]:
         number = math.nan
     if not math.isfinite(number):
         hint = f"{suggestion(limit.bound, scored.models)}give a number, or one of {listing(list(scored.models))}"
-        if is_baseline(limit.bound):
+        if is_baseline(limit.bound) and limit.bound != "linear":
             hint = "mend the cause for which that baseline is left out, or give a number"
         raise UsageError(f"{limit.flag} names no model that is scored here: {quote(limit.bound)}", hint)
     if limit.metric.startswith("coverage") and number > 1:

@@ -51,5 +51,5 @@ def warn_of_trained_rows(opened: OpenedDataset, table: ForecastTable, is_scored:
         warn(
             f"{counted(int(is_trained.sum()), 'scored step')} lie among the rows that {table.name} trained on, "
             "which its model may know by heart",
-            "unless an earlier model forecast them, pass them with --from",
+            "unless an earlier model forecast them, skip them with --from",
         )

@@ -56,7 +56,10 @@ def read_table(pieces: Sequence[Any], dataset: Expected, stack: ExitStack) -> Ke
             with without_spilling(), threads.threads(None) as executor, passes.run_by(passes.PassRunner(executor)):
                 rows = _parse(sources, dataset)
     if rows.meaning.passed_over:
-        notice(f"{rows.name} has columns that are not taken for models: {listing(rows.meaning.passed_over)}")
+        notice(
+            f"{rows.name} has columns that are not taken for models: {listing(rows.meaning.passed_over)}",
+            "a column counts only if all files and nights have it" if others else "",
+        )
     return rows
 
 

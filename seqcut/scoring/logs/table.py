@@ -124,7 +124,7 @@ def _read(pieces: list[Any], expected: Expected, actual: ActualRows, asked: Scor
         lines = lines.only(is_kept)
     lines = checked_and_placed(lines, actual)
     if (is_empty := ~np.any([_has_values(lines, each) for each in lines.log.meaning.models.values()], axis=0)).any():
-        hint = "look for NaN in the model's output; delete those lines, or pass them with --from"
+        hint = "look for NaN in the model's output and its bands; delete those lines, or skip them with --from"
         raise lines.error(is_empty, lambda _: f"the forecast is empty or infinite ({is_empty.sum():,} in all)", hint)
     return lines
 
