@@ -21,7 +21,7 @@ Line = tuple[str, str]  # what a setting is about, and its value
 
 
 def settings_in_words(settings: Settings) -> list[Line]:
-    """Return a line for each thing that was guessed about the table, and that new data is held to."""
+    """Return a line for each guess that decides how new data is read."""
     assert settings.roles and settings.axis
     lines = [*_of_time(settings.roles, settings.axis), *_of_spelling(settings.spelling)]
     lines.append(("clock", "UTC" if settings.is_utc else ""))

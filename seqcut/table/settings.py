@@ -117,7 +117,7 @@ class Settings:
         return replace(self, **{name: getattr(Settings(), name) for name in stale})
 
     def without_schedule(self) -> Self:
-        """Return the settings under which it is learnt anew when readings come, as a repeated ``--resample`` asks."""
+        """Return the settings without the schedule of the readings, which a repeated ``--resample`` guesses again."""
         return replace(self, reading_step=None, due_readings=None, opening_hours=None)
 
     def for_retraining(self) -> Self:

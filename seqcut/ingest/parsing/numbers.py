@@ -205,7 +205,7 @@ def _without_known_units(cells: Mapping[str, int]) -> tuple[dict[str, str], Mapp
 
 
 def _are_multipliers(cells: Iterable[str]) -> bool:
-    """Return whether K, M and B surely multiply: two of the letters occur, or K occurs beside numbers under 1,000."""
+    """Return whether K, M and B surely multiply: two of them occur, or K does and all plain numbers are below 1,000."""
     letters = {cell[-1].upper() for cell in cells if cell[-1] in MULTIPLIERS}
     plain = [cell for cell in cells if cell[-1] not in MULTIPLIERS]
     small = bool(plain) and all(re.fullmatch(r"\D*\d{1,3}([.,]\d{1,2})?", cell) for cell in plain)

@@ -1,4 +1,4 @@
-"""Counting the series and the windows that a view loses, and reporting or refusing each loss with its cause."""
+"""Counting the series and the windows that are lost in cutting, and reporting or refusing each loss with its cause."""
 
 from dataclasses import replace
 
@@ -25,7 +25,10 @@ _FEW_WINDOWS = 20  # A tiny file may lose this many windows to a single hole, so
 
 
 def report_short_series(scaled: ScaledTable, ids: list[str], planner: Planner) -> int:
-    """Report the series that have no run long enough for a window, and return their number."""
+    """Report the series that have no window, and return their number, or 0 for a table without ids.
+
+    Such a series is too short or, in a forecast, has ended or has not begun.
+    """
     lacking = scaled.series_rows > 0
     lacking[planner.index.runs.series] = False
     if not ids:
@@ -88,7 +91,10 @@ def _judge_losses(
     options: Options,
     design: WindowDesign,
 ) -> None:
-    """Report the loss of most windows. All splits together are judged first, and then each by itself."""
+    """Refuse the dataset, or warn if the user has accepted the loss, where more windows are lost than kept.
+
+    All splits together are judged first, and then each by itself.
+    """
     for names in [list(splits), *([name] for name in splits)]:
         losses, kept = [splits[name].lost_windows for name in names], sum(kept_by_split[name] for name in names)
         is_all = len(names) == len(splits)
@@ -186,7 +192,10 @@ def _advice_for_gaps(scaled: ScaledTable, recipe: Recipe, options: Options) -> l
 
 
 def _amounts(recipe: Recipe) -> Names:
-    """Return the targets, if each could be an amount such as sales: its values begin at 0, or it counts from 1."""
+    """Return the targets for which to suggest ``--zero-fill``, unless that flag is given already.
+
+    All have to look like amounts such as sales, whose values begin at 0, or which count from 1.
+    """
     ranges = [recipe.settings.ranges.get(name, (-1, -1)) for name in recipe.roles.targets]
     are_amounts = all(low == 0 or (low == 1 and high % 1 == 0) for low, high in ranges)
     return recipe.roles.targets if are_amounts and not recipe.roles.zeroed else ()

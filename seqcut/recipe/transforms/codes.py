@@ -1,4 +1,4 @@
-"""Categories and classes as numbers. The codes that reading gave to words are mapped to a fitted vocabulary."""
+"""Categories and classes as numbers. The codes that the parser gave to words are mapped to a fitted vocabulary."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -22,7 +22,7 @@ from seqcut.table.table import Table
 
 @dataclass(frozen=True)
 class Codes(Transform):
-    """Numbers the categories that training saw, and the classes."""
+    """Gives a number to each category that training saw, and to each class."""
 
     kind = "codes"
     vocabularies: dict[str, list[str]]  # the words of each coded column, by their codes

@@ -22,7 +22,10 @@ _IDLE_REASONS = {"constant": "the same in every row", "index": "counters, or par
 
 
 def leave_out_idle_columns(draft: Draft) -> Draft:
-    """Leave out the default features that are constants or counters, unless an option names them."""
+    """Leave out the default features and targets that are constants or counters.
+
+    A column stays if an option names it, and all stay if no feature would be left.
+    """
     draft = replace(draft, in_file_order=None)  # Only the guess of the idle columns needed the unsorted rows.
     info, options = draft.info, draft.options
     roles, verdicts = info.roles, draft.settings.idle
@@ -52,7 +55,10 @@ def _without_features(draft: Draft, reasons: dict[str, str]) -> Draft:
 
 
 def leave_out_unknown_labels(draft: Draft) -> Draft:
-    """Leave out the labels of new data if it has none, or if ``--last`` or ``--at`` meets a series without any."""
+    """Leave out the label columns of new data that has no label yet. A panel keeps them.
+
+    Under ``--last`` and ``--at``, they are left out as soon as one series has no label.
+    """
     rows, roles = draft.rows, draft.info.roles
     if not draft.is_applied or not roles.labels or draft.options.panel:
         return draft

@@ -21,7 +21,7 @@ from seqcut.time import zones
 
 
 def snap_rows(draft: Draft) -> Draft:
-    """Move each row's time to the nearest point of the grid, and sort the rows again."""
+    """Move each row's time to the nearest point of the grid, if a grid fits, and sort the rows again."""
     table = draft.rows
     step, origin = draft.axis.step, draft.axis.origin
     zone = draft.clock.zone
@@ -57,7 +57,10 @@ def leave_out_empty_rows_off_the_axis(draft: Draft) -> Draft:
 
 
 def leave_out_empty_rows_beside_readings(draft: Draft) -> Draft:
-    """Leave out the rows that hold no reading, and that ``--snap`` might move onto one."""
+    """Leave out the empty rows that ``--snap`` might move onto a row that has a reading.
+
+    The rows of a pivoted table, and versions, all stay.
+    """
     if draft.has_partial_rows:  # Such a row may give a known value to the row that it is moved onto.
         return draft
     return _with_fewer_rows(draft, rows_with_a_step_of_their_own(draft, draft.axis.step))

@@ -50,9 +50,11 @@ def without_copies(
 ) -> tuple[LongTable, int | None]:
     """Return the sorted table without the rows that a file repeats from another file that it overlaps.
 
-    The second result is None unless the overlapping files may contradict each other. Then it is the origin of a row
-    that only one of them has. ``is_summed`` is true if the bins sum or count a column. Then a copy is refused if it
-    differs from its original in an unused column, because it may be a separate reading.
+    If the overlapping files may contradict each other, the second result is the file and line of a row that only one of
+    them has, packed as in ``LongTable.origin``. Otherwise it is None.
+
+    ``is_summed`` is true if the bins sum or count a column. In that case a copy that differs from its original in an
+    unused column raises an error, because it may be a separate reading.
     """
     files = len(info.origins.schemas)
     if files == 1:

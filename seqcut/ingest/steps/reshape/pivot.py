@@ -1,8 +1,8 @@
 """``--pivot``: making columns from a long table of measurements, in which one column names what each row measures.
 
-Each distinct word in that column of names becomes a column, and all these columns stand for the same cells of values. A
-row keeps its value only in the column of its word. The words that hold numbers share one column until ``widening.py``
-gives each its own.
+Each distinct word in that column of names becomes a column, and each row gives its value to the column of its word. To
+save memory, the words whose values are numbers are first read into a single shared column. ``widening.py`` later gives
+each of them a column of its own.
 """
 
 from collections import Counter
@@ -60,10 +60,10 @@ _WORD = "\0word"  # the name of a column that no file has
 
 @dataclass(frozen=True)
 class SharedColumn:
-    """How the pivoted columns of numbers share one, and a further column says which of them each row belongs to."""
+    """The single column that holds the numbers of all pivoted words. A further column gives each row's word."""
 
     wide_roles: Roles
-    words: Names  # the columns that share one, which is named after the first
+    words: Names  # the words whose values it holds; the column is named after the first
 
     @classmethod
     def of(cls, roles: Roles, schema: Schema) -> Self:
@@ -79,7 +79,7 @@ class SharedColumn:
 
     @cached_property
     def narrow_roles(self) -> Roles:
-        """The roles of the table while the column is shared. The column of the words' places is its first."""
+        """The roles of the table while the column is shared. The first column holds the number of each row's word."""
         if not self.words:
             return self.wide_roles
         inputs = tuple(name for name in self.columns_to_read if name not in self.wide_roles.labels)
