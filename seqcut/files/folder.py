@@ -16,8 +16,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
 from seqcut.files.local_file import replacing
-from seqcut.files.maps import Buffer as Buffer
-from seqcut.files.maps import memory_map
+from seqcut.files.maps import Buffer, memory_map
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.locations import is_url, is_web, within, without_secrets
 from seqcut.messages.wording import quote

@@ -8,11 +8,11 @@ from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.messages.hints import drop
 from seqcut.messages.wording import flag_name, listing, quote, suggestion
 from seqcut.scoring.given import is_baseline
-from seqcut.scoring.request import ScoreOptions, names_in
+from seqcut.scoring.request import ScoreOptions, finite_number, names_in
 from seqcut.scoring.score import Scored
 from seqcut.scoring.tables import figure
 
-_UNSCORED, _LACKS = "could be scored", " has no "
+_USUAL_HINT = "--by cutoff shows since when a model errs"
 _ROUNDING = 1e-6  # A baseline's forecasts that went through a file differ from it by less than this share.
 
 
@@ -26,6 +26,13 @@ class Limit(NamedTuple):
     @property
     def flag(self) -> str:
         return flag_name(f"fail_{self.side}")
+
+
+class Breach(NamedTuple):
+    """A limit that one model does not keep."""
+
+    sentence: str
+    hint: str = _USUAL_HINT
 
 
 def limits_of(asked: ScoreOptions) -> list[Limit]:
@@ -47,24 +54,19 @@ def limits_of(asked: ScoreOptions) -> list[Limit]:
     return limits
 
 
-def breaches(scored: Scored, limits: list[Limit]) -> list[str]:
-    """Return a sentence for each limit that a given model does not keep. A limit that cannot be checked is refused."""
-    return list(dict.fromkeys(sentence for limit in limits for sentence in _breaches_of(scored, limit)))
+def breaches(scored: Scored, limits: list[Limit]) -> list[Breach]:
+    """Return each limit that a given model does not keep. A limit that cannot be checked is refused."""
+    return list(dict.fromkeys(breach for limit in limits for breach in _breaches_of(scored, limit)))
 
 
-def fail_on(found: list[str]) -> None:
-    """Raise the error that names the ``breaches``, if there are any."""
+def fail_on(found: list[Breach]) -> None:
+    """Raise the error that names the ``breaches``, if there are any. It has their hint, if they all share one."""
     if found:
-        if all(sentence.endswith(_UNSCORED) for sentence in found):
-            hint = "check that --actuals reaches past the cutoffs"
-        elif all(_LACKS in sentence for sentence in found):
-            hint = "see what the notices say was left out; a baseline has no quantiles"
-        else:
-            hint = "--by cutoff shows since when a model errs"
-        raise SeqcutError("; ".join(found), hint)
+        sentences, hints = zip(*found, strict=True)
+        raise SeqcutError("; ".join(sentences), hints[0] if len(set(hints)) == 1 else _USUAL_HINT)
 
 
-def _breaches_of(scored: Scored, limit: Limit) -> Iterator[str]:
+def _breaches_of(scored: Scored, limit: Limit) -> Iterator[Breach]:
     if limit.metric not in scored.metrics:
         hint = f"{suggestion(limit.metric, scored.metrics)}the scores here are {', '.join(scored.metrics)}"
         if scored.asked.metrics is not None:
@@ -77,13 +79,16 @@ def _breaches_of(scored: Scored, limit: Limit) -> Iterator[str]:
     for name in judged:
         score = scored.report[name][limit.metric]
         if scored.report[name].get("scored") == 0:
-            yield f"no forecast of {quote(name)} {_UNSCORED}"
+            yield Breach(
+                f"no forecast of {quote(name)} could be scored", "check that --actuals reaches past the cutoffs"
+            )
         elif score is None or bound is None:
-            yield f"{quote(name if score is None else limit.bound)}{_LACKS}{limit.metric}"
+            hint = "see what the notices say was left out; a baseline has no quantiles"
+            yield Breach(f"{quote(name if score is None else limit.bound)} has no {limit.metric}", hint)
         elif (score > bound if limit.side == "above" else score < bound) and not (
             limit.bound in scored.models and math.isclose(score, bound, rel_tol=_ROUNDING)
         ):
-            yield f"the {limit.metric} of {quote(name)} is {figure(score)}, which is {limit.side} {words}"
+            yield Breach(f"the {limit.metric} of {quote(name)} is {figure(score)}, which is {limit.side} {words}")
 
 
 def _bound(scored: Scored, limit: Limit) -> tuple[float | None, str]:
@@ -91,11 +96,7 @@ def _bound(scored: Scored, limit: Limit) -> tuple[float | None, str]:
     if limit.bound in scored.models:
         score = scored.report[limit.bound][limit.metric]
         return score, f"the {figure(score)} of {quote(limit.bound)}"
-    try:
-        number = float(limit.bound)
-    except ValueError:
-        number = math.nan
-    if not math.isfinite(number):
+    if (number := finite_number(limit.bound)) is None:
         hint = f"{suggestion(limit.bound, scored.models)}give a number, or one of {listing(list(scored.models))}"
         if is_baseline(limit.bound) and limit.bound != "linear":
             hint = "mend the cause for which that baseline is left out, or give a number"

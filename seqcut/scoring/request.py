@@ -129,15 +129,20 @@ def levels_of(quantiles: str | Sequence[float] | None) -> Levels:
     return levels
 
 
+def finite_number(given: float | str) -> float | None:
+    """Return the value of a flag as a number, or None if it is none or is not finite."""
+    try:
+        number = float(given)
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None
+
+
 def threshold_of(threshold: float | str | None) -> float | None:
     """Return ``--threshold`` as a number, or None if it was not given."""
     if threshold is None:
         return None
-    try:
-        number = float(threshold)
-    except ValueError:
-        number = math.nan
-    if not math.isfinite(number):
+    if (number := finite_number(threshold)) is None:
         hint = "give the number from which a prediction counts as positive, as in --threshold 0.5"
         raise UsageError(f"--threshold cannot be {quote(threshold)}", hint)
     return number

@@ -100,7 +100,8 @@ class ForecastTable:
     is_cumulative: bool = False
     # For totals: gives what ``inputs`` does, but only of the series that are added to each window.
     summed_inputs: Callable[[Part], tuple[Array, Array]] | None = None
-    without_rows: tuple[Array, Times] | None = None  # for logs: the series and the time of each forecast with no row
+    # For logs that are to be added up: the series and the time of each forecast that has no row.
+    without_rows: tuple[Array, Times] | None = None
 
     @property
     def count(self) -> int:

@@ -43,12 +43,12 @@ class _TotalWindows:
         self._table, self._totals = table, totals
         rows, series = totals.rows, table.windows.series
         cutoffs, rank = np.unique(table.cutoffs.on_the_clock_of(rows.step), return_inverse=True)
-        keys, self.leaders = np.unique(totals.of_series[series] * len(cutoffs) + rank, return_index=True)
+        own_keys = totals.of_series[series] * len(cutoffs) + rank
+        keys, self.leaders = np.unique(own_keys, return_index=True)
         if is_forecast:
             is_latest = np.roll(changes(keys // len(cutoffs)), -1)
             keys, self.leaders = keys[is_latest], self.leaders[is_latest]
         self.series = keys // len(cutoffs)
-        own_keys = totals.of_series[series] * len(cutoffs) + rank
         clock = rows.times.on_the_clock_of(rows.step)
         self.moments = bisect(
             clock, rows.firsts[self.series], rows.stops[self.series], cutoffs[keys % len(cutoffs)] + 1

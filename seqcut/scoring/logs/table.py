@@ -70,7 +70,7 @@ def table_of_logs(datasets: Sequence[OpenedDataset], given: Any, asked: ScoreOpt
         history_stops=windows.history_stops(is_counted),
         models={},
         task=None,
-        without_rows=_without_rows(list(logs.values())),
+        without_rows=None if asked.total is None else _without_rows(list(logs.values())),
     )
     is_counted = is_counted[:, None, None]
     models = {
@@ -131,8 +131,8 @@ def _read(pieces: list[Any], expected: Expected, actual: ActualRows, asked: Scor
 
 def _refuse_unknown_totals(logs: list[Lines], actual: ActualRows, asked: ScoreOptions) -> None:
     """Refuse totals by a static column if some series has no actual row to show which total it is in."""
-    static = {name.casefold() for name in actual.opened.design.roles.static}
-    by_static = [name for name in names_in(asked.total or ()) if name.casefold() in static]
+    static = actual.opened.design.roles.static
+    by_static = [name for name in names_in(asked.total or ()) if actual.rows.column_called(name) in static]
     if by_static and (absent := [name for lines in logs for name in _series_without_rows(lines, actual)]):
         raise SeqcutError(
             f"the rows of --actuals lack {listing(absent)}, so they do not show its {quote(by_static[0])}",
