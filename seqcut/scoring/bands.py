@@ -84,6 +84,16 @@ def base_of(model: Model, actuals: Actuals, around: tuple[float, float] | None) 
     return converted(low, model.real, actuals), converted(high, model.real, actuals)
 
 
+def stretched(low: Array, high: Array, weight: Array) -> tuple[Array, Array]:
+    """Return the ends of an interval moved so that its width is ``weight`` times as large.
+
+    The weight of a place has to scale a band's whole width. On the correction alone, it would narrow a model's wide
+    quantiles most where the errors are largest.
+    """
+    further = (high - low) / 2 * (weight - 1)
+    return low - further, high + further
+
+
 def recipe_hash(opened: OpenedDataset) -> str:
     """Return a hash of the settings that a model's errors depend on. ``apply`` leaves the hash unchanged."""
     names = ("features", "target", "known", "steps", "predict", "lead", "anchor", "delay")
@@ -150,7 +160,8 @@ def with_bands(table: ForecastTable, name: str, bands: Bands) -> ForecastTable:
         unit = unit_before_weights(
             np.where(scale > 0, scale, bands.least_scales), low, high, bool(intervals[-1].around)
         )
-        unit = unit * by_place[places_in_season(table, actuals.part, len(by_place))]
+        weight = by_place[places_in_season(table, actuals.part, len(by_place))]
+        unit, bases = unit * weight, [stretched(*base, weight) for base in bases]
         ends = [base[0] - unit * interval.below for base, interval in zip(bases, intervals, strict=True)]
         ends += [base[1] + unit * interval.above for base, interval in zip(bases, intervals, strict=True)]
         stops_at_zero = ((low + high) / 2 >= floored_from) & ~(observed & (inputs < 0)).any(axis=1, keepdims=True)

@@ -56,10 +56,12 @@ def calibrate(opened: OpenedDataset, given: Any, levels: Any, asked: ScoreOption
     forecast = (low + high) / 2
     by_place, places = weights_of_places(table, np.abs(actual - forecast) / scale, season)
     # Where a model never errs, as with solar power at night, no width is needed, and none can be learnt.
-    unit = scale * np.where(by_place > 0, by_place, np.nan)[places]
+    weight = np.where(by_place > 0, by_place, np.nan)[places]
+    unit = scale * weight
     intervals = {}
     for percent in percents:
         low, high = base(around := _nearest_interval(model.levels, percent))
+        low, high = bands.stretched(low, high, weight)
         below, above = _factors((low - actual) / unit, (actual - high) / unit, percent)
         intervals[f"{percent:g}"] = bands.Interval(around, below.tolist(), above.tolist())
     found = bands.Bands(

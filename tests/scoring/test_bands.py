@@ -103,3 +103,18 @@ def test_the_bands_of_a_sum_hold_for_that_sum_and_serve_no_other(cut):
             dataset.to_frame("seasonal", bands=bands, **other)
     with pytest.raises(seqcut.SeqcutError, match="neither --total nor --cumulative"):
         dataset.score(bands=dataset.calibrate("seasonal"), **sums)
+
+
+@pytest.mark.parametrize("claimed_spread", [0.5, 2, 4, 100])
+def test_a_models_own_quantiles_hold_at_every_hour_however_wide_they_are(cut, claimed_spread):
+    times = pd.date_range("2024-01-01", periods=12_000, freq="h")
+    noise = np.random.RandomState(0).normal(size=len(times)) * np.where(times.hour // 8 == 1, 3, 1)
+    dataset = cut(pd.DataFrame({"time": times, "v": 100 + noise}), steps=48, predict=1, eval_stride=1, shards=False)
+    reading = {"quantiles": [0.1, 0.5, 0.9], "units": "original"}
+    val, test = (
+        np.zeros((*dataset.arrays(split)["y"].shape, 1)) + 100 + claimed_spread * np.array([-1.28, 0, 1.28])
+        for split in ("val", "test")
+    )
+    lines = dataset.to_frame(test, bands=dataset.calibrate(val, 80, **reading), **reading)
+    holds = lines["actual"].between(lines["prediction-lo-80"], lines["prediction-hi-80"])
+    assert holds.groupby(lines["time"].dt.hour // 8 == 1).mean().between(0.74, 0.86).all()
