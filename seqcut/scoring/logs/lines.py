@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from seqcut.arrays import Array, bisect, changes, ramps
+from seqcut.arrays import BLOCK_CELLS, Array, bisect, blocks, changes, offsets, ramps, stretch_of
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.notices import notice
 from seqcut.messages.wording import counted, listing, quote
@@ -14,7 +14,7 @@ from seqcut.scoring.keyed.rows import Coded, KeyedRows
 from seqcut.scoring.logs.actual_rows import ActualRows
 from seqcut.scoring.series_rows import SeriesRows, Times
 from seqcut.time import zones
-from seqcut.time.step import SECOND, time_text, wall_clock
+from seqcut.time.step import SECOND, Step, time_text, wall_clock
 
 _OF_THIS_RECIPE = "score it with the dataset or the recipe that it was forecast with"
 
@@ -32,7 +32,7 @@ class Lines:
     steps: Array  # counted from 0 at the first that is forecast
     rows: Array  # the actual row of each time, or -1
 
-    def only(self, chosen: Array) -> Self:
+    def only(self, chosen: slice | Array) -> Self:
         """Return some of the lines."""
         arrays = {name: getattr(self, name)[chosen] for name in ("numbers", "series", "columns", "steps", "rows")}
         return replace(self, cutoffs=self.cutoffs.of(chosen), times=self.times.of(chosen), **arrays)
@@ -52,13 +52,13 @@ def lines_of(log: KeyedRows, actual: ActualRows) -> Lines:
             "log what seqcut inverse prints, or add the time of each forecast's last input",
         )
     rows = actual.rows
-    series, columns = np.zeros((2, len(log)), np.int64)
+    series, columns = np.zeros((2, len(log)), np.int32)
     if log.series and (rows.names or len(log.series.words) > 1):
         series = log.series.places(rows.names)[log.series.codes]
     if log.column:
         columns = log.column.places(actual.opened.design.targets)[log.column.codes]
     cutoffs, times = (_on_the_clock_of(rows, series, each) for each in (log.cutoffs, log.times))
-    unknown = np.broadcast_to(-1, len(log))
+    unknown = np.broadcast_to(np.int8(-1), len(log))
     return Lines(log, np.arange(len(log)), series, cutoffs, times, columns, unknown, unknown)
 
 
@@ -80,8 +80,8 @@ def _on_the_clock_of(rows: SeriesRows, series: Array, times: Times) -> Times:
     clock = rows.times.instants if times.offsets is not None else wall_clock(*rows.times)
     first = rows.firsts[series]
     nearest = np.maximum(bisect(clock, first, rows.stops[series], times.instants + 1) - 1, first)
-    offsets = rows.times.offsets.take(nearest, mode="clip")
-    return Times(times.instants - (offsets.astype(np.int64) * SECOND if times.offsets is None else 0), offsets)
+    shifts = rows.times.offsets.take(nearest, mode="clip")
+    return Times(times.instants - (shifts.astype(np.int64) * SECOND if times.offsets is None else 0), shifts)
 
 
 def checked_and_placed(lines: Lines, actual: ActualRows) -> Lines:
@@ -92,17 +92,32 @@ def checked_and_placed(lines: Lines, actual: ActualRows) -> Lines:
     _refuse_unknown(lines, lines.series, lines.log.series, "series", actual.rows.names)
     _refuse_unknown(lines, lines.columns, lines.log.column, "target", list(actual.opened.design.targets))
     step = actual.rows.step
-    cutoffs, times = lines.cutoffs.on_the_clock_of(step), lines.times.on_the_clock_of(step)
-    order = np.lexsort([lines.columns, times, cutoffs, lines.series])
-    is_last = np.roll(changes(lines.series[order], cutoffs[order], times[order], lines.columns[order]), -1)
-    if repeats := len(order) - int(is_last.sum()):
+    order = np.concatenate([_last_of_each_cell(lines, places, step) for places in _by_series(lines.series)])
+    if repeats := len(lines.series) - len(order):
         notice(
             f"{lines.log.name} has {counted(repeats, 'forecast')} that a later run has repeated, and the later counts"
         )
-    lines = lines.only(order[is_last])
+    lines = lines.only(order)
     if actual.rows.ignores_gaps or step.unit == "business":
         return _with_steps_by_rank(lines, actual, ran_twice=bool(repeats))
     return _with_steps_by_the_clock(lines, actual)
+
+
+def _by_series(series: Array) -> list[Array]:
+    """Return the places of all lines in the order of their series, cut between series into blocks that sort quickly."""
+    order = np.argsort(series, kind="stable")
+    edges = offsets(np.bincount(series))
+    block_edges = np.unique(edges[stretch_of(edges, np.arange(0, len(series), BLOCK_CELLS))])
+    return np.split(order, block_edges[1:])
+
+
+def _last_of_each_cell(lines: Lines, places: Array, step: Step) -> Array:
+    """Return some places of lines in the order of their cells, with only the last line of each cell."""
+    own = lines.only(places)
+    keys = own.series, own.cutoffs.on_the_clock_of(step), own.times.on_the_clock_of(step), own.columns
+    order = np.lexsort(keys[::-1])
+    is_last = np.roll(changes(*(key[order] for key in keys)), -1)
+    return places[order[is_last]]
 
 
 def _refuse_unknown(lines: Lines, places: Array, coded: Coded | None, noun: str, known: list[str]) -> None:
@@ -128,10 +143,14 @@ def _steps_between(earlier: Times, later: Times, rows: SeriesRows) -> Array:
 def _with_steps_by_the_clock(lines: Lines, actual: ActualRows) -> Lines:
     """Return the lines with their steps, where a forecast has a row for every step after its cutoff."""
     design = actual.opened.design
-    steps = _steps_between(lines.cutoffs, lines.times, actual.rows) - design.lead - 1
-    if (is_wrong := (steps % 1 > 0) | (steps < 0) | (steps >= design.predict)).any():
+    steps, is_wrong = np.empty(len(lines.series), np.int32), np.empty(len(lines.series), bool)
+    for block in blocks(len(steps)):
+        exact = _steps_between(lines.cutoffs.of(block), lines.times.of(block), actual.rows) - design.lead - 1
+        steps[block] = exact.clip(0, design.predict - 1)
+        is_wrong[block] = steps[block] != exact
+    if is_wrong.any():
         raise _another_step_error(lines, is_wrong, actual)
-    return replace(lines, steps=steps.astype(np.int64))
+    return replace(lines, steps=steps)
 
 
 def _with_steps_by_rank(lines: Lines, actual: ActualRows, ran_twice: bool) -> Lines:

@@ -1,6 +1,6 @@
 """The table of forecasts for some logs. It has a window for each series and cutoff that any of them has."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
@@ -229,14 +229,14 @@ class _Windows:
         self.rows = np.full((len(series), design.predict), -1)
         self.is_pending = np.zeros(self.rows.shape, bool)
         for lines in logs:
-            cells = self._windows_of(lines), lines.steps
-            self.rows[cells] = lines.rows
-            self.is_pending[cells] = lines.times.on_the_clock_of(rows.step) > actual.last_arrival + rows.step.slack
+            for own, cells in self._blocks_of(lines):
+                self.rows[cells] = own.rows
+                self.is_pending[cells] = own.times.on_the_clock_of(rows.step) > actual.last_arrival + rows.step.slack
         self.actual = rows.targets(self.rows.ravel()).reshape(*self.rows.shape, -1)
         self.actual[self.rows < 0] = np.nan
 
     def _keys_of(self, series: Array, cutoffs: Times) -> Array:
-        return series * len(self._clocks) + np.searchsorted(
+        return series.astype(np.int64) * len(self._clocks) + np.searchsorted(
             self._clocks, cutoffs.on_the_clock_of(self._actual.rows.step)
         )
 
@@ -246,15 +246,21 @@ class _Windows:
         windows = np.searchsorted(self._keys, self._keys_of(lines.series[firsts], lines.cutoffs.of(firsts)))
         return windows.repeat(np.diff(firsts, append=len(lines.series)))
 
+    def _blocks_of(self, lines: Lines) -> Iterator[tuple[Lines, tuple[Array, Array]]]:
+        """Yield the lines of a log a block at a time, with the window and the step of each."""
+        for block in blocks(len(lines.series)):
+            own = lines.only(block)
+            yield own, (self._windows_of(own), own.steps)
+
     def models_of(self, lines: Lines) -> dict[str, tuple[Model, Array]]:
         """Return each model of a log by its header, with a mask of the cells that it forecasts."""
-        log, windows, models = lines.log, self._windows_of(lines), {}
-        # Two logs may differ in the time of a step, if only one of them knew of a holiday.
-        is_that_row = self.rows[windows, lines.steps] == lines.rows
+        log, models = lines.log, {}
         for name, columns in log.meaning.models.items():
             sources = np.full((*self.rows.shape, self.actual.shape[2] if log.column else 1), -1)
-            own = is_that_row & _has_values(lines, columns)
-            sources[windows[own], lines.steps[own], lines.columns[own]] = lines.numbers[own]
+            for own, cells in self._blocks_of(lines):
+                # Two logs may differ in the time of a step, if only one of them knew of a holiday.
+                counts = (self.rows[cells] == own.rows) & _has_values(own, columns)
+                sources[*cells, own.columns] = np.where(counts, own.numbers, -1)
             models[name] = model_in_columns(log, columns, sources), np.broadcast_to(sources >= 0, self.actual.shape)
         return models
 
