@@ -70,6 +70,10 @@ def _arranged(
             hint = (
                 "if its last axis holds quantiles, give their levels with --quantiles; if sample paths, add --samples"
             )
+        if last_axis and predicted.shape in [shape[:-1] for shape in shapes]:
+            hint = (
+                "the flag holds for all arrays: beside point forecasts, give the others as seqcut inverse prints them"
+            )
         needs = f"{split} needs {shapes[0]}: ({task.axes}{', quantiles or samples' if last_axis else ''})"
         raise SeqcutError(f"{name} has shape {predicted.shape}, and {needs}", hint)
     if finite:

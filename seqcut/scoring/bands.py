@@ -11,7 +11,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import msgspec
 import numpy as np
@@ -53,6 +53,8 @@ class Bands(msgspec.Struct, frozen=True, kw_only=True):
     cumulative: bool
     windows: int
     lag: int  # in rows: a window's scale is the mean absolute difference between inputs this far apart
+    enough_changes: int  # A window that shows fewer, as that of a new series does, is taken to move as others do:
+    usual_shares: list[float]  # for each target, the usual ratio of a window's mean change to its mean size
     least_scales: list[float]  # for each target, the scale to use for a window whose inputs do not change
     by_place: list[list[float]]  # (places in the season, targets): the weight of each
     # For each target, the least forecast for which the intervals stop at 0, or None if it has negative values.
@@ -60,11 +62,25 @@ class Bands(msgspec.Struct, frozen=True, kw_only=True):
     intervals: dict[str, Interval]  # by level
 
 
-def window_scales(values: Array, observed: Array, lag: int) -> Array:
-    """Return the mean absolute change over ``lag`` rows among each window's observed inputs, as (windows, 1, T)."""
-    both = observed[:, lag:] & observed[:, :-lag]
-    changes = np.where(both, np.abs(values[:, lag:] - values[:, :-lag]), 0)
-    return changes.sum(axis=1, keepdims=True) / np.maximum(both.sum(axis=1, keepdims=True), 1)
+class Changes(NamedTuple):
+    """How much the observed inputs of some windows move. Each array is (windows, 1, targets)."""
+
+    total: Array  # the sum of the absolute changes over the lag
+    counts: Array  # how many such changes there are
+    size: Array  # the mean absolute input
+
+    @classmethod
+    def of(cls, values: Array, observed: Array, lag: int) -> Self:
+        """Return the changes over ``lag`` rows, given the inputs as (windows, S, T) and which were observed."""
+        both = observed[:, lag:] & observed[:, :-lag]
+        total = np.where(both, np.abs(values[:, lag:] - values[:, :-lag]), 0).sum(axis=1, keepdims=True)
+        sizes = np.where(observed, np.abs(values), 0).sum(axis=1, keepdims=True)
+        return cls(total, both.sum(axis=1, keepdims=True), sizes / np.maximum(observed.sum(axis=1, keepdims=True), 1))
+
+    def scales(self, usual_shares: Array, enough: int) -> Array:
+        """Return each window's mean change. Each that it lacks of ``enough`` is the usual share of its size."""
+        lacking = np.maximum(enough - self.counts, 0)
+        return (self.total + lacking * usual_shares * self.size) / (self.counts + lacking)
 
 
 def unit_before_weights(scale: Array, low: Array, high: Array, has_quantiles: bool) -> Array:
@@ -154,7 +170,7 @@ def with_bands(table: ForecastTable, name: str, bands: Bands) -> ForecastTable:
 
     def quantiles(actuals: Actuals) -> Array:
         inputs, observed = table.inputs_of_forecasts(actuals.part)
-        scale = window_scales(inputs, observed, bands.lag)
+        scale = Changes.of(inputs, observed, bands.lag).scales(np.array(bands.usual_shares), bands.enough_changes)
         bases = [base_of(model, actuals, interval.around) for interval in intervals]
         low, high = bases[-1]
         unit = unit_before_weights(

@@ -25,6 +25,7 @@ from seqcut.store.output_file import BANDS, OutputFile, fingerprint
 
 # A model may dip below 0 where the values never do. A forecast so many times as low as any on val is meant.
 _TIMES_THE_LOWEST_FORECAST = 2
+_ENOUGH_CHANGES = 7  # The mean of fewer changes may be tiny by chance.
 
 
 def calibrate(opened: OpenedDataset, given: Any, levels: Any, asked: ScoreOptions) -> dict[str, Any]:
@@ -49,7 +50,11 @@ def calibrate(opened: OpenedDataset, given: Any, levels: Any, asked: ScoreOption
         return joined(lambda actuals: bands.base_of(model, actuals, around), axis=1)
 
     actual = joined(lambda actuals: np.where(actuals.scored, actuals.real, np.nan))
-    scale = joined(lambda actuals: bands.window_scales(*table.inputs_of_forecasts(actuals.part), lag))
+    changes = bands.Changes(
+        *joined(lambda actuals: bands.Changes.of(*table.inputs_of_forecasts(actuals.part), lag), axis=1)
+    )
+    enough_changes, usual_shares = int(np.clip(changes.counts.max(), 1, _ENOUGH_CHANGES)), _usual_shares(changes)
+    scale = changes.scales(usual_shares, enough_changes)
     least_scales = np.array([_least_scale(of_target) for of_target in scale[:, 0].T])
     low, high = base(widest := _nearest_interval(model.levels, percents[-1]))
     scale = bands.unit_before_weights(np.where(scale > 0, scale, least_scales), low, high, bool(widest))
@@ -75,6 +80,8 @@ def calibrate(opened: OpenedDataset, given: Any, levels: Any, asked: ScoreOption
         cumulative=table.is_cumulative,
         windows=table.count,
         lag=lag,
+        enough_changes=enough_changes,
+        usual_shares=usual_shares.tolist(),
         least_scales=least_scales.tolist(),
         by_place=by_place.tolist(),
         floored_from=_floored_from(table, actual, forecast),
@@ -99,6 +106,14 @@ def _parse_percents(levels: Any) -> list[float]:
     if not percents or not all(1 <= percent < 100 for percent in percents):
         raise UsageError(f"--level cannot be {quote(levels)}", "give percentages under 100, as in --level 80,95")
     return percents
+
+
+def _usual_shares(changes: bands.Changes) -> Array:
+    """Return, for each target, the median ratio of a window's mean change to its mean size, or 1 if none shows it."""
+    shares = []
+    for total, weight in zip(changes.total[:, 0].T, (changes.counts * changes.size)[:, 0].T, strict=True):
+        shares.append(np.median(total[total > 0] / weight[total > 0]) if total.any() else 1)
+    return np.array(shares, np.float64)
 
 
 def _least_scale(scales: Array) -> float:

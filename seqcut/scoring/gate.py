@@ -85,22 +85,31 @@ def _breaches_of(scored: Scored, limit: Limit) -> Iterator[Breach]:
         elif score is None or bound is None:
             hint = "see what the notices say was left out; a baseline has no quantiles"
             yield Breach(f"{quote(name if score is None else limit.bound)} has no {limit.metric}", hint)
-        elif (score > bound if limit.side == "above" else score < bound) and not (
-            limit.bound in scored.models and math.isclose(score, bound, rel_tol=_ROUNDING)
-        ):
+        elif _fails(score, bound, limit, is_relative=limit.bound in scored.models):
             yield Breach(f"the {limit.metric} of {quote(name)} is {figure(score)}, which is {limit.side} {words}")
+
+
+def _fails(score: float, bound: float, limit: Limit, is_relative: bool) -> bool:
+    """Return whether a score is on the wrong side. If the limit ``is_relative`` to another model, only sizes count."""
+    if is_relative:
+        score, bound = abs(score), abs(bound)
+        if math.isclose(score, bound, rel_tol=_ROUNDING):
+            return False
+    return score > bound if limit.side == "above" else score < bound
 
 
 def _bound(scored: Scored, limit: Limit) -> tuple[float | None, str]:
     """Return the value of a limit, which is None if its model has no such score, and the words for it."""
     if limit.bound in scored.models:
         score = scored.report[limit.bound][limit.metric]
-        return score, f"the {figure(score)} of {quote(limit.bound)}"
+        return score, f"the {figure(score)} of {quote(limit.bound)}{' in size' if limit.metric == 'bias' else ''}"
     if (number := finite_number(limit.bound)) is None:
         hint = f"{suggestion(limit.bound, scored.models)}give a number, or one of {listing(list(scored.models))}"
         if is_baseline(limit.bound) and limit.bound != "linear":
             hint = "mend the cause for which that baseline is left out, or give a number"
         raise UsageError(f"{limit.flag} names no model that is scored here: {quote(limit.bound)}", hint)
     if limit.metric.startswith("coverage") and number > 1:
-        raise UsageError(f"{limit.metric} is a share, so its limit cannot be {limit.bound}", "give 0.8 for 80%")
+        raise UsageError(
+            f"{limit.metric} is a share, so its limit cannot be {limit.bound}", f"give {number / 100:g} for {number:g}%"
+        )
     return number, f"the limit of {limit.bound}"

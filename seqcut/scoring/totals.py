@@ -206,7 +206,7 @@ def _report_incomplete(table: ForecastTable, exists: Array, is_whole: Array) -> 
     if lacking := int(np.count_nonzero(exists & ~is_whole)):
         notice(
             f"left out {lacking:,} of {counted(int(exists.sum()), 'step')} of totals, "
-            "at which some series has a row but no forecast"
+            "for which one of their series has no forecast"
         )
 
 

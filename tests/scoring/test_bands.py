@@ -118,3 +118,17 @@ def test_a_models_own_quantiles_hold_at_every_hour_however_wide_they_are(cut, cl
     lines = dataset.to_frame(test, bands=dataset.calibrate(val, 80, **reading), **reading)
     holds = lines["actual"].between(lines["prediction-lo-80"], lines["prediction-hi-80"])
     assert holds.groupby(lines["time"].dt.hour // 8 == 1).mean().between(0.74, 0.86).all()
+
+
+@pytest.mark.parametrize("inputs", [1, 3, 8])
+def test_the_bands_of_a_new_series_grow_with_its_size(cut, inputs):
+    random, days = np.random.RandomState(0), pd.date_range("2024-01-01", periods=400)
+
+    def sales(name, level, days):
+        return pd.DataFrame({"time": days, "item": name, "sold": level * random.normal(1, 0.1, len(days))})
+
+    old = pd.concat([sales("small", 10, days), sales("large", 10_000, days)])
+    dataset = cut(old, id="item", steps=28, min_steps=1, predict=1, eval_stride=1, shards=False)
+    new = pd.concat([sales(f"new {number}", 10_000, days[-inputs - 1 :]) for number in range(200)])
+    lines = dataset.apply(new).to_frame("repeat", bands=dataset.calibrate("repeat"))
+    assert 0.7 < holds(lines[lines["time"] == days[-1]]).mean() < 0.9

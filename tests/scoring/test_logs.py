@@ -344,3 +344,21 @@ def test_bands_are_refused_if_the_actuals_lack_some_inputs_of_a_forecast(dataset
     assert complete["width_50"] == just_enough["width_50"]
     with pytest.raises(seqcut.SeqcutError, match="--bands needs the 14 input rows of each forecast"):
         score(actuals=rows[rows["time"] >= DAYS[67]])
+
+
+def test_bands_that_were_added_later_can_be_gated_from_then_on(dataset, log, saved):
+    nights = [own for _, own in log.groupby("cutoff")]
+    nights[3:] = [own.assign(**{"prediction-lo-80": 25, "prediction-hi-80": 40}) for own in nights[3:]]
+    one_file = saved("".join(own.to_csv(index=False) for own in nights), "log.csv")
+    expected = by_hand(pd.concat(nights[3:]), sales())["actual"].between(25, 40).mean()
+    for given in (one_file, {"log": nights}):
+        found = dataset.score(given, actuals=sales(), from_=nights[3]["cutoff"].iloc[0], fail_below="coverage_80=0.1")
+        assert found["log"]["coverage_80"] == close(expected)
+
+
+def test_beside_another_model_only_the_size_of_a_bias_counts(dataset):
+    y = dataset.arrays("test")["y"]
+    models = {"near": y - 0.1, "far": y - 0.3}
+    assert dataset.score(models, units="scaled", fail_above="bias=far")["near"]["bias"] < 0
+    with pytest.raises(seqcut.SeqcutError, match=r'above the .* of "near" in size'):
+        dataset.score(models, units="scaled", fail_above="bias=near")

@@ -9,6 +9,7 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 import pyarrow as pa
 
 from seqcut.arrays import Array
+from seqcut.ingest.formats.sources import Source
 from seqcut.ingest.parsing.numbers import CellKinds
 from seqcut.ingest.parsing.side_tables import SideTable
 from seqcut.messages.wording import quote
@@ -149,6 +150,10 @@ class ReadPlan(Protocol):
 
 class InputFile(Protocol):
     """What later steps may ask of an input once it has been read."""
+
+    @property
+    def source(self) -> Source:
+        """Where its rows come from."""
 
     @property
     def options(self) -> Reading:

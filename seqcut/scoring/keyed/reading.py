@@ -1,6 +1,6 @@
 """Reading a table of predictions. It goes through the same reader as any input, so it may have any input format."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -29,6 +29,7 @@ from seqcut.scoring.keyed.headers import parts_by_header
 from seqcut.scoring.keyed.rows import Coded, KeyedRows
 from seqcut.scoring.keyed.typed import typed_rows
 from seqcut.scoring.series_rows import Times
+from seqcut.table.provenance import LINE_BITS
 from seqcut.table.roles import Roles
 from seqcut.time.axis import Clock
 
@@ -42,8 +43,13 @@ class _Plan(NamedTuple):
     labels: None = None
 
 
-def read_table(pieces: Sequence[Any], dataset: Expected, stack: ExitStack) -> KeyedRows:
-    """Return the rows of some paths or frames that have the same columns. Files stay open until ``stack`` closes."""
+def read_table(
+    pieces: Sequence[Any], dataset: Expected, stack: ExitStack, needed: Callable[[KeyedRows], Array] | None = None
+) -> KeyedRows:
+    """Return the rows of some paths or frames, with the columns that all have. Files stay open until ``stack`` closes.
+
+    ``needed`` gives the numbers of the rows that will be used. A file that has none of them takes no column away.
+    """
     with offering((), "write the table as a forecasting library or seqcut inverse does"), captured():
         sources = [open_source(file, stack) for piece in pieces for item in listed(piece) for file in expanded(item)]
         sources = [source for source in sources if source.size] or sources  # A failed night may leave an empty file.
@@ -54,7 +60,9 @@ def read_table(pieces: Sequence[Any], dataset: Expected, stack: ExitStack) -> Ke
             rows = typed_rows(first, meaning_of(Layout(first, TableOptions()).schema, dataset), dataset)
         if rows is None:
             with without_spilling(), threads.threads(None) as executor, passes.run_by(passes.PassRunner(executor)):
-                rows = _parse(sources, dataset)
+                rows, sources_of = _parse(sources, dataset)
+                if needed and others and rows.meaning.passed_over:
+                    rows = _parse(sources_of(needed(rows)), dataset)[0]
     if rows.meaning.passed_over:
         notice(
             f"{rows.name} has columns that are not taken for models: {listing(rows.meaning.passed_over)}",
@@ -63,8 +71,11 @@ def read_table(pieces: Sequence[Any], dataset: Expected, stack: ExitStack) -> Ke
     return rows
 
 
-def _parse(sources: list[Source], dataset: Expected) -> KeyedRows:
-    """Read a table with the ordinary reader. Its times are read as dates or as numbers, as the dataset's are."""
+def _parse(sources: list[Source], dataset: Expected) -> tuple[KeyedRows, Callable[[Array], list[Source]]]:
+    """Read a table with the ordinary reader. Its times are read as dates or as numbers, as the dataset's are.
+
+    The function that is returned too gives the sources that hold some rows.
+    """
     clock = dataset.clock
     if clock.kind == "dates":
         expected = Clock("dates", order=clock.order)
@@ -89,9 +100,11 @@ def _parse(sources: list[Source], dataset: Expected) -> KeyedRows:
     def where(row: int) -> str:
         return data.origins.where(data.table.origin[row])
 
-    return KeyedRows(
-        sources[0].name, meaning, Times(data.table.time, data.table.offset), cutoffs, series, column, values, where
-    )
+    def sources_of(rows: Array) -> list[Source]:
+        return [data.origins.files[number].source for number in np.unique(data.table.origin[rows] >> LINE_BITS)]
+
+    times = Times(data.table.time, data.table.offset)
+    return KeyedRows(sources[0].name, meaning, times, cutoffs, series, column, values, where), sources_of
 
 
 def _plan(dataset: Expected, schemas: Schemas) -> _Plan:

@@ -17,6 +17,7 @@ from seqcut.scoring.given import by_model_name, is_baseline, is_table, sources_b
 from seqcut.scoring.keyed.columns import Expected, ModelColumns
 from seqcut.scoring.keyed.models import model_in_columns, with_sorted_quantiles
 from seqcut.scoring.keyed.reading import read_table
+from seqcut.scoring.keyed.rows import KeyedRows
 from seqcut.scoring.logs.actual_rows import ActualRows
 from seqcut.scoring.logs.baselines import baselines_of
 from seqcut.scoring.logs.lines import Lines, checked_and_placed, lines_of
@@ -111,22 +112,30 @@ def _sources(given: Any) -> dict[str, list[Any]]:
 
 def _read(pieces: list[Any], expected: Expected, actual: ActualRows, asked: ScoreOptions, stack: ExitStack) -> Lines:
     """Return the lines of one log that count."""
-    lines = lines_of(with_sorted_quantiles(read_table(pieces, expected, stack)), actual)
-    if asked.from_ is not None:
-        if not (is_kept := are_from(lines.cutoffs, asked.from_, expected.clock)).any():
-            raise nothing_from(asked.from_, lines.cutoffs, actual.rows.step)
-        if asked.total is not None:
-            # A total takes an earlier forecast of a series that has none at the first cutoff.
-            is_first = lines.cutoffs.instants == lines.cutoffs.instants[is_kept].min()
-            is_kept |= ~np.isin(lines.series, lines.series[is_first]) & are_from(
-                lines.times, asked.from_, expected.clock
-            )
-        lines = lines.only(is_kept)
-    lines = checked_and_placed(lines, actual)
+
+    def asked_for(log: KeyedRows) -> Lines:
+        return _from_the_first_cutoff(lines_of(log, actual), actual, asked)
+
+    needed = None if asked.from_ is None else lambda log: asked_for(log).numbers
+    lines = checked_and_placed(asked_for(with_sorted_quantiles(read_table(pieces, expected, stack, needed))), actual)
     if (is_empty := ~np.any([_has_values(lines, each) for each in lines.log.meaning.models.values()], axis=0)).any():
         hint = "look for NaN in the model's output and its bands; delete those lines, or skip them with --from"
         raise lines.error(is_empty, lambda _: f"the forecast is empty or infinite ({is_empty.sum():,} in all)", hint)
     return lines
+
+
+def _from_the_first_cutoff(lines: Lines, actual: ActualRows, asked: ScoreOptions) -> Lines:
+    """Return the lines that ``--from`` keeps."""
+    if asked.from_ is None:
+        return lines
+    clock = actual.table.axis.clock
+    if not (is_kept := are_from(lines.cutoffs, asked.from_, clock)).any():
+        raise nothing_from(asked.from_, lines.cutoffs, actual.rows.step)
+    if asked.total is not None:
+        # A total takes an earlier forecast of a series that has none at the first cutoff.
+        is_first = lines.cutoffs.instants == lines.cutoffs.instants[is_kept].min()
+        is_kept |= ~np.isin(lines.series, lines.series[is_first]) & are_from(lines.times, asked.from_, clock)
+    return lines.only(is_kept)
 
 
 def _refuse_unknown_totals(logs: list[Lines], actual: ActualRows, asked: ScoreOptions) -> None:
