@@ -109,6 +109,18 @@ def test_filled_gaps_that_lack_labels_are_blamed_on_the_labels(refusal):
 def test_a_hint_offers_to_fill_only_a_gap_that_can_be_filled(cut, refusal, saved, absent, can_be_filled):
     frame = hourly(45).drop(range(20, 20 + absent))
     assert ("--gaps fill" in refusal(frame, steps=3, split="1", strict=True)) == can_be_filled
-    with pytest.raises(seqcut.SeqcutError, match="would cross a gap") as caught:
-        cut(frame, steps=3, split="1").apply(saved(frame[:21]), last=True)
-    assert ("--gaps fill" in caught.value.hint) == can_be_filled and "ignore" in caught.value.hint
+
+
+@pytest.mark.parametrize("absent", [2, 11])
+@pytest.mark.parametrize("then_empty", [False, True])
+def test_the_hint_for_a_gap_in_new_rows_says_how_much_to_fill(cut, saved, absent, then_empty):
+    dataset, rows = cut(hourly(90), steps=3, predict=1), hourly(22 + absent).drop(range(20, 20 + absent))
+    if then_empty:
+        rows.loc[20 + absent, "a"] = np.nan
+    with pytest.raises(seqcut.SeqcutError, match="the window") as caught:
+        dataset.apply(saved(rows), last=True)
+    fix = changes_in(caught.value.hint)[0]
+    fix["max_fill"] = int(fix["max_fill"])
+    assert fix["max_fill"] == absent + then_empty
+    served = dataset.apply(saved(rows), last=True, **fix)
+    assert served.cutoffs("test")["cutoff"].tolist() == [rows["time"].iloc[-1]]

@@ -1,5 +1,6 @@
 """Applying a fitted recipe to a table, which gives the scaled rows of a dataset."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -112,7 +113,10 @@ def _refuse_broken_history(table: Table, filled: Filled, last_runs: Runs, future
             )
         if row + 1 < first_future_rows[series]:
             raise SeqcutError(
-                f"the window{of_series} would cross a gap after {time}", choose("gaps", "fill", "ignore"), leave_it_out
+                f"the window{of_series} would cross a gap after {time}",
+                use("fill it with", gaps="fill", max_fill=_steps_between(table, row, row + 1)),
+                choose("gaps", "ignore"),
+                leave_it_out,
             )
 
 
@@ -144,10 +148,19 @@ def _way_to_fill(table: Table, name: str, row: int) -> Advice:
     rows = slice(table.edges[series], table.edges[series + 1])
     (observed,) = np.nonzero(~long_table.absent(rows)[:, roles.values.index(name)])
     before, after = observed[observed < row - rows.start], observed[observed > row - rows.start]
-    if not len(before) or long_table.opens[rows.start + before[-1] + 1 : row + 1].any():
+    if not len(before):
         return "give that column an earlier value, since there is none to carry forward"
     stop = after[0] if len(after) else rows.stop - rows.start
+    if long_table.opens[rows.start + before[-1] + 1 : row + 1].any():
+        steps = _steps_between(table, rows.start + before[-1], row) + int(rows.start + stop - row)
+        return use("fill it with", gaps="fill", missing="ffill", max_fill=steps)
     return use("fill it with", missing="ffill", max_fill=int(stop - before[-1] - 1))
+
+
+def _steps_between(table: Table, earlier: int, later: int) -> int:
+    """Return how many steps lie between two rows of one series, without those rows."""
+    step = table.axis.step
+    return max(math.ceil(step.distances(*table.rows.times(np.array([earlier, later])))[0] / step.size) - 1, 1)
 
 
 def _split_rows(split: str, table: Table, borders: SplitBorders) -> SplitRows:

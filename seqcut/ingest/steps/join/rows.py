@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 from msgspec import structs
 
-from seqcut.arrays import Array, Arrays
+from seqcut.arrays import Array, Arrays, changes
 from seqcut.arrow import strings
 from seqcut.engine import passes
 from seqcut.engine.spellings import matched
@@ -23,7 +23,8 @@ from seqcut.ingest.parsing.schema import TypedTable
 from seqcut.ingest.steps.join.lookup import KeyCombinations, Lookup
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import add, use
-from seqcut.messages.wording import listing, quote
+from seqcut.messages.notices import notice
+from seqcut.messages.wording import counted, listing, quote
 from seqcut.options.table import Names
 from seqcut.table.roles import Roles
 from seqcut.table.rows import LongTable
@@ -54,7 +55,7 @@ class Join:
         self.other, self.link, self.clock = other, link, clock
         self.name = other.origins.schemas[0].name
         saved, is_applied = saved_join_settings(other.origins.schemas[0], settings.joins), settings.roles is not None
-        combinations = KeyCombinations(other, link.on)
+        combinations = self._combinations = KeyCombinations(other, link.on)
         wanted = other.wanted
         columns = tuple(dict.fromkeys(wanted.time + wanted.keys + wanted.values))
         if saved:
@@ -99,6 +100,20 @@ class Join:
         if self.link.gives_time:
             combinations = KeyCombinations(self.other, ())
         return combinations.as_series()
+
+    def copies(self) -> Array:
+        """Return which rows only repeat another, as where two exports overlap. Two equal events are two events."""
+        table, in_order = self.other.table, self._combinations.in_order
+        is_copy = np.zeros(len(table), bool)
+        if self.link.time and not self.settings.step:
+            return is_copy
+        (repeats,) = (~changes(self._combinations.numbers[in_order], table.time[in_order])).nonzero()
+        later, earlier = table[in_order[repeats]], table[in_order[repeats - 1]]
+        is_equal = np.isclose(later.values, earlier.values, rtol=0, atol=0, equal_nan=True).all(axis=1)
+        if later.keys is not None:
+            is_equal &= (later.keys == earlier.keys).all(axis=1)
+        is_copy[in_order[repeats[is_equal]]] = True
+        return is_copy
 
     def codes(self, keys: Arrays, on: Names) -> Arrays:
         """Translate the keys named in ``on`` from the input's codes to the codes that ``Lookup`` takes."""
@@ -197,6 +212,9 @@ def _prepare_joins(
                     words[name] = _with_more_words(words[name], other.key_words[name])
         with passes.in_this_thread():
             join = Join(other, link, clock, words, roles.ids, settings)
+            if (is_copy := join.copies()).any():
+                notice(f"{join.name} has {counted(int(is_copy.sum()), 'row')} twice, and each counts once")
+                join = Join(replace(other, table=other.table[~is_copy]), link, clock, words, roles.ids, settings)
         joins.append(join)
         # A row that has no match gets a blank key.
         words |= {name: _with_more_words(other.key_words[name], strings([""])) for name in join.keys}

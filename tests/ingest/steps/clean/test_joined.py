@@ -218,3 +218,13 @@ def test_a_frame_in_place_of_a_joined_file_is_refused(cut):
     for given in (hourly(9), [hourly(9)]):
         with pytest.raises(seqcut.SeqcutError, match="takes a path, and no frame"):
             cut(hourly(9), join=given, steps=2)
+
+
+@pytest.mark.parametrize(("times", "options"), [(days(30), {}), (hours(30 * 24), {"agg": "rain=sum"})])
+def test_rows_that_two_exports_share_count_once(joining, times, options):
+    main, weather = {"time": days(30), "a": range(30)}, pd.DataFrame({"time": times, "rain": np.arange(len(times)) % 7})
+    overlapping = pd.concat([weather[:20], weather[12:]])
+    found, expected = (stored(joining(main, each, steps=2, **options)) for each in (overlapping, weather))
+    np.testing.assert_array_equal(found, expected)
+    with pytest.raises(seqcut.SeqcutError, match="matches two rows"):
+        joining(main, pd.concat([weather, weather[3:4].assign(rain=99)]), steps=2, **options)
