@@ -90,7 +90,7 @@ def _report_scales(scales: list[history.Scales], table: ForecastTable, asked: Sc
     if not (count := len(np.unique(np.concatenate([each.unscalable for each in scales])))):
         return {}
     notice(
-        f"mase and rmsse leave out {counted(count, 'series')} with no change over {season:,} rows "
+        f"mase and rmsse leave out {counted(count, 'series')} with no rows, or no change over {season:,} rows, "
         f"before {asked.scored_rows}",
         "the rows of --actuals should begin well before the first cutoff" if asked.actuals is not None else "",
     )

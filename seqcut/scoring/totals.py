@@ -173,7 +173,8 @@ def _added_up(table: ForecastTable, windows: _TotalWindows) -> _Sums:
 def _summed_inputs(table: ForecastTable, windows: _TotalWindows) -> tuple[Array, Array]:
     """Return, for each window of a total, the sum of the inputs of the windows that are added to it.
 
-    A missing input counts as the one before it. The second array marks the cells that any of those windows observed.
+    A missing input counts as the one before it, or else as the first of its window, whatever it was filled with. The
+    second array marks the cells that any of those windows observed.
     """
     count = len(windows.rows)
     sums, observations = np.zeros((2, count, table.design.steps, len(table.columns)))
@@ -181,7 +182,7 @@ def _summed_inputs(table: ForecastTable, windows: _TotalWindows) -> tuple[Array,
         terms = windows.terms(positions)
         own, totals = np.divmod(np.unique(terms.windows * count + terms.cells // table.length), count)
         values, observed = table.inputs(table.windows[positions])
-        add_at(sums, totals, naive.carried(values, observed, None)[own])
+        add_at(sums, totals, naive.carried(np.where(observed, values, np.nan), observed, None)[own])
         add_at(observations, totals, observed[own].astype(np.float64))
     return sums, observations > 0
 

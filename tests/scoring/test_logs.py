@@ -362,3 +362,20 @@ def test_beside_another_model_only_the_size_of_a_bias_counts(dataset):
     assert dataset.score(models, units="scaled", fail_above="bias=far")["near"]["bias"] < 0
     with pytest.raises(seqcut.SeqcutError, match=r'above the .* of "near" in size'):
         dataset.score(models, units="scaled", fail_above="bias=near")
+
+
+def test_under_min_steps_an_old_series_is_not_taken_for_a_new_one(cut, log):
+    dataset, rows = cut(sales(70), **OPTIONS, min_steps=3), sales()
+    score = partial(dataset.score, log, bands=dataset.calibrate(dataset.arrays("val")["y"] + 0.1, levels=50))
+    assert score(actuals=rows[(rows["shop"] != "r") | (rows["time"] >= DAYS[75])])["predictions"]["width_50"] > 0
+    with pytest.raises(seqcut.SeqcutError, match="--bands needs the 14 input rows of each forecast"):
+        score(actuals=rows[rows["time"] >= DAYS[75]])
+
+
+def test_the_bands_of_a_total_are_the_same_for_a_log_where_a_gap_was_filled(cut):
+    rows = sales(100)
+    rows = rows[(rows["shop"] != "r") | ~rows["time"].isin(DAYS[76:79])]
+    dataset = cut(rows, **OPTIONS | {"split": "rest,30,10"}, eval_stride=1, gaps="fill", missing="ffill")
+    log, bands = dataset.to_frame("seasonal"), dataset.calibrate(dataset.to_frame("seasonal", "val"), 50, total="all")
+    score = partial(dataset.score, log, total="all", bands=bands, metrics="width_50")
+    assert score(actuals=rows)["predictions"]["width_50"] == close(score()["predictions"]["width_50"])

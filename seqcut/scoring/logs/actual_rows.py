@@ -123,6 +123,14 @@ class ActualRows:
             for block in blocks(len(self.rows), self.cells.values.shape[1])
         )
 
+    @cached_property
+    def are_cut_off(self) -> Array:
+        """Which series may have earlier rows: they begin with these rows, and those begin after training's."""
+        rows, trained = self.rows, self.opened.recipe.trained
+        starts = rows.times.instants.take(rows.firsts, mode="clip")
+        earliest = starts[rows.stops > rows.firsts].min()
+        return (starts <= earliest + rows.step.slack) & bool(trained and min(trained.first) < earliest)
+
     @property
     def are_revised(self) -> bool:
         """Whether the values of some target come in versions, so that an earlier one may be in a log."""

@@ -176,16 +176,19 @@ def _with_actual_rows(lines: Lines, actual: ActualRows) -> Lines:
 
 def _refuse_lacking_inputs(table: ForecastTable, actual: ActualRows) -> None:
     """Refuse actual rows that begin within the inputs of a forecast, which set the width of its bands."""
-    rows, series, needed = table.rows, table.windows.series, table.design.steps - table.design.window.padding
+    rows, series, design = table.rows, table.windows.series, table.design
+    # Under --min-steps a new series had fewer inputs, but one that is older than the actual rows had them all.
+    needed = np.where(actual.are_cut_off[series], design.steps, design.steps - design.window.padding)
     (with_rows,) = (rows.stops[series] - rows.firsts[series] >= needed).nonzero()
-    earliest_cutoffs = actual.clock[rows.firsts[series[with_rows]] + needed - 1]
+    earliest_cutoffs = actual.clock[(rows.firsts[series] + needed - 1)[with_rows]]
     is_too_early = table.cutoffs.on_the_clock_of(rows.step)[with_rows] < earliest_cutoffs - rows.step.slack
     is_lacking = rows.stops[series] > rows.firsts[series]
     is_lacking[with_rows] = is_too_early
     if is_lacking.any():
+        window = int(is_lacking.argmax())
         raise SeqcutError(
-            f"--bands needs the {counted(needed, 'input row')} of each forecast, and the actual rows lack some of "
-            f"those of {table.title_of(int(is_lacking.argmax()))}",
+            f"--bands needs the {counted(int(needed[window]), 'input row')} of each forecast, and the actual rows lack "
+            f"some of those of {table.title_of(window)}",
             "give actual rows that begin earlier, or a later --from",
         )
 
