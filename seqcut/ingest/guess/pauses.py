@@ -27,10 +27,11 @@ def pauses_of_each(table: LongTable, intervals: Array, spans: Array) -> dict[int
     A series of only a few weeks also pauses at the times of the day that most of its days lack.
     """
     gaps, found = _gaps(table, intervals), defaultdict[int, list[tuple[int, int]]](list)
-    for series, start, stop in _often_covered(gaps, spans, WEEK):
+    firsts = table.wall(table.series_edges()[:-1])
+    for series, start, stop in _often_covered(gaps, firsts, spans, WEEK):
         found[series].append((start, stop))
     of_young_series = (spans < FEWEST_WEEKS * WEEK)[gaps[0]]
-    for series, start, stop in _often_covered(gaps[:, of_young_series], spans, DAY):
+    for series, start, stop in _often_covered(gaps[:, of_young_series], firsts, spans, DAY):
         found[series] += [(day + start, day + stop) for day in range(0, WEEK, DAY)]
     return {series: _merged(sorted(own)) for series, own in found.items()}
 
@@ -48,8 +49,11 @@ def _gaps(table: LongTable, intervals: Array) -> Array:
     return np.concatenate(list(passes.each(of_block, table.narrow_blocks())), axis=1)
 
 
-def _often_covered(gaps: Array, spans: Array, cycle: int) -> Iterator[tuple[int, int, int]]:
-    """Yield the series, the start and the stop of each time of the day or the week that gaps usually cover."""
+def _often_covered(gaps: Array, firsts: Array, spans: Array, cycle: int) -> Iterator[tuple[int, int, int]]:
+    """Yield the series, the start and the stop of each time of the day or the week that gaps usually cover.
+
+    Each series begins at its time in ``firsts``, and lasts for its time in ``spans``.
+    """
     series, starts, lengths = gaps
     # The whole cycles within a long outage say nothing about the usual hours.
     lost, lengths = np.divmod(lengths, cycle)
@@ -66,7 +70,11 @@ def _often_covered(gaps: Array, spans: Array, cycle: int) -> Iterator[tuple[int,
     ends = np.sort(np.append(base + first + lengths - overhang, (base + overhang)[wraps]))
     points = np.union1d(begins[changes(begins)], ends[changes(ends)])
     covering = np.searchsorted(begins, points, side="right") - np.searchsorted(ends, points, side="right")
-    is_paused = covering >= fewest[points // (2 * cycle)]
+    own = points // (2 * cycle)
+    is_paused = covering >= fewest[own]
+    # Two holes meet by chance too easily to outvote a third day that has the reading.
+    occurrences = np.floor(cycles[own] - (points - (firsts[own] - MONDAY)) % cycle / cycle) + 1
+    is_paused &= covering >= np.minimum(occurrences, 3)
     for start, stop in points[np.diff(is_paused, prepend=False)].reshape(-1, 2).tolist():
         number, start_in_cycle = divmod(start, 2 * cycle)
         yield number, start_in_cycle, start_in_cycle + stop - start
