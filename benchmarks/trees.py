@@ -1,9 +1,11 @@
 """The flat table, contexts, a transform and the report."""
 
 import importlib.util
+import shutil
 import tracemalloc
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -96,4 +98,16 @@ def report(out: Path, shrink: int, repeats: int) -> None:
     )
     both = Cost(costs["score"].seconds + costs["check"].seconds)
     speed("`report` of 30,000 series", costs["report"], both, "`score` and `check`", 0.5)
-    memory("its page", (out / "report.html").stat().st_size, 5e6, "the most that is wanted")
+    memory("its page", (out / "report.html").stat().st_size, 10e6, "the most that is wanted")
+    if program := shutil.which("chromium"):
+        from playwright.sync_api import sync_playwright
+
+        with sync_playwright() as playwright:
+            browser = playwright.chromium.launch(executable_path=program)
+            ready = medians(repeats, page=lambda: call(partial(opened, browser.new_page(), out / "report.html")))
+        speed("that page in Chromium, until all is drawn", ready["page"], Cost(3), "the most that is wanted", 1)
+
+
+def opened(page: Any, path: Path) -> None:
+    page.goto(path.as_uri())
+    page.wait_for_selector("body.ready")

@@ -15,6 +15,7 @@ from seqcut.options.arguments import checking_types, refuse_others
 
 if TYPE_CHECKING:
     from seqcut.arrays import Array, Arrays
+    from seqcut.charts.picture import Picture
     from seqcut.load.batches import Batches, Transform, WindowList
     from seqcut.load.opened import OpenedDataset, Servable
     from seqcut.load.units import FittedScaler
@@ -105,6 +106,8 @@ def score(
     asked = _asked("score", ScoreKeywords, split, options)
     limits = gate.limits_of(asked)
     found = score_and_plot(_all_opened(datasets), predictions, asked)
+    if found is None:
+        return {}
     gate.fail_on(gate.breaches(found, limits))
     return write(found) if write else found.report
 
@@ -357,23 +360,36 @@ class Dataset(_Served):
         predictions: Any = None,
         split: str = "test",
         *,
+        series: str | Sequence[str] | None = None,
         force: bool = False,
         **options: Unpack[ReportKeywords],
     ) -> None:
         """Write one HTML page about the windows, and about any ``predictions``, which are given as to ``score``.
 
-        It replaces a report of this dataset, and any other file only with ``force=True``.
+        ``series`` names some that are drawn however many there are. The page replaces a report of this dataset, and any
+        other file only with ``force=True``.
         """
         from seqcut.report.page import write_report
 
         asked = _asked("report", ReportKeywords, split, options)
-        write_report([self._opened], predictions, asked, fspath(path), force)
+        write_report(
+            [self._opened],
+            predictions,
+            asked,
+            [series] if isinstance(series, str) else series or (),
+            fspath(path),
+            force,
+        )
 
-    def plot(self, series: str | None = None, column: str | None = None) -> Any:
-        """Return a matplotlib figure of one column of one series, with its splits, gaps and windows."""
-        from seqcut.charts.dataset import figure_of
+    def plot(self, series: str | None = None, column: str | None = None) -> Picture:
+        """Return a picture of one column of one series, with its splits, gaps and windows.
 
-        return figure_of(self._opened, series, column)
+        A notebook shows it, and its ``save(path)`` writes a PNG, SVG or PDF file.
+        """
+        from seqcut.charts.dataset import picture_of
+        from seqcut.store.output_file import fingerprint
+
+        return picture_of(self._opened, series, column, fingerprint([self._opened.manifest]))
 
     def contexts(self, split: str = "test") -> tuple[Any, Any]:
         """Return ``past`` and ``future``: each window as a series of a long table, as it was known at its moment."""

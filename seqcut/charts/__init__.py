@@ -1,1 +1,1 @@
-"""The charts of ``--plot``, ``ds.plot`` and the report. Most functions draw into axes that the caller provides."""
+"""Charts, each described once in Vega-Lite. A browser draws them in the report, and vl-convert does for ``--plot``."""

@@ -15,6 +15,9 @@ def command(
     files: predictions.Files = None,
     split: flags.SplitName = "test",
     out: Annotated[str, typer.Option("--out", "-o", metavar="FILE", help="Default: report.html.")] = "report.html",
+    series: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Draw this series first, however many there are. Repeatable.")
+    ] = None,
     force: flags.Force = False,
     **given: Any,
 ) -> None:
@@ -24,5 +27,5 @@ def command(
     from seqcut.scoring.request import ScoreOptions
 
     with console.reporting():
-        write_report(open_all(dataset), files, ScoreOptions(split, **given), out, force)
+        write_report(open_all(dataset), files, ScoreOptions(split, **given), series or (), out, force)
     console.written(out)

@@ -54,6 +54,8 @@ def command(
     limits = gate.limits_of(asked)
     with console.reporting():
         scored = score_and_plot(open_all(dataset), files or [], asked)
+    if scored is None:
+        return console.result_json({}) if as_json else console.written(str(plot))
     breaches = gate.breaches(scored, limits)
     if as_json:
         console.result_json(scored.report)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, TextIO
 
 from seqcut.cli import console
 from seqcut.messages.wording import counted, size_text, visible
+from seqcut.store.counts import counts_of_splits
 from seqcut.windows.array_specs import IMPUTE, LABEL_ROWS
 
 if TYPE_CHECKING:
@@ -35,33 +36,6 @@ def _meaning(name: str, columns: list[str], manifest: "Manifest") -> str:
     if manifest.design.arrays[name].is_mask:
         return "true where observed"
     return _names(columns)
-
-
-def _counts(manifest: "Manifest") -> dict[str, list[int]]:
-    """Return each figure of the splits, by its title."""
-    splits = manifest.splits.values()
-    return {
-        "rows": [split.rows for split in splits],
-        "series": [split.series or 0 for split in splits],
-        "windows": [split.epochs[0].windows for split in splits],
-        "batches": [split.epochs[0].batches for split in splits],
-        "dropped": [split.epochs[0].dropped for split in splits],
-        "lost to gaps": [split.lost_windows.gap for split in splits],
-        "lost to missing": [split.lost_windows.missing for split in splits],
-        "not yet known": [split.lost_windows.not_yet_known or 0 for split in splits],
-    }
-
-
-def _splits(manifest: "Manifest") -> list[list[str]]:
-    splits, counts = manifest.splits.values(), _counts(manifest)
-    columns = [["split", *manifest.splits]]
-    columns += [[title, *(f"{n:,}" for n in numbers)] for title, numbers in counts.items() if any(numbers)]
-    columns += [["from", *(split.first for split in splits)], ["to", *(split.last for split in splits)]]
-    # The first rows of train are only ever inputs, which is no loss.
-    unforecast = [0 if name == "train" else split.unforecast_rows or 0 for name, split in manifest.splits.items()]
-    if any(unforecast):
-        columns.append(["rows not forecast", *(f"{count:,}" if count else "" for count in unforecast)])
-    return [list(row) for row in zip(*columns, strict=True)]
 
 
 def _classes(counts: dict[str, int]) -> str:
@@ -104,7 +78,7 @@ def _facts(manifest: "Manifest") -> str:
 
 def summary(name: str, manifest: "Manifest", stream: TextIO) -> str:
     """Return what a dataset holds: its size, arrays, splits and cleaning."""
-    splits = _splits(manifest)
+    splits = counts_of_splits(manifest)
     parts = [
         f"{console.styled(visible(name), stream)}: {_size(manifest)}\n{_facts(manifest)}",
         console.table([["array", "batch", "columns"], *_arrays(manifest)], stream),

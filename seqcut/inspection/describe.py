@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from seqcut.arrays import Array
-from seqcut.charts.canvas import picture_file
-from seqcut.charts.dataset import PlotOptions, draw
+from seqcut.charts.dataset import PlotOptions, picture_of
+from seqcut.charts.picture import picture_file
 from seqcut.files.folder import Folder, fold_folder
 from seqcut.files.names import NAME, SCALER, STAGING
 from seqcut.ingest.formats.sources import listed
@@ -54,6 +54,12 @@ def _is_dataset(given: Any) -> bool:
     return any(os.path.exists(os.path.join(given, name)) for name in (NAME, STAGING, SCALER))
 
 
+def _draw(opened: OpenedDataset, plot: PlotOptions, dataset: str) -> None:
+    """Save the picture of a dataset. It replaces an existing one that has the same fingerprint, ``dataset``."""
+    picture_file(plot.path, WINDOWS_PICTURE, dataset, plot.force)
+    picture_of(opened, plot.series, plot.column, dataset).save(plot.path, plot.force)
+
+
 def inspect(location: Any, given: Mapping[str, Any], plot: PlotOptions | None, bins: int) -> Inspection:
     """Describe a dataset or a file, and draw it into ``plot`` if that is given."""
     values, (location, *others) = normalise(given), listed(location)
@@ -67,7 +73,7 @@ def inspect(location: Any, given: Mapping[str, Any], plot: PlotOptions | None, b
             )
         opened = OpenedDataset.at(location)
         if plot:
-            draw(opened, plot, fingerprint([opened.manifest]))
+            _draw(opened, plot, fingerprint([opened.manifest]))
         manifest = opened.manifest
         settings = Settings.from_json(manifest.facts.recipe, manifest.axis, manifest.ids)
         return Inspection(manifest.json, profile.of_dataset(opened, bins), manifest, settings_in_words(settings))
@@ -84,5 +90,5 @@ def inspect(location: Any, given: Mapping[str, Any], plot: PlotOptions | None, b
             out = stack.enter_context(tempfile.TemporaryDirectory())
             built = split(files, suggested | {"out": out, "shards": False})[0]
             # Trying other flags on the same input draws the picture again.
-            draw(OpenedDataset(built.folder, built.manifest), plot, fingerprint_of_input(built.manifest))
+            _draw(OpenedDataset(built.folder, built.manifest), plot, fingerprint_of_input(built.manifest))
     return Inspection(report, profiles)

@@ -1,173 +1,157 @@
 """The part of the report that describes the dataset, so that a reader can judge whether the windows are right."""
 
-import shlex
 from collections.abc import Sequence
-from typing import Any
 
-from seqcut.charts.canvas import BLUE, RED, few_ticks
-from seqcut.charts.dataset import SPLIT_COLOURS, Picture
+import numpy as np
+
 from seqcut.inspection.check.faults import Finding
 from seqcut.inspection.check.run import check
-from seqcut.load.columns import DatasetRows
 from seqcut.load.opened import OpenedDataset
 from seqcut.messages.changes import described
 from seqcut.messages.wording import counted, listing, quote, size_text
-from seqcut.options.inherit import as_given, as_words
-from seqcut.options.split import Options
-from seqcut.report.parts import Grid, LegendEntry, Section, chart
+from seqcut.report import glossary
+from seqcut.report.command import command_for, path_of
+from seqcut.report.data_series import series_sections
+from seqcut.report.parts import Grid, Section, Topic, in_prose
+from seqcut.store.counts import counts_by_title, counts_of_splits, unforecast_rows
+from seqcut.store.manifest import Manifest
+from seqcut.table.series import id_cells
 
-_DRAWN_COLUMNS = 12
+_LISTED_FILES, _LISTED_COLUMNS, _LISTED_SERIES = 20, 30, 20
+_TEXT_COLUMNS = ("split", "from", "to")
+_REASONS = {"unused": "not used", "index": "a row number or a further time", "outcome": "likely another outcome"}
+_CAUSES = {
+    "lost to gaps": "that would cross a gap in time",
+    "lost to missing": "with missing cells",
+    "not yet known": "whose inputs were not yet known",
+    "dropped": "that would not fill a batch",
+    "mixed_windows": "with mixed labels",
+    "untrainable_windows": "with rows that are not to be trained on",
+}
+_HOW_WINDOWS_ARE_COUNTED = (
+    "The windows are those that a model is given in one epoch. The possible ones and the lost ones are counted as if a "
+    "window began at every row."
+)
 
 
-def about_datasets(datasets: Sequence[OpenedDataset]) -> tuple[list[str], list[Section]]:
-    """Return the opening sentences and the sections about a dataset or its folds.
+def about_datasets(datasets: Sequence[OpenedDataset], name: str, series: Sequence[str], is_main_topic: bool) -> Topic:
+    """Return what the page says of a dataset or its folds, which are called ``name``. ``series`` names some to draw.
 
     Of several folds, only the last is drawn and checked.
     """
     opened = datasets[-1]
     findings = check(opened, ())
-    items = [f"{each.kind.capitalize()} in {each.split}: {each.message}. Try: {each.hint}." for each in findings]
-    nothing = "It found no sentinel, stuck reading, drift, leak or unseen category."
+    of_last_fold = [f"This is of the last of the {len(datasets)} folds."] if len(datasets) > 1 else []
+    drawn = series_sections(opened, series, is_main_topic)
     sections = [
-        Section("What did check find?", texts=[] if items else [nothing], items=items),
-        _reading_section(opened, len(datasets)),
+        *(section._replace(texts=[*of_last_fold, *section.texts]) for section in (_findings_section(findings), *drawn)),
         Section(
-            "Where do the splits lie, and where were windows lost?",
-            texts=[_HOW_WINDOWS_ARE_COUNTED],
-            grids=[splits_grid(datasets)],
+            "Where do the splits lie, and what was lost?", [_HOW_WINDOWS_ARE_COUNTED], grids=[splits_grid(datasets)]
         ),
-        _columns_section(opened),
-        _windows_section(opened),
+        *_held_out_sections(datasets),
+        _reading_section(datasets, name),
     ]
-    return _answer(opened, findings, len(datasets)), sections
+    where = f"In the last of the {len(datasets)} folds, the" if of_last_fold else "The"
+    kinds = in_prose(list(dict.fromkeys(each.kind for each in findings)))
+    found = f"{counted(len(findings), 'thing')} to look at ({kinds})" if findings else "nothing wrong"
+    checked, about = f"{where} checks of the data found {found}.", [description(opened), *_losses(opened.manifest)]
+    answer = [checked, " ".join(about)] if is_main_topic else [" ".join([checked, *about])]
+    terms = glossary.OF_DATA | (glossary.OF_FOLDS if of_last_fold else {}) | glossary.OF_FINDINGS
+    return Topic(answer, sections, terms)
 
 
-_HOW_WINDOWS_ARE_COUNTED = (
-    "Windows are those of one epoch. The possible and the lost ones are counted as if one began at every row."
-)
+def _findings_section(findings: list[Finding]) -> Section:
+    looked_for = (
+        "The values were checked for codes that stand for missing readings (sentinels), for stuck readings, for drift "
+        "away from the training rows, for columns that leak the answer, and for unseen categories."
+    )
+    items = [f"{each.kind.capitalize()} in {each.split}: {each.message}. Try: {each.hint}." for each in findings]
+    return Section("Is anything wrong with the data?", [looked_for + ("" if items else " None was found.")], items)
 
 
-def _answer(opened: OpenedDataset, findings: list[Finding], folds: int) -> list[str]:
-    """Return the opening sentences: what ``check`` found, how many windows were lost, and what a window holds."""
-    if findings:
-        kinds = ", ".join(dict.fromkeys(each.kind for each in findings))
-        verdict = f"Check has {counted(len(findings), 'finding')} to look at ({kinds})"
-    else:
-        verdict = "Check found nothing wrong with the values"
-    splits = opened.manifest.splits.values()
-    lost = sum(split.lost_windows.total for split in splits)
-    possible = sum(split.possible_windows for split in splits)
-    if lost:
-        losses = f"{lost:,} of {lost + possible:,} windows were lost to gaps or missing cells"
-    else:
-        losses = "no window was lost"
-    sentences = [f"{verdict}, and {losses}.", description(opened)]
-    if folds > 1:
-        sentences.append(f"The charts and the findings are those of the last of {folds} folds.")
-    return sentences
+def _losses(manifest: Manifest) -> list[str]:
+    """Return sentences with all that the summary counts as left out of the windows."""
+    cleaning = manifest.facts.cleaning
+    counts = {title: sum(of_splits) for title, of_splits in counts_by_title(manifest).items()} | cleaning
+    lost = [f"{counted(counts[key], 'window')} {cause}" for key, cause in _CAUSES.items() if counts.get(key)]
+    sentences = [f"The dataset leaves out {in_prose(lost)}."] if lost else []
+    if short := cleaning.get("short_series"):
+        sentences.append(f"There is no window in {counted(short, 'series')}.")
+    if rows := [f"{counted(count, 'row')} of {split}" for split, count in unforecast_rows(manifest).items() if count]:
+        sentences.append(f"The forecasts leave out {in_prose(rows)}.")
+    return sentences or ["No window was lost."]
 
 
 def description(opened: OpenedDataset) -> str:
     """Return a sentence that says what a window holds."""
     options, names, ids = opened.manifest.options, opened.manifest.columns, opened.manifest.ids
-    text = f"A window reads {counted(options.steps, 'row')} of {listing(names.features, 4)}"
+    text = f"A window reads {counted(options.steps, 'row')} of {_named(names.features)}"
     if options.predict:
-        text += f" and forecasts {counted(options.predict, 'row')} of {listing(names.targets, 4)}"
+        text += f" and forecasts {counted(options.predict, 'row')} of {_named(names.targets)}"
     elif names.labels:
-        text += f" and is labelled by {listing(names.labels, 4)}"
+        text += f" and is labelled by {_named(names.labels)}"
+    elif options.hide:
+        text += ", of which some cells are hidden"
     if opened.manifest.axis.clock.kind != "none":
         text += f", at a step of {opened.step}"
-    if ids:
-        text += f", in {len(ids):,} series"
-    return f"{text}."
+    if options.panel:
+        return f"{text}. Each window holds all {len(ids):,} series."
+    return f"{text}. The data has {len(ids):,} series." if ids else f"{text}."
+
+
+def _named(columns: Sequence[str]) -> str:
+    return in_prose(list(map(quote, columns)), 4)
 
 
 def splits_grid(datasets: Sequence[OpenedDataset]) -> Grid:
-    """Return a table with the time span and the counts of windows of each split of each dataset."""
-    rows = [["split", "from", "to", "rows", "windows", "possible", "lost to gaps", "lost to missing", "not yet known"]]
+    """Return the summary's table of the splits, for each dataset, with the number of possible windows added."""
+    lines = []
     for number, opened in enumerate(datasets):
-        for name, split in opened.manifest.splits.items():
-            lost = split.lost_windows
-            counts = (
-                split.rows,
-                split.epochs[0].windows,
-                split.possible_windows,
-                lost.gap,
-                lost.missing,
-                lost.not_yet_known or 0,
-            )
-            label = f"fold {number} {name}" if len(datasets) > 1 else name
-            rows.append([label, split.first, split.last, *(f"{count:,}" for count in counts)])
-    if not any(opened.design.late_columns for opened in datasets):
-        rows = [row[:-1] for row in rows]
-    return Grid(rows, names=3)
+        header, *rows = counts_of_splits(opened.manifest)
+        for row, split in zip(rows, opened.manifest.splits.values(), strict=True):
+            line = dict(zip(header, row, strict=True)) | {"possible": f"{split.possible_windows:,}"}
+            lines.append(line | {"split": f"fold {number} {row[0]}"} if len(datasets) > 1 else line)
+    titles = list(dict.fromkeys([*_TEXT_COLUMNS, *(title for line in lines for title in line)]))
+    return Grid([titles, *([line.get(title) or "0" for title in titles] for line in lines)], len(_TEXT_COLUMNS))
 
 
-def _reading_section(opened: OpenedDataset, folds: int) -> Section:
+def _held_out_sections(datasets: Sequence[OpenedDataset]) -> list[Section]:
+    """Return the section that names the series which training never sees, if whole series are held out."""
+    options = datasets[0].manifest.options
+    if not (options.id and "train" in datasets[0].manifest.splits and (options.splits_whole_series or options.chosen)):
+        return []
+    rows = [["split", "held out from training"]]
+    for number, opened in enumerate(datasets):
+        ids, present = opened.manifest.ids, {}
+        for split in opened.manifest.splits:
+            present[split] = [ids[series] for series in np.flatnonzero(np.less(*opened.split_rows(split)))]
+        trained = set(present.pop("train"))
+        subjects_of_training = {id_cells(name, len(options.id))[0] for name in trained}
+        for split, names in present.items():
+            held_out = [name for name in names if name not in trained]
+            subjects = list(dict.fromkeys(id_cells(name, len(options.id))[0] for name in held_out))
+            text = in_prose(held_out, _LISTED_SERIES)
+            if subjects_of_training.isdisjoint(subjects):
+                text = f"{options.id[0]} {in_prose(subjects, _LISTED_SERIES)}"
+            rows += [[f"fold {number} {split}" if len(datasets) > 1 else split, text]] * bool(held_out)
+    return [Section("Who was held out?", grids=[Grid(rows, names=2)])] if rows[1:] else []
+
+
+def _reading_section(datasets: Sequence[OpenedDataset], name: str) -> Section:
     """Return the section on the input files, the roles of the columns, the cleaning and the scaler."""
-    manifest, options = opened.manifest, opened.manifest.options
-    names = manifest.columns
-    roles = {"features": names.features, "targets": names.targets, "known in advance": options.known}
-    roles |= {"static": names.static, "labels": names.labels, "ids": options.id}
-    items = [f"read {source.name} ({size_text(source.bytes)})" for source in manifest.sources[:10]]
-    if len(manifest.sources) > 10:
-        items.append(f"and {len(manifest.sources) - 10:,} more files")
-    items += [f"{role}: {listing(columns, 30)}" for role, columns in roles.items() if columns]
-    items += [f"left out the column {quote(name)} ({why})" for name, why in list(names.left_out.items())[:30]]
+    opened = datasets[-1]
+    manifest, options, names = opened.manifest, opened.manifest.options, opened.manifest.columns
+    files = [f"{path_of(source, manifest)} ({size_text(source.bytes)})" for source in manifest.sources]
+    roles = {"read by the model": names.features, "forecast": names.targets, "known in advance": options.known}
+    roles |= {"fixed for each series": names.static, "labels": names.labels, "naming the series": options.id}
+    for column, why in names.left_out.items():
+        role = f"left out as {_REASONS.get(why, why)}"
+        roles[role] = [*roles.get(role, ()), column]
+    items = [f"read {in_prose(files, _LISTED_FILES)}"]
+    items += [f"columns {role}: {listing(columns, _LISTED_COLUMNS)}" for role, columns in roles.items() if columns]
     items += described(manifest.facts.cleaning) or ["no row or cell was changed"]
-    scaled_by = "" if options.scale_by == "all" else f", by {options.scale_by}"
-    items.append(f"scaler: {options.scaler}{scaled_by}")
-    title = "What was read, changed and left out?"
-    if manifest.applied:
-        return Section(title, ["These rows went through the recipe of another dataset, with seqcut apply."], items)
-    return Section(title, items=items, code=_command(opened, folds))
-
-
-def _command(opened: OpenedDataset, folds: int) -> str:
-    """Return a command that makes the dataset, or its folds."""
-    manifest = opened.manifest
-    given: dict[str, Any] = as_given(manifest.requested_options, manifest.asked)
-    given = {
-        name: value
-        for name, value in given.items()
-        if value not in (None, ()) and (name, value) != ("split", Options.split)
-    }
-    inputs = [source.name for source in manifest.sources if not (source.joined or source.role)]
-    in_order = dict(sorted(given.items(), key=lambda item: item[0] not in ("steps", "predict")))
-    if folds > 1:
-        in_order["folds"] = folds
-    if len(inputs) > 10:
-        inputs = ["INPUT..."]
-    return shlex.join(["seqcut", "split", *inputs, *as_words(in_order)])
-
-
-def _columns_section(opened: OpenedDataset) -> Section:
-    """Return the section with a chart of each numeric column over time, the columns of ``--target`` first."""
-    names = [column.name for column in DatasetRows(opened, "report").columns() if not column.coded]
-    names.sort(key=lambda name: name not in opened.manifest.options.target)
-    pictures = [Picture(opened, column=name) for name in names[:_DRAWN_COLUMNS]]
-    shades: dict[str, LegendEntry] = {}
-
-    def draw(axes: Any, picture: Picture) -> None:
-        picture.series(axes)
-        few_ticks(axes, opened.step)
-        shades.update({name: LegendEntry(name, colour, "") for name, colour in picture.shades.items()})
-
-    charts = [chart(picture.title, draw, picture) for picture in pictures]
-    texts = []
-    if len(names) > _DRAWN_COLUMNS:
-        texts.append(f"These are the first {_DRAWN_COLUMNS} of {len(names):,} columns.")
-    if len(opened.manifest.ids) > 1:
-        texts.append(f"This is one of {len(opened.manifest.ids):,} series. seqcut inspect --plot draws any other.")
-    legend = [LegendEntry(name, SPLIT_COLOURS[name]) for name in opened.manifest.splits] + list(shades.values())
-    return Section("How does each column run?", texts, legend=legend, charts=charts)
-
-
-def _windows_section(opened: OpenedDataset) -> Section:
-    """Return the section with a chart of the middle window of each split."""
-    picture = Picture(opened)
-    charts = [chart("", picture.window, split, 0.5) for split in opened.manifest.splits]
-    legend = [LegendEntry("inputs (x)", BLUE)]
-    if opened.manifest.options.predict:
-        legend.append(LegendEntry("to be forecast (y)", RED))
-    return Section("What do the windows look like?", legend=legend, charts=charts)
+    if opened.recipe.assumes_labels and not manifest.applied:
+        items.append("an input file has no labels, and all its rows were taken as normal")
+    items.append(f"scaler: {options.scaler}" + ("" if options.scale_by == "all" else f", by {options.scale_by}"))
+    sentence, command = command_for(datasets, name)
+    return Section("What was read, changed and left out?", items=items, code=(sentence, command))

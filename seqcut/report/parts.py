@@ -1,29 +1,15 @@
-"""The parts of a page, and rendering them as HTML. The templates escape every text."""
+"""The parts that a page is made of. Each holds plain text, which ``html.py`` escapes."""
 
-from collections.abc import Callable, Sequence
-from functools import cache
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from seqcut.charts.canvas import as_svg, new_figure
-from seqcut.messages.wording import visible
+from rich.cells import cell_len
 
-# A chart is as wide as a phone, so that its labels can be read there. A laptop shows two or three side by side.
-_CHART_INCHES = (4.4, 2.7)
+from seqcut.charts.forecasts import Drawing
+from seqcut.charts.look import Chart
 
-
-class Chart(NamedTuple):
-    """One chart as SVG, with its title."""
-
-    title: str
-    svg: str
-
-
-class LegendEntry(NamedTuple):
-    """One entry of a legend."""
-
-    name: str
-    colour: str
-    line: str = "-"  # a matplotlib line style, or empty for a shaded area
+LISTED_LINES = 200  # A longer table shows only its first lines.
+_UNBROKEN_LETTERS = 22  # A longer cell may take several lines.
 
 
 class Grid(NamedTuple):
@@ -32,6 +18,23 @@ class Grid(NamedTuple):
     rows: Sequence[Sequence[str]]
     names: int = 1
 
+    @property
+    def letters(self) -> int:
+        """About how many letters wide the table is. Where a screen or a sheet is narrower, each row becomes a card."""
+        widths = []
+        for place, (header, *cells) in enumerate(zip(*self.rows[: LISTED_LINES + 1], strict=True)):
+            widest = max(map(cell_len, [*cells, *header.split(), ""]))
+            widths.append(min(widest, _UNBROKEN_LETTERS) if place < self.names else widest)
+        return sum(widths) + 2 * len(widths)
+
+
+class Explorer(NamedTuple):
+    """A table of series that can be searched and sorted, and the charts that choosing one of them shows."""
+
+    grid: Grid | None  # None if there is only one series to show
+    drawings: Mapping[int, Drawing]  # by the number of a row under the header; the first is shown at the start
+    chooses: str = "Forecast made after"  # the words before the name of a window
+
 
 class Section(NamedTuple):
     """One section of the report. The title is a question, and the other fields answer it."""
@@ -39,35 +42,30 @@ class Section(NamedTuple):
     title: str
     texts: Sequence[str] = ()
     items: Sequence[str] = ()
-    code: str = ""
+    code: tuple[str, str] | None = None  # a sentence, and any command that it speaks of
     grids: Sequence[Grid] = ()
-    legend: Sequence[LegendEntry] = ()
     charts: Sequence[Chart] = ()
+    explorer: Explorer | None = None
+    terms: Mapping[str, str] = {}  # words, and what they mean
 
 
-def chart(title: str, draw: Callable[..., Any], *arguments: Any) -> Chart:
-    """Return the chart that ``draw(axes, *arguments)`` draws. If ``title`` is empty, ``draw`` returns the title."""
-    with new_figure(_CHART_INCHES, layout=None) as figure:
-        axes = figure.add_axes((0.19, 0.18, 0.78, 0.77))
-        drawn_title = draw(axes, *arguments)
-    return Chart(title or drawn_title, as_svg(figure))
+class Topic(NamedTuple):
+    """What a page says of the predictions, or of the data."""
+
+    answer: list[str]  # the opening sentences
+    sections: list[Section]
+    terms: dict[str, str]
 
 
-@cache
-def _environment() -> Any:
-    import jinja2
-
-    loader = jinja2.PackageLoader("seqcut.report")
-    return jinja2.Environment(
-        loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True, finalize=_escape_controls
-    )
+def in_prose(words: Sequence[str], most: int = 8) -> str:
+    """Return some words as a list in a sentence, such as "a, b and c". Of too many, the others are counted."""
+    if len(words) > most:
+        words = [*words[:most], f"{len(words) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
-def _escape_controls(value: Any) -> Any:
-    """Make control characters visible in a plain string. Markup is a subclass of ``str``, and is left alone."""
-    return visible(value) if type(value) is str else value
-
-
-def rendered(template: str, **values: Any) -> str:
-    """Return a template filled with these values."""
-    return _environment().get_template(template).render(values)
+def as_percentage(share: float) -> str:
+    """Return a share as a percentage that is 0% or 100% only if it is exactly so."""
+    if share in (0, 1) or 0.005 < share < 0.995:
+        return f"{share:.0%}"
+    return f"{min(max(share, 0.001), 0.999):.1%}"

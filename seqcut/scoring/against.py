@@ -15,19 +15,20 @@ from seqcut.scoring.tallies import Scores, Tally
 
 
 def differences(
-    model: Tally, other: Tally, metrics: Sequence[str], groupings: Mapping[str, Grouping]
+    model: Tally, other: Tally, metrics: Sequence[str], groupings: Mapping[str, Grouping], in_size: bool
 ) -> dict[str, Scores]:
     """Return, for each metric, the score of ``model`` minus that of ``other``, and the ends of its interval.
 
     The jackknife leaves out the groups of each of the ``groupings``. A figure that cannot be computed is None.
+    ``in_size`` takes the sign off each score, as that of a bias.
     """
     model_scores, other_scores = model.scores(), other.scores()
     resampled = {by: list(zip(model.without(by), other.without(by), strict=True)) for by in groupings}
     by_metric = {}
     for metric in metrics:
-        difference = _difference(model_scores, other_scores, metric)
+        difference = _difference(model_scores, other_scores, metric, in_size)
         widths = [
-            _half_width([_difference(*pair, metric) for pair in pairs], groupings[by].dependence)
+            _half_width([_difference(*pair, metric, in_size) for pair in pairs], groupings[by].dependence)
             for by, pairs in resampled.items()
         ]
         # The first grouping is that by time, if there is one. Sets of series cannot stand in for it.
@@ -40,10 +41,10 @@ def differences(
     return by_metric
 
 
-def _difference(one: Scores, other: Scores, metric: str) -> float | None:
+def _difference(one: Scores, other: Scores, metric: str, in_size: bool) -> float | None:
     if one.get(metric) is None or other.get(metric) is None:
         return None
-    return one[metric] - other[metric]
+    return abs(one[metric]) - abs(other[metric]) if in_size else one[metric] - other[metric]
 
 
 def _half_width(estimates: list[float | None], dependence: float) -> float | None:

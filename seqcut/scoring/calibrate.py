@@ -139,7 +139,7 @@ def _factors(below: Array, above: Array, percent: float) -> tuple[Array, Array]:
     if counts.min() < (needed := _needed_windows(percent)):
         raise SeqcutError(
             f"a level of {percent:g}% needs {needed:,} windows, and val has {counts.min():,} with an actual value",
-            "give val more windows, with seqcut recut --eval-stride 1 or a longer --split",
+            "give val more windows, with seqcut recut DIR --eval-stride 1, or split again with a longer val",
             lower("level"),
         )
     of_one_side = 50 + percent / 2

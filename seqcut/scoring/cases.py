@@ -98,3 +98,10 @@ def of_anomalies(actual: Array, scores: Array, threshold: float | None) -> Score
         return areas | dict.fromkeys(AT_A_THRESHOLD)
     at_threshold = metrics.precision_recall_fscore_support(actual, alarms, average="binary", zero_division=0)
     return areas | dict(zip(AT_A_THRESHOLD, map(float, at_threshold[:3]), strict=True))
+
+
+def alarm_counts(actual: Array, scores: Array, thresholds: Array) -> tuple[Array, Array]:
+    """Return how many anomalies and how many normal cases have a score that reaches each of the ``thresholds``."""
+    caught, false = (np.sort(scores[own]) for own in (actual, ~actual))
+    thresholds = thresholds.astype(scores.dtype) if scores.dtype.kind == "f" else thresholds
+    return len(caught) - np.searchsorted(caught, thresholds), len(false) - np.searchsorted(false, thresholds)

@@ -22,13 +22,15 @@ from seqcut.scoring.tallies import Scores, Tallied
 from seqcut.windows.array_specs import IMPUTE
 
 
-def tallied_errors(folds: Sequence[ForecastTable], groupings: dict[str, Grouping], asked: ScoreOptions) -> Tallied:
-    """Score the models of all ``folds``, which predict quantities."""
+def tallied_errors(
+    folds: Sequence[ForecastTable], groupings: dict[str, Grouping], asked: ScoreOptions, is_drawn: bool
+) -> Tallied:
+    """Score the models of all ``folds``, which predict quantities. ``is_drawn`` adds what charts and reports need."""
     first = folds[0]
     levels = [model.levels for model in first.models.values() if model.levels]
     offered = _offered_metrics(first, levels)
     metrics = asked.chosen(offered)
-    computed = list(dict.fromkeys(metrics + _ranking_metrics(offered, asked)))
+    computed = list(dict.fromkeys(metrics + _further_metrics(offered, asked, is_drawn)))
     needs_history = first.design.predict and not set(computed).isdisjoint(errors.NEED_HISTORY)
     scales = [
         history.error_scales(fold, asked.season_of(fold.rows.season)) if needs_history else None for fold in folds
@@ -57,11 +59,12 @@ def _offered_metrics(table: ForecastTable, levels: list[Levels]) -> list[str]:
     return [*of_points, *errors.QUANTILE_METRICS, *of_intervals]
 
 
-def _ranking_metrics(offered: list[str], asked: ScoreOptions) -> list[str]:
-    """Return the metrics that ``--worst`` ranks by and ``--plot`` draws, whichever metrics are printed."""
-    if not (asked.worst or asked.plot):
-        return []
-    return [name for name in ("mae", "mase") if name in offered]
+def _further_metrics(offered: list[str], asked: ScoreOptions, is_drawn: bool) -> list[str]:
+    """Return the metrics that ``--worst``, the charts and the report go by, whichever metrics are printed."""
+    wanted: tuple[str, ...] = ("mae", "mase") if asked.worst else ()
+    if is_drawn:
+        wanted = ("mae", "mase", "rmse", "rmsse", "wape", "mape")
+    return [name for name in wanted if name in offered]
 
 
 def _weights(table: ForecastTable, asked: ScoreOptions) -> Array | None:

@@ -259,6 +259,10 @@ class Sums:
         """Return one metric for every line of a grouping, with NaN where it is undefined."""
         return _score(self._sums[grouping], metric)
 
+    def sizes(self, grouping: str) -> Array:
+        """Return the mean absolute actual value of every line of a grouping. WAPE must have been computed."""
+        return self._sums[grouping]["actual"] / np.maximum(self._sums[grouping]["cells"], 1)
+
     def _ratios(self, sums: Arrays) -> list[Scores]:
         """Return the scores of each line that the sums have, with None for a score that is undefined."""
         scores = (_score(sums, metric) for metric in self._metrics)

@@ -26,15 +26,22 @@ def tables_of_folds(datasets: Sequence[OpenedDataset], given: Any, asked: ScoreO
     ]
 
 
+def no_true_values(opened: OpenedDataset) -> SeqcutError:
+    """Return the error for a dataset whose predictions cannot be scored."""
+    return SeqcutError(
+        f"{opened.folder.name} has no true values to score against",
+        "apply without --last or --at, and with labels; or score what inverse prints, with --actuals",
+    )
+
+
 def _tasks(datasets: Sequence[OpenedDataset], asked: ScoreOptions) -> list[Task]:
     """Return the task of each dataset. Datasets that are not folds of one job, and unused flags, are refused."""
     if not datasets:
         raise UsageError("there is no dataset to score on", "give a dataset, a folder of folds, or a list of datasets")
     for opened in datasets:
         opened.rows("score")
-        if (opened.manifest.facts.forecast and opened.design.predict) or "y" not in opened.arrays:
-            hint = "apply without --last or --at, and with labels; or score what inverse prints, with --actuals"
-            raise SeqcutError(f"{opened.folder.name} has no true values to score against", hint)
+        if "y" not in opened.arrays and not opened.design.predict:
+            raise no_true_values(opened)
     folds = [task_of(opened, asked.split, "score") for opened in datasets]
     first, *others = folds
     for fold in others:

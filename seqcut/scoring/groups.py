@@ -16,6 +16,8 @@ from seqcut.time.step import DAY, HOUR, time_text, wall_clock
 
 WITHIN_WINDOWS = ("column", "step")  # These keys divide the cells of each window; all others divide the windows.
 _CUTOFF_KEYS = ("cutoff", "hour", "weekday")
+PERIOD = "period"  # the name of the grouping that ``by_periods`` makes
+_MOST_PERIODS = 40
 FEWEST_BLOCKS, _MOST_SHORT_BLOCKS, _MOST_BLOCKS = 2, 5, 10
 _FEWEST_SERIES = 10  # With fewer, the jackknife does not leave out sets of series.
 _MOST_BUCKETS = 20
@@ -106,6 +108,24 @@ def _by_cutoff(key: str, folds: Sequence[ForecastTable]) -> tuple[Sequence[Any],
     if key == "hour":
         return range(24), wall % DAY // HOUR
     return WEEKDAYS, (wall // DAY + 3) % 7  # Day 0, 1 January 1970, was a Thursday.
+
+
+def by_periods(folds: Sequence[ForecastTable]) -> Grouping:
+    """Return the windows grouped by their cutoffs into a few periods, each named by its first time on the wall clock.
+
+    A period is as long as some whole seasons where that leaves enough of them, so that it holds every hour alike.
+    """
+    rows, wall = folds[0].rows, wall_clock(*cutoff_times(folds))
+    first, span, season = wall.min(), int(np.ptp(wall)), rows.season * rows.step.nominal
+    length = 1
+    if len(np.unique(wall)) > _MOST_PERIODS:
+        length = span // _MOST_PERIODS + 1
+        if 8 * season <= span:
+            length = -(-length // season) * season
+    periods, numbers = np.unique((wall - first) // length, return_inverse=True)
+    starts = np.full(len(periods), wall.max())
+    np.minimum.at(starts, numbers, wall)
+    return _unnamed(numbers, folds)._replace(names={PERIOD: starts.tolist()})
 
 
 def cutoff_times(folds: Sequence[ForecastTable]) -> Times:

@@ -12,13 +12,14 @@ import numpy as np
 from seqcut.arrays import Array
 from seqcut.load.opened import OpenedDataset
 from seqcut.messages.errors import UsageError
+from seqcut.messages.hints import drop
 from seqcut.messages.notices import notice
-from seqcut.messages.wording import listing, quote, suggestion
+from seqcut.messages.wording import flag_name, listing, quote, suggestion
 from seqcut.options.table import Scaling
 from seqcut.scoring import against, bands, cases, groups
 from seqcut.scoring.error_tallies import tallied_errors
 from seqcut.scoring.errors import Sums
-from seqcut.scoring.folds import tables_of_folds
+from seqcut.scoring.folds import no_true_values, tables_of_folds
 from seqcut.scoring.request import ScoreOptions
 from seqcut.scoring.since import are_from, nothing_from
 from seqcut.scoring.sums import summed
@@ -110,10 +111,12 @@ class Scored:
         values[list(by_line)] = np.array([scores.get(metric) for scores in by_line.values()], float)
         return values
 
-    def differences(self, model: str, other: str) -> dict[str, Scores]:
-        """Return by how much each score of a model differs from another's, with an interval."""
+    def differences(self, model: str, other: str, in_size: bool = False) -> dict[str, Scores]:
+        """Return by how much each score of a model differs from another's, or only its size does, with an interval."""
         resampled = {name: grouping for name, grouping in self.groupings.items() if not grouping.names}
-        return against.differences(self.found.tallies[model], self.found.tallies[other], self.metrics, resampled)
+        return against.differences(
+            self.found.tallies[model], self.found.tallies[other], self.metrics, resampled, in_size
+        )
 
 
 def leading(scores: Scores) -> str:
@@ -136,6 +139,8 @@ def score(
     """
     if asked.worst is not None and asked.worst < 1:
         raise UsageError(f"--worst cannot be {asked.worst}", "give the number of lines to keep")
+    if is_yet_to_come(datasets, asked):
+        raise no_true_values(datasets[0])
     folds = _tables(datasets, given, asked)
     models = folds[0].models
     if asked.against and asked.against not in models:
@@ -144,10 +149,24 @@ def score(
     if asked.scaled and folds[0].design.predict:
         _report_unusual_units(datasets[0].manifest.options)
     groupings = _groupings(folds, asked, further, compare or bool(asked.against))
-    scored = Scored(asked, folds, groupings, _tallied(folds, groupings, asked))
+    scored = Scored(asked, folds, groupings, _tallied(folds, groupings, asked, is_drawn=bool(further)))
     if asked.against:
         _report_missing_intervals(scored)
     return scored
+
+
+def is_yet_to_come(datasets: Sequence[OpenedDataset], asked: ScoreOptions) -> bool:
+    """Return whether the predictions are for rows beyond the data, as after ``apply --last``."""
+    return asked.actuals is None and any(each.manifest.facts.forecast and each.design.predict for each in datasets)
+
+
+def unscored_tables(datasets: Sequence[OpenedDataset], given: Any, asked: ScoreOptions) -> list[ForecastTable]:
+    """Return the tables of forecasts that are yet to come. The options that only scores need are refused."""
+    for name in ("metrics", "scaled", "by", "worst", "weight_by", "against", "fail_above", "fail_below"):
+        if getattr(asked, name) not in (None, False):
+            message = f"{flag_name(name)} is for scores, and {datasets[0].folder.name} has no actual values yet"
+            raise UsageError(message, drop(name))
+    return _tables(datasets, given, asked)
 
 
 def _tables(datasets: Sequence[OpenedDataset], given: Any, asked: ScoreOptions) -> list[ForecastTable]:
@@ -166,7 +185,9 @@ def _tables(datasets: Sequence[OpenedDataset], given: Any, asked: ScoreOptions) 
     return folds
 
 
-def _tallied(folds: list[ForecastTable], groupings: dict[str, groups.Grouping], asked: ScoreOptions) -> Tallied:
+def _tallied(
+    folds: list[ForecastTable], groupings: dict[str, groups.Grouping], asked: ScoreOptions, is_drawn: bool
+) -> Tallied:
     """Score the models of all folds, as classes or by their errors."""
     for fold in folds:
         for model in fold.models.values():
@@ -174,7 +195,7 @@ def _tallied(folds: list[ForecastTable], groupings: dict[str, groups.Grouping], 
     if isinstance(task := folds[0].task, Classify):
         by_name = {name: [fold.models[name] for fold in folds] for name in folds[0].models}
         return task.tallied([fold.task for fold in folds], by_name, groupings, asked)
-    return tallied_errors(folds, groupings, asked)
+    return tallied_errors(folds, groupings, asked, is_drawn)
 
 
 def _groupings(
@@ -189,7 +210,7 @@ def _groupings(
     for key in ("column", *further):
         if not task or key in task.divided_by or key not in groups.WITHIN_WINDOWS:
             with suppress(UsageError):  # The windows have no such key.
-                groupings[key] = groups.by_keys([key], folds)
+                groupings[key] = groups.by_periods(folds) if key == groups.PERIOD else groups.by_keys([key], folds)
     return groupings | (groups.for_resampling(folds) if resampled else {})
 
 

@@ -18,7 +18,7 @@ from seqcut.scoring.windows import ScoredWindows
 def table_of_split(task: Task, models: Mapping[str, Model], scaled: bool = False) -> ForecastTable:
     """Return the table of some models' predictions. Its history is in original units, unless ``scaled``."""
     windows, window = task.windows, task.design.window
-    rows = _stored_rows(windows, scaled)
+    rows = stored_rows(windows, scaled)
 
     def predicted_rows(part: Part) -> Array:
         numbers = part.rows[:, None] + np.arange(task.span.start, task.span.stop)
@@ -44,7 +44,7 @@ def table_of_split(task: Task, models: Mapping[str, Model], scaled: bool = False
     )
 
 
-def _stored_rows(windows: ScoredWindows, scaled: bool) -> SeriesRows:
+def stored_rows(windows: ScoredWindows, scaled: bool) -> SeriesRows:
     """Return the rows of a dataset."""
     opened, design, stored = windows.opened, windows.design, windows.rows
     firsts = np.ascontiguousarray(windows.index.series.first_row)

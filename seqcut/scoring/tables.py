@@ -63,14 +63,15 @@ def table(scored: Scored, corner: str = "model") -> ScoreTable:
         compared = []
     rows = [[*names, *metrics, *(f"{metric} - {asked.against} (95%)" for metric in compared)]]
     for line_names, scores in lines:
-        differences = (_difference_text(scores.get("against", {}).get(metric)) for metric in compared)
+        differences = (difference_text(scores.get("against", {}).get(metric)) for metric in compared)
         rows.append(
             [*line_names, *(figure(scores[metric]) if metric in scores else "" for metric in metrics), *differences]
         )
     return ScoreTable(rows, len(names))
 
 
-def _is_unitless(metric: str) -> bool:
+def is_unitless(metric: str) -> bool:
+    """Return whether a metric can be pooled over columns that have different units."""
     return metric.partition("_")[0] in _UNITLESS
 
 
@@ -79,7 +80,7 @@ def _lines_by_column(scored: Scored) -> list[tuple[list[str], Scores]]:
 
     The pooled lines hold only the metrics that have no unit, or that ``--metrics`` names.
     """
-    shown = (*filter(_is_unitless, scored.metrics), "against", *(scored.metrics if scored.asked.metrics else ()))
+    shown = (*filter(is_unitless, scored.metrics), "against", *(scored.metrics if scored.asked.metrics else ()))
     lines = [
         ([name, "all"], {key: pooled[key] for key in shown if key in pooled}) for name, pooled in scored.report.items()
     ]
@@ -88,7 +89,7 @@ def _lines_by_column(scored: Scored) -> list[tuple[list[str], Scores]]:
     return lines
 
 
-def _difference_text(compared: Scores | None) -> str:
+def difference_text(compared: Scores | None) -> str:
     """Return a difference and any interval as ``0.1000 [0.0500, 0.1500]``, or an empty text for None."""
     if not compared:
         return ""

@@ -137,7 +137,16 @@ def test_version_and_completion(cli):
         (f"run(['split', {str(FARM)!r}, '--steps=24', '-o', 'npz'])", {"numpy", "pyarrow", "pandas"}),
         (
             f"run(['split', {str(FARM)!r}, '--steps=24', '-o', 'fresh'])",
-            {"pandas", "sklearn", "fsspec", "pyarrow.compute"},
+            {
+                "pandas",
+                "sklearn",
+                "fsspec",
+                "pyarrow.compute",
+                "vl_convert",
+                "jinja2",
+                "seqcut.charts",
+                "seqcut.report",
+            },
         ),
         ("run(['verify', 'npz', '--deep']); list(seqcut.open('npz').batches())", {"pyarrow", "pandas"}),
         ("run(['verify', 'parquet', '--deep'])", {"pandas"}),

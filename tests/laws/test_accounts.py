@@ -6,9 +6,10 @@ import re
 from collections import Counter, defaultdict
 from datetime import time as clock_time
 from itertools import pairwise, product
-from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+import pandas as pd
 from hypothesis import strategies as st
 
 import seqcut
@@ -20,6 +21,7 @@ from tests.laws.cases import Case, cases
 from tests.laws.commands import printed_by
 from tests.laws.harness import Refused, law
 from tests.laws.tables import Table
+from tests.report.pages import Page
 
 SPLITS = ("train", "val", "test")
 
@@ -39,7 +41,8 @@ def check_columns(hand):
         if options["as_of"] and name in table.columns:  # The empty cell of one version is not that of its row.
             cells = [hand.version(readings, name, lambda issued: True) for readings in hand.readings.values()]
         reasons = {
-            None: name in used or "features" in hand.case.options,
+            None: name in used,
+            "unused": name in options["exclude"] or (name not in used and "features" in hand.case.options),
             "constant": len(set(cells)) == 1,
             "empty": set(cells) == {None},
             "text": any(isinstance(cell, str) for cell in cells),
@@ -345,14 +348,11 @@ def check_summary(manifest, summary):
 
 
 def check_report(dataset):
-    dataset.report("report.html")
-    page, manifest = html.unescape(Path("report.html").read_text()), dataset.manifest
-    rows = [re.findall(r"<t[hd]\b[^>]*>(.*?)</t[hd]>", row) for row in re.findall(r"<tr>(.*?)</tr>", page)]
-    for cells, split in zip(rows[1:], manifest["splits"].values(), strict=True):
-        shown = dict(zip(rows[0], cells, strict=True))
+    page, manifest = Page.of(dataset), dataset.manifest
+    for shown, split in zip(page.table("splits lie"), manifest["splits"].values(), strict=True):
         for title, expected in (figures_of(split) | {"possible": split["possible_windows"]}).items():
             assert number(shown.get(title, "0")) == expected, f"{title} in the report"
-    items = re.findall(r"<li>(.*?)</li>", page.partition("What was read, changed")[2].partition("</ul>")[0])
+    items = re.findall(r"<li>(.*?)</li>", html.unescape(page.section("What was read, changed")))
     counts = [found[0] for item in items if (found := re.findall(r"(?<![\w\"])\d[\d,]*\b", item))]
     assert not Counter(manifest["cleaning"].values()) - Counter(map(number, counts)), "cleaning in the report"
 
@@ -408,3 +408,10 @@ def test_a_cutoff_is_scored_or_counted_where_a_series_skips_the_last_times_of_tr
     rows = [row for row in rows if row["shop"] == "p" or row["time"] not in (6, 7)]
     options = {"id": "shop", "time": "time", "steps": 2, "split": "8,0,4", "gaps": "ignore"}
     accounts(Case(Table(rows), options), "test", "all", has_report=False)
+
+
+def test_two_holes_at_noon_in_three_days_are_no_lunch_break():
+    rows = pd.DataFrame({"time": pd.date_range("2021-03-01", periods=69, freq="h"), "a": np.arange(69) % 5 + 1.5})
+    options = {"resample": "3h", "agg": "sum", "missing": "keep", "steps": 1, "split": "1", "out": "dataset"}
+    sums = seqcut.split(rows.drop([12, 13, 36]), **options).rows().set_index("time")["a"]
+    assert sums.index[sums.isna()].tolist() == [rows["time"][12], rows["time"][36]]

@@ -1,154 +1,264 @@
-"""The report: its figures are those of ``score``, and a real browser shows it."""
+"""What the report says: its figures are those of ``score``, and its sentences are true."""
 
-import html
 import re
-import shlex
-import shutil
-from pathlib import Path
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import seqcut
-from seqcut.charts.canvas import peaks
+from seqcut.charts.models import metric_name
 from seqcut.scoring.tables import figure
-from tests.helpers import hourly, panel
-
-EVIL = "<script>alert('$x$')</script>"
-
-
-def predicted(dataset, noise, split="test"):
-    y = dataset.arrays(split)["y"]
-    return y + np.random.RandomState(0).normal(0, noise, y.shape)
+from tests.helpers import SAMPLES, close, hourly, panel
+from tests.report.pages import AWKWARD, EVIL, Page, predicted, shops
 
 
 @pytest.fixture
-def shops(cut):
-    frame = panel({EVIL: 600, "b": 600, "c": 600}).rename(columns={"a": "<b>a</b>"})
-    return cut(frame.drop(range(200, 230)), id="id", target="<b>a</b>", steps=24, predict=6, scale_by="series")
+def dataset(cut):
+    return shops(cut)
 
 
-def text_of(path):
-    return html.unescape(re.sub(r"<[^>]*>", " ", Path(path).read_text()))
-
-
-def test_the_figures_are_those_of_score(shops):
-    models = {"good": predicted(shops, 0.02), "poor": predicted(shops, 0.5)}
-    shops.report("r.html", models)
-    text, scores = text_of("r.html"), shops.score(models, against="linear", by="series")
-    assert re.search(
-        r"good is best: its MASE of .* of linear, the best baseline, and that is unlikely to be chance", text
+def test_the_figures_are_those_of_score(dataset):
+    models = {"good": predicted(dataset, 0.02), "poor": predicted(dataset, 0.5)}
+    page, scores = Page.of(dataset, models), dataset.score(models, against="linear", by="series")
+    assert re.fullmatch(
+        r"good is best: its MASE, .* of linear, the best baseline, and that is unlikely to be chance.", page.headline
     )
-    for name, own in scores.items():
-        figures = [
-            figure(own[metric]) for metric in ("mase", "mae", "rmse", "smape", "wape", "rmsse", "mse", "bias", "mape")
-        ]
-        if name != "linear":
-            figures[1:1] = ["{} [{}, {}]".format(*map(figure, own["against"]["mase"].values()))]
-        assert re.search(rf"{name}( \(baseline\))? +{' +'.join(map(re.escape, figures))}", text)
-    assert all(f"{line['series']}: MASE {figure(line['mase'])}" in text for line in scores["good"]["by"])
-    assert re.search(r"good +0 +3 +0%", text) and re.search(r"poor +3 +3 +100%", text)
-
-
-def test_a_model_that_loses_and_intervals_that_fail_are_told(shops):
-    shops.report("r.html", predicted(shops, 0.5), bands=shops.calibrate(predicted(shops, 0.1, "val"), [80]))
-    assert "No model beats the linear baseline" in text_of("r.html")
-    assert re.search(r"80% intervals of predictions held [12]\d% .* too narrow", text_of("r.html"))
-
-
-def test_without_predictions_it_gives_a_command_that_makes_the_dataset(cut, cli, saved):
-    path = saved(hourly(400).drop(range(50, 60)), "my farm.csv")
-    dataset = cut(path, steps=8, predict=2, lags="1,3", split="rest,30,30", jitter=False, target="a")
-    assert cli("report", dataset.path).out == "report.html\n"
-    assert "9 of 379 windows were lost" in text_of("report.html")
-    command = html.unescape(re.search("<pre>seqcut (.*)</pre>", Path("report.html").read_text())[1])
-    assert seqcut.open(cli(*shlex.split(command)).out.strip()).manifest["options"] == dataset.manifest["options"]
-
-
-LABELLED = hourly(600).assign(kind=np.arange(600) // 20 % 5 // 4, size=np.arange(600) % 37 / 2)
-TASKS = {
-    "classes": (LABELLED, {"label_column": "kind"}, "confused"),
-    "anomalies": (LABELLED, {"label_column": "kind", "label_rule": "each"}, "where the anomalies are"),
-    "regression": (LABELLED, {"label_column": "size"}, "Over time"),
-    "imputation": (hourly(600), {"hide": 0.3}, "By step"),
-    "panel": (
-        panel({"p": 300, "q": 300}),
-        {"id": "id", "panel": True, "predict": 2},
-        "series of predictions are the worst",
-    ),
-    "no time": (hourly(600).drop(columns="time"), {}, "forecasts of predictions are the worst"),
-}
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("task", TASKS)
-def test_every_task_has_a_report(cut, task):
-    frame, options, expected = TASKS[task]
-    dataset = cut(frame, steps=8, **options)
-    dataset.report("r.html", dataset.arrays("test")["y"])
-    assert "predictions is best" in text_of("r.html") and expected in text_of("r.html")
-
-
-@pytest.mark.slow
-def test_folds_quantiles_and_totals_have_a_report(saved, cli):
-    folds = seqcut.folds(
-        saved(panel({"p": 300, "q": 300})), 3, id="id", steps=8, predict=2, split="rest,0,20", out="folds"
+    for leading, others in zip(page.table("models compare"), page.table("other scores"), strict=True):
+        own = scores[leading["model"].removesuffix(" (baseline)")]
+        for metric in ("mase", "mae", "rmse", "smape", "wape", "rmsse", "mse", "bias", "mape"):
+            assert (leading | others)[metric_name(metric)] == figure(own[metric])
+        difference = "{} [{}, {}]".format(*map(figure, own["against"]["mase"].values())) if "against" in own else ""
+        assert leading["MASE minus that of linear [95% interval]"] == difference
+    found = {line["series"]: line["MASE of good"] for line in page.table("each series")}
+    assert found == {line["series"]: figure(line["mase"]) for line in scores["good"]["by"]}
+    assert "good does worse than the linear baseline on none of 3 series." in page.text
+    assert all(
+        name in page.text.partition("poor does worse than the linear baseline on 3 of 3")[2][:120] for name in found
     )
-    y = np.concatenate([predicted(fold, 0.1) for fold in folds])
-    np.save("point.npy", y)
-    np.save("bounds.npy", y[..., None] + [-0.1, 0.1])
-    cli("report", "folds", "bounds.npy", "--quantiles=0.1,0.9")
-    assert "80% intervals of bounds" in text_of("report.html") and "By fold" in text_of("report.html")
-    cli("report", "folds", "point.npy", "--total=all", "--by=step")
-    assert "point is best" in text_of("report.html")
 
 
-def test_thinning_keeps_the_peaks():
-    values = np.random.RandomState(0).normal(size=100_000)
-    values[[777, 55_555, 3]] = 50, -50, np.nan
-    assert {777, 55_555} <= set(peaks(values, 200)) and len(peaks(values, 200)) <= 200
+def test_the_charts_of_errors_are_those_of_score(dataset):
+    page = Page.of(dataset, model := predicted(dataset, 0.1))
+    for key, title in (("step", "By step"), ("hour", "By hour")):
+        drawn = {line["key"]: line["value"] for line in page.chart(title) if line["line"] == 1}
+        assert drawn == close({line[key]: line["mase"] for line in dataset.score(model, by=key)["predictions"]["by"]})
 
 
-def test_a_notebook_shows_a_summary_and_a_figure(shops):
-    assert pd.Series(["&lt;b&gt;a", "<td>train</td>"]).map(shops._repr_html_().__contains__).all()
-    assert shops.plot("c", "b").axes[0].get_title(loc="left") == "b of series c"
+def test_the_error_over_time_is_of_whole_days_and_the_model_lies_on_top(cut):
+    dataset = cut(hourly(6000, "a"), steps=24, predict=2, eval_stride=1, shards=False)
+    lines = dataset.to_frame(model := predicted(dataset, 0.1))
+    (record,) = Page.of(dataset, model).chart("Over time")
+    periods = (lines["cutoff"] - lines["cutoff"].min()) // pd.Timedelta(days=2)
+    expected = (lines["prediction"] - lines["actual"]).abs().groupby(periods).mean()
+    assert len(expected) == 25 and record["lines"][-1]["value"] == close(expected.tolist())
 
 
-@pytest.mark.framework
-@pytest.mark.parametrize("width", [1280, 375])
-def test_in_a_real_browser(shops, width):
-    from playwright.sync_api import sync_playwright
+def test_a_model_that_loses_and_bands_that_fail_are_told(dataset):
+    page = Page.of(dataset, predicted(dataset, 0.5), bands=dataset.calibrate(predicted(dataset, 0.1, "val"), [80]))
+    assert page.headline.startswith("No model beats the linear baseline")
+    assert re.search(r"80% band of predictions held [12]\d% of the actual values, so it is too narrow", page.text)
+    assert "By step: coverage of the 80% band" in page.titles
 
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("Chromium is not installed")
-    shops.report(path := Path("r.html").resolve(), {EVIL: predicted(shops, 0.1)})
-    requests, problems = [], []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=program).new_page(viewport={"width": width, "height": 800})
-        page.on("request", lambda request: requests.append(request.url))
-        for event in ("console", "pageerror", "dialog"):
-            page.on(event, lambda what: problems.append(what))
-        page.goto(path.as_uri())
-        assert (requests, problems, page.locator("script, b").count()) == ([path.as_uri()], [], 0)
-        assert page.locator(".answer").inner_text().startswith(f"{EVIL} is best")
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
-        charts = page.locator("figure svg").all()
-        assert len(charts) == page.locator("figure").count() >= 12
-        for chart in charts:
-            assert chart.bounding_box()["width"] > 300 and chart.locator("path[clip-path], use").count()
-            assert chart.locator("text").first.bounding_box()["height"] >= 9
+
+@pytest.mark.parametrize(
+    ("noise", "seed", "words"), [(0.02001, 0, "It is a tie between one and other"), (0.0205, 2, "too close to call")]
+)
+def test_models_that_hardly_differ_are_not_ranked(dataset, noise, seed, words):
+    page = Page.of(dataset, {"one": predicted(dataset, 0.02), "other": predicted(dataset, noise, seed=seed)})
+    assert words in page.headline and "is best" not in page.text
+    assert "of linear, the best baseline, and that is unlikely to be chance" in page.text
+
+
+def test_the_verdict_is_withheld_where_test_is_one_horizon(cut):
+    dataset = cut(panel(dict.fromkeys("pq", 200)), id="id", steps=24, predict=6, split="rest,6,6")
+    page = Page.of(dataset, predicted(dataset, 0.0001))
+    assert page.headline.startswith("There are too few cases to say which model is best")
+    assert list(page.table("models compare")[0])[-1] == "MASE minus that of linear"
 
 
 def test_the_best_bias_is_the_one_nearest_to_zero(cut):
-    dataset = cut(hourly(600, "a"), steps=24, predict=4)
+    dataset = cut(hourly(2000, "a"), steps=24, predict=4)
     y = dataset.arrays("test")["y"]
-    dataset.report("bias.html", {"good": y + 1e-6, "low": y - 0.4}, metrics="bias", units="scaled")
-    assert "good is best" in Path("bias.html").read_text()
+    report = partial(Page.of, dataset, metrics="bias", units="scaled")
+    page = report({"good": y + 1e-6, "low": y - 0.4})
+    assert page.table("models compare")[0]["model"] == "good" and "good" in page.headline and "%" not in page.headline
+    found = report({"high": y + 0.4, "low": y - 0.4}, against="high").table("models compare")
+    assert (
+        abs(
+            float(
+                next(line for line in found if line["model"] == "low")[
+                    "size of bias minus that of high [95% interval]"
+                ].split()[0]
+            )
+        )
+        < 1e-4
+    )
 
 
-def test_sparse_sales_are_not_best_forecast_by_nothing(cut):
+def test_no_model_is_best_by_the_coverage_of_its_bands(dataset):
+    quantiles = predicted(dataset, 0.1)[..., None] + [-0.1, 0.1]
+    page = Page.of(dataset, quantiles, quantiles="0.1,0.9", metrics="coverage_80")
+    assert page.headline == "The models cannot be ranked by coverage of the 80% band here."
+
+
+@pytest.mark.parametrize("metrics", [None, "mae"])
+def test_sparse_sales_are_not_best_forecast_by_nothing(cut, metrics):
     dataset = cut(hourly(3000, "a").assign(a=np.random.RandomState(0).poisson(0.3, 3000)), steps=24, predict=4)
-    shape = dataset.arrays("test")["y"].shape
-    dataset.report("sparse.html", {"zeros": np.zeros(shape), "rate": np.full(shape, 0.3)}, units="original")
-    assert "rate is best: its RMSSE" in Path("sparse.html").read_text()
+    models = {name: np.full(dataset.arrays("test")["y"].shape, rate) for name, rate in (("zeros", 0), ("rate", 0.3))}
+    page = Page.of(dataset, models, units="original", metrics=metrics)
+    assert "rate" in page.headline and "RMSSE" in page.headline and "zeros" not in page.headline
+    assert [line["model"] for line in page.table("models compare")][:2] == ["rate", "zeros"]
+    assert "Most actual values are 0" in page.text
+
+
+def test_totals_are_called_totals(cut):
+    frame = panel(dict.fromkeys("pqr", 400)).assign(store=lambda rows: np.where(rows["id"] == "r", "south", "north"))
+    dataset = cut(frame, id="id", static="store", target="a", steps=24, predict=4)
+    page = Page.of(dataset, predicted(dataset, 0.001), total="store", cumulative=True)
+    assert page.headline.startswith("These figures are of the totals by store, summed over the steps ahead.")
+    assert sorted(line["total"] for line in page.table("each total")) == ["north", "south"] == sorted(page.drawings)
+
+
+def test_the_given_models_come_first_among_many_lines(cut):
+    frame = pd.concat([hourly(80, "a", seed).assign(id=f"s{seed}") for seed in range(70)])
+    dataset = cut(frame, id="id", steps=24, predict=4, shards=False)
+    page = Page.of(dataset, predicted(dataset, 0.5), by="series")
+    assert [line["model"] for line in page.table("scores by series")].count("predictions") == 70
+    assert "These are the first 200 of 280 lines." in page.text
+
+
+def test_series_that_have_no_window_are_named(cut):
+    dataset = cut(panel({"p": 300, "q": 300, "ended": 100}), id="id", target="a", steps=8, predict=2, scale_by="series")
+    assert "1 series has no window in test: ended." in Page.of(dataset, predicted(dataset, 0.1)).text
+    with pytest.raises(seqcut.SeqcutError, match='"ended" has no window'):
+        Page.of(dataset, predicted(dataset, 0.1), series="ended")
+
+
+@pytest.mark.parametrize("options", [{}, {"id": "id"}, {"id": "id", "panel": True}])
+def test_scaled_errors_of_the_standard_scaler_get_no_notice(cut, options):
+    frame = panel(dict.fromkeys("pq", 300)) if options else hourly(300)
+    dataset = cut(frame, steps=8, predict=2, scaler="standard", **options)
+    assert "papers" not in Page.of(dataset, predicted(dataset, 0.1), scaled=True).text
+
+
+def test_a_panel_has_one_count_of_windows(cut):
+    dataset = cut(panel(dict.fromkeys("pq", 300)), id="id", panel=True, steps=8, predict=2)
+    page = Page.of(dataset, predicted(dataset, 0.1))
+    count = page.table("splits lie")[-1]["windows"]
+    assert int(count) == len(dataset.arrays("test")["y"]) and f"over {count} windows, each with 2 series," in page.text
+
+
+def test_all_that_is_left_out_is_told(cut):
+    frame = hourly(400, "abc").assign(state=np.where(np.arange(400) == 20, "off", "on")).drop(range(50, 60))
+    dataset = cut(frame, features="a,b", steps=8, predict=7, train_where="state=on", split="rest,30,30", eval_stride=7)
+    page, manifest = Page.of(dataset), dataset.manifest
+    assert "No window was lost" not in page.text
+    assert (
+        "14 windows that would cross a gap in time and 15 windows with rows that are not to be trained on" in page.text
+    )
+    assert (
+        manifest["splits"]["test"]["unforecast_rows"] == 2 and "forecasts 2 rows of val and 2 rows of test" in page.text
+    )
+    assert manifest["columns"]["left_out"] == {"c": "unused"} and 'columns left out as not used: "c"' in page.text
+    assert "No window was lost." in Page.of(cut(hourly(100), steps=5, eval_stride=1)).text
+
+
+def test_every_score_and_baseline_on_a_page_is_explained(dataset):
+    page = Page.of(dataset, predicted(dataset, 0.1), bands=dataset.calibrate(predicted(dataset, 0.1, "val"), [80]))
+    words = re.findall("<dt>(.*?)</dt>", page.section("words mean"))
+    shown = {title.split()[0] for table in page.tables("other scores") for title in table[0]} - {"model"}
+    assert {"WQL", "SQL", "coverage", "width"} < shown and shown | {"MASE", "band", "sentinel", "window"} <= set(words)
+    assert re.search("repeat repeats.*; seasonal repeats.*; linear is", page.section("words mean"))
+
+
+@pytest.fixture
+def server(cut):
+    files = [SAMPLES / "server" / name for name in ("train.csv", "test.csv")]
+    labels = {"label_column": "anomaly", "label_rule": "each"}
+    return cut(files, from_path="{part}.csv", test_where="part=test", **labels, steps=20, scaler="standard")
+
+
+def test_a_detector_is_asked_what_it_caught(server, cli):
+    faults = pd.read_csv(SAMPLES / "server/test.csv")["anomaly"].to_numpy() == 1
+    by_row = (faults + np.random.RandomState(0).normal(0, 0.4, len(faults))).round(3)
+    test = server.arrays("test")
+    scores = by_row[(test["start"] - test["start"].min())[:, None] + np.arange(20)]
+    page, alarms = Page.of(server, {"pca": scores}, threshold=0.6), by_row >= 0.6
+    assert page.headline == (
+        f"At the threshold 0.6, pca caught {(alarms & faults).sum()} of 60 faulty rows, "
+        f"and {(alarms & ~faults).sum()} of its {alarms.sum()} alarms were false."
+    )
+    assert "over 1,000 rows" in page.text and "all its rows were taken as normal" in page.text
+    assert "found nothing wrong" in page.text and cli("check", server.path)
+    assert not re.search(r"\d% (above|below)|When is the error large", page.text)
+    lines = Page.of(server, {"pca": scores}).table("faulty rows are caught")
+    assert [int(line["faulty rows caught"]) for line in lines] == [30, 48, 54, 60]
+    assert all(int(line["false alarms"]) == (by_row[~faults] >= float(line["threshold"])).sum() for line in lines)
+
+
+def test_a_classifier_is_asked_what_it_confuses(cut):
+    kinds = np.array(["run", "sit", "walk"])[np.arange(1200) // 10 % 3]
+    dataset = cut(hourly(1200).assign(kind=kinds), steps=5, label_column="kind")
+    y = dataset.arrays("test")["y"]
+    page = Page.of(dataset, {"net": np.where(y == 0, 2, y)})
+    runs = (y == 0).sum()
+    assert list(page.table("classes are confused")[0].values()) == ["run", f"walk ({runs})", str(runs), "0%"]
+    assert "When is the error large" not in page.text and not {"By weekday", "By hour"} & set(page.titles)
+    assert {(each["actual"], each["predicted"]) for each in page.chart("net") if each["count"]} == {
+        ("run", "walk"), ("sit", "sit"), ("walk", "walk"),
+    }  # fmt: skip
+
+
+def test_folds_by_person_say_who_was_held_out(cli):
+    cli("split", SAMPLES / "motion", "--config", SAMPLES.parent / "configs/motion.toml", "--folds=3", "--out=folds")
+    folds = [seqcut.open(f"folds/fold-{number}") for number in range(3)]
+    np.save("net.npy", np.concatenate([fold.arrays("test")["y"] for fold in folds]))
+    cli("report", "folds", "net.npy")
+    page = Page()
+    held_out = {line["split"]: line["held out from training"] for line in page.table("held out")}
+    for number, fold in enumerate(folds):
+        people = fold.cutoffs("test")["series"].str.partition("/")[0].unique()
+        assert held_out[f"fold {number} test"] == f"person {' and '.join(people)}"
+    assert "p1/run.csv" in page.text and "Over time" not in page.titles and "By fold" in page.titles
+    assert "pooled over 3 folds" in page.text and "last of the 3 folds" not in page.section("models compare")
+
+
+def test_a_predicted_number_is_drawn_against_its_actual_value(cut):
+    dataset = cut(hourly(600).assign(size=np.arange(600) % 37 / 2), steps=8, label_column="size")
+    y = dataset.arrays("test")["y"].ravel()
+    page = Page.of(dataset, {"ridge": y + 1})
+    assert page.chart("size as ridge predicts it") == [{"actual": each, "predicted": each + 1} for each in y.tolist()]
+
+
+def test_tomorrows_forecast_has_a_page_and_no_scores(cut):
+    dataset = cut(rows := hourly(600, "a"), steps=24, predict=3)
+    coming, bands = dataset.apply(rows, last=True), dataset.calibrate(predicted(dataset, 0.1, "val"), 80)
+    page = Page.of(coming, {"net": (forecast := np.full((1, 3, 1), 0.5))}, bands=bands)
+    assert page.headline == "net forecasts a from 2021-03-26 00:00:00 to 2021-03-26 02:00:00."
+    for line, expected in zip(page.table("each step"), coming.to_frame(forecast, bands=bands).to_numpy(), strict=True):
+        _, time, _, point, _, low, high = expected
+        assert list(line.values()) == [str(time), figure(point), f"{figure(low)} to {figure(high)}"]
+    with pytest.raises(seqcut.SeqcutError, match="--metrics is for scores"):
+        Page.of(coming, forecast, metrics="mae")
+
+
+def test_a_log_of_which_nothing_has_arrived_says_what_comes_next(cut):
+    dataset = cut(rows := panel(dict.fromkeys("pq", 300)), id="id", target="a", steps=24, predict=3)
+    log = dataset.apply(rows, last=True).to_frame("seasonal")
+    page = Page.of(dataset, {"net": log}, actuals=rows)
+    found = {line["series"]: line["a by net"] for line in page.table("comes next")}
+    assert (
+        found == log.groupby("series")["prediction"].mean().map(figure).to_dict() and "0 are scored, 6 are" in page.text
+    )
+
+
+def test_names_stay_text_in_the_source(dataset):
+    page = Page.of(dataset, {EVIL: predicted(dataset, 0.1), AWKWARD: predicted(dataset, 0.2)})
+    assert page.source.count("</script") == 3 and page.source.count("<!--") == 1 and "<b>" not in page.markup
+    assert page.headline.startswith(f"{EVIL} is best") and {EVIL, AWKWARD} < set(page.drawings)
+
+
+def test_a_notebook_shows_a_summary(dataset):
+    assert "&lt;b&gt;a" in dataset._repr_html_() and ">train</td>" in dataset._repr_html_()

@@ -144,7 +144,7 @@ def test_a_panel_scores_as_its_series_do(cut):
 
 
 @pytest.mark.framework
-@pytest.mark.parametrize(("rule", "drawn"), [("last", "predicted"), ("each", "anomaly")])
+@pytest.mark.parametrize(("rule", "drawn"), [("last", "predicted"), ("each", "faulty rows")])
 def test_classes_and_anomalies_have_their_pictures(cut, rule, drawn):
     ds = cut(hourly(300).assign(fault=np.arange(300) % 37 // 30), steps=5, label_column="fault", label_rule=rule)
     ds.score(ds.arrays("test")["y"], plot="a.svg")

@@ -16,6 +16,7 @@ from seqcut.load.opened import OpenedDataset
 from seqcut.messages.errors import UsageError
 from seqcut.messages.notices import notice, progress
 from seqcut.messages.wording import counted, listing, quote
+from seqcut.windows.array_specs import LABEL_ROWS
 
 KINDS = ("sentinel", "stuck", "drift", "leak", "unseen")
 
@@ -130,6 +131,8 @@ def _unseen_classes(dataset: DatasetRows) -> Iterator[Finding]:
         return present
 
     trained = classes_in("train")
+    if dataset.opened.design.task == LABEL_ROWS and len(trained) == 1:
+        return  # A detector learns from normal rows alone.
     for split in dataset.spans:
         if lacking := sorted(classes_in(split) - trained):
             names = [facts.classes[label] for label in lacking] if facts.classes else lacking

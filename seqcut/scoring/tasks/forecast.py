@@ -146,7 +146,7 @@ class Forecast(QuantityTask):
         if "train" in self.opened.manifest.splits and window.steps <= linear.MAX_STEPS:
             fitted = cache(self._fit_linear)
             models["linear"] = self.baseline(lambda inputs: fitted()(inputs))._replace(prepare=fitted)
-        else:
+        elif not self.opened.manifest.facts.forecast:
             notice(f"linear is left out: it needs a train split, and at most {linear.MAX_STEPS:,} steps")
         return models
 

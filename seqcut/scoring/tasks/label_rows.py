@@ -143,7 +143,7 @@ class LabelRows(Classify):
 
         If a model scores each class, its anomaly score is the sum of its scores for the anomalous classes.
         """
-        threshold = _parse_threshold(asked)
+        threshold = threshold_of_rows(asked)
         normal = self._normal_class()
         anomalous = actual != self.classes[normal]
         if not anomalous.any() or anomalous.all():
@@ -177,7 +177,7 @@ class LabelRows(Classify):
         return normal
 
 
-def _parse_threshold(asked: ScoreOptions) -> float | None:
+def threshold_of_rows(asked: ScoreOptions) -> float | None:
     """Return ``--threshold`` as a number, rounded as the mean scores are, or None if it was not given."""
     threshold = threshold_of(asked.threshold)
     if threshold is None:

@@ -41,6 +41,13 @@ class Design:
     unit_column: str | None  # under --pivot, the column that gives the unit of each row
     remarks: list[Remark]  # notices and warnings, held until the design has proved right
 
+    @property
+    def unread(self) -> list[str]:
+        """The named columns that have no role, and that no join or condition needs either."""
+        wanted = [selection.wanted for selection in (self.data, *self.joined)]
+        used = {name for each in wanted for name in (*each.time, *each.keys, *each.values)} | {*self.roles.values}
+        return [column.name for column in self.schema.columns if not column.unnamed and column.name not in used]
+
 
 def design(schemas: Schemas, options: TableOptions, settings: Settings) -> Design:
     """Return the roles of the columns, and what to read.

@@ -42,7 +42,8 @@ def report_columns(draft: TypedDraft) -> TypedDraft:
         raise sideways_error(f"{first.name} has {size}", "each row is a series")
     repeat(design.remarks)
     # To the manifest, a further time column is one more index of the rows.
-    return replace(draft, left_out={name: "index" if why == "time" else why for name, why in left_out.items()})
+    left_out = {name: "index" if why == "time" else why for name, why in left_out.items()}
+    return replace(draft, left_out=left_out | {name: "unused" for name in design.unread if name not in left_out})
 
 
 def _report_signs_and_suffixes(typed: TypedTable) -> None:

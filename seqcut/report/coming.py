@@ -1,0 +1,98 @@
+"""The part of the report for forecasts that have no actual values yet: what comes next?"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from seqcut.arrays import Array
+from seqcut.charts.window_values import SeriesWindows, WindowValues
+from seqcut.messages.wording import counted
+from seqcut.report import glossary
+from seqcut.report.comparison import counts_of_logs
+from seqcut.report.drawn_series import MOST_COLUMNS, asked_series, drawn_forecasts
+from seqcut.report.parts import LISTED_LINES, Explorer, Grid, Section, Topic, in_prose
+from seqcut.report.verdict import what_is_summed
+from seqcut.scoring.table import ForecastTable
+from seqcut.scoring.tables import figure
+from seqcut.time.step import time_text
+
+
+def about_coming_rows(tables: Sequence[ForecastTable], asked_names: Sequence[str]) -> Topic:
+    """Return what the page says of the forecasts of the given models, or else of the baselines."""
+    table, windows = tables[0], SeriesWindows(tables)
+    models = [name for name, model in table.models.items() if not model.is_baseline] or list(table.models)
+    columns = list(range(len(table.columns)))
+    latest = windows.values(windows.latest, models, columns[:MOST_COLUMNS])
+    means = _means(table, latest)
+    largest_first = np.argsort(
+        -np.nan_to_num(np.abs(next(iter(means.values()), np.zeros(len(windows.names))))), kind="stable"
+    )
+    asked = asked_series(asked_names, windows.names, sorted(set(table.rows.names) - set(windows.names)))
+    drawn = drawn_forecasts(windows, models[::-1], columns, asked, {"the largest": largest_first})
+    row_of = np.argsort(largest_first).tolist()
+    drawings = {row_of[number]: drawing for number, drawing in drawn.drawings.items()}
+    if len(windows.names) > 1:
+        cells = [_figures(own[largest_first]) for own in means.values()]
+        lines = zip(np.array(windows.names, object)[largest_first].tolist(), *cells, strict=True)
+        what = "forecast for the last step" if table.is_cumulative else "mean over the steps of its latest forecast"
+        texts = [f"The table gives each {windows.noun}'s {what}.".replace("series's", "series'"), *drawn.texts]
+        sections = [
+            Section("What comes next?", texts, explorer=Explorer(Grid([[windows.noun, *means], *lines]), drawings))
+        ]
+    else:
+        sections = [
+            Section("What comes next?", drawn.texts, explorer=Explorer(None, drawings)),
+            _steps_section(windows, latest),
+        ]
+    return Topic(_answer(windows, latest, models) + counts_of_logs(table), sections, glossary.of_task(table))
+
+
+def _figures(values: Array) -> list[str]:
+    return [figure(None if np.isnan(value) else value) for value in values.tolist()]
+
+
+def _header(table: ForecastTable, column: int, model: str) -> str:
+    return f"{table.columns[column]} by {model}"
+
+
+def _means(table: ForecastTable, latest: WindowValues) -> dict[str, Array]:
+    """Return, for each model and target, one figure for each series: the mean forecast, or the last sum."""
+    means: dict[str, Array] = {}
+    for model, values in latest.points.items():
+        counts = np.count_nonzero(~np.isnan(values), axis=1)
+        by_series = (
+            values[:, -1] if table.is_cumulative else np.nansum(values, axis=1) / np.where(counts, counts, np.nan)
+        )
+        means |= {_header(table, column, model): own for column, own in enumerate(by_series.T)}
+    return means
+
+
+def _answer(windows: SeriesWindows, latest: WindowValues, models: Sequence[str]) -> list[str]:
+    """Return sentences on what is forecast, and for when."""
+    table = windows.tables[0]
+    first, last = time_text(np.array([latest.wall.min(), latest.wall.max()]), None, table.rows.step)
+    when = f"for {first}" if first == last else f"from {first} to {last}"
+    of_series = f" in {counted(len(windows.names), windows.noun)}" if len(windows.names) > 1 else ""
+    verb = "forecasts" if len(models) == 1 else "forecast"
+    sentences = [f"{in_prose(models)} {verb} {in_prose(table.columns, 4)}{of_series} {when}."]
+    if sums := what_is_summed(table):
+        sentences.append(f"The figures are {sums}.")
+    return [*sentences, "No actual value is known for these times, so nothing is scored."]
+
+
+def _steps_section(windows: SeriesWindows, latest: WindowValues) -> Section:
+    """Return the section with the latest forecast of the only series, step by step."""
+    table = windows.tables[0]
+    columns = {}
+    for column in range(latest.actual.shape[2]):
+        for model in dict.fromkeys([*latest.points, *latest.quantiles]):
+            if model in latest.points:
+                columns[_header(table, column, model)] = _figures(latest.points[model][0, :, column])
+            for band, ends in windows.bands_of(model).items():
+                low, high = (_figures(latest.quantiles[model][0, :, column, end]) for end in ends)
+                columns[f"{_header(table, column, model)}, {band}"] = list(map("{} to {}".format, low, high))
+    lines = list(zip(time_text(latest.wall[0], None, table.rows.step).tolist(), *columns.values(), strict=True))
+    texts = [f"These are the first {LISTED_LINES} of {len(lines):,} steps."] if len(lines) > LISTED_LINES else []
+    return Section(
+        "What is the forecast for each step?", texts, grids=[Grid([["time", *columns], *lines[:LISTED_LINES]])]
+    )
