@@ -7,36 +7,32 @@ from pathlib import Path
 
 import pandas as pd
 from lightgbm import LGBMRegressor
-from matplotlib.figure import Figure
 from playwright.sync_api import sync_playwright
 
 import seqcut
+from seqcut.charts.dataset import bars_of_windows
+from seqcut.charts.picture import Picture
+from seqcut.store.output_file import WINDOWS_PICTURE
 
 HERE = Path(__file__).parent
 ROWS, STEPS, PREDICT, LANES = 64, 6, 2, 3
 
 
 def modes(scratch: Path) -> None:
-    figure = Figure(figsize=(9, 6.5), layout="constrained")
-    for axes, mode in zip(figure.subplots(3, sharex=True), ("random", "sliding", "sequential"), strict=True):
+    charts = []
+    for mode in ("random", "sliding", "sequential"):
         options = {"steps": STEPS, "predict": PREDICT, "batch_size": LANES, "split": "1", "shuffle": "none"}
         dataset = seqcut.split(pd.DataFrame({"v": range(ROWS)}), mode=mode, out=scratch / mode, **options)
         if mode == "random":
             lines = {f"epoch {epoch}": dataset.arrays(epoch=epoch)["start"] for epoch in range(3)}
         elif mode == "sliding":
-            lines = {f"window {start}": [start] for start in dataset.arrays()["start"][[0, 1, 2, -1]]}
+            lines = {f"window {start}": start[None] for start in dataset.arrays()["start"][[0, 1, 2, -1]]}
         else:
             lines = {f"batch {number}": batch["start"] for number, batch in enumerate(dataset.batches())}
-        for height, starts in enumerate(lines.values()):
-            axes.broken_barh([(s, STEPS) for s in starts], (height - 0.35, 0.35), fc="#3b75af", ec="w", label="x")
-            axes.broken_barh([(s + STEPS, PREDICT) for s in starts], (height, 0.35), fc="#d1495b", ec="w", label="y")
-        axes.set_yticks(range(len(lines)), list(lines))
-        axes.invert_yaxis()
-        axes.set_title(mode, loc="left")
-        axes.spines[["top", "right"]].set_visible(False)
-    axes.set(xlim=(0, ROWS), xlabel=f"row, with --steps {STEPS} --predict {PREDICT} --batch-size {LANES}")
-    figure.legend(axes.collections[:2], ["x", "y"], ncols=2, frameon=False, loc="upper right")
-    figure.savefig(HERE / "modes.png", dpi=100)
+        title = f"--mode {mode} --steps {STEPS} --predict {PREDICT} --batch-size {LANES}"
+        charts.append(bars_of_windows(title, {name: starts.tolist() for name, starts in lines.items()}, STEPS, PREDICT))
+    picture = Picture([[chart] for chart in charts], WINDOWS_PICTURE, dataset.manifest["checksum"])
+    picture.save(HERE / "modes.png", force=True)
 
 
 def report(scratch: Path) -> None:
@@ -46,8 +42,9 @@ def report(scratch: Path) -> None:
     dataset.report(scratch / "report.html", {"LightGBM": model.predict(dataset.table("test")[0])})
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1150, "height": 1090})
+        page = browser.new_page(viewport={"width": 1150, "height": 1625})
         page.goto((scratch / "report.html").as_uri())
+        page.wait_for_selector("body.ready")
         page.screenshot(path=HERE / "report.png")
 
 
