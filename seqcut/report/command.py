@@ -64,7 +64,12 @@ def _inputs(manifest: Manifest) -> list[str]:
     if len(paths) <= _LISTED_INPUTS:
         return list(map(_as_a_path, paths))
     has_other_files = len(sources) < len(manifest.sources) and "/" not in template
+    return [] if has_other_files else _glob_of(paths, template)
+
+
+def _glob_of(paths: Sequence[str], template: str) -> list[str]:
+    """Return a glob for files of one extension. It follows the ``template`` of ``--from-path``, if there is one."""
     suffixes = {PurePosixPath(path).suffix for path in paths}
-    if has_other_files or len(suffixes) > 1:
+    if len(suffixes) > 1:
         return []
     return [_PLACEHOLDER.sub("*", template) or f"*{suffixes.pop()}"]

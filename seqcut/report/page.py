@@ -38,14 +38,19 @@ def write_report(
         if asked.actuals is None:  # A log is about other rows than the dataset's, and a recipe has none.
             topics.append(about_datasets(datasets, name, series, is_main_topic=not has_predictions))
     repeat(remarks)
+    page = _page(name, topics, [remark.message for remark in remarks])
+    output.write(f"{output.mark} -->\n{page.lstrip()}".encode())
+
+
+def _page(name: str, topics: Sequence[Topic], remarks: list[str]) -> str:
+    """Return the HTML of the topics, followed by the ``remarks`` and by what their words mean."""
     sections = [section for topic in topics for section in topic.sections]
     if remarks:
-        sections.append(Section("What else is there to know?", items=[remark.message for remark in remarks]))
+        sections.append(Section("What else is there to know?", items=remarks))
     terms = {word: meaning for topic in topics for word, meaning in topic.terms.items()}
     sections.append(Section("What do the words mean?", terms=terms))
     answer = [sentence for topic in topics for sentence in topic.answer]
-    page = html.page(sections, name=name, answer=answer, version=__version__)
-    output.write(f"{output.mark} -->\n{page.lstrip()}".encode())
+    return html.page(sections, name=name, answer=answer, version=__version__)
 
 
 def summary(opened: OpenedDataset) -> str:

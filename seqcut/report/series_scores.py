@@ -27,7 +27,7 @@ def sections(ranking: Ranking, asked_names: Sequence[str]) -> list[Section]:
     names = scored.groupings["series"].names["series"] if "series" in scored.groupings else [""]
     scores = {name: _by_series(ranking, name) for name in reversed(ranking.drawn)}
     worst_first = np.argsort(-np.nan_to_num(ranking.badness(scores[ranking.model]), nan=-np.inf), kind="stable")
-    absent = sorted({name for fold in scored.folds for name in fold.rows.names} - set(names))
+    absent = _without_scores(ranking, names)
     drawn = _drawn(ranking, asked_series(asked_names, names, absent), names, worst_first)
     # Where each series is one case, its score says no more than whether that case was right.
     has_table = len(names) > 1 and bool(drawn.drawings or len(names) < sum(fold.count for fold in scored.folds))
@@ -43,6 +43,11 @@ def sections(ranking: Ranking, asked_names: Sequence[str]) -> list[Section]:
     if drawn.drawings and not scored.found.anomalies:
         texts.append(f"The charts open at the window in which the mean error of {ranking.model} is largest.")
     return [Section(_question(ranking, has_table), texts + drawn.texts, explorer=explorer)]
+
+
+def _without_scores(ranking: Ranking, scored_names: Sequence[str]) -> list[str]:
+    """Return the series that have rows, but are not among the ``scored_names``."""
+    return sorted({name for fold in ranking.scored.folds for name in fold.rows.names} - set(scored_names))
 
 
 def _question(ranking: Ranking, has_table: bool) -> str:

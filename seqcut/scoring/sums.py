@@ -19,6 +19,18 @@ def summed(table: ForecastTable, asked: ScoreOptions) -> ForecastTable:
     if asked.total is None and not asked.cumulative:
         return table
     flag = "cumulative" if asked.total is None else "total"
+    table = _without_quantiles(table, asked, flag)
+    if asked.scaled:
+        raise UsageError(f"{flag_name(flag)} adds up original units, and no scaled ones", drop("scaled"))
+    if asked.total is not None:
+        from seqcut.scoring.totals import totals_of
+
+        table = totals_of(table, names_in(asked.total))
+    return _cumulative(table) if asked.cumulative else table
+
+
+def _without_quantiles(table: ForecastTable, asked: ScoreOptions, flag: str) -> ForecastTable:
+    """Return the table without the bands that are not needed, and refuse any other quantiles, which do not add up."""
     only_points = asked.metrics is not None and {name.lower() for name in names_in(asked.metrics)} <= set(OF_POINTS)
     if only_points or (asked.bands is not None and table.task is None):  # Sums get bands of their own.
         table = replace(table, models={name: _without_bands(model) for name, model in table.models.items()})
@@ -27,13 +39,7 @@ def summed(table: ForecastTable, asked: ScoreOptions) -> ForecastTable:
         if table.models[with_quantiles[0]].has_bands and table.task is None:
             raise UsageError(message, "score its point forecasts alone, as with --metrics mae,mase", drop(flag))
         raise UsageError(message, "give its point forecasts alone, or its sample paths", drop(flag))
-    if asked.scaled:
-        raise UsageError(f"{flag_name(flag)} adds up original units, and no scaled ones", drop("scaled"))
-    if asked.total is not None:
-        from seqcut.scoring.totals import totals_of
-
-        table = totals_of(table, names_in(asked.total))
-    return _cumulative(table) if asked.cumulative else table
+    return table
 
 
 def _without_bands(model: Model) -> Model:

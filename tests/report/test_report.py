@@ -159,7 +159,7 @@ def test_all_that_is_left_out_is_told(cut):
         "14 windows that would cross a gap in time and 15 windows with rows that are not to be trained on" in page.text
     )
     assert (
-        manifest["splits"]["test"]["unforecast_rows"] == 2 and "forecasts 2 rows of val and 2 rows of test" in page.text
+        manifest["splits"]["test"]["unforecast_rows"] == 2 and "leave out 2 rows of val and 2 rows of test" in page.text
     )
     assert manifest["columns"]["left_out"] == {"c": "unused"} and 'columns left out as not used: "c"' in page.text
     assert "No window was lost." in Page.of(cut(hourly(100), steps=5, eval_stride=1)).text
