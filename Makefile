@@ -6,7 +6,7 @@ PYTEST := -m pytest -n auto --maxprocesses 4
 QUICK := $(PYTEST) -m "not slow and not framework" --ignore tests/laws
 COMPILE := $(BIN)/uv pip compile --quiet --upgrade --no-header --no-annotate --python-version 3.11 pyproject.toml
 
-.PHONY: demo quick test laws laws-long test-lowest test-newest test-peers constraints lint format bench pictures
+.PHONY: demo quick test laws laws-long test-lowest test-newest test-peers constraints lint format bench bench-peers pictures
 
 demo: $(VENV)/installed
 	$(BIN)/seqcut split sample_data/farm.csv --steps 24 --predict 24
@@ -32,12 +32,12 @@ test-lowest test-newest: $(BIN)/uv
 	$(VENV)/$@/bin/python $(QUICK)
 
 test-peers: $(VENV)/installed-for-tests $(VENV)/peers/installed
-	PYTHONPATH=$(abspath $(VENV))/peers $(BIN)/pytest -m peers
+	PYTHONPATH=$(abspath $(VENV))/peers $(BIN)/python $(PYTEST) -m peers
 
 # Moves the pinned versions to the newest releases. Commit the result once make test and make test-peers pass.
 constraints: $(BIN)/uv
 	$(COMPILE) --extra test --output-file constraints/test.txt
-	$(COMPILE) --extra peers --output-file constraints/peers.txt
+	echo torch | $(COMPILE) --extra peers --excludes - --output-file constraints/peers.txt
 
 lint: $(VENV)/installed-for-tests
 	$(BIN)/ruff check
@@ -51,6 +51,9 @@ format: $(VENV)/installed-for-tests
 
 bench: $(VENV)/installed-for-tests
 	$(BIN)/python benchmarks/run.py $(ARGS)
+
+bench-peers: $(VENV)/installed-for-tests $(VENV)/peers/installed
+	PYTHONPATH=$(abspath $(VENV))/peers $(BIN)/python benchmarks/run.py trees styles $(ARGS)
 
 pictures: $(VENV)/installed-for-tests
 	$(BIN)/python docs/pictures/draw.py
@@ -73,8 +76,8 @@ $(VENV)/installed-for-tests: pyproject.toml constraints/test.txt | $(BIN)/pip
 	$(INSTALL) --editable ".[test]"
 	touch $@ $(VENV)/installed-for-quick $(VENV)/installed
 
-# In a folder of their own, so that their pandas does not replace the venv's. seqcut itself stays the checkout's.
-$(VENV)/peers/installed: pyproject.toml constraints/peers.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint constraints/peers.txt --upgrade --no-compile --target $(VENV)/peers ".[peers]"
-	rm -r $(VENV)/peers/seqcut*
+# In a folder of their own, so that their pandas does not replace the venv's. They share the venv's torch.
+$(VENV)/peers/installed: constraints/peers.txt | $(BIN)/uv
+	rm -rf $(@D)
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps --target $(@D) --requirements constraints/peers.txt
 	touch $@

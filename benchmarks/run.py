@@ -2,6 +2,7 @@
 
 import argparse
 import compileall
+import importlib.util
 import logging
 import os
 import shutil
@@ -275,6 +276,12 @@ class Suite:
         for measure in (trees.table, trees.contexts, trees.report):
             measure(self.fresh(), self.shrink, self.few)
 
+    def styles(self) -> None:
+        if importlib.util.find_spec("gluonts"):
+            import styles
+
+            styles.run(self.fresh(), self.shrink, self.few)
+
     def cluster(self) -> None:
         import cluster
 
@@ -297,6 +304,7 @@ NAMES = (
     "versions",
     "scoring",
     "trees",
+    "styles",
     "retail",
     "growth",
     "cluster",

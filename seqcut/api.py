@@ -169,6 +169,7 @@ class _Served:
         batch_size: int | None = None,
         time_major: bool = False,
         transform: Transform | None = None,
+        style: str | None = None,
         **kwargs: Any,
     ) -> Any:
         """Return a torch ``DataLoader`` of dicts, or tuples of ``keys``, that moves to the next epoch after each full
@@ -176,6 +177,9 @@ class _Served:
 
         It finds its rank when it is iterated, and has ``set_epoch``, ``state_dict`` and ``load_state_dict``. Lightning
         and Accelerate take it as it is, and the Hugging Face Trainer takes its ``dataset``. ``kwargs`` are torch's.
+
+        With the ``style`` "pytorch-forecasting", "gluonts" or "darts", batches are as that library's models take them,
+        and the loader's ``predict(model)`` returns forecasts for ``score``, ``report`` and ``to_frame``.
         """
         import_extra("torch", "torch")
         from seqcut.load.torch.dataloader import FIXED_KEYWORDS, Loader
@@ -186,7 +190,32 @@ class _Served:
                 "drop it: --shuffle and --drop-last set the order when the dataset is made, and ranks need no sampler"
             )
             raise UsageError(f"ds.dataloader takes no {fixed[0]}", hint)
-        return Loader(EpochWindows(self._opened, split, keys, epoch, batch_size, time_major, transform), **kwargs)
+        if style is None:
+            return Loader(EpochWindows(self._opened, split, keys, epoch, batch_size, time_major, transform), **kwargs)
+        shaping = {"keys": keys, "time_major": time_major, "collate_fn": kwargs.get("collate_fn")}
+        if given := [name for name, value in shaping.items() if value]:
+            raise UsageError(f"a style decides what a batch holds, so it takes no {given[0]}=", f"drop {given[0]}=")
+        return self._style(style).loader(split, epoch, batch_size, transform, kwargs)
+
+    def pytorch_forecasting(self) -> Any:
+        """Return a ``TimeSeriesDataSet`` of the columns, lengths and vocabularies, for a model's ``from_dataset``."""
+        return self._style("pytorch-forecasting").description()
+
+    def gluonts(self, estimator: Any, **keywords: Any) -> Any:
+        """Return the Lightning module of a GluonTS ``estimator`` class, sized for the batches of ``style="gluonts"``.
+
+        The ``keywords`` go to the estimator, as in ``ds.gluonts(PatchTSTEstimator, patch_len=8)``.
+        """
+        return self._style("gluonts").module(estimator, keywords)
+
+    def darts(self, model: Any) -> Any:
+        """Return the Lightning module of a Darts ``model``, built for the batches of ``style="darts"``."""
+        return self._style("darts").module(model)
+
+    def _style(self, name: str) -> Any:
+        from seqcut.load.styles.choice import style_of
+
+        return style_of(name, self._opened)
 
 
 class Mix(_Served):

@@ -22,6 +22,8 @@ FRAMEWORKS = ("frameworks", "test_running.py", "test_cluster.py", "test_docs.py"
 
 
 def pytest_ignore_collect(collection_path, config):
+    if collection_path.name == "styles" and config.option.markexpr != "peers":  # These import the peers at their top.
+        return True
     return ("not framework" in config.option.markexpr and collection_path.name in FRAMEWORKS) or None
 
 

@@ -138,10 +138,11 @@ class Batches:
             return self._transform(batch, first // self._size)
         return batch
 
-    def holding(self, position: int) -> tuple[int, Arrays]:
-        """Return the first position of the batch that holds the window at ``position``, and that whole batch."""
+    def holding(self, position: int) -> tuple[range, Arrays]:
+        """Return the positions of the batch that holds the window at ``position``, and that whole batch."""
         first = position - position % self._size
-        return first, self.between(first, min(first + self._size, self._epoch.windows))
+        stop = min(first + self._size, self._epoch.windows)
+        return range(first, stop), self.between(first, stop)
 
     def __iter__(self) -> Iterator[Arrays]:
         stops = (min(first + self.width, self._epoch.windows) for first in self._firsts)

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, Self
 
@@ -47,6 +48,9 @@ class Servable(Protocol):
     design: WindowDesign
 
     @property
+    def datasets(self) -> "Sequence[OpenedDataset]": ...
+
+    @property
     def arrays(self) -> dict[str, Spec]: ...
 
     def fewest_windows(self, split: str) -> int: ...
@@ -79,6 +83,11 @@ class OpenedDataset:
     def __reduce__(self) -> tuple[Any, ...]:
         # A spawned worker maps the files again: sending the maps would copy all their data.
         return OpenedDataset, (self.folder, self.manifest, self._parent)
+
+    @property
+    def datasets(self) -> "Sequence[OpenedDataset]":
+        """The datasets whose windows are served, which is this one alone."""
+        return [self]
 
     @property
     def step(self) -> Step:

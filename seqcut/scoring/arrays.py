@@ -61,9 +61,7 @@ def _arranged(
     """
     predicted = task.with_series_as_windows(predicted)
     split = task.windows.split
-    shapes = [
-        (*shape, *last_axis) for shape in task.shapes(predicted.shape[: predicted.ndim - len(last_axis)], time_major)
-    ]
+    shapes = _shapes(task, predicted, time_major, last_axis)
     if predicted.shape not in shapes:
         hint = f'predict every window in the order of ds.arrays("{split}"), or choose another --split'
         if "quantiles" in task.flags and not last_axis and predicted.shape[:-1] in shapes:
@@ -71,9 +69,7 @@ def _arranged(
                 "if its last axis holds quantiles, give their levels with --quantiles; if sample paths, add --samples"
             )
         if last_axis and predicted.shape in [shape[:-1] for shape in shapes]:
-            hint = (
-                "the flag holds for all arrays: beside point forecasts, give the others as seqcut inverse prints them"
-            )
+            hint = "it holds point forecasts, so drop --quantiles or --samples"
         needs = f"{split} needs {shapes[0]}: ({task.axes}{', quantiles or samples' if last_axis else ''})"
         raise SeqcutError(f"{name} has shape {predicted.shape}, and {needs}", hint)
     if finite:
@@ -83,18 +79,39 @@ def _arranged(
     return task.arranged(predicted, time_major, name)
 
 
-def as_model(task: Task, array: Array, name: str, asked: ScoreOptions, finite: bool = True) -> Model:
+def _last_axis(array: Array, asked: ScoreOptions) -> Shape:
+    """Return the length of the axis of quantiles or sample paths that the options announce, if they do."""
+    if asked.samples:
+        return array.shape[-1:]
+    return (len(levels),) if (levels := levels_of(asked.quantiles)) else ()
+
+
+def _shapes(task: Task, predicted: Array, time_major: bool | None, last_axis: Shape) -> list[Shape]:
+    """Return the shapes that predictions may have."""
+    given = predicted.shape[: predicted.ndim - len(last_axis)]
+    return [(*shape, *last_axis) for shape in task.shapes(given, time_major)]
+
+
+def lacks_last_axis(task: Task, array: Array, asked: ScoreOptions) -> bool:
+    """Return whether an array holds point forecasts, although the options announce quantiles or sample paths."""
+    if not (last_axis := _last_axis(array, asked)):
+        return False
+    array = task.with_series_as_windows(array)
+    as_announced, as_points = (_shapes(task, array, asked.time_major, axis) for axis in (last_axis, ()))
+    return array.shape not in as_announced and array.shape in as_points
+
+
+def as_model(
+    task: Task, array: Array, name: str, asked: ScoreOptions, finite: bool = True, may_all_cross: bool = False
+) -> Model:
     """Wrap an array of predictions as a ``Model``. The median of any quantiles or sample paths is the point forecast.
 
-    ``name`` is for messages. With ``finite``, NaN and infinity are refused.
+    ``name`` is for messages. With ``finite``, NaN and infinity are refused. ``may_all_cross`` says that the last axis
+    surely holds these quantiles, however many are out of order.
     """
     real = are_original(asked.units)
     levels = levels_of(asked.quantiles)
-    last_axis: Shape = ()
-    if asked.samples:
-        last_axis = array.shape[-1:]
-    elif levels:
-        last_axis = (len(levels),)
+    last_axis = _last_axis(array, asked)
     predicted = _arranged(task, array, name, asked.time_major, last_axis, finite)
     if asked.units is None:
         task.check_scaled(predicted, () if asked.samples else levels, name)
@@ -106,7 +123,7 @@ def as_model(task: Task, array: Array, name: str, asked: ScoreOptions, finite: b
         median = np.median(predicted, axis=3)
         predicted = np.moveaxis(np.quantile(predicted, levels or [0.5], axis=3), 0, 3)
     else:
-        if check_crossing(np.moveaxis(predicted, 3, 0), name):
+        if check_crossing(np.moveaxis(predicted, 3, 0), name, may_all_cross):
             predicted = np.sort(predicted, axis=3)
         median = predicted[..., levels.index(0.5)] if 0.5 in levels else None
     point = None if median is None else _part_of(median)
@@ -117,19 +134,22 @@ def _part_of(predicted: Array) -> Predict:
     return lambda actuals: predicted[actuals.part.place]
 
 
-def check_crossing(quantiles: Sequence[Array] | Array, name: str) -> bool:
+def check_crossing(quantiles: Sequence[Array] | Array, name: str, may_all_cross: bool = False) -> bool:
     """Return whether some forecasts have quantiles out of order, which the caller must then sort.
 
-    ``quantiles`` has an entry for each level, lowest first. A notice reports the sorting. If most forecasts are out of
-    order, the predictions are refused.
+    ``quantiles`` has an entry for each level, lowest first. A notice reports the sorting. The predictions are refused
+    if most forecasts are out of order, unless that is only among a few of many levels, which lie close together.
     """
-    crossing = np.zeros(quantiles[0].shape, bool)
+    crossing, crossed_pairs = np.zeros(quantiles[0].shape, bool), 0
     for low, high in itertools.pairwise(quantiles):
-        crossing |= high < low
-    count = int(np.count_nonzero(crossing))
-    if 2 * count > crossing.size:
+        is_crossed = high < low
+        crossing |= is_crossed
+        crossed_pairs += int(np.count_nonzero(is_crossed))
+    count, pairs = int(np.count_nonzero(crossing)), crossing.size * (len(quantiles) - 1)
+    if 2 * count > crossing.size and 3 * crossed_pairs > pairs and not may_all_cross:
         message = f"the quantiles of {name} cross in {count:,} of {crossing.size:,} forecasts, so they are out of order"
-        raise SeqcutError(message, "check whether they are swapped: the lowest level has the lowest value")
+        hint = "check whether they are swapped: the lowest level has the lowest value, once a model has learned enough"
+        raise SeqcutError(message, hint)
     if count:
         notice(f"sorted the quantiles of {name}, which cross in {count:,} of {crossing.size:,} forecasts")
     return count > 0

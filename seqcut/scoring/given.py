@@ -4,15 +4,19 @@ import os
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import PurePath
 from typing import Any, TypeVar
 
 import numpy as np
 
+from seqcut.arrays import Array
+from seqcut.load.forecasts import Forecasts
 from seqcut.messages.errors import UsageError
 from seqcut.messages.notices import captured
 from seqcut.messages.wording import listing, quote
 from seqcut.scoring import arrays
+from seqcut.scoring.outputs import options_for, targets_joined, unwrapped
 from seqcut.scoring.request import ScoreOptions
 from seqcut.scoring.table import Model
 from seqcut.scoring.tasks.task import Task
@@ -21,23 +25,24 @@ BASELINES = ("repeat", "seasonal", "linear", "majority", "mean")
 Entry = TypeVar("Entry")
 
 
-def models_of(given: Any, folds: Sequence[Task], asked: ScoreOptions) -> dict[str, list[Model]]:
+def models_of(given: Any, folds: Sequence[Task], asked: ScoreOptions, finite: bool = True) -> dict[str, list[Model]]:
     """Return the models in some predictions by name, each with an entry for each fold.
 
-    ``given`` is None, an array, a table or a path; or several of them, in a list or in a dict by name.
+    ``given`` is None, an array, a table or a path; or several of them, in a list or in a dict by name. With
+    ``finite``, an array that holds NaN or infinity is refused.
     """
     sources = sources_by_name(given, len(folds))
-    if all(is_table(pieces[0]) for pieces in sources.values()):
-        asked.refuse_array_options()
+    array_sources = {source: pieces for source, pieces in sources.items() if not is_table(pieces[0])}
+    of_arrays = _array_models(array_sources, folds, asked, finite)
 
-    def of_source(pieces: list[Any]) -> dict[str, list[Model]]:
-        if not is_table(pieces[0]):
-            return {"": _array_models(pieces, folds, asked)}
+    def of_source(source: str) -> dict[str, list[Model]]:
+        if source in of_arrays:
+            return {"": of_arrays[source]}
         from seqcut.scoring.keyed.models import models_in
 
-        return models_in(pieces, folds)
+        return models_in(sources[source], folds)
 
-    return by_model_name({source: of_source(pieces) for source, pieces in sources.items()}, isinstance(given, Mapping))
+    return by_model_name({source: of_source(source) for source in sources}, isinstance(given, Mapping))
 
 
 def by_model_name(by_source: Mapping[str, Mapping[str, Entry]], are_named_by_key: bool) -> dict[str, Entry]:
@@ -59,7 +64,7 @@ def is_baseline(given: Any) -> bool:
     return isinstance(given, str) and given in BASELINES and not os.path.exists(given)
 
 
-def one_model(given: Any, task: Task, asked: ScoreOptions) -> tuple[str, Model]:
+def one_model(given: Any, task: Task, asked: ScoreOptions, finite: bool = True) -> tuple[str, Model]:
     """Return the name and the model of predictions that must hold exactly one model, or that name a baseline."""
     if is_baseline(given):
         asked.refuse_array_options()
@@ -70,7 +75,7 @@ def one_model(given: Any, task: Task, asked: ScoreOptions) -> tuple[str, Model]:
             hint = f"there are {listing(list(baselines))}" if baselines else "give a file of predictions"
             raise UsageError(f"there is no baseline {given}{''.join(reasons)}", hint)
         return given, baselines[given]._replace(is_baseline=True)
-    models = models_of(given, [task], asked)
+    models = models_of(given, [task], asked, finite)
     if len(models) != 1:
         raise UsageError(f"one model is expected, and there are {listing(list(models)) or 'none'}", "give one of them")
     ((name, (model,)),) = models.items()
@@ -108,11 +113,12 @@ def _pieces(given: Any, fold_count: int) -> list[Any]:
     A list of paths or tables, or of one array for each fold, already is such a list. Anything else, such as a nested
     list of numbers, is a single piece.
     """
+    given = unwrapped(given)
     if not isinstance(given, list | tuple) or not given:
         return [given]
     are_tables = all(_is_path(piece) or is_table(piece) for piece in given)
-    if are_tables or (len(given) == fold_count > 1 and np.ndim(given[0])):
-        return list(given)
+    if are_tables or (len(given) == fold_count > 1 and not np.isscalar(given[0])):
+        return list(map(unwrapped, given))
     return [given]
 
 
@@ -158,12 +164,36 @@ def _named_by_stem(pieces: list[Any]) -> dict[str, list[Any]]:
     return {stem if counts[stem] == 1 else os.fspath(piece): [piece] for stem, piece in zip(stems, pieces, strict=True)}
 
 
-def _array_models(pieces: list[Any], folds: Sequence[Task], asked: ScoreOptions) -> list[Model]:
-    """Return one model's entry for each fold, from an array for each fold or from one array for all folds."""
-    name = arrays.name_of(pieces[0])
-    predicted = list(map(arrays.read, pieces))
-    if len(predicted) not in (1, len(folds)):
-        raise UsageError(f"one model has {len(predicted)} arrays, for {len(folds)} datasets", "give it one for each")
-    if len(predicted) == 1:
-        predicted = arrays.by_fold(predicted[0], folds, name)
-    return [arrays.as_model(fold, array, name, asked) for fold, array in zip(folds, predicted, strict=True)]
+def _array_models(
+    sources: dict[str, list[Any]], folds: Sequence[Task], asked: ScoreOptions, finite: bool
+) -> dict[str, list[Model]]:
+    """Return each source's model for each fold.
+
+    Point forecasts may stand beside the arrays whose last axis ``--quantiles`` or ``--samples`` explains.
+    """
+    plain = [source for source, pieces in sources.items() if not isinstance(pieces[0], Forecasts)]
+    if not plain:
+        asked.refuse_array_options()
+    read = {source: _arrays_by_fold(pieces, folds) for source, pieces in sources.items()}
+    of_points = [source for source in plain if arrays.lacks_last_axis(folds[0], read[source][0], asked)]
+    models = {}
+    for source, pieces in sources.items():
+        options = options_for(pieces[0], asked)
+        if source in of_points and of_points != plain:
+            options = replace(asked, quantiles=None, samples=False)
+        name, may_all_cross = arrays.name_of(pieces[0]), source not in plain
+        models[source] = [
+            arrays.as_model(fold, array, name, options, finite, may_all_cross)
+            for fold, array in zip(folds, read[source], strict=True)
+        ]
+    return models
+
+
+def _arrays_by_fold(pieces: list[Any], folds: Sequence[Task]) -> list[Array]:
+    """Return one model's array for each fold, from an array for each fold or from one array for all folds."""
+    if len(pieces) not in (1, len(folds)):
+        raise UsageError(f"one model has {len(pieces)} arrays, for {len(folds)} datasets", "give it one for each")
+    if len({getattr(piece, "levels", None) for piece in pieces}) > 1:
+        raise UsageError("one model has other quantiles in some folds", "predict the same quantiles in every fold")
+    predicted = [arrays.read(targets_joined(piece, fold)) for piece, fold in zip(pieces, folds, strict=False)]
+    return arrays.by_fold(predicted[0], folds, arrays.name_of(pieces[0])) if len(pieces) == 1 else predicted

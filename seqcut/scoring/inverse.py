@@ -1,6 +1,5 @@
 """``inverse``: predictions as a long table, with timestamps and in original units."""
 
-import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,8 +10,8 @@ from seqcut.load.long_table import Listing
 from seqcut.load.opened import OpenedDataset
 from seqcut.messages.errors import UsageError
 from seqcut.messages.hints import drop
-from seqcut.scoring import arrays, bands
-from seqcut.scoring.given import is_baseline, is_table, one_model, stem_of
+from seqcut.scoring import bands
+from seqcut.scoring.given import is_baseline, one_model
 from seqcut.scoring.request import ScoreOptions
 from seqcut.scoring.split_table import table_of_split
 from seqcut.scoring.sums import summed
@@ -28,11 +27,7 @@ def inverse(opened: OpenedDataset, given: Any, asked: ScoreOptions) -> Listing:
     refuse_unused(task, asked)
     if asked.season is not None and not (is_baseline(given) and given == "seasonal"):
         raise UsageError("--season has no use here, since it only shapes the baseline seasonal", drop("season"))
-    if is_baseline(given) or is_table(given):
-        name, model = one_model(given, task, asked)
-    else:
-        name = stem_of(given) if isinstance(given, str | os.PathLike) else "predictions"
-        model = arrays.as_model(task, arrays.read(given), arrays.name_of(given), asked, finite=False)
+    name, model = one_model(given, task, asked, finite=False)
     table = summed(table_of_split(task, {name: model}), asked)
     quantile_headers = [f"q{level:g}" for level in model.levels]
     if asked.bands is not None:

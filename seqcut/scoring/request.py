@@ -89,7 +89,9 @@ class ScoreOptions:
         for name, is_given in given.items():
             if is_given:
                 message = f"{flag_name(name)} says how to read an array of predictions, and there is none"
-                raise UsageError(message, drop(name).then("(a table is in original units, and names its quantiles)"))
+                raise UsageError(
+                    message, drop(name).then("(tables and a loader's forecasts know their units and quantiles)")
+                )
 
     @property
     def keys(self) -> tuple[str, ...]:

@@ -52,14 +52,14 @@ def outcome_of(check, arguments):
     return "held"
 
 
-def law(check, *strategies):
+def law(check, *strategies, examples=EXAMPLES):
     """Return a test that calls ``check`` with a value of each strategy, for many examples."""
 
     def test(record_property):
         outcomes = Counter()
 
         @seed(SEED)
-        @settings(max_examples=EXAMPLES, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+        @settings(max_examples=examples, deadline=None, database=None, suppress_health_check=list(HealthCheck))
         @given(st.tuples(*strategies))
         def holds(example):
             outcomes[outcome_of(check, example)] += 1

@@ -14,7 +14,7 @@ from typing import Any
 
 from torch.utils.data import BatchSampler, DataLoader, DistributedSampler, SequentialSampler
 
-from seqcut.load.torch.windows import EPOCH_BITS, EpochWindows, Fetched, as_tensors
+from seqcut.load.torch.windows import EPOCH_BITS, EpochWindows, Fetched
 
 # The DataLoader keywords that the dataset decides. Lightning passes them when it rebuilds the loader to predict.
 FIXED_KEYWORDS = ("shuffle", "sampler", "batch_sampler", "drop_last")
@@ -135,6 +135,10 @@ class Loader(DataLoader):
     def __init__(self, dataset: EpochWindows, **keywords: Any) -> None:
         given_batch_sampler = keywords.get("batch_sampler")
         plain_sampler = keywords.get("sampler")
+        # To predict, Lightning passes its own batch sampler, and later reads from it which windows each batch held.
+        self._reports_positions = type(given_batch_sampler).__name__ == "_IndexBatchSamplerWrapper"
+        if self._reports_positions:
+            dataset = dataset.for_prediction()
         keywords = {name: value for name, value in keywords.items() if name not in (*FIXED_KEYWORDS, "batch_size")}
         collate: Any = keywords.get("collate_fn") or Fetched.whole
         if collate is Fetched.whole:
@@ -147,8 +151,6 @@ class Loader(DataLoader):
         # For overfit_batches, Lightning asks for the same batches every time with a sampler that does not shuffle.
         samplers = getattr(given_batch_sampler, "sampler", None), plain_sampler
         self.sampler.pinned = any(isinstance(sampler, SequentialSampler) for sampler in samplers)
-        # To predict, Lightning passes its own batch sampler, and later reads from it which windows each batch held.
-        self._reports_positions = type(given_batch_sampler).__name__ == "_IndexBatchSamplerWrapper"
         self._rank_batches = _RankBatches(self.batch_sampler, predicts=self._reports_positions)
         if self._reports_positions:
             object.__setattr__(self, "batch_sampler", given_batch_sampler)
@@ -174,7 +176,7 @@ class Loader(DataLoader):
         cursor.served = cursor.start
         count = len(batches)
         train = dataset.split == "train"
-        source = (as_tensors(batches[number], dataset.keys) for number in range(cursor.start, count))
+        source = (dataset.finished(batches[number]) for number in range(cursor.start, count))
         if (
             self.num_workers
             or self.pin_memory

@@ -1,7 +1,7 @@
 """``loader.dataset``: an epoch's windows by position, for trainers that build their own loader around a dataset."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -24,8 +24,21 @@ _MOST_WORKERS = 256
 
 def as_tensors(batch: Arrays, keys: Keys) -> Any:
     """Return the arrays that ``keys`` chooses, as tensors over the same memory."""
-    tensors = {name: torch.as_tensor(array) for name, array in with_masks(batch, keys).items()}
-    return chosen(type(batch)(tensors), keys)
+    if keys is not None and not isinstance(batch, Mapping):
+        raise UsageError("keys= chooses from a dict, and the transform returns none", "drop keys=")
+    return chosen(_mapped(torch.as_tensor, with_masks(batch, keys)), keys)
+
+
+def _mapped(change: Callable[[Any], Any], nested: Any) -> Any:
+    """Return any nesting of dicts, tuples and lists with each of its arrays and numbers changed."""
+    if isinstance(nested, np.ndarray | np.generic | torch.Tensor | int | float):
+        return change(nested)
+    if isinstance(nested, dict):
+        return type(nested)({name: _mapped(change, part) for name, part in nested.items()})
+    if isinstance(nested, tuple | list):
+        parts = [_mapped(change, part) for part in nested]
+        return getattr(type(nested), "_make", type(nested))(parts)  # A named tuple is made by _make.
+    return nested
 
 
 class EpochWindows(Dataset):
@@ -73,6 +86,20 @@ class EpochWindows(Dataset):
             held = self._held["batches"] = asked, batches
         return held[1]
 
+    def whole_epoch(self) -> Batches:
+        """Return every batch of the first epoch, whatever the rank is."""
+        return Batches(
+            self._opened, self.split, self.first_epoch, batch_size=self._batch_size, transform=self._transform
+        )
+
+    def finished(self, batch: Arrays) -> Any:
+        """Return a batch as the model gets it."""
+        return as_tensors(batch, self.keys)
+
+    def for_prediction(self) -> Self:
+        """Return the windows to serve where a model predicts, and does not learn."""
+        return self
+
     def window(self, epoch: int, position: int) -> Any:
         """Return one window of an epoch, with no batch axis."""
         if self._transform:
@@ -91,10 +118,9 @@ class EpochWindows(Dataset):
             raise UsageError("single windows of a transform need the window axis first", "iterate the loader itself")
         held = self._held.get("transformed")
         if held is None or held[0] != epoch or position not in held[1][0]:
-            first, batch = self.batches(epoch, 0).holding(position)
-            held = self._held["transformed"] = epoch, (range(first, first + len(batch["x"])), batch)
+            held = self._held["transformed"] = epoch, self.batches(epoch, 0).holding(position)
         positions, batch = held[1]
-        return as_tensors({name: np.array(array[position - positions[0]]) for name, array in batch.items()}, self.keys)
+        return as_tensors(_mapped(lambda array: np.array(array[position - positions[0]]), batch), self.keys)
 
     def set_epoch(self, epoch: int) -> None:
         """Go to an epoch as trainers count them, where 0 is the epoch that the loader began with."""
@@ -161,4 +187,4 @@ class Fetched(Sequence[Any]):
 
     def whole(self) -> Any:
         """Return the windows as one batch of tensors."""
-        return as_tensors(self._dataset.batches(self._epoch, 0).at(self._positions), self._dataset.keys)
+        return self._dataset.finished(self._dataset.batches(self._epoch, 0).at(self._positions))

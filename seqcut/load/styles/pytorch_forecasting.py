@@ -1,0 +1,201 @@
+"""The style of pytorch-forecasting: the batches of a ``TimeSeriesDataSet``, and one for ``from_dataset``."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from pytorch_forecasting import TimeSeriesDataSet
+from pytorch_forecasting.data import MultiNormalizer, NaNLabelEncoder, TorchNormalizer
+from pytorch_forecasting.metrics import DistributionLoss, MultiLoss, QuantileLoss
+from pytorch_forecasting.models.base import AutoRegressiveBaseModel
+from pytorch_forecasting.utils import move_to_device, to_list
+from torch import from_numpy
+
+from seqcut.arrays import Array, Arrays
+from seqcut.load.opened import OpenedDataset, Servable
+from seqcut.load.styles.columns import Column, Stack, categorical, numeric
+from seqcut.load.styles.style import DECILES, Levels, Style, StyledWindows, own_levels
+from seqcut.messages.errors import UsageError
+
+# No user's frame has these columns, so a model cannot be given one in original units by mistake.
+_TIME, _SERIES = "seqcut row", "seqcut series"
+_SAMPLE_PATHS = 100  # as the library's own predict draws
+
+
+class _Description(TimeSeriesDataSet):
+    """The roles, lengths and vocabularies of a seqcut dataset. Its rows are placeholders."""
+
+    def to_dataloader(self, *arguments: Any, **keywords: Any) -> Any:
+        raise UsageError(
+            "ds.pytorch_forecasting() describes the columns, and holds none of the rows",
+            'take the batches from ds.dataloader(split, style="pytorch-forecasting")',
+        )
+
+
+class _Windows(StyledWindows, TimeSeriesDataSet):
+    """The windows of a loader. A model's ``predict`` takes a loader only if its dataset is a ``TimeSeriesDataSet``."""
+
+    __repr__ = object.__repr__
+
+    def x_to_index(self, x: dict[str, Any]) -> Any:
+        """Return the lines of ``return_index=True``: each window's first forecast row, and its series."""
+        datasets, series = self.style.opened.datasets, x["groups"][:, 0].cpu().numpy()
+        ids = datasets[0].manifest.ids if len(datasets) == 1 else None
+        names = [ids[number] for number in series] if ids else series
+        return pd.DataFrame({"time_idx": x["decoder_time_idx"][:, 0].cpu(), "series": names})
+
+
+class PytorchForecasting(Style):
+    """The library lays the static, the known and the other columns side by side, with numbers and codes apart."""
+
+    name, windows = "pytorch-forecasting", _Windows
+
+    def __init__(self, opened: Servable) -> None:
+        super().__init__(opened)
+        columns = self.columns
+        self._unknown = sorted([*columns.targets, *columns.past], key=lambda column: column.place)
+        every_column = [*columns.static, *columns.known, *self._unknown]
+        self._names = dict(zip(((each.array, each.place) for each in every_column), _names(every_column), strict=True))
+        self._numbers, self._codes = Stack(numeric(every_column)), Stack(categorical(every_column), np.int64)
+        self._target_places = [numeric(every_column).index(column) for column in columns.targets]
+        self._fewest_steps = min(each.design.min_steps or self.window.steps for each in opened.datasets)
+
+    def check(self, dataset: OpenedDataset) -> None:
+        super().check(dataset)
+        if dataset.design.missing == "keep":
+            raise self.refusal("--missing keep, since it has no mask for inputs", "use --missing ffill, mean or drop")
+
+    def description(self) -> TimeSeriesDataSet:
+        """Return the dataset for ``from_dataset``. It scales nothing, since the batches are scaled already."""
+        columns, window = self.columns, self.window
+        every_column = [*columns.static, *columns.known, *self._unknown]
+        rows = {_TIME: range(window.steps + window.horizon), _SERIES: 0}
+        rows |= dict.fromkeys(self._named(numeric(every_column)), 0.0)
+        rows |= dict.fromkeys(self._named(categorical(every_column)), "")
+        targets = self._named(columns.targets)
+        identities = [TorchNormalizer("identity") for _ in targets]
+        coded = categorical(every_column)
+        return _Description(
+            pd.DataFrame(rows),
+            time_idx=_TIME,
+            group_ids=[_SERIES],
+            target=targets if len(targets) > 1 else targets[0],
+            max_encoder_length=window.steps,
+            min_encoder_length=self._fewest_steps,
+            max_prediction_length=window.horizon,
+            static_categoricals=self._named(categorical(columns.static)),
+            static_reals=self._named(numeric(columns.static)),
+            time_varying_known_categoricals=self._named(categorical(columns.known)),
+            time_varying_known_reals=self._named(numeric(columns.known)),
+            time_varying_unknown_categoricals=self._named(categorical(self._unknown)),
+            time_varying_unknown_reals=self._named(numeric(self._unknown)),
+            add_encoder_length=False,
+            target_normalizer=MultiNormalizer(identities) if len(targets) > 1 else identities[0],
+            categorical_encoders=dict(zip(self._named(coded), map(_encoder, coded), strict=True)),
+            scalers={name: None for name in self._named(numeric(every_column)) if name not in targets},
+        )
+
+    def _named(self, columns: Sequence[Column]) -> list[str]:
+        return [self._names[column.array, column.place] for column in columns]
+
+    def batch(self, batch: Arrays, is_fitted_on: bool) -> Any:
+        count, steps = batch["x"].shape[:2]
+        static = {"static": batch["static"][:, None]} if "static" in batch else {}
+        past, future = batch | static, self.forecast_rows(batch) | static
+        horizon = future["y"].shape[1]
+        numbers, codes = self._numbers(past, (count, steps)), self._codes(past, (count, steps))
+        lengths = np.full(count, steps)
+        if self._fewest_steps < self.window.steps:
+            lengths = self._lengths(batch["x_mask"])
+            numbers, codes = _padded_at_the_end(numbers, lengths), _padded_at_the_end(codes, lengths)
+        coming_numbers = self._numbers(future, (count, horizon))
+        y = future["y"].astype(np.float32, copy=False)
+        if is_fitted_on:  # An autoregressive model learns each step from the true one before it.
+            for target, place in enumerate(self._target_places):
+                coming_numbers[..., place] = y[..., target]
+        center_and_scale = np.zeros((count, 2), np.float32)
+        center_and_scale[:, 1] = 1
+        first_forecast = self.window.first_forecast(batch["start"])
+        x = {
+            "encoder_cat": from_numpy(codes),
+            "encoder_cont": from_numpy(numbers),
+            "encoder_target": _by_target([numbers[..., place] for place in self._target_places]),
+            "encoder_lengths": from_numpy(lengths),
+            "decoder_cat": from_numpy(self._codes(future, (count, horizon))),
+            "decoder_cont": from_numpy(coming_numbers),
+            "decoder_target": _by_target([y[..., target] for target in range(y.shape[2])]),
+            "decoder_lengths": from_numpy(np.full(count, horizon)),
+            "decoder_time_idx": from_numpy(first_forecast[:, None] + np.arange(horizon)),
+            "groups": from_numpy(batch["series"][:, None] if "series" in batch else np.zeros((count, 1), np.int64)),
+            "target_scale": _by_target([center_and_scale] * y.shape[2]),
+        }
+        # The library has one weight for all targets, so a row counts only if all of them were observed.
+        weight = from_numpy(future["y_mask"].all(axis=2).astype(np.float32)) if "y_mask" in future else None
+        return x, (x["decoder_target"], weight)
+
+    def _lengths(self, is_observed: Array) -> Array:
+        """Return how many inputs each window has, from its first row that holds an observed cell."""
+        has_begun = np.logical_or.accumulate(is_observed.any(axis=2), axis=1)
+        return np.clip(has_begun.sum(axis=1), self._fewest_steps, is_observed.shape[1])
+
+    def predictor(self, model: Any, asked: Levels | None) -> tuple[Levels, Callable[[Any], Any]]:
+        if not hasattr(model, "dataset_parameters"):
+            raise self.refusal(
+                f"a {type(model).__name__}", "make the model with from_dataset(ds.pytorch_forecasting())"
+            )
+        losses = list(model.loss) if isinstance(model.loss, MultiLoss) else [model.loss]
+        if all(isinstance(loss, DistributionLoss) for loss in losses):
+            levels = asked or DECILES
+        else:
+            of_targets = {tuple(loss.quantiles) if isinstance(loss, QuantileLoss) else () for loss in losses}
+            levels = own_levels(of_targets.pop() if len(of_targets) == 1 else (), asked)
+        # Such a model has to draw paths, or it would read the forecast rows' targets.
+        draws_paths = isinstance(model, AutoRegressiveBaseModel) and isinstance(losses[0], DistributionLoss)
+        keywords = {"n_samples": _SAMPLE_PATHS} if draws_paths else {}
+
+        def predict(batch: Any) -> Any:
+            output = model(move_to_device(batch[0], model.device), **keywords)
+            if levels:
+                predicted = model.to_quantiles(output, use_metric=not draws_paths, quantiles=list(levels))
+            else:
+                predicted = model.to_prediction(output)
+            return torch.stack(to_list(predicted), dim=2)
+
+        return levels, predict
+
+
+def _names(columns: Sequence[Column]) -> list[str]:
+    """Return distinct names for the columns that a ``ModuleDict`` takes: it forbids dots and its own attributes."""
+    taken, names = {*dir(torch.nn.ModuleDict()), _TIME, _SERIES, ""}, []
+    for column in columns:
+        name = column.name.replace(".", "_")
+        while name in taken:
+            name += "_"
+        taken.add(name)
+        names.append(name)
+    return names
+
+
+def _encoder(column: Column) -> NaNLabelEncoder:
+    """Return a fitted encoder that has the column's codes. The empty word has the 0 of a category that is unknown."""
+    encoder = NaNLabelEncoder(add_nan=True)
+    encoder.classes_ = {word: code for code, word in enumerate(["", *(column.words or ())])}
+    encoder.classes_vector_ = np.array(list(encoder.classes_))
+    return encoder
+
+
+def _by_target(arrays: Sequence[Array]) -> Any:
+    """Return a tensor if there is one target, and otherwise a list with one for each."""
+    return from_numpy(arrays[0]) if len(arrays) == 1 else list(map(from_numpy, arrays))
+
+
+def _padded_at_the_end(inputs: Array, lengths: Array) -> Array:
+    """Return the last ``lengths`` rows of each window at its start, in an array that is as long as the longest."""
+    steps = inputs.shape[1]
+    for length in np.unique(lengths[lengths < steps]).tolist():
+        windows = lengths == length
+        inputs[windows, :length] = inputs[windows, steps - length :]
+        inputs[windows, length:] = 0
+    return inputs[:, : lengths.max()]

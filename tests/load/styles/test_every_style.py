@@ -1,0 +1,143 @@
+"""What holds for every style: epochs, workers, ranks, mixes, transforms, refusals and the laws."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from darts.models import TiDEModel
+from gluonts.torch.model.tide import TiDEEstimator
+from hypothesis import assume
+from hypothesis import strategies as st
+from pytorch_forecasting import TemporalFusionTransformer
+
+import seqcut
+from tests.laws.cases import cases
+from tests.laws.harness import EXAMPLES, law, may_be_refused
+from tests.load.styles.shops import (
+    PREDICT,
+    dataset_of,
+    shops,
+)
+
+pytestmark = [pytest.mark.peers, pytest.mark.filterwarnings("ignore::UserWarning")]
+
+STYLES = ["pytorch-forecasting", "gluonts", "darts"]
+MODELS = {
+    "pytorch-forecasting": lambda dataset: TemporalFusionTransformer.from_dataset(dataset.pytorch_forecasting()),
+    "gluonts": lambda dataset: dataset.gluonts(TiDEEstimator),
+    "darts": lambda dataset: dataset.darts(
+        TiDEModel(*(dataset.manifest["options"][key] for key in ("steps", "predict")))
+    ),
+}
+
+
+def y_of(batch, targets=1):
+    """Return the forecast rows of a batch of any style, as (windows, rows, targets)."""
+    if isinstance(batch, dict):
+        return batch["future_target"].unflatten(0, (-1, targets)).swapaxes(1, 2).numpy()
+    if isinstance(batch, tuple | list):
+        return np.stack(batch[1][0] if targets > 1 else [batch[1][0]], axis=2)
+    return batch.future_target.numpy()
+
+
+def assert_same_windows(styled, plain):
+    np.testing.assert_array_equal(np.concatenate(list(map(y_of, styled))), np.concatenate([b["y"] for b in plain]))
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_epochs_workers_and_resuming_are_as_without_a_style(style):
+    dataset = dataset_of(shops(days=200))
+    plain, styled = (dataset.dataloader(batch_size=8, style=each) for each in (None, style))
+    with_workers = dataset.dataloader(batch_size=8, style=style, num_workers=1)
+    for _ in range(2):
+        expected = list(plain)
+        assert_same_windows(styled, expected)
+        assert_same_windows(with_workers, expected)
+    next(iter(styled))
+    resumed = dataset.dataloader(batch_size=8, style=style)
+    resumed.load_state_dict(styled.state_dict())
+    assert_same_windows(resumed, list(plain)[1:])
+
+
+def test_two_ranks_share_the_batches_as_without_a_style():
+    dataset_of(shops(days=200))
+    Path("ranks.py").write_text(
+        "import numpy, seqcut, torch.distributed as ranks\n"
+        "ranks.init_process_group('gloo')\n"
+        "loader = seqcut.open('shops').dataloader(style='gluonts', batch_size=4)\n"
+        "numpy.save(f'rank{ranks.get_rank()}', numpy.concatenate([batch['future_target'] for batch in loader]))\n"
+    )
+    launcher = ["-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2"]
+    subprocess.run([sys.executable, *launcher, "ranks.py"], check=True)
+    for rank in range(2):
+        found = np.load(f"rank{rank}.npy")
+        own = np.concatenate(
+            [batch["y"] for batch in seqcut.open("shops").batches(rank=rank, world_size=2, batch_size=4)]
+        )
+        assert len(found) > 20 and np.array_equal(found, own[: len(found), :, 0])
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_a_mix_is_served_with_the_longest_vocabularies_and_a_transform_runs_first(style):
+    first = dataset_of(shops(), "first")
+    later = shops(seed=1).replace({"event": {"fair": "strike"}, "shop": {"shop 0": "new"}})
+    later["time"] -= pd.Timedelta(days=700)
+    mixed = seqcut.mix([first, seqcut.split(later, like=first.path, out="later")])
+
+    def noisy(batch, random):
+        batch["y"] += random.normal(size=batch["y"].shape).astype(np.float32)
+        return batch
+
+    assert_same_windows(mixed.dataloader(style=style, transform=noisy), mixed.dataloader(transform=noisy))
+    mixed.manifest = first.manifest
+    assert mixed.dataloader("test", style=style).predict(MODELS[style](mixed)).values.shape[:3] == (24, PREDICT, 1)
+    with pytest.raises(seqcut.SeqcutError, match="needs x with all its columns"):
+        next(iter(first.dataloader(style=style, transform=lambda batch, _: (batch["x"], batch["y"]))))
+
+
+@pytest.mark.parametrize("style", STYLES)
+@pytest.mark.parametrize(
+    ("options", "keywords", "words"),
+    [
+        ({"panel": True, "known": None, "static": None}, {}, "cannot serve --panel"),
+        ({"predict": 0, "target": None}, {}, "forecasts nothing"),
+        ({"features": "visits"}, {}, 'targets that are no inputs: "sales"'),
+        ({"missing": "keep"}, {}, "cannot serve --missing keep"),
+        ({}, {"keys": "x"}, "takes no keys="),
+        ({}, {"time_major": True}, "takes no time_major="),
+        ({}, {"collate_fn": list}, "takes no collate_fn="),
+    ],
+)
+def test_what_a_style_cannot_carry_is_refused_when_the_loader_is_made(style, options, keywords, words):
+    with pytest.raises(seqcut.SeqcutError, match=words):
+        dataset_of(shops(), **options).dataloader(style=style, **keywords)
+
+
+def served_or_refused(case, style):
+    """A style gives the windows of ``ds.arrays``, and a model's forecasts for them are finite and go back."""
+    with may_be_refused():
+        dataset = case.split()
+        split = list(dataset.manifest["splits"])[-1]
+        loader = dataset.dataloader(split, style=style)
+    assume(split != "train")
+    arrays, options = dataset.arrays(split), dataset.manifest["options"]
+    y = arrays["y"][:, -options["predict"] :]
+    found = np.concatenate([y_of(batch, y.shape[2]) for batch in loader])
+    np.testing.assert_array_equal(found, np.nan_to_num(y).astype(np.float32))
+    forecasts = loader.predict(MODELS[style](dataset))
+    assert forecasts.values.shape[:3] == y.shape and np.isfinite(forecasts.values).all()
+    assert len(dataset.to_frame(forecasts, split)) == y.size
+
+
+def is_a_plain_forecast(case):
+    return case.options.get("predict") and not {"panel", "group"} & {
+        name for name, value in case.options.items() if value
+    }
+
+
+test_any_dataset_is_served_or_refused = law(
+    served_or_refused, cases().filter(is_a_plain_forecast), st.sampled_from(STYLES), examples=EXAMPLES // 3
+)
