@@ -33,7 +33,7 @@ from seqcut.store.output_file import WINDOWS_PICTURE
 from seqcut.time.step import wall_clock
 from seqcut.windows.planner import Planner
 
-_SPLIT_COLOURS = {"train": BLUE, "val": ORANGE, "test": GREEN, "in no split": GREY}
+_SPLIT_COLOURS = {"train": BLUE, "val": ORANGE, "test": GREEN, "in no split": GREY, "the data": BLUE}
 _WINDOW_STYLES = (Style("inputs (x)", BLUE), Style("to be forecast (y)", RED))
 _LABEL_COLOURS = (RED, PURPLE, SKY, "#8c564b")
 _TILED_WINDOWS = 8
@@ -103,6 +103,8 @@ class DatasetCharts:
         splits = np.full(len(rows), "in no split")
         for split, (firsts, stops) in self.dataset.spans.items():
             splits[(rows >= firsts[number]) & (rows < stops[number])] = split
+        if self._opened.manifest.facts.forecast:  # Its only split is the empty rows that are to be forecast.
+            splits[:] = "the data"
         styles = tuple(Style(name, colour) for name, colour in _SPLIT_COLOURS.items() if name in splits)
         wall = self._wall(rows)
         lines = []
@@ -140,9 +142,14 @@ class DatasetCharts:
             )
         return shades
 
+    @property
+    def _window_parts(self) -> int:
+        """2 if a window has forecast rows with values, and 1 if it only has inputs."""
+        return 2 if self._opened.design.predict and not self._opened.manifest.facts.forecast else 1
+
     @cached_property
     def _window_spec(self) -> dict[str, object]:
-        styles = _WINDOW_STYLES[: 2 if self._opened.design.predict else 1]
+        styles = _WINDOW_STYLES[: self._window_parts]
         return lines_over_time(self._opened.step, styles, is_dense=self._opened.design.window.length > 100)
 
     def window(self, column: str, split: str, share: float) -> Chart:
@@ -154,7 +161,7 @@ class DatasetCharts:
         rows = np.maximum(start + np.arange(window.length), cutter.layout.run_start(start))
         wall, values = self._wall(rows), self.columns[column].cells(rows)
         values[: cutter.layout.padding(start)[0]] = np.nan
-        parts = [window.inputs, window.forecast][: 2 if window.horizon else 1]
+        parts = [window.inputs, window.forecast][: self._window_parts]
         lines = [Line(place, wall[part], values[part]) for place, part in enumerate(parts)]
         of_series = f" of series {ids[cutter.layout.series_of(start)[0]]}" if ids else ""
         title = f"{column}{of_series} in {split} window {position:,}"

@@ -81,9 +81,12 @@ class ForecastCharts:
         for windows in chosen:
             own, first = values[first : first + len(windows)], first + len(windows)
             series = self._windows.names[self._windows.series[windows[0]]]
+            of_series = f" of {self._windows.noun} {series}" if series else ""
+            if self._table.total == ("all",):
+                of_series = " of all series together"
             charts = []
             for place, column in enumerate(self._columns):
-                subject = self._table.columns[column] + (f" of {self._windows.noun} {series}" if series else "")
+                subject = self._table.columns[column] + of_series
                 data = [self._record(windows, own, place)]
                 close_title = f"{subject}, summed over the steps ahead" if self._table.is_cumulative else subject
                 charts += [

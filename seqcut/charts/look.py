@@ -50,7 +50,7 @@ OWN_LEGENDS = {"resolve": {"legend": {"fill": "independent"}}}
 # A small dot with an unseen rim, which is easy to point at.
 DOT = {"type": "circle", "size": 14, "stroke": "transparent", "strokeWidth": 12}
 
-_TICK_FORMATS = {"milliseconds": "%S.%L", "seconds": "%H:%M:%S", "minutes": "%H:%M", "hours": "%H:%M", "year": "%Y"}
+_TICK_FORMATS = {"milliseconds": "%S.%L", "seconds": "%H:%M:%S", "minutes": "%H:%M", "hours": "%a %H:%M", "year": "%Y"}
 _TICK_FORMATS |= {"date": "%-d %b", "week": "%-d %b", "month": "%b %Y", "quarter": "%b %Y"}
 _MOST_LINES = 4
 _LEGEND_LETTERS = 28

@@ -58,9 +58,10 @@ def _some_windows(tables: Sequence[ForecastTable]) -> list[Chart]:
 
 def _of_forecasts(scored: Scored) -> list[list[Chart]]:
     """Return a few windows, and below them the error by forecast step."""
-    by_step = scores_by(
-        f"Mean absolute error on {scored.asked.scored_rows}", scored, list(scored.models), "step", "mae"
-    )
+    title = f"Mean absolute error on {scored.asked.scored_rows}"
+    if (columns := len(scored.folds[0].columns)) > 1:
+        title += f", pooled over {columns:,} columns"
+    by_step = scores_by(title, scored, list(scored.models), "step", "mae")
     return [_some_windows(scored.folds), [by_step]]
 
 

@@ -11,7 +11,7 @@ from seqcut.report import glossary
 from seqcut.report.comparison import counts_of_logs
 from seqcut.report.drawn_series import MOST_COLUMNS, asked_series, drawn_forecasts
 from seqcut.report.parts import LISTED_LINES, Explorer, Grid, Section, Topic, in_prose
-from seqcut.report.verdict import what_is_summed
+from seqcut.report.verdict import what_is_summed, what_totals_omit
 from seqcut.scoring.table import ForecastTable
 from seqcut.scoring.tables import figure
 from seqcut.time.step import time_text
@@ -32,13 +32,13 @@ def about_coming_rows(tables: Sequence[ForecastTable], asked_names: Sequence[str
     row_of = np.argsort(largest_first).tolist()
     drawings = {row_of[number]: drawing for number, drawing in drawn.drawings.items()}
     if len(windows.names) > 1:
-        cells = [_figures(own[largest_first]) for own in means.values()]
+        cells = [time_text(latest.wall[largest_first, 0], None, table.rows.step).tolist()]
+        cells += [_figures(own[largest_first]) for own in means.values()]
         lines = zip(np.array(windows.names, object)[largest_first].tolist(), *cells, strict=True)
         what = "forecast for the last step" if table.is_cumulative else "mean over the steps of its latest forecast"
         texts = [f"The table gives each {windows.noun}'s {what}.".replace("series's", "series'"), *drawn.texts]
-        sections = [
-            Section("What comes next?", texts, explorer=Explorer(Grid([[windows.noun, *means], *lines]), drawings))
-        ]
+        grid = Grid([[windows.noun, "forecast from", *means], *lines], names=2)
+        sections = [Section("What comes next?", texts, explorer=Explorer(grid, drawings))]
     else:
         sections = [
             Section("What comes next?", drawn.texts, explorer=Explorer(None, drawings)),
@@ -77,7 +77,15 @@ def _answer(windows: SeriesWindows, latest: WindowValues, models: Sequence[str])
     sentences = [f"{in_prose(models)} {verb} {in_prose(table.columns, 4)}{of_series} {when}."]
     if sums := what_is_summed(table):
         sentences.append(f"The figures are {sums}.")
-    return [*sentences, "No actual value is known for these times, so nothing is scored."]
+    begins = latest.wall[:, 0]
+    if early := [windows.names[number] for number in np.flatnonzero(begins < begins.max()).tolist()]:
+        (usual,) = time_text(begins.max(keepdims=True), None, table.rows.step)
+        sentences.append(
+            f"The forecast begins before {usual} for {counted(len(early), windows.noun)} "
+            f"whose data stops sooner: {in_prose(early)}."
+        )
+    unscored = "No actual value is known for any of these forecasts, so nothing is scored."
+    return [*sentences, *what_totals_omit(windows.tables), unscored]
 
 
 def _steps_section(windows: SeriesWindows, latest: WindowValues) -> Section:

@@ -1,10 +1,12 @@
 """The tables of scores. Every figure in them is one that ``score`` gives."""
 
+import math
 from collections.abc import Sequence
 from typing import cast
 
 from seqcut.charts.errors import differences
 from seqcut.charts.models import metric_name
+from seqcut.charts.window_values import SeriesWindows
 from seqcut.messages.wording import counted
 from seqcut.report.glossary import meaning_of
 from seqcut.report.parts import LISTED_LINES, Grid, Section, in_prose
@@ -21,6 +23,8 @@ def scores_sections(ranking: Ranking) -> list[Section]:
     """Return the section with the leading score, and then those with the others, by column and by ``--by``."""
     scored = ranking.scored
     sections = [_leading_section(ranking), *_other_scores_sections(ranking)]
+    if len(scored.folds) > 1 and "fold" in scored.groupings:
+        sections.append(_folds_section(ranking))
     if scored.by_column:
         sections.append(_lines_section(ranking, ("column",), scored.by_column))
     if keys := scored.asked.keys:
@@ -66,15 +70,34 @@ def _leading_section(ranking: Ranking) -> Section:
 
 
 def _other_scores_sections(ranking: Ranking) -> list[Section]:
-    """Return the section with any other scores. Several columns are pooled only in those that have no unit."""
+    """Return the section with any other scores. By default, several columns are pooled only in those with no unit."""
     scored, others = ranking.scored, ranking.scored.metrics[1:]
-    if scored.by_column and not scored.asked.metrics:
-        others = list(filter(is_unitless, others))
+    if not scored.asked.metrics:
+        others = [name for name in others if _is_worth_a_column(scored, name)]
     with_bands = [name for name in ranking.in_order if scored.models[name].levels]
     of_points = ranking.in_order, [name for name in others if not _is_of_bands(name)]
     of_bands = with_bands, list(filter(_is_of_bands, others))
     grids = [Grid(_pooled_rows(ranking, models, metrics)) for models, metrics in (of_points, of_bands) if metrics]
     return [Section("What do the other scores say?", grids=grids)] if grids else []
+
+
+def _is_worth_a_column(scored: Scored, metric: str) -> bool:
+    """Return whether some model has a score that nobody asked for, and whether it says something of its own."""
+    if scored.by_column and not is_unitless(metric):
+        return False
+    if metric == "coverage" and any(name.startswith("coverage_") for name in scored.metrics):
+        return False
+    return any(scores[metric] is not None for scores in scored.report.values())
+
+
+def _folds_section(ranking: Ranking) -> Section:
+    """Return the section with each model's leading score in each fold."""
+    scored, metric = ranking.scored, ranking.metric
+    by_model = [scored.values(name, "fold", metric).tolist() for name in ranking.in_order]
+    rows = [["fold", *(called(scored, name) for name in ranking.in_order)]]
+    for fold, *scores in zip(scored.groupings["fold"].names["fold"], *by_model, strict=True):
+        rows.append([str(fold), *(figure(None if math.isnan(score) else score) for score in scores)])
+    return Section(f"What is the {metric_name(metric)} in each fold?", grids=[Grid(rows)])
 
 
 def _what_was_scored(scored: Scored) -> list[str]:
@@ -86,7 +109,7 @@ def _what_was_scored(scored: Scored) -> list[str]:
     if isinstance(table.task, LabelRows):
         count = counted(sum(len(cast(LabelRows, fold.task).covered.rows) for fold in scored.folds), "row")
     if table.total:
-        count = f"{count} of {counted(len(table.rows.names) or 1, 'total')}"
+        count = f"{count} of {counted(len(SeriesWindows(scored.folds).names), 'total')}"
     sentences = [f"The scores are over {count} of {asked.scored_rows}"]
     sentences[0] += f", pooled over {len(scored.folds)} folds." if len(scored.folds) > 1 else "."
     if asked.from_ is not None:

@@ -29,8 +29,8 @@ _CAUSES = {
     "untrainable_windows": "with rows that are not to be trained on",
 }
 _HOW_WINDOWS_ARE_COUNTED = (
-    "The windows are those that a model is given in one epoch. The possible ones and the lost ones are counted as if a "
-    "window began at every row."
+    'The column "windows" counts those that a model is given in one pass over a split. The column "possible" counts '
+    "all that could be cut, with one beginning at every row, and lost windows are counted in that way too."
 )
 
 
@@ -54,7 +54,10 @@ def about_datasets(datasets: Sequence[OpenedDataset], name: str, series: Sequenc
     where = f"In the last of the {len(datasets)} folds, the" if of_last_fold else "The"
     kinds = in_prose(list(dict.fromkeys(each.kind for each in findings)))
     found = f"{counted(len(findings), 'thing')} to look at ({kinds})" if findings else "nothing wrong"
-    checked, about = f"{where} checks of the data found {found}.", [description(opened), *_losses(opened.manifest)]
+    losses = _losses(opened.manifest)
+    if of_last_fold:
+        losses = [f"In that fold, {sentence[0].lower()}{sentence[1:]}" for sentence in losses]
+    checked, about = f"{where} checks of the data found {found}.", [description(opened), *losses]
     answer = [checked, " ".join(about)] if is_main_topic else [" ".join([checked, *about])]
     terms = glossary.OF_DATA | (glossary.OF_FOLDS if of_last_fold else {}) | glossary.OF_FINDINGS
     return Topic(answer, sections, terms)
@@ -78,7 +81,7 @@ def _losses(manifest: Manifest) -> list[str]:
     if short := cleaning.get("short_series"):
         sentences.append(f"There is no window in {counted(short, 'series')}.")
     if rows := [f"{counted(count, 'row')} of {split}" for split, count in unforecast_rows(manifest).items() if count]:
-        sentences.append(f"The forecasts leave out {in_prose(rows)}.")
+        sentences.append(f"No score covers {in_prose(rows)}, which no window forecasts.")
     return sentences or ["No window was lost."]
 
 
@@ -132,7 +135,7 @@ def _held_out_sections(datasets: Sequence[OpenedDataset]) -> list[Section]:
             subjects = list(dict.fromkeys(id_cells(name, len(options.id))[0] for name in held_out))
             text = in_prose(held_out, _LISTED_SERIES)
             if subjects_of_training.isdisjoint(subjects):
-                text = f"{options.id[0]} {in_prose(subjects, _LISTED_SERIES)}"
+                text = f"{options.id[0]}: {in_prose(subjects, _LISTED_SERIES)}"
             rows += [[f"fold {number} {split}" if len(datasets) > 1 else split, text]] * bool(held_out)
     return [Section("Who was held out?", grids=[Grid(rows, names=2)])] if rows[1:] else []
 

@@ -62,7 +62,9 @@ def _errors_section(ranking: Ranking) -> Section:
         metric = {"mase": "mae", "rmsse": "rmse"}.get(metric, metric)
     models = [name for name in ranking.drawn if name in ranking.ranked]
     charts = charts_by(ranking, tuple(_KEYS), models, metric)
-    texts = ["Each point over time stands for the windows from its time up to the next."]
+    texts = [
+        "In the chart over time, each point pools the windows that end between its time and that of the next point."
+    ]
     return Section(
         "When is the error large?", texts * any(chart.title == "Over time" for chart in charts), charts=charts
     )

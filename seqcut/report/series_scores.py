@@ -115,15 +115,18 @@ def _about_the_table(ranking: Ranking, names: Sequence[str], scores: dict[str, A
         behind = ranking.badness(scores[model]) - ranking.badness(scores[str(baseline)])
         lost = [names[number] for number in np.argsort(-np.nan_to_num(behind), kind="stable")[: np.sum(behind > 0)]]
         among = counted(int(np.count_nonzero(~np.isnan(behind))), noun)
-        which = f"{len(lost):,} of {among}: {in_prose(lost)}" if lost else f"none of {among}"
-        texts.append(f"{model} does worse than the {baseline} baseline on {which}.")
+        if lost:
+            texts.append(
+                f"{model} does worse than the {baseline} baseline on {len(lost):,} of {among}: {in_prose(lost)}."
+            )
+        else:
+            texts.append(f"{model} does at least as well as the {baseline} baseline on each of {among}.")
     if len(scored.given) > (shown := len(set(scores) & set(scored.given))):
         texts.append(f"The table and the charts have the best {shown} of the {len(scored.given)} models.")
     # Where whole series are dealt to the splits, most of them are in another split.
     task = scored.folds[0].task
     if absent and not (task and task.opened.manifest.options.splits_whole_series):
         verb = "has" if len(absent) == 1 else "have"
-        texts.append(
-            f"{counted(len(absent), noun)} {verb} no window in {scored.asked.scored_rows}: {in_prose(absent)}."
-        )
+        lacked = "no step that all its series forecast" if scored.folds[0].total else "no window"
+        texts.append(f"{counted(len(absent), noun)} {verb} {lacked} in {scored.asked.scored_rows}: {in_prose(absent)}.")
     return texts

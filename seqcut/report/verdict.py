@@ -1,5 +1,7 @@
 """The sentences that say which model is best, or why that cannot be said."""
 
+from collections.abc import Sequence
+
 from seqcut.charts.models import metric_name
 from seqcut.report.parts import in_prose
 from seqcut.report.ranking import Ranking
@@ -7,6 +9,7 @@ from seqcut.scoring.score import HIGHER_IS_BETTER
 from seqcut.scoring.table import ForecastTable
 from seqcut.scoring.tables import figure, is_unitless
 
+_FAR_APART = 2  # Scores that differ by this factor are not "close", even if that could be chance.
 _ENDINGS = {
     "better": "and that is unlikely to be chance",
     "chance": "but that could be chance",
@@ -34,7 +37,16 @@ def verdict(ranking: Ranking) -> list[str]:
         sentences.append(f"There is no {metric} for {in_prose(unranked)}, so the ranking leaves that out.")
     if scored.by_column and not is_unitless(ranking.metric):
         sentences.append(f"That {metric} pools {len(table.columns):,} columns, which may have different units.")
-    return sentences
+    return sentences + what_totals_omit(scored.folds)
+
+
+def what_totals_omit(tables: Sequence[ForecastTable]) -> list[str]:
+    """Return a sentence on what is left out of the totals, for each fold in which something is."""
+    return [
+        f"Note{f' on fold {number}' if len(tables) > 1 else ''}: {table.omission}."
+        for number, table in enumerate(tables)
+        if table.omission
+    ]
 
 
 def what_is_summed(table: ForecastTable) -> str:
@@ -67,6 +79,8 @@ def _headline(ranking: Ranking) -> tuple[str, set[str]]:
     }
     if best in scored.baselines and rival in scored.given:
         sentences["better"] = f"No model beats the {best} baseline: {figures}."
+    if ranking.badness(ranking.score(rival)) > _FAR_APART * ranking.badness(ranking.score(best)):
+        sentences["chance"] = sentences["unknown"]
     return sentences[ranking.outcome(best, rival)], {best, rival}
 
 

@@ -97,6 +97,7 @@ class ForecastTable:
     models: Mapping[str, Model]  # the baselines first
     task: "Task | None"  # None for logs, which are no split of a dataset
     total: tuple[str, ...] = ()  # the columns by which the series have been added up, or "all"
+    omission: str = ""  # what the totals leave out, in the words of a notice
     is_cumulative: bool = False
     # For totals: gives what ``inputs`` does, but only of the series that are added to each window.
     summed_inputs: Callable[[Part], tuple[Array, Array]] | None = None

@@ -28,8 +28,11 @@ class TotalRows(NamedTuple):
     members: Array  # how many rows are added to each row of a total
 
 
-def total_rows(rows: SeriesRows, names: Sequence[str]) -> TotalRows:
-    """Add up the series that have the same values in the id or static columns ``names``, or all series."""
+def total_rows(rows: SeriesRows, names: Sequence[str], is_absent: Array | None = None) -> TotalRows:
+    """Add up the series that have the same values in the id or static columns ``names``, or all series.
+
+    The targets of the rows that ``is_absent`` marks are not added.
+    """
     columns = _columns(rows, names)
     numbers: dict[tuple[Any, ...], int] = {}
     keys = zip(*(rows.per_series[name]() for name in columns), strict=True) if columns else [()] * len(rows.firsts)
@@ -39,14 +42,17 @@ def total_rows(rows: SeriesRows, names: Sequence[str]) -> TotalRows:
     pairs = of_series.repeat(rows.stops - rows.firsts) * len(distinct) + np.searchsorted(distinct, clock)
     found, originals, of_row, members = np.unique(pairs, return_index=True, return_inverse=True, return_counts=True)
 
-    def summed(cells: Cells, prepared: Callable[[Array], Array] = np.asarray) -> Cells:
+    def summed(cells: Cells, prepared: Callable[[Array], Array] = np.asarray, left_out: Array | None = None) -> Cells:
         """Return the sums of some columns, which are computed when they are first read."""
 
         @cache
         def sums() -> Array:
             result = np.zeros((len(found), *cells(slice(0, 1)).shape[1:]))
             for block in blocks(len(rows), result[0].size):
-                add_at(result, of_row[block], prepared(cells(block)))
+                terms = prepared(cells(block))
+                add_at(result, of_row[block], terms if left_out is None else np.where(left_out[block, None], 0, terms))
+            if left_out is not None:
+                result[np.bincount(of_row, left_out) == members] = np.nan
             return result
 
         return lambda chosen: sums()[chosen].copy()
@@ -56,7 +62,7 @@ def total_rows(rows: SeriesRows, names: Sequence[str]) -> TotalRows:
         names=list(map(_name_of, numbers)) if rows.names else [],
         firsts=np.searchsorted(found, np.arange(len(numbers)) * len(distinct)),
         times=rows.times.of(originals),
-        targets=summed(rows.targets),
+        targets=summed(rows.targets, left_out=is_absent),
         quantity=lambda name: summed(rows.quantity(name), np.nan_to_num),
         per_series={
             name: partial(list, values) for name, values in zip(columns, zip(*numbers, strict=True), strict=True)

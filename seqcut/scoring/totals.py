@@ -111,10 +111,12 @@ def totals_of(table: ForecastTable, names: Sequence[str]) -> ForecastTable:
     exists = windows.rows != _NO_ROW
     if is_forecast:
         is_whole = exists
-        _warn_of_absent_series(table, totals, windows, sums.by_series)
+        goes_on = _reaches_the_forecast(table, totals, windows)
+        omission = _warn_of_absent_series(table, goes_on, sums.by_series)
+        totals = _without_ended_forecasts(table, totals, goes_on)
     else:
         is_whole = exists & (sums.terms.reshape(shape) == totals.members.take(windows.rows, mode="clip"))
-        _report_incomplete(table, exists, is_whole)
+        omission = _report_incomplete(table, exists, is_whole)
     rows = np.where(is_whole, windows.rows, -1)
     has_arrived = is_whole & ~np.isin(rows, _rows_that_lack_a_series(table, totals))
     actual = np.where(has_arrived[..., None], sums.actual.reshape(*shape, -1), np.nan)
@@ -141,6 +143,7 @@ def totals_of(table: ForecastTable, names: Sequence[str]) -> ForecastTable:
         history_stops=_history_stops(table, totals),
         models={name: total_of(table.models[name], cells) for name, cells in sums.models.items()},
         total=totals.columns,
+        omission=omission,
     )
     return result.only(np.flatnonzero(is_whole.any(axis=1))) if is_whole.any() else result
 
@@ -199,28 +202,46 @@ def _rows_that_lack_a_series(table: ForecastTable, totals: TotalRows) -> Array:
     return found[found >= 0]
 
 
-def _report_incomplete(table: ForecastTable, exists: Array, is_whole: Array) -> None:
-    """Count the forecasts of totals that are left out. A split of which all are left out is refused."""
+def _report_incomplete(table: ForecastTable, exists: Array, is_whole: Array) -> str:
+    """Count the forecasts of totals that are left out, and return the notice. Refuse a split that has no other."""
     if not is_whole.any() and table.task:
         message = f"at no time do all series of a total have a forecast in {table.name}"
         raise SeqcutError(message, "recut with --min-steps if a series begins late, or else with --eval-stride 1")
-    if lacking := int(np.count_nonzero(exists & ~is_whole)):
-        notice(
-            f"left out {lacking:,} of {counted(int(exists.sum()), 'step')} of totals, "
-            "for which one of their series has no forecast"
-        )
+    if not (lacking := int(np.count_nonzero(exists & ~is_whole))):
+        return ""
+    steps = counted(int(exists.sum()), "step")
+    message = f"left out {lacking:,} of {steps} of totals, for which one of their series has no forecast"
+    notice(message)
+    return message
 
 
-def _warn_of_absent_series(table: ForecastTable, totals: TotalRows, windows: _TotalWindows, steps: Array) -> None:
-    """Warn of the series that reach into the times of a forecast, but are added to fewer than all its ``steps``."""
+def _reaches_the_forecast(table: ForecastTable, totals: TotalRows, windows: _TotalWindows) -> Array:
+    """Return whether each series has a row at the times that its total forecasts beyond the data."""
     moments = np.full(len(totals.rows.firsts), _NO_ROW)
     moments[windows.series] = windows.moments
     rows = table.rows
-    goes_on = (rows.stops > rows.firsts) & (totals.of_row[rows.stops - 1] >= moments[totals.of_series])
-    if absent := [rows.names[number] for number in np.flatnonzero(goes_on & (steps < table.length))]:
-        warn(
-            f"some or all steps of the totals lack {counted(len(absent), 'series')} with no forecast: {listing(absent)}"
-        )
+    return (rows.stops > rows.firsts) & (totals.of_row[rows.stops - 1] >= moments[totals.of_series])
+
+
+def _warn_of_absent_series(table: ForecastTable, goes_on: Array, steps: Array) -> str:
+    """Warn of series that go on or have a forecast, but are not added to all ``steps``. Return the warning."""
+    is_expected = goes_on | np.isin(np.arange(len(steps)), table.windows.series)
+    if not (absent := [table.rows.names[number] for number in np.flatnonzero(is_expected & (steps < table.length))]):
+        return ""
+    series = f"{counted(len(absent), 'series')} with no forecast"
+    warn(message := f"some or all steps of the totals lack {series}: {listing(absent)}")
+    return message
+
+
+def _without_ended_forecasts(table: ForecastTable, totals: TotalRows, goes_on: Array) -> TotalRows:
+    """Return the totals without the empty rows that were added to forecast a series which has ended since."""
+    ended = table.windows[np.flatnonzero(~goes_on[table.windows.series])]
+    if not len(ended.rows):
+        return totals
+    window = table.design.window
+    is_absent = np.zeros(len(table.rows), bool)
+    is_absent[ended.rows[:, None] + np.arange(window.steps, window.length)] = True
+    return total_rows(table.rows, totals.columns, is_absent)
 
 
 def _history_stops(table: ForecastTable, totals: TotalRows) -> Array:

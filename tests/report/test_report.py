@@ -33,7 +33,7 @@ def test_the_figures_are_those_of_score(dataset):
         assert leading["MASE minus that of linear [95% interval]"] == difference
     found = {line["series"]: line["MASE of good"] for line in page.table("each series")}
     assert found == {line["series"]: figure(line["mase"]) for line in scores["good"]["by"]}
-    assert "good does worse than the linear baseline on none of 3 series." in page.text
+    assert "good does at least as well as the linear baseline on each of 3 series." in page.text
     assert all(
         name in page.text.partition("poor does worse than the linear baseline on 3 of 3")[2][:120] for name in found
     )
@@ -158,9 +158,7 @@ def test_all_that_is_left_out_is_told(cut):
     assert (
         "14 windows that would cross a gap in time and 15 windows with rows that are not to be trained on" in page.text
     )
-    assert (
-        manifest["splits"]["test"]["unforecast_rows"] == 2 and "leave out 2 rows of val and 2 rows of test" in page.text
-    )
+    assert manifest["splits"]["test"]["unforecast_rows"] == 2 and "covers 2 rows of val and 2 rows of test" in page.text
     assert manifest["columns"]["left_out"] == {"c": "unused"} and 'columns left out as not used: "c"' in page.text
     assert "No window was lost." in Page.of(cut(hourly(100), steps=5, eval_stride=1)).text
 
@@ -220,7 +218,7 @@ def test_folds_by_person_say_who_was_held_out(cli):
     held_out = {line["split"]: line["held out from training"] for line in page.table("held out")}
     for number, fold in enumerate(folds):
         people = fold.cutoffs("test")["series"].str.partition("/")[0].unique()
-        assert held_out[f"fold {number} test"] == f"person {' and '.join(people)}"
+        assert held_out[f"fold {number} test"] == f"person: {' and '.join(people)}"
     assert "p1/run.csv" in page.text and "Over time" not in page.titles and "By fold" in page.titles
     assert "pooled over 3 folds" in page.text and "last of the 3 folds" not in page.section("models compare")
 
@@ -262,3 +260,53 @@ def test_names_stay_text_in_the_source(dataset):
 
 def test_a_notebook_shows_a_summary(dataset):
     assert "&lt;b&gt;a" in dataset._repr_html_() and ">train</td>" in dataset._repr_html_()
+
+
+def two_shops_of_which_one_ends(cut, days_sooner):
+    days = pd.date_range("2024-01-01", periods=80)
+    sales = {"a": 10.0 + np.arange(80) % 7, "b": 100.0 + np.arange(80 - days_sooner) % 7}
+    frame = pd.concat(pd.DataFrame({"day": days[: len(own)], "id": name, "sales": own}) for name, own in sales.items())
+    return frame, cut(frame, id="id", steps=7, predict=3)
+
+
+def test_a_stale_forecast_is_marked(cut):
+    frame, dataset = two_shops_of_which_one_ends(cut, 5)
+    page = Page.of(dataset.apply(frame, last=True))
+    coming = Page.of(dataset.apply(frame, last=True), np.full((2, 3), 0.5), units="scaled")
+    assert "begins before 2024-03-21 for 1 series whose data stops sooner: b." in coming.text
+    assert {line["series"]: line["forecast from"] for line in coming.table("comes next")} == {
+        "a": "2024-03-21",
+        "b": "2024-03-16",
+    }
+    assert "to be forecast (y)" not in page.source and "in no split" not in page.source
+
+
+@pytest.mark.parametrize("days_sooner", [2, 5])
+def test_tomorrows_total_says_first_which_series_it_lacks(cut, days_sooner):
+    frame, dataset = two_shops_of_which_one_ends(cut, days_sooner)
+    page = Page.of(dataset.apply(frame, last=True), [[13] * 3, [103] * 3], units="original", total="all")
+    assert 'lack 1 series with no forecast: "b"' in page.text.partition("What comes next?")[0]
+    (record,) = page.data["shared"][page.drawings[""]["charts"][0]["data"]]
+    totals = frame.groupby("day")["sales"].sum()[-14:].tolist()
+    # A series that is only late leaves its total unknown. One that has ended is no longer part of it.
+    assert record["near"][0]["value"][:14] == (totals if days_sooner == 5 else [*totals[:-2], None, None])
+
+
+def test_a_total_that_a_log_never_has_whole_is_not_counted(cut):
+    frame = panel(dict.fromkeys("pqrs", 100)).assign(
+        store=lambda rows: rows["id"].map(dict(zip("pqrs", "nsww", strict=True)))
+    )
+    dataset = cut(frame, id="id", static="store", target="a", steps=24, predict=4)
+    log = dataset.to_frame("repeat").query("series != 's'").drop(columns="actual")
+    text = Page.of(dataset, {"served": log}, actuals=frame, total="store").text
+    assert (
+        "windows of 2 totals" in text
+        and "1 total has no step that all its series forecast in the logged forecasts: w." in text
+    )
+
+
+def test_each_fold_has_its_score_in_a_table(cli, saved):
+    cli("split", saved(hourly(600, "a")), "--steps=24", "--predict=4", "--folds=3", "--split=rest,40,40", "-o", "folds")
+    cli("report", "folds", "--metrics=mae")
+    expected = [figure(line["mae"]) for line in seqcut.score("folds", by="fold")["repeat"]["by"]]
+    assert [line["repeat (baseline)"] for line in Page().table("in each fold")] == expected

@@ -91,14 +91,14 @@ def test_series_whose_windows_lie_a_day_apart_are_added_by_time(cut):
     assert scores["copy"] == close(scores["seasonal"]) and len(found) == 7 * 3 + 1 + 28
 
 
-@pytest.mark.parametrize(("early", "is_named"), [(2, True), (30, False)])
-def test_tomorrows_total_has_the_latest_cutoff_and_names_a_series_that_it_lacks_in_part(cut, caplog, early, is_named):
+@pytest.mark.parametrize("early", [2, 30])
+def test_tomorrows_total_has_the_latest_cutoff_and_names_a_series_that_it_lacks(cut, caplog, early):
     served = cut(sales(), **OPTIONS).apply(sales(early), last=True)
     lines = by_store(served.to_frame("repeat")).query("time > @DAYS[-1]")
     caplog.clear()
     found = served.to_frame("repeat", total="store")
     assert found["prediction"].tolist() == close(lines.groupby(["series", "time"])["prediction"].sum().tolist())
-    assert set(found["cutoff"]) == {DAYS[-1]} and ('"north/a"' in caplog.text) == is_named
+    assert set(found["cutoff"]) == {DAYS[-1]} and '"north/a"' in caplog.text
 
 
 def test_series_that_never_share_a_moment_are_not_added(cut):
