@@ -89,7 +89,7 @@ def run_page(page):
         elif os.environ.get("SEQCUT_REWRITE"):
             return f"```output\n{outputs[-1]}```"
         else:  # What a network learns depends a little on the processor.
-            assert_alike(outputs[-1], match[2], 0.1 if "import torch" in text else 0.01)
+            assert_alike(outputs[-1], match[2], 0.1 if re.search("import torch|from lightning", text) else 0.01)
         return match[0]
 
     if (rewritten := re.sub(r"(?ms)^```(\w+)\n(.*?)^```", block, text)) != text:
@@ -100,7 +100,11 @@ def run_page(page):
 @pytest.mark.parametrize(
     "page",
     [
-        pytest.param(page, id=page.name, marks=[pytest.mark.peers] if "import StatsForecast" in text else [])
+        pytest.param(
+            page,
+            id=page.name,
+            marks=[pytest.mark.peers] if re.search("import StatsForecast|from gluonts", text) else [],
+        )
         for page in PAGES[1:]
         if page.name != "production.md" and ("```sh" in (text := page.read_text()) or "```python" in text)
     ],

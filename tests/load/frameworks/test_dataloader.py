@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from torch.utils.data import default_collate
 
 import seqcut
@@ -120,3 +121,24 @@ def test_hugging_face_datasets_opens_parquet_lists(cut, tmp_path):
 
 def test_a_collate_function_is_given_a_list(dataset):
     assert len(next(iter(dataset.dataloader(collate_fn=lambda windows: [] + windows[:2])))) == 2  # noqa: RUF005
+
+
+def test_a_transform_may_return_any_nesting_of_arrays(cut):
+    def nested(batch, random):
+        return {"inputs": [batch["x"], {"marks": batch["x_mark"]}]}, (batch["y"], None)
+
+    dataset = cut(hourly(200), steps=4, predict=2)
+    plain, loader = next(iter(dataset.dataloader())), dataset.dataloader(transform=nested)
+    torch.testing.assert_close(next(iter(loader)), nested(plain, None))
+    torch.testing.assert_close(loader.dataset[1], nested({name: array[1] for name, array in plain.items()}, None))
+    with pytest.raises(seqcut.SeqcutError, match="keys= chooses from a dict"):
+        next(iter(dataset.dataloader(keys="x", transform=nested)))
+
+
+def test_an_unknown_style_and_one_without_its_library_are_refused(cut, monkeypatch):
+    dataset = cut(hourly(200), steps=4, predict=2)
+    with pytest.raises(seqcut.SeqcutError, match='did you mean "gluonts"'):
+        dataset.dataloader(style="gluon-ts")
+    monkeypatch.setitem(sys.modules, "seqcut.load.styles.darts", None)
+    with pytest.raises(seqcut.SeqcutError, match=r'pip install "darts\[torch\]"'):
+        dataset.dataloader(style="darts")
