@@ -280,7 +280,7 @@ class Suite:
         if importlib.util.find_spec("gluonts"):
             import styles
 
-            styles.run(self.fresh(), self.shrink, self.few)
+            styles.run(self.fresh(), self.shrink, self.many)
 
     def cluster(self) -> None:
         import cluster

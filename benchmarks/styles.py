@@ -1,5 +1,6 @@
 """The models of pytorch-forecasting, GluonTS and Darts, on their own loaders and on ours. It needs the peers."""
 
+import itertools
 import logging
 import time
 import warnings
@@ -28,16 +29,17 @@ from trees import daily
 import seqcut
 
 STEPS, PREDICT, BATCH_SIZE, SERIES, ROWS = 56, 14, 256, 200, 300
-WARM_UP_STEPS, TIMED_STEPS = 3, 30
+WARM_UP_STEPS, TIMED_STEPS = 3, 15
 QUIET = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False, "enable_model_summary": False}
 STYLES = {"pytorch-forecasting": "pytorch-forecasting", "gluonts": "GluonTS", "darts": "Darts"}
+_numbers = itertools.count()
 
 
 class Job:
     """One CSV file of sales and prices, as each library reads it. Without ``known`` the prices are left out."""
 
     def __init__(self, folder: Path, series: int, known: bool) -> None:
-        self.out, self.path, self.known = folder / f"known-{known}", folder / "sales.csv", ["price"] * known
+        self.folder, self.path, self.known = folder, folder / "sales.csv", ["price"] * known
         frame = daily(series, ROWS)
         frame.assign(price=np.random.RandomState(1).normal(5, 1, len(frame)).round(2)).to_csv(self.path, index=False)
         self.batches = series * (ROWS - STEPS - PREDICT + 1) // BATCH_SIZE
@@ -46,7 +48,8 @@ class Job:
         windows = {"steps": STEPS, "predict": PREDICT, "batch_size": BATCH_SIZE, "mode": "sliding", "split": "1"}
         roles = {"id": "unique_id", "features": "y", "known": self.known or None, "marks": "none"}
         scaling = {"scaler": "standard", "scale_by": "series"}
-        return seqcut.split(self.path, out=self.out, force=True, shards=False, **windows, **roles, **scaling)
+        out = self.folder / f"dataset{next(_numbers)}"  # A dataset that is up to date would not be made again.
+        return seqcut.split(self.path, out=out, shards=False, **windows, **roles, **scaling)
 
     def frame(self) -> pd.DataFrame:
         return pd.read_csv(self.path, parse_dates=["ds"], dtype={"y": "float32", "price": "float32"})
@@ -122,7 +125,7 @@ def loaders(job: Job, repeats: int) -> None:
 def cost_of_a_style(job: Job, repeats: int) -> None:
     dataset = job.dataset().recut(marks="timef")
     by_style = {style: dataset.dataloader(style=style) for style in (None, *STYLES)}
-    costs = medians(5 * repeats, **{str(style): epoch(partial(iter, loader)) for style, loader in by_style.items()})
+    costs = medians(3 * repeats, **{str(style): epoch(partial(iter, loader)) for style, loader in by_style.items()})
     for style, name in STYLES.items():
         speed(f"an epoch in the style of {name}", costs[style], costs["None"], "our plain batches", 0.5)
 
@@ -176,7 +179,7 @@ def run(folder: Path, shrink: int, repeats: int) -> None:
     logging.disable(logging.WARNING)
     jobs = [Job(folder, max(SERIES // shrink, 3), known) for known in (True, False)]
     with warnings.catch_warnings(action="ignore"):
-        loaders(jobs[0], repeats)
+        loaders(jobs[0], min(repeats, 3))
         cost_of_a_style(jobs[0], repeats)
         steps_of_pytorch_forecasting(*jobs, repeats)
         steps_of_gluonts(*jobs, repeats)
