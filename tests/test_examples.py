@@ -1,4 +1,5 @@
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -77,10 +78,27 @@ def test_the_samples_are_what_their_generator_writes(tmp_path):
     np.testing.assert_array_equal(*(np.load(folder / "traffic.npz")["speed"] for folder in (tmp_path, SAMPLES)))
 
 
-def test_the_benchmarks_print_every_documented_line():
-    def works(table):
-        return {re.sub(r"[\d.]+ gb", "gb", work.lower()) for work in re.findall(r"(?m)^\| (.*?) \|", table)}
+def works(table):
+    return {re.sub(r"[\d.]+ gb", "gb", work.lower()) for work in re.findall(r"(?m)^\| (.*?) \|", table)}
 
-    printed = subprocess.check_output([sys.executable, ROOT / "benchmarks/run.py", "--quick"], text=True)
-    documented = works((ROOT / "docs/performance.md").read_text())
-    assert len(documented) > 10 and documented <= works(printed)
+
+def printed_works(*names):
+    return works(subprocess.check_output([sys.executable, ROOT / "benchmarks/run.py", *names, "--quick"], text=True))
+
+
+def documented_works(of_peers):
+    sections = (ROOT / "docs/performance.md").read_text().split("\n## ")
+    return works("\n".join(text for text in sections if text.startswith("Models of other libraries") == of_peers))
+
+
+def test_the_benchmarks_print_every_documented_line():
+    documented = documented_works(of_peers=False)
+    if not shutil.which("chromium"):
+        documented.remove("that page in chromium, until all is drawn")
+    assert len(documented) > 10 and documented <= printed_works()
+
+
+@pytest.mark.peers
+def test_the_benchmarks_of_the_styles_print_every_documented_line():
+    documented = documented_works(of_peers=True)
+    assert len(documented) > 10 and documented <= printed_works("styles")
