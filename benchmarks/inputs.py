@@ -1,5 +1,6 @@
 """Seeded input files, made once and kept in the working folder."""
 
+import gzip
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -57,6 +58,41 @@ def divided(source: Path, count: int) -> Path:
         table = pl.read_csv(source)
         for number, part in enumerate(table.iter_slices(-(-len(table) // count))):
             part.write_csv(path / f"{number}.csv")
+    return path
+
+
+def converted(source: Path, suffix: str) -> Path:
+    """The file as ``.parquet``, ``.jsonl`` or ``.csv.gz``."""
+    path = source.with_suffix(suffix)
+    if path.exists():
+        return path
+    if suffix == ".parquet":
+        pl.read_csv(source, schema_overrides={"time": pl.Datetime("us")}).write_parquet(path)
+    elif suffix == ".jsonl":
+        pl.read_csv(source).write_ndjson(path)
+    else:
+        path.write_bytes(gzip.compress(source.read_bytes(), compresslevel=6))
+    return path
+
+
+def with_holes(source: Path) -> Path:
+    """The file with one in a hundred of its numbers left out. The first row stays whole."""
+    path = source.with_name(f"{source.stem}-holes.csv")
+    if not path.exists():
+        table, random = pl.read_csv(source), np.random.RandomState(0)
+        for name in table.columns[1:]:
+            holes = 1 + np.flatnonzero(random.random(len(table) - 1) < 0.01)
+            table = table.with_columns(table[name].scatter(holes, None))
+        table.write_csv(path)
+    return path
+
+
+def measurements(folder: Path, times: int, words: int) -> Path:
+    """A table of ``time,item,value``, in which every time has a row for each word."""
+    path = folder / f"measurements-{times}x{words}.csv"
+    if not path.exists():
+        wide = pl.read_csv(generated(folder, times, columns=words))
+        wide.unpivot(index="time", variable_name="item").sort("time", maintain_order=True).write_csv(path)
     return path
 
 

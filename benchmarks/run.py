@@ -91,6 +91,11 @@ class Suite:
         for name in ("usual", "expert"):
             memory("5M rows x 4: peak resident memory", costs["ours"].resident, costs[name].resident, f"{name} script")
 
+    def everyday(self) -> None:
+        import everyday
+
+        everyday.run(self.folder, self.fresh, self.split, self.shrink, self.many)
+
     def stored_table(self) -> None:
         """What the table in original units adds to a job: writing and hashing as many bytes, beside the rest."""
         source = generated(self.folder, 5_000_000 // self.shrink)
@@ -293,6 +298,7 @@ class Suite:
 NAMES = (
     "farm",
     "large",
+    "everyday",
     "stored_table",
     "dates",
     "files",
