@@ -16,7 +16,7 @@ from seqcut.messages.errors import UsageError
 from seqcut.messages.notices import captured
 from seqcut.messages.wording import listing, quote
 from seqcut.scoring import arrays
-from seqcut.scoring.outputs import options_for, targets_joined, unwrapped
+from seqcut.scoring.outputs import numbers_for, options_for, unwrapped
 from seqcut.scoring.request import ScoreOptions
 from seqcut.scoring.table import Model
 from seqcut.scoring.tasks.task import Task
@@ -195,5 +195,5 @@ def _arrays_by_fold(pieces: list[Any], folds: Sequence[Task]) -> list[Array]:
         raise UsageError(f"one model has {len(pieces)} arrays, for {len(folds)} datasets", "give it one for each")
     if len({getattr(piece, "levels", None) for piece in pieces}) > 1:
         raise UsageError("one model has other quantiles in some folds", "predict the same quantiles in every fold")
-    predicted = [arrays.read(targets_joined(piece, fold)) for piece, fold in zip(pieces, folds, strict=False)]
+    predicted = [arrays.read(numbers_for(piece, fold)) for piece, fold in zip(pieces, folds, strict=False)]
     return arrays.by_fold(predicted[0], folds, arrays.name_of(pieces[0])) if len(pieces) == 1 else predicted

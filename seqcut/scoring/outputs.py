@@ -20,7 +20,14 @@ def unwrapped(given: Any) -> Any:
     return given
 
 
-def targets_joined(given: Any, task: Task) -> Any:
+def numbers_for(given: Any, task: Task) -> Any:
+    """Return the numbers that a model's output holds for the windows of a task."""
+    if isinstance(given, Forecasts):
+        return given.values_for(task.opened, task.windows.split)
+    return _targets_joined(given, task)
+
+
+def _targets_joined(given: Any, task: Task) -> Any:
     """Return a list that has a tensor for each target as one array, and anything else as it is."""
     if not (isinstance(given, list | tuple) and task.design.predict and len(given) == len(task.columns) > 1):
         return given

@@ -10,14 +10,15 @@ import torch
 from darts.models.forecasting.pl_forecasting_module import PLForecastingModule
 from darts.models.forecasting.torch_forecasting_model import TorchForecastingModel
 from darts.utils.data import ModuleStage, TorchTrainingBatch, TorchTrainingDataset, TorchTrainingSample
-from darts.utils.likelihood_models.torch import QuantileRegression
+from darts.utils.likelihood_models.torch import NegativeBinomialLikelihood, PoissonLikelihood, QuantileRegression
 from pytorch_lightning import Trainer
 
 from seqcut.arrays import Array, Arrays
 from seqcut.load.opened import OpenedDataset, Servable
 from seqcut.load.styles.columns import Stack, one_hot
-from seqcut.load.styles.style import DECILES, Levels, Style, own_levels
+from seqcut.load.styles.style import DECILES, OF_A_MIX, Levels, Style, own_levels
 from seqcut.messages.errors import UsageError
+from seqcut.messages.notices import notice
 from seqcut.messages.wording import listing
 
 _DRAWS = 500  # The quantiles of a distribution are those of so many draws.
@@ -71,6 +72,9 @@ class Darts(Style):
         if not isinstance(model, TorchForecastingModel):
             raise UsageError("ds.darts takes a torch model of Darts", "as in ds.darts(TiDEModel(28, 7))")
         self._check_model(model)
+        self._check_keywords(model)
+        if self.columns.static and not model.considers_static_covariates:
+            notice(f"{type(model).__name__} does not read {listing([column.name for column in self.columns.static])}")
         sample = _OneSample(self.blank_batch())
         # Darts builds a model's module when it is first fitted, so it is fitted for no epoch.
         silent = {"logger": False, "enable_checkpointing": False, "enable_model_summary": False}
@@ -97,9 +101,31 @@ class Darts(Style):
             if given and not is_supported:
                 raise self.refusal(f"{name}, which cannot read {listing([column.name for column in given])}", hint)
 
+    def _check_keywords(self, model: Any) -> None:
+        """Refuse the keywords of a model that only Darts' own loader would follow."""
+        if model.add_encoders:
+            raise self.refusal("add_encoders=, since the dataset gives the columns", "choose them with --marks")
+        if model.model_params.get("categorical_embedding_sizes"):
+            what = "categorical_embedding_sizes=, since each category is a column of 0 and 1"
+            raise self.refusal(what, "drop that keyword")
+        if (shift := model.output_chunk_shift) not in (0, self.window.lead):
+            what = f"output_chunk_shift={shift} on windows with a lead of {self.window.lead}"
+            raise self.refusal(what, f"split with --lead {shift}")
+        if isinstance(model.likelihood, NegativeBinomialLikelihood | PoissonLikelihood):
+            self.check_targets_are_counts(model.likelihood)
+
+    def _check_shapes(self, module: Any) -> None:
+        """Refuse a module that was built for windows of another shape."""
+        shapes = {name: tuple(tensor.shape[1:]) for name, tensor in _tensors_of(self.blank_batch()).items()}
+        for name, shape in module.train_sample_shape.items():
+            if name != "sample_weight" and shape != shapes.get(name):
+                what = f"a model that reads {name} of shape {shape} where a window has {shapes.get(name)}"
+                raise self.refusal(what, f"make the model with ds.darts of the same columns; {OF_A_MIX}")
+
     def predictor(self, model: Any, asked: Levels | None) -> tuple[Levels, Callable[[Any], Any]]:
         if not isinstance(model, PLForecastingModule):
             raise self.refusal(f"a {type(model).__name__}", "give it the result of ds.darts")
+        self._check_shapes(model)
         likelihood = model.likelihood
         is_distribution = likelihood is not None and not isinstance(likelihood, QuantileRegression)
         levels = (

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 import torch
-from gluonts.torch.distributions import QuantileOutput
+from gluonts.torch.distributions import NegativeBinomialOutput, PoissonOutput, QuantileOutput
 from gluonts.torch.model.estimator import PyTorchLightningEstimator
 
 from seqcut.arrays import Array, Arrays
 from seqcut.load.opened import OpenedDataset, Servable
 from seqcut.load.styles.columns import Column, Stack, categorical, numeric, one_hot
-from seqcut.load.styles.style import DECILES, Levels, Style, own_levels
+from seqcut.load.styles.style import DECILES, OF_A_MIX, Levels, Style, own_levels
 from seqcut.messages.errors import UsageError
 from seqcut.messages.notices import notice
 from seqcut.messages.wording import listing
@@ -111,7 +111,9 @@ class GluonTS(Style):
                 raise self.refusal(f"{name}, which reads {key}", _SERVED)
             if shape != tuple(batch[key].shape[1:]):
                 what = f"{name}, which reads {key} of shape {shape} where a window has {tuple(batch[key].shape[1:])}"
-                raise self.refusal(what, f"{_SERVED}, as ds.gluonts makes them")
+                raise self.refusal(what, f"make the model with ds.gluonts of the same columns; {OF_A_MIX}")
+        if isinstance(output := module.model.distr_output, NegativeBinomialOutput | PoissonOutput):
+            self.check_targets_are_counts(output)
 
     def _tell_of_unread_columns(self, module: Any) -> None:
         columns, inputs = self.columns, _inputs_of(module)

@@ -51,6 +51,7 @@ class PytorchForecasting(Style):
     """The library lays the static, the known and the other columns side by side, with numbers and codes apart."""
 
     name, windows = "pytorch-forecasting", _Windows
+    takes_fewer_inputs = True
 
     def __init__(self, opened: Servable) -> None:
         super().__init__(opened)

@@ -10,7 +10,7 @@ import torch
 
 from seqcut.arrays import Arrays
 from seqcut.load.batches import Transform
-from seqcut.load.forecasts import Forecasts
+from seqcut.load.forecasts import Forecasts, Origin
 from seqcut.load.opened import OpenedDataset, Servable
 from seqcut.load.styles.columns import Columns
 from seqcut.load.torch.dataloader import Loader
@@ -20,6 +20,8 @@ from seqcut.messages.wording import listing, quote
 from seqcut.windows.array_specs import FORECAST, SINGLE
 
 Levels = tuple[float, ...]
+# A model that was trained on a mix has an input for each category that any of the datasets has.
+OF_A_MIX = "if it was trained on a mix, predict with the loader of a mix too"
 DECILES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 
 
@@ -65,7 +67,9 @@ class StyledLoader(Loader):
                 parts = [predict(windows.finished(batch)).float().cpu() for batch in windows.whole_epoch()]
         finally:
             model.train(was_training)
-        return Forecasts(torch.cat(parts).numpy(), levels)
+        return Forecasts(
+            torch.cat(parts).numpy(), levels, Origin.of(windows.style.opened, windows.split, windows.first_epoch)
+        )
 
 
 class Style(ABC):
@@ -73,6 +77,7 @@ class Style(ABC):
 
     name: str
     windows: type[StyledWindows] = StyledWindows
+    takes_fewer_inputs = False  # whether its models take a window that has fewer rows of inputs than --steps
 
     def __init__(self, opened: Servable) -> None:
         self.opened, self.window = opened, opened.design.window
@@ -114,6 +119,28 @@ class Style(ABC):
                 raise UsageError(
                     f"the style {self.name} needs {name} with all its columns, and the transform does not return that",
                     "change the arrays of the batch in place, and return the batch",
+                )
+        steps = batch["x"].shape[1] if self.takes_fewer_inputs else self.window.steps
+        for name, spec in self.opened.arrays.items():
+            if len(spec.shape) < 2:
+                continue
+            rows = steps if name.startswith("x") else spec.shape[0]
+            if (returned := batch[name].shape[1]) != rows:
+                raise UsageError(
+                    f"the style {self.name} needs {rows} rows in {name}, and the transform returns {returned}",
+                    "cut every array of the inputs alike"
+                    if self.takes_fewer_inputs
+                    else "keep the length of the windows",
+                )
+
+    def check_targets_are_counts(self, distribution: object) -> None:
+        """Refuse a model's ``distribution`` of counts unless the targets are as the files had them."""
+        for dataset in self.opened.datasets:
+            is_logged = set(dataset.scaler.log1p).intersection(dataset.design.targets)
+            if dataset.manifest.options.scaler != "none" or is_logged or dataset.design.anchor:
+                raise self.refusal(
+                    f"{type(distribution).__name__} on scaled targets, which are no counts",
+                    "split with --scaler none, and without --log1p or --anchor",
                 )
 
     def blank_batch(self) -> Any:

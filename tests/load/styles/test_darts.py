@@ -7,7 +7,7 @@ import pytest
 import torch
 from darts import TimeSeries, models
 from darts.utils.data import SequentialTorchTrainingDataset
-from darts.utils.likelihood_models.torch import GaussianLikelihood, QuantileRegression
+from darts.utils.likelihood_models.torch import GaussianLikelihood, PoissonLikelihood, QuantileRegression
 from pytorch_lightning import Trainer
 
 import seqcut
@@ -105,6 +105,10 @@ def test_a_model_learns_from_its_covariates_and_never_reads_what_it_forecasts(li
         (models.NBEATSModel(STEPS, PREDICT), 'NBEATSModel, which cannot read "weekday"'),
         (models.TiDEModel(STEPS, 5), "input_chunk_length=8 and output_chunk_length=3"),
         (models.RNNModel(STEPS), "shifted inputs"),
+        (models.TiDEModel(STEPS, PREDICT, add_encoders={"cyclic": {"future": ["month"]}}), "add_encoders="),
+        (models.TiDEModel(STEPS, PREDICT, output_chunk_shift=2), "on windows with a lead of 0"),
+        (models.TFTModel(STEPS, PREDICT, categorical_embedding_sizes={"region": 2}), "categorical_embedding_sizes="),
+        (models.TiDEModel(STEPS, PREDICT, likelihood=PoissonLikelihood()), "which are no counts"),
         (models.TiDEModel, "takes a torch model of Darts"),
     ],
 )

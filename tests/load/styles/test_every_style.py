@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from darts.models import TiDEModel
+from gluonts.torch.distributions import NegativeBinomialOutput
 from gluonts.torch.model.tide import TiDEEstimator
 from hypothesis import assume
 from hypothesis import strategies as st
 from pytorch_forecasting import TemporalFusionTransformer
 
 import seqcut
+from seqcut.load.forecasts import Forecasts
 from tests.laws.cases import cases
 from tests.laws.harness import EXAMPLES, law, may_be_refused
 from tests.load.styles.shops import (
@@ -93,9 +95,65 @@ def test_a_mix_is_served_with_the_longest_vocabularies_and_a_transform_runs_firs
 
     assert_same_windows(mixed.dataloader(style=style, transform=noisy), mixed.dataloader(transform=noisy))
     mixed.manifest = first.manifest
-    assert mixed.dataloader("test", style=style).predict(MODELS[style](mixed)).values.shape[:3] == (24, PREDICT, 1)
+    model = MODELS[style](mixed)
+    forecasts = mixed.dataloader("test", style=style).predict(model)
+    assert forecasts.values.shape[:3] == (24, PREDICT, 1)
+    for dataset, own in ((first, forecasts.values[:12]), (seqcut.open("later"), forecasts.values[12:])):
+        assert dataset.score(forecasts) == dataset.score(Forecasts(own, forecasts.levels))
+    coming = [
+        each.apply(rows, last=True, missing="ffill") for each, rows in ((first, shops()), (seqcut.open("later"), later))
+    ]
+    assert len(coming[0].to_frame(seqcut.mix(coming).dataloader("test", style=style).predict(model))) == 3 * PREDICT
+    if style != "pytorch-forecasting":
+        with pytest.raises(seqcut.SeqcutError, match="the loader of a mix"):
+            first.dataloader("test", style=style).predict(model)
     with pytest.raises(seqcut.SeqcutError, match="needs x with all its columns"):
         next(iter(first.dataloader(style=style, transform=lambda batch, _: (batch["x"], batch["y"]))))
+
+
+def test_forecasts_are_refused_for_other_windows_of_the_same_shape():
+    dataset = dataset_of(shops())
+    model = MODELS["gluonts"](dataset)
+    of_val = dataset.dataloader("val", style="gluonts").predict(model)
+    assert dataset.score(of_val, split="val") == dataset.score(Forecasts(of_val.values, of_val.levels), split="val")
+    for given in (of_val, of_val.median):
+        with pytest.raises(seqcut.SeqcutError, match="are of val, and not of test"):
+            dataset.to_frame(given)
+    with pytest.raises(seqcut.SeqcutError, match="made for other windows"):
+        dataset_of(shops(), "other", scaler="minmax").score(of_val, split="val")
+    with pytest.raises(seqcut.SeqcutError, match="another order"):
+        dataset.score(dataset.dataloader(style="gluonts", epoch=1).predict(model), split="train")
+    yesterday, today = (dataset.apply(shops(days=days), last=True, missing="ffill") for days in (70, 71))
+    coming = yesterday.dataloader("test", style="gluonts").predict(model)
+    assert len(yesterday.to_frame(coming)) == 3 * PREDICT
+    with pytest.raises(seqcut.SeqcutError, match="made for other windows"):
+        today.to_frame(coming)
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_a_transform_may_shorten_the_inputs_only_alike_and_where_models_take_that(style):
+    def first_batch(*names):
+        def shorter(batch, _):
+            return batch | {name: batch[name][:, 3:] for name in names}
+
+        return next(iter(dataset_of(shops()).dataloader(style=style, transform=shorter)))
+
+    with pytest.raises(seqcut.SeqcutError, match="and the transform returns"):
+        first_batch("x")
+    if style == "pytorch-forecasting":
+        assert first_batch("x", "x_mark")[0]["encoder_cont"].shape[1] == 5
+    else:
+        with pytest.raises(seqcut.SeqcutError, match="keep the length"):
+            first_batch("x", "x_mark")
+
+
+def test_a_distribution_of_counts_needs_unscaled_targets():
+    counts = shops().assign(sales=lambda frame: frame["sales"].round().abs())
+    with pytest.raises(seqcut.SeqcutError, match="which are no counts"):
+        dataset_of(counts).gluonts(TiDEEstimator, distr_output=NegativeBinomialOutput())
+    dataset = dataset_of(counts, scaler="none")
+    model = dataset.gluonts(TiDEEstimator, distr_output=NegativeBinomialOutput())
+    assert (dataset.dataloader("test", style="gluonts").predict(model).values % 1 == 0).all()
 
 
 @pytest.mark.parametrize("style", STYLES)
