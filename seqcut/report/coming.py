@@ -24,10 +24,9 @@ def about_coming_rows(tables: Sequence[ForecastTable], asked_names: Sequence[str
     columns = list(range(len(table.columns)))
     latest = windows.values(windows.latest, models, columns[:MOST_COLUMNS])
     means = _means(table, latest)
-    largest_first = np.argsort(
-        -np.nan_to_num(np.abs(next(iter(means.values()), np.zeros(len(windows.names))))), kind="stable"
-    )
-    asked = asked_series(asked_names, windows.names, sorted(set(table.rows.names) - set(windows.names)))
+    sizes = np.nan_to_num(np.abs(next(iter(means.values()), np.zeros(len(windows.names)))))
+    largest_first = np.lexsort([-sizes, _begins_early(latest)])
+    asked = asked_series(asked_names, windows.names, _without_forecast(windows))
     drawn = drawn_forecasts(windows, models[::-1], columns, asked, {"the largest": largest_first})
     row_of = np.argsort(largest_first).tolist()
     drawings = {row_of[number]: drawing for number, drawing in drawn.drawings.items()}
@@ -47,6 +46,19 @@ def about_coming_rows(tables: Sequence[ForecastTable], asked_names: Sequence[str
     return Topic(_answer(windows, latest, models) + counts_of_logs(table), sections, glossary.of_task(table))
 
 
+def _begins_early(latest: WindowValues) -> Array:
+    """Return which series' forecasts begin before the latest that any has, as that of a closed shop does."""
+    return latest.wall[:, 0] < latest.wall[:, 0].max()
+
+
+def _without_forecast(windows: SeriesWindows) -> list[str]:
+    """Return the series that have rows, and no forecast."""
+    rows = windows.tables[0].rows
+    return sorted(
+        {name for name, count in zip(rows.names, rows.stops - rows.firsts, strict=False) if count} - set(windows.names)
+    )
+
+
 def _figures(values: Array) -> list[str]:
     return [figure(None if np.isnan(value) else value) for value in values.tolist()]
 
@@ -63,27 +75,29 @@ def _means(table: ForecastTable, latest: WindowValues) -> dict[str, Array]:
         by_series = (
             values[:, -1] if table.is_cumulative else np.nansum(values, axis=1) / np.where(counts, counts, np.nan)
         )
-        means |= {_header(table, column, model): own for column, own in enumerate(by_series.T)}
+        mean = "" if table.is_cumulative or table.length == 1 else "mean "
+        means |= {mean + _header(table, column, model): own for column, own in enumerate(by_series.T)}
     return means
 
 
 def _answer(windows: SeriesWindows, latest: WindowValues, models: Sequence[str]) -> list[str]:
     """Return sentences on what is forecast, and for when."""
     table = windows.tables[0]
-    first, last = time_text(np.array([latest.wall.min(), latest.wall.max()]), None, table.rows.step)
+    is_early = _begins_early(latest)
+    first, last = time_text(np.array([latest.wall[~is_early].min(), latest.wall.max()]), None, table.rows.step)
     when = f"for {first}" if first == last else f"from {first} to {last}"
-    of_series = f" in {counted(len(windows.names), windows.noun)}" if len(windows.names) > 1 else ""
+    of_series = f" in {counted(int(np.count_nonzero(~is_early)), windows.noun)}" if len(windows.names) > 1 else ""
     verb = "forecasts" if len(models) == 1 else "forecast"
     sentences = [f"{in_prose(models)} {verb} {in_prose(table.columns, 4)}{of_series} {when}."]
     if sums := what_is_summed(table):
         sentences.append(f"The figures are {sums}.")
-    begins = latest.wall[:, 0]
-    if early := [windows.names[number] for number in np.flatnonzero(begins < begins.max()).tolist()]:
-        (usual,) = time_text(begins.max(keepdims=True), None, table.rows.step)
+    if early := [windows.names[number] for number in np.flatnonzero(is_early).tolist()]:
         sentences.append(
-            f"The forecast begins before {usual} for {counted(len(early), windows.noun)} "
+            f"The forecast begins before {first} for {counted(len(early), windows.noun)} "
             f"whose data stops sooner: {in_prose(early)}."
         )
+    if lacking := _without_forecast(windows):
+        sentences.append(f"There is no forecast for {in_prose(lacking)}.")
     unscored = "No actual value is known for any of these forecasts, so nothing is scored."
     return [*sentences, *what_totals_omit(windows.tables), unscored]
 

@@ -119,7 +119,10 @@ def _what_was_scored(scored: Scored) -> list[str]:
             "The errors are in the units of the scaler, and the charts of the series in the original ones."
         )
     if asked.weight_by:
-        sentences.append(f"In MASE, RMSSE and SQL, each series counts in proportion to its recent {asked.weight_by}.")
+        sentences.append(
+            f"In MASE, RMSSE and SQL, each series counts in proportion to its recent {asked.weight_by}, "
+            "and one that had none has no such score."
+        )
     if positive := scored.found.remarks.get("positive"):
         sentences.append(
             f"An alarm means that a model gives the class {positive}, and cases of that class are the faulty ones."

@@ -79,9 +79,9 @@ def _losses(manifest: Manifest) -> list[str]:
     lost = [f"{counted(counts[key], 'window')} {cause}" for key, cause in _CAUSES.items() if counts.get(key)]
     sentences = [f"The dataset leaves out {in_prose(lost)}."] if lost else []
     if short := cleaning.get("short_series"):
-        sentences.append(f"There is no window in {counted(short, 'series')}.")
+        sentences.append(f"{counted(short, 'series')} {'has' if short == 1 else 'have'} no window in any split.")
     if rows := [f"{counted(count, 'row')} of {split}" for split, count in unforecast_rows(manifest).items() if count]:
-        sentences.append(f"No score covers {in_prose(rows)}, which no window forecasts.")
+        sentences.append(f"No window of the dataset forecasts {in_prose(rows)}.")
     return sentences or ["No window was lost."]
 
 

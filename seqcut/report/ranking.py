@@ -28,7 +28,10 @@ class Ranking:
         """Rank by the first score that the first model has, or by a squared error where most actual values are 0."""
         first = (scored.given or scored.baselines)[0]
         candidates = [name for name in scored.metrics if _can_rank(name)] or scored.metrics
-        metric, replaced = leading({name: scored.report[first][name] for name in candidates}), None
+        scores = {name: scored.report[first][name] for name in candidates}
+        metric, replaced = leading(scores), None
+        if scored.asked.metrics:
+            metric = next((name for name in candidates if scores[name] is not None), metric)
         tally = scored.found.tallies[first]
         if isinstance(tally, Sums) and tally.are_mostly_zero and metric in _FAVOUR_ZERO:
             metric, replaced = "rmse" if tally.scores().get("rmsse") is None else "rmsse", metric

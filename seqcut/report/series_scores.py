@@ -41,7 +41,7 @@ def sections(ranking: Ranking, asked_names: Sequence[str]) -> list[Section]:
     )
     texts = _about_the_table(ranking, names, scores, absent) if has_table else []
     if drawn.drawings and not scored.found.anomalies:
-        texts.append(f"The charts open at the window in which the mean error of {ranking.model} is largest.")
+        texts.append(f"A series opens at the window in which the mean error of {ranking.model} on it is largest.")
     return [Section(_question(ranking, has_table), texts + drawn.texts, explorer=explorer)]
 
 
@@ -99,7 +99,7 @@ def _grid(ranking: Ranking, names: Sequence[str], scores: dict[str, Array], orde
     if ranking.baseline:
         columns[f"{ranking.model} minus {ranking.baseline}"] = scores[ranking.model] - scores[ranking.baseline]
     if (sizes := _sizes(ranking)) is not None and len(table.columns) == 1 and not scored.asked.scaled:
-        columns["mean size of the actual values"] = np.where(sizes > 0, sizes, 0)
+        columns["mean size of the actual values"] = np.abs(sizes)
     cells = [
         [figure(None if math.isnan(value) else value) for value in own[order].tolist()] for own in columns.values()
     ]
@@ -121,6 +121,8 @@ def _about_the_table(ranking: Ranking, names: Sequence[str], scores: dict[str, A
             )
         else:
             texts.append(f"{model} does at least as well as the {baseline} baseline on each of {among}.")
+    if unscored := [names[number] for number in np.flatnonzero(np.isnan(scores[ranking.model])).tolist()]:
+        texts.append(f"There is no {metric_name(ranking.metric)} of {ranking.model} for {in_prose(unscored)}.")
     if len(scored.given) > (shown := len(set(scores) & set(scored.given))):
         texts.append(f"The table and the charts have the best {shown} of the {len(scored.given)} models.")
     # Where whole series are dealt to the splits, most of them are in another split.
@@ -128,5 +130,6 @@ def _about_the_table(ranking: Ranking, names: Sequence[str], scores: dict[str, A
     if absent and not (task and task.opened.manifest.options.splits_whole_series):
         verb = "has" if len(absent) == 1 else "have"
         lacked = "no step that all its series forecast" if scored.folds[0].total else "no window"
-        texts.append(f"{counted(len(absent), noun)} {verb} {lacked} in {scored.asked.scored_rows}: {in_prose(absent)}.")
+        where = scored.asked.scored_rows + ("" if scored.asked.from_ is None else f" from {scored.asked.from_} on")
+        texts.append(f"{counted(len(absent), noun)} {verb} {lacked} in {where}: {in_prose(absent)}.")
     return texts

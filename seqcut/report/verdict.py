@@ -80,7 +80,9 @@ def _headline(ranking: Ranking) -> tuple[str, set[str]]:
     if best in scored.baselines and rival in scored.given:
         sentences["better"] = f"No model beats the {best} baseline: {figures}."
     if ranking.badness(ranking.score(rival)) > _FAR_APART * ranking.badness(ranking.score(best)):
-        sentences["chance"] = sentences["unknown"]
+        sentences["chance"] = (
+            f"The errors vary too much to say which model is best. The {metric} of {both} is {scores}."
+        )
     return sentences[ranking.outcome(best, rival)], {best, rival}
 
 

@@ -260,8 +260,9 @@ class Sums:
         return _score(self._sums[grouping], metric)
 
     def sizes(self, grouping: str) -> Array:
-        """Return the mean absolute actual value of every line of a grouping. WAPE must have been computed."""
-        return self._sums[grouping]["actual"] / np.maximum(self._sums[grouping]["cells"], 1)
+        """Return the mean absolute actual value of every line of a grouping, or NaN. WAPE must have been computed."""
+        cells = self._sums[grouping]["cells"]
+        return self._sums[grouping]["actual"] / np.where(cells, cells, np.nan)
 
     def _ratios(self, sums: Arrays) -> list[Scores]:
         """Return the scores of each line that the sums have, with None for a score that is undefined."""

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqcut.arrays import Array, bisect, blocks, changes, ramps
+from seqcut.arrays import Array, bisect, blocks, changes, offsets, ramps
 from seqcut.engine import threads
 from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.messages.hints import drop
@@ -22,6 +22,7 @@ from seqcut.scoring.series_rows import rows_at
 from seqcut.scoring.summands import add_at, model_of_sums, summands
 from seqcut.scoring.table import Actuals, ForecastTable, Model, Part
 from seqcut.scoring.total_rows import TotalRows, total_rows
+from seqcut.time.step import time_text
 from seqcut.windows import naive
 
 _NO_ROW = np.iinfo(np.int64).max
@@ -116,7 +117,7 @@ def totals_of(table: ForecastTable, names: Sequence[str]) -> ForecastTable:
         totals = _without_ended_forecasts(table, totals, goes_on)
     else:
         is_whole = exists & (sums.terms.reshape(shape) == totals.members.take(windows.rows, mode="clip"))
-        omission = _report_incomplete(table, exists, is_whole)
+        omission = _report_incomplete(table, totals, windows, is_whole, sums.by_series)
     rows = np.where(is_whole, windows.rows, -1)
     has_arrived = is_whole & ~np.isin(rows, _rows_that_lack_a_series(table, totals))
     actual = np.where(has_arrived[..., None], sums.actual.reshape(*shape, -1), np.nan)
@@ -202,15 +203,29 @@ def _rows_that_lack_a_series(table: ForecastTable, totals: TotalRows) -> Array:
     return found[found >= 0]
 
 
-def _report_incomplete(table: ForecastTable, exists: Array, is_whole: Array) -> str:
-    """Count the forecasts of totals that are left out, and return the notice. Refuse a split that has no other."""
+def _report_incomplete(
+    table: ForecastTable, totals: TotalRows, windows: _TotalWindows, is_whole: Array, added: Array
+) -> str:
+    """Tell which forecasts of totals are left out, and return the notice. Refuse a split that has no other.
+
+    ``added`` says to how many steps of totals each series was added.
+    """
+    exists = windows.rows != _NO_ROW
     if not is_whole.any() and table.task:
         message = f"at no time do all series of a total have a forecast in {table.name}"
         raise SeqcutError(message, "recut with --min-steps if a series begins late, or else with --eval-stride 1")
-    if not (lacking := int(np.count_nonzero(exists & ~is_whole))):
+    if not (lacking := windows.rows[exists & ~is_whole]).size:
         return ""
-    steps = counted(int(exists.sum()), "step")
-    message = f"left out {lacking:,} of {steps} of totals, for which one of their series has no forecast"
+    steps_of_row = np.bincount(windows.rows[exists], minlength=len(totals.rows))
+    steps_before = offsets(steps_of_row[totals.of_row])
+    needed = steps_before[table.rows.stops] - steps_before[table.rows.firsts]
+    names = [table.rows.names[number] for number in np.flatnonzero(added < needed)]
+    times = totals.rows.times.of(lacking)
+    first, last = time_text(*times.of(np.array([times.instants.argmin(), times.instants.argmax()])), totals.rows.step)
+    message = (
+        f"left out {len(lacking):,} of {counted(int(exists.sum()), 'step')} of totals, between {first} and {last}, "
+        f"for which one of these series has no forecast: {listing(names)}"
+    )
     notice(message)
     return message
 

@@ -32,17 +32,20 @@ def write(folder: Folder, manifest: Manifest) -> None:
         file.write(json.dumps(manifest.json, indent=indent, allow_nan=False).encode() + b"\n")
 
 
+def _way_to_a_dataset(folder: Folder) -> str:
+    """Return the hint for a folder that has no manifest."""
+    if folder.is_file(f"{STAGING}/{NAME}"):
+        return "a run was interrupted here; run seqcut split again to finish it"
+    if folder.is_file(f"fold-0/{NAME}"):
+        return f"it holds folds, so give one of them, such as {folder.shown('fold-0')}"
+    return "give the folder that seqcut split printed"
+
+
 def read(folder: Folder, path: str = NAME) -> Manifest:
     """Return a folder's manifest. Refuse one that is of a newer format, is malformed, or lists paths of other files."""
     with refusing_os_errors(f"read {folder.shown(path)}", "check the path, and your access to it"):
         if not folder.is_file(path):
-            interrupted = folder.is_file(f"{STAGING}/{NAME}")
-            raise SeqcutError(
-                f"{folder.name} is not a dataset: it has no {NAME}",
-                "a run was interrupted here; run seqcut split again to finish it"
-                if interrupted
-                else "give the folder that seqcut split printed",
-            )
+            raise SeqcutError(f"{folder.name} is not a dataset: it has no {NAME}", _way_to_a_dataset(folder))
         text = folder.read(path)
     try:
         manifest = json.loads(text)

@@ -161,7 +161,8 @@ def test_a_reader_finds_a_series_chooses_a_cutoff_and_reads_a_value(opened, page
     assert explorer.locator("output").inner_text() == str(cutoff)
     dot = explorer.locator("figure").first.locator(".mark-symbol.role-mark path").nth(-2)
     dot.evaluate("dot => dot.scrollIntoView({block: 'center'})")
-    dot.hover(force=True)
+    box = dot.bounding_box()  # hover() would aim at the middle of only that part of the box which is on the screen.
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
     shown = dict(
         zip(
             *(page.locator(f"#vg-tooltip-element .{part}").all_text_contents() for part in ("key", "value")),

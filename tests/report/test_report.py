@@ -158,7 +158,9 @@ def test_all_that_is_left_out_is_told(cut):
     assert (
         "14 windows that would cross a gap in time and 15 windows with rows that are not to be trained on" in page.text
     )
-    assert manifest["splits"]["test"]["unforecast_rows"] == 2 and "covers 2 rows of val and 2 rows of test" in page.text
+    assert (
+        manifest["splits"]["test"]["unforecast_rows"] == 2 and "forecasts 2 rows of val and 2 rows of test" in page.text
+    )
     assert manifest["columns"]["left_out"] == {"c": "unused"} and 'columns left out as not used: "c"' in page.text
     assert "No window was lost." in Page.of(cut(hourly(100), steps=5, eval_stride=1)).text
 
@@ -246,7 +248,7 @@ def test_a_log_of_which_nothing_has_arrived_says_what_comes_next(cut):
     dataset = cut(rows := panel(dict.fromkeys("pq", 300)), id="id", target="a", steps=24, predict=3)
     log = dataset.apply(rows, last=True).to_frame("seasonal")
     page = Page.of(dataset, {"net": log}, actuals=rows)
-    found = {line["series"]: line["a by net"] for line in page.table("comes next")}
+    found = {line["series"]: line["mean a by net"] for line in page.table("comes next")}
     assert (
         found == log.groupby("series")["prediction"].mean().map(figure).to_dict() and "0 are scored, 6 are" in page.text
     )
@@ -310,3 +312,41 @@ def test_each_fold_has_its_score_in_a_table(cli, saved):
     cli("report", "folds", "--metrics=mae")
     expected = [figure(line["mae"]) for line in seqcut.score("folds", by="fold")["repeat"]["by"]]
     assert [line["repeat (baseline)"] for line in Page().table("in each fold")] == expected
+
+
+def test_the_forecast_of_an_ended_series_comes_last_and_one_without_a_forecast_is_named(cut):
+    frame, dataset = two_shops_of_which_one_ends(cut, 5)
+    new = frame[frame["id"] == "a"].tail(2).assign(id="new")
+    page = Page.of(dataset.apply(pd.concat([frame, new]), last=True), np.array([[0.0] * 3, [1.0] * 3]), units="scaled")
+    assert page.headline.endswith("in 1 series from 2024-03-21 to 2024-03-23.")
+    assert [line["series"] for line in page.table("comes next")] == ["a", "b"]
+    assert "There is no forecast for new." in page.text
+
+
+@pytest.mark.parametrize("metrics", ["smape,mae", "mae,mase", "bias,rmse"])
+def test_models_are_ranked_by_the_first_score_that_is_asked_for(dataset, metrics):
+    page = Page.of(dataset, predicted(dataset, 0.1), metrics=metrics)
+    assert list(page.table("models compare")[0])[1].lower() == metrics.partition(",")[0]
+
+
+def test_totals_name_the_series_and_the_times_that_they_leave_out(cut):
+    frame, _ = two_shops_of_which_one_ends(cut, 0)
+    late = frame[frame["id"] == "a"].tail(9).assign(id="late")
+    dataset = cut(pd.concat([frame, late]), id="id", steps=7, predict=3, split="rest,6,15", force=True)
+    page = Page.of(dataset, total="all")
+    assert 'between 2024-03-12 and 2024-03-20, for which one of these series has no forecast: "late"' in page.text
+
+
+def test_a_series_that_has_no_window_since_a_time_is_not_said_to_have_none(cut):
+    frame, _ = two_shops_of_which_one_ends(cut, 10)
+    frame = pd.concat([frame, frame[frame["id"] == "a"].assign(id="c")])
+    dataset = cut(frame, id="id", steps=7, predict=3, split="2024-02-10,2024-02-20", force=True)
+    assert "has no window in test from 2024-03-12 on: b." in Page.of(dataset, from_="2024-03-12").text
+
+
+def test_a_series_of_a_panel_without_actual_values_has_no_size(cut):
+    frame, _ = two_shops_of_which_one_ends(cut, 30)
+    dataset = cut(frame, id="id", steps=7, predict=3, panel=True, force=True)
+    page = Page.of(dataset, metrics="mae")
+    assert {line["series"]: line["mean size of the actual values"] for line in page.table("each series")}["b"] == "-"
+    assert re.search(r"There is no MAE of \w+ for b\.", page.text)

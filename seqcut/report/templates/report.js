@@ -10,6 +10,11 @@ function element(tag, text = "") {
   return made;
 }
 
+// A name as it is searched: in small letters and without accents, so that "koln" finds Köln.
+function folded(text) {
+  return text.normalize("NFD").replace(/[\u0300-\u036f]/g, "").trim().toLowerCase();
+}
+
 async function draw(figure, chart, windowNumber = 0) {
   const box = figure.lastElementChild;
   const state = { chart, windowNumber, width: Math.floor(figure.clientWidth) };
@@ -61,7 +66,7 @@ class Explorer {
   }
 
   prepareTable() {
-    this.folded = this.rows.map((row) => row[0].toLowerCase());
+    this.folded = this.rows.map((row) => folded(row[0]));
     this.headers = [...this.root.querySelectorAll("th")];
     this.headers.forEach((header, column) => {
       const button = element("button", header.textContent);
@@ -70,7 +75,7 @@ class Explorer {
     });
     this.search.addEventListener("input", () => {
       const [first, ...others] = this.list();
-      const isMeant = !others.length || this.folded[first] === this.search.value.trim().toLowerCase();
+      const isMeant = !others.length || this.folded[first] === folded(this.search.value);
       if (first !== undefined && isMeant && first !== this.chosen) this.choose(first);
     });
   }
@@ -95,7 +100,7 @@ class Explorer {
 
   // Lists the first rows whose name holds every word that is searched for, and returns all of those.
   list() {
-    const wanted = this.search.value.trim().toLowerCase();
+    const wanted = folded(this.search.value);
     const words = wanted.split(/\s+/);
     const found = this.order.filter((row) => words.every((word) => this.folded[row].includes(word)));
     const exact = found.findIndex((row) => this.folded[row] === wanted);
@@ -103,7 +108,8 @@ class Explorer {
     this.root.querySelector("tbody").replaceChildren(...found.slice(0, page.listed).map((row) => this.line(row)));
     const total = found.length.toLocaleString("en") + (wanted ? " that match" : "");
     const count = found.length > page.listed ? `The table has the first ${page.listed} of ${total}.` : `The table has all ${total}.`;
-    this.root.querySelector(".count").textContent = found.length ? count : "No name holds those letters.";
+    const few = ["No name holds those letters.", "One name matches."];
+    this.root.querySelector(".count").textContent = few[found.length] ?? count;
     return found;
   }
 

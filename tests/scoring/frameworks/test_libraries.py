@@ -106,7 +106,7 @@ def lightgbm_takes_the_table(case):
     with warnings.catch_warnings(action="ignore"):
         model.fit(X, y.iloc[:, 0], eval_set=[(X_val, y_val.iloc[:, 0])])
     predicted = model.predict(dataset.table(splits[-1], observed=False)[0])
-    if dataset.manifest["options"]["predict"]:
+    if dataset.manifest["options"]["predict"] and splits[-1] != "train":  # Train's table has more than one epoch.
         predicted = np.tile(predicted[:, None], y.shape[1])
         assert dataset.to_frame(predicted, splits[-1], units="scaled")["prediction"].notna().all()
 
