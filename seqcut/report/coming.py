@@ -34,7 +34,11 @@ def about_coming_rows(tables: Sequence[ForecastTable], asked_names: Sequence[str
         cells = [time_text(latest.wall[largest_first, 0], None, table.rows.step).tolist()]
         cells += [_figures(own[largest_first]) for own in means.values()]
         lines = zip(np.array(windows.names, object)[largest_first].tolist(), *cells, strict=True)
-        what = "forecast for the last step" if table.is_cumulative else "mean over the steps of its latest forecast"
+        what = (
+            "latest forecast, summed over all steps"
+            if table.is_cumulative
+            else "mean over the steps of its latest forecast"
+        )
         texts = [f"The table gives each {windows.noun}'s {what}.".replace("series's", "series'"), *drawn.texts]
         grid = Grid([[windows.noun, "forecast from", *means], *lines], names=2)
         sections = [Section("What comes next?", texts, explorer=Explorer(grid, drawings))]

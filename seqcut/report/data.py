@@ -45,9 +45,7 @@ def about_datasets(datasets: Sequence[OpenedDataset], name: str, series: Sequenc
     drawn = series_sections(opened, series, is_main_topic)
     sections = [
         *(section._replace(texts=[*of_last_fold, *section.texts]) for section in (_findings_section(findings), *drawn)),
-        Section(
-            "Where do the splits lie, and what was lost?", [_HOW_WINDOWS_ARE_COUNTED], grids=[splits_grid(datasets)]
-        ),
+        _splits_section(datasets),
         *_held_out_sections(datasets),
         _reading_section(datasets, name),
     ]
@@ -61,6 +59,15 @@ def about_datasets(datasets: Sequence[OpenedDataset], name: str, series: Sequenc
     answer = [checked, " ".join(about)] if is_main_topic else [" ".join([checked, *about])]
     terms = glossary.OF_DATA | (glossary.OF_FOLDS if of_last_fold else {}) | glossary.OF_FINDINGS
     return Topic(answer, sections, terms)
+
+
+def _splits_section(datasets: Sequence[OpenedDataset]) -> Section:
+    manifest, texts = datasets[-1].manifest, [_HOW_WINDOWS_ARE_COUNTED]
+    if manifest.options.panel:
+        texts.append("A panel has a row for every series at every time, also where the file has none.")
+    if manifest.facts.forecast and manifest.options.predict:
+        texts.append("The rows of test are those still to be forecast, which were added after the end of each series.")
+    return Section("Where do the splits lie, and what was lost?", texts, grids=[splits_grid(datasets)])
 
 
 def _findings_section(findings: list[Finding]) -> Section:
@@ -80,8 +87,10 @@ def _losses(manifest: Manifest) -> list[str]:
     sentences = [f"The dataset leaves out {in_prose(lost)}."] if lost else []
     if short := cleaning.get("short_series"):
         sentences.append(f"{counted(short, 'series')} {'has' if short == 1 else 'have'} no window in any split.")
-    if rows := [f"{counted(count, 'row')} of {split}" for split, count in unforecast_rows(manifest).items() if count]:
-        sentences.append(f"No window of the dataset forecasts {in_prose(rows)}.")
+    rows = [f"{counted(count, 'row')} of {split}" for split, count in unforecast_rows(manifest).items() if count]
+    if rows and not manifest.facts.forecast:
+        panel = ", counting a row for every series at every time" if manifest.options.panel else ""
+        sentences.append(f"The dataset has no forecast for {in_prose(rows)}{panel}.")
     return sentences or ["No window was lost."]
 
 
@@ -146,7 +155,11 @@ def _reading_section(datasets: Sequence[OpenedDataset], name: str) -> Section:
     manifest, options, names = opened.manifest, opened.manifest.options, opened.manifest.columns
     files = [f"{path_of(source, manifest)} ({size_text(source.bytes)})" for source in manifest.sources]
     roles = {"read by the model": names.features, "forecast": names.targets, "known in advance": options.known}
-    roles |= {"fixed for each series": names.static, "labels": names.labels, "naming the series": options.id}
+    roles |= {
+        "fixed for each series": names.static,
+        "holding the labels": names.labels,
+        "naming the series": options.id,
+    }
     for column, why in names.left_out.items():
         role = f"left out as {_REASONS.get(why, why)}"
         roles[role] = [*roles.get(role, ()), column]

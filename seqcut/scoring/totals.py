@@ -243,7 +243,7 @@ def _warn_of_absent_series(table: ForecastTable, goes_on: Array, steps: Array) -
     is_expected = goes_on | np.isin(np.arange(len(steps)), table.windows.series)
     if not (absent := [table.rows.names[number] for number in np.flatnonzero(is_expected & (steps < table.length))]):
         return ""
-    series = f"{counted(len(absent), 'series')} with no forecast"
+    series = f"{counted(len(absent), 'series')} with no forecast for them"
     warn(message := f"some or all steps of the totals lack {series}: {listing(absent)}")
     return message
 

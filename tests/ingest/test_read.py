@@ -305,6 +305,19 @@ def test_a_quote_that_is_left_open_is_refused(refusal, notes):
     assert f"line {min(notes) + 2}: a quote is not closed" in refusal(text, **PLAIN)
 
 
+@pytest.mark.parametrize("row", [1, 5999])
+@pytest.mark.parametrize("sep", [",", ", ", ";", "  "])
+@pytest.mark.parametrize("name", ['Big, "Red"', 'a; "b"', "two  spaces", "Leeds, North", "plain"])
+def test_the_text_within_quotes_stays_as_it_is_wherever_it_first_occurs(cut, name, sep, row):
+    cells = ["none"] * 6000
+    cells[row] = '"' + name.replace('"', '""') + '"'
+    text = lines(
+        sep.join(["step", "a", "note"]), *(sep.join([str(n), str(n % 7), cell]) for n, cell in enumerate(cells))
+    )
+    dataset = cut(text, steps=2, split="1", categorical="note")
+    assert dataset.manifest["vocabularies"] == {"note": sorted([name, "none"])}
+
+
 def test_a_large_integer_keeps_its_digits_however_it_is_written():
     cells = pa.array(["9007199254740993.0", "1e16", "-9999999999999999", "7"])
     words = as_integers(cells, Style(), (), ()).words.to_pylist()

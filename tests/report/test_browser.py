@@ -179,7 +179,7 @@ def test_a_series_without_a_chart_has_its_scores_and_says_so(opened):
     explorer.get_by_role("searchbox").fill(name)
     assert names(explorer)[0] == name and f"This page has no chart of {name}." in explorer.inner_text()
     explorer.get_by_role("searchbox").fill("no such shop")
-    assert names(explorer) == [] and "No name holds" in explorer.inner_text()
+    assert names(explorer) == [] and "No name in this table" in explorer.inner_text()
 
 
 def test_the_table_sorts_all_series_and_not_only_those_in_sight(opened, pages):

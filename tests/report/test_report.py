@@ -159,7 +159,8 @@ def test_all_that_is_left_out_is_told(cut):
         "14 windows that would cross a gap in time and 15 windows with rows that are not to be trained on" in page.text
     )
     assert (
-        manifest["splits"]["test"]["unforecast_rows"] == 2 and "forecasts 2 rows of val and 2 rows of test" in page.text
+        manifest["splits"]["test"]["unforecast_rows"] == 2
+        and "no forecast for 2 rows of val and 2 rows of test" in page.text
     )
     assert manifest["columns"]["left_out"] == {"c": "unused"} and 'columns left out as not used: "c"' in page.text
     assert "No window was lost." in Page.of(cut(hourly(100), steps=5, eval_stride=1)).text
@@ -287,7 +288,7 @@ def test_a_stale_forecast_is_marked(cut):
 def test_tomorrows_total_says_first_which_series_it_lacks(cut, days_sooner):
     frame, dataset = two_shops_of_which_one_ends(cut, days_sooner)
     page = Page.of(dataset.apply(frame, last=True), [[13] * 3, [103] * 3], units="original", total="all")
-    assert 'lack 1 series with no forecast: "b"' in page.text.partition("What comes next?")[0]
+    assert 'lack 1 series with no forecast for them: "b"' in page.text.partition("What comes next?")[0]
     (record,) = page.data["shared"][page.drawings[""]["charts"][0]["data"]]
     totals = frame.groupby("day")["sales"].sum()[-14:].tolist()
     # A series that is only late leaves its total unknown. One that has ended is no longer part of it.

@@ -108,7 +108,7 @@ class Explorer {
     this.root.querySelector("tbody").replaceChildren(...found.slice(0, page.listed).map((row) => this.line(row)));
     const total = found.length.toLocaleString("en") + (wanted ? " that match" : "");
     const count = found.length > page.listed ? `The table has the first ${page.listed} of ${total}.` : `The table has all ${total}.`;
-    const few = ["No name holds those letters.", "One name matches."];
+    const few = ["No name in this table holds those letters.", "One name matches."];
     this.root.querySelector(".count").textContent = few[found.length] ?? count;
     return found;
   }

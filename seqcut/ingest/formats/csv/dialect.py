@@ -31,7 +31,6 @@ class Dialect:
     width: int  # fields in a row
     needed: int  # fields that a row cannot leave off: the rest are trailing separators
     skip: int  # lines above the data
-    padded_quotes: bool  # whether spaces may precede the quote that opens a cell
     left_out: dict[str, int]  # counts of what is dropped above the data, such as titles and units, by reason
     subheader: tuple[str, ...] = ()  # the words that further rows add to each name
     header_split_otherwise: bool = False  # whether the header has another separator than the rows
@@ -70,7 +69,6 @@ def sniff(source: Source, options: Reading, numbered_header: bool = False) -> tu
         width=columns.width,
         needed=columns.needed,
         skip=units[-1].last if units else lines_above,
-        padded_quotes=sep != " " and bool(re.search(f'(?m)(^|{re.escape(sep)}) +"', head)),
         left_out=_count_left_out(header.number - 1 if header else lines_above, units, columns),
         subheader=find_subheader(header, lines, body) if header else (),
         header_split_otherwise=bool(split_otherwise),

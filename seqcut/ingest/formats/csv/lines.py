@@ -47,6 +47,24 @@ def is_value(cell: str) -> bool:
     return kind(cell) is not Kind.WORD or is_date(cell)
 
 
+def without_spaces_before_quotes(data: bytes, sep: str) -> bytes:
+    """Return some whole rows without the spaces before each quoted cell. What lies within quotes stays as it is."""
+    separator = re.escape(sep.encode())
+    # Each of these searches is much faster than the next, and few files pass them all.
+    if b'"' not in data or b' "' not in data or not re.search(rb'(?m)(^|%s) +"' % separator, data):
+        return data
+    return re.sub(rb'(?m)(^|%s) *("[^"]*+(?:""[^"]*+)*+)' % separator, rb"\1\2", data)
+
+
+def with_single_spaces(data: bytes) -> bytes:
+    """Return some whole rows with one space between two cells. What lies within quotes stays as it is."""
+    if b'"' in data:
+        data = re.sub(rb'((?<!\S)"[^"\n]*+(?:""[^"\n]*+)*+"(?=\s))[ \t]*|[ \t]+', rb"\1 ", data)
+    else:  # This is several times as fast.
+        data = re.sub(rb"[ \t]+", b" ", data)
+    return re.sub(rb"(?m)^ | (?=\r?$)", b"", data)
+
+
 def split_lines(text: str, sep: str, first: int = 1) -> list[Line]:
     """Return the rows of a small sample whose first line has the number ``first``."""
     if sep == " ":

@@ -16,7 +16,13 @@ from pyarrow import csv
 from seqcut.arrays import Array
 from seqcut.arrow import pc, strings, to_arrow, to_numpy, whole
 from seqcut.ingest.formats.csv.dialect import Dialect
-from seqcut.ingest.formats.csv.lines import is_comment, is_value, split_lines
+from seqcut.ingest.formats.csv.lines import (
+    is_comment,
+    is_value,
+    split_lines,
+    with_single_spaces,
+    without_spaces_before_quotes,
+)
 from seqcut.ingest.formats.csv.separator import ONE_COLUMN
 from seqcut.ingest.formats.csv.text import TextChunk
 from seqcut.ingest.formats.sources import Source
@@ -82,9 +88,9 @@ def tidy(chunk: TextChunk, dialect: Dialect) -> tuple[TextChunk, Counter[str]]:
     data = chunk.data
     left_out = Counter[str]()
     if dialect.sep == " ":
-        data = re.sub(rb"(?m)^ | (?=\r?$)", b"", re.sub(rb"[ \t]+", b" ", data))
-    if dialect.padded_quotes:
-        data = re.sub(rb'(?m)(^|%s) +"' % re.escape(dialect.sep.encode()), rb'\1"', data)
+        data = with_single_spaces(data)
+    else:
+        data = without_spaces_before_quotes(data, dialect.sep)
     if chunk.last:
         tail = data.rsplit(b"\n", _FOOTER_LINES + 1)[-_FOOTER_LINES - 1 : -1]
         if not _ends_with_a_value(tail, dialect.sep):
