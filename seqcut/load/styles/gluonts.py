@@ -89,7 +89,7 @@ class GluonTS(Style):
             raise UsageError(f"the dataset decides {fixed[0]}", f"drop {fixed[0]}=")
         # The frequency only chooses calendar features, for which the dataset's marks stand in.
         defaults, taken = sizes | {"freq": "D"}, inspect.signature(estimator).parameters
-        if "scaling" in taken and isinstance(taken["scaling"].default, str):  # The batches are scaled already.
+        if "scaling" in taken and isinstance(taken["scaling"].default, str) and not self.has_unscaled_targets:
             defaults["scaling"] = None
         keywords = {name: value for name, value in defaults.items() if name in taken} | keywords
         module = estimator(**keywords).create_lightning_module()

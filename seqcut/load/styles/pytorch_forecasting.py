@@ -18,6 +18,7 @@ from seqcut.load.opened import OpenedDataset, Servable
 from seqcut.load.styles.columns import Column, Stack, categorical, numeric
 from seqcut.load.styles.style import DECILES, Levels, Style, StyledWindows, own_levels
 from seqcut.messages.errors import UsageError
+from seqcut.messages.notices import notice
 
 # No user's frame has these columns, so a model cannot be given one in original units by mistake.
 _TIME, _SERIES = "seqcut row", "seqcut series"
@@ -76,7 +77,8 @@ class PytorchForecasting(Style):
         rows |= dict.fromkeys(self._named(numeric(every_column)), 0.0)
         rows |= dict.fromkeys(self._named(categorical(every_column)), "")
         targets = self._named(columns.targets)
-        identities = [TorchNormalizer("identity") for _ in targets]
+        # ``center`` changes no value here. It tells a loss for counts whether it may be used.
+        identities = [TorchNormalizer("identity", center=not self.has_unscaled_targets) for _ in targets]
         coded = categorical(every_column)
         return _Description(
             pd.DataFrame(rows),
@@ -151,6 +153,8 @@ class PytorchForecasting(Style):
             levels = asked or DECILES
         else:
             of_targets = {tuple(loss.quantiles) if isinstance(loss, QuantileLoss) else () for loss in losses}
+            if len(of_targets) > 1:
+                notice("the targets have different quantile levels, so only their point forecasts are returned")
             levels = own_levels(of_targets.pop() if len(of_targets) == 1 else (), asked)
         # Such a model has to draw paths, or it would read the forecast rows' targets.
         draws_paths = isinstance(model, AutoRegressiveBaseModel) and isinstance(losses[0], DistributionLoss)

@@ -3,6 +3,7 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -41,10 +42,26 @@ class StyledWindows(EpochWindows):
     def for_prediction(self) -> Self:
         windows = copy.copy(self)
         windows._is_fitted_on = False
+        if self._transform:
+            windows._transform, windows._held = partial(_keeping_the_order, self._transform), {}
         return windows
 
     def window(self, epoch: int, position: int) -> Any:
         raise UsageError(f"the style {self.style.name} has whole batches, and no single windows", "iterate the loader")
+
+
+def _keeping_the_order(transform: Transform, batch: Arrays, random: Any) -> Any:
+    """Call a user's transform, and refuse one that moves windows, since forecasts are known only by their places."""
+    before = {name: batch[name].copy() for name in ("start", "series", "dataset") if name in batch}
+    result = transform(batch, random)
+    for name, numbers in before.items():
+        if isinstance(result, Mapping) and name in result:
+            # A transform that shortens the inputs may move every start alike.
+            is_in_order = np.shape(result[name]) == numbers.shape and np.ptp(result[name] - numbers) == 0
+            if not is_in_order:
+                message = "the transform changes the order or the number of the windows, so forecasts would be mixed up"
+                raise UsageError(message, "predict with a loader that has no such transform")
+    return result
 
 
 class StyledLoader(Loader):
@@ -67,9 +84,8 @@ class StyledLoader(Loader):
                 parts = [predict(windows.finished(batch)).float().cpu() for batch in windows.whole_epoch()]
         finally:
             model.train(was_training)
-        return Forecasts(
-            torch.cat(parts).numpy(), levels, Origin.of(windows.style.opened, windows.split, windows.first_epoch)
-        )
+        values, origin = torch.cat(parts).numpy(), Origin.of(windows.style.opened, windows.split, windows.first_epoch)
+        return Forecasts(np.sort(values, axis=3) if levels else values, levels, origin)
 
 
 class Style(ABC):
@@ -133,15 +149,23 @@ class Style(ABC):
                     else "keep the length of the windows",
                 )
 
+    @property
+    def has_unscaled_targets(self) -> bool:
+        """Whether the targets are as the files had them."""
+        return not any(
+            dataset.manifest.options.scaler != "none"
+            or set(dataset.scaler.log1p).intersection(dataset.design.targets)
+            or dataset.design.anchor
+            for dataset in self.opened.datasets
+        )
+
     def check_targets_are_counts(self, distribution: object) -> None:
-        """Refuse a model's ``distribution`` of counts unless the targets are as the files had them."""
-        for dataset in self.opened.datasets:
-            is_logged = set(dataset.scaler.log1p).intersection(dataset.design.targets)
-            if dataset.manifest.options.scaler != "none" or is_logged or dataset.design.anchor:
-                raise self.refusal(
-                    f"{type(distribution).__name__} on scaled targets, which are no counts",
-                    "split with --scaler none, and without --log1p or --anchor",
-                )
+        """Refuse a model's ``distribution`` of counts if the targets are scaled."""
+        if not self.has_unscaled_targets:
+            raise self.refusal(
+                f"{type(distribution).__name__} on scaled targets, which are no counts",
+                "split with --scaler none, and without --log1p or --anchor",
+            )
 
     def blank_batch(self) -> Any:
         """Return a batch of one window of zeros, which shows a model the shapes."""

@@ -13,6 +13,7 @@ from gluonts.torch.model.tide import TiDEEstimator
 from hypothesis import assume
 from hypothesis import strategies as st
 from pytorch_forecasting import TemporalFusionTransformer
+from pytorch_forecasting.metrics import NegativeBinomialDistributionLoss
 
 import seqcut
 from seqcut.load.forecasts import Forecasts
@@ -148,12 +149,32 @@ def test_a_transform_may_shorten_the_inputs_only_alike_and_where_models_take_tha
 
 
 def test_a_distribution_of_counts_needs_unscaled_targets():
-    counts = shops().assign(sales=lambda frame: frame["sales"].round().abs())
+    counts = shops().assign(sales=lambda frame: (50 * frame["sales"]).round().abs())
     with pytest.raises(seqcut.SeqcutError, match="which are no counts"):
         dataset_of(counts).gluonts(TiDEEstimator, distr_output=NegativeBinomialOutput())
     dataset = dataset_of(counts, scaler="none")
     model = dataset.gluonts(TiDEEstimator, distr_output=NegativeBinomialOutput())
     assert (dataset.dataloader("test", style="gluonts").predict(model).values % 1 == 0).all()
+    model = TemporalFusionTransformer.from_dataset(
+        dataset.pytorch_forecasting(), loss=NegativeBinomialDistributionLoss()
+    )
+    assert (dataset.dataloader("test", style="pytorch-forecasting").predict(model).values >= 0).all()
+
+
+def test_saved_quantiles_score_as_those_in_memory():
+    dataset = dataset_of(shops())
+    forecasts = dataset.dataloader("test", style=STYLES[0]).predict(MODELS[STYLES[0]](dataset))
+    np.save("forecasts.npy", forecasts)
+    assert dataset.score({"a": "forecasts.npy"}, quantiles=forecasts.levels) == dataset.score({"a": forecasts})
+
+
+def test_no_forecast_is_made_through_a_transform_that_moves_windows():
+    dataset = dataset_of(shops())
+    loader = dataset.dataloader(
+        "test", style="gluonts", transform=lambda b, _: {k: v[::-1].copy() for k, v in b.items()}
+    )
+    with pytest.raises(seqcut.SeqcutError, match="changes the order"):
+        loader.predict(MODELS["gluonts"](dataset))
 
 
 @pytest.mark.parametrize("style", STYLES)
