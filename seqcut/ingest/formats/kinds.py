@@ -197,7 +197,7 @@ def sheets_to_choose_from(source: Source, options: TableOptions) -> list[str]:
 # Each format is recognised by a pattern that is searched for in the first bytes of a file.
 _KINDS: tuple[tuple[bytes, Convert], ...] = (
     (rb"^\x93NUMPY", _convert_numpy),
-    (rb"(?im)^@attribute [^\n]*\n(?s:.*)^@data\s*\n[^\n:,]*:", _convert_tsf),
+    (rb"@(?im:attribute [^\n]*\n(?s:.*)^@data\s*\n[^\n:,]*:)", _convert_tsf),
     (UEA_START, _convert_uea),
     # JSON Lines has two objects on separate lines, or else one line with a flat object or a GluonTS series. That line
     # may be too long for its end to be among the first bytes.

@@ -37,8 +37,8 @@ _MAGIC_BYTES = {
 # A zstd or lz4 file may begin with frames that hold no content, as each file of pzstd does. Their size comes next.
 _SKIPPABLE_FRAME = rb"[\x50-\x5f]\x2a\x4d\x18"
 
-# The header of a .ts file.
-UEA_START = rb"(?im)^\s*@(problemname|timestamps|univariate|classlabel|targetlabel)\s(?s:.*)^\s*@data\s*$"
+# The header of a .ts file. A pattern that begins with a plain character is searched for many times as fast.
+UEA_START = rb"@(?im:(problemname|timestamps|univariate|classlabel|targetlabel)\s(?s:.*)^\s*@data\s*$)"
 # fsspec's readers for these codecs read every stream and refuse trailing bytes. For the others, see unpacking.py.
 _FSSPEC_CODECS = ("gzip", "lz4")
 

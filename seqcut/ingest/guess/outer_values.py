@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqcut.arrays import Array, changes
+from seqcut.arrays import Array, changes, grouped, ramps, spans
 from seqcut.engine import passes
 
 DEPTH = 4  # so many distinct values are measured at each end
@@ -13,6 +13,8 @@ FEWEST_READINGS = 20  # Fewer do not show what is usual.
 _LARGEST_SMALL_COUNT = 30
 _SAMPLED_ROWS = 32  # of each series in a block, at the least
 _LONGEST_STRIDE = 64
+_COLUMNS_AT_ONCE = 32  # are measured in one pass, which keeps a few values of each for every block
+_SERIES_BITS = 32  # A key has a series in so many bits, and a column above them.
 
 # Gives the cells of a block of rows as (rows, columns), and the series of each row. The series do not decrease.
 Read = Callable[[slice], tuple[Array, Array]]
@@ -100,23 +102,43 @@ def _peeled(cells: Array, starts: Array, weights: Array | None = None) -> tuple[
     return np.stack(values), np.stack(counts) if counts else None
 
 
-def outer_values(read: Read, blocks: Sequence[slice], column: int, wanted_series: Array) -> OuterValues:
-    """Return the outer values that one column has in the wanted series."""
+def outer_values(read: Read, blocks: Sequence[slice], wanted: Array) -> dict[int, OuterValues]:
+    """Return the outer values of some series by column. ``wanted`` has a column and a series in each row."""
+    keys = np.unique(wanted[:, 0].astype(np.int64) << _SERIES_BITS | wanted[:, 1])
+    columns = np.unique(keys >> _SERIES_BITS)
+    found = {}
+    for some in spans(len(columns), _COLUMNS_AT_ONCE):
+        outer = _outer_values_by_key(read, blocks, keys[np.isin(keys >> _SERIES_BITS, columns[some])])
+        for column, rows in grouped(outer.series >> _SERIES_BITS):
+            own = OuterValues(*(each[rows] for each in outer))
+            found[column] = own._replace(series=own.series % (1 << _SERIES_BITS))
+    return found
 
-    def measured(cells: Array, series: Array, weights: Array) -> OuterValues:
-        starts = np.flatnonzero(changes(series))
-        values, counts = _peeled(cells, starts, weights)
-        assert counts is not None
-        order = np.argsort(values, axis=0)
-        values, counts = (np.take_along_axis(each, order, axis=0).T for each in (values, counts))
-        return OuterValues(series[starts], values, counts, np.add.reduceat(weights * ~np.isnan(cells), starts))
+
+def _outer_values_by_key(read: Read, blocks: Sequence[slice], keys: Array) -> OuterValues:
+    """Return the outer values for some sorted keys, each of a column and a series. The keys stand in ``series``."""
+    columns, wanted_series = np.divmod(keys, 1 << _SERIES_BITS)
 
     def of_block(block: slice) -> OuterValues | None:
         cells, series = read(block)
-        starts = np.flatnonzero(changes(series))
-        rows = np.flatnonzero(np.isin(series[starts], wanted_series).repeat(np.diff(starts, append=len(series))))
-        return measured(cells[rows, column], series[rows], np.ones(len(rows), np.int64)) if len(rows) else None
+        firsts, stops = (np.searchsorted(series, wanted_series, side) for side in ("left", "right"))
+        if not (sizes := stops - firsts).any():
+            return None
+        rows = firsts.repeat(sizes) + ramps(sizes)
+        return _measured(cells[rows, columns.repeat(sizes)], keys.repeat(sizes), np.ones(len(rows), np.int64))
 
     pieces = OuterValues(*map(np.concatenate, zip(*filter(None, passes.each(of_block, blocks)), strict=True)))
-    whole = measured(pieces.values.ravel(), pieces.series.repeat(2 * DEPTH), pieces.counts.ravel())
+    order = np.argsort(pieces.series, kind="stable")
+    pieces = OuterValues(*(each[order] for each in pieces))
+    whole = _measured(pieces.values.ravel(), pieces.series.repeat(2 * DEPTH), pieces.counts.ravel())
     return whole._replace(readings=np.add.reduceat(pieces.readings, np.flatnonzero(changes(pieces.series))))
+
+
+def _measured(cells: Array, series: Array, weights: Array) -> OuterValues:
+    """Return the outer values of each stretch of cells that has one ``series``. Each cell counts ``weights`` times."""
+    starts = np.flatnonzero(changes(series))
+    values, counts = _peeled(cells, starts, weights)
+    assert counts is not None
+    order = np.argsort(values, axis=0)
+    values, counts = (np.take_along_axis(each, order, axis=0).T for each in (values, counts))
+    return OuterValues(series[starts], values, counts, np.add.reduceat(weights * ~np.isnan(cells), starts))

@@ -81,17 +81,21 @@ def find_wild_values(
 
     whole = survey(read_as_one, blocks, _may_be_a_code, _FOR_A_RECURRING_VALUE)
     ranges = {n: (whole.low[n].item(), whole.high[n].item()) for n in columns if not np.isnan(whole.low[n])}
-    suspects = survey(read, blocks, _is_code, _FOR_A_RECURRING_VALUE).suspects if has_several_series else None
+    by_series: dict[int, OuterValues] = {}
+    if has_several_series:
+        suspects = survey(read, blocks, _is_code, _FOR_A_RECURRING_VALUE).suspects
+        by_series = outer_values(read, blocks, suspects[np.isin(suspects[:, 0], list(ranges))])
+    ordinary = {n: (min(ends + trained.get(n, ends)), max(ends + trained.get(n, ends))) for n, ends in ranges.items()}
+    suspect_columns = set(whole.suspects[:, 0].tolist())
+    wanted = [(n, 0) for n in ranges if n in suspect_columns or ordinary[n] != trained.get(n, ranges[n])]
+    by_column = outer_values(read_as_one, blocks, np.array(wanted, np.int64).reshape(-1, 2))
     wild: list[WildValue] = []
-    for column, (low, high) in ranges.items():
-        trained_low, trained_high = trained.get(column, (low, high))
-        ordinary = min(low, trained_low), max(high, trained_high)
+    for column in ranges:
         found: list[WildValue] = []
-        if suspects is not None and (series := suspects[suspects[:, 0] == column, 1]).size:
-            found += _judged(outer_values(read, blocks, column, series), column, ordinary)
-        if (whole.suspects[:, 0] == column).any() or ordinary != (trained_low, trained_high):
-            outer = outer_values(read_as_one, blocks, column, np.zeros(1, np.int8))
-            in_column = _judged(outer, column, ordinary, trained.get(column), is_whole_column=True)
+        if column in by_series:
+            found += _judged(by_series[column], column, ordinary[column])
+        if column in by_column:
+            in_column = _judged(by_column[column], column, ordinary[column], trained.get(column), is_whole_column=True)
             found += [each._replace(series=None) for each in in_column]
         # What training took for a reading stays one.
         found = [each for each in found if each.value not in trained.get(column, ())]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ import pyarrow as pa
 from seqcut.arrays import Array, Arrays
 from seqcut.arrow import strings, to_arrow, to_numpy
 from seqcut.ingest.formats.csv import records
+from seqcut.ingest.formats.csv.dialect import Dialect
 from seqcut.ingest.formats.csv.records import Records, Repeated, whole_column
 from seqcut.ingest.formats.csv.text import TextChunk
 from seqcut.ingest.parsing import fields, numbers, units
@@ -31,6 +33,7 @@ from seqcut.table.settings import Spelling
 from seqcut.time import zones
 
 _WATCHED_CELLS_PER_CHUNK = 64
+_MANY_COLUMNS = 32  # From so many on, a call for each column costs more than one more copy of them all.
 
 # By the decimal mark, the kind of cell that has either thousands, or decimals behind the other mark.
 _READ_BOTH_WAYS = {",": numbers.Kind.POINT_OR_THOUSANDS, ".": numbers.Kind.COMMA_OR_THOUSANDS}
@@ -56,6 +59,15 @@ class ConvertedRows:
     key_words: dict[str, Any] = field(default_factory=dict)  # for each key column, the text of each code
     watched: dict[str, Any] = field(default_factory=dict)  # sample cells of each column in WantedColumns.watched
     left_out: Counter[str] = field(default_factory=Counter)  # how many lines or cells were left out, by reason
+
+
+class Parsing(NamedTuple):
+    """All that the quick parser is told about a CSV."""
+
+    dialect: Dialect
+    types: dict[int, Any]
+    decimal: str
+    markers: Sequence[str]
 
 
 class _Fault(NamedTuple):
@@ -243,6 +255,7 @@ class Converter:
         self._prepare_melt(schema.melt, number_field)
         self._parsed_fields = [f for f in self.values + self.time.fields + self._melted_fields if f.position >= 0]
         self._record_number_formats(schema)
+        self.parsing = self._dialect and Parsing(self._dialect, self._arrow_types(), self.decimal, self._markers)
 
     def _prepare_melt(self, melt: Melt | None, number_field: Callable[[Column, str], Field]) -> None:
         """Store how to convert the melted columns of a wide table. ``melt`` is None for any other table."""
@@ -269,20 +282,34 @@ class Converter:
         """Return the converted rows of a chunk of CSV text or of typed records."""
         if isinstance(chunk, Records):
             return self._convert_records(chunk, quick=False)
-        assert self._dialect
-        text_chunk, footer = records.tidy(chunk, self._dialect)
-        block = self._convert_text(text_chunk) if text_chunk.lines else ConvertedRows({})
-        block.left_out += footer
-        return block
+        return Converter.convert_together([self], [chunk])[0]
 
-    def _convert_text(self, text_chunk: TextChunk) -> ConvertedRows:
-        """Convert a chunk of CSV. Try the quick parser first, and fall back on the careful one."""
+    @staticmethod
+    def convert_together(converters: Sequence["Converter"], chunks: Sequence[TextChunk]) -> list[ConvertedRows]:
+        """Convert each chunk of CSV by its converter. The converters must be equal in their ``parsing``.
+
+        The quick parser is tried on all the chunks at once, then on each, and the careful one comes last.
+        """
+        parsing = converters[0].parsing
+        assert parsing
+        tidied = [records.tidy(chunk, parsing.dialect) for chunk in chunks]
+        texts = [text for text, _ in tidied]
+        parsed = records.quick_together(texts, *parsing) if len(texts) > 1 else None
+        blocks = []
+        for number, (converter, (text, footer)) in enumerate(zip(converters, tidied, strict=True)):
+            block = ConvertedRows({})
+            if text.lines:
+                block = converter._convert_text(text, parsed[number] if parsed else records.quick(text, *parsing))
+            block.left_out += footer
+            blocks.append(block)
+        return blocks
+
+    def _convert_text(self, text_chunk: TextChunk, parsed: Records | None) -> ConvertedRows:
+        """Convert a chunk of CSV from what the quick parser made of it, or else by the careful one."""
         assert self._dialect
-        if parsed := records.quick(text_chunk, self._dialect, self._arrow_types(), self.decimal, self._markers):
-            try:
+        if parsed:
+            with suppress(_NeedsCarefulParse):
                 return self._convert_records(parsed, quick=True)
-            except _NeedsCarefulParse:
-                pass
         valued = [f.position for f in self._parsed_fields if f.style or f in self.time.fields]
         parsed = records.careful(text_chunk, self._dialect, self._source, self._skip_bad, valued)
         return self._convert_records(parsed, quick=False)
@@ -341,13 +368,18 @@ class Converter:
         convert = fields.as_integers if style.integers else fields.as_numbers
         return convert(cells, style, self._markers, self._sentinels)
 
+    def _floats_at_once(self, columns: list[Any]) -> Array | None:
+        """Return the numbers of some columns as (columns, rows) if all were parsed as floats, and otherwise None."""
+        floats = pa.float64()
+        if not all(isinstance(column, pa.Array) and column.type == floats for column in columns):
+            return None
+        return self._to_numbers(pa.concat_arrays(columns), Style()).values.reshape(len(columns), -1)
+
     def _melt(self, parsed: Records, quick: bool) -> Records:
         """Convert the melted columns of wide rows to numbers, and return a long row for each of their cells."""
         melted = self._melted_fields
         columns = [parsed.columns[f.position] for f in melted]
-        if all(column.type == pa.float64() for column in columns):
-            values = self._to_numbers(pa.concat_arrays(columns), Style()).values.reshape(len(columns), -1)
-        else:
+        if (values := self._floats_at_once(columns)) is None:
             converted = [self._to_numbers(cells, f.style or Style()) for f, cells in zip(melted, columns, strict=True)]
             faults = [
                 _Fault(column.bad, f.name, cells, "number")
@@ -406,6 +438,11 @@ class Converter:
 
     def _add_values(self, block: ConvertedRows, parsed: Records) -> list[_Fault]:
         """Add the value columns to the block, and return a fault for each column that has bad cells."""
+        if len(self.values) >= _MANY_COLUMNS and all(f.style and not f.style.integers for f in self.values):
+            floats = self._floats_at_once([parsed.columns[f.position] for f in self.values])
+            if floats is not None:
+                block.columns["values"] = np.ascontiguousarray(floats.T)
+                return []
         values = np.empty((len(parsed.lines), len(self.values)))
         faults = []
         for place, (position, name, style) in enumerate(self.values):

@@ -19,7 +19,7 @@ _PATTERN = (
 
 def are_elapsed(cells: Sequence[str]) -> bool:
     """Return whether most of the cells are written as elapsed time."""
-    return 2 * sum(bool(re.match(_PATTERN, cell)) for cell in cells) > len(cells)
+    return 2 * sum(map(bool, map(re.compile(_PATTERN).match, cells))) > len(cells)
 
 
 def as_seconds(cells: Any) -> Array:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import chain, islice
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from seqcut.engine.executor import Task
 from seqcut.engine.spill import collect
 from seqcut.ingest.formats.chunks import Chunk, Chunks
 from seqcut.ingest.formats.csv.separator import ONE_COLUMN
-from seqcut.ingest.formats.csv.text import TextChunk
+from seqcut.ingest.formats.csv.text import CHUNK_BYTES, TextChunk
 from seqcut.ingest.formats.kinds import converted, renumber_cases
 from seqcut.ingest.formats.sources import Inputs, Source
 from seqcut.ingest.parsing.convert import ConvertedRows, Converter, SchemaChanged
@@ -31,7 +32,8 @@ from seqcut.messages.wording import counted, listing
 from seqcut.options.table import Names, TableOptions
 from seqcut.table.rows import LongTable
 
-# The result of one task: the input's number; its blocks, or None if a borrowed layout does not fit the input; and the
+_Input = tuple[InputReader, Chunks]
+# What a task gives for an input: its number; its blocks, or None if a borrowed layout does not fit the input; and the
 # number of bytes read.
 _Converted = tuple[int, list[ConvertedRows] | None, int]
 
@@ -127,9 +129,9 @@ def _label_layout(source: Source, data_layout: Layout, options: TableOptions) ->
     return _side_layout(source, label_file(options), numbered_header=header is not None and header[0] == "0")
 
 
-def _convert_chunk(reader: InputReader, chunk: Chunk) -> _Converted:
+def _convert_chunk(reader: InputReader, chunk: Chunk) -> list[_Converted]:
     size = len(chunk.data) if isinstance(chunk, TextChunk) else 0
-    return reader.number, [reader.converter(chunk)], size
+    return [(reader.number, [reader.converter(chunk)], size)]
 
 
 def _convert_file(reader: InputReader, chunks: Chunks) -> _Converted:
@@ -137,12 +139,39 @@ def _convert_file(reader: InputReader, chunks: Chunks) -> _Converted:
     return reader.number, None if blocks is None else list(blocks), chunks.source.size
 
 
+def _convert_files(files: list[_Input]) -> list[_Converted]:
+    """Convert whole files that are parsed alike. If any is refused they are taken one by one, which shows which."""
+    if len(files) > 1:
+        with suppress(SeqcutError):
+            texts = [[chunk for chunk in chunks if isinstance(chunk, TextChunk)] for _, chunks in files]
+            converters = [reader.converter for (reader, _), own in zip(files, texts, strict=True) for _ in own]
+            blocks = iter(Converter.convert_together(converters, list(chain(*texts))) if converters else ())
+            return [
+                (reader.number, list(islice(blocks, len(own))), chunks.source.size)
+                for (reader, chunks), own in zip(files, texts, strict=True)
+            ]
+    return [_convert_file(*file) for file in files]
+
+
+def _in_groups(inputs: list[_Input]) -> Iterator[list[_Input]]:
+    """Yield the inputs in order: each alone, but small ones that borrow one layout in groups as large as a chunk."""
+    group: list[_Input] = []
+    size = 0
+    for reader, chunks in inputs:
+        first = group[0][0] if group else reader
+        is_alike = reader.borrowed and first.borrowed and reader.converter.parsing == first.converter.parsing
+        if group and (size > CHUNK_BYTES or not is_alike):
+            yield group
+            group, size = [], 0
+        group.append((reader, chunks))
+        size += chunks.source.size
+    yield group
+
+
 class RowReader:
     """Converts all rows of some inputs, and gathers their columns in this process."""
 
-    def columns(
-        self, inputs: list[tuple[InputReader, Chunks]], per_line: Sequence[int], gathering: Gathering
-    ) -> Arrays:
+    def columns(self, inputs: list[_Input], per_line: Sequence[int], gathering: Gathering) -> Arrays:
         """Return the columns of all inputs, end to end. ``per_line`` says how many rows a line of each input gives."""
         return collect(self._blocks(inputs, gathering))
 
@@ -151,20 +180,21 @@ class RowReader:
         for layout in layouts:
             layout.take_survey([layout.surveyor()(layout.chunks())])
 
-    def _blocks(self, inputs: list[tuple[InputReader, Chunks]], gathering: Gathering) -> Iterator[Arrays]:
+    def _blocks(self, inputs: list[_Input], gathering: Gathering) -> Iterator[Arrays]:
         """Convert the inputs in parallel, report the progress, and yield the columns of each block in order."""
 
         def tasks() -> Iterator[Task]:
-            for reader, chunks in inputs:
-                if chunks.source.is_read_by_one_task(len(inputs)):
-                    yield partial(_convert_file, reader, chunks)
+            for group in _in_groups(inputs):
+                reader, chunks = group[0]
+                if reader.borrowed or chunks.source.is_read_by_one_task(len(inputs)):
+                    yield partial(_convert_files, group)
                 else:
                     yield from (partial(_convert_chunk, reader, chunk) for chunk in chunks)
 
         sources = [chunks.source for _, chunks in inputs]
         done = 0
         total = sum(s.size for s in sources) if all(s.kind == "plain" for s in sources) else None
-        for number, blocks, size in passes.parsed(tasks()):
+        for number, blocks, size in chain.from_iterable(passes.parsed(tasks())):
             done += size
             progress("reading", done, total)
             yield from gathering.columns(number, blocks)

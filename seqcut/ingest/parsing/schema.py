@@ -102,7 +102,8 @@ class Schema:
 
     def filled(self, columns: Sequence[Column]) -> list[list[str]]:
         """Return the sample of each column, without the rows in which the first column is missing."""
-        kept = [place for place, cell in enumerate(columns[0].sample) if cell not in self.markers]
+        markers = set(self.markers)
+        kept = [place for place, cell in enumerate(columns[0].sample) if cell not in markers]
         return [[column.sample[place % len(column.sample)] for place in kept] for column in columns]
 
 

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from seqcut.arrays import Array
+from seqcut.arrays import Array, offsets
 from seqcut.arrow import pc, strings, to_arrow, to_numpy, whole
 from seqcut.ingest.formats.csv.dialect import Dialect
 from seqcut.ingest.formats.csv.lines import (
@@ -223,6 +223,21 @@ def quick(
         return None
     columns = {int(name): whole(column) for name, column in zip(table.column_names, table.columns, strict=True)}
     return Records(columns, np.arange(chunk.first_line, chunk.first_line + chunk.lines))
+
+
+def quick_together(chunks: Sequence[TextChunk], *arguments: Any) -> list[Records] | None:
+    """Return what ``quick`` does for each chunk, or None if any is irregular. Arrow is called only once."""
+    edges = offsets(np.array([chunk.lines for chunk in chunks])).tolist()
+    joined = quick(TextChunk(b"".join(chunk.data for chunk in chunks), 0, edges[-1], last=False), *arguments)
+    if joined is None:
+        return None
+    return [
+        Records(
+            {position: column.slice(first, chunk.lines) for position, column in joined.columns.items()},
+            np.arange(chunk.first_line, chunk.first_line + chunk.lines),
+        )
+        for chunk, first in zip(chunks, edges, strict=False)
+    ]
 
 
 def careful(

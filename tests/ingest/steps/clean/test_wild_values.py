@@ -157,7 +157,9 @@ def test_outer_values_equal_a_naive_count_in_blocks_of_any_size(seed):
     cells = np.where(random.random(300) < 0.1, np.nan, random.integers(0, 2 + 4 * series))
     size = int(random.integers(5, 200))
     blocks = [slice(start, min(start + size, 300)) for start in range(0, 300, size)]
-    outer = outer_values(lambda block: (cells[block, None], series[block]), blocks, 0, np.array([0, 1, 4]))
+    outer = outer_values(lambda block: (cells[block, None], series[block]), blocks, np.array([[0, 0], [0, 1], [0, 4]]))[
+        0
+    ]
     for number, values, counts, total in zip(*outer, strict=True):
         own = pd.Series(cells[series == number]).value_counts().sort_index()
         expected = own if len(own) <= 8 else own.iloc[[0, 1, 2, 3, -4, -3, -2, -1]]
