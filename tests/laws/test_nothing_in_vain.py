@@ -69,7 +69,8 @@ def every_spelling_is_honoured(case, further, draw):
 
 
 NONSENSE = "nonsense"
-NEED_A_FRAMEWORK = ("dataloader", "keras", "tensorflow")  # These calls are not made here.
+# These calls are not made here.
+NEED_A_FRAMEWORK = ("dataloader", "keras", "tensorflow", "pytorch_forecasting", "gluonts", "darts")
 TAKE_ANY_WORD = {
     "out": "it names a new folder",
     "na": "any word may mark a missing cell",
