@@ -112,11 +112,14 @@ def score(
     return write(found) if write else found.report
 
 
-def _asked(call: str, declared: type, split: str, options: Mapping[str, Any]) -> ScoreOptions:
-    """Return the options of a call that takes predictions. It takes only the keywords that are ``declared`` for it."""
+def _asked(call: str, declared: type, split: str, options: Mapping[str, Any], *named: str) -> ScoreOptions:
+    """Return the options of a call that takes predictions.
+
+    It takes only the keywords that are ``declared`` for it, and those that are ``named`` in its signature.
+    """
     from seqcut.scoring.request import ScoreOptions
 
-    refuse_others(call, options, declared.__annotations__)
+    refuse_others(call, options, [*named, *declared.__annotations__])
     return ScoreOptions(split, **options)
 
 
@@ -380,7 +383,9 @@ class Dataset(_Served):
         """Return conformal intervals for ``bands=``, from a forecaster's ``predictions`` for val."""
         from seqcut.scoring.calibrate import calibrate
 
-        return calibrate(self._opened, predictions, levels, _asked("calibrate", ReadingKeywords, "val", options))
+        return calibrate(
+            self._opened, predictions, levels, _asked("calibrate", ReadingKeywords, "val", options, "levels")
+        )
 
     @checking_types
     def report(

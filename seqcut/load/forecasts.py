@@ -32,9 +32,10 @@ class Origin(NamedTuple):
     def places_of(self, opened: OpenedDataset, split: str) -> slice:
         """Return where the windows of a dataset's split lie among the forecasts. Refuse others' forecasts."""
         if opened.manifest.checksum not in self.checksums:
+            others = [name for name in self.names if name != opened.folder.name]
             raise UsageError(
                 f"these forecasts were made for other windows than those of {opened.folder.name} as it is now",
-                f"predict with this dataset's loader; these came from that of {listing(self.names)}",
+                "predict with this dataset's loader" + (f"; these came from that of {listing(others)}" * bool(others)),
             )
         if split != self.split:
             raise UsageError(

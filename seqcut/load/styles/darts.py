@@ -16,7 +16,7 @@ from pytorch_lightning import Trainer
 from seqcut.arrays import Array, Arrays
 from seqcut.load.opened import OpenedDataset, Servable
 from seqcut.load.styles.columns import Stack, one_hot
-from seqcut.load.styles.style import DECILES, OF_A_MIX, Levels, Style, own_levels
+from seqcut.load.styles.style import DECILES, FOR_OTHER_CATEGORIES, Levels, Style, own_levels
 from seqcut.messages.errors import UsageError
 from seqcut.messages.notices import notice
 from seqcut.messages.wording import listing
@@ -120,7 +120,7 @@ class Darts(Style):
         for name, shape in module.train_sample_shape.items():
             if name != "sample_weight" and shape != shapes.get(name):
                 what = f"a model that reads {name} of shape {shape} where a window has {shapes.get(name)}"
-                raise self.refusal(what, f"make the model with ds.darts of the same columns; {OF_A_MIX}")
+                raise self.refusal(what, f"make the model with ds.darts of the same columns; {FOR_OTHER_CATEGORIES}")
 
     def predictor(self, model: Any, asked: Levels | None) -> tuple[Levels, Callable[[Any], Any]]:
         if not isinstance(model, PLForecastingModule):

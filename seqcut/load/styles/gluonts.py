@@ -12,7 +12,7 @@ from gluonts.torch.model.estimator import PyTorchLightningEstimator
 from seqcut.arrays import Array, Arrays
 from seqcut.load.opened import OpenedDataset, Servable
 from seqcut.load.styles.columns import Column, Stack, categorical, numeric, one_hot
-from seqcut.load.styles.style import DECILES, OF_A_MIX, Levels, Style, own_levels
+from seqcut.load.styles.style import DECILES, FOR_OTHER_CATEGORIES, Levels, Style, own_levels
 from seqcut.messages.errors import UsageError
 from seqcut.messages.notices import notice
 from seqcut.messages.wording import listing
@@ -111,7 +111,11 @@ class GluonTS(Style):
                 raise self.refusal(f"{name}, which reads {key}", _SERVED)
             if shape != tuple(batch[key].shape[1:]):
                 what = f"{name}, which reads {key} of shape {shape} where a window has {tuple(batch[key].shape[1:])}"
-                raise self.refusal(what, f"make the model with ds.gluonts of the same columns; {OF_A_MIX}")
+                raise self.refusal(what, f"make the model with ds.gluonts of the same columns; {FOR_OTHER_CATEGORIES}")
+        if "feat_static_cat" in inputs:
+            sizes = [part.num_embeddings for part in module.modules() if isinstance(part, torch.nn.Embedding)]
+            for column, size in zip(categorical(self.columns.static), sizes, strict=False):
+                self.check_embedding(column, size)
         if isinstance(output := module.model.distr_output, NegativeBinomialOutput | PoissonOutput):
             self.check_targets_are_counts(output)
 

@@ -8,7 +8,7 @@ import pandas as pd
 import torch
 from pytorch_forecasting import TimeSeriesDataSet
 from pytorch_forecasting.data import MultiNormalizer, NaNLabelEncoder, TorchNormalizer
-from pytorch_forecasting.metrics import DistributionLoss, MultiLoss, QuantileLoss
+from pytorch_forecasting.metrics import DistributionLoss, MultiLoss, PoissonLoss, QuantileLoss, TweedieLoss
 from pytorch_forecasting.models.base import AutoRegressiveBaseModel
 from pytorch_forecasting.utils import move_to_device, to_list
 from torch import from_numpy
@@ -58,7 +58,7 @@ class PytorchForecasting(Style):
         super().__init__(opened)
         columns = self.columns
         self._unknown = sorted([*columns.targets, *columns.past], key=lambda column: column.place)
-        every_column = [*columns.static, *columns.known, *self._unknown]
+        self._every_column = every_column = [*columns.static, *columns.known, *self._unknown]
         self._names = dict(zip(((each.array, each.place) for each in every_column), _names(every_column), strict=True))
         self._numbers, self._codes = Stack(numeric(every_column)), Stack(categorical(every_column), np.int64)
         self._target_places = [numeric(every_column).index(column) for column in columns.targets]
@@ -71,8 +71,7 @@ class PytorchForecasting(Style):
 
     def description(self) -> TimeSeriesDataSet:
         """Return the dataset for ``from_dataset``. It scales nothing, since the batches are scaled already."""
-        columns, window = self.columns, self.window
-        every_column = [*columns.static, *columns.known, *self._unknown]
+        columns, window, every_column = self.columns, self.window, self._every_column
         rows = {_TIME: range(window.steps + window.horizon), _SERIES: 0}
         rows |= dict.fromkeys(self._named(numeric(every_column)), 0.0)
         rows |= dict.fromkeys(self._named(categorical(every_column)), "")
@@ -143,12 +142,23 @@ class PytorchForecasting(Style):
         has_begun = np.logical_or.accumulate(is_observed.any(axis=2), axis=1)
         return np.clip(has_begun.sum(axis=1), self._fewest_steps, is_observed.shape[1])
 
-    def predictor(self, model: Any, asked: Levels | None) -> tuple[Levels, Callable[[Any], Any]]:
+    def _check_model(self, model: Any) -> None:
+        """Refuse a model that was not made for these columns, and a loss for counts on scaled targets."""
         if not hasattr(model, "dataset_parameters"):
             raise self.refusal(
                 f"a {type(model).__name__}", "make the model with from_dataset(ds.pytorch_forecasting())"
             )
-        losses = list(model.loss) if isinstance(model.loss, MultiLoss) else [model.loss]
+        coded, sizes = categorical(self._every_column), model.hparams.get("embedding_sizes") or {}
+        for column, name in zip(coded, self._named(coded), strict=True):
+            if name in sizes:
+                self.check_embedding(column, sizes[name][0])
+        for loss in _losses_of(model):
+            if isinstance(loss, PoissonLoss | TweedieLoss):
+                self.check_targets_are_counts(loss)
+
+    def predictor(self, model: Any, asked: Levels | None) -> tuple[Levels, Callable[[Any], Any]]:
+        self._check_model(model)
+        losses = _losses_of(model)
         if all(isinstance(loss, DistributionLoss) for loss in losses):
             levels = asked or DECILES
         else:
@@ -169,6 +179,11 @@ class PytorchForecasting(Style):
             return torch.stack(to_list(predicted), dim=2)
 
         return levels, predict
+
+
+def _losses_of(model: Any) -> list[Any]:
+    """Return a model's loss for each target."""
+    return list(model.loss) if isinstance(model.loss, MultiLoss) else [model.loss]
 
 
 def _names(columns: Sequence[Column]) -> list[str]:

@@ -13,7 +13,7 @@ from seqcut.arrays import Arrays
 from seqcut.load.batches import Transform
 from seqcut.load.forecasts import Forecasts, Origin
 from seqcut.load.opened import OpenedDataset, Servable
-from seqcut.load.styles.columns import Columns
+from seqcut.load.styles.columns import Column, Columns, categorical
 from seqcut.load.torch.dataloader import Loader
 from seqcut.load.torch.windows import EpochWindows
 from seqcut.messages.errors import SeqcutError, UsageError
@@ -21,8 +21,11 @@ from seqcut.messages.wording import listing, quote
 from seqcut.windows.array_specs import FORECAST, SINGLE
 
 Levels = tuple[float, ...]
-# A model that was trained on a mix has an input for each category that any of the datasets has.
-OF_A_MIX = "if it was trained on a mix, predict with the loader of a mix too"
+# A model has an input for each category of the dataset, or of any dataset of the mix, that it was made for.
+FOR_OTHER_CATEGORIES = (
+    "for rows with new words, predict with a dataset of ds.apply; "
+    "if it was trained on a mix, predict with the loader of a mix too"
+)
 DECILES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 
 
@@ -37,6 +40,7 @@ class StyledWindows(EpochWindows):
     def finished(self, batch: Arrays) -> Any:
         if self._transform:
             self.style.check_transformed(batch)
+            batch = {name: np.ascontiguousarray(batch[name]) for name in self.style.opened.arrays}
         return self.style.batch(batch, self._is_fitted_on)
 
     def for_prediction(self) -> Self:
@@ -148,6 +152,26 @@ class Style(ABC):
                     if self.takes_fewer_inputs
                     else "keep the length of the windows",
                 )
+        self._check_codes(batch)
+
+    def _check_codes(self, batch: Arrays) -> None:
+        """Refuse the result of a user's transform if a categorical column holds a number that is no word's code."""
+        known_ahead = [column._replace(array="y_mark") for column in self.columns.known]
+        for column in categorical([*self.columns.past, *self.columns.known, *known_ahead, *self.columns.static]):
+            codes = batch[column.array][..., column.place]
+            if not np.array_equal(codes, codes.round().clip(0, len(column.words or ()))):
+                raise UsageError(
+                    f"the transform turns the codes of {quote(column.name)} into numbers that stand for no category",
+                    f"leave {column.array}[..., {column.place}] as it is",
+                )
+
+    def check_embedding(self, column: Column, size: int) -> None:
+        """Refuse a model whose embedding of a categorical column, which has ``size`` codes, lacks some of its words."""
+        if unknown := (column.words or ())[size - 1 :]:
+            raise self.refusal(
+                f"a model that has no code for {listing(unknown)} in {quote(column.name)}",
+                "for rows with new words, predict with a dataset of ds.apply, or else make the model from this one",
+            )
 
     @property
     def has_unscaled_targets(self) -> bool:
@@ -160,7 +184,7 @@ class Style(ABC):
         )
 
     def check_targets_are_counts(self, distribution: object) -> None:
-        """Refuse a model's ``distribution`` of counts if the targets are scaled."""
+        """Refuse a model's ``distribution`` of counts, or its loss for counts, if the targets are scaled."""
         if not self.has_unscaled_targets:
             raise self.refusal(
                 f"{type(distribution).__name__} on scaled targets, which are no counts",

@@ -13,7 +13,7 @@ from gluonts.torch.model.tide import TiDEEstimator
 from hypothesis import assume
 from hypothesis import strategies as st
 from pytorch_forecasting import TemporalFusionTransformer
-from pytorch_forecasting.metrics import NegativeBinomialDistributionLoss
+from pytorch_forecasting.metrics import NegativeBinomialDistributionLoss, PoissonLoss
 
 import seqcut
 from seqcut.load.forecasts import Forecasts
@@ -159,6 +159,40 @@ def test_a_distribution_of_counts_needs_unscaled_targets():
         dataset.pytorch_forecasting(), loss=NegativeBinomialDistributionLoss()
     )
     assert (dataset.dataloader("test", style="pytorch-forecasting").predict(model).values >= 0).all()
+    scaled = dataset_of(counts, "scaled")
+    model = TemporalFusionTransformer.from_dataset(scaled.pytorch_forecasting(), loss=PoissonLoss())
+    with pytest.raises(seqcut.SeqcutError, match="PoissonLoss on scaled targets"):
+        scaled.dataloader("test", style="pytorch-forecasting").predict(model)
+
+
+@pytest.mark.parametrize("style", STYLES)
+@pytest.mark.parametrize("name", ["x_mark", "y_mark", "static"])
+def test_a_transform_may_not_blur_the_codes_of_categories(style, name):
+    loader = dataset_of(shops()).dataloader(style=style, transform=lambda batch, _: batch | {name: batch[name] + 0.1})
+    with pytest.raises(seqcut.SeqcutError, match="stand for no category"):
+        next(iter(loader))
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_a_transform_may_return_reversed_views(style):
+    def backwards(batch, _):
+        return {name: array[::-1] for name, array in batch.items()}
+
+    dataset = dataset_of(shops())
+    (styled,) = dataset.dataloader("test", style=style, transform=backwards)
+    assert np.array_equal(y_of(styled), dataset.arrays("test")["y"][::-1])
+
+
+@pytest.mark.parametrize("style", STYLES)
+@pytest.mark.parametrize("new_word", [{"region": {"east": "south"}}, {"event": {"fair": "strike"}}])
+def test_new_words_are_served_through_apply_and_refused_through_like(style, new_word):
+    dataset, rows = dataset_of(shops()), shops().replace(new_word)
+    model = MODELS[style](dataset)
+    assert (
+        len(dataset.apply(rows, last=True, missing="ffill").dataloader("test", style=style).predict(model).values) == 3
+    )
+    with pytest.raises(seqcut.SeqcutError, match="for rows with new words, predict with a dataset of"):
+        seqcut.split(rows, like=dataset.path, out="later").dataloader("test", style=style).predict(model)
 
 
 def test_saved_quantiles_score_as_those_in_memory():
