@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from seqcut.charts.models import metric_name
+from seqcut.messages.wording import counted
 from seqcut.report.parts import in_prose
 from seqcut.report.ranking import Ranking
 from seqcut.scoring.score import HIGHER_IS_BETTER
@@ -10,6 +13,7 @@ from seqcut.scoring.table import ForecastTable
 from seqcut.scoring.tables import figure, is_unitless
 
 _FAR_APART = 2  # Scores that differ by this factor are not "close", even if that could be chance.
+_NEED_A_HISTORY = {"mase": "mae", "rmsse": "rmse"}  # Each with the error that it scales.
 _ENDINGS = {
     "better": "and that is unlikely to be chance",
     "chance": "but that could be chance",
@@ -37,7 +41,32 @@ def verdict(ranking: Ranking) -> list[str]:
         sentences.append(f"There is no {metric} for {in_prose(unranked)}, so the ranking leaves that out.")
     if scored.by_column and not is_unitless(ranking.metric):
         sentences.append(f"That {metric} pools {len(table.columns):,} columns, which may have different units.")
-    return sentences + what_totals_omit(scored.folds)
+    return sentences + _series_without_the_score(ranking) + what_totals_omit(scored.folds)
+
+
+def _series_without_the_score(ranking: Ranking) -> list[str]:
+    """Return sentences on the series that the ranking does not count, and on the model that is best with them."""
+    scored = ranking.scored
+    if ranking.metric not in _NEED_A_HISTORY or "series" not in scored.groupings or not ranking.ranked:
+        return []
+    best, plain = ranking.ranked[0], _NEED_A_HISTORY[ranking.metric]
+    names = np.array(scored.groupings["series"].names["series"], object)
+    is_scored = ~np.isnan(scored.values(best, "series", plain))
+    left_out = names[is_scored & np.isnan(scored.values(best, "series", ranking.metric))].tolist()
+    if not left_out:
+        return []
+    among = counted(int(is_scored.sum()), "total" if scored.folds[0].total else "series")
+    sentences = [
+        f"The {metric_name(ranking.metric)} leaves out {len(left_out):,} of {among}, "
+        f"whose history is too short or never changes: {in_prose(left_out)}."
+    ]
+    errors = {name: scored.found.tallies[name].scores()[plain] for name in ranking.ranked}
+    if (lowest := min(errors, key=errors.__getitem__)) != best:
+        sentences.append(
+            f"By {metric_name(plain)}, which counts them too, {_called(ranking, lowest)} is ahead, "
+            f"with {figure(errors[lowest])} against the {figure(errors[best])} of {_called(ranking, best)}."
+        )
+    return sentences
 
 
 def what_totals_omit(tables: Sequence[ForecastTable]) -> list[str]:

@@ -112,9 +112,8 @@ def totals_of(table: ForecastTable, names: Sequence[str]) -> ForecastTable:
     exists = windows.rows != _NO_ROW
     if is_forecast:
         is_whole = exists
-        goes_on = _reaches_the_forecast(table, totals, windows)
-        omission = _warn_of_absent_series(table, goes_on, sums.by_series)
-        totals = _without_ended_forecasts(table, totals, goes_on)
+        omission = _warn_of_absent_series(table, sums.by_series)
+        totals = _without_ended_forecasts(table, totals, _reaches_the_forecast(table, totals, windows))
     else:
         is_whole = exists & (sums.terms.reshape(shape) == totals.members.take(windows.rows, mode="clip"))
         omission = _report_incomplete(table, totals, windows, is_whole, sums.by_series)
@@ -238,10 +237,10 @@ def _reaches_the_forecast(table: ForecastTable, totals: TotalRows, windows: _Tot
     return (rows.stops > rows.firsts) & (totals.of_row[rows.stops - 1] >= moments[totals.of_series])
 
 
-def _warn_of_absent_series(table: ForecastTable, goes_on: Array, steps: Array) -> str:
-    """Warn of series that go on or have a forecast, but are not added to all ``steps``. Return the warning."""
-    is_expected = goes_on | np.isin(np.arange(len(steps)), table.windows.series)
-    if not (absent := [table.rows.names[number] for number in np.flatnonzero(is_expected & (steps < table.length))]):
+def _warn_of_absent_series(table: ForecastTable, steps: Array) -> str:
+    """Warn of the series that have rows, but are not added to all ``steps``. Return the warning."""
+    has_rows = table.rows.stops > table.rows.firsts
+    if not (absent := [table.rows.names[number] for number in np.flatnonzero(has_rows & (steps < table.length))]):
         return ""
     series = f"{counted(len(absent), 'series')} with no forecast for them"
     warn(message := f"some or all steps of the totals lack {series}: {listing(absent)}")
@@ -250,12 +249,12 @@ def _warn_of_absent_series(table: ForecastTable, goes_on: Array, steps: Array) -
 
 def _without_ended_forecasts(table: ForecastTable, totals: TotalRows, goes_on: Array) -> TotalRows:
     """Return the totals without the empty rows that were added to forecast a series which has ended since."""
-    ended = table.windows[np.flatnonzero(~goes_on[table.windows.series])]
-    if not len(ended.rows):
+    rows, window = table.rows, table.design.window
+    ends = rows.stops[~goes_on & (rows.stops > rows.firsts)]
+    if not len(ends):
         return totals
-    window = table.design.window
-    is_absent = np.zeros(len(table.rows), bool)
-    is_absent[ended.rows[:, None] + np.arange(window.steps, window.length)] = True
+    is_absent = np.zeros(len(rows), bool)
+    is_absent[ends[:, None] + np.arange(window.steps - window.length, 0)] = True
     return total_rows(table.rows, totals.columns, is_absent)
 
 

@@ -42,6 +42,8 @@ def test_the_others_are_served_and_the_series_is_named_and_counted(cut, caplog, 
     assert_same(served.arrays("test"), expected)
     assert '"odd"' in caplog.text and '"bb"' not in caplog.text
     assert served.manifest["cleaning"]["short_series"] == 1
+    assert served.manifest["splits"]["test"]["lost_windows"] == {"gap": 0, "missing": 0}
+    assert "gap" not in caplog.text
     with pytest.raises(seqcut.SeqcutError, match="--strict"):
         dataset.apply(tonight, **moment, strict=True)
 

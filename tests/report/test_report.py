@@ -351,3 +351,30 @@ def test_a_series_of_a_panel_without_actual_values_has_no_size(cut):
     page = Page.of(dataset, metrics="mae")
     assert {line["series"]: line["mean size of the actual values"] for line in page.table("each series")}["b"] == "-"
     assert re.search(r"There is no MAE of \w+ for b\.", page.text)
+
+
+def test_tomorrows_total_has_its_whole_history_where_a_closed_shop_has_no_known_values(cut):
+    frame = panel({"p": 100, "q": 100, "closed": 90})
+    dataset = cut(frame, id="id", target="a", known="b", steps=14, predict=3)
+    frame.loc[frame["time"] > frame["time"].unique()[96], "a"] = np.nan
+    page = Page.of(dataset.apply(frame, last=True), total="all")
+    assert 'lack 1 series with no forecast for them: "closed"' in page.text and "gap" not in page.text
+    (record,) = page.data["shared"][page.drawings[""]["charts"][0]["data"]]
+    drawn = np.array(record["near"][0]["value"][:-3], float)
+    assert len(drawn) >= 14 and np.allclose(drawn, frame.dropna().groupby("time")["a"].sum()[-len(drawn) :], rtol=1e-3)
+
+
+@pytest.mark.parametrize("asked", [{}, {"metrics": "mase"}])
+def test_the_verdict_names_the_series_that_its_score_leaves_out(cut, asked):
+    frame = panel(dict.fromkeys(["p", "q", "new"], 300)).query("id != 'new' or time > time.quantile(0.85)")
+    dataset = cut(frame, id="id", target="a", steps=8, predict=2)
+    table = dataset.to_frame("repeat")
+    forecast = table["actual"] + np.where(table["series"] == "new", 1000, 0.001)
+    page = Page.of(dataset, {"model": table.drop(columns="actual").assign(prediction=forecast)}, **asked)
+    first_screen = page.text.partition("How do the models compare")[0]
+    assert "The MASE leaves out 1 of 3 series, whose history is too short or never changes: new." in first_screen
+    error = (forecast - table["actual"]).mean()
+    assert (
+        "By MAE, which counts them too, the " in first_screen
+        and f"against the {figure(error)} of model" in first_screen
+    )

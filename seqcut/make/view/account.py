@@ -115,6 +115,9 @@ def _kept_and_lost(
     # Breaking a run can add padded windows. Each stage also counts the windows of the later stages, because the added
     # windows would otherwise hide lost ones.
     unbroken, gapless, kept = (distinct_windows(*starts[stage:]) for stage in range(len(stages)))
+    if scaled.forecast and kept and not planner.design.has_members:
+        # A series without a forecast has ended or has not begun, and ``report_short_series`` counts it.
+        unbroken = gapless = kept
     lost = Lost(gap=unbroken - gapless, missing=gapless - kept, not_yet_known=not_yet_known)
     return kept - (not_yet_known or 0), lost
 

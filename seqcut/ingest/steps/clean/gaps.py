@@ -11,6 +11,7 @@ from seqcut.engine import passes
 from seqcut.engine.blocks import numbers, opens, rows_of
 from seqcut.ingest.guess import spacing
 from seqcut.ingest.steps.clean.cells import last_row
+from seqcut.ingest.steps.clean.moment import rows_at
 from seqcut.ingest.steps.clock_changes import later_as_the_rows_show
 from seqcut.ingest.steps.draft import Draft, Later, TableInfo
 from seqcut.messages.errors import SeqcutError
@@ -32,7 +33,8 @@ def apply_gap_policy(draft: Draft) -> Draft:
     """Find the gaps, treat them as ``--gaps`` says, and mark the rows that follow one."""
     table, options, step = draft.rows, draft.options, draft.axis.step
     gaps = _checked_gaps(draft)
-    draft.counts["ignored_gaps" if options.gaps == "ignore" else "gaps"] += gaps.count
+    count = gaps.count - _ended_before_the_moment(draft, gaps)
+    draft.counts["ignored_gaps" if options.gaps == "ignore" else "gaps"] += count
     # Under --zero-fill an absent row means 0, so every series goes on to the table's latest time.
     end = last_row(draft) if draft.info.roles.zeroed else None
     if options.gaps == "fill" and (gaps.count or end is not None):
@@ -41,6 +43,17 @@ def apply_gap_policy(draft: Draft) -> Draft:
         draft.counts["inserted_rows"] += len(table) - len(draft.rows)
     unbroken = not gaps.count or options.gaps == "ignore"
     return replace(draft, rows=with_opens(table, step, unbroken), gaps=gaps)
+
+
+def _ended_before_the_moment(draft: Draft, gaps: Gaps) -> int:
+    """Return how many of the ``gaps`` lead up to the moment of ``--at``. As of that moment, their series have ended."""
+    if not draft.at or not gaps.count:
+        return 0
+    table, step = draft.rows, draft.axis.step
+    moment_rows = rows_at(table, draft.at[0])
+    moment_rows = moment_rows[moment_rows > table.series_edges()[:-1]]
+    pairs = np.stack([moment_rows - 1, moment_rows], axis=1).ravel()
+    return int(np.count_nonzero(step.distances(*table.times(pairs))[::2] > step.size))
 
 
 def refuse_gaps_before_the_moment(draft: Draft) -> Draft:
