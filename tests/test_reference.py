@@ -60,7 +60,7 @@ def test_baselines_on_etth1(cli, cut, predict, figures, whole_batches):
     assert round(float(np.mean(errors)), 3) == whole_batches
 
 
-@pytest.mark.parametrize("folder", ["cases", "cases/exports", "cases/field"])
+@pytest.mark.parametrize("folder", ["cases", "cases/exports", "cases/field", "faults/files"])
 def test_awkward_inputs(cli, subtests, folder, tmp_path, monkeypatch):
     plain = [word for name, value in PLAIN.items() for word in (f"--{name}", value)]
     monkeypatch.chdir(shared(folder))

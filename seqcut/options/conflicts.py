@@ -256,8 +256,10 @@ def _gaps(options: Options) -> Iterator[UsageError]:
         yield UsageError("--duplicates keep leaves no regular time axis to find gaps in", add(gaps="ignore"))
     if options.zero_fill and options.gaps != "fill":
         yield UsageError(f"--zero-fill fills gaps, and --gaps is {options.gaps}", drop("gaps"))
-    if options.counts and (options.gaps != "fill" or not options.resample):
-        yield UsageError("--agg count needs bins, and makes an empty one 0", add(resample="STEP"), drop("gaps"))
+    if options.counts and not options.resample:
+        yield UsageError("--agg count needs bins to count in", add(resample="STEP"))
+    if options.counts and options.gaps != "fill":
+        yield UsageError(f"--agg count makes an empty bin 0, and --gaps is {options.gaps}", drop("gaps"))
 
 
 def _pivot(options: Options) -> Iterator[UsageError]:

@@ -69,9 +69,8 @@ class Explorer {
     this.folded = this.rows.map((row) => folded(row[0]));
     this.headers = [...this.root.querySelectorAll("th")];
     this.headers.forEach((header, column) => {
-      const button = element("button", header.textContent);
-      button.addEventListener("click", () => this.sortBy(column));
-      header.replaceChildren(button);
+      header.addEventListener("click", () => this.sortBy(column));
+      header.replaceChildren(element("button", header.textContent));
     });
     this.search.addEventListener("input", () => {
       const [first, ...others] = this.list();

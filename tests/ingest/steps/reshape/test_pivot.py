@@ -64,6 +64,12 @@ def test_events_are_counted_and_an_empty_bin_is_0(cut, columns):
     assert dataset.apply(log[columns]).rows().iloc[:, -1].tolist() == expected
 
 
+def test_counting_without_bins_and_counting_with_other_gaps_each_have_their_own_hint(refusal):
+    log = vitals()[["time"]]
+    assert "--gaps" not in refusal(log, agg="count", gaps="ignore", steps=3)
+    assert "--resample" not in refusal(log, agg="count", gaps="ignore", resample="h", steps=3)
+
+
 def vitals(units=None):
     """Return 40 hours of two words in long form, one word after the other."""
     wide = pd.DataFrame({"time": pd.date_range("2024-01-01", periods=40, freq="h")})
