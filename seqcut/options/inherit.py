@@ -25,7 +25,10 @@ def as_given(options: Options, was_asked: Mapping[str, Any]) -> dict[str, Any]:
         values["steps"] = options.steps
     if was_asked.get("preset"):
         # An option may have overridden a value of the preset, so the values are taken from the options.
-        values |= {name: getattr(options, name) for name in PRESETS[was_asked["preset"]]}
+        preset = PRESETS[was_asked["preset"]]
+        values |= {name: getattr(options, name) for name in preset}
+        if options.gaps == preset["gaps"]:  # Giving --gaps accepts the loss of most windows, and a preset does not.
+            del values["gaps"]
     return values | {name: getattr(options, name, value) for name, value in was_asked.items() if name not in OF_FOLDS}
 
 

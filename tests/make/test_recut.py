@@ -3,6 +3,7 @@
 import copy
 import json
 import random
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -368,3 +369,12 @@ def test_a_recut_does_not_move_rows_without_labels_into_test(saved):
     parent = seqcut.split(files, steps=5, label_column="fault", label_rule="each", out="d").recut(scaler="robust")
     with pytest.raises(seqcut.SeqcutError, match="a file had no labels"):
         parent.recut(split="0.2,0.1,0.7")
+
+
+def test_a_preset_accepts_no_loss_in_a_recut_or_under_like(cut):
+    frame = hourly(600)
+    frame.loc[::30, "a"] = np.nan
+    dataset = cut(frame, steps=3, preset="tslib")
+    for route in (partial(cut, frame, preset="tslib"), partial(cut, frame, like=dataset.path), dataset.recut):
+        with pytest.raises(seqcut.SeqcutError, match="windows are lost"):
+            route(steps=20, predict=3)
