@@ -8,6 +8,7 @@ some series has a row but no such forecast is left out.
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -218,12 +219,13 @@ def _report_incomplete(
     steps_of_row = np.bincount(windows.rows[exists], minlength=len(totals.rows))
     steps_before = offsets(steps_of_row[totals.of_row])
     needed = steps_before[table.rows.stops] - steps_before[table.rows.firsts]
-    names = [table.rows.names[number] for number in np.flatnonzero(added < needed)]
+    names = list(compress(table.rows.names, added < needed))
+    cause = f"one of these series has no forecast: {listing(names)}" if names else "some row has no forecast"
     times = totals.rows.times.of(lacking)
     first, last = time_text(*times.of(np.array([times.instants.argmin(), times.instants.argmax()])), totals.rows.step)
     message = (
         f"left out {len(lacking):,} of {counted(int(exists.sum()), 'step')} of totals, between {first} and {last}, "
-        f"for which one of these series has no forecast: {listing(names)}"
+        f"for which {cause}"
     )
     notice(message)
     return message
@@ -240,7 +242,7 @@ def _reaches_the_forecast(table: ForecastTable, totals: TotalRows, windows: _Tot
 def _warn_of_absent_series(table: ForecastTable, steps: Array) -> str:
     """Warn of the series that have rows, but are not added to all ``steps``. Return the warning."""
     has_rows = table.rows.stops > table.rows.firsts
-    if not (absent := [table.rows.names[number] for number in np.flatnonzero(has_rows & (steps < table.length))]):
+    if not (absent := list(compress(table.rows.names, has_rows & (steps < table.length)))):
         return ""
     series = f"{counted(len(absent), 'series')} with no forecast for them"
     warn(message := f"some or all steps of the totals lack {series}: {listing(absent)}")

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import seqcut
-from tests.helpers import close
+from tests.helpers import close, hourly
 
 DAYS = pd.date_range("2024-01-01", periods=120)
 OPTIONS = {"id": "store,item", "steps": 14, "predict": 7, "split": "rest,28,28", "log1p": "sold"}
@@ -106,3 +106,12 @@ def test_series_that_never_share_a_moment_are_not_added(cut):
     rows["time"] += pd.to_timedelta(np.where(rows["item"] == "a", 0, 6), unit="h")
     with pytest.raises(seqcut.SeqcutError, match="--resample"):
         cut(rows, **OPTIONS).score(total="store")
+
+
+def test_the_total_of_one_series_counts_a_repeated_time_that_a_window_forecasts_only_once(cut, caplog):
+    frame = hourly(100, "a")
+    dataset = cut(
+        pd.concat([frame, frame[95:96].assign(a=1.0)]).sort_values("time"), steps=4, predict=1, preset="tslib"
+    )
+    assert dataset.score(total="all")["repeat"]["mae"] > 0
+    assert "left out 2 of" in caplog.text and "for which some row has no forecast" in caplog.text
