@@ -126,12 +126,12 @@ def sources_by_name(given: Any, fold_count: int) -> dict[str, list[Any]]:
     """Return the sources of predictions by name, each as a list of its pieces. A source is an array or a table."""
     if given is None:
         return {}
+    if isinstance(given, list | tuple | Mapping) and not given:
+        raise UsageError(f"the predictions are an empty {type(given).__name__}", "give None for the baselines alone")
     if isinstance(given, Mapping):
         if taken := set(given).intersection(BASELINES):
             raise UsageError(f"{quote(min(taken))} is the name of a simple forecast", "give the predictions another")
         return {str(name): _pieces(source, fold_count) for name, source in given.items()}
-    if isinstance(given, list | tuple) and not given:
-        return {}
     pieces = _pieces(given, fold_count)
     if _are_one_source(pieces, fold_count):
         return {"predictions": pieces}

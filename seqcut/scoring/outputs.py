@@ -7,17 +7,25 @@ import numpy as np
 
 from seqcut.load.forecasts import Forecasts
 from seqcut.load.units import as_array
-from seqcut.messages.errors import SeqcutError
+from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.scoring.request import ScoreOptions
 from seqcut.scoring.tasks.task import Task
 
 
 def unwrapped(given: Any) -> Any:
     """Return the predictions within the named tuples of pytorch-forecasting, and anything else as it is."""
-    for field in ("output", "prediction"):
-        if isinstance(given, tuple) and hasattr(given, field):
-            given = getattr(given, field)
-    return given
+    if isinstance(given, tuple) and hasattr(given, "output"):
+        given = given.output
+    if not (isinstance(given, tuple) and hasattr(given, "prediction")):
+        return given
+    # This is what the network itself gives. Quantiles are forecasts, but a single number need not be one.
+    tensors = given.prediction if isinstance(given.prediction, list | tuple) else [given.prediction]
+    if any(tensor.shape[-1] == 1 for tensor in tensors):
+        raise UsageError(
+            "the raw output of a model without quantiles may be no forecast: under PoissonLoss it is a logarithm",
+            'give the result of loader.predict(model), or of model.predict(loader) without mode="raw"',
+        )
+    return given.prediction
 
 
 def numbers_for(given: Any, task: Task) -> Any:

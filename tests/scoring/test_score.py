@@ -215,3 +215,9 @@ def test_each_command_prints_what_its_call_returns(cut, cli, saved):
         assert json.loads(cli(name, dataset.path, "--json").out) == call()
     assert json.loads(cli("inspect", path, "--json").out) == seqcut.inspect(path)
     assert seqcut.inspect(hourly(200))["rows"] == 200 and seqcut.inspect(dataset.path) == dataset.manifest
+
+
+@pytest.mark.parametrize("empty", [[], (), {}])
+def test_an_empty_collection_of_predictions_is_not_taken_for_none(cut, empty):
+    with pytest.raises(seqcut.SeqcutError, match="the predictions are an empty"):
+        cut(hourly(300), steps=8, predict=2).score(empty)

@@ -110,7 +110,7 @@ class Darts(Style):
             raise self.refusal(what, "drop that keyword")
         if (shift := model.output_chunk_shift) not in (0, self.window.lead):
             what = f"output_chunk_shift={shift} on windows with a lead of {self.window.lead}"
-            raise self.refusal(what, f"split with --lead {shift}")
+            raise self.refusal(what, f"give it output_chunk_shift={self.window.lead}, or split with --lead {shift}")
         if isinstance(model.likelihood, NegativeBinomialLikelihood | PoissonLikelihood):
             self.check_targets_are_counts(model.likelihood)
 

@@ -196,3 +196,13 @@ def test_columns_may_have_names_that_the_library_forbids():
     roles = {"known": ["weekday", "event"], "static": ["temp_max", "type"], "features": ["cpu", "temp.max"]}
     dataset = dataset_of(shops().rename(columns=names), target="cpu", **roles)
     assert predicted(model_of("TFT", dataset), dataset).shape == (12, PREDICT)
+
+
+def test_the_raw_output_of_a_model_of_counts_is_refused():
+    dataset = dataset_of(shops(), scaler="none")
+    model = library.TemporalFusionTransformer.from_dataset(dataset.pytorch_forecasting(), loss=library.PoissonLoss())
+    for keywords in ({}, {"return_x": True}):
+        with pytest.raises(seqcut.SeqcutError, match="it is a logarithm"):
+            dataset.to_frame(predicted(model, dataset, mode="raw", **keywords))
+    ours = dataset.to_frame(dataset.dataloader("test", style=STYLE).predict(model))
+    pd.testing.assert_frame_equal(dataset.to_frame(predicted(model, dataset, return_x=True)), ours, rtol=1e-4)
