@@ -103,7 +103,7 @@ def _folds_section(ranking: Ranking) -> Section:
 def _what_was_scored(scored: Scored) -> list[str]:
     """Return sentences on which windows the scores are of, and on what became of the forecasts of each log."""
     asked, table = scored.asked, scored.folds[0]
-    windows = sum(fold.count for fold in scored.folds)
+    windows = sum(map(_scored_windows, scored.folds))
     width = table.task.windows.panel_width if table.task and not table.total else 1
     count = counted(windows // width, "window") + (f", each with {width:,} series," if width > 1 else "")
     if isinstance(table.task, LabelRows):
@@ -128,6 +128,11 @@ def _what_was_scored(scored: Scored) -> list[str]:
             f"An alarm means that a model gives the class {positive}, and cases of that class are the faulty ones."
         )
     return sentences + counts_of_logs(table)
+
+
+def _scored_windows(table: ForecastTable) -> int:
+    """Return how many windows have a cell that is scored. The latest of a log have none yet."""
+    return sum(int(table.actuals(part).scored.any(axis=(1, 2)).sum()) for part in table.parts())
 
 
 def counts_of_logs(table: ForecastTable) -> list[str]:

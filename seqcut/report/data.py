@@ -55,7 +55,7 @@ def about_datasets(datasets: Sequence[OpenedDataset], name: str, series: Sequenc
     losses = _losses(opened.manifest)
     if of_last_fold:
         losses = [f"In that fold, {sentence[0].lower()}{sentence[1:]}" for sentence in losses]
-    checked, about = f"{where} checks of the data found {found}.", [description(opened), *losses]
+    checked, about = f"{where} checks of the data found {found}.", [description(opened), *losses, *_unfitted(opened)]
     answer = [checked, " ".join(about)] if is_main_topic else [" ".join([checked, *about])]
     terms = glossary.OF_DATA | (glossary.OF_FOLDS if of_last_fold else {}) | glossary.OF_FINDINGS
     return Topic(answer, sections, terms)
@@ -66,7 +66,10 @@ def _splits_section(datasets: Sequence[OpenedDataset]) -> Section:
     if manifest.options.panel:
         texts.append("A panel has a row for every series at every time, also where the file has none.")
     if manifest.facts.forecast and manifest.options.predict:
-        texts.append("The rows of test are those still to be forecast, which were added after the end of each series.")
+        texts.append(
+            "The rows of test are those still to be forecast. They were added after the end of each series, "
+            "even of one that has ended and gets no forecast."
+        )
     return Section("Where do the splits lie, and what was lost?", texts, grids=[splits_grid(datasets)])
 
 
@@ -92,6 +95,21 @@ def _losses(manifest: Manifest) -> list[str]:
         panel = ", counting a row for every series at every time" if manifest.options.panel else ""
         sentences.append(f"The dataset has no forecast for {in_prose(rows)}{panel}.")
     return sentences or ["No window was lost."]
+
+
+def _unfitted(opened: OpenedDataset) -> list[str]:
+    """Return the sentence on the series that have no scale of their own, where each is to have one."""
+    scaler = opened.scaler
+    if not scaler.ids:
+        return []
+    series = opened.planner("report").index.runs.series
+    with_windows = [opened.manifest.ids[number] for number in np.unique(series)]
+    if not (unseen := [name for name in with_windows if name not in scaler.rows]):
+        return []
+    return [
+        f"Training has no rows of {in_prose(unseen)}, so the scale of all series together stands in for theirs, "
+        "and a model's forecasts for them may be far off."
+    ]
 
 
 def description(opened: OpenedDataset) -> str:

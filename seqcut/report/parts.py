@@ -58,9 +58,13 @@ class Topic(NamedTuple):
 
 
 def in_prose(words: Sequence[str], most: int = 8) -> str:
-    """Return some words as a list in a sentence, such as "a, b and c". Of too many, the others are counted."""
+    """Return some words as a list in a sentence, such as "a, b and c". Of too many, the others are counted.
+
+    A word that holds a comma and a space is quoted.
+    """
     if len(words) > most:
         words = [*words[:most], f"{len(words) - most:,} more"]
+    words = [f'"{word}"' if ", " in word and not word.startswith('"') else word for word in words]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 

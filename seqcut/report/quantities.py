@@ -63,7 +63,8 @@ def _errors_section(ranking: Ranking) -> Section:
     models = [name for name in ranking.drawn if name in ranking.ranked]
     charts = charts_by(ranking, tuple(_KEYS), models, metric)
     texts = [
-        "In the chart over time, each point pools the windows that end between its time and that of the next point."
+        "In the chart over time, each point pools the windows whose last input lies between its time and that of the "
+        "next point."
     ]
     return Section(
         "When is the error large?", texts * any(chart.title == "Over time" for chart in charts), charts=charts

@@ -12,7 +12,7 @@ from seqcut.scoring.score import HIGHER_IS_BETTER
 from seqcut.scoring.table import ForecastTable
 from seqcut.scoring.tables import figure, is_unitless
 
-_FAR_APART = 2  # Scores that differ by this factor are not "close", even if that could be chance.
+_FAR_APART = 1.25  # Scores that differ by this factor are not "close", even if that could be chance.
 _NEED_A_HISTORY = {"mase": "mae", "rmsse": "rmse"}  # Each with the error that it scales.
 _ENDINGS = {
     "better": "and that is unlikely to be chance",

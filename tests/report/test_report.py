@@ -378,3 +378,22 @@ def test_the_verdict_names_the_series_that_its_score_leaves_out(cut, asked):
         "By MAE, which counts them too, the " in first_screen
         and f"against the {figure(error)} of model" in first_screen
     )
+
+
+def test_a_logs_pending_steps_have_their_seasonal_baseline_and_its_pending_windows_are_not_counted(cut):
+    days = pd.date_range("2024-01-01", periods=70)
+    frame = pd.DataFrame({"date": days, "y": [10.0 * (day % 7 + 1) + day // 7 for day in range(70)]})
+    lines = [(cutoff, cutoff + pd.Timedelta(days=ahead), 40) for cutoff in days[-3:] for ahead in range(1, 8)]
+    log = pd.DataFrame(lines, columns=["cutoff", "time", "prediction"])
+    page = Page.of(cut(frame, steps=14, predict=7, split="rest,7,7"), log, actuals=frame)
+    assert "The scores are over 2 windows" in page.text
+    (record,) = page.data["shared"][page.drawings[""]["charts"][0]["data"]]
+    a_week_earlier = [frame["y"][first : first + 7].tolist() for first in (61, 62, 63)]
+    assert a_week_earlier in [line["value"] for line in record["lines"]]
+
+
+def test_a_series_without_a_scale_of_its_own_is_named(cut):
+    frame = panel(dict.fromkeys(["p", "q", "new, late"], 300)).query("id.str.len() == 1 or time > time.quantile(0.85)")
+    dataset = cut(frame, id="id", target="a", steps=8, predict=2, scale_by="series")
+    assert 'Training has no rows of "new, late", so the scale of all' in Page.of(dataset).text
+    assert "Training has no rows" not in Page.of(dataset.recut(scale_by="all")).text

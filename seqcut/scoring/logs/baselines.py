@@ -11,7 +11,7 @@ from seqcut.scoring.request import ScoreOptions
 from seqcut.scoring.table import Actuals, ForecastTable, Model
 from seqcut.scoring.tasks.forecast import naive_seasons
 from seqcut.time.season import period_on_the_clock
-from seqcut.time.step import time_text
+from seqcut.time.step import time_text, wall_clock
 from seqcut.windows import naive
 
 
@@ -47,10 +47,15 @@ def _repeated(table: ForecastTable, season: int, actuals: Actuals) -> Array:
     inputs = naive.carried(*table.inputs(part), None)
     if season == 1:
         return inputs[:, -1:]
-    # The times of each window's rows, laid end to end. A step without a row is not scored, so any time does for it.
+    # The times of each window's rows, laid end to end. A step that has no row yet goes on from the cutoff.
     numbers = np.minimum(part.rows[:, None] + np.arange(window.length), window.last_input(part.rows)[:, None])
-    numbers[:, window.forecast] = table.predicted_rows(part)
+    predicted = table.predicted_rows(part)
+    numbers[:, window.forecast] = np.where(predicted < 0, numbers[:, window.forecast], predicted)
     time, offset = rows.times.of(np.maximum(numbers, rows.firsts[part.series, None]).clip(0, len(rows) - 1).ravel())
+    windows, steps = (predicted < 0).nonzero()
+    places = windows * window.length + window.forecast.start + steps
+    cutoffs = wall_clock(time[places], None if offset is None else offset[places])
+    time[places] += rows.step.advance(cutoffs, window.lead + steps + 1) - cutoffs
     times = {"time": time} if offset is None else {"time": time, "utc_offset": offset}
     period = period_on_the_clock(rows.axis, season, ignores_gaps=True)
     starts = np.arange(len(numbers)) * window.length
