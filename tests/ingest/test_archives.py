@@ -84,6 +84,38 @@ def test_json_lines_equal_the_csv_and_nested_ones_are_refused(cut, saved, refusa
     assert "line 31 is not valid JSON" in refusal(text + '{"a": ', steps=2)
 
 
+@pytest.mark.parametrize(
+    "cells",
+    [
+        lambda number: {"id": 2**63 + number % 2},
+        lambda number: {"id": 10**11 + number % 2 + 0.0},
+        lambda number: {"id": number % 2, "a": 0.5 if number == 150 else number},
+        lambda number: {"a": "NA" if number == 150 else number / 4},
+        lambda number: {"a": None if number < 120 else number / 4},
+        lambda number: {"a": float("nan") if number == 150 else number / 4},
+        lambda number: {"late": number} if number > 120 else {},
+        lambda number: {"open": number % 3 > 0, "sky": ("sun", "rain", "2021-03-01")[number % 3]},
+        lambda number: {"time": 1_600_000_000 + 60 * number},
+        lambda number: {"time": 20210101 + number % 20 + number // 20 * 100},
+        lambda number: {"time": f"2021-03-01T{number // 60:02}:{number % 60:02}:00+09:00"},
+    ],
+)
+def test_json_lines_read_alike_with_and_without_a_blank_line(cut, saved, cells):
+    rows = [{"time": number, "a": number % 7 / 4, "b": number % 5} | cells(number) for number in range(200)]
+    text, options = "".join(json.dumps(row) + "\n" for row in rows), {"steps": 2, "split": "1", "gaps": "ignore"}
+    options |= {"missing": "keep"} | ({"id": "id"} if "id" in rows[0] else {})
+    plain, with_a_blank = (cut(saved(each, "a.jsonl"), **options) for each in (text, text.replace("\n", "\n\n", 1)))
+    assert_same(plain.arrays(), with_a_blank.arrays())
+    for key in ("ids", "columns", "vocabularies", "time"):
+        assert plain.manifest[key] == with_a_blank.manifest[key]
+
+
+@pytest.mark.parametrize("line", ["null", "[1]", '{"a": 1} {"a": 2}', '{"a": {"b": 1}}', '{"a": "x"}'])
+def test_a_late_line_of_another_kind_is_refused(refusal, saved, line):
+    text = "".join(json.dumps({"a": number % 7}) + "\n" for number in range(200))
+    assert "a.jsonl" in refusal(saved(f"{text}{line}\n{text}", "a.jsonl"), steps=2)
+
+
 def test_lines_of_start_and_target_are_series(cut, refusal):
     text = "".join(json.dumps({"start": f"2021-0{n}-01", "target": [n, 2, 3]}) + "\n" for n in (1, 2))
     assert "--freq" in refusal(text, steps=2)

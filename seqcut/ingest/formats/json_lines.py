@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from pyarrow import json as pa_json
 
 from seqcut.arrays import Array, ramps
 from seqcut.arrow import pc, to_arrow, to_numpy, whole
@@ -23,11 +24,51 @@ from seqcut.time import dates
 from seqcut.time.step import DAY, Step, days
 
 _FLATTENING_READER = "pandas.json_normalize([json.loads(line) for line in open({})])"
+_SAMPLED_LINES = 100
+_LARGEST_EXACT = 1e10  # From here on Arrow writes a float with an exponent, and soon with fewer digits.
 _MAX_ITEMS = 100  # in a list that is spread over a column for each item
 
 
-def read(chunks: Iterable[TextChunk], source: Source) -> tuple[Any, list[int]]:
-    """Return a table with a row for each object, and the line number of each row.
+def read(chunks: Iterable[TextChunk], source: Source) -> tuple[Any, Array]:
+    """Return a table with a row for each object, and the line number of each row."""
+    chunks = list(chunks)
+    if (table := _read_plain_rows(chunks)) is not None:
+        return table, np.arange(len(table)) + 1
+    return _read_any_objects(chunks, source)
+
+
+def _read_plain_rows(chunks: list[TextChunk]) -> Any:
+    """Return the table as Arrow's parser reads it, or None unless every line is a flat row like the first ones."""
+    if not all(chunk.data.startswith(b"{") and chunk.data.count(b"\n{") == chunk.lines - 1 for chunk in chunks):
+        return None
+    try:
+        first_lines = chunks[0].data.split(b"\n", _SAMPLED_LINES)[:-1]
+        options = pa_json.ParseOptions(_schema_of(first_lines), unexpected_field_behavior="error")
+        tables = []
+        for chunk in chunks:
+            if chunk.lines * len(options.explicit_schema) > len(chunk.data):  # Most keys are absent from most lines.
+                return None
+            whole_chunk = pa_json.ReadOptions(use_threads=False, block_size=len(chunk.data))
+            tables.append(pa_json.read_json(pa.BufferReader(chunk.data), whole_chunk, options))
+    except pa.ArrowException:
+        return None
+    table = pa.concat_tables(tables)
+    floats = [column for column in table.columns if column.type == pa.float64()]
+    may_have_lost_digits = any((pc.max(pc.abs(column)).as_py() or 0) >= _LARGEST_EXACT for column in floats)
+    return None if may_have_lost_digits or len(table) != sum(chunk.lines for chunk in chunks) else table
+
+
+def _schema_of(lines: list[bytes]) -> Any:
+    """Return the keys of some lines with the types of their values, but without those that hold lists or objects."""
+    sample = b"\n".join(lines)
+    fields = pa_json.read_json(pa.BufferReader(sample), pa_json.ReadOptions(False, len(sample) + 1)).schema
+    # Arrow would read a date itself, and drop its offset.
+    as_written = [field.with_type(pa.string()) if pa.types.is_timestamp(field.type) else field for field in fields]
+    return pa.schema([field for field in as_written if not pa.types.is_nested(field.type)])
+
+
+def _read_any_objects(chunks: list[TextChunk], source: Source) -> tuple[Any, Array]:
+    """Return what ``read`` does, for lines of any kind, or refuse them with the cause.
 
     Numbers stay text, as in a CSV. So long ids keep their digits, and a column of numbers may hold a marker such as NA.
     """
@@ -45,7 +86,8 @@ def read(chunks: Iterable[TextChunk], source: Source) -> tuple[Any, list[int]]:
         refuse_sparse(source.name, len(line_numbers) * len(keys), value_count, "give every line the same keys")
         if objects:
             tables.append(_checked_table(lambda objects=objects: pa.Table.from_struct_array(pa.array(objects)), source))
-    return _checked_table(lambda: pa.concat_tables(tables, promote_options="permissive"), source), line_numbers
+    table = _checked_table(lambda: pa.concat_tables(tables, promote_options="permissive"), source)
+    return table, np.array(line_numbers)
 
 
 def _parse_objects(lines: Array, line_numbers: Array, source: Source) -> list[dict[str, Any]]:
@@ -77,7 +119,7 @@ def _checked_table(make_table: Callable[..., Any], source: Source) -> Any:
     return table
 
 
-def as_series(table: Any, line_numbers: list[int], source: Source, freq: str | None) -> tuple[Any, Array, Array]:
+def as_series(table: Any, line_numbers: Array, source: Source, freq: str | None) -> tuple[Any, Array, Array]:
     """Return a table of GluonTS series as a long table, the series of each row, and the file's ``rows_by_line``.
 
     Each row of ``table`` is one series, with a ``start`` and a list named ``target``. ``freq`` is the time step.
@@ -137,7 +179,7 @@ def _split_by_variable(name: str, cells: Any) -> Iterable[tuple[str, Any]]:
     return [(name, cells)]
 
 
-def _first_times(starts: Any, step: Step, line_numbers: list[int], source: Source) -> Array:
+def _first_times(starts: Any, step: Step, line_numbers: Array, source: Source) -> Array:
     """Return the first time of each series. A start may be a period, such as 1980, 2020Q1 or a week with its end."""
     cells = pc.replace_substring_regex(as_text(starts), r"/\d{4}-.*$", "")
     cells = pc.replace_substring_regex(cells, r"^(\d{4})$", r"\1-01")

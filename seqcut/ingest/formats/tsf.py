@@ -78,7 +78,7 @@ def setting(header: list[list[str]], name: str) -> str:
     return next((words[1].lower() for words in header if len(words) > 1 and words[0].lower() == name), "")
 
 
-def rows_by_line(line_numbers: list[int], counts: Array) -> Array:
+def rows_by_line(line_numbers: list[int] | Array, counts: Array) -> Array:
     """Return an array that holds, at each line number of a file, how many rows the lines up to that one make.
 
     The line ``line_numbers[i]`` makes ``counts[i]`` rows. Messages use the array to find the line of a row.
