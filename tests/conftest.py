@@ -45,9 +45,8 @@ def in_scratch_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture(autouse=True)
-def without_waiting_for_the_disk(request, monkeypatch):
-    if request.path.name != "test_publish.py":
-        monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+def without_waiting_for_the_disk(monkeypatch):
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
 
 
 @pytest.fixture

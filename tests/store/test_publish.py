@@ -23,6 +23,7 @@ import itertools, os, signal, sys
 from seqcut.cli.main import run
 import numpy.random, seqcut.make.write
 
+os.fsync = lambda descriptor: None  # What a killed process has written stays, whether or not it was synced.
 for line in sys.stdin:
     point, *arguments = line.split()
     if not (child := os.fork()):
