@@ -24,7 +24,10 @@ def asked_series(asked: Sequence[str], names: Sequence[str], without_windows: Se
     numbers = list(dict.fromkeys(place_of(name, known, "series") for name in listed))
     for number in numbers:
         if number >= len(names):
-            raise UsageError(f"the series {quote(known[number])} has no window to draw", "choose another --series")
+            raise UsageError(
+                f"the series {quote(known[number])} has no window to draw",
+                "it is too short, or has no rows in the period that is scored; choose another --series",
+            )
     return numbers
 
 

@@ -40,8 +40,8 @@ def sections(ranking: Ranking, asked_names: Sequence[str]) -> list[Section]:
         "Forecast made after" if table.design.predict else "Window that ends at",
     )
     texts = _about_the_table(ranking, names, scores, absent) if has_table else []
-    if drawn.drawings and not scored.found.anomalies:
-        texts.append(f"A series opens at the window in which the mean error of {ranking.model} on it is largest.")
+    if drawn.drawings and ranking.ranked and not scored.found.anomalies:
+        texts.append(f"A series opens at the window where the mean absolute error of {ranking.model} is largest.")
     return [Section(_question(ranking, has_table), texts + drawn.texts, explorer=explorer)]
 
 
@@ -97,7 +97,11 @@ def _grid(ranking: Ranking, names: Sequence[str], scores: dict[str, Array], orde
     scored, table = ranking.scored, ranking.scored.folds[0]
     columns = {f"{metric_name(ranking.metric)} of {called(scored, name)}": own for name, own in scores.items()}
     if ranking.baseline:
-        columns[f"{ranking.model} minus {ranking.baseline}"] = scores[ranking.model] - scores[ranking.baseline]
+        own, others = scores[ranking.model], scores[ranking.baseline]
+        if ranking.metric == "bias":
+            columns[f"{ranking.model} minus {ranking.baseline}, in size"] = np.abs(own) - np.abs(others)
+        else:
+            columns[f"{ranking.model} minus {ranking.baseline}"] = own - others
     if (sizes := _sizes(ranking)) is not None and len(table.columns) == 1 and not scored.asked.scaled:
         columns["mean size of the actual values"] = np.abs(sizes)
     cells = [

@@ -8,6 +8,7 @@ from seqcut.charts.models import metric_name
 from seqcut.messages.wording import counted
 from seqcut.report.parts import in_prose
 from seqcut.report.ranking import Ranking
+from seqcut.scoring.errors import Sums
 from seqcut.scoring.score import HIGHER_IS_BETTER
 from seqcut.scoring.table import ForecastTable
 from seqcut.scoring.tables import figure, is_unitless
@@ -89,6 +90,8 @@ def what_is_summed(table: ForecastTable) -> str:
 def _headline(ranking: Ranking) -> tuple[str, set[str]]:
     """Return the first sentence, and the models that it compares. A model is best only if it clearly beats all."""
     metric, scored = metric_name(ranking.metric), ranking.scored
+    if isinstance(tally := scored.found.tallies[ranking.model], Sums) and not tally.cells:
+        return "Nothing could be scored.", set()
     if not ranking.ranked:
         return f"The models cannot be ranked by {metric} here.", set()
     best, *others = ranking.ranked

@@ -397,3 +397,17 @@ def test_a_series_without_a_scale_of_its_own_is_named(cut):
     dataset = cut(frame, id="id", target="a", steps=8, predict=2, scale_by="series")
     assert 'Training has no rows of "new, late", so the scale of all' in Page.of(dataset).text
     assert "Training has no rows" not in Page.of(dataset.recut(scale_by="all")).text
+
+
+def test_a_total_that_no_log_ever_has_whole_is_said_to_have_no_score(cut):
+    frame = panel(dict.fromkeys("pq", 100))
+    dataset = cut(frame, id="id", target="a", steps=24, predict=4)
+    log = dataset.to_frame("repeat").query("series == 'p'").drop(columns="actual")
+    page = Page.of(dataset, {"served": log}, actuals=frame, total="all")
+    assert page.headline.endswith("Nothing could be scored.") and "A series opens" not in page.text
+
+
+def test_the_biases_of_a_series_are_compared_by_their_size(dataset):
+    lines = Page.of(dataset, predicted(dataset, 0.1), metrics="bias").table("each series")
+    for _, own, others, difference, *_ in (list(line.values()) for line in lines):
+        assert float(difference) == pytest.approx(abs(float(own)) - abs(float(others)), abs=1e-3)
