@@ -71,6 +71,11 @@ class Darts(Style):
         """Return the Lightning module of a Darts ``model``, built for these batches and not yet trained."""
         if not isinstance(model, TorchForecastingModel):
             raise UsageError("ds.darts takes a torch model of Darts", "as in ds.darts(TiDEModel(28, 7))")
+        if model.model_created:  # Darts would go on with the same weights, which may have seen this dataset's test.
+            raise UsageError(
+                "this model has been built before, and may be trained",
+                "give model.untrained_model() to begin anew, or go on training model.model",
+            )
         self._check_model(model)
         self._check_keywords(model)
         if self.columns.static and not model.considers_static_covariates:

@@ -18,6 +18,7 @@ from seqcut.messages.notices import notice
 from seqcut.messages.wording import listing
 
 _SERVED = "DLinear, PatchTST, TiDE and SimpleFeedForward are served"
+_OF_ITS_OWN_TRAINING = ("batch_size", "num_batches_per_epoch", "trainer_kwargs", "train_sampler", "validation_sampler")
 _ZERO = Column("", "none", 0)  # GluonTS gives a model one column of zeros where there is no column.
 
 
@@ -87,6 +88,8 @@ class GluonTS(Style):
         }
         if fixed := [name for name in keywords if name in sizes]:
             raise UsageError(f"the dataset decides {fixed[0]}", f"drop {fixed[0]}=")
+        if unused := [name for name in keywords if name in _OF_ITS_OWN_TRAINING]:
+            raise UsageError(f"{unused[0]} has no effect, since your loader and Trainer decide", f"drop {unused[0]}=")
         # The frequency only chooses calendar features, for which the dataset's marks stand in.
         defaults, taken = sizes | {"freq": "D"}, inspect.signature(estimator).parameters
         if "scaling" in taken and isinstance(taken["scaling"].default, str) and not self.has_unscaled_targets:

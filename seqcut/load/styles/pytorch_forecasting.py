@@ -8,7 +8,14 @@ import pandas as pd
 import torch
 from pytorch_forecasting import TimeSeriesDataSet
 from pytorch_forecasting.data import MultiNormalizer, NaNLabelEncoder, TorchNormalizer
-from pytorch_forecasting.metrics import DistributionLoss, MultiLoss, PoissonLoss, QuantileLoss, TweedieLoss
+from pytorch_forecasting.metrics import (
+    DistributionLoss,
+    MultiLoss,
+    NegativeBinomialDistributionLoss,
+    PoissonLoss,
+    QuantileLoss,
+    TweedieLoss,
+)
 from pytorch_forecasting.models.base import AutoRegressiveBaseModel
 from pytorch_forecasting.utils import move_to_device, to_list
 from torch import from_numpy
@@ -153,7 +160,7 @@ class PytorchForecasting(Style):
             if name in sizes:
                 self.check_embedding(column, sizes[name][0])
         for loss in _losses_of(model):
-            if isinstance(loss, PoissonLoss | TweedieLoss):
+            if isinstance(loss, NegativeBinomialDistributionLoss | PoissonLoss | TweedieLoss):
                 self.check_targets_are_counts(loss)
 
     def predictor(self, model: Any, asked: Levels | None) -> tuple[Levels, Callable[[Any], Any]]:

@@ -89,7 +89,10 @@ class StyledLoader(Loader):
         finally:
             model.train(was_training)
         values, origin = torch.cat(parts).numpy(), Origin.of(windows.style.opened, windows.split, windows.first_epoch)
-        return Forecasts(np.sort(values, axis=3) if levels else values, levels, origin)
+        if not levels:
+            return Forecasts(values, levels, origin)
+        wanted = asked or levels
+        return Forecasts(np.sort(values, axis=3)[..., list(map(levels.index, wanted))], wanted, origin)
 
 
 class Style(ABC):
@@ -215,8 +218,8 @@ class Style(ABC):
 
 def own_levels(own: Sequence[float], asked: Levels | None) -> Levels:
     """Return the levels that a model was trained for, which are none for a point forecast. Refuse to give others."""
-    levels = tuple(map(float, own))
-    if asked not in (None, levels):
+    levels = tuple(sorted(map(float, own)))
+    if not set(asked or ()) <= set(levels):
         predicts = f"the quantiles {listing(list(map(str, levels)), 12)}" if levels else "no quantiles"
         raise UsageError(f"the model predicts {predicts}", "drop quantiles=, or train it with a loss for those")
     return levels

@@ -13,7 +13,7 @@ from gluonts.torch.model.tide import TiDEEstimator
 from hypothesis import assume
 from hypothesis import strategies as st
 from pytorch_forecasting import TemporalFusionTransformer
-from pytorch_forecasting.metrics import NegativeBinomialDistributionLoss, PoissonLoss
+from pytorch_forecasting.metrics import NegativeBinomialDistributionLoss, PoissonLoss, QuantileLoss
 
 import seqcut
 from seqcut.load.forecasts import Forecasts
@@ -21,6 +21,7 @@ from tests.laws.cases import cases
 from tests.laws.harness import EXAMPLES, law, may_be_refused
 from tests.load.styles.shops import (
     PREDICT,
+    STEPS,
     dataset_of,
     shops,
 )
@@ -254,3 +255,27 @@ def is_a_plain_forecast(case):
 test_any_dataset_is_served_or_refused = law(
     served_or_refused, cases().filter(is_a_plain_forecast), st.sampled_from(STYLES), examples=EXAMPLES // 3
 )
+
+
+def test_some_of_a_models_own_quantiles_can_be_chosen_in_whatever_order_it_has_them():
+    dataset = dataset_of(shops())
+    model = TemporalFusionTransformer.from_dataset(dataset.pytorch_forecasting(), loss=QuantileLoss([0.9, 0.5, 0.1]))
+    loader = dataset.dataloader("test", style="pytorch-forecasting")
+    every, some = loader.predict(model), loader.predict(model, quantiles=[0.1, 0.9])
+    assert (every.levels, some.levels) == ((0.1, 0.5, 0.9), (0.1, 0.9))
+    assert np.array_equal(some.values, every.values[..., ::2])
+    with pytest.raises(seqcut.SeqcutError, match="the model predicts the quantiles"):
+        loader.predict(model, quantiles=[0.2])
+
+
+def test_no_dataset_gets_a_darts_model_that_another_may_have_trained():
+    dataset, model = dataset_of(shops()), TiDEModel(STEPS, PREDICT)
+    first = dataset.darts(model)
+    with pytest.raises(seqcut.SeqcutError, match="built before"):
+        dataset.darts(model)
+    assert dataset.darts(model.untrained_model()) is not first
+
+
+def test_a_keyword_for_the_own_loader_of_gluonts_is_refused():
+    with pytest.raises(seqcut.SeqcutError, match="batch_size has no effect"):
+        dataset_of(shops()).gluonts(TiDEEstimator, batch_size=4)
