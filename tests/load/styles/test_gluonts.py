@@ -167,4 +167,4 @@ def test_a_model_of_other_windows_or_other_quantiles_is_refused():
     with pytest.raises(seqcut.SeqcutError, match=r"past_target of shape \(8,\) where a window has \(9,\)"):
         predicted(model, dataset.recut(steps=9))
     with pytest.raises(seqcut.SeqcutError, match="the model predicts the quantiles"):
-        predicted(model, dataset, quantiles=[0.5])
+        predicted(model, dataset, quantiles=[0.25, 0.5])
