@@ -6,7 +6,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from gluonts.torch.distributions import NegativeBinomialOutput, PoissonOutput, QuantileOutput
+from gluonts.torch.distributions import (
+    ImplicitQuantileNetworkOutput,
+    NegativeBinomialOutput,
+    PoissonOutput,
+    QuantileOutput,
+)
 from gluonts.torch.model.estimator import PyTorchLightningEstimator
 
 from seqcut.arrays import Array, Arrays
@@ -121,6 +126,8 @@ class GluonTS(Style):
                 self.check_embedding(column, size)
         if isinstance(output := module.model.distr_output, NegativeBinomialOutput | PoissonOutput):
             self.check_targets_are_counts(output)
+        if isinstance(output, ImplicitQuantileNetworkOutput):
+            raise self.refusal("a network that gives only random quantiles", "take QuantileOutput([0.1, 0.5, 0.9])")
 
     def _tell_of_unread_columns(self, module: Any) -> None:
         columns, inputs = self.columns, _inputs_of(module)

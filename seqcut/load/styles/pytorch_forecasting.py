@@ -25,10 +25,11 @@ from seqcut.load.opened import OpenedDataset, Servable
 from seqcut.load.styles.columns import Column, Stack, categorical, numeric
 from seqcut.load.styles.style import DECILES, Levels, Style, StyledWindows, own_levels
 from seqcut.messages.errors import UsageError
-from seqcut.messages.notices import notice
+from seqcut.messages.notices import notice, warn
 
 # No user's frame has these columns, so a model cannot be given one in original units by mistake.
 _TIME, _SERIES = "seqcut row", "seqcut series"
+_FEW_WINDOWS = 8  # In a small batch, so many more windows may lack a cell by chance.
 _SAMPLE_PATHS = 100  # as the library's own predict draws
 
 
@@ -70,6 +71,7 @@ class PytorchForecasting(Style):
         self._numbers, self._codes = Stack(numeric(every_column)), Stack(categorical(every_column), np.int64)
         self._target_places = [numeric(every_column).index(column) for column in columns.targets]
         self._fewest_steps = min(each.design.min_steps or self.window.steps for each in opened.datasets)
+        self._has_warned = False
 
     def check(self, dataset: OpenedDataset) -> None:
         super().check(dataset)
@@ -140,9 +142,21 @@ class PytorchForecasting(Style):
             "groups": from_numpy(batch["series"][:, None] if "series" in batch else np.zeros((count, 1), np.int64)),
             "target_scale": _by_target([center_and_scale] * y.shape[2]),
         }
-        # The library has one weight for all targets, so a row counts only if all of them were observed.
-        weight = from_numpy(future["y_mask"].all(axis=2).astype(np.float32)) if "y_mask" in future else None
-        return x, (x["decoder_target"], weight)
+        return x, (x["decoder_target"], self._weights(future["y_mask"]) if "y_mask" in future else None)
+
+    def _weights(self, is_observed: Array) -> Any:
+        """Return 1 for each window whose forecast cells were all observed, and 0 for the others.
+
+        The library's MASE, which N-HiTS, N-BEATS and DeepAR use by default, misreads a weight for each row.
+        """
+        is_whole: Any = is_observed.all(axis=(1, 2))
+        if not self._has_warned and len(is_whole) > 2 * is_whole.sum() + _FEW_WINDOWS:
+            self._has_warned = True
+            warn(
+                "most windows of a batch have a filled cell in y, and so no weight in the loss",
+                "to learn from filled cells too, let a transform= set y_mask to True",
+            )
+        return from_numpy(is_whole.astype(np.float32))
 
     def _lengths(self, is_observed: Array) -> Array:
         """Return how many inputs each window has, from its first row that holds an observed cell."""

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from darts.models import TiDEModel
-from gluonts.torch.distributions import NegativeBinomialOutput
+from gluonts.torch.distributions import ImplicitQuantileNetworkOutput, NegativeBinomialOutput
 from gluonts.torch.model.tide import TiDEEstimator
 from hypothesis import assume
 from hypothesis import strategies as st
@@ -279,3 +279,8 @@ def test_no_dataset_gets_a_darts_model_that_another_may_have_trained():
 def test_a_keyword_for_the_own_loader_of_gluonts_is_refused():
     with pytest.raises(seqcut.SeqcutError, match="batch_size has no effect"):
         dataset_of(shops()).gluonts(TiDEEstimator, batch_size=4)
+
+
+def test_a_gluonts_model_that_could_not_predict_is_refused_before_it_is_trained():
+    with pytest.raises(seqcut.SeqcutError, match="only random quantiles"):
+        dataset_of(shops()).gluonts(TiDEEstimator, distr_output=ImplicitQuantileNetworkOutput())

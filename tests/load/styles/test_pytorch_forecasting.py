@@ -183,12 +183,38 @@ def test_tomorrow_gets_the_forecast_that_the_same_window_has_in_test():
     np.testing.assert_allclose(served["prediction"], tested["prediction"], rtol=1e-5)
 
 
-def test_a_filled_target_has_no_weight_in_the_loss():
+@pytest.mark.parametrize("metric", [library.MASE, library.MAE])
+@pytest.mark.parametrize("batch_size", [PREDICT, 12])
+def test_a_filled_target_has_no_weight_in_the_loss(metric, batch_size):
     frame = shops()
     frame.loc[50, "sales"] = np.nan
     dataset = dataset_of(frame, missing="ffill")
-    ((_, (_, weight)),) = dataset.dataloader("test", style=STYLE)
-    assert (weight == 0).sum() == 1 and np.array_equal(weight, dataset.arrays("test")["y_mask"][..., 0])
+    x, y = next(iter(dataset.dataloader("test", style=STYLE, batch_size=batch_size)))
+    forecasts = torch.full((batch_size, PREDICT), 9.0, requires_grad=True)
+    history = (x["encoder_target"], x["encoder_lengths"]) if metric is library.MASE else ()
+    metric()(forecasts, y, *history).backward()
+    is_whole = dataset.arrays("test")["y_mask"][:batch_size].all(axis=(1, 2))
+    assert (~is_whole).sum() == 1 and (forecasts.grad != 0).tolist() == [[whole] * PREDICT for whole in is_whole]
+
+
+@pytest.mark.parametrize("kind", [library.NHiTS, library.NBeats, library.DeepAR, library.TemporalFusionTransformer])
+def test_each_model_trains_on_filled_cells_with_its_default_loss_and_scores(kind, caplog):
+    frame = weekly(count=2, days=90)
+    frame.loc[[20, 70], "sales"] = np.nan
+    dataset = dataset_of(frame, missing="ffill", marks="none", known=None, static=None)
+    model = trained(kind.from_dataset(dataset.pytorch_forecasting()), dataset, STYLE, epochs=1)
+    assert np.isfinite(dataset.dataloader("test", style=STYLE).predict(model).values).all()
+    loader = dataset.dataloader("test", style=STYLE, batch_size=3)
+    _, weights = model.predict(loader, return_y=True, trainer_kwargs={"logger": False}).y
+    assert np.array_equal(weights, dataset.arrays("test")["y_mask"].all(axis=(1, 2)))
+    assert "no weight" not in caplog.text
+
+
+def test_a_batch_in_which_most_windows_have_no_weight_gets_a_warning(caplog):
+    frame = shops()
+    frame.loc[frame.index % 3 == 1, "sales"] = np.nan
+    list(dataset_of(frame, missing="ffill", mode="sliding").dataloader(style=STYLE))
+    assert caplog.text.count("no weight in the loss") == 1
 
 
 def test_columns_may_have_names_that_the_library_forbids():
