@@ -153,7 +153,8 @@ class PytorchForecasting(Style):
         if not self._has_warned and len(is_whole) > 2 * is_whole.sum() + _FEW_WINDOWS:
             self._has_warned = True
             warn(
-                "most windows of a batch have a filled cell in y, and so no weight in the loss",
+                f"{np.sum(~is_whole):,} of a batch's {len(is_whole):,} windows have a filled cell in y, "
+                "and so no weight in the loss",
                 "to learn from filled cells too, let a transform= set y_mask to True",
             )
         return from_numpy(is_whole.astype(np.float32))
