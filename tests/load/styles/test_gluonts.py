@@ -136,7 +136,7 @@ def test_the_forecasts_equal_those_of_the_librarys_own_predictor(output):
     own = predictor.predict(entries_of(past, dataset.manifest["vocabularies"]))
     expected = [np.stack([forecast.quantile(level) for level in (0.1, 0.5, 0.9)], axis=1) for forecast in own]
     found = predicted(model, dataset, quantiles=[0.1, 0.5, 0.9])
-    np.testing.assert_allclose(found.values[:, :, 0], expected, rtol=1e-4)
+    np.testing.assert_allclose(found.values[:, :, 0], np.sort(expected), rtol=1e-4)  # Ours never cross.
 
 
 def test_a_notice_names_the_columns_that_a_model_does_not_read(caplog):
