@@ -64,7 +64,8 @@ class ShardCache:
             self._held[wanted] = held if held and not failed else pool.submit(self._read, wanted)
         pool.shutdown(wait=False)
         for old in list(self._held)[: -(_HELD_MAPPED if self._mapped else _HELD_IN_MEMORY)]:
-            del self._held[old]
+            if self._held[old].done():  # Otherwise the shard might be fetched a second time meanwhile.
+                del self._held[old]
         return self._held[number]
 
     def _spooled(self, spool: "_ShardFile", number: int) -> Arrays:

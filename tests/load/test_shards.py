@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -67,3 +68,20 @@ def test_a_reader_never_gets_new_rows_under_an_old_manifest(cut, monkeypatch):
     cut(hourly(400, seed=1), steps=4, out="d", force=True)
     with pytest.raises(seqcut.SeqcutError, match="replaced after it was opened"):
         reader.arrays()
+
+
+def test_a_shard_that_is_still_being_fetched_is_not_fetched_again(remote, monkeypatch):
+    (dataset, expected), read, paths, may_arrive = remote, shards.read, [], threading.Event()
+
+    def slow_for_the_second(folder, entry, *arguments):
+        paths.append(entry.path)
+        if entry.path.endswith("00001.npz"):
+            may_arrive.wait(60)
+        return read(folder, entry, *arguments)
+
+    monkeypatch.setattr(shards, "read", slow_for_the_second)
+    batches = dataset.batches()
+    assert_same_batches([batches[0], batches[50]], [expected[0], expected[50]])
+    may_arrive.set()
+    assert_same_batches([batches[6]], [expected[6]])
+    assert sum(path.endswith("00001.npz") for path in paths) == 1
