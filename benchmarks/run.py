@@ -324,6 +324,8 @@ def main() -> None:
     parser.add_argument("--ett", type=Path, help="ETTh1.csv; default: random numbers of its shape")
     parser.add_argument("--folder", type=Path, help="where to keep inputs between runs; needs 15 GB")
     arguments = parser.parse_args()
+    if unknown := set(arguments.names).difference(NAMES):
+        parser.error(f"there is no part called {min(unknown)}")
     report.log.setLevel(logging.ERROR)
     # pip has done so for the peers. An editable install under PYTHONDONTWRITEBYTECODE would compile on every run.
     compileall.compile_dir(Path(seqcut.__file__).parent, quiet=1)
