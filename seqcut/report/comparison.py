@@ -131,7 +131,9 @@ def _what_was_scored(scored: Scored) -> list[str]:
 
 
 def _scored_windows(table: ForecastTable) -> int:
-    """Return how many windows have a cell that is scored. The latest of a log have none yet."""
+    """Return the windows of a split, as its summary counts them, or those of a log that have an actual value."""
+    if table.task:
+        return table.count
     return sum(int(table.actuals(part).scored.any(axis=(1, 2)).sum()) for part in table.parts())
 
 

@@ -57,9 +57,12 @@ def _series_without_the_score(ranking: Ranking) -> list[str]:
     if not left_out:
         return []
     among = counted(int(is_scored.sum()), "total" if scored.folds[0].total else "series")
+    causes = "is too short or never changes"
+    if scored.asked.weight_by:
+        causes = f"is too short, never changes or has no recent {scored.asked.weight_by}"
     sentences = [
         f"The {metric_name(ranking.metric)} leaves out {len(left_out):,} of {among}, "
-        f"whose history is too short or never changes: {in_prose(left_out)}."
+        f"whose history {causes}: {in_prose(left_out)}."
     ]
     errors = {name: scored.found.tallies[name].scores()[plain] for name in ranking.ranked}
     if (lowest := min(errors, key=errors.__getitem__)) != best:

@@ -411,3 +411,17 @@ def test_the_biases_of_a_series_are_compared_by_their_size(dataset):
     lines = Page.of(dataset, predicted(dataset, 0.1), metrics="bias").table("each series")
     for _, own, others, difference, *_ in (list(line.values()) for line in lines):
         assert float(difference) == pytest.approx(abs(float(own)) - abs(float(others)), abs=1e-3)
+
+
+def test_a_panel_keeps_its_count_of_windows_where_one_series_has_no_actual_value(cut):
+    frame = panel(dict.fromkeys("pq", 300))
+    dataset = cut(frame.drop(frame.index[-70:]), id="id", panel=True, steps=8, predict=2)
+    count = len(dataset.arrays("test")["y"])
+    assert f"over {count} windows, each with 2 series," in Page.of(dataset, predicted(dataset, 0.1)).text
+
+
+def test_a_series_without_a_weight_is_not_said_to_lack_a_history(cut):
+    frame = panel(dict.fromkeys("pq", 300)).assign(b=lambda rows: 1.0 * (rows["id"] == "p"))
+    dataset = cut(frame, id="id", target="a", steps=8, predict=2)
+    text = Page.of(dataset, predicted(dataset, 0.1), weight_by="b").text
+    assert "leaves out 1 of 2 series, whose history is too short, never changes or has no recent b: q." in text
