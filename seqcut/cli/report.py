@@ -27,5 +27,5 @@ def command(
     from seqcut.scoring.request import ScoreOptions
 
     with console.reporting():
-        write_report(open_all(dataset), files or None, ScoreOptions(split, **given), series or (), out, force)
+        write_report(open_all(dataset), files, ScoreOptions(split, **given), series or (), out, force)
     console.written(out)

@@ -53,7 +53,7 @@ def command(
     asked = ScoreOptions(split, plot=plot, force=force, **given)
     limits = gate.limits_of(asked)
     with console.reporting():
-        scored = score_and_plot(open_all(dataset), files or None, asked)
+        scored = score_and_plot(open_all(dataset), files, asked)
     if scored is None:
         return console.result_json({}) if as_json else console.written(str(plot))
     breaches = gate.breaches(scored, limits)

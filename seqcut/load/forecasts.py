@@ -32,11 +32,11 @@ class Origin(NamedTuple):
     def places_of(self, opened: OpenedDataset, split: str) -> slice:
         """Return where the windows of a dataset's split lie among the forecasts. Refuse others' forecasts."""
         if opened.manifest.checksum not in self.checksums:
-            others = [name for name in self.names if name != opened.folder.name]
-            raise UsageError(
-                f"these forecasts were made for other windows than those of {opened.folder.name} as it is now",
-                "predict with this dataset's loader" + (f"; these came from that of {listing(others)}" * bool(others)),
-            )
+            message = f"these forecasts were made for other windows than those of {opened.folder.name} as it is now"
+            hint = "predict with this dataset's loader"
+            if others := [name for name in self.names if name != opened.folder.name]:
+                hint += f"; these came from that of {listing(others)}"
+            raise UsageError(message, hint)
         if split != self.split:
             raise UsageError(
                 f"these forecasts are of {self.split}, and not of {split}",

@@ -6,7 +6,7 @@ from seqcut.charts.errors import predicted_and_actual, scores_by
 from seqcut.charts.look import Chart
 from seqcut.charts.models import metric_name
 from seqcut.report.parts import Section, as_percentage
-from seqcut.report.ranking import Ranking
+from seqcut.report.ranking import UNSCALED_ERRORS, Ranking
 from seqcut.scoring.groups import PERIOD
 from seqcut.scoring.score import Scored
 from seqcut.scoring.tasks.regress import Regress
@@ -59,7 +59,7 @@ def _errors_section(ranking: Ranking) -> Section:
         return Section("")
     # The errors of one column of one series are easiest to read in that column's units.
     if len(scored.folds[0].columns) == 1 and len(scored.folds[0].rows.firsts) == 1:
-        metric = {"mase": "mae", "rmsse": "rmse"}.get(metric, metric)
+        metric = UNSCALED_ERRORS.get(metric, metric)
     models = [name for name in ranking.drawn if name in ranking.ranked]
     charts = charts_by(ranking, tuple(_KEYS), models, metric)
     texts = [

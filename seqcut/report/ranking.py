@@ -10,6 +10,7 @@ from seqcut.scoring.tallies import Scores
 
 Outcome = Literal["better", "chance", "close", "unknown"]
 
+UNSCALED_ERRORS = {"mase": "mae", "rmsse": "rmse"}  # The error that each of these scores scales by a series' history.
 _FAVOUR_ZERO = ("mase", "mae", "wape", "smape", "mape")  # Where most values are 0, so is the best forecast by these.
 _NEAR_TIE = 0.01  # Models whose scores differ by a smaller share are tied, however sure that difference is.
 _DRAWN_MODELS = 10

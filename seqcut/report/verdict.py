@@ -7,14 +7,13 @@ import numpy as np
 from seqcut.charts.models import metric_name
 from seqcut.messages.wording import counted
 from seqcut.report.parts import in_prose
-from seqcut.report.ranking import Ranking
+from seqcut.report.ranking import UNSCALED_ERRORS, Ranking
 from seqcut.scoring.errors import Sums
 from seqcut.scoring.score import HIGHER_IS_BETTER
 from seqcut.scoring.table import ForecastTable
 from seqcut.scoring.tables import figure, is_unitless
 
 _FAR_APART = 1.25  # Scores that differ by this factor are not "close", even if that could be chance.
-_NEED_A_HISTORY = {"mase": "mae", "rmsse": "rmse"}  # Each with the error that it scales.
 _ENDINGS = {
     "better": "and that is unlikely to be chance",
     "chance": "but that could be chance",
@@ -48,9 +47,9 @@ def verdict(ranking: Ranking) -> list[str]:
 def _series_without_the_score(ranking: Ranking) -> list[str]:
     """Return sentences on the series that the ranking does not count, and on the model that is best with them."""
     scored = ranking.scored
-    if ranking.metric not in _NEED_A_HISTORY or "series" not in scored.groupings or not ranking.ranked:
+    if ranking.metric not in UNSCALED_ERRORS or "series" not in scored.groupings or not ranking.ranked:
         return []
-    best, plain = ranking.ranked[0], _NEED_A_HISTORY[ranking.metric]
+    best, plain = ranking.ranked[0], UNSCALED_ERRORS[ranking.metric]
     names = np.array(scored.groupings["series"].names["series"], object)
     is_scored = ~np.isnan(scored.values(best, "series", plain))
     left_out = names[is_scored & np.isnan(scored.values(best, "series", ranking.metric))].tolist()
