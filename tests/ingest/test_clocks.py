@@ -293,3 +293,15 @@ def test_a_late_stamp_is_snapped_also_if_the_clocks_change(cut, start):
     late = times.mask(times.index == 18, times + pd.Timedelta(minutes=10))
     dataset = cut(pd.DataFrame({"time": late, "a": np.sin(np.arange(60))}), steps=3, snap=True)
     assert dataset.rows()["time"].tolist() == times.tolist()
+
+
+def test_epoch_times_are_in_utc_when_they_meet_a_local_clock(cut):
+    times = pd.date_range("2024-06-01", periods=120, freq="h", tz="Europe/Berlin")
+    frame = pd.DataFrame({"time": times, "v": np.sin(np.arange(120)).round(3)})
+    local, epochs = frame.astype({"time": str}), frame.assign(time=times.as_unit("s").astype("int64"))
+    for first, later, zone in ((local, epochs, "Europe/Berlin"), (epochs, local, "UTC")):
+        dataset = cut(first, steps=4, marks="int")
+        with pytest.raises(seqcut.SeqcutError, match=f"(?s)in UTC.*--tz {zone}"):
+            dataset.apply(later, last=True)
+        served, expected = dataset.apply(later, last=True, tz=zone), dataset.apply(first, last=True)
+        assert np.array_equal(served.arrays("test")["y_mark"], expected.arrays("test")["y_mark"])

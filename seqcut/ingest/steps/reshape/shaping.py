@@ -26,6 +26,7 @@ from seqcut.options import phrases
 from seqcut.options.table import TableOptions
 from seqcut.table.settings import Settings
 from seqcut.time.axis import Clock
+from seqcut.time.numbers import EPOCHS
 
 
 def shape(raw: RawTables[Design], options: TableOptions, settings: Settings) -> Draft:
@@ -191,20 +192,26 @@ def _set_and_check_clock(draft: TypedDraft) -> TypedDraft:
         else:
             hint = use("give its first time with", "start")
         raise SeqcutError(f"the time column was read as {draft.clock.kind}, and the dataset's as {saved.kind}", hint)
+    _refuse_mixing_utc_and_local_times(draft, saved)
+    return draft
+
+
+def _refuse_mixing_utc_and_local_times(draft: TypedDraft, saved: Clock) -> None:
+    """Refuse new times in UTC for a dataset on a local clock, and the reverse, unless a zone is named."""
     spelling = draft.settings.spelling
-    if draft.options.tz or saved.zone or draft.data.table.offset is None:
-        return draft
-    name, is_utc = draft.data.origins.schemas[0].name, _are_all_in_utc(draft.data)
+    are_epochs = draft.clock.numbers in EPOCHS  # They count in UTC, though they show no offset.
+    if draft.options.tz or saved.zone or (draft.data.table.offset is None and not are_epochs):
+        return
+    name, is_utc = draft.data.origins.schemas[0].name, are_epochs or _are_all_in_utc(draft.data)
     if is_utc and spelling and spelling.local_offsets:
         message = f"the times of {name} are in UTC, and the dataset's were on a local clock"
         raise SeqcutError(message, use("name that clock's zone, as in", tz="Europe/Berlin"))
-    if draft.settings.is_utc and not is_utc:
+    if (draft.settings.is_utc or saved.numbers in EPOCHS) and not is_utc:
         raise SeqcutError(
             f"the times of {name} are on a local clock, and the dataset's were in UTC",
             add(tz="UTC").then("to keep the dataset's hours and days"),
             use("name the zone, as in", tz="Europe/London").when("the dataset's were local times of one winter"),
         )
-    return draft
 
 
 def _are_all_in_utc(data: TypedTable) -> bool:
