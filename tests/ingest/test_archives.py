@@ -116,6 +116,15 @@ def test_a_late_line_of_another_kind_is_refused(refusal, saved, line):
     assert "a.jsonl" in refusal(saved(f"{text}{line}\n{text}", "a.jsonl"), steps=2)
 
 
+@pytest.mark.parametrize("first_respelled", [50, 190])
+def test_a_key_that_changes_its_case_is_refused_and_two_keys_of_one_line_are_not(cut, refusal, saved, first_respelled):
+    rows = [{"time": number, "load" if number < first_respelled else "Load": number % 7} for number in range(200)]
+    message = refusal(saved("".join(json.dumps(row) + "\n" for row in rows), "a.jsonl"), steps=2)
+    assert f'line {first_respelled + 1} has the key "Load", where other lines have "load"' in message
+    both = "".join(json.dumps({"load": number % 7, "Load": number % 5}) + "\n" for number in range(200))
+    assert cut(saved(both, "b.jsonl"), steps=2).manifest["columns"]["features"] == ["load", "Load"]
+
+
 def test_lines_of_start_and_target_are_series(cut, refusal):
     text = "".join(json.dumps({"start": f"2021-0{n}-01", "target": [n, 2, 3]}) + "\n" for n in (1, 2))
     assert "--freq" in refusal(text, steps=2)

@@ -33,8 +33,27 @@ def read(chunks: Iterable[TextChunk], source: Source) -> tuple[Any, Array]:
     """Return a table with a row for each object, and the line number of each row."""
     chunks = list(chunks)
     if (table := _read_plain_rows(chunks)) is not None:
-        return table, np.arange(len(table)) + 1
-    return _read_any_objects(chunks, source)
+        line_numbers = np.arange(len(table)) + 1
+    else:
+        table, line_numbers = _read_any_objects(chunks, source)
+    _refuse_respelled_keys(table, line_numbers, source)
+    return table, line_numbers
+
+
+def _refuse_respelled_keys(table: Any, line_numbers: Array, source: Source) -> None:
+    """Refuse a key that takes the place of another in another letter case, since its values would seem missing."""
+    spellings: dict[str, str] = {}
+    for name in table.column_names:
+        first = spellings.setdefault(name.casefold(), name)
+        if first == name or len(name) == 1:  # T and t are two quantities.
+            continue
+        has_first, has_name = (to_numpy(pc.is_valid(table[each])) for each in (first, name))
+        if has_first.any() and has_name.any() and not (has_first & has_name).any():
+            raise SeqcutError(
+                f"{source.name}, line {line_numbers[has_name.argmax()]:,} has the key {quote(name)}, "
+                f"where other lines have {quote(first)}",
+                "spell the key alike on all lines, or give two quantities names that differ in more than case",
+            )
 
 
 def _read_plain_rows(chunks: list[TextChunk]) -> Any:
