@@ -102,7 +102,8 @@ class Settings:
     idle: dict[str, str] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)  # that followed the numbers of a column, such as kWh
     usual: dict[str, Usual] = field(default_factory=dict)
-    is_utc: bool = False  # whether all times were written in UTC, so that marks and bins follow that clock
+    # The least and the greatest offset from UTC, in seconds, if the times had offsets and no zone was named.
+    offsets: tuple[int, int] | None = None
     pivot_words: Names = ()
     empty_days: Literal["holidays", "missing"] | None = None  # what business days are on which all rows are empty
     label_aggregates: dict[str, str] = field(default_factory=dict)  # "mean" or "last", where rows are combined
@@ -110,6 +111,11 @@ class Settings:
     due_readings: DueReadings | None = None
     opening_hours: OpeningHours | None = None
     joins: tuple[JoinSettings, ...] = ()
+
+    @property
+    def is_utc(self) -> bool:
+        """Whether all times were written in UTC, so that marks and bins follow that clock."""
+        return self.offsets == (0, 0)
 
     def without_guesses_depending_on(self, options: Collection[str]) -> Self:
         """Return the settings less those that have to be guessed again if these options change."""
@@ -162,7 +168,7 @@ _UNDER_THE_KEY_SETTINGS = [
 _DEPENDING_ON = {
     "axis": ("freq", "resample", "snap", "time", "start"),
     "empty_days": ("freq", "time", "gaps", "missing"),
-    "is_utc": ("time", "tz"),
+    "offsets": ("time", "tz"),
     "pivot_words": ("pivot", "where"),
     "reading_step": ("resample", "time", "id"),
     "due_readings": ("resample", "time", "id", "tz", "agg", "zero_fill"),

@@ -305,3 +305,15 @@ def test_epoch_times_are_in_utc_when_they_meet_a_local_clock(cut):
             dataset.apply(later, last=True)
         served, expected = dataset.apply(later, last=True, tz=zone), dataset.apply(first, last=True)
         assert np.array_equal(served.arrays("test")["y_mark"], expected.arrays("test")["y_mark"])
+
+
+def test_times_of_another_zone_are_served_only_with_a_zone_and_summer_time_is_no_other(cut):
+    frame = hourly(60, start="2024-01-10").assign(time=lambda rows: rows["time"].dt.tz_localize("Europe/Berlin"))
+    dataset = cut(frame.astype({"time": str}), steps=4)
+    far = frame.assign(time=frame["time"].dt.tz_convert("America/New_York").astype(str))
+    with pytest.raises(seqcut.SeqcutError, match=r"(?s)in UTC-05:00, .* a clock in UTC\+01:00.*--tz"):
+        dataset.apply(far, last=True)
+    served, expected = dataset.apply(far, last=True, tz="Europe/Berlin"), dataset.apply(frame, last=True)
+    assert_same(served.arrays("test"), expected.arrays("test"))
+    summer = frame.assign(time=(frame["time"] + pd.Timedelta(days=180)).astype(str))
+    assert dataset.apply(summer, last=True).manifest["splits"]["test"]["first"].endswith("+02:00")

@@ -2,7 +2,10 @@
 
 from collections import Counter
 from dataclasses import replace
+from datetime import timedelta, timezone
 from functools import partial
+
+import numpy as np
 
 from seqcut.engine import passes
 from seqcut.ingest.guess import series_hints
@@ -27,6 +30,8 @@ from seqcut.options.table import TableOptions
 from seqcut.table.settings import Settings
 from seqcut.time.axis import Clock
 from seqcut.time.numbers import EPOCHS
+
+_SUMMER_TIME_SECONDS = 3600
 
 
 def shape(raw: RawTables[Design], options: TableOptions, settings: Settings) -> Draft:
@@ -184,39 +189,53 @@ def _set_and_check_clock(draft: TypedDraft) -> TypedDraft:
     if draft.options.start:
         draft = replace(draft, clock=Clock("dates"))
     if not (saved := draft.saved_clock):
-        is_utc = not draft.clock.zone and _are_all_in_utc(draft.data)
-        return replace(draft, settings=replace(draft.settings, is_utc=is_utc))
+        offsets = None if draft.clock.zone else _range_of_offsets(draft.data)
+        return replace(draft, settings=replace(draft.settings, offsets=offsets))
     if draft.clock.kind != saved.kind:
         if draft.roles.time:
             hint = use("say how to read it with", "time_format")
         else:
             hint = use("give its first time with", "start")
         raise SeqcutError(f"the time column was read as {draft.clock.kind}, and the dataset's as {saved.kind}", hint)
-    _refuse_mixing_utc_and_local_times(draft, saved)
+    if not (draft.options.tz or saved.zone):
+        _refuse_another_clock(draft, saved)
     return draft
 
 
-def _refuse_mixing_utc_and_local_times(draft: TypedDraft, saved: Clock) -> None:
-    """Refuse new times in UTC for a dataset on a local clock, and the reverse, unless a zone is named."""
-    spelling = draft.settings.spelling
-    are_epochs = draft.clock.numbers in EPOCHS  # They count in UTC, though they show no offset.
-    if draft.options.tz or saved.zone or (draft.data.table.offset is None and not are_epochs):
+def _refuse_another_clock(draft: TypedDraft, saved: Clock) -> None:
+    """Refuse new times whose offsets show another wall clock than the dataset's, which has no named zone."""
+    # Epoch times count in UTC, though they show no offset.
+    offsets = (0, 0) if draft.clock.numbers in EPOCHS else _range_of_offsets(draft.data)
+    if not offsets:
         return
-    name, is_utc = draft.data.origins.schemas[0].name, are_epochs or _are_all_in_utc(draft.data)
-    if is_utc and spelling and spelling.local_offsets:
-        message = f"the times of {name} are in UTC, and the dataset's were on a local clock"
-        raise SeqcutError(message, use("name that clock's zone, as in", tz="Europe/Berlin"))
-    if (draft.settings.is_utc or saved.numbers in EPOCHS) and not is_utc:
+    name, settings = draft.data.origins.schemas[0].name, draft.settings
+    name_the_zone = use("name that clock's zone, as in", tz="Europe/Berlin")
+    if offsets == (0, 0) and settings.spelling and settings.spelling.local_offsets:
+        raise SeqcutError(f"the times of {name} are in UTC, and the dataset's were on a local clock", name_the_zone)
+    if offsets != (0, 0) and (settings.is_utc or saved.numbers in EPOCHS):
         raise SeqcutError(
             f"the times of {name} are on a local clock, and the dataset's were in UTC",
             add(tz="UTC").then("to keep the dataset's hours and days"),
             use("name the zone, as in", tz="Europe/London").when("the dataset's were local times of one winter"),
         )
+    if settings.offsets and _lie_apart(offsets, settings.offsets):
+        new, old = (timezone(timedelta(seconds=least)) for least, _ in (offsets, settings.offsets))
+        raise SeqcutError(
+            f"the times of {name} are in {new}, and the dataset's were on a clock in {old}", name_the_zone
+        )
 
 
-def _are_all_in_utc(data: TypedTable) -> bool:
-    table, offset = data.table, data.table.offset
-    return offset is not None and not passes.some(offset.__getitem__, table.narrow_blocks())
+def _lie_apart(one: tuple[int, int], other: tuple[int, int]) -> bool:
+    """Return whether two ranges of offsets are further apart than summer time can bring them."""
+    return max(one[0] - other[1], other[0] - one[1]) > _SUMMER_TIME_SECONDS
+
+
+def _range_of_offsets(data: TypedTable) -> tuple[int, int] | None:
+    """Return the least and the greatest offset of the rows from UTC, or None if they have no offsets."""
+    if (offset := data.table.offset) is None:
+        return None
+    found = passes.total(lambda block: np.unique(offset[block]), data.table.narrow_blocks(), np.union1d)
+    return int(found[0]), int(found[-1])
 
 
 def _number_wide_rows(draft: TypedDraft) -> TypedDraft:
