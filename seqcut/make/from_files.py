@@ -80,7 +80,7 @@ class Fitting(_FromFiles):
         def make_view(folder: Folder) -> View:
             options = self._request.wanted[folder]
             scaled, recipe = fit_and_transform(table, options.for_table(), self._earlier)
-            if self._parent and self._earlier and self._earlier.trained:
+            if self._parent and self._earlier and self._earlier.trained(table):
                 from seqcut.make.seen_rows import warn_of_trained_rows
 
                 warn_of_trained_rows(self._parent, table, scaled)

@@ -20,7 +20,7 @@ def fit_and_transform(
 ) -> tuple[ScaledTable, Recipe]:
     """Draw the borders, fit a recipe on the training rows, and return the scaled table and that recipe."""
     earlier = earlier or Earlier()
-    borders = place(table, options, earlier.trained)
+    borders = place(table, options, earlier.trained(table))
     roles = table.roles
     recipe = fit(as_known_in_training(table, borders, roles.inputs, options), borders, options, earlier)
     # A row's label and weight are used only in the split that holds the row, so they need no versions from here on.
@@ -37,5 +37,5 @@ def transform(table: Table, options: TableOptions, recipe: Recipe, since: Since 
     The only split is test. It holds all rows, unless ``since`` or ``options.future`` limits it to the later ones.
     """
     borders = place_as_test(table, options, since)
-    recipe = recipe.with_settings(ids=table.series.every_id or [], axis=table.axis)
+    recipe = recipe.with_settings(ids=table.series.every_id or [], axis=table.axis, offsets=table.settings.offsets)
     return replace(scale(table, borders, recipe, options), real=real_tables(table)), recipe

@@ -1,8 +1,12 @@
 """Whether new rows are, in part, those that an earlier dataset trained on. Such rows must not be scored."""
 
+from collections.abc import Callable
+from typing import cast
+
 import numpy as np
 
 from seqcut.arrays import Array, bisect, sample, stretch_of
+from seqcut.engine.lazy import LazyArray
 from seqcut.load.columns import DatasetRows
 from seqcut.load.copies import count_of_trained_rows
 from seqcut.load.opened import OpenedDataset
@@ -11,8 +15,9 @@ from seqcut.messages.hints import add, use
 from seqcut.messages.notices import warn
 from seqcut.messages.wording import counted
 from seqcut.recipe.scaled.scaled_table import ScaledTable
-from seqcut.recipe.trained import TrainedTimes
+from seqcut.recipe.trained import TrainedTimes, on_the_clock_of
 from seqcut.table.table import Table
+from seqcut.time.step import wall_clock
 
 _COMPARED_ROWS = 2000
 _NEVER_TRAINED = 0, -1  # a span whose last time is less than its first
@@ -24,7 +29,8 @@ def times_trained_on(parent: OpenedDataset, table: Table) -> TrainedTimes | None
     Another site or another recording may have the same times, so the values are compared. An exported recipe has no
     values. Then the same series at the same dates counts as the same readings, and a counter proves nothing.
     """
-    if not (trained := with_trained_times(parent).trained):
+    recipe = with_trained_times(parent)
+    if not (trained := on_the_clock_of(table, recipe.trained, recipe.settings)):
         return None
     if parent.design.numbers_its_rows:  # Such rows have no time, and may come in any order.
         has_copies = _count_of_copies(parent, table, slice(0, len(table.rows)))
@@ -71,15 +77,19 @@ def _have_the_same_values(parent: OpenedDataset, table: Table, numbers: Array, o
     stored, new = DatasetRows(parent, "apply"), table.rows
     first, stop = (edge[numbers[overlapping]] for edge in parent.split_rows("train"))
     new_first, new_stop = table.edges[overlapping], table.edges[overlapping + 1]
-    first = bisect(stored.rows["time"], first, stop, new.time[new_first])
-    stop = bisect(stored.rows["time"], first, stop, new.time[new_stop - 1] + 1)
+    old_time, new_time = stored.rows["time"], new.time
+    if parent.recipe.settings.has_wall_times or table.settings.has_wall_times:
+        old_time = _on_the_wall_clock(old_time, stored.rows.offsets)
+        new_time = _on_the_wall_clock(new_time, lambda rows: new.times(rows)[1])
+    first = bisect(old_time, first, stop, new_time[new_first])
+    stop = bisect(old_time, first, stop, new_time[new_stop - 1] + 1)
     edges = np.append(0, np.cumsum(stop - first))
     picks = sample(int(edges[-1]), _COMPARED_ROWS)
     series = stretch_of(edges, picks)
     rows = first[series] + picks - edges[series]
-    times = stored.rows["time"][rows]
-    new_rows = np.minimum(bisect(new.time, new_first[series], new_stop[series], times), new_stop[series] - 1)
-    is_shared = new.time[new_rows] == times
+    times = old_time[rows]
+    new_rows = np.minimum(bisect(new_time, new_first[series], new_stop[series], times), new_stop[series] - 1)
+    is_shared = new_time[new_rows] == times
     # A target belongs to its series, where the weather or a price may be the same for another site.
     columns = [each for each in stored.columns() if not each.coded and each.name in table.roles.values]
     column = next((each for each in columns if each.name in parent.design.targets), next(iter(columns), None))
@@ -87,6 +97,11 @@ def _have_the_same_values(parent: OpenedDataset, table: Table, numbers: Array, o
         return bool(is_shared.any() and table.axis.clock.kind == "dates")
     old_values = column.cells(rows[is_shared])
     return _mostly_agree(old_values, new.values[new_rows[is_shared]][:, table.roles.values.index(column.name)])
+
+
+def _on_the_wall_clock(time: Array, offsets_of: Callable[[Array], Array | None]) -> Array:
+    """Return a column of times as the wall clock shows them. Only the rows that are asked for are computed."""
+    return cast(Array, LazyArray(time.shape, time.dtype, lambda rows: wall_clock(time[rows], offsets_of(rows))))
 
 
 def _mostly_agree(one: Array, other: Array) -> bool:

@@ -28,6 +28,10 @@ class SeqcutError(Exception):
         return self.message
 
 
+class NoRows(SeqcutError):
+    """An input holds no data. It is skipped if other inputs do hold data."""
+
+
 class UsageError(SeqcutError):
     """The options are wrong, whatever the data holds."""
 

@@ -12,7 +12,7 @@ from seqcut.engine.spellings import by_value
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import drop
 from seqcut.messages.wording import quote
-from seqcut.recipe.trained import TrainedTimes
+from seqcut.recipe.trained import TrainedTimes, on_the_clock_of
 from seqcut.table.roles import Roles
 from seqcut.table.table import Table
 
@@ -39,10 +39,11 @@ class Earlier:
         """Return the existing recipe's transform of one kind if its statistics are to be kept, or else None."""
         return None if self.refit else self.find(kind)
 
-    @property
-    def trained(self) -> TrainedTimes | None:
-        """The times on which the kept statistics were fitted, or None if no statistics are kept."""
-        return self.recipe.trained if self.recipe and not self.refit else None
+    def trained(self, table: Table) -> TrainedTimes | None:
+        """Return when the kept statistics were fitted, on the clock of a new table. It is None if none are kept."""
+        if not self.recipe or self.refit:
+            return None
+        return on_the_clock_of(table, self.recipe.trained, self.recipe.settings)
 
     def series_fitted_on(self, rows: int) -> set[str]:
         """Return the ids of the series whose training span in the existing dataset covers at least ``rows`` steps.

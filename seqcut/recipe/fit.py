@@ -29,7 +29,9 @@ def fit(table: Table, borders: SplitBorders, options: TableOptions, earlier: Ear
             transforms.append(transform)
             if kind.shapes_later_fits:
                 staged = transform.apply(staged, options)
-    trained = trained_times(table, borders, earlier.trained, are_to_be_shuffled(table.rows, table.roles, options))
+    trained = trained_times(
+        table, borders, earlier.trained(table), are_to_be_shuffled(table.rows, table.roles, options)
+    )
     return Recipe(table.settings, tuple(transforms), trained, assumes_labels=bool(table.unlabelled))
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqcut.arrays import Array
+from seqcut.arrays import Array, bisect
 from seqcut.engine import passes
 from seqcut.engine.blocks import numbers, rows_before
 from seqcut.messages.errors import SeqcutError
@@ -12,7 +12,9 @@ from seqcut.messages.hints import Advice, add, use
 from seqcut.messages.notices import warn
 from seqcut.messages.wording import counted
 from seqcut.recipe.borders.split_borders import SplitBorders
+from seqcut.table.settings import Settings
 from seqcut.table.table import Table
+from seqcut.time.step import SECOND
 
 
 class TrainedTimes(NamedTuple):
@@ -20,6 +22,37 @@ class TrainedTimes(NamedTuple):
 
     first: list[int]
     last: list[int]  # For a series that had no training row, ``last`` is less than ``first``.
+
+
+def on_the_clock_of(table: Table, trained: TrainedTimes | None, of_dataset: Settings) -> TrainedTimes | None:
+    """Return the times at which a dataset was trained, so that they can be compared with those of a new table.
+
+    If only one of the two has offsets from UTC, they are compared on the wall clock.
+    """
+    if not trained:
+        return None
+    spans, _ = _spans(table, trained)
+    is_trained = spans[0] <= spans[1]
+    if of_dataset.has_wall_times and table.rows.offset is not None:
+        offsets = -np.stack([_offsets_at_wall_times(table, np.where(is_trained, ends, 0)) for ends in spans])
+    elif of_dataset.offsets and table.settings.has_wall_times:
+        offsets = np.array(of_dataset.offsets)[:, None]  # The least and the greatest make each span as long as can be.
+    else:
+        return trained
+    moved = spans + np.where(is_trained, offsets.astype(np.int64) * SECOND, 0)
+    return TrainedTimes(*moved[:, : max(table.series.known, 1)].tolist())
+
+
+def _offsets_at_wall_times(table: Table, wall: Array) -> Array:
+    """Return the offset that each known series has at a time on the wall clock, as the table's nearest row shows it."""
+    rows, numbers = table.rows, _spans(table, None)[1]
+    assert rows.offset is not None
+    in_table = np.searchsorted(numbers, np.arange(len(wall))).clip(max=len(numbers) - 1)
+    first, last = table.edges[in_table], table.edges[in_table + 1] - 1
+    offsets = rows.offset[first]
+    for _ in range(2):  # The first offset may be that of another season, and so lead to a row an hour away.
+        offsets = rows.offset[bisect(rows.time, first, last, wall - offsets.astype(np.int64) * SECOND)]
+    return offsets
 
 
 def trained_times(table: Table, borders: SplitBorders, before: TrainedTimes | None, are_dealt: bool) -> TrainedTimes:

@@ -8,6 +8,7 @@ from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import Advice
 from seqcut.messages.notices import warn
 from seqcut.messages.wording import counted
+from seqcut.recipe.trained import TrainedTimes
 from seqcut.scoring.table import ForecastTable
 from seqcut.scoring.windows import ScoredWindows
 from seqcut.time.step import time_text
@@ -36,12 +37,15 @@ def refuse_trained_rows(windows: ScoredWindows) -> None:
     raise SeqcutError(message, *advice)
 
 
-def warn_of_trained_rows(opened: OpenedDataset, table: ForecastTable, is_scored: Array) -> None:
+def warn_of_trained_rows(
+    opened: OpenedDataset, trained: TrainedTimes | None, table: ForecastTable, is_scored: Array
+) -> None:
     """Warn if a log is scored on rows that the dataset trained on. ``is_scored`` is (windows, steps).
 
-    That is sound only if an earlier model made those forecasts, which the log cannot show.
+    That is sound only if an earlier model made those forecasts, which the log cannot show. ``trained`` is on the clock
+    of the table.
     """
-    if not (trained := opened.recipe.trained):
+    if not trained:
         return
     series, times = table.windows.series, table.rows.times.instants[table.predicted_rows(table.windows)]
     first, last = (np.array(ends).take(series, mode="clip")[:, None] for ends in trained)

@@ -14,6 +14,7 @@ from seqcut.messages.wording import number_as_written
 from seqcut.options.table import Names
 from seqcut.table.roles import Roles
 from seqcut.time.axis import Axis, Clock
+from seqcut.time.numbers import EPOCHS
 from seqcut.time.step import Step
 
 EVENTS: Final = "events"
@@ -116,6 +117,14 @@ class Settings:
     def is_utc(self) -> bool:
         """Whether all times were written in UTC, so that marks and bins follow that clock."""
         return self.offsets == (0, 0)
+
+    @property
+    def has_wall_times(self) -> bool:
+        """Whether the times have neither an offset nor a zone, so that they do not say which instant they mean."""
+        assert self.axis
+        clock = self.axis.clock
+        has_offsets = self.offsets or (self.spelling and self.spelling.local_offsets)
+        return clock.kind == "dates" and not (has_offsets or clock.zone or clock.numbers in EPOCHS)
 
     def without_guesses_depending_on(self, options: Collection[str]) -> Self:
         """Return the settings less those that have to be guessed again if these options change."""

@@ -34,7 +34,9 @@ _WHOLE_MONTHS = (
 _NAME = rf"(?:{'|'.join(_MONTHS)})[a-zà-ü]{{0,7}}\.?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
 _OFFSET = r"[+-]\d\d?(?::?\d\d)?"
-_ZONE = rf"(?:utc|gmt)? ?{_OFFSET}(?: ?[a-z]{{3,4}})?|{'|'.join(zones.HOURS)}|(?-i:[A-Z]{{3,4}})"
+# Java adds the zone's name to an offset in brackets, and JavaScript in parentheses.
+_ZONE_NAME = r" ?[a-z]{3,4}|\[[a-z_/]+\]| \([a-z ]+\)"
+_ZONE = rf"(?:utc|gmt)? ?{_OFFSET}(?:{_ZONE_NAME})?|z\[[a-z_/]+\]|{'|'.join(zones.HOURS)}|(?-i:[A-Z]{{3,4}})"
 _GAP = "[ \u202f\xa0]"
 # The named groups of the patterns: y year, q quarter, m month, w ISO week, d day, j day of the year; a and b, a day and
 # a month in either order; H hour, M minute, S second, f fraction of a second, p AM or PM, z zone.
@@ -113,7 +115,7 @@ def is_date(cell: str) -> bool:
     # The cheap tests come first, so that a clean file does not pay for compiling every pattern.
     if _ISO.fullmatch(cell):
         return True
-    if 5 < len(cell) < 60 and re.search(r"\d\d", cell) and any(_compiled(p).match(cell) for p in _PATTERNS):
+    if 5 < len(cell) < 90 and re.search(r"\d\d", cell) and any(_compiled(p).match(cell) for p in _PATTERNS):
         return True
     if not 15 < len(cell) < 120:
         return False

@@ -44,7 +44,7 @@ def seconds(text: str, zone: str | None, month: int) -> int:
         if size > _MAX_OFFSET or minutes >= 60:
             return IMPOSSIBLE
         return -size if match[1] == "-" else size
-    name = text.lower()
+    name = text.lower().partition("[")[0]
     if zone:
         year = 1970 + month // 12
         # January and July supply the abbreviations of both winter and summer time.

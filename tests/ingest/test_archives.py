@@ -1,6 +1,7 @@
 """The files in which the field's archives come: .ts, UCR rows, NumPy arrays and JSON Lines."""
 
 import json
+import re
 import zipfile
 from pathlib import Path
 
@@ -76,12 +77,35 @@ def test_pickled_huge_and_cut_arrays_are_refused(refusal, saved):
     assert "truncated" in refusal(saved(Path("c.npy").read_bytes()[:-8], "c.npy"), steps=2)
 
 
-def test_json_lines_equal_the_csv_and_nested_ones_are_refused(cut, saved, refusal):
+def test_json_lines_equal_the_csv(cut, saved, refusal):
     frame = hourly(30).assign(time=pd.date_range("2021-03-01", periods=30, freq="h", tz="Asia/Tokyo").astype(str))
     text = "".join(json.dumps(row) + "\n" for row in frame.to_dict("records"))
     assert_same(cut(saved(text, "a.jsonl"), **PLAIN).arrays(), cut(frame, **PLAIN).arrays())
-    assert "json_normalize" in refusal('{"a": {"b": 1}}\n{"a": {"b": 2}}\n', steps=2)
-    assert "line 31 is not valid JSON" in refusal(text + '{"a": ', steps=2)
+    message = refusal(text + '{"a": ', steps=2)
+    assert "line 31 is not valid JSON" in message and "--skip-bad-rows to leave out 1 of 31 rows" in message
+    spoiled = "Export of today\n\n" + text.replace("\n", "\n# restart\n", 1) + '{"a": '
+    dataset = cut(saved(spoiled, "a.jsonl"), **PLAIN, skip_bad_rows=True)
+    assert_same(dataset.arrays(), cut(frame, **PLAIN).arrays())
+    assert dataset.manifest["cleaning"] == {"title_lines": 1, "comment_lines": 1, "bad_rows": 1}
+
+
+def test_nested_values_of_json_lines_become_columns_in_the_order_of_their_keys(cut, refusal):
+    rows = [{"z": n % 7, "gps": {"lon": n % 5, "lat": n % 3}, "force": [n % 4, n % 6], "note": "ok"} for n in range(30)]
+    rows[20]["note"] = {"code": 4}
+    dataset = cut("".join(json.dumps(row) + "\n" for row in rows), **PLAIN)
+    assert dataset.manifest["columns"]["features"] == ["z", "gps.lon", "gps.lat", "force.0", "force.1"]
+    assert rows_of(dataset).tolist() == [[n % 7, n % 5, n % 3, n % 4, n % 6] for n in range(30)]
+    assert "json_normalize" in refusal((json.dumps({"values": list(range(500))}) + "\n") * 2, steps=2)
+
+
+def test_a_word_among_the_booleans_of_json_lines_is_named_with_its_line(refusal):
+    text = "".join(json.dumps({"v": n % 7, "open": "maybe" if n == 250 else n % 3 > 0}) + "\n" for n in range(300))
+    assert re.search('line 251.*"maybe".*"open"|line 251.*"open".*"maybe"', refusal(text, steps=2))
+
+
+def test_a_file_of_blank_lines_does_not_stop_a_folder(cut, saved):
+    files = [saved("\n"), saved(hourly(30)), saved("")]
+    assert_same(cut(files, **PLAIN).arrays(), cut(hourly(30), **PLAIN).arrays())
 
 
 @pytest.mark.parametrize(

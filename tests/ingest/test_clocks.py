@@ -317,3 +317,49 @@ def test_times_of_another_zone_are_served_only_with_a_zone_and_summer_time_is_no
     assert_same(served.arrays("test"), expected.arrays("test"))
     summer = frame.assign(time=(frame["time"] + pd.Timedelta(days=180)).astype(str))
     assert dataset.apply(summer, last=True).manifest["splits"]["test"]["first"].endswith("+02:00")
+
+
+@pytest.mark.parametrize(
+    "spelling", ["%Y-%m-%dT%H:%M+09:00[Asia/Tokyo]", "%a %b %d %Y %H:%M:%S GMT+0900 (Japan Standard Time)"]
+)
+def test_the_times_of_java_and_javascript(cut, spelling):
+    frame = hourly(60)
+    written = frame.assign(time=frame["time"].dt.strftime(spelling))
+    dataset, expected = cut(written, steps=4), cut(frame, steps=4, tz="Asia/Tokyo")
+    assert_same(dataset.arrays(), expected.arrays())
+    assert dataset.manifest["splits"]["test"]["first"] == expected.manifest["splits"]["test"]["first"]
+
+
+def test_a_dataset_that_has_seen_summer_time_refuses_the_next_zone(cut):
+    frame = hourly(200, start="2024-03-28").assign(time=lambda rows: rows["time"].dt.tz_localize("UTC"))
+    berlin, athens = (frame.assign(time=frame["time"].dt.tz_convert(zone).astype(str)) for zone in ("CET", "EET"))
+    with pytest.raises(seqcut.SeqcutError, match="in UTC\\+03:00"):
+        cut(berlin, steps=4).apply(athens[-30:], last=True)
+
+
+def test_a_guess_that_times_without_an_offset_are_in_utc_is_a_warning(cut, cli, saved):
+    naive = hourly(60)
+    utc = naive.assign(time=naive["time"].dt.strftime("%Y-%m-%dT%H:%MZ"))
+    for first, later in ((naive, utc), (utc, naive)):
+        arguments = "apply", cut(first, steps=4).path, saved(later), "--last", "--dry-run"
+        assert "taken to be in UTC" in cli(*arguments).err
+        assert "warning" not in cli(*arguments, "--tz", "UTC").err
+    assert "follow the clock of Asia/Tokyo" in cli(*arguments, "--tz", "Asia/Tokyo").err
+
+
+@pytest.mark.parametrize("zone", ["Europe/Berlin", "America/New_York"])
+@pytest.mark.parametrize("forms", ["naive, tz", "naive, offsets", "offsets, naive"])
+def test_trained_rows_are_known_again_with_or_without_offsets(cut, saved, zone, forms):
+    naive = hourly(300, start="2024-06-01")
+    offsets = naive.assign(time=naive["time"].dt.tz_localize(zone).astype(str))
+    first, later = (saved(offsets if form == "offsets" else naive) for form in forms.split(", "))
+    options = {"tz": zone} if "tz" in forms else {}
+    dataset = cut(first, steps=6, predict=3, split="200,50,50")
+    dataset.export("recipe.json")
+    for parent in (dataset, seqcut.open("recipe.json")):
+        with pytest.raises(seqcut.SeqcutError, match=r"(?s)trained on.*--from 2024-06-09T08:00"):
+            parent.apply(later, **options).score()
+    child = cut(later, like=dataset.path, **options)
+    for parent in (dataset, child):
+        with pytest.raises(seqcut.SeqcutError, match="1 row that the dataset of --like trained"):
+            cut(later, like=parent.path, split="199,51,50", **options)

@@ -43,7 +43,7 @@ def test_a_series_that_ended_early_is_named(cut, cli, saved):
     frame = panel({"gone": 40, "here": 90})
     plain, known = cut(frame, steps=3, id="id"), cut(frame, steps=3, id="id", known="b")
     assert re.search(
-        r'warning: .* end earlier.*"gone"', cli("apply", plain.path, saved(frame), "--last", "-o", "a").err
+        r'warning: .* ends? earlier.*"gone"', cli("apply", plain.path, saved(frame), "--last", "-o", "a").err
     )
     frame.loc[frame.index[-1], "a"] = np.nan
     assert 'have ended or have not begun: "gone"' in cli("apply", known.path, saved(frame), "--last", "-o", "b").err
@@ -149,3 +149,14 @@ def test_a_series_that_has_ended_gets_no_window_of_labels_and_stops_no_other(cut
     dataset = cut(frame, id="id", steps=steps, predict=0, missing=missing)
     served = dataset.apply(frame, at=frame["time"].iloc[50])
     assert [served.manifest["ids"][number] for number in served.arrays("test")["series"]] == ["lasting"]
+
+
+@pytest.mark.parametrize("hole", ["cells", "rows"])
+def test_the_hint_to_fill_covers_the_holes_of_every_series(cut, cli, saved, hole):
+    frame = pd.concat([hourly(80).assign(id=name) for name in "ab"], ignore_index=True)
+    dataset = cut(frame, steps=12, predict=2, id="id")
+    lacking = [75, *range(150, 155)]
+    spoiled = frame.drop(lacking) if hole == "rows" else frame.assign(a=frame["a"].drop(lacking))
+    arguments = "apply", dataset.path, saved(spoiled), "--last", "--dry-run"
+    flags = re.search(r"fill it with (.*?--max-fill 5)", cli(*arguments, status=1).err)[1]
+    cli(*arguments, *flags.split())

@@ -1,43 +1,45 @@
-"""JSON Lines: an object on each line, which is a row or, as GluonTS writes it, a whole series."""
+"""JSON Lines: a table with an object on each line."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from pyarrow import json as pa_json
 
-from seqcut.arrays import Array, ramps
-from seqcut.arrow import pc, to_arrow, to_numpy, whole
+from seqcut.arrays import Array
+from seqcut.arrow import pc, to_numpy
 from seqcut.ingest.formats import foreign
-from seqcut.ingest.formats.csv.dialect import SAMPLE_ROWS
-from seqcut.ingest.formats.csv.text import TextChunk
+from seqcut.ingest.formats.csv.text import CHUNK_BYTES, Text, TextChunk
 from seqcut.ingest.formats.sources import Source
-from seqcut.ingest.formats.tsf import refuse_sparse, rows_by_line
-from seqcut.ingest.parsing.layout import as_text
+from seqcut.ingest.formats.tsf import refuse_sparse
 from seqcut.messages.errors import SeqcutError
-from seqcut.messages.hints import use
-from seqcut.messages.notices import notice
+from seqcut.messages.hints import add
 from seqcut.messages.wording import quote
-from seqcut.time import dates
-from seqcut.time.step import DAY, Step, days
+from seqcut.options.table import Reading
 
-_FLATTENING_READER = "pandas.json_normalize([json.loads(line) for line in open({})])"
 _SAMPLED_LINES = 100
 _LARGEST_EXACT = 1e10  # From here on Arrow writes a float with an exponent, and soon with fewer digits.
-_MAX_ITEMS = 100  # in a list that is spread over a column for each item
+MAX_ITEMS = 100  # in a list that is spread over a column for each item
+_MAX_DEPTH = 20  # of objects within objects
+_SAME_KEYS = "give every line the same keys"
+_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 
 
-def read(chunks: Iterable[TextChunk], source: Source) -> tuple[Any, Array]:
-    """Return a table with a row for each object, and the line number of each row."""
-    chunks = list(chunks)
-    if (table := _read_plain_rows(chunks)) is not None:
-        line_numbers = np.arange(len(table)) + 1
+def read(source: Source, options: Reading) -> tuple[Any, Array, dict[str, int]]:
+    """Return a table with a row for each object, the line of each row, and how many lines were left out, by reason."""
+    chunks = list(Text(source, options.encoding).chunks(options.skip_rows or 0, CHUNK_BYTES))
+    left_out: dict[str, int] = {}
+    if chunks and (table := _read_plain_rows(chunks)) is not None:
+        line_numbers = np.arange(len(table)) + chunks[0].first_line
     else:
-        table, line_numbers = _read_any_objects(chunks, source)
+        table, line_numbers, left_out = _read_any_objects(chunks, source, options.skip_bad_rows)
     _refuse_respelled_keys(table, line_numbers, source)
-    return table, line_numbers
+    return table, line_numbers, left_out
 
 
 def _refuse_respelled_keys(table: Any, line_numbers: Array, source: Source) -> None:
@@ -86,127 +88,116 @@ def _schema_of(lines: list[bytes]) -> Any:
     return pa.schema([field for field in as_written if not pa.types.is_nested(field.type)])
 
 
-def _read_any_objects(chunks: list[TextChunk], source: Source) -> tuple[Any, Array]:
+def _read_any_objects(chunks: list[TextChunk], source: Source, skip_bad: bool) -> tuple[Any, Array, dict[str, int]]:
     """Return what ``read`` does, for lines of any kind, or refuse them with the cause.
 
-    Numbers stay text, as in a CSV. So long ids keep their digits, and a column of numbers may hold a marker such as NA.
+    Values become text, as in a CSV. So long ids keep their digits, and a column of numbers may hold a marker like NA.
     """
     tables = []
     line_numbers: list[int] = []
-    keys: set[str] = set()
-    value_count = 0
+    left_out = Counter[str]()
     for chunk in chunks:
-        lines = np.array(chunk.data.split(b"\n"), object)
-        (filled,) = np.array(list(map(bytes.strip, lines)), bool).nonzero()
-        line_numbers += (filled + chunk.first_line).tolist()
-        objects = _parse_objects(lines[filled], filled + chunk.first_line, source)
-        keys = keys.union(*objects)
-        value_count += sum(map(len, objects))
-        refuse_sparse(source.name, len(line_numbers) * len(keys), value_count, "give every line the same keys")
+        lines = {number: line for number, line in enumerate(chunk.data.split(b"\n"), chunk.first_line) if line.strip()}
+        objects = []
+        for (number, line), content in zip(lines.items(), _parsed(list(lines.values())), strict=True):
+            if isinstance(content, dict):
+                objects.append(content)
+                line_numbers.append(number)
+            elif not line_numbers and not line.lstrip().startswith(b"{"):
+                left_out["title_lines"] += 1
+            elif line.startswith(b"#"):
+                left_out["comment_lines"] += 1
+            elif skip_bad:
+                left_out["bad_rows"] += 1
+            else:
+                message = f"{source.name}, line {number:,} is not valid JSON Lines: it holds no single, whole object"
+                raise SeqcutError(message, "write one object on each line", add(skip_bad_rows=True))
         if objects:
-            tables.append(_checked_table(lambda objects=objects: pa.Table.from_struct_array(pa.array(objects)), source))
-    table = _checked_table(lambda: pa.concat_tables(tables, promote_options="permissive"), source)
-    return table, np.array(line_numbers)
-
-
-def _parse_objects(lines: Array, line_numbers: Array, source: Source) -> list[dict[str, Any]]:
-    """Return the object on each of the ``lines``, with numbers left as text. ``line_numbers`` are for messages."""
-    hint = "write one object on each line"
+            tables.append(_table_of(objects, source))
+    if not tables:
+        raise SeqcutError(f"{source.name} has no line that holds an object", "check the export that wrote it")
+    names = {name for table in tables for name in table.column_names}
+    values = sum(len(column) - column.null_count for table in tables for column in table.columns)
+    refuse_sparse(source.name, len(line_numbers) * len(names), values, _SAME_KEYS)
     try:
-        objects = json.loads(b"[%s]" % b",\n".join(lines), parse_float=str, parse_int=str, parse_constant=str)
-    except json.JSONDecodeError as error:
-        raise SeqcutError(
-            f"{source.name}, line {line_numbers[error.lineno - 1]:,} is not valid JSON: {error.msg}", hint
-        ) from None
-    except RecursionError:
-        raise foreign.refusal(source, "a nested JSON", _FLATTENING_READER) from None
-    if len(objects) != len(lines) or set(map(type, objects)) - {dict}:
-        raise SeqcutError(f"{source.name} is not valid JSON Lines: some line holds something else", hint)
-    return objects
+        return pa.concat_tables(tables, promote_options="permissive"), np.array(line_numbers), dict(left_out)
+    except pa.ArrowException:
+        raise too_nested(source) from None
 
 
-def _checked_table(make_table: Callable[..., Any], source: Source) -> Any:
-    """Return the table that ``make_table`` builds. Refuse a key with values of mixed types, and nested objects."""
+def _parsed(lines: list[bytes]) -> list[Any]:
+    """Return what each line holds, with numbers left as text. A line that is not valid JSON gives None."""
+    with suppress(ValueError, RecursionError):
+        contents = _DECODER.decode((b"[%s]" % b",\n".join(lines)).decode())
+        if len(contents) == len(lines) and all(line.rstrip().endswith(b"}") for line in lines):
+            return list(contents)
+    if len(lines) < 2:
+        return [None] * len(lines)
+    half = len(lines) // 2
+    return _parsed(lines[:half]) + _parsed(lines[half:])
+
+
+def _table_of(objects: list[dict[str, Any]], source: Source) -> Any:
+    """Return a table with a row for each object. Lists stay lists if the objects are series, as GluonTS writes them."""
+    are_series = "start" in objects[0] and isinstance(objects[0].get("target"), list)
+    columns = list(_columns_of(objects, "", source, keeps_lists=are_series))
+    if len(dict(columns)) < len(columns):  # A key such as "gps.lat" stands beside an object "gps".
+        raise too_nested(source)
     try:
-        table = make_table()
-    except (pa.ArrowException, UnicodeError) as error:
-        raise SeqcutError(
-            f"{source.name} is not valid JSON Lines: {error}", "give each key values of one type"
-        ) from None
-    if any("struct<" in str(field.type) for field in table.schema):
-        raise foreign.refusal(source, "a nested JSON", _FLATTENING_READER)
-    return table
+        return pa.table(dict(columns) or {"": pa.nulls(len(objects))})
+    except UnicodeError as error:
+        raise SeqcutError(f"{source.name} has a key that is not valid Unicode: {error}", "mend that key") from None
 
 
-def as_series(table: Any, line_numbers: Array, source: Source, freq: str | None) -> tuple[Any, Array, Array]:
-    """Return a table of GluonTS series as a long table, the series of each row, and the file's ``rows_by_line``.
+def _columns_of(objects: list[Any], prefix: str, source: Source, keeps_lists: bool) -> Iterator[tuple[str, Any]]:
+    """Yield a name and a column for each key of some objects, in the order in which the keys first occur.
 
-    Each row of ``table`` is one series, with a ``start`` and a list named ``target``. ``freq`` is the time step.
+    A key that holds only objects or lists is spread over columns such as ``gps.lat`` or ``force.0``.
     """
-    columns = {name: whole(table[name]) for name in table.column_names}
-    if "start" not in columns or "target" not in columns or not pa.types.is_list(columns["target"].type):
-        raise foreign.refusal(source, "a nested JSON", _FLATTENING_READER)
-    if not freq:
-        message = f"{source.name} gives the start of each series, but not its step"
-        raise SeqcutError(message, use("give the step, as in", freq="D"))
-    step = Step.parse(freq, "--freq")
-    starts = columns.pop("start")
-    columns = dict(pair for name, cells in columns.items() for pair in _split_by_variable(name, cells))
-    counts = _list_lengths(columns.get("target", columns.get("target_0", starts)))
-    if not counts.any():
-        raise foreign.refusal(source, "a nested JSON", _FLATTENING_READER)
-    series = np.arange(len(counts)).repeat(counts)
-    time = step.advance(_first_times(starts, step, line_numbers, source)[series], ramps(counts))
-    long_columns = {"time": to_arrow(time).view(pa.timestamp("us"))}
-    for name, cells in columns.items():
-        if not pa.types.is_list(cells.type):
-            long_columns[name] = cells.take(to_arrow(series))
-        elif np.array_equal(_list_lengths(cells), counts):
-            long_columns[name] = pc.replace_substring_regex(as_text(cells.flatten()), "^Nan$", "NaN")
-        elif items := _item_columns(name, cells):
-            long_columns |= {item_name: item.take(to_arrow(series)) for item_name, item in items.items()}
+    keys = dict.fromkeys(chain.from_iterable(objects))
+    refuse_sparse(source.name, len(objects) * len(keys), sum(map(len, objects)), _SAME_KEYS)
+    for key in keys:
+        cells = [each.get(key) for each in objects]
+        kinds = set(map(type, cells)) - {type(None)}
+        if keeps_lists and list in kinds:
+            yield prefix + key, _arrow_array(cells, None, source)
+        elif kinds and kinds <= {dict, list}:
+            if prefix.count(".") > _MAX_DEPTH or any(len(cell) > MAX_ITEMS for cell in cells if type(cell) is list):
+                raise too_nested(source)
+            yield from _columns_of(list(map(_as_object, cells)), f"{prefix}{key}.", source, keeps_lists)
         else:
-            notice(f"left out {quote(name)}, whose lists are not as long as those of the target")
-    return pa.table(long_columns), series, rows_by_line(line_numbers, counts)
+            yield (
+                prefix + key,
+                _arrow_array(cells if kinds <= {str} else list(map(_as_text, cells)), pa.string(), source),
+            )
 
 
-def _list_lengths(cells: Any) -> Array:
-    """Return the length of the list in each cell, or zeros if the column does not hold lists."""
-    if not pa.types.is_list(cells.type):
-        return np.zeros(len(cells), np.int64)
-    return to_numpy(pc.list_value_length(cells), 0)
+def _as_object(cell: dict[str, Any] | list[Any] | None) -> dict[str, Any]:
+    """Return a cell as an object. The keys of a list are its positions."""
+    if isinstance(cell, list):
+        return {str(position): item for position, item in enumerate(cell)}
+    return cell or {}
 
 
-def _item_columns(name: str, cells: Any) -> dict[str, Any]:
-    """Return a column for each position in the lists of ``cells``, named ``name_0``, ``name_1`` and so on.
-
-    The result is empty if the lists differ in length or are too long.
-    """
-    lengths = _list_lengths(cells)
-    if lengths.min() != lengths.max() or lengths[0] > _MAX_ITEMS:
-        return {}
-    return {f"{name}_{place}": pc.list_element(cells, place) for place in range(lengths[0])}
+def _as_text(cell: Any) -> str | None:
+    """Return a cell of a column of mixed types as a CSV would hold it."""
+    if isinstance(cell, dict | list):
+        return "{...}" if isinstance(cell, dict) else "[...]"
+    return str(cell).lower() if isinstance(cell, bool) else cell
 
 
-def _split_by_variable(name: str, cells: Any) -> Iterable[tuple[str, Any]]:
-    """Return (name, column) pairs: one for each variable if the cells hold a list per variable, or else just one."""
-    has_two_axes = pa.types.is_list(cells.type) and pa.types.is_list(cells.type.value_type)
-    if has_two_axes:
-        items = _item_columns(name, cells)
-        if items:
-            return items.items()
-    return [(name, cells)]
+def _arrow_array(cells: list[Any], kind: Any, source: Source) -> Any:
+    """Return some cells as an Arrow array. Without a ``kind``, the cells decide it."""
+    try:
+        array = pa.array(cells, kind)
+    except (pa.ArrowException, UnicodeError) as error:
+        message = f"{source.name} is not valid JSON Lines: {error}"
+        raise SeqcutError(message, "give each key values of one type") from None
+    if "struct<" in str(array.type):
+        raise too_nested(source)
+    return array
 
 
-def _first_times(starts: Any, step: Step, line_numbers: Array, source: Source) -> Array:
-    """Return the first time of each series. A start may be a period, such as 1980, 2020Q1 or a week with its end."""
-    cells = pc.replace_substring_regex(as_text(starts), r"/\d{4}-.*$", "")
-    cells = pc.replace_substring_regex(cells, r"^(\d{4})$", r"\1-01")
-    form = dates.detect(cells.drop_null()[:SAMPLE_ROWS].to_pylist())[0] or dates.YEAR_FIRST
-    parsed, bad = dates.parse(cells, dates.YEAR_FIRST if form.may_pack else form)
-    if bad.any():
-        message = f"{source.name}, line {line_numbers[bad.argmax()]:,}: the start is not a date"
-        raise SeqcutError(message, "write it as 2020-01-31 00:00:00")
-    if step.unit == "business":  # As for pandas' periods, a start in a weekend means the Monday after.
-        return np.busday_offset(days(parsed["time"]), 0, roll="forward").view(np.int64) * DAY
-    return parsed["time"]
+def too_nested(source: Source) -> SeqcutError:
+    """Return the refusal of a file whose nested values make no table."""
+    return foreign.refusal(source, "a nested JSON", "pandas.json_normalize([json.loads(line) for line in open({})])")

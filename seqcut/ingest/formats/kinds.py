@@ -121,13 +121,13 @@ def _convert_json_lines(source: Source, options: TableOptions) -> Source:
     """Return the source with its JSON Lines as a table. A line is a row or, if it holds lists, a whole series."""
     import pyarrow as pa
 
-    from seqcut.ingest.formats import json_lines, tsf
+    from seqcut.ingest.formats import gluonts, json_lines, tsf
 
-    table, line_numbers = json_lines.read(Text(source, options.encoding).chunks(0, CHUNK_BYTES), source)
-    source = replace(source, kind="jsonl", shared=False)
+    table, line_numbers, left_out = json_lines.read(source, options)
+    source = replace(source, kind="jsonl", shared=False, left_out=tuple(left_out.items()))
     if not any(pa.types.is_list(field.type) for field in table.schema):
         return replace(source, frame=table, lines=tsf.rows_by_line(line_numbers, np.ones(len(table), np.int64)))
-    table, series, lines = json_lines.as_series(table, line_numbers, source, options.freq)
+    table, series, lines = gluonts.as_series(table, line_numbers, source, options.freq)
     features = tuple(name for name in table.column_names if re.fullmatch(r"target(_\d+)?", name))
     source = replace(source, frame=table, lines=lines, features=features)
     if "item_id" in table.column_names:
@@ -199,10 +199,8 @@ _KINDS: tuple[tuple[bytes, Convert], ...] = (
     (rb"^\x93NUMPY", _convert_numpy),
     (rb"@(?im:attribute [^\n]*\n(?s:.*)^@data\s*\n[^\n:,]*:)", _convert_tsf),
     (UEA_START, _convert_uea),
-    # JSON Lines has two objects on separate lines, or else one line with a flat object or a GluonTS series. That line
-    # may be too long for its end to be among the first bytes.
-    (
-        rb"""^(\xef\xbb\xbf)?\s*\{\s*"([^\n]*\}\s*\n\s*\{|[^\n{]*\btarget"\s*:\s*\[[^{]*$|[^\n{\[]*\n?$)""",
-        _convert_json_lines,
-    ),
+    # JSON Lines has two objects on lines of their own, perhaps below a title.
+    (rb"""^(\xef\xbb\xbf)?([^\n]*+\n){0,20}?[ \t]*\{ *"[^\n]*\}\s*\n\s*\{""", _convert_json_lines),
+    # Or it has one line, with a flat object or a GluonTS series. That line may be too long for its end to be in sight.
+    (rb"""^(\xef\xbb\xbf)?\s*\{\s*"([^\n{]*\btarget"\s*:\s*\[[^{]*$|[^\n{\[]*\n?$)""", _convert_json_lines),
 )

@@ -59,6 +59,7 @@ class Source:
     text: bytes | None = None  # the content, where a workbook's sheet was converted to CSV
     sep: str | None = None  # the separator of ``text``
     lines: Any = None  # where a text file became a table: at each line number, the count of rows up to that line
+    left_out: tuple[tuple[str, int], ...] = ()  # how many lines that conversion left out, for each reason
     # The roles that the kind of file implies, unless flags say otherwise.
     ids: tuple[str, ...] = ()
     features: tuple[str, ...] = ()

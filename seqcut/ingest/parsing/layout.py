@@ -24,7 +24,7 @@ from seqcut.ingest.parsing.nameless import with_calendar_names
 from seqcut.ingest.parsing.numbers import CellKinds
 from seqcut.ingest.parsing.schema import Column, Schema
 from seqcut.ingest.parsing.side_tables import SideTable
-from seqcut.messages.errors import SeqcutError
+from seqcut.messages.errors import NoRows, SeqcutError
 from seqcut.messages.hints import add, use
 from seqcut.options.table import TableOptions
 
@@ -267,10 +267,6 @@ def _cells_at(chunks: Chunks, lines: Sequence[int]) -> dict[int, tuple[str, ...]
             columns = ([(cell or "").strip() for cell in as_text(c).to_pylist()] for c in part.columns.values())
             cells_by_line |= dict(zip(part.lines.tolist(), zip(*columns, strict=True), strict=True))
     return cells_by_line
-
-
-class NoRows(SeqcutError):
-    """An input holds no data. It is skipped if other inputs do hold data."""
 
 
 def no_rows(source: Source) -> SeqcutError:

@@ -21,11 +21,11 @@ from seqcut.ingest.formats.kinds import converted, renumber_cases
 from seqcut.ingest.formats.sources import Inputs, Source
 from seqcut.ingest.parsing.convert import ConvertedRows, Converter, SchemaChanged
 from seqcut.ingest.parsing.gathering import Gathering, InputReader
-from seqcut.ingest.parsing.layout import Layout, NoRows, no_rows
+from seqcut.ingest.parsing.layout import Layout, no_rows
 from seqcut.ingest.parsing.numbers import CellKinds
 from seqcut.ingest.parsing.schema import AnyDesign, FileFormat, Origins, RawTables, Schemas, Selection, TypedTable
 from seqcut.ingest.parsing.side_tables import SideTable, hints_for, joined_table, label_file
-from seqcut.messages.errors import SeqcutError, UsageError
+from seqcut.messages.errors import NoRows, SeqcutError, UsageError
 from seqcut.messages.hints import drop
 from seqcut.messages.notices import notice, progress
 from seqcut.messages.wording import counted, listing
@@ -111,16 +111,14 @@ def _layouts(sources: list[Source], options: TableOptions) -> list[Layout]:
     empty: list[str] = []
     for source in sources:
         try:
-            if source.size or len(sources) == 1:
-                layouts.append(layouts[0].layout_for(source) if layouts else Layout(source, options))
-                continue
+            layouts.append(layouts[0].layout_for(source) if layouts else Layout(source, options))
         except NoRows:
             if not layouts and source is sources[-1]:
                 raise
-        empty.append(source.name)
-    if empty and layouts:
+            empty.append(source.name)
+    if empty:
         notice(f"passed over {counted(len(empty), 'file')} with no rows: {listing(empty)}")
-    return layouts or [Layout(sources[0], options)]
+    return layouts
 
 
 def _label_layout(source: Source, data_layout: Layout, options: TableOptions) -> Layout:
@@ -222,7 +220,7 @@ class _TableReader:
             raise
         summary = self._gathering.summary()
         for layout in self._layouts:
-            summary.left_out.update(layout.dialect.left_out if layout.dialect else {})
+            summary.left_out.update(layout.dialect.left_out if layout.dialect else dict(layout.source.left_out))
         self._restart_if_layouts_misfit()
         tallies = {name: CellKinds(cells) for name, cells in summary.watched.items() if cells}
         self._restart_if_numbers_appeared(tallies)

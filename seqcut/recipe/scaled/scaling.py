@@ -1,6 +1,5 @@
 """Applying a fitted recipe to a table, which gives the scaled rows of a dataset."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -21,6 +20,7 @@ from seqcut.recipe.scaled.runs import find_runs, runs_reaching_the_end
 from seqcut.recipe.scaled.scaled_table import ScaledTable, SplitRows
 from seqcut.recipe.scaled.version_arrays import arrays_of_versions
 from seqcut.recipe.transforms.base import Filled, Staged
+from seqcut.table.rows import distances
 from seqcut.table.table import Table
 
 
@@ -98,26 +98,26 @@ def _refuse_broken_history(table: Table, filled: Filled, last_runs: Runs, future
         broken &= ~rows.opens[first_future_rows]
     if broken.any() and not broken.all():
         broken[broken] = ~_have_ended(table, np.flatnonzero(broken), last_runs, future)
+    first_rows = first_future_rows - future.least
     for series in np.flatnonzero(broken).tolist():
         row = int(unbroken_from[series]) - 1
+        lacks_a_cell = filled.usable is not None and not filled.usable[row]
+        if not lacks_a_cell and row + 1 >= first_future_rows[series]:
+            continue
         of_series = table.series.mention(series, "of")
         time = rows.shown(row, table.axis.step)
         leave_it_out = "leave that series out of the input" if of_series else ""
-        if filled.usable is not None and not filled.usable[row]:
+        fill = _way_to_fill(table, np.flatnonzero(broken), first_rows)
+        if lacks_a_cell:
             name = table.roles.values[np.flatnonzero(np.isnan(filled.values[row]))[-1]]
             raise SeqcutError(
                 f"{table.where(row)}: the window{of_series} needs {quote(name)} at {time}, which is missing",
-                _way_to_fill(table, name, row),
+                _why_it_cannot_be_filled(table, name, row) or fill,
                 use("forecast from an earlier moment with", "at"),
                 leave_it_out,
             )
-        if row + 1 < first_future_rows[series]:
-            raise SeqcutError(
-                f"the window{of_series} would cross a gap after {time}",
-                use("fill it with", gaps="fill", max_fill=_steps_between(table, row, row + 1)),
-                choose("gaps", "ignore"),
-                leave_it_out,
-            )
+        message = f"the window{of_series} would cross a gap after {time}"
+        raise SeqcutError(message, fill, choose("gaps", "ignore"), leave_it_out)
 
 
 def _have_ended(table: Table, series: Array, last_runs: Runs, future: Extension) -> Array:
@@ -138,29 +138,38 @@ def _have_ended(table: Table, series: Array, last_runs: Runs, future: Extension)
     return have_no_reading | (rows.time[stops[series] - 1] <= now - (not future.rows))
 
 
-def _way_to_fill(table: Table, name: str, row: int) -> Advice:
-    """Return advice on how to fill the missing cell of new data that lies in column ``name`` at ``row``."""
-    long_table, roles = table.rows, table.roles
-    if name in roles.labels:
+def _why_it_cannot_be_filled(table: Table, name: str, row: int) -> str:
+    """Return what to do about a missing cell of new data that no flag can fill, or "" if it can be filled."""
+    if name in table.roles.labels:
         return "no label is ever filled, so give it or leave that column out of the input"
-    assert long_table.opens is not None
-    series = long_table.series[row]
-    rows = slice(table.edges[series], table.edges[series + 1])
-    (observed,) = np.nonzero(~long_table.absent(rows)[:, roles.values.index(name)])
-    before, after = observed[observed < row - rows.start], observed[observed > row - rows.start]
-    if not len(before):
+    earlier_rows = slice(table.edges[table.rows.series[row]], row)
+    if np.isnan(table.rows.values[earlier_rows, table.roles.values.index(name)]).all():
         return "give that column an earlier value, since there is none to carry forward"
-    stop = after[0] if len(after) else rows.stop - rows.start
-    if long_table.opens[rows.start + before[-1] + 1 : row + 1].any():
-        steps = _steps_between(table, rows.start + before[-1], row) + int(rows.start + stop - row)
-        return use("fill it with", gaps="fill", missing="ffill", max_fill=steps)
-    return use("fill it with", missing="ffill", max_fill=int(stop - before[-1] - 1))
+    return ""
 
 
-def _steps_between(table: Table, earlier: int, later: int) -> int:
-    """Return how many steps lie between two rows of one series, without those rows."""
-    step = table.axis.step
-    return max(math.ceil(step.distances(*table.rows.times(np.array([earlier, later])))[0] / step.size) - 1, 1)
+def _way_to_fill(table: Table, series: Array, first_rows: Array) -> Advice:
+    """Return the flags that fill every hole of some series of new data. Each is needed from its ``first_rows`` on."""
+    rows, step = table.rows, table.axis.step
+    places = table.roles.places(table.roles.inputs)
+    has_gaps, lacks_cells, longest = False, False, 1
+    for number in series.tolist():
+        own = slice(table.edges[number], table.edges[number + 1])
+        needed = max(first_rows[number] - own.start, 0)
+        assert rows.opens is not None
+        steps = np.where(rows.opens[own], np.ceil(distances(rows, step, own) / step.size), 1)
+        positions = np.cumsum(steps)
+        absent = rows.absent(own)[:, places]
+        gaps = steps[needed + 1 :] - 1
+        has_gaps |= bool(gaps.any())
+        lacks_cells |= bool(absent[needed:].any())
+        for column in absent.T:
+            # A hole ends at the next observed cell, or with the series.
+            ends = np.append(positions[~column], positions[-1] + 1)
+            holes = np.diff(ends) - 1
+            longest = max(longest, int(holes[ends[1:] > positions[needed]].max(initial=1)))
+    flags = ({"gaps": "fill"} if has_gaps else {}) | ({"missing": "ffill"} if lacks_cells else {})
+    return use("fill it with", **flags, max_fill=longest)
 
 
 def _split_rows(split: str, table: Table, borders: SplitBorders) -> SplitRows:

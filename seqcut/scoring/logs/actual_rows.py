@@ -13,6 +13,7 @@ from seqcut.messages.errors import UsageError
 from seqcut.messages.hints import drop
 from seqcut.messages.notices import captured, offering, repeat
 from seqcut.messages.wording import listing, quote
+from seqcut.recipe.trained import TrainedTimes, on_the_clock_of
 from seqcut.scoring.request import READING_OF_ACTUALS, ScoreOptions
 from seqcut.scoring.series_rows import Cells, SeriesRows, Times, id_columns, rows_at, static_values
 from seqcut.scoring.table import Part
@@ -124,9 +125,15 @@ class ActualRows:
         )
 
     @cached_property
+    def trained(self) -> TrainedTimes | None:
+        """When the dataset was trained on each series, on the clock of these rows."""
+        recipe = self.opened.recipe
+        return on_the_clock_of(self.table, recipe.trained, recipe.settings)
+
+    @cached_property
     def are_cut_off(self) -> Array:
         """Which series may have earlier rows: they begin with these rows, and those begin after training's."""
-        rows, trained = self.rows, self.opened.recipe.trained
+        rows, trained = self.rows, self.trained
         starts = rows.times.instants.take(rows.firsts, mode="clip")
         earliest = starts[rows.stops > rows.firsts].min()
         return (starts <= earliest + rows.step.slack) & bool(trained and min(trained.first) < earliest)

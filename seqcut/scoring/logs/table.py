@@ -80,7 +80,7 @@ def table_of_logs(datasets: Sequence[OpenedDataset], given: Any, asked: ScoreOpt
     }
     if asked.bands is not None:
         _refuse_lacking_inputs(table, actual)
-    warn_of_trained_rows(opened, table, (is_scored & is_counted).any(axis=2))
+    warn_of_trained_rows(opened, actual.trained, table, (is_scored & is_counted).any(axis=2))
     baselines = {name: model for name, model in baselines_of(table, is_scored, asked).items() if name not in models}
     return replace(table, models=baselines | models)
 

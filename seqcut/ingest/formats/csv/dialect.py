@@ -11,7 +11,7 @@ from seqcut.ingest.formats.csv.separator import find_separator
 from seqcut.ingest.formats.csv.text import Text
 from seqcut.ingest.formats.sources import Source
 from seqcut.ingest.parsing.numbers import missing_markers
-from seqcut.messages.errors import SeqcutError
+from seqcut.messages.errors import NoRows, SeqcutError
 from seqcut.messages.hints import use
 from seqcut.options.table import Reading
 
@@ -110,9 +110,7 @@ def _filled_rows(lines: list[Line], source: Source, skip: int) -> list[Line]:
         rows = [line for line in lines if line.width]
     if not rows:
         past = f" after the first {skip:,} lines" if skip else ""
-        raise SeqcutError(
-            f"{source.name} is empty{past}", "check the export that wrote it", use("check any", "skip_rows")
-        )
+        raise NoRows(f"{source.name} is empty{past}", "check the export that wrote it", use("check any", "skip_rows"))
     return rows
 
 

@@ -51,7 +51,7 @@ def _report(wild: WildValue, draft: Draft) -> None:
     message = (
         f"{info.provenance.of_cell(table.origin[row], name, wild.value)}: {text} in column {quote(name)} {verdict}, "
         f"among values of {wild.others[0]:.6g} to {wild.others[1]:.6g}{of_series} "
-        f"({counted(cells, 'cell')} in all)"
+        f"({counted(cells, 'cell')} of that column)"
     )
     as_missing = add(na=marker).when("it is one" if wild.is_sentinel else "it is a fault")
     advice = as_missing, add(not_na=text).when("it is a real reading")

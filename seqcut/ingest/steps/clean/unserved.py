@@ -86,8 +86,9 @@ def warn_of_stale_series(table: LongTable, info: TableInfo, axis: Axis, last: Ar
     stale = by_end[table.time[last[by_end]] < table.time[last[by_end[-1]]]]
     if len(stale):
         names = [info.series.ids[number] for number in stale]
+        verb = "end" if len(names) > 1 else "ends"
         warn(
-            f"the table runs to {table.shown(last[by_end[-1]], axis.step)}, but {counted(len(names), 'series')} "
-            f"end earlier, from {table.shown(last[stale[0]], axis.step)} on, and their windows with them: "
+            f"the table runs to {table.shown(last[by_end[-1]], axis.step)}, but {counted(len(names), 'series')} {verb} "
+            f"earlier, from {table.shown(last[stale[0]], axis.step)} on. Each is forecast from its own end: "
             f"{listing(names)}"
         )

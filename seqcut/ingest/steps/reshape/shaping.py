@@ -2,36 +2,30 @@
 
 from collections import Counter
 from dataclasses import replace
-from datetime import timedelta, timezone
 from functools import partial
-
-import numpy as np
 
 from seqcut.engine import passes
 from seqcut.ingest.guess import series_hints
 from seqcut.ingest.guess.joins import saved_join_settings
 from seqcut.ingest.guess.pivot_units import units_of_words
 from seqcut.ingest.parsing.numbers import LETTERS, STATUS
-from seqcut.ingest.parsing.schema import RawTables, TypedTable
+from seqcut.ingest.parsing.schema import RawTables
 from seqcut.ingest.steps.clean.markers import without_marked_cells
 from seqcut.ingest.steps.draft import Draft, TableInfo
 from seqcut.ingest.steps.reshape import labels, notices, pivot, where
 from seqcut.ingest.steps.reshape.clock import with_instants
 from seqcut.ingest.steps.reshape.design import Design
+from seqcut.ingest.steps.reshape.saved_clock import set_and_check_clock
 from seqcut.ingest.steps.reshape.series import number_series, numbered_as, with_row_numbers
 from seqcut.ingest.steps.reshape.typed_draft import JoinedInput, TypedDraft
 from seqcut.ingest.steps.reshape.widening import origin_of_cell, widened
 from seqcut.messages.errors import SeqcutError
-from seqcut.messages.hints import add, use
+from seqcut.messages.hints import use
 from seqcut.messages.notices import progress
 from seqcut.messages.wording import quote
 from seqcut.options import phrases
 from seqcut.options.table import TableOptions
 from seqcut.table.settings import Settings
-from seqcut.time.axis import Clock
-from seqcut.time.numbers import EPOCHS
-
-_SUMMER_TIME_SECONDS = 3600
 
 
 def shape(raw: RawTables[Design], options: TableOptions, settings: Settings) -> Draft:
@@ -52,7 +46,7 @@ def shape(raw: RawTables[Design], options: TableOptions, settings: Settings) -> 
         _read_times_of_issue,
         _join,
         _refuse_parting_subjects,
-        _set_and_check_clock,
+        set_and_check_clock,
         _number_wide_rows,
         _choose_rows,
     ):
@@ -182,60 +176,6 @@ def _join(draft: TypedDraft) -> TypedDraft:
     clock = next((other.clock for other in draft.others if other.link.gives_time), draft.clock)
     settings = replace(draft.settings, joins=tuple(join.settings for join in joins))
     return replace(draft, data=data, joins=joins, clock=clock, settings=settings)
-
-
-def _set_and_check_clock(draft: TypedDraft) -> TypedDraft:
-    """Refuse new times that cannot be put on the saved clock. Rows that ``--start`` dates count as having dates."""
-    if draft.options.start:
-        draft = replace(draft, clock=Clock("dates"))
-    if not (saved := draft.saved_clock):
-        offsets = None if draft.clock.zone else _range_of_offsets(draft.data)
-        return replace(draft, settings=replace(draft.settings, offsets=offsets))
-    if draft.clock.kind != saved.kind:
-        if draft.roles.time:
-            hint = use("say how to read it with", "time_format")
-        else:
-            hint = use("give its first time with", "start")
-        raise SeqcutError(f"the time column was read as {draft.clock.kind}, and the dataset's as {saved.kind}", hint)
-    if not (draft.options.tz or saved.zone):
-        _refuse_another_clock(draft, saved)
-    return draft
-
-
-def _refuse_another_clock(draft: TypedDraft, saved: Clock) -> None:
-    """Refuse new times whose offsets show another wall clock than the dataset's, which has no named zone."""
-    # Epoch times count in UTC, though they show no offset.
-    offsets = (0, 0) if draft.clock.numbers in EPOCHS else _range_of_offsets(draft.data)
-    if not offsets:
-        return
-    name, settings = draft.data.origins.schemas[0].name, draft.settings
-    name_the_zone = use("name that clock's zone, as in", tz="Europe/Berlin")
-    if offsets == (0, 0) and settings.spelling and settings.spelling.local_offsets:
-        raise SeqcutError(f"the times of {name} are in UTC, and the dataset's were on a local clock", name_the_zone)
-    if offsets != (0, 0) and (settings.is_utc or saved.numbers in EPOCHS):
-        raise SeqcutError(
-            f"the times of {name} are on a local clock, and the dataset's were in UTC",
-            add(tz="UTC").then("to keep the dataset's hours and days"),
-            use("name the zone, as in", tz="Europe/London").when("the dataset's were local times of one winter"),
-        )
-    if settings.offsets and _lie_apart(offsets, settings.offsets):
-        new, old = (timezone(timedelta(seconds=least)) for least, _ in (offsets, settings.offsets))
-        raise SeqcutError(
-            f"the times of {name} are in {new}, and the dataset's were on a clock in {old}", name_the_zone
-        )
-
-
-def _lie_apart(one: tuple[int, int], other: tuple[int, int]) -> bool:
-    """Return whether two ranges of offsets are further apart than summer time can bring them."""
-    return max(one[0] - other[1], other[0] - one[1]) > _SUMMER_TIME_SECONDS
-
-
-def _range_of_offsets(data: TypedTable) -> tuple[int, int] | None:
-    """Return the least and the greatest offset of the rows from UTC, or None if they have no offsets."""
-    if (offset := data.table.offset) is None:
-        return None
-    found = passes.total(lambda block: np.unique(offset[block]), data.table.narrow_blocks(), np.union1d)
-    return int(found[0]), int(found[-1])
 
 
 def _number_wide_rows(draft: TypedDraft) -> TypedDraft:

@@ -210,7 +210,7 @@ def test_a_marker_of_a_column_that_has_no_numbers_is_refused(refusal):
 def test_minus_one_is_a_sentinel_only_far_below_positive_readings(cut, refusal):
     frame = weather()
     frame.loc[::50, "wet"] = -1
-    assert "(8 cells in all)" in refusal(frame, **PLAIN)
+    assert "(8 cells of that column)" in refusal(frame, **PLAIN)
     assert cut(frame.assign(wet=frame["wet"].where(frame["wet"] < 0, frame["wet"] - 35)), **PLAIN)
 
 
