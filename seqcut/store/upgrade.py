@@ -1,5 +1,6 @@
-"""Reading the manifests of formats 1 to 4. No other module knows how they differ from the current format."""
+"""Reading the manifests of earlier releases. No other module knows how they differ from the current format."""
 
+import re
 from typing import Any
 
 from seqcut.options import phrases
@@ -30,8 +31,26 @@ def upgraded(saved: Json) -> Json:
 
     Malformed content is not refused here, but by the caller that checks its types.
     """
-    if not is_old_format(saved) or not isinstance(saved.get("options"), dict):
-        return saved
+    if is_old_format(saved) and isinstance(saved.get("options"), dict):
+        saved = _as_format_5(saved)
+    return _with_offsets(saved)
+
+
+def _with_offsets(content: Json) -> Json:
+    """Return the content with the setting ``offsets``, which releases up to 0.4.0 show only in the times of splits."""
+    if not isinstance(content.get("recipe"), dict) or not content.get("splits") or content["time"]["zone"]:
+        return content
+    times = (split[end] for split in content["splits"].values() for end in ("first", "last"))
+    found = (re.search(r"([+-])(\d\d):(\d\d)$", time) for time in times)
+    seconds = [int(f"{match[1]}60") * (60 * int(match[2]) + int(match[3])) for match in found if match]
+    if not seconds:
+        return content
+    settings = {"offsets": [min(seconds), max(seconds)]} | content["recipe"].get("settings", {})
+    return content | {"recipe": content["recipe"] | {"settings": settings}}
+
+
+def _as_format_5(saved: Json) -> Json:
+    """Return the content of a manifest of formats 1 to 4, converted to format 5."""
     content = saved | {"options": _ABSENT | saved["options"]}
     if "asked" not in content:
         content["asked"] = _infer_asked(content["options"] | content["requested"])

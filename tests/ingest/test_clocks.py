@@ -1,10 +1,13 @@
 """Times of day that are written as numbers, elapsed time, and rows that sorting would shuffle."""
 
+import copy
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import seqcut
+from seqcut.store.upgrade import upgraded
 from tests.helpers import PLAIN, assert_same, hourly
 
 
@@ -363,3 +366,10 @@ def test_trained_rows_are_known_again_with_or_without_offsets(cut, saved, zone, 
     for parent in (dataset, child):
         with pytest.raises(seqcut.SeqcutError, match="1 row that the dataset of --like trained"):
             cut(later, like=parent.path, split="199,51,50", **options)
+
+
+def test_the_offsets_of_a_dataset_that_did_not_save_them_are_read_from_its_splits(cut):
+    frame = hourly(60).assign(time=lambda rows: rows["time"].dt.strftime("%Y-%m-%dT%H:%M-03:30"))
+    saved = copy.deepcopy(cut(frame, steps=4).manifest)
+    assert list(saved["recipe"]["settings"].pop("offsets")) == [-12600, -12600]
+    assert upgraded(saved)["recipe"]["settings"]["offsets"] == [-12600, -12600]
