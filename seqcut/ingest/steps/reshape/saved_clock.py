@@ -97,7 +97,7 @@ def _warn_that_utc_is_assumed(name: str, for_the_dataset: bool) -> None:
     """Warn that the times without an offset, which are the dataset's or those of the file ``name``, count as UTC."""
     if for_the_dataset:
         warn(
-            f"the times of {name} are in UTC, and the dataset knows of no offset, so its own are taken to be in UTC too",
+            f"the times of {name} are in UTC, and the dataset knows of no offset, so its own are taken to be in UTC",
             use("name their zone, as in", tz="Europe/Berlin").when("they were local times"),
             add(tz="UTC").when("they were not"),
         )
