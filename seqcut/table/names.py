@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from seqcut.messages.errors import SeqcutError
+from seqcut.messages.hints import add
 from seqcut.messages.wording import listing, quote, suggestion
 from seqcut.options.table import Names
 
@@ -35,6 +36,7 @@ class NameFinder:
         raise SeqcutError(
             f"{self._table} has no column {quote(typed)}" + (f", which {flag} names" if flag else ""),
             f"{suggestion(typed, list(self._names))}its columns are {listing(self._names, 20)}",
+            add(from_path=f"{{{typed}}}.csv").when("each file is named after its series") if flag == "--id" else "",
         )
 
     def named(self, pieces: Sequence[str], flag: str) -> Names:

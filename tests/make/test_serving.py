@@ -160,3 +160,22 @@ def test_the_hint_to_fill_covers_the_holes_of_every_series(cut, cli, saved, hole
     arguments = "apply", dataset.path, saved(spoiled), "--last", "--dry-run"
     flags = re.search(r"fill it with (.*?--max-fill 5)", cli(*arguments, status=1).err)[1]
     cli(*arguments, *flags.split())
+
+
+@pytest.mark.parametrize(("trained", "served"), [(["001", "002"], ["1", "2"]), (["A", "B"], ["a", "b"])])
+def test_ids_in_another_spelling_are_the_same_series(cut, saved, trained, served):
+    first, later = (pd.concat([hourly(80).assign(id=name) for name in names]) for names in (trained, served))
+    dataset = cut(first, steps=6, predict=2, id="id")
+    assert dataset.apply(saved(later), last=True).arrays("test")["series"].tolist() == [0, 1]
+    with pytest.raises(seqcut.SeqcutError, match="trained on"):
+        dataset.apply(saved(later)).score()
+    both = dataset.apply(saved(pd.concat([first, later])), last=True)
+    assert sorted(both.manifest["ids"]) == sorted(trained + served)
+
+
+def test_coming_rows_are_not_taken_for_sums_that_lack_readings(cut, cli, saved):
+    times = pd.date_range("2024-01-01", periods=800, freq="30min")
+    frame = pd.DataFrame({"time": times, "kwh": np.arange(800) % 11 + 1.0, "price": np.arange(800) % 7})
+    dataset = cut(frame, steps=24, predict=6, target="kwh", known="price", resample="1h", agg="kwh=sum")
+    coming = frame.assign(kwh=frame["kwh"][:-12])
+    cli("apply", dataset.path, saved(coming), "--last", "--fail-on-warning", "--dry-run")

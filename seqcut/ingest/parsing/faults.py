@@ -1,5 +1,7 @@
 """The error messages for a cell that cannot be read."""
 
+import re
+
 from seqcut.ingest.parsing import numbers
 from seqcut.ingest.parsing.numbers import Kind
 from seqcut.messages.errors import FixableError, SeqcutError
@@ -31,6 +33,9 @@ def bad_cell(where: str, column: str, cell: str, expected: str) -> SeqcutError:
         return SeqcutError(
             message, add(categorical=(column,)).then("to code its words"), use("leave it out with", "exclude")
         )
+    if expected == "date" and (zone := re.search(r" ([A-Z][a-z]+/[\w/]+)$", cell)):
+        hint = use("write the times with their offset, or without their zone and add", tz=zone[1])
+        return SeqcutError(f"{subject} ends with the name of a zone, which seqcut does not read from a cell", hint)
     if expected in ("date", "time"):
         return SeqcutError(
             f"{subject} is not a {expected} in the column's format",

@@ -75,8 +75,12 @@ def without_partial_sums(draft: Draft, binned: LongTable, bins: LongTable, summe
         values[:, places] = np.where(lacking[block] & must_be_whole, np.nan, values[:, places])
         return values
 
+    def are_partial(block: slice) -> Array:
+        """Return which bins have some readings, but too few. Bins with none may be the rows to forecast."""
+        return np.any(lacking[block] & must_be_whole & (counted.values[block] > 0), axis=1)
+
     if draft.is_applied:
-        _warn_if_most_lack_readings(draft, lambda block: np.any(lacking[block] & must_be_whole, axis=1), bins)
+        _warn_if_most_lack_readings(draft, are_partial, bins)
     is_partial_first = np.isin(np.arange(len(edges) - 1), np.concatenate([*passes.each(begin_within, bins.blocks())]))
     return replace(bins, values=passes.computed(blanked, bins.blocks())), is_partial_first
 

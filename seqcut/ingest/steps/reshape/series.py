@@ -1,5 +1,6 @@
 """Giving each series a number and an id, from the id columns of its rows."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,9 +11,11 @@ from seqcut.arrays import Array, blocks, changes
 from seqcut.arrow import pc, strings, to_arrow
 from seqcut.engine import passes
 from seqcut.engine.sorting import Numbering
-from seqcut.engine.spellings import matched
+from seqcut.engine.spellings import by_value, plain_word
 from seqcut.engine.words import natural_order
 from seqcut.ingest.parsing.schema import TypedTable
+from seqcut.messages.notices import notice
+from seqcut.messages.wording import counted, quote
 from seqcut.table.provenance import LINE_BITS
 from seqcut.table.roles import Roles
 from seqcut.table.rows import LongTable
@@ -128,17 +131,34 @@ def _joined_ids(parts: list[Any]) -> list[str]:
 def numbered_as(known: Sequence[str], table: LongTable, series: Series) -> tuple[LongTable, Series]:
     """Return the table and its series, numbered in the order of the ``known`` ids, with any new series after them.
 
-    An id also matches a known id that is written another way, such as 1.0 for 1, unless two ids would match the same
-    one.
+    An id also matches a known id that is written another way, such as 1 for 001, unless that is ambiguous.
     """
-    numbers = matched(series.ids, known)
-    if len(np.unique(numbers[numbers >= 0])) < np.count_nonzero(numbers >= 0):
-        numbers = np.array(
-            [place if known[place] == name else -1 for name, place in zip(series.ids, numbers, strict=True)]
-        )
+    numbers = _places_among(known, series.ids)
     new = np.flatnonzero(numbers < 0)
     numbers[new] = len(known) + np.arange(len(new))
     every_id = [*known, *(series.ids[number] for number in new)]
     table, series = reordered(table, series, numbers)
     numbers = np.sort(numbers)
     return table, Series([every_id[number] for number in numbers], series.group, every_id, numbers, len(known))
+
+
+def _places_among(known: Sequence[str], ids: list[str]) -> Array:
+    """Return the index of each id among the ``known`` ones, or -1. Report the ids that are written another way."""
+    exact = {name: place for place, name in enumerate(known)}
+    places = np.array([exact.get(name, -1) for name in ids], np.int64)
+    if (places >= 0).all():
+        return places
+    known_forms, forms = list(map(_form_of_id, known)), list(map(_form_of_id, ids))
+    known_counts, counts = Counter(known_forms), Counter(forms)
+    by_form = {form: place for place, form in enumerate(known_forms) if known_counts[form] == counts[form] == 1}
+    respelled = [number for number in np.flatnonzero(places < 0) if forms[number] in by_form]
+    places[respelled] = [by_form[forms[number]] for number in respelled]
+    if respelled:
+        example = f"{quote(ids[respelled[0]])} for {quote(known[places[respelled[0]]])}"
+        notice(f"took {counted(len(respelled), 'id')} for the dataset's own in another spelling, such as {example}")
+    return places
+
+
+def _form_of_id(name: str) -> tuple[object, ...]:
+    """Return what stays of an id when a program drops its leading zeros, adds a fraction or changes its case."""
+    return tuple(by_value(plain_word(cell).casefold()) for cell in name.split("/"))
