@@ -127,7 +127,7 @@ def panel(folder: Path, rows: int, repeats: int) -> None:
         costs["ours"],
         costs["peer"],
         "indexing one array",
-        1,
+        0.8,
         ("a bare copy", costs["copy"]),
     )
 

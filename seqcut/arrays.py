@@ -12,6 +12,8 @@ Arrays = dict[str, Array]
 
 # Sums depend on where blocks end, so this is a constant and never follows the machine or the file.
 BLOCK_CELLS = 1 << 18
+_NARROW_COLUMNS = 64
+_MOST_BLOCKS_IN_A_LONG_ONE = 8
 
 
 class _Spans(Sequence[slice]):
@@ -44,6 +46,16 @@ def spans(count: int, size: int) -> Sequence[slice]:
 def blocks(rows: int, width: int = 1) -> Sequence[slice]:
     """Return slices small enough that a pass over rows of ``width`` cells needs little memory."""
     return spans(rows, max(1, BLOCK_CELLS // max(1, width)))
+
+
+def long_blocks(rows: int, width: int) -> Sequence[slice]:
+    """Return blocks for a pass that has a cost for each column of each block. A wide table gets longer ones."""
+    return blocks(rows, max(min(width, _NARROW_COLUMNS), width // _MOST_BLOCKS_IN_A_LONG_ONE))
+
+
+def count_by_column(mask: Array) -> Array:
+    """Count the true cells in each column of a mask. Where they are few, this is far quicker than a sum."""
+    return np.bincount(np.flatnonzero(mask) % max(mask.shape[1], 1), minlength=mask.shape[1])
 
 
 def offsets(counts: Array) -> Array:

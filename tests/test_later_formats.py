@@ -42,5 +42,5 @@ def test_splitting_again_over_an_earlier_format_replaces_it_and_its_recut_verifi
     cli("recut", "kept/each", "--steps=4", "-o", "recut")
     cli("verify", "recut", "--deep")
     cli("split", f"kept/{source}", *flags, "-o", "kept/each")
-    assert seqcut.open("kept/each").manifest["format_version"] == 5
+    assert seqcut.open("kept/each").manifest["format_version"] == 6
     cli("verify", "kept/each", "--deep")

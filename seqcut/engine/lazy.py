@@ -24,6 +24,7 @@ class LazyArray:
     )
     stored_as: str | None = None  # the name of the array in an existing dataset, if the values are read from there
     is_arrow: bool = False  # whether a block is a batch of Arrow columns, which together are ``width`` cells wide
+    check: Callable[[], None] | None = None  # raises the error that computing all rows would raise, but sooner
 
     @classmethod
     def of(cls, array: Array, same_in_every_fold: bool = False) -> "LazyArray":

@@ -18,6 +18,7 @@ SORT_ROWS = 1 << 20
 SORT_BYTES = 1 << 26
 _MOST_PIECES = 2048
 _SAMPLES_PER_BUCKET = 32
+_MOST_PIECES_SORTED_AS_ONE = 4  # Up to here it is quicker to sort the keys alone, and to move each row once.
 
 # Sorted stretches are moved whole only if they have this many rows on average. The limit is higher for columns in
 # parts, since a cluster's workers would fetch far more than they need for short stretches.
@@ -96,6 +97,9 @@ def sort(table: Arrays, keys: Sequence[str]) -> Arrays:
         edges = offsets(sizes)
         return passes.gathered(partial(_block_of_moved_stretches, table, edges, firsts - edges[:-1]), row_blocks(table))
     pieces = _pieces(table)
+    if len(pieces) <= _MOST_PIECES_SORTED_AS_ONE and not any(isinstance(column, Parts) for column in table.values()):
+        order = _stable_order(columns)
+        return passes.gathered(lambda block: rows_of(table, order[block]), row_blocks(table))
     if len(pieces) == 1:
         return passes.gathered(lambda piece: _sort_in_memory(keys, rows_of(table, piece)), pieces)
     divide = partial(_divide_into_buckets, table, keys, _splitters(columns, len(pieces)))

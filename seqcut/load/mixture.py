@@ -85,10 +85,11 @@ class Mixture:
         }
         if len(ways_of_cutting) > 1 or any(dataset.manifest.parts for dataset in self.datasets):
             return None
-        if sum(rows[name].nbytes for rows in all_rows for name in stored_names[0]) > _MOST_POOLED_BYTES:
+        arrays = (rows.lazy(name) for rows in all_rows for name in stored_names[0])
+        if sum(len(array) * array.item_bytes for array in arrays) > _MOST_POOLED_BYTES:
             return None
         lengths = [len(rows["features"]) for rows in all_rows]
-        pooled = {name: np.concatenate([rows[name] for rows in all_rows]) for name in stored_names[0]}
+        pooled = {name: np.concatenate([rows[name][:] for rows in all_rows]) for name in stored_names[0]}
         return _Pool(window_views(pooled, self.design, window_view), offsets(np.array(lengths)))
 
 

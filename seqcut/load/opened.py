@@ -1,6 +1,5 @@
 """An opened dataset, and the choice between cutting its rows and reading its shards."""
 
-import json
 import math
 import os
 from collections.abc import Sequence
@@ -12,13 +11,15 @@ import numpy as np
 from seqcut.arrays import Array, bisect
 from seqcut.files.folder import Folder
 from seqcut.files.names import NAME, SCALER, TABLE
+from seqcut.load.panel import TurnedPanel
 from seqcut.load.real import RealRows
 from seqcut.load.shards import ShardReader
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.wording import listing, quote
 from seqcut.recipe.scaler import Scaler
 from seqcut.store import manifest_file
-from seqcut.store.files import damaged, load_file
+from seqcut.store.derived import Derivation, DerivedRows
+from seqcut.store.files import load_scaler
 from seqcut.store.manifest import Entry, Manifest, Spec, Split
 from seqcut.store.rows import StoredRows
 from seqcut.time.season import period_on_the_clock
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
 # How many bytes of windows are taken ahead at once. The usual amount fits the CPU's cache.
 CACHED_BYTES = 1 << 19
 # When the rows are stored in parts, each part that is read costs a call, so it pays to take more than the cache holds.
-_FROM_PARTS_BYTES = 1 << 23
+_FROM_PARTS_BYTES = 1 << 24
 
 
 def window_bytes(arrays: dict[str, Spec]) -> int:
@@ -67,6 +68,7 @@ class OpenedDataset:
         self.manifest = manifest
         self._parent = parent
         self.design = manifest.design
+        self._turned: TurnedPanel | None = None
 
     @classmethod
     def at(cls, location: "str | os.PathLike[str]") -> Self:
@@ -120,7 +122,11 @@ class OpenedDataset:
     @cached_property
     def _stored(self) -> StoredRows:
         shared = self._parent._stored if self._parent else None
-        return StoredRows(self.folder, self._files, self.manifest.parts, self.manifest.checksum, shared)
+        manifest = self.manifest
+        if manifest.derived:
+            derivation = Derivation(manifest.derived, manifest.facts, manifest.options, self.design.roles)
+            return DerivedRows(self.folder, self._files, derivation, manifest.checksum, shared)
+        return StoredRows(self.folder, self._files, manifest.parts, manifest.checksum, shared)
 
     @cached_property
     def has_rows(self) -> bool:
@@ -136,12 +142,7 @@ class OpenedDataset:
 
     @cached_property
     def scaler(self) -> Scaler:
-        entry = next(entry for entry in self._files if entry.path == SCALER)
-        try:
-            saved = json.loads(bytes(load_file(self.folder, entry)))
-        except ValueError as error:
-            raise damaged(self.folder, SCALER, f"is not valid JSON: {error}") from None
-        return Scaler.from_json(saved, self.folder.shown(SCALER))
+        return load_scaler(self.folder, next(entry for entry in self._files if entry.path == SCALER))
 
     @cached_property
     def recipe(self) -> "Recipe":
@@ -161,7 +162,9 @@ class OpenedDataset:
         from seqcut.recipe.transforms.fill import Fill
         from seqcut.store.table import StoredTable
 
-        table = StoredTable(self._stored, self.manifest.parts) if TABLE in self._stored.arrow_files else None
+        table = None
+        if TABLE in self._stored.arrow_files:
+            table = StoredTable(self._stored, self.manifest.parts, len(self._stored.lazy("time")))
         fill = self.recipe.find(Fill) if self.design.missing == "mean" else None
         return RealRows(self._stored, table, self.manifest, self.scaler, fill.means if fill else None)
 
@@ -228,6 +231,9 @@ class OpenedDataset:
         cutter = self.cutter(split, epoch, f"epoch {epoch} of {split} was not written as shards, so it")
         if self.design.has_members:
             return cutter
+        if not self.manifest.parts and TurnedPanel.suits(self._stored, self.design, cutter):
+            self._turned = self._turned or TurnedPanel(self._stored, self.design, cutter)
+            return self._turned.epoch(cutter)
         # A remote dataset must not fetch parts that nobody has asked for.
         if self.manifest.parts and not self.folder.remote:
             return TakenAhead(cutter, _FROM_PARTS_BYTES // window_bytes(self.arrays))

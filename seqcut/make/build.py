@@ -146,6 +146,7 @@ def _manifest(request: Request, maker: TableMaker, folder: Folder, writer: "Writ
         parent=request.parents.get(folder),
         arrays=writer.arrays,
         parts=writer.parts,
+        derived=writer.derivation.arrays,
         facts=writer.facts,
         splits=writer.splits,
         **written,

@@ -10,8 +10,9 @@ from seqcut.files.folder import Folder
 from seqcut.load.table import FlatTable
 from seqcut.options.window import Output
 from seqcut.store import rows, shards
+from seqcut.store.derived import Derivation, DerivedRows
 from seqcut.store.files import write_file
-from seqcut.store.manifest import Entry, Facts, Parted
+from seqcut.store.manifest import Entry, Parted
 from seqcut.windows.design import WindowDesign
 from seqcut.windows.gather import Cutter
 from seqcut.windows.planner import Planner
@@ -31,7 +32,8 @@ class Stored:
     output: Output = field(compare=False)
     design: WindowDesign = field(compare=False)
     metadata: str = field(compare=False)  # the metadata of a Parquet shard
-    facts: Facts = field(compare=False)
+    derivation: Derivation = field(compare=False)
+    threads: int = field(compare=False)  # how many may compute a derived array
     identity: bytes = field(default_factory=lambda: os.urandom(16))
 
 
@@ -51,6 +53,8 @@ _opening_lock = threading.Lock()
 def _open_rows(stored: Stored) -> tuple[rows.StoredRows, Planner]:
     """Return the memory-mapped rows and their planner."""
     mapped = rows.StoredRows(stored.folder, stored.files, stored.parts, None)
+    if stored.derivation.arrays:
+        mapped = DerivedRows(stored.folder, stored.files, stored.derivation, None, jobs=stored.threads)
     return mapped, Planner.of(mapped, stored.design)
 
 
@@ -84,7 +88,7 @@ def write_table(stored: Stored, shard: Shard) -> Entry:
     from seqcut.store import parquet
 
     with _opening_lock:
-        flat_table = FlatTable(*_open_rows(stored), stored.facts, shard.split)
+        flat_table = FlatTable(*_open_rows(stored), stored.derivation.facts, shard.split)
     frame = flat_table.frame(shard.windows)
     return write_file(
         stored.folder, shard.path, lambda sink: parquet.write_frame(sink, frame, stored.output, stored.metadata)

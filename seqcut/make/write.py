@@ -24,6 +24,7 @@ from seqcut.messages.hints import lower, use
 from seqcut.messages.notices import progress
 from seqcut.messages.wording import size_text
 from seqcut.store import rows
+from seqcut.store.derived import Derivation, derivable
 from seqcut.store.describing import facts_of, listed_options
 from seqcut.store.files import write_file
 from seqcut.store.manifest import Entry, Epoch, Spec, Split
@@ -68,13 +69,21 @@ class Writer:
         self.design = design
         self.facts = facts_of(view.scaled, view.recipe, design, view.changes)
         self._planner = planner
+        derived = derivable(view.arrays, self.facts, self.options, design.roles)
+        self.derivation = Derivation(derived, self.facts, self.options, design.roles)
+        for name in derived:
+            if check := view.arrays[name].check:
+                check()
         self._row_arrays = view.arrays
         self._splits = view.splits
         self._scaler = view.recipe.scaler
         self._first_epoch_windows = {split: planner.plan(split).windows for split in view.splits}
         self.parts = rows.parted(view.arrays, options.part_size) if options.part_size else None
         self._files = [
-            file for name, array in view.arrays.items() for file in rows.files(name, array.shape[0], self.parts)
+            file
+            for name, array in view.arrays.items()
+            if name not in derived
+            for file in rows.files(name, array.shape[0], self.parts)
         ]
 
         # Cutting from placeholder rows, which take no memory, gives the types and shapes of a window's arrays.
@@ -160,7 +169,8 @@ class Writer:
     def _row_and_shard_bytes(self) -> tuple[int, int]:
         """Return the bytes of the rows, and of the shards before any compression."""
         windows = sum(count * self._epoch_count(split) for split, count in self._first_epoch_windows.items())
-        row_bytes = sum(array.shape[0] * array.item_bytes for array in self._row_arrays.values())
+        stored = (array for name, array in self._row_arrays.items() if name not in self.derivation.arrays)
+        row_bytes = sum(array.shape[0] * array.item_bytes for array in stored)
         if self._table_shards:
             windows = sum(shard.windows.stop - shard.windows.start for shard in self._table_shards)
             return row_bytes, windows * table.window_bytes(self.design, self.facts)
@@ -215,7 +225,14 @@ class Writer:
         Shards of windows are recorded in ``splits``. Shards of ``--format table`` are appended to ``files``.
         """
         stored = cutting.Stored(
-            folder, list(files), self.parts, self.options, self.design, self._parquet_metadata, self.facts
+            folder,
+            list(files),
+            self.parts,
+            self.options,
+            self.design,
+            self._parquet_metadata,
+            self.derivation,
+            executor.threads(),
         )
         planned = list(self._shards())
         done, total = 0, sum(shard.windows.stop - shard.windows.start for shard in planned)

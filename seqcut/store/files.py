@@ -1,14 +1,18 @@
 """Writing and reading a dataset's files with their sizes and hashes. The hash is quick enough for loaders to check."""
 
 import io
+import json
 from collections.abc import Callable
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from seqcut.files.folder import Folder
 from seqcut.files.hashes import new_hash
 from seqcut.files.maps import Buffer
 from seqcut.messages.errors import SeqcutError, refusing_os_errors
 from seqcut.store.manifest import Entry
+
+if TYPE_CHECKING:
+    from seqcut.recipe.scaler import Scaler
 
 DAMAGE_HINT = "copy the dataset again, or rerun seqcut split to rebuild it; if it was replaced meanwhile, open it again"
 
@@ -84,3 +88,14 @@ def check_quickly(folder: Folder, entry: Entry) -> None:
         check_size(folder, entry)
     else:
         load_file(folder, entry)
+
+
+def load_scaler(folder: Folder, entry: Entry) -> "Scaler":
+    """Return the scaler that a dataset has saved."""
+    from seqcut.recipe.scaler import Scaler
+
+    try:
+        saved = json.loads(bytes(load_file(folder, entry)))
+    except ValueError as error:
+        raise damaged(folder, entry.path, f"is not valid JSON: {error}") from None
+    return Scaler.from_json(saved, folder.shown(entry.path))

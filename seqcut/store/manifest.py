@@ -20,10 +20,11 @@ from seqcut.windows.design import WindowDesign
 if TYPE_CHECKING:
     from seqcut.time.axis import Axis
 
-FORMAT_VERSION = 5
+FORMAT_VERSION = 6
 Json = dict[str, Any]
 Count = Annotated[int, Meta(ge=0)]
 Positive = Annotated[int, Meta(ge=1)]
+DerivedName = Annotated[str, Meta(pattern="^(time|marks|(features|targets)(_mask)?)$")]
 Digest = Annotated[str, Meta(pattern="^([0-9a-f]{32}){1,2}$")]
 
 
@@ -255,6 +256,7 @@ class Content(Facts, frozen=True, kw_only=True):
     splits: dict[Annotated[str, Meta(pattern="^(train|val|test)$")], Split]
     parent: Parent | None = None
     parts: Parted | None = None
+    derived: dict[DerivedName, Spec] = {}  # the arrays of rows/ that follow from the table, and so have no file
 
 
 def schema() -> Json:
@@ -287,6 +289,7 @@ class Manifest:
     splits: dict[str, Split]
     parent: Parent | None = None
     parts: Parted | None = None
+    derived: dict[str, Spec] = field(default_factory=dict)
     estimated_bytes: int | None = None  # set only for a dry run
     saved: Json | None = field(default=None, repr=False)  # the JSON as it was read, including any unknown keys
     edited: bool = False  # whether the saved checksum differs from that of the content

@@ -36,7 +36,7 @@ def folder_and_name(location: str) -> tuple[Folder, str]:
 
 def content_of(manifest: Manifest, scaler: Scaler, probe: Json) -> Json:
     """Return the JSON content of the recipe file that is exported from a dataset."""
-    content = {key: value for key, value in manifest.json.items() if key not in ("parts", "checksum")}
+    content = {key: value for key, value in manifest.json.items() if key not in ("parts", "derived", "checksum")}
     content |= {"format": FORMAT, "seqcut_version": __version__, "files": [], "splits": {}}
     content |= {"scaler": scaler.to_json(), "probe": probe}
     return content | {"checksum": checksum(content)}

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from seqcut.arrays import Array, Arrays, blocks, spans
+from seqcut.arrays import Array, Arrays, blocks, long_blocks, spans
 from seqcut.engine.lazy import LazyArray, Parts
 from seqcut.files import npy
 from seqcut.files.folder import Folder
@@ -93,7 +93,8 @@ def write(folder: Folder, file: File, array: LazyArray, abandoned: Event | None)
     """Write one file and return its entry. That may take hours, so it stops early once the job is ``abandoned``."""
     first = file.rows.start
     count = file.rows.stop - first
-    parts = takewhile(lambda _: not (abandoned and abandoned.is_set()), blocks(count, array.width))
+    all_parts = long_blocks(count, array.width) if array.is_arrow else blocks(count, array.width)
+    parts = takewhile(lambda _: not (abandoned and abandoned.is_set()), all_parts)
     computed_blocks = (array.block(slice(first + part.start, first + part.stop)) for part in parts)
 
     def write_npy(sink: Sink) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from seqcut.arrays import Array, grouped, offsets
+from seqcut.arrays import Array, grouped, offsets, spans
 from seqcut.arrow import to_numpy, whole
 from seqcut.files.maps import Buffer
 from seqcut.files.names import TABLE, VERSIONS, header
@@ -38,8 +38,14 @@ class _File:
 
         return _gathered(read_batch, rows, len(self.batches[0]), len(names))
 
+    def columns(self, names: Sequence[str], rows: slice) -> Array:
+        """Return some rows that lie in one batch, as (columns, rows). The columns must all hold floats."""
+        number, first = divmod(rows.start, len(self.batches[0]))
+        batch = self.batches[number].slice(first, rows.stop - rows.start).select(names)
+        return batch.to_tensor(row_major=False).to_numpy().T
 
-def _gathered(read: Callable[[int, Rows], Array], rows: Rows, size: int, width: int) -> Array:
+
+def _gathered(read: Callable[[int, Rows], Array], rows: Rows, size: int, width: int, dtype: type = np.float64) -> Array:
     """Return ``rows`` of a table that is stored in numbered chunks of ``size`` rows, as (rows, width).
 
     ``read(number, rows)`` returns rows of one chunk, counted from that chunk's start. It is called once for each chunk
@@ -50,11 +56,11 @@ def _gathered(read: Callable[[int, Rows], Array], rows: Rows, size: int, width: 
             read(first // size, slice(max(rows.start - first, 0), min(rows.stop - first, size)))
             for first in range(rows.start - rows.start % size, rows.stop, size)
         ]
-        return pieces[0] if len(pieces) == 1 else np.concatenate([np.empty((0, width)), *pieces])
+        return pieces[0] if len(pieces) == 1 else np.concatenate([np.empty((0, width), dtype), *pieces])
     numbers = rows // size
     if len(rows) and numbers.min() == numbers.max():
         return read(int(numbers[0]), rows - numbers[0] * size)
-    result = np.empty((len(rows), width))
+    result: Array = np.empty((len(rows), width), dtype)
     small_type = np.min_scalar_type(numbers.max(initial=0))
     for number, places in grouped(numbers.astype(small_type)):  # Small numbers are quicker to sort.
         result[places] = read(number, rows[places] - number * size)
@@ -72,9 +78,9 @@ def _numbers(column: Any) -> Array:
 class StoredTable:
     """The table of one dataset. Its files are opened when they are first read."""
 
-    def __init__(self, rows: StoredRows, parts: Parted | None) -> None:
-        self._rows = rows
-        self._count = len(rows.lazy("time"))
+    def __init__(self, stored: StoredRows, parts: Parted | None, rows: int) -> None:
+        self._rows = stored
+        self._count = rows
         self._part_rows = parts.rows if parts else self._count
         self._files: dict[int, _File] = {}
 
@@ -93,6 +99,23 @@ class StoredTable:
         return _gathered(
             lambda number, within: self._file(number).cells(names, within), rows, self._part_rows, len(names)
         )
+
+    def batch_rows(self) -> Sequence[slice]:
+        """Return the rows of each batch, for a table that is not divided into parts."""
+        return spans(self._count, len(self._file(0).batches[0]))
+
+    def columns(self, names: Sequence[str], rows: Rows) -> Array:
+        """Return what ``cells`` does, but as (columns, rows). A slice has to lie within one of the ``batch_rows``."""
+        return self._file(0).columns(names, rows) if isinstance(rows, slice) else self.cells(names, rows).T
+
+    def times(self, rows: Rows) -> Array:
+        """Return the instants of some rows, in microseconds, for a table that is not divided into parts."""
+        batches = self._file(0).batches
+
+        def read_batch(number: int, within: Rows) -> Array:
+            return to_numpy(batches[number]["time"])[within, None]
+
+        return _gathered(read_batch, rows, len(batches[0]), 1, np.int64)[:, 0]
 
     def length(self, name: str) -> int:
         """Return the number of rows in the table if ``name`` is ``TABLE``, and otherwise in the file of versions."""

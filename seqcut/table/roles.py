@@ -49,7 +49,7 @@ class Roles:
         """The columns of ``--id``, without the column of ``--group``."""
         return self.ids[1:] if self.grouped else self.ids
 
-    @property
+    @cached_property
     def scaled(self) -> Names:
         """The columns that the saved scaler scales."""
         readings = () if self.by_window else self.features + self.targets
@@ -61,5 +61,8 @@ class Roles:
 
     def places(self, names: Sequence[str]) -> list[int]:
         """Return the index of each named column in ``values``."""
-        place = {name: i for i, name in enumerate(self.values)}
-        return [place[name] for name in names]
+        return [self._place[name] for name in names]
+
+    @cached_property
+    def _place(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.values)}

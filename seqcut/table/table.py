@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from seqcut.arrays import Array
+from seqcut.arrays import Array, count_by_column
 from seqcut.engine import passes
 from seqcut.engine.blocks import numbers
 from seqcut.messages.errors import SeqcutError
@@ -128,6 +128,6 @@ class Table:
     def with_values(self, of_block: Callable[[slice], Array]) -> Self:
         """Return the table with the values that a function gives for each block, and missing cells recounted."""
         rows = replace(self.rows, values=passes.computed(of_block, self.rows.blocks()))
-        lacking = passes.total(lambda block: rows.absent(block).sum(axis=0), rows.blocks()).tolist()
+        lacking = passes.total(lambda block: count_by_column(rows.absent(block)), rows.blocks()).tolist()
         missing = {name: count for name, count in zip(self.roles.values, lacking, strict=True) if count}
         return replace(self, rows=rows, missing=missing)

@@ -14,7 +14,7 @@ from seqcut.recipe.scaler import Units
 from seqcut.time.step import COUNT
 from seqcut.windows.array_specs import LABEL_WINDOWS
 from seqcut.windows.design import WindowDesign
-from seqcut.windows.layouts import layout_of
+from seqcut.windows.layouts import Layout, layout_of
 from seqcut.windows.plan import Plan
 from seqcut.windows.samples import stacked
 from seqcut.windows.sources import Copies, PlannedAhead
@@ -200,20 +200,23 @@ class Cutter:
             return parts[0]
         return stacked(parts)
 
-    def locate(self, first: int, stop: int) -> tuple[Array, Arrays]:
-        """Return each member's first row for the positions ``[first, stop)``, and the arrays with no time axis."""
-        design = self._design
+    def locate(self, first: int, stop: int, layout: Layout | None = None) -> tuple[Array, Arrays]:
+        """Return each member's first row for the positions ``[first, stop)``, and the arrays with no time axis.
+
+        ``layout`` finds the members, and is by default the dataset's.
+        """
+        design, layout = self._design, layout or self.layout
         ticks, reset = self._plan.starts(first, stop)
-        located = self.layout(ticks)
-        stepless = self.layout.extra_arrays(located)
+        located = layout(ticks)
+        stepless = layout.extra_arrays(located)
         if "labels" in self._rows and design.task == LABEL_WINDOWS:
-            labels = self._rows["labels"][design.window.last_input(self.layout.labelled(located))]
-            stepless |= self.layout.assembled({"y": labels})
+            labels = self._rows["labels"][design.window.last_input(layout.labelled(located))]
+            stepless |= layout.assembled({"y": labels})
         stepless["start"] = self._rows["time"][located.rows] // COUNT if design.numbers_its_rows else located.start
         if design.roles.member_ids and "series" in design.arrays:
             stepless["series"] = located.series
         if design.mode == "sequential":
             stepless["reset"] = reset
         if "static" in self._rows:
-            stepless |= self.layout.assembled({"static": self._rows["static"][located.series]})
+            stepless |= layout.assembled({"static": self._rows["static"][located.series]})
         return located.rows, stepless

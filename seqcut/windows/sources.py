@@ -26,8 +26,10 @@ class EpochSource(Protocol):
 class PlannedAhead:
     """Locates a page of many windows at a time, since planning costs more for each call than for each window."""
 
-    def __init__(self, locate: Locate, windows: int) -> None:
+    def __init__(self, locate: Locate, windows: int, members: int = 1) -> None:
+        """``members`` is the number of series in a window. The more there are, the fewer windows a page holds."""
         self._locate, self.windows = locate, windows
+        self._page_size = max(_PLANNED_AT_ONCE // members, 1)
         self._page: tuple[int, int, Array, Arrays] = (0, -1, np.empty(0), {})
 
     def page(self, first: int, stop: int) -> tuple[int, int, Array, Arrays]:
@@ -37,9 +39,10 @@ class PlannedAhead:
         """
         page = self._page
         if first < page[0] or stop > page[1]:
-            if self.windows <= _PLANNED_AT_ONCE or page[0] <= first <= page[1] + _PLANNED_AT_ONCE // 8:
-                first -= first % _PLANNED_AT_ONCE
-                stop = max(stop, min(first + _PLANNED_AT_ONCE, self.windows))
+            size = self._page_size
+            if self.windows <= size or page[0] <= first <= page[1] + size // 8:
+                first -= first % size
+                stop = max(stop, min(first + size, self.windows))
             page = self._page = first, stop, *self._locate(first, stop)
         return page
 
@@ -53,8 +56,8 @@ class PlannedAhead:
 class Copies(PlannedAhead):
     """A source of windows that are plain copies of rows."""
 
-    def __init__(self, locate: Locate, windows: int, views: Mapping[str, Array | WindowView]) -> None:
-        super().__init__(locate, windows)
+    def __init__(self, locate: Locate, windows: int, views: Mapping[str, Array | WindowView], members: int = 1) -> None:
+        super().__init__(locate, windows, members)
         self._views = views
 
     def take(self, first: int, stop: int) -> Arrays:

@@ -2,12 +2,20 @@ import logging
 
 import pytest
 
+from seqcut.store import derived
+
 
 @pytest.fixture(autouse=True)
 def without_keeping_notices(monkeypatch):
     """pytest would keep the notices of thousands of examples."""
     monkeypatch.setattr(logging.getLogger("seqcut"), "propagate", False)
     monkeypatch.setattr(logging.getLogger("seqcut"), "handlers", [logging.NullHandler()])
+
+
+@pytest.fixture(autouse=True)
+def deriving_small_arrays(monkeypatch):
+    """The tables of the laws are tiny, and would otherwise never take the path of ordinary ones."""
+    monkeypatch.setattr(derived, "DERIVED_BYTES", range(300, 1 << 28))
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -12,9 +12,9 @@ from tests.helpers import ROOT, hourly, panel
 SCHEMA = ROOT / "seqcut/store/manifest.schema.json"
 
 
-def test_every_dataset_is_of_format_5_and_spells_out_every_option(cut):
+def test_every_dataset_is_of_format_6_and_spells_out_every_option(cut):
     saved = cut(hourly(100), steps=4).manifest
-    assert saved["format_version"] == 5
+    assert saved["format_version"] == 6
     asked = [each.name for each in fields(Options) if each.name != "given"]
     assert list(saved["options"]) == [*asked, "versioned", "holes", "lagged"]
 

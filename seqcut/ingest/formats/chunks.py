@@ -63,7 +63,7 @@ def batches(source: Source, rows: int, groups: Sequence[int] | None = None) -> I
 
     with source.raw() as file:
         try:
-            file_batches = pq.ParquetFile(file, pre_buffer=False).iter_batches(rows, groups, use_threads=False)
+            file_batches = pq.ParquetFile(file, pre_buffer=False).iter_batches(rows, groups, use_threads=True)
             yield from map(frames.with_periods_as_dates, file_batches)
         except pa.ArrowException as error:
             message = f"{source.name} is a truncated or damaged Parquet file: {error}"

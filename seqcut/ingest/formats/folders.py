@@ -53,6 +53,8 @@ def expanded(given: Any, others: Collection[str] = ()) -> list[Any]:
 
 def partitions(given: str, path: str) -> tuple[tuple[str, str], ...]:
     """Return the names and values of the folders such as store=A that lie between an input and one of its files."""
+    if "=" not in path:
+        return ()
     pairs_of_parts = zip(as_path(os.path.expanduser(given)).parts, as_path(path).parts, strict=False)
     depth = len(list(itertools.takewhile(lambda parts: parts[0] == parts[1], pairs_of_parts)))
     pairs = (folder.split("=", 1) for folder in as_path(path).parts[depth:-1] if "=" in folder[1:])

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -13,6 +14,8 @@ from pyarrow import json as pa_json
 
 from seqcut.arrays import Array
 from seqcut.arrow import pc, to_numpy
+from seqcut.engine import passes
+from seqcut.engine.threads import threads
 from seqcut.ingest.formats import foreign
 from seqcut.ingest.formats.csv.text import CHUNK_BYTES, Text, TextChunk
 from seqcut.ingest.formats.sources import Source
@@ -60,23 +63,30 @@ def _refuse_respelled_keys(table: Any, line_numbers: Array, source: Source) -> N
 
 def _read_plain_rows(chunks: list[TextChunk]) -> Any:
     """Return the table as Arrow's parser reads it, or None unless every line is a flat row like the first ones."""
-    if not all(chunk.data.startswith(b"{") and chunk.data.count(b"\n{") == chunk.lines - 1 for chunk in chunks):
-        return None
     try:
         first_lines = chunks[0].data.split(b"\n", _SAMPLED_LINES)[:-1]
+        if not all(line.startswith(b"{") for line in first_lines):
+            return None
         options = pa_json.ParseOptions(_schema_of(first_lines), unexpected_field_behavior="error")
-        tables = []
-        for chunk in chunks:
-            if chunk.lines * len(options.explicit_schema) > len(chunk.data):  # Most keys are absent from most lines.
-                return None
-            whole_chunk = pa_json.ReadOptions(use_threads=False, block_size=len(chunk.data))
-            tables.append(pa_json.read_json(pa.BufferReader(chunk.data), whole_chunk, options))
+        with threads(passes.runner().parser.threads()) as executor:  # A cluster would have to be sent the text.
+            tables = list(executor.map(partial(_plain_rows_of, options), chunks))
     except pa.ArrowException:
         return None
-    table = pa.concat_tables(tables)
-    floats = [column for column in table.columns if column.type == pa.float64()]
-    may_have_lost_digits = any((pc.max(pc.abs(column)).as_py() or 0) >= _LARGEST_EXACT for column in floats)
-    return None if may_have_lost_digits or len(table) != sum(chunk.lines for chunk in chunks) else table
+    return None if any(table is None for table in tables) else pa.concat_tables(tables)
+
+
+def _plain_rows_of(options: Any, chunk: TextChunk) -> Any:
+    """Return the rows of one chunk as Arrow reads them, or None if Arrow might read them otherwise than Python."""
+    text = np.frombuffer(chunk.data, np.uint8)
+    line_starts = np.append(0, np.flatnonzero(text[:-1] == ord("\n")) + 1)
+    most_keys_are_absent = chunk.lines * len(options.explicit_schema) > len(chunk.data)
+    if most_keys_are_absent or (text[line_starts] != ord("{")).any():
+        return None
+    whole_chunk = pa_json.ReadOptions(use_threads=False, block_size=len(chunk.data))
+    table = pa_json.read_json(pa.BufferReader(chunk.data), whole_chunk, options)
+    floats = (to_numpy(column) for column in table.columns if column.type == pa.float64())
+    may_have_lost_digits = any((np.abs(cells) >= _LARGEST_EXACT).any() for cells in floats)
+    return None if may_have_lost_digits or len(table) != chunk.lines else table
 
 
 def _schema_of(lines: list[bytes]) -> Any:

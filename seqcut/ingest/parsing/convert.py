@@ -1,5 +1,6 @@
 """Turning one chunk of an input into a block of numbers. These tasks run on threads or on Dask workers."""
 
+import copy
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -16,6 +17,7 @@ from seqcut.ingest.formats.csv import records
 from seqcut.ingest.formats.csv.dialect import Dialect
 from seqcut.ingest.formats.csv.records import Records, Repeated, whole_column
 from seqcut.ingest.formats.csv.text import TextChunk
+from seqcut.ingest.formats.sources import Source
 from seqcut.ingest.parsing import fields, numbers, units
 from seqcut.ingest.parsing.faults import bad_cell
 from seqcut.ingest.parsing.fields import ConvertedColumn, Field, convert_column
@@ -256,6 +258,12 @@ class Converter:
         self._parsed_fields = [f for f in self.values + self.time.fields + self._melted_fields if f.position >= 0]
         self._record_number_formats(schema)
         self.parsing = self._dialect and Parsing(self._dialect, self._arrow_types(), self.decimal, self._markers)
+
+    def for_source(self, source: Source) -> "Converter":
+        """Return a converter for another input that is written in just the same way."""
+        converter = copy.copy(self)
+        converter._source = source.described
+        return converter
 
     def _prepare_melt(self, melt: Melt | None, number_field: Callable[[Column, str], Field]) -> None:
         """Store how to convert the melted columns of a wide table. ``melt`` is None for any other table."""

@@ -156,7 +156,7 @@ class Layout:
         columns = len(self.schema.columns)
         # Each column of each chunk has a fixed cost, so a wide file takes larger chunks.
         if self.dialect:
-            size = text.CHUNK_BYTES * min(1 + columns // 2000, 8)
+            size = text.CHUNK_BYTES * min(1 + columns // 250, 8)
         else:
             size = _TYPED_CELLS // max(1, columns)
         return Chunks(self.source, self.dialect, size, self.options.skip_bad_rows)

@@ -198,6 +198,17 @@ class RowReader:
             yield from gathering.columns(number, blocks)
 
 
+def _converters(layouts: list[Layout], selection: Selection) -> Iterator[Converter]:
+    """Yield the converter of each input. One with the layout and the columns of the first shares its converter."""
+    first = Converter(layouts[0], selection.schemas[0], selection.wanted)
+    yield first
+    for layout, schema in zip(layouts[1:], selection.schemas[1:], strict=True):
+        if layout.borrowed and schema.columns is selection.schemas[0].columns:
+            yield first.for_source(layout.source)
+        else:
+            yield Converter(layout, schema, selection.wanted)
+
+
 class _TableReader:
     """One attempt to read one table from its files."""
 
@@ -206,7 +217,7 @@ class _TableReader:
         self._layouts = layouts
         self._selection = selection
         self._wanted = selection.wanted
-        self._converters = [Converter(*pair, selection.wanted) for pair in zip(layouts, selection.schemas, strict=True)]
+        self._converters = list(_converters(layouts, selection))
         self._refuse_mixed_times()
         self._gathering = Gathering(selection.wanted, any(c.time.may_pack for c in self._converters))
 

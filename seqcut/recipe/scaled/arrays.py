@@ -17,7 +17,7 @@ from seqcut.messages.hints import add, use
 from seqcut.messages.wording import quote
 from seqcut.options.table import Names, TableOptions
 from seqcut.recipe.transforms.base import Staged
-from seqcut.recipe.transforms.marks import Calendar
+from seqcut.time.calendar import Calendar
 
 _SAMPLED_ROWS = 256  # the length of each stretch of rows that ``refuse_flattened`` samples
 
@@ -63,7 +63,7 @@ class RowArrays:
             arrays |= self._with_mask("targets", roles.targets)
         if calendar.names() or roles.known:
             marks = partial(self._marks, calendar, roles.places(roles.known))
-            arrays["marks"] = self._lazy(marks, same_in_every_fold=not roles.known)
+            arrays["marks"] = self._lazy(marks, roles.places(roles.known), same_in_every_fold=not roles.known)
         if roles.labels:
             arrays["labels"] = LazyArray.of(self._labels())
         arrays["time"] = LazyArray.of(rows.time, same_in_every_fold=True)
@@ -85,9 +85,8 @@ class RowArrays:
 
         Only a few stretches of rows are sampled.
         """
-        names = [
-            name for name in dict.fromkeys(self._roles.features + self._roles.targets) if name in self._roles.scaled
-        ]
+        scaled = set(self._roles.scaled)
+        names = [name for name in dict.fromkeys(self._roles.features + self._roles.targets) if name in scaled]
         places = self._roles.places(names)
         count = len(self._rows)
         differing, flattened = np.zeros((2, len(names)), np.int64)
@@ -117,16 +116,36 @@ class RowArrays:
         """Return the array ``name`` of some columns, and the mask of its observed cells."""
         places = self._roles.places(columns)
         return {
-            name: self._lazy(partial(self._scaled_with_zero_future, places, self._stored_dtype)),
-            f"{name}_mask": self._lazy(partial(self._mask, places), same_in_every_fold=True),
+            name: self._lazy(partial(self._scaled_with_zero_future, places, self._stored_dtype), places),
+            f"{name}_mask": self._lazy(partial(self._mask, places), [], same_in_every_fold=True),
         }
 
-    def _lazy(self, block: Callable[[slice], Array], same_in_every_fold: bool = False) -> LazyArray:
-        """Return the lazy array whose rows ``block`` computes. The first row is computed for its shape and type."""
+    def _lazy(self, block: Callable[[slice], Array], scaled: list[int], same_in_every_fold: bool = False) -> LazyArray:
+        """Return the lazy array whose rows ``block`` computes. It holds the columns at the places ``scaled``.
+
+        The first row is computed for its shape and type.
+        """
         first = block(slice(0, 1))
-        return LazyArray(
-            (len(self._rows), *first.shape[1:]), first.dtype, block, self._values.shape[1], same_in_every_fold
-        )
+        shape = len(self._rows), *first.shape[1:]
+        check = partial(self._refuse_overflow, scaled, first.dtype)
+        return LazyArray(shape, first.dtype, block, self._values.shape[1], same_in_every_fold, check=check)
+
+    def _refuse_overflow(self, places: list[int], dtype: "np.dtype[Any]") -> None:
+        """Refuse what ``_scaled`` would refuse in some columns, without scaling all their cells."""
+        series = np.arange(len(self._table.series))
+
+        def check_block(block: slice) -> None:
+            cells, in_block = self._values[block], self._rows.series[block]
+            present = series[in_block[0] : in_block[-1] + 1]
+            extremes = np.tile([np.fmin.reduce(cells, axis=None), np.fmax.reduce(cells, axis=None)], len(present))
+            scaled = np.tile(extremes, (len(places), 1))
+            for step in self._steps:
+                step(scaled, places, present.repeat(2))
+            if (np.abs(scaled) > np.finfo(dtype).max).any():
+                self._scaled(places, dtype, block)
+
+        if places:
+            list(passes.each(check_block, self._rows.blocks()))
 
     def _scaled(self, places: list[int], dtype: "np.dtype[Any]", rows: RowSelector) -> Array:
         """Return some rows of the columns at ``places`` after every cell step. Refuse a value that overflows."""

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 from seqcut.arrays import Array, Arrays
 from seqcut.options.table import TableOptions
@@ -15,9 +15,7 @@ from seqcut.recipe.earlier import Earlier
 from seqcut.recipe.scaler import Scaler
 from seqcut.recipe.transforms.training import Training
 from seqcut.table.table import Table
-
-if TYPE_CHECKING:
-    from seqcut.recipe.transforms.marks import Calendar
+from seqcut.time.calendar import Calendar
 
 # A function that changes cells in place. Its arguments are the cells as (columns, rows), the indices of those columns
 # in the table's values, and the series of each row.

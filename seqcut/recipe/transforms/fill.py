@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from seqcut.arrays import Array
+from seqcut.arrays import Array, count_by_column
 from seqcut.engine import passes
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import choose
@@ -67,10 +67,11 @@ def _treat_missing(table: Table, options: TableOptions, means: Scaler | None, tr
     filled = _filled_rows(table, options, means, train_stops)
     # A label is never filled, and a missing label makes its row unusable even under --missing keep.
     needed = slice(len(roles.inputs) if options.missing == "keep" else 0, None)
-    lacking = passes.total(lambda block: filled.absent(block)[:, needed].sum(axis=0), rows.blocks()).tolist()
+    lacking = passes.total(lambda block: count_by_column(filled.absent(block)[:, needed]), rows.blocks()).tolist()
     if options.missing in ("ffill", "mean"):
         counts["filled_cells"] = sum(table.missing.values()) - sum(lacking)
-    if options.panel:  # A hole in one series must not cost all the others their windows. The masks show the hole.
+    # In a panel, a hole in one series must not cost all the others their windows. The masks show the hole.
+    if options.panel or not any(lacking):
         return Filled(filled.values, None, {}, counts)
     usable = passes.computed(lambda block: np.all(~filled.absent(block)[:, needed], axis=1), rows.blocks())
     counts["unusable_rows"] = passes.count(lambda block: ~usable[block], rows.narrow_blocks())

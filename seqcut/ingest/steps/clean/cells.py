@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from seqcut.arrays import Array, changes
+from seqcut.arrays import Array, changes, count_by_column
 from seqcut.engine import passes
 from seqcut.engine.blocks import numbers
 from seqcut.ingest.guess.idle import has_default_features
@@ -158,7 +158,7 @@ def missing_cells(table: LongTable, info: TableInfo) -> dict[str, int]:
 
     def counted(block: slice) -> Array:
         if np.isnan(table.values[block].min()):
-            return table.absent(block).sum(axis=0)
+            return count_by_column(table.absent(block))
         return np.zeros(len(info.roles.values), np.int64)
 
     counts = passes.total(counted, table.blocks()).tolist()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from seqcut.arrays import Array
+from seqcut.arrays import Array, long_blocks
 from seqcut.engine import passes
 from seqcut.ingest.guess.wild_values import WildValue, find_wild_values
 from seqcut.ingest.parsing.numbers import missing_numbers
@@ -23,7 +23,8 @@ def check_ranges(draft: Draft) -> Draft:
     def read(block: slice) -> tuple[Array, Array]:
         return table.values[block], table.series[block]
 
-    ranges, wild = find_wild_values(read, table.blocks(), list(names), len(draft.info.series) > 1, trained)
+    slices = long_blocks(len(table), len(roles.values))
+    ranges, wild = find_wild_values(read, slices, list(names), len(draft.info.series) > 1, trained)
     real = missing_numbers(Reading(na=draft.options.not_na))
     first_of_column: dict[int, WildValue] = {}
     for each in wild:

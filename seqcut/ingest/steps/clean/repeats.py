@@ -61,19 +61,18 @@ def drop_duplicates(draft: Draft) -> LongTable:
     how = options.duplicates
     if how == "keep":
         return table
-    if options.pivot:
-        hows = aggregates(draft, ()) if how == "mean" else how
-        return map_whole_timestamps(table, partial(_merge_pivoted_rows, info, hows))
     repeats = passes.count(lambda part: ~opens(part, table.series, table.time), table.narrow_blocks())
     if not repeats:
         return table
+    hows = aggregates(draft, ()) if how == "mean" else how
+    if options.pivot:
+        return map_whole_timestamps(table, partial(_merge_pivoted_rows, info, hows))
     if how == "error":
         counts["identical_rows"] += repeats
         if rows := first_clash(table):
             raise clash(table, info, clock, *rows, repeats)
     else:
         counts["duplicate_rows"] += repeats
-    hows = aggregates(draft, ()) if how == "mean" else how
     return map_whole_timestamps(table, lambda block: _one_row_each(block, hows))
 
 

@@ -206,7 +206,7 @@ def _for_the_first_file(files: list[Schema], options: TableOptions) -> TableOpti
     first = files[0]
     for schema in files[1:]:
         lacking = [column for column in schema.columns if not first.find(column.name) and not why_no_feature(column)]
-        named = named_columns(schema, options)
+        named = named_columns(schema, options) if lacking else set()
         names = [column.name for column in lacking if column.name not in named]
         if names and not options.features:
             raise SeqcutError(

@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from seqcut.arrays import Arrays
+from seqcut.arrays import Array
 from seqcut.engine import passes
 from seqcut.ingest.guess.pivot_words import word_finder
 from seqcut.ingest.parsing.schema import Schema, Schemas, Selection, TypedTable, WantedColumns
@@ -25,7 +25,6 @@ from seqcut.messages.wording import listing, quote
 from seqcut.options import phrases
 from seqcut.options.table import Names, TableOptions
 from seqcut.table.roles import Roles
-from seqcut.table.rows import LongTable
 
 
 class WordsPlan(NamedTuple):
@@ -121,17 +120,25 @@ def with_values_by_word(data: TypedTable, name: str, schema: Schema, shared: Sha
     place = np.array([values.index(shared.words[0] if word in wide_places else word) if word else -1 for word in words])
     is_pivoted = np.isin(values, in_use)
 
-    def pivoted_rows(block: slice) -> Arrays:
-        assert table.keys is not None
-        rows = table[block][place[table.keys[block, key]] >= 0]
-        assert rows.keys is not None
-        codes = rows.keys[:, key]
-        cells = np.where(is_pivoted & (np.arange(len(values)) != place[codes, None]), np.nan, rows.values)
-        return replace(rows, values=np.column_stack([wide_place[codes], cells]) if shared.words else cells).columns()
+    if (place < 0).any():
+        all_keys = table.keys
+        assert all_keys is not None
+        table = table.where(lambda block: place[all_keys[block, key]] >= 0)
 
-    pivoted = LongTable(**passes.gathered(pivoted_rows, table.blocks()))
+    def values_by_word(block: slice) -> Array:
+        assert table.keys is not None
+        codes, own = table.keys[block, key], table.values[block]
+        cells = np.empty((len(codes), bool(shared.words) + len(values)))
+        cells[:, -len(values) :] = own
+        for column in np.flatnonzero(is_pivoted):
+            cells[place.take(codes) != column, column - len(values)] = np.nan
+        if shared.words:
+            cells[:, shared.word_place] = wide_place.take(codes)
+        return cells
+
+    pivoted = replace(table, values=passes.computed(values_by_word, table.blocks()))
     wanted = replace(data.wanted, values=(_WORD, *values) if shared.words else values)
-    counts = data.counts + Counter(unpivoted_rows=len(table) - len(pivoted))
+    counts = data.counts + Counter(unpivoted_rows=len(data.table) - len(pivoted))
     return replace(data, table=pivoted, wanted=wanted, counts=counts)
 
 
