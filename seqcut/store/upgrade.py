@@ -27,7 +27,7 @@ def is_old_format(saved: Json) -> bool:
 
 
 def upgraded(saved: Json) -> Json:
-    """Return the content of a manifest or of an exported recipe, converted to format 5.
+    """Return the content of a manifest or of an exported recipe, converted to the current format.
 
     Malformed content is not refused here, but by the caller that checks its types.
     """
@@ -38,7 +38,7 @@ def upgraded(saved: Json) -> Json:
 
 def _with_offsets(content: Json) -> Json:
     """Return the content with the setting ``offsets``, which releases up to 0.4.0 show only in the times of splits."""
-    if not isinstance(content.get("recipe"), dict) or not content.get("splits") or content["time"]["zone"]:
+    if content.get("format_version") not in range(1, 6) or content["time"]["zone"]:
         return content
     times = (split[end] for split in content["splits"].values() for end in ("first", "last"))
     found = (re.search(r"([+-])(\d\d):(\d\d)$", time) for time in times)

@@ -372,4 +372,4 @@ def test_the_offsets_of_a_dataset_that_did_not_save_them_are_read_from_its_split
     frame = hourly(60).assign(time=lambda rows: rows["time"].dt.strftime("%Y-%m-%dT%H:%M-03:30"))
     saved = copy.deepcopy(cut(frame, steps=4).manifest)
     assert list(saved["recipe"]["settings"].pop("offsets")) == [-12600, -12600]
-    assert upgraded(saved)["recipe"]["settings"]["offsets"] == [-12600, -12600]
+    assert upgraded(saved | {"format_version": 5})["recipe"]["settings"]["offsets"] == [-12600, -12600]
