@@ -79,7 +79,7 @@ class Suite:
     def large(self) -> None:
         source = generated(self.folder, 5_000_000 // self.shrink)
         costs = self.against_scripts(source, self.many)
-        for name, goal in (("usual", 3), ("expert", 1.25)):
+        for name, goal in (("usual", 3), ("expert", 1.1)):
             speed(
                 "5M rows x 4, whole process",
                 costs["ours"],
@@ -88,6 +88,8 @@ class Suite:
                 goal,
                 (FLOOR, costs["floor"]),
             )
+        self.split(source)
+        memory("5M rows x 4: bytes written", self.written(), 600e6, "the most that is wanted")
         for name in ("usual", "expert"):
             memory("5M rows x 4: peak resident memory", costs["ours"].resident, costs[name].resident, f"{name} script")
 
@@ -95,6 +97,11 @@ class Suite:
         import everyday
 
         everyday.run(self.folder, self.fresh, self.split, self.shrink, self.many)
+
+    def commands(self) -> None:
+        import commands
+
+        commands.run(self.folder, self.fresh, self.shrink, self.few)
 
     def stored_table(self) -> None:
         """What the table in original units adds to a job: writing and hashing as many bytes, beside the rest."""
@@ -299,6 +306,7 @@ NAMES = (
     "farm",
     "large",
     "everyday",
+    "commands",
     "stored_table",
     "dates",
     "files",

@@ -74,6 +74,12 @@ def stretch_of(firsts: Array, positions: Array) -> Array:
     return np.searchsorted(firsts, positions, side="right") - 1
 
 
+def stretch_of_each(firsts: Array, block: slice) -> Array:
+    """Return what ``stretch_of`` does for all positions of a block, without searching for each of them."""
+    low, high = stretch_of(firsts, np.array([block.start, max(block.stop - 1, block.start)]))
+    return np.arange(low, high + 1).repeat(np.diff(firsts[low + 1 : high + 1], prepend=block.start, append=block.stop))
+
+
 def changes(*columns: Array) -> Array:
     """Return a mask that is true at the first row, and wherever any column differs from the previous row."""
     changed = np.zeros(len(columns[0]), bool)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import reduce
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 import numpy as np
@@ -35,6 +36,13 @@ def flattened(results: Iterable[BlockOrBlocks]) -> Iterator[Arrays]:
             yield from result
 
 
+def _begun(result: BlockOrBlocks) -> BlockOrBlocks:
+    """Return a result whose first block, which is often its only one, has been computed by the calling thread."""
+    if isinstance(result, dict):
+        return result
+    return chain(list(islice(result, 1)), result)
+
+
 class PassRunner:
     """Runs passes on columns that this process holds. Each method is described at the function of that name."""
 
@@ -55,7 +63,7 @@ class PassRunner:
         return next((result for result in self.each(function, slices) if result is not None), None)
 
     def gathered(self, make: Callable[[Any], BlockOrBlocks], slices: Sequence[Any]) -> Arrays:
-        return collect(flattened(self.each(make, slices)))
+        return collect(flattened(self.each(lambda block: _begun(make(block)), slices)))
 
     def exchanged(
         self, divide: Divide, pieces: Sequence[slice], finish: Callable[[Arrays], Arrays], count: int

@@ -74,6 +74,12 @@ def threads(jobs: int | None) -> Iterator[Executor]:
         pool.shutdown(cancel_futures=True)
 
 
+def on_all_cores(function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+    """Yield ``function(item)`` for each item in order, while the next few are computed on other threads."""
+    with threads(None) as executor:
+        yield from executor.map(function, items)
+
+
 def interruptibly(task: Task) -> Any:
     """Run a task on another thread, and return its result.
 

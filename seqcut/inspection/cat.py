@@ -7,6 +7,7 @@ from typing import Any
 
 from seqcut.arrays import Arrays, blocks
 from seqcut.arrow import strings, to_arrow
+from seqcut.engine.threads import on_all_cores
 from seqcut.load import texts
 from seqcut.load.exported import open_any
 from seqcut.load.opened import OpenedDataset
@@ -69,7 +70,8 @@ def _cells_in_a_sample(opened: OpenedDataset) -> int:
 
 def _jsonl_bytes(opened: OpenedDataset, parts: Iterator[Arrays]) -> Iterator[bytes]:
     ids = strings(map(json.dumps, opened.manifest.ids))
-    for block in parts:
+
+    def lines(block: Arrays) -> bytes:
         fields: list[Any] = []
         for name, array in block.items():
             cells = texts.number_cells(array, "null")
@@ -79,12 +81,16 @@ def _jsonl_bytes(opened: OpenedDataset, parts: Iterator[Arrays]) -> Iterator[byt
             fields += [f'{before}"{name}":', cells]
         if "series" in block:
             fields += [',"id":', ids.take(to_arrow(block["series"]))]
-        yield texts.lines(texts.joined([*fields, "}"]))
+        return texts.lines(texts.joined([*fields, "}"]))
+
+    return on_all_cores(lines, parts)
 
 
 def _csv_bytes(opened: OpenedDataset, parts: Iterator[Arrays]) -> Iterator[bytes]:
     ids = texts.csv_cells(opened.manifest.ids)
-    for number, block in enumerate(parts):
+
+    def lines(numbered: tuple[int, Arrays]) -> bytes:
+        number, block = numbered
         # Arrays with one value per window come first.
         arrays = dict(sorted(block.items(), key=lambda item: item[1].ndim > 1))
         header = []
@@ -97,7 +103,9 @@ def _csv_bytes(opened: OpenedDataset, parts: Iterator[Arrays]) -> Iterator[bytes
             if number == 0:
                 header += _column_names(opened, name, array.shape[1:])
         header_line = texts.csv_line(header) if number == 0 else b""
-        yield header_line + texts.lines(texts.joined(cells, ","))
+        return header_line + texts.lines(texts.joined(cells, ","))
+
+    return on_all_cores(lines, enumerate(parts))
 
 
 def _column_names(opened: OpenedDataset, name: str, shape: tuple[int, ...]) -> list[str]:

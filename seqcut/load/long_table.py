@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from seqcut.arrays import Array, Arrays
 from seqcut.arrow import strings, to_arrow, whole
+from seqcut.engine.threads import on_all_cores
 from seqcut.load import texts
 from seqcut.load.opened import OpenedDataset
 from seqcut.time import zones
@@ -65,8 +66,10 @@ class Listing:
         """Return each code's index among the column's words. A missing code gets the index after the last word."""
         return np.where(array >= 0, array, len(self.words[name])).astype(np.int64).ravel()
 
-    def _text_blocks(self, format_word: Callable[[str], str], absent: str, quoted: bool) -> Iterator[dict[str, Any]]:
-        """Yield each block as columns of text.
+    def _as_text(
+        self, format_word: Callable[[str], str], absent: str, quoted: bool
+    ) -> Callable[[Arrays], dict[str, Any]]:
+        """Return a function that turns a block into columns of text.
 
         ``format_word`` turns a word into the text of a cell, ``absent`` is the text of a missing value, and ``quoted``
         says whether dates are put in quotes.
@@ -81,29 +84,41 @@ class Listing:
             is_dates = array.dtype.kind == "M"
             if name not in self.times and not is_dates:
                 return texts.number_cells(array, absent)
-            distinct, which = np.unique(array, return_inverse=True)
             if is_dates:
+                distinct, which = np.unique(array, return_inverse=True)
                 written = time_text(distinct.view(np.int64), None, Step("wall", step.nominal))
             else:
-                written = time_text(rows["time"][distinct], rows.offsets(distinct), step)
-            text = pa.array(written).take(to_arrow(which))
+                # Without offsets, the rows that share a time share their text.
+                keys = array if "utc_offset" in rows else rows["time"][array]
+                _, firsts, which = np.unique(keys, return_index=True, return_inverse=True)
+                written = time_text(rows["time"][array[firsts]], rows.offsets(array[firsts]), step)
+            text = strings(written.tolist()).take(to_arrow(which))
             if quoted and (is_dates or step.unit != "count"):
                 return texts.joined(['"', text, '"'])
             return text
 
-        return ({name: cells(name, array) for name, array in block.items()} for block in self.blocks())
+        return lambda block: {name: cells(name, array.ravel()) for name, array in block.items()}
 
     def csv(self) -> Iterator[bytes]:
         """Yield the lines of a CSV file."""
-        for number, block in enumerate(self._text_blocks(texts.csv_cell, "", quoted=False)):
-            lines = texts.lines(texts.joined(list(block.values()), ","))
-            yield lines if number else texts.csv_line(block) + lines
+        as_text = self._as_text(texts.csv_cell, "", quoted=False)
+
+        def lines(numbered: tuple[int, Arrays]) -> bytes:
+            number, block = numbered
+            header = b"" if number else texts.csv_line(block)
+            return header + texts.lines(texts.joined(list(as_text(block).values()), ","))
+
+        return on_all_cores(lines, enumerate(self.blocks()))
 
     def jsonl(self) -> Iterator[bytes]:
         """Yield a line of JSON for each row."""
-        for block in self._text_blocks(json.dumps, "null", quoted=True):
-            pairs = [texts.joined([f"{json.dumps(name)}:", cells]) for name, cells in block.items()]
-            yield texts.lines(texts.joined(["{", texts.joined(pairs, ","), "}"]))
+        as_text = self._as_text(json.dumps, "null", quoted=True)
+
+        def lines(block: Arrays) -> bytes:
+            pairs = [texts.joined([f"{json.dumps(name)}:", cells]) for name, cells in as_text(block).items()]
+            return texts.lines(texts.joined(["{", texts.joined(pairs, ","), "}"]))
+
+        return on_all_cores(lines, self.blocks())
 
     def arrow(self) -> Iterator[bytes]:
         """Yield an Arrow IPC stream."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqcut.arrays import Arrays, blocks, stretch_of
+from seqcut.arrays import Arrays, blocks, stretch_of_each
 from seqcut.engine import passes
 from seqcut.engine.blocks import numbers
 from seqcut.engine.lazy import LazyArray
@@ -135,13 +135,13 @@ def stored_table(opened: OpenedDataset, roles: Roles, known_series: int) -> Tabl
         columns = {
             "origin": row_numbers + 1,
             "time": np.array(rows["time"][block]),
-            "series": stretch_of(edges, row_numbers).astype(np.int32),
+            "series": stretch_of_each(edges, block).astype(np.int32),
         }
-        columns["values"] = stored.cells(list(map(header, roles.values)), row_numbers)
+        columns["values"] = stored.cells(list(map(header, roles.values)), block)
         if "utc_offset" in rows:
             columns["offset"] = np.array(rows["utc_offset"][block])
         return columns | {
-            name: stored.cells([MARK + name], row_numbers)[:, 0].astype(kind)
+            name: stored.cells([MARK + name], block)[:, 0].astype(kind)
             for name, kind in mark_types.items()
             if MARK + name in stored.names
         }

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from seqcut.arrays import Array, Arrays, bisect, blocks, stretch_of
+from seqcut.arrays import Array, Arrays, bisect, blocks, stretch_of_each
 from seqcut.files.names import header
 from seqcut.ingest.steps.clean.moment import instant_of
 from seqcut.load.columns import DatasetRows, StoredColumn
@@ -95,15 +95,18 @@ class _Rows:
         kept = [number for number, name in enumerate(manifest.splits) if name in (self._wanted or ())]
         for block in blocks(len(self._real["time"]), len(self._columns)):
             rows = np.arange(block.start, block.stop)
-            series = stretch_of(self._dataset.firsts, rows)
+            series = stretch_of_each(self._dataset.firsts, block)
             split = np.full(len(rows), -1)
             for number, (first, stop) in enumerate(self._dataset.spans.values()):
                 split[(rows >= first[series]) & (rows < stop[series])] = number
             keep = slice(None) if self._wanted is None else np.isin(split, kept)
             rows, series, split = rows[keep], series[keep], split[keep]
+            wanted = block if len(rows) == block.stop - block.start else rows
             if len(rows):
                 arrays = {
-                    array: self._real[array].take(series if array == "static" else rows, axis=0)
+                    array: self._real[array].take(series, axis=0)
+                    if array == "static"
+                    else np.array(self._real[array][wanted])
                     for array in {column.array for column in self._columns.values()}
                 }
                 columns = {

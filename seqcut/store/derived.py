@@ -11,8 +11,8 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from seqcut.arrays import Array, stretch_of
-from seqcut.engine.blocks import RowSelector, numbers
+from seqcut.arrays import Array, stretch_of, stretch_of_each
+from seqcut.engine.blocks import RowSelector
 from seqcut.engine.lazy import LazyArray, Parts
 from seqcut.engine.threads import threads
 from seqcut.files.folder import Folder
@@ -121,7 +121,7 @@ class _Formulas:
         def scaled(rows: RowSelector) -> Array:
             entries: Array = np.zeros(1, np.int64)
             if len(centers) > 1:
-                entries = stretch_of(firsts, numbers(rows) if isinstance(rows, slice) else rows)
+                entries = stretch_of_each(firsts, rows) if isinstance(rows, slice) else stretch_of(firsts, rows)
             cells = self.table.columns(headers, rows) - centers.T.take(entries, axis=1)
             cells /= scales.T.take(entries, axis=1)
             return cells.T

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqcut.arrays import Array, blocks, changes, stretch_of
+from seqcut.arrays import Array, blocks, changes, stretch_of_each
 from seqcut.engine import passes
 from seqcut.ingest.guess.wild_values import FEWEST_REPEATS, WildValue, find_wild_values
 from seqcut.load.columns import StoredColumn
@@ -49,7 +49,7 @@ def sentinel(column: StoredColumn) -> Iterator[Finding]:
     parts = blocks(len(dataset.rows["time"]))
 
     def read(part: slice) -> tuple[Array, Array]:
-        return column.cells(part)[:, None], stretch_of(dataset.firsts, np.arange(part.start, part.stop))
+        return column.cells(part)[:, None], stretch_of_each(dataset.firsts, part)
 
     def first_row_of(wild: WildValue) -> int:
         def holds(part: slice) -> Array:

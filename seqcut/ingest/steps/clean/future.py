@@ -137,6 +137,8 @@ def _cut_before_the_moment(table: LongTable, moment_rows: Array, groups: Array) 
 
 def _cut_at(table: LongTable, stops: Array) -> LongTable:
     """Return the table in which each series ends just before its row in ``stops``."""
+    if np.array_equal(stops, table.series_edges()[1:]):
+        return table
     return table.where(lambda block: numbers(block) < stops[table.series[block]])
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from seqcut.arrays import Array, Arrays, blocks, offsets, stretch_of
+from seqcut.arrays import Array, Arrays, blocks, offsets, stretch_of_each
 from seqcut.engine import passes
 from seqcut.engine.blocks import numbers, opens, rows_of
 from seqcut.ingest.guess import spacing
@@ -230,7 +230,7 @@ def with_rows_inserted(
         edges = offsets(rows_to_add(part) + 1)
         for output in blocks(int(edges[-1]), table.values.shape[1]):
             places = numbers(output)
-            source = stretch_of(edges, places)
+            source = stretch_of_each(edges, output)
             block = rows_of(original.columns(), source)
             steps = places - edges[source]
             new = np.flatnonzero(steps)

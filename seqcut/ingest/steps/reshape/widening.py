@@ -4,7 +4,6 @@ Until then the words that hold numbers share one column, so that a row costs the
 """
 
 from collections.abc import Iterator
-from itertools import chain, islice
 
 import numpy as np
 
@@ -28,10 +27,8 @@ def widened(table: LongTable, shared: SharedColumn, keeps_files_apart: bool) -> 
     rows = LongTable(**sort(table.columns(), ["series", "time"]))
 
     def of_block(block: slice) -> Iterator[Arrays]:
-        part = rows_of_whole_timestamps(rows, block)
-        wide_blocks = _merged(rows[part], shared, keeps_files_apart) if part else iter(())
-        # The first is made at once, and so by the thread that has this task. It is usually the only one.
-        return chain(list(islice(wide_blocks, 1)), wide_blocks)
+        if part := rows_of_whole_timestamps(rows, block):
+            yield from _merged(rows[part], shared, keeps_files_apart)
 
     return LongTable(**sort(passes.gathered(of_block, rows.blocks()), ["origin"]))
 
