@@ -2,13 +2,15 @@
 
 import statistics
 import sys
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from inputs import converted, divided, generated, measurements, with_holes
-from measuring import Cost, medians, process, row, speed
+from measuring import FLOOR, medians, process, row, speed
+
+if TYPE_CHECKING:
+    from run import Suite
 
 SCRIPT = Path(__file__).with_name("everyday_script.py")
 
@@ -39,14 +41,20 @@ def jobs(folder: Path, shrink: int) -> list[Job]:
     ]
 
 
-def run(folder: Path, fresh: Callable[[], Path], split: Callable[..., Cost], shrink: int, repeats: int) -> None:
-    ratios = []
-    for job in jobs(folder, shrink):
+def run(suite: "Suite") -> None:
+    ratios, limits = [], []
+    for job in jobs(suite.folder, suite.shrink):
+        ours = partial(suite.split, job.source, "--no-shards", "--marks=none", *job.flags.split())
+        ours()
+        size = suite.written()
         costs = medians(
-            repeats,
-            ours=partial(split, job.source, "--no-shards", "--marks=none", *job.flags.split()),
-            script=lambda job=job: process(sys.executable, SCRIPT, job.name, job.source, fresh() / "rows.npy"),
+            suite.many,
+            ours=ours,
+            script=lambda job=job: process(sys.executable, SCRIPT, job.name, job.source, suite.fresh() / "rows.npy"),
+            floor=lambda job=job, size=size: suite.floor(job.source, suite.fresh(), size),
         )
-        speed(job.work, costs["ours"], costs["script"], "a Polars script", 0.6)
+        speed(job.work, costs["ours"], costs["script"], "a Polars script", 0.6, (FLOOR, costs["floor"]))
         ratios.append(costs["script"].seconds / costs["ours"].seconds)
-    row("the geometric mean of those nine", "", "", statistics.geometric_mean(ratios), 0.8)
+        limits.append(costs["script"].seconds / costs["floor"].seconds)
+    limit = f"{FLOOR}: a ratio of {statistics.geometric_mean(limits):.2f}"
+    row("the geometric mean of those nine", "", "", statistics.geometric_mean(ratios), 0.8, limit)

@@ -1,16 +1,16 @@
-"""The least that any split has to do: ``floor_script.py [INPUT.csv [OUT BYTES]]``.
+"""The least that any split has to do: ``floor_script.py [INPUT [OUT BYTES]]``.
 
 It imports what seqcut cannot do without, lets Arrow parse the input, and writes, hashes and syncs so many bytes.
 """
 
 import hashlib
+import importlib
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-import pyarrow.compute
 import pyarrow.csv
 import typer  # noqa: F401
 import xxhash
@@ -23,7 +23,7 @@ def write_and_hash(path: Path, size: int) -> None:
         for number, first in enumerate(range(0, size, len(piece)), 1):
             digest.update(part := piece[: size - first])
             file.write(part)
-            # The disk is kept busy meanwhile, as seqcut keeps it.
+            # The disk is kept busy meanwhile.
             if number % 16 == 0 and (sync is None or sync.done()):
                 sync = helper.submit(os.fsync, file.fileno())
         file.flush()
@@ -35,10 +35,28 @@ def write_all(folder: Path, sizes: list[int]) -> None:
         list(pool.map(write_and_hash, (folder / str(number) for number in range(len(sizes))), sizes))
 
 
+def parse(path: Path) -> None:
+    """Let Arrow parse a file on all cores, with no look at its cells."""
+    if path.suffix == ".parquet":
+        importlib.import_module("pyarrow.parquet").ParquetFile(path).read()
+    elif path.suffix == ".jsonl":
+        importlib.import_module("pyarrow.json").read_json(path)
+    else:
+        pyarrow.csv.read_csv(path, pyarrow.csv.ReadOptions(block_size=1 << 23))
+
+
+def hash_all(paths: list[Path]) -> None:
+    for path in paths:
+        with open(path, "rb") as file:
+            hashlib.file_digest(file, xxhash.xxh3_128)
+
+
 if __name__ == "__main__" and sys.argv[1:]:
-    with ThreadPoolExecutor(1) as beside, open(sys.argv[1], "rb") as source:
-        hashed = beside.submit(hashlib.file_digest, source, xxhash.xxh3_128)
-        pyarrow.csv.read_csv(sys.argv[1])
+    source = Path(sys.argv[1])
+    files = sorted(source.iterdir()) if source.is_dir() else [source]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        hashed = pool.submit(hash_all, files)
+        list(pool.map(parse, files))
         hashed.result()
     if sys.argv[2:]:
         write_all(Path(sys.argv[2]), [int(sys.argv[3]) // 8] * 8)

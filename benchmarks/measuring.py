@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+FLOOR = "bare parse and write"
 SEQCUT = [str(Path(sys.executable).with_name("seqcut"))]
 
 

@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 import xxhash
 from floor_script import write_all
 from inputs import divided, generated, respelled, retail
-from measuring import SEQCUT, Cost, call, medians, memory, process, speed
+from measuring import FLOOR, SEQCUT, Cost, call, medians, memory, process, speed
 
 import seqcut
 from seqcut.messages import notices as report
@@ -25,7 +25,6 @@ from seqcut.messages import notices as report
 HERE = Path(__file__).parent
 FARM = HERE.parent / "sample_data/farm.csv"
 WINDOWS = ["--steps", 24, "--predict", 24]
-FLOOR = "bare parse and write"
 QUICK_PARQUET = {"compression": "none", "use_dictionary": False, "write_statistics": False}
 READ_ALL = "import glob, sys, pandas; pandas.concat(map(pandas.read_csv, glob.glob(sys.argv[1] + '/*')))"
 
@@ -96,7 +95,7 @@ class Suite:
     def everyday(self) -> None:
         import everyday
 
-        everyday.run(self.folder, self.fresh, self.split, self.shrink, self.many)
+        everyday.run(self)
 
     def commands(self) -> None:
         import commands
