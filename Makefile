@@ -3,10 +3,10 @@ VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALL := $(BIN)/pip install --quiet --constraint constraints/test.txt
 PYTEST := -m pytest -n auto --maxprocesses 4
-QUICK := $(PYTEST) -m "not slow and not framework" --ignore tests/laws
+QUICK := $(PYTEST) -m "not slow and not lengthy and not framework" --ignore tests/laws
 COMPILE := $(BIN)/uv pip compile --quiet --upgrade --no-header --no-annotate --python-version 3.11 pyproject.toml
 
-.PHONY: demo quick test laws laws-long test-lowest test-newest test-peers constraints lint format bench bench-peers pictures
+.PHONY: demo quick test test-lengthy docs laws laws-long test-lowest test-newest test-peers constraints lint format bench bench-peers pictures
 
 demo: $(VENV)/installed
 	$(BIN)/seqcut split sample_data/farm.csv --steps 24 --predict 24
@@ -15,7 +15,10 @@ quick: $(VENV)/installed-for-quick
 	$(BIN)/python $(QUICK)
 
 test: laws
-	$(BIN)/python $(PYTEST) --ignore tests/laws
+	$(BIN)/python $(PYTEST) -m "not lengthy" --ignore tests/laws
+
+test-lengthy: $(VENV)/installed-for-tests
+	$(BIN)/python $(PYTEST) -m "lengthy and not peers" --ignore tests/laws
 
 laws: $(VENV)/installed-for-tests
 	$(BIN)/python $(PYTEST) tests/laws

@@ -10,9 +10,9 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import click  # noqa: F401
 import numpy as np
 import pyarrow.csv
-import typer  # noqa: F401
 import xxhash
 
 

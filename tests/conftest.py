@@ -19,6 +19,7 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 
 # These import a framework at their top, so they are not even collected where their mark is deselected.
 FRAMEWORKS = ("frameworks", "test_running.py", "test_cluster.py", "test_docs.py", "test_examples.py", "test_install.py")
+LENGTHY = ("test_cluster.py", "test_examples.py")
 
 
 def pytest_ignore_collect(collection_path, config):
@@ -30,6 +31,8 @@ def pytest_ignore_collect(collection_path, config):
 def pytest_itemcollected(item):
     if item.path.name in FRAMEWORKS or item.path.parent.name in FRAMEWORKS:
         item.add_marker("framework")
+    if item.path.name in LENGTHY:
+        item.add_marker("lengthy")
     if hasattr(item, "callspec") and item.callspec.params.get("seed", 0) >= 2:
         item.add_marker("slow")
 

@@ -1,4 +1,4 @@
-"""Datasets of formats 2 to 5 as they were first written. Neither they nor their values may ever be regenerated."""
+"""Datasets of formats 2 to 6 as they were first written. Neither they nor their values may ever be regenerated."""
 
 import json
 import shutil
@@ -15,6 +15,7 @@ KINDS = {
     3: ["parts", "padded", "labelled"],
     4: ["known", "panel", "hidden", "each"],
     5: ["plain", "anchored", "table", "panel"],
+    6: ["plain", "derived"],
 }
 
 

@@ -153,6 +153,7 @@ def test_the_m4_files_as_they_are_give_the_published_scores(cli):
 @pytest.mark.slow
 @pytest.mark.framework
 @pytest.mark.parametrize("script", ["defaults.py", "stress.py", "libraries.py"])
+@pytest.mark.lengthy
 def test_the_listed_faults_are_mended(script):
     command = [sys.executable, shared(f"cases/{script}"), Path(sys.executable).with_name("seqcut")]
     done = subprocess.run(command, capture_output=True, text=True)

@@ -2,27 +2,31 @@
 
 from typing import Annotated, Any
 
-import typer
-
 from seqcut.cli import console, flags, summary
 from seqcut.options.split import APPLY_OPTIONS
 
 EXAMPLES = ("seqcut apply farm.seqcut farm.csv --last -o tomorrow.seqcut",)
 
 
-@flags.taking(APPLY_OPTIONS)
+@flags.taking(APPLY_OPTIONS, out="The folder or URL to write. Required.")
 def command(
-    dataset: flags.DatasetPath,
+    dataset: flags.DatasetOrRecipe,
     inputs: flags.InputPaths,
     *,
-    last: Annotated[bool, typer.Option("--last", help="One window per series, to forecast beyond its end.")] = False,
+    last: Annotated[
+        bool, flags.option("--last", help="Cut one window for each series, to forecast beyond its end.")
+    ] = False,
     since: Annotated[
-        str | None, typer.Option("--from", metavar="TIME", help="Only the windows that forecast from this moment on.")
+        str | None,
+        flags.option("--from", metavar="TIME", help="Keep only the windows that forecast from this time on."),
     ] = None,
-    at: Annotated[str | None, typer.Option(metavar="TIME", help="One window per series, as it was known then.")] = None,
+    at: Annotated[
+        str | None,
+        flags.option(metavar="TIME", help="Cut one window for each series, from what was known at this time."),
+    ] = None,
     **given: Any,
 ) -> None:
-    """Put new data through a dataset's columns, scaler and options, as one test split."""
+    """Prepare new rows as a dataset's own were prepared. The result has one split, test."""
     from seqcut.load.exported import open_any
     from seqcut.make.apply import apply
 

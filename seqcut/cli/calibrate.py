@@ -2,8 +2,6 @@
 
 from typing import Annotated, Any
 
-import typer
-
 from seqcut.cli import console, flags, predictions
 from seqcut.messages.errors import UsageError
 
@@ -15,13 +13,18 @@ def command(
     dataset: flags.DatasetPath,
     file: predictions.File,
     level: Annotated[
-        str, typer.Option(metavar="PERCENTS", help="How much the intervals are to hold. Default: 80,95.")
+        str,
+        flags.option(
+            metavar="PERCENTS", help="The share of the actual values that each interval should hold. Default: 80,95."
+        ),
     ] = "80,95",
-    out: Annotated[str, typer.Option("--out", "-o", metavar="FILE", help="Default: bands.json.")] = "bands.json",
+    out: Annotated[
+        str, flags.option("--out", "-o", metavar="FILE", help="The file to write. Default: bands.json.")
+    ] = "bands.json",
     force: flags.Force = False,
     **given: Any,
 ) -> None:
-    """Make intervals from a forecaster's errors on val."""
+    """Make prediction intervals from a model's errors on val."""
     from seqcut.load.exported import open_any
     from seqcut.load.folds import holds_folds
     from seqcut.scoring.calibrate import write_bands

@@ -2,8 +2,6 @@
 
 from typing import Annotated
 
-import typer
-
 from seqcut.cli import console, flags
 
 EXAMPLES = (
@@ -14,21 +12,32 @@ EXAMPLES = (
 
 def command(
     dataset: flags.DatasetPath,
-    split: Annotated[str | None, typer.Option(metavar="NAME", help="train (default), val or test.")] = None,
-    epoch: Annotated[int, typer.Option(metavar="N", help="The training epoch. Default: 0.")] = 0,
-    to: Annotated[str, typer.Option(metavar="NAME", help="jsonl (default), csv or arrow (an IPC stream).")] = "jsonl",
-    unscaled: Annotated[bool, typer.Option("--unscaled", help="In original units.")] = False,
+    split: Annotated[
+        str | None, flags.option(metavar="NAME", help="Which split to print: train (default), val or test.")
+    ] = None,
+    epoch: Annotated[int, flags.option(metavar="N", help="The training epoch. Default: 0.")] = 0,
+    to: Annotated[
+        str, flags.option(metavar="NAME", help="The format: jsonl (default), csv or arrow (an IPC stream).")
+    ] = "jsonl",
+    unscaled: Annotated[bool, flags.option("--unscaled", help="Print the values in original units.")] = False,
     rows: Annotated[
-        bool, typer.Option("--rows", help="Not windows, but the cleaned rows of all splits, or of one.")
+        bool, flags.option("--rows", help="Print the cleaned rows in place of windows: all, or those of --split.")
     ] = False,
     contexts: Annotated[
-        bool, typer.Option("--contexts", help="The inputs of each window (default: of test) as a long table.")
+        bool,
+        flags.option(
+            "--contexts", help="Print the inputs of each window as a long table. The default split is then test."
+        ),
     ] = False,
     as_of: Annotated[
-        str | None, typer.Option(metavar="TIME", help="With --rows: the values as they were known then, or latest.")
+        str | None,
+        flags.option(
+            metavar="TIME",
+            help="With --rows, print the values as they were known then. latest gives their last versions.",
+        ),
     ] = None,
 ) -> None:
-    """Stream a split's windows, or the rows, to stdout."""
+    """Print the windows of a split, or the cleaned rows."""
     from seqcut.inspection.cat import cat
 
     with console.reporting(quiet=True):

@@ -2,8 +2,6 @@
 
 from typing import Annotated
 
-import typer
-
 from seqcut.cli import console, flags
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.locations import without_secrets
@@ -16,11 +14,14 @@ def command(
     dataset: flags.DatasetPath,
     ignore: Annotated[
         list[str] | None,
-        typer.Option(metavar="KIND[:COLUMN]", help="Accept sentinel, stuck, drift, leak or unseen. Repeatable."),
+        flags.option(
+            metavar="KIND[:COLUMN]",
+            help="Accept the findings of one kind: sentinel, stuck, drift, leak or unseen. Repeatable.",
+        ),
     ] = None,
     as_json: flags.AsJson = False,
 ) -> None:
-    """Look for sentinels, stuck readings, drift, leaks and unseen categories."""
+    """Look for faults in a dataset's values: codes such as -999, stuck sensors, drift, leaks and new categories."""
     from seqcut.api import open
 
     with console.reporting():

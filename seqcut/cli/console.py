@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, TextIO
 
-import typer
+import click
 
 from seqcut.files import streams
 from seqcut.messages import notices
@@ -24,7 +24,7 @@ def styled(text: str, stream: TextIO, colour: str | None = None) -> str:
     """Return the text in bold and in any ``colour``, or unchanged if the stream is no colour terminal."""
     coloured = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     if coloured:
-        return typer.style(text, fg=colour, bold=True)
+        return click.style(text, fg=colour, bold=True)
     return text
 
 

@@ -2,8 +2,6 @@
 
 from typing import Annotated
 
-import typer
-
 from seqcut.cli import console, flags
 
 EXAMPLES = ("seqcut export farm.seqcut -o recipe.json",)
@@ -11,10 +9,10 @@ EXAMPLES = ("seqcut export farm.seqcut -o recipe.json",)
 
 def command(
     dataset: flags.DatasetPath,
-    out: Annotated[str, typer.Option("--out", "-o", metavar="FILE.json", help="The file to write.")],
+    out: Annotated[str, flags.option("--out", "-o", metavar="FILE.json", help="The file to write.")],
     force: flags.Force = False,
 ) -> None:
-    """Write a dataset's recipe as one file, which can apply and invert but holds no rows."""
+    """Write all that apply needs as one small file, the recipe. It holds none of the rows."""
     from seqcut.load.exported import open_any
     from seqcut.make.export import export
 

@@ -6,8 +6,6 @@ import sys
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any
 
-import typer
-
 from seqcut.cli import console, flags, summary
 from seqcut.messages.errors import UsageError
 from seqcut.messages.locations import without_secrets
@@ -21,11 +19,13 @@ _LISTED_COLUMNS = 40
 
 @flags.taking(INSPECT_OPTIONS)
 def command(
-    paths: Annotated[list[str], typer.Argument(metavar="DIR|INPUT...", help="A dataset, or what split would read.")],
+    paths: Annotated[list[str], flags.argument(metavar="DIR|INPUT...", help="A dataset, or what split would read.")],
     *,
-    plot: Annotated[str | None, typer.Option(metavar="FILE.png", help="Draw the splits, gaps and windows.")] = None,
-    column: Annotated[str | None, typer.Option(metavar="COL", help="The column that --plot draws.")] = None,
-    series: Annotated[str | None, typer.Option(metavar="ID", help="The series that --plot draws.")] = None,
+    plot: Annotated[
+        str | None, flags.option(metavar="FILE.png", help="Also save a picture of the splits, gaps and windows.")
+    ] = None,
+    column: Annotated[str | None, flags.option(metavar="COL", help="The column that --plot draws.")] = None,
+    series: Annotated[str | None, flags.option(metavar="ID", help="The series that --plot draws.")] = None,
     force: flags.ForcePlot = False,
     as_json: flags.AsJson = False,
     **given: Any,

@@ -10,19 +10,19 @@ from functools import cache
 from importlib import import_module
 from typing import Annotated, Any
 
-import typer
+import click
 
 from seqcut.cli import console, flags
-from seqcut.cli.help import Command, Group
+from seqcut.cli.help import Command
 from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.messages.locations import without_secrets
-from seqcut.messages.wording import flag_name
+from seqcut.messages.wording import flag_name, quote
 from seqcut.options.conflicts import table_option
 from seqcut.options.split import FLAGS
 from seqcut.options.values import OTHER_NAMES
 from seqcut.version import __version__
 
-_COMMANDS = (
+COMMANDS = (
     "split",
     "recut",
     "inspect",
@@ -38,36 +38,52 @@ _COMMANDS = (
 )
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        console.result(f"seqcut {__version__}")
-        raise typer.Exit
+_EXAMPLES = "seqcut inspect farm.csv", "seqcut split farm.csv --steps 24 --predict 24"
+_COMPLETION_VARIABLE = "_SEQCUT_COMPLETE"
 
 
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
-    ] = False,
-) -> None:
-    """Cut a time series into training windows that do not leak, cross gaps or go missing."""
+def _print_version(_: click.Context) -> None:
+    console.result(f"seqcut {__version__}")
+
+
+def _print_completion(context: click.Context) -> None:
+    """Print the script with which the user's shell completes commands and flags."""
+    from click.shell_completion import get_completion_class
+
+    shell = os.path.basename(os.environ.get("SHELL", ""))
+    if not (completion := get_completion_class(shell)):
+        raise UsageError(f"there is no completion for the shell {quote(shell)}", "set SHELL to bash, zsh or fish")
+    console.result(completion(context.command, {}, "seqcut", _COMPLETION_VARIABLE).source())
+
+
+_Version = Annotated[bool, flags.option(help="Print the version.")._replace(action=_print_version)]
+_Completion = Annotated[
+    bool,
+    flags.option(help="Print a script that makes bash, zsh or fish complete the flags.")._replace(
+        action=_print_completion
+    ),
+]
+
+
+def _root(version: _Version = False, show_completion: _Completion = False) -> None:
+    """Cut time series into training windows that do not leak or cross gaps, and score the forecasts."""
 
 
 @cache
-def _program() -> Any:
-    """Return the parser for all commands. A command imports its heavy dependencies only when it runs."""
-    modules = {name: import_module(f"seqcut.cli.{name}") for name in _COMMANDS}
-    app = typer.Typer(
-        cls=Group,
-        epilog="\n".join(modules[name].EXAMPLES[0] for name in ("inspect", "split")),
-        rich_markup_mode=None,
-        context_settings={"help_option_names": ["--help", "-h"]},
-        pretty_exceptions_enable=False,
-        suggest_commands=False,
-    )
-    app.callback()(_root)
-    for name, module in modules.items():
-        app.command(name, cls=Command, epilog="\n".join(module.EXAMPLES))(flags.for_typer(module.command))
-    return typer.main.get_command(app)
+def command(name: str) -> Command:
+    """Return one command. It imports its heavy dependencies only when it runs."""
+    module = import_module(f"seqcut.cli.{name}")
+    return Command(name, module.command, module.EXAMPLES)
+
+
+class _Program(Command, click.Group):
+    """The group of all commands. Only the one that is asked for is built."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return command(cmd_name) if cmd_name in COMMANDS else None
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -76,32 +92,28 @@ def run(arguments: Sequence[str]) -> int:
     The status is 0 for success, 1 for bad data or a failed check, 2 for bad usage, and 130 after Ctrl-C.
     """
     try:
-        return _program()(list(arguments) or ["--help"], prog_name="seqcut", standalone_mode=False) or 0
+        program = _Program("seqcut", _root, _EXAMPLES)
+        return program.main(list(arguments) or ["--help"], "seqcut", _COMPLETION_VARIABLE, standalone_mode=False) or 0
     except SeqcutError as error:
         return _fail(error.message, error.hint, 2 if isinstance(error, UsageError) else 1)
-    except typer.TyperException as error:
+    except click.ClickException as error:
         refusal = _as_usage_error(error)
         return _fail(refusal.message, refusal.hint, 2)
     except MemoryError:
         return _fail("there is not enough memory", "lower --jobs, --batch-size or --shard-size", 1)
     except OSError as error:
         return _fail(error, "check the paths, and your access to them", 1)
-    except (KeyboardInterrupt, typer.Abort):
+    except (KeyboardInterrupt, click.Abort):
         return 130
-    except SystemExit as exit:
-        # typer exits with 1 when --help meets a closed pipe.
-        if isinstance(exit.__context__, BrokenPipeError):
-            return 0
-        raise
 
 
 def _as_usage_error(error: Any) -> UsageError:
-    """Convert one of typer's errors to a ``UsageError``. For an unknown flag, suggest the one most likely meant."""
+    """Convert one of click's errors to a ``UsageError``. For an unknown flag, suggest the one most likely meant."""
     context = getattr(error, "ctx", None)
     unknown = getattr(error, "option_name", None)
     see_help = f"see {context.command_path if context else 'seqcut'} --help"
     if error.format_message().startswith("No such command"):
-        return UsageError(error.format_message(), f"the commands are {', '.join(_COMMANDS)}")
+        return UsageError(error.format_message(), f"the commands are {', '.join(COMMANDS)}")
     if not (unknown and context):
         return UsageError(error.format_message(), see_help)
     name = unknown.lstrip("-").replace("-", "_")

@@ -6,22 +6,22 @@ Each public function is empty. Its signature declares a group of flags for ``fla
 from functools import partial
 from typing import Annotated, Any
 
-import typer
+from seqcut.cli import flags
 
 Files = Annotated[
     list[str] | None,
-    typer.Argument(
+    flags.argument(
         metavar="[FILE...]",
-        help="Tables or logs with a row for each forecast, or .npy arrays in the order of ds.arrays(split).",
+        help="The predictions: .npy arrays in the order of ds.arrays(split), or tables with a row for each forecast.",
     ),
 ]
 File = Annotated[
-    str, typer.Argument(metavar="FILE", help="One model's table or .npy array, or the name of a baseline.")
+    str, flags.argument(metavar="FILE", help="One model's table or .npy array, or the name of a baseline.")
 ]
 
 
 def _option(group: str, metavar: str | None, help: str, *spellings: str) -> Any:
-    return typer.Option(*spellings, metavar=metavar, help=help, rich_help_panel=group)
+    return flags.option(*spellings, metavar=metavar, help=help, group=group)
 
 
 _reading = partial(_option, "Predictions")
@@ -32,16 +32,24 @@ _logging = partial(_option, "Logs")
 def reading(
     *,
     units: Annotated[
-        str | None, _reading("NAME", "Arrays are scaled (default) or original, as tables always are.")
+        str | None,
+        _reading("NAME", "The units of arrays: scaled (default) or original. Tables are always in original units."),
     ] = None,
     quantiles: Annotated[
-        str | None, _reading("LEVELS", "Arrays are (n, H, T, Q), at levels such as 0.1,0.5,0.9.")
+        str | None, _reading("LEVELS", "The last axis of each array holds these quantiles, such as 0.1,0.5,0.9.")
     ] = None,
-    samples: Annotated[bool, _reading(None, "Arrays are (n, H, T, K) sample paths.", "--samples")] = False,
+    samples: Annotated[
+        bool, _reading(None, "The last axis of each array holds sampled forecasts.", "--samples")
+    ] = False,
     time_major: Annotated[
-        bool | None, _reading(None, "Whether arrays are (H, n, T).", "--time-major/--batch-major")
+        bool | None,
+        _reading(
+            None,
+            "Whether the forecast rows come before the windows in the axes of an array.",
+            "--time-major/--batch-major",
+        ),
     ] = None,
-    season: Annotated[int | None, _reading("N", "Rows in a season. Default: the dataset's.")] = None,
+    season: Annotated[int | None, _reading("N", "How many rows a season has. Default: as in the dataset.")] = None,
 ) -> None:
     """Declare the flags that say how to read predictions."""
 
@@ -49,10 +57,16 @@ def reading(
 def summing(
     *,
     total: Annotated[
-        list[str] | None, _reading("COLS", "Add the series up by id or static columns first, or all.")
+        list[str] | None,
+        _reading("COLS", "First add up the series that agree in these id or static columns. all adds up every series."),
     ] = None,
     cumulative: Annotated[
-        bool, _reading(None, "Make each step the sum of the steps up to it.", "--cumulative")
+        bool,
+        _reading(
+            None,
+            "First add each forecast row to those before it, as for the demand over the next days.",
+            "--cumulative",
+        ),
     ] = False,
 ) -> None:
     """Declare the flags that add forecasts up."""
@@ -61,12 +75,17 @@ def summing(
 def logging(
     *,
     actuals: Annotated[
-        list[str] | None, _logging("FILE", "Score logs of past forecasts against these rows. Repeatable.")
+        list[str] | None,
+        _logging("FILE", "The rows that have arrived. The predictions are then logs of past forecasts. Repeatable."),
     ] = None,
     join: Annotated[list[str] | None, _logging("FILE", "A table to join to those rows, as for apply.")] = None,
-    duplicates: Annotated[str | None, _logging("HOW", "Of rows with one time, take the first, last or mean.")] = None,
-    na: Annotated[list[str] | None, _logging("VALUE", "One more missing marker in those rows.")] = None,
-    not_na: Annotated[list[str] | None, _logging("VALUE", "A number there that is a real reading, or all.")] = None,
+    duplicates: Annotated[
+        str | None, _logging("HOW", "Where those rows share a time, take the first, the last or their mean.")
+    ] = None,
+    na: Annotated[list[str] | None, _logging("VALUE", "Take this text for a missing cell in those rows.")] = None,
+    not_na: Annotated[
+        list[str] | None, _logging("VALUE", "Accept a number such as -999 as a real reading in those rows.")
+    ] = None,
     tz: Annotated[str | None, _logging("ZONE", "The time zone of those rows.")] = None,
 ) -> None:
     """Declare the flags that give the actual rows for logs of forecasts."""
@@ -76,9 +95,15 @@ def gating(
     *,
     fail_above: Annotated[
         list[str] | None,
-        _scoring("METRIC=LIMIT", "Exit with 1 if a model scores above a number or a model. Repeatable."),
+        _scoring(
+            "METRIC=LIMIT",
+            "Exit with 1 if a score is above a number or that of another model, as in mae=seasonal. Repeatable.",
+        ),
     ] = None,
-    fail_below: Annotated[list[str] | None, _scoring("METRIC=LIMIT", "The same, where more is better.")] = None,
+    fail_below: Annotated[
+        list[str] | None,
+        _scoring("METRIC=LIMIT", "Exit with 1 if a score is below the limit, as in coverage_80=0.7. Repeatable."),
+    ] = None,
 ) -> None:
     """Declare the flags that make ``score`` fail a pipeline."""
 
@@ -91,26 +116,36 @@ def widening(
 
 def scoring(
     *,
-    metrics: Annotated[str | None, _scoring("NAMES", "Only these scores, such as mae,mse.")] = None,
+    metrics: Annotated[
+        str | None,
+        _scoring(
+            "NAMES", "The scores to give, such as mae,mape. Default: a few in the table, and all under --json and --to."
+        ),
+    ] = None,
     scaled: Annotated[
-        bool, _scoring(None, "Score in scaled units, as the long-horizon papers do.", "--scaled")
+        bool, _scoring(None, "Score in scaled units, as papers on long horizons do.", "--scaled")
     ] = False,
     by: Annotated[
         list[str] | None,
         _scoring(
-            "NAME", "Also by step, series, column, fold, cutoff, hour, weekday, or an id or static column. Repeatable."
+            "NAME",
+            "Add a line for each step, series, column, fold, cutoff, hour or weekday, or value of an id or static "
+            "column. Repeatable.",
         ),
     ] = None,
     worst: Annotated[int | None, _scoring("N", "Keep the N lines of --by with the highest MASE.")] = None,
     from_: Annotated[
-        str | None, _scoring("TIME", "Only the forecasts whose cutoff is at or after this.", "--from")
+        str | None, _scoring("TIME", "Score only the forecasts whose last input is at or after this time.", "--from")
     ] = None,
-    weight_by: Annotated[str | None, _scoring("COL", "Weigh scaled errors by this column's last H rows.")] = None,
+    weight_by: Annotated[
+        str | None,
+        _scoring("COL", "Weigh each series' MASE and RMSSE by its recent sum of this column, such as revenue."),
+    ] = None,
     against: Annotated[
-        str | None, _scoring("MODEL", "Give each difference from this model, with a 95% interval.")
+        str | None, _scoring("MODEL", "Show how much each model differs from this one, with a 95% interval.")
     ] = None,
     threshold: Annotated[
-        str | None, _scoring("V", "V or more is an anomaly, or of two classes the positive one.")
+        str | None, _scoring("V", "Take a score of V or more for an anomaly, or for the positive one of two classes.")
     ] = None,
 ) -> None:
     """Declare the flags that say how to score predictions."""

@@ -2,8 +2,6 @@
 
 from typing import Annotated, Any
 
-import typer
-
 from seqcut.cli import console, flags, predictions
 
 EXAMPLES = ("seqcut report farm.seqcut", "seqcut report farm.seqcut predictions.npy forecast.csv -o models.html")
@@ -14,14 +12,17 @@ def command(
     dataset: flags.DatasetOrFolds,
     files: predictions.Files = None,
     split: flags.SplitName = "test",
-    out: Annotated[str, typer.Option("--out", "-o", metavar="FILE", help="Default: report.html.")] = "report.html",
+    out: Annotated[
+        str, flags.option("--out", "-o", metavar="FILE", help="The file to write. Default: report.html.")
+    ] = "report.html",
     series: Annotated[
-        list[str] | None, typer.Option(metavar="ID", help="Draw this series first, however many there are. Repeatable.")
+        list[str] | None,
+        flags.option(metavar="ID", help="Draw this series even if there are too many to draw all. Repeatable."),
     ] = None,
     force: flags.Force = False,
     **given: Any,
 ) -> None:
-    """Write one HTML page about the windows, and about any predictions."""
+    """Write one HTML page about a dataset, and about any predictions for it."""
     from seqcut.load.folds import open_all
     from seqcut.report.page import write_report
     from seqcut.scoring.request import ScoreOptions

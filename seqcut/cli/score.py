@@ -3,8 +3,6 @@
 import sys
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 from seqcut.cli import console, flags, predictions
 from seqcut.messages.errors import UsageError
 
@@ -32,14 +30,14 @@ def command(
     files: predictions.Files = None,
     split: flags.SplitName = "test",
     plot: Annotated[
-        str | None, typer.Option(metavar="FILE.png", help="Draw the forecasts, classes or anomalies.")
+        str | None, flags.option(metavar="FILE.png", help="Also save a picture of the forecasts, classes or anomalies.")
     ] = None,
     force: flags.ForcePlot = False,
-    to: Annotated[str | None, typer.Option(metavar="NAME", help="Print the table as markdown, latex or csv.")] = None,
+    to: Annotated[str | None, flags.option(metavar="NAME", help="Print all scores as markdown, latex or csv.")] = None,
     as_json: flags.AsJson = False,
     **given: Any,
 ) -> None:
-    """Score predictions and simple models, in original units."""
+    """Score predictions beside simple baselines, in original units."""
     from seqcut.charts.scores import score_and_plot
     from seqcut.load.folds import open_all
     from seqcut.scoring import gate, tables
@@ -60,14 +58,16 @@ def command(
     if as_json:
         console.result_json(scored.report)
     else:
-        console.result(write(scored) if write else _for_the_terminal(scored))
+        console.result(write(scored) if write else _for_the_terminal(scored, [limit.metric for limit in limits]))
     gate.fail_on(breaches)
 
 
-def _for_the_terminal(scored: "Scored") -> str:
+def _for_the_terminal(scored: "Scored", limited: list[str]) -> str:
+    """Return the table of the main scores and of those that are ``limited``, and any confusion matrices."""
     from seqcut.scoring import tables
 
-    rows, names = tables.table(scored, corner=scored.asked.split if scored.asked.actuals is None else "model")
+    corner = scored.asked.split if scored.asked.actuals is None else "model"
+    rows, names = tables.table(scored, corner, tables.main_metrics(scored, also=limited))
     parts = [console.table(rows, sys.stdout, right=range(names, len(rows[0])))]
     for name, scores in scored.report.items():
         if name != "majority" and 0 < len(scores.get("classes", ())) <= _SHOWN_CLASSES:

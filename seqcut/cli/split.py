@@ -2,8 +2,6 @@
 
 from typing import Annotated, Any
 
-import typer
-
 from seqcut.cli import console, flags, summary
 from seqcut.cli.help import show_common_flags
 from seqcut.options.split import FLAGS
@@ -15,9 +13,7 @@ EXAMPLES = (
 )
 
 
-_Brief = Annotated[
-    bool, typer.Option("-h", callback=show_common_flags, is_eager=True, help="Show only the common options.")
-]
+_Brief = Annotated[bool, flags.option("-h", help="Show only the common flags.")._replace(action=show_common_flags)]
 
 
 @flags.taking(FLAGS)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, TextIO
 
 from seqcut.cli import console
 from seqcut.messages.wording import counted, size_text, visible
-from seqcut.store.counts import counts_of_splits
+from seqcut.store.counts import counts_of_splits, share_of_an_epoch
 from seqcut.windows.array_specs import IMPUTE, LABEL_ROWS
 
 if TYPE_CHECKING:
@@ -86,6 +86,8 @@ def summary(name: str, manifest: "Manifest", stream: TextIO) -> str:
             splits, stream, right=[n for n, title in enumerate(splits[0]) if title not in ("split", "from", "to")]
         ),
     ]
+    if share := share_of_an_epoch(manifest):
+        parts.append(share)
     if tallies := [[name, _classes(split.classes)] for name, split in manifest.splits.items() if split.classes]:
         unit = "rows of windows" if manifest.design.task == LABEL_ROWS else "windows"
         parts.append(console.table([["split", f"{unit} by class"], *tallies], stream))

@@ -2,8 +2,6 @@
 
 from typing import Annotated
 
-import typer
-
 from seqcut.cli import console, flags
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.locations import without_secrets
@@ -13,11 +11,14 @@ EXAMPLES = ("seqcut verify farm.seqcut --deep",)
 
 
 def command(
-    dataset: flags.DatasetPath,
-    deep: Annotated[bool, typer.Option("--deep", help="Recut every window, and prove the splits apart.")] = False,
+    dataset: flags.DatasetOrRecipe,
+    deep: Annotated[
+        bool,
+        flags.option("--deep", help="Also cut every window again, and prove that no row is forecast in two splits."),
+    ] = False,
     as_json: flags.AsJson = False,
 ) -> None:
-    """Check a dataset's sizes, hashes, shapes and counts, or replay the probe of a recipe."""
+    """Check that a dataset's files are whole, or that a recipe gives the same numbers on this machine."""
     from seqcut.inspection.verify import verify_at
 
     with console.reporting():

@@ -6,11 +6,34 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar, dataclass_transform
 
 # The titles under which --help lists the options, in its order.
-WINDOWS, ORDER, BORDERS, COLUMNS = "Windows", "Order", "Splits", "Columns"
-SCALING, SERIES, CLEANING = "Scaling and marks", "Many series and labels", "Cleaning"
-SHAPING, READING, OUTPUT = "Making one long table", "Reading", "Output"
-KNOWLEDGE, TREES = "What was known when", "Trees and trends"
-TITLES = (WINDOWS, ORDER, BORDERS, COLUMNS, SCALING, TREES, SERIES, KNOWLEDGE, CLEANING, SHAPING, READING, OUTPUT)
+COLUMNS = "Columns"
+WINDOWS = "Windows"
+BORDERS = "Train, val and test"
+SCALING = "Scaling and time marks"
+CLEANING = "Gaps, missing cells and the time step"
+SERIES = "Labels, panels and groups"
+ORDER = "The order of training"
+TREES = "Trees and trends"
+KNOWLEDGE = "What was known when"
+SHAPING = "Making one long table"
+BUNDLES = "Options from elsewhere"
+OUTPUT = "Output"
+READING = "Reading the file (an error names these when they are needed)"
+TITLES = (
+    COLUMNS,
+    WINDOWS,
+    BORDERS,
+    SCALING,
+    CLEANING,
+    SERIES,
+    ORDER,
+    TREES,
+    KNOWLEDGE,
+    SHAPING,
+    BUNDLES,
+    OUTPUT,
+    READING,
+)
 
 Given = TypeVar("Given")
 Value = TypeVar("Value")

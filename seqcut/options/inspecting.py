@@ -5,5 +5,5 @@ from seqcut.options.split import FLAGS
 
 INSPECT_OPTIONS = (
     *(name for name, flag in FLAGS.items() if flag.group in (COLUMNS, SHAPING, READING)),
-    "id", "group", "label_column", "freq", "resample", "agg", "snap", "zero_fill", "tz", "duplicates", "as_of", "ahead",
+    "group", "label_column", "freq", "resample", "agg", "snap", "zero_fill", "tz", "duplicates", "as_of", "ahead",
 )  # fmt: skip

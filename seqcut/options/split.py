@@ -8,9 +8,9 @@ from seqcut.messages.locations import base_name
 from seqcut.options import phrases
 from seqcut.options.declare import (
     BORDERS,
+    BUNDLES,
     CLEANING,
     OUTPUT,
-    SCALING,
     Flag,
     MaybeCount,
     Switch,
@@ -113,15 +113,19 @@ class Options(Output, Reading, Cleaning, Scaling, Borders, Columns, Windows):
 class Execution:
     """How a job runs. None of it changes a byte of the output."""
 
-    out: Text = text(OUTPUT, "DIR", "Folder or URL to write. Default: the input's stem + .seqcut.")
-    force: Switch = switch(False, OUTPUT, "Replace another dataset in that folder.")
-    dry_run: Switch = switch(False, OUTPUT, "Report shapes, counts and bytes; write nothing.")
-    strict: Switch = switch(False, CLEANING, "Fail if gaps or missing cells cost a window, or a series has none.")
-    fail_on_warning: Switch = switch(False, OUTPUT, "Fail, with nothing written, where there would be a warning.")
-    jobs: MaybeCount = count(None, OUTPUT, "Threads. Default: the cores.", 1)
-    scheduler: Text = text(OUTPUT, "ADDRESS", "A Dask cluster; with --part-size it does the whole job.")
-    json: Switch = switch(False, OUTPUT, "Print the manifest, not the path.")
-    quiet: Switch = switch(False, OUTPUT, "Hide progress and the summary, but not notices.")
+    out: Text = text(OUTPUT, "DIR", "The folder or URL to write. Default: farm.seqcut for farm.csv.")
+    force: Switch = switch(False, OUTPUT, "Replace another dataset that is in that folder.")
+    dry_run: Switch = switch(False, OUTPUT, "Print the summary and the size, and write nothing.")
+    strict: Switch = switch(
+        False, CLEANING, "Fail if a gap or a missing cell costs a window, or if a series has no window."
+    )
+    fail_on_warning: Switch = switch(False, OUTPUT, "Fail, and write nothing, if there is any warning.")
+    jobs: MaybeCount = count(None, OUTPUT, "How many threads to use. Default: one for each core.", 1)
+    scheduler: Text = text(
+        OUTPUT, "ADDRESS", "Work on this Dask cluster. With --part-size, the cluster does the whole job."
+    )
+    json: Switch = switch(False, OUTPUT, "Print the manifest in place of the path.")
+    quiet: Switch = switch(False, OUTPUT, "Hide the progress and the summary. Notices and warnings are still printed.")
 
 
 @option_group
@@ -129,13 +133,28 @@ class Bundles:
     """Options that stand for other options."""
 
     preset: Text = option(
-        None, Flag(SCALING, "Match the Time-Series-Library loader.", "choice", "NAME", tuple(PRESETS))
+        None,
+        Flag(
+            BUNDLES,
+            "Use the options that reproduce the loader of the Time-Series-Library.",
+            "choice",
+            "NAME",
+            tuple(PRESETS),
+        ),
     )
-    folds: MaybeCount = count(None, BORDERS, "Write N datasets, OUT/fold-0 and on, by time or by series.", 2)
-    fold_step: MaybeCount = count(None, BORDERS, "Rows between the ends of folds. Default: the last split's.", 1)
-    like: Text = text(SCALING, "DIR", "Keep the options, numbers and scaler of a dataset or an exported recipe.")
-    refit: Switch = switch(False, SCALING, "With --like, fit the scaler anew and keep only the numbers.")
-    config: Text = text(OUTPUT, "FILE", "TOML file with these flags as keys; flags win.")
+    folds: MaybeCount = count(
+        None, BORDERS, "Write N datasets for cross-validation, as OUT/fold-0, OUT/fold-1 and so on.", 2
+    )
+    fold_step: MaybeCount = count(
+        None, BORDERS, "How many rows lie between the ends of two folds. Default: the size of the last split.", 1
+    )
+    like: Text = text(
+        BUNDLES,
+        "DIR",
+        "Take the options, the scaler and the numbers of series and categories from this dataset or recipe.",
+    )
+    refit: Switch = switch(False, BUNDLES, "With --like, fit the scaler again.")
+    config: Text = text(BUNDLES, "FILE", "Read flags from this TOML file. Flags on the command line win.")
 
 
 FLAGS = flags(Options, Execution, Bundles)

@@ -45,54 +45,117 @@ UNLIMITED = 2**40 - 1  # the value of --max-fill that sets no limit
 class Reading:
     """How the cells of a file are written."""
 
-    sep: Text = text(READING, "CHAR", "Field separator; also tab or space.")
-    decimal: Text = text(READING, "CHAR", "Decimal mark: a point or a comma.")
-    thousands: Text = text(READING, "CHAR", "Thousands mark.")
-    encoding: Text = text(
-        READING, "NAME", "Text encoding, such as cp1252. Default: UTF-8, or as a byte-order mark says."
+    sep: Text = text(
+        READING, "CHAR", "The character between the cells. Write tab or space for those. Default: detected."
     )
-    skip_rows: MaybeCount = count(None, READING, "Lines to skip at the top of the file.")
-    header: MaybeSwitch = switch(None, READING, "Whether a line names the columns.", "no_header")
-    time_format: Text = text(READING, "FORMAT", "A strptime format, epoch-s, epoch-ms or excel.")
-    dayfirst: MaybeSwitch = switch(None, READING, "How to read 03/04/2022.", "monthfirst")
-    na: Texts = texts(READING, "VALUE", "One more missing marker, or COL=NUMBER for one column. Repeatable.")
-    not_na: Texts = texts(READING, "VALUE", "A number such as -999 that is a real reading, or all. Repeatable.")
-    suffix: Texts = texts(READING, "COL=HOW", "Whether K, M, B or a sign is a unit or a multiplier. Repeatable.")
-    skip_bad_rows: Switch = switch(False, READING, "Leave out malformed rows and count them.")
-    tz: Text = text(CLEANING, "ZONE", "Time zone of the wall clock, such as Europe/Berlin.")
-    sheet: Text = text(READING, "NAME", "The sheet of a workbook. Default: the first.")
-    key: Text = text(READING, "NAME", "The array of a .npz file that holds several.")
-    start: Text = text(READING, "TIME", "The time of the first row, where rows have none. Needs --freq.")
-    wide: Text = maybe(SHAPING, "rows columns", "Each row, or each column, is a series.")
+    decimal: Text = text(READING, "CHAR", "The decimal mark, a point or a comma. Default: detected.")
+    thousands: Text = text(READING, "CHAR", "The mark between thousands. Default: detected.")
+    encoding: Text = text(
+        READING, "NAME", "The text encoding, such as cp1252. Default: UTF-8, or what a byte-order mark says."
+    )
+    skip_rows: MaybeCount = count(
+        None, READING, "Skip this many lines at the top of the file. Default: titles are detected."
+    )
+    header: MaybeSwitch = switch(None, READING, "Whether a line names the columns. Default: detected.", "no_header")
+    time_format: Text = text(
+        READING, "FORMAT", "How times are written: a strptime format, epoch-s, epoch-ms or excel. Default: detected."
+    )
+    dayfirst: MaybeSwitch = switch(
+        None, READING, "Whether 03/04/2022 is 3 April or 4 March. Default: the other dates decide.", "monthfirst"
+    )
+    na: Texts = texts(
+        READING, "VALUE", "Take this text for a missing cell. COL=NUMBER does so in one column only. Repeatable."
+    )
+    not_na: Texts = texts(
+        READING, "VALUE", "Accept a number such as -999 as a real reading. all accepts every number. Repeatable."
+    )
+    suffix: Texts = texts(
+        READING,
+        "COL=HOW",
+        "Say what follows the numbers of a column: COL=unit drops it, and COL=multiplier reads 2K as 2000. Repeatable.",
+    )
+    skip_bad_rows: Switch = switch(
+        False, READING, "Leave out malformed rows and count them, where they would be an error."
+    )
+    tz: Text = text(
+        CLEANING, "ZONE", "The time zone of the times, such as Europe/Berlin. Time marks and bins follow its clock."
+    )
+    sheet: Text = text(READING, "NAME", "The sheet of a workbook to read. Default: the first.")
+    key: Text = text(READING, "NAME", "The array to read from a .npz file that holds several.")
+    start: Text = text(READING, "TIME", "The time of the first row, if the rows have no times. It needs --freq.")
+    wide: Text = maybe(SHAPING, "rows columns", "Read a wide table, in which each row, or each column, is a series.")
 
 
 @option_group
 class Columns:
     """Which column does what."""
 
-    time: Texts = columns(COLUMNS, "Time column, several to join, or none. Default: the dates.")
-    features: Texts = columns(COLUMNS, "Columns of x. Default: numeric ones with no other role.")
-    target: Texts = columns(COLUMNS, "Columns of y. Default: the features.")
+    time: Texts = columns(
+        COLUMNS,
+        "The time column. Several are joined, as in date,hour, and none uses the order of the rows. Default: the "
+        "column of dates.",
+    )
+    features: Texts = columns(
+        COLUMNS, "The columns that the model reads, in x. Default: all columns of numbers that have no other role."
+    )
+    target: Texts = columns(COLUMNS, "The columns to forecast, in y. Default: the features.")
     exclude: Texts = columns(COLUMNS, "Columns to leave out of the default features.")
-    known: Texts = columns(COLUMNS, "Columns known in advance, appended to the marks.")
-    static: Texts = columns(COLUMNS, "Columns that are constant in a series.")
-    categorical: Texts = columns(COLUMNS, "Columns to code by a vocabulary fitted on train.")
-    id: Texts = columns(SERIES, "Columns that name the series of each row, or none.")
-    group: Text = text(SERIES, "COL", "Column that gathers series into one ragged sample.")
-    panel: Switch = switch(False, SERIES, "Put all series in each window: x is (n, S, N, F).")
-    label_column: Texts = columns(SERIES, "Make y the label of the window's last row.")
-    label_file: Text = training(text(SERIES, "FILE", "Take the labels from a file, row for row."))
+    known: Texts = columns(
+        COLUMNS,
+        "Columns whose future values are known, such as a price. They follow the time marks in x_mark and y_mark.",
+    )
+    static: Texts = columns(COLUMNS, "Columns that have one value for each series, such as a region.")
+    categorical: Texts = columns(
+        COLUMNS, "Columns of words. Each word of the training rows gets a number, and any other word gets 0."
+    )
+    id: Texts = columns(
+        COLUMNS, "The columns that name each row's series, such as a store. none says that there is one series."
+    )
+    group: Text = text(
+        SERIES, "COL", "Put all series that share a value of this column into one sample. Groups may differ in size."
+    )
+    panel: Switch = switch(
+        False, SERIES, "Put all series into each window, so that x is (windows, steps, series, features)."
+    )
+    label_column: Texts = columns(
+        SERIES, "Predict this column's value for each window, such as a class, and forecast nothing."
+    )
+    label_file: Text = training(
+        text(SERIES, "FILE", "Take the labels from this file, which has one for each input row.")
+    )
 
-    from_path: Text = text(SHAPING, "PATTERN", "Make columns of the path, as in '{subject}/{task}.csv'.")
-    pivot: Text = text(SHAPING, "NAME=VALUE", "Make a column of VALUE for each word of NAME.")
-    rename: Texts = texts(SHAPING, "OLD=NEW", "Rename a column in any table that has it. Repeatable.")
-    join: Texts = texts(SHAPING, "FILE", "Add a table's columns, matched on shared names. Repeatable.")
-    where: Texts = texts(SHAPING, "COL=A,B", "Keep these rows; != drops them. Repeatable.")
-    label_type: Text = maybe(SERIES, "class number", "What a label is. Default: up to 20 whole numbers are classes.")
-    delay: Texts = texts(KNOWLEDGE, "COL=N", "A column that is published N rows late. Repeatable.")
-    as_of: Text = text(KNOWLEDGE, "COL", "When each row became known. Rows of one time are then versions.")
-    ahead: Text = text(KNOWLEDGE, "COL[=STEP]", "The lead from that issue time, in place of a time.")
-    weight: Text = training(text(ORDER, "COL", "Draw training windows in proportion to a column."))
+    from_path: Text = text(SHAPING, "PATTERN", "Make columns from each file's path, as in '{subject}/{task}.csv'.")
+    pivot: Text = text(
+        SHAPING, "NAME=VALUE", "Make a column for each word in the column NAME, and fill it from the column VALUE."
+    )
+    rename: Texts = texts(SHAPING, "OLD=NEW", "Rename a column in every table that has it. Repeatable.")
+    join: Texts = texts(
+        SHAPING, "FILE", "Add the columns of another table, matched on the columns that both have. Repeatable."
+    )
+    where: Texts = texts(
+        SHAPING, "COL=A,B", "Keep only the rows with these values. COL!=A,B drops them instead. Repeatable."
+    )
+    label_type: Text = maybe(
+        SERIES,
+        "class number",
+        "Whether a label is a class or a quantity. Default: words, and up to 20 whole numbers, are classes.",
+    )
+    delay: Texts = texts(
+        KNOWLEDGE,
+        "COL=N",
+        "Say that a column is published N rows late, so that no window reads its last N rows. Repeatable.",
+    )
+    as_of: Text = text(
+        KNOWLEDGE,
+        "COL",
+        "The column that says when each row became known. Rows of one time are then versions of that row.",
+    )
+    ahead: Text = text(
+        KNOWLEDGE,
+        "COL[=STEP]",
+        "The column that says how many steps after its --as-of time a row applies, if it has no time of its own.",
+    )
+    weight: Text = training(text(ORDER, "COL", "Draw training windows in proportion to this column."))
 
     @property
     def labelled(self) -> bool:
@@ -104,15 +167,29 @@ class Columns:
 class Cleaning:
     """How the rows come to be one step apart, and what becomes of absent rows and missing cells."""
 
-    gaps: Choice = choice(CLEANING, "break fill ignore error", "Holes in the time axis.")
-    missing: Choice = choice(CLEANING, "drop ffill mean keep error", "Missing and infinite cells.")
-    zero_fill: Texts = columns(CLEANING, "Columns in which a missing cell or an absent row is 0.")
-    max_fill: Count = count(0, CLEANING, "Longest hole that is filled, in rows. Default: S.")
-    freq: Text = text(CLEANING, "STEP", "The step, such as 15min, h, D, B, W or M. Default: inferred.")
-    resample: Text = text(CLEANING, "STEP", "Gather the readings into bins of this step.")
-    duplicates: Choice = choice(CLEANING, "error first last mean keep", "Rows that share a timestamp.")
-    agg: Texts = texts(CLEANING, "[COL=]HOW", "For --resample: mean, sum, count, min, max, first or last. Repeatable.")
-    snap: Switch = switch(False, CLEANING, "Move each stamp to the nearest point of the grid.")
+    gaps: Choice = choice(
+        CLEANING, "break fill ignore error", "What to do where rows are absent. With break, no window crosses the gap."
+    )
+    missing: Choice = choice(
+        CLEANING,
+        "drop ffill mean keep error",
+        "What to do with empty or infinite cells. With drop, no window holds one.",
+    )
+    zero_fill: Texts = columns(CLEANING, "Columns in which an empty cell or an absent row means 0, as in sales.")
+    max_fill: Count = count(0, CLEANING, "The longest hole that is filled, in rows. Default: --steps.")
+    freq: Text = text(CLEANING, "STEP", "The time between two rows, such as 15min, h, D, B, W or M. Default: detected.")
+    resample: Text = text(CLEANING, "STEP", "Gather the rows into bins of this length, such as h.")
+    duplicates: Choice = choice(
+        CLEANING, "error first last mean keep", "What to do with different rows that share a time."
+    )
+    agg: Texts = texts(
+        CLEANING,
+        "[COL=]HOW",
+        "How --resample combines a bin: mean (default), sum, count, min, max, first or last. Repeatable.",
+    )
+    snap: Switch = switch(
+        False, CLEANING, "Move each time to the nearest point of an even grid, for a logger whose times scatter."
+    )
 
     @property
     def counts(self) -> bool:
@@ -132,16 +209,23 @@ class Borders:
     split: Option[str | float | Iterable[object], tuple[Any, ...]] = text(
         BORDERS,
         "PARTS",
-        "Fractions, row counts (one may be rest), or the first ISO moment of val and of test. Default: 0.7,0.1,0.2.",
+        "Where the borders of train, val and test lie: three fractions, three counts of rows (one may be rest), or "
+        "the two times at which val and test begin. Default: 0.7,0.1,0.2.",
         (0.7, 0.1, 0.2),
     )
-    embargo: Count = training(count(0, BORDERS, "Rows at the start of val and test that are never forecast."))
+    embargo: Count = training(count(0, BORDERS, "Forecast none of the first N rows of val and of test."))
     split_by: Choice = text(
-        SERIES, "HOW", "Borders by time (default), in each series, or between series or id COLS.", "time"
+        BORDERS,
+        "HOW",
+        "time (default) gives all series the same borders, each splits every series by itself, and series or some id "
+        "columns give whole series to each split.",
+        "time",
     )
-    val_where: Text = training(text(BORDERS, "COL=A,B", "These rows are val."))
-    test_where: Text = training(text(BORDERS, "COL=A,B", "These rows are test."))
-    train_where: Text = training(text(BORDERS, "COL=A,B", "Train and fit only on these training rows."))
+    val_where: Text = training(text(BORDERS, "COL=A,B", "Take the rows with these values for val."))
+    test_where: Text = training(text(BORDERS, "COL=A,B", "Take the rows with these values for test."))
+    train_where: Text = training(
+        text(BORDERS, "COL=A,B", "Train, and fit the scaler, only on the training rows with these values.")
+    )
     # The remaining fields say which fold of --folds this dataset is.
     fold_ends_sooner: int = 0  # for folds by time: the rows by which this fold ends before the data does
     fold_of_series: tuple[int, ...] = ()  # for folds by series: the number of this fold, and the number of folds
@@ -186,13 +270,21 @@ class Borders:
 class Scaling:
     """How cells become tensors."""
 
-    scaler: Choice = choice(SCALING, "minmax standard robust maxabs none", "Fitted on training rows.")
-    scale_by: Choice = choice(SCALING, "all series window", "One scaler for all rows, each series or each window.")
-    dtype: Choice = choice(SCALING, "float32 float64", "Type of the tensors.")
-    marks: Choice = choice(SCALING, "timef int cyclic none", "Calendar encoding; none without dates.")
-    mark_freq: Text = text(SCALING, "STEP", "Choose the marks of this step, not of the data's.")
-    holidays: Text = text(SCALING, "PLACE", "Add the mark holiday, for a place such as US or DE-BY.")
-    log1p: Texts = columns(SCALING, "Columns to take log(1 + value) of before scaling.")
+    scaler: Choice = choice(
+        SCALING, "minmax standard robust maxabs none", "The scaler, which is fitted on the training rows only."
+    )
+    scale_by: Choice = choice(
+        SCALING, "all series window", "Whether one scaler serves all rows, or each series or each window has its own."
+    )
+    dtype: Choice = choice(SCALING, "float32 float64", "The type of the numbers in x and y.")
+    marks: Choice = choice(
+        SCALING,
+        "timef int cyclic none",
+        "How the hour, the weekday and other fields of the calendar are encoded in x_mark and y_mark.",
+    )
+    mark_freq: Text = text(SCALING, "STEP", "Use the time marks that data of this step would get, such as h.")
+    holidays: Text = text(SCALING, "PLACE", "Add a time mark for the public holidays of a place, such as US or DE-BY.")
+    log1p: Texts = columns(SCALING, "Take log(1 + value) of these columns before they are scaled.")
 
 
 class Extension(NamedTuple):

@@ -134,12 +134,12 @@ def _named(columns: Sequence[str]) -> str:
 
 
 def splits_grid(datasets: Sequence[OpenedDataset]) -> Grid:
-    """Return the summary's table of the splits, for each dataset, with the number of possible windows added."""
+    """Return the summary's table of the splits, for each dataset."""
     lines = []
     for number, opened in enumerate(datasets):
         header, *rows = counts_of_splits(opened.manifest)
-        for row, split in zip(rows, opened.manifest.splits.values(), strict=True):
-            line = dict(zip(header, row, strict=True)) | {"possible": f"{split.possible_windows:,}"}
+        for row in rows:
+            line = dict(zip(header, row, strict=True))
             lines.append(line | {"split": f"fold {number} {row[0]}"} if len(datasets) > 1 else line)
     titles = list(dict.fromkeys([*_TEXT_COLUMNS, *(title for line in lines for title in line)]))
     return Grid([titles, *([line.get(title) or "0" for title in titles] for line in lines)], len(_TEXT_COLUMNS))

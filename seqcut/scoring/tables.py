@@ -1,7 +1,7 @@
 """Scores as a table: for the terminal, a pull request, a paper or a spreadsheet."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 from seqcut.load.texts import csv_cell
@@ -14,6 +14,7 @@ _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasci
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"} | {sign: f"\\{sign}" for sign in "&%$#_{}"}
 
 
+_ON_REQUEST = ("smape", "wape", "mape", "mse", "rmsse", "wql")  # are left out of a first look
 _UNITLESS = ("mase", "rmsse", "smape", "sql", "coverage")
 
 
@@ -43,15 +44,17 @@ def _lines(scored: Scored) -> list[tuple[list[str], Scores]]:
     return lines
 
 
-def table(scored: Scored, corner: str = "model") -> ScoreTable:
+def table(scored: Scored, corner: str = "model", metrics: list[str] | None = None) -> ScoreTable:
     """Return a table with a line for each model and group. ``corner`` is the header of the first column.
+
+    ``metrics`` are the scores to show, and by default all.
 
     ``--against`` adds the differences in the metrics of ``--metrics``, or else in the first metric.
 
     Errors in different units cannot be averaged. So with several predicted columns, the metrics that have no unit come
     first, and by default only these are given for all columns together.
     """
-    asked, metrics = scored.asked, scored.metrics
+    asked, metrics = scored.asked, metrics or scored.metrics
     lines = _lines(scored)
     names = [corner, *asked.keys]
     if scored.by_column:
@@ -68,6 +71,15 @@ def table(scored: Scored, corner: str = "model") -> ScoreTable:
             [*line_names, *(figure(scores[metric]) if metric in scores else "" for metric in metrics), *differences]
         )
     return ScoreTable(rows, len(names))
+
+
+def main_metrics(scored: Scored, also: Collection[str]) -> list[str]:
+    """Return the scores that ``--metrics`` names. Without it, return a few, and ``also`` these."""
+    asked = scored.asked
+    if asked.metrics:
+        return scored.metrics
+    wanted = {*also, "mse" if asked.scaled else "", "rmsse" if asked.weight_by else ""}
+    return [name for name in scored.metrics if name in wanted or name.partition("_")[0] not in _ON_REQUEST]
 
 
 def is_unitless(metric: str) -> bool:

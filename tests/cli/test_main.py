@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import seqcut
@@ -16,7 +17,31 @@ def test_the_path_goes_to_stdout_and_the_summary_to_stderr(cli):
     done = cli("split", FARM, "--steps", 24, "--predict", 24)
     assert done.out == "farm.seqcut\n"
     assert "(32, 24, 4)" in done.err and "\x1b" not in done.err
-    assert "test 12,139 527 17 2018-07-17 04:00:00 2019-12-04 22:00:00" in " ".join(done.err.split())
+    assert "test 12,139 12,116 527 17 2018-07-17 04:00:00 2019-12-04 22:00:00" in " ".join(done.err.split())
+
+
+@pytest.mark.parametrize(
+    ("flags", "sentence"),
+    [
+        ("", "15 of the 60 possible training windows, and each epoch draws anew. Another 5 windows are lost."),
+        ("--no-reshuffle", "An epoch holds 15 of the 60 possible training windows. Another 5"),
+        ("--mode=sliding", "An epoch holds every possible training window. Another 5"),
+    ],
+)
+def test_the_summary_says_what_share_of_the_windows_an_epoch_holds(cli, saved, flags, sentence):
+    frame = hourly(100)
+    frame.loc[36, "a"] = None  # The 69 training rows would have 65 windows of 5 rows.
+    assert sentence in cli("split", saved(frame), "--steps=4", "--split=69,11,20", *flags.split()).err
+
+
+def test_score_prints_a_few_scores_and_those_of_its_limits_and_json_has_all(cli, cut):
+    dataset = cut(hourly(200), steps=24, predict=2, target="a")
+    np.save("mine.npy", dataset.arrays("test")["y"])
+    assert cli("score", dataset.path).out.split()[:6] == ["test", "mae", "rmse", "mase", "bias", "repeat"]
+    assert "mape" in cli("score", dataset.path, "mine.npy", "--fail-above=mape=1").out
+    assert {"mape", "smape", "wape", "mse", "rmsse"} < set(
+        json.loads(cli("score", dataset.path, "--json").out)["repeat"]
+    )
 
 
 def test_quiet_hides_the_summary_but_not_notices(cli, saved):
@@ -126,8 +151,10 @@ def test_a_terminal_gets_progress_and_colour_unless_declined():
 def test_version_and_completion(cli):
     assert cli("--version").out == f"seqcut {seqcut.__version__}\n"
     for words, expected in [("seqcut ver", "verify"), ("seqcut split --mode sl", "sliding")]:
-        asked = {"_SEQCUT_COMPLETE": "complete_bash", "COMP_WORDS": words, "COMP_CWORD": str(words.count(" "))}
-        assert subprocess.check_output(SEQCUT, env=os.environ | asked, text=True).split() == [expected]
+        asked = {"_SEQCUT_COMPLETE": "bash_complete", "COMP_WORDS": words, "COMP_CWORD": str(words.count(" "))}
+        assert subprocess.check_output(SEQCUT, env=os.environ | asked, text=True).split() == [f"plain,{expected}"]
+    script = subprocess.check_output([*SEQCUT, "--show-completion"], env=os.environ | {"SHELL": "/bin/bash"}, text=True)
+    subprocess.run(["bash", "-c", f"{script}\ncomplete -p seqcut"], check=True)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from seqcut.cli import main
 from seqcut.messages.wording import flag_name
 from seqcut.options.split import FLAGS
 
-COMMANDS = main._program().commands
+COMMANDS = {name: main.command(name) for name in main.COMMANDS}
 
 
 class Printed(NamedTuple):

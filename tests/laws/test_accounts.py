@@ -328,6 +328,7 @@ def figures_of(split):
     lost = split["lost_windows"]
     return {
         "rows": split["rows"],
+        "possible": split["possible_windows"],
         "windows": split["epochs"][0]["windows"],
         "lost to gaps": lost["gap"],
         "lost to missing": lost["missing"],
@@ -350,7 +351,7 @@ def check_summary(manifest, summary):
 def check_report(dataset):
     page, manifest = Page.of(dataset), dataset.manifest
     for shown, split in zip(page.table("splits lie"), manifest["splits"].values(), strict=True):
-        for title, expected in (figures_of(split) | {"possible": split["possible_windows"]}).items():
+        for title, expected in figures_of(split).items():
             assert number(shown.get(title, "0")) == expected, f"{title} in the report"
     items = re.findall(r"<li>(.*?)</li>", html.unescape(page.section("What was read, changed")))
     counts = [found[0] for item in items if (found := re.findall(r"(?<![\w\"])\d[\d,]*\b", item))]

@@ -23,7 +23,7 @@ from tests.laws.tables import READINGS, SEEDS, cell_text, options_to_read, round
 
 
 def keywords_of(command):
-    return [each.name for each in parameters(command, "option") if each.name not in ("brief", "as_json")]
+    return [each.name for each in parameters(command, "option") if each.name not in ("brief", "help", "as_json")]
 
 
 def by_command(command, *words):

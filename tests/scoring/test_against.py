@@ -49,6 +49,7 @@ def setting(request, cut):
 
 
 @pytest.mark.slow
+@pytest.mark.lengthy
 def test_the_interval_keeps_its_coverage_and_finds_a_better_model(setting):
     ds, shared, least_power = setting
     low, high = intervals(ds, 1, shared)

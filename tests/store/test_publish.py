@@ -57,6 +57,7 @@ def start_and_wait_for_shards(*arguments):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("replacing", [False, True])
+@pytest.mark.lengthy
 def test_a_run_killed_at_any_point_leaves_the_old_dataset_the_new_one_or_none(cut, cli, saved, replacing):
     path = saved(hourly(100))
     old, new = cut(path, steps=3, epochs=2).path, contents(cut(path, steps=4, split="0.8,0.2").path)

@@ -24,6 +24,7 @@ def dataset(cut):
 
 @pytest.mark.parametrize("ranks", [1, 2])
 @pytest.mark.parametrize("framework", ["spawn", "lightning", "accelerate", "trainer"])
+@pytest.mark.lengthy
 def test_a_trainer_needs_no_glue(dataset, framework, ranks):
     environment = os.environ | {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port()), "HF_HUB_OFFLINE": "1"}
     environment |= {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo", "OMP_NUM_THREADS": "1"}
