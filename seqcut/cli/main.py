@@ -1,11 +1,13 @@
 """The ``seqcut`` program: its commands, and the message and exit status of each kind of failure."""
 
+import atexit
 import difflib
 import gc
 import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from typing import Annotated, Any
@@ -139,11 +141,20 @@ def _tune_process(makes_dataset: bool) -> None:
 
     The library never changes these settings, because they belong to the program that imports it.
     """
-    # Garbage collection over the imported modules, as they load and again at exit, takes a tenth of a small job's time.
+    # Garbage collection over the imported modules, as they load, takes a tenth of a small job's time.
     gc.set_threshold(100_000)
     if makes_dataset:
         # No matrix is multiplied, and the threads of OpenBLAS would spin for a while on cores that have work to do.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def _exit_at_once(statuses: list[int]) -> None:
+    """End a program that has its exit status, without the tenth of a small job that freeing all modules would take."""
+    for status in statuses:
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            with suppress(OSError):
+                stream.flush()
+        os._exit(status)
 
 
 def main() -> None:
@@ -151,6 +162,8 @@ def main() -> None:
     # CI systems cancel a job with SIGTERM, which would otherwise skip the cleaning up.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     _tune_process(makes_dataset=sys.argv[1:2] in (["split"], ["recut"], ["apply"]))
+    statuses: list[int] = []
+    atexit.register(_exit_at_once, statuses)  # It is registered first, so that it runs after all that later code adds.
     try:
         status = run(sys.argv[1:])
     except SystemExit as exit:
@@ -160,5 +173,5 @@ def main() -> None:
     if status >= 128:
         # Everything is cleaned up. A normal exit would wait for any computation that still runs on a thread.
         os._exit(status)
-    gc.freeze()
+    statuses.append(status)
     sys.exit(status)

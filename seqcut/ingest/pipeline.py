@@ -11,13 +11,12 @@ from seqcut.engine import passes
 from seqcut.engine.blocks import with_previous
 from seqcut.ingest.formats.kinds import sheets_to_choose_from
 from seqcut.ingest.formats.sources import Inputs
-from seqcut.ingest.guess.pivot_words import pivot_words
 from seqcut.ingest.parsing.reader import RowReader, read
-from seqcut.ingest.parsing.schema import FileFormat, Schema
+from seqcut.ingest.parsing.schema import FileFormat, RawTables, Schema, Schemas
 from seqcut.ingest.steps.clean.cleaning import clean, table_of_draft
 from seqcut.ingest.steps.draft import Draft
-from seqcut.ingest.steps.reshape import pivot
-from seqcut.ingest.steps.reshape.design import design
+from seqcut.ingest.steps.reshape import pivot_reading
+from seqcut.ingest.steps.reshape.design import Design, design
 from seqcut.ingest.steps.reshape.shaping import shape
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import DROP, Advice, Fix, use
@@ -59,13 +58,15 @@ def ingest(
 
 def _long_table(inputs: Inputs, settings: Settings, row_reader: RowReader | None, options: TableOptions) -> Draft:
     """Read the cells into typed columns, and reshape them into one long table in which each column has its role."""
+
+    def read_with(plan: Callable[[Schemas], Design]) -> RawTables[Design]:
+        return read(inputs, options, plan, row_reader, settings.roles.zeroed if settings.roles else ())
+
     if options.pivot and not settings.roles:
-        with captured():
-            names = read(Inputs(inputs.data), options, partial(pivot.plan_for_words, options), row_reader).data
-        settings = replace(settings, pivot_words=pivot_words(names, options, settings.pivot_words))
-    plan = partial(design, options=options, settings=settings)
-    zeroed = settings.roles.zeroed if settings.roles else ()
-    return shape(read(inputs, options, plan, row_reader, zeroed), options, settings)
+        if raw_and_settings := pivot_reading.with_words_of_first_rows(read_with, options, settings):
+            return shape(raw_and_settings[0], options, raw_and_settings[1])
+        settings = pivot_reading.with_words_of_all_rows(inputs, options, settings, row_reader)
+    return shape(read_with(partial(design, options=options, settings=settings)), options, settings)
 
 
 def _with_cost_of_skipping(

@@ -1,9 +1,8 @@
 """Finding the words of ``--pivot``: the distinct texts in its column of names, each of which becomes a column."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from seqcut.ingest.formats.folders import natural
-from seqcut.ingest.parsing.schema import TypedTable
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import use
 from seqcut.messages.wording import quote
@@ -13,11 +12,13 @@ from seqcut.options.table import Names, TableOptions
 MAX_WORDS = 2000
 
 
-def pivot_words(data: TypedTable, options: TableOptions, saved: Names) -> Names:
-    """Return the words in ``data`` and the ``saved`` words in natural order, without any that ``--where`` excludes."""
-    ((name, words_in_data),) = data.key_words.items()
+def pivot_words(name: str, texts: Iterable[str], options: TableOptions, saved: Names) -> Names:
+    """Return the words among the ``texts`` of the column ``name``, and the ``saved`` words, in natural order.
+
+    The words that ``--where`` excludes are left out.
+    """
     # Of several spellings of one word, the saved one is kept, or else the first in the order of the alphabet.
-    spellings = {_normal_form(word): word for word in sorted(filter(None, words_in_data.to_pylist()), reverse=True)}
+    spellings = {_normal_form(word): word for word in sorted(filter(None, texts), reverse=True)}
     saved_forms = set(map(_normal_form, saved))
     words = [*saved, *(word for form, word in spellings.items() if form not in saved_forms)]
     for test in (phrases.condition(text, "--where") for text in options.where):

@@ -9,15 +9,14 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
 from seqcut.arrays import Array
 from seqcut.engine import passes
 from seqcut.ingest.guess.pivot_words import word_finder
-from seqcut.ingest.parsing.schema import Schema, Schemas, Selection, TypedTable, WantedColumns
-from seqcut.ingest.steps.reshape import columns
+from seqcut.ingest.parsing.schema import Schema, TypedTable
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import use
 from seqcut.messages.notices import warn
@@ -25,21 +24,6 @@ from seqcut.messages.wording import listing, quote
 from seqcut.options import phrases
 from seqcut.options.table import Names, TableOptions
 from seqcut.table.roles import Roles
-
-
-class WordsPlan(NamedTuple):
-    """A plan that reads only the column of names."""
-
-    data: Selection
-    joined: list[Selection]
-    labels: None = None
-
-
-def plan_for_words(options: TableOptions, schemas: Schemas) -> WordsPlan:
-    """Return the plan for a first pass over the input, which finds the words in the column of names."""
-    files = [columns.reshaped(schema, options, applying=False) for schema in schemas.data]
-    name = files[0].need(phrases.pivot(options.pivot)[0], "--pivot").name
-    return WordsPlan(Selection(files, WantedColumns(keys=(name,))), [])
 
 
 def with_columns(schema: Schema, options: TableOptions, words: Sequence[str]) -> Schema:
