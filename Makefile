@@ -58,6 +58,10 @@ bench: $(VENV)/installed-for-tests
 bench-peers: $(VENV)/installed-for-tests $(VENV)/peers/installed
 	PYTHONPATH=$(abspath $(VENV))/peers $(BIN)/python benchmarks/run.py trees styles $(ARGS)
 
+# A broken link is a warning, and so fails the build.
+docs: $(VENV)/installed-for-docs
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env --conf-dir docs --doctree-dir $(VENV)/doctrees . site
+
 pictures: $(VENV)/installed-for-tests
 	$(BIN)/python docs/pictures/draw.py
 
@@ -75,9 +79,13 @@ $(VENV)/installed-for-quick: pyproject.toml constraints/test.txt | $(BIN)/pip
 	$(INSTALL) --editable ".[quick]"
 	touch $@ $(VENV)/installed
 
+$(VENV)/installed-for-docs: pyproject.toml constraints/test.txt | $(BIN)/pip
+	$(INSTALL) --editable ".[docs]"
+	touch $@ $(VENV)/installed
+
 $(VENV)/installed-for-tests: pyproject.toml constraints/test.txt | $(BIN)/pip
 	$(INSTALL) --editable ".[test]"
-	touch $@ $(VENV)/installed-for-quick $(VENV)/installed
+	touch $@ $(VENV)/installed-for-quick $(VENV)/installed-for-docs $(VENV)/installed
 
 # In a folder of their own, so that their pandas does not replace the venv's. They share the venv's torch.
 $(VENV)/peers/installed: constraints/peers.txt | $(BIN)/uv

@@ -26,9 +26,11 @@ if TYPE_CHECKING:
 
 @keywords.taking(keywords.SplitKeywords)
 def split(inputs: Any, **options: Any) -> Dataset:
-    """Cut a path, a list of paths or a DataFrame into a dataset, and open it.
+    """Read a time series, cut it into windows, write the dataset and open it.
 
-    The keywords are the flags of ``seqcut split`` with ``_`` for ``-``, such as ``steps=24, out="farm.seqcut"``.
+    ``inputs`` is a path, a URL, a glob, a list of those, or a data frame of pandas, Polars or Arrow. The ``options``
+    are the flags of ``seqcut split`` with ``_`` for ``-``, as in ``steps=24, out="farm.seqcut"``. A frame needs
+    ``out``.
     """
     from seqcut.load.opened import OpenedDataset
     from seqcut.make.split import split
@@ -39,7 +41,10 @@ def split(inputs: Any, **options: Any) -> Dataset:
 
 @keywords.taking(keywords.FoldsKeywords)
 def folds(inputs: Any, k: int, **options: Any) -> list[Dataset]:
-    """Return the datasets ``out/fold-0`` and on, as ``split`` with ``--folds k`` writes them from one read."""
+    """Write ``k`` datasets for cross-validation, as ``out/fold-0`` and so on, and return them in a list.
+
+    ``inputs`` and the ``options`` are those of ``split``. The input is read once.
+    """
     from seqcut.load.opened import OpenedDataset
     from seqcut.make.split import split
 
@@ -50,14 +55,18 @@ def folds(inputs: Any, k: int, **options: Any) -> list[Dataset]:
 
 @keywords.taking(keywords.InspectKeywords)
 def inspect(path: Any, **options: Any) -> dict[str, Any]:
-    """Return what ``seqcut inspect --json`` prints: a dataset's manifest, or how a file or a frame would be read."""
+    """Return what ``seqcut inspect --json`` prints, as a dict.
+
+    If ``path`` is a dataset, that is its manifest. If it is a file or a frame, it says how ``split`` would read it with
+    these ``options``.
+    """
     from seqcut.inspection.describe import inspect
 
     return inspect(path, options, plot=None, bins=1).report
 
 
 def open(path: str | PathLike[str]) -> Dataset:
-    """Open the dataset in a local folder or at an fsspec URL, or the file of an exported recipe."""
+    """Open the dataset at ``path``, which is a local folder, a URL, or the file of an exported recipe."""
     from seqcut.load.exported import open_any
 
     return Dataset(open_any(path))
@@ -65,7 +74,10 @@ def open(path: str | PathLike[str]) -> Dataset:
 
 @checking_types
 def decoder_input(y: Any, label_len: int) -> Any:
-    """Return a copy of ``y`` (..., L + H, T) with zeros after its first ``label_len`` rows. It takes NumPy or torch."""
+    """Return the input for a decoder: a copy of ``y`` in which all rows after the first ``label_len`` are 0.
+
+    ``y`` is a NumPy array or a torch tensor whose last two axes are the rows and the targets.
+    """
     shape = tuple(getattr(y, "shape", ()))
     if len(shape) < 2 or not 0 <= label_len <= shape[-2]:
         message = f"y of shape {shape} has no first {label_len} rows to keep"
@@ -76,10 +88,11 @@ def decoder_input(y: Any, label_len: int) -> Any:
 
 
 def mix(datasets: Datasets, weights: Sequence[float] | None = None) -> Mix:
-    """Return one source of batches for several datasets whose arrays have the same shapes.
+    """Return one source of batches for several ``datasets``, or paths, whose arrays have the same shapes.
 
-    Each batch gains ``dataset``, every window's place in the list. A training epoch holds each dataset's epoch once,
-    shuffled together; with ``weights`` it is as long, and the shares follow them. Val and test are whole.
+    Each batch gains the array ``dataset``, which holds the place in the list that each window comes from. A training
+    epoch holds one epoch of each dataset, shuffled together. With ``weights=[2, 1]`` the epoch is as long, but draws
+    twice as often from the first dataset. Val and test hold all the windows of every dataset.
     """
     from seqcut.load.mixture import Mixture
 
@@ -94,9 +107,10 @@ def score(
     to: str | None = None,
     **options: Unpack[ScoreKeywords],
 ) -> Any:
-    """Return what ``Dataset.score`` does, pooled over the windows of several datasets, such as folds.
+    """Score ``predictions`` over the windows of several ``datasets`` together, such as folds.
 
-    The rows of a table find their fold by their keys. A model's arrays come as a list with one for each dataset.
+    A model's arrays are given as a list, with one array for each dataset. A table may hold the rows of all datasets.
+    ``split``, ``to`` and the ``options`` are those of ``Dataset.score``.
     """
     from seqcut.charts.scores import score_and_plot
     from seqcut.scoring import gate
@@ -152,9 +166,15 @@ class _Served:
         *,
         transform: Transform | None = None,
     ) -> Batches:
-        """Return a sized iterable of dicts of arrays, such as ``x`` (batch, steps, features).
+        """Return the batches of one ``epoch`` of a ``split``, which is "train", "val" or "test".
 
-        They are safe to modify. ``transform(batch, rng)`` may change each, with a generator that is the batch's own.
+        The result has a length, and yields dicts of NumPy arrays that you may change.
+
+        - ``rank`` and ``world_size`` give one of several processes its share of the batches.
+        - ``start_batch`` skips so many of this rank's batches, to resume an epoch.
+        - ``batch_size`` replaces the dataset's own.
+        - ``time_major`` puts the axis of time before that of the windows.
+        - ``transform(batch, rng)`` is called on each batch, with a seeded generator, and returns the batch to yield.
         """
         from seqcut.load.batches import Batches
 
@@ -175,14 +195,18 @@ class _Served:
         style: str | None = None,
         **kwargs: Any,
     ) -> Any:
-        """Return a torch ``DataLoader`` of dicts, or tuples of ``keys``, that moves to the next epoch after each full
-        pass.
+        """Return a torch ``DataLoader`` of a ``split``, which moves to the next epoch after each full pass.
 
-        It finds its rank when it is iterated, and has ``set_epoch``, ``state_dict`` and ``load_state_dict``. Lightning
-        and Accelerate take it as it is, and the Hugging Face Trainer takes its ``dataset``. ``kwargs`` are torch's.
+        It finds its rank by itself. Lightning and Accelerate take it as it is, and the Hugging Face Trainer takes its
+        ``dataset``.
 
-        With the ``style`` "pytorch-forecasting", "gluonts" or "darts", batches are as that library's models take them,
-        and the loader's ``predict(model)`` returns forecasts for ``score``, ``report`` and ``to_frame``.
+        - ``keys`` makes each batch a tuple of these arrays, or renames them if it is a dict. By default a batch is a
+          dict.
+        - ``epoch`` is the first epoch to serve.
+        - ``batch_size``, ``time_major`` and ``transform`` are as for ``batches``.
+        - ``style`` is "pytorch-forecasting", "gluonts" or "darts". Batches are then as that library's models take them,
+          and the loader has ``predict``.
+        - ``kwargs`` go to torch, as ``num_workers`` does. Those that set the order are refused.
         """
         import_extra("torch", "torch")
         from seqcut.load.torch.dataloader import FIXED_KEYWORDS, Loader
@@ -229,7 +253,7 @@ class Mix(_Served):
 
 
 class Dataset(_Served):
-    """What ``seqcut.split`` and ``seqcut.open`` return. Val and test have one epoch, whatever ``epoch`` is."""
+    """What ``seqcut.split`` and ``seqcut.open`` return. Val and test are the same in every epoch."""
 
     _opened: OpenedDataset
 
@@ -248,31 +272,37 @@ class Dataset(_Served):
 
     @property
     def path(self) -> str:
+        """The folder or URL of the dataset."""
         return self._opened.folder.location
 
     @cached_property
     def manifest(self) -> dict[str, Any]:
+        """The content of ``manifest.json``, as a dict."""
         return copy.deepcopy(self._opened.manifest.json)
 
     @property
     def scaler(self) -> FittedScaler:
+        """The fitted scaler."""
         from seqcut.load.units import FittedScaler
 
         return FittedScaler(self._opened)
 
     @checking_types
     def arrays(self, split: str = "train", epoch: int = 0) -> Arrays:
-        """Return the whole split as one batch, in memory."""
+        """Return the windows of one ``epoch`` of a ``split`` as one large batch, in memory.
+
+        In random mode, an epoch of train is only a sample of all its windows.
+        """
         from seqcut.load.batches import WindowList
 
         return WindowList(self._opened, split, epoch).together()
 
     @checking_types
     def table(self, split: str = "train", epoch: int | None = None, *, observed: bool | None = None) -> tuple[Any, Any]:
-        """Return ``X`` and ``y`` as pandas tables for trees, with a row for each window and forecast step.
+        """Return ``X`` and ``y`` of a ``split`` as pandas tables for trees, with a row for each value to forecast.
 
-        In random mode, train holds every window in the order of time, unless one ``epoch`` is asked for.
-        ``observed`` leaves out the rows whose ``y`` was not observed, and is the default for train.
+        In random mode, train holds every window in the order of time, unless you ask for one ``epoch``. With
+        ``observed=True``, rows whose ``y`` is missing or was filled in are left out. That is the default for train.
         """
         from seqcut.load.table import table_of
 
@@ -280,7 +310,7 @@ class Dataset(_Served):
 
     @checking_types
     def windows(self, split: str = "train", epoch: int = 0) -> WindowList:
-        """Return the epoch's windows as a sequence, whose items have no batch axis."""
+        """Return the windows of one ``epoch`` of a ``split`` as a sequence of dicts, with no batch axis."""
         from seqcut.load.batches import WindowList
 
         return WindowList(self._opened, split, epoch)
@@ -295,20 +325,23 @@ class Dataset(_Served):
         *,
         time_major: bool | None = None,
     ) -> Array:
-        """Return ``y`` (..., columns) in original units, as float64. ``columns`` defaults to the targets.
+        """Return the scaled values ``y`` in original units, as float64.
 
-        A dataset scaled by series needs ``series``: the batch's array of that name, or one id. One that is scaled by
-        window needs the ``batch`` itself, which serves for ``series`` too. A batch knows whether its time axis comes
-        first; with ``series`` alone, say so with ``time_major``.
+        - ``columns`` names the columns on the last axis of ``y``. By default they are the targets.
+        - ``batch`` is the batch that ``y`` belongs to. It is needed under ``--scale-by window`` and ``--anchor``, and
+          is enough in all other cases too.
+        - ``series`` may take its place under ``--scale-by series``. It is the batch's array ``series``, or one id.
+        - ``time_major`` says that the axis of time comes first. A ``batch`` knows that by itself.
         """
         from seqcut.load.units import inverse
 
         return inverse(self._opened, y, series, columns, batch, time_major)
 
     def recut(self, **options: Any) -> Dataset:
-        """Return this dataset with other windows, such as ``steps=48``. The keywords are the flags of ``seqcut recut``.
+        """Return this dataset with other windows, borders or scaling, without reading its input again.
 
-        Without an ``out``, the new dataset lives in memory and shares this one's rows.
+        The ``options`` are the flags of ``seqcut recut``, as in ``steps=48``. Those that you omit keep what you gave
+        ``split``. Without ``out``, the new dataset is not written, and shares this one's rows.
         """
         from seqcut.make.recut import recut
 
@@ -325,9 +358,16 @@ class Dataset(_Served):
         at: Any = None,
         **options: Any,
     ) -> Dataset:
-        """New data through this dataset's recipe, as one test split. With no ``out`` it lives in memory.
+        """Prepare new rows as this dataset's own were prepared, and return a dataset whose only split is test.
 
-        ``options`` are the further flags of ``seqcut apply``. Several threads may call it at once.
+        - ``inputs`` is as for ``split``.
+        - ``out`` is the folder to write. Without it, the result lives in memory.
+        - ``last=True`` cuts one window for each series, to forecast beyond its end.
+        - ``at`` cuts one window for each series, from what was known at that time.
+        - ``from_`` keeps only the windows that forecast from that time on.
+        - The ``options`` are the further flags of ``seqcut apply``.
+
+        Several threads may call it at once.
         """
         from seqcut.load.opened import OpenedDataset
         from seqcut.make.apply import apply
@@ -337,32 +377,40 @@ class Dataset(_Served):
 
     @checking_types
     def export(self, path: str | PathLike[str], *, force: bool = False) -> None:
-        """Write the recipe as one JSON file. ``seqcut.open`` of that file can apply and invert, and holds no rows."""
+        """Write the recipe to ``path``, as one JSON file that holds no rows.
+
+        ``seqcut.open`` of that file gives an object that can ``apply`` and ``inverse``. An existing file is replaced
+        only if it is this dataset's recipe, or with ``force=True``.
+        """
         from seqcut.make.export import export
 
         export(self._opened, fspath(path), force)
 
     def to_frame(self, predictions: Any, split: str = "test", **options: Unpack[InverseKeywords]) -> Any:
-        """Return what ``seqcut inverse`` prints, as a pandas DataFrame.
+        """Return one model's ``predictions`` for a ``split`` as a pandas DataFrame, with times and in original units.
 
-        ``predictions`` is one model's, as for ``score``, or the name of a baseline.
+        It is the table that ``seqcut inverse`` prints, and the ``options`` are that command's flags. The predictions
+        are given as to ``score``, or as the name of a baseline.
         """
         from seqcut.scoring.inverse import inverse
 
         return inverse(self._opened, predictions, _asked("to_frame", InverseKeywords, split, options)).frame()
 
     def rows(self, split: str | Sequence[str] | None = None, *, as_of: Any = None) -> Any:
-        """Return the cleaned rows in original units, as a pandas DataFrame with ``series``, ``time`` and ``split``.
+        """Return the cleaned rows in original units, as a pandas DataFrame.
 
-        Where values are revised or late, train comes as it was known at its end. Other rows need ``as_of``: a time, or
-        "latest".
+        ``split`` names one or several splits, and by default all. If the dataset has revised or late values, train
+        comes as it was known at its end, and other rows need ``as_of``: a time, or "latest".
         """
         from seqcut.scoring.rows import rows_of
 
         return rows_of(self._opened, split, as_of).frame()
 
     def cutoffs(self, split: str = "test") -> Any:
-        """Return a pandas DataFrame with each window's ``series`` and ``cutoff``, the time of its last input."""
+        """Return a pandas DataFrame with the ``series`` and ``cutoff`` of each window of a ``split``.
+
+        The cutoff is the time of the window's last input row.
+        """
         from seqcut.scoring.rows import cutoffs_of
 
         return cutoffs_of(self._opened, split).frame()
@@ -370,17 +418,24 @@ class Dataset(_Served):
     def score(
         self, predictions: Any = None, split: str = "test", *, to: str | None = None, **options: Unpack[ScoreKeywords]
     ) -> Any:
-        """Return what ``seqcut score --json`` prints or, with ``to``, the table as text or as a ``"frame"``.
+        """Score ``predictions`` for a ``split`` beside the baselines, and return what ``seqcut score --json`` prints.
 
-        ``predictions`` is an array, a data frame or a path; a list of paths or frames; or a dict of any by name. With
-        ``actuals`` they are logs of past forecasts. A broken ``fail_above`` or ``fail_below`` raises ``SeqcutError``.
+        - ``predictions`` is an array, a data frame or a path, a list of paths or frames, or a dict of any of them by
+          name.
+        - ``to`` asks for a table in place of the dict: "markdown", "latex" or "csv" as text, or "frame".
+        - The ``options`` are the flags of ``seqcut score``. A score beyond ``fail_above`` or ``fail_below`` raises
+          ``SeqcutError``.
         """
         return score(self, predictions, split, to=to, **options)
 
     def calibrate(
         self, predictions: Any, levels: Sequence[float] | float = (80, 95), **options: Unpack[ReadingKeywords]
     ) -> dict[str, Any]:
-        """Return conformal intervals for ``bands=``, from a forecaster's ``predictions`` for val."""
+        """Make prediction intervals from one model's ``predictions`` for val, and return them for ``bands=``.
+
+        ``levels`` are the percentages of the actual values that the intervals should hold. It is ``--level`` of
+        ``seqcut calibrate``, and the ``options`` are that command's other flags.
+        """
         from seqcut.scoring.calibrate import calibrate
 
         return calibrate(
@@ -398,10 +453,11 @@ class Dataset(_Served):
         force: bool = False,
         **options: Unpack[ReportKeywords],
     ) -> None:
-        """Write one HTML page about the windows, and about any ``predictions``, which are given as to ``score``.
+        """Write one HTML page to ``path``, about the dataset and about any ``predictions`` for a ``split``.
 
-        ``series`` names some that are drawn however many there are. The page replaces a report of this dataset, and any
-        other file only with ``force=True``.
+        The predictions are given as to ``score``, and the ``options`` are the flags of ``seqcut report``. ``series``
+        names those that must be drawn even if there are too many to draw all. An existing file is replaced only if it
+        is a report of this dataset, or with ``force=True``.
         """
         from seqcut.report.page import write_report
 
@@ -416,31 +472,38 @@ class Dataset(_Served):
         )
 
     def plot(self, series: str | None = None, column: str | None = None) -> Picture:
-        """Return a picture of one column of one series, with its splits, gaps and windows.
-
-        A notebook shows it, and its ``save(path)`` writes a PNG, SVG or PDF file.
-        """
+        """Return a picture of one ``column`` of one ``series``, with its splits, gaps and windows."""
         from seqcut.charts.dataset import picture_of
         from seqcut.store.output_file import fingerprint
 
         return picture_of(self._opened, series, column, fingerprint([self._opened.manifest]))
 
     def contexts(self, split: str = "test") -> tuple[Any, Any]:
-        """Return ``past`` and ``future``: each window as a series of a long table, as it was known at its moment."""
+        """Return two long tables, ``past`` and ``future``, in which each window of a ``split`` is a series of its own.
+
+        They are for pretrained and statistical models, and hold only what was known when the window was forecast.
+        """
         from seqcut.scoring.contexts import contexts
 
         return contexts(self._opened, split)
 
     @checking_types
     def verify(self, deep: bool = False) -> dict[str, Any]:
-        """Return what ``seqcut verify --json`` prints. A damaged dataset raises nothing: ``ok`` is false."""
+        """Check the dataset's files against their hashes, and return what ``seqcut verify --json`` prints.
+
+        ``deep=True`` also cuts every window again, and proves that no row is forecast in two splits. Damage raises no
+        error, but makes ``ok`` false.
+        """
         from seqcut.inspection.verify import verify, verify_at
 
         is_recipe = not self._opened.manifest.splits
         return (verify_at(self.path, deep) if is_recipe else verify(self._opened.folder, deep)).to_json()
 
     def check(self, ignore: Sequence[str] | str = ()) -> dict[str, Any]:
-        """Return what ``seqcut check --json`` prints."""
+        """Look for leaks and other faults in the values, and return what ``seqcut check --json`` prints.
+
+        ``ignore`` names the kinds of finding to leave out.
+        """
         from seqcut.inspection.check.run import check
 
         found = check(self._opened, [ignore] if isinstance(ignore, str) else ignore)
@@ -456,7 +519,12 @@ class Dataset(_Served):
         epoch: int = 0,
         batch_size: int | None = None,
     ) -> Any:
-        """Return a ``keras.utils.PyDataset`` that moves on to the next epoch as ``fit`` does."""
+        """Return a ``keras.utils.PyDataset`` of a ``split``, which moves to the next epoch as ``fit`` does.
+
+        - ``inputs`` and ``target`` name the arrays to yield: one, several as a tuple, or a dict that renames them.
+        - ``epoch`` is the first epoch to serve.
+        - ``batch_size`` replaces the dataset's own.
+        """
         import_extra("keras", "keras")
         from seqcut.load.keras import KerasBatches
 
@@ -472,7 +540,10 @@ class Dataset(_Served):
         epoch: int = 0,
         batch_size: int | None = None,
     ) -> Any:
-        """Return a ``tf.data.Dataset`` that yields the next epoch on each iteration."""
+        """Return a ``tf.data.Dataset`` of a ``split``, which yields the next epoch each time that it is iterated.
+
+        ``inputs``, ``target``, ``epoch`` and ``batch_size`` are as for ``keras``.
+        """
         import_extra("tensorflow", "tensorflow")
         from seqcut.load.tensorflow import tensorflow_batches
 

@@ -1,7 +1,9 @@
 """What the README and docs show is run, page by page."""
 
+import ast
 import os
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -11,23 +13,11 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from tests.helpers import ROOT, shared, shell
+from seqcut.cli.main import COMMANDS
+from seqcut.options.split import FLAGS
+from tests.helpers import FARM, ROOT, shared, shell
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-COMMANDS = [
-    "split",
-    "recut",
-    "inspect",
-    "verify",
-    "check",
-    "cat",
-    "apply",
-    "export",
-    "inverse",
-    "score",
-    "calibrate",
-    "report",
-]
 NUMBER = r"-?\d+(?:\.\d+)?(?:e-?\d+)?"
 
 CHRONOS = "amazon/chronos-bolt-tiny"
@@ -44,7 +34,7 @@ def run_block(language, code):
     script = {"sh": code, "make": "make", "python": f"python -c {shlex.quote(code)}"}.get(language)
     done = shell(script or "\n".join(re.findall(r"(?:run|cmd): (seqcut .*)", code)))
     assert done.returncode == 0, done.stderr
-    return done.stdout
+    return done
 
 
 def assert_alike(printed, shown, tolerance):
@@ -78,23 +68,29 @@ def stand_in_for_chronos():
 def run_page(page):
     for name in ("sample_data", "configs", "examples"):
         Path(name).symlink_to(ROOT / name)
-    text, outputs = page.read_text(), []
+    text, runs = page.read_text(), []
     without_chronos = CHRONOS in text and stand_in_for_chronos()
 
     def block(match):
-        if match[1] != "output":
-            outputs.append(run_block(match[1], match[2]))
-        elif without_chronos:
+        language, content = match.groups()
+        if language in ("text", "console"):
+            return match[0]
+        if language not in ("output", "terminal"):
+            runs.append(run_block(language, content))
+            return match[0]
+        if without_chronos:
             pytest.skip(f"the page ran, and its figures need {CHRONOS}: {without_chronos}")
-        elif os.environ.get("SEQCUT_REWRITE"):
-            return f"```output\n{outputs[-1]}```"
-        else:  # What a network learns depends a little on the processor.
-            assert_alike(outputs[-1], match[2], 0.1 if re.search("import torch|from lightning", text) else 0.01)
+        # A block called output shows stdout alone.
+        printed = runs[-1].stdout if language == "output" else runs[-1].stderr + runs[-1].stdout
+        if os.environ.get("SEQCUT_REWRITE"):
+            return f"```{language}\n{printed}```"
+        # What a network learns depends a little on the processor.
+        assert_alike(printed, content, 0.1 if re.search("import torch|from lightning", text) else 0.01)
         return match[0]
 
     if (rewritten := re.sub(r"(?ms)^```(\w+)\n(.*?)^```", block, text)) != text:
         page.write_text(rewritten)
-    return "".join(outputs)
+    return "".join(run.stdout for run in runs)
 
 
 @pytest.mark.parametrize(
@@ -106,7 +102,8 @@ def run_page(page):
             marks=[pytest.mark.peers] if re.search("import StatsForecast|from gluonts", text) else [],
         )
         for page in PAGES[1:]
-        if page.name != "production.md" and ("```sh" in (text := page.read_text()) or "```python" in text)
+        if page.name not in ("production.md", "forecast.md")
+        and ("```sh" in (text := page.read_text()) or "```python" in text)
     ],
 )
 def test_the_commands_on_a_page_work(page, monkeypatch):
@@ -120,6 +117,17 @@ def test_the_guide_to_production_passes_its_gate_and_then_fails_it():
     assert printed.count("error: the mae of") == 1 and "exit status 1" in printed
 
 
+def test_the_first_guide_trains_two_networks_that_beat_the_seasonal_baseline():
+    printed = run_page(ROOT / "docs/guides/forecast.md")
+    mae = dict(re.findall(r"(?m)^(seasonal|lstm|keras) +([\d.]+)", printed))
+    assert max(float(mae["lstm"]), float(mae["keras"])) < float(mae["seasonal"])
+    assert Path("tomorrow.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_readme_shows_the_first_rows_of_the_sample():
+    assert "".join(FARM.read_text().splitlines(keepends=True)[:3]) in PAGES[0].read_text()
+
+
 def test_the_readme_leads_to_tomorrows_temperatures():
     # make demo, with this environment standing in for the one that it would install.
     Path(".venv").mkdir()
@@ -127,6 +135,7 @@ def test_the_readme_leads_to_tomorrows_temperatures():
     Path("sample_data").symlink_to(ROOT / "sample_data")
     subprocess.run(["make", "-f", ROOT / "Makefile", "demo", "VENV=.venv", "--old-file=.venv/installed"], check=True)
     Path("sample_data").unlink()
+    shutil.rmtree("farm.seqcut")
 
     mae = dict(re.findall(r"(?m)^(seasonal|lstm) +([\d.]+)", run_page(PAGES[0])))
     assert float(mae["lstm"]) < float(mae["seasonal"])
@@ -135,28 +144,52 @@ def test_the_readme_leads_to_tomorrows_temperatures():
     assert abs(forecast["prediction"].mean() - farm["temperature"][-24:].mean()) < 5
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     assert "../shared" not in page.read_text()
-    for path, anchor in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", page.read_text()):
-        assert (page.parent / path).exists()
+    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
         if anchor:
-            headings = re.findall(r"(?m)^#+ (.*)", (page.parent / path).read_text())
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
-def test_the_reference_is_the_help(cli, monkeypatch):
-    monkeypatch.setenv("COLUMNS", "110")
-    overview = cli("--help").out
-    assert re.findall(r"(?m)^  (\w+)  ", overview) == COMMANDS
-    text = f"# Reference\n\nThis page is the output of `--help`.\n\n```text\n{overview}```\n"
-    text += "".join(f"\n## {name}\n\n```text\n{cli(name, '--help').out}```\n" for name in COMMANDS)
-    if os.environ.get("SEQCUT_REWRITE"):
-        (ROOT / "docs/reference.md").write_text(text)
-    assert (ROOT / "docs/reference.md").read_text() == text
+@pytest.mark.parametrize("name", ["api.md", "reference.md"])
+def test_the_references_are_what_the_code_says(name):
+    page = runpy.run_path(str(ROOT / "docs/generate.py"))["PAGES"][name]()
+    assert (ROOT / "docs" / name).read_text() == page, "run python docs/generate.py"
+
+
+def test_the_python_reference_explains_every_parameter():
+    text = (ROOT / "docs/api.md").read_text()
+    entries = re.findall(r"(?ms)^### \S+\n\n`[\w.]+\((.*?)\)`\n(.*?)(?=^#)", text)
+    assert len(entries) > 30
+    for parameters, explanation in entries:
+        for name in re.findall(r"(?:^|, )\**([a-z_]+)", parameters):
+            assert re.search(rf"`{name}\b", explanation), f"{name} in {explanation}"
+    assert set(FLAGS) <= set(re.findall(r"(?m)^\| `(\w+)` ", text))
+
+
+def texts_in_the_source():
+    """Each string of the package, with … for every value that is put into it."""
+    for path in (ROOT / "seqcut").rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.JoinedStr):
+                yield "".join(part.value if isinstance(part, ast.Constant) else "…" for part in node.values)
+            elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+                yield node.value
+
+
+def test_the_page_of_refusals_quotes_real_messages():
+    source = re.sub("…+", "…", "\n".join(texts_in_the_source()))
+    messages = re.findall(r"(?m)^\| `(.*?)` \|", (ROOT / "docs/refusals.md").read_text())
+    assert len(messages) > 50
+    assert [message for message in messages if message not in source] == []
 
 
 def test_the_examples_in_the_help_work(cli):
+    assert re.findall(r"(?m)^  (\w+)  ", cli("--help").out) == list(COMMANDS)
     for name in ("farm.csv", "stores.csv"):
         Path(name).symlink_to(ROOT / "sample_data" / name)
     examples = [line for name in COMMANDS for line in re.findall(r"(?m)^  (seqcut .*)", cli(name, "--help").out)]

@@ -1,7 +1,11 @@
 """Draws the pictures in the docs from seqcut's own output: ``make pictures``."""
 
 import contextlib
+import os
+import re
 import shutil
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -48,7 +52,19 @@ def report(scratch: Path) -> None:
         page.screenshot(path=HERE / "report.png")
 
 
+def tomorrow(scratch: Path) -> None:
+    """Run the first guide, which ends by saving this picture."""
+    (scratch / "sample_data").symlink_to(HERE.parent.parent / "sample_data")
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = os.environ | {"PATH": path, "KERAS_BACKEND": "torch"}
+    guide = (HERE.parent / "guides/forecast.md").read_text()
+    for language, code in re.findall(r"(?ms)^```(sh|python)\n(.*?)^```", guide):
+        subprocess.run([language, "-c", code], cwd=scratch, env=environment, check=True)
+    shutil.copyfile(scratch / "tomorrow.png", HERE / "tomorrow.png")
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         modes(Path(folder))
         report(Path(folder))
+        tomorrow(Path(folder))

@@ -19,7 +19,7 @@ _PNG_HEADER_BYTES = 33
 
 
 class Picture:
-    """Some rows of charts. A notebook shows it, and ``save`` writes it to a file."""
+    """What ``ds.plot`` returns: some rows of charts. A notebook shows it."""
 
     def __init__(self, rows: Sequence[Sequence[Chart]], kind: Kind, dataset: str) -> None:
         """``kind`` and the ``dataset``'s fingerprint say which existing file the picture may replace."""
@@ -39,7 +39,10 @@ class Picture:
         return msgspec.json.decode(msgspec.json.encode(spec))  # JSON has null in place of NaN.
 
     def save(self, path: str | os.PathLike[str], force: bool = False) -> None:
-        """Write a PNG, SVG or PDF file. It replaces a picture of this dataset, and any other file only by ``force``."""
+        """Write the picture to ``path``, as PNG, SVG or PDF.
+
+        An existing file is replaced only if it is a picture of this dataset, or with ``force=True``.
+        """
         output = picture_file(os.fspath(path), self._kind, self._dataset, force)
         output.write(_FORMATS[_extension(output.path)](self.spec, output.mark.encode()))
 

@@ -194,19 +194,21 @@ def _inverse_by_window(opened: OpenedDataset, y: Array, names: list[str], batch:
 
 
 class FittedScaler:
-    """The object behind ``ds.scaler``, which describes and converts the scaler that ``scaler.json`` holds."""
+    """What ``ds.scaler`` is: the scaler that ``scaler.json`` holds."""
 
     def __init__(self, opened: OpenedDataset) -> None:
         self._opened = opened
 
     @property
     def kind(self) -> str:
+        """The name that was given to ``--scaler``, such as "minmax"."""
         return self._opened.scaler.kind
 
     def to_sklearn(self, columns: Sequence[str] | None = None, series: str | None = None) -> Any:
-        """Return the fitted scikit-learn scaler of ``columns`` (default: the features), for all series or for one id.
+        """Return the same scaler as a fitted object of scikit-learn.
 
-        Under ``--log1p`` it is a pipeline of the logarithm and that scaler.
+        ``columns`` are the features by default. ``series`` chooses the scaler of one id. Under ``--log1p``, the result
+        is a pipeline of the logarithm and the scaler.
         """
         from sklearn import preprocessing
 

@@ -10,7 +10,7 @@ from seqcut.messages.locations import without_secrets
 
 
 class SeqcutError(Exception):
-    """Base of every refusal. ``message`` says what is wrong and ``hint`` how to go on; ``str()`` gives both."""
+    """The error that seqcut raises for bad input. Its ``message`` says what is wrong, its ``hint`` how to go on."""
 
     def __init__(self, message: str, hint: Advice = "", *more: Advice) -> None:
         self.message = without_secrets(message)

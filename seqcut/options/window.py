@@ -82,7 +82,7 @@ class Windows:
         None, ORDER, "Shuffle through a buffer of this many windows, as tf.data does.", 1
     )
     reshuffle: Switch = switch(
-        True, ORDER, "Whether each epoch has an order and an offset of its own. Default: it has.", "no_reshuffle"
+        True, ORDER, "Whether each epoch has an order and an offset of its own. Default: yes.", "no_reshuffle"
     )
     seed: Count = count(0, ORDER, "The seed of all that is drawn at random. Default: 0.")
 
@@ -90,7 +90,7 @@ class Windows:
         switch(
             False,
             WINDOWS,
-            "Whether the windows of one epoch begin at all hours of the day. Default: they do in random mode.",
+            "Whether the windows of one epoch begin at all hours of the day. Default: yes in random mode.",
             "no_jitter",
         )
     )

@@ -6,7 +6,7 @@ They are made when they are first used, and have the same bits on every machine.
 import math
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -26,9 +26,6 @@ from seqcut.table.roles import Roles
 from seqcut.time.axis import Axis
 from seqcut.time.calendar import Calendar
 from seqcut.time.step import wall_clock
-
-if TYPE_CHECKING:
-    pass
 
 # Arrays are derived if together they have so many bytes. Smaller ones cost less to store than Arrow costs to import.
 # Larger ones are stored so that they are mapped, and so shared by all processes that read them.

@@ -72,7 +72,7 @@ class StyledLoader(Loader):
     """The loader of a style. It can also get a model's forecasts."""
 
     def predict(self, model: Any, quantiles: Sequence[float] | None = None) -> Forecasts:
-        """Return a model's forecasts for every window of the split, for ``score``, ``report`` and ``to_frame``.
+        """Return the forecasts of a ``model`` for every window, to give to ``score``, ``report`` or ``to_frame``.
 
         A model that predicts a distribution gives the ``quantiles``, which default to 0.1, 0.2 and so on.
         """

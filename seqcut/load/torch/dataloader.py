@@ -130,7 +130,7 @@ def _collate_as_list(collate: Callable[[list[Any]], Any], windows: Iterable[Any]
 
 
 class Loader(DataLoader):
-    """See ``Dataset.dataloader``."""
+    """What ``ds.dataloader`` returns: a torch ``DataLoader`` that knows its epoch."""
 
     def __init__(self, dataset: EpochWindows, **keywords: Any) -> None:
         given_batch_sampler = keywords.get("batch_sampler")
@@ -209,6 +209,6 @@ class Loader(DataLoader):
         return {"epoch": cursor.epoch, "batch": cursor.served}
 
     def load_state_dict(self, state: Mapping[str, int]) -> None:
-        """Make the next pass go on from a ``state_dict``, on as many ranks and with the same batch size."""
+        """Resume from the ``state`` of ``state_dict``. The ranks and the batch size must be as they were."""
         self.sampler.cursor = _Cursor(state["epoch"], state["batch"], state["batch"])
         self.set_epoch(state["epoch"])
