@@ -373,3 +373,13 @@ def test_the_offsets_of_a_dataset_that_did_not_save_them_are_read_from_its_split
     saved = copy.deepcopy(cut(frame, steps=4).manifest)
     assert list(saved["recipe"]["settings"].pop("offsets")) == [-12600, -12600]
     assert upgraded(saved | {"format_version": 5})["recipe"]["settings"]["offsets"] == [-12600, -12600]
+
+
+def test_the_zeros_of_a_silent_series_follow_the_clock_of_the_others():
+    times = pd.date_range("2021-03-27", periods=40, freq="h", tz="Europe/Berlin")
+    rows = pd.DataFrame({"time": times.map(str), "shop": "busy", "sales": 1.0 + np.arange(40) % 5})
+    pd.concat([rows, rows[:3].assign(shop="silent")]).to_csv("sales.csv", index=False)
+    options = {"id": "shop", "zero_fill": "sales", "marks": "int", "steps": 1, "predict": 0, "split": "1"}
+    windows = seqcut.split("sales.csv", mode="sliding", shuffle="none", **options).arrays()
+    hour = seqcut.open("sales.seqcut").manifest["columns"]["marks"].index("hour")
+    assert windows["x_mark"][:, 0, hour].tolist() == 2 * times.hour.tolist()

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import timedelta
 from typing import NamedTuple
 
 from hypothesis import strategies as st
@@ -127,6 +128,8 @@ def served(server, live, shop, form, **when):
     try:
         dataset = server.apply(written(live, form)[0], **when)
     except seqcut.SeqcutError as error:
+        if "at least a week" in error.hint and live.outline.times[-1] - live.outline.times[0] < timedelta(days=7):
+            raise Refused("a few days cannot show which weekdays are open") from error
         if shop is None or f'{shop}"' in error.message or "leave that series out" not in error.hint:
             raise
         alone = live.with_rows(row for row in live.table.rows if row["shop"] == shop)

@@ -536,3 +536,11 @@ def test_a_known_column_that_stops_within_a_bin_has_no_value_there():
     with pytest.raises(seqcut.SeqcutError) as refused:
         dataset.apply(frame, last=True, missing="ffill", max_fill=1)
     assert "a larger --max-fill" in refused.value.hint
+
+
+def test_a_label_alone_does_not_finish_a_bin():
+    frame = pd.DataFrame({"time": pd.date_range("2024-01-01", periods=101), "a": np.arange(101.0) % 7, "cost": 0.5})
+    frame["cost"] += frame.index % 30
+    dataset = seqcut.split(frame[:100], steps=2, resample="2D", missing="ffill", label_column="cost", out="d")
+    live = frame.assign(a=frame["a"][:100])
+    assert dataset.apply(live, last=True).cutoffs()["cutoff"].tolist() == [frame["time"][98]]

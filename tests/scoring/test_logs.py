@@ -379,3 +379,14 @@ def test_the_bands_of_a_total_are_the_same_for_a_log_where_a_gap_was_filled(cut)
     log, bands = dataset.to_frame("seasonal"), dataset.calibrate(dataset.to_frame("seasonal", "val"), 50, total="all")
     score = partial(dataset.score, log, total="all", bands=bands, metrics="width_50")
     assert score(actuals=rows)["predictions"]["width_50"] == close(score()["predictions"]["width_50"])
+
+
+def test_the_baselines_of_a_log_know_what_was_issued_within_an_ignored_gap():
+    frame = hourly(100, "a").drop(index=90).pipe(lambda rows: rows.assign(issued=rows["time"]))
+    revised = frame.loc[[89]].assign(a=50.0, issued=frame["time"][89] + pd.Timedelta(minutes=90))
+    frame = pd.concat([frame, revised])
+    dataset = seqcut.split(frame, steps=2, as_of="issued", gaps="ignore", eval_stride=1, out="d")
+    log = dataset.to_frame("repeat")
+    scores = dataset.score({"log": log}, actuals=frame)
+    assert 50 in log["prediction"].values
+    assert scores["repeat"]["mae"] == pytest.approx(scores["log"]["mae"])

@@ -160,7 +160,14 @@ class ActualRows:
         rows = (part.rows[:, None] + np.arange(design.steps)).clip(0, len(self.rows) - 1)
         for place, name in enumerate(design.targets):
             if name in self.table.versions:
-                moments = zones.later(*self.rows.times.of(rows[:, -1]), self.rows.axis, np.ones(len(rows), np.int64))[0]
-                known = self.table.versions[name].known_at(rows, moments[:, None])
+                known = self.table.versions[name].known_at(rows, self._moments_after(rows[:, -1])[:, None])
                 values[..., place] = np.where(observed[..., place], known, np.nan)
         return values, ~np.isnan(values)
+
+    def _moments_after(self, cutoffs: Array) -> Array:
+        """Return the time of the row after each of these, or one step later where a gap or no row follows."""
+        assert self.cells.opens is not None
+        following = np.minimum(cutoffs + 1, len(self.rows) - 1)
+        is_followed = (following > cutoffs) & ~self.cells.opens[following]
+        a_step_later, _ = zones.later(*self.rows.times.of(cutoffs), self.rows.axis, np.ones(len(cutoffs), np.int64))
+        return np.where(is_followed, self.cells.time[following], a_step_later)

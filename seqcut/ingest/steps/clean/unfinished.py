@@ -39,7 +39,10 @@ class UnfinishedBins(NamedTuple):
 def unfinished_bins(draft: Draft, bins: LongTable) -> UnfinishedBins:
     """Return the unfinished bins, given the draft whose readings were gathered into them."""
     info, roles = draft.info, draft.info.roles
-    of_series = of_known = _unfinished_by_columns(draft, info.readings, [None])
+    of_series = _unfinished_by_columns(draft, info.readings, [None])
+    if labels := info.from_input(roles.labels):  # A label alone may begin a bin, whose readings are then filled in.
+        of_series = np.minimum(of_series, _unfinished_by_columns(draft, (*info.readings, *labels), [None]))
+    of_known = of_series
     if known := info.from_input(roles.known):
         of_known = _unfinished_by_columns(draft, known, known)
     is_reading = ~np.isin(roles.values, roles.known + roles.static)

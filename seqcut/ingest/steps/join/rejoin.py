@@ -84,7 +84,7 @@ class Rejoiner:
         always_constant = self._roles.ids + self._roles.static
         keys = {name: codes for name, codes in self._constant_keys.items() if name in always_constant or not beyond}
         joins, zeroed = self._joins, self._roles.zeroed
-        later = later_as_the_rows_show(table, axis) if combined_by else None
+        later = later_as_the_rows_show(table, axis) if combined_by and axis.step.on_wall else None
         is_dated_by_end = bool(combined_by) and is_dated_by_its_end(table, axis.step)
 
         def find(series: Array, times: Times) -> list[Match | None]:
