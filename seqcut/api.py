@@ -30,7 +30,7 @@ def split(inputs: Any, **options: Any) -> Dataset:
 
     ``inputs`` is a path, a URL, a glob, a list of those, or a data frame of pandas, Polars or Arrow. The ``options``
     are the flags of ``seqcut split`` with ``_`` for ``-``, as in ``steps=24, out="farm.seqcut"``. A frame needs
-    ``out``.
+    ``out``. For ``--folds``, call ``seqcut.folds``.
     """
     from seqcut.load.opened import OpenedDataset
     from seqcut.make.split import split
@@ -43,7 +43,8 @@ def split(inputs: Any, **options: Any) -> Dataset:
 def folds(inputs: Any, k: int, **options: Any) -> list[Dataset]:
     """Write ``k`` datasets for cross-validation, as ``out/fold-0`` and so on, and return them in a list.
 
-    ``inputs`` and the ``options`` are those of ``split``. The input is read once.
+    ``inputs`` and the ``options`` are those of ``split``, and the input is read once. Folds by time need a ``split`` in
+    rows, such as ``"rest,100,100"``.
     """
     from seqcut.load.opened import OpenedDataset
     from seqcut.make.split import split
@@ -407,7 +408,7 @@ class Dataset(_Served):
         return rows_of(self._opened, split, as_of).frame()
 
     def cutoffs(self, split: str = "test") -> Any:
-        """Return a pandas DataFrame with the ``series`` and ``cutoff`` of each window of a ``split``.
+        """Return a pandas DataFrame with the ``cutoff`` of each window of a ``split``, and any ``series``.
 
         The cutoff is the time of the window's last input row.
         """
@@ -434,7 +435,8 @@ class Dataset(_Served):
         """Make prediction intervals from one model's ``predictions`` for val, and return them for ``bands=``.
 
         ``levels`` are the percentages of the actual values that the intervals should hold. It is ``--level`` of
-        ``seqcut calibrate``, and the ``options`` are that command's other flags.
+        ``seqcut calibrate``, and the ``options`` are its flags for reading predictions. The result is a dict, which
+        ``json.dump`` can save as that command does.
         """
         from seqcut.scoring.calibrate import calibrate
 
@@ -491,7 +493,7 @@ class Dataset(_Served):
     def verify(self, deep: bool = False) -> dict[str, Any]:
         """Check the dataset's files against their hashes, and return what ``seqcut verify --json`` prints.
 
-        ``deep=True`` also cuts every window again, and proves that no row is forecast in two splits. Damage raises no
+        ``deep=True`` also cuts the shards again, and proves that no row is forecast in two splits. Damage raises no
         error, but makes ``ok`` false.
         """
         from seqcut.inspection.verify import verify, verify_at

@@ -139,7 +139,7 @@ def scoring(
     ] = None,
     weight_by: Annotated[
         str | None,
-        _scoring("COL", "Weigh each series' MASE and RMSSE by its recent sum of this column, such as revenue."),
+        _scoring("COL", "Weigh each series' MASE, RMSSE and SQL by its recent sum of this column, such as revenue."),
     ] = None,
     against: Annotated[
         str | None, _scoring("MODEL", "Show how much each model differs from this one, with a 95% interval.")

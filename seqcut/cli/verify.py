@@ -14,7 +14,7 @@ def command(
     dataset: flags.DatasetOrRecipe,
     deep: Annotated[
         bool,
-        flags.option("--deep", help="Also cut every window again, and prove that no row is forecast in two splits."),
+        flags.option("--deep", help="Also cut the shards again, and prove that no row is forecast in two splits."),
     ] = False,
     as_json: flags.AsJson = False,
 ) -> None:
@@ -31,7 +31,8 @@ def command(
         raise SeqcutError(verdict.problems[-1]["message"], verdict.hint)
     if not as_json:
         if deep and verdict.files > 1:
-            recut = f"; {counted(verdict.recut_windows, 'window')} recut, no forecast row in two splits"
+            compared = f"{counted(verdict.recut_windows, 'window')} recut" if verdict.recut_windows else "no shards"
+            recut = f"; {compared}, no forecast row in two splits"
         else:
             recut = ""
         name = visible(without_secrets(dataset))

@@ -1,6 +1,8 @@
 """Matching words that exports spell in several ways, and giving codes the numbers of the words that they match."""
 
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 
@@ -47,6 +49,26 @@ def matched(words: Sequence[str], known: Sequence[str], numbers: bool = False, a
                 place_by_form[form] = -1 if form in place_by_form else place
             places[unmatched] = [place_by_form.get(normalize(words[index]), -1) for index in unmatched.tolist()]
     return places
+
+
+def matched_ids(ids: Sequence[str], known: Sequence[str]) -> Array:
+    """Return the index of each id in ``known``, or -1.
+
+    An id also matches one that is written another way, such as 1 for 001, unless either list has two of that form.
+    """
+    exact = {name: place for place, name in enumerate(known)}
+    places = np.array([exact.get(name, -1) for name in ids], np.int64)
+    if (places >= 0).all():
+        return places
+    known_forms, forms = list(map(_form_of_id, known)), list(map(_form_of_id, ids))
+    known_counts, counts = Counter(known_forms), Counter(forms)
+    by_form = {form: place for place, form in enumerate(known_forms) if known_counts[form] == counts[form] == 1}
+    return np.where(places >= 0, places, [by_form.get(form, -1) for form in forms])
+
+
+def _form_of_id(name: str) -> tuple[object, ...]:
+    """Return what stays of an id when a program drops its leading zeros, adds a fraction or changes its case."""
+    return tuple(by_value(plain_word(cell).casefold()) for cell in unicodedata.normalize("NFC", name).split("/"))
 
 
 def by_value(word: str) -> object:

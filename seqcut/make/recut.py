@@ -203,6 +203,7 @@ def _report_changed_forecasts(parent: OpenedDataset, view: View) -> None:
     if not moved:
         return
     notice(
-        f"{' and '.join(moved)} would forecast other rows than in {parent.folder.name}, so their scores do not compare",
+        f"{' and '.join(moved)} would forecast other rows than in {parent.folder.name}, "
+        "or from other cutoffs, so their scores do not compare",
         "compare the forecasts that both have, or recut from the longest window",
     )

@@ -20,6 +20,7 @@ from seqcut.table.table import Table
 from seqcut.time.step import wall_clock
 
 _COMPARED_ROWS = 2000
+_ROUNDING_PER_CHANGE = 0.05  # A difference of this share of the change since the last compared row is only rounding.
 _NEVER_TRAINED = 0, -1  # a span whose last time is less than its first
 
 
@@ -94,7 +95,9 @@ def _have_the_same_values(parent: OpenedDataset, table: Table, numbers: Array, o
     columns = [each for each in stored.columns() if not each.coded and each.name in table.roles.values]
     column = next((each for each in columns if each.name in parent.design.targets), next(iter(columns), None))
     if column is None or not is_shared.any():
-        return bool(is_shared.any() and table.axis.clock.kind == "dates")
+        # After --like, the parent answers for the training rows of an earlier dataset too, whose values it lacks.
+        may_be_inherited = "like" in (parent.manifest.json.get("parent") or {})
+        return bool(is_shared.any() or may_be_inherited) and table.axis.clock.kind == "dates"
     old_values = column.cells(rows[is_shared])
     return _mostly_agree(old_values, new.values[new_rows[is_shared]][:, table.roles.values.index(column.name)])
 
@@ -104,7 +107,11 @@ def _on_the_wall_clock(time: Array, offsets_of: Callable[[Array], Array | None])
     return cast(Array, LazyArray(time.shape, time.dtype, lambda rows: wall_clock(time[rows], offsets_of(rows))))
 
 
-def _mostly_agree(one: Array, other: Array) -> bool:
-    """Return whether most pairs of values are equal. Pairs of zeros are left aside, since rare sales agree in those."""
-    is_telling = ~np.isnan(one + other) & ((one != 0) | (other != 0))
-    return bool(2 * np.isclose(one, other, rtol=1e-4)[is_telling].sum() > is_telling.sum())
+def _mostly_agree(old: Array, new: Array) -> bool:
+    """Return whether most pairs of values are equal, or differ only as rounding makes them.
+
+    Pairs of zeros are left aside, since rare sales agree in those.
+    """
+    is_telling = ~np.isnan(old + new) & ((old != 0) | (new != 0))
+    rounding = _ROUNDING_PER_CHANGE * np.nan_to_num(np.abs(np.diff(old, prepend=old[0])))
+    return bool(2 * np.isclose(old, new, rtol=1e-4, atol=rounding)[is_telling].sum() > is_telling.sum())

@@ -146,7 +146,7 @@ class Bundles:
         None, BORDERS, "Write N datasets for cross-validation, as OUT/fold-0, OUT/fold-1 and so on.", 2
     )
     fold_step: MaybeCount = count(
-        None, BORDERS, "How many rows lie between the ends of two folds. Default: the size of the last split.", 1
+        None, BORDERS, "How many rows later each fold ends than the last. Default: the size of the last split.", 1
     )
     like: Text = text(
         BUNDLES,

@@ -92,8 +92,8 @@ class Columns:
 
     time: Texts = columns(
         COLUMNS,
-        "The time column. Several are joined, as in date,hour, and none uses the order of the rows. Default: the "
-        "column of dates.",
+        "The time column. Several are joined, as in date,hour. The word none uses the order of the rows. "
+        "Default: the column of dates.",
     )
     features: Texts = columns(
         COLUMNS, "The columns that the model reads, in x. Default: all columns of numbers that have no other role."
@@ -109,7 +109,7 @@ class Columns:
         COLUMNS, "Columns of words. Each word of the training rows gets a number, and any other word gets 0."
     )
     id: Texts = columns(
-        COLUMNS, "The columns that name each row's series, such as a store. none says that there is one series."
+        COLUMNS, "The columns that name each row's series, such as a store. Give none if there is one series."
     )
     group: Text = text(
         SERIES, "COL", "Put all series that share a value of this column into one sample. Groups may differ in size."
@@ -217,8 +217,8 @@ class Borders:
     split_by: Choice = text(
         BORDERS,
         "HOW",
-        "time (default) gives all series the same borders, each splits every series by itself, and series or some id "
-        "columns give whole series to each split.",
+        "How several series are split. With 'time' (default) they all have the same borders, and with 'each' every "
+        "series has its own. With 'series', or some id columns, each split gets whole series.",
         "time",
     )
     val_where: Text = training(text(BORDERS, "COL=A,B", "Take the rows with these values for val."))

@@ -38,7 +38,11 @@ class Windows:
         0, WINDOWS, "How many rows a window reads (S). Required, except with --mode rows.", 1, "seq_len"
     )
     predict: Count = count(
-        1, WINDOWS, "How many rows a window forecasts (H). Default: 1, or 0 with labels.", 0, "pred_len"
+        1,
+        WINDOWS,
+        "How many rows a window forecasts (H). Default: 1, or 0 with labels, --hide or --mode rows.",
+        0,
+        "pred_len",
     )
     label_len: Count = count(
         0,
@@ -58,17 +62,22 @@ class Windows:
     stride: Count = count(
         1,
         WINDOWS,
-        "How many rows lie between the starts of two training windows. Default: --steps, or 1 with --mode sliding.",
+        "How many rows later each training window starts than the last. Default: --steps, or 1 with --mode sliding.",
         1,
     )
     eval_stride: Count = count(
         1,
         WINDOWS,
         "The same for val and test. Default: --predict, or a little less so that the windows begin at every hour and "
-        "weekday in turn.",
+        "weekday in turn, but 1 with --mode sliding, and --stride with --mode sequential.",
         1,
     )
-    eval_from: Choice = choice(WINDOWS, "end start both", "From which end the windows of val and test are laid out.")
+    eval_from: Choice = choice(
+        WINDOWS,
+        "end start both",
+        "From which end the windows of val and test are laid out. The default becomes start with --mode sequential "
+        "or a preset, and both with --hide or --label-rule each.",
+    )
     offset: MaybeCount = count(
         None,
         WINDOWS,
@@ -90,15 +99,16 @@ class Windows:
         switch(
             False,
             WINDOWS,
-            "Whether the windows of one epoch begin at all hours of the day. Default: yes in random mode.",
+            "Whether each training window draws its own start, so that they begin at all hours. "
+            "Default: yes in random mode.",
             "no_jitter",
         )
     )
     origin: Text = text(
         WINDOWS,
         "WHEN",
-        "Keep only the windows whose forecast begins then, such as 00:00, Mon or 'Mon 06:00'. end keeps each series' "
-        "last window.",
+        "Keep only the windows whose forecast begins then, such as 00:00, Mon or 'Mon 06:00'. The word end keeps "
+        "each series' last window.",
     )
     min_steps: MaybeCount = count(
         None, WINDOWS, "Also cut windows that have as few as N input rows, and pad them with zeros.", 1

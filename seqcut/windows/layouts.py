@@ -159,8 +159,9 @@ class _Panel(Layout):
     def check_borders(self) -> None:
         borders = np.array(self.index.timelines) - self._timeline_first
         if (borders != borders[:, :1]).any():
-            message = "the series of a panel share their borders, and the -where flags choose other rows in some"
-            raise SeqcutError(message, "choose a stretch of time with them", drop("panel"))
+            message = "the series of a panel share their borders, and these series would have different ones"
+            hint = "choose the borders by time, with --split or a -where flag on the time, and drop --split-by each"
+            raise SeqcutError(message, hint, drop("panel"))
 
     def starts_of(self, name: str, rows: Array) -> Array:
         return rows if SERIES in self._design.arrays[name].axes else rows[:: self.series_axis_length]

@@ -325,3 +325,66 @@ def test_a_series_that_stops_within_a_bin_keeps_its_zero_filled_sum_while_anothe
     options = {"id": "shop", "resample": "D", "agg": "sales=sum", "zero_fill": "sales", "missing": "ffill"}
     dataset = seqcut.split(table[:-18], out="made", steps=2, scaler="none", **options)
     assert dataset.apply(table[:-18], last=True).arrays("test")["x"][:, :, 0].tolist() == [[24, 24], [24, 6]]
+
+
+@pytest.mark.parametrize(
+    "respelled",
+    [
+        lambda rows: rows.rename(columns=str.upper),
+        lambda rows: rows.assign(shop=rows["shop"].str.lstrip("0")),
+        lambda rows: rows.assign(shop=rows["shop"].str.normalize("NFD").str.upper()),
+    ],
+    ids=["names", "zeros", "letters"],
+)
+def test_joined_values_follow_an_id_that_is_written_another_way(respelled):
+    rows = panel({"001": 60, "köln": 60}).rename(columns={"id": "shop"})
+    rows[["time", "shop"]].assign(promo=np.arange(120) % 7 + 1).to_csv("promo.csv", index=False)
+    live = rows[rows["time"] < rows["time"][55]]
+    options = {"id": "shop", "join": "promo.csv", "known": "promo", "zero_fill": "promo", "scaler": "none"}
+    dataset = seqcut.split(live, steps=3, predict=2, out="d", **options)
+    served = dataset.apply(respelled(live), last=True).arrays("test")
+    assert served["y_mark"][..., -1].tolist() == [[7, 1], [4, 5]]
+
+
+def test_a_join_keeps_two_ids_apart_that_differ_only_in_their_zeros():
+    rows = panel({"007": 20, "7": 20})
+    pd.DataFrame({"id": ["7"], "size": [5]}).to_csv("sizes.csv", index=False)
+    table = seqcut.split(rows, steps=2, id="id", join="sizes.csv", missing="keep", split="1", out="d").rows()
+    assert table.groupby("series")["size"].count().to_dict() == {"007": 0, "7": 20}
+
+
+@pytest.mark.parametrize("dayfirst", [True, False])
+def test_new_dates_in_the_other_order_are_refused_until_it_is_named(dayfirst):
+    own, other = ("%d.%m.%Y", "%m/%d/%Y") if dayfirst else ("%m/%d/%Y", "%d.%m.%Y")
+    rows = hourly(192, "a", start="2024-01-01", freq="D")
+    dataset = seqcut.split(rows[:182].assign(time=rows["time"].dt.strftime(own)), steps=3, zero_fill="a", out="d")
+    july = rows[182:].assign(time=rows["time"].dt.strftime(other))
+    with pytest.raises(seqcut.SeqcutError, match="the dataset's dates were"):
+        dataset.apply(july, last=True)
+    assert dataset.apply(july, last=True, dayfirst=not dayfirst).cutoffs()["cutoff"][0] == pd.Timestamp("2024-07-10")
+
+
+def test_rounded_training_rows_are_not_scored():
+    rows = hourly(400, "a").assign(a=lambda rows: rows["a"] / 8)
+    dataset = seqcut.split(rows, steps=3, out="d")
+    with pytest.raises(seqcut.SeqcutError, match="trained on"):
+        dataset.apply(rows.round({"a": 1})).score()
+    assert dataset.apply(hourly(400, "a", seed=1).assign(a=lambda rows: rows["a"] / 8)).score()
+
+
+def test_the_training_rows_of_the_dataset_of_like_are_not_scored():
+    rows = hourly(600)
+    seqcut.split(rows[:300], steps=3, out="first")
+    second = seqcut.split(rows[300:], like="first", out="second")
+    with pytest.raises(seqcut.SeqcutError, match="trained on"):
+        second.apply(rows[:200]).score()
+
+
+def test_the_hint_for_a_folder_of_each_series_names_the_folders():
+    for number, name in enumerate("pq"):
+        Path("logs", name).mkdir(parents=True)
+        for part in range(2):
+            hourly(100, seed=number)[50 * part : 50 * part + 50].to_csv(f"logs/{name}/{part}.csv", index=False)
+    with pytest.raises(seqcut.SeqcutError, match="each folder is a series"):
+        seqcut.split("logs", steps=2)
+    assert seqcut.split("logs", steps=2, from_path="{name}/{file}", id="name").manifest["ids"] == ["p", "q"]

@@ -120,6 +120,23 @@ def order_of_fields(
     return _order_with_fewer_gaps(ambiguous, cell_of)
 
 
+def refuse_a_swapped_order(ambiguous: AmbiguousDates, saved: str, cell_of: Callable[[int], tuple[str, str]]) -> None:
+    """Refuse new rows, less than a month apart, whose dates lie closer together if day and month are swapped.
+
+    The first ten days of a month would otherwise be read as one day in each of ten months.
+    """
+    other = {"dmy": "mdy", "mdy": "dmy"}.get(saved)
+    if not other or not (ambiguous.exists[saved] & ambiguous.exists[other]).all():
+        return
+    if np.ptp(ambiguous.midnights[other]) < np.ptp(ambiguous.midnights[saved]):
+        where, cell = cell_of(0)
+        raise SeqcutError(
+            f"{where}: the dataset's dates were {_ORDERS[saved]}, and those like {quote(cell)} seem {_ORDERS[other]}",
+            add(dayfirst=other == "dmy").when("they are"),
+            add(dayfirst=saved == "dmy").when("the rows really lie months apart"),
+        )
+
+
 def _possible_orders(ambiguous: AmbiguousDates, dayfirst: bool | None, saved: str | None) -> list[str]:
     """Return the orders in which the most dates are valid: a single order, or else both day first and month first.
 

@@ -203,7 +203,9 @@ def _has_mark(cell: str, mark: str, column: Column) -> bool:
     """Return whether a cell of the column has this sign, letter or unit."""
     if column.tally.suffix == numbers.MIXED:
         return mark in (units.split(cell) or ())
-    return bool(mark) and mark in cell
+    if mark:
+        return mark in cell
+    return cell[:1].isdigit() and cell[-1:].isdigit()
 
 
 def _watched_positions(schema: Schema, wanted: WantedColumns) -> dict[str, int]:

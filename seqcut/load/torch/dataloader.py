@@ -200,7 +200,7 @@ class Loader(DataLoader):
             self.set_epoch(cursor.epoch + 1 if train else cursor.epoch)
 
     def set_epoch(self, epoch: int) -> None:
-        """Make the next pass serve ``epoch``. If that epoch was resumed, the pass still begins where it stopped."""
+        """Make the next pass serve ``epoch``. Naming the epoch of ``load_state_dict`` does not undo that call."""
         self.sampler.go_to(epoch)
 
     def state_dict(self) -> dict[str, int]:

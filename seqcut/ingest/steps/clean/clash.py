@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
+from pathlib import PurePosixPath
 
 import numpy as np
 
@@ -84,7 +85,12 @@ def _fixes_for_files(table: LongTable, info: TableInfo, clock: Clock, row: int, 
         return []
     if info.schema.melt and clock.kind == "counter":
         return [add(time="none").when("each file goes on where the last one ended")]
-    return [] if info.roles.ids else [SERIES_BY_FILE]
+    if info.roles.ids:
+        return []
+    one, other = (PurePosixPath(info.origins.schemas[file].path) for file in files)
+    if one.name == other.name:  # Then only their folders tell them apart.
+        return [add(from_path="{name}/{file}", id=("name",)).when("each folder is a series")]
+    return [SERIES_BY_FILE]
 
 
 def _clocks_may_go_back(table: LongTable, row: int) -> bool:

@@ -17,7 +17,7 @@ from msgspec import structs
 from seqcut.arrays import Array, Arrays, changes
 from seqcut.arrow import strings
 from seqcut.engine import passes
-from seqcut.engine.spellings import matched
+from seqcut.engine.spellings import matched, matched_ids
 from seqcut.ingest.guess.joins import Link, join_settings, refuse_another_joined_step, saved_join_settings
 from seqcut.ingest.parsing.schema import TypedTable
 from seqcut.ingest.steps.join.lookup import KeyCombinations, Lookup
@@ -49,8 +49,8 @@ class Join:
     ) -> None:
         """Prepare the table ``other``, which is matched as ``link`` says.
 
-        ``words`` gives the text of each code, for the keys of the input and of the tables joined before this one. Keys
-        match by numeric value too, except for the ``ids``. What the ``settings`` lack of this table is guessed.
+        ``words`` gives the text of each code, for the keys of the input and of the tables joined before this one.
+        ``ids`` names the keys that are ids. What the ``settings`` lack of this table is guessed.
         """
         self.other, self.link, self.clock = other, link, clock
         self.name = other.origins.schemas[0].name
@@ -73,10 +73,7 @@ class Join:
         self.unmatched = 0, 0  # see Joined.unmatched
         # For each key, a map from the input's codes to this table's codes plus 1. The code -1 selects the last entry.
         self._from_input_codes = {
-            name: np.append(
-                matched(words[name].to_pylist(), other.key_words[name].to_pylist(), numbers=name not in ids) + 1, 0
-            )
-            for name in link.on
+            name: np.append(_matched_keys(words[name], other.key_words[name], name in ids) + 1, 0) for name in link.on
         }
         # A calendar also needs the reverse map, to give an added row the key that belongs to its date.
         self._to_input_codes = {
@@ -162,6 +159,14 @@ class Join:
             f"leave one row for each in {self.name}",
             use("make the column that tells them apart a shared one with", "rename"),
         )
+
+
+def _matched_keys(words: Any, known: Any, are_ids: bool) -> Array:
+    """Return the index of each of a key's words among the ``known`` ones, or -1. 7 and 007 may be two ids."""
+    if not are_ids:
+        return matched(words.to_pylist(), known.to_pylist(), numbers=True)
+    places = matched(words.to_pylist(), known.to_pylist())
+    return np.where(places >= 0, places, matched_ids(words.to_pylist(), known.to_pylist()))
 
 
 def joined(

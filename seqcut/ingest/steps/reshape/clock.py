@@ -23,6 +23,7 @@ from seqcut.ingest.guess.clock import (
     meaning_of_numbers,
     meaning_of_times_of_day,
     order_of_fields,
+    refuse_a_swapped_order,
     stamps_end_of_repeated_hour,
 )
 from seqcut.ingest.parsing.faults import bad_cell
@@ -38,13 +39,16 @@ from seqcut.table.rows import LongTable
 from seqcut.time import time_of_day, zones
 from seqcut.time.axis import Clock
 from seqcut.time.numbers import EPOCHS, from_numbers
-from seqcut.time.step import DAY, wall_clock
+from seqcut.time.step import DAY, WEEK, Step, wall_clock
 
 
-def with_instants(data: TypedTable, options: Reading, saved: Clock | None) -> tuple[TypedTable, Clock]:
+def with_instants(
+    data: TypedTable, options: Reading, saved: Clock | None, step: Step | None = None
+) -> tuple[TypedTable, Clock]:
     """Return the table with its times converted to instants, and the ``Clock`` that says how they were read.
 
-    ``saved`` is the clock of an existing dataset. It decides what these rows leave ambiguous.
+    ``saved`` is the clock of an existing dataset. It decides what these rows leave ambiguous, unless they would
+    then fit its ``step`` badly.
     """
     if not data.wanted.time:
         if options.tz:  # It may be meant for a joined table, but it has to exist.
@@ -53,10 +57,10 @@ def with_instants(data: TypedTable, options: Reading, saved: Clock | None) -> tu
     if saved and not data.writing.has_rows:
         return data, saved
     with hints_for(data.origins.files[0].side):
-        return _converted(data, options, saved)
+        return _converted(data, options, saved, step)
 
 
-def _converted(data: TypedTable, options: Reading, saved: Clock | None) -> tuple[TypedTable, Clock]:
+def _converted(data: TypedTable, options: Reading, saved: Clock | None, step: Step | None) -> tuple[TypedTable, Clock]:
     """Do the work of ``with_instants``, for a table that has a time."""
     column = _TimeColumn(data, options)
     saved_clock = saved or Clock("none")
@@ -72,10 +76,10 @@ def _converted(data: TypedTable, options: Reading, saved: Clock | None) -> tuple
             return column.result(), Clock("counter", numbers="counter")
     elif data.writing.number_of_day is not None:
         numbers = _check_numbers_of_day(column, data.writing.number_of_day, saved)
-        order = _resolve_dates(column, _with_times_of_day(column.table, numbers), saved_clock.order)
+        order = _resolve_dates(column, _with_times_of_day(column.table, numbers), saved_clock.order, step)
         _convert_numbers_of_day(column, numbers, zone)
     else:
-        order = _resolve_dates(column, column.table, saved_clock.order)
+        order = _resolve_dates(column, column.table, saved_clock.order, step)
     if saved_clock.closes_at_midnight:
         closes_at_midnight = column.table.offset is None and keeps_closing_midnights(column.table, column.cell)
     else:
@@ -210,15 +214,17 @@ def _convert_numbers_of_day(column: _TimeColumn, meaning: str, zone: str | None)
     column.set(**passes.gathered(on_the_clock, slices))
 
 
-def _resolve_dates(column: _TimeColumn, with_times: LongTable, saved: str | None) -> str | None:
+def _resolve_dates(column: _TimeColumn, with_times: LongTable, saved: str | None, step: Step | None) -> str | None:
     """Add each row's date to its time, if the fields of the dates are still packed.
 
-    Return the order of the fields, or None if it made no difference. ``saved`` is the order of an existing dataset.
-    ``with_times`` holds the same rows with their true times of day, by which the orders are compared.
+    Return the order of the fields, or None if it made no difference. ``saved`` and ``step`` are those of an existing
+    dataset. ``with_times`` holds the same rows with their true times of day, by which the orders are compared.
     """
     if with_times.packed is None:
         return None
     ambiguous = AmbiguousDates(with_times, with_times.packed)
+    if saved and step and step.nominal <= WEEK and column.options.dayfirst is None:
+        refuse_a_swapped_order(ambiguous, saved, column.cell)
     order = order_of_fields(ambiguous, column.options.dayfirst, saved, column.cell)
     exists = ambiguous.exists[order or "dmy"]
     column.set(time=ambiguous.times(order or "dmy", column.table), packed=None)

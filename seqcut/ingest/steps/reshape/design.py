@@ -67,6 +67,7 @@ def design(schemas: Schemas, options: TableOptions, settings: Settings) -> Desig
         schema = tables.schema
         if saved:
             roles = _reused_roles(saved, schema, schemas.labels)
+            tables = _with_keys_named_as(saved.ids + saved.static, tables)
             left_out: dict[str, str] = {}
         else:
             roles, left_out = assign(schema, options, tables.time, tables.keys, tables.table_numbers)
@@ -111,6 +112,13 @@ def design(schemas: Schemas, options: TableOptions, settings: Settings) -> Desig
         unit_column=unit_column,
         remarks=remarks,
     )
+
+
+def _with_keys_named_as(names: Names, tables: Linked) -> Linked:
+    """Return the tables with their keys under a dataset's own ``names``, which a new file may write in another case."""
+    own_name = {column.name: name for name in names if (column := tables.schema.find(name))}
+    links = [link._replace(on=tuple(own_name.get(key, key) for key in link.on)) for link in tables.links]
+    return replace(tables, links=links)
 
 
 def _reshaped_schemas(schemas: Schemas, options: TableOptions, settings: Settings) -> tuple[list[Schema], list[Schema]]:

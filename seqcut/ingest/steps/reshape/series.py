@@ -1,6 +1,5 @@
 """Giving each series a number and an id, from the id columns of its rows."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,7 +10,7 @@ from seqcut.arrays import Array, blocks, changes
 from seqcut.arrow import pc, strings, to_arrow
 from seqcut.engine import passes
 from seqcut.engine.sorting import Numbering
-from seqcut.engine.spellings import by_value, plain_word
+from seqcut.engine.spellings import matched_ids
 from seqcut.engine.words import natural_order
 from seqcut.ingest.parsing.schema import TypedTable
 from seqcut.messages.notices import notice
@@ -144,21 +143,9 @@ def numbered_as(known: Sequence[str], table: LongTable, series: Series) -> tuple
 
 def _places_among(known: Sequence[str], ids: list[str]) -> Array:
     """Return the index of each id among the ``known`` ones, or -1. Report the ids that are written another way."""
-    exact = {name: place for place, name in enumerate(known)}
-    places = np.array([exact.get(name, -1) for name in ids], np.int64)
-    if (places >= 0).all():
-        return places
-    known_forms, forms = list(map(_form_of_id, known)), list(map(_form_of_id, ids))
-    known_counts, counts = Counter(known_forms), Counter(forms)
-    by_form = {form: place for place, form in enumerate(known_forms) if known_counts[form] == counts[form] == 1}
-    respelled = [number for number in np.flatnonzero(places < 0) if forms[number] in by_form]
-    places[respelled] = [by_form[forms[number]] for number in respelled]
+    places = matched_ids(ids, known)
+    respelled = [number for number, place in enumerate(places.tolist()) if place >= 0 and known[place] != ids[number]]
     if respelled:
         example = f"{quote(ids[respelled[0]])} for {quote(known[places[respelled[0]]])}"
         notice(f"took {counted(len(respelled), 'id')} for the dataset's own in another spelling, such as {example}")
     return places
-
-
-def _form_of_id(name: str) -> tuple[object, ...]:
-    """Return what stays of an id when a program drops its leading zeros, adds a fraction or changes its case."""
-    return tuple(by_value(plain_word(cell).casefold()) for cell in name.split("/"))

@@ -121,7 +121,8 @@ def _refuse_parting_subjects(draft: TypedDraft) -> TypedDraft:
 def _read_times(draft: TypedDraft) -> TypedDraft:
     """Turn the input's time column into instants."""
     progress("cleaning")
-    data, clock = with_instants(draft.data, draft.options, draft.saved_clock)
+    axis = draft.settings.axis
+    data, clock = with_instants(draft.data, draft.options, draft.saved_clock, axis.step if axis else None)
     return replace(draft, data=data, clock=clock)
 
 
