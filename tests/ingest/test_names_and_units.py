@@ -115,3 +115,13 @@ def test_mixed_units_are_refused_among_independent_rows_too(cut, refusal):
     frame, options = hourly(40, "ab").assign(load=["5 kg", "700 g"] * 20), {"mode": "rows", "label_column": "b"}
     assert "--suffix load=multiplier" in refusal(frame, **options)
     assert features(cut(frame, **options, suffix="load=multiplier")) == ["a", "load"]
+
+
+@pytest.mark.parametrize("late", [1, 3])
+def test_a_wide_files_first_series_may_begin_late_and_is_no_row_of_units(cut, late):
+    days = pd.date_range("2024-01-01", periods=300).strftime("%Y-%m-%d")
+    wide = pd.DataFrame(hourly(300, "abcdef").iloc[:, 1:].T.values, columns=days)
+    wide.iloc[:late, :200] = None
+    wide.insert(0, "shop", list("uvwxyz"))
+    rows = cut(wide, wide="rows", id="shop", **PLAIN).rows()
+    assert rows.groupby("series").size().tolist() == [100] * late + [300] * (6 - late)

@@ -119,6 +119,9 @@ class Body:
         cells = row.cells + [""] * self.width
         fits = [is_date(cells[c]) for c in self.dates]
         fits += [kind(cells[c]) is not Kind.WORD for c in self.numbers if cells[c] not in self._markers]
+        if self.numbers and not fits:  # In a wide table, a series may begin beyond the judged columns.
+            later = (cell for cell in row.cells[JUDGED_CELLS:] if cell not in self._markers)
+            fits = [kind(cell) is not Kind.WORD for cell in itertools.islice(later, JUDGED_CELLS)]
         return sum(fits), len(fits) - sum(fits)
 
     def is_data(self, row: Line) -> bool:
