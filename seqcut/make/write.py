@@ -23,6 +23,7 @@ from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import lower, use
 from seqcut.messages.notices import progress
 from seqcut.messages.wording import size_text
+from seqcut.options.split import Options
 from seqcut.store import rows
 from seqcut.store.derived import Derivation, derivable
 from seqcut.store.describing import facts_of, listed_options
@@ -112,15 +113,19 @@ class Writer:
                 lower("batch_size", "steps", "predict"),
                 use("choose fewer", "features"),
             )
+        self._shard_windows = self._windows_in_a_shard(options, largest_window_bytes, [s for _, s in items.values()])
+
+    def _windows_in_a_shard(self, options: Options, window_bytes: int, shapes: list[tuple[int, ...]]) -> int:
+        """Return how many windows fit a shard, in whole batches. ``shapes`` has that of each array of a window."""
         # Parquet spends a few bytes on each row of each column, and both formats on each page or header.
         if options.format == "parquet":
-            largest_window_bytes += 5 * len(items)
+            window_bytes += 5 * len(shapes)
         elif options.format != "npz":
-            largest_window_bytes += sum(5 * math.prod(shape[:-1]) for _, shape in items.values())
-        room = options.shard_size * 9999 // 10_000 - _HEADER_BYTES * len(items)
+            window_bytes += sum(5 * math.prod(shape[:-1]) for shape in shapes)
+        room = options.shard_size * 9999 // 10_000 - _HEADER_BYTES * len(shapes)
         if options.format != "npz":  # Parquet holds its metadata twice, and one copy is in Base64.
             room -= 3 * len(self._parquet_metadata)
-        self._shard_windows = max(1, room // (largest_window_bytes * options.batch_size)) * options.batch_size
+        return max(1, room // (window_bytes * options.batch_size)) * options.batch_size
 
     @cached_property
     def _parquet_metadata(self) -> str:

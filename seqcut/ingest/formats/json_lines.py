@@ -124,13 +124,18 @@ def _read_any_objects(chunks: list[TextChunk], source: Source, skip_bad: bool) -
                 raise SeqcutError(message, "write one object on each line", add(skip_bad_rows=True))
         if objects:
             tables.append(_table_of(objects, source))
+    return _as_one_table(tables, source), np.array(line_numbers), dict(left_out)
+
+
+def _as_one_table(tables: list[Any], source: Source) -> Any:
+    """Return the tables of all chunks as one, which has the keys of them all."""
     if not tables:
         raise SeqcutError(f"{source.name} has no line that holds an object", "check the export that wrote it")
     names = {name for table in tables for name in table.column_names}
     values = sum(len(column) - column.null_count for table in tables for column in table.columns)
-    refuse_sparse(source.name, len(line_numbers) * len(names), values, _SAME_KEYS)
+    refuse_sparse(source.name, sum(map(len, tables)) * len(names), values, _SAME_KEYS)
     try:
-        return pa.concat_tables(tables, promote_options="permissive"), np.array(line_numbers), dict(left_out)
+        return pa.concat_tables(tables, promote_options="permissive")
     except pa.ArrowException:
         raise too_nested(source) from None
 

@@ -80,10 +80,7 @@ def _converted(data: TypedTable, options: Reading, saved: Clock | None, step: St
         _convert_numbers_of_day(column, numbers, zone)
     else:
         order = _resolve_dates(column, column.table, saved_clock.order, step)
-    if saved_clock.closes_at_midnight:
-        closes_at_midnight = column.table.offset is None and keeps_closing_midnights(column.table, column.cell)
-    else:
-        closes_at_midnight = column.table.offset is None and has_closing_midnights(column.table)
+    closes_at_midnight = _closes_at_midnight(column, saved_clock)
     if closes_at_midnight:
         _move_closing_midnights(column)
     wall, offset = column.table.time, column.table.offset
@@ -99,6 +96,15 @@ def _converted(data: TypedTable, options: Reading, saved: Clock | None, step: St
         time = column.table.time
         column.set(offset=passes.computed(lambda block: zones.offsets(time[block], zone), column.table.narrow_blocks()))
     return column.result(), Clock("dates", zone, order, numbers, closes_at_midnight)
+
+
+def _closes_at_midnight(column: "_TimeColumn", saved: Clock) -> bool:
+    """Return whether 00:00 stands for the end of its date. It never does in times that have offsets."""
+    if column.table.offset is not None:
+        return False
+    if saved.closes_at_midnight:
+        return keeps_closing_midnights(column.table, column.cell)
+    return has_closing_midnights(column.table)
 
 
 class _TimeColumn:
