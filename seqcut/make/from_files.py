@@ -133,8 +133,8 @@ class Transforming(_FromFiles):
         settings = recipe.settings.without_schedule() if "resample" in options.given else recipe.settings
         table = self._read_table(table_options, settings)
         scaled, new_recipe = transform(table, table_options, recipe, since)
-        if not (applied.forecasts and window.horizon):  # A forecast has nothing to be scored against.
-            new_recipe = replace(new_recipe, trained=times_trained_on(self._parent, table))
+        can_be_scored = not (applied.forecasts and window.horizon)
+        new_recipe = replace(new_recipe, trained=times_trained_on(self._parent, table, can_be_scored))
         view = cut(scaled, new_recipe, options, self._parent.design.cells)
         origin = self._parent.design.origin
         if applied.forecasts and origin is not None and origin != "end":

@@ -24,11 +24,13 @@ _ROUNDING_PER_CHANGE = 0.05  # A difference of this share of the change since th
 _NEVER_TRAINED = 0, -1  # a span whose last time is less than its first
 
 
-def times_trained_on(parent: OpenedDataset, table: Table) -> TrainedTimes | None:
-    """Return when the ``parent`` trained on each series, or None if the new table holds none of those readings.
+def times_trained_on(parent: OpenedDataset, table: Table, can_be_scored: bool) -> TrainedTimes | None:
+    """Return when the ``parent`` trained on each series, or None if the new table has other readings at those times.
 
     Another site or another recording may have the same times, so the values are compared. An exported recipe has no
     values. Then the same series at the same dates counts as the same readings, and a counter proves nothing.
+
+    If the table has none of those times, or is only for a forecast, they are kept for what is later made from it.
     """
     recipe = with_trained_times(parent)
     if not (trained := on_the_clock_of(table, recipe.trained, recipe.settings)):
@@ -43,9 +45,9 @@ def times_trained_on(parent: OpenedDataset, table: Table) -> TrainedTimes | None
     first, last = spans[:, numbers]
     time = table.rows.time
     overlaps = (time[table.edges[:-1]] <= last) & (time[table.edges[1:] - 1] >= first)
-    if not overlaps.any():
-        return None
-    if parent.has_rows and "train" in parent.manifest.splits:
+    if not (can_be_scored and overlaps.any()):
+        are_the_same = True
+    elif parent.has_rows and "train" in parent.manifest.splits:
         are_the_same = _have_the_same_values(parent, table, numbers, np.flatnonzero(overlaps))
     else:
         are_the_same = table.axis.clock.kind == "dates"
@@ -90,16 +92,23 @@ def _have_the_same_values(parent: OpenedDataset, table: Table, numbers: Array, o
     rows = first[series] + picks - edges[series]
     times = old_time[rows]
     new_rows = np.minimum(bisect(new_time, new_first[series], new_stop[series], times), new_stop[series] - 1)
-    is_shared = new_time[new_rows] == times
+    # An export may stamp a reading otherwise, such as at the end of its day. So both neighbours in time are tried.
+    neighbours = new_rows, np.maximum(new_rows - 1, new_first[series])
+    are_near = [np.abs(new_time[each] - times) < table.axis.step.nominal for each in neighbours]
+    has_neighbours = bool(np.any(are_near))
     # A target belongs to its series, where the weather or a price may be the same for another site.
     columns = [each for each in stored.columns() if not each.coded and each.name in table.roles.values]
     column = next((each for each in columns if each.name in parent.design.targets), next(iter(columns), None))
-    if column is None or not is_shared.any():
+    if column is None or not has_neighbours:
         # After --like, the parent answers for the training rows of an earlier dataset too, whose values it lacks.
         may_be_inherited = "like" in (parent.manifest.json.get("parent") or {})
-        return bool(is_shared.any() or may_be_inherited) and table.axis.clock.kind == "dates"
-    old_values = column.cells(rows[is_shared])
-    return _mostly_agree(old_values, new.values[new_rows[is_shared]][:, table.roles.values.index(column.name)])
+        return (has_neighbours or may_be_inherited) and table.axis.clock.kind == "dates"
+    place = table.roles.values.index(column.name)
+    return any(
+        _mostly_agree(column.cells(rows[is_near]), new.values[each[is_near]][:, place])
+        for each, is_near in zip(neighbours, are_near, strict=True)
+        if 2 * is_near.sum() >= np.any(are_near, axis=0).sum()
+    )
 
 
 def _on_the_wall_clock(time: Array, offsets_of: Callable[[Array], Array | None]) -> Array:
@@ -114,4 +123,5 @@ def _mostly_agree(old: Array, new: Array) -> bool:
     """
     is_telling = ~np.isnan(old + new) & ((old != 0) | (new != 0))
     rounding = _ROUNDING_PER_CHANGE * np.nan_to_num(np.abs(np.diff(old, prepend=old[0])))
-    return bool(2 * np.isclose(old, new, rtol=1e-4, atol=rounding)[is_telling].sum() > is_telling.sum())
+    agrees = np.isclose(old, new, rtol=1e-4, atol=rounding) | (old.round(1) == new) | (old.round(2) == new)
+    return bool(2 * agrees[is_telling].sum() > is_telling.sum())

@@ -20,6 +20,8 @@ def refuse_trained_rows(windows: ScoredWindows) -> None:
     if "train" in opened.manifest.splits or not (trained := opened.recipe.trained):
         return
     window, whole = windows.design.window, windows.whole
+    if opened.manifest.facts.forecast and window.horizon:  # A forecast has nothing to be scored against.
+        return
     # These are the rows by which --from chooses windows.
     rows = window.first_forecast(whole.rows) if window.horizon else window.last_input(whole.rows)
     begins, ends = windows.rows["time"][rows], windows.rows["time"][window.stop(whole.rows) - 1]

@@ -388,3 +388,32 @@ def test_the_hint_for_a_folder_of_each_series_names_the_folders():
     with pytest.raises(seqcut.SeqcutError, match="each folder is a series"):
         seqcut.split("logs", steps=2)
     assert seqcut.split("logs", steps=2, from_path="{name}/{file}", id="name").manifest["ids"] == ["p", "q"]
+
+
+@pytest.mark.parametrize("hours", [-6, 6, 23.99])
+def test_training_rows_with_another_time_of_day_are_not_scored(hours):
+    rows = hourly(200, freq="D")
+    dataset = seqcut.split(rows, steps=3, out="d")
+    later = rows["time"] + pd.Timedelta(hours=hours)
+    with pytest.raises(seqcut.SeqcutError, match="trained on"):
+        dataset.apply(rows.assign(time=later)).score()
+    assert dataset.apply(hourly(200, freq="D", seed=1).assign(time=later)).score()
+
+
+def test_the_result_of_apply_still_knows_the_training_rows():
+    rows = hourly(300)
+    tonight = seqcut.split(rows[:250], steps=3, out="d").apply(rows[250:], last=True, out="tonight")
+    tonight.export("recipe.json")
+    for server in (tonight, seqcut.open("recipe.json")):
+        with pytest.raises(seqcut.SeqcutError, match="trained on"):
+            server.apply(rows[:100]).score()
+    with pytest.raises(seqcut.SeqcutError, match="trained or fitted on"):
+        seqcut.split(rows[:100], like="tonight", out="like")
+
+
+def test_at_warns_of_a_series_whose_inputs_lie_before_an_ignored_gap(caplog):
+    rows = panel({"p": 100, "q": 100})
+    dataset = seqcut.split(rows, id="id", steps=3, gaps="ignore", out="d")
+    dataset.apply(rows, at=rows["time"][90], fail_on_warning=True)
+    dataset.apply(rows[:150], at=rows["time"][90])
+    assert 'the oldest at 2021-03-03 01:00:00: "q"' in caplog.text

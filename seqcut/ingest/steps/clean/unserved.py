@@ -9,6 +9,7 @@ from seqcut.engine import passes
 from seqcut.engine.blocks import numbers
 from seqcut.engine.spill import column_of
 from seqcut.ingest.steps.clean.cells import first_rows_with_a_reading, last_observed
+from seqcut.ingest.steps.clean.open_times import later_for
 from seqcut.ingest.steps.draft import Draft, TableInfo
 from seqcut.messages.notices import warn
 from seqcut.messages.wording import counted, listing
@@ -91,4 +92,25 @@ def warn_of_stale_series(table: LongTable, info: TableInfo, axis: Axis, last: Ar
             f"the table runs to {table.shown(last[by_end[-1]], axis.step)}, but {counted(len(names), 'series')} {verb} "
             f"earlier, from {table.shown(last[stale[0]], axis.step)} on. Each is forecast from its own end: "
             f"{listing(names)}"
+        )
+
+
+def warn_of_old_inputs(table: LongTable, draft: Draft, moments: Array, is_served: Array) -> None:
+    """Warn of the served series that missed rows which others have, just before the moment of ``--at``.
+
+    ``moments`` holds each series' row at that moment. Under ``--gaps ignore``, its window reaches back across the gap.
+    """
+    served = np.flatnonzero(is_served)
+    if not len(served):
+        return
+    last = moments[served] - 1
+    next_due, _ = later_for(draft)(served, table.times(last), np.ones(len(served), np.int64))
+    is_old = next_due + draft.axis.step.slack < table.time[last].max()
+    if is_old.any():
+        names = [draft.info.series.ids[number] for number in served[is_old]]
+        oldest = table.shown(last[table.time[last].argmin()], draft.axis.step)
+        warn(
+            f"the inputs of {counted(len(names), 'series')} end sooner than those of the others, the oldest at "
+            f"{oldest}: {listing(names)}",
+            "leave a series out of the input if it has ended",
         )
