@@ -20,7 +20,8 @@ from seqcut.table.table import Table
 from seqcut.time.step import wall_clock
 
 _COMPARED_ROWS = 2000
-_ROUNDING_PER_CHANGE = 0.05  # A difference of this share of the change since the last compared row is only rounding.
+# Rounding and corrections move a value by less than this share of its change from the row before.
+_DIFFERENCE_PER_CHANGE = 1 / 3
 _NEVER_TRAINED = 0, -1  # a span whose last time is less than its first
 
 
@@ -104,8 +105,10 @@ def _have_the_same_values(parent: OpenedDataset, table: Table, numbers: Array, o
         may_be_inherited = "like" in (parent.manifest.json.get("parent") or {})
         return (has_neighbours or may_be_inherited) and table.axis.clock.kind == "dates"
     place = table.roles.values.index(column.name)
+    old = column.cells(rows)
+    changes = np.nan_to_num(np.abs(old - column.cells(np.maximum(rows - 1, 0))))
     return any(
-        _mostly_agree(column.cells(rows[is_near]), new.values[each[is_near]][:, place])
+        _mostly_agree(old[is_near], new.values[each[is_near]][:, place], changes[is_near])
         for each, is_near in zip(neighbours, are_near, strict=True)
         if 2 * is_near.sum() >= np.any(are_near, axis=0).sum()
     )
@@ -116,12 +119,12 @@ def _on_the_wall_clock(time: Array, offsets_of: Callable[[Array], Array | None])
     return cast(Array, LazyArray(time.shape, time.dtype, lambda rows: wall_clock(time[rows], offsets_of(rows))))
 
 
-def _mostly_agree(old: Array, new: Array) -> bool:
-    """Return whether most pairs of values are equal, or differ only as rounding makes them.
+def _mostly_agree(old: Array, new: Array, changes: Array) -> bool:
+    """Return whether most pairs of values are nearly equal, given how much each ``old`` one ``changes`` in a step.
 
     Pairs of zeros are left aside, since rare sales agree in those.
     """
     is_telling = ~np.isnan(old + new) & ((old != 0) | (new != 0))
-    rounding = _ROUNDING_PER_CHANGE * np.nan_to_num(np.abs(np.diff(old, prepend=old[0])))
-    agrees = np.isclose(old, new, rtol=1e-4, atol=rounding) | (old.round(1) == new) | (old.round(2) == new)
+    is_rounded = (old.round(1) == new) | (old.round(2) == new)
+    agrees = is_rounded | np.isclose(old, new, rtol=1e-4, atol=_DIFFERENCE_PER_CHANGE * changes)
     return bool(2 * agrees[is_telling].sum() > is_telling.sum())

@@ -417,3 +417,20 @@ def test_at_warns_of_a_series_whose_inputs_lie_before_an_ignored_gap(caplog):
     dataset.apply(rows, at=rows["time"][90], fail_on_warning=True)
     dataset.apply(rows[:150], at=rows["time"][90])
     assert 'the oldest at 2021-03-03 01:00:00: "q"' in caplog.text
+
+
+def test_at_warns_of_a_file_of_business_days_that_has_stalled(caplog):
+    rows = hourly(117, start="2024-01-01", freq="B")
+    dataset = seqcut.split(rows, steps=5, out="d")
+    dataset.apply(rows, at="2024-06-12", fail_on_warning=True)
+    dataset.apply(rows, at="2024-06-18")
+    assert "stop short of --at, the oldest at 2024-06-11" in caplog.text
+
+
+@pytest.mark.parametrize("agg", ["sum", "mean"])
+def test_the_bins_of_rounded_training_rows_are_not_scored(agg):
+    rows, other = (hourly(2400, "a", seed).assign(a=lambda rows: rows["a"] / 40) for seed in (0, 1))
+    dataset = seqcut.split(rows, steps=3, resample="D", agg=agg, out="d")
+    with pytest.raises(seqcut.SeqcutError, match="trained on"):
+        dataset.apply(rows.round({"a": 1})).score()
+    assert dataset.apply(other).score()

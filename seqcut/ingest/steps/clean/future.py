@@ -85,7 +85,7 @@ def _with_rows_to_forecast(draft: Draft) -> LongTable:
     left_out = is_new | (lacks_known.any(axis=1) & has_ended)
     if moment_rows is None:
         unserved.warn_of_stale_series(table, info, axis, first_future - 1, ~left_out)
-    elif options.gaps == "ignore":
+    else:
         unserved.warn_of_old_inputs(table, draft, first_future, has_a_window & ~left_out)
     _refuse_missing_known_values(
         table, info, axis, options.future, rows[(has_a_window & ~left_out)[:, None] & lacks_known]

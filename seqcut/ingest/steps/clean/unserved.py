@@ -96,21 +96,25 @@ def warn_of_stale_series(table: LongTable, info: TableInfo, axis: Axis, last: Ar
 
 
 def warn_of_old_inputs(table: LongTable, draft: Draft, moments: Array, is_served: Array) -> None:
-    """Warn of the served series that missed rows which others have, just before the moment of ``--at``.
+    """Warn of the served series whose inputs do not reach up to the moment of ``--at``, as those of a stalled feed.
 
-    ``moments`` holds each series' row at that moment. Under ``--gaps ignore``, its window reaches back across the gap.
+    ``moments`` holds each series' row at that moment. A window reaches back across holidays and ignored gaps.
     """
     served = np.flatnonzero(is_served)
     if not len(served):
         return
     last = moments[served] - 1
     next_due, _ = later_for(draft)(served, table.times(last), np.ones(len(served), np.int64))
-    is_old = next_due + draft.axis.step.slack < table.time[last].max()
+    assert draft.at and draft.last_listed is not None
+    # If the file goes on to the moment, it shows that nothing was due after the latest input of any series.
+    goes_on = draft.last_listed.max() >= draft.at[0]
+    is_old = next_due + draft.axis.step.slack < (table.time[last].max() if goes_on else draft.at[0])
     if is_old.any():
-        names = [draft.info.series.ids[number] for number in served[is_old]]
+        ids = draft.info.series.ids
+        names = [ids[number] for number in served[is_old]] if ids else []
         oldest = table.shown(last[table.time[last].argmin()], draft.axis.step)
         warn(
-            f"the inputs of {counted(len(names), 'series')} end sooner than those of the others, the oldest at "
-            f"{oldest}: {listing(names)}",
-            "leave a series out of the input if it has ended",
+            f"the inputs of {counted(int(is_old.sum()), 'series')} stop short of --at, the oldest at {oldest}"
+            + (f": {listing(names)}" if names else ""),
+            "check that the file is up to date, unless those times are closed",
         )

@@ -148,7 +148,7 @@ class Join:
         table, origins = self.other.table, self.other.origins
         pair = [row, self.lookup.duplicate_of(row)]
         both = " and ".join(origins.where(table.origin[each]) for each in sorted(pair))
-        names = self.link.on + self.link.time
+        names, times = self.link.on + self.link.time, self.other.wanted.time
         cells = origins.cells(table.origin[pair])[1]
         # If the two rows differ in a column of dates, they may be versions of one row.
         issued = [name for name, texts in cells.items() if len(set(texts)) > 1 and all(map(is_date, texts))]
@@ -156,6 +156,7 @@ class Join:
         return SeqcutError(
             f"{subject} matches two rows on {listing(names)}, which both have {key}: {both}",
             *(add(as_of=name).when("they are versions, and it says when each became known") for name in issued[:1]),
+            f"if the input has a time column of its own, call it {listing(times)}" if self.link.gives_time else "",
             f"leave one row for each in {self.name}",
             use("make the column that tells them apart a shared one with", "rename"),
         )
