@@ -19,7 +19,7 @@ def command(
         ),
     ] = "80,95",
     out: Annotated[
-        str, flags.option("--out", "-o", metavar="FILE", help="The file to write. Default: bands.json.")
+        str, flags.option("--out", "-o", metavar="FILE.json", help="The file to write. Default: bands.json.")
     ] = "bands.json",
     force: flags.Force = False,
     **given: Any,

@@ -13,7 +13,7 @@ def command(
     files: predictions.Files = None,
     split: flags.SplitName = "test",
     out: Annotated[
-        str, flags.option("--out", "-o", metavar="FILE", help="The file to write. Default: report.html.")
+        str, flags.option("--out", "-o", metavar="FILE.html", help="The file to write. Default: report.html.")
     ] = "report.html",
     series: Annotated[
         list[str] | None,

@@ -44,7 +44,7 @@ def declared_writers():
         for option in options:
             if not re.match("FILE|DIR|PATH|URL", option.metavar or "") or option.name in ONLY_READ:
                 continue
-            suffix = "" if option.metavar == "DIR" else re.search(r"\.[a-z]+", f"{option.metavar} {option.help}")[0]
+            suffix = "" if option.metavar == "DIR" else re.search(r"\.[a-z]+", option.metavar)[0]
             for first in arguments[0].split("|"):
                 writer = Writer(command, option.opts[0], (first, *arguments[1:]), suffix)
                 yield writer
