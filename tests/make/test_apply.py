@@ -434,3 +434,25 @@ def test_the_bins_of_rounded_training_rows_are_not_scored(agg):
     with pytest.raises(seqcut.SeqcutError, match="trained on"):
         dataset.apply(rows.round({"a": 1})).score()
     assert dataset.apply(other).score()
+
+
+@pytest.mark.parametrize("agg", ["sum", "max", "last"])
+def test_a_column_keeps_its_aggregate_when_its_name_changes_case(agg):
+    rows = hourly(960)
+    rows[["time", "b"]].to_csv("joined.csv", index=False)
+    options = {"resample": "D", "agg": [f"a={agg}", f"b={agg}"], "join": "joined.csv", "scaler": "none"}
+    dataset = seqcut.split(rows[["time", "a"]], steps=3, out="d", **options)
+    rows[["time", "b"]].rename(columns=str.upper).to_csv("joined.csv", index=False)
+    served = dataset.apply(rows[["time", "a"]].rename(columns=str.upper), last=True).arrays("test")["x"][0]
+    np.testing.assert_allclose(served, rows.resample("D", on="time").agg(agg)[-3:], rtol=1e-6)
+
+
+def test_points_in_a_new_file_of_semicolons_may_mark_thousands():
+    rows = hourly(59, "a", freq="D").assign(a=900.0 + np.arange(59) * 37 % 300)
+    rows.to_csv("then.csv", index=False)
+    rows.assign(a=rows["a"].map("{:,.0f}".format).str.replace(",", ".")).to_csv("now.csv", sep=";", index=False)
+    dataset = seqcut.split("then.csv", steps=7, scaler="none")
+    with pytest.raises(seqcut.SeqcutError, match="decimals or thousands"):
+        dataset.apply("now.csv", last=True)
+    served = dataset.apply("now.csv", last=True, decimal=",").arrays("test")["x"]
+    assert served.ravel().tolist() == rows["a"][-7:].tolist()

@@ -1,6 +1,7 @@
 """Turning one chunk of an input into a block of numbers. These tasks run on threads or on Dask workers."""
 
 import copy
+import itertools
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -38,7 +39,11 @@ _WATCHED_CELLS_PER_CHUNK = 64
 _MANY_COLUMNS = 32  # From so many on, a call for each column costs more than one more copy of them all.
 
 # By the decimal mark, the kind of cell that has either thousands, or decimals behind the other mark.
-_READ_BOTH_WAYS = {",": numbers.Kind.POINT_OR_THOUSANDS, ".": numbers.Kind.COMMA_OR_THOUSANDS}
+# By a dataset's decimal mark, the cells that are in doubt once the separator suggests the other mark.
+_READ_BOTH_WAYS = {
+    ",": (numbers.Kind.POINT_OR_THOUSANDS,),
+    ".": (numbers.Kind.COMMA_OR_THOUSANDS, numbers.Kind.POINT_OR_THOUSANDS),
+}
 
 
 class SchemaChanged(SeqcutError):
@@ -115,10 +120,11 @@ def _saved_marks(schema: Schema, sep: str, saved: Spelling) -> dict[str, tuple[s
         decimal_became_separator = decimal == sep == "," and saved.sep != ","
         if decimal_became_separator:
             return {}
-        decimal_in_file = numbers.decimal_evidence(c.tally for c in file_columns if c.type is None)
+        tallies = [each.tally for each in file_columns if each.type is None]
+        decimal_in_file = numbers.decimal_evidence(tallies)
         if decimal_in_file not in ("", decimal):
             return {}
-        is_ambiguous = any(c.tally.kinds[_READ_BOTH_WAYS[decimal]] for c in file_columns if c.type is None)
+        is_ambiguous = any(tally.kinds[kind] for tally, kind in itertools.product(tallies, _READ_BOTH_WAYS[decimal]))
         if is_ambiguous and not decimal_in_file and sep != saved.sep and decimal != numbers.usual_decimal(sep):
             raise SeqcutError(
                 f"{schema.name} has another separator than the dataset's file, and the numbers in {quote(column.name)} "

@@ -96,6 +96,18 @@ def renamed(schema: Schema, options: TableOptions) -> Schema:
     if not options.rename:
         return schema
     names = {column.name: new for old, new in map(phrases.renaming, options.rename) if (column := schema.find(old))}
+    return _with_names(schema, names)
+
+
+def spelled_as(names: Collection[str], schema: Schema) -> Schema:
+    """Return the schema with a dataset's own ``names`` for the columns that a new file writes in another case."""
+    found = ((column.name, name) for name in sorted(names) if (column := schema.find(name)))
+    changes = {old: new for old, new in found if old not in names and old.casefold() == new.casefold()}
+    return _with_names(schema, changes) if changes else schema
+
+
+def _with_names(schema: Schema, names: dict[str, str]) -> Schema:
+    """Return the schema with the new names that ``names`` gives for some old ones."""
     columns = [replace(c, name=names[c.name], unnamed=False) if c.name in names else c for c in schema.columns]
     ids, features, levels = (
         tuple(names.get(name, name) for name in old_names) for old_names in (schema.ids, schema.features, schema.levels)

@@ -67,7 +67,6 @@ def design(schemas: Schemas, options: TableOptions, settings: Settings) -> Desig
         schema = tables.schema
         if saved:
             roles = _reused_roles(saved, schema, schemas.labels)
-            tables = _with_keys_named_as(saved.ids + saved.static, tables)
             left_out: dict[str, str] = {}
         else:
             roles, left_out = assign(schema, options, tables.time, tables.keys, tables.table_numbers)
@@ -114,18 +113,14 @@ def design(schemas: Schemas, options: TableOptions, settings: Settings) -> Desig
     )
 
 
-def _with_keys_named_as(names: Names, tables: Linked) -> Linked:
-    """Return the tables with their keys under a dataset's own ``names``, which a new file may write in another case."""
-    own_name = {column.name: name for name in names if (column := tables.schema.find(name))}
-    links = [link._replace(on=tuple(own_name.get(key, key) for key in link.on)) for link in tables.links]
-    return replace(tables, links=links)
-
-
 def _reshaped_schemas(schemas: Schemas, options: TableOptions, settings: Settings) -> tuple[list[Schema], list[Schema]]:
     """Return the schemas of the input files and of the joined tables, once the options have made or renamed columns."""
     saved = settings.roles
     data = [columns.reshaped(schema, options, bool(saved)) for schema in schemas.data]
     joined = [columns.renamed(schema, options) for schema in schemas.joined]
+    if saved:
+        names = {*saved.time, *saved.ids, *saved.values}
+        data, joined = ([columns.spelled_as(names, schema) for schema in each] for each in (data, joined))
     if options.pivot:
         words = _made_by_pivot(saved, [data[0], *joined], options) if saved else settings.pivot_words
         if settings.pivot_words:  # A label that new data lacks is no word.
