@@ -31,6 +31,26 @@ def on_the_clock_of(table: Table, trained: TrainedTimes | None, of_dataset: Sett
     """
     if not trained:
         return None
+    return _with_restamped_last_rows(table, _in_the_same_offsets(table, trained, of_dataset))
+
+
+def _with_restamped_last_rows(table: Table, trained: TrainedTimes) -> TrainedTimes:
+    """Return the spans so that each holds its last row even if the table stamps that later, as at its month's end."""
+    spans, numbers = _spans(table, trained)
+    first, last = spans[:, numbers]
+    is_trained = first <= last
+    last = np.where(is_trained, last, 0)
+    rows = bisect(table.rows.time, table.edges[:-1], table.edges[1:] - 1, last)
+    times = table.rows.time[rows]
+    is_restamped = is_trained & (rows > table.edges[:-1]) & (times > last) & (times - last < table.axis.step.nominal)
+    if not is_restamped.any():
+        return trained
+    spans[1, numbers[is_restamped]] = times[is_restamped]
+    return TrainedTimes(*spans[:, : max(table.series.known, 1)].tolist())
+
+
+def _in_the_same_offsets(table: Table, trained: TrainedTimes, of_dataset: Settings) -> TrainedTimes:
+    """Return the spans with the offsets from UTC that the table's times have, or without any if those have none."""
     spans, _ = _spans(table, trained)
     is_trained = spans[0] <= spans[1]
     if of_dataset.has_wall_times and table.rows.offset is not None:

@@ -456,3 +456,15 @@ def test_points_in_a_new_file_of_semicolons_may_mark_thousands():
         dataset.apply("now.csv", last=True)
     served = dataset.apply("now.csv", last=True, decimal=",").arrays("test")["x"]
     assert served.ravel().tolist() == rows["a"][-7:].tolist()
+
+
+@pytest.mark.parametrize(("freq", "later"), [("MS", pd.offsets.MonthEnd()), ("D", pd.Timedelta("23:59:00"))])
+def test_the_last_training_row_is_known_when_it_is_stamped_at_the_end_of_its_step(freq, later):
+    rows = hourly(90, "a", freq=freq)
+    dataset = seqcut.split(rows[:70], steps=6, out="d")
+    restamped = rows.assign(time=rows["time"] + later)
+    with pytest.raises(seqcut.SeqcutError, match="trained on"):
+        dataset.apply(restamped, from_=restamped["time"][48]).score()
+    assert dataset.apply(restamped, from_=restamped["time"][49]).score()
+    with pytest.raises(seqcut.SeqcutError, match="1 row that the dataset of --like"):
+        seqcut.split(restamped, like="d", split="48,rest", out="like")
