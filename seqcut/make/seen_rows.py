@@ -22,6 +22,7 @@ from seqcut.time.step import wall_clock
 _COMPARED_ROWS = 2000
 # Rounding and corrections move a value by less than this share of its change from the row before.
 _DIFFERENCE_PER_CHANGE = 1 / 3
+_FEWEST_PAIRS_OF_A_SERIES = 20  # Fewer might agree by chance, as small counts do.
 _NEVER_TRAINED = 0, -1  # a span whose last time is less than its first
 
 
@@ -108,7 +109,7 @@ def _have_the_same_values(parent: OpenedDataset, table: Table, numbers: Array, o
     old = column.cells(rows)
     changes = np.nan_to_num(np.abs(old - column.cells(np.maximum(rows - 1, 0))))
     return any(
-        _mostly_agree(old[is_near], new.values[each[is_near]][:, place], changes[is_near])
+        _mostly_agree(old[is_near], new.values[each[is_near]][:, place], changes[is_near], series[is_near])
         for each, is_near in zip(neighbours, are_near, strict=True)
         if 2 * is_near.sum() >= np.any(are_near, axis=0).sum()
     )
@@ -119,12 +120,15 @@ def _on_the_wall_clock(time: Array, offsets_of: Callable[[Array], Array | None])
     return cast(Array, LazyArray(time.shape, time.dtype, lambda rows: wall_clock(time[rows], offsets_of(rows))))
 
 
-def _mostly_agree(old: Array, new: Array, changes: Array) -> bool:
+def _mostly_agree(old: Array, new: Array, changes: Array, series: Array) -> bool:
     """Return whether most pairs of values are nearly equal, given how much each ``old`` one ``changes`` in a step.
 
-    Pairs of zeros are left aside, since rare sales agree in those.
+    It is enough that nearly all pairs of one of the ``series`` are. Pairs of zeros are left aside, since
+    rare sales agree in those.
     """
     is_telling = ~np.isnan(old + new) & ((old != 0) | (new != 0))
     is_rounded = (old.round(1) == new) | (old.round(2) == new)
     agrees = is_rounded | np.isclose(old, new, rtol=1e-4, atol=_DIFFERENCE_PER_CHANGE * changes)
-    return bool(2 * agrees[is_telling].sum() > is_telling.sum())
+    pairs, agreeing = (np.bincount(series, marks) for marks in (is_telling, is_telling & agrees))
+    is_a_copy = (pairs >= _FEWEST_PAIRS_OF_A_SERIES) & (agreeing >= 0.9 * pairs)
+    return bool(2 * agreeing.sum() > pairs.sum() or is_a_copy.any())

@@ -468,3 +468,27 @@ def test_the_last_training_row_is_known_when_it_is_stamped_at_the_end_of_its_ste
     assert dataset.apply(restamped, from_=restamped["time"][49]).score()
     with pytest.raises(seqcut.SeqcutError, match="1 row that the dataset of --like"):
         seqcut.split(restamped, like="d", split="48,rest", out="like")
+
+
+def test_one_series_of_training_rows_is_not_scored_beside_revised_ones():
+    rows = panel({"p": 200, "q": 200, "r": 200})
+    dataset = seqcut.split(rows, id="id", steps=3, target="a", out="d")
+    with pytest.raises(seqcut.SeqcutError, match="trained on"):
+        dataset.apply(rows.assign(a=rows["a"].where(rows["id"] == "p", 2 * rows["a"]))).score()
+
+
+def test_a_sentinel_in_the_coming_rows_of_a_joined_table_is_refused():
+    rows = hourly(100)
+    rows[["time", "b"]].to_csv("known.csv", index=False)
+    dataset = seqcut.split(rows[["time", "a"]][:90], steps=3, predict=2, join="known.csv", known="b", out="d")
+    rows[["time"]].assign(b=rows["b"].where(rows.index != 91, -999)).to_csv("known.csv", index=False)
+    with pytest.raises(seqcut.SeqcutError, match=r"known.csv, line 93: -999 .* missing reading"):
+        dataset.apply(rows[["time", "a"]][:90], last=True)
+
+
+def test_a_joined_table_in_utc_beside_times_without_an_offset_brings_a_warning(caplog):
+    rows = hourly(100)
+    rows[["time", "b"]].assign(time=rows["time"].dt.tz_localize("UTC")).to_csv("utc.csv", index=False)
+    seqcut.split(rows[["time", "a"]], steps=3, join="utc.csv", tz="UTC", fail_on_warning=True, out="named")
+    seqcut.split(rows[["time", "a"]], steps=3, join="utc.csv", out="d")
+    assert "says that it is in UTC" in caplog.text

@@ -1,5 +1,7 @@
 """Recording the range of each column, refusing sentinels such as -9999, and warning of other wild values."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from seqcut.arrays import Array, long_blocks
@@ -16,8 +18,33 @@ from seqcut.options.table import Reading
 
 def check_ranges(draft: Draft) -> Draft:
     """Save the range of each numeric column in the settings, and report the first wild value of each column."""
+    ranges, wild = _ranges_and_wild_values(draft, draft.info.roles.values)
+    draft = draft.with_settings(ranges=ranges)
+    for each in wild:
+        _report(each, draft)
+    return draft
+
+
+def refuse_sentinels_to_come(draft: Draft) -> Draft:
+    """Refuse a sentinel among the known values that joined tables have given the rows to forecast."""
+    joined = [name for other in draft.info.joined for name in other.columns if name in draft.info.roles.known]
+    if draft.rows.future is None or not joined:
+        return draft
+    coming = draft.rows.values[np.flatnonzero(draft.rows.future[:])]
+    for each in _ranges_and_wild_values(draft, joined)[1]:
+        past = draft.settings.ranges.get(draft.info.roles.values[each.column], ())
+        # Bins and filled zeros may make a value look wild that passed when it was read.
+        is_new = each.value in coming[:, each.column] and not (past and past[0] <= each.value <= past[1])
+        if each.is_sentinel and is_new:
+            _report(each, draft)
+    return draft
+
+
+def _ranges_and_wild_values(draft: Draft, columns: Sequence[str]) -> tuple[dict[str, list[float]], list[WildValue]]:
+    """Return the range of each numeric one of some columns, and its first wild value that no flag accepts."""
     table, roles, saved = draft.rows, draft.info.roles, draft.settings.ranges
-    names = {place: name for place, name in enumerate(roles.values) if name not in roles.coded}
+    numeric = set(columns).difference(roles.coded)
+    names = {place: name for place, name in enumerate(roles.values) if name in numeric}
     trained = {place: (saved[name][0], saved[name][1]) for place, name in names.items() if name in saved}
 
     def read(block: slice) -> tuple[Array, Array]:
@@ -30,10 +57,7 @@ def check_ranges(draft: Draft) -> Draft:
     for each in wild:
         if each.value not in real and "all" not in draft.options.not_na:
             first_of_column.setdefault(each.column, each)
-    draft = draft.with_settings(ranges={names[place]: list(ends) for place, ends in ranges.items()})
-    for each in first_of_column.values():
-        _report(each, draft)
-    return draft
+    return {names[place]: list(ends) for place, ends in ranges.items()}, list(first_of_column.values())
 
 
 def _report(wild: WildValue, draft: Draft) -> None:

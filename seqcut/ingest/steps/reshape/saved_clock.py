@@ -36,6 +36,8 @@ def set_and_check_clock(draft: TypedDraft) -> TypedDraft:
             _warn_of_another_zone(draft, saved, draft.options.tz)
         elif not saved.zone and not draft.options.start:
             _compare_offsets(draft, saved)
+    if not draft.clock.zone:
+        _warn_of_joined_tables_in_utc(draft)
     if offsets and draft.settings.offsets:
         offsets = _covering(offsets, draft.settings.offsets)
     return replace(draft, settings=replace(draft.settings, offsets=offsets))
@@ -86,6 +88,21 @@ def _compare_offsets(draft: TypedDraft, saved: Clock) -> None:
         raise SeqcutError(message, name_the_zone)
     if {new, old} == {_UTC, None} and _has_times_of_day(draft.data):
         _warn_that_utc_is_assumed(name, for_the_dataset=not old)
+
+
+def _warn_of_joined_tables_in_utc(draft: TypedDraft) -> None:
+    """Warn where times in UTC are matched with times that have no offset, since those may well be local."""
+    own = _offsets_on(draft.clock, _range_of_offsets(draft.data))
+    for other in draft.others:
+        if not other.link.time or {own, _offsets_on(other.clock, _range_of_offsets(other.data))} != {_UTC, None}:
+            continue
+        if _has_times_of_day(draft.data) and _has_times_of_day(other.data):
+            names = (each.origins.schemas[0].name for each in (draft.data, other.data))
+            warn(
+                f"only one of {' and '.join(names)} says that it is in UTC, and the other is taken to be so too",
+                use("name its zone, as in", tz="Europe/Berlin").when("it has local times"),
+                add(tz="UTC").when("it has not"),
+            )
 
 
 def _has_times_of_day(data: TypedTable) -> bool:
