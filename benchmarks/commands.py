@@ -18,9 +18,8 @@ WINDOWS = "--id=id", "--steps=24", "--predict=24"
 
 
 def run(folder: Path, fresh: Callable[[], Path], shrink: int, repeats: int) -> None:
-    sizes = {"10 series of 1,000 rows": (10, 1000)}
-    if shrink == 1:
-        sizes["800 series of 5,000 rows"] = 800, 5000
+    sizes = {"10 series of 1,000 rows": (10, 1000)} if shrink == 1 else {}
+    sizes["800 series of 5,000 rows"] = 800 // shrink, 5000
     for size, (series, rows) in sizes.items():
         source, dataset = generated(folder, series * rows, series, columns=3, step="h"), folder / "commands"
         opened = seqcut.split(source, id="id", steps=24, predict=24, out=dataset, force=True)

@@ -492,3 +492,11 @@ def test_a_joined_table_in_utc_beside_times_without_an_offset_brings_a_warning(c
     seqcut.split(rows[["time", "a"]], steps=3, join="utc.csv", tz="UTC", fail_on_warning=True, out="named")
     seqcut.split(rows[["time", "a"]], steps=3, join="utc.csv", out="d")
     assert "says that it is in UTC" in caplog.text
+
+
+def test_the_hint_to_exclude_names_all_columns_that_are_empty_together():
+    rows = hourly(200, "abc")
+    rows.loc[::5, ["b", "c"]] = None
+    with pytest.raises(seqcut.SeqcutError, match="--exclude b,c"):
+        seqcut.split(rows, steps=8, out="d")
+    assert seqcut.split(rows, steps=8, exclude="b,c", out="d").manifest["columns"]["features"] == ["a"]

@@ -217,8 +217,11 @@ def _advice_for_missing_cells(
         return ["give every row a label, since none is ever filled"]
     features = recipe.roles.features
     leave_out: Advice = ""
-    if worst and worst[0] in features and len(features) > 1 and worst[0] not in design.targets[:1]:
-        leave_out = _without_column(worst[0], features, options)
+    # Columns that are empty together have to go together.
+    most = max(scaled.unfilled.values(), default=0)
+    emptiest = tuple(name for name, cells in scaled.unfilled.items() if cells == most)
+    if emptiest and set(emptiest) < set(features) and set(emptiest).isdisjoint(design.targets[:1]):
+        leave_out = _without_columns(emptiest, features, options)
     runs = scaled.index.runs
     spacings = np.unique(np.diff(runs.first_row)[np.diff(runs.series) == 0])
     if len(spacings) == 1 and runs.rows.max() == 1 and recipe.axis.step.unit in ("instant", "wall"):
@@ -230,11 +233,12 @@ def _advice_for_missing_cells(
     return [use("fill them with", missing="ffill"), leave_out or use("keep them, with a mask, by", missing="keep")]
 
 
-def _without_column(name: str, features: Names, options: Options) -> Advice:
-    """Return the hint to leave one feature out. It lists the others only if the features were named."""
+def _without_columns(names: Names, features: Names, options: Options) -> Advice:
+    """Return the hint to leave some features out. It lists the others only if the features were named."""
+    words = f"leave the {'column' if len(names) == 1 else 'columns'} out with"
     if options.features:
-        return use("leave the column out with", features=tuple(other for other in features if other != name))
-    return use("leave the column out with", exclude=(*options.exclude, name))
+        return use(words, features=tuple(other for other in features if other not in names))
+    return use(words, exclude=(*options.exclude, *names))
 
 
 def _empty_epoch(planner: Planner) -> SeqcutError:
