@@ -38,7 +38,6 @@ from seqcut.time import zones
 _WATCHED_CELLS_PER_CHUNK = 64
 _MANY_COLUMNS = 32  # From so many on, a call for each column costs more than one more copy of them all.
 
-# By the decimal mark, the kind of cell that has either thousands, or decimals behind the other mark.
 # By a dataset's decimal mark, the cells that are in doubt once the separator suggests the other mark.
 _READ_BOTH_WAYS = {
     ",": (numbers.Kind.POINT_OR_THOUSANDS,),

@@ -164,10 +164,11 @@ class Join:
 
 def _matched_keys(words: Any, known: Any, are_ids: bool) -> Array:
     """Return the index of each of a key's words among the ``known`` ones, or -1. 7 and 007 may be two ids."""
-    if not are_ids:
-        return matched(words.to_pylist(), known.to_pylist(), numbers=True)
-    places = matched(words.to_pylist(), known.to_pylist())
-    return np.where(places >= 0, places, matched_ids(words.to_pylist(), known.to_pylist()))
+    texts, known_texts = words.to_pylist(), known.to_pylist()
+    places = matched(texts, known_texts, numbers=not are_ids)
+    if are_ids:
+        return np.where(places >= 0, places, matched_ids(texts, known_texts))
+    return places
 
 
 def joined(

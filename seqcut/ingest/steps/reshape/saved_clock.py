@@ -37,7 +37,7 @@ def set_and_check_clock(draft: TypedDraft) -> TypedDraft:
         elif not saved.zone and not draft.options.start:
             _compare_offsets(draft, saved)
     if not draft.clock.zone:
-        _warn_of_joined_tables_in_utc(draft)
+        _warn_of_joined_tables_in_utc(draft, _offsets_on(draft.clock, offsets))
     if offsets and draft.settings.offsets:
         offsets = _covering(offsets, draft.settings.offsets)
     return replace(draft, settings=replace(draft.settings, offsets=offsets))
@@ -90,9 +90,11 @@ def _compare_offsets(draft: TypedDraft, saved: Clock) -> None:
         _warn_that_utc_is_assumed(name, for_the_dataset=not old)
 
 
-def _warn_of_joined_tables_in_utc(draft: TypedDraft) -> None:
-    """Warn where times in UTC are matched with times that have no offset, since those may well be local."""
-    own = _offsets_on(draft.clock, _range_of_offsets(draft.data))
+def _warn_of_joined_tables_in_utc(draft: TypedDraft, own: _Offsets | None) -> None:
+    """Warn where times in UTC are matched with times that have no offset, since those may well be local.
+
+    ``own`` holds the offsets of the input.
+    """
     for other in draft.others:
         if not other.link.time or {own, _offsets_on(other.clock, _range_of_offsets(other.data))} != {_UTC, None}:
             continue
