@@ -27,7 +27,8 @@ class WindowView:
     @cached_property
     def _items(self) -> Array:
         # Each window is one opaque item that overlaps the next, so NumPy copies it with a single memcpy.
-        rows, row_bytes = self._rows[self._first :], self._rows.strides[0]
+        rows = self._rows[self._first :]
+        row_bytes = self._window_dtype.itemsize // self.shape[1]  # The stride of a single row may be any number.
         return np.ndarray(self.shape[0], f"V{row_bytes * self.shape[1]}", rows, strides=(row_bytes,))
 
     def __getitem__(self, starts: Array) -> Array:

@@ -179,3 +179,11 @@ def test_coming_rows_are_not_taken_for_sums_that_lack_readings(cut, cli, saved):
     dataset = cut(frame, steps=24, predict=6, target="kwh", known="price", resample="1h", agg="kwh=sum")
     coming = frame.assign(kwh=frame["kwh"][:-12])
     cli("apply", dataset.path, saved(coming), "--last", "--fail-on-warning", "--dry-run")
+
+
+def test_a_panel_of_one_input_row_is_served():
+    shops = {"time": np.repeat(pd.date_range("2024-01-01", periods=40), 3), "shop": list("abc") * 40}
+    frame = pd.DataFrame(shops | {"a": np.arange(120) % 7, "kind": np.arange(120) // 3 % 2})
+    options = {"id": "shop", "panel": True, "label_column": "kind", "steps": 1, "scaler": "none"}
+    dataset = seqcut.split(frame, **options, out="d")
+    assert dataset.apply(frame[-3:], last=True).arrays("test")["x"].ravel().tolist() == frame["a"][-3:].tolist()
