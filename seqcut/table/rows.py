@@ -8,6 +8,7 @@ import numpy as np
 from seqcut.arrays import Array, Arrays, blocks
 from seqcut.engine import passes
 from seqcut.engine.blocks import RowSelector, opens, rows_of, with_previous
+from seqcut.time.period_ends import are_period_ends
 from seqcut.time.step import Step, time_text, wall_clock
 
 
@@ -113,3 +114,10 @@ def distances_to_the_next(rows: LongTable, step: Step, block: slice) -> Array:
 def on_step(rows: LongTable, step: Step) -> int:
     """Return how many rows are one step after the row before."""
     return passes.count(lambda block: distances(rows, step, block) == step.size, rows.narrow_blocks())
+
+
+def is_dated_by_period_ends(table: LongTable, step: Step | None) -> bool:
+    """Return whether each row is stamped at the end of its step, and not at its start."""
+    if not step:
+        return False
+    return not passes.some(lambda block: ~are_period_ends(table.wall(block), step), table.narrow_blocks())

@@ -14,14 +14,15 @@ from seqcut.engine import passes
 from seqcut.ingest.steps.clean.repeats import aggregates
 from seqcut.ingest.steps.draft import Draft, Find, Joined, TableInfo
 from seqcut.messages.errors import SeqcutError, UsageError
-from seqcut.messages.hints import drop, use
+from seqcut.messages.hints import add, drop, use
 from seqcut.messages.notices import notice
 from seqcut.messages.wording import counted, listing, quote
 from seqcut.options import phrases
 from seqcut.options.table import Names, TableOptions
-from seqcut.table.rows import LongTable
+from seqcut.table.rows import LongTable, is_dated_by_period_ends
 from seqcut.time import zones
 from seqcut.time.axis import Axis
+from seqcut.time.step import DAY
 
 
 def look_up_joined_values(draft: Draft) -> Draft:
@@ -31,6 +32,8 @@ def look_up_joined_values(draft: Draft) -> Draft:
     """
     table, info, options, counts = draft.rows, draft.info, draft.options, draft.counts
     combined_by = _aggregates_of_finer_tables(draft)
+    if set(combined_by.values()) - {"first"}:
+        _refuse_stamps_late_in_the_day(draft, next(iter(combined_by)))
     recounted: list[int | None] = [None] * len(info.joined)
     has_new_rows = options.resample or options.snap or counts["inserted_rows"] or counts["absent_rows"]
     if draft.joins and (combined_by or has_new_rows):
@@ -79,6 +82,30 @@ def _aggregates_of_finer_tables(draft: Draft) -> dict[str, str]:
         )
     by_column = dict(zip(info.roles.values, aggregates(draft, options.agg), strict=True))
     return {name: by_column[name] for name in columns}
+
+
+def _refuse_stamps_late_in_the_day(draft: Draft, column: str) -> None:
+    """Refuse to combine a joined ``column`` over steps that would begin at a stamp such as 18:00.
+
+    That is more often a closing time than the start of a step, and the rows after it would be the next day's.
+    """
+    table, step = draft.rows, draft.axis.step
+    if draft.clock.kind != "dates" or step.nominal < DAY or is_dated_by_period_ends(table, step):
+        return
+
+    def are_late(block: slice) -> Array:
+        return table.wall(block) % DAY >= DAY // 2
+
+    if 2 * passes.count(are_late, table.narrow_blocks()) <= len(table):
+        return
+    row = passes.first_marked(are_late, table.narrow_blocks()) or 0
+    other = next(other for other in draft.info.joined if column in other.columns)
+    raise SeqcutError(
+        f"{draft.info.origins.where(table.origin[row])}: the row is stamped {table.shown(row, step)}, so it is unclear "
+        f"whether the rows of {other.name} before or after that time belong to it",
+        "write the dates without a time of day" if step.days else add(resample=str(step)).then("to go by the calendar"),
+        "" if table.offset is None else use("name their zone, as in", tz="Europe/Berlin").when("they are midnights"),
+    )
 
 
 def _is_finer(other: Joined, axis: Axis, options: TableOptions) -> bool:

@@ -14,7 +14,8 @@ from seqcut.options.table import Names
 from seqcut.table.rows import LongTable
 from seqcut.time import zones
 from seqcut.time.axis import Axis, Clock
-from seqcut.time.step import Step, month_start, months, wall_clock
+from seqcut.time.period_ends import period_starts
+from seqcut.time.step import Step, wall_clock
 from seqcut.time.zones import Times
 
 
@@ -160,7 +161,7 @@ class Lookup:
         if on_wall:
             time, offset = wall_clock(time, offset), None
         if step and self._is_dated_by_end:
-            time = month_start(months(time) + 1 - step.size)
+            time = period_starts(time, step)
         distinct = np.unique(time)
         numbers = self._keys.numbers[self._keys.in_order]
         places = numbers * (len(distinct) + 1) + np.searchsorted(distinct, time, side="right")

@@ -13,14 +13,15 @@ from seqcut.ingest.parsing.schema import TypedTable
 from seqcut.ingest.steps.clean.repeats import combined
 from seqcut.ingest.steps.clock_changes import later_as_the_rows_show
 from seqcut.ingest.steps.draft import Find, Joined, Match
-from seqcut.ingest.steps.join.rows import Join, is_dated_by_its_end
+from seqcut.ingest.steps.join.rows import Join
 from seqcut.ingest.steps.versions.history import History
 from seqcut.options.table import Names
 from seqcut.table.roles import Roles
-from seqcut.table.rows import LongTable
+from seqcut.table.rows import LongTable, is_dated_by_period_ends
 from seqcut.time import zones
 from seqcut.time.axis import Axis
-from seqcut.time.step import HOUR, month_start, months, wall_clock
+from seqcut.time.period_ends import period_starts
+from seqcut.time.step import HOUR, wall_clock
 from seqcut.time.zones import Times
 
 
@@ -85,12 +86,12 @@ class Rejoiner:
         keys = {name: codes for name, codes in self._constant_keys.items() if name in always_constant or not beyond}
         joins, zeroed = self._joins, self._roles.zeroed
         later = later_as_the_rows_show(table, axis) if combined_by and axis.step.on_wall else None
-        is_dated_by_end = bool(combined_by) and is_dated_by_its_end(table, axis.step)
+        is_dated_by_end = bool(combined_by) and is_dated_by_period_ends(table, axis.step)
 
         def find(series: Array, times: Times) -> list[Match | None]:
             spans = None
             if combined_by and is_dated_by_end:
-                spans = _months_that_end_with(times, axis)
+                spans = _periods_that_end_with(times, axis)
             elif combined_by:
                 one_step = np.ones(len(series), np.int64)
                 spans = times, later(series, times, one_step) if later else zones.later(*times, axis, one_step)
@@ -100,11 +101,11 @@ class Rejoiner:
         return find
 
 
-def _months_that_end_with(times: Times, axis: Axis) -> tuple[Times, Times]:
-    """Return the start and the stop of the step of months whose last month holds each time."""
-    offset, following = times[1], months(wall_clock(*times)) + 1
-    start, stop = month_start(following - axis.step.size), month_start(following)
-    if offset is None or not axis.clock.zone:  # A row's own offset need not be that of its month's start.
+def _periods_that_end_with(times: Times, axis: Axis) -> tuple[Times, Times]:
+    """Return the start and the stop of the step that each time ends."""
+    offset, start = times[1], period_starts(wall_clock(*times), axis.step)
+    stop = axis.step.advance(start, np.ones_like(start))
+    if offset is None or not axis.clock.zone:  # A row's own offset need not be that of its period's start.
         return (start, None), (stop, None)
     return zones.from_wall_clock(start, offset, axis.clock.zone), zones.from_wall_clock(stop, offset, axis.clock.zone)
 

@@ -27,11 +27,10 @@ from seqcut.messages.notices import notice
 from seqcut.messages.wording import counted, listing, quote
 from seqcut.options.table import Names
 from seqcut.table.roles import Roles
-from seqcut.table.rows import LongTable
+from seqcut.table.rows import LongTable, is_dated_by_period_ends
 from seqcut.table.settings import Settings
 from seqcut.time.axis import Clock
 from seqcut.time.dates import is_date
-from seqcut.time.step import Step, end_their_months
 from seqcut.time.zones import Times
 
 
@@ -67,7 +66,7 @@ class Join:
             settings_of_rows, columns=columns, time=wanted.time, keys=link.on, sep=other.writing.sep
         )
         # A dataset without saved settings is of a release that took every date for the start of its period.
-        by_end = bool(saved or not is_applied) and is_dated_by_its_end(other.table, self.settings.step)
+        by_end = bool(saved or not is_applied) and is_dated_by_period_ends(other.table, self.settings.step)
         self.lookup = Lookup(combinations, bool(link.time), clock, self.settings.step, by_end)
         self._calendar_lookups: dict[Names, Lookup] = {}
         self.unmatched = 0, 0  # see Joined.unmatched
@@ -148,7 +147,8 @@ class Join:
         table, origins = self.other.table, self.other.origins
         pair = [row, self.lookup.duplicate_of(row)]
         both = " and ".join(origins.where(table.origin[each]) for each in sorted(pair))
-        names, times = self.link.on + self.link.time, self.other.wanted.time
+        names = self.link.on + self.link.time
+        times_given = self.other.wanted.time[:1] if self.link.gives_time else ()
         cells = origins.cells(table.origin[pair])[1]
         # If the two rows differ in a column of dates, they may be versions of one row.
         issued = [name for name, texts in cells.items() if len(set(texts)) > 1 and all(map(is_date, texts))]
@@ -156,7 +156,7 @@ class Join:
         return SeqcutError(
             f"{subject} matches two rows on {listing(names)}, which both have {key}: {both}",
             *(add(as_of=name).when("they are versions, and it says when each became known") for name in issued[:1]),
-            f"if the input has a time column of its own, call it {listing(times)}" if self.link.gives_time else "",
+            *(add(rename=f"OLD={name}").when("the input has a time column too") for name in times_given),
             f"leave one row for each in {self.name}",
             use("make the column that tells them apart a shared one with", "rename"),
         )
@@ -165,10 +165,9 @@ class Join:
 def _matched_keys(words: Any, known: Any, are_ids: bool) -> Array:
     """Return the index of each of a key's words among the ``known`` ones, or -1. 7 and 007 may be two ids."""
     texts, known_texts = words.to_pylist(), known.to_pylist()
-    places = matched(texts, known_texts, numbers=not are_ids)
     if are_ids:
-        return np.where(places >= 0, places, matched_ids(texts, known_texts))
-    return places
+        return matched_ids(texts, known_texts)
+    return matched(texts, known_texts, numbers=True)
 
 
 def joined(
@@ -317,10 +316,3 @@ def _no_time_or_id_error(data: TypedTable, origin: int, join: Join) -> SeqcutErr
         f"add it to {join.name}",
         add(skip_bad_rows=True),
     )
-
-
-def is_dated_by_its_end(table: LongTable, step: Step | None) -> bool:
-    """Return whether each row of a table of months or quarters is dated at the end of its period."""
-    if not step or step.unit != "month":
-        return False
-    return bool(end_their_months(table.wall(slice(None))).all())

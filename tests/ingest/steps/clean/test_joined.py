@@ -228,3 +228,19 @@ def test_rows_that_two_exports_share_count_once(joining, times, options):
     np.testing.assert_array_equal(found, expected)
     with pytest.raises(seqcut.SeqcutError, match="matches two rows"):
         joining(main, pd.concat([weather, weather[3:4].assign(rain=99)]), steps=2, **options)
+
+
+@pytest.mark.parametrize(("freq", "length"), [("D", 24), ("W", 168), ("B", 24)])
+def test_a_row_of_the_last_minute_of_a_day_gets_the_hours_that_it_ends(joining, freq, length):
+    dates = pd.date_range("2024-01-07", periods=12, freq=freq)
+    main = {"date": dates + pd.Timedelta("23:59:00"), "v": range(12)}
+    found = joining(main, {"date": hours(2400), "hour": range(2400)}, agg="min", features="v,hour")
+    assert stored(found)[:, 1].tolist() == (dates.day_of_year * 24 - length).tolist()
+
+
+def test_a_row_of_the_evening_does_not_get_the_hours_of_the_next_day(joining):
+    main, other = {"date": days(12) + pd.Timedelta("18h"), "v": range(12)}, {"date": hours(400), "hour": range(400)}
+    with pytest.raises(seqcut.SeqcutError, match=r"before or after that time(?s:.*)--resample"):
+        joining(main, other, agg="hour=max", features="v,hour")
+    found = joining(main, other, agg="hour=max", features="v,hour", resample="1 day")
+    assert stored(found)[:, 1].tolist() == list(range(23, 12 * 24, 24))
