@@ -147,6 +147,7 @@ def _options_for_new_data(opened: OpenedDataset, values: dict[str, Any], forecas
     changes["given"] = frozenset(given)
     changes |= changes_for_other_files(saved, values, inputs, opened.folder.name)
     changes |= {name: value for name, value in values.items() if hasattr(saved, name)}
+    changes["rename"] = (*saved.rename, *values.get("rename", ()))
     return checked(replace(saved, **changes))
 
 

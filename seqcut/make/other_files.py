@@ -22,6 +22,8 @@ def changes_for_other_files(
     """
     paths = [item for item in inputs if isinstance(item, str)]
     changes: dict[str, Any] = {"start": None}
+    if "decimal" in given or "thousands" in given:  # The two flags describe one way of writing numbers.
+        changes |= {"decimal": None, "thousands": None}
     if saved.key and not all(path.endswith(".npz") or os.path.isdir(path) for path in paths):
         changes["key"] = None
     if saved.sheet and not all(re.search(r"(?i)\.(xls[xmb]?|ods)$", path) or os.path.isdir(path) for path in paths):

@@ -142,6 +142,34 @@ def german_export(case, draw):
     return write_lines("form.csv", lines, ";", "cp1252"), options | {"dayfirst": True}
 
 
+def another_export(case, draw):
+    """Spell a table, and the one that is joined to it, as another program would. No flag is needed to read them."""
+    is_german = draw.random() < 0.5
+    separator = draw.choice(";\t") if is_german else draw.choice(",;\t|")
+    letters, has_other_ids = draw.choice([str.upper, str.title, str]), draw.random() < 0.5
+    date_form = draw.choice(["%Y-%m-%dT%H:%M:%S", "%Y/%m/%d %H:%M:%S", "%d %b %Y %H:%M:%S"])
+
+    def spelled(name, cell):
+        if isinstance(cell, datetime):
+            return cell.strftime(date_form + "%z")
+        if isinstance(cell, float) and cell == round(cell):
+            cell = round(cell)
+        if isinstance(cell, float) and is_german:
+            return str(cell).replace(".", ",")
+        if name == "shop" and has_other_ids:
+            return cell.upper()
+        return "NULL" if cell is None and name in READINGS else cell_text(cell)
+
+    def write(path, rows):
+        names = draw.sample(list(rows[0]), len(rows[0]))
+        lines = [[*map(letters, names)], *([spelled(name, row[name]) for name in names] for row in rows)]
+        return write_lines(path, lines, separator, draw.choice(["utf-8", "utf-8-sig"]))
+
+    if case.table.joined:
+        write("joined.csv", case.table.joined)
+    return write("form.csv", case.table.rows), {}
+
+
 def logger_file(case, draw):
     """Write epochs, no header, a unit after each first reading, and a last line that was cut off."""
     if not case.outline.has_dates or _is_zoned(case) or case.options.keys() & {"tz", "join", "as_of"}:

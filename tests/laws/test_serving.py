@@ -26,7 +26,8 @@ class Request(NamedTuple):
     is_short: bool = False  # The file begins with the window's first row.
     lists_the_coming_times: bool = False  # even where it need not
     rows_into_the_bin: int = 0  # The file holds so many readings of the bin that the moment begins.
-    form: Callable = forms.plain  # of the file that is trained on and of the one that is served
+    form: Callable = forms.plain  # of the file that is trained on
+    later_form: Callable | None = None  # of the file that is served, if the export has changed since
 
 
 def own_rows(case, shop):
@@ -120,7 +121,7 @@ def as_it_stood(case, moment, options, request):
 def written(case, form):
     """Write a table in a form, if that can hold it, and return the input and the options that it needs."""
     case.write()
-    return form(case, random.Random(0)) or forms.plain(case, None)
+    return form(case, random.Random(len(case.table.rows))) or forms.plain(case, None)
 
 
 def served(server, live, shop, form, **when):
@@ -130,7 +131,7 @@ def served(server, live, shop, form, **when):
     except seqcut.SeqcutError as error:
         if "at least a week" in error.hint and live.outline.times[-1] - live.outline.times[0] < timedelta(days=7):
             raise Refused("a few days cannot show which weekdays are open") from error
-        if shop is None or f'{shop}"' in error.message or "leave that series out" not in error.hint:
+        if shop is None or f'{shop}"' in error.message.lower() or "leave that series out" not in error.hint:
             raise
         alone = live.with_rows(row for row in live.table.rows if row["shop"] == shop)
         dataset = server.apply(written(alone, form)[0], **when)
@@ -153,6 +154,8 @@ def serving(case, request):
     with may_be_refused():
         dataset = server = case.split(source, **reading)
     options, split = dataset.manifest["options"], list(dataset.manifest["splits"])[-1]
+    for name in ("known", "static", "categorical", "delay"):  # The file may have these names in capitals.
+        options = options | {name: [text.lower() for text in options[name]]}
     if request.is_exported:
         dataset.export("recipe.json")
         server = seqcut.open("recipe.json")
@@ -162,28 +165,36 @@ def serving(case, request):
     moments = [each for each in moments_of(dataset, split, case) if options["predict"] or is_followed_at_once(each)]
     if not moments:
         raise Refused("no window is followed by a row")
-    moment = moments[request.pick % len(moments)]
+    moment, form = moments[request.pick % len(moments)], request.later_form or request.form
     if not (request.is_last and shows_its_moment(case, moment, options)):
-        assert_same_inputs(served(server, case, moment.window.shop, request.form, at=moment.time), moment.window)
+        assert_same_inputs(served(server, case, moment.window.shop, form, at=moment.time), moment.window)
         return
-    found = served(server, as_it_stood(case, moment, options, request), moment.window.shop, request.form, last=True)
+    found = served(server, as_it_stood(case, moment, options, request), moment.window.shop, form, last=True)
     if "time" not in case.table.columns:  # The rows of a short file are counted from its own first.
         found = found._replace(cutoff=moment.window.cutoff)
     assert_same_inputs(found, moment.window)
 
 
-requests = st.builds(
-    Request,
-    pick=st.integers(0, 99),
-    is_exported=st.booleans(),
-    is_last=st.sampled_from([True, True, False]),
-    is_short=st.booleans(),
-    lists_the_coming_times=st.booleans(),
-    rows_into_the_bin=st.sampled_from([0, 0, 1, 2]),
-    form=st.just(forms.plain)
-    | st.sampled_from(
-        [forms.pivoted, forms.newest_first, forms.a_file_for_each_series, forms.german_export, *forms.WIDE]
-    ),
+def requests_with(forms_to_train_on, later_forms=(None,)):
+    return st.builds(
+        Request,
+        pick=st.integers(0, 99),
+        is_exported=st.booleans(),
+        is_last=st.sampled_from([True, True, False]),
+        is_short=st.booleans(),
+        lists_the_coming_times=st.booleans(),
+        rows_into_the_bin=st.sampled_from([0, 0, 1, 2]),
+        form=st.sampled_from(forms_to_train_on),
+        later_form=st.sampled_from(later_forms),
+    )
+
+
+_LASTING_FORMS = forms.pivoted, forms.newest_first, forms.a_file_for_each_series, forms.german_export, *forms.WIDE
+_SELF_EXPLAINING_FORMS = forms.another_export, forms.another_export, forms.plain, forms.parquet, forms.frame
+requests = st.one_of(
+    requests_with([forms.plain]),
+    requests_with(_LASTING_FORMS),
+    requests_with(_SELF_EXPLAINING_FORMS, _SELF_EXPLAINING_FORMS),
 )
 test_serving = law(serving, cases(), requests)
 

@@ -45,7 +45,7 @@ def _as_the_file_has_them(times, case):
 
 
 def _shop_of(series):
-    return series.rpartition("/")[2]  # In a group, the id begins with the team.
+    return series.rpartition("/")[2].lower()  # In a group, the id begins with the team. An export may use capitals.
 
 
 def windows_of(dataset, split, case):

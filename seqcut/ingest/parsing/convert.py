@@ -1,7 +1,6 @@
 """Turning one chunk of an input into a block of numbers. These tasks run on threads or on Dask workers."""
 
 import copy
-import itertools
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -23,12 +22,13 @@ from seqcut.ingest.parsing import fields, numbers, units
 from seqcut.ingest.parsing.faults import bad_cell
 from seqcut.ingest.parsing.fields import ConvertedColumn, Field, convert_column
 from seqcut.ingest.parsing.layout import Layout, as_text
+from seqcut.ingest.parsing.marks import marks_chooser
 from seqcut.ingest.parsing.melt import melt_records
 from seqcut.ingest.parsing.numbers import Kind, Style
-from seqcut.ingest.parsing.schema import MELTED_VALUE, Column, Melt, Schema, WantedColumns
+from seqcut.ingest.parsing.schema import Column, Melt, Schema, WantedColumns
 from seqcut.ingest.parsing.times import TimeReader
 from seqcut.messages.errors import SeqcutError
-from seqcut.messages.hints import add, choose, use
+from seqcut.messages.hints import add, use
 from seqcut.messages.wording import listing, quote
 from seqcut.options import phrases
 from seqcut.options.table import TableOptions
@@ -37,12 +37,6 @@ from seqcut.time import zones
 
 _WATCHED_CELLS_PER_CHUNK = 64
 _MANY_COLUMNS = 32  # From so many on, a call for each column costs more than one more copy of them all.
-
-# By a dataset's decimal mark, the cells that are in doubt once the separator suggests the other mark.
-_READ_BOTH_WAYS = {
-    ",": (numbers.Kind.POINT_OR_THOUSANDS,),
-    ".": (numbers.Kind.COMMA_OR_THOUSANDS, numbers.Kind.POINT_OR_THOUSANDS),
-}
 
 
 class SchemaChanged(SeqcutError):
@@ -83,56 +77,6 @@ class _Fault(NamedTuple):
     column: str
     cells: Any  # all cells of the column, good and bad
     expected: str  # what the cells should have been; see bad_cell
-
-
-def _marks_chooser(layout: Layout, schema: Schema, saved: Spelling | None) -> Callable[[Column], tuple[str, str]]:
-    """Return a function that gives the decimal mark and the thousands mark of a column of this input."""
-    options = layout.options
-    sep = layout.dialect.sep if layout.dialect else ","
-    evidence = numbers.decimal_evidence(c.tally for c in layout.schema.columns if c.type is None)
-    if saved and not (options.decimal or options.thousands):
-        saved_marks = _saved_marks(schema, sep, saved)
-    else:
-        saved_marks = {}
-    # The melted columns of a wide table become one column, so they share its marks.
-    melted_marks = saved_marks.get(schema.features[0]) if schema.melt else None
-    return lambda column: (
-        saved_marks.get(column.name) or melted_marks or numbers.choose_marks(column.tally, evidence, sep, options)
-    )
-
-
-def _saved_marks(schema: Schema, sep: str, saved: Spelling) -> dict[str, tuple[str, str]]:
-    """Return, by column, the decimal and thousands marks of a saved dataset's columns that had a thousands mark.
-
-    The result is empty if the new file shows that it writes numbers another way.
-    """
-    marks = {}
-    for name in saved.marks:
-        column = schema.find(name)
-        if not column:
-            continue
-        decimal, thousands = saved.marks[name][0], saved.marks[name][1:]
-        if schema.melt and column.position == MELTED_VALUE:
-            file_columns = schema.melt.columns
-        else:
-            file_columns = [column]
-        decimal_became_separator = decimal == sep == "," and saved.sep != ","
-        if decimal_became_separator:
-            return {}
-        tallies = [each.tally for each in file_columns if each.type is None]
-        decimal_in_file = numbers.decimal_evidence(tallies)
-        if decimal_in_file not in ("", decimal):
-            return {}
-        is_ambiguous = any(tally.kinds[kind] for tally, kind in itertools.product(tallies, _READ_BOTH_WAYS[decimal]))
-        if is_ambiguous and not decimal_in_file and sep != saved.sep and decimal != numbers.usual_decimal(sep):
-            raise SeqcutError(
-                f"{schema.name} has another separator than the dataset's file, and the numbers in {quote(column.name)} "
-                "may have decimals or thousands",
-                choose("decimal", ".", ","),
-            )
-        if thousands:
-            marks[column.name] = decimal, thousands
-    return marks
 
 
 def _number_field(
@@ -237,7 +181,7 @@ class Converter:
         self._skip_bad = options.skip_bad_rows
         self._blanks = ("", *(marker.strip() for marker in options.na))
         self._sentinels = numbers.missing_numbers(options)
-        marks = _marks_chooser(layout, schema, wanted.spelling)
+        marks = marks_chooser(layout, schema, wanted.spelling)
         stated_meanings = {name.casefold(): meaning for name, meaning in map(phrases.suffix, options.suffix)}
         # The reader raises the first of these errors if the units are still unclear after a survey of all rows.
         self.unit_errors: list[SeqcutError] = []

@@ -28,6 +28,7 @@ _STATUS_LETTERS = "bcdefnprsuz"
 _STATUS_PATTERN = rf"(?: [{_STATUS_LETTERS}]{{1,3}}|[*#†]{{1,2}})"  # The signs *, # and † point to a footnote.
 _WITH_STATUS = re.compile(rf"(.*\d){_STATUS_PATTERN}")
 _NO_VALUE = (":", *(f": {letter}" for letter in _STATUS_LETTERS))
+_OTHER_MARK = {".": ",", ",": "."}
 _GROUPING = " '’_"
 _SIGN = "[$€£¥%]"
 _UNIT = f" ?{_SIGN} ?"
@@ -302,13 +303,17 @@ def choose_marks(tally: CellKinds, file_decimal: str, sep: str, options: Reading
 
     ``file_decimal`` is the ``decimal_evidence`` of the whole file, and ``sep`` is the file's field separator.
     """
-    other = {".": ",", ",": "."}
-    decimal = options.decimal or other.get(options.thousands or "") or decimal_evidence([tally]) or file_decimal
+    decimal = stated_decimal(options) or decimal_evidence([tally]) or file_decimal
     if not decimal and sep == "," and tally.kinds[Kind.COMMA_OR_THOUSANDS] and tally.kinds[Kind.INTEGER]:
         decimal = "."  # 987 beside "1,234"
     if decimal:
-        return decimal, other[decimal]
+        return decimal, _OTHER_MARK[decimal]
     return usual_decimal(sep), ""
+
+
+def stated_decimal(options: Reading) -> str | None:
+    """Return the decimal mark that ``--decimal`` names, or that ``--thousands`` leaves."""
+    return options.decimal or _OTHER_MARK.get(options.thousands or "")
 
 
 def usual_decimal(sep: str) -> str:

@@ -13,7 +13,7 @@ from seqcut.ingest.formats.sources import Source
 from seqcut.ingest.parsing.numbers import CellKinds
 from seqcut.ingest.parsing.side_tables import SideTable
 from seqcut.messages.wording import quote
-from seqcut.options.table import Names, Reading
+from seqcut.options.table import Names, TableOptions
 from seqcut.table.names import NameFinder
 from seqcut.table.provenance import LINE_BITS
 from seqcut.table.rows import LongTable
@@ -157,7 +157,7 @@ class InputFile(Protocol):
         """Where its rows come from."""
 
     @property
-    def options(self) -> Reading:
+    def options(self) -> TableOptions:
         """The options with which the input was read."""
 
     @property

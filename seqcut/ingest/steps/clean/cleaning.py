@@ -16,6 +16,7 @@ from seqcut.ingest.steps.clean import (
     order,
     ranges,
     repeats,
+    stalled,
     static,
 )
 from seqcut.ingest.steps.clean.panel import align_series
@@ -60,6 +61,7 @@ _ON_THE_AXIS: tuple[CleaningStep, ...] = (
     future.note_last_listed_times,
     align_series,
     gaps.refuse_gaps_before_the_moment,
+    stalled.refuse_zeros_after_the_end,
     moment.cut_off_at_the_moment,
     gaps.apply_gap_policy,
     joined.look_up_joined_values,

@@ -9,6 +9,7 @@ from seqcut.ingest.guess.time_columns import has_time_name, time_columns
 from seqcut.ingest.parsing.numbers import CellKinds
 from seqcut.ingest.parsing.schema import Schema, Schemas, Selection, WantedColumns
 from seqcut.ingest.steps.reshape import columns, pivot, unlabelled
+from seqcut.ingest.steps.reshape.saved_names import refuse_lost_columns
 from seqcut.ingest.steps.versions.columns import check_issue_columns
 from seqcut.messages.errors import FixableError, SeqcutError, UsageError
 from seqcut.messages.hints import ONE_SERIES, SERIES_BY_FILE, add, drop, use
@@ -60,7 +61,9 @@ def design(schemas: Schemas, options: TableOptions, settings: Settings) -> Desig
         data, joined = _reshaped_schemas(schemas, options, settings)
         if may_be_wide:
             columns.refuse_if_wide(data[0])
-        if not saved:
+        if saved:
+            refuse_lost_columns(settings, data[0], joined, options)
+        else:
             _check_renamed(schemas, options)
             options = _for_the_first_file(data, options)
         tables = linked(data[0], joined, options, settings.joins)

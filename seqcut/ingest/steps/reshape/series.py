@@ -14,7 +14,7 @@ from seqcut.engine.spellings import matched_ids
 from seqcut.engine.words import natural_order
 from seqcut.ingest.parsing.schema import TypedTable
 from seqcut.messages.notices import notice
-from seqcut.messages.wording import counted, quote
+from seqcut.messages.wording import counted, listing, quote
 from seqcut.table.provenance import LINE_BITS
 from seqcut.table.roles import Roles
 from seqcut.table.rows import LongTable
@@ -134,6 +134,8 @@ def numbered_as(known: Sequence[str], table: LongTable, series: Series) -> tuple
     """
     numbers = _places_among(known, series.ids)
     new = np.flatnonzero(numbers < 0)
+    if len(new):
+        notice(f"the dataset does not know {counted(len(new), 'series')}: {listing([series.ids[n] for n in new])}")
     numbers[new] = len(known) + np.arange(len(new))
     every_id = [*known, *(series.ids[number] for number in new)]
     table, series = reordered(table, series, numbers)

@@ -8,14 +8,14 @@ from seqcut.engine import passes
 from seqcut.ingest.guess import series_hints
 from seqcut.ingest.guess.joins import saved_join_settings
 from seqcut.ingest.guess.pivot_units import units_of_words
-from seqcut.ingest.parsing.numbers import LETTERS, STATUS
 from seqcut.ingest.parsing.schema import RawTables
 from seqcut.ingest.steps.clean.markers import without_marked_cells
 from seqcut.ingest.steps.draft import Draft, TableInfo
-from seqcut.ingest.steps.reshape import labels, notices, pivot, where
+from seqcut.ingest.steps.reshape import labels, notices, pivot, saved_numbers, where
 from seqcut.ingest.steps.reshape.clock import with_instants
 from seqcut.ingest.steps.reshape.design import Design
 from seqcut.ingest.steps.reshape.saved_clock import set_and_check_clock
+from seqcut.ingest.steps.reshape.saved_names import refuse_garbled_ids
 from seqcut.ingest.steps.reshape.series import number_series, numbered_as, with_row_numbers
 from seqcut.ingest.steps.reshape.typed_draft import JoinedInput, TypedDraft
 from seqcut.ingest.steps.reshape.widening import origin_of_cell, widened
@@ -38,7 +38,8 @@ def shape(raw: RawTables[Design], options: TableOptions, settings: Settings) -> 
         _pivot,
         labels.add_labels,
         notices.report_columns,
-        _check_units,
+        saved_numbers.check_units,
+        saved_numbers.refuse_thousands_read_as_decimals,
         labels.code_classes,
         _refuse_unnamed_series,
         _read_times,
@@ -80,25 +81,6 @@ def _pivot(draft: TypedDraft) -> TypedDraft:
         units = units_of_words(data, design.unit_column, draft.roles.values, places, settings.units, options)
         settings = replace(settings, units=units | settings.units)
     return replace(draft, data=data, roles=shared.narrow_roles, settings=settings)
-
-
-def _check_units(draft: TypedDraft) -> TypedDraft:
-    """Save the unit that follows the numbers of a column, and refuse another one than was saved."""
-    units = dict(draft.settings.units)
-    for typed in (draft.raw.data, *draft.raw.joined):
-        for name, unit in typed.writing.suffixes.items():
-            if unit in ("KMB", LETTERS, STATUS):
-                continue
-            saved = units.setdefault(name, unit)
-            # Letter case is passed over, but for that which tells milli from mega.
-            if unit.casefold() != saved.casefold() or {unit[:1], saved[:1]} == {"m", "M"}:
-                raise SeqcutError(
-                    f"{typed.origins.schemas[0].name} gives column {quote(name)} in {quote(unit)}, "
-                    f"and the dataset's file gave it in {quote(saved)}",
-                    f"export it in {quote(saved)}",
-                    "write the numbers without their unit if both mean the same",
-                )
-    return replace(draft, settings=replace(draft.settings, units=units))
 
 
 def _refuse_unnamed_series(draft: TypedDraft) -> TypedDraft:
@@ -201,6 +183,7 @@ def _with_series_numbered(draft: TypedDraft) -> Draft:
         # The cases of a new file are new series, whatever their numbers.
         series = replace(series, ids=[str(len(settings.ids) + number) for number in range(len(series.ids))])
     if settings.ids and series.ids:
+        refuse_garbled_ids(settings.ids, series.ids, draft.options.encoding)
         table, series = numbered_as(settings.ids, table, series)
     writings = [typed.writing for typed in (*draft.raw.joined, data)]
     marks = {name: marks for writing in writings for name, marks in writing.marks.items()}
