@@ -54,6 +54,8 @@ def _window_blocks(opened: OpenedDataset, split: str, epoch: int, unscaled: bool
             name: array[:]
             for name, array in per_member(windows.take(part.start, part.stop), opened.design.arrays).items()
         }
+        if unscaled and opened.manifest.facts.forecast and (horizon := opened.design.window.horizon):
+            block["y"][:, -horizon:] = math.nan  # These rows are yet to come, and their stored zeros are no readings.
         if "sample" in block:
             block["sample"] += part.start
         yield block

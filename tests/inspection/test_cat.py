@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+import seqcut
 from tests.helpers import hourly, panel
 
 FRAME = panel({'=HYPERLINK("x")': 40, "@sum,\nmore": 40, "-5": 40}).rename(columns={"a": "+a"}).assign(team="t")
@@ -53,3 +54,10 @@ def test_arrow_streams_tensors_with_a_row_per_member(cut, cli, small_memory):
 @pytest.mark.parametrize("table", ["--rows", "--contexts"])
 def test_an_epoch_is_refused_for_a_table_that_has_none(cli, cut, table):
     assert "drop --epoch" in cli("cat", cut(hourly(60), steps=4).path, table, "--epoch", 1, status=2).err
+
+
+def test_the_rows_to_forecast_have_no_value_in_real_units(cli):
+    frame = hourly(60, "a")
+    seqcut.split(frame, steps=3, predict=2, label_len=1, out="d").apply(frame, last=True, out="tomorrow")
+    window = json.loads(cli("cat", "tomorrow", "--split", "test", "--unscaled").out)
+    assert window["y"] == [[frame["a"].iloc[-1]], [None], [None]]
