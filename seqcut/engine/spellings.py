@@ -76,3 +76,10 @@ def by_value(word: str) -> object:
     if re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", word):
         return Decimal(word)
     return word
+
+
+def garbled(words: Sequence[str], known: Sequence[str], encoding: str) -> tuple[str, str] | None:
+    """Return a word that is a ``known`` one written in UTF-8 and read in the ``encoding``, and that known word."""
+    meanings = {word.encode().decode(encoding, "replace"): word for word in known if not word.isascii()}
+    word = min(set(words).difference(known).intersection(meanings), default=None)
+    return None if word is None else (word, meanings[word])

@@ -89,4 +89,6 @@ def _with_cost_of_skipping(
     bad_stretches = passes.count(lambda block: np.diff(rows.origin[with_previous(block)]) > 1, rows.narrow_blocks())
     if bad_rows > _FEW_ROWS and (bad_rows > _FEW_ROWS * bad_stretches or bad_rows > _LARGEST_SKIPPED_SHARE * len(rows)):
         return ""
+    if options.join:  # The bad rows may be those of any table.
+        return advice.then(f"to leave out {counted(bad_rows, 'row')}")
     return advice.then(f"to leave out {bad_rows:,} of {counted(len(rows) + bad_rows, 'row')}")

@@ -31,6 +31,7 @@ from seqcut.store.manifest import Applied, Manifest
 from seqcut.store.memory import MemoryFolder
 from seqcut.table.table import Table
 
+_ADDED_TO_THE_SAVED = ("na", "not_na", "suffix", "rename")
 _OPTIONS_FOR_HINTS = {"at", *APPLY_OPTIONS, *(FLAGS[name].opposite for name in APPLY_OPTIONS)}
 
 
@@ -147,7 +148,7 @@ def _options_for_new_data(opened: OpenedDataset, values: dict[str, Any], forecas
     changes["given"] = frozenset(given)
     changes |= changes_for_other_files(saved, values, inputs, opened.folder.name)
     changes |= {name: value for name, value in values.items() if hasattr(saved, name)}
-    changes["rename"] = (*saved.rename, *values.get("rename", ()))
+    changes |= {name: (*getattr(saved, name), *values[name]) for name in _ADDED_TO_THE_SAVED if name in values}
     return checked(replace(saved, **changes))
 
 

@@ -74,7 +74,7 @@ def replay(opened: OpenedDataset, probe: Json) -> Arrays:
     stand_in = OpenedDataset(opened.folder, replace(opened.manifest, options=options))
     roles = replace(recipe.roles, time=(_TIME,) if _TIME in columns else ())
     axis = replace(recipe.axis, clock=replace(recipe.axis.clock, closes_at_midnight=False))
-    stand_in.recipe = recipe.with_settings(roles=roles, axis=axis, spelling=None, opening_hours=None)
+    stand_in.recipe = recipe.with_settings(roles=roles, axis=axis, spelling=None, units={}, opening_hours=None)
     with captured():
         built = apply(stand_in, pa.table(columns), last=True, since=None, at=None, given={}, in_memory=True)
     arrays = WindowList(OpenedDataset(built.folder, built.manifest), "test", 0).together()

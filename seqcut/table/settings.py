@@ -101,7 +101,7 @@ class Settings:
     # Why a column of numbers is no feature unless a flag names it: it is a "constant" or an "index". For a column that
     # was examined and holds readings, the reason is an empty string.
     idle: dict[str, str] = field(default_factory=dict)
-    units: dict[str, str] = field(default_factory=dict)  # that followed the numbers of a column, such as kWh
+    units: dict[str, str] = field(default_factory=dict)  # that went with the numbers of a column, such as kWh or %
     usual: dict[str, Usual] = field(default_factory=dict)
     # The least and the greatest offset from UTC, in seconds, if the times had offsets and no zone was named.
     offsets: tuple[int, int] | None = None

@@ -1,10 +1,13 @@
 """The export changes between training and serving. New rows are then read as they are meant, or refused."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import seqcut
+from tests.helpers import hourly
 
 RAW = {"steps": 3, "predict": 1, "scaler": "none", "dtype": "float64", "marks": "none", "out": "d"}
 DAYS = pd.date_range("2024-01-01", periods=60)
@@ -92,3 +95,52 @@ def test_a_joined_table_may_come_to_be_stamped_at_the_end_of_its_days():
     dataset = seqcut.split(written(shops()), id="shop", join=written(prices, "prices.csv"), known="price", **RAW)
     written(prices.assign(date=prices["date"] + pd.Timedelta("23:59:59")), "prices.csv")
     assert served(dataset, "new.csv", "y_mark") == [60 % 9]
+
+
+def test_a_filter_holds_when_its_word_comes_in_capitals():
+    receipts = pd.concat([shops().assign(kind="Sale"), shops()[::2].assign(kind="Void")])
+    dataset = seqcut.split(written(receipts), id="shop", where="kind!=Void", resample="D", agg="sum", **RAW)
+    assert served(dataset, written(receipts.assign(kind=receipts["kind"].str.upper()))) == SALES[-3:].tolist()
+
+
+def test_a_share_is_not_taken_for_a_percentage_nor_one_currency_for_another():
+    numbers = np.arange(60) % 6 * 5
+    percentages, shares = shops([f"{each}%" for each in numbers]), shops(numbers / 100)
+    dollars, euros = (shops([f"{sign}{each}" for each in SALES]) for sign in "$€")
+    for old, new, words in (percentages, shares, "25%"), (shares, percentages, "0.25"), (dollars, euros, "€"):
+        dataset = seqcut.split(written(old), id="shop", force=True, **RAW)
+        with pytest.raises(seqcut.SeqcutError, match=words):
+            served(dataset, written(new))
+    dataset = seqcut.split(written(percentages), id="shop", force=True, **RAW)
+    assert served(dataset, written(shops(numbers))) == [15, 20, 25]
+
+
+def test_a_further_marker_is_added_to_those_of_the_dataset():
+    dataset = seqcut.split(written(shops([-999, *SALES[1:]])), id="shop", na="-999", **RAW)
+    assert served(dataset, written(shops([-999, -9999, *SALES[2:]])), last=True, na="-9999") == SALES[-3:].tolist()
+
+
+@pytest.mark.parametrize("encodings", [("cp1252", "utf-8"), ("utf-8", "cp1252")])
+def test_keys_in_two_encodings_are_refused(encodings):
+    offers = written(shops().rename(columns={"sales": "offer"}), "offers.csv", encoding=encodings[0])
+    with pytest.raises(seqcut.SeqcutError, match="different encodings"):
+        seqcut.split(written(shops(), encoding=encodings[1]), id="shop", join=offers, encoding="cp1252", **RAW)
+
+
+@pytest.mark.parametrize("role", [{"features": "sales,temp"}, {"known": "temp"}])
+def test_a_sentinel_in_a_finer_joined_table_is_refused_only_where_it_would_be_read(role):
+    weather = hourly(70 * 24, ["temp"], start="2023-12-28").rename(columns={"time": "date"})
+    options = {"id": "shop", "join": "weather.csv", "agg": "temp=mean", "force": True} | role | RAW
+
+    def with_sentinel(time):
+        written(weather.assign(temp=weather["temp"].mask(weather["date"] == time, -999)), "weather.csv")
+
+    for time in ("2024-01-01 05:00", "2024-02-29 23:00"):
+        with_sentinel(time)
+        with pytest.raises(seqcut.SeqcutError, match=r"weather.csv, line [\d,]+: -999"):
+            seqcut.split(written(shops()), **options)
+    for time in ("2023-12-31 23:00", "2024-03-01 05:00"):
+        with_sentinel(time)
+        dataset = seqcut.split("new.csv", **options)
+    with pytest.raises(seqcut.SeqcutError, match="-999") if "known" in role else nullcontext():
+        assert served(dataset, "new.csv") == SALES[-3:].tolist()

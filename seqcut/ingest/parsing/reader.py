@@ -305,7 +305,7 @@ class _TableReader:
             sep=dialect.sep if dialect and dialect.sep != ONE_COLUMN else None,
             decimal=converter.decimal if dialect else None,
             header=not self._layouts[0].dialect or self._layouts[0].dialect.header is not None,
-            signed=tuple(field.name for field in converter.values if field.style and field.style.unit),
+            signs={field.name: field.style.unit for field in converter.values if field.style and field.style.unit},
             suffixes=converter.suffixes,
             marks=converter.marks,
             numeric_time=converter.time.kind == "numbers",

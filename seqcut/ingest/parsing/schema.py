@@ -241,7 +241,7 @@ class FileFormat(NamedTuple):
     sep: str | None
     decimal: str | None
     header: bool
-    signed: Names  # columns whose numbers have a currency or percent sign
+    signs: dict[str, str]  # by column, the currency or percent sign of its numbers; see Style.unit
     suffixes: dict[str, str]  # by column, the suffix of its numbers; see Style.suffix
     marks: dict[str, str]  # the decimal mark and any thousands mark of each column of numbers that was text
     numeric_time: bool

@@ -30,6 +30,7 @@ class Joined(NamedTuple):
     gives_time: bool  # whether the table is a calendar, from which the input's rows take their time
     unmatched: tuple[int, int]  # before cleaning: the input's rows without a match, and all the input's rows
     table: LongTable
+    as_series: Callable[[], LongTable]  # gives the table sorted, with each combination of its keys as a series
     origins: Origins
     history: History | None  # the versions of the table's cells, under --as-of
 
@@ -137,6 +138,7 @@ class Draft:
     joins: Finders | None
     # Each of the remaining fields is set by one step, for use by later steps.
     in_file_order: LongTable | None = None  # the rows before sorting, kept until the idle columns are left out
+    trained_ranges: dict[str, list[float]] = field(default_factory=dict)  # the ranges that the saved settings had
     history: History | None = None  # the versions of the input's own cells
     unmatched_origin: int | None = None  # a row that one of two overlapping files has, and the other contradicts
     at: tuple[int, int | None] | None = None  # the instant of --at, and the wall clock's offset at it

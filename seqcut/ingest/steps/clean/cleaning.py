@@ -69,6 +69,7 @@ _ON_THE_AXIS: tuple[CleaningStep, ...] = (
     cells.leave_out_unknown_labels,
     cells.fill_zeros,
     future.add_rows_to_forecast,
+    ranges.check_combined_rows,
     ranges.refuse_sentinels_to_come,
     static.spread_static_values,
     Guess("usual", usual.usual_values, reuse=usual.usual_values),

@@ -103,8 +103,8 @@ def _refuse_stamps_late_in_the_day(draft: Draft, column: str) -> None:
     raise SeqcutError(
         f"{draft.info.origins.where(table.origin[row])}: the row is stamped {table.shown(row, step)}, so it is unclear "
         f"whether the rows of {other.name} before or after that time belong to it",
+        use("name their zone, as in", tz="Europe/Berlin").when("they are midnights") if draft.settings.is_utc else "",
         "write the dates without a time of day" if step.days else add(resample=str(step)).then("to go by the calendar"),
-        "" if table.offset is None else use("name their zone, as in", tz="Europe/Berlin").when("they are midnights"),
     )
 
 

@@ -122,6 +122,7 @@ def _describe(join: Join, history: History | None) -> Joined:
         gives_time=link.gives_time,
         unmatched=join.unmatched,
         table=other.table,
+        as_series=join.combinations.as_series,
         origins=other.origins,
         history=history,
     )

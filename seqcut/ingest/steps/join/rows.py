@@ -17,7 +17,7 @@ from msgspec import structs
 from seqcut.arrays import Array, Arrays, changes
 from seqcut.arrow import strings
 from seqcut.engine import passes
-from seqcut.engine.spellings import matched, matched_ids
+from seqcut.engine.spellings import garbled, matched, matched_ids
 from seqcut.ingest.guess.joins import Link, join_settings, refuse_another_joined_step, saved_join_settings
 from seqcut.ingest.parsing.schema import TypedTable
 from seqcut.ingest.steps.join.lookup import KeyCombinations, Lookup
@@ -54,7 +54,7 @@ class Join:
         self.other, self.link, self.clock = other, link, clock
         self.name = other.origins.schemas[0].name
         saved, is_applied = saved_join_settings(other.origins.schemas[0], settings.joins), settings.roles is not None
-        combinations = self._combinations = KeyCombinations(other, link.on)
+        combinations = self.combinations = KeyCombinations(other, link.on)
         wanted = other.wanted
         columns = tuple(dict.fromkeys(wanted.time + wanted.keys + wanted.values))
         if saved:
@@ -70,6 +70,8 @@ class Join:
         self.lookup = Lookup(combinations, bool(link.time), clock, self.settings.step, by_end)
         self._calendar_lookups: dict[Names, Lookup] = {}
         self.unmatched = 0, 0  # see Joined.unmatched
+        for name in link.on:
+            _refuse_other_encodings(words[name], other.key_words[name], other)
         # For each key, a map from the input's codes to this table's codes plus 1. The code -1 selects the last entry.
         self._from_input_codes = {
             name: np.append(_matched_keys(words[name], other.key_words[name], name in ids) + 1, 0) for name in link.on
@@ -99,11 +101,11 @@ class Join:
 
     def copies(self) -> Array:
         """Return which rows only repeat another, as where two exports overlap. Two equal events are two events."""
-        table, in_order = self.other.table, self._combinations.in_order
+        table, in_order = self.other.table, self.combinations.in_order
         is_copy = np.zeros(len(table), bool)
         if self.link.time and not self.settings.step:
             return is_copy
-        (repeats,) = (~changes(self._combinations.numbers[in_order], table.time[in_order])).nonzero()
+        (repeats,) = (~changes(self.combinations.numbers[in_order], table.time[in_order])).nonzero()
         later, earlier = table[in_order[repeats]], table[in_order[repeats - 1]]
         is_equal = np.isclose(later.values, earlier.values, rtol=0, atol=0, equal_nan=True).all(axis=1)
         if later.keys is not None:
@@ -159,6 +161,19 @@ class Join:
             *(add(rename=f"OLD={name}").when("the input has a time column too") for name in times_given),
             f"leave one row for each in {self.name}",
             use("make the column that tells them apart a shared one with", "rename"),
+        )
+
+
+def _refuse_other_encodings(words: Any, own_words: Any, other: TypedTable) -> None:
+    """Refuse a joined table whose keys are the input's ``words``, but for one of the two being in UTF-8."""
+    if not (encoding := other.origins.files[0].options.encoding):
+        return
+    texts, own_texts = words.to_pylist(), own_words.to_pylist()
+    if pair := garbled(own_texts, texts, encoding) or garbled(texts, own_texts, encoding):
+        raise SeqcutError(
+            f"{other.origins.schemas[0].name} and the input have different encodings, so {quote(pair[1])} is read as "
+            f"{quote(pair[0])} in one of them",
+            "save both in one encoding",
         )
 
 

@@ -48,8 +48,8 @@ def report_columns(draft: TypedDraft) -> TypedDraft:
 
 def _report_signs_and_suffixes(typed: TypedTable) -> None:
     """Report the currency signs, percent signs and suffixes that were taken off the numbers."""
-    if typed.writing.signed:
-        notice(f"read without their currency or percent signs: {listing(typed.writing.signed)}")
+    if typed.writing.signs:
+        notice(f"read without their currency or percent signs: {listing(list(typed.writing.signs))}")
     for name, suffix in typed.writing.suffixes.items():
         how = _SUFFIXES.get(suffix) or f"without its unit {quote(suffix)}"
         notice(f"{quote(name)} is read {how}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from seqcut.engine.spellings import garbled
 from seqcut.ingest.parsing.schema import Schema
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import add, use
@@ -13,34 +14,30 @@ from seqcut.table.settings import Settings
 def refuse_lost_columns(settings: Settings, data: Schema, joined: Sequence[Schema], options: TableOptions) -> None:
     """Refuse new data that lacks a column of the dataset, or a key of one of its joins. Only a label may be absent."""
     assert settings.roles
-    roles, tables = settings.roles, [data, *joined]
-    lost = [name for name in roles.time + roles.ids + roles.inputs if not any(each.find(name) for each in tables)]
-    # A key is in the table that is joined on it, and in an earlier one.
-    keys = [name for join in settings.joins for name in join.keys or ()]
-    lost += [name for name in keys if not data.find(name) and sum(bool(each.find(name)) for each in joined) == 1]
-    if not lost:
-        return
-    # A column that came from a joined table is missed there.
-    for other, join in zip(joined, settings.joins, strict=False):
-        if lost[0] in join.columns and lost[0] not in (*keys, *roles.time):
-            data = other
-    names = [column.name for column in data.columns]
+    for join in settings.joins:
+        for name in join.keys or ():  # A key is in the table that is joined on it, and in an earlier one.
+            if not data.find(name) and sum(bool(each.find(name)) for each in joined) == 1:
+                raise _lost_column_error(name, data, options)
+    givers = {name: other for other, join in zip(joined, settings.joins, strict=False) for name in join.columns}
+    for name in settings.roles.time + settings.roles.ids + settings.roles.inputs:
+        if not any(each.find(name) for each in (data, *joined)):
+            is_joined = name in settings.roles.inputs and name in givers
+            raise _lost_column_error(name, givers[name] if is_joined else data, options)
+
+
+def _lost_column_error(name: str, schema: Schema, options: TableOptions) -> SeqcutError:
+    names = [column.name for column in schema.columns]
     saved_flags = [flag for flag in ("sep", "skip_rows") if getattr(options, flag) and flag not in options.given]
-    raise SeqcutError(
-        f"{data.name} has no column {quote(lost[0])}",
-        f"{suggestion(lost[0], names)}its columns are {listing(names, 20)}",
+    return SeqcutError(
+        f"{schema.name} has no column {quote(name)}",
+        f"{suggestion(name, names)}its columns are {listing(names, 20)}",
         *(use("give another", flag).when(f"the dataset's {flag_name(flag)} no longer fits") for flag in saved_flags),
-        add(rename=f"OLD={lost[0]}").when("it has another name now"),
+        add(rename=f"OLD={name}").when("one of them is that whole column under another name"),
     )
 
 
 def refuse_garbled_ids(known: Sequence[str], ids: Sequence[str], encoding: str | None) -> None:
     """Refuse an id that is a ``known`` one, written in UTF-8 and read in the dataset's ``encoding``."""
-    if not encoding:
-        return
-    garbled = {name.encode().decode(encoding, "replace"): name for name in known if not name.isascii()}
-    if name := min(set(ids).difference(known).intersection(garbled), default=None):
-        raise SeqcutError(
-            f"the series {quote(name)} is the dataset's {quote(garbled[name])}, read as {encoding}",
-            add(encoding="utf-8"),
-        )
+    if encoding and (pair := garbled(ids, known, encoding)):
+        message = f"the series {quote(pair[0])} is the dataset's {quote(pair[1])}, read as {encoding}"
+        raise SeqcutError(message, add(encoding="utf-8"))

@@ -6,23 +6,27 @@ import numpy as np
 
 from seqcut.arrays import Array
 from seqcut.engine import passes
-from seqcut.ingest.parsing.numbers import LETTERS, STATUS, Kind, decimal_evidence, kind
+from seqcut.ingest.parsing.numbers import ANY_SIGN, LETTERS, STATUS, Kind, decimal_evidence, kind
 from seqcut.ingest.parsing.schema import TypedTable
 from seqcut.ingest.parsing.side_tables import hints_for
 from seqcut.ingest.steps.reshape.typed_draft import TypedDraft
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import add
 from seqcut.messages.wording import number_as_written, quote
+from seqcut.table.rows import LongTable
+from seqcut.table.settings import Settings
 
 _MOST_GROWTH = 10  # New readings are taken to be at most so many times as large as the dataset's largest.
+_LARGEST_SHARE = 2
 
 
 def check_units(draft: TypedDraft) -> TypedDraft:
-    """Save the unit that follows the numbers of a column, and refuse another one than was saved."""
+    """Save the unit or the sign that goes with the numbers of a column, and refuse another one than was saved."""
     units = dict(draft.settings.units)
     for typed in (draft.raw.data, *draft.raw.joined):
-        for name, unit in typed.writing.suffixes.items():
-            if unit in ("KMB", LETTERS, STATUS):
+        _refuse_shares_for_percentages(typed, draft.settings)
+        for name, unit in (typed.writing.signs | typed.writing.suffixes).items():
+            if unit in ("KMB", LETTERS, STATUS, ANY_SIGN):
                 continue
             saved = units.setdefault(name, unit)
             # Letter case is passed over, but for that which tells milli from mega.
@@ -34,6 +38,29 @@ def check_units(draft: TypedDraft) -> TypedDraft:
                     "write the numbers without their unit if both mean the same",
                 )
     return replace(draft, settings=replace(draft.settings, units=units))
+
+
+def _refuse_shares_for_percentages(typed: TypedTable, settings: Settings) -> None:
+    """Refuse 0.25 where the dataset's file had 25%, and the reverse. A spreadsheet exports the same cell as either."""
+    for place, name in enumerate(typed.wanted.values):
+        has_sign = typed.writing.signs.get(name) == "%"
+        if name not in settings.ranges or has_sign == (settings.units.get(name) == "%"):
+            continue
+        old, new = max(map(abs, settings.ranges[name])), _largest(typed.table, place)
+        percentage, share = (new, old) if has_sign else (old, new)
+        if 0 < share < _LARGEST_SHARE < percentage and percentage > _MOST_GROWTH * share:
+            raise SeqcutError(
+                f"{typed.origins.schemas[0].name} has numbers up to {number_as_written(new)}{'%' * has_sign} in column "
+                f"{quote(name)}, and the dataset's file had up to {number_as_written(old)}{'%' * (not has_sign)}",
+                "write them as shares, such as 0.25" if has_sign else "write them with their percent sign, as in 25%",
+            )
+
+
+def _largest(table: LongTable, place: int) -> float:
+    """Return the largest absolute value of a column, or 0 if it is empty."""
+    return passes.total(
+        lambda block: np.fmax.reduce(np.abs(table.values[block, place]), initial=0), table.blocks(), max
+    )
 
 
 def refuse_thousands_read_as_decimals(draft: TypedDraft) -> TypedDraft:

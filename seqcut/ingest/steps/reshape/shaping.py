@@ -126,7 +126,7 @@ def _read_times_of_joined_tables(draft: TypedDraft) -> TypedDraft:
         if link.time and other_clock.kind != clock.kind:
             name = other.origins.schemas[0].name
             message = f"the time of {name} is read as {other_clock.kind}, and the input's as {clock.kind}"
-            raise SeqcutError(message, "write them alike")
+            raise SeqcutError(message, use("say how to read the input's with", "time_format"), "write them alike")
         if link.gives_time:
             clock = other_clock
         others.append(JoinedInput(other, link, other_clock))

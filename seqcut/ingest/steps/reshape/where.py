@@ -27,7 +27,7 @@ def _passing_words(test: Condition, words: Any, as_text: bool, strict: bool) -> 
     """Return a mask of the ``words``, the distinct texts of a column, that pass the ``test``.
 
     Numbers are compared by value. With ``as_text``, which is for ids, a text that occurs exactly matches only itself,
-    so that 007 is not 7. With ``strict``, a value that never occurs is refused.
+    so that 007 is not 7. A value that never occurs is refused if ``strict``, and is otherwise matched in any case.
     """
     seen: list[str] = words.to_pylist()
     values = [by_value(plain_word(word)) for word in seen]
@@ -41,6 +41,8 @@ def _passing_words(test: Condition, words: Any, as_text: bool, strict: bool) -> 
             matches[seen.index(wanted)] = True
             continue
         same = np.array(values, object) == by_value(plain_word(wanted))
+        if not (strict or same.any()):
+            same = np.array([word.casefold() == wanted.casefold() for word in seen], bool)
         matches |= same
         if strict and not same.any():
             raise SeqcutError(
