@@ -85,6 +85,8 @@ class ReportKeywords(InverseKeywords, total=False):
     duplicates: str | None
     na: Sequence[str] | str | None
     not_na: Sequence[str] | str | None
+    rename: Sequence[str] | str | None
+    encoding: str | None
     tz: str | None
     weight_by: str | None
     against: str | None

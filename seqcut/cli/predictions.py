@@ -86,6 +86,10 @@ def logging(
     not_na: Annotated[
         list[str] | None, _logging("VALUE", "Accept a number such as -999 as a real reading in those rows.")
     ] = None,
+    rename: Annotated[
+        list[str] | None, _logging("OLD=NEW", "Give a column of those rows its name in the dataset.")
+    ] = None,
+    encoding: Annotated[str | None, _logging("NAME", "The text encoding of those rows, such as cp1252.")] = None,
     tz: Annotated[str | None, _logging("ZONE", "The time zone of those rows.")] = None,
 ) -> None:
     """Declare the flags that give the actual rows for logs of forecasts."""

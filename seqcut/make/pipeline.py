@@ -38,4 +38,5 @@ def transform(table: Table, options: TableOptions, recipe: Recipe, since: Since 
     """
     borders = place_as_test(table, options, since)
     recipe = recipe.with_settings(ids=table.series.every_id or [], axis=table.axis, offsets=table.settings.offsets)
+    recipe = recipe.with_settings(roles=replace(recipe.roles, time=table.roles.time))
     return replace(scale(table, borders, recipe, options), real=real_tables(table)), recipe

@@ -174,6 +174,7 @@ RECUT_OPTIONS = (
 )
 # The options that apply may change: how to read the new files, and how to write.
 APPLY_OPTIONS = (
-    *flags(Reading), "label_file", "join", "from_path", "rename", "resample", "duplicates", "gaps", "missing",
-    "max_fill", "eval_stride", "eval_from", "hide", "format", "shards", "part_size", "compress", *flags(Execution),
+    *flags(Reading), "label_file", "join", "from_path", "rename", "time", "resample", "duplicates", "gaps",
+    "missing", "max_fill", "eval_stride", "eval_from", "hide", "format", "shards", "part_size", "compress",
+    *flags(Execution),
 )  # fmt: skip

@@ -9,7 +9,7 @@ from seqcut.arrays import Array, Arrays, blocks
 from seqcut.engine import passes
 from seqcut.engine.blocks import RowSelector, opens, rows_of, with_previous
 from seqcut.time.period_ends import are_period_ends
-from seqcut.time.step import Step, time_text, wall_clock
+from seqcut.time.step import DAY, Step, time_text, wall_clock
 
 
 @dataclass(frozen=True)
@@ -121,3 +121,11 @@ def is_dated_by_period_ends(table: LongTable, step: Step | None) -> bool:
     if not step:
         return False
     return not passes.some(lambda block: ~are_period_ends(table.wall(block), step), table.narrow_blocks())
+
+
+def has_plain_dates(table: LongTable, step: Step | None) -> bool:
+    """Return whether the rows stand for whole days or longer: all begin at midnight, or all end their periods."""
+    if not step or step.nominal < DAY or step.unit == "count":
+        return False
+    has_times_of_day = passes.some(lambda block: table.wall(block) % DAY != 0, table.narrow_blocks())
+    return not has_times_of_day or is_dated_by_period_ends(table, step)

@@ -87,6 +87,12 @@ class JoinSettings(msgspec.Struct, frozen=True, omit_defaults=True):
     never_pauses: bool = False  # whether a row is due at every step, so that a sum needs them all
     keys: Names | None = None  # the columns that it is matched on, besides the time
     sep: str | None = None  # under which its numbers had the marks that ``Spelling`` lists
+    has_plain_dates: bool = False  # whether its rows stood for days or longer, and had no time of day
+
+    @property
+    def own_columns(self) -> Names:
+        """The columns that the table adds."""
+        return tuple(name for name in self.columns if name not in (*self.time, *(self.keys or ())))
 
 
 @dataclass(frozen=True)
@@ -112,6 +118,7 @@ class Settings:
     due_readings: DueReadings | None = None
     opening_hours: OpeningHours | None = None
     joins: tuple[JoinSettings, ...] = ()
+    has_plain_dates: bool = False  # whether the days over which a finer joined table is combined had no time of day
 
     @property
     def is_utc(self) -> bool:
@@ -183,4 +190,5 @@ _DEPENDING_ON = {
     "due_readings": ("resample", "time", "id", "tz", "agg", "zero_fill"),
     "opening_hours": ("freq", "resample", "snap", "time", "tz", "gaps"),
     "joins": ("time", "id"),
+    "has_plain_dates": ("time", "tz", "freq", "resample"),
 }

@@ -144,3 +144,62 @@ def test_a_sentinel_in_a_finer_joined_table_is_refused_only_where_it_would_be_re
         dataset = seqcut.split("new.csv", **options)
     with pytest.raises(seqcut.SeqcutError, match="-999") if "known" in role else nullcontext():
         assert served(dataset, "new.csv") == SALES[-3:].tolist()
+
+
+OFFERS = pd.DataFrame({"date": DAYS[[4, 17, 39, 58]], "shop": ["Köln", "Ulm", "Köln", "Ulm"], "offer": 1})
+WITH_OFFERS = {"id": "shop", "join": "offers.csv", "known": "offer", "zero_fill": "offer"} | RAW
+
+
+@pytest.mark.parametrize("column", ["date", "shop"])
+def test_a_joined_table_is_not_matched_on_fewer_columns_than_before(column):
+    written(OFFERS, "offers.csv")
+    dataset = seqcut.split(written(shops()), **WITH_OFFERS)
+    written(OFFERS.rename(columns={column: "other"}), "offers.csv")
+    with pytest.raises(seqcut.SeqcutError, match=f"--rename OLD={column}"):
+        served(dataset, "new.csv")
+    with pytest.raises(seqcut.SeqcutError, match=f"--rename OLD={column}"):
+        seqcut.split("new.csv", like="d", out="next")
+    assert served(dataset, "new.csv", "x_mark", last=True, rename=f"other={column}") == [0, 0, 0]
+
+
+def test_joined_dates_that_gain_a_time_of_day_do_not_move_to_the_next_day():
+    written(OFFERS, "offers.csv")
+    dataset = seqcut.split(written(shops()), **WITH_OFFERS)
+    written(OFFERS.assign(date=OFFERS["date"] + pd.Timedelta("8h")), "offers.csv")
+    with pytest.raises(seqcut.SeqcutError, match="had only dates"):
+        served(dataset, "new.csv")
+
+
+def test_days_that_gain_a_time_of_day_keep_their_hours_of_a_finer_table():
+    weather = pd.DataFrame({"date": pd.date_range("2024-01-01", periods=1500, freq="h"), "hour": range(1500)})
+    dataset = seqcut.split(written(shops()), id="shop", join=written(weather, "w.csv"), agg="min", known="hour", **RAW)
+    written(shops().assign(date=lambda frame: frame["date"] + pd.Timedelta("6h")))
+    with pytest.raises(seqcut.SeqcutError, match="--resample"):
+        served(dataset, "new.csv")
+    assert served(dataset, "new.csv", "y_mark", last=True, resample="1 day") == [60 * 24]
+
+
+def test_the_time_may_come_to_be_in_two_columns():
+    frame = hourly(60, "a")
+    dataset = seqcut.split(written(frame), **RAW)
+    written(frame.assign(day=frame["time"].dt.date, clock=frame["time"].dt.time).drop(columns="time"))
+    with pytest.raises(seqcut.SeqcutError, match="--time DATE,TIME"):
+        served(dataset, "new.csv")
+    applied = dataset.apply("new.csv", time="day,clock", out="new")
+    assert applied.rows()["time"].tolist() == frame["time"].tolist()
+    assert served(applied, "new.csv") == frame["a"][-3:].tolist()
+
+
+def test_actual_rows_may_have_other_names_and_another_encoding():
+    dataset = seqcut.split(written(shops()), id="shop", **RAW)
+    log = dataset.apply("new.csv", at="2024-02-20").to_frame("repeat")
+    written(shops().rename(columns={"sales": "revenue"}), encoding="cp1252")
+    scores = dataset.score({"log": log}, actuals="new.csv", rename="revenue=sales", encoding="cp1252")
+    assert scores["log"]["mae"] == abs(SALES[50] - SALES[49])
+
+
+def test_check_finds_another_unit_in_a_month_that_the_dataset_lacks():
+    dataset = seqcut.split(shops(), id="shop", **RAW)
+    for factor, findings in (3, []), (1000, ["drift"]):
+        autumn = shops(factor * SALES).assign(date=lambda frame: frame["date"] + pd.Timedelta(days=240))
+        assert [each["kind"] for each in dataset.apply(autumn, last=True).check()["findings"]] == findings

@@ -17,7 +17,7 @@ from seqcut.messages.hints import use
 from seqcut.messages.notices import captured, notice
 from seqcut.messages.wording import listing
 from seqcut.options.table import Names, TableOptions
-from seqcut.table.rows import LongTable, on_step
+from seqcut.table.rows import LongTable, has_plain_dates, on_step
 from seqcut.table.settings import JoinSettings
 from seqcut.time.axis import Clock
 from seqcut.time.step import DAY, WEEK, Step, month_start, months
@@ -227,7 +227,7 @@ def join_settings(columns: Names, time: Names, clock: Clock, table: LongTable | 
         series = np.repeat(np.arange(len(edges) - 1), np.diff(edges))
         spans, intervals = wall[edges[1:] - 1] - wall[edges[:-1]], np.full(len(edges) - 1, step.size)
         never_pauses = step.size < DAY and not pauses_of_each(replace(table, series=series), intervals, spans)
-    return JoinSettings(columns, time, step, clock, never_pauses)
+    return JoinSettings(columns, time, step, clock, never_pauses, has_plain_dates=has_plain_dates(table, step))
 
 
 def refuse_another_joined_step(name: str, saved: JoinSettings, table: LongTable | None) -> None:
@@ -246,6 +246,18 @@ def refuse_another_joined_step(name: str, saved: JoinSettings, table: LongTable 
             f"the rows of {name} have a step of {step}, and in the dataset's joined table it was {saved.step}",
             f"give that table a step of {saved.step}",
             "run seqcut split again, without --like, if it has changed for good",
+        )
+
+
+def refuse_new_times_of_day(name: str, saved: JoinSettings, table: LongTable | None) -> None:
+    """Refuse times of day in a joined table that had plain dates. A row of 08:00 would be matched to the next day."""
+    if table is not None and saved.has_plain_dates and not has_plain_dates(table, saved.step):
+        raise SeqcutError(
+            f"the rows of {name} have times of day, and in the dataset's joined table they had only dates",
+            "write the dates without their time",
+            ""
+            if table.offset is None
+            else use("name their zone, as in", tz="Europe/Berlin").when("they are midnights"),
         )
 
 

@@ -17,6 +17,7 @@ _COMPARED_ROWS = 48  # on either side of a jump
 _FEWEST_ROWS_AFTER_A_JUMP = 3
 _TIMES_ANY_EARLIER_JUMP = 3
 _TIMES_SMALLER = 5
+_LEEWAY_OF_ANOTHER_SEASON = 20
 _SAMPLED_ROWS = 20_000
 
 
@@ -98,6 +99,10 @@ def _describe_shrinking(column: StoredColumn, usual: Usual) -> str | None:
 def _describe_month(column: StoredColumn, usual: Usual) -> str | None:
     """Return the words of a finding if most new readings lie well outside what the dataset had at that time of year."""
     low, _, high = _usual_by_month(usual)
+    # A time of year that the dataset lacks may be very different, but hardly by this much.
+    least, most = np.fmin.reduce(low), np.fmax.reduce(high)
+    leeway = _LEEWAY_OF_ANOTHER_SEASON * max(most - least, abs(least), abs(most))
+    low, high = np.where(np.isnan(low), least - leeway, low), np.where(np.isnan(high), most + leeway, high)
     stored, counts = column.dataset.rows, np.zeros((3, 12))
     for part in blocks(len(stored["time"])):
         month, cells = months(wall_clock(stored["time"][part], stored.offsets(part))) % 12, column.cells(part)
@@ -109,7 +114,8 @@ def _describe_month(column: StoredColumn, usual: Usual) -> str | None:
     if compared.sum() < _FEWEST_ROWS_AFTER_A_JUMP or 2 * outside.sum() <= compared.sum():
         return None
     worst = outside.argmax()
+    season = " at that time of year" if high[worst] <= most else ""
     return (
-        f"is about {total[worst] / outside[worst]:.3g} in most new rows, and was {low[worst]:.3g} to "
-        f"{high[worst]:.3g} at that time of year in the dataset"
+        f"is about {total[worst] / outside[worst]:.3g} in most new rows, and was {max(low[worst], least):.3g} to "
+        f"{min(high[worst], most):.3g}{season} in the dataset"
     )

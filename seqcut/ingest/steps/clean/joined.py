@@ -19,7 +19,7 @@ from seqcut.messages.notices import notice
 from seqcut.messages.wording import counted, listing, quote
 from seqcut.options import phrases
 from seqcut.options.table import Names, TableOptions
-from seqcut.table.rows import LongTable, is_dated_by_period_ends
+from seqcut.table.rows import LongTable, has_plain_dates
 from seqcut.time import zones
 from seqcut.time.axis import Axis
 from seqcut.time.step import DAY
@@ -33,7 +33,7 @@ def look_up_joined_values(draft: Draft) -> Draft:
     table, info, options, counts = draft.rows, draft.info, draft.options, draft.counts
     combined_by = _aggregates_of_finer_tables(draft)
     if set(combined_by.values()) - {"first"}:
-        _refuse_stamps_late_in_the_day(draft, next(iter(combined_by)))
+        draft = _with_stamps_checked(draft, next(iter(combined_by)))
     recounted: list[int | None] = [None] * len(info.joined)
     has_new_rows = options.resample or options.snap or counts["inserted_rows"] or counts["absent_rows"]
     if draft.joins and (combined_by or has_new_rows):
@@ -84,20 +84,24 @@ def _aggregates_of_finer_tables(draft: Draft) -> dict[str, str]:
     return {name: by_column[name] for name in columns}
 
 
-def _refuse_stamps_late_in_the_day(draft: Draft, column: str) -> None:
-    """Refuse to combine a joined ``column`` over steps that would begin at a stamp such as 18:00.
+def _with_stamps_checked(draft: Draft, column: str) -> Draft:
+    """Note whether the rows have plain dates, and refuse stamps that leave open over which hours to combine ``column``.
 
-    That is more often a closing time than the start of a step, and the rows after it would be the next day's.
+    A stamp such as 18:00 is more often a closing time than the start of a step, and the rows after it would be the next
+    day's. Where the dataset had plain dates, any time of day would shift the hours.
     """
     table, step = draft.rows, draft.axis.step
-    if draft.clock.kind != "dates" or step.nominal < DAY or is_dated_by_period_ends(table, step):
-        return
+    if draft.clock.kind != "dates" or step.nominal < DAY:
+        return draft
+    if has_plain_dates(table, step):
+        return draft.with_settings(has_plain_dates=True)
+    earliest = 1 if draft.settings.has_plain_dates else DAY // 2
 
     def are_late(block: slice) -> Array:
-        return table.wall(block) % DAY >= DAY // 2
+        return table.wall(block) % DAY >= earliest
 
     if 2 * passes.count(are_late, table.narrow_blocks()) <= len(table):
-        return
+        return draft
     row = passes.first_marked(are_late, table.narrow_blocks()) or 0
     other = next(other for other in draft.info.joined if column in other.columns)
     raise SeqcutError(
@@ -153,6 +157,7 @@ def _report_unmatched(other: Joined, unmatched: int, total: int | None, counts: 
         raise SeqcutError(
             f"no row has a match in {other.name} on {listing(other.keys)}",
             "check that they are written alike in both",
+            use("give", "resample").when("it lists events at other times") if other.timed and not other.step else "",
             use("change it in one file with", "rename").when("a name is shared by chance"),
         )
     if unmatched:

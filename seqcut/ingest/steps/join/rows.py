@@ -18,7 +18,13 @@ from seqcut.arrays import Array, Arrays, changes
 from seqcut.arrow import strings
 from seqcut.engine import passes
 from seqcut.engine.spellings import garbled, matched, matched_ids
-from seqcut.ingest.guess.joins import Link, join_settings, refuse_another_joined_step, saved_join_settings
+from seqcut.ingest.guess.joins import (
+    Link,
+    join_settings,
+    refuse_another_joined_step,
+    refuse_new_times_of_day,
+    saved_join_settings,
+)
 from seqcut.ingest.parsing.schema import TypedTable
 from seqcut.ingest.steps.join.lookup import KeyCombinations, Lookup
 from seqcut.messages.errors import SeqcutError
@@ -57,11 +63,13 @@ class Join:
         combinations = self.combinations = KeyCombinations(other, link.on)
         wanted = other.wanted
         columns = tuple(dict.fromkeys(wanted.time + wanted.keys + wanted.values))
+        dated = self._dated_series(combinations)
         if saved:
             settings_of_rows = saved
-            refuse_another_joined_step(self.name, saved, self._dated_series(combinations))
+            refuse_another_joined_step(self.name, saved, dated)
+            refuse_new_times_of_day(self.name, saved, dated)
         else:
-            settings_of_rows = join_settings(columns, wanted.time, clock, self._dated_series(combinations))
+            settings_of_rows = join_settings(columns, wanted.time, clock, dated)
         self.settings = structs.replace(
             settings_of_rows, columns=columns, time=wanted.time, keys=link.on, sep=other.writing.sep
         )

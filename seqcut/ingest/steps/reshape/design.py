@@ -9,7 +9,7 @@ from seqcut.ingest.guess.time_columns import has_time_name, time_columns
 from seqcut.ingest.parsing.numbers import CellKinds
 from seqcut.ingest.parsing.schema import Schema, Schemas, Selection, WantedColumns
 from seqcut.ingest.steps.reshape import columns, pivot, unlabelled
-from seqcut.ingest.steps.reshape.saved_names import refuse_lost_columns
+from seqcut.ingest.steps.reshape.saved_names import refuse_lost_columns, refuse_lost_keys
 from seqcut.ingest.steps.versions.columns import check_issue_columns
 from seqcut.messages.errors import FixableError, SeqcutError, UsageError
 from seqcut.messages.hints import ONE_SERIES, SERIES_BY_FILE, add, drop, use
@@ -61,6 +61,7 @@ def design(schemas: Schemas, options: TableOptions, settings: Settings) -> Desig
         data, joined = _reshaped_schemas(schemas, options, settings)
         if may_be_wide:
             columns.refuse_if_wide(data[0])
+        refuse_lost_keys(settings, data[0], joined, options)
         if saved:
             refuse_lost_columns(settings, data[0], joined, options)
         else:
@@ -70,6 +71,8 @@ def design(schemas: Schemas, options: TableOptions, settings: Settings) -> Desig
         schema = tables.schema
         if saved:
             roles = _reused_roles(saved, schema, schemas.labels)
+            if "time" in options.given:
+                roles = replace(roles, time=tables.time)
             left_out: dict[str, str] = {}
         else:
             roles, left_out = assign(schema, options, tables.time, tables.keys, tables.table_numbers)

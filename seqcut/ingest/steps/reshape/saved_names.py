@@ -11,18 +11,33 @@ from seqcut.options.table import TableOptions
 from seqcut.table.settings import Settings
 
 
-def refuse_lost_columns(settings: Settings, data: Schema, joined: Sequence[Schema], options: TableOptions) -> None:
-    """Refuse new data that lacks a column of the dataset, or a key of one of its joins. Only a label may be absent."""
-    assert settings.roles
+def refuse_lost_keys(settings: Settings, data: Schema, joined: Sequence[Schema], options: TableOptions) -> None:
+    """Refuse tables that lack a column on which the dataset matched them. They would be matched on fewer."""
     for join in settings.joins:
-        for name in join.keys or ():  # A key is in the table that is joined on it, and in an earlier one.
-            if not data.find(name) and sum(bool(each.find(name)) for each in joined) == 1:
+        if not (other := next((each for each in joined if any(map(each.find, join.own_columns))), None)):
+            continue
+        for name in (*(join.keys or ()), *join.time):
+            if not other.find(name):
+                raise _lost_column_error(name, other, options)
+        for name in join.keys or ():
+            if not any(each.find(name) for each in (data, *joined) if each is not other):
                 raise _lost_column_error(name, data, options)
-    givers = {name: other for other, join in zip(joined, settings.joins, strict=False) for name in join.columns}
-    for name in settings.roles.time + settings.roles.ids + settings.roles.inputs:
-        if not any(each.find(name) for each in (data, *joined)):
-            is_joined = name in settings.roles.inputs and name in givers
-            raise _lost_column_error(name, givers[name] if is_joined else data, options)
+
+
+def refuse_lost_columns(settings: Settings, data: Schema, joined: Sequence[Schema], options: TableOptions) -> None:
+    """Refuse new data that lacks a column of the dataset. Only a label may be absent."""
+    assert settings.roles
+    time = () if "time" in options.given else settings.roles.time
+    for name in time + settings.roles.ids + settings.roles.inputs:
+        if any(each.find(name) for each in (data, *joined)):
+            continue
+        if any(name in join.own_columns for join in settings.joins):
+            raise SeqcutError(
+                f"the dataset took {quote(name)} from a joined table, and none has that column",
+                use("name each joined file with", join="FILE") if len(joined) < len(settings.joins) else "",
+                add(rename=f"OLD={name}").when("it has another name now"),
+            )
+        raise _lost_column_error(name, data, options)
 
 
 def _lost_column_error(name: str, schema: Schema, options: TableOptions) -> SeqcutError:
@@ -32,7 +47,8 @@ def _lost_column_error(name: str, schema: Schema, options: TableOptions) -> Seqc
         f"{schema.name} has no column {quote(name)}",
         f"{suggestion(name, names)}its columns are {listing(names, 20)}",
         *(use("give another", flag).when(f"the dataset's {flag_name(flag)} no longer fits") for flag in saved_flags),
-        add(rename=f"OLD={name}").when("one of them is that whole column under another name"),
+        add(rename=f"OLD={name}").when("it has another name now"),
+        add(time="DATE,TIME").when("it is now in two columns") if name in options.time else "",
     )
 
 
