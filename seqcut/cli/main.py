@@ -1,6 +1,7 @@
 """The ``seqcut`` program: its commands, and the message and exit status of each kind of failure."""
 
 import atexit
+import ctypes
 import difflib
 import gc
 import os
@@ -41,6 +42,7 @@ COMMANDS = (
 
 
 _EXAMPLES = "seqcut inspect farm.csv", "seqcut split farm.csv --steps 24 --predict 24"
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # as malloc.h numbers them
 _COMPLETION_VARIABLE = "_SEQCUT_COMPLETE"
 
 
@@ -146,6 +148,10 @@ def _tune_process(makes_dataset: bool) -> None:
     if makes_dataset:
         # No matrix is multiplied, and the threads of OpenBLAS would spin for a while on cores that have work to do.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        # glibc would hand each block's arrays back to the system, which then has to clear new pages for the next.
+        mallopt(_M_MMAP_THRESHOLD, 1 << 25)
+        mallopt(_M_TRIM_THRESHOLD, 1 << 27)
 
 
 def _exit_at_once(statuses: list[int]) -> None:

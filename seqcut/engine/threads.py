@@ -80,6 +80,13 @@ def on_all_cores(function: Callable[[Any], Any], items: Iterable[Any]) -> Iterat
         yield from executor.map(function, items)
 
 
+def call_behind(function: Callable[[Any], Any], items: Iterable[Any]) -> None:
+    """Call a function with each item in order, on one other thread, while this one makes the next items."""
+    with ThreadPoolExecutor(1) as pool:
+        for _ in _ThreadExecutor(pool, 1).map(function, items):
+            pass
+
+
 def interruptibly(task: Task) -> Any:
     """Run a task on another thread, and return its result.
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from seqcut.arrays import Array, Arrays, blocks, long_blocks, spans
 from seqcut.engine.lazy import LazyArray, Parts
+from seqcut.engine.threads import call_behind
 from seqcut.files import npy
 from seqcut.files.folder import Folder
 from seqcut.files.maps import Buffer
@@ -107,8 +108,7 @@ def write(folder: Folder, file: File, array: LazyArray, abandoned: Event | None)
 
         sample: Any = array.block(slice(first, first + 1))
         with pa.ipc.new_file(sink, sample.schema) as writer:
-            for block in computed_blocks:
-                writer.write_batch(block)
+            call_behind(writer.write_batch, computed_blocks)
 
     return write_file(folder, file.path, write_arrow if array.is_arrow else write_npy)
 

@@ -1,7 +1,6 @@
 """Formats that seqcut does not read. Each is refused with a message that names it, and never parsed as CSV."""
 
 import re
-from contextlib import closing
 from typing import NamedTuple
 
 from seqcut.ingest.formats.sources import Source
@@ -50,8 +49,7 @@ _FORMATS = (
 
 def start_of(source: Source) -> bytes:
     """Return the first bytes of a file, unpacked if it is compressed."""
-    with closing(source.blocks(1 << 16)) as blocks:
-        return next(blocks, b"")
+    return source.start(1 << 16)
 
 
 def refusal(source: Source, name: str, reader: str) -> SeqcutError:

@@ -4,7 +4,7 @@ To add a format, write a converter and list it in ``_KINDS``.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -32,6 +32,16 @@ def converted(source: Source, options: TableOptions) -> Source:
     if convert:
         return convert(source, options)
     return source
+
+
+def all_converted(sources: Sequence[Source], options: TableOptions) -> list[Source]:
+    """Return what ``converted`` gives for each source. A file is CSV if it has the header of a first one that is."""
+    first = converted(sources[0], options)
+    header = re.match(rb"[^\n]*[,;\t|][^\n]*\n", first.head) if first.kind == "plain" and not first.typed else None
+    return [
+        first,
+        *(each if header and each.head.startswith(header[0]) else converted(each, options) for each in sources[1:]),
+    ]
 
 
 def is_converted(source: Source) -> bool:

@@ -8,8 +8,9 @@ import sys
 import tempfile
 import zipfile
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, BinaryIO, NamedTuple
 
 from seqcut.files.folder import as_os_errors, filesystem, retried
@@ -19,6 +20,7 @@ from seqcut.messages.wording import listing
 
 _ACCESS_HINT = "check the path, and your access to it"
 _WHOLE_FILE_BYTES = 1 << 23
+_HEAD_BYTES = 512
 # The fields of fsspec's file information that show whether a file has changed.
 _STATE_FIELDS = ("size", "mtime", "modify", "created", "CRC")
 # The first bytes of each kind of file. fsspec would go by the file's name, but stdin has no name, and that of a signed
@@ -51,6 +53,7 @@ class Source:
     location: str = ""  # the path or URL to open, which may be that of a scratch copy
     kind: str = "plain"
     size: int = 0
+    head: bytes = b""  # the first bytes of the file as it is stored
     frame: Any = None  # an Arrow table, where the input is a DataFrame or was converted to a table
     shared: bool = False  # whether a worker on another machine can open it too
     version: object = None  # the file's state when it was first opened, to detect a later change
@@ -140,6 +143,13 @@ class Source:
             message = f"{self.name} is a truncated or damaged {self.kind} file: {error}"
             raise SeqcutError(message, "download or export it again") from error
 
+    def start(self, size: int) -> bytes:
+        """Return the first bytes of the unpacked content."""
+        if self.kind == "plain" and size <= len(self.head):
+            return self.head[:size]
+        with closing(self.blocks(size)) as blocks:
+            return next(blocks, b"")
+
     def _only_member(self, raw: BinaryIO) -> Any:
         """Open the only file of a zip archive.
 
@@ -193,19 +203,22 @@ def open_source(given: Any, stack: ExitStack) -> Source:
 
         table, levels = frames.as_table(given)
         return Source("DataFrame", kind="frame", size=table.get_total_buffer_size(), frame=table, levels=levels)
-    source = Source("stdin" if given == "-" else without_secrets(given), given, shared=True)
-    with refusing_os_errors(f"read {source.name}", "check the path; an input is a CSV or Parquet file, or - for stdin"):
+    name, location, path = "stdin" if given == "-" else without_secrets(given), given, ""
+    with refusing_os_errors(f"read {name}", "check the path; an input is a CSV or Parquet file, or - for stdin"):
         if not is_url(given) and given != "-":
-            source = replace(source, location=os.path.abspath(os.path.expanduser(given)))
+            location = os.path.abspath(os.path.expanduser(given))
         if given != "-":
-            source = replace(source, path=as_path(source.location).as_posix())
+            path = as_path(location).as_posix()
+        source = Source(name, location, path=path, shared=True)
         # A pipe can be read only once, and a web server need not serve parts of a file.
-        if is_web(given) or given == "-" or not (is_url(given) or os.path.isfile(source.location)):
+        if is_web(given) or given == "-" or not (is_url(given) or os.path.isfile(location)):
             copy = os.path.join(stack.enter_context(tempfile.TemporaryDirectory(prefix="seqcut-")), "input")
-            _copy_to_file(source.location, copy)
+            _copy_to_file(location, copy)
             source = replace(source, location=copy, shared=False)
-    source = replace(source, version=_file_state(source))
+    version = _file_state(source)
     with source.raw() as file:
+        head = file.read(_HEAD_BYTES)
+        file.seek(0)
         kind = _kind(file)
         size = file.seek(0, io.SEEK_END)
     if kind == "legacy lz4":
@@ -213,7 +226,7 @@ def open_source(given: Any, stack: ExitStack) -> Source:
             f"{source.name} has the legacy format of lz4 -l, which seqcut does not read",
             "unpack it with lz4 -d, and give the file that results",
         )
-    return replace(source, kind=kind, size=size)
+    return replace(source, kind=kind, size=size, head=head, version=version)
 
 
 def _kind(file: BinaryIO) -> str:
@@ -224,6 +237,11 @@ def _kind(file: BinaryIO) -> str:
         start = file.read(8)
         if len(start) < 8:
             return "zstd"  # The file is cut short or is empty, and zstd's reader says which.
+    return _kind_by_magic_bytes(start)
+
+
+@lru_cache(maxsize=1)  # The files of a folder mostly begin alike.
+def _kind_by_magic_bytes(start: bytes) -> str:
     return next((name for name, magic in _MAGIC_BYTES.items() if re.match(magic, start)), "plain")
 
 

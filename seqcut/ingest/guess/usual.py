@@ -13,6 +13,7 @@ from seqcut.table.settings import Usual
 from seqcut.time.step import months
 
 _SAMPLED_ROWS = 20_000
+_SAMPLED_CELLS = 4_000_000
 _MOST_COLUMNS = 32  # The manifest has to stay small.
 _FEWEST_ROWS_OF_A_MONTH = 10
 
@@ -29,7 +30,7 @@ def usual_values(draft: Draft) -> dict[str, Usual]:
 
 def _measure(table: LongTable, places: Sequence[int], is_one_series: bool) -> list[Usual]:
     """Return the usual values of the columns at ``places``."""
-    rows = sample(len(table), _SAMPLED_ROWS)
+    rows = sample(len(table), min(_SAMPLED_ROWS, _SAMPLED_CELLS // table.values.shape[1] + 1))
     parts = [rows[part] for part in blocks(len(rows), table.values.shape[1])]
     cells = np.concatenate([table.values[part][:, places] for part in parts])
     previous = np.concatenate([table.values[np.maximum(part - 1, 0)][:, places] for part in parts])

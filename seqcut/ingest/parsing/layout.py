@@ -112,18 +112,19 @@ class Layout:
                 use("put many series in rows, one per timestamp and series, and use", "id"),
             )
 
-    def layout_for(self, source: Source) -> "Layout":
-        """Return the layout of another input. A small file with the same header bytes borrows a copy of this layout."""
-        if self._header_bytes and source.kind == "plain" and source.shared and source.size < _BORROWING_BYTES:
-            with source.raw() as file:
-                same_header = file.read(len(self._header_bytes)) == self._header_bytes
-            if same_header and source.size > len(self._header_bytes) + 2:
-                layout = copy.copy(self)
-                layout.source = source
-                layout.borrowed = True
-                layout.schema = _with_source_names(self.schema, source)
-                return layout
-        return Layout(source, self.options)
+    def fits(self, source: Source) -> bool:
+        """Return whether another input is a small file with the same header bytes, which may borrow this layout."""
+        header = self._header_bytes
+        is_small_text = source.kind == "plain" and source.shared and len(header) + 2 < source.size < _BORROWING_BYTES
+        return bool(header) and is_small_text and source.start(len(header)) == header
+
+    def lent_to(self, source: Source) -> "Layout":
+        """Return a copy of this layout for an input that it ``fits``."""
+        layout = copy.copy(self)
+        layout.source = source
+        layout.borrowed = True
+        layout.schema = _with_source_names(self.schema, source)
+        return layout
 
     @cached_property
     def _header_bytes(self) -> bytes:
@@ -156,7 +157,7 @@ class Layout:
         columns = len(self.schema.columns)
         # Each column of each chunk has a fixed cost, so a wide file takes larger chunks.
         if self.dialect:
-            size = text.CHUNK_BYTES * min(1 + columns // 250, 8)
+            size = text.CHUNK_BYTES * min(1 + columns // 500, 8)
         else:
             size = _TYPED_CELLS // max(1, columns)
         return Chunks(self.source, self.dialect, size, self.options.skip_bad_rows)

@@ -17,7 +17,7 @@ from seqcut.engine.spill import collect
 from seqcut.ingest.formats.chunks import Chunk, Chunks
 from seqcut.ingest.formats.csv.separator import ONE_COLUMN
 from seqcut.ingest.formats.csv.text import CHUNK_BYTES, TextChunk
-from seqcut.ingest.formats.kinds import converted, renumber_cases
+from seqcut.ingest.formats.kinds import all_converted, converted, renumber_cases
 from seqcut.ingest.formats.sources import Inputs, Source
 from seqcut.ingest.parsing.convert import ConvertedRows, Converter, SchemaChanged
 from seqcut.ingest.parsing.gathering import Gathering, InputReader
@@ -52,7 +52,7 @@ def read(
     dataset. A joined table that gives only such columns may have no rows.
     """
     row_reader = row_reader or RowReader()
-    sources = renumber_cases([converted(source, options) for source in inputs.data])
+    sources = renumber_cases(all_converted(inputs.data, options))
     _refuse_unused_choices(inputs, sources, options)
     data = _layouts(sources, options)
     joined = [_side_layout(source, joined_table(options, zeroed)) for source in inputs.joined]
@@ -111,7 +111,9 @@ def _layouts(sources: list[Source], options: TableOptions) -> list[Layout]:
     empty: list[str] = []
     for source in sources:
         try:
-            layouts.append(layouts[0].layout_for(source) if layouts else Layout(source, options))
+            layouts.append(
+                layouts[0].lent_to(source) if layouts and layouts[0].fits(source) else Layout(source, options)
+            )
         except NoRows:
             if not layouts and source is sources[-1]:
                 raise

@@ -163,30 +163,28 @@ def _fill_holes(
     around = slice(max(block.start - longest - 1, 0), min(block.stop + longest + 1, len(long_table)))
     if longest >= len(long_table):  # No hole is too long, so it is enough to look back to the last values.
         around = slice(_lookback_start(long_table, block.start, values.shape[1]), block.stop)
-    observed = ~long_table.absent(around)[:, : values.shape[1]]
+    absent = long_table.absent(around)[:, : values.shape[1]]
     opens = long_table.opens[around]
     inside = slice(block.start - around.start, block.stop - around.start)
-    for place in np.flatnonzero(~observed[inside].all(axis=0)):
-        is_missing = ~observed[:, place]
+    for place in np.flatnonzero(count_by_column(absent[inside])):
+        missing = np.flatnonzero(absent[:, place])
         # Holes end at the ends of a stretch, and nothing is carried across a gap.
-        begins = is_missing & (opens | ~np.append(False, is_missing[:-1]))
-        hole_starts = np.flatnonzero(begins)
-        hole_of_row = np.cumsum(begins) - 1
-        hole_sizes = np.bincount(hole_of_row[is_missing])
-        rows = inside.start + np.flatnonzero(is_missing[inside])
-        if options.panel:
-            # A panel's windows hold longer holes too, and must not show how long a hole is going to be.
-            rows = rows[rows - hole_starts[hole_of_row[rows]] < longest]
-        else:
-            rows = rows[hole_sizes[hole_of_row[rows]] <= longest]
-
+        begins = opens[missing] | (np.diff(missing, prepend=-2) > 1)
+        hole = np.cumsum(begins) - 1
+        hole_starts = missing[begins][hole]
+        # A panel's windows hold longer holes too, and must not show how long a hole is going to be.
+        is_filled = missing - hole_starts < longest if options.panel else np.bincount(hole)[hole] <= longest
+        is_filled &= (missing >= inside.start) & (missing < inside.stop)
+        rows, hole_starts = missing[is_filled], hole_starts[is_filled]
         if means is None:
-            rows = rows[~opens[hole_starts[hole_of_row[rows]]]]
+            is_carried = ~opens[hole_starts]
             if long_table.trainable is not None:
                 # A value that --train-where keeps out of training is not carried into a training row.
                 trainable = long_table.trainable[around]
                 is_training = trainable[rows] & (around.start + rows < train_stops[long_table.series[around][rows]])
-                rows = rows[~is_training | trainable[hole_starts[hole_of_row[rows]] - 1]]
-            values[rows - inside.start, place] = long_table.values[around, place][hole_starts[hole_of_row[rows]] - 1]
+                is_carried &= ~is_training | trainable[hole_starts - 1]
+            values[rows[is_carried] - inside.start, place] = long_table.values[around, place][
+                hole_starts[is_carried] - 1
+            ]
         else:
             values[rows - inside.start, place] = means[long_table.series[around][rows] if len(means) > 1 else 0, place]

@@ -38,7 +38,7 @@ _TOTAL = re.compile(
 
 _HORIZONTAL_RULE = re.compile(r"[-_=*]{5,}")
 _FOOTER_LINES = 60  # the most lines that a footer may have
-_MANY_COLUMNS = 2000
+_MANY_COLUMNS = 500
 
 
 class Repeated(NamedTuple):
@@ -204,7 +204,8 @@ def quick(
     """
     wanted = {str(position): kind for position, kind in types.items()}
     if len(wanted) > _MANY_COLUMNS:  # Arrow builds a lookup table of the markers per column, 14 kB for the full set.
-        markers = [marker for marker in markers if marker.encode() in chunk.data]
+        present = {byte for byte in set("".join(markers).encode()) if byte in chunk.data}  # far quicker to search for
+        markers = [marker for marker in markers if present.issuperset(marker.encode())]
     convert = csv.ConvertOptions(
         check_utf8=False,
         column_types=wanted,

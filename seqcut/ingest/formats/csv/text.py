@@ -3,7 +3,6 @@
 import codecs
 import re
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
@@ -58,8 +57,7 @@ def encoding_of(source: Source, given: str | None) -> str:
 
 def _declared_encoding(source: Source) -> str | None:
     """Return the encoding that the file's byte-order mark declares, or None if it has no such mark."""
-    with closing(source.blocks(4)) as blocks:
-        start = next(blocks, b"")
+    start = source.start(4)
     return next((name for mark, name in _BYTE_ORDER_MARKS.items() if start.startswith(mark)), None)
 
 
@@ -158,7 +156,7 @@ class Text:
 
     def _refuse_long_line(self, data: bytes, line: int) -> None:
         """Refuse text whose last ``MAX_LINE_BYTES`` bytes hold no line end. ``line`` is where the text begins."""
-        if len(data) > MAX_LINE_BYTES and not re.search(rb"[\r\n]", data[-MAX_LINE_BYTES:]):
+        if len(data) > MAX_LINE_BYTES and all(data.find(end, -MAX_LINE_BYTES) < 0 for end in b"\n\r"):
             raise SeqcutError(
                 f"{self._source.at(line)} is longer than the limit of {size_text(MAX_LINE_BYTES)}",
                 "a CSV has one row per line; for a very wide table, use Parquet",

@@ -23,10 +23,12 @@ def _measured_columns(draft: Draft) -> Names:
 def _lack_all(table: LongTable, places: list[int], block: slice) -> Array:
     """Return which rows of a block have no value in any of some columns. Given no columns, no row lacks any."""
     values = table.values[block]
-    # Where the first column is full, no row is empty, and the other columns need not be read.
-    if not places or not np.isnan(values[:, places[0]]).any():
+    if not places:
         return np.zeros(len(values), bool)
-    return np.all(np.isnan(values[:, places]), axis=1)
+    lack_all = np.isnan(values[:, places[0]])
+    rows = np.flatnonzero(lack_all)  # Only where the first column is empty do the others have to be read.
+    lack_all[rows] = np.isnan(values[rows][:, places]).all(axis=1)
+    return lack_all
 
 
 def are_empty(draft: Draft, block: slice) -> Array:
