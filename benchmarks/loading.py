@@ -147,7 +147,9 @@ def in_parts(source: Path, folder: Path, repeats: int) -> None:
     """Random windows of 24 and 24, so that nearly every window of a batch lies in another part."""
     options = {"steps": 24, "predict": 24, "shards": False}
     whole = seqcut.split(source, **options, out=folder / "whole")
-    parted = seqcut.split(source, **options, out=folder / "parted", part_size=source.stat().st_size // 100)
+    # A part holds the table and every array, so only a dataset in parts shows how many bytes there are to divide.
+    in_one_part = seqcut.split(source, **options, dry_run=True, part_size="1000GB").manifest["estimated_bytes"]
+    parted = seqcut.split(source, **options, out=folder / "parted", part_size=in_one_part // 100)
     costs = medians(repeats, whole=epoch(whole.batches), parted=epoch(parted.batches), copy=bare_copy(whole))
     floor = "a bare copy", costs["copy"]
     speed("an epoch of 5M rows in about 100 parts", costs["parted"], costs["whole"], "stored whole", 0.5, floor)

@@ -261,10 +261,14 @@ def _cells_at(chunks: Chunks, lines: Sequence[int]) -> dict[int, tuple[str, ...]
             first, count = chunk.lines[0], len(chunk.lines)
         if first > max(lines):
             break
-        if not any(first <= line < first + count for line in lines):
-            continue
-        if part := chunks.as_records(chunk):
-            part = part.select(np.isin(part.lines, lines))
+        wanted = sorted({line for line in lines if first <= line < first + count})
+        numbers_in_file = np.arange(first, first + count)
+        # Without quotes, each line is a row, and the other lines need not be parsed.
+        if wanted and isinstance(chunk, TextChunk) and b'"' not in chunk.data:
+            chunk, numbers_in_file = text.only_lines(chunk, wanted), np.array(wanted)
+        if wanted and (part := chunks.as_records(chunk)):
+            part = replace(part, lines=numbers_in_file[part.lines - first])
+            part = part.select(np.isin(part.lines, wanted))
             columns = ([(cell or "").strip() for cell in as_text(c).to_pylist()] for c in part.columns.values())
             cells_by_line |= dict(zip(part.lines.tolist(), zip(*columns, strict=True), strict=True))
     return cells_by_line

@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
@@ -39,6 +39,14 @@ class TextChunk:
     first_line: int
     lines: int  # how many lines the chunk holds
     last: bool  # whether the chunk ends the file
+
+
+def only_lines(chunk: TextChunk, lines: Sequence[int]) -> TextChunk:
+    """Return a chunk of just the lines with these numbers, which it counts on from the same first line."""
+    edges = np.append(0, np.flatnonzero(np.frombuffer(chunk.data, np.uint8) == ord("\n")) + 1)
+    places = (line - chunk.first_line for line in lines)
+    data = b"".join(chunk.data[edges[place] : edges[place + 1]] for place in places)
+    return TextChunk(data, chunk.first_line, len(lines), last=False)
 
 
 class Place(NamedTuple):
