@@ -6,6 +6,7 @@ import shutil
 from collections import deque
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -150,9 +151,38 @@ def in_parts(source: Path, folder: Path, repeats: int) -> None:
     # A part holds the table and every array, so only a dataset in parts shows how many bytes there are to divide.
     in_one_part = seqcut.split(source, **options, dry_run=True, part_size="1000GB").manifest["estimated_bytes"]
     parted = seqcut.split(source, **options, out=folder / "parted", part_size=in_one_part // 100)
-    costs = medians(repeats, whole=epoch(whole.batches), parted=epoch(parted.batches), copy=bare_copy(whole))
-    floor = "a bare copy", costs["copy"]
+    costs = medians(repeats, whole=epoch(whole.batches), parted=epoch(parted.batches), copy=_bare_gathering(parted))
+    floor = "gathering and scattering alone", costs["copy"]
     speed("an epoch of 5M rows in about 100 parts", costs["parted"], costs["whole"], "stored whole", 0.5, floor)
+
+
+def _bare_gathering(dataset: seqcut.Dataset) -> Callable[[], Cost]:
+    """NumPy copies out of one file at a time, so each window is gathered from its part and then scattered to its place.
+
+    This does only that, for as many random windows as an epoch has. They are grouped by part beforehand.
+    """
+    random, at_once, windows = np.random.default_rng(0), 4096, len(dataset.windows("train"))
+    parts = sorted(Path(dataset.path, "rows").glob("part-*"))
+    parts = parts[: max(len(parts) * 7 // 10, 1)]
+
+    def as_items(path: Path) -> np.ndarray:
+        rows = np.load(path, mmap_mode="r")
+        return np.ndarray(len(rows) - 23, f"V{24 * rows.strides[0]}", rows, strides=rows.strides[:1])
+
+    arrays = [[as_items(part / f"{name}.npy") for part in parts] for name in ("features", "marks")]
+    groups = np.array_split(random.permutation(at_once), len(parts))
+    takes = [
+        [(places, random.integers(len(arrays[0][0]) - 24, size=len(places))) for places in groups]
+        for _ in range(windows // at_once)
+    ]
+
+    def gather() -> None:
+        for take, by_part, first in product(takes, arrays, (0, 24)):
+            batch = np.empty(at_once, by_part[0].dtype)
+            for items, (places, starts) in zip(by_part, take, strict=True):
+                batch[places] = items[first:][starts]
+
+    return partial(call, gather)
 
 
 def _keras(values: np.ndarray, marks: np.ndarray) -> Callable[[], Iterable[object]]:
