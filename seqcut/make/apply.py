@@ -23,7 +23,7 @@ from seqcut.messages.hints import choose
 from seqcut.messages.notices import offering, warn
 from seqcut.messages.wording import flag_name
 from seqcut.options.conflicts import checked
-from seqcut.options.resolve import OF_FOLDS, asked, execution
+from seqcut.options.resolve import OF_FOLDS, asked, execution, for_memory
 from seqcut.options.split import APPLY_OPTIONS, FLAGS, Options
 from seqcut.options.values import moment, normalise
 from seqcut.recipe.transforms.fill import Fill
@@ -76,7 +76,7 @@ def _apply(
     """Build the new dataset from checked arguments. This is also the run with which a hint is tried."""
     with ExitStack() as stack:
         if in_memory:
-            values = {"shards": False, "jobs": 1} | values
+            values = {"jobs": 1} | for_memory(values)
             stack.enter_context(without_spilling())
         stack.enter_context(
             offering(_OPTIONS_FOR_HINTS, "mend the new data: apply keeps the options that the dataset was made with")

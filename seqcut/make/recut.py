@@ -29,7 +29,7 @@ from seqcut.messages.notices import notice, offering
 from seqcut.options.conflicts import table_option
 from seqcut.options.declare import flags
 from seqcut.options.inherit import as_given, inheriting
-from seqcut.options.resolve import OF_FOLDS, asked, execution, resolve
+from seqcut.options.resolve import OF_FOLDS, asked, execution, for_memory, resolve
 from seqcut.options.split import RECUT_OPTIONS, Options
 from seqcut.options.values import normalise
 from seqcut.options.window import Windows
@@ -71,7 +71,7 @@ def recut(parent: OpenedDataset, given: Mapping[str, Any]) -> OpenedDataset:
         (built,) = _recut({Folder.at(out): parent}, values)
         return OpenedDataset(built.folder, built.manifest)
     with without_spilling():
-        (built,) = _recut({MemoryFolder(): parent}, {"shards": False} | values)
+        (built,) = _recut({MemoryFolder(): parent}, for_memory(values))
     return OpenedDataset(built.folder, built.manifest, parent)
 
 
@@ -205,5 +205,6 @@ def _report_changed_forecasts(parent: OpenedDataset, view: View) -> None:
     notice(
         f"{' and '.join(moved)} would forecast other rows than in {parent.folder.name}, "
         "or from other cutoffs, so their scores do not compare",
-        "compare the forecasts that both have, or recut from the longest window",
+        "compare the forecasts that both have",
+        "recut from the longest window" if view.options.steps > parent.design.steps else "",
     )

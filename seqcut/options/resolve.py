@@ -73,6 +73,16 @@ def asked(given: Mapping[str, Any]) -> dict[str, Any]:
     return recorded | {name: list(value) for name, value in recorded.items() if isinstance(value, tuple)}
 
 
+def for_memory(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the options of a dataset that is kept in memory, which by default has no shards."""
+    for name in ("format", "compress", "shard_size"):
+        if name in given and not given.get("shards"):
+            raise UsageError(
+                f"{flag_name(name)} is for shards, and a dataset in memory has none", "give out=", drop(name)
+            )
+    return {"shards": False, **given}
+
+
 def execution(given: Mapping[str, Any]) -> Execution:
     """Return the options among the ``given`` ones that say how the job runs."""
     return Execution(**{name: given[name] for name in flags(Execution) if name in given})

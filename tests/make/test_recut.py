@@ -378,3 +378,11 @@ def test_a_preset_accepts_no_loss_in_a_recut_or_under_like(cut):
     for route in (partial(cut, frame, preset="tslib"), partial(cut, frame, like=dataset.path), dataset.recut):
         with pytest.raises(seqcut.SeqcutError, match="windows are lost"):
             route(steps=20, predict=3)
+
+
+@pytest.mark.parametrize("option", [{"format": "parquet"}, {"compress": True}])
+def test_a_dataset_in_memory_takes_no_options_for_shards(option):
+    dataset = seqcut.split(hourly(300), steps=4, out="d")
+    for call in (dataset.recut, partial(dataset.apply, hourly(300))):
+        with pytest.raises(seqcut.SeqcutError, match="in memory has none"):
+            call(**option)
