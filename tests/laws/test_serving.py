@@ -60,7 +60,7 @@ def shows_its_moment(case, moment, options):
         case = case.with_rows({n: c for n, c in row.items() if n != "promo"} for row in case.table.rows)
     if options["zero_fill"] and not options["known"] and has_unnamed_zone(case, options):
         return False  # It would have to list the coming times, and there those would be rows of zeros.
-    if not is_whole(case, moment.window.shop, moment.earlier(latest_delay + 1), moment.time):
+    if not all(is_whole(case, moment.window.shop, moment.earlier(n), moment.time) for n in {1, latest_delay + 1}):
         return False
     # A week whose Friday is a holiday looks unfinished.
     is_trading_week = case.outline.binned and case.outline.calendar == "trading days"

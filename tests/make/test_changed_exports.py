@@ -203,3 +203,18 @@ def test_check_finds_another_unit_in_a_month_that_the_dataset_lacks():
     for factor, findings in (3, []), (1000, ["drift"]):
         autumn = shops(factor * SALES).assign(date=lambda frame: frame["date"] + pd.Timedelta(days=240))
         assert [each["kind"] for each in dataset.apply(autumn, last=True).check()["findings"]] == findings
+
+
+@pytest.mark.parametrize("rows", [7, 21, 56])
+def test_closed_days_may_come_to_be_listed_with_zeros(rows, caplog):
+    frame = shops()[lambda frame: frame["date"] < "2024-02-27"]
+    is_sunday = frame["date"].dt.day_of_week == 6
+    dataset = seqcut.split(frame[~is_sunday], id="shop", **RAW)
+    is_recent = frame["date"] > frame["date"].max() - pd.Timedelta(days=rows)
+    assert (
+        served(dataset, frame.assign(sales=frame["sales"].mask(is_sunday, 0))[is_recent])
+        == SALES[[53, 54, 56]].tolist()
+    )
+    with pytest.raises(seqcut.SeqcutError, match="skips") if rows == 56 else nullcontext():
+        served(dataset, frame[is_recent])
+    assert ("each counts as a step" in caplog.text) == (rows < 56)

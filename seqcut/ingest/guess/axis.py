@@ -5,7 +5,7 @@ from functools import partial
 
 from seqcut.engine import passes
 from seqcut.ingest.guess import spacing
-from seqcut.ingest.guess.holidays import dates_with_rows, refuse_another_week, with_holidays
+from seqcut.ingest.guess.holidays import dates_with_rows, with_holidays
 from seqcut.ingest.steps.clean.empty_rows import rows_on_the_axis, rows_with_readings
 from seqcut.ingest.steps.clean.panel import series_share_their_times
 from seqcut.ingest.steps.draft import Draft
@@ -30,7 +30,6 @@ def axis_of_rows(draft: Draft) -> Axis:
     if options.freq:
         step = _given_step(options.freq, "--freq", clock)
         table = rows_on_the_axis(draft, step)
-        refuse_another_week(draft, table, step)
         step = _fitted_to_rows(table, step)
         rows_on_step = on_step(table, step)
     else:
@@ -70,7 +69,6 @@ def saved_axis(draft: Draft) -> Axis:
     if draft.clock.kind == "none":
         return replace(saved, clock=draft.clock)
     table = rows_on_the_axis(draft, saved.step)
-    refuse_another_week(draft, table, saved.step)
     step = with_holidays(draft, table, _fitted_to_rows(table, saved.step))
     if saved.regular:
         _refuse_another_step(replace(draft, rows=table), step)

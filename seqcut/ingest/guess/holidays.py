@@ -9,16 +9,14 @@ from seqcut.arrays import Array, ramps
 from seqcut.engine import passes
 from seqcut.ingest.steps.clean.empty_rows import rows_with_readings
 from seqcut.ingest.steps.draft import Draft
-from seqcut.messages.errors import SeqcutError
-from seqcut.messages.hints import use
 from seqcut.table.rows import LongTable, distances_to_the_next
 from seqcut.time.axis import Axis
 from seqcut.time.step import DAY, SECOND, Step
 
 _MOST_CLOSED_DAYS = 5  # A longer run of absent business days is a gap, and not a holiday.
-_LARGEST_SHARE = 0.08  # Holidays make up less than this share of all business days, and so do days opened by exception.
-# A short file may happen to hold the holidays at the turn of the year, or one open Sunday.
-_SPARE_HOLIDAYS, _SPARE_OPEN_DAYS = 2 * _MOST_CLOSED_DAYS, 2
+_LARGEST_SHARE = 0.08  # Holidays make up less than this share of all business days.
+# A short file may happen to hold the holidays at the turn of the year.
+_SPARE_HOLIDAYS = 2 * _MOST_CLOSED_DAYS
 
 
 def with_holidays(draft: Draft, table: LongTable, step: Step) -> Step:
@@ -50,19 +48,6 @@ def _has_few_holidays(table: LongTable, step: Step, are_expected: bool) -> bool:
     dates = dates_with_rows(table)
     closed_days = len(_holidays_between(dates, step))
     return closed_days < _LARGEST_SHARE * (len(dates) + closed_days) + (_SPARE_HOLIDAYS if are_expected else 0)
-
-
-def refuse_another_week(draft: Draft, table: LongTable, step: Step) -> None:
-    """Refuse rows that often fall on the weekend of a step which was given or saved."""
-    if step.unit != "business" or draft.options.gaps == "ignore":
-        return
-    dates = dates_with_rows(table)
-    if (closed := np.count_nonzero(~step.is_usual_day(dates))) > _LARGEST_SHARE * len(dates) + _SPARE_OPEN_DAYS:
-        raise SeqcutError(
-            f"{draft.info.origins.schemas[0].name} has rows on {closed:,} days that a step of {step} skips",
-            "leave those rows out",
-            use("take every day for a step with", freq="D"),
-        )
 
 
 def empty_days(draft: Draft) -> Literal["holidays", "missing"] | None:

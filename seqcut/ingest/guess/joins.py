@@ -244,6 +244,7 @@ def refuse_another_joined_step(name: str, saved: JoinSettings, table: LongTable 
     if is_plain and (is_finer or (is_coarser and saved.never_pauses)):
         raise SeqcutError(
             f"the rows of {name} have a step of {step}, and in the dataset's joined table it was {saved.step}",
+            use("add", "dayfirst", "monthfirst").when("day and month have changed places") if saved.clock.order else "",
             f"give that table a step of {saved.step}",
             "run seqcut split again, without --like, if it has changed for good",
         )

@@ -18,6 +18,7 @@ from seqcut.ingest.steps.clean import (
     repeats,
     stalled,
     static,
+    weekends,
 )
 from seqcut.ingest.steps.clean.panel import align_series
 from seqcut.ingest.steps.draft import CleaningStep, Draft, Guess
@@ -49,7 +50,9 @@ _KEEPING_THE_TIMES: tuple[CleaningStep, ...] = (
     collapse_versions,
     repeats.drop_duplicate_rows,
     Guess("axis", axis.axis_of_rows, reuse=axis.saved_axis),
+    weekends.empty_closed_days,
     grid.leave_out_empty_rows_off_the_axis,
+    weekends.check_open_days,
 )
 
 _ON_THE_AXIS: tuple[CleaningStep, ...] = (

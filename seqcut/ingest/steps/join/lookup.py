@@ -26,6 +26,7 @@ class _SearchIndex(NamedTuple):
     places: Array  # (rows,): each row's combination of keys and the rank of its time, packed into one sorted number
     until: Array  # (rows,): the time at which each row stops being valid
     is_repeat: Array  # (rows,): whether the previous row has the same keys and time
+    rows: Array  # (rows,): the number of each row in the table
 
 
 class KeyCombinations:
@@ -96,12 +97,14 @@ class Lookup:
             row_of_combination, has_duplicate = self._rows_by_combination
             rows = row_of_combination.take(number)
             return rows, has_duplicate.take(rows)
-        time, (distinct, places, until, is_repeat) = self._on_one_clock(times, exact)
+        time, (distinct, places, until, is_repeat, rows) = self._on_one_clock(times, exact)
         width = len(distinct) + 1
         wanted = number * width + np.searchsorted(distinct, time, side="right")
         at = np.searchsorted(places, wanted, side="right") - 1
+        # A time of the repeated hour that has no offset gets the earlier of its two rows, which cannot be its future.
+        at -= (at > 0) & (places[at] == places[at - 1]) & ~is_repeat[at]
         found = (at >= 0) & (places[at] // width == number) & (time < until[at])
-        return np.where(found, self._keys.in_order[at], -1), found & is_repeat[at]
+        return np.where(found, rows[at], -1), found & is_repeat[at]
 
     def between(self, codes: Mapping[str, Array], first: Times, stop: Times) -> tuple[Array, Array, Array]:
         """Find the rows whose time lies in each interval from ``first`` up to, but not including, ``stop``.
@@ -112,12 +115,12 @@ class Lookup:
         number = self._keys.number_of(codes, len(first[0]))
         ends = []
         for times in (first, stop):
-            time, (distinct, places, _, is_repeat) = self._on_one_clock(times, exact=True)
+            time, (distinct, places, _, is_repeat, rows) = self._on_one_clock(times, exact=True)
             wanted = number * (len(distinct) + 1) + np.searchsorted(distinct, time)
             ends.append(np.searchsorted(places, wanted, side="right"))
         counts = ends[1] - ends[0]
         at = np.repeat(ends[0], counts) + ramps(counts)
-        return self._keys.in_order[at], counts, is_repeat[at]
+        return rows[at], counts, is_repeat[at]
 
     @cached_property
     def ends_of_keys(self) -> tuple[Array, Array]:
@@ -171,4 +174,8 @@ class Lookup:
             # Without a zone, only the next row shows that a day had 25 hours.
             followed = np.flatnonzero((step.distances(time, offset) == step.size) & (np.diff(numbers) == 0))
             until[followed] = np.maximum(until[followed], time[followed + 1])
-        return _SearchIndex(distinct, places, until, np.append(False, np.diff(places) == 0))
+        # The hour that the clocks repeat has two rows at one time on the wall clock, which differ in their offsets.
+        order = np.argsort(places, kind="stable")
+        rows, offsets = self._keys.in_order[order], self._table.offset
+        is_new = changes(places[order], offsets[rows]) if on_wall and offsets is not None else changes(places[order])
+        return _SearchIndex(distinct, places[order], until[order], ~is_new, rows)

@@ -37,6 +37,7 @@ from seqcut.table.rows import LongTable, is_dated_by_period_ends
 from seqcut.table.settings import Settings
 from seqcut.time.axis import Clock
 from seqcut.time.dates import is_date
+from seqcut.time.step import DAY, HOUR
 from seqcut.time.zones import Times
 
 
@@ -162,11 +163,13 @@ class Join:
         cells = origins.cells(table.origin[pair])[1]
         # If the two rows differ in a column of dates, they may be versions of one row.
         issued = [name for name, texts in cells.items() if len(set(texts)) > 1 and all(map(is_date, texts))]
+        is_at_night = bool(self.link.time) and table.offset is None and 0 < table.time[row] % DAY < 4 * HOUR
         key = listing([origins.cell(table.origin[row], [name]) for name in names])
         return SeqcutError(
             f"{subject} matches two rows on {listing(names)}, which both have {key}: {both}",
             *(add(as_of=name).when("they are versions, and it says when each became known") for name in issued[:1]),
             *(add(rename=f"OLD={name}").when("the input has a time column too") for name in times_given),
+            use("name the zone, as in", tz="Europe/Berlin").when("the clocks went back") if is_at_night else "",
             f"leave one row for each in {self.name}",
             use("make the column that tells them apart a shared one with", "rename"),
         )

@@ -98,13 +98,36 @@ def _warn_of_joined_tables_in_utc(draft: TypedDraft, own: _Offsets | None) -> No
     for other in draft.others:
         if not other.link.time or {own, _offsets_on(other.clock, _range_of_offsets(other.data))} != {_UTC, None}:
             continue
-        if _has_times_of_day(draft.data) and _has_times_of_day(other.data):
+        # Plain dates in the input stand for local days, over which the hours of a table in UTC are combined.
+        if _has_times_of_day(other.data) and (own is None or _has_times_of_day(draft.data)):
             names = (each.origins.schemas[0].name for each in (draft.data, other.data))
             warn(
                 f"only one of {' and '.join(names)} says that it is in UTC, and the other is taken to be so too",
                 use("name its zone, as in", tz="Europe/Berlin").when("it has local times"),
                 add(tz="UTC").when("it has not"),
             )
+
+
+def match_epochs_as_instants(draft: TypedDraft) -> TypedDraft:
+    """Give epoch times the offset of UTC where they are matched with times that have offsets.
+
+    They would otherwise be taken for what the wall clock of those shows.
+    """
+    timed = [other for other in draft.others if other.link.time]
+    if all(data.table.offset is None for data in (draft.data, *(other.data for other in timed))):
+        return draft
+
+    def with_offsets(data: TypedTable, clock: Clock) -> TypedTable:
+        if data.table.offset is not None or clock.numbers not in EPOCHS or not _has_times_of_day(data):
+            return data
+        return replace(data, table=replace(data.table, offset=passes.zeros(len(data.table), np.int32)))
+
+    data = with_offsets(draft.data, draft.clock)
+    if data.table.offset is None:
+        return draft
+    with passes.in_this_thread():
+        others = [other._replace(data=with_offsets(other.data, other.clock)) for other in draft.others]
+    return replace(draft, data=data, others=others)
 
 
 def _has_times_of_day(data: TypedTable) -> bool:

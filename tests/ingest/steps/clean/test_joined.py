@@ -244,3 +244,31 @@ def test_a_row_of_the_evening_does_not_get_the_hours_of_the_next_day(joining):
         joining(main, other, agg="hour=max", features="v,hour")
     found = joining(main, other, agg="hour=max", features="v,hour", resample="1 day")
     assert stored(found)[:, 1].tolist() == list(range(23, 12 * 24, 24))
+
+
+@pytest.mark.parametrize("has_epochs", ["main", "other"])
+def test_epoch_times_are_matched_with_local_ones_as_instants(joining, has_epochs):
+    times = hours(100, "2024-10-25", tz="Europe/Berlin")
+    columns = {name: times.astype(str) for name in ("main", "other")} | {has_epochs: times.as_unit("s").asi8}
+    main, other = {"time": columns["main"], "v": np.arange(100) % 7}, {"time": columns["other"], "w": range(100)}
+    assert stored(joining(main, other, features="v,w"))[:, 1].tolist() == list(range(100))
+
+
+@pytest.mark.parametrize("freq", ["h", "15min"])
+def test_a_plain_date_gets_all_hours_of_the_day_on_which_the_clocks_go_back(joining, freq):
+    times = pd.date_range("2024-10-20", "2024-11-02", freq=freq, tz="Europe/Berlin")
+    other = pd.DataFrame({"date": times.astype(str), "w": np.arange(len(times)) % 11})
+    found = joining({"date": days(12, "2024-10-20"), "v": range(12)}, other, agg="w=sum", features="v,w")
+    assert stored(found)[:, 1].tolist() == other.groupby(times.date)["w"].sum().tolist()[:12]
+
+
+def test_a_repeated_hour_without_an_offset_gets_the_earlier_of_its_rows(joining):
+    other = {"time": hours(73, "2024-10-26", tz="Europe/Berlin").astype(str), "w": range(73)}
+    found = joining({"time": hours(72, "2024-10-26"), "v": np.arange(72) % 7}, other, features="v,w")
+    assert stored(found)[:, 1].tolist() == [*range(27), *range(28, 73)]
+
+
+def test_plain_dates_beside_hours_in_utc_get_a_warning(joining, caplog):
+    other = {"date": hours(300, tz="UTC").astype(str), "w": np.arange(300) % 11}
+    joining({"date": days(12), "v": range(12)}, other, agg="w=sum", features="v,w")
+    assert "says that it is in UTC" in caplog.text
