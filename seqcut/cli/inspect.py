@@ -93,7 +93,7 @@ def _choices(title: str, choices: list[dict[str, Any]]) -> str:
     if not choices:
         return ""
     rows = [[f"  {choice['flags']}", choice["effect"]] for choice in choices]
-    return f"{title}, which lose or invent data:\n{console.table(rows, sys.stdout, header=False)}"
+    return f"{title}, which may lose or invent data:\n{console.table(rows, sys.stdout, header=False)}"
 
 
 def _chart(profiles: Mapping[str, Iterable[float]]) -> str:

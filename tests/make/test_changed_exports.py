@@ -78,7 +78,7 @@ def test_a_series_is_not_taken_for_a_new_one_when_the_file_becomes_utf8():
 
 def test_a_file_that_has_stopped_is_not_served_as_zeros():
     dataset = seqcut.split(written(shops()), id="shop", zero_fill="sales", **RAW)
-    with pytest.raises(seqcut.SeqcutError, match="last 2 rows before --at"):
+    with pytest.raises(seqcut.SeqcutError, match="last reading is of 2024-02-29"):
         served(dataset, "new.csv", at="2024-03-03")
     closed = pd.concat([shops(), pd.DataFrame({"date": [pd.Timestamp("2024-03-02")], "shop": "Ulm", "sales": 0})])
     assert served(dataset, written(closed), at="2024-03-03") == [shops()["sales"].iloc[-1], 0, 0]
@@ -218,3 +218,30 @@ def test_closed_days_may_come_to_be_listed_with_zeros(rows, caplog):
     with pytest.raises(seqcut.SeqcutError, match="skips") if rows == 56 else nullcontext():
         served(dataset, frame[is_recent])
     assert ("each counts as a step" in caplog.text) == (rows < 56)
+
+
+def test_the_part_of_a_day_with_which_a_file_has_stopped_is_not_served_as_a_whole_one(caplog):
+    frame = hourly(40 * 24, "a")
+    dataset = seqcut.split(frame, resample="D", agg="sum", zero_fill="a", **RAW)
+    with pytest.raises(seqcut.SeqcutError, match="last reading is of 2021-04-09 05:00"):
+        served(dataset, frame[:-18], at="2021-04-10")
+    assert served(dataset, frame, at="2021-04-10")[-1] == pytest.approx(frame["a"][-24:].sum())
+    assert "to 0" not in caplog.text
+
+
+def test_a_series_that_is_filled_up_to_the_moment_is_named(caplog):
+    dataset = seqcut.split(shops(), id="shop", gaps="fill", **RAW)
+    served(dataset, shops(), at="2024-03-01")
+    assert "stop short" not in caplog.text
+    served(dataset, shops()[:-2], at="2024-03-01")
+    assert 'stop short of --at, the oldest at 2024-02-27: "Ulm"' in caplog.text
+
+
+def test_regular_events_get_a_warning_whose_advice_keeps_them_to_their_days(caplog):
+    paydays = pd.DataFrame({"date": DAYS[::14], "offer": 1})
+    written(paydays, "offers.csv")
+    seqcut.split(shops(), **WITH_OFFERS)
+    assert "add a row with a 0 for the day after each" in caplog.text
+    written(pd.concat([paydays, pd.DataFrame({"date": DAYS[1::14], "offer": 0})]), "offers.csv")
+    rows = seqcut.split(shops(), **WITH_OFFERS, force=True).rows()
+    assert rows["time"][rows["offer"] == 1].unique().tolist() == DAYS[::14].tolist()

@@ -125,7 +125,10 @@ def _as_first_joined(other: Schema, settings: JoinSettings, schema: Schema, time
 def _without_columns_of(other: Schema, schema: Schema, matched_on: Names) -> Schema:
     """Return ``schema`` without the new columns whose names those of the joined table ``other`` already have."""
     kept = {column.name for column in map(schema.find, matched_on) if column}
-    return replace(schema, columns=[each for each in schema.columns if each.name in kept or not other.find(each.name)])
+    doubled = [each.name for each in schema.columns if each.name not in kept and other.find(each.name)]
+    if doubled:
+        notice(f"took {listing(doubled)} from {other.name}, as the dataset did, and not from {schema.name}")
+    return replace(schema, columns=[each for each in schema.columns if each.name not in doubled])
 
 
 def _time_of_input(schema: Schema, options: TableOptions) -> TimeColumns:

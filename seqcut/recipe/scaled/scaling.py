@@ -113,6 +113,9 @@ def _refuse_broken_history(table: Table, filled: Filled, last_runs: Runs, future
             raise SeqcutError(
                 f"{table.where(row)}: the window{of_series} needs {quote(name)} at {time}, which is missing",
                 _why_it_cannot_be_filled(table, name, row) or fill,
+                use("give", "resample").when("the readings now come at other times")
+                if table.settings.due_readings
+                else "",
                 use("forecast from an earlier moment with", "at"),
                 leave_it_out,
             )

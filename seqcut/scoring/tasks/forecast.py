@@ -147,7 +147,8 @@ class Forecast(QuantityTask):
             fitted = cache(self._fit_linear)
             models["linear"] = self.baseline(lambda inputs: fitted()(inputs))._replace(prepare=fitted)
         elif not self.opened.manifest.facts.forecast:
-            notice(f"linear is left out: it needs a train split, and at most {linear.MAX_STEPS:,} steps")
+            need = f"at most {linear.MAX_STEPS:,} steps" if window.steps > linear.MAX_STEPS else "a train split"
+            notice(f"linear is left out: it needs {need}")
         return models
 
     def _naive(self, season: int) -> Model:

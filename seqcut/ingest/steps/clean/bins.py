@@ -99,8 +99,8 @@ def zero_fill_readings(draft: Draft) -> Draft:
     counted = counted_columns(info.roles, info.schema, draft.options)
     if not (names := tuple(name for name in info.from_input(info.roles.zeroed) if name not in counted)):
         return draft
-    last = cells.last_row(replace(draft, at=None))
-    return replace(draft, rows=cells.with_zeros(draft.rows, info, names, draft.counts, last))
+    end = draft.rows.time[cells.last_row(replace(draft, at=None))]
+    return replace(draft, rows=cells.with_zeros(draft.rows, info, names, draft.counts, end))
 
 
 def gather_into_bins(draft: Draft) -> Draft:

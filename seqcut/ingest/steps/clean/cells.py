@@ -133,13 +133,13 @@ def fill_zeros(draft: Draft) -> Draft:
     """Put 0 in the missing cells of the columns of ``--zero-fill``, up to the table's latest time."""
     if not (names := draft.info.roles.zeroed):
         return draft
-    return replace(draft, rows=with_zeros(draft.rows, draft.info, names, draft.counts, last_row(draft)))
+    end = draft.at[0] - 1 if draft.at else draft.rows.time[last_row(draft)]  # The row at --at is yet to come.
+    return replace(draft, rows=with_zeros(draft.rows, draft.info, names, draft.counts, end))
 
 
-def with_zeros(table: LongTable, info: TableInfo, names: Names, counts: Counter[str], last: int) -> LongTable:
-    """Return the table with 0 in the missing cells of the columns ``names``, up to the time of the row ``last``."""
+def with_zeros(table: LongTable, info: TableInfo, names: Names, counts: Counter[str], end: int) -> LongTable:
+    """Return the table with 0 in the missing cells of the columns ``names``, up to the time ``end``."""
     places = info.roles.places(names)
-    end = table.time[last]
 
     def empty(block: slice) -> Array:
         return np.isnan(table.values[block][:, places]) & (table.time[block] <= end)[:, None]

@@ -36,6 +36,7 @@ _BEFORE_THE_AXIS: tuple[CleaningStep, ...] = (
     clash.refuse_mixed_rows,
     Guess("label_aggregates", labels.label_aggregates, reuse=labels.label_aggregates),
     moment.read_at,
+    stalled.refuse_zeros_after_the_end,
 )
 
 # One of the next two lists, or that of --resample, treats the rows that share a time and finds the axis.
@@ -64,7 +65,6 @@ _ON_THE_AXIS: tuple[CleaningStep, ...] = (
     future.note_last_listed_times,
     align_series,
     gaps.refuse_gaps_before_the_moment,
-    stalled.refuse_zeros_after_the_end,
     moment.cut_off_at_the_moment,
     gaps.apply_gap_policy,
     joined.look_up_joined_values,

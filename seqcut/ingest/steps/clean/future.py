@@ -86,7 +86,8 @@ def _with_rows_to_forecast(draft: Draft) -> LongTable:
     if moment_rows is None:
         unserved.warn_of_stale_series(table, info, axis, first_future - 1, ~left_out)
     else:
-        unserved.warn_of_old_inputs(table, draft, first_future, has_a_window & ~left_out)
+        last_readings = np.minimum(moment_rows, _rows_after_last_readings(draft)) - 1
+        unserved.warn_of_old_inputs(draft, last_readings, has_a_window & ~left_out)
     _refuse_missing_known_values(
         table, info, axis, options.future, rows[(has_a_window & ~left_out)[:, None] & lacks_known]
     )

@@ -15,7 +15,7 @@ from seqcut.ingest.steps.clean.repeats import aggregates
 from seqcut.ingest.steps.draft import Draft, Find, Joined, TableInfo
 from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.messages.hints import add, drop, use
-from seqcut.messages.notices import notice
+from seqcut.messages.notices import notice, warn
 from seqcut.messages.wording import counted, listing, quote
 from seqcut.options import phrases
 from seqcut.options.table import Names, TableOptions
@@ -38,7 +38,7 @@ def look_up_joined_values(draft: Draft) -> Draft:
     has_new_rows = options.resample or options.snap or counts["inserted_rows"] or counts["absent_rows"]
     if draft.joins and (combined_by or has_new_rows):
         find = draft.joins.finder(table, draft.axis, combined_by)
-        table, recounted = _with_joined_values(table, info, find, binned=bool(options.resample))
+        table, recounted = _with_joined_values(draft, find)
     for other, count in zip(info.joined, recounted, strict=True):
         unmatched, among = other.unmatched if count is None else (count, len(table))
         # A few new rows may well have no promotion, which is 0 without a row, nor yet a figure for their own month.
@@ -53,6 +53,7 @@ def lag_coarser_features(draft: Draft) -> Draft:
     """Give each feature from a coarser table the value of the last completed period."""
     info = draft.info
     if not draft.is_applied:
+        _report_lasting_known_values(info, draft.axis)
         info = replace(info, roles=replace(info.roles, lagged=_coarser_features(info, draft.axis)))
     if not (draft.joins and info.roles.lagged):
         return draft
@@ -121,14 +122,13 @@ def _is_finer(other: Joined, axis: Axis, options: TableOptions) -> bool:
     return axis.regular and other.step.nominal < axis.step.nominal
 
 
-def _with_joined_values(
-    table: LongTable, info: TableInfo, find: Find, binned: bool
-) -> tuple[LongTable, list[int | None]]:
+def _with_joined_values(draft: Draft, find: Find) -> tuple[LongTable, list[int | None]]:
     """Return the table with the joined values of each row's time, and the number of unmatched rows for each table.
 
-    If the rows were ``binned``, the values of a table that is not matched by time have been aggregated with them, so
+    If the rows were binned, the values of a table that is not matched by time have been aggregated with them, so
     only empty cells are filled. The count is None for such a table, and for a table that ``find`` cannot look up.
     """
+    table, info, binned = draft.rows, draft.info, bool(draft.options.resample)
     places = [info.roles.places(other.columns) for other in info.joined]
     replaces = [other.timed or not binned for other in info.joined]
 
@@ -139,6 +139,8 @@ def _with_joined_values(
                 current = values[:, places[number]]
                 values[:, places[number]] = np.where(replaces[number] | np.isnan(current), match.values, current)
                 lacking[:, number] = ~match.found
+        if draft.at:  # The rows to forecast are looked up again, and only for their known columns.
+            lacking[table.time[block] >= draft.at[0]] = False
         return {"values": values, "lacking": lacking}
 
     columns = passes.gathered(of_block, table.blocks())
@@ -165,6 +167,21 @@ def _report_unmatched(other: Joined, unmatched: int, total: int | None, counts: 
         counts["unmatched_rows"] += unmatched
 
 
+def _is_coarser(other: Joined, axis: Axis) -> bool:
+    return bool(other.timed and other.step and other.step.nominal > axis.step.nominal)
+
+
+def _report_lasting_known_values(info: TableInfo, axis: Axis) -> None:
+    """Warn where a zero-filled known column holds for a week or more, since it may list events that recur regularly."""
+    for other in info.joined:
+        names = [name for name in other.columns if name in info.roles.known and name in info.roles.zeroed]
+        if names and _is_coarser(other, axis) and other.step and other.step.nominal > DAY:
+            warn(
+                f"{other.name} has a step of {other.step}, so each of its rows gives {listing(names)} for that long",
+                "if it lists single days, add a row with a 0 for the day after each",
+            )
+
+
 def _coarser_features(info: TableInfo, axis: Axis) -> Names:
     """Return the features of the joined tables whose step is longer than the axis's, and report that they are lagged.
 
@@ -173,8 +190,7 @@ def _coarser_features(info: TableInfo, axis: Axis) -> Names:
     lagged: list[str] = []
     for other in info.joined:
         features = [name for name in other.columns if name in info.roles.features]
-        is_coarser = other.timed and other.step and other.step.nominal > axis.step.nominal
-        if features and is_coarser and not other.history:
+        if features and _is_coarser(other, axis) and not other.history:
             notice(
                 f"{other.name} has a step of {other.step}, so {listing(features)} come from the last completed period",
                 use("give", known=(*info.roles.known, *features)).when("they are set in advance"),

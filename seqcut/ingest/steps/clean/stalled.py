@@ -7,34 +7,33 @@ from seqcut.engine import passes
 from seqcut.ingest.steps.draft import Draft
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.notices import notice
-from seqcut.messages.wording import counted
 
 _FEWEST_TIMES = 7  # Fewer times with a reading do not show how long a silence may last.
-_TIMES_THE_LONGEST_SILENCE = 2
+_LATEST_TIMES = 100_000  # So many are enough to show it.
 
 
 def refuse_zeros_after_the_end(draft: Draft) -> Draft:
-    """Refuse a moment that lies much further past the last reading than any two readings of the file lie apart."""
-    if not (draft.at and draft.info.roles.zeroed and draft.axis.regular):
+    """Refuse a moment that lies about twice as far past the last reading as any two successive readings lie apart."""
+    if not (draft.at and draft.info.roles.zeroed and draft.settings.axis):
         return draft
-    table, step, (instant, offset) = draft.rows, draft.axis.step, draft.at
-    places = draft.info.roles.places(draft.info.readings)
+    table, places = draft.rows, draft.info.roles.places(draft.info.readings)
 
-    def positions_with_a_reading(block: slice) -> Array:
-        has_a_reading = ~np.isnan(table.values[block][:, places]).all(axis=1)
-        return np.unique(step.positions(*table.times(block))[has_a_reading])
+    def times_with_a_reading(block: slice) -> Array:
+        return np.unique(table.time[block][~np.isnan(table.values[block][:, places]).all(axis=1)])
 
-    positions = passes.total(positions_with_a_reading, table.blocks(), np.union1d)
-    moment = step.positions(np.array([instant]), None if offset is None else np.array([offset]))
-    silences = np.diff(np.append(positions, moment)) // step.size - 1
-    if not len(silences) or silences[-1] <= 0:
+    times = passes.total(times_with_a_reading, table.blocks(), lambda *both: np.union1d(*both)[-_LATEST_TIMES:])
+    if len(times) < 2:
         return draft
-    message = f"no series has a reading in the last {counted(int(silences[-1]), 'row')} before --at"
-    if len(positions) >= _FEWEST_TIMES and silences[-1] > _TIMES_THE_LONGEST_SILENCE * silences[:-1].max():
+    silence, earlier = draft.at[0] - times[-1], np.diff(times)
+    leeway = earlier.min() // 2  # Days and months differ a little in length.
+    if silence <= earlier.max() + leeway:
+        return draft
+    row = passes.first_marked(lambda block: table.time[block] == times[-1], table.narrow_blocks()) or 0
+    last = table.shown(row, draft.axis.step)
+    message = f"the last reading is of {last}, and --at lies further past it than any two readings lie apart"
+    if len(times) >= _FEWEST_TIMES and silence > 2 * earlier.max() - leeway:
         raise SeqcutError(
-            f"{message}, and the file shows no such silence before, so those rows are not taken for zeros",
-            "bring the file up to date",
-            "add a row with a 0 for the last of those times, if nothing happened",
+            message, "bring the file up to date", "add a row with a 0 just before --at, if nothing happened"
         )
-    notice(f"{message}, so they count as 0")
+    notice(f"{message}; that time counts as zeros")
     return draft

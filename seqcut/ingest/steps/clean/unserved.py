@@ -90,20 +90,21 @@ def warn_of_stale_series(table: LongTable, info: TableInfo, axis: Axis, last: Ar
         verb = "end" if len(names) > 1 else "ends"
         warn(
             f"the table runs to {table.shown(last[by_end[-1]], axis.step)}, but {counted(len(names), 'series')} {verb} "
-            f"earlier, from {table.shown(last[stale[0]], axis.step)} on. Each is forecast from its own end: "
+            f"earlier, the first at {table.shown(last[stale[0]], axis.step)}. Each is forecast from its own end: "
             f"{listing(names)}"
         )
 
 
-def warn_of_old_inputs(table: LongTable, draft: Draft, moments: Array, is_served: Array) -> None:
+def warn_of_old_inputs(draft: Draft, last_readings: Array, is_served: Array) -> None:
     """Warn of the served series whose inputs do not reach up to the moment of ``--at``, as those of a stalled feed.
 
-    ``moments`` holds each series' row at that moment. A window reaches back across holidays and ignored gaps.
+    ``last_readings`` holds the row of each series' last reading before that moment. A window reaches back across
+    holidays and ignored gaps, and may end with rows that were filled.
     """
     served = np.flatnonzero(is_served)
     if not len(served):
         return
-    last = moments[served] - 1
+    table, last = draft.rows, last_readings[served]
     next_due, _ = later_for(draft)(served, table.times(last), np.ones(len(served), np.int64))
     assert draft.at and draft.last_listed is not None
     # If the file goes on to the moment, it shows that nothing was due after the latest input of any series.

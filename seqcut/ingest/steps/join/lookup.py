@@ -102,7 +102,7 @@ class Lookup:
         wanted = number * width + np.searchsorted(distinct, time, side="right")
         at = np.searchsorted(places, wanted, side="right") - 1
         # A time of the repeated hour that has no offset gets the earlier of its two rows, which cannot be its future.
-        at -= (at > 0) & (places[at] == places[at - 1]) & ~is_repeat[at]
+        at -= (at > 0) & (places[at] == places.take(at - 1, mode="clip")) & ~is_repeat[at]
         found = (at >= 0) & (places[at] // width == number) & (time < until[at])
         return np.where(found, rows[at], -1), found & is_repeat[at]
 
