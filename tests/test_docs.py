@@ -13,6 +13,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import seqcut
 from seqcut.cli.main import COMMANDS
 from seqcut.options.split import FLAGS
 from tests.helpers import FARM, ROOT, shared, shell
@@ -118,6 +119,9 @@ def test_the_guide_to_production_passes_its_gate_and_then_fails_it():
 
 
 def test_the_first_guide_trains_two_networks_that_beat_the_seasonal_baseline():
+    # A reader comes from the README, whose datasets are still there.
+    for name in set(re.findall(r"\w+\.seqcut", PAGES[0].read_text())):
+        seqcut.split(FARM, steps=2, shards=False, out=name)
     printed = run_page(ROOT / "docs/guides/forecast.md")
     mae = dict(re.findall(r"(?m)^(seasonal|lstm|keras) +([\d.]+)", printed))
     assert max(float(mae["lstm"]), float(mae["keras"])) < float(mae["seasonal"])
