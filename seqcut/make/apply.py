@@ -23,7 +23,7 @@ from seqcut.messages.hints import choose
 from seqcut.messages.notices import offering, warn
 from seqcut.messages.wording import flag_name
 from seqcut.options.conflicts import checked
-from seqcut.options.resolve import OF_FOLDS, asked, execution, for_memory
+from seqcut.options.resolve import OF_FOLDS, OVERRULING, asked, execution, for_memory, overruling
 from seqcut.options.split import APPLY_OPTIONS, FLAGS, Options
 from seqcut.options.values import moment, normalise
 from seqcut.recipe.transforms.fill import Fill
@@ -83,8 +83,10 @@ def _apply(
         )
         folder = MemoryFolder() if in_memory else Folder.at(values.get("out", ""))
         wanted = {folder: _options_for_new_data(opened, values, applied.forecasts, inputs)}
-        asked_by_dataset = {name: value for name, value in opened.manifest.asked.items() if name not in OF_FOLDS}
-        request = Request(wanted, execution(values), asked_by_dataset | asked(values), applied)
+        asked_by_dataset = {
+            name: value for name, value in opened.manifest.asked.items() if name not in OF_FOLDS + OVERRULING
+        }
+        request = Request(wanted, execution(values), asked_by_dataset | asked(values) | overruling(values), applied)
         maker = Transforming(inputs, request, stack, opened, carries_forward=values.get("missing") == "ffill")
         return build(request, maker)[0]
 

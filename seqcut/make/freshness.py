@@ -11,7 +11,7 @@ from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import add, use
 from seqcut.messages.notices import notice
 from seqcut.messages.wording import flag_name
-from seqcut.options.resolve import DEPENDENT
+from seqcut.options.resolve import DEPENDENT, OVERRULING
 from seqcut.options.split import FLAGS
 from seqcut.store import publish
 from seqcut.store.files import check_quickly
@@ -59,13 +59,20 @@ def _difference(manifest: Manifest, folder: Folder, request: Request, maker: Tab
             if name in FLAGS:
                 return f"its {flag_name(name)} differs"
             return "it is another fold"
-    # Holidays count as closed days only if --gaps is not given, so giving it matters even at its default.
-    if manifest.facts.time["step"]["unit"] == "business" and ("gaps" in manifest.asked) != ("gaps" in request.asked):
-        return "its --gaps differs"
+    if name := _given_only_once(manifest, request):
+        return f"its {flag_name(name)} differs"
     if manifest.applied != request.applied or _lineage(manifest.parent) != _lineage(request.parents.get(folder)):
         return "it was not made by the same command from the same dataset"
     sources = maker.sources(folder, manifest.sources[0].hash_name)
     return "" if _without_names(manifest.sources) == _without_names(sources) else "its input differs"
+
+
+def _given_only_once(manifest: Manifest, request: Request) -> str | None:
+    """Return an option that only one of two commands gave, where that matters although its value is the same."""
+    names = list(OVERRULING) if manifest.seqcut_version == __version__ else []
+    if manifest.facts.time["step"]["unit"] == "business":  # Holidays count as closed days only without --gaps.
+        names.append("gaps")
+    return next((name for name in names if (name in manifest.asked) != (name in request.asked)), None)
 
 
 def _without_names(sources: list[SourceEntry]) -> list[SourceEntry]:

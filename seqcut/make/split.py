@@ -19,7 +19,7 @@ from seqcut.make.trial import trying_hints
 from seqcut.messages.errors import UsageError, refusing_os_errors
 from seqcut.messages.hints import add, drop
 from seqcut.messages.locations import base_name
-from seqcut.options.resolve import asked, resolve
+from seqcut.options.resolve import asked, overruling, resolve
 from seqcut.options.values import normalise
 from seqcut.store import publish
 
@@ -92,7 +92,9 @@ def _build(
         from seqcut.make import like
 
         record = like.parent_record(parent, given, request.options)
-        request = replace(request, parents=dict.fromkeys(request.wanted, record))
+        request = replace(
+            request, parents=dict.fromkeys(request.wanted, record), asked=request.asked | overruling(given)
+        )
         settings = like.inherited_settings(parent, given)
         earlier = like.earlier_for_fit(record.like, request.options, parent.folder.name)
     with ExitStack() as stack:

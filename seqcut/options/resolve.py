@@ -20,6 +20,8 @@ DEPENDENT = (
 )  # fmt: skip
 # Giving one of these, even at its default, accepts data that is otherwise refused. So a manifest records them too.
 _ACCEPTING = ("dtype", "id")
+# For new data, giving one of these matters even with the dataset's own value. It overrules the saved settings.
+OVERRULING = ("resample", "decimal", "thousands")
 OF_FOLDS = ("folds", "fold_step")  # A manifest records these so that recut can place each fold again.
 _RULED_BY_ORIGIN = ("stride", "eval_stride", "offset", "jitter")
 
@@ -71,6 +73,11 @@ def asked(given: Mapping[str, Any]) -> dict[str, Any]:
     """Return the ``given`` options that a manifest records as given, because their values alone would not show it."""
     recorded = {name: given[name] for name in DEPENDENT + _ACCEPTING + OF_FOLDS if name in given}
     return recorded | {name: list(value) for name, value in recorded.items() if isinstance(value, tuple)}
+
+
+def overruling(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the options ``given`` to ``apply``, or beside ``--like``, that a manifest records as given too."""
+    return {name: given[name] for name in OVERRULING if name in given}
 
 
 def for_memory(given: Mapping[str, Any]) -> dict[str, Any]:
