@@ -88,6 +88,7 @@ class JoinSettings(msgspec.Struct, frozen=True, omit_defaults=True):
     keys: Names | None = None  # the columns that it is matched on, besides the time
     sep: str | None = None  # under which its numbers had the marks that ``Spelling`` lists
     has_plain_dates: bool = False  # whether its rows stood for days or longer, and had no time of day
+    weekday: int | None = None  # on which all its rows were dated, if they stood for weeks; Monday is 0
 
     @property
     def own_columns(self) -> Names:
@@ -111,6 +112,7 @@ class Settings:
     usual: dict[str, Usual] = field(default_factory=dict)
     # The least and the greatest offset from UTC, in seconds, if the times had offsets and no zone was named.
     offsets: tuple[int, int] | None = None
+    tables_in_utc: tuple[int, ...] = ()  # whose times were written in UTC although a zone was named; the input is 0
     pivot_words: Names = ()
     empty_days: Literal["holidays", "missing"] | None = None  # what business days are on which all rows are empty
     label_aggregates: dict[str, str] = field(default_factory=dict)  # "mean" or "last", where rows are combined
@@ -185,6 +187,7 @@ _DEPENDING_ON = {
     "axis": ("freq", "resample", "snap", "time", "start"),
     "empty_days": ("freq", "time", "gaps", "missing"),
     "offsets": ("time", "tz"),
+    "tables_in_utc": ("time", "tz"),
     "pivot_words": ("pivot", "where"),
     "reading_step": ("resample", "time", "id"),
     "due_readings": ("resample", "time", "id", "tz", "agg", "zero_fill"),

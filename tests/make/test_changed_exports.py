@@ -1,6 +1,7 @@
 """The export changes between training and serving. New rows are then read as they are meant, or refused."""
 
 from contextlib import nullcontext
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -245,3 +246,65 @@ def test_regular_events_get_a_warning_whose_advice_keeps_them_to_their_days(capl
     written(pd.concat([paydays, pd.DataFrame({"date": DAYS[1::14], "offer": 0})]), "offers.csv")
     rows = seqcut.split(shops(), **WITH_OFFERS, force=True).rows()
     assert rows["time"][rows["offer"] == 1].unique().tolist() == DAYS[::14].tolist()
+
+
+def open_from_nine(until, start):
+    frame = hourly(60 * 24, "a", start=start)
+    return frame[frame["time"].dt.hour.between(9, until)]
+
+
+def test_a_repeated_resample_builds_the_dataset_again(caplog):
+    dataset = seqcut.split(written(open_from_nine(19, "2024-01-01")), resample="D", agg="sum", missing="keep", **RAW)
+    shorter = open_from_nine(17, "2024-03-01")
+    written(shorter)
+    for make in (partial(dataset.apply, last=True, out="applied"), partial(seqcut.split, like="d", out="next")):
+        caplog.clear()
+        make("new.csv")
+        assert "add --resample D" in caplog.text
+        sums = make("new.csv", resample="D", force=True).rows()["a"].dropna()
+        assert sums.tolist() == pytest.approx(shorter.groupby(shorter["time"].dt.date)["a"].sum().tolist())
+
+
+def test_the_last_of_some_totals_is_not_taken_for_a_day_of_events_that_has_just_begun():
+    seconds = np.sort(np.random.default_rng(0).integers(60 * 86400, size=3000))
+    events = pd.DataFrame({"date": DAYS[0] + pd.to_timedelta(seconds, "s"), "sales": seconds % 7 + 1})
+    dataset = seqcut.split(events, resample="D", agg="sum", **RAW)
+    totals = events.resample("D", on="date").sum().reset_index()
+    with pytest.raises(seqcut.SeqcutError, match="now totals, add --resample D"):
+        served(dataset, totals)
+    assert served(dataset, totals, last=True, resample="D") == totals["sales"][-3:].tolist()
+
+
+def test_a_series_without_any_row_is_named(caplog):
+    served(seqcut.split(shops(), id="shop", **RAW), shops()[:60])
+    assert 'no row of 1 series of the dataset: "Ulm"' in caplog.text
+
+
+def test_joined_weeks_that_are_dated_by_their_last_day_are_not_shifted():
+    prices = pd.DataFrame({"date": pd.date_range("2024-01-01", periods=10, freq="7D"), "price": range(10)})
+    dataset = seqcut.split(written(shops()), id="shop", join=written(prices, "prices.csv"), known="price", **RAW)
+    written(prices.assign(date=prices["date"] + pd.Timedelta(days=6)), "prices.csv")
+    with pytest.raises(seqcut.SeqcutError, match="dated on a Sunday"):
+        served(dataset, "new.csv")
+    written(prices.assign(date=prices["date"] + pd.Timedelta("6 days 23:59:00")), "prices.csv")
+    assert served(dataset, "new.csv", "y_mark") == [8]
+
+
+@pytest.mark.parametrize("path", ["new.csv", "weather.csv"])
+def test_a_table_that_loses_the_offset_of_utc_gets_a_warning(path, caplog):
+    tables = {"new.csv": hourly(99, "a"), "weather.csv": hourly(120, "b", start="2021-02-28 14:00")}
+    for name, table in tables.items():
+        written(table.assign(time=table["time"].dt.tz_localize("UTC")), name)
+    dataset = seqcut.split("new.csv", join="weather.csv", tz="Europe/Berlin", **RAW)
+    served(dataset, "new.csv")
+    assert "was in UTC" not in caplog.text
+    written(tables[path], path)
+    served(dataset, "new.csv")
+    assert f"the times of {path} have no offset" in caplog.text
+
+
+def test_saturday_night_needs_no_weather_of_a_closed_sunday():
+    frame = shops().query("date.dt.day_of_week < 6 and date < '2024-02-25'")
+    weather = hourly(55 * 24, ["temp"], start="2024-01-01").rename(columns={"time": "date"})
+    dataset = seqcut.split(frame, id="shop", join=written(weather, "w.csv"), agg="mean", features="temp,sales", **RAW)
+    assert served(dataset, frame)[-1] == pytest.approx(weather["temp"][-24:].mean())

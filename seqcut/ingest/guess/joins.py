@@ -16,11 +16,13 @@ from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import use
 from seqcut.messages.notices import captured, notice
 from seqcut.messages.wording import listing
+from seqcut.options.phrases import WEEKDAYS
 from seqcut.options.table import Names, TableOptions
-from seqcut.table.rows import LongTable, has_plain_dates, on_step
+from seqcut.table.rows import LongTable, has_plain_dates, is_dated_by_period_ends, on_step
 from seqcut.table.settings import JoinSettings
 from seqcut.time.axis import Clock
-from seqcut.time.step import DAY, WEEK, Step, month_start, months
+from seqcut.time.period_ends import period_starts
+from seqcut.time.step import DAY, MONDAY, WEEK, Step, month_start, months
 
 _FEWEST_STEPS_BEYOND_CHANCE = 4  # Fewer rows than this may well lie equally far apart by chance.
 
@@ -230,7 +232,26 @@ def join_settings(columns: Names, time: Names, clock: Clock, table: LongTable | 
         series = np.repeat(np.arange(len(edges) - 1), np.diff(edges))
         spans, intervals = wall[edges[1:] - 1] - wall[edges[:-1]], np.full(len(edges) - 1, step.size)
         never_pauses = step.size < DAY and not pauses_of_each(replace(table, series=series), intervals, spans)
-    return JoinSettings(columns, time, step, clock, never_pauses, has_plain_dates=has_plain_dates(table, step))
+    return JoinSettings(
+        columns,
+        time,
+        step,
+        clock,
+        never_pauses,
+        has_plain_dates=has_plain_dates(table, step),
+        weekday=_weekday(table, step),
+    )
+
+
+def _weekday(table: LongTable, step: Step | None) -> int | None:
+    """Return the weekday on which the periods of a weekly table all begin, or None for any other table."""
+    if not step or step.unit != "wall" or step.size % WEEK:
+        return None
+    wall = table.wall(slice(None))
+    if is_dated_by_period_ends(table, step):
+        wall = period_starts(wall, step)
+    weekdays = np.unique((wall - MONDAY) // DAY % 7)
+    return int(weekdays[0]) if len(weekdays) == 1 else None
 
 
 def refuse_another_joined_step(name: str, saved: JoinSettings, table: LongTable | None) -> None:
@@ -253,15 +274,25 @@ def refuse_another_joined_step(name: str, saved: JoinSettings, table: LongTable 
         )
 
 
-def refuse_new_times_of_day(name: str, saved: JoinSettings, table: LongTable | None) -> None:
-    """Refuse times of day in a joined table that had plain dates. A row of 08:00 would be matched to the next day."""
-    if table is not None and saved.has_plain_dates and not has_plain_dates(table, saved.step):
+def refuse_other_joined_stamps(name: str, saved: JoinSettings, table: LongTable | None) -> None:
+    """Refuse a joined table whose rows are now stamped later or earlier in their periods, and so would be shifted."""
+    if table is None:
+        return
+    if saved.has_plain_dates and not has_plain_dates(table, saved.step):
         raise SeqcutError(
             f"the rows of {name} have times of day, and in the dataset's joined table they had only dates",
             "write the dates without their time",
             ""
             if table.offset is None
             else use("name their zone, as in", tz="Europe/Berlin").when("they are midnights"),
+        )
+    weekday = _weekday(table, saved.step)
+    if weekday is not None and saved.weekday not in (None, weekday):
+        raise SeqcutError(
+            f"the weeks of {name} are dated on a {WEEKDAYS[weekday]}, and in the dataset's joined table they were "
+            f"dated on a {WEEKDAYS[saved.weekday or 0]}",
+            "date each week by its first day, as before",
+            "run seqcut split again, without --like, if the weeks now begin on another day",
         )
 
 

@@ -154,6 +154,11 @@ class Draft:
         return self.settings.roles is not None
 
     @property
+    def follows_a_dataset(self) -> bool:
+        """Whether the settings are those of an existing dataset, as under ``apply`` and ``--like``."""
+        return self.is_applied or self.settings.spelling is not None
+
+    @property
     def axis(self) -> Axis:
         """The clock and the step, once the step has been found."""
         assert self.settings.axis

@@ -11,6 +11,7 @@ BINNING: tuple[CleaningStep, ...] = (
     Guess("reading_step", due_readings.reading_step),
     bins.drop_repeated_readings,
     bins.zero_fill_readings,
+    bins.refuse_totals_for_events,
     Guess("due_readings", due_readings.due_readings, reuse=due_readings.completed_due_readings),
     bins.gather_into_bins,
 )

@@ -35,6 +35,8 @@ from seqcut.table.rows import LongTable
 from seqcut.table.settings import EVENTS
 from seqcut.time import zones
 
+_FEWEST_TOTALS = 3  # Fewer events might lie at the start of their bins by chance.
+
 
 def resolve_overlaps_and_duplicates(draft: Draft) -> Draft:
     """Leave out the rows that one file repeats from another, or that ``--duplicates`` does not choose."""
@@ -101,6 +103,23 @@ def zero_fill_readings(draft: Draft) -> Draft:
         return draft
     end = draft.rows.time[cells.last_row(replace(draft, at=None))]
     return replace(draft, rows=cells.with_zeros(draft.rows, info, names, draft.counts, end))
+
+
+def refuse_totals_for_events(draft: Draft) -> Draft:
+    """Refuse rows that all lie at the start of their bins, where the saved settings expect events near the end too.
+
+    Such rows are totals, and the last would be taken for a bin that has only begun.
+    """
+    table, step, origin, due = draft.rows, draft.axis.step, draft.axis.origin or 0, draft.settings.due_readings
+    if not (due and any(due.longest_silences)) or len(table) < _FEWEST_TOTALS:
+        return draft
+    if passes.some(lambda block: table.wall(block) != step.floor(table.wall(block), origin), table.narrow_blocks()):
+        return draft
+    raise SeqcutError(
+        f"every row of {draft.info.origins.schemas[0].name} lies at the start of its bin, and the dataset's rows were "
+        "events at all times",
+        add(resample=draft.options.resample).when("the rows are now totals"),
+    )
 
 
 def gather_into_bins(draft: Draft) -> Draft:

@@ -17,7 +17,7 @@ from seqcut.ingest.steps.draft import Draft, Find, TableInfo
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import use
 from seqcut.messages.notices import notice
-from seqcut.messages.wording import counted, quote
+from seqcut.messages.wording import counted, listing, quote
 from seqcut.options.table import Extension, TableOptions
 from seqcut.table.roles import Roles
 from seqcut.table.rows import LongTable
@@ -41,6 +41,8 @@ def add_rows_to_forecast(draft: Draft) -> Draft:
     """End each series with the rows to forecast, if the options ask for a forecast."""
     if not draft.options.future:
         return draft
+    if absent := sorted(set(draft.settings.ids).difference(draft.info.series.ids)):
+        notice(f"the file has no row of {counted(len(absent), 'series')} of the dataset: {listing(absent)}")
     # The rows that give a static value may be about to be cut off.
     return replace(draft, rows=_with_rows_to_forecast(spread_static_values(draft)))
 

@@ -79,7 +79,7 @@ def without_partial_sums(draft: Draft, binned: LongTable, bins: LongTable, summe
         """Return which bins have some readings, but too few. Bins with none may be the rows to forecast."""
         return np.any(lacking[block] & must_be_whole & (counted.values[block] > 0), axis=1)
 
-    if draft.is_applied:
+    if draft.follows_a_dataset:
         _warn_if_most_lack_readings(draft, are_partial, bins)
     is_partial_first = np.isin(np.arange(len(edges) - 1), np.concatenate([*passes.each(begin_within, bins.blocks())]))
     return replace(bins, values=passes.computed(blanked, bins.blocks())), is_partial_first

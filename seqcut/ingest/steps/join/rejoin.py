@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
@@ -21,7 +22,7 @@ from seqcut.table.rows import LongTable, is_dated_by_period_ends
 from seqcut.time import zones
 from seqcut.time.axis import Axis
 from seqcut.time.period_ends import period_starts
-from seqcut.time.step import HOUR, wall_clock
+from seqcut.time.step import DAY, HOUR, Step, wall_clock
 from seqcut.time.zones import Times
 
 
@@ -85,6 +86,11 @@ class Rejoiner:
         always_constant = self._roles.ids + self._roles.static
         keys = {name: codes for name, codes in self._constant_keys.items() if name in always_constant or not beyond}
         joins, zeroed = self._joins, self._roles.zeroed
+        is_binned = axis.origin is not None
+        if (axis.step.unit, axis.step.size) == ("business", 1) and not (
+            is_binned or joins[0].holds_until_the_next_step
+        ):
+            axis = replace(axis, step=Step("wall", DAY))  # The hours of a weekend belong to no row.
         later = later_as_the_rows_show(table, axis) if combined_by and axis.step.on_wall else None
         is_dated_by_end = bool(combined_by) and is_dated_by_period_ends(table, axis.step)
 

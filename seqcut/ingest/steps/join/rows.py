@@ -22,7 +22,7 @@ from seqcut.ingest.guess.joins import (
     Link,
     join_settings,
     refuse_another_joined_step,
-    refuse_new_times_of_day,
+    refuse_other_joined_stamps,
     saved_join_settings,
 )
 from seqcut.ingest.parsing.schema import TypedTable
@@ -68,14 +68,15 @@ class Join:
         if saved:
             settings_of_rows = saved
             refuse_another_joined_step(self.name, saved, dated)
-            refuse_new_times_of_day(self.name, saved, dated)
+            refuse_other_joined_stamps(self.name, saved, dated if other.writing.has_rows else None)
         else:
             settings_of_rows = join_settings(columns, wanted.time, clock, dated)
         self.settings = structs.replace(
             settings_of_rows, columns=columns, time=wanted.time, keys=link.on, sep=other.writing.sep
         )
-        # A dataset without saved settings is of a release that took every date for the start of its period.
-        by_end = bool(saved or not is_applied) and is_dated_by_period_ends(other.table, self.settings.step)
+        # A dataset without saved settings is of a release in which each row held from its time until the next step.
+        self.holds_until_the_next_step = is_applied and not saved
+        by_end = not self.holds_until_the_next_step and is_dated_by_period_ends(other.table, self.settings.step)
         self.lookup = Lookup(combinations, bool(link.time), clock, self.settings.step, by_end)
         self._calendar_lookups: dict[Names, Lookup] = {}
         self.unmatched = 0, 0  # see Joined.unmatched

@@ -108,6 +108,25 @@ def _warn_of_joined_tables_in_utc(draft: TypedDraft, own: _Offsets | None) -> No
             )
 
 
+def compare_tables_in_utc(draft: TypedDraft) -> TypedDraft:
+    """Note which tables are written in UTC although a zone is named, and warn if such a table has lost its offsets."""
+    if not draft.clock.zone:
+        return draft
+    saved, in_utc = draft.settings.tables_in_utc, []
+    clocks = [draft.clock, *(other.clock for other in draft.others)]
+    for number, (written, clock) in enumerate(zip([draft.raw.data, *draft.raw.joined], clocks, strict=True)):
+        offsets = _offsets_on(clock, _range_of_offsets(written))
+        if offsets == _UTC:
+            in_utc.append(number)
+        elif not offsets and number in saved and draft.clock.zone != "UTC":
+            warn(
+                f"the times of {written.origins.schemas[0].name} have no offset, and are taken to be in "
+                f"{draft.clock.zone}; for the dataset, that table was in UTC",
+                "write them with their offset",
+            )
+    return replace(draft, settings=replace(draft.settings, tables_in_utc=tuple(in_utc)))
+
+
 def match_epochs_as_instants(draft: TypedDraft) -> TypedDraft:
     """Give epoch times the offset of UTC where they are matched with times that have offsets.
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from seqcut.engine.spellings import garbled
 from seqcut.ingest.parsing.schema import Schema
 from seqcut.messages.errors import SeqcutError
-from seqcut.messages.hints import add, use
+from seqcut.messages.hints import Advice, add, use
 from seqcut.messages.wording import flag_name, listing, quote, suggestion
 from seqcut.options.table import TableOptions
 from seqcut.table.settings import Settings
@@ -37,10 +37,12 @@ def refuse_lost_columns(settings: Settings, data: Schema, joined: Sequence[Schem
                 use("name each joined file with", join="FILE") if len(joined) < len(settings.joins) else "",
                 add(rename=f"OLD={name}").when("it has another name now"),
             )
-        raise _lost_column_error(name, data, options)
+        in_two_columns = add(time="DATE,TIME").when("it is now in two columns") if name in time else ""
+        is_wide = add(wide="columns").when("each series now has a column") if name in settings.roles.ids else ""
+        raise _lost_column_error(name, data, options, in_two_columns, is_wide)
 
 
-def _lost_column_error(name: str, schema: Schema, options: TableOptions) -> SeqcutError:
+def _lost_column_error(name: str, schema: Schema, options: TableOptions, *further_advice: Advice) -> SeqcutError:
     names = [column.name for column in schema.columns]
     saved_flags = [flag for flag in ("sep", "skip_rows") if getattr(options, flag) and flag not in options.given]
     return SeqcutError(
@@ -48,7 +50,7 @@ def _lost_column_error(name: str, schema: Schema, options: TableOptions) -> Seqc
         f"{suggestion(name, names)}its columns are {listing(names, 20)}",
         *(use("give another", flag).when(f"the dataset's {flag_name(flag)} no longer fits") for flag in saved_flags),
         add(rename=f"OLD={name}").when("it has another name now"),
-        add(time="DATE,TIME").when("it is now in two columns") if name in options.time else "",
+        *further_advice,
     )
 
 

@@ -14,7 +14,7 @@ from seqcut.ingest.steps.draft import Draft, TableInfo
 from seqcut.ingest.steps.reshape import labels, notices, pivot, saved_numbers, where
 from seqcut.ingest.steps.reshape.clock import with_instants
 from seqcut.ingest.steps.reshape.design import Design
-from seqcut.ingest.steps.reshape.saved_clock import match_epochs_as_instants, set_and_check_clock
+from seqcut.ingest.steps.reshape.saved_clock import compare_tables_in_utc, match_epochs_as_instants, set_and_check_clock
 from seqcut.ingest.steps.reshape.saved_names import refuse_garbled_ids
 from seqcut.ingest.steps.reshape.series import number_series, numbered_as, with_row_numbers
 from seqcut.ingest.steps.reshape.typed_draft import JoinedInput, TypedDraft
@@ -44,6 +44,7 @@ def shape(raw: RawTables[Design], options: TableOptions, settings: Settings) -> 
         _refuse_unnamed_series,
         _read_times,
         _read_times_of_joined_tables,
+        compare_tables_in_utc,
         match_epochs_as_instants,
         _read_times_of_issue,
         _join,
