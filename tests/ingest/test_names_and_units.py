@@ -1,9 +1,12 @@
 """Headers of several rows or another separator, and numbers in several units."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
+import seqcut
 from tests.helpers import PLAIN, hourly
 
 
@@ -125,3 +128,31 @@ def test_a_wide_files_first_series_may_begin_late_and_is_no_row_of_units(cut, la
     wide.insert(0, "shop", list("uvwxyz"))
     rows = cut(wide, wide="rows", id="shop", **PLAIN).rows()
     assert rows.groupby("series").size().tolist() == [100] * late + [300] * (6 - late)
+
+
+@pytest.mark.parametrize("forms", [("{} kg", "{} lb"), ("${}", "€{}"), ("{} °C", "{} °F"), ("{} kg", "{} g")])
+def test_files_in_different_units_are_refused(forms):
+    for number, form in enumerate(forms):
+        part = hourly(80, "a")[40 * number :][:40]
+        part.assign(a=part["a"].abs().map(form.format)).to_csv(f"{number}.csv", index=False)
+    with pytest.raises(seqcut.SeqcutError, match=r"in 0.csv, and in .* in 1.csv") as refusal:
+        seqcut.split(["0.csv", "1.csv"], steps=2, out="d")
+    if forms[1] == "{} g":
+        assert "--suffix a=multiplier" in refusal.value.hint
+        found = seqcut.split(["0.csv", "1.csv"], steps=2, out="d", suffix="a=multiplier").rows()["a"]
+        assert found.tolist() == pytest.approx((hourly(80, "a")["a"].abs() * ([1000] * 40 + [1] * 40)).tolist())
+
+
+def test_a_header_in_another_order_is_not_skipped_as_a_bad_row():
+    frame = hourly(80)
+    Path("two.csv").write_text(frame[:40].to_csv(index=False) + frame[40:][["time", "b", "a"]].to_csv(index=False))
+    with pytest.raises(seqcut.SeqcutError, match="line 42: the header comes again"):
+        seqcut.split("two.csv", steps=2, skip_bad_rows=True)
+
+
+def test_a_bad_cell_of_a_pivoted_table_is_named_by_its_own_column():
+    long = hourly(40).melt("time", var_name="item").astype({"value": object})
+    long.loc[60, "value"] = "oops"
+    long.to_csv("long.csv", index=False)
+    with pytest.raises(seqcut.SeqcutError, match='line 62: "oops" in column "value"'):
+        seqcut.split("long.csv", steps=2, pivot="item=value")

@@ -202,6 +202,7 @@ class Converter:
         ]
         self._keys = list(map(text_field, wanted.keys))
         self._ids = wanted.ids
+        self._pivoted = dict.fromkeys(schema.pivoted, phrases.pivot(options.pivot)[1]) if options.pivot else {}
         self.time = TimeReader(schema, wanted.time, options, number_field)
         self._watched = _watched_positions(schema, wanted)
         self._constants = {c.position: c.constant for c in schema.columns if c.constant is not None}
@@ -227,11 +228,13 @@ class Converter:
             self._trimmed = melt.trimmed
 
     def _record_number_formats(self, schema: Schema) -> None:
-        """Set ``decimal``, ``suffixes`` and ``marks``, which describe the numbers for the notices and the recipe."""
+        """Set ``decimal``, ``suffixes``, ``units`` and ``marks``, which describe how the numbers are written."""
         self.decimal = _commonest_decimal(self._parsed_fields)
         self.suffixes = {f.name: f.style.suffix for f in self.values if f.style and f.style.suffix}
         if any(f.style and f.style.suffix == numbers.STATUS for f in self._melted_fields):
             self.suffixes[schema.features[0]] = numbers.STATUS
+        written = {f.name: f.style.suffix or f.style.unit for f in self.values if f.style}
+        self.units = {name: unit for name, unit in written.items() if unit not in numbers.NO_UNITS}
         self.marks = {f.name: f.style.decimal + f.style.thousands for f in self.values if f.style}
         style = self._melted_fields[0].style if self._melted_fields else None
         if style:
@@ -412,7 +415,7 @@ class Converter:
             values[:, place], wrong, block.words[name] = convert_column(parsed.columns[position], convert)
             if wrong is not None and wrong.any():
                 expected = "integer" if style and style.integers else "number"
-                faults.append(_Fault(wrong, name, parsed.columns[position], expected))
+                faults.append(_Fault(wrong, self._pivoted.get(name, name), parsed.columns[position], expected))
         block.columns["values"] = values
         return faults
 
@@ -446,6 +449,8 @@ class Converter:
         expects_number = fault.expected in ("time", "number", "integer")
         if expects_number and not self._surveyed and (numbers.CellKinds({cell: 1}).numeric or units.split(cell)):
             raise SchemaChanged
+        if fault.column in self._pivoted.values() and numbers.kind(cell) is Kind.WORD:
+            return cell, "pivoted number"
         if fault.expected == "number" and not self._ids and _looks_like_series_id(cells, columns):
             return cell, "series"
         if fault.expected == "number" and _holds_no_number(cells, fault.rows, self._markers):

@@ -14,9 +14,9 @@ _SKIP = add(skip_bad_rows=True).then("to leave the row out")
 def bad_cell(where: str, column: str, cell: str, expected: str) -> SeqcutError:
     """Return the error for a cell that cannot be read. ``where`` names its file and line.
 
-    ``expected`` is what the cell should have been: "date", "time", "id", "number" or "integer". It may also name a
-    likely cause: "zone" for an unclear zone abbreviation, "series" for a column that seems to hold series ids, or
-    "text" for a column of words.
+    ``expected`` is what the cell should have been: "date", "time", "id", "number", "pivoted number" or "integer". It
+    may also name a likely cause: "zone" for an unclear zone abbreviation, "series" for a column that seems to hold
+    series ids, or "text" for a column of words.
     """
     subject = f"{where}: {quote(cell)} in column {quote(column)}"
     kind = numbers.kind(cell)
@@ -28,10 +28,17 @@ def bad_cell(where: str, column: str, cell: str, expected: str) -> SeqcutError:
     if expected == "series":
         fix = use("it tells apart the rows of one time, so add", id=(column,))
         return FixableError(f"{subject} is not a number", fix, use("leave it out with", "exclude"), fix=fix)
+    if expected == "pivoted number":
+        as_missing = add(na=cell).then("to treat it as missing")
+        return SeqcutError(
+            f"{subject} is not a number", as_missing, "take the rows of any word that has text out of the file"
+        )
     if expected == "text":
         message = f"{subject} is not a number, nor is any cell near it"
         return SeqcutError(
-            message, add(categorical=(column,)).then("to code its words"), use("leave it out with", "exclude")
+            message,
+            add(categorical=(column,)).then("to code its words"),
+            use("leave it out with", "exclude"),
         )
     if expected == "date" and (zone := re.search(r" ([A-Z][a-z]+/[\w/]+)$", cell)):
         hint = use("write the times with their offset, or without their zone and add", tz=zone[1])

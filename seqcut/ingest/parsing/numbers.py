@@ -35,6 +35,7 @@ _UNIT = f" ?{_SIGN} ?"
 ANY_SIGN = "any"  # as Style.unit: any currency or percent sign is dropped
 LETTERS = "letters"  # as Style.suffix: k, K, M or B after a number is dropped, and does not multiply
 MIXED = "mixed"  # as CellKinds.suffix: the numbers have several units, such as kg and g
+NO_UNITS = ("", "KMB", LETTERS, STATUS, ANY_SIGN)  # the values of Style.unit and Style.suffix that name no unit
 # Patterns and replacements that rewrite a typographic minus, (5) and 5- with a leading "-".
 _NEGATIVE_FORMS = ((r"[−–]", "-"), (r"^\(([\d.,].*)\)$", r"-\1"), (r"^([\d.,].*)-$", r"-\1"))
 _ASCII_DECORATION = re.compile(r"[$%(]|-$")  # the ASCII characters that may be a unit or a negative form

@@ -19,6 +19,7 @@ from seqcut.ingest.formats.csv.separator import ONE_COLUMN
 from seqcut.ingest.formats.csv.text import CHUNK_BYTES, TextChunk
 from seqcut.ingest.formats.kinds import all_converted, converted, renumber_cases
 from seqcut.ingest.formats.sources import Inputs, Source
+from seqcut.ingest.parsing import units
 from seqcut.ingest.parsing.convert import ConvertedRows, Converter, SchemaChanged
 from seqcut.ingest.parsing.gathering import Gathering, InputReader
 from seqcut.ingest.parsing.layout import Layout, no_rows
@@ -26,9 +27,9 @@ from seqcut.ingest.parsing.numbers import CellKinds
 from seqcut.ingest.parsing.schema import AnyDesign, FileFormat, Origins, RawTables, Schemas, Selection, TypedTable
 from seqcut.ingest.parsing.side_tables import SideTable, hints_for, joined_table, label_file
 from seqcut.messages.errors import NoRows, SeqcutError, UsageError
-from seqcut.messages.hints import drop
+from seqcut.messages.hints import add, drop
 from seqcut.messages.notices import notice, progress
-from seqcut.messages.wording import counted, listing
+from seqcut.messages.wording import counted, listing, quote
 from seqcut.options.table import Names, TableOptions
 from seqcut.table.rows import LongTable
 
@@ -221,6 +222,7 @@ class _TableReader:
         self._wanted = selection.wanted
         self._converters = list(_converters(layouts, selection))
         self._refuse_mixed_times()
+        self._refuse_mixed_units()
         self._gathering = Gathering(selection.wanted, any(c.time.may_pack for c in self._converters))
 
     def read(self) -> TypedTable:
@@ -309,6 +311,7 @@ class _TableReader:
             header=not self._layouts[0].dialect or self._layouts[0].dialect.header is not None,
             signs={field.name: field.style.unit for field in converter.values if field.style and field.style.unit},
             suffixes=converter.suffixes,
+            units=converter.units,
             marks=converter.marks,
             numeric_time=converter.time.kind == "numbers",
             zone=converter.time.zone,
@@ -334,6 +337,22 @@ class _TableReader:
                     f"times are {kinds[0]} in {self._layouts[0].source.name}, and {kind} in {layout.source.name}",
                     "export them alike, or split the files one by one",
                 )
+
+    def _refuse_mixed_units(self) -> None:
+        """Refuse files that write different units or signs beside the numbers of one column."""
+        first: dict[str, tuple[str, str]] = {}
+        for layout, converter in zip(self._layouts, self._converters, strict=True):
+            for name, unit in converter.units.items():
+                first_unit, first_file = first.setdefault(name, (unit, layout.source.name))
+                if not units.are_the_same(unit, first_unit):
+                    raise SeqcutError(
+                        f"column {quote(name)} is in {quote(first_unit)} in {first_file}, "
+                        f"and in {quote(unit)} in {layout.source.name}",
+                        add(suffix=f"{name}=multiplier").then("to convert them")
+                        if units.base_of([unit, first_unit])
+                        else "",
+                        "export them in one unit",
+                    )
 
     def _columns(self) -> Arrays:
         inputs = [

@@ -243,6 +243,7 @@ class FileFormat(NamedTuple):
     header: bool
     signs: dict[str, str]  # by column, the currency or percent sign of its numbers; see Style.unit
     suffixes: dict[str, str]  # by column, the suffix of its numbers; see Style.suffix
+    units: dict[str, str]  # those of the signs and suffixes that are units
     marks: dict[str, str]  # the decimal mark and any thousands mark of each column of numbers that was text
     numeric_time: bool
     zone: str | None  # of a typed time column

@@ -43,3 +43,8 @@ def related_to(unit: str) -> Collection[str]:
 def factors(base: str) -> dict[str, float]:
     """Return how many of the ``base`` unit each related unit is worth."""
     return _BY_BASE[base]
+
+
+def are_the_same(unit: str, other: str) -> bool:
+    """Return whether two units differ at most in letter case, other than in that which tells milli from mega."""
+    return unit.casefold() == other.casefold() and {unit[:1], other[:1]} != {"m", "M"}

@@ -283,7 +283,22 @@ def careful(
     if padded_rows:
         columns, places = _with_rows_inserted(columns, places, padded_rows)
     records = Records(dict(enumerate(map(pc.utf8_trim_whitespace, columns))), lines[places], left_out)
+    _refuse_reordered_header(records, dialect, source)
     return _without_non_data_rows(records, dialect, value_columns)
+
+
+def _refuse_reordered_header(records: Records, dialect: Dialect, source: Source) -> None:
+    """Refuse a line that has the header's names in another order. The rows below it would fill the wrong columns."""
+    if not dialect.header or all(map(is_value, dialect.header)):
+        return
+    names, columns = strings(filter(None, dialect.header)), list(records.columns.values())[: len(dialect.header)]
+    for row in np.flatnonzero(to_numpy(pc.is_in(columns[0], names))).tolist():
+        cells = tuple(column[row].as_py() for column in columns)
+        if cells != dialect.header and sorted(cells) == sorted(dialect.header):
+            raise SeqcutError(
+                f"{source.at(records.lines[row])}: the header comes again, with its columns in another order",
+                "save the rows from that line on as a file of their own, and give both files",
+            )
 
 
 def _regular_rows(chunk: TextChunk, dialect: Dialect) -> tuple[list[Any], dict[int, str]]:

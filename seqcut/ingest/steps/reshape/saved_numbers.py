@@ -6,9 +6,10 @@ import numpy as np
 
 from seqcut.arrays import Array
 from seqcut.engine import passes
-from seqcut.ingest.parsing.numbers import ANY_SIGN, LETTERS, STATUS, Kind, decimal_evidence, kind
+from seqcut.ingest.parsing.numbers import Kind, decimal_evidence, kind
 from seqcut.ingest.parsing.schema import TypedTable
 from seqcut.ingest.parsing.side_tables import hints_for
+from seqcut.ingest.parsing.units import are_the_same
 from seqcut.ingest.steps.reshape.typed_draft import TypedDraft
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import add
@@ -25,12 +26,9 @@ def check_units(draft: TypedDraft) -> TypedDraft:
     units = dict(draft.settings.units)
     for typed in (draft.raw.data, *draft.raw.joined):
         _refuse_shares_for_percentages(typed, draft.settings)
-        for name, unit in (typed.writing.signs | typed.writing.suffixes).items():
-            if unit in ("KMB", LETTERS, STATUS, ANY_SIGN):
-                continue
+        for name, unit in typed.writing.units.items():
             saved = units.setdefault(name, unit)
-            # Letter case is passed over, but for that which tells milli from mega.
-            if unit.casefold() != saved.casefold() or {unit[:1], saved[:1]} == {"m", "M"}:
+            if not are_the_same(unit, saved):
                 raise SeqcutError(
                     f"{typed.origins.schemas[0].name} gives column {quote(name)} in {quote(unit)}, "
                     f"and the dataset's file gave it in {quote(saved)}",
@@ -64,7 +62,7 @@ def _largest(table: LongTable, place: int) -> float:
 
 
 def refuse_thousands_read_as_decimals(draft: TypedDraft) -> TypedDraft:
-    """Refuse a cell such as 1,757 that was read as 1.757, where the dataset had whole numbers of the size of 1757."""
+    """Refuse a cell such as 1,757 that was read as 1.757, where the dataset had numbers of the size of 1757."""
     ranges = draft.settings.ranges
     for typed in (draft.raw.data, *draft.raw.joined):
         if not ranges or _shows_its_decimal_mark(typed):
@@ -72,9 +70,17 @@ def refuse_thousands_read_as_decimals(draft: TypedDraft) -> TypedDraft:
         for name in typed.writing.marks:
             columns = [name] if name in ranges else draft.settings.pivot_words
             ends = [end for column in columns for end in ranges.get(column, ())]
-            if ends and name in typed.wanted.values and all(end % 1 == 0 for end in ends):
+            if ends and name in typed.wanted.values and _are_small_fractions_unlikely(typed, name, ends):
                 _refuse_small_fractions(typed, name, max(map(abs, ends)))
     return draft
+
+
+def _are_small_fractions_unlikely(typed: TypedTable, name: str, ends: list[float]) -> bool:
+    """Return whether the other new numbers, or the ``ends`` of the dataset's range, are whole or far larger."""
+    if all(end % 1 == 0 for end in ends):
+        return True
+    largest = _largest(typed.table, typed.wanted.values.index(name))
+    return largest < min(ends) / _MOST_GROWTH or (largest >= 100 and largest % 1 == 0)
 
 
 def _shows_its_decimal_mark(typed: TypedTable) -> bool:
