@@ -87,6 +87,8 @@ class ReportKeywords(InverseKeywords, total=False):
     not_na: Sequence[str] | str | None
     rename: Sequence[str] | str | None
     encoding: str | None
+    decimal: str | None
+    time_format: str | None
     tz: str | None
     weight_by: str | None
     against: str | None

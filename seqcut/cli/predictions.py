@@ -90,6 +90,10 @@ def logging(
         list[str] | None, _logging("OLD=NEW", "Give a column of those rows its name in the dataset.")
     ] = None,
     encoding: Annotated[str | None, _logging("NAME", "The text encoding of those rows, such as cp1252.")] = None,
+    decimal: Annotated[str | None, _logging("CHAR", "The decimal mark of those rows, a point or a comma.")] = None,
+    time_format: Annotated[
+        str | None, _logging("FORMAT", "How the times of those rows are written, as in %d/%m/%Y.")
+    ] = None,
     tz: Annotated[str | None, _logging("ZONE", "The time zone of those rows.")] = None,
 ) -> None:
     """Declare the flags that give the actual rows for logs of forecasts."""

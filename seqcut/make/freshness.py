@@ -59,8 +59,8 @@ def _difference(manifest: Manifest, folder: Folder, request: Request, maker: Tab
             if name in FLAGS:
                 return f"its {flag_name(name)} differs"
             return "it is another fold"
-    if name := _given_only_once(manifest, request):
-        return f"its {flag_name(name)} differs"
+    if option := _given_only_once(manifest, request):
+        return f"its {flag_name(option)} differs"
     if manifest.applied != request.applied or _lineage(manifest.parent) != _lineage(request.parents.get(folder)):
         return "it was not made by the same command from the same dataset"
     sources = maker.sources(folder, manifest.sources[0].hash_name)

@@ -16,7 +16,7 @@ from seqcut.messages.wording import flag_name, quote, suggestion
 from seqcut.options.arguments import check_type
 
 Levels = tuple[float, ...]
-READING_OF_ACTUALS = ("join", "duplicates", "na", "not_na", "rename", "encoding", "tz")
+READING_OF_ACTUALS = ("join", "duplicates", "na", "not_na", "rename", "encoding", "decimal", "time_format", "tz")
 
 
 @dataclass(frozen=True)
@@ -35,13 +35,15 @@ class ScoreOptions:
     cumulative: bool = False
     from_: Any = None  # the moment of the first cutoff to score
     actuals: Any = None  # the rows that logs of forecasts are scored against
-    # These seven say how to read those rows, as they do for ``apply``.
+    # The fields up to ``tz`` say how to read those rows, as they do for ``apply``.
     join: Any = None
     duplicates: str | None = None
     na: str | Sequence[str] | None = None
     not_na: str | Sequence[str] | None = None
     rename: str | Sequence[str] | None = None
     encoding: str | None = None
+    decimal: str | None = None
+    time_format: str | None = None
     tz: str | None = None
     metrics: str | Sequence[str] | None = None
     scaled: bool = False  # whether the scores are to be in scaled units

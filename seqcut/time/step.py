@@ -215,9 +215,9 @@ class Step:
         if self.unit == "month":
             return month_start(months(wall) // self.size * self.size)
         if self.unit == "business":
-            day = np.busday_offset(days(wall), 0, roll="backward")
+            day = np.busday_offset(days(wall), 0, roll="backward", weekmask=self._weekmask)
             days_into_bin = self.positions(day.view(np.int64) * DAY) % self.size
-            return np.busday_offset(day, -days_into_bin).view(np.int64) * DAY
+            return np.busday_offset(day, -days_into_bin, weekmask=self._weekmask).view(np.int64) * DAY
         return wall - (wall - origin) % self.size
 
     def nearest(self, wall: Array, origin: int) -> Array:

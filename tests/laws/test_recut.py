@@ -177,7 +177,8 @@ def followed(dataset, link, case):
         return seqcut.split(case.write(), like=dataset.path, out=new_folder(), jobs=1, **link.changes)
     if link.how == ALL_FOLDS:
         return recut_all_folds(dataset, link.changes)
-    return dataset.recut(out=new_folder() if link.how == ON_DISK else None, jobs=1, **link.changes)
+    needs_a_folder = link.how == ON_DISK or link.changes.keys() & {"format", "compress", "shard_size"}
+    return dataset.recut(out=new_folder() if needs_a_folder else None, jobs=1, **link.changes)
 
 
 def made_unless_another_fold_is_refused(one_split, link):

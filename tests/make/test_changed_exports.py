@@ -308,3 +308,41 @@ def test_saturday_night_needs_no_weather_of_a_closed_sunday():
     weather = hourly(55 * 24, ["temp"], start="2024-01-01").rename(columns={"time": "date"})
     dataset = seqcut.split(frame, id="shop", join=written(weather, "w.csv"), agg="mean", features="temp,sales", **RAW)
     assert served(dataset, frame)[-1] == pytest.approx(weather["temp"][-24:].mean())
+
+
+@pytest.mark.parametrize("change", ["capitals", "blanks"])
+def test_a_join_on_a_static_column_survives_capitals_and_blanks(change):
+    frame = shops().assign(region=lambda frame: frame["shop"].map({"Köln": "West", "Ulm": "South"}))
+    written(
+        pd.DataFrame({"date": ["2024-01-06", "2024-02-28", "2024-03-01"], "region": "West", "offer": 1}), "offers.csv"
+    )
+    dataset = seqcut.split(written(frame), static="region", **WITH_OFFERS)
+    regions = {"capitals": frame["region"].str.upper(), "blanks": frame["region"].where(frame["date"] == DAYS[0])}
+    written(frame.assign(region=regions[change]))
+    assert served(dataset, "new.csv", "x_mark") + served(dataset, "new.csv", "y_mark") == [0, 1, 0, 1]
+
+
+@pytest.mark.parametrize("step", ["D", "B"])
+def test_bins_of_new_rows_keep_the_datasets_step_and_its_weekend(step):
+    frame = shops().query("date.dt.day_of_week < 6 and date < '2024-02-25'")
+    dataset = seqcut.split(frame, id="shop", **RAW)
+    hours = pd.concat([frame.assign(date=frame["date"] + pd.Timedelta(hours=hour)) for hour in (9, 10, 11)])
+    tomorrow = dataset.apply(hours, last=True, resample=step).to_frame("repeat")
+    assert tomorrow[["time", "prediction"]].iloc[0].tolist() == [pd.Timestamp("2024-02-26"), SALES[54]]
+    with pytest.raises(seqcut.SeqcutError, match="the dataset's is 1 day"):
+        seqcut.split(shops(), id="shop", force=True, **RAW).apply(shops(), resample="W" if step == "D" else "B")
+
+
+@pytest.mark.parametrize("words", [("0", "1"), ("no", "yes"), ("N", "Y")])
+def test_a_filter_holds_when_true_is_spelled_in_another_way(words):
+    receipts = pd.concat([shops().assign(void=False), shops()[::2].assign(void=True)])
+    dataset = seqcut.split(written(receipts), id="shop", where="void!=True", resample="D", agg="sum", **RAW)
+    respelled = receipts.assign(void=receipts["void"].map(dict(zip((False, True), words, strict=True))))
+    assert served(dataset, written(respelled)) == SALES[-3:].tolist()
+
+
+@pytest.mark.parametrize("cells", [["953", "998", "1.024"], ["1.953", "1.998", "1.024"]])
+def test_thousands_are_not_read_as_decimals_where_the_dataset_had_large_fractions(cells):
+    dataset = seqcut.split(written(shops(SALES + 0.25), sep=";"), id="shop", **RAW)
+    with pytest.raises(seqcut.SeqcutError, match="decimals or thousands"):
+        served(dataset, written(shops(cells * 20), sep=";"))

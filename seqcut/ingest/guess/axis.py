@@ -106,15 +106,29 @@ def axis_of_bins(draft: Draft) -> Axis:
     text = draft.options.resample or ""
     step = _given_step(text, "--resample", draft.clock)
     origin = _grid_origin(draft.rows, draft.clock, draft.settings.axis)
-    _check_start_of_bins(text, step, origin)
+    _check_start_of_bins(text, step, origin, is_saved=bool(draft.settings.axis))
+    if draft.is_applied:
+        step = _as_the_saved_step(step, draft.axis.step)
     if step.unit == "business":
         saved = draft.settings.axis
         if not step.is_usual_day(dates_with_rows(draft.rows)).all():
             notice(
-                "the rows of a weekend go into the bin of its Friday", use("", resample="D").then("keeps them apart")
+                "the rows of a weekend go into the bin of the day before it",
+                use("", resample="D").then("keeps them apart"),
             )
         step = with_holidays(draft, draft.rows, saved.step if saved and replace(saved.step, closed=0) == step else step)
     return Axis(draft.clock, _on_wall_clock_if_long(step), True, origin)
+
+
+def _as_the_saved_step(bins: Step, saved: Step) -> Step:
+    """Return the step of the bins of new rows, which has to be the dataset's. Days keep the dataset's weekend."""
+    if saved.unit == "business" and bins.nominal == saved.nominal:
+        return replace(saved, closed=0)
+    if bins.nominal != saved.nominal or bins.unit == "business":
+        raise UsageError(
+            f"--resample gives a step of {bins}, and the dataset's is {saved}", use("give", resample=str(saved))
+        )
+    return bins
 
 
 def axis_to_snap_to(draft: Draft) -> Axis:
@@ -170,15 +184,15 @@ def _on_wall_clock_if_long(step: Step) -> Step:
     return step
 
 
-def _check_start_of_bins(text: str, bins: Step, origin: int) -> None:
-    """Report on which day weekly bins begin, and refuse an anchor such as W-MON, which would not be honoured.
+def _check_start_of_bins(text: str, bins: Step, origin: int, is_saved: bool) -> None:
+    """Report on which day new weekly bins begin, and refuse an anchor such as W-MON, which would not be honoured.
 
     ``text`` is the value of ``--resample``, and ``bins`` is the step that it stands for.
     """
     plain, _, anchor = text.partition("-")
     if bins.unit == "wall" and bins.size % WEEK == 0:
         begins = f"weeks begin on the day of the first row, a {WEEKDAYS[(origin // DAY + 3) % 7]}"
-        if not anchor:
+        if not (anchor or is_saved):
             notice(begins)
     else:
         begins = "quarters and years begin in January"

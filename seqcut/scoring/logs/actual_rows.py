@@ -39,7 +39,7 @@ class ActualRows:
                 f"the forecasts are on the clock of {zone}, so the actual rows cannot be on that of {asked.tz}",
                 drop("tz").then("and write their times with their offset, such as +00:00"),
             )
-        with offering(READING_OF_ACTUALS, "mend the rows of --actuals, which are read as the dataset's were"):
+        with offering(READING_OF_ACTUALS, "mend the rows of --actuals, or give their --time-format or --decimal"):
             with captured() as remarks:
                 table = table_of_new_rows(opened, asked.actuals, asked.reading_of_actuals)
             repeat(remark for remark in remarks if remark.label == "warning")

@@ -27,6 +27,7 @@ from seqcut.ingest.guess.joins import (
 )
 from seqcut.ingest.parsing.schema import TypedTable
 from seqcut.ingest.steps.join.lookup import KeyCombinations, Lookup
+from seqcut.ingest.steps.join.static_keys import with_static_keys_in_every_row
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import add, use
 from seqcut.messages.notices import notice
@@ -192,9 +193,10 @@ def _refuse_other_encodings(words: Any, own_words: Any, other: TypedTable) -> No
 def _matched_keys(words: Any, known: Any, are_ids: bool) -> Array:
     """Return the index of each of a key's words among the ``known`` ones, or -1. 7 and 007 may be two ids."""
     texts, known_texts = words.to_pylist(), known.to_pylist()
-    if are_ids:
-        return matched_ids(texts, known_texts)
-    return matched(texts, known_texts, numbers=True)
+    places = matched_ids(texts, known_texts)
+    if are_ids or (places >= 0).all():
+        return places
+    return np.where(places >= 0, places, matched(texts, known_texts, numbers=True))
 
 
 def joined(
@@ -211,6 +213,7 @@ def joined(
     match in a table which gives it its time or id is refused, or left out if ``skip_bad`` is true. What the
     ``settings`` lack of the joined tables is guessed.
     """
+    data = with_static_keys_in_every_row(data, roles)
     joins, words = _prepare_joins(data, others, roles, settings)
     blank_codes = {name: words[name].to_pylist().index("") for join in joins for name in join.keys}
     join_block = partial(_join_block, data, joins, roles, kept, blank_codes, skip_bad)

@@ -38,7 +38,10 @@ def refuse_lost_columns(settings: Settings, data: Schema, joined: Sequence[Schem
                 add(rename=f"OLD={name}").when("it has another name now"),
             )
         in_two_columns = add(time="DATE,TIME").when("it is now in two columns") if name in time else ""
-        is_wide = add(wide="columns").when("each series now has a column") if name in settings.roles.ids else ""
+        may_be_wide = name in settings.roles.ids and not options.wide
+        is_wide = (
+            add(wide="columns", rename=f"series={name}").when("each series now has a column") if may_be_wide else ""
+        )
         raise _lost_column_error(name, data, options, in_two_columns, is_wide)
 
 

@@ -16,6 +16,7 @@ from seqcut.engine.spellings import by_value, plain_word
 from seqcut.ingest.parsing.schema import TypedTable
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import use
+from seqcut.messages.notices import notice
 from seqcut.messages.wording import listing, quote, suggestion
 from seqcut.options.phrases import Condition
 from seqcut.table.rows import LongTable
@@ -27,7 +28,7 @@ def _passing_words(test: Condition, words: Any, as_text: bool, strict: bool) -> 
     """Return a mask of the ``words``, the distinct texts of a column, that pass the ``test``.
 
     Numbers are compared by value. With ``as_text``, which is for ids, a text that occurs exactly matches only itself,
-    so that 007 is not 7. A value that never occurs is refused if ``strict``, and is otherwise matched in any case.
+    so that 007 is not 7. A value that never occurs is refused if ``strict``, and is otherwise matched more loosely.
     """
     seen: list[str] = words.to_pylist()
     values = [by_value(plain_word(word)) for word in seen]
@@ -42,7 +43,12 @@ def _passing_words(test: Condition, words: Any, as_text: bool, strict: bool) -> 
             continue
         same = np.array(values, object) == by_value(plain_word(wanted))
         if not (strict or same.any()):
-            same = np.array([word.casefold() == wanted.casefold() for word in seen], bool)
+            same = np.array([_meaning(word) == _meaning(wanted) for word in seen], bool)
+        if test.negated and not (strict or same.any()):
+            notice(
+                f"{test.flag}: no new row has {quote(wanted)} in column {quote(test.column)}, "
+                f"which holds {listing(seen)}"
+            )
         matches |= same
         if strict and not same.any():
             raise SeqcutError(
@@ -50,6 +56,12 @@ def _passing_words(test: Condition, words: Any, as_text: bool, strict: bool) -> 
                 f"{suggestion(wanted, seen[:10_000])}it holds {listing(sorted(seen))}",
             )
     return matches != test.negated
+
+
+def _meaning(word: str) -> str:
+    """Return what stays of a word when an export changes its letter case, or its way of writing true and false."""
+    word = plain_word(word).casefold()
+    return {"true": "1", "yes": "1", "y": "1", "false": "0", "no": "0", "n": "0"}.get(word, word)
 
 
 def filter_and_mark(data: TypedTable, tests: Sequence[Condition], ids: Sequence[str], strict: bool) -> TypedTable:
