@@ -39,12 +39,10 @@ def keep_the_changelog_out_of_searches(app: Sphinx, page: str, source: list[str]
 
 def index_first_cells(app: Sphinx, document: nodes.document) -> None:
     """Let a search for a flag, a keyword or an error message lead straight to its row of a table."""
-    if app.env.docname not in ("docs/reference", "docs/api", "docs/refusals"):
-        return
     for number, row in enumerate(document.findall(nodes.row)):
         row["ids"].append(f"row-{number}")
         texts = [code.astext() for code in row[0].findall(nodes.literal)]
-        terms = [text.split()[0] if text.startswith("--") else text for text in texts]
+        terms = [re.sub(r"^(--\S+) .*|[;!]", r"\1", text) for text in texts]  # An index gives ; and ! a meaning.
         document += addnodes.index(entries=[("single", term, f"row-{number}", "main", None) for term in terms])
 
 

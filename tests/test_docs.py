@@ -141,8 +141,8 @@ def test_the_readme_leads_to_tomorrows_temperatures():
     Path("sample_data").unlink()
     shutil.rmtree("farm.seqcut")
 
-    mae = dict(re.findall(r"(?m)^(seasonal|lstm) +([\d.]+)", run_page(PAGES[0])))
-    assert float(mae["lstm"]) < float(mae["seasonal"])
+    mae = dict(re.findall(r"(?m)^(seasonal|network) +([\d.]+)", run_page(PAGES[0])))
+    assert float(mae["network"]) < float(mae["seasonal"])
     forecast, farm = pd.read_csv("forecast.csv", parse_dates=["time"]), pd.read_csv("sample_data/farm.csv")
     assert list(forecast["time"]) == list(pd.date_range(farm["time"].iloc[-1], periods=25, freq="h")[1:])
     assert abs(forecast["prediction"].mean() - farm["temperature"][-24:].mean()) < 5
