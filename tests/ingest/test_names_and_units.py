@@ -156,3 +156,18 @@ def test_a_bad_cell_of_a_pivoted_table_is_named_by_its_own_column():
     long.to_csv("long.csv", index=False)
     with pytest.raises(seqcut.SeqcutError, match='line 62: "oops" in column "value"'):
         seqcut.split("long.csv", steps=2, pivot="item=value")
+
+
+def test_files_that_were_put_end_to_end_with_their_byte_order_marks_are_one_table():
+    frame = hourly(80)
+    Path("two.csv").write_bytes(
+        b"".join(part.to_csv(index=False).encode("utf-8-sig") for part in (frame[:40], frame[40:]))
+    )
+    assert seqcut.split("two.csv", steps=2).rows()["a"].tolist() == frame["a"].tolist()
+
+
+def test_a_pivoted_cell_with_two_values_is_named_by_one_of_its_own_lines():
+    long = hourly(40).melt("time", var_name="item")
+    pd.concat([long, long.iloc[[60]].assign(value=1.5)]).to_csv("long.csv", index=False)
+    with pytest.raises(seqcut.SeqcutError, match=r'line (62|82): "b" has several values'):
+        seqcut.split("long.csv", steps=2, pivot="item=value")

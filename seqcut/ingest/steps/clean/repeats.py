@@ -88,10 +88,11 @@ def _merge_pivoted_rows(info: TableInfo, how: str | list[str], block: LongTable)
         differs = low < high
         if differs.any():
             moment, place = np.argwhere(differs)[0]
+            name = info.roles.values[place]
             raise SeqcutError(
-                f"{info.origins.where(block.origin[firsts[moment]])}: {quote(info.roles.values[place])} has several "
-                f"values at that row's time ({counted(int(differs.sum()), 'such cell')} or more)",
-                add(id="COL").when("they are of different series"),
+                f"{info.provenance.of_cell(block.origin[firsts[moment]], name, high[moment, place])}: {quote(name)} "
+                f"has several values at that row's time ({counted(int(differs.sum()), 'such cell')} or more)",
+                add(id=(*info.roles.ids, "COL")).when("they are of different series"),
                 choose("duplicates", "first", "last", "mean"),
             )
         how = "first"

@@ -52,7 +52,7 @@ def _with_path(schema: Schema, options: TableOptions, applying: bool) -> Schema:
     if not (match := pattern.search(schema.path)):
         if applying and all(map(schema.find, names)):
             return schema  # New data may have these columns in the file itself.
-        hint = use("give a pattern for the end of every path, as in", from_path="{name}.csv")
+        hint = use("give a pattern for the end of every path, as in", from_path="{name}")
         raise SeqcutError(
             f"{schema.name} does not match --from-path {quote(options.from_path)}",
             hint,
