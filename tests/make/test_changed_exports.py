@@ -346,3 +346,9 @@ def test_thousands_are_not_read_as_decimals_where_the_dataset_had_large_fraction
     dataset = seqcut.split(written(shops(SALES + 0.25), sep=";"), id="shop", **RAW)
     with pytest.raises(seqcut.SeqcutError, match="decimals or thousands"):
         served(dataset, written(shops(cells * 20), sep=";"))
+
+
+def test_a_shop_that_has_closed_stops_no_other_where_gaps_are_ignored():
+    frame = shops().assign(offer=np.arange(120) % 3)[:-25]
+    dataset = seqcut.split(frame, id="shop", known="offer", gaps="ignore", split="1", **RAW)
+    assert dataset.apply(frame, at="2024-02-20").arrays("test")["x"][..., 0].tolist() == [SALES[47:50].tolist()]

@@ -84,11 +84,15 @@ def _with_rows_to_forecast(draft: Draft) -> LongTable:
     has_a_window = (first - edges[:-1] >= options.future.least) & ~table.opens[first_future]
     is_new = unserved.series_without_readings(table, draft, first_future)
     has_ended = is_dormant | unserved.series_that_ended(table, first_future, is_new)
+    if moment_rows is not None:
+        last_readings = np.maximum(np.minimum(moment_rows, _rows_after_last_readings(draft)) - 1, edges[:-1])
+        has_ended |= (draft.last_listed < table.time[first_future]) & unserved.series_that_ended(
+            draft.rows, last_readings, is_new
+        )
     left_out = is_new | (lacks_known.any(axis=1) & has_ended)
     if moment_rows is None:
         unserved.warn_of_stale_series(table, info, axis, first_future - 1, ~left_out)
     else:
-        last_readings = np.minimum(moment_rows, _rows_after_last_readings(draft)) - 1
         unserved.warn_of_old_inputs(draft, last_readings, has_a_window & ~left_out)
     _refuse_missing_known_values(
         table, info, axis, options.future, rows[(has_a_window & ~left_out)[:, None] & lacks_known]

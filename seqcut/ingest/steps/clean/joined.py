@@ -12,7 +12,7 @@ import numpy as np
 from seqcut.arrays import Array, Arrays
 from seqcut.engine import passes
 from seqcut.ingest.steps.clean.repeats import aggregates
-from seqcut.ingest.steps.draft import Draft, Find, Joined, TableInfo
+from seqcut.ingest.steps.draft import Draft, Find, Joined, Match, TableInfo
 from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.messages.hints import add, drop, use
 from seqcut.messages.notices import notice, warn
@@ -210,9 +210,7 @@ def _with_completed_periods(table: LongTable, info: TableInfo, axis: Axis, find:
                 continue
             if other.step is None:
                 raise SeqcutError(f"{other.name} has too few rows to show its step", "give more of its rows")
-            period = replace(axis, step=other.step, anchor=None)
-            one_period_before = zones.later(*table.times(block), period, np.full(len(values), -1))
-            match = find(table.series[block], one_period_before)[number]
+            match = _match_of_the_period_before(table[block], replace(axis, step=other.step, anchor=None), find, number)
             if match is None:
                 message = f"{other.name} is matched on columns that change, so its earlier periods cannot be found"
                 raise SeqcutError(message, use("give", known=tuple(names)).when("they are set in advance"))
@@ -220,3 +218,15 @@ def _with_completed_periods(table: LongTable, info: TableInfo, axis: Axis, find:
         return values
 
     return replace(table, values=passes.computed(of_block, table.blocks()))
+
+
+def _match_of_the_period_before(rows: LongTable, period: Axis, find: Find, number: int) -> Match | None:
+    """Return the matches in joined table ``number`` one ``period`` earlier, or two where that one has not ended."""
+
+    def earlier_by(periods: Array) -> Match | None:
+        return find(rows.series, zones.later(*rows.times(slice(None)), period, -periods))[number]
+
+    own, match = find(rows.series, rows.times(slice(None)))[number], earlier_by(np.ones(len(rows), np.int64))
+    if not (own and match) or not (is_unfinished := own.found & (own.rows == match.rows)).any():
+        return match
+    return earlier_by(1 + is_unfinished)

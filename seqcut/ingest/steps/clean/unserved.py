@@ -32,10 +32,10 @@ def series_without_readings(table: LongTable, draft: Draft, first_future: Array)
     return is_new & ~is_new.all()
 
 
-def series_that_ended(table: LongTable, first_future: Array, is_new: Array) -> Array:
-    """Return which series would be forecast from an earlier time than another one that has begun."""
-    begins = table.time[first_future]
-    return begins < begins[~is_new].max()
+def series_that_ended(table: LongTable, rows: Array, is_new: Array) -> Array:
+    """Return which series have their one of some ``rows`` at an earlier time than another series that has begun."""
+    times = table.time[rows]
+    return times < times[~is_new].max()
 
 
 def dormant_series(table: LongTable, info: TableInfo, first_future: Array) -> Array:

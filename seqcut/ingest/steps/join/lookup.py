@@ -15,7 +15,7 @@ from seqcut.table.rows import LongTable
 from seqcut.time import zones
 from seqcut.time.axis import Axis, Clock
 from seqcut.time.period_ends import period_starts
-from seqcut.time.step import Step, wall_clock
+from seqcut.time.step import WEEK, Step, wall_clock
 from seqcut.time.zones import Times
 
 
@@ -172,7 +172,11 @@ class Lookup:
         if step:
             until = zones.later(time, offset, Axis(self._clock, step, True, None), np.ones_like(time))[0]
             # Without a zone, only the next row shows that a day had 25 hours.
-            followed = np.flatnonzero((step.distances(time, offset) == step.size) & (np.diff(numbers) == 0))
+            distances = step.distances(time, offset)
+            is_next = distances == step.size
+            if step.unit == "wall" and step.size > 2 * WEEK:  # A retail calendar has periods of four and of five weeks.
+                is_next |= distances == step.size + WEEK
+            followed = np.flatnonzero(is_next & (np.diff(numbers) == 0))
             until[followed] = np.maximum(until[followed], time[followed + 1])
         # The hour that the clocks repeat has two rows at one time on the wall clock, which differ in their offsets.
         order = np.argsort(places, kind="stable")

@@ -174,6 +174,10 @@ def _combined_over_the_step(
     Missing cells of the ``zeroed`` columns count as 0. A sum that lacks readings is missing, and so is any aggregate of
     a step in which the joined table begins or ends.
     """
+    if join.holds_for_weeks:  # A week that runs on into the next step belongs to that one, whose values it shows.
+        assert join.settings.step
+        earlier = join.settings.step.size - DAY // 2  # Half a day allows for a change of the clocks.
+        times, stops = (times[0] - earlier, times[1]), (stops[0] - earlier, stops[1])
     rows, counts, is_ambiguous = join.lookup.between(join.codes(keys, join.link.on), times, stops)
     if is_ambiguous.any():
         raise join.ambiguity_error("a row of the table", rows[is_ambiguous.argmax()])

@@ -38,7 +38,7 @@ from seqcut.table.rows import LongTable, is_dated_by_period_ends
 from seqcut.table.settings import Settings
 from seqcut.time.axis import Clock
 from seqcut.time.dates import is_date
-from seqcut.time.step import DAY, HOUR
+from seqcut.time.step import DAY, HOUR, WEEK
 from seqcut.time.zones import Times
 
 
@@ -78,6 +78,7 @@ class Join:
         # A dataset without saved settings is of a release in which each row held from its time until the next step.
         self.holds_until_the_next_step = is_applied and not saved
         by_end = not self.holds_until_the_next_step and is_dated_by_period_ends(other.table, self.settings.step)
+        self._is_dated_by_end = by_end
         self.lookup = Lookup(combinations, bool(link.time), clock, self.settings.step, by_end)
         self._calendar_lookups: dict[Names, Lookup] = {}
         self.unmatched = 0, 0  # see Joined.unmatched
@@ -101,6 +102,13 @@ class Join:
         self._keys = {
             n: np.append(keys[:, other.wanted.keys.index(n)], np.int32(-1)) for n in self.keys if keys is not None
         }
+
+    @property
+    def holds_for_weeks(self) -> bool:
+        """Whether each row stands for the week, or the weeks, that begin with its date."""
+        step = self.settings.step
+        is_weekly = step is not None and step.unit == "wall" and step.size >= WEEK
+        return is_weekly and not (self._is_dated_by_end or self.holds_until_the_next_step)
 
     def _dated_series(self, combinations: KeyCombinations) -> LongTable | None:
         """Return the rows as sorted series, if they have dates. The rows of a calendar count as one series."""

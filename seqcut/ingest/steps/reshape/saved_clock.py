@@ -1,16 +1,19 @@
 """Comparing the clock of new rows with that of an existing dataset. Marks and bins follow the wall clock."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from datetime import timedelta, timezone
 
 import numpy as np
 
+from seqcut.arrays import Arrays
 from seqcut.engine import passes
 from seqcut.ingest.parsing.schema import TypedTable
 from seqcut.ingest.steps.reshape.typed_draft import TypedDraft
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import add, use
 from seqcut.messages.notices import warn
+from seqcut.table.settings import Settings
 from seqcut.time import zones
 from seqcut.time.axis import Clock
 from seqcut.time.numbers import EPOCHS
@@ -109,22 +112,52 @@ def _warn_of_joined_tables_in_utc(draft: TypedDraft, own: _Offsets | None) -> No
 
 
 def compare_tables_in_utc(draft: TypedDraft) -> TypedDraft:
-    """Note which tables are written in UTC although a zone is named, and warn if such a table has lost its offsets."""
-    if not draft.clock.zone:
+    """Note which tables are written in UTC although a zone is named, and warn if such a table has lost its offsets.
+
+    A table that has only midnights in UTC holds plain dates, which many programs write so. They become local ones.
+    """
+    if not (zone := draft.clock.zone):
         return draft
-    saved, in_utc = draft.settings.tables_in_utc, []
+    tables = [draft.data, *(other.data for other in draft.others)]
     clocks = [draft.clock, *(other.clock for other in draft.others)]
-    for number, (written, clock) in enumerate(zip([draft.raw.data, *draft.raw.joined], clocks, strict=True)):
-        offsets = _offsets_on(clock, _range_of_offsets(written))
-        if offsets == _UTC:
-            in_utc.append(number)
-        elif not offsets and number in saved and draft.clock.zone != "UTC":
+    in_utc = []
+    for number, written in enumerate([draft.raw.data, *draft.raw.joined]):
+        with passes.in_this_thread() if number else nullcontext():
+            offsets = _offsets_on(clocks[number], _range_of_offsets(written))
+            if offsets == _UTC and _holds_dates(tables[number], draft.settings):
+                tables[number] = _on_local_midnights(tables[number], zone)
+            elif offsets == _UTC:
+                in_utc.append(number)
+        if not offsets and number in draft.settings.tables_in_utc and zone != "UTC":
             warn(
-                f"the times of {written.origins.schemas[0].name} have no offset, and are taken to be in "
-                f"{draft.clock.zone}; for the dataset, that table was in UTC",
+                f"the times of {written.origins.schemas[0].name} have no offset, and are taken to be in {zone}; "
+                "for the dataset, that table was in UTC",
                 "write them with their offset",
             )
-    return replace(draft, settings=replace(draft.settings, tables_in_utc=tuple(in_utc)))
+    others = [other._replace(data=table) for other, table in zip(draft.others, tables[1:], strict=True)]
+    settings = replace(draft.settings, tables_in_utc=tuple(in_utc))
+    return replace(draft, data=tables[0], others=others, settings=settings)
+
+
+def _holds_dates(data: TypedTable, settings: Settings) -> bool:
+    """Return whether all times are midnights in UTC, and not just because an hourly table is cut down to one."""
+    # A dataset without usual values is of a release that converted such times, and its model has learnt them so.
+    if (settings.roles and not settings.usual) or _has_times_of_day(data):
+        return False
+    first, table = data.table.time[:1], data.table
+    has_several_times = passes.some(lambda block: table.time[block] != first, table.narrow_blocks())
+    return has_several_times or not (settings.axis and settings.axis.step.nominal < DAY)
+
+
+def _on_local_midnights(data: TypedTable, zone: str) -> TypedTable:
+    table = data.table
+
+    def of_block(block: slice) -> Arrays:
+        time = zones.instants(table.time[block], zone, skipped="shift_forward")
+        return {"time": time, "offset": zones.offsets(time, zone)}
+
+    columns = passes.gathered(of_block, table.narrow_blocks())
+    return replace(data, table=replace(table, time=columns["time"], offset=columns["offset"]))
 
 
 def match_epochs_as_instants(draft: TypedDraft) -> TypedDraft:

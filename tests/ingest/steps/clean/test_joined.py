@@ -272,3 +272,37 @@ def test_plain_dates_beside_hours_in_utc_get_a_warning(joining, caplog):
     other = {"date": hours(300, tz="UTC").astype(str), "w": np.arange(300) % 11}
     joining({"date": days(12), "v": range(12)}, other, agg="w=sum", features="v,w")
     assert "says that it is in UTC" in caplog.text
+
+
+@pytest.mark.parametrize("zone", ["America/New_York", "Europe/Berlin"])
+@pytest.mark.parametrize("as_epochs", [False, True])
+def test_midnights_in_utc_are_plain_dates_in_any_zone(joining, zone, as_epochs):
+    def in_utc(dates):
+        return dates.as_unit("ms").asi8 if as_epochs else dates.strftime("%Y-%m-%dT%H:%M:%SZ")
+
+    months = pd.date_range("2023-12-01", periods=6, freq="MS")
+    main, other = (
+        {"date": in_utc(days(100)), "v": np.arange(100) % 7},
+        {"date": in_utc(months), "month": months.month % 12},
+    )
+    found = joining(main, other, tz=zone, features="v,month")
+    assert found.rows()["time"].tolist() == days(100).tz_localize(zone).tolist()
+    assert stored(found)[:, 1].tolist() == (days(100).month - 1).tolist()
+
+
+def test_a_week_counts_for_the_month_in_which_it_ends(joining):
+    months, mondays = (
+        pd.date_range("2024-01-01", periods=12, freq="MS"),
+        pd.date_range("2023-12-04", periods=60, freq="7D"),
+    )
+    found = joining(
+        {"date": months, "v": range(12)}, {"date": mondays, "week": range(60)}, agg="max", features="v,week"
+    )
+    last_ended = np.searchsorted(mondays + pd.Timedelta(days=7), months + pd.offsets.MonthBegin(), side="right") - 1
+    assert stored(found)[:, 1].tolist() == last_ended.tolist()
+
+
+def test_a_period_of_five_weeks_is_not_read_before_it_has_ended(joining):
+    starts = pd.Timestamp("2023-11-05") + pd.to_timedelta(np.cumsum([0, *[28, 28, 35] * 5]), "D")
+    found = joining({"date": days(300), "v": np.arange(300) % 7}, {"date": starts, "p": range(16)}, features="v,p")
+    assert stored(found)[:, 1].tolist() == (np.searchsorted(starts, days(300), side="right") - 2).tolist()
