@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 # How many bytes of windows are taken ahead at once. The usual amount fits the CPU's cache.
 CACHED_BYTES = 1 << 19
 # When the rows are stored in parts, each part that is read costs a call, so it pays to take more than the cache holds.
-_FROM_PARTS_BYTES = 1 << 23
+_FROM_PARTS_BYTES = 1 << 22
 
 
 def window_bytes(arrays: dict[str, Spec]) -> int:

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from seqcut.arrays import Array, grouped
+from seqcut.arrays import Array, offsets
 from seqcut.engine.lazy import Parts
 
 _CLOSE_TOGETHER = 4  # Windows count as close if they span fewer than this many rows for each row that they need.
@@ -36,7 +37,7 @@ class WindowView:
 
 
 class _PartedView(WindowView):
-    """A view of stored rows in parts. The few windows that cross from one part to the next are gathered row by row."""
+    """A view of stored rows in parts. The few windows that cross from one part to the next are gathered singly."""
 
     def __init__(self, rows: Parts, first: int, length: int) -> None:
         super().__init__(rows.as_array(), first, length)
@@ -45,22 +46,28 @@ class _PartedView(WindowView):
 
     def __getitem__(self, starts: Array) -> Array:
         starts = starts + self._first
-        edges = self._parts.edges
-        length = self.shape[1]
-        # All parts but the last are equally long. Small numbers are quicker to sort.
-        numbers = (starts // edges[1]).astype(np.min_scalar_type(-len(edges)))
+        edges, length = self._parts.edges, self.shape[1]
         items = np.empty(len(starts), f"V{self._window_dtype.itemsize}")
         windows = np.ndarray(len(starts), self._window_dtype, items)
-        within = starts - edges[numbers]
-        numbers[starts + length > edges[numbers + 1]] = -1  # These windows cross into the next part.
-        for number, places in grouped(numbers):
-            if number < 0:
-                windows[places] = self._parts.take(starts[places, None] + np.arange(length))
-                continue
-            if number not in self._part_items:
-                self._part_items[number] = WindowView(self._parts.read(number, slice(None)), 0, length)._items
-            items[places] = self._part_items[number][within[places]]
+        # All parts but the last are equally long. Small numbers are quicker to sort.
+        numbers = starts // edges[1]
+        within = starts - numbers * edges[1]
+        is_crossing = within > edges[1] - length
+        for place in np.flatnonzero(is_crossing).tolist():
+            windows[place] = self._parts.between(int(starts[place]), int(starts[place]) + length)
+        numbers[is_crossing] = len(edges)
+        order = np.argsort(numbers.astype(np.min_scalar_type(len(edges))), kind="stable")
+        within = within[order]
+        counts = np.bincount(numbers)[: len(edges)]
+        present = np.flatnonzero(counts)
+        for number, (first, stop) in zip(present.tolist(), pairwise(offsets(counts[present]).tolist()), strict=True):
+            items[order[first:stop]] = self._items_of(number)[within[first:stop]]
         return windows
+
+    def _items_of(self, number: int) -> Array:
+        if number not in self._part_items:
+            self._part_items[number] = WindowView(self._parts.read(number, slice(None)), 0, self.shape[1])._items
+        return self._part_items[number]
 
 
 class _ComputedView(WindowView):
