@@ -352,3 +352,35 @@ def test_a_shop_that_has_closed_stops_no_other_where_gaps_are_ignored():
     frame = shops().assign(offer=np.arange(120) % 3)[:-25]
     dataset = seqcut.split(frame, id="shop", known="offer", gaps="ignore", split="1", **RAW)
     assert dataset.apply(frame, at="2024-02-20").arrays("test")["x"][..., 0].tolist() == [SALES[47:50].tolist()]
+
+
+def test_readings_that_are_declared_late_are_no_sign_of_a_file_that_has_stopped():
+    dataset = seqcut.split(shops(), id="shop", zero_fill="sales", delay="sales=2", **RAW)
+    live = shops(np.append(SALES[:-2], [np.nan] * 2))
+    assert served(dataset, live, at="2024-03-01") == served(dataset, shops(), at="2024-03-01")
+
+
+def test_a_joined_table_that_matches_no_row_before_the_moment_is_refused():
+    prices = shops().rename(columns={"sales": "price"})
+    dataset = seqcut.split(shops(), id="shop", join=written(prices, "p.csv"), resample="D", missing="keep", **RAW)
+    written(prices.assign(shop=prices["shop"] + " Mitte"), "p.csv")
+    with pytest.raises(seqcut.SeqcutError, match="no row has a match"):
+        served(dataset, shops(), at="2024-03-01")
+
+
+def test_joined_dates_that_cannot_be_read_are_not_matched_as_words():
+    def in_serials(frame):
+        return frame.assign(date=(frame["date"] - pd.Timestamp("1899-12-30")).dt.days)
+
+    written(OFFERS, "offers.csv")
+    dataset = seqcut.split(written(in_serials(shops())), time="date", time_format="excel", **WITH_OFFERS)
+    written(in_serials(OFFERS), "offers.csv")
+    again = partial(seqcut.split, time="date", time_format="excel", force=True, **WITH_OFFERS)
+    for make in (dataset.apply, again):
+        with pytest.raises(seqcut.SeqcutError, match=r'offers.csv: "date" holds no dates'):
+            make("new.csv")
+
+
+def test_a_series_that_is_too_short_is_not_said_to_be_forecast(caplog):
+    served(seqcut.split(shops(), id="shop", **RAW), shops()[:62])
+    assert "too short" in caplog.text and "from its own end" not in caplog.text

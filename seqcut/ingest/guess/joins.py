@@ -15,7 +15,7 @@ from seqcut.ingest.steps.versions.columns import issue_columns
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import use
 from seqcut.messages.notices import captured, notice
-from seqcut.messages.wording import listing
+from seqcut.messages.wording import listing, quote
 from seqcut.options.phrases import WEEKDAYS
 from seqcut.options.table import Names, TableOptions
 from seqcut.table.rows import LongTable, has_plain_dates, is_dated_by_period_ends, on_step
@@ -67,6 +67,22 @@ def _refuse_if_unlinked(link: Link, schema: Schema, other: Schema) -> None:
         )
 
 
+def _refuse_unread_dates(other: Schema, other_time: TimeColumns, time: TimeColumns, saved: JoinSettings | None) -> None:
+    """Refuse a joined table without dates that can be read, if it has its saved time columns or those of the input.
+
+    Its cells would be matched as plain words, which neither the rows to forecast nor the days within a week have.
+    """
+    if other_time.dated or not time.dated:
+        return
+    names = saved.time if saved and saved.time else time.names
+    columns = [column for column in map(other.find, names) if column]
+    if len(columns) == len(names) and (cells := other.date_cells(columns)):
+        raise SeqcutError(
+            f"{other.name}: {listing(names)} holds no dates that can be read, such as {quote(cells[0])}",
+            "write the dates of a joined table in a usual way, such as 2024-05-01",
+        )
+
+
 def _new_columns(schema: Schema, other: Schema, times: Names) -> list[Column]:
     """Return the named columns of the joined table ``other`` that ``schema`` lacks, apart from the ``times``."""
     return [c for c in other.columns if not c.unnamed and not schema.find(c.name) and c.name not in times]
@@ -97,6 +113,7 @@ def linked(schema: Schema, joined: list[Schema], options: TableOptions, saved: S
             awaits_time = False
         else:
             other_time = _time_of_joined_table(other, shared, options, settings)
+            _refuse_unread_dates(other, other_time, time, settings)
             link, time = _link_of(schema, time, other, other_time, options)
         _refuse_if_unlinked(link, schema, other)
         added = _new_columns(schema, other, link.time + issue_column_names[-1])

@@ -91,7 +91,7 @@ def _with_rows_to_forecast(draft: Draft) -> LongTable:
         )
     left_out = is_new | (lacks_known.any(axis=1) & has_ended)
     if moment_rows is None:
-        unserved.warn_of_stale_series(table, info, axis, first_future - 1, ~left_out)
+        unserved.warn_of_stale_series(table, info, axis, first_future - 1, has_a_window & ~left_out)
     else:
         unserved.warn_of_old_inputs(draft, last_readings, has_a_window & ~left_out)
     _refuse_missing_known_values(

@@ -11,6 +11,7 @@ import numpy as np
 
 from seqcut.arrays import Array, Arrays
 from seqcut.engine import passes
+from seqcut.ingest.steps.clean.moment import rows_at
 from seqcut.ingest.steps.clean.repeats import aggregates
 from seqcut.ingest.steps.draft import Draft, Find, Joined, Match, TableInfo
 from seqcut.messages.errors import SeqcutError, UsageError
@@ -39,8 +40,9 @@ def look_up_joined_values(draft: Draft) -> Draft:
     if draft.joins and (combined_by or has_new_rows):
         find = draft.joins.finder(table, draft.axis, combined_by)
         table, recounted = _with_joined_values(draft, find)
+    past_rows = int((rows_at(table, draft.at[0]) - table.series_edges()[:-1]).sum()) if draft.at else len(table)
     for other, count in zip(info.joined, recounted, strict=True):
-        unmatched, among = other.unmatched if count is None else (count, len(table))
+        unmatched, among = other.unmatched if count is None else (count, max(past_rows, 1))
         # A few new rows may well have no promotion, which is 0 without a row, nor yet a figure for their own month.
         # Nor need they have a label yet.
         optional = {*info.roles.zeroed, *info.roles.lagged, *info.roles.labels}

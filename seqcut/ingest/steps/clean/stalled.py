@@ -16,7 +16,8 @@ def refuse_zeros_after_the_end(draft: Draft) -> Draft:
     """Refuse a moment that lies about twice as far past the last reading as any two successive readings lie apart."""
     if not (draft.at and draft.info.roles.zeroed and draft.settings.axis):
         return draft
-    table, places = draft.rows, draft.info.roles.places(draft.info.readings)
+    table, roles = draft.rows, draft.info.roles
+    places = roles.places([name for name in draft.info.readings if name not in dict(roles.delayed)])
 
     def times_with_a_reading(block: slice) -> Array:
         return np.unique(table.time[block][~np.isnan(table.values[block][:, places]).all(axis=1)])

@@ -80,7 +80,7 @@ def with_new_members_in_step(table: LongTable, groups: Array, first_future: Arra
 
 def warn_of_stale_series(table: LongTable, info: TableInfo, axis: Axis, last: Array, is_served: Array) -> None:
     """Warn of the served series that end earlier than others. ``last`` holds each series' last row of data."""
-    if axis.clock.kind == "none":
+    if axis.clock.kind == "none" or not is_served.any():
         return
     served = np.flatnonzero(is_served)
     by_end = served[np.argsort(table.time[last[served]], kind="stable")]
