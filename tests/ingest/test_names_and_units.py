@@ -171,3 +171,10 @@ def test_a_pivoted_cell_with_two_values_is_named_by_one_of_its_own_lines():
     pd.concat([long, long.iloc[[60]].assign(value=1.5)]).to_csv("long.csv", index=False)
     with pytest.raises(seqcut.SeqcutError, match=r'line (62|82): "b" has several values'):
         seqcut.split("long.csv", steps=2, pivot="item=value")
+
+
+@pytest.mark.parametrize("sep", [";", "\t", "|"])
+def test_decimal_commas_at_both_ends_of_a_line_of_words_are_no_separators(sep):
+    frame = hourly(60).assign(shop="north", sky="sun", part="train")[["a", "part", "shop", "time", "sky", "b"]]
+    frame.to_csv("german.csv", index=False, sep=sep, decimal=",")
+    assert seqcut.split("german.csv", steps=2).rows()["b"].tolist() == frame["b"].tolist()

@@ -55,6 +55,9 @@ def shows_its_moment(case, moment, options):
     """Return whether the file as it stood ends with a reading. Otherwise it cannot be told from an older file."""
     if options["as_of"] and options["delay"]:  # Its times of issue say that the late cells were there at once.
         return False
+    coming = moment.times[moment.place :][: options["lead"] + options["predict"]]
+    if options["gaps"] == "ignore" and not options["resample"] and not set(coming) <= set(case.outline.times):
+        return False  # An empty row between two steps is a note, and cannot announce a reading that will be late.
     latest_delay = max((int(text.partition("=")[2]) for text in options["delay"]), default=0)
     if not case.outline.binned:  # In a bin, a flag whose last cell is empty looks like a column that stops early.
         case = case.with_rows({n: c for n, c in row.items() if n != "promo"} for row in case.table.rows)

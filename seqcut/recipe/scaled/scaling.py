@@ -110,13 +110,14 @@ def _refuse_broken_history(table: Table, filled: Filled, last_runs: Runs, future
         fill = _way_to_fill(table, np.flatnonzero(broken), first_rows)
         if lacks_a_cell:
             name = table.roles.values[np.flatnonzero(np.isnan(filled.values[row]))[-1]]
+            mending = _why_it_cannot_be_filled(table, name, row)
+            other_way = use("forecast from an earlier moment with", "at")
+            if mending and table.settings.due_readings:
+                other_way = use("give", "resample").when("the readings now come at other times")
             raise SeqcutError(
                 f"{table.where(row)}: the window{of_series} needs {quote(name)} at {time}, which is missing",
-                _why_it_cannot_be_filled(table, name, row) or fill,
-                use("give", "resample").when("the readings now come at other times")
-                if table.settings.due_readings
-                else "",
-                use("forecast from an earlier moment with", "at"),
+                mending or fill,
+                other_way,
                 leave_it_out,
             )
         message = f"the window{of_series} would cross a gap after {time}"

@@ -1,6 +1,7 @@
 """Finding the character that separates the cells of a CSV."""
 
 import itertools
+import re
 from collections import Counter
 from collections.abc import Collection
 
@@ -29,6 +30,9 @@ def _best_separator(lines: list[str]) -> str:
     if len(present) == 1 and 2 * sum(present[0] in line for line in lines) >= JUDGED_ROWS:
         return present[0]
     scores = {sep: _score(sample, sep) for sep in present}
+    may_all_be_decimal_commas = not re.search(r"(?<!\d),|,(?!\d)", sample)
+    if may_all_be_decimal_commas and any(score for sep, score in scores.items() if sep != ","):
+        scores[","] = 0
     if not any(scores.values()):
         scores[" "] = _score(sample, " ")
     if any(scores.values()):
