@@ -110,14 +110,9 @@ def _refuse_broken_history(table: Table, filled: Filled, last_runs: Runs, future
         fill = _way_to_fill(table, np.flatnonzero(broken), first_rows)
         if lacks_a_cell:
             name = table.roles.values[np.flatnonzero(np.isnan(filled.values[row]))[-1]]
-            mending = _why_it_cannot_be_filled(table, name, row)
-            other_way = use("forecast from an earlier moment with", "at")
-            if mending and table.settings.due_readings:
-                other_way = use("give", "resample").when("the readings now come at other times")
             raise SeqcutError(
                 f"{table.where(row)}: the window{of_series} needs {quote(name)} at {time}, which is missing",
-                mending or fill,
-                other_way,
+                *_ways_past_a_missing_cell(table, name, row, fill),
                 leave_it_out,
             )
         message = f"the window{of_series} would cross a gap after {time}"
@@ -140,6 +135,14 @@ def _have_ended(table: Table, series: Array, last_runs: Runs, future: Extension)
     rows_back = 1 if future.rows else future.history
     now = rows.time[np.maximum(first_future_rows - rows_back, table.edges[:-1])[last_runs.series]].max()
     return have_no_reading | (rows.time[stops[series] - 1] <= now - (not future.rows))
+
+
+def _ways_past_a_missing_cell(table: Table, name: str, row: int, fill: Advice) -> tuple[Advice, Advice]:
+    """Return the two likeliest ways on from a missing cell of new data. ``fill`` has the flags that would fill it."""
+    mending = _why_it_cannot_be_filled(table, name, row)
+    if mending and table.settings.due_readings:
+        return mending, use("give", "resample").when("the readings now come at other times")
+    return mending or fill, use("forecast from an earlier moment with", "at")
 
 
 def _why_it_cannot_be_filled(table: Table, name: str, row: int) -> str:
