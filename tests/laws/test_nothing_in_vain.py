@@ -65,6 +65,9 @@ def every_spelling_is_honoured(case, further, draw):
         lambda: call(out="called", jobs=1, **options), lambda: by_command(command, *arguments, *flags, "--out=typed")
     )
     assert typed.manifest == called.manifest  # It holds the hash of every file.
+    if command == "apply":  # It adds these to the dataset's own.
+        for name in options.keys() & {"na", "not_na", "suffix", "rename"}:
+            options[name] = [*parent.manifest["options"][name], *normalise(options)[name]]
     assert_recorded(options, called)
 
 
