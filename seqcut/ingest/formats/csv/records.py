@@ -418,9 +418,8 @@ def _without_non_data_rows(records: Records, dialect: Dialect, value_columns: Co
     if dialect.sep != ONE_COLUMN:
         reasons["blank_rows"] = all_true(pc.invert(pc.binary_length(c).cast(pa.bool_())) for c in columns)
     if dialect.header and not all(map(is_value, dialect.header)):
-        names = zip(
-            columns, dialect.header, strict=False
-        )  # Files that were put end to end keep their byte-order marks.
+        # Files that were put end to end keep their byte-order marks.
+        names = zip(columns, dialect.header, strict=False)
         reasons["repeated_headers"] = all_true(
             pc.is_in(column, strings([name, f"\ufeff{name}"])) for column, name in names
         )
