@@ -121,6 +121,12 @@ class Settings:
     opening_hours: OpeningHours | None = None
     joins: tuple[JoinSettings, ...] = ()
     has_plain_dates: bool = False  # whether the days over which a finer joined table is combined had no time of day
+    weekday: str = ""  # such as Sunday, on which weeks were dated that were matched with a joined table
+
+    @property
+    def is_recipe_of_an_early_release(self) -> bool:
+        """Whether these come from release 0.4.0 or before, whose way to match dates the recipe's model has learnt."""
+        return self.roles is not None and not self.usual
 
     @property
     def is_utc(self) -> bool:
@@ -194,4 +200,5 @@ _DEPENDING_ON = {
     "opening_hours": ("freq", "resample", "snap", "time", "tz", "gaps"),
     "joins": ("time", "id"),
     "has_plain_dates": ("time", "tz", "freq", "resample"),
+    "weekday": ("time", "tz", "freq", "resample"),
 }

@@ -50,6 +50,11 @@ def days(wall: Array) -> Array:
     return (wall // DAY).view("datetime64[D]")
 
 
+def weekdays(wall: Array) -> Array:
+    """Return the weekday of each time. Monday is 0."""
+    return (wall - MONDAY) // DAY % 7
+
+
 def months(wall: Array) -> Array:
     """Return the month of each time, counted from January 1970."""
     return days(wall).astype("datetime64[M]").view(np.int64)
@@ -109,6 +114,11 @@ class Step:
     closed: int = 0
     # The business days that are no holidays although a series lacks them, numbered as by ``positions``.
     open_days: tuple[int, ...] = field(default=(), compare=False, repr=False)
+
+    @property
+    def counts_weeks(self) -> bool:
+        """Whether the step is a week, or several."""
+        return self.unit == "wall" and self.size % WEEK == 0
 
     @property
     def _weekmask(self) -> str:

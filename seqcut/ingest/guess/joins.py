@@ -22,7 +22,7 @@ from seqcut.table.rows import LongTable, has_plain_dates, is_dated_by_period_end
 from seqcut.table.settings import JoinSettings
 from seqcut.time.axis import Clock
 from seqcut.time.period_ends import period_starts
-from seqcut.time.step import DAY, MONDAY, WEEK, Step, month_start, months
+from seqcut.time.step import DAY, WEEK, Step, month_start, months, weekdays
 
 _FEWEST_STEPS_BEYOND_CHANCE = 4  # Fewer rows than this may well lie equally far apart by chance.
 
@@ -35,6 +35,7 @@ class Link(NamedTuple):
     on: Names = ()  # the key columns
     time: Names = ()  # the joined table's time columns, if rows are matched by time too
     gives_time: bool = False  # whether the input takes its time from this table, as from a calendar
+    by_wall_clock: bool = False  # whether the times are matched without their offsets, although both tables have some
 
 
 @dataclass(frozen=True)
@@ -262,13 +263,13 @@ def join_settings(columns: Names, time: Names, clock: Clock, table: LongTable | 
 
 def _weekday(table: LongTable, step: Step | None) -> int | None:
     """Return the weekday on which the periods of a weekly table all begin, or None for any other table."""
-    if not step or step.unit != "wall" or step.size % WEEK:
+    if not (step and step.counts_weeks):
         return None
     wall = table.wall(slice(None))
     if is_dated_by_period_ends(table, step):
         wall = period_starts(wall, step)
-    weekdays = np.unique((wall - MONDAY) // DAY % 7)
-    return int(weekdays[0]) if len(weekdays) == 1 else None
+    found = np.unique(weekdays(wall))
+    return int(found[0]) if len(found) == 1 else None
 
 
 def refuse_another_joined_step(name: str, saved: JoinSettings, table: LongTable | None) -> None:

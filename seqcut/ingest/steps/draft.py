@@ -52,10 +52,18 @@ Find = Callable[[Array, tuple[Array, Array | None]], list[Match | None]]
 FindPivoted = Callable[[int, str, float], int]
 
 
+@dataclass(frozen=True)
+class Combining:
+    """How the several rows that a finer joined table has for one row of the input are combined."""
+
+    by_column: Mapping[str, str] = field(default_factory=dict)  # the aggregate of each of their columns
+    is_dated_by_end: bool = False  # whether an input row's step ends with its date, and does not begin with it
+
+
 class Finders(Protocol):
     """Makes the functions that look rows up in the joined tables. ``Rejoiner`` implements it."""
 
-    def finder(self, table: LongTable, axis: Axis, combined_by: Mapping[str, str], beyond: bool = False) -> Find: ...
+    def finder(self, table: LongTable, axis: Axis, combining: Combining, beyond: bool = False) -> Find: ...
 
     def among(self, numbers: Array, count: int) -> Self: ...
 
@@ -146,7 +154,7 @@ class Draft:
     last_read: Array | None = None  # (series,): the last bin that had readings, even if too few for its sum
     last_stamps: Times | None = None  # (series,): those of the last rows, before they were gathered into bins
     gaps: Gaps = field(default_factory=Gaps)
-    combined_by: dict[str, str] = field(default_factory=dict)  # the aggregate of each column of a finer joined table
+    combining: Combining = field(default_factory=Combining)
 
     @property
     def is_applied(self) -> bool:

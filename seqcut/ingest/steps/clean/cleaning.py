@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from seqcut.engine import passes
-from seqcut.ingest.guess import axis, holidays, idle, labels, opening_hours, usual
+from seqcut.ingest.guess import axis, dating, holidays, idle, labels, opening_hours, usual
 from seqcut.ingest.steps.clean import (
     cells,
     clash,
@@ -67,6 +67,7 @@ _ON_THE_AXIS: tuple[CleaningStep, ...] = (
     gaps.refuse_gaps_before_the_moment,
     moment.cut_off_at_the_moment,
     gaps.apply_gap_policy,
+    Guess("weekday", dating.weekday_of_weeks, reuse=dating.weekday_of_weeks),
     joined.look_up_joined_values,
     joined.lag_coarser_features,
     cells.leave_out_unknown_labels,

@@ -68,7 +68,7 @@ def _with_rows_to_forecast(draft: Draft) -> LongTable:
     is_listed = table.time[rows.reshape(-1)].reshape(rows.shape) <= draft.last_listed[:, None]
     table = _with_unpublished_carried(table, roles, first_future)
     if draft.joins:
-        find = draft.joins.finder(table, axis, draft.combined_by, beyond=True)
+        find = draft.joins.finder(table, axis, draft.combining, beyond=True)
         table = _with_joined_known_values(table, info, find, rows.reshape(-1), bool(options.resample))
     if roles.known:
         table = _with_known_filled(table, info, options, rows, is_listed)

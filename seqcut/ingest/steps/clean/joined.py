@@ -11,16 +11,17 @@ import numpy as np
 
 from seqcut.arrays import Array, Arrays
 from seqcut.engine import passes
+from seqcut.ingest.guess import dating
 from seqcut.ingest.steps.clean.moment import rows_at
 from seqcut.ingest.steps.clean.repeats import aggregates
-from seqcut.ingest.steps.draft import Draft, Find, Joined, Match, TableInfo
+from seqcut.ingest.steps.draft import Combining, Draft, Find, Joined, Match, TableInfo
 from seqcut.messages.errors import SeqcutError, UsageError
-from seqcut.messages.hints import add, drop, use
+from seqcut.messages.hints import drop, use
 from seqcut.messages.notices import notice, warn
 from seqcut.messages.wording import counted, listing, quote
 from seqcut.options import phrases
 from seqcut.options.table import Names, TableOptions
-from seqcut.table.rows import LongTable, has_plain_dates
+from seqcut.table.rows import LongTable
 from seqcut.time import zones
 from seqcut.time.axis import Axis
 from seqcut.time.step import DAY
@@ -32,13 +33,11 @@ def look_up_joined_values(draft: Draft) -> Draft:
     If no row was moved or added and no table is aggregated, the values of the first join stay.
     """
     table, info, options, counts = draft.rows, draft.info, draft.options, draft.counts
-    combined_by = _aggregates_of_finer_tables(draft)
-    if set(combined_by.values()) - {"first"}:
-        draft = _with_stamps_checked(draft, next(iter(combined_by)))
+    draft = _with_finer_tables_noted(draft)
     recounted: list[int | None] = [None] * len(info.joined)
     has_new_rows = options.resample or options.snap or counts["inserted_rows"] or counts["absent_rows"]
-    if draft.joins and (combined_by or has_new_rows):
-        find = draft.joins.finder(table, draft.axis, combined_by)
+    if draft.joins and (draft.combining.by_column or has_new_rows):
+        find = draft.joins.finder(table, draft.axis, draft.combining)
         table, recounted = _with_joined_values(draft, find)
     past_rows = int((rows_at(table, draft.at[0]) - table.series_edges()[:-1]).sum()) if draft.at else len(table)
     for other, count in zip(info.joined, recounted, strict=True):
@@ -48,7 +47,7 @@ def look_up_joined_values(draft: Draft) -> Draft:
         optional = {*info.roles.zeroed, *info.roles.lagged, *info.roles.labels}
         may_match_none = draft.is_applied and bool(other.columns) and set(other.columns) <= optional
         _report_unmatched(other, unmatched, None if may_match_none else among, counts)
-    return replace(draft, rows=table, combined_by=combined_by)
+    return replace(draft, rows=table)
 
 
 def lag_coarser_features(draft: Draft) -> Draft:
@@ -59,8 +58,18 @@ def lag_coarser_features(draft: Draft) -> Draft:
         info = replace(info, roles=replace(info.roles, lagged=_coarser_features(info, draft.axis)))
     if not (draft.joins and info.roles.lagged):
         return draft
-    find = draft.joins.finder(draft.rows, draft.axis, draft.combined_by)
+    find = draft.joins.finder(draft.rows, draft.axis, draft.combining)
     return replace(draft, rows=_with_completed_periods(draft.rows, info, draft.axis, find), info=info)
+
+
+def _with_finer_tables_noted(draft: Draft) -> Draft:
+    """Return the draft with the way in which the rows of its finer joined tables are combined."""
+    if not (by_column := _aggregates_of_finer_tables(draft)):
+        return draft
+    name = next(other.name for other in draft.info.joined if not by_column.keys().isdisjoint(other.columns))
+    if set(by_column.values()) - {"first"}:
+        draft = dating.with_stamps_checked(draft, name)
+    return replace(draft, combining=Combining(by_column, dating.are_dated_by_their_ends(draft, name)))
 
 
 def _aggregates_of_finer_tables(draft: Draft) -> dict[str, str]:
@@ -85,34 +94,6 @@ def _aggregates_of_finer_tables(draft: Draft) -> dict[str, str]:
         )
     by_column = dict(zip(info.roles.values, aggregates(draft, options.agg), strict=True))
     return {name: by_column[name] for name in columns}
-
-
-def _with_stamps_checked(draft: Draft, column: str) -> Draft:
-    """Note whether the rows have plain dates, and refuse stamps that leave open over which hours to combine ``column``.
-
-    A stamp such as 18:00 is more often a closing time than the start of a step, and the rows after it would be the next
-    day's. Where the dataset had plain dates, any time of day would shift the hours.
-    """
-    table, step = draft.rows, draft.axis.step
-    if draft.clock.kind != "dates" or step.nominal < DAY:
-        return draft
-    if has_plain_dates(table, step):
-        return draft.with_settings(has_plain_dates=True)
-    earliest = 1 if draft.settings.has_plain_dates else DAY // 2
-
-    def are_late(block: slice) -> Array:
-        return table.wall(block) % DAY >= earliest
-
-    if 2 * passes.count(are_late, table.narrow_blocks()) <= len(table):
-        return draft
-    row = passes.first_marked(are_late, table.narrow_blocks()) or 0
-    other = next(other for other in draft.info.joined if column in other.columns)
-    raise SeqcutError(
-        f"{draft.info.origins.where(table.origin[row])}: the row is stamped {table.shown(row, step)}, so it is unclear "
-        f"whether the rows of {other.name} before or after that time belong to it",
-        use("name their zone, as in", tz="Europe/Berlin").when("they are midnights") if draft.settings.is_utc else "",
-        "write the dates without a time of day" if step.days else add(resample=str(step)).then("to go by the calendar"),
-    )
 
 
 def _is_finer(other: Joined, axis: Axis, options: TableOptions) -> bool:

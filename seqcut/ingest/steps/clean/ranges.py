@@ -31,7 +31,9 @@ def check_ranges(draft: Draft) -> Draft:
 def check_combined_rows(draft: Draft) -> Draft:
     """Do as ``check_ranges`` does for the rows of finer joined tables, in whose mean a sentinel would hide."""
     for other in draft.info.joined:
-        if set(other.columns).isdisjoint(draft.combined_by) or not len(rows := _rows_that_are_used(other, draft)):
+        if set(other.columns).isdisjoint(draft.combining.by_column) or not len(
+            rows := _rows_that_are_used(other, draft)
+        ):
             continue
         with passes.in_this_thread():
             ranges, wild = _ranges_and_wild_values(rows, other.columns, draft, draft.trained_ranges)

@@ -77,14 +77,21 @@ class Lookup:
     """
 
     def __init__(
-        self, keys: KeyCombinations, timed: bool, clock: Clock, step: Step | None = None, is_dated_by_end: bool = False
+        self,
+        keys: KeyCombinations,
+        timed: bool,
+        clock: Clock,
+        step: Step | None = None,
+        is_dated_by_end: bool = False,
+        by_wall_clock: bool = False,
     ) -> None:
         self._keys = keys
         self._table = keys.table
         self._timed = timed
         self._clock = clock
         self._step = step
-        self._is_dated_by_end = is_dated_by_end  # whether a row's step ends with its date, and does not begin with it
+        self.is_dated_by_end = is_dated_by_end  # whether a row's step ends with its date, and does not begin with it
+        self._by_wall_clock = by_wall_clock or is_dated_by_end
         self._indexes: dict[tuple[bool, bool], _SearchIndex] = {}
 
     def __call__(self, codes: Mapping[str, Array], times: Times, exact: bool = False) -> tuple[Array, Array]:
@@ -147,12 +154,13 @@ class Lookup:
         rows[self._keys.numbers] = np.arange(len(self._keys.numbers))
         return rows, np.append(np.bincount(self._keys.numbers)[self._keys.numbers] > 1, False)
 
-    def _on_one_clock(self, times: Times, exact: bool) -> tuple[Array, _SearchIndex]:
-        """Return ``times`` and the table's search index, both on the same clock.
+    def compares_instants(self, times: Times) -> bool:
+        """Return whether ``times`` are compared with the table's as instants, and not as the wall clock shows them."""
+        return times[1] is not None and self._table.offset is not None and not self._by_wall_clock
 
-        That is the wall clock if only one of the two has a zone. Otherwise instants are compared.
-        """
-        on_wall = self._is_dated_by_end or (times[1] is None) != (self._table.offset is None)
+    def _on_one_clock(self, times: Times, exact: bool) -> tuple[Array, _SearchIndex]:
+        """Return ``times`` and the table's search index, both on the same clock."""
+        on_wall = not self.compares_instants(times)
         if (on_wall, exact) not in self._indexes:
             self._indexes[on_wall, exact] = self._build_index(on_wall, None if exact else self._step)
         time = wall_clock(*times) if on_wall else times[0]
@@ -163,7 +171,7 @@ class Lookup:
         time, offset = self._table.times(self._keys.in_order)
         if on_wall:
             time, offset = wall_clock(time, offset), None
-        if step and self._is_dated_by_end:
+        if step and self.is_dated_by_end:
             time = period_starts(time, step)
         distinct = np.unique(time)
         numbers = self._keys.numbers[self._keys.in_order]

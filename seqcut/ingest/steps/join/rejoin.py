@@ -13,12 +13,12 @@ from seqcut.engine import passes
 from seqcut.ingest.parsing.schema import TypedTable
 from seqcut.ingest.steps.clean.repeats import combined
 from seqcut.ingest.steps.clock_changes import later_as_the_rows_show
-from seqcut.ingest.steps.draft import Find, Joined, Match
+from seqcut.ingest.steps.draft import Combining, Find, Joined, Match
 from seqcut.ingest.steps.join.rows import Join
 from seqcut.ingest.steps.versions.history import History
 from seqcut.options.table import Names
 from seqcut.table.roles import Roles
-from seqcut.table.rows import LongTable, is_dated_by_period_ends
+from seqcut.table.rows import LongTable
 from seqcut.time import zones
 from seqcut.time.axis import Axis
 from seqcut.time.period_ends import period_starts
@@ -76,27 +76,26 @@ class Rejoiner:
         renumbered._constant_keys = keys
         return renumbered
 
-    def finder(self, table: LongTable, axis: Axis, combined_by: Mapping[str, str], beyond: bool = False) -> Find:
+    def finder(self, table: LongTable, axis: Axis, combining: Combining, beyond: bool = False) -> Find:
         """Return a function that looks rows up in each joined table, given their series and times.
 
-        ``table`` holds the cleaned rows, which show when the clocks change. ``combined_by`` gives the aggregate of each
-        column that is combined over all joined rows within one step. Set ``beyond`` to look up times past the end of
-        the data. A key that has been constant so far may change there, so only ids and static columns are then used.
+        ``table`` holds the cleaned rows, which show when the clocks change. Set ``beyond`` to look up times past the
+        end of the data. A key that has been constant so far may change there, so only ids and static columns are then
+        used.
         """
         always_constant = self._roles.ids + self._roles.static
         keys = {name: codes for name, codes in self._constant_keys.items() if name in always_constant or not beyond}
-        joins, zeroed = self._joins, self._roles.zeroed
+        joins, zeroed, combined_by = self._joins, self._roles.zeroed, combining.by_column
         is_binned = axis.origin is not None
         if (axis.step.unit, axis.step.size) == ("business", 1) and not (
             is_binned or joins[0].holds_until_the_next_step
         ):
             axis = replace(axis, step=Step("wall", DAY))  # The hours of a weekend belong to no row.
         later = later_as_the_rows_show(table, axis) if combined_by and axis.step.on_wall else None
-        is_dated_by_end = bool(combined_by) and is_dated_by_period_ends(table, axis.step)
 
         def find(series: Array, times: Times) -> list[Match | None]:
             spans = None
-            if combined_by and is_dated_by_end:
+            if combining.is_dated_by_end:
                 spans = _periods_that_end_with(times, axis)
             elif combined_by:
                 one_step = np.ones(len(series), np.int64)
@@ -215,7 +214,7 @@ def _begins_or_ends_within(join: Join, rows: Array, counts: Array, times: Times,
         return is_partial
     (with_rows,), edges = counts.nonzero(), offsets(counts)
     first, last = rows[edges[with_rows]], rows[edges[with_rows + 1] - 1]
-    if times[1] is None or table.offset is None:
+    if not join.lookup.compares_instants(times):
         start, stop, earliest, latest = wall_clock(*times), wall_clock(*stops), table.wall(first), table.wall(last)
     else:
         start, stop, earliest, latest = times[0], stops[0], table.time[first], table.time[last]

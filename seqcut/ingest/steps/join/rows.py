@@ -61,7 +61,7 @@ class Join:
         """
         self.other, self.link, self.clock = other, link, clock
         self.name = other.origins.schemas[0].name
-        saved, is_applied = saved_join_settings(other.origins.schemas[0], settings.joins), settings.roles is not None
+        saved = saved_join_settings(other.origins.schemas[0], settings.joins)
         combinations = self.combinations = KeyCombinations(other, link.on)
         wanted = other.wanted
         columns = tuple(dict.fromkeys(wanted.time + wanted.keys + wanted.values))
@@ -75,11 +75,10 @@ class Join:
         self.settings = structs.replace(
             settings_of_rows, columns=columns, time=wanted.time, keys=link.on, sep=other.writing.sep
         )
-        # A dataset without saved settings is of a release in which each row held from its time until the next step.
-        self.holds_until_the_next_step = is_applied and not saved
+        # In the early releases, each row held from its time until the next step.
+        self.holds_until_the_next_step = settings.is_recipe_of_an_early_release
         by_end = not self.holds_until_the_next_step and is_dated_by_period_ends(other.table, self.settings.step)
-        self._is_dated_by_end = by_end
-        self.lookup = Lookup(combinations, bool(link.time), clock, self.settings.step, by_end)
+        self.lookup = Lookup(combinations, bool(link.time), clock, self.settings.step, by_end, link.by_wall_clock)
         self._calendar_lookups: dict[Names, Lookup] = {}
         self.unmatched = 0, 0  # see Joined.unmatched
         for name in link.on:
@@ -108,7 +107,7 @@ class Join:
         """Whether each row stands for the week, or the weeks, that begin with its date."""
         step = self.settings.step
         is_weekly = step is not None and step.unit == "wall" and step.size >= WEEK
-        return is_weekly and not (self._is_dated_by_end or self.holds_until_the_next_step)
+        return is_weekly and not (self.lookup.is_dated_by_end or self.holds_until_the_next_step)
 
     def _dated_series(self, combinations: KeyCombinations) -> LongTable | None:
         """Return the rows as sorted series, if they have dates. The rows of a calendar count as one series."""

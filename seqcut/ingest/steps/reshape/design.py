@@ -9,7 +9,11 @@ from seqcut.ingest.guess.time_columns import has_time_name, time_columns
 from seqcut.ingest.parsing.numbers import CellKinds
 from seqcut.ingest.parsing.schema import Schema, Schemas, Selection, WantedColumns
 from seqcut.ingest.steps.reshape import columns, pivot, unlabelled
-from seqcut.ingest.steps.reshape.saved_names import refuse_lost_columns, refuse_lost_keys
+from seqcut.ingest.steps.reshape.saved_names import (
+    refuse_a_time_without_its_dates,
+    refuse_lost_columns,
+    refuse_lost_keys,
+)
 from seqcut.ingest.steps.versions.columns import check_issue_columns
 from seqcut.messages.errors import FixableError, SeqcutError, UsageError
 from seqcut.messages.hints import ONE_SERIES, SERIES_BY_FILE, add, drop, use
@@ -64,6 +68,7 @@ def design(schemas: Schemas, options: TableOptions, settings: Settings) -> Desig
         refuse_lost_keys(settings, data[0], joined, options)
         if saved:
             refuse_lost_columns(settings, data[0], joined, options)
+            refuse_a_time_without_its_dates(settings, data[0], options)
         else:
             _check_renamed(schemas, options)
             options = _for_the_first_file(data, options)

@@ -1,11 +1,14 @@
 """Comparing the names in new rows with those of an existing dataset: of its columns, and of its series."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from seqcut.engine.spellings import garbled
+from seqcut.ingest.guess.time_columns import is_dated, time_columns
 from seqcut.ingest.parsing.schema import Schema
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import Advice, add, use
+from seqcut.messages.notices import captured
 from seqcut.messages.wording import flag_name, listing, quote, suggestion
 from seqcut.options.table import TableOptions
 from seqcut.table.settings import Settings
@@ -18,7 +21,9 @@ def refuse_lost_keys(settings: Settings, data: Schema, joined: Sequence[Schema],
             continue
         for name in (*(join.keys or ()), *join.time):
             if not other.find(name):
-                raise _lost_column_error(name, other, options)
+                is_one_of_several = name in join.time and len(join.time) > 1
+                as_before = f"write its time in {listing(join.time)}, as before" if is_one_of_several else ""
+                raise _lost_column_error(name, other, options, as_before)
         for name in join.keys or ():
             if not any(each.find(name) for each in (data, *joined) if each is not other):
                 raise _lost_column_error(name, data, options)
@@ -43,6 +48,20 @@ def refuse_lost_columns(settings: Settings, data: Schema, joined: Sequence[Schem
             add(wide="columns", rename=f"series={name}").when("each series now has a column") if may_be_wide else ""
         )
         raise _lost_column_error(name, data, options, in_two_columns, is_wide)
+
+
+def refuse_a_time_without_its_dates(settings: Settings, data: Schema, options: TableOptions) -> None:
+    """Refuse new data in which the dataset's time column holds only the time of day, beside a new column of dates."""
+    assert settings.roles and settings.axis
+    saved = settings.roles.time
+    if "time" in options.given or settings.axis.clock.kind != "dates" or len(saved) != 1 or not data.find(saved[0]):
+        return
+    if is_dated(data, saved, options):
+        return
+    with captured():
+        names = time_columns(data, replace(options, time=()), ()).names
+    if len(names) > 1:
+        raise SeqcutError(f"{data.name}: column {quote(saved[0])} no longer holds the dates", add(time=names))
 
 
 def _lost_column_error(name: str, schema: Schema, options: TableOptions, *further_advice: Advice) -> SeqcutError:

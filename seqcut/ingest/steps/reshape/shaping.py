@@ -11,10 +11,10 @@ from seqcut.ingest.guess.pivot_units import units_of_words
 from seqcut.ingest.parsing.schema import RawTables
 from seqcut.ingest.steps.clean.markers import without_marked_cells
 from seqcut.ingest.steps.draft import Draft, TableInfo
-from seqcut.ingest.steps.reshape import labels, notices, pivot, saved_numbers, where
+from seqcut.ingest.steps.reshape import labels, notices, pivot, saved_numbers, utc_tables, where
 from seqcut.ingest.steps.reshape.clock import with_instants
 from seqcut.ingest.steps.reshape.design import Design
-from seqcut.ingest.steps.reshape.saved_clock import compare_tables_in_utc, match_epochs_as_instants, set_and_check_clock
+from seqcut.ingest.steps.reshape.saved_clock import set_and_check_clock
 from seqcut.ingest.steps.reshape.saved_names import refuse_garbled_ids
 from seqcut.ingest.steps.reshape.series import number_series, numbered_as, with_row_numbers
 from seqcut.ingest.steps.reshape.typed_draft import JoinedInput, TypedDraft
@@ -44,12 +44,14 @@ def shape(raw: RawTables[Design], options: TableOptions, settings: Settings) -> 
         _refuse_unnamed_series,
         _read_times,
         _read_times_of_joined_tables,
-        compare_tables_in_utc,
-        match_epochs_as_instants,
+        utc_tables.compare_tables_in_utc,
+        utc_tables.match_epochs_as_instants,
+        utc_tables.match_dates_by_the_wall_clock,
         _read_times_of_issue,
         _join,
         _refuse_parting_subjects,
         set_and_check_clock,
+        utc_tables.warn_of_joined_tables_in_utc,
         _number_wide_rows,
         _choose_rows,
     ):

@@ -76,7 +76,7 @@ def versions_of_cells(draft: Draft) -> dict[str, Versions]:
         }
     for number, other in enumerate(info.joined):
         if other.history and draft.joins:
-            find = draft.joins.finder(table, draft.axis, draft.combined_by)
+            find = draft.joins.finder(table, draft.axis, draft.combining)
             cells = passes.computed(partial(_matched_rows, find, number, other, table), table.blocks())
             sources |= {
                 name: _VersionSource(versions, cells)

@@ -1,0 +1,91 @@
+"""Deciding which period the date of an input row stands for, where that decides what is joined to the row."""
+
+import numpy as np
+
+from seqcut.arrays import Array
+from seqcut.engine import passes
+from seqcut.ingest.steps.draft import Draft
+from seqcut.messages.errors import SeqcutError
+from seqcut.messages.hints import add, use
+from seqcut.messages.notices import warn
+from seqcut.options.phrases import WEEKDAYS
+from seqcut.table.rows import LongTable, has_plain_dates, is_dated_by_period_ends
+from seqcut.time.step import DAY, month_start, months, weekdays
+
+_FIRST_DAYS_OF_A_MONTH = 7  # Its first business day is among them.
+
+
+def weekday_of_weeks(draft: Draft) -> str:
+    """Return the weekday on which most rows are dated, if they are weeks that are matched with a table by time."""
+    is_matched = any(other.timed for other in draft.info.joined)
+    if not (is_matched and draft.axis.step.counts_weeks) or draft.options.resample:
+        return ""
+    counts = _rows_by_weekday(draft.rows)
+    found, saved = WEEKDAYS[counts.argmax()], draft.settings.weekday
+    if saved and not counts[WEEKDAYS.index(saved)]:
+        raise SeqcutError(
+            f"the weeks of {draft.info.origins.schemas[0].name} are dated on a {found}, and the dataset's were dated "
+            f"on a {saved}, so they would get other joined rows",
+            f"date each week by its {saved}, as before",
+            "run seqcut split again, without --like, if the weeks have changed for good",
+        )
+    return saved or found
+
+
+def _rows_by_weekday(table: LongTable) -> Array:
+    return passes.total(lambda block: np.bincount(weekdays(table.wall(block)), minlength=7), table.narrow_blocks())
+
+
+def are_dated_by_their_ends(draft: Draft, joined: str) -> bool:
+    """Return whether each row stands for the period that ends with its date, and so gets those rows of ``joined``.
+
+    A week that is not dated on a Monday may begin or end with its date. It is taken to end, since that cannot show it
+    its future. A month that is dated in its middle stands for the calendar's month.
+    """
+    table, step, settings = draft.rows, draft.axis.step, draft.settings
+    if is_dated_by_period_ends(table, step):
+        return True
+    if draft.options.resample or settings.is_recipe_of_an_early_release:
+        return False
+    if step.unit == "month":
+        return not passes.some(lambda block: _are_early_in_their_months(table.wall(block)), table.narrow_blocks())
+    if settings.weekday in ("", "Monday"):
+        return False
+    if not draft.is_applied:
+        warn(
+            f"the rows are dated on a {settings.weekday}, so each gets the {step} of {joined} up to and "
+            "including its date",
+            add(resample=str(step)).when("the date is the first day"),
+        )
+    return True
+
+
+def _are_early_in_their_months(wall: Array) -> Array:
+    return wall - month_start(months(wall)) < _FIRST_DAYS_OF_A_MONTH * DAY
+
+
+def with_stamps_checked(draft: Draft, joined: str) -> Draft:
+    """Note whether the rows have plain dates, and refuse stamps that leave open which hours of ``joined`` they get.
+
+    A stamp such as 18:00 is more often a closing time than the start of a step, and the rows after it would be the next
+    day's. Where the dataset had plain dates, any time of day would shift the hours.
+    """
+    table, step = draft.rows, draft.axis.step
+    if draft.clock.kind != "dates" or step.nominal < DAY:
+        return draft
+    if has_plain_dates(table, step):
+        return draft.with_settings(has_plain_dates=True)
+    earliest = 1 if draft.settings.has_plain_dates else DAY // 2
+
+    def are_late(block: slice) -> Array:
+        return table.wall(block) % DAY >= earliest
+
+    if 2 * passes.count(are_late, table.narrow_blocks()) <= len(table):
+        return draft
+    row = passes.first_marked(are_late, table.narrow_blocks()) or 0
+    raise SeqcutError(
+        f"{draft.info.origins.where(table.origin[row])}: the row is stamped {table.shown(row, step)}, so it is unclear "
+        f"whether the rows of {joined} before or after that time belong to it",
+        use("name their zone, as in", tz="Europe/Berlin").when("they are midnights") if draft.settings.is_utc else "",
+        "write the dates without a time of day" if step.days else add(resample=str(step)).then("to go by the calendar"),
+    )

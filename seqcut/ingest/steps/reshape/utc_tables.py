@@ -1,0 +1,132 @@
+"""Tables that are written in UTC, beside a named zone or a joined table on another clock."""
+
+from contextlib import nullcontext
+from dataclasses import replace
+
+import numpy as np
+
+from seqcut.arrays import Arrays
+from seqcut.engine import passes
+from seqcut.ingest.parsing.schema import TypedTable
+from seqcut.ingest.steps.reshape.offsets import UTC, has_times_of_day, offsets_on, range_of_offsets
+from seqcut.ingest.steps.reshape.typed_draft import JoinedInput, TypedDraft
+from seqcut.messages.hints import add, use
+from seqcut.messages.notices import notice, warn
+from seqcut.table.settings import Settings
+from seqcut.time import zones
+from seqcut.time.axis import Clock
+from seqcut.time.numbers import EPOCHS
+from seqcut.time.step import DAY
+
+
+def warn_of_joined_tables_in_utc(draft: TypedDraft) -> TypedDraft:
+    """Warn where times in UTC are matched with times that have no offset, since those may well be local."""
+    if draft.clock.zone or not draft.others:
+        return draft
+    own = offsets_on(draft.clock, range_of_offsets(draft.data))
+    for other in draft.others:
+        if not other.link.time or {own, offsets_on(other.clock, range_of_offsets(other.data))} != {UTC, None}:
+            continue
+        # Plain dates in the input stand for local days, over which the hours of a table in UTC are combined.
+        if has_times_of_day(other.data) and (own is None or has_times_of_day(draft.data)):
+            names = (each.origins.schemas[0].name for each in (draft.data, other.data))
+            warn(
+                f"only one of {' and '.join(names)} says that it is in UTC, and the other is taken to be so too",
+                use("name its zone, as in", tz="Europe/Berlin").when("it has local times"),
+                add(tz="UTC").when("it has not"),
+            )
+    return draft
+
+
+def compare_tables_in_utc(draft: TypedDraft) -> TypedDraft:
+    """Note which tables are written in UTC although a zone is named, and warn if such a table has lost its offsets.
+
+    A table that has only midnights in UTC holds plain dates, which many programs write so. They become local ones.
+    """
+    if not (zone := draft.clock.zone):
+        return draft
+    tables = [draft.data, *(other.data for other in draft.others)]
+    clocks = [draft.clock, *(other.clock for other in draft.others)]
+    in_utc = []
+    for number, written in enumerate([draft.raw.data, *draft.raw.joined]):
+        with passes.in_this_thread() if number else nullcontext():
+            offsets = offsets_on(clocks[number], range_of_offsets(written))
+            if offsets == UTC and _holds_dates(tables[number], draft.settings):
+                tables[number] = _on_local_midnights(tables[number], zone)
+            elif offsets == UTC:
+                in_utc.append(number)
+        if not offsets and number in draft.settings.tables_in_utc and zone != "UTC":
+            warn(
+                f"the times of {written.origins.schemas[0].name} have no offset, and are taken to be in {zone}; "
+                "for the dataset, that table was in UTC",
+                "write them with their offset",
+            )
+    others = [other._replace(data=table) for other, table in zip(draft.others, tables[1:], strict=True)]
+    settings = replace(draft.settings, tables_in_utc=tuple(in_utc))
+    return replace(draft, data=tables[0], others=others, settings=settings)
+
+
+def _holds_dates(data: TypedTable, settings: Settings) -> bool:
+    """Return whether all times are midnights in UTC, and not just because an hourly table is cut down to one."""
+    if settings.is_recipe_of_an_early_release or has_times_of_day(data):
+        return False
+    first, table = data.table.time[:1], data.table
+    has_several_times = passes.some(lambda block: table.time[block] != first, table.narrow_blocks())
+    return has_several_times or not (settings.axis and settings.axis.step.nominal < DAY)
+
+
+def _on_local_midnights(data: TypedTable, zone: str) -> TypedTable:
+    table = data.table
+
+    def of_block(block: slice) -> Arrays:
+        time = zones.instants(table.time[block], zone, skipped="shift_forward")
+        return {"time": time, "offset": zones.offsets(time, zone)}
+
+    columns = passes.gathered(of_block, table.narrow_blocks())
+    return replace(data, table=replace(table, time=columns["time"], offset=columns["offset"]))
+
+
+def match_epochs_as_instants(draft: TypedDraft) -> TypedDraft:
+    """Give epoch times the offset of UTC where they are matched with times that have offsets.
+
+    They would otherwise be taken for what the wall clock of those shows.
+    """
+    timed = [other for other in draft.others if other.link.time]
+    if all(data.table.offset is None for data in (draft.data, *(other.data for other in timed))):
+        return draft
+
+    def with_offsets(data: TypedTable, clock: Clock) -> TypedTable:
+        if data.table.offset is not None or clock.numbers not in EPOCHS or not has_times_of_day(data):
+            return data
+        return replace(data, table=replace(data.table, offset=passes.zeros(len(data.table), np.int32)))
+
+    data = with_offsets(draft.data, draft.clock)
+    if data.table.offset is None:
+        return draft
+    with passes.in_this_thread():
+        others = [other._replace(data=with_offsets(other.data, other.clock)) for other in draft.others]
+    return replace(draft, data=data, others=others)
+
+
+def match_dates_by_the_wall_clock(draft: TypedDraft) -> TypedDraft:
+    """Take a table that has only midnights in UTC for one of plain dates, where the other has local offsets.
+
+    That is what a named zone does too. As instants, the days would reach into the local day before or after.
+    """
+    if draft.clock.zone or not draft.others or not (own := range_of_offsets(draft.data)):
+        return draft
+
+    def matched(other: JoinedInput) -> JoinedInput:
+        offsets = range_of_offsets(other.data)
+        if not (other.link.time and offsets) or (own == UTC) == (offsets == UTC):
+            return other
+        in_utc = draft.data if own == UTC else other.data
+        if not _holds_dates(in_utc, draft.settings):
+            return other
+        notice(
+            f"{in_utc.origins.schemas[0].name} has only midnights in UTC, which are matched as plain dates",
+            use("", tz="UTC").then("makes them days of that clock"),
+        )
+        return other._replace(link=other.link._replace(by_wall_clock=True))
+
+    return replace(draft, others=list(map(matched, draft.others)))
