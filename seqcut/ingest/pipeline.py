@@ -60,7 +60,8 @@ def _long_table(inputs: Inputs, settings: Settings, row_reader: RowReader | None
     """Read the cells into typed columns, and reshape them into one long table in which each column has its role."""
 
     def read_with(plan: Callable[[Schemas], Design]) -> RawTables[Design]:
-        return read(inputs, options, plan, row_reader, settings.roles.zeroed if settings.roles else ())
+        optional = settings.roles.zeroed + settings.roles.labels if settings.roles else ()
+        return read(inputs, options, plan, row_reader, optional)
 
     if options.pivot and not settings.roles:
         if raw_and_settings := pivot_reading.with_words_of_first_rows(read_with, options, settings):

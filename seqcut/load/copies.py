@@ -1,10 +1,10 @@
-"""Recognising rows that have no time by their values, to tell whether a dataset trained on them."""
+"""Recognising independent rows by their values, to tell whether a dataset trained on them."""
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from seqcut.arrays import Array, blocks
+from seqcut.arrays import Array, blocks, ramps
 from seqcut.load.columns import DatasetRows
 from seqcut.load.opened import OpenedDataset
 
@@ -30,7 +30,8 @@ def count_of_trained_rows(trained: OpenedDataset, names: Sequence[str], cells: C
     if not names or "train" not in trained.manifest.splits or rows.stop <= rows.start:
         return 0
     first, stop = trained.split_rows("train")
-    own = _hashes(stored_cells(trained), names, slice(int(first[0]), int(stop[0])))
+    own = _hashes(stored_cells(trained), names, slice(0, int(stop.max())))
+    own = own[np.repeat(first, stop - first) + ramps(stop - first)]
     distinct = np.unique(own)
     count = int(np.isin(_hashes(cells, names, rows), distinct).sum())
     # A row that is new is about as likely to have a twin in train as a training row is.

@@ -42,9 +42,12 @@ def refuse_overlap(datasets: Sequence[OpenedDataset]) -> None:
             _refuse_copies(train, other)
         elif where := _describe_overlap(train, other) or _describe_renamed_overlap(train, other):
             one, two = train.opened.folder.name, other.opened.folder.name
+            if other.opened.manifest.options.splits_whole_series:
+                alike = "make one of them with split --like the other"
+            else:
+                alike = "split them at the same dates, as in --split 2021-01-01,2021-07-01"
             raise SeqcutError(
-                f"{one} trains on rows that {two} holds in {other.split}{where}",
-                "split them at the same dates, as in --split 2021-01-01,2021-07-01, or mix only one of them",
+                f"{one} trains on rows that {two} holds in {other.split}{where}", f"{alike}, or mix only one of them"
             )
 
 
@@ -82,10 +85,11 @@ def _describe_overlap(train: _Spans, other: _Spans) -> str:
     last = np.minimum(train.last[train_series], other.last[other_series])
     same_source = _have_same_source(train.opened, other.opened)
     for place in np.flatnonzero(first <= last)[:_COMPARED_SERIES]:
-        if same_source or _are_the_same(
-            _cells(train, train_series[place], first[place], columns[0]),
-            _cells(other, other_series[place], first[place], columns[0]),
-        ):
+        trained = (_cells(train, train_series[place], first[place], name) for name in columns)
+        held_out = (_cells(other, other_series[place], first[place], name) for name in columns)
+        # The first column that varies decides. One that hardly does, such as an age, may agree by chance.
+        verdicts = (_agreement(*pair) for pair in zip(trained, held_out, strict=True))
+        if same_source or next((verdict for verdict in verdicts if verdict is not None), False):
             time = time_text(first[place : place + 1], None, other.opened.step)[0]
             return f", from {time}" + (f" in series {quote(ids[place])}" if ids[place] else "")
     return ""
@@ -125,7 +129,7 @@ def _holds_the_probe(times: Array, cells: Array, probe: tuple[Array, Array]) -> 
         return False
     places = np.minimum(np.searchsorted(probe[0], times), len(probe[0]) - 1)
     agrees = (probe[0][places] != times) | np.isclose(probe[1][places], cells, equal_nan=True)
-    return any(_are_the_same((times[row], cells[row]), probe) for row in np.flatnonzero(agrees.all(axis=1))[:100])
+    return any(_agreement((times[row], cells[row]), probe) for row in np.flatnonzero(agrees.all(axis=1))[:100])
 
 
 def _source_digests(opened: OpenedDataset) -> set[str]:
@@ -134,9 +138,12 @@ def _source_digests(opened: OpenedDataset) -> set[str]:
 
 
 def _common_columns(trained: OpenedDataset, other: OpenedDataset) -> list[str]:
-    """Return the targets of ``other``, or its features if it has no targets, that ``trained`` also uses."""
-    used = trained.design.roles.features + trained.design.targets
-    return [name for name in other.design.targets or other.design.roles.features if name in used]
+    """Return the targets of ``other``, or its features if it has no targets, that ``trained`` also uses.
+
+    Categories come last, since their codes may differ.
+    """
+    used, roles = trained.design.roles.features + trained.design.targets, other.design.roles
+    return sorted((name for name in other.design.targets or roles.features if name in used), key=roles.coded.count)
 
 
 def _have_same_source(one: OpenedDataset, other: OpenedDataset) -> bool:
@@ -157,10 +164,12 @@ def _cells(spans: _Spans, series: int, since: int, name: str) -> tuple[Array, Ar
     return dataset.rows["time"][rows], next(each for each in dataset.columns() if each.name == name).cells(rows)
 
 
-def _are_the_same(one: tuple[Array, Array], other: tuple[Array, Array]) -> bool:
+def _agreement(one: tuple[Array, Array], other: tuple[Array, Array]) -> bool | None:
     """Return whether two pairs of times and values agree at their common times.
 
-    Agreement counts only if there are more than two distinct values.
+    Return None if they do, but have too few distinct values for that to count.
     """
     _, in_one, in_other = np.intersect1d(one[0], other[0], return_indices=True)
-    return len(np.unique(one[1][in_one])) > 2 and np.allclose(one[1][in_one], other[1][in_other], equal_nan=True)
+    if not np.allclose(one[1][in_one], other[1][in_other], equal_nan=True):
+        return False
+    return True if len(np.unique(one[1][in_one])) > 2 else None

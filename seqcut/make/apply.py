@@ -148,10 +148,17 @@ def _options_for_new_data(opened: OpenedDataset, values: dict[str, Any], forecas
     if "preset" in opened.manifest.asked:
         given.add("preset")
     changes["given"] = frozenset(given)
-    changes |= changes_for_other_files(saved, values, inputs, opened.folder.name)
+    changes |= changes_for_other_files(saved, values, inputs, opened.folder.name, _tables_of_labels(opened))
     changes |= {name: value for name, value in values.items() if hasattr(saved, name)}
     changes |= {name: (*getattr(saved, name), *values[name]) for name in _ADDED_TO_THE_SAVED if name in values}
     return checked(replace(saved, **changes))
+
+
+def _tables_of_labels(opened: OpenedDataset) -> list[str]:
+    """Return the joined files that give the dataset nothing but labels, which new data need not have."""
+    labels, joins = set(opened.design.roles.labels), opened.recipe.settings.joins
+    files = zip(opened.manifest.options.join, joins, strict=False)  # An early release saved no settings of joins.
+    return [name for name, join in files if join.own_columns and set(join.own_columns) <= labels]
 
 
 def _label_changes(saved: Options, values: dict[str, Any]) -> dict[str, Any]:

@@ -51,6 +51,8 @@ def times_trained_on(parent: OpenedDataset, table: Table, can_be_scored: bool) -
         are_the_same = True
     elif parent.has_rows and "train" in parent.manifest.splits:
         are_the_same = _have_the_same_values(parent, table, numbers, np.flatnonzero(overlaps))
+        if parent.manifest.options.mode == "rows" and not are_the_same:  # Several rows may share a time.
+            are_the_same = _count_of_copies(parent, table, slice(0, len(table.rows))) > 0
     else:
         are_the_same = table.axis.clock.kind == "dates"
     return TrainedTimes(*spans.tolist()) if are_the_same else None

@@ -31,7 +31,8 @@ def refuse_trained_rows(windows: ScoredWindows) -> None:
         return
     advice: list[Advice] = ["apply the dataset only to rows that it did not train on"]
     later = rows[begins > begins[is_trained].max()]
-    if len(later) and opened.manifest.axis.clock.kind != "none":
+    keeps_most_new_rows = 2 * len(later) > np.count_nonzero(~is_trained)  # It does not if whole series were held out.
+    if keeps_most_new_rows and opened.manifest.axis.clock.kind != "none":
         row = later[windows.rows["time"][later].argmin(), None]
         moment = time_text(windows.rows["time"][row], windows.rows.offsets(row), opened.step)[0].replace(" ", "T")
         advice.insert(0, f"run apply again with --from {moment}")

@@ -1,6 +1,6 @@
 """Joins: a row gets the joined values of its own time, whatever the steps and the stamps of the two tables.
 
-A later export may be stamped in another way, and may be short. It is then served alike, refused or warned of.
+A later export may be stamped in another way, and may be short. It is then served alike, or refused.
 """
 
 import random
@@ -202,8 +202,8 @@ def joins(job):
     path = write_both(job, job.later_export, *as_they_stood(job, readings, joined, window))
     with may_be_refused(), captured() as remarks:
         served = dataset.apply(path, last=True)
-    if warnings := [remark.message for remark in remarks if remark.label == "warning"]:
-        raise Refused(warnings[0])
+    if not job.has_zone and any(remark.label == "warning" and "UTC" in remark.message for remark in remarks):
+        raise Refused("without a zone, times in UTC cannot be put on the dataset's clock")
     last_rows = assert_right_prices(job, served, "test", readings, joined)
     assert last_rows == [(shop, window[STEPS_OF_A_WINDOW - 1]) for shop in job.shops or [None]]
 

@@ -384,3 +384,32 @@ def test_joined_dates_that_cannot_be_read_are_not_matched_as_words():
 def test_a_series_that_is_too_short_is_not_said_to_be_forecast(caplog):
     served(seqcut.split(shops(), id="shop", **RAW), shops()[:62])
     assert "too short" in caplog.text and "from its own end" not in caplog.text
+
+
+@pytest.mark.parametrize("options", [{}, {"tz": "UTC"}])
+def test_a_time_that_has_moved_its_date_into_another_column_is_told_the_flag(cut, options):
+    rows = pd.DataFrame({"time": pd.date_range("2024-01-01", periods=90, freq="h"), "v": np.arange(90) % 7})
+    dataset = cut(rows, steps=4, **options)
+    apart = rows.assign(date=rows["time"].dt.strftime("%Y-%m-%d"), time=rows["time"].dt.strftime("%H:%M"))
+    with pytest.raises(seqcut.SeqcutError, match="--time date,time"):
+        dataset.apply(apart, last=True)
+    expected = dataset.apply(rows, last=True).arrays("test")["x_mark"]
+    assert np.array_equal(dataset.apply(apart, last=True, time="date,time").arrays("test")["x_mark"], expected)
+
+
+def test_a_fill_value_is_missing_in_a_column_of_single_precision_too(cut):
+    rows = pd.DataFrame({"time": pd.date_range("2024-01-01", periods=90, freq="h"), "v": np.arange(90.0) % 7})
+    rows.loc[40, "v"] = 9.96921e36
+    dataset = cut(rows, steps=4, na="9.96921e36")
+    assert dataset.apply(rows.astype({"v": "float32"})).manifest["missing"] == {"v": 1}
+
+
+def test_one_file_whose_day_and_month_have_changed_places_is_refused(cut, refusal, saved):
+    def export(first, count, form):
+        dates = pd.date_range(first, periods=count).strftime(form)
+        return saved(pd.DataFrame({"date": dates, "v": np.arange(count) % 5}))
+
+    earlier = export("2024-09-01", 91, "%d/%m/%Y")
+    message = refusal([earlier, export("2024-12-01", 6, "%m/%d/%Y")], steps=4)
+    assert 'the other files are day first, and those like "12/01/2024" seem month first' in message
+    assert cut([earlier, export("2024-12-01", 6, "%d/%m/%Y")], steps=4).manifest["cleaning"] == {}

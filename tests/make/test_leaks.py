@@ -189,3 +189,87 @@ def test_retraining_on_later_stays_tests_no_subject_that_was_trained_on(cut, ref
     assert not patients_in(first, "train") & patients_in(cut(later, like=first.path), "test")
     mostly_trained = later[later["patient_id"].astype(str).isin([*patients_in(first, "train"), "49"])]
     assert "--refit" in refusal(mostly_trained, like=first.path)
+
+
+def stays(patients=60, key="account"):
+    """Return ten dated visits of each patient, and a table of outcomes."""
+    rows = pd.DataFrame({key: np.arange(patients).repeat(10) + 100, "age": np.arange(patients).repeat(10) + 20})
+    rows["date"] = np.tile(pd.date_range("2024-01-01", periods=10), patients)
+    rows["hr"] = np.random.default_rng(0).normal(size=len(rows))
+    return rows, pd.DataFrame({key: np.arange(patients) + 100, "died": np.arange(patients) % 2})
+
+
+@pytest.mark.parametrize("dropped", [[], ["date"]])
+def test_rows_that_share_a_joined_label_are_not_divided(cut, refusal, saved, dropped):
+    rows, outcomes = stays()
+    rows = rows.drop(columns=dropped).sample(frac=1, random_state=0)
+    options = {"join": saved(outcomes), "label_column": "died", "mode": "rows"}
+    assert "--id account" in refusal(rows, **options)
+    dataset = cut(rows, **options, id="account")
+    assert not set(dataset.arrays("train")["series"]) & set(dataset.arrays("test")["series"])
+    assert cut(rows, **options, id="none").manifest["splits"]["test"]["rows"] == 120
+
+
+def test_series_that_share_a_joined_label_are_not_dealt_apart(refusal, saved):
+    rows, outcomes = stays()
+    options = {"join": saved(outcomes), "label_column": "died", "steps": 5, "id": "stay"}
+    assert "--id account,stay" in refusal(rows.assign(stay=np.arange(600) // 5), **options)
+
+
+def test_a_table_that_names_the_classes_lists_no_subjects(cut, saved):
+    rows = pd.DataFrame({"code": np.arange(200) % 6, "v": RANDOM.normal(size=200)})
+    names = saved(pd.DataFrame({"code": range(6), "activity": list("abcdef")}))
+    assert len(cut(rows, join=names, label_column="activity", mode="rows").manifest["classes"]) == 6
+
+
+@pytest.mark.parametrize("key", ["account", "patient_id"])
+def test_the_date_of_an_outcome_is_no_time_if_some_have_none(cut, refusal, saved, key):
+    rows, outcomes = stays(key=key)
+    outcomes["death_date"] = np.where(outcomes["died"], "2024-02-01", "")
+    assert f"--id {key}" in refusal(rows, join=saved(outcomes), label_column="died", mode="rows")
+
+
+def test_a_mix_finds_shared_rows_behind_a_column_that_is_constant_in_each_series(cut):
+    rows, outcomes = stays(100)
+    rows, options = rows.merge(outcomes), {"id": "account", "label_column": "died", "steps": 4, "features": "age,hr"}
+    some = cut(rows[:800], **options)
+    with pytest.raises(seqcut.SeqcutError, match="split --like"):
+        seqcut.mix([some, cut(rows, **options)])
+    seqcut.mix([some, cut(rows.assign(hr=rows["hr"].to_numpy()[::-1]), **options)])
+
+
+@pytest.mark.parametrize("order", [slice(None), slice(None, None, -1)])
+def test_independent_rows_that_share_their_dates_are_not_scored_again(cut, order):
+    rows, outcomes = stays()
+    rows = rows.merge(outcomes)[["date", "hr", "died"]]
+    dataset = cut(rows, label_column="died", mode="rows")
+    with pytest.raises(seqcut.SeqcutError, match="trained on"):
+        dataset.apply(rows[order]).score(RANDOM.random(600))
+    assert dataset.apply(rows.assign(hr=RANDOM.normal(size=600))).score(RANDOM.random(600))
+
+
+def test_no_later_start_is_offered_where_whole_series_were_held_out(cut):
+    rows, outcomes = stays()
+    rows = rows.merge(outcomes)
+    rows["date"] += pd.to_timedelta(rows["account"], "D")
+    dataset = cut(rows, id="account", label_column="died", mode="rows")
+    with pytest.raises(seqcut.SeqcutError, match="trained on") as caught:
+        dataset.apply(rows).score(RANDOM.random(600))
+    assert "--from" not in caught.value.hint
+
+
+@pytest.mark.parametrize("tonight", [None, "account,died\n"])
+def test_new_rows_need_no_table_of_outcomes(cut, saved, tonight):
+    rows, outcomes = stays()
+    path = saved(outcomes)
+    dataset = cut(rows, id="account", join=path, label_column="died", steps=4)
+    expected = dataset.apply(rows, last=True).arrays("test")["x"]
+    path.write_text(tonight) if tonight else path.unlink()
+    served = dataset.apply(rows, last=True).arrays("test")
+    assert "y" not in served and np.array_equal(served["x"], expected)
+
+
+def test_a_list_of_only_the_cases_is_not_offered_a_mask(refusal, saved):
+    rows, outcomes = stays()
+    message = refusal(rows, id="account", join=saved(outcomes[1::2]), label_column="died", mode="rows")
+    assert "such as 0 where nothing happened" in message and "--missing keep" not in message

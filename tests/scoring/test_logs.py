@@ -127,6 +127,19 @@ def test_the_coming_rows_of_the_actuals_are_no_zeros(cut, price):
     assert counts(dataset.score(forecast(dataset, rows, at=DAYS[88]), actuals=rows)["predictions"]) == [6, 6, 0]
 
 
+def test_a_series_without_rows_has_no_zeros_at_the_coming_times(cut):
+    rows = sales(94).assign(price=lambda own: own.index % 3)
+    rows.loc[rows["time"] >= DAYS[90], "sold"] = np.nan
+    dataset = cut(rows[rows["time"] < DAYS[70]], **OPTIONS, known="price", zero_fill="sold")
+    found = dataset.score(forecast(dataset, rows, at=DAYS[88]), actuals=rows[rows["shop"] != "q"])
+    assert counts(found["predictions"]) == [6, 6, 0]
+
+
+def test_actual_rows_that_match_no_forecast_get_a_warning(dataset, log, caplog):
+    dataset.score(log, actuals=sales().assign(time=lambda own: own["time"] + pd.Timedelta(hours=6)))
+    assert [each.label for each in caplog.records if "stamped as the log's" in each.message] == ["warning"]
+
+
 def test_a_forecast_for_a_holiday_is_unobserved_and_the_others_keep_their_days(cut):
     days = pd.bdate_range("2024-01-01", periods=90).delete([30, 82])
     rows = pd.DataFrame({"time": days, "shop": "p", "sold": np.random.RandomState(0).uniform(10, 20, 88)})

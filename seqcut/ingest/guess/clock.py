@@ -1,4 +1,4 @@
-"""Guessing how a time column is meant: what its numbers count, which field is the day, and what 00:00 stands for."""
+"""Guessing how a time column is meant: what its numbers count, and what 00:00 stands for."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -9,19 +9,15 @@ import numpy as np
 from seqcut.arrays import Array, changes
 from seqcut.engine import passes
 from seqcut.engine.blocks import with_previous
-from seqcut.engine.sorting import distinct
-from seqcut.ingest.guess import spacing
 from seqcut.messages.errors import SeqcutError
-from seqcut.messages.hints import add, use
+from seqcut.messages.hints import add
 from seqcut.messages.notices import notice
 from seqcut.messages.wording import quote
 from seqcut.table.rows import LongTable
-from seqcut.time import dates, parts, time_of_day, zones
+from seqcut.time import parts, time_of_day, zones
 from seqcut.time.axis import Clock
 from seqcut.time.numbers import COMPACT, EPOCHS, from_numbers
 from seqcut.time.step import DAY, WEEK
-
-_ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 
 def meaning_of_numbers(numbers: Array, name: str, saved: str | None) -> str:
@@ -74,107 +70,6 @@ def meaning_of_times_of_day(numbers: Array, name: str, stated: str, saved: Clock
     if parts.names_a_slot(name) or (numbers.max() < 100 and (len(numbers) > 24 or not is_clock)):
         return None
     return next((each for each in (time_of_day.HHMM, time_of_day.HHMMSS) if share_valid(each) >= 0.9), None)
-
-
-class AmbiguousDates:
-    """A table's dates such as 01/02/03, read in each possible order of their fields."""
-
-    def __init__(self, table: LongTable, fields: Array) -> None:
-        self.table = table
-        self._fields = fields
-        self.packed = distinct({"packed": fields})["packed"][:]
-        by_order = {
-            order: dates.unpack(self.packed, order, dates.century_pivot(self.packed, order)) for order in _ORDERS
-        }
-        # Each of these arrays has an entry for each distinct date in ``packed``.
-        self.midnights = {order: midnights for order, (midnights, _) in by_order.items()}
-        self.exists = {order: exists for order, (_, exists) in by_order.items()}
-
-    def per_row(self, values: Array, block: slice) -> Array:
-        """Return the entry of ``values`` for each row of the block. ``values`` has an entry for each distinct date."""
-        return values[np.searchsorted(self.packed, self._fields[block])]
-
-    def times(self, order: str, table: LongTable) -> Array:
-        """Return the time of every row of ``table`` plus its date, with the fields read in this ``order``."""
-        midnights = self.midnights[order]
-        return passes.computed(lambda block: table.time[block] + self.per_row(midnights, block), table.narrow_blocks())
-
-    def gaps(self, order: str) -> tuple[int, int]:
-        """Return how many gaps this order leaves among the distinct times, and the time from the first to the last."""
-        axis = LongTable.of_times(distinct({"time": self.times(order, self.table)})["time"])
-        return len(axis) - 1 - spacing.infer_step(axis)[1], int(axis.time[-1] - axis.time[0])
-
-
-def order_of_fields(
-    ambiguous: AmbiguousDates, dayfirst: bool | None, saved: str | None, cell_of: Callable[[int], tuple[str, str]]
-) -> str | None:
-    """Return the order of the fields of some dates, or None if day first and month first give the same dates.
-
-    ``cell_of`` gives the place and the text of a row's time, for the refusal of dates that fit both equally well.
-    """
-    orders = _possible_orders(ambiguous, dayfirst, saved)
-    if len(orders) == 1:
-        return orders[0]
-    if np.array_equal(ambiguous.midnights["dmy"], ambiguous.midnights["mdy"]):
-        return None
-    return _order_with_fewer_gaps(ambiguous, cell_of)
-
-
-def refuse_a_swapped_order(ambiguous: AmbiguousDates, saved: str, cell_of: Callable[[int], tuple[str, str]]) -> None:
-    """Refuse new rows, less than a month apart, whose dates lie closer together if day and month are swapped.
-
-    The first ten days of a month would otherwise be read as one day in each of ten months.
-    """
-    other = {"dmy": "mdy", "mdy": "dmy"}.get(saved)
-    if not other or not (ambiguous.exists[saved] & ambiguous.exists[other]).all():
-        return
-    if np.ptp(ambiguous.midnights[other]) < np.ptp(ambiguous.midnights[saved]):
-        where, cell = cell_of(0)
-        raise SeqcutError(
-            f"{where}: the dataset's dates were {_ORDERS[saved]}, and those like {quote(cell)} seem {_ORDERS[other]}",
-            add(dayfirst=other == "dmy").when("they are"),
-            add(dayfirst=saved == "dmy").when("the rows really lie months apart"),
-        )
-
-
-def _possible_orders(ambiguous: AmbiguousDates, dayfirst: bool | None, saved: str | None) -> list[str]:
-    """Return the orders in which the most dates are valid: a single order, or else both day first and month first.
-
-    ``dayfirst`` overrules the dates. A tie goes to the ``saved`` order, if that is among the best.
-    """
-    if dayfirst is not None:
-        return ["dmy" if dayfirst else "mdy"]
-    most = max(exists.sum() for exists in ambiguous.exists.values())
-    orders = [order for order in _ORDERS if ambiguous.exists[order].sum() == most]
-    if saved in orders:
-        return [saved]
-    if len(orders) > 1 and "ymd" in orders:
-        # Two-digit years seldom come first, so that reading has to be strictly the better.
-        others = orders[:-1]
-        if ambiguous.gaps("ymd") < min(map(ambiguous.gaps, others)):
-            orders = ["ymd"]
-        else:
-            orders = others
-        if len(orders) == 1:
-            notice(f"dates are read {_ORDERS[orders[0]]}", use("", "time_format").then("says otherwise"))
-    return orders
-
-
-def _order_with_fewer_gaps(ambiguous: AmbiguousDates, cell_of: Callable[[int], tuple[str, str]]) -> str:
-    """Return and report "dmy" or "mdy", whichever leaves fewer gaps. Refuse the dates if both leave as many."""
-    counts = {order: ambiguous.gaps(order)[0] for order in ("dmy", "mdy")}
-    if counts["dmy"] == counts["mdy"]:
-        differs = partial(ambiguous.per_row, ambiguous.midnights["dmy"] != ambiguous.midnights["mdy"])
-        where, cell = cell_of(passes.first_marked(differs, ambiguous.table.narrow_blocks()) or 0)
-        raise SeqcutError(
-            f"{where}: {quote(cell)} could be day first or month first, and no other row settles it",
-            use("add", "dayfirst", "monthfirst"),
-        )
-    order = min(counts, key=counts.__getitem__)
-    notice(
-        f"dates are read {_ORDERS[order]}, which leaves fewer gaps", use("", "dayfirst", "monthfirst").then("decides")
-    )
-    return order
 
 
 def closing_midnights(table: LongTable, block: slice) -> Array:

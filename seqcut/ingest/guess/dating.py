@@ -10,7 +10,7 @@ from seqcut.messages.hints import add, use
 from seqcut.messages.notices import warn
 from seqcut.options.phrases import WEEKDAYS
 from seqcut.table.rows import LongTable, has_plain_dates, is_dated_by_period_ends
-from seqcut.time.step import DAY, month_start, months, weekdays
+from seqcut.time.step import DAY, WEEK, month_start, months, weekdays
 
 _FIRST_DAYS_OF_A_MONTH = 7  # Its first business day is among them.
 
@@ -53,9 +53,8 @@ def are_dated_by_their_ends(draft: Draft, joined: str) -> bool:
         return False
     if not draft.is_applied:
         warn(
-            f"the rows are dated on a {settings.weekday}, so each gets the {step} of {joined} up to and "
-            "including its date",
-            add(resample=str(step)).when("the date is the first day"),
+            f"the weeks are dated on a {settings.weekday}, so each gets the rows of {joined} that end with that day",
+            add(resample=f"{step.size // WEEK}W").when("it is the first day of the week"),
         )
     return True
 

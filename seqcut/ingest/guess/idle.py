@@ -8,7 +8,7 @@ import numpy as np
 from seqcut.arrays import Array, changes
 from seqcut.engine import passes
 from seqcut.engine.blocks import opens, with_previous
-from seqcut.ingest.guess.series_hints import is_named_like_an_id
+from seqcut.ingest.guess.roles import is_named_like_an_id
 from seqcut.ingest.steps.clean.clash import rows_of_whole_timestamps
 from seqcut.ingest.steps.draft import Draft, TableInfo
 from seqcut.options.table import TableOptions

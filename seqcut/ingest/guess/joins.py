@@ -8,7 +8,7 @@ import numpy as np
 
 from seqcut.ingest.guess import spacing
 from seqcut.ingest.guess.pauses import pauses_of_each
-from seqcut.ingest.guess.roles import named_columns
+from seqcut.ingest.guess.roles import is_named_like_an_id, named_columns
 from seqcut.ingest.guess.time_columns import TimeColumns, given_time, hints_at_time, is_dated, time_columns
 from seqcut.ingest.parsing.schema import Column, Schema
 from seqcut.ingest.steps.versions.columns import issue_columns
@@ -235,9 +235,10 @@ def _date_describes_key(other: Schema, date_name: str, shared: Names, options: T
         return False
     keys = list(zip(*(other.need(name).sample for name in shared), strict=True))
     ids = [name.casefold() for name in (*options.id, options.group or "")]
-    keys_are_ids = all(name.casefold() in ids for name in shared)
+    keys_are_ids = all(name.casefold() in ids or is_named_like_an_id(name) for name in shared)
     one_row_each = bool(keys) and len(set(keys)) == len(keys)
-    return one_row_each and (keys_are_ids or not hints_at_time(date_name))
+    has_empty_cells = not set(other.need(date_name).sample).isdisjoint(other.markers)
+    return one_row_each and (keys_are_ids or has_empty_cells or not hints_at_time(date_name))
 
 
 def join_settings(columns: Names, time: Names, clock: Clock, table: LongTable | None) -> JoinSettings:
@@ -318,7 +319,7 @@ def _step_of_joined_rows(table: LongTable) -> Step | None:
     """Return for how long a row of a joined table is valid: the commonest time between rows that share a key.
 
     ``table`` is sorted, and has each combination of keys as a series. A table of events has no such step. If all the
-    events are at midnight, each is valid for a day. Otherwise the result is None, and each is valid only at its time.
+    events have plain dates, each is valid for a day. Otherwise the result is None, and each is valid only at its time.
     """
     pairs = int(((np.diff(table.time) > 0) & (np.diff(table.series) == 0)).sum())
     if not pairs:  # Each key has one moment, so the step is looked for across the keys.
@@ -330,9 +331,8 @@ def _step_of_joined_rows(table: LongTable) -> Step | None:
     needed = pairs / 2 if may_skip_steps else pairs
     if step and rows_on_step >= needed and _is_convincing_step(step, rows_on_step, table):
         return step
-    if (table.wall(slice(None)) % DAY).any():
-        return None
-    return Step("wall", DAY)
+    day = Step("wall", DAY)
+    return day if has_plain_dates(table, day) else None
 
 
 def _is_convincing_step(step: Step, rows_on_step: int, table: LongTable) -> bool:

@@ -19,6 +19,9 @@ from seqcut.table.role_checks import check_series, check_values
 from seqcut.table.roles import Roles
 
 # A logger's row counter may skip, and a few values prove nothing, so row counters are also recognised by name.
+_ID_NAME = re.compile(
+    r"(?i)(.*[ _])?(id|unit|subject|engine|machine|patient|device|trial|run)([ _]?(id|no|nr|number))?"
+)
 _COUNTER_NAME = re.compile(r"(?i)#|no\.?|index|unnamed: 0|rec(ord|nbr)?|row|(record|row)[ _]?(id|num|number)")
 
 
@@ -212,6 +215,11 @@ def _guessed_unfit(schema: Schema, column: Column, options: TableOptions) -> str
     if holds_epochs(schema, column) or ("elapsed" in column.name.lower() and is_elapsed(column)):
         return "time"
     return ""
+
+
+def is_named_like_an_id(name: str) -> bool:
+    """Return whether a column's name is one such as ``patient`` or ``store_id``."""
+    return bool(_ID_NAME.fullmatch(name))
 
 
 def why_no_feature(column: Column) -> str:

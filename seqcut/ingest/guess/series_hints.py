@@ -10,6 +10,8 @@ import numpy as np
 from seqcut.arrays import Array, changes
 from seqcut.engine import passes
 from seqcut.engine.blocks import with_previous
+from seqcut.ingest.guess.joins import Linked
+from seqcut.ingest.guess.roles import is_named_like_an_id
 from seqcut.ingest.parsing.schema import Column, Schema, TypedTable
 from seqcut.messages.errors import FixableError
 from seqcut.messages.hints import ONE_SERIES, Fix, add, use
@@ -18,20 +20,13 @@ from seqcut.options.table import Names
 from seqcut.table.roles import Roles
 from seqcut.time import parts
 
-_ID_NAME = re.compile(
-    r"(?i)(.*[ _])?(id|unit|subject|engine|machine|patient|device|trial|run)([ _]?(id|no|nr|number))?"
-)
 _SUBJECT_NAME = re.compile(
     r"(?i)id|mrn|(pat|patient|subject|participant|person|user|customer|speaker|animal)"
     r"[ _]?(id|no|nr|nbr|num|number|code|key)?"
 )
 _EXAMINED_ROWS = 100_000
 _FEWEST_SUBJECTS = 5  # Fewer blocks are more likely those of a category, by which the file is sorted.
-
-
-def is_named_like_an_id(name: str) -> bool:
-    """Return whether a column's name is one such as ``patient`` or ``store_id``."""
-    return bool(_ID_NAME.fullmatch(name))
+_FEWEST_LABELLED_SUBJECTS = 30  # A shorter table more likely gives the name of each class.
 
 
 def _comes_in_blocks(column: Column, fewest_rows: int) -> bool:
@@ -63,8 +58,21 @@ def candidate_subjects(schema: Schema, asked_for: Collection[str]) -> Names:
     return tuple(each.name for each in schema.columns if each.name not in asked_for and may_name_subjects(each))
 
 
-def subject_of_series(schema: Schema, roles: Roles) -> str | None:
-    """Return a column that is named like a subject, unless ``--split-by series`` goes by such a column anyway."""
+def key_of_the_label(tables: Linked, roles: Roles) -> str | None:
+    """Return the one column by which the label is joined, whatever the time. Each of its values is a subject."""
+    if not roles.labels or not (number := tables.table_number(roles.labels[0])):
+        return None
+    link = tables.links[number - 1]
+    if link.time or len(link.on) != 1 or tables.table_number(link.on[0]):
+        return None
+    return link.on[0] if len(tables.schema.need(roles.labels[0]).sample) >= _FEWEST_LABELLED_SUBJECTS else None
+
+
+def subject_of_series(schema: Schema, roles: Roles, label_key: str | None) -> str | None:
+    """Return a column of subjects, unless ``--split-by series`` goes by such a column anyway.
+
+    That is one which is named like a subject, or else the ``label_key``.
+    """
     dealt_by = next(
         (name for name in roles.ids[:-1] if name not in roles.labels), None if roles.ids[1:] else roles.ids[0]
     )
@@ -75,6 +83,8 @@ def subject_of_series(schema: Schema, roles: Roles) -> str | None:
     ]
     if dealt_by in names:
         return None
+    if label_key not in (None, dealt_by):
+        names.append(label_key)
     return next((name for name in names if name not in roles.labels + roles.static), None)
 
 
@@ -137,6 +147,13 @@ def refuse_subjects(data: TypedTable, names: Names) -> None:
             raise _subjects_error(data, name, subjects)
 
 
+def refuse_rows_of_labelled_subjects(data: TypedTable, name: str) -> None:
+    """Refuse to divide rows among the splits if several have the same value of ``name``, and so one joined label."""
+    subjects = len(data.key_words[name])
+    if _recur(subjects, len(data.table)):
+        raise _subjects_error(data, name, subjects)
+
+
 def _recur(subjects: int, rows: int) -> bool:
     """Return whether there are several subjects, and over a tenth of the rows are further rows of one."""
     return subjects > 1 and 10 * (rows - subjects) > rows
@@ -146,7 +163,7 @@ def _subjects_error(data: TypedTable, name: str, subjects: int) -> FixableError:
     fix = add(id=(name,))
     message = (
         f"{data.origins.schemas[0].name} has several rows for each of the {subjects:,} values of {quote(name)}, "
-        "so dealing the rows at random would put the same one in train and in test"
+        "so dividing the rows would put the same one in train and in test"
     )
     keep = add(id="none").when("a model may know them")
     return FixableError(message, fix.then("to keep each in one split"), keep, fix=fix)

@@ -52,6 +52,8 @@ def as_numbers(cells: Any, style: Style, markers: Sequence[str], sentinels: Sequ
         values, bad = numbers.convert(numbers.without_missing(cells, markers), style)
     else:
         values = to_numpy(cast(cells, pa.float64(), safe=False), np.nan)
+    if sentinels and pa.types.is_float32(cells.type):  # Such a column holds only the nearest number to a sentinel.
+        sentinels = to_numpy(cast(to_arrow(np.array(sentinels)), pa.float32(), safe=False), np.nan).tolist()
     if sentinels:
         missing = np.isinf(values) | np.isin(values, sentinels)
     else:

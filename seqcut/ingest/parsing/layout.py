@@ -55,7 +55,7 @@ class Layout:
             columns = self._text_columns(numbered_header)
         self.has_rows = bool(columns and columns[0].sample)
         if not self.has_rows:
-            self._refuse_no_rows(may_have_none=bool(columns and side and side.zeroed))
+            self._refuse_no_rows(may_have_none=bool(columns and side and side.optional))
         columns = _with_distinct_names(with_calendar_names(columns))
         if self.dialect and self.dialect.header_split_otherwise:
             columns = _also_found_by_position(columns)

@@ -44,19 +44,19 @@ def read(
     options: TableOptions,
     design: Callable[[Schemas], AnyDesign],
     row_reader: "RowReader | None" = None,
-    zeroed: Names = (),
+    optional: Names = (),
 ) -> RawTables[AnyDesign]:
     """Return the inputs as typed tables.
 
     ``design`` is given the columns as the first rows show them, and says what to read. If later rows change the type of
-    a column, it is called again and the reading starts over. ``zeroed`` names the zero-filled columns of an existing
-    dataset. A joined table that gives only such columns may have no rows.
+    a column, it is called again and the reading starts over. ``optional`` names the zero-filled columns and the labels
+    of an existing dataset. A joined table that gives only such columns may have no rows.
     """
     row_reader = row_reader or RowReader()
     sources = renumber_cases(all_converted(inputs.data, options))
     _refuse_unused_choices(inputs, sources, options)
     data = _layouts(sources, options)
-    joined = [_side_layout(source, joined_table(options, zeroed)) for source in inputs.joined]
+    joined = [_side_layout(source, joined_table(options, optional)) for source in inputs.joined]
     labels = _label_layout(inputs.labels, data[0], options) if inputs.labels else None
     while True:
         schemas = Schemas(
@@ -101,7 +101,7 @@ def _read_side_table(layout: Layout, selection: Selection, row_reader: "RowReade
             return reader.read()
         assert layout.side
         values = set(selection.wanted.values)
-        if not values or not values <= set(layout.side.zeroed):
+        if not values or not values <= set(layout.side.optional):
             raise no_rows(layout.source)
         return reader.without_rows()
 

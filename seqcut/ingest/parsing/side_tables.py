@@ -18,14 +18,14 @@ class SideTable(NamedTuple):
     noun: str
     options: TableOptions  # with which it is read
     flags: frozenset[str]  # that a hint about it may name
-    zeroed: Names = ()  # A table that gives only these columns may have no rows, since they are then 0 throughout.
+    optional: Names = ()  # A table that gives only these columns may have no rows. They are then 0, or unknown labels.
 
 
-def joined_table(options: TableOptions, zeroed: Names) -> SideTable:
-    """Return how a joined table is read, given the options of the command and a dataset's zero-filled columns."""
+def joined_table(options: TableOptions, optional: Names) -> SideTable:
+    """Return how a joined table is read, given the options of the command and the columns that may be empty."""
     about_columns = flags(TableOptions).keys() - flags(Reading).keys()
     named = frozenset([*_READING_OF_JOINED, "monthfirst", *about_columns])
-    return SideTable("joined table", _only(options, _READING_OF_JOINED), named, zeroed)
+    return SideTable("joined table", _only(options, _READING_OF_JOINED), named, optional)
 
 
 def label_file(options: TableOptions) -> SideTable:

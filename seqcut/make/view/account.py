@@ -21,6 +21,7 @@ from seqcut.windows.design import WindowDesign
 from seqcut.windows.planner import Planner
 from seqcut.windows.starts import distinct_windows
 
+_LABEL_EVERY_ROW = "give every row a label, such as 0 where nothing happened, since none is ever filled"
 _FEW_WINDOWS = 20  # A tiny file may lose this many windows to a single hole, so such a loss is not refused.
 
 
@@ -78,7 +79,7 @@ def describe_splits(
     if "train" in splits and not splits["train"].fewest_windows:
         raise _empty_epoch(planner)
     if "labels" in scaled.arrays and recipe.ids and "missing" not in options.given:
-        _refuse_losing_series(scaled, planner)
+        _refuse_losing_series(scaled, planner, recipe.roles.labels)
     _judge_losses(splits, kept_by_split, scaled, recipe, options, planner.design)
     return splits
 
@@ -139,15 +140,16 @@ def _report_most_windows_lost(
     warn(message, *advice[:3])
 
 
-def _refuse_losing_series(scaled: ScaledTable, planner: Planner) -> None:
+def _refuse_losing_series(scaled: ScaledTable, planner: Planner, labels: Names) -> None:
     """Refuse if missing cells leave over 5% of the labelled series without a window, which skews the classes."""
     long_enough = scaled.gapless.series[scaled.gapless.rows >= planner.design.window.shortest_run]
     lost = len(np.setdiff1d(long_enough, planner.index.runs.series))
     count = len(np.unique(long_enough))
     if 20 * lost > count:
+        lack_only_labels = set(scaled.unfilled) <= set(labels)
         raise SeqcutError(
             f"missing cells in {listing(list(scaled.unfilled), 3)} leave {lost:,} of {count:,} series with no window",
-            add(missing="keep").then("to keep them, with a mask"),
+            _LABEL_EVERY_ROW if lack_only_labels else add(missing="keep").then("to keep them, with a mask"),
             add(missing=planner.design.missing).then("to accept the loss"),
         )
 
@@ -214,7 +216,7 @@ def _advice_for_missing_cells(
     if worst and worst[0] in recipe.roles.labels:
         if "inserted_rows" in scaled.changes:
             return [use("try", gaps="ignore").then("(an inserted row has no label, and none is ever filled)")]
-        return ["give every row a label, since none is ever filled"]
+        return [_LABEL_EVERY_ROW]
     features = recipe.roles.features
     leave_out: Advice = ""
     # Columns that are empty together have to go together.

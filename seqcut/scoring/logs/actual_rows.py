@@ -52,7 +52,8 @@ class ActualRows:
         """Return these rows with the zeros of ``--zero-fill`` also before a series' first row, or where it has none.
 
         A series that was forecast from its first cutoff has existed since the first input of that window, although a
-        recent extract may hold no sale of it. The zeros begin no sooner than the extract.
+        recent extract may hold no sale of it. The zeros begin no sooner than the extract, and end with its last
+        reading.
         """
         rows, design, cells = self.rows, self.opened.design, self.cells
         if not set(design.targets) <= set(design.roles.zeroed) or self.table.versions:
@@ -60,11 +61,13 @@ class ActualRows:
         longest = (rows.stops - rows.firsts).argmax()
         grid = cells.time[rows.firsts[longest] : rows.stops[longest]]
         first = np.maximum(np.searchsorted(grid, first_cutoffs, side="right") - design.steps + design.window.padding, 0)
-        counts = np.maximum(len(grid) - (rows.stops - rows.firsts) - first, 0) * (first_cutoffs < NEVER)
+        own_starts = np.where(rows.stops > rows.firsts, cells.time.take(rows.firsts, mode="clip"), NEVER)
+        counts = np.maximum(np.searchsorted(grid, own_starts) - first, 0) * (first_cutoffs < NEVER)
         if not counts.any():
             return self
-        zeros = cells[rows.firsts[longest] + first.repeat(counts) + ramps(counts)]
-        values = np.where(np.isin(self.table.roles.values, design.roles.zeroed), 0, np.full(zeros.values.shape, np.nan))
+        models = rows.firsts[longest] + first.repeat(counts) + ramps(counts)
+        zeros, has_passed = cells[models], self.clock[models] <= self.last_arrival
+        values = np.where(np.isin(self.table.roles.values, design.roles.zeroed) & has_passed[:, None], 0, np.nan)
         added = replace(zeros, series=np.arange(len(counts)).repeat(counts), values=values).columns()
         places = rows.firsts.repeat(counts)
         columns = {name: np.insert(column, places, added[name], axis=0) for name, column in cells.columns().items()}

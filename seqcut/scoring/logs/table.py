@@ -294,5 +294,9 @@ def _with_counts(name: str, model: Model, is_forecast: Array, is_scored: Array, 
     words = ", ".join(f"{count:,} {kind}" for kind, count in counts.items())
     if unshared := int(is_forecast.sum()) - sum(counts.values()):
         words += f", and {unshared:,} left out since another model lacks them"
-    (warn if unshared else notice)(f"forecasts of {quote(name)}: {words}")
+    message = f"forecasts of {quote(name)}: {words}"
+    if counts["unobserved"] and not counts["scored"]:
+        warn(message, "check that the actual rows cover those times, and are stamped as the log's are")
+    else:
+        (warn if unshared else notice)(message)
     return model._replace(counts=counts)

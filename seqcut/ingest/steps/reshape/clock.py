@@ -1,4 +1,4 @@
-"""Turning the time column into instants, as the guesses of ``guess/clock.py`` say.
+"""Turning the time column into instants, as ``guess/clock.py`` and ``guess/date_order.py`` say.
 
 Afterwards ``time`` is the instant in microseconds. ``offset``, if present, is how many seconds the wall clock is ahead
 of UTC.
@@ -16,15 +16,18 @@ from seqcut.arrays import Array, Arrays, changes, ramps
 from seqcut.engine import passes
 from seqcut.engine.blocks import with_previous
 from seqcut.ingest.guess.clock import (
-    AmbiguousDates,
     closing_midnights,
     has_closing_midnights,
     keeps_closing_midnights,
     meaning_of_numbers,
     meaning_of_times_of_day,
-    order_of_fields,
-    refuse_a_swapped_order,
     stamps_end_of_repeated_hour,
+)
+from seqcut.ingest.guess.date_order import (
+    AmbiguousDates,
+    order_of_fields,
+    refuse_a_file_in_another_order,
+    refuse_a_swapped_order,
 )
 from seqcut.ingest.parsing.faults import bad_cell
 from seqcut.ingest.parsing.schema import TypedTable
@@ -232,6 +235,8 @@ def _resolve_dates(column: _TimeColumn, with_times: LongTable, saved: str | None
     if saved and step and step.nominal <= WEEK and column.options.dayfirst is None:
         refuse_a_swapped_order(ambiguous, saved, column.cell)
     order = order_of_fields(ambiguous, column.options.dayfirst, saved, column.cell)
+    if order and column.options.dayfirst is None:
+        refuse_a_file_in_another_order(ambiguous, order, column.cell)
     exists = ambiguous.exists[order or "dmy"]
     column.set(time=ambiguous.times(order or "dmy", column.table), packed=None)
     if not exists.all():

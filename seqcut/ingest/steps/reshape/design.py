@@ -42,7 +42,7 @@ class Design:
     tests: list[Condition]  # of the -where flags
     numbered: int  # how many columns have names such as d_1 and d_2, and so may be time steps
     candidate_ids: Names | None  # the columns of text that may name series; None where series are not in doubt
-    subject: str | None  # a column that may show several series to be of one subject
+    subject: str | None  # a column that may show several series, or independent rows, to be of one subject
     unit_column: str | None  # under --pivot, the column that gives the unit of each row
     remarks: list[Remark]  # notices and warnings, held until the design has proved right
 
@@ -89,7 +89,7 @@ def design(schemas: Schemas, options: TableOptions, settings: Settings) -> Desig
     if _may_hide_series(roles, joined, options, bool(saved)):
         candidate_ids = _candidate_ids(data[0], schema, roles, left_out, options)
         wanted = replace(wanted, keys=tuple(dict.fromkeys(wanted.keys + candidate_ids)))
-    subject = _subject(schema, roles, options, bool(saved))
+    subject = _subject(tables, roles, options, bool(saved))
     wanted = replace(
         wanted, spelling=settings.spelling, keys=tuple(dict.fromkeys(filter(None, [*wanted.keys, subject])))
     )
@@ -152,12 +152,17 @@ def _candidate_ids(
     return series_hints.candidate_subjects(first_file, asked_for)
 
 
-def _subject(schema: Schema, roles: Roles, options: TableOptions, is_applied: bool) -> str | None:
-    """Return a column that names subjects, if whole series go to the splits at random and no flag says by what."""
-    is_left_to_chance = "split_by" not in options.given and not (options.val_where or options.test_where)
-    if options.split_by != "series" or not is_left_to_chance or not roles.ids or roles.grouped or is_applied:
+def _subject(tables: Linked, roles: Roles, options: TableOptions, is_applied: bool) -> str | None:
+    """Return a column that names subjects, if series or independent rows go to the splits and no flag says by what."""
+    if is_applied or "split_by" in options.given or options.val_where or options.test_where:
         return None
-    return series_hints.subject_of_series(schema, roles)
+    label_key = series_hints.key_of_the_label(tables, roles)
+    if not roles.ids:
+        is_divided = options.independent_rows and len(options.splits) > 1
+        return label_key if is_divided and "id" not in options.given else None
+    if options.split_by != "series" or roles.grouped:
+        return None
+    return series_hints.subject_of_series(tables.schema, roles, label_key)
 
 
 def _may_hide_series(roles: Roles, joined: list[Schema], options: TableOptions, is_applied: bool) -> bool:

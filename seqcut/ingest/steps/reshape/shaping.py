@@ -98,9 +98,11 @@ def _refuse_unnamed_series(draft: TypedDraft) -> TypedDraft:
 
 
 def _refuse_parting_subjects(draft: TypedDraft) -> TypedDraft:
-    """Refuse series that would be dealt to several splits although they are of one subject."""
-    if draft.design.subject:
+    """Refuse series or rows that would go to several splits although they are of one subject."""
+    if draft.design.subject and draft.roles.ids:
         series_hints.refuse_subjects_of_several_series(draft.data, draft.design.subject, draft.roles.ids)
+    elif draft.design.subject:
+        series_hints.refuse_rows_of_labelled_subjects(draft.data, draft.design.subject)
     return draft
 
 

@@ -12,11 +12,12 @@ from seqcut.ingest.steps.reshape.offsets import UTC, has_times_of_day, offsets_o
 from seqcut.ingest.steps.reshape.typed_draft import JoinedInput, TypedDraft
 from seqcut.messages.hints import add, use
 from seqcut.messages.notices import notice, warn
+from seqcut.table.rows import has_plain_dates
 from seqcut.table.settings import Settings
 from seqcut.time import zones
 from seqcut.time.axis import Clock
 from seqcut.time.numbers import EPOCHS
-from seqcut.time.step import DAY
+from seqcut.time.step import DAY, Step
 
 
 def warn_of_joined_tables_in_utc(draft: TypedDraft) -> TypedDraft:
@@ -67,9 +68,12 @@ def compare_tables_in_utc(draft: TypedDraft) -> TypedDraft:
 
 
 def _holds_dates(data: TypedTable, settings: Settings) -> bool:
-    """Return whether all times are midnights in UTC, and not just because an hourly table is cut down to one."""
-    if settings.is_recipe_of_an_early_release or has_times_of_day(data):
-        return False
+    """Return whether all times are midnights in UTC that stand for dates."""
+    return not (settings.is_recipe_of_an_early_release or has_times_of_day(data)) and _may_be_daily(data, settings)
+
+
+def _may_be_daily(data: TypedTable, settings: Settings) -> bool:
+    """Return False if a table of midnights is only an hourly one that is cut down to one time."""
     first, table = data.table.time[:1], data.table
     has_several_times = passes.some(lambda block: table.time[block] != first, table.narrow_blocks())
     return has_several_times or not (settings.axis and settings.axis.step.nominal < DAY)
@@ -109,24 +113,40 @@ def match_epochs_as_instants(draft: TypedDraft) -> TypedDraft:
 
 
 def match_dates_by_the_wall_clock(draft: TypedDraft) -> TypedDraft:
-    """Take a table that has only midnights in UTC for one of plain dates, where the other has local offsets.
+    """Match plain dates by the wall clock, where both tables have offsets and no zone is named.
 
-    That is what a named zone does too. As instants, the days would reach into the local day before or after.
+    As instants, midnights in UTC would reach into the local day before or after. So would the days to forecast, whose
+    offsets are not known.
     """
-    if draft.clock.zone or not draft.others or not (own := range_of_offsets(draft.data)):
+    settings = draft.settings
+    if draft.clock.zone or not draft.others or settings.is_recipe_of_an_early_release:
         return draft
+    if not (own := range_of_offsets(draft.data)):
+        return draft
+    is_daily = _has_only_dates(draft.data, settings)
 
     def matched(other: JoinedInput) -> JoinedInput:
-        offsets = range_of_offsets(other.data)
-        if not (other.link.time and offsets) or (own == UTC) == (offsets == UTC):
+        if not (other.link.time and (offsets := range_of_offsets(other.data))):
             return other
-        in_utc = draft.data if own == UTC else other.data
-        if not _holds_dates(in_utc, draft.settings):
-            return other
-        notice(
-            f"{in_utc.origins.schemas[0].name} has only midnights in UTC, which are matched as plain dates",
-            use("", tz="UTC").then("makes them days of that clock"),
-        )
-        return other._replace(link=other.link._replace(by_wall_clock=True))
+        is_joined_daily = _has_only_dates(other.data, settings)
+        in_utc = [
+            data
+            for data, found, has_dates in ((draft.data, own, is_daily), (other.data, offsets, is_joined_daily))
+            if found == UTC and has_dates
+        ]
+        if in_utc and own != offsets:
+            notice(
+                f"{in_utc[0].origins.schemas[0].name} has only midnights in UTC, which are matched as plain dates",
+                use("", tz="UTC").then("makes them days of that clock"),
+            )
+        share_a_clock = own[0] <= offsets[1] and offsets[0] <= own[1]
+        by_wall_clock = bool(in_utc) or (is_daily and (is_joined_daily or share_a_clock))
+        return other._replace(link=other.link._replace(by_wall_clock=by_wall_clock))
 
-    return replace(draft, others=list(map(matched, draft.others)))
+    with passes.in_this_thread():
+        return replace(draft, others=list(map(matched, draft.others)))
+
+
+def _has_only_dates(data: TypedTable, settings: Settings) -> bool:
+    """Return whether all times are plain dates on the table's own wall clock."""
+    return has_plain_dates(data.table, Step("wall", DAY)) and _may_be_daily(data, settings)

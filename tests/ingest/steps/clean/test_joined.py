@@ -306,3 +306,46 @@ def test_a_period_of_five_weeks_is_not_read_before_it_has_ended(joining):
     starts = pd.Timestamp("2023-11-05") + pd.to_timedelta(np.cumsum([0, *[28, 28, 35] * 5]), "D")
     found = joining({"date": days(300), "v": np.arange(300) % 7}, {"date": starts, "p": range(16)}, features="v,p")
     assert stored(found)[:, 1].tolist() == (np.searchsorted(starts, days(300), side="right") - 2).tolist()
+
+
+@pytest.mark.parametrize("weekday", ["FRI", "SUN"])
+def test_a_week_that_is_dated_by_its_last_day_gets_none_after_it(joining, caplog, weekday):
+    visits = pd.Series(np.arange(140.0) ** 2, days(140))
+    weeks = visits.resample(f"W-{weekday}").sum()[1:-2]
+    tables = {"date": weeks.index, "v": 1}, {"date": visits.index, "visits": visits.to_numpy()}
+    assert stored(joining(*tables, agg="sum"))[:, 1].tolist() == weeks.tolist()
+    assert "end with that day; if it is the first day of the week, add --resample 1W" in caplog.text
+    from_the_date = [visits[date:][:7].sum() for date in weeks.index]
+    assert stored(joining(*tables, agg="sum", resample="1W"))[:, 1].tolist() == from_the_date
+
+
+def test_a_month_that_is_dated_in_its_middle_gets_its_own_days(joining):
+    middles = pd.date_range("2024-01-01", periods=10, freq="MS") + pd.Timedelta(days=14)
+    found = joining({"date": middles, "v": 1}, {"date": days(366), "month": days(366).month}, agg="max")
+    assert stored(found)[:, 1].tolist() == list(range(1, 11))
+
+
+def test_weeks_that_are_now_dated_on_another_day_are_refused_beside_a_join(joining):
+    weeks = pd.DataFrame({"date": days(210)[::7], "v": 1})
+    dataset = joining(weeks, {"date": days(210)[::7], "price": range(30)})
+    with pytest.raises(seqcut.SeqcutError, match="dated on a Sunday, and the dataset's were dated on a Monday"):
+        dataset.apply(weeks.assign(date=weeks["date"] + pd.Timedelta(days=6)))
+
+
+def test_a_day_that_is_a_midnight_in_utc_does_not_end_in_the_local_evening(joining):
+    main = {"time": hours(96, "2024-01-02", tz="America/New_York"), "v": 1}
+    found = joining(main, {"date": days(9).tz_localize("UTC"), "total": days(9).day})
+    assert stored(found)[:, 1].tolist() == np.repeat([1, 2, 3, 4], 24).tolist()
+
+
+def test_the_days_to_forecast_keep_their_prices_when_the_clocks_go_back(joining):
+    dates = pd.date_range("2024-10-01", periods=31, tz="Europe/Berlin")
+    rows = pd.DataFrame({"date": dates[:25], "v": 1})
+    dataset = joining(rows, {"date": dates, "price": dates.day}, known="price", predict=5)
+    assert dataset.apply(rows, last=True).arrays("test")["y_mark"].ravel().tolist() == [26, 27, 28, 29, 30]
+
+
+def test_events_that_are_stamped_at_the_end_of_their_days_match_those(joining):
+    events = {"date": [f"2024-01-{day:02} 23:59:59" for day in (3, 4, 11, 20, 26)], "holiday": 1}
+    found = joining({"date": days(30), "v": 1}, events, zero_fill="holiday", known="holiday")
+    assert days(30)[stored(found, "marks")[:, 0] == 1].day.tolist() == [3, 4, 11, 20, 26]
