@@ -103,7 +103,9 @@ def tables_of(job):
     own = periods(job.step, job.first_day, last_day, job.zone)
     joined = periods(job.joined_step, job.first_day - margin, last_day + margin, job.zone)
     if job.lists_events:
-        joined = [period for period in joined if draw.random() < 0.3]
+        # One lies early in the input. Another follows it at once, so that they do not look like a coarser table.
+        certain = job.first_day, job.first_day + timedelta(1)
+        joined = [period for period in joined if period.start.date() in certain or draw.random() < 0.3]
     shops = job.shops or [None]
     readings = {(shop, period): round(draw.uniform(10, 20), 7) for shop in shops for period in own}
     joined_shops = shops if job.is_joined_by_shop else [None]

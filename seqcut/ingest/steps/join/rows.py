@@ -18,13 +18,8 @@ from seqcut.arrays import Array, Arrays, changes
 from seqcut.arrow import strings
 from seqcut.engine import passes
 from seqcut.engine.spellings import garbled, matched, matched_ids
-from seqcut.ingest.guess.joins import (
-    Link,
-    join_settings,
-    refuse_another_joined_step,
-    refuse_other_joined_stamps,
-    saved_join_settings,
-)
+from seqcut.ingest.guess.joined_steps import join_settings, refuse_another_joined_step, refuse_other_joined_stamps
+from seqcut.ingest.guess.joins import Link, saved_join_settings
 from seqcut.ingest.parsing.schema import TypedTable
 from seqcut.ingest.steps.join.lookup import KeyCombinations, Lookup
 from seqcut.ingest.steps.join.static_keys import with_static_keys_in_every_row
