@@ -43,7 +43,7 @@ def refuse_overlap(datasets: Sequence[OpenedDataset]) -> None:
         elif where := _describe_overlap(train, other) or _describe_renamed_overlap(train, other):
             one, two = train.opened.folder.name, other.opened.folder.name
             if other.opened.manifest.options.splits_whole_series:
-                alike = "make one of them with split --like the other"
+                alike = "hold out the same series in both, with --val-where and --test-where"
             else:
                 alike = "split them at the same dates, as in --split 2021-01-01,2021-07-01"
             raise SeqcutError(

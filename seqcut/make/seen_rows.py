@@ -7,13 +7,14 @@ import numpy as np
 
 from seqcut.arrays import Array, bisect, sample, stretch_of
 from seqcut.engine.lazy import LazyArray
-from seqcut.load.columns import DatasetRows
+from seqcut.load.columns import DatasetRows, StoredColumn
 from seqcut.load.copies import count_of_trained_rows
 from seqcut.load.opened import OpenedDataset
 from seqcut.make.like import with_trained_times
 from seqcut.messages.hints import add, use
 from seqcut.messages.notices import warn
 from seqcut.messages.wording import counted
+from seqcut.options.table import Names
 from seqcut.recipe.scaled.scaled_table import ScaledTable
 from seqcut.recipe.trained import TrainedTimes, on_the_clock_of
 from seqcut.table.table import Table
@@ -100,21 +101,35 @@ def _have_the_same_values(parent: OpenedDataset, table: Table, numbers: Array, o
     neighbours = new_rows, np.maximum(new_rows - 1, new_first[series])
     are_near = [np.abs(new_time[each] - times) < table.axis.step.nominal for each in neighbours]
     has_neighbours = bool(np.any(are_near))
-    # A target belongs to its series, where the weather or a price may be the same for another site.
     columns = [each for each in stored.columns() if not each.coded and each.name in table.roles.values]
-    column = next((each for each in columns if each.name in parent.design.targets), next(iter(columns), None))
+    column = _telling_column(columns, parent.design.targets, rows)
     if column is None or not has_neighbours:
         # After --like, the parent answers for the training rows of an earlier dataset too, whose values it lacks.
         may_be_inherited = "like" in (parent.manifest.json.get("parent") or {})
         return (has_neighbours or may_be_inherited) and table.axis.clock.kind == "dates"
     place = table.roles.values.index(column.name)
-    old = column.cells(rows)
-    changes = np.nan_to_num(np.abs(old - column.cells(np.maximum(rows - 1, 0))))
+    old, changes = column.cells(rows), _changes(column, rows)
     return any(
         _mostly_agree(old[is_near], new.values[each[is_near]][:, place], changes[is_near], series[is_near])
         for each, is_near in zip(neighbours, are_near, strict=True)
         if 2 * is_near.sum() >= np.any(are_near, axis=0).sum()
     )
+
+
+def _telling_column(columns: list[StoredColumn], targets: Names, rows: Array) -> StoredColumn | None:
+    """Return the column by which the same readings are best known: a target, or else the first that often changes.
+
+    The weather or a price may be the same for another site, and an age for another visit.
+    """
+    if target := next((each for each in columns if each.name in targets), None):
+        return target
+    changing = (each for each in columns if 2 * np.count_nonzero(_changes(each, rows)) > len(rows))
+    return next(changing, None) or max(columns, key=lambda each: np.count_nonzero(_changes(each, rows)), default=None)
+
+
+def _changes(column: StoredColumn, rows: Array) -> Array:
+    """Return how far the cells of some rows lie from those of the rows before."""
+    return np.nan_to_num(np.abs(column.cells(rows) - column.cells(np.maximum(rows - 1, 0))))
 
 
 def _on_the_wall_clock(time: Array, offsets_of: Callable[[Array], Array | None]) -> Array:

@@ -125,3 +125,6 @@ def _joined_with_or(words: list[str]) -> str:
     if len(words) > 1:
         return " or ".join([", ".join(words[:-1]), words[-1]])
     return words[0]
+
+
+LABEL_CHANGES = "the label is not that of a whole series"  # Otherwise --split-by each would leak it.

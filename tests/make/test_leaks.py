@@ -233,7 +233,7 @@ def test_a_mix_finds_shared_rows_behind_a_column_that_is_constant_in_each_series
     rows, outcomes = stays(100)
     rows, options = rows.merge(outcomes), {"id": "account", "label_column": "died", "steps": 4, "features": "age,hr"}
     some = cut(rows[:800], **options)
-    with pytest.raises(seqcut.SeqcutError, match="split --like"):
+    with pytest.raises(seqcut.SeqcutError, match="same series in both"):
         seqcut.mix([some, cut(rows, **options)])
     seqcut.mix([some, cut(rows.assign(hr=rows["hr"].to_numpy()[::-1]), **options)])
 
@@ -273,3 +273,39 @@ def test_a_list_of_only_the_cases_is_not_offered_a_mask(refusal, saved):
     rows, outcomes = stays()
     message = refusal(rows, id="account", join=saved(outcomes[1::2]), label_column="died", mode="rows")
     assert "such as 0 where nothing happened" in message and "--missing keep" not in message
+
+
+def test_an_id_that_is_not_the_labelled_subject_does_not_part_its_rows(cut, refusal, saved):
+    rows, outcomes = stays()
+    rows, options = rows.assign(ward=np.arange(600) % 7), {"join": saved(outcomes), "label_column": "died"}
+    assert "--id account,ward" in refusal(rows, **options, mode="rows", id="ward")
+    cut(rows.assign(site=rows["account"] % 12), **options, mode="rows", id="site,account,ward")
+
+
+def test_borders_within_each_series_are_offered_with_a_condition_beside_a_label(refusal, saved):
+    rows, outcomes = stays()
+    message = refusal(rows.merge(outcomes).assign(site="a"), label_column="died", mode="rows", id="site,account")
+    assert "if the label is not that of a whole series, use --split-by each" in message
+
+
+def test_the_latest_month_is_served_before_its_label_is_known(cut, saved):
+    rows, _ = stays()
+    labels = rows[["account", "date"]].assign(left=np.arange(600) % 2)
+    known = rows["date"] < rows["date"].max()
+    dataset = cut(rows[known], id="account", join=saved(labels[known]), label_column="left", steps=2, scaler="none")
+    served = dataset.apply(rows, last=True).arrays("test")
+    assert "y" not in served and np.allclose(served["x"][:, -1, 1], rows["hr"][~known])
+
+
+def test_other_visits_of_the_same_age_are_scored(cut):
+    rows, outcomes = stays()
+    rows = rows.merge(outcomes)
+    dataset = cut(rows, id="account", label_column="died", mode="rows")
+    assert dataset.apply(rows.assign(hr=RANDOM.normal(size=600))).score(RANDOM.random(600))
+
+
+def test_retraining_on_rows_that_have_gained_dates_is_told_to_keep_to_their_order(cut, refusal, saved):
+    rows, outcomes = stays()
+    dataset = cut(rows.drop(columns="date"), id="account", join=saved(outcomes), label_column="died", steps=4)
+    assert "--time none" in refusal(rows, like=dataset)
+    assert cut(rows, like=dataset, time="none").manifest["time"]["kind"] == "none"

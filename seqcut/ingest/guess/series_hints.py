@@ -4,6 +4,7 @@ import itertools
 import re
 from collections.abc import Collection, Mapping
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,6 +28,13 @@ _SUBJECT_NAME = re.compile(
 _EXAMINED_ROWS = 100_000
 _FEWEST_SUBJECTS = 5  # Fewer blocks are more likely those of a category, by which the file is sorted.
 _FEWEST_LABELLED_SUBJECTS = 30  # A shorter table more likely gives the name of each class.
+
+
+class Subject(NamedTuple):
+    """A column that may say whom the rows are about."""
+
+    column: str
+    has_the_label: bool = False  # whether the label is joined on this column alone
 
 
 def _comes_in_blocks(column: Column, fewest_rows: int) -> bool:
@@ -68,28 +76,31 @@ def key_of_the_label(tables: Linked, roles: Roles) -> str | None:
     return link.on[0] if len(tables.schema.need(roles.labels[0]).sample) >= _FEWEST_LABELLED_SUBJECTS else None
 
 
-def subject_of_series(schema: Schema, roles: Roles, label_key: str | None) -> str | None:
-    """Return a column of subjects, unless ``--split-by series`` goes by such a column anyway.
+def _dealt_by(roles: Roles) -> Names:
+    """Return the ids by which ``--split-by series`` deals the series to the splits."""
+    return tuple(name for name in roles.ids[:-1] if name not in roles.labels)[:1] or roles.ids
 
-    That is one which is named like a subject, or else the ``label_key``.
-    """
-    dealt_by = next(
-        (name for name in roles.ids[:-1] if name not in roles.labels), None if roles.ids[1:] else roles.ids[0]
-    )
+
+def subject_of_series(schema: Schema, roles: Roles, label_key: str | None) -> Subject | None:
+    """Return the ``label_key``, or a column that is named like a subject, unless the series are dealt by it anyway."""
+    if label_key and (label_key,) != _dealt_by(roles):
+        return Subject(label_key, has_the_label=True)
     names = [
         column.name
         for column in schema.columns
         if _SUBJECT_NAME.fullmatch(column.name) and column.name.casefold() != "id" and not column.tally.empty
     ]
-    if dealt_by in names:
+    if any((name,) == _dealt_by(roles) for name in names):
         return None
-    if label_key not in (None, dealt_by):
-        names.append(label_key)
-    return next((name for name in names if name not in roles.labels + roles.static), None)
+    return next((Subject(name) for name in names if name not in roles.labels + roles.static), None)
 
 
-def refuse_subjects_of_several_series(data: TypedTable, name: str, ids: Names) -> None:
-    """Refuse to deal series to the splits at random if the column ``name`` shows that several are of one subject."""
+def refuse_subjects_of_several_series(data: TypedTable, subject: Subject, roles: Roles) -> None:
+    """Refuse to deal series to the splits at random if one subject has several that may be parted.
+
+    A column that is only named like a subject does not count if it changes within a series, as a machine's user does.
+    """
+    name, ids = subject.column, roles.ids
     keys, names = data.table.keys, list(data.key_words)
     assert keys is not None
     places = [names.index(each) for each in (name, *ids)]
@@ -100,7 +111,8 @@ def refuse_subjects_of_several_series(data: TypedTable, name: str, ids: Names) -
 
     found = np.unique(np.concatenate(list(passes.each(combinations, data.table.narrow_blocks()))), axis=0)
     subjects, has_one_subject_each = len(np.unique(found[:, 0])), len(np.unique(found[:, 1:], axis=0)) == len(found)
-    if has_one_subject_each and _recur(subjects, len(found)):
+    parts = np.unique(found[:, [0, *(1 + ids.index(each) for each in _dealt_by(roles))]], axis=0)
+    if (has_one_subject_each or subject.has_the_label) and _recur(subjects, len(parts)):
         fix = use("give", id=(name, *(each for each in ids if each != name)))
         raise FixableError(
             f"{data.origins.schemas[0].name} has several series for each of the {subjects:,} values of {quote(name)}, "

@@ -7,7 +7,7 @@ import numpy as np
 from seqcut.engine import passes
 from seqcut.make.versions import begins_before_the_first_issue, describe_version_timing, refuse_unknown_cells
 from seqcut.messages.errors import SeqcutError
-from seqcut.messages.hints import Advice, add, drop, lower, use
+from seqcut.messages.hints import LABEL_CHANGES, Advice, add, drop, lower, use
 from seqcut.messages.notices import notice, warn
 from seqcut.messages.wording import counted, listing, quote
 from seqcut.options.split import Options
@@ -21,7 +21,10 @@ from seqcut.windows.design import WindowDesign
 from seqcut.windows.planner import Planner
 from seqcut.windows.starts import distinct_windows
 
-_LABEL_EVERY_ROW = "give every row a label, such as 0 where nothing happened, since none is ever filled"
+_LABEL_EVERY_ROW = (
+    "give every row a label, such as 0 where nothing happened, since none is ever filled; "
+    "the label of a whole series can be joined from a table without dates"
+)
 _FEW_WINDOWS = 20  # A tiny file may lose this many windows to a single hole, so such a loss is not refused.
 
 
@@ -288,7 +291,10 @@ def _no_series_in_split(split: str, series_count: int, options: Options, ids: Na
         by_all_ids = use("assign each series by itself with", split_by=ids)
         if options.split_by == "series":
             message = f"{split} has no window: series are assigned by {quote(ids[0])}, which has too few values"
-    return SeqcutError(message, by_all_ids, use("use", split_by="each"), more_rows)
+    within_each = use("use", split_by="each")
+    if options.labelled:
+        within_each = within_each.when(LABEL_CHANGES)
+    return SeqcutError(message, by_all_ids, within_each, more_rows)
 
 
 def _describe_rows(rows: int, series_count: int, longest: int, embargo: int) -> str:

@@ -10,7 +10,7 @@ from msgspec import structs
 from seqcut.arrays import Array, blocks, stretch_of
 from seqcut.engine import passes
 from seqcut.make.view.coverage import forecast_rows
-from seqcut.messages.hints import use
+from seqcut.messages.hints import LABEL_CHANGES, use
 from seqcut.messages.notices import warn
 from seqcut.messages.wording import counted
 from seqcut.options.table import Borders
@@ -121,9 +121,7 @@ def _warn_of_left_out_series(splits: dict[str, Split], scaled: ScaledTable, bord
     if outside_period and len(splits) > 1:
         condition = ", given fractions or counts" if borders.by_date else ""
         within_each = use("", split_by="each").then(f"draws the borders within each series{condition}")
-        advice.append(
-            within_each.when("the label is not that of a whole series") if design.roles.labels else within_each
-        )
+        advice.append(within_each.when(LABEL_CHANGES) if design.roles.labels else within_each)
     if lacking > outside_period and design.steps > 1 and not design.has_members:
         advice.append(use("a lower" if design.min_steps else "", "min_steps").then("pads those that are too short"))
     warn(f"{name} leaves out {lacking:,} of {counted(series_count, 'series')}", *advice)

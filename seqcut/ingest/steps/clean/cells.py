@@ -57,13 +57,14 @@ def _without_features(draft: Draft, reasons: dict[str, str]) -> Draft:
 def leave_out_unknown_labels(draft: Draft) -> Draft:
     """Leave out the label columns of new data that has no label yet. A panel keeps them.
 
-    Under ``--last`` and ``--at``, they are left out as soon as one series has no label.
+    Under ``--last`` and ``--at``, they are left out as soon as one series has no label at its last reading.
     """
     rows, roles = draft.rows, draft.info.roles
     if not draft.is_applied or not roles.labels or draft.options.panel:
         return draft
     places = roles.places(roles.labels)
-    has_none = np.isnan(rows.values[last_observed(rows, places)][:, places]).all(axis=1)
+    last = last_observed(rows, roles.places(draft.info.readings) if draft.options.future else places)
+    has_none = np.isnan(rows.values[last][:, places]).all(axis=1)
     if not (has_none.any() if draft.options.future else has_none.all()):
         return draft
     notice(f"left out {listing(roles.labels)}, which is empty in {counted(int(has_none.sum()), 'series')}")

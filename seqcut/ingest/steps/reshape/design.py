@@ -42,7 +42,9 @@ class Design:
     tests: list[Condition]  # of the -where flags
     numbered: int  # how many columns have names such as d_1 and d_2, and so may be time steps
     candidate_ids: Names | None  # the columns of text that may name series; None where series are not in doubt
-    subject: str | None  # a column that may show several series, or independent rows, to be of one subject
+    subject: (
+        series_hints.Subject | None
+    )  # a column that may show several series, or independent rows, to be of one subject
     unit_column: str | None  # under --pivot, the column that gives the unit of each row
     remarks: list[Remark]  # notices and warnings, held until the design has proved right
 
@@ -90,9 +92,7 @@ def design(schemas: Schemas, options: TableOptions, settings: Settings) -> Desig
         candidate_ids = _candidate_ids(data[0], schema, roles, left_out, options)
         wanted = replace(wanted, keys=tuple(dict.fromkeys(wanted.keys + candidate_ids)))
     subject = _subject(tables, roles, options, bool(saved))
-    wanted = replace(
-        wanted, spelling=settings.spelling, keys=tuple(dict.fromkeys(filter(None, [*wanted.keys, subject])))
-    )
+    wanted = _with_key(replace(wanted, spelling=settings.spelling), subject)
     unit_column = None
     if options.pivot:
         name = schema.need(phrases.pivot(options.pivot)[0], "--pivot").name
@@ -152,17 +152,23 @@ def _candidate_ids(
     return series_hints.candidate_subjects(first_file, asked_for)
 
 
-def _subject(tables: Linked, roles: Roles, options: TableOptions, is_applied: bool) -> str | None:
+def _subject(tables: Linked, roles: Roles, options: TableOptions, is_applied: bool) -> series_hints.Subject | None:
     """Return a column that names subjects, if series or independent rows go to the splits and no flag says by what."""
     if is_applied or "split_by" in options.given or options.val_where or options.test_where:
         return None
     label_key = series_hints.key_of_the_label(tables, roles)
     if not roles.ids:
         is_divided = options.independent_rows and len(options.splits) > 1
-        return label_key if is_divided and "id" not in options.given else None
+        is_at_risk = is_divided and "id" not in options.given
+        return series_hints.Subject(label_key, has_the_label=True) if label_key and is_at_risk else None
     if options.split_by != "series" or roles.grouped:
         return None
     return series_hints.subject_of_series(tables.schema, roles, label_key)
+
+
+def _with_key(wanted: WantedColumns, subject: series_hints.Subject | None) -> WantedColumns:
+    """Return the ``wanted`` columns with that of the subject among the keys."""
+    return replace(wanted, keys=tuple(dict.fromkeys([*wanted.keys, subject.column]))) if subject else wanted
 
 
 def _may_hide_series(roles: Roles, joined: list[Schema], options: TableOptions, is_applied: bool) -> bool:

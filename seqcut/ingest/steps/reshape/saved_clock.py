@@ -40,7 +40,9 @@ def _refuse_another_kind(draft: TypedDraft, saved: Clock) -> None:
     """Refuse a counter for a dataset of dates, and the like."""
     if draft.clock.kind == saved.kind:
         return
-    if draft.roles.time:
+    if saved.kind == "none":
+        hint = add(time="none").then("to go by the order of the rows, as the dataset did")
+    elif draft.roles.time:
         hint = use("say how to read it with", "time_format")
     else:
         hint = use("give its first time with", "start")

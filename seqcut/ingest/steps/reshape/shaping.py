@@ -100,9 +100,9 @@ def _refuse_unnamed_series(draft: TypedDraft) -> TypedDraft:
 def _refuse_parting_subjects(draft: TypedDraft) -> TypedDraft:
     """Refuse series or rows that would go to several splits although they are of one subject."""
     if draft.design.subject and draft.roles.ids:
-        series_hints.refuse_subjects_of_several_series(draft.data, draft.design.subject, draft.roles.ids)
+        series_hints.refuse_subjects_of_several_series(draft.data, draft.design.subject, draft.roles)
     elif draft.design.subject:
-        series_hints.refuse_rows_of_labelled_subjects(draft.data, draft.design.subject)
+        series_hints.refuse_rows_of_labelled_subjects(draft.data, draft.design.subject.column)
     return draft
 
 
@@ -158,7 +158,9 @@ def _join(draft: TypedDraft) -> TypedDraft:
     # The input's own keys are kept too, since rows that are yet to be inserted need them.
     keys = [name for link in design.links for name in link.on if name in input_keys and not link.gives_time]
     static_keys = [name for name in input_keys if name in design.roles.static]
-    needed = [*design.roles.ids, *(test.column for test in design.tests), *filter(None, [design.subject])]
+    needed = [*design.roles.ids, *(test.column for test in design.tests)]
+    if design.subject:
+        needed.append(design.subject.column)
     kept = tuple(dict.fromkeys([*needed, *keys, *static_keys]))
     others = [(other.data, other.link, other.clock) for other in draft.others]
     data, joins = joined(draft.data, others, draft.roles, kept, draft.options.skip_bad_rows, draft.settings)
