@@ -88,6 +88,7 @@ class ReportKeywords(InverseKeywords, total=False):
     rename: Sequence[str] | str | None
     encoding: str | None
     decimal: str | None
+    thousands: str | None
     time_format: str | None
     tz: str | None
     weight_by: str | None

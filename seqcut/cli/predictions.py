@@ -91,6 +91,7 @@ def logging(
     ] = None,
     encoding: Annotated[str | None, _logging("NAME", "The text encoding of those rows, such as cp1252.")] = None,
     decimal: Annotated[str | None, _logging("CHAR", "The decimal mark of those rows, a point or a comma.")] = None,
+    thousands: Annotated[str | None, _logging("CHAR", "The mark between the thousands of those rows.")] = None,
     time_format: Annotated[
         str | None, _logging("FORMAT", "How the times of those rows are written, as in %d/%m/%Y.")
     ] = None,

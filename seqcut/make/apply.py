@@ -108,7 +108,7 @@ def table_of_new_rows(opened: OpenedDataset, inputs: Any, given: Mapping[str, An
     ):
         options = _options_for_new_data(opened, normalise(given), False, inputs)
         of_table = replace(options.for_table(), may_list_coming_rows=True)
-        if not (design.ignores_gaps or design.roles.zeroed):
+        if not (design.ignores_gaps or design.roles.zeroes_what_is_predicted):
             gaps = "break" if opened.step.closed else "fill"
             of_table = replace(of_table, gaps=gaps, max_fill=design.window.length)
         return ingest(open_tables(inputs, options, stack), of_table, opened.recipe.for_new_data().settings).table

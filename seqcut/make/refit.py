@@ -60,10 +60,10 @@ def _fills_cells(parent: OpenedDataset) -> bool:
 def _fills_gaps(parent: OpenedDataset) -> bool:
     """Return whether ``--max-fill`` decided which of the parent's gaps were filled.
 
-    It did not if a column is filled with zeros, since every gap is filled then.
+    It did not if a target is filled with zeros, since every gap is filled then.
     """
     had_gaps = "gaps" in parent.manifest.facts.cleaning
-    return parent.manifest.options.gaps == "fill" and had_gaps and not parent.recipe.roles.zeroed
+    return parent.manifest.options.gaps == "fill" and had_gaps and not parent.recipe.roles.zeroes_what_is_predicted
 
 
 def _keeps_scalers_of_other_series(parent: OpenedDataset, options: Options) -> bool:

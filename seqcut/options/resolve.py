@@ -129,9 +129,22 @@ def _add_cleaning_defaults(values: dict[str, Any], fills_with_zeros: bool) -> No
         values.setdefault("gaps", "ignore")
         if values["gaps"] == "ignore":
             values.setdefault("duplicates", "keep")
-    values.setdefault("max_fill", UNLIMITED if fills_with_zeros else values["steps"])
+    values.setdefault("max_fill", UNLIMITED if _zeroes_a_target(values) else values["steps"])
     if values.get("gaps") == "fill":
         values.setdefault("missing", "ffill")
+
+
+def _zeroes_a_target(values: Mapping[str, Any]) -> bool:
+    """Return whether absent rows become zeros that are predicted. Other columns then have to last through any hole."""
+
+    def names(option: str) -> set[str]:
+        return {name.casefold() for name in values.get(option, ())}
+
+    if Cleaning(agg=values.get("agg", ())).counts:
+        return True
+    if names("target"):
+        return bool(names("zero_fill") & names("target"))
+    return bool(names("zero_fill") - names("known") - names("static"))
 
 
 def _add_tiling_defaults(values: dict[str, Any], as_published: bool) -> None:

@@ -176,7 +176,11 @@ class Cleaning:
         "What to do with empty or infinite cells. With drop, no window holds one.",
     )
     zero_fill: Texts = columns(CLEANING, "Columns in which an empty cell or an absent row means 0, as in sales.")
-    max_fill: Count = count(0, CLEANING, "The longest hole that is filled, in rows. Default: --steps.")
+    max_fill: Count = count(
+        0,
+        CLEANING,
+        "The longest hole that is filled, in rows. Default: --steps, or no limit if --zero-fill names a target.",
+    )
     freq: Text = text(CLEANING, "STEP", "The time between two rows, such as 15min, h, D, B, W or M. Default: detected.")
     resample: Text = text(CLEANING, "STEP", "Gather the rows into bins of this length, such as h.")
     duplicates: Choice = choice(

@@ -16,7 +16,9 @@ from seqcut.messages.wording import flag_name, quote, suggestion
 from seqcut.options.arguments import check_type
 
 Levels = tuple[float, ...]
-READING_OF_ACTUALS = ("join", "duplicates", "na", "not_na", "rename", "encoding", "decimal", "time_format", "tz")
+READING_OF_ACTUALS = (
+    "join", "duplicates", "na", "not_na", "rename", "encoding", "decimal", "thousands", "time_format", "tz",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class ScoreOptions:
     rename: str | Sequence[str] | None = None
     encoding: str | None = None
     decimal: str | None = None
+    thousands: str | None = None
     time_format: str | None = None
     tz: str | None = None
     metrics: str | Sequence[str] | None = None

@@ -45,6 +45,11 @@ class Roles:
         return tuple(name for name in self.coded if name not in self.labels)
 
     @property
+    def zeroes_what_is_predicted(self) -> bool:
+        """Whether an absent row stands for a reading of 0, and not only for a 0 in some further column."""
+        return not set(self.zeroed).isdisjoint(self.targets or self.features)
+
+    @property
     def member_ids(self) -> Names:
         """The columns of ``--id``, without the column of ``--group``."""
         return self.ids[1:] if self.grouped else self.ids

@@ -244,11 +244,12 @@ def test_at_leaves_out_the_unfinished_bin_of_a_series_as_the_dataset_does(cut):
 
 
 @pytest.mark.parametrize(
-    ("empty", "hint"), [({"b": 50}, "--max-fill 10;"), ({"b": 0}, "none to carry"), ({"kind": 59}, "no label")]
+    ("column", "empty", "hint"),
+    [("b", range(50, 60), "--max-fill 10;"), ("b", range(60), "none to carry"), ("kind", [58], "no label")],
 )
-def test_the_hint_for_a_missing_cell_of_the_last_window_can_be_followed(cut, empty, hint):
+def test_the_hint_for_a_missing_cell_of_the_last_window_can_be_followed(cut, column, empty, hint):
     frame = hourly(60).assign(kind=["u", "v"] * 30)
-    live = frame.assign(**{name: frame[name].where(frame.index < first) for name, first in empty.items()})
+    live = frame.assign(**{column: frame[column].mask(frame.index.isin(empty))})
     with pytest.raises(seqcut.SeqcutError, match=hint):
         cut(frame, steps=4, label_column="kind").apply(live, last=True)
 

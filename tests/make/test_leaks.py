@@ -284,7 +284,9 @@ def test_an_id_that_is_not_the_labelled_subject_does_not_part_its_rows(cut, refu
 
 def test_borders_within_each_series_are_offered_with_a_condition_beside_a_label(refusal, saved):
     rows, outcomes = stays()
-    message = refusal(rows.merge(outcomes).assign(site="a"), label_column="died", mode="rows", id="site,account")
+    message = refusal(
+        rows.merge(outcomes).assign(site=rows["account"] % 2), label_column="died", mode="rows", id="site,account"
+    )
     assert "if the label is not that of a whole series, use --split-by each" in message
 
 
@@ -307,5 +309,5 @@ def test_other_visits_of_the_same_age_are_scored(cut):
 def test_retraining_on_rows_that_have_gained_dates_is_told_to_keep_to_their_order(cut, refusal, saved):
     rows, outcomes = stays()
     dataset = cut(rows.drop(columns="date"), id="account", join=saved(outcomes), label_column="died", steps=4)
-    assert "--time none" in refusal(rows, like=dataset)
-    assert cut(rows, like=dataset, time="none").manifest["time"]["kind"] == "none"
+    assert "--time none" in refusal(rows, like=dataset.path)
+    assert cut(rows, like=dataset.path, time="none").manifest["time"]["kind"] == "none"

@@ -135,6 +135,16 @@ def test_a_series_without_rows_has_no_zeros_at_the_coming_times(cut):
     assert counts(found["predictions"]) == [6, 6, 0]
 
 
+def test_actual_rows_may_have_gained_a_mark_for_thousands(cut, saved):
+    rows = sales().assign(sold=lambda own: (own["sold"] + 1100).round().astype(int))
+    dataset = cut(rows[rows["time"] < DAYS[70]], **OPTIONS)
+    log = forecast(dataset, rows, at=DAYS[80])
+    actuals = saved(rows.assign(sold=rows["sold"].map("{:,}".format)).to_csv(sep=";", index=False))
+    with pytest.raises(seqcut.SeqcutError, match="--thousands"):
+        dataset.score(log, actuals=actuals)
+    assert dataset.score(log, actuals=actuals, thousands=",") == dataset.score(log, actuals=rows)
+
+
 def test_actual_rows_that_match_no_forecast_get_a_warning(dataset, log, caplog):
     dataset.score(log, actuals=sales().assign(time=lambda own: own["time"] + pd.Timedelta(hours=6)))
     assert [each.label for each in caplog.records if "stamped as the log's" in each.message] == ["warning"]

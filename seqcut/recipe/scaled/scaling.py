@@ -148,7 +148,7 @@ def _ways_past_a_missing_cell(table: Table, name: str, row: int, fill: Advice) -
 def _why_it_cannot_be_filled(table: Table, name: str, row: int) -> str:
     """Return what to do about a missing cell of new data that no flag can fill, or "" if it can be filled."""
     if name in table.roles.labels:
-        return "no label is ever filled, so give it or leave that column out of the input"
+        return "no label is ever filled, so give it, or leave the label of the last row empty too"
     earlier_rows = slice(table.edges[table.rows.series[row]], row)
     if np.isnan(table.rows.values[earlier_rows, table.roles.values.index(name)]).all():
         return "give that column an earlier value, since there is none to carry forward"

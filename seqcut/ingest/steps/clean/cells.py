@@ -67,7 +67,8 @@ def leave_out_unknown_labels(draft: Draft) -> Draft:
     has_none = np.isnan(rows.values[last][:, places]).all(axis=1)
     if not (has_none.any() if draft.options.future else has_none.all()):
         return draft
-    notice(f"left out {listing(roles.labels)}, which is empty in {counted(int(has_none.sum()), 'series')}")
+    where = "at the end of" if draft.options.future else "in"
+    notice(f"left out {listing(roles.labels)}, which is empty {where} {counted(int(has_none.sum()), 'series')}")
     values = passes.computed(lambda block: rows.values[block][:, : len(roles.inputs)], rows.blocks())
     return replace(draft, rows=replace(rows, values=values), info=replace(draft.info, roles=roles.without_labels()))
 
@@ -114,13 +115,13 @@ def without_empty_ends(table: LongTable, info: TableInfo, counts: Counter[str], 
 def last_row(draft: Draft) -> int:
     """Return a row at the table's latest time, or at the moment of ``--at`` if that is given.
 
-    New data may end with rows that hold only the known values of the times to forecast. Such rows do not count.
+    A table may end with rows that hold only the known values of the times to forecast. Such rows do not count.
     """
     table, roles = draft.rows, draft.info.roles
     if draft.at:
         return int(rows_at(table, draft.at[0])[0])
     places = roles.places(draft.info.readings)
-    known_ahead = draft.options.may_list_coming_rows or bool(draft.options.future and roles.known)
+    known_ahead = draft.options.may_list_coming_rows or bool(roles.known)
 
     def latest(block: slice) -> tuple[int, int]:
         observed = ~np.isnan(table.values[block][:, places]).all(axis=1) if known_ahead else True

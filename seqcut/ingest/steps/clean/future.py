@@ -32,7 +32,7 @@ def note_last_listed_times(draft: Draft) -> Draft:
     if not draft.options.future:
         return draft
     times = draft.rows.time[draft.rows.series_edges()[1:] - 1]
-    if draft.options.panel or draft.info.roles.zeroed:
+    if draft.options.panel or draft.info.roles.zeroes_what_is_predicted:
         times = np.array([times.max()])
     return replace(draft, last_listed=times)
 

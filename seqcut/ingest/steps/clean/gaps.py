@@ -36,7 +36,7 @@ def apply_gap_policy(draft: Draft) -> Draft:
     count = gaps.count - _ended_before_the_moment(draft, gaps)
     draft.counts["ignored_gaps" if options.gaps == "ignore" else "gaps"] += count
     # Under --zero-fill an absent row means 0, so every series goes on to the table's latest time.
-    end = last_row(draft) if draft.info.roles.zeroed else None
+    end = last_row(draft) if draft.info.roles.zeroes_what_is_predicted else None
     if options.gaps == "fill" and (gaps.count or end is not None):
         longest = options.max_fill if end is None else UNLIMITED
         table = _with_gaps_filled(table, draft.axis, longest, end)

@@ -4,7 +4,6 @@ The values are looked up again where cleaning has moved or added rows. A table w
 aggregated, and the features of a table with a coarser step come from its last completed period.
 """
 
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +11,7 @@ import numpy as np
 from seqcut.arrays import Array, Arrays
 from seqcut.engine import passes
 from seqcut.ingest.guess import dating
+from seqcut.ingest.steps.clean import cells
 from seqcut.ingest.steps.clean.moment import rows_at
 from seqcut.ingest.steps.clean.repeats import aggregates
 from seqcut.ingest.steps.draft import Combining, Draft, Find, Joined, Match, TableInfo
@@ -20,7 +20,7 @@ from seqcut.messages.hints import drop, use
 from seqcut.messages.notices import notice, warn
 from seqcut.messages.wording import counted, listing, quote
 from seqcut.options import phrases
-from seqcut.options.table import Names, TableOptions
+from seqcut.options.table import UNLIMITED, Names, TableOptions
 from seqcut.table.rows import LongTable
 from seqcut.time import zones
 from seqcut.time.axis import Axis
@@ -46,7 +46,9 @@ def look_up_joined_values(draft: Draft) -> Draft:
         # Nor need they have a label yet.
         optional = {*info.roles.zeroed, *info.roles.lagged, *info.roles.labels}
         may_match_none = draft.is_applied and bool(other.columns) and set(other.columns) <= optional
-        _report_unmatched(other, unmatched, None if may_match_none else among, counts)
+        _report_unmatched(draft, other, unmatched, None if may_match_none else among)
+        if unmatched:
+            _warn_of_stale_features(draft, other)
     return replace(draft, rows=table)
 
 
@@ -85,15 +87,19 @@ def _aggregates_of_finer_tables(draft: Draft) -> dict[str, str]:
     if without_agg and not options.resample and "" not in asked:
         if draft.is_applied:  # The dataset was made without --agg, so it took the row at the start of each step.
             return {}
-        other = next(other for other in info.joined if without_agg[0] in other.columns)
-        raise SeqcutError(
-            f"{other.name} has a step of {other.step}, so it has several values of {quote(without_agg[0])} for "
-            f"each {axis.step}",
-            use("say how to combine them, as in", agg=f"{without_agg[0]}=mean"),
-            use("take the one at the start of each step with", agg="first"),
-        )
+        raise _no_aggregate_error(info, axis, without_agg[0])
     by_column = dict(zip(info.roles.values, aggregates(draft, options.agg), strict=True))
     return {name: by_column[name] for name in columns}
+
+
+def _no_aggregate_error(info: TableInfo, axis: Axis, column: str) -> SeqcutError:
+    other = next(other for other in info.joined if column in other.columns)
+    return SeqcutError(
+        f"{other.name} has a step of {other.step}, so it has several values of {quote(column)} for each {axis.step}",
+        use("say how to combine them, as in", agg=f"{column}=mean"),
+        use("combine all columns alike, as in", agg="mean") if len(other.columns) > 1 else "",
+        use("take the one at the start of each step with", agg="first"),
+    )
 
 
 def _is_finer(other: Joined, axis: Axis, options: TableOptions) -> bool:
@@ -136,18 +142,39 @@ def _with_joined_values(draft: Draft, find: Find) -> tuple[LongTable, list[int |
     return replace(table, values=columns["values"]), recounted
 
 
-def _report_unmatched(other: Joined, unmatched: int, total: int | None, counts: Counter[str]) -> None:
+def _report_unmatched(draft: Draft, other: Joined, unmatched: int, total: int | None) -> None:
     """Report and count the rows without a match in a joined table. If none of all ``total`` rows matches, refuse it."""
+    roles = draft.info.roles
     if total is not None and unmatched >= total:
+        lists_days = other.timed and set(other.columns) <= set(roles.zeroed) and not roles.zeroes_what_is_predicted
+        with_targets = use("give", zero_fill=roles.zeroed + roles.targets).when("it lists days that have no row")
         raise SeqcutError(
             f"no row has a match in {other.name} on {listing(other.keys)}",
             "check that they are written alike in both",
+            with_targets if lists_days and roles.targets else "",
             use("give", "resample").when("it lists events at other times") if other.timed and not other.step else "",
             use("change it in one file with", "rename").when("a name is shared by chance"),
         )
     if unmatched:
         notice(f"{counted(unmatched, 'row')} without a match in {other.name}")
-        counts["unmatched_rows"] += unmatched
+        draft.counts["unmatched_rows"] += unmatched
+
+
+def _warn_of_stale_features(draft: Draft, other: Joined) -> None:
+    """Warn if a table's features are carried on without limit, for over a window after that table has ended."""
+    roles, options = draft.info.roles, draft.options
+    names = [name for name in other.columns if name in roles.features and name not in roles.zeroed]
+    if not (names and other.timed and other.step and options.missing == "ffill" and options.max_fill == UNLIMITED):
+        return
+    last = int(other.table.time.argmax())
+    leeway = options.window_rows * draft.axis.step.nominal + 2 * other.step.nominal
+    if draft.rows.time[cells.last_row(replace(draft, at=None))] > other.table.time[last] + leeway:
+        warn(
+            f"{other.name} ends at {other.table.shown(last, other.step)}, and all later rows get its last "
+            f"{listing(names)}",
+            "bring that table up to date",
+            use("limit the filling with", "max_fill"),
+        )
 
 
 def _is_coarser(other: Joined, axis: Axis) -> bool:

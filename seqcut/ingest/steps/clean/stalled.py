@@ -14,7 +14,7 @@ _LATEST_TIMES = 100_000  # So many are enough to show it.
 
 def refuse_zeros_after_the_end(draft: Draft) -> Draft:
     """Refuse a moment that lies about twice as far past the last reading as any two successive readings lie apart."""
-    if not (draft.at and draft.info.roles.zeroed and draft.settings.axis):
+    if not (draft.at and draft.info.roles.zeroes_what_is_predicted and draft.settings.axis):
         return draft
     table, roles = draft.rows, draft.info.roles
     places = roles.places([name for name in draft.info.readings if name not in dict(roles.delayed)])

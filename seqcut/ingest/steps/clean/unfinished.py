@@ -57,7 +57,7 @@ def unfinished_bins(draft: Draft, bins: LongTable) -> UnfinishedBins:
             if name in known:
                 rows = np.where(_stand_for_their_bins(draft, rows.clip(0)), -1, rows)
             of_columns[:, place] = np.minimum(of_columns[:, place], _unfinished_by_timetables(draft, rows, [timetable]))
-    if roles.zeroed and (of_series != _NEVER).any():
+    if roles.zeroes_what_is_predicted and (of_series != _NEVER).any():
         # If the table goes on past the bin, --zero-fill would put the bin back as 0. So its partial value stays.
         is_outlasted = bool(draft.at) | (of_series <= _last_finished_bin(bins, info, of_series))
         of_columns[np.ix_(is_outlasted, np.isin(roles.values, roles.zeroed))] = _NEVER

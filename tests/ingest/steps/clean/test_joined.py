@@ -357,3 +357,40 @@ def test_events_that_often_lie_three_days_apart_last_one_day(joining, shops, num
     events = [{"date": day, "shop": shop, "promo": 1} for shop in shops for day in days(50)[numbers]]
     found = joining(main, events, id="shop", zero_fill="promo", known="promo")
     assert np.flatnonzero(stored(found, "marks")[:50, 0]).tolist() == numbers
+
+
+def test_a_flag_that_is_filled_with_zeros_invents_no_readings(joining):
+    main = [{"date": day, "shop": shop, "v": day.day} for shop in "pq" for day in days(120)]
+    main = pd.DataFrame(main).drop([*range(20, 50), *range(180, 240)])
+    holidays = {"date": days(120)[[3, 4, 40, 100]], "holiday": 1}
+    found = joining(main, holidays, id="shop", known="holiday", zero_fill="holiday", steps=7)
+    assert stored(found)[:, 0].tolist() == main["v"].tolist()
+
+
+def test_a_joined_table_that_has_long_ended_is_named_where_nothing_limits_the_filling(joining, caplog):
+    main, weather = {"date": days(120), "v": 1}, pd.DataFrame({"date": days(120), "temp": range(120)})
+    joining(main, weather[:-2], target="v", zero_fill="v", steps=7)
+    assert "ends at" not in caplog.text
+    joining(main, weather[:60], target="v", zero_fill="v", steps=7)
+    assert 'ends at 2024-02-29, and all later rows get its last "temp"' in caplog.text
+
+
+def test_holidays_on_which_no_row_lies_are_offered_zeros(joining):
+    open_days, closed = pd.DataFrame({"date": pd.bdate_range("2024-01-01", periods=40), "v": 1}), [7, 22, 23]
+    tables = open_days.drop(closed), {"date": open_days["date"][closed], "holiday": 1}
+    with pytest.raises(seqcut.SeqcutError, match="--zero-fill holiday,v"):
+        joining(*tables, known="holiday", zero_fill="holiday")
+    assert np.flatnonzero(stored(joining(*tables, known="holiday", zero_fill="holiday,v"), "marks")).tolist() == closed
+
+
+def test_the_hint_to_combine_a_finer_table_covers_all_its_columns(joining):
+    tables = {"date": days(9), "v": 1}, {"time": hours(216), "rain": np.arange(216) % 24, "sun": np.arange(216) % 2}
+    with pytest.raises(seqcut.SeqcutError, match="all columns alike, as in --agg mean"):
+        joining(*tables)
+    assert stored(joining(*tables, agg="mean"))[0].tolist() == [1, 11.5, 0.5]
+
+
+def test_the_coming_rows_are_not_tested_as_zeros(cut):
+    rows = pd.DataFrame({"date": days(60), "price": np.arange(60) % 3, "sold": [*range(1, 51), *[None] * 10]})
+    dataset = cut(rows, known="price", zero_fill="sold", steps=3, split="rest,5,5", scaler="none")
+    assert dataset.arrays("test")["y"].ravel().tolist() == [46, 47, 48, 49, 50]
