@@ -12,7 +12,7 @@ from seqcut.messages.wording import quote
 from seqcut.options.phrases import WEEKDAYS
 from seqcut.scoring.series_rows import Times
 from seqcut.scoring.table import ForecastTable
-from seqcut.time.step import DAY, HOUR, time_text, wall_clock
+from seqcut.time.step import DAY, HOUR, time_text, wall_clock, weekdays
 
 WITHIN_WINDOWS = ("column", "step")  # These keys divide the cells of each window; all others divide the windows.
 _CUTOFF_KEYS = ("cutoff", "hour", "weekday")
@@ -107,7 +107,7 @@ def _by_cutoff(key: str, folds: Sequence[ForecastTable]) -> tuple[Sequence[Any],
     wall = wall_clock(time, offset)
     if key == "hour":
         return range(24), wall % DAY // HOUR
-    return WEEKDAYS, (wall // DAY + 3) % 7  # Day 0, 1 January 1970, was a Thursday.
+    return WEEKDAYS, weekdays(wall)
 
 
 def by_periods(folds: Sequence[ForecastTable]) -> Grouping:

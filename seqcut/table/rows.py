@@ -9,7 +9,7 @@ from seqcut.arrays import Array, Arrays, blocks
 from seqcut.engine import passes
 from seqcut.engine.blocks import RowSelector, opens, rows_of, with_previous
 from seqcut.time.period_ends import are_period_ends
-from seqcut.time.step import DAY, Step, time_text, wall_clock
+from seqcut.time.step import DAY, Step, time_text, wall_clock, weekdays
 
 
 @dataclass(frozen=True)
@@ -114,6 +114,11 @@ def distances_to_the_next(rows: LongTable, step: Step, block: slice) -> Array:
 def on_step(rows: LongTable, step: Step) -> int:
     """Return how many rows are one step after the row before."""
     return passes.count(lambda block: distances(rows, step, block) == step.size, rows.narrow_blocks())
+
+
+def rows_by_weekday(table: LongTable) -> Array:
+    """Return how many rows lie on each day of the week, from Monday on."""
+    return passes.total(lambda block: np.bincount(weekdays(table.wall(block)), minlength=7), table.narrow_blocks())
 
 
 def is_dated_by_period_ends(table: LongTable, step: Step | None) -> bool:

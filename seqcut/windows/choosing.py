@@ -14,7 +14,7 @@ from seqcut.arrays import Array, blocks, changes, offsets, stretch_of
 from seqcut.options import phrases
 from seqcut.options.table import SPLITS
 from seqcut.recipe.index import Index
-from seqcut.time.step import DAY, SECOND, Step, wall_clock
+from seqcut.time.step import DAY, SECOND, Step, wall_clock, weekdays
 from seqcut.windows.design import WindowDesign
 from seqcut.windows.layouts import Layout, Located, layout_of
 from seqcut.windows.samplers import Tiled
@@ -110,7 +110,7 @@ def _is_at_origin(rows: NamedArrays, layout: Layout, design: WindowDesign, step:
     if day is None:
         keep = np.ones(len(wall), bool)
     else:
-        keep = (wall // DAY + 3) % 7 == day  # 1970-01-01 was a Thursday, and Monday is day 0.
+        keep = weekdays(wall) == day
     if second is None:
         return keep
     return keep & (wall % DAY == second * SECOND)

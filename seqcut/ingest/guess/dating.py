@@ -1,7 +1,5 @@
 """Deciding which period the date of an input row stands for, where that decides what is joined to the row."""
 
-import numpy as np
-
 from seqcut.arrays import Array
 from seqcut.engine import passes
 from seqcut.ingest.steps.draft import Draft
@@ -9,8 +7,8 @@ from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import add, use
 from seqcut.messages.notices import warn
 from seqcut.options.phrases import WEEKDAYS
-from seqcut.table.rows import LongTable, has_plain_dates, is_dated_by_period_ends
-from seqcut.time.step import DAY, WEEK, month_start, months, weekdays
+from seqcut.table.rows import has_plain_dates, is_dated_by_period_ends, rows_by_weekday
+from seqcut.time.step import DAY, WEEK, month_start, months
 
 _FIRST_DAYS_OF_A_MONTH = 7  # Its first business day is among them.
 
@@ -20,7 +18,7 @@ def weekday_of_weeks(draft: Draft) -> str:
     is_matched = any(other.timed for other in draft.info.joined)
     if not (is_matched and draft.axis.step.counts_weeks) or draft.options.resample:
         return ""
-    counts = _rows_by_weekday(draft.rows)
+    counts = rows_by_weekday(draft.rows)
     found, saved = WEEKDAYS[counts.argmax()], draft.settings.weekday
     if saved and not counts[WEEKDAYS.index(saved)]:
         raise SeqcutError(
@@ -30,10 +28,6 @@ def weekday_of_weeks(draft: Draft) -> str:
             "run seqcut split again, without --like, if the weeks have changed for good",
         )
     return saved or found
-
-
-def _rows_by_weekday(table: LongTable) -> Array:
-    return passes.total(lambda block: np.bincount(weekdays(table.wall(block)), minlength=7), table.narrow_blocks())
 
 
 def are_dated_by_their_ends(draft: Draft, joined: str) -> bool:

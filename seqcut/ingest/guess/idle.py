@@ -14,7 +14,7 @@ from seqcut.ingest.steps.draft import Draft, TableInfo
 from seqcut.options.table import TableOptions
 from seqcut.table.rows import LongTable
 from seqcut.time import parts
-from seqcut.time.step import DAY, HOUR, MINUTE, month_start, months
+from seqcut.time.step import DAY, HOUR, MINUTE, month_start, months, weekdays
 
 _FEWEST_ROWS = 30  # Fewer may count up or stand still by chance.
 _FEWEST_ROWS_OF_A_LIKELY_INDEX = 8  # for a column whose name or place makes it likely to be an index
@@ -180,7 +180,7 @@ def _is_date_part(part: Callable[[Array], Array], rows: LongTable, cells: Array)
 _DATE_PARTS: tuple[Callable[[Array], Array], ...] = (
     lambda wall: months(wall) % 12 + 1,  # the month
     lambda wall: (wall - month_start(months(wall))) // DAY + 1,  # the day of the month
-    lambda wall: (wall // DAY + 3) % 7,  # the weekday, from Monday as 0
+    weekdays,
     lambda wall: wall % DAY // HOUR,  # the hour
     lambda wall: wall % HOUR // MINUTE,  # the minute
 )

@@ -11,7 +11,7 @@ import numpy as np
 
 from seqcut.arrays import Array, changes, grouped
 from seqcut.engine import passes
-from seqcut.table.rows import LongTable, distances, on_step
+from seqcut.table.rows import LongTable, distances, on_step, rows_by_weekday
 from seqcut.time.step import DAY, HOUR, MINUTE, SECOND, Step, days, month_start, months, on_anchor
 
 _COMMONEST_PER_BLOCK = 64  # how many different spacings each block of rows adds to the tally
@@ -126,8 +126,8 @@ def _rare_calendar_step(table: LongTable, step: Step) -> Step | None:
     """Return the step of a week with unusual days off, or of two fixed dates a month. Return None if neither fits."""
     slices = table.narrow_blocks()
     if step == Step("wall", DAY):
-        weekdays = passes.total(lambda block: np.bincount((table.wall(block) // DAY + 3) % 7, minlength=7), slices)
-        is_usual = weekdays * _RAREST_USUAL_WEEKDAY > weekdays.max()
+        counts = rows_by_weekday(table)
+        is_usual = counts * _RAREST_USUAL_WEEKDAY > counts.max()
         if 4 <= np.count_nonzero(is_usual) <= 6:
             mask = "".join("1" if each else "0" for each in is_usual)
             week = Step("business", 1, days="" if mask == "1111100" else mask)

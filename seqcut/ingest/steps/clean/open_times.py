@@ -14,7 +14,7 @@ from seqcut.table.series import Series
 from seqcut.table.settings import OpeningHours, Pauses
 from seqcut.time import zones
 from seqcut.time.axis import Axis
-from seqcut.time.step import DAY, MONDAY, SECOND, WEEK, Step, wall_clock
+from seqcut.time.step import MONDAY, SECOND, WEEK, Step, wall_clock, weekdays
 from seqcut.time.zones import Times
 
 
@@ -35,7 +35,7 @@ def later_while_open(
             continue
         own_offset = None if times[1] is None else times[1][rows]
         wall = _later_on_the_wall(every[place], step, wall_clock(times[0][rows], own_offset), steps[rows])
-        if np.isin((wall - MONDAY) // DAY % 7, opening.unseen_weekdays).any():
+        if np.isin(weekdays(wall), opening.unseen_weekdays).any():
             message = "the rows stop every night, and are too few to show on which day they go on"
             raise SeqcutError(message, "give at least a week of rows")
         if offset is None or own_offset is None:

@@ -19,7 +19,7 @@ from seqcut.ingest.steps.draft import Draft, TableInfo
 from seqcut.options.table import Names
 from seqcut.table.rows import LongTable
 from seqcut.table.settings import EVENTS
-from seqcut.time.step import DAY, MONDAY
+from seqcut.time.step import weekdays
 
 _NEVER = np.iinfo(np.int64).max
 _MOST_HOLIDAYS_AT_AN_END = 2
@@ -71,7 +71,7 @@ def series_that_begin_late(draft: Draft, bins: LongTable) -> Array:
     first, starts = first_rows_with_a_reading(table, info), bins.wall(first_bins)
     if draft.settings.reading_step == EVENTS:
         assert draft.settings.due_readings
-        wait = (draft.settings.due_readings.longest_waits or (None,) * 7)[(starts.min() - MONDAY) // DAY % 7]
+        wait = (draft.settings.due_readings.longest_waits or (None,) * 7)[weekdays(starts.min())]
         is_late = np.full(len(first), wait is not None and table.wall(first).min() - starts.min() > wait)
     else:
         (timetable,) = timetables_of(draft, [None])
@@ -148,7 +148,7 @@ def _unfinished_by_columns(draft: Draft, names: Names, scheduled_as: Sequence[st
     start, stop = draft.axis.bin_around(table.wall(latest))
     if are_events:
         assert due
-        silence = due.longest_silences[(start[0] - MONDAY) // DAY % 7]
+        silence = due.longest_silences[weekdays(start)[0]]
         is_unfinished = silence is not None and stop[0] - walls.max() > silence
     else:
         # Only the series that have a reading in the last bin are open then.
